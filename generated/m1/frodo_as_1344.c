@@ -3,7 +3,7 @@
 // out = A·S + E (mod 2¹⁶), given Sᵀ, which has 8 rows.
 //
 // Choice: sides = 2
-// Valid on M1, M2, M3, M4. Work 288176; 295946 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 288176; 289712 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_as_1344.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -63,131 +63,131 @@ __attribute__((noinline)) static void amx_frodo_as_1344_m1_body(uint64_t x0, uin
   MOVK(x10, 0x580, 16);
   MOVZ(x11, 0x2a, 0);
   do { // for i0 < 42
-    AMX(4, x5); //     0 ldz z0, [s_t+64*i0]                          layout.py:33
+    AMX(4, x5); //     0 ldz z0, [s_t+64*i0]                          layout.py:34
     ADD(x12, x5, 2688);
     MOVK(x12, 0x200, 48);
-    AMX(4, x12); //     1 ldz z2, [s_t+64*i0+2688]                     layout.py:33
+    AMX(4, x12); //     9 ldz z2, [s_t+64*i0+2688]                     layout.py:34
     ADD(x13, x12, 2688);
     MOVK(x13, 0x400, 48);
-    AMX(4, x13); //     2 ldz z4, [s_t+64*i0+5376]                     layout.py:33
+    AMX(4, x13); //    10 ldz z4, [s_t+64*i0+5376]                     layout.py:34
     ADD(x14, x13, 2688);
     MOVK(x14, 0x600, 48);
-    AMX(4, x14); //     7 ldz z6, [s_t+64*i0+8064]                     layout.py:33
+    AMX(4, x14); //    11 ldz z6, [s_t+64*i0+8064]                     layout.py:34
     ADD(x15, x14, 2688);
     MOVK(x15, 0x800, 48);
-    AMX(4, x15); //     8 ldz z8, [s_t+64*i0+10752]                    layout.py:33
+    AMX(4, x15); //    12 ldz z8, [s_t+64*i0+10752]                    layout.py:34
     ADD(x16, x15, 2688);
     MOVK(x16, 0xa00, 48);
-    AMX(4, x16); //     9 ldz z10, [s_t+64*i0+13440]                   layout.py:33
+    AMX(4, x16); //    14 ldz z10, [s_t+64*i0+13440]                   layout.py:34
     ADD(x12, x16, 2688);
     MOVK(x12, 0xc00, 48);
-    AMX(4, x12); //    10 ldz z12, [s_t+64*i0+16128]                   layout.py:33
+    AMX(4, x12); //    16 ldz z12, [s_t+64*i0+16128]                   layout.py:34
     ADD(x13, x12, 2688);
     MOVK(x13, 0xe00, 48);
-    AMX(4, x13); //    11 ldz z14, [s_t+64*i0+18816]                   layout.py:33
+    AMX(4, x13); //    19 ldz z14, [s_t+64*i0+18816]                   layout.py:34
     ADD(x14, x5, 2);
     MOVK(x14, 0x1000, 48);
-    AMX(4, x14); //    12 ldz z16, [s_t+64*i0+2]                       layout.py:33
+    AMX(4, x14); //    20 ldz z16, [s_t+64*i0+2]                       layout.py:34
     ADD(x15, x5, 2690);
     MOVK(x15, 0x1200, 48);
-    AMX(4, x15); //    13 ldz z18, [s_t+64*i0+2690]                    layout.py:33
+    AMX(4, x15); //    21 ldz z18, [s_t+64*i0+2690]                    layout.py:34
     ADD(x16, x15, 2688);
     MOVK(x16, 0x1400, 48);
-    AMX(4, x16); //    14 ldz z20, [s_t+64*i0+5378]                    layout.py:33
+    AMX(4, x16); //    22 ldz z20, [s_t+64*i0+5378]                    layout.py:34
     ADD(x12, x16, 2688);
     MOVK(x12, 0x1600, 48);
-    AMX(4, x12); //    15 ldz z22, [s_t+64*i0+8066]                    layout.py:33
+    AMX(4, x12); //    23 ldz z22, [s_t+64*i0+8066]                    layout.py:34
     ADD(x13, x12, 2688);
     MOVK(x13, 0x1800, 48);
-    AMX(4, x13); //    16 ldz z24, [s_t+64*i0+10754]                   layout.py:33
+    AMX(4, x13); //    24 ldz z24, [s_t+64*i0+10754]                   layout.py:34
     ADD(x14, x13, 2688);
     MOVK(x14, 0x1a00, 48);
-    AMX(4, x14); //    28 ldz z26, [s_t+64*i0+13442]                   layout.py:33
+    AMX(4, x14); //    25 ldz z26, [s_t+64*i0+13442]                   layout.py:34
     ADD(x15, x14, 2688);
     MOVK(x15, 0x1c00, 48);
-    AMX(4, x15); //    29 ldz z28, [s_t+64*i0+16130]                   layout.py:33
+    AMX(4, x15); //    26 ldz z28, [s_t+64*i0+16130]                   layout.py:34
     ADD(x16, x15, 2688);
     MOVK(x16, 0x1e00, 48);
-    AMX(4, x16); //    31 ldz z30, [s_t+64*i0+18818]                   layout.py:33
+    AMX(4, x16); //    27 ldz z30, [s_t+64*i0+18818]                   layout.py:34
     ADD(x12, x5, 4);
     MOVK(x12, 0x2000, 48);
-    AMX(4, x12); //    32 ldz z32, [s_t+64*i0+4]                       layout.py:33
+    AMX(4, x12); //    28 ldz z32, [s_t+64*i0+4]                       layout.py:34
     ADD(x13, x5, 2692);
     MOVK(x13, 0x2200, 48);
-    AMX(4, x13); //    33 ldz z34, [s_t+64*i0+2692]                    layout.py:33
+    AMX(4, x13); //    29 ldz z34, [s_t+64*i0+2692]                    layout.py:34
     ADD(x14, x13, 2688);
     MOVK(x14, 0x2400, 48);
-    AMX(4, x14); //    34 ldz z36, [s_t+64*i0+5380]                    layout.py:33
+    AMX(4, x14); //    30 ldz z36, [s_t+64*i0+5380]                    layout.py:34
     ADD(x15, x14, 2688);
     MOVK(x15, 0x2600, 48);
-    AMX(4, x15); //    35 ldz z38, [s_t+64*i0+8068]                    layout.py:33
+    AMX(4, x15); //    31 ldz z38, [s_t+64*i0+8068]                    layout.py:34
     ADD(x16, x15, 2688);
     MOVK(x16, 0x2800, 48);
-    AMX(4, x16); //    37 ldz z40, [s_t+64*i0+10756]                   layout.py:33
+    AMX(4, x16); //    32 ldz z40, [s_t+64*i0+10756]                   layout.py:34
     ADD(x12, x16, 2688);
     MOVK(x12, 0x2a00, 48);
-    AMX(4, x12); //    39 ldz z42, [s_t+64*i0+13444]                   layout.py:33
+    AMX(4, x12); //    33 ldz z42, [s_t+64*i0+13444]                   layout.py:34
     ADD(x13, x12, 2688);
     MOVK(x13, 0x2c00, 48);
-    AMX(4, x13); //    40 ldz z44, [s_t+64*i0+16132]                   layout.py:33
+    AMX(4, x13); //    34 ldz z44, [s_t+64*i0+16132]                   layout.py:34
     ADD(x14, x13, 2688);
     MOVK(x14, 0x2e00, 48);
-    AMX(4, x14); //    42 ldz z46, [s_t+64*i0+18820]                   layout.py:33
+    AMX(4, x14); //    35 ldz z46, [s_t+64*i0+18820]                   layout.py:34
     ADD(x15, x5, 6);
     MOVK(x15, 0x3000, 48);
-    AMX(4, x15); //    43 ldz z48, [s_t+64*i0+6]                       layout.py:33
+    AMX(4, x15); //    36 ldz z48, [s_t+64*i0+6]                       layout.py:34
     ADD(x16, x5, 2694);
     MOVK(x16, 0x3200, 48);
-    AMX(4, x16); //    45 ldz z50, [s_t+64*i0+2694]                    layout.py:33
+    AMX(4, x16); //    37 ldz z50, [s_t+64*i0+2694]                    layout.py:34
     ADD(x12, x16, 2688);
     MOVK(x12, 0x3400, 48);
-    AMX(4, x12); //    46 ldz z52, [s_t+64*i0+5382]                    layout.py:33
+    AMX(4, x12); //    38 ldz z52, [s_t+64*i0+5382]                    layout.py:34
     ADD(x13, x12, 2688);
     MOVK(x13, 0x3600, 48);
-    AMX(4, x13); //    47 ldz z54, [s_t+64*i0+8070]                    layout.py:33
+    AMX(4, x13); //    39 ldz z54, [s_t+64*i0+8070]                    layout.py:34
     ADD(x14, x13, 2688);
     MOVK(x14, 0x3800, 48);
-    AMX(4, x14); //    48 ldz z56, [s_t+64*i0+10758]                   layout.py:33
+    AMX(4, x14); //    40 ldz z56, [s_t+64*i0+10758]                   layout.py:34
     ADD(x15, x14, 2688);
     MOVK(x15, 0x3a00, 48);
-    AMX(4, x15); //    49 ldz z58, [s_t+64*i0+13446]                   layout.py:33
+    AMX(4, x15); //    41 ldz z58, [s_t+64*i0+13446]                   layout.py:34
     ADD(x16, x15, 2688);
     MOVK(x16, 0x3c00, 48);
-    AMX(4, x16); //    50 ldz z60, [s_t+64*i0+16134]                   layout.py:33
+    AMX(4, x16); //    42 ldz z60, [s_t+64*i0+16134]                   layout.py:34
     ADD(x12, x16, 2688);
     MOVK(x12, 0x3e00, 48);
-    AMX(4, x12); //    51 ldz z62, [s_t+64*i0+18822]                   layout.py:33
-    AMX(9, x7); //    55 extrv x[0] = z[0::2, 0]                      layout.py:35
-    AMX(9, x8); //    56 extrv x[64] = z[0::2, 4]                     layout.py:35
-    AMX(9, x9); //    57 extrv x[128] = z[0::2, 8]                    layout.py:35
-    AMX(9, x10); //    58 extrv x[192] = z[0::2, 12]                   layout.py:35
-    AMX(2, x6); //    68 stx x0,x1, [scratch+512*i0]                  layout.py:35
+    AMX(4, x12); //    43 ldz z62, [s_t+64*i0+18822]                   layout.py:34
+    AMX(9, x7); //    44 extrv x[0] = z[0::2, 0]                      layout.py:36
+    AMX(9, x8); //    45 extrv x[64] = z[0::2, 4]                     layout.py:36
+    AMX(9, x9); //    46 extrv x[128] = z[0::2, 8]                    layout.py:36
+    AMX(9, x10); //    47 extrv x[192] = z[0::2, 12]                   layout.py:36
+    AMX(2, x6); //    61 stx x0,x1, [scratch+512*i0]                  layout.py:36
     MOVZ(x13, 0x1000, 0);
     MOVK(x13, 0x600, 16);
-    AMX(9, x13); //    59 extrv x[0] = z[0::2, 16]                     layout.py:35
+    AMX(9, x13); //    48 extrv x[0] = z[0::2, 16]                     layout.py:36
     MOVZ(x14, 0x1040, 0);
     MOVK(x14, 0x680, 16);
-    AMX(9, x14); //    60 extrv x[64] = z[0::2, 20]                    layout.py:35
+    AMX(9, x14); //    49 extrv x[64] = z[0::2, 20]                    layout.py:36
     ADD(x15, x6, 128);
     MOVK(x15, 0x4200, 48);
-    AMX(2, x15); //    70 stx x2,x3, [scratch+512*i0+128]              layout.py:35
+    AMX(2, x15); //    63 stx x2,x3, [scratch+512*i0+128]              layout.py:36
     MOVZ(x16, 0x1080, 0);
     MOVK(x16, 0x700, 16);
-    AMX(9, x16); //    61 extrv x[128] = z[0::2, 24]                   layout.py:35
+    AMX(9, x16); //    50 extrv x[128] = z[0::2, 24]                   layout.py:36
     MOVZ(x12, 0x10c0, 0);
     MOVK(x12, 0x780, 16);
-    AMX(9, x12); //    62 extrv x[192] = z[0::2, 28]                   layout.py:35
+    AMX(9, x12); //    51 extrv x[192] = z[0::2, 28]                   layout.py:36
     ADD(x13, x6, 256);
-    AMX(2, x13); //    72 stx x0,x1, [scratch+512*i0+256]              layout.py:35
+    AMX(2, x13); //    65 stx x0,x1, [scratch+512*i0+256]              layout.py:36
     ADD(x14, x15, 256);
-    AMX(2, x14); //    74 stx x2,x3, [scratch+512*i0+384]              layout.py:35
+    AMX(2, x14); //    67 stx x2,x3, [scratch+512*i0+384]              layout.py:36
     ADD(x5, x5, 64);
     ADD(x6, x6, 512);
   } while (AGAIN(x11));
   MOVZ(x11, 0x38, 0);
   do { // for i0 < 56
     MOVZ(x5, 0x3810, 16);
-    AMX(14, x5); //  1849 mac16 z[1::2] = 0 (*) 0                      a_times_s.py:30
+    AMX(14, x5); //  1856 mac16 z[1::2] = 0 (*) 0                      a_times_s.py:30
     MOVZ(x7, 0x2a, 0);
     do { // for i1 < 42
       MOVZ(x9, 0x2a80, 0);
@@ -198,451 +198,510 @@ __attribute__((noinline)) static void amx_frodo_as_1344_m1_body(uint64_t x0, uin
       MSUB(x8, x11, x10, x8);
       MOVZ(x6, 0x40, 0);
       MSUB(x8, x7, x6, x8);
-      AMX(4, x8); //  1853 ldz z16, [a+64512*i0+64*i1]                  a_times_s.py:34
+      AMX(4, x8); //  1860 ldz z16, [a+64512*i0+64*i1]                  a_times_s.py:34
       ADD(x15, x8, 2688);
       MOVK(x15, 0x1200, 48);
-      AMX(4, x15); //  1854 ldz z18, [a+64512*i0+64*i1+2688]             a_times_s.py:34
+      AMX(4, x15); //  1861 ldz z18, [a+64512*i0+64*i1+2688]             a_times_s.py:34
       ADD(x16, x15, 2688);
       MOVK(x16, 0x1400, 48);
-      AMX(4, x16); //  1855 ldz z20, [a+64512*i0+64*i1+5376]             a_times_s.py:34
+      AMX(4, x16); //  1862 ldz z20, [a+64512*i0+64*i1+5376]             a_times_s.py:34
       ADD(x12, x16, 2688);
       MOVK(x12, 0x1600, 48);
-      AMX(4, x12); //  1856 ldz z22, [a+64512*i0+64*i1+8064]             a_times_s.py:34
+      AMX(4, x12); //  1863 ldz z22, [a+64512*i0+64*i1+8064]             a_times_s.py:34
       ADD(x13, x12, 2688);
       MOVK(x13, 0x1800, 48);
-      AMX(4, x13); //  1857 ldz z24, [a+64512*i0+64*i1+10752]            a_times_s.py:34
+      AMX(4, x13); //  1864 ldz z24, [a+64512*i0+64*i1+10752]            a_times_s.py:34
       ADD(x14, x13, 2688);
       MOVK(x14, 0x1a00, 48);
-      AMX(4, x14); //  1858 ldz z26, [a+64512*i0+64*i1+13440]            a_times_s.py:34
+      AMX(4, x14); //  1865 ldz z26, [a+64512*i0+64*i1+13440]            a_times_s.py:34
       ADD(x5, x14, 2688);
       MOVK(x5, 0x1c00, 48);
-      AMX(4, x5); //  1859 ldz z28, [a+64512*i0+64*i1+16128]            a_times_s.py:34
+      AMX(4, x5); //  1866 ldz z28, [a+64512*i0+64*i1+16128]            a_times_s.py:34
       ADD(x9, x5, 2688);
       MOVK(x9, 0x1e00, 48);
-      AMX(4, x9); //  1860 ldz z30, [a+64512*i0+64*i1+18816]            a_times_s.py:34
+      AMX(4, x9); //  1867 ldz z30, [a+64512*i0+64*i1+18816]            a_times_s.py:34
       ADD(x10, x9, 2688);
       MOVK(x10, 0x2000, 48);
-      AMX(4, x10); //  1861 ldz z32, [a+64512*i0+64*i1+21504]            a_times_s.py:34
+      AMX(4, x10); //  1868 ldz z32, [a+64512*i0+64*i1+21504]            a_times_s.py:34
       ADD(x6, x10, 2688);
       MOVK(x6, 0x2200, 48);
-      AMX(4, x6); //  1862 ldz z34, [a+64512*i0+64*i1+24192]            a_times_s.py:34
+      AMX(4, x6); //  1869 ldz z34, [a+64512*i0+64*i1+24192]            a_times_s.py:34
       ADD(x8, x6, 2688);
       MOVK(x8, 0x2400, 48);
-      AMX(4, x8); //  1863 ldz z36, [a+64512*i0+64*i1+26880]            a_times_s.py:34
+      AMX(4, x8); //  1870 ldz z36, [a+64512*i0+64*i1+26880]            a_times_s.py:34
       ADD(x15, x8, 2688);
       MOVK(x15, 0x2600, 48);
-      AMX(4, x15); //  1864 ldz z38, [a+64512*i0+64*i1+29568]            a_times_s.py:34
+      AMX(4, x15); //  1871 ldz z38, [a+64512*i0+64*i1+29568]            a_times_s.py:34
       ADD(x16, x15, 2688);
       MOVK(x16, 0x2800, 48);
-      AMX(4, x16); //  1865 ldz z40, [a+64512*i0+64*i1+32256]            a_times_s.py:34
+      AMX(4, x16); //  1872 ldz z40, [a+64512*i0+64*i1+32256]            a_times_s.py:34
       ADD(x12, x16, 2688);
       MOVK(x12, 0x2a00, 48);
-      AMX(4, x12); //  1866 ldz z42, [a+64512*i0+64*i1+34944]            a_times_s.py:34
+      AMX(4, x12); //  1873 ldz z42, [a+64512*i0+64*i1+34944]            a_times_s.py:34
       ADD(x13, x12, 2688);
       MOVK(x13, 0x2c00, 48);
-      AMX(4, x13); //  1867 ldz z44, [a+64512*i0+64*i1+37632]            a_times_s.py:34
-      MOVZ(x5, 0x5400, 0);
-      MOVK(x5, 0x100, 48);
-      ADD_REGISTER(x14, x4, x5);
-      MOVZ(x9, 0x200, 0);
-      MSUB(x14, x7, x9, x14);
-      AMX(0, x14); //  1865 ldx x1, [scratch+512*i1]                     a_times_s.py:37
-      ADD(x10, x13, 2688);
-      MOVK(x10, 0x2e00, 48);
-      AMX(4, x10); //  1868 ldz z46, [a+64512*i0+64*i1+40320]            a_times_s.py:34
+      AMX(4, x13); //  1874 ldz z44, [a+64512*i0+64*i1+37632]            a_times_s.py:34
+      ADD(x14, x13, 2688);
+      MOVK(x14, 0x2e00, 48);
+      AMX(4, x14); //  1875 ldz z46, [a+64512*i0+64*i1+40320]            a_times_s.py:34
+      ADD(x5, x14, 2688);
+      MOVK(x5, 0x3000, 48);
+      AMX(4, x5); //  1876 ldz z48, [a+64512*i0+64*i1+43008]            a_times_s.py:34
+      ADD(x9, x5, 2688);
+      MOVK(x9, 0x3200, 48);
+      AMX(4, x9); //  1877 ldz z50, [a+64512*i0+64*i1+45696]            a_times_s.py:34
+      ADD(x10, x9, 2688);
+      MOVK(x10, 0x3400, 48);
+      AMX(4, x10); //  1878 ldz z52, [a+64512*i0+64*i1+48384]            a_times_s.py:34
       ADD(x6, x10, 2688);
-      MOVK(x6, 0x3000, 48);
-      AMX(4, x6); //  1869 ldz z48, [a+64512*i0+64*i1+43008]            a_times_s.py:34
-      ADD(x8, x14, 16);
-      AMX(1, x8); //  1868 ldy y1, [scratch+512*i1+16]                  a_times_s.py:36
-      ADD(x15, x6, 2688);
-      MOVK(x15, 0x3200, 48);
-      AMX(4, x15); //  1870 ldz z50, [a+64512*i0+64*i1+45696]            a_times_s.py:34
+      MOVK(x6, 0x3600, 48);
+      AMX(4, x6); //  1879 ldz z54, [a+64512*i0+64*i1+51072]            a_times_s.py:34
+      ADD(x8, x6, 2688);
+      MOVK(x8, 0x3800, 48);
+      AMX(4, x8); //  1880 ldz z56, [a+64512*i0+64*i1+53760]            a_times_s.py:34
+      ADD(x15, x8, 2688);
+      MOVK(x15, 0x3a00, 48);
+      AMX(4, x15); //  1881 ldz z58, [a+64512*i0+64*i1+56448]            a_times_s.py:34
       ADD(x16, x15, 2688);
-      MOVK(x16, 0x3400, 48);
-      AMX(4, x16); //  1871 ldz z52, [a+64512*i0+64*i1+48384]            a_times_s.py:34
-      ADD(x12, x14, 32);
-      MOVK(x12, 0x300, 48);
-      AMX(0, x12); //  1871 ldx x3, [scratch+512*i1+32]                  a_times_s.py:37
-      ADD(x13, x16, 2688);
-      MOVK(x13, 0x3600, 48);
-      AMX(4, x13); //  1872 ldz z54, [a+64512*i0+64*i1+51072]            a_times_s.py:34
-      ADD(x5, x13, 2688);
-      MOVK(x5, 0x3800, 48);
-      AMX(4, x5); //  1873 ldz z56, [a+64512*i0+64*i1+53760]            a_times_s.py:34
-      ADD(x9, x12, 16);
-      AMX(1, x9); //  1874 ldy y3, [scratch+512*i1+48]                  a_times_s.py:36
-      ADD(x14, x5, 2688);
-      MOVK(x14, 0x3a00, 48);
-      AMX(4, x14); //  1875 ldz z58, [a+64512*i0+64*i1+56448]            a_times_s.py:34
-      ADD(x10, x14, 2688);
-      MOVK(x10, 0x3c00, 48);
-      AMX(4, x10); //  1876 ldz z60, [a+64512*i0+64*i1+59136]            a_times_s.py:34
-      ADD(x6, x8, 48);
-      MOVK(x6, 0x500, 48);
-      AMX(0, x6); //  1877 ldx x5, [scratch+512*i1+64]                  a_times_s.py:37
-      ADD(x8, x10, 2688);
-      MOVK(x8, 0x3e00, 48);
-      AMX(4, x8); //  1878 ldz z62, [a+64512*i0+64*i1+61824]            a_times_s.py:34
-      ADD(x15, x6, 16);
-      AMX(1, x15); //  1879 ldy y5, [scratch+512*i1+80]                  a_times_s.py:36
-      ADD(x16, x12, 64);
-      MOVK(x16, 0x700, 48);
-      AMX(0, x16); //  1881 ldx x7, [scratch+512*i1+96]                  a_times_s.py:37
-      MOVZ(x12, 0x1000, 0);
-      MOVK(x12, 0x420, 16);
-      AMX(9, x12); //  1882 extrv x[0] = z[0::2, 1]                      a_times_s.py:37
-      MOVZ(x13, 0x1400, 0);
-      MOVK(x13, 0x400, 16);
-      AMX(9, x13); //  1883 extrv y[0] = z[0::2, 0]                      a_times_s.py:36
-      ADD(x5, x16, 16);
-      AMX(1, x5); //  1883 ldy y7, [scratch+512*i1+112]                 a_times_s.py:36
-      MOVZ(x9, 0x1080, 0);
-      MOVK(x9, 0x460, 16);
-      AMX(9, x9); //  1884 extrv x[128] = z[0::2, 3]                    a_times_s.py:37
-      MOVZ(x14, 0x1480, 0);
-      MOVK(x14, 0x440, 16);
-      AMX(9, x14); //  1885 extrv y[128] = z[0::2, 2]                    a_times_s.py:36
-      MOVZ(x10, 0x1100, 0);
-      MOVK(x10, 0x4a0, 16);
-      AMX(9, x10); //  1886 extrv x[256] = z[0::2, 5]                    a_times_s.py:37
-      MOVZ(x6, 0x1500, 0);
-      MOVK(x6, 0x480, 16);
-      AMX(9, x6); //  1887 extrv y[256] = z[0::2, 4]                    a_times_s.py:36
-      MOVZ(x8, 0x1180, 0);
-      MOVK(x8, 0x4e0, 16);
-      AMX(9, x8); //  1888 extrv x[384] = z[0::2, 7]                    a_times_s.py:37
-      MOVZ(x15, 0x1580, 0);
-      MOVK(x15, 0x4c0, 16);
-      AMX(9, x15); //  1889 extrv y[384] = z[0::2, 6]                    a_times_s.py:36
+      MOVK(x16, 0x3c00, 48);
+      AMX(4, x16); //  1882 ldz z60, [a+64512*i0+64*i1+59136]            a_times_s.py:34
+      ADD(x12, x16, 2688);
+      MOVK(x12, 0x3e00, 48);
+      AMX(4, x12); //  1883 ldz z62, [a+64512*i0+64*i1+61824]            a_times_s.py:34
+      MOVZ(x13, 0x11c0, 0);
+      MOVK(x13, 0x420, 16);
+      AMX(9, x13); //  1884 extrv x[448] = z[0::2, 1]                    a_times_s.py:37
+      MOVZ(x14, 0x14c0, 0);
+      MOVK(x14, 0x400, 16);
+      AMX(9, x14); //  1885 extrv y[192] = z[0::2, 0]                    a_times_s.py:36
+      MOVZ(x9, 0x5410, 0);
+      MOVK(x9, 0x400, 48);
+      ADD_REGISTER(x5, x4, x9);
+      MOVZ(x10, 0x200, 0);
+      MSUB(x5, x7, x10, x5);
+      AMX(1, x5); //  1874 ldy y4, [scratch+512*i1+16]                  a_times_s.py:36
+      MOVZ(x6, 0x1140, 0);
+      MOVK(x6, 0x460, 16);
+      AMX(9, x6); //  1886 extrv x[320] = z[0::2, 3]                    a_times_s.py:37
+      MOVZ(x8, 0x1540, 0);
+      MOVK(x8, 0x440, 16);
+      AMX(9, x8); //  1887 extrv y[320] = z[0::2, 2]                    a_times_s.py:36
+      ADD(x15, x5, -16);
+      MOVK(x15, 0x0, 48);
+      AMX(0, x15); //  1876 ldx x0, [scratch+512*i1]                     a_times_s.py:37
+      MOVZ(x16, 0x1440, 0);
+      MOVK(x16, 0x480, 16);
+      AMX(9, x16); //  1888 extrv y[64] = z[0::2, 4]                     a_times_s.py:36
+      ADD(x12, x5, 64);
+      MOVK(x12, 0x200, 48);
+      AMX(1, x12); //  1877 ldy y2, [scratch+512*i1+80]                  a_times_s.py:36
+      MOVZ(x13, 0x10c0, 0);
+      MOVK(x13, 0x4a0, 16);
+      AMX(9, x13); //  1889 extrv x[192] = z[0::2, 5]                    a_times_s.py:37
+      ADD(x14, x5, 16);
+      MOVK(x14, 0x600, 48);
+      AMX(0, x14); //  1879 ldx x6, [scratch+512*i1+32]                  a_times_s.py:37
+      ADD(x9, x14, 16);
+      AMX(1, x9); //  1881 ldy y6, [scratch+512*i1+48]                  a_times_s.py:36
+      MOVZ(x10, 0x1040, 0);
+      MOVK(x10, 0x4e0, 16);
+      AMX(9, x10); //  1890 extrv x[64] = z[0::2, 7]                     a_times_s.py:37
+      MOVZ(x5, 0x15c0, 0);
+      MOVK(x5, 0x4c0, 16);
+      AMX(9, x5); //  1891 extrv y[448] = z[0::2, 6]                    a_times_s.py:36
+      MOVZ(x6, 0x40d0, 0);
+      MOVK(x6, 0x17, 16);
+      AMX(14, x6); //  1901 mac16 z[1::2] += x[464] (*) y[208]           a_times_s.py:38
+      ADD(x8, x12, -16);
+      MOVK(x8, 0x400, 48);
+      AMX(0, x8); //  1883 ldx x4, [scratch+512*i1+64]                  a_times_s.py:37
+      ADD(x15, x15, 112);
+      AMX(1, x15); //  1884 ldy y0, [scratch+512*i1+112]                 a_times_s.py:36
+      ADD(x16, x12, 16);
+      AMX(0, x16); //  1886 ldx x2, [scratch+512*i1+96]                  a_times_s.py:37
+      MOVZ(x12, 0x11c0, 0);
       MOVK(x12, 0x520, 16);
-      ADD(x16, x16, 32);
-      MOVK(x16, 0x100, 48);
-      MOVZ(x13, 0x4010, 0);
-      MOVK(x13, 0x10, 16);
-      MOVZ(x5, 0x4090, 0);
-      MOVK(x5, 0x12, 16);
-      MOVZ(x9, 0x3, 0);
-      do { // for i2 < 3
-        AMX(14, x13); //  1895 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-        AMX(9, x12); //  1891 extrv x[0] = z[0::2, 9] ...                  a_times_s.py:37
-        AMX(0, x16); //  1892 ldx x1, [scratch+512*i1+128*i2+128]          a_times_s.py:37
-        ADD(x14, x12, -3072);
-        ADD(x14, x14, -2093056);
-        AMX(9, x14); //  1893 extrv y[0] = z[0::2, 8] ...                  a_times_s.py:36
-        ADD(x10, x16, 16);
-        AMX(1, x10); //  1894 ldy y1, [scratch+512*i1+128*i2+144]          a_times_s.py:36
-        AMX(14, x5); //  1899 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-        ADD(x6, x12, 128);
-        ADD(x6, x6, 4194304);
-        AMX(9, x6); //  1903 extrv x[128] = z[0::2, 11] ...               a_times_s.py:37
-        ADD(x8, x16, 32);
-        MOVK(x8, 0x300, 48);
-        AMX(0, x8); //  1897 ldx x3, [scratch+512*i1+128*i2+160]          a_times_s.py:37
-        ADD(x15, x12, 1152);
-        ADD(x15, x15, 2097152);
-        AMX(9, x15); //  1904 extrv y[128] = z[0::2, 10] ...               a_times_s.py:36
-        ADD(x14, x8, 16);
-        AMX(1, x14); //  1899 ldy y3, [scratch+512*i1+128*i2+176]          a_times_s.py:36
-        MOVZ(x10, 0x4110, 0);
-        MOVK(x10, 0x14, 16);
-        AMX(14, x10); //  1905 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-        ADD(x6, x12, 256);
-        ADD(x6, x6, 8388608);
-        AMX(9, x6); //  1909 extrv x[256] = z[0::2, 13] ...               a_times_s.py:37
-        ADD(x8, x16, 64);
-        MOVK(x8, 0x500, 48);
-        AMX(0, x8); //  1902 ldx x5, [scratch+512*i1+128*i2+192]          a_times_s.py:37
-        ADD(x15, x12, 1280);
-        ADD(x15, x15, 6291456);
-        AMX(9, x15); //  1910 extrv y[256] = z[0::2, 12] ...               a_times_s.py:36
-        ADD(x14, x8, 16);
-        AMX(1, x14); //  1904 ldy y5, [scratch+512*i1+128*i2+208]          a_times_s.py:36
-        MOVZ(x6, 0x4190, 0);
-        MOVK(x6, 0x16, 16);
-        AMX(14, x6); //  1911 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-        ADD(x8, x12, 384);
-        ADD(x8, x8, 12582912);
-        AMX(9, x8); //  1915 extrv x[384] = z[0::2, 15] ...               a_times_s.py:37
-        ADD(x15, x16, 96);
-        MOVK(x15, 0x700, 48);
-        AMX(0, x15); //  1907 ldx x7, [scratch+512*i1+128*i2+224]          a_times_s.py:37
-        ADD(x14, x12, 1408);
-        ADD(x14, x14, 10485760);
-        AMX(9, x14); //  1916 extrv y[384] = z[0::2, 14] ...               a_times_s.py:36
-        ADD(x8, x15, 16);
-        AMX(1, x8); //  1909 ldy y7, [scratch+512*i1+128*i2+240]          a_times_s.py:36
-        MOVZ(x15, 0x100, 16);
-        ADD_REGISTER(x12, x12, x15);
-        ADD(x16, x16, 128);
-      } while (AGAIN(x9));
-      AMX(14, x13); //  1965 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-      AMX(14, x5); //  1969 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-      AMX(14, x10); //  1973 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-      AMX(14, x6); //  1977 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+      AMX(9, x12); //  1892 extrv x[448] = z[0::2, 9]                    a_times_s.py:37
+      MOVZ(x13, 0x14c0, 0);
+      MOVK(x13, 0x500, 16);
+      AMX(9, x13); //  1893 extrv y[192] = z[0::2, 8]                    a_times_s.py:36
+      MOVZ(x14, 0x4150, 0);
+      MOVK(x14, 0x15, 16);
+      AMX(14, x14); //  1905 mac16 z[1::2] += x[336] (*) y[336]           a_times_s.py:38
+      ADD(x9, x8, 80);
+      AMX(1, x9); //  1888 ldy y4, [scratch+512*i1+144]                 a_times_s.py:36
+      MOVZ(x10, 0x1140, 0);
+      MOVK(x10, 0x560, 16);
+      AMX(9, x10); //  1894 extrv x[320] = z[0::2, 11]                   a_times_s.py:37
+      MOVZ(x5, 0x1540, 0);
+      MOVK(x5, 0x540, 16);
+      AMX(9, x5); //  1895 extrv y[320] = z[0::2, 10]                   a_times_s.py:36
+      MOVZ(x8, 0x4050, 0);
+      MOVK(x8, 0x13, 16);
+      AMX(14, x8); //  1909 mac16 z[1::2] += x[208] (*) y[80]            a_times_s.py:38
+      ADD(x15, x15, 16);
+      MOVZ(x16, 0x1440, 0);
+      MOVK(x16, 0x580, 16);
+      MOVZ(x12, 0x41d0, 0);
+      MOVK(x12, 0x11, 16);
+      MOVZ(x13, 0x2, 0);
+      do { // for i2 < 2
+        AMX(0, x15); //  1890 ldx x0, [scratch+512*i1+128*i2+128]          a_times_s.py:37
+        AMX(9, x16); //  1896 extrv y[64] = z[0::2, 12] ...                a_times_s.py:36
+        ADD(x9, x15, 80);
+        MOVK(x9, 0x200, 48);
+        AMX(1, x9); //  1891 ldy y2, [scratch+512*i1+128*i2+208]          a_times_s.py:36
+        ADD(x10, x16, 3200);
+        ADD(x10, x10, 2093056);
+        AMX(9, x10); //  1897 extrv x[192] = z[0::2, 13] ...               a_times_s.py:37
+        ADD(x5, x15, 32);
+        MOVK(x5, 0x600, 48);
+        AMX(0, x5); //  1893 ldx x6, [scratch+512*i1+128*i2+160]          a_times_s.py:37
+        AMX(14, x12); //  1913 mac16 z[1::2] += x[80] (*) y[464]            a_times_s.py:38
+        ADD(x9, x5, 16);
+        AMX(1, x9); //  1895 ldy y6, [scratch+512*i1+128*i2+176]          a_times_s.py:36
+        ADD(x10, x16, 3072);
+        ADD(x10, x10, 6287360);
+        AMX(9, x10); //  1898 extrv x[64] = z[0::2, 15] ...                a_times_s.py:37
+        ADD(x5, x16, 384);
+        ADD(x5, x5, 4194304);
+        AMX(9, x5); //  1899 extrv y[448] = z[0::2, 14] ...               a_times_s.py:36
+        AMX(14, x6); //  1917 mac16 z[1::2] += x[464] (*) y[208]           a_times_s.py:38
+        ADD(x9, x15, 64);
+        MOVK(x9, 0x400, 48);
+        AMX(0, x9); //  1897 ldx x4, [scratch+512*i1+128*i2+192]          a_times_s.py:37
+        ADD(x10, x15, 112);
+        AMX(1, x10); //  1898 ldy y0, [scratch+512*i1+128*i2+240]          a_times_s.py:36
+        ADD(x5, x15, 96);
+        MOVK(x5, 0x200, 48);
+        AMX(0, x5); //  1900 ldx x2, [scratch+512*i1+128*i2+224]          a_times_s.py:37
+        ADD(x9, x16, 3456);
+        ADD(x9, x9, 10481664);
+        AMX(9, x9); //  1900 extrv x[448] = z[0::2, 17] ...               a_times_s.py:37
+        ADD(x10, x16, 128);
+        ADD(x10, x10, 8388608);
+        AMX(9, x10); //  1921 extrv y[192] = z[0::2, 16] ...               a_times_s.py:36
+        MOVZ(x14, 0x4150, 0);
+        MOVK(x14, 0x15, 16);
+        AMX(14, x14); //  1922 mac16 z[1::2] += x[336] (*) y[336]           a_times_s.py:38
+        ADD(x5, x15, 144);
+        MOVK(x5, 0x400, 48);
+        AMX(1, x5); //  1902 ldy y4, [scratch+512*i1+128*i2+272]          a_times_s.py:36
+        ADD(x9, x16, 3328);
+        ADD(x9, x9, 14675968);
+        AMX(9, x9); //  1926 extrv x[320] = z[0::2, 19] ...               a_times_s.py:37
+        ADD(x10, x16, 256);
+        ADD(x10, x10, 12582912);
+        AMX(9, x10); //  1927 extrv y[320] = z[0::2, 18] ...               a_times_s.py:36
+        MOVZ(x8, 0x4050, 0);
+        MOVK(x8, 0x13, 16);
+        AMX(14, x8); //  1928 mac16 z[1::2] += x[208] (*) y[80]            a_times_s.py:38
+        ADD(x15, x15, 128);
+        MOVZ(x5, 0x100, 16);
+        ADD_REGISTER(x16, x16, x5);
+      } while (AGAIN(x13));
+      ADD(x13, x4, 1408);
+      ADD(x13, x13, 20480);
+      MOVZ(x15, 0x200, 0);
+      MSUB(x13, x7, x15, x13);
+      AMX(0, x13); //  1929 ldx x0, [scratch+512*i1+384]                 a_times_s.py:37
+      MOVZ(x16, 0x1440, 0);
+      MOVK(x16, 0x780, 16);
+      AMX(9, x16); //  1956 extrv y[64] = z[0::2, 28]                    a_times_s.py:36
+      ADD(x9, x13, 80);
+      MOVK(x9, 0x200, 48);
+      AMX(1, x9); //  1933 ldy y2, [scratch+512*i1+464]                 a_times_s.py:36
+      MOVZ(x10, 0x10c0, 0);
+      MOVK(x10, 0x7a0, 16);
+      AMX(9, x10); //  1957 extrv x[192] = z[0::2, 29]                   a_times_s.py:37
+      ADD(x5, x13, 32);
+      MOVK(x5, 0x600, 48);
+      AMX(0, x5); //  1935 ldx x6, [scratch+512*i1+416]                 a_times_s.py:37
+      AMX(14, x12); //  1958 mac16 z[1::2] += x[80] (*) y[464]            a_times_s.py:38
+      ADD(x15, x5, 16);
+      AMX(1, x15); //  1937 ldy y6, [scratch+512*i1+432]                 a_times_s.py:36
+      MOVZ(x13, 0x1040, 0);
+      MOVK(x13, 0x7e0, 16);
+      AMX(9, x13); //  1962 extrv x[64] = z[0::2, 31]                    a_times_s.py:37
+      MOVZ(x16, 0x15c0, 0);
+      MOVK(x16, 0x7c0, 16);
+      AMX(9, x16); //  1963 extrv y[448] = z[0::2, 30]                   a_times_s.py:36
+      AMX(14, x6); //  1964 mac16 z[1::2] += x[464] (*) y[208]           a_times_s.py:38
+      ADD(x9, x5, 32);
+      MOVK(x9, 0x400, 48);
+      AMX(0, x9); //  1941 ldx x4, [scratch+512*i1+448]                 a_times_s.py:37
+      ADD(x10, x5, 80);
+      MOVK(x10, 0x0, 48);
+      AMX(1, x10); //  1942 ldy y0, [scratch+512*i1+496]                 a_times_s.py:36
+      ADD(x5, x5, 64);
+      MOVK(x5, 0x200, 48);
+      AMX(0, x5); //  1944 ldx x2, [scratch+512*i1+480]                 a_times_s.py:37
+      AMX(14, x14); //  1968 mac16 z[1::2] += x[336] (*) y[336]           a_times_s.py:38
+      AMX(14, x8); //  1973 mac16 z[1::2] += x[208] (*) y[80]            a_times_s.py:38
+      AMX(14, x12); //  1979 mac16 z[1::2] += x[80] (*) y[464]            a_times_s.py:38
     } while (AGAIN(x7));
-    MOVZ(x7, 0x1000, 0);
+    MOVZ(x7, 0x10c0, 0);
     MOVK(x7, 0x730, 16);
-    AMX(9, x7); //  7034 extrv x[0] = z[1::2, 25]                     a_times_s.py:39
-    MOVZ(x9, 0x1040, 0);
-    MOVK(x9, 0x750, 16);
-    AMX(9, x9); //  7035 extrv x[64] = z[1::2, 26]                    a_times_s.py:39
-    MOVZ(x12, 0x1080, 0);
-    MOVK(x12, 0x770, 16);
-    AMX(9, x12); //  7036 extrv x[128] = z[1::2, 27]                   a_times_s.py:39
-    MOVZ(x16, 0x1400, 0);
+    AMX(9, x7); //  6909 extrv x[192] = z[1::2, 25]                   a_times_s.py:39
+    MOVZ(x15, 0x1080, 0);
+    MOVK(x15, 0x750, 16);
+    AMX(9, x15); //  6910 extrv x[128] = z[1::2, 26]                   a_times_s.py:39
+    ADD(x13, x13, -7340032);
+    AMX(9, x13); //  6911 extrv x[64] = z[1::2, 27]                    a_times_s.py:39
+    MOVZ(x16, 0x1580, 0);
     MOVK(x16, 0x790, 16);
-    AMX(9, x16); //  7037 extrv y[0] = z[1::2, 28]                     a_times_s.py:39
-    MOVZ(x14, 0x1440, 0);
-    MOVK(x14, 0x7b0, 16);
-    AMX(9, x14); //  7038 extrv y[64] = z[1::2, 29]                    a_times_s.py:39
-    MOVZ(x8, 0x1480, 0);
-    MOVK(x8, 0x7d0, 16);
-    AMX(9, x8); //  7039 extrv y[128] = z[1::2, 30]                   a_times_s.py:39
-    MOVZ(x15, 0x14c0, 0);
-    MOVK(x15, 0x7f0, 16);
-    AMX(9, x15); //  7040 extrv y[192] = z[1::2, 31]                   a_times_s.py:39
-    MOVZ(x13, 0x10c0, 0);
-    MOVK(x13, 0x710, 16);
-    AMX(9, x13); //  7041 extrv x[192] = z[1::2, 24]                   a_times_s.py:39
-    MOVZ(x5, 0x330, 16);
-    MOVK(x5, 0x5, 32);
-    MOVK(x5, 0x1, 48);
-    AMX(18, x5); //  7046 vecint z[51] += x[0] + 0                     a_times_s.py:39
-    ADD(x10, x5, 2162688);
-    AMX(18, x10); //  7047 vecint z[53] += x[64] + 0                    a_times_s.py:39
-    ADD(x6, x5, 4325376);
-    AMX(18, x6); //  7048 vecint z[55] += x[128] + 0                   a_times_s.py:39
-    MOVK(x5, 0x390, 16);
-    MOVK(x5, 0x4, 32);
-    AMX(18, x5); //  7049 vecint z[57] += 0 + y[0]                     a_times_s.py:39
-    ADD(x7, x5, 64);
-    ADD(x7, x7, 2097152);
-    AMX(18, x7); //  7050 vecint z[59] += 0 + y[64]                    a_times_s.py:39
-    ADD(x9, x5, 128);
-    ADD(x9, x9, 4194304);
-    AMX(18, x9); //  7051 vecint z[61] += 0 + y[128]                   a_times_s.py:39
-    ADD(x12, x5, 192);
-    ADD(x12, x12, 6291456);
-    AMX(18, x12); //  7052 vecint z[63] += 0 + y[192]                   a_times_s.py:39
-    ADD(x16, x6, -6225920);
-    AMX(18, x16); //  7053 vecint z[49] += x[192] + 0                   a_times_s.py:39
-    MOVZ(x8, 0x69c0, 0);
-    MOVK(x8, 0x3300, 48);
-    ADD_REGISTER(x14, x4, x8);
-    MOVZ(x15, 0x30, 0);
-    MSUB(x14, x11, x15, x14);
-    AMX(5, x14); //  7060 stz z51, [scratch+48*i0+24384]               a_times_s.py:48
-    ADD(x13, x14, 2752);
-    MOVK(x13, 0x3500, 48);
-    AMX(5, x13); //  7061 stz z53, [scratch+48*i0+27136]               a_times_s.py:48
-    ADD(x10, x13, 2752);
-    MOVK(x10, 0x3700, 48);
-    AMX(5, x10); //  7062 stz z55, [scratch+48*i0+29888]               a_times_s.py:48
-    ADD(x6, x10, 2752);
-    MOVK(x6, 0x3900, 48);
-    AMX(5, x6); //  7063 stz z57, [scratch+48*i0+32640]               a_times_s.py:48
-    ADD(x5, x6, 2752);
-    MOVK(x5, 0x3b00, 48);
-    AMX(5, x5); //  7064 stz z59, [scratch+48*i0+35392]               a_times_s.py:48
-    ADD(x7, x5, 2752);
+    AMX(9, x16); //  6912 extrv y[384] = z[1::2, 28]                   a_times_s.py:39
+    MOVZ(x6, 0x1540, 0);
+    MOVK(x6, 0x7b0, 16);
+    AMX(9, x6); //  6913 extrv y[320] = z[1::2, 29]                   a_times_s.py:39
+    MOVZ(x9, 0x1400, 0);
+    MOVK(x9, 0x7d0, 16);
+    AMX(9, x9); //  6914 extrv y[0] = z[1::2, 30]                     a_times_s.py:39
+    MOVZ(x10, 0x14c0, 0);
+    MOVK(x10, 0x7f0, 16);
+    AMX(9, x10); //  6915 extrv y[192] = z[1::2, 31]                   a_times_s.py:39
+    MOVZ(x5, 0x1140, 0);
+    MOVK(x5, 0x710, 16);
+    AMX(9, x5); //  6916 extrv x[320] = z[1::2, 24]                   a_times_s.py:39
+    MOVZ(x14, 0x333, 16);
+    MOVK(x14, 0x5, 32);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  6925 vecint z[51] += x[192] + 0                   a_times_s.py:39
+    ADD(x8, x14, 2031616);
+    AMX(18, x8); //  6926 vecint z[53] += x[128] + 0                   a_times_s.py:39
+    ADD(x12, x14, 4063232);
+    AMX(18, x12); //  6927 vecint z[55] += x[64] + 0                    a_times_s.py:39
+    MOVK(x14, 0x180, 0);
+    MOVK(x14, 0x390, 16);
+    MOVK(x14, 0x4, 32);
+    AMX(18, x14); //  6928 vecint z[57] += 0 + y[384]                   a_times_s.py:39
+    ADD(x7, x14, 4032);
+    ADD(x7, x7, 2093056);
+    AMX(18, x7); //  6929 vecint z[59] += 0 + y[320]                   a_times_s.py:39
+    MOVK(x8, 0x3d0, 16);
+    MOVK(x8, 0x4, 32);
+    AMX(18, x8); //  6930 vecint z[61] += 0 + y[0]                     a_times_s.py:39
+    ADD(x15, x8, 192);
+    ADD(x15, x15, 2097152);
+    AMX(18, x15); //  6931 vecint z[63] += 0 + y[192]                   a_times_s.py:39
+    ADD(x13, x12, -6029312);
+    AMX(18, x13); //  6932 vecint z[49] += x[320] + 0                   a_times_s.py:39
+    MOVZ(x6, 0x69c0, 0);
+    MOVK(x6, 0x3300, 48);
+    ADD_REGISTER(x16, x4, x6);
+    MOVZ(x9, 0x30, 0);
+    MSUB(x16, x11, x9, x16);
+    AMX(5, x16); //  6935 stz z51, [scratch+48*i0+24384]               a_times_s.py:48
+    ADD(x10, x16, 2752);
+    MOVK(x10, 0x3500, 48);
+    AMX(5, x10); //  6936 stz z53, [scratch+48*i0+27136]               a_times_s.py:48
+    ADD(x5, x10, 2752);
+    MOVK(x5, 0x3700, 48);
+    AMX(5, x5); //  6937 stz z55, [scratch+48*i0+29888]               a_times_s.py:48
+    ADD(x12, x5, 2752);
+    MOVK(x12, 0x3900, 48);
+    AMX(5, x12); //  6938 stz z57, [scratch+48*i0+32640]               a_times_s.py:48
+    ADD(x14, x12, 2752);
+    MOVK(x14, 0x3b00, 48);
+    AMX(5, x14); //  6939 stz z59, [scratch+48*i0+35392]               a_times_s.py:48
+    ADD(x7, x14, 2752);
     MOVK(x7, 0x3d00, 48);
-    AMX(5, x7); //  7065 stz z61, [scratch+48*i0+38144]               a_times_s.py:48
-    ADD(x9, x7, 2752);
-    MOVK(x9, 0x3f00, 48);
-    AMX(5, x9); //  7066 stz z63, [scratch+48*i0+40896]               a_times_s.py:48
-    ADD(x12, x14, -2752);
-    MOVK(x12, 0x3100, 48);
-    AMX(5, x12); //  7067 stz z49, [scratch+48*i0+21632]               a_times_s.py:48
+    AMX(5, x7); //  6940 stz z61, [scratch+48*i0+38144]               a_times_s.py:48
+    ADD(x8, x7, 2752);
+    MOVK(x8, 0x3f00, 48);
+    AMX(5, x8); //  6941 stz z63, [scratch+48*i0+40896]               a_times_s.py:48
+    ADD(x15, x16, -2752);
+    MOVK(x15, 0x3100, 48);
+    AMX(5, x15); //  6942 stz z49, [scratch+48*i0+21632]               a_times_s.py:48
   } while (AGAIN(x11));
   ADD(x11, x4, 1152);
   ADD(x11, x11, 20480);
-  ADD(x16, x3, 0);
-  MOVK(x16, 0x100, 48);
-  ADD(x8, x0, 0);
-  MOVK(x8, 0x100, 48);
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x400, 16);
-  MOVZ(x14, 0x10, 16);
-  MOVK(x14, 0x5, 32);
-  MOVK(x14, 0x1, 48);
-  ADD(x13, x14, 0);
-  MOVK(x13, 0x111, 16);
-  MOVZ(x10, 0x2a, 0);
+  ADD(x13, x3, 0);
+  MOVK(x13, 0x100, 48);
+  ADD(x6, x0, 0);
+  MOVK(x6, 0x100, 48);
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x400, 16);
+  MOVZ(x16, 0x10, 16);
+  MOVK(x16, 0x5, 32);
+  MOVK(x16, 0x1, 48);
+  ADD(x10, x16, 0);
+  MOVK(x10, 0x111, 16);
+  MOVZ(x5, 0x2a, 0);
   do { // for i0 < 42
-    AMX(4, x11); // 293262 ldz z0, [scratch+64*i0+21632]                layout.py:33
-    ADD(x6, x11, 2752);
-    MOVK(x6, 0x200, 48);
-    AMX(4, x6); // 293263 ldz z2, [scratch+64*i0+24384]                layout.py:33
-    ADD(x5, x6, 2752);
-    MOVK(x5, 0x400, 48);
-    AMX(4, x5); // 293264 ldz z4, [scratch+64*i0+27136]                layout.py:33
-    ADD(x7, x5, 2752);
+    AMX(4, x11); // 286608 ldz z0, [scratch+64*i0+21632]                layout.py:34
+    ADD(x12, x11, 2752);
+    MOVK(x12, 0x200, 48);
+    AMX(4, x12); // 286609 ldz z2, [scratch+64*i0+24384]                layout.py:34
+    ADD(x14, x12, 2752);
+    MOVK(x14, 0x400, 48);
+    AMX(4, x14); // 286618 ldz z4, [scratch+64*i0+27136]                layout.py:34
+    ADD(x7, x14, 2752);
     MOVK(x7, 0x600, 48);
-    AMX(4, x7); // 293265 ldz z6, [scratch+64*i0+29888]                layout.py:33
-    ADD(x9, x7, 2752);
-    MOVK(x9, 0x800, 48);
-    AMX(4, x9); // 293274 ldz z8, [scratch+64*i0+32640]                layout.py:33
-    ADD(x12, x9, 2752);
-    MOVK(x12, 0xa00, 48);
-    AMX(4, x12); // 293275 ldz z10, [scratch+64*i0+35392]               layout.py:33
-    ADD(x6, x12, 2752);
-    MOVK(x6, 0xc00, 48);
-    AMX(4, x6); // 293276 ldz z12, [scratch+64*i0+38144]               layout.py:33
-    ADD(x5, x6, 2752);
-    MOVK(x5, 0xe00, 48);
-    AMX(4, x5); // 293277 ldz z14, [scratch+64*i0+40896]               layout.py:33
+    AMX(4, x7); // 286619 ldz z6, [scratch+64*i0+29888]                layout.py:34
+    ADD(x8, x7, 2752);
+    MOVK(x8, 0x800, 48);
+    AMX(4, x8); // 286620 ldz z8, [scratch+64*i0+32640]                layout.py:34
+    ADD(x15, x8, 2752);
+    MOVK(x15, 0xa00, 48);
+    AMX(4, x15); // 286621 ldz z10, [scratch+64*i0+35392]               layout.py:34
+    ADD(x12, x15, 2752);
+    MOVK(x12, 0xc00, 48);
+    AMX(4, x12); // 286622 ldz z12, [scratch+64*i0+38144]               layout.py:34
+    ADD(x14, x12, 2752);
+    MOVK(x14, 0xe00, 48);
+    AMX(4, x14); // 286623 ldz z14, [scratch+64*i0+40896]               layout.py:34
     ADD(x7, x11, 2);
     MOVK(x7, 0x1000, 48);
-    AMX(4, x7); // 293278 ldz z16, [scratch+64*i0+21634]               layout.py:33
-    ADD(x9, x11, 2754);
-    MOVK(x9, 0x1200, 48);
-    AMX(4, x9); // 293279 ldz z18, [scratch+64*i0+24386]               layout.py:33
-    ADD(x12, x9, 2752);
-    MOVK(x12, 0x1400, 48);
-    AMX(4, x12); // 293288 ldz z20, [scratch+64*i0+27138]               layout.py:33
-    ADD(x6, x12, 2752);
-    MOVK(x6, 0x1600, 48);
-    AMX(4, x6); // 293289 ldz z22, [scratch+64*i0+29890]               layout.py:33
-    ADD(x5, x6, 2752);
-    MOVK(x5, 0x1800, 48);
-    AMX(4, x5); // 293290 ldz z24, [scratch+64*i0+32642]               layout.py:33
-    ADD(x7, x5, 2752);
+    AMX(4, x7); // 286624 ldz z16, [scratch+64*i0+21634]               layout.py:34
+    ADD(x8, x11, 2754);
+    MOVK(x8, 0x1200, 48);
+    AMX(4, x8); // 286625 ldz z18, [scratch+64*i0+24386]               layout.py:34
+    ADD(x15, x8, 2752);
+    MOVK(x15, 0x1400, 48);
+    AMX(4, x15); // 286626 ldz z20, [scratch+64*i0+27138]               layout.py:34
+    ADD(x12, x15, 2752);
+    MOVK(x12, 0x1600, 48);
+    AMX(4, x12); // 286627 ldz z22, [scratch+64*i0+29890]               layout.py:34
+    ADD(x14, x12, 2752);
+    MOVK(x14, 0x1800, 48);
+    AMX(4, x14); // 286628 ldz z24, [scratch+64*i0+32642]               layout.py:34
+    ADD(x7, x14, 2752);
     MOVK(x7, 0x1a00, 48);
-    AMX(4, x7); // 293291 ldz z26, [scratch+64*i0+35394]               layout.py:33
-    ADD(x9, x7, 2752);
-    MOVK(x9, 0x1c00, 48);
-    AMX(4, x9); // 293292 ldz z28, [scratch+64*i0+38146]               layout.py:33
-    ADD(x12, x9, 2752);
-    MOVK(x12, 0x1e00, 48);
-    AMX(4, x12); // 293293 ldz z30, [scratch+64*i0+40898]               layout.py:33
-    ADD(x6, x11, 4);
-    MOVK(x6, 0x2000, 48);
-    AMX(4, x6); // 293294 ldz z32, [scratch+64*i0+21636]               layout.py:33
-    ADD(x5, x11, 2756);
-    MOVK(x5, 0x2200, 48);
-    AMX(4, x5); // 293295 ldz z34, [scratch+64*i0+24388]               layout.py:33
-    ADD(x7, x5, 2752);
+    AMX(4, x7); // 286629 ldz z26, [scratch+64*i0+35394]               layout.py:34
+    ADD(x8, x7, 2752);
+    MOVK(x8, 0x1c00, 48);
+    AMX(4, x8); // 286630 ldz z28, [scratch+64*i0+38146]               layout.py:34
+    ADD(x15, x8, 2752);
+    MOVK(x15, 0x1e00, 48);
+    AMX(4, x15); // 286631 ldz z30, [scratch+64*i0+40898]               layout.py:34
+    ADD(x12, x11, 4);
+    MOVK(x12, 0x2000, 48);
+    AMX(4, x12); // 286632 ldz z32, [scratch+64*i0+21636]               layout.py:34
+    ADD(x14, x11, 2756);
+    MOVK(x14, 0x2200, 48);
+    AMX(4, x14); // 286633 ldz z34, [scratch+64*i0+24388]               layout.py:34
+    ADD(x7, x14, 2752);
     MOVK(x7, 0x2400, 48);
-    AMX(4, x7); // 293296 ldz z36, [scratch+64*i0+27140]               layout.py:33
-    ADD(x9, x7, 2752);
-    MOVK(x9, 0x2600, 48);
-    AMX(4, x9); // 293297 ldz z38, [scratch+64*i0+29892]               layout.py:33
-    ADD(x12, x9, 2752);
-    MOVK(x12, 0x2800, 48);
-    AMX(4, x12); // 293298 ldz z40, [scratch+64*i0+32644]               layout.py:33
-    ADD(x6, x12, 2752);
-    MOVK(x6, 0x2a00, 48);
-    AMX(4, x6); // 293299 ldz z42, [scratch+64*i0+35396]               layout.py:33
-    ADD(x5, x6, 2752);
-    MOVK(x5, 0x2c00, 48);
-    AMX(4, x5); // 293300 ldz z44, [scratch+64*i0+38148]               layout.py:33
-    ADD(x7, x5, 2752);
+    AMX(4, x7); // 286634 ldz z36, [scratch+64*i0+27140]               layout.py:34
+    ADD(x8, x7, 2752);
+    MOVK(x8, 0x2600, 48);
+    AMX(4, x8); // 286635 ldz z38, [scratch+64*i0+29892]               layout.py:34
+    ADD(x15, x8, 2752);
+    MOVK(x15, 0x2800, 48);
+    AMX(4, x15); // 286636 ldz z40, [scratch+64*i0+32644]               layout.py:34
+    ADD(x12, x15, 2752);
+    MOVK(x12, 0x2a00, 48);
+    AMX(4, x12); // 286637 ldz z42, [scratch+64*i0+35396]               layout.py:34
+    ADD(x14, x12, 2752);
+    MOVK(x14, 0x2c00, 48);
+    AMX(4, x14); // 286638 ldz z44, [scratch+64*i0+38148]               layout.py:34
+    ADD(x7, x14, 2752);
     MOVK(x7, 0x2e00, 48);
-    AMX(4, x7); // 293301 ldz z46, [scratch+64*i0+40900]               layout.py:33
-    ADD(x9, x11, 6);
-    MOVK(x9, 0x3000, 48);
-    AMX(4, x9); // 293302 ldz z48, [scratch+64*i0+21638]               layout.py:33
-    ADD(x12, x11, 2758);
-    MOVK(x12, 0x3200, 48);
-    AMX(4, x12); // 293303 ldz z50, [scratch+64*i0+24390]               layout.py:33
-    ADD(x6, x12, 2752);
-    MOVK(x6, 0x3400, 48);
-    AMX(4, x6); // 293304 ldz z52, [scratch+64*i0+27142]               layout.py:33
-    ADD(x5, x6, 2752);
-    MOVK(x5, 0x3600, 48);
-    AMX(4, x5); // 293305 ldz z54, [scratch+64*i0+29894]               layout.py:33
-    ADD(x7, x5, 2752);
+    AMX(4, x7); // 286639 ldz z46, [scratch+64*i0+40900]               layout.py:34
+    ADD(x8, x11, 6);
+    MOVK(x8, 0x3000, 48);
+    AMX(4, x8); // 286640 ldz z48, [scratch+64*i0+21638]               layout.py:34
+    ADD(x15, x11, 2758);
+    MOVK(x15, 0x3200, 48);
+    AMX(4, x15); // 286641 ldz z50, [scratch+64*i0+24390]               layout.py:34
+    ADD(x12, x15, 2752);
+    MOVK(x12, 0x3400, 48);
+    AMX(4, x12); // 286642 ldz z52, [scratch+64*i0+27142]               layout.py:34
+    ADD(x14, x12, 2752);
+    MOVK(x14, 0x3600, 48);
+    AMX(4, x14); // 286643 ldz z54, [scratch+64*i0+29894]               layout.py:34
+    ADD(x7, x14, 2752);
     MOVK(x7, 0x3800, 48);
-    AMX(4, x7); // 293306 ldz z56, [scratch+64*i0+32646]               layout.py:33
-    ADD(x9, x7, 2752);
-    MOVK(x9, 0x3a00, 48);
-    AMX(4, x9); // 293307 ldz z58, [scratch+64*i0+35398]               layout.py:33
-    ADD(x12, x9, 2752);
-    MOVK(x12, 0x3c00, 48);
-    AMX(4, x12); // 293308 ldz z60, [scratch+64*i0+38150]               layout.py:33
-    ADD(x6, x12, 2752);
-    MOVK(x6, 0x3e00, 48);
-    AMX(4, x6); // 293309 ldz z62, [scratch+64*i0+40902]               layout.py:33
-    AMX(9, x15); // 293313 extrv x[0] = z[0::2, 0]                      layout.py:35
-    MOVZ(x5, 0x1040, 0);
-    MOVK(x5, 0x480, 16);
-    AMX(9, x5); // 293314 extrv x[64] = z[0::2, 4]                     layout.py:35
+    AMX(4, x7); // 286644 ldz z56, [scratch+64*i0+32646]               layout.py:34
+    ADD(x8, x7, 2752);
+    MOVK(x8, 0x3a00, 48);
+    AMX(4, x8); // 286645 ldz z58, [scratch+64*i0+35398]               layout.py:34
+    ADD(x15, x8, 2752);
+    MOVK(x15, 0x3c00, 48);
+    AMX(4, x15); // 286646 ldz z60, [scratch+64*i0+38150]               layout.py:34
+    ADD(x12, x15, 2752);
+    MOVK(x12, 0x3e00, 48);
+    AMX(4, x12); // 286647 ldz z62, [scratch+64*i0+40902]               layout.py:34
+    AMX(9, x9); // 286648 extrv x[0] = z[0::2, 0]                      layout.py:36
+    MOVZ(x14, 0x1040, 0);
+    MOVK(x14, 0x480, 16);
+    AMX(9, x14); // 286649 extrv x[64] = z[0::2, 4]                     layout.py:36
     MOVZ(x7, 0x1080, 0);
     MOVK(x7, 0x500, 16);
-    AMX(9, x7); // 293315 extrv x[128] = z[0::2, 8]                    layout.py:35
-    MOVZ(x9, 0x10c0, 0);
-    MOVK(x9, 0x580, 16);
-    AMX(9, x9); // 293316 extrv x[192] = z[0::2, 12]                   layout.py:35
-    AMX(4, x16); // 293310 ldz z1, [e+512*i0]                           layout.py:35
-    ADD(x12, x16, 64);
-    MOVK(x12, 0x1100, 48);
-    AMX(4, x12); // 293311 ldz z17, [e+512*i0+64]                       layout.py:35
-    AMX(18, x14); // 293325 vecint z[1] += x[0] + 0                      layout.py:35
-    ADD(x6, x16, 128);
-    MOVK(x6, 0x2100, 48);
-    AMX(4, x6); // 293312 ldz z33, [e+512*i0+128]                      layout.py:35
-    AMX(18, x13); // 293326 vecint z[17] += x[64] + 0                    layout.py:35
-    ADD(x5, x16, 192);
-    MOVK(x5, 0x300, 48);
-    AMX(4, x5); // 293317 ldz z3, [e+512*i0+192]                       layout.py:35
-    ADD(x7, x13, 0);
-    MOVK(x7, 0x212, 16);
-    AMX(18, x7); // 293327 vecint z[33] += x[128] + 0                   layout.py:35
-    MOVZ(x9, 0x1000, 0);
-    MOVK(x9, 0x600, 16);
-    AMX(9, x9); // 293318 extrv x[0] = z[0::2, 16]                     layout.py:35
-    ADD(x12, x13, -14548992);
-    AMX(18, x12); // 293328 vecint z[3] += x[192] + 0                    layout.py:35
-    MOVZ(x6, 0x1040, 0);
-    MOVK(x6, 0x680, 16);
-    AMX(9, x6); // 293319 extrv x[64] = z[0::2, 20]                    layout.py:35
-    MOVZ(x5, 0x1080, 0);
-    MOVK(x5, 0x700, 16);
-    AMX(9, x5); // 293320 extrv x[128] = z[0::2, 24]                   layout.py:35
-    MOVZ(x9, 0x10c0, 0);
-    MOVK(x9, 0x780, 16);
-    AMX(9, x9); // 293321 extrv x[192] = z[0::2, 28]                   layout.py:35
-    AMX(5, x8); // 293339 stz z1, [out+512*i0]                         layout.py:35
-    ADD(x6, x16, 256);
-    AMX(4, x6); // 293340 ldz z1, [e+512*i0+256]                       layout.py:35
-    ADD(x5, x8, 64);
-    MOVK(x5, 0x1100, 48);
-    AMX(5, x5); // 293341 stz z17, [out+512*i0+64]                     layout.py:35
-    ADD(x9, x16, 320);
-    MOVK(x9, 0x1100, 48);
-    AMX(4, x9); // 293342 ldz z17, [e+512*i0+320]                      layout.py:35
-    AMX(18, x14); // 293344 vecint z[1] += x[0] + 0                      layout.py:35
-    ADD(x6, x8, 128);
-    MOVK(x6, 0x2100, 48);
-    AMX(5, x6); // 293343 stz z33, [out+512*i0+128]                    layout.py:35
-    ADD(x5, x16, 384);
-    MOVK(x5, 0x2100, 48);
-    AMX(4, x5); // 293345 ldz z33, [e+512*i0+384]                      layout.py:35
-    AMX(18, x13); // 293346 vecint z[17] += x[64] + 0                    layout.py:35
-    ADD(x9, x8, 192);
-    MOVK(x9, 0x300, 48);
-    AMX(5, x9); // 293347 stz z3, [out+512*i0+192]                     layout.py:35
-    ADD(x6, x16, 448);
-    MOVK(x6, 0x300, 48);
-    AMX(4, x6); // 293348 ldz z3, [e+512*i0+448]                       layout.py:35
-    AMX(18, x7); // 293349 vecint z[33] += x[128] + 0                   layout.py:35
-    AMX(18, x12); // 293352 vecint z[3] += x[192] + 0                    layout.py:35
-    ADD(x5, x8, 256);
-    AMX(5, x5); // 293358 stz z1, [out+512*i0+256]                     layout.py:35
-    ADD(x9, x8, 320);
-    MOVK(x9, 0x1100, 48);
-    AMX(5, x9); // 293360 stz z17, [out+512*i0+320]                    layout.py:35
-    ADD(x6, x8, 384);
-    MOVK(x6, 0x2100, 48);
-    AMX(5, x6); // 293363 stz z33, [out+512*i0+384]                    layout.py:35
-    ADD(x7, x8, 448);
+    AMX(9, x7); // 286650 extrv x[128] = z[0::2, 8]                    layout.py:36
+    MOVZ(x8, 0x10c0, 0);
+    MOVK(x8, 0x580, 16);
+    AMX(9, x8); // 286651 extrv x[192] = z[0::2, 12]                   layout.py:36
+    AMX(4, x13); // 286652 ldz z1, [e+512*i0]                           layout.py:36
+    ADD(x15, x13, 64);
+    MOVK(x15, 0x1100, 48);
+    AMX(4, x15); // 286653 ldz z17, [e+512*i0+64]                       layout.py:36
+    AMX(18, x16); // 286664 vecint z[1] += x[0] + 0                      layout.py:36
+    ADD(x12, x13, 128);
+    MOVK(x12, 0x2100, 48);
+    AMX(4, x12); // 286654 ldz z33, [e+512*i0+128]                      layout.py:36
+    MOVZ(x14, 0x1000, 0);
+    MOVK(x14, 0x600, 16);
+    AMX(9, x14); // 286655 extrv x[0] = z[0::2, 16]                     layout.py:36
+    AMX(18, x10); // 286665 vecint z[17] += x[64] + 0                    layout.py:36
+    ADD(x7, x13, 192);
     MOVK(x7, 0x300, 48);
-    AMX(5, x7); // 293366 stz z3, [out+512*i0+448]                     layout.py:35
+    AMX(4, x7); // 286656 ldz z3, [e+512*i0+192]                       layout.py:36
+    MOVZ(x8, 0x1040, 0);
+    MOVK(x8, 0x680, 16);
+    AMX(9, x8); // 286657 extrv x[64] = z[0::2, 20]                    layout.py:36
+    ADD(x15, x10, 0);
+    MOVK(x15, 0x212, 16);
+    AMX(18, x15); // 286666 vecint z[33] += x[128] + 0                   layout.py:36
+    MOVZ(x12, 0x1080, 0);
+    MOVK(x12, 0x700, 16);
+    AMX(9, x12); // 286658 extrv x[128] = z[0::2, 24]                   layout.py:36
+    ADD(x14, x10, -14548992);
+    AMX(18, x14); // 286667 vecint z[3] += x[192] + 0                    layout.py:36
+    MOVZ(x7, 0x10c0, 0);
+    MOVK(x7, 0x780, 16);
+    AMX(9, x7); // 286659 extrv x[192] = z[0::2, 28]                   layout.py:36
+    AMX(5, x6); // 286674 stz z1, [out+512*i0]                         layout.py:36
+    ADD(x8, x13, 256);
+    AMX(4, x8); // 286679 ldz z1, [e+512*i0+256]                       layout.py:36
+    ADD(x12, x6, 64);
+    MOVK(x12, 0x1100, 48);
+    AMX(5, x12); // 286675 stz z17, [out+512*i0+64]                     layout.py:36
+    ADD(x7, x13, 320);
+    MOVK(x7, 0x1100, 48);
+    AMX(4, x7); // 286680 ldz z17, [e+512*i0+320]                      layout.py:36
+    AMX(18, x16); // 286681 vecint z[1] += x[0] + 0                      layout.py:36
+    ADD(x8, x6, 128);
+    MOVK(x8, 0x2100, 48);
+    AMX(5, x8); // 286676 stz z33, [out+512*i0+128]                    layout.py:36
+    ADD(x12, x13, 384);
+    MOVK(x12, 0x2100, 48);
+    AMX(4, x12); // 286682 ldz z33, [e+512*i0+384]                      layout.py:36
+    AMX(18, x10); // 286683 vecint z[17] += x[64] + 0                    layout.py:36
+    ADD(x7, x6, 192);
+    MOVK(x7, 0x300, 48);
+    AMX(5, x7); // 286677 stz z3, [out+512*i0+192]                     layout.py:36
+    ADD(x8, x13, 448);
+    MOVK(x8, 0x300, 48);
+    AMX(4, x8); // 286684 ldz z3, [e+512*i0+448]                       layout.py:36
+    AMX(18, x15); // 286685 vecint z[33] += x[128] + 0                   layout.py:36
+    AMX(18, x14); // 286686 vecint z[3] += x[192] + 0                    layout.py:36
+    ADD(x12, x6, 256);
+    AMX(5, x12); // 286691 stz z1, [out+512*i0+256]                     layout.py:36
+    ADD(x7, x6, 320);
+    MOVK(x7, 0x1100, 48);
+    AMX(5, x7); // 286693 stz z17, [out+512*i0+320]                    layout.py:36
+    ADD(x8, x6, 384);
+    MOVK(x8, 0x2100, 48);
+    AMX(5, x8); // 286695 stz z33, [out+512*i0+384]                    layout.py:36
+    ADD(x15, x6, 448);
+    MOVK(x15, 0x300, 48);
+    AMX(5, x15); // 286696 stz z3, [out+512*i0+448]                     layout.py:36
     ADD(x11, x11, 64);
-    ADD(x16, x16, 512);
-    ADD(x8, x8, 512);
-  } while (AGAIN(x10));
+    ADD(x13, x13, 512);
+    ADD(x6, x6, 512);
+  } while (AGAIN(x5));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -2,7 +2,7 @@
 //
 // out = A·S + E (mod 2¹⁶). Algorithm IV.1, on each strip of 32 rows.
 //
-// Valid on M1, M2, M3, M4. Work 341376; 347466 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 341376; 342426 cycles a call, modelled and not measured.
 
 #ifndef AMX_FRODO_AS_1344_PAPER_M1_H
 #define AMX_FRODO_AS_1344_PAPER_M1_H

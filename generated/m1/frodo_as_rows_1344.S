@@ -2,7 +2,7 @@
 //
 // out = a·S + e (mod 2¹⁶), where a and e are a strip of 24 rows of A and E.
 //
-// Valid on M1, M2, M3, M4. Work 5124; 5288 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 5124; 5271 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = a, x2 = s, x3 = e, x4 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -58,7 +58,7 @@ RAW_ENTRY:
   mov x17, #0
 0:
   movz x5, #0x3800, lsl #16
-  .inst 0x002011c5 //    26 mac16 z[0::2] = 0 (*) 0                      a_times_s.py:30
+  .inst 0x002011c5 //    14 mac16 z[0::2] = 0 (*) 0                      a_times_s.py:30
   movz x6, #0x2a
   1: // for i0 < 42
     movz x8, #0xa80
@@ -78,10 +78,10 @@ RAW_ENTRY:
     .inst 0x0020108c //     3 ldz z23, [a+64*i0+8064]                      a_times_s.py:34
     add x13, x12, #2688
     movk x13, #0x1900, lsl #48
-    .inst 0x0020108d //     4 ldz z25, [a+64*i0+10752]                     a_times_s.py:34
+    .inst 0x0020108d //    10 ldz z25, [a+64*i0+10752]                     a_times_s.py:34
     add x14, x13, #2688
     movk x14, #0x1b00, lsl #48
-    .inst 0x0020108e //     5 ldz z27, [a+64*i0+13440]                     a_times_s.py:34
+    .inst 0x0020108e //    11 ldz z27, [a+64*i0+13440]                     a_times_s.py:34
     add x15, x14, #2688
     movk x15, #0x1d00, lsl #48
     .inst 0x0020108f //    12 ldz z29, [a+64*i0+16128]                     a_times_s.py:34
@@ -90,343 +90,348 @@ RAW_ENTRY:
     .inst 0x00201090 //    13 ldz z31, [a+64*i0+18816]                     a_times_s.py:34
     add x5, x16, #2688
     movk x5, #0x2100, lsl #48
-    .inst 0x00201085 //    14 ldz z33, [a+64*i0+21504]                     a_times_s.py:34
+    .inst 0x00201085 //    18 ldz z33, [a+64*i0+21504]                     a_times_s.py:34
     add x8, x5, #2688
     movk x8, #0x2300, lsl #48
-    .inst 0x00201088 //    15 ldz z35, [a+64*i0+24192]                     a_times_s.py:34
+    .inst 0x00201088 //    19 ldz z35, [a+64*i0+24192]                     a_times_s.py:34
     add x9, x8, #2688
     movk x9, #0x2500, lsl #48
-    .inst 0x00201089 //    16 ldz z37, [a+64*i0+26880]                     a_times_s.py:34
+    .inst 0x00201089 //    20 ldz z37, [a+64*i0+26880]                     a_times_s.py:34
     add x7, x9, #2688
     movk x7, #0x2700, lsl #48
-    .inst 0x00201087 //    17 ldz z39, [a+64*i0+29568]                     a_times_s.py:34
+    .inst 0x00201087 //    21 ldz z39, [a+64*i0+29568]                     a_times_s.py:34
     add x10, x7, #2688
     movk x10, #0x2900, lsl #48
-    .inst 0x0020108a //    18 ldz z41, [a+64*i0+32256]                     a_times_s.py:34
+    .inst 0x0020108a //    22 ldz z41, [a+64*i0+32256]                     a_times_s.py:34
     add x11, x10, #2688
     movk x11, #0x2b00, lsl #48
-    .inst 0x0020108b //    19 ldz z43, [a+64*i0+34944]                     a_times_s.py:34
+    .inst 0x0020108b //    23 ldz z43, [a+64*i0+34944]                     a_times_s.py:34
     add x12, x11, #2688
     movk x12, #0x2d00, lsl #48
-    .inst 0x0020108c //    30 ldz z45, [a+64*i0+37632]                     a_times_s.py:34
-    movz x14, #0x5400
-    movk x14, #0x100, lsl #48
-    add x13, x2, x14
-    movz x15, #0x200
-    msub x13, x6, x15, x13
-    .inst 0x0020100d //     6 ldx x1, [s+512*i0]                           a_times_s.py:37
-    add x16, x12, #2688
-    movk x16, #0x2f00, lsl #48
-    .inst 0x00201090 //    31 ldz z47, [a+64*i0+40320]                     a_times_s.py:34
-    add x5, x16, #2688
-    movk x5, #0x3100, lsl #48
-    .inst 0x00201085 //    32 ldz z49, [a+64*i0+43008]                     a_times_s.py:34
-    add x8, x13, #16
-    .inst 0x00201028 //     9 ldy y1, [s+512*i0+16]                        a_times_s.py:36
-    add x9, x5, #2688
-    movk x9, #0x3300, lsl #48
-    .inst 0x00201089 //    33 ldz z51, [a+64*i0+45696]                     a_times_s.py:34
-    add x7, x9, #2688
-    movk x7, #0x3500, lsl #48
-    .inst 0x00201087 //    34 ldz z53, [a+64*i0+48384]                     a_times_s.py:34
-    add x10, x7, #2688
-    movk x10, #0x3700, lsl #48
-    .inst 0x0020108a //    35 ldz z55, [a+64*i0+51072]                     a_times_s.py:34
-    add x11, x10, #2688
-    movk x11, #0x3900, lsl #48
-    .inst 0x0020108b //    36 ldz z57, [a+64*i0+53760]                     a_times_s.py:34
-    add x12, x11, #2688
-    movk x12, #0x3b00, lsl #48
-    .inst 0x0020108c //    37 ldz z59, [a+64*i0+56448]                     a_times_s.py:34
-    add x14, x12, #2688
-    movk x14, #0x3d00, lsl #48
-    .inst 0x0020108e //    38 ldz z61, [a+64*i0+59136]                     a_times_s.py:34
+    .inst 0x0020108c //    24 ldz z45, [a+64*i0+37632]                     a_times_s.py:34
+    add x13, x12, #2688
+    movk x13, #0x2f00, lsl #48
+    .inst 0x0020108d //    25 ldz z47, [a+64*i0+40320]                     a_times_s.py:34
+    add x14, x13, #2688
+    movk x14, #0x3100, lsl #48
+    .inst 0x0020108e //    26 ldz z49, [a+64*i0+43008]                     a_times_s.py:34
     add x15, x14, #2688
-    movk x15, #0x3f00, lsl #48
-    .inst 0x0020108f //    39 ldz z63, [a+64*i0+61824]                     a_times_s.py:34
-    add x13, x13, #32
-    movk x13, #0x300, lsl #48
-    .inst 0x0020100d //    17 ldx x3, [s+512*i0+32]                        a_times_s.py:37
-    add x16, x13, #16
-    .inst 0x00201030 //    19 ldy y3, [s+512*i0+48]                        a_times_s.py:36
-    movz x5, #0x1000
-    movk x5, #0x430, lsl #16
-    .inst 0x00201125 //    43 extrv x[0] = z[1::2, 1]                      a_times_s.py:37
-    movz x8, #0x1400
-    movk x8, #0x410, lsl #16
-    .inst 0x00201128 //    44 extrv y[0] = z[1::2, 0]                      a_times_s.py:36
-    movz x9, #0x1080
-    movk x9, #0x470, lsl #16
-    .inst 0x00201129 //    45 extrv x[128] = z[1::2, 3]                    a_times_s.py:37
-    movz x7, #0x1480
-    movk x7, #0x450, lsl #16
-    .inst 0x00201127 //    46 extrv y[128] = z[1::2, 2]                    a_times_s.py:36
-    add x10, x5, #2048, lsl #12
-    add x11, x13, #32
-    movk x11, #0x100, lsl #48
-    movz x12, #0x4010
-    movz x14, #0x4090
-    movk x14, #0x2, lsl #16
-    movz x15, #0x7
+    movk x15, #0x3300, lsl #48
+    .inst 0x0020108f //    27 ldz z51, [a+64*i0+45696]                     a_times_s.py:34
+    add x16, x15, #2688
+    movk x16, #0x3500, lsl #48
+    .inst 0x00201090 //    28 ldz z53, [a+64*i0+48384]                     a_times_s.py:34
+    add x5, x16, #2688
+    movk x5, #0x3700, lsl #48
+    .inst 0x00201085 //    29 ldz z55, [a+64*i0+51072]                     a_times_s.py:34
+    add x8, x5, #2688
+    movk x8, #0x3900, lsl #48
+    .inst 0x00201088 //    30 ldz z57, [a+64*i0+53760]                     a_times_s.py:34
+    add x9, x8, #2688
+    movk x9, #0x3b00, lsl #48
+    .inst 0x00201089 //    31 ldz z59, [a+64*i0+56448]                     a_times_s.py:34
+    add x7, x9, #2688
+    movk x7, #0x3d00, lsl #48
+    .inst 0x00201087 //    32 ldz z61, [a+64*i0+59136]                     a_times_s.py:34
+    add x10, x7, #2688
+    movk x10, #0x3f00, lsl #48
+    .inst 0x0020108a //    33 ldz z63, [a+64*i0+61824]                     a_times_s.py:34
+    movz x11, #0x11c0
+    movk x11, #0x430, lsl #16
+    .inst 0x0020112b //    34 extrv x[448] = z[1::2, 1]                    a_times_s.py:37
+    add x12, x2, #1024
+    add x12, x12, #5, lsl #12
+    movz x13, #0x200
+    msub x12, x6, x13, x12
+    .inst 0x0020100c //    23 ldx x0, [s+512*i0]                           a_times_s.py:37
+    movz x14, #0x14c0
+    movk x14, #0x410, lsl #16
+    .inst 0x0020112e //    35 extrv y[192] = z[1::2, 0]                    a_times_s.py:36
+    add x15, x12, #16
+    movk x15, #0x400, lsl #48
+    .inst 0x0020102f //    24 ldy y4, [s+512*i0+16]                        a_times_s.py:36
+    add x16, x12, #32
+    movk x16, #0x500, lsl #48
+    .inst 0x00201010 //    26 ldx x5, [s+512*i0+32]                        a_times_s.py:37
+    add x5, x12, #48
+    .inst 0x00201025 //    28 ldy y0, [s+512*i0+48]                        a_times_s.py:36
+    movz x8, #0x1100
+    movk x8, #0x470, lsl #16
+    .inst 0x00201128 //    36 extrv x[256] = z[1::2, 3]                    a_times_s.py:37
+    movz x9, #0x15c0
+    movk x9, #0x450, lsl #16
+    .inst 0x00201129 //    37 extrv y[448] = z[1::2, 2]                    a_times_s.py:36
+    movz x7, #0x40d0
+    movk x7, #0x7, lsl #16
+    .inst 0x002011c7 //    51 mac16 z[0::2] += x[464] (*) y[208]           a_times_s.py:38
+    add x10, x11, #2048, lsl #12
+    add x11, x12, #64
+    movz x13, #0x41d0
+    movk x13, #0x4, lsl #16
+    movz x12, #0x7
     2: // for i1 < 7
-      .inst 0x002011cc //    56 mac16 z[0::2] += x[16] (*) y[16]             a_times_s.py:38
-      .inst 0x0020112a //    47 extrv x[0] = z[1::2, 5] ...                  a_times_s.py:37
-      .inst 0x0020100b //    25 ldx x1, [s+512*i0+64*i1+64]                  a_times_s.py:37
-      sub x13, x10, #3072
-      sub x13, x13, #511, lsl #12
-      .inst 0x0020112d //    48 extrv y[0] = z[1::2, 4] ...                  a_times_s.py:36
-      add x16, x11, #16
-      .inst 0x00201030 //    27 ldy y1, [s+512*i0+64*i1+80]                  a_times_s.py:36
-      .inst 0x002011ce //    60 mac16 z[0::2] += x[144] (*) y[144]           a_times_s.py:38
-      add x5, x10, #128
-      add x5, x5, #1024, lsl #12
-      .inst 0x00201125 //    49 extrv x[128] = z[1::2, 7] ...                a_times_s.py:37
-      add x8, x11, #32
-      movk x8, #0x300, lsl #48
-      .inst 0x00201008 //    30 ldx x3, [s+512*i0+64*i1+96]                  a_times_s.py:37
-      add x9, x10, #1152
+      .inst 0x0020112a //    38 extrv x[448] = z[1::2, 5] ...                a_times_s.py:37
+      .inst 0x0020100b //    30 ldx x0, [s+512*i0+64*i1+64]                  a_times_s.py:37
+      sub x14, x10, #3328
+      sub x14, x14, #511, lsl #12
+      .inst 0x0020112e //    39 extrv y[192] = z[1::2, 4] ...                a_times_s.py:36
+      add x15, x11, #16
+      movk x15, #0x400, lsl #48
+      .inst 0x0020102f //    31 ldy y4, [s+512*i0+64*i1+80]                  a_times_s.py:36
+      .inst 0x002011cd //    55 mac16 z[0::2] += x[272] (*) y[464]           a_times_s.py:38
+      add x16, x11, #32
+      movk x16, #0x500, lsl #48
+      .inst 0x00201010 //    33 ldx x5, [s+512*i0+64*i1+96]                  a_times_s.py:37
+      add x5, x11, #48
+      .inst 0x00201025 //    35 ldy y0, [s+512*i0+64*i1+112]                 a_times_s.py:36
+      add x8, x10, #3904
+      add x8, x8, #1023, lsl #12
+      .inst 0x00201128 //    40 extrv x[256] = z[1::2, 7] ...                a_times_s.py:37
+      add x9, x10, #1024
       add x9, x9, #512, lsl #12
-      .inst 0x00201129 //    50 extrv y[128] = z[1::2, 6] ...                a_times_s.py:36
-      add x7, x8, #16
-      .inst 0x00201027 //    32 ldy y3, [s+512*i0+64*i1+112]                 a_times_s.py:36
+      .inst 0x00201129 //    41 extrv y[448] = z[1::2, 6] ...                a_times_s.py:36
+      .inst 0x002011c7 //    59 mac16 z[0::2] += x[464] (*) y[208]           a_times_s.py:38
       add x10, x10, #2048, lsl #12
       add x11, x11, #64
-    subs x15, x15, #1
+    subs x12, x12, #1
     b.ne 2b
-    .inst 0x002011cc //   132 mac16 z[0::2] += x[16] (*) y[16]             a_times_s.py:38
-    .inst 0x002011ce //   136 mac16 z[0::2] += x[144] (*) y[144]           a_times_s.py:38
+    .inst 0x002011cd //   137 mac16 z[0::2] += x[272] (*) y[464]           a_times_s.py:38
   subs x6, x6, #1
   b.ne 1b
   movz x6, #0x1000
   movk x6, #0x720, lsl #16
-  .inst 0x00201126 //  5193 extrv x[0] = z[0::2, 25]                     a_times_s.py:39
-  movz x15, #0x1040
-  movk x15, #0x740, lsl #16
-  .inst 0x0020112f //  5194 extrv x[64] = z[0::2, 26]                    a_times_s.py:39
+  .inst 0x00201126 //  5067 extrv x[0] = z[0::2, 25]                     a_times_s.py:39
+  movz x12, #0x1040
+  movk x12, #0x740, lsl #16
+  .inst 0x0020112c //  5068 extrv x[64] = z[0::2, 26]                    a_times_s.py:39
   movz x10, #0x1080
   movk x10, #0x760, lsl #16
-  .inst 0x0020112a //  5195 extrv x[128] = z[0::2, 27]                   a_times_s.py:39
+  .inst 0x0020112a //  5069 extrv x[128] = z[0::2, 27]                   a_times_s.py:39
   movz x11, #0x1400
   movk x11, #0x780, lsl #16
-  .inst 0x0020112b //  5196 extrv y[0] = z[0::2, 28]                     a_times_s.py:39
-  movz x13, #0x1440
-  movk x13, #0x7a0, lsl #16
-  .inst 0x0020112d //  5197 extrv y[64] = z[0::2, 29]                    a_times_s.py:39
+  .inst 0x0020112b //  5070 extrv y[0] = z[0::2, 28]                     a_times_s.py:39
+  movz x14, #0x1440
+  movk x14, #0x7a0, lsl #16
+  .inst 0x0020112e //  5071 extrv y[64] = z[0::2, 29]                    a_times_s.py:39
+  movz x15, #0x14c0
+  movk x15, #0x7e0, lsl #16
+  .inst 0x0020112f //  5072 extrv y[192] = z[0::2, 31]                   a_times_s.py:39
   movz x16, #0x1480
   movk x16, #0x7c0, lsl #16
-  .inst 0x00201130 //  5198 extrv y[128] = z[0::2, 30]                   a_times_s.py:39
-  movz x5, #0x14c0
-  movk x5, #0x7e0, lsl #16
-  .inst 0x00201125 //  5199 extrv y[192] = z[0::2, 31]                   a_times_s.py:39
-  movz x8, #0x10c0
-  movk x8, #0x700, lsl #16
-  .inst 0x00201128 //  5200 extrv x[192] = z[0::2, 24]                   a_times_s.py:39
-  .inst 0x00201083 //  5201 ldz z0, [e]                                  layout.py:35
-  add x9, x3, #64
-  movk x9, #0x1000, lsl #48
-  .inst 0x00201089 //  5202 ldz z16, [e+64]                              layout.py:35
-  add x7, x3, #128
-  movk x7, #0x2000, lsl #48
-  .inst 0x00201087 //  5203 ldz z32, [e+128]                             layout.py:35
-  add x12, x3, #192
-  movk x12, #0x200, lsl #48
-  .inst 0x0020108c //  5204 ldz z2, [e+192]                              layout.py:35
-  movz x14, #0x320, lsl #16
-  movk x14, #0x5, lsl #32
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  5205 vecint z[50] += x[0] + 0                     a_times_s.py:39
-  add x6, x14, #528, lsl #12
-  .inst 0x00201246 //  5206 vecint z[52] += x[64] + 0                    a_times_s.py:39
-  add x15, x14, #1056, lsl #12
-  .inst 0x0020124f //  5207 vecint z[54] += x[128] + 0                   a_times_s.py:39
-  movk x14, #0x380, lsl #16
-  movk x14, #0x4, lsl #32
-  .inst 0x0020124e //  5208 vecint z[56] += 0 + y[0]                     a_times_s.py:39
-  add x10, x14, #64
-  add x10, x10, #512, lsl #12
-  .inst 0x0020124a //  5209 vecint z[58] += 0 + y[64]                    a_times_s.py:39
-  add x11, x14, #128
-  add x11, x11, #1024, lsl #12
-  .inst 0x0020124b //  5210 vecint z[60] += 0 + y[128]                   a_times_s.py:39
-  add x13, x14, #192
-  add x13, x13, #1536, lsl #12
-  .inst 0x0020124d //  5211 vecint z[62] += 0 + y[192]                   a_times_s.py:39
-  sub x16, x6, #992, lsl #12
-  .inst 0x00201250 //  5212 vecint z[48] += x[192] + 0                   a_times_s.py:39
-  add x5, x3, #256
-  movk x5, #0x1200, lsl #48
-  .inst 0x00201085 //  5213 ldz z18, [e+256]                             layout.py:35
-  add x8, x3, #320
-  movk x8, #0x2200, lsl #48
-  .inst 0x00201088 //  5214 ldz z34, [e+320]                             layout.py:35
-  add x9, x4, #112
-  movk x9, #0x3200, lsl #48
-  .inst 0x002010a9 //  5219 stz z50, [scratch+112]                       a_times_s.py:48
-  add x7, x4, #224
-  movk x7, #0x3400, lsl #48
-  .inst 0x002010a7 //  5220 stz z52, [scratch+224]                       a_times_s.py:48
-  add x12, x4, #336
-  movk x12, #0x3600, lsl #48
-  .inst 0x002010ac //  5221 stz z54, [scratch+336]                       a_times_s.py:48
+  .inst 0x00201130 //  5073 extrv y[128] = z[0::2, 30]                   a_times_s.py:39
+  movz x5, #0x10c0
+  movk x5, #0x700, lsl #16
+  .inst 0x00201125 //  5074 extrv x[192] = z[0::2, 24]                   a_times_s.py:39
+  movz x8, #0x320, lsl #16
+  movk x8, #0x5, lsl #32
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  5083 vecint z[50] += x[0] + 0                     a_times_s.py:39
+  add x9, x8, #528, lsl #12
+  .inst 0x00201249 //  5084 vecint z[52] += x[64] + 0                    a_times_s.py:39
+  .inst 0x00201083 //  5079 ldz z0, [e]                                  layout.py:36
+  add x7, x8, #1056, lsl #12
+  .inst 0x00201247 //  5085 vecint z[54] += x[128] + 0                   a_times_s.py:39
+  add x13, x4, #224
+  movk x13, #0x3400, lsl #48
+  .inst 0x002010ad //  5094 stz z52, [scratch+224]                       a_times_s.py:48
+  movk x8, #0x40
+  movk x8, #0x3a0, lsl #16
+  movk x8, #0x4, lsl #32
+  .inst 0x00201248 //  5087 vecint z[58] += 0 + y[64]                    a_times_s.py:39
+  add x6, x8, #128
+  add x6, x6, #1024, lsl #12
+  .inst 0x00201246 //  5088 vecint z[62] += 0 + y[192]                   a_times_s.py:39
+  movk x7, #0x380, lsl #16
+  movk x7, #0x4, lsl #32
+  .inst 0x00201247 //  5086 vecint z[56] += 0 + y[0]                     a_times_s.py:39
+  sub x12, x9, #992, lsl #12
+  .inst 0x0020124c //  5090 vecint z[48] += x[192] + 0                   a_times_s.py:39
+  add x10, x4, #112
+  movk x10, #0x3200, lsl #48
+  .inst 0x002010aa //  5093 stz z50, [scratch+112]                       a_times_s.py:48
+  add x11, x3, #64
+  movk x11, #0x1000, lsl #48
+  .inst 0x0020108b //  5080 ldz z16, [e+64]                              layout.py:36
+  add x14, x3, #128
+  movk x14, #0x2000, lsl #48
+  .inst 0x0020108e //  5081 ldz z32, [e+128]                             layout.py:36
+  add x15, x3, #192
+  movk x15, #0x200, lsl #48
+  .inst 0x0020108f //  5082 ldz z2, [e+192]                              layout.py:36
+  add x16, x4, #336
+  movk x16, #0x3600, lsl #48
+  .inst 0x002010b0 //  5095 stz z54, [scratch+336]                       a_times_s.py:48
+  add x5, x7, #128
+  add x5, x5, #1024, lsl #12
+  .inst 0x00201245 //  5089 vecint z[60] += 0 + y[128]                   a_times_s.py:39
+  add x9, x4, #560
+  movk x9, #0x3a00, lsl #48
+  .inst 0x002010a9 //  5097 stz z58, [scratch+560]                       a_times_s.py:48
+  add x13, x4, #784
+  movk x13, #0x3e00, lsl #48
+  .inst 0x002010ad //  5098 stz z62, [scratch+784]                       a_times_s.py:48
+  add x8, x3, #256
+  movk x8, #0x1200, lsl #48
+  .inst 0x00201088 //  5091 ldz z18, [e+256]                             layout.py:36
   add x6, x4, #448
   movk x6, #0x3800, lsl #48
-  .inst 0x002010a6 //  5222 stz z56, [scratch+448]                       a_times_s.py:48
-  add x15, x4, #560
-  movk x15, #0x3a00, lsl #48
-  .inst 0x002010af //  5223 stz z58, [scratch+560]                       a_times_s.py:48
-  add x14, x4, #672
-  movk x14, #0x3c00, lsl #48
-  .inst 0x002010ae //  5224 stz z60, [scratch+672]                       a_times_s.py:48
-  add x10, x4, #784
-  movk x10, #0x3e00, lsl #48
-  .inst 0x002010aa //  5225 stz z62, [scratch+784]                       a_times_s.py:48
-  add x11, x4, #0
-  movk x11, #0x3000, lsl #48
-  .inst 0x002010ab //  5226 stz z48, [scratch]                           a_times_s.py:48
-  movk x9, #0x300, lsl #48
-  .inst 0x00201089 //  5247 ldz z3, [scratch+112]                        layout.py:33
-  add x13, x4, #114
-  movk x13, #0x1300, lsl #48
-  .inst 0x0020108d //  5248 ldz z19, [scratch+114]                       layout.py:33
-  add x16, x4, #116
-  movk x16, #0x2300, lsl #48
-  .inst 0x00201090 //  5249 ldz z35, [scratch+116]                       layout.py:33
-  add x5, x4, #118
-  movk x5, #0x3300, lsl #48
-  .inst 0x00201085 //  5250 ldz z51, [scratch+118]                       layout.py:33
-  movk x7, #0x500, lsl #48
-  .inst 0x00201087 //  5251 ldz z5, [scratch+224]                        layout.py:33
-  add x8, x4, #226
-  movk x8, #0x1500, lsl #48
-  .inst 0x00201088 //  5252 ldz z21, [scratch+226]                       layout.py:33
-  add x12, x4, #228
-  movk x12, #0x2500, lsl #48
-  .inst 0x0020108c //  5253 ldz z37, [scratch+228]                       layout.py:33
-  movk x11, #0x100, lsl #48
-  .inst 0x0020108b //  5254 ldz z1, [scratch]                            layout.py:33
-  add x6, x4, #2
-  movk x6, #0x1100, lsl #48
-  .inst 0x00201086 //  5255 ldz z17, [scratch+2]                         layout.py:33
-  add x15, x4, #4
-  movk x15, #0x2100, lsl #48
-  .inst 0x0020108f //  5256 ldz z33, [scratch+4]                         layout.py:33
-  add x14, x4, #6
-  movk x14, #0x3100, lsl #48
-  .inst 0x0020108e //  5257 ldz z49, [scratch+6]                         layout.py:33
-  add x10, x4, #230
-  movk x10, #0x3500, lsl #48
-  .inst 0x0020108a //  5258 ldz z53, [scratch+230]                       layout.py:33
-  add x9, x4, #336
-  movk x9, #0x700, lsl #48
-  .inst 0x00201089 //  5259 ldz z7, [scratch+336]                        layout.py:33
-  add x13, x4, #338
-  movk x13, #0x1700, lsl #48
-  .inst 0x0020108d //  5260 ldz z23, [scratch+338]                       layout.py:33
-  add x16, x4, #340
-  movk x16, #0x2700, lsl #48
-  .inst 0x00201090 //  5261 ldz z39, [scratch+340]                       layout.py:33
-  add x5, x4, #342
-  movk x5, #0x3700, lsl #48
-  .inst 0x00201085 //  5262 ldz z55, [scratch+342]                       layout.py:33
-  add x7, x4, #448
-  movk x7, #0x900, lsl #48
-  .inst 0x00201087 //  5263 ldz z9, [scratch+448]                        layout.py:33
-  add x8, x4, #450
-  movk x8, #0x1900, lsl #48
-  .inst 0x00201088 //  5264 ldz z25, [scratch+450]                       layout.py:33
-  add x12, x4, #452
-  movk x12, #0x2900, lsl #48
-  .inst 0x0020108c //  5265 ldz z41, [scratch+452]                       layout.py:33
-  add x11, x4, #454
-  movk x11, #0x3900, lsl #48
-  .inst 0x0020108b //  5266 ldz z57, [scratch+454]                       layout.py:33
-  add x6, x4, #560
-  movk x6, #0xb00, lsl #48
-  .inst 0x00201086 //  5267 ldz z11, [scratch+560]                       layout.py:33
-  add x15, x4, #562
-  movk x15, #0x1b00, lsl #48
-  .inst 0x0020108f //  5268 ldz z27, [scratch+562]                       layout.py:33
-  add x14, x4, #564
-  movk x14, #0x2b00, lsl #48
-  .inst 0x0020108e //  5269 ldz z43, [scratch+564]                       layout.py:33
-  add x10, x4, #566
-  movk x10, #0x3b00, lsl #48
-  .inst 0x0020108a //  5270 ldz z59, [scratch+566]                       layout.py:33
-  add x9, x4, #672
-  movk x9, #0xd00, lsl #48
-  .inst 0x00201089 //  5271 ldz z13, [scratch+672]                       layout.py:33
-  add x13, x4, #784
-  movk x13, #0xf00, lsl #48
-  .inst 0x0020108d //  5272 ldz z15, [scratch+784]                       layout.py:33
-  add x16, x4, #674
-  movk x16, #0x1d00, lsl #48
-  .inst 0x00201090 //  5273 ldz z29, [scratch+674]                       layout.py:33
-  add x5, x4, #786
-  movk x5, #0x1f00, lsl #48
-  .inst 0x00201085 //  5274 ldz z31, [scratch+786]                       layout.py:33
-  add x7, x4, #676
-  movk x7, #0x2d00, lsl #48
-  .inst 0x00201087 //  5275 ldz z45, [scratch+676]                       layout.py:33
-  add x8, x4, #788
-  movk x8, #0x2f00, lsl #48
-  .inst 0x00201088 //  5276 ldz z47, [scratch+788]                       layout.py:33
-  add x12, x4, #678
-  movk x12, #0x3d00, lsl #48
-  .inst 0x0020108c //  5277 ldz z61, [scratch+678]                       layout.py:33
-  add x11, x4, #790
-  movk x11, #0x3f00, lsl #48
-  .inst 0x0020108b //  5278 ldz z63, [scratch+790]                       layout.py:33
+  .inst 0x002010a6 //  5096 stz z56, [scratch+448]                       a_times_s.py:48
+  add x7, x3, #320
+  movk x7, #0x2200, lsl #48
+  .inst 0x00201087 //  5092 ldz z34, [e+320]                             layout.py:36
+  add x12, x4, #0
+  movk x12, #0x3000, lsl #48
+  .inst 0x002010ac //  5100 stz z48, [scratch]                           a_times_s.py:48
+  add x10, x4, #672
+  movk x10, #0x3c00, lsl #48
+  .inst 0x002010aa //  5099 stz z60, [scratch+672]                       a_times_s.py:48
+  add x11, x4, #224
+  movk x11, #0x500, lsl #48
+  .inst 0x0020108b //  5218 ldz z5, [scratch+224]                        layout.py:34
+  add x14, x4, #228
+  movk x14, #0x2500, lsl #48
+  .inst 0x0020108e //  5219 ldz z37, [scratch+228]                       layout.py:34
+  add x15, x4, #230
+  movk x15, #0x3500, lsl #48
+  .inst 0x0020108f //  5220 ldz z53, [scratch+230]                       layout.py:34
+  add x16, x4, #226
+  movk x16, #0x1500, lsl #48
+  .inst 0x00201090 //  5221 ldz z21, [scratch+226]                       layout.py:34
+  add x5, x4, #116
+  movk x5, #0x2300, lsl #48
+  .inst 0x00201085 //  5217 ldz z35, [scratch+116]                       layout.py:34
+  add x9, x4, #114
+  movk x9, #0x1300, lsl #48
+  .inst 0x00201089 //  5222 ldz z19, [scratch+114]                       layout.py:34
+  add x13, x4, #118
+  movk x13, #0x3300, lsl #48
+  .inst 0x0020108d //  5223 ldz z51, [scratch+118]                       layout.py:34
+  add x8, x4, #112
+  movk x8, #0x300, lsl #48
+  .inst 0x00201088 //  5224 ldz z3, [scratch+112]                        layout.py:34
+  add x6, x4, #336
+  movk x6, #0x700, lsl #48
+  .inst 0x00201086 //  5225 ldz z7, [scratch+336]                        layout.py:34
+  add x7, x4, #338
+  movk x7, #0x1700, lsl #48
+  .inst 0x00201087 //  5226 ldz z23, [scratch+338]                       layout.py:34
+  add x12, x4, #562
+  movk x12, #0x1b00, lsl #48
+  .inst 0x0020108c //  5227 ldz z27, [scratch+562]                       layout.py:34
+  add x10, x4, #560
+  movk x10, #0xb00, lsl #48
+  .inst 0x0020108a //  5228 ldz z11, [scratch+560]                       layout.py:34
+  add x11, x4, #784
+  movk x11, #0xf00, lsl #48
+  .inst 0x0020108b //  5229 ldz z15, [scratch+784]                       layout.py:34
+  add x14, x4, #450
+  movk x14, #0x1900, lsl #48
+  .inst 0x0020108e //  5230 ldz z25, [scratch+450]                       layout.py:34
+  add x15, x4, #448
+  movk x15, #0x900, lsl #48
+  .inst 0x0020108f //  5231 ldz z9, [scratch+448]                        layout.py:34
+  add x16, x4, #2
+  movk x16, #0x1100, lsl #48
+  .inst 0x00201090 //  5232 ldz z17, [scratch+2]                         layout.py:34
+  add x5, x4, #0
+  movk x5, #0x100, lsl #48
+  .inst 0x00201085 //  5233 ldz z1, [scratch]                            layout.py:34
+  add x9, x4, #4
+  movk x9, #0x2100, lsl #48
+  .inst 0x00201089 //  5234 ldz z33, [scratch+4]                         layout.py:34
+  add x13, x4, #6
+  movk x13, #0x3100, lsl #48
+  .inst 0x0020108d //  5235 ldz z49, [scratch+6]                         layout.py:34
+  add x8, x4, #672
+  movk x8, #0xd00, lsl #48
+  .inst 0x00201088 //  5236 ldz z13, [scratch+672]                       layout.py:34
+  add x6, x4, #674
+  movk x6, #0x1d00, lsl #48
+  .inst 0x00201086 //  5237 ldz z29, [scratch+674]                       layout.py:34
+  add x7, x4, #786
+  movk x7, #0x1f00, lsl #48
+  .inst 0x00201087 //  5238 ldz z31, [scratch+786]                       layout.py:34
+  add x12, x4, #340
+  movk x12, #0x2700, lsl #48
+  .inst 0x0020108c //  5239 ldz z39, [scratch+340]                       layout.py:34
+  add x10, x4, #452
+  movk x10, #0x2900, lsl #48
+  .inst 0x0020108a //  5240 ldz z41, [scratch+452]                       layout.py:34
+  add x11, x4, #564
+  movk x11, #0x2b00, lsl #48
+  .inst 0x0020108b //  5241 ldz z43, [scratch+564]                       layout.py:34
+  add x14, x4, #676
+  movk x14, #0x2d00, lsl #48
+  .inst 0x0020108e //  5242 ldz z45, [scratch+676]                       layout.py:34
+  add x15, x4, #788
+  movk x15, #0x2f00, lsl #48
+  .inst 0x0020108f //  5243 ldz z47, [scratch+788]                       layout.py:34
+  add x16, x4, #342
+  movk x16, #0x3700, lsl #48
+  .inst 0x00201090 //  5244 ldz z55, [scratch+342]                       layout.py:34
+  add x5, x4, #454
+  movk x5, #0x3900, lsl #48
+  .inst 0x00201085 //  5245 ldz z57, [scratch+454]                       layout.py:34
+  add x9, x4, #566
+  movk x9, #0x3b00, lsl #48
+  .inst 0x00201089 //  5246 ldz z59, [scratch+566]                       layout.py:34
+  add x13, x4, #678
+  movk x13, #0x3d00, lsl #48
+  .inst 0x0020108d //  5247 ldz z61, [scratch+678]                       layout.py:34
+  add x8, x4, #790
+  movk x8, #0x3f00, lsl #48
+  .inst 0x00201088 //  5248 ldz z63, [scratch+790]                       layout.py:34
   movz x6, #0x1100
   movk x6, #0x410, lsl #16
-  .inst 0x00201126 //  5282 extrv x[256] = z[1::2, 0]                    layout.py:35
-  movz x15, #0x1140
-  movk x15, #0x490, lsl #16
-  .inst 0x0020112f //  5283 extrv x[320] = z[1::2, 4]                    layout.py:35
-  movz x14, #0x1180
-  movk x14, #0x510, lsl #16
-  .inst 0x0020112e //  5284 extrv x[384] = z[1::2, 8]                    layout.py:35
-  movz x10, #0x11c0
-  movk x10, #0x590, lsl #16
-  .inst 0x0020112a //  5285 extrv x[448] = z[1::2, 12]                   layout.py:35
-  movz x9, #0x1500
-  movk x9, #0x610, lsl #16
-  .inst 0x00201129 //  5286 extrv y[256] = z[1::2, 16]                   layout.py:35
-  movz x13, #0x1540
-  movk x13, #0x690, lsl #16
-  .inst 0x0020112d //  5287 extrv y[320] = z[1::2, 20]                   layout.py:35
-  movz x16, #0x4, lsl #16
-  movk x16, #0x5, lsl #32
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  5294 vecint z[0] += x[256] + 0                    layout.py:35
-  movk x16, #0x105, lsl #16
-  .inst 0x00201250 //  5295 vecint z[16] += x[320] + 0                   layout.py:35
-  movk x16, #0x206, lsl #16
-  .inst 0x00201250 //  5296 vecint z[32] += x[384] + 0                   layout.py:35
-  movk x16, #0x27, lsl #16
-  .inst 0x00201250 //  5297 vecint z[2] += x[448] + 0                    layout.py:35
-  movk x16, #0x100
-  movk x16, #0x120, lsl #16
-  movk x16, #0x4, lsl #32
-  .inst 0x00201250 //  5298 vecint z[18] += 0 + y[256]                   layout.py:35
-  movk x16, #0x140
-  movk x16, #0x220, lsl #16
-  .inst 0x00201250 //  5299 vecint z[34] += 0 + y[320]                   layout.py:35
-  .inst 0x002010a0 //  5308 stz z0, [out]                                layout.py:35
-  add x5, x0, #64
-  movk x5, #0x1000, lsl #48
-  .inst 0x002010a5 //  5309 stz z16, [out+64]                            layout.py:35
-  add x7, x0, #128
-  movk x7, #0x2000, lsl #48
-  .inst 0x002010a7 //  5310 stz z32, [out+128]                           layout.py:35
-  add x8, x0, #192
-  movk x8, #0x200, lsl #48
-  .inst 0x002010a8 //  5311 stz z2, [out+192]                            layout.py:35
-  add x12, x0, #256
-  movk x12, #0x1200, lsl #48
-  .inst 0x002010ac //  5312 stz z18, [out+256]                           layout.py:35
-  add x11, x0, #320
-  movk x11, #0x2200, lsl #48
-  .inst 0x002010ab //  5313 stz z34, [out+320]                           layout.py:35
+  .inst 0x00201126 //  5249 extrv x[256] = z[1::2, 0]                    layout.py:36
+  movz x7, #0x4, lsl #16
+  movk x7, #0x5, lsl #32
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //  5265 vecint z[0] += x[256] + 0                    layout.py:36
+  movz x12, #0x1140
+  movk x12, #0x490, lsl #16
+  .inst 0x0020112c //  5250 extrv x[320] = z[1::2, 4]                    layout.py:36
+  movk x7, #0x105, lsl #16
+  .inst 0x00201247 //  5266 vecint z[16] += x[320] + 0                   layout.py:36
+  movz x10, #0x1180
+  movk x10, #0x510, lsl #16
+  .inst 0x0020112a //  5251 extrv x[384] = z[1::2, 8]                    layout.py:36
+  movk x7, #0x206, lsl #16
+  .inst 0x00201247 //  5267 vecint z[32] += x[384] + 0                   layout.py:36
+  movz x11, #0x11c0
+  movk x11, #0x590, lsl #16
+  .inst 0x0020112b //  5252 extrv x[448] = z[1::2, 12]                   layout.py:36
+  movk x7, #0x27, lsl #16
+  .inst 0x00201247 //  5268 vecint z[2] += x[448] + 0                    layout.py:36
+  movz x14, #0x1500
+  movk x14, #0x610, lsl #16
+  .inst 0x0020112e //  5253 extrv y[256] = z[1::2, 16]                   layout.py:36
+  movk x7, #0x100
+  movk x7, #0x120, lsl #16
+  movk x7, #0x4, lsl #32
+  .inst 0x00201247 //  5269 vecint z[18] += 0 + y[256]                   layout.py:36
+  movz x15, #0x1540
+  movk x15, #0x690, lsl #16
+  .inst 0x0020112f //  5254 extrv y[320] = z[1::2, 20]                   layout.py:36
+  movk x7, #0x140
+  movk x7, #0x220, lsl #16
+  .inst 0x00201247 //  5270 vecint z[34] += 0 + y[320]                   layout.py:36
+  .inst 0x002010a0 //  5275 stz z0, [out]                                layout.py:36
+  add x16, x0, #64
+  movk x16, #0x1000, lsl #48
+  .inst 0x002010b0 //  5276 stz z16, [out+64]                            layout.py:36
+  add x5, x0, #128
+  movk x5, #0x2000, lsl #48
+  .inst 0x002010a5 //  5277 stz z32, [out+128]                           layout.py:36
+  add x9, x0, #192
+  movk x9, #0x200, lsl #48
+  .inst 0x002010a9 //  5278 stz z2, [out+192]                            layout.py:36
+  add x13, x0, #256
+  movk x13, #0x1200, lsl #48
+  .inst 0x002010ad //  5279 stz z18, [out+256]                           layout.py:36
+  add x8, x0, #320
+  movk x8, #0x2200, lsl #48
+  .inst 0x002010a8 //  5280 stz z34, [out+320]                           layout.py:36
   cbz x17, 1f
   nop
   nop

@@ -2,7 +2,7 @@
 //
 // out = a·S + e (mod 2¹⁶), where a and e are a strip of 24 rows of A and E.
 //
-// Valid on M1, M2, M3, M4. Work 5124; 5288 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 5124; 5271 cycles a call, modelled and not measured.
 
 #ifndef AMX_FRODO_AS_ROWS_1344_M1_H
 #define AMX_FRODO_AS_ROWS_1344_M1_H

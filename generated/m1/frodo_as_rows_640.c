@@ -2,7 +2,7 @@
 //
 // out = a·S + e (mod 2¹⁶), where a and e are a strip of 24 rows of A and E.
 //
-// Valid on M1, M2, M3, M4. Work 2484; 2582 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 2480; 2617 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_as_rows_640.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -49,374 +49,1079 @@ __attribute__((noinline)) static void amx_frodo_as_rows_640_m1_body(uint64_t x0,
   amxgen_emulate_valid_on = AMX_FRODO_AS_ROWS_640_M1_VALID_ON;
 #endif
   if (switches) SET_OR_CLR(0);
-  MOVZ(x5, 0x3800, 16);
-  AMX(14, x5); //    26 mac16 z[0::2] = 0 (*) 0                      a_times_s.py:30
-  MOVZ(x6, 0x14, 0);
-  do { // for i0 < 20
-    MOVZ(x8, 0x500, 0);
-    MOVK(x8, 0x1100, 48);
-    ADD_REGISTER(x7, x1, x8);
-    MOVZ(x9, 0x40, 0);
-    MSUB(x7, x6, x9, x7);
-    AMX(4, x7); //     0 ldz z17, [a+64*i0]                           a_times_s.py:34
-    ADD(x10, x7, 1280);
-    MOVK(x10, 0x1300, 48);
-    AMX(4, x10); //     1 ldz z19, [a+64*i0+1280]                      a_times_s.py:34
-    ADD(x11, x7, 2560);
-    MOVK(x11, 0x1500, 48);
-    AMX(4, x11); //     2 ldz z21, [a+64*i0+2560]                      a_times_s.py:34
-    ADD(x12, x7, 3840);
-    MOVK(x12, 0x1700, 48);
-    AMX(4, x12); //     3 ldz z23, [a+64*i0+3840]                      a_times_s.py:34
-    ADD(x13, x10, 3840);
-    MOVK(x13, 0x1900, 48);
-    AMX(4, x13); //     4 ldz z25, [a+64*i0+5120]                      a_times_s.py:34
-    ADD(x14, x11, 3840);
-    MOVK(x14, 0x1b00, 48);
-    AMX(4, x14); //     5 ldz z27, [a+64*i0+6400]                      a_times_s.py:34
-    ADD(x15, x12, 3840);
-    MOVK(x15, 0x1d00, 48);
-    AMX(4, x15); //    12 ldz z29, [a+64*i0+7680]                      a_times_s.py:34
-    ADD(x16, x13, 3840);
-    MOVK(x16, 0x1f00, 48);
-    AMX(4, x16); //    13 ldz z31, [a+64*i0+8960]                      a_times_s.py:34
-    ADD(x5, x14, 3840);
-    MOVK(x5, 0x2100, 48);
-    AMX(4, x5); //    14 ldz z33, [a+64*i0+10240]                     a_times_s.py:34
-    ADD(x8, x15, 3840);
-    MOVK(x8, 0x2300, 48);
-    AMX(4, x8); //    15 ldz z35, [a+64*i0+11520]                     a_times_s.py:34
-    ADD(x9, x5, 2560);
-    MOVK(x9, 0x2500, 48);
-    AMX(4, x9); //    16 ldz z37, [a+64*i0+12800]                     a_times_s.py:34
-    ADD(x7, x5, 3840);
-    MOVK(x7, 0x2700, 48);
-    AMX(4, x7); //    17 ldz z39, [a+64*i0+14080]                     a_times_s.py:34
-    ADD(x10, x8, 3840);
-    MOVK(x10, 0x2900, 48);
-    AMX(4, x10); //    18 ldz z41, [a+64*i0+15360]                     a_times_s.py:34
-    ADD(x11, x7, 2560);
-    MOVK(x11, 0x2b00, 48);
-    AMX(4, x11); //    19 ldz z43, [a+64*i0+16640]                     a_times_s.py:34
-    ADD(x12, x7, 3840);
-    MOVK(x12, 0x2d00, 48);
-    AMX(4, x12); //    30 ldz z45, [a+64*i0+17920]                     a_times_s.py:34
-    MOVZ(x14, 0x2800, 0);
-    MOVK(x14, 0x100, 48);
-    ADD_REGISTER(x13, x2, x14);
-    MOVZ(x15, 0x200, 0);
-    MSUB(x13, x6, x15, x13);
-    AMX(0, x13); //     6 ldx x1, [s+512*i0]                           a_times_s.py:37
-    ADD(x16, x10, 3840);
-    MOVK(x16, 0x2f00, 48);
-    AMX(4, x16); //    31 ldz z47, [a+64*i0+19200]                     a_times_s.py:34
-    ADD(x5, x11, 3840);
-    MOVK(x5, 0x3100, 48);
-    AMX(4, x5); //    32 ldz z49, [a+64*i0+20480]                     a_times_s.py:34
-    ADD(x8, x13, 16);
-    AMX(1, x8); //     9 ldy y1, [s+512*i0+16]                        a_times_s.py:36
-    ADD(x9, x12, 3840);
-    MOVK(x9, 0x3300, 48);
-    AMX(4, x9); //    33 ldz z51, [a+64*i0+21760]                     a_times_s.py:34
-    ADD(x7, x16, 3840);
-    MOVK(x7, 0x3500, 48);
-    AMX(4, x7); //    34 ldz z53, [a+64*i0+23040]                     a_times_s.py:34
-    ADD(x10, x5, 3840);
-    MOVK(x10, 0x3700, 48);
-    AMX(4, x10); //    35 ldz z55, [a+64*i0+24320]                     a_times_s.py:34
-    ADD(x11, x7, 2560);
-    MOVK(x11, 0x3900, 48);
-    AMX(4, x11); //    36 ldz z57, [a+64*i0+25600]                     a_times_s.py:34
-    ADD(x12, x7, 3840);
-    MOVK(x12, 0x3b00, 48);
-    AMX(4, x12); //    37 ldz z59, [a+64*i0+26880]                     a_times_s.py:34
-    ADD(x14, x10, 3840);
-    MOVK(x14, 0x3d00, 48);
-    AMX(4, x14); //    38 ldz z61, [a+64*i0+28160]                     a_times_s.py:34
-    ADD(x15, x11, 3840);
-    MOVK(x15, 0x3f00, 48);
-    AMX(4, x15); //    39 ldz z63, [a+64*i0+29440]                     a_times_s.py:34
-    ADD(x13, x13, 32);
-    MOVK(x13, 0x300, 48);
-    AMX(0, x13); //    17 ldx x3, [s+512*i0+32]                        a_times_s.py:37
-    ADD(x16, x13, 16);
-    AMX(1, x16); //    19 ldy y3, [s+512*i0+48]                        a_times_s.py:36
-    MOVZ(x5, 0x1000, 0);
-    MOVK(x5, 0x430, 16);
-    AMX(9, x5); //    43 extrv x[0] = z[1::2, 1]                      a_times_s.py:37
-    MOVZ(x8, 0x1400, 0);
-    MOVK(x8, 0x410, 16);
-    AMX(9, x8); //    44 extrv y[0] = z[1::2, 0]                      a_times_s.py:36
-    MOVZ(x9, 0x1080, 0);
-    MOVK(x9, 0x470, 16);
-    AMX(9, x9); //    45 extrv x[128] = z[1::2, 3]                    a_times_s.py:37
-    MOVZ(x7, 0x1480, 0);
-    MOVK(x7, 0x450, 16);
-    AMX(9, x7); //    46 extrv y[128] = z[1::2, 2]                    a_times_s.py:36
-    ADD(x10, x5, 8388608);
-    ADD(x11, x13, 32);
-    MOVK(x11, 0x100, 48);
-    MOVZ(x12, 0x4010, 0);
-    MOVZ(x14, 0x4090, 0);
-    MOVK(x14, 0x2, 16);
-    MOVZ(x15, 0x7, 0);
-    do { // for i1 < 7
-      AMX(14, x12); //    56 mac16 z[0::2] += x[16] (*) y[16]             a_times_s.py:38
-      AMX(9, x10); //    47 extrv x[0] = z[1::2, 5] ...                  a_times_s.py:37
-      AMX(0, x11); //    25 ldx x1, [s+512*i0+64*i1+64]                  a_times_s.py:37
-      ADD(x13, x10, -3072);
-      ADD(x13, x13, -2093056);
-      AMX(9, x13); //    48 extrv y[0] = z[1::2, 4] ...                  a_times_s.py:36
-      ADD(x16, x11, 16);
-      AMX(1, x16); //    27 ldy y1, [s+512*i0+64*i1+80]                  a_times_s.py:36
-      AMX(14, x14); //    60 mac16 z[0::2] += x[144] (*) y[144]           a_times_s.py:38
-      ADD(x5, x10, 128);
-      ADD(x5, x5, 4194304);
-      AMX(9, x5); //    49 extrv x[128] = z[1::2, 7] ...                a_times_s.py:37
-      ADD(x8, x11, 32);
-      MOVK(x8, 0x300, 48);
-      AMX(0, x8); //    30 ldx x3, [s+512*i0+64*i1+96]                  a_times_s.py:37
-      ADD(x9, x10, 1152);
-      ADD(x9, x9, 2097152);
-      AMX(9, x9); //    50 extrv y[128] = z[1::2, 6] ...                a_times_s.py:36
-      ADD(x7, x8, 16);
-      AMX(1, x7); //    32 ldy y3, [s+512*i0+64*i1+112]                 a_times_s.py:36
-      ADD(x10, x10, 8388608);
-      ADD(x11, x11, 64);
-    } while (AGAIN(x15));
-    AMX(14, x12); //   132 mac16 z[0::2] += x[16] (*) y[16]             a_times_s.py:38
-    AMX(14, x14); //   136 mac16 z[0::2] += x[144] (*) y[144]           a_times_s.py:38
-  } while (AGAIN(x6));
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x720, 16);
-  AMX(9, x6); //  2487 extrv x[0] = z[0::2, 25]                     a_times_s.py:39
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x740, 16);
-  AMX(9, x15); //  2488 extrv x[64] = z[0::2, 26]                    a_times_s.py:39
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x760, 16);
-  AMX(9, x10); //  2489 extrv x[128] = z[0::2, 27]                   a_times_s.py:39
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x780, 16);
-  AMX(9, x11); //  2490 extrv y[0] = z[0::2, 28]                     a_times_s.py:39
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x7a0, 16);
-  AMX(9, x13); //  2491 extrv y[64] = z[0::2, 29]                    a_times_s.py:39
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x7c0, 16);
-  AMX(9, x16); //  2492 extrv y[128] = z[0::2, 30]                   a_times_s.py:39
-  MOVZ(x5, 0x14c0, 0);
-  MOVK(x5, 0x7e0, 16);
-  AMX(9, x5); //  2493 extrv y[192] = z[0::2, 31]                   a_times_s.py:39
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x700, 16);
-  AMX(9, x8); //  2494 extrv x[192] = z[0::2, 24]                   a_times_s.py:39
-  AMX(4, x3); //  2495 ldz z0, [e]                                  layout.py:35
-  ADD(x9, x3, 64);
+  ADD(x5, x2, 0);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //     0 ldx x1, [s]                                  a_times_s.py:37
+  ADD(x6, x1, 2816);
+  ADD(x6, x6, 16384);
+  MOVK(x6, 0x2e00, 48);
+  AMX(4, x6); //     4 ldz z46, [a+19200]                           a_times_s.py:34
+  ADD(x7, x1, 2304);
+  ADD(x7, x7, 24576);
+  MOVK(x7, 0x3a00, 48);
+  AMX(4, x7); //     5 ldz z58, [a+26880]                           a_times_s.py:34
+  ADD(x8, x1, 1024);
+  ADD(x8, x8, 4096);
+  MOVK(x8, 0x1800, 48);
+  AMX(4, x8); //     6 ldz z24, [a+5120]                            a_times_s.py:34
+  ADD(x9, x1, 0);
   MOVK(x9, 0x1000, 48);
-  AMX(4, x9); //  2496 ldz z16, [e+64]                              layout.py:35
-  ADD(x7, x3, 128);
-  MOVK(x7, 0x2000, 48);
-  AMX(4, x7); //  2497 ldz z32, [e+128]                             layout.py:35
-  ADD(x12, x3, 192);
-  MOVK(x12, 0x200, 48);
-  AMX(4, x12); //  2498 ldz z2, [e+192]                              layout.py:35
-  MOVZ(x14, 0x320, 16);
-  MOVK(x14, 0x5, 32);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  2499 vecint z[50] += x[0] + 0                     a_times_s.py:39
-  ADD(x6, x14, 2162688);
-  AMX(18, x6); //  2500 vecint z[52] += x[64] + 0                    a_times_s.py:39
-  ADD(x15, x14, 4325376);
-  AMX(18, x15); //  2501 vecint z[54] += x[128] + 0                   a_times_s.py:39
-  MOVK(x14, 0x380, 16);
-  MOVK(x14, 0x4, 32);
-  AMX(18, x14); //  2502 vecint z[56] += 0 + y[0]                     a_times_s.py:39
-  ADD(x10, x14, 64);
-  ADD(x10, x10, 2097152);
-  AMX(18, x10); //  2503 vecint z[58] += 0 + y[64]                    a_times_s.py:39
-  ADD(x11, x14, 128);
-  ADD(x11, x11, 4194304);
-  AMX(18, x11); //  2504 vecint z[60] += 0 + y[128]                   a_times_s.py:39
-  ADD(x13, x14, 192);
-  ADD(x13, x13, 6291456);
-  AMX(18, x13); //  2505 vecint z[62] += 0 + y[192]                   a_times_s.py:39
-  ADD(x16, x6, -4063232);
-  AMX(18, x16); //  2506 vecint z[48] += x[192] + 0                   a_times_s.py:39
-  ADD(x5, x3, 256);
-  MOVK(x5, 0x1200, 48);
-  AMX(4, x5); //  2507 ldz z18, [e+256]                             layout.py:35
-  ADD(x8, x3, 320);
-  MOVK(x8, 0x2200, 48);
-  AMX(4, x8); //  2508 ldz z34, [e+320]                             layout.py:35
-  ADD(x9, x4, 112);
-  MOVK(x9, 0x3200, 48);
-  AMX(5, x9); //  2513 stz z50, [scratch+112]                       a_times_s.py:48
-  ADD(x7, x4, 224);
-  MOVK(x7, 0x3400, 48);
-  AMX(5, x7); //  2514 stz z52, [scratch+224]                       a_times_s.py:48
-  ADD(x12, x4, 336);
+  AMX(4, x9); //     7 ldz z16, [a]                                 a_times_s.py:34
+  ADD(x10, x1, 2560);
+  MOVK(x10, 0x1400, 48);
+  AMX(4, x10); //     8 ldz z20, [a+2560]                            a_times_s.py:34
+  ADD(x11, x10, 3840);
+  MOVK(x11, 0x1a00, 48);
+  AMX(4, x11); //     9 ldz z26, [a+6400]                            a_times_s.py:34
+  ADD(x12, x8, 3840);
+  MOVK(x12, 0x1e00, 48);
+  AMX(4, x12); //    16 ldz z30, [a+8960]                            a_times_s.py:34
+  ADD(x13, x8, 2560);
+  MOVK(x13, 0x1c00, 48);
+  AMX(4, x13); //    17 ldz z28, [a+7680]                            a_times_s.py:34
+  ADD(x14, x1, 1792);
+  ADD(x14, x14, 12288);
+  MOVK(x14, 0x2600, 48);
+  AMX(4, x14); //    18 ldz z38, [a+14080]                           a_times_s.py:34
+  ADD(x15, x6, -1280);
+  MOVK(x15, 0x2c00, 48);
+  AMX(4, x15); //    19 ldz z44, [a+17920]                           a_times_s.py:34
+  ADD(x16, x6, -3840);
+  MOVK(x16, 0x2800, 48);
+  AMX(4, x16); //    26 ldz z40, [a+15360]                           a_times_s.py:34
+  ADD(x5, x10, 20480);
+  MOVK(x5, 0x3400, 48);
+  AMX(4, x5); //    27 ldz z52, [a+23040]                           a_times_s.py:34
+  ADD(x6, x6, -2560);
+  MOVK(x6, 0x2a00, 48);
+  AMX(4, x6); //    28 ldz z42, [a+16640]                           a_times_s.py:34
+  ADD(x7, x5, -1280);
+  MOVK(x7, 0x3200, 48);
+  AMX(4, x7); //    29 ldz z50, [a+21760]                           a_times_s.py:34
+  ADD(x8, x2, 64);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //    18 ldx x5, [s+64]                               a_times_s.py:37
+  ADD(x9, x5, 2560);
+  MOVK(x9, 0x3800, 48);
+  AMX(4, x9); //    30 ldz z56, [a+25600]                           a_times_s.py:34
+  ADD(x10, x13, 20480);
+  MOVK(x10, 0x3c00, 48);
+  AMX(4, x10); //    31 ldz z60, [a+28160]                           a_times_s.py:34
+  ADD(x11, x14, -1280);
+  MOVK(x11, 0x2400, 48);
+  AMX(4, x11); //    32 ldz z36, [a+12800]                           a_times_s.py:34
+  ADD(x12, x5, 1280);
   MOVK(x12, 0x3600, 48);
-  AMX(5, x12); //  2515 stz z54, [scratch+336]                       a_times_s.py:48
-  ADD(x6, x4, 448);
-  MOVK(x6, 0x3800, 48);
-  AMX(5, x6); //  2516 stz z56, [scratch+448]                       a_times_s.py:48
-  ADD(x15, x4, 560);
-  MOVK(x15, 0x3a00, 48);
-  AMX(5, x15); //  2517 stz z58, [scratch+560]                       a_times_s.py:48
-  ADD(x14, x4, 672);
-  MOVK(x14, 0x3c00, 48);
-  AMX(5, x14); //  2518 stz z60, [scratch+672]                       a_times_s.py:48
-  ADD(x10, x4, 784);
-  MOVK(x10, 0x3e00, 48);
-  AMX(5, x10); //  2519 stz z62, [scratch+784]                       a_times_s.py:48
-  ADD(x11, x4, 0);
-  MOVK(x11, 0x3000, 48);
-  AMX(5, x11); //  2520 stz z48, [scratch]                           a_times_s.py:48
-  MOVK(x9, 0x300, 48);
-  AMX(4, x9); //  2541 ldz z3, [scratch+112]                        layout.py:33
-  ADD(x13, x4, 114);
-  MOVK(x13, 0x1300, 48);
-  AMX(4, x13); //  2542 ldz z19, [scratch+114]                       layout.py:33
-  ADD(x16, x4, 116);
-  MOVK(x16, 0x2300, 48);
-  AMX(4, x16); //  2543 ldz z35, [scratch+116]                       layout.py:33
-  ADD(x5, x4, 118);
-  MOVK(x5, 0x3300, 48);
-  AMX(4, x5); //  2544 ldz z51, [scratch+118]                       layout.py:33
-  MOVK(x7, 0x500, 48);
-  AMX(4, x7); //  2545 ldz z5, [scratch+224]                        layout.py:33
-  ADD(x8, x4, 226);
-  MOVK(x8, 0x1500, 48);
-  AMX(4, x8); //  2546 ldz z21, [scratch+226]                       layout.py:33
-  ADD(x12, x4, 228);
-  MOVK(x12, 0x2500, 48);
-  AMX(4, x12); //  2547 ldz z37, [scratch+228]                       layout.py:33
-  MOVK(x11, 0x100, 48);
-  AMX(4, x11); //  2548 ldz z1, [scratch]                            layout.py:33
-  ADD(x6, x4, 2);
-  MOVK(x6, 0x1100, 48);
-  AMX(4, x6); //  2549 ldz z17, [scratch+2]                         layout.py:33
-  ADD(x15, x4, 4);
-  MOVK(x15, 0x2100, 48);
-  AMX(4, x15); //  2550 ldz z33, [scratch+4]                         layout.py:33
-  ADD(x14, x4, 6);
-  MOVK(x14, 0x3100, 48);
-  AMX(4, x14); //  2551 ldz z49, [scratch+6]                         layout.py:33
-  ADD(x10, x4, 230);
-  MOVK(x10, 0x3500, 48);
-  AMX(4, x10); //  2552 ldz z53, [scratch+230]                       layout.py:33
-  ADD(x9, x4, 336);
+  AMX(4, x12); //    33 ldz z54, [a+24320]                           a_times_s.py:34
+  ADD(x13, x14, -2560);
+  MOVK(x13, 0x2200, 48);
+  AMX(4, x13); //    34 ldz z34, [a+11520]                           a_times_s.py:34
+  ADD(x14, x2, 16);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //    23 ldy y1, [s+16]                               a_times_s.py:36
+  ADD(x15, x1, 1280);
+  MOVK(x15, 0x1200, 48);
+  AMX(4, x15); //    35 ldz z18, [a+1280]                            a_times_s.py:34
+  ADD(x16, x1, 3840);
+  MOVK(x16, 0x1600, 48);
+  AMX(4, x16); //    36 ldz z22, [a+3840]                            a_times_s.py:34
+  ADD(x5, x11, -2560);
+  MOVK(x5, 0x2000, 48);
+  AMX(4, x5); //    37 ldz z32, [a+10240]                           a_times_s.py:34
+  ADD(x6, x9, 3840);
+  MOVK(x6, 0x3e00, 48);
+  AMX(4, x6); //    38 ldz z62, [a+29440]                           a_times_s.py:34
+  ADD(x7, x1, 20480);
+  MOVK(x7, 0x3000, 48);
+  AMX(4, x7); //    39 ldz z48, [a+20480]                           a_times_s.py:34
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x4c0, 16);
+  AMX(9, x8); //    40 extrv y[384] = z[0::2, 6]                    a_times_s.py:36
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x420, 16);
+  AMX(9, x9); //    41 extrv x[0] = z[0::2, 1]                      a_times_s.py:37
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x400, 16);
+  AMX(9, x10); //    42 extrv y[0] = z[0::2, 0]                      a_times_s.py:36
+  MOVZ(x11, 0x4010, 0);
+  MOVK(x11, 0x810, 16);
+  AMX(14, x11); //    58 mac16 z[1::2] = x[16] (*) y[16]              a_times_s.py:38
+  MOVK(x9, 0x5a0, 16);
+  AMX(9, x9); //    43 extrv x[0] = z[0::2, 13]                     a_times_s.py:37
+  ADD(x12, x2, 32);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //    33 ldx x4, [s+32]                               a_times_s.py:37
+  ADD(x13, x2, 48);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //    35 ldy y3, [s+48]                               a_times_s.py:36
+  ADD(x14, x2, 80);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //    37 ldy y5, [s+80]                               a_times_s.py:36
+  ADD(x15, x2, 96);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //    39 ldx x7, [s+96]                               a_times_s.py:37
+  ADD(x16, x15, 16);
+  AMX(1, x16); //    41 ldy y7, [s+112]                              a_times_s.py:36
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x4e0, 16);
+  AMX(9, x5); //    44 extrv x[384] = z[0::2, 7]                    a_times_s.py:37
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x440, 16);
+  AMX(9, x6); //    45 extrv y[128] = z[0::2, 2]                    a_times_s.py:36
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x460, 16);
+  AMX(9, x7); //    46 extrv x[192] = z[0::2, 3]                    a_times_s.py:37
+  MOVZ(x8, 0x4090, 0);
+  MOVK(x8, 0x13, 16);
+  AMX(14, x8); //    62 mac16 z[1::2] += x[208] (*) y[144]           a_times_s.py:38
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x4a0, 16);
+  AMX(9, x10); //    47 extrv x[256] = z[0::2, 5]                    a_times_s.py:37
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x520, 16);
+  AMX(9, x11); //    48 extrv x[64] = z[0::2, 9]                     a_times_s.py:37
+  ADD(x9, x2, 144);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //    43 ldy y1, [s+144]                              a_times_s.py:36
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x500, 16);
+  AMX(9, x12); //    49 extrv y[0] = z[0::2, 8]                      a_times_s.py:36
+  MOVK(x6, 0x540, 16);
+  AMX(9, x6); //    50 extrv y[128] = z[0::2, 10]                   a_times_s.py:36
+  ADD(x13, x13, 128);
+  AMX(1, x13); //    45 ldy y3, [s+176]                              a_times_s.py:36
+  ADD(x14, x2, 128);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //    47 ldx x2, [s+128]                              a_times_s.py:37
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x480, 16);
+  AMX(9, x15); //    51 extrv y[256] = z[0::2, 4]                    a_times_s.py:36
+  MOVZ(x16, 0x4110, 0);
+  MOVK(x16, 0x14, 16);
+  AMX(14, x16); //    67 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+  ADD(x5, x13, -16);
+  AMX(0, x5); //    48 ldx x3, [s+160]                              a_times_s.py:37
+  MOVZ(x7, 0x4190, 0);
+  MOVK(x7, 0x16, 16);
+  AMX(14, x7); //    71 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+  ADD(x8, x2, 208);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //    50 ldy y5, [s+208]                              a_times_s.py:36
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x5c0, 16);
+  AMX(9, x10); //    52 extrv y[384] = z[0::2, 14]                   a_times_s.py:36
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x5e0, 16);
+  AMX(9, x11); //    53 extrv x[384] = z[0::2, 15]                   a_times_s.py:37
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x6a0, 16);
+  AMX(9, x9); //    54 extrv x[256] = z[0::2, 21]                   a_times_s.py:37
+  ADD(x12, x2, 224);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //    52 ldx x7, [s+224]                              a_times_s.py:37
+  ADD(x6, x12, 16);
+  AMX(1, x6); //    54 ldy y7, [s+240]                              a_times_s.py:36
+  MOVZ(x13, 0x4010, 0);
+  MOVK(x13, 0x11, 16);
+  AMX(14, x13); //    75 mac16 z[1::2] += x[80] (*) y[16]             a_times_s.py:38
+  ADD(x14, x8, 112);
+  AMX(0, x14); //    56 ldx x5, [s+320]                              a_times_s.py:37
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x680, 16);
+  AMX(9, x15); //    55 extrv y[0] = z[0::2, 20]                     a_times_s.py:36
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x560, 16);
+  AMX(9, x16); //    56 extrv x[128] = z[0::2, 11]                   a_times_s.py:37
+  MOVZ(x5, 0x4090, 0);
+  MOVK(x5, 0x12, 16);
+  AMX(14, x5); //    79 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+  ADD(x8, x2, 192);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //    57 ldx x1, [s+192]                              a_times_s.py:37
+  MOVK(x16, 0x660, 16);
+  AMX(9, x16); //    57 extrv x[128] = z[0::2, 19]                   a_times_s.py:37
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x580, 16);
+  AMX(9, x10); //    66 extrv y[256] = z[0::2, 12]                   a_times_s.py:36
+  MOVZ(x11, 0x4110, 0);
+  MOVK(x11, 0x10, 16);
+  AMX(14, x11); //    83 mac16 z[1::2] += x[16] (*) y[272]            a_times_s.py:38
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x620, 16);
+  AMX(9, x9); //    87 extrv x[0] = z[0::2, 17]                     a_times_s.py:37
+  ADD(x12, x8, 64);
+  AMX(0, x12); //    58 ldx x1, [s+256]                              a_times_s.py:37
+  ADD(x6, x10, 8388608);
+  AMX(9, x6); //    88 extrv y[256] = z[0::2, 16]                   a_times_s.py:36
+  ADD(x13, x2, 288);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //    59 ldx x3, [s+288]                              a_times_s.py:37
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x640, 16);
+  AMX(9, x14); //    89 extrv y[128] = z[0::2, 18]                   a_times_s.py:36
+  ADD(x15, x13, 16);
+  AMX(1, x15); //    61 ldy y3, [s+304]                              a_times_s.py:36
+  AMX(14, x7); //    90 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+  ADD(x8, x8, 144);
+  AMX(1, x8); //    63 ldy y1, [s+336]                              a_times_s.py:36
+  ADD(x16, x2, 368);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //    65 ldy y6, [s+368]                              a_times_s.py:36
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x6e0, 16);
+  AMX(9, x10); //    94 extrv x[384] = z[0::2, 23]                   a_times_s.py:37
+  ADD(x9, x2, 352);
   MOVK(x9, 0x700, 48);
-  AMX(4, x9); //  2553 ldz z7, [scratch+336]                        layout.py:33
-  ADD(x13, x4, 338);
-  MOVK(x13, 0x1700, 48);
-  AMX(4, x13); //  2554 ldz z23, [scratch+338]                       layout.py:33
-  ADD(x16, x4, 340);
-  MOVK(x16, 0x2700, 48);
-  AMX(4, x16); //  2555 ldz z39, [scratch+340]                       layout.py:33
-  ADD(x5, x4, 342);
-  MOVK(x5, 0x3700, 48);
-  AMX(4, x5); //  2556 ldz z55, [scratch+342]                       layout.py:33
-  ADD(x7, x4, 448);
-  MOVK(x7, 0x900, 48);
-  AMX(4, x7); //  2557 ldz z9, [scratch+448]                        layout.py:33
-  ADD(x8, x4, 450);
-  MOVK(x8, 0x1900, 48);
-  AMX(4, x8); //  2558 ldz z25, [scratch+450]                       layout.py:33
-  ADD(x12, x4, 452);
-  MOVK(x12, 0x2900, 48);
-  AMX(4, x12); //  2559 ldz z41, [scratch+452]                       layout.py:33
-  ADD(x11, x4, 454);
-  MOVK(x11, 0x3900, 48);
-  AMX(4, x11); //  2560 ldz z57, [scratch+454]                       layout.py:33
-  ADD(x6, x4, 560);
-  MOVK(x6, 0xb00, 48);
-  AMX(4, x6); //  2561 ldz z11, [scratch+560]                       layout.py:33
-  ADD(x15, x4, 562);
-  MOVK(x15, 0x1b00, 48);
-  AMX(4, x15); //  2562 ldz z27, [scratch+562]                       layout.py:33
-  ADD(x14, x4, 564);
-  MOVK(x14, 0x2b00, 48);
-  AMX(4, x14); //  2563 ldz z43, [scratch+564]                       layout.py:33
-  ADD(x10, x4, 566);
-  MOVK(x10, 0x3b00, 48);
-  AMX(4, x10); //  2564 ldz z59, [scratch+566]                       layout.py:33
-  ADD(x9, x4, 672);
-  MOVK(x9, 0xd00, 48);
-  AMX(4, x9); //  2565 ldz z13, [scratch+672]                       layout.py:33
-  ADD(x13, x4, 784);
-  MOVK(x13, 0xf00, 48);
-  AMX(4, x13); //  2566 ldz z15, [scratch+784]                       layout.py:33
-  ADD(x16, x4, 674);
-  MOVK(x16, 0x1d00, 48);
-  AMX(4, x16); //  2567 ldz z29, [scratch+674]                       layout.py:33
-  ADD(x5, x4, 786);
-  MOVK(x5, 0x1f00, 48);
-  AMX(4, x5); //  2568 ldz z31, [scratch+786]                       layout.py:33
-  ADD(x7, x4, 676);
-  MOVK(x7, 0x2d00, 48);
-  AMX(4, x7); //  2569 ldz z45, [scratch+676]                       layout.py:33
-  ADD(x8, x4, 788);
-  MOVK(x8, 0x2f00, 48);
-  AMX(4, x8); //  2570 ldz z47, [scratch+788]                       layout.py:33
-  ADD(x12, x4, 678);
-  MOVK(x12, 0x3d00, 48);
-  AMX(4, x12); //  2571 ldz z61, [scratch+678]                       layout.py:33
-  ADD(x11, x4, 790);
-  MOVK(x11, 0x3f00, 48);
-  AMX(4, x11); //  2572 ldz z63, [scratch+790]                       layout.py:33
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x410, 16);
-  AMX(9, x6); //  2576 extrv x[256] = z[1::2, 0]                    layout.py:35
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x490, 16);
-  AMX(9, x15); //  2577 extrv x[320] = z[1::2, 4]                    layout.py:35
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x510, 16);
-  AMX(9, x14); //  2578 extrv x[384] = z[1::2, 8]                    layout.py:35
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x590, 16);
-  AMX(9, x10); //  2579 extrv x[448] = z[1::2, 12]                   layout.py:35
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x610, 16);
-  AMX(9, x9); //  2580 extrv y[256] = z[1::2, 16]                   layout.py:35
-  MOVZ(x13, 0x1540, 0);
-  MOVK(x13, 0x690, 16);
-  AMX(9, x13); //  2581 extrv y[320] = z[1::2, 20]                   layout.py:35
-  MOVZ(x16, 0x4, 16);
-  MOVK(x16, 0x5, 32);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  2588 vecint z[0] += x[256] + 0                    layout.py:35
-  MOVK(x16, 0x105, 16);
-  AMX(18, x16); //  2589 vecint z[16] += x[320] + 0                   layout.py:35
-  MOVK(x16, 0x206, 16);
-  AMX(18, x16); //  2590 vecint z[32] += x[384] + 0                   layout.py:35
-  MOVK(x16, 0x27, 16);
-  AMX(18, x16); //  2591 vecint z[2] += x[448] + 0                    layout.py:35
-  MOVK(x16, 0x100, 0);
-  MOVK(x16, 0x120, 16);
-  MOVK(x16, 0x4, 32);
-  AMX(18, x16); //  2592 vecint z[18] += 0 + y[256]                   layout.py:35
-  MOVK(x16, 0x140, 0);
-  MOVK(x16, 0x220, 16);
-  AMX(18, x16); //  2593 vecint z[34] += 0 + y[320]                   layout.py:35
-  AMX(5, x0); //  2602 stz z0, [out]                                layout.py:35
-  ADD(x5, x0, 64);
-  MOVK(x5, 0x1000, 48);
-  AMX(5, x5); //  2603 stz z16, [out+64]                            layout.py:35
-  ADD(x7, x0, 128);
-  MOVK(x7, 0x2000, 48);
-  AMX(5, x7); //  2604 stz z32, [out+128]                           layout.py:35
-  ADD(x8, x0, 192);
+  AMX(0, x9); //    67 ldx x7, [s+352]                              a_times_s.py:37
+  ADD(x12, x2, 272);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //    69 ldy y5, [s+272]                              a_times_s.py:36
+  AMX(14, x11); //   104 mac16 z[1::2] += x[16] (*) y[272]            a_times_s.py:38
+  AMX(14, x5); //   108 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+  MOVZ(x6, 0x1540, 0);
+  MOVK(x6, 0x6c0, 16);
+  AMX(9, x6); //    95 extrv y[320] = z[0::2, 22]                   a_times_s.py:36
+  MOVZ(x13, 0x4010, 0);
+  MOVK(x13, 0x14, 16);
+  AMX(14, x13); //   112 mac16 z[1::2] += x[272] (*) y[16]            a_times_s.py:38
+  ADD(x14, x7, -64);
+  AMX(14, x14); //   116 mac16 z[1::2] += x[400] (*) y[336]           a_times_s.py:38
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x780, 16);
+  AMX(9, x15); //    96 extrv y[448] = z[0::2, 28]                   a_times_s.py:36
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x700, 16);
+  AMX(9, x7); //    97 extrv y[192] = z[0::2, 24]                   a_times_s.py:36
+  ADD(x8, x2, 432);
   MOVK(x8, 0x200, 48);
-  AMX(5, x8); //  2605 stz z2, [out+192]                            layout.py:35
-  ADD(x12, x0, 256);
-  MOVK(x12, 0x1200, 48);
-  AMX(5, x12); //  2606 stz z18, [out+256]                           layout.py:35
-  ADD(x11, x0, 320);
-  MOVK(x11, 0x2200, 48);
-  AMX(5, x11); //  2607 stz z34, [out+320]                           layout.py:35
+  AMX(1, x8); //    84 ldy y2, [s+432]                              a_times_s.py:36
+  ADD(x16, x2, 400);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //    86 ldy y4, [s+400]                              a_times_s.py:36
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x720, 16);
+  AMX(9, x10); //    98 extrv x[0] = z[0::2, 25]                     a_times_s.py:37
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x740, 16);
+  AMX(9, x9); //    99 extrv y[64] = z[0::2, 26]                    a_times_s.py:36
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x7a0, 16);
+  AMX(9, x12); //   100 extrv x[256] = z[0::2, 29]                   a_times_s.py:37
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x7e0, 16);
+  AMX(9, x11); //   101 extrv x[384] = z[0::2, 31]                   a_times_s.py:37
+  ADD(x5, x2, 448);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //    91 ldx x5, [s+448]                              a_times_s.py:37
+  ADD(x6, x2, 496);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //    92 ldy y6, [s+496]                              a_times_s.py:36
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x760, 16);
+  AMX(9, x13); //   102 extrv x[128] = z[0::2, 27]                   a_times_s.py:37
+  ADD(x14, x2, 416);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //    95 ldx x3, [s+416]                              a_times_s.py:37
+  ADD(x15, x2, 464);
+  AMX(1, x15); //    97 ldy y0, [s+464]                              a_times_s.py:36
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x7c0, 16);
+  AMX(9, x7); //   103 extrv y[320] = z[0::2, 30]                   a_times_s.py:36
+  ADD(x8, x1, 1088);
+  ADD(x8, x8, 4096);
+  MOVK(x8, 0x1800, 48);
+  AMX(4, x8); //   120 ldz z24, [a+5184]                            a_times_s.py:34
+  ADD(x16, x2, 480);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //    99 ldx x7, [s+480]                              a_times_s.py:37
+  ADD(x10, x1, 3136);
+  ADD(x10, x10, 12288);
+  MOVK(x10, 0x2800, 48);
+  AMX(4, x10); //   121 ldz z40, [a+15424]                           a_times_s.py:34
+  ADD(x9, x1, 64);
+  MOVK(x9, 0x1000, 48);
+  AMX(4, x9); //   122 ldz z16, [a+64]                              a_times_s.py:34
+  ADD(x12, x1, 2624);
+  MOVK(x12, 0x1400, 48);
+  AMX(4, x12); //   123 ldz z20, [a+2624]                            a_times_s.py:34
+  ADD(x11, x10, -2560);
+  MOVK(x11, 0x2400, 48);
+  AMX(4, x11); //   124 ldz z36, [a+12864]                           a_times_s.py:34
+  ADD(x5, x10, 2560);
+  MOVK(x5, 0x2c00, 48);
+  AMX(4, x5); //   125 ldz z44, [a+17984]                           a_times_s.py:34
+  ADD(x6, x10, 1280);
+  MOVK(x6, 0x2a00, 48);
+  AMX(4, x6); //   126 ldz z42, [a+16704]                           a_times_s.py:34
+  ADD(x13, x9, 20480);
+  MOVK(x13, 0x3000, 48);
+  AMX(4, x13); //   127 ldz z48, [a+20544]                           a_times_s.py:34
+  ADD(x14, x8, 2560);
+  MOVK(x14, 0x1c00, 48);
+  AMX(4, x14); //   128 ldz z28, [a+7744]                            a_times_s.py:34
+  ADD(x15, x10, -1280);
+  MOVK(x15, 0x2600, 48);
+  AMX(4, x15); //   129 ldz z38, [a+14144]                           a_times_s.py:34
+  ADD(x7, x10, 3840);
+  MOVK(x7, 0x2e00, 48);
+  AMX(4, x7); //   130 ldz z46, [a+19264]                           a_times_s.py:34
+  ADD(x8, x13, 1280);
+  MOVK(x8, 0x3200, 48);
+  AMX(4, x8); //   131 ldz z50, [a+21824]                           a_times_s.py:34
+  ADD(x16, x1, 3904);
+  MOVK(x16, 0x1600, 48);
+  AMX(4, x16); //   132 ldz z22, [a+3904]                            a_times_s.py:34
+  ADD(x10, x12, 20480);
+  MOVK(x10, 0x3400, 48);
+  AMX(4, x10); //   133 ldz z52, [a+23104]                           a_times_s.py:34
+  ADD(x9, x11, -1280);
+  MOVK(x9, 0x2200, 48);
+  AMX(4, x9); //   134 ldz z34, [a+11584]                           a_times_s.py:34
+  ADD(x12, x10, 2560);
+  MOVK(x12, 0x3800, 48);
+  AMX(4, x12); //   135 ldz z56, [a+25664]                           a_times_s.py:34
+  ADD(x11, x10, 3840);
+  MOVK(x11, 0x3a00, 48);
+  AMX(4, x11); //   136 ldz z58, [a+26944]                           a_times_s.py:34
+  ADD(x5, x1, 1344);
+  MOVK(x5, 0x1200, 48);
+  AMX(4, x5); //   137 ldz z18, [a+1344]                            a_times_s.py:34
+  ADD(x6, x14, 20480);
+  MOVK(x6, 0x3c00, 48);
+  AMX(4, x6); //   138 ldz z60, [a+28224]                           a_times_s.py:34
+  ADD(x13, x11, 2560);
+  MOVK(x13, 0x3e00, 48);
+  AMX(4, x13); //   139 ldz z62, [a+29504]                           a_times_s.py:34
+  ADD(x14, x14, 2560);
+  MOVK(x14, 0x2000, 48);
+  AMX(4, x14); //   140 ldz z32, [a+10304]                           a_times_s.py:34
+  ADD(x15, x9, -2560);
+  MOVK(x15, 0x1e00, 48);
+  AMX(4, x15); //   141 ldz z30, [a+9024]                            a_times_s.py:34
+  ADD(x7, x16, 20480);
+  MOVK(x7, 0x3600, 48);
+  AMX(4, x7); //   142 ldz z54, [a+24384]                           a_times_s.py:34
+  ADD(x8, x2, 384);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //   131 ldx x1, [s+384]                              a_times_s.py:37
+  MOVZ(x16, 0x40d0, 0);
+  MOVK(x16, 0x10, 16);
+  AMX(14, x16); //   143 mac16 z[1::2] += x[16] (*) y[208]            a_times_s.py:38
+  ADD(x10, x2, 528);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //   132 ldy y4, [s+528]                              a_times_s.py:36
+  MOVZ(x9, 0x4050, 0);
+  MOVK(x9, 0x12, 16);
+  AMX(14, x9); //   147 mac16 z[1::2] += x[144] (*) y[80]            a_times_s.py:38
+  MOVZ(x12, 0x41d0, 0);
+  MOVK(x12, 0x14, 16);
+  AMX(14, x12); //   151 mac16 z[1::2] += x[272] (*) y[464]           a_times_s.py:38
+  MOVZ(x11, 0x4150, 0);
+  MOVK(x11, 0x16, 16);
+  AMX(14, x11); //   155 mac16 z[1::2] += x[400] (*) y[336]           a_times_s.py:38
+  ADD(x5, x8, 128);
+  AMX(0, x5); //   135 ldx x1, [s+512]                              a_times_s.py:37
+  ADD(x6, x2, 544);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //   136 ldx x3, [s+544]                              a_times_s.py:37
+  ADD(x13, x2, 560);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //   138 ldy y7, [s+560]                              a_times_s.py:36
+  ADD(x14, x14, -3840);
+  MOVK(x14, 0x1a00, 48);
+  AMX(4, x14); //   159 ldz z26, [a+6464]                            a_times_s.py:34
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x420, 16);
+  AMX(9, x15); //   160 extrv x[0] = z[0::2, 1]                      a_times_s.py:37
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x400, 16);
+  AMX(9, x7); //   161 extrv y[192] = z[0::2, 0]                    a_times_s.py:36
+  AMX(14, x16); //   177 mac16 z[1::2] += x[16] (*) y[208]            a_times_s.py:38
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x460, 16);
+  AMX(9, x8); //   162 extrv x[128] = z[0::2, 3]                    a_times_s.py:37
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x4a0, 16);
+  AMX(9, x10); //   163 extrv x[256] = z[0::2, 5]                    a_times_s.py:37
+  ADD(x9, x2, 576);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //   141 ldx x5, [s+576]                              a_times_s.py:37
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x480, 16);
+  AMX(9, x12); //   164 extrv y[256] = z[0::2, 4]                    a_times_s.py:36
+  ADD(x11, x9, 16);
+  AMX(1, x11); //   142 ldy y5, [s+592]                              a_times_s.py:36
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x440, 16);
+  AMX(9, x5); //   165 extrv y[384] = z[0::2, 2]                    a_times_s.py:36
+  MOVZ(x6, 0x4190, 0);
+  MOVK(x6, 0x12, 16);
+  AMX(14, x6); //   181 mac16 z[1::2] += x[144] (*) y[400]           a_times_s.py:38
+  MOVZ(x13, 0x4110, 0);
+  MOVK(x13, 0x14, 16);
+  AMX(14, x13); //   185 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+  ADD(x14, x9, 128);
+  AMX(0, x14); //   148 ldx x5, [s+704]                              a_times_s.py:37
+  MOVK(x8, 0x560, 16);
+  AMX(9, x8); //   166 extrv x[128] = z[0::2, 11]                   a_times_s.py:37
+  ADD(x15, x2, 624);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //   152 ldy y7, [s+624]                              a_times_s.py:36
+  ADD(x7, x15, -16);
+  AMX(0, x7); //   154 ldx x7, [s+608]                              a_times_s.py:37
+  ADD(x16, x5, 8388608);
+  AMX(9, x16); //   167 extrv y[384] = z[0::2, 6]                    a_times_s.py:36
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x520, 16);
+  AMX(9, x10); //   168 extrv x[0] = z[0::2, 9]                      a_times_s.py:37
+  ADD(x9, x2, 640);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //   160 ldx x1, [s+640]                              a_times_s.py:37
+  ADD(x12, x2, 672);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //   161 ldx x3, [s+672]                              a_times_s.py:37
+  ADD(x11, x11, 64);
+  AMX(1, x11); //   163 ldy y5, [s+656]                              a_times_s.py:36
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x540, 16);
+  AMX(9, x5); //   169 extrv y[128] = z[0::2, 10]                   a_times_s.py:36
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x5a0, 16);
+  AMX(9, x6); //   170 extrv x[256] = z[0::2, 13]                   a_times_s.py:37
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x580, 16);
+  AMX(9, x13); //   171 extrv y[0] = z[0::2, 12]                     a_times_s.py:36
+  ADD(x14, x9, 80);
+  AMX(1, x14); //   165 ldy y1, [s+720]                              a_times_s.py:36
+  ADD(x8, x12, 16);
+  AMX(1, x8); //   167 ldy y3, [s+688]                              a_times_s.py:36
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x500, 16);
+  AMX(9, x15); //   172 extrv y[256] = z[0::2, 8]                    a_times_s.py:36
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x4e0, 16);
+  AMX(9, x7); //   173 extrv x[384] = z[0::2, 7]                    a_times_s.py:37
+  MOVZ(x16, 0x4190, 0);
+  MOVK(x16, 0x16, 16);
+  AMX(14, x16); //   189 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+  MOVZ(x10, 0x4110, 0);
+  MOVK(x10, 0x10, 16);
+  AMX(14, x10); //   193 mac16 z[1::2] += x[16] (*) y[272]            a_times_s.py:38
+  MOVZ(x9, 0x4090, 0);
+  MOVK(x9, 0x12, 16);
+  AMX(14, x9); //   197 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+  MOVZ(x12, 0x4010, 0);
+  MOVK(x12, 0x14, 16);
+  AMX(14, x12); //   201 mac16 z[1::2] += x[272] (*) y[16]            a_times_s.py:38
+  ADD(x11, x13, 8388608);
+  AMX(9, x11); //   174 extrv y[0] = z[0::2, 16]                     a_times_s.py:36
+  MOVK(x7, 0x5e0, 16);
+  AMX(9, x7); //   175 extrv x[384] = z[0::2, 15]                   a_times_s.py:37
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x5c0, 16);
+  AMX(9, x5); //   176 extrv y[384] = z[0::2, 14]                   a_times_s.py:36
+  ADD(x6, x2, 736);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //   172 ldx x7, [s+736]                              a_times_s.py:37
+  ADD(x13, x6, 16);
+  AMX(1, x13); //   174 ldy y7, [s+752]                              a_times_s.py:36
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x620, 16);
+  AMX(9, x14); //   205 extrv x[0] = z[0::2, 17]                     a_times_s.py:37
+  ADD(x8, x2, 768);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //   176 ldx x1, [s+768]                              a_times_s.py:37
+  AMX(14, x16); //   206 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+  ADD(x15, x8, 16);
+  AMX(1, x15); //   177 ldy y1, [s+784]                              a_times_s.py:36
+  ADD(x12, x10, -256);
+  AMX(14, x12); //   221 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+  ADD(x11, x8, 64);
+  AMX(0, x11); //   179 ldx x1, [s+832]                              a_times_s.py:37
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x660, 16);
+  AMX(9, x7); //   210 extrv x[128] = z[0::2, 19]                   a_times_s.py:37
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x640, 16);
+  AMX(9, x5); //   211 extrv y[128] = z[0::2, 18]                   a_times_s.py:36
+  ADD(x6, x2, 800);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //   180 ldx x3, [s+800]                              a_times_s.py:37
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x680, 16);
+  AMX(9, x13); //   212 extrv y[256] = z[0::2, 20]                   a_times_s.py:36
+  ADD(x14, x14, 8388608);
+  AMX(9, x14); //   213 extrv x[0] = z[0::2, 21]                     a_times_s.py:37
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x7a0, 16);
+  AMX(9, x8); //   214 extrv x[256] = z[0::2, 29]                   a_times_s.py:37
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x6e0, 16);
+  AMX(9, x15); //   215 extrv x[384] = z[0::2, 23]                   a_times_s.py:37
+  ADD(x11, x2, 864);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //   190 ldx x7, [s+864]                              a_times_s.py:37
+  ADD(x7, x2, 848);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //   192 ldy y5, [s+848]                              a_times_s.py:36
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x6c0, 16);
+  AMX(9, x5); //   216 extrv y[384] = z[0::2, 22]                   a_times_s.py:36
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x700, 16);
+  AMX(9, x6); //   217 extrv y[0] = z[0::2, 24]                     a_times_s.py:36
+  ADD(x13, x2, 912);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //   198 ldy y1, [s+912]                              a_times_s.py:36
+  ADD(x14, x11, 16);
+  AMX(1, x14); //   200 ldy y7, [s+880]                              a_times_s.py:36
+  ADD(x8, x7, 112);
+  AMX(0, x8); //   202 ldx x5, [s+960]                              a_times_s.py:37
+  ADD(x15, x2, 816);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //   203 ldy y3, [s+816]                              a_times_s.py:36
+  AMX(14, x9); //   227 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+  ADD(x11, x15, 112);
+  AMX(0, x11); //   205 ldx x3, [s+928]                              a_times_s.py:37
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x740, 16);
+  AMX(9, x7); //   218 extrv y[128] = z[0::2, 26]                   a_times_s.py:36
+  AMX(14, x10); //   231 mac16 z[1::2] += x[16] (*) y[272]            a_times_s.py:38
+  ADD(x5, x13, -16);
+  AMX(0, x5); //   207 ldx x1, [s+896]                              a_times_s.py:37
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x760, 16);
+  AMX(9, x6); //   219 extrv x[128] = z[0::2, 27]                   a_times_s.py:37
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x720, 16);
+  AMX(9, x13); //   220 extrv x[0] = z[0::2, 25]                     a_times_s.py:37
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x780, 16);
+  AMX(9, x14); //   225 extrv y[256] = z[0::2, 28]                   a_times_s.py:36
+  ADD(x8, x8, 16);
+  AMX(1, x8); //   213 ldy y5, [s+976]                              a_times_s.py:36
+  ADD(x15, x15, 128);
+  AMX(1, x15); //   215 ldy y3, [s+944]                              a_times_s.py:36
+  AMX(14, x16); //   235 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+  ADD(x11, x2, 992);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //   217 ldx x7, [s+992]                              a_times_s.py:37
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x7c0, 16);
+  AMX(9, x7); //   226 extrv y[384] = z[0::2, 30]                   a_times_s.py:36
+  ADD(x10, x11, 16);
+  AMX(1, x10); //   219 ldy y7, [s+1008]                             a_times_s.py:36
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x7e0, 16);
+  AMX(9, x5); //   239 extrv x[384] = z[0::2, 31]                   a_times_s.py:37
+  AMX(14, x12); //   240 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+  AMX(14, x9); //   244 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+  ADD(x6, x1, 128);
+  MOVK(x6, 0x1000, 48);
+  ADD(x13, x2, 1024);
+  MOVK(x13, 0x100, 48);
+  MOVZ(x14, 0x4110, 0);
+  MOVK(x14, 0x14, 16);
+  MOVZ(x8, 0x12, 0);
+  do { // for i0 < 18
+    AMX(4, x6); //   248 ldz z16, [a+64*i0+128]                       a_times_s.py:34
+    ADD(x15, x6, 1280);
+    MOVK(x15, 0x1200, 48);
+    AMX(4, x15); //   249 ldz z18, [a+64*i0+1408]                      a_times_s.py:34
+    ADD(x11, x6, 2560);
+    MOVK(x11, 0x1400, 48);
+    AMX(4, x11); //   250 ldz z20, [a+64*i0+2688]                      a_times_s.py:34
+    ADD(x7, x6, 3840);
+    MOVK(x7, 0x1600, 48);
+    AMX(4, x7); //   251 ldz z22, [a+64*i0+3968]                      a_times_s.py:34
+    ADD(x10, x7, 1280);
+    MOVK(x10, 0x1800, 48);
+    AMX(4, x10); //   252 ldz z24, [a+64*i0+5248]                      a_times_s.py:34
+    ADD(x5, x7, 2560);
+    MOVK(x5, 0x1a00, 48);
+    AMX(4, x5); //   253 ldz z26, [a+64*i0+6528]                      a_times_s.py:34
+    AMX(14, x14); //   254 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+    ADD(x15, x7, 3840);
+    MOVK(x15, 0x1c00, 48);
+    AMX(4, x15); //   258 ldz z28, [a+64*i0+7808]                      a_times_s.py:34
+    ADD(x11, x5, 2560);
+    MOVK(x11, 0x1e00, 48);
+    AMX(4, x11); //   259 ldz z30, [a+64*i0+9088]                      a_times_s.py:34
+    ADD(x7, x5, 3840);
+    MOVK(x7, 0x2000, 48);
+    AMX(4, x7); //   260 ldz z32, [a+64*i0+10368]                     a_times_s.py:34
+    ADD(x10, x15, 3840);
+    MOVK(x10, 0x2200, 48);
+    AMX(4, x10); //   261 ldz z34, [a+64*i0+11648]                     a_times_s.py:34
+    ADD(x5, x7, 2560);
+    MOVK(x5, 0x2400, 48);
+    AMX(4, x5); //   262 ldz z36, [a+64*i0+12928]                     a_times_s.py:34
+    ADD(x15, x7, 3840);
+    MOVK(x15, 0x2600, 48);
+    AMX(4, x15); //   263 ldz z38, [a+64*i0+14208]                     a_times_s.py:34
+    AMX(14, x16); //   264 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+    ADD(x11, x10, 3840);
+    MOVK(x11, 0x2800, 48);
+    AMX(4, x11); //   268 ldz z40, [a+64*i0+15488]                     a_times_s.py:34
+    ADD(x7, x5, 3840);
+    MOVK(x7, 0x2a00, 48);
+    AMX(4, x7); //   269 ldz z42, [a+64*i0+16768]                     a_times_s.py:34
+    ADD(x10, x11, 2560);
+    MOVK(x10, 0x2c00, 48);
+    AMX(4, x10); //   270 ldz z44, [a+64*i0+18048]                     a_times_s.py:34
+    ADD(x5, x11, 3840);
+    MOVK(x5, 0x2e00, 48);
+    AMX(4, x5); //   271 ldz z46, [a+64*i0+19328]                     a_times_s.py:34
+    ADD(x15, x6, 20480);
+    MOVK(x15, 0x3000, 48);
+    AMX(4, x15); //   272 ldz z48, [a+64*i0+20608]                     a_times_s.py:34
+    ADD(x11, x15, 1280);
+    MOVK(x11, 0x3200, 48);
+    AMX(4, x11); //   273 ldz z50, [a+64*i0+21888]                     a_times_s.py:34
+    ADD(x7, x15, 2560);
+    MOVK(x7, 0x3400, 48);
+    AMX(4, x7); //   274 ldz z52, [a+64*i0+23168]                     a_times_s.py:34
+    ADD(x10, x15, 3840);
+    MOVK(x10, 0x3600, 48);
+    AMX(4, x10); //   275 ldz z54, [a+64*i0+24448]                     a_times_s.py:34
+    ADD(x5, x7, 2560);
+    MOVK(x5, 0x3800, 48);
+    AMX(4, x5); //   276 ldz z56, [a+64*i0+25728]                     a_times_s.py:34
+    ADD(x15, x7, 3840);
+    MOVK(x15, 0x3a00, 48);
+    AMX(4, x15); //   277 ldz z58, [a+64*i0+27008]                     a_times_s.py:34
+    ADD(x11, x10, 3840);
+    MOVK(x11, 0x3c00, 48);
+    AMX(4, x11); //   278 ldz z60, [a+64*i0+28288]                     a_times_s.py:34
+    ADD(x7, x5, 3840);
+    MOVK(x7, 0x3e00, 48);
+    AMX(4, x7); //   279 ldz z62, [a+64*i0+29568]                     a_times_s.py:34
+    MOVZ(x10, 0x1000, 0);
+    MOVK(x10, 0x420, 16);
+    AMX(9, x10); //   280 extrv x[0] = z[0::2, 1]                      a_times_s.py:37
+    AMX(0, x13); //   269 ldx x1, [s+512*i0+1024]                      a_times_s.py:37
+    MOVZ(x5, 0x1400, 0);
+    MOVK(x5, 0x400, 16);
+    AMX(9, x5); //   281 extrv y[0] = z[0::2, 0]                      a_times_s.py:36
+    ADD(x15, x13, 16);
+    AMX(1, x15); //   270 ldy y1, [s+512*i0+1040]                      a_times_s.py:36
+    MOVZ(x11, 0x1080, 0);
+    MOVK(x11, 0x460, 16);
+    AMX(9, x11); //   282 extrv x[128] = z[0::2, 3]                    a_times_s.py:37
+    ADD(x7, x13, 32);
+    MOVK(x7, 0x300, 48);
+    AMX(0, x7); //   272 ldx x3, [s+512*i0+1056]                      a_times_s.py:37
+    MOVZ(x10, 0x1480, 0);
+    MOVK(x10, 0x440, 16);
+    AMX(9, x10); //   283 extrv y[128] = z[0::2, 2]                    a_times_s.py:36
+    ADD(x5, x7, 16);
+    AMX(1, x5); //   274 ldy y3, [s+512*i0+1072]                      a_times_s.py:36
+    MOVZ(x15, 0x1100, 0);
+    MOVK(x15, 0x4a0, 16);
+    AMX(9, x15); //   284 extrv x[256] = z[0::2, 5]                    a_times_s.py:37
+    ADD(x11, x13, 64);
+    MOVK(x11, 0x500, 48);
+    AMX(0, x11); //   276 ldx x5, [s+512*i0+1088]                      a_times_s.py:37
+    MOVZ(x7, 0x1500, 0);
+    MOVK(x7, 0x480, 16);
+    AMX(9, x7); //   285 extrv y[256] = z[0::2, 4]                    a_times_s.py:36
+    ADD(x10, x11, 16);
+    AMX(1, x10); //   277 ldy y5, [s+512*i0+1104]                      a_times_s.py:36
+    AMX(14, x12); //   297 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+    MOVZ(x5, 0x1180, 0);
+    MOVK(x5, 0x4e0, 16);
+    AMX(9, x5); //   286 extrv x[384] = z[0::2, 7]                    a_times_s.py:37
+    ADD(x15, x13, 96);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //   279 ldx x7, [s+512*i0+1120]                      a_times_s.py:37
+    MOVZ(x11, 0x1580, 0);
+    MOVK(x11, 0x4c0, 16);
+    AMX(9, x11); //   287 extrv y[384] = z[0::2, 6]                    a_times_s.py:36
+    ADD(x7, x15, 16);
+    AMX(1, x7); //   281 ldy y7, [s+512*i0+1136]                      a_times_s.py:36
+    AMX(14, x9); //   301 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+    MOVZ(x10, 0x1000, 0);
+    MOVK(x10, 0x520, 16);
+    AMX(9, x10); //   288 extrv x[0] = z[0::2, 9]                      a_times_s.py:37
+    ADD(x5, x13, 128);
+    AMX(0, x5); //   283 ldx x1, [s+512*i0+1152]                      a_times_s.py:37
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x500, 16);
+    AMX(9, x15); //   289 extrv y[0] = z[0::2, 8]                      a_times_s.py:36
+    ADD(x11, x13, 144);
+    AMX(1, x11); //   284 ldy y1, [s+512*i0+1168]                      a_times_s.py:36
+    AMX(14, x14); //   305 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+    MOVZ(x7, 0x1080, 0);
+    MOVK(x7, 0x560, 16);
+    AMX(9, x7); //   290 extrv x[128] = z[0::2, 11]                   a_times_s.py:37
+    ADD(x10, x13, 160);
+    MOVK(x10, 0x300, 48);
+    AMX(0, x10); //   286 ldx x3, [s+512*i0+1184]                      a_times_s.py:37
+    MOVZ(x5, 0x1480, 0);
+    MOVK(x5, 0x540, 16);
+    AMX(9, x5); //   291 extrv y[128] = z[0::2, 10]                   a_times_s.py:36
+    ADD(x15, x10, 16);
+    AMX(1, x15); //   288 ldy y3, [s+512*i0+1200]                      a_times_s.py:36
+    AMX(14, x16); //   309 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+    MOVZ(x11, 0x1100, 0);
+    MOVK(x11, 0x5a0, 16);
+    AMX(9, x11); //   292 extrv x[256] = z[0::2, 13]                   a_times_s.py:37
+    ADD(x7, x13, 192);
+    MOVK(x7, 0x500, 48);
+    AMX(0, x7); //   290 ldx x5, [s+512*i0+1216]                      a_times_s.py:37
+    MOVZ(x10, 0x1500, 0);
+    MOVK(x10, 0x580, 16);
+    AMX(9, x10); //   293 extrv y[256] = z[0::2, 12]                   a_times_s.py:36
+    ADD(x5, x7, 16);
+    AMX(1, x5); //   291 ldy y5, [s+512*i0+1232]                      a_times_s.py:36
+    AMX(14, x12); //   313 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+    MOVZ(x15, 0x1180, 0);
+    MOVK(x15, 0x5e0, 16);
+    AMX(9, x15); //   294 extrv x[384] = z[0::2, 15]                   a_times_s.py:37
+    ADD(x11, x13, 224);
+    MOVK(x11, 0x700, 48);
+    AMX(0, x11); //   293 ldx x7, [s+512*i0+1248]                      a_times_s.py:37
+    MOVZ(x7, 0x1580, 0);
+    MOVK(x7, 0x5c0, 16);
+    AMX(9, x7); //   295 extrv y[384] = z[0::2, 14]                   a_times_s.py:36
+    ADD(x10, x11, 16);
+    AMX(1, x10); //   295 ldy y7, [s+512*i0+1264]                      a_times_s.py:36
+    AMX(14, x9); //   317 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+    MOVZ(x5, 0x1000, 0);
+    MOVK(x5, 0x620, 16);
+    AMX(9, x5); //   296 extrv x[0] = z[0::2, 17]                     a_times_s.py:37
+    ADD(x15, x13, 256);
+    AMX(0, x15); //   297 ldx x1, [s+512*i0+1280]                      a_times_s.py:37
+    MOVZ(x11, 0x1400, 0);
+    MOVK(x11, 0x600, 16);
+    AMX(9, x11); //   321 extrv y[0] = z[0::2, 16]                     a_times_s.py:36
+    ADD(x7, x13, 272);
+    AMX(1, x7); //   298 ldy y1, [s+512*i0+1296]                      a_times_s.py:36
+    AMX(14, x14); //   322 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+    MOVZ(x10, 0x1080, 0);
+    MOVK(x10, 0x660, 16);
+    AMX(9, x10); //   326 extrv x[128] = z[0::2, 19]                   a_times_s.py:37
+    ADD(x5, x13, 288);
+    MOVK(x5, 0x300, 48);
+    AMX(0, x5); //   300 ldx x3, [s+512*i0+1312]                      a_times_s.py:37
+    MOVZ(x15, 0x1480, 0);
+    MOVK(x15, 0x640, 16);
+    AMX(9, x15); //   327 extrv y[128] = z[0::2, 18]                   a_times_s.py:36
+    ADD(x11, x5, 16);
+    AMX(1, x11); //   302 ldy y3, [s+512*i0+1328]                      a_times_s.py:36
+    AMX(14, x16); //   328 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+    MOVZ(x7, 0x1100, 0);
+    MOVK(x7, 0x6a0, 16);
+    AMX(9, x7); //   332 extrv x[256] = z[0::2, 21]                   a_times_s.py:37
+    ADD(x10, x13, 320);
+    MOVK(x10, 0x500, 48);
+    AMX(0, x10); //   304 ldx x5, [s+512*i0+1344]                      a_times_s.py:37
+    MOVZ(x5, 0x1500, 0);
+    MOVK(x5, 0x680, 16);
+    AMX(9, x5); //   333 extrv y[256] = z[0::2, 20]                   a_times_s.py:36
+    ADD(x15, x10, 16);
+    AMX(1, x15); //   305 ldy y5, [s+512*i0+1360]                      a_times_s.py:36
+    AMX(14, x12); //   337 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+    MOVZ(x11, 0x1180, 0);
+    MOVK(x11, 0x6e0, 16);
+    AMX(9, x11); //   334 extrv x[384] = z[0::2, 23]                   a_times_s.py:37
+    ADD(x7, x13, 352);
+    MOVK(x7, 0x700, 48);
+    AMX(0, x7); //   307 ldx x7, [s+512*i0+1376]                      a_times_s.py:37
+    MOVZ(x10, 0x1580, 0);
+    MOVK(x10, 0x6c0, 16);
+    AMX(9, x10); //   335 extrv y[384] = z[0::2, 22]                   a_times_s.py:36
+    ADD(x5, x7, 16);
+    AMX(1, x5); //   310 ldy y7, [s+512*i0+1392]                      a_times_s.py:36
+    AMX(14, x9); //   343 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+    MOVZ(x15, 0x1000, 0);
+    MOVK(x15, 0x720, 16);
+    AMX(9, x15); //   336 extrv x[0] = z[0::2, 25]                     a_times_s.py:37
+    ADD(x11, x13, 384);
+    AMX(0, x11); //   318 ldx x1, [s+512*i0+1408]                      a_times_s.py:37
+    MOVZ(x7, 0x1400, 0);
+    MOVK(x7, 0x700, 16);
+    AMX(9, x7); //   341 extrv y[0] = z[0::2, 24]                     a_times_s.py:36
+    ADD(x10, x13, 400);
+    AMX(1, x10); //   322 ldy y1, [s+512*i0+1424]                      a_times_s.py:36
+    AMX(14, x14); //   349 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+    MOVZ(x5, 0x1080, 0);
+    MOVK(x5, 0x760, 16);
+    AMX(9, x5); //   342 extrv x[128] = z[0::2, 27]                   a_times_s.py:37
+    ADD(x15, x13, 416);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //   327 ldx x3, [s+512*i0+1440]                      a_times_s.py:37
+    MOVZ(x11, 0x1480, 0);
+    MOVK(x11, 0x740, 16);
+    AMX(9, x11); //   347 extrv y[128] = z[0::2, 26]                   a_times_s.py:36
+    ADD(x7, x15, 16);
+    AMX(1, x7); //   329 ldy y3, [s+512*i0+1456]                      a_times_s.py:36
+    AMX(14, x16); //   353 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+    MOVZ(x10, 0x1100, 0);
+    MOVK(x10, 0x7a0, 16);
+    AMX(9, x10); //   348 extrv x[256] = z[0::2, 29]                   a_times_s.py:37
+    ADD(x5, x13, 448);
+    MOVK(x5, 0x500, 48);
+    AMX(0, x5); //   333 ldx x5, [s+512*i0+1472]                      a_times_s.py:37
+    MOVZ(x15, 0x1500, 0);
+    MOVK(x15, 0x780, 16);
+    AMX(9, x15); //   357 extrv y[256] = z[0::2, 28]                   a_times_s.py:36
+    ADD(x11, x5, 16);
+    AMX(1, x11); //   334 ldy y5, [s+512*i0+1488]                      a_times_s.py:36
+    AMX(14, x12); //   358 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+    MOVZ(x7, 0x1180, 0);
+    MOVK(x7, 0x7e0, 16);
+    AMX(9, x7); //   362 extrv x[384] = z[0::2, 31]                   a_times_s.py:37
+    ADD(x10, x13, 480);
+    MOVK(x10, 0x700, 48);
+    AMX(0, x10); //   336 ldx x7, [s+512*i0+1504]                      a_times_s.py:37
+    MOVZ(x5, 0x1580, 0);
+    MOVK(x5, 0x7c0, 16);
+    AMX(9, x5); //   363 extrv y[384] = z[0::2, 30]                   a_times_s.py:36
+    ADD(x15, x10, 16);
+    AMX(1, x15); //   338 ldy y7, [s+512*i0+1520]                      a_times_s.py:36
+    AMX(14, x9); //   364 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+    ADD(x6, x6, 64);
+    ADD(x13, x13, 512);
+  } while (AGAIN(x8));
+  AMX(14, x14); //  2413 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+  AMX(14, x16); //  2419 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x730, 16);
+  AMX(9, x8); //  2429 extrv x[0] = z[1::2, 25]                     a_times_s.py:39
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x750, 16);
+  AMX(9, x6); //  2430 extrv x[64] = z[1::2, 26]                    a_times_s.py:39
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x770, 16);
+  AMX(9, x13); //  2431 extrv x[128] = z[1::2, 27]                   a_times_s.py:39
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x790, 16);
+  AMX(9, x11); //  2432 extrv y[0] = z[1::2, 28]                     a_times_s.py:39
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x7b0, 16);
+  AMX(9, x12); //  2433 extrv y[64] = z[1::2, 29]                    a_times_s.py:39
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x7f0, 16);
+  AMX(9, x7); //  2434 extrv y[192] = z[1::2, 31]                   a_times_s.py:39
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x7d0, 16);
+  AMX(9, x10); //  2435 extrv y[128] = z[1::2, 30]                   a_times_s.py:39
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x710, 16);
+  AMX(9, x5); //  2436 extrv x[192] = z[1::2, 24]                   a_times_s.py:39
+  MOVZ(x15, 0x330, 16);
+  MOVK(x15, 0x5, 32);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //  2445 vecint z[51] += x[0] + 0                     a_times_s.py:39
+  ADD(x9, x15, 2162688);
+  AMX(18, x9); //  2446 vecint z[53] += x[64] + 0                    a_times_s.py:39
+  ADD(x14, x3, 0);
+  MOVK(x14, 0x100, 48);
+  AMX(4, x14); //  2441 ldz z1, [e]                                  layout.py:36
+  ADD(x16, x15, 4325376);
+  AMX(18, x16); //  2447 vecint z[55] += x[128] + 0                   a_times_s.py:39
+  ADD(x8, x4, 224);
+  MOVK(x8, 0x3500, 48);
+  AMX(5, x8); //  2456 stz z53, [scratch+224]                       a_times_s.py:48
+  MOVK(x15, 0x40, 0);
+  MOVK(x15, 0x3b0, 16);
+  MOVK(x15, 0x4, 32);
+  AMX(18, x15); //  2449 vecint z[59] += 0 + y[64]                    a_times_s.py:39
+  ADD(x6, x15, 128);
+  ADD(x6, x6, 4194304);
+  AMX(18, x6); //  2450 vecint z[63] += 0 + y[192]                   a_times_s.py:39
+  MOVK(x9, 0x390, 16);
+  MOVK(x9, 0x4, 32);
+  AMX(18, x9); //  2448 vecint z[57] += 0 + y[0]                     a_times_s.py:39
+  ADD(x13, x16, -6225920);
+  AMX(18, x13); //  2452 vecint z[49] += x[192] + 0                   a_times_s.py:39
+  ADD(x11, x4, 112);
+  MOVK(x11, 0x3300, 48);
+  AMX(5, x11); //  2455 stz z51, [scratch+112]                       a_times_s.py:48
+  ADD(x12, x3, 64);
+  MOVK(x12, 0x1100, 48);
+  AMX(4, x12); //  2442 ldz z17, [e+64]                              layout.py:36
+  ADD(x7, x3, 128);
+  MOVK(x7, 0x2100, 48);
+  AMX(4, x7); //  2443 ldz z33, [e+128]                             layout.py:36
+  ADD(x10, x3, 192);
+  MOVK(x10, 0x300, 48);
+  AMX(4, x10); //  2444 ldz z3, [e+192]                              layout.py:36
+  ADD(x5, x4, 336);
+  MOVK(x5, 0x3700, 48);
+  AMX(5, x5); //  2457 stz z55, [scratch+336]                       a_times_s.py:48
+  ADD(x14, x9, 128);
+  ADD(x14, x14, 4194304);
+  AMX(18, x14); //  2451 vecint z[61] += 0 + y[128]                   a_times_s.py:39
+  ADD(x16, x4, 560);
+  MOVK(x16, 0x3b00, 48);
+  AMX(5, x16); //  2459 stz z59, [scratch+560]                       a_times_s.py:48
+  ADD(x8, x4, 784);
+  MOVK(x8, 0x3f00, 48);
+  AMX(5, x8); //  2460 stz z63, [scratch+784]                       a_times_s.py:48
+  ADD(x15, x3, 256);
+  MOVK(x15, 0x1300, 48);
+  AMX(4, x15); //  2453 ldz z19, [e+256]                             layout.py:36
+  ADD(x6, x4, 448);
+  MOVK(x6, 0x3900, 48);
+  AMX(5, x6); //  2458 stz z57, [scratch+448]                       a_times_s.py:48
+  ADD(x9, x3, 320);
+  MOVK(x9, 0x2300, 48);
+  AMX(4, x9); //  2454 ldz z35, [e+320]                             layout.py:36
+  ADD(x13, x4, 0);
+  MOVK(x13, 0x3100, 48);
+  AMX(5, x13); //  2462 stz z49, [scratch]                           a_times_s.py:48
+  ADD(x11, x4, 672);
+  MOVK(x11, 0x3d00, 48);
+  AMX(5, x11); //  2461 stz z61, [scratch+672]                       a_times_s.py:48
+  ADD(x12, x4, 224);
+  MOVK(x12, 0x400, 48);
+  AMX(4, x12); //  2580 ldz z4, [scratch+224]                        layout.py:34
+  ADD(x7, x4, 228);
+  MOVK(x7, 0x2400, 48);
+  AMX(4, x7); //  2581 ldz z36, [scratch+228]                       layout.py:34
+  ADD(x10, x4, 230);
+  MOVK(x10, 0x3400, 48);
+  AMX(4, x10); //  2582 ldz z52, [scratch+230]                       layout.py:34
+  ADD(x5, x4, 226);
+  MOVK(x5, 0x1400, 48);
+  AMX(4, x5); //  2583 ldz z20, [scratch+226]                       layout.py:34
+  ADD(x14, x4, 116);
+  MOVK(x14, 0x2200, 48);
+  AMX(4, x14); //  2579 ldz z34, [scratch+116]                       layout.py:34
+  ADD(x16, x4, 114);
+  MOVK(x16, 0x1200, 48);
+  AMX(4, x16); //  2584 ldz z18, [scratch+114]                       layout.py:34
+  ADD(x8, x4, 118);
+  MOVK(x8, 0x3200, 48);
+  AMX(4, x8); //  2585 ldz z50, [scratch+118]                       layout.py:34
+  ADD(x15, x4, 112);
+  MOVK(x15, 0x200, 48);
+  AMX(4, x15); //  2586 ldz z2, [scratch+112]                        layout.py:34
+  ADD(x6, x4, 336);
+  MOVK(x6, 0x600, 48);
+  AMX(4, x6); //  2587 ldz z6, [scratch+336]                        layout.py:34
+  ADD(x9, x4, 338);
+  MOVK(x9, 0x1600, 48);
+  AMX(4, x9); //  2588 ldz z22, [scratch+338]                       layout.py:34
+  ADD(x13, x4, 562);
+  MOVK(x13, 0x1a00, 48);
+  AMX(4, x13); //  2589 ldz z26, [scratch+562]                       layout.py:34
+  ADD(x11, x4, 560);
+  MOVK(x11, 0xa00, 48);
+  AMX(4, x11); //  2590 ldz z10, [scratch+560]                       layout.py:34
+  ADD(x12, x4, 784);
+  MOVK(x12, 0xe00, 48);
+  AMX(4, x12); //  2591 ldz z14, [scratch+784]                       layout.py:34
+  ADD(x7, x4, 450);
+  MOVK(x7, 0x1800, 48);
+  AMX(4, x7); //  2592 ldz z24, [scratch+450]                       layout.py:34
+  ADD(x10, x4, 448);
+  MOVK(x10, 0x800, 48);
+  AMX(4, x10); //  2593 ldz z8, [scratch+448]                        layout.py:34
+  ADD(x5, x4, 2);
+  MOVK(x5, 0x1000, 48);
+  AMX(4, x5); //  2594 ldz z16, [scratch+2]                         layout.py:34
+  AMX(4, x4); //  2595 ldz z0, [scratch]                            layout.py:34
+  ADD(x14, x4, 4);
+  MOVK(x14, 0x2000, 48);
+  AMX(4, x14); //  2596 ldz z32, [scratch+4]                         layout.py:34
+  ADD(x16, x4, 6);
+  MOVK(x16, 0x3000, 48);
+  AMX(4, x16); //  2597 ldz z48, [scratch+6]                         layout.py:34
+  ADD(x8, x4, 672);
+  MOVK(x8, 0xc00, 48);
+  AMX(4, x8); //  2598 ldz z12, [scratch+672]                       layout.py:34
+  ADD(x15, x4, 674);
+  MOVK(x15, 0x1c00, 48);
+  AMX(4, x15); //  2599 ldz z28, [scratch+674]                       layout.py:34
+  ADD(x6, x4, 786);
+  MOVK(x6, 0x1e00, 48);
+  AMX(4, x6); //  2600 ldz z30, [scratch+786]                       layout.py:34
+  ADD(x9, x4, 340);
+  MOVK(x9, 0x2600, 48);
+  AMX(4, x9); //  2601 ldz z38, [scratch+340]                       layout.py:34
+  ADD(x13, x4, 452);
+  MOVK(x13, 0x2800, 48);
+  AMX(4, x13); //  2602 ldz z40, [scratch+452]                       layout.py:34
+  ADD(x11, x4, 564);
+  MOVK(x11, 0x2a00, 48);
+  AMX(4, x11); //  2603 ldz z42, [scratch+564]                       layout.py:34
+  ADD(x12, x4, 676);
+  MOVK(x12, 0x2c00, 48);
+  AMX(4, x12); //  2604 ldz z44, [scratch+676]                       layout.py:34
+  ADD(x7, x4, 788);
+  MOVK(x7, 0x2e00, 48);
+  AMX(4, x7); //  2605 ldz z46, [scratch+788]                       layout.py:34
+  ADD(x10, x4, 342);
+  MOVK(x10, 0x3600, 48);
+  AMX(4, x10); //  2606 ldz z54, [scratch+342]                       layout.py:34
+  ADD(x5, x4, 454);
+  MOVK(x5, 0x3800, 48);
+  AMX(4, x5); //  2607 ldz z56, [scratch+454]                       layout.py:34
+  ADD(x14, x4, 566);
+  MOVK(x14, 0x3a00, 48);
+  AMX(4, x14); //  2608 ldz z58, [scratch+566]                       layout.py:34
+  ADD(x16, x4, 678);
+  MOVK(x16, 0x3c00, 48);
+  AMX(4, x16); //  2609 ldz z60, [scratch+678]                       layout.py:34
+  ADD(x8, x4, 790);
+  MOVK(x8, 0x3e00, 48);
+  AMX(4, x8); //  2610 ldz z62, [scratch+790]                       layout.py:34
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x400, 16);
+  AMX(9, x15); //  2611 extrv x[256] = z[0::2, 0]                    layout.py:36
+  MOVZ(x6, 0x14, 16);
+  MOVK(x6, 0x5, 32);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  2627 vecint z[1] += x[256] + 0                    layout.py:36
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x480, 16);
+  AMX(9, x9); //  2612 extrv x[320] = z[0::2, 4]                    layout.py:36
+  MOVK(x6, 0x115, 16);
+  AMX(18, x6); //  2628 vecint z[17] += x[320] + 0                   layout.py:36
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x500, 16);
+  AMX(9, x13); //  2613 extrv x[384] = z[0::2, 8]                    layout.py:36
+  MOVK(x6, 0x216, 16);
+  AMX(18, x6); //  2629 vecint z[33] += x[384] + 0                   layout.py:36
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x580, 16);
+  AMX(9, x11); //  2614 extrv x[448] = z[0::2, 12]                   layout.py:36
+  MOVK(x6, 0x37, 16);
+  AMX(18, x6); //  2630 vecint z[3] += x[448] + 0                    layout.py:36
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x600, 16);
+  AMX(9, x12); //  2615 extrv y[256] = z[0::2, 16]                   layout.py:36
+  MOVK(x6, 0x100, 0);
+  MOVK(x6, 0x130, 16);
+  MOVK(x6, 0x4, 32);
+  AMX(18, x6); //  2631 vecint z[19] += 0 + y[256]                   layout.py:36
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x680, 16);
+  AMX(9, x7); //  2616 extrv y[320] = z[0::2, 20]                   layout.py:36
+  MOVK(x6, 0x140, 0);
+  MOVK(x6, 0x230, 16);
+  AMX(18, x6); //  2632 vecint z[35] += 0 + y[320]                   layout.py:36
+  ADD(x10, x0, 0);
+  MOVK(x10, 0x100, 48);
+  AMX(5, x10); //  2637 stz z1, [out]                                layout.py:36
+  ADD(x5, x0, 64);
+  MOVK(x5, 0x1100, 48);
+  AMX(5, x5); //  2638 stz z17, [out+64]                            layout.py:36
+  ADD(x14, x0, 128);
+  MOVK(x14, 0x2100, 48);
+  AMX(5, x14); //  2639 stz z33, [out+128]                           layout.py:36
+  ADD(x16, x0, 192);
+  MOVK(x16, 0x300, 48);
+  AMX(5, x16); //  2640 stz z3, [out+192]                            layout.py:36
+  ADD(x8, x0, 256);
+  MOVK(x8, 0x1300, 48);
+  AMX(5, x8); //  2641 stz z19, [out+256]                           layout.py:36
+  ADD(x15, x0, 320);
+  MOVK(x15, 0x2300, 48);
+  AMX(5, x15); //  2642 stz z35, [out+320]                           layout.py:36
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -3,7 +3,7 @@
 // out = S·A + E (mod 2¹⁶), where S has 8 rows for each member of the batch.
 //
 // Choice: product = one_sided
-// Valid on M1, M2, M3, M4. Work 124976; 125177 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 124976; 125015 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = s, x2 = a, x3 = e, x4 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -58,1316 +58,1443 @@ RAW_ENTRY:
   .cfi_startproc
   mov x17, #0
 0:
-  .inst 0x00201083 //     0 ldz z0, [e]                                  s_times_a.py:37
+  .inst 0x00201083 //     0 ldz z0, [e]                                  s_times_a.py:48
   add x5, x3, #1952
   movk x5, #0x200, lsl #48
-  .inst 0x00201085 //     1 ldz z2, [e+1952]                             s_times_a.py:37
+  .inst 0x00201085 //     1 ldz z2, [e+1952]                             s_times_a.py:48
   add x6, x3, #3904
   movk x6, #0x400, lsl #48
-  .inst 0x00201086 //     2 ldz z4, [e+3904]                             s_times_a.py:37
+  .inst 0x00201086 //     2 ldz z4, [e+3904]                             s_times_a.py:48
   add x7, x5, #3904
   movk x7, #0x600, lsl #48
-  .inst 0x00201087 //     3 ldz z6, [e+5856]                             s_times_a.py:37
+  .inst 0x00201087 //     3 ldz z6, [e+5856]                             s_times_a.py:48
   add x8, x6, #3904
   movk x8, #0x800, lsl #48
-  .inst 0x00201088 //     4 ldz z8, [e+7808]                             s_times_a.py:37
+  .inst 0x00201088 //     4 ldz z8, [e+7808]                             s_times_a.py:48
   add x9, x7, #3904
   movk x9, #0xa00, lsl #48
-  .inst 0x00201089 //     5 ldz z10, [e+9760]                            s_times_a.py:37
+  .inst 0x00201089 //     5 ldz z10, [e+9760]                            s_times_a.py:48
   add x10, x8, #3904
   movk x10, #0xc00, lsl #48
-  .inst 0x0020108a //     6 ldz z12, [e+11712]                           s_times_a.py:37
+  .inst 0x0020108a //     6 ldz z12, [e+11712]                           s_times_a.py:48
   add x11, x9, #3904
   movk x11, #0xe00, lsl #48
-  .inst 0x0020108b //     7 ldz z14, [e+13664]                           s_times_a.py:37
+  .inst 0x0020108b //     7 ldz z14, [e+13664]                           s_times_a.py:48
   add x12, x10, #3904
   movk x12, #0x1000, lsl #48
-  .inst 0x0020108c //     8 ldz z16, [e+15616]                           s_times_a.py:37
+  .inst 0x0020108c //     8 ldz z16, [e+15616]                           s_times_a.py:48
   add x13, x11, #3904
   movk x13, #0x1200, lsl #48
-  .inst 0x0020108d //     9 ldz z18, [e+17568]                           s_times_a.py:37
+  .inst 0x0020108d //     9 ldz z18, [e+17568]                           s_times_a.py:48
   add x14, x12, #3904
   movk x14, #0x1400, lsl #48
-  .inst 0x0020108e //    10 ldz z20, [e+19520]                           s_times_a.py:37
+  .inst 0x0020108e //    10 ldz z20, [e+19520]                           s_times_a.py:48
   add x15, x13, #3904
   movk x15, #0x1600, lsl #48
-  .inst 0x0020108f //    11 ldz z22, [e+21472]                           s_times_a.py:37
+  .inst 0x0020108f //    11 ldz z22, [e+21472]                           s_times_a.py:48
   add x16, x14, #3904
   movk x16, #0x1800, lsl #48
-  .inst 0x00201090 //    12 ldz z24, [e+23424]                           s_times_a.py:37
+  .inst 0x00201090 //    12 ldz z24, [e+23424]                           s_times_a.py:48
   add x5, x15, #3904
   movk x5, #0x1a00, lsl #48
-  .inst 0x00201085 //    13 ldz z26, [e+25376]                           s_times_a.py:37
+  .inst 0x00201085 //    13 ldz z26, [e+25376]                           s_times_a.py:48
   add x6, x16, #3904
   movk x6, #0x1c00, lsl #48
-  .inst 0x00201086 //    14 ldz z28, [e+27328]                           s_times_a.py:37
+  .inst 0x00201086 //    14 ldz z28, [e+27328]                           s_times_a.py:48
   add x7, x5, #3904
   movk x7, #0x1e00, lsl #48
-  .inst 0x00201087 //    15 ldz z30, [e+29280]                           s_times_a.py:37
+  .inst 0x00201087 //    15 ldz z30, [e+29280]                           s_times_a.py:48
   add x8, x6, #3904
   movk x8, #0x2000, lsl #48
-  .inst 0x00201088 //    16 ldz z32, [e+31232]                           s_times_a.py:37
+  .inst 0x00201088 //    16 ldz z32, [e+31232]                           s_times_a.py:48
   add x9, x7, #3904
   movk x9, #0x2200, lsl #48
-  .inst 0x00201089 //    17 ldz z34, [e+33184]                           s_times_a.py:37
+  .inst 0x00201089 //    17 ldz z34, [e+33184]                           s_times_a.py:48
   add x10, x8, #3904
   movk x10, #0x2400, lsl #48
-  .inst 0x0020108a //    18 ldz z36, [e+35136]                           s_times_a.py:37
+  .inst 0x0020108a //    18 ldz z36, [e+35136]                           s_times_a.py:48
   add x11, x9, #3904
   movk x11, #0x2600, lsl #48
-  .inst 0x0020108b //    19 ldz z38, [e+37088]                           s_times_a.py:37
+  .inst 0x0020108b //    19 ldz z38, [e+37088]                           s_times_a.py:48
   add x12, x10, #3904
   movk x12, #0x2800, lsl #48
-  .inst 0x0020108c //    20 ldz z40, [e+39040]                           s_times_a.py:37
+  .inst 0x0020108c //    20 ldz z40, [e+39040]                           s_times_a.py:48
   add x13, x11, #3904
   movk x13, #0x2a00, lsl #48
-  .inst 0x0020108d //    21 ldz z42, [e+40992]                           s_times_a.py:37
+  .inst 0x0020108d //    21 ldz z42, [e+40992]                           s_times_a.py:48
   add x14, x12, #3904
   movk x14, #0x2c00, lsl #48
-  .inst 0x0020108e //    22 ldz z44, [e+42944]                           s_times_a.py:37
+  .inst 0x0020108e //    22 ldz z44, [e+42944]                           s_times_a.py:48
   add x15, x13, #3904
   movk x15, #0x2e00, lsl #48
-  .inst 0x0020108f //    23 ldz z46, [e+44896]                           s_times_a.py:37
+  .inst 0x0020108f //    23 ldz z46, [e+44896]                           s_times_a.py:48
   add x16, x14, #3904
   movk x16, #0x3000, lsl #48
-  .inst 0x00201090 //    24 ldz z48, [e+46848]                           s_times_a.py:37
+  .inst 0x00201090 //    24 ldz z48, [e+46848]                           s_times_a.py:48
   add x5, x15, #3904
   movk x5, #0x3200, lsl #48
-  .inst 0x00201085 //    25 ldz z50, [e+48800]                           s_times_a.py:37
+  .inst 0x00201085 //    25 ldz z50, [e+48800]                           s_times_a.py:48
   add x6, x16, #3904
   movk x6, #0x3400, lsl #48
-  .inst 0x00201086 //    26 ldz z52, [e+50752]                           s_times_a.py:37
+  .inst 0x00201086 //    26 ldz z52, [e+50752]                           s_times_a.py:48
   add x7, x5, #3904
   movk x7, #0x3600, lsl #48
-  .inst 0x00201087 //    27 ldz z54, [e+52704]                           s_times_a.py:37
+  .inst 0x00201087 //    27 ldz z54, [e+52704]                           s_times_a.py:48
   add x8, x6, #3904
   movk x8, #0x3800, lsl #48
-  .inst 0x00201088 //    28 ldz z56, [e+54656]                           s_times_a.py:37
+  .inst 0x00201088 //    28 ldz z56, [e+54656]                           s_times_a.py:48
   add x9, x7, #3904
   movk x9, #0x3a00, lsl #48
-  .inst 0x00201089 //    29 ldz z58, [e+56608]                           s_times_a.py:37
+  .inst 0x00201089 //    29 ldz z58, [e+56608]                           s_times_a.py:48
   add x10, x8, #3904
   movk x10, #0x3c00, lsl #48
-  .inst 0x0020108a //    30 ldz z60, [e+58560]                           s_times_a.py:37
+  .inst 0x0020108a //    30 ldz z60, [e+58560]                           s_times_a.py:48
   add x11, x9, #3904
   movk x11, #0x3e00, lsl #48
-  .inst 0x0020108b //    31 ldz z62, [e+60512]                           s_times_a.py:37
+  .inst 0x0020108b //    31 ldz z62, [e+60512]                           s_times_a.py:48
   add x12, x1, #0
   movk x12, #0x100, lsl #48
-  .inst 0x0020108c //    32 ldz z1, [s]                                  layout.py:41
+  .inst 0x0020108c //    32 ldz z1, [s]                                  layout.py:42
   add x13, x1, #1952
   movk x13, #0x300, lsl #48
-  .inst 0x0020108d //    33 ldz z3, [s+1952]                             layout.py:41
+  .inst 0x0020108d //    33 ldz z3, [s+1952]                             layout.py:42
   add x14, x1, #3904
   movk x14, #0x500, lsl #48
-  .inst 0x0020108e //    34 ldz z5, [s+3904]                             layout.py:41
+  .inst 0x0020108e //    34 ldz z5, [s+3904]                             layout.py:42
   add x15, x13, #3904
   movk x15, #0x700, lsl #48
-  .inst 0x0020108f //    35 ldz z7, [s+5856]                             layout.py:41
+  .inst 0x0020108f //    35 ldz z7, [s+5856]                             layout.py:42
   add x16, x14, #3904
   movk x16, #0x900, lsl #48
-  .inst 0x00201090 //    36 ldz z9, [s+7808]                             layout.py:41
+  .inst 0x00201090 //    36 ldz z9, [s+7808]                             layout.py:42
   add x5, x15, #3904
   movk x5, #0xb00, lsl #48
-  .inst 0x00201085 //    37 ldz z11, [s+9760]                            layout.py:41
+  .inst 0x00201085 //    37 ldz z11, [s+9760]                            layout.py:42
   add x6, x16, #3904
   movk x6, #0xd00, lsl #48
-  .inst 0x00201086 //    38 ldz z13, [s+11712]                           layout.py:41
+  .inst 0x00201086 //    38 ldz z13, [s+11712]                           layout.py:42
   add x7, x5, #3904
   movk x7, #0xf00, lsl #48
-  .inst 0x00201087 //    39 ldz z15, [s+13664]                           layout.py:41
+  .inst 0x00201087 //    39 ldz z15, [s+13664]                           layout.py:42
   add x8, x6, #3904
   movk x8, #0x1100, lsl #48
-  .inst 0x00201088 //    40 ldz z17, [s+15616]                           layout.py:41
+  .inst 0x00201088 //    40 ldz z17, [s+15616]                           layout.py:42
   add x9, x7, #3904
   movk x9, #0x1300, lsl #48
-  .inst 0x00201089 //    41 ldz z19, [s+17568]                           layout.py:41
+  .inst 0x00201089 //    41 ldz z19, [s+17568]                           layout.py:42
   add x10, x8, #3904
   movk x10, #0x1500, lsl #48
-  .inst 0x0020108a //    42 ldz z21, [s+19520]                           layout.py:41
+  .inst 0x0020108a //    42 ldz z21, [s+19520]                           layout.py:42
   add x11, x9, #3904
   movk x11, #0x1700, lsl #48
-  .inst 0x0020108b //    43 ldz z23, [s+21472]                           layout.py:41
+  .inst 0x0020108b //    43 ldz z23, [s+21472]                           layout.py:42
   add x12, x10, #3904
   movk x12, #0x1900, lsl #48
-  .inst 0x0020108c //    44 ldz z25, [s+23424]                           layout.py:41
+  .inst 0x0020108c //    44 ldz z25, [s+23424]                           layout.py:42
   add x13, x11, #3904
   movk x13, #0x1b00, lsl #48
-  .inst 0x0020108d //    45 ldz z27, [s+25376]                           layout.py:41
+  .inst 0x0020108d //    45 ldz z27, [s+25376]                           layout.py:42
   add x14, x12, #3904
   movk x14, #0x1d00, lsl #48
-  .inst 0x0020108e //    46 ldz z29, [s+27328]                           layout.py:41
+  .inst 0x0020108e //    46 ldz z29, [s+27328]                           layout.py:42
   add x15, x13, #3904
   movk x15, #0x1f00, lsl #48
-  .inst 0x0020108f //    47 ldz z31, [s+29280]                           layout.py:41
+  .inst 0x0020108f //    47 ldz z31, [s+29280]                           layout.py:42
   add x16, x14, #3904
   movk x16, #0x2100, lsl #48
-  .inst 0x00201090 //    48 ldz z33, [s+31232]                           layout.py:41
+  .inst 0x00201090 //    48 ldz z33, [s+31232]                           layout.py:42
   add x5, x15, #3904
   movk x5, #0x2300, lsl #48
-  .inst 0x00201085 //    49 ldz z35, [s+33184]                           layout.py:41
+  .inst 0x00201085 //    49 ldz z35, [s+33184]                           layout.py:42
   add x6, x16, #3904
   movk x6, #0x2500, lsl #48
-  .inst 0x00201086 //    50 ldz z37, [s+35136]                           layout.py:41
+  .inst 0x00201086 //    50 ldz z37, [s+35136]                           layout.py:42
   add x7, x5, #3904
   movk x7, #0x2700, lsl #48
-  .inst 0x00201087 //    51 ldz z39, [s+37088]                           layout.py:41
+  .inst 0x00201087 //    51 ldz z39, [s+37088]                           layout.py:42
   add x8, x6, #3904
   movk x8, #0x2900, lsl #48
-  .inst 0x00201088 //    52 ldz z41, [s+39040]                           layout.py:41
+  .inst 0x00201088 //    52 ldz z41, [s+39040]                           layout.py:42
   add x9, x7, #3904
   movk x9, #0x2b00, lsl #48
-  .inst 0x00201089 //    53 ldz z43, [s+40992]                           layout.py:41
+  .inst 0x00201089 //    53 ldz z43, [s+40992]                           layout.py:42
   add x10, x8, #3904
   movk x10, #0x2d00, lsl #48
-  .inst 0x0020108a //    54 ldz z45, [s+42944]                           layout.py:41
-  .inst 0x00201002 //    33 ldx x0, [a]                                  s_times_a.py:40
+  .inst 0x0020108a //    54 ldz z45, [s+42944]                           layout.py:42
+  .inst 0x00201002 //    43 ldx x0, [a]                                  s_times_a.py:51
   add x11, x9, #3904
   movk x11, #0x2f00, lsl #48
-  .inst 0x0020108b //    55 ldz z47, [s+44896]                           layout.py:41
-  add x12, x10, #3904
-  movk x12, #0x3100, lsl #48
-  .inst 0x0020108c //    56 ldz z49, [s+46848]                           layout.py:41
-  add x13, x2, #1952
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //    36 ldx x1, [a+1952]                             s_times_a.py:40
+  .inst 0x0020108b //    55 ldz z47, [s+44896]                           layout.py:42
+  add x12, x2, #1952
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //    44 ldx x1, [a+1952]                             s_times_a.py:51
+  add x13, x10, #3904
+  movk x13, #0x3100, lsl #48
+  .inst 0x0020108d //    56 ldz z49, [s+46848]                           layout.py:42
   add x14, x11, #3904
   movk x14, #0x3300, lsl #48
-  .inst 0x0020108e //    57 ldz z51, [s+48800]                           layout.py:41
-  add x15, x12, #3904
-  movk x15, #0x3500, lsl #48
-  .inst 0x0020108f //    58 ldz z53, [s+50752]                           layout.py:41
-  add x16, x14, #3904
-  movk x16, #0x3700, lsl #48
-  .inst 0x00201090 //    59 ldz z55, [s+52704]                           layout.py:41
-  add x5, x15, #3904
-  movk x5, #0x3900, lsl #48
-  .inst 0x00201085 //    60 ldz z57, [s+54656]                           layout.py:41
-  add x6, x5, #1952
-  movk x6, #0x3b00, lsl #48
-  .inst 0x00201086 //    61 ldz z59, [s+56608]                           layout.py:41
-  add x7, x5, #3904
-  movk x7, #0x3d00, lsl #48
-  .inst 0x00201087 //    62 ldz z61, [s+58560]                           layout.py:41
-  add x8, x6, #3904
-  movk x8, #0x3f00, lsl #48
-  .inst 0x00201088 //    63 ldz z63, [s+60512]                           layout.py:41
-  movz x9, #0x1400
-  movk x9, #0x410, lsl #16
-  .inst 0x00201129 //    67 extrv y[0] = z[1::2, 0]                      layout.py:43
-  movz x10, #0x1440
-  movk x10, #0x430, lsl #16
-  .inst 0x0020112a //    68 extrv y[64] = z[1::2, 1]                     layout.py:43
-  add x11, x4, #0
-  movk x11, #0x4000, lsl #48
-  add x12, x9, #1024, lsl #12
-  add x13, x2, #3904
-  movz x14, #0x0
-  movz x15, #0x40
-  movk x15, #0x1, lsl #16
-  movz x16, #0x7
-  1: // for i0 < 7
-    .inst 0x0020106b //    80 sty y0,y1, [scratch+128*i0]                  layout.py:45
-    .inst 0x002011ce //    79 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:40
-    .inst 0x0020112c //    69 extrv y[0] = z[1::2, 2] ...                  layout.py:43
-    .inst 0x0020100d //    49 ldx x0, [a+3904*i0+3904]                     s_times_a.py:40
-    .inst 0x002011cf //    83 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:40
-    add x5, x12, #64
-    add x5, x5, #512, lsl #12
-    .inst 0x00201125 //    70 extrv y[64] = z[1::2, 3] ...                 layout.py:43
-    add x6, x13, #1952
-    movk x6, #0x100, lsl #48
-    .inst 0x00201006 //    52 ldx x1, [a+3904*i0+5856]                     s_times_a.py:40
-    add x11, x11, #128
-    add x12, x12, #1024, lsl #12
-    add x13, x13, #3904
-  subs x16, x16, #1
-  b.ne 1b
-  add x7, x4, #896
-  movk x7, #0x4000, lsl #48
-  .inst 0x00201067 //   139 sty y0,y1, [scratch+896]                     layout.py:45
-  .inst 0x002011ce //   144 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:40
-  .inst 0x002011cf //   148 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:40
-  movz x8, #0x1e
-  2: // for i0 < 30
-    movz x10, #0x7a0
-    movk x10, #0x100, lsl #48
-    add x9, x1, x10
-    movz x16, #0x40
-    msub x9, x8, x16, x9
-    .inst 0x00201089 //   128 ldz z1, [s+64*i0+32]                         layout.py:41
-    add x11, x9, #1952
-    movk x11, #0x300, lsl #48
-    .inst 0x0020108b //   129 ldz z3, [s+64*i0+1984]                       layout.py:41
-    add x12, x9, #3904
-    movk x12, #0x500, lsl #48
-    .inst 0x0020108c //   130 ldz z5, [s+64*i0+3936]                       layout.py:41
-    add x13, x11, #3904
-    movk x13, #0x700, lsl #48
-    .inst 0x0020108d //   135 ldz z7, [s+64*i0+5888]                       layout.py:41
-    add x5, x12, #3904
-    movk x5, #0x900, lsl #48
-    .inst 0x00201085 //   152 ldz z9, [s+64*i0+7840]                       layout.py:41
-    add x6, x5, #1952
-    movk x6, #0xb00, lsl #48
-    .inst 0x00201086 //   153 ldz z11, [s+64*i0+9792]                      layout.py:41
-    add x7, x5, #3904
-    movk x7, #0xd00, lsl #48
-    .inst 0x00201087 //   154 ldz z13, [s+64*i0+11744]                     layout.py:41
-    add x14, x6, #3904
-    movk x14, #0xf00, lsl #48
-    .inst 0x0020108e //   155 ldz z15, [s+64*i0+13696]                     layout.py:41
-    add x15, x7, #3904
-    movk x15, #0x1100, lsl #48
-    .inst 0x0020108f //   156 ldz z17, [s+64*i0+15648]                     layout.py:41
-    add x10, x14, #3904
-    movk x10, #0x1300, lsl #48
-    .inst 0x0020108a //   157 ldz z19, [s+64*i0+17600]                     layout.py:41
-    add x16, x15, #3904
-    movk x16, #0x1500, lsl #48
-    .inst 0x00201090 //   158 ldz z21, [s+64*i0+19552]                     layout.py:41
-    add x9, x10, #3904
-    movk x9, #0x1700, lsl #48
-    .inst 0x00201089 //   159 ldz z23, [s+64*i0+21504]                     layout.py:41
-    add x11, x16, #3904
-    movk x11, #0x1900, lsl #48
-    .inst 0x0020108b //   160 ldz z25, [s+64*i0+23456]                     layout.py:41
-    add x12, x9, #3904
-    movk x12, #0x1b00, lsl #48
-    .inst 0x0020108c //   161 ldz z27, [s+64*i0+25408]                     layout.py:41
-    add x13, x11, #3904
-    movk x13, #0x1d00, lsl #48
-    .inst 0x0020108d //   162 ldz z29, [s+64*i0+27360]                     layout.py:41
-    add x5, x12, #3904
-    movk x5, #0x1f00, lsl #48
-    .inst 0x00201085 //   163 ldz z31, [s+64*i0+29312]                     layout.py:41
-    add x6, x13, #3904
-    movk x6, #0x2100, lsl #48
-    .inst 0x00201086 //   164 ldz z33, [s+64*i0+31264]                     layout.py:41
-    add x7, x5, #3904
-    movk x7, #0x2300, lsl #48
-    .inst 0x00201087 //   165 ldz z35, [s+64*i0+33216]                     layout.py:41
-    add x14, x6, #3904
-    movk x14, #0x2500, lsl #48
-    .inst 0x0020108e //   166 ldz z37, [s+64*i0+35168]                     layout.py:41
-    add x15, x7, #3904
-    movk x15, #0x2700, lsl #48
-    .inst 0x0020108f //   167 ldz z39, [s+64*i0+37120]                     layout.py:41
-    add x10, x14, #3904
-    movk x10, #0x2900, lsl #48
-    .inst 0x0020108a //   168 ldz z41, [s+64*i0+39072]                     layout.py:41
-    add x16, x10, #1952
-    movk x16, #0x2b00, lsl #48
-    .inst 0x00201090 //   169 ldz z43, [s+64*i0+41024]                     layout.py:41
-    add x9, x10, #3904
-    movk x9, #0x2d00, lsl #48
-    .inst 0x00201089 //   170 ldz z45, [s+64*i0+42976]                     layout.py:41
-    add x11, x2, #512
-    add x11, x11, #465, lsl #12
-    movz x12, #0xf400
-    msub x11, x8, x12, x11
-    .inst 0x0020100b //   141 ldx x0, [a+62464*i0+31232]                   s_times_a.py:40
-    add x13, x9, #1952
-    movk x13, #0x2f00, lsl #48
-    .inst 0x0020108d //   171 ldz z47, [s+64*i0+44928]                     layout.py:41
-    add x5, x9, #3904
-    movk x5, #0x3100, lsl #48
-    .inst 0x00201085 //   172 ldz z49, [s+64*i0+46880]                     layout.py:41
-    add x6, x11, #1952
-    movk x6, #0x100, lsl #48
-    .inst 0x00201006 //   145 ldx x1, [a+62464*i0+33184]                   s_times_a.py:40
-    add x7, x5, #1952
-    movk x7, #0x3300, lsl #48
-    .inst 0x00201087 //   173 ldz z51, [s+64*i0+48832]                     layout.py:41
-    add x14, x5, #3904
-    movk x14, #0x3500, lsl #48
-    .inst 0x0020108e //   174 ldz z53, [s+64*i0+50784]                     layout.py:41
-    add x15, x7, #3904
-    movk x15, #0x3700, lsl #48
-    .inst 0x0020108f //   175 ldz z55, [s+64*i0+52736]                     layout.py:41
-    add x10, x14, #3904
-    movk x10, #0x3900, lsl #48
-    .inst 0x0020108a //   176 ldz z57, [s+64*i0+54688]                     layout.py:41
-    add x16, x10, #1952
-    movk x16, #0x3b00, lsl #48
-    .inst 0x00201090 //   177 ldz z59, [s+64*i0+56640]                     layout.py:41
-    add x9, x10, #3904
-    movk x9, #0x3d00, lsl #48
-    .inst 0x00201089 //   178 ldz z61, [s+64*i0+58592]                     layout.py:41
-    add x12, x9, #1952
-    movk x12, #0x3f00, lsl #48
-    .inst 0x0020108c //   179 ldz z63, [s+64*i0+60544]                     layout.py:41
-    movz x11, #0x1400
-    movk x11, #0x410, lsl #16
-    .inst 0x0020112b //   183 extrv y[0] = z[1::2, 0]                      layout.py:43
-    movz x13, #0x1440
-    movk x13, #0x430, lsl #16
-    .inst 0x0020112d //   184 extrv y[64] = z[1::2, 1]                     layout.py:43
-    movz x6, #0xf400
-    movk x6, #0x4000, lsl #48
-    add x5, x4, x6
-    movz x7, #0x800
-    msub x5, x8, x7, x5
-    add x14, x11, #1024, lsl #12
-    add x15, x2, #320
-    add x15, x15, #466, lsl #12
-    movz x10, #0xf400
-    msub x15, x8, x10, x15
-    movz x16, #0x0
-    movz x9, #0x40
-    movk x9, #0x1, lsl #16
-    movz x12, #0xf
-    3: // for i1 < 15
-      .inst 0x00201065 //   196 sty y0,y1, [scratch+2048*i0+128*i1+1024]     layout.py:45
-      .inst 0x002011d0 //   195 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:40
-      .inst 0x0020112e //   185 extrv y[0] = z[1::2, 2] ...                  layout.py:43
-      .inst 0x0020100f //   163 ldx x0, [a+62464*i0+3904*i1+35136]           s_times_a.py:40
-      .inst 0x002011c9 //   199 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:40
-      add x11, x14, #64
-      add x11, x11, #512, lsl #12
-      .inst 0x0020112b //   186 extrv y[64] = z[1::2, 3] ...                 layout.py:43
-      add x13, x15, #1952
-      movk x13, #0x100, lsl #48
-      .inst 0x0020100d //   166 ldx x1, [a+62464*i0+3904*i1+37088]           s_times_a.py:40
-      add x5, x5, #128
-      add x14, x14, #1024, lsl #12
-      add x15, x15, #3904
-    subs x12, x12, #1
-    b.ne 3b
-    movz x7, #0xfb80
-    movk x7, #0x4000, lsl #48
-    add x6, x4, x7
-    movz x10, #0x800
-    msub x6, x8, x10, x6
-    .inst 0x00201066 //   346 sty y0,y1, [scratch+2048*i0+2944]            layout.py:45
-    .inst 0x002011d0 //   341 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:40
-    .inst 0x002011c9 //   346 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:40
-  subs x8, x8, #1
-  b.ne 2b
-  .inst 0x002010a0 //  6015 stz z0, [out]                                s_times_a.py:43
-  add x8, x0, #1952
-  movk x8, #0x200, lsl #48
-  .inst 0x002010a8 //  6016 stz z2, [out+1952]                           s_times_a.py:43
-  add x12, x0, #3904
-  movk x12, #0x400, lsl #48
-  .inst 0x002010ac //  6017 stz z4, [out+3904]                           s_times_a.py:43
-  add x5, x8, #3904
-  movk x5, #0x600, lsl #48
-  .inst 0x002010a5 //  6018 stz z6, [out+5856]                           s_times_a.py:43
-  add x14, x12, #3904
-  movk x14, #0x800, lsl #48
-  .inst 0x002010ae //  6019 stz z8, [out+7808]                           s_times_a.py:43
-  add x15, x5, #3904
-  movk x15, #0xa00, lsl #48
-  .inst 0x002010af //  6020 stz z10, [out+9760]                          s_times_a.py:43
-  add x11, x14, #3904
-  movk x11, #0xc00, lsl #48
-  .inst 0x002010ab //  6021 stz z12, [out+11712]                         s_times_a.py:43
-  add x13, x11, #1952
-  movk x13, #0xe00, lsl #48
-  .inst 0x002010ad //  6022 stz z14, [out+13664]                         s_times_a.py:43
-  add x7, x11, #3904
-  movk x7, #0x1000, lsl #48
-  .inst 0x002010a7 //  6023 stz z16, [out+15616]                         s_times_a.py:43
-  add x10, x7, #1952
-  movk x10, #0x1200, lsl #48
-  .inst 0x002010aa //  6024 stz z18, [out+17568]                         s_times_a.py:43
-  add x6, x7, #3904
-  movk x6, #0x1400, lsl #48
-  .inst 0x002010a6 //  6025 stz z20, [out+19520]                         s_times_a.py:43
-  add x16, x6, #1952
-  movk x16, #0x1600, lsl #48
-  .inst 0x002010b0 //  6026 stz z22, [out+21472]                         s_times_a.py:43
-  add x9, x6, #3904
-  movk x9, #0x1800, lsl #48
-  .inst 0x002010a9 //  6027 stz z24, [out+23424]                         s_times_a.py:43
-  add x8, x9, #1952
-  movk x8, #0x1a00, lsl #48
-  .inst 0x002010a8 //  6028 stz z26, [out+25376]                         s_times_a.py:43
-  add x12, x9, #3904
-  movk x12, #0x1c00, lsl #48
-  .inst 0x002010ac //  6029 stz z28, [out+27328]                         s_times_a.py:43
-  add x5, x8, #3904
-  movk x5, #0x1e00, lsl #48
-  .inst 0x002010a5 //  6030 stz z30, [out+29280]                         s_times_a.py:43
-  add x14, x12, #3904
-  movk x14, #0x2000, lsl #48
-  .inst 0x002010ae //  6031 stz z32, [out+31232]                         s_times_a.py:43
-  add x15, x5, #3904
-  movk x15, #0x2200, lsl #48
-  .inst 0x002010af //  6032 stz z34, [out+33184]                         s_times_a.py:43
-  add x11, x14, #3904
-  movk x11, #0x2400, lsl #48
-  .inst 0x002010ab //  6033 stz z36, [out+35136]                         s_times_a.py:43
-  add x13, x11, #1952
-  movk x13, #0x2600, lsl #48
-  .inst 0x002010ad //  6034 stz z38, [out+37088]                         s_times_a.py:43
-  add x7, x11, #3904
-  movk x7, #0x2800, lsl #48
-  .inst 0x002010a7 //  6035 stz z40, [out+39040]                         s_times_a.py:43
-  add x10, x7, #1952
-  movk x10, #0x2a00, lsl #48
-  .inst 0x002010aa //  6036 stz z42, [out+40992]                         s_times_a.py:43
-  add x6, x7, #3904
-  movk x6, #0x2c00, lsl #48
-  .inst 0x002010a6 //  6037 stz z44, [out+42944]                         s_times_a.py:43
-  add x16, x6, #1952
-  movk x16, #0x2e00, lsl #48
-  .inst 0x002010b0 //  6038 stz z46, [out+44896]                         s_times_a.py:43
-  add x9, x6, #3904
-  movk x9, #0x3000, lsl #48
-  .inst 0x002010a9 //  6039 stz z48, [out+46848]                         s_times_a.py:43
-  add x8, x9, #1952
-  movk x8, #0x3200, lsl #48
-  .inst 0x002010a8 //  6040 stz z50, [out+48800]                         s_times_a.py:43
-  add x12, x9, #3904
-  movk x12, #0x3400, lsl #48
-  .inst 0x002010ac //  6041 stz z52, [out+50752]                         s_times_a.py:43
-  add x5, x8, #3904
-  movk x5, #0x3600, lsl #48
-  .inst 0x002010a5 //  6042 stz z54, [out+52704]                         s_times_a.py:43
-  add x14, x12, #3904
-  movk x14, #0x3800, lsl #48
-  .inst 0x002010ae //  6043 stz z56, [out+54656]                         s_times_a.py:43
-  add x15, x5, #3904
-  movk x15, #0x3a00, lsl #48
-  .inst 0x002010af //  6044 stz z58, [out+56608]                         s_times_a.py:43
-  add x11, x14, #3904
-  movk x11, #0x3c00, lsl #48
-  .inst 0x002010ab //  6045 stz z60, [out+58560]                         s_times_a.py:43
-  add x13, x11, #1952
-  movk x13, #0x3e00, lsl #48
-  .inst 0x002010ad //  6046 stz z62, [out+60512]                         s_times_a.py:43
-  add x7, x3, #64
-  movk x7, #0x100, lsl #48
-  .inst 0x00201087 //  6047 ldz z1, [e+64]                               s_times_a.py:37
-  add x10, x3, #2016
-  movk x10, #0x300, lsl #48
-  .inst 0x0020108a //  6048 ldz z3, [e+2016]                             s_times_a.py:37
-  add x6, x3, #3968
-  movk x6, #0x500, lsl #48
-  .inst 0x00201086 //  6049 ldz z5, [e+3968]                             s_times_a.py:37
-  add x16, x6, #1952
-  movk x16, #0x700, lsl #48
-  .inst 0x00201090 //  6050 ldz z7, [e+5920]                             s_times_a.py:37
-  add x9, x6, #3904
-  movk x9, #0x900, lsl #48
-  .inst 0x00201089 //  6051 ldz z9, [e+7872]                             s_times_a.py:37
-  add x8, x9, #1952
-  movk x8, #0xb00, lsl #48
-  .inst 0x00201088 //  6052 ldz z11, [e+9824]                            s_times_a.py:37
-  add x12, x9, #3904
-  movk x12, #0xd00, lsl #48
-  .inst 0x0020108c //  6053 ldz z13, [e+11776]                           s_times_a.py:37
-  add x5, x8, #3904
-  movk x5, #0xf00, lsl #48
-  .inst 0x00201085 //  6054 ldz z15, [e+13728]                           s_times_a.py:37
-  add x14, x12, #3904
-  movk x14, #0x1100, lsl #48
-  .inst 0x0020108e //  6055 ldz z17, [e+15680]                           s_times_a.py:37
-  add x15, x5, #3904
-  movk x15, #0x1300, lsl #48
-  .inst 0x0020108f //  6056 ldz z19, [e+17632]                           s_times_a.py:37
-  add x11, x14, #3904
-  movk x11, #0x1500, lsl #48
-  .inst 0x0020108b //  6057 ldz z21, [e+19584]                           s_times_a.py:37
-  add x13, x11, #1952
-  movk x13, #0x1700, lsl #48
-  .inst 0x0020108d //  6058 ldz z23, [e+21536]                           s_times_a.py:37
-  add x7, x11, #3904
-  movk x7, #0x1900, lsl #48
-  .inst 0x00201087 //  6059 ldz z25, [e+23488]                           s_times_a.py:37
-  add x10, x7, #1952
-  movk x10, #0x1b00, lsl #48
-  .inst 0x0020108a //  6060 ldz z27, [e+25440]                           s_times_a.py:37
-  add x6, x7, #3904
-  movk x6, #0x1d00, lsl #48
-  .inst 0x00201086 //  6061 ldz z29, [e+27392]                           s_times_a.py:37
-  add x16, x6, #1952
-  movk x16, #0x1f00, lsl #48
-  .inst 0x00201090 //  6062 ldz z31, [e+29344]                           s_times_a.py:37
-  add x9, x6, #3904
-  movk x9, #0x2100, lsl #48
-  .inst 0x00201089 //  6063 ldz z33, [e+31296]                           s_times_a.py:37
-  add x8, x9, #1952
-  movk x8, #0x2300, lsl #48
-  .inst 0x00201088 //  6064 ldz z35, [e+33248]                           s_times_a.py:37
-  add x12, x9, #3904
-  movk x12, #0x2500, lsl #48
-  .inst 0x0020108c //  6065 ldz z37, [e+35200]                           s_times_a.py:37
-  add x5, x8, #3904
-  movk x5, #0x2700, lsl #48
-  .inst 0x00201085 //  6066 ldz z39, [e+37152]                           s_times_a.py:37
-  add x14, x12, #3904
-  movk x14, #0x2900, lsl #48
-  .inst 0x0020108e //  6067 ldz z41, [e+39104]                           s_times_a.py:37
-  add x15, x5, #3904
-  movk x15, #0x2b00, lsl #48
-  .inst 0x0020108f //  6068 ldz z43, [e+41056]                           s_times_a.py:37
-  add x11, x14, #3904
-  movk x11, #0x2d00, lsl #48
-  .inst 0x0020108b //  6069 ldz z45, [e+43008]                           s_times_a.py:37
-  add x13, x11, #1952
-  movk x13, #0x2f00, lsl #48
-  .inst 0x0020108d //  6070 ldz z47, [e+44960]                           s_times_a.py:37
-  add x7, x11, #3904
-  movk x7, #0x3100, lsl #48
-  .inst 0x00201087 //  6071 ldz z49, [e+46912]                           s_times_a.py:37
-  add x10, x7, #1952
-  movk x10, #0x3300, lsl #48
-  .inst 0x0020108a //  6072 ldz z51, [e+48864]                           s_times_a.py:37
-  add x6, x7, #3904
-  movk x6, #0x3500, lsl #48
-  .inst 0x00201086 //  6073 ldz z53, [e+50816]                           s_times_a.py:37
-  add x16, x6, #1952
-  movk x16, #0x3700, lsl #48
-  .inst 0x00201090 //  6074 ldz z55, [e+52768]                           s_times_a.py:37
-  add x9, x6, #3904
-  movk x9, #0x3900, lsl #48
-  .inst 0x00201089 //  6075 ldz z57, [e+54720]                           s_times_a.py:37
-  add x8, x9, #1952
-  movk x8, #0x3b00, lsl #48
-  .inst 0x00201088 //  6076 ldz z59, [e+56672]                           s_times_a.py:37
-  add x12, x9, #3904
-  movk x12, #0x3d00, lsl #48
-  .inst 0x0020108c //  6077 ldz z61, [e+58624]                           s_times_a.py:37
-  add x5, x8, #3904
-  movk x5, #0x3f00, lsl #48
-  .inst 0x00201085 //  6078 ldz z63, [e+60576]                           s_times_a.py:37
-  add x14, x3, #128
-  .inst 0x0020108e //  6079 ldz z0, [e+128]                              s_times_a.py:37
-  add x15, x3, #2080
+  .inst 0x0020108e //    57 ldz z51, [s+48800]                           layout.py:42
+  add x15, x2, #3904
   movk x15, #0x200, lsl #48
-  .inst 0x0020108f //  6080 ldz z2, [e+2080]                             s_times_a.py:37
-  add x11, x3, #4032
-  movk x11, #0x400, lsl #48
-  .inst 0x0020108b //  6081 ldz z4, [e+4032]                             s_times_a.py:37
-  add x13, x11, #1952
-  movk x13, #0x600, lsl #48
-  .inst 0x0020108d //  6082 ldz z6, [e+5984]                             s_times_a.py:37
-  add x7, x11, #3904
-  movk x7, #0x800, lsl #48
-  .inst 0x00201087 //  6083 ldz z8, [e+7936]                             s_times_a.py:37
-  add x10, x7, #1952
-  movk x10, #0xa00, lsl #48
-  .inst 0x0020108a //  6084 ldz z10, [e+9888]                            s_times_a.py:37
-  add x6, x7, #3904
-  movk x6, #0xc00, lsl #48
-  .inst 0x00201086 //  6085 ldz z12, [e+11840]                           s_times_a.py:37
-  add x16, x6, #1952
-  movk x16, #0xe00, lsl #48
-  .inst 0x00201090 //  6086 ldz z14, [e+13792]                           s_times_a.py:37
-  add x9, x6, #3904
-  movk x9, #0x1000, lsl #48
-  .inst 0x00201089 //  6087 ldz z16, [e+15744]                           s_times_a.py:37
-  add x8, x9, #1952
-  movk x8, #0x1200, lsl #48
-  .inst 0x00201088 //  6088 ldz z18, [e+17696]                           s_times_a.py:37
-  add x12, x9, #3904
-  movk x12, #0x1400, lsl #48
-  .inst 0x0020108c //  6089 ldz z20, [e+19648]                           s_times_a.py:37
-  add x5, x8, #3904
-  movk x5, #0x1600, lsl #48
-  .inst 0x00201085 //  6090 ldz z22, [e+21600]                           s_times_a.py:37
-  add x14, x12, #3904
-  movk x14, #0x1800, lsl #48
-  .inst 0x0020108e //  6091 ldz z24, [e+23552]                           s_times_a.py:37
-  add x15, x5, #3904
-  movk x15, #0x1a00, lsl #48
-  .inst 0x0020108f //  6092 ldz z26, [e+25504]                           s_times_a.py:37
-  add x11, x14, #3904
-  movk x11, #0x1c00, lsl #48
-  .inst 0x0020108b //  6093 ldz z28, [e+27456]                           s_times_a.py:37
-  add x13, x11, #1952
-  movk x13, #0x1e00, lsl #48
-  .inst 0x0020108d //  6094 ldz z30, [e+29408]                           s_times_a.py:37
-  add x7, x11, #3904
-  movk x7, #0x2000, lsl #48
-  .inst 0x00201087 //  6095 ldz z32, [e+31360]                           s_times_a.py:37
-  add x10, x7, #1952
-  movk x10, #0x2200, lsl #48
-  .inst 0x0020108a //  6096 ldz z34, [e+33312]                           s_times_a.py:37
-  add x6, x7, #3904
-  movk x6, #0x2400, lsl #48
-  .inst 0x00201086 //  6097 ldz z36, [e+35264]                           s_times_a.py:37
-  add x16, x6, #1952
-  movk x16, #0x2600, lsl #48
-  .inst 0x00201090 //  6098 ldz z38, [e+37216]                           s_times_a.py:37
-  add x9, x6, #3904
-  movk x9, #0x2800, lsl #48
-  .inst 0x00201089 //  6099 ldz z40, [e+39168]                           s_times_a.py:37
-  add x8, x9, #1952
-  movk x8, #0x2a00, lsl #48
-  .inst 0x00201088 //  6100 ldz z42, [e+41120]                           s_times_a.py:37
-  add x12, x9, #3904
-  movk x12, #0x2c00, lsl #48
-  .inst 0x0020108c //  6101 ldz z44, [e+43072]                           s_times_a.py:37
-  add x5, x2, #64
-  .inst 0x00201005 //  6080 ldx x0, [a+64]                               s_times_a.py:40
-  add x14, x8, #3904
-  movk x14, #0x2e00, lsl #48
-  .inst 0x0020108e //  6102 ldz z46, [e+45024]                           s_times_a.py:37
-  add x15, x12, #3904
-  movk x15, #0x3000, lsl #48
-  .inst 0x0020108f //  6103 ldz z48, [e+46976]                           s_times_a.py:37
-  .inst 0x00201024 //  6083 ldy y0, [scratch]                            layout.py:70
-  add x11, x14, #3904
-  movk x11, #0x3200, lsl #48
-  .inst 0x0020108b //  6104 ldz z50, [e+48928]                           s_times_a.py:37
-  add x13, x15, #3904
-  movk x13, #0x3400, lsl #48
-  .inst 0x0020108d //  6105 ldz z52, [e+50880]                           s_times_a.py:37
-  add x7, x2, #128
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  6086 ldx x1, [a+128]                              s_times_a.py:40
-  add x10, x11, #3904
-  movk x10, #0x3600, lsl #48
-  .inst 0x0020108a //  6106 ldz z54, [e+52832]                           s_times_a.py:37
-  add x6, x13, #3904
-  movk x6, #0x3800, lsl #48
-  .inst 0x00201086 //  6107 ldz z56, [e+54784]                           s_times_a.py:37
-  add x16, x6, #1952
-  movk x16, #0x3a00, lsl #48
-  .inst 0x00201090 //  6108 ldz z58, [e+56736]                           s_times_a.py:37
-  add x9, x6, #3904
-  movk x9, #0x3c00, lsl #48
-  .inst 0x00201089 //  6109 ldz z60, [e+58688]                           s_times_a.py:37
-  add x8, x9, #1952
-  movk x8, #0x3e00, lsl #48
-  .inst 0x00201088 //  6110 ldz z62, [e+60640]                           s_times_a.py:37
-  add x12, x2, #2016
-  add x5, x4, #64
-  movz x14, #0x10, lsl #16
-  movz x15, #0x1, lsl #16
-  movk x15, #0xa000, lsl #32
-  movz x11, #0x3cf
-  4: // for i0 < 975
-    .inst 0x002011ce //  6111 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:40
-    .inst 0x0020100c //  6093 ldx x0, [a+1952*i0+2016]                     s_times_a.py:40
-    .inst 0x002011cf //  6115 mac16 z[0::2] += x[64]{:16} (*) y[0]         s_times_a.py:40
-    .inst 0x00201025 //  6095 ldy y0, [scratch+64*i0+64]                   layout.py:70
-    add x13, x12, #64
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //  6097 ldx x1, [a+1952*i0+2080]                     s_times_a.py:40
-    add x12, x12, #1952
-    add x5, x5, #64
-  subs x11, x11, #1
-  b.ne 4b
-  .inst 0x002011ce // 13911 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:40
-  .inst 0x002011cf // 13915 mac16 z[0::2] += x[64]{:16} (*) y[0]         s_times_a.py:40
-  add x7, x0, #64
-  movk x7, #0x100, lsl #48
-  .inst 0x002010a7 // 13925 stz z1, [out+64]                             s_times_a.py:43
-  add x10, x0, #2016
-  movk x10, #0x300, lsl #48
-  .inst 0x002010aa // 13926 stz z3, [out+2016]                           s_times_a.py:43
-  add x6, x0, #3968
-  movk x6, #0x500, lsl #48
-  .inst 0x002010a6 // 13927 stz z5, [out+3968]                           s_times_a.py:43
-  add x16, x6, #1952
-  movk x16, #0x700, lsl #48
-  .inst 0x002010b0 // 13928 stz z7, [out+5920]                           s_times_a.py:43
-  add x9, x6, #3904
-  movk x9, #0x900, lsl #48
-  .inst 0x002010a9 // 13929 stz z9, [out+7872]                           s_times_a.py:43
-  add x8, x9, #1952
-  movk x8, #0xb00, lsl #48
-  .inst 0x002010a8 // 13930 stz z11, [out+9824]                          s_times_a.py:43
-  add x11, x9, #3904
-  movk x11, #0xd00, lsl #48
-  .inst 0x002010ab // 13931 stz z13, [out+11776]                         s_times_a.py:43
-  add x12, x8, #3904
-  movk x12, #0xf00, lsl #48
-  .inst 0x002010ac // 13932 stz z15, [out+13728]                         s_times_a.py:43
-  add x5, x11, #3904
-  movk x5, #0x1100, lsl #48
-  .inst 0x002010a5 // 13933 stz z17, [out+15680]                         s_times_a.py:43
-  add x13, x5, #1952
-  movk x13, #0x1300, lsl #48
-  .inst 0x002010ad // 13934 stz z19, [out+17632]                         s_times_a.py:43
-  add x14, x5, #3904
-  movk x14, #0x1500, lsl #48
-  .inst 0x002010ae // 13935 stz z21, [out+19584]                         s_times_a.py:43
-  add x15, x13, #3904
-  movk x15, #0x1700, lsl #48
-  .inst 0x002010af // 13936 stz z23, [out+21536]                         s_times_a.py:43
-  add x7, x14, #3904
-  movk x7, #0x1900, lsl #48
-  .inst 0x002010a7 // 13937 stz z25, [out+23488]                         s_times_a.py:43
-  add x10, x7, #1952
-  movk x10, #0x1b00, lsl #48
-  .inst 0x002010aa // 13938 stz z27, [out+25440]                         s_times_a.py:43
-  add x6, x7, #3904
-  movk x6, #0x1d00, lsl #48
-  .inst 0x002010a6 // 13939 stz z29, [out+27392]                         s_times_a.py:43
-  add x16, x6, #1952
-  movk x16, #0x1f00, lsl #48
-  .inst 0x002010b0 // 13940 stz z31, [out+29344]                         s_times_a.py:43
-  add x9, x6, #3904
-  movk x9, #0x2100, lsl #48
-  .inst 0x002010a9 // 13941 stz z33, [out+31296]                         s_times_a.py:43
-  add x8, x9, #1952
-  movk x8, #0x2300, lsl #48
-  .inst 0x002010a8 // 13942 stz z35, [out+33248]                         s_times_a.py:43
-  add x11, x9, #3904
-  movk x11, #0x2500, lsl #48
-  .inst 0x002010ab // 13943 stz z37, [out+35200]                         s_times_a.py:43
-  add x12, x8, #3904
-  movk x12, #0x2700, lsl #48
-  .inst 0x002010ac // 13944 stz z39, [out+37152]                         s_times_a.py:43
-  add x5, x11, #3904
-  movk x5, #0x2900, lsl #48
-  .inst 0x002010a5 // 13945 stz z41, [out+39104]                         s_times_a.py:43
-  add x13, x5, #1952
-  movk x13, #0x2b00, lsl #48
-  .inst 0x002010ad // 13946 stz z43, [out+41056]                         s_times_a.py:43
-  add x14, x5, #3904
-  movk x14, #0x2d00, lsl #48
-  .inst 0x002010ae // 13947 stz z45, [out+43008]                         s_times_a.py:43
-  add x15, x13, #3904
-  movk x15, #0x2f00, lsl #48
-  .inst 0x002010af // 13948 stz z47, [out+44960]                         s_times_a.py:43
-  add x7, x14, #3904
-  movk x7, #0x3100, lsl #48
-  .inst 0x002010a7 // 13949 stz z49, [out+46912]                         s_times_a.py:43
-  add x10, x7, #1952
-  movk x10, #0x3300, lsl #48
-  .inst 0x002010aa // 13950 stz z51, [out+48864]                         s_times_a.py:43
-  add x6, x7, #3904
-  movk x6, #0x3500, lsl #48
-  .inst 0x002010a6 // 13951 stz z53, [out+50816]                         s_times_a.py:43
-  add x16, x6, #1952
-  movk x16, #0x3700, lsl #48
-  .inst 0x002010b0 // 13952 stz z55, [out+52768]                         s_times_a.py:43
-  add x9, x6, #3904
-  movk x9, #0x3900, lsl #48
-  .inst 0x002010a9 // 13953 stz z57, [out+54720]                         s_times_a.py:43
-  add x8, x9, #1952
+  .inst 0x0020100f //    46 ldx x2, [a+3904]                             s_times_a.py:51
+  add x16, x13, #3904
+  movk x16, #0x3500, lsl #48
+  .inst 0x00201090 //    58 ldz z53, [s+50752]                           layout.py:42
+  add x5, x12, #3904
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //    47 ldx x3, [a+5856]                             s_times_a.py:51
+  add x6, x14, #3904
+  movk x6, #0x3700, lsl #48
+  .inst 0x00201086 //    59 ldz z55, [s+52704]                           layout.py:42
+  add x7, x16, #3904
+  movk x7, #0x3900, lsl #48
+  .inst 0x00201087 //    60 ldz z57, [s+54656]                           layout.py:42
+  add x8, x6, #3904
   movk x8, #0x3b00, lsl #48
-  .inst 0x002010a8 // 13954 stz z59, [out+56672]                         s_times_a.py:43
-  add x11, x9, #3904
-  movk x11, #0x3d00, lsl #48
-  .inst 0x002010ab // 13955 stz z61, [out+58624]                         s_times_a.py:43
-  add x12, x8, #3904
-  movk x12, #0x3f00, lsl #48
-  .inst 0x002010ac // 13956 stz z63, [out+60576]                         s_times_a.py:43
-  add x5, x0, #128
-  .inst 0x002010a5 // 13957 stz z0, [out+128]                            s_times_a.py:43
-  add x13, x0, #2080
-  movk x13, #0x200, lsl #48
-  .inst 0x002010ad // 13958 stz z2, [out+2080]                           s_times_a.py:43
-  add x14, x0, #4032
-  movk x14, #0x400, lsl #48
-  .inst 0x002010ae // 13959 stz z4, [out+4032]                           s_times_a.py:43
-  add x15, x13, #3904
-  movk x15, #0x600, lsl #48
-  .inst 0x002010af // 13960 stz z6, [out+5984]                           s_times_a.py:43
-  add x7, x14, #3904
-  movk x7, #0x800, lsl #48
-  .inst 0x002010a7 // 13961 stz z8, [out+7936]                           s_times_a.py:43
-  add x10, x7, #1952
-  movk x10, #0xa00, lsl #48
-  .inst 0x002010aa // 13962 stz z10, [out+9888]                          s_times_a.py:43
-  add x6, x7, #3904
-  movk x6, #0xc00, lsl #48
-  .inst 0x002010a6 // 13963 stz z12, [out+11840]                         s_times_a.py:43
-  add x16, x6, #1952
-  movk x16, #0xe00, lsl #48
-  .inst 0x002010b0 // 13964 stz z14, [out+13792]                         s_times_a.py:43
-  add x9, x6, #3904
-  movk x9, #0x1000, lsl #48
-  .inst 0x002010a9 // 13965 stz z16, [out+15744]                         s_times_a.py:43
-  add x8, x9, #1952
-  movk x8, #0x1200, lsl #48
-  .inst 0x002010a8 // 13966 stz z18, [out+17696]                         s_times_a.py:43
-  add x11, x9, #3904
-  movk x11, #0x1400, lsl #48
-  .inst 0x002010ab // 13967 stz z20, [out+19648]                         s_times_a.py:43
-  add x12, x8, #3904
-  movk x12, #0x1600, lsl #48
-  .inst 0x002010ac // 13968 stz z22, [out+21600]                         s_times_a.py:43
-  add x5, x11, #3904
-  movk x5, #0x1800, lsl #48
-  .inst 0x002010a5 // 13969 stz z24, [out+23552]                         s_times_a.py:43
-  add x13, x5, #1952
-  movk x13, #0x1a00, lsl #48
-  .inst 0x002010ad // 13970 stz z26, [out+25504]                         s_times_a.py:43
-  add x14, x5, #3904
-  movk x14, #0x1c00, lsl #48
-  .inst 0x002010ae // 13971 stz z28, [out+27456]                         s_times_a.py:43
-  add x15, x13, #3904
-  movk x15, #0x1e00, lsl #48
-  .inst 0x002010af // 13972 stz z30, [out+29408]                         s_times_a.py:43
-  add x7, x14, #3904
-  movk x7, #0x2000, lsl #48
-  .inst 0x002010a7 // 13973 stz z32, [out+31360]                         s_times_a.py:43
-  add x10, x7, #1952
-  movk x10, #0x2200, lsl #48
-  .inst 0x002010aa // 13974 stz z34, [out+33312]                         s_times_a.py:43
-  add x6, x7, #3904
-  movk x6, #0x2400, lsl #48
-  .inst 0x002010a6 // 13975 stz z36, [out+35264]                         s_times_a.py:43
-  add x16, x6, #1952
-  movk x16, #0x2600, lsl #48
-  .inst 0x002010b0 // 13976 stz z38, [out+37216]                         s_times_a.py:43
-  add x9, x6, #3904
-  movk x9, #0x2800, lsl #48
-  .inst 0x002010a9 // 13977 stz z40, [out+39168]                         s_times_a.py:43
-  add x8, x9, #1952
-  movk x8, #0x2a00, lsl #48
-  .inst 0x002010a8 // 13978 stz z42, [out+41120]                         s_times_a.py:43
-  add x11, x9, #3904
-  movk x11, #0x2c00, lsl #48
-  .inst 0x002010ab // 13979 stz z44, [out+43072]                         s_times_a.py:43
-  add x12, x8, #3904
-  movk x12, #0x2e00, lsl #48
-  .inst 0x002010ac // 13980 stz z46, [out+45024]                         s_times_a.py:43
-  add x5, x11, #3904
-  movk x5, #0x3000, lsl #48
-  .inst 0x002010a5 // 13981 stz z48, [out+46976]                         s_times_a.py:43
-  add x13, x5, #1952
-  movk x13, #0x3200, lsl #48
-  .inst 0x002010ad // 13982 stz z50, [out+48928]                         s_times_a.py:43
-  add x14, x5, #3904
-  movk x14, #0x3400, lsl #48
-  .inst 0x002010ae // 13983 stz z52, [out+50880]                         s_times_a.py:43
-  add x15, x13, #3904
-  movk x15, #0x3600, lsl #48
-  .inst 0x002010af // 13984 stz z54, [out+52832]                         s_times_a.py:43
-  add x7, x14, #3904
-  movk x7, #0x3800, lsl #48
-  .inst 0x002010a7 // 13985 stz z56, [out+54784]                         s_times_a.py:43
-  add x10, x7, #1952
-  movk x10, #0x3a00, lsl #48
-  .inst 0x002010aa // 13986 stz z58, [out+56736]                         s_times_a.py:43
-  add x6, x7, #3904
-  movk x6, #0x3c00, lsl #48
-  .inst 0x002010a6 // 13987 stz z60, [out+58688]                         s_times_a.py:43
-  add x16, x6, #1952
-  movk x16, #0x3e00, lsl #48
-  .inst 0x002010b0 // 13988 stz z62, [out+60640]                         s_times_a.py:43
-  movz x9, #0xe
-  5: // for i0 < 14
-    movz x11, #0x7a0
-    movk x11, #0x100, lsl #48
-    add x8, x3, x11
-    movz x12, #0x80
-    msub x8, x9, x12, x8
-    .inst 0x00201088 // 13989 ldz z1, [e+128*i0+160]                       s_times_a.py:37
-    add x5, x8, #1952
-    movk x5, #0x300, lsl #48
-    .inst 0x00201085 // 13990 ldz z3, [e+128*i0+2112]                      s_times_a.py:37
-    add x13, x8, #3904
-    movk x13, #0x500, lsl #48
-    .inst 0x0020108d // 13991 ldz z5, [e+128*i0+4064]                      s_times_a.py:37
-    add x14, x5, #3904
-    movk x14, #0x700, lsl #48
-    .inst 0x0020108e // 13992 ldz z7, [e+128*i0+6016]                      s_times_a.py:37
-    add x15, x13, #3904
-    movk x15, #0x900, lsl #48
-    .inst 0x0020108f // 13993 ldz z9, [e+128*i0+7968]                      s_times_a.py:37
-    add x7, x14, #3904
-    movk x7, #0xb00, lsl #48
-    .inst 0x00201087 // 13994 ldz z11, [e+128*i0+9920]                     s_times_a.py:37
-    add x10, x15, #3904
-    movk x10, #0xd00, lsl #48
-    .inst 0x0020108a // 13995 ldz z13, [e+128*i0+11872]                    s_times_a.py:37
-    add x6, x7, #3904
-    movk x6, #0xf00, lsl #48
-    .inst 0x00201086 // 13996 ldz z15, [e+128*i0+13824]                    s_times_a.py:37
-    add x16, x10, #3904
-    movk x16, #0x1100, lsl #48
-    .inst 0x00201090 // 13997 ldz z17, [e+128*i0+15776]                    s_times_a.py:37
-    add x11, x6, #3904
-    movk x11, #0x1300, lsl #48
-    .inst 0x0020108b // 13998 ldz z19, [e+128*i0+17728]                    s_times_a.py:37
-    add x12, x16, #3904
-    movk x12, #0x1500, lsl #48
-    .inst 0x0020108c // 13999 ldz z21, [e+128*i0+19680]                    s_times_a.py:37
-    add x8, x11, #3904
-    movk x8, #0x1700, lsl #48
-    .inst 0x00201088 // 14000 ldz z23, [e+128*i0+21632]                    s_times_a.py:37
-    add x5, x12, #3904
-    movk x5, #0x1900, lsl #48
-    .inst 0x00201085 // 14001 ldz z25, [e+128*i0+23584]                    s_times_a.py:37
-    add x13, x5, #1952
-    movk x13, #0x1b00, lsl #48
-    .inst 0x0020108d // 14002 ldz z27, [e+128*i0+25536]                    s_times_a.py:37
-    add x14, x5, #3904
-    movk x14, #0x1d00, lsl #48
-    .inst 0x0020108e // 14003 ldz z29, [e+128*i0+27488]                    s_times_a.py:37
-    add x15, x13, #3904
-    movk x15, #0x1f00, lsl #48
-    .inst 0x0020108f // 14004 ldz z31, [e+128*i0+29440]                    s_times_a.py:37
-    add x7, x14, #3904
-    movk x7, #0x2100, lsl #48
-    .inst 0x00201087 // 14005 ldz z33, [e+128*i0+31392]                    s_times_a.py:37
-    add x10, x7, #1952
-    movk x10, #0x2300, lsl #48
-    .inst 0x0020108a // 14006 ldz z35, [e+128*i0+33344]                    s_times_a.py:37
-    add x6, x7, #3904
-    movk x6, #0x2500, lsl #48
-    .inst 0x00201086 // 14007 ldz z37, [e+128*i0+35296]                    s_times_a.py:37
-    add x16, x6, #1952
-    movk x16, #0x2700, lsl #48
-    .inst 0x00201090 // 14008 ldz z39, [e+128*i0+37248]                    s_times_a.py:37
-    add x11, x6, #3904
-    movk x11, #0x2900, lsl #48
-    .inst 0x0020108b // 14009 ldz z41, [e+128*i0+39200]                    s_times_a.py:37
-    add x12, x11, #1952
-    movk x12, #0x2b00, lsl #48
-    .inst 0x0020108c // 14010 ldz z43, [e+128*i0+41152]                    s_times_a.py:37
-    add x8, x11, #3904
-    movk x8, #0x2d00, lsl #48
-    .inst 0x00201088 // 14011 ldz z45, [e+128*i0+43104]                    s_times_a.py:37
-    add x5, x8, #1952
-    movk x5, #0x2f00, lsl #48
-    .inst 0x00201085 // 14012 ldz z47, [e+128*i0+45056]                    s_times_a.py:37
-    add x13, x8, #3904
-    movk x13, #0x3100, lsl #48
-    .inst 0x0020108d // 14013 ldz z49, [e+128*i0+47008]                    s_times_a.py:37
-    add x14, x5, #3904
-    movk x14, #0x3300, lsl #48
-    .inst 0x0020108e // 14014 ldz z51, [e+128*i0+48960]                    s_times_a.py:37
-    add x15, x13, #3904
-    movk x15, #0x3500, lsl #48
-    .inst 0x0020108f // 14015 ldz z53, [e+128*i0+50912]                    s_times_a.py:37
-    add x7, x14, #3904
-    movk x7, #0x3700, lsl #48
-    .inst 0x00201087 // 14016 ldz z55, [e+128*i0+52864]                    s_times_a.py:37
-    add x10, x15, #3904
-    movk x10, #0x3900, lsl #48
-    .inst 0x0020108a // 14017 ldz z57, [e+128*i0+54816]                    s_times_a.py:37
-    add x6, x7, #3904
-    movk x6, #0x3b00, lsl #48
-    .inst 0x00201086 // 14018 ldz z59, [e+128*i0+56768]                    s_times_a.py:37
-    add x16, x10, #3904
-    movk x16, #0x3d00, lsl #48
-    .inst 0x00201090 // 14019 ldz z61, [e+128*i0+58720]                    s_times_a.py:37
-    add x11, x6, #3904
-    movk x11, #0x3f00, lsl #48
-    .inst 0x0020108b // 14020 ldz z63, [e+128*i0+60672]                    s_times_a.py:37
-    sub x12, x8, #1920
-    sub x12, x12, #10, lsl #12
-    movk x12, #0x0, lsl #48
-    .inst 0x0020108c // 14021 ldz z0, [e+128*i0+224]                       s_times_a.py:37
-    add x8, x12, #1952
-    movk x8, #0x200, lsl #48
-    .inst 0x00201088 // 14022 ldz z2, [e+128*i0+2176]                      s_times_a.py:37
-    add x5, x12, #3904
-    movk x5, #0x400, lsl #48
-    .inst 0x00201085 // 14023 ldz z4, [e+128*i0+4128]                      s_times_a.py:37
-    add x13, x5, #1952
-    movk x13, #0x600, lsl #48
-    .inst 0x0020108d // 14024 ldz z6, [e+128*i0+6080]                      s_times_a.py:37
-    add x14, x5, #3904
-    movk x14, #0x800, lsl #48
-    .inst 0x0020108e // 14025 ldz z8, [e+128*i0+8032]                      s_times_a.py:37
-    add x15, x13, #3904
-    movk x15, #0xa00, lsl #48
-    .inst 0x0020108f // 14026 ldz z10, [e+128*i0+9984]                     s_times_a.py:37
-    add x7, x14, #3904
-    movk x7, #0xc00, lsl #48
-    .inst 0x00201087 // 14027 ldz z12, [e+128*i0+11936]                    s_times_a.py:37
-    add x10, x7, #1952
-    movk x10, #0xe00, lsl #48
-    .inst 0x0020108a // 14028 ldz z14, [e+128*i0+13888]                    s_times_a.py:37
-    add x6, x7, #3904
-    movk x6, #0x1000, lsl #48
-    .inst 0x00201086 // 14029 ldz z16, [e+128*i0+15840]                    s_times_a.py:37
-    add x16, x6, #1952
-    movk x16, #0x1200, lsl #48
-    .inst 0x00201090 // 14030 ldz z18, [e+128*i0+17792]                    s_times_a.py:37
-    add x11, x6, #3904
-    movk x11, #0x1400, lsl #48
-    .inst 0x0020108b // 14031 ldz z20, [e+128*i0+19744]                    s_times_a.py:37
-    add x12, x11, #1952
-    movk x12, #0x1600, lsl #48
-    .inst 0x0020108c // 14032 ldz z22, [e+128*i0+21696]                    s_times_a.py:37
-    add x8, x11, #3904
-    movk x8, #0x1800, lsl #48
-    .inst 0x00201088 // 14033 ldz z24, [e+128*i0+23648]                    s_times_a.py:37
-    add x5, x8, #1952
-    movk x5, #0x1a00, lsl #48
-    .inst 0x00201085 // 14034 ldz z26, [e+128*i0+25600]                    s_times_a.py:37
-    add x13, x8, #3904
-    movk x13, #0x1c00, lsl #48
-    .inst 0x0020108d // 14035 ldz z28, [e+128*i0+27552]                    s_times_a.py:37
-    add x14, x5, #3904
-    movk x14, #0x1e00, lsl #48
-    .inst 0x0020108e // 14036 ldz z30, [e+128*i0+29504]                    s_times_a.py:37
-    add x15, x13, #3904
-    movk x15, #0x2000, lsl #48
-    .inst 0x0020108f // 14037 ldz z32, [e+128*i0+31456]                    s_times_a.py:37
-    add x7, x14, #3904
-    movk x7, #0x2200, lsl #48
-    .inst 0x00201087 // 14038 ldz z34, [e+128*i0+33408]                    s_times_a.py:37
-    add x10, x15, #3904
-    movk x10, #0x2400, lsl #48
-    .inst 0x0020108a // 14039 ldz z36, [e+128*i0+35360]                    s_times_a.py:37
-    add x6, x7, #3904
-    movk x6, #0x2600, lsl #48
-    .inst 0x00201086 // 14040 ldz z38, [e+128*i0+37312]                    s_times_a.py:37
-    add x16, x10, #3904
-    movk x16, #0x2800, lsl #48
-    .inst 0x00201090 // 14041 ldz z40, [e+128*i0+39264]                    s_times_a.py:37
-    add x11, x6, #3904
-    movk x11, #0x2a00, lsl #48
-    .inst 0x0020108b // 14042 ldz z42, [e+128*i0+41216]                    s_times_a.py:37
-    add x12, x16, #3904
-    movk x12, #0x2c00, lsl #48
-    .inst 0x0020108c // 14043 ldz z44, [e+128*i0+43168]                    s_times_a.py:37
-    add x8, x2, #1952
-    movz x5, #0x80
-    msub x8, x9, x5, x8
-    .inst 0x00201008 // 14022 ldx x0, [a+128*i0+160]                       s_times_a.py:40
-    add x13, x11, #3904
-    movk x13, #0x2e00, lsl #48
-    .inst 0x0020108d // 14044 ldz z46, [e+128*i0+45120]                    s_times_a.py:37
-    add x14, x12, #3904
-    movk x14, #0x3000, lsl #48
-    .inst 0x0020108e // 14045 ldz z48, [e+128*i0+47072]                    s_times_a.py:37
-    .inst 0x00201024 // 14025 ldy y0, [scratch]                            layout.py:70
-    add x15, x13, #3904
-    movk x15, #0x3200, lsl #48
-    .inst 0x0020108f // 14046 ldz z50, [e+128*i0+49024]                    s_times_a.py:37
-    add x7, x14, #3904
-    movk x7, #0x3400, lsl #48
-    .inst 0x00201087 // 14047 ldz z52, [e+128*i0+50976]                    s_times_a.py:37
-    add x10, x8, #64
-    movk x10, #0x100, lsl #48
-    .inst 0x0020100a // 14028 ldx x1, [a+128*i0+224]                       s_times_a.py:40
-    add x6, x7, #1952
-    movk x6, #0x3600, lsl #48
-    .inst 0x00201086 // 14048 ldz z54, [e+128*i0+52928]                    s_times_a.py:37
-    add x16, x7, #3904
-    movk x16, #0x3800, lsl #48
-    .inst 0x00201090 // 14049 ldz z56, [e+128*i0+54880]                    s_times_a.py:37
-    add x11, x6, #3904
-    movk x11, #0x3a00, lsl #48
-    .inst 0x0020108b // 14050 ldz z58, [e+128*i0+56832]                    s_times_a.py:37
-    add x12, x16, #3904
-    movk x12, #0x3c00, lsl #48
-    .inst 0x0020108c // 14051 ldz z60, [e+128*i0+58784]                    s_times_a.py:37
-    add x5, x11, #3904
-    movk x5, #0x3e00, lsl #48
-    .inst 0x00201085 // 14052 ldz z62, [e+128*i0+60736]                    s_times_a.py:37
-    add x8, x8, #1952
-    add x13, x4, #64
-    movz x14, #0x10, lsl #16
-    movz x15, #0x1, lsl #16
-    movz x7, #0x3cf
-    6: // for i1 < 975
-      .inst 0x002011ce // 14053 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:40
-      .inst 0x00201008 // 14035 ldx x0, [a+128*i0+1952*i1+2112]              s_times_a.py:40
-      .inst 0x002011cf // 14057 mac16 z[0::2] += x[64] (*) y[0]              s_times_a.py:40
-      .inst 0x0020102d // 14037 ldy y0, [scratch+64*i1+64]                   layout.py:70
-      add x10, x8, #64
-      movk x10, #0x100, lsl #48
-      .inst 0x0020100a // 14039 ldx x1, [a+128*i0+1952*i1+2176]              s_times_a.py:40
-      add x8, x8, #1952
-      add x13, x13, #64
-    subs x7, x7, #1
-    b.ne 6b
-    .inst 0x002011ce // 21853 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:40
-    .inst 0x002011cf // 21857 mac16 z[0::2] += x[64] (*) y[0]              s_times_a.py:40
-    movz x16, #0x7a0
+  .inst 0x00201088 //    61 ldz z59, [s+56608]                           layout.py:42
+  add x9, x7, #3904
+  movk x9, #0x3d00, lsl #48
+  .inst 0x00201089 //    62 ldz z61, [s+58560]                           layout.py:42
+  add x10, x8, #3904
+  movk x10, #0x3f00, lsl #48
+  .inst 0x0020108a //    63 ldz z63, [s+60512]                           layout.py:42
+  movz x11, #0x1400
+  movk x11, #0x410, lsl #16
+  .inst 0x0020112b //    64 extrv y[0] = z[1::2, 0]                      layout.py:44
+  movz x12, #0x1440
+  movk x12, #0x430, lsl #16
+  .inst 0x0020112c //    65 extrv y[64] = z[1::2, 1]                     layout.py:44
+  movz x13, #0x1480
+  movk x13, #0x450, lsl #16
+  .inst 0x0020112d //    66 extrv y[128] = z[1::2, 2]                    layout.py:44
+  movz x14, #0x14c0
+  movk x14, #0x470, lsl #16
+  .inst 0x0020112e //    67 extrv y[192] = z[1::2, 3]                    layout.py:44
+  movz x15, #0x0
+  .inst 0x002011cf //    80 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
+  add x16, x4, #0
+  movk x16, #0x4000, lsl #48
+  .inst 0x00201070 //    81 sty y0,y1, [scratch]                         layout.py:46
+  add x5, x11, #2048, lsl #12
+  add x6, x4, #128
+  movk x6, #0x4200, lsl #48
+  add x7, x2, #3712
+  add x7, x7, #1, lsl #12
+  movz x8, #0x40
+  movk x8, #0x1, lsl #16
+  movz x9, #0x80
+  movk x9, #0x2, lsl #16
+  movz x10, #0xc0
+  movk x10, #0x3, lsl #16
+  movz x11, #0x3
+  1: // for i0 < 3
+    .inst 0x00201125 //    68 extrv y[0] = z[1::2, 4] ...                  layout.py:44
+    .inst 0x002011c8 //    84 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
+    add x12, x5, #64
+    add x12, x12, #512, lsl #12
+    .inst 0x0020112c //    69 extrv y[64] = z[1::2, 5] ...                 layout.py:44
+    .inst 0x002011c9 //    88 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:51
+    .inst 0x00201066 //    83 sty y2,y3, [scratch+256*i0+128]              layout.py:46
+    add x13, x5, #128
+    add x13, x13, #1024, lsl #12
+    .inst 0x0020112d //    70 extrv y[128] = z[1::2, 6] ...                layout.py:44
+    .inst 0x00201007 //    62 ldx x0, [a+7808*i0+7808]                     s_times_a.py:51
+    .inst 0x002011ca //    92 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:51
+    add x14, x5, #192
+    add x14, x14, #1536, lsl #12
+    .inst 0x0020112e //    71 extrv y[192] = z[1::2, 7] ...                layout.py:44
+    add x16, x7, #1952
     movk x16, #0x100, lsl #48
-    add x6, x0, x16
-    movz x11, #0x80
-    msub x6, x9, x11, x6
-    .inst 0x002010a6 // 21867 stz z1, [out+128*i0+160]                     s_times_a.py:43
+    .inst 0x00201010 //    64 ldx x1, [a+7808*i0+9760]                     s_times_a.py:51
+    add x12, x7, #3904
+    movk x12, #0x200, lsl #48
+    .inst 0x0020100c //    66 ldx x2, [a+7808*i0+11712]                    s_times_a.py:51
+    movz x15, #0x0
+    .inst 0x002011cf //    96 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
+    add x13, x12, #1952
+    movk x13, #0x300, lsl #48
+    .inst 0x0020100d //    67 ldx x3, [a+7808*i0+13664]                    s_times_a.py:51
+    add x14, x6, #128
+    movk x14, #0x4000, lsl #48
+    .inst 0x0020106e //    85 sty y0,y1, [scratch+256*i0+256]              layout.py:46
+    add x5, x5, #2048, lsl #12
+    add x6, x6, #256
+    add x7, x7, #3712
+    add x7, x7, #1, lsl #12
+  subs x11, x11, #1
+  b.ne 1b
+  .inst 0x002011c8 //   132 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
+  add x11, x4, #896
+  movk x11, #0x4200, lsl #48
+  .inst 0x0020106b //    95 sty y2,y3, [scratch+896]                     layout.py:46
+  .inst 0x002011c9 //   136 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:51
+  .inst 0x002011ca //   140 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:51
+  movz x5, #0x1e
+  2: // for i0 < 30
+    movz x7, #0x7a0
+    movk x7, #0x100, lsl #48
+    add x6, x1, x7
+    movz x16, #0x40
+    msub x6, x5, x16, x6
+    .inst 0x00201086 //   144 ldz z1, [s+64*i0+32]                         layout.py:42
     add x12, x6, #1952
     movk x12, #0x300, lsl #48
-    .inst 0x002010ac // 21868 stz z3, [out+128*i0+2112]                    s_times_a.py:43
-    add x5, x6, #3904
-    movk x5, #0x500, lsl #48
-    .inst 0x002010a5 // 21869 stz z5, [out+128*i0+4064]                    s_times_a.py:43
-    add x7, x5, #1952
-    movk x7, #0x700, lsl #48
-    .inst 0x002010a7 // 21870 stz z7, [out+128*i0+6016]                    s_times_a.py:43
-    add x8, x5, #3904
-    movk x8, #0x900, lsl #48
-    .inst 0x002010a8 // 21871 stz z9, [out+128*i0+7968]                    s_times_a.py:43
-    add x13, x7, #3904
-    movk x13, #0xb00, lsl #48
-    .inst 0x002010ad // 21872 stz z11, [out+128*i0+9920]                   s_times_a.py:43
+    .inst 0x0020108c //   145 ldz z3, [s+64*i0+1984]                       layout.py:42
+    add x15, x6, #3904
+    movk x15, #0x500, lsl #48
+    .inst 0x0020108f //   146 ldz z5, [s+64*i0+3936]                       layout.py:42
+    add x13, x12, #3904
+    movk x13, #0x700, lsl #48
+    .inst 0x0020108d //   147 ldz z7, [s+64*i0+5888]                       layout.py:42
+    add x14, x15, #3904
+    movk x14, #0x900, lsl #48
+    .inst 0x0020108e //   148 ldz z9, [s+64*i0+7840]                       layout.py:42
+    add x8, x13, #3904
+    movk x8, #0xb00, lsl #48
+    .inst 0x00201088 //   149 ldz z11, [s+64*i0+9792]                      layout.py:42
+    add x11, x14, #3904
+    movk x11, #0xd00, lsl #48
+    .inst 0x0020108b //   150 ldz z13, [s+64*i0+11744]                     layout.py:42
+    add x9, x8, #3904
+    movk x9, #0xf00, lsl #48
+    .inst 0x00201089 //   151 ldz z15, [s+64*i0+13696]                     layout.py:42
+    add x10, x11, #3904
+    movk x10, #0x1100, lsl #48
+    .inst 0x0020108a //   152 ldz z17, [s+64*i0+15648]                     layout.py:42
+    add x7, x9, #3904
+    movk x7, #0x1300, lsl #48
+    .inst 0x00201087 //   153 ldz z19, [s+64*i0+17600]                     layout.py:42
+    add x16, x10, #3904
+    movk x16, #0x1500, lsl #48
+    .inst 0x00201090 //   154 ldz z21, [s+64*i0+19552]                     layout.py:42
+    add x6, x7, #3904
+    movk x6, #0x1700, lsl #48
+    .inst 0x00201086 //   155 ldz z23, [s+64*i0+21504]                     layout.py:42
+    add x12, x16, #3904
+    movk x12, #0x1900, lsl #48
+    .inst 0x0020108c //   156 ldz z25, [s+64*i0+23456]                     layout.py:42
+    add x15, x6, #3904
+    movk x15, #0x1b00, lsl #48
+    .inst 0x0020108f //   157 ldz z27, [s+64*i0+25408]                     layout.py:42
+    add x13, x12, #3904
+    movk x13, #0x1d00, lsl #48
+    .inst 0x0020108d //   158 ldz z29, [s+64*i0+27360]                     layout.py:42
+    add x14, x13, #1952
+    movk x14, #0x1f00, lsl #48
+    .inst 0x0020108e //   159 ldz z31, [s+64*i0+29312]                     layout.py:42
+    add x8, x13, #3904
+    movk x8, #0x2100, lsl #48
+    .inst 0x00201088 //   160 ldz z33, [s+64*i0+31264]                     layout.py:42
+    add x11, x8, #1952
+    movk x11, #0x2300, lsl #48
+    .inst 0x0020108b //   161 ldz z35, [s+64*i0+33216]                     layout.py:42
+    add x9, x8, #3904
+    movk x9, #0x2500, lsl #48
+    .inst 0x00201089 //   162 ldz z37, [s+64*i0+35168]                     layout.py:42
+    add x10, x9, #1952
+    movk x10, #0x2700, lsl #48
+    .inst 0x0020108a //   163 ldz z39, [s+64*i0+37120]                     layout.py:42
+    add x7, x9, #3904
+    movk x7, #0x2900, lsl #48
+    .inst 0x00201087 //   164 ldz z41, [s+64*i0+39072]                     layout.py:42
+    add x16, x7, #1952
+    movk x16, #0x2b00, lsl #48
+    .inst 0x00201090 //   165 ldz z43, [s+64*i0+41024]                     layout.py:42
+    add x6, x7, #3904
+    movk x6, #0x2d00, lsl #48
+    .inst 0x00201086 //   166 ldz z45, [s+64*i0+42976]                     layout.py:42
+    add x12, x2, #512
+    add x12, x12, #465, lsl #12
+    movz x15, #0xf400
+    msub x12, x5, x15, x12
+    .inst 0x0020100c //   155 ldx x0, [a+62464*i0+31232]                   s_times_a.py:51
+    add x13, x6, #1952
+    movk x13, #0x2f00, lsl #48
+    .inst 0x0020108d //   167 ldz z47, [s+64*i0+44928]                     layout.py:42
+    add x14, x12, #1952
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //   156 ldx x1, [a+62464*i0+33184]                   s_times_a.py:51
+    add x8, x6, #3904
+    movk x8, #0x3100, lsl #48
+    .inst 0x00201088 //   168 ldz z49, [s+64*i0+46880]                     layout.py:42
+    add x11, x8, #1952
+    movk x11, #0x3300, lsl #48
+    .inst 0x0020108b //   169 ldz z51, [s+64*i0+48832]                     layout.py:42
+    add x9, x12, #3904
+    movk x9, #0x200, lsl #48
+    .inst 0x00201009 //   158 ldx x2, [a+62464*i0+35136]                   s_times_a.py:51
     add x10, x8, #3904
+    movk x10, #0x3500, lsl #48
+    .inst 0x0020108a //   170 ldz z53, [s+64*i0+50784]                     layout.py:42
+    add x7, x9, #1952
+    movk x7, #0x300, lsl #48
+    .inst 0x00201007 //   159 ldx x3, [a+62464*i0+37088]                   s_times_a.py:51
+    add x16, x10, #1952
+    movk x16, #0x3700, lsl #48
+    .inst 0x00201090 //   171 ldz z55, [s+64*i0+52736]                     layout.py:42
+    add x6, x10, #3904
+    movk x6, #0x3900, lsl #48
+    .inst 0x00201086 //   172 ldz z57, [s+64*i0+54688]                     layout.py:42
+    add x15, x6, #1952
+    movk x15, #0x3b00, lsl #48
+    .inst 0x0020108f //   173 ldz z59, [s+64*i0+56640]                     layout.py:42
+    add x12, x6, #3904
+    movk x12, #0x3d00, lsl #48
+    .inst 0x0020108c //   174 ldz z61, [s+64*i0+58592]                     layout.py:42
+    add x13, x12, #1952
+    movk x13, #0x3f00, lsl #48
+    .inst 0x0020108d //   175 ldz z63, [s+64*i0+60544]                     layout.py:42
+    movz x14, #0x1400
+    movk x14, #0x410, lsl #16
+    .inst 0x0020112e //   176 extrv y[0] = z[1::2, 0]                      layout.py:44
+    movz x8, #0x1440
+    movk x8, #0x430, lsl #16
+    .inst 0x00201128 //   177 extrv y[64] = z[1::2, 1]                     layout.py:44
+    movz x11, #0x1480
+    movk x11, #0x450, lsl #16
+    .inst 0x0020112b //   178 extrv y[128] = z[1::2, 2]                    layout.py:44
+    movz x9, #0x14c0
+    movk x9, #0x470, lsl #16
+    .inst 0x00201129 //   179 extrv y[192] = z[1::2, 3]                    layout.py:44
+    movz x10, #0x0
+    .inst 0x002011ca //   192 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
+    movz x16, #0xf400
+    movk x16, #0x4000, lsl #48
+    add x7, x4, x16
+    movz x6, #0x800
+    msub x7, x5, x6, x7
+    .inst 0x00201067 //   193 sty y0,y1, [scratch+2048*i0+1024]            layout.py:46
+    add x15, x14, #2048, lsl #12
+    add x12, x7, #128
+    movk x12, #0x4200, lsl #48
+    add x13, x2, #128
+    add x13, x13, #467, lsl #12
+    movz x14, #0xf400
+    msub x13, x5, x14, x13
+    movz x8, #0x40
+    movk x8, #0x1, lsl #16
+    movz x11, #0x80
+    movk x11, #0x2, lsl #16
+    movz x9, #0x7
+    3: // for i1 < 7
+      .inst 0x0020112f //   180 extrv y[0] = z[1::2, 4] ...                  layout.py:44
+      .inst 0x002011c8 //   196 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
+      add x16, x15, #64
+      add x16, x16, #512, lsl #12
+      .inst 0x00201130 //   181 extrv y[64] = z[1::2, 5] ...                 layout.py:44
+      .inst 0x002011cb //   200 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:51
+      .inst 0x0020106c //   195 sty y2,y3, [scratch+2048*i0+256*i1+1152]     layout.py:46
+      add x6, x15, #128
+      add x6, x6, #1024, lsl #12
+      .inst 0x00201126 //   182 extrv y[128] = z[1::2, 6] ...                layout.py:44
+      .inst 0x0020100d //   174 ldx x0, [a+62464*i0+7808*i1+39040]           s_times_a.py:51
+      movz x7, #0xc0
+      movk x7, #0x3, lsl #16
+      .inst 0x002011c7 //   204 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:51
+      add x14, x15, #192
+      add x14, x14, #1536, lsl #12
+      .inst 0x0020112e //   183 extrv y[192] = z[1::2, 7] ...                layout.py:44
+      add x16, x13, #1952
+      movk x16, #0x100, lsl #48
+      .inst 0x00201010 //   176 ldx x1, [a+62464*i0+7808*i1+40992]           s_times_a.py:51
+      add x6, x13, #3904
+      movk x6, #0x200, lsl #48
+      .inst 0x00201006 //   178 ldx x2, [a+62464*i0+7808*i1+42944]           s_times_a.py:51
+      movz x10, #0x0
+      .inst 0x002011ca //   208 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
+      add x14, x6, #1952
+      movk x14, #0x300, lsl #48
+      .inst 0x0020100e //   179 ldx x3, [a+62464*i0+7808*i1+44896]           s_times_a.py:51
+      add x16, x12, #128
+      movk x16, #0x4000, lsl #48
+      .inst 0x00201070 //   197 sty y0,y1, [scratch+2048*i0+256*i1+1280]     layout.py:46
+      add x15, x15, #2048, lsl #12
+      add x12, x12, #256
+      add x13, x13, #3712
+      add x13, x13, #1, lsl #12
+    subs x9, x9, #1
+    b.ne 3b
+    .inst 0x002011c8 //   325 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
+    movz x15, #0xfb80
+    movk x15, #0x4200, lsl #48
+    add x9, x4, x15
+    movz x12, #0x800
+    msub x9, x5, x12, x9
+    .inst 0x00201069 //   335 sty y2,y3, [scratch+2048*i0+2944]            layout.py:46
+    .inst 0x002011cb //   330 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:51
+    .inst 0x002011c7 //   335 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:51
+  subs x5, x5, #1
+  b.ne 2b
+  .inst 0x002010a0 //  5913 stz z0, [out]                                s_times_a.py:54
+  add x5, x0, #1952
+  movk x5, #0x200, lsl #48
+  .inst 0x002010a5 //  5914 stz z2, [out+1952]                           s_times_a.py:54
+  add x13, x0, #3904
+  movk x13, #0x400, lsl #48
+  .inst 0x002010ad //  5915 stz z4, [out+3904]                           s_times_a.py:54
+  add x6, x5, #3904
+  movk x6, #0x600, lsl #48
+  .inst 0x002010a6 //  5916 stz z6, [out+5856]                           s_times_a.py:54
+  add x10, x13, #3904
+  movk x10, #0x800, lsl #48
+  .inst 0x002010aa //  5917 stz z8, [out+7808]                           s_times_a.py:54
+  add x14, x6, #3904
+  movk x14, #0xa00, lsl #48
+  .inst 0x002010ae //  5918 stz z10, [out+9760]                          s_times_a.py:54
+  add x16, x10, #3904
+  movk x16, #0xc00, lsl #48
+  .inst 0x002010b0 //  5919 stz z12, [out+11712]                         s_times_a.py:54
+  add x8, x14, #3904
+  movk x8, #0xe00, lsl #48
+  .inst 0x002010a8 //  5920 stz z14, [out+13664]                         s_times_a.py:54
+  add x15, x16, #3904
+  movk x15, #0x1000, lsl #48
+  .inst 0x002010af //  5921 stz z16, [out+15616]                         s_times_a.py:54
+  add x12, x8, #3904
+  movk x12, #0x1200, lsl #48
+  .inst 0x002010ac //  5922 stz z18, [out+17568]                         s_times_a.py:54
+  add x9, x15, #3904
+  movk x9, #0x1400, lsl #48
+  .inst 0x002010a9 //  5923 stz z20, [out+19520]                         s_times_a.py:54
+  add x11, x9, #1952
+  movk x11, #0x1600, lsl #48
+  .inst 0x002010ab //  5924 stz z22, [out+21472]                         s_times_a.py:54
+  add x7, x9, #3904
+  movk x7, #0x1800, lsl #48
+  .inst 0x002010a7 //  5925 stz z24, [out+23424]                         s_times_a.py:54
+  add x5, x7, #1952
+  movk x5, #0x1a00, lsl #48
+  .inst 0x002010a5 //  5926 stz z26, [out+25376]                         s_times_a.py:54
+  add x13, x7, #3904
+  movk x13, #0x1c00, lsl #48
+  .inst 0x002010ad //  5927 stz z28, [out+27328]                         s_times_a.py:54
+  add x6, x5, #3904
+  movk x6, #0x1e00, lsl #48
+  .inst 0x002010a6 //  5928 stz z30, [out+29280]                         s_times_a.py:54
+  add x10, x13, #3904
+  movk x10, #0x2000, lsl #48
+  .inst 0x002010aa //  5929 stz z32, [out+31232]                         s_times_a.py:54
+  add x14, x6, #3904
+  movk x14, #0x2200, lsl #48
+  .inst 0x002010ae //  5930 stz z34, [out+33184]                         s_times_a.py:54
+  add x16, x10, #3904
+  movk x16, #0x2400, lsl #48
+  .inst 0x002010b0 //  5931 stz z36, [out+35136]                         s_times_a.py:54
+  add x8, x14, #3904
+  movk x8, #0x2600, lsl #48
+  .inst 0x002010a8 //  5932 stz z38, [out+37088]                         s_times_a.py:54
+  add x15, x16, #3904
+  movk x15, #0x2800, lsl #48
+  .inst 0x002010af //  5933 stz z40, [out+39040]                         s_times_a.py:54
+  add x12, x8, #3904
+  movk x12, #0x2a00, lsl #48
+  .inst 0x002010ac //  5934 stz z42, [out+40992]                         s_times_a.py:54
+  add x9, x15, #3904
+  movk x9, #0x2c00, lsl #48
+  .inst 0x002010a9 //  5935 stz z44, [out+42944]                         s_times_a.py:54
+  add x11, x9, #1952
+  movk x11, #0x2e00, lsl #48
+  .inst 0x002010ab //  5936 stz z46, [out+44896]                         s_times_a.py:54
+  add x7, x9, #3904
+  movk x7, #0x3000, lsl #48
+  .inst 0x002010a7 //  5937 stz z48, [out+46848]                         s_times_a.py:54
+  add x5, x7, #1952
+  movk x5, #0x3200, lsl #48
+  .inst 0x002010a5 //  5938 stz z50, [out+48800]                         s_times_a.py:54
+  add x13, x7, #3904
+  movk x13, #0x3400, lsl #48
+  .inst 0x002010ad //  5939 stz z52, [out+50752]                         s_times_a.py:54
+  add x6, x5, #3904
+  movk x6, #0x3600, lsl #48
+  .inst 0x002010a6 //  5940 stz z54, [out+52704]                         s_times_a.py:54
+  add x10, x13, #3904
+  movk x10, #0x3800, lsl #48
+  .inst 0x002010aa //  5941 stz z56, [out+54656]                         s_times_a.py:54
+  add x14, x6, #3904
+  movk x14, #0x3a00, lsl #48
+  .inst 0x002010ae //  5942 stz z58, [out+56608]                         s_times_a.py:54
+  add x16, x10, #3904
+  movk x16, #0x3c00, lsl #48
+  .inst 0x002010b0 //  5943 stz z60, [out+58560]                         s_times_a.py:54
+  add x8, x14, #3904
+  movk x8, #0x3e00, lsl #48
+  .inst 0x002010a8 //  5944 stz z62, [out+60512]                         s_times_a.py:54
+  add x15, x3, #64
+  movk x15, #0x100, lsl #48
+  .inst 0x0020108f //  5945 ldz z1, [e+64]                               s_times_a.py:48
+  add x12, x3, #2016
+  movk x12, #0x300, lsl #48
+  .inst 0x0020108c //  5946 ldz z3, [e+2016]                             s_times_a.py:48
+  add x9, x3, #3968
+  movk x9, #0x500, lsl #48
+  .inst 0x00201089 //  5947 ldz z5, [e+3968]                             s_times_a.py:48
+  add x11, x9, #1952
+  movk x11, #0x700, lsl #48
+  .inst 0x0020108b //  5948 ldz z7, [e+5920]                             s_times_a.py:48
+  add x7, x9, #3904
+  movk x7, #0x900, lsl #48
+  .inst 0x00201087 //  5949 ldz z9, [e+7872]                             s_times_a.py:48
+  add x5, x7, #1952
+  movk x5, #0xb00, lsl #48
+  .inst 0x00201085 //  5950 ldz z11, [e+9824]                            s_times_a.py:48
+  add x13, x7, #3904
+  movk x13, #0xd00, lsl #48
+  .inst 0x0020108d //  5951 ldz z13, [e+11776]                           s_times_a.py:48
+  add x6, x5, #3904
+  movk x6, #0xf00, lsl #48
+  .inst 0x00201086 //  5952 ldz z15, [e+13728]                           s_times_a.py:48
+  add x10, x13, #3904
+  movk x10, #0x1100, lsl #48
+  .inst 0x0020108a //  5953 ldz z17, [e+15680]                           s_times_a.py:48
+  add x14, x6, #3904
+  movk x14, #0x1300, lsl #48
+  .inst 0x0020108e //  5954 ldz z19, [e+17632]                           s_times_a.py:48
+  add x16, x10, #3904
+  movk x16, #0x1500, lsl #48
+  .inst 0x00201090 //  5955 ldz z21, [e+19584]                           s_times_a.py:48
+  add x8, x14, #3904
+  movk x8, #0x1700, lsl #48
+  .inst 0x00201088 //  5956 ldz z23, [e+21536]                           s_times_a.py:48
+  add x15, x16, #3904
+  movk x15, #0x1900, lsl #48
+  .inst 0x0020108f //  5957 ldz z25, [e+23488]                           s_times_a.py:48
+  add x12, x8, #3904
+  movk x12, #0x1b00, lsl #48
+  .inst 0x0020108c //  5958 ldz z27, [e+25440]                           s_times_a.py:48
+  add x9, x15, #3904
+  movk x9, #0x1d00, lsl #48
+  .inst 0x00201089 //  5959 ldz z29, [e+27392]                           s_times_a.py:48
+  add x11, x9, #1952
+  movk x11, #0x1f00, lsl #48
+  .inst 0x0020108b //  5960 ldz z31, [e+29344]                           s_times_a.py:48
+  add x7, x9, #3904
+  movk x7, #0x2100, lsl #48
+  .inst 0x00201087 //  5961 ldz z33, [e+31296]                           s_times_a.py:48
+  add x5, x7, #1952
+  movk x5, #0x2300, lsl #48
+  .inst 0x00201085 //  5962 ldz z35, [e+33248]                           s_times_a.py:48
+  add x13, x7, #3904
+  movk x13, #0x2500, lsl #48
+  .inst 0x0020108d //  5963 ldz z37, [e+35200]                           s_times_a.py:48
+  add x6, x5, #3904
+  movk x6, #0x2700, lsl #48
+  .inst 0x00201086 //  5964 ldz z39, [e+37152]                           s_times_a.py:48
+  add x10, x13, #3904
+  movk x10, #0x2900, lsl #48
+  .inst 0x0020108a //  5965 ldz z41, [e+39104]                           s_times_a.py:48
+  add x14, x6, #3904
+  movk x14, #0x2b00, lsl #48
+  .inst 0x0020108e //  5966 ldz z43, [e+41056]                           s_times_a.py:48
+  add x16, x10, #3904
+  movk x16, #0x2d00, lsl #48
+  .inst 0x00201090 //  5967 ldz z45, [e+43008]                           s_times_a.py:48
+  add x8, x14, #3904
+  movk x8, #0x2f00, lsl #48
+  .inst 0x00201088 //  5968 ldz z47, [e+44960]                           s_times_a.py:48
+  add x15, x16, #3904
+  movk x15, #0x3100, lsl #48
+  .inst 0x0020108f //  5969 ldz z49, [e+46912]                           s_times_a.py:48
+  add x12, x8, #3904
+  movk x12, #0x3300, lsl #48
+  .inst 0x0020108c //  5970 ldz z51, [e+48864]                           s_times_a.py:48
+  add x9, x15, #3904
+  movk x9, #0x3500, lsl #48
+  .inst 0x00201089 //  5971 ldz z53, [e+50816]                           s_times_a.py:48
+  add x11, x9, #1952
+  movk x11, #0x3700, lsl #48
+  .inst 0x0020108b //  5972 ldz z55, [e+52768]                           s_times_a.py:48
+  add x7, x9, #3904
+  movk x7, #0x3900, lsl #48
+  .inst 0x00201087 //  5973 ldz z57, [e+54720]                           s_times_a.py:48
+  add x5, x7, #1952
+  movk x5, #0x3b00, lsl #48
+  .inst 0x00201085 //  5974 ldz z59, [e+56672]                           s_times_a.py:48
+  add x13, x7, #3904
+  movk x13, #0x3d00, lsl #48
+  .inst 0x0020108d //  5975 ldz z61, [e+58624]                           s_times_a.py:48
+  add x6, x5, #3904
+  movk x6, #0x3f00, lsl #48
+  .inst 0x00201086 //  5976 ldz z63, [e+60576]                           s_times_a.py:48
+  add x10, x3, #128
+  .inst 0x0020108a //  5977 ldz z0, [e+128]                              s_times_a.py:48
+  add x14, x3, #2080
+  movk x14, #0x200, lsl #48
+  .inst 0x0020108e //  5978 ldz z2, [e+2080]                             s_times_a.py:48
+  add x16, x3, #4032
+  movk x16, #0x400, lsl #48
+  .inst 0x00201090 //  5979 ldz z4, [e+4032]                             s_times_a.py:48
+  add x8, x14, #3904
+  movk x8, #0x600, lsl #48
+  .inst 0x00201088 //  5980 ldz z6, [e+5984]                             s_times_a.py:48
+  add x15, x16, #3904
+  movk x15, #0x800, lsl #48
+  .inst 0x0020108f //  5981 ldz z8, [e+7936]                             s_times_a.py:48
+  add x12, x8, #3904
+  movk x12, #0xa00, lsl #48
+  .inst 0x0020108c //  5982 ldz z10, [e+9888]                            s_times_a.py:48
+  add x9, x15, #3904
+  movk x9, #0xc00, lsl #48
+  .inst 0x00201089 //  5983 ldz z12, [e+11840]                           s_times_a.py:48
+  add x11, x9, #1952
+  movk x11, #0xe00, lsl #48
+  .inst 0x0020108b //  5984 ldz z14, [e+13792]                           s_times_a.py:48
+  add x7, x9, #3904
+  movk x7, #0x1000, lsl #48
+  .inst 0x00201087 //  5985 ldz z16, [e+15744]                           s_times_a.py:48
+  add x5, x7, #1952
+  movk x5, #0x1200, lsl #48
+  .inst 0x00201085 //  5986 ldz z18, [e+17696]                           s_times_a.py:48
+  add x13, x7, #3904
+  movk x13, #0x1400, lsl #48
+  .inst 0x0020108d //  5987 ldz z20, [e+19648]                           s_times_a.py:48
+  add x6, x5, #3904
+  movk x6, #0x1600, lsl #48
+  .inst 0x00201086 //  5988 ldz z22, [e+21600]                           s_times_a.py:48
+  add x10, x13, #3904
+  movk x10, #0x1800, lsl #48
+  .inst 0x0020108a //  5989 ldz z24, [e+23552]                           s_times_a.py:48
+  add x14, x6, #3904
+  movk x14, #0x1a00, lsl #48
+  .inst 0x0020108e //  5990 ldz z26, [e+25504]                           s_times_a.py:48
+  add x16, x10, #3904
+  movk x16, #0x1c00, lsl #48
+  .inst 0x00201090 //  5991 ldz z28, [e+27456]                           s_times_a.py:48
+  add x8, x14, #3904
+  movk x8, #0x1e00, lsl #48
+  .inst 0x00201088 //  5992 ldz z30, [e+29408]                           s_times_a.py:48
+  add x15, x16, #3904
+  movk x15, #0x2000, lsl #48
+  .inst 0x0020108f //  5993 ldz z32, [e+31360]                           s_times_a.py:48
+  add x12, x8, #3904
+  movk x12, #0x2200, lsl #48
+  .inst 0x0020108c //  5994 ldz z34, [e+33312]                           s_times_a.py:48
+  add x9, x15, #3904
+  movk x9, #0x2400, lsl #48
+  .inst 0x00201089 //  5995 ldz z36, [e+35264]                           s_times_a.py:48
+  add x11, x9, #1952
+  movk x11, #0x2600, lsl #48
+  .inst 0x0020108b //  5996 ldz z38, [e+37216]                           s_times_a.py:48
+  add x7, x9, #3904
+  movk x7, #0x2800, lsl #48
+  .inst 0x00201087 //  5997 ldz z40, [e+39168]                           s_times_a.py:48
+  add x5, x7, #1952
+  movk x5, #0x2a00, lsl #48
+  .inst 0x00201085 //  5998 ldz z42, [e+41120]                           s_times_a.py:48
+  add x13, x7, #3904
+  movk x13, #0x2c00, lsl #48
+  .inst 0x0020108d //  5999 ldz z44, [e+43072]                           s_times_a.py:48
+  add x6, x2, #64
+  .inst 0x00201006 //  5988 ldx x0, [a+64]                               s_times_a.py:51
+  add x10, x5, #3904
+  movk x10, #0x2e00, lsl #48
+  .inst 0x0020108a //  6000 ldz z46, [e+45024]                           s_times_a.py:48
+  add x14, x4, #0
+  movk x14, #0x4000, lsl #48
+  .inst 0x0020102e //  5989 ldy y0,y1, [scratch]                         layout.py:101
+  add x16, x13, #3904
+  movk x16, #0x3000, lsl #48
+  .inst 0x00201090 //  6001 ldz z48, [e+46976]                           s_times_a.py:48
+  add x8, x10, #3904
+  movk x8, #0x3200, lsl #48
+  .inst 0x00201088 //  6002 ldz z50, [e+48928]                           s_times_a.py:48
+  add x15, x2, #128
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //  5991 ldx x1, [a+128]                              s_times_a.py:51
+  add x12, x16, #3904
+  movk x12, #0x3400, lsl #48
+  .inst 0x0020108c //  6003 ldz z52, [e+50880]                           s_times_a.py:48
+  add x9, x2, #2016
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //  5992 ldx x2, [a+2016]                             s_times_a.py:51
+  add x11, x8, #3904
+  movk x11, #0x3600, lsl #48
+  .inst 0x0020108b //  6004 ldz z54, [e+52832]                           s_times_a.py:48
+  add x7, x12, #3904
+  movk x7, #0x3800, lsl #48
+  .inst 0x00201087 //  6005 ldz z56, [e+54784]                           s_times_a.py:48
+  add x5, x2, #2080
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //  5994 ldx x3, [a+2080]                             s_times_a.py:51
+  add x13, x7, #1952
+  movk x13, #0x3a00, lsl #48
+  .inst 0x0020108d //  6006 ldz z58, [e+56736]                           s_times_a.py:48
+  add x6, x7, #3904
+  movk x6, #0x3c00, lsl #48
+  .inst 0x00201086 //  6007 ldz z60, [e+58688]                           s_times_a.py:48
+  add x10, x6, #1952
+  movk x10, #0x3e00, lsl #48
+  .inst 0x0020108a //  6008 ldz z62, [e+60640]                           s_times_a.py:48
+  movz x14, #0x10, lsl #16
+  .inst 0x002011ce //  6009 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:51
+  movz x16, #0x1, lsl #16
+  movk x16, #0xa000, lsl #32
+  .inst 0x002011d0 //  6013 mac16 z[0::2] += x[64]{:16} (*) y[0]         s_times_a.py:51
+  movz x8, #0x40
+  movk x8, #0x12, lsl #16
+  .inst 0x002011c8 //  6017 mac16 z[1::2] += x[128] (*) y[64]            s_times_a.py:51
+  add x15, x2, #3968
+  add x12, x4, #128
+  movk x12, #0x4000, lsl #48
+  sub x9, x8, #240, lsl #12
+  movk x9, #0xa000, lsl #32
+  movz x11, #0x1e7
+  4: // for i0 < 487
+    .inst 0x0020100f //  6000 ldx x0, [a+3904*i0+3968]                     s_times_a.py:51
+    .inst 0x002011c9 //  6021 mac16 z[0::2] += x[192]{:16} (*) y[64]       s_times_a.py:51
+    .inst 0x0020102c //  6001 ldy y0,y1, [scratch+128*i0+128]              layout.py:101
+    add x7, x15, #64
+    movk x7, #0x100, lsl #48
+    .inst 0x00201007 //  6003 ldx x1, [a+3904*i0+4032]                     s_times_a.py:51
+    add x5, x15, #1952
+    movk x5, #0x200, lsl #48
+    .inst 0x00201005 //  6004 ldx x2, [a+3904*i0+5920]                     s_times_a.py:51
+    .inst 0x002011ce //  6025 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:51
+    .inst 0x002011d0 //  6029 mac16 z[0::2] += x[64]{:16} (*) y[0]         s_times_a.py:51
+    add x13, x15, #2016
+    movk x13, #0x300, lsl #48
+    .inst 0x0020100d //  6006 ldx x3, [a+3904*i0+5984]                     s_times_a.py:51
+    .inst 0x002011c8 //  6033 mac16 z[1::2] += x[128] (*) y[64]            s_times_a.py:51
+    add x15, x15, #3904
+    add x12, x12, #128
+  subs x11, x11, #1
+  b.ne 4b
+  .inst 0x002011c9 // 13813 mac16 z[0::2] += x[192]{:16} (*) y[64]       s_times_a.py:51
+  add x6, x0, #64
+  movk x6, #0x100, lsl #48
+  .inst 0x002010a6 // 13819 stz z1, [out+64]                             s_times_a.py:54
+  add x10, x0, #2016
+  movk x10, #0x300, lsl #48
+  .inst 0x002010aa // 13820 stz z3, [out+2016]                           s_times_a.py:54
+  add x11, x0, #3968
+  movk x11, #0x500, lsl #48
+  .inst 0x002010ab // 13821 stz z5, [out+3968]                           s_times_a.py:54
+  add x15, x10, #3904
+  movk x15, #0x700, lsl #48
+  .inst 0x002010af // 13822 stz z7, [out+5920]                           s_times_a.py:54
+  add x12, x11, #3904
+  movk x12, #0x900, lsl #48
+  .inst 0x002010ac // 13823 stz z9, [out+7872]                           s_times_a.py:54
+  add x7, x12, #1952
+  movk x7, #0xb00, lsl #48
+  .inst 0x002010a7 // 13824 stz z11, [out+9824]                          s_times_a.py:54
+  add x5, x12, #3904
+  movk x5, #0xd00, lsl #48
+  .inst 0x002010a5 // 13825 stz z13, [out+11776]                         s_times_a.py:54
+  add x14, x5, #1952
+  movk x14, #0xf00, lsl #48
+  .inst 0x002010ae // 13826 stz z15, [out+13728]                         s_times_a.py:54
+  add x16, x5, #3904
+  movk x16, #0x1100, lsl #48
+  .inst 0x002010b0 // 13827 stz z17, [out+15680]                         s_times_a.py:54
+  add x13, x14, #3904
+  movk x13, #0x1300, lsl #48
+  .inst 0x002010ad // 13828 stz z19, [out+17632]                         s_times_a.py:54
+  add x8, x16, #3904
+  movk x8, #0x1500, lsl #48
+  .inst 0x002010a8 // 13829 stz z21, [out+19584]                         s_times_a.py:54
+  add x9, x8, #1952
+  movk x9, #0x1700, lsl #48
+  .inst 0x002010a9 // 13830 stz z23, [out+21536]                         s_times_a.py:54
+  add x6, x8, #3904
+  movk x6, #0x1900, lsl #48
+  .inst 0x002010a6 // 13831 stz z25, [out+23488]                         s_times_a.py:54
+  add x10, x6, #1952
+  movk x10, #0x1b00, lsl #48
+  .inst 0x002010aa // 13832 stz z27, [out+25440]                         s_times_a.py:54
+  add x11, x6, #3904
+  movk x11, #0x1d00, lsl #48
+  .inst 0x002010ab // 13833 stz z29, [out+27392]                         s_times_a.py:54
+  add x15, x10, #3904
+  movk x15, #0x1f00, lsl #48
+  .inst 0x002010af // 13834 stz z31, [out+29344]                         s_times_a.py:54
+  add x12, x11, #3904
+  movk x12, #0x2100, lsl #48
+  .inst 0x002010ac // 13835 stz z33, [out+31296]                         s_times_a.py:54
+  add x7, x12, #1952
+  movk x7, #0x2300, lsl #48
+  .inst 0x002010a7 // 13836 stz z35, [out+33248]                         s_times_a.py:54
+  add x5, x12, #3904
+  movk x5, #0x2500, lsl #48
+  .inst 0x002010a5 // 13837 stz z37, [out+35200]                         s_times_a.py:54
+  add x14, x5, #1952
+  movk x14, #0x2700, lsl #48
+  .inst 0x002010ae // 13838 stz z39, [out+37152]                         s_times_a.py:54
+  add x16, x5, #3904
+  movk x16, #0x2900, lsl #48
+  .inst 0x002010b0 // 13839 stz z41, [out+39104]                         s_times_a.py:54
+  add x13, x14, #3904
+  movk x13, #0x2b00, lsl #48
+  .inst 0x002010ad // 13840 stz z43, [out+41056]                         s_times_a.py:54
+  add x8, x16, #3904
+  movk x8, #0x2d00, lsl #48
+  .inst 0x002010a8 // 13841 stz z45, [out+43008]                         s_times_a.py:54
+  add x9, x8, #1952
+  movk x9, #0x2f00, lsl #48
+  .inst 0x002010a9 // 13842 stz z47, [out+44960]                         s_times_a.py:54
+  add x6, x8, #3904
+  movk x6, #0x3100, lsl #48
+  .inst 0x002010a6 // 13843 stz z49, [out+46912]                         s_times_a.py:54
+  add x10, x6, #1952
+  movk x10, #0x3300, lsl #48
+  .inst 0x002010aa // 13844 stz z51, [out+48864]                         s_times_a.py:54
+  add x11, x6, #3904
+  movk x11, #0x3500, lsl #48
+  .inst 0x002010ab // 13845 stz z53, [out+50816]                         s_times_a.py:54
+  add x15, x10, #3904
+  movk x15, #0x3700, lsl #48
+  .inst 0x002010af // 13846 stz z55, [out+52768]                         s_times_a.py:54
+  add x12, x11, #3904
+  movk x12, #0x3900, lsl #48
+  .inst 0x002010ac // 13847 stz z57, [out+54720]                         s_times_a.py:54
+  add x7, x12, #1952
+  movk x7, #0x3b00, lsl #48
+  .inst 0x002010a7 // 13848 stz z59, [out+56672]                         s_times_a.py:54
+  add x5, x12, #3904
+  movk x5, #0x3d00, lsl #48
+  .inst 0x002010a5 // 13849 stz z61, [out+58624]                         s_times_a.py:54
+  add x14, x5, #1952
+  movk x14, #0x3f00, lsl #48
+  .inst 0x002010ae // 13850 stz z63, [out+60576]                         s_times_a.py:54
+  add x16, x0, #128
+  .inst 0x002010b0 // 13851 stz z0, [out+128]                            s_times_a.py:54
+  add x13, x0, #2080
+  movk x13, #0x200, lsl #48
+  .inst 0x002010ad // 13852 stz z2, [out+2080]                           s_times_a.py:54
+  add x8, x0, #4032
+  movk x8, #0x400, lsl #48
+  .inst 0x002010a8 // 13853 stz z4, [out+4032]                           s_times_a.py:54
+  add x9, x8, #1952
+  movk x9, #0x600, lsl #48
+  .inst 0x002010a9 // 13854 stz z6, [out+5984]                           s_times_a.py:54
+  add x6, x8, #3904
+  movk x6, #0x800, lsl #48
+  .inst 0x002010a6 // 13855 stz z8, [out+7936]                           s_times_a.py:54
+  add x10, x6, #1952
+  movk x10, #0xa00, lsl #48
+  .inst 0x002010aa // 13856 stz z10, [out+9888]                          s_times_a.py:54
+  add x11, x6, #3904
+  movk x11, #0xc00, lsl #48
+  .inst 0x002010ab // 13857 stz z12, [out+11840]                         s_times_a.py:54
+  add x15, x10, #3904
+  movk x15, #0xe00, lsl #48
+  .inst 0x002010af // 13858 stz z14, [out+13792]                         s_times_a.py:54
+  add x12, x11, #3904
+  movk x12, #0x1000, lsl #48
+  .inst 0x002010ac // 13859 stz z16, [out+15744]                         s_times_a.py:54
+  add x7, x12, #1952
+  movk x7, #0x1200, lsl #48
+  .inst 0x002010a7 // 13860 stz z18, [out+17696]                         s_times_a.py:54
+  add x5, x12, #3904
+  movk x5, #0x1400, lsl #48
+  .inst 0x002010a5 // 13861 stz z20, [out+19648]                         s_times_a.py:54
+  add x14, x5, #1952
+  movk x14, #0x1600, lsl #48
+  .inst 0x002010ae // 13862 stz z22, [out+21600]                         s_times_a.py:54
+  add x16, x5, #3904
+  movk x16, #0x1800, lsl #48
+  .inst 0x002010b0 // 13863 stz z24, [out+23552]                         s_times_a.py:54
+  add x13, x14, #3904
+  movk x13, #0x1a00, lsl #48
+  .inst 0x002010ad // 13864 stz z26, [out+25504]                         s_times_a.py:54
+  add x8, x16, #3904
+  movk x8, #0x1c00, lsl #48
+  .inst 0x002010a8 // 13865 stz z28, [out+27456]                         s_times_a.py:54
+  add x9, x8, #1952
+  movk x9, #0x1e00, lsl #48
+  .inst 0x002010a9 // 13866 stz z30, [out+29408]                         s_times_a.py:54
+  add x6, x8, #3904
+  movk x6, #0x2000, lsl #48
+  .inst 0x002010a6 // 13867 stz z32, [out+31360]                         s_times_a.py:54
+  add x10, x6, #1952
+  movk x10, #0x2200, lsl #48
+  .inst 0x002010aa // 13868 stz z34, [out+33312]                         s_times_a.py:54
+  add x11, x6, #3904
+  movk x11, #0x2400, lsl #48
+  .inst 0x002010ab // 13869 stz z36, [out+35264]                         s_times_a.py:54
+  add x15, x10, #3904
+  movk x15, #0x2600, lsl #48
+  .inst 0x002010af // 13870 stz z38, [out+37216]                         s_times_a.py:54
+  add x12, x11, #3904
+  movk x12, #0x2800, lsl #48
+  .inst 0x002010ac // 13871 stz z40, [out+39168]                         s_times_a.py:54
+  add x7, x12, #1952
+  movk x7, #0x2a00, lsl #48
+  .inst 0x002010a7 // 13872 stz z42, [out+41120]                         s_times_a.py:54
+  add x5, x12, #3904
+  movk x5, #0x2c00, lsl #48
+  .inst 0x002010a5 // 13873 stz z44, [out+43072]                         s_times_a.py:54
+  add x14, x5, #1952
+  movk x14, #0x2e00, lsl #48
+  .inst 0x002010ae // 13874 stz z46, [out+45024]                         s_times_a.py:54
+  add x16, x5, #3904
+  movk x16, #0x3000, lsl #48
+  .inst 0x002010b0 // 13875 stz z48, [out+46976]                         s_times_a.py:54
+  add x13, x14, #3904
+  movk x13, #0x3200, lsl #48
+  .inst 0x002010ad // 13876 stz z50, [out+48928]                         s_times_a.py:54
+  add x8, x16, #3904
+  movk x8, #0x3400, lsl #48
+  .inst 0x002010a8 // 13877 stz z52, [out+50880]                         s_times_a.py:54
+  add x9, x8, #1952
+  movk x9, #0x3600, lsl #48
+  .inst 0x002010a9 // 13878 stz z54, [out+52832]                         s_times_a.py:54
+  add x6, x8, #3904
+  movk x6, #0x3800, lsl #48
+  .inst 0x002010a6 // 13879 stz z56, [out+54784]                         s_times_a.py:54
+  add x10, x6, #1952
+  movk x10, #0x3a00, lsl #48
+  .inst 0x002010aa // 13880 stz z58, [out+56736]                         s_times_a.py:54
+  add x11, x6, #3904
+  movk x11, #0x3c00, lsl #48
+  .inst 0x002010ab // 13881 stz z60, [out+58688]                         s_times_a.py:54
+  add x15, x10, #3904
+  movk x15, #0x3e00, lsl #48
+  .inst 0x002010af // 13882 stz z62, [out+60640]                         s_times_a.py:54
+  movz x12, #0xe
+  5: // for i0 < 14
+    movz x5, #0x7a0
+    movk x5, #0x100, lsl #48
+    add x7, x3, x5
+    movz x14, #0x80
+    msub x7, x12, x14, x7
+    .inst 0x00201087 // 13883 ldz z1, [e+128*i0+160]                       s_times_a.py:48
+    add x16, x7, #1952
+    movk x16, #0x300, lsl #48
+    .inst 0x00201090 // 13884 ldz z3, [e+128*i0+2112]                      s_times_a.py:48
+    add x13, x7, #3904
+    movk x13, #0x500, lsl #48
+    .inst 0x0020108d // 13885 ldz z5, [e+128*i0+4064]                      s_times_a.py:48
+    add x8, x13, #1952
+    movk x8, #0x700, lsl #48
+    .inst 0x00201088 // 13886 ldz z7, [e+128*i0+6016]                      s_times_a.py:48
+    add x9, x13, #3904
+    movk x9, #0x900, lsl #48
+    .inst 0x00201089 // 13887 ldz z9, [e+128*i0+7968]                      s_times_a.py:48
+    add x6, x8, #3904
+    movk x6, #0xb00, lsl #48
+    .inst 0x00201086 // 13888 ldz z11, [e+128*i0+9920]                     s_times_a.py:48
+    add x10, x9, #3904
     movk x10, #0xd00, lsl #48
-    .inst 0x002010aa // 21873 stz z13, [out+128*i0+11872]                  s_times_a.py:43
-    add x14, x10, #1952
-    movk x14, #0xf00, lsl #48
-    .inst 0x002010ae // 21874 stz z15, [out+128*i0+13824]                  s_times_a.py:43
+    .inst 0x0020108a // 13889 ldz z13, [e+128*i0+11872]                    s_times_a.py:48
+    add x11, x6, #3904
+    movk x11, #0xf00, lsl #48
+    .inst 0x0020108b // 13890 ldz z15, [e+128*i0+13824]                    s_times_a.py:48
     add x15, x10, #3904
     movk x15, #0x1100, lsl #48
-    .inst 0x002010af // 21875 stz z17, [out+128*i0+15776]                  s_times_a.py:43
+    .inst 0x0020108f // 13891 ldz z17, [e+128*i0+15776]                    s_times_a.py:48
+    add x5, x11, #3904
+    movk x5, #0x1300, lsl #48
+    .inst 0x00201085 // 13892 ldz z19, [e+128*i0+17728]                    s_times_a.py:48
+    add x14, x15, #3904
+    movk x14, #0x1500, lsl #48
+    .inst 0x0020108e // 13893 ldz z21, [e+128*i0+19680]                    s_times_a.py:48
+    add x7, x5, #3904
+    movk x7, #0x1700, lsl #48
+    .inst 0x00201087 // 13894 ldz z23, [e+128*i0+21632]                    s_times_a.py:48
     add x16, x14, #3904
-    movk x16, #0x1300, lsl #48
-    .inst 0x002010b0 // 21876 stz z19, [out+128*i0+17728]                  s_times_a.py:43
-    add x11, x15, #3904
-    movk x11, #0x1500, lsl #48
-    .inst 0x002010ab // 21877 stz z21, [out+128*i0+19680]                  s_times_a.py:43
-    add x6, x11, #1952
-    movk x6, #0x1700, lsl #48
-    .inst 0x002010a6 // 21878 stz z23, [out+128*i0+21632]                  s_times_a.py:43
-    add x12, x11, #3904
-    movk x12, #0x1900, lsl #48
-    .inst 0x002010ac // 21879 stz z25, [out+128*i0+23584]                  s_times_a.py:43
-    add x5, x6, #3904
-    movk x5, #0x1b00, lsl #48
-    .inst 0x002010a5 // 21880 stz z27, [out+128*i0+25536]                  s_times_a.py:43
-    add x7, x12, #3904
-    movk x7, #0x1d00, lsl #48
-    .inst 0x002010a7 // 21881 stz z29, [out+128*i0+27488]                  s_times_a.py:43
-    add x8, x5, #3904
-    movk x8, #0x1f00, lsl #48
-    .inst 0x002010a8 // 21882 stz z31, [out+128*i0+29440]                  s_times_a.py:43
+    movk x16, #0x1900, lsl #48
+    .inst 0x00201090 // 13895 ldz z25, [e+128*i0+23584]                    s_times_a.py:48
     add x13, x7, #3904
-    movk x13, #0x2100, lsl #48
-    .inst 0x002010ad // 21883 stz z33, [out+128*i0+31392]                  s_times_a.py:43
-    add x10, x8, #3904
+    movk x13, #0x1b00, lsl #48
+    .inst 0x0020108d // 13896 ldz z27, [e+128*i0+25536]                    s_times_a.py:48
+    add x8, x16, #3904
+    movk x8, #0x1d00, lsl #48
+    .inst 0x00201088 // 13897 ldz z29, [e+128*i0+27488]                    s_times_a.py:48
+    add x9, x8, #1952
+    movk x9, #0x1f00, lsl #48
+    .inst 0x00201089 // 13898 ldz z31, [e+128*i0+29440]                    s_times_a.py:48
+    add x6, x8, #3904
+    movk x6, #0x2100, lsl #48
+    .inst 0x00201086 // 13899 ldz z33, [e+128*i0+31392]                    s_times_a.py:48
+    add x10, x6, #1952
     movk x10, #0x2300, lsl #48
-    .inst 0x002010aa // 21884 stz z35, [out+128*i0+33344]                  s_times_a.py:43
-    add x14, x13, #3904
-    movk x14, #0x2500, lsl #48
-    .inst 0x002010ae // 21885 stz z37, [out+128*i0+35296]                  s_times_a.py:43
+    .inst 0x0020108a // 13900 ldz z35, [e+128*i0+33344]                    s_times_a.py:48
+    add x11, x6, #3904
+    movk x11, #0x2500, lsl #48
+    .inst 0x0020108b // 13901 ldz z37, [e+128*i0+35296]                    s_times_a.py:48
     add x15, x10, #3904
     movk x15, #0x2700, lsl #48
-    .inst 0x002010af // 21886 stz z39, [out+128*i0+37248]                  s_times_a.py:43
-    add x16, x14, #3904
-    movk x16, #0x2900, lsl #48
-    .inst 0x002010b0 // 21887 stz z41, [out+128*i0+39200]                  s_times_a.py:43
-    add x11, x15, #3904
-    movk x11, #0x2b00, lsl #48
-    .inst 0x002010ab // 21888 stz z43, [out+128*i0+41152]                  s_times_a.py:43
-    add x6, x16, #3904
-    movk x6, #0x2d00, lsl #48
-    .inst 0x002010a6 // 21889 stz z45, [out+128*i0+43104]                  s_times_a.py:43
-    add x12, x6, #1952
-    movk x12, #0x2f00, lsl #48
-    .inst 0x002010ac // 21890 stz z47, [out+128*i0+45056]                  s_times_a.py:43
-    add x5, x6, #3904
-    movk x5, #0x3100, lsl #48
-    .inst 0x002010a5 // 21891 stz z49, [out+128*i0+47008]                  s_times_a.py:43
-    add x7, x5, #1952
-    movk x7, #0x3300, lsl #48
-    .inst 0x002010a7 // 21892 stz z51, [out+128*i0+48960]                  s_times_a.py:43
-    add x8, x5, #3904
-    movk x8, #0x3500, lsl #48
-    .inst 0x002010a8 // 21893 stz z53, [out+128*i0+50912]                  s_times_a.py:43
+    .inst 0x0020108f // 13902 ldz z39, [e+128*i0+37248]                    s_times_a.py:48
+    add x5, x11, #3904
+    movk x5, #0x2900, lsl #48
+    .inst 0x00201085 // 13903 ldz z41, [e+128*i0+39200]                    s_times_a.py:48
+    add x14, x5, #1952
+    movk x14, #0x2b00, lsl #48
+    .inst 0x0020108e // 13904 ldz z43, [e+128*i0+41152]                    s_times_a.py:48
+    add x7, x5, #3904
+    movk x7, #0x2d00, lsl #48
+    .inst 0x00201087 // 13905 ldz z45, [e+128*i0+43104]                    s_times_a.py:48
+    add x16, x7, #1952
+    movk x16, #0x2f00, lsl #48
+    .inst 0x00201090 // 13906 ldz z47, [e+128*i0+45056]                    s_times_a.py:48
     add x13, x7, #3904
-    movk x13, #0x3700, lsl #48
-    .inst 0x002010ad // 21894 stz z55, [out+128*i0+52864]                  s_times_a.py:43
-    add x10, x8, #3904
+    movk x13, #0x3100, lsl #48
+    .inst 0x0020108d // 13907 ldz z49, [e+128*i0+47008]                    s_times_a.py:48
+    add x8, x13, #1952
+    movk x8, #0x3300, lsl #48
+    .inst 0x00201088 // 13908 ldz z51, [e+128*i0+48960]                    s_times_a.py:48
+    add x9, x13, #3904
+    movk x9, #0x3500, lsl #48
+    .inst 0x00201089 // 13909 ldz z53, [e+128*i0+50912]                    s_times_a.py:48
+    add x6, x8, #3904
+    movk x6, #0x3700, lsl #48
+    .inst 0x00201086 // 13910 ldz z55, [e+128*i0+52864]                    s_times_a.py:48
+    add x10, x9, #3904
     movk x10, #0x3900, lsl #48
-    .inst 0x002010aa // 21895 stz z57, [out+128*i0+54816]                  s_times_a.py:43
-    add x14, x10, #1952
-    movk x14, #0x3b00, lsl #48
-    .inst 0x002010ae // 21896 stz z59, [out+128*i0+56768]                  s_times_a.py:43
+    .inst 0x0020108a // 13911 ldz z57, [e+128*i0+54816]                    s_times_a.py:48
+    add x11, x6, #3904
+    movk x11, #0x3b00, lsl #48
+    .inst 0x0020108b // 13912 ldz z59, [e+128*i0+56768]                    s_times_a.py:48
     add x15, x10, #3904
     movk x15, #0x3d00, lsl #48
-    .inst 0x002010af // 21897 stz z61, [out+128*i0+58720]                  s_times_a.py:43
+    .inst 0x0020108f // 13913 ldz z61, [e+128*i0+58720]                    s_times_a.py:48
+    add x5, x11, #3904
+    movk x5, #0x3f00, lsl #48
+    .inst 0x00201085 // 13914 ldz z63, [e+128*i0+60672]                    s_times_a.py:48
+    sub x14, x7, #1920
+    sub x14, x14, #10, lsl #12
+    movk x14, #0x0, lsl #48
+    .inst 0x0020108e // 13915 ldz z0, [e+128*i0+224]                       s_times_a.py:48
+    add x7, x14, #1952
+    movk x7, #0x200, lsl #48
+    .inst 0x00201087 // 13916 ldz z2, [e+128*i0+2176]                      s_times_a.py:48
     add x16, x14, #3904
-    movk x16, #0x3f00, lsl #48
-    .inst 0x002010b0 // 21898 stz z63, [out+128*i0+60672]                  s_times_a.py:43
-    sub x11, x6, #1920
-    sub x11, x11, #10, lsl #12
-    movk x11, #0x0, lsl #48
-    .inst 0x002010ab // 21899 stz z0, [out+128*i0+224]                     s_times_a.py:43
-    add x6, x11, #1952
-    movk x6, #0x200, lsl #48
-    .inst 0x002010a6 // 21900 stz z2, [out+128*i0+2176]                    s_times_a.py:43
-    add x12, x11, #3904
-    movk x12, #0x400, lsl #48
-    .inst 0x002010ac // 21901 stz z4, [out+128*i0+4128]                    s_times_a.py:43
-    add x5, x6, #3904
-    movk x5, #0x600, lsl #48
-    .inst 0x002010a5 // 21902 stz z6, [out+128*i0+6080]                    s_times_a.py:43
-    add x7, x12, #3904
-    movk x7, #0x800, lsl #48
-    .inst 0x002010a7 // 21903 stz z8, [out+128*i0+8032]                    s_times_a.py:43
-    add x8, x5, #3904
-    movk x8, #0xa00, lsl #48
-    .inst 0x002010a8 // 21904 stz z10, [out+128*i0+9984]                   s_times_a.py:43
+    movk x16, #0x400, lsl #48
+    .inst 0x00201090 // 13917 ldz z4, [e+128*i0+4128]                      s_times_a.py:48
     add x13, x7, #3904
-    movk x13, #0xc00, lsl #48
-    .inst 0x002010ad // 21905 stz z12, [out+128*i0+11936]                  s_times_a.py:43
-    add x10, x8, #3904
+    movk x13, #0x600, lsl #48
+    .inst 0x0020108d // 13918 ldz z6, [e+128*i0+6080]                      s_times_a.py:48
+    add x8, x16, #3904
+    movk x8, #0x800, lsl #48
+    .inst 0x00201088 // 13919 ldz z8, [e+128*i0+8032]                      s_times_a.py:48
+    add x9, x8, #1952
+    movk x9, #0xa00, lsl #48
+    .inst 0x00201089 // 13920 ldz z10, [e+128*i0+9984]                     s_times_a.py:48
+    add x6, x8, #3904
+    movk x6, #0xc00, lsl #48
+    .inst 0x00201086 // 13921 ldz z12, [e+128*i0+11936]                    s_times_a.py:48
+    add x10, x6, #1952
     movk x10, #0xe00, lsl #48
-    .inst 0x002010aa // 21906 stz z14, [out+128*i0+13888]                  s_times_a.py:43
-    add x14, x13, #3904
-    movk x14, #0x1000, lsl #48
-    .inst 0x002010ae // 21907 stz z16, [out+128*i0+15840]                  s_times_a.py:43
+    .inst 0x0020108a // 13922 ldz z14, [e+128*i0+13888]                    s_times_a.py:48
+    add x11, x6, #3904
+    movk x11, #0x1000, lsl #48
+    .inst 0x0020108b // 13923 ldz z16, [e+128*i0+15840]                    s_times_a.py:48
     add x15, x10, #3904
     movk x15, #0x1200, lsl #48
-    .inst 0x002010af // 21908 stz z18, [out+128*i0+17792]                  s_times_a.py:43
-    add x16, x14, #3904
-    movk x16, #0x1400, lsl #48
-    .inst 0x002010b0 // 21909 stz z20, [out+128*i0+19744]                  s_times_a.py:43
-    add x11, x15, #3904
-    movk x11, #0x1600, lsl #48
-    .inst 0x002010ab // 21910 stz z22, [out+128*i0+21696]                  s_times_a.py:43
-    add x6, x16, #3904
-    movk x6, #0x1800, lsl #48
-    .inst 0x002010a6 // 21911 stz z24, [out+128*i0+23648]                  s_times_a.py:43
-    add x12, x6, #1952
-    movk x12, #0x1a00, lsl #48
-    .inst 0x002010ac // 21912 stz z26, [out+128*i0+25600]                  s_times_a.py:43
-    add x5, x6, #3904
-    movk x5, #0x1c00, lsl #48
-    .inst 0x002010a5 // 21913 stz z28, [out+128*i0+27552]                  s_times_a.py:43
-    add x7, x5, #1952
-    movk x7, #0x1e00, lsl #48
-    .inst 0x002010a7 // 21914 stz z30, [out+128*i0+29504]                  s_times_a.py:43
-    add x8, x5, #3904
-    movk x8, #0x2000, lsl #48
-    .inst 0x002010a8 // 21915 stz z32, [out+128*i0+31456]                  s_times_a.py:43
+    .inst 0x0020108f // 13924 ldz z18, [e+128*i0+17792]                    s_times_a.py:48
+    add x5, x11, #3904
+    movk x5, #0x1400, lsl #48
+    .inst 0x00201085 // 13925 ldz z20, [e+128*i0+19744]                    s_times_a.py:48
+    add x14, x5, #1952
+    movk x14, #0x1600, lsl #48
+    .inst 0x0020108e // 13926 ldz z22, [e+128*i0+21696]                    s_times_a.py:48
+    add x7, x5, #3904
+    movk x7, #0x1800, lsl #48
+    .inst 0x00201087 // 13927 ldz z24, [e+128*i0+23648]                    s_times_a.py:48
+    add x16, x7, #1952
+    movk x16, #0x1a00, lsl #48
+    .inst 0x00201090 // 13928 ldz z26, [e+128*i0+25600]                    s_times_a.py:48
     add x13, x7, #3904
-    movk x13, #0x2200, lsl #48
-    .inst 0x002010ad // 21916 stz z34, [out+128*i0+33408]                  s_times_a.py:43
-    add x10, x8, #3904
+    movk x13, #0x1c00, lsl #48
+    .inst 0x0020108d // 13929 ldz z28, [e+128*i0+27552]                    s_times_a.py:48
+    add x8, x13, #1952
+    movk x8, #0x1e00, lsl #48
+    .inst 0x00201088 // 13930 ldz z30, [e+128*i0+29504]                    s_times_a.py:48
+    add x9, x13, #3904
+    movk x9, #0x2000, lsl #48
+    .inst 0x00201089 // 13931 ldz z32, [e+128*i0+31456]                    s_times_a.py:48
+    add x6, x8, #3904
+    movk x6, #0x2200, lsl #48
+    .inst 0x00201086 // 13932 ldz z34, [e+128*i0+33408]                    s_times_a.py:48
+    add x10, x9, #3904
     movk x10, #0x2400, lsl #48
-    .inst 0x002010aa // 21917 stz z36, [out+128*i0+35360]                  s_times_a.py:43
-    add x14, x10, #1952
-    movk x14, #0x2600, lsl #48
-    .inst 0x002010ae // 21918 stz z38, [out+128*i0+37312]                  s_times_a.py:43
+    .inst 0x0020108a // 13933 ldz z36, [e+128*i0+35360]                    s_times_a.py:48
+    add x11, x6, #3904
+    movk x11, #0x2600, lsl #48
+    .inst 0x0020108b // 13934 ldz z38, [e+128*i0+37312]                    s_times_a.py:48
     add x15, x10, #3904
     movk x15, #0x2800, lsl #48
-    .inst 0x002010af // 21919 stz z40, [out+128*i0+39264]                  s_times_a.py:43
-    add x16, x14, #3904
-    movk x16, #0x2a00, lsl #48
-    .inst 0x002010b0 // 21920 stz z42, [out+128*i0+41216]                  s_times_a.py:43
-    add x11, x15, #3904
-    movk x11, #0x2c00, lsl #48
-    .inst 0x002010ab // 21921 stz z44, [out+128*i0+43168]                  s_times_a.py:43
-    add x6, x11, #1952
-    movk x6, #0x2e00, lsl #48
-    .inst 0x002010a6 // 21922 stz z46, [out+128*i0+45120]                  s_times_a.py:43
-    add x12, x11, #3904
-    movk x12, #0x3000, lsl #48
-    .inst 0x002010ac // 21923 stz z48, [out+128*i0+47072]                  s_times_a.py:43
-    add x5, x6, #3904
-    movk x5, #0x3200, lsl #48
-    .inst 0x002010a5 // 21924 stz z50, [out+128*i0+49024]                  s_times_a.py:43
-    add x7, x12, #3904
-    movk x7, #0x3400, lsl #48
-    .inst 0x002010a7 // 21925 stz z52, [out+128*i0+50976]                  s_times_a.py:43
-    add x8, x5, #3904
-    movk x8, #0x3600, lsl #48
-    .inst 0x002010a8 // 21926 stz z54, [out+128*i0+52928]                  s_times_a.py:43
-    add x13, x7, #3904
-    movk x13, #0x3800, lsl #48
-    .inst 0x002010ad // 21927 stz z56, [out+128*i0+54880]                  s_times_a.py:43
+    .inst 0x0020108f // 13935 ldz z40, [e+128*i0+39264]                    s_times_a.py:48
+    add x5, x11, #3904
+    movk x5, #0x2a00, lsl #48
+    .inst 0x00201085 // 13936 ldz z42, [e+128*i0+41216]                    s_times_a.py:48
+    add x14, x15, #3904
+    movk x14, #0x2c00, lsl #48
+    .inst 0x0020108e // 13937 ldz z44, [e+128*i0+43168]                    s_times_a.py:48
+    add x7, x2, #1952
+    movz x16, #0x80
+    msub x7, x12, x16, x7
+    .inst 0x00201007 // 13926 ldx x0, [a+128*i0+160]                       s_times_a.py:51
+    add x13, x5, #3904
+    movk x13, #0x2e00, lsl #48
+    .inst 0x0020108d // 13938 ldz z46, [e+128*i0+45120]                    s_times_a.py:48
+    add x8, x14, #3904
+    movk x8, #0x3000, lsl #48
+    .inst 0x00201088 // 13939 ldz z48, [e+128*i0+47072]                    s_times_a.py:48
+    add x9, x4, #0
+    movk x9, #0x4000, lsl #48
+    .inst 0x00201029 // 13928 ldy y0,y1, [scratch]                         layout.py:101
+    add x6, x8, #1952
+    movk x6, #0x3200, lsl #48
+    .inst 0x00201086 // 13940 ldz z50, [e+128*i0+49024]                    s_times_a.py:48
     add x10, x8, #3904
-    movk x10, #0x3a00, lsl #48
-    .inst 0x002010aa // 21928 stz z58, [out+128*i0+56832]                  s_times_a.py:43
-    add x14, x13, #3904
-    movk x14, #0x3c00, lsl #48
-    .inst 0x002010ae // 21929 stz z60, [out+128*i0+58784]                  s_times_a.py:43
-    add x15, x10, #3904
-    movk x15, #0x3e00, lsl #48
-    .inst 0x002010af // 21930 stz z62, [out+128*i0+60736]                  s_times_a.py:43
-  subs x9, x9, #1
+    movk x10, #0x3400, lsl #48
+    .inst 0x0020108a // 13941 ldz z52, [e+128*i0+50976]                    s_times_a.py:48
+    add x11, x7, #64
+    movk x11, #0x100, lsl #48
+    .inst 0x0020100b // 13930 ldx x1, [a+128*i0+224]                       s_times_a.py:51
+    add x15, x6, #3904
+    movk x15, #0x3600, lsl #48
+    .inst 0x0020108f // 13942 ldz z54, [e+128*i0+52928]                    s_times_a.py:48
+    add x5, x10, #3904
+    movk x5, #0x3800, lsl #48
+    .inst 0x00201085 // 13943 ldz z56, [e+128*i0+54880]                    s_times_a.py:48
+    add x14, x7, #1952
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e // 13932 ldx x2, [a+128*i0+2112]                      s_times_a.py:51
+    add x16, x5, #1952
+    movk x16, #0x3a00, lsl #48
+    .inst 0x00201090 // 13944 ldz z58, [e+128*i0+56832]                    s_times_a.py:48
+    add x7, x7, #2016
+    movk x7, #0x300, lsl #48
+    .inst 0x00201007 // 13933 ldx x3, [a+128*i0+2176]                      s_times_a.py:51
+    add x13, x5, #3904
+    movk x13, #0x3c00, lsl #48
+    .inst 0x0020108d // 13945 ldz z60, [e+128*i0+58784]                    s_times_a.py:48
+    add x8, x13, #1952
+    movk x8, #0x3e00, lsl #48
+    .inst 0x00201088 // 13946 ldz z62, [e+128*i0+60736]                    s_times_a.py:48
+    movz x9, #0x10, lsl #16
+    .inst 0x002011c9 // 13947 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:51
+    movz x6, #0x1, lsl #16
+    .inst 0x002011c6 // 13951 mac16 z[0::2] += x[64] (*) y[0]              s_times_a.py:51
+    movz x10, #0x40
+    movk x10, #0x12, lsl #16
+    .inst 0x002011ca // 13955 mac16 z[1::2] += x[128] (*) y[64]            s_times_a.py:51
+    add x11, x7, #1888
+    movk x11, #0x0, lsl #48
+    add x15, x4, #128
+    movk x15, #0x4000, lsl #48
+    sub x5, x10, #240, lsl #12
+    movz x14, #0x1e7
+    6: // for i1 < 487
+      .inst 0x0020100b // 13938 ldx x0, [a+128*i0+3904*i1+4064]              s_times_a.py:51
+      .inst 0x002011c5 // 13959 mac16 z[0::2] += x[192] (*) y[64]            s_times_a.py:51
+      .inst 0x0020102f // 13940 ldy y0,y1, [scratch+128*i1+128]              layout.py:101
+      add x16, x11, #64
+      movk x16, #0x100, lsl #48
+      .inst 0x00201010 // 13942 ldx x1, [a+128*i0+3904*i1+4128]              s_times_a.py:51
+      add x7, x11, #1952
+      movk x7, #0x200, lsl #48
+      .inst 0x00201007 // 13944 ldx x2, [a+128*i0+3904*i1+6016]              s_times_a.py:51
+      .inst 0x002011c9 // 13963 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:51
+      .inst 0x002011c6 // 13967 mac16 z[0::2] += x[64] (*) y[0]              s_times_a.py:51
+      add x13, x11, #2016
+      movk x13, #0x300, lsl #48
+      .inst 0x0020100d // 13945 ldx x3, [a+128*i0+3904*i1+6080]              s_times_a.py:51
+      .inst 0x002011ca // 13971 mac16 z[1::2] += x[128] (*) y[64]            s_times_a.py:51
+      add x11, x11, #3904
+      add x15, x15, #128
+    subs x14, x14, #1
+    b.ne 6b
+    .inst 0x002011c5 // 21751 mac16 z[0::2] += x[192] (*) y[64]            s_times_a.py:51
+    movz x14, #0x7a0
+    movk x14, #0x100, lsl #48
+    add x8, x0, x14
+    movz x11, #0x80
+    msub x8, x12, x11, x8
+    .inst 0x002010a8 // 21757 stz z1, [out+128*i0+160]                     s_times_a.py:54
+    add x15, x8, #1952
+    movk x15, #0x300, lsl #48
+    .inst 0x002010af // 21758 stz z3, [out+128*i0+2112]                    s_times_a.py:54
+    add x16, x8, #3904
+    movk x16, #0x500, lsl #48
+    .inst 0x002010b0 // 21759 stz z5, [out+128*i0+4064]                    s_times_a.py:54
+    add x7, x15, #3904
+    movk x7, #0x700, lsl #48
+    .inst 0x002010a7 // 21760 stz z7, [out+128*i0+6016]                    s_times_a.py:54
+    add x9, x16, #3904
+    movk x9, #0x900, lsl #48
+    .inst 0x002010a9 // 21761 stz z9, [out+128*i0+7968]                    s_times_a.py:54
+    add x6, x7, #3904
+    movk x6, #0xb00, lsl #48
+    .inst 0x002010a6 // 21762 stz z11, [out+128*i0+9920]                   s_times_a.py:54
+    add x13, x9, #3904
+    movk x13, #0xd00, lsl #48
+    .inst 0x002010ad // 21763 stz z13, [out+128*i0+11872]                  s_times_a.py:54
+    add x10, x6, #3904
+    movk x10, #0xf00, lsl #48
+    .inst 0x002010aa // 21764 stz z15, [out+128*i0+13824]                  s_times_a.py:54
+    add x5, x13, #3904
+    movk x5, #0x1100, lsl #48
+    .inst 0x002010a5 // 21765 stz z17, [out+128*i0+15776]                  s_times_a.py:54
+    add x14, x5, #1952
+    movk x14, #0x1300, lsl #48
+    .inst 0x002010ae // 21766 stz z19, [out+128*i0+17728]                  s_times_a.py:54
+    add x11, x5, #3904
+    movk x11, #0x1500, lsl #48
+    .inst 0x002010ab // 21767 stz z21, [out+128*i0+19680]                  s_times_a.py:54
+    add x8, x11, #1952
+    movk x8, #0x1700, lsl #48
+    .inst 0x002010a8 // 21768 stz z23, [out+128*i0+21632]                  s_times_a.py:54
+    add x15, x11, #3904
+    movk x15, #0x1900, lsl #48
+    .inst 0x002010af // 21769 stz z25, [out+128*i0+23584]                  s_times_a.py:54
+    add x16, x8, #3904
+    movk x16, #0x1b00, lsl #48
+    .inst 0x002010b0 // 21770 stz z27, [out+128*i0+25536]                  s_times_a.py:54
+    add x7, x15, #3904
+    movk x7, #0x1d00, lsl #48
+    .inst 0x002010a7 // 21771 stz z29, [out+128*i0+27488]                  s_times_a.py:54
+    add x9, x7, #1952
+    movk x9, #0x1f00, lsl #48
+    .inst 0x002010a9 // 21772 stz z31, [out+128*i0+29440]                  s_times_a.py:54
+    add x6, x7, #3904
+    movk x6, #0x2100, lsl #48
+    .inst 0x002010a6 // 21773 stz z33, [out+128*i0+31392]                  s_times_a.py:54
+    add x13, x6, #1952
+    movk x13, #0x2300, lsl #48
+    .inst 0x002010ad // 21774 stz z35, [out+128*i0+33344]                  s_times_a.py:54
+    add x10, x6, #3904
+    movk x10, #0x2500, lsl #48
+    .inst 0x002010aa // 21775 stz z37, [out+128*i0+35296]                  s_times_a.py:54
+    add x5, x10, #1952
+    movk x5, #0x2700, lsl #48
+    .inst 0x002010a5 // 21776 stz z39, [out+128*i0+37248]                  s_times_a.py:54
+    add x14, x10, #3904
+    movk x14, #0x2900, lsl #48
+    .inst 0x002010ae // 21777 stz z41, [out+128*i0+39200]                  s_times_a.py:54
+    add x11, x5, #3904
+    movk x11, #0x2b00, lsl #48
+    .inst 0x002010ab // 21778 stz z43, [out+128*i0+41152]                  s_times_a.py:54
+    add x8, x14, #3904
+    movk x8, #0x2d00, lsl #48
+    .inst 0x002010a8 // 21779 stz z45, [out+128*i0+43104]                  s_times_a.py:54
+    add x15, x8, #1952
+    movk x15, #0x2f00, lsl #48
+    .inst 0x002010af // 21780 stz z47, [out+128*i0+45056]                  s_times_a.py:54
+    add x16, x8, #3904
+    movk x16, #0x3100, lsl #48
+    .inst 0x002010b0 // 21781 stz z49, [out+128*i0+47008]                  s_times_a.py:54
+    add x7, x15, #3904
+    movk x7, #0x3300, lsl #48
+    .inst 0x002010a7 // 21782 stz z51, [out+128*i0+48960]                  s_times_a.py:54
+    add x9, x16, #3904
+    movk x9, #0x3500, lsl #48
+    .inst 0x002010a9 // 21783 stz z53, [out+128*i0+50912]                  s_times_a.py:54
+    add x6, x7, #3904
+    movk x6, #0x3700, lsl #48
+    .inst 0x002010a6 // 21784 stz z55, [out+128*i0+52864]                  s_times_a.py:54
+    add x13, x9, #3904
+    movk x13, #0x3900, lsl #48
+    .inst 0x002010ad // 21785 stz z57, [out+128*i0+54816]                  s_times_a.py:54
+    add x10, x6, #3904
+    movk x10, #0x3b00, lsl #48
+    .inst 0x002010aa // 21786 stz z59, [out+128*i0+56768]                  s_times_a.py:54
+    add x5, x13, #3904
+    movk x5, #0x3d00, lsl #48
+    .inst 0x002010a5 // 21787 stz z61, [out+128*i0+58720]                  s_times_a.py:54
+    add x14, x5, #1952
+    movk x14, #0x3f00, lsl #48
+    .inst 0x002010ae // 21788 stz z63, [out+128*i0+60672]                  s_times_a.py:54
+    sub x11, x8, #1920
+    sub x11, x11, #10, lsl #12
+    movk x11, #0x0, lsl #48
+    .inst 0x002010ab // 21789 stz z0, [out+128*i0+224]                     s_times_a.py:54
+    add x8, x11, #1952
+    movk x8, #0x200, lsl #48
+    .inst 0x002010a8 // 21790 stz z2, [out+128*i0+2176]                    s_times_a.py:54
+    add x15, x11, #3904
+    movk x15, #0x400, lsl #48
+    .inst 0x002010af // 21791 stz z4, [out+128*i0+4128]                    s_times_a.py:54
+    add x16, x8, #3904
+    movk x16, #0x600, lsl #48
+    .inst 0x002010b0 // 21792 stz z6, [out+128*i0+6080]                    s_times_a.py:54
+    add x7, x15, #3904
+    movk x7, #0x800, lsl #48
+    .inst 0x002010a7 // 21793 stz z8, [out+128*i0+8032]                    s_times_a.py:54
+    add x9, x7, #1952
+    movk x9, #0xa00, lsl #48
+    .inst 0x002010a9 // 21794 stz z10, [out+128*i0+9984]                   s_times_a.py:54
+    add x6, x7, #3904
+    movk x6, #0xc00, lsl #48
+    .inst 0x002010a6 // 21795 stz z12, [out+128*i0+11936]                  s_times_a.py:54
+    add x13, x6, #1952
+    movk x13, #0xe00, lsl #48
+    .inst 0x002010ad // 21796 stz z14, [out+128*i0+13888]                  s_times_a.py:54
+    add x10, x6, #3904
+    movk x10, #0x1000, lsl #48
+    .inst 0x002010aa // 21797 stz z16, [out+128*i0+15840]                  s_times_a.py:54
+    add x5, x10, #1952
+    movk x5, #0x1200, lsl #48
+    .inst 0x002010a5 // 21798 stz z18, [out+128*i0+17792]                  s_times_a.py:54
+    add x14, x10, #3904
+    movk x14, #0x1400, lsl #48
+    .inst 0x002010ae // 21799 stz z20, [out+128*i0+19744]                  s_times_a.py:54
+    add x11, x5, #3904
+    movk x11, #0x1600, lsl #48
+    .inst 0x002010ab // 21800 stz z22, [out+128*i0+21696]                  s_times_a.py:54
+    add x8, x14, #3904
+    movk x8, #0x1800, lsl #48
+    .inst 0x002010a8 // 21801 stz z24, [out+128*i0+23648]                  s_times_a.py:54
+    add x15, x8, #1952
+    movk x15, #0x1a00, lsl #48
+    .inst 0x002010af // 21802 stz z26, [out+128*i0+25600]                  s_times_a.py:54
+    add x16, x8, #3904
+    movk x16, #0x1c00, lsl #48
+    .inst 0x002010b0 // 21803 stz z28, [out+128*i0+27552]                  s_times_a.py:54
+    add x7, x15, #3904
+    movk x7, #0x1e00, lsl #48
+    .inst 0x002010a7 // 21804 stz z30, [out+128*i0+29504]                  s_times_a.py:54
+    add x9, x16, #3904
+    movk x9, #0x2000, lsl #48
+    .inst 0x002010a9 // 21805 stz z32, [out+128*i0+31456]                  s_times_a.py:54
+    add x6, x7, #3904
+    movk x6, #0x2200, lsl #48
+    .inst 0x002010a6 // 21806 stz z34, [out+128*i0+33408]                  s_times_a.py:54
+    add x13, x9, #3904
+    movk x13, #0x2400, lsl #48
+    .inst 0x002010ad // 21807 stz z36, [out+128*i0+35360]                  s_times_a.py:54
+    add x10, x6, #3904
+    movk x10, #0x2600, lsl #48
+    .inst 0x002010aa // 21808 stz z38, [out+128*i0+37312]                  s_times_a.py:54
+    add x5, x13, #3904
+    movk x5, #0x2800, lsl #48
+    .inst 0x002010a5 // 21809 stz z40, [out+128*i0+39264]                  s_times_a.py:54
+    add x14, x5, #1952
+    movk x14, #0x2a00, lsl #48
+    .inst 0x002010ae // 21810 stz z42, [out+128*i0+41216]                  s_times_a.py:54
+    add x11, x5, #3904
+    movk x11, #0x2c00, lsl #48
+    .inst 0x002010ab // 21811 stz z44, [out+128*i0+43168]                  s_times_a.py:54
+    add x8, x11, #1952
+    movk x8, #0x2e00, lsl #48
+    .inst 0x002010a8 // 21812 stz z46, [out+128*i0+45120]                  s_times_a.py:54
+    add x15, x11, #3904
+    movk x15, #0x3000, lsl #48
+    .inst 0x002010af // 21813 stz z48, [out+128*i0+47072]                  s_times_a.py:54
+    add x16, x8, #3904
+    movk x16, #0x3200, lsl #48
+    .inst 0x002010b0 // 21814 stz z50, [out+128*i0+49024]                  s_times_a.py:54
+    add x7, x15, #3904
+    movk x7, #0x3400, lsl #48
+    .inst 0x002010a7 // 21815 stz z52, [out+128*i0+50976]                  s_times_a.py:54
+    add x9, x7, #1952
+    movk x9, #0x3600, lsl #48
+    .inst 0x002010a9 // 21816 stz z54, [out+128*i0+52928]                  s_times_a.py:54
+    add x6, x7, #3904
+    movk x6, #0x3800, lsl #48
+    .inst 0x002010a6 // 21817 stz z56, [out+128*i0+54880]                  s_times_a.py:54
+    add x13, x6, #1952
+    movk x13, #0x3a00, lsl #48
+    .inst 0x002010ad // 21818 stz z58, [out+128*i0+56832]                  s_times_a.py:54
+    add x10, x6, #3904
+    movk x10, #0x3c00, lsl #48
+    .inst 0x002010aa // 21819 stz z60, [out+128*i0+58784]                  s_times_a.py:54
+    add x5, x10, #1952
+    movk x5, #0x3e00, lsl #48
+    .inst 0x002010a5 // 21820 stz z62, [out+128*i0+60736]                  s_times_a.py:54
+  subs x12, x12, #1
   b.ne 5b
   cbz x17, 1f
   nop

@@ -3,7 +3,7 @@
 // out = S·A + E (mod 2¹⁶), where S has 8 rows for each member of the batch.
 //
 // Choice: product = one_sided
-// Valid on M1, M2, M3, M4. Work 124976; 125177 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 124976; 125015 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sa4_976.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -50,1311 +50,1438 @@ __attribute__((noinline)) static void amx_frodo_sa4_976_m1_body(uint64_t x0, uin
   amxgen_emulate_valid_on = AMX_FRODO_SA4_976_M1_VALID_ON;
 #endif
   if (switches) SET_OR_CLR(0);
-  AMX(4, x3); //     0 ldz z0, [e]                                  s_times_a.py:37
+  AMX(4, x3); //     0 ldz z0, [e]                                  s_times_a.py:48
   ADD(x5, x3, 1952);
   MOVK(x5, 0x200, 48);
-  AMX(4, x5); //     1 ldz z2, [e+1952]                             s_times_a.py:37
+  AMX(4, x5); //     1 ldz z2, [e+1952]                             s_times_a.py:48
   ADD(x6, x3, 3904);
   MOVK(x6, 0x400, 48);
-  AMX(4, x6); //     2 ldz z4, [e+3904]                             s_times_a.py:37
+  AMX(4, x6); //     2 ldz z4, [e+3904]                             s_times_a.py:48
   ADD(x7, x5, 3904);
   MOVK(x7, 0x600, 48);
-  AMX(4, x7); //     3 ldz z6, [e+5856]                             s_times_a.py:37
+  AMX(4, x7); //     3 ldz z6, [e+5856]                             s_times_a.py:48
   ADD(x8, x6, 3904);
   MOVK(x8, 0x800, 48);
-  AMX(4, x8); //     4 ldz z8, [e+7808]                             s_times_a.py:37
+  AMX(4, x8); //     4 ldz z8, [e+7808]                             s_times_a.py:48
   ADD(x9, x7, 3904);
   MOVK(x9, 0xa00, 48);
-  AMX(4, x9); //     5 ldz z10, [e+9760]                            s_times_a.py:37
+  AMX(4, x9); //     5 ldz z10, [e+9760]                            s_times_a.py:48
   ADD(x10, x8, 3904);
   MOVK(x10, 0xc00, 48);
-  AMX(4, x10); //     6 ldz z12, [e+11712]                           s_times_a.py:37
+  AMX(4, x10); //     6 ldz z12, [e+11712]                           s_times_a.py:48
   ADD(x11, x9, 3904);
   MOVK(x11, 0xe00, 48);
-  AMX(4, x11); //     7 ldz z14, [e+13664]                           s_times_a.py:37
+  AMX(4, x11); //     7 ldz z14, [e+13664]                           s_times_a.py:48
   ADD(x12, x10, 3904);
   MOVK(x12, 0x1000, 48);
-  AMX(4, x12); //     8 ldz z16, [e+15616]                           s_times_a.py:37
+  AMX(4, x12); //     8 ldz z16, [e+15616]                           s_times_a.py:48
   ADD(x13, x11, 3904);
   MOVK(x13, 0x1200, 48);
-  AMX(4, x13); //     9 ldz z18, [e+17568]                           s_times_a.py:37
+  AMX(4, x13); //     9 ldz z18, [e+17568]                           s_times_a.py:48
   ADD(x14, x12, 3904);
   MOVK(x14, 0x1400, 48);
-  AMX(4, x14); //    10 ldz z20, [e+19520]                           s_times_a.py:37
+  AMX(4, x14); //    10 ldz z20, [e+19520]                           s_times_a.py:48
   ADD(x15, x13, 3904);
   MOVK(x15, 0x1600, 48);
-  AMX(4, x15); //    11 ldz z22, [e+21472]                           s_times_a.py:37
+  AMX(4, x15); //    11 ldz z22, [e+21472]                           s_times_a.py:48
   ADD(x16, x14, 3904);
   MOVK(x16, 0x1800, 48);
-  AMX(4, x16); //    12 ldz z24, [e+23424]                           s_times_a.py:37
+  AMX(4, x16); //    12 ldz z24, [e+23424]                           s_times_a.py:48
   ADD(x5, x15, 3904);
   MOVK(x5, 0x1a00, 48);
-  AMX(4, x5); //    13 ldz z26, [e+25376]                           s_times_a.py:37
+  AMX(4, x5); //    13 ldz z26, [e+25376]                           s_times_a.py:48
   ADD(x6, x16, 3904);
   MOVK(x6, 0x1c00, 48);
-  AMX(4, x6); //    14 ldz z28, [e+27328]                           s_times_a.py:37
+  AMX(4, x6); //    14 ldz z28, [e+27328]                           s_times_a.py:48
   ADD(x7, x5, 3904);
   MOVK(x7, 0x1e00, 48);
-  AMX(4, x7); //    15 ldz z30, [e+29280]                           s_times_a.py:37
+  AMX(4, x7); //    15 ldz z30, [e+29280]                           s_times_a.py:48
   ADD(x8, x6, 3904);
   MOVK(x8, 0x2000, 48);
-  AMX(4, x8); //    16 ldz z32, [e+31232]                           s_times_a.py:37
+  AMX(4, x8); //    16 ldz z32, [e+31232]                           s_times_a.py:48
   ADD(x9, x7, 3904);
   MOVK(x9, 0x2200, 48);
-  AMX(4, x9); //    17 ldz z34, [e+33184]                           s_times_a.py:37
+  AMX(4, x9); //    17 ldz z34, [e+33184]                           s_times_a.py:48
   ADD(x10, x8, 3904);
   MOVK(x10, 0x2400, 48);
-  AMX(4, x10); //    18 ldz z36, [e+35136]                           s_times_a.py:37
+  AMX(4, x10); //    18 ldz z36, [e+35136]                           s_times_a.py:48
   ADD(x11, x9, 3904);
   MOVK(x11, 0x2600, 48);
-  AMX(4, x11); //    19 ldz z38, [e+37088]                           s_times_a.py:37
+  AMX(4, x11); //    19 ldz z38, [e+37088]                           s_times_a.py:48
   ADD(x12, x10, 3904);
   MOVK(x12, 0x2800, 48);
-  AMX(4, x12); //    20 ldz z40, [e+39040]                           s_times_a.py:37
+  AMX(4, x12); //    20 ldz z40, [e+39040]                           s_times_a.py:48
   ADD(x13, x11, 3904);
   MOVK(x13, 0x2a00, 48);
-  AMX(4, x13); //    21 ldz z42, [e+40992]                           s_times_a.py:37
+  AMX(4, x13); //    21 ldz z42, [e+40992]                           s_times_a.py:48
   ADD(x14, x12, 3904);
   MOVK(x14, 0x2c00, 48);
-  AMX(4, x14); //    22 ldz z44, [e+42944]                           s_times_a.py:37
+  AMX(4, x14); //    22 ldz z44, [e+42944]                           s_times_a.py:48
   ADD(x15, x13, 3904);
   MOVK(x15, 0x2e00, 48);
-  AMX(4, x15); //    23 ldz z46, [e+44896]                           s_times_a.py:37
+  AMX(4, x15); //    23 ldz z46, [e+44896]                           s_times_a.py:48
   ADD(x16, x14, 3904);
   MOVK(x16, 0x3000, 48);
-  AMX(4, x16); //    24 ldz z48, [e+46848]                           s_times_a.py:37
+  AMX(4, x16); //    24 ldz z48, [e+46848]                           s_times_a.py:48
   ADD(x5, x15, 3904);
   MOVK(x5, 0x3200, 48);
-  AMX(4, x5); //    25 ldz z50, [e+48800]                           s_times_a.py:37
+  AMX(4, x5); //    25 ldz z50, [e+48800]                           s_times_a.py:48
   ADD(x6, x16, 3904);
   MOVK(x6, 0x3400, 48);
-  AMX(4, x6); //    26 ldz z52, [e+50752]                           s_times_a.py:37
+  AMX(4, x6); //    26 ldz z52, [e+50752]                           s_times_a.py:48
   ADD(x7, x5, 3904);
   MOVK(x7, 0x3600, 48);
-  AMX(4, x7); //    27 ldz z54, [e+52704]                           s_times_a.py:37
+  AMX(4, x7); //    27 ldz z54, [e+52704]                           s_times_a.py:48
   ADD(x8, x6, 3904);
   MOVK(x8, 0x3800, 48);
-  AMX(4, x8); //    28 ldz z56, [e+54656]                           s_times_a.py:37
+  AMX(4, x8); //    28 ldz z56, [e+54656]                           s_times_a.py:48
   ADD(x9, x7, 3904);
   MOVK(x9, 0x3a00, 48);
-  AMX(4, x9); //    29 ldz z58, [e+56608]                           s_times_a.py:37
+  AMX(4, x9); //    29 ldz z58, [e+56608]                           s_times_a.py:48
   ADD(x10, x8, 3904);
   MOVK(x10, 0x3c00, 48);
-  AMX(4, x10); //    30 ldz z60, [e+58560]                           s_times_a.py:37
+  AMX(4, x10); //    30 ldz z60, [e+58560]                           s_times_a.py:48
   ADD(x11, x9, 3904);
   MOVK(x11, 0x3e00, 48);
-  AMX(4, x11); //    31 ldz z62, [e+60512]                           s_times_a.py:37
+  AMX(4, x11); //    31 ldz z62, [e+60512]                           s_times_a.py:48
   ADD(x12, x1, 0);
   MOVK(x12, 0x100, 48);
-  AMX(4, x12); //    32 ldz z1, [s]                                  layout.py:41
+  AMX(4, x12); //    32 ldz z1, [s]                                  layout.py:42
   ADD(x13, x1, 1952);
   MOVK(x13, 0x300, 48);
-  AMX(4, x13); //    33 ldz z3, [s+1952]                             layout.py:41
+  AMX(4, x13); //    33 ldz z3, [s+1952]                             layout.py:42
   ADD(x14, x1, 3904);
   MOVK(x14, 0x500, 48);
-  AMX(4, x14); //    34 ldz z5, [s+3904]                             layout.py:41
+  AMX(4, x14); //    34 ldz z5, [s+3904]                             layout.py:42
   ADD(x15, x13, 3904);
   MOVK(x15, 0x700, 48);
-  AMX(4, x15); //    35 ldz z7, [s+5856]                             layout.py:41
+  AMX(4, x15); //    35 ldz z7, [s+5856]                             layout.py:42
   ADD(x16, x14, 3904);
   MOVK(x16, 0x900, 48);
-  AMX(4, x16); //    36 ldz z9, [s+7808]                             layout.py:41
+  AMX(4, x16); //    36 ldz z9, [s+7808]                             layout.py:42
   ADD(x5, x15, 3904);
   MOVK(x5, 0xb00, 48);
-  AMX(4, x5); //    37 ldz z11, [s+9760]                            layout.py:41
+  AMX(4, x5); //    37 ldz z11, [s+9760]                            layout.py:42
   ADD(x6, x16, 3904);
   MOVK(x6, 0xd00, 48);
-  AMX(4, x6); //    38 ldz z13, [s+11712]                           layout.py:41
+  AMX(4, x6); //    38 ldz z13, [s+11712]                           layout.py:42
   ADD(x7, x5, 3904);
   MOVK(x7, 0xf00, 48);
-  AMX(4, x7); //    39 ldz z15, [s+13664]                           layout.py:41
+  AMX(4, x7); //    39 ldz z15, [s+13664]                           layout.py:42
   ADD(x8, x6, 3904);
   MOVK(x8, 0x1100, 48);
-  AMX(4, x8); //    40 ldz z17, [s+15616]                           layout.py:41
+  AMX(4, x8); //    40 ldz z17, [s+15616]                           layout.py:42
   ADD(x9, x7, 3904);
   MOVK(x9, 0x1300, 48);
-  AMX(4, x9); //    41 ldz z19, [s+17568]                           layout.py:41
+  AMX(4, x9); //    41 ldz z19, [s+17568]                           layout.py:42
   ADD(x10, x8, 3904);
   MOVK(x10, 0x1500, 48);
-  AMX(4, x10); //    42 ldz z21, [s+19520]                           layout.py:41
+  AMX(4, x10); //    42 ldz z21, [s+19520]                           layout.py:42
   ADD(x11, x9, 3904);
   MOVK(x11, 0x1700, 48);
-  AMX(4, x11); //    43 ldz z23, [s+21472]                           layout.py:41
+  AMX(4, x11); //    43 ldz z23, [s+21472]                           layout.py:42
   ADD(x12, x10, 3904);
   MOVK(x12, 0x1900, 48);
-  AMX(4, x12); //    44 ldz z25, [s+23424]                           layout.py:41
+  AMX(4, x12); //    44 ldz z25, [s+23424]                           layout.py:42
   ADD(x13, x11, 3904);
   MOVK(x13, 0x1b00, 48);
-  AMX(4, x13); //    45 ldz z27, [s+25376]                           layout.py:41
+  AMX(4, x13); //    45 ldz z27, [s+25376]                           layout.py:42
   ADD(x14, x12, 3904);
   MOVK(x14, 0x1d00, 48);
-  AMX(4, x14); //    46 ldz z29, [s+27328]                           layout.py:41
+  AMX(4, x14); //    46 ldz z29, [s+27328]                           layout.py:42
   ADD(x15, x13, 3904);
   MOVK(x15, 0x1f00, 48);
-  AMX(4, x15); //    47 ldz z31, [s+29280]                           layout.py:41
+  AMX(4, x15); //    47 ldz z31, [s+29280]                           layout.py:42
   ADD(x16, x14, 3904);
   MOVK(x16, 0x2100, 48);
-  AMX(4, x16); //    48 ldz z33, [s+31232]                           layout.py:41
+  AMX(4, x16); //    48 ldz z33, [s+31232]                           layout.py:42
   ADD(x5, x15, 3904);
   MOVK(x5, 0x2300, 48);
-  AMX(4, x5); //    49 ldz z35, [s+33184]                           layout.py:41
+  AMX(4, x5); //    49 ldz z35, [s+33184]                           layout.py:42
   ADD(x6, x16, 3904);
   MOVK(x6, 0x2500, 48);
-  AMX(4, x6); //    50 ldz z37, [s+35136]                           layout.py:41
+  AMX(4, x6); //    50 ldz z37, [s+35136]                           layout.py:42
   ADD(x7, x5, 3904);
   MOVK(x7, 0x2700, 48);
-  AMX(4, x7); //    51 ldz z39, [s+37088]                           layout.py:41
+  AMX(4, x7); //    51 ldz z39, [s+37088]                           layout.py:42
   ADD(x8, x6, 3904);
   MOVK(x8, 0x2900, 48);
-  AMX(4, x8); //    52 ldz z41, [s+39040]                           layout.py:41
+  AMX(4, x8); //    52 ldz z41, [s+39040]                           layout.py:42
   ADD(x9, x7, 3904);
   MOVK(x9, 0x2b00, 48);
-  AMX(4, x9); //    53 ldz z43, [s+40992]                           layout.py:41
+  AMX(4, x9); //    53 ldz z43, [s+40992]                           layout.py:42
   ADD(x10, x8, 3904);
   MOVK(x10, 0x2d00, 48);
-  AMX(4, x10); //    54 ldz z45, [s+42944]                           layout.py:41
-  AMX(0, x2); //    33 ldx x0, [a]                                  s_times_a.py:40
+  AMX(4, x10); //    54 ldz z45, [s+42944]                           layout.py:42
+  AMX(0, x2); //    43 ldx x0, [a]                                  s_times_a.py:51
   ADD(x11, x9, 3904);
   MOVK(x11, 0x2f00, 48);
-  AMX(4, x11); //    55 ldz z47, [s+44896]                           layout.py:41
-  ADD(x12, x10, 3904);
-  MOVK(x12, 0x3100, 48);
-  AMX(4, x12); //    56 ldz z49, [s+46848]                           layout.py:41
-  ADD(x13, x2, 1952);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //    36 ldx x1, [a+1952]                             s_times_a.py:40
+  AMX(4, x11); //    55 ldz z47, [s+44896]                           layout.py:42
+  ADD(x12, x2, 1952);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //    44 ldx x1, [a+1952]                             s_times_a.py:51
+  ADD(x13, x10, 3904);
+  MOVK(x13, 0x3100, 48);
+  AMX(4, x13); //    56 ldz z49, [s+46848]                           layout.py:42
   ADD(x14, x11, 3904);
   MOVK(x14, 0x3300, 48);
-  AMX(4, x14); //    57 ldz z51, [s+48800]                           layout.py:41
-  ADD(x15, x12, 3904);
-  MOVK(x15, 0x3500, 48);
-  AMX(4, x15); //    58 ldz z53, [s+50752]                           layout.py:41
-  ADD(x16, x14, 3904);
-  MOVK(x16, 0x3700, 48);
-  AMX(4, x16); //    59 ldz z55, [s+52704]                           layout.py:41
-  ADD(x5, x15, 3904);
-  MOVK(x5, 0x3900, 48);
-  AMX(4, x5); //    60 ldz z57, [s+54656]                           layout.py:41
-  ADD(x6, x5, 1952);
-  MOVK(x6, 0x3b00, 48);
-  AMX(4, x6); //    61 ldz z59, [s+56608]                           layout.py:41
-  ADD(x7, x5, 3904);
-  MOVK(x7, 0x3d00, 48);
-  AMX(4, x7); //    62 ldz z61, [s+58560]                           layout.py:41
-  ADD(x8, x6, 3904);
-  MOVK(x8, 0x3f00, 48);
-  AMX(4, x8); //    63 ldz z63, [s+60512]                           layout.py:41
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x410, 16);
-  AMX(9, x9); //    67 extrv y[0] = z[1::2, 0]                      layout.py:43
-  MOVZ(x10, 0x1440, 0);
-  MOVK(x10, 0x430, 16);
-  AMX(9, x10); //    68 extrv y[64] = z[1::2, 1]                     layout.py:43
-  ADD(x11, x4, 0);
-  MOVK(x11, 0x4000, 48);
-  ADD(x12, x9, 4194304);
-  ADD(x13, x2, 3904);
-  MOVZ(x14, 0x0, 0);
-  MOVZ(x15, 0x40, 0);
-  MOVK(x15, 0x1, 16);
-  MOVZ(x16, 0x7, 0);
-  do { // for i0 < 7
-    AMX(3, x11); //    80 sty y0,y1, [scratch+128*i0]                  layout.py:45
-    AMX(14, x14); //    79 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:40
-    AMX(9, x12); //    69 extrv y[0] = z[1::2, 2] ...                  layout.py:43
-    AMX(0, x13); //    49 ldx x0, [a+3904*i0+3904]                     s_times_a.py:40
-    AMX(14, x15); //    83 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:40
-    ADD(x5, x12, 64);
-    ADD(x5, x5, 2097152);
-    AMX(9, x5); //    70 extrv y[64] = z[1::2, 3] ...                 layout.py:43
-    ADD(x6, x13, 1952);
-    MOVK(x6, 0x100, 48);
-    AMX(0, x6); //    52 ldx x1, [a+3904*i0+5856]                     s_times_a.py:40
-    ADD(x11, x11, 128);
-    ADD(x12, x12, 4194304);
-    ADD(x13, x13, 3904);
-  } while (AGAIN(x16));
-  ADD(x7, x4, 896);
-  MOVK(x7, 0x4000, 48);
-  AMX(3, x7); //   139 sty y0,y1, [scratch+896]                     layout.py:45
-  AMX(14, x14); //   144 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:40
-  AMX(14, x15); //   148 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:40
-  MOVZ(x8, 0x1e, 0);
-  do { // for i0 < 30
-    MOVZ(x10, 0x7a0, 0);
-    MOVK(x10, 0x100, 48);
-    ADD_REGISTER(x9, x1, x10);
-    MOVZ(x16, 0x40, 0);
-    MSUB(x9, x8, x16, x9);
-    AMX(4, x9); //   128 ldz z1, [s+64*i0+32]                         layout.py:41
-    ADD(x11, x9, 1952);
-    MOVK(x11, 0x300, 48);
-    AMX(4, x11); //   129 ldz z3, [s+64*i0+1984]                       layout.py:41
-    ADD(x12, x9, 3904);
-    MOVK(x12, 0x500, 48);
-    AMX(4, x12); //   130 ldz z5, [s+64*i0+3936]                       layout.py:41
-    ADD(x13, x11, 3904);
-    MOVK(x13, 0x700, 48);
-    AMX(4, x13); //   135 ldz z7, [s+64*i0+5888]                       layout.py:41
-    ADD(x5, x12, 3904);
-    MOVK(x5, 0x900, 48);
-    AMX(4, x5); //   152 ldz z9, [s+64*i0+7840]                       layout.py:41
-    ADD(x6, x5, 1952);
-    MOVK(x6, 0xb00, 48);
-    AMX(4, x6); //   153 ldz z11, [s+64*i0+9792]                      layout.py:41
-    ADD(x7, x5, 3904);
-    MOVK(x7, 0xd00, 48);
-    AMX(4, x7); //   154 ldz z13, [s+64*i0+11744]                     layout.py:41
-    ADD(x14, x6, 3904);
-    MOVK(x14, 0xf00, 48);
-    AMX(4, x14); //   155 ldz z15, [s+64*i0+13696]                     layout.py:41
-    ADD(x15, x7, 3904);
-    MOVK(x15, 0x1100, 48);
-    AMX(4, x15); //   156 ldz z17, [s+64*i0+15648]                     layout.py:41
-    ADD(x10, x14, 3904);
-    MOVK(x10, 0x1300, 48);
-    AMX(4, x10); //   157 ldz z19, [s+64*i0+17600]                     layout.py:41
-    ADD(x16, x15, 3904);
-    MOVK(x16, 0x1500, 48);
-    AMX(4, x16); //   158 ldz z21, [s+64*i0+19552]                     layout.py:41
-    ADD(x9, x10, 3904);
-    MOVK(x9, 0x1700, 48);
-    AMX(4, x9); //   159 ldz z23, [s+64*i0+21504]                     layout.py:41
-    ADD(x11, x16, 3904);
-    MOVK(x11, 0x1900, 48);
-    AMX(4, x11); //   160 ldz z25, [s+64*i0+23456]                     layout.py:41
-    ADD(x12, x9, 3904);
-    MOVK(x12, 0x1b00, 48);
-    AMX(4, x12); //   161 ldz z27, [s+64*i0+25408]                     layout.py:41
-    ADD(x13, x11, 3904);
-    MOVK(x13, 0x1d00, 48);
-    AMX(4, x13); //   162 ldz z29, [s+64*i0+27360]                     layout.py:41
-    ADD(x5, x12, 3904);
-    MOVK(x5, 0x1f00, 48);
-    AMX(4, x5); //   163 ldz z31, [s+64*i0+29312]                     layout.py:41
-    ADD(x6, x13, 3904);
-    MOVK(x6, 0x2100, 48);
-    AMX(4, x6); //   164 ldz z33, [s+64*i0+31264]                     layout.py:41
-    ADD(x7, x5, 3904);
-    MOVK(x7, 0x2300, 48);
-    AMX(4, x7); //   165 ldz z35, [s+64*i0+33216]                     layout.py:41
-    ADD(x14, x6, 3904);
-    MOVK(x14, 0x2500, 48);
-    AMX(4, x14); //   166 ldz z37, [s+64*i0+35168]                     layout.py:41
-    ADD(x15, x7, 3904);
-    MOVK(x15, 0x2700, 48);
-    AMX(4, x15); //   167 ldz z39, [s+64*i0+37120]                     layout.py:41
-    ADD(x10, x14, 3904);
-    MOVK(x10, 0x2900, 48);
-    AMX(4, x10); //   168 ldz z41, [s+64*i0+39072]                     layout.py:41
-    ADD(x16, x10, 1952);
-    MOVK(x16, 0x2b00, 48);
-    AMX(4, x16); //   169 ldz z43, [s+64*i0+41024]                     layout.py:41
-    ADD(x9, x10, 3904);
-    MOVK(x9, 0x2d00, 48);
-    AMX(4, x9); //   170 ldz z45, [s+64*i0+42976]                     layout.py:41
-    ADD(x11, x2, 512);
-    ADD(x11, x11, 1904640);
-    MOVZ(x12, 0xf400, 0);
-    MSUB(x11, x8, x12, x11);
-    AMX(0, x11); //   141 ldx x0, [a+62464*i0+31232]                   s_times_a.py:40
-    ADD(x13, x9, 1952);
-    MOVK(x13, 0x2f00, 48);
-    AMX(4, x13); //   171 ldz z47, [s+64*i0+44928]                     layout.py:41
-    ADD(x5, x9, 3904);
-    MOVK(x5, 0x3100, 48);
-    AMX(4, x5); //   172 ldz z49, [s+64*i0+46880]                     layout.py:41
-    ADD(x6, x11, 1952);
-    MOVK(x6, 0x100, 48);
-    AMX(0, x6); //   145 ldx x1, [a+62464*i0+33184]                   s_times_a.py:40
-    ADD(x7, x5, 1952);
-    MOVK(x7, 0x3300, 48);
-    AMX(4, x7); //   173 ldz z51, [s+64*i0+48832]                     layout.py:41
-    ADD(x14, x5, 3904);
-    MOVK(x14, 0x3500, 48);
-    AMX(4, x14); //   174 ldz z53, [s+64*i0+50784]                     layout.py:41
-    ADD(x15, x7, 3904);
-    MOVK(x15, 0x3700, 48);
-    AMX(4, x15); //   175 ldz z55, [s+64*i0+52736]                     layout.py:41
-    ADD(x10, x14, 3904);
-    MOVK(x10, 0x3900, 48);
-    AMX(4, x10); //   176 ldz z57, [s+64*i0+54688]                     layout.py:41
-    ADD(x16, x10, 1952);
-    MOVK(x16, 0x3b00, 48);
-    AMX(4, x16); //   177 ldz z59, [s+64*i0+56640]                     layout.py:41
-    ADD(x9, x10, 3904);
-    MOVK(x9, 0x3d00, 48);
-    AMX(4, x9); //   178 ldz z61, [s+64*i0+58592]                     layout.py:41
-    ADD(x12, x9, 1952);
-    MOVK(x12, 0x3f00, 48);
-    AMX(4, x12); //   179 ldz z63, [s+64*i0+60544]                     layout.py:41
-    MOVZ(x11, 0x1400, 0);
-    MOVK(x11, 0x410, 16);
-    AMX(9, x11); //   183 extrv y[0] = z[1::2, 0]                      layout.py:43
-    MOVZ(x13, 0x1440, 0);
-    MOVK(x13, 0x430, 16);
-    AMX(9, x13); //   184 extrv y[64] = z[1::2, 1]                     layout.py:43
-    MOVZ(x6, 0xf400, 0);
-    MOVK(x6, 0x4000, 48);
-    ADD_REGISTER(x5, x4, x6);
-    MOVZ(x7, 0x800, 0);
-    MSUB(x5, x8, x7, x5);
-    ADD(x14, x11, 4194304);
-    ADD(x15, x2, 320);
-    ADD(x15, x15, 1908736);
-    MOVZ(x10, 0xf400, 0);
-    MSUB(x15, x8, x10, x15);
-    MOVZ(x16, 0x0, 0);
-    MOVZ(x9, 0x40, 0);
-    MOVK(x9, 0x1, 16);
-    MOVZ(x12, 0xf, 0);
-    do { // for i1 < 15
-      AMX(3, x5); //   196 sty y0,y1, [scratch+2048*i0+128*i1+1024]     layout.py:45
-      AMX(14, x16); //   195 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:40
-      AMX(9, x14); //   185 extrv y[0] = z[1::2, 2] ...                  layout.py:43
-      AMX(0, x15); //   163 ldx x0, [a+62464*i0+3904*i1+35136]           s_times_a.py:40
-      AMX(14, x9); //   199 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:40
-      ADD(x11, x14, 64);
-      ADD(x11, x11, 2097152);
-      AMX(9, x11); //   186 extrv y[64] = z[1::2, 3] ...                 layout.py:43
-      ADD(x13, x15, 1952);
-      MOVK(x13, 0x100, 48);
-      AMX(0, x13); //   166 ldx x1, [a+62464*i0+3904*i1+37088]           s_times_a.py:40
-      ADD(x5, x5, 128);
-      ADD(x14, x14, 4194304);
-      ADD(x15, x15, 3904);
-    } while (AGAIN(x12));
-    MOVZ(x7, 0xfb80, 0);
-    MOVK(x7, 0x4000, 48);
-    ADD_REGISTER(x6, x4, x7);
-    MOVZ(x10, 0x800, 0);
-    MSUB(x6, x8, x10, x6);
-    AMX(3, x6); //   346 sty y0,y1, [scratch+2048*i0+2944]            layout.py:45
-    AMX(14, x16); //   341 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:40
-    AMX(14, x9); //   346 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:40
-  } while (AGAIN(x8));
-  AMX(5, x0); //  6015 stz z0, [out]                                s_times_a.py:43
-  ADD(x8, x0, 1952);
-  MOVK(x8, 0x200, 48);
-  AMX(5, x8); //  6016 stz z2, [out+1952]                           s_times_a.py:43
-  ADD(x12, x0, 3904);
-  MOVK(x12, 0x400, 48);
-  AMX(5, x12); //  6017 stz z4, [out+3904]                           s_times_a.py:43
-  ADD(x5, x8, 3904);
-  MOVK(x5, 0x600, 48);
-  AMX(5, x5); //  6018 stz z6, [out+5856]                           s_times_a.py:43
-  ADD(x14, x12, 3904);
-  MOVK(x14, 0x800, 48);
-  AMX(5, x14); //  6019 stz z8, [out+7808]                           s_times_a.py:43
-  ADD(x15, x5, 3904);
-  MOVK(x15, 0xa00, 48);
-  AMX(5, x15); //  6020 stz z10, [out+9760]                          s_times_a.py:43
-  ADD(x11, x14, 3904);
-  MOVK(x11, 0xc00, 48);
-  AMX(5, x11); //  6021 stz z12, [out+11712]                         s_times_a.py:43
-  ADD(x13, x11, 1952);
-  MOVK(x13, 0xe00, 48);
-  AMX(5, x13); //  6022 stz z14, [out+13664]                         s_times_a.py:43
-  ADD(x7, x11, 3904);
-  MOVK(x7, 0x1000, 48);
-  AMX(5, x7); //  6023 stz z16, [out+15616]                         s_times_a.py:43
-  ADD(x10, x7, 1952);
-  MOVK(x10, 0x1200, 48);
-  AMX(5, x10); //  6024 stz z18, [out+17568]                         s_times_a.py:43
-  ADD(x6, x7, 3904);
-  MOVK(x6, 0x1400, 48);
-  AMX(5, x6); //  6025 stz z20, [out+19520]                         s_times_a.py:43
-  ADD(x16, x6, 1952);
-  MOVK(x16, 0x1600, 48);
-  AMX(5, x16); //  6026 stz z22, [out+21472]                         s_times_a.py:43
-  ADD(x9, x6, 3904);
-  MOVK(x9, 0x1800, 48);
-  AMX(5, x9); //  6027 stz z24, [out+23424]                         s_times_a.py:43
-  ADD(x8, x9, 1952);
-  MOVK(x8, 0x1a00, 48);
-  AMX(5, x8); //  6028 stz z26, [out+25376]                         s_times_a.py:43
-  ADD(x12, x9, 3904);
-  MOVK(x12, 0x1c00, 48);
-  AMX(5, x12); //  6029 stz z28, [out+27328]                         s_times_a.py:43
-  ADD(x5, x8, 3904);
-  MOVK(x5, 0x1e00, 48);
-  AMX(5, x5); //  6030 stz z30, [out+29280]                         s_times_a.py:43
-  ADD(x14, x12, 3904);
-  MOVK(x14, 0x2000, 48);
-  AMX(5, x14); //  6031 stz z32, [out+31232]                         s_times_a.py:43
-  ADD(x15, x5, 3904);
-  MOVK(x15, 0x2200, 48);
-  AMX(5, x15); //  6032 stz z34, [out+33184]                         s_times_a.py:43
-  ADD(x11, x14, 3904);
-  MOVK(x11, 0x2400, 48);
-  AMX(5, x11); //  6033 stz z36, [out+35136]                         s_times_a.py:43
-  ADD(x13, x11, 1952);
-  MOVK(x13, 0x2600, 48);
-  AMX(5, x13); //  6034 stz z38, [out+37088]                         s_times_a.py:43
-  ADD(x7, x11, 3904);
-  MOVK(x7, 0x2800, 48);
-  AMX(5, x7); //  6035 stz z40, [out+39040]                         s_times_a.py:43
-  ADD(x10, x7, 1952);
-  MOVK(x10, 0x2a00, 48);
-  AMX(5, x10); //  6036 stz z42, [out+40992]                         s_times_a.py:43
-  ADD(x6, x7, 3904);
-  MOVK(x6, 0x2c00, 48);
-  AMX(5, x6); //  6037 stz z44, [out+42944]                         s_times_a.py:43
-  ADD(x16, x6, 1952);
-  MOVK(x16, 0x2e00, 48);
-  AMX(5, x16); //  6038 stz z46, [out+44896]                         s_times_a.py:43
-  ADD(x9, x6, 3904);
-  MOVK(x9, 0x3000, 48);
-  AMX(5, x9); //  6039 stz z48, [out+46848]                         s_times_a.py:43
-  ADD(x8, x9, 1952);
-  MOVK(x8, 0x3200, 48);
-  AMX(5, x8); //  6040 stz z50, [out+48800]                         s_times_a.py:43
-  ADD(x12, x9, 3904);
-  MOVK(x12, 0x3400, 48);
-  AMX(5, x12); //  6041 stz z52, [out+50752]                         s_times_a.py:43
-  ADD(x5, x8, 3904);
-  MOVK(x5, 0x3600, 48);
-  AMX(5, x5); //  6042 stz z54, [out+52704]                         s_times_a.py:43
-  ADD(x14, x12, 3904);
-  MOVK(x14, 0x3800, 48);
-  AMX(5, x14); //  6043 stz z56, [out+54656]                         s_times_a.py:43
-  ADD(x15, x5, 3904);
-  MOVK(x15, 0x3a00, 48);
-  AMX(5, x15); //  6044 stz z58, [out+56608]                         s_times_a.py:43
-  ADD(x11, x14, 3904);
-  MOVK(x11, 0x3c00, 48);
-  AMX(5, x11); //  6045 stz z60, [out+58560]                         s_times_a.py:43
-  ADD(x13, x11, 1952);
-  MOVK(x13, 0x3e00, 48);
-  AMX(5, x13); //  6046 stz z62, [out+60512]                         s_times_a.py:43
-  ADD(x7, x3, 64);
-  MOVK(x7, 0x100, 48);
-  AMX(4, x7); //  6047 ldz z1, [e+64]                               s_times_a.py:37
-  ADD(x10, x3, 2016);
-  MOVK(x10, 0x300, 48);
-  AMX(4, x10); //  6048 ldz z3, [e+2016]                             s_times_a.py:37
-  ADD(x6, x3, 3968);
-  MOVK(x6, 0x500, 48);
-  AMX(4, x6); //  6049 ldz z5, [e+3968]                             s_times_a.py:37
-  ADD(x16, x6, 1952);
-  MOVK(x16, 0x700, 48);
-  AMX(4, x16); //  6050 ldz z7, [e+5920]                             s_times_a.py:37
-  ADD(x9, x6, 3904);
-  MOVK(x9, 0x900, 48);
-  AMX(4, x9); //  6051 ldz z9, [e+7872]                             s_times_a.py:37
-  ADD(x8, x9, 1952);
-  MOVK(x8, 0xb00, 48);
-  AMX(4, x8); //  6052 ldz z11, [e+9824]                            s_times_a.py:37
-  ADD(x12, x9, 3904);
-  MOVK(x12, 0xd00, 48);
-  AMX(4, x12); //  6053 ldz z13, [e+11776]                           s_times_a.py:37
-  ADD(x5, x8, 3904);
-  MOVK(x5, 0xf00, 48);
-  AMX(4, x5); //  6054 ldz z15, [e+13728]                           s_times_a.py:37
-  ADD(x14, x12, 3904);
-  MOVK(x14, 0x1100, 48);
-  AMX(4, x14); //  6055 ldz z17, [e+15680]                           s_times_a.py:37
-  ADD(x15, x5, 3904);
-  MOVK(x15, 0x1300, 48);
-  AMX(4, x15); //  6056 ldz z19, [e+17632]                           s_times_a.py:37
-  ADD(x11, x14, 3904);
-  MOVK(x11, 0x1500, 48);
-  AMX(4, x11); //  6057 ldz z21, [e+19584]                           s_times_a.py:37
-  ADD(x13, x11, 1952);
-  MOVK(x13, 0x1700, 48);
-  AMX(4, x13); //  6058 ldz z23, [e+21536]                           s_times_a.py:37
-  ADD(x7, x11, 3904);
-  MOVK(x7, 0x1900, 48);
-  AMX(4, x7); //  6059 ldz z25, [e+23488]                           s_times_a.py:37
-  ADD(x10, x7, 1952);
-  MOVK(x10, 0x1b00, 48);
-  AMX(4, x10); //  6060 ldz z27, [e+25440]                           s_times_a.py:37
-  ADD(x6, x7, 3904);
-  MOVK(x6, 0x1d00, 48);
-  AMX(4, x6); //  6061 ldz z29, [e+27392]                           s_times_a.py:37
-  ADD(x16, x6, 1952);
-  MOVK(x16, 0x1f00, 48);
-  AMX(4, x16); //  6062 ldz z31, [e+29344]                           s_times_a.py:37
-  ADD(x9, x6, 3904);
-  MOVK(x9, 0x2100, 48);
-  AMX(4, x9); //  6063 ldz z33, [e+31296]                           s_times_a.py:37
-  ADD(x8, x9, 1952);
-  MOVK(x8, 0x2300, 48);
-  AMX(4, x8); //  6064 ldz z35, [e+33248]                           s_times_a.py:37
-  ADD(x12, x9, 3904);
-  MOVK(x12, 0x2500, 48);
-  AMX(4, x12); //  6065 ldz z37, [e+35200]                           s_times_a.py:37
-  ADD(x5, x8, 3904);
-  MOVK(x5, 0x2700, 48);
-  AMX(4, x5); //  6066 ldz z39, [e+37152]                           s_times_a.py:37
-  ADD(x14, x12, 3904);
-  MOVK(x14, 0x2900, 48);
-  AMX(4, x14); //  6067 ldz z41, [e+39104]                           s_times_a.py:37
-  ADD(x15, x5, 3904);
-  MOVK(x15, 0x2b00, 48);
-  AMX(4, x15); //  6068 ldz z43, [e+41056]                           s_times_a.py:37
-  ADD(x11, x14, 3904);
-  MOVK(x11, 0x2d00, 48);
-  AMX(4, x11); //  6069 ldz z45, [e+43008]                           s_times_a.py:37
-  ADD(x13, x11, 1952);
-  MOVK(x13, 0x2f00, 48);
-  AMX(4, x13); //  6070 ldz z47, [e+44960]                           s_times_a.py:37
-  ADD(x7, x11, 3904);
-  MOVK(x7, 0x3100, 48);
-  AMX(4, x7); //  6071 ldz z49, [e+46912]                           s_times_a.py:37
-  ADD(x10, x7, 1952);
-  MOVK(x10, 0x3300, 48);
-  AMX(4, x10); //  6072 ldz z51, [e+48864]                           s_times_a.py:37
-  ADD(x6, x7, 3904);
-  MOVK(x6, 0x3500, 48);
-  AMX(4, x6); //  6073 ldz z53, [e+50816]                           s_times_a.py:37
-  ADD(x16, x6, 1952);
-  MOVK(x16, 0x3700, 48);
-  AMX(4, x16); //  6074 ldz z55, [e+52768]                           s_times_a.py:37
-  ADD(x9, x6, 3904);
-  MOVK(x9, 0x3900, 48);
-  AMX(4, x9); //  6075 ldz z57, [e+54720]                           s_times_a.py:37
-  ADD(x8, x9, 1952);
-  MOVK(x8, 0x3b00, 48);
-  AMX(4, x8); //  6076 ldz z59, [e+56672]                           s_times_a.py:37
-  ADD(x12, x9, 3904);
-  MOVK(x12, 0x3d00, 48);
-  AMX(4, x12); //  6077 ldz z61, [e+58624]                           s_times_a.py:37
-  ADD(x5, x8, 3904);
-  MOVK(x5, 0x3f00, 48);
-  AMX(4, x5); //  6078 ldz z63, [e+60576]                           s_times_a.py:37
-  ADD(x14, x3, 128);
-  AMX(4, x14); //  6079 ldz z0, [e+128]                              s_times_a.py:37
-  ADD(x15, x3, 2080);
+  AMX(4, x14); //    57 ldz z51, [s+48800]                           layout.py:42
+  ADD(x15, x2, 3904);
   MOVK(x15, 0x200, 48);
-  AMX(4, x15); //  6080 ldz z2, [e+2080]                             s_times_a.py:37
-  ADD(x11, x3, 4032);
-  MOVK(x11, 0x400, 48);
-  AMX(4, x11); //  6081 ldz z4, [e+4032]                             s_times_a.py:37
-  ADD(x13, x11, 1952);
-  MOVK(x13, 0x600, 48);
-  AMX(4, x13); //  6082 ldz z6, [e+5984]                             s_times_a.py:37
-  ADD(x7, x11, 3904);
-  MOVK(x7, 0x800, 48);
-  AMX(4, x7); //  6083 ldz z8, [e+7936]                             s_times_a.py:37
-  ADD(x10, x7, 1952);
-  MOVK(x10, 0xa00, 48);
-  AMX(4, x10); //  6084 ldz z10, [e+9888]                            s_times_a.py:37
-  ADD(x6, x7, 3904);
-  MOVK(x6, 0xc00, 48);
-  AMX(4, x6); //  6085 ldz z12, [e+11840]                           s_times_a.py:37
-  ADD(x16, x6, 1952);
-  MOVK(x16, 0xe00, 48);
-  AMX(4, x16); //  6086 ldz z14, [e+13792]                           s_times_a.py:37
-  ADD(x9, x6, 3904);
-  MOVK(x9, 0x1000, 48);
-  AMX(4, x9); //  6087 ldz z16, [e+15744]                           s_times_a.py:37
-  ADD(x8, x9, 1952);
-  MOVK(x8, 0x1200, 48);
-  AMX(4, x8); //  6088 ldz z18, [e+17696]                           s_times_a.py:37
-  ADD(x12, x9, 3904);
-  MOVK(x12, 0x1400, 48);
-  AMX(4, x12); //  6089 ldz z20, [e+19648]                           s_times_a.py:37
-  ADD(x5, x8, 3904);
-  MOVK(x5, 0x1600, 48);
-  AMX(4, x5); //  6090 ldz z22, [e+21600]                           s_times_a.py:37
-  ADD(x14, x12, 3904);
-  MOVK(x14, 0x1800, 48);
-  AMX(4, x14); //  6091 ldz z24, [e+23552]                           s_times_a.py:37
-  ADD(x15, x5, 3904);
-  MOVK(x15, 0x1a00, 48);
-  AMX(4, x15); //  6092 ldz z26, [e+25504]                           s_times_a.py:37
-  ADD(x11, x14, 3904);
-  MOVK(x11, 0x1c00, 48);
-  AMX(4, x11); //  6093 ldz z28, [e+27456]                           s_times_a.py:37
-  ADD(x13, x11, 1952);
-  MOVK(x13, 0x1e00, 48);
-  AMX(4, x13); //  6094 ldz z30, [e+29408]                           s_times_a.py:37
-  ADD(x7, x11, 3904);
-  MOVK(x7, 0x2000, 48);
-  AMX(4, x7); //  6095 ldz z32, [e+31360]                           s_times_a.py:37
-  ADD(x10, x7, 1952);
-  MOVK(x10, 0x2200, 48);
-  AMX(4, x10); //  6096 ldz z34, [e+33312]                           s_times_a.py:37
-  ADD(x6, x7, 3904);
-  MOVK(x6, 0x2400, 48);
-  AMX(4, x6); //  6097 ldz z36, [e+35264]                           s_times_a.py:37
-  ADD(x16, x6, 1952);
-  MOVK(x16, 0x2600, 48);
-  AMX(4, x16); //  6098 ldz z38, [e+37216]                           s_times_a.py:37
-  ADD(x9, x6, 3904);
-  MOVK(x9, 0x2800, 48);
-  AMX(4, x9); //  6099 ldz z40, [e+39168]                           s_times_a.py:37
-  ADD(x8, x9, 1952);
-  MOVK(x8, 0x2a00, 48);
-  AMX(4, x8); //  6100 ldz z42, [e+41120]                           s_times_a.py:37
-  ADD(x12, x9, 3904);
-  MOVK(x12, 0x2c00, 48);
-  AMX(4, x12); //  6101 ldz z44, [e+43072]                           s_times_a.py:37
-  ADD(x5, x2, 64);
-  AMX(0, x5); //  6080 ldx x0, [a+64]                               s_times_a.py:40
-  ADD(x14, x8, 3904);
-  MOVK(x14, 0x2e00, 48);
-  AMX(4, x14); //  6102 ldz z46, [e+45024]                           s_times_a.py:37
-  ADD(x15, x12, 3904);
-  MOVK(x15, 0x3000, 48);
-  AMX(4, x15); //  6103 ldz z48, [e+46976]                           s_times_a.py:37
-  AMX(1, x4); //  6083 ldy y0, [scratch]                            layout.py:70
-  ADD(x11, x14, 3904);
-  MOVK(x11, 0x3200, 48);
-  AMX(4, x11); //  6104 ldz z50, [e+48928]                           s_times_a.py:37
-  ADD(x13, x15, 3904);
-  MOVK(x13, 0x3400, 48);
-  AMX(4, x13); //  6105 ldz z52, [e+50880]                           s_times_a.py:37
-  ADD(x7, x2, 128);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  6086 ldx x1, [a+128]                              s_times_a.py:40
-  ADD(x10, x11, 3904);
-  MOVK(x10, 0x3600, 48);
-  AMX(4, x10); //  6106 ldz z54, [e+52832]                           s_times_a.py:37
-  ADD(x6, x13, 3904);
-  MOVK(x6, 0x3800, 48);
-  AMX(4, x6); //  6107 ldz z56, [e+54784]                           s_times_a.py:37
-  ADD(x16, x6, 1952);
-  MOVK(x16, 0x3a00, 48);
-  AMX(4, x16); //  6108 ldz z58, [e+56736]                           s_times_a.py:37
-  ADD(x9, x6, 3904);
-  MOVK(x9, 0x3c00, 48);
-  AMX(4, x9); //  6109 ldz z60, [e+58688]                           s_times_a.py:37
-  ADD(x8, x9, 1952);
-  MOVK(x8, 0x3e00, 48);
-  AMX(4, x8); //  6110 ldz z62, [e+60640]                           s_times_a.py:37
-  ADD(x12, x2, 2016);
-  ADD(x5, x4, 64);
-  MOVZ(x14, 0x10, 16);
-  MOVZ(x15, 0x1, 16);
-  MOVK(x15, 0xa000, 32);
-  MOVZ(x11, 0x3cf, 0);
-  do { // for i0 < 975
-    AMX(14, x14); //  6111 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:40
-    AMX(0, x12); //  6093 ldx x0, [a+1952*i0+2016]                     s_times_a.py:40
-    AMX(14, x15); //  6115 mac16 z[0::2] += x[64]{:16} (*) y[0]         s_times_a.py:40
-    AMX(1, x5); //  6095 ldy y0, [scratch+64*i0+64]                   layout.py:70
-    ADD(x13, x12, 64);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //  6097 ldx x1, [a+1952*i0+2080]                     s_times_a.py:40
-    ADD(x12, x12, 1952);
-    ADD(x5, x5, 64);
-  } while (AGAIN(x11));
-  AMX(14, x14); // 13911 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:40
-  AMX(14, x15); // 13915 mac16 z[0::2] += x[64]{:16} (*) y[0]         s_times_a.py:40
-  ADD(x7, x0, 64);
-  MOVK(x7, 0x100, 48);
-  AMX(5, x7); // 13925 stz z1, [out+64]                             s_times_a.py:43
-  ADD(x10, x0, 2016);
-  MOVK(x10, 0x300, 48);
-  AMX(5, x10); // 13926 stz z3, [out+2016]                           s_times_a.py:43
-  ADD(x6, x0, 3968);
-  MOVK(x6, 0x500, 48);
-  AMX(5, x6); // 13927 stz z5, [out+3968]                           s_times_a.py:43
-  ADD(x16, x6, 1952);
-  MOVK(x16, 0x700, 48);
-  AMX(5, x16); // 13928 stz z7, [out+5920]                           s_times_a.py:43
-  ADD(x9, x6, 3904);
-  MOVK(x9, 0x900, 48);
-  AMX(5, x9); // 13929 stz z9, [out+7872]                           s_times_a.py:43
-  ADD(x8, x9, 1952);
-  MOVK(x8, 0xb00, 48);
-  AMX(5, x8); // 13930 stz z11, [out+9824]                          s_times_a.py:43
-  ADD(x11, x9, 3904);
-  MOVK(x11, 0xd00, 48);
-  AMX(5, x11); // 13931 stz z13, [out+11776]                         s_times_a.py:43
-  ADD(x12, x8, 3904);
-  MOVK(x12, 0xf00, 48);
-  AMX(5, x12); // 13932 stz z15, [out+13728]                         s_times_a.py:43
-  ADD(x5, x11, 3904);
-  MOVK(x5, 0x1100, 48);
-  AMX(5, x5); // 13933 stz z17, [out+15680]                         s_times_a.py:43
-  ADD(x13, x5, 1952);
-  MOVK(x13, 0x1300, 48);
-  AMX(5, x13); // 13934 stz z19, [out+17632]                         s_times_a.py:43
-  ADD(x14, x5, 3904);
-  MOVK(x14, 0x1500, 48);
-  AMX(5, x14); // 13935 stz z21, [out+19584]                         s_times_a.py:43
-  ADD(x15, x13, 3904);
-  MOVK(x15, 0x1700, 48);
-  AMX(5, x15); // 13936 stz z23, [out+21536]                         s_times_a.py:43
-  ADD(x7, x14, 3904);
-  MOVK(x7, 0x1900, 48);
-  AMX(5, x7); // 13937 stz z25, [out+23488]                         s_times_a.py:43
-  ADD(x10, x7, 1952);
-  MOVK(x10, 0x1b00, 48);
-  AMX(5, x10); // 13938 stz z27, [out+25440]                         s_times_a.py:43
-  ADD(x6, x7, 3904);
-  MOVK(x6, 0x1d00, 48);
-  AMX(5, x6); // 13939 stz z29, [out+27392]                         s_times_a.py:43
-  ADD(x16, x6, 1952);
-  MOVK(x16, 0x1f00, 48);
-  AMX(5, x16); // 13940 stz z31, [out+29344]                         s_times_a.py:43
-  ADD(x9, x6, 3904);
-  MOVK(x9, 0x2100, 48);
-  AMX(5, x9); // 13941 stz z33, [out+31296]                         s_times_a.py:43
-  ADD(x8, x9, 1952);
-  MOVK(x8, 0x2300, 48);
-  AMX(5, x8); // 13942 stz z35, [out+33248]                         s_times_a.py:43
-  ADD(x11, x9, 3904);
-  MOVK(x11, 0x2500, 48);
-  AMX(5, x11); // 13943 stz z37, [out+35200]                         s_times_a.py:43
-  ADD(x12, x8, 3904);
-  MOVK(x12, 0x2700, 48);
-  AMX(5, x12); // 13944 stz z39, [out+37152]                         s_times_a.py:43
-  ADD(x5, x11, 3904);
-  MOVK(x5, 0x2900, 48);
-  AMX(5, x5); // 13945 stz z41, [out+39104]                         s_times_a.py:43
-  ADD(x13, x5, 1952);
-  MOVK(x13, 0x2b00, 48);
-  AMX(5, x13); // 13946 stz z43, [out+41056]                         s_times_a.py:43
-  ADD(x14, x5, 3904);
-  MOVK(x14, 0x2d00, 48);
-  AMX(5, x14); // 13947 stz z45, [out+43008]                         s_times_a.py:43
-  ADD(x15, x13, 3904);
-  MOVK(x15, 0x2f00, 48);
-  AMX(5, x15); // 13948 stz z47, [out+44960]                         s_times_a.py:43
-  ADD(x7, x14, 3904);
-  MOVK(x7, 0x3100, 48);
-  AMX(5, x7); // 13949 stz z49, [out+46912]                         s_times_a.py:43
-  ADD(x10, x7, 1952);
-  MOVK(x10, 0x3300, 48);
-  AMX(5, x10); // 13950 stz z51, [out+48864]                         s_times_a.py:43
-  ADD(x6, x7, 3904);
-  MOVK(x6, 0x3500, 48);
-  AMX(5, x6); // 13951 stz z53, [out+50816]                         s_times_a.py:43
-  ADD(x16, x6, 1952);
-  MOVK(x16, 0x3700, 48);
-  AMX(5, x16); // 13952 stz z55, [out+52768]                         s_times_a.py:43
-  ADD(x9, x6, 3904);
-  MOVK(x9, 0x3900, 48);
-  AMX(5, x9); // 13953 stz z57, [out+54720]                         s_times_a.py:43
-  ADD(x8, x9, 1952);
+  AMX(0, x15); //    46 ldx x2, [a+3904]                             s_times_a.py:51
+  ADD(x16, x13, 3904);
+  MOVK(x16, 0x3500, 48);
+  AMX(4, x16); //    58 ldz z53, [s+50752]                           layout.py:42
+  ADD(x5, x12, 3904);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //    47 ldx x3, [a+5856]                             s_times_a.py:51
+  ADD(x6, x14, 3904);
+  MOVK(x6, 0x3700, 48);
+  AMX(4, x6); //    59 ldz z55, [s+52704]                           layout.py:42
+  ADD(x7, x16, 3904);
+  MOVK(x7, 0x3900, 48);
+  AMX(4, x7); //    60 ldz z57, [s+54656]                           layout.py:42
+  ADD(x8, x6, 3904);
   MOVK(x8, 0x3b00, 48);
-  AMX(5, x8); // 13954 stz z59, [out+56672]                         s_times_a.py:43
-  ADD(x11, x9, 3904);
-  MOVK(x11, 0x3d00, 48);
-  AMX(5, x11); // 13955 stz z61, [out+58624]                         s_times_a.py:43
-  ADD(x12, x8, 3904);
-  MOVK(x12, 0x3f00, 48);
-  AMX(5, x12); // 13956 stz z63, [out+60576]                         s_times_a.py:43
-  ADD(x5, x0, 128);
-  AMX(5, x5); // 13957 stz z0, [out+128]                            s_times_a.py:43
-  ADD(x13, x0, 2080);
-  MOVK(x13, 0x200, 48);
-  AMX(5, x13); // 13958 stz z2, [out+2080]                           s_times_a.py:43
-  ADD(x14, x0, 4032);
-  MOVK(x14, 0x400, 48);
-  AMX(5, x14); // 13959 stz z4, [out+4032]                           s_times_a.py:43
-  ADD(x15, x13, 3904);
-  MOVK(x15, 0x600, 48);
-  AMX(5, x15); // 13960 stz z6, [out+5984]                           s_times_a.py:43
-  ADD(x7, x14, 3904);
-  MOVK(x7, 0x800, 48);
-  AMX(5, x7); // 13961 stz z8, [out+7936]                           s_times_a.py:43
-  ADD(x10, x7, 1952);
-  MOVK(x10, 0xa00, 48);
-  AMX(5, x10); // 13962 stz z10, [out+9888]                          s_times_a.py:43
-  ADD(x6, x7, 3904);
-  MOVK(x6, 0xc00, 48);
-  AMX(5, x6); // 13963 stz z12, [out+11840]                         s_times_a.py:43
-  ADD(x16, x6, 1952);
-  MOVK(x16, 0xe00, 48);
-  AMX(5, x16); // 13964 stz z14, [out+13792]                         s_times_a.py:43
-  ADD(x9, x6, 3904);
-  MOVK(x9, 0x1000, 48);
-  AMX(5, x9); // 13965 stz z16, [out+15744]                         s_times_a.py:43
-  ADD(x8, x9, 1952);
-  MOVK(x8, 0x1200, 48);
-  AMX(5, x8); // 13966 stz z18, [out+17696]                         s_times_a.py:43
-  ADD(x11, x9, 3904);
-  MOVK(x11, 0x1400, 48);
-  AMX(5, x11); // 13967 stz z20, [out+19648]                         s_times_a.py:43
-  ADD(x12, x8, 3904);
-  MOVK(x12, 0x1600, 48);
-  AMX(5, x12); // 13968 stz z22, [out+21600]                         s_times_a.py:43
-  ADD(x5, x11, 3904);
-  MOVK(x5, 0x1800, 48);
-  AMX(5, x5); // 13969 stz z24, [out+23552]                         s_times_a.py:43
-  ADD(x13, x5, 1952);
-  MOVK(x13, 0x1a00, 48);
-  AMX(5, x13); // 13970 stz z26, [out+25504]                         s_times_a.py:43
-  ADD(x14, x5, 3904);
-  MOVK(x14, 0x1c00, 48);
-  AMX(5, x14); // 13971 stz z28, [out+27456]                         s_times_a.py:43
-  ADD(x15, x13, 3904);
-  MOVK(x15, 0x1e00, 48);
-  AMX(5, x15); // 13972 stz z30, [out+29408]                         s_times_a.py:43
-  ADD(x7, x14, 3904);
-  MOVK(x7, 0x2000, 48);
-  AMX(5, x7); // 13973 stz z32, [out+31360]                         s_times_a.py:43
-  ADD(x10, x7, 1952);
-  MOVK(x10, 0x2200, 48);
-  AMX(5, x10); // 13974 stz z34, [out+33312]                         s_times_a.py:43
-  ADD(x6, x7, 3904);
-  MOVK(x6, 0x2400, 48);
-  AMX(5, x6); // 13975 stz z36, [out+35264]                         s_times_a.py:43
-  ADD(x16, x6, 1952);
-  MOVK(x16, 0x2600, 48);
-  AMX(5, x16); // 13976 stz z38, [out+37216]                         s_times_a.py:43
-  ADD(x9, x6, 3904);
-  MOVK(x9, 0x2800, 48);
-  AMX(5, x9); // 13977 stz z40, [out+39168]                         s_times_a.py:43
-  ADD(x8, x9, 1952);
-  MOVK(x8, 0x2a00, 48);
-  AMX(5, x8); // 13978 stz z42, [out+41120]                         s_times_a.py:43
-  ADD(x11, x9, 3904);
-  MOVK(x11, 0x2c00, 48);
-  AMX(5, x11); // 13979 stz z44, [out+43072]                         s_times_a.py:43
-  ADD(x12, x8, 3904);
-  MOVK(x12, 0x2e00, 48);
-  AMX(5, x12); // 13980 stz z46, [out+45024]                         s_times_a.py:43
-  ADD(x5, x11, 3904);
-  MOVK(x5, 0x3000, 48);
-  AMX(5, x5); // 13981 stz z48, [out+46976]                         s_times_a.py:43
-  ADD(x13, x5, 1952);
-  MOVK(x13, 0x3200, 48);
-  AMX(5, x13); // 13982 stz z50, [out+48928]                         s_times_a.py:43
-  ADD(x14, x5, 3904);
-  MOVK(x14, 0x3400, 48);
-  AMX(5, x14); // 13983 stz z52, [out+50880]                         s_times_a.py:43
-  ADD(x15, x13, 3904);
-  MOVK(x15, 0x3600, 48);
-  AMX(5, x15); // 13984 stz z54, [out+52832]                         s_times_a.py:43
-  ADD(x7, x14, 3904);
-  MOVK(x7, 0x3800, 48);
-  AMX(5, x7); // 13985 stz z56, [out+54784]                         s_times_a.py:43
-  ADD(x10, x7, 1952);
-  MOVK(x10, 0x3a00, 48);
-  AMX(5, x10); // 13986 stz z58, [out+56736]                         s_times_a.py:43
-  ADD(x6, x7, 3904);
-  MOVK(x6, 0x3c00, 48);
-  AMX(5, x6); // 13987 stz z60, [out+58688]                         s_times_a.py:43
-  ADD(x16, x6, 1952);
-  MOVK(x16, 0x3e00, 48);
-  AMX(5, x16); // 13988 stz z62, [out+60640]                         s_times_a.py:43
-  MOVZ(x9, 0xe, 0);
-  do { // for i0 < 14
-    MOVZ(x11, 0x7a0, 0);
-    MOVK(x11, 0x100, 48);
-    ADD_REGISTER(x8, x3, x11);
-    MOVZ(x12, 0x80, 0);
-    MSUB(x8, x9, x12, x8);
-    AMX(4, x8); // 13989 ldz z1, [e+128*i0+160]                       s_times_a.py:37
-    ADD(x5, x8, 1952);
-    MOVK(x5, 0x300, 48);
-    AMX(4, x5); // 13990 ldz z3, [e+128*i0+2112]                      s_times_a.py:37
-    ADD(x13, x8, 3904);
-    MOVK(x13, 0x500, 48);
-    AMX(4, x13); // 13991 ldz z5, [e+128*i0+4064]                      s_times_a.py:37
-    ADD(x14, x5, 3904);
-    MOVK(x14, 0x700, 48);
-    AMX(4, x14); // 13992 ldz z7, [e+128*i0+6016]                      s_times_a.py:37
-    ADD(x15, x13, 3904);
-    MOVK(x15, 0x900, 48);
-    AMX(4, x15); // 13993 ldz z9, [e+128*i0+7968]                      s_times_a.py:37
-    ADD(x7, x14, 3904);
-    MOVK(x7, 0xb00, 48);
-    AMX(4, x7); // 13994 ldz z11, [e+128*i0+9920]                     s_times_a.py:37
-    ADD(x10, x15, 3904);
-    MOVK(x10, 0xd00, 48);
-    AMX(4, x10); // 13995 ldz z13, [e+128*i0+11872]                    s_times_a.py:37
-    ADD(x6, x7, 3904);
-    MOVK(x6, 0xf00, 48);
-    AMX(4, x6); // 13996 ldz z15, [e+128*i0+13824]                    s_times_a.py:37
-    ADD(x16, x10, 3904);
-    MOVK(x16, 0x1100, 48);
-    AMX(4, x16); // 13997 ldz z17, [e+128*i0+15776]                    s_times_a.py:37
-    ADD(x11, x6, 3904);
-    MOVK(x11, 0x1300, 48);
-    AMX(4, x11); // 13998 ldz z19, [e+128*i0+17728]                    s_times_a.py:37
-    ADD(x12, x16, 3904);
-    MOVK(x12, 0x1500, 48);
-    AMX(4, x12); // 13999 ldz z21, [e+128*i0+19680]                    s_times_a.py:37
-    ADD(x8, x11, 3904);
-    MOVK(x8, 0x1700, 48);
-    AMX(4, x8); // 14000 ldz z23, [e+128*i0+21632]                    s_times_a.py:37
-    ADD(x5, x12, 3904);
-    MOVK(x5, 0x1900, 48);
-    AMX(4, x5); // 14001 ldz z25, [e+128*i0+23584]                    s_times_a.py:37
-    ADD(x13, x5, 1952);
-    MOVK(x13, 0x1b00, 48);
-    AMX(4, x13); // 14002 ldz z27, [e+128*i0+25536]                    s_times_a.py:37
-    ADD(x14, x5, 3904);
-    MOVK(x14, 0x1d00, 48);
-    AMX(4, x14); // 14003 ldz z29, [e+128*i0+27488]                    s_times_a.py:37
-    ADD(x15, x13, 3904);
-    MOVK(x15, 0x1f00, 48);
-    AMX(4, x15); // 14004 ldz z31, [e+128*i0+29440]                    s_times_a.py:37
-    ADD(x7, x14, 3904);
-    MOVK(x7, 0x2100, 48);
-    AMX(4, x7); // 14005 ldz z33, [e+128*i0+31392]                    s_times_a.py:37
-    ADD(x10, x7, 1952);
-    MOVK(x10, 0x2300, 48);
-    AMX(4, x10); // 14006 ldz z35, [e+128*i0+33344]                    s_times_a.py:37
-    ADD(x6, x7, 3904);
-    MOVK(x6, 0x2500, 48);
-    AMX(4, x6); // 14007 ldz z37, [e+128*i0+35296]                    s_times_a.py:37
-    ADD(x16, x6, 1952);
-    MOVK(x16, 0x2700, 48);
-    AMX(4, x16); // 14008 ldz z39, [e+128*i0+37248]                    s_times_a.py:37
-    ADD(x11, x6, 3904);
-    MOVK(x11, 0x2900, 48);
-    AMX(4, x11); // 14009 ldz z41, [e+128*i0+39200]                    s_times_a.py:37
-    ADD(x12, x11, 1952);
-    MOVK(x12, 0x2b00, 48);
-    AMX(4, x12); // 14010 ldz z43, [e+128*i0+41152]                    s_times_a.py:37
-    ADD(x8, x11, 3904);
-    MOVK(x8, 0x2d00, 48);
-    AMX(4, x8); // 14011 ldz z45, [e+128*i0+43104]                    s_times_a.py:37
-    ADD(x5, x8, 1952);
-    MOVK(x5, 0x2f00, 48);
-    AMX(4, x5); // 14012 ldz z47, [e+128*i0+45056]                    s_times_a.py:37
-    ADD(x13, x8, 3904);
-    MOVK(x13, 0x3100, 48);
-    AMX(4, x13); // 14013 ldz z49, [e+128*i0+47008]                    s_times_a.py:37
-    ADD(x14, x5, 3904);
-    MOVK(x14, 0x3300, 48);
-    AMX(4, x14); // 14014 ldz z51, [e+128*i0+48960]                    s_times_a.py:37
-    ADD(x15, x13, 3904);
-    MOVK(x15, 0x3500, 48);
-    AMX(4, x15); // 14015 ldz z53, [e+128*i0+50912]                    s_times_a.py:37
-    ADD(x7, x14, 3904);
-    MOVK(x7, 0x3700, 48);
-    AMX(4, x7); // 14016 ldz z55, [e+128*i0+52864]                    s_times_a.py:37
-    ADD(x10, x15, 3904);
-    MOVK(x10, 0x3900, 48);
-    AMX(4, x10); // 14017 ldz z57, [e+128*i0+54816]                    s_times_a.py:37
-    ADD(x6, x7, 3904);
-    MOVK(x6, 0x3b00, 48);
-    AMX(4, x6); // 14018 ldz z59, [e+128*i0+56768]                    s_times_a.py:37
-    ADD(x16, x10, 3904);
-    MOVK(x16, 0x3d00, 48);
-    AMX(4, x16); // 14019 ldz z61, [e+128*i0+58720]                    s_times_a.py:37
-    ADD(x11, x6, 3904);
-    MOVK(x11, 0x3f00, 48);
-    AMX(4, x11); // 14020 ldz z63, [e+128*i0+60672]                    s_times_a.py:37
-    ADD(x12, x8, -1920);
-    ADD(x12, x12, -40960);
-    MOVK(x12, 0x0, 48);
-    AMX(4, x12); // 14021 ldz z0, [e+128*i0+224]                       s_times_a.py:37
-    ADD(x8, x12, 1952);
-    MOVK(x8, 0x200, 48);
-    AMX(4, x8); // 14022 ldz z2, [e+128*i0+2176]                      s_times_a.py:37
-    ADD(x5, x12, 3904);
-    MOVK(x5, 0x400, 48);
-    AMX(4, x5); // 14023 ldz z4, [e+128*i0+4128]                      s_times_a.py:37
-    ADD(x13, x5, 1952);
-    MOVK(x13, 0x600, 48);
-    AMX(4, x13); // 14024 ldz z6, [e+128*i0+6080]                      s_times_a.py:37
-    ADD(x14, x5, 3904);
-    MOVK(x14, 0x800, 48);
-    AMX(4, x14); // 14025 ldz z8, [e+128*i0+8032]                      s_times_a.py:37
-    ADD(x15, x13, 3904);
-    MOVK(x15, 0xa00, 48);
-    AMX(4, x15); // 14026 ldz z10, [e+128*i0+9984]                     s_times_a.py:37
-    ADD(x7, x14, 3904);
-    MOVK(x7, 0xc00, 48);
-    AMX(4, x7); // 14027 ldz z12, [e+128*i0+11936]                    s_times_a.py:37
-    ADD(x10, x7, 1952);
-    MOVK(x10, 0xe00, 48);
-    AMX(4, x10); // 14028 ldz z14, [e+128*i0+13888]                    s_times_a.py:37
-    ADD(x6, x7, 3904);
-    MOVK(x6, 0x1000, 48);
-    AMX(4, x6); // 14029 ldz z16, [e+128*i0+15840]                    s_times_a.py:37
-    ADD(x16, x6, 1952);
-    MOVK(x16, 0x1200, 48);
-    AMX(4, x16); // 14030 ldz z18, [e+128*i0+17792]                    s_times_a.py:37
-    ADD(x11, x6, 3904);
-    MOVK(x11, 0x1400, 48);
-    AMX(4, x11); // 14031 ldz z20, [e+128*i0+19744]                    s_times_a.py:37
-    ADD(x12, x11, 1952);
-    MOVK(x12, 0x1600, 48);
-    AMX(4, x12); // 14032 ldz z22, [e+128*i0+21696]                    s_times_a.py:37
-    ADD(x8, x11, 3904);
-    MOVK(x8, 0x1800, 48);
-    AMX(4, x8); // 14033 ldz z24, [e+128*i0+23648]                    s_times_a.py:37
-    ADD(x5, x8, 1952);
-    MOVK(x5, 0x1a00, 48);
-    AMX(4, x5); // 14034 ldz z26, [e+128*i0+25600]                    s_times_a.py:37
-    ADD(x13, x8, 3904);
-    MOVK(x13, 0x1c00, 48);
-    AMX(4, x13); // 14035 ldz z28, [e+128*i0+27552]                    s_times_a.py:37
-    ADD(x14, x5, 3904);
-    MOVK(x14, 0x1e00, 48);
-    AMX(4, x14); // 14036 ldz z30, [e+128*i0+29504]                    s_times_a.py:37
-    ADD(x15, x13, 3904);
-    MOVK(x15, 0x2000, 48);
-    AMX(4, x15); // 14037 ldz z32, [e+128*i0+31456]                    s_times_a.py:37
-    ADD(x7, x14, 3904);
-    MOVK(x7, 0x2200, 48);
-    AMX(4, x7); // 14038 ldz z34, [e+128*i0+33408]                    s_times_a.py:37
-    ADD(x10, x15, 3904);
-    MOVK(x10, 0x2400, 48);
-    AMX(4, x10); // 14039 ldz z36, [e+128*i0+35360]                    s_times_a.py:37
-    ADD(x6, x7, 3904);
-    MOVK(x6, 0x2600, 48);
-    AMX(4, x6); // 14040 ldz z38, [e+128*i0+37312]                    s_times_a.py:37
-    ADD(x16, x10, 3904);
-    MOVK(x16, 0x2800, 48);
-    AMX(4, x16); // 14041 ldz z40, [e+128*i0+39264]                    s_times_a.py:37
-    ADD(x11, x6, 3904);
-    MOVK(x11, 0x2a00, 48);
-    AMX(4, x11); // 14042 ldz z42, [e+128*i0+41216]                    s_times_a.py:37
-    ADD(x12, x16, 3904);
-    MOVK(x12, 0x2c00, 48);
-    AMX(4, x12); // 14043 ldz z44, [e+128*i0+43168]                    s_times_a.py:37
-    ADD(x8, x2, 1952);
-    MOVZ(x5, 0x80, 0);
-    MSUB(x8, x9, x5, x8);
-    AMX(0, x8); // 14022 ldx x0, [a+128*i0+160]                       s_times_a.py:40
-    ADD(x13, x11, 3904);
-    MOVK(x13, 0x2e00, 48);
-    AMX(4, x13); // 14044 ldz z46, [e+128*i0+45120]                    s_times_a.py:37
-    ADD(x14, x12, 3904);
-    MOVK(x14, 0x3000, 48);
-    AMX(4, x14); // 14045 ldz z48, [e+128*i0+47072]                    s_times_a.py:37
-    AMX(1, x4); // 14025 ldy y0, [scratch]                            layout.py:70
-    ADD(x15, x13, 3904);
-    MOVK(x15, 0x3200, 48);
-    AMX(4, x15); // 14046 ldz z50, [e+128*i0+49024]                    s_times_a.py:37
-    ADD(x7, x14, 3904);
-    MOVK(x7, 0x3400, 48);
-    AMX(4, x7); // 14047 ldz z52, [e+128*i0+50976]                    s_times_a.py:37
-    ADD(x10, x8, 64);
-    MOVK(x10, 0x100, 48);
-    AMX(0, x10); // 14028 ldx x1, [a+128*i0+224]                       s_times_a.py:40
-    ADD(x6, x7, 1952);
-    MOVK(x6, 0x3600, 48);
-    AMX(4, x6); // 14048 ldz z54, [e+128*i0+52928]                    s_times_a.py:37
-    ADD(x16, x7, 3904);
-    MOVK(x16, 0x3800, 48);
-    AMX(4, x16); // 14049 ldz z56, [e+128*i0+54880]                    s_times_a.py:37
-    ADD(x11, x6, 3904);
-    MOVK(x11, 0x3a00, 48);
-    AMX(4, x11); // 14050 ldz z58, [e+128*i0+56832]                    s_times_a.py:37
-    ADD(x12, x16, 3904);
-    MOVK(x12, 0x3c00, 48);
-    AMX(4, x12); // 14051 ldz z60, [e+128*i0+58784]                    s_times_a.py:37
-    ADD(x5, x11, 3904);
-    MOVK(x5, 0x3e00, 48);
-    AMX(4, x5); // 14052 ldz z62, [e+128*i0+60736]                    s_times_a.py:37
-    ADD(x8, x8, 1952);
-    ADD(x13, x4, 64);
-    MOVZ(x14, 0x10, 16);
-    MOVZ(x15, 0x1, 16);
-    MOVZ(x7, 0x3cf, 0);
-    do { // for i1 < 975
-      AMX(14, x14); // 14053 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:40
-      AMX(0, x8); // 14035 ldx x0, [a+128*i0+1952*i1+2112]              s_times_a.py:40
-      AMX(14, x15); // 14057 mac16 z[0::2] += x[64] (*) y[0]              s_times_a.py:40
-      AMX(1, x13); // 14037 ldy y0, [scratch+64*i1+64]                   layout.py:70
-      ADD(x10, x8, 64);
-      MOVK(x10, 0x100, 48);
-      AMX(0, x10); // 14039 ldx x1, [a+128*i0+1952*i1+2176]              s_times_a.py:40
-      ADD(x8, x8, 1952);
-      ADD(x13, x13, 64);
-    } while (AGAIN(x7));
-    AMX(14, x14); // 21853 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:40
-    AMX(14, x15); // 21857 mac16 z[0::2] += x[64] (*) y[0]              s_times_a.py:40
-    MOVZ(x16, 0x7a0, 0);
+  AMX(4, x8); //    61 ldz z59, [s+56608]                           layout.py:42
+  ADD(x9, x7, 3904);
+  MOVK(x9, 0x3d00, 48);
+  AMX(4, x9); //    62 ldz z61, [s+58560]                           layout.py:42
+  ADD(x10, x8, 3904);
+  MOVK(x10, 0x3f00, 48);
+  AMX(4, x10); //    63 ldz z63, [s+60512]                           layout.py:42
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x410, 16);
+  AMX(9, x11); //    64 extrv y[0] = z[1::2, 0]                      layout.py:44
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x430, 16);
+  AMX(9, x12); //    65 extrv y[64] = z[1::2, 1]                     layout.py:44
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x450, 16);
+  AMX(9, x13); //    66 extrv y[128] = z[1::2, 2]                    layout.py:44
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x470, 16);
+  AMX(9, x14); //    67 extrv y[192] = z[1::2, 3]                    layout.py:44
+  MOVZ(x15, 0x0, 0);
+  AMX(14, x15); //    80 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
+  ADD(x16, x4, 0);
+  MOVK(x16, 0x4000, 48);
+  AMX(3, x16); //    81 sty y0,y1, [scratch]                         layout.py:46
+  ADD(x5, x11, 8388608);
+  ADD(x6, x4, 128);
+  MOVK(x6, 0x4200, 48);
+  ADD(x7, x2, 3712);
+  ADD(x7, x7, 4096);
+  MOVZ(x8, 0x40, 0);
+  MOVK(x8, 0x1, 16);
+  MOVZ(x9, 0x80, 0);
+  MOVK(x9, 0x2, 16);
+  MOVZ(x10, 0xc0, 0);
+  MOVK(x10, 0x3, 16);
+  MOVZ(x11, 0x3, 0);
+  do { // for i0 < 3
+    AMX(9, x5); //    68 extrv y[0] = z[1::2, 4] ...                  layout.py:44
+    AMX(14, x8); //    84 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
+    ADD(x12, x5, 64);
+    ADD(x12, x12, 2097152);
+    AMX(9, x12); //    69 extrv y[64] = z[1::2, 5] ...                 layout.py:44
+    AMX(14, x9); //    88 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:51
+    AMX(3, x6); //    83 sty y2,y3, [scratch+256*i0+128]              layout.py:46
+    ADD(x13, x5, 128);
+    ADD(x13, x13, 4194304);
+    AMX(9, x13); //    70 extrv y[128] = z[1::2, 6] ...                layout.py:44
+    AMX(0, x7); //    62 ldx x0, [a+7808*i0+7808]                     s_times_a.py:51
+    AMX(14, x10); //    92 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:51
+    ADD(x14, x5, 192);
+    ADD(x14, x14, 6291456);
+    AMX(9, x14); //    71 extrv y[192] = z[1::2, 7] ...                layout.py:44
+    ADD(x16, x7, 1952);
     MOVK(x16, 0x100, 48);
-    ADD_REGISTER(x6, x0, x16);
-    MOVZ(x11, 0x80, 0);
-    MSUB(x6, x9, x11, x6);
-    AMX(5, x6); // 21867 stz z1, [out+128*i0+160]                     s_times_a.py:43
+    AMX(0, x16); //    64 ldx x1, [a+7808*i0+9760]                     s_times_a.py:51
+    ADD(x12, x7, 3904);
+    MOVK(x12, 0x200, 48);
+    AMX(0, x12); //    66 ldx x2, [a+7808*i0+11712]                    s_times_a.py:51
+    MOVZ(x15, 0x0, 0);
+    AMX(14, x15); //    96 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
+    ADD(x13, x12, 1952);
+    MOVK(x13, 0x300, 48);
+    AMX(0, x13); //    67 ldx x3, [a+7808*i0+13664]                    s_times_a.py:51
+    ADD(x14, x6, 128);
+    MOVK(x14, 0x4000, 48);
+    AMX(3, x14); //    85 sty y0,y1, [scratch+256*i0+256]              layout.py:46
+    ADD(x5, x5, 8388608);
+    ADD(x6, x6, 256);
+    ADD(x7, x7, 3712);
+    ADD(x7, x7, 4096);
+  } while (AGAIN(x11));
+  AMX(14, x8); //   132 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
+  ADD(x11, x4, 896);
+  MOVK(x11, 0x4200, 48);
+  AMX(3, x11); //    95 sty y2,y3, [scratch+896]                     layout.py:46
+  AMX(14, x9); //   136 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:51
+  AMX(14, x10); //   140 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:51
+  MOVZ(x5, 0x1e, 0);
+  do { // for i0 < 30
+    MOVZ(x7, 0x7a0, 0);
+    MOVK(x7, 0x100, 48);
+    ADD_REGISTER(x6, x1, x7);
+    MOVZ(x16, 0x40, 0);
+    MSUB(x6, x5, x16, x6);
+    AMX(4, x6); //   144 ldz z1, [s+64*i0+32]                         layout.py:42
     ADD(x12, x6, 1952);
     MOVK(x12, 0x300, 48);
-    AMX(5, x12); // 21868 stz z3, [out+128*i0+2112]                    s_times_a.py:43
-    ADD(x5, x6, 3904);
-    MOVK(x5, 0x500, 48);
-    AMX(5, x5); // 21869 stz z5, [out+128*i0+4064]                    s_times_a.py:43
-    ADD(x7, x5, 1952);
-    MOVK(x7, 0x700, 48);
-    AMX(5, x7); // 21870 stz z7, [out+128*i0+6016]                    s_times_a.py:43
-    ADD(x8, x5, 3904);
-    MOVK(x8, 0x900, 48);
-    AMX(5, x8); // 21871 stz z9, [out+128*i0+7968]                    s_times_a.py:43
-    ADD(x13, x7, 3904);
-    MOVK(x13, 0xb00, 48);
-    AMX(5, x13); // 21872 stz z11, [out+128*i0+9920]                   s_times_a.py:43
+    AMX(4, x12); //   145 ldz z3, [s+64*i0+1984]                       layout.py:42
+    ADD(x15, x6, 3904);
+    MOVK(x15, 0x500, 48);
+    AMX(4, x15); //   146 ldz z5, [s+64*i0+3936]                       layout.py:42
+    ADD(x13, x12, 3904);
+    MOVK(x13, 0x700, 48);
+    AMX(4, x13); //   147 ldz z7, [s+64*i0+5888]                       layout.py:42
+    ADD(x14, x15, 3904);
+    MOVK(x14, 0x900, 48);
+    AMX(4, x14); //   148 ldz z9, [s+64*i0+7840]                       layout.py:42
+    ADD(x8, x13, 3904);
+    MOVK(x8, 0xb00, 48);
+    AMX(4, x8); //   149 ldz z11, [s+64*i0+9792]                      layout.py:42
+    ADD(x11, x14, 3904);
+    MOVK(x11, 0xd00, 48);
+    AMX(4, x11); //   150 ldz z13, [s+64*i0+11744]                     layout.py:42
+    ADD(x9, x8, 3904);
+    MOVK(x9, 0xf00, 48);
+    AMX(4, x9); //   151 ldz z15, [s+64*i0+13696]                     layout.py:42
+    ADD(x10, x11, 3904);
+    MOVK(x10, 0x1100, 48);
+    AMX(4, x10); //   152 ldz z17, [s+64*i0+15648]                     layout.py:42
+    ADD(x7, x9, 3904);
+    MOVK(x7, 0x1300, 48);
+    AMX(4, x7); //   153 ldz z19, [s+64*i0+17600]                     layout.py:42
+    ADD(x16, x10, 3904);
+    MOVK(x16, 0x1500, 48);
+    AMX(4, x16); //   154 ldz z21, [s+64*i0+19552]                     layout.py:42
+    ADD(x6, x7, 3904);
+    MOVK(x6, 0x1700, 48);
+    AMX(4, x6); //   155 ldz z23, [s+64*i0+21504]                     layout.py:42
+    ADD(x12, x16, 3904);
+    MOVK(x12, 0x1900, 48);
+    AMX(4, x12); //   156 ldz z25, [s+64*i0+23456]                     layout.py:42
+    ADD(x15, x6, 3904);
+    MOVK(x15, 0x1b00, 48);
+    AMX(4, x15); //   157 ldz z27, [s+64*i0+25408]                     layout.py:42
+    ADD(x13, x12, 3904);
+    MOVK(x13, 0x1d00, 48);
+    AMX(4, x13); //   158 ldz z29, [s+64*i0+27360]                     layout.py:42
+    ADD(x14, x13, 1952);
+    MOVK(x14, 0x1f00, 48);
+    AMX(4, x14); //   159 ldz z31, [s+64*i0+29312]                     layout.py:42
+    ADD(x8, x13, 3904);
+    MOVK(x8, 0x2100, 48);
+    AMX(4, x8); //   160 ldz z33, [s+64*i0+31264]                     layout.py:42
+    ADD(x11, x8, 1952);
+    MOVK(x11, 0x2300, 48);
+    AMX(4, x11); //   161 ldz z35, [s+64*i0+33216]                     layout.py:42
+    ADD(x9, x8, 3904);
+    MOVK(x9, 0x2500, 48);
+    AMX(4, x9); //   162 ldz z37, [s+64*i0+35168]                     layout.py:42
+    ADD(x10, x9, 1952);
+    MOVK(x10, 0x2700, 48);
+    AMX(4, x10); //   163 ldz z39, [s+64*i0+37120]                     layout.py:42
+    ADD(x7, x9, 3904);
+    MOVK(x7, 0x2900, 48);
+    AMX(4, x7); //   164 ldz z41, [s+64*i0+39072]                     layout.py:42
+    ADD(x16, x7, 1952);
+    MOVK(x16, 0x2b00, 48);
+    AMX(4, x16); //   165 ldz z43, [s+64*i0+41024]                     layout.py:42
+    ADD(x6, x7, 3904);
+    MOVK(x6, 0x2d00, 48);
+    AMX(4, x6); //   166 ldz z45, [s+64*i0+42976]                     layout.py:42
+    ADD(x12, x2, 512);
+    ADD(x12, x12, 1904640);
+    MOVZ(x15, 0xf400, 0);
+    MSUB(x12, x5, x15, x12);
+    AMX(0, x12); //   155 ldx x0, [a+62464*i0+31232]                   s_times_a.py:51
+    ADD(x13, x6, 1952);
+    MOVK(x13, 0x2f00, 48);
+    AMX(4, x13); //   167 ldz z47, [s+64*i0+44928]                     layout.py:42
+    ADD(x14, x12, 1952);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //   156 ldx x1, [a+62464*i0+33184]                   s_times_a.py:51
+    ADD(x8, x6, 3904);
+    MOVK(x8, 0x3100, 48);
+    AMX(4, x8); //   168 ldz z49, [s+64*i0+46880]                     layout.py:42
+    ADD(x11, x8, 1952);
+    MOVK(x11, 0x3300, 48);
+    AMX(4, x11); //   169 ldz z51, [s+64*i0+48832]                     layout.py:42
+    ADD(x9, x12, 3904);
+    MOVK(x9, 0x200, 48);
+    AMX(0, x9); //   158 ldx x2, [a+62464*i0+35136]                   s_times_a.py:51
     ADD(x10, x8, 3904);
+    MOVK(x10, 0x3500, 48);
+    AMX(4, x10); //   170 ldz z53, [s+64*i0+50784]                     layout.py:42
+    ADD(x7, x9, 1952);
+    MOVK(x7, 0x300, 48);
+    AMX(0, x7); //   159 ldx x3, [a+62464*i0+37088]                   s_times_a.py:51
+    ADD(x16, x10, 1952);
+    MOVK(x16, 0x3700, 48);
+    AMX(4, x16); //   171 ldz z55, [s+64*i0+52736]                     layout.py:42
+    ADD(x6, x10, 3904);
+    MOVK(x6, 0x3900, 48);
+    AMX(4, x6); //   172 ldz z57, [s+64*i0+54688]                     layout.py:42
+    ADD(x15, x6, 1952);
+    MOVK(x15, 0x3b00, 48);
+    AMX(4, x15); //   173 ldz z59, [s+64*i0+56640]                     layout.py:42
+    ADD(x12, x6, 3904);
+    MOVK(x12, 0x3d00, 48);
+    AMX(4, x12); //   174 ldz z61, [s+64*i0+58592]                     layout.py:42
+    ADD(x13, x12, 1952);
+    MOVK(x13, 0x3f00, 48);
+    AMX(4, x13); //   175 ldz z63, [s+64*i0+60544]                     layout.py:42
+    MOVZ(x14, 0x1400, 0);
+    MOVK(x14, 0x410, 16);
+    AMX(9, x14); //   176 extrv y[0] = z[1::2, 0]                      layout.py:44
+    MOVZ(x8, 0x1440, 0);
+    MOVK(x8, 0x430, 16);
+    AMX(9, x8); //   177 extrv y[64] = z[1::2, 1]                     layout.py:44
+    MOVZ(x11, 0x1480, 0);
+    MOVK(x11, 0x450, 16);
+    AMX(9, x11); //   178 extrv y[128] = z[1::2, 2]                    layout.py:44
+    MOVZ(x9, 0x14c0, 0);
+    MOVK(x9, 0x470, 16);
+    AMX(9, x9); //   179 extrv y[192] = z[1::2, 3]                    layout.py:44
+    MOVZ(x10, 0x0, 0);
+    AMX(14, x10); //   192 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
+    MOVZ(x16, 0xf400, 0);
+    MOVK(x16, 0x4000, 48);
+    ADD_REGISTER(x7, x4, x16);
+    MOVZ(x6, 0x800, 0);
+    MSUB(x7, x5, x6, x7);
+    AMX(3, x7); //   193 sty y0,y1, [scratch+2048*i0+1024]            layout.py:46
+    ADD(x15, x14, 8388608);
+    ADD(x12, x7, 128);
+    MOVK(x12, 0x4200, 48);
+    ADD(x13, x2, 128);
+    ADD(x13, x13, 1912832);
+    MOVZ(x14, 0xf400, 0);
+    MSUB(x13, x5, x14, x13);
+    MOVZ(x8, 0x40, 0);
+    MOVK(x8, 0x1, 16);
+    MOVZ(x11, 0x80, 0);
+    MOVK(x11, 0x2, 16);
+    MOVZ(x9, 0x7, 0);
+    do { // for i1 < 7
+      AMX(9, x15); //   180 extrv y[0] = z[1::2, 4] ...                  layout.py:44
+      AMX(14, x8); //   196 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
+      ADD(x16, x15, 64);
+      ADD(x16, x16, 2097152);
+      AMX(9, x16); //   181 extrv y[64] = z[1::2, 5] ...                 layout.py:44
+      AMX(14, x11); //   200 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:51
+      AMX(3, x12); //   195 sty y2,y3, [scratch+2048*i0+256*i1+1152]     layout.py:46
+      ADD(x6, x15, 128);
+      ADD(x6, x6, 4194304);
+      AMX(9, x6); //   182 extrv y[128] = z[1::2, 6] ...                layout.py:44
+      AMX(0, x13); //   174 ldx x0, [a+62464*i0+7808*i1+39040]           s_times_a.py:51
+      MOVZ(x7, 0xc0, 0);
+      MOVK(x7, 0x3, 16);
+      AMX(14, x7); //   204 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:51
+      ADD(x14, x15, 192);
+      ADD(x14, x14, 6291456);
+      AMX(9, x14); //   183 extrv y[192] = z[1::2, 7] ...                layout.py:44
+      ADD(x16, x13, 1952);
+      MOVK(x16, 0x100, 48);
+      AMX(0, x16); //   176 ldx x1, [a+62464*i0+7808*i1+40992]           s_times_a.py:51
+      ADD(x6, x13, 3904);
+      MOVK(x6, 0x200, 48);
+      AMX(0, x6); //   178 ldx x2, [a+62464*i0+7808*i1+42944]           s_times_a.py:51
+      MOVZ(x10, 0x0, 0);
+      AMX(14, x10); //   208 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
+      ADD(x14, x6, 1952);
+      MOVK(x14, 0x300, 48);
+      AMX(0, x14); //   179 ldx x3, [a+62464*i0+7808*i1+44896]           s_times_a.py:51
+      ADD(x16, x12, 128);
+      MOVK(x16, 0x4000, 48);
+      AMX(3, x16); //   197 sty y0,y1, [scratch+2048*i0+256*i1+1280]     layout.py:46
+      ADD(x15, x15, 8388608);
+      ADD(x12, x12, 256);
+      ADD(x13, x13, 3712);
+      ADD(x13, x13, 4096);
+    } while (AGAIN(x9));
+    AMX(14, x8); //   325 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
+    MOVZ(x15, 0xfb80, 0);
+    MOVK(x15, 0x4200, 48);
+    ADD_REGISTER(x9, x4, x15);
+    MOVZ(x12, 0x800, 0);
+    MSUB(x9, x5, x12, x9);
+    AMX(3, x9); //   335 sty y2,y3, [scratch+2048*i0+2944]            layout.py:46
+    AMX(14, x11); //   330 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:51
+    AMX(14, x7); //   335 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:51
+  } while (AGAIN(x5));
+  AMX(5, x0); //  5913 stz z0, [out]                                s_times_a.py:54
+  ADD(x5, x0, 1952);
+  MOVK(x5, 0x200, 48);
+  AMX(5, x5); //  5914 stz z2, [out+1952]                           s_times_a.py:54
+  ADD(x13, x0, 3904);
+  MOVK(x13, 0x400, 48);
+  AMX(5, x13); //  5915 stz z4, [out+3904]                           s_times_a.py:54
+  ADD(x6, x5, 3904);
+  MOVK(x6, 0x600, 48);
+  AMX(5, x6); //  5916 stz z6, [out+5856]                           s_times_a.py:54
+  ADD(x10, x13, 3904);
+  MOVK(x10, 0x800, 48);
+  AMX(5, x10); //  5917 stz z8, [out+7808]                           s_times_a.py:54
+  ADD(x14, x6, 3904);
+  MOVK(x14, 0xa00, 48);
+  AMX(5, x14); //  5918 stz z10, [out+9760]                          s_times_a.py:54
+  ADD(x16, x10, 3904);
+  MOVK(x16, 0xc00, 48);
+  AMX(5, x16); //  5919 stz z12, [out+11712]                         s_times_a.py:54
+  ADD(x8, x14, 3904);
+  MOVK(x8, 0xe00, 48);
+  AMX(5, x8); //  5920 stz z14, [out+13664]                         s_times_a.py:54
+  ADD(x15, x16, 3904);
+  MOVK(x15, 0x1000, 48);
+  AMX(5, x15); //  5921 stz z16, [out+15616]                         s_times_a.py:54
+  ADD(x12, x8, 3904);
+  MOVK(x12, 0x1200, 48);
+  AMX(5, x12); //  5922 stz z18, [out+17568]                         s_times_a.py:54
+  ADD(x9, x15, 3904);
+  MOVK(x9, 0x1400, 48);
+  AMX(5, x9); //  5923 stz z20, [out+19520]                         s_times_a.py:54
+  ADD(x11, x9, 1952);
+  MOVK(x11, 0x1600, 48);
+  AMX(5, x11); //  5924 stz z22, [out+21472]                         s_times_a.py:54
+  ADD(x7, x9, 3904);
+  MOVK(x7, 0x1800, 48);
+  AMX(5, x7); //  5925 stz z24, [out+23424]                         s_times_a.py:54
+  ADD(x5, x7, 1952);
+  MOVK(x5, 0x1a00, 48);
+  AMX(5, x5); //  5926 stz z26, [out+25376]                         s_times_a.py:54
+  ADD(x13, x7, 3904);
+  MOVK(x13, 0x1c00, 48);
+  AMX(5, x13); //  5927 stz z28, [out+27328]                         s_times_a.py:54
+  ADD(x6, x5, 3904);
+  MOVK(x6, 0x1e00, 48);
+  AMX(5, x6); //  5928 stz z30, [out+29280]                         s_times_a.py:54
+  ADD(x10, x13, 3904);
+  MOVK(x10, 0x2000, 48);
+  AMX(5, x10); //  5929 stz z32, [out+31232]                         s_times_a.py:54
+  ADD(x14, x6, 3904);
+  MOVK(x14, 0x2200, 48);
+  AMX(5, x14); //  5930 stz z34, [out+33184]                         s_times_a.py:54
+  ADD(x16, x10, 3904);
+  MOVK(x16, 0x2400, 48);
+  AMX(5, x16); //  5931 stz z36, [out+35136]                         s_times_a.py:54
+  ADD(x8, x14, 3904);
+  MOVK(x8, 0x2600, 48);
+  AMX(5, x8); //  5932 stz z38, [out+37088]                         s_times_a.py:54
+  ADD(x15, x16, 3904);
+  MOVK(x15, 0x2800, 48);
+  AMX(5, x15); //  5933 stz z40, [out+39040]                         s_times_a.py:54
+  ADD(x12, x8, 3904);
+  MOVK(x12, 0x2a00, 48);
+  AMX(5, x12); //  5934 stz z42, [out+40992]                         s_times_a.py:54
+  ADD(x9, x15, 3904);
+  MOVK(x9, 0x2c00, 48);
+  AMX(5, x9); //  5935 stz z44, [out+42944]                         s_times_a.py:54
+  ADD(x11, x9, 1952);
+  MOVK(x11, 0x2e00, 48);
+  AMX(5, x11); //  5936 stz z46, [out+44896]                         s_times_a.py:54
+  ADD(x7, x9, 3904);
+  MOVK(x7, 0x3000, 48);
+  AMX(5, x7); //  5937 stz z48, [out+46848]                         s_times_a.py:54
+  ADD(x5, x7, 1952);
+  MOVK(x5, 0x3200, 48);
+  AMX(5, x5); //  5938 stz z50, [out+48800]                         s_times_a.py:54
+  ADD(x13, x7, 3904);
+  MOVK(x13, 0x3400, 48);
+  AMX(5, x13); //  5939 stz z52, [out+50752]                         s_times_a.py:54
+  ADD(x6, x5, 3904);
+  MOVK(x6, 0x3600, 48);
+  AMX(5, x6); //  5940 stz z54, [out+52704]                         s_times_a.py:54
+  ADD(x10, x13, 3904);
+  MOVK(x10, 0x3800, 48);
+  AMX(5, x10); //  5941 stz z56, [out+54656]                         s_times_a.py:54
+  ADD(x14, x6, 3904);
+  MOVK(x14, 0x3a00, 48);
+  AMX(5, x14); //  5942 stz z58, [out+56608]                         s_times_a.py:54
+  ADD(x16, x10, 3904);
+  MOVK(x16, 0x3c00, 48);
+  AMX(5, x16); //  5943 stz z60, [out+58560]                         s_times_a.py:54
+  ADD(x8, x14, 3904);
+  MOVK(x8, 0x3e00, 48);
+  AMX(5, x8); //  5944 stz z62, [out+60512]                         s_times_a.py:54
+  ADD(x15, x3, 64);
+  MOVK(x15, 0x100, 48);
+  AMX(4, x15); //  5945 ldz z1, [e+64]                               s_times_a.py:48
+  ADD(x12, x3, 2016);
+  MOVK(x12, 0x300, 48);
+  AMX(4, x12); //  5946 ldz z3, [e+2016]                             s_times_a.py:48
+  ADD(x9, x3, 3968);
+  MOVK(x9, 0x500, 48);
+  AMX(4, x9); //  5947 ldz z5, [e+3968]                             s_times_a.py:48
+  ADD(x11, x9, 1952);
+  MOVK(x11, 0x700, 48);
+  AMX(4, x11); //  5948 ldz z7, [e+5920]                             s_times_a.py:48
+  ADD(x7, x9, 3904);
+  MOVK(x7, 0x900, 48);
+  AMX(4, x7); //  5949 ldz z9, [e+7872]                             s_times_a.py:48
+  ADD(x5, x7, 1952);
+  MOVK(x5, 0xb00, 48);
+  AMX(4, x5); //  5950 ldz z11, [e+9824]                            s_times_a.py:48
+  ADD(x13, x7, 3904);
+  MOVK(x13, 0xd00, 48);
+  AMX(4, x13); //  5951 ldz z13, [e+11776]                           s_times_a.py:48
+  ADD(x6, x5, 3904);
+  MOVK(x6, 0xf00, 48);
+  AMX(4, x6); //  5952 ldz z15, [e+13728]                           s_times_a.py:48
+  ADD(x10, x13, 3904);
+  MOVK(x10, 0x1100, 48);
+  AMX(4, x10); //  5953 ldz z17, [e+15680]                           s_times_a.py:48
+  ADD(x14, x6, 3904);
+  MOVK(x14, 0x1300, 48);
+  AMX(4, x14); //  5954 ldz z19, [e+17632]                           s_times_a.py:48
+  ADD(x16, x10, 3904);
+  MOVK(x16, 0x1500, 48);
+  AMX(4, x16); //  5955 ldz z21, [e+19584]                           s_times_a.py:48
+  ADD(x8, x14, 3904);
+  MOVK(x8, 0x1700, 48);
+  AMX(4, x8); //  5956 ldz z23, [e+21536]                           s_times_a.py:48
+  ADD(x15, x16, 3904);
+  MOVK(x15, 0x1900, 48);
+  AMX(4, x15); //  5957 ldz z25, [e+23488]                           s_times_a.py:48
+  ADD(x12, x8, 3904);
+  MOVK(x12, 0x1b00, 48);
+  AMX(4, x12); //  5958 ldz z27, [e+25440]                           s_times_a.py:48
+  ADD(x9, x15, 3904);
+  MOVK(x9, 0x1d00, 48);
+  AMX(4, x9); //  5959 ldz z29, [e+27392]                           s_times_a.py:48
+  ADD(x11, x9, 1952);
+  MOVK(x11, 0x1f00, 48);
+  AMX(4, x11); //  5960 ldz z31, [e+29344]                           s_times_a.py:48
+  ADD(x7, x9, 3904);
+  MOVK(x7, 0x2100, 48);
+  AMX(4, x7); //  5961 ldz z33, [e+31296]                           s_times_a.py:48
+  ADD(x5, x7, 1952);
+  MOVK(x5, 0x2300, 48);
+  AMX(4, x5); //  5962 ldz z35, [e+33248]                           s_times_a.py:48
+  ADD(x13, x7, 3904);
+  MOVK(x13, 0x2500, 48);
+  AMX(4, x13); //  5963 ldz z37, [e+35200]                           s_times_a.py:48
+  ADD(x6, x5, 3904);
+  MOVK(x6, 0x2700, 48);
+  AMX(4, x6); //  5964 ldz z39, [e+37152]                           s_times_a.py:48
+  ADD(x10, x13, 3904);
+  MOVK(x10, 0x2900, 48);
+  AMX(4, x10); //  5965 ldz z41, [e+39104]                           s_times_a.py:48
+  ADD(x14, x6, 3904);
+  MOVK(x14, 0x2b00, 48);
+  AMX(4, x14); //  5966 ldz z43, [e+41056]                           s_times_a.py:48
+  ADD(x16, x10, 3904);
+  MOVK(x16, 0x2d00, 48);
+  AMX(4, x16); //  5967 ldz z45, [e+43008]                           s_times_a.py:48
+  ADD(x8, x14, 3904);
+  MOVK(x8, 0x2f00, 48);
+  AMX(4, x8); //  5968 ldz z47, [e+44960]                           s_times_a.py:48
+  ADD(x15, x16, 3904);
+  MOVK(x15, 0x3100, 48);
+  AMX(4, x15); //  5969 ldz z49, [e+46912]                           s_times_a.py:48
+  ADD(x12, x8, 3904);
+  MOVK(x12, 0x3300, 48);
+  AMX(4, x12); //  5970 ldz z51, [e+48864]                           s_times_a.py:48
+  ADD(x9, x15, 3904);
+  MOVK(x9, 0x3500, 48);
+  AMX(4, x9); //  5971 ldz z53, [e+50816]                           s_times_a.py:48
+  ADD(x11, x9, 1952);
+  MOVK(x11, 0x3700, 48);
+  AMX(4, x11); //  5972 ldz z55, [e+52768]                           s_times_a.py:48
+  ADD(x7, x9, 3904);
+  MOVK(x7, 0x3900, 48);
+  AMX(4, x7); //  5973 ldz z57, [e+54720]                           s_times_a.py:48
+  ADD(x5, x7, 1952);
+  MOVK(x5, 0x3b00, 48);
+  AMX(4, x5); //  5974 ldz z59, [e+56672]                           s_times_a.py:48
+  ADD(x13, x7, 3904);
+  MOVK(x13, 0x3d00, 48);
+  AMX(4, x13); //  5975 ldz z61, [e+58624]                           s_times_a.py:48
+  ADD(x6, x5, 3904);
+  MOVK(x6, 0x3f00, 48);
+  AMX(4, x6); //  5976 ldz z63, [e+60576]                           s_times_a.py:48
+  ADD(x10, x3, 128);
+  AMX(4, x10); //  5977 ldz z0, [e+128]                              s_times_a.py:48
+  ADD(x14, x3, 2080);
+  MOVK(x14, 0x200, 48);
+  AMX(4, x14); //  5978 ldz z2, [e+2080]                             s_times_a.py:48
+  ADD(x16, x3, 4032);
+  MOVK(x16, 0x400, 48);
+  AMX(4, x16); //  5979 ldz z4, [e+4032]                             s_times_a.py:48
+  ADD(x8, x14, 3904);
+  MOVK(x8, 0x600, 48);
+  AMX(4, x8); //  5980 ldz z6, [e+5984]                             s_times_a.py:48
+  ADD(x15, x16, 3904);
+  MOVK(x15, 0x800, 48);
+  AMX(4, x15); //  5981 ldz z8, [e+7936]                             s_times_a.py:48
+  ADD(x12, x8, 3904);
+  MOVK(x12, 0xa00, 48);
+  AMX(4, x12); //  5982 ldz z10, [e+9888]                            s_times_a.py:48
+  ADD(x9, x15, 3904);
+  MOVK(x9, 0xc00, 48);
+  AMX(4, x9); //  5983 ldz z12, [e+11840]                           s_times_a.py:48
+  ADD(x11, x9, 1952);
+  MOVK(x11, 0xe00, 48);
+  AMX(4, x11); //  5984 ldz z14, [e+13792]                           s_times_a.py:48
+  ADD(x7, x9, 3904);
+  MOVK(x7, 0x1000, 48);
+  AMX(4, x7); //  5985 ldz z16, [e+15744]                           s_times_a.py:48
+  ADD(x5, x7, 1952);
+  MOVK(x5, 0x1200, 48);
+  AMX(4, x5); //  5986 ldz z18, [e+17696]                           s_times_a.py:48
+  ADD(x13, x7, 3904);
+  MOVK(x13, 0x1400, 48);
+  AMX(4, x13); //  5987 ldz z20, [e+19648]                           s_times_a.py:48
+  ADD(x6, x5, 3904);
+  MOVK(x6, 0x1600, 48);
+  AMX(4, x6); //  5988 ldz z22, [e+21600]                           s_times_a.py:48
+  ADD(x10, x13, 3904);
+  MOVK(x10, 0x1800, 48);
+  AMX(4, x10); //  5989 ldz z24, [e+23552]                           s_times_a.py:48
+  ADD(x14, x6, 3904);
+  MOVK(x14, 0x1a00, 48);
+  AMX(4, x14); //  5990 ldz z26, [e+25504]                           s_times_a.py:48
+  ADD(x16, x10, 3904);
+  MOVK(x16, 0x1c00, 48);
+  AMX(4, x16); //  5991 ldz z28, [e+27456]                           s_times_a.py:48
+  ADD(x8, x14, 3904);
+  MOVK(x8, 0x1e00, 48);
+  AMX(4, x8); //  5992 ldz z30, [e+29408]                           s_times_a.py:48
+  ADD(x15, x16, 3904);
+  MOVK(x15, 0x2000, 48);
+  AMX(4, x15); //  5993 ldz z32, [e+31360]                           s_times_a.py:48
+  ADD(x12, x8, 3904);
+  MOVK(x12, 0x2200, 48);
+  AMX(4, x12); //  5994 ldz z34, [e+33312]                           s_times_a.py:48
+  ADD(x9, x15, 3904);
+  MOVK(x9, 0x2400, 48);
+  AMX(4, x9); //  5995 ldz z36, [e+35264]                           s_times_a.py:48
+  ADD(x11, x9, 1952);
+  MOVK(x11, 0x2600, 48);
+  AMX(4, x11); //  5996 ldz z38, [e+37216]                           s_times_a.py:48
+  ADD(x7, x9, 3904);
+  MOVK(x7, 0x2800, 48);
+  AMX(4, x7); //  5997 ldz z40, [e+39168]                           s_times_a.py:48
+  ADD(x5, x7, 1952);
+  MOVK(x5, 0x2a00, 48);
+  AMX(4, x5); //  5998 ldz z42, [e+41120]                           s_times_a.py:48
+  ADD(x13, x7, 3904);
+  MOVK(x13, 0x2c00, 48);
+  AMX(4, x13); //  5999 ldz z44, [e+43072]                           s_times_a.py:48
+  ADD(x6, x2, 64);
+  AMX(0, x6); //  5988 ldx x0, [a+64]                               s_times_a.py:51
+  ADD(x10, x5, 3904);
+  MOVK(x10, 0x2e00, 48);
+  AMX(4, x10); //  6000 ldz z46, [e+45024]                           s_times_a.py:48
+  ADD(x14, x4, 0);
+  MOVK(x14, 0x4000, 48);
+  AMX(1, x14); //  5989 ldy y0,y1, [scratch]                         layout.py:101
+  ADD(x16, x13, 3904);
+  MOVK(x16, 0x3000, 48);
+  AMX(4, x16); //  6001 ldz z48, [e+46976]                           s_times_a.py:48
+  ADD(x8, x10, 3904);
+  MOVK(x8, 0x3200, 48);
+  AMX(4, x8); //  6002 ldz z50, [e+48928]                           s_times_a.py:48
+  ADD(x15, x2, 128);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //  5991 ldx x1, [a+128]                              s_times_a.py:51
+  ADD(x12, x16, 3904);
+  MOVK(x12, 0x3400, 48);
+  AMX(4, x12); //  6003 ldz z52, [e+50880]                           s_times_a.py:48
+  ADD(x9, x2, 2016);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //  5992 ldx x2, [a+2016]                             s_times_a.py:51
+  ADD(x11, x8, 3904);
+  MOVK(x11, 0x3600, 48);
+  AMX(4, x11); //  6004 ldz z54, [e+52832]                           s_times_a.py:48
+  ADD(x7, x12, 3904);
+  MOVK(x7, 0x3800, 48);
+  AMX(4, x7); //  6005 ldz z56, [e+54784]                           s_times_a.py:48
+  ADD(x5, x2, 2080);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //  5994 ldx x3, [a+2080]                             s_times_a.py:51
+  ADD(x13, x7, 1952);
+  MOVK(x13, 0x3a00, 48);
+  AMX(4, x13); //  6006 ldz z58, [e+56736]                           s_times_a.py:48
+  ADD(x6, x7, 3904);
+  MOVK(x6, 0x3c00, 48);
+  AMX(4, x6); //  6007 ldz z60, [e+58688]                           s_times_a.py:48
+  ADD(x10, x6, 1952);
+  MOVK(x10, 0x3e00, 48);
+  AMX(4, x10); //  6008 ldz z62, [e+60640]                           s_times_a.py:48
+  MOVZ(x14, 0x10, 16);
+  AMX(14, x14); //  6009 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:51
+  MOVZ(x16, 0x1, 16);
+  MOVK(x16, 0xa000, 32);
+  AMX(14, x16); //  6013 mac16 z[0::2] += x[64]{:16} (*) y[0]         s_times_a.py:51
+  MOVZ(x8, 0x40, 0);
+  MOVK(x8, 0x12, 16);
+  AMX(14, x8); //  6017 mac16 z[1::2] += x[128] (*) y[64]            s_times_a.py:51
+  ADD(x15, x2, 3968);
+  ADD(x12, x4, 128);
+  MOVK(x12, 0x4000, 48);
+  ADD(x9, x8, -983040);
+  MOVK(x9, 0xa000, 32);
+  MOVZ(x11, 0x1e7, 0);
+  do { // for i0 < 487
+    AMX(0, x15); //  6000 ldx x0, [a+3904*i0+3968]                     s_times_a.py:51
+    AMX(14, x9); //  6021 mac16 z[0::2] += x[192]{:16} (*) y[64]       s_times_a.py:51
+    AMX(1, x12); //  6001 ldy y0,y1, [scratch+128*i0+128]              layout.py:101
+    ADD(x7, x15, 64);
+    MOVK(x7, 0x100, 48);
+    AMX(0, x7); //  6003 ldx x1, [a+3904*i0+4032]                     s_times_a.py:51
+    ADD(x5, x15, 1952);
+    MOVK(x5, 0x200, 48);
+    AMX(0, x5); //  6004 ldx x2, [a+3904*i0+5920]                     s_times_a.py:51
+    AMX(14, x14); //  6025 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:51
+    AMX(14, x16); //  6029 mac16 z[0::2] += x[64]{:16} (*) y[0]         s_times_a.py:51
+    ADD(x13, x15, 2016);
+    MOVK(x13, 0x300, 48);
+    AMX(0, x13); //  6006 ldx x3, [a+3904*i0+5984]                     s_times_a.py:51
+    AMX(14, x8); //  6033 mac16 z[1::2] += x[128] (*) y[64]            s_times_a.py:51
+    ADD(x15, x15, 3904);
+    ADD(x12, x12, 128);
+  } while (AGAIN(x11));
+  AMX(14, x9); // 13813 mac16 z[0::2] += x[192]{:16} (*) y[64]       s_times_a.py:51
+  ADD(x6, x0, 64);
+  MOVK(x6, 0x100, 48);
+  AMX(5, x6); // 13819 stz z1, [out+64]                             s_times_a.py:54
+  ADD(x10, x0, 2016);
+  MOVK(x10, 0x300, 48);
+  AMX(5, x10); // 13820 stz z3, [out+2016]                           s_times_a.py:54
+  ADD(x11, x0, 3968);
+  MOVK(x11, 0x500, 48);
+  AMX(5, x11); // 13821 stz z5, [out+3968]                           s_times_a.py:54
+  ADD(x15, x10, 3904);
+  MOVK(x15, 0x700, 48);
+  AMX(5, x15); // 13822 stz z7, [out+5920]                           s_times_a.py:54
+  ADD(x12, x11, 3904);
+  MOVK(x12, 0x900, 48);
+  AMX(5, x12); // 13823 stz z9, [out+7872]                           s_times_a.py:54
+  ADD(x7, x12, 1952);
+  MOVK(x7, 0xb00, 48);
+  AMX(5, x7); // 13824 stz z11, [out+9824]                          s_times_a.py:54
+  ADD(x5, x12, 3904);
+  MOVK(x5, 0xd00, 48);
+  AMX(5, x5); // 13825 stz z13, [out+11776]                         s_times_a.py:54
+  ADD(x14, x5, 1952);
+  MOVK(x14, 0xf00, 48);
+  AMX(5, x14); // 13826 stz z15, [out+13728]                         s_times_a.py:54
+  ADD(x16, x5, 3904);
+  MOVK(x16, 0x1100, 48);
+  AMX(5, x16); // 13827 stz z17, [out+15680]                         s_times_a.py:54
+  ADD(x13, x14, 3904);
+  MOVK(x13, 0x1300, 48);
+  AMX(5, x13); // 13828 stz z19, [out+17632]                         s_times_a.py:54
+  ADD(x8, x16, 3904);
+  MOVK(x8, 0x1500, 48);
+  AMX(5, x8); // 13829 stz z21, [out+19584]                         s_times_a.py:54
+  ADD(x9, x8, 1952);
+  MOVK(x9, 0x1700, 48);
+  AMX(5, x9); // 13830 stz z23, [out+21536]                         s_times_a.py:54
+  ADD(x6, x8, 3904);
+  MOVK(x6, 0x1900, 48);
+  AMX(5, x6); // 13831 stz z25, [out+23488]                         s_times_a.py:54
+  ADD(x10, x6, 1952);
+  MOVK(x10, 0x1b00, 48);
+  AMX(5, x10); // 13832 stz z27, [out+25440]                         s_times_a.py:54
+  ADD(x11, x6, 3904);
+  MOVK(x11, 0x1d00, 48);
+  AMX(5, x11); // 13833 stz z29, [out+27392]                         s_times_a.py:54
+  ADD(x15, x10, 3904);
+  MOVK(x15, 0x1f00, 48);
+  AMX(5, x15); // 13834 stz z31, [out+29344]                         s_times_a.py:54
+  ADD(x12, x11, 3904);
+  MOVK(x12, 0x2100, 48);
+  AMX(5, x12); // 13835 stz z33, [out+31296]                         s_times_a.py:54
+  ADD(x7, x12, 1952);
+  MOVK(x7, 0x2300, 48);
+  AMX(5, x7); // 13836 stz z35, [out+33248]                         s_times_a.py:54
+  ADD(x5, x12, 3904);
+  MOVK(x5, 0x2500, 48);
+  AMX(5, x5); // 13837 stz z37, [out+35200]                         s_times_a.py:54
+  ADD(x14, x5, 1952);
+  MOVK(x14, 0x2700, 48);
+  AMX(5, x14); // 13838 stz z39, [out+37152]                         s_times_a.py:54
+  ADD(x16, x5, 3904);
+  MOVK(x16, 0x2900, 48);
+  AMX(5, x16); // 13839 stz z41, [out+39104]                         s_times_a.py:54
+  ADD(x13, x14, 3904);
+  MOVK(x13, 0x2b00, 48);
+  AMX(5, x13); // 13840 stz z43, [out+41056]                         s_times_a.py:54
+  ADD(x8, x16, 3904);
+  MOVK(x8, 0x2d00, 48);
+  AMX(5, x8); // 13841 stz z45, [out+43008]                         s_times_a.py:54
+  ADD(x9, x8, 1952);
+  MOVK(x9, 0x2f00, 48);
+  AMX(5, x9); // 13842 stz z47, [out+44960]                         s_times_a.py:54
+  ADD(x6, x8, 3904);
+  MOVK(x6, 0x3100, 48);
+  AMX(5, x6); // 13843 stz z49, [out+46912]                         s_times_a.py:54
+  ADD(x10, x6, 1952);
+  MOVK(x10, 0x3300, 48);
+  AMX(5, x10); // 13844 stz z51, [out+48864]                         s_times_a.py:54
+  ADD(x11, x6, 3904);
+  MOVK(x11, 0x3500, 48);
+  AMX(5, x11); // 13845 stz z53, [out+50816]                         s_times_a.py:54
+  ADD(x15, x10, 3904);
+  MOVK(x15, 0x3700, 48);
+  AMX(5, x15); // 13846 stz z55, [out+52768]                         s_times_a.py:54
+  ADD(x12, x11, 3904);
+  MOVK(x12, 0x3900, 48);
+  AMX(5, x12); // 13847 stz z57, [out+54720]                         s_times_a.py:54
+  ADD(x7, x12, 1952);
+  MOVK(x7, 0x3b00, 48);
+  AMX(5, x7); // 13848 stz z59, [out+56672]                         s_times_a.py:54
+  ADD(x5, x12, 3904);
+  MOVK(x5, 0x3d00, 48);
+  AMX(5, x5); // 13849 stz z61, [out+58624]                         s_times_a.py:54
+  ADD(x14, x5, 1952);
+  MOVK(x14, 0x3f00, 48);
+  AMX(5, x14); // 13850 stz z63, [out+60576]                         s_times_a.py:54
+  ADD(x16, x0, 128);
+  AMX(5, x16); // 13851 stz z0, [out+128]                            s_times_a.py:54
+  ADD(x13, x0, 2080);
+  MOVK(x13, 0x200, 48);
+  AMX(5, x13); // 13852 stz z2, [out+2080]                           s_times_a.py:54
+  ADD(x8, x0, 4032);
+  MOVK(x8, 0x400, 48);
+  AMX(5, x8); // 13853 stz z4, [out+4032]                           s_times_a.py:54
+  ADD(x9, x8, 1952);
+  MOVK(x9, 0x600, 48);
+  AMX(5, x9); // 13854 stz z6, [out+5984]                           s_times_a.py:54
+  ADD(x6, x8, 3904);
+  MOVK(x6, 0x800, 48);
+  AMX(5, x6); // 13855 stz z8, [out+7936]                           s_times_a.py:54
+  ADD(x10, x6, 1952);
+  MOVK(x10, 0xa00, 48);
+  AMX(5, x10); // 13856 stz z10, [out+9888]                          s_times_a.py:54
+  ADD(x11, x6, 3904);
+  MOVK(x11, 0xc00, 48);
+  AMX(5, x11); // 13857 stz z12, [out+11840]                         s_times_a.py:54
+  ADD(x15, x10, 3904);
+  MOVK(x15, 0xe00, 48);
+  AMX(5, x15); // 13858 stz z14, [out+13792]                         s_times_a.py:54
+  ADD(x12, x11, 3904);
+  MOVK(x12, 0x1000, 48);
+  AMX(5, x12); // 13859 stz z16, [out+15744]                         s_times_a.py:54
+  ADD(x7, x12, 1952);
+  MOVK(x7, 0x1200, 48);
+  AMX(5, x7); // 13860 stz z18, [out+17696]                         s_times_a.py:54
+  ADD(x5, x12, 3904);
+  MOVK(x5, 0x1400, 48);
+  AMX(5, x5); // 13861 stz z20, [out+19648]                         s_times_a.py:54
+  ADD(x14, x5, 1952);
+  MOVK(x14, 0x1600, 48);
+  AMX(5, x14); // 13862 stz z22, [out+21600]                         s_times_a.py:54
+  ADD(x16, x5, 3904);
+  MOVK(x16, 0x1800, 48);
+  AMX(5, x16); // 13863 stz z24, [out+23552]                         s_times_a.py:54
+  ADD(x13, x14, 3904);
+  MOVK(x13, 0x1a00, 48);
+  AMX(5, x13); // 13864 stz z26, [out+25504]                         s_times_a.py:54
+  ADD(x8, x16, 3904);
+  MOVK(x8, 0x1c00, 48);
+  AMX(5, x8); // 13865 stz z28, [out+27456]                         s_times_a.py:54
+  ADD(x9, x8, 1952);
+  MOVK(x9, 0x1e00, 48);
+  AMX(5, x9); // 13866 stz z30, [out+29408]                         s_times_a.py:54
+  ADD(x6, x8, 3904);
+  MOVK(x6, 0x2000, 48);
+  AMX(5, x6); // 13867 stz z32, [out+31360]                         s_times_a.py:54
+  ADD(x10, x6, 1952);
+  MOVK(x10, 0x2200, 48);
+  AMX(5, x10); // 13868 stz z34, [out+33312]                         s_times_a.py:54
+  ADD(x11, x6, 3904);
+  MOVK(x11, 0x2400, 48);
+  AMX(5, x11); // 13869 stz z36, [out+35264]                         s_times_a.py:54
+  ADD(x15, x10, 3904);
+  MOVK(x15, 0x2600, 48);
+  AMX(5, x15); // 13870 stz z38, [out+37216]                         s_times_a.py:54
+  ADD(x12, x11, 3904);
+  MOVK(x12, 0x2800, 48);
+  AMX(5, x12); // 13871 stz z40, [out+39168]                         s_times_a.py:54
+  ADD(x7, x12, 1952);
+  MOVK(x7, 0x2a00, 48);
+  AMX(5, x7); // 13872 stz z42, [out+41120]                         s_times_a.py:54
+  ADD(x5, x12, 3904);
+  MOVK(x5, 0x2c00, 48);
+  AMX(5, x5); // 13873 stz z44, [out+43072]                         s_times_a.py:54
+  ADD(x14, x5, 1952);
+  MOVK(x14, 0x2e00, 48);
+  AMX(5, x14); // 13874 stz z46, [out+45024]                         s_times_a.py:54
+  ADD(x16, x5, 3904);
+  MOVK(x16, 0x3000, 48);
+  AMX(5, x16); // 13875 stz z48, [out+46976]                         s_times_a.py:54
+  ADD(x13, x14, 3904);
+  MOVK(x13, 0x3200, 48);
+  AMX(5, x13); // 13876 stz z50, [out+48928]                         s_times_a.py:54
+  ADD(x8, x16, 3904);
+  MOVK(x8, 0x3400, 48);
+  AMX(5, x8); // 13877 stz z52, [out+50880]                         s_times_a.py:54
+  ADD(x9, x8, 1952);
+  MOVK(x9, 0x3600, 48);
+  AMX(5, x9); // 13878 stz z54, [out+52832]                         s_times_a.py:54
+  ADD(x6, x8, 3904);
+  MOVK(x6, 0x3800, 48);
+  AMX(5, x6); // 13879 stz z56, [out+54784]                         s_times_a.py:54
+  ADD(x10, x6, 1952);
+  MOVK(x10, 0x3a00, 48);
+  AMX(5, x10); // 13880 stz z58, [out+56736]                         s_times_a.py:54
+  ADD(x11, x6, 3904);
+  MOVK(x11, 0x3c00, 48);
+  AMX(5, x11); // 13881 stz z60, [out+58688]                         s_times_a.py:54
+  ADD(x15, x10, 3904);
+  MOVK(x15, 0x3e00, 48);
+  AMX(5, x15); // 13882 stz z62, [out+60640]                         s_times_a.py:54
+  MOVZ(x12, 0xe, 0);
+  do { // for i0 < 14
+    MOVZ(x5, 0x7a0, 0);
+    MOVK(x5, 0x100, 48);
+    ADD_REGISTER(x7, x3, x5);
+    MOVZ(x14, 0x80, 0);
+    MSUB(x7, x12, x14, x7);
+    AMX(4, x7); // 13883 ldz z1, [e+128*i0+160]                       s_times_a.py:48
+    ADD(x16, x7, 1952);
+    MOVK(x16, 0x300, 48);
+    AMX(4, x16); // 13884 ldz z3, [e+128*i0+2112]                      s_times_a.py:48
+    ADD(x13, x7, 3904);
+    MOVK(x13, 0x500, 48);
+    AMX(4, x13); // 13885 ldz z5, [e+128*i0+4064]                      s_times_a.py:48
+    ADD(x8, x13, 1952);
+    MOVK(x8, 0x700, 48);
+    AMX(4, x8); // 13886 ldz z7, [e+128*i0+6016]                      s_times_a.py:48
+    ADD(x9, x13, 3904);
+    MOVK(x9, 0x900, 48);
+    AMX(4, x9); // 13887 ldz z9, [e+128*i0+7968]                      s_times_a.py:48
+    ADD(x6, x8, 3904);
+    MOVK(x6, 0xb00, 48);
+    AMX(4, x6); // 13888 ldz z11, [e+128*i0+9920]                     s_times_a.py:48
+    ADD(x10, x9, 3904);
     MOVK(x10, 0xd00, 48);
-    AMX(5, x10); // 21873 stz z13, [out+128*i0+11872]                  s_times_a.py:43
-    ADD(x14, x10, 1952);
-    MOVK(x14, 0xf00, 48);
-    AMX(5, x14); // 21874 stz z15, [out+128*i0+13824]                  s_times_a.py:43
+    AMX(4, x10); // 13889 ldz z13, [e+128*i0+11872]                    s_times_a.py:48
+    ADD(x11, x6, 3904);
+    MOVK(x11, 0xf00, 48);
+    AMX(4, x11); // 13890 ldz z15, [e+128*i0+13824]                    s_times_a.py:48
     ADD(x15, x10, 3904);
     MOVK(x15, 0x1100, 48);
-    AMX(5, x15); // 21875 stz z17, [out+128*i0+15776]                  s_times_a.py:43
+    AMX(4, x15); // 13891 ldz z17, [e+128*i0+15776]                    s_times_a.py:48
+    ADD(x5, x11, 3904);
+    MOVK(x5, 0x1300, 48);
+    AMX(4, x5); // 13892 ldz z19, [e+128*i0+17728]                    s_times_a.py:48
+    ADD(x14, x15, 3904);
+    MOVK(x14, 0x1500, 48);
+    AMX(4, x14); // 13893 ldz z21, [e+128*i0+19680]                    s_times_a.py:48
+    ADD(x7, x5, 3904);
+    MOVK(x7, 0x1700, 48);
+    AMX(4, x7); // 13894 ldz z23, [e+128*i0+21632]                    s_times_a.py:48
     ADD(x16, x14, 3904);
-    MOVK(x16, 0x1300, 48);
-    AMX(5, x16); // 21876 stz z19, [out+128*i0+17728]                  s_times_a.py:43
-    ADD(x11, x15, 3904);
-    MOVK(x11, 0x1500, 48);
-    AMX(5, x11); // 21877 stz z21, [out+128*i0+19680]                  s_times_a.py:43
-    ADD(x6, x11, 1952);
-    MOVK(x6, 0x1700, 48);
-    AMX(5, x6); // 21878 stz z23, [out+128*i0+21632]                  s_times_a.py:43
-    ADD(x12, x11, 3904);
-    MOVK(x12, 0x1900, 48);
-    AMX(5, x12); // 21879 stz z25, [out+128*i0+23584]                  s_times_a.py:43
-    ADD(x5, x6, 3904);
-    MOVK(x5, 0x1b00, 48);
-    AMX(5, x5); // 21880 stz z27, [out+128*i0+25536]                  s_times_a.py:43
-    ADD(x7, x12, 3904);
-    MOVK(x7, 0x1d00, 48);
-    AMX(5, x7); // 21881 stz z29, [out+128*i0+27488]                  s_times_a.py:43
-    ADD(x8, x5, 3904);
-    MOVK(x8, 0x1f00, 48);
-    AMX(5, x8); // 21882 stz z31, [out+128*i0+29440]                  s_times_a.py:43
+    MOVK(x16, 0x1900, 48);
+    AMX(4, x16); // 13895 ldz z25, [e+128*i0+23584]                    s_times_a.py:48
     ADD(x13, x7, 3904);
-    MOVK(x13, 0x2100, 48);
-    AMX(5, x13); // 21883 stz z33, [out+128*i0+31392]                  s_times_a.py:43
-    ADD(x10, x8, 3904);
+    MOVK(x13, 0x1b00, 48);
+    AMX(4, x13); // 13896 ldz z27, [e+128*i0+25536]                    s_times_a.py:48
+    ADD(x8, x16, 3904);
+    MOVK(x8, 0x1d00, 48);
+    AMX(4, x8); // 13897 ldz z29, [e+128*i0+27488]                    s_times_a.py:48
+    ADD(x9, x8, 1952);
+    MOVK(x9, 0x1f00, 48);
+    AMX(4, x9); // 13898 ldz z31, [e+128*i0+29440]                    s_times_a.py:48
+    ADD(x6, x8, 3904);
+    MOVK(x6, 0x2100, 48);
+    AMX(4, x6); // 13899 ldz z33, [e+128*i0+31392]                    s_times_a.py:48
+    ADD(x10, x6, 1952);
     MOVK(x10, 0x2300, 48);
-    AMX(5, x10); // 21884 stz z35, [out+128*i0+33344]                  s_times_a.py:43
-    ADD(x14, x13, 3904);
-    MOVK(x14, 0x2500, 48);
-    AMX(5, x14); // 21885 stz z37, [out+128*i0+35296]                  s_times_a.py:43
+    AMX(4, x10); // 13900 ldz z35, [e+128*i0+33344]                    s_times_a.py:48
+    ADD(x11, x6, 3904);
+    MOVK(x11, 0x2500, 48);
+    AMX(4, x11); // 13901 ldz z37, [e+128*i0+35296]                    s_times_a.py:48
     ADD(x15, x10, 3904);
     MOVK(x15, 0x2700, 48);
-    AMX(5, x15); // 21886 stz z39, [out+128*i0+37248]                  s_times_a.py:43
-    ADD(x16, x14, 3904);
-    MOVK(x16, 0x2900, 48);
-    AMX(5, x16); // 21887 stz z41, [out+128*i0+39200]                  s_times_a.py:43
-    ADD(x11, x15, 3904);
-    MOVK(x11, 0x2b00, 48);
-    AMX(5, x11); // 21888 stz z43, [out+128*i0+41152]                  s_times_a.py:43
-    ADD(x6, x16, 3904);
-    MOVK(x6, 0x2d00, 48);
-    AMX(5, x6); // 21889 stz z45, [out+128*i0+43104]                  s_times_a.py:43
-    ADD(x12, x6, 1952);
-    MOVK(x12, 0x2f00, 48);
-    AMX(5, x12); // 21890 stz z47, [out+128*i0+45056]                  s_times_a.py:43
-    ADD(x5, x6, 3904);
-    MOVK(x5, 0x3100, 48);
-    AMX(5, x5); // 21891 stz z49, [out+128*i0+47008]                  s_times_a.py:43
-    ADD(x7, x5, 1952);
-    MOVK(x7, 0x3300, 48);
-    AMX(5, x7); // 21892 stz z51, [out+128*i0+48960]                  s_times_a.py:43
-    ADD(x8, x5, 3904);
-    MOVK(x8, 0x3500, 48);
-    AMX(5, x8); // 21893 stz z53, [out+128*i0+50912]                  s_times_a.py:43
+    AMX(4, x15); // 13902 ldz z39, [e+128*i0+37248]                    s_times_a.py:48
+    ADD(x5, x11, 3904);
+    MOVK(x5, 0x2900, 48);
+    AMX(4, x5); // 13903 ldz z41, [e+128*i0+39200]                    s_times_a.py:48
+    ADD(x14, x5, 1952);
+    MOVK(x14, 0x2b00, 48);
+    AMX(4, x14); // 13904 ldz z43, [e+128*i0+41152]                    s_times_a.py:48
+    ADD(x7, x5, 3904);
+    MOVK(x7, 0x2d00, 48);
+    AMX(4, x7); // 13905 ldz z45, [e+128*i0+43104]                    s_times_a.py:48
+    ADD(x16, x7, 1952);
+    MOVK(x16, 0x2f00, 48);
+    AMX(4, x16); // 13906 ldz z47, [e+128*i0+45056]                    s_times_a.py:48
     ADD(x13, x7, 3904);
-    MOVK(x13, 0x3700, 48);
-    AMX(5, x13); // 21894 stz z55, [out+128*i0+52864]                  s_times_a.py:43
-    ADD(x10, x8, 3904);
+    MOVK(x13, 0x3100, 48);
+    AMX(4, x13); // 13907 ldz z49, [e+128*i0+47008]                    s_times_a.py:48
+    ADD(x8, x13, 1952);
+    MOVK(x8, 0x3300, 48);
+    AMX(4, x8); // 13908 ldz z51, [e+128*i0+48960]                    s_times_a.py:48
+    ADD(x9, x13, 3904);
+    MOVK(x9, 0x3500, 48);
+    AMX(4, x9); // 13909 ldz z53, [e+128*i0+50912]                    s_times_a.py:48
+    ADD(x6, x8, 3904);
+    MOVK(x6, 0x3700, 48);
+    AMX(4, x6); // 13910 ldz z55, [e+128*i0+52864]                    s_times_a.py:48
+    ADD(x10, x9, 3904);
     MOVK(x10, 0x3900, 48);
-    AMX(5, x10); // 21895 stz z57, [out+128*i0+54816]                  s_times_a.py:43
-    ADD(x14, x10, 1952);
-    MOVK(x14, 0x3b00, 48);
-    AMX(5, x14); // 21896 stz z59, [out+128*i0+56768]                  s_times_a.py:43
+    AMX(4, x10); // 13911 ldz z57, [e+128*i0+54816]                    s_times_a.py:48
+    ADD(x11, x6, 3904);
+    MOVK(x11, 0x3b00, 48);
+    AMX(4, x11); // 13912 ldz z59, [e+128*i0+56768]                    s_times_a.py:48
     ADD(x15, x10, 3904);
     MOVK(x15, 0x3d00, 48);
-    AMX(5, x15); // 21897 stz z61, [out+128*i0+58720]                  s_times_a.py:43
+    AMX(4, x15); // 13913 ldz z61, [e+128*i0+58720]                    s_times_a.py:48
+    ADD(x5, x11, 3904);
+    MOVK(x5, 0x3f00, 48);
+    AMX(4, x5); // 13914 ldz z63, [e+128*i0+60672]                    s_times_a.py:48
+    ADD(x14, x7, -1920);
+    ADD(x14, x14, -40960);
+    MOVK(x14, 0x0, 48);
+    AMX(4, x14); // 13915 ldz z0, [e+128*i0+224]                       s_times_a.py:48
+    ADD(x7, x14, 1952);
+    MOVK(x7, 0x200, 48);
+    AMX(4, x7); // 13916 ldz z2, [e+128*i0+2176]                      s_times_a.py:48
     ADD(x16, x14, 3904);
-    MOVK(x16, 0x3f00, 48);
-    AMX(5, x16); // 21898 stz z63, [out+128*i0+60672]                  s_times_a.py:43
-    ADD(x11, x6, -1920);
-    ADD(x11, x11, -40960);
-    MOVK(x11, 0x0, 48);
-    AMX(5, x11); // 21899 stz z0, [out+128*i0+224]                     s_times_a.py:43
-    ADD(x6, x11, 1952);
-    MOVK(x6, 0x200, 48);
-    AMX(5, x6); // 21900 stz z2, [out+128*i0+2176]                    s_times_a.py:43
-    ADD(x12, x11, 3904);
-    MOVK(x12, 0x400, 48);
-    AMX(5, x12); // 21901 stz z4, [out+128*i0+4128]                    s_times_a.py:43
-    ADD(x5, x6, 3904);
-    MOVK(x5, 0x600, 48);
-    AMX(5, x5); // 21902 stz z6, [out+128*i0+6080]                    s_times_a.py:43
-    ADD(x7, x12, 3904);
-    MOVK(x7, 0x800, 48);
-    AMX(5, x7); // 21903 stz z8, [out+128*i0+8032]                    s_times_a.py:43
-    ADD(x8, x5, 3904);
-    MOVK(x8, 0xa00, 48);
-    AMX(5, x8); // 21904 stz z10, [out+128*i0+9984]                   s_times_a.py:43
+    MOVK(x16, 0x400, 48);
+    AMX(4, x16); // 13917 ldz z4, [e+128*i0+4128]                      s_times_a.py:48
     ADD(x13, x7, 3904);
-    MOVK(x13, 0xc00, 48);
-    AMX(5, x13); // 21905 stz z12, [out+128*i0+11936]                  s_times_a.py:43
-    ADD(x10, x8, 3904);
+    MOVK(x13, 0x600, 48);
+    AMX(4, x13); // 13918 ldz z6, [e+128*i0+6080]                      s_times_a.py:48
+    ADD(x8, x16, 3904);
+    MOVK(x8, 0x800, 48);
+    AMX(4, x8); // 13919 ldz z8, [e+128*i0+8032]                      s_times_a.py:48
+    ADD(x9, x8, 1952);
+    MOVK(x9, 0xa00, 48);
+    AMX(4, x9); // 13920 ldz z10, [e+128*i0+9984]                     s_times_a.py:48
+    ADD(x6, x8, 3904);
+    MOVK(x6, 0xc00, 48);
+    AMX(4, x6); // 13921 ldz z12, [e+128*i0+11936]                    s_times_a.py:48
+    ADD(x10, x6, 1952);
     MOVK(x10, 0xe00, 48);
-    AMX(5, x10); // 21906 stz z14, [out+128*i0+13888]                  s_times_a.py:43
-    ADD(x14, x13, 3904);
-    MOVK(x14, 0x1000, 48);
-    AMX(5, x14); // 21907 stz z16, [out+128*i0+15840]                  s_times_a.py:43
+    AMX(4, x10); // 13922 ldz z14, [e+128*i0+13888]                    s_times_a.py:48
+    ADD(x11, x6, 3904);
+    MOVK(x11, 0x1000, 48);
+    AMX(4, x11); // 13923 ldz z16, [e+128*i0+15840]                    s_times_a.py:48
     ADD(x15, x10, 3904);
     MOVK(x15, 0x1200, 48);
-    AMX(5, x15); // 21908 stz z18, [out+128*i0+17792]                  s_times_a.py:43
-    ADD(x16, x14, 3904);
-    MOVK(x16, 0x1400, 48);
-    AMX(5, x16); // 21909 stz z20, [out+128*i0+19744]                  s_times_a.py:43
-    ADD(x11, x15, 3904);
-    MOVK(x11, 0x1600, 48);
-    AMX(5, x11); // 21910 stz z22, [out+128*i0+21696]                  s_times_a.py:43
-    ADD(x6, x16, 3904);
-    MOVK(x6, 0x1800, 48);
-    AMX(5, x6); // 21911 stz z24, [out+128*i0+23648]                  s_times_a.py:43
-    ADD(x12, x6, 1952);
-    MOVK(x12, 0x1a00, 48);
-    AMX(5, x12); // 21912 stz z26, [out+128*i0+25600]                  s_times_a.py:43
-    ADD(x5, x6, 3904);
-    MOVK(x5, 0x1c00, 48);
-    AMX(5, x5); // 21913 stz z28, [out+128*i0+27552]                  s_times_a.py:43
-    ADD(x7, x5, 1952);
-    MOVK(x7, 0x1e00, 48);
-    AMX(5, x7); // 21914 stz z30, [out+128*i0+29504]                  s_times_a.py:43
-    ADD(x8, x5, 3904);
-    MOVK(x8, 0x2000, 48);
-    AMX(5, x8); // 21915 stz z32, [out+128*i0+31456]                  s_times_a.py:43
+    AMX(4, x15); // 13924 ldz z18, [e+128*i0+17792]                    s_times_a.py:48
+    ADD(x5, x11, 3904);
+    MOVK(x5, 0x1400, 48);
+    AMX(4, x5); // 13925 ldz z20, [e+128*i0+19744]                    s_times_a.py:48
+    ADD(x14, x5, 1952);
+    MOVK(x14, 0x1600, 48);
+    AMX(4, x14); // 13926 ldz z22, [e+128*i0+21696]                    s_times_a.py:48
+    ADD(x7, x5, 3904);
+    MOVK(x7, 0x1800, 48);
+    AMX(4, x7); // 13927 ldz z24, [e+128*i0+23648]                    s_times_a.py:48
+    ADD(x16, x7, 1952);
+    MOVK(x16, 0x1a00, 48);
+    AMX(4, x16); // 13928 ldz z26, [e+128*i0+25600]                    s_times_a.py:48
     ADD(x13, x7, 3904);
-    MOVK(x13, 0x2200, 48);
-    AMX(5, x13); // 21916 stz z34, [out+128*i0+33408]                  s_times_a.py:43
-    ADD(x10, x8, 3904);
+    MOVK(x13, 0x1c00, 48);
+    AMX(4, x13); // 13929 ldz z28, [e+128*i0+27552]                    s_times_a.py:48
+    ADD(x8, x13, 1952);
+    MOVK(x8, 0x1e00, 48);
+    AMX(4, x8); // 13930 ldz z30, [e+128*i0+29504]                    s_times_a.py:48
+    ADD(x9, x13, 3904);
+    MOVK(x9, 0x2000, 48);
+    AMX(4, x9); // 13931 ldz z32, [e+128*i0+31456]                    s_times_a.py:48
+    ADD(x6, x8, 3904);
+    MOVK(x6, 0x2200, 48);
+    AMX(4, x6); // 13932 ldz z34, [e+128*i0+33408]                    s_times_a.py:48
+    ADD(x10, x9, 3904);
     MOVK(x10, 0x2400, 48);
-    AMX(5, x10); // 21917 stz z36, [out+128*i0+35360]                  s_times_a.py:43
-    ADD(x14, x10, 1952);
-    MOVK(x14, 0x2600, 48);
-    AMX(5, x14); // 21918 stz z38, [out+128*i0+37312]                  s_times_a.py:43
+    AMX(4, x10); // 13933 ldz z36, [e+128*i0+35360]                    s_times_a.py:48
+    ADD(x11, x6, 3904);
+    MOVK(x11, 0x2600, 48);
+    AMX(4, x11); // 13934 ldz z38, [e+128*i0+37312]                    s_times_a.py:48
     ADD(x15, x10, 3904);
     MOVK(x15, 0x2800, 48);
-    AMX(5, x15); // 21919 stz z40, [out+128*i0+39264]                  s_times_a.py:43
-    ADD(x16, x14, 3904);
-    MOVK(x16, 0x2a00, 48);
-    AMX(5, x16); // 21920 stz z42, [out+128*i0+41216]                  s_times_a.py:43
-    ADD(x11, x15, 3904);
-    MOVK(x11, 0x2c00, 48);
-    AMX(5, x11); // 21921 stz z44, [out+128*i0+43168]                  s_times_a.py:43
-    ADD(x6, x11, 1952);
-    MOVK(x6, 0x2e00, 48);
-    AMX(5, x6); // 21922 stz z46, [out+128*i0+45120]                  s_times_a.py:43
-    ADD(x12, x11, 3904);
-    MOVK(x12, 0x3000, 48);
-    AMX(5, x12); // 21923 stz z48, [out+128*i0+47072]                  s_times_a.py:43
-    ADD(x5, x6, 3904);
-    MOVK(x5, 0x3200, 48);
-    AMX(5, x5); // 21924 stz z50, [out+128*i0+49024]                  s_times_a.py:43
-    ADD(x7, x12, 3904);
-    MOVK(x7, 0x3400, 48);
-    AMX(5, x7); // 21925 stz z52, [out+128*i0+50976]                  s_times_a.py:43
-    ADD(x8, x5, 3904);
-    MOVK(x8, 0x3600, 48);
-    AMX(5, x8); // 21926 stz z54, [out+128*i0+52928]                  s_times_a.py:43
-    ADD(x13, x7, 3904);
-    MOVK(x13, 0x3800, 48);
-    AMX(5, x13); // 21927 stz z56, [out+128*i0+54880]                  s_times_a.py:43
+    AMX(4, x15); // 13935 ldz z40, [e+128*i0+39264]                    s_times_a.py:48
+    ADD(x5, x11, 3904);
+    MOVK(x5, 0x2a00, 48);
+    AMX(4, x5); // 13936 ldz z42, [e+128*i0+41216]                    s_times_a.py:48
+    ADD(x14, x15, 3904);
+    MOVK(x14, 0x2c00, 48);
+    AMX(4, x14); // 13937 ldz z44, [e+128*i0+43168]                    s_times_a.py:48
+    ADD(x7, x2, 1952);
+    MOVZ(x16, 0x80, 0);
+    MSUB(x7, x12, x16, x7);
+    AMX(0, x7); // 13926 ldx x0, [a+128*i0+160]                       s_times_a.py:51
+    ADD(x13, x5, 3904);
+    MOVK(x13, 0x2e00, 48);
+    AMX(4, x13); // 13938 ldz z46, [e+128*i0+45120]                    s_times_a.py:48
+    ADD(x8, x14, 3904);
+    MOVK(x8, 0x3000, 48);
+    AMX(4, x8); // 13939 ldz z48, [e+128*i0+47072]                    s_times_a.py:48
+    ADD(x9, x4, 0);
+    MOVK(x9, 0x4000, 48);
+    AMX(1, x9); // 13928 ldy y0,y1, [scratch]                         layout.py:101
+    ADD(x6, x8, 1952);
+    MOVK(x6, 0x3200, 48);
+    AMX(4, x6); // 13940 ldz z50, [e+128*i0+49024]                    s_times_a.py:48
     ADD(x10, x8, 3904);
-    MOVK(x10, 0x3a00, 48);
-    AMX(5, x10); // 21928 stz z58, [out+128*i0+56832]                  s_times_a.py:43
-    ADD(x14, x13, 3904);
-    MOVK(x14, 0x3c00, 48);
-    AMX(5, x14); // 21929 stz z60, [out+128*i0+58784]                  s_times_a.py:43
-    ADD(x15, x10, 3904);
-    MOVK(x15, 0x3e00, 48);
-    AMX(5, x15); // 21930 stz z62, [out+128*i0+60736]                  s_times_a.py:43
-  } while (AGAIN(x9));
+    MOVK(x10, 0x3400, 48);
+    AMX(4, x10); // 13941 ldz z52, [e+128*i0+50976]                    s_times_a.py:48
+    ADD(x11, x7, 64);
+    MOVK(x11, 0x100, 48);
+    AMX(0, x11); // 13930 ldx x1, [a+128*i0+224]                       s_times_a.py:51
+    ADD(x15, x6, 3904);
+    MOVK(x15, 0x3600, 48);
+    AMX(4, x15); // 13942 ldz z54, [e+128*i0+52928]                    s_times_a.py:48
+    ADD(x5, x10, 3904);
+    MOVK(x5, 0x3800, 48);
+    AMX(4, x5); // 13943 ldz z56, [e+128*i0+54880]                    s_times_a.py:48
+    ADD(x14, x7, 1952);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); // 13932 ldx x2, [a+128*i0+2112]                      s_times_a.py:51
+    ADD(x16, x5, 1952);
+    MOVK(x16, 0x3a00, 48);
+    AMX(4, x16); // 13944 ldz z58, [e+128*i0+56832]                    s_times_a.py:48
+    ADD(x7, x7, 2016);
+    MOVK(x7, 0x300, 48);
+    AMX(0, x7); // 13933 ldx x3, [a+128*i0+2176]                      s_times_a.py:51
+    ADD(x13, x5, 3904);
+    MOVK(x13, 0x3c00, 48);
+    AMX(4, x13); // 13945 ldz z60, [e+128*i0+58784]                    s_times_a.py:48
+    ADD(x8, x13, 1952);
+    MOVK(x8, 0x3e00, 48);
+    AMX(4, x8); // 13946 ldz z62, [e+128*i0+60736]                    s_times_a.py:48
+    MOVZ(x9, 0x10, 16);
+    AMX(14, x9); // 13947 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:51
+    MOVZ(x6, 0x1, 16);
+    AMX(14, x6); // 13951 mac16 z[0::2] += x[64] (*) y[0]              s_times_a.py:51
+    MOVZ(x10, 0x40, 0);
+    MOVK(x10, 0x12, 16);
+    AMX(14, x10); // 13955 mac16 z[1::2] += x[128] (*) y[64]            s_times_a.py:51
+    ADD(x11, x7, 1888);
+    MOVK(x11, 0x0, 48);
+    ADD(x15, x4, 128);
+    MOVK(x15, 0x4000, 48);
+    ADD(x5, x10, -983040);
+    MOVZ(x14, 0x1e7, 0);
+    do { // for i1 < 487
+      AMX(0, x11); // 13938 ldx x0, [a+128*i0+3904*i1+4064]              s_times_a.py:51
+      AMX(14, x5); // 13959 mac16 z[0::2] += x[192] (*) y[64]            s_times_a.py:51
+      AMX(1, x15); // 13940 ldy y0,y1, [scratch+128*i1+128]              layout.py:101
+      ADD(x16, x11, 64);
+      MOVK(x16, 0x100, 48);
+      AMX(0, x16); // 13942 ldx x1, [a+128*i0+3904*i1+4128]              s_times_a.py:51
+      ADD(x7, x11, 1952);
+      MOVK(x7, 0x200, 48);
+      AMX(0, x7); // 13944 ldx x2, [a+128*i0+3904*i1+6016]              s_times_a.py:51
+      AMX(14, x9); // 13963 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:51
+      AMX(14, x6); // 13967 mac16 z[0::2] += x[64] (*) y[0]              s_times_a.py:51
+      ADD(x13, x11, 2016);
+      MOVK(x13, 0x300, 48);
+      AMX(0, x13); // 13945 ldx x3, [a+128*i0+3904*i1+6080]              s_times_a.py:51
+      AMX(14, x10); // 13971 mac16 z[1::2] += x[128] (*) y[64]            s_times_a.py:51
+      ADD(x11, x11, 3904);
+      ADD(x15, x15, 128);
+    } while (AGAIN(x14));
+    AMX(14, x5); // 21751 mac16 z[0::2] += x[192] (*) y[64]            s_times_a.py:51
+    MOVZ(x14, 0x7a0, 0);
+    MOVK(x14, 0x100, 48);
+    ADD_REGISTER(x8, x0, x14);
+    MOVZ(x11, 0x80, 0);
+    MSUB(x8, x12, x11, x8);
+    AMX(5, x8); // 21757 stz z1, [out+128*i0+160]                     s_times_a.py:54
+    ADD(x15, x8, 1952);
+    MOVK(x15, 0x300, 48);
+    AMX(5, x15); // 21758 stz z3, [out+128*i0+2112]                    s_times_a.py:54
+    ADD(x16, x8, 3904);
+    MOVK(x16, 0x500, 48);
+    AMX(5, x16); // 21759 stz z5, [out+128*i0+4064]                    s_times_a.py:54
+    ADD(x7, x15, 3904);
+    MOVK(x7, 0x700, 48);
+    AMX(5, x7); // 21760 stz z7, [out+128*i0+6016]                    s_times_a.py:54
+    ADD(x9, x16, 3904);
+    MOVK(x9, 0x900, 48);
+    AMX(5, x9); // 21761 stz z9, [out+128*i0+7968]                    s_times_a.py:54
+    ADD(x6, x7, 3904);
+    MOVK(x6, 0xb00, 48);
+    AMX(5, x6); // 21762 stz z11, [out+128*i0+9920]                   s_times_a.py:54
+    ADD(x13, x9, 3904);
+    MOVK(x13, 0xd00, 48);
+    AMX(5, x13); // 21763 stz z13, [out+128*i0+11872]                  s_times_a.py:54
+    ADD(x10, x6, 3904);
+    MOVK(x10, 0xf00, 48);
+    AMX(5, x10); // 21764 stz z15, [out+128*i0+13824]                  s_times_a.py:54
+    ADD(x5, x13, 3904);
+    MOVK(x5, 0x1100, 48);
+    AMX(5, x5); // 21765 stz z17, [out+128*i0+15776]                  s_times_a.py:54
+    ADD(x14, x5, 1952);
+    MOVK(x14, 0x1300, 48);
+    AMX(5, x14); // 21766 stz z19, [out+128*i0+17728]                  s_times_a.py:54
+    ADD(x11, x5, 3904);
+    MOVK(x11, 0x1500, 48);
+    AMX(5, x11); // 21767 stz z21, [out+128*i0+19680]                  s_times_a.py:54
+    ADD(x8, x11, 1952);
+    MOVK(x8, 0x1700, 48);
+    AMX(5, x8); // 21768 stz z23, [out+128*i0+21632]                  s_times_a.py:54
+    ADD(x15, x11, 3904);
+    MOVK(x15, 0x1900, 48);
+    AMX(5, x15); // 21769 stz z25, [out+128*i0+23584]                  s_times_a.py:54
+    ADD(x16, x8, 3904);
+    MOVK(x16, 0x1b00, 48);
+    AMX(5, x16); // 21770 stz z27, [out+128*i0+25536]                  s_times_a.py:54
+    ADD(x7, x15, 3904);
+    MOVK(x7, 0x1d00, 48);
+    AMX(5, x7); // 21771 stz z29, [out+128*i0+27488]                  s_times_a.py:54
+    ADD(x9, x7, 1952);
+    MOVK(x9, 0x1f00, 48);
+    AMX(5, x9); // 21772 stz z31, [out+128*i0+29440]                  s_times_a.py:54
+    ADD(x6, x7, 3904);
+    MOVK(x6, 0x2100, 48);
+    AMX(5, x6); // 21773 stz z33, [out+128*i0+31392]                  s_times_a.py:54
+    ADD(x13, x6, 1952);
+    MOVK(x13, 0x2300, 48);
+    AMX(5, x13); // 21774 stz z35, [out+128*i0+33344]                  s_times_a.py:54
+    ADD(x10, x6, 3904);
+    MOVK(x10, 0x2500, 48);
+    AMX(5, x10); // 21775 stz z37, [out+128*i0+35296]                  s_times_a.py:54
+    ADD(x5, x10, 1952);
+    MOVK(x5, 0x2700, 48);
+    AMX(5, x5); // 21776 stz z39, [out+128*i0+37248]                  s_times_a.py:54
+    ADD(x14, x10, 3904);
+    MOVK(x14, 0x2900, 48);
+    AMX(5, x14); // 21777 stz z41, [out+128*i0+39200]                  s_times_a.py:54
+    ADD(x11, x5, 3904);
+    MOVK(x11, 0x2b00, 48);
+    AMX(5, x11); // 21778 stz z43, [out+128*i0+41152]                  s_times_a.py:54
+    ADD(x8, x14, 3904);
+    MOVK(x8, 0x2d00, 48);
+    AMX(5, x8); // 21779 stz z45, [out+128*i0+43104]                  s_times_a.py:54
+    ADD(x15, x8, 1952);
+    MOVK(x15, 0x2f00, 48);
+    AMX(5, x15); // 21780 stz z47, [out+128*i0+45056]                  s_times_a.py:54
+    ADD(x16, x8, 3904);
+    MOVK(x16, 0x3100, 48);
+    AMX(5, x16); // 21781 stz z49, [out+128*i0+47008]                  s_times_a.py:54
+    ADD(x7, x15, 3904);
+    MOVK(x7, 0x3300, 48);
+    AMX(5, x7); // 21782 stz z51, [out+128*i0+48960]                  s_times_a.py:54
+    ADD(x9, x16, 3904);
+    MOVK(x9, 0x3500, 48);
+    AMX(5, x9); // 21783 stz z53, [out+128*i0+50912]                  s_times_a.py:54
+    ADD(x6, x7, 3904);
+    MOVK(x6, 0x3700, 48);
+    AMX(5, x6); // 21784 stz z55, [out+128*i0+52864]                  s_times_a.py:54
+    ADD(x13, x9, 3904);
+    MOVK(x13, 0x3900, 48);
+    AMX(5, x13); // 21785 stz z57, [out+128*i0+54816]                  s_times_a.py:54
+    ADD(x10, x6, 3904);
+    MOVK(x10, 0x3b00, 48);
+    AMX(5, x10); // 21786 stz z59, [out+128*i0+56768]                  s_times_a.py:54
+    ADD(x5, x13, 3904);
+    MOVK(x5, 0x3d00, 48);
+    AMX(5, x5); // 21787 stz z61, [out+128*i0+58720]                  s_times_a.py:54
+    ADD(x14, x5, 1952);
+    MOVK(x14, 0x3f00, 48);
+    AMX(5, x14); // 21788 stz z63, [out+128*i0+60672]                  s_times_a.py:54
+    ADD(x11, x8, -1920);
+    ADD(x11, x11, -40960);
+    MOVK(x11, 0x0, 48);
+    AMX(5, x11); // 21789 stz z0, [out+128*i0+224]                     s_times_a.py:54
+    ADD(x8, x11, 1952);
+    MOVK(x8, 0x200, 48);
+    AMX(5, x8); // 21790 stz z2, [out+128*i0+2176]                    s_times_a.py:54
+    ADD(x15, x11, 3904);
+    MOVK(x15, 0x400, 48);
+    AMX(5, x15); // 21791 stz z4, [out+128*i0+4128]                    s_times_a.py:54
+    ADD(x16, x8, 3904);
+    MOVK(x16, 0x600, 48);
+    AMX(5, x16); // 21792 stz z6, [out+128*i0+6080]                    s_times_a.py:54
+    ADD(x7, x15, 3904);
+    MOVK(x7, 0x800, 48);
+    AMX(5, x7); // 21793 stz z8, [out+128*i0+8032]                    s_times_a.py:54
+    ADD(x9, x7, 1952);
+    MOVK(x9, 0xa00, 48);
+    AMX(5, x9); // 21794 stz z10, [out+128*i0+9984]                   s_times_a.py:54
+    ADD(x6, x7, 3904);
+    MOVK(x6, 0xc00, 48);
+    AMX(5, x6); // 21795 stz z12, [out+128*i0+11936]                  s_times_a.py:54
+    ADD(x13, x6, 1952);
+    MOVK(x13, 0xe00, 48);
+    AMX(5, x13); // 21796 stz z14, [out+128*i0+13888]                  s_times_a.py:54
+    ADD(x10, x6, 3904);
+    MOVK(x10, 0x1000, 48);
+    AMX(5, x10); // 21797 stz z16, [out+128*i0+15840]                  s_times_a.py:54
+    ADD(x5, x10, 1952);
+    MOVK(x5, 0x1200, 48);
+    AMX(5, x5); // 21798 stz z18, [out+128*i0+17792]                  s_times_a.py:54
+    ADD(x14, x10, 3904);
+    MOVK(x14, 0x1400, 48);
+    AMX(5, x14); // 21799 stz z20, [out+128*i0+19744]                  s_times_a.py:54
+    ADD(x11, x5, 3904);
+    MOVK(x11, 0x1600, 48);
+    AMX(5, x11); // 21800 stz z22, [out+128*i0+21696]                  s_times_a.py:54
+    ADD(x8, x14, 3904);
+    MOVK(x8, 0x1800, 48);
+    AMX(5, x8); // 21801 stz z24, [out+128*i0+23648]                  s_times_a.py:54
+    ADD(x15, x8, 1952);
+    MOVK(x15, 0x1a00, 48);
+    AMX(5, x15); // 21802 stz z26, [out+128*i0+25600]                  s_times_a.py:54
+    ADD(x16, x8, 3904);
+    MOVK(x16, 0x1c00, 48);
+    AMX(5, x16); // 21803 stz z28, [out+128*i0+27552]                  s_times_a.py:54
+    ADD(x7, x15, 3904);
+    MOVK(x7, 0x1e00, 48);
+    AMX(5, x7); // 21804 stz z30, [out+128*i0+29504]                  s_times_a.py:54
+    ADD(x9, x16, 3904);
+    MOVK(x9, 0x2000, 48);
+    AMX(5, x9); // 21805 stz z32, [out+128*i0+31456]                  s_times_a.py:54
+    ADD(x6, x7, 3904);
+    MOVK(x6, 0x2200, 48);
+    AMX(5, x6); // 21806 stz z34, [out+128*i0+33408]                  s_times_a.py:54
+    ADD(x13, x9, 3904);
+    MOVK(x13, 0x2400, 48);
+    AMX(5, x13); // 21807 stz z36, [out+128*i0+35360]                  s_times_a.py:54
+    ADD(x10, x6, 3904);
+    MOVK(x10, 0x2600, 48);
+    AMX(5, x10); // 21808 stz z38, [out+128*i0+37312]                  s_times_a.py:54
+    ADD(x5, x13, 3904);
+    MOVK(x5, 0x2800, 48);
+    AMX(5, x5); // 21809 stz z40, [out+128*i0+39264]                  s_times_a.py:54
+    ADD(x14, x5, 1952);
+    MOVK(x14, 0x2a00, 48);
+    AMX(5, x14); // 21810 stz z42, [out+128*i0+41216]                  s_times_a.py:54
+    ADD(x11, x5, 3904);
+    MOVK(x11, 0x2c00, 48);
+    AMX(5, x11); // 21811 stz z44, [out+128*i0+43168]                  s_times_a.py:54
+    ADD(x8, x11, 1952);
+    MOVK(x8, 0x2e00, 48);
+    AMX(5, x8); // 21812 stz z46, [out+128*i0+45120]                  s_times_a.py:54
+    ADD(x15, x11, 3904);
+    MOVK(x15, 0x3000, 48);
+    AMX(5, x15); // 21813 stz z48, [out+128*i0+47072]                  s_times_a.py:54
+    ADD(x16, x8, 3904);
+    MOVK(x16, 0x3200, 48);
+    AMX(5, x16); // 21814 stz z50, [out+128*i0+49024]                  s_times_a.py:54
+    ADD(x7, x15, 3904);
+    MOVK(x7, 0x3400, 48);
+    AMX(5, x7); // 21815 stz z52, [out+128*i0+50976]                  s_times_a.py:54
+    ADD(x9, x7, 1952);
+    MOVK(x9, 0x3600, 48);
+    AMX(5, x9); // 21816 stz z54, [out+128*i0+52928]                  s_times_a.py:54
+    ADD(x6, x7, 3904);
+    MOVK(x6, 0x3800, 48);
+    AMX(5, x6); // 21817 stz z56, [out+128*i0+54880]                  s_times_a.py:54
+    ADD(x13, x6, 1952);
+    MOVK(x13, 0x3a00, 48);
+    AMX(5, x13); // 21818 stz z58, [out+128*i0+56832]                  s_times_a.py:54
+    ADD(x10, x6, 3904);
+    MOVK(x10, 0x3c00, 48);
+    AMX(5, x10); // 21819 stz z60, [out+128*i0+58784]                  s_times_a.py:54
+    ADD(x5, x10, 1952);
+    MOVK(x5, 0x3e00, 48);
+    AMX(5, x5); // 21820 stz z62, [out+128*i0+60736]                  s_times_a.py:54
+  } while (AGAIN(x12));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -2,7 +2,7 @@
 //
 // out = S·A + E (mod 2¹⁶), given Sᵀ, for four S stacked.
 //
-// Valid on M1, M2, M3, M4. Work 123008; 123411 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 123008; 123194 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sa4_976_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -148,106 +148,106 @@ __attribute__((noinline)) static void amx_frodo_sa4_976_paper_m1_body(uint64_t x
   MOVZ(x11, 0x0, 0);
   MOVZ(x12, 0x3d0, 0);
   do { // for i0 < 976
-    AMX(0, x9); //    10 ldx x0, [a+1952*i0]                          frodo.py:54
-    AMX(1, x10); //    12 ldy y0, [s_t+64*i0]                          frodo.py:54
-    AMX(14, x11); //    35 mac16 z[0::2] += x[0] (*) y[0]               frodo.py:54
+    AMX(0, x9); //    20 ldx x0, [a+1952*i0]                          frodo.py:54
+    AMX(1, x10); //    21 ldy y0, [s_t+64*i0]                          frodo.py:54
+    AMX(14, x11); //    32 mac16 z[0::2] += x[0] (*) y[0]               frodo.py:54
     ADD(x9, x9, 1952);
     ADD(x10, x10, 64);
   } while (AGAIN(x12));
-  AMX(5, x0); //  3949 stz z0, [out]                                frodo.py:56
+  AMX(5, x0); //  3942 stz z0, [out]                                frodo.py:56
   ADD(x13, x0, 1952);
   MOVK(x13, 0x200, 48);
-  AMX(5, x13); //  3950 stz z2, [out+1952]                           frodo.py:56
+  AMX(5, x13); //  3943 stz z2, [out+1952]                           frodo.py:56
   ADD(x14, x0, 3904);
   MOVK(x14, 0x400, 48);
-  AMX(5, x14); //  3951 stz z4, [out+3904]                           frodo.py:56
+  AMX(5, x14); //  3944 stz z4, [out+3904]                           frodo.py:56
   ADD(x15, x13, 3904);
   MOVK(x15, 0x600, 48);
-  AMX(5, x15); //  3952 stz z6, [out+5856]                           frodo.py:56
+  AMX(5, x15); //  3945 stz z6, [out+5856]                           frodo.py:56
   ADD(x16, x14, 3904);
   MOVK(x16, 0x800, 48);
-  AMX(5, x16); //  3953 stz z8, [out+7808]                           frodo.py:56
+  AMX(5, x16); //  3946 stz z8, [out+7808]                           frodo.py:56
   ADD(x4, x15, 3904);
   MOVK(x4, 0xa00, 48);
-  AMX(5, x4); //  3954 stz z10, [out+9760]                          frodo.py:56
+  AMX(5, x4); //  3947 stz z10, [out+9760]                          frodo.py:56
   ADD(x5, x16, 3904);
   MOVK(x5, 0xc00, 48);
-  AMX(5, x5); //  3955 stz z12, [out+11712]                         frodo.py:56
+  AMX(5, x5); //  3948 stz z12, [out+11712]                         frodo.py:56
   ADD(x6, x4, 3904);
   MOVK(x6, 0xe00, 48);
-  AMX(5, x6); //  3956 stz z14, [out+13664]                         frodo.py:56
+  AMX(5, x6); //  3949 stz z14, [out+13664]                         frodo.py:56
   ADD(x7, x5, 3904);
   MOVK(x7, 0x1000, 48);
-  AMX(5, x7); //  3957 stz z16, [out+15616]                         frodo.py:56
+  AMX(5, x7); //  3950 stz z16, [out+15616]                         frodo.py:56
   ADD(x8, x6, 3904);
   MOVK(x8, 0x1200, 48);
-  AMX(5, x8); //  3958 stz z18, [out+17568]                         frodo.py:56
+  AMX(5, x8); //  3951 stz z18, [out+17568]                         frodo.py:56
   ADD(x12, x7, 3904);
   MOVK(x12, 0x1400, 48);
-  AMX(5, x12); //  3959 stz z20, [out+19520]                         frodo.py:56
+  AMX(5, x12); //  3952 stz z20, [out+19520]                         frodo.py:56
   ADD(x9, x8, 3904);
   MOVK(x9, 0x1600, 48);
-  AMX(5, x9); //  3960 stz z22, [out+21472]                         frodo.py:56
+  AMX(5, x9); //  3953 stz z22, [out+21472]                         frodo.py:56
   ADD(x10, x12, 3904);
   MOVK(x10, 0x1800, 48);
-  AMX(5, x10); //  3961 stz z24, [out+23424]                         frodo.py:56
+  AMX(5, x10); //  3954 stz z24, [out+23424]                         frodo.py:56
   ADD(x11, x9, 3904);
   MOVK(x11, 0x1a00, 48);
-  AMX(5, x11); //  3962 stz z26, [out+25376]                         frodo.py:56
+  AMX(5, x11); //  3955 stz z26, [out+25376]                         frodo.py:56
   ADD(x13, x10, 3904);
   MOVK(x13, 0x1c00, 48);
-  AMX(5, x13); //  3963 stz z28, [out+27328]                         frodo.py:56
+  AMX(5, x13); //  3956 stz z28, [out+27328]                         frodo.py:56
   ADD(x14, x11, 3904);
   MOVK(x14, 0x1e00, 48);
-  AMX(5, x14); //  3964 stz z30, [out+29280]                         frodo.py:56
+  AMX(5, x14); //  3957 stz z30, [out+29280]                         frodo.py:56
   ADD(x15, x13, 3904);
   MOVK(x15, 0x2000, 48);
-  AMX(5, x15); //  3965 stz z32, [out+31232]                         frodo.py:56
+  AMX(5, x15); //  3958 stz z32, [out+31232]                         frodo.py:56
   ADD(x16, x14, 3904);
   MOVK(x16, 0x2200, 48);
-  AMX(5, x16); //  3966 stz z34, [out+33184]                         frodo.py:56
+  AMX(5, x16); //  3959 stz z34, [out+33184]                         frodo.py:56
   ADD(x4, x15, 3904);
   MOVK(x4, 0x2400, 48);
-  AMX(5, x4); //  3967 stz z36, [out+35136]                         frodo.py:56
+  AMX(5, x4); //  3960 stz z36, [out+35136]                         frodo.py:56
   ADD(x5, x4, 1952);
   MOVK(x5, 0x2600, 48);
-  AMX(5, x5); //  3968 stz z38, [out+37088]                         frodo.py:56
+  AMX(5, x5); //  3961 stz z38, [out+37088]                         frodo.py:56
   ADD(x6, x4, 3904);
   MOVK(x6, 0x2800, 48);
-  AMX(5, x6); //  3969 stz z40, [out+39040]                         frodo.py:56
+  AMX(5, x6); //  3962 stz z40, [out+39040]                         frodo.py:56
   ADD(x7, x5, 3904);
   MOVK(x7, 0x2a00, 48);
-  AMX(5, x7); //  3970 stz z42, [out+40992]                         frodo.py:56
+  AMX(5, x7); //  3963 stz z42, [out+40992]                         frodo.py:56
   ADD(x8, x6, 3904);
   MOVK(x8, 0x2c00, 48);
-  AMX(5, x8); //  3971 stz z44, [out+42944]                         frodo.py:56
+  AMX(5, x8); //  3964 stz z44, [out+42944]                         frodo.py:56
   ADD(x12, x7, 3904);
   MOVK(x12, 0x2e00, 48);
-  AMX(5, x12); //  3972 stz z46, [out+44896]                         frodo.py:56
+  AMX(5, x12); //  3965 stz z46, [out+44896]                         frodo.py:56
   ADD(x9, x8, 3904);
   MOVK(x9, 0x3000, 48);
-  AMX(5, x9); //  3973 stz z48, [out+46848]                         frodo.py:56
+  AMX(5, x9); //  3966 stz z48, [out+46848]                         frodo.py:56
   ADD(x10, x9, 1952);
   MOVK(x10, 0x3200, 48);
-  AMX(5, x10); //  3974 stz z50, [out+48800]                         frodo.py:56
+  AMX(5, x10); //  3967 stz z50, [out+48800]                         frodo.py:56
   ADD(x11, x9, 3904);
   MOVK(x11, 0x3400, 48);
-  AMX(5, x11); //  3975 stz z52, [out+50752]                         frodo.py:56
+  AMX(5, x11); //  3968 stz z52, [out+50752]                         frodo.py:56
   ADD(x13, x10, 3904);
   MOVK(x13, 0x3600, 48);
-  AMX(5, x13); //  3976 stz z54, [out+52704]                         frodo.py:56
+  AMX(5, x13); //  3969 stz z54, [out+52704]                         frodo.py:56
   ADD(x14, x11, 3904);
   MOVK(x14, 0x3800, 48);
-  AMX(5, x14); //  3977 stz z56, [out+54656]                         frodo.py:56
+  AMX(5, x14); //  3970 stz z56, [out+54656]                         frodo.py:56
   ADD(x15, x13, 3904);
   MOVK(x15, 0x3a00, 48);
-  AMX(5, x15); //  3978 stz z58, [out+56608]                         frodo.py:56
+  AMX(5, x15); //  3971 stz z58, [out+56608]                         frodo.py:56
   ADD(x16, x14, 3904);
   MOVK(x16, 0x3c00, 48);
-  AMX(5, x16); //  3979 stz z60, [out+58560]                         frodo.py:56
+  AMX(5, x16); //  3972 stz z60, [out+58560]                         frodo.py:56
   ADD(x4, x15, 3904);
   MOVK(x4, 0x3e00, 48);
-  AMX(5, x4); //  3980 stz z62, [out+60512]                         frodo.py:56
+  AMX(5, x4); //  3973 stz z62, [out+60512]                         frodo.py:56
   MOVZ(x5, 0x1e, 0);
   do { // for i0 < 30
     MOVZ(x7, 0x7a0, 0);
@@ -255,100 +255,100 @@ __attribute__((noinline)) static void amx_frodo_sa4_976_paper_m1_body(uint64_t x
     ADD_REGISTER(x6, x3, x7);
     MOVZ(x8, 0x40, 0);
     MSUB(x6, x5, x8, x6);
-    AMX(4, x6); //  3981 ldz z1, [e+64*i0+32]                         frodo.py:52
+    AMX(4, x6); //  3974 ldz z1, [e+64*i0+32]                         frodo.py:52
     ADD(x12, x6, 1952);
     MOVK(x12, 0x300, 48);
-    AMX(4, x12); //  3982 ldz z3, [e+64*i0+1984]                       frodo.py:52
+    AMX(4, x12); //  3975 ldz z3, [e+64*i0+1984]                       frodo.py:52
     ADD(x9, x6, 3904);
     MOVK(x9, 0x500, 48);
-    AMX(4, x9); //  3983 ldz z5, [e+64*i0+3936]                       frodo.py:52
+    AMX(4, x9); //  3976 ldz z5, [e+64*i0+3936]                       frodo.py:52
     ADD(x10, x9, 1952);
     MOVK(x10, 0x700, 48);
-    AMX(4, x10); //  3984 ldz z7, [e+64*i0+5888]                       frodo.py:52
+    AMX(4, x10); //  3977 ldz z7, [e+64*i0+5888]                       frodo.py:52
     ADD(x11, x9, 3904);
     MOVK(x11, 0x900, 48);
-    AMX(4, x11); //  3985 ldz z9, [e+64*i0+7840]                       frodo.py:52
+    AMX(4, x11); //  3978 ldz z9, [e+64*i0+7840]                       frodo.py:52
     ADD(x13, x10, 3904);
     MOVK(x13, 0xb00, 48);
-    AMX(4, x13); //  3986 ldz z11, [e+64*i0+9792]                      frodo.py:52
+    AMX(4, x13); //  3979 ldz z11, [e+64*i0+9792]                      frodo.py:52
     ADD(x14, x11, 3904);
     MOVK(x14, 0xd00, 48);
-    AMX(4, x14); //  3987 ldz z13, [e+64*i0+11744]                     frodo.py:52
+    AMX(4, x14); //  3980 ldz z13, [e+64*i0+11744]                     frodo.py:52
     ADD(x15, x13, 3904);
     MOVK(x15, 0xf00, 48);
-    AMX(4, x15); //  3988 ldz z15, [e+64*i0+13696]                     frodo.py:52
+    AMX(4, x15); //  3981 ldz z15, [e+64*i0+13696]                     frodo.py:52
     ADD(x16, x14, 3904);
     MOVK(x16, 0x1100, 48);
-    AMX(4, x16); //  3989 ldz z17, [e+64*i0+15648]                     frodo.py:52
+    AMX(4, x16); //  3982 ldz z17, [e+64*i0+15648]                     frodo.py:52
     ADD(x4, x15, 3904);
     MOVK(x4, 0x1300, 48);
-    AMX(4, x4); //  3990 ldz z19, [e+64*i0+17600]                     frodo.py:52
+    AMX(4, x4); //  3983 ldz z19, [e+64*i0+17600]                     frodo.py:52
     ADD(x7, x16, 3904);
     MOVK(x7, 0x1500, 48);
-    AMX(4, x7); //  3991 ldz z21, [e+64*i0+19552]                     frodo.py:52
+    AMX(4, x7); //  3984 ldz z21, [e+64*i0+19552]                     frodo.py:52
     ADD(x8, x4, 3904);
     MOVK(x8, 0x1700, 48);
-    AMX(4, x8); //  3992 ldz z23, [e+64*i0+21504]                     frodo.py:52
+    AMX(4, x8); //  3985 ldz z23, [e+64*i0+21504]                     frodo.py:52
     ADD(x6, x7, 3904);
     MOVK(x6, 0x1900, 48);
-    AMX(4, x6); //  3993 ldz z25, [e+64*i0+23456]                     frodo.py:52
+    AMX(4, x6); //  3986 ldz z25, [e+64*i0+23456]                     frodo.py:52
     ADD(x12, x6, 1952);
     MOVK(x12, 0x1b00, 48);
-    AMX(4, x12); //  3994 ldz z27, [e+64*i0+25408]                     frodo.py:52
+    AMX(4, x12); //  3987 ldz z27, [e+64*i0+25408]                     frodo.py:52
     ADD(x9, x6, 3904);
     MOVK(x9, 0x1d00, 48);
-    AMX(4, x9); //  3995 ldz z29, [e+64*i0+27360]                     frodo.py:52
+    AMX(4, x9); //  3988 ldz z29, [e+64*i0+27360]                     frodo.py:52
     ADD(x10, x9, 1952);
     MOVK(x10, 0x1f00, 48);
-    AMX(4, x10); //  3996 ldz z31, [e+64*i0+29312]                     frodo.py:52
+    AMX(4, x10); //  3989 ldz z31, [e+64*i0+29312]                     frodo.py:52
     ADD(x11, x9, 3904);
     MOVK(x11, 0x2100, 48);
-    AMX(4, x11); //  3997 ldz z33, [e+64*i0+31264]                     frodo.py:52
+    AMX(4, x11); //  3990 ldz z33, [e+64*i0+31264]                     frodo.py:52
     ADD(x13, x10, 3904);
     MOVK(x13, 0x2300, 48);
-    AMX(4, x13); //  3998 ldz z35, [e+64*i0+33216]                     frodo.py:52
+    AMX(4, x13); //  3991 ldz z35, [e+64*i0+33216]                     frodo.py:52
     ADD(x14, x11, 3904);
     MOVK(x14, 0x2500, 48);
-    AMX(4, x14); //  3999 ldz z37, [e+64*i0+35168]                     frodo.py:52
+    AMX(4, x14); //  3992 ldz z37, [e+64*i0+35168]                     frodo.py:52
     ADD(x15, x13, 3904);
     MOVK(x15, 0x2700, 48);
-    AMX(4, x15); //  4000 ldz z39, [e+64*i0+37120]                     frodo.py:52
+    AMX(4, x15); //  3993 ldz z39, [e+64*i0+37120]                     frodo.py:52
     ADD(x16, x14, 3904);
     MOVK(x16, 0x2900, 48);
-    AMX(4, x16); //  4001 ldz z41, [e+64*i0+39072]                     frodo.py:52
+    AMX(4, x16); //  3994 ldz z41, [e+64*i0+39072]                     frodo.py:52
     ADD(x4, x15, 3904);
     MOVK(x4, 0x2b00, 48);
-    AMX(4, x4); //  4002 ldz z43, [e+64*i0+41024]                     frodo.py:52
+    AMX(4, x4); //  3995 ldz z43, [e+64*i0+41024]                     frodo.py:52
     ADD(x7, x16, 3904);
     MOVK(x7, 0x2d00, 48);
-    AMX(4, x7); //  4003 ldz z45, [e+64*i0+42976]                     frodo.py:52
+    AMX(4, x7); //  3996 ldz z45, [e+64*i0+42976]                     frodo.py:52
     ADD(x8, x4, 3904);
     MOVK(x8, 0x2f00, 48);
-    AMX(4, x8); //  4004 ldz z47, [e+64*i0+44928]                     frodo.py:52
+    AMX(4, x8); //  3997 ldz z47, [e+64*i0+44928]                     frodo.py:52
     ADD(x6, x7, 3904);
     MOVK(x6, 0x3100, 48);
-    AMX(4, x6); //  4005 ldz z49, [e+64*i0+46880]                     frodo.py:52
+    AMX(4, x6); //  3998 ldz z49, [e+64*i0+46880]                     frodo.py:52
     ADD(x12, x6, 1952);
     MOVK(x12, 0x3300, 48);
-    AMX(4, x12); //  4006 ldz z51, [e+64*i0+48832]                     frodo.py:52
+    AMX(4, x12); //  3999 ldz z51, [e+64*i0+48832]                     frodo.py:52
     ADD(x9, x6, 3904);
     MOVK(x9, 0x3500, 48);
-    AMX(4, x9); //  4007 ldz z53, [e+64*i0+50784]                     frodo.py:52
+    AMX(4, x9); //  4000 ldz z53, [e+64*i0+50784]                     frodo.py:52
     ADD(x10, x9, 1952);
     MOVK(x10, 0x3700, 48);
-    AMX(4, x10); //  4008 ldz z55, [e+64*i0+52736]                     frodo.py:52
+    AMX(4, x10); //  4001 ldz z55, [e+64*i0+52736]                     frodo.py:52
     ADD(x11, x9, 3904);
     MOVK(x11, 0x3900, 48);
-    AMX(4, x11); //  4009 ldz z57, [e+64*i0+54688]                     frodo.py:52
+    AMX(4, x11); //  4002 ldz z57, [e+64*i0+54688]                     frodo.py:52
     ADD(x13, x10, 3904);
     MOVK(x13, 0x3b00, 48);
-    AMX(4, x13); //  4010 ldz z59, [e+64*i0+56640]                     frodo.py:52
+    AMX(4, x13); //  4003 ldz z59, [e+64*i0+56640]                     frodo.py:52
     ADD(x14, x11, 3904);
     MOVK(x14, 0x3d00, 48);
-    AMX(4, x14); //  4011 ldz z61, [e+64*i0+58592]                     frodo.py:52
+    AMX(4, x14); //  4004 ldz z61, [e+64*i0+58592]                     frodo.py:52
     ADD(x15, x13, 3904);
     MOVK(x15, 0x3f00, 48);
-    AMX(4, x15); //  4012 ldz z63, [e+64*i0+60544]                     frodo.py:52
+    AMX(4, x15); //  4005 ldz z63, [e+64*i0+60544]                     frodo.py:52
     ADD(x16, x2, 1952);
     MOVZ(x4, 0x40, 0);
     MSUB(x16, x5, x4, x16);
@@ -356,9 +356,9 @@ __attribute__((noinline)) static void amx_frodo_sa4_976_paper_m1_body(uint64_t x
     MOVZ(x8, 0x10, 16);
     MOVZ(x6, 0x3d0, 0);
     do { // for i1 < 976
-      AMX(0, x16); //  3991 ldx x0, [a+64*i0+1952*i1+32]                 frodo.py:54
-      AMX(1, x7); //  3993 ldy y0, [s_t+64*i1]                          frodo.py:54
-      AMX(14, x8); //  4016 mac16 z[1::2] += x[0] (*) y[0]               frodo.py:54
+      AMX(0, x16); //  3994 ldx x0, [a+64*i0+1952*i1+32]                 frodo.py:54
+      AMX(1, x7); //  3996 ldy y0, [s_t+64*i1]                          frodo.py:54
+      AMX(14, x8); //  4006 mac16 z[1::2] += x[0] (*) y[0]               frodo.py:54
       ADD(x16, x16, 1952);
       ADD(x7, x7, 64);
     } while (AGAIN(x6));
@@ -367,100 +367,100 @@ __attribute__((noinline)) static void amx_frodo_sa4_976_paper_m1_body(uint64_t x
     ADD_REGISTER(x12, x0, x9);
     MOVZ(x10, 0x40, 0);
     MSUB(x12, x5, x10, x12);
-    AMX(5, x12); //  7930 stz z1, [out+64*i0+32]                       frodo.py:56
+    AMX(5, x12); //  7916 stz z1, [out+64*i0+32]                       frodo.py:56
     ADD(x11, x12, 1952);
     MOVK(x11, 0x300, 48);
-    AMX(5, x11); //  7931 stz z3, [out+64*i0+1984]                     frodo.py:56
+    AMX(5, x11); //  7917 stz z3, [out+64*i0+1984]                     frodo.py:56
     ADD(x13, x12, 3904);
     MOVK(x13, 0x500, 48);
-    AMX(5, x13); //  7932 stz z5, [out+64*i0+3936]                     frodo.py:56
+    AMX(5, x13); //  7918 stz z5, [out+64*i0+3936]                     frodo.py:56
     ADD(x14, x11, 3904);
     MOVK(x14, 0x700, 48);
-    AMX(5, x14); //  7933 stz z7, [out+64*i0+5888]                     frodo.py:56
+    AMX(5, x14); //  7919 stz z7, [out+64*i0+5888]                     frodo.py:56
     ADD(x15, x13, 3904);
     MOVK(x15, 0x900, 48);
-    AMX(5, x15); //  7934 stz z9, [out+64*i0+7840]                     frodo.py:56
+    AMX(5, x15); //  7920 stz z9, [out+64*i0+7840]                     frodo.py:56
     ADD(x4, x14, 3904);
     MOVK(x4, 0xb00, 48);
-    AMX(5, x4); //  7935 stz z11, [out+64*i0+9792]                    frodo.py:56
+    AMX(5, x4); //  7921 stz z11, [out+64*i0+9792]                    frodo.py:56
     ADD(x6, x15, 3904);
     MOVK(x6, 0xd00, 48);
-    AMX(5, x6); //  7936 stz z13, [out+64*i0+11744]                   frodo.py:56
+    AMX(5, x6); //  7922 stz z13, [out+64*i0+11744]                   frodo.py:56
     ADD(x16, x4, 3904);
     MOVK(x16, 0xf00, 48);
-    AMX(5, x16); //  7937 stz z15, [out+64*i0+13696]                   frodo.py:56
+    AMX(5, x16); //  7923 stz z15, [out+64*i0+13696]                   frodo.py:56
     ADD(x7, x6, 3904);
     MOVK(x7, 0x1100, 48);
-    AMX(5, x7); //  7938 stz z17, [out+64*i0+15648]                   frodo.py:56
+    AMX(5, x7); //  7924 stz z17, [out+64*i0+15648]                   frodo.py:56
     ADD(x8, x7, 1952);
     MOVK(x8, 0x1300, 48);
-    AMX(5, x8); //  7939 stz z19, [out+64*i0+17600]                   frodo.py:56
+    AMX(5, x8); //  7925 stz z19, [out+64*i0+17600]                   frodo.py:56
     ADD(x9, x7, 3904);
     MOVK(x9, 0x1500, 48);
-    AMX(5, x9); //  7940 stz z21, [out+64*i0+19552]                   frodo.py:56
+    AMX(5, x9); //  7926 stz z21, [out+64*i0+19552]                   frodo.py:56
     ADD(x10, x8, 3904);
     MOVK(x10, 0x1700, 48);
-    AMX(5, x10); //  7941 stz z23, [out+64*i0+21504]                   frodo.py:56
+    AMX(5, x10); //  7927 stz z23, [out+64*i0+21504]                   frodo.py:56
     ADD(x12, x9, 3904);
     MOVK(x12, 0x1900, 48);
-    AMX(5, x12); //  7942 stz z25, [out+64*i0+23456]                   frodo.py:56
+    AMX(5, x12); //  7928 stz z25, [out+64*i0+23456]                   frodo.py:56
     ADD(x11, x10, 3904);
     MOVK(x11, 0x1b00, 48);
-    AMX(5, x11); //  7943 stz z27, [out+64*i0+25408]                   frodo.py:56
+    AMX(5, x11); //  7929 stz z27, [out+64*i0+25408]                   frodo.py:56
     ADD(x13, x12, 3904);
     MOVK(x13, 0x1d00, 48);
-    AMX(5, x13); //  7944 stz z29, [out+64*i0+27360]                   frodo.py:56
+    AMX(5, x13); //  7930 stz z29, [out+64*i0+27360]                   frodo.py:56
     ADD(x14, x11, 3904);
     MOVK(x14, 0x1f00, 48);
-    AMX(5, x14); //  7945 stz z31, [out+64*i0+29312]                   frodo.py:56
+    AMX(5, x14); //  7931 stz z31, [out+64*i0+29312]                   frodo.py:56
     ADD(x15, x13, 3904);
     MOVK(x15, 0x2100, 48);
-    AMX(5, x15); //  7946 stz z33, [out+64*i0+31264]                   frodo.py:56
+    AMX(5, x15); //  7932 stz z33, [out+64*i0+31264]                   frodo.py:56
     ADD(x4, x14, 3904);
     MOVK(x4, 0x2300, 48);
-    AMX(5, x4); //  7947 stz z35, [out+64*i0+33216]                   frodo.py:56
+    AMX(5, x4); //  7933 stz z35, [out+64*i0+33216]                   frodo.py:56
     ADD(x6, x15, 3904);
     MOVK(x6, 0x2500, 48);
-    AMX(5, x6); //  7948 stz z37, [out+64*i0+35168]                   frodo.py:56
+    AMX(5, x6); //  7934 stz z37, [out+64*i0+35168]                   frodo.py:56
     ADD(x16, x4, 3904);
     MOVK(x16, 0x2700, 48);
-    AMX(5, x16); //  7949 stz z39, [out+64*i0+37120]                   frodo.py:56
+    AMX(5, x16); //  7935 stz z39, [out+64*i0+37120]                   frodo.py:56
     ADD(x7, x6, 3904);
     MOVK(x7, 0x2900, 48);
-    AMX(5, x7); //  7950 stz z41, [out+64*i0+39072]                   frodo.py:56
+    AMX(5, x7); //  7936 stz z41, [out+64*i0+39072]                   frodo.py:56
     ADD(x8, x7, 1952);
     MOVK(x8, 0x2b00, 48);
-    AMX(5, x8); //  7951 stz z43, [out+64*i0+41024]                   frodo.py:56
+    AMX(5, x8); //  7937 stz z43, [out+64*i0+41024]                   frodo.py:56
     ADD(x9, x7, 3904);
     MOVK(x9, 0x2d00, 48);
-    AMX(5, x9); //  7952 stz z45, [out+64*i0+42976]                   frodo.py:56
+    AMX(5, x9); //  7938 stz z45, [out+64*i0+42976]                   frodo.py:56
     ADD(x10, x8, 3904);
     MOVK(x10, 0x2f00, 48);
-    AMX(5, x10); //  7953 stz z47, [out+64*i0+44928]                   frodo.py:56
+    AMX(5, x10); //  7939 stz z47, [out+64*i0+44928]                   frodo.py:56
     ADD(x12, x9, 3904);
     MOVK(x12, 0x3100, 48);
-    AMX(5, x12); //  7954 stz z49, [out+64*i0+46880]                   frodo.py:56
+    AMX(5, x12); //  7940 stz z49, [out+64*i0+46880]                   frodo.py:56
     ADD(x11, x10, 3904);
     MOVK(x11, 0x3300, 48);
-    AMX(5, x11); //  7955 stz z51, [out+64*i0+48832]                   frodo.py:56
+    AMX(5, x11); //  7941 stz z51, [out+64*i0+48832]                   frodo.py:56
     ADD(x13, x12, 3904);
     MOVK(x13, 0x3500, 48);
-    AMX(5, x13); //  7956 stz z53, [out+64*i0+50784]                   frodo.py:56
+    AMX(5, x13); //  7942 stz z53, [out+64*i0+50784]                   frodo.py:56
     ADD(x14, x11, 3904);
     MOVK(x14, 0x3700, 48);
-    AMX(5, x14); //  7957 stz z55, [out+64*i0+52736]                   frodo.py:56
+    AMX(5, x14); //  7943 stz z55, [out+64*i0+52736]                   frodo.py:56
     ADD(x15, x13, 3904);
     MOVK(x15, 0x3900, 48);
-    AMX(5, x15); //  7958 stz z57, [out+64*i0+54688]                   frodo.py:56
+    AMX(5, x15); //  7944 stz z57, [out+64*i0+54688]                   frodo.py:56
     ADD(x4, x14, 3904);
     MOVK(x4, 0x3b00, 48);
-    AMX(5, x4); //  7959 stz z59, [out+64*i0+56640]                   frodo.py:56
+    AMX(5, x4); //  7945 stz z59, [out+64*i0+56640]                   frodo.py:56
     ADD(x6, x15, 3904);
     MOVK(x6, 0x3d00, 48);
-    AMX(5, x6); //  7960 stz z61, [out+64*i0+58592]                   frodo.py:56
+    AMX(5, x6); //  7946 stz z61, [out+64*i0+58592]                   frodo.py:56
     ADD(x16, x4, 3904);
     MOVK(x16, 0x3f00, 48);
-    AMX(5, x16); //  7961 stz z63, [out+64*i0+60544]                   frodo.py:56
+    AMX(5, x16); //  7947 stz z63, [out+64*i0+60544]                   frodo.py:56
   } while (AGAIN(x5));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE

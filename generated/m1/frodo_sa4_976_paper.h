@@ -2,7 +2,7 @@
 //
 // out = S·A + E (mod 2¹⁶), given Sᵀ, for four S stacked.
 //
-// Valid on M1, M2, M3, M4. Work 123008; 123411 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 123008; 123194 cycles a call, modelled and not measured.
 
 #ifndef AMX_FRODO_SA4_976_PAPER_M1_H
 #define AMX_FRODO_SA4_976_PAPER_M1_H

@@ -2,7 +2,7 @@
 //
 // acc += sᵀ·a (mod 2¹⁶), where a is a strip of A's rows and s the same rows of Sᵀ, for a batch of four.
 //
-// Valid on M1, M2, M3, M4. Work 34944; 35070 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 34944; 34986 cycles a call, modelled and not measured.
 //
 // x0 = acc, x1 = s, x2 = a, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -62,418 +62,410 @@ RAW_ENTRY:
     add x4, x0, #2688
     movz x5, #0x80
     msub x4, x3, x5, x4
-    .inst 0x00201084 //     0 ldz z0, [acc+128*i0]                         s_times_a.py:37
+    .inst 0x00201084 //     0 ldz z0, [acc+128*i0]                         s_times_a.py:48
     add x6, x4, #2688
     movk x6, #0x200, lsl #48
-    .inst 0x00201086 //     1 ldz z2, [acc+128*i0+2688]                    s_times_a.py:37
+    .inst 0x00201086 //     1 ldz z2, [acc+128*i0+2688]                    s_times_a.py:48
     add x7, x6, #2688
     movk x7, #0x400, lsl #48
-    .inst 0x00201087 //     2 ldz z4, [acc+128*i0+5376]                    s_times_a.py:37
+    .inst 0x00201087 //     2 ldz z4, [acc+128*i0+5376]                    s_times_a.py:48
     add x8, x7, #2688
     movk x8, #0x600, lsl #48
-    .inst 0x00201088 //     3 ldz z6, [acc+128*i0+8064]                    s_times_a.py:37
+    .inst 0x00201088 //     3 ldz z6, [acc+128*i0+8064]                    s_times_a.py:48
     add x9, x8, #2688
     movk x9, #0x800, lsl #48
-    .inst 0x00201089 //     4 ldz z8, [acc+128*i0+10752]                   s_times_a.py:37
+    .inst 0x00201089 //     4 ldz z8, [acc+128*i0+10752]                   s_times_a.py:48
     add x10, x9, #2688
     movk x10, #0xa00, lsl #48
-    .inst 0x0020108a //     5 ldz z10, [acc+128*i0+13440]                  s_times_a.py:37
+    .inst 0x0020108a //     5 ldz z10, [acc+128*i0+13440]                  s_times_a.py:48
     add x11, x10, #2688
     movk x11, #0xc00, lsl #48
-    .inst 0x0020108b //     6 ldz z12, [acc+128*i0+16128]                  s_times_a.py:37
+    .inst 0x0020108b //     6 ldz z12, [acc+128*i0+16128]                  s_times_a.py:48
     add x12, x11, #2688
     movk x12, #0xe00, lsl #48
-    .inst 0x0020108c //     7 ldz z14, [acc+128*i0+18816]                  s_times_a.py:37
+    .inst 0x0020108c //     7 ldz z14, [acc+128*i0+18816]                  s_times_a.py:48
     add x13, x12, #2688
     movk x13, #0x1000, lsl #48
-    .inst 0x0020108d //     8 ldz z16, [acc+128*i0+21504]                  s_times_a.py:37
+    .inst 0x0020108d //     8 ldz z16, [acc+128*i0+21504]                  s_times_a.py:48
     add x14, x13, #2688
     movk x14, #0x1200, lsl #48
-    .inst 0x0020108e //     9 ldz z18, [acc+128*i0+24192]                  s_times_a.py:37
+    .inst 0x0020108e //     9 ldz z18, [acc+128*i0+24192]                  s_times_a.py:48
     add x15, x14, #2688
     movk x15, #0x1400, lsl #48
-    .inst 0x0020108f //    10 ldz z20, [acc+128*i0+26880]                  s_times_a.py:37
+    .inst 0x0020108f //    10 ldz z20, [acc+128*i0+26880]                  s_times_a.py:48
     add x16, x15, #2688
     movk x16, #0x1600, lsl #48
-    .inst 0x00201090 //    11 ldz z22, [acc+128*i0+29568]                  s_times_a.py:37
+    .inst 0x00201090 //    11 ldz z22, [acc+128*i0+29568]                  s_times_a.py:48
     add x5, x16, #2688
     movk x5, #0x1800, lsl #48
-    .inst 0x00201085 //    12 ldz z24, [acc+128*i0+32256]                  s_times_a.py:37
+    .inst 0x00201085 //    12 ldz z24, [acc+128*i0+32256]                  s_times_a.py:48
     add x4, x5, #2688
     movk x4, #0x1a00, lsl #48
-    .inst 0x00201084 //    13 ldz z26, [acc+128*i0+34944]                  s_times_a.py:37
+    .inst 0x00201084 //    13 ldz z26, [acc+128*i0+34944]                  s_times_a.py:48
     add x6, x4, #2688
     movk x6, #0x1c00, lsl #48
-    .inst 0x00201086 //    14 ldz z28, [acc+128*i0+37632]                  s_times_a.py:37
+    .inst 0x00201086 //    14 ldz z28, [acc+128*i0+37632]                  s_times_a.py:48
     add x7, x6, #2688
     movk x7, #0x1e00, lsl #48
-    .inst 0x00201087 //    15 ldz z30, [acc+128*i0+40320]                  s_times_a.py:37
+    .inst 0x00201087 //    15 ldz z30, [acc+128*i0+40320]                  s_times_a.py:48
     add x8, x7, #2688
     movk x8, #0x2000, lsl #48
-    .inst 0x00201088 //    16 ldz z32, [acc+128*i0+43008]                  s_times_a.py:37
+    .inst 0x00201088 //    16 ldz z32, [acc+128*i0+43008]                  s_times_a.py:48
     add x9, x8, #2688
     movk x9, #0x2200, lsl #48
-    .inst 0x00201089 //    17 ldz z34, [acc+128*i0+45696]                  s_times_a.py:37
+    .inst 0x00201089 //    17 ldz z34, [acc+128*i0+45696]                  s_times_a.py:48
     add x10, x9, #2688
     movk x10, #0x2400, lsl #48
-    .inst 0x0020108a //    18 ldz z36, [acc+128*i0+48384]                  s_times_a.py:37
+    .inst 0x0020108a //    18 ldz z36, [acc+128*i0+48384]                  s_times_a.py:48
     add x11, x10, #2688
     movk x11, #0x2600, lsl #48
-    .inst 0x0020108b //    19 ldz z38, [acc+128*i0+51072]                  s_times_a.py:37
+    .inst 0x0020108b //    19 ldz z38, [acc+128*i0+51072]                  s_times_a.py:48
     add x12, x11, #2688
     movk x12, #0x2800, lsl #48
-    .inst 0x0020108c //    20 ldz z40, [acc+128*i0+53760]                  s_times_a.py:37
+    .inst 0x0020108c //    20 ldz z40, [acc+128*i0+53760]                  s_times_a.py:48
     add x13, x12, #2688
     movk x13, #0x2a00, lsl #48
-    .inst 0x0020108d //    21 ldz z42, [acc+128*i0+56448]                  s_times_a.py:37
+    .inst 0x0020108d //    21 ldz z42, [acc+128*i0+56448]                  s_times_a.py:48
     add x14, x13, #2688
     movk x14, #0x2c00, lsl #48
-    .inst 0x0020108e //    22 ldz z44, [acc+128*i0+59136]                  s_times_a.py:37
+    .inst 0x0020108e //    22 ldz z44, [acc+128*i0+59136]                  s_times_a.py:48
     add x15, x14, #2688
     movk x15, #0x2e00, lsl #48
-    .inst 0x0020108f //    23 ldz z46, [acc+128*i0+61824]                  s_times_a.py:37
+    .inst 0x0020108f //    23 ldz z46, [acc+128*i0+61824]                  s_times_a.py:48
     add x16, x15, #2688
     movk x16, #0x3000, lsl #48
-    .inst 0x00201090 //    24 ldz z48, [acc+128*i0+64512]                  s_times_a.py:37
+    .inst 0x00201090 //    24 ldz z48, [acc+128*i0+64512]                  s_times_a.py:48
     add x5, x16, #2688
     movk x5, #0x3200, lsl #48
-    .inst 0x00201085 //    25 ldz z50, [acc+128*i0+67200]                  s_times_a.py:37
+    .inst 0x00201085 //    25 ldz z50, [acc+128*i0+67200]                  s_times_a.py:48
     add x4, x5, #2688
     movk x4, #0x3400, lsl #48
-    .inst 0x00201084 //    26 ldz z52, [acc+128*i0+69888]                  s_times_a.py:37
+    .inst 0x00201084 //    26 ldz z52, [acc+128*i0+69888]                  s_times_a.py:48
     add x6, x4, #2688
     movk x6, #0x3600, lsl #48
-    .inst 0x00201086 //    27 ldz z54, [acc+128*i0+72576]                  s_times_a.py:37
+    .inst 0x00201086 //    27 ldz z54, [acc+128*i0+72576]                  s_times_a.py:48
     add x7, x6, #2688
     movk x7, #0x3800, lsl #48
-    .inst 0x00201087 //    28 ldz z56, [acc+128*i0+75264]                  s_times_a.py:37
+    .inst 0x00201087 //    28 ldz z56, [acc+128*i0+75264]                  s_times_a.py:48
     add x8, x7, #2688
     movk x8, #0x3a00, lsl #48
-    .inst 0x00201088 //    29 ldz z58, [acc+128*i0+77952]                  s_times_a.py:37
+    .inst 0x00201088 //    29 ldz z58, [acc+128*i0+77952]                  s_times_a.py:48
     add x9, x8, #2688
     movk x9, #0x3c00, lsl #48
-    .inst 0x00201089 //    30 ldz z60, [acc+128*i0+80640]                  s_times_a.py:37
+    .inst 0x00201089 //    30 ldz z60, [acc+128*i0+80640]                  s_times_a.py:48
     add x10, x9, #2688
     movk x10, #0x3e00, lsl #48
-    .inst 0x0020108a //    31 ldz z62, [acc+128*i0+83328]                  s_times_a.py:37
+    .inst 0x0020108a //    31 ldz z62, [acc+128*i0+83328]                  s_times_a.py:48
     sub x11, x11, #1856
     sub x11, x11, #12, lsl #12
     movk x11, #0x100, lsl #48
-    .inst 0x0020108b //    32 ldz z1, [acc+128*i0+64]                      s_times_a.py:37
+    .inst 0x0020108b //    32 ldz z1, [acc+128*i0+64]                      s_times_a.py:48
     add x12, x11, #2688
     movk x12, #0x300, lsl #48
-    .inst 0x0020108c //    33 ldz z3, [acc+128*i0+2752]                    s_times_a.py:37
+    .inst 0x0020108c //    33 ldz z3, [acc+128*i0+2752]                    s_times_a.py:48
     add x13, x12, #2688
     movk x13, #0x500, lsl #48
-    .inst 0x0020108d //    34 ldz z5, [acc+128*i0+5440]                    s_times_a.py:37
+    .inst 0x0020108d //    34 ldz z5, [acc+128*i0+5440]                    s_times_a.py:48
     add x14, x13, #2688
     movk x14, #0x700, lsl #48
-    .inst 0x0020108e //    35 ldz z7, [acc+128*i0+8128]                    s_times_a.py:37
+    .inst 0x0020108e //    35 ldz z7, [acc+128*i0+8128]                    s_times_a.py:48
     add x15, x14, #2688
     movk x15, #0x900, lsl #48
-    .inst 0x0020108f //    36 ldz z9, [acc+128*i0+10816]                   s_times_a.py:37
+    .inst 0x0020108f //    36 ldz z9, [acc+128*i0+10816]                   s_times_a.py:48
     add x16, x15, #2688
     movk x16, #0xb00, lsl #48
-    .inst 0x00201090 //    37 ldz z11, [acc+128*i0+13504]                  s_times_a.py:37
+    .inst 0x00201090 //    37 ldz z11, [acc+128*i0+13504]                  s_times_a.py:48
     add x5, x16, #2688
     movk x5, #0xd00, lsl #48
-    .inst 0x00201085 //    38 ldz z13, [acc+128*i0+16192]                  s_times_a.py:37
+    .inst 0x00201085 //    38 ldz z13, [acc+128*i0+16192]                  s_times_a.py:48
     add x4, x5, #2688
     movk x4, #0xf00, lsl #48
-    .inst 0x00201084 //    39 ldz z15, [acc+128*i0+18880]                  s_times_a.py:37
+    .inst 0x00201084 //    39 ldz z15, [acc+128*i0+18880]                  s_times_a.py:48
     add x6, x4, #2688
     movk x6, #0x1100, lsl #48
-    .inst 0x00201086 //    40 ldz z17, [acc+128*i0+21568]                  s_times_a.py:37
+    .inst 0x00201086 //    40 ldz z17, [acc+128*i0+21568]                  s_times_a.py:48
     add x7, x6, #2688
     movk x7, #0x1300, lsl #48
-    .inst 0x00201087 //    41 ldz z19, [acc+128*i0+24256]                  s_times_a.py:37
+    .inst 0x00201087 //    41 ldz z19, [acc+128*i0+24256]                  s_times_a.py:48
     add x8, x7, #2688
     movk x8, #0x1500, lsl #48
-    .inst 0x00201088 //    42 ldz z21, [acc+128*i0+26944]                  s_times_a.py:37
+    .inst 0x00201088 //    42 ldz z21, [acc+128*i0+26944]                  s_times_a.py:48
     add x9, x8, #2688
     movk x9, #0x1700, lsl #48
-    .inst 0x00201089 //    43 ldz z23, [acc+128*i0+29632]                  s_times_a.py:37
+    .inst 0x00201089 //    43 ldz z23, [acc+128*i0+29632]                  s_times_a.py:48
     add x10, x9, #2688
     movk x10, #0x1900, lsl #48
-    .inst 0x0020108a //    44 ldz z25, [acc+128*i0+32320]                  s_times_a.py:37
+    .inst 0x0020108a //    44 ldz z25, [acc+128*i0+32320]                  s_times_a.py:48
     add x11, x10, #2688
     movk x11, #0x1b00, lsl #48
-    .inst 0x0020108b //    45 ldz z27, [acc+128*i0+35008]                  s_times_a.py:37
+    .inst 0x0020108b //    45 ldz z27, [acc+128*i0+35008]                  s_times_a.py:48
     add x12, x11, #2688
     movk x12, #0x1d00, lsl #48
-    .inst 0x0020108c //    46 ldz z29, [acc+128*i0+37696]                  s_times_a.py:37
+    .inst 0x0020108c //    46 ldz z29, [acc+128*i0+37696]                  s_times_a.py:48
     add x13, x12, #2688
     movk x13, #0x1f00, lsl #48
-    .inst 0x0020108d //    47 ldz z31, [acc+128*i0+40384]                  s_times_a.py:37
+    .inst 0x0020108d //    47 ldz z31, [acc+128*i0+40384]                  s_times_a.py:48
     add x14, x13, #2688
     movk x14, #0x2100, lsl #48
-    .inst 0x0020108e //    48 ldz z33, [acc+128*i0+43072]                  s_times_a.py:37
+    .inst 0x0020108e //    48 ldz z33, [acc+128*i0+43072]                  s_times_a.py:48
     add x15, x14, #2688
     movk x15, #0x2300, lsl #48
-    .inst 0x0020108f //    49 ldz z35, [acc+128*i0+45760]                  s_times_a.py:37
+    .inst 0x0020108f //    49 ldz z35, [acc+128*i0+45760]                  s_times_a.py:48
     add x16, x15, #2688
     movk x16, #0x2500, lsl #48
-    .inst 0x00201090 //    50 ldz z37, [acc+128*i0+48448]                  s_times_a.py:37
+    .inst 0x00201090 //    50 ldz z37, [acc+128*i0+48448]                  s_times_a.py:48
     add x5, x16, #2688
     movk x5, #0x2700, lsl #48
-    .inst 0x00201085 //    51 ldz z39, [acc+128*i0+51136]                  s_times_a.py:37
+    .inst 0x00201085 //    51 ldz z39, [acc+128*i0+51136]                  s_times_a.py:48
     add x4, x5, #2688
     movk x4, #0x2900, lsl #48
-    .inst 0x00201084 //    52 ldz z41, [acc+128*i0+53824]                  s_times_a.py:37
+    .inst 0x00201084 //    52 ldz z41, [acc+128*i0+53824]                  s_times_a.py:48
     add x6, x4, #2688
     movk x6, #0x2b00, lsl #48
-    .inst 0x00201086 //    53 ldz z43, [acc+128*i0+56512]                  s_times_a.py:37
+    .inst 0x00201086 //    53 ldz z43, [acc+128*i0+56512]                  s_times_a.py:48
     add x7, x6, #2688
     movk x7, #0x2d00, lsl #48
-    .inst 0x00201087 //    54 ldz z45, [acc+128*i0+59200]                  s_times_a.py:37
-    add x8, x2, #2688
-    movz x9, #0x80
-    msub x8, x3, x9, x8
-    .inst 0x00201008 //    33 ldx x0, [a+128*i0]                           s_times_a.py:40
-    add x10, x7, #2688
-    movk x10, #0x2f00, lsl #48
-    .inst 0x0020108a //    55 ldz z47, [acc+128*i0+61888]                  s_times_a.py:37
+    .inst 0x00201087 //    54 ldz z45, [acc+128*i0+59200]                  s_times_a.py:48
+    add x8, x7, #2688
+    movk x8, #0x2f00, lsl #48
+    .inst 0x00201088 //    55 ldz z47, [acc+128*i0+61888]                  s_times_a.py:48
+    add x9, x8, #2688
+    movk x9, #0x3100, lsl #48
+    .inst 0x00201089 //    56 ldz z49, [acc+128*i0+64576]                  s_times_a.py:48
+    add x10, x9, #2688
+    movk x10, #0x3300, lsl #48
+    .inst 0x0020108a //    57 ldz z51, [acc+128*i0+67264]                  s_times_a.py:48
     add x11, x10, #2688
-    movk x11, #0x3100, lsl #48
-    .inst 0x0020108b //    56 ldz z49, [acc+128*i0+64576]                  s_times_a.py:37
-    .inst 0x00201021 //    36 ldy y0, [s]                                  layout.py:70
-    add x12, x11, #2688
-    movk x12, #0x3300, lsl #48
-    .inst 0x0020108c //    57 ldz z51, [acc+128*i0+67264]                  s_times_a.py:37
-    add x13, x12, #2688
-    movk x13, #0x3500, lsl #48
-    .inst 0x0020108d //    58 ldz z53, [acc+128*i0+69952]                  s_times_a.py:37
-    add x14, x8, #64
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //    39 ldx x1, [a+128*i0+64]                        s_times_a.py:40
-    add x15, x13, #2688
-    movk x15, #0x3700, lsl #48
-    .inst 0x0020108f //    59 ldz z55, [acc+128*i0+72640]                  s_times_a.py:37
-    add x16, x15, #2688
-    movk x16, #0x3900, lsl #48
-    .inst 0x00201090 //    60 ldz z57, [acc+128*i0+75328]                  s_times_a.py:37
-    add x5, x16, #2688
-    movk x5, #0x3b00, lsl #48
-    .inst 0x00201085 //    61 ldz z59, [acc+128*i0+78016]                  s_times_a.py:37
-    add x4, x5, #2688
-    movk x4, #0x3d00, lsl #48
-    .inst 0x00201084 //    62 ldz z61, [acc+128*i0+80704]                  s_times_a.py:37
-    add x6, x4, #2688
-    movk x6, #0x3f00, lsl #48
-    .inst 0x00201086 //    63 ldz z63, [acc+128*i0+83392]                  s_times_a.py:37
-    add x7, x8, #2688
-    add x9, x1, #64
-    movz x8, #0x0
-    movz x10, #0x11, lsl #16
-    movz x11, #0xbf
-    2: // for i1 < 191
-      .inst 0x002011c8 //    64 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:40
-      .inst 0x00201007 //    46 ldx x0, [a+128*i0+2688*i1+2688]              s_times_a.py:40
-      .inst 0x002011ca //    68 mac16 z[1::2] += x[64] (*) y[0]              s_times_a.py:40
-      .inst 0x00201029 //    48 ldy y0, [s+64*i1+64]                         layout.py:70
-      add x12, x7, #64
-      movk x12, #0x100, lsl #48
-      .inst 0x0020100c //    50 ldx x1, [a+128*i0+2688*i1+2752]              s_times_a.py:40
-      add x7, x7, #2688
-      add x9, x9, #64
-    subs x11, x11, #1
-    b.ne 2b
-    .inst 0x002011c8 //  1592 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:40
-    .inst 0x002011ca //  1596 mac16 z[1::2] += x[64] (*) y[0]              s_times_a.py:40
-    add x13, x0, #2688
-    movz x14, #0x80
-    msub x13, x3, x14, x13
-    .inst 0x002010ad //  1606 stz z0, [acc+128*i0]                         s_times_a.py:43
-    add x15, x13, #2688
-    movk x15, #0x200, lsl #48
-    .inst 0x002010af //  1607 stz z2, [acc+128*i0+2688]                    s_times_a.py:43
-    add x16, x15, #2688
-    movk x16, #0x400, lsl #48
-    .inst 0x002010b0 //  1608 stz z4, [acc+128*i0+5376]                    s_times_a.py:43
-    add x5, x16, #2688
-    movk x5, #0x600, lsl #48
-    .inst 0x002010a5 //  1609 stz z6, [acc+128*i0+8064]                    s_times_a.py:43
-    add x4, x5, #2688
-    movk x4, #0x800, lsl #48
-    .inst 0x002010a4 //  1610 stz z8, [acc+128*i0+10752]                   s_times_a.py:43
-    add x6, x4, #2688
-    movk x6, #0xa00, lsl #48
-    .inst 0x002010a6 //  1611 stz z10, [acc+128*i0+13440]                  s_times_a.py:43
-    add x11, x6, #2688
-    movk x11, #0xc00, lsl #48
-    .inst 0x002010ab //  1612 stz z12, [acc+128*i0+16128]                  s_times_a.py:43
-    add x7, x11, #2688
-    movk x7, #0xe00, lsl #48
-    .inst 0x002010a7 //  1613 stz z14, [acc+128*i0+18816]                  s_times_a.py:43
-    add x9, x7, #2688
-    movk x9, #0x1000, lsl #48
-    .inst 0x002010a9 //  1614 stz z16, [acc+128*i0+21504]                  s_times_a.py:43
-    add x12, x9, #2688
-    movk x12, #0x1200, lsl #48
-    .inst 0x002010ac //  1615 stz z18, [acc+128*i0+24192]                  s_times_a.py:43
-    add x8, x12, #2688
-    movk x8, #0x1400, lsl #48
-    .inst 0x002010a8 //  1616 stz z20, [acc+128*i0+26880]                  s_times_a.py:43
-    add x10, x8, #2688
-    movk x10, #0x1600, lsl #48
-    .inst 0x002010aa //  1617 stz z22, [acc+128*i0+29568]                  s_times_a.py:43
-    add x14, x10, #2688
-    movk x14, #0x1800, lsl #48
-    .inst 0x002010ae //  1618 stz z24, [acc+128*i0+32256]                  s_times_a.py:43
-    add x13, x14, #2688
-    movk x13, #0x1a00, lsl #48
-    .inst 0x002010ad //  1619 stz z26, [acc+128*i0+34944]                  s_times_a.py:43
-    add x15, x13, #2688
-    movk x15, #0x1c00, lsl #48
-    .inst 0x002010af //  1620 stz z28, [acc+128*i0+37632]                  s_times_a.py:43
-    add x16, x15, #2688
-    movk x16, #0x1e00, lsl #48
-    .inst 0x002010b0 //  1621 stz z30, [acc+128*i0+40320]                  s_times_a.py:43
-    add x5, x16, #2688
-    movk x5, #0x2000, lsl #48
-    .inst 0x002010a5 //  1622 stz z32, [acc+128*i0+43008]                  s_times_a.py:43
-    add x4, x5, #2688
-    movk x4, #0x2200, lsl #48
-    .inst 0x002010a4 //  1623 stz z34, [acc+128*i0+45696]                  s_times_a.py:43
-    add x6, x4, #2688
-    movk x6, #0x2400, lsl #48
-    .inst 0x002010a6 //  1624 stz z36, [acc+128*i0+48384]                  s_times_a.py:43
-    add x11, x6, #2688
-    movk x11, #0x2600, lsl #48
-    .inst 0x002010ab //  1625 stz z38, [acc+128*i0+51072]                  s_times_a.py:43
-    add x7, x11, #2688
-    movk x7, #0x2800, lsl #48
-    .inst 0x002010a7 //  1626 stz z40, [acc+128*i0+53760]                  s_times_a.py:43
-    add x9, x7, #2688
-    movk x9, #0x2a00, lsl #48
-    .inst 0x002010a9 //  1627 stz z42, [acc+128*i0+56448]                  s_times_a.py:43
-    add x12, x9, #2688
-    movk x12, #0x2c00, lsl #48
-    .inst 0x002010ac //  1628 stz z44, [acc+128*i0+59136]                  s_times_a.py:43
-    add x8, x12, #2688
-    movk x8, #0x2e00, lsl #48
-    .inst 0x002010a8 //  1629 stz z46, [acc+128*i0+61824]                  s_times_a.py:43
-    add x10, x8, #2688
-    movk x10, #0x3000, lsl #48
-    .inst 0x002010aa //  1630 stz z48, [acc+128*i0+64512]                  s_times_a.py:43
-    add x14, x10, #2688
-    movk x14, #0x3200, lsl #48
-    .inst 0x002010ae //  1631 stz z50, [acc+128*i0+67200]                  s_times_a.py:43
-    add x13, x14, #2688
-    movk x13, #0x3400, lsl #48
-    .inst 0x002010ad //  1632 stz z52, [acc+128*i0+69888]                  s_times_a.py:43
-    add x15, x13, #2688
-    movk x15, #0x3600, lsl #48
-    .inst 0x002010af //  1633 stz z54, [acc+128*i0+72576]                  s_times_a.py:43
-    add x16, x15, #2688
-    movk x16, #0x3800, lsl #48
-    .inst 0x002010b0 //  1634 stz z56, [acc+128*i0+75264]                  s_times_a.py:43
-    add x5, x16, #2688
-    movk x5, #0x3a00, lsl #48
-    .inst 0x002010a5 //  1635 stz z58, [acc+128*i0+77952]                  s_times_a.py:43
-    add x4, x5, #2688
-    movk x4, #0x3c00, lsl #48
-    .inst 0x002010a4 //  1636 stz z60, [acc+128*i0+80640]                  s_times_a.py:43
-    add x6, x4, #2688
-    movk x6, #0x3e00, lsl #48
-    .inst 0x002010a6 //  1637 stz z62, [acc+128*i0+83328]                  s_times_a.py:43
-    sub x11, x11, #1856
-    sub x11, x11, #12, lsl #12
-    movk x11, #0x100, lsl #48
-    .inst 0x002010ab //  1638 stz z1, [acc+128*i0+64]                      s_times_a.py:43
-    add x7, x11, #2688
-    movk x7, #0x300, lsl #48
-    .inst 0x002010a7 //  1639 stz z3, [acc+128*i0+2752]                    s_times_a.py:43
-    add x9, x7, #2688
-    movk x9, #0x500, lsl #48
-    .inst 0x002010a9 //  1640 stz z5, [acc+128*i0+5440]                    s_times_a.py:43
-    add x12, x9, #2688
-    movk x12, #0x700, lsl #48
-    .inst 0x002010ac //  1641 stz z7, [acc+128*i0+8128]                    s_times_a.py:43
-    add x8, x12, #2688
-    movk x8, #0x900, lsl #48
-    .inst 0x002010a8 //  1642 stz z9, [acc+128*i0+10816]                   s_times_a.py:43
-    add x10, x8, #2688
-    movk x10, #0xb00, lsl #48
-    .inst 0x002010aa //  1643 stz z11, [acc+128*i0+13504]                  s_times_a.py:43
-    add x14, x10, #2688
-    movk x14, #0xd00, lsl #48
-    .inst 0x002010ae //  1644 stz z13, [acc+128*i0+16192]                  s_times_a.py:43
-    add x13, x14, #2688
-    movk x13, #0xf00, lsl #48
-    .inst 0x002010ad //  1645 stz z15, [acc+128*i0+18880]                  s_times_a.py:43
-    add x15, x13, #2688
-    movk x15, #0x1100, lsl #48
-    .inst 0x002010af //  1646 stz z17, [acc+128*i0+21568]                  s_times_a.py:43
-    add x16, x15, #2688
-    movk x16, #0x1300, lsl #48
-    .inst 0x002010b0 //  1647 stz z19, [acc+128*i0+24256]                  s_times_a.py:43
-    add x5, x16, #2688
-    movk x5, #0x1500, lsl #48
-    .inst 0x002010a5 //  1648 stz z21, [acc+128*i0+26944]                  s_times_a.py:43
-    add x4, x5, #2688
-    movk x4, #0x1700, lsl #48
-    .inst 0x002010a4 //  1649 stz z23, [acc+128*i0+29632]                  s_times_a.py:43
-    add x6, x4, #2688
-    movk x6, #0x1900, lsl #48
-    .inst 0x002010a6 //  1650 stz z25, [acc+128*i0+32320]                  s_times_a.py:43
-    add x11, x6, #2688
-    movk x11, #0x1b00, lsl #48
-    .inst 0x002010ab //  1651 stz z27, [acc+128*i0+35008]                  s_times_a.py:43
-    add x7, x11, #2688
-    movk x7, #0x1d00, lsl #48
-    .inst 0x002010a7 //  1652 stz z29, [acc+128*i0+37696]                  s_times_a.py:43
-    add x9, x7, #2688
-    movk x9, #0x1f00, lsl #48
-    .inst 0x002010a9 //  1653 stz z31, [acc+128*i0+40384]                  s_times_a.py:43
-    add x12, x9, #2688
-    movk x12, #0x2100, lsl #48
-    .inst 0x002010ac //  1654 stz z33, [acc+128*i0+43072]                  s_times_a.py:43
-    add x8, x12, #2688
-    movk x8, #0x2300, lsl #48
-    .inst 0x002010a8 //  1655 stz z35, [acc+128*i0+45760]                  s_times_a.py:43
-    add x10, x8, #2688
-    movk x10, #0x2500, lsl #48
-    .inst 0x002010aa //  1656 stz z37, [acc+128*i0+48448]                  s_times_a.py:43
-    add x14, x10, #2688
-    movk x14, #0x2700, lsl #48
-    .inst 0x002010ae //  1657 stz z39, [acc+128*i0+51136]                  s_times_a.py:43
-    add x13, x14, #2688
-    movk x13, #0x2900, lsl #48
-    .inst 0x002010ad //  1658 stz z41, [acc+128*i0+53824]                  s_times_a.py:43
-    add x15, x13, #2688
-    movk x15, #0x2b00, lsl #48
-    .inst 0x002010af //  1659 stz z43, [acc+128*i0+56512]                  s_times_a.py:43
-    add x16, x15, #2688
-    movk x16, #0x2d00, lsl #48
-    .inst 0x002010b0 //  1660 stz z45, [acc+128*i0+59200]                  s_times_a.py:43
-    add x5, x16, #2688
-    movk x5, #0x2f00, lsl #48
-    .inst 0x002010a5 //  1661 stz z47, [acc+128*i0+61888]                  s_times_a.py:43
-    add x4, x5, #2688
-    movk x4, #0x3100, lsl #48
-    .inst 0x002010a4 //  1662 stz z49, [acc+128*i0+64576]                  s_times_a.py:43
-    add x6, x4, #2688
-    movk x6, #0x3300, lsl #48
-    .inst 0x002010a6 //  1663 stz z51, [acc+128*i0+67264]                  s_times_a.py:43
-    add x11, x6, #2688
     movk x11, #0x3500, lsl #48
-    .inst 0x002010ab //  1664 stz z53, [acc+128*i0+69952]                  s_times_a.py:43
-    add x7, x11, #2688
-    movk x7, #0x3700, lsl #48
-    .inst 0x002010a7 //  1665 stz z55, [acc+128*i0+72640]                  s_times_a.py:43
-    add x9, x7, #2688
-    movk x9, #0x3900, lsl #48
-    .inst 0x002010a9 //  1666 stz z57, [acc+128*i0+75328]                  s_times_a.py:43
-    add x12, x9, #2688
-    movk x12, #0x3b00, lsl #48
-    .inst 0x002010ac //  1667 stz z59, [acc+128*i0+78016]                  s_times_a.py:43
-    add x8, x12, #2688
-    movk x8, #0x3d00, lsl #48
-    .inst 0x002010a8 //  1668 stz z61, [acc+128*i0+80704]                  s_times_a.py:43
-    add x10, x8, #2688
-    movk x10, #0x3f00, lsl #48
-    .inst 0x002010aa //  1669 stz z63, [acc+128*i0+83392]                  s_times_a.py:43
+    .inst 0x0020108b //    58 ldz z53, [acc+128*i0+69952]                  s_times_a.py:48
+    add x12, x11, #2688
+    movk x12, #0x3700, lsl #48
+    .inst 0x0020108c //    59 ldz z55, [acc+128*i0+72640]                  s_times_a.py:48
+    add x13, x12, #2688
+    movk x13, #0x3900, lsl #48
+    .inst 0x0020108d //    60 ldz z57, [acc+128*i0+75328]                  s_times_a.py:48
+    add x14, x13, #2688
+    movk x14, #0x3b00, lsl #48
+    .inst 0x0020108e //    61 ldz z59, [acc+128*i0+78016]                  s_times_a.py:48
+    add x15, x14, #2688
+    movk x15, #0x3d00, lsl #48
+    .inst 0x0020108f //    62 ldz z61, [acc+128*i0+80704]                  s_times_a.py:48
+    add x16, x15, #2688
+    movk x16, #0x3f00, lsl #48
+    .inst 0x00201090 //    63 ldz z63, [acc+128*i0+83392]                  s_times_a.py:48
+    add x5, x2, #2688
+    movz x4, #0x80
+    msub x5, x3, x4, x5
+    add x6, x1, #0
+    movz x7, #0x0
+    movz x8, #0x11, lsl #16
+    movz x9, #0xc0
+    2: // for i1 < 192
+      .inst 0x00201005 //    52 ldx x0, [a+128*i0+2688*i1]                   s_times_a.py:51
+      .inst 0x00201026 //    53 ldy y0, [s+64*i1]                            layout.py:101
+      .inst 0x002011c7 //    64 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
+      add x10, x5, #64
+      movk x10, #0x100, lsl #48
+      .inst 0x0020100a //    54 ldx x1, [a+128*i0+2688*i1+64]                s_times_a.py:51
+      .inst 0x002011c8 //    68 mac16 z[1::2] += x[64] (*) y[0]              s_times_a.py:51
+      add x5, x5, #2688
+      add x6, x6, #64
+    subs x9, x9, #1
+    b.ne 2b
+    add x11, x0, #2688
+    movz x12, #0x80
+    msub x11, x3, x12, x11
+    .inst 0x002010ab //  1602 stz z0, [acc+128*i0]                         s_times_a.py:54
+    add x13, x11, #2688
+    movk x13, #0x200, lsl #48
+    .inst 0x002010ad //  1603 stz z2, [acc+128*i0+2688]                    s_times_a.py:54
+    add x14, x13, #2688
+    movk x14, #0x400, lsl #48
+    .inst 0x002010ae //  1604 stz z4, [acc+128*i0+5376]                    s_times_a.py:54
+    add x15, x14, #2688
+    movk x15, #0x600, lsl #48
+    .inst 0x002010af //  1605 stz z6, [acc+128*i0+8064]                    s_times_a.py:54
+    add x16, x15, #2688
+    movk x16, #0x800, lsl #48
+    .inst 0x002010b0 //  1606 stz z8, [acc+128*i0+10752]                   s_times_a.py:54
+    add x4, x16, #2688
+    movk x4, #0xa00, lsl #48
+    .inst 0x002010a4 //  1607 stz z10, [acc+128*i0+13440]                  s_times_a.py:54
+    add x9, x4, #2688
+    movk x9, #0xc00, lsl #48
+    .inst 0x002010a9 //  1608 stz z12, [acc+128*i0+16128]                  s_times_a.py:54
+    add x5, x9, #2688
+    movk x5, #0xe00, lsl #48
+    .inst 0x002010a5 //  1609 stz z14, [acc+128*i0+18816]                  s_times_a.py:54
+    add x6, x5, #2688
+    movk x6, #0x1000, lsl #48
+    .inst 0x002010a6 //  1610 stz z16, [acc+128*i0+21504]                  s_times_a.py:54
+    add x7, x6, #2688
+    movk x7, #0x1200, lsl #48
+    .inst 0x002010a7 //  1611 stz z18, [acc+128*i0+24192]                  s_times_a.py:54
+    add x10, x7, #2688
+    movk x10, #0x1400, lsl #48
+    .inst 0x002010aa //  1612 stz z20, [acc+128*i0+26880]                  s_times_a.py:54
+    add x8, x10, #2688
+    movk x8, #0x1600, lsl #48
+    .inst 0x002010a8 //  1613 stz z22, [acc+128*i0+29568]                  s_times_a.py:54
+    add x12, x8, #2688
+    movk x12, #0x1800, lsl #48
+    .inst 0x002010ac //  1614 stz z24, [acc+128*i0+32256]                  s_times_a.py:54
+    add x11, x12, #2688
+    movk x11, #0x1a00, lsl #48
+    .inst 0x002010ab //  1615 stz z26, [acc+128*i0+34944]                  s_times_a.py:54
+    add x13, x11, #2688
+    movk x13, #0x1c00, lsl #48
+    .inst 0x002010ad //  1616 stz z28, [acc+128*i0+37632]                  s_times_a.py:54
+    add x14, x13, #2688
+    movk x14, #0x1e00, lsl #48
+    .inst 0x002010ae //  1617 stz z30, [acc+128*i0+40320]                  s_times_a.py:54
+    add x15, x14, #2688
+    movk x15, #0x2000, lsl #48
+    .inst 0x002010af //  1618 stz z32, [acc+128*i0+43008]                  s_times_a.py:54
+    add x16, x15, #2688
+    movk x16, #0x2200, lsl #48
+    .inst 0x002010b0 //  1619 stz z34, [acc+128*i0+45696]                  s_times_a.py:54
+    add x4, x16, #2688
+    movk x4, #0x2400, lsl #48
+    .inst 0x002010a4 //  1620 stz z36, [acc+128*i0+48384]                  s_times_a.py:54
+    add x9, x4, #2688
+    movk x9, #0x2600, lsl #48
+    .inst 0x002010a9 //  1621 stz z38, [acc+128*i0+51072]                  s_times_a.py:54
+    add x5, x9, #2688
+    movk x5, #0x2800, lsl #48
+    .inst 0x002010a5 //  1622 stz z40, [acc+128*i0+53760]                  s_times_a.py:54
+    add x6, x5, #2688
+    movk x6, #0x2a00, lsl #48
+    .inst 0x002010a6 //  1623 stz z42, [acc+128*i0+56448]                  s_times_a.py:54
+    add x7, x6, #2688
+    movk x7, #0x2c00, lsl #48
+    .inst 0x002010a7 //  1624 stz z44, [acc+128*i0+59136]                  s_times_a.py:54
+    add x10, x7, #2688
+    movk x10, #0x2e00, lsl #48
+    .inst 0x002010aa //  1625 stz z46, [acc+128*i0+61824]                  s_times_a.py:54
+    add x8, x10, #2688
+    movk x8, #0x3000, lsl #48
+    .inst 0x002010a8 //  1626 stz z48, [acc+128*i0+64512]                  s_times_a.py:54
+    add x12, x8, #2688
+    movk x12, #0x3200, lsl #48
+    .inst 0x002010ac //  1627 stz z50, [acc+128*i0+67200]                  s_times_a.py:54
+    add x11, x12, #2688
+    movk x11, #0x3400, lsl #48
+    .inst 0x002010ab //  1628 stz z52, [acc+128*i0+69888]                  s_times_a.py:54
+    add x13, x11, #2688
+    movk x13, #0x3600, lsl #48
+    .inst 0x002010ad //  1629 stz z54, [acc+128*i0+72576]                  s_times_a.py:54
+    add x14, x13, #2688
+    movk x14, #0x3800, lsl #48
+    .inst 0x002010ae //  1630 stz z56, [acc+128*i0+75264]                  s_times_a.py:54
+    add x15, x14, #2688
+    movk x15, #0x3a00, lsl #48
+    .inst 0x002010af //  1631 stz z58, [acc+128*i0+77952]                  s_times_a.py:54
+    add x16, x15, #2688
+    movk x16, #0x3c00, lsl #48
+    .inst 0x002010b0 //  1632 stz z60, [acc+128*i0+80640]                  s_times_a.py:54
+    add x4, x16, #2688
+    movk x4, #0x3e00, lsl #48
+    .inst 0x002010a4 //  1633 stz z62, [acc+128*i0+83328]                  s_times_a.py:54
+    sub x9, x9, #1856
+    sub x9, x9, #12, lsl #12
+    movk x9, #0x100, lsl #48
+    .inst 0x002010a9 //  1634 stz z1, [acc+128*i0+64]                      s_times_a.py:54
+    add x5, x9, #2688
+    movk x5, #0x300, lsl #48
+    .inst 0x002010a5 //  1635 stz z3, [acc+128*i0+2752]                    s_times_a.py:54
+    add x6, x5, #2688
+    movk x6, #0x500, lsl #48
+    .inst 0x002010a6 //  1636 stz z5, [acc+128*i0+5440]                    s_times_a.py:54
+    add x7, x6, #2688
+    movk x7, #0x700, lsl #48
+    .inst 0x002010a7 //  1637 stz z7, [acc+128*i0+8128]                    s_times_a.py:54
+    add x10, x7, #2688
+    movk x10, #0x900, lsl #48
+    .inst 0x002010aa //  1638 stz z9, [acc+128*i0+10816]                   s_times_a.py:54
+    add x8, x10, #2688
+    movk x8, #0xb00, lsl #48
+    .inst 0x002010a8 //  1639 stz z11, [acc+128*i0+13504]                  s_times_a.py:54
+    add x12, x8, #2688
+    movk x12, #0xd00, lsl #48
+    .inst 0x002010ac //  1640 stz z13, [acc+128*i0+16192]                  s_times_a.py:54
+    add x11, x12, #2688
+    movk x11, #0xf00, lsl #48
+    .inst 0x002010ab //  1641 stz z15, [acc+128*i0+18880]                  s_times_a.py:54
+    add x13, x11, #2688
+    movk x13, #0x1100, lsl #48
+    .inst 0x002010ad //  1642 stz z17, [acc+128*i0+21568]                  s_times_a.py:54
+    add x14, x13, #2688
+    movk x14, #0x1300, lsl #48
+    .inst 0x002010ae //  1643 stz z19, [acc+128*i0+24256]                  s_times_a.py:54
+    add x15, x14, #2688
+    movk x15, #0x1500, lsl #48
+    .inst 0x002010af //  1644 stz z21, [acc+128*i0+26944]                  s_times_a.py:54
+    add x16, x15, #2688
+    movk x16, #0x1700, lsl #48
+    .inst 0x002010b0 //  1645 stz z23, [acc+128*i0+29632]                  s_times_a.py:54
+    add x4, x16, #2688
+    movk x4, #0x1900, lsl #48
+    .inst 0x002010a4 //  1646 stz z25, [acc+128*i0+32320]                  s_times_a.py:54
+    add x9, x4, #2688
+    movk x9, #0x1b00, lsl #48
+    .inst 0x002010a9 //  1647 stz z27, [acc+128*i0+35008]                  s_times_a.py:54
+    add x5, x9, #2688
+    movk x5, #0x1d00, lsl #48
+    .inst 0x002010a5 //  1648 stz z29, [acc+128*i0+37696]                  s_times_a.py:54
+    add x6, x5, #2688
+    movk x6, #0x1f00, lsl #48
+    .inst 0x002010a6 //  1649 stz z31, [acc+128*i0+40384]                  s_times_a.py:54
+    add x7, x6, #2688
+    movk x7, #0x2100, lsl #48
+    .inst 0x002010a7 //  1650 stz z33, [acc+128*i0+43072]                  s_times_a.py:54
+    add x10, x7, #2688
+    movk x10, #0x2300, lsl #48
+    .inst 0x002010aa //  1651 stz z35, [acc+128*i0+45760]                  s_times_a.py:54
+    add x8, x10, #2688
+    movk x8, #0x2500, lsl #48
+    .inst 0x002010a8 //  1652 stz z37, [acc+128*i0+48448]                  s_times_a.py:54
+    add x12, x8, #2688
+    movk x12, #0x2700, lsl #48
+    .inst 0x002010ac //  1653 stz z39, [acc+128*i0+51136]                  s_times_a.py:54
+    add x11, x12, #2688
+    movk x11, #0x2900, lsl #48
+    .inst 0x002010ab //  1654 stz z41, [acc+128*i0+53824]                  s_times_a.py:54
+    add x13, x11, #2688
+    movk x13, #0x2b00, lsl #48
+    .inst 0x002010ad //  1655 stz z43, [acc+128*i0+56512]                  s_times_a.py:54
+    add x14, x13, #2688
+    movk x14, #0x2d00, lsl #48
+    .inst 0x002010ae //  1656 stz z45, [acc+128*i0+59200]                  s_times_a.py:54
+    add x15, x14, #2688
+    movk x15, #0x2f00, lsl #48
+    .inst 0x002010af //  1657 stz z47, [acc+128*i0+61888]                  s_times_a.py:54
+    add x16, x15, #2688
+    movk x16, #0x3100, lsl #48
+    .inst 0x002010b0 //  1658 stz z49, [acc+128*i0+64576]                  s_times_a.py:54
+    add x4, x16, #2688
+    movk x4, #0x3300, lsl #48
+    .inst 0x002010a4 //  1659 stz z51, [acc+128*i0+67264]                  s_times_a.py:54
+    add x9, x4, #2688
+    movk x9, #0x3500, lsl #48
+    .inst 0x002010a9 //  1660 stz z53, [acc+128*i0+69952]                  s_times_a.py:54
+    add x5, x9, #2688
+    movk x5, #0x3700, lsl #48
+    .inst 0x002010a5 //  1661 stz z55, [acc+128*i0+72640]                  s_times_a.py:54
+    add x6, x5, #2688
+    movk x6, #0x3900, lsl #48
+    .inst 0x002010a6 //  1662 stz z57, [acc+128*i0+75328]                  s_times_a.py:54
+    add x7, x6, #2688
+    movk x7, #0x3b00, lsl #48
+    .inst 0x002010a7 //  1663 stz z59, [acc+128*i0+78016]                  s_times_a.py:54
+    add x10, x7, #2688
+    movk x10, #0x3d00, lsl #48
+    .inst 0x002010aa //  1664 stz z61, [acc+128*i0+80704]                  s_times_a.py:54
+    add x8, x10, #2688
+    movk x8, #0x3f00, lsl #48
+    .inst 0x002010a8 //  1665 stz z63, [acc+128*i0+83392]                  s_times_a.py:54
   subs x3, x3, #1
   b.ne 1b
   cbz x17, 1f

@@ -2,7 +2,7 @@
 //
 // acc += sᵀ·a (mod 2¹⁶), where a is a strip of A's rows and s the same rows of Sᵀ, for a batch of four.
 //
-// Valid on M1, M2, M3, M4. Work 34944; 35070 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 34944; 34986 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sa4_rows_1344.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -54,417 +54,409 @@ __attribute__((noinline)) static void amx_frodo_sa4_rows_1344_m1_body(uint64_t x
     ADD(x4, x0, 2688);
     MOVZ(x5, 0x80, 0);
     MSUB(x4, x3, x5, x4);
-    AMX(4, x4); //     0 ldz z0, [acc+128*i0]                         s_times_a.py:37
+    AMX(4, x4); //     0 ldz z0, [acc+128*i0]                         s_times_a.py:48
     ADD(x6, x4, 2688);
     MOVK(x6, 0x200, 48);
-    AMX(4, x6); //     1 ldz z2, [acc+128*i0+2688]                    s_times_a.py:37
+    AMX(4, x6); //     1 ldz z2, [acc+128*i0+2688]                    s_times_a.py:48
     ADD(x7, x6, 2688);
     MOVK(x7, 0x400, 48);
-    AMX(4, x7); //     2 ldz z4, [acc+128*i0+5376]                    s_times_a.py:37
+    AMX(4, x7); //     2 ldz z4, [acc+128*i0+5376]                    s_times_a.py:48
     ADD(x8, x7, 2688);
     MOVK(x8, 0x600, 48);
-    AMX(4, x8); //     3 ldz z6, [acc+128*i0+8064]                    s_times_a.py:37
+    AMX(4, x8); //     3 ldz z6, [acc+128*i0+8064]                    s_times_a.py:48
     ADD(x9, x8, 2688);
     MOVK(x9, 0x800, 48);
-    AMX(4, x9); //     4 ldz z8, [acc+128*i0+10752]                   s_times_a.py:37
+    AMX(4, x9); //     4 ldz z8, [acc+128*i0+10752]                   s_times_a.py:48
     ADD(x10, x9, 2688);
     MOVK(x10, 0xa00, 48);
-    AMX(4, x10); //     5 ldz z10, [acc+128*i0+13440]                  s_times_a.py:37
+    AMX(4, x10); //     5 ldz z10, [acc+128*i0+13440]                  s_times_a.py:48
     ADD(x11, x10, 2688);
     MOVK(x11, 0xc00, 48);
-    AMX(4, x11); //     6 ldz z12, [acc+128*i0+16128]                  s_times_a.py:37
+    AMX(4, x11); //     6 ldz z12, [acc+128*i0+16128]                  s_times_a.py:48
     ADD(x12, x11, 2688);
     MOVK(x12, 0xe00, 48);
-    AMX(4, x12); //     7 ldz z14, [acc+128*i0+18816]                  s_times_a.py:37
+    AMX(4, x12); //     7 ldz z14, [acc+128*i0+18816]                  s_times_a.py:48
     ADD(x13, x12, 2688);
     MOVK(x13, 0x1000, 48);
-    AMX(4, x13); //     8 ldz z16, [acc+128*i0+21504]                  s_times_a.py:37
+    AMX(4, x13); //     8 ldz z16, [acc+128*i0+21504]                  s_times_a.py:48
     ADD(x14, x13, 2688);
     MOVK(x14, 0x1200, 48);
-    AMX(4, x14); //     9 ldz z18, [acc+128*i0+24192]                  s_times_a.py:37
+    AMX(4, x14); //     9 ldz z18, [acc+128*i0+24192]                  s_times_a.py:48
     ADD(x15, x14, 2688);
     MOVK(x15, 0x1400, 48);
-    AMX(4, x15); //    10 ldz z20, [acc+128*i0+26880]                  s_times_a.py:37
+    AMX(4, x15); //    10 ldz z20, [acc+128*i0+26880]                  s_times_a.py:48
     ADD(x16, x15, 2688);
     MOVK(x16, 0x1600, 48);
-    AMX(4, x16); //    11 ldz z22, [acc+128*i0+29568]                  s_times_a.py:37
+    AMX(4, x16); //    11 ldz z22, [acc+128*i0+29568]                  s_times_a.py:48
     ADD(x5, x16, 2688);
     MOVK(x5, 0x1800, 48);
-    AMX(4, x5); //    12 ldz z24, [acc+128*i0+32256]                  s_times_a.py:37
+    AMX(4, x5); //    12 ldz z24, [acc+128*i0+32256]                  s_times_a.py:48
     ADD(x4, x5, 2688);
     MOVK(x4, 0x1a00, 48);
-    AMX(4, x4); //    13 ldz z26, [acc+128*i0+34944]                  s_times_a.py:37
+    AMX(4, x4); //    13 ldz z26, [acc+128*i0+34944]                  s_times_a.py:48
     ADD(x6, x4, 2688);
     MOVK(x6, 0x1c00, 48);
-    AMX(4, x6); //    14 ldz z28, [acc+128*i0+37632]                  s_times_a.py:37
+    AMX(4, x6); //    14 ldz z28, [acc+128*i0+37632]                  s_times_a.py:48
     ADD(x7, x6, 2688);
     MOVK(x7, 0x1e00, 48);
-    AMX(4, x7); //    15 ldz z30, [acc+128*i0+40320]                  s_times_a.py:37
+    AMX(4, x7); //    15 ldz z30, [acc+128*i0+40320]                  s_times_a.py:48
     ADD(x8, x7, 2688);
     MOVK(x8, 0x2000, 48);
-    AMX(4, x8); //    16 ldz z32, [acc+128*i0+43008]                  s_times_a.py:37
+    AMX(4, x8); //    16 ldz z32, [acc+128*i0+43008]                  s_times_a.py:48
     ADD(x9, x8, 2688);
     MOVK(x9, 0x2200, 48);
-    AMX(4, x9); //    17 ldz z34, [acc+128*i0+45696]                  s_times_a.py:37
+    AMX(4, x9); //    17 ldz z34, [acc+128*i0+45696]                  s_times_a.py:48
     ADD(x10, x9, 2688);
     MOVK(x10, 0x2400, 48);
-    AMX(4, x10); //    18 ldz z36, [acc+128*i0+48384]                  s_times_a.py:37
+    AMX(4, x10); //    18 ldz z36, [acc+128*i0+48384]                  s_times_a.py:48
     ADD(x11, x10, 2688);
     MOVK(x11, 0x2600, 48);
-    AMX(4, x11); //    19 ldz z38, [acc+128*i0+51072]                  s_times_a.py:37
+    AMX(4, x11); //    19 ldz z38, [acc+128*i0+51072]                  s_times_a.py:48
     ADD(x12, x11, 2688);
     MOVK(x12, 0x2800, 48);
-    AMX(4, x12); //    20 ldz z40, [acc+128*i0+53760]                  s_times_a.py:37
+    AMX(4, x12); //    20 ldz z40, [acc+128*i0+53760]                  s_times_a.py:48
     ADD(x13, x12, 2688);
     MOVK(x13, 0x2a00, 48);
-    AMX(4, x13); //    21 ldz z42, [acc+128*i0+56448]                  s_times_a.py:37
+    AMX(4, x13); //    21 ldz z42, [acc+128*i0+56448]                  s_times_a.py:48
     ADD(x14, x13, 2688);
     MOVK(x14, 0x2c00, 48);
-    AMX(4, x14); //    22 ldz z44, [acc+128*i0+59136]                  s_times_a.py:37
+    AMX(4, x14); //    22 ldz z44, [acc+128*i0+59136]                  s_times_a.py:48
     ADD(x15, x14, 2688);
     MOVK(x15, 0x2e00, 48);
-    AMX(4, x15); //    23 ldz z46, [acc+128*i0+61824]                  s_times_a.py:37
+    AMX(4, x15); //    23 ldz z46, [acc+128*i0+61824]                  s_times_a.py:48
     ADD(x16, x15, 2688);
     MOVK(x16, 0x3000, 48);
-    AMX(4, x16); //    24 ldz z48, [acc+128*i0+64512]                  s_times_a.py:37
+    AMX(4, x16); //    24 ldz z48, [acc+128*i0+64512]                  s_times_a.py:48
     ADD(x5, x16, 2688);
     MOVK(x5, 0x3200, 48);
-    AMX(4, x5); //    25 ldz z50, [acc+128*i0+67200]                  s_times_a.py:37
+    AMX(4, x5); //    25 ldz z50, [acc+128*i0+67200]                  s_times_a.py:48
     ADD(x4, x5, 2688);
     MOVK(x4, 0x3400, 48);
-    AMX(4, x4); //    26 ldz z52, [acc+128*i0+69888]                  s_times_a.py:37
+    AMX(4, x4); //    26 ldz z52, [acc+128*i0+69888]                  s_times_a.py:48
     ADD(x6, x4, 2688);
     MOVK(x6, 0x3600, 48);
-    AMX(4, x6); //    27 ldz z54, [acc+128*i0+72576]                  s_times_a.py:37
+    AMX(4, x6); //    27 ldz z54, [acc+128*i0+72576]                  s_times_a.py:48
     ADD(x7, x6, 2688);
     MOVK(x7, 0x3800, 48);
-    AMX(4, x7); //    28 ldz z56, [acc+128*i0+75264]                  s_times_a.py:37
+    AMX(4, x7); //    28 ldz z56, [acc+128*i0+75264]                  s_times_a.py:48
     ADD(x8, x7, 2688);
     MOVK(x8, 0x3a00, 48);
-    AMX(4, x8); //    29 ldz z58, [acc+128*i0+77952]                  s_times_a.py:37
+    AMX(4, x8); //    29 ldz z58, [acc+128*i0+77952]                  s_times_a.py:48
     ADD(x9, x8, 2688);
     MOVK(x9, 0x3c00, 48);
-    AMX(4, x9); //    30 ldz z60, [acc+128*i0+80640]                  s_times_a.py:37
+    AMX(4, x9); //    30 ldz z60, [acc+128*i0+80640]                  s_times_a.py:48
     ADD(x10, x9, 2688);
     MOVK(x10, 0x3e00, 48);
-    AMX(4, x10); //    31 ldz z62, [acc+128*i0+83328]                  s_times_a.py:37
+    AMX(4, x10); //    31 ldz z62, [acc+128*i0+83328]                  s_times_a.py:48
     ADD(x11, x11, -1856);
     ADD(x11, x11, -49152);
     MOVK(x11, 0x100, 48);
-    AMX(4, x11); //    32 ldz z1, [acc+128*i0+64]                      s_times_a.py:37
+    AMX(4, x11); //    32 ldz z1, [acc+128*i0+64]                      s_times_a.py:48
     ADD(x12, x11, 2688);
     MOVK(x12, 0x300, 48);
-    AMX(4, x12); //    33 ldz z3, [acc+128*i0+2752]                    s_times_a.py:37
+    AMX(4, x12); //    33 ldz z3, [acc+128*i0+2752]                    s_times_a.py:48
     ADD(x13, x12, 2688);
     MOVK(x13, 0x500, 48);
-    AMX(4, x13); //    34 ldz z5, [acc+128*i0+5440]                    s_times_a.py:37
+    AMX(4, x13); //    34 ldz z5, [acc+128*i0+5440]                    s_times_a.py:48
     ADD(x14, x13, 2688);
     MOVK(x14, 0x700, 48);
-    AMX(4, x14); //    35 ldz z7, [acc+128*i0+8128]                    s_times_a.py:37
+    AMX(4, x14); //    35 ldz z7, [acc+128*i0+8128]                    s_times_a.py:48
     ADD(x15, x14, 2688);
     MOVK(x15, 0x900, 48);
-    AMX(4, x15); //    36 ldz z9, [acc+128*i0+10816]                   s_times_a.py:37
+    AMX(4, x15); //    36 ldz z9, [acc+128*i0+10816]                   s_times_a.py:48
     ADD(x16, x15, 2688);
     MOVK(x16, 0xb00, 48);
-    AMX(4, x16); //    37 ldz z11, [acc+128*i0+13504]                  s_times_a.py:37
+    AMX(4, x16); //    37 ldz z11, [acc+128*i0+13504]                  s_times_a.py:48
     ADD(x5, x16, 2688);
     MOVK(x5, 0xd00, 48);
-    AMX(4, x5); //    38 ldz z13, [acc+128*i0+16192]                  s_times_a.py:37
+    AMX(4, x5); //    38 ldz z13, [acc+128*i0+16192]                  s_times_a.py:48
     ADD(x4, x5, 2688);
     MOVK(x4, 0xf00, 48);
-    AMX(4, x4); //    39 ldz z15, [acc+128*i0+18880]                  s_times_a.py:37
+    AMX(4, x4); //    39 ldz z15, [acc+128*i0+18880]                  s_times_a.py:48
     ADD(x6, x4, 2688);
     MOVK(x6, 0x1100, 48);
-    AMX(4, x6); //    40 ldz z17, [acc+128*i0+21568]                  s_times_a.py:37
+    AMX(4, x6); //    40 ldz z17, [acc+128*i0+21568]                  s_times_a.py:48
     ADD(x7, x6, 2688);
     MOVK(x7, 0x1300, 48);
-    AMX(4, x7); //    41 ldz z19, [acc+128*i0+24256]                  s_times_a.py:37
+    AMX(4, x7); //    41 ldz z19, [acc+128*i0+24256]                  s_times_a.py:48
     ADD(x8, x7, 2688);
     MOVK(x8, 0x1500, 48);
-    AMX(4, x8); //    42 ldz z21, [acc+128*i0+26944]                  s_times_a.py:37
+    AMX(4, x8); //    42 ldz z21, [acc+128*i0+26944]                  s_times_a.py:48
     ADD(x9, x8, 2688);
     MOVK(x9, 0x1700, 48);
-    AMX(4, x9); //    43 ldz z23, [acc+128*i0+29632]                  s_times_a.py:37
+    AMX(4, x9); //    43 ldz z23, [acc+128*i0+29632]                  s_times_a.py:48
     ADD(x10, x9, 2688);
     MOVK(x10, 0x1900, 48);
-    AMX(4, x10); //    44 ldz z25, [acc+128*i0+32320]                  s_times_a.py:37
+    AMX(4, x10); //    44 ldz z25, [acc+128*i0+32320]                  s_times_a.py:48
     ADD(x11, x10, 2688);
     MOVK(x11, 0x1b00, 48);
-    AMX(4, x11); //    45 ldz z27, [acc+128*i0+35008]                  s_times_a.py:37
+    AMX(4, x11); //    45 ldz z27, [acc+128*i0+35008]                  s_times_a.py:48
     ADD(x12, x11, 2688);
     MOVK(x12, 0x1d00, 48);
-    AMX(4, x12); //    46 ldz z29, [acc+128*i0+37696]                  s_times_a.py:37
+    AMX(4, x12); //    46 ldz z29, [acc+128*i0+37696]                  s_times_a.py:48
     ADD(x13, x12, 2688);
     MOVK(x13, 0x1f00, 48);
-    AMX(4, x13); //    47 ldz z31, [acc+128*i0+40384]                  s_times_a.py:37
+    AMX(4, x13); //    47 ldz z31, [acc+128*i0+40384]                  s_times_a.py:48
     ADD(x14, x13, 2688);
     MOVK(x14, 0x2100, 48);
-    AMX(4, x14); //    48 ldz z33, [acc+128*i0+43072]                  s_times_a.py:37
+    AMX(4, x14); //    48 ldz z33, [acc+128*i0+43072]                  s_times_a.py:48
     ADD(x15, x14, 2688);
     MOVK(x15, 0x2300, 48);
-    AMX(4, x15); //    49 ldz z35, [acc+128*i0+45760]                  s_times_a.py:37
+    AMX(4, x15); //    49 ldz z35, [acc+128*i0+45760]                  s_times_a.py:48
     ADD(x16, x15, 2688);
     MOVK(x16, 0x2500, 48);
-    AMX(4, x16); //    50 ldz z37, [acc+128*i0+48448]                  s_times_a.py:37
+    AMX(4, x16); //    50 ldz z37, [acc+128*i0+48448]                  s_times_a.py:48
     ADD(x5, x16, 2688);
     MOVK(x5, 0x2700, 48);
-    AMX(4, x5); //    51 ldz z39, [acc+128*i0+51136]                  s_times_a.py:37
+    AMX(4, x5); //    51 ldz z39, [acc+128*i0+51136]                  s_times_a.py:48
     ADD(x4, x5, 2688);
     MOVK(x4, 0x2900, 48);
-    AMX(4, x4); //    52 ldz z41, [acc+128*i0+53824]                  s_times_a.py:37
+    AMX(4, x4); //    52 ldz z41, [acc+128*i0+53824]                  s_times_a.py:48
     ADD(x6, x4, 2688);
     MOVK(x6, 0x2b00, 48);
-    AMX(4, x6); //    53 ldz z43, [acc+128*i0+56512]                  s_times_a.py:37
+    AMX(4, x6); //    53 ldz z43, [acc+128*i0+56512]                  s_times_a.py:48
     ADD(x7, x6, 2688);
     MOVK(x7, 0x2d00, 48);
-    AMX(4, x7); //    54 ldz z45, [acc+128*i0+59200]                  s_times_a.py:37
-    ADD(x8, x2, 2688);
-    MOVZ(x9, 0x80, 0);
-    MSUB(x8, x3, x9, x8);
-    AMX(0, x8); //    33 ldx x0, [a+128*i0]                           s_times_a.py:40
-    ADD(x10, x7, 2688);
-    MOVK(x10, 0x2f00, 48);
-    AMX(4, x10); //    55 ldz z47, [acc+128*i0+61888]                  s_times_a.py:37
+    AMX(4, x7); //    54 ldz z45, [acc+128*i0+59200]                  s_times_a.py:48
+    ADD(x8, x7, 2688);
+    MOVK(x8, 0x2f00, 48);
+    AMX(4, x8); //    55 ldz z47, [acc+128*i0+61888]                  s_times_a.py:48
+    ADD(x9, x8, 2688);
+    MOVK(x9, 0x3100, 48);
+    AMX(4, x9); //    56 ldz z49, [acc+128*i0+64576]                  s_times_a.py:48
+    ADD(x10, x9, 2688);
+    MOVK(x10, 0x3300, 48);
+    AMX(4, x10); //    57 ldz z51, [acc+128*i0+67264]                  s_times_a.py:48
     ADD(x11, x10, 2688);
-    MOVK(x11, 0x3100, 48);
-    AMX(4, x11); //    56 ldz z49, [acc+128*i0+64576]                  s_times_a.py:37
-    AMX(1, x1); //    36 ldy y0, [s]                                  layout.py:70
-    ADD(x12, x11, 2688);
-    MOVK(x12, 0x3300, 48);
-    AMX(4, x12); //    57 ldz z51, [acc+128*i0+67264]                  s_times_a.py:37
-    ADD(x13, x12, 2688);
-    MOVK(x13, 0x3500, 48);
-    AMX(4, x13); //    58 ldz z53, [acc+128*i0+69952]                  s_times_a.py:37
-    ADD(x14, x8, 64);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //    39 ldx x1, [a+128*i0+64]                        s_times_a.py:40
-    ADD(x15, x13, 2688);
-    MOVK(x15, 0x3700, 48);
-    AMX(4, x15); //    59 ldz z55, [acc+128*i0+72640]                  s_times_a.py:37
-    ADD(x16, x15, 2688);
-    MOVK(x16, 0x3900, 48);
-    AMX(4, x16); //    60 ldz z57, [acc+128*i0+75328]                  s_times_a.py:37
-    ADD(x5, x16, 2688);
-    MOVK(x5, 0x3b00, 48);
-    AMX(4, x5); //    61 ldz z59, [acc+128*i0+78016]                  s_times_a.py:37
-    ADD(x4, x5, 2688);
-    MOVK(x4, 0x3d00, 48);
-    AMX(4, x4); //    62 ldz z61, [acc+128*i0+80704]                  s_times_a.py:37
-    ADD(x6, x4, 2688);
-    MOVK(x6, 0x3f00, 48);
-    AMX(4, x6); //    63 ldz z63, [acc+128*i0+83392]                  s_times_a.py:37
-    ADD(x7, x8, 2688);
-    ADD(x9, x1, 64);
-    MOVZ(x8, 0x0, 0);
-    MOVZ(x10, 0x11, 16);
-    MOVZ(x11, 0xbf, 0);
-    do { // for i1 < 191
-      AMX(14, x8); //    64 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:40
-      AMX(0, x7); //    46 ldx x0, [a+128*i0+2688*i1+2688]              s_times_a.py:40
-      AMX(14, x10); //    68 mac16 z[1::2] += x[64] (*) y[0]              s_times_a.py:40
-      AMX(1, x9); //    48 ldy y0, [s+64*i1+64]                         layout.py:70
-      ADD(x12, x7, 64);
-      MOVK(x12, 0x100, 48);
-      AMX(0, x12); //    50 ldx x1, [a+128*i0+2688*i1+2752]              s_times_a.py:40
-      ADD(x7, x7, 2688);
-      ADD(x9, x9, 64);
-    } while (AGAIN(x11));
-    AMX(14, x8); //  1592 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:40
-    AMX(14, x10); //  1596 mac16 z[1::2] += x[64] (*) y[0]              s_times_a.py:40
-    ADD(x13, x0, 2688);
-    MOVZ(x14, 0x80, 0);
-    MSUB(x13, x3, x14, x13);
-    AMX(5, x13); //  1606 stz z0, [acc+128*i0]                         s_times_a.py:43
-    ADD(x15, x13, 2688);
-    MOVK(x15, 0x200, 48);
-    AMX(5, x15); //  1607 stz z2, [acc+128*i0+2688]                    s_times_a.py:43
-    ADD(x16, x15, 2688);
-    MOVK(x16, 0x400, 48);
-    AMX(5, x16); //  1608 stz z4, [acc+128*i0+5376]                    s_times_a.py:43
-    ADD(x5, x16, 2688);
-    MOVK(x5, 0x600, 48);
-    AMX(5, x5); //  1609 stz z6, [acc+128*i0+8064]                    s_times_a.py:43
-    ADD(x4, x5, 2688);
-    MOVK(x4, 0x800, 48);
-    AMX(5, x4); //  1610 stz z8, [acc+128*i0+10752]                   s_times_a.py:43
-    ADD(x6, x4, 2688);
-    MOVK(x6, 0xa00, 48);
-    AMX(5, x6); //  1611 stz z10, [acc+128*i0+13440]                  s_times_a.py:43
-    ADD(x11, x6, 2688);
-    MOVK(x11, 0xc00, 48);
-    AMX(5, x11); //  1612 stz z12, [acc+128*i0+16128]                  s_times_a.py:43
-    ADD(x7, x11, 2688);
-    MOVK(x7, 0xe00, 48);
-    AMX(5, x7); //  1613 stz z14, [acc+128*i0+18816]                  s_times_a.py:43
-    ADD(x9, x7, 2688);
-    MOVK(x9, 0x1000, 48);
-    AMX(5, x9); //  1614 stz z16, [acc+128*i0+21504]                  s_times_a.py:43
-    ADD(x12, x9, 2688);
-    MOVK(x12, 0x1200, 48);
-    AMX(5, x12); //  1615 stz z18, [acc+128*i0+24192]                  s_times_a.py:43
-    ADD(x8, x12, 2688);
-    MOVK(x8, 0x1400, 48);
-    AMX(5, x8); //  1616 stz z20, [acc+128*i0+26880]                  s_times_a.py:43
-    ADD(x10, x8, 2688);
-    MOVK(x10, 0x1600, 48);
-    AMX(5, x10); //  1617 stz z22, [acc+128*i0+29568]                  s_times_a.py:43
-    ADD(x14, x10, 2688);
-    MOVK(x14, 0x1800, 48);
-    AMX(5, x14); //  1618 stz z24, [acc+128*i0+32256]                  s_times_a.py:43
-    ADD(x13, x14, 2688);
-    MOVK(x13, 0x1a00, 48);
-    AMX(5, x13); //  1619 stz z26, [acc+128*i0+34944]                  s_times_a.py:43
-    ADD(x15, x13, 2688);
-    MOVK(x15, 0x1c00, 48);
-    AMX(5, x15); //  1620 stz z28, [acc+128*i0+37632]                  s_times_a.py:43
-    ADD(x16, x15, 2688);
-    MOVK(x16, 0x1e00, 48);
-    AMX(5, x16); //  1621 stz z30, [acc+128*i0+40320]                  s_times_a.py:43
-    ADD(x5, x16, 2688);
-    MOVK(x5, 0x2000, 48);
-    AMX(5, x5); //  1622 stz z32, [acc+128*i0+43008]                  s_times_a.py:43
-    ADD(x4, x5, 2688);
-    MOVK(x4, 0x2200, 48);
-    AMX(5, x4); //  1623 stz z34, [acc+128*i0+45696]                  s_times_a.py:43
-    ADD(x6, x4, 2688);
-    MOVK(x6, 0x2400, 48);
-    AMX(5, x6); //  1624 stz z36, [acc+128*i0+48384]                  s_times_a.py:43
-    ADD(x11, x6, 2688);
-    MOVK(x11, 0x2600, 48);
-    AMX(5, x11); //  1625 stz z38, [acc+128*i0+51072]                  s_times_a.py:43
-    ADD(x7, x11, 2688);
-    MOVK(x7, 0x2800, 48);
-    AMX(5, x7); //  1626 stz z40, [acc+128*i0+53760]                  s_times_a.py:43
-    ADD(x9, x7, 2688);
-    MOVK(x9, 0x2a00, 48);
-    AMX(5, x9); //  1627 stz z42, [acc+128*i0+56448]                  s_times_a.py:43
-    ADD(x12, x9, 2688);
-    MOVK(x12, 0x2c00, 48);
-    AMX(5, x12); //  1628 stz z44, [acc+128*i0+59136]                  s_times_a.py:43
-    ADD(x8, x12, 2688);
-    MOVK(x8, 0x2e00, 48);
-    AMX(5, x8); //  1629 stz z46, [acc+128*i0+61824]                  s_times_a.py:43
-    ADD(x10, x8, 2688);
-    MOVK(x10, 0x3000, 48);
-    AMX(5, x10); //  1630 stz z48, [acc+128*i0+64512]                  s_times_a.py:43
-    ADD(x14, x10, 2688);
-    MOVK(x14, 0x3200, 48);
-    AMX(5, x14); //  1631 stz z50, [acc+128*i0+67200]                  s_times_a.py:43
-    ADD(x13, x14, 2688);
-    MOVK(x13, 0x3400, 48);
-    AMX(5, x13); //  1632 stz z52, [acc+128*i0+69888]                  s_times_a.py:43
-    ADD(x15, x13, 2688);
-    MOVK(x15, 0x3600, 48);
-    AMX(5, x15); //  1633 stz z54, [acc+128*i0+72576]                  s_times_a.py:43
-    ADD(x16, x15, 2688);
-    MOVK(x16, 0x3800, 48);
-    AMX(5, x16); //  1634 stz z56, [acc+128*i0+75264]                  s_times_a.py:43
-    ADD(x5, x16, 2688);
-    MOVK(x5, 0x3a00, 48);
-    AMX(5, x5); //  1635 stz z58, [acc+128*i0+77952]                  s_times_a.py:43
-    ADD(x4, x5, 2688);
-    MOVK(x4, 0x3c00, 48);
-    AMX(5, x4); //  1636 stz z60, [acc+128*i0+80640]                  s_times_a.py:43
-    ADD(x6, x4, 2688);
-    MOVK(x6, 0x3e00, 48);
-    AMX(5, x6); //  1637 stz z62, [acc+128*i0+83328]                  s_times_a.py:43
-    ADD(x11, x11, -1856);
-    ADD(x11, x11, -49152);
-    MOVK(x11, 0x100, 48);
-    AMX(5, x11); //  1638 stz z1, [acc+128*i0+64]                      s_times_a.py:43
-    ADD(x7, x11, 2688);
-    MOVK(x7, 0x300, 48);
-    AMX(5, x7); //  1639 stz z3, [acc+128*i0+2752]                    s_times_a.py:43
-    ADD(x9, x7, 2688);
-    MOVK(x9, 0x500, 48);
-    AMX(5, x9); //  1640 stz z5, [acc+128*i0+5440]                    s_times_a.py:43
-    ADD(x12, x9, 2688);
-    MOVK(x12, 0x700, 48);
-    AMX(5, x12); //  1641 stz z7, [acc+128*i0+8128]                    s_times_a.py:43
-    ADD(x8, x12, 2688);
-    MOVK(x8, 0x900, 48);
-    AMX(5, x8); //  1642 stz z9, [acc+128*i0+10816]                   s_times_a.py:43
-    ADD(x10, x8, 2688);
-    MOVK(x10, 0xb00, 48);
-    AMX(5, x10); //  1643 stz z11, [acc+128*i0+13504]                  s_times_a.py:43
-    ADD(x14, x10, 2688);
-    MOVK(x14, 0xd00, 48);
-    AMX(5, x14); //  1644 stz z13, [acc+128*i0+16192]                  s_times_a.py:43
-    ADD(x13, x14, 2688);
-    MOVK(x13, 0xf00, 48);
-    AMX(5, x13); //  1645 stz z15, [acc+128*i0+18880]                  s_times_a.py:43
-    ADD(x15, x13, 2688);
-    MOVK(x15, 0x1100, 48);
-    AMX(5, x15); //  1646 stz z17, [acc+128*i0+21568]                  s_times_a.py:43
-    ADD(x16, x15, 2688);
-    MOVK(x16, 0x1300, 48);
-    AMX(5, x16); //  1647 stz z19, [acc+128*i0+24256]                  s_times_a.py:43
-    ADD(x5, x16, 2688);
-    MOVK(x5, 0x1500, 48);
-    AMX(5, x5); //  1648 stz z21, [acc+128*i0+26944]                  s_times_a.py:43
-    ADD(x4, x5, 2688);
-    MOVK(x4, 0x1700, 48);
-    AMX(5, x4); //  1649 stz z23, [acc+128*i0+29632]                  s_times_a.py:43
-    ADD(x6, x4, 2688);
-    MOVK(x6, 0x1900, 48);
-    AMX(5, x6); //  1650 stz z25, [acc+128*i0+32320]                  s_times_a.py:43
-    ADD(x11, x6, 2688);
-    MOVK(x11, 0x1b00, 48);
-    AMX(5, x11); //  1651 stz z27, [acc+128*i0+35008]                  s_times_a.py:43
-    ADD(x7, x11, 2688);
-    MOVK(x7, 0x1d00, 48);
-    AMX(5, x7); //  1652 stz z29, [acc+128*i0+37696]                  s_times_a.py:43
-    ADD(x9, x7, 2688);
-    MOVK(x9, 0x1f00, 48);
-    AMX(5, x9); //  1653 stz z31, [acc+128*i0+40384]                  s_times_a.py:43
-    ADD(x12, x9, 2688);
-    MOVK(x12, 0x2100, 48);
-    AMX(5, x12); //  1654 stz z33, [acc+128*i0+43072]                  s_times_a.py:43
-    ADD(x8, x12, 2688);
-    MOVK(x8, 0x2300, 48);
-    AMX(5, x8); //  1655 stz z35, [acc+128*i0+45760]                  s_times_a.py:43
-    ADD(x10, x8, 2688);
-    MOVK(x10, 0x2500, 48);
-    AMX(5, x10); //  1656 stz z37, [acc+128*i0+48448]                  s_times_a.py:43
-    ADD(x14, x10, 2688);
-    MOVK(x14, 0x2700, 48);
-    AMX(5, x14); //  1657 stz z39, [acc+128*i0+51136]                  s_times_a.py:43
-    ADD(x13, x14, 2688);
-    MOVK(x13, 0x2900, 48);
-    AMX(5, x13); //  1658 stz z41, [acc+128*i0+53824]                  s_times_a.py:43
-    ADD(x15, x13, 2688);
-    MOVK(x15, 0x2b00, 48);
-    AMX(5, x15); //  1659 stz z43, [acc+128*i0+56512]                  s_times_a.py:43
-    ADD(x16, x15, 2688);
-    MOVK(x16, 0x2d00, 48);
-    AMX(5, x16); //  1660 stz z45, [acc+128*i0+59200]                  s_times_a.py:43
-    ADD(x5, x16, 2688);
-    MOVK(x5, 0x2f00, 48);
-    AMX(5, x5); //  1661 stz z47, [acc+128*i0+61888]                  s_times_a.py:43
-    ADD(x4, x5, 2688);
-    MOVK(x4, 0x3100, 48);
-    AMX(5, x4); //  1662 stz z49, [acc+128*i0+64576]                  s_times_a.py:43
-    ADD(x6, x4, 2688);
-    MOVK(x6, 0x3300, 48);
-    AMX(5, x6); //  1663 stz z51, [acc+128*i0+67264]                  s_times_a.py:43
-    ADD(x11, x6, 2688);
     MOVK(x11, 0x3500, 48);
-    AMX(5, x11); //  1664 stz z53, [acc+128*i0+69952]                  s_times_a.py:43
-    ADD(x7, x11, 2688);
-    MOVK(x7, 0x3700, 48);
-    AMX(5, x7); //  1665 stz z55, [acc+128*i0+72640]                  s_times_a.py:43
-    ADD(x9, x7, 2688);
-    MOVK(x9, 0x3900, 48);
-    AMX(5, x9); //  1666 stz z57, [acc+128*i0+75328]                  s_times_a.py:43
-    ADD(x12, x9, 2688);
-    MOVK(x12, 0x3b00, 48);
-    AMX(5, x12); //  1667 stz z59, [acc+128*i0+78016]                  s_times_a.py:43
-    ADD(x8, x12, 2688);
-    MOVK(x8, 0x3d00, 48);
-    AMX(5, x8); //  1668 stz z61, [acc+128*i0+80704]                  s_times_a.py:43
-    ADD(x10, x8, 2688);
-    MOVK(x10, 0x3f00, 48);
-    AMX(5, x10); //  1669 stz z63, [acc+128*i0+83392]                  s_times_a.py:43
+    AMX(4, x11); //    58 ldz z53, [acc+128*i0+69952]                  s_times_a.py:48
+    ADD(x12, x11, 2688);
+    MOVK(x12, 0x3700, 48);
+    AMX(4, x12); //    59 ldz z55, [acc+128*i0+72640]                  s_times_a.py:48
+    ADD(x13, x12, 2688);
+    MOVK(x13, 0x3900, 48);
+    AMX(4, x13); //    60 ldz z57, [acc+128*i0+75328]                  s_times_a.py:48
+    ADD(x14, x13, 2688);
+    MOVK(x14, 0x3b00, 48);
+    AMX(4, x14); //    61 ldz z59, [acc+128*i0+78016]                  s_times_a.py:48
+    ADD(x15, x14, 2688);
+    MOVK(x15, 0x3d00, 48);
+    AMX(4, x15); //    62 ldz z61, [acc+128*i0+80704]                  s_times_a.py:48
+    ADD(x16, x15, 2688);
+    MOVK(x16, 0x3f00, 48);
+    AMX(4, x16); //    63 ldz z63, [acc+128*i0+83392]                  s_times_a.py:48
+    ADD(x5, x2, 2688);
+    MOVZ(x4, 0x80, 0);
+    MSUB(x5, x3, x4, x5);
+    ADD(x6, x1, 0);
+    MOVZ(x7, 0x0, 0);
+    MOVZ(x8, 0x11, 16);
+    MOVZ(x9, 0xc0, 0);
+    do { // for i1 < 192
+      AMX(0, x5); //    52 ldx x0, [a+128*i0+2688*i1]                   s_times_a.py:51
+      AMX(1, x6); //    53 ldy y0, [s+64*i1]                            layout.py:101
+      AMX(14, x7); //    64 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
+      ADD(x10, x5, 64);
+      MOVK(x10, 0x100, 48);
+      AMX(0, x10); //    54 ldx x1, [a+128*i0+2688*i1+64]                s_times_a.py:51
+      AMX(14, x8); //    68 mac16 z[1::2] += x[64] (*) y[0]              s_times_a.py:51
+      ADD(x5, x5, 2688);
+      ADD(x6, x6, 64);
+    } while (AGAIN(x9));
+    ADD(x11, x0, 2688);
+    MOVZ(x12, 0x80, 0);
+    MSUB(x11, x3, x12, x11);
+    AMX(5, x11); //  1602 stz z0, [acc+128*i0]                         s_times_a.py:54
+    ADD(x13, x11, 2688);
+    MOVK(x13, 0x200, 48);
+    AMX(5, x13); //  1603 stz z2, [acc+128*i0+2688]                    s_times_a.py:54
+    ADD(x14, x13, 2688);
+    MOVK(x14, 0x400, 48);
+    AMX(5, x14); //  1604 stz z4, [acc+128*i0+5376]                    s_times_a.py:54
+    ADD(x15, x14, 2688);
+    MOVK(x15, 0x600, 48);
+    AMX(5, x15); //  1605 stz z6, [acc+128*i0+8064]                    s_times_a.py:54
+    ADD(x16, x15, 2688);
+    MOVK(x16, 0x800, 48);
+    AMX(5, x16); //  1606 stz z8, [acc+128*i0+10752]                   s_times_a.py:54
+    ADD(x4, x16, 2688);
+    MOVK(x4, 0xa00, 48);
+    AMX(5, x4); //  1607 stz z10, [acc+128*i0+13440]                  s_times_a.py:54
+    ADD(x9, x4, 2688);
+    MOVK(x9, 0xc00, 48);
+    AMX(5, x9); //  1608 stz z12, [acc+128*i0+16128]                  s_times_a.py:54
+    ADD(x5, x9, 2688);
+    MOVK(x5, 0xe00, 48);
+    AMX(5, x5); //  1609 stz z14, [acc+128*i0+18816]                  s_times_a.py:54
+    ADD(x6, x5, 2688);
+    MOVK(x6, 0x1000, 48);
+    AMX(5, x6); //  1610 stz z16, [acc+128*i0+21504]                  s_times_a.py:54
+    ADD(x7, x6, 2688);
+    MOVK(x7, 0x1200, 48);
+    AMX(5, x7); //  1611 stz z18, [acc+128*i0+24192]                  s_times_a.py:54
+    ADD(x10, x7, 2688);
+    MOVK(x10, 0x1400, 48);
+    AMX(5, x10); //  1612 stz z20, [acc+128*i0+26880]                  s_times_a.py:54
+    ADD(x8, x10, 2688);
+    MOVK(x8, 0x1600, 48);
+    AMX(5, x8); //  1613 stz z22, [acc+128*i0+29568]                  s_times_a.py:54
+    ADD(x12, x8, 2688);
+    MOVK(x12, 0x1800, 48);
+    AMX(5, x12); //  1614 stz z24, [acc+128*i0+32256]                  s_times_a.py:54
+    ADD(x11, x12, 2688);
+    MOVK(x11, 0x1a00, 48);
+    AMX(5, x11); //  1615 stz z26, [acc+128*i0+34944]                  s_times_a.py:54
+    ADD(x13, x11, 2688);
+    MOVK(x13, 0x1c00, 48);
+    AMX(5, x13); //  1616 stz z28, [acc+128*i0+37632]                  s_times_a.py:54
+    ADD(x14, x13, 2688);
+    MOVK(x14, 0x1e00, 48);
+    AMX(5, x14); //  1617 stz z30, [acc+128*i0+40320]                  s_times_a.py:54
+    ADD(x15, x14, 2688);
+    MOVK(x15, 0x2000, 48);
+    AMX(5, x15); //  1618 stz z32, [acc+128*i0+43008]                  s_times_a.py:54
+    ADD(x16, x15, 2688);
+    MOVK(x16, 0x2200, 48);
+    AMX(5, x16); //  1619 stz z34, [acc+128*i0+45696]                  s_times_a.py:54
+    ADD(x4, x16, 2688);
+    MOVK(x4, 0x2400, 48);
+    AMX(5, x4); //  1620 stz z36, [acc+128*i0+48384]                  s_times_a.py:54
+    ADD(x9, x4, 2688);
+    MOVK(x9, 0x2600, 48);
+    AMX(5, x9); //  1621 stz z38, [acc+128*i0+51072]                  s_times_a.py:54
+    ADD(x5, x9, 2688);
+    MOVK(x5, 0x2800, 48);
+    AMX(5, x5); //  1622 stz z40, [acc+128*i0+53760]                  s_times_a.py:54
+    ADD(x6, x5, 2688);
+    MOVK(x6, 0x2a00, 48);
+    AMX(5, x6); //  1623 stz z42, [acc+128*i0+56448]                  s_times_a.py:54
+    ADD(x7, x6, 2688);
+    MOVK(x7, 0x2c00, 48);
+    AMX(5, x7); //  1624 stz z44, [acc+128*i0+59136]                  s_times_a.py:54
+    ADD(x10, x7, 2688);
+    MOVK(x10, 0x2e00, 48);
+    AMX(5, x10); //  1625 stz z46, [acc+128*i0+61824]                  s_times_a.py:54
+    ADD(x8, x10, 2688);
+    MOVK(x8, 0x3000, 48);
+    AMX(5, x8); //  1626 stz z48, [acc+128*i0+64512]                  s_times_a.py:54
+    ADD(x12, x8, 2688);
+    MOVK(x12, 0x3200, 48);
+    AMX(5, x12); //  1627 stz z50, [acc+128*i0+67200]                  s_times_a.py:54
+    ADD(x11, x12, 2688);
+    MOVK(x11, 0x3400, 48);
+    AMX(5, x11); //  1628 stz z52, [acc+128*i0+69888]                  s_times_a.py:54
+    ADD(x13, x11, 2688);
+    MOVK(x13, 0x3600, 48);
+    AMX(5, x13); //  1629 stz z54, [acc+128*i0+72576]                  s_times_a.py:54
+    ADD(x14, x13, 2688);
+    MOVK(x14, 0x3800, 48);
+    AMX(5, x14); //  1630 stz z56, [acc+128*i0+75264]                  s_times_a.py:54
+    ADD(x15, x14, 2688);
+    MOVK(x15, 0x3a00, 48);
+    AMX(5, x15); //  1631 stz z58, [acc+128*i0+77952]                  s_times_a.py:54
+    ADD(x16, x15, 2688);
+    MOVK(x16, 0x3c00, 48);
+    AMX(5, x16); //  1632 stz z60, [acc+128*i0+80640]                  s_times_a.py:54
+    ADD(x4, x16, 2688);
+    MOVK(x4, 0x3e00, 48);
+    AMX(5, x4); //  1633 stz z62, [acc+128*i0+83328]                  s_times_a.py:54
+    ADD(x9, x9, -1856);
+    ADD(x9, x9, -49152);
+    MOVK(x9, 0x100, 48);
+    AMX(5, x9); //  1634 stz z1, [acc+128*i0+64]                      s_times_a.py:54
+    ADD(x5, x9, 2688);
+    MOVK(x5, 0x300, 48);
+    AMX(5, x5); //  1635 stz z3, [acc+128*i0+2752]                    s_times_a.py:54
+    ADD(x6, x5, 2688);
+    MOVK(x6, 0x500, 48);
+    AMX(5, x6); //  1636 stz z5, [acc+128*i0+5440]                    s_times_a.py:54
+    ADD(x7, x6, 2688);
+    MOVK(x7, 0x700, 48);
+    AMX(5, x7); //  1637 stz z7, [acc+128*i0+8128]                    s_times_a.py:54
+    ADD(x10, x7, 2688);
+    MOVK(x10, 0x900, 48);
+    AMX(5, x10); //  1638 stz z9, [acc+128*i0+10816]                   s_times_a.py:54
+    ADD(x8, x10, 2688);
+    MOVK(x8, 0xb00, 48);
+    AMX(5, x8); //  1639 stz z11, [acc+128*i0+13504]                  s_times_a.py:54
+    ADD(x12, x8, 2688);
+    MOVK(x12, 0xd00, 48);
+    AMX(5, x12); //  1640 stz z13, [acc+128*i0+16192]                  s_times_a.py:54
+    ADD(x11, x12, 2688);
+    MOVK(x11, 0xf00, 48);
+    AMX(5, x11); //  1641 stz z15, [acc+128*i0+18880]                  s_times_a.py:54
+    ADD(x13, x11, 2688);
+    MOVK(x13, 0x1100, 48);
+    AMX(5, x13); //  1642 stz z17, [acc+128*i0+21568]                  s_times_a.py:54
+    ADD(x14, x13, 2688);
+    MOVK(x14, 0x1300, 48);
+    AMX(5, x14); //  1643 stz z19, [acc+128*i0+24256]                  s_times_a.py:54
+    ADD(x15, x14, 2688);
+    MOVK(x15, 0x1500, 48);
+    AMX(5, x15); //  1644 stz z21, [acc+128*i0+26944]                  s_times_a.py:54
+    ADD(x16, x15, 2688);
+    MOVK(x16, 0x1700, 48);
+    AMX(5, x16); //  1645 stz z23, [acc+128*i0+29632]                  s_times_a.py:54
+    ADD(x4, x16, 2688);
+    MOVK(x4, 0x1900, 48);
+    AMX(5, x4); //  1646 stz z25, [acc+128*i0+32320]                  s_times_a.py:54
+    ADD(x9, x4, 2688);
+    MOVK(x9, 0x1b00, 48);
+    AMX(5, x9); //  1647 stz z27, [acc+128*i0+35008]                  s_times_a.py:54
+    ADD(x5, x9, 2688);
+    MOVK(x5, 0x1d00, 48);
+    AMX(5, x5); //  1648 stz z29, [acc+128*i0+37696]                  s_times_a.py:54
+    ADD(x6, x5, 2688);
+    MOVK(x6, 0x1f00, 48);
+    AMX(5, x6); //  1649 stz z31, [acc+128*i0+40384]                  s_times_a.py:54
+    ADD(x7, x6, 2688);
+    MOVK(x7, 0x2100, 48);
+    AMX(5, x7); //  1650 stz z33, [acc+128*i0+43072]                  s_times_a.py:54
+    ADD(x10, x7, 2688);
+    MOVK(x10, 0x2300, 48);
+    AMX(5, x10); //  1651 stz z35, [acc+128*i0+45760]                  s_times_a.py:54
+    ADD(x8, x10, 2688);
+    MOVK(x8, 0x2500, 48);
+    AMX(5, x8); //  1652 stz z37, [acc+128*i0+48448]                  s_times_a.py:54
+    ADD(x12, x8, 2688);
+    MOVK(x12, 0x2700, 48);
+    AMX(5, x12); //  1653 stz z39, [acc+128*i0+51136]                  s_times_a.py:54
+    ADD(x11, x12, 2688);
+    MOVK(x11, 0x2900, 48);
+    AMX(5, x11); //  1654 stz z41, [acc+128*i0+53824]                  s_times_a.py:54
+    ADD(x13, x11, 2688);
+    MOVK(x13, 0x2b00, 48);
+    AMX(5, x13); //  1655 stz z43, [acc+128*i0+56512]                  s_times_a.py:54
+    ADD(x14, x13, 2688);
+    MOVK(x14, 0x2d00, 48);
+    AMX(5, x14); //  1656 stz z45, [acc+128*i0+59200]                  s_times_a.py:54
+    ADD(x15, x14, 2688);
+    MOVK(x15, 0x2f00, 48);
+    AMX(5, x15); //  1657 stz z47, [acc+128*i0+61888]                  s_times_a.py:54
+    ADD(x16, x15, 2688);
+    MOVK(x16, 0x3100, 48);
+    AMX(5, x16); //  1658 stz z49, [acc+128*i0+64576]                  s_times_a.py:54
+    ADD(x4, x16, 2688);
+    MOVK(x4, 0x3300, 48);
+    AMX(5, x4); //  1659 stz z51, [acc+128*i0+67264]                  s_times_a.py:54
+    ADD(x9, x4, 2688);
+    MOVK(x9, 0x3500, 48);
+    AMX(5, x9); //  1660 stz z53, [acc+128*i0+69952]                  s_times_a.py:54
+    ADD(x5, x9, 2688);
+    MOVK(x5, 0x3700, 48);
+    AMX(5, x5); //  1661 stz z55, [acc+128*i0+72640]                  s_times_a.py:54
+    ADD(x6, x5, 2688);
+    MOVK(x6, 0x3900, 48);
+    AMX(5, x6); //  1662 stz z57, [acc+128*i0+75328]                  s_times_a.py:54
+    ADD(x7, x6, 2688);
+    MOVK(x7, 0x3b00, 48);
+    AMX(5, x7); //  1663 stz z59, [acc+128*i0+78016]                  s_times_a.py:54
+    ADD(x10, x7, 2688);
+    MOVK(x10, 0x3d00, 48);
+    AMX(5, x10); //  1664 stz z61, [acc+128*i0+80704]                  s_times_a.py:54
+    ADD(x8, x10, 2688);
+    MOVK(x8, 0x3f00, 48);
+    AMX(5, x8); //  1665 stz z63, [acc+128*i0+83392]                  s_times_a.py:54
   } while (AGAIN(x3));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE

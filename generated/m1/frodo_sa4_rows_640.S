@@ -2,7 +2,7 @@
 //
 // acc += sᵀ·a (mod 2¹⁶), where a is a strip of A's rows and s the same rows of Sᵀ, for a batch of four.
 //
-// Valid on M1, M2, M3, M4. Work 14080; 14140 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 14080; 14100 cycles a call, modelled and not measured.
 //
 // x0 = acc, x1 = s, x2 = a, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -62,418 +62,410 @@ RAW_ENTRY:
     add x4, x0, #1280
     movz x5, #0x80
     msub x4, x3, x5, x4
-    .inst 0x00201084 //     0 ldz z0, [acc+128*i0]                         s_times_a.py:37
+    .inst 0x00201084 //     0 ldz z0, [acc+128*i0]                         s_times_a.py:48
     add x6, x4, #1280
     movk x6, #0x200, lsl #48
-    .inst 0x00201086 //     1 ldz z2, [acc+128*i0+1280]                    s_times_a.py:37
+    .inst 0x00201086 //     1 ldz z2, [acc+128*i0+1280]                    s_times_a.py:48
     add x7, x4, #2560
     movk x7, #0x400, lsl #48
-    .inst 0x00201087 //     2 ldz z4, [acc+128*i0+2560]                    s_times_a.py:37
+    .inst 0x00201087 //     2 ldz z4, [acc+128*i0+2560]                    s_times_a.py:48
     add x8, x4, #3840
     movk x8, #0x600, lsl #48
-    .inst 0x00201088 //     3 ldz z6, [acc+128*i0+3840]                    s_times_a.py:37
+    .inst 0x00201088 //     3 ldz z6, [acc+128*i0+3840]                    s_times_a.py:48
     add x9, x6, #3840
     movk x9, #0x800, lsl #48
-    .inst 0x00201089 //     4 ldz z8, [acc+128*i0+5120]                    s_times_a.py:37
+    .inst 0x00201089 //     4 ldz z8, [acc+128*i0+5120]                    s_times_a.py:48
     add x10, x7, #3840
     movk x10, #0xa00, lsl #48
-    .inst 0x0020108a //     5 ldz z10, [acc+128*i0+6400]                   s_times_a.py:37
+    .inst 0x0020108a //     5 ldz z10, [acc+128*i0+6400]                   s_times_a.py:48
     add x11, x8, #3840
     movk x11, #0xc00, lsl #48
-    .inst 0x0020108b //     6 ldz z12, [acc+128*i0+7680]                   s_times_a.py:37
+    .inst 0x0020108b //     6 ldz z12, [acc+128*i0+7680]                   s_times_a.py:48
     add x12, x9, #3840
     movk x12, #0xe00, lsl #48
-    .inst 0x0020108c //     7 ldz z14, [acc+128*i0+8960]                   s_times_a.py:37
+    .inst 0x0020108c //     7 ldz z14, [acc+128*i0+8960]                   s_times_a.py:48
     add x13, x10, #3840
     movk x13, #0x1000, lsl #48
-    .inst 0x0020108d //     8 ldz z16, [acc+128*i0+10240]                  s_times_a.py:37
+    .inst 0x0020108d //     8 ldz z16, [acc+128*i0+10240]                  s_times_a.py:48
     add x14, x11, #3840
     movk x14, #0x1200, lsl #48
-    .inst 0x0020108e //     9 ldz z18, [acc+128*i0+11520]                  s_times_a.py:37
+    .inst 0x0020108e //     9 ldz z18, [acc+128*i0+11520]                  s_times_a.py:48
     add x15, x12, #3840
     movk x15, #0x1400, lsl #48
-    .inst 0x0020108f //    10 ldz z20, [acc+128*i0+12800]                  s_times_a.py:37
+    .inst 0x0020108f //    10 ldz z20, [acc+128*i0+12800]                  s_times_a.py:48
     add x16, x13, #3840
     movk x16, #0x1600, lsl #48
-    .inst 0x00201090 //    11 ldz z22, [acc+128*i0+14080]                  s_times_a.py:37
+    .inst 0x00201090 //    11 ldz z22, [acc+128*i0+14080]                  s_times_a.py:48
     add x5, x14, #3840
     movk x5, #0x1800, lsl #48
-    .inst 0x00201085 //    12 ldz z24, [acc+128*i0+15360]                  s_times_a.py:37
+    .inst 0x00201085 //    12 ldz z24, [acc+128*i0+15360]                  s_times_a.py:48
     add x4, x5, #1280
     movk x4, #0x1a00, lsl #48
-    .inst 0x00201084 //    13 ldz z26, [acc+128*i0+16640]                  s_times_a.py:37
+    .inst 0x00201084 //    13 ldz z26, [acc+128*i0+16640]                  s_times_a.py:48
     add x6, x5, #2560
     movk x6, #0x1c00, lsl #48
-    .inst 0x00201086 //    14 ldz z28, [acc+128*i0+17920]                  s_times_a.py:37
+    .inst 0x00201086 //    14 ldz z28, [acc+128*i0+17920]                  s_times_a.py:48
     add x7, x5, #3840
     movk x7, #0x1e00, lsl #48
-    .inst 0x00201087 //    15 ldz z30, [acc+128*i0+19200]                  s_times_a.py:37
+    .inst 0x00201087 //    15 ldz z30, [acc+128*i0+19200]                  s_times_a.py:48
     add x8, x4, #3840
     movk x8, #0x2000, lsl #48
-    .inst 0x00201088 //    16 ldz z32, [acc+128*i0+20480]                  s_times_a.py:37
+    .inst 0x00201088 //    16 ldz z32, [acc+128*i0+20480]                  s_times_a.py:48
     add x9, x6, #3840
     movk x9, #0x2200, lsl #48
-    .inst 0x00201089 //    17 ldz z34, [acc+128*i0+21760]                  s_times_a.py:37
+    .inst 0x00201089 //    17 ldz z34, [acc+128*i0+21760]                  s_times_a.py:48
     add x10, x7, #3840
     movk x10, #0x2400, lsl #48
-    .inst 0x0020108a //    18 ldz z36, [acc+128*i0+23040]                  s_times_a.py:37
+    .inst 0x0020108a //    18 ldz z36, [acc+128*i0+23040]                  s_times_a.py:48
     add x11, x8, #3840
     movk x11, #0x2600, lsl #48
-    .inst 0x0020108b //    19 ldz z38, [acc+128*i0+24320]                  s_times_a.py:37
+    .inst 0x0020108b //    19 ldz z38, [acc+128*i0+24320]                  s_times_a.py:48
     add x12, x9, #3840
     movk x12, #0x2800, lsl #48
-    .inst 0x0020108c //    20 ldz z40, [acc+128*i0+25600]                  s_times_a.py:37
+    .inst 0x0020108c //    20 ldz z40, [acc+128*i0+25600]                  s_times_a.py:48
     add x13, x10, #3840
     movk x13, #0x2a00, lsl #48
-    .inst 0x0020108d //    21 ldz z42, [acc+128*i0+26880]                  s_times_a.py:37
+    .inst 0x0020108d //    21 ldz z42, [acc+128*i0+26880]                  s_times_a.py:48
     add x14, x11, #3840
     movk x14, #0x2c00, lsl #48
-    .inst 0x0020108e //    22 ldz z44, [acc+128*i0+28160]                  s_times_a.py:37
+    .inst 0x0020108e //    22 ldz z44, [acc+128*i0+28160]                  s_times_a.py:48
     add x15, x12, #3840
     movk x15, #0x2e00, lsl #48
-    .inst 0x0020108f //    23 ldz z46, [acc+128*i0+29440]                  s_times_a.py:37
+    .inst 0x0020108f //    23 ldz z46, [acc+128*i0+29440]                  s_times_a.py:48
     add x16, x13, #3840
     movk x16, #0x3000, lsl #48
-    .inst 0x00201090 //    24 ldz z48, [acc+128*i0+30720]                  s_times_a.py:37
+    .inst 0x00201090 //    24 ldz z48, [acc+128*i0+30720]                  s_times_a.py:48
     add x5, x14, #3840
     movk x5, #0x3200, lsl #48
-    .inst 0x00201085 //    25 ldz z50, [acc+128*i0+32000]                  s_times_a.py:37
+    .inst 0x00201085 //    25 ldz z50, [acc+128*i0+32000]                  s_times_a.py:48
     add x4, x15, #3840
     movk x4, #0x3400, lsl #48
-    .inst 0x00201084 //    26 ldz z52, [acc+128*i0+33280]                  s_times_a.py:37
+    .inst 0x00201084 //    26 ldz z52, [acc+128*i0+33280]                  s_times_a.py:48
     add x6, x16, #3840
     movk x6, #0x3600, lsl #48
-    .inst 0x00201086 //    27 ldz z54, [acc+128*i0+34560]                  s_times_a.py:37
+    .inst 0x00201086 //    27 ldz z54, [acc+128*i0+34560]                  s_times_a.py:48
     add x7, x4, #2560
     movk x7, #0x3800, lsl #48
-    .inst 0x00201087 //    28 ldz z56, [acc+128*i0+35840]                  s_times_a.py:37
+    .inst 0x00201087 //    28 ldz z56, [acc+128*i0+35840]                  s_times_a.py:48
     add x8, x4, #3840
     movk x8, #0x3a00, lsl #48
-    .inst 0x00201088 //    29 ldz z58, [acc+128*i0+37120]                  s_times_a.py:37
+    .inst 0x00201088 //    29 ldz z58, [acc+128*i0+37120]                  s_times_a.py:48
     add x9, x6, #3840
     movk x9, #0x3c00, lsl #48
-    .inst 0x00201089 //    30 ldz z60, [acc+128*i0+38400]                  s_times_a.py:37
+    .inst 0x00201089 //    30 ldz z60, [acc+128*i0+38400]                  s_times_a.py:48
     add x10, x7, #3840
     movk x10, #0x3e00, lsl #48
-    .inst 0x0020108a //    31 ldz z62, [acc+128*i0+39680]                  s_times_a.py:37
+    .inst 0x0020108a //    31 ldz z62, [acc+128*i0+39680]                  s_times_a.py:48
     sub x11, x11, #3776
     sub x11, x11, #5, lsl #12
     movk x11, #0x100, lsl #48
-    .inst 0x0020108b //    32 ldz z1, [acc+128*i0+64]                      s_times_a.py:37
+    .inst 0x0020108b //    32 ldz z1, [acc+128*i0+64]                      s_times_a.py:48
     add x12, x11, #1280
     movk x12, #0x300, lsl #48
-    .inst 0x0020108c //    33 ldz z3, [acc+128*i0+1344]                    s_times_a.py:37
+    .inst 0x0020108c //    33 ldz z3, [acc+128*i0+1344]                    s_times_a.py:48
     add x13, x11, #2560
     movk x13, #0x500, lsl #48
-    .inst 0x0020108d //    34 ldz z5, [acc+128*i0+2624]                    s_times_a.py:37
+    .inst 0x0020108d //    34 ldz z5, [acc+128*i0+2624]                    s_times_a.py:48
     add x14, x11, #3840
     movk x14, #0x700, lsl #48
-    .inst 0x0020108e //    35 ldz z7, [acc+128*i0+3904]                    s_times_a.py:37
+    .inst 0x0020108e //    35 ldz z7, [acc+128*i0+3904]                    s_times_a.py:48
     add x15, x12, #3840
     movk x15, #0x900, lsl #48
-    .inst 0x0020108f //    36 ldz z9, [acc+128*i0+5184]                    s_times_a.py:37
+    .inst 0x0020108f //    36 ldz z9, [acc+128*i0+5184]                    s_times_a.py:48
     add x16, x13, #3840
     movk x16, #0xb00, lsl #48
-    .inst 0x00201090 //    37 ldz z11, [acc+128*i0+6464]                   s_times_a.py:37
+    .inst 0x00201090 //    37 ldz z11, [acc+128*i0+6464]                   s_times_a.py:48
     add x5, x14, #3840
     movk x5, #0xd00, lsl #48
-    .inst 0x00201085 //    38 ldz z13, [acc+128*i0+7744]                   s_times_a.py:37
+    .inst 0x00201085 //    38 ldz z13, [acc+128*i0+7744]                   s_times_a.py:48
     add x4, x5, #1280
     movk x4, #0xf00, lsl #48
-    .inst 0x00201084 //    39 ldz z15, [acc+128*i0+9024]                   s_times_a.py:37
+    .inst 0x00201084 //    39 ldz z15, [acc+128*i0+9024]                   s_times_a.py:48
     add x6, x5, #2560
     movk x6, #0x1100, lsl #48
-    .inst 0x00201086 //    40 ldz z17, [acc+128*i0+10304]                  s_times_a.py:37
+    .inst 0x00201086 //    40 ldz z17, [acc+128*i0+10304]                  s_times_a.py:48
     add x7, x5, #3840
     movk x7, #0x1300, lsl #48
-    .inst 0x00201087 //    41 ldz z19, [acc+128*i0+11584]                  s_times_a.py:37
+    .inst 0x00201087 //    41 ldz z19, [acc+128*i0+11584]                  s_times_a.py:48
     add x8, x4, #3840
     movk x8, #0x1500, lsl #48
-    .inst 0x00201088 //    42 ldz z21, [acc+128*i0+12864]                  s_times_a.py:37
+    .inst 0x00201088 //    42 ldz z21, [acc+128*i0+12864]                  s_times_a.py:48
     add x9, x6, #3840
     movk x9, #0x1700, lsl #48
-    .inst 0x00201089 //    43 ldz z23, [acc+128*i0+14144]                  s_times_a.py:37
+    .inst 0x00201089 //    43 ldz z23, [acc+128*i0+14144]                  s_times_a.py:48
     add x10, x7, #3840
     movk x10, #0x1900, lsl #48
-    .inst 0x0020108a //    44 ldz z25, [acc+128*i0+15424]                  s_times_a.py:37
+    .inst 0x0020108a //    44 ldz z25, [acc+128*i0+15424]                  s_times_a.py:48
     add x11, x8, #3840
     movk x11, #0x1b00, lsl #48
-    .inst 0x0020108b //    45 ldz z27, [acc+128*i0+16704]                  s_times_a.py:37
+    .inst 0x0020108b //    45 ldz z27, [acc+128*i0+16704]                  s_times_a.py:48
     add x12, x9, #3840
     movk x12, #0x1d00, lsl #48
-    .inst 0x0020108c //    46 ldz z29, [acc+128*i0+17984]                  s_times_a.py:37
+    .inst 0x0020108c //    46 ldz z29, [acc+128*i0+17984]                  s_times_a.py:48
     add x13, x10, #3840
     movk x13, #0x1f00, lsl #48
-    .inst 0x0020108d //    47 ldz z31, [acc+128*i0+19264]                  s_times_a.py:37
+    .inst 0x0020108d //    47 ldz z31, [acc+128*i0+19264]                  s_times_a.py:48
     add x14, x11, #3840
     movk x14, #0x2100, lsl #48
-    .inst 0x0020108e //    48 ldz z33, [acc+128*i0+20544]                  s_times_a.py:37
+    .inst 0x0020108e //    48 ldz z33, [acc+128*i0+20544]                  s_times_a.py:48
     add x15, x12, #3840
     movk x15, #0x2300, lsl #48
-    .inst 0x0020108f //    49 ldz z35, [acc+128*i0+21824]                  s_times_a.py:37
+    .inst 0x0020108f //    49 ldz z35, [acc+128*i0+21824]                  s_times_a.py:48
     add x16, x13, #3840
     movk x16, #0x2500, lsl #48
-    .inst 0x00201090 //    50 ldz z37, [acc+128*i0+23104]                  s_times_a.py:37
+    .inst 0x00201090 //    50 ldz z37, [acc+128*i0+23104]                  s_times_a.py:48
     add x5, x14, #3840
     movk x5, #0x2700, lsl #48
-    .inst 0x00201085 //    51 ldz z39, [acc+128*i0+24384]                  s_times_a.py:37
+    .inst 0x00201085 //    51 ldz z39, [acc+128*i0+24384]                  s_times_a.py:48
     add x4, x15, #3840
     movk x4, #0x2900, lsl #48
-    .inst 0x00201084 //    52 ldz z41, [acc+128*i0+25664]                  s_times_a.py:37
+    .inst 0x00201084 //    52 ldz z41, [acc+128*i0+25664]                  s_times_a.py:48
     add x6, x16, #3840
     movk x6, #0x2b00, lsl #48
-    .inst 0x00201086 //    53 ldz z43, [acc+128*i0+26944]                  s_times_a.py:37
+    .inst 0x00201086 //    53 ldz z43, [acc+128*i0+26944]                  s_times_a.py:48
     add x7, x4, #2560
     movk x7, #0x2d00, lsl #48
-    .inst 0x00201087 //    54 ldz z45, [acc+128*i0+28224]                  s_times_a.py:37
-    add x8, x2, #1280
-    movz x9, #0x80
-    msub x8, x3, x9, x8
-    .inst 0x00201008 //    33 ldx x0, [a+128*i0]                           s_times_a.py:40
-    add x10, x4, #3840
-    movk x10, #0x2f00, lsl #48
-    .inst 0x0020108a //    55 ldz z47, [acc+128*i0+29504]                  s_times_a.py:37
-    add x11, x6, #3840
-    movk x11, #0x3100, lsl #48
-    .inst 0x0020108b //    56 ldz z49, [acc+128*i0+30784]                  s_times_a.py:37
-    .inst 0x00201021 //    36 ldy y0, [s]                                  layout.py:70
-    add x12, x7, #3840
-    movk x12, #0x3300, lsl #48
-    .inst 0x0020108c //    57 ldz z51, [acc+128*i0+32064]                  s_times_a.py:37
-    add x13, x10, #3840
-    movk x13, #0x3500, lsl #48
-    .inst 0x0020108d //    58 ldz z53, [acc+128*i0+33344]                  s_times_a.py:37
-    add x14, x8, #64
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //    39 ldx x1, [a+128*i0+64]                        s_times_a.py:40
-    add x15, x11, #3840
-    movk x15, #0x3700, lsl #48
-    .inst 0x0020108f //    59 ldz z55, [acc+128*i0+34624]                  s_times_a.py:37
-    add x16, x12, #3840
-    movk x16, #0x3900, lsl #48
-    .inst 0x00201090 //    60 ldz z57, [acc+128*i0+35904]                  s_times_a.py:37
-    add x5, x13, #3840
-    movk x5, #0x3b00, lsl #48
-    .inst 0x00201085 //    61 ldz z59, [acc+128*i0+37184]                  s_times_a.py:37
-    add x4, x15, #3840
-    movk x4, #0x3d00, lsl #48
-    .inst 0x00201084 //    62 ldz z61, [acc+128*i0+38464]                  s_times_a.py:37
-    add x6, x4, #1280
-    movk x6, #0x3f00, lsl #48
-    .inst 0x00201086 //    63 ldz z63, [acc+128*i0+39744]                  s_times_a.py:37
-    add x7, x8, #1280
-    add x9, x1, #64
-    movz x8, #0x0
-    movz x10, #0x11, lsl #16
-    movz x11, #0x9f
-    2: // for i1 < 159
-      .inst 0x002011c8 //    64 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:40
-      .inst 0x00201007 //    46 ldx x0, [a+128*i0+1280*i1+1280]              s_times_a.py:40
-      .inst 0x002011ca //    68 mac16 z[1::2] += x[64] (*) y[0]              s_times_a.py:40
-      .inst 0x00201029 //    48 ldy y0, [s+64*i1+64]                         layout.py:70
-      add x12, x7, #64
-      movk x12, #0x100, lsl #48
-      .inst 0x0020100c //    50 ldx x1, [a+128*i0+1280*i1+1344]              s_times_a.py:40
-      add x7, x7, #1280
-      add x9, x9, #64
-    subs x11, x11, #1
-    b.ne 2b
-    .inst 0x002011c8 //  1336 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:40
-    .inst 0x002011ca //  1340 mac16 z[1::2] += x[64] (*) y[0]              s_times_a.py:40
-    add x13, x0, #1280
-    movz x14, #0x80
-    msub x13, x3, x14, x13
-    .inst 0x002010ad //  1350 stz z0, [acc+128*i0]                         s_times_a.py:43
-    add x15, x13, #1280
-    movk x15, #0x200, lsl #48
-    .inst 0x002010af //  1351 stz z2, [acc+128*i0+1280]                    s_times_a.py:43
-    add x16, x13, #2560
-    movk x16, #0x400, lsl #48
-    .inst 0x002010b0 //  1352 stz z4, [acc+128*i0+2560]                    s_times_a.py:43
-    add x5, x13, #3840
-    movk x5, #0x600, lsl #48
-    .inst 0x002010a5 //  1353 stz z6, [acc+128*i0+3840]                    s_times_a.py:43
-    add x4, x5, #1280
-    movk x4, #0x800, lsl #48
-    .inst 0x002010a4 //  1354 stz z8, [acc+128*i0+5120]                    s_times_a.py:43
-    add x6, x5, #2560
-    movk x6, #0xa00, lsl #48
-    .inst 0x002010a6 //  1355 stz z10, [acc+128*i0+6400]                   s_times_a.py:43
-    add x11, x5, #3840
-    movk x11, #0xc00, lsl #48
-    .inst 0x002010ab //  1356 stz z12, [acc+128*i0+7680]                   s_times_a.py:43
-    add x7, x4, #3840
-    movk x7, #0xe00, lsl #48
-    .inst 0x002010a7 //  1357 stz z14, [acc+128*i0+8960]                   s_times_a.py:43
+    .inst 0x00201087 //    54 ldz z45, [acc+128*i0+28224]                  s_times_a.py:48
+    add x8, x4, #3840
+    movk x8, #0x2f00, lsl #48
+    .inst 0x00201088 //    55 ldz z47, [acc+128*i0+29504]                  s_times_a.py:48
     add x9, x6, #3840
-    movk x9, #0x1000, lsl #48
-    .inst 0x002010a9 //  1358 stz z16, [acc+128*i0+10240]                  s_times_a.py:43
-    add x12, x11, #3840
-    movk x12, #0x1200, lsl #48
-    .inst 0x002010ac //  1359 stz z18, [acc+128*i0+11520]                  s_times_a.py:43
-    add x8, x7, #3840
-    movk x8, #0x1400, lsl #48
-    .inst 0x002010a8 //  1360 stz z20, [acc+128*i0+12800]                  s_times_a.py:43
-    add x10, x9, #3840
-    movk x10, #0x1600, lsl #48
-    .inst 0x002010aa //  1361 stz z22, [acc+128*i0+14080]                  s_times_a.py:43
-    add x14, x12, #3840
-    movk x14, #0x1800, lsl #48
-    .inst 0x002010ae //  1362 stz z24, [acc+128*i0+15360]                  s_times_a.py:43
-    add x13, x8, #3840
-    movk x13, #0x1a00, lsl #48
-    .inst 0x002010ad //  1363 stz z26, [acc+128*i0+16640]                  s_times_a.py:43
-    add x15, x10, #3840
-    movk x15, #0x1c00, lsl #48
-    .inst 0x002010af //  1364 stz z28, [acc+128*i0+17920]                  s_times_a.py:43
-    add x16, x14, #3840
-    movk x16, #0x1e00, lsl #48
-    .inst 0x002010b0 //  1365 stz z30, [acc+128*i0+19200]                  s_times_a.py:43
-    add x5, x13, #3840
-    movk x5, #0x2000, lsl #48
-    .inst 0x002010a5 //  1366 stz z32, [acc+128*i0+20480]                  s_times_a.py:43
-    add x4, x15, #3840
-    movk x4, #0x2200, lsl #48
-    .inst 0x002010a4 //  1367 stz z34, [acc+128*i0+21760]                  s_times_a.py:43
-    add x6, x16, #3840
-    movk x6, #0x2400, lsl #48
-    .inst 0x002010a6 //  1368 stz z36, [acc+128*i0+23040]                  s_times_a.py:43
-    add x11, x4, #2560
-    movk x11, #0x2600, lsl #48
-    .inst 0x002010ab //  1369 stz z38, [acc+128*i0+24320]                  s_times_a.py:43
-    add x7, x4, #3840
-    movk x7, #0x2800, lsl #48
-    .inst 0x002010a7 //  1370 stz z40, [acc+128*i0+25600]                  s_times_a.py:43
-    add x9, x6, #3840
-    movk x9, #0x2a00, lsl #48
-    .inst 0x002010a9 //  1371 stz z42, [acc+128*i0+26880]                  s_times_a.py:43
-    add x12, x7, #2560
-    movk x12, #0x2c00, lsl #48
-    .inst 0x002010ac //  1372 stz z44, [acc+128*i0+28160]                  s_times_a.py:43
-    add x8, x7, #3840
-    movk x8, #0x2e00, lsl #48
-    .inst 0x002010a8 //  1373 stz z46, [acc+128*i0+29440]                  s_times_a.py:43
-    add x10, x9, #3840
-    movk x10, #0x3000, lsl #48
-    .inst 0x002010aa //  1374 stz z48, [acc+128*i0+30720]                  s_times_a.py:43
-    add x14, x8, #2560
-    movk x14, #0x3200, lsl #48
-    .inst 0x002010ae //  1375 stz z50, [acc+128*i0+32000]                  s_times_a.py:43
-    add x13, x8, #3840
-    movk x13, #0x3400, lsl #48
-    .inst 0x002010ad //  1376 stz z52, [acc+128*i0+33280]                  s_times_a.py:43
-    add x15, x10, #3840
-    movk x15, #0x3600, lsl #48
-    .inst 0x002010af //  1377 stz z54, [acc+128*i0+34560]                  s_times_a.py:43
-    add x16, x13, #2560
-    movk x16, #0x3800, lsl #48
-    .inst 0x002010b0 //  1378 stz z56, [acc+128*i0+35840]                  s_times_a.py:43
-    add x5, x13, #3840
-    movk x5, #0x3a00, lsl #48
-    .inst 0x002010a5 //  1379 stz z58, [acc+128*i0+37120]                  s_times_a.py:43
-    add x4, x15, #3840
-    movk x4, #0x3c00, lsl #48
-    .inst 0x002010a4 //  1380 stz z60, [acc+128*i0+38400]                  s_times_a.py:43
-    add x6, x4, #1280
-    movk x6, #0x3e00, lsl #48
-    .inst 0x002010a6 //  1381 stz z62, [acc+128*i0+39680]                  s_times_a.py:43
-    sub x11, x7, #960
-    sub x11, x11, #6, lsl #12
-    movk x11, #0x100, lsl #48
-    .inst 0x002010ab //  1382 stz z1, [acc+128*i0+64]                      s_times_a.py:43
-    add x7, x11, #1280
-    movk x7, #0x300, lsl #48
-    .inst 0x002010a7 //  1383 stz z3, [acc+128*i0+1344]                    s_times_a.py:43
-    add x9, x11, #2560
-    movk x9, #0x500, lsl #48
-    .inst 0x002010a9 //  1384 stz z5, [acc+128*i0+2624]                    s_times_a.py:43
-    add x12, x11, #3840
-    movk x12, #0x700, lsl #48
-    .inst 0x002010ac //  1385 stz z7, [acc+128*i0+3904]                    s_times_a.py:43
-    add x8, x7, #3840
-    movk x8, #0x900, lsl #48
-    .inst 0x002010a8 //  1386 stz z9, [acc+128*i0+5184]                    s_times_a.py:43
-    add x10, x9, #3840
-    movk x10, #0xb00, lsl #48
-    .inst 0x002010aa //  1387 stz z11, [acc+128*i0+6464]                   s_times_a.py:43
-    add x14, x12, #3840
-    movk x14, #0xd00, lsl #48
-    .inst 0x002010ae //  1388 stz z13, [acc+128*i0+7744]                   s_times_a.py:43
-    add x13, x8, #3840
-    movk x13, #0xf00, lsl #48
-    .inst 0x002010ad //  1389 stz z15, [acc+128*i0+9024]                   s_times_a.py:43
-    add x15, x10, #3840
-    movk x15, #0x1100, lsl #48
-    .inst 0x002010af //  1390 stz z17, [acc+128*i0+10304]                  s_times_a.py:43
-    add x16, x14, #3840
-    movk x16, #0x1300, lsl #48
-    .inst 0x002010b0 //  1391 stz z19, [acc+128*i0+11584]                  s_times_a.py:43
-    add x5, x13, #3840
-    movk x5, #0x1500, lsl #48
-    .inst 0x002010a5 //  1392 stz z21, [acc+128*i0+12864]                  s_times_a.py:43
-    add x4, x15, #3840
-    movk x4, #0x1700, lsl #48
-    .inst 0x002010a4 //  1393 stz z23, [acc+128*i0+14144]                  s_times_a.py:43
-    add x6, x16, #3840
-    movk x6, #0x1900, lsl #48
-    .inst 0x002010a6 //  1394 stz z25, [acc+128*i0+15424]                  s_times_a.py:43
-    add x11, x4, #2560
-    movk x11, #0x1b00, lsl #48
-    .inst 0x002010ab //  1395 stz z27, [acc+128*i0+16704]                  s_times_a.py:43
-    add x7, x4, #3840
-    movk x7, #0x1d00, lsl #48
-    .inst 0x002010a7 //  1396 stz z29, [acc+128*i0+17984]                  s_times_a.py:43
-    add x9, x6, #3840
-    movk x9, #0x1f00, lsl #48
-    .inst 0x002010a9 //  1397 stz z31, [acc+128*i0+19264]                  s_times_a.py:43
-    add x12, x7, #2560
-    movk x12, #0x2100, lsl #48
-    .inst 0x002010ac //  1398 stz z33, [acc+128*i0+20544]                  s_times_a.py:43
-    add x8, x7, #3840
-    movk x8, #0x2300, lsl #48
-    .inst 0x002010a8 //  1399 stz z35, [acc+128*i0+21824]                  s_times_a.py:43
-    add x10, x9, #3840
-    movk x10, #0x2500, lsl #48
-    .inst 0x002010aa //  1400 stz z37, [acc+128*i0+23104]                  s_times_a.py:43
-    add x14, x8, #2560
-    movk x14, #0x2700, lsl #48
-    .inst 0x002010ae //  1401 stz z39, [acc+128*i0+24384]                  s_times_a.py:43
-    add x13, x8, #3840
-    movk x13, #0x2900, lsl #48
-    .inst 0x002010ad //  1402 stz z41, [acc+128*i0+25664]                  s_times_a.py:43
-    add x15, x10, #3840
-    movk x15, #0x2b00, lsl #48
-    .inst 0x002010af //  1403 stz z43, [acc+128*i0+26944]                  s_times_a.py:43
-    add x16, x13, #2560
-    movk x16, #0x2d00, lsl #48
-    .inst 0x002010b0 //  1404 stz z45, [acc+128*i0+28224]                  s_times_a.py:43
-    add x5, x13, #3840
-    movk x5, #0x2f00, lsl #48
-    .inst 0x002010a5 //  1405 stz z47, [acc+128*i0+29504]                  s_times_a.py:43
-    add x4, x15, #3840
-    movk x4, #0x3100, lsl #48
-    .inst 0x002010a4 //  1406 stz z49, [acc+128*i0+30784]                  s_times_a.py:43
-    add x6, x4, #1280
-    movk x6, #0x3300, lsl #48
-    .inst 0x002010a6 //  1407 stz z51, [acc+128*i0+32064]                  s_times_a.py:43
-    add x11, x4, #2560
+    movk x9, #0x3100, lsl #48
+    .inst 0x00201089 //    56 ldz z49, [acc+128*i0+30784]                  s_times_a.py:48
+    add x10, x7, #3840
+    movk x10, #0x3300, lsl #48
+    .inst 0x0020108a //    57 ldz z51, [acc+128*i0+32064]                  s_times_a.py:48
+    add x11, x8, #3840
     movk x11, #0x3500, lsl #48
-    .inst 0x002010ab //  1408 stz z53, [acc+128*i0+33344]                  s_times_a.py:43
-    add x7, x4, #3840
-    movk x7, #0x3700, lsl #48
-    .inst 0x002010a7 //  1409 stz z55, [acc+128*i0+34624]                  s_times_a.py:43
-    add x9, x6, #3840
-    movk x9, #0x3900, lsl #48
-    .inst 0x002010a9 //  1410 stz z57, [acc+128*i0+35904]                  s_times_a.py:43
-    add x12, x7, #2560
-    movk x12, #0x3b00, lsl #48
-    .inst 0x002010ac //  1411 stz z59, [acc+128*i0+37184]                  s_times_a.py:43
-    add x8, x7, #3840
-    movk x8, #0x3d00, lsl #48
-    .inst 0x002010a8 //  1412 stz z61, [acc+128*i0+38464]                  s_times_a.py:43
-    add x10, x8, #1280
-    movk x10, #0x3f00, lsl #48
-    .inst 0x002010aa //  1413 stz z63, [acc+128*i0+39744]                  s_times_a.py:43
+    .inst 0x0020108b //    58 ldz z53, [acc+128*i0+33344]                  s_times_a.py:48
+    add x12, x9, #3840
+    movk x12, #0x3700, lsl #48
+    .inst 0x0020108c //    59 ldz z55, [acc+128*i0+34624]                  s_times_a.py:48
+    add x13, x10, #3840
+    movk x13, #0x3900, lsl #48
+    .inst 0x0020108d //    60 ldz z57, [acc+128*i0+35904]                  s_times_a.py:48
+    add x14, x11, #3840
+    movk x14, #0x3b00, lsl #48
+    .inst 0x0020108e //    61 ldz z59, [acc+128*i0+37184]                  s_times_a.py:48
+    add x15, x12, #3840
+    movk x15, #0x3d00, lsl #48
+    .inst 0x0020108f //    62 ldz z61, [acc+128*i0+38464]                  s_times_a.py:48
+    add x16, x13, #3840
+    movk x16, #0x3f00, lsl #48
+    .inst 0x00201090 //    63 ldz z63, [acc+128*i0+39744]                  s_times_a.py:48
+    add x5, x2, #1280
+    movz x4, #0x80
+    msub x5, x3, x4, x5
+    add x6, x1, #0
+    movz x7, #0x0
+    movz x8, #0x11, lsl #16
+    movz x9, #0xa0
+    2: // for i1 < 160
+      .inst 0x00201005 //    52 ldx x0, [a+128*i0+1280*i1]                   s_times_a.py:51
+      .inst 0x00201026 //    53 ldy y0, [s+64*i1]                            layout.py:101
+      .inst 0x002011c7 //    64 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
+      add x10, x5, #64
+      movk x10, #0x100, lsl #48
+      .inst 0x0020100a //    54 ldx x1, [a+128*i0+1280*i1+64]                s_times_a.py:51
+      .inst 0x002011c8 //    68 mac16 z[1::2] += x[64] (*) y[0]              s_times_a.py:51
+      add x5, x5, #1280
+      add x6, x6, #64
+    subs x9, x9, #1
+    b.ne 2b
+    add x11, x0, #1280
+    movz x12, #0x80
+    msub x11, x3, x12, x11
+    .inst 0x002010ab //  1346 stz z0, [acc+128*i0]                         s_times_a.py:54
+    add x13, x11, #1280
+    movk x13, #0x200, lsl #48
+    .inst 0x002010ad //  1347 stz z2, [acc+128*i0+1280]                    s_times_a.py:54
+    add x14, x11, #2560
+    movk x14, #0x400, lsl #48
+    .inst 0x002010ae //  1348 stz z4, [acc+128*i0+2560]                    s_times_a.py:54
+    add x15, x11, #3840
+    movk x15, #0x600, lsl #48
+    .inst 0x002010af //  1349 stz z6, [acc+128*i0+3840]                    s_times_a.py:54
+    add x16, x13, #3840
+    movk x16, #0x800, lsl #48
+    .inst 0x002010b0 //  1350 stz z8, [acc+128*i0+5120]                    s_times_a.py:54
+    add x4, x14, #3840
+    movk x4, #0xa00, lsl #48
+    .inst 0x002010a4 //  1351 stz z10, [acc+128*i0+6400]                   s_times_a.py:54
+    add x9, x15, #3840
+    movk x9, #0xc00, lsl #48
+    .inst 0x002010a9 //  1352 stz z12, [acc+128*i0+7680]                   s_times_a.py:54
+    add x5, x4, #2560
+    movk x5, #0xe00, lsl #48
+    .inst 0x002010a5 //  1353 stz z14, [acc+128*i0+8960]                   s_times_a.py:54
+    add x6, x4, #3840
+    movk x6, #0x1000, lsl #48
+    .inst 0x002010a6 //  1354 stz z16, [acc+128*i0+10240]                  s_times_a.py:54
+    add x7, x9, #3840
+    movk x7, #0x1200, lsl #48
+    .inst 0x002010a7 //  1355 stz z18, [acc+128*i0+11520]                  s_times_a.py:54
+    add x10, x5, #3840
+    movk x10, #0x1400, lsl #48
+    .inst 0x002010aa //  1356 stz z20, [acc+128*i0+12800]                  s_times_a.py:54
+    add x8, x6, #3840
+    movk x8, #0x1600, lsl #48
+    .inst 0x002010a8 //  1357 stz z22, [acc+128*i0+14080]                  s_times_a.py:54
+    add x12, x7, #3840
+    movk x12, #0x1800, lsl #48
+    .inst 0x002010ac //  1358 stz z24, [acc+128*i0+15360]                  s_times_a.py:54
+    add x11, x8, #2560
+    movk x11, #0x1a00, lsl #48
+    .inst 0x002010ab //  1359 stz z26, [acc+128*i0+16640]                  s_times_a.py:54
+    add x13, x8, #3840
+    movk x13, #0x1c00, lsl #48
+    .inst 0x002010ad //  1360 stz z28, [acc+128*i0+17920]                  s_times_a.py:54
+    add x14, x12, #3840
+    movk x14, #0x1e00, lsl #48
+    .inst 0x002010ae //  1361 stz z30, [acc+128*i0+19200]                  s_times_a.py:54
+    add x15, x11, #3840
+    movk x15, #0x2000, lsl #48
+    .inst 0x002010af //  1362 stz z32, [acc+128*i0+20480]                  s_times_a.py:54
+    add x16, x13, #3840
+    movk x16, #0x2200, lsl #48
+    .inst 0x002010b0 //  1363 stz z34, [acc+128*i0+21760]                  s_times_a.py:54
+    add x4, x14, #3840
+    movk x4, #0x2400, lsl #48
+    .inst 0x002010a4 //  1364 stz z36, [acc+128*i0+23040]                  s_times_a.py:54
+    add x9, x4, #1280
+    movk x9, #0x2600, lsl #48
+    .inst 0x002010a9 //  1365 stz z38, [acc+128*i0+24320]                  s_times_a.py:54
+    add x5, x4, #2560
+    movk x5, #0x2800, lsl #48
+    .inst 0x002010a5 //  1366 stz z40, [acc+128*i0+25600]                  s_times_a.py:54
+    add x6, x4, #3840
+    movk x6, #0x2a00, lsl #48
+    .inst 0x002010a6 //  1367 stz z42, [acc+128*i0+26880]                  s_times_a.py:54
+    add x7, x5, #2560
+    movk x7, #0x2c00, lsl #48
+    .inst 0x002010a7 //  1368 stz z44, [acc+128*i0+28160]                  s_times_a.py:54
+    add x10, x5, #3840
+    movk x10, #0x2e00, lsl #48
+    .inst 0x002010aa //  1369 stz z46, [acc+128*i0+29440]                  s_times_a.py:54
+    add x8, x6, #3840
+    movk x8, #0x3000, lsl #48
+    .inst 0x002010a8 //  1370 stz z48, [acc+128*i0+30720]                  s_times_a.py:54
+    add x12, x7, #3840
+    movk x12, #0x3200, lsl #48
+    .inst 0x002010ac //  1371 stz z50, [acc+128*i0+32000]                  s_times_a.py:54
+    add x11, x8, #2560
+    movk x11, #0x3400, lsl #48
+    .inst 0x002010ab //  1372 stz z52, [acc+128*i0+33280]                  s_times_a.py:54
+    add x13, x8, #3840
+    movk x13, #0x3600, lsl #48
+    .inst 0x002010ad //  1373 stz z54, [acc+128*i0+34560]                  s_times_a.py:54
+    add x14, x11, #2560
+    movk x14, #0x3800, lsl #48
+    .inst 0x002010ae //  1374 stz z56, [acc+128*i0+35840]                  s_times_a.py:54
+    add x15, x11, #3840
+    movk x15, #0x3a00, lsl #48
+    .inst 0x002010af //  1375 stz z58, [acc+128*i0+37120]                  s_times_a.py:54
+    add x16, x13, #3840
+    movk x16, #0x3c00, lsl #48
+    .inst 0x002010b0 //  1376 stz z60, [acc+128*i0+38400]                  s_times_a.py:54
+    add x4, x14, #3840
+    movk x4, #0x3e00, lsl #48
+    .inst 0x002010a4 //  1377 stz z62, [acc+128*i0+39680]                  s_times_a.py:54
+    sub x9, x5, #960
+    sub x9, x9, #6, lsl #12
+    movk x9, #0x100, lsl #48
+    .inst 0x002010a9 //  1378 stz z1, [acc+128*i0+64]                      s_times_a.py:54
+    add x5, x9, #1280
+    movk x5, #0x300, lsl #48
+    .inst 0x002010a5 //  1379 stz z3, [acc+128*i0+1344]                    s_times_a.py:54
+    add x6, x9, #2560
+    movk x6, #0x500, lsl #48
+    .inst 0x002010a6 //  1380 stz z5, [acc+128*i0+2624]                    s_times_a.py:54
+    add x7, x9, #3840
+    movk x7, #0x700, lsl #48
+    .inst 0x002010a7 //  1381 stz z7, [acc+128*i0+3904]                    s_times_a.py:54
+    add x10, x5, #3840
+    movk x10, #0x900, lsl #48
+    .inst 0x002010aa //  1382 stz z9, [acc+128*i0+5184]                    s_times_a.py:54
+    add x8, x6, #3840
+    movk x8, #0xb00, lsl #48
+    .inst 0x002010a8 //  1383 stz z11, [acc+128*i0+6464]                   s_times_a.py:54
+    add x12, x7, #3840
+    movk x12, #0xd00, lsl #48
+    .inst 0x002010ac //  1384 stz z13, [acc+128*i0+7744]                   s_times_a.py:54
+    add x11, x8, #2560
+    movk x11, #0xf00, lsl #48
+    .inst 0x002010ab //  1385 stz z15, [acc+128*i0+9024]                   s_times_a.py:54
+    add x13, x8, #3840
+    movk x13, #0x1100, lsl #48
+    .inst 0x002010ad //  1386 stz z17, [acc+128*i0+10304]                  s_times_a.py:54
+    add x14, x12, #3840
+    movk x14, #0x1300, lsl #48
+    .inst 0x002010ae //  1387 stz z19, [acc+128*i0+11584]                  s_times_a.py:54
+    add x15, x11, #3840
+    movk x15, #0x1500, lsl #48
+    .inst 0x002010af //  1388 stz z21, [acc+128*i0+12864]                  s_times_a.py:54
+    add x16, x13, #3840
+    movk x16, #0x1700, lsl #48
+    .inst 0x002010b0 //  1389 stz z23, [acc+128*i0+14144]                  s_times_a.py:54
+    add x4, x14, #3840
+    movk x4, #0x1900, lsl #48
+    .inst 0x002010a4 //  1390 stz z25, [acc+128*i0+15424]                  s_times_a.py:54
+    add x9, x4, #1280
+    movk x9, #0x1b00, lsl #48
+    .inst 0x002010a9 //  1391 stz z27, [acc+128*i0+16704]                  s_times_a.py:54
+    add x5, x4, #2560
+    movk x5, #0x1d00, lsl #48
+    .inst 0x002010a5 //  1392 stz z29, [acc+128*i0+17984]                  s_times_a.py:54
+    add x6, x4, #3840
+    movk x6, #0x1f00, lsl #48
+    .inst 0x002010a6 //  1393 stz z31, [acc+128*i0+19264]                  s_times_a.py:54
+    add x7, x5, #2560
+    movk x7, #0x2100, lsl #48
+    .inst 0x002010a7 //  1394 stz z33, [acc+128*i0+20544]                  s_times_a.py:54
+    add x10, x5, #3840
+    movk x10, #0x2300, lsl #48
+    .inst 0x002010aa //  1395 stz z35, [acc+128*i0+21824]                  s_times_a.py:54
+    add x8, x6, #3840
+    movk x8, #0x2500, lsl #48
+    .inst 0x002010a8 //  1396 stz z37, [acc+128*i0+23104]                  s_times_a.py:54
+    add x12, x7, #3840
+    movk x12, #0x2700, lsl #48
+    .inst 0x002010ac //  1397 stz z39, [acc+128*i0+24384]                  s_times_a.py:54
+    add x11, x8, #2560
+    movk x11, #0x2900, lsl #48
+    .inst 0x002010ab //  1398 stz z41, [acc+128*i0+25664]                  s_times_a.py:54
+    add x13, x8, #3840
+    movk x13, #0x2b00, lsl #48
+    .inst 0x002010ad //  1399 stz z43, [acc+128*i0+26944]                  s_times_a.py:54
+    add x14, x11, #2560
+    movk x14, #0x2d00, lsl #48
+    .inst 0x002010ae //  1400 stz z45, [acc+128*i0+28224]                  s_times_a.py:54
+    add x15, x11, #3840
+    movk x15, #0x2f00, lsl #48
+    .inst 0x002010af //  1401 stz z47, [acc+128*i0+29504]                  s_times_a.py:54
+    add x16, x13, #3840
+    movk x16, #0x3100, lsl #48
+    .inst 0x002010b0 //  1402 stz z49, [acc+128*i0+30784]                  s_times_a.py:54
+    add x4, x14, #3840
+    movk x4, #0x3300, lsl #48
+    .inst 0x002010a4 //  1403 stz z51, [acc+128*i0+32064]                  s_times_a.py:54
+    add x9, x15, #3840
+    movk x9, #0x3500, lsl #48
+    .inst 0x002010a9 //  1404 stz z53, [acc+128*i0+33344]                  s_times_a.py:54
+    add x5, x16, #3840
+    movk x5, #0x3700, lsl #48
+    .inst 0x002010a5 //  1405 stz z55, [acc+128*i0+34624]                  s_times_a.py:54
+    add x6, x4, #3840
+    movk x6, #0x3900, lsl #48
+    .inst 0x002010a6 //  1406 stz z57, [acc+128*i0+35904]                  s_times_a.py:54
+    add x7, x5, #2560
+    movk x7, #0x3b00, lsl #48
+    .inst 0x002010a7 //  1407 stz z59, [acc+128*i0+37184]                  s_times_a.py:54
+    add x10, x5, #3840
+    movk x10, #0x3d00, lsl #48
+    .inst 0x002010aa //  1408 stz z61, [acc+128*i0+38464]                  s_times_a.py:54
+    add x8, x6, #3840
+    movk x8, #0x3f00, lsl #48
+    .inst 0x002010a8 //  1409 stz z63, [acc+128*i0+39744]                  s_times_a.py:54
   subs x3, x3, #1
   b.ne 1b
   cbz x17, 1f

@@ -2,7 +2,7 @@
 //
 // acc += sᵀ·a (mod 2¹⁶), where a is a strip of A's rows and s the same rows of Sᵀ, for a batch of four.
 //
-// Valid on M1, M2, M3, M4. Work 14080; 14140 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 14080; 14100 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sa4_rows_640.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -54,417 +54,409 @@ __attribute__((noinline)) static void amx_frodo_sa4_rows_640_m1_body(uint64_t x0
     ADD(x4, x0, 1280);
     MOVZ(x5, 0x80, 0);
     MSUB(x4, x3, x5, x4);
-    AMX(4, x4); //     0 ldz z0, [acc+128*i0]                         s_times_a.py:37
+    AMX(4, x4); //     0 ldz z0, [acc+128*i0]                         s_times_a.py:48
     ADD(x6, x4, 1280);
     MOVK(x6, 0x200, 48);
-    AMX(4, x6); //     1 ldz z2, [acc+128*i0+1280]                    s_times_a.py:37
+    AMX(4, x6); //     1 ldz z2, [acc+128*i0+1280]                    s_times_a.py:48
     ADD(x7, x4, 2560);
     MOVK(x7, 0x400, 48);
-    AMX(4, x7); //     2 ldz z4, [acc+128*i0+2560]                    s_times_a.py:37
+    AMX(4, x7); //     2 ldz z4, [acc+128*i0+2560]                    s_times_a.py:48
     ADD(x8, x4, 3840);
     MOVK(x8, 0x600, 48);
-    AMX(4, x8); //     3 ldz z6, [acc+128*i0+3840]                    s_times_a.py:37
+    AMX(4, x8); //     3 ldz z6, [acc+128*i0+3840]                    s_times_a.py:48
     ADD(x9, x6, 3840);
     MOVK(x9, 0x800, 48);
-    AMX(4, x9); //     4 ldz z8, [acc+128*i0+5120]                    s_times_a.py:37
+    AMX(4, x9); //     4 ldz z8, [acc+128*i0+5120]                    s_times_a.py:48
     ADD(x10, x7, 3840);
     MOVK(x10, 0xa00, 48);
-    AMX(4, x10); //     5 ldz z10, [acc+128*i0+6400]                   s_times_a.py:37
+    AMX(4, x10); //     5 ldz z10, [acc+128*i0+6400]                   s_times_a.py:48
     ADD(x11, x8, 3840);
     MOVK(x11, 0xc00, 48);
-    AMX(4, x11); //     6 ldz z12, [acc+128*i0+7680]                   s_times_a.py:37
+    AMX(4, x11); //     6 ldz z12, [acc+128*i0+7680]                   s_times_a.py:48
     ADD(x12, x9, 3840);
     MOVK(x12, 0xe00, 48);
-    AMX(4, x12); //     7 ldz z14, [acc+128*i0+8960]                   s_times_a.py:37
+    AMX(4, x12); //     7 ldz z14, [acc+128*i0+8960]                   s_times_a.py:48
     ADD(x13, x10, 3840);
     MOVK(x13, 0x1000, 48);
-    AMX(4, x13); //     8 ldz z16, [acc+128*i0+10240]                  s_times_a.py:37
+    AMX(4, x13); //     8 ldz z16, [acc+128*i0+10240]                  s_times_a.py:48
     ADD(x14, x11, 3840);
     MOVK(x14, 0x1200, 48);
-    AMX(4, x14); //     9 ldz z18, [acc+128*i0+11520]                  s_times_a.py:37
+    AMX(4, x14); //     9 ldz z18, [acc+128*i0+11520]                  s_times_a.py:48
     ADD(x15, x12, 3840);
     MOVK(x15, 0x1400, 48);
-    AMX(4, x15); //    10 ldz z20, [acc+128*i0+12800]                  s_times_a.py:37
+    AMX(4, x15); //    10 ldz z20, [acc+128*i0+12800]                  s_times_a.py:48
     ADD(x16, x13, 3840);
     MOVK(x16, 0x1600, 48);
-    AMX(4, x16); //    11 ldz z22, [acc+128*i0+14080]                  s_times_a.py:37
+    AMX(4, x16); //    11 ldz z22, [acc+128*i0+14080]                  s_times_a.py:48
     ADD(x5, x14, 3840);
     MOVK(x5, 0x1800, 48);
-    AMX(4, x5); //    12 ldz z24, [acc+128*i0+15360]                  s_times_a.py:37
+    AMX(4, x5); //    12 ldz z24, [acc+128*i0+15360]                  s_times_a.py:48
     ADD(x4, x5, 1280);
     MOVK(x4, 0x1a00, 48);
-    AMX(4, x4); //    13 ldz z26, [acc+128*i0+16640]                  s_times_a.py:37
+    AMX(4, x4); //    13 ldz z26, [acc+128*i0+16640]                  s_times_a.py:48
     ADD(x6, x5, 2560);
     MOVK(x6, 0x1c00, 48);
-    AMX(4, x6); //    14 ldz z28, [acc+128*i0+17920]                  s_times_a.py:37
+    AMX(4, x6); //    14 ldz z28, [acc+128*i0+17920]                  s_times_a.py:48
     ADD(x7, x5, 3840);
     MOVK(x7, 0x1e00, 48);
-    AMX(4, x7); //    15 ldz z30, [acc+128*i0+19200]                  s_times_a.py:37
+    AMX(4, x7); //    15 ldz z30, [acc+128*i0+19200]                  s_times_a.py:48
     ADD(x8, x4, 3840);
     MOVK(x8, 0x2000, 48);
-    AMX(4, x8); //    16 ldz z32, [acc+128*i0+20480]                  s_times_a.py:37
+    AMX(4, x8); //    16 ldz z32, [acc+128*i0+20480]                  s_times_a.py:48
     ADD(x9, x6, 3840);
     MOVK(x9, 0x2200, 48);
-    AMX(4, x9); //    17 ldz z34, [acc+128*i0+21760]                  s_times_a.py:37
+    AMX(4, x9); //    17 ldz z34, [acc+128*i0+21760]                  s_times_a.py:48
     ADD(x10, x7, 3840);
     MOVK(x10, 0x2400, 48);
-    AMX(4, x10); //    18 ldz z36, [acc+128*i0+23040]                  s_times_a.py:37
+    AMX(4, x10); //    18 ldz z36, [acc+128*i0+23040]                  s_times_a.py:48
     ADD(x11, x8, 3840);
     MOVK(x11, 0x2600, 48);
-    AMX(4, x11); //    19 ldz z38, [acc+128*i0+24320]                  s_times_a.py:37
+    AMX(4, x11); //    19 ldz z38, [acc+128*i0+24320]                  s_times_a.py:48
     ADD(x12, x9, 3840);
     MOVK(x12, 0x2800, 48);
-    AMX(4, x12); //    20 ldz z40, [acc+128*i0+25600]                  s_times_a.py:37
+    AMX(4, x12); //    20 ldz z40, [acc+128*i0+25600]                  s_times_a.py:48
     ADD(x13, x10, 3840);
     MOVK(x13, 0x2a00, 48);
-    AMX(4, x13); //    21 ldz z42, [acc+128*i0+26880]                  s_times_a.py:37
+    AMX(4, x13); //    21 ldz z42, [acc+128*i0+26880]                  s_times_a.py:48
     ADD(x14, x11, 3840);
     MOVK(x14, 0x2c00, 48);
-    AMX(4, x14); //    22 ldz z44, [acc+128*i0+28160]                  s_times_a.py:37
+    AMX(4, x14); //    22 ldz z44, [acc+128*i0+28160]                  s_times_a.py:48
     ADD(x15, x12, 3840);
     MOVK(x15, 0x2e00, 48);
-    AMX(4, x15); //    23 ldz z46, [acc+128*i0+29440]                  s_times_a.py:37
+    AMX(4, x15); //    23 ldz z46, [acc+128*i0+29440]                  s_times_a.py:48
     ADD(x16, x13, 3840);
     MOVK(x16, 0x3000, 48);
-    AMX(4, x16); //    24 ldz z48, [acc+128*i0+30720]                  s_times_a.py:37
+    AMX(4, x16); //    24 ldz z48, [acc+128*i0+30720]                  s_times_a.py:48
     ADD(x5, x14, 3840);
     MOVK(x5, 0x3200, 48);
-    AMX(4, x5); //    25 ldz z50, [acc+128*i0+32000]                  s_times_a.py:37
+    AMX(4, x5); //    25 ldz z50, [acc+128*i0+32000]                  s_times_a.py:48
     ADD(x4, x15, 3840);
     MOVK(x4, 0x3400, 48);
-    AMX(4, x4); //    26 ldz z52, [acc+128*i0+33280]                  s_times_a.py:37
+    AMX(4, x4); //    26 ldz z52, [acc+128*i0+33280]                  s_times_a.py:48
     ADD(x6, x16, 3840);
     MOVK(x6, 0x3600, 48);
-    AMX(4, x6); //    27 ldz z54, [acc+128*i0+34560]                  s_times_a.py:37
+    AMX(4, x6); //    27 ldz z54, [acc+128*i0+34560]                  s_times_a.py:48
     ADD(x7, x4, 2560);
     MOVK(x7, 0x3800, 48);
-    AMX(4, x7); //    28 ldz z56, [acc+128*i0+35840]                  s_times_a.py:37
+    AMX(4, x7); //    28 ldz z56, [acc+128*i0+35840]                  s_times_a.py:48
     ADD(x8, x4, 3840);
     MOVK(x8, 0x3a00, 48);
-    AMX(4, x8); //    29 ldz z58, [acc+128*i0+37120]                  s_times_a.py:37
+    AMX(4, x8); //    29 ldz z58, [acc+128*i0+37120]                  s_times_a.py:48
     ADD(x9, x6, 3840);
     MOVK(x9, 0x3c00, 48);
-    AMX(4, x9); //    30 ldz z60, [acc+128*i0+38400]                  s_times_a.py:37
+    AMX(4, x9); //    30 ldz z60, [acc+128*i0+38400]                  s_times_a.py:48
     ADD(x10, x7, 3840);
     MOVK(x10, 0x3e00, 48);
-    AMX(4, x10); //    31 ldz z62, [acc+128*i0+39680]                  s_times_a.py:37
+    AMX(4, x10); //    31 ldz z62, [acc+128*i0+39680]                  s_times_a.py:48
     ADD(x11, x11, -3776);
     ADD(x11, x11, -20480);
     MOVK(x11, 0x100, 48);
-    AMX(4, x11); //    32 ldz z1, [acc+128*i0+64]                      s_times_a.py:37
+    AMX(4, x11); //    32 ldz z1, [acc+128*i0+64]                      s_times_a.py:48
     ADD(x12, x11, 1280);
     MOVK(x12, 0x300, 48);
-    AMX(4, x12); //    33 ldz z3, [acc+128*i0+1344]                    s_times_a.py:37
+    AMX(4, x12); //    33 ldz z3, [acc+128*i0+1344]                    s_times_a.py:48
     ADD(x13, x11, 2560);
     MOVK(x13, 0x500, 48);
-    AMX(4, x13); //    34 ldz z5, [acc+128*i0+2624]                    s_times_a.py:37
+    AMX(4, x13); //    34 ldz z5, [acc+128*i0+2624]                    s_times_a.py:48
     ADD(x14, x11, 3840);
     MOVK(x14, 0x700, 48);
-    AMX(4, x14); //    35 ldz z7, [acc+128*i0+3904]                    s_times_a.py:37
+    AMX(4, x14); //    35 ldz z7, [acc+128*i0+3904]                    s_times_a.py:48
     ADD(x15, x12, 3840);
     MOVK(x15, 0x900, 48);
-    AMX(4, x15); //    36 ldz z9, [acc+128*i0+5184]                    s_times_a.py:37
+    AMX(4, x15); //    36 ldz z9, [acc+128*i0+5184]                    s_times_a.py:48
     ADD(x16, x13, 3840);
     MOVK(x16, 0xb00, 48);
-    AMX(4, x16); //    37 ldz z11, [acc+128*i0+6464]                   s_times_a.py:37
+    AMX(4, x16); //    37 ldz z11, [acc+128*i0+6464]                   s_times_a.py:48
     ADD(x5, x14, 3840);
     MOVK(x5, 0xd00, 48);
-    AMX(4, x5); //    38 ldz z13, [acc+128*i0+7744]                   s_times_a.py:37
+    AMX(4, x5); //    38 ldz z13, [acc+128*i0+7744]                   s_times_a.py:48
     ADD(x4, x5, 1280);
     MOVK(x4, 0xf00, 48);
-    AMX(4, x4); //    39 ldz z15, [acc+128*i0+9024]                   s_times_a.py:37
+    AMX(4, x4); //    39 ldz z15, [acc+128*i0+9024]                   s_times_a.py:48
     ADD(x6, x5, 2560);
     MOVK(x6, 0x1100, 48);
-    AMX(4, x6); //    40 ldz z17, [acc+128*i0+10304]                  s_times_a.py:37
+    AMX(4, x6); //    40 ldz z17, [acc+128*i0+10304]                  s_times_a.py:48
     ADD(x7, x5, 3840);
     MOVK(x7, 0x1300, 48);
-    AMX(4, x7); //    41 ldz z19, [acc+128*i0+11584]                  s_times_a.py:37
+    AMX(4, x7); //    41 ldz z19, [acc+128*i0+11584]                  s_times_a.py:48
     ADD(x8, x4, 3840);
     MOVK(x8, 0x1500, 48);
-    AMX(4, x8); //    42 ldz z21, [acc+128*i0+12864]                  s_times_a.py:37
+    AMX(4, x8); //    42 ldz z21, [acc+128*i0+12864]                  s_times_a.py:48
     ADD(x9, x6, 3840);
     MOVK(x9, 0x1700, 48);
-    AMX(4, x9); //    43 ldz z23, [acc+128*i0+14144]                  s_times_a.py:37
+    AMX(4, x9); //    43 ldz z23, [acc+128*i0+14144]                  s_times_a.py:48
     ADD(x10, x7, 3840);
     MOVK(x10, 0x1900, 48);
-    AMX(4, x10); //    44 ldz z25, [acc+128*i0+15424]                  s_times_a.py:37
+    AMX(4, x10); //    44 ldz z25, [acc+128*i0+15424]                  s_times_a.py:48
     ADD(x11, x8, 3840);
     MOVK(x11, 0x1b00, 48);
-    AMX(4, x11); //    45 ldz z27, [acc+128*i0+16704]                  s_times_a.py:37
+    AMX(4, x11); //    45 ldz z27, [acc+128*i0+16704]                  s_times_a.py:48
     ADD(x12, x9, 3840);
     MOVK(x12, 0x1d00, 48);
-    AMX(4, x12); //    46 ldz z29, [acc+128*i0+17984]                  s_times_a.py:37
+    AMX(4, x12); //    46 ldz z29, [acc+128*i0+17984]                  s_times_a.py:48
     ADD(x13, x10, 3840);
     MOVK(x13, 0x1f00, 48);
-    AMX(4, x13); //    47 ldz z31, [acc+128*i0+19264]                  s_times_a.py:37
+    AMX(4, x13); //    47 ldz z31, [acc+128*i0+19264]                  s_times_a.py:48
     ADD(x14, x11, 3840);
     MOVK(x14, 0x2100, 48);
-    AMX(4, x14); //    48 ldz z33, [acc+128*i0+20544]                  s_times_a.py:37
+    AMX(4, x14); //    48 ldz z33, [acc+128*i0+20544]                  s_times_a.py:48
     ADD(x15, x12, 3840);
     MOVK(x15, 0x2300, 48);
-    AMX(4, x15); //    49 ldz z35, [acc+128*i0+21824]                  s_times_a.py:37
+    AMX(4, x15); //    49 ldz z35, [acc+128*i0+21824]                  s_times_a.py:48
     ADD(x16, x13, 3840);
     MOVK(x16, 0x2500, 48);
-    AMX(4, x16); //    50 ldz z37, [acc+128*i0+23104]                  s_times_a.py:37
+    AMX(4, x16); //    50 ldz z37, [acc+128*i0+23104]                  s_times_a.py:48
     ADD(x5, x14, 3840);
     MOVK(x5, 0x2700, 48);
-    AMX(4, x5); //    51 ldz z39, [acc+128*i0+24384]                  s_times_a.py:37
+    AMX(4, x5); //    51 ldz z39, [acc+128*i0+24384]                  s_times_a.py:48
     ADD(x4, x15, 3840);
     MOVK(x4, 0x2900, 48);
-    AMX(4, x4); //    52 ldz z41, [acc+128*i0+25664]                  s_times_a.py:37
+    AMX(4, x4); //    52 ldz z41, [acc+128*i0+25664]                  s_times_a.py:48
     ADD(x6, x16, 3840);
     MOVK(x6, 0x2b00, 48);
-    AMX(4, x6); //    53 ldz z43, [acc+128*i0+26944]                  s_times_a.py:37
+    AMX(4, x6); //    53 ldz z43, [acc+128*i0+26944]                  s_times_a.py:48
     ADD(x7, x4, 2560);
     MOVK(x7, 0x2d00, 48);
-    AMX(4, x7); //    54 ldz z45, [acc+128*i0+28224]                  s_times_a.py:37
-    ADD(x8, x2, 1280);
-    MOVZ(x9, 0x80, 0);
-    MSUB(x8, x3, x9, x8);
-    AMX(0, x8); //    33 ldx x0, [a+128*i0]                           s_times_a.py:40
-    ADD(x10, x4, 3840);
-    MOVK(x10, 0x2f00, 48);
-    AMX(4, x10); //    55 ldz z47, [acc+128*i0+29504]                  s_times_a.py:37
-    ADD(x11, x6, 3840);
-    MOVK(x11, 0x3100, 48);
-    AMX(4, x11); //    56 ldz z49, [acc+128*i0+30784]                  s_times_a.py:37
-    AMX(1, x1); //    36 ldy y0, [s]                                  layout.py:70
-    ADD(x12, x7, 3840);
-    MOVK(x12, 0x3300, 48);
-    AMX(4, x12); //    57 ldz z51, [acc+128*i0+32064]                  s_times_a.py:37
-    ADD(x13, x10, 3840);
-    MOVK(x13, 0x3500, 48);
-    AMX(4, x13); //    58 ldz z53, [acc+128*i0+33344]                  s_times_a.py:37
-    ADD(x14, x8, 64);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //    39 ldx x1, [a+128*i0+64]                        s_times_a.py:40
-    ADD(x15, x11, 3840);
-    MOVK(x15, 0x3700, 48);
-    AMX(4, x15); //    59 ldz z55, [acc+128*i0+34624]                  s_times_a.py:37
-    ADD(x16, x12, 3840);
-    MOVK(x16, 0x3900, 48);
-    AMX(4, x16); //    60 ldz z57, [acc+128*i0+35904]                  s_times_a.py:37
-    ADD(x5, x13, 3840);
-    MOVK(x5, 0x3b00, 48);
-    AMX(4, x5); //    61 ldz z59, [acc+128*i0+37184]                  s_times_a.py:37
-    ADD(x4, x15, 3840);
-    MOVK(x4, 0x3d00, 48);
-    AMX(4, x4); //    62 ldz z61, [acc+128*i0+38464]                  s_times_a.py:37
-    ADD(x6, x4, 1280);
-    MOVK(x6, 0x3f00, 48);
-    AMX(4, x6); //    63 ldz z63, [acc+128*i0+39744]                  s_times_a.py:37
-    ADD(x7, x8, 1280);
-    ADD(x9, x1, 64);
-    MOVZ(x8, 0x0, 0);
-    MOVZ(x10, 0x11, 16);
-    MOVZ(x11, 0x9f, 0);
-    do { // for i1 < 159
-      AMX(14, x8); //    64 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:40
-      AMX(0, x7); //    46 ldx x0, [a+128*i0+1280*i1+1280]              s_times_a.py:40
-      AMX(14, x10); //    68 mac16 z[1::2] += x[64] (*) y[0]              s_times_a.py:40
-      AMX(1, x9); //    48 ldy y0, [s+64*i1+64]                         layout.py:70
-      ADD(x12, x7, 64);
-      MOVK(x12, 0x100, 48);
-      AMX(0, x12); //    50 ldx x1, [a+128*i0+1280*i1+1344]              s_times_a.py:40
-      ADD(x7, x7, 1280);
-      ADD(x9, x9, 64);
-    } while (AGAIN(x11));
-    AMX(14, x8); //  1336 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:40
-    AMX(14, x10); //  1340 mac16 z[1::2] += x[64] (*) y[0]              s_times_a.py:40
-    ADD(x13, x0, 1280);
-    MOVZ(x14, 0x80, 0);
-    MSUB(x13, x3, x14, x13);
-    AMX(5, x13); //  1350 stz z0, [acc+128*i0]                         s_times_a.py:43
-    ADD(x15, x13, 1280);
-    MOVK(x15, 0x200, 48);
-    AMX(5, x15); //  1351 stz z2, [acc+128*i0+1280]                    s_times_a.py:43
-    ADD(x16, x13, 2560);
-    MOVK(x16, 0x400, 48);
-    AMX(5, x16); //  1352 stz z4, [acc+128*i0+2560]                    s_times_a.py:43
-    ADD(x5, x13, 3840);
-    MOVK(x5, 0x600, 48);
-    AMX(5, x5); //  1353 stz z6, [acc+128*i0+3840]                    s_times_a.py:43
-    ADD(x4, x5, 1280);
-    MOVK(x4, 0x800, 48);
-    AMX(5, x4); //  1354 stz z8, [acc+128*i0+5120]                    s_times_a.py:43
-    ADD(x6, x5, 2560);
-    MOVK(x6, 0xa00, 48);
-    AMX(5, x6); //  1355 stz z10, [acc+128*i0+6400]                   s_times_a.py:43
-    ADD(x11, x5, 3840);
-    MOVK(x11, 0xc00, 48);
-    AMX(5, x11); //  1356 stz z12, [acc+128*i0+7680]                   s_times_a.py:43
-    ADD(x7, x4, 3840);
-    MOVK(x7, 0xe00, 48);
-    AMX(5, x7); //  1357 stz z14, [acc+128*i0+8960]                   s_times_a.py:43
+    AMX(4, x7); //    54 ldz z45, [acc+128*i0+28224]                  s_times_a.py:48
+    ADD(x8, x4, 3840);
+    MOVK(x8, 0x2f00, 48);
+    AMX(4, x8); //    55 ldz z47, [acc+128*i0+29504]                  s_times_a.py:48
     ADD(x9, x6, 3840);
-    MOVK(x9, 0x1000, 48);
-    AMX(5, x9); //  1358 stz z16, [acc+128*i0+10240]                  s_times_a.py:43
-    ADD(x12, x11, 3840);
-    MOVK(x12, 0x1200, 48);
-    AMX(5, x12); //  1359 stz z18, [acc+128*i0+11520]                  s_times_a.py:43
-    ADD(x8, x7, 3840);
-    MOVK(x8, 0x1400, 48);
-    AMX(5, x8); //  1360 stz z20, [acc+128*i0+12800]                  s_times_a.py:43
-    ADD(x10, x9, 3840);
-    MOVK(x10, 0x1600, 48);
-    AMX(5, x10); //  1361 stz z22, [acc+128*i0+14080]                  s_times_a.py:43
-    ADD(x14, x12, 3840);
-    MOVK(x14, 0x1800, 48);
-    AMX(5, x14); //  1362 stz z24, [acc+128*i0+15360]                  s_times_a.py:43
-    ADD(x13, x8, 3840);
-    MOVK(x13, 0x1a00, 48);
-    AMX(5, x13); //  1363 stz z26, [acc+128*i0+16640]                  s_times_a.py:43
-    ADD(x15, x10, 3840);
-    MOVK(x15, 0x1c00, 48);
-    AMX(5, x15); //  1364 stz z28, [acc+128*i0+17920]                  s_times_a.py:43
-    ADD(x16, x14, 3840);
-    MOVK(x16, 0x1e00, 48);
-    AMX(5, x16); //  1365 stz z30, [acc+128*i0+19200]                  s_times_a.py:43
-    ADD(x5, x13, 3840);
-    MOVK(x5, 0x2000, 48);
-    AMX(5, x5); //  1366 stz z32, [acc+128*i0+20480]                  s_times_a.py:43
-    ADD(x4, x15, 3840);
-    MOVK(x4, 0x2200, 48);
-    AMX(5, x4); //  1367 stz z34, [acc+128*i0+21760]                  s_times_a.py:43
-    ADD(x6, x16, 3840);
-    MOVK(x6, 0x2400, 48);
-    AMX(5, x6); //  1368 stz z36, [acc+128*i0+23040]                  s_times_a.py:43
-    ADD(x11, x4, 2560);
-    MOVK(x11, 0x2600, 48);
-    AMX(5, x11); //  1369 stz z38, [acc+128*i0+24320]                  s_times_a.py:43
-    ADD(x7, x4, 3840);
-    MOVK(x7, 0x2800, 48);
-    AMX(5, x7); //  1370 stz z40, [acc+128*i0+25600]                  s_times_a.py:43
-    ADD(x9, x6, 3840);
-    MOVK(x9, 0x2a00, 48);
-    AMX(5, x9); //  1371 stz z42, [acc+128*i0+26880]                  s_times_a.py:43
-    ADD(x12, x7, 2560);
-    MOVK(x12, 0x2c00, 48);
-    AMX(5, x12); //  1372 stz z44, [acc+128*i0+28160]                  s_times_a.py:43
-    ADD(x8, x7, 3840);
-    MOVK(x8, 0x2e00, 48);
-    AMX(5, x8); //  1373 stz z46, [acc+128*i0+29440]                  s_times_a.py:43
-    ADD(x10, x9, 3840);
-    MOVK(x10, 0x3000, 48);
-    AMX(5, x10); //  1374 stz z48, [acc+128*i0+30720]                  s_times_a.py:43
-    ADD(x14, x8, 2560);
-    MOVK(x14, 0x3200, 48);
-    AMX(5, x14); //  1375 stz z50, [acc+128*i0+32000]                  s_times_a.py:43
-    ADD(x13, x8, 3840);
-    MOVK(x13, 0x3400, 48);
-    AMX(5, x13); //  1376 stz z52, [acc+128*i0+33280]                  s_times_a.py:43
-    ADD(x15, x10, 3840);
-    MOVK(x15, 0x3600, 48);
-    AMX(5, x15); //  1377 stz z54, [acc+128*i0+34560]                  s_times_a.py:43
-    ADD(x16, x13, 2560);
-    MOVK(x16, 0x3800, 48);
-    AMX(5, x16); //  1378 stz z56, [acc+128*i0+35840]                  s_times_a.py:43
-    ADD(x5, x13, 3840);
-    MOVK(x5, 0x3a00, 48);
-    AMX(5, x5); //  1379 stz z58, [acc+128*i0+37120]                  s_times_a.py:43
-    ADD(x4, x15, 3840);
-    MOVK(x4, 0x3c00, 48);
-    AMX(5, x4); //  1380 stz z60, [acc+128*i0+38400]                  s_times_a.py:43
-    ADD(x6, x4, 1280);
-    MOVK(x6, 0x3e00, 48);
-    AMX(5, x6); //  1381 stz z62, [acc+128*i0+39680]                  s_times_a.py:43
-    ADD(x11, x7, -960);
-    ADD(x11, x11, -24576);
-    MOVK(x11, 0x100, 48);
-    AMX(5, x11); //  1382 stz z1, [acc+128*i0+64]                      s_times_a.py:43
-    ADD(x7, x11, 1280);
-    MOVK(x7, 0x300, 48);
-    AMX(5, x7); //  1383 stz z3, [acc+128*i0+1344]                    s_times_a.py:43
-    ADD(x9, x11, 2560);
-    MOVK(x9, 0x500, 48);
-    AMX(5, x9); //  1384 stz z5, [acc+128*i0+2624]                    s_times_a.py:43
-    ADD(x12, x11, 3840);
-    MOVK(x12, 0x700, 48);
-    AMX(5, x12); //  1385 stz z7, [acc+128*i0+3904]                    s_times_a.py:43
-    ADD(x8, x7, 3840);
-    MOVK(x8, 0x900, 48);
-    AMX(5, x8); //  1386 stz z9, [acc+128*i0+5184]                    s_times_a.py:43
-    ADD(x10, x9, 3840);
-    MOVK(x10, 0xb00, 48);
-    AMX(5, x10); //  1387 stz z11, [acc+128*i0+6464]                   s_times_a.py:43
-    ADD(x14, x12, 3840);
-    MOVK(x14, 0xd00, 48);
-    AMX(5, x14); //  1388 stz z13, [acc+128*i0+7744]                   s_times_a.py:43
-    ADD(x13, x8, 3840);
-    MOVK(x13, 0xf00, 48);
-    AMX(5, x13); //  1389 stz z15, [acc+128*i0+9024]                   s_times_a.py:43
-    ADD(x15, x10, 3840);
-    MOVK(x15, 0x1100, 48);
-    AMX(5, x15); //  1390 stz z17, [acc+128*i0+10304]                  s_times_a.py:43
-    ADD(x16, x14, 3840);
-    MOVK(x16, 0x1300, 48);
-    AMX(5, x16); //  1391 stz z19, [acc+128*i0+11584]                  s_times_a.py:43
-    ADD(x5, x13, 3840);
-    MOVK(x5, 0x1500, 48);
-    AMX(5, x5); //  1392 stz z21, [acc+128*i0+12864]                  s_times_a.py:43
-    ADD(x4, x15, 3840);
-    MOVK(x4, 0x1700, 48);
-    AMX(5, x4); //  1393 stz z23, [acc+128*i0+14144]                  s_times_a.py:43
-    ADD(x6, x16, 3840);
-    MOVK(x6, 0x1900, 48);
-    AMX(5, x6); //  1394 stz z25, [acc+128*i0+15424]                  s_times_a.py:43
-    ADD(x11, x4, 2560);
-    MOVK(x11, 0x1b00, 48);
-    AMX(5, x11); //  1395 stz z27, [acc+128*i0+16704]                  s_times_a.py:43
-    ADD(x7, x4, 3840);
-    MOVK(x7, 0x1d00, 48);
-    AMX(5, x7); //  1396 stz z29, [acc+128*i0+17984]                  s_times_a.py:43
-    ADD(x9, x6, 3840);
-    MOVK(x9, 0x1f00, 48);
-    AMX(5, x9); //  1397 stz z31, [acc+128*i0+19264]                  s_times_a.py:43
-    ADD(x12, x7, 2560);
-    MOVK(x12, 0x2100, 48);
-    AMX(5, x12); //  1398 stz z33, [acc+128*i0+20544]                  s_times_a.py:43
-    ADD(x8, x7, 3840);
-    MOVK(x8, 0x2300, 48);
-    AMX(5, x8); //  1399 stz z35, [acc+128*i0+21824]                  s_times_a.py:43
-    ADD(x10, x9, 3840);
-    MOVK(x10, 0x2500, 48);
-    AMX(5, x10); //  1400 stz z37, [acc+128*i0+23104]                  s_times_a.py:43
-    ADD(x14, x8, 2560);
-    MOVK(x14, 0x2700, 48);
-    AMX(5, x14); //  1401 stz z39, [acc+128*i0+24384]                  s_times_a.py:43
-    ADD(x13, x8, 3840);
-    MOVK(x13, 0x2900, 48);
-    AMX(5, x13); //  1402 stz z41, [acc+128*i0+25664]                  s_times_a.py:43
-    ADD(x15, x10, 3840);
-    MOVK(x15, 0x2b00, 48);
-    AMX(5, x15); //  1403 stz z43, [acc+128*i0+26944]                  s_times_a.py:43
-    ADD(x16, x13, 2560);
-    MOVK(x16, 0x2d00, 48);
-    AMX(5, x16); //  1404 stz z45, [acc+128*i0+28224]                  s_times_a.py:43
-    ADD(x5, x13, 3840);
-    MOVK(x5, 0x2f00, 48);
-    AMX(5, x5); //  1405 stz z47, [acc+128*i0+29504]                  s_times_a.py:43
-    ADD(x4, x15, 3840);
-    MOVK(x4, 0x3100, 48);
-    AMX(5, x4); //  1406 stz z49, [acc+128*i0+30784]                  s_times_a.py:43
-    ADD(x6, x4, 1280);
-    MOVK(x6, 0x3300, 48);
-    AMX(5, x6); //  1407 stz z51, [acc+128*i0+32064]                  s_times_a.py:43
-    ADD(x11, x4, 2560);
+    MOVK(x9, 0x3100, 48);
+    AMX(4, x9); //    56 ldz z49, [acc+128*i0+30784]                  s_times_a.py:48
+    ADD(x10, x7, 3840);
+    MOVK(x10, 0x3300, 48);
+    AMX(4, x10); //    57 ldz z51, [acc+128*i0+32064]                  s_times_a.py:48
+    ADD(x11, x8, 3840);
     MOVK(x11, 0x3500, 48);
-    AMX(5, x11); //  1408 stz z53, [acc+128*i0+33344]                  s_times_a.py:43
-    ADD(x7, x4, 3840);
-    MOVK(x7, 0x3700, 48);
-    AMX(5, x7); //  1409 stz z55, [acc+128*i0+34624]                  s_times_a.py:43
-    ADD(x9, x6, 3840);
-    MOVK(x9, 0x3900, 48);
-    AMX(5, x9); //  1410 stz z57, [acc+128*i0+35904]                  s_times_a.py:43
-    ADD(x12, x7, 2560);
-    MOVK(x12, 0x3b00, 48);
-    AMX(5, x12); //  1411 stz z59, [acc+128*i0+37184]                  s_times_a.py:43
-    ADD(x8, x7, 3840);
-    MOVK(x8, 0x3d00, 48);
-    AMX(5, x8); //  1412 stz z61, [acc+128*i0+38464]                  s_times_a.py:43
-    ADD(x10, x8, 1280);
-    MOVK(x10, 0x3f00, 48);
-    AMX(5, x10); //  1413 stz z63, [acc+128*i0+39744]                  s_times_a.py:43
+    AMX(4, x11); //    58 ldz z53, [acc+128*i0+33344]                  s_times_a.py:48
+    ADD(x12, x9, 3840);
+    MOVK(x12, 0x3700, 48);
+    AMX(4, x12); //    59 ldz z55, [acc+128*i0+34624]                  s_times_a.py:48
+    ADD(x13, x10, 3840);
+    MOVK(x13, 0x3900, 48);
+    AMX(4, x13); //    60 ldz z57, [acc+128*i0+35904]                  s_times_a.py:48
+    ADD(x14, x11, 3840);
+    MOVK(x14, 0x3b00, 48);
+    AMX(4, x14); //    61 ldz z59, [acc+128*i0+37184]                  s_times_a.py:48
+    ADD(x15, x12, 3840);
+    MOVK(x15, 0x3d00, 48);
+    AMX(4, x15); //    62 ldz z61, [acc+128*i0+38464]                  s_times_a.py:48
+    ADD(x16, x13, 3840);
+    MOVK(x16, 0x3f00, 48);
+    AMX(4, x16); //    63 ldz z63, [acc+128*i0+39744]                  s_times_a.py:48
+    ADD(x5, x2, 1280);
+    MOVZ(x4, 0x80, 0);
+    MSUB(x5, x3, x4, x5);
+    ADD(x6, x1, 0);
+    MOVZ(x7, 0x0, 0);
+    MOVZ(x8, 0x11, 16);
+    MOVZ(x9, 0xa0, 0);
+    do { // for i1 < 160
+      AMX(0, x5); //    52 ldx x0, [a+128*i0+1280*i1]                   s_times_a.py:51
+      AMX(1, x6); //    53 ldy y0, [s+64*i1]                            layout.py:101
+      AMX(14, x7); //    64 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
+      ADD(x10, x5, 64);
+      MOVK(x10, 0x100, 48);
+      AMX(0, x10); //    54 ldx x1, [a+128*i0+1280*i1+64]                s_times_a.py:51
+      AMX(14, x8); //    68 mac16 z[1::2] += x[64] (*) y[0]              s_times_a.py:51
+      ADD(x5, x5, 1280);
+      ADD(x6, x6, 64);
+    } while (AGAIN(x9));
+    ADD(x11, x0, 1280);
+    MOVZ(x12, 0x80, 0);
+    MSUB(x11, x3, x12, x11);
+    AMX(5, x11); //  1346 stz z0, [acc+128*i0]                         s_times_a.py:54
+    ADD(x13, x11, 1280);
+    MOVK(x13, 0x200, 48);
+    AMX(5, x13); //  1347 stz z2, [acc+128*i0+1280]                    s_times_a.py:54
+    ADD(x14, x11, 2560);
+    MOVK(x14, 0x400, 48);
+    AMX(5, x14); //  1348 stz z4, [acc+128*i0+2560]                    s_times_a.py:54
+    ADD(x15, x11, 3840);
+    MOVK(x15, 0x600, 48);
+    AMX(5, x15); //  1349 stz z6, [acc+128*i0+3840]                    s_times_a.py:54
+    ADD(x16, x13, 3840);
+    MOVK(x16, 0x800, 48);
+    AMX(5, x16); //  1350 stz z8, [acc+128*i0+5120]                    s_times_a.py:54
+    ADD(x4, x14, 3840);
+    MOVK(x4, 0xa00, 48);
+    AMX(5, x4); //  1351 stz z10, [acc+128*i0+6400]                   s_times_a.py:54
+    ADD(x9, x15, 3840);
+    MOVK(x9, 0xc00, 48);
+    AMX(5, x9); //  1352 stz z12, [acc+128*i0+7680]                   s_times_a.py:54
+    ADD(x5, x4, 2560);
+    MOVK(x5, 0xe00, 48);
+    AMX(5, x5); //  1353 stz z14, [acc+128*i0+8960]                   s_times_a.py:54
+    ADD(x6, x4, 3840);
+    MOVK(x6, 0x1000, 48);
+    AMX(5, x6); //  1354 stz z16, [acc+128*i0+10240]                  s_times_a.py:54
+    ADD(x7, x9, 3840);
+    MOVK(x7, 0x1200, 48);
+    AMX(5, x7); //  1355 stz z18, [acc+128*i0+11520]                  s_times_a.py:54
+    ADD(x10, x5, 3840);
+    MOVK(x10, 0x1400, 48);
+    AMX(5, x10); //  1356 stz z20, [acc+128*i0+12800]                  s_times_a.py:54
+    ADD(x8, x6, 3840);
+    MOVK(x8, 0x1600, 48);
+    AMX(5, x8); //  1357 stz z22, [acc+128*i0+14080]                  s_times_a.py:54
+    ADD(x12, x7, 3840);
+    MOVK(x12, 0x1800, 48);
+    AMX(5, x12); //  1358 stz z24, [acc+128*i0+15360]                  s_times_a.py:54
+    ADD(x11, x8, 2560);
+    MOVK(x11, 0x1a00, 48);
+    AMX(5, x11); //  1359 stz z26, [acc+128*i0+16640]                  s_times_a.py:54
+    ADD(x13, x8, 3840);
+    MOVK(x13, 0x1c00, 48);
+    AMX(5, x13); //  1360 stz z28, [acc+128*i0+17920]                  s_times_a.py:54
+    ADD(x14, x12, 3840);
+    MOVK(x14, 0x1e00, 48);
+    AMX(5, x14); //  1361 stz z30, [acc+128*i0+19200]                  s_times_a.py:54
+    ADD(x15, x11, 3840);
+    MOVK(x15, 0x2000, 48);
+    AMX(5, x15); //  1362 stz z32, [acc+128*i0+20480]                  s_times_a.py:54
+    ADD(x16, x13, 3840);
+    MOVK(x16, 0x2200, 48);
+    AMX(5, x16); //  1363 stz z34, [acc+128*i0+21760]                  s_times_a.py:54
+    ADD(x4, x14, 3840);
+    MOVK(x4, 0x2400, 48);
+    AMX(5, x4); //  1364 stz z36, [acc+128*i0+23040]                  s_times_a.py:54
+    ADD(x9, x4, 1280);
+    MOVK(x9, 0x2600, 48);
+    AMX(5, x9); //  1365 stz z38, [acc+128*i0+24320]                  s_times_a.py:54
+    ADD(x5, x4, 2560);
+    MOVK(x5, 0x2800, 48);
+    AMX(5, x5); //  1366 stz z40, [acc+128*i0+25600]                  s_times_a.py:54
+    ADD(x6, x4, 3840);
+    MOVK(x6, 0x2a00, 48);
+    AMX(5, x6); //  1367 stz z42, [acc+128*i0+26880]                  s_times_a.py:54
+    ADD(x7, x5, 2560);
+    MOVK(x7, 0x2c00, 48);
+    AMX(5, x7); //  1368 stz z44, [acc+128*i0+28160]                  s_times_a.py:54
+    ADD(x10, x5, 3840);
+    MOVK(x10, 0x2e00, 48);
+    AMX(5, x10); //  1369 stz z46, [acc+128*i0+29440]                  s_times_a.py:54
+    ADD(x8, x6, 3840);
+    MOVK(x8, 0x3000, 48);
+    AMX(5, x8); //  1370 stz z48, [acc+128*i0+30720]                  s_times_a.py:54
+    ADD(x12, x7, 3840);
+    MOVK(x12, 0x3200, 48);
+    AMX(5, x12); //  1371 stz z50, [acc+128*i0+32000]                  s_times_a.py:54
+    ADD(x11, x8, 2560);
+    MOVK(x11, 0x3400, 48);
+    AMX(5, x11); //  1372 stz z52, [acc+128*i0+33280]                  s_times_a.py:54
+    ADD(x13, x8, 3840);
+    MOVK(x13, 0x3600, 48);
+    AMX(5, x13); //  1373 stz z54, [acc+128*i0+34560]                  s_times_a.py:54
+    ADD(x14, x11, 2560);
+    MOVK(x14, 0x3800, 48);
+    AMX(5, x14); //  1374 stz z56, [acc+128*i0+35840]                  s_times_a.py:54
+    ADD(x15, x11, 3840);
+    MOVK(x15, 0x3a00, 48);
+    AMX(5, x15); //  1375 stz z58, [acc+128*i0+37120]                  s_times_a.py:54
+    ADD(x16, x13, 3840);
+    MOVK(x16, 0x3c00, 48);
+    AMX(5, x16); //  1376 stz z60, [acc+128*i0+38400]                  s_times_a.py:54
+    ADD(x4, x14, 3840);
+    MOVK(x4, 0x3e00, 48);
+    AMX(5, x4); //  1377 stz z62, [acc+128*i0+39680]                  s_times_a.py:54
+    ADD(x9, x5, -960);
+    ADD(x9, x9, -24576);
+    MOVK(x9, 0x100, 48);
+    AMX(5, x9); //  1378 stz z1, [acc+128*i0+64]                      s_times_a.py:54
+    ADD(x5, x9, 1280);
+    MOVK(x5, 0x300, 48);
+    AMX(5, x5); //  1379 stz z3, [acc+128*i0+1344]                    s_times_a.py:54
+    ADD(x6, x9, 2560);
+    MOVK(x6, 0x500, 48);
+    AMX(5, x6); //  1380 stz z5, [acc+128*i0+2624]                    s_times_a.py:54
+    ADD(x7, x9, 3840);
+    MOVK(x7, 0x700, 48);
+    AMX(5, x7); //  1381 stz z7, [acc+128*i0+3904]                    s_times_a.py:54
+    ADD(x10, x5, 3840);
+    MOVK(x10, 0x900, 48);
+    AMX(5, x10); //  1382 stz z9, [acc+128*i0+5184]                    s_times_a.py:54
+    ADD(x8, x6, 3840);
+    MOVK(x8, 0xb00, 48);
+    AMX(5, x8); //  1383 stz z11, [acc+128*i0+6464]                   s_times_a.py:54
+    ADD(x12, x7, 3840);
+    MOVK(x12, 0xd00, 48);
+    AMX(5, x12); //  1384 stz z13, [acc+128*i0+7744]                   s_times_a.py:54
+    ADD(x11, x8, 2560);
+    MOVK(x11, 0xf00, 48);
+    AMX(5, x11); //  1385 stz z15, [acc+128*i0+9024]                   s_times_a.py:54
+    ADD(x13, x8, 3840);
+    MOVK(x13, 0x1100, 48);
+    AMX(5, x13); //  1386 stz z17, [acc+128*i0+10304]                  s_times_a.py:54
+    ADD(x14, x12, 3840);
+    MOVK(x14, 0x1300, 48);
+    AMX(5, x14); //  1387 stz z19, [acc+128*i0+11584]                  s_times_a.py:54
+    ADD(x15, x11, 3840);
+    MOVK(x15, 0x1500, 48);
+    AMX(5, x15); //  1388 stz z21, [acc+128*i0+12864]                  s_times_a.py:54
+    ADD(x16, x13, 3840);
+    MOVK(x16, 0x1700, 48);
+    AMX(5, x16); //  1389 stz z23, [acc+128*i0+14144]                  s_times_a.py:54
+    ADD(x4, x14, 3840);
+    MOVK(x4, 0x1900, 48);
+    AMX(5, x4); //  1390 stz z25, [acc+128*i0+15424]                  s_times_a.py:54
+    ADD(x9, x4, 1280);
+    MOVK(x9, 0x1b00, 48);
+    AMX(5, x9); //  1391 stz z27, [acc+128*i0+16704]                  s_times_a.py:54
+    ADD(x5, x4, 2560);
+    MOVK(x5, 0x1d00, 48);
+    AMX(5, x5); //  1392 stz z29, [acc+128*i0+17984]                  s_times_a.py:54
+    ADD(x6, x4, 3840);
+    MOVK(x6, 0x1f00, 48);
+    AMX(5, x6); //  1393 stz z31, [acc+128*i0+19264]                  s_times_a.py:54
+    ADD(x7, x5, 2560);
+    MOVK(x7, 0x2100, 48);
+    AMX(5, x7); //  1394 stz z33, [acc+128*i0+20544]                  s_times_a.py:54
+    ADD(x10, x5, 3840);
+    MOVK(x10, 0x2300, 48);
+    AMX(5, x10); //  1395 stz z35, [acc+128*i0+21824]                  s_times_a.py:54
+    ADD(x8, x6, 3840);
+    MOVK(x8, 0x2500, 48);
+    AMX(5, x8); //  1396 stz z37, [acc+128*i0+23104]                  s_times_a.py:54
+    ADD(x12, x7, 3840);
+    MOVK(x12, 0x2700, 48);
+    AMX(5, x12); //  1397 stz z39, [acc+128*i0+24384]                  s_times_a.py:54
+    ADD(x11, x8, 2560);
+    MOVK(x11, 0x2900, 48);
+    AMX(5, x11); //  1398 stz z41, [acc+128*i0+25664]                  s_times_a.py:54
+    ADD(x13, x8, 3840);
+    MOVK(x13, 0x2b00, 48);
+    AMX(5, x13); //  1399 stz z43, [acc+128*i0+26944]                  s_times_a.py:54
+    ADD(x14, x11, 2560);
+    MOVK(x14, 0x2d00, 48);
+    AMX(5, x14); //  1400 stz z45, [acc+128*i0+28224]                  s_times_a.py:54
+    ADD(x15, x11, 3840);
+    MOVK(x15, 0x2f00, 48);
+    AMX(5, x15); //  1401 stz z47, [acc+128*i0+29504]                  s_times_a.py:54
+    ADD(x16, x13, 3840);
+    MOVK(x16, 0x3100, 48);
+    AMX(5, x16); //  1402 stz z49, [acc+128*i0+30784]                  s_times_a.py:54
+    ADD(x4, x14, 3840);
+    MOVK(x4, 0x3300, 48);
+    AMX(5, x4); //  1403 stz z51, [acc+128*i0+32064]                  s_times_a.py:54
+    ADD(x9, x15, 3840);
+    MOVK(x9, 0x3500, 48);
+    AMX(5, x9); //  1404 stz z53, [acc+128*i0+33344]                  s_times_a.py:54
+    ADD(x5, x16, 3840);
+    MOVK(x5, 0x3700, 48);
+    AMX(5, x5); //  1405 stz z55, [acc+128*i0+34624]                  s_times_a.py:54
+    ADD(x6, x4, 3840);
+    MOVK(x6, 0x3900, 48);
+    AMX(5, x6); //  1406 stz z57, [acc+128*i0+35904]                  s_times_a.py:54
+    ADD(x7, x5, 2560);
+    MOVK(x7, 0x3b00, 48);
+    AMX(5, x7); //  1407 stz z59, [acc+128*i0+37184]                  s_times_a.py:54
+    ADD(x10, x5, 3840);
+    MOVK(x10, 0x3d00, 48);
+    AMX(5, x10); //  1408 stz z61, [acc+128*i0+38464]                  s_times_a.py:54
+    ADD(x8, x6, 3840);
+    MOVK(x8, 0x3f00, 48);
+    AMX(5, x8); //  1409 stz z63, [acc+128*i0+39744]                  s_times_a.py:54
   } while (AGAIN(x3));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE

@@ -2,7 +2,7 @@
 //
 // acc += sᵀ·a (mod 2¹⁶), where a is a strip of A's rows and s the same rows of Sᵀ, for a batch of four.
 //
-// Valid on M1, M2, M3, M4. Work 14080; 14140 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 14080; 14100 cycles a call, modelled and not measured.
 
 #ifndef AMX_FRODO_SA4_ROWS_640_M1_H
 #define AMX_FRODO_SA4_ROWS_640_M1_H

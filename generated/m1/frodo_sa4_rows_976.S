@@ -2,7 +2,7 @@
 //
 // acc += sᵀ·a (mod 2¹⁶), where a is a strip of A's rows and s the same rows of Sᵀ, for a batch of four.
 //
-// Valid on M1, M2, M3, M4. Work 32240; 32343 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 32240; 32729 cycles a call, modelled and not measured.
 //
 // x0 = acc, x1 = s, x2 = a, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -57,628 +57,643 @@ RAW_ENTRY:
   .cfi_startproc
   mov x17, #0
 0:
-  .inst 0x00201080 //     0 ldz z0, [acc]                                s_times_a.py:37
+  .inst 0x00201080 //     0 ldz z0, [acc]                                s_times_a.py:48
   add x3, x0, #1952
   movk x3, #0x200, lsl #48
-  .inst 0x00201083 //     1 ldz z2, [acc+1952]                           s_times_a.py:37
+  .inst 0x00201083 //    65 ldz z2, [acc+1952]                           s_times_a.py:48
   add x4, x0, #3904
   movk x4, #0x400, lsl #48
-  .inst 0x00201084 //     2 ldz z4, [acc+3904]                           s_times_a.py:37
+  .inst 0x00201084 //     1 ldz z4, [acc+3904]                           s_times_a.py:48
   add x5, x3, #3904
   movk x5, #0x600, lsl #48
-  .inst 0x00201085 //     3 ldz z6, [acc+5856]                           s_times_a.py:37
+  .inst 0x00201085 //    64 ldz z6, [acc+5856]                           s_times_a.py:48
   add x6, x4, #3904
   movk x6, #0x800, lsl #48
-  .inst 0x00201086 //     4 ldz z8, [acc+7808]                           s_times_a.py:37
+  .inst 0x00201086 //     2 ldz z8, [acc+7808]                           s_times_a.py:48
   add x7, x5, #3904
   movk x7, #0xa00, lsl #48
-  .inst 0x00201087 //     5 ldz z10, [acc+9760]                          s_times_a.py:37
+  .inst 0x00201087 //    77 ldz z10, [acc+9760]                          s_times_a.py:48
   add x8, x6, #3904
   movk x8, #0xc00, lsl #48
-  .inst 0x00201088 //     6 ldz z12, [acc+11712]                         s_times_a.py:37
+  .inst 0x00201088 //     3 ldz z12, [acc+11712]                         s_times_a.py:48
   add x9, x7, #3904
   movk x9, #0xe00, lsl #48
-  .inst 0x00201089 //     7 ldz z14, [acc+13664]                         s_times_a.py:37
+  .inst 0x00201089 //    83 ldz z14, [acc+13664]                         s_times_a.py:48
   add x10, x8, #3904
   movk x10, #0x1000, lsl #48
-  .inst 0x0020108a //     8 ldz z16, [acc+15616]                         s_times_a.py:37
+  .inst 0x0020108a //     4 ldz z16, [acc+15616]                         s_times_a.py:48
   add x11, x9, #3904
   movk x11, #0x1200, lsl #48
-  .inst 0x0020108b //     9 ldz z18, [acc+17568]                         s_times_a.py:37
+  .inst 0x0020108b //    92 ldz z18, [acc+17568]                         s_times_a.py:48
   add x12, x10, #3904
   movk x12, #0x1400, lsl #48
-  .inst 0x0020108c //    10 ldz z20, [acc+19520]                         s_times_a.py:37
+  .inst 0x0020108c //     5 ldz z20, [acc+19520]                         s_times_a.py:48
   add x13, x11, #3904
   movk x13, #0x1600, lsl #48
-  .inst 0x0020108d //    11 ldz z22, [acc+21472]                         s_times_a.py:37
+  .inst 0x0020108d //    74 ldz z22, [acc+21472]                         s_times_a.py:48
   add x14, x12, #3904
   movk x14, #0x1800, lsl #48
-  .inst 0x0020108e //    12 ldz z24, [acc+23424]                         s_times_a.py:37
+  .inst 0x0020108e //     6 ldz z24, [acc+23424]                         s_times_a.py:48
   add x15, x13, #3904
   movk x15, #0x1a00, lsl #48
-  .inst 0x0020108f //    13 ldz z26, [acc+25376]                         s_times_a.py:37
+  .inst 0x0020108f //    70 ldz z26, [acc+25376]                         s_times_a.py:48
   add x16, x14, #3904
   movk x16, #0x1c00, lsl #48
-  .inst 0x00201090 //    14 ldz z28, [acc+27328]                         s_times_a.py:37
-  add x6, x15, #3904
-  movk x6, #0x1e00, lsl #48
-  .inst 0x00201086 //    15 ldz z30, [acc+29280]                         s_times_a.py:37
-  add x7, x16, #3904
-  movk x7, #0x2000, lsl #48
-  .inst 0x00201087 //    16 ldz z32, [acc+31232]                         s_times_a.py:37
-  add x8, x6, #3904
-  movk x8, #0x2200, lsl #48
-  .inst 0x00201088 //    17 ldz z34, [acc+33184]                         s_times_a.py:37
+  .inst 0x00201090 //     7 ldz z28, [acc+27328]                         s_times_a.py:48
+  add x3, x15, #3904
+  movk x3, #0x1e00, lsl #48
+  .inst 0x00201083 //    97 ldz z30, [acc+29280]                         s_times_a.py:48
+  add x5, x16, #3904
+  movk x5, #0x2000, lsl #48
+  .inst 0x00201085 //     8 ldz z32, [acc+31232]                         s_times_a.py:48
+  add x7, x3, #3904
+  movk x7, #0x2200, lsl #48
+  .inst 0x00201087 //    79 ldz z34, [acc+33184]                         s_times_a.py:48
+  add x8, x5, #3904
+  movk x8, #0x2400, lsl #48
+  .inst 0x00201088 //     9 ldz z36, [acc+35136]                         s_times_a.py:48
   add x9, x7, #3904
-  movk x9, #0x2400, lsl #48
-  .inst 0x00201089 //    18 ldz z36, [acc+35136]                         s_times_a.py:37
+  movk x9, #0x2600, lsl #48
+  .inst 0x00201089 //    66 ldz z38, [acc+37088]                         s_times_a.py:48
   add x10, x8, #3904
-  movk x10, #0x2600, lsl #48
-  .inst 0x0020108a //    19 ldz z38, [acc+37088]                         s_times_a.py:37
-  add x11, x9, #3904
-  movk x11, #0x2800, lsl #48
-  .inst 0x0020108b //    20 ldz z40, [acc+39040]                         s_times_a.py:37
-  add x12, x10, #3904
-  movk x12, #0x2a00, lsl #48
-  .inst 0x0020108c //    21 ldz z42, [acc+40992]                         s_times_a.py:37
-  add x13, x11, #3904
-  movk x13, #0x2c00, lsl #48
-  .inst 0x0020108d //    22 ldz z44, [acc+42944]                         s_times_a.py:37
-  add x14, x12, #3904
-  movk x14, #0x2e00, lsl #48
-  .inst 0x0020108e //    23 ldz z46, [acc+44896]                         s_times_a.py:37
+  movk x10, #0x2800, lsl #48
+  .inst 0x0020108a //    10 ldz z40, [acc+39040]                         s_times_a.py:48
+  add x13, x9, #3904
+  movk x13, #0x2a00, lsl #48
+  .inst 0x0020108d //    87 ldz z42, [acc+40992]                         s_times_a.py:48
+  add x14, x10, #3904
+  movk x14, #0x2c00, lsl #48
+  .inst 0x0020108e //    11 ldz z44, [acc+42944]                         s_times_a.py:48
   add x15, x13, #3904
-  movk x15, #0x3000, lsl #48
-  .inst 0x0020108f //    24 ldz z48, [acc+46848]                         s_times_a.py:37
+  movk x15, #0x2e00, lsl #48
+  .inst 0x0020108f //    91 ldz z46, [acc+44896]                         s_times_a.py:48
   add x16, x14, #3904
-  movk x16, #0x3200, lsl #48
-  .inst 0x00201090 //    25 ldz z50, [acc+48800]                         s_times_a.py:37
-  add x6, x15, #3904
-  movk x6, #0x3400, lsl #48
-  .inst 0x00201086 //    26 ldz z52, [acc+50752]                         s_times_a.py:37
-  add x7, x6, #1952
+  movk x16, #0x3000, lsl #48
+  .inst 0x00201090 //    12 ldz z48, [acc+46848]                         s_times_a.py:48
+  add x3, x15, #3904
+  movk x3, #0x3200, lsl #48
+  .inst 0x00201083 //    78 ldz z50, [acc+48800]                         s_times_a.py:48
+  add x5, x16, #3904
+  movk x5, #0x3400, lsl #48
+  .inst 0x00201085 //    67 ldz z52, [acc+50752]                         s_times_a.py:48
+  add x7, x3, #3904
   movk x7, #0x3600, lsl #48
-  .inst 0x00201087 //    27 ldz z54, [acc+52704]                         s_times_a.py:37
-  add x8, x6, #3904
-  movk x8, #0x3800, lsl #48
-  .inst 0x00201088 //    28 ldz z56, [acc+54656]                         s_times_a.py:37
-  add x9, x7, #3904
-  movk x9, #0x3a00, lsl #48
-  .inst 0x00201089 //    29 ldz z58, [acc+56608]                         s_times_a.py:37
-  add x10, x8, #3904
-  movk x10, #0x3c00, lsl #48
-  .inst 0x0020108a //    30 ldz z60, [acc+58560]                         s_times_a.py:37
-  add x11, x9, #3904
-  movk x11, #0x3e00, lsl #48
-  .inst 0x0020108b //    31 ldz z62, [acc+60512]                         s_times_a.py:37
-  add x12, x2, #0
-  add x13, x1, #0
-  movz x14, #0xa000, lsl #32
-  movz x15, #0xf4
+  .inst 0x00201087 //    68 ldz z54, [acc+52704]                         s_times_a.py:48
+  add x10, x5, #3904
+  movk x10, #0x3800, lsl #48
+  .inst 0x0020108a //    69 ldz z56, [acc+54656]                         s_times_a.py:48
+  add x14, x7, #3904
+  movk x14, #0x3a00, lsl #48
+  .inst 0x0020108e //    71 ldz z58, [acc+56608]                         s_times_a.py:48
+  add x3, x10, #3904
+  movk x3, #0x3c00, lsl #48
+  .inst 0x00201083 //    72 ldz z60, [acc+58560]                         s_times_a.py:48
+  add x5, x3, #1952
+  movk x5, #0x3e00, lsl #48
+  .inst 0x00201085 //    90 ldz z62, [acc+60512]                         s_times_a.py:48
+  add x3, x2, #0
+  add x5, x1, #0
+  movz x15, #0xa000, lsl #32
+  movz x14, #0xf4
   1: // for i0 < 244
-    .inst 0x0020100c //    10 ldx x0, [a+1952*i0]                          s_times_a.py:40
-    .inst 0x0020102d //    12 ldy y0, [s+64*i0]                            layout.py:70
-    .inst 0x002011ce //    35 mac16 z[0::2] += x[0]{:16} (*) y[0]          s_times_a.py:40
-    add x12, x12, #1952
-    add x13, x13, #64
-  subs x15, x15, #1
+    .inst 0x00201003 //    71 ldx x0, [a+1952*i0]                          s_times_a.py:51
+    .inst 0x00201025 //    72 ldy y0, [s+64*i0]                            layout.py:101
+    .inst 0x002011cf //    98 mac16 z[0::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+    add x3, x3, #1952
+    add x5, x5, #64
+  subs x14, x14, #1
   b.ne 1b
-  .inst 0x002010a0 //  1021 stz z0, [acc]                                s_times_a.py:43
-  add x3, x0, #1952
-  movk x3, #0x200, lsl #48
-  .inst 0x002010a3 //  1022 stz z2, [acc+1952]                           s_times_a.py:43
+  add x9, x0, #224
+  add x9, x9, #9, lsl #12
+  movk x9, #0x2600, lsl #48
+  .inst 0x002010a9 //  1080 stz z38, [acc+37088]                         s_times_a.py:54
+  .inst 0x002010a0 //  1081 stz z0, [acc]                                s_times_a.py:54
+  add x6, x0, #3712
+  add x6, x6, #1, lsl #12
+  movk x6, #0x800, lsl #48
+  .inst 0x002010a6 //  1082 stz z8, [acc+7808]                           s_times_a.py:54
   add x4, x0, #3904
   movk x4, #0x400, lsl #48
-  .inst 0x002010a4 //  1023 stz z4, [acc+3904]                           s_times_a.py:43
-  add x5, x3, #3904
-  movk x5, #0x600, lsl #48
-  .inst 0x002010a5 //  1024 stz z6, [acc+5856]                           s_times_a.py:43
-  add x8, x4, #3904
-  movk x8, #0x800, lsl #48
-  .inst 0x002010a8 //  1025 stz z8, [acc+7808]                           s_times_a.py:43
-  add x9, x5, #3904
-  movk x9, #0xa00, lsl #48
-  .inst 0x002010a9 //  1026 stz z10, [acc+9760]                          s_times_a.py:43
-  add x10, x8, #3904
-  movk x10, #0xc00, lsl #48
-  .inst 0x002010aa //  1027 stz z12, [acc+11712]                         s_times_a.py:43
-  add x11, x9, #3904
-  movk x11, #0xe00, lsl #48
-  .inst 0x002010ab //  1028 stz z14, [acc+13664]                         s_times_a.py:43
-  add x15, x10, #3904
-  movk x15, #0x1000, lsl #48
-  .inst 0x002010af //  1029 stz z16, [acc+15616]                         s_times_a.py:43
-  add x12, x11, #3904
-  movk x12, #0x1200, lsl #48
-  .inst 0x002010ac //  1030 stz z18, [acc+17568]                         s_times_a.py:43
-  add x13, x15, #3904
-  movk x13, #0x1400, lsl #48
-  .inst 0x002010ad //  1031 stz z20, [acc+19520]                         s_times_a.py:43
-  add x14, x12, #3904
-  movk x14, #0x1600, lsl #48
-  .inst 0x002010ae //  1032 stz z22, [acc+21472]                         s_times_a.py:43
-  add x3, x13, #3904
-  movk x3, #0x1800, lsl #48
-  .inst 0x002010a3 //  1033 stz z24, [acc+23424]                         s_times_a.py:43
-  add x4, x3, #1952
-  movk x4, #0x1a00, lsl #48
-  .inst 0x002010a4 //  1034 stz z26, [acc+25376]                         s_times_a.py:43
-  add x5, x3, #3904
-  movk x5, #0x1c00, lsl #48
-  .inst 0x002010a5 //  1035 stz z28, [acc+27328]                         s_times_a.py:43
-  add x8, x4, #3904
-  movk x8, #0x1e00, lsl #48
-  .inst 0x002010a8 //  1036 stz z30, [acc+29280]                         s_times_a.py:43
-  add x9, x5, #3904
-  movk x9, #0x2000, lsl #48
-  .inst 0x002010a9 //  1037 stz z32, [acc+31232]                         s_times_a.py:43
-  add x10, x8, #3904
-  movk x10, #0x2200, lsl #48
-  .inst 0x002010aa //  1038 stz z34, [acc+33184]                         s_times_a.py:43
-  add x11, x9, #3904
-  movk x11, #0x2400, lsl #48
-  .inst 0x002010ab //  1039 stz z36, [acc+35136]                         s_times_a.py:43
-  add x15, x10, #3904
-  movk x15, #0x2600, lsl #48
-  .inst 0x002010af //  1040 stz z38, [acc+37088]                         s_times_a.py:43
-  add x12, x11, #3904
-  movk x12, #0x2800, lsl #48
-  .inst 0x002010ac //  1041 stz z40, [acc+39040]                         s_times_a.py:43
-  add x13, x12, #1952
+  .inst 0x002010a4 //  1083 stz z4, [acc+3904]                           s_times_a.py:54
+  add x12, x0, #3136
+  add x12, x12, #4, lsl #12
+  movk x12, #0x1400, lsl #48
+  .inst 0x002010ac //  1084 stz z20, [acc+19520]                         s_times_a.py:54
+  add x13, x9, #3904
   movk x13, #0x2a00, lsl #48
-  .inst 0x002010ad //  1042 stz z42, [acc+40992]                         s_times_a.py:43
-  add x14, x12, #3904
-  movk x14, #0x2c00, lsl #48
-  .inst 0x002010ae //  1043 stz z44, [acc+42944]                         s_times_a.py:43
-  add x3, x13, #3904
-  movk x3, #0x2e00, lsl #48
-  .inst 0x002010a3 //  1044 stz z46, [acc+44896]                         s_times_a.py:43
-  add x4, x14, #3904
-  movk x4, #0x3000, lsl #48
-  .inst 0x002010a4 //  1045 stz z48, [acc+46848]                         s_times_a.py:43
-  add x16, x3, #3904
-  movk x16, #0x3200, lsl #48
-  .inst 0x002010b0 //  1046 stz z50, [acc+48800]                         s_times_a.py:43
-  add x6, x4, #3904
-  movk x6, #0x3400, lsl #48
-  .inst 0x002010a6 //  1047 stz z52, [acc+50752]                         s_times_a.py:43
-  add x7, x6, #1952
+  .inst 0x002010ad //  1085 stz z42, [acc+40992]                         s_times_a.py:54
+  sub x11, x12, #1952
+  movk x11, #0x1200, lsl #48
+  .inst 0x002010ab //  1086 stz z18, [acc+17568]                         s_times_a.py:54
+  add x16, x0, #1792
+  add x16, x16, #11, lsl #12
+  movk x16, #0x3000, lsl #48
+  .inst 0x002010b0 //  1087 stz z48, [acc+46848]                         s_times_a.py:54
+  sub x8, x9, #1952
+  movk x8, #0x2400, lsl #48
+  .inst 0x002010a8 //  1088 stz z36, [acc+35136]                         s_times_a.py:54
+  add x10, x0, #1408
+  add x10, x10, #13, lsl #12
+  movk x10, #0x3800, lsl #48
+  .inst 0x002010aa //  1089 stz z56, [acc+54656]                         s_times_a.py:54
+  sub x7, x10, #1952
   movk x7, #0x3600, lsl #48
-  .inst 0x002010a7 //  1048 stz z54, [acc+52704]                         s_times_a.py:43
-  add x5, x6, #3904
-  movk x5, #0x3800, lsl #48
-  .inst 0x002010a5 //  1049 stz z56, [acc+54656]                         s_times_a.py:43
-  add x8, x5, #1952
-  movk x8, #0x3a00, lsl #48
-  .inst 0x002010a8 //  1050 stz z58, [acc+56608]                         s_times_a.py:43
-  add x9, x5, #3904
+  .inst 0x002010a7 //  1090 stz z54, [acc+52704]                         s_times_a.py:54
+  add x14, x6, #3904
+  movk x14, #0xc00, lsl #48
+  .inst 0x002010ae //  1091 stz z12, [acc+11712]                         s_times_a.py:54
+  add x3, x10, #1952
+  movk x3, #0x3a00, lsl #48
+  .inst 0x002010a3 //  1092 stz z58, [acc+56608]                         s_times_a.py:54
+  sub x5, x16, #1952
+  movk x5, #0x2e00, lsl #48
+  .inst 0x002010a5 //  1093 stz z46, [acc+44896]                         s_times_a.py:54
+  add x15, x3, #3904
+  movk x15, #0x3e00, lsl #48
+  .inst 0x002010af //  1094 stz z62, [acc+60512]                         s_times_a.py:54
+  add x9, x4, #1952
+  movk x9, #0x600, lsl #48
+  .inst 0x002010a9 //  1095 stz z6, [acc+5856]                           s_times_a.py:54
+  add x6, x12, #3904
+  movk x6, #0x1800, lsl #48
+  .inst 0x002010a6 //  1096 stz z24, [acc+23424]                         s_times_a.py:54
+  add x4, x8, #3904
+  movk x4, #0x2800, lsl #48
+  .inst 0x002010a4 //  1097 stz z40, [acc+39040]                         s_times_a.py:54
+  sub x12, x8, #1952
+  movk x12, #0x2200, lsl #48
+  .inst 0x002010ac //  1098 stz z34, [acc+33184]                         s_times_a.py:54
+  sub x13, x6, #1952
+  movk x13, #0x1600, lsl #48
+  .inst 0x002010ad //  1099 stz z22, [acc+21472]                         s_times_a.py:54
+  add x11, x9, #3904
+  movk x11, #0xa00, lsl #48
+  .inst 0x002010ab //  1100 stz z10, [acc+9760]                          s_times_a.py:54
+  add x16, x14, #1952
+  movk x16, #0xe00, lsl #48
+  .inst 0x002010b0 //  1101 stz z14, [acc+13664]                         s_times_a.py:54
+  add x8, x6, #1952
+  movk x8, #0x1a00, lsl #48
+  .inst 0x002010a8 //  1102 stz z26, [acc+25376]                         s_times_a.py:54
+  sub x10, x10, #3904
+  movk x10, #0x3400, lsl #48
+  .inst 0x002010aa //  1103 stz z52, [acc+50752]                         s_times_a.py:54
+  sub x7, x5, #1952
+  movk x7, #0x2c00, lsl #48
+  .inst 0x002010a7 //  1104 stz z44, [acc+42944]                         s_times_a.py:54
+  sub x14, x12, #1952
+  movk x14, #0x2000, lsl #48
+  .inst 0x002010ae //  1105 stz z32, [acc+31232]                         s_times_a.py:54
+  add x3, x16, #1952
+  movk x3, #0x1000, lsl #48
+  .inst 0x002010a3 //  1106 stz z16, [acc+15616]                         s_times_a.py:54
+  add x5, x8, #3904
+  movk x5, #0x1e00, lsl #48
+  .inst 0x002010a5 //  1107 stz z30, [acc+29280]                         s_times_a.py:54
+  add x15, x0, #1952
+  movk x15, #0x200, lsl #48
+  .inst 0x002010af //  1108 stz z2, [acc+1952]                           s_times_a.py:54
+  add x9, x0, #1216
+  add x9, x9, #14, lsl #12
   movk x9, #0x3c00, lsl #48
-  .inst 0x002010a9 //  1051 stz z60, [acc+58560]                         s_times_a.py:43
-  add x10, x8, #3904
-  movk x10, #0x3e00, lsl #48
-  .inst 0x002010aa //  1052 stz z62, [acc+60512]                         s_times_a.py:43
-  movz x11, #0xf
+  .inst 0x002010a9 //  1109 stz z60, [acc+58560]                         s_times_a.py:54
+  sub x6, x10, #1952
+  movk x6, #0x3200, lsl #48
+  .inst 0x002010a6 //  1110 stz z50, [acc+48800]                         s_times_a.py:54
+  add x4, x8, #1952
+  movk x4, #0x1c00, lsl #48
+  .inst 0x002010a4 //  1111 stz z28, [acc+27328]                         s_times_a.py:54
+  movz x12, #0xf
   2: // for i0 < 15
-    movz x12, #0x7a0
-    movk x12, #0x100, lsl #48
-    add x15, x0, x12
-    movz x13, #0x80
-    msub x15, x11, x13, x15
-    .inst 0x0020108f //  1053 ldz z1, [acc+128*i0+32]                      s_times_a.py:37
-    add x14, x15, #1952
-    movk x14, #0x300, lsl #48
-    .inst 0x0020108e //  1054 ldz z3, [acc+128*i0+1984]                    s_times_a.py:37
-    add x3, x15, #3904
-    movk x3, #0x500, lsl #48
-    .inst 0x00201083 //  1055 ldz z5, [acc+128*i0+3936]                    s_times_a.py:37
-    add x4, x3, #1952
-    movk x4, #0x700, lsl #48
-    .inst 0x00201084 //  1056 ldz z7, [acc+128*i0+5888]                    s_times_a.py:37
-    add x16, x3, #3904
-    movk x16, #0x900, lsl #48
-    .inst 0x00201090 //  1057 ldz z9, [acc+128*i0+7840]                    s_times_a.py:37
-    add x6, x4, #3904
-    movk x6, #0xb00, lsl #48
-    .inst 0x00201086 //  1058 ldz z11, [acc+128*i0+9792]                   s_times_a.py:37
-    add x7, x16, #3904
-    movk x7, #0xd00, lsl #48
-    .inst 0x00201087 //  1059 ldz z13, [acc+128*i0+11744]                  s_times_a.py:37
-    add x5, x6, #3904
-    movk x5, #0xf00, lsl #48
-    .inst 0x00201085 //  1060 ldz z15, [acc+128*i0+13696]                  s_times_a.py:37
-    add x8, x7, #3904
-    movk x8, #0x1100, lsl #48
-    .inst 0x00201088 //  1061 ldz z17, [acc+128*i0+15648]                  s_times_a.py:37
-    add x9, x5, #3904
-    movk x9, #0x1300, lsl #48
-    .inst 0x00201089 //  1062 ldz z19, [acc+128*i0+17600]                  s_times_a.py:37
-    add x10, x8, #3904
-    movk x10, #0x1500, lsl #48
-    .inst 0x0020108a //  1063 ldz z21, [acc+128*i0+19552]                  s_times_a.py:37
-    add x12, x9, #3904
-    movk x12, #0x1700, lsl #48
-    .inst 0x0020108c //  1064 ldz z23, [acc+128*i0+21504]                  s_times_a.py:37
-    add x13, x10, #3904
-    movk x13, #0x1900, lsl #48
-    .inst 0x0020108d //  1065 ldz z25, [acc+128*i0+23456]                  s_times_a.py:37
-    add x15, x12, #3904
-    movk x15, #0x1b00, lsl #48
-    .inst 0x0020108f //  1066 ldz z27, [acc+128*i0+25408]                  s_times_a.py:37
-    add x14, x13, #3904
-    movk x14, #0x1d00, lsl #48
-    .inst 0x0020108e //  1067 ldz z29, [acc+128*i0+27360]                  s_times_a.py:37
-    add x3, x14, #1952
-    movk x3, #0x1f00, lsl #48
-    .inst 0x00201083 //  1068 ldz z31, [acc+128*i0+29312]                  s_times_a.py:37
-    add x4, x14, #3904
-    movk x4, #0x2100, lsl #48
-    .inst 0x00201084 //  1069 ldz z33, [acc+128*i0+31264]                  s_times_a.py:37
-    add x16, x3, #3904
-    movk x16, #0x2300, lsl #48
-    .inst 0x00201090 //  1070 ldz z35, [acc+128*i0+33216]                  s_times_a.py:37
-    add x6, x4, #3904
-    movk x6, #0x2500, lsl #48
-    .inst 0x00201086 //  1071 ldz z37, [acc+128*i0+35168]                  s_times_a.py:37
-    add x7, x6, #1952
-    movk x7, #0x2700, lsl #48
-    .inst 0x00201087 //  1072 ldz z39, [acc+128*i0+37120]                  s_times_a.py:37
-    add x5, x6, #3904
-    movk x5, #0x2900, lsl #48
-    .inst 0x00201085 //  1073 ldz z41, [acc+128*i0+39072]                  s_times_a.py:37
-    add x8, x5, #1952
-    movk x8, #0x2b00, lsl #48
-    .inst 0x00201088 //  1074 ldz z43, [acc+128*i0+41024]                  s_times_a.py:37
-    add x9, x5, #3904
-    movk x9, #0x2d00, lsl #48
-    .inst 0x00201089 //  1075 ldz z45, [acc+128*i0+42976]                  s_times_a.py:37
-    add x10, x8, #3904
-    movk x10, #0x2f00, lsl #48
-    .inst 0x0020108a //  1076 ldz z47, [acc+128*i0+44928]                  s_times_a.py:37
-    add x12, x9, #3904
-    movk x12, #0x3100, lsl #48
-    .inst 0x0020108c //  1077 ldz z49, [acc+128*i0+46880]                  s_times_a.py:37
-    add x13, x10, #3904
-    movk x13, #0x3300, lsl #48
-    .inst 0x0020108d //  1078 ldz z51, [acc+128*i0+48832]                  s_times_a.py:37
-    add x15, x12, #3904
-    movk x15, #0x3500, lsl #48
-    .inst 0x0020108f //  1079 ldz z53, [acc+128*i0+50784]                  s_times_a.py:37
-    add x14, x13, #3904
-    movk x14, #0x3700, lsl #48
-    .inst 0x0020108e //  1080 ldz z55, [acc+128*i0+52736]                  s_times_a.py:37
-    add x3, x15, #3904
-    movk x3, #0x3900, lsl #48
-    .inst 0x00201083 //  1081 ldz z57, [acc+128*i0+54688]                  s_times_a.py:37
-    add x4, x3, #1952
-    movk x4, #0x3b00, lsl #48
-    .inst 0x00201084 //  1082 ldz z59, [acc+128*i0+56640]                  s_times_a.py:37
-    add x16, x3, #3904
-    movk x16, #0x3d00, lsl #48
-    .inst 0x00201090 //  1083 ldz z61, [acc+128*i0+58592]                  s_times_a.py:37
-    add x6, x4, #3904
-    movk x6, #0x3f00, lsl #48
-    .inst 0x00201086 //  1084 ldz z63, [acc+128*i0+60544]                  s_times_a.py:37
-    sub x7, x5, #2112
-    sub x7, x7, #9, lsl #12
-    movk x7, #0x0, lsl #48
-    .inst 0x00201087 //  1085 ldz z0, [acc+128*i0+96]                      s_times_a.py:37
-    add x5, x7, #1952
-    movk x5, #0x200, lsl #48
-    .inst 0x00201085 //  1086 ldz z2, [acc+128*i0+2048]                    s_times_a.py:37
-    add x8, x7, #3904
-    movk x8, #0x400, lsl #48
-    .inst 0x00201088 //  1087 ldz z4, [acc+128*i0+4000]                    s_times_a.py:37
-    add x9, x5, #3904
-    movk x9, #0x600, lsl #48
-    .inst 0x00201089 //  1088 ldz z6, [acc+128*i0+5952]                    s_times_a.py:37
-    add x10, x8, #3904
-    movk x10, #0x800, lsl #48
-    .inst 0x0020108a //  1089 ldz z8, [acc+128*i0+7904]                    s_times_a.py:37
-    add x12, x9, #3904
-    movk x12, #0xa00, lsl #48
-    .inst 0x0020108c //  1090 ldz z10, [acc+128*i0+9856]                   s_times_a.py:37
-    add x13, x10, #3904
-    movk x13, #0xc00, lsl #48
-    .inst 0x0020108d //  1091 ldz z12, [acc+128*i0+11808]                  s_times_a.py:37
-    add x15, x12, #3904
-    movk x15, #0xe00, lsl #48
-    .inst 0x0020108f //  1092 ldz z14, [acc+128*i0+13760]                  s_times_a.py:37
-    add x14, x13, #3904
-    movk x14, #0x1000, lsl #48
-    .inst 0x0020108e //  1093 ldz z16, [acc+128*i0+15712]                  s_times_a.py:37
-    add x3, x14, #1952
-    movk x3, #0x1200, lsl #48
-    .inst 0x00201083 //  1094 ldz z18, [acc+128*i0+17664]                  s_times_a.py:37
-    add x4, x14, #3904
-    movk x4, #0x1400, lsl #48
-    .inst 0x00201084 //  1095 ldz z20, [acc+128*i0+19616]                  s_times_a.py:37
-    add x16, x3, #3904
-    movk x16, #0x1600, lsl #48
-    .inst 0x00201090 //  1096 ldz z22, [acc+128*i0+21568]                  s_times_a.py:37
-    add x6, x4, #3904
-    movk x6, #0x1800, lsl #48
-    .inst 0x00201086 //  1097 ldz z24, [acc+128*i0+23520]                  s_times_a.py:37
-    add x7, x6, #1952
-    movk x7, #0x1a00, lsl #48
-    .inst 0x00201087 //  1098 ldz z26, [acc+128*i0+25472]                  s_times_a.py:37
-    add x5, x6, #3904
-    movk x5, #0x1c00, lsl #48
-    .inst 0x00201085 //  1099 ldz z28, [acc+128*i0+27424]                  s_times_a.py:37
-    add x8, x5, #1952
-    movk x8, #0x1e00, lsl #48
-    .inst 0x00201088 //  1100 ldz z30, [acc+128*i0+29376]                  s_times_a.py:37
-    add x9, x5, #3904
-    movk x9, #0x2000, lsl #48
-    .inst 0x00201089 //  1101 ldz z32, [acc+128*i0+31328]                  s_times_a.py:37
-    add x10, x8, #3904
-    movk x10, #0x2200, lsl #48
-    .inst 0x0020108a //  1102 ldz z34, [acc+128*i0+33280]                  s_times_a.py:37
-    add x12, x9, #3904
-    movk x12, #0x2400, lsl #48
-    .inst 0x0020108c //  1103 ldz z36, [acc+128*i0+35232]                  s_times_a.py:37
-    add x13, x10, #3904
-    movk x13, #0x2600, lsl #48
-    .inst 0x0020108d //  1104 ldz z38, [acc+128*i0+37184]                  s_times_a.py:37
-    add x15, x12, #3904
-    movk x15, #0x2800, lsl #48
-    .inst 0x0020108f //  1105 ldz z40, [acc+128*i0+39136]                  s_times_a.py:37
-    add x14, x13, #3904
-    movk x14, #0x2a00, lsl #48
-    .inst 0x0020108e //  1106 ldz z42, [acc+128*i0+41088]                  s_times_a.py:37
-    add x3, x15, #3904
-    movk x3, #0x2c00, lsl #48
-    .inst 0x00201083 //  1107 ldz z44, [acc+128*i0+43040]                  s_times_a.py:37
-    add x4, x2, #1952
+    movz x11, #0x4c40
+    movk x11, #0x1300, lsl #48
+    add x13, x0, x11
     movz x16, #0x80
-    msub x4, x11, x16, x4
-    .inst 0x00201004 //  1086 ldx x0, [a+128*i0+32]                        s_times_a.py:40
-    add x6, x3, #1952
-    movk x6, #0x2e00, lsl #48
-    .inst 0x00201086 //  1108 ldz z46, [acc+128*i0+44992]                  s_times_a.py:37
-    add x7, x3, #3904
-    movk x7, #0x3000, lsl #48
-    .inst 0x00201087 //  1109 ldz z48, [acc+128*i0+46944]                  s_times_a.py:37
-    .inst 0x00201021 //  1089 ldy y0, [s]                                  layout.py:70
-    add x5, x6, #3904
-    movk x5, #0x3200, lsl #48
-    .inst 0x00201085 //  1110 ldz z50, [acc+128*i0+48896]                  s_times_a.py:37
-    add x8, x7, #3904
-    movk x8, #0x3400, lsl #48
-    .inst 0x00201088 //  1111 ldz z52, [acc+128*i0+50848]                  s_times_a.py:37
-    add x9, x4, #64
-    movk x9, #0x100, lsl #48
-    .inst 0x00201009 //  1092 ldx x1, [a+128*i0+96]                        s_times_a.py:40
-    add x10, x5, #3904
-    movk x10, #0x3600, lsl #48
-    .inst 0x0020108a //  1112 ldz z54, [acc+128*i0+52800]                  s_times_a.py:37
-    add x12, x8, #3904
-    movk x12, #0x3800, lsl #48
-    .inst 0x0020108c //  1113 ldz z56, [acc+128*i0+54752]                  s_times_a.py:37
-    add x13, x10, #3904
-    movk x13, #0x3a00, lsl #48
-    .inst 0x0020108d //  1114 ldz z58, [acc+128*i0+56704]                  s_times_a.py:37
-    add x15, x12, #3904
+    msub x13, x12, x16, x13
+    .inst 0x0020108d //  1210 ldz z19, [acc+128*i0+17600]                  s_times_a.py:48
+    add x8, x13, #1952
+    movk x8, #0x1500, lsl #48
+    .inst 0x00201088 //  1208 ldz z21, [acc+128*i0+19552]                  s_times_a.py:48
+    sub x10, x13, #1376
+    sub x10, x10, #3, lsl #12
+    movk x10, #0x500, lsl #48
+    .inst 0x0020108a //  1207 ldz z5, [acc+128*i0+3936]                    s_times_a.py:48
+    add x7, x13, #3968
+    movk x7, #0x1600, lsl #48
+    .inst 0x00201087 //  1112 ldz z22, [acc+128*i0+21568]                  s_times_a.py:48
+    add x14, x13, #416
+    add x14, x14, #8, lsl #12
+    movk x14, #0x3500, lsl #48
+    .inst 0x0020108e //  1227 ldz z53, [acc+128*i0+50784]                  s_times_a.py:48
+    add x3, x13, #2944
+    add x3, x3, #5, lsl #12
+    movk x3, #0x2b00, lsl #48
+    .inst 0x00201083 //  1209 ldz z43, [acc+128*i0+41024]                  s_times_a.py:48
+    add x5, x10, #3968
+    movk x5, #0x800, lsl #48
+    .inst 0x00201085 //  1113 ldz z8, [acc+128*i0+7904]                    s_times_a.py:48
+    add x15, x13, #96
+    add x15, x15, #10, lsl #12
     movk x15, #0x3c00, lsl #48
-    .inst 0x0020108f //  1115 ldz z60, [acc+128*i0+58656]                  s_times_a.py:37
-    add x14, x13, #3904
-    movk x14, #0x3e00, lsl #48
-    .inst 0x0020108e //  1116 ldz z62, [acc+128*i0+60608]                  s_times_a.py:37
-    add x3, x4, #1952
-    add x16, x1, #64
-    movz x4, #0x10, lsl #16
-    movz x6, #0x1, lsl #16
-    movz x7, #0xf3
-    3: // for i1 < 243
-      .inst 0x002011c4 //  1117 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:40
-      .inst 0x00201003 //  1099 ldx x0, [a+128*i0+1952*i1+1984]              s_times_a.py:40
-      .inst 0x002011c6 //  1121 mac16 z[0::2] += x[64] (*) y[0]              s_times_a.py:40
-      .inst 0x00201030 //  1101 ldy y0, [s+64*i1+64]                         layout.py:70
-      add x5, x3, #64
-      movk x5, #0x100, lsl #48
-      .inst 0x00201005 //  1103 ldx x1, [a+128*i0+1952*i1+2048]              s_times_a.py:40
-      add x3, x3, #1952
-      add x16, x16, #64
-    subs x7, x7, #1
-    b.ne 3b
-    .inst 0x002011c4 //  3061 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:40
-    .inst 0x002011c6 //  3065 mac16 z[0::2] += x[64] (*) y[0]              s_times_a.py:40
-    movz x9, #0x7a0
-    movk x9, #0x100, lsl #48
-    add x8, x0, x9
-    movz x10, #0x80
-    msub x8, x11, x10, x8
-    .inst 0x002010a8 //  3075 stz z1, [acc+128*i0+32]                      s_times_a.py:43
-    add x12, x8, #1952
-    movk x12, #0x300, lsl #48
-    .inst 0x002010ac //  3076 stz z3, [acc+128*i0+1984]                    s_times_a.py:43
-    add x13, x8, #3904
-    movk x13, #0x500, lsl #48
-    .inst 0x002010ad //  3077 stz z5, [acc+128*i0+3936]                    s_times_a.py:43
-    add x15, x12, #3904
-    movk x15, #0x700, lsl #48
-    .inst 0x002010af //  3078 stz z7, [acc+128*i0+5888]                    s_times_a.py:43
-    add x14, x13, #3904
-    movk x14, #0x900, lsl #48
-    .inst 0x002010ae //  3079 stz z9, [acc+128*i0+7840]                    s_times_a.py:43
-    add x7, x14, #1952
-    movk x7, #0xb00, lsl #48
-    .inst 0x002010a7 //  3080 stz z11, [acc+128*i0+9792]                   s_times_a.py:43
-    add x3, x14, #3904
-    movk x3, #0xd00, lsl #48
-    .inst 0x002010a3 //  3081 stz z13, [acc+128*i0+11744]                  s_times_a.py:43
-    add x16, x3, #1952
-    movk x16, #0xf00, lsl #48
-    .inst 0x002010b0 //  3082 stz z15, [acc+128*i0+13696]                  s_times_a.py:43
-    add x5, x3, #3904
-    movk x5, #0x1100, lsl #48
-    .inst 0x002010a5 //  3083 stz z17, [acc+128*i0+15648]                  s_times_a.py:43
-    add x4, x5, #1952
-    movk x4, #0x1300, lsl #48
-    .inst 0x002010a4 //  3084 stz z19, [acc+128*i0+17600]                  s_times_a.py:43
-    add x6, x5, #3904
-    movk x6, #0x1500, lsl #48
-    .inst 0x002010a6 //  3085 stz z21, [acc+128*i0+19552]                  s_times_a.py:43
-    add x9, x4, #3904
-    movk x9, #0x1700, lsl #48
-    .inst 0x002010a9 //  3086 stz z23, [acc+128*i0+21504]                  s_times_a.py:43
-    add x10, x6, #3904
-    movk x10, #0x1900, lsl #48
-    .inst 0x002010aa //  3087 stz z25, [acc+128*i0+23456]                  s_times_a.py:43
-    add x8, x9, #3904
-    movk x8, #0x1b00, lsl #48
-    .inst 0x002010a8 //  3088 stz z27, [acc+128*i0+25408]                  s_times_a.py:43
-    add x12, x10, #3904
-    movk x12, #0x1d00, lsl #48
-    .inst 0x002010ac //  3089 stz z29, [acc+128*i0+27360]                  s_times_a.py:43
-    add x13, x8, #3904
-    movk x13, #0x1f00, lsl #48
-    .inst 0x002010ad //  3090 stz z31, [acc+128*i0+29312]                  s_times_a.py:43
-    add x15, x12, #3904
-    movk x15, #0x2100, lsl #48
-    .inst 0x002010af //  3091 stz z33, [acc+128*i0+31264]                  s_times_a.py:43
-    add x14, x13, #3904
-    movk x14, #0x2300, lsl #48
-    .inst 0x002010ae //  3092 stz z35, [acc+128*i0+33216]                  s_times_a.py:43
-    add x7, x15, #3904
-    movk x7, #0x2500, lsl #48
-    .inst 0x002010a7 //  3093 stz z37, [acc+128*i0+35168]                  s_times_a.py:43
-    add x3, x7, #1952
-    movk x3, #0x2700, lsl #48
-    .inst 0x002010a3 //  3094 stz z39, [acc+128*i0+37120]                  s_times_a.py:43
-    add x16, x7, #3904
-    movk x16, #0x2900, lsl #48
-    .inst 0x002010b0 //  3095 stz z41, [acc+128*i0+39072]                  s_times_a.py:43
-    add x5, x3, #3904
-    movk x5, #0x2b00, lsl #48
-    .inst 0x002010a5 //  3096 stz z43, [acc+128*i0+41024]                  s_times_a.py:43
-    add x4, x16, #3904
-    movk x4, #0x2d00, lsl #48
-    .inst 0x002010a4 //  3097 stz z45, [acc+128*i0+42976]                  s_times_a.py:43
-    add x6, x4, #1952
-    movk x6, #0x2f00, lsl #48
-    .inst 0x002010a6 //  3098 stz z47, [acc+128*i0+44928]                  s_times_a.py:43
-    add x9, x4, #3904
-    movk x9, #0x3100, lsl #48
-    .inst 0x002010a9 //  3099 stz z49, [acc+128*i0+46880]                  s_times_a.py:43
-    add x10, x6, #3904
-    movk x10, #0x3300, lsl #48
-    .inst 0x002010aa //  3100 stz z51, [acc+128*i0+48832]                  s_times_a.py:43
-    add x8, x9, #3904
-    movk x8, #0x3500, lsl #48
-    .inst 0x002010a8 //  3101 stz z53, [acc+128*i0+50784]                  s_times_a.py:43
-    add x12, x8, #1952
-    movk x12, #0x3700, lsl #48
-    .inst 0x002010ac //  3102 stz z55, [acc+128*i0+52736]                  s_times_a.py:43
-    add x13, x8, #3904
+    .inst 0x0020108f //  1114 ldz z60, [acc+128*i0+58656]                  s_times_a.py:48
+    add x9, x7, #1888
+    movk x9, #0x1900, lsl #48
+    .inst 0x00201089 //  1220 ldz z25, [acc+128*i0+23456]                  s_times_a.py:48
+    add x6, x13, #3584
+    add x6, x6, #2, lsl #12
+    movk x6, #0x1e00, lsl #48
+    .inst 0x00201086 //  1115 ldz z30, [acc+128*i0+29376]                  s_times_a.py:48
+    sub x4, x6, #64
+    movk x4, #0x1f00, lsl #48
+    .inst 0x00201084 //  1231 ldz z31, [acc+128*i0+29312]                  s_times_a.py:48
+    add x11, x7, #3904
+    movk x11, #0x1a00, lsl #48
+    .inst 0x0020108b //  1116 ldz z26, [acc+128*i0+25472]                  s_times_a.py:48
+    add x16, x10, #1952
+    movk x16, #0x700, lsl #48
+    .inst 0x00201090 //  1219 ldz z7, [acc+128*i0+5888]                    s_times_a.py:48
+    sub x13, x3, #1952
+    movk x13, #0x2900, lsl #48
+    .inst 0x0020108d //  1221 ldz z41, [acc+128*i0+39072]                  s_times_a.py:48
+    sub x8, x13, #3840
+    movk x8, #0x2400, lsl #48
+    .inst 0x00201088 //  1117 ldz z36, [acc+128*i0+35232]                  s_times_a.py:48
+    sub x10, x7, #1952
+    movk x10, #0x1400, lsl #48
+    .inst 0x0020108a //  1118 ldz z20, [acc+128*i0+19616]                  s_times_a.py:48
+    sub x7, x5, #64
+    movk x7, #0x900, lsl #48
+    .inst 0x00201087 //  1206 ldz z9, [acc+128*i0+7840]                    s_times_a.py:48
+    sub x14, x14, #1888
+    movk x14, #0x3200, lsl #48
+    .inst 0x0020108e //  1119 ldz z50, [acc+128*i0+48896]                  s_times_a.py:48
+    sub x3, x15, #1952
+    movk x3, #0x3a00, lsl #48
+    .inst 0x00201083 //  1120 ldz z58, [acc+128*i0+56704]                  s_times_a.py:48
+    add x5, x14, #1952
+    movk x5, #0x3400, lsl #48
+    .inst 0x00201085 //  1121 ldz z52, [acc+128*i0+50848]                  s_times_a.py:48
+    sub x15, x13, #1952
+    movk x15, #0x2700, lsl #48
+    .inst 0x0020108f //  1204 ldz z39, [acc+128*i0+37120]                  s_times_a.py:48
+    add x9, x7, #3968
+    movk x9, #0xc00, lsl #48
+    .inst 0x00201089 //  1122 ldz z12, [acc+128*i0+11808]                  s_times_a.py:48
+    add x6, x13, #3968
+    movk x6, #0x2c00, lsl #48
+    .inst 0x00201086 //  1123 ldz z44, [acc+128*i0+43040]                  s_times_a.py:48
+    sub x4, x10, #3200
+    sub x4, x4, #4, lsl #12
+    movk x4, #0x100, lsl #48
+    .inst 0x00201084 //  1205 ldz z1, [acc+128*i0+32]                      s_times_a.py:48
+    add x11, x11, #1952
+    movk x11, #0x1c00, lsl #48
+    .inst 0x0020108b //  1124 ldz z28, [acc+128*i0+27424]                  s_times_a.py:48
+    sub x16, x11, #2016
+    movk x16, #0x1b00, lsl #48
+    .inst 0x00201090 //  1226 ldz z27, [acc+128*i0+25408]                  s_times_a.py:48
+    sub x13, x3, #2016
     movk x13, #0x3900, lsl #48
-    .inst 0x002010ad //  3103 stz z57, [acc+128*i0+54688]                  s_times_a.py:43
-    add x15, x12, #3904
-    movk x15, #0x3b00, lsl #48
-    .inst 0x002010af //  3104 stz z59, [acc+128*i0+56640]                  s_times_a.py:43
-    add x14, x13, #3904
-    movk x14, #0x3d00, lsl #48
-    .inst 0x002010ae //  3105 stz z61, [acc+128*i0+58592]                  s_times_a.py:43
-    add x7, x14, #1952
-    movk x7, #0x3f00, lsl #48
-    .inst 0x002010a7 //  3106 stz z63, [acc+128*i0+60544]                  s_times_a.py:43
-    sub x3, x3, #160
-    sub x3, x3, #9, lsl #12
-    movk x3, #0x0, lsl #48
-    .inst 0x002010a3 //  3107 stz z0, [acc+128*i0+96]                      s_times_a.py:43
-    add x16, x3, #1952
-    movk x16, #0x200, lsl #48
-    .inst 0x002010b0 //  3108 stz z2, [acc+128*i0+2048]                    s_times_a.py:43
-    add x5, x3, #3904
-    movk x5, #0x400, lsl #48
-    .inst 0x002010a5 //  3109 stz z4, [acc+128*i0+4000]                    s_times_a.py:43
-    add x4, x5, #1952
-    movk x4, #0x600, lsl #48
-    .inst 0x002010a4 //  3110 stz z6, [acc+128*i0+5952]                    s_times_a.py:43
-    add x6, x5, #3904
-    movk x6, #0x800, lsl #48
-    .inst 0x002010a6 //  3111 stz z8, [acc+128*i0+7904]                    s_times_a.py:43
-    add x9, x4, #3904
-    movk x9, #0xa00, lsl #48
-    .inst 0x002010a9 //  3112 stz z10, [acc+128*i0+9856]                   s_times_a.py:43
-    add x10, x6, #3904
-    movk x10, #0xc00, lsl #48
-    .inst 0x002010aa //  3113 stz z12, [acc+128*i0+11808]                  s_times_a.py:43
-    add x8, x9, #3904
-    movk x8, #0xe00, lsl #48
-    .inst 0x002010a8 //  3114 stz z14, [acc+128*i0+13760]                  s_times_a.py:43
-    add x12, x10, #3904
-    movk x12, #0x1000, lsl #48
-    .inst 0x002010ac //  3115 stz z16, [acc+128*i0+15712]                  s_times_a.py:43
-    add x13, x8, #3904
-    movk x13, #0x1200, lsl #48
-    .inst 0x002010ad //  3116 stz z18, [acc+128*i0+17664]                  s_times_a.py:43
-    add x15, x12, #3904
-    movk x15, #0x1400, lsl #48
-    .inst 0x002010af //  3117 stz z20, [acc+128*i0+19616]                  s_times_a.py:43
-    add x14, x13, #3904
-    movk x14, #0x1600, lsl #48
-    .inst 0x002010ae //  3118 stz z22, [acc+128*i0+21568]                  s_times_a.py:43
-    add x7, x15, #3904
-    movk x7, #0x1800, lsl #48
-    .inst 0x002010a7 //  3119 stz z24, [acc+128*i0+23520]                  s_times_a.py:43
-    add x3, x7, #1952
-    movk x3, #0x1a00, lsl #48
-    .inst 0x002010a3 //  3120 stz z26, [acc+128*i0+25472]                  s_times_a.py:43
-    add x16, x7, #3904
-    movk x16, #0x1c00, lsl #48
-    .inst 0x002010b0 //  3121 stz z28, [acc+128*i0+27424]                  s_times_a.py:43
-    add x5, x3, #3904
-    movk x5, #0x1e00, lsl #48
-    .inst 0x002010a5 //  3122 stz z30, [acc+128*i0+29376]                  s_times_a.py:43
-    add x4, x16, #3904
-    movk x4, #0x2000, lsl #48
-    .inst 0x002010a4 //  3123 stz z32, [acc+128*i0+31328]                  s_times_a.py:43
-    add x6, x4, #1952
-    movk x6, #0x2200, lsl #48
-    .inst 0x002010a6 //  3124 stz z34, [acc+128*i0+33280]                  s_times_a.py:43
-    add x9, x4, #3904
-    movk x9, #0x2400, lsl #48
-    .inst 0x002010a9 //  3125 stz z36, [acc+128*i0+35232]                  s_times_a.py:43
-    add x10, x6, #3904
+    .inst 0x0020108d //  1213 ldz z57, [acc+128*i0+54688]                  s_times_a.py:48
+    add x8, x7, #1952
+    movk x8, #0xb00, lsl #48
+    .inst 0x00201088 //  1224 ldz z11, [acc+128*i0+9792]                   s_times_a.py:48
+    add x10, x11, #3840
+    movk x10, #0x2100, lsl #48
+    .inst 0x0020108a //  1229 ldz z33, [acc+128*i0+31264]                  s_times_a.py:48
+    sub x7, x3, #1952
+    movk x7, #0x3800, lsl #48
+    .inst 0x00201087 //  1211 ldz z56, [acc+128*i0+54752]                  s_times_a.py:48
+    add x14, x4, #3968
+    movk x14, #0x400, lsl #48
+    .inst 0x0020108e //  1212 ldz z4, [acc+128*i0+4000]                    s_times_a.py:48
+    add x3, x4, #1952
+    movk x3, #0x300, lsl #48
+    .inst 0x00201083 //  1232 ldz z3, [acc+128*i0+1984]                    s_times_a.py:48
+    add x5, x8, #3904
+    movk x5, #0xf00, lsl #48
+    .inst 0x00201085 //  1225 ldz z15, [acc+128*i0+13696]                  s_times_a.py:48
+    add x15, x6, #3840
+    movk x15, #0x3100, lsl #48
+    .inst 0x0020108f //  1214 ldz z49, [acc+128*i0+46880]                  s_times_a.py:48
+    sub x9, x7, #1952
+    movk x9, #0x3600, lsl #48
+    .inst 0x00201089 //  1215 ldz z54, [acc+128*i0+52800]                  s_times_a.py:48
+    add x6, x11, #3904
+    movk x6, #0x2000, lsl #48
+    .inst 0x00201086 //  1216 ldz z32, [acc+128*i0+31328]                  s_times_a.py:48
+    add x4, x8, #64
+    movk x4, #0xa00, lsl #48
+    .inst 0x00201084 //  1217 ldz z10, [acc+128*i0+9856]                   s_times_a.py:48
+    sub x11, x15, #1888
+    movk x11, #0x2e00, lsl #48
+    .inst 0x0020108b //  1218 ldz z46, [acc+128*i0+44992]                  s_times_a.py:48
+    add x16, x7, #1760
+    add x16, x16, #1, lsl #12
+    movk x16, #0x3e00, lsl #48
+    .inst 0x00201090 //  1222 ldz z62, [acc+128*i0+60608]                  s_times_a.py:48
+    add x13, x7, #1888
+    movk x13, #0x3b00, lsl #48
+    .inst 0x0020108d //  1223 ldz z59, [acc+128*i0+56640]                  s_times_a.py:48
+    add x8, x6, #3840
+    movk x8, #0x2500, lsl #48
+    .inst 0x00201088 //  1228 ldz z37, [acc+128*i0+35168]                  s_times_a.py:48
+    add x10, x6, #1952
+    movk x10, #0x2200, lsl #48
+    .inst 0x0020108a //  1230 ldz z34, [acc+128*i0+33280]                  s_times_a.py:48
+    add x7, x3, #64
+    movk x7, #0x200, lsl #48
+    .inst 0x00201087 //  1233 ldz z2, [acc+128*i0+2048]                    s_times_a.py:48
+    add x14, x6, #1888
+    movk x14, #0x2300, lsl #48
+    .inst 0x0020108e //  1234 ldz z35, [acc+128*i0+33216]                  s_times_a.py:48
+    add x3, x4, #1888
+    movk x3, #0xd00, lsl #48
+    .inst 0x00201083 //  1235 ldz z13, [acc+128*i0+11744]                  s_times_a.py:48
+    sub x5, x6, #3712
+    sub x5, x5, #1, lsl #12
+    movk x5, #0x1800, lsl #48
+    .inst 0x00201085 //  1236 ldz z24, [acc+128*i0+23520]                  s_times_a.py:48
+    sub x15, x15, #1952
+    movk x15, #0x2f00, lsl #48
+    .inst 0x0020108f //  1237 ldz z47, [acc+128*i0+44928]                  s_times_a.py:48
+    sub x9, x9, #64
+    movk x9, #0x3700, lsl #48
+    .inst 0x00201089 //  1238 ldz z55, [acc+128*i0+52736]                  s_times_a.py:48
+    add x6, x13, #3904
+    movk x6, #0x3f00, lsl #48
+    .inst 0x00201086 //  1239 ldz z63, [acc+128*i0+60544]                  s_times_a.py:48
+    add x4, x4, #3904
+    movk x4, #0xe00, lsl #48
+    .inst 0x00201084 //  1240 ldz z14, [acc+128*i0+13760]                  s_times_a.py:48
+    sub x11, x9, #3904
+    movk x11, #0x3300, lsl #48
+    .inst 0x0020108b //  1241 ldz z51, [acc+128*i0+48832]                  s_times_a.py:48
+    sub x16, x7, #1952
+    movk x16, #0x0, lsl #48
+    .inst 0x00201090 //  1242 ldz z0, [acc+128*i0+96]                      s_times_a.py:48
+    sub x13, x5, #2016
+    movk x13, #0x1700, lsl #48
+    .inst 0x0020108d //  1243 ldz z23, [acc+128*i0+21504]                  s_times_a.py:48
+    add x10, x8, #2016
     movk x10, #0x2600, lsl #48
-    .inst 0x002010aa //  3126 stz z38, [acc+128*i0+37184]                  s_times_a.py:43
-    add x8, x9, #3904
-    movk x8, #0x2800, lsl #48
-    .inst 0x002010a8 //  3127 stz z40, [acc+128*i0+39136]                  s_times_a.py:43
-    add x12, x8, #1952
-    movk x12, #0x2a00, lsl #48
-    .inst 0x002010ac //  3128 stz z42, [acc+128*i0+41088]                  s_times_a.py:43
-    add x13, x8, #3904
-    movk x13, #0x2c00, lsl #48
-    .inst 0x002010ad //  3129 stz z44, [acc+128*i0+43040]                  s_times_a.py:43
-    add x15, x12, #3904
-    movk x15, #0x2e00, lsl #48
-    .inst 0x002010af //  3130 stz z46, [acc+128*i0+44992]                  s_times_a.py:43
-    add x14, x13, #3904
+    .inst 0x0020108a //  1244 ldz z38, [acc+128*i0+37184]                  s_times_a.py:48
+    add x7, x4, #3904
+    movk x7, #0x1200, lsl #48
+    .inst 0x00201087 //  1245 ldz z18, [acc+128*i0+17664]                  s_times_a.py:48
+    add x14, x15, #2016
     movk x14, #0x3000, lsl #48
-    .inst 0x002010ae //  3131 stz z48, [acc+128*i0+46944]                  s_times_a.py:43
-    add x7, x14, #1952
-    movk x7, #0x3200, lsl #48
-    .inst 0x002010a7 //  3132 stz z50, [acc+128*i0+48896]                  s_times_a.py:43
-    add x3, x14, #3904
-    movk x3, #0x3400, lsl #48
-    .inst 0x002010a3 //  3133 stz z52, [acc+128*i0+50848]                  s_times_a.py:43
-    add x16, x3, #1952
-    movk x16, #0x3600, lsl #48
-    .inst 0x002010b0 //  3134 stz z54, [acc+128*i0+52800]                  s_times_a.py:43
-    add x5, x3, #3904
-    movk x5, #0x3800, lsl #48
-    .inst 0x002010a5 //  3135 stz z56, [acc+128*i0+54752]                  s_times_a.py:43
-    add x4, x5, #1952
-    movk x4, #0x3a00, lsl #48
-    .inst 0x002010a4 //  3136 stz z58, [acc+128*i0+56704]                  s_times_a.py:43
-    add x6, x5, #3904
+    .inst 0x0020108e //  1246 ldz z48, [acc+128*i0+46944]                  s_times_a.py:48
+    add x3, x3, #3968
+    movk x3, #0x1000, lsl #48
+    .inst 0x00201083 //  1247 ldz z16, [acc+128*i0+15712]                  s_times_a.py:48
+    add x15, x8, #3968
+    movk x15, #0x2800, lsl #48
+    .inst 0x0020108f //  1248 ldz z40, [acc+128*i0+39136]                  s_times_a.py:48
+    add x9, x15, #3840
+    movk x9, #0x2d00, lsl #48
+    .inst 0x00201089 //  1249 ldz z45, [acc+128*i0+42976]                  s_times_a.py:48
+    add x6, x10, #3904
+    movk x6, #0x2a00, lsl #48
+    .inst 0x00201086 //  1250 ldz z42, [acc+128*i0+41088]                  s_times_a.py:48
+    add x4, x8, #2944
+    add x4, x4, #5, lsl #12
+    movk x4, #0x3d00, lsl #48
+    .inst 0x00201084 //  1251 ldz z61, [acc+128*i0+58592]                  s_times_a.py:48
+    add x11, x5, #3840
+    movk x11, #0x1d00, lsl #48
+    .inst 0x0020108b //  1252 ldz z29, [acc+128*i0+27360]                  s_times_a.py:48
+    sub x13, x8, #544
+    sub x13, x13, #7, lsl #12
+    movk x13, #0x600, lsl #48
+    .inst 0x0020108d //  1253 ldz z6, [acc+128*i0+5952]                    s_times_a.py:48
+    sub x10, x3, #64
+    movk x10, #0x1100, lsl #48
+    .inst 0x0020108a //  1254 ldz z17, [acc+128*i0+15648]                  s_times_a.py:48
+    add x7, x1, #0
+    movz x15, #0x7e0
+    movk x15, #0x100, lsl #48
+    add x3, x2, x15
+    movz x9, #0x80
+    msub x3, x12, x9, x3
+    movz x6, #0x10, lsl #16
+    movz x4, #0x1, lsl #16
+    movz x11, #0xf4
+    3: // for i1 < 244
+      .inst 0x00201027 //  1243 ldy y0, [s+64*i1]                            layout.py:101
+      .inst 0x00201003 //  1244 ldx x1, [a+128*i0+1952*i1+96]                s_times_a.py:51
+      sub x13, x3, #64
+      movk x13, #0x0, lsl #48
+      .inst 0x0020100d //  1246 ldx x0, [a+128*i0+1952*i1+32]                s_times_a.py:51
+      .inst 0x002011c6 //  1255 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:51
+      .inst 0x002011c4 //  1259 mac16 z[0::2] += x[64] (*) y[0]              s_times_a.py:51
+      add x7, x7, #64
+      add x3, x3, #1952
+    subs x11, x11, #1
+    b.ne 3b
+    movz x9, #0x16e0
+    movk x9, #0x500, lsl #48
+    add x15, x0, x9
+    movz x11, #0x80
+    msub x15, x12, x11, x15
+    .inst 0x002010af //  3209 stz z5, [acc+128*i0+3936]                    s_times_a.py:54
+    add x7, x15, #64
+    movk x7, #0x400, lsl #48
+    .inst 0x002010a7 //  3213 stz z4, [acc+128*i0+4000]                    s_times_a.py:54
+    add x8, x15, #2560
+    add x8, x8, #7, lsl #12
+    movk x8, #0x2500, lsl #48
+    .inst 0x002010a8 //  3210 stz z37, [acc+128*i0+35168]                  s_times_a.py:54
+    sub x3, x15, #3904
+    movk x3, #0x100, lsl #48
+    .inst 0x002010a3 //  3211 stz z1, [acc+128*i0+32]                      s_times_a.py:54
+    sub x16, x15, #3840
+    movk x16, #0x0, lsl #48
+    .inst 0x002010b0 //  3214 stz z0, [acc+128*i0+96]                      s_times_a.py:54
+    add x13, x15, #1792
+    add x13, x13, #11, lsl #12
+    movk x13, #0x3500, lsl #48
+    .inst 0x002010ad //  3212 stz z53, [acc+128*i0+50784]                  s_times_a.py:54
+    add x6, x8, #64
+    movk x6, #0x2400, lsl #48
+    .inst 0x002010a6 //  3215 stz z36, [acc+128*i0+35232]                  s_times_a.py:54
+    add x4, x13, #64
+    movk x4, #0x3400, lsl #48
+    .inst 0x002010a4 //  3216 stz z52, [acc+128*i0+50848]                  s_times_a.py:54
+    add x9, x15, #3136
+    add x9, x9, #4, lsl #12
+    movk x9, #0x1900, lsl #48
+    .inst 0x002010a9 //  3217 stz z25, [acc+128*i0+23456]                  s_times_a.py:54
+    add x5, x9, #64
+    movk x5, #0x1800, lsl #48
+    .inst 0x002010a5 //  3219 stz z24, [acc+128*i0+23520]                  s_times_a.py:54
+    add x11, x13, #3904
+    movk x11, #0x3900, lsl #48
+    .inst 0x002010ab //  3218 stz z57, [acc+128*i0+54688]                  s_times_a.py:54
+    add x15, x13, #3968
+    movk x15, #0x3800, lsl #48
+    .inst 0x002010af //  3220 stz z56, [acc+128*i0+54752]                  s_times_a.py:54
+    sub x7, x9, #3904
+    movk x7, #0x1500, lsl #48
+    .inst 0x002010a7 //  3221 stz z21, [acc+128*i0+19552]                  s_times_a.py:54
+    sub x8, x13, #3904
+    movk x8, #0x3100, lsl #48
+    .inst 0x002010a8 //  3222 stz z49, [acc+128*i0+46880]                  s_times_a.py:54
+    sub x3, x9, #3840
+    movk x3, #0x1400, lsl #48
+    .inst 0x002010a3 //  3223 stz z20, [acc+128*i0+19616]                  s_times_a.py:54
+    add x16, x16, #3648
+    add x16, x16, #1, lsl #12
+    movk x16, #0x900, lsl #48
+    .inst 0x002010b0 //  3224 stz z9, [acc+128*i0+7840]                    s_times_a.py:54
+    add x13, x16, #64
+    movk x13, #0x800, lsl #48
+    .inst 0x002010ad //  3226 stz z8, [acc+128*i0+7904]                    s_times_a.py:54
+    sub x6, x6, #3968
+    movk x6, #0x2100, lsl #48
+    .inst 0x002010a6 //  3225 stz z33, [acc+128*i0+31264]                  s_times_a.py:54
+    sub x14, x4, #3904
+    movk x14, #0x3000, lsl #48
+    .inst 0x002010ae //  3227 stz z48, [acc+128*i0+46944]                  s_times_a.py:54
+    add x4, x6, #64
+    movk x4, #0x2000, lsl #48
+    .inst 0x002010a4 //  3228 stz z32, [acc+128*i0+31328]                  s_times_a.py:54
+    sub x10, x3, #3968
+    movk x10, #0x1100, lsl #48
+    .inst 0x002010aa //  3229 stz z17, [acc+128*i0+15648]                  s_times_a.py:54
+    add x9, x16, #3904
+    movk x9, #0xd00, lsl #48
+    .inst 0x002010a9 //  3230 stz z13, [acc+128*i0+11744]                  s_times_a.py:54
+    add x5, x16, #3968
+    movk x5, #0xc00, lsl #48
+    .inst 0x002010a5 //  3232 stz z12, [acc+128*i0+11808]                  s_times_a.py:54
+    sub x11, x6, #3904
+    movk x11, #0x1d00, lsl #48
+    .inst 0x002010ab //  3231 stz z29, [acc+128*i0+27360]                  s_times_a.py:54
+    add x15, x15, #3840
+    movk x15, #0x3d00, lsl #48
+    .inst 0x002010af //  3233 stz z61, [acc+128*i0+58592]                  s_times_a.py:54
+    add x7, x3, #3072
+    add x7, x7, #4, lsl #12
+    movk x7, #0x2900, lsl #48
+    .inst 0x002010a7 //  3234 stz z41, [acc+128*i0+39072]                  s_times_a.py:54
+    sub x8, x8, #3904
+    movk x8, #0x2d00, lsl #48
+    .inst 0x002010a8 //  3235 stz z45, [acc+128*i0+42976]                  s_times_a.py:54
+    sub x3, x8, #3840
+    movk x3, #0x2800, lsl #48
+    .inst 0x002010a3 //  3236 stz z40, [acc+128*i0+39136]                  s_times_a.py:54
+    add x16, x5, #1952
+    movk x16, #0xe00, lsl #48
+    .inst 0x002010b0 //  3237 stz z14, [acc+128*i0+13760]                  s_times_a.py:54
+    sub x13, x15, #1888
+    movk x13, #0x3a00, lsl #48
+    .inst 0x002010ad //  3238 stz z58, [acc+128*i0+56704]                  s_times_a.py:54
+    add x6, x15, #64
     movk x6, #0x3c00, lsl #48
-    .inst 0x002010a6 //  3137 stz z60, [acc+128*i0+58656]                  s_times_a.py:43
-    add x9, x4, #3904
-    movk x9, #0x3e00, lsl #48
-    .inst 0x002010a9 //  3138 stz z62, [acc+128*i0+60608]                  s_times_a.py:43
-  subs x11, x11, #1
+    .inst 0x002010a6 //  3239 stz z60, [acc+128*i0+58656]                  s_times_a.py:54
+    add x14, x8, #64
+    movk x14, #0x2c00, lsl #48
+    .inst 0x002010ae //  3240 stz z44, [acc+128*i0+43040]                  s_times_a.py:54
+    add x4, x5, #3904
+    movk x4, #0x1000, lsl #48
+    .inst 0x002010a4 //  3241 stz z16, [acc+128*i0+15712]                  s_times_a.py:54
+    add x10, x5, #1568
+    add x10, x10, #2, lsl #12
+    movk x10, #0x1600, lsl #48
+    .inst 0x002010aa //  3242 stz z22, [acc+128*i0+21568]                  s_times_a.py:54
+    add x9, x11, #2016
+    movk x9, #0x1e00, lsl #48
+    .inst 0x002010a9 //  3243 stz z30, [acc+128*i0+29376]                  s_times_a.py:54
+    add x5, x11, #1952
+    movk x5, #0x1f00, lsl #48
+    .inst 0x002010a5 //  3244 stz z31, [acc+128*i0+29312]                  s_times_a.py:54
+    sub x11, x8, #224
+    sub x11, x11, #9, lsl #12
+    movk x11, #0x700, lsl #48
+    .inst 0x002010ab //  3245 stz z7, [acc+128*i0+5888]                    s_times_a.py:54
+    sub x15, x5, #1888
+    movk x15, #0x1c00, lsl #48
+    .inst 0x002010af //  3246 stz z28, [acc+128*i0+27424]                  s_times_a.py:54
+    sub x7, x16, #3904
+    movk x7, #0xa00, lsl #48
+    .inst 0x002010a7 //  3247 stz z10, [acc+128*i0+9856]                   s_times_a.py:54
+    add x8, x8, #1952
+    movk x8, #0x2f00, lsl #48
+    .inst 0x002010a8 //  3248 stz z47, [acc+128*i0+44928]                  s_times_a.py:54
+    add x3, x3, #1888
+    movk x3, #0x2b00, lsl #48
+    .inst 0x002010a3 //  3249 stz z43, [acc+128*i0+41024]                  s_times_a.py:54
+    sub x16, x6, #2016
+    movk x16, #0x3b00, lsl #48
+    .inst 0x002010b0 //  3250 stz z59, [acc+128*i0+56640]                  s_times_a.py:54
+    add x13, x8, #3904
+    movk x13, #0x3300, lsl #48
+    .inst 0x002010ad //  3251 stz z51, [acc+128*i0+48832]                  s_times_a.py:54
+    sub x6, x8, #3840
+    movk x6, #0x2a00, lsl #48
+    .inst 0x002010a6 //  3252 stz z42, [acc+128*i0+41088]                  s_times_a.py:54
+    sub x14, x10, #64
+    movk x14, #0x1700, lsl #48
+    .inst 0x002010ae //  3253 stz z23, [acc+128*i0+21504]                  s_times_a.py:54
+    add x4, x13, #3904
+    movk x4, #0x3700, lsl #48
+    .inst 0x002010a4 //  3254 stz z55, [acc+128*i0+52736]                  s_times_a.py:54
+    add x10, x16, #3968
+    movk x10, #0x3e00, lsl #48
+    .inst 0x002010aa //  3255 stz z62, [acc+128*i0+60608]                  s_times_a.py:54
+    sub x9, x3, #3840
+    movk x9, #0x2600, lsl #48
+    .inst 0x002010a9 //  3256 stz z38, [acc+128*i0+37184]                  s_times_a.py:54
+    sub x5, x11, #3840
+    movk x5, #0x200, lsl #48
+    .inst 0x002010a5 //  3257 stz z2, [acc+128*i0+2048]                    s_times_a.py:54
+    sub x11, x14, #3840
+    movk x11, #0x1200, lsl #48
+    .inst 0x002010ab //  3258 stz z18, [acc+128*i0+17664]                  s_times_a.py:54
+    add x15, x16, #3904
+    movk x15, #0x3f00, lsl #48
+    .inst 0x002010af //  3259 stz z63, [acc+128*i0+60544]                  s_times_a.py:54
+    add x7, x14, #3968
+    movk x7, #0x1a00, lsl #48
+    .inst 0x002010a7 //  3260 stz z26, [acc+128*i0+25472]                  s_times_a.py:54
+    add x8, x5, #3904
+    movk x8, #0x600, lsl #48
+    .inst 0x002010a8 //  3261 stz z6, [acc+128*i0+5952]                    s_times_a.py:54
+    sub x3, x3, #3904
+    movk x3, #0x2700, lsl #48
+    .inst 0x002010a3 //  3262 stz z39, [acc+128*i0+37120]                  s_times_a.py:54
+    add x16, x14, #3904
+    movk x16, #0x1b00, lsl #48
+    .inst 0x002010b0 //  3263 stz z27, [acc+128*i0+25408]                  s_times_a.py:54
+    add x13, x6, #3904
+    movk x13, #0x2e00, lsl #48
+    .inst 0x002010ad //  3264 stz z46, [acc+128*i0+44992]                  s_times_a.py:54
+    sub x6, x4, #3840
+    movk x6, #0x3200, lsl #48
+    .inst 0x002010a6 //  3265 stz z50, [acc+128*i0+48896]                  s_times_a.py:54
+    sub x14, x14, #3904
+    movk x14, #0x1300, lsl #48
+    .inst 0x002010ae //  3266 stz z19, [acc+128*i0+17600]                  s_times_a.py:54
+    add x4, x8, #3840
+    movk x4, #0xb00, lsl #48
+    .inst 0x002010a4 //  3267 stz z11, [acc+128*i0+9792]                   s_times_a.py:54
+    add x10, x6, #3904
+    movk x10, #0x3600, lsl #48
+    .inst 0x002010aa //  3268 stz z54, [acc+128*i0+52800]                  s_times_a.py:54
+    sub x9, x11, #3968
+    movk x9, #0xf00, lsl #48
+    .inst 0x002010a9 //  3269 stz z15, [acc+128*i0+13696]                  s_times_a.py:54
+    sub x5, x3, #3840
+    movk x5, #0x2200, lsl #48
+    .inst 0x002010a5 //  3270 stz z34, [acc+128*i0+33280]                  s_times_a.py:54
+    sub x11, x3, #3904
+    movk x11, #0x2300, lsl #48
+    .inst 0x002010ab //  3271 stz z35, [acc+128*i0+33216]                  s_times_a.py:54
+    sub x15, x8, #3968
+    movk x15, #0x300, lsl #48
+    .inst 0x002010af //  3272 stz z3, [acc+128*i0+1984]                    s_times_a.py:54
+  subs x12, x12, #1
   b.ne 2b
   cbz x17, 1f
   nop

@@ -2,7 +2,7 @@
 //
 // acc += sᵀ·a (mod 2¹⁶), where a is a strip of A's rows and s the same rows of Sᵀ, for a batch of four.
 //
-// Valid on M1, M2, M3, M4. Work 32240; 32343 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 32240; 32729 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sa4_rows_976.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -49,626 +49,641 @@ __attribute__((noinline)) static void amx_frodo_sa4_rows_976_m1_body(uint64_t x0
   amxgen_emulate_valid_on = AMX_FRODO_SA4_ROWS_976_M1_VALID_ON;
 #endif
   if (switches) SET_OR_CLR(0);
-  AMX(4, x0); //     0 ldz z0, [acc]                                s_times_a.py:37
+  AMX(4, x0); //     0 ldz z0, [acc]                                s_times_a.py:48
   ADD(x3, x0, 1952);
   MOVK(x3, 0x200, 48);
-  AMX(4, x3); //     1 ldz z2, [acc+1952]                           s_times_a.py:37
+  AMX(4, x3); //    65 ldz z2, [acc+1952]                           s_times_a.py:48
   ADD(x4, x0, 3904);
   MOVK(x4, 0x400, 48);
-  AMX(4, x4); //     2 ldz z4, [acc+3904]                           s_times_a.py:37
+  AMX(4, x4); //     1 ldz z4, [acc+3904]                           s_times_a.py:48
   ADD(x5, x3, 3904);
   MOVK(x5, 0x600, 48);
-  AMX(4, x5); //     3 ldz z6, [acc+5856]                           s_times_a.py:37
+  AMX(4, x5); //    64 ldz z6, [acc+5856]                           s_times_a.py:48
   ADD(x6, x4, 3904);
   MOVK(x6, 0x800, 48);
-  AMX(4, x6); //     4 ldz z8, [acc+7808]                           s_times_a.py:37
+  AMX(4, x6); //     2 ldz z8, [acc+7808]                           s_times_a.py:48
   ADD(x7, x5, 3904);
   MOVK(x7, 0xa00, 48);
-  AMX(4, x7); //     5 ldz z10, [acc+9760]                          s_times_a.py:37
+  AMX(4, x7); //    77 ldz z10, [acc+9760]                          s_times_a.py:48
   ADD(x8, x6, 3904);
   MOVK(x8, 0xc00, 48);
-  AMX(4, x8); //     6 ldz z12, [acc+11712]                         s_times_a.py:37
+  AMX(4, x8); //     3 ldz z12, [acc+11712]                         s_times_a.py:48
   ADD(x9, x7, 3904);
   MOVK(x9, 0xe00, 48);
-  AMX(4, x9); //     7 ldz z14, [acc+13664]                         s_times_a.py:37
+  AMX(4, x9); //    83 ldz z14, [acc+13664]                         s_times_a.py:48
   ADD(x10, x8, 3904);
   MOVK(x10, 0x1000, 48);
-  AMX(4, x10); //     8 ldz z16, [acc+15616]                         s_times_a.py:37
+  AMX(4, x10); //     4 ldz z16, [acc+15616]                         s_times_a.py:48
   ADD(x11, x9, 3904);
   MOVK(x11, 0x1200, 48);
-  AMX(4, x11); //     9 ldz z18, [acc+17568]                         s_times_a.py:37
+  AMX(4, x11); //    92 ldz z18, [acc+17568]                         s_times_a.py:48
   ADD(x12, x10, 3904);
   MOVK(x12, 0x1400, 48);
-  AMX(4, x12); //    10 ldz z20, [acc+19520]                         s_times_a.py:37
+  AMX(4, x12); //     5 ldz z20, [acc+19520]                         s_times_a.py:48
   ADD(x13, x11, 3904);
   MOVK(x13, 0x1600, 48);
-  AMX(4, x13); //    11 ldz z22, [acc+21472]                         s_times_a.py:37
+  AMX(4, x13); //    74 ldz z22, [acc+21472]                         s_times_a.py:48
   ADD(x14, x12, 3904);
   MOVK(x14, 0x1800, 48);
-  AMX(4, x14); //    12 ldz z24, [acc+23424]                         s_times_a.py:37
+  AMX(4, x14); //     6 ldz z24, [acc+23424]                         s_times_a.py:48
   ADD(x15, x13, 3904);
   MOVK(x15, 0x1a00, 48);
-  AMX(4, x15); //    13 ldz z26, [acc+25376]                         s_times_a.py:37
+  AMX(4, x15); //    70 ldz z26, [acc+25376]                         s_times_a.py:48
   ADD(x16, x14, 3904);
   MOVK(x16, 0x1c00, 48);
-  AMX(4, x16); //    14 ldz z28, [acc+27328]                         s_times_a.py:37
-  ADD(x6, x15, 3904);
-  MOVK(x6, 0x1e00, 48);
-  AMX(4, x6); //    15 ldz z30, [acc+29280]                         s_times_a.py:37
-  ADD(x7, x16, 3904);
-  MOVK(x7, 0x2000, 48);
-  AMX(4, x7); //    16 ldz z32, [acc+31232]                         s_times_a.py:37
-  ADD(x8, x6, 3904);
-  MOVK(x8, 0x2200, 48);
-  AMX(4, x8); //    17 ldz z34, [acc+33184]                         s_times_a.py:37
+  AMX(4, x16); //     7 ldz z28, [acc+27328]                         s_times_a.py:48
+  ADD(x3, x15, 3904);
+  MOVK(x3, 0x1e00, 48);
+  AMX(4, x3); //    97 ldz z30, [acc+29280]                         s_times_a.py:48
+  ADD(x5, x16, 3904);
+  MOVK(x5, 0x2000, 48);
+  AMX(4, x5); //     8 ldz z32, [acc+31232]                         s_times_a.py:48
+  ADD(x7, x3, 3904);
+  MOVK(x7, 0x2200, 48);
+  AMX(4, x7); //    79 ldz z34, [acc+33184]                         s_times_a.py:48
+  ADD(x8, x5, 3904);
+  MOVK(x8, 0x2400, 48);
+  AMX(4, x8); //     9 ldz z36, [acc+35136]                         s_times_a.py:48
   ADD(x9, x7, 3904);
-  MOVK(x9, 0x2400, 48);
-  AMX(4, x9); //    18 ldz z36, [acc+35136]                         s_times_a.py:37
+  MOVK(x9, 0x2600, 48);
+  AMX(4, x9); //    66 ldz z38, [acc+37088]                         s_times_a.py:48
   ADD(x10, x8, 3904);
-  MOVK(x10, 0x2600, 48);
-  AMX(4, x10); //    19 ldz z38, [acc+37088]                         s_times_a.py:37
-  ADD(x11, x9, 3904);
-  MOVK(x11, 0x2800, 48);
-  AMX(4, x11); //    20 ldz z40, [acc+39040]                         s_times_a.py:37
-  ADD(x12, x10, 3904);
-  MOVK(x12, 0x2a00, 48);
-  AMX(4, x12); //    21 ldz z42, [acc+40992]                         s_times_a.py:37
-  ADD(x13, x11, 3904);
-  MOVK(x13, 0x2c00, 48);
-  AMX(4, x13); //    22 ldz z44, [acc+42944]                         s_times_a.py:37
-  ADD(x14, x12, 3904);
-  MOVK(x14, 0x2e00, 48);
-  AMX(4, x14); //    23 ldz z46, [acc+44896]                         s_times_a.py:37
+  MOVK(x10, 0x2800, 48);
+  AMX(4, x10); //    10 ldz z40, [acc+39040]                         s_times_a.py:48
+  ADD(x13, x9, 3904);
+  MOVK(x13, 0x2a00, 48);
+  AMX(4, x13); //    87 ldz z42, [acc+40992]                         s_times_a.py:48
+  ADD(x14, x10, 3904);
+  MOVK(x14, 0x2c00, 48);
+  AMX(4, x14); //    11 ldz z44, [acc+42944]                         s_times_a.py:48
   ADD(x15, x13, 3904);
-  MOVK(x15, 0x3000, 48);
-  AMX(4, x15); //    24 ldz z48, [acc+46848]                         s_times_a.py:37
+  MOVK(x15, 0x2e00, 48);
+  AMX(4, x15); //    91 ldz z46, [acc+44896]                         s_times_a.py:48
   ADD(x16, x14, 3904);
-  MOVK(x16, 0x3200, 48);
-  AMX(4, x16); //    25 ldz z50, [acc+48800]                         s_times_a.py:37
-  ADD(x6, x15, 3904);
-  MOVK(x6, 0x3400, 48);
-  AMX(4, x6); //    26 ldz z52, [acc+50752]                         s_times_a.py:37
-  ADD(x7, x6, 1952);
+  MOVK(x16, 0x3000, 48);
+  AMX(4, x16); //    12 ldz z48, [acc+46848]                         s_times_a.py:48
+  ADD(x3, x15, 3904);
+  MOVK(x3, 0x3200, 48);
+  AMX(4, x3); //    78 ldz z50, [acc+48800]                         s_times_a.py:48
+  ADD(x5, x16, 3904);
+  MOVK(x5, 0x3400, 48);
+  AMX(4, x5); //    67 ldz z52, [acc+50752]                         s_times_a.py:48
+  ADD(x7, x3, 3904);
   MOVK(x7, 0x3600, 48);
-  AMX(4, x7); //    27 ldz z54, [acc+52704]                         s_times_a.py:37
-  ADD(x8, x6, 3904);
-  MOVK(x8, 0x3800, 48);
-  AMX(4, x8); //    28 ldz z56, [acc+54656]                         s_times_a.py:37
-  ADD(x9, x7, 3904);
-  MOVK(x9, 0x3a00, 48);
-  AMX(4, x9); //    29 ldz z58, [acc+56608]                         s_times_a.py:37
-  ADD(x10, x8, 3904);
-  MOVK(x10, 0x3c00, 48);
-  AMX(4, x10); //    30 ldz z60, [acc+58560]                         s_times_a.py:37
-  ADD(x11, x9, 3904);
-  MOVK(x11, 0x3e00, 48);
-  AMX(4, x11); //    31 ldz z62, [acc+60512]                         s_times_a.py:37
-  ADD(x12, x2, 0);
-  ADD(x13, x1, 0);
-  MOVZ(x14, 0xa000, 32);
-  MOVZ(x15, 0xf4, 0);
+  AMX(4, x7); //    68 ldz z54, [acc+52704]                         s_times_a.py:48
+  ADD(x10, x5, 3904);
+  MOVK(x10, 0x3800, 48);
+  AMX(4, x10); //    69 ldz z56, [acc+54656]                         s_times_a.py:48
+  ADD(x14, x7, 3904);
+  MOVK(x14, 0x3a00, 48);
+  AMX(4, x14); //    71 ldz z58, [acc+56608]                         s_times_a.py:48
+  ADD(x3, x10, 3904);
+  MOVK(x3, 0x3c00, 48);
+  AMX(4, x3); //    72 ldz z60, [acc+58560]                         s_times_a.py:48
+  ADD(x5, x3, 1952);
+  MOVK(x5, 0x3e00, 48);
+  AMX(4, x5); //    90 ldz z62, [acc+60512]                         s_times_a.py:48
+  ADD(x3, x2, 0);
+  ADD(x5, x1, 0);
+  MOVZ(x15, 0xa000, 32);
+  MOVZ(x14, 0xf4, 0);
   do { // for i0 < 244
-    AMX(0, x12); //    10 ldx x0, [a+1952*i0]                          s_times_a.py:40
-    AMX(1, x13); //    12 ldy y0, [s+64*i0]                            layout.py:70
-    AMX(14, x14); //    35 mac16 z[0::2] += x[0]{:16} (*) y[0]          s_times_a.py:40
-    ADD(x12, x12, 1952);
-    ADD(x13, x13, 64);
-  } while (AGAIN(x15));
-  AMX(5, x0); //  1021 stz z0, [acc]                                s_times_a.py:43
-  ADD(x3, x0, 1952);
-  MOVK(x3, 0x200, 48);
-  AMX(5, x3); //  1022 stz z2, [acc+1952]                           s_times_a.py:43
+    AMX(0, x3); //    71 ldx x0, [a+1952*i0]                          s_times_a.py:51
+    AMX(1, x5); //    72 ldy y0, [s+64*i0]                            layout.py:101
+    AMX(14, x15); //    98 mac16 z[0::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+    ADD(x3, x3, 1952);
+    ADD(x5, x5, 64);
+  } while (AGAIN(x14));
+  ADD(x9, x0, 224);
+  ADD(x9, x9, 36864);
+  MOVK(x9, 0x2600, 48);
+  AMX(5, x9); //  1080 stz z38, [acc+37088]                         s_times_a.py:54
+  AMX(5, x0); //  1081 stz z0, [acc]                                s_times_a.py:54
+  ADD(x6, x0, 3712);
+  ADD(x6, x6, 4096);
+  MOVK(x6, 0x800, 48);
+  AMX(5, x6); //  1082 stz z8, [acc+7808]                           s_times_a.py:54
   ADD(x4, x0, 3904);
   MOVK(x4, 0x400, 48);
-  AMX(5, x4); //  1023 stz z4, [acc+3904]                           s_times_a.py:43
-  ADD(x5, x3, 3904);
-  MOVK(x5, 0x600, 48);
-  AMX(5, x5); //  1024 stz z6, [acc+5856]                           s_times_a.py:43
-  ADD(x8, x4, 3904);
-  MOVK(x8, 0x800, 48);
-  AMX(5, x8); //  1025 stz z8, [acc+7808]                           s_times_a.py:43
-  ADD(x9, x5, 3904);
-  MOVK(x9, 0xa00, 48);
-  AMX(5, x9); //  1026 stz z10, [acc+9760]                          s_times_a.py:43
-  ADD(x10, x8, 3904);
-  MOVK(x10, 0xc00, 48);
-  AMX(5, x10); //  1027 stz z12, [acc+11712]                         s_times_a.py:43
-  ADD(x11, x9, 3904);
-  MOVK(x11, 0xe00, 48);
-  AMX(5, x11); //  1028 stz z14, [acc+13664]                         s_times_a.py:43
-  ADD(x15, x10, 3904);
-  MOVK(x15, 0x1000, 48);
-  AMX(5, x15); //  1029 stz z16, [acc+15616]                         s_times_a.py:43
-  ADD(x12, x11, 3904);
-  MOVK(x12, 0x1200, 48);
-  AMX(5, x12); //  1030 stz z18, [acc+17568]                         s_times_a.py:43
-  ADD(x13, x15, 3904);
-  MOVK(x13, 0x1400, 48);
-  AMX(5, x13); //  1031 stz z20, [acc+19520]                         s_times_a.py:43
-  ADD(x14, x12, 3904);
-  MOVK(x14, 0x1600, 48);
-  AMX(5, x14); //  1032 stz z22, [acc+21472]                         s_times_a.py:43
-  ADD(x3, x13, 3904);
-  MOVK(x3, 0x1800, 48);
-  AMX(5, x3); //  1033 stz z24, [acc+23424]                         s_times_a.py:43
-  ADD(x4, x3, 1952);
-  MOVK(x4, 0x1a00, 48);
-  AMX(5, x4); //  1034 stz z26, [acc+25376]                         s_times_a.py:43
-  ADD(x5, x3, 3904);
-  MOVK(x5, 0x1c00, 48);
-  AMX(5, x5); //  1035 stz z28, [acc+27328]                         s_times_a.py:43
-  ADD(x8, x4, 3904);
-  MOVK(x8, 0x1e00, 48);
-  AMX(5, x8); //  1036 stz z30, [acc+29280]                         s_times_a.py:43
-  ADD(x9, x5, 3904);
-  MOVK(x9, 0x2000, 48);
-  AMX(5, x9); //  1037 stz z32, [acc+31232]                         s_times_a.py:43
-  ADD(x10, x8, 3904);
-  MOVK(x10, 0x2200, 48);
-  AMX(5, x10); //  1038 stz z34, [acc+33184]                         s_times_a.py:43
-  ADD(x11, x9, 3904);
-  MOVK(x11, 0x2400, 48);
-  AMX(5, x11); //  1039 stz z36, [acc+35136]                         s_times_a.py:43
-  ADD(x15, x10, 3904);
-  MOVK(x15, 0x2600, 48);
-  AMX(5, x15); //  1040 stz z38, [acc+37088]                         s_times_a.py:43
-  ADD(x12, x11, 3904);
-  MOVK(x12, 0x2800, 48);
-  AMX(5, x12); //  1041 stz z40, [acc+39040]                         s_times_a.py:43
-  ADD(x13, x12, 1952);
+  AMX(5, x4); //  1083 stz z4, [acc+3904]                           s_times_a.py:54
+  ADD(x12, x0, 3136);
+  ADD(x12, x12, 16384);
+  MOVK(x12, 0x1400, 48);
+  AMX(5, x12); //  1084 stz z20, [acc+19520]                         s_times_a.py:54
+  ADD(x13, x9, 3904);
   MOVK(x13, 0x2a00, 48);
-  AMX(5, x13); //  1042 stz z42, [acc+40992]                         s_times_a.py:43
-  ADD(x14, x12, 3904);
-  MOVK(x14, 0x2c00, 48);
-  AMX(5, x14); //  1043 stz z44, [acc+42944]                         s_times_a.py:43
-  ADD(x3, x13, 3904);
-  MOVK(x3, 0x2e00, 48);
-  AMX(5, x3); //  1044 stz z46, [acc+44896]                         s_times_a.py:43
-  ADD(x4, x14, 3904);
-  MOVK(x4, 0x3000, 48);
-  AMX(5, x4); //  1045 stz z48, [acc+46848]                         s_times_a.py:43
-  ADD(x16, x3, 3904);
-  MOVK(x16, 0x3200, 48);
-  AMX(5, x16); //  1046 stz z50, [acc+48800]                         s_times_a.py:43
-  ADD(x6, x4, 3904);
-  MOVK(x6, 0x3400, 48);
-  AMX(5, x6); //  1047 stz z52, [acc+50752]                         s_times_a.py:43
-  ADD(x7, x6, 1952);
+  AMX(5, x13); //  1085 stz z42, [acc+40992]                         s_times_a.py:54
+  ADD(x11, x12, -1952);
+  MOVK(x11, 0x1200, 48);
+  AMX(5, x11); //  1086 stz z18, [acc+17568]                         s_times_a.py:54
+  ADD(x16, x0, 1792);
+  ADD(x16, x16, 45056);
+  MOVK(x16, 0x3000, 48);
+  AMX(5, x16); //  1087 stz z48, [acc+46848]                         s_times_a.py:54
+  ADD(x8, x9, -1952);
+  MOVK(x8, 0x2400, 48);
+  AMX(5, x8); //  1088 stz z36, [acc+35136]                         s_times_a.py:54
+  ADD(x10, x0, 1408);
+  ADD(x10, x10, 53248);
+  MOVK(x10, 0x3800, 48);
+  AMX(5, x10); //  1089 stz z56, [acc+54656]                         s_times_a.py:54
+  ADD(x7, x10, -1952);
   MOVK(x7, 0x3600, 48);
-  AMX(5, x7); //  1048 stz z54, [acc+52704]                         s_times_a.py:43
-  ADD(x5, x6, 3904);
-  MOVK(x5, 0x3800, 48);
-  AMX(5, x5); //  1049 stz z56, [acc+54656]                         s_times_a.py:43
-  ADD(x8, x5, 1952);
-  MOVK(x8, 0x3a00, 48);
-  AMX(5, x8); //  1050 stz z58, [acc+56608]                         s_times_a.py:43
-  ADD(x9, x5, 3904);
+  AMX(5, x7); //  1090 stz z54, [acc+52704]                         s_times_a.py:54
+  ADD(x14, x6, 3904);
+  MOVK(x14, 0xc00, 48);
+  AMX(5, x14); //  1091 stz z12, [acc+11712]                         s_times_a.py:54
+  ADD(x3, x10, 1952);
+  MOVK(x3, 0x3a00, 48);
+  AMX(5, x3); //  1092 stz z58, [acc+56608]                         s_times_a.py:54
+  ADD(x5, x16, -1952);
+  MOVK(x5, 0x2e00, 48);
+  AMX(5, x5); //  1093 stz z46, [acc+44896]                         s_times_a.py:54
+  ADD(x15, x3, 3904);
+  MOVK(x15, 0x3e00, 48);
+  AMX(5, x15); //  1094 stz z62, [acc+60512]                         s_times_a.py:54
+  ADD(x9, x4, 1952);
+  MOVK(x9, 0x600, 48);
+  AMX(5, x9); //  1095 stz z6, [acc+5856]                           s_times_a.py:54
+  ADD(x6, x12, 3904);
+  MOVK(x6, 0x1800, 48);
+  AMX(5, x6); //  1096 stz z24, [acc+23424]                         s_times_a.py:54
+  ADD(x4, x8, 3904);
+  MOVK(x4, 0x2800, 48);
+  AMX(5, x4); //  1097 stz z40, [acc+39040]                         s_times_a.py:54
+  ADD(x12, x8, -1952);
+  MOVK(x12, 0x2200, 48);
+  AMX(5, x12); //  1098 stz z34, [acc+33184]                         s_times_a.py:54
+  ADD(x13, x6, -1952);
+  MOVK(x13, 0x1600, 48);
+  AMX(5, x13); //  1099 stz z22, [acc+21472]                         s_times_a.py:54
+  ADD(x11, x9, 3904);
+  MOVK(x11, 0xa00, 48);
+  AMX(5, x11); //  1100 stz z10, [acc+9760]                          s_times_a.py:54
+  ADD(x16, x14, 1952);
+  MOVK(x16, 0xe00, 48);
+  AMX(5, x16); //  1101 stz z14, [acc+13664]                         s_times_a.py:54
+  ADD(x8, x6, 1952);
+  MOVK(x8, 0x1a00, 48);
+  AMX(5, x8); //  1102 stz z26, [acc+25376]                         s_times_a.py:54
+  ADD(x10, x10, -3904);
+  MOVK(x10, 0x3400, 48);
+  AMX(5, x10); //  1103 stz z52, [acc+50752]                         s_times_a.py:54
+  ADD(x7, x5, -1952);
+  MOVK(x7, 0x2c00, 48);
+  AMX(5, x7); //  1104 stz z44, [acc+42944]                         s_times_a.py:54
+  ADD(x14, x12, -1952);
+  MOVK(x14, 0x2000, 48);
+  AMX(5, x14); //  1105 stz z32, [acc+31232]                         s_times_a.py:54
+  ADD(x3, x16, 1952);
+  MOVK(x3, 0x1000, 48);
+  AMX(5, x3); //  1106 stz z16, [acc+15616]                         s_times_a.py:54
+  ADD(x5, x8, 3904);
+  MOVK(x5, 0x1e00, 48);
+  AMX(5, x5); //  1107 stz z30, [acc+29280]                         s_times_a.py:54
+  ADD(x15, x0, 1952);
+  MOVK(x15, 0x200, 48);
+  AMX(5, x15); //  1108 stz z2, [acc+1952]                           s_times_a.py:54
+  ADD(x9, x0, 1216);
+  ADD(x9, x9, 57344);
   MOVK(x9, 0x3c00, 48);
-  AMX(5, x9); //  1051 stz z60, [acc+58560]                         s_times_a.py:43
-  ADD(x10, x8, 3904);
-  MOVK(x10, 0x3e00, 48);
-  AMX(5, x10); //  1052 stz z62, [acc+60512]                         s_times_a.py:43
-  MOVZ(x11, 0xf, 0);
+  AMX(5, x9); //  1109 stz z60, [acc+58560]                         s_times_a.py:54
+  ADD(x6, x10, -1952);
+  MOVK(x6, 0x3200, 48);
+  AMX(5, x6); //  1110 stz z50, [acc+48800]                         s_times_a.py:54
+  ADD(x4, x8, 1952);
+  MOVK(x4, 0x1c00, 48);
+  AMX(5, x4); //  1111 stz z28, [acc+27328]                         s_times_a.py:54
+  MOVZ(x12, 0xf, 0);
   do { // for i0 < 15
-    MOVZ(x12, 0x7a0, 0);
-    MOVK(x12, 0x100, 48);
-    ADD_REGISTER(x15, x0, x12);
-    MOVZ(x13, 0x80, 0);
-    MSUB(x15, x11, x13, x15);
-    AMX(4, x15); //  1053 ldz z1, [acc+128*i0+32]                      s_times_a.py:37
-    ADD(x14, x15, 1952);
-    MOVK(x14, 0x300, 48);
-    AMX(4, x14); //  1054 ldz z3, [acc+128*i0+1984]                    s_times_a.py:37
-    ADD(x3, x15, 3904);
-    MOVK(x3, 0x500, 48);
-    AMX(4, x3); //  1055 ldz z5, [acc+128*i0+3936]                    s_times_a.py:37
-    ADD(x4, x3, 1952);
-    MOVK(x4, 0x700, 48);
-    AMX(4, x4); //  1056 ldz z7, [acc+128*i0+5888]                    s_times_a.py:37
-    ADD(x16, x3, 3904);
-    MOVK(x16, 0x900, 48);
-    AMX(4, x16); //  1057 ldz z9, [acc+128*i0+7840]                    s_times_a.py:37
-    ADD(x6, x4, 3904);
-    MOVK(x6, 0xb00, 48);
-    AMX(4, x6); //  1058 ldz z11, [acc+128*i0+9792]                   s_times_a.py:37
-    ADD(x7, x16, 3904);
-    MOVK(x7, 0xd00, 48);
-    AMX(4, x7); //  1059 ldz z13, [acc+128*i0+11744]                  s_times_a.py:37
-    ADD(x5, x6, 3904);
-    MOVK(x5, 0xf00, 48);
-    AMX(4, x5); //  1060 ldz z15, [acc+128*i0+13696]                  s_times_a.py:37
-    ADD(x8, x7, 3904);
-    MOVK(x8, 0x1100, 48);
-    AMX(4, x8); //  1061 ldz z17, [acc+128*i0+15648]                  s_times_a.py:37
-    ADD(x9, x5, 3904);
-    MOVK(x9, 0x1300, 48);
-    AMX(4, x9); //  1062 ldz z19, [acc+128*i0+17600]                  s_times_a.py:37
-    ADD(x10, x8, 3904);
-    MOVK(x10, 0x1500, 48);
-    AMX(4, x10); //  1063 ldz z21, [acc+128*i0+19552]                  s_times_a.py:37
-    ADD(x12, x9, 3904);
-    MOVK(x12, 0x1700, 48);
-    AMX(4, x12); //  1064 ldz z23, [acc+128*i0+21504]                  s_times_a.py:37
-    ADD(x13, x10, 3904);
-    MOVK(x13, 0x1900, 48);
-    AMX(4, x13); //  1065 ldz z25, [acc+128*i0+23456]                  s_times_a.py:37
-    ADD(x15, x12, 3904);
-    MOVK(x15, 0x1b00, 48);
-    AMX(4, x15); //  1066 ldz z27, [acc+128*i0+25408]                  s_times_a.py:37
-    ADD(x14, x13, 3904);
-    MOVK(x14, 0x1d00, 48);
-    AMX(4, x14); //  1067 ldz z29, [acc+128*i0+27360]                  s_times_a.py:37
-    ADD(x3, x14, 1952);
-    MOVK(x3, 0x1f00, 48);
-    AMX(4, x3); //  1068 ldz z31, [acc+128*i0+29312]                  s_times_a.py:37
-    ADD(x4, x14, 3904);
-    MOVK(x4, 0x2100, 48);
-    AMX(4, x4); //  1069 ldz z33, [acc+128*i0+31264]                  s_times_a.py:37
-    ADD(x16, x3, 3904);
-    MOVK(x16, 0x2300, 48);
-    AMX(4, x16); //  1070 ldz z35, [acc+128*i0+33216]                  s_times_a.py:37
-    ADD(x6, x4, 3904);
-    MOVK(x6, 0x2500, 48);
-    AMX(4, x6); //  1071 ldz z37, [acc+128*i0+35168]                  s_times_a.py:37
-    ADD(x7, x6, 1952);
-    MOVK(x7, 0x2700, 48);
-    AMX(4, x7); //  1072 ldz z39, [acc+128*i0+37120]                  s_times_a.py:37
-    ADD(x5, x6, 3904);
-    MOVK(x5, 0x2900, 48);
-    AMX(4, x5); //  1073 ldz z41, [acc+128*i0+39072]                  s_times_a.py:37
-    ADD(x8, x5, 1952);
-    MOVK(x8, 0x2b00, 48);
-    AMX(4, x8); //  1074 ldz z43, [acc+128*i0+41024]                  s_times_a.py:37
-    ADD(x9, x5, 3904);
-    MOVK(x9, 0x2d00, 48);
-    AMX(4, x9); //  1075 ldz z45, [acc+128*i0+42976]                  s_times_a.py:37
-    ADD(x10, x8, 3904);
-    MOVK(x10, 0x2f00, 48);
-    AMX(4, x10); //  1076 ldz z47, [acc+128*i0+44928]                  s_times_a.py:37
-    ADD(x12, x9, 3904);
-    MOVK(x12, 0x3100, 48);
-    AMX(4, x12); //  1077 ldz z49, [acc+128*i0+46880]                  s_times_a.py:37
-    ADD(x13, x10, 3904);
-    MOVK(x13, 0x3300, 48);
-    AMX(4, x13); //  1078 ldz z51, [acc+128*i0+48832]                  s_times_a.py:37
-    ADD(x15, x12, 3904);
-    MOVK(x15, 0x3500, 48);
-    AMX(4, x15); //  1079 ldz z53, [acc+128*i0+50784]                  s_times_a.py:37
-    ADD(x14, x13, 3904);
-    MOVK(x14, 0x3700, 48);
-    AMX(4, x14); //  1080 ldz z55, [acc+128*i0+52736]                  s_times_a.py:37
-    ADD(x3, x15, 3904);
-    MOVK(x3, 0x3900, 48);
-    AMX(4, x3); //  1081 ldz z57, [acc+128*i0+54688]                  s_times_a.py:37
-    ADD(x4, x3, 1952);
-    MOVK(x4, 0x3b00, 48);
-    AMX(4, x4); //  1082 ldz z59, [acc+128*i0+56640]                  s_times_a.py:37
-    ADD(x16, x3, 3904);
-    MOVK(x16, 0x3d00, 48);
-    AMX(4, x16); //  1083 ldz z61, [acc+128*i0+58592]                  s_times_a.py:37
-    ADD(x6, x4, 3904);
-    MOVK(x6, 0x3f00, 48);
-    AMX(4, x6); //  1084 ldz z63, [acc+128*i0+60544]                  s_times_a.py:37
-    ADD(x7, x5, -2112);
-    ADD(x7, x7, -36864);
-    MOVK(x7, 0x0, 48);
-    AMX(4, x7); //  1085 ldz z0, [acc+128*i0+96]                      s_times_a.py:37
-    ADD(x5, x7, 1952);
-    MOVK(x5, 0x200, 48);
-    AMX(4, x5); //  1086 ldz z2, [acc+128*i0+2048]                    s_times_a.py:37
-    ADD(x8, x7, 3904);
-    MOVK(x8, 0x400, 48);
-    AMX(4, x8); //  1087 ldz z4, [acc+128*i0+4000]                    s_times_a.py:37
-    ADD(x9, x5, 3904);
-    MOVK(x9, 0x600, 48);
-    AMX(4, x9); //  1088 ldz z6, [acc+128*i0+5952]                    s_times_a.py:37
-    ADD(x10, x8, 3904);
-    MOVK(x10, 0x800, 48);
-    AMX(4, x10); //  1089 ldz z8, [acc+128*i0+7904]                    s_times_a.py:37
-    ADD(x12, x9, 3904);
-    MOVK(x12, 0xa00, 48);
-    AMX(4, x12); //  1090 ldz z10, [acc+128*i0+9856]                   s_times_a.py:37
-    ADD(x13, x10, 3904);
-    MOVK(x13, 0xc00, 48);
-    AMX(4, x13); //  1091 ldz z12, [acc+128*i0+11808]                  s_times_a.py:37
-    ADD(x15, x12, 3904);
-    MOVK(x15, 0xe00, 48);
-    AMX(4, x15); //  1092 ldz z14, [acc+128*i0+13760]                  s_times_a.py:37
-    ADD(x14, x13, 3904);
-    MOVK(x14, 0x1000, 48);
-    AMX(4, x14); //  1093 ldz z16, [acc+128*i0+15712]                  s_times_a.py:37
-    ADD(x3, x14, 1952);
-    MOVK(x3, 0x1200, 48);
-    AMX(4, x3); //  1094 ldz z18, [acc+128*i0+17664]                  s_times_a.py:37
-    ADD(x4, x14, 3904);
-    MOVK(x4, 0x1400, 48);
-    AMX(4, x4); //  1095 ldz z20, [acc+128*i0+19616]                  s_times_a.py:37
-    ADD(x16, x3, 3904);
-    MOVK(x16, 0x1600, 48);
-    AMX(4, x16); //  1096 ldz z22, [acc+128*i0+21568]                  s_times_a.py:37
-    ADD(x6, x4, 3904);
-    MOVK(x6, 0x1800, 48);
-    AMX(4, x6); //  1097 ldz z24, [acc+128*i0+23520]                  s_times_a.py:37
-    ADD(x7, x6, 1952);
-    MOVK(x7, 0x1a00, 48);
-    AMX(4, x7); //  1098 ldz z26, [acc+128*i0+25472]                  s_times_a.py:37
-    ADD(x5, x6, 3904);
-    MOVK(x5, 0x1c00, 48);
-    AMX(4, x5); //  1099 ldz z28, [acc+128*i0+27424]                  s_times_a.py:37
-    ADD(x8, x5, 1952);
-    MOVK(x8, 0x1e00, 48);
-    AMX(4, x8); //  1100 ldz z30, [acc+128*i0+29376]                  s_times_a.py:37
-    ADD(x9, x5, 3904);
-    MOVK(x9, 0x2000, 48);
-    AMX(4, x9); //  1101 ldz z32, [acc+128*i0+31328]                  s_times_a.py:37
-    ADD(x10, x8, 3904);
-    MOVK(x10, 0x2200, 48);
-    AMX(4, x10); //  1102 ldz z34, [acc+128*i0+33280]                  s_times_a.py:37
-    ADD(x12, x9, 3904);
-    MOVK(x12, 0x2400, 48);
-    AMX(4, x12); //  1103 ldz z36, [acc+128*i0+35232]                  s_times_a.py:37
-    ADD(x13, x10, 3904);
-    MOVK(x13, 0x2600, 48);
-    AMX(4, x13); //  1104 ldz z38, [acc+128*i0+37184]                  s_times_a.py:37
-    ADD(x15, x12, 3904);
-    MOVK(x15, 0x2800, 48);
-    AMX(4, x15); //  1105 ldz z40, [acc+128*i0+39136]                  s_times_a.py:37
-    ADD(x14, x13, 3904);
-    MOVK(x14, 0x2a00, 48);
-    AMX(4, x14); //  1106 ldz z42, [acc+128*i0+41088]                  s_times_a.py:37
-    ADD(x3, x15, 3904);
-    MOVK(x3, 0x2c00, 48);
-    AMX(4, x3); //  1107 ldz z44, [acc+128*i0+43040]                  s_times_a.py:37
-    ADD(x4, x2, 1952);
+    MOVZ(x11, 0x4c40, 0);
+    MOVK(x11, 0x1300, 48);
+    ADD_REGISTER(x13, x0, x11);
     MOVZ(x16, 0x80, 0);
-    MSUB(x4, x11, x16, x4);
-    AMX(0, x4); //  1086 ldx x0, [a+128*i0+32]                        s_times_a.py:40
-    ADD(x6, x3, 1952);
-    MOVK(x6, 0x2e00, 48);
-    AMX(4, x6); //  1108 ldz z46, [acc+128*i0+44992]                  s_times_a.py:37
-    ADD(x7, x3, 3904);
-    MOVK(x7, 0x3000, 48);
-    AMX(4, x7); //  1109 ldz z48, [acc+128*i0+46944]                  s_times_a.py:37
-    AMX(1, x1); //  1089 ldy y0, [s]                                  layout.py:70
-    ADD(x5, x6, 3904);
-    MOVK(x5, 0x3200, 48);
-    AMX(4, x5); //  1110 ldz z50, [acc+128*i0+48896]                  s_times_a.py:37
-    ADD(x8, x7, 3904);
-    MOVK(x8, 0x3400, 48);
-    AMX(4, x8); //  1111 ldz z52, [acc+128*i0+50848]                  s_times_a.py:37
-    ADD(x9, x4, 64);
-    MOVK(x9, 0x100, 48);
-    AMX(0, x9); //  1092 ldx x1, [a+128*i0+96]                        s_times_a.py:40
-    ADD(x10, x5, 3904);
-    MOVK(x10, 0x3600, 48);
-    AMX(4, x10); //  1112 ldz z54, [acc+128*i0+52800]                  s_times_a.py:37
-    ADD(x12, x8, 3904);
-    MOVK(x12, 0x3800, 48);
-    AMX(4, x12); //  1113 ldz z56, [acc+128*i0+54752]                  s_times_a.py:37
-    ADD(x13, x10, 3904);
-    MOVK(x13, 0x3a00, 48);
-    AMX(4, x13); //  1114 ldz z58, [acc+128*i0+56704]                  s_times_a.py:37
-    ADD(x15, x12, 3904);
+    MSUB(x13, x12, x16, x13);
+    AMX(4, x13); //  1210 ldz z19, [acc+128*i0+17600]                  s_times_a.py:48
+    ADD(x8, x13, 1952);
+    MOVK(x8, 0x1500, 48);
+    AMX(4, x8); //  1208 ldz z21, [acc+128*i0+19552]                  s_times_a.py:48
+    ADD(x10, x13, -1376);
+    ADD(x10, x10, -12288);
+    MOVK(x10, 0x500, 48);
+    AMX(4, x10); //  1207 ldz z5, [acc+128*i0+3936]                    s_times_a.py:48
+    ADD(x7, x13, 3968);
+    MOVK(x7, 0x1600, 48);
+    AMX(4, x7); //  1112 ldz z22, [acc+128*i0+21568]                  s_times_a.py:48
+    ADD(x14, x13, 416);
+    ADD(x14, x14, 32768);
+    MOVK(x14, 0x3500, 48);
+    AMX(4, x14); //  1227 ldz z53, [acc+128*i0+50784]                  s_times_a.py:48
+    ADD(x3, x13, 2944);
+    ADD(x3, x3, 20480);
+    MOVK(x3, 0x2b00, 48);
+    AMX(4, x3); //  1209 ldz z43, [acc+128*i0+41024]                  s_times_a.py:48
+    ADD(x5, x10, 3968);
+    MOVK(x5, 0x800, 48);
+    AMX(4, x5); //  1113 ldz z8, [acc+128*i0+7904]                    s_times_a.py:48
+    ADD(x15, x13, 96);
+    ADD(x15, x15, 40960);
     MOVK(x15, 0x3c00, 48);
-    AMX(4, x15); //  1115 ldz z60, [acc+128*i0+58656]                  s_times_a.py:37
-    ADD(x14, x13, 3904);
-    MOVK(x14, 0x3e00, 48);
-    AMX(4, x14); //  1116 ldz z62, [acc+128*i0+60608]                  s_times_a.py:37
-    ADD(x3, x4, 1952);
-    ADD(x16, x1, 64);
-    MOVZ(x4, 0x10, 16);
-    MOVZ(x6, 0x1, 16);
-    MOVZ(x7, 0xf3, 0);
-    do { // for i1 < 243
-      AMX(14, x4); //  1117 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:40
-      AMX(0, x3); //  1099 ldx x0, [a+128*i0+1952*i1+1984]              s_times_a.py:40
-      AMX(14, x6); //  1121 mac16 z[0::2] += x[64] (*) y[0]              s_times_a.py:40
-      AMX(1, x16); //  1101 ldy y0, [s+64*i1+64]                         layout.py:70
-      ADD(x5, x3, 64);
-      MOVK(x5, 0x100, 48);
-      AMX(0, x5); //  1103 ldx x1, [a+128*i0+1952*i1+2048]              s_times_a.py:40
-      ADD(x3, x3, 1952);
-      ADD(x16, x16, 64);
-    } while (AGAIN(x7));
-    AMX(14, x4); //  3061 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:40
-    AMX(14, x6); //  3065 mac16 z[0::2] += x[64] (*) y[0]              s_times_a.py:40
-    MOVZ(x9, 0x7a0, 0);
-    MOVK(x9, 0x100, 48);
-    ADD_REGISTER(x8, x0, x9);
-    MOVZ(x10, 0x80, 0);
-    MSUB(x8, x11, x10, x8);
-    AMX(5, x8); //  3075 stz z1, [acc+128*i0+32]                      s_times_a.py:43
-    ADD(x12, x8, 1952);
-    MOVK(x12, 0x300, 48);
-    AMX(5, x12); //  3076 stz z3, [acc+128*i0+1984]                    s_times_a.py:43
-    ADD(x13, x8, 3904);
-    MOVK(x13, 0x500, 48);
-    AMX(5, x13); //  3077 stz z5, [acc+128*i0+3936]                    s_times_a.py:43
-    ADD(x15, x12, 3904);
-    MOVK(x15, 0x700, 48);
-    AMX(5, x15); //  3078 stz z7, [acc+128*i0+5888]                    s_times_a.py:43
-    ADD(x14, x13, 3904);
-    MOVK(x14, 0x900, 48);
-    AMX(5, x14); //  3079 stz z9, [acc+128*i0+7840]                    s_times_a.py:43
-    ADD(x7, x14, 1952);
-    MOVK(x7, 0xb00, 48);
-    AMX(5, x7); //  3080 stz z11, [acc+128*i0+9792]                   s_times_a.py:43
-    ADD(x3, x14, 3904);
-    MOVK(x3, 0xd00, 48);
-    AMX(5, x3); //  3081 stz z13, [acc+128*i0+11744]                  s_times_a.py:43
-    ADD(x16, x3, 1952);
-    MOVK(x16, 0xf00, 48);
-    AMX(5, x16); //  3082 stz z15, [acc+128*i0+13696]                  s_times_a.py:43
-    ADD(x5, x3, 3904);
-    MOVK(x5, 0x1100, 48);
-    AMX(5, x5); //  3083 stz z17, [acc+128*i0+15648]                  s_times_a.py:43
-    ADD(x4, x5, 1952);
-    MOVK(x4, 0x1300, 48);
-    AMX(5, x4); //  3084 stz z19, [acc+128*i0+17600]                  s_times_a.py:43
-    ADD(x6, x5, 3904);
-    MOVK(x6, 0x1500, 48);
-    AMX(5, x6); //  3085 stz z21, [acc+128*i0+19552]                  s_times_a.py:43
-    ADD(x9, x4, 3904);
-    MOVK(x9, 0x1700, 48);
-    AMX(5, x9); //  3086 stz z23, [acc+128*i0+21504]                  s_times_a.py:43
-    ADD(x10, x6, 3904);
-    MOVK(x10, 0x1900, 48);
-    AMX(5, x10); //  3087 stz z25, [acc+128*i0+23456]                  s_times_a.py:43
-    ADD(x8, x9, 3904);
-    MOVK(x8, 0x1b00, 48);
-    AMX(5, x8); //  3088 stz z27, [acc+128*i0+25408]                  s_times_a.py:43
-    ADD(x12, x10, 3904);
-    MOVK(x12, 0x1d00, 48);
-    AMX(5, x12); //  3089 stz z29, [acc+128*i0+27360]                  s_times_a.py:43
-    ADD(x13, x8, 3904);
-    MOVK(x13, 0x1f00, 48);
-    AMX(5, x13); //  3090 stz z31, [acc+128*i0+29312]                  s_times_a.py:43
-    ADD(x15, x12, 3904);
-    MOVK(x15, 0x2100, 48);
-    AMX(5, x15); //  3091 stz z33, [acc+128*i0+31264]                  s_times_a.py:43
-    ADD(x14, x13, 3904);
-    MOVK(x14, 0x2300, 48);
-    AMX(5, x14); //  3092 stz z35, [acc+128*i0+33216]                  s_times_a.py:43
-    ADD(x7, x15, 3904);
-    MOVK(x7, 0x2500, 48);
-    AMX(5, x7); //  3093 stz z37, [acc+128*i0+35168]                  s_times_a.py:43
-    ADD(x3, x7, 1952);
-    MOVK(x3, 0x2700, 48);
-    AMX(5, x3); //  3094 stz z39, [acc+128*i0+37120]                  s_times_a.py:43
-    ADD(x16, x7, 3904);
-    MOVK(x16, 0x2900, 48);
-    AMX(5, x16); //  3095 stz z41, [acc+128*i0+39072]                  s_times_a.py:43
-    ADD(x5, x3, 3904);
-    MOVK(x5, 0x2b00, 48);
-    AMX(5, x5); //  3096 stz z43, [acc+128*i0+41024]                  s_times_a.py:43
-    ADD(x4, x16, 3904);
-    MOVK(x4, 0x2d00, 48);
-    AMX(5, x4); //  3097 stz z45, [acc+128*i0+42976]                  s_times_a.py:43
-    ADD(x6, x4, 1952);
-    MOVK(x6, 0x2f00, 48);
-    AMX(5, x6); //  3098 stz z47, [acc+128*i0+44928]                  s_times_a.py:43
-    ADD(x9, x4, 3904);
-    MOVK(x9, 0x3100, 48);
-    AMX(5, x9); //  3099 stz z49, [acc+128*i0+46880]                  s_times_a.py:43
-    ADD(x10, x6, 3904);
-    MOVK(x10, 0x3300, 48);
-    AMX(5, x10); //  3100 stz z51, [acc+128*i0+48832]                  s_times_a.py:43
-    ADD(x8, x9, 3904);
-    MOVK(x8, 0x3500, 48);
-    AMX(5, x8); //  3101 stz z53, [acc+128*i0+50784]                  s_times_a.py:43
-    ADD(x12, x8, 1952);
-    MOVK(x12, 0x3700, 48);
-    AMX(5, x12); //  3102 stz z55, [acc+128*i0+52736]                  s_times_a.py:43
-    ADD(x13, x8, 3904);
+    AMX(4, x15); //  1114 ldz z60, [acc+128*i0+58656]                  s_times_a.py:48
+    ADD(x9, x7, 1888);
+    MOVK(x9, 0x1900, 48);
+    AMX(4, x9); //  1220 ldz z25, [acc+128*i0+23456]                  s_times_a.py:48
+    ADD(x6, x13, 3584);
+    ADD(x6, x6, 8192);
+    MOVK(x6, 0x1e00, 48);
+    AMX(4, x6); //  1115 ldz z30, [acc+128*i0+29376]                  s_times_a.py:48
+    ADD(x4, x6, -64);
+    MOVK(x4, 0x1f00, 48);
+    AMX(4, x4); //  1231 ldz z31, [acc+128*i0+29312]                  s_times_a.py:48
+    ADD(x11, x7, 3904);
+    MOVK(x11, 0x1a00, 48);
+    AMX(4, x11); //  1116 ldz z26, [acc+128*i0+25472]                  s_times_a.py:48
+    ADD(x16, x10, 1952);
+    MOVK(x16, 0x700, 48);
+    AMX(4, x16); //  1219 ldz z7, [acc+128*i0+5888]                    s_times_a.py:48
+    ADD(x13, x3, -1952);
+    MOVK(x13, 0x2900, 48);
+    AMX(4, x13); //  1221 ldz z41, [acc+128*i0+39072]                  s_times_a.py:48
+    ADD(x8, x13, -3840);
+    MOVK(x8, 0x2400, 48);
+    AMX(4, x8); //  1117 ldz z36, [acc+128*i0+35232]                  s_times_a.py:48
+    ADD(x10, x7, -1952);
+    MOVK(x10, 0x1400, 48);
+    AMX(4, x10); //  1118 ldz z20, [acc+128*i0+19616]                  s_times_a.py:48
+    ADD(x7, x5, -64);
+    MOVK(x7, 0x900, 48);
+    AMX(4, x7); //  1206 ldz z9, [acc+128*i0+7840]                    s_times_a.py:48
+    ADD(x14, x14, -1888);
+    MOVK(x14, 0x3200, 48);
+    AMX(4, x14); //  1119 ldz z50, [acc+128*i0+48896]                  s_times_a.py:48
+    ADD(x3, x15, -1952);
+    MOVK(x3, 0x3a00, 48);
+    AMX(4, x3); //  1120 ldz z58, [acc+128*i0+56704]                  s_times_a.py:48
+    ADD(x5, x14, 1952);
+    MOVK(x5, 0x3400, 48);
+    AMX(4, x5); //  1121 ldz z52, [acc+128*i0+50848]                  s_times_a.py:48
+    ADD(x15, x13, -1952);
+    MOVK(x15, 0x2700, 48);
+    AMX(4, x15); //  1204 ldz z39, [acc+128*i0+37120]                  s_times_a.py:48
+    ADD(x9, x7, 3968);
+    MOVK(x9, 0xc00, 48);
+    AMX(4, x9); //  1122 ldz z12, [acc+128*i0+11808]                  s_times_a.py:48
+    ADD(x6, x13, 3968);
+    MOVK(x6, 0x2c00, 48);
+    AMX(4, x6); //  1123 ldz z44, [acc+128*i0+43040]                  s_times_a.py:48
+    ADD(x4, x10, -3200);
+    ADD(x4, x4, -16384);
+    MOVK(x4, 0x100, 48);
+    AMX(4, x4); //  1205 ldz z1, [acc+128*i0+32]                      s_times_a.py:48
+    ADD(x11, x11, 1952);
+    MOVK(x11, 0x1c00, 48);
+    AMX(4, x11); //  1124 ldz z28, [acc+128*i0+27424]                  s_times_a.py:48
+    ADD(x16, x11, -2016);
+    MOVK(x16, 0x1b00, 48);
+    AMX(4, x16); //  1226 ldz z27, [acc+128*i0+25408]                  s_times_a.py:48
+    ADD(x13, x3, -2016);
     MOVK(x13, 0x3900, 48);
-    AMX(5, x13); //  3103 stz z57, [acc+128*i0+54688]                  s_times_a.py:43
-    ADD(x15, x12, 3904);
-    MOVK(x15, 0x3b00, 48);
-    AMX(5, x15); //  3104 stz z59, [acc+128*i0+56640]                  s_times_a.py:43
-    ADD(x14, x13, 3904);
-    MOVK(x14, 0x3d00, 48);
-    AMX(5, x14); //  3105 stz z61, [acc+128*i0+58592]                  s_times_a.py:43
-    ADD(x7, x14, 1952);
-    MOVK(x7, 0x3f00, 48);
-    AMX(5, x7); //  3106 stz z63, [acc+128*i0+60544]                  s_times_a.py:43
-    ADD(x3, x3, -160);
-    ADD(x3, x3, -36864);
-    MOVK(x3, 0x0, 48);
-    AMX(5, x3); //  3107 stz z0, [acc+128*i0+96]                      s_times_a.py:43
-    ADD(x16, x3, 1952);
-    MOVK(x16, 0x200, 48);
-    AMX(5, x16); //  3108 stz z2, [acc+128*i0+2048]                    s_times_a.py:43
-    ADD(x5, x3, 3904);
-    MOVK(x5, 0x400, 48);
-    AMX(5, x5); //  3109 stz z4, [acc+128*i0+4000]                    s_times_a.py:43
-    ADD(x4, x5, 1952);
-    MOVK(x4, 0x600, 48);
-    AMX(5, x4); //  3110 stz z6, [acc+128*i0+5952]                    s_times_a.py:43
-    ADD(x6, x5, 3904);
-    MOVK(x6, 0x800, 48);
-    AMX(5, x6); //  3111 stz z8, [acc+128*i0+7904]                    s_times_a.py:43
-    ADD(x9, x4, 3904);
-    MOVK(x9, 0xa00, 48);
-    AMX(5, x9); //  3112 stz z10, [acc+128*i0+9856]                   s_times_a.py:43
-    ADD(x10, x6, 3904);
-    MOVK(x10, 0xc00, 48);
-    AMX(5, x10); //  3113 stz z12, [acc+128*i0+11808]                  s_times_a.py:43
-    ADD(x8, x9, 3904);
-    MOVK(x8, 0xe00, 48);
-    AMX(5, x8); //  3114 stz z14, [acc+128*i0+13760]                  s_times_a.py:43
-    ADD(x12, x10, 3904);
-    MOVK(x12, 0x1000, 48);
-    AMX(5, x12); //  3115 stz z16, [acc+128*i0+15712]                  s_times_a.py:43
-    ADD(x13, x8, 3904);
-    MOVK(x13, 0x1200, 48);
-    AMX(5, x13); //  3116 stz z18, [acc+128*i0+17664]                  s_times_a.py:43
-    ADD(x15, x12, 3904);
-    MOVK(x15, 0x1400, 48);
-    AMX(5, x15); //  3117 stz z20, [acc+128*i0+19616]                  s_times_a.py:43
-    ADD(x14, x13, 3904);
-    MOVK(x14, 0x1600, 48);
-    AMX(5, x14); //  3118 stz z22, [acc+128*i0+21568]                  s_times_a.py:43
-    ADD(x7, x15, 3904);
-    MOVK(x7, 0x1800, 48);
-    AMX(5, x7); //  3119 stz z24, [acc+128*i0+23520]                  s_times_a.py:43
-    ADD(x3, x7, 1952);
-    MOVK(x3, 0x1a00, 48);
-    AMX(5, x3); //  3120 stz z26, [acc+128*i0+25472]                  s_times_a.py:43
-    ADD(x16, x7, 3904);
-    MOVK(x16, 0x1c00, 48);
-    AMX(5, x16); //  3121 stz z28, [acc+128*i0+27424]                  s_times_a.py:43
-    ADD(x5, x3, 3904);
-    MOVK(x5, 0x1e00, 48);
-    AMX(5, x5); //  3122 stz z30, [acc+128*i0+29376]                  s_times_a.py:43
-    ADD(x4, x16, 3904);
-    MOVK(x4, 0x2000, 48);
-    AMX(5, x4); //  3123 stz z32, [acc+128*i0+31328]                  s_times_a.py:43
-    ADD(x6, x4, 1952);
-    MOVK(x6, 0x2200, 48);
-    AMX(5, x6); //  3124 stz z34, [acc+128*i0+33280]                  s_times_a.py:43
-    ADD(x9, x4, 3904);
-    MOVK(x9, 0x2400, 48);
-    AMX(5, x9); //  3125 stz z36, [acc+128*i0+35232]                  s_times_a.py:43
-    ADD(x10, x6, 3904);
+    AMX(4, x13); //  1213 ldz z57, [acc+128*i0+54688]                  s_times_a.py:48
+    ADD(x8, x7, 1952);
+    MOVK(x8, 0xb00, 48);
+    AMX(4, x8); //  1224 ldz z11, [acc+128*i0+9792]                   s_times_a.py:48
+    ADD(x10, x11, 3840);
+    MOVK(x10, 0x2100, 48);
+    AMX(4, x10); //  1229 ldz z33, [acc+128*i0+31264]                  s_times_a.py:48
+    ADD(x7, x3, -1952);
+    MOVK(x7, 0x3800, 48);
+    AMX(4, x7); //  1211 ldz z56, [acc+128*i0+54752]                  s_times_a.py:48
+    ADD(x14, x4, 3968);
+    MOVK(x14, 0x400, 48);
+    AMX(4, x14); //  1212 ldz z4, [acc+128*i0+4000]                    s_times_a.py:48
+    ADD(x3, x4, 1952);
+    MOVK(x3, 0x300, 48);
+    AMX(4, x3); //  1232 ldz z3, [acc+128*i0+1984]                    s_times_a.py:48
+    ADD(x5, x8, 3904);
+    MOVK(x5, 0xf00, 48);
+    AMX(4, x5); //  1225 ldz z15, [acc+128*i0+13696]                  s_times_a.py:48
+    ADD(x15, x6, 3840);
+    MOVK(x15, 0x3100, 48);
+    AMX(4, x15); //  1214 ldz z49, [acc+128*i0+46880]                  s_times_a.py:48
+    ADD(x9, x7, -1952);
+    MOVK(x9, 0x3600, 48);
+    AMX(4, x9); //  1215 ldz z54, [acc+128*i0+52800]                  s_times_a.py:48
+    ADD(x6, x11, 3904);
+    MOVK(x6, 0x2000, 48);
+    AMX(4, x6); //  1216 ldz z32, [acc+128*i0+31328]                  s_times_a.py:48
+    ADD(x4, x8, 64);
+    MOVK(x4, 0xa00, 48);
+    AMX(4, x4); //  1217 ldz z10, [acc+128*i0+9856]                   s_times_a.py:48
+    ADD(x11, x15, -1888);
+    MOVK(x11, 0x2e00, 48);
+    AMX(4, x11); //  1218 ldz z46, [acc+128*i0+44992]                  s_times_a.py:48
+    ADD(x16, x7, 1760);
+    ADD(x16, x16, 4096);
+    MOVK(x16, 0x3e00, 48);
+    AMX(4, x16); //  1222 ldz z62, [acc+128*i0+60608]                  s_times_a.py:48
+    ADD(x13, x7, 1888);
+    MOVK(x13, 0x3b00, 48);
+    AMX(4, x13); //  1223 ldz z59, [acc+128*i0+56640]                  s_times_a.py:48
+    ADD(x8, x6, 3840);
+    MOVK(x8, 0x2500, 48);
+    AMX(4, x8); //  1228 ldz z37, [acc+128*i0+35168]                  s_times_a.py:48
+    ADD(x10, x6, 1952);
+    MOVK(x10, 0x2200, 48);
+    AMX(4, x10); //  1230 ldz z34, [acc+128*i0+33280]                  s_times_a.py:48
+    ADD(x7, x3, 64);
+    MOVK(x7, 0x200, 48);
+    AMX(4, x7); //  1233 ldz z2, [acc+128*i0+2048]                    s_times_a.py:48
+    ADD(x14, x6, 1888);
+    MOVK(x14, 0x2300, 48);
+    AMX(4, x14); //  1234 ldz z35, [acc+128*i0+33216]                  s_times_a.py:48
+    ADD(x3, x4, 1888);
+    MOVK(x3, 0xd00, 48);
+    AMX(4, x3); //  1235 ldz z13, [acc+128*i0+11744]                  s_times_a.py:48
+    ADD(x5, x6, -3712);
+    ADD(x5, x5, -4096);
+    MOVK(x5, 0x1800, 48);
+    AMX(4, x5); //  1236 ldz z24, [acc+128*i0+23520]                  s_times_a.py:48
+    ADD(x15, x15, -1952);
+    MOVK(x15, 0x2f00, 48);
+    AMX(4, x15); //  1237 ldz z47, [acc+128*i0+44928]                  s_times_a.py:48
+    ADD(x9, x9, -64);
+    MOVK(x9, 0x3700, 48);
+    AMX(4, x9); //  1238 ldz z55, [acc+128*i0+52736]                  s_times_a.py:48
+    ADD(x6, x13, 3904);
+    MOVK(x6, 0x3f00, 48);
+    AMX(4, x6); //  1239 ldz z63, [acc+128*i0+60544]                  s_times_a.py:48
+    ADD(x4, x4, 3904);
+    MOVK(x4, 0xe00, 48);
+    AMX(4, x4); //  1240 ldz z14, [acc+128*i0+13760]                  s_times_a.py:48
+    ADD(x11, x9, -3904);
+    MOVK(x11, 0x3300, 48);
+    AMX(4, x11); //  1241 ldz z51, [acc+128*i0+48832]                  s_times_a.py:48
+    ADD(x16, x7, -1952);
+    MOVK(x16, 0x0, 48);
+    AMX(4, x16); //  1242 ldz z0, [acc+128*i0+96]                      s_times_a.py:48
+    ADD(x13, x5, -2016);
+    MOVK(x13, 0x1700, 48);
+    AMX(4, x13); //  1243 ldz z23, [acc+128*i0+21504]                  s_times_a.py:48
+    ADD(x10, x8, 2016);
     MOVK(x10, 0x2600, 48);
-    AMX(5, x10); //  3126 stz z38, [acc+128*i0+37184]                  s_times_a.py:43
-    ADD(x8, x9, 3904);
-    MOVK(x8, 0x2800, 48);
-    AMX(5, x8); //  3127 stz z40, [acc+128*i0+39136]                  s_times_a.py:43
-    ADD(x12, x8, 1952);
-    MOVK(x12, 0x2a00, 48);
-    AMX(5, x12); //  3128 stz z42, [acc+128*i0+41088]                  s_times_a.py:43
-    ADD(x13, x8, 3904);
-    MOVK(x13, 0x2c00, 48);
-    AMX(5, x13); //  3129 stz z44, [acc+128*i0+43040]                  s_times_a.py:43
-    ADD(x15, x12, 3904);
-    MOVK(x15, 0x2e00, 48);
-    AMX(5, x15); //  3130 stz z46, [acc+128*i0+44992]                  s_times_a.py:43
-    ADD(x14, x13, 3904);
+    AMX(4, x10); //  1244 ldz z38, [acc+128*i0+37184]                  s_times_a.py:48
+    ADD(x7, x4, 3904);
+    MOVK(x7, 0x1200, 48);
+    AMX(4, x7); //  1245 ldz z18, [acc+128*i0+17664]                  s_times_a.py:48
+    ADD(x14, x15, 2016);
     MOVK(x14, 0x3000, 48);
-    AMX(5, x14); //  3131 stz z48, [acc+128*i0+46944]                  s_times_a.py:43
-    ADD(x7, x14, 1952);
-    MOVK(x7, 0x3200, 48);
-    AMX(5, x7); //  3132 stz z50, [acc+128*i0+48896]                  s_times_a.py:43
-    ADD(x3, x14, 3904);
-    MOVK(x3, 0x3400, 48);
-    AMX(5, x3); //  3133 stz z52, [acc+128*i0+50848]                  s_times_a.py:43
-    ADD(x16, x3, 1952);
-    MOVK(x16, 0x3600, 48);
-    AMX(5, x16); //  3134 stz z54, [acc+128*i0+52800]                  s_times_a.py:43
-    ADD(x5, x3, 3904);
-    MOVK(x5, 0x3800, 48);
-    AMX(5, x5); //  3135 stz z56, [acc+128*i0+54752]                  s_times_a.py:43
-    ADD(x4, x5, 1952);
-    MOVK(x4, 0x3a00, 48);
-    AMX(5, x4); //  3136 stz z58, [acc+128*i0+56704]                  s_times_a.py:43
-    ADD(x6, x5, 3904);
+    AMX(4, x14); //  1246 ldz z48, [acc+128*i0+46944]                  s_times_a.py:48
+    ADD(x3, x3, 3968);
+    MOVK(x3, 0x1000, 48);
+    AMX(4, x3); //  1247 ldz z16, [acc+128*i0+15712]                  s_times_a.py:48
+    ADD(x15, x8, 3968);
+    MOVK(x15, 0x2800, 48);
+    AMX(4, x15); //  1248 ldz z40, [acc+128*i0+39136]                  s_times_a.py:48
+    ADD(x9, x15, 3840);
+    MOVK(x9, 0x2d00, 48);
+    AMX(4, x9); //  1249 ldz z45, [acc+128*i0+42976]                  s_times_a.py:48
+    ADD(x6, x10, 3904);
+    MOVK(x6, 0x2a00, 48);
+    AMX(4, x6); //  1250 ldz z42, [acc+128*i0+41088]                  s_times_a.py:48
+    ADD(x4, x8, 2944);
+    ADD(x4, x4, 20480);
+    MOVK(x4, 0x3d00, 48);
+    AMX(4, x4); //  1251 ldz z61, [acc+128*i0+58592]                  s_times_a.py:48
+    ADD(x11, x5, 3840);
+    MOVK(x11, 0x1d00, 48);
+    AMX(4, x11); //  1252 ldz z29, [acc+128*i0+27360]                  s_times_a.py:48
+    ADD(x13, x8, -544);
+    ADD(x13, x13, -28672);
+    MOVK(x13, 0x600, 48);
+    AMX(4, x13); //  1253 ldz z6, [acc+128*i0+5952]                    s_times_a.py:48
+    ADD(x10, x3, -64);
+    MOVK(x10, 0x1100, 48);
+    AMX(4, x10); //  1254 ldz z17, [acc+128*i0+15648]                  s_times_a.py:48
+    ADD(x7, x1, 0);
+    MOVZ(x15, 0x7e0, 0);
+    MOVK(x15, 0x100, 48);
+    ADD_REGISTER(x3, x2, x15);
+    MOVZ(x9, 0x80, 0);
+    MSUB(x3, x12, x9, x3);
+    MOVZ(x6, 0x10, 16);
+    MOVZ(x4, 0x1, 16);
+    MOVZ(x11, 0xf4, 0);
+    do { // for i1 < 244
+      AMX(1, x7); //  1243 ldy y0, [s+64*i1]                            layout.py:101
+      AMX(0, x3); //  1244 ldx x1, [a+128*i0+1952*i1+96]                s_times_a.py:51
+      ADD(x13, x3, -64);
+      MOVK(x13, 0x0, 48);
+      AMX(0, x13); //  1246 ldx x0, [a+128*i0+1952*i1+32]                s_times_a.py:51
+      AMX(14, x6); //  1255 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:51
+      AMX(14, x4); //  1259 mac16 z[0::2] += x[64] (*) y[0]              s_times_a.py:51
+      ADD(x7, x7, 64);
+      ADD(x3, x3, 1952);
+    } while (AGAIN(x11));
+    MOVZ(x9, 0x16e0, 0);
+    MOVK(x9, 0x500, 48);
+    ADD_REGISTER(x15, x0, x9);
+    MOVZ(x11, 0x80, 0);
+    MSUB(x15, x12, x11, x15);
+    AMX(5, x15); //  3209 stz z5, [acc+128*i0+3936]                    s_times_a.py:54
+    ADD(x7, x15, 64);
+    MOVK(x7, 0x400, 48);
+    AMX(5, x7); //  3213 stz z4, [acc+128*i0+4000]                    s_times_a.py:54
+    ADD(x8, x15, 2560);
+    ADD(x8, x8, 28672);
+    MOVK(x8, 0x2500, 48);
+    AMX(5, x8); //  3210 stz z37, [acc+128*i0+35168]                  s_times_a.py:54
+    ADD(x3, x15, -3904);
+    MOVK(x3, 0x100, 48);
+    AMX(5, x3); //  3211 stz z1, [acc+128*i0+32]                      s_times_a.py:54
+    ADD(x16, x15, -3840);
+    MOVK(x16, 0x0, 48);
+    AMX(5, x16); //  3214 stz z0, [acc+128*i0+96]                      s_times_a.py:54
+    ADD(x13, x15, 1792);
+    ADD(x13, x13, 45056);
+    MOVK(x13, 0x3500, 48);
+    AMX(5, x13); //  3212 stz z53, [acc+128*i0+50784]                  s_times_a.py:54
+    ADD(x6, x8, 64);
+    MOVK(x6, 0x2400, 48);
+    AMX(5, x6); //  3215 stz z36, [acc+128*i0+35232]                  s_times_a.py:54
+    ADD(x4, x13, 64);
+    MOVK(x4, 0x3400, 48);
+    AMX(5, x4); //  3216 stz z52, [acc+128*i0+50848]                  s_times_a.py:54
+    ADD(x9, x15, 3136);
+    ADD(x9, x9, 16384);
+    MOVK(x9, 0x1900, 48);
+    AMX(5, x9); //  3217 stz z25, [acc+128*i0+23456]                  s_times_a.py:54
+    ADD(x5, x9, 64);
+    MOVK(x5, 0x1800, 48);
+    AMX(5, x5); //  3219 stz z24, [acc+128*i0+23520]                  s_times_a.py:54
+    ADD(x11, x13, 3904);
+    MOVK(x11, 0x3900, 48);
+    AMX(5, x11); //  3218 stz z57, [acc+128*i0+54688]                  s_times_a.py:54
+    ADD(x15, x13, 3968);
+    MOVK(x15, 0x3800, 48);
+    AMX(5, x15); //  3220 stz z56, [acc+128*i0+54752]                  s_times_a.py:54
+    ADD(x7, x9, -3904);
+    MOVK(x7, 0x1500, 48);
+    AMX(5, x7); //  3221 stz z21, [acc+128*i0+19552]                  s_times_a.py:54
+    ADD(x8, x13, -3904);
+    MOVK(x8, 0x3100, 48);
+    AMX(5, x8); //  3222 stz z49, [acc+128*i0+46880]                  s_times_a.py:54
+    ADD(x3, x9, -3840);
+    MOVK(x3, 0x1400, 48);
+    AMX(5, x3); //  3223 stz z20, [acc+128*i0+19616]                  s_times_a.py:54
+    ADD(x16, x16, 3648);
+    ADD(x16, x16, 4096);
+    MOVK(x16, 0x900, 48);
+    AMX(5, x16); //  3224 stz z9, [acc+128*i0+7840]                    s_times_a.py:54
+    ADD(x13, x16, 64);
+    MOVK(x13, 0x800, 48);
+    AMX(5, x13); //  3226 stz z8, [acc+128*i0+7904]                    s_times_a.py:54
+    ADD(x6, x6, -3968);
+    MOVK(x6, 0x2100, 48);
+    AMX(5, x6); //  3225 stz z33, [acc+128*i0+31264]                  s_times_a.py:54
+    ADD(x14, x4, -3904);
+    MOVK(x14, 0x3000, 48);
+    AMX(5, x14); //  3227 stz z48, [acc+128*i0+46944]                  s_times_a.py:54
+    ADD(x4, x6, 64);
+    MOVK(x4, 0x2000, 48);
+    AMX(5, x4); //  3228 stz z32, [acc+128*i0+31328]                  s_times_a.py:54
+    ADD(x10, x3, -3968);
+    MOVK(x10, 0x1100, 48);
+    AMX(5, x10); //  3229 stz z17, [acc+128*i0+15648]                  s_times_a.py:54
+    ADD(x9, x16, 3904);
+    MOVK(x9, 0xd00, 48);
+    AMX(5, x9); //  3230 stz z13, [acc+128*i0+11744]                  s_times_a.py:54
+    ADD(x5, x16, 3968);
+    MOVK(x5, 0xc00, 48);
+    AMX(5, x5); //  3232 stz z12, [acc+128*i0+11808]                  s_times_a.py:54
+    ADD(x11, x6, -3904);
+    MOVK(x11, 0x1d00, 48);
+    AMX(5, x11); //  3231 stz z29, [acc+128*i0+27360]                  s_times_a.py:54
+    ADD(x15, x15, 3840);
+    MOVK(x15, 0x3d00, 48);
+    AMX(5, x15); //  3233 stz z61, [acc+128*i0+58592]                  s_times_a.py:54
+    ADD(x7, x3, 3072);
+    ADD(x7, x7, 16384);
+    MOVK(x7, 0x2900, 48);
+    AMX(5, x7); //  3234 stz z41, [acc+128*i0+39072]                  s_times_a.py:54
+    ADD(x8, x8, -3904);
+    MOVK(x8, 0x2d00, 48);
+    AMX(5, x8); //  3235 stz z45, [acc+128*i0+42976]                  s_times_a.py:54
+    ADD(x3, x8, -3840);
+    MOVK(x3, 0x2800, 48);
+    AMX(5, x3); //  3236 stz z40, [acc+128*i0+39136]                  s_times_a.py:54
+    ADD(x16, x5, 1952);
+    MOVK(x16, 0xe00, 48);
+    AMX(5, x16); //  3237 stz z14, [acc+128*i0+13760]                  s_times_a.py:54
+    ADD(x13, x15, -1888);
+    MOVK(x13, 0x3a00, 48);
+    AMX(5, x13); //  3238 stz z58, [acc+128*i0+56704]                  s_times_a.py:54
+    ADD(x6, x15, 64);
     MOVK(x6, 0x3c00, 48);
-    AMX(5, x6); //  3137 stz z60, [acc+128*i0+58656]                  s_times_a.py:43
-    ADD(x9, x4, 3904);
-    MOVK(x9, 0x3e00, 48);
-    AMX(5, x9); //  3138 stz z62, [acc+128*i0+60608]                  s_times_a.py:43
-  } while (AGAIN(x11));
+    AMX(5, x6); //  3239 stz z60, [acc+128*i0+58656]                  s_times_a.py:54
+    ADD(x14, x8, 64);
+    MOVK(x14, 0x2c00, 48);
+    AMX(5, x14); //  3240 stz z44, [acc+128*i0+43040]                  s_times_a.py:54
+    ADD(x4, x5, 3904);
+    MOVK(x4, 0x1000, 48);
+    AMX(5, x4); //  3241 stz z16, [acc+128*i0+15712]                  s_times_a.py:54
+    ADD(x10, x5, 1568);
+    ADD(x10, x10, 8192);
+    MOVK(x10, 0x1600, 48);
+    AMX(5, x10); //  3242 stz z22, [acc+128*i0+21568]                  s_times_a.py:54
+    ADD(x9, x11, 2016);
+    MOVK(x9, 0x1e00, 48);
+    AMX(5, x9); //  3243 stz z30, [acc+128*i0+29376]                  s_times_a.py:54
+    ADD(x5, x11, 1952);
+    MOVK(x5, 0x1f00, 48);
+    AMX(5, x5); //  3244 stz z31, [acc+128*i0+29312]                  s_times_a.py:54
+    ADD(x11, x8, -224);
+    ADD(x11, x11, -36864);
+    MOVK(x11, 0x700, 48);
+    AMX(5, x11); //  3245 stz z7, [acc+128*i0+5888]                    s_times_a.py:54
+    ADD(x15, x5, -1888);
+    MOVK(x15, 0x1c00, 48);
+    AMX(5, x15); //  3246 stz z28, [acc+128*i0+27424]                  s_times_a.py:54
+    ADD(x7, x16, -3904);
+    MOVK(x7, 0xa00, 48);
+    AMX(5, x7); //  3247 stz z10, [acc+128*i0+9856]                   s_times_a.py:54
+    ADD(x8, x8, 1952);
+    MOVK(x8, 0x2f00, 48);
+    AMX(5, x8); //  3248 stz z47, [acc+128*i0+44928]                  s_times_a.py:54
+    ADD(x3, x3, 1888);
+    MOVK(x3, 0x2b00, 48);
+    AMX(5, x3); //  3249 stz z43, [acc+128*i0+41024]                  s_times_a.py:54
+    ADD(x16, x6, -2016);
+    MOVK(x16, 0x3b00, 48);
+    AMX(5, x16); //  3250 stz z59, [acc+128*i0+56640]                  s_times_a.py:54
+    ADD(x13, x8, 3904);
+    MOVK(x13, 0x3300, 48);
+    AMX(5, x13); //  3251 stz z51, [acc+128*i0+48832]                  s_times_a.py:54
+    ADD(x6, x8, -3840);
+    MOVK(x6, 0x2a00, 48);
+    AMX(5, x6); //  3252 stz z42, [acc+128*i0+41088]                  s_times_a.py:54
+    ADD(x14, x10, -64);
+    MOVK(x14, 0x1700, 48);
+    AMX(5, x14); //  3253 stz z23, [acc+128*i0+21504]                  s_times_a.py:54
+    ADD(x4, x13, 3904);
+    MOVK(x4, 0x3700, 48);
+    AMX(5, x4); //  3254 stz z55, [acc+128*i0+52736]                  s_times_a.py:54
+    ADD(x10, x16, 3968);
+    MOVK(x10, 0x3e00, 48);
+    AMX(5, x10); //  3255 stz z62, [acc+128*i0+60608]                  s_times_a.py:54
+    ADD(x9, x3, -3840);
+    MOVK(x9, 0x2600, 48);
+    AMX(5, x9); //  3256 stz z38, [acc+128*i0+37184]                  s_times_a.py:54
+    ADD(x5, x11, -3840);
+    MOVK(x5, 0x200, 48);
+    AMX(5, x5); //  3257 stz z2, [acc+128*i0+2048]                    s_times_a.py:54
+    ADD(x11, x14, -3840);
+    MOVK(x11, 0x1200, 48);
+    AMX(5, x11); //  3258 stz z18, [acc+128*i0+17664]                  s_times_a.py:54
+    ADD(x15, x16, 3904);
+    MOVK(x15, 0x3f00, 48);
+    AMX(5, x15); //  3259 stz z63, [acc+128*i0+60544]                  s_times_a.py:54
+    ADD(x7, x14, 3968);
+    MOVK(x7, 0x1a00, 48);
+    AMX(5, x7); //  3260 stz z26, [acc+128*i0+25472]                  s_times_a.py:54
+    ADD(x8, x5, 3904);
+    MOVK(x8, 0x600, 48);
+    AMX(5, x8); //  3261 stz z6, [acc+128*i0+5952]                    s_times_a.py:54
+    ADD(x3, x3, -3904);
+    MOVK(x3, 0x2700, 48);
+    AMX(5, x3); //  3262 stz z39, [acc+128*i0+37120]                  s_times_a.py:54
+    ADD(x16, x14, 3904);
+    MOVK(x16, 0x1b00, 48);
+    AMX(5, x16); //  3263 stz z27, [acc+128*i0+25408]                  s_times_a.py:54
+    ADD(x13, x6, 3904);
+    MOVK(x13, 0x2e00, 48);
+    AMX(5, x13); //  3264 stz z46, [acc+128*i0+44992]                  s_times_a.py:54
+    ADD(x6, x4, -3840);
+    MOVK(x6, 0x3200, 48);
+    AMX(5, x6); //  3265 stz z50, [acc+128*i0+48896]                  s_times_a.py:54
+    ADD(x14, x14, -3904);
+    MOVK(x14, 0x1300, 48);
+    AMX(5, x14); //  3266 stz z19, [acc+128*i0+17600]                  s_times_a.py:54
+    ADD(x4, x8, 3840);
+    MOVK(x4, 0xb00, 48);
+    AMX(5, x4); //  3267 stz z11, [acc+128*i0+9792]                   s_times_a.py:54
+    ADD(x10, x6, 3904);
+    MOVK(x10, 0x3600, 48);
+    AMX(5, x10); //  3268 stz z54, [acc+128*i0+52800]                  s_times_a.py:54
+    ADD(x9, x11, -3968);
+    MOVK(x9, 0xf00, 48);
+    AMX(5, x9); //  3269 stz z15, [acc+128*i0+13696]                  s_times_a.py:54
+    ADD(x5, x3, -3840);
+    MOVK(x5, 0x2200, 48);
+    AMX(5, x5); //  3270 stz z34, [acc+128*i0+33280]                  s_times_a.py:54
+    ADD(x11, x3, -3904);
+    MOVK(x11, 0x2300, 48);
+    AMX(5, x11); //  3271 stz z35, [acc+128*i0+33216]                  s_times_a.py:54
+    ADD(x15, x8, -3968);
+    MOVK(x15, 0x300, 48);
+    AMX(5, x15); //  3272 stz z3, [acc+128*i0+1984]                    s_times_a.py:54
+  } while (AGAIN(x12));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

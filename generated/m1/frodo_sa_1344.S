@@ -2,8 +2,8 @@
 //
 // out = S·A + E (mod 2¹⁶), where S has 8 rows.
 //
-// Choice: product = mixed
-// Valid on M1, M2, M3, M4. Work 195472; 195742 cycles a call, modelled and not measured.
+// Choice: product = two_sided
+// Valid on M1, M2, M3, M4. Work 154448; 154733 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = s, x2 = a, x3 = e, x4 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -58,693 +58,529 @@ RAW_ENTRY:
   .cfi_startproc
   mov x17, #0
 0:
-  adrp x5, PAGE(CONSTANTS)
-  add x5, x5, PAGE_OFFSET(CONSTANTS)
-  .inst 0x00201081 //     0 ldz z0, [s]                                  layout.py:53
-  add x6, x1, #2688
-  movk x6, #0x200, lsl #48
-  .inst 0x00201086 //     2 ldz z2, [s+2688]                             layout.py:53
-  add x7, x6, #2688
-  movk x7, #0x400, lsl #48
-  .inst 0x00201087 //     3 ldz z4, [s+5376]                             layout.py:53
-  add x8, x7, #2688
-  movk x8, #0x600, lsl #48
-  .inst 0x00201088 //     4 ldz z6, [s+8064]                             layout.py:53
-  add x9, x8, #2688
-  movk x9, #0x800, lsl #48
-  .inst 0x00201089 //     5 ldz z8, [s+10752]                            layout.py:53
-  add x10, x9, #2688
-  movk x10, #0xa00, lsl #48
-  .inst 0x0020108a //     6 ldz z10, [s+13440]                           layout.py:53
-  add x11, x10, #2688
-  movk x11, #0xc00, lsl #48
-  .inst 0x0020108b //     7 ldz z12, [s+16128]                           layout.py:53
-  add x12, x11, #2688
-  movk x12, #0xe00, lsl #48
-  .inst 0x0020108c //     8 ldz z14, [s+18816]                           layout.py:53
-  add x13, x1, #672
-  movk x13, #0x1000, lsl #48
-  .inst 0x0020108d //     9 ldz z16, [s+672]                             layout.py:53
-  add x14, x1, #3360
-  movk x14, #0x1200, lsl #48
-  .inst 0x0020108e //    10 ldz z18, [s+3360]                            layout.py:53
-  add x15, x6, #3360
-  movk x15, #0x1400, lsl #48
-  .inst 0x0020108f //    13 ldz z20, [s+6048]                            layout.py:53
-  add x16, x7, #3360
-  movk x16, #0x1600, lsl #48
-  .inst 0x00201090 //    14 ldz z22, [s+8736]                            layout.py:53
-  add x6, x8, #3360
-  movk x6, #0x1800, lsl #48
-  .inst 0x00201086 //    15 ldz z24, [s+11424]                           layout.py:53
-  add x7, x6, #2688
-  movk x7, #0x1a00, lsl #48
-  .inst 0x00201087 //    16 ldz z26, [s+14112]                           layout.py:53
-  add x8, x7, #2688
-  movk x8, #0x1c00, lsl #48
-  .inst 0x00201088 //    17 ldz z28, [s+16800]                           layout.py:53
-  add x9, x8, #2688
-  movk x9, #0x1e00, lsl #48
-  .inst 0x00201089 //    18 ldz z30, [s+19488]                           layout.py:53
-  add x10, x1, #1344
-  movk x10, #0x2000, lsl #48
-  .inst 0x0020108a //    19 ldz z32, [s+1344]                            layout.py:53
-  add x11, x1, #4032
-  movk x11, #0x2200, lsl #48
-  .inst 0x0020108b //    20 ldz z34, [s+4032]                            layout.py:53
-  add x12, x11, #2688
-  movk x12, #0x2400, lsl #48
-  .inst 0x0020108c //    21 ldz z36, [s+6720]                            layout.py:53
-  add x13, x12, #2688
-  movk x13, #0x2600, lsl #48
-  .inst 0x0020108d //    22 ldz z38, [s+9408]                            layout.py:53
-  add x14, x13, #2688
-  movk x14, #0x2800, lsl #48
-  .inst 0x0020108e //    23 ldz z40, [s+12096]                           layout.py:53
-  add x15, x6, #3360
-  movk x15, #0x2a00, lsl #48
-  .inst 0x0020108f //    24 ldz z42, [s+14784]                           layout.py:53
-  add x16, x7, #3360
-  movk x16, #0x2c00, lsl #48
-  .inst 0x00201090 //    25 ldz z44, [s+17472]                           layout.py:53
-  add x6, x8, #3360
-  movk x6, #0x2e00, lsl #48
-  .inst 0x00201086 //    26 ldz z46, [s+20160]                           layout.py:53
-  add x7, x1, #2016
-  movk x7, #0x3000, lsl #48
-  .inst 0x00201087 //    27 ldz z48, [s+2016]                            layout.py:53
-  add x8, x7, #2688
-  movk x8, #0x3200, lsl #48
-  .inst 0x00201088 //    28 ldz z50, [s+4704]                            layout.py:53
-  add x9, x11, #3360
-  movk x9, #0x3400, lsl #48
-  .inst 0x00201089 //    29 ldz z52, [s+7392]                            layout.py:53
-  add x10, x9, #2688
-  movk x10, #0x3600, lsl #48
-  .inst 0x0020108a //    30 ldz z54, [s+10080]                           layout.py:53
-  add x11, x10, #2688
-  movk x11, #0x3800, lsl #48
-  .inst 0x0020108b //    31 ldz z56, [s+12768]                           layout.py:53
-  add x12, x11, #2688
-  movk x12, #0x3a00, lsl #48
-  .inst 0x0020108c //    32 ldz z58, [s+15456]                           layout.py:53
-  add x13, x12, #2688
-  movk x13, #0x3c00, lsl #48
-  .inst 0x0020108d //    33 ldz z60, [s+18144]                           layout.py:53
-  add x14, x13, #2688
-  movk x14, #0x3e00, lsl #48
-  .inst 0x0020108e //    34 ldz z62, [s+20832]                           layout.py:53
-  movz x15, #0x1000
-  movk x15, #0x400, lsl #16
-  .inst 0x0020112f //    38 extrv x[0] = z[0::2, 0]                      layout.py:55
-  movz x16, #0x1040
-  movk x16, #0x420, lsl #16
-  .inst 0x00201130 //    39 extrv x[64] = z[0::2, 1]                     layout.py:55
-  movz x6, #0x1080
-  movk x6, #0x440, lsl #16
-  .inst 0x00201126 //    40 extrv x[128] = z[0::2, 2]                    layout.py:55
-  movz x7, #0x10c0
-  movk x7, #0x460, lsl #16
-  .inst 0x00201127 //    41 extrv x[192] = z[0::2, 3]                    layout.py:55
-  add x8, x4, #0
-  movk x8, #0x4000, lsl #48
-  add x9, x15, #2048, lsl #12
-  movz x10, #0x3
-  1: // for i0 < 3
-    .inst 0x00201048 //    51 stx x0,x1, [scratch+256*i0]                  layout.py:55
-    .inst 0x00201129 //    42 extrv x[0] = z[0::2, 4] ...                  layout.py:55
-    add x11, x9, #64
-    add x11, x11, #512, lsl #12
-    .inst 0x0020112b //    43 extrv x[64] = z[0::2, 5] ...                 layout.py:55
-    add x12, x8, #128
-    movk x12, #0x4200, lsl #48
-    .inst 0x0020104c //    53 stx x2,x3, [scratch+256*i0+128]              layout.py:55
-    add x13, x9, #128
-    add x13, x13, #1024, lsl #12
-    .inst 0x0020112d //    44 extrv x[128] = z[0::2, 6] ...                layout.py:55
-    add x14, x9, #192
-    add x14, x14, #1536, lsl #12
-    .inst 0x0020112e //    45 extrv x[192] = z[0::2, 7] ...                layout.py:55
-    add x8, x8, #256
-    add x9, x9, #2048, lsl #12
-  subs x10, x10, #1
-  b.ne 1b
-  add x15, x4, #768
-  movk x15, #0x4000, lsl #48
-  .inst 0x0020104f //    63 stx x0,x1, [scratch+768]                     layout.py:55
-  add x16, x4, #896
-  movk x16, #0x4200, lsl #48
-  .inst 0x00201050 //    65 stx x2,x3, [scratch+896]                     layout.py:55
-  movz x6, #0xa
-  2: // for i0 < 10
-    movz x10, #0x2a0
-    movk x10, #0x100, lsl #48
-    add x7, x1, x10
-    movz x8, #0x40
-    msub x7, x6, x8, x7
-    .inst 0x00201087 //    54 ldz z1, [s+64*i0+32]                         layout.py:53
-    add x9, x7, #2688
-    movk x9, #0x300, lsl #48
-    .inst 0x00201089 //    55 ldz z3, [s+64*i0+2720]                       layout.py:53
-    add x11, x9, #2688
-    movk x11, #0x500, lsl #48
-    .inst 0x0020108b //    56 ldz z5, [s+64*i0+5408]                       layout.py:53
-    add x12, x11, #2688
-    movk x12, #0x700, lsl #48
-    .inst 0x0020108c //    57 ldz z7, [s+64*i0+8096]                       layout.py:53
-    add x13, x12, #2688
-    movk x13, #0x900, lsl #48
-    .inst 0x0020108d //    58 ldz z9, [s+64*i0+10784]                      layout.py:53
-    add x14, x13, #2688
-    movk x14, #0xb00, lsl #48
-    .inst 0x0020108e //    59 ldz z11, [s+64*i0+13472]                     layout.py:53
-    add x15, x14, #2688
-    movk x15, #0xd00, lsl #48
-    .inst 0x0020108f //    60 ldz z13, [s+64*i0+16160]                     layout.py:53
-    add x16, x15, #2688
-    movk x16, #0xf00, lsl #48
-    .inst 0x00201090 //    61 ldz z15, [s+64*i0+18848]                     layout.py:53
-    add x10, x7, #672
-    movk x10, #0x1100, lsl #48
-    .inst 0x0020108a //    62 ldz z17, [s+64*i0+704]                       layout.py:53
-    add x8, x7, #3360
-    movk x8, #0x1300, lsl #48
-    .inst 0x00201088 //    63 ldz z19, [s+64*i0+3392]                      layout.py:53
-    add x7, x8, #2688
-    movk x7, #0x1500, lsl #48
-    .inst 0x00201087 //    64 ldz z21, [s+64*i0+6080]                      layout.py:53
-    add x9, x7, #2688
-    movk x9, #0x1700, lsl #48
-    .inst 0x00201089 //    65 ldz z23, [s+64*i0+8768]                      layout.py:53
-    add x11, x9, #2688
-    movk x11, #0x1900, lsl #48
-    .inst 0x0020108b //    66 ldz z25, [s+64*i0+11456]                     layout.py:53
-    add x12, x11, #2688
-    movk x12, #0x1b00, lsl #48
-    .inst 0x0020108c //    67 ldz z27, [s+64*i0+14144]                     layout.py:53
-    add x13, x12, #2688
-    movk x13, #0x1d00, lsl #48
-    .inst 0x0020108d //    68 ldz z29, [s+64*i0+16832]                     layout.py:53
-    add x14, x13, #2688
-    movk x14, #0x1f00, lsl #48
-    .inst 0x0020108e //    69 ldz z31, [s+64*i0+19520]                     layout.py:53
-    sub x15, x8, #2016
-    movk x15, #0x2100, lsl #48
-    .inst 0x0020108f //    70 ldz z33, [s+64*i0+1376]                      layout.py:53
-    add x16, x8, #672
-    movk x16, #0x2300, lsl #48
-    .inst 0x00201090 //    71 ldz z35, [s+64*i0+4064]                      layout.py:53
-    add x10, x8, #3360
-    movk x10, #0x2500, lsl #48
-    .inst 0x0020108a //    72 ldz z37, [s+64*i0+6752]                      layout.py:53
-    add x8, x7, #3360
-    movk x8, #0x2700, lsl #48
-    .inst 0x00201088 //    73 ldz z39, [s+64*i0+9440]                      layout.py:53
-    add x7, x8, #2688
-    movk x7, #0x2900, lsl #48
-    .inst 0x00201087 //    74 ldz z41, [s+64*i0+12128]                     layout.py:53
-    add x9, x7, #2688
-    movk x9, #0x2b00, lsl #48
-    .inst 0x00201089 //    75 ldz z43, [s+64*i0+14816]                     layout.py:53
-    add x11, x9, #2688
-    movk x11, #0x2d00, lsl #48
-    .inst 0x0020108b //    76 ldz z45, [s+64*i0+17504]                     layout.py:53
-    add x12, x11, #2688
-    movk x12, #0x2f00, lsl #48
-    .inst 0x0020108c //    77 ldz z47, [s+64*i0+20192]                     layout.py:53
-    add x13, x15, #672
-    movk x13, #0x3100, lsl #48
-    .inst 0x0020108d //    78 ldz z49, [s+64*i0+2048]                      layout.py:53
-    sub x14, x10, #2016
-    movk x14, #0x3300, lsl #48
-    .inst 0x0020108e //    79 ldz z51, [s+64*i0+4736]                      layout.py:53
-    add x15, x10, #672
-    movk x15, #0x3500, lsl #48
-    .inst 0x0020108f //    80 ldz z53, [s+64*i0+7424]                      layout.py:53
-    add x16, x10, #3360
-    movk x16, #0x3700, lsl #48
-    .inst 0x00201090 //    81 ldz z55, [s+64*i0+10112]                     layout.py:53
-    add x10, x8, #3360
-    movk x10, #0x3900, lsl #48
-    .inst 0x0020108a //    82 ldz z57, [s+64*i0+12800]                     layout.py:53
-    add x8, x7, #3360
-    movk x8, #0x3b00, lsl #48
-    .inst 0x00201088 //    83 ldz z59, [s+64*i0+15488]                     layout.py:53
-    add x7, x8, #2688
-    movk x7, #0x3d00, lsl #48
-    .inst 0x00201087 //    84 ldz z61, [s+64*i0+18176]                     layout.py:53
-    add x9, x7, #2688
-    movk x9, #0x3f00, lsl #48
-    .inst 0x00201089 //    85 ldz z63, [s+64*i0+20864]                     layout.py:53
-    movz x11, #0x1000
-    movk x11, #0x410, lsl #16
-    .inst 0x0020112b //    89 extrv x[0] = z[1::2, 0]                      layout.py:55
-    movz x12, #0x1040
-    movk x12, #0x430, lsl #16
-    .inst 0x0020112c //    90 extrv x[64] = z[1::2, 1]                     layout.py:55
-    movz x13, #0x1080
-    movk x13, #0x450, lsl #16
-    .inst 0x0020112d //    91 extrv x[128] = z[1::2, 2]                    layout.py:55
-    movz x14, #0x10c0
-    movk x14, #0x470, lsl #16
-    .inst 0x0020112e //    92 extrv x[192] = z[1::2, 3]                    layout.py:55
-    movz x16, #0x5400
-    movk x16, #0x4000, lsl #48
-    add x15, x4, x16
-    movz x10, #0x800
-    msub x15, x6, x10, x15
-    add x8, x11, #2048, lsl #12
-    movz x7, #0x7
-    3: // for i1 < 7
-      .inst 0x0020104f //   102 stx x0,x1, [scratch+2048*i0+256*i1+1024]     layout.py:55
-      .inst 0x00201128 //    93 extrv x[0] = z[1::2, 4] ...                  layout.py:55
-      add x9, x8, #64
-      add x9, x9, #512, lsl #12
-      .inst 0x00201129 //    94 extrv x[64] = z[1::2, 5] ...                 layout.py:55
-      add x11, x15, #128
-      movk x11, #0x4200, lsl #48
-      .inst 0x0020104b //   104 stx x2,x3, [scratch+2048*i0+256*i1+1152]     layout.py:55
-      add x12, x8, #128
-      add x12, x12, #1024, lsl #12
-      .inst 0x0020112c //    95 extrv x[128] = z[1::2, 6] ...                layout.py:55
-      add x13, x8, #192
-      add x13, x13, #1536, lsl #12
-      .inst 0x0020112d //    96 extrv x[192] = z[1::2, 7] ...                layout.py:55
-      add x15, x15, #256
-      add x8, x8, #2048, lsl #12
-    subs x7, x7, #1
-    b.ne 3b
-    movz x16, #0x5b00
-    movk x16, #0x4000, lsl #48
-    add x14, x4, x16
-    movz x10, #0x800
-    msub x14, x6, x10, x14
-    .inst 0x0020104e //   130 stx x0,x1, [scratch+2048*i0+2816]            layout.py:55
-    add x7, x14, #128
-    movk x7, #0x4200, lsl #48
-    .inst 0x00201047 //   132 stx x2,x3, [scratch+2048*i0+2944]            layout.py:55
-  subs x6, x6, #1
-  b.ne 2b
-  movz x6, #0xc
-  4: // for i0 < 12
-    movz x15, #0x3800, lsl #16
-    .inst 0x002011cf //   843 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
-    movz x8, #0x3810, lsl #16
-    .inst 0x002011c8 //   847 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
-    movz x9, #0x4
-    5: // for i1 < 4
-      add x11, x2, #2688
-      add x11, x11, #882, lsl #12
-      movz x12, #0xe0
-      msub x11, x6, x12, x11
-      movz x13, #0xc800
-      movk x13, #0xd, lsl #16
-      msub x11, x9, x13, x11
-      .inst 0x0020100b //   845 ldx x0, [a+224*i0+903168*i1]                 s_times_a.py:58
-      add x16, x11, #96
-      movk x16, #0x100, lsl #48
-      .inst 0x00201010 //   851 ldx x1, [a+224*i0+903168*i1+96]              s_times_a.py:26
-      movz x14, #0x40
-      movk x14, #0x200, lsl #48
-      add x10, x4, x14
-      movz x7, #0x10
-      msub x10, x9, x7, x10
-      .inst 0x0020100a //   855 ldx x2, [scratch+16*i1]                      layout.py:70
-      movk x10, #0x0, lsl #48
-      .inst 0x0020102a //   857 ldy y0, [scratch+16*i1]                      layout.py:70
-      add x15, x11, #48
-      movk x15, #0x700, lsl #48
-      .inst 0x0020102f //   859 ldy y7, [a+224*i0+903168*i1+48]              s_times_a.py:26
-      add x8, x11, #160
-      movk x8, #0x300, lsl #48
-      .inst 0x00201008 //   861 ldx x3, [a+224*i0+903168*i1+160]             s_times_a.py:61
-      add x12, x11, #2688
-      add x13, x10, #64
-      movk x13, #0x200, lsl #48
-      movz x11, #0x48, lsl #32
-      movz x16, #0x41d0
-      movk x16, #0x11, lsl #16
-      sub x14, x16, #228, lsl #12
-      movk x14, #0x68, lsl #32
-      movz x7, #0x14f
-      6: // for i2 < 335
-        .inst 0x002011cb //   879 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-        .inst 0x002011d0 //   883 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
-        .inst 0x0020100c //   863 ldx x0, [a+224*i0+903168*i1+2688*i2+2688]    s_times_a.py:58
-        add x10, x12, #96
-        movk x10, #0x100, lsl #48
-        .inst 0x0020100a //   865 ldx x1, [a+224*i0+903168*i1+2688*i2+2784]    s_times_a.py:26
-        .inst 0x0020100d //   867 ldx x2, [scratch+16*i1+64*i2+64]             layout.py:70
-        .inst 0x002011ce //   887 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
-        add x15, x13, #0
-        movk x15, #0x0, lsl #48
-        .inst 0x0020102f //   869 ldy y0, [scratch+16*i1+64*i2+64]             layout.py:70
-        add x8, x12, #48
-        movk x8, #0x700, lsl #48
-        .inst 0x00201028 //   871 ldy y7, [a+224*i0+903168*i1+2688*i2+2736]    s_times_a.py:26
-        add x10, x12, #160
-        movk x10, #0x300, lsl #48
-        .inst 0x0020100a //   873 ldx x3, [a+224*i0+903168*i1+2688*i2+2848]    s_times_a.py:61
-        add x12, x12, #2688
-        add x13, x13, #64
-      subs x7, x7, #1
-      b.ne 6b
-      .inst 0x002011cb //  4899 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-      .inst 0x002011d0 //  4903 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
-      .inst 0x002011ce //  4907 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
-    subs x9, x9, #1
-    b.ne 5b
-    movz x7, #0xac0
-    movk x7, #0x1000, lsl #48
-    add x9, x3, x7
-    movz x12, #0xe0
-    msub x9, x6, x12, x9
-    .inst 0x00201089 // 17007 ldz z16, [e+224*i0+64]                       s_times_a.py:21
-    add x13, x9, #2688
-    movk x13, #0x2000, lsl #48
-    .inst 0x0020108d // 17008 ldz z32, [e+224*i0+2752]                     s_times_a.py:21
-    add x15, x13, #2688
-    movk x15, #0x1200, lsl #48
-    .inst 0x0020108f // 17009 ldz z18, [e+224*i0+5440]                     s_times_a.py:21
-    add x8, x15, #2688
-    movk x8, #0x2200, lsl #48
-    .inst 0x00201088 // 17010 ldz z34, [e+224*i0+8128]                     s_times_a.py:21
-    add x10, x8, #2688
-    movk x10, #0x1400, lsl #48
-    .inst 0x0020108a // 17011 ldz z20, [e+224*i0+10816]                    s_times_a.py:21
-    add x11, x10, #2688
-    movk x11, #0x2400, lsl #48
-    .inst 0x0020108b // 17012 ldz z36, [e+224*i0+13504]                    s_times_a.py:21
-    add x16, x11, #2688
-    movk x16, #0x1600, lsl #48
-    .inst 0x00201090 // 17013 ldz z22, [e+224*i0+16192]                    s_times_a.py:21
-    sub x14, x9, #64
-    movk x14, #0x0, lsl #48
-    .inst 0x0020100e // 16979 ldx x0, [e+224*i0]                           s_times_a.py:21
-    add x7, x16, #2688
-    movk x7, #0x2600, lsl #48
-    .inst 0x00201087 // 17014 ldz z38, [e+224*i0+18880]                    s_times_a.py:21
-    add x12, x9, #48
-    movk x12, #0x1800, lsl #48
-    .inst 0x0020108c // 17015 ldz z24, [e+224*i0+112]                      s_times_a.py:21
-    add x9, x9, #2624
-    movk x9, #0x100, lsl #48
-    .inst 0x00201009 // 16981 ldx x1, [e+224*i0+2688]                      s_times_a.py:21
-    add x13, x9, #112
-    movk x13, #0x2800, lsl #48
-    .inst 0x0020108d // 17016 ldz z40, [e+224*i0+2800]                     s_times_a.py:21
-    add x15, x9, #2800
-    movk x15, #0x1a00, lsl #48
-    .inst 0x0020108f // 17017 ldz z26, [e+224*i0+5488]                     s_times_a.py:21
-    add x8, x9, #2688
+  movz x5, #0x2a
+  1: // for i0 < 42
+    add x6, x1, #2688
+    movz x7, #0x40
+    msub x6, x5, x7, x6
+    .inst 0x00201086 //     0 ldz z0, [s+64*i0]                            layout.py:73
+    movk x6, #0x3000, lsl #48
+    .inst 0x00201086 //     1 ldz z48, [s+64*i0]                           layout.py:73
+    add x8, x6, #2688
     movk x8, #0x200, lsl #48
-    .inst 0x00201008 // 16983 ldx x2, [e+224*i0+5376]                      s_times_a.py:21
-    add x10, x8, #2800
-    movk x10, #0x2a00, lsl #48
-    .inst 0x0020108a // 17018 ldz z42, [e+224*i0+8176]                     s_times_a.py:21
-    add x11, x10, #2688
-    movk x11, #0x1c00, lsl #48
-    .inst 0x0020108b // 17019 ldz z28, [e+224*i0+10864]                    s_times_a.py:21
-    add x16, x8, #2688
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 // 16985 ldx x3, [e+224*i0+8064]                      s_times_a.py:21
-    add x14, x11, #2688
-    movk x14, #0x2c00, lsl #48
-    .inst 0x0020108e // 17020 ldz z44, [e+224*i0+13552]                    s_times_a.py:21
-    add x7, x14, #2688
-    movk x7, #0x1e00, lsl #48
-    .inst 0x00201087 // 17021 ldz z30, [e+224*i0+16240]                    s_times_a.py:21
-    add x12, x10, #2576
-    movk x12, #0x0, lsl #48
-    .inst 0x0020102c // 16987 ldy y0, [e+224*i0+10752]                     s_times_a.py:21
-    add x9, x7, #2688
-    movk x9, #0x2e00, lsl #48
-    .inst 0x00201089 // 17022 ldz z46, [e+224*i0+18928]                    s_times_a.py:21
-    add x13, x11, #2576
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d // 16989 ldy y1, [e+224*i0+13440]                     s_times_a.py:21
-    movz x15, #0x1100
-    movk x15, #0x710, lsl #16
-    .inst 0x0020112f // 17023 extrv x[256] = z[1::2, 24]                   s_times_a.py:20
-    movz x8, #0x1140
-    movk x8, #0x730, lsl #16
-    .inst 0x00201128 // 17024 extrv x[320] = z[1::2, 25]                   s_times_a.py:20
-    add x10, x13, #2688
-    movk x10, #0x200, lsl #48
-    .inst 0x0020102a // 16991 ldy y2, [e+224*i0+16128]                     s_times_a.py:21
-    movz x11, #0x1180
-    movk x11, #0x750, lsl #16
-    .inst 0x0020112b // 17025 extrv x[384] = z[1::2, 26]                   s_times_a.py:20
-    movz x16, #0x11c0
-    movk x16, #0x770, lsl #16
-    .inst 0x00201130 // 17026 extrv x[448] = z[1::2, 27]                   s_times_a.py:20
-    add x14, x7, #2576
-    movk x14, #0x300, lsl #48
-    .inst 0x0020102e // 16996 ldy y3, [e+224*i0+18816]                     s_times_a.py:21
-    add x7, x5, #0
-    movk x7, #0x400, lsl #48
-    .inst 0x00201027 // 16998 ldy y4, [constants]                          s_times_a.py:21
-    movz x12, #0x5, lsl #32
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c // 17027 vecint z[0] += x[0] + 0                      s_times_a.py:21
-    add x9, x12, #528, lsl #12
-    .inst 0x00201249 // 17028 vecint z[2] += x[64] + 0                     s_times_a.py:21
-    add x13, x12, #1056, lsl #12
-    .inst 0x0020124d // 17029 vecint z[4] += x[128] + 0                    s_times_a.py:21
-    add x10, x12, #1584, lsl #12
-    .inst 0x0020124a // 17030 vecint z[6] += x[192] + 0                    s_times_a.py:21
-    movk x12, #0x80, lsl #16
-    movk x12, #0x4, lsl #32
-    .inst 0x0020124c // 17031 vecint z[8] += 0 + y[0]                      s_times_a.py:21
-    add x11, x12, #64
-    add x11, x11, #512, lsl #12
-    .inst 0x0020124b // 17032 vecint z[10] += 0 + y[64]                    s_times_a.py:21
-    add x16, x12, #128
-    add x16, x16, #1024, lsl #12
-    .inst 0x00201250 // 17033 vecint z[12] += 0 + y[128]                   s_times_a.py:21
-    movz x14, #0x1000
-    movk x14, #0x790, lsl #16
-    .inst 0x0020112e // 17034 extrv x[0] = z[1::2, 28]                     s_times_a.py:20
-    add x7, x0, #2688
-    movz x9, #0xe0
-    msub x7, x6, x9, x7
-    .inst 0x002010a7 // 17041 stz z0, [out+224*i0]                         s_times_a.py:21
-    add x13, x12, #192
-    add x13, x13, #1536, lsl #12
-    .inst 0x0020124d // 17035 vecint z[14] += 0 + y[192]                   s_times_a.py:21
-    add x10, x7, #2688
-    movk x10, #0x200, lsl #48
-    .inst 0x002010aa // 17042 stz z2, [out+224*i0+2688]                    s_times_a.py:21
-    movk x12, #0x100
-    movk x12, #0x104, lsl #16
-    movk x12, #0x98, lsl #32
-    .inst 0x0020124c // 17036 vecint z[16]{:24} += x[256] + y[256]         s_times_a.py:21
-    add x11, x10, #2688
-    movk x11, #0x400, lsl #48
-    .inst 0x002010ab // 17043 stz z4, [out+224*i0+5376]                    s_times_a.py:21
-    movk x12, #0x205, lsl #16
-    .inst 0x0020124c // 17037 vecint z[32]{:24} += x[320] + y[256]         s_times_a.py:21
-    add x16, x11, #2688
-    movk x16, #0x600, lsl #48
-    .inst 0x002010b0 // 17044 stz z6, [out+224*i0+8064]                    s_times_a.py:21
-    sub x14, x12, #3568, lsl #12
-    .inst 0x0020124e // 17038 vecint z[18]{:24} += x[384] + y[256]         s_times_a.py:21
-    add x9, x12, #544, lsl #12
-    .inst 0x00201249 // 17039 vecint z[34]{:24} += x[448] + y[256]         s_times_a.py:21
-    movz x7, #0x1040
-    movk x7, #0x7b0, lsl #16
-    .inst 0x00201127 // 17040 extrv x[64] = z[1::2, 29]                    s_times_a.py:20
-    movz x13, #0x1080
-    movk x13, #0x7d0, lsl #16
-    .inst 0x0020112d // 17045 extrv x[128] = z[1::2, 30]                   s_times_a.py:20
-    sub x10, x12, #3152, lsl #12
-    .inst 0x0020124a // 17046 vecint z[20]{:24} += x[0] + y[256]           s_times_a.py:21
-    movz x11, #0x10c0
-    movk x11, #0x7f0, lsl #16
-    .inst 0x0020112b // 17047 extrv x[192] = z[1::2, 31]                   s_times_a.py:20
-    .inst 0x0020110f // 17048 extrh x[256] = z[49]                         s_times_a.py:20
-    .inst 0x00201108 // 17049 extrh x[320] = z[51]                         s_times_a.py:20
-    add x12, x16, #2688
-    movk x12, #0x800, lsl #48
-    .inst 0x002010ac // 17050 stz z8, [out+224*i0+10752]                   s_times_a.py:21
-    add x16, x12, #2688
-    movk x16, #0xa00, lsl #48
-    .inst 0x002010b0 // 17051 stz z10, [out+224*i0+13440]                  s_times_a.py:21
-    add x14, x16, #2688
-    movk x14, #0xc00, lsl #48
-    .inst 0x002010ae // 17052 stz z12, [out+224*i0+16128]                  s_times_a.py:21
-    add x9, x14, #2688
-    movk x9, #0xe00, lsl #48
-    .inst 0x002010a9 // 17053 stz z14, [out+224*i0+18816]                  s_times_a.py:21
-    sub x10, x12, #2496
-    sub x10, x10, #2, lsl #12
-    movk x10, #0x1000, lsl #48
-    .inst 0x002010aa // 17054 stz z16, [out+224*i0+64]                     s_times_a.py:21
-    add x15, x10, #2688
-    movk x15, #0x2000, lsl #48
-    .inst 0x002010af // 17055 stz z32, [out+224*i0+2752]                   s_times_a.py:21
-    movz x8, #0x100
-    movk x8, #0x241, lsl #16
-    movk x8, #0x98, lsl #32
-    movk x8, #0x1, lsl #48
-    .inst 0x00201248 // 17056 vecint z[36]{:24} += x[64] + y[256]          s_times_a.py:21
-    sub x12, x8, #3568, lsl #12
-    .inst 0x0020124c // 17057 vecint z[22]{:24} += x[128] + y[256]         s_times_a.py:21
-    add x16, x15, #2688
-    movk x16, #0x1200, lsl #48
-    .inst 0x002010b0 // 17058 stz z18, [out+224*i0+5440]                   s_times_a.py:21
-    add x14, x8, #544, lsl #12
-    .inst 0x0020124e // 17059 vecint z[38]{:24} += x[192] + y[256]         s_times_a.py:21
-    sub x9, x8, #3024, lsl #12
-    .inst 0x00201249 // 17060 vecint z[24]{:24} += x[256] + y[256]         s_times_a.py:21
-    add x10, x8, #1088, lsl #12
-    .inst 0x0020124a // 17061 vecint z[40]{:24} += x[320] + y[256]         s_times_a.py:21
-    add x15, x16, #2688
-    movk x15, #0x2200, lsl #48
-    .inst 0x002010af // 17062 stz z34, [out+224*i0+8128]                   s_times_a.py:21
-    add x8, x15, #2688
-    movk x8, #0x1400, lsl #48
-    .inst 0x002010a8 // 17063 stz z20, [out+224*i0+10816]                  s_times_a.py:21
-    movz x12, #0x1180
-    movk x12, #0x750, lsl #16
-    .inst 0x0020110c // 17064 extrh x[384] = z[53]                         s_times_a.py:20
-    movz x16, #0x11c0
-    movk x16, #0x770, lsl #16
-    .inst 0x00201110 // 17065 extrh x[448] = z[55]                         s_times_a.py:20
-    movz x14, #0x1000
-    movk x14, #0x790, lsl #16
-    .inst 0x0020110e // 17066 extrh x[0] = z[57]                           s_times_a.py:20
-    .inst 0x00201107 // 17067 extrh x[64] = z[59]                          s_times_a.py:20
-    .inst 0x0020110d // 17068 extrh x[128] = z[61]                         s_times_a.py:20
+    .inst 0x00201088 //     2 ldz z2, [s+64*i0+2688]                       layout.py:73
+    movk x8, #0x3200, lsl #48
+    .inst 0x00201088 //     3 ldz z50, [s+64*i0+2688]                      layout.py:73
     add x9, x8, #2688
-    movk x9, #0x2400, lsl #48
-    .inst 0x002010a9 // 17070 stz z36, [out+224*i0+13504]                  s_times_a.py:21
+    movk x9, #0x400, lsl #48
+    .inst 0x00201089 //     4 ldz z4, [s+64*i0+5376]                       layout.py:73
+    movk x9, #0x3400, lsl #48
+    .inst 0x00201089 //    11 ldz z52, [s+64*i0+5376]                      layout.py:73
     add x10, x9, #2688
-    movk x10, #0x1600, lsl #48
-    .inst 0x002010aa // 17071 stz z22, [out+224*i0+16192]                  s_times_a.py:21
-    movz x8, #0xb20
-    movk x8, #0x500, lsl #48
-    add x15, x3, x8
-    movz x12, #0xe0
-    msub x15, x6, x12, x15
-    .inst 0x0020102f // 17049 ldy y5, [e+224*i0+160]                       s_times_a.py:21
-    .inst 0x0020110b // 17069 extrh x[192] = z[63]                         s_times_a.py:20
-    add x16, x10, #2688
-    movk x16, #0x2600, lsl #48
-    .inst 0x002010b0 // 17073 stz z38, [out+224*i0+18880]                  s_times_a.py:21
-    add x14, x15, #2688
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e // 17052 ldy y6, [e+224*i0+2848]                      s_times_a.py:21
-    sub x7, x9, #1104
-    sub x7, x7, #3, lsl #12
-    movk x7, #0x1800, lsl #48
-    .inst 0x002010a7 // 17074 stz z24, [out+224*i0+112]                    s_times_a.py:21
-    add x13, x7, #2688
-    movk x13, #0x2800, lsl #48
-    .inst 0x002010ad // 17075 stz z40, [out+224*i0+2800]                   s_times_a.py:21
-    add x9, x14, #2688
-    movk x9, #0x700, lsl #48
-    .inst 0x00201029 // 17055 ldy y7, [e+224*i0+5536]                      s_times_a.py:21
-    movz x10, #0x100
-    movk x10, #0x1a6, lsl #16
-    movk x10, #0x98, lsl #32
-    movk x10, #0x1, lsl #48
-    .inst 0x0020124a // 17076 vecint z[26]{:24} += x[384] + y[256]         s_times_a.py:21
-    movk x10, #0x2a7, lsl #16
-    .inst 0x0020124a // 17077 vecint z[42]{:24} += x[448] + y[256]         s_times_a.py:21
-    add x8, x9, #2688
-    movk x8, #0x0, lsl #48
-    .inst 0x00201028 // 17058 ldy y0, [e+224*i0+8224]                      s_times_a.py:21
-    sub x12, x10, #3696, lsl #12
-    .inst 0x0020124c // 17078 vecint z[28]{:24} += x[0] + y[256]           s_times_a.py:21
-    add x15, x10, #416, lsl #12
-    .inst 0x0020124f // 17079 vecint z[44]{:24} += x[64] + y[256]          s_times_a.py:21
-    sub x11, x10, #3152, lsl #12
-    .inst 0x0020124b // 17080 vecint z[30]{:24} += x[128] + y[256]         s_times_a.py:21
-    add x16, x10, #960, lsl #12
-    .inst 0x00201250 // 17081 vecint z[46]{:24} += x[192] + y[256]         s_times_a.py:21
+    movk x10, #0x600, lsl #48
+    .inst 0x0020108a //    12 ldz z6, [s+64*i0+8064]                       layout.py:73
+    movk x10, #0x3600, lsl #48
+    .inst 0x0020108a //    13 ldz z54, [s+64*i0+8064]                      layout.py:73
+    add x11, x10, #2688
+    movk x11, #0x800, lsl #48
+    .inst 0x0020108b //    14 ldz z8, [s+64*i0+10752]                      layout.py:73
+    movk x11, #0x3800, lsl #48
+    .inst 0x0020108b //    15 ldz z56, [s+64*i0+10752]                     layout.py:73
+    add x12, x11, #2688
+    movk x12, #0xa00, lsl #48
+    .inst 0x0020108c //    17 ldz z10, [s+64*i0+13440]                     layout.py:73
+    movk x12, #0x3a00, lsl #48
+    .inst 0x0020108c //    18 ldz z58, [s+64*i0+13440]                     layout.py:73
+    add x13, x12, #2688
+    movk x13, #0xc00, lsl #48
+    .inst 0x0020108d //    20 ldz z12, [s+64*i0+16128]                     layout.py:73
+    movk x13, #0x3c00, lsl #48
+    .inst 0x0020108d //    21 ldz z60, [s+64*i0+16128]                     layout.py:73
     add x14, x13, #2688
-    movk x14, #0x1a00, lsl #48
-    .inst 0x002010ae // 17090 stz z26, [out+224*i0+5488]                   s_times_a.py:21
-    add x7, x8, #2688
+    movk x14, #0xe00, lsl #48
+    .inst 0x0020108e //    22 ldz z14, [s+64*i0+18816]                     layout.py:73
+    movk x14, #0x3e00, lsl #48
+    .inst 0x0020108e //    23 ldz z62, [s+64*i0+18816]                     layout.py:73
+    movz x15, #0x1000
+    movk x15, #0x400, lsl #16
+    .inst 0x0020112f //    24 extrv x[0] = z[0::2, 0]                      layout.py:76
+    add x16, x4, #21, lsl #12
+    movz x7, #0x800
+    msub x16, x5, x7, x16
+    add x6, x15, #512, lsl #12
+    movz x8, #0x1f
+    2: // for i1 < 31
+      .inst 0x00201050 //    40 stx x0, [scratch+2048*i0+64*i1]              layout.py:76
+      .inst 0x00201126 //    25 extrv x[0] = z[0::2, 1] ...                  layout.py:76
+      add x16, x16, #64
+      add x6, x6, #512, lsl #12
+    subs x8, x8, #1
+    b.ne 2b
+    add x9, x4, #1984
+    add x9, x9, #21, lsl #12
+    movz x10, #0x800
+    msub x9, x5, x10, x9
+    .inst 0x00201049 //    71 stx x0, [scratch+2048*i0+1984]               layout.py:76
+  subs x5, x5, #1
+  b.ne 1b
+  movz x5, #0xe
+  3: // for i0 < 14
+    movz x11, #0x3810, lsl #16
+    .inst 0x002011cb //  2188 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:87
+    add x12, x2, #2720
+    movz x13, #0xc0
+    msub x12, x5, x13, x12
+    .inst 0x0020100c //  2177 ldx x0, [a+192*i0+32]                        s_times_a.py:91
+    add x14, x4, #0
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //  2179 ldx x1, [scratch]                            s_times_a.py:89
+    .inst 0x00201024 //  2186 ldy y0, [scratch]                            s_times_a.py:89
+    movz x15, #0x3800, lsl #16
+    .inst 0x002011cf //  2192 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:87
+    sub x7, x12, #32
     movk x7, #0x100, lsl #48
-    .inst 0x00201027 // 17064 ldy y1, [e+224*i0+10912]                     s_times_a.py:21
-    add x13, x14, #2688
-    movk x13, #0x2a00, lsl #48
-    .inst 0x002010ad // 17091 stz z42, [out+224*i0+8176]                   s_times_a.py:21
-    add x9, x13, #2688
-    movk x9, #0x1c00, lsl #48
-    .inst 0x002010a9 // 17092 stz z28, [out+224*i0+10864]                  s_times_a.py:21
-    add x10, x7, #2688
-    movk x10, #0x200, lsl #48
-    .inst 0x0020102a // 17067 ldy y2, [e+224*i0+13600]                     s_times_a.py:21
-    movk x11, #0x140
-    movk x11, #0x300, lsl #16
-    movk x11, #0x4, lsl #32
-    .inst 0x0020124b // 17072 vecint z[48] += 0 + y[320]                   s_times_a.py:21
-    add x8, x9, #2688
-    movk x8, #0x2c00, lsl #48
-    .inst 0x002010a8 // 17093 stz z44, [out+224*i0+13552]                  s_times_a.py:21
-    add x12, x10, #2688
+    .inst 0x00201027 //  2180 ldy y1, [a+192*i0]                           s_times_a.py:91
+    movz x8, #0x4030
+    movk x8, #0x10, lsl #16
+    .inst 0x002011c8 //  2196 mac16 z[1::2] += x[16] (*) y[48]             s_times_a.py:92
+    add x16, x12, #96
+    .inst 0x00201010 //  2181 ldx x0, [a+192*i0+128]                       s_times_a.py:91
+    add x6, x7, #96
+    .inst 0x00201026 //  2182 ldy y1, [a+192*i0+96]                        s_times_a.py:91
+    add x10, x12, #2688
+    add x9, x14, #64
+    movz x11, #0x4030
+    movz x13, #0x53f
+    4: // for i1 < 1343
+      .inst 0x002011cb //  2200 mac16 z[0::2] += x[16] (*) y[48]             s_times_a.py:92
+      .inst 0x0020100a //  2184 ldx x0, [a+192*i0+2688*i1+2720]              s_times_a.py:91
+      .inst 0x00201009 //  2187 ldx x1, [scratch+64*i1+64]                   s_times_a.py:89
+      add x12, x9, #0
+      movk x12, #0x0, lsl #48
+      .inst 0x0020102c //  2194 ldy y0, [scratch+64*i1+64]                   s_times_a.py:89
+      sub x14, x10, #32
+      movk x14, #0x100, lsl #48
+      .inst 0x0020102e //  2188 ldy y1, [a+192*i0+2688*i1+2688]              s_times_a.py:91
+      .inst 0x002011c8 //  2204 mac16 z[1::2] += x[16] (*) y[48]             s_times_a.py:92
+      add x15, x10, #96
+      .inst 0x0020100f //  2189 ldx x0, [a+192*i0+2688*i1+2816]              s_times_a.py:91
+      add x7, x14, #96
+      .inst 0x00201027 //  2190 ldy y1, [a+192*i0+2688*i1+2784]              s_times_a.py:91
+      add x10, x10, #2688
+      add x9, x9, #64
+    subs x13, x13, #1
+    b.ne 4b
+    .inst 0x002011cb // 12944 mac16 z[0::2] += x[16] (*) y[48]             s_times_a.py:92
+    movz x16, #0x1000
+    movk x16, #0x710, lsl #16
+    .inst 0x00201130 // 12950 extrv x[0] = z[1::2, 24]                     s_times_a.py:94
+    movz x6, #0x1040
+    movk x6, #0x410, lsl #16
+    .inst 0x00201106 // 12951 extrh x[64] = z[1]                           s_times_a.py:94
+    movz x13, #0x1080
+    movk x13, #0x730, lsl #16
+    .inst 0x0020112d // 12952 extrv x[128] = z[1::2, 25]                   s_times_a.py:94
+    movz x10, #0x1400
+    movk x10, #0x750, lsl #16
+    .inst 0x0020112a // 12953 extrv y[0] = z[1::2, 26]                     s_times_a.py:94
+    movz x9, #0x1480
+    movk x9, #0x770, lsl #16
+    .inst 0x00201129 // 12954 extrv y[128] = z[1::2, 27]                   s_times_a.py:94
+    movz x12, #0x1100
+    movk x12, #0x790, lsl #16
+    .inst 0x0020112c // 12955 extrv x[256] = z[1::2, 28]                   s_times_a.py:94
+    movz x14, #0x1180
+    movk x14, #0x7b0, lsl #16
+    .inst 0x0020112e // 12956 extrv x[384] = z[1::2, 29]                   s_times_a.py:94
+    movz x8, #0x1500
+    movk x8, #0x7d0, lsl #16
+    .inst 0x00201128 // 12957 extrv y[256] = z[1::2, 30]                   s_times_a.py:94
+    movz x15, #0x1580
+    movk x15, #0x7f0, lsl #16
+    .inst 0x0020112f // 12958 extrv y[384] = z[1::2, 31]                   s_times_a.py:94
+    movz x11, #0xa80
+    movk x11, #0x100, lsl #48
+    add x7, x3, x11
+    movz x16, #0xc0
+    msub x7, x5, x16, x7
+    .inst 0x00201087 // 12963 ldz z1, [e+192*i0]                           s_times_a.py:100
+    add x6, x7, #32
+    movk x6, #0x1100, lsl #48
+    .inst 0x00201086 // 12964 ldz z17, [e+192*i0+32]                       s_times_a.py:100
+    add x13, x7, #2688
+    movk x13, #0x2100, lsl #48
+    .inst 0x0020108d // 12965 ldz z33, [e+192*i0+2688]                     s_times_a.py:100
+    movz x10, #0x10c0
+    movk x10, #0x430, lsl #16
+    .inst 0x0020110a // 12959 extrh x[192] = z[3]                          s_times_a.py:94
+    add x9, x7, #2720
+    movk x9, #0x3100, lsl #48
+    .inst 0x00201089 // 12966 ldz z49, [e+192*i0+2720]                     s_times_a.py:100
+    add x12, x9, #2656
     movk x12, #0x300, lsl #48
-    .inst 0x0020102c // 17070 ldy y3, [e+224*i0+16288]                     s_times_a.py:21
-    add x15, x11, #64
-    add x15, x15, #512, lsl #12
-    .inst 0x0020124f // 17082 vecint z[50] += 0 + y[384]                   s_times_a.py:21
+    .inst 0x0020108c // 12967 ldz z3, [e+192*i0+5376]                      s_times_a.py:100
+    movz x14, #0x1440
+    movk x14, #0x450, lsl #16
+    .inst 0x0020110e // 12960 extrh y[64] = z[5]                           s_times_a.py:94
+    add x8, x9, #2688
+    movk x8, #0x1300, lsl #48
+    .inst 0x00201088 // 12968 ldz z19, [e+192*i0+5408]                     s_times_a.py:100
+    movz x15, #0x4000
+    movk x15, #0x10, lsl #16
+    movk x15, #0x5, lsl #32
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f // 12969 vecint z[1] += x[16] + 0                     s_times_a.py:100
+    movk x15, #0xc000
+    movk x15, #0x110, lsl #16
+    .inst 0x0020124f // 12970 vecint z[17] += x[48] + 0                    s_times_a.py:100
+    add x11, x8, #2656
+    movk x11, #0x2300, lsl #48
+    .inst 0x0020108b // 12971 ldz z35, [e+192*i0+8064]                     s_times_a.py:100
+    movz x16, #0x14c0
+    movk x16, #0x470, lsl #16
+    .inst 0x00201110 // 12961 extrh y[192] = z[7]                          s_times_a.py:94
+    add x7, x8, #2688
+    movk x7, #0x3300, lsl #48
+    .inst 0x00201087 // 12972 ldz z51, [e+192*i0+8096]                     s_times_a.py:100
+    add x6, x7, #2656
+    movk x6, #0x500, lsl #48
+    .inst 0x00201086 // 12973 ldz z5, [e+192*i0+10752]                     s_times_a.py:100
+    movz x13, #0x1140
+    movk x13, #0x490, lsl #16
+    .inst 0x0020110d // 12962 extrh x[320] = z[9]                          s_times_a.py:94
+    add x10, x7, #2688
+    movk x10, #0x1500, lsl #48
+    .inst 0x0020108a // 12974 ldz z21, [e+192*i0+10784]                    s_times_a.py:100
+    add x9, x6, #2688
+    movk x9, #0x2500, lsl #48
+    .inst 0x00201089 // 12975 ldz z37, [e+192*i0+13440]                    s_times_a.py:100
+    movz x12, #0x11c0
+    movk x12, #0x4b0, lsl #16
+    .inst 0x0020110c // 12976 extrh x[448] = z[11]                         s_times_a.py:94
+    movz x8, #0xa80
+    movk x8, #0x100, lsl #48
+    add x14, x0, x8
+    movz x15, #0xc0
+    msub x14, x5, x15, x14
+    .inst 0x002010ae // 12979 stz z1, [out+192*i0]                         s_times_a.py:102
+    movz x11, #0x4000
+    movk x11, #0x212, lsl #16
+    movk x11, #0x5, lsl #32
+    movk x11, #0x1, lsl #48
+    .inst 0x0020124b // 12977 vecint z[33] += x[144] + 0                   s_times_a.py:100
+    add x16, x14, #32
+    movk x16, #0x1100, lsl #48
+    .inst 0x002010b0 // 12981 stz z17, [out+192*i0+32]                     s_times_a.py:102
+    movk x11, #0xc000
+    movk x11, #0x312, lsl #16
+    .inst 0x0020124b // 12978 vecint z[49] += x[176] + 0                   s_times_a.py:100
+    movk x11, #0x10
+    movk x11, #0x30, lsl #16
+    movk x11, #0x4, lsl #32
+    .inst 0x0020124b // 12980 vecint z[3] += 0 + y[16]                     s_times_a.py:100
+    movk x11, #0x30
+    movk x11, #0x130, lsl #16
+    .inst 0x0020124b // 12982 vecint z[19] += 0 + y[48]                    s_times_a.py:100
+    add x7, x6, #2720
+    movk x7, #0x3500, lsl #48
+    .inst 0x00201087 // 12983 ldz z53, [e+192*i0+13472]                    s_times_a.py:100
+    add x6, x7, #2656
+    movk x6, #0x700, lsl #48
+    .inst 0x00201086 // 12984 ldz z7, [e+192*i0+16128]                     s_times_a.py:100
+    movz x13, #0x1540
+    movk x13, #0x4d0, lsl #16
+    .inst 0x0020110d // 12985 extrh y[320] = z[13]                         s_times_a.py:94
+    movk x11, #0x90
+    movk x11, #0x230, lsl #16
+    .inst 0x0020124b // 12986 vecint z[35] += 0 + y[144]                   s_times_a.py:100
+    movk x11, #0xb0
+    movk x11, #0x330, lsl #16
+    .inst 0x0020124b // 12987 vecint z[51] += 0 + y[176]                   s_times_a.py:100
+    add x10, x14, #2688
+    movk x10, #0x2100, lsl #48
+    .inst 0x002010aa // 12988 stz z33, [out+192*i0+2688]                   s_times_a.py:102
+    movk x11, #0x4000
+    movk x11, #0x54, lsl #16
+    movk x11, #0x5, lsl #32
+    .inst 0x0020124b // 12989 vecint z[5] += x[272] + 0                    s_times_a.py:100
+    add x9, x14, #2720
+    movk x9, #0x3100, lsl #48
+    .inst 0x002010a9 // 12990 stz z49, [out+192*i0+2720]                   s_times_a.py:102
+    add x12, x9, #2656
+    movk x12, #0x300, lsl #48
+    .inst 0x002010ac // 12991 stz z3, [out+192*i0+5376]                    s_times_a.py:102
+    movk x11, #0xc000
+    movk x11, #0x154, lsl #16
+    .inst 0x0020124b // 12992 vecint z[21] += x[304] + 0                   s_times_a.py:100
+    add x8, x9, #2688
+    movk x8, #0x1300, lsl #48
+    .inst 0x002010a8 // 12993 stz z19, [out+192*i0+5408]                   s_times_a.py:102
+    movk x11, #0x4000
+    movk x11, #0x256, lsl #16
+    .inst 0x0020124b // 12994 vecint z[37] += x[400] + 0                   s_times_a.py:100
+    movk x11, #0xc000
+    movk x11, #0x356, lsl #16
+    .inst 0x0020124b // 12995 vecint z[53] += x[432] + 0                   s_times_a.py:100
+    add x15, x8, #2656
+    movk x15, #0x2300, lsl #48
+    .inst 0x002010af // 12996 stz z35, [out+192*i0+8064]                   s_times_a.py:102
+    add x14, x7, #2688
+    movk x14, #0x1700, lsl #48
+    .inst 0x0020108e // 12997 ldz z23, [e+192*i0+16160]                    s_times_a.py:100
     add x16, x8, #2688
-    movk x16, #0x1e00, lsl #48
-    .inst 0x002010b0 // 17094 stz z30, [out+224*i0+16240]                  s_times_a.py:21
-    add x14, x12, #2688
-    movk x14, #0x400, lsl #48
-    .inst 0x0020102e // 17073 ldy y4, [e+224*i0+18976]                     s_times_a.py:21
-    add x7, x11, #128
-    add x7, x7, #1024, lsl #12
-    .inst 0x00201247 // 17083 vecint z[52] += 0 + y[448]                   s_times_a.py:21
-    add x13, x16, #2688
-    movk x13, #0x2e00, lsl #48
-    .inst 0x002010ad // 17095 stz z46, [out+224*i0+18928]                  s_times_a.py:21
-    add x9, x11, #3776
-    add x9, x9, #1535, lsl #12
-    .inst 0x00201249 // 17084 vecint z[54] += 0 + y[0]                     s_times_a.py:21
-    sub x10, x8, #1104
-    sub x10, x10, #3, lsl #12
-    movk x10, #0x3000, lsl #48
-    .inst 0x002010aa // 17086 stz z48, [out+224*i0+160]                    s_times_a.py:21
-    add x11, x10, #2688
-    movk x11, #0x3200, lsl #48
-    .inst 0x002010ab // 17096 stz z50, [out+224*i0+2848]                   s_times_a.py:21
+    movk x16, #0x3300, lsl #48
+    .inst 0x002010b0 // 12998 stz z51, [out+192*i0+8096]                   s_times_a.py:102
+    add x7, x15, #2688
+    movk x7, #0x500, lsl #48
+    .inst 0x002010a7 // 12999 stz z5, [out+192*i0+10752]                   s_times_a.py:102
+    add x6, x6, #2688
+    movk x6, #0x2700, lsl #48
+    .inst 0x00201086 // 13000 ldz z39, [e+192*i0+18816]                    s_times_a.py:100
+    movk x11, #0x110
+    movk x11, #0x70, lsl #16
+    movk x11, #0x4, lsl #32
+    .inst 0x0020124b // 13001 vecint z[7] += 0 + y[272]                    s_times_a.py:100
+    add x13, x15, #2720
+    movk x13, #0x1500, lsl #48
+    .inst 0x002010ad // 13002 stz z21, [out+192*i0+10784]                  s_times_a.py:102
+    movk x11, #0x130
+    movk x11, #0x170, lsl #16
+    .inst 0x0020124b // 13003 vecint z[23] += 0 + y[304]                   s_times_a.py:100
+    add x10, x7, #2688
+    movk x10, #0x2500, lsl #48
+    .inst 0x002010aa // 13004 stz z37, [out+192*i0+13440]                  s_times_a.py:102
+    movz x9, #0x15c0
+    movk x9, #0x4f0, lsl #16
+    .inst 0x00201109 // 13005 extrh y[448] = z[15]                         s_times_a.py:94
+    add x12, x7, #2720
+    movk x12, #0x3500, lsl #48
+    .inst 0x002010ac // 13006 stz z53, [out+192*i0+13472]                  s_times_a.py:102
+    add x8, x14, #2688
+    movk x8, #0x3700, lsl #48
+    .inst 0x00201088 // 13007 ldz z55, [e+192*i0+18848]                    s_times_a.py:100
+    sub x15, x14, #3776
+    sub x15, x15, #3, lsl #12
+    movk x15, #0x900, lsl #48
+    .inst 0x0020108f // 13008 ldz z9, [e+192*i0+96]                        s_times_a.py:100
+    movz x14, #0x1000
+    movk x14, #0x700, lsl #16
+    .inst 0x0020112e // 13009 extrv x[0] = z[0::2, 24]                     s_times_a.py:94
+    movz x16, #0x1040
+    movk x16, #0x400, lsl #16
+    .inst 0x00201110 // 13010 extrh x[64] = z[0]                           s_times_a.py:94
+    add x7, x10, #2688
+    movk x7, #0x700, lsl #48
+    .inst 0x002010a7 // 13011 stz z7, [out+192*i0+16128]                   s_times_a.py:102
+    add x6, x15, #32
+    movk x6, #0x1900, lsl #48
+    .inst 0x00201086 // 13012 ldz z25, [e+192*i0+128]                      s_times_a.py:100
+    add x13, x10, #2720
+    movk x13, #0x1700, lsl #48
+    .inst 0x002010ad // 13013 stz z23, [out+192*i0+16160]                  s_times_a.py:102
+    add x11, x15, #2688
+    movk x11, #0x2900, lsl #48
+    .inst 0x0020108b // 13014 ldz z41, [e+192*i0+2784]                     s_times_a.py:100
+    movz x10, #0x1080
+    movk x10, #0x720, lsl #16
+    .inst 0x0020112a // 13015 extrv x[128] = z[0::2, 25]                   s_times_a.py:94
+    movz x9, #0x10c0
+    movk x9, #0x420, lsl #16
+    .inst 0x00201109 // 13016 extrh x[192] = z[2]                          s_times_a.py:94
+    add x12, x15, #2720
+    movk x12, #0x3900, lsl #48
+    .inst 0x0020108c // 13017 ldz z57, [e+192*i0+2816]                     s_times_a.py:100
     add x8, x11, #2688
-    movk x8, #0x3400, lsl #48
-    .inst 0x002010a8 // 17097 stz z52, [out+224*i0+5536]                   s_times_a.py:21
-    add x12, x7, #3712
-    add x12, x12, #1023, lsl #12
-    .inst 0x0020124c // 17087 vecint z[56] += 0 + y[64]                    s_times_a.py:21
-    add x15, x8, #2688
-    movk x15, #0x3600, lsl #48
-    .inst 0x002010af // 17098 stz z54, [out+224*i0+8224]                   s_times_a.py:21
-    add x16, x7, #3776
-    add x16, x16, #1535, lsl #12
-    .inst 0x00201250 // 17089 vecint z[58] += 0 + y[128]                   s_times_a.py:21
-    add x14, x7, #3840
-    add x14, x14, #2047, lsl #12
-    .inst 0x0020124e // 17099 vecint z[60] += 0 + y[192]                   s_times_a.py:21
-    add x7, x7, #3904
-    add x7, x7, #2559, lsl #12
-    .inst 0x00201247 // 17100 vecint z[62] += 0 + y[256]                   s_times_a.py:21
-    add x13, x15, #2688
-    movk x13, #0x3800, lsl #48
-    .inst 0x002010ad // 17101 stz z56, [out+224*i0+10912]                  s_times_a.py:21
-    add x9, x13, #2688
-    movk x9, #0x3a00, lsl #48
-    .inst 0x002010a9 // 17106 stz z58, [out+224*i0+13600]                  s_times_a.py:21
-    add x10, x9, #2688
-    movk x10, #0x3c00, lsl #48
-    .inst 0x002010aa // 17113 stz z60, [out+224*i0+16288]                  s_times_a.py:21
-    add x11, x10, #2688
-    movk x11, #0x3e00, lsl #48
-    .inst 0x002010ab // 17114 stz z62, [out+224*i0+18976]                  s_times_a.py:21
-  subs x6, x6, #1
-  b.ne 4b
+    movk x8, #0xb00, lsl #48
+    .inst 0x00201088 // 13018 ldz z11, [e+192*i0+5472]                     s_times_a.py:100
+    movz x15, #0x1400
+    movk x15, #0x740, lsl #16
+    .inst 0x0020112f // 13019 extrv y[0] = z[0::2, 26]                     s_times_a.py:94
+    movz x14, #0x1440
+    movk x14, #0x440, lsl #16
+    .inst 0x0020110e // 13020 extrh y[64] = z[4]                           s_times_a.py:94
+    movz x16, #0x190
+    movk x16, #0x270, lsl #16
+    movk x16, #0x4, lsl #32
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 // 13021 vecint z[39] += 0 + y[400]                   s_times_a.py:100
+    movk x16, #0x1b0
+    movk x16, #0x370, lsl #16
+    .inst 0x00201250 // 13022 vecint z[55] += 0 + y[432]                   s_times_a.py:100
+    add x7, x11, #2720
+    movk x7, #0x1b00, lsl #48
+    .inst 0x00201087 // 13023 ldz z27, [e+192*i0+5504]                     s_times_a.py:100
+    add x6, x7, #2656
+    movk x6, #0x2b00, lsl #48
+    .inst 0x00201086 // 13024 ldz z43, [e+192*i0+8160]                     s_times_a.py:100
+    movz x13, #0x1480
+    movk x13, #0x760, lsl #16
+    .inst 0x0020112d // 13025 extrv y[128] = z[0::2, 27]                   s_times_a.py:94
+    movk x16, #0x4000
+    movk x16, #0x90, lsl #16
+    movk x16, #0x5, lsl #32
+    .inst 0x00201250 // 13026 vecint z[9] += x[16] + 0                     s_times_a.py:100
+    movk x16, #0xc000
+    movk x16, #0x190, lsl #16
+    .inst 0x00201250 // 13027 vecint z[25] += x[48] + 0                    s_times_a.py:100
+    movz x11, #0x14c0
+    movk x11, #0x460, lsl #16
+    .inst 0x0020110b // 13028 extrh y[192] = z[6]                          s_times_a.py:94
+    add x10, x7, #2688
+    movk x10, #0x3b00, lsl #48
+    .inst 0x0020108a // 13029 ldz z59, [e+192*i0+8192]                     s_times_a.py:100
+    add x9, x6, #2688
+    movk x9, #0xd00, lsl #48
+    .inst 0x00201089 // 13030 ldz z13, [e+192*i0+10848]                    s_times_a.py:100
+    movz x8, #0x5400
+    movk x8, #0x2700, lsl #48
+    add x12, x0, x8
+    movz x15, #0xc0
+    msub x12, x5, x15, x12
+    .inst 0x002010ac // 13031 stz z39, [out+192*i0+18816]                  s_times_a.py:102
+    movk x16, #0x4000
+    movk x16, #0x292, lsl #16
+    .inst 0x00201250 // 13032 vecint z[41] += x[144] + 0                   s_times_a.py:100
+    add x14, x12, #32
+    movk x14, #0x3700, lsl #48
+    .inst 0x002010ae // 13033 stz z55, [out+192*i0+18848]                  s_times_a.py:102
+    movk x16, #0xc000
+    movk x16, #0x392, lsl #16
+    .inst 0x00201250 // 13034 vecint z[57] += x[176] + 0                   s_times_a.py:100
+    movz x7, #0x1100
+    movk x7, #0x780, lsl #16
+    .inst 0x00201127 // 13035 extrv x[256] = z[0::2, 28]                   s_times_a.py:94
+    sub x6, x12, #2336
+    sub x6, x6, #4, lsl #12
+    movk x6, #0x900, lsl #48
+    .inst 0x002010a6 // 13036 stz z9, [out+192*i0+96]                      s_times_a.py:102
+    movk x16, #0x10
+    movk x16, #0xb0, lsl #16
+    movk x16, #0x4, lsl #32
+    .inst 0x00201250 // 13037 vecint z[11] += 0 + y[16]                    s_times_a.py:100
+    add x13, x6, #32
+    movk x13, #0x1900, lsl #48
+    .inst 0x002010ad // 13038 stz z25, [out+192*i0+128]                    s_times_a.py:102
+    movk x16, #0x30
+    movk x16, #0x1b0, lsl #16
+    .inst 0x00201250 // 13039 vecint z[27] += 0 + y[48]                    s_times_a.py:100
+    movz x11, #0x1140
+    movk x11, #0x480, lsl #16
+    .inst 0x0020110b // 13040 extrh x[320] = z[8]                          s_times_a.py:94
+    add x10, x10, #2688
+    movk x10, #0x1d00, lsl #48
+    .inst 0x0020108a // 13041 ldz z29, [e+192*i0+10880]                    s_times_a.py:100
+    add x9, x6, #2688
+    movk x9, #0x2900, lsl #48
+    .inst 0x002010a9 // 13042 stz z41, [out+192*i0+2784]                   s_times_a.py:102
+    add x8, x10, #2656
+    movk x8, #0x2d00, lsl #48
+    .inst 0x00201088 // 13043 ldz z45, [e+192*i0+13536]                    s_times_a.py:100
+    add x15, x6, #2720
+    movk x15, #0x3900, lsl #48
+    .inst 0x002010af // 13044 stz z57, [out+192*i0+2816]                   s_times_a.py:102
+    movk x16, #0x90
+    movk x16, #0x2b0, lsl #16
+    .inst 0x00201250 // 13045 vecint z[43] += 0 + y[144]                   s_times_a.py:100
+    movk x16, #0xb0
+    movk x16, #0x3b0, lsl #16
+    .inst 0x00201250 // 13046 vecint z[59] += 0 + y[176]                   s_times_a.py:100
+    add x12, x9, #2688
+    movk x12, #0xb00, lsl #48
+    .inst 0x002010ac // 13047 stz z11, [out+192*i0+5472]                   s_times_a.py:102
+    movz x14, #0x1180
+    movk x14, #0x7a0, lsl #16
+    .inst 0x0020112e // 13048 extrv x[384] = z[0::2, 29]                   s_times_a.py:94
+    add x7, x9, #2720
+    movk x7, #0x1b00, lsl #48
+    .inst 0x002010a7 // 13049 stz z27, [out+192*i0+5504]                   s_times_a.py:102
+    movz x6, #0x11c0
+    movk x6, #0x4a0, lsl #16
+    .inst 0x00201106 // 13050 extrh x[448] = z[10]                         s_times_a.py:94
+    add x13, x10, #2688
+    movk x13, #0x3d00, lsl #48
+    .inst 0x0020108d // 13051 ldz z61, [e+192*i0+13568]                    s_times_a.py:100
+    add x11, x8, #2688
+    movk x11, #0x1f00, lsl #48
+    .inst 0x0020108b // 13052 ldz z31, [e+192*i0+16224]                    s_times_a.py:100
+    movz x10, #0x1500
+    movk x10, #0x7c0, lsl #16
+    .inst 0x0020112a // 13053 extrv y[256] = z[0::2, 30]                   s_times_a.py:94
+    movz x9, #0x1540
+    movk x9, #0x4c0, lsl #16
+    .inst 0x00201109 // 13054 extrh y[320] = z[12]                         s_times_a.py:94
+    add x8, x7, #2656
+    movk x8, #0x2b00, lsl #48
+    .inst 0x002010a8 // 13055 stz z43, [out+192*i0+8160]                   s_times_a.py:102
+    movk x16, #0x4000
+    movk x16, #0xd4, lsl #16
+    movk x16, #0x5, lsl #32
+    .inst 0x00201250 // 13056 vecint z[13] += x[272] + 0                   s_times_a.py:100
+    add x15, x7, #2688
+    movk x15, #0x3b00, lsl #48
+    .inst 0x002010af // 13057 stz z59, [out+192*i0+8192]                   s_times_a.py:102
+    movk x16, #0xc000
+    movk x16, #0x1d4, lsl #16
+    .inst 0x00201250 // 13058 vecint z[29] += x[304] + 0                   s_times_a.py:100
+    add x12, x13, #2688
+    movk x12, #0x2f00, lsl #48
+    .inst 0x0020108c // 13059 ldz z47, [e+192*i0+16256]                    s_times_a.py:100
+    add x14, x11, #2688
+    movk x14, #0x3f00, lsl #48
+    .inst 0x0020108e // 13060 ldz z63, [e+192*i0+18912]                    s_times_a.py:100
+    movz x7, #0x1580
+    movk x7, #0x7e0, lsl #16
+    .inst 0x00201127 // 13061 extrv y[384] = z[0::2, 31]                   s_times_a.py:94
+    movz x6, #0x15c0
+    movk x6, #0x4e0, lsl #16
+    .inst 0x00201106 // 13062 extrh y[448] = z[14]                         s_times_a.py:94
+    add x13, x11, #2720
+    movk x13, #0xf00, lsl #48
+    .inst 0x0020108d // 13063 ldz z15, [e+192*i0+18944]                    s_times_a.py:100
+    add x11, x8, #2688
+    movk x11, #0xd00, lsl #48
+    .inst 0x002010ab // 13066 stz z13, [out+192*i0+10848]                  s_times_a.py:102
+    movk x16, #0x4000
+    movk x16, #0x2d6, lsl #16
+    .inst 0x00201250 // 13067 vecint z[45] += x[400] + 0                   s_times_a.py:100
+    add x10, x8, #2720
+    movk x10, #0x1d00, lsl #48
+    .inst 0x002010aa // 13068 stz z29, [out+192*i0+10880]                  s_times_a.py:102
+    movk x16, #0xc000
+    movk x16, #0x3d6, lsl #16
+    .inst 0x00201250 // 13069 vecint z[61] += x[432] + 0                   s_times_a.py:100
+    movk x16, #0x110
+    movk x16, #0x1f0, lsl #16
+    movk x16, #0x4, lsl #32
+    .inst 0x00201250 // 13070 vecint z[31] += 0 + y[272]                   s_times_a.py:100
+    movk x16, #0x130
+    movk x16, #0x2f0, lsl #16
+    .inst 0x00201250 // 13071 vecint z[47] += 0 + y[304]                   s_times_a.py:100
+    add x9, x10, #2656
+    movk x9, #0x2d00, lsl #48
+    .inst 0x002010a9 // 13077 stz z45, [out+192*i0+13536]                  s_times_a.py:102
+    movk x16, #0x190
+    movk x16, #0x3f0, lsl #16
+    .inst 0x00201250 // 13078 vecint z[63] += 0 + y[400]                   s_times_a.py:100
+    add x8, x10, #2688
+    movk x8, #0x3d00, lsl #48
+    .inst 0x002010a8 // 13079 stz z61, [out+192*i0+13568]                  s_times_a.py:102
+    add x15, x8, #2656
+    movk x15, #0x1f00, lsl #48
+    .inst 0x002010af // 13080 stz z31, [out+192*i0+16224]                  s_times_a.py:102
+    movk x16, #0x1b0
+    movk x16, #0xf0, lsl #16
+    .inst 0x00201250 // 13081 vecint z[15] += 0 + y[432]                   s_times_a.py:100
+    add x12, x8, #2688
+    movk x12, #0x2f00, lsl #48
+    .inst 0x002010ac // 13082 stz z47, [out+192*i0+16256]                  s_times_a.py:102
+    add x14, x12, #2656
+    movk x14, #0x3f00, lsl #48
+    .inst 0x002010ae // 13089 stz z63, [out+192*i0+18912]                  s_times_a.py:102
+    add x7, x12, #2688
+    movk x7, #0xf00, lsl #48
+    .inst 0x002010a7 // 13091 stz z15, [out+192*i0+18944]                  s_times_a.py:102
+  subs x5, x5, #1
+  b.ne 3b
   cbz x17, 1f
   nop
   nop
@@ -757,18 +593,6 @@ RAW_ENTRY:
   .size ENTRY, RAW_ENTRY - ENTRY
   .size RAW_ENTRY, . - RAW_ENTRY
 #endif
-
-#ifdef __APPLE__
-  .section __TEXT,__const
-#else
-  .section .rodata
-#endif
-  .p2align 7
-CONSTANTS:
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
 
 #ifndef __APPLE__
   .section .note.GNU-stack, "", %progbits

@@ -2,8 +2,8 @@
 //
 // out = S·A + E (mod 2¹⁶), where S has 8 rows.
 //
-// Choice: product = mixed
-// Valid on M1, M2, M3, M4. Work 195472; 195742 cycles a call, modelled and not measured.
+// Choice: product = two_sided
+// Valid on M1, M2, M3, M4. Work 154448; 154733 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sa_1344.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -42,13 +42,6 @@ __attribute__((weak, visibility("default"))) _Thread_local unsigned amxgen_emula
 #error "AMX code needs an AArch64 target, or AMXGEN_EMULATE and an emulator"
 #endif
 
-static _Alignas(128) const uint8_t constants[] = {
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-};
-
 // One function for both entry points, so that whatever it saves on the stack is saved before AMX is on.
 __attribute__((noinline)) static void amx_frodo_sa_1344_m1_body(uint64_t x0, uint64_t x1, uint64_t x2, uint64_t x3, uint64_t x4, int switches) {
   uint64_t x5 = 0, x6 = 0, x7 = 0, x8 = 0, x9 = 0, x10 = 0, x11 = 0, x12 = 0, x13 = 0, x14 = 0, x15 = 0, x16 = 0;
@@ -57,686 +50,525 @@ __attribute__((noinline)) static void amx_frodo_sa_1344_m1_body(uint64_t x0, uin
   amxgen_emulate_valid_on = AMX_FRODO_SA_1344_M1_VALID_ON;
 #endif
   if (switches) SET_OR_CLR(0);
-  x5 = (uintptr_t)constants;
-  AMX(4, x1); //     0 ldz z0, [s]                                  layout.py:53
-  ADD(x6, x1, 2688);
-  MOVK(x6, 0x200, 48);
-  AMX(4, x6); //     2 ldz z2, [s+2688]                             layout.py:53
-  ADD(x7, x6, 2688);
-  MOVK(x7, 0x400, 48);
-  AMX(4, x7); //     3 ldz z4, [s+5376]                             layout.py:53
-  ADD(x8, x7, 2688);
-  MOVK(x8, 0x600, 48);
-  AMX(4, x8); //     4 ldz z6, [s+8064]                             layout.py:53
-  ADD(x9, x8, 2688);
-  MOVK(x9, 0x800, 48);
-  AMX(4, x9); //     5 ldz z8, [s+10752]                            layout.py:53
-  ADD(x10, x9, 2688);
-  MOVK(x10, 0xa00, 48);
-  AMX(4, x10); //     6 ldz z10, [s+13440]                           layout.py:53
-  ADD(x11, x10, 2688);
-  MOVK(x11, 0xc00, 48);
-  AMX(4, x11); //     7 ldz z12, [s+16128]                           layout.py:53
-  ADD(x12, x11, 2688);
-  MOVK(x12, 0xe00, 48);
-  AMX(4, x12); //     8 ldz z14, [s+18816]                           layout.py:53
-  ADD(x13, x1, 672);
-  MOVK(x13, 0x1000, 48);
-  AMX(4, x13); //     9 ldz z16, [s+672]                             layout.py:53
-  ADD(x14, x1, 3360);
-  MOVK(x14, 0x1200, 48);
-  AMX(4, x14); //    10 ldz z18, [s+3360]                            layout.py:53
-  ADD(x15, x6, 3360);
-  MOVK(x15, 0x1400, 48);
-  AMX(4, x15); //    13 ldz z20, [s+6048]                            layout.py:53
-  ADD(x16, x7, 3360);
-  MOVK(x16, 0x1600, 48);
-  AMX(4, x16); //    14 ldz z22, [s+8736]                            layout.py:53
-  ADD(x6, x8, 3360);
-  MOVK(x6, 0x1800, 48);
-  AMX(4, x6); //    15 ldz z24, [s+11424]                           layout.py:53
-  ADD(x7, x6, 2688);
-  MOVK(x7, 0x1a00, 48);
-  AMX(4, x7); //    16 ldz z26, [s+14112]                           layout.py:53
-  ADD(x8, x7, 2688);
-  MOVK(x8, 0x1c00, 48);
-  AMX(4, x8); //    17 ldz z28, [s+16800]                           layout.py:53
-  ADD(x9, x8, 2688);
-  MOVK(x9, 0x1e00, 48);
-  AMX(4, x9); //    18 ldz z30, [s+19488]                           layout.py:53
-  ADD(x10, x1, 1344);
-  MOVK(x10, 0x2000, 48);
-  AMX(4, x10); //    19 ldz z32, [s+1344]                            layout.py:53
-  ADD(x11, x1, 4032);
-  MOVK(x11, 0x2200, 48);
-  AMX(4, x11); //    20 ldz z34, [s+4032]                            layout.py:53
-  ADD(x12, x11, 2688);
-  MOVK(x12, 0x2400, 48);
-  AMX(4, x12); //    21 ldz z36, [s+6720]                            layout.py:53
-  ADD(x13, x12, 2688);
-  MOVK(x13, 0x2600, 48);
-  AMX(4, x13); //    22 ldz z38, [s+9408]                            layout.py:53
-  ADD(x14, x13, 2688);
-  MOVK(x14, 0x2800, 48);
-  AMX(4, x14); //    23 ldz z40, [s+12096]                           layout.py:53
-  ADD(x15, x6, 3360);
-  MOVK(x15, 0x2a00, 48);
-  AMX(4, x15); //    24 ldz z42, [s+14784]                           layout.py:53
-  ADD(x16, x7, 3360);
-  MOVK(x16, 0x2c00, 48);
-  AMX(4, x16); //    25 ldz z44, [s+17472]                           layout.py:53
-  ADD(x6, x8, 3360);
-  MOVK(x6, 0x2e00, 48);
-  AMX(4, x6); //    26 ldz z46, [s+20160]                           layout.py:53
-  ADD(x7, x1, 2016);
-  MOVK(x7, 0x3000, 48);
-  AMX(4, x7); //    27 ldz z48, [s+2016]                            layout.py:53
-  ADD(x8, x7, 2688);
-  MOVK(x8, 0x3200, 48);
-  AMX(4, x8); //    28 ldz z50, [s+4704]                            layout.py:53
-  ADD(x9, x11, 3360);
-  MOVK(x9, 0x3400, 48);
-  AMX(4, x9); //    29 ldz z52, [s+7392]                            layout.py:53
-  ADD(x10, x9, 2688);
-  MOVK(x10, 0x3600, 48);
-  AMX(4, x10); //    30 ldz z54, [s+10080]                           layout.py:53
-  ADD(x11, x10, 2688);
-  MOVK(x11, 0x3800, 48);
-  AMX(4, x11); //    31 ldz z56, [s+12768]                           layout.py:53
-  ADD(x12, x11, 2688);
-  MOVK(x12, 0x3a00, 48);
-  AMX(4, x12); //    32 ldz z58, [s+15456]                           layout.py:53
-  ADD(x13, x12, 2688);
-  MOVK(x13, 0x3c00, 48);
-  AMX(4, x13); //    33 ldz z60, [s+18144]                           layout.py:53
-  ADD(x14, x13, 2688);
-  MOVK(x14, 0x3e00, 48);
-  AMX(4, x14); //    34 ldz z62, [s+20832]                           layout.py:53
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x400, 16);
-  AMX(9, x15); //    38 extrv x[0] = z[0::2, 0]                      layout.py:55
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x420, 16);
-  AMX(9, x16); //    39 extrv x[64] = z[0::2, 1]                     layout.py:55
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x440, 16);
-  AMX(9, x6); //    40 extrv x[128] = z[0::2, 2]                    layout.py:55
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x460, 16);
-  AMX(9, x7); //    41 extrv x[192] = z[0::2, 3]                    layout.py:55
-  ADD(x8, x4, 0);
-  MOVK(x8, 0x4000, 48);
-  ADD(x9, x15, 8388608);
-  MOVZ(x10, 0x3, 0);
-  do { // for i0 < 3
-    AMX(2, x8); //    51 stx x0,x1, [scratch+256*i0]                  layout.py:55
-    AMX(9, x9); //    42 extrv x[0] = z[0::2, 4] ...                  layout.py:55
-    ADD(x11, x9, 64);
-    ADD(x11, x11, 2097152);
-    AMX(9, x11); //    43 extrv x[64] = z[0::2, 5] ...                 layout.py:55
-    ADD(x12, x8, 128);
-    MOVK(x12, 0x4200, 48);
-    AMX(2, x12); //    53 stx x2,x3, [scratch+256*i0+128]              layout.py:55
-    ADD(x13, x9, 128);
-    ADD(x13, x13, 4194304);
-    AMX(9, x13); //    44 extrv x[128] = z[0::2, 6] ...                layout.py:55
-    ADD(x14, x9, 192);
-    ADD(x14, x14, 6291456);
-    AMX(9, x14); //    45 extrv x[192] = z[0::2, 7] ...                layout.py:55
-    ADD(x8, x8, 256);
-    ADD(x9, x9, 8388608);
-  } while (AGAIN(x10));
-  ADD(x15, x4, 768);
-  MOVK(x15, 0x4000, 48);
-  AMX(2, x15); //    63 stx x0,x1, [scratch+768]                     layout.py:55
-  ADD(x16, x4, 896);
-  MOVK(x16, 0x4200, 48);
-  AMX(2, x16); //    65 stx x2,x3, [scratch+896]                     layout.py:55
-  MOVZ(x6, 0xa, 0);
-  do { // for i0 < 10
-    MOVZ(x10, 0x2a0, 0);
-    MOVK(x10, 0x100, 48);
-    ADD_REGISTER(x7, x1, x10);
-    MOVZ(x8, 0x40, 0);
-    MSUB(x7, x6, x8, x7);
-    AMX(4, x7); //    54 ldz z1, [s+64*i0+32]                         layout.py:53
-    ADD(x9, x7, 2688);
-    MOVK(x9, 0x300, 48);
-    AMX(4, x9); //    55 ldz z3, [s+64*i0+2720]                       layout.py:53
-    ADD(x11, x9, 2688);
-    MOVK(x11, 0x500, 48);
-    AMX(4, x11); //    56 ldz z5, [s+64*i0+5408]                       layout.py:53
-    ADD(x12, x11, 2688);
-    MOVK(x12, 0x700, 48);
-    AMX(4, x12); //    57 ldz z7, [s+64*i0+8096]                       layout.py:53
-    ADD(x13, x12, 2688);
-    MOVK(x13, 0x900, 48);
-    AMX(4, x13); //    58 ldz z9, [s+64*i0+10784]                      layout.py:53
-    ADD(x14, x13, 2688);
-    MOVK(x14, 0xb00, 48);
-    AMX(4, x14); //    59 ldz z11, [s+64*i0+13472]                     layout.py:53
-    ADD(x15, x14, 2688);
-    MOVK(x15, 0xd00, 48);
-    AMX(4, x15); //    60 ldz z13, [s+64*i0+16160]                     layout.py:53
-    ADD(x16, x15, 2688);
-    MOVK(x16, 0xf00, 48);
-    AMX(4, x16); //    61 ldz z15, [s+64*i0+18848]                     layout.py:53
-    ADD(x10, x7, 672);
-    MOVK(x10, 0x1100, 48);
-    AMX(4, x10); //    62 ldz z17, [s+64*i0+704]                       layout.py:53
-    ADD(x8, x7, 3360);
-    MOVK(x8, 0x1300, 48);
-    AMX(4, x8); //    63 ldz z19, [s+64*i0+3392]                      layout.py:53
-    ADD(x7, x8, 2688);
-    MOVK(x7, 0x1500, 48);
-    AMX(4, x7); //    64 ldz z21, [s+64*i0+6080]                      layout.py:53
-    ADD(x9, x7, 2688);
-    MOVK(x9, 0x1700, 48);
-    AMX(4, x9); //    65 ldz z23, [s+64*i0+8768]                      layout.py:53
-    ADD(x11, x9, 2688);
-    MOVK(x11, 0x1900, 48);
-    AMX(4, x11); //    66 ldz z25, [s+64*i0+11456]                     layout.py:53
-    ADD(x12, x11, 2688);
-    MOVK(x12, 0x1b00, 48);
-    AMX(4, x12); //    67 ldz z27, [s+64*i0+14144]                     layout.py:53
-    ADD(x13, x12, 2688);
-    MOVK(x13, 0x1d00, 48);
-    AMX(4, x13); //    68 ldz z29, [s+64*i0+16832]                     layout.py:53
-    ADD(x14, x13, 2688);
-    MOVK(x14, 0x1f00, 48);
-    AMX(4, x14); //    69 ldz z31, [s+64*i0+19520]                     layout.py:53
-    ADD(x15, x8, -2016);
-    MOVK(x15, 0x2100, 48);
-    AMX(4, x15); //    70 ldz z33, [s+64*i0+1376]                      layout.py:53
-    ADD(x16, x8, 672);
-    MOVK(x16, 0x2300, 48);
-    AMX(4, x16); //    71 ldz z35, [s+64*i0+4064]                      layout.py:53
-    ADD(x10, x8, 3360);
-    MOVK(x10, 0x2500, 48);
-    AMX(4, x10); //    72 ldz z37, [s+64*i0+6752]                      layout.py:53
-    ADD(x8, x7, 3360);
-    MOVK(x8, 0x2700, 48);
-    AMX(4, x8); //    73 ldz z39, [s+64*i0+9440]                      layout.py:53
-    ADD(x7, x8, 2688);
-    MOVK(x7, 0x2900, 48);
-    AMX(4, x7); //    74 ldz z41, [s+64*i0+12128]                     layout.py:53
-    ADD(x9, x7, 2688);
-    MOVK(x9, 0x2b00, 48);
-    AMX(4, x9); //    75 ldz z43, [s+64*i0+14816]                     layout.py:53
-    ADD(x11, x9, 2688);
-    MOVK(x11, 0x2d00, 48);
-    AMX(4, x11); //    76 ldz z45, [s+64*i0+17504]                     layout.py:53
-    ADD(x12, x11, 2688);
-    MOVK(x12, 0x2f00, 48);
-    AMX(4, x12); //    77 ldz z47, [s+64*i0+20192]                     layout.py:53
-    ADD(x13, x15, 672);
-    MOVK(x13, 0x3100, 48);
-    AMX(4, x13); //    78 ldz z49, [s+64*i0+2048]                      layout.py:53
-    ADD(x14, x10, -2016);
-    MOVK(x14, 0x3300, 48);
-    AMX(4, x14); //    79 ldz z51, [s+64*i0+4736]                      layout.py:53
-    ADD(x15, x10, 672);
-    MOVK(x15, 0x3500, 48);
-    AMX(4, x15); //    80 ldz z53, [s+64*i0+7424]                      layout.py:53
-    ADD(x16, x10, 3360);
-    MOVK(x16, 0x3700, 48);
-    AMX(4, x16); //    81 ldz z55, [s+64*i0+10112]                     layout.py:53
-    ADD(x10, x8, 3360);
-    MOVK(x10, 0x3900, 48);
-    AMX(4, x10); //    82 ldz z57, [s+64*i0+12800]                     layout.py:53
-    ADD(x8, x7, 3360);
-    MOVK(x8, 0x3b00, 48);
-    AMX(4, x8); //    83 ldz z59, [s+64*i0+15488]                     layout.py:53
-    ADD(x7, x8, 2688);
-    MOVK(x7, 0x3d00, 48);
-    AMX(4, x7); //    84 ldz z61, [s+64*i0+18176]                     layout.py:53
-    ADD(x9, x7, 2688);
-    MOVK(x9, 0x3f00, 48);
-    AMX(4, x9); //    85 ldz z63, [s+64*i0+20864]                     layout.py:53
-    MOVZ(x11, 0x1000, 0);
-    MOVK(x11, 0x410, 16);
-    AMX(9, x11); //    89 extrv x[0] = z[1::2, 0]                      layout.py:55
-    MOVZ(x12, 0x1040, 0);
-    MOVK(x12, 0x430, 16);
-    AMX(9, x12); //    90 extrv x[64] = z[1::2, 1]                     layout.py:55
-    MOVZ(x13, 0x1080, 0);
-    MOVK(x13, 0x450, 16);
-    AMX(9, x13); //    91 extrv x[128] = z[1::2, 2]                    layout.py:55
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x470, 16);
-    AMX(9, x14); //    92 extrv x[192] = z[1::2, 3]                    layout.py:55
-    MOVZ(x16, 0x5400, 0);
-    MOVK(x16, 0x4000, 48);
-    ADD_REGISTER(x15, x4, x16);
-    MOVZ(x10, 0x800, 0);
-    MSUB(x15, x6, x10, x15);
-    ADD(x8, x11, 8388608);
-    MOVZ(x7, 0x7, 0);
-    do { // for i1 < 7
-      AMX(2, x15); //   102 stx x0,x1, [scratch+2048*i0+256*i1+1024]     layout.py:55
-      AMX(9, x8); //    93 extrv x[0] = z[1::2, 4] ...                  layout.py:55
-      ADD(x9, x8, 64);
-      ADD(x9, x9, 2097152);
-      AMX(9, x9); //    94 extrv x[64] = z[1::2, 5] ...                 layout.py:55
-      ADD(x11, x15, 128);
-      MOVK(x11, 0x4200, 48);
-      AMX(2, x11); //   104 stx x2,x3, [scratch+2048*i0+256*i1+1152]     layout.py:55
-      ADD(x12, x8, 128);
-      ADD(x12, x12, 4194304);
-      AMX(9, x12); //    95 extrv x[128] = z[1::2, 6] ...                layout.py:55
-      ADD(x13, x8, 192);
-      ADD(x13, x13, 6291456);
-      AMX(9, x13); //    96 extrv x[192] = z[1::2, 7] ...                layout.py:55
-      ADD(x15, x15, 256);
-      ADD(x8, x8, 8388608);
-    } while (AGAIN(x7));
-    MOVZ(x16, 0x5b00, 0);
-    MOVK(x16, 0x4000, 48);
-    ADD_REGISTER(x14, x4, x16);
-    MOVZ(x10, 0x800, 0);
-    MSUB(x14, x6, x10, x14);
-    AMX(2, x14); //   130 stx x0,x1, [scratch+2048*i0+2816]            layout.py:55
-    ADD(x7, x14, 128);
-    MOVK(x7, 0x4200, 48);
-    AMX(2, x7); //   132 stx x2,x3, [scratch+2048*i0+2944]            layout.py:55
-  } while (AGAIN(x6));
-  MOVZ(x6, 0xc, 0);
-  do { // for i0 < 12
-    MOVZ(x15, 0x3800, 16);
-    AMX(14, x15); //   843 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
-    MOVZ(x8, 0x3810, 16);
-    AMX(14, x8); //   847 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
-    MOVZ(x9, 0x4, 0);
-    do { // for i1 < 4
-      ADD(x11, x2, 2688);
-      ADD(x11, x11, 3612672);
-      MOVZ(x12, 0xe0, 0);
-      MSUB(x11, x6, x12, x11);
-      MOVZ(x13, 0xc800, 0);
-      MOVK(x13, 0xd, 16);
-      MSUB(x11, x9, x13, x11);
-      AMX(0, x11); //   845 ldx x0, [a+224*i0+903168*i1]                 s_times_a.py:58
-      ADD(x16, x11, 96);
-      MOVK(x16, 0x100, 48);
-      AMX(0, x16); //   851 ldx x1, [a+224*i0+903168*i1+96]              s_times_a.py:26
-      MOVZ(x14, 0x40, 0);
-      MOVK(x14, 0x200, 48);
-      ADD_REGISTER(x10, x4, x14);
-      MOVZ(x7, 0x10, 0);
-      MSUB(x10, x9, x7, x10);
-      AMX(0, x10); //   855 ldx x2, [scratch+16*i1]                      layout.py:70
-      MOVK(x10, 0x0, 48);
-      AMX(1, x10); //   857 ldy y0, [scratch+16*i1]                      layout.py:70
-      ADD(x15, x11, 48);
-      MOVK(x15, 0x700, 48);
-      AMX(1, x15); //   859 ldy y7, [a+224*i0+903168*i1+48]              s_times_a.py:26
-      ADD(x8, x11, 160);
-      MOVK(x8, 0x300, 48);
-      AMX(0, x8); //   861 ldx x3, [a+224*i0+903168*i1+160]             s_times_a.py:61
-      ADD(x12, x11, 2688);
-      ADD(x13, x10, 64);
-      MOVK(x13, 0x200, 48);
-      MOVZ(x11, 0x48, 32);
-      MOVZ(x16, 0x41d0, 0);
-      MOVK(x16, 0x11, 16);
-      ADD(x14, x16, -933888);
-      MOVK(x14, 0x68, 32);
-      MOVZ(x7, 0x14f, 0);
-      do { // for i2 < 335
-        AMX(14, x11); //   879 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-        AMX(14, x16); //   883 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
-        AMX(0, x12); //   863 ldx x0, [a+224*i0+903168*i1+2688*i2+2688]    s_times_a.py:58
-        ADD(x10, x12, 96);
-        MOVK(x10, 0x100, 48);
-        AMX(0, x10); //   865 ldx x1, [a+224*i0+903168*i1+2688*i2+2784]    s_times_a.py:26
-        AMX(0, x13); //   867 ldx x2, [scratch+16*i1+64*i2+64]             layout.py:70
-        AMX(14, x14); //   887 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
-        ADD(x15, x13, 0);
-        MOVK(x15, 0x0, 48);
-        AMX(1, x15); //   869 ldy y0, [scratch+16*i1+64*i2+64]             layout.py:70
-        ADD(x8, x12, 48);
-        MOVK(x8, 0x700, 48);
-        AMX(1, x8); //   871 ldy y7, [a+224*i0+903168*i1+2688*i2+2736]    s_times_a.py:26
-        ADD(x10, x12, 160);
-        MOVK(x10, 0x300, 48);
-        AMX(0, x10); //   873 ldx x3, [a+224*i0+903168*i1+2688*i2+2848]    s_times_a.py:61
-        ADD(x12, x12, 2688);
-        ADD(x13, x13, 64);
-      } while (AGAIN(x7));
-      AMX(14, x11); //  4899 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-      AMX(14, x16); //  4903 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
-      AMX(14, x14); //  4907 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
-    } while (AGAIN(x9));
-    MOVZ(x7, 0xac0, 0);
-    MOVK(x7, 0x1000, 48);
-    ADD_REGISTER(x9, x3, x7);
-    MOVZ(x12, 0xe0, 0);
-    MSUB(x9, x6, x12, x9);
-    AMX(4, x9); // 17007 ldz z16, [e+224*i0+64]                       s_times_a.py:21
-    ADD(x13, x9, 2688);
-    MOVK(x13, 0x2000, 48);
-    AMX(4, x13); // 17008 ldz z32, [e+224*i0+2752]                     s_times_a.py:21
-    ADD(x15, x13, 2688);
-    MOVK(x15, 0x1200, 48);
-    AMX(4, x15); // 17009 ldz z18, [e+224*i0+5440]                     s_times_a.py:21
-    ADD(x8, x15, 2688);
-    MOVK(x8, 0x2200, 48);
-    AMX(4, x8); // 17010 ldz z34, [e+224*i0+8128]                     s_times_a.py:21
-    ADD(x10, x8, 2688);
-    MOVK(x10, 0x1400, 48);
-    AMX(4, x10); // 17011 ldz z20, [e+224*i0+10816]                    s_times_a.py:21
-    ADD(x11, x10, 2688);
-    MOVK(x11, 0x2400, 48);
-    AMX(4, x11); // 17012 ldz z36, [e+224*i0+13504]                    s_times_a.py:21
-    ADD(x16, x11, 2688);
-    MOVK(x16, 0x1600, 48);
-    AMX(4, x16); // 17013 ldz z22, [e+224*i0+16192]                    s_times_a.py:21
-    ADD(x14, x9, -64);
-    MOVK(x14, 0x0, 48);
-    AMX(0, x14); // 16979 ldx x0, [e+224*i0]                           s_times_a.py:21
-    ADD(x7, x16, 2688);
-    MOVK(x7, 0x2600, 48);
-    AMX(4, x7); // 17014 ldz z38, [e+224*i0+18880]                    s_times_a.py:21
-    ADD(x12, x9, 48);
-    MOVK(x12, 0x1800, 48);
-    AMX(4, x12); // 17015 ldz z24, [e+224*i0+112]                      s_times_a.py:21
-    ADD(x9, x9, 2624);
-    MOVK(x9, 0x100, 48);
-    AMX(0, x9); // 16981 ldx x1, [e+224*i0+2688]                      s_times_a.py:21
-    ADD(x13, x9, 112);
-    MOVK(x13, 0x2800, 48);
-    AMX(4, x13); // 17016 ldz z40, [e+224*i0+2800]                     s_times_a.py:21
-    ADD(x15, x9, 2800);
-    MOVK(x15, 0x1a00, 48);
-    AMX(4, x15); // 17017 ldz z26, [e+224*i0+5488]                     s_times_a.py:21
-    ADD(x8, x9, 2688);
+  MOVZ(x5, 0x2a, 0);
+  do { // for i0 < 42
+    ADD(x6, x1, 2688);
+    MOVZ(x7, 0x40, 0);
+    MSUB(x6, x5, x7, x6);
+    AMX(4, x6); //     0 ldz z0, [s+64*i0]                            layout.py:73
+    MOVK(x6, 0x3000, 48);
+    AMX(4, x6); //     1 ldz z48, [s+64*i0]                           layout.py:73
+    ADD(x8, x6, 2688);
     MOVK(x8, 0x200, 48);
-    AMX(0, x8); // 16983 ldx x2, [e+224*i0+5376]                      s_times_a.py:21
-    ADD(x10, x8, 2800);
-    MOVK(x10, 0x2a00, 48);
-    AMX(4, x10); // 17018 ldz z42, [e+224*i0+8176]                     s_times_a.py:21
-    ADD(x11, x10, 2688);
-    MOVK(x11, 0x1c00, 48);
-    AMX(4, x11); // 17019 ldz z28, [e+224*i0+10864]                    s_times_a.py:21
-    ADD(x16, x8, 2688);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); // 16985 ldx x3, [e+224*i0+8064]                      s_times_a.py:21
-    ADD(x14, x11, 2688);
-    MOVK(x14, 0x2c00, 48);
-    AMX(4, x14); // 17020 ldz z44, [e+224*i0+13552]                    s_times_a.py:21
-    ADD(x7, x14, 2688);
-    MOVK(x7, 0x1e00, 48);
-    AMX(4, x7); // 17021 ldz z30, [e+224*i0+16240]                    s_times_a.py:21
-    ADD(x12, x10, 2576);
-    MOVK(x12, 0x0, 48);
-    AMX(1, x12); // 16987 ldy y0, [e+224*i0+10752]                     s_times_a.py:21
-    ADD(x9, x7, 2688);
-    MOVK(x9, 0x2e00, 48);
-    AMX(4, x9); // 17022 ldz z46, [e+224*i0+18928]                    s_times_a.py:21
-    ADD(x13, x11, 2576);
-    MOVK(x13, 0x100, 48);
-    AMX(1, x13); // 16989 ldy y1, [e+224*i0+13440]                     s_times_a.py:21
-    MOVZ(x15, 0x1100, 0);
-    MOVK(x15, 0x710, 16);
-    AMX(9, x15); // 17023 extrv x[256] = z[1::2, 24]                   s_times_a.py:20
-    MOVZ(x8, 0x1140, 0);
-    MOVK(x8, 0x730, 16);
-    AMX(9, x8); // 17024 extrv x[320] = z[1::2, 25]                   s_times_a.py:20
-    ADD(x10, x13, 2688);
-    MOVK(x10, 0x200, 48);
-    AMX(1, x10); // 16991 ldy y2, [e+224*i0+16128]                     s_times_a.py:21
-    MOVZ(x11, 0x1180, 0);
-    MOVK(x11, 0x750, 16);
-    AMX(9, x11); // 17025 extrv x[384] = z[1::2, 26]                   s_times_a.py:20
-    MOVZ(x16, 0x11c0, 0);
-    MOVK(x16, 0x770, 16);
-    AMX(9, x16); // 17026 extrv x[448] = z[1::2, 27]                   s_times_a.py:20
-    ADD(x14, x7, 2576);
-    MOVK(x14, 0x300, 48);
-    AMX(1, x14); // 16996 ldy y3, [e+224*i0+18816]                     s_times_a.py:21
-    ADD(x7, x5, 0);
-    MOVK(x7, 0x400, 48);
-    AMX(1, x7); // 16998 ldy y4, [constants]                          s_times_a.py:21
-    MOVZ(x12, 0x5, 32);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); // 17027 vecint z[0] += x[0] + 0                      s_times_a.py:21
-    ADD(x9, x12, 2162688);
-    AMX(18, x9); // 17028 vecint z[2] += x[64] + 0                     s_times_a.py:21
-    ADD(x13, x12, 4325376);
-    AMX(18, x13); // 17029 vecint z[4] += x[128] + 0                    s_times_a.py:21
-    ADD(x10, x12, 6488064);
-    AMX(18, x10); // 17030 vecint z[6] += x[192] + 0                    s_times_a.py:21
-    MOVK(x12, 0x80, 16);
-    MOVK(x12, 0x4, 32);
-    AMX(18, x12); // 17031 vecint z[8] += 0 + y[0]                      s_times_a.py:21
-    ADD(x11, x12, 64);
-    ADD(x11, x11, 2097152);
-    AMX(18, x11); // 17032 vecint z[10] += 0 + y[64]                    s_times_a.py:21
-    ADD(x16, x12, 128);
-    ADD(x16, x16, 4194304);
-    AMX(18, x16); // 17033 vecint z[12] += 0 + y[128]                   s_times_a.py:21
-    MOVZ(x14, 0x1000, 0);
-    MOVK(x14, 0x790, 16);
-    AMX(9, x14); // 17034 extrv x[0] = z[1::2, 28]                     s_times_a.py:20
-    ADD(x7, x0, 2688);
-    MOVZ(x9, 0xe0, 0);
-    MSUB(x7, x6, x9, x7);
-    AMX(5, x7); // 17041 stz z0, [out+224*i0]                         s_times_a.py:21
-    ADD(x13, x12, 192);
-    ADD(x13, x13, 6291456);
-    AMX(18, x13); // 17035 vecint z[14] += 0 + y[192]                   s_times_a.py:21
-    ADD(x10, x7, 2688);
-    MOVK(x10, 0x200, 48);
-    AMX(5, x10); // 17042 stz z2, [out+224*i0+2688]                    s_times_a.py:21
-    MOVK(x12, 0x100, 0);
-    MOVK(x12, 0x104, 16);
-    MOVK(x12, 0x98, 32);
-    AMX(18, x12); // 17036 vecint z[16]{:24} += x[256] + y[256]         s_times_a.py:21
-    ADD(x11, x10, 2688);
-    MOVK(x11, 0x400, 48);
-    AMX(5, x11); // 17043 stz z4, [out+224*i0+5376]                    s_times_a.py:21
-    MOVK(x12, 0x205, 16);
-    AMX(18, x12); // 17037 vecint z[32]{:24} += x[320] + y[256]         s_times_a.py:21
-    ADD(x16, x11, 2688);
-    MOVK(x16, 0x600, 48);
-    AMX(5, x16); // 17044 stz z6, [out+224*i0+8064]                    s_times_a.py:21
-    ADD(x14, x12, -14614528);
-    AMX(18, x14); // 17038 vecint z[18]{:24} += x[384] + y[256]         s_times_a.py:21
-    ADD(x9, x12, 2228224);
-    AMX(18, x9); // 17039 vecint z[34]{:24} += x[448] + y[256]         s_times_a.py:21
-    MOVZ(x7, 0x1040, 0);
-    MOVK(x7, 0x7b0, 16);
-    AMX(9, x7); // 17040 extrv x[64] = z[1::2, 29]                    s_times_a.py:20
-    MOVZ(x13, 0x1080, 0);
-    MOVK(x13, 0x7d0, 16);
-    AMX(9, x13); // 17045 extrv x[128] = z[1::2, 30]                   s_times_a.py:20
-    ADD(x10, x12, -12910592);
-    AMX(18, x10); // 17046 vecint z[20]{:24} += x[0] + y[256]           s_times_a.py:21
-    MOVZ(x11, 0x10c0, 0);
-    MOVK(x11, 0x7f0, 16);
-    AMX(9, x11); // 17047 extrv x[192] = z[1::2, 31]                   s_times_a.py:20
-    AMX(8, x15); // 17048 extrh x[256] = z[49]                         s_times_a.py:20
-    AMX(8, x8); // 17049 extrh x[320] = z[51]                         s_times_a.py:20
-    ADD(x12, x16, 2688);
-    MOVK(x12, 0x800, 48);
-    AMX(5, x12); // 17050 stz z8, [out+224*i0+10752]                   s_times_a.py:21
-    ADD(x16, x12, 2688);
-    MOVK(x16, 0xa00, 48);
-    AMX(5, x16); // 17051 stz z10, [out+224*i0+13440]                  s_times_a.py:21
-    ADD(x14, x16, 2688);
-    MOVK(x14, 0xc00, 48);
-    AMX(5, x14); // 17052 stz z12, [out+224*i0+16128]                  s_times_a.py:21
-    ADD(x9, x14, 2688);
-    MOVK(x9, 0xe00, 48);
-    AMX(5, x9); // 17053 stz z14, [out+224*i0+18816]                  s_times_a.py:21
-    ADD(x10, x12, -2496);
-    ADD(x10, x10, -8192);
-    MOVK(x10, 0x1000, 48);
-    AMX(5, x10); // 17054 stz z16, [out+224*i0+64]                     s_times_a.py:21
-    ADD(x15, x10, 2688);
-    MOVK(x15, 0x2000, 48);
-    AMX(5, x15); // 17055 stz z32, [out+224*i0+2752]                   s_times_a.py:21
-    MOVZ(x8, 0x100, 0);
-    MOVK(x8, 0x241, 16);
-    MOVK(x8, 0x98, 32);
-    MOVK(x8, 0x1, 48);
-    AMX(18, x8); // 17056 vecint z[36]{:24} += x[64] + y[256]          s_times_a.py:21
-    ADD(x12, x8, -14614528);
-    AMX(18, x12); // 17057 vecint z[22]{:24} += x[128] + y[256]         s_times_a.py:21
-    ADD(x16, x15, 2688);
-    MOVK(x16, 0x1200, 48);
-    AMX(5, x16); // 17058 stz z18, [out+224*i0+5440]                   s_times_a.py:21
-    ADD(x14, x8, 2228224);
-    AMX(18, x14); // 17059 vecint z[38]{:24} += x[192] + y[256]         s_times_a.py:21
-    ADD(x9, x8, -12386304);
-    AMX(18, x9); // 17060 vecint z[24]{:24} += x[256] + y[256]         s_times_a.py:21
-    ADD(x10, x8, 4456448);
-    AMX(18, x10); // 17061 vecint z[40]{:24} += x[320] + y[256]         s_times_a.py:21
-    ADD(x15, x16, 2688);
-    MOVK(x15, 0x2200, 48);
-    AMX(5, x15); // 17062 stz z34, [out+224*i0+8128]                   s_times_a.py:21
-    ADD(x8, x15, 2688);
-    MOVK(x8, 0x1400, 48);
-    AMX(5, x8); // 17063 stz z20, [out+224*i0+10816]                  s_times_a.py:21
-    MOVZ(x12, 0x1180, 0);
-    MOVK(x12, 0x750, 16);
-    AMX(8, x12); // 17064 extrh x[384] = z[53]                         s_times_a.py:20
-    MOVZ(x16, 0x11c0, 0);
-    MOVK(x16, 0x770, 16);
-    AMX(8, x16); // 17065 extrh x[448] = z[55]                         s_times_a.py:20
-    MOVZ(x14, 0x1000, 0);
-    MOVK(x14, 0x790, 16);
-    AMX(8, x14); // 17066 extrh x[0] = z[57]                           s_times_a.py:20
-    AMX(8, x7); // 17067 extrh x[64] = z[59]                          s_times_a.py:20
-    AMX(8, x13); // 17068 extrh x[128] = z[61]                         s_times_a.py:20
+    AMX(4, x8); //     2 ldz z2, [s+64*i0+2688]                       layout.py:73
+    MOVK(x8, 0x3200, 48);
+    AMX(4, x8); //     3 ldz z50, [s+64*i0+2688]                      layout.py:73
     ADD(x9, x8, 2688);
-    MOVK(x9, 0x2400, 48);
-    AMX(5, x9); // 17070 stz z36, [out+224*i0+13504]                  s_times_a.py:21
+    MOVK(x9, 0x400, 48);
+    AMX(4, x9); //     4 ldz z4, [s+64*i0+5376]                       layout.py:73
+    MOVK(x9, 0x3400, 48);
+    AMX(4, x9); //    11 ldz z52, [s+64*i0+5376]                      layout.py:73
     ADD(x10, x9, 2688);
-    MOVK(x10, 0x1600, 48);
-    AMX(5, x10); // 17071 stz z22, [out+224*i0+16192]                  s_times_a.py:21
-    MOVZ(x8, 0xb20, 0);
-    MOVK(x8, 0x500, 48);
-    ADD_REGISTER(x15, x3, x8);
-    MOVZ(x12, 0xe0, 0);
-    MSUB(x15, x6, x12, x15);
-    AMX(1, x15); // 17049 ldy y5, [e+224*i0+160]                       s_times_a.py:21
-    AMX(8, x11); // 17069 extrh x[192] = z[63]                         s_times_a.py:20
-    ADD(x16, x10, 2688);
-    MOVK(x16, 0x2600, 48);
-    AMX(5, x16); // 17073 stz z38, [out+224*i0+18880]                  s_times_a.py:21
-    ADD(x14, x15, 2688);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); // 17052 ldy y6, [e+224*i0+2848]                      s_times_a.py:21
-    ADD(x7, x9, -1104);
-    ADD(x7, x7, -12288);
-    MOVK(x7, 0x1800, 48);
-    AMX(5, x7); // 17074 stz z24, [out+224*i0+112]                    s_times_a.py:21
-    ADD(x13, x7, 2688);
-    MOVK(x13, 0x2800, 48);
-    AMX(5, x13); // 17075 stz z40, [out+224*i0+2800]                   s_times_a.py:21
-    ADD(x9, x14, 2688);
-    MOVK(x9, 0x700, 48);
-    AMX(1, x9); // 17055 ldy y7, [e+224*i0+5536]                      s_times_a.py:21
-    MOVZ(x10, 0x100, 0);
-    MOVK(x10, 0x1a6, 16);
-    MOVK(x10, 0x98, 32);
-    MOVK(x10, 0x1, 48);
-    AMX(18, x10); // 17076 vecint z[26]{:24} += x[384] + y[256]         s_times_a.py:21
-    MOVK(x10, 0x2a7, 16);
-    AMX(18, x10); // 17077 vecint z[42]{:24} += x[448] + y[256]         s_times_a.py:21
-    ADD(x8, x9, 2688);
-    MOVK(x8, 0x0, 48);
-    AMX(1, x8); // 17058 ldy y0, [e+224*i0+8224]                      s_times_a.py:21
-    ADD(x12, x10, -15138816);
-    AMX(18, x12); // 17078 vecint z[28]{:24} += x[0] + y[256]           s_times_a.py:21
-    ADD(x15, x10, 1703936);
-    AMX(18, x15); // 17079 vecint z[44]{:24} += x[64] + y[256]          s_times_a.py:21
-    ADD(x11, x10, -12910592);
-    AMX(18, x11); // 17080 vecint z[30]{:24} += x[128] + y[256]         s_times_a.py:21
-    ADD(x16, x10, 3932160);
-    AMX(18, x16); // 17081 vecint z[46]{:24} += x[192] + y[256]         s_times_a.py:21
+    MOVK(x10, 0x600, 48);
+    AMX(4, x10); //    12 ldz z6, [s+64*i0+8064]                       layout.py:73
+    MOVK(x10, 0x3600, 48);
+    AMX(4, x10); //    13 ldz z54, [s+64*i0+8064]                      layout.py:73
+    ADD(x11, x10, 2688);
+    MOVK(x11, 0x800, 48);
+    AMX(4, x11); //    14 ldz z8, [s+64*i0+10752]                      layout.py:73
+    MOVK(x11, 0x3800, 48);
+    AMX(4, x11); //    15 ldz z56, [s+64*i0+10752]                     layout.py:73
+    ADD(x12, x11, 2688);
+    MOVK(x12, 0xa00, 48);
+    AMX(4, x12); //    17 ldz z10, [s+64*i0+13440]                     layout.py:73
+    MOVK(x12, 0x3a00, 48);
+    AMX(4, x12); //    18 ldz z58, [s+64*i0+13440]                     layout.py:73
+    ADD(x13, x12, 2688);
+    MOVK(x13, 0xc00, 48);
+    AMX(4, x13); //    20 ldz z12, [s+64*i0+16128]                     layout.py:73
+    MOVK(x13, 0x3c00, 48);
+    AMX(4, x13); //    21 ldz z60, [s+64*i0+16128]                     layout.py:73
     ADD(x14, x13, 2688);
-    MOVK(x14, 0x1a00, 48);
-    AMX(5, x14); // 17090 stz z26, [out+224*i0+5488]                   s_times_a.py:21
-    ADD(x7, x8, 2688);
+    MOVK(x14, 0xe00, 48);
+    AMX(4, x14); //    22 ldz z14, [s+64*i0+18816]                     layout.py:73
+    MOVK(x14, 0x3e00, 48);
+    AMX(4, x14); //    23 ldz z62, [s+64*i0+18816]                     layout.py:73
+    MOVZ(x15, 0x1000, 0);
+    MOVK(x15, 0x400, 16);
+    AMX(9, x15); //    24 extrv x[0] = z[0::2, 0]                      layout.py:76
+    ADD(x16, x4, 86016);
+    MOVZ(x7, 0x800, 0);
+    MSUB(x16, x5, x7, x16);
+    ADD(x6, x15, 2097152);
+    MOVZ(x8, 0x1f, 0);
+    do { // for i1 < 31
+      AMX(2, x16); //    40 stx x0, [scratch+2048*i0+64*i1]              layout.py:76
+      AMX(9, x6); //    25 extrv x[0] = z[0::2, 1] ...                  layout.py:76
+      ADD(x16, x16, 64);
+      ADD(x6, x6, 2097152);
+    } while (AGAIN(x8));
+    ADD(x9, x4, 1984);
+    ADD(x9, x9, 86016);
+    MOVZ(x10, 0x800, 0);
+    MSUB(x9, x5, x10, x9);
+    AMX(2, x9); //    71 stx x0, [scratch+2048*i0+1984]               layout.py:76
+  } while (AGAIN(x5));
+  MOVZ(x5, 0xe, 0);
+  do { // for i0 < 14
+    MOVZ(x11, 0x3810, 16);
+    AMX(14, x11); //  2188 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:87
+    ADD(x12, x2, 2720);
+    MOVZ(x13, 0xc0, 0);
+    MSUB(x12, x5, x13, x12);
+    AMX(0, x12); //  2177 ldx x0, [a+192*i0+32]                        s_times_a.py:91
+    ADD(x14, x4, 0);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //  2179 ldx x1, [scratch]                            s_times_a.py:89
+    AMX(1, x4); //  2186 ldy y0, [scratch]                            s_times_a.py:89
+    MOVZ(x15, 0x3800, 16);
+    AMX(14, x15); //  2192 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:87
+    ADD(x7, x12, -32);
     MOVK(x7, 0x100, 48);
-    AMX(1, x7); // 17064 ldy y1, [e+224*i0+10912]                     s_times_a.py:21
-    ADD(x13, x14, 2688);
-    MOVK(x13, 0x2a00, 48);
-    AMX(5, x13); // 17091 stz z42, [out+224*i0+8176]                   s_times_a.py:21
-    ADD(x9, x13, 2688);
-    MOVK(x9, 0x1c00, 48);
-    AMX(5, x9); // 17092 stz z28, [out+224*i0+10864]                  s_times_a.py:21
-    ADD(x10, x7, 2688);
-    MOVK(x10, 0x200, 48);
-    AMX(1, x10); // 17067 ldy y2, [e+224*i0+13600]                     s_times_a.py:21
-    MOVK(x11, 0x140, 0);
-    MOVK(x11, 0x300, 16);
-    MOVK(x11, 0x4, 32);
-    AMX(18, x11); // 17072 vecint z[48] += 0 + y[320]                   s_times_a.py:21
-    ADD(x8, x9, 2688);
-    MOVK(x8, 0x2c00, 48);
-    AMX(5, x8); // 17093 stz z44, [out+224*i0+13552]                  s_times_a.py:21
-    ADD(x12, x10, 2688);
+    AMX(1, x7); //  2180 ldy y1, [a+192*i0]                           s_times_a.py:91
+    MOVZ(x8, 0x4030, 0);
+    MOVK(x8, 0x10, 16);
+    AMX(14, x8); //  2196 mac16 z[1::2] += x[16] (*) y[48]             s_times_a.py:92
+    ADD(x16, x12, 96);
+    AMX(0, x16); //  2181 ldx x0, [a+192*i0+128]                       s_times_a.py:91
+    ADD(x6, x7, 96);
+    AMX(1, x6); //  2182 ldy y1, [a+192*i0+96]                        s_times_a.py:91
+    ADD(x10, x12, 2688);
+    ADD(x9, x14, 64);
+    MOVZ(x11, 0x4030, 0);
+    MOVZ(x13, 0x53f, 0);
+    do { // for i1 < 1343
+      AMX(14, x11); //  2200 mac16 z[0::2] += x[16] (*) y[48]             s_times_a.py:92
+      AMX(0, x10); //  2184 ldx x0, [a+192*i0+2688*i1+2720]              s_times_a.py:91
+      AMX(0, x9); //  2187 ldx x1, [scratch+64*i1+64]                   s_times_a.py:89
+      ADD(x12, x9, 0);
+      MOVK(x12, 0x0, 48);
+      AMX(1, x12); //  2194 ldy y0, [scratch+64*i1+64]                   s_times_a.py:89
+      ADD(x14, x10, -32);
+      MOVK(x14, 0x100, 48);
+      AMX(1, x14); //  2188 ldy y1, [a+192*i0+2688*i1+2688]              s_times_a.py:91
+      AMX(14, x8); //  2204 mac16 z[1::2] += x[16] (*) y[48]             s_times_a.py:92
+      ADD(x15, x10, 96);
+      AMX(0, x15); //  2189 ldx x0, [a+192*i0+2688*i1+2816]              s_times_a.py:91
+      ADD(x7, x14, 96);
+      AMX(1, x7); //  2190 ldy y1, [a+192*i0+2688*i1+2784]              s_times_a.py:91
+      ADD(x10, x10, 2688);
+      ADD(x9, x9, 64);
+    } while (AGAIN(x13));
+    AMX(14, x11); // 12944 mac16 z[0::2] += x[16] (*) y[48]             s_times_a.py:92
+    MOVZ(x16, 0x1000, 0);
+    MOVK(x16, 0x710, 16);
+    AMX(9, x16); // 12950 extrv x[0] = z[1::2, 24]                     s_times_a.py:94
+    MOVZ(x6, 0x1040, 0);
+    MOVK(x6, 0x410, 16);
+    AMX(8, x6); // 12951 extrh x[64] = z[1]                           s_times_a.py:94
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x730, 16);
+    AMX(9, x13); // 12952 extrv x[128] = z[1::2, 25]                   s_times_a.py:94
+    MOVZ(x10, 0x1400, 0);
+    MOVK(x10, 0x750, 16);
+    AMX(9, x10); // 12953 extrv y[0] = z[1::2, 26]                     s_times_a.py:94
+    MOVZ(x9, 0x1480, 0);
+    MOVK(x9, 0x770, 16);
+    AMX(9, x9); // 12954 extrv y[128] = z[1::2, 27]                   s_times_a.py:94
+    MOVZ(x12, 0x1100, 0);
+    MOVK(x12, 0x790, 16);
+    AMX(9, x12); // 12955 extrv x[256] = z[1::2, 28]                   s_times_a.py:94
+    MOVZ(x14, 0x1180, 0);
+    MOVK(x14, 0x7b0, 16);
+    AMX(9, x14); // 12956 extrv x[384] = z[1::2, 29]                   s_times_a.py:94
+    MOVZ(x8, 0x1500, 0);
+    MOVK(x8, 0x7d0, 16);
+    AMX(9, x8); // 12957 extrv y[256] = z[1::2, 30]                   s_times_a.py:94
+    MOVZ(x15, 0x1580, 0);
+    MOVK(x15, 0x7f0, 16);
+    AMX(9, x15); // 12958 extrv y[384] = z[1::2, 31]                   s_times_a.py:94
+    MOVZ(x11, 0xa80, 0);
+    MOVK(x11, 0x100, 48);
+    ADD_REGISTER(x7, x3, x11);
+    MOVZ(x16, 0xc0, 0);
+    MSUB(x7, x5, x16, x7);
+    AMX(4, x7); // 12963 ldz z1, [e+192*i0]                           s_times_a.py:100
+    ADD(x6, x7, 32);
+    MOVK(x6, 0x1100, 48);
+    AMX(4, x6); // 12964 ldz z17, [e+192*i0+32]                       s_times_a.py:100
+    ADD(x13, x7, 2688);
+    MOVK(x13, 0x2100, 48);
+    AMX(4, x13); // 12965 ldz z33, [e+192*i0+2688]                     s_times_a.py:100
+    MOVZ(x10, 0x10c0, 0);
+    MOVK(x10, 0x430, 16);
+    AMX(8, x10); // 12959 extrh x[192] = z[3]                          s_times_a.py:94
+    ADD(x9, x7, 2720);
+    MOVK(x9, 0x3100, 48);
+    AMX(4, x9); // 12966 ldz z49, [e+192*i0+2720]                     s_times_a.py:100
+    ADD(x12, x9, 2656);
     MOVK(x12, 0x300, 48);
-    AMX(1, x12); // 17070 ldy y3, [e+224*i0+16288]                     s_times_a.py:21
-    ADD(x15, x11, 64);
-    ADD(x15, x15, 2097152);
-    AMX(18, x15); // 17082 vecint z[50] += 0 + y[384]                   s_times_a.py:21
+    AMX(4, x12); // 12967 ldz z3, [e+192*i0+5376]                      s_times_a.py:100
+    MOVZ(x14, 0x1440, 0);
+    MOVK(x14, 0x450, 16);
+    AMX(8, x14); // 12960 extrh y[64] = z[5]                           s_times_a.py:94
+    ADD(x8, x9, 2688);
+    MOVK(x8, 0x1300, 48);
+    AMX(4, x8); // 12968 ldz z19, [e+192*i0+5408]                     s_times_a.py:100
+    MOVZ(x15, 0x4000, 0);
+    MOVK(x15, 0x10, 16);
+    MOVK(x15, 0x5, 32);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); // 12969 vecint z[1] += x[16] + 0                     s_times_a.py:100
+    MOVK(x15, 0xc000, 0);
+    MOVK(x15, 0x110, 16);
+    AMX(18, x15); // 12970 vecint z[17] += x[48] + 0                    s_times_a.py:100
+    ADD(x11, x8, 2656);
+    MOVK(x11, 0x2300, 48);
+    AMX(4, x11); // 12971 ldz z35, [e+192*i0+8064]                     s_times_a.py:100
+    MOVZ(x16, 0x14c0, 0);
+    MOVK(x16, 0x470, 16);
+    AMX(8, x16); // 12961 extrh y[192] = z[7]                          s_times_a.py:94
+    ADD(x7, x8, 2688);
+    MOVK(x7, 0x3300, 48);
+    AMX(4, x7); // 12972 ldz z51, [e+192*i0+8096]                     s_times_a.py:100
+    ADD(x6, x7, 2656);
+    MOVK(x6, 0x500, 48);
+    AMX(4, x6); // 12973 ldz z5, [e+192*i0+10752]                     s_times_a.py:100
+    MOVZ(x13, 0x1140, 0);
+    MOVK(x13, 0x490, 16);
+    AMX(8, x13); // 12962 extrh x[320] = z[9]                          s_times_a.py:94
+    ADD(x10, x7, 2688);
+    MOVK(x10, 0x1500, 48);
+    AMX(4, x10); // 12974 ldz z21, [e+192*i0+10784]                    s_times_a.py:100
+    ADD(x9, x6, 2688);
+    MOVK(x9, 0x2500, 48);
+    AMX(4, x9); // 12975 ldz z37, [e+192*i0+13440]                    s_times_a.py:100
+    MOVZ(x12, 0x11c0, 0);
+    MOVK(x12, 0x4b0, 16);
+    AMX(8, x12); // 12976 extrh x[448] = z[11]                         s_times_a.py:94
+    MOVZ(x8, 0xa80, 0);
+    MOVK(x8, 0x100, 48);
+    ADD_REGISTER(x14, x0, x8);
+    MOVZ(x15, 0xc0, 0);
+    MSUB(x14, x5, x15, x14);
+    AMX(5, x14); // 12979 stz z1, [out+192*i0]                         s_times_a.py:102
+    MOVZ(x11, 0x4000, 0);
+    MOVK(x11, 0x212, 16);
+    MOVK(x11, 0x5, 32);
+    MOVK(x11, 0x1, 48);
+    AMX(18, x11); // 12977 vecint z[33] += x[144] + 0                   s_times_a.py:100
+    ADD(x16, x14, 32);
+    MOVK(x16, 0x1100, 48);
+    AMX(5, x16); // 12981 stz z17, [out+192*i0+32]                     s_times_a.py:102
+    MOVK(x11, 0xc000, 0);
+    MOVK(x11, 0x312, 16);
+    AMX(18, x11); // 12978 vecint z[49] += x[176] + 0                   s_times_a.py:100
+    MOVK(x11, 0x10, 0);
+    MOVK(x11, 0x30, 16);
+    MOVK(x11, 0x4, 32);
+    AMX(18, x11); // 12980 vecint z[3] += 0 + y[16]                     s_times_a.py:100
+    MOVK(x11, 0x30, 0);
+    MOVK(x11, 0x130, 16);
+    AMX(18, x11); // 12982 vecint z[19] += 0 + y[48]                    s_times_a.py:100
+    ADD(x7, x6, 2720);
+    MOVK(x7, 0x3500, 48);
+    AMX(4, x7); // 12983 ldz z53, [e+192*i0+13472]                    s_times_a.py:100
+    ADD(x6, x7, 2656);
+    MOVK(x6, 0x700, 48);
+    AMX(4, x6); // 12984 ldz z7, [e+192*i0+16128]                     s_times_a.py:100
+    MOVZ(x13, 0x1540, 0);
+    MOVK(x13, 0x4d0, 16);
+    AMX(8, x13); // 12985 extrh y[320] = z[13]                         s_times_a.py:94
+    MOVK(x11, 0x90, 0);
+    MOVK(x11, 0x230, 16);
+    AMX(18, x11); // 12986 vecint z[35] += 0 + y[144]                   s_times_a.py:100
+    MOVK(x11, 0xb0, 0);
+    MOVK(x11, 0x330, 16);
+    AMX(18, x11); // 12987 vecint z[51] += 0 + y[176]                   s_times_a.py:100
+    ADD(x10, x14, 2688);
+    MOVK(x10, 0x2100, 48);
+    AMX(5, x10); // 12988 stz z33, [out+192*i0+2688]                   s_times_a.py:102
+    MOVK(x11, 0x4000, 0);
+    MOVK(x11, 0x54, 16);
+    MOVK(x11, 0x5, 32);
+    AMX(18, x11); // 12989 vecint z[5] += x[272] + 0                    s_times_a.py:100
+    ADD(x9, x14, 2720);
+    MOVK(x9, 0x3100, 48);
+    AMX(5, x9); // 12990 stz z49, [out+192*i0+2720]                   s_times_a.py:102
+    ADD(x12, x9, 2656);
+    MOVK(x12, 0x300, 48);
+    AMX(5, x12); // 12991 stz z3, [out+192*i0+5376]                    s_times_a.py:102
+    MOVK(x11, 0xc000, 0);
+    MOVK(x11, 0x154, 16);
+    AMX(18, x11); // 12992 vecint z[21] += x[304] + 0                   s_times_a.py:100
+    ADD(x8, x9, 2688);
+    MOVK(x8, 0x1300, 48);
+    AMX(5, x8); // 12993 stz z19, [out+192*i0+5408]                   s_times_a.py:102
+    MOVK(x11, 0x4000, 0);
+    MOVK(x11, 0x256, 16);
+    AMX(18, x11); // 12994 vecint z[37] += x[400] + 0                   s_times_a.py:100
+    MOVK(x11, 0xc000, 0);
+    MOVK(x11, 0x356, 16);
+    AMX(18, x11); // 12995 vecint z[53] += x[432] + 0                   s_times_a.py:100
+    ADD(x15, x8, 2656);
+    MOVK(x15, 0x2300, 48);
+    AMX(5, x15); // 12996 stz z35, [out+192*i0+8064]                   s_times_a.py:102
+    ADD(x14, x7, 2688);
+    MOVK(x14, 0x1700, 48);
+    AMX(4, x14); // 12997 ldz z23, [e+192*i0+16160]                    s_times_a.py:100
     ADD(x16, x8, 2688);
-    MOVK(x16, 0x1e00, 48);
-    AMX(5, x16); // 17094 stz z30, [out+224*i0+16240]                  s_times_a.py:21
-    ADD(x14, x12, 2688);
-    MOVK(x14, 0x400, 48);
-    AMX(1, x14); // 17073 ldy y4, [e+224*i0+18976]                     s_times_a.py:21
-    ADD(x7, x11, 128);
-    ADD(x7, x7, 4194304);
-    AMX(18, x7); // 17083 vecint z[52] += 0 + y[448]                   s_times_a.py:21
-    ADD(x13, x16, 2688);
-    MOVK(x13, 0x2e00, 48);
-    AMX(5, x13); // 17095 stz z46, [out+224*i0+18928]                  s_times_a.py:21
-    ADD(x9, x11, 3776);
-    ADD(x9, x9, 6287360);
-    AMX(18, x9); // 17084 vecint z[54] += 0 + y[0]                     s_times_a.py:21
-    ADD(x10, x8, -1104);
-    ADD(x10, x10, -12288);
-    MOVK(x10, 0x3000, 48);
-    AMX(5, x10); // 17086 stz z48, [out+224*i0+160]                    s_times_a.py:21
-    ADD(x11, x10, 2688);
-    MOVK(x11, 0x3200, 48);
-    AMX(5, x11); // 17096 stz z50, [out+224*i0+2848]                   s_times_a.py:21
+    MOVK(x16, 0x3300, 48);
+    AMX(5, x16); // 12998 stz z51, [out+192*i0+8096]                   s_times_a.py:102
+    ADD(x7, x15, 2688);
+    MOVK(x7, 0x500, 48);
+    AMX(5, x7); // 12999 stz z5, [out+192*i0+10752]                   s_times_a.py:102
+    ADD(x6, x6, 2688);
+    MOVK(x6, 0x2700, 48);
+    AMX(4, x6); // 13000 ldz z39, [e+192*i0+18816]                    s_times_a.py:100
+    MOVK(x11, 0x110, 0);
+    MOVK(x11, 0x70, 16);
+    MOVK(x11, 0x4, 32);
+    AMX(18, x11); // 13001 vecint z[7] += 0 + y[272]                    s_times_a.py:100
+    ADD(x13, x15, 2720);
+    MOVK(x13, 0x1500, 48);
+    AMX(5, x13); // 13002 stz z21, [out+192*i0+10784]                  s_times_a.py:102
+    MOVK(x11, 0x130, 0);
+    MOVK(x11, 0x170, 16);
+    AMX(18, x11); // 13003 vecint z[23] += 0 + y[304]                   s_times_a.py:100
+    ADD(x10, x7, 2688);
+    MOVK(x10, 0x2500, 48);
+    AMX(5, x10); // 13004 stz z37, [out+192*i0+13440]                  s_times_a.py:102
+    MOVZ(x9, 0x15c0, 0);
+    MOVK(x9, 0x4f0, 16);
+    AMX(8, x9); // 13005 extrh y[448] = z[15]                         s_times_a.py:94
+    ADD(x12, x7, 2720);
+    MOVK(x12, 0x3500, 48);
+    AMX(5, x12); // 13006 stz z53, [out+192*i0+13472]                  s_times_a.py:102
+    ADD(x8, x14, 2688);
+    MOVK(x8, 0x3700, 48);
+    AMX(4, x8); // 13007 ldz z55, [e+192*i0+18848]                    s_times_a.py:100
+    ADD(x15, x14, -3776);
+    ADD(x15, x15, -12288);
+    MOVK(x15, 0x900, 48);
+    AMX(4, x15); // 13008 ldz z9, [e+192*i0+96]                        s_times_a.py:100
+    MOVZ(x14, 0x1000, 0);
+    MOVK(x14, 0x700, 16);
+    AMX(9, x14); // 13009 extrv x[0] = z[0::2, 24]                     s_times_a.py:94
+    MOVZ(x16, 0x1040, 0);
+    MOVK(x16, 0x400, 16);
+    AMX(8, x16); // 13010 extrh x[64] = z[0]                           s_times_a.py:94
+    ADD(x7, x10, 2688);
+    MOVK(x7, 0x700, 48);
+    AMX(5, x7); // 13011 stz z7, [out+192*i0+16128]                   s_times_a.py:102
+    ADD(x6, x15, 32);
+    MOVK(x6, 0x1900, 48);
+    AMX(4, x6); // 13012 ldz z25, [e+192*i0+128]                      s_times_a.py:100
+    ADD(x13, x10, 2720);
+    MOVK(x13, 0x1700, 48);
+    AMX(5, x13); // 13013 stz z23, [out+192*i0+16160]                  s_times_a.py:102
+    ADD(x11, x15, 2688);
+    MOVK(x11, 0x2900, 48);
+    AMX(4, x11); // 13014 ldz z41, [e+192*i0+2784]                     s_times_a.py:100
+    MOVZ(x10, 0x1080, 0);
+    MOVK(x10, 0x720, 16);
+    AMX(9, x10); // 13015 extrv x[128] = z[0::2, 25]                   s_times_a.py:94
+    MOVZ(x9, 0x10c0, 0);
+    MOVK(x9, 0x420, 16);
+    AMX(8, x9); // 13016 extrh x[192] = z[2]                          s_times_a.py:94
+    ADD(x12, x15, 2720);
+    MOVK(x12, 0x3900, 48);
+    AMX(4, x12); // 13017 ldz z57, [e+192*i0+2816]                     s_times_a.py:100
     ADD(x8, x11, 2688);
-    MOVK(x8, 0x3400, 48);
-    AMX(5, x8); // 17097 stz z52, [out+224*i0+5536]                   s_times_a.py:21
-    ADD(x12, x7, 3712);
-    ADD(x12, x12, 4190208);
-    AMX(18, x12); // 17087 vecint z[56] += 0 + y[64]                    s_times_a.py:21
-    ADD(x15, x8, 2688);
-    MOVK(x15, 0x3600, 48);
-    AMX(5, x15); // 17098 stz z54, [out+224*i0+8224]                   s_times_a.py:21
-    ADD(x16, x7, 3776);
-    ADD(x16, x16, 6287360);
-    AMX(18, x16); // 17089 vecint z[58] += 0 + y[128]                   s_times_a.py:21
-    ADD(x14, x7, 3840);
-    ADD(x14, x14, 8384512);
-    AMX(18, x14); // 17099 vecint z[60] += 0 + y[192]                   s_times_a.py:21
-    ADD(x7, x7, 3904);
-    ADD(x7, x7, 10481664);
-    AMX(18, x7); // 17100 vecint z[62] += 0 + y[256]                   s_times_a.py:21
-    ADD(x13, x15, 2688);
-    MOVK(x13, 0x3800, 48);
-    AMX(5, x13); // 17101 stz z56, [out+224*i0+10912]                  s_times_a.py:21
-    ADD(x9, x13, 2688);
-    MOVK(x9, 0x3a00, 48);
-    AMX(5, x9); // 17106 stz z58, [out+224*i0+13600]                  s_times_a.py:21
-    ADD(x10, x9, 2688);
-    MOVK(x10, 0x3c00, 48);
-    AMX(5, x10); // 17113 stz z60, [out+224*i0+16288]                  s_times_a.py:21
-    ADD(x11, x10, 2688);
-    MOVK(x11, 0x3e00, 48);
-    AMX(5, x11); // 17114 stz z62, [out+224*i0+18976]                  s_times_a.py:21
-  } while (AGAIN(x6));
+    MOVK(x8, 0xb00, 48);
+    AMX(4, x8); // 13018 ldz z11, [e+192*i0+5472]                     s_times_a.py:100
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x740, 16);
+    AMX(9, x15); // 13019 extrv y[0] = z[0::2, 26]                     s_times_a.py:94
+    MOVZ(x14, 0x1440, 0);
+    MOVK(x14, 0x440, 16);
+    AMX(8, x14); // 13020 extrh y[64] = z[4]                           s_times_a.py:94
+    MOVZ(x16, 0x190, 0);
+    MOVK(x16, 0x270, 16);
+    MOVK(x16, 0x4, 32);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); // 13021 vecint z[39] += 0 + y[400]                   s_times_a.py:100
+    MOVK(x16, 0x1b0, 0);
+    MOVK(x16, 0x370, 16);
+    AMX(18, x16); // 13022 vecint z[55] += 0 + y[432]                   s_times_a.py:100
+    ADD(x7, x11, 2720);
+    MOVK(x7, 0x1b00, 48);
+    AMX(4, x7); // 13023 ldz z27, [e+192*i0+5504]                     s_times_a.py:100
+    ADD(x6, x7, 2656);
+    MOVK(x6, 0x2b00, 48);
+    AMX(4, x6); // 13024 ldz z43, [e+192*i0+8160]                     s_times_a.py:100
+    MOVZ(x13, 0x1480, 0);
+    MOVK(x13, 0x760, 16);
+    AMX(9, x13); // 13025 extrv y[128] = z[0::2, 27]                   s_times_a.py:94
+    MOVK(x16, 0x4000, 0);
+    MOVK(x16, 0x90, 16);
+    MOVK(x16, 0x5, 32);
+    AMX(18, x16); // 13026 vecint z[9] += x[16] + 0                     s_times_a.py:100
+    MOVK(x16, 0xc000, 0);
+    MOVK(x16, 0x190, 16);
+    AMX(18, x16); // 13027 vecint z[25] += x[48] + 0                    s_times_a.py:100
+    MOVZ(x11, 0x14c0, 0);
+    MOVK(x11, 0x460, 16);
+    AMX(8, x11); // 13028 extrh y[192] = z[6]                          s_times_a.py:94
+    ADD(x10, x7, 2688);
+    MOVK(x10, 0x3b00, 48);
+    AMX(4, x10); // 13029 ldz z59, [e+192*i0+8192]                     s_times_a.py:100
+    ADD(x9, x6, 2688);
+    MOVK(x9, 0xd00, 48);
+    AMX(4, x9); // 13030 ldz z13, [e+192*i0+10848]                    s_times_a.py:100
+    MOVZ(x8, 0x5400, 0);
+    MOVK(x8, 0x2700, 48);
+    ADD_REGISTER(x12, x0, x8);
+    MOVZ(x15, 0xc0, 0);
+    MSUB(x12, x5, x15, x12);
+    AMX(5, x12); // 13031 stz z39, [out+192*i0+18816]                  s_times_a.py:102
+    MOVK(x16, 0x4000, 0);
+    MOVK(x16, 0x292, 16);
+    AMX(18, x16); // 13032 vecint z[41] += x[144] + 0                   s_times_a.py:100
+    ADD(x14, x12, 32);
+    MOVK(x14, 0x3700, 48);
+    AMX(5, x14); // 13033 stz z55, [out+192*i0+18848]                  s_times_a.py:102
+    MOVK(x16, 0xc000, 0);
+    MOVK(x16, 0x392, 16);
+    AMX(18, x16); // 13034 vecint z[57] += x[176] + 0                   s_times_a.py:100
+    MOVZ(x7, 0x1100, 0);
+    MOVK(x7, 0x780, 16);
+    AMX(9, x7); // 13035 extrv x[256] = z[0::2, 28]                   s_times_a.py:94
+    ADD(x6, x12, -2336);
+    ADD(x6, x6, -16384);
+    MOVK(x6, 0x900, 48);
+    AMX(5, x6); // 13036 stz z9, [out+192*i0+96]                      s_times_a.py:102
+    MOVK(x16, 0x10, 0);
+    MOVK(x16, 0xb0, 16);
+    MOVK(x16, 0x4, 32);
+    AMX(18, x16); // 13037 vecint z[11] += 0 + y[16]                    s_times_a.py:100
+    ADD(x13, x6, 32);
+    MOVK(x13, 0x1900, 48);
+    AMX(5, x13); // 13038 stz z25, [out+192*i0+128]                    s_times_a.py:102
+    MOVK(x16, 0x30, 0);
+    MOVK(x16, 0x1b0, 16);
+    AMX(18, x16); // 13039 vecint z[27] += 0 + y[48]                    s_times_a.py:100
+    MOVZ(x11, 0x1140, 0);
+    MOVK(x11, 0x480, 16);
+    AMX(8, x11); // 13040 extrh x[320] = z[8]                          s_times_a.py:94
+    ADD(x10, x10, 2688);
+    MOVK(x10, 0x1d00, 48);
+    AMX(4, x10); // 13041 ldz z29, [e+192*i0+10880]                    s_times_a.py:100
+    ADD(x9, x6, 2688);
+    MOVK(x9, 0x2900, 48);
+    AMX(5, x9); // 13042 stz z41, [out+192*i0+2784]                   s_times_a.py:102
+    ADD(x8, x10, 2656);
+    MOVK(x8, 0x2d00, 48);
+    AMX(4, x8); // 13043 ldz z45, [e+192*i0+13536]                    s_times_a.py:100
+    ADD(x15, x6, 2720);
+    MOVK(x15, 0x3900, 48);
+    AMX(5, x15); // 13044 stz z57, [out+192*i0+2816]                   s_times_a.py:102
+    MOVK(x16, 0x90, 0);
+    MOVK(x16, 0x2b0, 16);
+    AMX(18, x16); // 13045 vecint z[43] += 0 + y[144]                   s_times_a.py:100
+    MOVK(x16, 0xb0, 0);
+    MOVK(x16, 0x3b0, 16);
+    AMX(18, x16); // 13046 vecint z[59] += 0 + y[176]                   s_times_a.py:100
+    ADD(x12, x9, 2688);
+    MOVK(x12, 0xb00, 48);
+    AMX(5, x12); // 13047 stz z11, [out+192*i0+5472]                   s_times_a.py:102
+    MOVZ(x14, 0x1180, 0);
+    MOVK(x14, 0x7a0, 16);
+    AMX(9, x14); // 13048 extrv x[384] = z[0::2, 29]                   s_times_a.py:94
+    ADD(x7, x9, 2720);
+    MOVK(x7, 0x1b00, 48);
+    AMX(5, x7); // 13049 stz z27, [out+192*i0+5504]                   s_times_a.py:102
+    MOVZ(x6, 0x11c0, 0);
+    MOVK(x6, 0x4a0, 16);
+    AMX(8, x6); // 13050 extrh x[448] = z[10]                         s_times_a.py:94
+    ADD(x13, x10, 2688);
+    MOVK(x13, 0x3d00, 48);
+    AMX(4, x13); // 13051 ldz z61, [e+192*i0+13568]                    s_times_a.py:100
+    ADD(x11, x8, 2688);
+    MOVK(x11, 0x1f00, 48);
+    AMX(4, x11); // 13052 ldz z31, [e+192*i0+16224]                    s_times_a.py:100
+    MOVZ(x10, 0x1500, 0);
+    MOVK(x10, 0x7c0, 16);
+    AMX(9, x10); // 13053 extrv y[256] = z[0::2, 30]                   s_times_a.py:94
+    MOVZ(x9, 0x1540, 0);
+    MOVK(x9, 0x4c0, 16);
+    AMX(8, x9); // 13054 extrh y[320] = z[12]                         s_times_a.py:94
+    ADD(x8, x7, 2656);
+    MOVK(x8, 0x2b00, 48);
+    AMX(5, x8); // 13055 stz z43, [out+192*i0+8160]                   s_times_a.py:102
+    MOVK(x16, 0x4000, 0);
+    MOVK(x16, 0xd4, 16);
+    MOVK(x16, 0x5, 32);
+    AMX(18, x16); // 13056 vecint z[13] += x[272] + 0                   s_times_a.py:100
+    ADD(x15, x7, 2688);
+    MOVK(x15, 0x3b00, 48);
+    AMX(5, x15); // 13057 stz z59, [out+192*i0+8192]                   s_times_a.py:102
+    MOVK(x16, 0xc000, 0);
+    MOVK(x16, 0x1d4, 16);
+    AMX(18, x16); // 13058 vecint z[29] += x[304] + 0                   s_times_a.py:100
+    ADD(x12, x13, 2688);
+    MOVK(x12, 0x2f00, 48);
+    AMX(4, x12); // 13059 ldz z47, [e+192*i0+16256]                    s_times_a.py:100
+    ADD(x14, x11, 2688);
+    MOVK(x14, 0x3f00, 48);
+    AMX(4, x14); // 13060 ldz z63, [e+192*i0+18912]                    s_times_a.py:100
+    MOVZ(x7, 0x1580, 0);
+    MOVK(x7, 0x7e0, 16);
+    AMX(9, x7); // 13061 extrv y[384] = z[0::2, 31]                   s_times_a.py:94
+    MOVZ(x6, 0x15c0, 0);
+    MOVK(x6, 0x4e0, 16);
+    AMX(8, x6); // 13062 extrh y[448] = z[14]                         s_times_a.py:94
+    ADD(x13, x11, 2720);
+    MOVK(x13, 0xf00, 48);
+    AMX(4, x13); // 13063 ldz z15, [e+192*i0+18944]                    s_times_a.py:100
+    ADD(x11, x8, 2688);
+    MOVK(x11, 0xd00, 48);
+    AMX(5, x11); // 13066 stz z13, [out+192*i0+10848]                  s_times_a.py:102
+    MOVK(x16, 0x4000, 0);
+    MOVK(x16, 0x2d6, 16);
+    AMX(18, x16); // 13067 vecint z[45] += x[400] + 0                   s_times_a.py:100
+    ADD(x10, x8, 2720);
+    MOVK(x10, 0x1d00, 48);
+    AMX(5, x10); // 13068 stz z29, [out+192*i0+10880]                  s_times_a.py:102
+    MOVK(x16, 0xc000, 0);
+    MOVK(x16, 0x3d6, 16);
+    AMX(18, x16); // 13069 vecint z[61] += x[432] + 0                   s_times_a.py:100
+    MOVK(x16, 0x110, 0);
+    MOVK(x16, 0x1f0, 16);
+    MOVK(x16, 0x4, 32);
+    AMX(18, x16); // 13070 vecint z[31] += 0 + y[272]                   s_times_a.py:100
+    MOVK(x16, 0x130, 0);
+    MOVK(x16, 0x2f0, 16);
+    AMX(18, x16); // 13071 vecint z[47] += 0 + y[304]                   s_times_a.py:100
+    ADD(x9, x10, 2656);
+    MOVK(x9, 0x2d00, 48);
+    AMX(5, x9); // 13077 stz z45, [out+192*i0+13536]                  s_times_a.py:102
+    MOVK(x16, 0x190, 0);
+    MOVK(x16, 0x3f0, 16);
+    AMX(18, x16); // 13078 vecint z[63] += 0 + y[400]                   s_times_a.py:100
+    ADD(x8, x10, 2688);
+    MOVK(x8, 0x3d00, 48);
+    AMX(5, x8); // 13079 stz z61, [out+192*i0+13568]                  s_times_a.py:102
+    ADD(x15, x8, 2656);
+    MOVK(x15, 0x1f00, 48);
+    AMX(5, x15); // 13080 stz z31, [out+192*i0+16224]                  s_times_a.py:102
+    MOVK(x16, 0x1b0, 0);
+    MOVK(x16, 0xf0, 16);
+    AMX(18, x16); // 13081 vecint z[15] += 0 + y[432]                   s_times_a.py:100
+    ADD(x12, x8, 2688);
+    MOVK(x12, 0x2f00, 48);
+    AMX(5, x12); // 13082 stz z47, [out+192*i0+16256]                  s_times_a.py:102
+    ADD(x14, x12, 2656);
+    MOVK(x14, 0x3f00, 48);
+    AMX(5, x14); // 13089 stz z63, [out+192*i0+18912]                  s_times_a.py:102
+    ADD(x7, x12, 2688);
+    MOVK(x7, 0xf00, 48);
+    AMX(5, x7); // 13091 stz z15, [out+192*i0+18944]                  s_times_a.py:102
+  } while (AGAIN(x5));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

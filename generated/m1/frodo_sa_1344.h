@@ -2,8 +2,8 @@
 //
 // out = S·A + E (mod 2¹⁶), where S has 8 rows.
 //
-// Choice: product = mixed
-// Valid on M1, M2, M3, M4. Work 195472; 195742 cycles a call, modelled and not measured.
+// Choice: product = two_sided
+// Valid on M1, M2, M3, M4. Work 154448; 154733 cycles a call, modelled and not measured.
 
 #ifndef AMX_FRODO_SA_1344_M1_H
 #define AMX_FRODO_SA_1344_M1_H
@@ -20,7 +20,7 @@
 #endif
 #endif
 
-#define AMX_FRODO_SA_1344_M1_SCRATCH_BYTES 21632
+#define AMX_FRODO_SA_1344_M1_SCRATCH_BYTES 86144
 #define AMX_FRODO_SA_1344_M1_VALID_ON 0xf // 1 for M1, 2 for M2, 4 for M3, 8 for M4
 
 #ifdef __cplusplus

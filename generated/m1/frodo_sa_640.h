@@ -2,8 +2,8 @@
 //
 // out = S·A + E (mod 2¹⁶), where S has 8 rows.
 //
-// Choice: product = mixed
-// Valid on M1, M2, M3, M4. Work 44448; 45815 cycles a call, modelled and not measured.
+// Choice: product = two_sided
+// Valid on M1, M2, M3, M4. Work 37600; 37739 cycles a call, modelled and not measured.
 
 #ifndef AMX_FRODO_SA_640_M1_H
 #define AMX_FRODO_SA_640_M1_H
@@ -20,7 +20,7 @@
 #endif
 #endif
 
-#define AMX_FRODO_SA_640_M1_SCRATCH_BYTES 10368
+#define AMX_FRODO_SA_640_M1_SCRATCH_BYTES 41088
 #define AMX_FRODO_SA_640_M1_VALID_ON 0xf // 1 for M1, 2 for M2, 4 for M3, 8 for M4
 
 #ifdef __cplusplus

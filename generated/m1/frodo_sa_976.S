@@ -2,8 +2,8 @@
 //
 // out = S·A + E (mod 2¹⁶), where S has 8 rows.
 //
-// Choice: product = mixed
-// Valid on M1, M2, M3, M4. Work 102924; 105007 cycles a call, modelled and not measured.
+// Choice: product = two_sided
+// Valid on M1, M2, M3, M4. Work 84832; 85033 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = s, x2 = a, x3 = e, x4 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -58,942 +58,645 @@ RAW_ENTRY:
   .cfi_startproc
   mov x17, #0
 0:
-  adrp x5, PAGE(CONSTANTS)
-  add x5, x5, PAGE_OFFSET(CONSTANTS)
-  .inst 0x00201081 //     0 ldz z0, [s]                                  layout.py:53
+  .inst 0x00201081 //     0 ldz z0, [s]                                  layout.py:73
+  add x5, x1, #0
+  movk x5, #0x3000, lsl #48
+  .inst 0x00201085 //     1 ldz z48, [s]                                 layout.py:73
   add x6, x1, #1952
   movk x6, #0x200, lsl #48
-  .inst 0x00201086 //    14 ldz z2, [s+1952]                             layout.py:53
+  .inst 0x00201086 //     2 ldz z2, [s+1952]                             layout.py:73
+  movk x6, #0x3200, lsl #48
+  .inst 0x00201086 //     3 ldz z50, [s+1952]                            layout.py:73
   add x7, x1, #3904
   movk x7, #0x400, lsl #48
-  .inst 0x00201087 //    15 ldz z4, [s+3904]                             layout.py:53
+  .inst 0x00201087 //     4 ldz z4, [s+3904]                             layout.py:73
+  movk x7, #0x3400, lsl #48
+  .inst 0x00201087 //    11 ldz z52, [s+3904]                            layout.py:73
   add x8, x6, #3904
   movk x8, #0x600, lsl #48
-  .inst 0x00201088 //    16 ldz z6, [s+5856]                             layout.py:53
+  .inst 0x00201088 //    12 ldz z6, [s+5856]                             layout.py:73
+  movk x8, #0x3600, lsl #48
+  .inst 0x00201088 //    13 ldz z54, [s+5856]                            layout.py:73
   add x9, x7, #3904
   movk x9, #0x800, lsl #48
-  .inst 0x00201089 //    17 ldz z8, [s+7808]                             layout.py:53
+  .inst 0x00201089 //    14 ldz z8, [s+7808]                             layout.py:73
+  movk x9, #0x3800, lsl #48
+  .inst 0x00201089 //    15 ldz z56, [s+7808]                            layout.py:73
   add x10, x8, #3904
   movk x10, #0xa00, lsl #48
-  .inst 0x0020108a //    18 ldz z10, [s+9760]                            layout.py:53
+  .inst 0x0020108a //    17 ldz z10, [s+9760]                            layout.py:73
+  movk x10, #0x3a00, lsl #48
+  .inst 0x0020108a //    18 ldz z58, [s+9760]                            layout.py:73
   add x11, x9, #3904
   movk x11, #0xc00, lsl #48
-  .inst 0x0020108b //    19 ldz z12, [s+11712]                           layout.py:53
+  .inst 0x0020108b //    20 ldz z12, [s+11712]                           layout.py:73
+  movk x11, #0x3c00, lsl #48
+  .inst 0x0020108b //    21 ldz z60, [s+11712]                           layout.py:73
   add x12, x10, #3904
   movk x12, #0xe00, lsl #48
-  .inst 0x0020108c //    20 ldz z14, [s+13664]                           layout.py:53
-  add x13, x1, #488
-  movk x13, #0x1000, lsl #48
-  .inst 0x0020108d //    21 ldz z16, [s+488]                             layout.py:53
-  add x14, x1, #2440
-  movk x14, #0x1200, lsl #48
-  .inst 0x0020108e //    22 ldz z18, [s+2440]                            layout.py:53
-  add x15, x6, #2440
-  movk x15, #0x1400, lsl #48
-  .inst 0x0020108f //    23 ldz z20, [s+4392]                            layout.py:53
-  add x16, x7, #2440
-  movk x16, #0x1600, lsl #48
-  .inst 0x00201090 //    24 ldz z22, [s+6344]                            layout.py:53
-  add x6, x8, #2440
-  movk x6, #0x1800, lsl #48
-  .inst 0x00201086 //    25 ldz z24, [s+8296]                            layout.py:53
-  add x7, x9, #2440
-  movk x7, #0x1a00, lsl #48
-  .inst 0x00201087 //    26 ldz z26, [s+10248]                           layout.py:53
-  add x8, x6, #3904
-  movk x8, #0x1c00, lsl #48
-  .inst 0x00201088 //    27 ldz z28, [s+12200]                           layout.py:53
-  add x9, x7, #3904
-  movk x9, #0x1e00, lsl #48
-  .inst 0x00201089 //    28 ldz z30, [s+14152]                           layout.py:53
-  add x10, x1, #976
-  movk x10, #0x2000, lsl #48
-  .inst 0x0020108a //    29 ldz z32, [s+976]                             layout.py:53
-  add x11, x1, #2928
-  movk x11, #0x2200, lsl #48
-  .inst 0x0020108b //    30 ldz z34, [s+2928]                            layout.py:53
-  add x12, x10, #3904
-  movk x12, #0x2400, lsl #48
-  .inst 0x0020108c //    31 ldz z36, [s+4880]                            layout.py:53
-  add x13, x11, #3904
-  movk x13, #0x2600, lsl #48
-  .inst 0x0020108d //    32 ldz z38, [s+6832]                            layout.py:53
-  add x14, x12, #3904
-  movk x14, #0x2800, lsl #48
-  .inst 0x0020108e //    33 ldz z40, [s+8784]                            layout.py:53
-  add x15, x13, #3904
-  movk x15, #0x2a00, lsl #48
-  .inst 0x0020108f //    34 ldz z42, [s+10736]                           layout.py:53
-  add x16, x7, #2440
-  movk x16, #0x2c00, lsl #48
-  .inst 0x00201090 //    35 ldz z44, [s+12688]                           layout.py:53
-  add x6, x15, #3904
-  movk x6, #0x2e00, lsl #48
-  .inst 0x00201086 //    36 ldz z46, [s+14640]                           layout.py:53
-  add x7, x1, #1464
-  movk x7, #0x3000, lsl #48
-  .inst 0x00201087 //    37 ldz z48, [s+1464]                            layout.py:53
-  add x8, x1, #3416
-  movk x8, #0x3200, lsl #48
-  .inst 0x00201088 //    38 ldz z50, [s+3416]                            layout.py:53
-  add x9, x7, #3904
-  movk x9, #0x3400, lsl #48
-  .inst 0x00201089 //    39 ldz z52, [s+5368]                            layout.py:53
-  add x10, x8, #3904
-  movk x10, #0x3600, lsl #48
-  .inst 0x0020108a //    40 ldz z54, [s+7320]                            layout.py:53
-  add x11, x9, #3904
-  movk x11, #0x3800, lsl #48
-  .inst 0x0020108b //    41 ldz z56, [s+9272]                            layout.py:53
-  add x12, x10, #3904
-  movk x12, #0x3a00, lsl #48
-  .inst 0x0020108c //    42 ldz z58, [s+11224]                           layout.py:53
-  add x13, x11, #3904
-  movk x13, #0x3c00, lsl #48
-  .inst 0x0020108d //    43 ldz z60, [s+13176]                           layout.py:53
-  add x14, x12, #3904
-  movk x14, #0x3e00, lsl #48
-  .inst 0x0020108e //    44 ldz z62, [s+15128]                           layout.py:53
-  movz x15, #0x1000
-  movk x15, #0x400, lsl #16
-  add x16, x4, #0
-  movk x16, #0x4000, lsl #48
-  movz x6, #0x5
-  1: // for i0 < 5
-    .inst 0x0020112f //    48 extrv x[0] = z[0::2, 0] ...                  layout.py:55
-    add x7, x15, #64
-    add x7, x7, #512, lsl #12
-    .inst 0x00201127 //    49 extrv x[64] = z[0::2, 1] ...                 layout.py:55
-    add x8, x15, #128
-    add x8, x8, #1024, lsl #12
-    .inst 0x00201128 //    50 extrv x[128] = z[0::2, 2] ...                layout.py:55
-    add x9, x15, #192
-    add x9, x9, #1536, lsl #12
-    .inst 0x00201129 //    51 extrv x[192] = z[0::2, 3] ...                layout.py:55
-    .inst 0x00201050 //    61 stx x0,x1, [scratch+256*i0]                  layout.py:55
-    add x10, x16, #128
-    movk x10, #0x4200, lsl #48
-    .inst 0x0020104a //    63 stx x2,x3, [scratch+256*i0+128]              layout.py:55
-    add x15, x15, #2048, lsl #12
-    add x16, x16, #256
-  subs x6, x6, #1
+  .inst 0x0020108c //    22 ldz z14, [s+13664]                           layout.py:73
+  movk x12, #0x3e00, lsl #48
+  .inst 0x0020108c //    23 ldz z62, [s+13664]                           layout.py:73
+  movz x13, #0x1000
+  movk x13, #0x400, lsl #16
+  .inst 0x0020112d //    24 extrv x[0] = z[0::2, 0]                      layout.py:76
+  add x14, x4, #0
+  add x15, x13, #512, lsl #12
+  movz x16, #0xf
+  1: // for i0 < 15
+    .inst 0x0020104e //    40 stx x0, [scratch+64*i0]                      layout.py:76
+    .inst 0x0020112f //    25 extrv x[0] = z[0::2, 1] ...                  layout.py:76
+    add x14, x14, #64
+    add x15, x15, #512, lsl #12
+  subs x16, x16, #1
   b.ne 1b
-  movz x11, #0x7
-  2: // for i0 < 7
-    movz x13, #0x1e8
-    movk x13, #0x100, lsl #48
-    add x12, x1, x13
-    movz x14, #0x40
-    msub x12, x11, x14, x12
-    .inst 0x0020108c //    68 ldz z1, [s+64*i0+40]                         layout.py:53
-    add x6, x12, #1952
-    movk x6, #0x300, lsl #48
-    .inst 0x00201086 //    69 ldz z3, [s+64*i0+1992]                       layout.py:53
-    add x15, x12, #3904
-    movk x15, #0x500, lsl #48
-    .inst 0x0020108f //    70 ldz z5, [s+64*i0+3944]                       layout.py:53
-    add x7, x6, #3904
-    movk x7, #0x700, lsl #48
-    .inst 0x00201087 //    71 ldz z7, [s+64*i0+5896]                       layout.py:53
-    add x8, x15, #3904
-    movk x8, #0x900, lsl #48
-    .inst 0x00201088 //    72 ldz z9, [s+64*i0+7848]                       layout.py:53
-    add x9, x7, #3904
-    movk x9, #0xb00, lsl #48
-    .inst 0x00201089 //    73 ldz z11, [s+64*i0+9800]                      layout.py:53
-    add x16, x8, #3904
-    movk x16, #0xd00, lsl #48
-    .inst 0x00201090 //    74 ldz z13, [s+64*i0+11752]                     layout.py:53
-    add x10, x9, #3904
-    movk x10, #0xf00, lsl #48
-    .inst 0x0020108a //    75 ldz z15, [s+64*i0+13704]                     layout.py:53
-    add x13, x12, #488
-    movk x13, #0x1100, lsl #48
-    .inst 0x0020108d //    76 ldz z17, [s+64*i0+528]                       layout.py:53
-    add x14, x12, #2440
-    movk x14, #0x1300, lsl #48
-    .inst 0x0020108e //    77 ldz z19, [s+64*i0+2480]                      layout.py:53
-    add x12, x6, #2440
-    movk x12, #0x1500, lsl #48
-    .inst 0x0020108c //    78 ldz z21, [s+64*i0+4432]                      layout.py:53
-    add x6, x14, #3904
-    movk x6, #0x1700, lsl #48
-    .inst 0x00201086 //    79 ldz z23, [s+64*i0+6384]                      layout.py:53
-    add x15, x6, #1952
-    movk x15, #0x1900, lsl #48
-    .inst 0x0020108f //    80 ldz z25, [s+64*i0+8336]                      layout.py:53
-    add x7, x6, #3904
-    movk x7, #0x1b00, lsl #48
-    .inst 0x00201087 //    81 ldz z27, [s+64*i0+10288]                     layout.py:53
-    add x8, x7, #1952
-    movk x8, #0x1d00, lsl #48
-    .inst 0x00201088 //    82 ldz z29, [s+64*i0+12240]                     layout.py:53
-    add x9, x7, #3904
-    movk x9, #0x1f00, lsl #48
-    .inst 0x00201089 //    83 ldz z31, [s+64*i0+14192]                     layout.py:53
-    add x16, x13, #488
-    movk x16, #0x2100, lsl #48
-    .inst 0x00201090 //    84 ldz z33, [s+64*i0+1016]                      layout.py:53
-    add x10, x13, #2440
-    movk x10, #0x2300, lsl #48
-    .inst 0x0020108a //    85 ldz z35, [s+64*i0+2968]                      layout.py:53
-    add x13, x14, #2440
-    movk x13, #0x2500, lsl #48
-    .inst 0x0020108d //    86 ldz z37, [s+64*i0+4920]                      layout.py:53
-    add x14, x6, #488
-    movk x14, #0x2700, lsl #48
-    .inst 0x0020108e //    87 ldz z39, [s+64*i0+6872]                      layout.py:53
-    add x12, x6, #2440
-    movk x12, #0x2900, lsl #48
-    .inst 0x0020108c //    88 ldz z41, [s+64*i0+8824]                      layout.py:53
-    add x6, x7, #488
-    movk x6, #0x2b00, lsl #48
-    .inst 0x00201086 //    89 ldz z43, [s+64*i0+10776]                     layout.py:53
-    add x15, x7, #2440
-    movk x15, #0x2d00, lsl #48
-    .inst 0x0020108f //    90 ldz z45, [s+64*i0+12728]                     layout.py:53
-    add x7, x6, #3904
-    movk x7, #0x2f00, lsl #48
-    .inst 0x00201087 //    91 ldz z47, [s+64*i0+14680]                     layout.py:53
-    sub x8, x10, #1464
-    movk x8, #0x3100, lsl #48
-    .inst 0x00201088 //    92 ldz z49, [s+64*i0+1504]                      layout.py:53
-    add x9, x10, #488
-    movk x9, #0x3300, lsl #48
-    .inst 0x00201089 //    93 ldz z51, [s+64*i0+3456]                      layout.py:53
-    add x16, x10, #2440
-    movk x16, #0x3500, lsl #48
-    .inst 0x00201090 //    94 ldz z53, [s+64*i0+5408]                      layout.py:53
-    add x10, x13, #2440
-    movk x10, #0x3700, lsl #48
-    .inst 0x0020108a //    95 ldz z55, [s+64*i0+7360]                      layout.py:53
-    add x13, x10, #1952
-    movk x13, #0x3900, lsl #48
-    .inst 0x0020108d //    96 ldz z57, [s+64*i0+9312]                      layout.py:53
-    add x14, x10, #3904
-    movk x14, #0x3b00, lsl #48
-    .inst 0x0020108e //    97 ldz z59, [s+64*i0+11264]                     layout.py:53
-    add x12, x6, #2440
-    movk x12, #0x3d00, lsl #48
-    .inst 0x0020108c //    98 ldz z61, [s+64*i0+13216]                     layout.py:53
-    add x6, x14, #3904
-    movk x6, #0x3f00, lsl #48
-    .inst 0x00201086 //    99 ldz z63, [s+64*i0+15168]                     layout.py:53
-    movz x15, #0x1080
-    movk x15, #0x450, lsl #16
-    .inst 0x0020112f //   103 extrv x[128] = z[1::2, 2]                    layout.py:55
-    movz x7, #0x10c0
-    movk x7, #0x470, lsl #16
-    .inst 0x00201127 //   104 extrv x[192] = z[1::2, 3]                    layout.py:55
-    movz x8, #0x1000
-    movk x8, #0x410, lsl #16
-    .inst 0x00201128 //   105 extrv x[0] = z[1::2, 0]                      layout.py:55
-    movz x9, #0x1040
-    movk x9, #0x430, lsl #16
-    .inst 0x00201129 //   106 extrv x[64] = z[1::2, 1]                     layout.py:55
-    movz x10, #0x3d80
-    movk x10, #0x4200, lsl #48
-    add x16, x4, x10
-    movz x13, #0x800
-    msub x16, x11, x13, x16
-    .inst 0x00201050 //   116 stx x2,x3, [scratch+2048*i0+1408]            layout.py:55
-    add x14, x15, #2048, lsl #12
-    sub x12, x16, #128
-    movk x12, #0x4000, lsl #48
-    movz x6, #0x7
-    3: // for i1 < 7
-      .inst 0x0020112e //   107 extrv x[128] = z[1::2, 6] ...                layout.py:55
-      add x15, x14, #64
-      add x15, x15, #512, lsl #12
-      .inst 0x0020112f //   108 extrv x[192] = z[1::2, 7] ...                layout.py:55
-      .inst 0x0020104c //   118 stx x0,x1, [scratch+2048*i0+256*i1+1280]     layout.py:55
-      sub x7, x14, #128
-      sub x7, x7, #1024, lsl #12
-      .inst 0x00201127 //   109 extrv x[0] = z[1::2, 4] ...                  layout.py:55
-      sub x8, x14, #64
-      sub x8, x8, #512, lsl #12
-      .inst 0x00201128 //   110 extrv x[64] = z[1::2, 5] ...                 layout.py:55
-      add x9, x12, #384
-      movk x9, #0x4200, lsl #48
-      .inst 0x00201049 //   120 stx x2,x3, [scratch+2048*i0+256*i1+1664]     layout.py:55
-      add x14, x14, #2048, lsl #12
-      add x12, x12, #256
-    subs x6, x6, #1
-    b.ne 3b
-    movz x13, #0x4400
-    movk x13, #0x4000, lsl #48
-    add x10, x4, x13
-    movz x16, #0x800
-    msub x10, x11, x16, x10
-    .inst 0x0020104a //   147 stx x0,x1, [scratch+2048*i0+3072]            layout.py:55
-  subs x11, x11, #1
-  b.ne 2b
-  movz x11, #0x3800, lsl #16
-  .inst 0x002011cb //   618 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
-  movz x6, #0x3810, lsl #16
-  .inst 0x002011c6 //   622 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
-  movz x14, #0x4
-  4: // for i0 < 4
-    add x15, x2, #512
-    add x15, x15, #465, lsl #12
-    movz x12, #0x4480
-    movk x12, #0x7, lsl #16
-    msub x15, x14, x12, x15
-    add x7, x4, #64
-    movz x8, #0x10
-    msub x7, x14, x8, x7
-    movz x9, #0x48, lsl #32
-    movz x13, #0x41d0
-    movk x13, #0x11, lsl #16
-    movz x16, #0xf4
-    5: // for i1 < 244
-      .inst 0x0020100f //   620 ldx x0, [a+476288*i0+1952*i1]                s_times_a.py:58
-      .inst 0x00201027 //   626 ldy y0, [scratch+16*i0+64*i1]                layout.py:70
-      add x10, x15, #96
-      movk x10, #0x100, lsl #48
-      .inst 0x0020100a //   630 ldx x1, [a+476288*i0+1952*i1+96]             s_times_a.py:26
-      add x11, x7, #0
-      movk x11, #0x200, lsl #48
-      .inst 0x0020100b //   632 ldx x2, [scratch+16*i0+64*i1]                layout.py:70
-      add x6, x15, #48
-      movk x6, #0x700, lsl #48
-      .inst 0x00201026 //   634 ldy y7, [a+476288*i0+1952*i1+48]             s_times_a.py:26
-      .inst 0x002011c9 //   648 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-      .inst 0x002011cd //   656 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
-      add x15, x15, #1952
-      add x7, x7, #64
-    subs x16, x16, #1
-    b.ne 5b
-  subs x14, x14, #1
-  b.ne 4b
-  add x14, x3, #64
-  movk x14, #0x1000, lsl #48
-  .inst 0x0020108e // 10364 ldz z16, [e+64]                              s_times_a.py:21
-  add x12, x3, #2016
-  movk x12, #0x2000, lsl #48
-  .inst 0x0020108c // 10365 ldz z32, [e+2016]                            s_times_a.py:21
-  add x8, x3, #3968
-  movk x8, #0x3000, lsl #48
-  .inst 0x00201088 // 10374 ldz z48, [e+3968]                            s_times_a.py:21
-  add x16, x8, #1952
-  movk x16, #0x1200, lsl #48
-  .inst 0x00201090 // 10375 ldz z18, [e+5920]                            s_times_a.py:21
-  add x15, x8, #3904
-  movk x15, #0x2200, lsl #48
-  .inst 0x0020108f // 10384 ldz z34, [e+7872]                            s_times_a.py:21
-  add x7, x15, #1952
-  movk x7, #0x3200, lsl #48
-  .inst 0x00201087 // 10385 ldz z50, [e+9824]                            s_times_a.py:21
-  add x10, x15, #3904
-  movk x10, #0x1400, lsl #48
-  .inst 0x0020108a // 10394 ldz z20, [e+11776]                           s_times_a.py:21
-  .inst 0x00201003 // 10386 ldx x0, [e]                                  s_times_a.py:21
-  add x11, x7, #3904
-  movk x11, #0x2400, lsl #48
-  .inst 0x0020108b // 10395 ldz z36, [e+13728]                           s_times_a.py:21
-  add x6, x3, #112
-  movk x6, #0x3400, lsl #48
-  .inst 0x00201086 // 10404 ldz z52, [e+112]                             s_times_a.py:21
-  add x9, x3, #1952
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 // 10388 ldx x1, [e+1952]                             s_times_a.py:21
-  add x13, x3, #2064
-  movk x13, #0x1600, lsl #48
-  .inst 0x0020108d // 10405 ldz z22, [e+2064]                            s_times_a.py:21
-  add x14, x3, #4016
-  movk x14, #0x2600, lsl #48
-  .inst 0x0020108e // 10410 ldz z38, [e+4016]                            s_times_a.py:21
-  add x12, x3, #3904
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c // 10390 ldx x2, [e+3904]                             s_times_a.py:21
-  add x8, x8, #2000
-  movk x8, #0x3600, lsl #48
-  .inst 0x00201088 // 10411 ldz z54, [e+5968]                            s_times_a.py:21
-  add x16, x12, #4016
-  movk x16, #0x1800, lsl #48
-  .inst 0x00201090 // 10412 ldz z24, [e+7920]                            s_times_a.py:21
-  add x15, x9, #3904
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f // 10392 ldx x3, [e+5856]                             s_times_a.py:21
-  add x7, x8, #3904
-  movk x7, #0x2800, lsl #48
-  .inst 0x00201087 // 10413 ldz z40, [e+9872]                            s_times_a.py:21
-  add x10, x16, #3904
-  movk x10, #0x3800, lsl #48
-  .inst 0x0020108a // 10414 ldz z56, [e+11824]                           s_times_a.py:21
-  add x11, x3, #3712
-  add x11, x11, #1, lsl #12
-  .inst 0x0020102b // 10394 ldy y0, [e+7808]                             s_times_a.py:21
-  add x6, x7, #3904
-  movk x6, #0x1a00, lsl #48
-  .inst 0x00201086 // 10415 ldz z26, [e+13776]                           s_times_a.py:21
-  add x9, x9, #3712
-  add x9, x9, #1, lsl #12
-  .inst 0x00201029 // 10396 ldy y1, [e+9760]                             s_times_a.py:21
-  movz x13, #0x1100
-  movk x13, #0x710, lsl #16
-  .inst 0x0020112d // 10420 extrv x[256] = z[1::2, 24]                   s_times_a.py:20
-  movz x14, #0x1140
-  movk x14, #0x730, lsl #16
-  .inst 0x0020112e // 10421 extrv x[320] = z[1::2, 25]                   s_times_a.py:20
-  add x12, x11, #3904
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c // 10398 ldy y2, [e+11712]                            s_times_a.py:21
-  movz x8, #0x1180
-  movk x8, #0x750, lsl #16
-  .inst 0x00201128 // 10422 extrv x[384] = z[1::2, 26]                   s_times_a.py:20
-  movz x16, #0x11c0
-  movk x16, #0x770, lsl #16
-  .inst 0x00201130 // 10423 extrv x[448] = z[1::2, 27]                   s_times_a.py:20
-  add x15, x9, #3904
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f // 10400 ldy y3, [e+13664]                            s_times_a.py:21
-  add x7, x5, #0
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 // 10402 ldy y4, [constants]                          s_times_a.py:21
-  movz x10, #0x5, lsl #32
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a // 10416 vecint z[0] += x[0] + 0                      s_times_a.py:21
-  add x11, x10, #528, lsl #12
-  .inst 0x0020124b // 10417 vecint z[2] += x[64] + 0                     s_times_a.py:21
-  add x6, x10, #1056, lsl #12
-  .inst 0x00201246 // 10418 vecint z[4] += x[128] + 0                    s_times_a.py:21
-  add x9, x10, #1584, lsl #12
-  .inst 0x00201249 // 10419 vecint z[6] += x[192] + 0                    s_times_a.py:21
-  movk x10, #0x80, lsl #16
-  movk x10, #0x4, lsl #32
-  .inst 0x0020124a // 10424 vecint z[8] += 0 + y[0]                      s_times_a.py:21
-  add x12, x10, #64
-  add x12, x12, #512, lsl #12
-  .inst 0x0020124c // 10425 vecint z[10] += 0 + y[64]                    s_times_a.py:21
-  add x8, x10, #128
-  add x8, x8, #1024, lsl #12
-  .inst 0x00201248 // 10426 vecint z[12] += 0 + y[128]                   s_times_a.py:21
-  movz x16, #0x1000
-  movk x16, #0x790, lsl #16
-  .inst 0x00201130 // 10427 extrv x[0] = z[1::2, 28]                     s_times_a.py:20
-  .inst 0x002010a0 // 10430 stz z0, [out]                                s_times_a.py:21
-  add x15, x10, #192
-  add x15, x15, #1536, lsl #12
-  .inst 0x0020124f // 10428 vecint z[14] += 0 + y[192]                   s_times_a.py:21
-  add x7, x0, #1952
-  movk x7, #0x200, lsl #48
-  .inst 0x002010a7 // 10431 stz z2, [out+1952]                           s_times_a.py:21
-  movk x6, #0x100
-  movk x6, #0x104, lsl #16
-  movk x6, #0x98, lsl #32
-  .inst 0x00201246 // 10432 vecint z[16]{:24} += x[256] + y[256]         s_times_a.py:21
-  add x11, x0, #3904
-  movk x11, #0x400, lsl #48
-  .inst 0x002010ab // 10433 stz z4, [out+3904]                           s_times_a.py:21
-  movk x6, #0x205, lsl #16
-  .inst 0x00201246 // 10434 vecint z[32]{:24} += x[320] + y[256]         s_times_a.py:21
-  add x9, x7, #3904
-  movk x9, #0x600, lsl #48
-  .inst 0x002010a9 // 10435 stz z6, [out+5856]                           s_times_a.py:21
-  movk x6, #0x306, lsl #16
-  .inst 0x00201246 // 10436 vecint z[48]{:24} += x[384] + y[256]         s_times_a.py:21
-  movk x6, #0x127, lsl #16
-  .inst 0x00201246 // 10437 vecint z[18]{:24} += x[448] + y[256]         s_times_a.py:21
-  movz x10, #0x1040
-  movk x10, #0x7b0, lsl #16
-  .inst 0x0020112a // 10429 extrv x[64] = z[1::2, 29]                    s_times_a.py:20
-  movz x12, #0x1080
-  movk x12, #0x7d0, lsl #16
-  .inst 0x0020112c // 10438 extrv x[128] = z[1::2, 30]                   s_times_a.py:20
-  add x8, x6, #3984, lsl #12
-  .inst 0x00201248 // 10439 vecint z[34]{:24} += x[0] + y[256]           s_times_a.py:21
-  movz x15, #0x10c0
-  movk x15, #0x7f0, lsl #16
-  .inst 0x0020112f // 10440 extrv x[192] = z[1::2, 31]                   s_times_a.py:20
-  add x7, x11, #3904
-  movk x7, #0x800, lsl #48
-  .inst 0x002010a7 // 10441 stz z8, [out+7808]                           s_times_a.py:21
-  add x11, x7, #1952
-  movk x11, #0xa00, lsl #48
-  .inst 0x002010ab // 10442 stz z10, [out+9760]                          s_times_a.py:21
-  .inst 0x0020110d // 10443 extrh x[256] = z[49]                         s_times_a.py:20
-  add x9, x7, #3904
-  movk x9, #0xc00, lsl #48
-  .inst 0x002010a9 // 10444 stz z12, [out+11712]                         s_times_a.py:21
-  add x6, x9, #1952
-  movk x6, #0xe00, lsl #48
-  .inst 0x002010a6 // 10445 stz z14, [out+13664]                         s_times_a.py:21
-  add x8, x0, #64
-  movk x8, #0x1000, lsl #48
-  .inst 0x002010a8 // 10446 stz z16, [out+64]                            s_times_a.py:21
-  add x7, x0, #2016
-  movk x7, #0x2000, lsl #48
-  .inst 0x002010a7 // 10448 stz z32, [out+2016]                          s_times_a.py:21
-  .inst 0x0020110e // 10447 extrh x[320] = z[51]                         s_times_a.py:20
-  movz x11, #0x100
-  movk x11, #0x321, lsl #16
-  movk x11, #0x98, lsl #32
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b // 10449 vecint z[50]{:24} += x[64] + y[256]          s_times_a.py:21
-  movk x11, #0x142, lsl #16
-  .inst 0x0020124b // 10450 vecint z[20]{:24} += x[128] + y[256]         s_times_a.py:21
-  add x13, x0, #3968
-  movk x13, #0x3000, lsl #48
-  .inst 0x002010ad // 10451 stz z48, [out+3968]                          s_times_a.py:21
-  movk x11, #0x243, lsl #16
-  .inst 0x0020124b // 10452 vecint z[36]{:24} += x[192] + y[256]         s_times_a.py:21
-  add x9, x7, #3904
-  movk x9, #0x1200, lsl #48
-  .inst 0x002010a9 // 10453 stz z18, [out+5920]                          s_times_a.py:21
-  add x6, x13, #3904
-  movk x6, #0x2200, lsl #48
-  .inst 0x002010a6 // 10454 stz z34, [out+7872]                          s_times_a.py:21
-  movk x11, #0x344, lsl #16
-  .inst 0x0020124b // 10455 vecint z[52]{:24} += x[256] + y[256]         s_times_a.py:21
-  movz x8, #0x1180
-  movk x8, #0x750, lsl #16
-  .inst 0x00201108 // 10456 extrh x[384] = z[53]                         s_times_a.py:20
-  movz x7, #0x11c0
-  movk x7, #0x770, lsl #16
-  .inst 0x00201107 // 10457 extrh x[448] = z[55]                         s_times_a.py:20
-  .inst 0x00201110 // 10458 extrh x[0] = z[57]                           s_times_a.py:20
-  .inst 0x0020110a // 10459 extrh x[64] = z[59]                          s_times_a.py:20
-  movk x11, #0x165, lsl #16
-  .inst 0x0020124b // 10460 vecint z[22]{:24} += x[320] + y[256]         s_times_a.py:21
-  .inst 0x0020110c // 10461 extrh x[128] = z[61]                         s_times_a.py:20
-  .inst 0x0020110f // 10462 extrh x[192] = z[63]                         s_times_a.py:20
-  add x14, x6, #1952
-  movk x14, #0x3200, lsl #48
-  .inst 0x002010ae // 10463 stz z50, [out+9824]                          s_times_a.py:21
-  add x13, x6, #3904
-  movk x13, #0x1400, lsl #48
-  .inst 0x002010ad // 10464 stz z20, [out+11776]                         s_times_a.py:21
-  add x9, x13, #1952
-  movk x9, #0x2400, lsl #48
-  .inst 0x002010a9 // 10469 stz z36, [out+13728]                         s_times_a.py:21
-  movk x11, #0x266, lsl #16
-  .inst 0x0020124b // 10470 vecint z[38]{:24} += x[384] + y[256]         s_times_a.py:21
-  add x6, x0, #112
-  movk x6, #0x3400, lsl #48
-  .inst 0x002010a6 // 10471 stz z52, [out+112]                           s_times_a.py:21
-  movk x11, #0x367, lsl #16
-  .inst 0x0020124b // 10472 vecint z[54]{:24} += x[448] + y[256]         s_times_a.py:21
-  movk x11, #0x180, lsl #16
-  .inst 0x0020124b // 10473 vecint z[24]{:24} += x[0] + y[256]           s_times_a.py:21
-  movk x11, #0x281, lsl #16
-  .inst 0x0020124b // 10474 vecint z[40]{:24} += x[64] + y[256]          s_times_a.py:21
-  movk x11, #0x382, lsl #16
-  .inst 0x0020124b // 10475 vecint z[56]{:24} += x[128] + y[256]         s_times_a.py:21
-  movk x11, #0x1a3, lsl #16
-  .inst 0x0020124b // 10476 vecint z[26]{:24} += x[192] + y[256]         s_times_a.py:21
-  add x8, x0, #2064
-  movk x8, #0x1600, lsl #48
-  .inst 0x002010a8 // 10477 stz z22, [out+2064]                          s_times_a.py:21
-  add x7, x0, #4016
-  movk x7, #0x2600, lsl #48
-  .inst 0x002010a7 // 10484 stz z38, [out+4016]                          s_times_a.py:21
-  add x16, x7, #1952
-  movk x16, #0x3600, lsl #48
-  .inst 0x002010b0 // 10486 stz z54, [out+5968]                          s_times_a.py:21
-  add x10, x7, #3904
-  movk x10, #0x1800, lsl #48
-  .inst 0x002010aa // 10487 stz z24, [out+7920]                          s_times_a.py:21
-  add x12, x10, #1952
-  movk x12, #0x2800, lsl #48
-  .inst 0x002010ac // 10488 stz z40, [out+9872]                          s_times_a.py:21
-  add x15, x10, #3904
-  movk x15, #0x3800, lsl #48
-  .inst 0x002010af // 10489 stz z56, [out+11824]                         s_times_a.py:21
-  add x14, x12, #3904
-  movk x14, #0x1a00, lsl #48
-  .inst 0x002010ae // 10490 stz z26, [out+13776]                         s_times_a.py:21
-  movz x13, #0x8
-  6: // for i0 < 8
-    movz x9, #0x3800, lsl #16
-    .inst 0x002011c9 // 10491 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
-    movz x6, #0x3810, lsl #16
-    .inst 0x002011c6 // 10465 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
-    movz x11, #0x4
-    7: // for i1 < 4
-      add x8, x2, #2464
-      add x8, x8, #465, lsl #12
-      movz x7, #0xe0
-      msub x8, x13, x7, x8
-      movz x16, #0x4480
-      movk x16, #0x7, lsl #16
-      msub x8, x11, x16, x8
-      add x10, x4, #64
-      movz x12, #0x10
-      msub x10, x11, x12, x10
-      movz x15, #0x1d0
-      movk x15, #0x3, lsl #16
-      movk x15, #0x68, lsl #32
-      movz x14, #0x48, lsl #32
-      movz x9, #0x41d0
-      movk x9, #0x11, lsl #16
-      movz x6, #0xf4
-      8: // for i2 < 244
-        .inst 0x00201008 // 10460 ldx x0, [a+224*i0+476288*i1+1952*i2+160]     s_times_a.py:58
-        .inst 0x0020102a // 10462 ldy y0, [scratch+16*i1+64*i2]                layout.py:70
-        add x7, x8, #48
-        movk x7, #0x700, lsl #48
-        .inst 0x00201027 // 10464 ldy y7, [a+224*i0+476288*i1+1952*i2+208]     s_times_a.py:26
-        add x16, x8, #160
-        movk x16, #0x300, lsl #48
-        .inst 0x00201010 // 10466 ldx x3, [a+224*i0+476288*i1+1952*i2+320]     s_times_a.py:61
-        .inst 0x002011cf // 10495 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
-        .inst 0x002011ce // 10499 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-        add x12, x10, #0
-        movk x12, #0x200, lsl #48
-        .inst 0x0020100c // 10468 ldx x2, [scratch+16*i1+64*i2]                layout.py:70
-        add x7, x8, #96
-        movk x7, #0x100, lsl #48
-        .inst 0x00201007 // 10470 ldx x1, [a+224*i0+476288*i1+1952*i2+256]     s_times_a.py:26
-        .inst 0x002011c9 // 10503 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
-        add x8, x8, #1952
-        add x10, x10, #64
-      subs x6, x6, #1
-      b.ne 8b
-    subs x11, x11, #1
-    b.ne 7b
-    movz x6, #0x2dc0
-    movk x6, #0x100, lsl #48
-    add x11, x3, x6
-    movz x8, #0xe0
-    msub x11, x13, x8, x11
-    .inst 0x0020102b // 22172 ldy y1, [e+224*i0+9920]                      s_times_a.py:21
-    movz x10, #0x40
-    movk x10, #0xa0, lsl #16
-    movk x10, #0x4, lsl #32
-    movk x10, #0x1, lsl #48
-    .inst 0x0020124a // 22207 vecint z[10] += 0 + y[64]                    s_times_a.py:21
-    sub x16, x11, #1760
-    sub x16, x16, #1, lsl #12
-    movk x16, #0x500, lsl #48
-    .inst 0x00201010 // 22174 ldx x5, [e+224*i0+4064]                      s_times_a.py:21
-    movz x15, #0x45, lsl #16
-    movk x15, #0x5, lsl #32
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f // 22208 vecint z[4] += x[320] + 0                    s_times_a.py:21
-    movz x14, #0x1140
-    movk x14, #0x730, lsl #16
-    .inst 0x0020110e // 22217 extrh x[320] = z[51]                         s_times_a.py:20
-    movz x12, #0x1100
-    movk x12, #0x7f0, lsl #16
-    .inst 0x0020112c // 22218 extrv x[256] = z[1::2, 31]                   s_times_a.py:20
-    sub x7, x11, #1952
-    movk x7, #0x0, lsl #48
-    .inst 0x00201027 // 22176 ldy y0, [e+224*i0+7968]                      s_times_a.py:21
-    sub x9, x11, #1568
-    sub x9, x9, #2, lsl #12
-    .inst 0x00201009 // 22178 ldx x1, [e+224*i0+160]                       s_times_a.py:21
-    sub x6, x7, #3840
-    movk x6, #0x1200, lsl #48
-    .inst 0x00201086 // 22209 ldz z18, [e+224*i0+4128]                     s_times_a.py:21
-    add x8, x16, #4064
-    .inst 0x00201028 // 22180 ldy y5, [e+224*i0+8128]                      s_times_a.py:21
-    sub x11, x11, #3904
-    movk x11, #0x700, lsl #48
-    .inst 0x0020100b // 22182 ldx x7, [e+224*i0+6016]                      s_times_a.py:21
-    add x10, x15, #544, lsl #12
-    .inst 0x0020124a // 22210 vecint z[6] += x[448] + 0                    s_times_a.py:21
-    add x16, x9, #2112
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 // 22184 ldy y6, [e+224*i0+2272]                      s_times_a.py:21
-    add x15, x7, #64
-    movk x15, #0x1400, lsl #48
-    .inst 0x0020108f // 22211 ldz z20, [e+224*i0+8032]                     s_times_a.py:21
-    add x14, x7, #4016
-    movk x14, #0x1e00, lsl #48
-    .inst 0x0020108e // 22212 ldz z30, [e+224*i0+11984]                    s_times_a.py:21
-    add x12, x7, #4064
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c // 22186 ldy y1, [e+224*i0+12032]                     s_times_a.py:21
-    sub x7, x7, #1760
-    sub x7, x7, #1, lsl #12
-    .inst 0x00201007 // 22188 ldx x0, [e+224*i0+2112]                      s_times_a.py:21
-    sub x9, x10, #1136, lsl #12
-    .inst 0x00201249 // 22213 vecint z[2] += x[0] + 0                      s_times_a.py:21
-    add x6, x11, #3968
-    movk x6, #0x2400, lsl #48
-    .inst 0x00201086 // 22214 ldz z36, [e+224*i0+9984]                     s_times_a.py:21
-    add x8, x11, #3872
-    add x8, x8, #1, lsl #12
-    .inst 0x00201028 // 22190 ldy y7, [e+224*i0+13984]                     s_times_a.py:21
-    movz x11, #0x1180
-    movk x11, #0x770, lsl #16
-    .inst 0x0020112b // 22219 extrv x[384] = z[1::2, 27]                   s_times_a.py:20
-    add x10, x6, #3840
+  add x5, x4, #960
+  .inst 0x00201045 //    55 stx x0, [scratch+960]                        layout.py:76
+  movz x6, #0x1e
+  2: // for i0 < 30
+    movz x8, #0x7a0
+    movk x8, #0x100, lsl #48
+    add x7, x1, x8
+    movz x9, #0x40
+    msub x7, x6, x9, x7
+    .inst 0x00201087 //    40 ldz z1, [s+64*i0+32]                         layout.py:73
+    movk x7, #0x3100, lsl #48
+    .inst 0x00201087 //    41 ldz z49, [s+64*i0+32]                        layout.py:73
+    add x10, x7, #1952
     movk x10, #0x300, lsl #48
-    .inst 0x0020102a // 22192 ldy y3, [e+224*i0+13824]                     s_times_a.py:21
-    add x16, x6, #1888
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 // 22194 ldy y2, [e+224*i0+11872]                     s_times_a.py:21
-    movk x9, #0x80
-    movk x9, #0xc0, lsl #16
-    movk x9, #0x4, lsl #32
-    .inst 0x00201249 // 22216 vecint z[12] += 0 + y[128]                   s_times_a.py:21
-    sub x15, x16, #1792
-    .inst 0x0020102f // 22196 ldy y2, [e+224*i0+10080]                     s_times_a.py:21
-    add x14, x5, #0
-    movk x14, #0x400, lsl #48
-    .inst 0x0020102e // 22198 ldy y4, [constants]                          s_times_a.py:21
-    movk x9, #0x3a0, lsl #16
-    .inst 0x00201249 // 22220 vecint z[58] += 0 + y[128]                   s_times_a.py:21
-    sub x12, x7, #1888
-    movk x12, #0x1000, lsl #48
-    .inst 0x0020108c // 22215 ldz z16, [e+224*i0+224]                      s_times_a.py:21
-    movz x6, #0x3560
-    movk x6, #0xc00, lsl #48
-    add x7, x0, x6
-    movz x8, #0xe0
-    msub x7, x13, x8, x7
-    .inst 0x002010a7 // 22230 stz z12, [out+224*i0+11872]                  s_times_a.py:21
-    add x11, x12, #1952
-    movk x11, #0x2000, lsl #48
-    .inst 0x0020108b // 22221 ldz z32, [e+224*i0+2176]                     s_times_a.py:21
-    sub x10, x10, #1888
-    movk x10, #0x1600, lsl #48
-    .inst 0x0020108a // 22222 ldz z22, [e+224*i0+11936]                    s_times_a.py:21
-    add x16, x16, #2016
-    movk x16, #0x2600, lsl #48
-    .inst 0x00201090 // 22223 ldz z38, [e+224*i0+13888]                    s_times_a.py:21
-    sub x15, x7, #3712
-    sub x15, x15, #1, lsl #12
-    movk x15, #0x400, lsl #48
-    .inst 0x002010af // 22224 stz z4, [out+224*i0+4064]                    s_times_a.py:21
-    movz x14, #0x1000
-    movk x14, #0x7b0, lsl #16
-    .inst 0x0020112e // 22225 extrv x[0] = z[1::2, 29]                     s_times_a.py:20
-    movk x9, #0x100
-    movk x9, #0x240, lsl #16
-    movk x9, #0x98, lsl #32
-    .inst 0x00201249 // 22237 vecint z[36]{:24} += x[0] + y[256]           s_times_a.py:21
-    add x12, x12, #2000
-    movk x12, #0x2800, lsl #48
-    .inst 0x0020108c // 22226 ldz z40, [e+224*i0+2224]                     s_times_a.py:21
-    add x6, x9, #1104, lsl #12
-    .inst 0x00201246 // 22231 vecint z[40]{:24} += x[320] + y[256]         s_times_a.py:21
-    movz x8, #0x10c0
-    movk x8, #0x710, lsl #16
-    .inst 0x00201128 // 22227 extrv x[192] = z[1::2, 24]                   s_times_a.py:20
-    movk x9, #0x103, lsl #16
-    .inst 0x00201249 // 22239 vecint z[16]{:24} += x[192] + y[256]         s_times_a.py:21
-    movz x7, #0x1, lsl #16
-    movk x7, #0x5, lsl #32
-    movk x7, #0x1, lsl #48
-    .inst 0x00201247 // 22228 vecint z[0] += x[64] + 0                     s_times_a.py:21
-    sub x11, x15, #1952
-    movk x11, #0x200, lsl #48
-    .inst 0x002010ab // 22229 stz z2, [out+224*i0+2112]                    s_times_a.py:21
-    add x10, x12, #3904
-    movk x10, #0x2a00, lsl #48
-    .inst 0x0020108a // 22232 ldz z42, [e+224*i0+6128]                     s_times_a.py:21
-    movz x16, #0x1080
-    movk x16, #0x790, lsl #16
-    .inst 0x00201110 // 22233 extrh x[128] = z[57]                         s_times_a.py:20
-    movz x15, #0x1140
-    movk x15, #0x730, lsl #16
-    .inst 0x0020112f // 22234 extrv x[320] = z[1::2, 25]                   s_times_a.py:20
-    sub x14, x6, #528, lsl #12
-    .inst 0x0020124e // 22235 vecint z[38]{:24} += x[256] + y[256]         s_times_a.py:21
-    add x12, x11, #3712
-    add x12, x12, #1, lsl #12
-    movk x12, #0xa00, lsl #48
-    .inst 0x002010ac // 22236 stz z10, [out+224*i0+9920]                   s_times_a.py:21
-    sub x6, x10, #48
-    movk x6, #0x2200, lsl #48
-    .inst 0x00201086 // 22238 ldz z34, [e+224*i0+6080]                     s_times_a.py:21
-    add x8, x8, #3584, lsl #12
-    .inst 0x00201108 // 22240 extrh x[192] = z[63]                         s_times_a.py:20
-    movk x9, #0x226, lsl #16
-    .inst 0x00201249 // 22242 vecint z[34]{:24} += x[384] + y[256]         s_times_a.py:21
+    .inst 0x0020108a //    42 ldz z3, [s+64*i0+1984]                       layout.py:73
+    movk x10, #0x3300, lsl #48
+    .inst 0x0020108a //    43 ldz z51, [s+64*i0+1984]                      layout.py:73
+    add x11, x7, #3904
+    movk x11, #0x500, lsl #48
+    .inst 0x0020108b //    44 ldz z5, [s+64*i0+3936]                       layout.py:73
+    movk x11, #0x3500, lsl #48
+    .inst 0x0020108b //    45 ldz z53, [s+64*i0+3936]                      layout.py:73
+    add x12, x10, #3904
+    movk x12, #0x700, lsl #48
+    .inst 0x0020108c //    46 ldz z7, [s+64*i0+5888]                       layout.py:73
+    movk x12, #0x3700, lsl #48
+    .inst 0x0020108c //    47 ldz z55, [s+64*i0+5888]                      layout.py:73
+    add x13, x11, #3904
+    movk x13, #0x900, lsl #48
+    .inst 0x0020108d //    48 ldz z9, [s+64*i0+7840]                       layout.py:73
+    movk x13, #0x3900, lsl #48
+    .inst 0x0020108d //    49 ldz z57, [s+64*i0+7840]                      layout.py:73
+    add x16, x12, #3904
+    movk x16, #0xb00, lsl #48
+    .inst 0x00201090 //    50 ldz z11, [s+64*i0+9792]                      layout.py:73
+    movk x16, #0x3b00, lsl #48
+    .inst 0x00201090 //    51 ldz z59, [s+64*i0+9792]                      layout.py:73
+    add x14, x13, #3904
+    movk x14, #0xd00, lsl #48
+    .inst 0x0020108e //    52 ldz z13, [s+64*i0+11744]                     layout.py:73
+    movk x14, #0x3d00, lsl #48
+    .inst 0x0020108e //    53 ldz z61, [s+64*i0+11744]                     layout.py:73
+    add x15, x14, #1952
+    movk x15, #0xf00, lsl #48
+    .inst 0x0020108f //    54 ldz z15, [s+64*i0+13696]                     layout.py:73
+    movk x15, #0x3f00, lsl #48
+    .inst 0x0020108f //    55 ldz z63, [s+64*i0+13696]                     layout.py:73
+    movz x5, #0x1000
+    movk x5, #0x410, lsl #16
+    .inst 0x00201125 //    56 extrv x[0] = z[1::2, 0]                      layout.py:76
+    add x8, x4, #1024
+    add x8, x8, #15, lsl #12
+    movz x9, #0x800
+    msub x8, x6, x9, x8
+    add x7, x5, #512, lsl #12
+    movz x10, #0x1f
+    3: // for i1 < 31
+      .inst 0x00201048 //    72 stx x0, [scratch+2048*i0+64*i1+1024]         layout.py:76
+      .inst 0x00201127 //    57 extrv x[0] = z[1::2, 1] ...                  layout.py:76
+      add x8, x8, #64
+      add x7, x7, #512, lsl #12
+    subs x10, x10, #1
+    b.ne 3b
+    add x11, x4, #3008
+    add x11, x11, #15, lsl #12
+    movz x12, #0x800
+    msub x11, x6, x12, x11
+    .inst 0x0020104b //   103 stx x0, [scratch+2048*i0+3008]               layout.py:76
+  subs x6, x6, #1
+  b.ne 2b
+  .inst 0x00201083 //  1596 ldz z0, [e]                                  s_times_a.py:48
+  .inst 0x00201002 //  1585 ldx x0, [a]                                  s_times_a.py:51
+  add x6, x3, #1952
+  movk x6, #0x200, lsl #48
+  .inst 0x00201086 //  1597 ldz z2, [e+1952]                             s_times_a.py:48
+  .inst 0x00201024 //  1586 ldy y0, [scratch]                            layout.py:101
+  add x13, x3, #3904
+  movk x13, #0x400, lsl #48
+  .inst 0x0020108d //  1598 ldz z4, [e+3904]                             s_times_a.py:48
+  add x16, x6, #3904
+  movk x16, #0x600, lsl #48
+  .inst 0x00201090 //  1599 ldz z6, [e+5856]                             s_times_a.py:48
+  add x14, x13, #3904
+  movk x14, #0x800, lsl #48
+  .inst 0x0020108e //  1600 ldz z8, [e+7808]                             s_times_a.py:48
+  add x15, x14, #1952
+  movk x15, #0xa00, lsl #48
+  .inst 0x0020108f //  1601 ldz z10, [e+9760]                            s_times_a.py:48
+  add x5, x14, #3904
+  movk x5, #0xc00, lsl #48
+  .inst 0x00201085 //  1602 ldz z12, [e+11712]                           s_times_a.py:48
+  add x9, x5, #1952
+  movk x9, #0xe00, lsl #48
+  .inst 0x00201089 //  1603 ldz z14, [e+13664]                           s_times_a.py:48
+  add x10, x2, #1952
+  add x8, x4, #64
+  movz x7, #0xa000, lsl #32
+  movz x12, #0x3cf
+  4: // for i0 < 975
+    .inst 0x002011c7 //  1604 mac16 z[0::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+    .inst 0x0020100a //  1593 ldx x0, [a+1952*i0+1952]                     s_times_a.py:51
+    .inst 0x00201028 //  1595 ldy y0, [scratch+64*i0+64]                   layout.py:101
+    add x10, x10, #1952
+    add x8, x8, #64
+  subs x12, x12, #1
+  b.ne 4b
+  .inst 0x002011c7 //  5504 mac16 z[0::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+  .inst 0x002010a0 //  5516 stz z0, [out]                                s_times_a.py:54
+  add x11, x0, #1952
+  movk x11, #0x200, lsl #48
+  .inst 0x002010ab //  5517 stz z2, [out+1952]                           s_times_a.py:54
+  add x6, x0, #3904
+  movk x6, #0x400, lsl #48
+  .inst 0x002010a6 //  5518 stz z4, [out+3904]                           s_times_a.py:54
+  add x13, x6, #1952
+  movk x13, #0x600, lsl #48
+  .inst 0x002010ad //  5519 stz z6, [out+5856]                           s_times_a.py:54
+  add x16, x6, #3904
+  movk x16, #0x800, lsl #48
+  .inst 0x002010b0 //  5520 stz z8, [out+7808]                           s_times_a.py:54
+  add x14, x13, #3904
+  movk x14, #0xa00, lsl #48
+  .inst 0x002010ae //  5521 stz z10, [out+9760]                          s_times_a.py:54
+  add x15, x16, #3904
+  movk x15, #0xc00, lsl #48
+  .inst 0x002010af //  5522 stz z12, [out+11712]                         s_times_a.py:54
+  add x5, x14, #3904
+  movk x5, #0xe00, lsl #48
+  .inst 0x002010a5 //  5523 stz z14, [out+13664]                         s_times_a.py:54
+  movz x9, #0xa
+  5: // for i0 < 10
+    movz x12, #0x3810, lsl #16
+    .inst 0x002011cc //  5508 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:87
+    add x10, x2, #1984
+    movz x8, #0xc0
+    msub x10, x9, x8, x10
+    .inst 0x0020100a //  5493 ldx x0, [a+192*i0+64]                        s_times_a.py:91
+    add x7, x4, #0
+    movk x7, #0x100, lsl #48
+    .inst 0x00201007 //  5494 ldx x1, [scratch]                            s_times_a.py:89
+    .inst 0x00201024 //  5501 ldy y0, [scratch]                            s_times_a.py:89
+    sub x11, x10, #32
+    movk x11, #0x100, lsl #48
+    .inst 0x0020102b //  5497 ldy y1, [a+192*i0+32]                        s_times_a.py:91
+    movz x6, #0x3800, lsl #16
+    .inst 0x002011c6 //  5528 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:87
+    movz x13, #0x4030
+    movk x13, #0x10, lsl #16
+    .inst 0x002011cd //  5512 mac16 z[1::2] += x[16] (*) y[48]             s_times_a.py:92
+    add x16, x10, #96
+    .inst 0x00201010 //  5502 ldx x0, [a+192*i0+160]                       s_times_a.py:91
+    add x14, x11, #96
+    .inst 0x0020102e //  5504 ldy y1, [a+192*i0+128]                       s_times_a.py:91
+    add x15, x10, #1952
+    add x5, x7, #64
+    movz x12, #0x4030
+    movz x8, #0x3cf
+    6: // for i1 < 975
+      .inst 0x002011cc //  5532 mac16 z[0::2] += x[16] (*) y[48]             s_times_a.py:92
+      .inst 0x0020100f //  5505 ldx x0, [a+192*i0+1952*i1+2016]              s_times_a.py:91
+      .inst 0x00201005 //  5507 ldx x1, [scratch+64*i1+64]                   s_times_a.py:89
+      add x10, x5, #0
+      movk x10, #0x0, lsl #48
+      .inst 0x0020102a //  5514 ldy y0, [scratch+64*i1+64]                   s_times_a.py:89
+      sub x7, x15, #32
+      movk x7, #0x100, lsl #48
+      .inst 0x00201027 //  5509 ldy y1, [a+192*i0+1952*i1+1984]              s_times_a.py:91
+      .inst 0x002011cd //  5524 mac16 z[1::2] += x[16] (*) y[48]             s_times_a.py:92
+      add x11, x15, #96
+      .inst 0x0020100b //  5513 ldx x0, [a+192*i0+1952*i1+2112]              s_times_a.py:91
+      add x6, x7, #96
+      .inst 0x00201026 //  5515 ldy y1, [a+192*i0+1952*i1+2080]              s_times_a.py:91
+      add x15, x15, #1952
+      add x5, x5, #64
+    subs x8, x8, #1
+    b.ne 6b
+    .inst 0x002011cc // 13328 mac16 z[0::2] += x[16] (*) y[48]             s_times_a.py:92
+    movz x16, #0x1000
+    movk x16, #0x710, lsl #16
+    .inst 0x00201130 // 13334 extrv x[0] = z[1::2, 24]                     s_times_a.py:94
+    movz x14, #0x1040
+    movk x14, #0x410, lsl #16
+    .inst 0x0020110e // 13335 extrh x[64] = z[1]                           s_times_a.py:94
+    movz x8, #0x1080
+    movk x8, #0x730, lsl #16
+    .inst 0x00201128 // 13336 extrv x[128] = z[1::2, 25]                   s_times_a.py:94
+    movz x15, #0x1400
+    movk x15, #0x750, lsl #16
+    .inst 0x0020112f // 13337 extrv y[0] = z[1::2, 26]                     s_times_a.py:94
+    movz x5, #0x1480
+    movk x5, #0x770, lsl #16
+    .inst 0x00201125 // 13338 extrv y[128] = z[1::2, 27]                   s_times_a.py:94
+    movz x10, #0x1100
+    movk x10, #0x790, lsl #16
+    .inst 0x0020112a // 13339 extrv x[256] = z[1::2, 28]                   s_times_a.py:94
     movz x7, #0x1180
-    movk x7, #0x750, lsl #16
-    .inst 0x00201127 // 22241 extrv x[384] = z[1::2, 26]                   s_times_a.py:20
-    movz x11, #0x11c0
-    movk x11, #0x7d0, lsl #16
-    .inst 0x0020112b // 22243 extrv x[448] = z[1::2, 30]                   s_times_a.py:20
-    movk x9, #0x126, lsl #16
-    .inst 0x00201249 // 22253 vecint z[18]{:24} += x[384] + y[256]         s_times_a.py:21
-    add x10, x16, #128
-    .inst 0x0020112a // 22244 extrv x[256] = z[1::2, 28]                   s_times_a.py:20
-    movk x14, #0x144, lsl #16
-    .inst 0x0020124e // 22256 vecint z[20]{:24} += x[256] + y[256]         s_times_a.py:21
-    movz x16, #0x80, lsl #16
+    movk x7, #0x7b0, lsl #16
+    .inst 0x00201127 // 13340 extrv x[384] = z[1::2, 29]                   s_times_a.py:94
+    movz x13, #0x1500
+    movk x13, #0x7d0, lsl #16
+    .inst 0x0020112d // 13341 extrv y[256] = z[1::2, 30]                   s_times_a.py:94
+    movz x11, #0x1580
+    movk x11, #0x7f0, lsl #16
+    .inst 0x0020112b // 13342 extrv y[384] = z[1::2, 31]                   s_times_a.py:94
+    movz x12, #0x7a0
+    movk x12, #0x100, lsl #48
+    add x6, x3, x12
+    movz x16, #0xc0
+    msub x6, x9, x16, x6
+    .inst 0x00201086 // 13347 ldz z1, [e+192*i0+32]                        s_times_a.py:100
+    add x14, x6, #32
+    movk x14, #0x1100, lsl #48
+    .inst 0x0020108e // 13348 ldz z17, [e+192*i0+64]                       s_times_a.py:100
+    add x8, x6, #1952
+    movk x8, #0x2100, lsl #48
+    .inst 0x00201088 // 13349 ldz z33, [e+192*i0+1984]                     s_times_a.py:100
+    movz x15, #0x10c0
+    movk x15, #0x430, lsl #16
+    .inst 0x0020110f // 13343 extrh x[192] = z[3]                          s_times_a.py:94
+    add x5, x6, #1984
+    movk x5, #0x3100, lsl #48
+    .inst 0x00201085 // 13350 ldz z49, [e+192*i0+2016]                     s_times_a.py:100
+    add x10, x6, #3904
+    movk x10, #0x300, lsl #48
+    .inst 0x0020108a // 13351 ldz z3, [e+192*i0+3936]                      s_times_a.py:100
+    movz x7, #0x1440
+    movk x7, #0x450, lsl #16
+    .inst 0x00201107 // 13344 extrh y[64] = z[5]                           s_times_a.py:94
+    add x13, x6, #3936
+    movk x13, #0x1300, lsl #48
+    .inst 0x0020108d // 13352 ldz z19, [e+192*i0+3968]                     s_times_a.py:100
+    movz x11, #0x4000
+    movk x11, #0x10, lsl #16
+    movk x11, #0x5, lsl #32
+    movk x11, #0x1, lsl #48
+    .inst 0x0020124b // 13353 vecint z[1] += x[16] + 0                     s_times_a.py:100
+    movk x11, #0xc000
+    movk x11, #0x110, lsl #16
+    .inst 0x0020124b // 13354 vecint z[17] += x[48] + 0                    s_times_a.py:100
+    add x12, x5, #3872
+    movk x12, #0x2300, lsl #48
+    .inst 0x0020108c // 13355 ldz z35, [e+192*i0+5888]                     s_times_a.py:100
+    movz x16, #0x14c0
+    movk x16, #0x470, lsl #16
+    .inst 0x00201110 // 13345 extrh y[192] = z[7]                          s_times_a.py:94
+    add x6, x5, #3904
+    movk x6, #0x3300, lsl #48
+    .inst 0x00201086 // 13356 ldz z51, [e+192*i0+5920]                     s_times_a.py:100
+    add x14, x10, #3904
+    movk x14, #0x500, lsl #48
+    .inst 0x0020108e // 13357 ldz z5, [e+192*i0+7840]                      s_times_a.py:100
+    movz x8, #0x1140
+    movk x8, #0x490, lsl #16
+    .inst 0x00201108 // 13346 extrh x[320] = z[9]                          s_times_a.py:94
+    add x15, x10, #3936
+    movk x15, #0x1500, lsl #48
+    .inst 0x0020108f // 13358 ldz z21, [e+192*i0+7872]                     s_times_a.py:100
+    add x5, x6, #3872
+    movk x5, #0x2500, lsl #48
+    .inst 0x00201085 // 13359 ldz z37, [e+192*i0+9792]                     s_times_a.py:100
+    movz x10, #0x11c0
+    movk x10, #0x4b0, lsl #16
+    .inst 0x0020110a // 13360 extrh x[448] = z[11]                         s_times_a.py:94
+    movz x13, #0x7a0
+    movk x13, #0x100, lsl #48
+    add x7, x0, x13
+    movz x11, #0xc0
+    msub x7, x9, x11, x7
+    .inst 0x002010a7 // 13363 stz z1, [out+192*i0+32]                      s_times_a.py:102
+    movz x12, #0x4000
+    movk x12, #0x212, lsl #16
+    movk x12, #0x5, lsl #32
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c // 13361 vecint z[33] += x[144] + 0                   s_times_a.py:100
+    add x16, x7, #32
+    movk x16, #0x1100, lsl #48
+    .inst 0x002010b0 // 13365 stz z17, [out+192*i0+64]                     s_times_a.py:102
+    movk x12, #0xc000
+    movk x12, #0x312, lsl #16
+    .inst 0x0020124c // 13362 vecint z[49] += x[176] + 0                   s_times_a.py:100
+    movk x12, #0x10
+    movk x12, #0x30, lsl #16
+    movk x12, #0x4, lsl #32
+    .inst 0x0020124c // 13364 vecint z[3] += 0 + y[16]                     s_times_a.py:100
+    movk x12, #0x30
+    movk x12, #0x130, lsl #16
+    .inst 0x0020124c // 13366 vecint z[19] += 0 + y[48]                    s_times_a.py:100
+    add x6, x6, #3904
+    movk x6, #0x3500, lsl #48
+    .inst 0x00201086 // 13367 ldz z53, [e+192*i0+9824]                     s_times_a.py:100
+    add x14, x14, #3904
+    movk x14, #0x700, lsl #48
+    .inst 0x0020108e // 13368 ldz z7, [e+192*i0+11744]                     s_times_a.py:100
+    movz x8, #0x1540
+    movk x8, #0x4d0, lsl #16
+    .inst 0x00201108 // 13369 extrh y[320] = z[13]                         s_times_a.py:94
+    movk x12, #0x90
+    movk x12, #0x230, lsl #16
+    .inst 0x0020124c // 13370 vecint z[35] += 0 + y[144]                   s_times_a.py:100
+    movk x12, #0xb0
+    movk x12, #0x330, lsl #16
+    .inst 0x0020124c // 13371 vecint z[51] += 0 + y[176]                   s_times_a.py:100
+    add x15, x7, #1952
+    movk x15, #0x2100, lsl #48
+    .inst 0x002010af // 13372 stz z33, [out+192*i0+1984]                   s_times_a.py:102
+    movk x12, #0x4000
+    movk x12, #0x54, lsl #16
+    movk x12, #0x5, lsl #32
+    .inst 0x0020124c // 13373 vecint z[5] += x[272] + 0                    s_times_a.py:100
+    add x5, x7, #1984
+    movk x5, #0x3100, lsl #48
+    .inst 0x002010a5 // 13374 stz z49, [out+192*i0+2016]                   s_times_a.py:102
+    add x10, x7, #3904
+    movk x10, #0x300, lsl #48
+    .inst 0x002010aa // 13375 stz z3, [out+192*i0+3936]                    s_times_a.py:102
+    movk x12, #0xc000
+    movk x12, #0x154, lsl #16
+    .inst 0x0020124c // 13376 vecint z[21] += x[304] + 0                   s_times_a.py:100
+    add x13, x7, #3936
+    movk x13, #0x1300, lsl #48
+    .inst 0x002010ad // 13377 stz z19, [out+192*i0+3968]                   s_times_a.py:102
+    movk x12, #0x4000
+    movk x12, #0x256, lsl #16
+    .inst 0x0020124c // 13378 vecint z[37] += x[400] + 0                   s_times_a.py:100
+    movk x12, #0xc000
+    movk x12, #0x356, lsl #16
+    .inst 0x0020124c // 13379 vecint z[53] += x[432] + 0                   s_times_a.py:100
+    add x11, x5, #3872
+    movk x11, #0x2300, lsl #48
+    .inst 0x002010ab // 13380 stz z35, [out+192*i0+5888]                   s_times_a.py:102
+    add x7, x6, #1952
+    movk x7, #0x1700, lsl #48
+    .inst 0x00201087 // 13381 ldz z23, [e+192*i0+11776]                    s_times_a.py:100
+    add x16, x5, #3904
+    movk x16, #0x3300, lsl #48
+    .inst 0x002010b0 // 13382 stz z51, [out+192*i0+5920]                   s_times_a.py:102
+    add x6, x10, #3904
+    movk x6, #0x500, lsl #48
+    .inst 0x002010a6 // 13383 stz z5, [out+192*i0+7840]                    s_times_a.py:102
+    add x14, x14, #1952
+    movk x14, #0x2700, lsl #48
+    .inst 0x0020108e // 13384 ldz z39, [e+192*i0+13696]                    s_times_a.py:100
+    movk x12, #0x110
+    movk x12, #0x70, lsl #16
+    movk x12, #0x4, lsl #32
+    .inst 0x0020124c // 13385 vecint z[7] += 0 + y[272]                    s_times_a.py:100
+    add x8, x10, #3936
+    movk x8, #0x1500, lsl #48
+    .inst 0x002010a8 // 13386 stz z21, [out+192*i0+7872]                   s_times_a.py:102
+    movk x12, #0x130
+    movk x12, #0x170, lsl #16
+    .inst 0x0020124c // 13387 vecint z[23] += 0 + y[304]                   s_times_a.py:100
+    add x15, x6, #1952
+    movk x15, #0x2500, lsl #48
+    .inst 0x002010af // 13388 stz z37, [out+192*i0+9792]                   s_times_a.py:102
+    movz x5, #0x15c0
+    movk x5, #0x4f0, lsl #16
+    .inst 0x00201105 // 13389 extrh y[448] = z[15]                         s_times_a.py:94
+    add x10, x6, #1984
+    movk x10, #0x3500, lsl #48
+    .inst 0x002010aa // 13390 stz z53, [out+192*i0+9824]                   s_times_a.py:102
+    add x13, x7, #1952
+    movk x13, #0x3700, lsl #48
+    .inst 0x0020108d // 13391 ldz z55, [e+192*i0+13728]                    s_times_a.py:100
+    sub x11, x7, #3456
+    sub x11, x11, #2, lsl #12
+    movk x11, #0x900, lsl #48
+    .inst 0x0020108b // 13392 ldz z9, [e+192*i0+128]                       s_times_a.py:100
+    movz x7, #0x1000
+    movk x7, #0x700, lsl #16
+    .inst 0x00201127 // 13393 extrv x[0] = z[0::2, 24]                     s_times_a.py:94
+    movz x16, #0x1040
+    movk x16, #0x400, lsl #16
+    .inst 0x00201110 // 13394 extrh x[64] = z[0]                           s_times_a.py:94
+    add x6, x6, #3904
+    movk x6, #0x700, lsl #48
+    .inst 0x002010a6 // 13395 stz z7, [out+192*i0+11744]                   s_times_a.py:102
+    add x14, x11, #32
+    movk x14, #0x1900, lsl #48
+    .inst 0x0020108e // 13396 ldz z25, [e+192*i0+160]                      s_times_a.py:100
+    add x8, x8, #3904
+    movk x8, #0x1700, lsl #48
+    .inst 0x002010a8 // 13397 stz z23, [out+192*i0+11776]                  s_times_a.py:102
+    add x12, x11, #1952
+    movk x12, #0x2900, lsl #48
+    .inst 0x0020108c // 13398 ldz z41, [e+192*i0+2080]                     s_times_a.py:100
+    movz x15, #0x1080
+    movk x15, #0x720, lsl #16
+    .inst 0x0020112f // 13399 extrv x[128] = z[0::2, 25]                   s_times_a.py:94
+    movz x5, #0x10c0
+    movk x5, #0x420, lsl #16
+    .inst 0x00201105 // 13400 extrh x[192] = z[2]                          s_times_a.py:94
+    add x10, x11, #1984
+    movk x10, #0x3900, lsl #48
+    .inst 0x0020108a // 13401 ldz z57, [e+192*i0+2112]                     s_times_a.py:100
+    add x13, x11, #3904
+    movk x13, #0xb00, lsl #48
+    .inst 0x0020108d // 13402 ldz z11, [e+192*i0+4032]                     s_times_a.py:100
+    movz x11, #0x1400
+    movk x11, #0x740, lsl #16
+    .inst 0x0020112b // 13403 extrv y[0] = z[0::2, 26]                     s_times_a.py:94
+    movz x7, #0x1440
+    movk x7, #0x440, lsl #16
+    .inst 0x00201107 // 13404 extrh y[64] = z[4]                           s_times_a.py:94
+    movz x16, #0x190
+    movk x16, #0x270, lsl #16
     movk x16, #0x4, lsl #32
     movk x16, #0x1, lsl #48
-    .inst 0x00201250 // 22245 vecint z[8] += 0 + y[0]                      s_times_a.py:21
-    sub x15, x12, #1952
-    movk x15, #0x800, lsl #48
-    .inst 0x002010af // 22259 stz z8, [out+224*i0+7968]                    s_times_a.py:21
-    sub x12, x12, #1888
-    movk x12, #0x1400, lsl #48
-    .inst 0x002010ac // 22270 stz z20, [out+224*i0+8032]                   s_times_a.py:21
-    .inst 0x00201107 // 22246 extrh x[384] = z[53]                         s_times_a.py:20
-    sub x6, x12, #1952
-    movk x6, #0x2200, lsl #48
-    .inst 0x002010a6 // 22257 stz z34, [out+224*i0+6080]                   s_times_a.py:21
-    movz x9, #0x1750
-    movk x9, #0x1a00, lsl #48
-    add x8, x3, x9
-    movz x10, #0xe0
-    msub x8, x13, x10, x8
-    .inst 0x00201088 // 22247 ldz z26, [e+224*i0+4176]                     s_times_a.py:21
-    movk x16, #0x180
-    movk x16, #0x320, lsl #16
-    .inst 0x00201250 // 22248 vecint z[50] += 0 + y[384]                   s_times_a.py:21
-    movz x14, #0x1100
-    movk x14, #0x710, lsl #16
-    .inst 0x0020110e // 22249 extrh x[256] = z[49]                         s_times_a.py:20
-    add x15, x16, #64
-    add x15, x15, #3072, lsl #12
-    .inst 0x0020124f // 22250 vecint z[62] += 0 + y[448]                   s_times_a.py:21
-    sub x12, x12, #3776
-    sub x12, x12, #1, lsl #12
-    movk x12, #0x0, lsl #48
-    .inst 0x002010ac // 22251 stz z0, [out+224*i0+160]                     s_times_a.py:21
-    add x7, x12, #64
-    movk x7, #0x1000, lsl #48
-    .inst 0x002010a7 // 22254 stz z16, [out+224*i0+224]                    s_times_a.py:21
-    sub x6, x6, #1952
-    movk x6, #0x1200, lsl #48
-    .inst 0x002010a6 // 22267 stz z18, [out+224*i0+4128]                   s_times_a.py:21
-    movz x9, #0x1000
-    movk x9, #0x770, lsl #16
-    .inst 0x00201109 // 22252 extrh x[0] = z[55]                           s_times_a.py:20
-    movk x16, #0x100
-    movk x16, #0x2a0, lsl #16
-    movk x16, #0x98, lsl #32
-    .inst 0x00201250 // 22264 vecint z[42]{:24} += x[0] + y[256]           s_times_a.py:21
-    movk x15, #0xc0
-    movk x15, #0xe0, lsl #16
-    .inst 0x0020124f // 22255 vecint z[14] += 0 + y[192]                   s_times_a.py:21
-    movk x16, #0x167, lsl #16
-    .inst 0x00201250 // 22258 vecint z[22]{:24} += x[448] + y[256]         s_times_a.py:21
-    add x10, x12, #1440
-    add x10, x10, #3, lsl #12
-    movk x10, #0x2600, lsl #48
-    .inst 0x002010aa // 22260 stz z38, [out+224*i0+13888]                  s_times_a.py:21
-    sub x8, x8, #3904
-    movk x8, #0x1800, lsl #48
-    .inst 0x00201088 // 22261 ldz z24, [e+224*i0+272]                      s_times_a.py:21
-    .inst 0x0020110b // 22262 extrh x[448] = z[61]                         s_times_a.py:20
-    add x14, x16, #2048, lsl #12
-    .inst 0x0020124e // 22274 vecint z[30]{:24} += x[448] + y[256]         s_times_a.py:21
-    add x12, x8, #1568
-    add x12, x12, #2, lsl #12
-    movk x12, #0x2c00, lsl #48
-    .inst 0x0020108c // 22263 ldz z44, [e+224*i0+10032]                    s_times_a.py:21
-    add x7, x6, #2000
-    movk x7, #0x2a00, lsl #48
-    .inst 0x002010a7 // 22278 stz z42, [out+224*i0+6128]                   s_times_a.py:21
-    add x6, x12, #3904
-    movk x6, #0x2e00, lsl #48
-    .inst 0x00201086 // 22265 ldz z46, [e+224*i0+13936]                    s_times_a.py:21
-    add x9, x8, #3952
-    movk x9, #0x700, lsl #48
-    .inst 0x00201029 // 22248 ldy y7, [e+224*i0+4224]                      s_times_a.py:21
-    movk x15, #0x140
-    movk x15, #0x380, lsl #16
-    .inst 0x0020124f // 22266 vecint z[56] += 0 + y[320]                   s_times_a.py:21
-    add x16, x7, #3856
-    movk x16, #0x2400, lsl #48
-    .inst 0x002010b0 // 22268 stz z36, [out+224*i0+9984]                   s_times_a.py:21
-    sub x10, x11, #512, lsl #12
-    .inst 0x0020110a // 22269 extrh x[448] = z[59]                         s_times_a.py:20
-    add x8, x16, #3840
-    movk x8, #0xe00, lsl #48
-    .inst 0x002010a8 // 22271 stz z14, [out+224*i0+13824]                  s_times_a.py:21
-    sub x11, x14, #1584, lsl #12
-    .inst 0x0020124b // 22272 vecint z[24]{:24} += x[256] + y[256]         s_times_a.py:21
-    add x14, x9, #1952
-    movk x14, #0x0, lsl #48
-    .inst 0x0020102e // 22254 ldy y0, [e+224*i0+6176]                      s_times_a.py:21
-    movk x11, #0x2c7, lsl #16
-    .inst 0x0020124b // 22281 vecint z[44]{:24} += x[448] + y[256]         s_times_a.py:21
-    sub x12, x15, #3968
-    sub x12, x12, #1023, lsl #12
-    .inst 0x0020124c // 22273 vecint z[52] += 0 + y[448]                   s_times_a.py:21
-    movk x11, #0x1a6, lsl #16
-    .inst 0x0020124b // 22275 vecint z[26]{:24} += x[384] + y[256]         s_times_a.py:21
-    sub x7, x7, #1760
-    sub x7, x7, #1, lsl #12
-    movk x7, #0x1800, lsl #48
-    .inst 0x002010a7 // 22286 stz z24, [out+224*i0+272]                    s_times_a.py:21
-    add x6, x9, #3856
-    movk x6, #0x1c00, lsl #48
-    .inst 0x00201086 // 22276 ldz z28, [e+224*i0+8080]                     s_times_a.py:21
-    add x9, x11, #448, lsl #12
-    .inst 0x00201249 // 22280 vecint z[28]{:24} += x[128] + y[256]         s_times_a.py:21
-    sub x15, x16, #1904
-    movk x15, #0x1c00, lsl #48
-    .inst 0x002010af // 22294 stz z28, [out+224*i0+8080]                   s_times_a.py:21
-    sub x16, x6, #3664
-    sub x16, x16, #1, lsl #12
-    movk x16, #0x500, lsl #48
-    .inst 0x00201030 // 22262 ldy y5, [e+224*i0+320]                       s_times_a.py:21
-    add x10, x12, #3712
-    add x10, x10, #2047, lsl #12
-    .inst 0x0020124a // 22277 vecint z[60] += 0 + y[64]                    s_times_a.py:21
-    sub x8, x8, #1888
-    movk x8, #0x1600, lsl #48
-    .inst 0x002010a8 // 22279 stz z22, [out+224*i0+11936]                  s_times_a.py:21
-    add x14, x11, #1520, lsl #12
-    .inst 0x0020124e // 22282 vecint z[32]{:24} += x[320] + y[256]         s_times_a.py:21
-    add x12, x15, #3904
-    movk x12, #0x1e00, lsl #48
-    .inst 0x002010ac // 22288 stz z30, [out+224*i0+11984]                  s_times_a.py:21
-    add x11, x15, #1952
-    movk x11, #0x2c00, lsl #48
-    .inst 0x002010ab // 22295 stz z44, [out+224*i0+10032]                  s_times_a.py:21
-    movk x9, #0x2e3, lsl #16
-    .inst 0x00201249 // 22283 vecint z[46]{:24} += x[192] + y[256]         s_times_a.py:21
-    sub x7, x10, #64
-    sub x7, x7, #1536, lsl #12
-    .inst 0x00201247 // 22284 vecint z[54] += 0 + y[0]                     s_times_a.py:21
-    sub x6, x15, #2064
-    movk x6, #0x600, lsl #48
-    .inst 0x002010a6 // 22285 stz z6, [out+224*i0+6016]                    s_times_a.py:21
-    add x15, x15, #2000
-    movk x15, #0x3a00, lsl #48
-    .inst 0x002010af // 22297 stz z58, [out+224*i0+10080]                  s_times_a.py:21
-    sub x16, x6, #3840
-    movk x16, #0x2000, lsl #48
-    .inst 0x002010b0 // 22296 stz z32, [out+224*i0+2176]                   s_times_a.py:21
-    sub x10, x6, #3792
-    movk x10, #0x2800, lsl #48
-    .inst 0x002010aa // 22298 stz z40, [out+224*i0+2224]                   s_times_a.py:21
-    add x8, x6, #160
-    movk x8, #0x3600, lsl #48
-    .inst 0x002010a8 // 22299 stz z54, [out+224*i0+6176]                   s_times_a.py:21
-    sub x14, x6, #3744
-    movk x14, #0x3200, lsl #48
-    .inst 0x002010ae // 22300 stz z50, [out+224*i0+2272]                   s_times_a.py:21
-    add x12, x11, #3904
-    movk x12, #0x2e00, lsl #48
-    .inst 0x002010ac // 22301 stz z46, [out+224*i0+13936]                  s_times_a.py:21
-    add x11, x6, #2112
-    movk x11, #0x3800, lsl #48
-    .inst 0x002010ab // 22302 stz z56, [out+224*i0+8128]                   s_times_a.py:21
-    sub x9, x6, #1840
-    movk x9, #0x1a00, lsl #48
-    .inst 0x002010a9 // 22289 stz z26, [out+224*i0+4176]                   s_times_a.py:21
-    sub x7, x6, #1792
-    movk x7, #0x3400, lsl #48
-    .inst 0x002010a7 // 22303 stz z52, [out+224*i0+4224]                   s_times_a.py:21
-    add x6, x15, #3904
-    movk x6, #0x3e00, lsl #48
-    .inst 0x002010a6 // 22304 stz z62, [out+224*i0+13984]                  s_times_a.py:21
-    movz x15, #0x140
-    movk x15, #0x300, lsl #16
-    movk x15, #0x4, lsl #32
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f // 22287 vecint z[48] += 0 + y[320]                   s_times_a.py:21
-    sub x16, x7, #3904
-    movk x16, #0x3000, lsl #48
-    .inst 0x002010b0 // 22305 stz z48, [out+224*i0+320]                    s_times_a.py:21
-    sub x10, x6, #1952
-    movk x10, #0x3c00, lsl #48
-    .inst 0x002010aa // 22306 stz z60, [out+224*i0+12032]                  s_times_a.py:21
-  subs x13, x13, #1
-  b.ne 6b
+    .inst 0x00201250 // 13405 vecint z[39] += 0 + y[400]                   s_times_a.py:100
+    movk x16, #0x1b0
+    movk x16, #0x370, lsl #16
+    .inst 0x00201250 // 13406 vecint z[55] += 0 + y[432]                   s_times_a.py:100
+    add x6, x10, #1952
+    movk x6, #0x1b00, lsl #48
+    .inst 0x00201086 // 13407 ldz z27, [e+192*i0+4064]                     s_times_a.py:100
+    add x14, x10, #3872
+    movk x14, #0x2b00, lsl #48
+    .inst 0x0020108e // 13408 ldz z43, [e+192*i0+5984]                     s_times_a.py:100
+    movz x8, #0x1480
+    movk x8, #0x760, lsl #16
+    .inst 0x00201128 // 13409 extrv y[128] = z[0::2, 27]                   s_times_a.py:94
+    movk x16, #0x4000
+    movk x16, #0x90, lsl #16
+    movk x16, #0x5, lsl #32
+    .inst 0x00201250 // 13410 vecint z[9] += x[16] + 0                     s_times_a.py:100
+    movk x16, #0xc000
+    movk x16, #0x190, lsl #16
+    .inst 0x00201250 // 13411 vecint z[25] += x[48] + 0                    s_times_a.py:100
+    movz x12, #0x14c0
+    movk x12, #0x460, lsl #16
+    .inst 0x0020110c // 13412 extrh y[192] = z[6]                          s_times_a.py:94
+    add x15, x10, #3904
+    movk x15, #0x3b00, lsl #48
+    .inst 0x0020108f // 13413 ldz z59, [e+192*i0+6016]                     s_times_a.py:100
+    add x5, x13, #3904
+    movk x5, #0xd00, lsl #48
+    .inst 0x00201085 // 13414 ldz z13, [e+192*i0+7936]                     s_times_a.py:100
+    movz x13, #0x3d00
+    movk x13, #0x2700, lsl #48
+    add x10, x0, x13
+    movz x11, #0xc0
+    msub x10, x9, x11, x10
+    .inst 0x002010aa // 13415 stz z39, [out+192*i0+13696]                  s_times_a.py:102
+    movk x16, #0x4000
+    movk x16, #0x292, lsl #16
+    .inst 0x00201250 // 13416 vecint z[41] += x[144] + 0                   s_times_a.py:100
+    add x7, x10, #32
+    movk x7, #0x3700, lsl #48
+    .inst 0x002010a7 // 13417 stz z55, [out+192*i0+13728]                  s_times_a.py:102
+    movk x16, #0xc000
+    movk x16, #0x392, lsl #16
+    .inst 0x00201250 // 13418 vecint z[57] += x[176] + 0                   s_times_a.py:100
+    movz x6, #0x1100
+    movk x6, #0x780, lsl #16
+    .inst 0x00201126 // 13419 extrv x[256] = z[0::2, 28]                   s_times_a.py:94
+    sub x14, x10, #1280
+    sub x14, x14, #3, lsl #12
+    movk x14, #0x900, lsl #48
+    .inst 0x002010ae // 13420 stz z9, [out+192*i0+128]                     s_times_a.py:102
+    movk x16, #0x10
+    movk x16, #0xb0, lsl #16
+    movk x16, #0x4, lsl #32
+    .inst 0x00201250 // 13421 vecint z[11] += 0 + y[16]                    s_times_a.py:100
+    add x8, x14, #32
+    movk x8, #0x1900, lsl #48
+    .inst 0x002010a8 // 13422 stz z25, [out+192*i0+160]                    s_times_a.py:102
+    movk x16, #0x30
+    movk x16, #0x1b0, lsl #16
+    .inst 0x00201250 // 13423 vecint z[27] += 0 + y[48]                    s_times_a.py:100
+    movz x12, #0x1140
+    movk x12, #0x480, lsl #16
+    .inst 0x0020110c // 13424 extrh x[320] = z[8]                          s_times_a.py:94
+    add x15, x5, #32
+    movk x15, #0x1d00, lsl #48
+    .inst 0x0020108f // 13425 ldz z29, [e+192*i0+7968]                     s_times_a.py:100
+    add x5, x14, #1952
+    movk x5, #0x2900, lsl #48
+    .inst 0x002010a5 // 13426 stz z41, [out+192*i0+2080]                   s_times_a.py:102
+    add x13, x15, #1920
+    movk x13, #0x2d00, lsl #48
+    .inst 0x0020108d // 13427 ldz z45, [e+192*i0+9888]                     s_times_a.py:100
+    add x11, x14, #1984
+    movk x11, #0x3900, lsl #48
+    .inst 0x002010ab // 13428 stz z57, [out+192*i0+2112]                   s_times_a.py:102
+    movk x16, #0x90
+    movk x16, #0x2b0, lsl #16
+    .inst 0x00201250 // 13429 vecint z[43] += 0 + y[144]                   s_times_a.py:100
+    movk x16, #0xb0
+    movk x16, #0x3b0, lsl #16
+    .inst 0x00201250 // 13430 vecint z[59] += 0 + y[176]                   s_times_a.py:100
+    add x10, x14, #3904
+    movk x10, #0xb00, lsl #48
+    .inst 0x002010aa // 13431 stz z11, [out+192*i0+4032]                   s_times_a.py:102
+    movz x7, #0x1180
+    movk x7, #0x7a0, lsl #16
+    .inst 0x00201127 // 13432 extrv x[384] = z[0::2, 29]                   s_times_a.py:94
+    add x6, x14, #3936
+    movk x6, #0x1b00, lsl #48
+    .inst 0x002010a6 // 13433 stz z27, [out+192*i0+4064]                   s_times_a.py:102
+    movz x14, #0x11c0
+    movk x14, #0x4a0, lsl #16
+    .inst 0x0020110e // 13434 extrh x[448] = z[10]                         s_times_a.py:94
+    add x8, x15, #1952
+    movk x8, #0x3d00, lsl #48
+    .inst 0x00201088 // 13435 ldz z61, [e+192*i0+9920]                     s_times_a.py:100
+    add x12, x15, #3872
+    movk x12, #0x1f00, lsl #48
+    .inst 0x0020108c // 13436 ldz z31, [e+192*i0+11840]                    s_times_a.py:100
+    movz x15, #0x1500
+    movk x15, #0x7c0, lsl #16
+    .inst 0x0020112f // 13437 extrv y[256] = z[0::2, 30]                   s_times_a.py:94
+    movz x5, #0x1540
+    movk x5, #0x4c0, lsl #16
+    .inst 0x00201105 // 13438 extrh y[320] = z[12]                         s_times_a.py:94
+    add x13, x6, #1920
+    movk x13, #0x2b00, lsl #48
+    .inst 0x002010ad // 13439 stz z43, [out+192*i0+5984]                   s_times_a.py:102
+    movk x16, #0x4000
+    movk x16, #0xd4, lsl #16
+    movk x16, #0x5, lsl #32
+    .inst 0x00201250 // 13440 vecint z[13] += x[272] + 0                   s_times_a.py:100
+    add x11, x6, #1952
+    movk x11, #0x3b00, lsl #48
+    .inst 0x002010ab // 13441 stz z59, [out+192*i0+6016]                   s_times_a.py:102
+    movk x16, #0xc000
+    movk x16, #0x1d4, lsl #16
+    .inst 0x00201250 // 13442 vecint z[29] += x[304] + 0                   s_times_a.py:100
+    add x10, x8, #1952
+    movk x10, #0x2f00, lsl #48
+    .inst 0x0020108a // 13443 ldz z47, [e+192*i0+11872]                    s_times_a.py:100
+    add x7, x8, #3872
+    movk x7, #0x3f00, lsl #48
+    .inst 0x00201087 // 13444 ldz z63, [e+192*i0+13792]                    s_times_a.py:100
+    movz x6, #0x1580
+    movk x6, #0x7e0, lsl #16
+    .inst 0x00201126 // 13445 extrv y[384] = z[0::2, 31]                   s_times_a.py:94
+    movz x14, #0x15c0
+    movk x14, #0x4e0, lsl #16
+    .inst 0x0020110e // 13446 extrh y[448] = z[14]                         s_times_a.py:94
+    add x8, x8, #3904
+    movk x8, #0xf00, lsl #48
+    .inst 0x00201088 // 13447 ldz z15, [e+192*i0+13824]                    s_times_a.py:100
+    add x12, x11, #1920
+    movk x12, #0xd00, lsl #48
+    .inst 0x002010ac // 13450 stz z13, [out+192*i0+7936]                   s_times_a.py:102
+    movk x16, #0x4000
+    movk x16, #0x2d6, lsl #16
+    .inst 0x00201250 // 13451 vecint z[45] += x[400] + 0                   s_times_a.py:100
+    add x15, x11, #1952
+    movk x15, #0x1d00, lsl #48
+    .inst 0x002010af // 13452 stz z29, [out+192*i0+7968]                   s_times_a.py:102
+    movk x16, #0xc000
+    movk x16, #0x3d6, lsl #16
+    .inst 0x00201250 // 13453 vecint z[61] += x[432] + 0                   s_times_a.py:100
+    movk x16, #0x110
+    movk x16, #0x1f0, lsl #16
+    movk x16, #0x4, lsl #32
+    .inst 0x00201250 // 13454 vecint z[31] += 0 + y[272]                   s_times_a.py:100
+    movk x16, #0x130
+    movk x16, #0x2f0, lsl #16
+    .inst 0x00201250 // 13455 vecint z[47] += 0 + y[304]                   s_times_a.py:100
+    add x5, x11, #3872
+    movk x5, #0x2d00, lsl #48
+    .inst 0x002010a5 // 13461 stz z45, [out+192*i0+9888]                   s_times_a.py:102
+    movk x16, #0x190
+    movk x16, #0x3f0, lsl #16
+    .inst 0x00201250 // 13462 vecint z[63] += 0 + y[400]                   s_times_a.py:100
+    add x13, x11, #3904
+    movk x13, #0x3d00, lsl #48
+    .inst 0x002010ad // 13463 stz z61, [out+192*i0+9920]                   s_times_a.py:102
+    add x11, x5, #1952
+    movk x11, #0x1f00, lsl #48
+    .inst 0x002010ab // 13464 stz z31, [out+192*i0+11840]                  s_times_a.py:102
+    movk x16, #0x1b0
+    movk x16, #0xf0, lsl #16
+    .inst 0x00201250 // 13465 vecint z[15] += 0 + y[432]                   s_times_a.py:100
+    add x10, x5, #1984
+    movk x10, #0x2f00, lsl #48
+    .inst 0x002010aa // 13466 stz z47, [out+192*i0+11872]                  s_times_a.py:102
+    add x7, x5, #3904
+    movk x7, #0x3f00, lsl #48
+    .inst 0x002010a7 // 13473 stz z63, [out+192*i0+13792]                  s_times_a.py:102
+    add x6, x5, #3936
+    movk x6, #0xf00, lsl #48
+    .inst 0x002010a6 // 13475 stz z15, [out+192*i0+13824]                  s_times_a.py:102
+  subs x9, x9, #1
+  b.ne 5b
   cbz x17, 1f
   nop
   nop
@@ -1006,18 +709,6 @@ RAW_ENTRY:
   .size ENTRY, RAW_ENTRY - ENTRY
   .size RAW_ENTRY, . - RAW_ENTRY
 #endif
-
-#ifdef __APPLE__
-  .section __TEXT,__const
-#else
-  .section .rodata
-#endif
-  .p2align 7
-CONSTANTS:
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
 
 #ifndef __APPLE__
   .section .note.GNU-stack, "", %progbits

@@ -2,8 +2,8 @@
 //
 // out = S·A + E (mod 2¹⁶), where S has 8 rows.
 //
-// Choice: product = mixed
-// Valid on M1, M2, M3, M4. Work 102924; 105007 cycles a call, modelled and not measured.
+// Choice: product = two_sided
+// Valid on M1, M2, M3, M4. Work 84832; 85033 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sa_976.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -42,13 +42,6 @@ __attribute__((weak, visibility("default"))) _Thread_local unsigned amxgen_emula
 #error "AMX code needs an AArch64 target, or AMXGEN_EMULATE and an emulator"
 #endif
 
-static _Alignas(128) const uint8_t constants[] = {
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-};
-
 // One function for both entry points, so that whatever it saves on the stack is saved before AMX is on.
 __attribute__((noinline)) static void amx_frodo_sa_976_m1_body(uint64_t x0, uint64_t x1, uint64_t x2, uint64_t x3, uint64_t x4, int switches) {
   uint64_t x5 = 0, x6 = 0, x7 = 0, x8 = 0, x9 = 0, x10 = 0, x11 = 0, x12 = 0, x13 = 0, x14 = 0, x15 = 0, x16 = 0;
@@ -57,933 +50,639 @@ __attribute__((noinline)) static void amx_frodo_sa_976_m1_body(uint64_t x0, uint
   amxgen_emulate_valid_on = AMX_FRODO_SA_976_M1_VALID_ON;
 #endif
   if (switches) SET_OR_CLR(0);
-  x5 = (uintptr_t)constants;
-  AMX(4, x1); //     0 ldz z0, [s]                                  layout.py:53
+  AMX(4, x1); //     0 ldz z0, [s]                                  layout.py:73
+  ADD(x5, x1, 0);
+  MOVK(x5, 0x3000, 48);
+  AMX(4, x5); //     1 ldz z48, [s]                                 layout.py:73
   ADD(x6, x1, 1952);
   MOVK(x6, 0x200, 48);
-  AMX(4, x6); //    14 ldz z2, [s+1952]                             layout.py:53
+  AMX(4, x6); //     2 ldz z2, [s+1952]                             layout.py:73
+  MOVK(x6, 0x3200, 48);
+  AMX(4, x6); //     3 ldz z50, [s+1952]                            layout.py:73
   ADD(x7, x1, 3904);
   MOVK(x7, 0x400, 48);
-  AMX(4, x7); //    15 ldz z4, [s+3904]                             layout.py:53
+  AMX(4, x7); //     4 ldz z4, [s+3904]                             layout.py:73
+  MOVK(x7, 0x3400, 48);
+  AMX(4, x7); //    11 ldz z52, [s+3904]                            layout.py:73
   ADD(x8, x6, 3904);
   MOVK(x8, 0x600, 48);
-  AMX(4, x8); //    16 ldz z6, [s+5856]                             layout.py:53
+  AMX(4, x8); //    12 ldz z6, [s+5856]                             layout.py:73
+  MOVK(x8, 0x3600, 48);
+  AMX(4, x8); //    13 ldz z54, [s+5856]                            layout.py:73
   ADD(x9, x7, 3904);
   MOVK(x9, 0x800, 48);
-  AMX(4, x9); //    17 ldz z8, [s+7808]                             layout.py:53
+  AMX(4, x9); //    14 ldz z8, [s+7808]                             layout.py:73
+  MOVK(x9, 0x3800, 48);
+  AMX(4, x9); //    15 ldz z56, [s+7808]                            layout.py:73
   ADD(x10, x8, 3904);
   MOVK(x10, 0xa00, 48);
-  AMX(4, x10); //    18 ldz z10, [s+9760]                            layout.py:53
+  AMX(4, x10); //    17 ldz z10, [s+9760]                            layout.py:73
+  MOVK(x10, 0x3a00, 48);
+  AMX(4, x10); //    18 ldz z58, [s+9760]                            layout.py:73
   ADD(x11, x9, 3904);
   MOVK(x11, 0xc00, 48);
-  AMX(4, x11); //    19 ldz z12, [s+11712]                           layout.py:53
+  AMX(4, x11); //    20 ldz z12, [s+11712]                           layout.py:73
+  MOVK(x11, 0x3c00, 48);
+  AMX(4, x11); //    21 ldz z60, [s+11712]                           layout.py:73
   ADD(x12, x10, 3904);
   MOVK(x12, 0xe00, 48);
-  AMX(4, x12); //    20 ldz z14, [s+13664]                           layout.py:53
-  ADD(x13, x1, 488);
-  MOVK(x13, 0x1000, 48);
-  AMX(4, x13); //    21 ldz z16, [s+488]                             layout.py:53
-  ADD(x14, x1, 2440);
-  MOVK(x14, 0x1200, 48);
-  AMX(4, x14); //    22 ldz z18, [s+2440]                            layout.py:53
-  ADD(x15, x6, 2440);
-  MOVK(x15, 0x1400, 48);
-  AMX(4, x15); //    23 ldz z20, [s+4392]                            layout.py:53
-  ADD(x16, x7, 2440);
-  MOVK(x16, 0x1600, 48);
-  AMX(4, x16); //    24 ldz z22, [s+6344]                            layout.py:53
-  ADD(x6, x8, 2440);
-  MOVK(x6, 0x1800, 48);
-  AMX(4, x6); //    25 ldz z24, [s+8296]                            layout.py:53
-  ADD(x7, x9, 2440);
-  MOVK(x7, 0x1a00, 48);
-  AMX(4, x7); //    26 ldz z26, [s+10248]                           layout.py:53
-  ADD(x8, x6, 3904);
-  MOVK(x8, 0x1c00, 48);
-  AMX(4, x8); //    27 ldz z28, [s+12200]                           layout.py:53
-  ADD(x9, x7, 3904);
-  MOVK(x9, 0x1e00, 48);
-  AMX(4, x9); //    28 ldz z30, [s+14152]                           layout.py:53
-  ADD(x10, x1, 976);
-  MOVK(x10, 0x2000, 48);
-  AMX(4, x10); //    29 ldz z32, [s+976]                             layout.py:53
-  ADD(x11, x1, 2928);
-  MOVK(x11, 0x2200, 48);
-  AMX(4, x11); //    30 ldz z34, [s+2928]                            layout.py:53
-  ADD(x12, x10, 3904);
-  MOVK(x12, 0x2400, 48);
-  AMX(4, x12); //    31 ldz z36, [s+4880]                            layout.py:53
-  ADD(x13, x11, 3904);
-  MOVK(x13, 0x2600, 48);
-  AMX(4, x13); //    32 ldz z38, [s+6832]                            layout.py:53
-  ADD(x14, x12, 3904);
-  MOVK(x14, 0x2800, 48);
-  AMX(4, x14); //    33 ldz z40, [s+8784]                            layout.py:53
-  ADD(x15, x13, 3904);
-  MOVK(x15, 0x2a00, 48);
-  AMX(4, x15); //    34 ldz z42, [s+10736]                           layout.py:53
-  ADD(x16, x7, 2440);
-  MOVK(x16, 0x2c00, 48);
-  AMX(4, x16); //    35 ldz z44, [s+12688]                           layout.py:53
-  ADD(x6, x15, 3904);
-  MOVK(x6, 0x2e00, 48);
-  AMX(4, x6); //    36 ldz z46, [s+14640]                           layout.py:53
-  ADD(x7, x1, 1464);
-  MOVK(x7, 0x3000, 48);
-  AMX(4, x7); //    37 ldz z48, [s+1464]                            layout.py:53
-  ADD(x8, x1, 3416);
-  MOVK(x8, 0x3200, 48);
-  AMX(4, x8); //    38 ldz z50, [s+3416]                            layout.py:53
-  ADD(x9, x7, 3904);
-  MOVK(x9, 0x3400, 48);
-  AMX(4, x9); //    39 ldz z52, [s+5368]                            layout.py:53
-  ADD(x10, x8, 3904);
-  MOVK(x10, 0x3600, 48);
-  AMX(4, x10); //    40 ldz z54, [s+7320]                            layout.py:53
-  ADD(x11, x9, 3904);
-  MOVK(x11, 0x3800, 48);
-  AMX(4, x11); //    41 ldz z56, [s+9272]                            layout.py:53
-  ADD(x12, x10, 3904);
-  MOVK(x12, 0x3a00, 48);
-  AMX(4, x12); //    42 ldz z58, [s+11224]                           layout.py:53
-  ADD(x13, x11, 3904);
-  MOVK(x13, 0x3c00, 48);
-  AMX(4, x13); //    43 ldz z60, [s+13176]                           layout.py:53
-  ADD(x14, x12, 3904);
-  MOVK(x14, 0x3e00, 48);
-  AMX(4, x14); //    44 ldz z62, [s+15128]                           layout.py:53
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x400, 16);
-  ADD(x16, x4, 0);
-  MOVK(x16, 0x4000, 48);
-  MOVZ(x6, 0x5, 0);
-  do { // for i0 < 5
-    AMX(9, x15); //    48 extrv x[0] = z[0::2, 0] ...                  layout.py:55
-    ADD(x7, x15, 64);
-    ADD(x7, x7, 2097152);
-    AMX(9, x7); //    49 extrv x[64] = z[0::2, 1] ...                 layout.py:55
-    ADD(x8, x15, 128);
-    ADD(x8, x8, 4194304);
-    AMX(9, x8); //    50 extrv x[128] = z[0::2, 2] ...                layout.py:55
-    ADD(x9, x15, 192);
-    ADD(x9, x9, 6291456);
-    AMX(9, x9); //    51 extrv x[192] = z[0::2, 3] ...                layout.py:55
-    AMX(2, x16); //    61 stx x0,x1, [scratch+256*i0]                  layout.py:55
-    ADD(x10, x16, 128);
-    MOVK(x10, 0x4200, 48);
-    AMX(2, x10); //    63 stx x2,x3, [scratch+256*i0+128]              layout.py:55
-    ADD(x15, x15, 8388608);
-    ADD(x16, x16, 256);
-  } while (AGAIN(x6));
-  MOVZ(x11, 0x7, 0);
-  do { // for i0 < 7
-    MOVZ(x13, 0x1e8, 0);
-    MOVK(x13, 0x100, 48);
-    ADD_REGISTER(x12, x1, x13);
-    MOVZ(x14, 0x40, 0);
-    MSUB(x12, x11, x14, x12);
-    AMX(4, x12); //    68 ldz z1, [s+64*i0+40]                         layout.py:53
-    ADD(x6, x12, 1952);
-    MOVK(x6, 0x300, 48);
-    AMX(4, x6); //    69 ldz z3, [s+64*i0+1992]                       layout.py:53
-    ADD(x15, x12, 3904);
-    MOVK(x15, 0x500, 48);
-    AMX(4, x15); //    70 ldz z5, [s+64*i0+3944]                       layout.py:53
-    ADD(x7, x6, 3904);
-    MOVK(x7, 0x700, 48);
-    AMX(4, x7); //    71 ldz z7, [s+64*i0+5896]                       layout.py:53
-    ADD(x8, x15, 3904);
-    MOVK(x8, 0x900, 48);
-    AMX(4, x8); //    72 ldz z9, [s+64*i0+7848]                       layout.py:53
-    ADD(x9, x7, 3904);
-    MOVK(x9, 0xb00, 48);
-    AMX(4, x9); //    73 ldz z11, [s+64*i0+9800]                      layout.py:53
-    ADD(x16, x8, 3904);
-    MOVK(x16, 0xd00, 48);
-    AMX(4, x16); //    74 ldz z13, [s+64*i0+11752]                     layout.py:53
-    ADD(x10, x9, 3904);
-    MOVK(x10, 0xf00, 48);
-    AMX(4, x10); //    75 ldz z15, [s+64*i0+13704]                     layout.py:53
-    ADD(x13, x12, 488);
-    MOVK(x13, 0x1100, 48);
-    AMX(4, x13); //    76 ldz z17, [s+64*i0+528]                       layout.py:53
-    ADD(x14, x12, 2440);
-    MOVK(x14, 0x1300, 48);
-    AMX(4, x14); //    77 ldz z19, [s+64*i0+2480]                      layout.py:53
-    ADD(x12, x6, 2440);
-    MOVK(x12, 0x1500, 48);
-    AMX(4, x12); //    78 ldz z21, [s+64*i0+4432]                      layout.py:53
-    ADD(x6, x14, 3904);
-    MOVK(x6, 0x1700, 48);
-    AMX(4, x6); //    79 ldz z23, [s+64*i0+6384]                      layout.py:53
-    ADD(x15, x6, 1952);
-    MOVK(x15, 0x1900, 48);
-    AMX(4, x15); //    80 ldz z25, [s+64*i0+8336]                      layout.py:53
-    ADD(x7, x6, 3904);
-    MOVK(x7, 0x1b00, 48);
-    AMX(4, x7); //    81 ldz z27, [s+64*i0+10288]                     layout.py:53
-    ADD(x8, x7, 1952);
-    MOVK(x8, 0x1d00, 48);
-    AMX(4, x8); //    82 ldz z29, [s+64*i0+12240]                     layout.py:53
-    ADD(x9, x7, 3904);
-    MOVK(x9, 0x1f00, 48);
-    AMX(4, x9); //    83 ldz z31, [s+64*i0+14192]                     layout.py:53
-    ADD(x16, x13, 488);
-    MOVK(x16, 0x2100, 48);
-    AMX(4, x16); //    84 ldz z33, [s+64*i0+1016]                      layout.py:53
-    ADD(x10, x13, 2440);
-    MOVK(x10, 0x2300, 48);
-    AMX(4, x10); //    85 ldz z35, [s+64*i0+2968]                      layout.py:53
-    ADD(x13, x14, 2440);
-    MOVK(x13, 0x2500, 48);
-    AMX(4, x13); //    86 ldz z37, [s+64*i0+4920]                      layout.py:53
-    ADD(x14, x6, 488);
-    MOVK(x14, 0x2700, 48);
-    AMX(4, x14); //    87 ldz z39, [s+64*i0+6872]                      layout.py:53
-    ADD(x12, x6, 2440);
-    MOVK(x12, 0x2900, 48);
-    AMX(4, x12); //    88 ldz z41, [s+64*i0+8824]                      layout.py:53
-    ADD(x6, x7, 488);
-    MOVK(x6, 0x2b00, 48);
-    AMX(4, x6); //    89 ldz z43, [s+64*i0+10776]                     layout.py:53
-    ADD(x15, x7, 2440);
-    MOVK(x15, 0x2d00, 48);
-    AMX(4, x15); //    90 ldz z45, [s+64*i0+12728]                     layout.py:53
-    ADD(x7, x6, 3904);
-    MOVK(x7, 0x2f00, 48);
-    AMX(4, x7); //    91 ldz z47, [s+64*i0+14680]                     layout.py:53
-    ADD(x8, x10, -1464);
-    MOVK(x8, 0x3100, 48);
-    AMX(4, x8); //    92 ldz z49, [s+64*i0+1504]                      layout.py:53
-    ADD(x9, x10, 488);
-    MOVK(x9, 0x3300, 48);
-    AMX(4, x9); //    93 ldz z51, [s+64*i0+3456]                      layout.py:53
-    ADD(x16, x10, 2440);
-    MOVK(x16, 0x3500, 48);
-    AMX(4, x16); //    94 ldz z53, [s+64*i0+5408]                      layout.py:53
-    ADD(x10, x13, 2440);
-    MOVK(x10, 0x3700, 48);
-    AMX(4, x10); //    95 ldz z55, [s+64*i0+7360]                      layout.py:53
-    ADD(x13, x10, 1952);
-    MOVK(x13, 0x3900, 48);
-    AMX(4, x13); //    96 ldz z57, [s+64*i0+9312]                      layout.py:53
-    ADD(x14, x10, 3904);
-    MOVK(x14, 0x3b00, 48);
-    AMX(4, x14); //    97 ldz z59, [s+64*i0+11264]                     layout.py:53
-    ADD(x12, x6, 2440);
-    MOVK(x12, 0x3d00, 48);
-    AMX(4, x12); //    98 ldz z61, [s+64*i0+13216]                     layout.py:53
-    ADD(x6, x14, 3904);
-    MOVK(x6, 0x3f00, 48);
-    AMX(4, x6); //    99 ldz z63, [s+64*i0+15168]                     layout.py:53
-    MOVZ(x15, 0x1080, 0);
-    MOVK(x15, 0x450, 16);
-    AMX(9, x15); //   103 extrv x[128] = z[1::2, 2]                    layout.py:55
-    MOVZ(x7, 0x10c0, 0);
-    MOVK(x7, 0x470, 16);
-    AMX(9, x7); //   104 extrv x[192] = z[1::2, 3]                    layout.py:55
-    MOVZ(x8, 0x1000, 0);
-    MOVK(x8, 0x410, 16);
-    AMX(9, x8); //   105 extrv x[0] = z[1::2, 0]                      layout.py:55
-    MOVZ(x9, 0x1040, 0);
-    MOVK(x9, 0x430, 16);
-    AMX(9, x9); //   106 extrv x[64] = z[1::2, 1]                     layout.py:55
-    MOVZ(x10, 0x3d80, 0);
-    MOVK(x10, 0x4200, 48);
-    ADD_REGISTER(x16, x4, x10);
-    MOVZ(x13, 0x800, 0);
-    MSUB(x16, x11, x13, x16);
-    AMX(2, x16); //   116 stx x2,x3, [scratch+2048*i0+1408]            layout.py:55
-    ADD(x14, x15, 8388608);
-    ADD(x12, x16, -128);
-    MOVK(x12, 0x4000, 48);
-    MOVZ(x6, 0x7, 0);
-    do { // for i1 < 7
-      AMX(9, x14); //   107 extrv x[128] = z[1::2, 6] ...                layout.py:55
-      ADD(x15, x14, 64);
-      ADD(x15, x15, 2097152);
-      AMX(9, x15); //   108 extrv x[192] = z[1::2, 7] ...                layout.py:55
-      AMX(2, x12); //   118 stx x0,x1, [scratch+2048*i0+256*i1+1280]     layout.py:55
-      ADD(x7, x14, -128);
-      ADD(x7, x7, -4194304);
-      AMX(9, x7); //   109 extrv x[0] = z[1::2, 4] ...                  layout.py:55
-      ADD(x8, x14, -64);
-      ADD(x8, x8, -2097152);
-      AMX(9, x8); //   110 extrv x[64] = z[1::2, 5] ...                 layout.py:55
-      ADD(x9, x12, 384);
-      MOVK(x9, 0x4200, 48);
-      AMX(2, x9); //   120 stx x2,x3, [scratch+2048*i0+256*i1+1664]     layout.py:55
-      ADD(x14, x14, 8388608);
-      ADD(x12, x12, 256);
-    } while (AGAIN(x6));
-    MOVZ(x13, 0x4400, 0);
-    MOVK(x13, 0x4000, 48);
-    ADD_REGISTER(x10, x4, x13);
-    MOVZ(x16, 0x800, 0);
-    MSUB(x10, x11, x16, x10);
-    AMX(2, x10); //   147 stx x0,x1, [scratch+2048*i0+3072]            layout.py:55
-  } while (AGAIN(x11));
-  MOVZ(x11, 0x3800, 16);
-  AMX(14, x11); //   618 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
-  MOVZ(x6, 0x3810, 16);
-  AMX(14, x6); //   622 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
-  MOVZ(x14, 0x4, 0);
-  do { // for i0 < 4
-    ADD(x15, x2, 512);
-    ADD(x15, x15, 1904640);
-    MOVZ(x12, 0x4480, 0);
-    MOVK(x12, 0x7, 16);
-    MSUB(x15, x14, x12, x15);
-    ADD(x7, x4, 64);
-    MOVZ(x8, 0x10, 0);
-    MSUB(x7, x14, x8, x7);
-    MOVZ(x9, 0x48, 32);
-    MOVZ(x13, 0x41d0, 0);
-    MOVK(x13, 0x11, 16);
-    MOVZ(x16, 0xf4, 0);
-    do { // for i1 < 244
-      AMX(0, x15); //   620 ldx x0, [a+476288*i0+1952*i1]                s_times_a.py:58
-      AMX(1, x7); //   626 ldy y0, [scratch+16*i0+64*i1]                layout.py:70
-      ADD(x10, x15, 96);
-      MOVK(x10, 0x100, 48);
-      AMX(0, x10); //   630 ldx x1, [a+476288*i0+1952*i1+96]             s_times_a.py:26
-      ADD(x11, x7, 0);
-      MOVK(x11, 0x200, 48);
-      AMX(0, x11); //   632 ldx x2, [scratch+16*i0+64*i1]                layout.py:70
-      ADD(x6, x15, 48);
-      MOVK(x6, 0x700, 48);
-      AMX(1, x6); //   634 ldy y7, [a+476288*i0+1952*i1+48]             s_times_a.py:26
-      AMX(14, x9); //   648 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-      AMX(14, x13); //   656 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
-      ADD(x15, x15, 1952);
-      ADD(x7, x7, 64);
-    } while (AGAIN(x16));
-  } while (AGAIN(x14));
-  ADD(x14, x3, 64);
-  MOVK(x14, 0x1000, 48);
-  AMX(4, x14); // 10364 ldz z16, [e+64]                              s_times_a.py:21
-  ADD(x12, x3, 2016);
-  MOVK(x12, 0x2000, 48);
-  AMX(4, x12); // 10365 ldz z32, [e+2016]                            s_times_a.py:21
-  ADD(x8, x3, 3968);
-  MOVK(x8, 0x3000, 48);
-  AMX(4, x8); // 10374 ldz z48, [e+3968]                            s_times_a.py:21
-  ADD(x16, x8, 1952);
-  MOVK(x16, 0x1200, 48);
-  AMX(4, x16); // 10375 ldz z18, [e+5920]                            s_times_a.py:21
-  ADD(x15, x8, 3904);
-  MOVK(x15, 0x2200, 48);
-  AMX(4, x15); // 10384 ldz z34, [e+7872]                            s_times_a.py:21
-  ADD(x7, x15, 1952);
-  MOVK(x7, 0x3200, 48);
-  AMX(4, x7); // 10385 ldz z50, [e+9824]                            s_times_a.py:21
-  ADD(x10, x15, 3904);
-  MOVK(x10, 0x1400, 48);
-  AMX(4, x10); // 10394 ldz z20, [e+11776]                           s_times_a.py:21
-  AMX(0, x3); // 10386 ldx x0, [e]                                  s_times_a.py:21
-  ADD(x11, x7, 3904);
-  MOVK(x11, 0x2400, 48);
-  AMX(4, x11); // 10395 ldz z36, [e+13728]                           s_times_a.py:21
-  ADD(x6, x3, 112);
-  MOVK(x6, 0x3400, 48);
-  AMX(4, x6); // 10404 ldz z52, [e+112]                             s_times_a.py:21
-  ADD(x9, x3, 1952);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); // 10388 ldx x1, [e+1952]                             s_times_a.py:21
-  ADD(x13, x3, 2064);
-  MOVK(x13, 0x1600, 48);
-  AMX(4, x13); // 10405 ldz z22, [e+2064]                            s_times_a.py:21
-  ADD(x14, x3, 4016);
-  MOVK(x14, 0x2600, 48);
-  AMX(4, x14); // 10410 ldz z38, [e+4016]                            s_times_a.py:21
-  ADD(x12, x3, 3904);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); // 10390 ldx x2, [e+3904]                             s_times_a.py:21
-  ADD(x8, x8, 2000);
-  MOVK(x8, 0x3600, 48);
-  AMX(4, x8); // 10411 ldz z54, [e+5968]                            s_times_a.py:21
-  ADD(x16, x12, 4016);
-  MOVK(x16, 0x1800, 48);
-  AMX(4, x16); // 10412 ldz z24, [e+7920]                            s_times_a.py:21
-  ADD(x15, x9, 3904);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); // 10392 ldx x3, [e+5856]                             s_times_a.py:21
-  ADD(x7, x8, 3904);
-  MOVK(x7, 0x2800, 48);
-  AMX(4, x7); // 10413 ldz z40, [e+9872]                            s_times_a.py:21
-  ADD(x10, x16, 3904);
-  MOVK(x10, 0x3800, 48);
-  AMX(4, x10); // 10414 ldz z56, [e+11824]                           s_times_a.py:21
-  ADD(x11, x3, 3712);
-  ADD(x11, x11, 4096);
-  AMX(1, x11); // 10394 ldy y0, [e+7808]                             s_times_a.py:21
-  ADD(x6, x7, 3904);
-  MOVK(x6, 0x1a00, 48);
-  AMX(4, x6); // 10415 ldz z26, [e+13776]                           s_times_a.py:21
-  ADD(x9, x9, 3712);
-  ADD(x9, x9, 4096);
-  AMX(1, x9); // 10396 ldy y1, [e+9760]                             s_times_a.py:21
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x710, 16);
-  AMX(9, x13); // 10420 extrv x[256] = z[1::2, 24]                   s_times_a.py:20
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x730, 16);
-  AMX(9, x14); // 10421 extrv x[320] = z[1::2, 25]                   s_times_a.py:20
-  ADD(x12, x11, 3904);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); // 10398 ldy y2, [e+11712]                            s_times_a.py:21
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x750, 16);
-  AMX(9, x8); // 10422 extrv x[384] = z[1::2, 26]                   s_times_a.py:20
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x770, 16);
-  AMX(9, x16); // 10423 extrv x[448] = z[1::2, 27]                   s_times_a.py:20
-  ADD(x15, x9, 3904);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); // 10400 ldy y3, [e+13664]                            s_times_a.py:21
-  ADD(x7, x5, 0);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); // 10402 ldy y4, [constants]                          s_times_a.py:21
-  MOVZ(x10, 0x5, 32);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); // 10416 vecint z[0] += x[0] + 0                      s_times_a.py:21
-  ADD(x11, x10, 2162688);
-  AMX(18, x11); // 10417 vecint z[2] += x[64] + 0                     s_times_a.py:21
-  ADD(x6, x10, 4325376);
-  AMX(18, x6); // 10418 vecint z[4] += x[128] + 0                    s_times_a.py:21
-  ADD(x9, x10, 6488064);
-  AMX(18, x9); // 10419 vecint z[6] += x[192] + 0                    s_times_a.py:21
-  MOVK(x10, 0x80, 16);
-  MOVK(x10, 0x4, 32);
-  AMX(18, x10); // 10424 vecint z[8] += 0 + y[0]                      s_times_a.py:21
-  ADD(x12, x10, 64);
-  ADD(x12, x12, 2097152);
-  AMX(18, x12); // 10425 vecint z[10] += 0 + y[64]                    s_times_a.py:21
-  ADD(x8, x10, 128);
-  ADD(x8, x8, 4194304);
-  AMX(18, x8); // 10426 vecint z[12] += 0 + y[128]                   s_times_a.py:21
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x790, 16);
-  AMX(9, x16); // 10427 extrv x[0] = z[1::2, 28]                     s_times_a.py:20
-  AMX(5, x0); // 10430 stz z0, [out]                                s_times_a.py:21
-  ADD(x15, x10, 192);
-  ADD(x15, x15, 6291456);
-  AMX(18, x15); // 10428 vecint z[14] += 0 + y[192]                   s_times_a.py:21
-  ADD(x7, x0, 1952);
-  MOVK(x7, 0x200, 48);
-  AMX(5, x7); // 10431 stz z2, [out+1952]                           s_times_a.py:21
-  MOVK(x6, 0x100, 0);
-  MOVK(x6, 0x104, 16);
-  MOVK(x6, 0x98, 32);
-  AMX(18, x6); // 10432 vecint z[16]{:24} += x[256] + y[256]         s_times_a.py:21
-  ADD(x11, x0, 3904);
-  MOVK(x11, 0x400, 48);
-  AMX(5, x11); // 10433 stz z4, [out+3904]                           s_times_a.py:21
-  MOVK(x6, 0x205, 16);
-  AMX(18, x6); // 10434 vecint z[32]{:24} += x[320] + y[256]         s_times_a.py:21
-  ADD(x9, x7, 3904);
-  MOVK(x9, 0x600, 48);
-  AMX(5, x9); // 10435 stz z6, [out+5856]                           s_times_a.py:21
-  MOVK(x6, 0x306, 16);
-  AMX(18, x6); // 10436 vecint z[48]{:24} += x[384] + y[256]         s_times_a.py:21
-  MOVK(x6, 0x127, 16);
-  AMX(18, x6); // 10437 vecint z[18]{:24} += x[448] + y[256]         s_times_a.py:21
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x7b0, 16);
-  AMX(9, x10); // 10429 extrv x[64] = z[1::2, 29]                    s_times_a.py:20
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x7d0, 16);
-  AMX(9, x12); // 10438 extrv x[128] = z[1::2, 30]                   s_times_a.py:20
-  ADD(x8, x6, 16318464);
-  AMX(18, x8); // 10439 vecint z[34]{:24} += x[0] + y[256]           s_times_a.py:21
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x7f0, 16);
-  AMX(9, x15); // 10440 extrv x[192] = z[1::2, 31]                   s_times_a.py:20
-  ADD(x7, x11, 3904);
-  MOVK(x7, 0x800, 48);
-  AMX(5, x7); // 10441 stz z8, [out+7808]                           s_times_a.py:21
-  ADD(x11, x7, 1952);
-  MOVK(x11, 0xa00, 48);
-  AMX(5, x11); // 10442 stz z10, [out+9760]                          s_times_a.py:21
-  AMX(8, x13); // 10443 extrh x[256] = z[49]                         s_times_a.py:20
-  ADD(x9, x7, 3904);
-  MOVK(x9, 0xc00, 48);
-  AMX(5, x9); // 10444 stz z12, [out+11712]                         s_times_a.py:21
-  ADD(x6, x9, 1952);
-  MOVK(x6, 0xe00, 48);
-  AMX(5, x6); // 10445 stz z14, [out+13664]                         s_times_a.py:21
-  ADD(x8, x0, 64);
-  MOVK(x8, 0x1000, 48);
-  AMX(5, x8); // 10446 stz z16, [out+64]                            s_times_a.py:21
-  ADD(x7, x0, 2016);
-  MOVK(x7, 0x2000, 48);
-  AMX(5, x7); // 10448 stz z32, [out+2016]                          s_times_a.py:21
-  AMX(8, x14); // 10447 extrh x[320] = z[51]                         s_times_a.py:20
-  MOVZ(x11, 0x100, 0);
-  MOVK(x11, 0x321, 16);
-  MOVK(x11, 0x98, 32);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); // 10449 vecint z[50]{:24} += x[64] + y[256]          s_times_a.py:21
-  MOVK(x11, 0x142, 16);
-  AMX(18, x11); // 10450 vecint z[20]{:24} += x[128] + y[256]         s_times_a.py:21
-  ADD(x13, x0, 3968);
-  MOVK(x13, 0x3000, 48);
-  AMX(5, x13); // 10451 stz z48, [out+3968]                          s_times_a.py:21
-  MOVK(x11, 0x243, 16);
-  AMX(18, x11); // 10452 vecint z[36]{:24} += x[192] + y[256]         s_times_a.py:21
-  ADD(x9, x7, 3904);
-  MOVK(x9, 0x1200, 48);
-  AMX(5, x9); // 10453 stz z18, [out+5920]                          s_times_a.py:21
-  ADD(x6, x13, 3904);
-  MOVK(x6, 0x2200, 48);
-  AMX(5, x6); // 10454 stz z34, [out+7872]                          s_times_a.py:21
-  MOVK(x11, 0x344, 16);
-  AMX(18, x11); // 10455 vecint z[52]{:24} += x[256] + y[256]         s_times_a.py:21
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x750, 16);
-  AMX(8, x8); // 10456 extrh x[384] = z[53]                         s_times_a.py:20
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x770, 16);
-  AMX(8, x7); // 10457 extrh x[448] = z[55]                         s_times_a.py:20
-  AMX(8, x16); // 10458 extrh x[0] = z[57]                           s_times_a.py:20
-  AMX(8, x10); // 10459 extrh x[64] = z[59]                          s_times_a.py:20
-  MOVK(x11, 0x165, 16);
-  AMX(18, x11); // 10460 vecint z[22]{:24} += x[320] + y[256]         s_times_a.py:21
-  AMX(8, x12); // 10461 extrh x[128] = z[61]                         s_times_a.py:20
-  AMX(8, x15); // 10462 extrh x[192] = z[63]                         s_times_a.py:20
-  ADD(x14, x6, 1952);
-  MOVK(x14, 0x3200, 48);
-  AMX(5, x14); // 10463 stz z50, [out+9824]                          s_times_a.py:21
-  ADD(x13, x6, 3904);
-  MOVK(x13, 0x1400, 48);
-  AMX(5, x13); // 10464 stz z20, [out+11776]                         s_times_a.py:21
-  ADD(x9, x13, 1952);
-  MOVK(x9, 0x2400, 48);
-  AMX(5, x9); // 10469 stz z36, [out+13728]                         s_times_a.py:21
-  MOVK(x11, 0x266, 16);
-  AMX(18, x11); // 10470 vecint z[38]{:24} += x[384] + y[256]         s_times_a.py:21
-  ADD(x6, x0, 112);
-  MOVK(x6, 0x3400, 48);
-  AMX(5, x6); // 10471 stz z52, [out+112]                           s_times_a.py:21
-  MOVK(x11, 0x367, 16);
-  AMX(18, x11); // 10472 vecint z[54]{:24} += x[448] + y[256]         s_times_a.py:21
-  MOVK(x11, 0x180, 16);
-  AMX(18, x11); // 10473 vecint z[24]{:24} += x[0] + y[256]           s_times_a.py:21
-  MOVK(x11, 0x281, 16);
-  AMX(18, x11); // 10474 vecint z[40]{:24} += x[64] + y[256]          s_times_a.py:21
-  MOVK(x11, 0x382, 16);
-  AMX(18, x11); // 10475 vecint z[56]{:24} += x[128] + y[256]         s_times_a.py:21
-  MOVK(x11, 0x1a3, 16);
-  AMX(18, x11); // 10476 vecint z[26]{:24} += x[192] + y[256]         s_times_a.py:21
-  ADD(x8, x0, 2064);
-  MOVK(x8, 0x1600, 48);
-  AMX(5, x8); // 10477 stz z22, [out+2064]                          s_times_a.py:21
-  ADD(x7, x0, 4016);
-  MOVK(x7, 0x2600, 48);
-  AMX(5, x7); // 10484 stz z38, [out+4016]                          s_times_a.py:21
-  ADD(x16, x7, 1952);
-  MOVK(x16, 0x3600, 48);
-  AMX(5, x16); // 10486 stz z54, [out+5968]                          s_times_a.py:21
-  ADD(x10, x7, 3904);
-  MOVK(x10, 0x1800, 48);
-  AMX(5, x10); // 10487 stz z24, [out+7920]                          s_times_a.py:21
-  ADD(x12, x10, 1952);
-  MOVK(x12, 0x2800, 48);
-  AMX(5, x12); // 10488 stz z40, [out+9872]                          s_times_a.py:21
-  ADD(x15, x10, 3904);
-  MOVK(x15, 0x3800, 48);
-  AMX(5, x15); // 10489 stz z56, [out+11824]                         s_times_a.py:21
-  ADD(x14, x12, 3904);
-  MOVK(x14, 0x1a00, 48);
-  AMX(5, x14); // 10490 stz z26, [out+13776]                         s_times_a.py:21
-  MOVZ(x13, 0x8, 0);
-  do { // for i0 < 8
-    MOVZ(x9, 0x3800, 16);
-    AMX(14, x9); // 10491 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
-    MOVZ(x6, 0x3810, 16);
-    AMX(14, x6); // 10465 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
-    MOVZ(x11, 0x4, 0);
-    do { // for i1 < 4
-      ADD(x8, x2, 2464);
-      ADD(x8, x8, 1904640);
-      MOVZ(x7, 0xe0, 0);
-      MSUB(x8, x13, x7, x8);
-      MOVZ(x16, 0x4480, 0);
-      MOVK(x16, 0x7, 16);
-      MSUB(x8, x11, x16, x8);
-      ADD(x10, x4, 64);
-      MOVZ(x12, 0x10, 0);
-      MSUB(x10, x11, x12, x10);
-      MOVZ(x15, 0x1d0, 0);
-      MOVK(x15, 0x3, 16);
-      MOVK(x15, 0x68, 32);
-      MOVZ(x14, 0x48, 32);
-      MOVZ(x9, 0x41d0, 0);
-      MOVK(x9, 0x11, 16);
-      MOVZ(x6, 0xf4, 0);
-      do { // for i2 < 244
-        AMX(0, x8); // 10460 ldx x0, [a+224*i0+476288*i1+1952*i2+160]     s_times_a.py:58
-        AMX(1, x10); // 10462 ldy y0, [scratch+16*i1+64*i2]                layout.py:70
-        ADD(x7, x8, 48);
-        MOVK(x7, 0x700, 48);
-        AMX(1, x7); // 10464 ldy y7, [a+224*i0+476288*i1+1952*i2+208]     s_times_a.py:26
-        ADD(x16, x8, 160);
-        MOVK(x16, 0x300, 48);
-        AMX(0, x16); // 10466 ldx x3, [a+224*i0+476288*i1+1952*i2+320]     s_times_a.py:61
-        AMX(14, x15); // 10495 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
-        AMX(14, x14); // 10499 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-        ADD(x12, x10, 0);
-        MOVK(x12, 0x200, 48);
-        AMX(0, x12); // 10468 ldx x2, [scratch+16*i1+64*i2]                layout.py:70
-        ADD(x7, x8, 96);
-        MOVK(x7, 0x100, 48);
-        AMX(0, x7); // 10470 ldx x1, [a+224*i0+476288*i1+1952*i2+256]     s_times_a.py:26
-        AMX(14, x9); // 10503 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
-        ADD(x8, x8, 1952);
-        ADD(x10, x10, 64);
-      } while (AGAIN(x6));
-    } while (AGAIN(x11));
-    MOVZ(x6, 0x2dc0, 0);
-    MOVK(x6, 0x100, 48);
-    ADD_REGISTER(x11, x3, x6);
-    MOVZ(x8, 0xe0, 0);
-    MSUB(x11, x13, x8, x11);
-    AMX(1, x11); // 22172 ldy y1, [e+224*i0+9920]                      s_times_a.py:21
-    MOVZ(x10, 0x40, 0);
-    MOVK(x10, 0xa0, 16);
-    MOVK(x10, 0x4, 32);
-    MOVK(x10, 0x1, 48);
-    AMX(18, x10); // 22207 vecint z[10] += 0 + y[64]                    s_times_a.py:21
-    ADD(x16, x11, -1760);
-    ADD(x16, x16, -4096);
-    MOVK(x16, 0x500, 48);
-    AMX(0, x16); // 22174 ldx x5, [e+224*i0+4064]                      s_times_a.py:21
-    MOVZ(x15, 0x45, 16);
-    MOVK(x15, 0x5, 32);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); // 22208 vecint z[4] += x[320] + 0                    s_times_a.py:21
-    MOVZ(x14, 0x1140, 0);
-    MOVK(x14, 0x730, 16);
-    AMX(8, x14); // 22217 extrh x[320] = z[51]                         s_times_a.py:20
-    MOVZ(x12, 0x1100, 0);
-    MOVK(x12, 0x7f0, 16);
-    AMX(9, x12); // 22218 extrv x[256] = z[1::2, 31]                   s_times_a.py:20
-    ADD(x7, x11, -1952);
-    MOVK(x7, 0x0, 48);
-    AMX(1, x7); // 22176 ldy y0, [e+224*i0+7968]                      s_times_a.py:21
-    ADD(x9, x11, -1568);
-    ADD(x9, x9, -8192);
-    AMX(0, x9); // 22178 ldx x1, [e+224*i0+160]                       s_times_a.py:21
-    ADD(x6, x7, -3840);
-    MOVK(x6, 0x1200, 48);
-    AMX(4, x6); // 22209 ldz z18, [e+224*i0+4128]                     s_times_a.py:21
-    ADD(x8, x16, 4064);
-    AMX(1, x8); // 22180 ldy y5, [e+224*i0+8128]                      s_times_a.py:21
-    ADD(x11, x11, -3904);
-    MOVK(x11, 0x700, 48);
-    AMX(0, x11); // 22182 ldx x7, [e+224*i0+6016]                      s_times_a.py:21
-    ADD(x10, x15, 2228224);
-    AMX(18, x10); // 22210 vecint z[6] += x[448] + 0                    s_times_a.py:21
-    ADD(x16, x9, 2112);
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); // 22184 ldy y6, [e+224*i0+2272]                      s_times_a.py:21
-    ADD(x15, x7, 64);
-    MOVK(x15, 0x1400, 48);
-    AMX(4, x15); // 22211 ldz z20, [e+224*i0+8032]                     s_times_a.py:21
-    ADD(x14, x7, 4016);
-    MOVK(x14, 0x1e00, 48);
-    AMX(4, x14); // 22212 ldz z30, [e+224*i0+11984]                    s_times_a.py:21
-    ADD(x12, x7, 4064);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); // 22186 ldy y1, [e+224*i0+12032]                     s_times_a.py:21
-    ADD(x7, x7, -1760);
-    ADD(x7, x7, -4096);
-    AMX(0, x7); // 22188 ldx x0, [e+224*i0+2112]                      s_times_a.py:21
-    ADD(x9, x10, -4653056);
-    AMX(18, x9); // 22213 vecint z[2] += x[0] + 0                      s_times_a.py:21
-    ADD(x6, x11, 3968);
-    MOVK(x6, 0x2400, 48);
-    AMX(4, x6); // 22214 ldz z36, [e+224*i0+9984]                     s_times_a.py:21
-    ADD(x8, x11, 3872);
-    ADD(x8, x8, 4096);
-    AMX(1, x8); // 22190 ldy y7, [e+224*i0+13984]                     s_times_a.py:21
-    MOVZ(x11, 0x1180, 0);
-    MOVK(x11, 0x770, 16);
-    AMX(9, x11); // 22219 extrv x[384] = z[1::2, 27]                   s_times_a.py:20
-    ADD(x10, x6, 3840);
+  AMX(4, x12); //    22 ldz z14, [s+13664]                           layout.py:73
+  MOVK(x12, 0x3e00, 48);
+  AMX(4, x12); //    23 ldz z62, [s+13664]                           layout.py:73
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x400, 16);
+  AMX(9, x13); //    24 extrv x[0] = z[0::2, 0]                      layout.py:76
+  ADD(x14, x4, 0);
+  ADD(x15, x13, 2097152);
+  MOVZ(x16, 0xf, 0);
+  do { // for i0 < 15
+    AMX(2, x14); //    40 stx x0, [scratch+64*i0]                      layout.py:76
+    AMX(9, x15); //    25 extrv x[0] = z[0::2, 1] ...                  layout.py:76
+    ADD(x14, x14, 64);
+    ADD(x15, x15, 2097152);
+  } while (AGAIN(x16));
+  ADD(x5, x4, 960);
+  AMX(2, x5); //    55 stx x0, [scratch+960]                        layout.py:76
+  MOVZ(x6, 0x1e, 0);
+  do { // for i0 < 30
+    MOVZ(x8, 0x7a0, 0);
+    MOVK(x8, 0x100, 48);
+    ADD_REGISTER(x7, x1, x8);
+    MOVZ(x9, 0x40, 0);
+    MSUB(x7, x6, x9, x7);
+    AMX(4, x7); //    40 ldz z1, [s+64*i0+32]                         layout.py:73
+    MOVK(x7, 0x3100, 48);
+    AMX(4, x7); //    41 ldz z49, [s+64*i0+32]                        layout.py:73
+    ADD(x10, x7, 1952);
     MOVK(x10, 0x300, 48);
-    AMX(1, x10); // 22192 ldy y3, [e+224*i0+13824]                     s_times_a.py:21
-    ADD(x16, x6, 1888);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); // 22194 ldy y2, [e+224*i0+11872]                     s_times_a.py:21
-    MOVK(x9, 0x80, 0);
-    MOVK(x9, 0xc0, 16);
-    MOVK(x9, 0x4, 32);
-    AMX(18, x9); // 22216 vecint z[12] += 0 + y[128]                   s_times_a.py:21
-    ADD(x15, x16, -1792);
-    AMX(1, x15); // 22196 ldy y2, [e+224*i0+10080]                     s_times_a.py:21
-    ADD(x14, x5, 0);
-    MOVK(x14, 0x400, 48);
-    AMX(1, x14); // 22198 ldy y4, [constants]                          s_times_a.py:21
-    MOVK(x9, 0x3a0, 16);
-    AMX(18, x9); // 22220 vecint z[58] += 0 + y[128]                   s_times_a.py:21
-    ADD(x12, x7, -1888);
-    MOVK(x12, 0x1000, 48);
-    AMX(4, x12); // 22215 ldz z16, [e+224*i0+224]                      s_times_a.py:21
-    MOVZ(x6, 0x3560, 0);
-    MOVK(x6, 0xc00, 48);
-    ADD_REGISTER(x7, x0, x6);
-    MOVZ(x8, 0xe0, 0);
-    MSUB(x7, x13, x8, x7);
-    AMX(5, x7); // 22230 stz z12, [out+224*i0+11872]                  s_times_a.py:21
-    ADD(x11, x12, 1952);
-    MOVK(x11, 0x2000, 48);
-    AMX(4, x11); // 22221 ldz z32, [e+224*i0+2176]                     s_times_a.py:21
-    ADD(x10, x10, -1888);
-    MOVK(x10, 0x1600, 48);
-    AMX(4, x10); // 22222 ldz z22, [e+224*i0+11936]                    s_times_a.py:21
-    ADD(x16, x16, 2016);
-    MOVK(x16, 0x2600, 48);
-    AMX(4, x16); // 22223 ldz z38, [e+224*i0+13888]                    s_times_a.py:21
-    ADD(x15, x7, -3712);
-    ADD(x15, x15, -4096);
-    MOVK(x15, 0x400, 48);
-    AMX(5, x15); // 22224 stz z4, [out+224*i0+4064]                    s_times_a.py:21
-    MOVZ(x14, 0x1000, 0);
-    MOVK(x14, 0x7b0, 16);
-    AMX(9, x14); // 22225 extrv x[0] = z[1::2, 29]                     s_times_a.py:20
-    MOVK(x9, 0x100, 0);
-    MOVK(x9, 0x240, 16);
-    MOVK(x9, 0x98, 32);
-    AMX(18, x9); // 22237 vecint z[36]{:24} += x[0] + y[256]           s_times_a.py:21
-    ADD(x12, x12, 2000);
-    MOVK(x12, 0x2800, 48);
-    AMX(4, x12); // 22226 ldz z40, [e+224*i0+2224]                     s_times_a.py:21
-    ADD(x6, x9, 4521984);
-    AMX(18, x6); // 22231 vecint z[40]{:24} += x[320] + y[256]         s_times_a.py:21
-    MOVZ(x8, 0x10c0, 0);
-    MOVK(x8, 0x710, 16);
-    AMX(9, x8); // 22227 extrv x[192] = z[1::2, 24]                   s_times_a.py:20
-    MOVK(x9, 0x103, 16);
-    AMX(18, x9); // 22239 vecint z[16]{:24} += x[192] + y[256]         s_times_a.py:21
-    MOVZ(x7, 0x1, 16);
-    MOVK(x7, 0x5, 32);
-    MOVK(x7, 0x1, 48);
-    AMX(18, x7); // 22228 vecint z[0] += x[64] + 0                     s_times_a.py:21
-    ADD(x11, x15, -1952);
-    MOVK(x11, 0x200, 48);
-    AMX(5, x11); // 22229 stz z2, [out+224*i0+2112]                    s_times_a.py:21
-    ADD(x10, x12, 3904);
-    MOVK(x10, 0x2a00, 48);
-    AMX(4, x10); // 22232 ldz z42, [e+224*i0+6128]                     s_times_a.py:21
-    MOVZ(x16, 0x1080, 0);
-    MOVK(x16, 0x790, 16);
-    AMX(8, x16); // 22233 extrh x[128] = z[57]                         s_times_a.py:20
-    MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x730, 16);
-    AMX(9, x15); // 22234 extrv x[320] = z[1::2, 25]                   s_times_a.py:20
-    ADD(x14, x6, -2162688);
-    AMX(18, x14); // 22235 vecint z[38]{:24} += x[256] + y[256]         s_times_a.py:21
-    ADD(x12, x11, 3712);
-    ADD(x12, x12, 4096);
-    MOVK(x12, 0xa00, 48);
-    AMX(5, x12); // 22236 stz z10, [out+224*i0+9920]                   s_times_a.py:21
-    ADD(x6, x10, -48);
-    MOVK(x6, 0x2200, 48);
-    AMX(4, x6); // 22238 ldz z34, [e+224*i0+6080]                     s_times_a.py:21
-    ADD(x8, x8, 14680064);
-    AMX(8, x8); // 22240 extrh x[192] = z[63]                         s_times_a.py:20
-    MOVK(x9, 0x226, 16);
-    AMX(18, x9); // 22242 vecint z[34]{:24} += x[384] + y[256]         s_times_a.py:21
+    AMX(4, x10); //    42 ldz z3, [s+64*i0+1984]                       layout.py:73
+    MOVK(x10, 0x3300, 48);
+    AMX(4, x10); //    43 ldz z51, [s+64*i0+1984]                      layout.py:73
+    ADD(x11, x7, 3904);
+    MOVK(x11, 0x500, 48);
+    AMX(4, x11); //    44 ldz z5, [s+64*i0+3936]                       layout.py:73
+    MOVK(x11, 0x3500, 48);
+    AMX(4, x11); //    45 ldz z53, [s+64*i0+3936]                      layout.py:73
+    ADD(x12, x10, 3904);
+    MOVK(x12, 0x700, 48);
+    AMX(4, x12); //    46 ldz z7, [s+64*i0+5888]                       layout.py:73
+    MOVK(x12, 0x3700, 48);
+    AMX(4, x12); //    47 ldz z55, [s+64*i0+5888]                      layout.py:73
+    ADD(x13, x11, 3904);
+    MOVK(x13, 0x900, 48);
+    AMX(4, x13); //    48 ldz z9, [s+64*i0+7840]                       layout.py:73
+    MOVK(x13, 0x3900, 48);
+    AMX(4, x13); //    49 ldz z57, [s+64*i0+7840]                      layout.py:73
+    ADD(x16, x12, 3904);
+    MOVK(x16, 0xb00, 48);
+    AMX(4, x16); //    50 ldz z11, [s+64*i0+9792]                      layout.py:73
+    MOVK(x16, 0x3b00, 48);
+    AMX(4, x16); //    51 ldz z59, [s+64*i0+9792]                      layout.py:73
+    ADD(x14, x13, 3904);
+    MOVK(x14, 0xd00, 48);
+    AMX(4, x14); //    52 ldz z13, [s+64*i0+11744]                     layout.py:73
+    MOVK(x14, 0x3d00, 48);
+    AMX(4, x14); //    53 ldz z61, [s+64*i0+11744]                     layout.py:73
+    ADD(x15, x14, 1952);
+    MOVK(x15, 0xf00, 48);
+    AMX(4, x15); //    54 ldz z15, [s+64*i0+13696]                     layout.py:73
+    MOVK(x15, 0x3f00, 48);
+    AMX(4, x15); //    55 ldz z63, [s+64*i0+13696]                     layout.py:73
+    MOVZ(x5, 0x1000, 0);
+    MOVK(x5, 0x410, 16);
+    AMX(9, x5); //    56 extrv x[0] = z[1::2, 0]                      layout.py:76
+    ADD(x8, x4, 1024);
+    ADD(x8, x8, 61440);
+    MOVZ(x9, 0x800, 0);
+    MSUB(x8, x6, x9, x8);
+    ADD(x7, x5, 2097152);
+    MOVZ(x10, 0x1f, 0);
+    do { // for i1 < 31
+      AMX(2, x8); //    72 stx x0, [scratch+2048*i0+64*i1+1024]         layout.py:76
+      AMX(9, x7); //    57 extrv x[0] = z[1::2, 1] ...                  layout.py:76
+      ADD(x8, x8, 64);
+      ADD(x7, x7, 2097152);
+    } while (AGAIN(x10));
+    ADD(x11, x4, 3008);
+    ADD(x11, x11, 61440);
+    MOVZ(x12, 0x800, 0);
+    MSUB(x11, x6, x12, x11);
+    AMX(2, x11); //   103 stx x0, [scratch+2048*i0+3008]               layout.py:76
+  } while (AGAIN(x6));
+  AMX(4, x3); //  1596 ldz z0, [e]                                  s_times_a.py:48
+  AMX(0, x2); //  1585 ldx x0, [a]                                  s_times_a.py:51
+  ADD(x6, x3, 1952);
+  MOVK(x6, 0x200, 48);
+  AMX(4, x6); //  1597 ldz z2, [e+1952]                             s_times_a.py:48
+  AMX(1, x4); //  1586 ldy y0, [scratch]                            layout.py:101
+  ADD(x13, x3, 3904);
+  MOVK(x13, 0x400, 48);
+  AMX(4, x13); //  1598 ldz z4, [e+3904]                             s_times_a.py:48
+  ADD(x16, x6, 3904);
+  MOVK(x16, 0x600, 48);
+  AMX(4, x16); //  1599 ldz z6, [e+5856]                             s_times_a.py:48
+  ADD(x14, x13, 3904);
+  MOVK(x14, 0x800, 48);
+  AMX(4, x14); //  1600 ldz z8, [e+7808]                             s_times_a.py:48
+  ADD(x15, x14, 1952);
+  MOVK(x15, 0xa00, 48);
+  AMX(4, x15); //  1601 ldz z10, [e+9760]                            s_times_a.py:48
+  ADD(x5, x14, 3904);
+  MOVK(x5, 0xc00, 48);
+  AMX(4, x5); //  1602 ldz z12, [e+11712]                           s_times_a.py:48
+  ADD(x9, x5, 1952);
+  MOVK(x9, 0xe00, 48);
+  AMX(4, x9); //  1603 ldz z14, [e+13664]                           s_times_a.py:48
+  ADD(x10, x2, 1952);
+  ADD(x8, x4, 64);
+  MOVZ(x7, 0xa000, 32);
+  MOVZ(x12, 0x3cf, 0);
+  do { // for i0 < 975
+    AMX(14, x7); //  1604 mac16 z[0::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+    AMX(0, x10); //  1593 ldx x0, [a+1952*i0+1952]                     s_times_a.py:51
+    AMX(1, x8); //  1595 ldy y0, [scratch+64*i0+64]                   layout.py:101
+    ADD(x10, x10, 1952);
+    ADD(x8, x8, 64);
+  } while (AGAIN(x12));
+  AMX(14, x7); //  5504 mac16 z[0::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+  AMX(5, x0); //  5516 stz z0, [out]                                s_times_a.py:54
+  ADD(x11, x0, 1952);
+  MOVK(x11, 0x200, 48);
+  AMX(5, x11); //  5517 stz z2, [out+1952]                           s_times_a.py:54
+  ADD(x6, x0, 3904);
+  MOVK(x6, 0x400, 48);
+  AMX(5, x6); //  5518 stz z4, [out+3904]                           s_times_a.py:54
+  ADD(x13, x6, 1952);
+  MOVK(x13, 0x600, 48);
+  AMX(5, x13); //  5519 stz z6, [out+5856]                           s_times_a.py:54
+  ADD(x16, x6, 3904);
+  MOVK(x16, 0x800, 48);
+  AMX(5, x16); //  5520 stz z8, [out+7808]                           s_times_a.py:54
+  ADD(x14, x13, 3904);
+  MOVK(x14, 0xa00, 48);
+  AMX(5, x14); //  5521 stz z10, [out+9760]                          s_times_a.py:54
+  ADD(x15, x16, 3904);
+  MOVK(x15, 0xc00, 48);
+  AMX(5, x15); //  5522 stz z12, [out+11712]                         s_times_a.py:54
+  ADD(x5, x14, 3904);
+  MOVK(x5, 0xe00, 48);
+  AMX(5, x5); //  5523 stz z14, [out+13664]                         s_times_a.py:54
+  MOVZ(x9, 0xa, 0);
+  do { // for i0 < 10
+    MOVZ(x12, 0x3810, 16);
+    AMX(14, x12); //  5508 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:87
+    ADD(x10, x2, 1984);
+    MOVZ(x8, 0xc0, 0);
+    MSUB(x10, x9, x8, x10);
+    AMX(0, x10); //  5493 ldx x0, [a+192*i0+64]                        s_times_a.py:91
+    ADD(x7, x4, 0);
+    MOVK(x7, 0x100, 48);
+    AMX(0, x7); //  5494 ldx x1, [scratch]                            s_times_a.py:89
+    AMX(1, x4); //  5501 ldy y0, [scratch]                            s_times_a.py:89
+    ADD(x11, x10, -32);
+    MOVK(x11, 0x100, 48);
+    AMX(1, x11); //  5497 ldy y1, [a+192*i0+32]                        s_times_a.py:91
+    MOVZ(x6, 0x3800, 16);
+    AMX(14, x6); //  5528 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:87
+    MOVZ(x13, 0x4030, 0);
+    MOVK(x13, 0x10, 16);
+    AMX(14, x13); //  5512 mac16 z[1::2] += x[16] (*) y[48]             s_times_a.py:92
+    ADD(x16, x10, 96);
+    AMX(0, x16); //  5502 ldx x0, [a+192*i0+160]                       s_times_a.py:91
+    ADD(x14, x11, 96);
+    AMX(1, x14); //  5504 ldy y1, [a+192*i0+128]                       s_times_a.py:91
+    ADD(x15, x10, 1952);
+    ADD(x5, x7, 64);
+    MOVZ(x12, 0x4030, 0);
+    MOVZ(x8, 0x3cf, 0);
+    do { // for i1 < 975
+      AMX(14, x12); //  5532 mac16 z[0::2] += x[16] (*) y[48]             s_times_a.py:92
+      AMX(0, x15); //  5505 ldx x0, [a+192*i0+1952*i1+2016]              s_times_a.py:91
+      AMX(0, x5); //  5507 ldx x1, [scratch+64*i1+64]                   s_times_a.py:89
+      ADD(x10, x5, 0);
+      MOVK(x10, 0x0, 48);
+      AMX(1, x10); //  5514 ldy y0, [scratch+64*i1+64]                   s_times_a.py:89
+      ADD(x7, x15, -32);
+      MOVK(x7, 0x100, 48);
+      AMX(1, x7); //  5509 ldy y1, [a+192*i0+1952*i1+1984]              s_times_a.py:91
+      AMX(14, x13); //  5524 mac16 z[1::2] += x[16] (*) y[48]             s_times_a.py:92
+      ADD(x11, x15, 96);
+      AMX(0, x11); //  5513 ldx x0, [a+192*i0+1952*i1+2112]              s_times_a.py:91
+      ADD(x6, x7, 96);
+      AMX(1, x6); //  5515 ldy y1, [a+192*i0+1952*i1+2080]              s_times_a.py:91
+      ADD(x15, x15, 1952);
+      ADD(x5, x5, 64);
+    } while (AGAIN(x8));
+    AMX(14, x12); // 13328 mac16 z[0::2] += x[16] (*) y[48]             s_times_a.py:92
+    MOVZ(x16, 0x1000, 0);
+    MOVK(x16, 0x710, 16);
+    AMX(9, x16); // 13334 extrv x[0] = z[1::2, 24]                     s_times_a.py:94
+    MOVZ(x14, 0x1040, 0);
+    MOVK(x14, 0x410, 16);
+    AMX(8, x14); // 13335 extrh x[64] = z[1]                           s_times_a.py:94
+    MOVZ(x8, 0x1080, 0);
+    MOVK(x8, 0x730, 16);
+    AMX(9, x8); // 13336 extrv x[128] = z[1::2, 25]                   s_times_a.py:94
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x750, 16);
+    AMX(9, x15); // 13337 extrv y[0] = z[1::2, 26]                     s_times_a.py:94
+    MOVZ(x5, 0x1480, 0);
+    MOVK(x5, 0x770, 16);
+    AMX(9, x5); // 13338 extrv y[128] = z[1::2, 27]                   s_times_a.py:94
+    MOVZ(x10, 0x1100, 0);
+    MOVK(x10, 0x790, 16);
+    AMX(9, x10); // 13339 extrv x[256] = z[1::2, 28]                   s_times_a.py:94
     MOVZ(x7, 0x1180, 0);
-    MOVK(x7, 0x750, 16);
-    AMX(9, x7); // 22241 extrv x[384] = z[1::2, 26]                   s_times_a.py:20
-    MOVZ(x11, 0x11c0, 0);
-    MOVK(x11, 0x7d0, 16);
-    AMX(9, x11); // 22243 extrv x[448] = z[1::2, 30]                   s_times_a.py:20
-    MOVK(x9, 0x126, 16);
-    AMX(18, x9); // 22253 vecint z[18]{:24} += x[384] + y[256]         s_times_a.py:21
-    ADD(x10, x16, 128);
-    AMX(9, x10); // 22244 extrv x[256] = z[1::2, 28]                   s_times_a.py:20
-    MOVK(x14, 0x144, 16);
-    AMX(18, x14); // 22256 vecint z[20]{:24} += x[256] + y[256]         s_times_a.py:21
-    MOVZ(x16, 0x80, 16);
+    MOVK(x7, 0x7b0, 16);
+    AMX(9, x7); // 13340 extrv x[384] = z[1::2, 29]                   s_times_a.py:94
+    MOVZ(x13, 0x1500, 0);
+    MOVK(x13, 0x7d0, 16);
+    AMX(9, x13); // 13341 extrv y[256] = z[1::2, 30]                   s_times_a.py:94
+    MOVZ(x11, 0x1580, 0);
+    MOVK(x11, 0x7f0, 16);
+    AMX(9, x11); // 13342 extrv y[384] = z[1::2, 31]                   s_times_a.py:94
+    MOVZ(x12, 0x7a0, 0);
+    MOVK(x12, 0x100, 48);
+    ADD_REGISTER(x6, x3, x12);
+    MOVZ(x16, 0xc0, 0);
+    MSUB(x6, x9, x16, x6);
+    AMX(4, x6); // 13347 ldz z1, [e+192*i0+32]                        s_times_a.py:100
+    ADD(x14, x6, 32);
+    MOVK(x14, 0x1100, 48);
+    AMX(4, x14); // 13348 ldz z17, [e+192*i0+64]                       s_times_a.py:100
+    ADD(x8, x6, 1952);
+    MOVK(x8, 0x2100, 48);
+    AMX(4, x8); // 13349 ldz z33, [e+192*i0+1984]                     s_times_a.py:100
+    MOVZ(x15, 0x10c0, 0);
+    MOVK(x15, 0x430, 16);
+    AMX(8, x15); // 13343 extrh x[192] = z[3]                          s_times_a.py:94
+    ADD(x5, x6, 1984);
+    MOVK(x5, 0x3100, 48);
+    AMX(4, x5); // 13350 ldz z49, [e+192*i0+2016]                     s_times_a.py:100
+    ADD(x10, x6, 3904);
+    MOVK(x10, 0x300, 48);
+    AMX(4, x10); // 13351 ldz z3, [e+192*i0+3936]                      s_times_a.py:100
+    MOVZ(x7, 0x1440, 0);
+    MOVK(x7, 0x450, 16);
+    AMX(8, x7); // 13344 extrh y[64] = z[5]                           s_times_a.py:94
+    ADD(x13, x6, 3936);
+    MOVK(x13, 0x1300, 48);
+    AMX(4, x13); // 13352 ldz z19, [e+192*i0+3968]                     s_times_a.py:100
+    MOVZ(x11, 0x4000, 0);
+    MOVK(x11, 0x10, 16);
+    MOVK(x11, 0x5, 32);
+    MOVK(x11, 0x1, 48);
+    AMX(18, x11); // 13353 vecint z[1] += x[16] + 0                     s_times_a.py:100
+    MOVK(x11, 0xc000, 0);
+    MOVK(x11, 0x110, 16);
+    AMX(18, x11); // 13354 vecint z[17] += x[48] + 0                    s_times_a.py:100
+    ADD(x12, x5, 3872);
+    MOVK(x12, 0x2300, 48);
+    AMX(4, x12); // 13355 ldz z35, [e+192*i0+5888]                     s_times_a.py:100
+    MOVZ(x16, 0x14c0, 0);
+    MOVK(x16, 0x470, 16);
+    AMX(8, x16); // 13345 extrh y[192] = z[7]                          s_times_a.py:94
+    ADD(x6, x5, 3904);
+    MOVK(x6, 0x3300, 48);
+    AMX(4, x6); // 13356 ldz z51, [e+192*i0+5920]                     s_times_a.py:100
+    ADD(x14, x10, 3904);
+    MOVK(x14, 0x500, 48);
+    AMX(4, x14); // 13357 ldz z5, [e+192*i0+7840]                      s_times_a.py:100
+    MOVZ(x8, 0x1140, 0);
+    MOVK(x8, 0x490, 16);
+    AMX(8, x8); // 13346 extrh x[320] = z[9]                          s_times_a.py:94
+    ADD(x15, x10, 3936);
+    MOVK(x15, 0x1500, 48);
+    AMX(4, x15); // 13358 ldz z21, [e+192*i0+7872]                     s_times_a.py:100
+    ADD(x5, x6, 3872);
+    MOVK(x5, 0x2500, 48);
+    AMX(4, x5); // 13359 ldz z37, [e+192*i0+9792]                     s_times_a.py:100
+    MOVZ(x10, 0x11c0, 0);
+    MOVK(x10, 0x4b0, 16);
+    AMX(8, x10); // 13360 extrh x[448] = z[11]                         s_times_a.py:94
+    MOVZ(x13, 0x7a0, 0);
+    MOVK(x13, 0x100, 48);
+    ADD_REGISTER(x7, x0, x13);
+    MOVZ(x11, 0xc0, 0);
+    MSUB(x7, x9, x11, x7);
+    AMX(5, x7); // 13363 stz z1, [out+192*i0+32]                      s_times_a.py:102
+    MOVZ(x12, 0x4000, 0);
+    MOVK(x12, 0x212, 16);
+    MOVK(x12, 0x5, 32);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); // 13361 vecint z[33] += x[144] + 0                   s_times_a.py:100
+    ADD(x16, x7, 32);
+    MOVK(x16, 0x1100, 48);
+    AMX(5, x16); // 13365 stz z17, [out+192*i0+64]                     s_times_a.py:102
+    MOVK(x12, 0xc000, 0);
+    MOVK(x12, 0x312, 16);
+    AMX(18, x12); // 13362 vecint z[49] += x[176] + 0                   s_times_a.py:100
+    MOVK(x12, 0x10, 0);
+    MOVK(x12, 0x30, 16);
+    MOVK(x12, 0x4, 32);
+    AMX(18, x12); // 13364 vecint z[3] += 0 + y[16]                     s_times_a.py:100
+    MOVK(x12, 0x30, 0);
+    MOVK(x12, 0x130, 16);
+    AMX(18, x12); // 13366 vecint z[19] += 0 + y[48]                    s_times_a.py:100
+    ADD(x6, x6, 3904);
+    MOVK(x6, 0x3500, 48);
+    AMX(4, x6); // 13367 ldz z53, [e+192*i0+9824]                     s_times_a.py:100
+    ADD(x14, x14, 3904);
+    MOVK(x14, 0x700, 48);
+    AMX(4, x14); // 13368 ldz z7, [e+192*i0+11744]                     s_times_a.py:100
+    MOVZ(x8, 0x1540, 0);
+    MOVK(x8, 0x4d0, 16);
+    AMX(8, x8); // 13369 extrh y[320] = z[13]                         s_times_a.py:94
+    MOVK(x12, 0x90, 0);
+    MOVK(x12, 0x230, 16);
+    AMX(18, x12); // 13370 vecint z[35] += 0 + y[144]                   s_times_a.py:100
+    MOVK(x12, 0xb0, 0);
+    MOVK(x12, 0x330, 16);
+    AMX(18, x12); // 13371 vecint z[51] += 0 + y[176]                   s_times_a.py:100
+    ADD(x15, x7, 1952);
+    MOVK(x15, 0x2100, 48);
+    AMX(5, x15); // 13372 stz z33, [out+192*i0+1984]                   s_times_a.py:102
+    MOVK(x12, 0x4000, 0);
+    MOVK(x12, 0x54, 16);
+    MOVK(x12, 0x5, 32);
+    AMX(18, x12); // 13373 vecint z[5] += x[272] + 0                    s_times_a.py:100
+    ADD(x5, x7, 1984);
+    MOVK(x5, 0x3100, 48);
+    AMX(5, x5); // 13374 stz z49, [out+192*i0+2016]                   s_times_a.py:102
+    ADD(x10, x7, 3904);
+    MOVK(x10, 0x300, 48);
+    AMX(5, x10); // 13375 stz z3, [out+192*i0+3936]                    s_times_a.py:102
+    MOVK(x12, 0xc000, 0);
+    MOVK(x12, 0x154, 16);
+    AMX(18, x12); // 13376 vecint z[21] += x[304] + 0                   s_times_a.py:100
+    ADD(x13, x7, 3936);
+    MOVK(x13, 0x1300, 48);
+    AMX(5, x13); // 13377 stz z19, [out+192*i0+3968]                   s_times_a.py:102
+    MOVK(x12, 0x4000, 0);
+    MOVK(x12, 0x256, 16);
+    AMX(18, x12); // 13378 vecint z[37] += x[400] + 0                   s_times_a.py:100
+    MOVK(x12, 0xc000, 0);
+    MOVK(x12, 0x356, 16);
+    AMX(18, x12); // 13379 vecint z[53] += x[432] + 0                   s_times_a.py:100
+    ADD(x11, x5, 3872);
+    MOVK(x11, 0x2300, 48);
+    AMX(5, x11); // 13380 stz z35, [out+192*i0+5888]                   s_times_a.py:102
+    ADD(x7, x6, 1952);
+    MOVK(x7, 0x1700, 48);
+    AMX(4, x7); // 13381 ldz z23, [e+192*i0+11776]                    s_times_a.py:100
+    ADD(x16, x5, 3904);
+    MOVK(x16, 0x3300, 48);
+    AMX(5, x16); // 13382 stz z51, [out+192*i0+5920]                   s_times_a.py:102
+    ADD(x6, x10, 3904);
+    MOVK(x6, 0x500, 48);
+    AMX(5, x6); // 13383 stz z5, [out+192*i0+7840]                    s_times_a.py:102
+    ADD(x14, x14, 1952);
+    MOVK(x14, 0x2700, 48);
+    AMX(4, x14); // 13384 ldz z39, [e+192*i0+13696]                    s_times_a.py:100
+    MOVK(x12, 0x110, 0);
+    MOVK(x12, 0x70, 16);
+    MOVK(x12, 0x4, 32);
+    AMX(18, x12); // 13385 vecint z[7] += 0 + y[272]                    s_times_a.py:100
+    ADD(x8, x10, 3936);
+    MOVK(x8, 0x1500, 48);
+    AMX(5, x8); // 13386 stz z21, [out+192*i0+7872]                   s_times_a.py:102
+    MOVK(x12, 0x130, 0);
+    MOVK(x12, 0x170, 16);
+    AMX(18, x12); // 13387 vecint z[23] += 0 + y[304]                   s_times_a.py:100
+    ADD(x15, x6, 1952);
+    MOVK(x15, 0x2500, 48);
+    AMX(5, x15); // 13388 stz z37, [out+192*i0+9792]                   s_times_a.py:102
+    MOVZ(x5, 0x15c0, 0);
+    MOVK(x5, 0x4f0, 16);
+    AMX(8, x5); // 13389 extrh y[448] = z[15]                         s_times_a.py:94
+    ADD(x10, x6, 1984);
+    MOVK(x10, 0x3500, 48);
+    AMX(5, x10); // 13390 stz z53, [out+192*i0+9824]                   s_times_a.py:102
+    ADD(x13, x7, 1952);
+    MOVK(x13, 0x3700, 48);
+    AMX(4, x13); // 13391 ldz z55, [e+192*i0+13728]                    s_times_a.py:100
+    ADD(x11, x7, -3456);
+    ADD(x11, x11, -8192);
+    MOVK(x11, 0x900, 48);
+    AMX(4, x11); // 13392 ldz z9, [e+192*i0+128]                       s_times_a.py:100
+    MOVZ(x7, 0x1000, 0);
+    MOVK(x7, 0x700, 16);
+    AMX(9, x7); // 13393 extrv x[0] = z[0::2, 24]                     s_times_a.py:94
+    MOVZ(x16, 0x1040, 0);
+    MOVK(x16, 0x400, 16);
+    AMX(8, x16); // 13394 extrh x[64] = z[0]                           s_times_a.py:94
+    ADD(x6, x6, 3904);
+    MOVK(x6, 0x700, 48);
+    AMX(5, x6); // 13395 stz z7, [out+192*i0+11744]                   s_times_a.py:102
+    ADD(x14, x11, 32);
+    MOVK(x14, 0x1900, 48);
+    AMX(4, x14); // 13396 ldz z25, [e+192*i0+160]                      s_times_a.py:100
+    ADD(x8, x8, 3904);
+    MOVK(x8, 0x1700, 48);
+    AMX(5, x8); // 13397 stz z23, [out+192*i0+11776]                  s_times_a.py:102
+    ADD(x12, x11, 1952);
+    MOVK(x12, 0x2900, 48);
+    AMX(4, x12); // 13398 ldz z41, [e+192*i0+2080]                     s_times_a.py:100
+    MOVZ(x15, 0x1080, 0);
+    MOVK(x15, 0x720, 16);
+    AMX(9, x15); // 13399 extrv x[128] = z[0::2, 25]                   s_times_a.py:94
+    MOVZ(x5, 0x10c0, 0);
+    MOVK(x5, 0x420, 16);
+    AMX(8, x5); // 13400 extrh x[192] = z[2]                          s_times_a.py:94
+    ADD(x10, x11, 1984);
+    MOVK(x10, 0x3900, 48);
+    AMX(4, x10); // 13401 ldz z57, [e+192*i0+2112]                     s_times_a.py:100
+    ADD(x13, x11, 3904);
+    MOVK(x13, 0xb00, 48);
+    AMX(4, x13); // 13402 ldz z11, [e+192*i0+4032]                     s_times_a.py:100
+    MOVZ(x11, 0x1400, 0);
+    MOVK(x11, 0x740, 16);
+    AMX(9, x11); // 13403 extrv y[0] = z[0::2, 26]                     s_times_a.py:94
+    MOVZ(x7, 0x1440, 0);
+    MOVK(x7, 0x440, 16);
+    AMX(8, x7); // 13404 extrh y[64] = z[4]                           s_times_a.py:94
+    MOVZ(x16, 0x190, 0);
+    MOVK(x16, 0x270, 16);
     MOVK(x16, 0x4, 32);
     MOVK(x16, 0x1, 48);
-    AMX(18, x16); // 22245 vecint z[8] += 0 + y[0]                      s_times_a.py:21
-    ADD(x15, x12, -1952);
-    MOVK(x15, 0x800, 48);
-    AMX(5, x15); // 22259 stz z8, [out+224*i0+7968]                    s_times_a.py:21
-    ADD(x12, x12, -1888);
-    MOVK(x12, 0x1400, 48);
-    AMX(5, x12); // 22270 stz z20, [out+224*i0+8032]                   s_times_a.py:21
-    AMX(8, x7); // 22246 extrh x[384] = z[53]                         s_times_a.py:20
-    ADD(x6, x12, -1952);
-    MOVK(x6, 0x2200, 48);
-    AMX(5, x6); // 22257 stz z34, [out+224*i0+6080]                   s_times_a.py:21
-    MOVZ(x9, 0x1750, 0);
-    MOVK(x9, 0x1a00, 48);
-    ADD_REGISTER(x8, x3, x9);
-    MOVZ(x10, 0xe0, 0);
-    MSUB(x8, x13, x10, x8);
-    AMX(4, x8); // 22247 ldz z26, [e+224*i0+4176]                     s_times_a.py:21
-    MOVK(x16, 0x180, 0);
-    MOVK(x16, 0x320, 16);
-    AMX(18, x16); // 22248 vecint z[50] += 0 + y[384]                   s_times_a.py:21
-    MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x710, 16);
-    AMX(8, x14); // 22249 extrh x[256] = z[49]                         s_times_a.py:20
-    ADD(x15, x16, 64);
-    ADD(x15, x15, 12582912);
-    AMX(18, x15); // 22250 vecint z[62] += 0 + y[448]                   s_times_a.py:21
-    ADD(x12, x12, -3776);
-    ADD(x12, x12, -4096);
-    MOVK(x12, 0x0, 48);
-    AMX(5, x12); // 22251 stz z0, [out+224*i0+160]                     s_times_a.py:21
-    ADD(x7, x12, 64);
-    MOVK(x7, 0x1000, 48);
-    AMX(5, x7); // 22254 stz z16, [out+224*i0+224]                    s_times_a.py:21
-    ADD(x6, x6, -1952);
-    MOVK(x6, 0x1200, 48);
-    AMX(5, x6); // 22267 stz z18, [out+224*i0+4128]                   s_times_a.py:21
-    MOVZ(x9, 0x1000, 0);
-    MOVK(x9, 0x770, 16);
-    AMX(8, x9); // 22252 extrh x[0] = z[55]                           s_times_a.py:20
-    MOVK(x16, 0x100, 0);
-    MOVK(x16, 0x2a0, 16);
-    MOVK(x16, 0x98, 32);
-    AMX(18, x16); // 22264 vecint z[42]{:24} += x[0] + y[256]           s_times_a.py:21
-    MOVK(x15, 0xc0, 0);
-    MOVK(x15, 0xe0, 16);
-    AMX(18, x15); // 22255 vecint z[14] += 0 + y[192]                   s_times_a.py:21
-    MOVK(x16, 0x167, 16);
-    AMX(18, x16); // 22258 vecint z[22]{:24} += x[448] + y[256]         s_times_a.py:21
-    ADD(x10, x12, 1440);
-    ADD(x10, x10, 12288);
-    MOVK(x10, 0x2600, 48);
-    AMX(5, x10); // 22260 stz z38, [out+224*i0+13888]                  s_times_a.py:21
-    ADD(x8, x8, -3904);
-    MOVK(x8, 0x1800, 48);
-    AMX(4, x8); // 22261 ldz z24, [e+224*i0+272]                      s_times_a.py:21
-    AMX(8, x11); // 22262 extrh x[448] = z[61]                         s_times_a.py:20
-    ADD(x14, x16, 8388608);
-    AMX(18, x14); // 22274 vecint z[30]{:24} += x[448] + y[256]         s_times_a.py:21
-    ADD(x12, x8, 1568);
-    ADD(x12, x12, 8192);
-    MOVK(x12, 0x2c00, 48);
-    AMX(4, x12); // 22263 ldz z44, [e+224*i0+10032]                    s_times_a.py:21
-    ADD(x7, x6, 2000);
-    MOVK(x7, 0x2a00, 48);
-    AMX(5, x7); // 22278 stz z42, [out+224*i0+6128]                   s_times_a.py:21
-    ADD(x6, x12, 3904);
-    MOVK(x6, 0x2e00, 48);
-    AMX(4, x6); // 22265 ldz z46, [e+224*i0+13936]                    s_times_a.py:21
-    ADD(x9, x8, 3952);
-    MOVK(x9, 0x700, 48);
-    AMX(1, x9); // 22248 ldy y7, [e+224*i0+4224]                      s_times_a.py:21
-    MOVK(x15, 0x140, 0);
-    MOVK(x15, 0x380, 16);
-    AMX(18, x15); // 22266 vecint z[56] += 0 + y[320]                   s_times_a.py:21
-    ADD(x16, x7, 3856);
-    MOVK(x16, 0x2400, 48);
-    AMX(5, x16); // 22268 stz z36, [out+224*i0+9984]                   s_times_a.py:21
-    ADD(x10, x11, -2097152);
-    AMX(8, x10); // 22269 extrh x[448] = z[59]                         s_times_a.py:20
-    ADD(x8, x16, 3840);
-    MOVK(x8, 0xe00, 48);
-    AMX(5, x8); // 22271 stz z14, [out+224*i0+13824]                  s_times_a.py:21
-    ADD(x11, x14, -6488064);
-    AMX(18, x11); // 22272 vecint z[24]{:24} += x[256] + y[256]         s_times_a.py:21
-    ADD(x14, x9, 1952);
-    MOVK(x14, 0x0, 48);
-    AMX(1, x14); // 22254 ldy y0, [e+224*i0+6176]                      s_times_a.py:21
-    MOVK(x11, 0x2c7, 16);
-    AMX(18, x11); // 22281 vecint z[44]{:24} += x[448] + y[256]         s_times_a.py:21
-    ADD(x12, x15, -3968);
-    ADD(x12, x12, -4190208);
-    AMX(18, x12); // 22273 vecint z[52] += 0 + y[448]                   s_times_a.py:21
-    MOVK(x11, 0x1a6, 16);
-    AMX(18, x11); // 22275 vecint z[26]{:24} += x[384] + y[256]         s_times_a.py:21
-    ADD(x7, x7, -1760);
-    ADD(x7, x7, -4096);
-    MOVK(x7, 0x1800, 48);
-    AMX(5, x7); // 22286 stz z24, [out+224*i0+272]                    s_times_a.py:21
-    ADD(x6, x9, 3856);
-    MOVK(x6, 0x1c00, 48);
-    AMX(4, x6); // 22276 ldz z28, [e+224*i0+8080]                     s_times_a.py:21
-    ADD(x9, x11, 1835008);
-    AMX(18, x9); // 22280 vecint z[28]{:24} += x[128] + y[256]         s_times_a.py:21
-    ADD(x15, x16, -1904);
-    MOVK(x15, 0x1c00, 48);
-    AMX(5, x15); // 22294 stz z28, [out+224*i0+8080]                   s_times_a.py:21
-    ADD(x16, x6, -3664);
-    ADD(x16, x16, -4096);
-    MOVK(x16, 0x500, 48);
-    AMX(1, x16); // 22262 ldy y5, [e+224*i0+320]                       s_times_a.py:21
-    ADD(x10, x12, 3712);
-    ADD(x10, x10, 8384512);
-    AMX(18, x10); // 22277 vecint z[60] += 0 + y[64]                    s_times_a.py:21
-    ADD(x8, x8, -1888);
-    MOVK(x8, 0x1600, 48);
-    AMX(5, x8); // 22279 stz z22, [out+224*i0+11936]                  s_times_a.py:21
-    ADD(x14, x11, 6225920);
-    AMX(18, x14); // 22282 vecint z[32]{:24} += x[320] + y[256]         s_times_a.py:21
-    ADD(x12, x15, 3904);
-    MOVK(x12, 0x1e00, 48);
-    AMX(5, x12); // 22288 stz z30, [out+224*i0+11984]                  s_times_a.py:21
-    ADD(x11, x15, 1952);
-    MOVK(x11, 0x2c00, 48);
-    AMX(5, x11); // 22295 stz z44, [out+224*i0+10032]                  s_times_a.py:21
-    MOVK(x9, 0x2e3, 16);
-    AMX(18, x9); // 22283 vecint z[46]{:24} += x[192] + y[256]         s_times_a.py:21
-    ADD(x7, x10, -64);
-    ADD(x7, x7, -6291456);
-    AMX(18, x7); // 22284 vecint z[54] += 0 + y[0]                     s_times_a.py:21
-    ADD(x6, x15, -2064);
-    MOVK(x6, 0x600, 48);
-    AMX(5, x6); // 22285 stz z6, [out+224*i0+6016]                    s_times_a.py:21
-    ADD(x15, x15, 2000);
-    MOVK(x15, 0x3a00, 48);
-    AMX(5, x15); // 22297 stz z58, [out+224*i0+10080]                  s_times_a.py:21
-    ADD(x16, x6, -3840);
-    MOVK(x16, 0x2000, 48);
-    AMX(5, x16); // 22296 stz z32, [out+224*i0+2176]                   s_times_a.py:21
-    ADD(x10, x6, -3792);
-    MOVK(x10, 0x2800, 48);
-    AMX(5, x10); // 22298 stz z40, [out+224*i0+2224]                   s_times_a.py:21
-    ADD(x8, x6, 160);
-    MOVK(x8, 0x3600, 48);
-    AMX(5, x8); // 22299 stz z54, [out+224*i0+6176]                   s_times_a.py:21
-    ADD(x14, x6, -3744);
-    MOVK(x14, 0x3200, 48);
-    AMX(5, x14); // 22300 stz z50, [out+224*i0+2272]                   s_times_a.py:21
-    ADD(x12, x11, 3904);
-    MOVK(x12, 0x2e00, 48);
-    AMX(5, x12); // 22301 stz z46, [out+224*i0+13936]                  s_times_a.py:21
-    ADD(x11, x6, 2112);
-    MOVK(x11, 0x3800, 48);
-    AMX(5, x11); // 22302 stz z56, [out+224*i0+8128]                   s_times_a.py:21
-    ADD(x9, x6, -1840);
-    MOVK(x9, 0x1a00, 48);
-    AMX(5, x9); // 22289 stz z26, [out+224*i0+4176]                   s_times_a.py:21
-    ADD(x7, x6, -1792);
-    MOVK(x7, 0x3400, 48);
-    AMX(5, x7); // 22303 stz z52, [out+224*i0+4224]                   s_times_a.py:21
-    ADD(x6, x15, 3904);
-    MOVK(x6, 0x3e00, 48);
-    AMX(5, x6); // 22304 stz z62, [out+224*i0+13984]                  s_times_a.py:21
-    MOVZ(x15, 0x140, 0);
-    MOVK(x15, 0x300, 16);
-    MOVK(x15, 0x4, 32);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); // 22287 vecint z[48] += 0 + y[320]                   s_times_a.py:21
-    ADD(x16, x7, -3904);
-    MOVK(x16, 0x3000, 48);
-    AMX(5, x16); // 22305 stz z48, [out+224*i0+320]                    s_times_a.py:21
-    ADD(x10, x6, -1952);
-    MOVK(x10, 0x3c00, 48);
-    AMX(5, x10); // 22306 stz z60, [out+224*i0+12032]                  s_times_a.py:21
-  } while (AGAIN(x13));
+    AMX(18, x16); // 13405 vecint z[39] += 0 + y[400]                   s_times_a.py:100
+    MOVK(x16, 0x1b0, 0);
+    MOVK(x16, 0x370, 16);
+    AMX(18, x16); // 13406 vecint z[55] += 0 + y[432]                   s_times_a.py:100
+    ADD(x6, x10, 1952);
+    MOVK(x6, 0x1b00, 48);
+    AMX(4, x6); // 13407 ldz z27, [e+192*i0+4064]                     s_times_a.py:100
+    ADD(x14, x10, 3872);
+    MOVK(x14, 0x2b00, 48);
+    AMX(4, x14); // 13408 ldz z43, [e+192*i0+5984]                     s_times_a.py:100
+    MOVZ(x8, 0x1480, 0);
+    MOVK(x8, 0x760, 16);
+    AMX(9, x8); // 13409 extrv y[128] = z[0::2, 27]                   s_times_a.py:94
+    MOVK(x16, 0x4000, 0);
+    MOVK(x16, 0x90, 16);
+    MOVK(x16, 0x5, 32);
+    AMX(18, x16); // 13410 vecint z[9] += x[16] + 0                     s_times_a.py:100
+    MOVK(x16, 0xc000, 0);
+    MOVK(x16, 0x190, 16);
+    AMX(18, x16); // 13411 vecint z[25] += x[48] + 0                    s_times_a.py:100
+    MOVZ(x12, 0x14c0, 0);
+    MOVK(x12, 0x460, 16);
+    AMX(8, x12); // 13412 extrh y[192] = z[6]                          s_times_a.py:94
+    ADD(x15, x10, 3904);
+    MOVK(x15, 0x3b00, 48);
+    AMX(4, x15); // 13413 ldz z59, [e+192*i0+6016]                     s_times_a.py:100
+    ADD(x5, x13, 3904);
+    MOVK(x5, 0xd00, 48);
+    AMX(4, x5); // 13414 ldz z13, [e+192*i0+7936]                     s_times_a.py:100
+    MOVZ(x13, 0x3d00, 0);
+    MOVK(x13, 0x2700, 48);
+    ADD_REGISTER(x10, x0, x13);
+    MOVZ(x11, 0xc0, 0);
+    MSUB(x10, x9, x11, x10);
+    AMX(5, x10); // 13415 stz z39, [out+192*i0+13696]                  s_times_a.py:102
+    MOVK(x16, 0x4000, 0);
+    MOVK(x16, 0x292, 16);
+    AMX(18, x16); // 13416 vecint z[41] += x[144] + 0                   s_times_a.py:100
+    ADD(x7, x10, 32);
+    MOVK(x7, 0x3700, 48);
+    AMX(5, x7); // 13417 stz z55, [out+192*i0+13728]                  s_times_a.py:102
+    MOVK(x16, 0xc000, 0);
+    MOVK(x16, 0x392, 16);
+    AMX(18, x16); // 13418 vecint z[57] += x[176] + 0                   s_times_a.py:100
+    MOVZ(x6, 0x1100, 0);
+    MOVK(x6, 0x780, 16);
+    AMX(9, x6); // 13419 extrv x[256] = z[0::2, 28]                   s_times_a.py:94
+    ADD(x14, x10, -1280);
+    ADD(x14, x14, -12288);
+    MOVK(x14, 0x900, 48);
+    AMX(5, x14); // 13420 stz z9, [out+192*i0+128]                     s_times_a.py:102
+    MOVK(x16, 0x10, 0);
+    MOVK(x16, 0xb0, 16);
+    MOVK(x16, 0x4, 32);
+    AMX(18, x16); // 13421 vecint z[11] += 0 + y[16]                    s_times_a.py:100
+    ADD(x8, x14, 32);
+    MOVK(x8, 0x1900, 48);
+    AMX(5, x8); // 13422 stz z25, [out+192*i0+160]                    s_times_a.py:102
+    MOVK(x16, 0x30, 0);
+    MOVK(x16, 0x1b0, 16);
+    AMX(18, x16); // 13423 vecint z[27] += 0 + y[48]                    s_times_a.py:100
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x480, 16);
+    AMX(8, x12); // 13424 extrh x[320] = z[8]                          s_times_a.py:94
+    ADD(x15, x5, 32);
+    MOVK(x15, 0x1d00, 48);
+    AMX(4, x15); // 13425 ldz z29, [e+192*i0+7968]                     s_times_a.py:100
+    ADD(x5, x14, 1952);
+    MOVK(x5, 0x2900, 48);
+    AMX(5, x5); // 13426 stz z41, [out+192*i0+2080]                   s_times_a.py:102
+    ADD(x13, x15, 1920);
+    MOVK(x13, 0x2d00, 48);
+    AMX(4, x13); // 13427 ldz z45, [e+192*i0+9888]                     s_times_a.py:100
+    ADD(x11, x14, 1984);
+    MOVK(x11, 0x3900, 48);
+    AMX(5, x11); // 13428 stz z57, [out+192*i0+2112]                   s_times_a.py:102
+    MOVK(x16, 0x90, 0);
+    MOVK(x16, 0x2b0, 16);
+    AMX(18, x16); // 13429 vecint z[43] += 0 + y[144]                   s_times_a.py:100
+    MOVK(x16, 0xb0, 0);
+    MOVK(x16, 0x3b0, 16);
+    AMX(18, x16); // 13430 vecint z[59] += 0 + y[176]                   s_times_a.py:100
+    ADD(x10, x14, 3904);
+    MOVK(x10, 0xb00, 48);
+    AMX(5, x10); // 13431 stz z11, [out+192*i0+4032]                   s_times_a.py:102
+    MOVZ(x7, 0x1180, 0);
+    MOVK(x7, 0x7a0, 16);
+    AMX(9, x7); // 13432 extrv x[384] = z[0::2, 29]                   s_times_a.py:94
+    ADD(x6, x14, 3936);
+    MOVK(x6, 0x1b00, 48);
+    AMX(5, x6); // 13433 stz z27, [out+192*i0+4064]                   s_times_a.py:102
+    MOVZ(x14, 0x11c0, 0);
+    MOVK(x14, 0x4a0, 16);
+    AMX(8, x14); // 13434 extrh x[448] = z[10]                         s_times_a.py:94
+    ADD(x8, x15, 1952);
+    MOVK(x8, 0x3d00, 48);
+    AMX(4, x8); // 13435 ldz z61, [e+192*i0+9920]                     s_times_a.py:100
+    ADD(x12, x15, 3872);
+    MOVK(x12, 0x1f00, 48);
+    AMX(4, x12); // 13436 ldz z31, [e+192*i0+11840]                    s_times_a.py:100
+    MOVZ(x15, 0x1500, 0);
+    MOVK(x15, 0x7c0, 16);
+    AMX(9, x15); // 13437 extrv y[256] = z[0::2, 30]                   s_times_a.py:94
+    MOVZ(x5, 0x1540, 0);
+    MOVK(x5, 0x4c0, 16);
+    AMX(8, x5); // 13438 extrh y[320] = z[12]                         s_times_a.py:94
+    ADD(x13, x6, 1920);
+    MOVK(x13, 0x2b00, 48);
+    AMX(5, x13); // 13439 stz z43, [out+192*i0+5984]                   s_times_a.py:102
+    MOVK(x16, 0x4000, 0);
+    MOVK(x16, 0xd4, 16);
+    MOVK(x16, 0x5, 32);
+    AMX(18, x16); // 13440 vecint z[13] += x[272] + 0                   s_times_a.py:100
+    ADD(x11, x6, 1952);
+    MOVK(x11, 0x3b00, 48);
+    AMX(5, x11); // 13441 stz z59, [out+192*i0+6016]                   s_times_a.py:102
+    MOVK(x16, 0xc000, 0);
+    MOVK(x16, 0x1d4, 16);
+    AMX(18, x16); // 13442 vecint z[29] += x[304] + 0                   s_times_a.py:100
+    ADD(x10, x8, 1952);
+    MOVK(x10, 0x2f00, 48);
+    AMX(4, x10); // 13443 ldz z47, [e+192*i0+11872]                    s_times_a.py:100
+    ADD(x7, x8, 3872);
+    MOVK(x7, 0x3f00, 48);
+    AMX(4, x7); // 13444 ldz z63, [e+192*i0+13792]                    s_times_a.py:100
+    MOVZ(x6, 0x1580, 0);
+    MOVK(x6, 0x7e0, 16);
+    AMX(9, x6); // 13445 extrv y[384] = z[0::2, 31]                   s_times_a.py:94
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x4e0, 16);
+    AMX(8, x14); // 13446 extrh y[448] = z[14]                         s_times_a.py:94
+    ADD(x8, x8, 3904);
+    MOVK(x8, 0xf00, 48);
+    AMX(4, x8); // 13447 ldz z15, [e+192*i0+13824]                    s_times_a.py:100
+    ADD(x12, x11, 1920);
+    MOVK(x12, 0xd00, 48);
+    AMX(5, x12); // 13450 stz z13, [out+192*i0+7936]                   s_times_a.py:102
+    MOVK(x16, 0x4000, 0);
+    MOVK(x16, 0x2d6, 16);
+    AMX(18, x16); // 13451 vecint z[45] += x[400] + 0                   s_times_a.py:100
+    ADD(x15, x11, 1952);
+    MOVK(x15, 0x1d00, 48);
+    AMX(5, x15); // 13452 stz z29, [out+192*i0+7968]                   s_times_a.py:102
+    MOVK(x16, 0xc000, 0);
+    MOVK(x16, 0x3d6, 16);
+    AMX(18, x16); // 13453 vecint z[61] += x[432] + 0                   s_times_a.py:100
+    MOVK(x16, 0x110, 0);
+    MOVK(x16, 0x1f0, 16);
+    MOVK(x16, 0x4, 32);
+    AMX(18, x16); // 13454 vecint z[31] += 0 + y[272]                   s_times_a.py:100
+    MOVK(x16, 0x130, 0);
+    MOVK(x16, 0x2f0, 16);
+    AMX(18, x16); // 13455 vecint z[47] += 0 + y[304]                   s_times_a.py:100
+    ADD(x5, x11, 3872);
+    MOVK(x5, 0x2d00, 48);
+    AMX(5, x5); // 13461 stz z45, [out+192*i0+9888]                   s_times_a.py:102
+    MOVK(x16, 0x190, 0);
+    MOVK(x16, 0x3f0, 16);
+    AMX(18, x16); // 13462 vecint z[63] += 0 + y[400]                   s_times_a.py:100
+    ADD(x13, x11, 3904);
+    MOVK(x13, 0x3d00, 48);
+    AMX(5, x13); // 13463 stz z61, [out+192*i0+9920]                   s_times_a.py:102
+    ADD(x11, x5, 1952);
+    MOVK(x11, 0x1f00, 48);
+    AMX(5, x11); // 13464 stz z31, [out+192*i0+11840]                  s_times_a.py:102
+    MOVK(x16, 0x1b0, 0);
+    MOVK(x16, 0xf0, 16);
+    AMX(18, x16); // 13465 vecint z[15] += 0 + y[432]                   s_times_a.py:100
+    ADD(x10, x5, 1984);
+    MOVK(x10, 0x2f00, 48);
+    AMX(5, x10); // 13466 stz z47, [out+192*i0+11872]                  s_times_a.py:102
+    ADD(x7, x5, 3904);
+    MOVK(x7, 0x3f00, 48);
+    AMX(5, x7); // 13473 stz z63, [out+192*i0+13792]                  s_times_a.py:102
+    ADD(x6, x5, 3936);
+    MOVK(x6, 0xf00, 48);
+    AMX(5, x6); // 13475 stz z15, [out+192*i0+13824]                  s_times_a.py:102
+  } while (AGAIN(x9));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

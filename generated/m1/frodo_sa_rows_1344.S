@@ -2,8 +2,8 @@
 //
 // acc += sᵀ·a (mod 2¹⁶), where a is a strip of A's rows and s the same rows of Sᵀ.
 //
-// Choice: product = mixed
-// Valid on M1, M2, M3, M4. Work 28896; 29496 cycles a call, modelled and not measured.
+// Choice: product = two_sided
+// Valid on M1, M2, M3, M4. Work 23296; 24680 cycles a call, modelled and not measured.
 //
 // x0 = acc, x1 = s, x2 = a, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -58,398 +58,1340 @@ RAW_ENTRY:
   .cfi_startproc
   mov x17, #0
 0:
-  adrp x4, PAGE(CONSTANTS)
-  add x4, x4, PAGE_OFFSET(CONSTANTS)
-  movz x3, #0xc
-  1: // for i0 < 12
-    add x5, x1, #0
+  .inst 0x00201001 //     0 ldx x0, [s]                                  layout.py:84
+  add x4, x1, #16
+  movk x4, #0x100, lsl #48
+  .inst 0x00201004 //     1 ldx x1, [s+16]                               layout.py:84
+  add x5, x1, #32
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //     3 ldx x2, [s+32]                               layout.py:84
+  add x6, x1, #48
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //     5 ldx x3, [s+48]                               layout.py:84
+  .inst 0x00201043 //     7 stx x0, [scratch]                            layout.py:85
+  add x7, x1, #64
+  .inst 0x00201027 //     7 ldy y0, [s+64]                               layout.py:84
+  add x8, x3, #176
+  add x8, x8, #3, lsl #12
+  .inst 0x00201048 //     8 stx x0, [scratch+12464]                      layout.py:86
+  add x9, x4, #64
+  .inst 0x00201029 //     8 ldy y1, [s+80]                               layout.py:84
+  add x10, x3, #64
+  movk x10, #0x100, lsl #48
+  .inst 0x0020104a //     9 stx x1, [scratch+64]                         layout.py:85
+  add x11, x8, #128
+  movk x11, #0x100, lsl #48
+  .inst 0x0020104b //    10 stx x1, [scratch+12592]                      layout.py:86
+  add x12, x5, #64
+  .inst 0x0020102c //    10 ldy y2, [s+96]                               layout.py:84
+  add x13, x3, #128
+  movk x13, #0x200, lsl #48
+  .inst 0x0020104d //    11 stx x2, [scratch+128]                        layout.py:85
+  add x14, x8, #256
+  movk x14, #0x200, lsl #48
+  .inst 0x0020104e //    12 stx x2, [scratch+12720]                      layout.py:86
+  add x15, x6, #64
+  .inst 0x0020102f //    12 ldy y3, [s+112]                              layout.py:84
+  add x16, x3, #192
+  movk x16, #0x300, lsl #48
+  .inst 0x00201050 //    13 stx x3, [scratch+192]                        layout.py:85
+  add x4, x8, #384
+  movk x4, #0x300, lsl #48
+  .inst 0x00201044 //    14 stx x3, [scratch+12848]                      layout.py:86
+  add x5, x1, #128
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //    14 ldx x4, [s+128]                              layout.py:84
+  add x6, x3, #256
+  .inst 0x00201066 //    15 sty y0, [scratch+256]                        layout.py:85
+  add x7, x1, #144
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //    15 ldx x5, [s+144]                              layout.py:84
+  add x8, x8, #512
+  .inst 0x00201068 //    16 sty y0, [scratch+12976]                      layout.py:86
+  add x9, x10, #256
+  .inst 0x00201069 //    17 sty y1, [scratch+320]                        layout.py:85
+  add x10, x1, #160
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //    17 ldx x6, [s+160]                              layout.py:84
+  add x11, x11, #512
+  .inst 0x0020106b //    18 sty y1, [scratch+13104]                      layout.py:86
+  add x12, x13, #256
+  .inst 0x0020106c //    19 sty y2, [scratch+384]                        layout.py:85
+  add x13, x1, #176
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //    19 ldx x7, [s+176]                              layout.py:84
+  add x14, x14, #512
+  .inst 0x0020106e //    20 sty y2, [scratch+13232]                      layout.py:86
+  add x15, x16, #256
+  .inst 0x0020106f //    21 sty y3, [scratch+448]                        layout.py:85
+  add x16, x5, #64
+  .inst 0x00201030 //    21 ldy y4, [s+192]                              layout.py:84
+  add x4, x4, #512
+  .inst 0x00201064 //    22 sty y3, [scratch+13360]                      layout.py:86
+  add x5, x3, #512
+  movk x5, #0x400, lsl #48
+  .inst 0x00201045 //    23 stx x4, [scratch+512]                        layout.py:85
+  add x6, x7, #64
+  .inst 0x00201026 //    22 ldy y5, [s+208]                              layout.py:84
+  add x7, x5, #688
+  add x7, x7, #3, lsl #12
+  .inst 0x00201047 //    24 stx x4, [scratch+13488]                      layout.py:86
+  add x8, x3, #576
+  movk x8, #0x500, lsl #48
+  .inst 0x00201048 //    25 stx x5, [scratch+576]                        layout.py:85
+  add x9, x10, #64
+  .inst 0x00201029 //    24 ldy y6, [s+224]                              layout.py:84
+  add x10, x8, #752
+  add x10, x10, #3, lsl #12
+  .inst 0x0020104a //    26 stx x5, [scratch+13616]                      layout.py:86
+  add x11, x3, #640
+  movk x11, #0x600, lsl #48
+  .inst 0x0020104b //    27 stx x6, [scratch+640]                        layout.py:85
+  add x12, x13, #64
+  .inst 0x0020102c //    26 ldy y7, [s+240]                              layout.py:84
+  add x13, x11, #816
+  add x13, x13, #3, lsl #12
+  .inst 0x0020104d //    28 stx x6, [scratch+13744]                      layout.py:86
+  add x14, x3, #704
+  movk x14, #0x700, lsl #48
+  .inst 0x0020104e //    29 stx x7, [scratch+704]                        layout.py:85
+  add x15, x1, #256
+  .inst 0x0020100f //    28 ldx x0, [s+256]                              layout.py:84
+  add x16, x14, #880
+  add x16, x16, #3, lsl #12
+  .inst 0x00201050 //    30 stx x7, [scratch+13872]                      layout.py:86
+  add x4, x1, #272
+  movk x4, #0x100, lsl #48
+  .inst 0x00201004 //    29 ldx x1, [s+272]                              layout.py:84
+  add x5, x5, #256
+  .inst 0x00201065 //    31 sty y4, [scratch+768]                        layout.py:85
+  add x6, x7, #512
+  .inst 0x00201066 //    32 sty y4, [scratch+14000]                      layout.py:86
+  add x7, x1, #288
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //    31 ldx x2, [s+288]                              layout.py:84
+  add x8, x8, #256
+  .inst 0x00201068 //    33 sty y5, [scratch+832]                        layout.py:85
+  add x9, x10, #512
+  .inst 0x00201069 //    34 sty y5, [scratch+14128]                      layout.py:86
+  add x10, x1, #304
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //    33 ldx x3, [s+304]                              layout.py:84
+  add x11, x11, #256
+  .inst 0x0020106b //    35 sty y6, [scratch+896]                        layout.py:85
+  add x12, x13, #512
+  .inst 0x0020106c //    36 sty y6, [scratch+14256]                      layout.py:86
+  add x13, x1, #320
+  .inst 0x0020102d //    35 ldy y0, [s+320]                              layout.py:84
+  add x14, x14, #256
+  .inst 0x0020106e //    37 sty y7, [scratch+960]                        layout.py:85
+  add x15, x4, #64
+  .inst 0x0020102f //    36 ldy y1, [s+336]                              layout.py:84
+  add x16, x16, #512
+  .inst 0x00201070 //    38 sty y7, [scratch+14384]                      layout.py:86
+  add x4, x3, #1024
+  .inst 0x00201044 //    39 stx x0, [scratch+1024]                       layout.py:85
+  add x5, x7, #64
+  .inst 0x00201025 //    38 ldy y2, [s+352]                              layout.py:84
+  add x6, x3, #2224
+  add x6, x6, #3, lsl #12
+  .inst 0x00201046 //    40 stx x0, [scratch+14512]                      layout.py:86
+  add x7, x3, #1088
+  movk x7, #0x100, lsl #48
+  .inst 0x00201047 //    41 stx x1, [scratch+1088]                       layout.py:85
+  add x8, x10, #64
+  .inst 0x00201028 //    40 ldy y3, [s+368]                              layout.py:84
+  add x9, x6, #128
+  movk x9, #0x100, lsl #48
+  .inst 0x00201049 //    42 stx x1, [scratch+14640]                      layout.py:86
+  add x10, x3, #1152
+  movk x10, #0x200, lsl #48
+  .inst 0x0020104a //    43 stx x2, [scratch+1152]                       layout.py:85
+  add x11, x1, #384
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //    42 ldx x4, [s+384]                              layout.py:84
+  add x12, x6, #256
+  movk x12, #0x200, lsl #48
+  .inst 0x0020104c //    44 stx x2, [scratch+14768]                      layout.py:86
+  add x13, x1, #400
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //    43 ldx x5, [s+400]                              layout.py:84
+  add x14, x3, #1216
+  movk x14, #0x300, lsl #48
+  .inst 0x0020104e //    45 stx x3, [scratch+1216]                       layout.py:85
+  add x15, x6, #384
+  movk x15, #0x300, lsl #48
+  .inst 0x0020104f //    46 stx x3, [scratch+14896]                      layout.py:86
+  add x16, x1, #416
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //    45 ldx x6, [s+416]                              layout.py:84
+  add x4, x3, #1280
+  .inst 0x00201064 //    47 sty y0, [scratch+1280]                       layout.py:85
+  add x5, x6, #512
+  .inst 0x00201065 //    48 sty y0, [scratch+15024]                      layout.py:86
+  add x6, x1, #432
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //    47 ldx x7, [s+432]                              layout.py:84
+  add x7, x7, #256
+  .inst 0x00201067 //    49 sty y1, [scratch+1344]                       layout.py:85
+  add x8, x9, #512
+  .inst 0x00201068 //    50 sty y1, [scratch+15152]                      layout.py:86
+  add x9, x11, #64
+  .inst 0x00201029 //    49 ldy y4, [s+448]                              layout.py:84
+  add x10, x10, #256
+  .inst 0x0020106a //    51 sty y2, [scratch+1408]                       layout.py:85
+  add x11, x13, #64
+  .inst 0x0020102b //    50 ldy y5, [s+464]                              layout.py:84
+  add x12, x12, #512
+  .inst 0x0020106c //    52 sty y2, [scratch+15280]                      layout.py:86
+  add x13, x14, #256
+  .inst 0x0020106d //    53 sty y3, [scratch+1472]                       layout.py:85
+  add x14, x16, #64
+  .inst 0x0020102e //    52 ldy y6, [s+480]                              layout.py:84
+  add x15, x15, #512
+  .inst 0x0020106f //    54 sty y3, [scratch+15408]                      layout.py:86
+  add x16, x3, #1536
+  movk x16, #0x400, lsl #48
+  .inst 0x00201050 //    55 stx x4, [scratch+1536]                       layout.py:85
+  add x4, x6, #64
+  .inst 0x00201024 //    54 ldy y7, [s+496]                              layout.py:84
+  add x5, x16, #1712
+  add x5, x5, #3, lsl #12
+  .inst 0x00201045 //    56 stx x4, [scratch+15536]                      layout.py:86
+  add x6, x3, #1600
+  movk x6, #0x500, lsl #48
+  .inst 0x00201046 //    57 stx x5, [scratch+1600]                       layout.py:85
+  add x7, x6, #1776
+  add x7, x7, #3, lsl #12
+  .inst 0x00201047 //    58 stx x5, [scratch+15664]                      layout.py:86
+  add x8, x3, #1664
+  movk x8, #0x600, lsl #48
+  .inst 0x00201048 //    59 stx x6, [scratch+1664]                       layout.py:85
+  add x9, x8, #1840
+  add x9, x9, #3, lsl #12
+  .inst 0x00201049 //    60 stx x6, [scratch+15792]                      layout.py:86
+  add x10, x3, #1728
+  movk x10, #0x700, lsl #48
+  .inst 0x0020104a //    61 stx x7, [scratch+1728]                       layout.py:85
+  add x11, x10, #1904
+  add x11, x11, #3, lsl #12
+  .inst 0x0020104b //    62 stx x7, [scratch+15920]                      layout.py:86
+  add x12, x16, #256
+  .inst 0x0020106c //    63 sty y4, [scratch+1792]                       layout.py:85
+  add x13, x5, #512
+  .inst 0x0020106d //    64 sty y4, [scratch+16048]                      layout.py:86
+  add x14, x1, #512
+  add x15, x6, #256
+  add x16, x7, #512
+  movz x4, #0xa
+  1: // for i0 < 10
+    .inst 0x0020100e //    56 ldx x0, [s+256*i0+512]                       layout.py:84
+    .inst 0x0020106f //    65 sty y5, [scratch+1024*i0+1856]               layout.py:85
+    .inst 0x00201070 //    66 sty y5, [scratch+2048*i0+16176]              layout.py:86
+    add x5, x14, #16
     movk x5, #0x100, lsl #48
-    .inst 0x00201005 //     5 ldx x1, [s]                                  layout.py:70
-    movz x7, #0xab0
-    movk x7, #0x700, lsl #48
-    add x6, x2, x7
-    movz x8, #0xe0
-    msub x6, x3, x8, x6
-    .inst 0x00201026 //     7 ldy y7, [a+224*i0+48]                        s_times_a.py:26
-    add x9, x6, #48
-    movk x9, #0x0, lsl #48
-    .inst 0x00201009 //     9 ldx x0, [a+224*i0+96]                        s_times_a.py:26
-    movz x10, #0x3810, lsl #16
-    .inst 0x002011ca //     0 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
-    .inst 0x00201021 //    11 ldy y0, [s]                                  layout.py:70
-    movz x11, #0x41d0
-    movk x11, #0x10, lsl #16
-    .inst 0x002011cb //    34 mac16 z[1::2] += x[16] (*) y[464]            s_times_a.py:59
-    add x12, x6, #112
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //    13 ldx x2, [a+224*i0+160]                       s_times_a.py:61
-    movz x13, #0x3800, lsl #16
-    .inst 0x002011cd //    41 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
-    add x14, x6, #2736
-    movk x14, #0x600, lsl #48
-    .inst 0x0020100e //    15 ldx x6, [a+224*i0+2784]                      s_times_a.py:26
-    sub x15, x6, #48
-    movk x15, #0x500, lsl #48
-    .inst 0x0020100f //    17 ldx x5, [a+224*i0]                           s_times_a.py:58
-    movz x16, #0x5, lsl #16
-    movk x16, #0x48, lsl #32
-    .inst 0x002011d0 //    45 mac16 z[0::2] += x[320] (*) y[0]{:8}         s_times_a.py:58
-    add x5, x15, #2688
-    add x7, x1, #16
-    sub x8, x11, #228, lsl #12
-    movk x8, #0x68, lsl #32
-    add x6, x11, #96, lsl #12
-    movz x9, #0xbe
-    2: // for i1 < 190
-      .inst 0x00201005 //    19 ldx x5, [a+224*i0+2688*i1+2688]              s_times_a.py:58
-      .inst 0x002011c8 //    49 mac16 z[0::2] += x[128] (*) y[464]{24:}      s_times_a.py:61
-      .inst 0x00201027 //    21 ldy y0, [s+16*i1+16]                         layout.py:70
-      add x10, x5, #48
-      movk x10, #0x700, lsl #48
-      .inst 0x0020102a //    23 ldy y7, [a+224*i0+2688*i1+2736]              s_times_a.py:26
-      add x11, x7, #0
-      movk x11, #0x700, lsl #48
-      .inst 0x0020100b //    25 ldx x7, [s+16*i1+16]                         layout.py:70
-      add x12, x5, #160
-      movk x12, #0x200, lsl #48
-      .inst 0x0020100c //    27 ldx x2, [a+224*i0+2688*i1+2848]              s_times_a.py:61
-      .inst 0x002011d0 //    53 mac16 z[0::2] += x[320] (*) y[0]{:8}         s_times_a.py:58
-      .inst 0x002011c6 //    57 mac16 z[1::2] += x[400] (*) y[464]           s_times_a.py:59
-      add x13, x5, #2784
-      movk x13, #0x600, lsl #48
-      .inst 0x0020100d //    29 ldx x6, [a+224*i0+2688*i1+5472]              s_times_a.py:26
-      add x5, x5, #2688
-      add x7, x7, #16
-    subs x9, x9, #1
-    b.ne 2b
-    movz x15, #0x2a40
-    movk x15, #0x2200, lsl #48
-    add x14, x0, x15
-    movz x9, #0xe0
-    msub x14, x3, x9, x14
-    .inst 0x0020108e //  2329 ldz z34, [acc+224*i0+8128]                   s_times_a.py:21
-    movz x8, #0xe030
-    movk x8, #0x7, lsl #16
-    movk x8, #0x300, lsl #48
-    add x5, x2, x8
-    movz x7, #0xe0
-    msub x5, x3, x7, x5
-    .inst 0x00201025 //  2299 ldy y3, [a+224*i0+513456]                    s_times_a.py:26
-    add x10, x1, #3056
-    movk x10, #0x400, lsl #48
-    .inst 0x0020102a //  2301 ldy y4, [s+3056]                             layout.py:70
-    movk x10, #0x700, lsl #48
-    .inst 0x0020100a //  2303 ldx x7, [s+3056]                             layout.py:70
-    sub x11, x6, #256
-    .inst 0x002011cb //  2330 mac16 z[1::2] += x[400] (*) y[208]           s_times_a.py:59
-    add x12, x4, #0
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //  2305 ldy y1, [constants]                          s_times_a.py:21
-    movz x16, #0x11c0
-    movk x16, #0x710, lsl #16
-    .inst 0x00201130 //  2344 extrv x[448] = z[1::2, 24]                   s_times_a.py:20
-    movz x6, #0x1000
-    movk x6, #0x730, lsl #16
-    .inst 0x00201126 //  2345 extrv x[0] = z[1::2, 25]                     s_times_a.py:20
-    sub x13, x14, #2688
-    movk x13, #0x1200, lsl #48
-    .inst 0x0020108d //  2334 ldz z18, [acc+224*i0+5440]                   s_times_a.py:21
-    sub x15, x5, #48
-    movk x15, #0x100, lsl #48
-    .inst 0x0020100f //  2307 ldx x1, [a+224*i0+513408]                    s_times_a.py:58
-    sub x9, x13, #2688
-    movk x9, #0x2000, lsl #48
-    .inst 0x00201089 //  2335 ldz z32, [acc+224*i0+2752]                   s_times_a.py:21
-    movz x8, #0x1180
-    movk x8, #0x790, lsl #16
-    .inst 0x00201128 //  2346 extrv x[384] = z[1::2, 28]                   s_times_a.py:20
-    add x7, x14, #2688
-    movk x7, #0x1400, lsl #48
-    .inst 0x00201087 //  2336 ldz z20, [acc+224*i0+10816]                  s_times_a.py:21
-    movz x5, #0x40
-    movk x5, #0x146, lsl #16
-    movk x5, #0x98, lsl #32
-    movk x5, #0x1, lsl #48
-    .inst 0x00201245 //  2358 vecint z[20]{:24} += x[384] + y[64]          s_times_a.py:21
-    movz x10, #0x1140
-    movk x10, #0x770, lsl #16
-    .inst 0x0020112a //  2347 extrv x[320] = z[1::2, 27]                   s_times_a.py:20
-    add x11, x5, #3568, lsl #12
-    .inst 0x0020124b //  2359 vecint z[34]{:24} += x[320] + y[64]          s_times_a.py:21
-    movz x12, #0x100
-    movk x12, #0x1, lsl #16
-    movk x12, #0x48, lsl #32
-    .inst 0x002011cc //  2337 mac16 z[0::2] += x[64] (*) y[256]{:8}        s_times_a.py:58
-    add x16, x14, #2624
-    movk x16, #0x500, lsl #48
-    .inst 0x00201030 //  2309 ldy y5, [acc+224*i0+10752]                   s_times_a.py:21
-    add x6, x14, #3968
-    add x6, x6, #1, lsl #12
-    movk x6, #0x1600, lsl #48
-    .inst 0x00201086 //  2341 ldz z22, [acc+224*i0+16192]                  s_times_a.py:21
-    movz x15, #0x10c0
-    movk x15, #0x7d0, lsl #16
-    .inst 0x0020112f //  2348 extrv x[192] = z[1::2, 30]                   s_times_a.py:20
-    sub x8, x13, #2752
-    movk x8, #0x400, lsl #48
-    .inst 0x00201008 //  2311 ldx x4, [acc+224*i0+2688]                    s_times_a.py:21
-    add x5, x5, #2976, lsl #12
-    .inst 0x00201245 //  2357 vecint z[32]{:24} += x[0] + y[64]            s_times_a.py:21
-    movz x10, #0x1180
-    movk x10, #0x750, lsl #16
-    .inst 0x0020112a //  2349 extrv x[384] = z[1::2, 26]                   s_times_a.py:20
-    add x11, x6, #2688
-    movk x11, #0x2600, lsl #48
-    .inst 0x0020108b //  2342 ldz z38, [acc+224*i0+18880]                  s_times_a.py:21
-    movk x5, #0x140
-    movk x5, #0x80, lsl #16
-    movk x5, #0x4, lsl #32
-    .inst 0x00201245 //  2343 vecint z[8] += 0 + y[320]                    s_times_a.py:21
-    movz x12, #0x1000
-    movk x12, #0x7f0, lsl #16
-    .inst 0x0020112c //  2350 extrv x[0] = z[1::2, 31]                     s_times_a.py:20
-    add x16, x6, #2624
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //  2314 ldy y6, [acc+224*i0+18816]                   s_times_a.py:21
-    .inst 0x002010a9 //  2371 stz z32, [acc+224*i0+2752]                   s_times_a.py:21
-    movz x15, #0x1d0
-    movk x15, #0x2, lsl #16
-    movk x15, #0x68, lsl #32
-    .inst 0x002011cf //  2351 mac16 z[0::2] += x[128] (*) y[464]{24:}      s_times_a.py:61
-    movk x5, #0x40
-    movk x5, #0x126, lsl #16
-    movk x5, #0x98, lsl #32
-    .inst 0x00201245 //  2361 vecint z[18]{:24} += x[384] + y[64]          s_times_a.py:21
-    .inst 0x002010ad //  2375 stz z18, [acc+224*i0+5440]                   s_times_a.py:21
-    add x8, x12, #64
-    .inst 0x00201108 //  2355 extrh x[64] = z[63]                          s_times_a.py:20
-    movz x10, #0x1080
-    movk x10, #0x7b0, lsl #16
-    .inst 0x0020112a //  2356 extrv x[128] = z[1::2, 29]                   s_times_a.py:20
-    movz x16, #0xe0a0
-    movk x16, #0x7, lsl #16
-    movk x16, #0x600, lsl #48
-    add x12, x2, x16
-    movz x9, #0xe0
-    msub x12, x3, x9, x12
-    .inst 0x0020100c //  2335 ldx x6, [a+224*i0+513568]                    s_times_a.py:61
-    .inst 0x002010ae //  2373 stz z34, [acc+224*i0+8128]                   s_times_a.py:21
-    .inst 0x002010a7 //  2372 stz z20, [acc+224*i0+10816]                  s_times_a.py:21
-    movk x5, #0x260, lsl #16
-    .inst 0x00201245 //  2362 vecint z[38]{:24} += x[0] + y[64]            s_times_a.py:21
-    .inst 0x002010ab //  2376 stz z38, [acc+224*i0+18880]                  s_times_a.py:21
-    sub x15, x14, #3968
-    sub x15, x15, #1, lsl #12
-    movk x15, #0x1000, lsl #48
-    .inst 0x0020108f //  2360 ldz z16, [acc+224*i0+64]                     s_times_a.py:21
-    movk x5, #0x107, lsl #16
-    .inst 0x00201245 //  2364 vecint z[16]{:24} += x[448] + y[64]          s_times_a.py:21
-    add x13, x7, #2688
-    movk x13, #0x2400, lsl #48
-    .inst 0x0020108d //  2363 ldz z36, [acc+224*i0+13504]                  s_times_a.py:21
-    movk x5, #0x242, lsl #16
-    .inst 0x00201245 //  2368 vecint z[36]{:24} += x[128] + y[64]          s_times_a.py:21
-    sub x8, x10, #1536, lsl #12
-    .inst 0x00201108 //  2365 extrh x[128] = z[53]                         s_times_a.py:20
-    sub x10, x10, #128
-    .inst 0x0020110a //  2366 extrh x[0] = z[59]                           s_times_a.py:20
-    add x16, x14, #2736
-    movk x16, #0x1c00, lsl #48
-    .inst 0x00201090 //  2400 ldz z28, [acc+224*i0+10864]                  s_times_a.py:21
-    add x9, x15, #2736
-    movk x9, #0x2800, lsl #48
-    .inst 0x00201089 //  2399 ldz z40, [acc+224*i0+2800]                   s_times_a.py:21
-    add x12, x14, #48
-    movk x12, #0x2a00, lsl #48
-    .inst 0x0020108c //  2401 ldz z42, [acc+224*i0+8176]                   s_times_a.py:21
-    movz x14, #0x11c0
-    movk x14, #0x770, lsl #16
-    .inst 0x0020110e //  2367 extrh x[448] = z[55]                         s_times_a.py:20
-    sub x7, x5, #3568, lsl #12
-    .inst 0x00201247 //  2369 vecint z[22]{:24} += x[192] + y[64]          s_times_a.py:21
-    add x11, x5, #1616, lsl #12
-    .inst 0x0020124b //  2405 vecint z[42]{:24} += x[448] + y[64]          s_times_a.py:21
-    .inst 0x002010a6 //  2384 stz z22, [acc+224*i0+16192]                  s_times_a.py:21
-    add x5, x6, #48
-    movk x5, #0x1e00, lsl #48
-    .inst 0x00201085 //  2412 ldz z30, [acc+224*i0+16240]                  s_times_a.py:21
-    .inst 0x002010ad //  2385 stz z36, [acc+224*i0+13504]                  s_times_a.py:21
-    sub x8, x12, #2688
-    movk x8, #0x1a00, lsl #48
-    .inst 0x00201088 //  2403 ldz z26, [acc+224*i0+5488]                   s_times_a.py:21
-    add x10, x7, #1008, lsl #12
-    .inst 0x0020124a //  2407 vecint z[26]{:24} += x[128] + y[64]          s_times_a.py:21
-    movz x14, #0x1080
-    movk x14, #0x790, lsl #16
-    .inst 0x0020110e //  2370 extrh x[128] = z[57]                         s_times_a.py:20
-    .inst 0x002010af //  2378 stz z16, [acc+224*i0+64]                     s_times_a.py:21
-    add x7, x15, #48
-    movk x7, #0x1800, lsl #48
-    .inst 0x00201087 //  2406 ldz z24, [acc+224*i0+112]                    s_times_a.py:21
-    add x11, x6, #2736
-    movk x11, #0x2e00, lsl #48
-    .inst 0x0020108b //  2404 ldz z46, [acc+224*i0+18928]                  s_times_a.py:21
-    movk x10, #0x2e1, lsl #16
-    .inst 0x0020124a //  2408 vecint z[46]{:24} += x[64] + y[64]           s_times_a.py:21
-    movz x6, #0x10c0
-    movk x6, #0x7d0, lsl #16
-    .inst 0x00201106 //  2374 extrh x[192] = z[61]                         s_times_a.py:20
-    sub x13, x10, #4064, lsl #12
-    .inst 0x0020124d //  2416 vecint z[30]{:24} += x[192] + y[64]          s_times_a.py:21
-    .inst 0x002010a8 //  2421 stz z26, [acc+224*i0+5488]                   s_times_a.py:21
-    sub x14, x12, #2640
-    movk x14, #0x0, lsl #48
-    .inst 0x0020102e //  2449 ldy y0, [acc+224*i0+5536]                    s_times_a.py:21
-    movz x15, #0x1140
-    movk x15, #0x730, lsl #16
-    .inst 0x0020110f //  2377 extrh x[320] = z[51]                         s_times_a.py:20
-    sub x10, x10, #1472, lsl #12
-    .inst 0x0020124a //  2409 vecint z[40]{:24} += x[320] + y[64]          s_times_a.py:21
-    sub x6, x15, #512, lsl #12
-    .inst 0x00201106 //  2379 extrh x[320] = z[49]                         s_times_a.py:20
-    movk x10, #0x185, lsl #16
-    .inst 0x0020124a //  2410 vecint z[24]{:24} += x[320] + y[64]          s_times_a.py:21
-    .inst 0x002010a7 //  2424 stz z24, [acc+224*i0+112]                    s_times_a.py:21
-    .inst 0x002010a9 //  2423 stz z40, [acc+224*i0+2800]                   s_times_a.py:21
-    movz x13, #0xd0
-    movk x13, #0x6, lsl #16
-    movk x13, #0x68, lsl #32
-    .inst 0x002011cd //  2380 mac16 z[0::2] += x[384] (*) y[208]{24:}      s_times_a.py:61
-    add x8, x10, #976, lsl #12
-    .inst 0x00201248 //  2411 vecint z[28]{:24} += x[128] + y[64]          s_times_a.py:21
-    .inst 0x002010ab //  2422 stz z46, [acc+224*i0+18928]                  s_times_a.py:21
-    movk x10, #0x180
-    movk x10, #0xe0, lsl #16
-    movk x10, #0x4, lsl #32
-    .inst 0x0020124a //  2386 vecint z[14] += 0 + y[384]                   s_times_a.py:21
-    .inst 0x002010b0 //  2425 stz z28, [acc+224*i0+10864]                  s_times_a.py:21
-    add x14, x16, #2688
-    movk x14, #0x2c00, lsl #48
-    .inst 0x0020108e //  2413 ldz z44, [acc+224*i0+13552]                  s_times_a.py:21
-    .inst 0x002010ac //  2419 stz z42, [acc+224*i0+8176]                   s_times_a.py:21
-    add x15, x8, #4064, lsl #12
-    .inst 0x0020124f //  2417 vecint z[44]{:24} += x[0] + y[64]            s_times_a.py:21
-    .inst 0x002010a5 //  2430 stz z30, [acc+224*i0+16240]                  s_times_a.py:21
-    add x6, x5, #2736
-    movk x6, #0x400, lsl #48
-    .inst 0x00201026 //  2451 ldy y4, [acc+224*i0+18976]                   s_times_a.py:21
-    add x7, x14, #2576
-    movk x7, #0x700, lsl #48
-    .inst 0x00201027 //  2402 ldy y7, [acc+224*i0+16128]                   s_times_a.py:21
-    add x9, x12, #2736
-    movk x9, #0x600, lsl #48
-    .inst 0x00201029 //  2453 ldy y6, [acc+224*i0+10912]                   s_times_a.py:21
-    movk x10, #0x380, lsl #16
-    .inst 0x0020124a //  2475 vecint z[56] += 0 + y[384]                   s_times_a.py:21
-    movk x9, #0x3800, lsl #48
-    .inst 0x002010a9 //  2489 stz z56, [acc+224*i0+10912]                  s_times_a.py:21
-    movk x10, #0x1c0
-    movk x10, #0xc0, lsl #16
-    .inst 0x0020124a //  2426 vecint z[12] += 0 + y[448]                   s_times_a.py:21
-    movk x7, #0xc00, lsl #48
-    .inst 0x002010a7 //  2440 stz z12, [acc+224*i0+16128]                  s_times_a.py:21
-    add x13, x14, #2736
-    movk x13, #0x700, lsl #48
-    .inst 0x0020102d //  2459 ldy y7, [acc+224*i0+16288]                   s_times_a.py:21
-    sub x8, x12, #2800
-    movk x8, #0x100, lsl #48
-    .inst 0x00201008 //  2409 ldx x1, [acc+224*i0+5376]                    s_times_a.py:21
-    movz x11, #0x41, lsl #16
-    movk x11, #0x5, lsl #32
-    movk x11, #0x1, lsl #48
-    .inst 0x0020124b //  2431 vecint z[4] += x[64] + 0                     s_times_a.py:21
-    add x16, x16, #2576
-    movk x16, #0x500, lsl #48
-    .inst 0x00201030 //  2411 ldy y5, [acc+224*i0+13440]                   s_times_a.py:21
-    sub x12, x10, #128
-    sub x12, x12, #512, lsl #12
-    .inst 0x0020124c //  2433 vecint z[10] += 0 + y[320]                   s_times_a.py:21
-    add x15, x8, #2848
-    movk x15, #0x200, lsl #48
-    .inst 0x0020102f //  2447 ldy y2, [acc+224*i0+8224]                    s_times_a.py:21
-    .inst 0x002010ae //  2432 stz z44, [acc+224*i0+13552]                  s_times_a.py:21
-    movk x8, #0x400, lsl #48
-    .inst 0x002010a8 //  2445 stz z4, [acc+224*i0+5376]                    s_times_a.py:21
-    movk x16, #0xa00, lsl #48
-    .inst 0x002010b0 //  2447 stz z10, [acc+224*i0+13440]                  s_times_a.py:21
-    sub x5, x11, #464, lsl #12
-    .inst 0x00201245 //  2418 vecint z[2] += x[256] + 0                    s_times_a.py:21
-    sub x6, x14, #1264
-    sub x6, x6, #3, lsl #12
-    movk x6, #0x500, lsl #48
-    .inst 0x00201006 //  2418 ldx x5, [acc+224*i0]                         s_times_a.py:21
-    sub x9, x11, #960, lsl #12
-    .inst 0x00201249 //  2441 vecint z[0] += x[320] + 0                    s_times_a.py:21
-    sub x10, x15, #160
-    .inst 0x0020100a //  2420 ldx x2, [acc+224*i0+8064]                    s_times_a.py:21
-    movk x6, #0x0, lsl #48
-    .inst 0x002010a6 //  2455 stz z0, [acc+224*i0]                         s_times_a.py:21
-    movk x12, #0x80
-    movk x12, #0x360, lsl #16
-    .inst 0x0020124c //  2469 vecint z[54] += 0 + y[128]                   s_times_a.py:21
-    movk x11, #0x340, lsl #16
-    movk x11, #0x4, lsl #32
-    .inst 0x0020124b //  2471 vecint z[52] += 0 + y[0]                     s_times_a.py:21
-    sub x7, x8, #2528
-    movk x7, #0x500, lsl #48
-    .inst 0x00201027 //  2455 ldy y5, [acc+224*i0+2848]                    s_times_a.py:21
-    add x13, x5, #992, lsl #12
-    .inst 0x0020124d //  2442 vecint z[6] += x[128] + 0                    s_times_a.py:21
-    sub x15, x14, #2800
-    movk x15, #0x800, lsl #48
-    .inst 0x002010af //  2427 stz z8, [acc+224*i0+10752]                   s_times_a.py:21
-    add x14, x11, #256
-    add x14, x14, #2560, lsl #12
-    .inst 0x0020124e //  2473 vecint z[62] += 0 + y[256]                   s_times_a.py:21
-    add x8, x8, #2848
-    movk x8, #0x3600, lsl #48
-    .inst 0x002010a8 //  2483 stz z54, [acc+224*i0+8224]                   s_times_a.py:21
-    add x16, x16, #1440
-    add x16, x16, #1, lsl #12
-    movk x16, #0x3e00, lsl #48
-    .inst 0x002010b0 //  2487 stz z62, [acc+224*i0+18976]                  s_times_a.py:21
-    sub x5, x7, #160
-    movk x5, #0x200, lsl #48
-    .inst 0x002010a5 //  2434 stz z2, [acc+224*i0+2688]                    s_times_a.py:21
-    sub x9, x16, #160
-    movk x9, #0xe00, lsl #48
-    .inst 0x002010a9 //  2435 stz z14, [acc+224*i0+18816]                  s_times_a.py:21
-    sub x10, x7, #2688
-    movk x10, #0x300, lsl #48
-    .inst 0x0020102a //  2457 ldy y3, [acc+224*i0+160]                     s_times_a.py:21
-    sub x6, x15, #2688
+    .inst 0x00201005 //    57 ldx x1, [s+256*i0+528]                       layout.py:84
+    add x6, x15, #64
     movk x6, #0x600, lsl #48
-    .inst 0x002010a6 //  2456 stz z6, [acc+224*i0+8064]                    s_times_a.py:21
-    add x12, x15, #2848
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //  2461 ldy y1, [acc+224*i0+13600]                   s_times_a.py:21
-    add x11, x7, #2688
-    movk x11, #0x3400, lsl #48
-    .inst 0x002010ab //  2485 stz z52, [acc+224*i0+5536]                   s_times_a.py:21
-    sub x7, x14, #4032
-    sub x7, x7, #3071, lsl #12
-    .inst 0x00201247 //  2477 vecint z[50] += 0 + y[320]                   s_times_a.py:21
-    sub x13, x14, #192
-    sub x13, x13, #1024, lsl #12
-    .inst 0x0020124d //  2484 vecint z[58] += 0 + y[64]                    s_times_a.py:21
-    movk x12, #0x3a00, lsl #48
-    .inst 0x002010ac //  2498 stz z58, [acc+224*i0+13600]                  s_times_a.py:21
-    sub x15, x14, #64
-    sub x15, x15, #3584, lsl #12
-    .inst 0x0020124f //  2479 vecint z[48] += 0 + y[192]                   s_times_a.py:21
-    movk x10, #0x3000, lsl #48
-    .inst 0x002010aa //  2496 stz z48, [acc+224*i0+160]                    s_times_a.py:21
-    sub x14, x14, #3904
-    sub x14, x14, #511, lsl #12
-    .inst 0x0020124e //  2481 vecint z[60] += 0 + y[448]                   s_times_a.py:21
-    sub x8, x16, #2688
-    movk x8, #0x3c00, lsl #48
-    .inst 0x002010a8 //  2497 stz z60, [acc+224*i0+16288]                  s_times_a.py:21
-    add x16, x5, #160
-    movk x16, #0x3200, lsl #48
-    .inst 0x002010b0 //  2491 stz z50, [acc+224*i0+2848]                   s_times_a.py:21
-  subs x3, x3, #1
+    .inst 0x00201066 //    67 sty y6, [scratch+1024*i0+1920]               layout.py:85
+    add x7, x16, #128
+    movk x7, #0x600, lsl #48
+    .inst 0x00201067 //    68 sty y6, [scratch+2048*i0+16304]              layout.py:86
+    add x8, x14, #32
+    movk x8, #0x200, lsl #48
+    .inst 0x00201008 //    59 ldx x2, [s+256*i0+544]                       layout.py:84
+    add x9, x15, #128
+    movk x9, #0x700, lsl #48
+    .inst 0x00201069 //    69 sty y7, [scratch+1024*i0+1984]               layout.py:85
+    add x10, x16, #256
+    movk x10, #0x700, lsl #48
+    .inst 0x0020106a //    70 sty y7, [scratch+2048*i0+16432]              layout.py:86
+    add x11, x14, #48
+    movk x11, #0x300, lsl #48
+    .inst 0x0020100b //    61 ldx x3, [s+256*i0+560]                       layout.py:84
+    add x12, x15, #192
+    movk x12, #0x0, lsl #48
+    .inst 0x0020104c //    71 stx x0, [scratch+1024*i0+2048]               layout.py:85
+    add x13, x16, #384
+    movk x13, #0x0, lsl #48
+    .inst 0x0020104d //    72 stx x0, [scratch+2048*i0+16560]              layout.py:86
+    add x5, x14, #64
+    .inst 0x00201025 //    63 ldy y0, [s+256*i0+576]                       layout.py:84
+    add x6, x15, #256
+    movk x6, #0x100, lsl #48
+    .inst 0x00201046 //    73 stx x1, [scratch+1024*i0+2112]               layout.py:85
+    add x7, x16, #512
+    movk x7, #0x100, lsl #48
+    .inst 0x00201047 //    74 stx x1, [scratch+2048*i0+16688]              layout.py:86
+    add x8, x14, #80
+    movk x8, #0x100, lsl #48
+    .inst 0x00201028 //    64 ldy y1, [s+256*i0+592]                       layout.py:84
+    add x9, x15, #320
+    movk x9, #0x200, lsl #48
+    .inst 0x00201049 //    75 stx x2, [scratch+1024*i0+2176]               layout.py:85
+    add x10, x16, #640
+    movk x10, #0x200, lsl #48
+    .inst 0x0020104a //    76 stx x2, [scratch+2048*i0+16816]              layout.py:86
+    add x11, x14, #96
+    movk x11, #0x200, lsl #48
+    .inst 0x0020102b //    66 ldy y2, [s+256*i0+608]                       layout.py:84
+    add x12, x15, #384
+    movk x12, #0x300, lsl #48
+    .inst 0x0020104c //    77 stx x3, [scratch+1024*i0+2240]               layout.py:85
+    add x13, x16, #768
+    movk x13, #0x300, lsl #48
+    .inst 0x0020104d //    78 stx x3, [scratch+2048*i0+16944]              layout.py:86
+    add x5, x14, #112
+    movk x5, #0x300, lsl #48
+    .inst 0x00201025 //    68 ldy y3, [s+256*i0+624]                       layout.py:84
+    add x6, x15, #448
+    movk x6, #0x0, lsl #48
+    .inst 0x00201066 //    79 sty y0, [scratch+1024*i0+2304]               layout.py:85
+    add x7, x16, #896
+    movk x7, #0x0, lsl #48
+    .inst 0x00201067 //    80 sty y0, [scratch+2048*i0+17072]              layout.py:86
+    add x8, x14, #128
+    movk x8, #0x400, lsl #48
+    .inst 0x00201008 //    70 ldx x4, [s+256*i0+640]                       layout.py:84
+    add x9, x15, #512
+    movk x9, #0x100, lsl #48
+    .inst 0x00201069 //    81 sty y1, [scratch+1024*i0+2368]               layout.py:85
+    add x10, x16, #1024
+    movk x10, #0x100, lsl #48
+    .inst 0x0020106a //    82 sty y1, [scratch+2048*i0+17200]              layout.py:86
+    add x11, x14, #144
+    movk x11, #0x500, lsl #48
+    .inst 0x0020100b //    71 ldx x5, [s+256*i0+656]                       layout.py:84
+    add x12, x15, #576
+    movk x12, #0x200, lsl #48
+    .inst 0x0020106c //    83 sty y2, [scratch+1024*i0+2432]               layout.py:85
+    add x13, x16, #1152
+    movk x13, #0x200, lsl #48
+    .inst 0x0020106d //    84 sty y2, [scratch+2048*i0+17328]              layout.py:86
+    add x5, x14, #160
+    movk x5, #0x600, lsl #48
+    .inst 0x00201005 //    73 ldx x6, [s+256*i0+672]                       layout.py:84
+    add x6, x15, #640
+    movk x6, #0x300, lsl #48
+    .inst 0x00201066 //    85 sty y3, [scratch+1024*i0+2496]               layout.py:85
+    add x7, x16, #1280
+    movk x7, #0x300, lsl #48
+    .inst 0x00201067 //    86 sty y3, [scratch+2048*i0+17456]              layout.py:86
+    add x8, x14, #176
+    movk x8, #0x700, lsl #48
+    .inst 0x00201008 //    75 ldx x7, [s+256*i0+688]                       layout.py:84
+    add x9, x15, #704
+    movk x9, #0x400, lsl #48
+    .inst 0x00201049 //    87 stx x4, [scratch+1024*i0+2560]               layout.py:85
+    add x10, x16, #1408
+    movk x10, #0x400, lsl #48
+    .inst 0x0020104a //    88 stx x4, [scratch+2048*i0+17584]              layout.py:86
+    add x11, x14, #192
+    movk x11, #0x400, lsl #48
+    .inst 0x0020102b //    77 ldy y4, [s+256*i0+704]                       layout.py:84
+    add x12, x15, #768
+    .inst 0x0020104c //    89 stx x5, [scratch+1024*i0+2624]               layout.py:85
+    add x13, x16, #1536
+    .inst 0x0020104d //    90 stx x5, [scratch+2048*i0+17712]              layout.py:86
+    add x5, x14, #208
+    movk x5, #0x500, lsl #48
+    .inst 0x00201025 //    78 ldy y5, [s+256*i0+720]                       layout.py:84
+    add x6, x15, #832
+    movk x6, #0x600, lsl #48
+    .inst 0x00201046 //    91 stx x6, [scratch+1024*i0+2688]               layout.py:85
+    add x7, x16, #1664
+    movk x7, #0x600, lsl #48
+    .inst 0x00201047 //    92 stx x6, [scratch+2048*i0+17840]              layout.py:86
+    add x8, x14, #224
+    movk x8, #0x600, lsl #48
+    .inst 0x00201028 //    80 ldy y6, [s+256*i0+736]                       layout.py:84
+    add x9, x15, #896
+    movk x9, #0x700, lsl #48
+    .inst 0x00201049 //    93 stx x7, [scratch+1024*i0+2752]               layout.py:85
+    add x10, x16, #1792
+    movk x10, #0x700, lsl #48
+    .inst 0x0020104a //    94 stx x7, [scratch+2048*i0+17968]              layout.py:86
+    add x11, x14, #240
+    movk x11, #0x700, lsl #48
+    .inst 0x0020102b //    82 ldy y7, [s+256*i0+752]                       layout.py:84
+    add x12, x15, #960
+    movk x12, #0x400, lsl #48
+    .inst 0x0020106c //    95 sty y4, [scratch+1024*i0+2816]               layout.py:85
+    add x13, x16, #1920
+    movk x13, #0x400, lsl #48
+    .inst 0x0020106d //    96 sty y4, [scratch+2048*i0+18096]              layout.py:86
+    add x14, x14, #256
+    add x15, x15, #1024
+    add x16, x16, #2048
+  subs x4, x4, #1
   b.ne 1b
+  add x4, x3, #3904
+  add x4, x4, #2, lsl #12
+  movk x4, #0x500, lsl #48
+  .inst 0x00201064 //   385 sty y5, [scratch+12096]                      layout.py:85
+  add x14, x4, #4080
+  add x14, x14, #5, lsl #12
+  .inst 0x0020106e //   386 sty y5, [scratch+36656]                      layout.py:86
+  add x15, x4, #64
+  movk x15, #0x600, lsl #48
+  .inst 0x0020106f //   387 sty y6, [scratch+12160]                      layout.py:85
+  add x16, x14, #128
+  movk x16, #0x600, lsl #48
+  .inst 0x00201070 //   388 sty y6, [scratch+36784]                      layout.py:86
+  add x5, x4, #128
+  movk x5, #0x700, lsl #48
+  .inst 0x00201065 //   389 sty y7, [scratch+12224]                      layout.py:85
+  add x6, x5, #112
+  add x6, x6, #6, lsl #12
+  .inst 0x00201066 //   390 sty y7, [scratch+36912]                      layout.py:86
+  movz x7, #0xe
+  2: // for i0 < 14
+    movz x9, #0x1560
+    movk x9, #0x200, lsl #48
+    add x8, x2, x9
+    movz x10, #0xc0
+    msub x8, x7, x10, x8
+    .inst 0x00201028 //   336 ldy y2, [a+192*i0+2784]                      s_times_a.py:91
+    sub x11, x8, #2656
+    movk x11, #0x0, lsl #48
+    .inst 0x0020100b //   338 ldx x0, [a+192*i0+128]                       s_times_a.py:91
+    sub x12, x8, #2688
+    movk x12, #0x400, lsl #48
+    .inst 0x0020102c //   339 ldy y4, [a+192*i0+96]                        s_times_a.py:91
+    add x13, x3, #0
+    movk x13, #0x100, lsl #48
+    .inst 0x0020100d //   341 ldx x1, [scratch]                            s_times_a.py:89
+    add x4, x3, #128
+    add x4, x4, #3, lsl #12
+    movk x4, #0x300, lsl #48
+    .inst 0x00201024 //   342 ldy y3, [scratch+12416]                      s_times_a.py:89
+    add x14, x4, #256
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //   343 ldy y7, [scratch+12672]                      s_times_a.py:89
+    add x15, x13, #256
+    add x15, x15, #3, lsl #12
+    .inst 0x0020102f //   344 ldy y1, [scratch+12544]                      s_times_a.py:89
+    add x16, x12, #2720
+    .inst 0x00201010 //   345 ldx x4, [a+192*i0+2816]                      s_times_a.py:91
+    add x5, x3, #64
+    movk x5, #0x500, lsl #48
+    .inst 0x00201005 //   346 ldx x5, [scratch+64]                         s_times_a.py:89
+    add x6, x8, #2720
+    movk x6, #0x600, lsl #48
+    .inst 0x00201006 //   347 ldx x6, [a+192*i0+5504]                      s_times_a.py:91
+    add x9, x8, #1312
+    add x9, x9, #1, lsl #12
+    .inst 0x00201009 //   348 ldx x2, [a+192*i0+8192]                      s_times_a.py:91
+    add x10, x3, #192
+    movk x10, #0x300, lsl #48
+    .inst 0x0020100a //   349 ldx x3, [scratch+192]                        s_times_a.py:89
+    add x8, x3, #128
+    movk x8, #0x700, lsl #48
+    .inst 0x00201008 //   350 ldx x7, [scratch+128]                        s_times_a.py:89
+    sub x11, x6, #32
+    movk x11, #0x0, lsl #48
+    .inst 0x0020102b //   351 ldy y0, [a+192*i0+5472]                      s_times_a.py:91
+    add x12, x5, #448
+    add x12, x12, #3, lsl #12
+    .inst 0x0020102c //   353 ldy y5, [scratch+12800]                      s_times_a.py:89
+    movz x13, #0x40f0
+    movk x13, #0x810, lsl #16
+    .inst 0x002011cd //   349 mac16 z[1::2] = x[16] (*) y[240]             s_times_a.py:92
+    sub x4, x16, #2816
+    .inst 0x00201024 //   354 ldy y4, [a+192*i0]                           s_times_a.py:91
+    add x14, x6, #2656
+    .inst 0x0020102e //   355 ldy y6, [a+192*i0+8160]                      s_times_a.py:91
+    movz x15, #0x4070
+    movk x15, #0x14, lsl #16
+    .inst 0x002011cf //   353 mac16 z[1::2] += x[272] (*) y[112]           s_times_a.py:92
+    sub x16, x6, #2816
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //   357 ldy y2, [a+192*i0+2688]                      s_times_a.py:91
+    add x5, x4, #32
+    movk x5, #0x0, lsl #48
+    .inst 0x00201005 //   358 ldx x0, [a+192*i0+32]                        s_times_a.py:91
+    sub x6, x13, #256, lsl #12
+    .inst 0x002011c6 //   366 mac16 z[0::2] = x[16] (*) y[240]             s_times_a.py:92
+    add x9, x3, #256
+    movk x9, #0x100, lsl #48
+    .inst 0x00201009 //   360 ldx x1, [scratch+256]                        s_times_a.py:89
+    add x10, x10, #448
+    add x10, x10, #3, lsl #12
+    .inst 0x0020102a //   361 ldy y3, [scratch+12928]                      s_times_a.py:89
+    add x8, x14, #2720
+    movk x8, #0x0, lsl #48
+    .inst 0x00201008 //   362 ldx x0, [a+192*i0+10880]                     s_times_a.py:91
+    add x11, x14, #2688
+    movk x11, #0x400, lsl #48
+    .inst 0x0020102b //   363 ldy y4, [a+192*i0+10848]                     s_times_a.py:91
+    add x12, x4, #2720
+    .inst 0x0020100c //   365 ldx x4, [a+192*i0+2720]                      s_times_a.py:91
+    sub x13, x15, #256, lsl #12
+    .inst 0x002011cd //   374 mac16 z[0::2] += x[272] (*) y[112]           s_times_a.py:92
+    movz x4, #0x41f0
+    movk x4, #0x16, lsl #16
+    .inst 0x002011c4 //   358 mac16 z[1::2] += x[400] (*) y[496]           s_times_a.py:92
+    movz x14, #0x4170
+    movk x14, #0x12, lsl #16
+    .inst 0x002011ce //   362 mac16 z[1::2] += x[144] (*) y[368]           s_times_a.py:92
+    add x15, x16, #2688
+    movk x15, #0x0, lsl #48
+    .inst 0x0020102f //   367 ldy y0, [a+192*i0+5376]                      s_times_a.py:91
+    add x16, x16, #2720
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //   368 ldx x6, [a+192*i0+5408]                      s_times_a.py:91
+    movk x6, #0x10, lsl #16
+    .inst 0x002011c6 //   370 mac16 z[1::2] += x[16] (*) y[240]            s_times_a.py:92
+    sub x5, x11, #96
+    .inst 0x00201025 //   370 ldy y4, [a+192*i0+10752]                     s_times_a.py:91
+    sub x9, x8, #2784
+    movk x9, #0x200, lsl #48
+    .inst 0x00201009 //   371 ldx x2, [a+192*i0+8096]                      s_times_a.py:91
+    sub x10, x4, #256, lsl #12
+    .inst 0x002011ca //   378 mac16 z[0::2] += x[400] (*) y[496]           s_times_a.py:92
+    sub x8, x8, #96
+    .inst 0x00201008 //   373 ldx x0, [a+192*i0+10784]                     s_times_a.py:91
+    add x11, x16, #2656
+    .inst 0x0020102b //   375 ldy y6, [a+192*i0+8064]                      s_times_a.py:91
+    sub x12, x14, #256, lsl #12
+    .inst 0x002011cc //   382 mac16 z[0::2] += x[144] (*) y[368]           s_times_a.py:92
+    movz x13, #0x40f0
+    .inst 0x002011cd //   386 mac16 z[0::2] += x[16] (*) y[240]            s_times_a.py:92
+    add x4, x5, #2688
+    movk x4, #0x100, lsl #48
+    .inst 0x00201024 //   376 ldy y1, [a+192*i0+13440]                     s_times_a.py:91
+    add x14, x5, #2720
+    .inst 0x0020100e //   377 ldx x4, [a+192*i0+13472]                     s_times_a.py:91
+    add x15, x3, #320
+    movk x15, #0x500, lsl #48
+    .inst 0x0020100f //   379 ldx x5, [scratch+320]                        s_times_a.py:89
+    add x16, x3, #768
+    add x16, x16, #3, lsl #12
+    .inst 0x00201030 //   380 ldy y0, [scratch+13056]                      s_times_a.py:89
+    movz x6, #0x4030
+    movk x6, #0x4, lsl #16
+    .inst 0x002011c6 //   390 mac16 z[0::2] += x[272] (*) y[48]            s_times_a.py:92
+    add x5, x9, #4064
+    add x5, x5, #1, lsl #12
+    .inst 0x00201005 //   381 ldx x2, [a+192*i0+16256]                     s_times_a.py:91
+    add x9, x3, #384
+    movk x9, #0x300, lsl #48
+    .inst 0x00201009 //   382 ldx x3, [scratch+384]                        s_times_a.py:89
+    add x10, x14, #2752
+    movk x10, #0x500, lsl #48
+    .inst 0x0020102a //   383 ldy y5, [a+192*i0+16224]                     s_times_a.py:91
+    add x8, x14, #96
+    .inst 0x00201008 //   385 ldx x4, [a+192*i0+13568]                     s_times_a.py:91
+    add x11, x5, #2688
+    movk x11, #0x0, lsl #48
+    .inst 0x0020100b //   386 ldx x0, [a+192*i0+18944]                     s_times_a.py:91
+    add x12, x4, #96
+    .inst 0x0020102c //   387 ldy y1, [a+192*i0+13536]                     s_times_a.py:91
+    add x13, x16, #128
+    movk x13, #0x400, lsl #48
+    .inst 0x0020102d //   389 ldy y4, [scratch+13184]                      s_times_a.py:89
+    add x4, x6, #256, lsl #12
+    .inst 0x002011c4 //   394 mac16 z[1::2] += x[272] (*) y[48]            s_times_a.py:92
+    add x14, x16, #256
+    .inst 0x0020102e //   390 ldy y0, [scratch+13312]                      s_times_a.py:89
+    add x15, x3, #448
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //   391 ldx x1, [scratch+448]                        s_times_a.py:89
+    movz x16, #0x4130
+    movk x16, #0x12, lsl #16
+    .inst 0x002011d0 //   398 mac16 z[1::2] += x[144] (*) y[304]           s_times_a.py:92
+    add x6, x5, #2656
+    movk x6, #0x100, lsl #48
+    .inst 0x00201026 //   392 ldy y1, [a+192*i0+18912]                     s_times_a.py:91
+    sub x5, x4, #64, lsl #12
+    .inst 0x002011c5 //   402 mac16 z[1::2] += x[16] (*) y[48]             s_times_a.py:92
+    add x9, x14, #128
+    movk x9, #0x600, lsl #48
+    .inst 0x00201029 //   394 ldy y6, [scratch+13440]                      s_times_a.py:89
+    add x10, x6, #2720
+    movk x10, #0x600, lsl #48
+    .inst 0x0020100a //   395 ldx x6, [a+192*i0+21632]                     s_times_a.py:91
+    add x8, x6, #2688
+    movk x8, #0x700, lsl #48
+    .inst 0x00201028 //   396 ldy y7, [a+192*i0+21600]                     s_times_a.py:91
+    add x11, x3, #512
+    movk x11, #0x700, lsl #48
+    .inst 0x0020100b //   398 ldx x7, [scratch+512]                        s_times_a.py:89
+    movz x12, #0x41b0
+    movk x12, #0x16, lsl #16
+    .inst 0x002011cc //   406 mac16 z[1::2] += x[400] (*) y[432]           s_times_a.py:92
+    sub x13, x10, #96
+    .inst 0x0020100d //   399 ldx x6, [a+192*i0+21536]                     s_times_a.py:91
+    sub x4, x8, #96
+    .inst 0x00201024 //   401 ldy y7, [a+192*i0+21504]                     s_times_a.py:91
+    add x14, x3, #576
+    movk x14, #0x400, lsl #48
+    .inst 0x0020100e //   402 ldx x4, [scratch+576]                        s_times_a.py:89
+    add x15, x8, #2688
+    movk x15, #0x300, lsl #48
+    .inst 0x0020102f //   403 ldy y3, [a+192*i0+24288]                     s_times_a.py:91
+    add x16, x9, #128
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //   405 ldy y2, [scratch+13568]                      s_times_a.py:89
+    sub x6, x6, #2752
+    movk x6, #0x200, lsl #48
+    .inst 0x00201006 //   406 ldx x2, [a+192*i0+16160]                     s_times_a.py:91
+    sub x9, x6, #32
+    movk x9, #0x500, lsl #48
+    .inst 0x00201029 //   408 ldy y5, [a+192*i0+16128]                     s_times_a.py:91
+    add x10, x6, #2656
+    movk x10, #0x100, lsl #48
+    .inst 0x0020102a //   409 ldy y1, [a+192*i0+18816]                     s_times_a.py:91
+    movz x8, #0x4130
+    movk x8, #0x2, lsl #16
+    .inst 0x002011c8 //   415 mac16 z[0::2] += x[144] (*) y[304]           s_times_a.py:92
+    add x11, x6, #2688
+    movk x11, #0x0, lsl #48
+    .inst 0x0020100b //   410 ldx x0, [a+192*i0+18848]                     s_times_a.py:91
+    add x12, x9, #3744
+    add x12, x12, #5, lsl #12
+    .inst 0x0020100c //   412 ldx x5, [a+192*i0+40352]                     s_times_a.py:91
+    movz x13, #0x4030
+    .inst 0x002011cd //   419 mac16 z[0::2] += x[16] (*) y[48]             s_times_a.py:92
+    add x4, x3, #768
+    movk x4, #0x200, lsl #48
+    .inst 0x00201004 //   414 ldx x2, [scratch+768]                        s_times_a.py:89
+    add x14, x10, #4064
+    add x14, x14, #1, lsl #12
+    .inst 0x0020102e //   415 ldy y1, [a+192*i0+26976]                     s_times_a.py:91
+    add x15, x10, #2, lsl #12
+    movk x15, #0x0, lsl #48
+    .inst 0x0020100f //   417 ldx x0, [a+192*i0+27008]                     s_times_a.py:91
+    add x16, x3, #640
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //   418 ldx x1, [scratch+640]                        s_times_a.py:89
+    add x6, x3, #1408
+    add x6, x6, #3, lsl #12
+    .inst 0x00201026 //   419 ldy y0, [scratch+13696]                      s_times_a.py:89
+    add x9, x9, #2, lsl #12
+    movk x9, #0x300, lsl #48
+    .inst 0x00201009 //   420 ldx x3, [a+192*i0+24320]                     s_times_a.py:91
+    movz x10, #0x40b0
+    movk x10, #0x13, lsl #16
+    .inst 0x002011ca //   427 mac16 z[1::2] += x[208] (*) y[176]           s_times_a.py:92
+    .inst 0x002011c5 //   431 mac16 z[1::2] += x[16] (*) y[48]             s_times_a.py:92
+    sub x8, x9, #96
+    .inst 0x00201008 //   421 ldx x3, [a+192*i0+24224]                     s_times_a.py:91
+    sub x11, x9, #128
+    .inst 0x0020102b //   423 ldy y3, [a+192*i0+24192]                     s_times_a.py:91
+    movz x12, #0x41b0
+    movk x12, #0x6, lsl #16
+    .inst 0x002011cc //   423 mac16 z[0::2] += x[400] (*) y[432]           s_times_a.py:92
+    sub x4, x10, #256, lsl #12
+    .inst 0x002011c4 //   435 mac16 z[0::2] += x[208] (*) y[176]           s_times_a.py:92
+    sub x14, x14, #96
+    .inst 0x0020102e //   424 ldy y1, [a+192*i0+26880]                     s_times_a.py:91
+    add x15, x6, #384
+    movk x15, #0x200, lsl #48
+    .inst 0x0020102f //   425 ldy y2, [scratch+14080]                      s_times_a.py:89
+    add x16, x14, #2720
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //   426 ldx x6, [a+192*i0+29600]                     s_times_a.py:91
+    add x6, x6, #128
+    movk x6, #0x300, lsl #48
+    .inst 0x00201026 //   428 ldy y3, [scratch+13824]                      s_times_a.py:89
+    add x9, x9, #3712
+    add x9, x9, #3, lsl #12
+    movk x9, #0x700, lsl #48
+    .inst 0x00201029 //   429 ldy y7, [a+192*i0+40320]                     s_times_a.py:91
+    add x10, x14, #2688
+    movk x10, #0x400, lsl #48
+    .inst 0x0020102a //   430 ldy y4, [a+192*i0+29568]                     s_times_a.py:91
+    add x5, x8, #2688
+    movk x5, #0x0, lsl #48
+    .inst 0x00201005 //   431 ldx x0, [a+192*i0+26912]                     s_times_a.py:91
+    .inst 0x002011cd //   439 mac16 z[0::2] += x[16] (*) y[48]             s_times_a.py:92
+    add x8, x3, #1664
+    add x8, x8, #3, lsl #12
+    .inst 0x00201028 //   433 ldy y0, [scratch+13952]                      s_times_a.py:89
+    add x11, x3, #704
+    movk x11, #0x700, lsl #48
+    .inst 0x0020100b //   434 ldx x7, [scratch+704]                        s_times_a.py:89
+    add x12, x14, #1312
+    add x12, x12, #1, lsl #12
+    .inst 0x0020100c //   435 ldx x1, [a+192*i0+32288]                     s_times_a.py:91
+    movz x4, #0x40f0
+    movk x4, #0x6, lsl #16
+    .inst 0x002011c4 //   443 mac16 z[0::2] += x[400] (*) y[240]           s_times_a.py:92
+    sub x14, x12, #32
+    .inst 0x0020102e //   437 ldy y1, [a+192*i0+32256]                     s_times_a.py:91
+    sub x15, x9, #2688
+    movk x15, #0x500, lsl #48
+    .inst 0x0020102f //   438 ldy y5, [a+192*i0+37632]                     s_times_a.py:91
+    add x16, x10, #96
+    .inst 0x00201030 //   439 ldy y4, [a+192*i0+29664]                     s_times_a.py:91
+    add x6, x5, #2784
+    movk x6, #0x600, lsl #48
+    .inst 0x00201006 //   441 ldx x6, [a+192*i0+29696]                     s_times_a.py:91
+    add x9, x3, #896
+    movk x9, #0x400, lsl #48
+    .inst 0x00201009 //   442 ldx x4, [scratch+896]                        s_times_a.py:89
+    add x10, x13, #16, lsl #12
+    .inst 0x002011ca //   447 mac16 z[0::2] += x[80] (*) y[48]             s_times_a.py:92
+    add x5, x4, #256, lsl #12
+    .inst 0x002011c5 //   451 mac16 z[1::2] += x[400] (*) y[240]           s_times_a.py:92
+    add x13, x12, #2656
+    movk x13, #0x300, lsl #48
+    .inst 0x0020102d //   443 ldy y3, [a+192*i0+34944]                     s_times_a.py:91
+    add x8, x12, #2688
+    movk x8, #0x700, lsl #48
+    .inst 0x00201008 //   444 ldx x7, [a+192*i0+34976]                     s_times_a.py:91
+    add x11, x3, #832
+    .inst 0x0020100b //   446 ldx x0, [scratch+832]                        s_times_a.py:89
+    add x12, x9, #1024
+    add x12, x12, #3, lsl #12
+    .inst 0x0020102c //   447 ldy y4, [scratch+14208]                      s_times_a.py:89
+    add x4, x13, #2720
+    .inst 0x00201004 //   448 ldx x3, [a+192*i0+37664]                     s_times_a.py:91
+    movz x14, #0x40b0
+    movk x14, #0x7, lsl #16
+    .inst 0x002011ce //   455 mac16 z[0::2] += x[464] (*) y[176]           s_times_a.py:92
+    movz x15, #0x4130
+    movk x15, #0x3, lsl #16
+    .inst 0x002011cf //   459 mac16 z[0::2] += x[208] (*) y[304]           s_times_a.py:92
+    add x16, x13, #2816
+    .inst 0x00201010 //   450 ldx x3, [a+192*i0+37760]                     s_times_a.py:91
+    add x6, x3, #960
+    movk x6, #0x600, lsl #48
+    .inst 0x00201006 //   451 ldx x6, [scratch+960]                        s_times_a.py:89
+    add x9, x6, #1088
+    add x9, x9, #3, lsl #12
+    .inst 0x00201029 //   452 ldy y6, [scratch+14336]                      s_times_a.py:89
+    movz x10, #0x41b0
+    movk x10, #0x5, lsl #16
+    .inst 0x002011ca //   463 mac16 z[0::2] += x[336] (*) y[432]           s_times_a.py:92
+    add x5, x8, #2752
+    movk x5, #0x500, lsl #48
+    .inst 0x00201025 //   453 ldy y5, [a+192*i0+37728]                     s_times_a.py:91
+    add x13, x8, #1344
+    add x13, x13, #1, lsl #12
+    .inst 0x0020102d //   455 ldy y7, [a+192*i0+40416]                     s_times_a.py:91
+    add x8, x8, #96
+    .inst 0x00201008 //   457 ldx x7, [a+192*i0+35072]                     s_times_a.py:91
+    sub x11, x8, #2720
+    movk x11, #0x100, lsl #48
+    .inst 0x0020102b //   458 ldy y1, [a+192*i0+32352]                     s_times_a.py:91
+    add x12, x11, #32
+    .inst 0x0020100c //   460 ldx x1, [a+192*i0+32384]                     s_times_a.py:91
+    sub x4, x4, #2624
+    .inst 0x00201024 //   461 ldy y3, [a+192*i0+35040]                     s_times_a.py:91
+    add x14, x5, #2720
+    .inst 0x0020100e //   463 ldx x5, [a+192*i0+40448]                     s_times_a.py:91
+    movz x15, #0x4030
+    movk x15, #0x11, lsl #16
+    .inst 0x002011cf //   467 mac16 z[1::2] += x[80] (*) y[48]             s_times_a.py:92
+    movz x16, #0x40b0
+    movk x16, #0x17, lsl #16
+    .inst 0x002011d0 //   471 mac16 z[1::2] += x[464] (*) y[176]           s_times_a.py:92
+    add x6, x13, #2624
+    movk x6, #0x0, lsl #48
+    add x9, x3, #1024
+    movk x9, #0x100, lsl #48
+    add x10, x3, #2176
+    add x10, x10, #3, lsl #12
+    movz x5, #0x4130
+    movk x5, #0x13, lsl #16
+    movz x13, #0x41b0
+    movk x13, #0x15, lsl #16
+    movz x8, #0x4030
+    movz x11, #0x16
+    3: // for i1 < 22
+      .inst 0x00201006 //   464 ldx x0, [a+192*i0+21504*i1+43040]            s_times_a.py:91
+      .inst 0x00201009 //   466 ldx x1, [scratch+512*i1+1024]                s_times_a.py:89
+      .inst 0x0020102a //   467 ldy y0, [scratch+1024*i1+14464]              s_times_a.py:89
+      sub x12, x6, #32
+      movk x12, #0x100, lsl #48
+      .inst 0x0020102c //   468 ldy y1, [a+192*i0+21504*i1+43008]            s_times_a.py:91
+      .inst 0x002011c5 //   475 mac16 z[1::2] += x[208] (*) y[304]           s_times_a.py:92
+      .inst 0x002011cd //   479 mac16 z[1::2] += x[336] (*) y[432]           s_times_a.py:92
+      .inst 0x002011c8 //   483 mac16 z[0::2] += x[16] (*) y[48]             s_times_a.py:92
+      add x4, x6, #96
+      .inst 0x00201004 //   469 ldx x0, [a+192*i0+21504*i1+43136]            s_times_a.py:91
+      add x14, x12, #96
+      .inst 0x0020102e //   470 ldy y1, [a+192*i0+21504*i1+43104]            s_times_a.py:91
+      add x15, x6, #2688
+      movk x15, #0x200, lsl #48
+      .inst 0x0020100f //   472 ldx x2, [a+192*i0+21504*i1+45728]            s_times_a.py:91
+      add x16, x9, #64
+      movk x16, #0x300, lsl #48
+      .inst 0x00201010 //   474 ldx x3, [scratch+512*i1+1088]                s_times_a.py:89
+      add x12, x10, #128
+      movk x12, #0x200, lsl #48
+      .inst 0x0020102c //   475 ldy y2, [scratch+1024*i1+14592]              s_times_a.py:89
+      add x4, x6, #2656
+      movk x4, #0x300, lsl #48
+      .inst 0x00201024 //   476 ldy y3, [a+192*i0+21504*i1+45696]            s_times_a.py:91
+      add x14, x8, #256, lsl #12
+      .inst 0x002011ce //   487 mac16 z[1::2] += x[16] (*) y[48]             s_times_a.py:92
+      movz x15, #0x40b0
+      movk x15, #0x2, lsl #16
+      .inst 0x002011cf //   491 mac16 z[0::2] += x[144] (*) y[176]           s_times_a.py:92
+      add x16, x6, #2784
+      movk x16, #0x200, lsl #48
+      .inst 0x00201010 //   477 ldx x2, [a+192*i0+21504*i1+45824]            s_times_a.py:91
+      add x12, x4, #96
+      .inst 0x0020102c //   478 ldy y3, [a+192*i0+21504*i1+45792]            s_times_a.py:91
+      add x4, x4, #2720
+      movk x4, #0x400, lsl #48
+      .inst 0x00201004 //   480 ldx x4, [a+192*i0+21504*i1+48416]            s_times_a.py:91
+      add x14, x9, #128
+      movk x14, #0x500, lsl #48
+      .inst 0x0020100e //   482 ldx x5, [scratch+512*i1+1152]                s_times_a.py:89
+      add x15, x10, #256
+      movk x15, #0x400, lsl #48
+      .inst 0x0020102f //   483 ldy y4, [scratch+1024*i1+14720]              s_times_a.py:89
+      add x16, x16, #2560
+      movk x16, #0x500, lsl #48
+      .inst 0x00201030 //   484 ldy y5, [a+192*i0+21504*i1+48384]            s_times_a.py:91
+      movz x12, #0x40b0
+      movk x12, #0x12, lsl #16
+      .inst 0x002011cc //   495 mac16 z[1::2] += x[144] (*) y[176]           s_times_a.py:92
+      sub x4, x5, #240, lsl #12
+      .inst 0x002011c4 //   499 mac16 z[0::2] += x[272] (*) y[304]           s_times_a.py:92
+      add x14, x16, #128
+      movk x14, #0x400, lsl #48
+      .inst 0x0020100e //   485 ldx x4, [a+192*i0+21504*i1+48512]            s_times_a.py:91
+      add x15, x16, #96
+      .inst 0x0020102f //   486 ldy y5, [a+192*i0+21504*i1+48480]            s_times_a.py:91
+      add x16, x16, #2720
+      movk x16, #0x600, lsl #48
+      .inst 0x00201010 //   488 ldx x6, [a+192*i0+21504*i1+51104]            s_times_a.py:91
+      add x12, x9, #192
+      movk x12, #0x700, lsl #48
+      .inst 0x0020100c //   490 ldx x7, [scratch+512*i1+1216]                s_times_a.py:89
+      add x4, x10, #384
+      movk x4, #0x600, lsl #48
+      .inst 0x00201024 //   491 ldy y6, [scratch+1024*i1+14848]              s_times_a.py:89
+      add x14, x15, #2592
+      movk x14, #0x700, lsl #48
+      .inst 0x0020102e //   492 ldy y7, [a+192*i0+21504*i1+51072]            s_times_a.py:91
+      add x15, x5, #16, lsl #12
+      .inst 0x002011cf //   503 mac16 z[1::2] += x[272] (*) y[304]           s_times_a.py:92
+      sub x16, x13, #240, lsl #12
+      .inst 0x002011d0 //   507 mac16 z[0::2] += x[400] (*) y[432]           s_times_a.py:92
+      add x12, x14, #128
+      movk x12, #0x600, lsl #48
+      .inst 0x0020100c //   493 ldx x6, [a+192*i0+21504*i1+51200]            s_times_a.py:91
+      add x4, x14, #96
+      .inst 0x00201024 //   494 ldy y7, [a+192*i0+21504*i1+51168]            s_times_a.py:91
+      add x14, x14, #2720
+      movk x14, #0x100, lsl #48
+      .inst 0x0020100e //   496 ldx x1, [a+192*i0+21504*i1+53792]            s_times_a.py:91
+      add x15, x9, #256
+      movk x15, #0x200, lsl #48
+      .inst 0x0020100f //   498 ldx x2, [scratch+512*i1+1280]                s_times_a.py:89
+      add x16, x10, #512
+      .inst 0x00201030 //   499 ldy y0, [scratch+1024*i1+14976]              s_times_a.py:89
+      sub x12, x14, #32
+      .inst 0x0020102c //   500 ldy y1, [a+192*i0+21504*i1+53760]            s_times_a.py:91
+      add x4, x13, #16, lsl #12
+      .inst 0x002011c4 //   511 mac16 z[1::2] += x[400] (*) y[432]           s_times_a.py:92
+      add x14, x8, #16, lsl #12
+      .inst 0x002011ce //   515 mac16 z[0::2] += x[80] (*) y[48]             s_times_a.py:92
+      add x15, x12, #128
+      .inst 0x0020100f //   501 ldx x1, [a+192*i0+21504*i1+53888]            s_times_a.py:91
+      add x16, x12, #96
+      .inst 0x00201030 //   502 ldy y1, [a+192*i0+21504*i1+53856]            s_times_a.py:91
+      add x12, x6, #1152
+      add x12, x12, #3, lsl #12
+      .inst 0x0020100c //   504 ldx x0, [a+192*i0+21504*i1+56480]            s_times_a.py:91
+      add x4, x10, #640
+      movk x4, #0x200, lsl #48
+      .inst 0x00201024 //   506 ldy y2, [scratch+1024*i1+15104]              s_times_a.py:89
+      sub x14, x12, #32
+      movk x14, #0x300, lsl #48
+      .inst 0x0020102e //   507 ldy y3, [a+192*i0+21504*i1+56448]            s_times_a.py:91
+      add x15, x8, #272, lsl #12
+      .inst 0x002011cf //   519 mac16 z[1::2] += x[80] (*) y[48]             s_times_a.py:92
+      add x16, x9, #320
+      .inst 0x00201010 //   508 ldx x1, [scratch+512*i1+1344]                s_times_a.py:89
+      add x12, x14, #2720
+      .inst 0x0020100c //   509 ldx x3, [a+192*i0+21504*i1+59168]            s_times_a.py:91
+      add x4, x9, #384
+      movk x4, #0x400, lsl #48
+      .inst 0x00201004 //   511 ldx x4, [scratch+512*i1+1408]                s_times_a.py:89
+      add x14, x10, #768
+      movk x14, #0x400, lsl #48
+      .inst 0x0020102e //   512 ldy y4, [scratch+1024*i1+15232]              s_times_a.py:89
+      sub x15, x12, #32
+      movk x15, #0x500, lsl #48
+      .inst 0x0020102f //   513 ldy y5, [a+192*i0+21504*i1+59136]            s_times_a.py:91
+      movz x16, #0x40b0
+      .inst 0x002011d0 //   523 mac16 z[0::2] += x[16] (*) y[176]            s_times_a.py:92
+      add x12, x6, #1248
+      add x12, x12, #3, lsl #12
+      .inst 0x0020100c //   514 ldx x0, [a+192*i0+21504*i1+56576]            s_times_a.py:91
+      sub x4, x12, #32
+      movk x4, #0x300, lsl #48
+      .inst 0x00201024 //   515 ldy y3, [a+192*i0+21504*i1+56544]            s_times_a.py:91
+      add x14, x15, #2720
+      .inst 0x0020100e //   517 ldx x5, [a+192*i0+21504*i1+61856]            s_times_a.py:91
+      add x15, x9, #448
+      movk x15, #0x600, lsl #48
+      .inst 0x0020100f //   519 ldx x6, [scratch+512*i1+1472]                s_times_a.py:89
+      add x16, x10, #896
+      movk x16, #0x600, lsl #48
+      .inst 0x00201030 //   520 ldy y6, [scratch+1024*i1+15360]              s_times_a.py:89
+      sub x12, x14, #32
+      movk x12, #0x700, lsl #48
+      .inst 0x0020102c //   521 ldy y7, [a+192*i0+21504*i1+61824]            s_times_a.py:91
+      sub x4, x5, #256, lsl #12
+      .inst 0x002011c4 //   527 mac16 z[0::2] += x[208] (*) y[304]           s_times_a.py:92
+      sub x14, x14, #2592
+      movk x14, #0x300, lsl #48
+      .inst 0x0020100e //   522 ldx x3, [a+192*i0+21504*i1+59264]            s_times_a.py:91
+      sub x15, x12, #2592
+      movk x15, #0x500, lsl #48
+      .inst 0x0020102f //   523 ldy y5, [a+192*i0+21504*i1+59232]            s_times_a.py:91
+      movz x16, #0x40b0
+      movk x16, #0x10, lsl #16
+      .inst 0x002011d0 //   531 mac16 z[1::2] += x[16] (*) y[176]            s_times_a.py:92
+      sub x12, x13, #256, lsl #12
+      .inst 0x002011cc //   535 mac16 z[0::2] += x[336] (*) y[432]           s_times_a.py:92
+      add x4, x15, #2720
+      .inst 0x00201004 //   525 ldx x5, [a+192*i0+21504*i1+61952]            s_times_a.py:91
+      add x14, x14, #2656
+      movk x14, #0x700, lsl #48
+      .inst 0x0020102e //   526 ldy y7, [a+192*i0+21504*i1+61920]            s_times_a.py:91
+      add x6, x6, #1024
+      add x6, x6, #5, lsl #12
+      add x9, x9, #512
+      add x10, x10, #1024
+    subs x11, x11, #1
+    b.ne 3b
+    .inst 0x002011c5 //  1883 mac16 z[1::2] += x[208] (*) y[304]           s_times_a.py:92
+    movz x11, #0x1400
+    movk x11, #0x7a0, lsl #16
+    .inst 0x0020112b //  1891 extrv y[0] = z[0::2, 29]                     s_times_a.py:94
+    .inst 0x002011cd //  1887 mac16 z[1::2] += x[336] (*) y[432]           s_times_a.py:92
+    movz x9, #0x34a0
+    movk x9, #0x700, lsl #48
+    add x6, x0, x9
+    movz x10, #0xc0
+    msub x6, x7, x10, x6
+    .inst 0x00201026 //  1872 ldy y7, [acc+192*i0+10784]                   s_times_a.py:100
+    movz x8, #0x1540
+    movk x8, #0x740, lsl #16
+    .inst 0x00201128 //  1892 extrv y[320] = z[0::2, 26]                   s_times_a.py:94
+    sub x15, x6, #3968
+    sub x15, x15, #1, lsl #12
+    movk x15, #0x300, lsl #48
+    .inst 0x0020102f //  1874 ldy y3, [acc+192*i0+2720]                    s_times_a.py:100
+    sub x16, x6, #2688
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //  1876 ldx x1, [acc+192*i0+8096]                    s_times_a.py:100
+    movz x12, #0x1180
+    movk x12, #0x420, lsl #16
+    .inst 0x0020110c //  1893 extrh x[384] = z[2]                          s_times_a.py:94
+    movz x4, #0x1580
+    movk x4, #0x440, lsl #16
+    .inst 0x00201104 //  1894 extrh y[384] = z[4]                          s_times_a.py:94
+    sub x14, x15, #2688
+    movk x14, #0x0, lsl #48
+    .inst 0x0020100e //  1878 ldx x0, [acc+192*i0+32]                      s_times_a.py:100
+    movz x5, #0x11c0
+    movk x5, #0x700, lsl #16
+    .inst 0x00201125 //  1895 extrv x[448] = z[0::2, 24]                   s_times_a.py:94
+    movz x11, #0x1480
+    movk x11, #0x780, lsl #16
+    .inst 0x0020112b //  1896 extrv y[128] = z[0::2, 28]                   s_times_a.py:94
+    sub x13, x16, #2688
+    .inst 0x0020102d //  1880 ldy y1, [acc+192*i0+5408]                    s_times_a.py:100
+    movz x9, #0x1100
+    movk x9, #0x7c0, lsl #16
+    .inst 0x00201129 //  1897 extrv x[256] = z[0::2, 30]                   s_times_a.py:94
+    movz x10, #0x1140
+    movk x10, #0x720, lsl #16
+    .inst 0x0020112a //  1898 extrv x[320] = z[0::2, 25]                   s_times_a.py:94
+    movz x6, #0x1500
+    movk x6, #0x7e0, lsl #16
+    .inst 0x00201126 //  1899 extrv y[256] = z[0::2, 31]                   s_times_a.py:94
+    movz x8, #0x1080
+    movk x8, #0x760, lsl #16
+    .inst 0x00201128 //  1900 extrv x[128] = z[0::2, 27]                   s_times_a.py:94
+    movz x15, #0x1900, lsl #16
+    movk x15, #0x8000, lsl #48
+    .inst 0x002011cf //  1905 mac16 z[16] = x[0]                           s_times_a.py:100
+    movk x15, #0x40
+    movk x15, #0x2920, lsl #16
+    .inst 0x002011cf //  1906 mac16 z[18] = y[64]                          s_times_a.py:100
+    sub x16, x13, #2720
+    movk x16, #0x2000, lsl #48
+    .inst 0x00201090 //  1907 ldz z32, [acc+192*i0+2688]                   s_times_a.py:100
+    movz x12, #0x4000
+    movk x12, #0x205, lsl #16
+    movk x12, #0x5, lsl #32
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1914 vecint z[32] += x[336] + 0                   s_times_a.py:100
+    add x4, x13, #3936
+    add x4, x4, #1, lsl #12
+    movk x4, #0x2400, lsl #48
+    .inst 0x00201084 //  1908 ldz z36, [acc+192*i0+13440]                  s_times_a.py:100
+    movk x15, #0xc0
+    movk x15, #0x2b00, lsl #16
+    .inst 0x002011cf //  1909 mac16 z[48] = y[192]                         s_times_a.py:100
+    movk x12, #0x170
+    movk x12, #0x120, lsl #16
+    movk x12, #0x4, lsl #32
+    .inst 0x0020124c //  1910 vecint z[18] += 0 + y[368]                   s_times_a.py:100
+    movz x14, #0x1000
+    movk x14, #0x400, lsl #16
+    .inst 0x0020110e //  1901 extrh x[0] = z[0]                            s_times_a.py:94
+    movz x5, #0x14c0
+    movk x5, #0x480, lsl #16
+    .inst 0x00201105 //  1902 extrh y[192] = z[8]                          s_times_a.py:94
+    sub x11, x16, #2688
+    movk x11, #0x0, lsl #48
+    .inst 0x0020108b //  1911 ldz z0, [acc+192*i0]                         s_times_a.py:100
+    movz x13, #0x10c0
+    movk x13, #0x460, lsl #16
+    .inst 0x0020110d //  1903 extrh x[192] = z[6]                          s_times_a.py:94
+    sub x9, x14, #4005, lsl #12
+    movk x9, #0x5, lsl #32
+    movk x9, #0x1, lsl #48
+    .inst 0x00201249 //  1915 vecint z[48] += x[368] + 0                   s_times_a.py:100
+    add x10, x16, #2688
+    movk x10, #0x200, lsl #48
+    .inst 0x0020108a //  1912 ldz z2, [acc+192*i0+5376]                    s_times_a.py:100
+    movk x9, #0x4000
+    movk x9, #0x7, lsl #16
+    .inst 0x00201249 //  1917 vecint z[0] += x[464] + 0                    s_times_a.py:100
+    .inst 0x002010b0 //  1924 stz z32, [acc+192*i0+2688]                   s_times_a.py:102
+    movz x6, #0x1440
+    movk x6, #0x4a0, lsl #16
+    .inst 0x00201106 //  1904 extrh y[64] = z[10]                          s_times_a.py:94
+    movk x12, #0x150
+    movk x12, #0x20, lsl #16
+    .inst 0x0020124c //  1913 vecint z[2] += 0 + y[336]                    s_times_a.py:100
+    movz x8, #0x1b21, lsl #16
+    movk x8, #0x8000, lsl #48
+    .inst 0x002011c8 //  1916 mac16 z[50] = x[64]                          s_times_a.py:100
+    movk x9, #0xc000
+    movk x9, #0x107, lsl #16
+    .inst 0x00201249 //  1918 vecint z[16] += x[496] + 0                   s_times_a.py:100
+    add x4, x10, #2688
+    movk x4, #0x2200, lsl #48
+    .inst 0x00201084 //  1919 ldz z34, [acc+192*i0+8064]                   s_times_a.py:100
+    .inst 0x002010aa //  1923 stz z2, [acc+192*i0+5376]                    s_times_a.py:102
+    add x15, x16, #2720
+    movk x15, #0x1200, lsl #48
+    .inst 0x002010af //  1925 stz z18, [acc+192*i0+5408]                   s_times_a.py:102
+    movk x9, #0x4000
+    movk x9, #0x222, lsl #16
+    .inst 0x00201249 //  1920 vecint z[34] += x[144] + 0                   s_times_a.py:100
+    movk x9, #0xc000
+    movk x9, #0x322, lsl #16
+    .inst 0x00201249 //  1921 vecint z[50] += x[176] + 0                   s_times_a.py:100
+    .inst 0x002010a4 //  1930 stz z34, [acc+192*i0+8064]                   s_times_a.py:102
+    .inst 0x002010ab //  1927 stz z0, [acc+192*i0]                         s_times_a.py:102
+    add x14, x16, #32
+    movk x14, #0x3000, lsl #48
+    .inst 0x002010ae //  1926 stz z48, [acc+192*i0+2720]                   s_times_a.py:102
+    add x5, x4, #2688
+    movk x5, #0x400, lsl #48
+    .inst 0x00201085 //  1922 ldz z4, [acc+192*i0+10752]                   s_times_a.py:100
+    add x13, x10, #2720
+    movk x13, #0x3200, lsl #48
+    .inst 0x002010ad //  1932 stz z50, [acc+192*i0+8096]                   s_times_a.py:102
+    movk x8, #0x1c0
+    movk x8, #0x2940, lsl #16
+    .inst 0x002011c8 //  1928 mac16 z[20] = y[448]                         s_times_a.py:100
+    add x16, x16, #3872
+    add x16, x16, #3, lsl #12
+    movk x16, #0x700, lsl #48
+    .inst 0x00201030 //  1919 ldy y7, [acc+192*i0+18848]                   s_times_a.py:100
+    add x6, x11, #32
+    movk x6, #0x1000, lsl #48
+    .inst 0x002010a6 //  1929 stz z16, [acc+192*i0+32]                     s_times_a.py:102
+    add x12, x12, #3904
+    add x12, x12, #511, lsl #12
+    .inst 0x0020124c //  1931 vecint z[4] += 0 + y[144]                    s_times_a.py:100
+    add x10, x5, #2720
+    movk x10, #0x300, lsl #48
+    .inst 0x0020100a //  1921 ldx x3, [acc+192*i0+13472]                   s_times_a.py:100
+    sub x15, x16, #1184
+    sub x15, x15, #1, lsl #12
+    .inst 0x0020100f //  1923 ldx x7, [acc+192*i0+13568]                   s_times_a.py:100
+    movz x9, #0x1b43, lsl #16
+    movk x9, #0x8000, lsl #48
+    .inst 0x002011c9 //  1933 mac16 z[52] = x[192]                         s_times_a.py:100
+    movk x12, #0x30
+    movk x12, #0x340, lsl #16
+    .inst 0x0020124c //  1937 vecint z[52] += 0 + y[48]                    s_times_a.py:100
+    .inst 0x002010a5 //  1941 stz z4, [acc+192*i0+10752]                   s_times_a.py:102
+    movk x12, #0xb0
+    movk x12, #0x140, lsl #16
+    .inst 0x0020124c //  1934 vecint z[20] += 0 + y[176]                   s_times_a.py:100
+    add x4, x12, #3936
+    add x4, x4, #4095, lsl #12
+    .inst 0x00201244 //  1935 vecint z[36] += 0 + y[16]                    s_times_a.py:100
+    movz x11, #0x1140
+    movk x11, #0x4c0, lsl #16
+    .inst 0x0020110b //  1936 extrh x[320] = z[12]                         s_times_a.py:94
+    sub x14, x16, #2688
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //  1927 ldx x2, [acc+192*i0+16160]                   s_times_a.py:100
+    sub x13, x16, #2592
+    movk x13, #0x600, lsl #48
+    .inst 0x0020100d //  1929 ldx x6, [acc+192*i0+16256]                   s_times_a.py:100
+    sub x8, x15, #2784
+    movk x8, #0x1400, lsl #48
+    .inst 0x002010a8 //  1944 stz z20, [acc+192*i0+10784]                  s_times_a.py:102
+    sub x16, x13, #2816
+    movk x16, #0x2400, lsl #48
+    .inst 0x002010b0 //  1945 stz z36, [acc+192*i0+13440]                  s_times_a.py:102
+    sub x6, x5, #2560
+    movk x6, #0x300, lsl #48
+    .inst 0x00201006 //  1930 ldx x3, [acc+192*i0+8192]                    s_times_a.py:100
+    movz x10, #0x1540
+    movk x10, #0x4e0, lsl #16
+    .inst 0x0020110a //  1938 extrh y[320] = z[14]                         s_times_a.py:94
+    add x15, x9, #1536, lsl #12
+    .inst 0x002011cf //  1939 mac16 z[58] = x[192]                         s_times_a.py:100
+    add x9, x13, #2688
+    .inst 0x00201029 //  1931 ldy y6, [acc+192*i0+18944]                   s_times_a.py:100
+    add x5, x13, #2560
+    movk x5, #0x2600, lsl #48
+    .inst 0x00201085 //  1940 ldz z38, [acc+192*i0+18816]                  s_times_a.py:100
+    sub x12, x13, #1184
+    sub x12, x12, #3, lsl #12
+    movk x12, #0x2800, lsl #48
+    .inst 0x0020108c //  2050 ldz z40, [acc+192*i0+2784]                   s_times_a.py:100
+    add x4, x4, #256
+    add x4, x4, #512, lsl #12
+    .inst 0x00201244 //  1954 vecint z[38] += 0 + y[272]                   s_times_a.py:100
+    .inst 0x002010a5 //  1964 stz z38, [acc+192*i0+18816]                  s_times_a.py:102
+    add x11, x8, #96
+    movk x11, #0x0, lsl #48
+    .inst 0x0020102b //  1935 ldy y0, [acc+192*i0+10880]                   s_times_a.py:100
+    sub x14, x13, #128
+    .inst 0x0020108e //  1942 ldz z6, [acc+192*i0+16128]                   s_times_a.py:100
+    movk x4, #0x4000
+    movk x4, #0x64, lsl #16
+    movk x4, #0x5, lsl #32
+    .inst 0x00201244 //  1952 vecint z[6] += x[272] + 0                    s_times_a.py:100
+    movk x15, #0x29c0, lsl #16
+    .inst 0x002011cf //  1943 mac16 z[28] = y[0]                           s_times_a.py:100
+    .inst 0x002010ae //  1962 stz z6, [acc+192*i0+16128]                   s_times_a.py:102
+    sub x13, x13, #2784
+    movk x13, #0x3400, lsl #48
+    .inst 0x002010ad //  1947 stz z52, [acc+192*i0+13472]                  s_times_a.py:102
+    sub x8, x15, #3712
+    sub x8, x8, #3583, lsl #12
+    .inst 0x002011c8 //  1946 mac16 z[14] = y[384]                         s_times_a.py:100
+    movk x15, #0x1c0
+    movk x15, #0x2b60, lsl #16
+    .inst 0x002011cf //  1948 mac16 z[54] = y[448]                         s_times_a.py:100
+    sub x16, x6, #2720
+    movk x16, #0xa00, lsl #48
+    .inst 0x00201090 //  2049 ldz z10, [acc+192*i0+5472]                   s_times_a.py:100
+    movz x6, #0x1bc7, lsl #16
+    movk x6, #0x8000, lsl #48
+    .inst 0x002011c6 //  1949 mac16 z[60] = x[448]                         s_times_a.py:100
+    sub x10, x6, #3600, lsl #12
+    .inst 0x002011ca //  1950 mac16 z[46] = x[384]                         s_times_a.py:100
+    movz x9, #0x1480
+    movk x9, #0x750, lsl #16
+    .inst 0x00201129 //  1951 extrv y[128] = z[1::2, 26]                   s_times_a.py:94
+    movk x6, #0x1962, lsl #16
+    .inst 0x002011c6 //  1953 mac16 z[22] = x[128]                         s_times_a.py:100
+    movk x4, #0xc000
+    movk x4, #0x164, lsl #16
+    .inst 0x00201244 //  1957 vecint z[22] += x[304] + 0                   s_times_a.py:100
+    movz x12, #0x1080
+    movk x12, #0x470, lsl #16
+    .inst 0x0020110c //  1955 extrh x[128] = z[7]                          s_times_a.py:94
+    add x5, x14, #32
+    movk x5, #0x1600, lsl #48
+    .inst 0x002010a5 //  1967 stz z22, [acc+192*i0+16160]                  s_times_a.py:102
+    movz x11, #0x1440
+    movk x11, #0x7f0, lsl #16
+    .inst 0x0020112b //  1956 extrv y[64] = z[1::2, 31]                    s_times_a.py:94
+    movk x4, #0x130
+    movk x4, #0x360, lsl #16
+    movk x4, #0x4, lsl #32
+    .inst 0x00201244 //  1958 vecint z[54] += 0 + y[304]                   s_times_a.py:100
+    movz x14, #0x1180
+    movk x14, #0x730, lsl #16
+    .inst 0x0020112e //  1959 extrv x[384] = z[1::2, 25]                   s_times_a.py:94
+    movz x13, #0x11c0
+    movk x13, #0x430, lsl #16
+    .inst 0x0020110d //  1960 extrh x[448] = z[3]                          s_times_a.py:94
+    movk x4, #0x4000
+    movk x4, #0x286, lsl #16
+    movk x4, #0x5, lsl #32
+    .inst 0x00201244 //  2051 vecint z[40] += x[400] + 0                   s_times_a.py:100
+    movz x8, #0x1540
+    movk x8, #0x790, lsl #16
+    .inst 0x00201128 //  1961 extrv y[320] = z[1::2, 28]                   s_times_a.py:94
+    movz x15, #0x1580
+    movk x15, #0x490, lsl #16
+    .inst 0x0020110f //  1963 extrh y[384] = z[9]                          s_times_a.py:94
+    movz x16, #0x1100
+    movk x16, #0x710, lsl #16
+    .inst 0x00201130 //  1965 extrv x[256] = z[1::2, 24]                   s_times_a.py:94
+    movz x10, #0x15c0
+    movk x10, #0x7b0, lsl #16
+    .inst 0x0020112a //  1966 extrv y[448] = z[1::2, 29]                   s_times_a.py:94
+    sub x9, x5, #3904
+    sub x9, x9, #1, lsl #12
+    movk x9, #0x2a00, lsl #48
+    .inst 0x00201089 //  2056 ldz z42, [acc+192*i0+8160]                   s_times_a.py:100
+    movz x6, #0x1140
+    movk x6, #0x410, lsl #16
+    .inst 0x00201106 //  1968 extrh x[320] = z[1]                          s_times_a.py:94
+    sub x12, x5, #3744
+    sub x12, x12, #3, lsl #12
+    movk x12, #0x0, lsl #48
+    .inst 0x0020100c //  1961 ldx x0, [acc+192*i0+128]                     s_times_a.py:100
+    add x5, x9, #2688
+    movk x5, #0xc00, lsl #48
+    .inst 0x00201085 //  2068 ldz z12, [acc+192*i0+10848]                  s_times_a.py:100
+    add x11, x9, #2496
+    add x11, x11, #2, lsl #12
+    movk x11, #0x3600, lsl #48
+    .inst 0x002010ab //  1969 stz z54, [acc+192*i0+18848]                  s_times_a.py:102
+    movz x14, #0x14c0
+    movk x14, #0x450, lsl #16
+    .inst 0x0020110e //  1970 extrh y[192] = z[5]                          s_times_a.py:94
+    add x13, x12, #2688
+    movk x13, #0x400, lsl #48
+    .inst 0x0020102d //  1964 ldy y4, [acc+192*i0+2816]                    s_times_a.py:100
+    movz x4, #0x1040
+    movk x4, #0x770, lsl #16
+    .inst 0x00201124 //  1971 extrv x[64] = z[1::2, 27]                    s_times_a.py:94
+    movz x8, #0x90
+    movk x8, #0xa0, lsl #16
+    movk x8, #0x4, lsl #32
+    movk x8, #0x1, lsl #48
+    .inst 0x00201248 //  2052 vecint z[10] += 0 + y[144]                   s_times_a.py:100
+    movk x8, #0xc000
+    movk x8, #0x3a1, lsl #16
+    movk x8, #0x5, lsl #32
+    .inst 0x00201248 //  1987 vecint z[58] += x[112] + 0                   s_times_a.py:100
+    sub x15, x11, #2624
+    movk x15, #0x1e00, lsl #48
+    .inst 0x0020108f //  2094 ldz z30, [acc+192*i0+16224]                  s_times_a.py:100
+    movz x16, #0x100
+    movk x16, #0x2b80, lsl #16
+    movk x16, #0x8000, lsl #48
+    .inst 0x002011d0 //  1972 mac16 z[56] = y[256]                         s_times_a.py:100
+    add x10, x11, #64
+    movk x10, #0x3e00, lsl #48
+    .inst 0x0020108a //  2095 ldz z62, [acc+192*i0+18912]                  s_times_a.py:100
+    sub x9, x12, #32
+    movk x9, #0x800, lsl #48
+    .inst 0x00201089 //  2053 ldz z8, [acc+192*i0+96]                      s_times_a.py:100
+    add x6, x5, #2688
+    movk x6, #0x2c00, lsl #48
+    .inst 0x00201086 //  2071 ldz z44, [acc+192*i0+13536]                  s_times_a.py:100
+    add x12, x12, #2656
+    movk x12, #0x2800, lsl #48
+    .inst 0x002010ac //  2061 stz z40, [acc+192*i0+2784]                   s_times_a.py:102
+    add x11, x12, #2720
+    movk x11, #0x0, lsl #48
+    .inst 0x0020102b //  1973 ldy y0, [acc+192*i0+5504]                    s_times_a.py:100
+    movz x14, #0x29a0, lsl #16
+    movk x14, #0x8000, lsl #48
+    .inst 0x002011ce //  1980 mac16 z[26] = y[0]                           s_times_a.py:100
+    movz x13, #0x1400
+    movk x13, #0x4b0, lsl #16
+    .inst 0x0020110d //  1981 extrh y[0] = z[11]                           s_times_a.py:94
+    movk x8, #0x1f0
+    movk x8, #0x3c0, lsl #16
+    movk x8, #0x4, lsl #32
+    .inst 0x00201248 //  1997 vecint z[60] += 0 + y[496]                   s_times_a.py:100
+    movk x8, #0xb0
+    movk x8, #0x1a0, lsl #16
+    .inst 0x00201248 //  1988 vecint z[26] += 0 + y[176]                   s_times_a.py:100
+    movz x4, #0x1480
+    movk x4, #0x4f0, lsl #16
+    .inst 0x00201104 //  1989 extrh y[128] = z[15]                         s_times_a.py:94
+    sub x16, x8, #64
+    sub x16, x16, #3072, lsl #12
+    .inst 0x00201250 //  2005 vecint z[14] += 0 + y[112]                   s_times_a.py:100
+    movk x14, #0x1980, lsl #16
+    .inst 0x002011ce //  1998 mac16 z[24] = x[0]                           s_times_a.py:100
+    movk x8, #0xc000
+    movk x8, #0x386, lsl #16
+    movk x8, #0x5, lsl #32
+    .inst 0x00201248 //  1999 vecint z[56] += x[432] + 0                   s_times_a.py:100
+    movz x10, #0x11c0
+    movk x10, #0x7d0, lsl #16
+    .inst 0x0020112a //  2000 extrv x[448] = z[1::2, 30]                   s_times_a.py:94
+    movk x8, #0x184, lsl #16
+    .inst 0x00201248 //  2002 vecint z[24] += x[304] + 0                   s_times_a.py:100
+    add x12, x16, #256
+    add x12, x12, #3584, lsl #12
+    .inst 0x0020124c //  2003 vecint z[28] += 0 + y[368]                   s_times_a.py:100
+    movk x8, #0x4000
+    movk x8, #0x2a1, lsl #16
+    .inst 0x00201248 //  2057 vecint z[42] += x[80] + 0                    s_times_a.py:100
+    movz x11, #0x1000
+    movk x11, #0x4d0, lsl #16
+    .inst 0x0020110b //  2006 extrh x[0] = z[13]                           s_times_a.py:94
+    movk x8, #0x84, lsl #16
+    .inst 0x00201248 //  2054 vecint z[8] += x[272] + 0                    s_times_a.py:100
+    sub x13, x5, #1280
+    sub x13, x13, #1, lsl #12
+    movk x13, #0xa00, lsl #48
+    .inst 0x002010ad //  2062 stz z10, [acc+192*i0+5472]                   s_times_a.py:102
+    .inst 0x002010a9 //  2064 stz z8, [acc+192*i0+96]                      s_times_a.py:102
+    sub x4, x16, #3872
+    sub x4, x4, #511, lsl #12
+    .inst 0x00201244 //  2069 vecint z[12] += 0 + y[336]                   s_times_a.py:100
+    add x16, x13, #32
+    movk x16, #0x1a00, lsl #48
+    .inst 0x002010b0 //  2065 stz z26, [acc+192*i0+5504]                   s_times_a.py:102
+    .inst 0x002010a5 //  2079 stz z12, [acc+192*i0+10848]                  s_times_a.py:102
+    movk x8, #0xc000
+    movk x8, #0x2e7, lsl #16
+    .inst 0x00201248 //  2055 vecint z[46] += x[496] + 0                   s_times_a.py:100
+    movk x8, #0x4000
+    movk x8, #0x1e7, lsl #16
+    .inst 0x00201248 //  2096 vecint z[30] += x[464] + 0                   s_times_a.py:100
+    add x14, x9, #2720
+    movk x14, #0x3800, lsl #48
+    .inst 0x002010ae //  2063 stz z56, [acc+192*i0+2816]                   s_times_a.py:102
+    movk x4, #0x1d0
+    movk x4, #0x2c0, lsl #16
+    .inst 0x00201244 //  2072 vecint z[44] += 0 + y[464]                   s_times_a.py:100
+    sub x10, x5, #2688
+    movk x10, #0x2a00, lsl #48
+    .inst 0x002010aa //  2067 stz z42, [acc+192*i0+8160]                   s_times_a.py:102
+    .inst 0x002010af //  2106 stz z30, [acc+192*i0+16224]                  s_times_a.py:102
+    sub x12, x5, #2656
+    movk x12, #0x3a00, lsl #48
+    .inst 0x002010ac //  2070 stz z58, [acc+192*i0+8192]                   s_times_a.py:102
+    .inst 0x002010a6 //  2082 stz z44, [acc+192*i0+13536]                  s_times_a.py:102
+    add x11, x9, #32
+    movk x11, #0x1800, lsl #48
+    .inst 0x002010ab //  2066 stz z24, [acc+192*i0+128]                    s_times_a.py:102
+    add x13, x6, #2720
+    movk x13, #0x2e00, lsl #48
+    .inst 0x002010ad //  2108 stz z46, [acc+192*i0+16256]                  s_times_a.py:102
+    add x9, x5, #2720
+    movk x9, #0x3c00, lsl #48
+    .inst 0x002010a9 //  2084 stz z60, [acc+192*i0+13568]                  s_times_a.py:102
+    add x16, x5, #32
+    movk x16, #0x1c00, lsl #48
+    .inst 0x002010b0 //  2081 stz z28, [acc+192*i0+10880]                  s_times_a.py:102
+    movk x4, #0x50
+    movk x4, #0x3e0, lsl #16
+    .inst 0x00201244 //  2097 vecint z[62] += 0 + y[80]                    s_times_a.py:100
+    add x5, x15, #2688
+    movk x5, #0x3e00, lsl #48
+    .inst 0x002010a5 //  2107 stz z62, [acc+192*i0+18912]                  s_times_a.py:102
+    add x8, x15, #2720
+    movk x8, #0xe00, lsl #48
+    .inst 0x002010a8 //  2109 stz z14, [acc+192*i0+18944]                  s_times_a.py:102
+  subs x7, x7, #1
+  b.ne 2b
   cbz x17, 1f
   nop
   nop
@@ -462,18 +1404,6 @@ RAW_ENTRY:
   .size ENTRY, RAW_ENTRY - ENTRY
   .size RAW_ENTRY, . - RAW_ENTRY
 #endif
-
-#ifdef __APPLE__
-  .section __TEXT,__const
-#else
-  .section .rodata
-#endif
-  .p2align 7
-CONSTANTS:
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
 
 #ifndef __APPLE__
   .section .note.GNU-stack, "", %progbits

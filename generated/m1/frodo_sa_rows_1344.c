@@ -2,8 +2,8 @@
 //
 // acc += sᵀ·a (mod 2¹⁶), where a is a strip of A's rows and s the same rows of Sᵀ.
 //
-// Choice: product = mixed
-// Valid on M1, M2, M3, M4. Work 28896; 29496 cycles a call, modelled and not measured.
+// Choice: product = two_sided
+// Valid on M1, M2, M3, M4. Work 23296; 24680 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sa_rows_1344.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -42,13 +42,6 @@ __attribute__((weak, visibility("default"))) _Thread_local unsigned amxgen_emula
 #error "AMX code needs an AArch64 target, or AMXGEN_EMULATE and an emulator"
 #endif
 
-static _Alignas(128) const uint8_t constants[] = {
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-};
-
 // One function for both entry points, so that whatever it saves on the stack is saved before AMX is on.
 __attribute__((noinline)) static void amx_frodo_sa_rows_1344_m1_body(uint64_t x0, uint64_t x1, uint64_t x2, uint64_t x3, int switches) {
   uint64_t x4 = 0, x5 = 0, x6 = 0, x7 = 0, x8 = 0, x9 = 0, x10 = 0, x11 = 0, x12 = 0, x13 = 0, x14 = 0, x15 = 0, x16 = 0;
@@ -57,395 +50,1337 @@ __attribute__((noinline)) static void amx_frodo_sa_rows_1344_m1_body(uint64_t x0
   amxgen_emulate_valid_on = AMX_FRODO_SA_ROWS_1344_M1_VALID_ON;
 #endif
   if (switches) SET_OR_CLR(0);
-  x4 = (uintptr_t)constants;
-  MOVZ(x3, 0xc, 0);
-  do { // for i0 < 12
-    ADD(x5, x1, 0);
+  AMX(0, x1); //     0 ldx x0, [s]                                  layout.py:84
+  ADD(x4, x1, 16);
+  MOVK(x4, 0x100, 48);
+  AMX(0, x4); //     1 ldx x1, [s+16]                               layout.py:84
+  ADD(x5, x1, 32);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //     3 ldx x2, [s+32]                               layout.py:84
+  ADD(x6, x1, 48);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //     5 ldx x3, [s+48]                               layout.py:84
+  AMX(2, x3); //     7 stx x0, [scratch]                            layout.py:85
+  ADD(x7, x1, 64);
+  AMX(1, x7); //     7 ldy y0, [s+64]                               layout.py:84
+  ADD(x8, x3, 176);
+  ADD(x8, x8, 12288);
+  AMX(2, x8); //     8 stx x0, [scratch+12464]                      layout.py:86
+  ADD(x9, x4, 64);
+  AMX(1, x9); //     8 ldy y1, [s+80]                               layout.py:84
+  ADD(x10, x3, 64);
+  MOVK(x10, 0x100, 48);
+  AMX(2, x10); //     9 stx x1, [scratch+64]                         layout.py:85
+  ADD(x11, x8, 128);
+  MOVK(x11, 0x100, 48);
+  AMX(2, x11); //    10 stx x1, [scratch+12592]                      layout.py:86
+  ADD(x12, x5, 64);
+  AMX(1, x12); //    10 ldy y2, [s+96]                               layout.py:84
+  ADD(x13, x3, 128);
+  MOVK(x13, 0x200, 48);
+  AMX(2, x13); //    11 stx x2, [scratch+128]                        layout.py:85
+  ADD(x14, x8, 256);
+  MOVK(x14, 0x200, 48);
+  AMX(2, x14); //    12 stx x2, [scratch+12720]                      layout.py:86
+  ADD(x15, x6, 64);
+  AMX(1, x15); //    12 ldy y3, [s+112]                              layout.py:84
+  ADD(x16, x3, 192);
+  MOVK(x16, 0x300, 48);
+  AMX(2, x16); //    13 stx x3, [scratch+192]                        layout.py:85
+  ADD(x4, x8, 384);
+  MOVK(x4, 0x300, 48);
+  AMX(2, x4); //    14 stx x3, [scratch+12848]                      layout.py:86
+  ADD(x5, x1, 128);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //    14 ldx x4, [s+128]                              layout.py:84
+  ADD(x6, x3, 256);
+  AMX(3, x6); //    15 sty y0, [scratch+256]                        layout.py:85
+  ADD(x7, x1, 144);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //    15 ldx x5, [s+144]                              layout.py:84
+  ADD(x8, x8, 512);
+  AMX(3, x8); //    16 sty y0, [scratch+12976]                      layout.py:86
+  ADD(x9, x10, 256);
+  AMX(3, x9); //    17 sty y1, [scratch+320]                        layout.py:85
+  ADD(x10, x1, 160);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //    17 ldx x6, [s+160]                              layout.py:84
+  ADD(x11, x11, 512);
+  AMX(3, x11); //    18 sty y1, [scratch+13104]                      layout.py:86
+  ADD(x12, x13, 256);
+  AMX(3, x12); //    19 sty y2, [scratch+384]                        layout.py:85
+  ADD(x13, x1, 176);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //    19 ldx x7, [s+176]                              layout.py:84
+  ADD(x14, x14, 512);
+  AMX(3, x14); //    20 sty y2, [scratch+13232]                      layout.py:86
+  ADD(x15, x16, 256);
+  AMX(3, x15); //    21 sty y3, [scratch+448]                        layout.py:85
+  ADD(x16, x5, 64);
+  AMX(1, x16); //    21 ldy y4, [s+192]                              layout.py:84
+  ADD(x4, x4, 512);
+  AMX(3, x4); //    22 sty y3, [scratch+13360]                      layout.py:86
+  ADD(x5, x3, 512);
+  MOVK(x5, 0x400, 48);
+  AMX(2, x5); //    23 stx x4, [scratch+512]                        layout.py:85
+  ADD(x6, x7, 64);
+  AMX(1, x6); //    22 ldy y5, [s+208]                              layout.py:84
+  ADD(x7, x5, 688);
+  ADD(x7, x7, 12288);
+  AMX(2, x7); //    24 stx x4, [scratch+13488]                      layout.py:86
+  ADD(x8, x3, 576);
+  MOVK(x8, 0x500, 48);
+  AMX(2, x8); //    25 stx x5, [scratch+576]                        layout.py:85
+  ADD(x9, x10, 64);
+  AMX(1, x9); //    24 ldy y6, [s+224]                              layout.py:84
+  ADD(x10, x8, 752);
+  ADD(x10, x10, 12288);
+  AMX(2, x10); //    26 stx x5, [scratch+13616]                      layout.py:86
+  ADD(x11, x3, 640);
+  MOVK(x11, 0x600, 48);
+  AMX(2, x11); //    27 stx x6, [scratch+640]                        layout.py:85
+  ADD(x12, x13, 64);
+  AMX(1, x12); //    26 ldy y7, [s+240]                              layout.py:84
+  ADD(x13, x11, 816);
+  ADD(x13, x13, 12288);
+  AMX(2, x13); //    28 stx x6, [scratch+13744]                      layout.py:86
+  ADD(x14, x3, 704);
+  MOVK(x14, 0x700, 48);
+  AMX(2, x14); //    29 stx x7, [scratch+704]                        layout.py:85
+  ADD(x15, x1, 256);
+  AMX(0, x15); //    28 ldx x0, [s+256]                              layout.py:84
+  ADD(x16, x14, 880);
+  ADD(x16, x16, 12288);
+  AMX(2, x16); //    30 stx x7, [scratch+13872]                      layout.py:86
+  ADD(x4, x1, 272);
+  MOVK(x4, 0x100, 48);
+  AMX(0, x4); //    29 ldx x1, [s+272]                              layout.py:84
+  ADD(x5, x5, 256);
+  AMX(3, x5); //    31 sty y4, [scratch+768]                        layout.py:85
+  ADD(x6, x7, 512);
+  AMX(3, x6); //    32 sty y4, [scratch+14000]                      layout.py:86
+  ADD(x7, x1, 288);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //    31 ldx x2, [s+288]                              layout.py:84
+  ADD(x8, x8, 256);
+  AMX(3, x8); //    33 sty y5, [scratch+832]                        layout.py:85
+  ADD(x9, x10, 512);
+  AMX(3, x9); //    34 sty y5, [scratch+14128]                      layout.py:86
+  ADD(x10, x1, 304);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //    33 ldx x3, [s+304]                              layout.py:84
+  ADD(x11, x11, 256);
+  AMX(3, x11); //    35 sty y6, [scratch+896]                        layout.py:85
+  ADD(x12, x13, 512);
+  AMX(3, x12); //    36 sty y6, [scratch+14256]                      layout.py:86
+  ADD(x13, x1, 320);
+  AMX(1, x13); //    35 ldy y0, [s+320]                              layout.py:84
+  ADD(x14, x14, 256);
+  AMX(3, x14); //    37 sty y7, [scratch+960]                        layout.py:85
+  ADD(x15, x4, 64);
+  AMX(1, x15); //    36 ldy y1, [s+336]                              layout.py:84
+  ADD(x16, x16, 512);
+  AMX(3, x16); //    38 sty y7, [scratch+14384]                      layout.py:86
+  ADD(x4, x3, 1024);
+  AMX(2, x4); //    39 stx x0, [scratch+1024]                       layout.py:85
+  ADD(x5, x7, 64);
+  AMX(1, x5); //    38 ldy y2, [s+352]                              layout.py:84
+  ADD(x6, x3, 2224);
+  ADD(x6, x6, 12288);
+  AMX(2, x6); //    40 stx x0, [scratch+14512]                      layout.py:86
+  ADD(x7, x3, 1088);
+  MOVK(x7, 0x100, 48);
+  AMX(2, x7); //    41 stx x1, [scratch+1088]                       layout.py:85
+  ADD(x8, x10, 64);
+  AMX(1, x8); //    40 ldy y3, [s+368]                              layout.py:84
+  ADD(x9, x6, 128);
+  MOVK(x9, 0x100, 48);
+  AMX(2, x9); //    42 stx x1, [scratch+14640]                      layout.py:86
+  ADD(x10, x3, 1152);
+  MOVK(x10, 0x200, 48);
+  AMX(2, x10); //    43 stx x2, [scratch+1152]                       layout.py:85
+  ADD(x11, x1, 384);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //    42 ldx x4, [s+384]                              layout.py:84
+  ADD(x12, x6, 256);
+  MOVK(x12, 0x200, 48);
+  AMX(2, x12); //    44 stx x2, [scratch+14768]                      layout.py:86
+  ADD(x13, x1, 400);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //    43 ldx x5, [s+400]                              layout.py:84
+  ADD(x14, x3, 1216);
+  MOVK(x14, 0x300, 48);
+  AMX(2, x14); //    45 stx x3, [scratch+1216]                       layout.py:85
+  ADD(x15, x6, 384);
+  MOVK(x15, 0x300, 48);
+  AMX(2, x15); //    46 stx x3, [scratch+14896]                      layout.py:86
+  ADD(x16, x1, 416);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //    45 ldx x6, [s+416]                              layout.py:84
+  ADD(x4, x3, 1280);
+  AMX(3, x4); //    47 sty y0, [scratch+1280]                       layout.py:85
+  ADD(x5, x6, 512);
+  AMX(3, x5); //    48 sty y0, [scratch+15024]                      layout.py:86
+  ADD(x6, x1, 432);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //    47 ldx x7, [s+432]                              layout.py:84
+  ADD(x7, x7, 256);
+  AMX(3, x7); //    49 sty y1, [scratch+1344]                       layout.py:85
+  ADD(x8, x9, 512);
+  AMX(3, x8); //    50 sty y1, [scratch+15152]                      layout.py:86
+  ADD(x9, x11, 64);
+  AMX(1, x9); //    49 ldy y4, [s+448]                              layout.py:84
+  ADD(x10, x10, 256);
+  AMX(3, x10); //    51 sty y2, [scratch+1408]                       layout.py:85
+  ADD(x11, x13, 64);
+  AMX(1, x11); //    50 ldy y5, [s+464]                              layout.py:84
+  ADD(x12, x12, 512);
+  AMX(3, x12); //    52 sty y2, [scratch+15280]                      layout.py:86
+  ADD(x13, x14, 256);
+  AMX(3, x13); //    53 sty y3, [scratch+1472]                       layout.py:85
+  ADD(x14, x16, 64);
+  AMX(1, x14); //    52 ldy y6, [s+480]                              layout.py:84
+  ADD(x15, x15, 512);
+  AMX(3, x15); //    54 sty y3, [scratch+15408]                      layout.py:86
+  ADD(x16, x3, 1536);
+  MOVK(x16, 0x400, 48);
+  AMX(2, x16); //    55 stx x4, [scratch+1536]                       layout.py:85
+  ADD(x4, x6, 64);
+  AMX(1, x4); //    54 ldy y7, [s+496]                              layout.py:84
+  ADD(x5, x16, 1712);
+  ADD(x5, x5, 12288);
+  AMX(2, x5); //    56 stx x4, [scratch+15536]                      layout.py:86
+  ADD(x6, x3, 1600);
+  MOVK(x6, 0x500, 48);
+  AMX(2, x6); //    57 stx x5, [scratch+1600]                       layout.py:85
+  ADD(x7, x6, 1776);
+  ADD(x7, x7, 12288);
+  AMX(2, x7); //    58 stx x5, [scratch+15664]                      layout.py:86
+  ADD(x8, x3, 1664);
+  MOVK(x8, 0x600, 48);
+  AMX(2, x8); //    59 stx x6, [scratch+1664]                       layout.py:85
+  ADD(x9, x8, 1840);
+  ADD(x9, x9, 12288);
+  AMX(2, x9); //    60 stx x6, [scratch+15792]                      layout.py:86
+  ADD(x10, x3, 1728);
+  MOVK(x10, 0x700, 48);
+  AMX(2, x10); //    61 stx x7, [scratch+1728]                       layout.py:85
+  ADD(x11, x10, 1904);
+  ADD(x11, x11, 12288);
+  AMX(2, x11); //    62 stx x7, [scratch+15920]                      layout.py:86
+  ADD(x12, x16, 256);
+  AMX(3, x12); //    63 sty y4, [scratch+1792]                       layout.py:85
+  ADD(x13, x5, 512);
+  AMX(3, x13); //    64 sty y4, [scratch+16048]                      layout.py:86
+  ADD(x14, x1, 512);
+  ADD(x15, x6, 256);
+  ADD(x16, x7, 512);
+  MOVZ(x4, 0xa, 0);
+  do { // for i0 < 10
+    AMX(0, x14); //    56 ldx x0, [s+256*i0+512]                       layout.py:84
+    AMX(3, x15); //    65 sty y5, [scratch+1024*i0+1856]               layout.py:85
+    AMX(3, x16); //    66 sty y5, [scratch+2048*i0+16176]              layout.py:86
+    ADD(x5, x14, 16);
     MOVK(x5, 0x100, 48);
-    AMX(0, x5); //     5 ldx x1, [s]                                  layout.py:70
-    MOVZ(x7, 0xab0, 0);
-    MOVK(x7, 0x700, 48);
-    ADD_REGISTER(x6, x2, x7);
-    MOVZ(x8, 0xe0, 0);
-    MSUB(x6, x3, x8, x6);
-    AMX(1, x6); //     7 ldy y7, [a+224*i0+48]                        s_times_a.py:26
-    ADD(x9, x6, 48);
-    MOVK(x9, 0x0, 48);
-    AMX(0, x9); //     9 ldx x0, [a+224*i0+96]                        s_times_a.py:26
-    MOVZ(x10, 0x3810, 16);
-    AMX(14, x10); //     0 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
-    AMX(1, x1); //    11 ldy y0, [s]                                  layout.py:70
-    MOVZ(x11, 0x41d0, 0);
-    MOVK(x11, 0x10, 16);
-    AMX(14, x11); //    34 mac16 z[1::2] += x[16] (*) y[464]            s_times_a.py:59
-    ADD(x12, x6, 112);
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //    13 ldx x2, [a+224*i0+160]                       s_times_a.py:61
-    MOVZ(x13, 0x3800, 16);
-    AMX(14, x13); //    41 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
-    ADD(x14, x6, 2736);
-    MOVK(x14, 0x600, 48);
-    AMX(0, x14); //    15 ldx x6, [a+224*i0+2784]                      s_times_a.py:26
-    ADD(x15, x6, -48);
-    MOVK(x15, 0x500, 48);
-    AMX(0, x15); //    17 ldx x5, [a+224*i0]                           s_times_a.py:58
-    MOVZ(x16, 0x5, 16);
-    MOVK(x16, 0x48, 32);
-    AMX(14, x16); //    45 mac16 z[0::2] += x[320] (*) y[0]{:8}         s_times_a.py:58
-    ADD(x5, x15, 2688);
-    ADD(x7, x1, 16);
-    ADD(x8, x11, -933888);
-    MOVK(x8, 0x68, 32);
-    ADD(x6, x11, 393216);
-    MOVZ(x9, 0xbe, 0);
-    do { // for i1 < 190
-      AMX(0, x5); //    19 ldx x5, [a+224*i0+2688*i1+2688]              s_times_a.py:58
-      AMX(14, x8); //    49 mac16 z[0::2] += x[128] (*) y[464]{24:}      s_times_a.py:61
-      AMX(1, x7); //    21 ldy y0, [s+16*i1+16]                         layout.py:70
-      ADD(x10, x5, 48);
-      MOVK(x10, 0x700, 48);
-      AMX(1, x10); //    23 ldy y7, [a+224*i0+2688*i1+2736]              s_times_a.py:26
-      ADD(x11, x7, 0);
-      MOVK(x11, 0x700, 48);
-      AMX(0, x11); //    25 ldx x7, [s+16*i1+16]                         layout.py:70
-      ADD(x12, x5, 160);
-      MOVK(x12, 0x200, 48);
-      AMX(0, x12); //    27 ldx x2, [a+224*i0+2688*i1+2848]              s_times_a.py:61
-      AMX(14, x16); //    53 mac16 z[0::2] += x[320] (*) y[0]{:8}         s_times_a.py:58
-      AMX(14, x6); //    57 mac16 z[1::2] += x[400] (*) y[464]           s_times_a.py:59
-      ADD(x13, x5, 2784);
-      MOVK(x13, 0x600, 48);
-      AMX(0, x13); //    29 ldx x6, [a+224*i0+2688*i1+5472]              s_times_a.py:26
-      ADD(x5, x5, 2688);
-      ADD(x7, x7, 16);
-    } while (AGAIN(x9));
-    MOVZ(x15, 0x2a40, 0);
-    MOVK(x15, 0x2200, 48);
-    ADD_REGISTER(x14, x0, x15);
-    MOVZ(x9, 0xe0, 0);
-    MSUB(x14, x3, x9, x14);
-    AMX(4, x14); //  2329 ldz z34, [acc+224*i0+8128]                   s_times_a.py:21
-    MOVZ(x8, 0xe030, 0);
-    MOVK(x8, 0x7, 16);
-    MOVK(x8, 0x300, 48);
-    ADD_REGISTER(x5, x2, x8);
-    MOVZ(x7, 0xe0, 0);
-    MSUB(x5, x3, x7, x5);
-    AMX(1, x5); //  2299 ldy y3, [a+224*i0+513456]                    s_times_a.py:26
-    ADD(x10, x1, 3056);
-    MOVK(x10, 0x400, 48);
-    AMX(1, x10); //  2301 ldy y4, [s+3056]                             layout.py:70
-    MOVK(x10, 0x700, 48);
-    AMX(0, x10); //  2303 ldx x7, [s+3056]                             layout.py:70
-    ADD(x11, x6, -256);
-    AMX(14, x11); //  2330 mac16 z[1::2] += x[400] (*) y[208]           s_times_a.py:59
-    ADD(x12, x4, 0);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //  2305 ldy y1, [constants]                          s_times_a.py:21
-    MOVZ(x16, 0x11c0, 0);
-    MOVK(x16, 0x710, 16);
-    AMX(9, x16); //  2344 extrv x[448] = z[1::2, 24]                   s_times_a.py:20
-    MOVZ(x6, 0x1000, 0);
-    MOVK(x6, 0x730, 16);
-    AMX(9, x6); //  2345 extrv x[0] = z[1::2, 25]                     s_times_a.py:20
-    ADD(x13, x14, -2688);
-    MOVK(x13, 0x1200, 48);
-    AMX(4, x13); //  2334 ldz z18, [acc+224*i0+5440]                   s_times_a.py:21
-    ADD(x15, x5, -48);
-    MOVK(x15, 0x100, 48);
-    AMX(0, x15); //  2307 ldx x1, [a+224*i0+513408]                    s_times_a.py:58
-    ADD(x9, x13, -2688);
-    MOVK(x9, 0x2000, 48);
-    AMX(4, x9); //  2335 ldz z32, [acc+224*i0+2752]                   s_times_a.py:21
-    MOVZ(x8, 0x1180, 0);
-    MOVK(x8, 0x790, 16);
-    AMX(9, x8); //  2346 extrv x[384] = z[1::2, 28]                   s_times_a.py:20
-    ADD(x7, x14, 2688);
-    MOVK(x7, 0x1400, 48);
-    AMX(4, x7); //  2336 ldz z20, [acc+224*i0+10816]                  s_times_a.py:21
-    MOVZ(x5, 0x40, 0);
-    MOVK(x5, 0x146, 16);
-    MOVK(x5, 0x98, 32);
-    MOVK(x5, 0x1, 48);
-    AMX(18, x5); //  2358 vecint z[20]{:24} += x[384] + y[64]          s_times_a.py:21
-    MOVZ(x10, 0x1140, 0);
-    MOVK(x10, 0x770, 16);
-    AMX(9, x10); //  2347 extrv x[320] = z[1::2, 27]                   s_times_a.py:20
-    ADD(x11, x5, 14614528);
-    AMX(18, x11); //  2359 vecint z[34]{:24} += x[320] + y[64]          s_times_a.py:21
-    MOVZ(x12, 0x100, 0);
-    MOVK(x12, 0x1, 16);
-    MOVK(x12, 0x48, 32);
-    AMX(14, x12); //  2337 mac16 z[0::2] += x[64] (*) y[256]{:8}        s_times_a.py:58
-    ADD(x16, x14, 2624);
-    MOVK(x16, 0x500, 48);
-    AMX(1, x16); //  2309 ldy y5, [acc+224*i0+10752]                   s_times_a.py:21
-    ADD(x6, x14, 3968);
-    ADD(x6, x6, 4096);
-    MOVK(x6, 0x1600, 48);
-    AMX(4, x6); //  2341 ldz z22, [acc+224*i0+16192]                  s_times_a.py:21
-    MOVZ(x15, 0x10c0, 0);
-    MOVK(x15, 0x7d0, 16);
-    AMX(9, x15); //  2348 extrv x[192] = z[1::2, 30]                   s_times_a.py:20
-    ADD(x8, x13, -2752);
-    MOVK(x8, 0x400, 48);
-    AMX(0, x8); //  2311 ldx x4, [acc+224*i0+2688]                    s_times_a.py:21
-    ADD(x5, x5, 12189696);
-    AMX(18, x5); //  2357 vecint z[32]{:24} += x[0] + y[64]            s_times_a.py:21
-    MOVZ(x10, 0x1180, 0);
-    MOVK(x10, 0x750, 16);
-    AMX(9, x10); //  2349 extrv x[384] = z[1::2, 26]                   s_times_a.py:20
-    ADD(x11, x6, 2688);
-    MOVK(x11, 0x2600, 48);
-    AMX(4, x11); //  2342 ldz z38, [acc+224*i0+18880]                  s_times_a.py:21
-    MOVK(x5, 0x140, 0);
-    MOVK(x5, 0x80, 16);
-    MOVK(x5, 0x4, 32);
-    AMX(18, x5); //  2343 vecint z[8] += 0 + y[320]                    s_times_a.py:21
-    MOVZ(x12, 0x1000, 0);
-    MOVK(x12, 0x7f0, 16);
-    AMX(9, x12); //  2350 extrv x[0] = z[1::2, 31]                     s_times_a.py:20
-    ADD(x16, x6, 2624);
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); //  2314 ldy y6, [acc+224*i0+18816]                   s_times_a.py:21
-    AMX(5, x9); //  2371 stz z32, [acc+224*i0+2752]                   s_times_a.py:21
-    MOVZ(x15, 0x1d0, 0);
-    MOVK(x15, 0x2, 16);
-    MOVK(x15, 0x68, 32);
-    AMX(14, x15); //  2351 mac16 z[0::2] += x[128] (*) y[464]{24:}      s_times_a.py:61
-    MOVK(x5, 0x40, 0);
-    MOVK(x5, 0x126, 16);
-    MOVK(x5, 0x98, 32);
-    AMX(18, x5); //  2361 vecint z[18]{:24} += x[384] + y[64]          s_times_a.py:21
-    AMX(5, x13); //  2375 stz z18, [acc+224*i0+5440]                   s_times_a.py:21
-    ADD(x8, x12, 64);
-    AMX(8, x8); //  2355 extrh x[64] = z[63]                          s_times_a.py:20
-    MOVZ(x10, 0x1080, 0);
-    MOVK(x10, 0x7b0, 16);
-    AMX(9, x10); //  2356 extrv x[128] = z[1::2, 29]                   s_times_a.py:20
-    MOVZ(x16, 0xe0a0, 0);
-    MOVK(x16, 0x7, 16);
-    MOVK(x16, 0x600, 48);
-    ADD_REGISTER(x12, x2, x16);
-    MOVZ(x9, 0xe0, 0);
-    MSUB(x12, x3, x9, x12);
-    AMX(0, x12); //  2335 ldx x6, [a+224*i0+513568]                    s_times_a.py:61
-    AMX(5, x14); //  2373 stz z34, [acc+224*i0+8128]                   s_times_a.py:21
-    AMX(5, x7); //  2372 stz z20, [acc+224*i0+10816]                  s_times_a.py:21
-    MOVK(x5, 0x260, 16);
-    AMX(18, x5); //  2362 vecint z[38]{:24} += x[0] + y[64]            s_times_a.py:21
-    AMX(5, x11); //  2376 stz z38, [acc+224*i0+18880]                  s_times_a.py:21
-    ADD(x15, x14, -3968);
-    ADD(x15, x15, -4096);
-    MOVK(x15, 0x1000, 48);
-    AMX(4, x15); //  2360 ldz z16, [acc+224*i0+64]                     s_times_a.py:21
-    MOVK(x5, 0x107, 16);
-    AMX(18, x5); //  2364 vecint z[16]{:24} += x[448] + y[64]          s_times_a.py:21
-    ADD(x13, x7, 2688);
-    MOVK(x13, 0x2400, 48);
-    AMX(4, x13); //  2363 ldz z36, [acc+224*i0+13504]                  s_times_a.py:21
-    MOVK(x5, 0x242, 16);
-    AMX(18, x5); //  2368 vecint z[36]{:24} += x[128] + y[64]          s_times_a.py:21
-    ADD(x8, x10, -6291456);
-    AMX(8, x8); //  2365 extrh x[128] = z[53]                         s_times_a.py:20
-    ADD(x10, x10, -128);
-    AMX(8, x10); //  2366 extrh x[0] = z[59]                           s_times_a.py:20
-    ADD(x16, x14, 2736);
-    MOVK(x16, 0x1c00, 48);
-    AMX(4, x16); //  2400 ldz z28, [acc+224*i0+10864]                  s_times_a.py:21
-    ADD(x9, x15, 2736);
-    MOVK(x9, 0x2800, 48);
-    AMX(4, x9); //  2399 ldz z40, [acc+224*i0+2800]                   s_times_a.py:21
-    ADD(x12, x14, 48);
-    MOVK(x12, 0x2a00, 48);
-    AMX(4, x12); //  2401 ldz z42, [acc+224*i0+8176]                   s_times_a.py:21
-    MOVZ(x14, 0x11c0, 0);
-    MOVK(x14, 0x770, 16);
-    AMX(8, x14); //  2367 extrh x[448] = z[55]                         s_times_a.py:20
-    ADD(x7, x5, -14614528);
-    AMX(18, x7); //  2369 vecint z[22]{:24} += x[192] + y[64]          s_times_a.py:21
-    ADD(x11, x5, 6619136);
-    AMX(18, x11); //  2405 vecint z[42]{:24} += x[448] + y[64]          s_times_a.py:21
-    AMX(5, x6); //  2384 stz z22, [acc+224*i0+16192]                  s_times_a.py:21
-    ADD(x5, x6, 48);
-    MOVK(x5, 0x1e00, 48);
-    AMX(4, x5); //  2412 ldz z30, [acc+224*i0+16240]                  s_times_a.py:21
-    AMX(5, x13); //  2385 stz z36, [acc+224*i0+13504]                  s_times_a.py:21
-    ADD(x8, x12, -2688);
-    MOVK(x8, 0x1a00, 48);
-    AMX(4, x8); //  2403 ldz z26, [acc+224*i0+5488]                   s_times_a.py:21
-    ADD(x10, x7, 4128768);
-    AMX(18, x10); //  2407 vecint z[26]{:24} += x[128] + y[64]          s_times_a.py:21
-    MOVZ(x14, 0x1080, 0);
-    MOVK(x14, 0x790, 16);
-    AMX(8, x14); //  2370 extrh x[128] = z[57]                         s_times_a.py:20
-    AMX(5, x15); //  2378 stz z16, [acc+224*i0+64]                     s_times_a.py:21
-    ADD(x7, x15, 48);
-    MOVK(x7, 0x1800, 48);
-    AMX(4, x7); //  2406 ldz z24, [acc+224*i0+112]                    s_times_a.py:21
-    ADD(x11, x6, 2736);
-    MOVK(x11, 0x2e00, 48);
-    AMX(4, x11); //  2404 ldz z46, [acc+224*i0+18928]                  s_times_a.py:21
-    MOVK(x10, 0x2e1, 16);
-    AMX(18, x10); //  2408 vecint z[46]{:24} += x[64] + y[64]           s_times_a.py:21
-    MOVZ(x6, 0x10c0, 0);
-    MOVK(x6, 0x7d0, 16);
-    AMX(8, x6); //  2374 extrh x[192] = z[61]                         s_times_a.py:20
-    ADD(x13, x10, -16646144);
-    AMX(18, x13); //  2416 vecint z[30]{:24} += x[192] + y[64]          s_times_a.py:21
-    AMX(5, x8); //  2421 stz z26, [acc+224*i0+5488]                   s_times_a.py:21
-    ADD(x14, x12, -2640);
-    MOVK(x14, 0x0, 48);
-    AMX(1, x14); //  2449 ldy y0, [acc+224*i0+5536]                    s_times_a.py:21
-    MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x730, 16);
-    AMX(8, x15); //  2377 extrh x[320] = z[51]                         s_times_a.py:20
-    ADD(x10, x10, -6029312);
-    AMX(18, x10); //  2409 vecint z[40]{:24} += x[320] + y[64]          s_times_a.py:21
-    ADD(x6, x15, -2097152);
-    AMX(8, x6); //  2379 extrh x[320] = z[49]                         s_times_a.py:20
-    MOVK(x10, 0x185, 16);
-    AMX(18, x10); //  2410 vecint z[24]{:24} += x[320] + y[64]          s_times_a.py:21
-    AMX(5, x7); //  2424 stz z24, [acc+224*i0+112]                    s_times_a.py:21
-    AMX(5, x9); //  2423 stz z40, [acc+224*i0+2800]                   s_times_a.py:21
-    MOVZ(x13, 0xd0, 0);
-    MOVK(x13, 0x6, 16);
-    MOVK(x13, 0x68, 32);
-    AMX(14, x13); //  2380 mac16 z[0::2] += x[384] (*) y[208]{24:}      s_times_a.py:61
-    ADD(x8, x10, 3997696);
-    AMX(18, x8); //  2411 vecint z[28]{:24} += x[128] + y[64]          s_times_a.py:21
-    AMX(5, x11); //  2422 stz z46, [acc+224*i0+18928]                  s_times_a.py:21
-    MOVK(x10, 0x180, 0);
-    MOVK(x10, 0xe0, 16);
-    MOVK(x10, 0x4, 32);
-    AMX(18, x10); //  2386 vecint z[14] += 0 + y[384]                   s_times_a.py:21
-    AMX(5, x16); //  2425 stz z28, [acc+224*i0+10864]                  s_times_a.py:21
-    ADD(x14, x16, 2688);
-    MOVK(x14, 0x2c00, 48);
-    AMX(4, x14); //  2413 ldz z44, [acc+224*i0+13552]                  s_times_a.py:21
-    AMX(5, x12); //  2419 stz z42, [acc+224*i0+8176]                   s_times_a.py:21
-    ADD(x15, x8, 16646144);
-    AMX(18, x15); //  2417 vecint z[44]{:24} += x[0] + y[64]            s_times_a.py:21
-    AMX(5, x5); //  2430 stz z30, [acc+224*i0+16240]                  s_times_a.py:21
-    ADD(x6, x5, 2736);
-    MOVK(x6, 0x400, 48);
-    AMX(1, x6); //  2451 ldy y4, [acc+224*i0+18976]                   s_times_a.py:21
-    ADD(x7, x14, 2576);
-    MOVK(x7, 0x700, 48);
-    AMX(1, x7); //  2402 ldy y7, [acc+224*i0+16128]                   s_times_a.py:21
-    ADD(x9, x12, 2736);
-    MOVK(x9, 0x600, 48);
-    AMX(1, x9); //  2453 ldy y6, [acc+224*i0+10912]                   s_times_a.py:21
-    MOVK(x10, 0x380, 16);
-    AMX(18, x10); //  2475 vecint z[56] += 0 + y[384]                   s_times_a.py:21
-    MOVK(x9, 0x3800, 48);
-    AMX(5, x9); //  2489 stz z56, [acc+224*i0+10912]                  s_times_a.py:21
-    MOVK(x10, 0x1c0, 0);
-    MOVK(x10, 0xc0, 16);
-    AMX(18, x10); //  2426 vecint z[12] += 0 + y[448]                   s_times_a.py:21
-    MOVK(x7, 0xc00, 48);
-    AMX(5, x7); //  2440 stz z12, [acc+224*i0+16128]                  s_times_a.py:21
-    ADD(x13, x14, 2736);
-    MOVK(x13, 0x700, 48);
-    AMX(1, x13); //  2459 ldy y7, [acc+224*i0+16288]                   s_times_a.py:21
-    ADD(x8, x12, -2800);
-    MOVK(x8, 0x100, 48);
-    AMX(0, x8); //  2409 ldx x1, [acc+224*i0+5376]                    s_times_a.py:21
-    MOVZ(x11, 0x41, 16);
-    MOVK(x11, 0x5, 32);
-    MOVK(x11, 0x1, 48);
-    AMX(18, x11); //  2431 vecint z[4] += x[64] + 0                     s_times_a.py:21
-    ADD(x16, x16, 2576);
-    MOVK(x16, 0x500, 48);
-    AMX(1, x16); //  2411 ldy y5, [acc+224*i0+13440]                   s_times_a.py:21
-    ADD(x12, x10, -128);
-    ADD(x12, x12, -2097152);
-    AMX(18, x12); //  2433 vecint z[10] += 0 + y[320]                   s_times_a.py:21
-    ADD(x15, x8, 2848);
-    MOVK(x15, 0x200, 48);
-    AMX(1, x15); //  2447 ldy y2, [acc+224*i0+8224]                    s_times_a.py:21
-    AMX(5, x14); //  2432 stz z44, [acc+224*i0+13552]                  s_times_a.py:21
-    MOVK(x8, 0x400, 48);
-    AMX(5, x8); //  2445 stz z4, [acc+224*i0+5376]                    s_times_a.py:21
-    MOVK(x16, 0xa00, 48);
-    AMX(5, x16); //  2447 stz z10, [acc+224*i0+13440]                  s_times_a.py:21
-    ADD(x5, x11, -1900544);
-    AMX(18, x5); //  2418 vecint z[2] += x[256] + 0                    s_times_a.py:21
-    ADD(x6, x14, -1264);
-    ADD(x6, x6, -12288);
-    MOVK(x6, 0x500, 48);
-    AMX(0, x6); //  2418 ldx x5, [acc+224*i0]                         s_times_a.py:21
-    ADD(x9, x11, -3932160);
-    AMX(18, x9); //  2441 vecint z[0] += x[320] + 0                    s_times_a.py:21
-    ADD(x10, x15, -160);
-    AMX(0, x10); //  2420 ldx x2, [acc+224*i0+8064]                    s_times_a.py:21
-    MOVK(x6, 0x0, 48);
-    AMX(5, x6); //  2455 stz z0, [acc+224*i0]                         s_times_a.py:21
-    MOVK(x12, 0x80, 0);
-    MOVK(x12, 0x360, 16);
-    AMX(18, x12); //  2469 vecint z[54] += 0 + y[128]                   s_times_a.py:21
-    MOVK(x11, 0x340, 16);
-    MOVK(x11, 0x4, 32);
-    AMX(18, x11); //  2471 vecint z[52] += 0 + y[0]                     s_times_a.py:21
-    ADD(x7, x8, -2528);
-    MOVK(x7, 0x500, 48);
-    AMX(1, x7); //  2455 ldy y5, [acc+224*i0+2848]                    s_times_a.py:21
-    ADD(x13, x5, 4063232);
-    AMX(18, x13); //  2442 vecint z[6] += x[128] + 0                    s_times_a.py:21
-    ADD(x15, x14, -2800);
-    MOVK(x15, 0x800, 48);
-    AMX(5, x15); //  2427 stz z8, [acc+224*i0+10752]                   s_times_a.py:21
-    ADD(x14, x11, 256);
-    ADD(x14, x14, 10485760);
-    AMX(18, x14); //  2473 vecint z[62] += 0 + y[256]                   s_times_a.py:21
-    ADD(x8, x8, 2848);
-    MOVK(x8, 0x3600, 48);
-    AMX(5, x8); //  2483 stz z54, [acc+224*i0+8224]                   s_times_a.py:21
-    ADD(x16, x16, 1440);
-    ADD(x16, x16, 4096);
-    MOVK(x16, 0x3e00, 48);
-    AMX(5, x16); //  2487 stz z62, [acc+224*i0+18976]                  s_times_a.py:21
-    ADD(x5, x7, -160);
-    MOVK(x5, 0x200, 48);
-    AMX(5, x5); //  2434 stz z2, [acc+224*i0+2688]                    s_times_a.py:21
-    ADD(x9, x16, -160);
-    MOVK(x9, 0xe00, 48);
-    AMX(5, x9); //  2435 stz z14, [acc+224*i0+18816]                  s_times_a.py:21
-    ADD(x10, x7, -2688);
-    MOVK(x10, 0x300, 48);
-    AMX(1, x10); //  2457 ldy y3, [acc+224*i0+160]                     s_times_a.py:21
-    ADD(x6, x15, -2688);
+    AMX(0, x5); //    57 ldx x1, [s+256*i0+528]                       layout.py:84
+    ADD(x6, x15, 64);
     MOVK(x6, 0x600, 48);
-    AMX(5, x6); //  2456 stz z6, [acc+224*i0+8064]                    s_times_a.py:21
-    ADD(x12, x15, 2848);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //  2461 ldy y1, [acc+224*i0+13600]                   s_times_a.py:21
-    ADD(x11, x7, 2688);
-    MOVK(x11, 0x3400, 48);
-    AMX(5, x11); //  2485 stz z52, [acc+224*i0+5536]                   s_times_a.py:21
-    ADD(x7, x14, -4032);
-    ADD(x7, x7, -12578816);
-    AMX(18, x7); //  2477 vecint z[50] += 0 + y[320]                   s_times_a.py:21
-    ADD(x13, x14, -192);
-    ADD(x13, x13, -4194304);
-    AMX(18, x13); //  2484 vecint z[58] += 0 + y[64]                    s_times_a.py:21
+    AMX(3, x6); //    67 sty y6, [scratch+1024*i0+1920]               layout.py:85
+    ADD(x7, x16, 128);
+    MOVK(x7, 0x600, 48);
+    AMX(3, x7); //    68 sty y6, [scratch+2048*i0+16304]              layout.py:86
+    ADD(x8, x14, 32);
+    MOVK(x8, 0x200, 48);
+    AMX(0, x8); //    59 ldx x2, [s+256*i0+544]                       layout.py:84
+    ADD(x9, x15, 128);
+    MOVK(x9, 0x700, 48);
+    AMX(3, x9); //    69 sty y7, [scratch+1024*i0+1984]               layout.py:85
+    ADD(x10, x16, 256);
+    MOVK(x10, 0x700, 48);
+    AMX(3, x10); //    70 sty y7, [scratch+2048*i0+16432]              layout.py:86
+    ADD(x11, x14, 48);
+    MOVK(x11, 0x300, 48);
+    AMX(0, x11); //    61 ldx x3, [s+256*i0+560]                       layout.py:84
+    ADD(x12, x15, 192);
+    MOVK(x12, 0x0, 48);
+    AMX(2, x12); //    71 stx x0, [scratch+1024*i0+2048]               layout.py:85
+    ADD(x13, x16, 384);
+    MOVK(x13, 0x0, 48);
+    AMX(2, x13); //    72 stx x0, [scratch+2048*i0+16560]              layout.py:86
+    ADD(x5, x14, 64);
+    AMX(1, x5); //    63 ldy y0, [s+256*i0+576]                       layout.py:84
+    ADD(x6, x15, 256);
+    MOVK(x6, 0x100, 48);
+    AMX(2, x6); //    73 stx x1, [scratch+1024*i0+2112]               layout.py:85
+    ADD(x7, x16, 512);
+    MOVK(x7, 0x100, 48);
+    AMX(2, x7); //    74 stx x1, [scratch+2048*i0+16688]              layout.py:86
+    ADD(x8, x14, 80);
+    MOVK(x8, 0x100, 48);
+    AMX(1, x8); //    64 ldy y1, [s+256*i0+592]                       layout.py:84
+    ADD(x9, x15, 320);
+    MOVK(x9, 0x200, 48);
+    AMX(2, x9); //    75 stx x2, [scratch+1024*i0+2176]               layout.py:85
+    ADD(x10, x16, 640);
+    MOVK(x10, 0x200, 48);
+    AMX(2, x10); //    76 stx x2, [scratch+2048*i0+16816]              layout.py:86
+    ADD(x11, x14, 96);
+    MOVK(x11, 0x200, 48);
+    AMX(1, x11); //    66 ldy y2, [s+256*i0+608]                       layout.py:84
+    ADD(x12, x15, 384);
+    MOVK(x12, 0x300, 48);
+    AMX(2, x12); //    77 stx x3, [scratch+1024*i0+2240]               layout.py:85
+    ADD(x13, x16, 768);
+    MOVK(x13, 0x300, 48);
+    AMX(2, x13); //    78 stx x3, [scratch+2048*i0+16944]              layout.py:86
+    ADD(x5, x14, 112);
+    MOVK(x5, 0x300, 48);
+    AMX(1, x5); //    68 ldy y3, [s+256*i0+624]                       layout.py:84
+    ADD(x6, x15, 448);
+    MOVK(x6, 0x0, 48);
+    AMX(3, x6); //    79 sty y0, [scratch+1024*i0+2304]               layout.py:85
+    ADD(x7, x16, 896);
+    MOVK(x7, 0x0, 48);
+    AMX(3, x7); //    80 sty y0, [scratch+2048*i0+17072]              layout.py:86
+    ADD(x8, x14, 128);
+    MOVK(x8, 0x400, 48);
+    AMX(0, x8); //    70 ldx x4, [s+256*i0+640]                       layout.py:84
+    ADD(x9, x15, 512);
+    MOVK(x9, 0x100, 48);
+    AMX(3, x9); //    81 sty y1, [scratch+1024*i0+2368]               layout.py:85
+    ADD(x10, x16, 1024);
+    MOVK(x10, 0x100, 48);
+    AMX(3, x10); //    82 sty y1, [scratch+2048*i0+17200]              layout.py:86
+    ADD(x11, x14, 144);
+    MOVK(x11, 0x500, 48);
+    AMX(0, x11); //    71 ldx x5, [s+256*i0+656]                       layout.py:84
+    ADD(x12, x15, 576);
+    MOVK(x12, 0x200, 48);
+    AMX(3, x12); //    83 sty y2, [scratch+1024*i0+2432]               layout.py:85
+    ADD(x13, x16, 1152);
+    MOVK(x13, 0x200, 48);
+    AMX(3, x13); //    84 sty y2, [scratch+2048*i0+17328]              layout.py:86
+    ADD(x5, x14, 160);
+    MOVK(x5, 0x600, 48);
+    AMX(0, x5); //    73 ldx x6, [s+256*i0+672]                       layout.py:84
+    ADD(x6, x15, 640);
+    MOVK(x6, 0x300, 48);
+    AMX(3, x6); //    85 sty y3, [scratch+1024*i0+2496]               layout.py:85
+    ADD(x7, x16, 1280);
+    MOVK(x7, 0x300, 48);
+    AMX(3, x7); //    86 sty y3, [scratch+2048*i0+17456]              layout.py:86
+    ADD(x8, x14, 176);
+    MOVK(x8, 0x700, 48);
+    AMX(0, x8); //    75 ldx x7, [s+256*i0+688]                       layout.py:84
+    ADD(x9, x15, 704);
+    MOVK(x9, 0x400, 48);
+    AMX(2, x9); //    87 stx x4, [scratch+1024*i0+2560]               layout.py:85
+    ADD(x10, x16, 1408);
+    MOVK(x10, 0x400, 48);
+    AMX(2, x10); //    88 stx x4, [scratch+2048*i0+17584]              layout.py:86
+    ADD(x11, x14, 192);
+    MOVK(x11, 0x400, 48);
+    AMX(1, x11); //    77 ldy y4, [s+256*i0+704]                       layout.py:84
+    ADD(x12, x15, 768);
+    AMX(2, x12); //    89 stx x5, [scratch+1024*i0+2624]               layout.py:85
+    ADD(x13, x16, 1536);
+    AMX(2, x13); //    90 stx x5, [scratch+2048*i0+17712]              layout.py:86
+    ADD(x5, x14, 208);
+    MOVK(x5, 0x500, 48);
+    AMX(1, x5); //    78 ldy y5, [s+256*i0+720]                       layout.py:84
+    ADD(x6, x15, 832);
+    MOVK(x6, 0x600, 48);
+    AMX(2, x6); //    91 stx x6, [scratch+1024*i0+2688]               layout.py:85
+    ADD(x7, x16, 1664);
+    MOVK(x7, 0x600, 48);
+    AMX(2, x7); //    92 stx x6, [scratch+2048*i0+17840]              layout.py:86
+    ADD(x8, x14, 224);
+    MOVK(x8, 0x600, 48);
+    AMX(1, x8); //    80 ldy y6, [s+256*i0+736]                       layout.py:84
+    ADD(x9, x15, 896);
+    MOVK(x9, 0x700, 48);
+    AMX(2, x9); //    93 stx x7, [scratch+1024*i0+2752]               layout.py:85
+    ADD(x10, x16, 1792);
+    MOVK(x10, 0x700, 48);
+    AMX(2, x10); //    94 stx x7, [scratch+2048*i0+17968]              layout.py:86
+    ADD(x11, x14, 240);
+    MOVK(x11, 0x700, 48);
+    AMX(1, x11); //    82 ldy y7, [s+256*i0+752]                       layout.py:84
+    ADD(x12, x15, 960);
+    MOVK(x12, 0x400, 48);
+    AMX(3, x12); //    95 sty y4, [scratch+1024*i0+2816]               layout.py:85
+    ADD(x13, x16, 1920);
+    MOVK(x13, 0x400, 48);
+    AMX(3, x13); //    96 sty y4, [scratch+2048*i0+18096]              layout.py:86
+    ADD(x14, x14, 256);
+    ADD(x15, x15, 1024);
+    ADD(x16, x16, 2048);
+  } while (AGAIN(x4));
+  ADD(x4, x3, 3904);
+  ADD(x4, x4, 8192);
+  MOVK(x4, 0x500, 48);
+  AMX(3, x4); //   385 sty y5, [scratch+12096]                      layout.py:85
+  ADD(x14, x4, 4080);
+  ADD(x14, x14, 20480);
+  AMX(3, x14); //   386 sty y5, [scratch+36656]                      layout.py:86
+  ADD(x15, x4, 64);
+  MOVK(x15, 0x600, 48);
+  AMX(3, x15); //   387 sty y6, [scratch+12160]                      layout.py:85
+  ADD(x16, x14, 128);
+  MOVK(x16, 0x600, 48);
+  AMX(3, x16); //   388 sty y6, [scratch+36784]                      layout.py:86
+  ADD(x5, x4, 128);
+  MOVK(x5, 0x700, 48);
+  AMX(3, x5); //   389 sty y7, [scratch+12224]                      layout.py:85
+  ADD(x6, x5, 112);
+  ADD(x6, x6, 24576);
+  AMX(3, x6); //   390 sty y7, [scratch+36912]                      layout.py:86
+  MOVZ(x7, 0xe, 0);
+  do { // for i0 < 14
+    MOVZ(x9, 0x1560, 0);
+    MOVK(x9, 0x200, 48);
+    ADD_REGISTER(x8, x2, x9);
+    MOVZ(x10, 0xc0, 0);
+    MSUB(x8, x7, x10, x8);
+    AMX(1, x8); //   336 ldy y2, [a+192*i0+2784]                      s_times_a.py:91
+    ADD(x11, x8, -2656);
+    MOVK(x11, 0x0, 48);
+    AMX(0, x11); //   338 ldx x0, [a+192*i0+128]                       s_times_a.py:91
+    ADD(x12, x8, -2688);
+    MOVK(x12, 0x400, 48);
+    AMX(1, x12); //   339 ldy y4, [a+192*i0+96]                        s_times_a.py:91
+    ADD(x13, x3, 0);
+    MOVK(x13, 0x100, 48);
+    AMX(0, x13); //   341 ldx x1, [scratch]                            s_times_a.py:89
+    ADD(x4, x3, 128);
+    ADD(x4, x4, 12288);
+    MOVK(x4, 0x300, 48);
+    AMX(1, x4); //   342 ldy y3, [scratch+12416]                      s_times_a.py:89
+    ADD(x14, x4, 256);
+    MOVK(x14, 0x700, 48);
+    AMX(1, x14); //   343 ldy y7, [scratch+12672]                      s_times_a.py:89
+    ADD(x15, x13, 256);
+    ADD(x15, x15, 12288);
+    AMX(1, x15); //   344 ldy y1, [scratch+12544]                      s_times_a.py:89
+    ADD(x16, x12, 2720);
+    AMX(0, x16); //   345 ldx x4, [a+192*i0+2816]                      s_times_a.py:91
+    ADD(x5, x3, 64);
+    MOVK(x5, 0x500, 48);
+    AMX(0, x5); //   346 ldx x5, [scratch+64]                         s_times_a.py:89
+    ADD(x6, x8, 2720);
+    MOVK(x6, 0x600, 48);
+    AMX(0, x6); //   347 ldx x6, [a+192*i0+5504]                      s_times_a.py:91
+    ADD(x9, x8, 1312);
+    ADD(x9, x9, 4096);
+    AMX(0, x9); //   348 ldx x2, [a+192*i0+8192]                      s_times_a.py:91
+    ADD(x10, x3, 192);
+    MOVK(x10, 0x300, 48);
+    AMX(0, x10); //   349 ldx x3, [scratch+192]                        s_times_a.py:89
+    ADD(x8, x3, 128);
+    MOVK(x8, 0x700, 48);
+    AMX(0, x8); //   350 ldx x7, [scratch+128]                        s_times_a.py:89
+    ADD(x11, x6, -32);
+    MOVK(x11, 0x0, 48);
+    AMX(1, x11); //   351 ldy y0, [a+192*i0+5472]                      s_times_a.py:91
+    ADD(x12, x5, 448);
+    ADD(x12, x12, 12288);
+    AMX(1, x12); //   353 ldy y5, [scratch+12800]                      s_times_a.py:89
+    MOVZ(x13, 0x40f0, 0);
+    MOVK(x13, 0x810, 16);
+    AMX(14, x13); //   349 mac16 z[1::2] = x[16] (*) y[240]             s_times_a.py:92
+    ADD(x4, x16, -2816);
+    AMX(1, x4); //   354 ldy y4, [a+192*i0]                           s_times_a.py:91
+    ADD(x14, x6, 2656);
+    AMX(1, x14); //   355 ldy y6, [a+192*i0+8160]                      s_times_a.py:91
+    MOVZ(x15, 0x4070, 0);
+    MOVK(x15, 0x14, 16);
+    AMX(14, x15); //   353 mac16 z[1::2] += x[272] (*) y[112]           s_times_a.py:92
+    ADD(x16, x6, -2816);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //   357 ldy y2, [a+192*i0+2688]                      s_times_a.py:91
+    ADD(x5, x4, 32);
+    MOVK(x5, 0x0, 48);
+    AMX(0, x5); //   358 ldx x0, [a+192*i0+32]                        s_times_a.py:91
+    ADD(x6, x13, -1048576);
+    AMX(14, x6); //   366 mac16 z[0::2] = x[16] (*) y[240]             s_times_a.py:92
+    ADD(x9, x3, 256);
+    MOVK(x9, 0x100, 48);
+    AMX(0, x9); //   360 ldx x1, [scratch+256]                        s_times_a.py:89
+    ADD(x10, x10, 448);
+    ADD(x10, x10, 12288);
+    AMX(1, x10); //   361 ldy y3, [scratch+12928]                      s_times_a.py:89
+    ADD(x8, x14, 2720);
+    MOVK(x8, 0x0, 48);
+    AMX(0, x8); //   362 ldx x0, [a+192*i0+10880]                     s_times_a.py:91
+    ADD(x11, x14, 2688);
+    MOVK(x11, 0x400, 48);
+    AMX(1, x11); //   363 ldy y4, [a+192*i0+10848]                     s_times_a.py:91
+    ADD(x12, x4, 2720);
+    AMX(0, x12); //   365 ldx x4, [a+192*i0+2720]                      s_times_a.py:91
+    ADD(x13, x15, -1048576);
+    AMX(14, x13); //   374 mac16 z[0::2] += x[272] (*) y[112]           s_times_a.py:92
+    MOVZ(x4, 0x41f0, 0);
+    MOVK(x4, 0x16, 16);
+    AMX(14, x4); //   358 mac16 z[1::2] += x[400] (*) y[496]           s_times_a.py:92
+    MOVZ(x14, 0x4170, 0);
+    MOVK(x14, 0x12, 16);
+    AMX(14, x14); //   362 mac16 z[1::2] += x[144] (*) y[368]           s_times_a.py:92
+    ADD(x15, x16, 2688);
+    MOVK(x15, 0x0, 48);
+    AMX(1, x15); //   367 ldy y0, [a+192*i0+5376]                      s_times_a.py:91
+    ADD(x16, x16, 2720);
+    MOVK(x16, 0x600, 48);
+    AMX(0, x16); //   368 ldx x6, [a+192*i0+5408]                      s_times_a.py:91
+    MOVK(x6, 0x10, 16);
+    AMX(14, x6); //   370 mac16 z[1::2] += x[16] (*) y[240]            s_times_a.py:92
+    ADD(x5, x11, -96);
+    AMX(1, x5); //   370 ldy y4, [a+192*i0+10752]                     s_times_a.py:91
+    ADD(x9, x8, -2784);
+    MOVK(x9, 0x200, 48);
+    AMX(0, x9); //   371 ldx x2, [a+192*i0+8096]                      s_times_a.py:91
+    ADD(x10, x4, -1048576);
+    AMX(14, x10); //   378 mac16 z[0::2] += x[400] (*) y[496]           s_times_a.py:92
+    ADD(x8, x8, -96);
+    AMX(0, x8); //   373 ldx x0, [a+192*i0+10784]                     s_times_a.py:91
+    ADD(x11, x16, 2656);
+    AMX(1, x11); //   375 ldy y6, [a+192*i0+8064]                      s_times_a.py:91
+    ADD(x12, x14, -1048576);
+    AMX(14, x12); //   382 mac16 z[0::2] += x[144] (*) y[368]           s_times_a.py:92
+    MOVZ(x13, 0x40f0, 0);
+    AMX(14, x13); //   386 mac16 z[0::2] += x[16] (*) y[240]            s_times_a.py:92
+    ADD(x4, x5, 2688);
+    MOVK(x4, 0x100, 48);
+    AMX(1, x4); //   376 ldy y1, [a+192*i0+13440]                     s_times_a.py:91
+    ADD(x14, x5, 2720);
+    AMX(0, x14); //   377 ldx x4, [a+192*i0+13472]                     s_times_a.py:91
+    ADD(x15, x3, 320);
+    MOVK(x15, 0x500, 48);
+    AMX(0, x15); //   379 ldx x5, [scratch+320]                        s_times_a.py:89
+    ADD(x16, x3, 768);
+    ADD(x16, x16, 12288);
+    AMX(1, x16); //   380 ldy y0, [scratch+13056]                      s_times_a.py:89
+    MOVZ(x6, 0x4030, 0);
+    MOVK(x6, 0x4, 16);
+    AMX(14, x6); //   390 mac16 z[0::2] += x[272] (*) y[48]            s_times_a.py:92
+    ADD(x5, x9, 4064);
+    ADD(x5, x5, 4096);
+    AMX(0, x5); //   381 ldx x2, [a+192*i0+16256]                     s_times_a.py:91
+    ADD(x9, x3, 384);
+    MOVK(x9, 0x300, 48);
+    AMX(0, x9); //   382 ldx x3, [scratch+384]                        s_times_a.py:89
+    ADD(x10, x14, 2752);
+    MOVK(x10, 0x500, 48);
+    AMX(1, x10); //   383 ldy y5, [a+192*i0+16224]                     s_times_a.py:91
+    ADD(x8, x14, 96);
+    AMX(0, x8); //   385 ldx x4, [a+192*i0+13568]                     s_times_a.py:91
+    ADD(x11, x5, 2688);
+    MOVK(x11, 0x0, 48);
+    AMX(0, x11); //   386 ldx x0, [a+192*i0+18944]                     s_times_a.py:91
+    ADD(x12, x4, 96);
+    AMX(1, x12); //   387 ldy y1, [a+192*i0+13536]                     s_times_a.py:91
+    ADD(x13, x16, 128);
+    MOVK(x13, 0x400, 48);
+    AMX(1, x13); //   389 ldy y4, [scratch+13184]                      s_times_a.py:89
+    ADD(x4, x6, 1048576);
+    AMX(14, x4); //   394 mac16 z[1::2] += x[272] (*) y[48]            s_times_a.py:92
+    ADD(x14, x16, 256);
+    AMX(1, x14); //   390 ldy y0, [scratch+13312]                      s_times_a.py:89
+    ADD(x15, x3, 448);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //   391 ldx x1, [scratch+448]                        s_times_a.py:89
+    MOVZ(x16, 0x4130, 0);
+    MOVK(x16, 0x12, 16);
+    AMX(14, x16); //   398 mac16 z[1::2] += x[144] (*) y[304]           s_times_a.py:92
+    ADD(x6, x5, 2656);
+    MOVK(x6, 0x100, 48);
+    AMX(1, x6); //   392 ldy y1, [a+192*i0+18912]                     s_times_a.py:91
+    ADD(x5, x4, -262144);
+    AMX(14, x5); //   402 mac16 z[1::2] += x[16] (*) y[48]             s_times_a.py:92
+    ADD(x9, x14, 128);
+    MOVK(x9, 0x600, 48);
+    AMX(1, x9); //   394 ldy y6, [scratch+13440]                      s_times_a.py:89
+    ADD(x10, x6, 2720);
+    MOVK(x10, 0x600, 48);
+    AMX(0, x10); //   395 ldx x6, [a+192*i0+21632]                     s_times_a.py:91
+    ADD(x8, x6, 2688);
+    MOVK(x8, 0x700, 48);
+    AMX(1, x8); //   396 ldy y7, [a+192*i0+21600]                     s_times_a.py:91
+    ADD(x11, x3, 512);
+    MOVK(x11, 0x700, 48);
+    AMX(0, x11); //   398 ldx x7, [scratch+512]                        s_times_a.py:89
+    MOVZ(x12, 0x41b0, 0);
+    MOVK(x12, 0x16, 16);
+    AMX(14, x12); //   406 mac16 z[1::2] += x[400] (*) y[432]           s_times_a.py:92
+    ADD(x13, x10, -96);
+    AMX(0, x13); //   399 ldx x6, [a+192*i0+21536]                     s_times_a.py:91
+    ADD(x4, x8, -96);
+    AMX(1, x4); //   401 ldy y7, [a+192*i0+21504]                     s_times_a.py:91
+    ADD(x14, x3, 576);
+    MOVK(x14, 0x400, 48);
+    AMX(0, x14); //   402 ldx x4, [scratch+576]                        s_times_a.py:89
+    ADD(x15, x8, 2688);
+    MOVK(x15, 0x300, 48);
+    AMX(1, x15); //   403 ldy y3, [a+192*i0+24288]                     s_times_a.py:91
+    ADD(x16, x9, 128);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //   405 ldy y2, [scratch+13568]                      s_times_a.py:89
+    ADD(x6, x6, -2752);
+    MOVK(x6, 0x200, 48);
+    AMX(0, x6); //   406 ldx x2, [a+192*i0+16160]                     s_times_a.py:91
+    ADD(x9, x6, -32);
+    MOVK(x9, 0x500, 48);
+    AMX(1, x9); //   408 ldy y5, [a+192*i0+16128]                     s_times_a.py:91
+    ADD(x10, x6, 2656);
+    MOVK(x10, 0x100, 48);
+    AMX(1, x10); //   409 ldy y1, [a+192*i0+18816]                     s_times_a.py:91
+    MOVZ(x8, 0x4130, 0);
+    MOVK(x8, 0x2, 16);
+    AMX(14, x8); //   415 mac16 z[0::2] += x[144] (*) y[304]           s_times_a.py:92
+    ADD(x11, x6, 2688);
+    MOVK(x11, 0x0, 48);
+    AMX(0, x11); //   410 ldx x0, [a+192*i0+18848]                     s_times_a.py:91
+    ADD(x12, x9, 3744);
+    ADD(x12, x12, 20480);
+    AMX(0, x12); //   412 ldx x5, [a+192*i0+40352]                     s_times_a.py:91
+    MOVZ(x13, 0x4030, 0);
+    AMX(14, x13); //   419 mac16 z[0::2] += x[16] (*) y[48]             s_times_a.py:92
+    ADD(x4, x3, 768);
+    MOVK(x4, 0x200, 48);
+    AMX(0, x4); //   414 ldx x2, [scratch+768]                        s_times_a.py:89
+    ADD(x14, x10, 4064);
+    ADD(x14, x14, 4096);
+    AMX(1, x14); //   415 ldy y1, [a+192*i0+26976]                     s_times_a.py:91
+    ADD(x15, x10, 8192);
+    MOVK(x15, 0x0, 48);
+    AMX(0, x15); //   417 ldx x0, [a+192*i0+27008]                     s_times_a.py:91
+    ADD(x16, x3, 640);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //   418 ldx x1, [scratch+640]                        s_times_a.py:89
+    ADD(x6, x3, 1408);
+    ADD(x6, x6, 12288);
+    AMX(1, x6); //   419 ldy y0, [scratch+13696]                      s_times_a.py:89
+    ADD(x9, x9, 8192);
+    MOVK(x9, 0x300, 48);
+    AMX(0, x9); //   420 ldx x3, [a+192*i0+24320]                     s_times_a.py:91
+    MOVZ(x10, 0x40b0, 0);
+    MOVK(x10, 0x13, 16);
+    AMX(14, x10); //   427 mac16 z[1::2] += x[208] (*) y[176]           s_times_a.py:92
+    AMX(14, x5); //   431 mac16 z[1::2] += x[16] (*) y[48]             s_times_a.py:92
+    ADD(x8, x9, -96);
+    AMX(0, x8); //   421 ldx x3, [a+192*i0+24224]                     s_times_a.py:91
+    ADD(x11, x9, -128);
+    AMX(1, x11); //   423 ldy y3, [a+192*i0+24192]                     s_times_a.py:91
+    MOVZ(x12, 0x41b0, 0);
+    MOVK(x12, 0x6, 16);
+    AMX(14, x12); //   423 mac16 z[0::2] += x[400] (*) y[432]           s_times_a.py:92
+    ADD(x4, x10, -1048576);
+    AMX(14, x4); //   435 mac16 z[0::2] += x[208] (*) y[176]           s_times_a.py:92
+    ADD(x14, x14, -96);
+    AMX(1, x14); //   424 ldy y1, [a+192*i0+26880]                     s_times_a.py:91
+    ADD(x15, x6, 384);
+    MOVK(x15, 0x200, 48);
+    AMX(1, x15); //   425 ldy y2, [scratch+14080]                      s_times_a.py:89
+    ADD(x16, x14, 2720);
+    MOVK(x16, 0x600, 48);
+    AMX(0, x16); //   426 ldx x6, [a+192*i0+29600]                     s_times_a.py:91
+    ADD(x6, x6, 128);
+    MOVK(x6, 0x300, 48);
+    AMX(1, x6); //   428 ldy y3, [scratch+13824]                      s_times_a.py:89
+    ADD(x9, x9, 3712);
+    ADD(x9, x9, 12288);
+    MOVK(x9, 0x700, 48);
+    AMX(1, x9); //   429 ldy y7, [a+192*i0+40320]                     s_times_a.py:91
+    ADD(x10, x14, 2688);
+    MOVK(x10, 0x400, 48);
+    AMX(1, x10); //   430 ldy y4, [a+192*i0+29568]                     s_times_a.py:91
+    ADD(x5, x8, 2688);
+    MOVK(x5, 0x0, 48);
+    AMX(0, x5); //   431 ldx x0, [a+192*i0+26912]                     s_times_a.py:91
+    AMX(14, x13); //   439 mac16 z[0::2] += x[16] (*) y[48]             s_times_a.py:92
+    ADD(x8, x3, 1664);
+    ADD(x8, x8, 12288);
+    AMX(1, x8); //   433 ldy y0, [scratch+13952]                      s_times_a.py:89
+    ADD(x11, x3, 704);
+    MOVK(x11, 0x700, 48);
+    AMX(0, x11); //   434 ldx x7, [scratch+704]                        s_times_a.py:89
+    ADD(x12, x14, 1312);
+    ADD(x12, x12, 4096);
+    AMX(0, x12); //   435 ldx x1, [a+192*i0+32288]                     s_times_a.py:91
+    MOVZ(x4, 0x40f0, 0);
+    MOVK(x4, 0x6, 16);
+    AMX(14, x4); //   443 mac16 z[0::2] += x[400] (*) y[240]           s_times_a.py:92
+    ADD(x14, x12, -32);
+    AMX(1, x14); //   437 ldy y1, [a+192*i0+32256]                     s_times_a.py:91
+    ADD(x15, x9, -2688);
+    MOVK(x15, 0x500, 48);
+    AMX(1, x15); //   438 ldy y5, [a+192*i0+37632]                     s_times_a.py:91
+    ADD(x16, x10, 96);
+    AMX(1, x16); //   439 ldy y4, [a+192*i0+29664]                     s_times_a.py:91
+    ADD(x6, x5, 2784);
+    MOVK(x6, 0x600, 48);
+    AMX(0, x6); //   441 ldx x6, [a+192*i0+29696]                     s_times_a.py:91
+    ADD(x9, x3, 896);
+    MOVK(x9, 0x400, 48);
+    AMX(0, x9); //   442 ldx x4, [scratch+896]                        s_times_a.py:89
+    ADD(x10, x13, 65536);
+    AMX(14, x10); //   447 mac16 z[0::2] += x[80] (*) y[48]             s_times_a.py:92
+    ADD(x5, x4, 1048576);
+    AMX(14, x5); //   451 mac16 z[1::2] += x[400] (*) y[240]           s_times_a.py:92
+    ADD(x13, x12, 2656);
+    MOVK(x13, 0x300, 48);
+    AMX(1, x13); //   443 ldy y3, [a+192*i0+34944]                     s_times_a.py:91
+    ADD(x8, x12, 2688);
+    MOVK(x8, 0x700, 48);
+    AMX(0, x8); //   444 ldx x7, [a+192*i0+34976]                     s_times_a.py:91
+    ADD(x11, x3, 832);
+    AMX(0, x11); //   446 ldx x0, [scratch+832]                        s_times_a.py:89
+    ADD(x12, x9, 1024);
+    ADD(x12, x12, 12288);
+    AMX(1, x12); //   447 ldy y4, [scratch+14208]                      s_times_a.py:89
+    ADD(x4, x13, 2720);
+    AMX(0, x4); //   448 ldx x3, [a+192*i0+37664]                     s_times_a.py:91
+    MOVZ(x14, 0x40b0, 0);
+    MOVK(x14, 0x7, 16);
+    AMX(14, x14); //   455 mac16 z[0::2] += x[464] (*) y[176]           s_times_a.py:92
+    MOVZ(x15, 0x4130, 0);
+    MOVK(x15, 0x3, 16);
+    AMX(14, x15); //   459 mac16 z[0::2] += x[208] (*) y[304]           s_times_a.py:92
+    ADD(x16, x13, 2816);
+    AMX(0, x16); //   450 ldx x3, [a+192*i0+37760]                     s_times_a.py:91
+    ADD(x6, x3, 960);
+    MOVK(x6, 0x600, 48);
+    AMX(0, x6); //   451 ldx x6, [scratch+960]                        s_times_a.py:89
+    ADD(x9, x6, 1088);
+    ADD(x9, x9, 12288);
+    AMX(1, x9); //   452 ldy y6, [scratch+14336]                      s_times_a.py:89
+    MOVZ(x10, 0x41b0, 0);
+    MOVK(x10, 0x5, 16);
+    AMX(14, x10); //   463 mac16 z[0::2] += x[336] (*) y[432]           s_times_a.py:92
+    ADD(x5, x8, 2752);
+    MOVK(x5, 0x500, 48);
+    AMX(1, x5); //   453 ldy y5, [a+192*i0+37728]                     s_times_a.py:91
+    ADD(x13, x8, 1344);
+    ADD(x13, x13, 4096);
+    AMX(1, x13); //   455 ldy y7, [a+192*i0+40416]                     s_times_a.py:91
+    ADD(x8, x8, 96);
+    AMX(0, x8); //   457 ldx x7, [a+192*i0+35072]                     s_times_a.py:91
+    ADD(x11, x8, -2720);
+    MOVK(x11, 0x100, 48);
+    AMX(1, x11); //   458 ldy y1, [a+192*i0+32352]                     s_times_a.py:91
+    ADD(x12, x11, 32);
+    AMX(0, x12); //   460 ldx x1, [a+192*i0+32384]                     s_times_a.py:91
+    ADD(x4, x4, -2624);
+    AMX(1, x4); //   461 ldy y3, [a+192*i0+35040]                     s_times_a.py:91
+    ADD(x14, x5, 2720);
+    AMX(0, x14); //   463 ldx x5, [a+192*i0+40448]                     s_times_a.py:91
+    MOVZ(x15, 0x4030, 0);
+    MOVK(x15, 0x11, 16);
+    AMX(14, x15); //   467 mac16 z[1::2] += x[80] (*) y[48]             s_times_a.py:92
+    MOVZ(x16, 0x40b0, 0);
+    MOVK(x16, 0x17, 16);
+    AMX(14, x16); //   471 mac16 z[1::2] += x[464] (*) y[176]           s_times_a.py:92
+    ADD(x6, x13, 2624);
+    MOVK(x6, 0x0, 48);
+    ADD(x9, x3, 1024);
+    MOVK(x9, 0x100, 48);
+    ADD(x10, x3, 2176);
+    ADD(x10, x10, 12288);
+    MOVZ(x5, 0x4130, 0);
+    MOVK(x5, 0x13, 16);
+    MOVZ(x13, 0x41b0, 0);
+    MOVK(x13, 0x15, 16);
+    MOVZ(x8, 0x4030, 0);
+    MOVZ(x11, 0x16, 0);
+    do { // for i1 < 22
+      AMX(0, x6); //   464 ldx x0, [a+192*i0+21504*i1+43040]            s_times_a.py:91
+      AMX(0, x9); //   466 ldx x1, [scratch+512*i1+1024]                s_times_a.py:89
+      AMX(1, x10); //   467 ldy y0, [scratch+1024*i1+14464]              s_times_a.py:89
+      ADD(x12, x6, -32);
+      MOVK(x12, 0x100, 48);
+      AMX(1, x12); //   468 ldy y1, [a+192*i0+21504*i1+43008]            s_times_a.py:91
+      AMX(14, x5); //   475 mac16 z[1::2] += x[208] (*) y[304]           s_times_a.py:92
+      AMX(14, x13); //   479 mac16 z[1::2] += x[336] (*) y[432]           s_times_a.py:92
+      AMX(14, x8); //   483 mac16 z[0::2] += x[16] (*) y[48]             s_times_a.py:92
+      ADD(x4, x6, 96);
+      AMX(0, x4); //   469 ldx x0, [a+192*i0+21504*i1+43136]            s_times_a.py:91
+      ADD(x14, x12, 96);
+      AMX(1, x14); //   470 ldy y1, [a+192*i0+21504*i1+43104]            s_times_a.py:91
+      ADD(x15, x6, 2688);
+      MOVK(x15, 0x200, 48);
+      AMX(0, x15); //   472 ldx x2, [a+192*i0+21504*i1+45728]            s_times_a.py:91
+      ADD(x16, x9, 64);
+      MOVK(x16, 0x300, 48);
+      AMX(0, x16); //   474 ldx x3, [scratch+512*i1+1088]                s_times_a.py:89
+      ADD(x12, x10, 128);
+      MOVK(x12, 0x200, 48);
+      AMX(1, x12); //   475 ldy y2, [scratch+1024*i1+14592]              s_times_a.py:89
+      ADD(x4, x6, 2656);
+      MOVK(x4, 0x300, 48);
+      AMX(1, x4); //   476 ldy y3, [a+192*i0+21504*i1+45696]            s_times_a.py:91
+      ADD(x14, x8, 1048576);
+      AMX(14, x14); //   487 mac16 z[1::2] += x[16] (*) y[48]             s_times_a.py:92
+      MOVZ(x15, 0x40b0, 0);
+      MOVK(x15, 0x2, 16);
+      AMX(14, x15); //   491 mac16 z[0::2] += x[144] (*) y[176]           s_times_a.py:92
+      ADD(x16, x6, 2784);
+      MOVK(x16, 0x200, 48);
+      AMX(0, x16); //   477 ldx x2, [a+192*i0+21504*i1+45824]            s_times_a.py:91
+      ADD(x12, x4, 96);
+      AMX(1, x12); //   478 ldy y3, [a+192*i0+21504*i1+45792]            s_times_a.py:91
+      ADD(x4, x4, 2720);
+      MOVK(x4, 0x400, 48);
+      AMX(0, x4); //   480 ldx x4, [a+192*i0+21504*i1+48416]            s_times_a.py:91
+      ADD(x14, x9, 128);
+      MOVK(x14, 0x500, 48);
+      AMX(0, x14); //   482 ldx x5, [scratch+512*i1+1152]                s_times_a.py:89
+      ADD(x15, x10, 256);
+      MOVK(x15, 0x400, 48);
+      AMX(1, x15); //   483 ldy y4, [scratch+1024*i1+14720]              s_times_a.py:89
+      ADD(x16, x16, 2560);
+      MOVK(x16, 0x500, 48);
+      AMX(1, x16); //   484 ldy y5, [a+192*i0+21504*i1+48384]            s_times_a.py:91
+      MOVZ(x12, 0x40b0, 0);
+      MOVK(x12, 0x12, 16);
+      AMX(14, x12); //   495 mac16 z[1::2] += x[144] (*) y[176]           s_times_a.py:92
+      ADD(x4, x5, -983040);
+      AMX(14, x4); //   499 mac16 z[0::2] += x[272] (*) y[304]           s_times_a.py:92
+      ADD(x14, x16, 128);
+      MOVK(x14, 0x400, 48);
+      AMX(0, x14); //   485 ldx x4, [a+192*i0+21504*i1+48512]            s_times_a.py:91
+      ADD(x15, x16, 96);
+      AMX(1, x15); //   486 ldy y5, [a+192*i0+21504*i1+48480]            s_times_a.py:91
+      ADD(x16, x16, 2720);
+      MOVK(x16, 0x600, 48);
+      AMX(0, x16); //   488 ldx x6, [a+192*i0+21504*i1+51104]            s_times_a.py:91
+      ADD(x12, x9, 192);
+      MOVK(x12, 0x700, 48);
+      AMX(0, x12); //   490 ldx x7, [scratch+512*i1+1216]                s_times_a.py:89
+      ADD(x4, x10, 384);
+      MOVK(x4, 0x600, 48);
+      AMX(1, x4); //   491 ldy y6, [scratch+1024*i1+14848]              s_times_a.py:89
+      ADD(x14, x15, 2592);
+      MOVK(x14, 0x700, 48);
+      AMX(1, x14); //   492 ldy y7, [a+192*i0+21504*i1+51072]            s_times_a.py:91
+      ADD(x15, x5, 65536);
+      AMX(14, x15); //   503 mac16 z[1::2] += x[272] (*) y[304]           s_times_a.py:92
+      ADD(x16, x13, -983040);
+      AMX(14, x16); //   507 mac16 z[0::2] += x[400] (*) y[432]           s_times_a.py:92
+      ADD(x12, x14, 128);
+      MOVK(x12, 0x600, 48);
+      AMX(0, x12); //   493 ldx x6, [a+192*i0+21504*i1+51200]            s_times_a.py:91
+      ADD(x4, x14, 96);
+      AMX(1, x4); //   494 ldy y7, [a+192*i0+21504*i1+51168]            s_times_a.py:91
+      ADD(x14, x14, 2720);
+      MOVK(x14, 0x100, 48);
+      AMX(0, x14); //   496 ldx x1, [a+192*i0+21504*i1+53792]            s_times_a.py:91
+      ADD(x15, x9, 256);
+      MOVK(x15, 0x200, 48);
+      AMX(0, x15); //   498 ldx x2, [scratch+512*i1+1280]                s_times_a.py:89
+      ADD(x16, x10, 512);
+      AMX(1, x16); //   499 ldy y0, [scratch+1024*i1+14976]              s_times_a.py:89
+      ADD(x12, x14, -32);
+      AMX(1, x12); //   500 ldy y1, [a+192*i0+21504*i1+53760]            s_times_a.py:91
+      ADD(x4, x13, 65536);
+      AMX(14, x4); //   511 mac16 z[1::2] += x[400] (*) y[432]           s_times_a.py:92
+      ADD(x14, x8, 65536);
+      AMX(14, x14); //   515 mac16 z[0::2] += x[80] (*) y[48]             s_times_a.py:92
+      ADD(x15, x12, 128);
+      AMX(0, x15); //   501 ldx x1, [a+192*i0+21504*i1+53888]            s_times_a.py:91
+      ADD(x16, x12, 96);
+      AMX(1, x16); //   502 ldy y1, [a+192*i0+21504*i1+53856]            s_times_a.py:91
+      ADD(x12, x6, 1152);
+      ADD(x12, x12, 12288);
+      AMX(0, x12); //   504 ldx x0, [a+192*i0+21504*i1+56480]            s_times_a.py:91
+      ADD(x4, x10, 640);
+      MOVK(x4, 0x200, 48);
+      AMX(1, x4); //   506 ldy y2, [scratch+1024*i1+15104]              s_times_a.py:89
+      ADD(x14, x12, -32);
+      MOVK(x14, 0x300, 48);
+      AMX(1, x14); //   507 ldy y3, [a+192*i0+21504*i1+56448]            s_times_a.py:91
+      ADD(x15, x8, 1114112);
+      AMX(14, x15); //   519 mac16 z[1::2] += x[80] (*) y[48]             s_times_a.py:92
+      ADD(x16, x9, 320);
+      AMX(0, x16); //   508 ldx x1, [scratch+512*i1+1344]                s_times_a.py:89
+      ADD(x12, x14, 2720);
+      AMX(0, x12); //   509 ldx x3, [a+192*i0+21504*i1+59168]            s_times_a.py:91
+      ADD(x4, x9, 384);
+      MOVK(x4, 0x400, 48);
+      AMX(0, x4); //   511 ldx x4, [scratch+512*i1+1408]                s_times_a.py:89
+      ADD(x14, x10, 768);
+      MOVK(x14, 0x400, 48);
+      AMX(1, x14); //   512 ldy y4, [scratch+1024*i1+15232]              s_times_a.py:89
+      ADD(x15, x12, -32);
+      MOVK(x15, 0x500, 48);
+      AMX(1, x15); //   513 ldy y5, [a+192*i0+21504*i1+59136]            s_times_a.py:91
+      MOVZ(x16, 0x40b0, 0);
+      AMX(14, x16); //   523 mac16 z[0::2] += x[16] (*) y[176]            s_times_a.py:92
+      ADD(x12, x6, 1248);
+      ADD(x12, x12, 12288);
+      AMX(0, x12); //   514 ldx x0, [a+192*i0+21504*i1+56576]            s_times_a.py:91
+      ADD(x4, x12, -32);
+      MOVK(x4, 0x300, 48);
+      AMX(1, x4); //   515 ldy y3, [a+192*i0+21504*i1+56544]            s_times_a.py:91
+      ADD(x14, x15, 2720);
+      AMX(0, x14); //   517 ldx x5, [a+192*i0+21504*i1+61856]            s_times_a.py:91
+      ADD(x15, x9, 448);
+      MOVK(x15, 0x600, 48);
+      AMX(0, x15); //   519 ldx x6, [scratch+512*i1+1472]                s_times_a.py:89
+      ADD(x16, x10, 896);
+      MOVK(x16, 0x600, 48);
+      AMX(1, x16); //   520 ldy y6, [scratch+1024*i1+15360]              s_times_a.py:89
+      ADD(x12, x14, -32);
+      MOVK(x12, 0x700, 48);
+      AMX(1, x12); //   521 ldy y7, [a+192*i0+21504*i1+61824]            s_times_a.py:91
+      ADD(x4, x5, -1048576);
+      AMX(14, x4); //   527 mac16 z[0::2] += x[208] (*) y[304]           s_times_a.py:92
+      ADD(x14, x14, -2592);
+      MOVK(x14, 0x300, 48);
+      AMX(0, x14); //   522 ldx x3, [a+192*i0+21504*i1+59264]            s_times_a.py:91
+      ADD(x15, x12, -2592);
+      MOVK(x15, 0x500, 48);
+      AMX(1, x15); //   523 ldy y5, [a+192*i0+21504*i1+59232]            s_times_a.py:91
+      MOVZ(x16, 0x40b0, 0);
+      MOVK(x16, 0x10, 16);
+      AMX(14, x16); //   531 mac16 z[1::2] += x[16] (*) y[176]            s_times_a.py:92
+      ADD(x12, x13, -1048576);
+      AMX(14, x12); //   535 mac16 z[0::2] += x[336] (*) y[432]           s_times_a.py:92
+      ADD(x4, x15, 2720);
+      AMX(0, x4); //   525 ldx x5, [a+192*i0+21504*i1+61952]            s_times_a.py:91
+      ADD(x14, x14, 2656);
+      MOVK(x14, 0x700, 48);
+      AMX(1, x14); //   526 ldy y7, [a+192*i0+21504*i1+61920]            s_times_a.py:91
+      ADD(x6, x6, 1024);
+      ADD(x6, x6, 20480);
+      ADD(x9, x9, 512);
+      ADD(x10, x10, 1024);
+    } while (AGAIN(x11));
+    AMX(14, x5); //  1883 mac16 z[1::2] += x[208] (*) y[304]           s_times_a.py:92
+    MOVZ(x11, 0x1400, 0);
+    MOVK(x11, 0x7a0, 16);
+    AMX(9, x11); //  1891 extrv y[0] = z[0::2, 29]                     s_times_a.py:94
+    AMX(14, x13); //  1887 mac16 z[1::2] += x[336] (*) y[432]           s_times_a.py:92
+    MOVZ(x9, 0x34a0, 0);
+    MOVK(x9, 0x700, 48);
+    ADD_REGISTER(x6, x0, x9);
+    MOVZ(x10, 0xc0, 0);
+    MSUB(x6, x7, x10, x6);
+    AMX(1, x6); //  1872 ldy y7, [acc+192*i0+10784]                   s_times_a.py:100
+    MOVZ(x8, 0x1540, 0);
+    MOVK(x8, 0x740, 16);
+    AMX(9, x8); //  1892 extrv y[320] = z[0::2, 26]                   s_times_a.py:94
+    ADD(x15, x6, -3968);
+    ADD(x15, x15, -4096);
+    MOVK(x15, 0x300, 48);
+    AMX(1, x15); //  1874 ldy y3, [acc+192*i0+2720]                    s_times_a.py:100
+    ADD(x16, x6, -2688);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //  1876 ldx x1, [acc+192*i0+8096]                    s_times_a.py:100
+    MOVZ(x12, 0x1180, 0);
+    MOVK(x12, 0x420, 16);
+    AMX(8, x12); //  1893 extrh x[384] = z[2]                          s_times_a.py:94
+    MOVZ(x4, 0x1580, 0);
+    MOVK(x4, 0x440, 16);
+    AMX(8, x4); //  1894 extrh y[384] = z[4]                          s_times_a.py:94
+    ADD(x14, x15, -2688);
+    MOVK(x14, 0x0, 48);
+    AMX(0, x14); //  1878 ldx x0, [acc+192*i0+32]                      s_times_a.py:100
+    MOVZ(x5, 0x11c0, 0);
+    MOVK(x5, 0x700, 16);
+    AMX(9, x5); //  1895 extrv x[448] = z[0::2, 24]                   s_times_a.py:94
+    MOVZ(x11, 0x1480, 0);
+    MOVK(x11, 0x780, 16);
+    AMX(9, x11); //  1896 extrv y[128] = z[0::2, 28]                   s_times_a.py:94
+    ADD(x13, x16, -2688);
+    AMX(1, x13); //  1880 ldy y1, [acc+192*i0+5408]                    s_times_a.py:100
+    MOVZ(x9, 0x1100, 0);
+    MOVK(x9, 0x7c0, 16);
+    AMX(9, x9); //  1897 extrv x[256] = z[0::2, 30]                   s_times_a.py:94
+    MOVZ(x10, 0x1140, 0);
+    MOVK(x10, 0x720, 16);
+    AMX(9, x10); //  1898 extrv x[320] = z[0::2, 25]                   s_times_a.py:94
+    MOVZ(x6, 0x1500, 0);
+    MOVK(x6, 0x7e0, 16);
+    AMX(9, x6); //  1899 extrv y[256] = z[0::2, 31]                   s_times_a.py:94
+    MOVZ(x8, 0x1080, 0);
+    MOVK(x8, 0x760, 16);
+    AMX(9, x8); //  1900 extrv x[128] = z[0::2, 27]                   s_times_a.py:94
+    MOVZ(x15, 0x1900, 16);
+    MOVK(x15, 0x8000, 48);
+    AMX(14, x15); //  1905 mac16 z[16] = x[0]                           s_times_a.py:100
+    MOVK(x15, 0x40, 0);
+    MOVK(x15, 0x2920, 16);
+    AMX(14, x15); //  1906 mac16 z[18] = y[64]                          s_times_a.py:100
+    ADD(x16, x13, -2720);
+    MOVK(x16, 0x2000, 48);
+    AMX(4, x16); //  1907 ldz z32, [acc+192*i0+2688]                   s_times_a.py:100
+    MOVZ(x12, 0x4000, 0);
+    MOVK(x12, 0x205, 16);
+    MOVK(x12, 0x5, 32);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1914 vecint z[32] += x[336] + 0                   s_times_a.py:100
+    ADD(x4, x13, 3936);
+    ADD(x4, x4, 4096);
+    MOVK(x4, 0x2400, 48);
+    AMX(4, x4); //  1908 ldz z36, [acc+192*i0+13440]                  s_times_a.py:100
+    MOVK(x15, 0xc0, 0);
+    MOVK(x15, 0x2b00, 16);
+    AMX(14, x15); //  1909 mac16 z[48] = y[192]                         s_times_a.py:100
+    MOVK(x12, 0x170, 0);
+    MOVK(x12, 0x120, 16);
+    MOVK(x12, 0x4, 32);
+    AMX(18, x12); //  1910 vecint z[18] += 0 + y[368]                   s_times_a.py:100
+    MOVZ(x14, 0x1000, 0);
+    MOVK(x14, 0x400, 16);
+    AMX(8, x14); //  1901 extrh x[0] = z[0]                            s_times_a.py:94
+    MOVZ(x5, 0x14c0, 0);
+    MOVK(x5, 0x480, 16);
+    AMX(8, x5); //  1902 extrh y[192] = z[8]                          s_times_a.py:94
+    ADD(x11, x16, -2688);
+    MOVK(x11, 0x0, 48);
+    AMX(4, x11); //  1911 ldz z0, [acc+192*i0]                         s_times_a.py:100
+    MOVZ(x13, 0x10c0, 0);
+    MOVK(x13, 0x460, 16);
+    AMX(8, x13); //  1903 extrh x[192] = z[6]                          s_times_a.py:94
+    ADD(x9, x14, -16404480);
+    MOVK(x9, 0x5, 32);
+    MOVK(x9, 0x1, 48);
+    AMX(18, x9); //  1915 vecint z[48] += x[368] + 0                   s_times_a.py:100
+    ADD(x10, x16, 2688);
+    MOVK(x10, 0x200, 48);
+    AMX(4, x10); //  1912 ldz z2, [acc+192*i0+5376]                    s_times_a.py:100
+    MOVK(x9, 0x4000, 0);
+    MOVK(x9, 0x7, 16);
+    AMX(18, x9); //  1917 vecint z[0] += x[464] + 0                    s_times_a.py:100
+    AMX(5, x16); //  1924 stz z32, [acc+192*i0+2688]                   s_times_a.py:102
+    MOVZ(x6, 0x1440, 0);
+    MOVK(x6, 0x4a0, 16);
+    AMX(8, x6); //  1904 extrh y[64] = z[10]                          s_times_a.py:94
+    MOVK(x12, 0x150, 0);
+    MOVK(x12, 0x20, 16);
+    AMX(18, x12); //  1913 vecint z[2] += 0 + y[336]                    s_times_a.py:100
+    MOVZ(x8, 0x1b21, 16);
+    MOVK(x8, 0x8000, 48);
+    AMX(14, x8); //  1916 mac16 z[50] = x[64]                          s_times_a.py:100
+    MOVK(x9, 0xc000, 0);
+    MOVK(x9, 0x107, 16);
+    AMX(18, x9); //  1918 vecint z[16] += x[496] + 0                   s_times_a.py:100
+    ADD(x4, x10, 2688);
+    MOVK(x4, 0x2200, 48);
+    AMX(4, x4); //  1919 ldz z34, [acc+192*i0+8064]                   s_times_a.py:100
+    AMX(5, x10); //  1923 stz z2, [acc+192*i0+5376]                    s_times_a.py:102
+    ADD(x15, x16, 2720);
+    MOVK(x15, 0x1200, 48);
+    AMX(5, x15); //  1925 stz z18, [acc+192*i0+5408]                   s_times_a.py:102
+    MOVK(x9, 0x4000, 0);
+    MOVK(x9, 0x222, 16);
+    AMX(18, x9); //  1920 vecint z[34] += x[144] + 0                   s_times_a.py:100
+    MOVK(x9, 0xc000, 0);
+    MOVK(x9, 0x322, 16);
+    AMX(18, x9); //  1921 vecint z[50] += x[176] + 0                   s_times_a.py:100
+    AMX(5, x4); //  1930 stz z34, [acc+192*i0+8064]                   s_times_a.py:102
+    AMX(5, x11); //  1927 stz z0, [acc+192*i0]                         s_times_a.py:102
+    ADD(x14, x16, 32);
+    MOVK(x14, 0x3000, 48);
+    AMX(5, x14); //  1926 stz z48, [acc+192*i0+2720]                   s_times_a.py:102
+    ADD(x5, x4, 2688);
+    MOVK(x5, 0x400, 48);
+    AMX(4, x5); //  1922 ldz z4, [acc+192*i0+10752]                   s_times_a.py:100
+    ADD(x13, x10, 2720);
+    MOVK(x13, 0x3200, 48);
+    AMX(5, x13); //  1932 stz z50, [acc+192*i0+8096]                   s_times_a.py:102
+    MOVK(x8, 0x1c0, 0);
+    MOVK(x8, 0x2940, 16);
+    AMX(14, x8); //  1928 mac16 z[20] = y[448]                         s_times_a.py:100
+    ADD(x16, x16, 3872);
+    ADD(x16, x16, 12288);
+    MOVK(x16, 0x700, 48);
+    AMX(1, x16); //  1919 ldy y7, [acc+192*i0+18848]                   s_times_a.py:100
+    ADD(x6, x11, 32);
+    MOVK(x6, 0x1000, 48);
+    AMX(5, x6); //  1929 stz z16, [acc+192*i0+32]                     s_times_a.py:102
+    ADD(x12, x12, 3904);
+    ADD(x12, x12, 2093056);
+    AMX(18, x12); //  1931 vecint z[4] += 0 + y[144]                    s_times_a.py:100
+    ADD(x10, x5, 2720);
+    MOVK(x10, 0x300, 48);
+    AMX(0, x10); //  1921 ldx x3, [acc+192*i0+13472]                   s_times_a.py:100
+    ADD(x15, x16, -1184);
+    ADD(x15, x15, -4096);
+    AMX(0, x15); //  1923 ldx x7, [acc+192*i0+13568]                   s_times_a.py:100
+    MOVZ(x9, 0x1b43, 16);
+    MOVK(x9, 0x8000, 48);
+    AMX(14, x9); //  1933 mac16 z[52] = x[192]                         s_times_a.py:100
+    MOVK(x12, 0x30, 0);
+    MOVK(x12, 0x340, 16);
+    AMX(18, x12); //  1937 vecint z[52] += 0 + y[48]                    s_times_a.py:100
+    AMX(5, x5); //  1941 stz z4, [acc+192*i0+10752]                   s_times_a.py:102
+    MOVK(x12, 0xb0, 0);
+    MOVK(x12, 0x140, 16);
+    AMX(18, x12); //  1934 vecint z[20] += 0 + y[176]                   s_times_a.py:100
+    ADD(x4, x12, 3936);
+    ADD(x4, x4, 16773120);
+    AMX(18, x4); //  1935 vecint z[36] += 0 + y[16]                    s_times_a.py:100
+    MOVZ(x11, 0x1140, 0);
+    MOVK(x11, 0x4c0, 16);
+    AMX(8, x11); //  1936 extrh x[320] = z[12]                         s_times_a.py:94
+    ADD(x14, x16, -2688);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //  1927 ldx x2, [acc+192*i0+16160]                   s_times_a.py:100
+    ADD(x13, x16, -2592);
+    MOVK(x13, 0x600, 48);
+    AMX(0, x13); //  1929 ldx x6, [acc+192*i0+16256]                   s_times_a.py:100
+    ADD(x8, x15, -2784);
+    MOVK(x8, 0x1400, 48);
+    AMX(5, x8); //  1944 stz z20, [acc+192*i0+10784]                  s_times_a.py:102
+    ADD(x16, x13, -2816);
+    MOVK(x16, 0x2400, 48);
+    AMX(5, x16); //  1945 stz z36, [acc+192*i0+13440]                  s_times_a.py:102
+    ADD(x6, x5, -2560);
+    MOVK(x6, 0x300, 48);
+    AMX(0, x6); //  1930 ldx x3, [acc+192*i0+8192]                    s_times_a.py:100
+    MOVZ(x10, 0x1540, 0);
+    MOVK(x10, 0x4e0, 16);
+    AMX(8, x10); //  1938 extrh y[320] = z[14]                         s_times_a.py:94
+    ADD(x15, x9, 6291456);
+    AMX(14, x15); //  1939 mac16 z[58] = x[192]                         s_times_a.py:100
+    ADD(x9, x13, 2688);
+    AMX(1, x9); //  1931 ldy y6, [acc+192*i0+18944]                   s_times_a.py:100
+    ADD(x5, x13, 2560);
+    MOVK(x5, 0x2600, 48);
+    AMX(4, x5); //  1940 ldz z38, [acc+192*i0+18816]                  s_times_a.py:100
+    ADD(x12, x13, -1184);
+    ADD(x12, x12, -12288);
+    MOVK(x12, 0x2800, 48);
+    AMX(4, x12); //  2050 ldz z40, [acc+192*i0+2784]                   s_times_a.py:100
+    ADD(x4, x4, 256);
+    ADD(x4, x4, 2097152);
+    AMX(18, x4); //  1954 vecint z[38] += 0 + y[272]                   s_times_a.py:100
+    AMX(5, x5); //  1964 stz z38, [acc+192*i0+18816]                  s_times_a.py:102
+    ADD(x11, x8, 96);
+    MOVK(x11, 0x0, 48);
+    AMX(1, x11); //  1935 ldy y0, [acc+192*i0+10880]                   s_times_a.py:100
+    ADD(x14, x13, -128);
+    AMX(4, x14); //  1942 ldz z6, [acc+192*i0+16128]                   s_times_a.py:100
+    MOVK(x4, 0x4000, 0);
+    MOVK(x4, 0x64, 16);
+    MOVK(x4, 0x5, 32);
+    AMX(18, x4); //  1952 vecint z[6] += x[272] + 0                    s_times_a.py:100
+    MOVK(x15, 0x29c0, 16);
+    AMX(14, x15); //  1943 mac16 z[28] = y[0]                           s_times_a.py:100
+    AMX(5, x14); //  1962 stz z6, [acc+192*i0+16128]                   s_times_a.py:102
+    ADD(x13, x13, -2784);
+    MOVK(x13, 0x3400, 48);
+    AMX(5, x13); //  1947 stz z52, [acc+192*i0+13472]                  s_times_a.py:102
+    ADD(x8, x15, -3712);
+    ADD(x8, x8, -14675968);
+    AMX(14, x8); //  1946 mac16 z[14] = y[384]                         s_times_a.py:100
+    MOVK(x15, 0x1c0, 0);
+    MOVK(x15, 0x2b60, 16);
+    AMX(14, x15); //  1948 mac16 z[54] = y[448]                         s_times_a.py:100
+    ADD(x16, x6, -2720);
+    MOVK(x16, 0xa00, 48);
+    AMX(4, x16); //  2049 ldz z10, [acc+192*i0+5472]                   s_times_a.py:100
+    MOVZ(x6, 0x1bc7, 16);
+    MOVK(x6, 0x8000, 48);
+    AMX(14, x6); //  1949 mac16 z[60] = x[448]                         s_times_a.py:100
+    ADD(x10, x6, -14745600);
+    AMX(14, x10); //  1950 mac16 z[46] = x[384]                         s_times_a.py:100
+    MOVZ(x9, 0x1480, 0);
+    MOVK(x9, 0x750, 16);
+    AMX(9, x9); //  1951 extrv y[128] = z[1::2, 26]                   s_times_a.py:94
+    MOVK(x6, 0x1962, 16);
+    AMX(14, x6); //  1953 mac16 z[22] = x[128]                         s_times_a.py:100
+    MOVK(x4, 0xc000, 0);
+    MOVK(x4, 0x164, 16);
+    AMX(18, x4); //  1957 vecint z[22] += x[304] + 0                   s_times_a.py:100
+    MOVZ(x12, 0x1080, 0);
+    MOVK(x12, 0x470, 16);
+    AMX(8, x12); //  1955 extrh x[128] = z[7]                          s_times_a.py:94
+    ADD(x5, x14, 32);
+    MOVK(x5, 0x1600, 48);
+    AMX(5, x5); //  1967 stz z22, [acc+192*i0+16160]                  s_times_a.py:102
+    MOVZ(x11, 0x1440, 0);
+    MOVK(x11, 0x7f0, 16);
+    AMX(9, x11); //  1956 extrv y[64] = z[1::2, 31]                    s_times_a.py:94
+    MOVK(x4, 0x130, 0);
+    MOVK(x4, 0x360, 16);
+    MOVK(x4, 0x4, 32);
+    AMX(18, x4); //  1958 vecint z[54] += 0 + y[304]                   s_times_a.py:100
+    MOVZ(x14, 0x1180, 0);
+    MOVK(x14, 0x730, 16);
+    AMX(9, x14); //  1959 extrv x[384] = z[1::2, 25]                   s_times_a.py:94
+    MOVZ(x13, 0x11c0, 0);
+    MOVK(x13, 0x430, 16);
+    AMX(8, x13); //  1960 extrh x[448] = z[3]                          s_times_a.py:94
+    MOVK(x4, 0x4000, 0);
+    MOVK(x4, 0x286, 16);
+    MOVK(x4, 0x5, 32);
+    AMX(18, x4); //  2051 vecint z[40] += x[400] + 0                   s_times_a.py:100
+    MOVZ(x8, 0x1540, 0);
+    MOVK(x8, 0x790, 16);
+    AMX(9, x8); //  1961 extrv y[320] = z[1::2, 28]                   s_times_a.py:94
+    MOVZ(x15, 0x1580, 0);
+    MOVK(x15, 0x490, 16);
+    AMX(8, x15); //  1963 extrh y[384] = z[9]                          s_times_a.py:94
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x710, 16);
+    AMX(9, x16); //  1965 extrv x[256] = z[1::2, 24]                   s_times_a.py:94
+    MOVZ(x10, 0x15c0, 0);
+    MOVK(x10, 0x7b0, 16);
+    AMX(9, x10); //  1966 extrv y[448] = z[1::2, 29]                   s_times_a.py:94
+    ADD(x9, x5, -3904);
+    ADD(x9, x9, -4096);
+    MOVK(x9, 0x2a00, 48);
+    AMX(4, x9); //  2056 ldz z42, [acc+192*i0+8160]                   s_times_a.py:100
+    MOVZ(x6, 0x1140, 0);
+    MOVK(x6, 0x410, 16);
+    AMX(8, x6); //  1968 extrh x[320] = z[1]                          s_times_a.py:94
+    ADD(x12, x5, -3744);
+    ADD(x12, x12, -12288);
+    MOVK(x12, 0x0, 48);
+    AMX(0, x12); //  1961 ldx x0, [acc+192*i0+128]                     s_times_a.py:100
+    ADD(x5, x9, 2688);
+    MOVK(x5, 0xc00, 48);
+    AMX(4, x5); //  2068 ldz z12, [acc+192*i0+10848]                  s_times_a.py:100
+    ADD(x11, x9, 2496);
+    ADD(x11, x11, 8192);
+    MOVK(x11, 0x3600, 48);
+    AMX(5, x11); //  1969 stz z54, [acc+192*i0+18848]                  s_times_a.py:102
+    MOVZ(x14, 0x14c0, 0);
+    MOVK(x14, 0x450, 16);
+    AMX(8, x14); //  1970 extrh y[192] = z[5]                          s_times_a.py:94
+    ADD(x13, x12, 2688);
+    MOVK(x13, 0x400, 48);
+    AMX(1, x13); //  1964 ldy y4, [acc+192*i0+2816]                    s_times_a.py:100
+    MOVZ(x4, 0x1040, 0);
+    MOVK(x4, 0x770, 16);
+    AMX(9, x4); //  1971 extrv x[64] = z[1::2, 27]                    s_times_a.py:94
+    MOVZ(x8, 0x90, 0);
+    MOVK(x8, 0xa0, 16);
+    MOVK(x8, 0x4, 32);
+    MOVK(x8, 0x1, 48);
+    AMX(18, x8); //  2052 vecint z[10] += 0 + y[144]                   s_times_a.py:100
+    MOVK(x8, 0xc000, 0);
+    MOVK(x8, 0x3a1, 16);
+    MOVK(x8, 0x5, 32);
+    AMX(18, x8); //  1987 vecint z[58] += x[112] + 0                   s_times_a.py:100
+    ADD(x15, x11, -2624);
+    MOVK(x15, 0x1e00, 48);
+    AMX(4, x15); //  2094 ldz z30, [acc+192*i0+16224]                  s_times_a.py:100
+    MOVZ(x16, 0x100, 0);
+    MOVK(x16, 0x2b80, 16);
+    MOVK(x16, 0x8000, 48);
+    AMX(14, x16); //  1972 mac16 z[56] = y[256]                         s_times_a.py:100
+    ADD(x10, x11, 64);
+    MOVK(x10, 0x3e00, 48);
+    AMX(4, x10); //  2095 ldz z62, [acc+192*i0+18912]                  s_times_a.py:100
+    ADD(x9, x12, -32);
+    MOVK(x9, 0x800, 48);
+    AMX(4, x9); //  2053 ldz z8, [acc+192*i0+96]                      s_times_a.py:100
+    ADD(x6, x5, 2688);
+    MOVK(x6, 0x2c00, 48);
+    AMX(4, x6); //  2071 ldz z44, [acc+192*i0+13536]                  s_times_a.py:100
+    ADD(x12, x12, 2656);
+    MOVK(x12, 0x2800, 48);
+    AMX(5, x12); //  2061 stz z40, [acc+192*i0+2784]                   s_times_a.py:102
+    ADD(x11, x12, 2720);
+    MOVK(x11, 0x0, 48);
+    AMX(1, x11); //  1973 ldy y0, [acc+192*i0+5504]                    s_times_a.py:100
+    MOVZ(x14, 0x29a0, 16);
+    MOVK(x14, 0x8000, 48);
+    AMX(14, x14); //  1980 mac16 z[26] = y[0]                           s_times_a.py:100
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x4b0, 16);
+    AMX(8, x13); //  1981 extrh y[0] = z[11]                           s_times_a.py:94
+    MOVK(x8, 0x1f0, 0);
+    MOVK(x8, 0x3c0, 16);
+    MOVK(x8, 0x4, 32);
+    AMX(18, x8); //  1997 vecint z[60] += 0 + y[496]                   s_times_a.py:100
+    MOVK(x8, 0xb0, 0);
+    MOVK(x8, 0x1a0, 16);
+    AMX(18, x8); //  1988 vecint z[26] += 0 + y[176]                   s_times_a.py:100
+    MOVZ(x4, 0x1480, 0);
+    MOVK(x4, 0x4f0, 16);
+    AMX(8, x4); //  1989 extrh y[128] = z[15]                         s_times_a.py:94
+    ADD(x16, x8, -64);
+    ADD(x16, x16, -12582912);
+    AMX(18, x16); //  2005 vecint z[14] += 0 + y[112]                   s_times_a.py:100
+    MOVK(x14, 0x1980, 16);
+    AMX(14, x14); //  1998 mac16 z[24] = x[0]                           s_times_a.py:100
+    MOVK(x8, 0xc000, 0);
+    MOVK(x8, 0x386, 16);
+    MOVK(x8, 0x5, 32);
+    AMX(18, x8); //  1999 vecint z[56] += x[432] + 0                   s_times_a.py:100
+    MOVZ(x10, 0x11c0, 0);
+    MOVK(x10, 0x7d0, 16);
+    AMX(9, x10); //  2000 extrv x[448] = z[1::2, 30]                   s_times_a.py:94
+    MOVK(x8, 0x184, 16);
+    AMX(18, x8); //  2002 vecint z[24] += x[304] + 0                   s_times_a.py:100
+    ADD(x12, x16, 256);
+    ADD(x12, x12, 14680064);
+    AMX(18, x12); //  2003 vecint z[28] += 0 + y[368]                   s_times_a.py:100
+    MOVK(x8, 0x4000, 0);
+    MOVK(x8, 0x2a1, 16);
+    AMX(18, x8); //  2057 vecint z[42] += x[80] + 0                    s_times_a.py:100
+    MOVZ(x11, 0x1000, 0);
+    MOVK(x11, 0x4d0, 16);
+    AMX(8, x11); //  2006 extrh x[0] = z[13]                           s_times_a.py:94
+    MOVK(x8, 0x84, 16);
+    AMX(18, x8); //  2054 vecint z[8] += x[272] + 0                    s_times_a.py:100
+    ADD(x13, x5, -1280);
+    ADD(x13, x13, -4096);
+    MOVK(x13, 0xa00, 48);
+    AMX(5, x13); //  2062 stz z10, [acc+192*i0+5472]                   s_times_a.py:102
+    AMX(5, x9); //  2064 stz z8, [acc+192*i0+96]                      s_times_a.py:102
+    ADD(x4, x16, -3872);
+    ADD(x4, x4, -2093056);
+    AMX(18, x4); //  2069 vecint z[12] += 0 + y[336]                   s_times_a.py:100
+    ADD(x16, x13, 32);
+    MOVK(x16, 0x1a00, 48);
+    AMX(5, x16); //  2065 stz z26, [acc+192*i0+5504]                   s_times_a.py:102
+    AMX(5, x5); //  2079 stz z12, [acc+192*i0+10848]                  s_times_a.py:102
+    MOVK(x8, 0xc000, 0);
+    MOVK(x8, 0x2e7, 16);
+    AMX(18, x8); //  2055 vecint z[46] += x[496] + 0                   s_times_a.py:100
+    MOVK(x8, 0x4000, 0);
+    MOVK(x8, 0x1e7, 16);
+    AMX(18, x8); //  2096 vecint z[30] += x[464] + 0                   s_times_a.py:100
+    ADD(x14, x9, 2720);
+    MOVK(x14, 0x3800, 48);
+    AMX(5, x14); //  2063 stz z56, [acc+192*i0+2816]                   s_times_a.py:102
+    MOVK(x4, 0x1d0, 0);
+    MOVK(x4, 0x2c0, 16);
+    AMX(18, x4); //  2072 vecint z[44] += 0 + y[464]                   s_times_a.py:100
+    ADD(x10, x5, -2688);
+    MOVK(x10, 0x2a00, 48);
+    AMX(5, x10); //  2067 stz z42, [acc+192*i0+8160]                   s_times_a.py:102
+    AMX(5, x15); //  2106 stz z30, [acc+192*i0+16224]                  s_times_a.py:102
+    ADD(x12, x5, -2656);
     MOVK(x12, 0x3a00, 48);
-    AMX(5, x12); //  2498 stz z58, [acc+224*i0+13600]                  s_times_a.py:21
-    ADD(x15, x14, -64);
-    ADD(x15, x15, -14680064);
-    AMX(18, x15); //  2479 vecint z[48] += 0 + y[192]                   s_times_a.py:21
-    MOVK(x10, 0x3000, 48);
-    AMX(5, x10); //  2496 stz z48, [acc+224*i0+160]                    s_times_a.py:21
-    ADD(x14, x14, -3904);
-    ADD(x14, x14, -2093056);
-    AMX(18, x14); //  2481 vecint z[60] += 0 + y[448]                   s_times_a.py:21
-    ADD(x8, x16, -2688);
-    MOVK(x8, 0x3c00, 48);
-    AMX(5, x8); //  2497 stz z60, [acc+224*i0+16288]                  s_times_a.py:21
-    ADD(x16, x5, 160);
-    MOVK(x16, 0x3200, 48);
-    AMX(5, x16); //  2491 stz z50, [acc+224*i0+2848]                   s_times_a.py:21
-  } while (AGAIN(x3));
+    AMX(5, x12); //  2070 stz z58, [acc+192*i0+8192]                   s_times_a.py:102
+    AMX(5, x6); //  2082 stz z44, [acc+192*i0+13536]                  s_times_a.py:102
+    ADD(x11, x9, 32);
+    MOVK(x11, 0x1800, 48);
+    AMX(5, x11); //  2066 stz z24, [acc+192*i0+128]                    s_times_a.py:102
+    ADD(x13, x6, 2720);
+    MOVK(x13, 0x2e00, 48);
+    AMX(5, x13); //  2108 stz z46, [acc+192*i0+16256]                  s_times_a.py:102
+    ADD(x9, x5, 2720);
+    MOVK(x9, 0x3c00, 48);
+    AMX(5, x9); //  2084 stz z60, [acc+192*i0+13568]                  s_times_a.py:102
+    ADD(x16, x5, 32);
+    MOVK(x16, 0x1c00, 48);
+    AMX(5, x16); //  2081 stz z28, [acc+192*i0+10880]                  s_times_a.py:102
+    MOVK(x4, 0x50, 0);
+    MOVK(x4, 0x3e0, 16);
+    AMX(18, x4); //  2097 vecint z[62] += 0 + y[80]                    s_times_a.py:100
+    ADD(x5, x15, 2688);
+    MOVK(x5, 0x3e00, 48);
+    AMX(5, x5); //  2107 stz z62, [acc+192*i0+18912]                  s_times_a.py:102
+    ADD(x8, x15, 2720);
+    MOVK(x8, 0xe00, 48);
+    AMX(5, x8); //  2109 stz z14, [acc+192*i0+18944]                  s_times_a.py:102
+  } while (AGAIN(x7));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -2,8 +2,8 @@
 //
 // acc += sᵀ·a (mod 2¹⁶), where a is a strip of A's rows and s the same rows of Sᵀ.
 //
-// Choice: product = mixed
-// Valid on M1, M2, M3, M4. Work 11488; 12106 cycles a call, modelled and not measured.
+// Choice: product = two_sided
+// Valid on M1, M2, M3, M4. Work 9760; 10471 cycles a call, modelled and not measured.
 //
 // x0 = acc, x1 = s, x2 = a, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -58,626 +58,1514 @@ RAW_ENTRY:
   .cfi_startproc
   mov x17, #0
 0:
-  adrp x4, PAGE(CONSTANTS)
-  add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x3, x2, #48
-  movk x3, #0x200, lsl #48
-  .inst 0x00201023 //     0 ldy y2, [a+48]                               s_times_a.py:26
-  add x5, x1, #0
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //     2 ldx x5, [s]                                  layout.py:70
-  movz x6, #0x3800, lsl #16
-  .inst 0x002011c6 //    55 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
-  movz x7, #0x3810, lsl #16
-  .inst 0x002011c7 //     3 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
-  movk x5, #0x300, lsl #48
-  add x8, x2, #96
-  movk x8, #0x400, lsl #48
-  movz x9, #0x4090
-  movk x9, #0x14, lsl #16
-  movz x10, #0xc0
-  movk x10, #0x2, lsl #16
-  movk x10, #0x48, lsl #32
-  movz x11, #0x9f
-  1: // for i0 < 159
-    .inst 0x00201025 //     8 ldy y3, [s+16*i0]                            layout.py:70
-    .inst 0x00201008 //    10 ldx x4, [a+1280*i0+96]                       s_times_a.py:26
-    sub x12, x8, #96
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //    16 ldx x2, [a+1280*i0]                          s_times_a.py:58
-    .inst 0x002011c9 //    33 mac16 z[1::2] += x[272] (*) y[144]           s_times_a.py:59
-    add x13, x12, #1328
-    .inst 0x0020102d //    20 ldy y2, [a+1280*i0+1328]                     s_times_a.py:26
-    add x14, x5, #16
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //    22 ldx x5, [s+16*i0+16]                         layout.py:70
-    .inst 0x002011ca //    59 mac16 z[0::2] += x[128] (*) y[192]{:8}       s_times_a.py:58
-    add x5, x5, #16
-    add x8, x8, #1280
-  subs x11, x11, #1
-  b.ne 1b
-  add x15, x2, #2912
-  add x15, x15, #49, lsl #12
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //  1604 ldx x4, [a+203616]                           s_times_a.py:26
-  add x16, x1, #2544
+  .inst 0x00201001 //     0 ldx x0, [s]                                  layout.py:84
+  add x4, x1, #16
+  movk x4, #0x100, lsl #48
+  .inst 0x00201004 //     1 ldx x1, [s+16]                               layout.py:84
+  add x5, x1, #32
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //     3 ldx x2, [s+32]                               layout.py:84
+  add x6, x1, #48
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //     5 ldx x3, [s+48]                               layout.py:84
+  add x7, x3, #2224
+  add x7, x7, #2, lsl #12
+  .inst 0x00201047 //     7 stx x0, [scratch+10416]                      layout.py:86
+  add x8, x1, #64
+  .inst 0x00201028 //     7 ldy y0, [s+64]                               layout.py:84
+  add x9, x3, #0
+  movk x9, #0x4000, lsl #48
+  .inst 0x00201049 //     8 stx x0,x1, [scratch]                         layout.py:85
+  add x10, x4, #64
+  .inst 0x0020102a //     8 ldy y1, [s+80]                               layout.py:84
+  add x11, x7, #128
+  movk x11, #0x100, lsl #48
+  .inst 0x0020104b //    10 stx x1, [scratch+10544]                      layout.py:86
+  add x12, x5, #64
+  .inst 0x0020102c //    10 ldy y2, [s+96]                               layout.py:84
+  add x13, x7, #256
+  movk x13, #0x200, lsl #48
+  .inst 0x0020104d //    11 stx x2, [scratch+10672]                      layout.py:86
+  add x14, x3, #128
+  movk x14, #0x4200, lsl #48
+  .inst 0x0020104e //    12 stx x2,x3, [scratch+128]                     layout.py:85
+  add x15, x6, #64
+  .inst 0x0020102f //    12 ldy y3, [s+112]                              layout.py:84
+  add x16, x7, #384
   movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  1606 ldy y3, [s+2544]                             layout.py:70
-  .inst 0x002011c9 //  1628 mac16 z[1::2] += x[272] (*) y[144]           s_times_a.py:59
-  add x3, x0, #2368
-  add x3, x3, #1, lsl #12
-  movk x3, #0x3200, lsl #48
-  .inst 0x00201083 //  1586 ldz z50, [acc+6464]                          s_times_a.py:21
-  movz x6, #0x1040
-  movk x6, #0x7b0, lsl #16
-  .inst 0x00201126 //  1642 extrv x[64] = z[1::2, 29]                    s_times_a.py:20
-  add x7, x4, #0
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //  1608 ldy y4, [constants]                          s_times_a.py:21
-  movz x11, #0x100
-  movk x11, #0x321, lsl #16
-  movk x11, #0x98, lsl #32
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  1654 vecint z[50]{:24} += x[64] + y[256]          s_times_a.py:21
-  sub x5, x3, #1280
-  movk x5, #0x2200, lsl #48
-  .inst 0x00201085 //  1596 ldz z34, [acc+5184]                          s_times_a.py:21
-  add x8, x0, #2624
-  movk x8, #0x3000, lsl #48
-  .inst 0x00201088 //  1597 ldz z48, [acc+2624]                          s_times_a.py:21
-  add x12, x3, #2560
-  movk x12, #0x2400, lsl #48
-  .inst 0x0020108c //  1606 ldz z36, [acc+9024]                          s_times_a.py:21
-  movz x13, #0x1000
-  movk x13, #0x730, lsl #16
-  .inst 0x0020112d //  1643 extrv x[0] = z[1::2, 25]                     s_times_a.py:20
-  movz x14, #0x1180
-  movk x14, #0x750, lsl #16
-  .inst 0x0020112e //  1644 extrv x[384] = z[1::2, 26]                   s_times_a.py:20
-  add x10, x0, #1344
-  movk x10, #0x2000, lsl #48
-  .inst 0x0020108a //  1607 ldz z32, [acc+1344]                          s_times_a.py:21
-  sub x15, x15, #96
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //  1610 ldx x7, [a+203520]                           s_times_a.py:58
-  movz x16, #0xc0
-  movk x16, #0x7, lsl #16
-  movk x16, #0x48, lsl #32
-  .inst 0x002011d0 //  1632 mac16 z[0::2] += x[448] (*) y[192]{:8}       s_times_a.py:58
-  add x9, x0, #2560
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //  1612 ldx x3, [acc+2560]                           s_times_a.py:21
-  sub x6, x11, #432, lsl #12
-  .inst 0x00201246 //  1656 vecint z[48]{:24} += x[384] + y[256]         s_times_a.py:21
-  movz x7, #0x1140
-  movk x7, #0x7d0, lsl #16
-  .inst 0x00201127 //  1645 extrv x[320] = z[1::2, 30]                   s_times_a.py:20
-  add x11, x14, #1024, lsl #12
-  .inst 0x0020112b //  1646 extrv x[384] = z[1::2, 28]                   s_times_a.py:20
-  add x5, x3, #1280
-  movk x5, #0x1400, lsl #48
-  .inst 0x00201085 //  1616 ldz z20, [acc+7744]                          s_times_a.py:21
-  movk x6, #0x145, lsl #16
-  .inst 0x00201246 //  1657 vecint z[20]{:24} += x[320] + y[256]         s_times_a.py:21
-  movz x13, #0x11c0
-  movk x13, #0x770, lsl #16
-  .inst 0x0020110d //  1647 extrh x[448] = z[55]                         s_times_a.py:20
-  add x14, x6, #2992, lsl #12
-  .inst 0x0020124e //  1655 vecint z[32]{:24} += x[0] + y[256]           s_times_a.py:21
-  add x15, x0, #1280
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  1614 ldx x1, [acc+1280]                           s_times_a.py:21
-  add x16, x3, #2496
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  1616 ldy y5, [acc+8960]                           s_times_a.py:21
-  sub x9, x7, #192
-  .inst 0x00201109 //  1648 extrh x[128] = z[61]                         s_times_a.py:20
-  movz x7, #0x1000
-  movk x7, #0x7f0, lsl #16
-  .inst 0x00201127 //  1649 extrv x[0] = z[1::2, 31]                     s_times_a.py:20
-  add x11, x0, #0
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //  1618 ldx x5, [acc]                                s_times_a.py:21
-  movz x5, #0x43, lsl #16
-  movk x5, #0x5, lsl #32
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  1636 vecint z[4] += x[192] + 0                    s_times_a.py:21
-  add x6, x6, #4016, lsl #12
-  .inst 0x00201246 //  1661 vecint z[36]{:24} += x[0] + y[256]           s_times_a.py:21
-  .inst 0x002010ac //  1675 stz z36, [acc+9024]                          s_times_a.py:21
-  .inst 0x002010aa //  1669 stz z32, [acc+1344]                          s_times_a.py:21
-  sub x13, x13, #192
-  .inst 0x0020112d //  1650 extrv x[256] = z[1::2, 27]                   s_times_a.py:20
-  add x14, x0, #3904
-  movk x14, #0x1200, lsl #48
-  .inst 0x0020108e //  1626 ldz z18, [acc+3904]                          s_times_a.py:21
-  .inst 0x002010a3 //  1668 stz z50, [acc+6464]                          s_times_a.py:21
-  add x15, x14, #3776
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //  1620 ldy y6, [acc+7680]                           s_times_a.py:21
-  add x16, x0, #2560
-  movk x16, #0x400, lsl #48
-  .inst 0x002010b0 //  1651 stz z4, [acc+2560]                           s_times_a.py:21
-  add x9, x0, #1024
-  add x9, x9, #1, lsl #12
-  .inst 0x00201029 //  1623 ldy y0, [acc+5120]                           s_times_a.py:21
-  .inst 0x002010a8 //  1670 stz z48, [acc+2624]                          s_times_a.py:21
-  movk x5, #0x80, lsl #16
-  movk x5, #0x4, lsl #32
-  .inst 0x00201245 //  1652 vecint z[8] += 0 + y[0]                      s_times_a.py:21
-  movz x7, #0x10c0
-  movk x7, #0x710, lsl #16
-  .inst 0x00201127 //  1653 extrv x[192] = z[1::2, 24]                   s_times_a.py:20
-  add x11, x0, #64
-  movk x11, #0x1000, lsl #48
-  .inst 0x0020108b //  1637 ldz z16, [acc+64]                            s_times_a.py:21
-  movk x6, #0x124, lsl #16
-  .inst 0x00201246 //  1662 vecint z[18]{:24} += x[256] + y[256]         s_times_a.py:21
-  add x12, x8, #3888
-  movk x12, #0x2800, lsl #48
-  .inst 0x0020108c //  1696 ldz z40, [acc+6512]                          s_times_a.py:21
-  movk x6, #0x226, lsl #16
-  .inst 0x00201246 //  1658 vecint z[34]{:24} += x[384] + y[256]         s_times_a.py:21
-  movz x10, #0x1180
-  movk x10, #0x7b0, lsl #16
-  .inst 0x0020110a //  1659 extrh x[384] = z[59]                         s_times_a.py:20
-  movk x6, #0x103, lsl #16
-  .inst 0x00201246 //  1665 vecint z[16]{:24} += x[192] + y[256]         s_times_a.py:21
-  .inst 0x002010ab //  1679 stz z16, [acc+64]                            s_times_a.py:21
-  add x13, x0, #112
-  movk x13, #0x3400, lsl #48
-  .inst 0x0020108d //  1707 ldz z52, [acc+112]                           s_times_a.py:21
-  movk x6, #0x286, lsl #16
-  .inst 0x00201246 //  1700 vecint z[40]{:24} += x[384] + y[256]         s_times_a.py:21
-  add x3, x7, #192
-  .inst 0x00201103 //  1660 extrh x[384] = z[49]                         s_times_a.py:20
-  add x15, x16, #1280
-  .inst 0x0020100f //  1650 ldx x4, [acc+3840]                           s_times_a.py:21
-  movk x5, #0x64, lsl #16
-  movk x5, #0x5, lsl #32
-  .inst 0x00201245 //  1672 vecint z[6] += x[256] + 0                    s_times_a.py:21
-  add x16, x8, #3776
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  1652 ldy y1, [acc+6400]                           s_times_a.py:21
-  .inst 0x002010ae //  1676 stz z18, [acc+3904]                          s_times_a.py:21
-  add x9, x0, #2672
-  movk x9, #0x2600, lsl #48
-  .inst 0x00201089 //  1698 ldz z38, [acc+2672]                          s_times_a.py:21
-  sub x8, x5, #1072, lsl #12
-  .inst 0x00201248 //  1663 vecint z[2] += x[64] + 0                     s_times_a.py:21
-  add x7, x14, #3840
-  movk x7, #0x1400, lsl #48
-  .inst 0x002010a7 //  1671 stz z20, [acc+7744]                          s_times_a.py:21
-  movk x5, #0x40
-  movk x5, #0xa0, lsl #16
-  movk x5, #0x4, lsl #32
-  .inst 0x00201245 //  1674 vecint z[10] += 0 + y[64]                    s_times_a.py:21
-  add x12, x5, #256
-  add x12, x12, #1024, lsl #12
-  .inst 0x0020124c //  1664 vecint z[14] += 0 + y[320]                   s_times_a.py:21
-  add x10, x9, #2512
-  movk x10, #0x2200, lsl #48
-  .inst 0x002010aa //  1673 stz z34, [acc+5184]                          s_times_a.py:21
-  add x11, x9, #2448
-  movk x11, #0x800, lsl #48
-  .inst 0x002010ab //  1666 stz z8, [acc+5120]                           s_times_a.py:21
-  add x6, x0, #1392
-  movk x6, #0x1600, lsl #48
-  .inst 0x00201086 //  1697 ldz z22, [acc+1392]                          s_times_a.py:21
-  movz x3, #0x10c0
-  movk x3, #0x730, lsl #16
-  .inst 0x00201103 //  1667 extrh x[192] = z[51]                         s_times_a.py:20
-  movk x8, #0x100
-  movk x8, #0x163, lsl #16
-  movk x8, #0x98, lsl #32
-  .inst 0x00201248 //  1701 vecint z[22]{:24} += x[192] + y[256]         s_times_a.py:21
-  .inst 0x002010a6 //  1716 stz z22, [acc+1392]                          s_times_a.py:21
-  add x15, x14, #3888
-  movk x15, #0x3800, lsl #48
-  .inst 0x0020108f //  1699 ldz z56, [acc+7792]                          s_times_a.py:21
-  movz x16, #0x5, lsl #16
-  movk x16, #0x5, lsl #32
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  1677 vecint z[0] += x[320] + 0                    s_times_a.py:21
-  add x14, x5, #320
-  add x14, x14, #512, lsl #12
-  .inst 0x0020124e //  1678 vecint z[12] += 0 + y[384]                   s_times_a.py:21
-  add x7, x0, #1280
-  movk x7, #0x200, lsl #48
-  .inst 0x002010a7 //  1680 stz z2, [acc+1280]                           s_times_a.py:21
-  add x5, x10, #2496
-  movk x5, #0xc00, lsl #48
-  .inst 0x002010a5 //  1692 stz z12, [acc+7680]                          s_times_a.py:21
-  add x12, x10, #3888
-  movk x12, #0x1a00, lsl #48
-  .inst 0x0020108c //  1703 ldz z26, [acc+9072]                          s_times_a.py:21
-  add x10, x10, #3776
-  movk x10, #0xe00, lsl #48
-  .inst 0x002010aa //  1681 stz z14, [acc+8960]                          s_times_a.py:21
-  add x11, x3, #512, lsl #12
-  .inst 0x0020110b //  1682 extrh x[192] = z[53]                         s_times_a.py:20
-  add x3, x9, #3728
-  movk x3, #0xa00, lsl #48
-  .inst 0x002010a3 //  1688 stz z10, [acc+6400]                          s_times_a.py:21
-  .inst 0x002010a0 //  1691 stz z0, [acc]                                s_times_a.py:21
-  add x8, x0, #3840
+  .inst 0x00201050 //    14 stx x3, [scratch+10800]                      layout.py:86
+  add x4, x1, #128
+  movk x4, #0x400, lsl #48
+  .inst 0x00201004 //    14 ldx x4, [s+128]                              layout.py:84
+  add x5, x7, #512
+  .inst 0x00201065 //    15 sty y0, [scratch+10928]                      layout.py:86
+  add x6, x1, #144
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //    15 ldx x5, [s+144]                              layout.py:84
+  add x7, x9, #256
+  .inst 0x00201067 //    16 sty y0,y1, [scratch+256]                     layout.py:85
+  add x8, x1, #160
   movk x8, #0x600, lsl #48
-  .inst 0x002010a8 //  1686 stz z6, [acc+3840]                           s_times_a.py:21
-  movk x16, #0x100
-  movk x16, #0x263, lsl #16
-  movk x16, #0x98, lsl #32
-  .inst 0x00201250 //  1702 vecint z[38]{:24} += x[192] + y[256]         s_times_a.py:21
-  add x6, x0, #3952
-  movk x6, #0x3600, lsl #48
-  .inst 0x00201086 //  1704 ldz z54, [acc+3952]                          s_times_a.py:21
-  add x14, x16, #3632, lsl #12
-  .inst 0x0020124e //  1711 vecint z[52]{:24} += x[384] + y[256]         s_times_a.py:21
-  .inst 0x002010ad //  1725 stz z52, [acc+112]                           s_times_a.py:21
-  movk x16, #0x367, lsl #16
-  .inst 0x00201250 //  1708 vecint z[54]{:24} += x[448] + y[256]         s_times_a.py:21
-  add x7, x11, #2560, lsl #12
-  .inst 0x00201107 //  1683 extrh x[192] = z[63]                         s_times_a.py:20
-  add x5, x6, #1280
-  movk x5, #0x1800, lsl #48
-  .inst 0x00201085 //  1705 ldz z24, [acc+5232]                          s_times_a.py:21
-  .inst 0x002010a9 //  1717 stz z38, [acc+2672]                          s_times_a.py:21
-  .inst 0x002010a6 //  1722 stz z54, [acc+3952]                          s_times_a.py:21
-  add x10, x6, #2560
-  movk x10, #0x2800, lsl #48
-  .inst 0x002010aa //  1718 stz z40, [acc+6512]                          s_times_a.py:21
-  add x11, x14, #960, lsl #12
-  .inst 0x0020124b //  1706 vecint z[56]{:24} += x[128] + y[256]         s_times_a.py:21
-  movz x3, #0x1000
-  movk x3, #0x790, lsl #16
-  .inst 0x00201103 //  1687 extrh x[0] = z[57]                           s_times_a.py:20
-  movk x14, #0x180, lsl #16
-  .inst 0x0020124e //  1709 vecint z[24]{:24} += x[0] + y[256]           s_times_a.py:21
-  movk x16, #0x1a3, lsl #16
-  .inst 0x00201250 //  1710 vecint z[26]{:24} += x[192] + y[256]         s_times_a.py:21
-  .inst 0x002010af //  1720 stz z56, [acc+7792]                          s_times_a.py:21
-  .inst 0x002010ac //  1724 stz z26, [acc+9072]                          s_times_a.py:21
-  .inst 0x002010a5 //  1723 stz z24, [acc+5232]                          s_times_a.py:21
-  movz x8, #0x5
-  2: // for i0 < 5
-    movz x13, #0x3800, lsl #16
-    .inst 0x002011cd //  1726 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
-    movz x7, #0x3810, lsl #16
-    .inst 0x002011c7 //  1712 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
-    add x9, x2, #1280
-    movz x6, #0xe0
-    msub x9, x8, x6, x9
-    add x10, x1, #0
-    movz x11, #0x48, lsl #32
-    movz x3, #0x41d0
-    movk x3, #0x11, lsl #16
-    sub x14, x3, #228, lsl #12
-    movk x14, #0x68, lsl #32
-    movz x16, #0xa0
-    3: // for i1 < 160
-      .inst 0x00201009 //  1700 ldx x0, [a+224*i0+1280*i1+160]               s_times_a.py:58
-      .inst 0x0020102a //  1702 ldy y0, [s+16*i1]                            layout.py:70
-      .inst 0x002011cb //  1730 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-      add x15, x9, #96
-      movk x15, #0x100, lsl #48
-      .inst 0x0020100f //  1704 ldx x1, [a+224*i0+1280*i1+256]               s_times_a.py:26
-      add x12, x10, #0
-      movk x12, #0x200, lsl #48
-      .inst 0x0020100c //  1706 ldx x2, [s+16*i1]                            layout.py:70
-      add x5, x9, #48
-      movk x5, #0x700, lsl #48
-      .inst 0x00201025 //  1708 ldy y7, [a+224*i0+1280*i1+208]               s_times_a.py:26
-      .inst 0x002011c3 //  1734 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
-      add x13, x9, #160
-      movk x13, #0x300, lsl #48
-      .inst 0x0020100d //  1710 ldx x3, [a+224*i0+1280*i1+320]               s_times_a.py:61
-      .inst 0x002011ce //  1738 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
-      add x9, x9, #1280
-      add x10, x10, #16
-    subs x16, x16, #1
-    b.ne 3b
-    movz x6, #0xf00
-    movk x6, #0x400, lsl #48
-    add x7, x0, x6
-    movz x16, #0xe0
-    msub x7, x8, x16, x7
-    .inst 0x00201007 //  3620 ldx x4, [acc+224*i0+2720]                    s_times_a.py:21
-    movz x9, #0x44, lsl #16
-    movk x9, #0x5, lsl #32
-    movk x9, #0x1, lsl #48
-    .inst 0x00201249 //  3650 vecint z[4] += x[256] + 0                    s_times_a.py:21
-    add x10, x7, #1024
-    add x10, x10, #1, lsl #12
-    movk x10, #0x200, lsl #48
-    .inst 0x0020102a //  3622 ldy y2, [acc+224*i0+7840]                    s_times_a.py:21
-    add x11, x7, #2624
-    movk x11, #0x1400, lsl #48
-    .inst 0x0020108b //  3651 ldz z20, [acc+224*i0+5344]                   s_times_a.py:21
-    sub x15, x7, #2496
-    movk x15, #0x1000, lsl #48
-    .inst 0x0020108f //  3652 ldz z16, [acc+224*i0+224]                    s_times_a.py:21
-    add x12, x4, #0
-    movk x12, #0x700, lsl #48
-    .inst 0x0020102c //  3624 ldy y7, [constants]                          s_times_a.py:21
-    sub x5, x7, #2560
-    movk x5, #0x500, lsl #48
-    .inst 0x00201005 //  3626 ldx x5, [acc+224*i0+160]                     s_times_a.py:21
-    add x3, x7, #3840
-    movk x3, #0x100, lsl #48
-    .inst 0x00201023 //  3628 ldy y1, [acc+224*i0+6560]                    s_times_a.py:21
-    sub x13, x7, #1280
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //  3630 ldx x1, [acc+224*i0+1440]                    s_times_a.py:21
-    add x14, x7, #1280
-    movk x14, #0x0, lsl #48
-    .inst 0x0020100e //  3632 ldx x0, [acc+224*i0+4000]                    s_times_a.py:21
-    sub x6, x7, #1216
-    movk x6, #0x2000, lsl #48
-    .inst 0x00201086 //  3653 ldz z32, [acc+224*i0+1504]                   s_times_a.py:21
-    add x16, x7, #64
-    movk x16, #0x1200, lsl #48
-    .inst 0x00201090 //  3654 ldz z18, [acc+224*i0+2784]                   s_times_a.py:21
-    add x9, x7, #3904
-    movk x9, #0x2400, lsl #48
-    .inst 0x00201089 //  3655 ldz z36, [acc+224*i0+6624]                   s_times_a.py:21
-    movz x10, #0x1080
-    movk x10, #0x750, lsl #16
-    .inst 0x0020112a //  3656 extrv x[128] = z[1::2, 26]                   s_times_a.py:20
-    movz x11, #0x10c0
-    movk x11, #0x7d0, lsl #16
-    .inst 0x0020112b //  3657 extrv x[192] = z[1::2, 30]                   s_times_a.py:20
-    movz x15, #0x1c0
-    movk x15, #0x122, lsl #16
-    movk x15, #0x98, lsl #32
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  3668 vecint z[18]{:24} += x[128] + y[448]         s_times_a.py:21
-    add x12, x10, #1536, lsl #12
-    .inst 0x0020112c //  3658 extrv x[128] = z[1::2, 29]                   s_times_a.py:20
-    movk x15, #0x242, lsl #16
-    .inst 0x0020124f //  3670 vecint z[36]{:24} += x[128] + y[448]         s_times_a.py:21
-    movz x5, #0x1180
-    movk x5, #0x730, lsl #16
-    .inst 0x00201125 //  3659 extrv x[384] = z[1::2, 25]                   s_times_a.py:20
-    movz x3, #0x11c0
-    movk x3, #0x770, lsl #16
-    .inst 0x00201123 //  3660 extrv x[448] = z[1::2, 27]                   s_times_a.py:20
-    add x13, x9, #1280
-    movk x13, #0x1600, lsl #48
-    .inst 0x0020108d //  3661 ldz z22, [acc+224*i0+7904]                   s_times_a.py:21
-    movz x14, #0x60, lsl #16
-    movk x14, #0x5, lsl #32
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  3662 vecint z[6] += x[0] + 0                      s_times_a.py:21
-    movk x14, #0x80
-    movk x14, #0xc0, lsl #16
-    movk x14, #0x4, lsl #32
-    .inst 0x0020124e //  3663 vecint z[12] += 0 + y[128]                   s_times_a.py:21
-    movz x16, #0x21, lsl #16
-    movk x16, #0x5, lsl #32
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  3664 vecint z[2] += x[64] + 0                     s_times_a.py:21
-    sub x9, x15, #960, lsl #12
-    .inst 0x00201249 //  3671 vecint z[32]{:24} += x[384] + y[448]         s_times_a.py:21
-    add x10, x7, #1344
-    movk x10, #0x2200, lsl #48
-    .inst 0x0020108a //  3665 ldz z34, [acc+224*i0+4064]                   s_times_a.py:21
-    add x11, x7, #1280
-    movk x11, #0x600, lsl #48
-    .inst 0x002010ab //  3676 stz z6, [acc+224*i0+4000]                    s_times_a.py:21
-    sub x12, x7, #1280
-    movk x12, #0x200, lsl #48
-    .inst 0x002010ac //  3678 stz z2, [acc+224*i0+1440]                    s_times_a.py:21
-    add x15, x13, #1280
-    movk x15, #0x2600, lsl #48
-    .inst 0x0020108f //  3666 ldz z38, [acc+224*i0+9184]                   s_times_a.py:21
-    sub x5, x9, #2608, lsl #12
-    .inst 0x00201245 //  3669 vecint z[22]{:24} += x[192] + y[448]         s_times_a.py:21
-    movz x3, #0x1100
-    movk x3, #0x710, lsl #16
-    .inst 0x00201123 //  3667 extrv x[256] = z[1::2, 24]                   s_times_a.py:20
-    movz x14, #0x10c0
-    movk x14, #0x790, lsl #16
-    .inst 0x0020112e //  3672 extrv x[192] = z[1::2, 28]                   s_times_a.py:20
-    .inst 0x002010a7 //  3673 stz z4, [acc+224*i0+2720]                    s_times_a.py:21
-    movk x16, #0x40
-    movk x16, #0xa0, lsl #16
-    movk x16, #0x4, lsl #32
-    .inst 0x00201250 //  3674 vecint z[10] += 0 + y[64]                    s_times_a.py:21
-    .inst 0x002010a6 //  3685 stz z32, [acc+224*i0+1504]                   s_times_a.py:21
-    movk x9, #0x104, lsl #16
-    .inst 0x00201249 //  3679 vecint z[16]{:24} += x[256] + y[448]         s_times_a.py:21
-    add x11, x7, #3840
-    movk x11, #0xa00, lsl #48
-    .inst 0x002010ab //  3688 stz z10, [acc+224*i0+6560]                   s_times_a.py:21
-    add x12, x10, #3776
-    movk x12, #0xc00, lsl #48
-    .inst 0x002010ac //  3677 stz z12, [acc+224*i0+7840]                   s_times_a.py:21
-    .inst 0x002010ad //  3683 stz z22, [acc+224*i0+7904]                   s_times_a.py:21
-    movz x5, #0x1000
-    movk x5, #0x7f0, lsl #16
-    .inst 0x00201125 //  3675 extrv x[0] = z[1::2, 31]                     s_times_a.py:20
-    add x3, x11, #2560
-    movk x3, #0x300, lsl #48
-    .inst 0x00201023 //  3661 ldy y3, [acc+224*i0+9120]                    s_times_a.py:21
-    add x14, x16, #128
-    add x14, x14, #1024, lsl #12
-    .inst 0x0020124e //  3684 vecint z[14] += 0 + y[192]                   s_times_a.py:21
-    movk x9, #0x227, lsl #16
-    .inst 0x00201249 //  3680 vecint z[34]{:24} += x[448] + y[448]         s_times_a.py:21
-    movk x3, #0xe00, lsl #48
-    .inst 0x002010a3 //  3698 stz z14, [acc+224*i0+9120]                   s_times_a.py:21
-    sub x7, x9, #3648, lsl #12
-    .inst 0x00201247 //  3686 vecint z[20]{:24} += x[192] + y[448]         s_times_a.py:21
-    add x16, x6, #3776
-    movk x16, #0x0, lsl #48
-    .inst 0x00201030 //  3666 ldy y0, [acc+224*i0+5280]                    s_times_a.py:21
-    sub x6, x14, #192
-    sub x6, x6, #1536, lsl #12
-    .inst 0x00201246 //  3689 vecint z[8] += 0 + y[0]                      s_times_a.py:21
-    movk x16, #0x800, lsl #48
-    .inst 0x002010b0 //  3703 stz z8, [acc+224*i0+5280]                    s_times_a.py:21
-    movk x6, #0x5, lsl #16
-    movk x6, #0x5, lsl #32
-    .inst 0x00201246 //  3681 vecint z[0] += x[320] + 0                    s_times_a.py:21
-    sub x11, x10, #3904
+  .inst 0x00201008 //    17 ldx x6, [s+160]                              layout.py:84
+  add x9, x11, #512
+  .inst 0x00201069 //    18 sty y1, [scratch+11056]                      layout.py:86
+  add x10, x13, #512
+  .inst 0x0020106a //    19 sty y2, [scratch+11184]                      layout.py:86
+  add x11, x1, #176
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //    19 ldx x7, [s+176]                              layout.py:84
+  add x12, x14, #256
+  .inst 0x0020106c //    20 sty y2,y3, [scratch+384]                     layout.py:85
+  add x13, x4, #64
+  .inst 0x0020102d //    21 ldy y4, [s+192]                              layout.py:84
+  add x14, x16, #512
+  .inst 0x0020106e //    22 sty y3, [scratch+11312]                      layout.py:86
+  add x15, x6, #64
+  .inst 0x0020102f //    22 ldy y5, [s+208]                              layout.py:84
+  add x16, x5, #512
+  movk x16, #0x400, lsl #48
+  .inst 0x00201050 //    23 stx x4, [scratch+11440]                      layout.py:86
+  add x4, x3, #512
+  movk x4, #0x4400, lsl #48
+  .inst 0x00201044 //    24 stx x4,x5, [scratch+512]                     layout.py:85
+  add x5, x8, #64
+  .inst 0x00201025 //    24 ldy y6, [s+224]                              layout.py:84
+  add x6, x9, #512
+  movk x6, #0x500, lsl #48
+  .inst 0x00201046 //    26 stx x5, [scratch+11568]                      layout.py:86
+  add x7, x11, #64
+  .inst 0x00201027 //    26 ldy y7, [s+240]                              layout.py:84
+  add x8, x9, #640
+  movk x8, #0x600, lsl #48
+  .inst 0x00201048 //    27 stx x6, [scratch+11696]                      layout.py:86
+  add x9, x3, #640
+  movk x9, #0x4600, lsl #48
+  .inst 0x00201049 //    28 stx x6,x7, [scratch+640]                     layout.py:85
+  add x10, x1, #256
+  .inst 0x0020100a //    28 ldx x0, [s+256]                              layout.py:84
+  add x11, x1, #272
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //    29 ldx x1, [s+272]                              layout.py:84
+  add x12, x14, #512
+  movk x12, #0x700, lsl #48
+  .inst 0x0020104c //    30 stx x7, [scratch+11824]                      layout.py:86
+  add x13, x16, #512
+  .inst 0x0020106d //    31 sty y4, [scratch+11952]                      layout.py:86
+  add x14, x1, #288
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //    31 ldx x2, [s+288]                              layout.py:84
+  add x15, x4, #256
+  .inst 0x0020106f //    32 sty y4,y5, [scratch+768]                     layout.py:85
+  add x16, x1, #304
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //    33 ldx x3, [s+304]                              layout.py:84
+  add x4, x6, #512
+  .inst 0x00201064 //    34 sty y5, [scratch+12080]                      layout.py:86
+  add x5, x8, #512
+  .inst 0x00201065 //    35 sty y6, [scratch+12208]                      layout.py:86
+  add x6, x1, #320
+  .inst 0x00201026 //    35 ldy y0, [s+320]                              layout.py:84
+  add x7, x9, #256
+  .inst 0x00201067 //    36 sty y6,y7, [scratch+896]                     layout.py:85
+  add x8, x11, #64
+  .inst 0x00201028 //    36 ldy y1, [s+336]                              layout.py:84
+  add x9, x12, #512
+  .inst 0x00201069 //    38 sty y7, [scratch+12336]                      layout.py:86
+  add x10, x14, #64
+  .inst 0x0020102a //    38 ldy y2, [s+352]                              layout.py:84
+  add x11, x3, #176
+  add x11, x11, #3, lsl #12
+  .inst 0x0020104b //    39 stx x0, [scratch+12464]                      layout.py:86
+  add x12, x3, #1024
+  movk x12, #0x4000, lsl #48
+  .inst 0x0020104c //    40 stx x0,x1, [scratch+1024]                    layout.py:85
+  add x13, x16, #64
+  .inst 0x0020102d //    40 ldy y3, [s+368]                              layout.py:84
+  add x14, x11, #128
+  movk x14, #0x100, lsl #48
+  .inst 0x0020104e //    42 stx x1, [scratch+12592]                      layout.py:86
+  add x15, x1, #384
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //    42 ldx x4, [s+384]                              layout.py:84
+  add x16, x11, #256
+  movk x16, #0x200, lsl #48
+  .inst 0x00201050 //    43 stx x2, [scratch+12720]                      layout.py:86
+  add x4, x1, #400
+  movk x4, #0x500, lsl #48
+  .inst 0x00201004 //    43 ldx x5, [s+400]                              layout.py:84
+  add x5, x3, #1152
+  movk x5, #0x4200, lsl #48
+  .inst 0x00201045 //    44 stx x2,x3, [scratch+1152]                    layout.py:85
+  add x6, x1, #416
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //    45 ldx x6, [s+416]                              layout.py:84
+  add x7, x11, #384
+  movk x7, #0x300, lsl #48
+  .inst 0x00201047 //    46 stx x3, [scratch+12848]                      layout.py:86
+  add x8, x11, #512
+  .inst 0x00201068 //    47 sty y0, [scratch+12976]                      layout.py:86
+  add x9, x1, #432
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //    47 ldx x7, [s+432]                              layout.py:84
+  add x10, x12, #256
+  .inst 0x0020106a //    48 sty y0,y1, [scratch+1280]                    layout.py:85
+  add x11, x15, #64
+  .inst 0x0020102b //    49 ldy y4, [s+448]                              layout.py:84
+  add x12, x14, #512
+  .inst 0x0020106c //    50 sty y1, [scratch+13104]                      layout.py:86
+  add x13, x4, #64
+  .inst 0x0020102d //    50 ldy y5, [s+464]                              layout.py:84
+  add x14, x16, #512
+  .inst 0x0020106e //    51 sty y2, [scratch+13232]                      layout.py:86
+  add x15, x5, #256
+  .inst 0x0020106f //    52 sty y2,y3, [scratch+1408]                    layout.py:85
+  add x16, x6, #64
+  .inst 0x00201030 //    52 ldy y6, [s+480]                              layout.py:84
+  add x4, x7, #512
+  .inst 0x00201064 //    54 sty y3, [scratch+13360]                      layout.py:86
+  add x5, x9, #64
+  .inst 0x00201025 //    54 ldy y7, [s+496]                              layout.py:84
+  add x6, x8, #512
+  movk x6, #0x400, lsl #48
+  .inst 0x00201046 //    55 stx x4, [scratch+13488]                      layout.py:86
+  add x7, x3, #1536
+  movk x7, #0x4400, lsl #48
+  .inst 0x00201047 //    56 stx x4,x5, [scratch+1536]                    layout.py:85
+  add x8, x8, #640
+  movk x8, #0x500, lsl #48
+  .inst 0x00201048 //    58 stx x5, [scratch+13616]                      layout.py:86
+  add x9, x4, #384
+  movk x9, #0x600, lsl #48
+  .inst 0x00201049 //    59 stx x6, [scratch+13744]                      layout.py:86
+  add x10, x3, #1664
+  movk x10, #0x4600, lsl #48
+  .inst 0x0020104a //    60 stx x6,x7, [scratch+1664]                    layout.py:85
+  add x11, x4, #512
+  movk x11, #0x700, lsl #48
+  .inst 0x0020104b //    62 stx x7, [scratch+13872]                      layout.py:86
+  add x12, x6, #512
+  .inst 0x0020106c //    63 sty y4, [scratch+14000]                      layout.py:86
+  add x13, x1, #512
+  add x14, x7, #256
+  add x15, x8, #512
+  movz x16, #0x8
+  1: // for i0 < 8
+    .inst 0x0020100d //    56 ldx x0, [s+256*i0+512]                       layout.py:84
+    .inst 0x0020106e //    64 sty y4,y5, [scratch+1024*i0+1792]            layout.py:85
+    .inst 0x0020106f //    66 sty y5, [scratch+2048*i0+14128]              layout.py:86
+    add x4, x13, #16
+    movk x4, #0x100, lsl #48
+    .inst 0x00201004 //    57 ldx x1, [s+256*i0+528]                       layout.py:84
+    add x5, x15, #128
+    movk x5, #0x600, lsl #48
+    .inst 0x00201065 //    67 sty y6, [scratch+2048*i0+14256]              layout.py:86
+    add x6, x13, #32
+    movk x6, #0x200, lsl #48
+    .inst 0x00201006 //    59 ldx x2, [s+256*i0+544]                       layout.py:84
+    add x7, x14, #128
+    movk x7, #0x4600, lsl #48
+    .inst 0x00201067 //    68 sty y6,y7, [scratch+1024*i0+1920]            layout.py:85
+    add x8, x15, #256
+    movk x8, #0x700, lsl #48
+    .inst 0x00201068 //    70 sty y7, [scratch+2048*i0+14384]              layout.py:86
+    add x9, x13, #48
+    movk x9, #0x300, lsl #48
+    .inst 0x00201009 //    61 ldx x3, [s+256*i0+560]                       layout.py:84
+    add x10, x15, #384
+    movk x10, #0x0, lsl #48
+    .inst 0x0020104a //    71 stx x0, [scratch+2048*i0+14512]              layout.py:86
+    add x11, x14, #256
+    movk x11, #0x4000, lsl #48
+    .inst 0x0020104b //    72 stx x0,x1, [scratch+1024*i0+2048]            layout.py:85
+    add x12, x15, #512
+    movk x12, #0x100, lsl #48
+    .inst 0x0020104c //    74 stx x1, [scratch+2048*i0+14640]              layout.py:86
+    add x4, x13, #64
+    .inst 0x00201024 //    63 ldy y0, [s+256*i0+576]                       layout.py:84
+    add x5, x13, #80
+    movk x5, #0x100, lsl #48
+    .inst 0x00201025 //    64 ldy y1, [s+256*i0+592]                       layout.py:84
+    add x6, x15, #640
+    movk x6, #0x200, lsl #48
+    .inst 0x00201046 //    75 stx x2, [scratch+2048*i0+14768]              layout.py:86
+    add x7, x14, #384
+    movk x7, #0x4200, lsl #48
+    .inst 0x00201047 //    76 stx x2,x3, [scratch+1024*i0+2176]            layout.py:85
+    add x8, x15, #768
+    movk x8, #0x300, lsl #48
+    .inst 0x00201048 //    78 stx x3, [scratch+2048*i0+14896]              layout.py:86
+    add x9, x13, #96
+    movk x9, #0x200, lsl #48
+    .inst 0x00201029 //    66 ldy y2, [s+256*i0+608]                       layout.py:84
+    add x10, x13, #112
+    movk x10, #0x300, lsl #48
+    .inst 0x0020102a //    68 ldy y3, [s+256*i0+624]                       layout.py:84
+    add x11, x15, #896
     movk x11, #0x0, lsl #48
-    .inst 0x002010ab //  3695 stz z0, [acc+224*i0+160]                     s_times_a.py:21
-    sub x12, x10, #2512
-    movk x12, #0x2800, lsl #48
-    .inst 0x0020108c //  3713 ldz z40, [acc+224*i0+1552]                   s_times_a.py:21
-    sub x13, x10, #1280
-    movk x13, #0x1200, lsl #48
-    .inst 0x002010ad //  3682 stz z18, [acc+224*i0+2784]                   s_times_a.py:21
-    sub x5, x10, #1232
-    movk x5, #0x1a00, lsl #48
-    .inst 0x00201085 //  3710 ldz z26, [acc+224*i0+2832]                   s_times_a.py:21
-    add x14, x9, #912, lsl #12
-    .inst 0x0020124e //  3687 vecint z[38]{:24} += x[0] + y[448]           s_times_a.py:21
-    movz x9, #0x1100
-    movk x9, #0x7f0, lsl #16
-    .inst 0x00201109 //  3690 extrh x[256] = z[63]                         s_times_a.py:20
-    add x3, x10, #2560
-    movk x3, #0x2400, lsl #48
-    .inst 0x002010a3 //  3691 stz z36, [acc+224*i0+6624]                   s_times_a.py:21
-    .inst 0x002010af //  3701 stz z38, [acc+224*i0+9184]                   s_times_a.py:21
-    add x7, x3, #2608
-    movk x7, #0x2e00, lsl #48
-    .inst 0x00201087 //  3729 ldz z46, [acc+224*i0+9232]                   s_times_a.py:21
-    add x16, x14, #2112, lsl #12
-    .inst 0x00201250 //  3733 vecint z[46]{:24} += x[256] + y[448]         s_times_a.py:21
-    .inst 0x002010aa //  3694 stz z34, [acc+224*i0+4064]                   s_times_a.py:21
-    movz x6, #0x11c0
-    movk x6, #0x7d0, lsl #16
-    .inst 0x00201106 //  3692 extrh x[448] = z[61]                         s_times_a.py:20
-    add x11, x10, #3888
-    movk x11, #0x1e00, lsl #48
-    .inst 0x0020108b //  3711 ldz z30, [acc+224*i0+7952]                   s_times_a.py:21
-    sub x13, x14, #1936, lsl #12
-    .inst 0x0020124d //  3715 vecint z[30]{:24} += x[448] + y[448]         s_times_a.py:21
-    .inst 0x002010ab //  3730 stz z30, [acc+224*i0+7952]                   s_times_a.py:21
-    movz x14, #0x1000
-    movk x14, #0x730, lsl #16
-    .inst 0x0020110e //  3693 extrh x[0] = z[51]                           s_times_a.py:20
-    add x9, x10, #1280
-    movk x9, #0x1400, lsl #48
-    .inst 0x002010a9 //  3705 stz z20, [acc+224*i0+5344]                   s_times_a.py:21
-    add x3, x13, #2448, lsl #12
-    .inst 0x00201243 //  3717 vecint z[40]{:24} += x[0] + y[448]           s_times_a.py:21
-    add x15, x10, #2608
-    movk x15, #0x2c00, lsl #48
-    .inst 0x0020108f //  3719 ldz z44, [acc+224*i0+6672]                   s_times_a.py:21
-    sub x16, x10, #3840
-    movk x16, #0x1000, lsl #48
-    .inst 0x002010b0 //  3697 stz z16, [acc+224*i0+224]                    s_times_a.py:21
-    sub x10, x10, #3792
-    movk x10, #0x1800, lsl #48
-    .inst 0x0020108a //  3725 ldz z24, [acc+224*i0+272]                    s_times_a.py:21
-    .inst 0x002010ac //  3731 stz z40, [acc+224*i0+1552]                   s_times_a.py:21
-    movz x6, #0x10c0
-    movk x6, #0x770, lsl #16
-    .inst 0x00201106 //  3696 extrh x[192] = z[55]                         s_times_a.py:20
-    movz x13, #0x1180
-    movk x13, #0x7b0, lsl #16
-    .inst 0x0020110d //  3699 extrh x[384] = z[59]                         s_times_a.py:20
-    sub x11, x5, #1232
-    movk x11, #0x100, lsl #48
-    .inst 0x0020102b //  3760 ldy y1, [acc+224*i0+1600]                    s_times_a.py:21
-    add x14, x5, #1280
-    movk x14, #0x2a00, lsl #48
-    .inst 0x0020108e //  3722 ldz z42, [acc+224*i0+4112]                   s_times_a.py:21
-    movz x9, #0x1080
-    movk x9, #0x750, lsl #16
-    .inst 0x00201109 //  3700 extrh x[128] = z[53]                         s_times_a.py:20
-    sub x3, x3, #3552, lsl #12
-    .inst 0x00201243 //  3714 vecint z[26]{:24} += x[128] + y[448]         s_times_a.py:21
-    add x16, x15, #1328
-    movk x16, #0x400, lsl #48
-    .inst 0x00201030 //  3758 ldy y4, [acc+224*i0+8000]                    s_times_a.py:21
-    .inst 0x002010a5 //  3728 stz z26, [acc+224*i0+2832]                   s_times_a.py:21
-    movz x12, #0x1040
-    movk x12, #0x790, lsl #16
-    .inst 0x0020110c //  3702 extrh x[64] = z[57]                          s_times_a.py:20
-    add x6, x5, #48
-    movk x6, #0x300, lsl #48
-    .inst 0x00201026 //  3756 ldy y3, [acc+224*i0+2880]                    s_times_a.py:21
-    movk x3, #0x2a3, lsl #16
-    .inst 0x00201243 //  3726 vecint z[42]{:24} += x[192] + y[448]         s_times_a.py:21
-    .inst 0x002010ae //  3740 stz z42, [acc+224*i0+4112]                   s_times_a.py:21
-    add x13, x3, #560, lsl #12
-    .inst 0x0020124d //  3723 vecint z[44]{:24} += x[384] + y[448]         s_times_a.py:21
-    .inst 0x002010af //  3737 stz z44, [acc+224*i0+6672]                   s_times_a.py:21
-    add x11, x5, #3888
-    movk x11, #0x200, lsl #48
-    .inst 0x0020102b //  3766 ldy y2, [acc+224*i0+6720]                    s_times_a.py:21
-    add x9, x5, #2560
-    movk x9, #0x1c00, lsl #48
-    .inst 0x00201089 //  3734 ldz z28, [acc+224*i0+5392]                   s_times_a.py:21
-    movz x16, #0x1140
-    movk x16, #0x710, lsl #16
-    .inst 0x00201110 //  3712 extrh x[320] = z[49]                         s_times_a.py:20
-    .inst 0x002010a7 //  3747 stz z46, [acc+224*i0+9232]                   s_times_a.py:21
-    movk x3, #0x40
-    movk x3, #0x320, lsl #16
-    movk x3, #0x4, lsl #32
-    .inst 0x00201243 //  3782 vecint z[50] += 0 + y[64]                    s_times_a.py:21
-    movk x13, #0x185, lsl #16
-    .inst 0x0020124d //  3732 vecint z[24]{:24} += x[320] + y[448]         s_times_a.py:21
-    sub x5, x5, #1232
-    movk x5, #0x3200, lsl #48
-    .inst 0x002010a5 //  3796 stz z50, [acc+224*i0+1600]                   s_times_a.py:21
-    .inst 0x002010aa //  3746 stz z24, [acc+224*i0+272]                    s_times_a.py:21
-    add x12, x13, #960, lsl #12
-    .inst 0x0020124c //  3738 vecint z[28]{:24} += x[64] + y[448]          s_times_a.py:21
-    add x6, x10, #3888
-    movk x6, #0x0, lsl #48
-    .inst 0x00201026 //  3768 ldy y0, [acc+224*i0+4160]                    s_times_a.py:21
-    add x14, x3, #4032
-    add x14, x14, #1023, lsl #12
-    .inst 0x0020124e //  3790 vecint z[54] += 0 + y[0]                     s_times_a.py:21
-    .inst 0x002010a9 //  3752 stz z28, [acc+224*i0+5392]                   s_times_a.py:21
-    add x15, x10, #48
-    movk x15, #0x500, lsl #48
-    .inst 0x0020102f //  3774 ldy y5, [acc+224*i0+320]                     s_times_a.py:21
-    add x11, x7, #48
+    .inst 0x0020106b //    79 sty y0, [scratch+2048*i0+15024]              layout.py:86
+    add x12, x14, #512
+    movk x12, #0x4000, lsl #48
+    .inst 0x0020106c //    80 sty y0,y1, [scratch+1024*i0+2304]            layout.py:85
+    add x4, x15, #1024
+    movk x4, #0x100, lsl #48
+    .inst 0x00201064 //    82 sty y1, [scratch+2048*i0+15152]              layout.py:86
+    add x5, x13, #128
+    movk x5, #0x400, lsl #48
+    .inst 0x00201005 //    70 ldx x4, [s+256*i0+640]                       layout.py:84
+    add x6, x13, #144
+    movk x6, #0x500, lsl #48
+    .inst 0x00201006 //    71 ldx x5, [s+256*i0+656]                       layout.py:84
+    add x7, x15, #1152
+    movk x7, #0x200, lsl #48
+    .inst 0x00201067 //    83 sty y2, [scratch+2048*i0+15280]              layout.py:86
+    add x8, x14, #640
+    movk x8, #0x4200, lsl #48
+    .inst 0x00201068 //    84 sty y2,y3, [scratch+1024*i0+2432]            layout.py:85
+    add x9, x15, #1280
+    movk x9, #0x300, lsl #48
+    .inst 0x00201069 //    86 sty y3, [scratch+2048*i0+15408]              layout.py:86
+    add x10, x13, #160
+    movk x10, #0x600, lsl #48
+    .inst 0x0020100a //    73 ldx x6, [s+256*i0+672]                       layout.py:84
+    add x11, x13, #176
+    movk x11, #0x700, lsl #48
+    .inst 0x0020100b //    75 ldx x7, [s+256*i0+688]                       layout.py:84
+    add x12, x15, #1408
+    movk x12, #0x400, lsl #48
+    .inst 0x0020104c //    87 stx x4, [scratch+2048*i0+15536]              layout.py:86
+    add x4, x14, #768
+    .inst 0x00201044 //    88 stx x4,x5, [scratch+1024*i0+2560]            layout.py:85
+    add x5, x15, #1536
+    .inst 0x00201045 //    90 stx x5, [scratch+2048*i0+15664]              layout.py:86
+    add x6, x13, #192
+    movk x6, #0x400, lsl #48
+    .inst 0x00201026 //    77 ldy y4, [s+256*i0+704]                       layout.py:84
+    add x7, x13, #208
+    movk x7, #0x500, lsl #48
+    .inst 0x00201027 //    78 ldy y5, [s+256*i0+720]                       layout.py:84
+    add x8, x15, #1664
+    movk x8, #0x600, lsl #48
+    .inst 0x00201048 //    91 stx x6, [scratch+2048*i0+15792]              layout.py:86
+    add x9, x14, #896
+    movk x9, #0x4600, lsl #48
+    .inst 0x00201049 //    92 stx x6,x7, [scratch+1024*i0+2688]            layout.py:85
+    add x10, x15, #1792
+    movk x10, #0x700, lsl #48
+    .inst 0x0020104a //    94 stx x7, [scratch+2048*i0+15920]              layout.py:86
+    add x11, x13, #224
     movk x11, #0x600, lsl #48
-    .inst 0x0020102b //  3776 ldy y6, [acc+224*i0+9280]                    s_times_a.py:21
-    add x16, x3, #320
-    add x16, x16, #3072, lsl #12
-    .inst 0x00201250 //  3798 vecint z[62] += 0 + y[384]                   s_times_a.py:21
-    sub x7, x11, #3840
-    .inst 0x00201027 //  3780 ldy y6, [acc+224*i0+5440]                    s_times_a.py:21
-    add x3, x3, #64
-    add x3, x3, #2048, lsl #12
-    .inst 0x00201243 //  3788 vecint z[58] += 0 + y[128]                   s_times_a.py:21
-    sub x13, x16, #1536, lsl #12
-    .inst 0x0020124d //  3804 vecint z[56] += 0 + y[384]                   s_times_a.py:21
-    add x5, x3, #128
-    add x5, x5, #512, lsl #12
-    .inst 0x00201245 //  3780 vecint z[60] += 0 + y[256]                   s_times_a.py:21
-    add x10, x6, #3840
-    movk x10, #0x3c00, lsl #48
-    .inst 0x002010aa //  3794 stz z60, [acc+224*i0+8000]                   s_times_a.py:21
-    sub x12, x3, #3904
-    sub x12, x12, #2559, lsl #12
-    .inst 0x0020124c //  3797 vecint z[48] += 0 + y[320]                   s_times_a.py:21
-    movk x7, #0x3800, lsl #48
-    .inst 0x002010a7 //  3818 stz z56, [acc+224*i0+5440]                   s_times_a.py:21
-    movk x11, #0x3e00, lsl #48
-    .inst 0x002010ab //  3812 stz z62, [acc+224*i0+9280]                   s_times_a.py:21
-    movk x15, #0x3000, lsl #48
-    .inst 0x002010af //  3811 stz z48, [acc+224*i0+320]                    s_times_a.py:21
-    movk x6, #0x3600, lsl #48
-    .inst 0x002010a6 //  3805 stz z54, [acc+224*i0+4160]                   s_times_a.py:21
-    add x14, x9, #1328
-    movk x14, #0x3a00, lsl #48
-    .inst 0x002010ae //  3806 stz z58, [acc+224*i0+6720]                   s_times_a.py:21
-    sub x9, x3, #4032
-    sub x9, x9, #1535, lsl #12
-    .inst 0x00201249 //  3778 vecint z[52] += 0 + y[192]                   s_times_a.py:21
-    sub x16, x6, #1280
-    movk x16, #0x3400, lsl #48
-    .inst 0x002010b0 //  3792 stz z52, [acc+224*i0+2880]                   s_times_a.py:21
-  subs x8, x8, #1
+    .inst 0x0020102b //    80 ldy y6, [s+256*i0+736]                       layout.py:84
+    add x12, x13, #240
+    movk x12, #0x700, lsl #48
+    .inst 0x0020102c //    82 ldy y7, [s+256*i0+752]                       layout.py:84
+    add x4, x15, #1920
+    movk x4, #0x400, lsl #48
+    .inst 0x00201064 //    95 sty y4, [scratch+2048*i0+16048]              layout.py:86
+    add x13, x13, #256
+    add x14, x14, #1024
+    add x15, x15, #2048
+  subs x16, x16, #1
+  b.ne 1b
+  add x16, x3, #1792
+  add x16, x16, #2, lsl #12
+  movk x16, #0x4400, lsl #48
+  .inst 0x00201070 //   320 sty y4,y5, [scratch+9984]                    layout.py:85
+  add x13, x0, #0
+  movk x13, #0x4000, lsl #48
+  .inst 0x0020108d //   258 ldz z0,z1, [acc]                             s_times_a.py:48
+  add x14, x3, #1840
+  add x14, x14, #7, lsl #12
+  movk x14, #0x500, lsl #48
+  .inst 0x0020106e //   322 sty y5, [scratch+30512]                      layout.py:86
+  add x15, x0, #1280
+  movk x15, #0x4200, lsl #48
+  .inst 0x0020108f //   260 ldz z2,z3, [acc+1280]                        s_times_a.py:48
+  .inst 0x00201002 //   280 ldx x0, [a]                                  s_times_a.py:51
+  add x5, x14, #128
+  movk x5, #0x600, lsl #48
+  .inst 0x00201065 //   323 sty y6, [scratch+30640]                      layout.py:86
+  add x6, x3, #0
+  movk x6, #0x4000, lsl #48
+  .inst 0x00201026 //   281 ldy y0,y1, [scratch]                         layout.py:101
+  add x7, x16, #128
+  movk x7, #0x4600, lsl #48
+  .inst 0x00201067 //   324 sty y6,y7, [scratch+10112]                   layout.py:85
+  add x8, x0, #2560
+  movk x8, #0x4400, lsl #48
+  .inst 0x00201088 //   262 ldz z4,z5, [acc+2560]                        s_times_a.py:48
+  add x9, x2, #1280
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //   283 ldx x1, [a+1280]                             s_times_a.py:51
+  add x10, x14, #256
+  movk x10, #0x700, lsl #48
+  .inst 0x0020106a //   326 sty y7, [scratch+30768]                      layout.py:86
+  add x11, x0, #3840
+  movk x11, #0x4600, lsl #48
+  .inst 0x0020108b //   264 ldz z6,z7, [acc+3840]                        s_times_a.py:48
+  add x12, x2, #64
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //   284 ldx x2, [a+64]                               s_times_a.py:51
+  add x4, x2, #1344
+  movk x4, #0x300, lsl #48
+  .inst 0x00201004 //   285 ldx x3, [a+1344]                             s_times_a.py:51
+  add x16, x8, #2560
+  movk x16, #0x4800, lsl #48
+  .inst 0x00201090 //   267 ldz z8,z9, [acc+5120]                        s_times_a.py:48
+  add x13, x2, #2560
+  movk x13, #0x4400, lsl #48
+  .inst 0x0020100d //   286 ldx x4,x5, [a+2560]                          s_times_a.py:51
+  add x14, x8, #3840
+  movk x14, #0x4a00, lsl #48
+  .inst 0x0020108e //   269 ldz z10,z11, [acc+6400]                      s_times_a.py:48
+  add x15, x3, #128
+  movk x15, #0x4200, lsl #48
+  .inst 0x0020102f //   288 ldy y2,y3, [scratch+128]                     layout.py:101
+  add x5, x11, #3840
+  movk x5, #0x4c00, lsl #48
+  .inst 0x00201085 //   271 ldz z12,z13, [acc+7680]                      s_times_a.py:48
+  add x6, x2, #3840
+  movk x6, #0x4600, lsl #48
+  .inst 0x00201006 //   290 ldx x6,x7, [a+3840]                          s_times_a.py:51
+  add x7, x5, #1280
+  movk x7, #0x4e00, lsl #48
+  .inst 0x00201087 //   273 ldz z14,z15, [acc+8960]                      s_times_a.py:48
+  add x8, x3, #256
+  movk x8, #0x4400, lsl #48
+  .inst 0x00201028 //   292 ldy y4,y5, [scratch+256]                     layout.py:101
+  movz x9, #0x0
+  .inst 0x002011c9 //   289 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
+  add x10, x3, #384
+  movk x10, #0x4600, lsl #48
+  .inst 0x0020102a //   294 ldy y6,y7, [scratch+384]                     layout.py:101
+  movz x11, #0x40
+  movk x11, #0x1, lsl #16
+  .inst 0x002011cb //   293 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
+  add x12, x4, #3776
+  movk x12, #0x4000, lsl #48
+  .inst 0x0020100c //   296 ldx x0,x1, [a+5120]                          s_times_a.py:51
+  movz x4, #0x12, lsl #16
+  .inst 0x002011c4 //   297 mac16 z[1::2] += x[128] (*) y[0]             s_times_a.py:51
+  add x16, x11, #288, lsl #12
+  .inst 0x002011d0 //   301 mac16 z[1::2] += x[192] (*) y[64]            s_times_a.py:51
+  add x13, x6, #2560
+  movk x13, #0x4200, lsl #48
+  .inst 0x0020100d //   298 ldx x2,x3, [a+6400]                          s_times_a.py:51
+  add x14, x3, #512
+  movk x14, #0x4000, lsl #48
+  .inst 0x0020102e //   300 ldy y0,y1, [scratch+512]                     layout.py:101
+  movz x15, #0x80
+  movk x15, #0x4, lsl #16
+  .inst 0x002011cf //   305 mac16 z[0::2] += x[256] (*) y[128]           s_times_a.py:51
+  add x5, x15, #272, lsl #12
+  .inst 0x002011c5 //   309 mac16 z[1::2] += x[320] (*) y[128]           s_times_a.py:51
+  add x6, x6, #3840
+  movk x6, #0x4400, lsl #48
+  .inst 0x00201006 //   302 ldx x4,x5, [a+7680]                          s_times_a.py:51
+  movz x7, #0xc0
+  movk x7, #0x6, lsl #16
+  .inst 0x002011c7 //   313 mac16 z[0::2] += x[384] (*) y[192]           s_times_a.py:51
+  add x8, x7, #272, lsl #12
+  .inst 0x002011c8 //   317 mac16 z[1::2] += x[448] (*) y[192]           s_times_a.py:51
+  add x10, x6, #1280
+  movk x10, #0x4600, lsl #48
+  .inst 0x0020100a //   304 ldx x6,x7, [a+8960]                          s_times_a.py:51
+  add x11, x3, #640
+  movk x11, #0x4200, lsl #48
+  .inst 0x0020102b //   306 ldy y2,y3, [scratch+640]                     layout.py:101
+  movz x12, #0x100
+  .inst 0x002011cc //   321 mac16 z[0::2] += x[0] (*) y[256]             s_times_a.py:51
+  add x4, x12, #272, lsl #12
+  .inst 0x002011c4 //   325 mac16 z[1::2] += x[64] (*) y[256]            s_times_a.py:51
+  add x13, x6, #2560
+  movk x13, #0x4000, lsl #48
+  .inst 0x0020100d //   308 ldx x0,x1, [a+10240]                         s_times_a.py:51
+  movz x14, #0x140
+  movk x14, #0x2, lsl #16
+  .inst 0x002011ce //   329 mac16 z[0::2] += x[128] (*) y[320]           s_times_a.py:51
+  add x6, x14, #272, lsl #12
+  .inst 0x002011c6 //   333 mac16 z[1::2] += x[192] (*) y[320]           s_times_a.py:51
+  add x10, x10, #2560
+  movk x10, #0x4200, lsl #48
+  .inst 0x0020100a //   310 ldx x2,x3, [a+11520]                         s_times_a.py:51
+  add x11, x3, #768
+  movk x11, #0x4400, lsl #48
+  .inst 0x0020102b //   312 ldy y4,y5, [scratch+768]                     layout.py:101
+  add x13, x15, #256
+  .inst 0x002011cd //   337 mac16 z[0::2] += x[256] (*) y[384]           s_times_a.py:51
+  add x10, x5, #256
+  .inst 0x002011ca //   341 mac16 z[1::2] += x[320] (*) y[384]           s_times_a.py:51
+  add x11, x2, #512
+  add x11, x11, #3, lsl #12
+  movk x11, #0x4400, lsl #48
+  .inst 0x0020100b //   314 ldx x4,x5, [a+12800]                         s_times_a.py:51
+  add x11, x7, #256
+  .inst 0x002011cb //   345 mac16 z[0::2] += x[384] (*) y[448]           s_times_a.py:51
+  add x11, x8, #256
+  .inst 0x002011cb //   349 mac16 z[1::2] += x[448] (*) y[448]           s_times_a.py:51
+  add x11, x2, #1792
+  add x11, x11, #3, lsl #12
+  movk x11, #0x4600, lsl #48
+  .inst 0x0020100b //   316 ldx x6,x7, [a+14080]                         s_times_a.py:51
+  add x11, x3, #896
+  movk x11, #0x4600, lsl #48
+  .inst 0x0020102b //   318 ldy y6,y7, [scratch+896]                     layout.py:101
+  .inst 0x002011c9 //   353 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
+  movz x11, #0x11, lsl #16
+  .inst 0x002011cb //   357 mac16 z[1::2] += x[64] (*) y[0]              s_times_a.py:51
+  add x11, x2, #3072
+  add x11, x11, #3, lsl #12
+  movk x11, #0x4000, lsl #48
+  .inst 0x0020100b //   320 ldx x0,x1, [a+15360]                         s_times_a.py:51
+  sub x11, x14, #256
+  .inst 0x002011cb //   361 mac16 z[0::2] += x[128] (*) y[64]            s_times_a.py:51
+  .inst 0x002011d0 //   365 mac16 z[1::2] += x[192] (*) y[64]            s_times_a.py:51
+  add x16, x2, #256
+  add x16, x16, #4, lsl #12
+  movk x16, #0x4200, lsl #48
+  .inst 0x00201010 //   322 ldx x2,x3, [a+16640]                         s_times_a.py:51
+  .inst 0x002011cf //   369 mac16 z[0::2] += x[256] (*) y[128]           s_times_a.py:51
+  .inst 0x002011c5 //   373 mac16 z[1::2] += x[320] (*) y[128]           s_times_a.py:51
+  add x16, x16, #1280
+  movk x16, #0x4400, lsl #48
+  .inst 0x00201010 //   326 ldx x4,x5, [a+17920]                         s_times_a.py:51
+  .inst 0x002011c7 //   377 mac16 z[0::2] += x[384] (*) y[192]           s_times_a.py:51
+  .inst 0x002011c8 //   381 mac16 z[1::2] += x[448] (*) y[192]           s_times_a.py:51
+  add x16, x16, #1280
+  movk x16, #0x4600, lsl #48
+  .inst 0x00201010 //   334 ldx x6,x7, [a+19200]                         s_times_a.py:51
+  .inst 0x002011cc //   385 mac16 z[0::2] += x[0] (*) y[256]             s_times_a.py:51
+  .inst 0x002011c4 //   389 mac16 z[1::2] += x[64] (*) y[256]            s_times_a.py:51
+  .inst 0x002011ce //   393 mac16 z[0::2] += x[128] (*) y[320]           s_times_a.py:51
+  .inst 0x002011c6 //   397 mac16 z[1::2] += x[192] (*) y[320]           s_times_a.py:51
+  .inst 0x002011cd //   401 mac16 z[0::2] += x[256] (*) y[384]           s_times_a.py:51
+  .inst 0x002011ca //   405 mac16 z[1::2] += x[320] (*) y[384]           s_times_a.py:51
+  add x16, x2, #5, lsl #12
+  movk x16, #0x4000, lsl #48
+  add x13, x3, #1024
+  movk x13, #0x4000, lsl #48
+  add x10, x7, #256
+  add x6, x8, #256
+  movz x14, #0x11, lsl #16
+  movz x4, #0x12
+  2: // for i0 < 18
+    .inst 0x00201010 //   358 ldx x0,x1, [a+10240*i0+20480]                s_times_a.py:51
+    .inst 0x0020102d //   360 ldy y0,y1, [scratch+512*i0+1024]             layout.py:101
+    .inst 0x002011ca //   409 mac16 z[0::2] += x[384] (*) y[448]           s_times_a.py:51
+    .inst 0x002011c6 //   413 mac16 z[1::2] += x[448] (*) y[448]           s_times_a.py:51
+    .inst 0x002011c9 //   417 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
+    .inst 0x002011ce //   421 mac16 z[1::2] += x[64] (*) y[0]              s_times_a.py:51
+    add x12, x16, #1280
+    movk x12, #0x4200, lsl #48
+    .inst 0x0020100c //   374 ldx x2,x3, [a+10240*i0+21760]                s_times_a.py:51
+    .inst 0x002011cb //   425 mac16 z[0::2] += x[128] (*) y[64]            s_times_a.py:51
+    add x12, x11, #272, lsl #12
+    .inst 0x002011cc //   429 mac16 z[1::2] += x[192] (*) y[64]            s_times_a.py:51
+    add x12, x16, #2560
+    movk x12, #0x4400, lsl #48
+    .inst 0x0020100c //   382 ldx x4,x5, [a+10240*i0+23040]                s_times_a.py:51
+    add x12, x13, #128
+    movk x12, #0x4200, lsl #48
+    .inst 0x0020102c //   384 ldy y2,y3, [scratch+512*i0+1152]             layout.py:101
+    movz x15, #0x80
+    movk x15, #0x4, lsl #16
+    .inst 0x002011cf //   433 mac16 z[0::2] += x[256] (*) y[128]           s_times_a.py:51
+    add x5, x15, #272, lsl #12
+    .inst 0x002011c5 //   437 mac16 z[1::2] += x[320] (*) y[128]           s_times_a.py:51
+    add x12, x16, #3840
+    movk x12, #0x4600, lsl #48
+    .inst 0x0020100c //   390 ldx x6,x7, [a+10240*i0+24320]                s_times_a.py:51
+    sub x7, x10, #256
+    .inst 0x002011c7 //   441 mac16 z[0::2] += x[384] (*) y[192]           s_times_a.py:51
+    sub x8, x6, #256
+    .inst 0x002011c8 //   445 mac16 z[1::2] += x[448] (*) y[192]           s_times_a.py:51
+    add x15, x16, #1024
+    add x15, x15, #1, lsl #12
+    .inst 0x0020100f //   398 ldx x0,x1, [a+10240*i0+25600]                s_times_a.py:51
+    add x5, x13, #256
+    movk x5, #0x4400, lsl #48
+    .inst 0x00201025 //   400 ldy y4,y5, [scratch+512*i0+1280]             layout.py:101
+    movz x12, #0x100
+    .inst 0x002011cc //   449 mac16 z[0::2] += x[0] (*) y[256]             s_times_a.py:51
+    add x7, x14, #256
+    .inst 0x002011c7 //   453 mac16 z[1::2] += x[64] (*) y[256]            s_times_a.py:51
+    add x8, x15, #1280
+    movk x8, #0x4200, lsl #48
+    .inst 0x00201008 //   406 ldx x2,x3, [a+10240*i0+26880]                s_times_a.py:51
+    add x15, x11, #256
+    .inst 0x002011cf //   457 mac16 z[0::2] += x[128] (*) y[320]           s_times_a.py:51
+    add x5, x15, #272, lsl #12
+    .inst 0x002011c5 //   461 mac16 z[1::2] += x[192] (*) y[320]           s_times_a.py:51
+    add x12, x8, #1280
+    movk x12, #0x4400, lsl #48
+    .inst 0x0020100c //   414 ldx x4,x5, [a+10240*i0+28160]                s_times_a.py:51
+    add x7, x13, #384
+    movk x7, #0x4600, lsl #48
+    .inst 0x00201027 //   416 ldy y6,y7, [scratch+512*i0+1408]             layout.py:101
+    movz x8, #0x180
+    movk x8, #0x4, lsl #16
+    .inst 0x002011c8 //   465 mac16 z[0::2] += x[256] (*) y[384]           s_times_a.py:51
+    add x15, x8, #272, lsl #12
+    .inst 0x002011cf //   469 mac16 z[1::2] += x[320] (*) y[384]           s_times_a.py:51
+    add x5, x12, #1280
+    movk x5, #0x4600, lsl #48
+    .inst 0x00201005 //   422 ldx x6,x7, [a+10240*i0+29440]                s_times_a.py:51
+    add x16, x16, #2048
+    add x16, x16, #2, lsl #12
+    add x13, x13, #512
+  subs x4, x4, #1
   b.ne 2b
+  .inst 0x002011ca //  1561 mac16 z[0::2] += x[384] (*) y[448]           s_times_a.py:51
+  .inst 0x002011c6 //  1565 mac16 z[1::2] += x[448] (*) y[448]           s_times_a.py:51
+  add x4, x0, #0
+  movk x4, #0x4000, lsl #48
+  .inst 0x002010a4 //  1575 stz z0,z1, [acc]                             s_times_a.py:54
+  add x16, x0, #1280
+  movk x16, #0x4200, lsl #48
+  .inst 0x002010b0 //  1577 stz z2,z3, [acc+1280]                        s_times_a.py:54
+  add x13, x0, #2560
+  movk x13, #0x4400, lsl #48
+  .inst 0x002010ad //  1579 stz z4,z5, [acc+2560]                        s_times_a.py:54
+  add x9, x0, #3840
+  movk x9, #0x4600, lsl #48
+  .inst 0x002010a9 //  1581 stz z6,z7, [acc+3840]                        s_times_a.py:54
+  add x14, x9, #1280
+  movk x14, #0x4800, lsl #48
+  .inst 0x002010ae //  1583 stz z8,z9, [acc+5120]                        s_times_a.py:54
+  add x11, x9, #2560
+  movk x11, #0x4a00, lsl #48
+  .inst 0x002010ab //  1585 stz z10,z11, [acc+6400]                      s_times_a.py:54
+  add x12, x9, #3840
+  movk x12, #0x4c00, lsl #48
+  .inst 0x002010ac //  1587 stz z12,z13, [acc+7680]                      s_times_a.py:54
+  add x7, x11, #2560
+  movk x7, #0x4e00, lsl #48
+  .inst 0x002010a7 //  1589 stz z14,z15, [acc+8960]                      s_times_a.py:54
+  movz x8, #0x6
+  3: // for i0 < 6
+    movz x5, #0xa60
+    movk x5, #0x200, lsl #48
+    add x15, x2, x5
+    movz x10, #0xc0
+    msub x15, x8, x10, x15
+    .inst 0x0020102f //  1550 ldy y2, [a+192*i0+1504]                      s_times_a.py:91
+    sub x6, x15, #1248
+    movk x6, #0x0, lsl #48
+    .inst 0x00201006 //  1552 ldx x0, [a+192*i0+256]                       s_times_a.py:91
+    sub x4, x15, #1280
+    movk x4, #0x400, lsl #48
+    .inst 0x00201024 //  1553 ldy y4, [a+192*i0+224]                       s_times_a.py:91
+    add x16, x3, #0
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //  1555 ldx x1, [scratch]                            s_times_a.py:89
+    add x13, x3, #2176
+    add x13, x13, #2, lsl #12
+    movk x13, #0x300, lsl #48
+    .inst 0x0020102d //  1556 ldy y3, [scratch+10368]                      s_times_a.py:89
+    add x9, x13, #256
+    movk x9, #0x700, lsl #48
+    .inst 0x00201029 //  1557 ldy y7, [scratch+10624]                      s_times_a.py:89
+    add x14, x16, #2304
+    add x14, x14, #2, lsl #12
+    .inst 0x0020102e //  1558 ldy y1, [scratch+10496]                      s_times_a.py:89
+    add x11, x4, #1312
+    .inst 0x0020100b //  1559 ldx x4, [a+192*i0+1536]                      s_times_a.py:91
+    add x12, x3, #64
+    movk x12, #0x500, lsl #48
+    .inst 0x0020100c //  1560 ldx x5, [scratch+64]                         s_times_a.py:89
+    add x7, x15, #1312
+    movk x7, #0x600, lsl #48
+    .inst 0x00201007 //  1561 ldx x6, [a+192*i0+2816]                      s_times_a.py:91
+    add x5, x15, #2592
+    .inst 0x00201005 //  1562 ldx x2, [a+192*i0+4096]                      s_times_a.py:91
+    add x10, x3, #192
+    movk x10, #0x300, lsl #48
+    .inst 0x0020100a //  1563 ldx x3, [scratch+192]                        s_times_a.py:89
+    add x15, x3, #128
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //  1564 ldx x7, [scratch+128]                        s_times_a.py:89
+    add x6, x6, #2528
+    .inst 0x00201026 //  1565 ldy y0, [a+192*i0+2784]                      s_times_a.py:91
+    add x4, x12, #2496
+    add x4, x4, #2, lsl #12
+    .inst 0x00201024 //  1567 ldy y5, [scratch+10752]                      s_times_a.py:89
+    movz x16, #0x40f0
+    movk x16, #0x810, lsl #16
+    .inst 0x002011d0 //  1594 mac16 z[1::2] = x[16] (*) y[240]             s_times_a.py:92
+    sub x13, x11, #1408
+    .inst 0x0020102d //  1568 ldy y4, [a+192*i0+128]                       s_times_a.py:91
+    add x9, x7, #1248
+    .inst 0x00201029 //  1569 ldy y6, [a+192*i0+4064]                      s_times_a.py:91
+    movz x14, #0x4070
+    movk x14, #0x14, lsl #16
+    .inst 0x002011ce //  1598 mac16 z[1::2] += x[272] (*) y[112]           s_times_a.py:92
+    sub x11, x5, #2688
+    .inst 0x0020102b //  1571 ldy y2, [a+192*i0+1408]                      s_times_a.py:91
+    sub x12, x6, #2624
+    .inst 0x0020100c //  1572 ldx x0, [a+192*i0+160]                       s_times_a.py:91
+    sub x7, x16, #256, lsl #12
+    .inst 0x002011c7 //  1602 mac16 z[0::2] = x[16] (*) y[240]             s_times_a.py:92
+    add x5, x3, #256
+    movk x5, #0x100, lsl #48
+    .inst 0x00201005 //  1574 ldx x1, [scratch+256]                        s_times_a.py:89
+    add x10, x10, #2496
+    add x10, x10, #2, lsl #12
+    .inst 0x0020102a //  1575 ldy y3, [scratch+10880]                      s_times_a.py:89
+    add x15, x6, #2592
+    .inst 0x0020100f //  1576 ldx x0, [a+192*i0+5376]                      s_times_a.py:91
+    add x6, x11, #3936
+    movk x6, #0x400, lsl #48
+    .inst 0x00201026 //  1577 ldy y4, [a+192*i0+5344]                      s_times_a.py:91
+    sub x4, x6, #3904
+    .inst 0x00201004 //  1579 ldx x4, [a+192*i0+1440]                      s_times_a.py:91
+    sub x16, x14, #256, lsl #12
+    .inst 0x002011d0 //  1606 mac16 z[0::2] += x[272] (*) y[112]           s_times_a.py:92
+    movz x13, #0x41f0
+    movk x13, #0x16, lsl #16
+    .inst 0x002011cd //  1610 mac16 z[1::2] += x[400] (*) y[496]           s_times_a.py:92
+    movz x9, #0x4170
+    movk x9, #0x12, lsl #16
+    .inst 0x002011c9 //  1614 mac16 z[1::2] += x[144] (*) y[368]           s_times_a.py:92
+    add x14, x12, #2528
+    .inst 0x0020102e //  1581 ldy y0, [a+192*i0+2688]                      s_times_a.py:91
+    add x11, x11, #1312
+    movk x11, #0x600, lsl #48
+    .inst 0x0020100b //  1582 ldx x6, [a+192*i0+2720]                      s_times_a.py:91
+    movk x7, #0x10, lsl #16
+    .inst 0x002011c7 //  1618 mac16 z[1::2] += x[16] (*) y[240]            s_times_a.py:92
+    sub x12, x6, #96
+    .inst 0x0020102c //  1584 ldy y4, [a+192*i0+5248]                      s_times_a.py:91
+    sub x5, x6, #1344
+    movk x5, #0x200, lsl #48
+    .inst 0x00201005 //  1585 ldx x2, [a+192*i0+4000]                      s_times_a.py:91
+    sub x10, x13, #256, lsl #12
+    .inst 0x002011ca //  1622 mac16 z[0::2] += x[400] (*) y[496]           s_times_a.py:92
+    sub x15, x15, #96
+    .inst 0x0020100f //  1587 ldx x0, [a+192*i0+5280]                      s_times_a.py:91
+    add x6, x11, #1248
+    .inst 0x00201026 //  1589 ldy y6, [a+192*i0+3968]                      s_times_a.py:91
+    sub x4, x9, #256, lsl #12
+    .inst 0x002011c4 //  1626 mac16 z[0::2] += x[144] (*) y[368]           s_times_a.py:92
+    movz x16, #0x40f0
+    .inst 0x002011d0 //  1630 mac16 z[0::2] += x[16] (*) y[240]            s_times_a.py:92
+    add x13, x11, #3808
+    movk x13, #0x100, lsl #48
+    .inst 0x0020102d //  1590 ldy y1, [a+192*i0+6528]                      s_times_a.py:91
+    add x9, x12, #1312
+    .inst 0x00201009 //  1591 ldx x4, [a+192*i0+6560]                      s_times_a.py:91
+    add x14, x3, #320
+    movk x14, #0x500, lsl #48
+    .inst 0x0020100e //  1593 ldx x5, [scratch+320]                        s_times_a.py:89
+    add x11, x3, #2816
+    add x11, x11, #2, lsl #12
+    .inst 0x0020102b //  1594 ldy y0, [scratch+11008]                      s_times_a.py:89
+    movz x7, #0x4030
+    movk x7, #0x4, lsl #16
+    .inst 0x002011c7 //  1634 mac16 z[0::2] += x[272] (*) y[48]            s_times_a.py:92
+    add x12, x5, #3936
+    .inst 0x0020100c //  1595 ldx x2, [a+192*i0+7936]                      s_times_a.py:91
+    add x5, x3, #384
+    movk x5, #0x300, lsl #48
+    .inst 0x00201005 //  1596 ldx x3, [scratch+384]                        s_times_a.py:89
+    add x10, x6, #3936
+    movk x10, #0x500, lsl #48
+    .inst 0x0020102a //  1597 ldy y5, [a+192*i0+7904]                      s_times_a.py:91
+    add x15, x9, #96
+    .inst 0x0020100f //  1599 ldx x4, [a+192*i0+6656]                      s_times_a.py:91
+    add x6, x9, #2656
+    movk x6, #0x0, lsl #48
+    .inst 0x00201006 //  1600 ldx x0, [a+192*i0+9216]                      s_times_a.py:91
+    add x4, x13, #96
+    .inst 0x00201024 //  1601 ldy y1, [a+192*i0+6624]                      s_times_a.py:91
+    add x16, x11, #128
+    movk x16, #0x400, lsl #48
+    .inst 0x00201030 //  1603 ldy y4, [scratch+11136]                      s_times_a.py:89
+    add x13, x7, #256, lsl #12
+    .inst 0x002011cd //  1638 mac16 z[1::2] += x[272] (*) y[48]            s_times_a.py:92
+    add x9, x11, #256
+    .inst 0x00201029 //  1604 ldy y0, [scratch+11264]                      s_times_a.py:89
+    add x14, x3, #448
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //  1605 ldx x1, [scratch+448]                        s_times_a.py:89
+    movz x11, #0x4130
+    movk x11, #0x12, lsl #16
+    .inst 0x002011cb //  1642 mac16 z[1::2] += x[144] (*) y[304]           s_times_a.py:92
+    add x7, x4, #2560
+    .inst 0x00201027 //  1606 ldy y1, [a+192*i0+9184]                      s_times_a.py:91
+    sub x12, x13, #64, lsl #12
+    .inst 0x002011cc //  1646 mac16 z[1::2] += x[16] (*) y[48]             s_times_a.py:92
+    add x5, x9, #128
+    movk x5, #0x600, lsl #48
+    .inst 0x00201025 //  1608 ldy y6, [scratch+11392]                      s_times_a.py:89
+    add x10, x4, #3872
+    movk x10, #0x600, lsl #48
+    .inst 0x0020100a //  1609 ldx x6, [a+192*i0+10496]                     s_times_a.py:91
+    add x15, x4, #3840
+    movk x15, #0x700, lsl #48
+    .inst 0x0020102f //  1610 ldy y7, [a+192*i0+10464]                     s_times_a.py:91
+    add x6, x3, #512
+    movk x6, #0x700, lsl #48
+    .inst 0x00201006 //  1612 ldx x7, [scratch+512]                        s_times_a.py:89
+    movz x4, #0x41b0
+    movk x4, #0x16, lsl #16
+    .inst 0x002011c4 //  1650 mac16 z[1::2] += x[400] (*) y[432]           s_times_a.py:92
+    sub x16, x10, #96
+    .inst 0x00201010 //  1613 ldx x6, [a+192*i0+10400]                     s_times_a.py:91
+    sub x13, x15, #96
+    .inst 0x0020102d //  1615 ldy y7, [a+192*i0+10368]                     s_times_a.py:91
+    add x9, x3, #576
+    movk x9, #0x400, lsl #48
+    .inst 0x00201009 //  1616 ldx x4, [scratch+576]                        s_times_a.py:89
+    add x14, x7, #2560
+    movk x14, #0x300, lsl #48
+    .inst 0x0020102e //  1617 ldy y3, [a+192*i0+11744]                     s_times_a.py:91
+    add x11, x5, #128
+    movk x11, #0x200, lsl #48
+    .inst 0x0020102b //  1619 ldy y2, [scratch+11520]                      s_times_a.py:89
+    sub x7, x7, #1344
+    movk x7, #0x200, lsl #48
+    .inst 0x00201007 //  1620 ldx x2, [a+192*i0+7840]                      s_times_a.py:91
+    sub x5, x10, #2688
+    movk x5, #0x500, lsl #48
+    .inst 0x00201025 //  1622 ldy y5, [a+192*i0+7808]                      s_times_a.py:91
+    sub x10, x10, #1408
+    movk x10, #0x100, lsl #48
+    .inst 0x0020102a //  1623 ldy y1, [a+192*i0+9088]                      s_times_a.py:91
+    movz x15, #0x4130
+    movk x15, #0x2, lsl #16
+    .inst 0x002011cf //  1654 mac16 z[0::2] += x[144] (*) y[304]           s_times_a.py:92
+    add x6, x7, #1280
+    movk x6, #0x0, lsl #48
+    .inst 0x00201006 //  1624 ldx x0, [a+192*i0+9120]                      s_times_a.py:91
+    add x4, x5, #3360
+    add x4, x4, #2, lsl #12
+    .inst 0x00201004 //  1626 ldx x5, [a+192*i0+19360]                     s_times_a.py:91
+    movz x16, #0x4030
+    .inst 0x002011d0 //  1658 mac16 z[0::2] += x[16] (*) y[48]             s_times_a.py:92
+    add x13, x3, #768
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //  1628 ldx x2, [scratch+768]                        s_times_a.py:89
+    add x9, x10, #3936
+    .inst 0x00201029 //  1629 ldy y1, [a+192*i0+13024]                     s_times_a.py:91
+    add x14, x6, #3936
+    .inst 0x0020100e //  1631 ldx x0, [a+192*i0+13056]                     s_times_a.py:91
+    add x11, x3, #640
+    movk x11, #0x100, lsl #48
+    .inst 0x0020100b //  1632 ldx x1, [scratch+640]                        s_times_a.py:89
+    add x7, x3, #3456
+    add x7, x7, #2, lsl #12
+    .inst 0x00201027 //  1633 ldy y0, [scratch+11648]                      s_times_a.py:89
+    add x5, x5, #3968
+    movk x5, #0x300, lsl #48
+    .inst 0x00201005 //  1634 ldx x3, [a+192*i0+11776]                     s_times_a.py:91
+    movz x10, #0x40b0
+    movk x10, #0x13, lsl #16
+    .inst 0x002011ca //  1662 mac16 z[1::2] += x[208] (*) y[176]           s_times_a.py:92
+    .inst 0x002011cc //  1666 mac16 z[1::2] += x[16] (*) y[48]             s_times_a.py:92
+    sub x15, x5, #96
+    .inst 0x0020100f //  1635 ldx x3, [a+192*i0+11680]                     s_times_a.py:91
+    sub x6, x5, #128
+    .inst 0x00201026 //  1637 ldy y3, [a+192*i0+11648]                     s_times_a.py:91
+    movz x4, #0x41b0
+    movk x4, #0x6, lsl #16
+    .inst 0x002011c4 //  1670 mac16 z[0::2] += x[400] (*) y[432]           s_times_a.py:92
+    sub x13, x10, #256, lsl #12
+    .inst 0x002011cd //  1674 mac16 z[0::2] += x[208] (*) y[176]           s_times_a.py:92
+    sub x9, x9, #96
+    .inst 0x00201029 //  1638 ldy y1, [a+192*i0+12928]                     s_times_a.py:91
+    add x14, x7, #384
+    movk x14, #0x200, lsl #48
+    .inst 0x0020102e //  1639 ldy y2, [scratch+12032]                      s_times_a.py:89
+    add x11, x5, #2464
+    movk x11, #0x600, lsl #48
+    .inst 0x0020100b //  1640 ldx x6, [a+192*i0+14240]                     s_times_a.py:91
+    add x7, x7, #128
+    movk x7, #0x300, lsl #48
+    .inst 0x00201027 //  1642 ldy y3, [scratch+11776]                      s_times_a.py:89
+    add x5, x5, #3456
+    add x5, x5, #1, lsl #12
+    movk x5, #0x700, lsl #48
+    .inst 0x00201025 //  1643 ldy y7, [a+192*i0+19328]                     s_times_a.py:91
+    add x10, x9, #1280
+    movk x10, #0x400, lsl #48
+    .inst 0x0020102a //  1644 ldy y4, [a+192*i0+14208]                     s_times_a.py:91
+    add x12, x9, #32
+    movk x12, #0x0, lsl #48
+    .inst 0x0020100c //  1645 ldx x0, [a+192*i0+12960]                     s_times_a.py:91
+    .inst 0x002011d0 //  1678 mac16 z[0::2] += x[16] (*) y[48]             s_times_a.py:92
+    add x15, x3, #3712
+    add x15, x15, #2, lsl #12
+    .inst 0x0020102f //  1647 ldy y0, [scratch+11904]                      s_times_a.py:89
+    add x6, x3, #704
+    movk x6, #0x700, lsl #48
+    .inst 0x00201006 //  1648 ldx x7, [scratch+704]                        s_times_a.py:89
+    add x4, x9, #2592
+    .inst 0x00201004 //  1649 ldx x1, [a+192*i0+15520]                     s_times_a.py:91
+    movz x13, #0x40f0
+    movk x13, #0x6, lsl #16
+    .inst 0x002011cd //  1682 mac16 z[0::2] += x[400] (*) y[240]           s_times_a.py:92
+    add x9, x9, #2560
+    .inst 0x00201029 //  1651 ldy y1, [a+192*i0+15488]                     s_times_a.py:91
+    add x14, x4, #2528
+    movk x14, #0x500, lsl #48
+    .inst 0x0020102e //  1652 ldy y5, [a+192*i0+18048]                     s_times_a.py:91
+    add x11, x10, #96
+    .inst 0x0020102b //  1653 ldy y4, [a+192*i0+14304]                     s_times_a.py:91
+    sub x7, x4, #1184
+    movk x7, #0x600, lsl #48
+    .inst 0x00201007 //  1655 ldx x6, [a+192*i0+14336]                     s_times_a.py:91
+    add x5, x3, #896
+    movk x5, #0x400, lsl #48
+    .inst 0x00201005 //  1656 ldx x4, [scratch+896]                        s_times_a.py:89
+    add x10, x16, #16, lsl #12
+    .inst 0x002011ca //  1686 mac16 z[0::2] += x[80] (*) y[48]             s_times_a.py:92
+    add x12, x13, #256, lsl #12
+    .inst 0x002011cc //  1690 mac16 z[1::2] += x[400] (*) y[240]           s_times_a.py:92
+    add x16, x4, #1248
+    movk x16, #0x300, lsl #48
+    .inst 0x00201030 //  1657 ldy y3, [a+192*i0+16768]                     s_times_a.py:91
+    add x15, x4, #1280
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //  1658 ldx x7, [a+192*i0+16800]                     s_times_a.py:91
+    add x6, x3, #832
+    .inst 0x00201006 //  1660 ldx x0, [scratch+832]                        s_times_a.py:89
+    add x4, x5, #3072
+    add x4, x4, #2, lsl #12
+    .inst 0x00201024 //  1661 ldy y4, [scratch+12160]                      s_times_a.py:89
+    add x13, x16, #1312
+    .inst 0x0020100d //  1662 ldx x3, [a+192*i0+18080]                     s_times_a.py:91
+    movz x9, #0x40b0
+    movk x9, #0x7, lsl #16
+    .inst 0x002011c9 //  1694 mac16 z[0::2] += x[464] (*) y[176]           s_times_a.py:92
+    movz x14, #0x4130
+    movk x14, #0x3, lsl #16
+    .inst 0x002011ce //  1698 mac16 z[0::2] += x[208] (*) y[304]           s_times_a.py:92
+    add x11, x16, #1408
+    .inst 0x0020100b //  1664 ldx x3, [a+192*i0+18176]                     s_times_a.py:91
+    add x7, x3, #960
+    movk x7, #0x600, lsl #48
+    .inst 0x00201007 //  1665 ldx x6, [scratch+960]                        s_times_a.py:89
+    add x5, x3, #3, lsl #12
+    movk x5, #0x600, lsl #48
+    .inst 0x00201025 //  1666 ldy y6, [scratch+12288]                      s_times_a.py:89
+    movz x10, #0x41b0
+    movk x10, #0x5, lsl #16
+    .inst 0x002011ca //  1702 mac16 z[0::2] += x[336] (*) y[432]           s_times_a.py:92
+    add x12, x15, #1344
+    movk x12, #0x500, lsl #48
+    .inst 0x0020102c //  1667 ldy y5, [a+192*i0+18144]                     s_times_a.py:91
+    add x16, x15, #2624
+    .inst 0x00201030 //  1669 ldy y7, [a+192*i0+19424]                     s_times_a.py:91
+    add x15, x15, #96
+    .inst 0x0020100f //  1671 ldx x7, [a+192*i0+16896]                     s_times_a.py:91
+    sub x6, x11, #2592
+    movk x6, #0x100, lsl #48
+    .inst 0x00201026 //  1672 ldy y1, [a+192*i0+15584]                     s_times_a.py:91
+    add x4, x6, #32
+    .inst 0x00201004 //  1674 ldx x1, [a+192*i0+15616]                     s_times_a.py:91
+    sub x13, x11, #1312
+    .inst 0x0020102d //  1675 ldy y3, [a+192*i0+16864]                     s_times_a.py:91
+    add x9, x12, #1312
+    .inst 0x00201009 //  1677 ldx x5, [a+192*i0+19456]                     s_times_a.py:91
+    movz x14, #0x4030
+    movk x14, #0x11, lsl #16
+    .inst 0x002011ce //  1706 mac16 z[1::2] += x[80] (*) y[48]             s_times_a.py:92
+    movz x11, #0x40b0
+    movk x11, #0x17, lsl #16
+    .inst 0x002011cb //  1710 mac16 z[1::2] += x[464] (*) y[176]           s_times_a.py:92
+    add x7, x15, #3744
+    movk x7, #0x0, lsl #48
+    add x5, x3, #1024
+    movk x5, #0x100, lsl #48
+    add x10, x3, #128
+    add x10, x10, #3, lsl #12
+    movz x12, #0x4130
+    movk x12, #0x13, lsl #16
+    movz x16, #0x41b0
+    movk x16, #0x15, lsl #16
+    movz x15, #0x4030
+    movz x6, #0x12
+    4: // for i1 < 18
+      .inst 0x00201007 //  1678 ldx x0, [a+192*i0+10240*i1+20640]            s_times_a.py:91
+      .inst 0x00201005 //  1680 ldx x1, [scratch+512*i1+1024]                s_times_a.py:89
+      .inst 0x0020102a //  1681 ldy y0, [scratch+1024*i1+12416]              s_times_a.py:89
+      sub x4, x7, #32
+      movk x4, #0x100, lsl #48
+      .inst 0x00201024 //  1682 ldy y1, [a+192*i0+10240*i1+20608]            s_times_a.py:91
+      .inst 0x002011cc //  1714 mac16 z[1::2] += x[208] (*) y[304]           s_times_a.py:92
+      .inst 0x002011d0 //  1718 mac16 z[1::2] += x[336] (*) y[432]           s_times_a.py:92
+      .inst 0x002011cf //  1722 mac16 z[0::2] += x[16] (*) y[48]             s_times_a.py:92
+      add x13, x7, #96
+      .inst 0x0020100d //  1683 ldx x0, [a+192*i0+10240*i1+20736]            s_times_a.py:91
+      add x9, x4, #96
+      .inst 0x00201029 //  1684 ldy y1, [a+192*i0+10240*i1+20704]            s_times_a.py:91
+      add x14, x7, #1280
+      movk x14, #0x200, lsl #48
+      .inst 0x0020100e //  1686 ldx x2, [a+192*i0+10240*i1+21920]            s_times_a.py:91
+      add x11, x5, #64
+      movk x11, #0x300, lsl #48
+      .inst 0x0020100b //  1688 ldx x3, [scratch+512*i1+1088]                s_times_a.py:89
+      add x4, x10, #128
+      movk x4, #0x200, lsl #48
+      .inst 0x00201024 //  1689 ldy y2, [scratch+1024*i1+12544]              s_times_a.py:89
+      add x13, x7, #1248
+      movk x13, #0x300, lsl #48
+      .inst 0x0020102d //  1690 ldy y3, [a+192*i0+10240*i1+21888]            s_times_a.py:91
+      add x9, x15, #256, lsl #12
+      .inst 0x002011c9 //  1726 mac16 z[1::2] += x[16] (*) y[48]             s_times_a.py:92
+      movz x14, #0x40b0
+      movk x14, #0x2, lsl #16
+      .inst 0x002011ce //  1730 mac16 z[0::2] += x[144] (*) y[176]           s_times_a.py:92
+      add x11, x7, #1376
+      movk x11, #0x200, lsl #48
+      .inst 0x0020100b //  1691 ldx x2, [a+192*i0+10240*i1+22016]            s_times_a.py:91
+      add x4, x13, #96
+      .inst 0x00201024 //  1692 ldy y3, [a+192*i0+10240*i1+21984]            s_times_a.py:91
+      add x13, x7, #2560
+      movk x13, #0x400, lsl #48
+      .inst 0x0020100d //  1694 ldx x4, [a+192*i0+10240*i1+23200]            s_times_a.py:91
+      add x9, x5, #128
+      movk x9, #0x500, lsl #48
+      .inst 0x00201009 //  1696 ldx x5, [scratch+512*i1+1152]                s_times_a.py:89
+      add x14, x10, #256
+      movk x14, #0x400, lsl #48
+      .inst 0x0020102e //  1697 ldy y4, [scratch+1024*i1+12672]              s_times_a.py:89
+      add x11, x7, #2528
+      movk x11, #0x500, lsl #48
+      .inst 0x0020102b //  1698 ldy y5, [a+192*i0+10240*i1+23168]            s_times_a.py:91
+      movz x4, #0x40b0
+      movk x4, #0x12, lsl #16
+      .inst 0x002011c4 //  1734 mac16 z[1::2] += x[144] (*) y[176]           s_times_a.py:92
+      sub x13, x12, #240, lsl #12
+      .inst 0x002011cd //  1738 mac16 z[0::2] += x[272] (*) y[304]           s_times_a.py:92
+      add x9, x7, #2656
+      movk x9, #0x400, lsl #48
+      .inst 0x00201009 //  1699 ldx x4, [a+192*i0+10240*i1+23296]            s_times_a.py:91
+      add x14, x11, #96
+      .inst 0x0020102e //  1700 ldy y5, [a+192*i0+10240*i1+23264]            s_times_a.py:91
+      add x11, x7, #3840
+      movk x11, #0x600, lsl #48
+      .inst 0x0020100b //  1702 ldx x6, [a+192*i0+10240*i1+24480]            s_times_a.py:91
+      add x4, x5, #192
+      movk x4, #0x700, lsl #48
+      .inst 0x00201004 //  1704 ldx x7, [scratch+512*i1+1216]                s_times_a.py:89
+      add x13, x10, #384
+      movk x13, #0x600, lsl #48
+      .inst 0x0020102d //  1705 ldy y6, [scratch+1024*i1+12800]              s_times_a.py:89
+      add x9, x7, #3808
+      movk x9, #0x700, lsl #48
+      .inst 0x00201029 //  1706 ldy y7, [a+192*i0+10240*i1+24448]            s_times_a.py:91
+      add x14, x12, #16, lsl #12
+      .inst 0x002011ce //  1742 mac16 z[1::2] += x[272] (*) y[304]           s_times_a.py:92
+      sub x11, x16, #240, lsl #12
+      .inst 0x002011cb //  1746 mac16 z[0::2] += x[400] (*) y[432]           s_times_a.py:92
+      add x4, x7, #3936
+      movk x4, #0x600, lsl #48
+      .inst 0x00201004 //  1707 ldx x6, [a+192*i0+10240*i1+24576]            s_times_a.py:91
+      add x13, x9, #96
+      .inst 0x0020102d //  1708 ldy y7, [a+192*i0+10240*i1+24544]            s_times_a.py:91
+      add x9, x4, #1184
+      movk x9, #0x100, lsl #48
+      .inst 0x00201009 //  1710 ldx x1, [a+192*i0+10240*i1+25760]            s_times_a.py:91
+      add x14, x5, #256
+      movk x14, #0x200, lsl #48
+      .inst 0x0020100e //  1712 ldx x2, [scratch+512*i1+1280]                s_times_a.py:89
+      add x11, x10, #512
+      .inst 0x0020102b //  1713 ldy y0, [scratch+1024*i1+12928]              s_times_a.py:89
+      sub x4, x9, #32
+      .inst 0x00201024 //  1714 ldy y1, [a+192*i0+10240*i1+25728]            s_times_a.py:91
+      add x13, x16, #16, lsl #12
+      .inst 0x002011cd //  1750 mac16 z[1::2] += x[400] (*) y[432]           s_times_a.py:92
+      add x9, x15, #16, lsl #12
+      .inst 0x002011c9 //  1754 mac16 z[0::2] += x[80] (*) y[48]             s_times_a.py:92
+      add x14, x4, #128
+      .inst 0x0020100e //  1715 ldx x1, [a+192*i0+10240*i1+25856]            s_times_a.py:91
+      add x11, x4, #96
+      .inst 0x0020102b //  1716 ldy y1, [a+192*i0+10240*i1+25824]            s_times_a.py:91
+      add x4, x7, #2304
+      add x4, x4, #1, lsl #12
+      .inst 0x00201004 //  1718 ldx x0, [a+192*i0+10240*i1+27040]            s_times_a.py:91
+      add x13, x10, #640
+      movk x13, #0x200, lsl #48
+      .inst 0x0020102d //  1720 ldy y2, [scratch+1024*i1+13056]              s_times_a.py:89
+      sub x9, x4, #32
+      movk x9, #0x300, lsl #48
+      .inst 0x00201029 //  1721 ldy y3, [a+192*i0+10240*i1+27008]            s_times_a.py:91
+      add x14, x15, #272, lsl #12
+      .inst 0x002011ce //  1758 mac16 z[1::2] += x[80] (*) y[48]             s_times_a.py:92
+      add x11, x5, #320
+      .inst 0x0020100b //  1722 ldx x1, [scratch+512*i1+1344]                s_times_a.py:89
+      add x4, x9, #1312
+      .inst 0x00201004 //  1723 ldx x3, [a+192*i0+10240*i1+28320]            s_times_a.py:91
+      add x13, x5, #384
+      movk x13, #0x400, lsl #48
+      .inst 0x0020100d //  1725 ldx x4, [scratch+512*i1+1408]                s_times_a.py:89
+      add x9, x10, #768
+      movk x9, #0x400, lsl #48
+      .inst 0x00201029 //  1726 ldy y4, [scratch+1024*i1+13184]              s_times_a.py:89
+      sub x14, x4, #32
+      movk x14, #0x500, lsl #48
+      .inst 0x0020102e //  1727 ldy y5, [a+192*i0+10240*i1+28288]            s_times_a.py:91
+      movz x11, #0x40b0
+      .inst 0x002011cb //  1762 mac16 z[0::2] += x[16] (*) y[176]            s_times_a.py:92
+      add x4, x7, #2400
+      add x4, x4, #1, lsl #12
+      .inst 0x00201004 //  1728 ldx x0, [a+192*i0+10240*i1+27136]            s_times_a.py:91
+      sub x13, x4, #32
+      movk x13, #0x300, lsl #48
+      .inst 0x0020102d //  1729 ldy y3, [a+192*i0+10240*i1+27104]            s_times_a.py:91
+      add x9, x14, #1312
+      .inst 0x00201009 //  1731 ldx x5, [a+192*i0+10240*i1+29600]            s_times_a.py:91
+      add x14, x5, #448
+      movk x14, #0x600, lsl #48
+      .inst 0x0020100e //  1733 ldx x6, [scratch+512*i1+1472]                s_times_a.py:89
+      add x11, x10, #896
+      movk x11, #0x600, lsl #48
+      .inst 0x0020102b //  1734 ldy y6, [scratch+1024*i1+13312]              s_times_a.py:89
+      add x4, x4, #2432
+      movk x4, #0x700, lsl #48
+      .inst 0x00201024 //  1735 ldy y7, [a+192*i0+10240*i1+29568]            s_times_a.py:91
+      sub x13, x12, #256, lsl #12
+      .inst 0x002011cd //  1766 mac16 z[0::2] += x[208] (*) y[304]           s_times_a.py:92
+      sub x9, x4, #1152
+      movk x9, #0x300, lsl #48
+      .inst 0x00201009 //  1736 ldx x3, [a+192*i0+10240*i1+28416]            s_times_a.py:91
+      sub x14, x4, #1184
+      movk x14, #0x500, lsl #48
+      .inst 0x0020102e //  1737 ldy y5, [a+192*i0+10240*i1+28384]            s_times_a.py:91
+      movz x11, #0x40b0
+      movk x11, #0x10, lsl #16
+      .inst 0x002011cb //  1770 mac16 z[1::2] += x[16] (*) y[176]            s_times_a.py:92
+      sub x4, x16, #256, lsl #12
+      .inst 0x002011c4 //  1774 mac16 z[0::2] += x[336] (*) y[432]           s_times_a.py:92
+      add x13, x14, #1312
+      .inst 0x0020100d //  1739 ldx x5, [a+192*i0+10240*i1+29696]            s_times_a.py:91
+      add x9, x9, #1248
+      movk x9, #0x700, lsl #48
+      .inst 0x00201029 //  1740 ldy y7, [a+192*i0+10240*i1+29664]            s_times_a.py:91
+      add x7, x7, #2048
+      add x7, x7, #2, lsl #12
+      add x5, x5, #512
+      add x10, x10, #1024
+    subs x6, x6, #1
+    b.ne 4b
+    .inst 0x002011cc //  2866 mac16 z[1::2] += x[208] (*) y[304]           s_times_a.py:92
+    movz x6, #0x1400
+    movk x6, #0x7a0, lsl #16
+    .inst 0x00201126 //  2874 extrv y[0] = z[0::2, 29]                     s_times_a.py:94
+    .inst 0x002011d0 //  2870 mac16 z[1::2] += x[336] (*) y[432]           s_times_a.py:92
+    movz x5, #0x1920
+    movk x5, #0x700, lsl #48
+    add x7, x0, x5
+    movz x10, #0xc0
+    msub x7, x8, x10, x7
+    .inst 0x00201027 //  2830 ldy y7, [acc+192*i0+5280]                    s_times_a.py:100
+    movz x15, #0x1540
+    movk x15, #0x740, lsl #16
+    .inst 0x0020112f //  2875 extrv y[320] = z[0::2, 26]                   s_times_a.py:94
+    sub x14, x7, #3840
+    movk x14, #0x300, lsl #48
+    .inst 0x0020102e //  2832 ldy y3, [acc+192*i0+1440]                    s_times_a.py:100
+    sub x11, x7, #1280
+    movk x11, #0x100, lsl #48
+    .inst 0x0020100b //  2834 ldx x1, [acc+192*i0+4000]                    s_times_a.py:100
+    movz x4, #0x1180
+    movk x4, #0x420, lsl #16
+    .inst 0x00201104 //  2876 extrh x[384] = z[2]                          s_times_a.py:94
+    movz x13, #0x1580
+    movk x13, #0x440, lsl #16
+    .inst 0x0020110d //  2877 extrh y[384] = z[4]                          s_times_a.py:94
+    sub x9, x11, #3840
+    movk x9, #0x0, lsl #48
+    .inst 0x00201009 //  2839 ldx x0, [acc+192*i0+160]                     s_times_a.py:100
+    movz x12, #0x11c0
+    movk x12, #0x700, lsl #16
+    .inst 0x0020112c //  2878 extrv x[448] = z[0::2, 24]                   s_times_a.py:94
+    movz x6, #0x1480
+    movk x6, #0x780, lsl #16
+    .inst 0x00201126 //  2879 extrv y[128] = z[0::2, 28]                   s_times_a.py:94
+    sub x16, x11, #1280
+    .inst 0x00201030 //  2847 ldy y1, [acc+192*i0+2720]                    s_times_a.py:100
+    movz x5, #0x1100
+    movk x5, #0x7c0, lsl #16
+    .inst 0x00201125 //  2880 extrv x[256] = z[0::2, 30]                   s_times_a.py:94
+    movz x10, #0x1140
+    movk x10, #0x720, lsl #16
+    .inst 0x0020112a //  2881 extrv x[320] = z[0::2, 25]                   s_times_a.py:94
+    movz x7, #0x1500
+    movk x7, #0x7e0, lsl #16
+    .inst 0x00201127 //  2882 extrv y[256] = z[0::2, 31]                   s_times_a.py:94
+    movz x15, #0x1080
+    movk x15, #0x760, lsl #16
+    .inst 0x0020112f //  2883 extrv x[128] = z[0::2, 27]                   s_times_a.py:94
+    movz x14, #0x1900, lsl #16
+    movk x14, #0x8000, lsl #48
+    .inst 0x002011ce //  2888 mac16 z[16] = x[0]                           s_times_a.py:100
+    movk x14, #0x40
+    movk x14, #0x2920, lsl #16
+    .inst 0x002011ce //  2889 mac16 z[18] = y[64]                          s_times_a.py:100
+    sub x11, x11, #2592
+    movk x11, #0x2000, lsl #48
+    .inst 0x0020108b //  2890 ldz z32, [acc+192*i0+1408]                   s_times_a.py:100
+    movz x4, #0x4000
+    movk x4, #0x205, lsl #16
+    movk x4, #0x5, lsl #32
+    movk x4, #0x1, lsl #48
+    .inst 0x00201244 //  2897 vecint z[32] += x[336] + 0                   s_times_a.py:100
+    add x13, x16, #3808
+    movk x13, #0x2400, lsl #48
+    .inst 0x0020108d //  2891 ldz z36, [acc+192*i0+6528]                   s_times_a.py:100
+    movk x14, #0xc0
+    movk x14, #0x2b00, lsl #16
+    .inst 0x002011ce //  2892 mac16 z[48] = y[192]                         s_times_a.py:100
+    movk x4, #0x170
+    movk x4, #0x120, lsl #16
+    movk x4, #0x4, lsl #32
+    .inst 0x00201244 //  2893 vecint z[18] += 0 + y[368]                   s_times_a.py:100
+    movz x9, #0x1000
+    movk x9, #0x400, lsl #16
+    .inst 0x00201109 //  2884 extrh x[0] = z[0]                            s_times_a.py:94
+    movz x12, #0x14c0
+    movk x12, #0x480, lsl #16
+    .inst 0x0020110c //  2885 extrh y[192] = z[8]                          s_times_a.py:94
+    sub x6, x16, #2592
+    movk x6, #0x0, lsl #48
+    .inst 0x00201086 //  2894 ldz z0, [acc+192*i0+128]                     s_times_a.py:100
+    movz x16, #0x10c0
+    movk x16, #0x460, lsl #16
+    .inst 0x00201110 //  2886 extrh x[192] = z[6]                          s_times_a.py:94
+    sub x5, x9, #4005, lsl #12
+    movk x5, #0x5, lsl #32
+    movk x5, #0x1, lsl #48
+    .inst 0x00201245 //  2898 vecint z[48] += x[368] + 0                   s_times_a.py:100
+    add x10, x11, #1280
+    movk x10, #0x200, lsl #48
+    .inst 0x0020108a //  2895 ldz z2, [acc+192*i0+2688]                    s_times_a.py:100
+    movk x5, #0x4000
+    movk x5, #0x7, lsl #16
+    .inst 0x00201245 //  2900 vecint z[0] += x[464] + 0                    s_times_a.py:100
+    .inst 0x002010ab //  2907 stz z32, [acc+192*i0+1408]                   s_times_a.py:102
+    movz x7, #0x1440
+    movk x7, #0x4a0, lsl #16
+    .inst 0x00201107 //  2887 extrh y[64] = z[10]                          s_times_a.py:94
+    movk x4, #0x150
+    movk x4, #0x20, lsl #16
+    .inst 0x00201244 //  2896 vecint z[2] += 0 + y[336]                    s_times_a.py:100
+    movz x15, #0x1b21, lsl #16
+    movk x15, #0x8000, lsl #48
+    .inst 0x002011cf //  2899 mac16 z[50] = x[64]                          s_times_a.py:100
+    movk x5, #0xc000
+    movk x5, #0x107, lsl #16
+    .inst 0x00201245 //  2901 vecint z[16] += x[496] + 0                   s_times_a.py:100
+    add x13, x11, #2560
+    movk x13, #0x2200, lsl #48
+    .inst 0x0020108d //  2902 ldz z34, [acc+192*i0+3968]                   s_times_a.py:100
+    .inst 0x002010aa //  2906 stz z2, [acc+192*i0+2688]                    s_times_a.py:102
+    add x14, x11, #1312
+    movk x14, #0x1200, lsl #48
+    .inst 0x002010ae //  2908 stz z18, [acc+192*i0+2720]                   s_times_a.py:102
+    movk x5, #0x4000
+    movk x5, #0x222, lsl #16
+    .inst 0x00201245 //  2903 vecint z[34] += x[144] + 0                   s_times_a.py:100
+    movk x5, #0xc000
+    movk x5, #0x322, lsl #16
+    .inst 0x00201245 //  2904 vecint z[50] += x[176] + 0                   s_times_a.py:100
+    .inst 0x002010ad //  2913 stz z34, [acc+192*i0+3968]                   s_times_a.py:102
+    .inst 0x002010a6 //  2910 stz z0, [acc+192*i0+128]                     s_times_a.py:102
+    add x9, x11, #32
+    movk x9, #0x3000, lsl #48
+    .inst 0x002010a9 //  2909 stz z48, [acc+192*i0+1440]                   s_times_a.py:102
+    add x12, x11, #3840
+    movk x12, #0x400, lsl #48
+    .inst 0x0020108c //  2905 ldz z4, [acc+192*i0+5248]                    s_times_a.py:100
+    add x16, x11, #2592
+    movk x16, #0x3200, lsl #48
+    .inst 0x002010b0 //  2915 stz z50, [acc+192*i0+4000]                   s_times_a.py:102
+    movk x15, #0x1c0
+    movk x15, #0x2940, lsl #16
+    .inst 0x002011cf //  2911 mac16 z[20] = y[448]                         s_times_a.py:100
+    add x11, x12, #3872
+    movk x11, #0x700, lsl #48
+    .inst 0x0020102b //  2902 ldy y7, [acc+192*i0+9120]                    s_times_a.py:100
+    add x7, x6, #32
+    movk x7, #0x1000, lsl #48
+    .inst 0x002010a7 //  2912 stz z16, [acc+192*i0+160]                    s_times_a.py:102
+    add x4, x4, #3904
+    add x4, x4, #511, lsl #12
+    .inst 0x00201244 //  2914 vecint z[4] += 0 + y[144]                    s_times_a.py:100
+    add x10, x10, #3872
+    movk x10, #0x300, lsl #48
+    .inst 0x0020100a //  2904 ldx x3, [acc+192*i0+6560]                    s_times_a.py:100
+    sub x14, x11, #2464
+    .inst 0x0020100e //  2906 ldx x7, [acc+192*i0+6656]                    s_times_a.py:100
+    movz x5, #0x1b43, lsl #16
+    movk x5, #0x8000, lsl #48
+    .inst 0x002011c5 //  2916 mac16 z[52] = x[192]                         s_times_a.py:100
+    movk x4, #0x30
+    movk x4, #0x340, lsl #16
+    .inst 0x00201244 //  2920 vecint z[52] += 0 + y[48]                    s_times_a.py:100
+    .inst 0x002010ac //  2924 stz z4, [acc+192*i0+5248]                    s_times_a.py:102
+    movk x4, #0xb0
+    movk x4, #0x140, lsl #16
+    .inst 0x00201244 //  2917 vecint z[20] += 0 + y[176]                   s_times_a.py:100
+    add x13, x4, #3936
+    add x13, x13, #4095, lsl #12
+    .inst 0x0020124d //  2918 vecint z[36] += 0 + y[16]                    s_times_a.py:100
+    movz x6, #0x1140
+    movk x6, #0x4c0, lsl #16
+    .inst 0x00201106 //  2919 extrh x[320] = z[12]                         s_times_a.py:94
+    add x9, x12, #2592
+    movk x9, #0x200, lsl #48
+    .inst 0x00201009 //  2910 ldx x2, [acc+192*i0+7840]                    s_times_a.py:100
+    add x16, x12, #2688
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //  2912 ldx x6, [acc+192*i0+7936]                    s_times_a.py:100
+    add x15, x12, #32
+    movk x15, #0x1400, lsl #48
+    .inst 0x002010af //  2927 stz z20, [acc+192*i0+5280]                   s_times_a.py:102
+    add x11, x12, #1280
+    movk x11, #0x2400, lsl #48
+    .inst 0x002010ab //  2928 stz z36, [acc+192*i0+6528]                   s_times_a.py:102
+    sub x7, x10, #2464
+    .inst 0x00201007 //  2913 ldx x3, [acc+192*i0+4096]                    s_times_a.py:100
+    movz x10, #0x1540
+    movk x10, #0x4e0, lsl #16
+    .inst 0x0020110a //  2921 extrh y[320] = z[14]                         s_times_a.py:94
+    add x14, x5, #1536, lsl #12
+    .inst 0x002011ce //  2922 mac16 z[58] = x[192]                         s_times_a.py:100
+    add x5, x16, #1280
+    .inst 0x00201025 //  2914 ldy y6, [acc+192*i0+9216]                    s_times_a.py:100
+    add x12, x12, #3840
+    movk x12, #0x2600, lsl #48
+    .inst 0x0020108c //  2923 ldz z38, [acc+192*i0+9088]                   s_times_a.py:100
+    sub x4, x15, #3776
+    movk x4, #0x2800, lsl #48
+    .inst 0x00201084 //  3033 ldz z40, [acc+192*i0+1504]                   s_times_a.py:100
+    add x13, x13, #256
+    add x13, x13, #512, lsl #12
+    .inst 0x0020124d //  2937 vecint z[38] += 0 + y[272]                   s_times_a.py:100
+    .inst 0x002010ac //  2947 stz z38, [acc+192*i0+9088]                   s_times_a.py:102
+    sub x6, x9, #2464
+    movk x6, #0x0, lsl #48
+    .inst 0x00201026 //  2918 ldy y0, [acc+192*i0+5376]                    s_times_a.py:100
+    sub x9, x16, #128
+    .inst 0x00201089 //  2925 ldz z6, [acc+192*i0+7808]                    s_times_a.py:100
+    movk x13, #0x4000
+    movk x13, #0x64, lsl #16
+    movk x13, #0x5, lsl #32
+    .inst 0x0020124d //  2935 vecint z[6] += x[272] + 0                    s_times_a.py:100
+    movk x14, #0x29c0, lsl #16
+    .inst 0x002011ce //  2926 mac16 z[28] = y[0]                           s_times_a.py:100
+    .inst 0x002010a9 //  2945 stz z6, [acc+192*i0+7808]                    s_times_a.py:102
+    add x16, x11, #32
+    movk x16, #0x3400, lsl #48
+    .inst 0x002010b0 //  2930 stz z52, [acc+192*i0+6560]                   s_times_a.py:102
+    sub x15, x14, #3712
+    sub x15, x15, #3583, lsl #12
+    .inst 0x002011cf //  2929 mac16 z[14] = y[384]                         s_times_a.py:100
+    movk x14, #0x1c0
+    movk x14, #0x2b60, lsl #16
+    .inst 0x002011ce //  2931 mac16 z[54] = y[448]                         s_times_a.py:100
+    sub x11, x11, #3744
+    movk x11, #0xa00, lsl #48
+    .inst 0x0020108b //  3032 ldz z10, [acc+192*i0+2784]                   s_times_a.py:100
+    movz x7, #0x1bc7, lsl #16
+    movk x7, #0x8000, lsl #48
+    .inst 0x002011c7 //  2932 mac16 z[60] = x[448]                         s_times_a.py:100
+    sub x10, x7, #3600, lsl #12
+    .inst 0x002011ca //  2933 mac16 z[46] = x[384]                         s_times_a.py:100
+    movz x5, #0x1480
+    movk x5, #0x750, lsl #16
+    .inst 0x00201125 //  2934 extrv y[128] = z[1::2, 26]                   s_times_a.py:94
+    movk x7, #0x1962, lsl #16
+    .inst 0x002011c7 //  2936 mac16 z[22] = x[128]                         s_times_a.py:100
+    movk x13, #0xc000
+    movk x13, #0x164, lsl #16
+    .inst 0x0020124d //  2940 vecint z[22] += x[304] + 0                   s_times_a.py:100
+    movz x4, #0x1080
+    movk x4, #0x470, lsl #16
+    .inst 0x00201104 //  2938 extrh x[128] = z[7]                          s_times_a.py:94
+    sub x12, x12, #1248
+    movk x12, #0x1600, lsl #48
+    .inst 0x002010ac //  2950 stz z22, [acc+192*i0+7840]                   s_times_a.py:102
+    movz x6, #0x1440
+    movk x6, #0x7f0, lsl #16
+    .inst 0x00201126 //  2939 extrv y[64] = z[1::2, 31]                    s_times_a.py:94
+    movk x13, #0x130
+    movk x13, #0x360, lsl #16
+    movk x13, #0x4, lsl #32
+    .inst 0x0020124d //  2941 vecint z[54] += 0 + y[304]                   s_times_a.py:100
+    movz x9, #0x1180
+    movk x9, #0x730, lsl #16
+    .inst 0x00201129 //  2942 extrv x[384] = z[1::2, 25]                   s_times_a.py:94
+    movz x16, #0x11c0
+    movk x16, #0x430, lsl #16
+    .inst 0x00201110 //  2943 extrh x[448] = z[3]                          s_times_a.py:94
+    movk x13, #0x4000
+    movk x13, #0x286, lsl #16
+    movk x13, #0x5, lsl #32
+    .inst 0x0020124d //  3034 vecint z[40] += x[400] + 0                   s_times_a.py:100
+    movz x15, #0x1540
+    movk x15, #0x790, lsl #16
+    .inst 0x0020112f //  2944 extrv y[320] = z[1::2, 28]                   s_times_a.py:94
+    movz x14, #0x1580
+    movk x14, #0x490, lsl #16
+    .inst 0x0020110e //  2946 extrh y[384] = z[9]                          s_times_a.py:94
+    movz x11, #0x1100
+    movk x11, #0x710, lsl #16
+    .inst 0x0020112b //  2948 extrv x[256] = z[1::2, 24]                   s_times_a.py:94
+    movz x10, #0x15c0
+    movk x10, #0x7b0, lsl #16
+    .inst 0x0020112a //  2949 extrv y[448] = z[1::2, 29]                   s_times_a.py:94
+    sub x5, x12, #3776
+    movk x5, #0x2a00, lsl #48
+    .inst 0x00201085 //  3039 ldz z42, [acc+192*i0+4064]                   s_times_a.py:100
+    movz x7, #0x1140
+    movk x7, #0x410, lsl #16
+    .inst 0x00201107 //  2951 extrh x[320] = z[1]                          s_times_a.py:94
+    sub x4, x5, #3808
+    movk x4, #0x0, lsl #48
+    .inst 0x00201004 //  2944 ldx x0, [acc+192*i0+256]                     s_times_a.py:100
+    sub x12, x12, #2496
+    movk x12, #0xc00, lsl #48
+    .inst 0x0020108c //  3051 ldz z12, [acc+192*i0+5344]                   s_times_a.py:100
+    add x6, x12, #3776
+    movk x6, #0x3600, lsl #48
+    .inst 0x002010a6 //  2952 stz z54, [acc+192*i0+9120]                   s_times_a.py:102
+    movz x9, #0x14c0
+    movk x9, #0x450, lsl #16
+    .inst 0x00201109 //  2953 extrh y[192] = z[5]                          s_times_a.py:94
+    sub x16, x5, #2528
+    movk x16, #0x400, lsl #48
+    .inst 0x00201030 //  2947 ldy y4, [acc+192*i0+1536]                    s_times_a.py:100
+    movz x13, #0x1040
+    movk x13, #0x770, lsl #16
+    .inst 0x0020112d //  2954 extrv x[64] = z[1::2, 27]                    s_times_a.py:94
+    movz x15, #0x90
+    movk x15, #0xa0, lsl #16
+    movk x15, #0x4, lsl #32
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  3035 vecint z[10] += 0 + y[144]                   s_times_a.py:100
+    movk x15, #0xc000
+    movk x15, #0x3a1, lsl #16
+    movk x15, #0x5, lsl #32
+    .inst 0x0020124f //  2970 vecint z[58] += x[112] + 0                   s_times_a.py:100
+    add x14, x5, #3840
+    movk x14, #0x1e00, lsl #48
+    .inst 0x0020108e //  3077 ldz z30, [acc+192*i0+7904]                   s_times_a.py:100
+    movz x11, #0x100
+    movk x11, #0x2b80, lsl #16
+    movk x11, #0x8000, lsl #48
+    .inst 0x002011cb //  2955 mac16 z[56] = y[256]                         s_times_a.py:100
+    add x10, x12, #3840
+    movk x10, #0x3e00, lsl #48
+    .inst 0x0020108a //  3078 ldz z62, [acc+192*i0+9184]                   s_times_a.py:100
+    sub x5, x5, #3840
+    movk x5, #0x800, lsl #48
+    .inst 0x00201085 //  3036 ldz z8, [acc+192*i0+224]                     s_times_a.py:100
+    add x7, x12, #1280
+    movk x7, #0x2c00, lsl #48
+    .inst 0x00201087 //  3054 ldz z44, [acc+192*i0+6624]                   s_times_a.py:100
+    sub x4, x12, #3840
+    movk x4, #0x2800, lsl #48
+    .inst 0x002010a4 //  3044 stz z40, [acc+192*i0+1504]                   s_times_a.py:102
+    sub x6, x12, #2528
+    movk x6, #0x0, lsl #48
+    .inst 0x00201026 //  2956 ldy y0, [acc+192*i0+2816]                    s_times_a.py:100
+    movz x9, #0x29a0, lsl #16
+    movk x9, #0x8000, lsl #48
+    .inst 0x002011c9 //  2963 mac16 z[26] = y[0]                           s_times_a.py:100
+    movz x16, #0x1400
+    movk x16, #0x4b0, lsl #16
+    .inst 0x00201110 //  2964 extrh y[0] = z[11]                           s_times_a.py:94
+    movk x15, #0x1f0
+    movk x15, #0x3c0, lsl #16
+    movk x15, #0x4, lsl #32
+    .inst 0x0020124f //  2980 vecint z[60] += 0 + y[496]                   s_times_a.py:100
+    movk x15, #0xb0
+    movk x15, #0x1a0, lsl #16
+    .inst 0x0020124f //  2971 vecint z[26] += 0 + y[176]                   s_times_a.py:100
+    movz x13, #0x1480
+    movk x13, #0x4f0, lsl #16
+    .inst 0x0020110d //  2972 extrh y[128] = z[15]                         s_times_a.py:94
+    sub x11, x15, #64
+    sub x11, x11, #3072, lsl #12
+    .inst 0x0020124b //  2988 vecint z[14] += 0 + y[112]                   s_times_a.py:100
+    movk x9, #0x1980, lsl #16
+    .inst 0x002011c9 //  2981 mac16 z[24] = x[0]                           s_times_a.py:100
+    movk x15, #0xc000
+    movk x15, #0x386, lsl #16
+    movk x15, #0x5, lsl #32
+    .inst 0x0020124f //  2982 vecint z[56] += x[432] + 0                   s_times_a.py:100
+    movz x10, #0x11c0
+    movk x10, #0x7d0, lsl #16
+    .inst 0x0020112a //  2983 extrv x[448] = z[1::2, 30]                   s_times_a.py:94
+    movk x15, #0x184, lsl #16
+    .inst 0x0020124f //  2985 vecint z[24] += x[304] + 0                   s_times_a.py:100
+    add x4, x11, #256
+    add x4, x4, #3584, lsl #12
+    .inst 0x00201244 //  2986 vecint z[28] += 0 + y[368]                   s_times_a.py:100
+    movk x15, #0x4000
+    movk x15, #0x2a1, lsl #16
+    .inst 0x0020124f //  3040 vecint z[42] += x[80] + 0                    s_times_a.py:100
+    movz x6, #0x1000
+    movk x6, #0x4d0, lsl #16
+    .inst 0x00201106 //  2989 extrh x[0] = z[13]                           s_times_a.py:94
+    movk x15, #0x84, lsl #16
+    .inst 0x0020124f //  3037 vecint z[8] += x[272] + 0                    s_times_a.py:100
+    sub x16, x12, #2560
+    movk x16, #0xa00, lsl #48
+    .inst 0x002010b0 //  3045 stz z10, [acc+192*i0+2784]                   s_times_a.py:102
+    .inst 0x002010a5 //  3047 stz z8, [acc+192*i0+224]                     s_times_a.py:102
+    sub x13, x11, #3872
+    sub x13, x13, #511, lsl #12
+    .inst 0x0020124d //  3052 vecint z[12] += 0 + y[336]                   s_times_a.py:100
+    sub x11, x12, #2528
+    movk x11, #0x1a00, lsl #48
+    .inst 0x002010ab //  3048 stz z26, [acc+192*i0+2816]                   s_times_a.py:102
+    .inst 0x002010ac //  3062 stz z12, [acc+192*i0+5344]                   s_times_a.py:102
+    movk x15, #0xc000
+    movk x15, #0x2e7, lsl #16
+    .inst 0x0020124f //  3038 vecint z[46] += x[496] + 0                   s_times_a.py:100
+    movk x15, #0x4000
+    movk x15, #0x1e7, lsl #16
+    .inst 0x0020124f //  3079 vecint z[30] += x[464] + 0                   s_times_a.py:100
+    sub x9, x12, #3808
+    movk x9, #0x3800, lsl #48
+    .inst 0x002010a9 //  3046 stz z56, [acc+192*i0+1536]                   s_times_a.py:102
+    movk x4, #0x1d0
+    movk x4, #0x2c0, lsl #16
+    .inst 0x00201244 //  3055 vecint z[44] += 0 + y[464]                   s_times_a.py:100
+    sub x10, x12, #1280
+    movk x10, #0x2a00, lsl #48
+    .inst 0x002010aa //  3050 stz z42, [acc+192*i0+4064]                   s_times_a.py:102
+    .inst 0x002010ae //  3089 stz z30, [acc+192*i0+7904]                   s_times_a.py:102
+    sub x6, x12, #1248
+    movk x6, #0x3a00, lsl #48
+    .inst 0x002010a6 //  3053 stz z58, [acc+192*i0+4096]                   s_times_a.py:102
+    .inst 0x002010a7 //  3065 stz z44, [acc+192*i0+6624]                   s_times_a.py:102
+    add x16, x5, #32
+    movk x16, #0x1800, lsl #48
+    .inst 0x002010b0 //  3049 stz z24, [acc+192*i0+256]                    s_times_a.py:102
+    add x5, x12, #2592
+    movk x5, #0x2e00, lsl #48
+    .inst 0x002010a5 //  3091 stz z46, [acc+192*i0+7936]                   s_times_a.py:102
+    add x13, x12, #1312
+    movk x13, #0x3c00, lsl #48
+    .inst 0x002010ad //  3067 stz z60, [acc+192*i0+6656]                   s_times_a.py:102
+    add x11, x12, #32
+    movk x11, #0x1c00, lsl #48
+    .inst 0x002010ab //  3064 stz z28, [acc+192*i0+5376]                   s_times_a.py:102
+    movk x4, #0x50
+    movk x4, #0x3e0, lsl #16
+    .inst 0x00201244 //  3080 vecint z[62] += 0 + y[80]                    s_times_a.py:100
+    add x12, x12, #3840
+    movk x12, #0x3e00, lsl #48
+    .inst 0x002010ac //  3090 stz z62, [acc+192*i0+9184]                   s_times_a.py:102
+    add x15, x5, #1280
+    movk x15, #0xe00, lsl #48
+    .inst 0x002010af //  3092 stz z14, [acc+192*i0+9216]                   s_times_a.py:102
+  subs x8, x8, #1
+  b.ne 3b
   cbz x17, 1f
   nop
   nop
@@ -690,18 +1578,6 @@ RAW_ENTRY:
   .size ENTRY, RAW_ENTRY - ENTRY
   .size RAW_ENTRY, . - RAW_ENTRY
 #endif
-
-#ifdef __APPLE__
-  .section __TEXT,__const
-#else
-  .section .rodata
-#endif
-  .p2align 7
-CONSTANTS:
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
 
 #ifndef __APPLE__
   .section .note.GNU-stack, "", %progbits

@@ -2,8 +2,8 @@
 //
 // acc += sᵀ·a (mod 2¹⁶), where a is a strip of A's rows and s the same rows of Sᵀ.
 //
-// Choice: product = mixed
-// Valid on M1, M2, M3, M4. Work 11488; 12106 cycles a call, modelled and not measured.
+// Choice: product = two_sided
+// Valid on M1, M2, M3, M4. Work 9760; 10471 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sa_rows_640.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -42,13 +42,6 @@ __attribute__((weak, visibility("default"))) _Thread_local unsigned amxgen_emula
 #error "AMX code needs an AArch64 target, or AMXGEN_EMULATE and an emulator"
 #endif
 
-static _Alignas(128) const uint8_t constants[] = {
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-};
-
 // One function for both entry points, so that whatever it saves on the stack is saved before AMX is on.
 __attribute__((noinline)) static void amx_frodo_sa_rows_640_m1_body(uint64_t x0, uint64_t x1, uint64_t x2, uint64_t x3, int switches) {
   uint64_t x4 = 0, x5 = 0, x6 = 0, x7 = 0, x8 = 0, x9 = 0, x10 = 0, x11 = 0, x12 = 0, x13 = 0, x14 = 0, x15 = 0, x16 = 0;
@@ -57,621 +50,1509 @@ __attribute__((noinline)) static void amx_frodo_sa_rows_640_m1_body(uint64_t x0,
   amxgen_emulate_valid_on = AMX_FRODO_SA_ROWS_640_M1_VALID_ON;
 #endif
   if (switches) SET_OR_CLR(0);
-  x4 = (uintptr_t)constants;
-  ADD(x3, x2, 48);
-  MOVK(x3, 0x200, 48);
-  AMX(1, x3); //     0 ldy y2, [a+48]                               s_times_a.py:26
-  ADD(x5, x1, 0);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //     2 ldx x5, [s]                                  layout.py:70
-  MOVZ(x6, 0x3800, 16);
-  AMX(14, x6); //    55 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
-  MOVZ(x7, 0x3810, 16);
-  AMX(14, x7); //     3 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
-  MOVK(x5, 0x300, 48);
-  ADD(x8, x2, 96);
-  MOVK(x8, 0x400, 48);
-  MOVZ(x9, 0x4090, 0);
-  MOVK(x9, 0x14, 16);
-  MOVZ(x10, 0xc0, 0);
-  MOVK(x10, 0x2, 16);
-  MOVK(x10, 0x48, 32);
-  MOVZ(x11, 0x9f, 0);
-  do { // for i0 < 159
-    AMX(1, x5); //     8 ldy y3, [s+16*i0]                            layout.py:70
-    AMX(0, x8); //    10 ldx x4, [a+1280*i0+96]                       s_times_a.py:26
-    ADD(x12, x8, -96);
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //    16 ldx x2, [a+1280*i0]                          s_times_a.py:58
-    AMX(14, x9); //    33 mac16 z[1::2] += x[272] (*) y[144]           s_times_a.py:59
-    ADD(x13, x12, 1328);
-    AMX(1, x13); //    20 ldy y2, [a+1280*i0+1328]                     s_times_a.py:26
-    ADD(x14, x5, 16);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //    22 ldx x5, [s+16*i0+16]                         layout.py:70
-    AMX(14, x10); //    59 mac16 z[0::2] += x[128] (*) y[192]{:8}       s_times_a.py:58
-    ADD(x5, x5, 16);
-    ADD(x8, x8, 1280);
-  } while (AGAIN(x11));
-  ADD(x15, x2, 2912);
-  ADD(x15, x15, 200704);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //  1604 ldx x4, [a+203616]                           s_times_a.py:26
-  ADD(x16, x1, 2544);
+  AMX(0, x1); //     0 ldx x0, [s]                                  layout.py:84
+  ADD(x4, x1, 16);
+  MOVK(x4, 0x100, 48);
+  AMX(0, x4); //     1 ldx x1, [s+16]                               layout.py:84
+  ADD(x5, x1, 32);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //     3 ldx x2, [s+32]                               layout.py:84
+  ADD(x6, x1, 48);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //     5 ldx x3, [s+48]                               layout.py:84
+  ADD(x7, x3, 2224);
+  ADD(x7, x7, 8192);
+  AMX(2, x7); //     7 stx x0, [scratch+10416]                      layout.py:86
+  ADD(x8, x1, 64);
+  AMX(1, x8); //     7 ldy y0, [s+64]                               layout.py:84
+  ADD(x9, x3, 0);
+  MOVK(x9, 0x4000, 48);
+  AMX(2, x9); //     8 stx x0,x1, [scratch]                         layout.py:85
+  ADD(x10, x4, 64);
+  AMX(1, x10); //     8 ldy y1, [s+80]                               layout.py:84
+  ADD(x11, x7, 128);
+  MOVK(x11, 0x100, 48);
+  AMX(2, x11); //    10 stx x1, [scratch+10544]                      layout.py:86
+  ADD(x12, x5, 64);
+  AMX(1, x12); //    10 ldy y2, [s+96]                               layout.py:84
+  ADD(x13, x7, 256);
+  MOVK(x13, 0x200, 48);
+  AMX(2, x13); //    11 stx x2, [scratch+10672]                      layout.py:86
+  ADD(x14, x3, 128);
+  MOVK(x14, 0x4200, 48);
+  AMX(2, x14); //    12 stx x2,x3, [scratch+128]                     layout.py:85
+  ADD(x15, x6, 64);
+  AMX(1, x15); //    12 ldy y3, [s+112]                              layout.py:84
+  ADD(x16, x7, 384);
   MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  1606 ldy y3, [s+2544]                             layout.py:70
-  AMX(14, x9); //  1628 mac16 z[1::2] += x[272] (*) y[144]           s_times_a.py:59
-  ADD(x3, x0, 2368);
-  ADD(x3, x3, 4096);
-  MOVK(x3, 0x3200, 48);
-  AMX(4, x3); //  1586 ldz z50, [acc+6464]                          s_times_a.py:21
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x7b0, 16);
-  AMX(9, x6); //  1642 extrv x[64] = z[1::2, 29]                    s_times_a.py:20
-  ADD(x7, x4, 0);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //  1608 ldy y4, [constants]                          s_times_a.py:21
-  MOVZ(x11, 0x100, 0);
-  MOVK(x11, 0x321, 16);
-  MOVK(x11, 0x98, 32);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  1654 vecint z[50]{:24} += x[64] + y[256]          s_times_a.py:21
-  ADD(x5, x3, -1280);
-  MOVK(x5, 0x2200, 48);
-  AMX(4, x5); //  1596 ldz z34, [acc+5184]                          s_times_a.py:21
-  ADD(x8, x0, 2624);
-  MOVK(x8, 0x3000, 48);
-  AMX(4, x8); //  1597 ldz z48, [acc+2624]                          s_times_a.py:21
-  ADD(x12, x3, 2560);
-  MOVK(x12, 0x2400, 48);
-  AMX(4, x12); //  1606 ldz z36, [acc+9024]                          s_times_a.py:21
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x730, 16);
-  AMX(9, x13); //  1643 extrv x[0] = z[1::2, 25]                     s_times_a.py:20
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x750, 16);
-  AMX(9, x14); //  1644 extrv x[384] = z[1::2, 26]                   s_times_a.py:20
-  ADD(x10, x0, 1344);
-  MOVK(x10, 0x2000, 48);
-  AMX(4, x10); //  1607 ldz z32, [acc+1344]                          s_times_a.py:21
-  ADD(x15, x15, -96);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //  1610 ldx x7, [a+203520]                           s_times_a.py:58
-  MOVZ(x16, 0xc0, 0);
-  MOVK(x16, 0x7, 16);
-  MOVK(x16, 0x48, 32);
-  AMX(14, x16); //  1632 mac16 z[0::2] += x[448] (*) y[192]{:8}       s_times_a.py:58
-  ADD(x9, x0, 2560);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //  1612 ldx x3, [acc+2560]                           s_times_a.py:21
-  ADD(x6, x11, -1769472);
-  AMX(18, x6); //  1656 vecint z[48]{:24} += x[384] + y[256]         s_times_a.py:21
-  MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x7d0, 16);
-  AMX(9, x7); //  1645 extrv x[320] = z[1::2, 30]                   s_times_a.py:20
-  ADD(x11, x14, 4194304);
-  AMX(9, x11); //  1646 extrv x[384] = z[1::2, 28]                   s_times_a.py:20
-  ADD(x5, x3, 1280);
-  MOVK(x5, 0x1400, 48);
-  AMX(4, x5); //  1616 ldz z20, [acc+7744]                          s_times_a.py:21
-  MOVK(x6, 0x145, 16);
-  AMX(18, x6); //  1657 vecint z[20]{:24} += x[320] + y[256]         s_times_a.py:21
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x770, 16);
-  AMX(8, x13); //  1647 extrh x[448] = z[55]                         s_times_a.py:20
-  ADD(x14, x6, 12255232);
-  AMX(18, x14); //  1655 vecint z[32]{:24} += x[0] + y[256]           s_times_a.py:21
-  ADD(x15, x0, 1280);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //  1614 ldx x1, [acc+1280]                           s_times_a.py:21
-  ADD(x16, x3, 2496);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //  1616 ldy y5, [acc+8960]                           s_times_a.py:21
-  ADD(x9, x7, -192);
-  AMX(8, x9); //  1648 extrh x[128] = z[61]                         s_times_a.py:20
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x7f0, 16);
-  AMX(9, x7); //  1649 extrv x[0] = z[1::2, 31]                     s_times_a.py:20
-  ADD(x11, x0, 0);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //  1618 ldx x5, [acc]                                s_times_a.py:21
-  MOVZ(x5, 0x43, 16);
-  MOVK(x5, 0x5, 32);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  1636 vecint z[4] += x[192] + 0                    s_times_a.py:21
-  ADD(x6, x6, 16449536);
-  AMX(18, x6); //  1661 vecint z[36]{:24} += x[0] + y[256]           s_times_a.py:21
-  AMX(5, x12); //  1675 stz z36, [acc+9024]                          s_times_a.py:21
-  AMX(5, x10); //  1669 stz z32, [acc+1344]                          s_times_a.py:21
-  ADD(x13, x13, -192);
-  AMX(9, x13); //  1650 extrv x[256] = z[1::2, 27]                   s_times_a.py:20
-  ADD(x14, x0, 3904);
-  MOVK(x14, 0x1200, 48);
-  AMX(4, x14); //  1626 ldz z18, [acc+3904]                          s_times_a.py:21
-  AMX(5, x3); //  1668 stz z50, [acc+6464]                          s_times_a.py:21
-  ADD(x15, x14, 3776);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //  1620 ldy y6, [acc+7680]                           s_times_a.py:21
-  ADD(x16, x0, 2560);
-  MOVK(x16, 0x400, 48);
-  AMX(5, x16); //  1651 stz z4, [acc+2560]                           s_times_a.py:21
-  ADD(x9, x0, 1024);
-  ADD(x9, x9, 4096);
-  AMX(1, x9); //  1623 ldy y0, [acc+5120]                           s_times_a.py:21
-  AMX(5, x8); //  1670 stz z48, [acc+2624]                          s_times_a.py:21
-  MOVK(x5, 0x80, 16);
-  MOVK(x5, 0x4, 32);
-  AMX(18, x5); //  1652 vecint z[8] += 0 + y[0]                      s_times_a.py:21
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x710, 16);
-  AMX(9, x7); //  1653 extrv x[192] = z[1::2, 24]                   s_times_a.py:20
-  ADD(x11, x0, 64);
-  MOVK(x11, 0x1000, 48);
-  AMX(4, x11); //  1637 ldz z16, [acc+64]                            s_times_a.py:21
-  MOVK(x6, 0x124, 16);
-  AMX(18, x6); //  1662 vecint z[18]{:24} += x[256] + y[256]         s_times_a.py:21
-  ADD(x12, x8, 3888);
-  MOVK(x12, 0x2800, 48);
-  AMX(4, x12); //  1696 ldz z40, [acc+6512]                          s_times_a.py:21
-  MOVK(x6, 0x226, 16);
-  AMX(18, x6); //  1658 vecint z[34]{:24} += x[384] + y[256]         s_times_a.py:21
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x7b0, 16);
-  AMX(8, x10); //  1659 extrh x[384] = z[59]                         s_times_a.py:20
-  MOVK(x6, 0x103, 16);
-  AMX(18, x6); //  1665 vecint z[16]{:24} += x[192] + y[256]         s_times_a.py:21
-  AMX(5, x11); //  1679 stz z16, [acc+64]                            s_times_a.py:21
-  ADD(x13, x0, 112);
-  MOVK(x13, 0x3400, 48);
-  AMX(4, x13); //  1707 ldz z52, [acc+112]                           s_times_a.py:21
-  MOVK(x6, 0x286, 16);
-  AMX(18, x6); //  1700 vecint z[40]{:24} += x[384] + y[256]         s_times_a.py:21
-  ADD(x3, x7, 192);
-  AMX(8, x3); //  1660 extrh x[384] = z[49]                         s_times_a.py:20
-  ADD(x15, x16, 1280);
-  AMX(0, x15); //  1650 ldx x4, [acc+3840]                           s_times_a.py:21
-  MOVK(x5, 0x64, 16);
-  MOVK(x5, 0x5, 32);
-  AMX(18, x5); //  1672 vecint z[6] += x[256] + 0                    s_times_a.py:21
-  ADD(x16, x8, 3776);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //  1652 ldy y1, [acc+6400]                           s_times_a.py:21
-  AMX(5, x14); //  1676 stz z18, [acc+3904]                          s_times_a.py:21
-  ADD(x9, x0, 2672);
-  MOVK(x9, 0x2600, 48);
-  AMX(4, x9); //  1698 ldz z38, [acc+2672]                          s_times_a.py:21
-  ADD(x8, x5, -4390912);
-  AMX(18, x8); //  1663 vecint z[2] += x[64] + 0                     s_times_a.py:21
-  ADD(x7, x14, 3840);
-  MOVK(x7, 0x1400, 48);
-  AMX(5, x7); //  1671 stz z20, [acc+7744]                          s_times_a.py:21
-  MOVK(x5, 0x40, 0);
-  MOVK(x5, 0xa0, 16);
-  MOVK(x5, 0x4, 32);
-  AMX(18, x5); //  1674 vecint z[10] += 0 + y[64]                    s_times_a.py:21
-  ADD(x12, x5, 256);
-  ADD(x12, x12, 4194304);
-  AMX(18, x12); //  1664 vecint z[14] += 0 + y[320]                   s_times_a.py:21
-  ADD(x10, x9, 2512);
-  MOVK(x10, 0x2200, 48);
-  AMX(5, x10); //  1673 stz z34, [acc+5184]                          s_times_a.py:21
-  ADD(x11, x9, 2448);
-  MOVK(x11, 0x800, 48);
-  AMX(5, x11); //  1666 stz z8, [acc+5120]                           s_times_a.py:21
-  ADD(x6, x0, 1392);
-  MOVK(x6, 0x1600, 48);
-  AMX(4, x6); //  1697 ldz z22, [acc+1392]                          s_times_a.py:21
-  MOVZ(x3, 0x10c0, 0);
-  MOVK(x3, 0x730, 16);
-  AMX(8, x3); //  1667 extrh x[192] = z[51]                         s_times_a.py:20
-  MOVK(x8, 0x100, 0);
-  MOVK(x8, 0x163, 16);
-  MOVK(x8, 0x98, 32);
-  AMX(18, x8); //  1701 vecint z[22]{:24} += x[192] + y[256]         s_times_a.py:21
-  AMX(5, x6); //  1716 stz z22, [acc+1392]                          s_times_a.py:21
-  ADD(x15, x14, 3888);
-  MOVK(x15, 0x3800, 48);
-  AMX(4, x15); //  1699 ldz z56, [acc+7792]                          s_times_a.py:21
-  MOVZ(x16, 0x5, 16);
-  MOVK(x16, 0x5, 32);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  1677 vecint z[0] += x[320] + 0                    s_times_a.py:21
-  ADD(x14, x5, 320);
-  ADD(x14, x14, 2097152);
-  AMX(18, x14); //  1678 vecint z[12] += 0 + y[384]                   s_times_a.py:21
-  ADD(x7, x0, 1280);
-  MOVK(x7, 0x200, 48);
-  AMX(5, x7); //  1680 stz z2, [acc+1280]                           s_times_a.py:21
-  ADD(x5, x10, 2496);
-  MOVK(x5, 0xc00, 48);
-  AMX(5, x5); //  1692 stz z12, [acc+7680]                          s_times_a.py:21
-  ADD(x12, x10, 3888);
-  MOVK(x12, 0x1a00, 48);
-  AMX(4, x12); //  1703 ldz z26, [acc+9072]                          s_times_a.py:21
-  ADD(x10, x10, 3776);
-  MOVK(x10, 0xe00, 48);
-  AMX(5, x10); //  1681 stz z14, [acc+8960]                          s_times_a.py:21
-  ADD(x11, x3, 2097152);
-  AMX(8, x11); //  1682 extrh x[192] = z[53]                         s_times_a.py:20
-  ADD(x3, x9, 3728);
-  MOVK(x3, 0xa00, 48);
-  AMX(5, x3); //  1688 stz z10, [acc+6400]                          s_times_a.py:21
-  AMX(5, x0); //  1691 stz z0, [acc]                                s_times_a.py:21
-  ADD(x8, x0, 3840);
+  AMX(2, x16); //    14 stx x3, [scratch+10800]                      layout.py:86
+  ADD(x4, x1, 128);
+  MOVK(x4, 0x400, 48);
+  AMX(0, x4); //    14 ldx x4, [s+128]                              layout.py:84
+  ADD(x5, x7, 512);
+  AMX(3, x5); //    15 sty y0, [scratch+10928]                      layout.py:86
+  ADD(x6, x1, 144);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //    15 ldx x5, [s+144]                              layout.py:84
+  ADD(x7, x9, 256);
+  AMX(3, x7); //    16 sty y0,y1, [scratch+256]                     layout.py:85
+  ADD(x8, x1, 160);
   MOVK(x8, 0x600, 48);
-  AMX(5, x8); //  1686 stz z6, [acc+3840]                           s_times_a.py:21
-  MOVK(x16, 0x100, 0);
-  MOVK(x16, 0x263, 16);
-  MOVK(x16, 0x98, 32);
-  AMX(18, x16); //  1702 vecint z[38]{:24} += x[192] + y[256]         s_times_a.py:21
-  ADD(x6, x0, 3952);
-  MOVK(x6, 0x3600, 48);
-  AMX(4, x6); //  1704 ldz z54, [acc+3952]                          s_times_a.py:21
-  ADD(x14, x16, 14876672);
-  AMX(18, x14); //  1711 vecint z[52]{:24} += x[384] + y[256]         s_times_a.py:21
-  AMX(5, x13); //  1725 stz z52, [acc+112]                           s_times_a.py:21
-  MOVK(x16, 0x367, 16);
-  AMX(18, x16); //  1708 vecint z[54]{:24} += x[448] + y[256]         s_times_a.py:21
-  ADD(x7, x11, 10485760);
-  AMX(8, x7); //  1683 extrh x[192] = z[63]                         s_times_a.py:20
-  ADD(x5, x6, 1280);
-  MOVK(x5, 0x1800, 48);
-  AMX(4, x5); //  1705 ldz z24, [acc+5232]                          s_times_a.py:21
-  AMX(5, x9); //  1717 stz z38, [acc+2672]                          s_times_a.py:21
-  AMX(5, x6); //  1722 stz z54, [acc+3952]                          s_times_a.py:21
-  ADD(x10, x6, 2560);
-  MOVK(x10, 0x2800, 48);
-  AMX(5, x10); //  1718 stz z40, [acc+6512]                          s_times_a.py:21
-  ADD(x11, x14, 3932160);
-  AMX(18, x11); //  1706 vecint z[56]{:24} += x[128] + y[256]         s_times_a.py:21
-  MOVZ(x3, 0x1000, 0);
-  MOVK(x3, 0x790, 16);
-  AMX(8, x3); //  1687 extrh x[0] = z[57]                           s_times_a.py:20
-  MOVK(x14, 0x180, 16);
-  AMX(18, x14); //  1709 vecint z[24]{:24} += x[0] + y[256]           s_times_a.py:21
-  MOVK(x16, 0x1a3, 16);
-  AMX(18, x16); //  1710 vecint z[26]{:24} += x[192] + y[256]         s_times_a.py:21
-  AMX(5, x15); //  1720 stz z56, [acc+7792]                          s_times_a.py:21
-  AMX(5, x12); //  1724 stz z26, [acc+9072]                          s_times_a.py:21
-  AMX(5, x5); //  1723 stz z24, [acc+5232]                          s_times_a.py:21
-  MOVZ(x8, 0x5, 0);
-  do { // for i0 < 5
-    MOVZ(x13, 0x3800, 16);
-    AMX(14, x13); //  1726 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
-    MOVZ(x7, 0x3810, 16);
-    AMX(14, x7); //  1712 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
-    ADD(x9, x2, 1280);
-    MOVZ(x6, 0xe0, 0);
-    MSUB(x9, x8, x6, x9);
-    ADD(x10, x1, 0);
-    MOVZ(x11, 0x48, 32);
-    MOVZ(x3, 0x41d0, 0);
-    MOVK(x3, 0x11, 16);
-    ADD(x14, x3, -933888);
-    MOVK(x14, 0x68, 32);
-    MOVZ(x16, 0xa0, 0);
-    do { // for i1 < 160
-      AMX(0, x9); //  1700 ldx x0, [a+224*i0+1280*i1+160]               s_times_a.py:58
-      AMX(1, x10); //  1702 ldy y0, [s+16*i1]                            layout.py:70
-      AMX(14, x11); //  1730 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-      ADD(x15, x9, 96);
-      MOVK(x15, 0x100, 48);
-      AMX(0, x15); //  1704 ldx x1, [a+224*i0+1280*i1+256]               s_times_a.py:26
-      ADD(x12, x10, 0);
-      MOVK(x12, 0x200, 48);
-      AMX(0, x12); //  1706 ldx x2, [s+16*i1]                            layout.py:70
-      ADD(x5, x9, 48);
-      MOVK(x5, 0x700, 48);
-      AMX(1, x5); //  1708 ldy y7, [a+224*i0+1280*i1+208]               s_times_a.py:26
-      AMX(14, x3); //  1734 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
-      ADD(x13, x9, 160);
-      MOVK(x13, 0x300, 48);
-      AMX(0, x13); //  1710 ldx x3, [a+224*i0+1280*i1+320]               s_times_a.py:61
-      AMX(14, x14); //  1738 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
-      ADD(x9, x9, 1280);
-      ADD(x10, x10, 16);
-    } while (AGAIN(x16));
-    MOVZ(x6, 0xf00, 0);
-    MOVK(x6, 0x400, 48);
-    ADD_REGISTER(x7, x0, x6);
-    MOVZ(x16, 0xe0, 0);
-    MSUB(x7, x8, x16, x7);
-    AMX(0, x7); //  3620 ldx x4, [acc+224*i0+2720]                    s_times_a.py:21
-    MOVZ(x9, 0x44, 16);
-    MOVK(x9, 0x5, 32);
-    MOVK(x9, 0x1, 48);
-    AMX(18, x9); //  3650 vecint z[4] += x[256] + 0                    s_times_a.py:21
-    ADD(x10, x7, 1024);
-    ADD(x10, x10, 4096);
-    MOVK(x10, 0x200, 48);
-    AMX(1, x10); //  3622 ldy y2, [acc+224*i0+7840]                    s_times_a.py:21
-    ADD(x11, x7, 2624);
-    MOVK(x11, 0x1400, 48);
-    AMX(4, x11); //  3651 ldz z20, [acc+224*i0+5344]                   s_times_a.py:21
-    ADD(x15, x7, -2496);
-    MOVK(x15, 0x1000, 48);
-    AMX(4, x15); //  3652 ldz z16, [acc+224*i0+224]                    s_times_a.py:21
-    ADD(x12, x4, 0);
-    MOVK(x12, 0x700, 48);
-    AMX(1, x12); //  3624 ldy y7, [constants]                          s_times_a.py:21
-    ADD(x5, x7, -2560);
-    MOVK(x5, 0x500, 48);
-    AMX(0, x5); //  3626 ldx x5, [acc+224*i0+160]                     s_times_a.py:21
-    ADD(x3, x7, 3840);
-    MOVK(x3, 0x100, 48);
-    AMX(1, x3); //  3628 ldy y1, [acc+224*i0+6560]                    s_times_a.py:21
-    ADD(x13, x7, -1280);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //  3630 ldx x1, [acc+224*i0+1440]                    s_times_a.py:21
-    ADD(x14, x7, 1280);
-    MOVK(x14, 0x0, 48);
-    AMX(0, x14); //  3632 ldx x0, [acc+224*i0+4000]                    s_times_a.py:21
-    ADD(x6, x7, -1216);
-    MOVK(x6, 0x2000, 48);
-    AMX(4, x6); //  3653 ldz z32, [acc+224*i0+1504]                   s_times_a.py:21
-    ADD(x16, x7, 64);
-    MOVK(x16, 0x1200, 48);
-    AMX(4, x16); //  3654 ldz z18, [acc+224*i0+2784]                   s_times_a.py:21
-    ADD(x9, x7, 3904);
-    MOVK(x9, 0x2400, 48);
-    AMX(4, x9); //  3655 ldz z36, [acc+224*i0+6624]                   s_times_a.py:21
-    MOVZ(x10, 0x1080, 0);
-    MOVK(x10, 0x750, 16);
-    AMX(9, x10); //  3656 extrv x[128] = z[1::2, 26]                   s_times_a.py:20
-    MOVZ(x11, 0x10c0, 0);
-    MOVK(x11, 0x7d0, 16);
-    AMX(9, x11); //  3657 extrv x[192] = z[1::2, 30]                   s_times_a.py:20
-    MOVZ(x15, 0x1c0, 0);
-    MOVK(x15, 0x122, 16);
-    MOVK(x15, 0x98, 32);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  3668 vecint z[18]{:24} += x[128] + y[448]         s_times_a.py:21
-    ADD(x12, x10, 6291456);
-    AMX(9, x12); //  3658 extrv x[128] = z[1::2, 29]                   s_times_a.py:20
-    MOVK(x15, 0x242, 16);
-    AMX(18, x15); //  3670 vecint z[36]{:24} += x[128] + y[448]         s_times_a.py:21
-    MOVZ(x5, 0x1180, 0);
-    MOVK(x5, 0x730, 16);
-    AMX(9, x5); //  3659 extrv x[384] = z[1::2, 25]                   s_times_a.py:20
-    MOVZ(x3, 0x11c0, 0);
-    MOVK(x3, 0x770, 16);
-    AMX(9, x3); //  3660 extrv x[448] = z[1::2, 27]                   s_times_a.py:20
-    ADD(x13, x9, 1280);
-    MOVK(x13, 0x1600, 48);
-    AMX(4, x13); //  3661 ldz z22, [acc+224*i0+7904]                   s_times_a.py:21
-    MOVZ(x14, 0x60, 16);
-    MOVK(x14, 0x5, 32);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  3662 vecint z[6] += x[0] + 0                      s_times_a.py:21
-    MOVK(x14, 0x80, 0);
-    MOVK(x14, 0xc0, 16);
-    MOVK(x14, 0x4, 32);
-    AMX(18, x14); //  3663 vecint z[12] += 0 + y[128]                   s_times_a.py:21
-    MOVZ(x16, 0x21, 16);
-    MOVK(x16, 0x5, 32);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  3664 vecint z[2] += x[64] + 0                     s_times_a.py:21
-    ADD(x9, x15, -3932160);
-    AMX(18, x9); //  3671 vecint z[32]{:24} += x[384] + y[448]         s_times_a.py:21
-    ADD(x10, x7, 1344);
-    MOVK(x10, 0x2200, 48);
-    AMX(4, x10); //  3665 ldz z34, [acc+224*i0+4064]                   s_times_a.py:21
-    ADD(x11, x7, 1280);
-    MOVK(x11, 0x600, 48);
-    AMX(5, x11); //  3676 stz z6, [acc+224*i0+4000]                    s_times_a.py:21
-    ADD(x12, x7, -1280);
-    MOVK(x12, 0x200, 48);
-    AMX(5, x12); //  3678 stz z2, [acc+224*i0+1440]                    s_times_a.py:21
-    ADD(x15, x13, 1280);
-    MOVK(x15, 0x2600, 48);
-    AMX(4, x15); //  3666 ldz z38, [acc+224*i0+9184]                   s_times_a.py:21
-    ADD(x5, x9, -10682368);
-    AMX(18, x5); //  3669 vecint z[22]{:24} += x[192] + y[448]         s_times_a.py:21
-    MOVZ(x3, 0x1100, 0);
-    MOVK(x3, 0x710, 16);
-    AMX(9, x3); //  3667 extrv x[256] = z[1::2, 24]                   s_times_a.py:20
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x790, 16);
-    AMX(9, x14); //  3672 extrv x[192] = z[1::2, 28]                   s_times_a.py:20
-    AMX(5, x7); //  3673 stz z4, [acc+224*i0+2720]                    s_times_a.py:21
-    MOVK(x16, 0x40, 0);
-    MOVK(x16, 0xa0, 16);
-    MOVK(x16, 0x4, 32);
-    AMX(18, x16); //  3674 vecint z[10] += 0 + y[64]                    s_times_a.py:21
-    AMX(5, x6); //  3685 stz z32, [acc+224*i0+1504]                   s_times_a.py:21
-    MOVK(x9, 0x104, 16);
-    AMX(18, x9); //  3679 vecint z[16]{:24} += x[256] + y[448]         s_times_a.py:21
-    ADD(x11, x7, 3840);
-    MOVK(x11, 0xa00, 48);
-    AMX(5, x11); //  3688 stz z10, [acc+224*i0+6560]                   s_times_a.py:21
-    ADD(x12, x10, 3776);
-    MOVK(x12, 0xc00, 48);
-    AMX(5, x12); //  3677 stz z12, [acc+224*i0+7840]                   s_times_a.py:21
-    AMX(5, x13); //  3683 stz z22, [acc+224*i0+7904]                   s_times_a.py:21
-    MOVZ(x5, 0x1000, 0);
-    MOVK(x5, 0x7f0, 16);
-    AMX(9, x5); //  3675 extrv x[0] = z[1::2, 31]                     s_times_a.py:20
-    ADD(x3, x11, 2560);
-    MOVK(x3, 0x300, 48);
-    AMX(1, x3); //  3661 ldy y3, [acc+224*i0+9120]                    s_times_a.py:21
-    ADD(x14, x16, 128);
-    ADD(x14, x14, 4194304);
-    AMX(18, x14); //  3684 vecint z[14] += 0 + y[192]                   s_times_a.py:21
-    MOVK(x9, 0x227, 16);
-    AMX(18, x9); //  3680 vecint z[34]{:24} += x[448] + y[448]         s_times_a.py:21
-    MOVK(x3, 0xe00, 48);
-    AMX(5, x3); //  3698 stz z14, [acc+224*i0+9120]                   s_times_a.py:21
-    ADD(x7, x9, -14942208);
-    AMX(18, x7); //  3686 vecint z[20]{:24} += x[192] + y[448]         s_times_a.py:21
-    ADD(x16, x6, 3776);
-    MOVK(x16, 0x0, 48);
-    AMX(1, x16); //  3666 ldy y0, [acc+224*i0+5280]                    s_times_a.py:21
-    ADD(x6, x14, -192);
-    ADD(x6, x6, -6291456);
-    AMX(18, x6); //  3689 vecint z[8] += 0 + y[0]                      s_times_a.py:21
-    MOVK(x16, 0x800, 48);
-    AMX(5, x16); //  3703 stz z8, [acc+224*i0+5280]                    s_times_a.py:21
-    MOVK(x6, 0x5, 16);
-    MOVK(x6, 0x5, 32);
-    AMX(18, x6); //  3681 vecint z[0] += x[320] + 0                    s_times_a.py:21
-    ADD(x11, x10, -3904);
+  AMX(0, x8); //    17 ldx x6, [s+160]                              layout.py:84
+  ADD(x9, x11, 512);
+  AMX(3, x9); //    18 sty y1, [scratch+11056]                      layout.py:86
+  ADD(x10, x13, 512);
+  AMX(3, x10); //    19 sty y2, [scratch+11184]                      layout.py:86
+  ADD(x11, x1, 176);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //    19 ldx x7, [s+176]                              layout.py:84
+  ADD(x12, x14, 256);
+  AMX(3, x12); //    20 sty y2,y3, [scratch+384]                     layout.py:85
+  ADD(x13, x4, 64);
+  AMX(1, x13); //    21 ldy y4, [s+192]                              layout.py:84
+  ADD(x14, x16, 512);
+  AMX(3, x14); //    22 sty y3, [scratch+11312]                      layout.py:86
+  ADD(x15, x6, 64);
+  AMX(1, x15); //    22 ldy y5, [s+208]                              layout.py:84
+  ADD(x16, x5, 512);
+  MOVK(x16, 0x400, 48);
+  AMX(2, x16); //    23 stx x4, [scratch+11440]                      layout.py:86
+  ADD(x4, x3, 512);
+  MOVK(x4, 0x4400, 48);
+  AMX(2, x4); //    24 stx x4,x5, [scratch+512]                     layout.py:85
+  ADD(x5, x8, 64);
+  AMX(1, x5); //    24 ldy y6, [s+224]                              layout.py:84
+  ADD(x6, x9, 512);
+  MOVK(x6, 0x500, 48);
+  AMX(2, x6); //    26 stx x5, [scratch+11568]                      layout.py:86
+  ADD(x7, x11, 64);
+  AMX(1, x7); //    26 ldy y7, [s+240]                              layout.py:84
+  ADD(x8, x9, 640);
+  MOVK(x8, 0x600, 48);
+  AMX(2, x8); //    27 stx x6, [scratch+11696]                      layout.py:86
+  ADD(x9, x3, 640);
+  MOVK(x9, 0x4600, 48);
+  AMX(2, x9); //    28 stx x6,x7, [scratch+640]                     layout.py:85
+  ADD(x10, x1, 256);
+  AMX(0, x10); //    28 ldx x0, [s+256]                              layout.py:84
+  ADD(x11, x1, 272);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //    29 ldx x1, [s+272]                              layout.py:84
+  ADD(x12, x14, 512);
+  MOVK(x12, 0x700, 48);
+  AMX(2, x12); //    30 stx x7, [scratch+11824]                      layout.py:86
+  ADD(x13, x16, 512);
+  AMX(3, x13); //    31 sty y4, [scratch+11952]                      layout.py:86
+  ADD(x14, x1, 288);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //    31 ldx x2, [s+288]                              layout.py:84
+  ADD(x15, x4, 256);
+  AMX(3, x15); //    32 sty y4,y5, [scratch+768]                     layout.py:85
+  ADD(x16, x1, 304);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //    33 ldx x3, [s+304]                              layout.py:84
+  ADD(x4, x6, 512);
+  AMX(3, x4); //    34 sty y5, [scratch+12080]                      layout.py:86
+  ADD(x5, x8, 512);
+  AMX(3, x5); //    35 sty y6, [scratch+12208]                      layout.py:86
+  ADD(x6, x1, 320);
+  AMX(1, x6); //    35 ldy y0, [s+320]                              layout.py:84
+  ADD(x7, x9, 256);
+  AMX(3, x7); //    36 sty y6,y7, [scratch+896]                     layout.py:85
+  ADD(x8, x11, 64);
+  AMX(1, x8); //    36 ldy y1, [s+336]                              layout.py:84
+  ADD(x9, x12, 512);
+  AMX(3, x9); //    38 sty y7, [scratch+12336]                      layout.py:86
+  ADD(x10, x14, 64);
+  AMX(1, x10); //    38 ldy y2, [s+352]                              layout.py:84
+  ADD(x11, x3, 176);
+  ADD(x11, x11, 12288);
+  AMX(2, x11); //    39 stx x0, [scratch+12464]                      layout.py:86
+  ADD(x12, x3, 1024);
+  MOVK(x12, 0x4000, 48);
+  AMX(2, x12); //    40 stx x0,x1, [scratch+1024]                    layout.py:85
+  ADD(x13, x16, 64);
+  AMX(1, x13); //    40 ldy y3, [s+368]                              layout.py:84
+  ADD(x14, x11, 128);
+  MOVK(x14, 0x100, 48);
+  AMX(2, x14); //    42 stx x1, [scratch+12592]                      layout.py:86
+  ADD(x15, x1, 384);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //    42 ldx x4, [s+384]                              layout.py:84
+  ADD(x16, x11, 256);
+  MOVK(x16, 0x200, 48);
+  AMX(2, x16); //    43 stx x2, [scratch+12720]                      layout.py:86
+  ADD(x4, x1, 400);
+  MOVK(x4, 0x500, 48);
+  AMX(0, x4); //    43 ldx x5, [s+400]                              layout.py:84
+  ADD(x5, x3, 1152);
+  MOVK(x5, 0x4200, 48);
+  AMX(2, x5); //    44 stx x2,x3, [scratch+1152]                    layout.py:85
+  ADD(x6, x1, 416);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //    45 ldx x6, [s+416]                              layout.py:84
+  ADD(x7, x11, 384);
+  MOVK(x7, 0x300, 48);
+  AMX(2, x7); //    46 stx x3, [scratch+12848]                      layout.py:86
+  ADD(x8, x11, 512);
+  AMX(3, x8); //    47 sty y0, [scratch+12976]                      layout.py:86
+  ADD(x9, x1, 432);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //    47 ldx x7, [s+432]                              layout.py:84
+  ADD(x10, x12, 256);
+  AMX(3, x10); //    48 sty y0,y1, [scratch+1280]                    layout.py:85
+  ADD(x11, x15, 64);
+  AMX(1, x11); //    49 ldy y4, [s+448]                              layout.py:84
+  ADD(x12, x14, 512);
+  AMX(3, x12); //    50 sty y1, [scratch+13104]                      layout.py:86
+  ADD(x13, x4, 64);
+  AMX(1, x13); //    50 ldy y5, [s+464]                              layout.py:84
+  ADD(x14, x16, 512);
+  AMX(3, x14); //    51 sty y2, [scratch+13232]                      layout.py:86
+  ADD(x15, x5, 256);
+  AMX(3, x15); //    52 sty y2,y3, [scratch+1408]                    layout.py:85
+  ADD(x16, x6, 64);
+  AMX(1, x16); //    52 ldy y6, [s+480]                              layout.py:84
+  ADD(x4, x7, 512);
+  AMX(3, x4); //    54 sty y3, [scratch+13360]                      layout.py:86
+  ADD(x5, x9, 64);
+  AMX(1, x5); //    54 ldy y7, [s+496]                              layout.py:84
+  ADD(x6, x8, 512);
+  MOVK(x6, 0x400, 48);
+  AMX(2, x6); //    55 stx x4, [scratch+13488]                      layout.py:86
+  ADD(x7, x3, 1536);
+  MOVK(x7, 0x4400, 48);
+  AMX(2, x7); //    56 stx x4,x5, [scratch+1536]                    layout.py:85
+  ADD(x8, x8, 640);
+  MOVK(x8, 0x500, 48);
+  AMX(2, x8); //    58 stx x5, [scratch+13616]                      layout.py:86
+  ADD(x9, x4, 384);
+  MOVK(x9, 0x600, 48);
+  AMX(2, x9); //    59 stx x6, [scratch+13744]                      layout.py:86
+  ADD(x10, x3, 1664);
+  MOVK(x10, 0x4600, 48);
+  AMX(2, x10); //    60 stx x6,x7, [scratch+1664]                    layout.py:85
+  ADD(x11, x4, 512);
+  MOVK(x11, 0x700, 48);
+  AMX(2, x11); //    62 stx x7, [scratch+13872]                      layout.py:86
+  ADD(x12, x6, 512);
+  AMX(3, x12); //    63 sty y4, [scratch+14000]                      layout.py:86
+  ADD(x13, x1, 512);
+  ADD(x14, x7, 256);
+  ADD(x15, x8, 512);
+  MOVZ(x16, 0x8, 0);
+  do { // for i0 < 8
+    AMX(0, x13); //    56 ldx x0, [s+256*i0+512]                       layout.py:84
+    AMX(3, x14); //    64 sty y4,y5, [scratch+1024*i0+1792]            layout.py:85
+    AMX(3, x15); //    66 sty y5, [scratch+2048*i0+14128]              layout.py:86
+    ADD(x4, x13, 16);
+    MOVK(x4, 0x100, 48);
+    AMX(0, x4); //    57 ldx x1, [s+256*i0+528]                       layout.py:84
+    ADD(x5, x15, 128);
+    MOVK(x5, 0x600, 48);
+    AMX(3, x5); //    67 sty y6, [scratch+2048*i0+14256]              layout.py:86
+    ADD(x6, x13, 32);
+    MOVK(x6, 0x200, 48);
+    AMX(0, x6); //    59 ldx x2, [s+256*i0+544]                       layout.py:84
+    ADD(x7, x14, 128);
+    MOVK(x7, 0x4600, 48);
+    AMX(3, x7); //    68 sty y6,y7, [scratch+1024*i0+1920]            layout.py:85
+    ADD(x8, x15, 256);
+    MOVK(x8, 0x700, 48);
+    AMX(3, x8); //    70 sty y7, [scratch+2048*i0+14384]              layout.py:86
+    ADD(x9, x13, 48);
+    MOVK(x9, 0x300, 48);
+    AMX(0, x9); //    61 ldx x3, [s+256*i0+560]                       layout.py:84
+    ADD(x10, x15, 384);
+    MOVK(x10, 0x0, 48);
+    AMX(2, x10); //    71 stx x0, [scratch+2048*i0+14512]              layout.py:86
+    ADD(x11, x14, 256);
+    MOVK(x11, 0x4000, 48);
+    AMX(2, x11); //    72 stx x0,x1, [scratch+1024*i0+2048]            layout.py:85
+    ADD(x12, x15, 512);
+    MOVK(x12, 0x100, 48);
+    AMX(2, x12); //    74 stx x1, [scratch+2048*i0+14640]              layout.py:86
+    ADD(x4, x13, 64);
+    AMX(1, x4); //    63 ldy y0, [s+256*i0+576]                       layout.py:84
+    ADD(x5, x13, 80);
+    MOVK(x5, 0x100, 48);
+    AMX(1, x5); //    64 ldy y1, [s+256*i0+592]                       layout.py:84
+    ADD(x6, x15, 640);
+    MOVK(x6, 0x200, 48);
+    AMX(2, x6); //    75 stx x2, [scratch+2048*i0+14768]              layout.py:86
+    ADD(x7, x14, 384);
+    MOVK(x7, 0x4200, 48);
+    AMX(2, x7); //    76 stx x2,x3, [scratch+1024*i0+2176]            layout.py:85
+    ADD(x8, x15, 768);
+    MOVK(x8, 0x300, 48);
+    AMX(2, x8); //    78 stx x3, [scratch+2048*i0+14896]              layout.py:86
+    ADD(x9, x13, 96);
+    MOVK(x9, 0x200, 48);
+    AMX(1, x9); //    66 ldy y2, [s+256*i0+608]                       layout.py:84
+    ADD(x10, x13, 112);
+    MOVK(x10, 0x300, 48);
+    AMX(1, x10); //    68 ldy y3, [s+256*i0+624]                       layout.py:84
+    ADD(x11, x15, 896);
     MOVK(x11, 0x0, 48);
-    AMX(5, x11); //  3695 stz z0, [acc+224*i0+160]                     s_times_a.py:21
-    ADD(x12, x10, -2512);
-    MOVK(x12, 0x2800, 48);
-    AMX(4, x12); //  3713 ldz z40, [acc+224*i0+1552]                   s_times_a.py:21
-    ADD(x13, x10, -1280);
-    MOVK(x13, 0x1200, 48);
-    AMX(5, x13); //  3682 stz z18, [acc+224*i0+2784]                   s_times_a.py:21
-    ADD(x5, x10, -1232);
-    MOVK(x5, 0x1a00, 48);
-    AMX(4, x5); //  3710 ldz z26, [acc+224*i0+2832]                   s_times_a.py:21
-    ADD(x14, x9, 3735552);
-    AMX(18, x14); //  3687 vecint z[38]{:24} += x[0] + y[448]           s_times_a.py:21
-    MOVZ(x9, 0x1100, 0);
-    MOVK(x9, 0x7f0, 16);
-    AMX(8, x9); //  3690 extrh x[256] = z[63]                         s_times_a.py:20
-    ADD(x3, x10, 2560);
-    MOVK(x3, 0x2400, 48);
-    AMX(5, x3); //  3691 stz z36, [acc+224*i0+6624]                   s_times_a.py:21
-    AMX(5, x15); //  3701 stz z38, [acc+224*i0+9184]                   s_times_a.py:21
-    ADD(x7, x3, 2608);
-    MOVK(x7, 0x2e00, 48);
-    AMX(4, x7); //  3729 ldz z46, [acc+224*i0+9232]                   s_times_a.py:21
-    ADD(x16, x14, 8650752);
-    AMX(18, x16); //  3733 vecint z[46]{:24} += x[256] + y[448]         s_times_a.py:21
-    AMX(5, x10); //  3694 stz z34, [acc+224*i0+4064]                   s_times_a.py:21
-    MOVZ(x6, 0x11c0, 0);
-    MOVK(x6, 0x7d0, 16);
-    AMX(8, x6); //  3692 extrh x[448] = z[61]                         s_times_a.py:20
-    ADD(x11, x10, 3888);
-    MOVK(x11, 0x1e00, 48);
-    AMX(4, x11); //  3711 ldz z30, [acc+224*i0+7952]                   s_times_a.py:21
-    ADD(x13, x14, -7929856);
-    AMX(18, x13); //  3715 vecint z[30]{:24} += x[448] + y[448]         s_times_a.py:21
-    AMX(5, x11); //  3730 stz z30, [acc+224*i0+7952]                   s_times_a.py:21
-    MOVZ(x14, 0x1000, 0);
-    MOVK(x14, 0x730, 16);
-    AMX(8, x14); //  3693 extrh x[0] = z[51]                           s_times_a.py:20
-    ADD(x9, x10, 1280);
-    MOVK(x9, 0x1400, 48);
-    AMX(5, x9); //  3705 stz z20, [acc+224*i0+5344]                   s_times_a.py:21
-    ADD(x3, x13, 10027008);
-    AMX(18, x3); //  3717 vecint z[40]{:24} += x[0] + y[448]           s_times_a.py:21
-    ADD(x15, x10, 2608);
-    MOVK(x15, 0x2c00, 48);
-    AMX(4, x15); //  3719 ldz z44, [acc+224*i0+6672]                   s_times_a.py:21
-    ADD(x16, x10, -3840);
-    MOVK(x16, 0x1000, 48);
-    AMX(5, x16); //  3697 stz z16, [acc+224*i0+224]                    s_times_a.py:21
-    ADD(x10, x10, -3792);
-    MOVK(x10, 0x1800, 48);
-    AMX(4, x10); //  3725 ldz z24, [acc+224*i0+272]                    s_times_a.py:21
-    AMX(5, x12); //  3731 stz z40, [acc+224*i0+1552]                   s_times_a.py:21
-    MOVZ(x6, 0x10c0, 0);
-    MOVK(x6, 0x770, 16);
-    AMX(8, x6); //  3696 extrh x[192] = z[55]                         s_times_a.py:20
-    MOVZ(x13, 0x1180, 0);
-    MOVK(x13, 0x7b0, 16);
-    AMX(8, x13); //  3699 extrh x[384] = z[59]                         s_times_a.py:20
-    ADD(x11, x5, -1232);
-    MOVK(x11, 0x100, 48);
-    AMX(1, x11); //  3760 ldy y1, [acc+224*i0+1600]                    s_times_a.py:21
-    ADD(x14, x5, 1280);
-    MOVK(x14, 0x2a00, 48);
-    AMX(4, x14); //  3722 ldz z42, [acc+224*i0+4112]                   s_times_a.py:21
-    MOVZ(x9, 0x1080, 0);
-    MOVK(x9, 0x750, 16);
-    AMX(8, x9); //  3700 extrh x[128] = z[53]                         s_times_a.py:20
-    ADD(x3, x3, -14548992);
-    AMX(18, x3); //  3714 vecint z[26]{:24} += x[128] + y[448]         s_times_a.py:21
-    ADD(x16, x15, 1328);
-    MOVK(x16, 0x400, 48);
-    AMX(1, x16); //  3758 ldy y4, [acc+224*i0+8000]                    s_times_a.py:21
-    AMX(5, x5); //  3728 stz z26, [acc+224*i0+2832]                   s_times_a.py:21
-    MOVZ(x12, 0x1040, 0);
-    MOVK(x12, 0x790, 16);
-    AMX(8, x12); //  3702 extrh x[64] = z[57]                          s_times_a.py:20
-    ADD(x6, x5, 48);
-    MOVK(x6, 0x300, 48);
-    AMX(1, x6); //  3756 ldy y3, [acc+224*i0+2880]                    s_times_a.py:21
-    MOVK(x3, 0x2a3, 16);
-    AMX(18, x3); //  3726 vecint z[42]{:24} += x[192] + y[448]         s_times_a.py:21
-    AMX(5, x14); //  3740 stz z42, [acc+224*i0+4112]                   s_times_a.py:21
-    ADD(x13, x3, 2293760);
-    AMX(18, x13); //  3723 vecint z[44]{:24} += x[384] + y[448]         s_times_a.py:21
-    AMX(5, x15); //  3737 stz z44, [acc+224*i0+6672]                   s_times_a.py:21
-    ADD(x11, x5, 3888);
-    MOVK(x11, 0x200, 48);
-    AMX(1, x11); //  3766 ldy y2, [acc+224*i0+6720]                    s_times_a.py:21
-    ADD(x9, x5, 2560);
-    MOVK(x9, 0x1c00, 48);
-    AMX(4, x9); //  3734 ldz z28, [acc+224*i0+5392]                   s_times_a.py:21
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x710, 16);
-    AMX(8, x16); //  3712 extrh x[320] = z[49]                         s_times_a.py:20
-    AMX(5, x7); //  3747 stz z46, [acc+224*i0+9232]                   s_times_a.py:21
-    MOVK(x3, 0x40, 0);
-    MOVK(x3, 0x320, 16);
-    MOVK(x3, 0x4, 32);
-    AMX(18, x3); //  3782 vecint z[50] += 0 + y[64]                    s_times_a.py:21
-    MOVK(x13, 0x185, 16);
-    AMX(18, x13); //  3732 vecint z[24]{:24} += x[320] + y[448]         s_times_a.py:21
-    ADD(x5, x5, -1232);
-    MOVK(x5, 0x3200, 48);
-    AMX(5, x5); //  3796 stz z50, [acc+224*i0+1600]                   s_times_a.py:21
-    AMX(5, x10); //  3746 stz z24, [acc+224*i0+272]                    s_times_a.py:21
-    ADD(x12, x13, 3932160);
-    AMX(18, x12); //  3738 vecint z[28]{:24} += x[64] + y[448]          s_times_a.py:21
-    ADD(x6, x10, 3888);
-    MOVK(x6, 0x0, 48);
-    AMX(1, x6); //  3768 ldy y0, [acc+224*i0+4160]                    s_times_a.py:21
-    ADD(x14, x3, 4032);
-    ADD(x14, x14, 4190208);
-    AMX(18, x14); //  3790 vecint z[54] += 0 + y[0]                     s_times_a.py:21
-    AMX(5, x9); //  3752 stz z28, [acc+224*i0+5392]                   s_times_a.py:21
-    ADD(x15, x10, 48);
-    MOVK(x15, 0x500, 48);
-    AMX(1, x15); //  3774 ldy y5, [acc+224*i0+320]                     s_times_a.py:21
-    ADD(x11, x7, 48);
+    AMX(3, x11); //    79 sty y0, [scratch+2048*i0+15024]              layout.py:86
+    ADD(x12, x14, 512);
+    MOVK(x12, 0x4000, 48);
+    AMX(3, x12); //    80 sty y0,y1, [scratch+1024*i0+2304]            layout.py:85
+    ADD(x4, x15, 1024);
+    MOVK(x4, 0x100, 48);
+    AMX(3, x4); //    82 sty y1, [scratch+2048*i0+15152]              layout.py:86
+    ADD(x5, x13, 128);
+    MOVK(x5, 0x400, 48);
+    AMX(0, x5); //    70 ldx x4, [s+256*i0+640]                       layout.py:84
+    ADD(x6, x13, 144);
+    MOVK(x6, 0x500, 48);
+    AMX(0, x6); //    71 ldx x5, [s+256*i0+656]                       layout.py:84
+    ADD(x7, x15, 1152);
+    MOVK(x7, 0x200, 48);
+    AMX(3, x7); //    83 sty y2, [scratch+2048*i0+15280]              layout.py:86
+    ADD(x8, x14, 640);
+    MOVK(x8, 0x4200, 48);
+    AMX(3, x8); //    84 sty y2,y3, [scratch+1024*i0+2432]            layout.py:85
+    ADD(x9, x15, 1280);
+    MOVK(x9, 0x300, 48);
+    AMX(3, x9); //    86 sty y3, [scratch+2048*i0+15408]              layout.py:86
+    ADD(x10, x13, 160);
+    MOVK(x10, 0x600, 48);
+    AMX(0, x10); //    73 ldx x6, [s+256*i0+672]                       layout.py:84
+    ADD(x11, x13, 176);
+    MOVK(x11, 0x700, 48);
+    AMX(0, x11); //    75 ldx x7, [s+256*i0+688]                       layout.py:84
+    ADD(x12, x15, 1408);
+    MOVK(x12, 0x400, 48);
+    AMX(2, x12); //    87 stx x4, [scratch+2048*i0+15536]              layout.py:86
+    ADD(x4, x14, 768);
+    AMX(2, x4); //    88 stx x4,x5, [scratch+1024*i0+2560]            layout.py:85
+    ADD(x5, x15, 1536);
+    AMX(2, x5); //    90 stx x5, [scratch+2048*i0+15664]              layout.py:86
+    ADD(x6, x13, 192);
+    MOVK(x6, 0x400, 48);
+    AMX(1, x6); //    77 ldy y4, [s+256*i0+704]                       layout.py:84
+    ADD(x7, x13, 208);
+    MOVK(x7, 0x500, 48);
+    AMX(1, x7); //    78 ldy y5, [s+256*i0+720]                       layout.py:84
+    ADD(x8, x15, 1664);
+    MOVK(x8, 0x600, 48);
+    AMX(2, x8); //    91 stx x6, [scratch+2048*i0+15792]              layout.py:86
+    ADD(x9, x14, 896);
+    MOVK(x9, 0x4600, 48);
+    AMX(2, x9); //    92 stx x6,x7, [scratch+1024*i0+2688]            layout.py:85
+    ADD(x10, x15, 1792);
+    MOVK(x10, 0x700, 48);
+    AMX(2, x10); //    94 stx x7, [scratch+2048*i0+15920]              layout.py:86
+    ADD(x11, x13, 224);
     MOVK(x11, 0x600, 48);
-    AMX(1, x11); //  3776 ldy y6, [acc+224*i0+9280]                    s_times_a.py:21
-    ADD(x16, x3, 320);
-    ADD(x16, x16, 12582912);
-    AMX(18, x16); //  3798 vecint z[62] += 0 + y[384]                   s_times_a.py:21
-    ADD(x7, x11, -3840);
-    AMX(1, x7); //  3780 ldy y6, [acc+224*i0+5440]                    s_times_a.py:21
-    ADD(x3, x3, 64);
-    ADD(x3, x3, 8388608);
-    AMX(18, x3); //  3788 vecint z[58] += 0 + y[128]                   s_times_a.py:21
-    ADD(x13, x16, -6291456);
-    AMX(18, x13); //  3804 vecint z[56] += 0 + y[384]                   s_times_a.py:21
-    ADD(x5, x3, 128);
-    ADD(x5, x5, 2097152);
-    AMX(18, x5); //  3780 vecint z[60] += 0 + y[256]                   s_times_a.py:21
-    ADD(x10, x6, 3840);
-    MOVK(x10, 0x3c00, 48);
-    AMX(5, x10); //  3794 stz z60, [acc+224*i0+8000]                   s_times_a.py:21
-    ADD(x12, x3, -3904);
-    ADD(x12, x12, -10481664);
-    AMX(18, x12); //  3797 vecint z[48] += 0 + y[320]                   s_times_a.py:21
-    MOVK(x7, 0x3800, 48);
-    AMX(5, x7); //  3818 stz z56, [acc+224*i0+5440]                   s_times_a.py:21
-    MOVK(x11, 0x3e00, 48);
-    AMX(5, x11); //  3812 stz z62, [acc+224*i0+9280]                   s_times_a.py:21
-    MOVK(x15, 0x3000, 48);
-    AMX(5, x15); //  3811 stz z48, [acc+224*i0+320]                    s_times_a.py:21
-    MOVK(x6, 0x3600, 48);
-    AMX(5, x6); //  3805 stz z54, [acc+224*i0+4160]                   s_times_a.py:21
-    ADD(x14, x9, 1328);
-    MOVK(x14, 0x3a00, 48);
-    AMX(5, x14); //  3806 stz z58, [acc+224*i0+6720]                   s_times_a.py:21
-    ADD(x9, x3, -4032);
-    ADD(x9, x9, -6287360);
-    AMX(18, x9); //  3778 vecint z[52] += 0 + y[192]                   s_times_a.py:21
-    ADD(x16, x6, -1280);
+    AMX(1, x11); //    80 ldy y6, [s+256*i0+736]                       layout.py:84
+    ADD(x12, x13, 240);
+    MOVK(x12, 0x700, 48);
+    AMX(1, x12); //    82 ldy y7, [s+256*i0+752]                       layout.py:84
+    ADD(x4, x15, 1920);
+    MOVK(x4, 0x400, 48);
+    AMX(3, x4); //    95 sty y4, [scratch+2048*i0+16048]              layout.py:86
+    ADD(x13, x13, 256);
+    ADD(x14, x14, 1024);
+    ADD(x15, x15, 2048);
+  } while (AGAIN(x16));
+  ADD(x16, x3, 1792);
+  ADD(x16, x16, 8192);
+  MOVK(x16, 0x4400, 48);
+  AMX(3, x16); //   320 sty y4,y5, [scratch+9984]                    layout.py:85
+  ADD(x13, x0, 0);
+  MOVK(x13, 0x4000, 48);
+  AMX(4, x13); //   258 ldz z0,z1, [acc]                             s_times_a.py:48
+  ADD(x14, x3, 1840);
+  ADD(x14, x14, 28672);
+  MOVK(x14, 0x500, 48);
+  AMX(3, x14); //   322 sty y5, [scratch+30512]                      layout.py:86
+  ADD(x15, x0, 1280);
+  MOVK(x15, 0x4200, 48);
+  AMX(4, x15); //   260 ldz z2,z3, [acc+1280]                        s_times_a.py:48
+  AMX(0, x2); //   280 ldx x0, [a]                                  s_times_a.py:51
+  ADD(x5, x14, 128);
+  MOVK(x5, 0x600, 48);
+  AMX(3, x5); //   323 sty y6, [scratch+30640]                      layout.py:86
+  ADD(x6, x3, 0);
+  MOVK(x6, 0x4000, 48);
+  AMX(1, x6); //   281 ldy y0,y1, [scratch]                         layout.py:101
+  ADD(x7, x16, 128);
+  MOVK(x7, 0x4600, 48);
+  AMX(3, x7); //   324 sty y6,y7, [scratch+10112]                   layout.py:85
+  ADD(x8, x0, 2560);
+  MOVK(x8, 0x4400, 48);
+  AMX(4, x8); //   262 ldz z4,z5, [acc+2560]                        s_times_a.py:48
+  ADD(x9, x2, 1280);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //   283 ldx x1, [a+1280]                             s_times_a.py:51
+  ADD(x10, x14, 256);
+  MOVK(x10, 0x700, 48);
+  AMX(3, x10); //   326 sty y7, [scratch+30768]                      layout.py:86
+  ADD(x11, x0, 3840);
+  MOVK(x11, 0x4600, 48);
+  AMX(4, x11); //   264 ldz z6,z7, [acc+3840]                        s_times_a.py:48
+  ADD(x12, x2, 64);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //   284 ldx x2, [a+64]                               s_times_a.py:51
+  ADD(x4, x2, 1344);
+  MOVK(x4, 0x300, 48);
+  AMX(0, x4); //   285 ldx x3, [a+1344]                             s_times_a.py:51
+  ADD(x16, x8, 2560);
+  MOVK(x16, 0x4800, 48);
+  AMX(4, x16); //   267 ldz z8,z9, [acc+5120]                        s_times_a.py:48
+  ADD(x13, x2, 2560);
+  MOVK(x13, 0x4400, 48);
+  AMX(0, x13); //   286 ldx x4,x5, [a+2560]                          s_times_a.py:51
+  ADD(x14, x8, 3840);
+  MOVK(x14, 0x4a00, 48);
+  AMX(4, x14); //   269 ldz z10,z11, [acc+6400]                      s_times_a.py:48
+  ADD(x15, x3, 128);
+  MOVK(x15, 0x4200, 48);
+  AMX(1, x15); //   288 ldy y2,y3, [scratch+128]                     layout.py:101
+  ADD(x5, x11, 3840);
+  MOVK(x5, 0x4c00, 48);
+  AMX(4, x5); //   271 ldz z12,z13, [acc+7680]                      s_times_a.py:48
+  ADD(x6, x2, 3840);
+  MOVK(x6, 0x4600, 48);
+  AMX(0, x6); //   290 ldx x6,x7, [a+3840]                          s_times_a.py:51
+  ADD(x7, x5, 1280);
+  MOVK(x7, 0x4e00, 48);
+  AMX(4, x7); //   273 ldz z14,z15, [acc+8960]                      s_times_a.py:48
+  ADD(x8, x3, 256);
+  MOVK(x8, 0x4400, 48);
+  AMX(1, x8); //   292 ldy y4,y5, [scratch+256]                     layout.py:101
+  MOVZ(x9, 0x0, 0);
+  AMX(14, x9); //   289 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
+  ADD(x10, x3, 384);
+  MOVK(x10, 0x4600, 48);
+  AMX(1, x10); //   294 ldy y6,y7, [scratch+384]                     layout.py:101
+  MOVZ(x11, 0x40, 0);
+  MOVK(x11, 0x1, 16);
+  AMX(14, x11); //   293 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
+  ADD(x12, x4, 3776);
+  MOVK(x12, 0x4000, 48);
+  AMX(0, x12); //   296 ldx x0,x1, [a+5120]                          s_times_a.py:51
+  MOVZ(x4, 0x12, 16);
+  AMX(14, x4); //   297 mac16 z[1::2] += x[128] (*) y[0]             s_times_a.py:51
+  ADD(x16, x11, 1179648);
+  AMX(14, x16); //   301 mac16 z[1::2] += x[192] (*) y[64]            s_times_a.py:51
+  ADD(x13, x6, 2560);
+  MOVK(x13, 0x4200, 48);
+  AMX(0, x13); //   298 ldx x2,x3, [a+6400]                          s_times_a.py:51
+  ADD(x14, x3, 512);
+  MOVK(x14, 0x4000, 48);
+  AMX(1, x14); //   300 ldy y0,y1, [scratch+512]                     layout.py:101
+  MOVZ(x15, 0x80, 0);
+  MOVK(x15, 0x4, 16);
+  AMX(14, x15); //   305 mac16 z[0::2] += x[256] (*) y[128]           s_times_a.py:51
+  ADD(x5, x15, 1114112);
+  AMX(14, x5); //   309 mac16 z[1::2] += x[320] (*) y[128]           s_times_a.py:51
+  ADD(x6, x6, 3840);
+  MOVK(x6, 0x4400, 48);
+  AMX(0, x6); //   302 ldx x4,x5, [a+7680]                          s_times_a.py:51
+  MOVZ(x7, 0xc0, 0);
+  MOVK(x7, 0x6, 16);
+  AMX(14, x7); //   313 mac16 z[0::2] += x[384] (*) y[192]           s_times_a.py:51
+  ADD(x8, x7, 1114112);
+  AMX(14, x8); //   317 mac16 z[1::2] += x[448] (*) y[192]           s_times_a.py:51
+  ADD(x10, x6, 1280);
+  MOVK(x10, 0x4600, 48);
+  AMX(0, x10); //   304 ldx x6,x7, [a+8960]                          s_times_a.py:51
+  ADD(x11, x3, 640);
+  MOVK(x11, 0x4200, 48);
+  AMX(1, x11); //   306 ldy y2,y3, [scratch+640]                     layout.py:101
+  MOVZ(x12, 0x100, 0);
+  AMX(14, x12); //   321 mac16 z[0::2] += x[0] (*) y[256]             s_times_a.py:51
+  ADD(x4, x12, 1114112);
+  AMX(14, x4); //   325 mac16 z[1::2] += x[64] (*) y[256]            s_times_a.py:51
+  ADD(x13, x6, 2560);
+  MOVK(x13, 0x4000, 48);
+  AMX(0, x13); //   308 ldx x0,x1, [a+10240]                         s_times_a.py:51
+  MOVZ(x14, 0x140, 0);
+  MOVK(x14, 0x2, 16);
+  AMX(14, x14); //   329 mac16 z[0::2] += x[128] (*) y[320]           s_times_a.py:51
+  ADD(x6, x14, 1114112);
+  AMX(14, x6); //   333 mac16 z[1::2] += x[192] (*) y[320]           s_times_a.py:51
+  ADD(x10, x10, 2560);
+  MOVK(x10, 0x4200, 48);
+  AMX(0, x10); //   310 ldx x2,x3, [a+11520]                         s_times_a.py:51
+  ADD(x11, x3, 768);
+  MOVK(x11, 0x4400, 48);
+  AMX(1, x11); //   312 ldy y4,y5, [scratch+768]                     layout.py:101
+  ADD(x13, x15, 256);
+  AMX(14, x13); //   337 mac16 z[0::2] += x[256] (*) y[384]           s_times_a.py:51
+  ADD(x10, x5, 256);
+  AMX(14, x10); //   341 mac16 z[1::2] += x[320] (*) y[384]           s_times_a.py:51
+  ADD(x11, x2, 512);
+  ADD(x11, x11, 12288);
+  MOVK(x11, 0x4400, 48);
+  AMX(0, x11); //   314 ldx x4,x5, [a+12800]                         s_times_a.py:51
+  ADD(x11, x7, 256);
+  AMX(14, x11); //   345 mac16 z[0::2] += x[384] (*) y[448]           s_times_a.py:51
+  ADD(x11, x8, 256);
+  AMX(14, x11); //   349 mac16 z[1::2] += x[448] (*) y[448]           s_times_a.py:51
+  ADD(x11, x2, 1792);
+  ADD(x11, x11, 12288);
+  MOVK(x11, 0x4600, 48);
+  AMX(0, x11); //   316 ldx x6,x7, [a+14080]                         s_times_a.py:51
+  ADD(x11, x3, 896);
+  MOVK(x11, 0x4600, 48);
+  AMX(1, x11); //   318 ldy y6,y7, [scratch+896]                     layout.py:101
+  AMX(14, x9); //   353 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
+  MOVZ(x11, 0x11, 16);
+  AMX(14, x11); //   357 mac16 z[1::2] += x[64] (*) y[0]              s_times_a.py:51
+  ADD(x11, x2, 3072);
+  ADD(x11, x11, 12288);
+  MOVK(x11, 0x4000, 48);
+  AMX(0, x11); //   320 ldx x0,x1, [a+15360]                         s_times_a.py:51
+  ADD(x11, x14, -256);
+  AMX(14, x11); //   361 mac16 z[0::2] += x[128] (*) y[64]            s_times_a.py:51
+  AMX(14, x16); //   365 mac16 z[1::2] += x[192] (*) y[64]            s_times_a.py:51
+  ADD(x16, x2, 256);
+  ADD(x16, x16, 16384);
+  MOVK(x16, 0x4200, 48);
+  AMX(0, x16); //   322 ldx x2,x3, [a+16640]                         s_times_a.py:51
+  AMX(14, x15); //   369 mac16 z[0::2] += x[256] (*) y[128]           s_times_a.py:51
+  AMX(14, x5); //   373 mac16 z[1::2] += x[320] (*) y[128]           s_times_a.py:51
+  ADD(x16, x16, 1280);
+  MOVK(x16, 0x4400, 48);
+  AMX(0, x16); //   326 ldx x4,x5, [a+17920]                         s_times_a.py:51
+  AMX(14, x7); //   377 mac16 z[0::2] += x[384] (*) y[192]           s_times_a.py:51
+  AMX(14, x8); //   381 mac16 z[1::2] += x[448] (*) y[192]           s_times_a.py:51
+  ADD(x16, x16, 1280);
+  MOVK(x16, 0x4600, 48);
+  AMX(0, x16); //   334 ldx x6,x7, [a+19200]                         s_times_a.py:51
+  AMX(14, x12); //   385 mac16 z[0::2] += x[0] (*) y[256]             s_times_a.py:51
+  AMX(14, x4); //   389 mac16 z[1::2] += x[64] (*) y[256]            s_times_a.py:51
+  AMX(14, x14); //   393 mac16 z[0::2] += x[128] (*) y[320]           s_times_a.py:51
+  AMX(14, x6); //   397 mac16 z[1::2] += x[192] (*) y[320]           s_times_a.py:51
+  AMX(14, x13); //   401 mac16 z[0::2] += x[256] (*) y[384]           s_times_a.py:51
+  AMX(14, x10); //   405 mac16 z[1::2] += x[320] (*) y[384]           s_times_a.py:51
+  ADD(x16, x2, 20480);
+  MOVK(x16, 0x4000, 48);
+  ADD(x13, x3, 1024);
+  MOVK(x13, 0x4000, 48);
+  ADD(x10, x7, 256);
+  ADD(x6, x8, 256);
+  MOVZ(x14, 0x11, 16);
+  MOVZ(x4, 0x12, 0);
+  do { // for i0 < 18
+    AMX(0, x16); //   358 ldx x0,x1, [a+10240*i0+20480]                s_times_a.py:51
+    AMX(1, x13); //   360 ldy y0,y1, [scratch+512*i0+1024]             layout.py:101
+    AMX(14, x10); //   409 mac16 z[0::2] += x[384] (*) y[448]           s_times_a.py:51
+    AMX(14, x6); //   413 mac16 z[1::2] += x[448] (*) y[448]           s_times_a.py:51
+    AMX(14, x9); //   417 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
+    AMX(14, x14); //   421 mac16 z[1::2] += x[64] (*) y[0]              s_times_a.py:51
+    ADD(x12, x16, 1280);
+    MOVK(x12, 0x4200, 48);
+    AMX(0, x12); //   374 ldx x2,x3, [a+10240*i0+21760]                s_times_a.py:51
+    AMX(14, x11); //   425 mac16 z[0::2] += x[128] (*) y[64]            s_times_a.py:51
+    ADD(x12, x11, 1114112);
+    AMX(14, x12); //   429 mac16 z[1::2] += x[192] (*) y[64]            s_times_a.py:51
+    ADD(x12, x16, 2560);
+    MOVK(x12, 0x4400, 48);
+    AMX(0, x12); //   382 ldx x4,x5, [a+10240*i0+23040]                s_times_a.py:51
+    ADD(x12, x13, 128);
+    MOVK(x12, 0x4200, 48);
+    AMX(1, x12); //   384 ldy y2,y3, [scratch+512*i0+1152]             layout.py:101
+    MOVZ(x15, 0x80, 0);
+    MOVK(x15, 0x4, 16);
+    AMX(14, x15); //   433 mac16 z[0::2] += x[256] (*) y[128]           s_times_a.py:51
+    ADD(x5, x15, 1114112);
+    AMX(14, x5); //   437 mac16 z[1::2] += x[320] (*) y[128]           s_times_a.py:51
+    ADD(x12, x16, 3840);
+    MOVK(x12, 0x4600, 48);
+    AMX(0, x12); //   390 ldx x6,x7, [a+10240*i0+24320]                s_times_a.py:51
+    ADD(x7, x10, -256);
+    AMX(14, x7); //   441 mac16 z[0::2] += x[384] (*) y[192]           s_times_a.py:51
+    ADD(x8, x6, -256);
+    AMX(14, x8); //   445 mac16 z[1::2] += x[448] (*) y[192]           s_times_a.py:51
+    ADD(x15, x16, 1024);
+    ADD(x15, x15, 4096);
+    AMX(0, x15); //   398 ldx x0,x1, [a+10240*i0+25600]                s_times_a.py:51
+    ADD(x5, x13, 256);
+    MOVK(x5, 0x4400, 48);
+    AMX(1, x5); //   400 ldy y4,y5, [scratch+512*i0+1280]             layout.py:101
+    MOVZ(x12, 0x100, 0);
+    AMX(14, x12); //   449 mac16 z[0::2] += x[0] (*) y[256]             s_times_a.py:51
+    ADD(x7, x14, 256);
+    AMX(14, x7); //   453 mac16 z[1::2] += x[64] (*) y[256]            s_times_a.py:51
+    ADD(x8, x15, 1280);
+    MOVK(x8, 0x4200, 48);
+    AMX(0, x8); //   406 ldx x2,x3, [a+10240*i0+26880]                s_times_a.py:51
+    ADD(x15, x11, 256);
+    AMX(14, x15); //   457 mac16 z[0::2] += x[128] (*) y[320]           s_times_a.py:51
+    ADD(x5, x15, 1114112);
+    AMX(14, x5); //   461 mac16 z[1::2] += x[192] (*) y[320]           s_times_a.py:51
+    ADD(x12, x8, 1280);
+    MOVK(x12, 0x4400, 48);
+    AMX(0, x12); //   414 ldx x4,x5, [a+10240*i0+28160]                s_times_a.py:51
+    ADD(x7, x13, 384);
+    MOVK(x7, 0x4600, 48);
+    AMX(1, x7); //   416 ldy y6,y7, [scratch+512*i0+1408]             layout.py:101
+    MOVZ(x8, 0x180, 0);
+    MOVK(x8, 0x4, 16);
+    AMX(14, x8); //   465 mac16 z[0::2] += x[256] (*) y[384]           s_times_a.py:51
+    ADD(x15, x8, 1114112);
+    AMX(14, x15); //   469 mac16 z[1::2] += x[320] (*) y[384]           s_times_a.py:51
+    ADD(x5, x12, 1280);
+    MOVK(x5, 0x4600, 48);
+    AMX(0, x5); //   422 ldx x6,x7, [a+10240*i0+29440]                s_times_a.py:51
+    ADD(x16, x16, 2048);
+    ADD(x16, x16, 8192);
+    ADD(x13, x13, 512);
+  } while (AGAIN(x4));
+  AMX(14, x10); //  1561 mac16 z[0::2] += x[384] (*) y[448]           s_times_a.py:51
+  AMX(14, x6); //  1565 mac16 z[1::2] += x[448] (*) y[448]           s_times_a.py:51
+  ADD(x4, x0, 0);
+  MOVK(x4, 0x4000, 48);
+  AMX(5, x4); //  1575 stz z0,z1, [acc]                             s_times_a.py:54
+  ADD(x16, x0, 1280);
+  MOVK(x16, 0x4200, 48);
+  AMX(5, x16); //  1577 stz z2,z3, [acc+1280]                        s_times_a.py:54
+  ADD(x13, x0, 2560);
+  MOVK(x13, 0x4400, 48);
+  AMX(5, x13); //  1579 stz z4,z5, [acc+2560]                        s_times_a.py:54
+  ADD(x9, x0, 3840);
+  MOVK(x9, 0x4600, 48);
+  AMX(5, x9); //  1581 stz z6,z7, [acc+3840]                        s_times_a.py:54
+  ADD(x14, x9, 1280);
+  MOVK(x14, 0x4800, 48);
+  AMX(5, x14); //  1583 stz z8,z9, [acc+5120]                        s_times_a.py:54
+  ADD(x11, x9, 2560);
+  MOVK(x11, 0x4a00, 48);
+  AMX(5, x11); //  1585 stz z10,z11, [acc+6400]                      s_times_a.py:54
+  ADD(x12, x9, 3840);
+  MOVK(x12, 0x4c00, 48);
+  AMX(5, x12); //  1587 stz z12,z13, [acc+7680]                      s_times_a.py:54
+  ADD(x7, x11, 2560);
+  MOVK(x7, 0x4e00, 48);
+  AMX(5, x7); //  1589 stz z14,z15, [acc+8960]                      s_times_a.py:54
+  MOVZ(x8, 0x6, 0);
+  do { // for i0 < 6
+    MOVZ(x5, 0xa60, 0);
+    MOVK(x5, 0x200, 48);
+    ADD_REGISTER(x15, x2, x5);
+    MOVZ(x10, 0xc0, 0);
+    MSUB(x15, x8, x10, x15);
+    AMX(1, x15); //  1550 ldy y2, [a+192*i0+1504]                      s_times_a.py:91
+    ADD(x6, x15, -1248);
+    MOVK(x6, 0x0, 48);
+    AMX(0, x6); //  1552 ldx x0, [a+192*i0+256]                       s_times_a.py:91
+    ADD(x4, x15, -1280);
+    MOVK(x4, 0x400, 48);
+    AMX(1, x4); //  1553 ldy y4, [a+192*i0+224]                       s_times_a.py:91
+    ADD(x16, x3, 0);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //  1555 ldx x1, [scratch]                            s_times_a.py:89
+    ADD(x13, x3, 2176);
+    ADD(x13, x13, 8192);
+    MOVK(x13, 0x300, 48);
+    AMX(1, x13); //  1556 ldy y3, [scratch+10368]                      s_times_a.py:89
+    ADD(x9, x13, 256);
+    MOVK(x9, 0x700, 48);
+    AMX(1, x9); //  1557 ldy y7, [scratch+10624]                      s_times_a.py:89
+    ADD(x14, x16, 2304);
+    ADD(x14, x14, 8192);
+    AMX(1, x14); //  1558 ldy y1, [scratch+10496]                      s_times_a.py:89
+    ADD(x11, x4, 1312);
+    AMX(0, x11); //  1559 ldx x4, [a+192*i0+1536]                      s_times_a.py:91
+    ADD(x12, x3, 64);
+    MOVK(x12, 0x500, 48);
+    AMX(0, x12); //  1560 ldx x5, [scratch+64]                         s_times_a.py:89
+    ADD(x7, x15, 1312);
+    MOVK(x7, 0x600, 48);
+    AMX(0, x7); //  1561 ldx x6, [a+192*i0+2816]                      s_times_a.py:91
+    ADD(x5, x15, 2592);
+    AMX(0, x5); //  1562 ldx x2, [a+192*i0+4096]                      s_times_a.py:91
+    ADD(x10, x3, 192);
+    MOVK(x10, 0x300, 48);
+    AMX(0, x10); //  1563 ldx x3, [scratch+192]                        s_times_a.py:89
+    ADD(x15, x3, 128);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //  1564 ldx x7, [scratch+128]                        s_times_a.py:89
+    ADD(x6, x6, 2528);
+    AMX(1, x6); //  1565 ldy y0, [a+192*i0+2784]                      s_times_a.py:91
+    ADD(x4, x12, 2496);
+    ADD(x4, x4, 8192);
+    AMX(1, x4); //  1567 ldy y5, [scratch+10752]                      s_times_a.py:89
+    MOVZ(x16, 0x40f0, 0);
+    MOVK(x16, 0x810, 16);
+    AMX(14, x16); //  1594 mac16 z[1::2] = x[16] (*) y[240]             s_times_a.py:92
+    ADD(x13, x11, -1408);
+    AMX(1, x13); //  1568 ldy y4, [a+192*i0+128]                       s_times_a.py:91
+    ADD(x9, x7, 1248);
+    AMX(1, x9); //  1569 ldy y6, [a+192*i0+4064]                      s_times_a.py:91
+    MOVZ(x14, 0x4070, 0);
+    MOVK(x14, 0x14, 16);
+    AMX(14, x14); //  1598 mac16 z[1::2] += x[272] (*) y[112]           s_times_a.py:92
+    ADD(x11, x5, -2688);
+    AMX(1, x11); //  1571 ldy y2, [a+192*i0+1408]                      s_times_a.py:91
+    ADD(x12, x6, -2624);
+    AMX(0, x12); //  1572 ldx x0, [a+192*i0+160]                       s_times_a.py:91
+    ADD(x7, x16, -1048576);
+    AMX(14, x7); //  1602 mac16 z[0::2] = x[16] (*) y[240]             s_times_a.py:92
+    ADD(x5, x3, 256);
+    MOVK(x5, 0x100, 48);
+    AMX(0, x5); //  1574 ldx x1, [scratch+256]                        s_times_a.py:89
+    ADD(x10, x10, 2496);
+    ADD(x10, x10, 8192);
+    AMX(1, x10); //  1575 ldy y3, [scratch+10880]                      s_times_a.py:89
+    ADD(x15, x6, 2592);
+    AMX(0, x15); //  1576 ldx x0, [a+192*i0+5376]                      s_times_a.py:91
+    ADD(x6, x11, 3936);
+    MOVK(x6, 0x400, 48);
+    AMX(1, x6); //  1577 ldy y4, [a+192*i0+5344]                      s_times_a.py:91
+    ADD(x4, x6, -3904);
+    AMX(0, x4); //  1579 ldx x4, [a+192*i0+1440]                      s_times_a.py:91
+    ADD(x16, x14, -1048576);
+    AMX(14, x16); //  1606 mac16 z[0::2] += x[272] (*) y[112]           s_times_a.py:92
+    MOVZ(x13, 0x41f0, 0);
+    MOVK(x13, 0x16, 16);
+    AMX(14, x13); //  1610 mac16 z[1::2] += x[400] (*) y[496]           s_times_a.py:92
+    MOVZ(x9, 0x4170, 0);
+    MOVK(x9, 0x12, 16);
+    AMX(14, x9); //  1614 mac16 z[1::2] += x[144] (*) y[368]           s_times_a.py:92
+    ADD(x14, x12, 2528);
+    AMX(1, x14); //  1581 ldy y0, [a+192*i0+2688]                      s_times_a.py:91
+    ADD(x11, x11, 1312);
+    MOVK(x11, 0x600, 48);
+    AMX(0, x11); //  1582 ldx x6, [a+192*i0+2720]                      s_times_a.py:91
+    MOVK(x7, 0x10, 16);
+    AMX(14, x7); //  1618 mac16 z[1::2] += x[16] (*) y[240]            s_times_a.py:92
+    ADD(x12, x6, -96);
+    AMX(1, x12); //  1584 ldy y4, [a+192*i0+5248]                      s_times_a.py:91
+    ADD(x5, x6, -1344);
+    MOVK(x5, 0x200, 48);
+    AMX(0, x5); //  1585 ldx x2, [a+192*i0+4000]                      s_times_a.py:91
+    ADD(x10, x13, -1048576);
+    AMX(14, x10); //  1622 mac16 z[0::2] += x[400] (*) y[496]           s_times_a.py:92
+    ADD(x15, x15, -96);
+    AMX(0, x15); //  1587 ldx x0, [a+192*i0+5280]                      s_times_a.py:91
+    ADD(x6, x11, 1248);
+    AMX(1, x6); //  1589 ldy y6, [a+192*i0+3968]                      s_times_a.py:91
+    ADD(x4, x9, -1048576);
+    AMX(14, x4); //  1626 mac16 z[0::2] += x[144] (*) y[368]           s_times_a.py:92
+    MOVZ(x16, 0x40f0, 0);
+    AMX(14, x16); //  1630 mac16 z[0::2] += x[16] (*) y[240]            s_times_a.py:92
+    ADD(x13, x11, 3808);
+    MOVK(x13, 0x100, 48);
+    AMX(1, x13); //  1590 ldy y1, [a+192*i0+6528]                      s_times_a.py:91
+    ADD(x9, x12, 1312);
+    AMX(0, x9); //  1591 ldx x4, [a+192*i0+6560]                      s_times_a.py:91
+    ADD(x14, x3, 320);
+    MOVK(x14, 0x500, 48);
+    AMX(0, x14); //  1593 ldx x5, [scratch+320]                        s_times_a.py:89
+    ADD(x11, x3, 2816);
+    ADD(x11, x11, 8192);
+    AMX(1, x11); //  1594 ldy y0, [scratch+11008]                      s_times_a.py:89
+    MOVZ(x7, 0x4030, 0);
+    MOVK(x7, 0x4, 16);
+    AMX(14, x7); //  1634 mac16 z[0::2] += x[272] (*) y[48]            s_times_a.py:92
+    ADD(x12, x5, 3936);
+    AMX(0, x12); //  1595 ldx x2, [a+192*i0+7936]                      s_times_a.py:91
+    ADD(x5, x3, 384);
+    MOVK(x5, 0x300, 48);
+    AMX(0, x5); //  1596 ldx x3, [scratch+384]                        s_times_a.py:89
+    ADD(x10, x6, 3936);
+    MOVK(x10, 0x500, 48);
+    AMX(1, x10); //  1597 ldy y5, [a+192*i0+7904]                      s_times_a.py:91
+    ADD(x15, x9, 96);
+    AMX(0, x15); //  1599 ldx x4, [a+192*i0+6656]                      s_times_a.py:91
+    ADD(x6, x9, 2656);
+    MOVK(x6, 0x0, 48);
+    AMX(0, x6); //  1600 ldx x0, [a+192*i0+9216]                      s_times_a.py:91
+    ADD(x4, x13, 96);
+    AMX(1, x4); //  1601 ldy y1, [a+192*i0+6624]                      s_times_a.py:91
+    ADD(x16, x11, 128);
+    MOVK(x16, 0x400, 48);
+    AMX(1, x16); //  1603 ldy y4, [scratch+11136]                      s_times_a.py:89
+    ADD(x13, x7, 1048576);
+    AMX(14, x13); //  1638 mac16 z[1::2] += x[272] (*) y[48]            s_times_a.py:92
+    ADD(x9, x11, 256);
+    AMX(1, x9); //  1604 ldy y0, [scratch+11264]                      s_times_a.py:89
+    ADD(x14, x3, 448);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //  1605 ldx x1, [scratch+448]                        s_times_a.py:89
+    MOVZ(x11, 0x4130, 0);
+    MOVK(x11, 0x12, 16);
+    AMX(14, x11); //  1642 mac16 z[1::2] += x[144] (*) y[304]           s_times_a.py:92
+    ADD(x7, x4, 2560);
+    AMX(1, x7); //  1606 ldy y1, [a+192*i0+9184]                      s_times_a.py:91
+    ADD(x12, x13, -262144);
+    AMX(14, x12); //  1646 mac16 z[1::2] += x[16] (*) y[48]             s_times_a.py:92
+    ADD(x5, x9, 128);
+    MOVK(x5, 0x600, 48);
+    AMX(1, x5); //  1608 ldy y6, [scratch+11392]                      s_times_a.py:89
+    ADD(x10, x4, 3872);
+    MOVK(x10, 0x600, 48);
+    AMX(0, x10); //  1609 ldx x6, [a+192*i0+10496]                     s_times_a.py:91
+    ADD(x15, x4, 3840);
+    MOVK(x15, 0x700, 48);
+    AMX(1, x15); //  1610 ldy y7, [a+192*i0+10464]                     s_times_a.py:91
+    ADD(x6, x3, 512);
+    MOVK(x6, 0x700, 48);
+    AMX(0, x6); //  1612 ldx x7, [scratch+512]                        s_times_a.py:89
+    MOVZ(x4, 0x41b0, 0);
+    MOVK(x4, 0x16, 16);
+    AMX(14, x4); //  1650 mac16 z[1::2] += x[400] (*) y[432]           s_times_a.py:92
+    ADD(x16, x10, -96);
+    AMX(0, x16); //  1613 ldx x6, [a+192*i0+10400]                     s_times_a.py:91
+    ADD(x13, x15, -96);
+    AMX(1, x13); //  1615 ldy y7, [a+192*i0+10368]                     s_times_a.py:91
+    ADD(x9, x3, 576);
+    MOVK(x9, 0x400, 48);
+    AMX(0, x9); //  1616 ldx x4, [scratch+576]                        s_times_a.py:89
+    ADD(x14, x7, 2560);
+    MOVK(x14, 0x300, 48);
+    AMX(1, x14); //  1617 ldy y3, [a+192*i0+11744]                     s_times_a.py:91
+    ADD(x11, x5, 128);
+    MOVK(x11, 0x200, 48);
+    AMX(1, x11); //  1619 ldy y2, [scratch+11520]                      s_times_a.py:89
+    ADD(x7, x7, -1344);
+    MOVK(x7, 0x200, 48);
+    AMX(0, x7); //  1620 ldx x2, [a+192*i0+7840]                      s_times_a.py:91
+    ADD(x5, x10, -2688);
+    MOVK(x5, 0x500, 48);
+    AMX(1, x5); //  1622 ldy y5, [a+192*i0+7808]                      s_times_a.py:91
+    ADD(x10, x10, -1408);
+    MOVK(x10, 0x100, 48);
+    AMX(1, x10); //  1623 ldy y1, [a+192*i0+9088]                      s_times_a.py:91
+    MOVZ(x15, 0x4130, 0);
+    MOVK(x15, 0x2, 16);
+    AMX(14, x15); //  1654 mac16 z[0::2] += x[144] (*) y[304]           s_times_a.py:92
+    ADD(x6, x7, 1280);
+    MOVK(x6, 0x0, 48);
+    AMX(0, x6); //  1624 ldx x0, [a+192*i0+9120]                      s_times_a.py:91
+    ADD(x4, x5, 3360);
+    ADD(x4, x4, 8192);
+    AMX(0, x4); //  1626 ldx x5, [a+192*i0+19360]                     s_times_a.py:91
+    MOVZ(x16, 0x4030, 0);
+    AMX(14, x16); //  1658 mac16 z[0::2] += x[16] (*) y[48]             s_times_a.py:92
+    ADD(x13, x3, 768);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //  1628 ldx x2, [scratch+768]                        s_times_a.py:89
+    ADD(x9, x10, 3936);
+    AMX(1, x9); //  1629 ldy y1, [a+192*i0+13024]                     s_times_a.py:91
+    ADD(x14, x6, 3936);
+    AMX(0, x14); //  1631 ldx x0, [a+192*i0+13056]                     s_times_a.py:91
+    ADD(x11, x3, 640);
+    MOVK(x11, 0x100, 48);
+    AMX(0, x11); //  1632 ldx x1, [scratch+640]                        s_times_a.py:89
+    ADD(x7, x3, 3456);
+    ADD(x7, x7, 8192);
+    AMX(1, x7); //  1633 ldy y0, [scratch+11648]                      s_times_a.py:89
+    ADD(x5, x5, 3968);
+    MOVK(x5, 0x300, 48);
+    AMX(0, x5); //  1634 ldx x3, [a+192*i0+11776]                     s_times_a.py:91
+    MOVZ(x10, 0x40b0, 0);
+    MOVK(x10, 0x13, 16);
+    AMX(14, x10); //  1662 mac16 z[1::2] += x[208] (*) y[176]           s_times_a.py:92
+    AMX(14, x12); //  1666 mac16 z[1::2] += x[16] (*) y[48]             s_times_a.py:92
+    ADD(x15, x5, -96);
+    AMX(0, x15); //  1635 ldx x3, [a+192*i0+11680]                     s_times_a.py:91
+    ADD(x6, x5, -128);
+    AMX(1, x6); //  1637 ldy y3, [a+192*i0+11648]                     s_times_a.py:91
+    MOVZ(x4, 0x41b0, 0);
+    MOVK(x4, 0x6, 16);
+    AMX(14, x4); //  1670 mac16 z[0::2] += x[400] (*) y[432]           s_times_a.py:92
+    ADD(x13, x10, -1048576);
+    AMX(14, x13); //  1674 mac16 z[0::2] += x[208] (*) y[176]           s_times_a.py:92
+    ADD(x9, x9, -96);
+    AMX(1, x9); //  1638 ldy y1, [a+192*i0+12928]                     s_times_a.py:91
+    ADD(x14, x7, 384);
+    MOVK(x14, 0x200, 48);
+    AMX(1, x14); //  1639 ldy y2, [scratch+12032]                      s_times_a.py:89
+    ADD(x11, x5, 2464);
+    MOVK(x11, 0x600, 48);
+    AMX(0, x11); //  1640 ldx x6, [a+192*i0+14240]                     s_times_a.py:91
+    ADD(x7, x7, 128);
+    MOVK(x7, 0x300, 48);
+    AMX(1, x7); //  1642 ldy y3, [scratch+11776]                      s_times_a.py:89
+    ADD(x5, x5, 3456);
+    ADD(x5, x5, 4096);
+    MOVK(x5, 0x700, 48);
+    AMX(1, x5); //  1643 ldy y7, [a+192*i0+19328]                     s_times_a.py:91
+    ADD(x10, x9, 1280);
+    MOVK(x10, 0x400, 48);
+    AMX(1, x10); //  1644 ldy y4, [a+192*i0+14208]                     s_times_a.py:91
+    ADD(x12, x9, 32);
+    MOVK(x12, 0x0, 48);
+    AMX(0, x12); //  1645 ldx x0, [a+192*i0+12960]                     s_times_a.py:91
+    AMX(14, x16); //  1678 mac16 z[0::2] += x[16] (*) y[48]             s_times_a.py:92
+    ADD(x15, x3, 3712);
+    ADD(x15, x15, 8192);
+    AMX(1, x15); //  1647 ldy y0, [scratch+11904]                      s_times_a.py:89
+    ADD(x6, x3, 704);
+    MOVK(x6, 0x700, 48);
+    AMX(0, x6); //  1648 ldx x7, [scratch+704]                        s_times_a.py:89
+    ADD(x4, x9, 2592);
+    AMX(0, x4); //  1649 ldx x1, [a+192*i0+15520]                     s_times_a.py:91
+    MOVZ(x13, 0x40f0, 0);
+    MOVK(x13, 0x6, 16);
+    AMX(14, x13); //  1682 mac16 z[0::2] += x[400] (*) y[240]           s_times_a.py:92
+    ADD(x9, x9, 2560);
+    AMX(1, x9); //  1651 ldy y1, [a+192*i0+15488]                     s_times_a.py:91
+    ADD(x14, x4, 2528);
+    MOVK(x14, 0x500, 48);
+    AMX(1, x14); //  1652 ldy y5, [a+192*i0+18048]                     s_times_a.py:91
+    ADD(x11, x10, 96);
+    AMX(1, x11); //  1653 ldy y4, [a+192*i0+14304]                     s_times_a.py:91
+    ADD(x7, x4, -1184);
+    MOVK(x7, 0x600, 48);
+    AMX(0, x7); //  1655 ldx x6, [a+192*i0+14336]                     s_times_a.py:91
+    ADD(x5, x3, 896);
+    MOVK(x5, 0x400, 48);
+    AMX(0, x5); //  1656 ldx x4, [scratch+896]                        s_times_a.py:89
+    ADD(x10, x16, 65536);
+    AMX(14, x10); //  1686 mac16 z[0::2] += x[80] (*) y[48]             s_times_a.py:92
+    ADD(x12, x13, 1048576);
+    AMX(14, x12); //  1690 mac16 z[1::2] += x[400] (*) y[240]           s_times_a.py:92
+    ADD(x16, x4, 1248);
+    MOVK(x16, 0x300, 48);
+    AMX(1, x16); //  1657 ldy y3, [a+192*i0+16768]                     s_times_a.py:91
+    ADD(x15, x4, 1280);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //  1658 ldx x7, [a+192*i0+16800]                     s_times_a.py:91
+    ADD(x6, x3, 832);
+    AMX(0, x6); //  1660 ldx x0, [scratch+832]                        s_times_a.py:89
+    ADD(x4, x5, 3072);
+    ADD(x4, x4, 8192);
+    AMX(1, x4); //  1661 ldy y4, [scratch+12160]                      s_times_a.py:89
+    ADD(x13, x16, 1312);
+    AMX(0, x13); //  1662 ldx x3, [a+192*i0+18080]                     s_times_a.py:91
+    MOVZ(x9, 0x40b0, 0);
+    MOVK(x9, 0x7, 16);
+    AMX(14, x9); //  1694 mac16 z[0::2] += x[464] (*) y[176]           s_times_a.py:92
+    MOVZ(x14, 0x4130, 0);
+    MOVK(x14, 0x3, 16);
+    AMX(14, x14); //  1698 mac16 z[0::2] += x[208] (*) y[304]           s_times_a.py:92
+    ADD(x11, x16, 1408);
+    AMX(0, x11); //  1664 ldx x3, [a+192*i0+18176]                     s_times_a.py:91
+    ADD(x7, x3, 960);
+    MOVK(x7, 0x600, 48);
+    AMX(0, x7); //  1665 ldx x6, [scratch+960]                        s_times_a.py:89
+    ADD(x5, x3, 12288);
+    MOVK(x5, 0x600, 48);
+    AMX(1, x5); //  1666 ldy y6, [scratch+12288]                      s_times_a.py:89
+    MOVZ(x10, 0x41b0, 0);
+    MOVK(x10, 0x5, 16);
+    AMX(14, x10); //  1702 mac16 z[0::2] += x[336] (*) y[432]           s_times_a.py:92
+    ADD(x12, x15, 1344);
+    MOVK(x12, 0x500, 48);
+    AMX(1, x12); //  1667 ldy y5, [a+192*i0+18144]                     s_times_a.py:91
+    ADD(x16, x15, 2624);
+    AMX(1, x16); //  1669 ldy y7, [a+192*i0+19424]                     s_times_a.py:91
+    ADD(x15, x15, 96);
+    AMX(0, x15); //  1671 ldx x7, [a+192*i0+16896]                     s_times_a.py:91
+    ADD(x6, x11, -2592);
+    MOVK(x6, 0x100, 48);
+    AMX(1, x6); //  1672 ldy y1, [a+192*i0+15584]                     s_times_a.py:91
+    ADD(x4, x6, 32);
+    AMX(0, x4); //  1674 ldx x1, [a+192*i0+15616]                     s_times_a.py:91
+    ADD(x13, x11, -1312);
+    AMX(1, x13); //  1675 ldy y3, [a+192*i0+16864]                     s_times_a.py:91
+    ADD(x9, x12, 1312);
+    AMX(0, x9); //  1677 ldx x5, [a+192*i0+19456]                     s_times_a.py:91
+    MOVZ(x14, 0x4030, 0);
+    MOVK(x14, 0x11, 16);
+    AMX(14, x14); //  1706 mac16 z[1::2] += x[80] (*) y[48]             s_times_a.py:92
+    MOVZ(x11, 0x40b0, 0);
+    MOVK(x11, 0x17, 16);
+    AMX(14, x11); //  1710 mac16 z[1::2] += x[464] (*) y[176]           s_times_a.py:92
+    ADD(x7, x15, 3744);
+    MOVK(x7, 0x0, 48);
+    ADD(x5, x3, 1024);
+    MOVK(x5, 0x100, 48);
+    ADD(x10, x3, 128);
+    ADD(x10, x10, 12288);
+    MOVZ(x12, 0x4130, 0);
+    MOVK(x12, 0x13, 16);
+    MOVZ(x16, 0x41b0, 0);
+    MOVK(x16, 0x15, 16);
+    MOVZ(x15, 0x4030, 0);
+    MOVZ(x6, 0x12, 0);
+    do { // for i1 < 18
+      AMX(0, x7); //  1678 ldx x0, [a+192*i0+10240*i1+20640]            s_times_a.py:91
+      AMX(0, x5); //  1680 ldx x1, [scratch+512*i1+1024]                s_times_a.py:89
+      AMX(1, x10); //  1681 ldy y0, [scratch+1024*i1+12416]              s_times_a.py:89
+      ADD(x4, x7, -32);
+      MOVK(x4, 0x100, 48);
+      AMX(1, x4); //  1682 ldy y1, [a+192*i0+10240*i1+20608]            s_times_a.py:91
+      AMX(14, x12); //  1714 mac16 z[1::2] += x[208] (*) y[304]           s_times_a.py:92
+      AMX(14, x16); //  1718 mac16 z[1::2] += x[336] (*) y[432]           s_times_a.py:92
+      AMX(14, x15); //  1722 mac16 z[0::2] += x[16] (*) y[48]             s_times_a.py:92
+      ADD(x13, x7, 96);
+      AMX(0, x13); //  1683 ldx x0, [a+192*i0+10240*i1+20736]            s_times_a.py:91
+      ADD(x9, x4, 96);
+      AMX(1, x9); //  1684 ldy y1, [a+192*i0+10240*i1+20704]            s_times_a.py:91
+      ADD(x14, x7, 1280);
+      MOVK(x14, 0x200, 48);
+      AMX(0, x14); //  1686 ldx x2, [a+192*i0+10240*i1+21920]            s_times_a.py:91
+      ADD(x11, x5, 64);
+      MOVK(x11, 0x300, 48);
+      AMX(0, x11); //  1688 ldx x3, [scratch+512*i1+1088]                s_times_a.py:89
+      ADD(x4, x10, 128);
+      MOVK(x4, 0x200, 48);
+      AMX(1, x4); //  1689 ldy y2, [scratch+1024*i1+12544]              s_times_a.py:89
+      ADD(x13, x7, 1248);
+      MOVK(x13, 0x300, 48);
+      AMX(1, x13); //  1690 ldy y3, [a+192*i0+10240*i1+21888]            s_times_a.py:91
+      ADD(x9, x15, 1048576);
+      AMX(14, x9); //  1726 mac16 z[1::2] += x[16] (*) y[48]             s_times_a.py:92
+      MOVZ(x14, 0x40b0, 0);
+      MOVK(x14, 0x2, 16);
+      AMX(14, x14); //  1730 mac16 z[0::2] += x[144] (*) y[176]           s_times_a.py:92
+      ADD(x11, x7, 1376);
+      MOVK(x11, 0x200, 48);
+      AMX(0, x11); //  1691 ldx x2, [a+192*i0+10240*i1+22016]            s_times_a.py:91
+      ADD(x4, x13, 96);
+      AMX(1, x4); //  1692 ldy y3, [a+192*i0+10240*i1+21984]            s_times_a.py:91
+      ADD(x13, x7, 2560);
+      MOVK(x13, 0x400, 48);
+      AMX(0, x13); //  1694 ldx x4, [a+192*i0+10240*i1+23200]            s_times_a.py:91
+      ADD(x9, x5, 128);
+      MOVK(x9, 0x500, 48);
+      AMX(0, x9); //  1696 ldx x5, [scratch+512*i1+1152]                s_times_a.py:89
+      ADD(x14, x10, 256);
+      MOVK(x14, 0x400, 48);
+      AMX(1, x14); //  1697 ldy y4, [scratch+1024*i1+12672]              s_times_a.py:89
+      ADD(x11, x7, 2528);
+      MOVK(x11, 0x500, 48);
+      AMX(1, x11); //  1698 ldy y5, [a+192*i0+10240*i1+23168]            s_times_a.py:91
+      MOVZ(x4, 0x40b0, 0);
+      MOVK(x4, 0x12, 16);
+      AMX(14, x4); //  1734 mac16 z[1::2] += x[144] (*) y[176]           s_times_a.py:92
+      ADD(x13, x12, -983040);
+      AMX(14, x13); //  1738 mac16 z[0::2] += x[272] (*) y[304]           s_times_a.py:92
+      ADD(x9, x7, 2656);
+      MOVK(x9, 0x400, 48);
+      AMX(0, x9); //  1699 ldx x4, [a+192*i0+10240*i1+23296]            s_times_a.py:91
+      ADD(x14, x11, 96);
+      AMX(1, x14); //  1700 ldy y5, [a+192*i0+10240*i1+23264]            s_times_a.py:91
+      ADD(x11, x7, 3840);
+      MOVK(x11, 0x600, 48);
+      AMX(0, x11); //  1702 ldx x6, [a+192*i0+10240*i1+24480]            s_times_a.py:91
+      ADD(x4, x5, 192);
+      MOVK(x4, 0x700, 48);
+      AMX(0, x4); //  1704 ldx x7, [scratch+512*i1+1216]                s_times_a.py:89
+      ADD(x13, x10, 384);
+      MOVK(x13, 0x600, 48);
+      AMX(1, x13); //  1705 ldy y6, [scratch+1024*i1+12800]              s_times_a.py:89
+      ADD(x9, x7, 3808);
+      MOVK(x9, 0x700, 48);
+      AMX(1, x9); //  1706 ldy y7, [a+192*i0+10240*i1+24448]            s_times_a.py:91
+      ADD(x14, x12, 65536);
+      AMX(14, x14); //  1742 mac16 z[1::2] += x[272] (*) y[304]           s_times_a.py:92
+      ADD(x11, x16, -983040);
+      AMX(14, x11); //  1746 mac16 z[0::2] += x[400] (*) y[432]           s_times_a.py:92
+      ADD(x4, x7, 3936);
+      MOVK(x4, 0x600, 48);
+      AMX(0, x4); //  1707 ldx x6, [a+192*i0+10240*i1+24576]            s_times_a.py:91
+      ADD(x13, x9, 96);
+      AMX(1, x13); //  1708 ldy y7, [a+192*i0+10240*i1+24544]            s_times_a.py:91
+      ADD(x9, x4, 1184);
+      MOVK(x9, 0x100, 48);
+      AMX(0, x9); //  1710 ldx x1, [a+192*i0+10240*i1+25760]            s_times_a.py:91
+      ADD(x14, x5, 256);
+      MOVK(x14, 0x200, 48);
+      AMX(0, x14); //  1712 ldx x2, [scratch+512*i1+1280]                s_times_a.py:89
+      ADD(x11, x10, 512);
+      AMX(1, x11); //  1713 ldy y0, [scratch+1024*i1+12928]              s_times_a.py:89
+      ADD(x4, x9, -32);
+      AMX(1, x4); //  1714 ldy y1, [a+192*i0+10240*i1+25728]            s_times_a.py:91
+      ADD(x13, x16, 65536);
+      AMX(14, x13); //  1750 mac16 z[1::2] += x[400] (*) y[432]           s_times_a.py:92
+      ADD(x9, x15, 65536);
+      AMX(14, x9); //  1754 mac16 z[0::2] += x[80] (*) y[48]             s_times_a.py:92
+      ADD(x14, x4, 128);
+      AMX(0, x14); //  1715 ldx x1, [a+192*i0+10240*i1+25856]            s_times_a.py:91
+      ADD(x11, x4, 96);
+      AMX(1, x11); //  1716 ldy y1, [a+192*i0+10240*i1+25824]            s_times_a.py:91
+      ADD(x4, x7, 2304);
+      ADD(x4, x4, 4096);
+      AMX(0, x4); //  1718 ldx x0, [a+192*i0+10240*i1+27040]            s_times_a.py:91
+      ADD(x13, x10, 640);
+      MOVK(x13, 0x200, 48);
+      AMX(1, x13); //  1720 ldy y2, [scratch+1024*i1+13056]              s_times_a.py:89
+      ADD(x9, x4, -32);
+      MOVK(x9, 0x300, 48);
+      AMX(1, x9); //  1721 ldy y3, [a+192*i0+10240*i1+27008]            s_times_a.py:91
+      ADD(x14, x15, 1114112);
+      AMX(14, x14); //  1758 mac16 z[1::2] += x[80] (*) y[48]             s_times_a.py:92
+      ADD(x11, x5, 320);
+      AMX(0, x11); //  1722 ldx x1, [scratch+512*i1+1344]                s_times_a.py:89
+      ADD(x4, x9, 1312);
+      AMX(0, x4); //  1723 ldx x3, [a+192*i0+10240*i1+28320]            s_times_a.py:91
+      ADD(x13, x5, 384);
+      MOVK(x13, 0x400, 48);
+      AMX(0, x13); //  1725 ldx x4, [scratch+512*i1+1408]                s_times_a.py:89
+      ADD(x9, x10, 768);
+      MOVK(x9, 0x400, 48);
+      AMX(1, x9); //  1726 ldy y4, [scratch+1024*i1+13184]              s_times_a.py:89
+      ADD(x14, x4, -32);
+      MOVK(x14, 0x500, 48);
+      AMX(1, x14); //  1727 ldy y5, [a+192*i0+10240*i1+28288]            s_times_a.py:91
+      MOVZ(x11, 0x40b0, 0);
+      AMX(14, x11); //  1762 mac16 z[0::2] += x[16] (*) y[176]            s_times_a.py:92
+      ADD(x4, x7, 2400);
+      ADD(x4, x4, 4096);
+      AMX(0, x4); //  1728 ldx x0, [a+192*i0+10240*i1+27136]            s_times_a.py:91
+      ADD(x13, x4, -32);
+      MOVK(x13, 0x300, 48);
+      AMX(1, x13); //  1729 ldy y3, [a+192*i0+10240*i1+27104]            s_times_a.py:91
+      ADD(x9, x14, 1312);
+      AMX(0, x9); //  1731 ldx x5, [a+192*i0+10240*i1+29600]            s_times_a.py:91
+      ADD(x14, x5, 448);
+      MOVK(x14, 0x600, 48);
+      AMX(0, x14); //  1733 ldx x6, [scratch+512*i1+1472]                s_times_a.py:89
+      ADD(x11, x10, 896);
+      MOVK(x11, 0x600, 48);
+      AMX(1, x11); //  1734 ldy y6, [scratch+1024*i1+13312]              s_times_a.py:89
+      ADD(x4, x4, 2432);
+      MOVK(x4, 0x700, 48);
+      AMX(1, x4); //  1735 ldy y7, [a+192*i0+10240*i1+29568]            s_times_a.py:91
+      ADD(x13, x12, -1048576);
+      AMX(14, x13); //  1766 mac16 z[0::2] += x[208] (*) y[304]           s_times_a.py:92
+      ADD(x9, x4, -1152);
+      MOVK(x9, 0x300, 48);
+      AMX(0, x9); //  1736 ldx x3, [a+192*i0+10240*i1+28416]            s_times_a.py:91
+      ADD(x14, x4, -1184);
+      MOVK(x14, 0x500, 48);
+      AMX(1, x14); //  1737 ldy y5, [a+192*i0+10240*i1+28384]            s_times_a.py:91
+      MOVZ(x11, 0x40b0, 0);
+      MOVK(x11, 0x10, 16);
+      AMX(14, x11); //  1770 mac16 z[1::2] += x[16] (*) y[176]            s_times_a.py:92
+      ADD(x4, x16, -1048576);
+      AMX(14, x4); //  1774 mac16 z[0::2] += x[336] (*) y[432]           s_times_a.py:92
+      ADD(x13, x14, 1312);
+      AMX(0, x13); //  1739 ldx x5, [a+192*i0+10240*i1+29696]            s_times_a.py:91
+      ADD(x9, x9, 1248);
+      MOVK(x9, 0x700, 48);
+      AMX(1, x9); //  1740 ldy y7, [a+192*i0+10240*i1+29664]            s_times_a.py:91
+      ADD(x7, x7, 2048);
+      ADD(x7, x7, 8192);
+      ADD(x5, x5, 512);
+      ADD(x10, x10, 1024);
+    } while (AGAIN(x6));
+    AMX(14, x12); //  2866 mac16 z[1::2] += x[208] (*) y[304]           s_times_a.py:92
+    MOVZ(x6, 0x1400, 0);
+    MOVK(x6, 0x7a0, 16);
+    AMX(9, x6); //  2874 extrv y[0] = z[0::2, 29]                     s_times_a.py:94
+    AMX(14, x16); //  2870 mac16 z[1::2] += x[336] (*) y[432]           s_times_a.py:92
+    MOVZ(x5, 0x1920, 0);
+    MOVK(x5, 0x700, 48);
+    ADD_REGISTER(x7, x0, x5);
+    MOVZ(x10, 0xc0, 0);
+    MSUB(x7, x8, x10, x7);
+    AMX(1, x7); //  2830 ldy y7, [acc+192*i0+5280]                    s_times_a.py:100
+    MOVZ(x15, 0x1540, 0);
+    MOVK(x15, 0x740, 16);
+    AMX(9, x15); //  2875 extrv y[320] = z[0::2, 26]                   s_times_a.py:94
+    ADD(x14, x7, -3840);
+    MOVK(x14, 0x300, 48);
+    AMX(1, x14); //  2832 ldy y3, [acc+192*i0+1440]                    s_times_a.py:100
+    ADD(x11, x7, -1280);
+    MOVK(x11, 0x100, 48);
+    AMX(0, x11); //  2834 ldx x1, [acc+192*i0+4000]                    s_times_a.py:100
+    MOVZ(x4, 0x1180, 0);
+    MOVK(x4, 0x420, 16);
+    AMX(8, x4); //  2876 extrh x[384] = z[2]                          s_times_a.py:94
+    MOVZ(x13, 0x1580, 0);
+    MOVK(x13, 0x440, 16);
+    AMX(8, x13); //  2877 extrh y[384] = z[4]                          s_times_a.py:94
+    ADD(x9, x11, -3840);
+    MOVK(x9, 0x0, 48);
+    AMX(0, x9); //  2839 ldx x0, [acc+192*i0+160]                     s_times_a.py:100
+    MOVZ(x12, 0x11c0, 0);
+    MOVK(x12, 0x700, 16);
+    AMX(9, x12); //  2878 extrv x[448] = z[0::2, 24]                   s_times_a.py:94
+    MOVZ(x6, 0x1480, 0);
+    MOVK(x6, 0x780, 16);
+    AMX(9, x6); //  2879 extrv y[128] = z[0::2, 28]                   s_times_a.py:94
+    ADD(x16, x11, -1280);
+    AMX(1, x16); //  2847 ldy y1, [acc+192*i0+2720]                    s_times_a.py:100
+    MOVZ(x5, 0x1100, 0);
+    MOVK(x5, 0x7c0, 16);
+    AMX(9, x5); //  2880 extrv x[256] = z[0::2, 30]                   s_times_a.py:94
+    MOVZ(x10, 0x1140, 0);
+    MOVK(x10, 0x720, 16);
+    AMX(9, x10); //  2881 extrv x[320] = z[0::2, 25]                   s_times_a.py:94
+    MOVZ(x7, 0x1500, 0);
+    MOVK(x7, 0x7e0, 16);
+    AMX(9, x7); //  2882 extrv y[256] = z[0::2, 31]                   s_times_a.py:94
+    MOVZ(x15, 0x1080, 0);
+    MOVK(x15, 0x760, 16);
+    AMX(9, x15); //  2883 extrv x[128] = z[0::2, 27]                   s_times_a.py:94
+    MOVZ(x14, 0x1900, 16);
+    MOVK(x14, 0x8000, 48);
+    AMX(14, x14); //  2888 mac16 z[16] = x[0]                           s_times_a.py:100
+    MOVK(x14, 0x40, 0);
+    MOVK(x14, 0x2920, 16);
+    AMX(14, x14); //  2889 mac16 z[18] = y[64]                          s_times_a.py:100
+    ADD(x11, x11, -2592);
+    MOVK(x11, 0x2000, 48);
+    AMX(4, x11); //  2890 ldz z32, [acc+192*i0+1408]                   s_times_a.py:100
+    MOVZ(x4, 0x4000, 0);
+    MOVK(x4, 0x205, 16);
+    MOVK(x4, 0x5, 32);
+    MOVK(x4, 0x1, 48);
+    AMX(18, x4); //  2897 vecint z[32] += x[336] + 0                   s_times_a.py:100
+    ADD(x13, x16, 3808);
+    MOVK(x13, 0x2400, 48);
+    AMX(4, x13); //  2891 ldz z36, [acc+192*i0+6528]                   s_times_a.py:100
+    MOVK(x14, 0xc0, 0);
+    MOVK(x14, 0x2b00, 16);
+    AMX(14, x14); //  2892 mac16 z[48] = y[192]                         s_times_a.py:100
+    MOVK(x4, 0x170, 0);
+    MOVK(x4, 0x120, 16);
+    MOVK(x4, 0x4, 32);
+    AMX(18, x4); //  2893 vecint z[18] += 0 + y[368]                   s_times_a.py:100
+    MOVZ(x9, 0x1000, 0);
+    MOVK(x9, 0x400, 16);
+    AMX(8, x9); //  2884 extrh x[0] = z[0]                            s_times_a.py:94
+    MOVZ(x12, 0x14c0, 0);
+    MOVK(x12, 0x480, 16);
+    AMX(8, x12); //  2885 extrh y[192] = z[8]                          s_times_a.py:94
+    ADD(x6, x16, -2592);
+    MOVK(x6, 0x0, 48);
+    AMX(4, x6); //  2894 ldz z0, [acc+192*i0+128]                     s_times_a.py:100
+    MOVZ(x16, 0x10c0, 0);
+    MOVK(x16, 0x460, 16);
+    AMX(8, x16); //  2886 extrh x[192] = z[6]                          s_times_a.py:94
+    ADD(x5, x9, -16404480);
+    MOVK(x5, 0x5, 32);
+    MOVK(x5, 0x1, 48);
+    AMX(18, x5); //  2898 vecint z[48] += x[368] + 0                   s_times_a.py:100
+    ADD(x10, x11, 1280);
+    MOVK(x10, 0x200, 48);
+    AMX(4, x10); //  2895 ldz z2, [acc+192*i0+2688]                    s_times_a.py:100
+    MOVK(x5, 0x4000, 0);
+    MOVK(x5, 0x7, 16);
+    AMX(18, x5); //  2900 vecint z[0] += x[464] + 0                    s_times_a.py:100
+    AMX(5, x11); //  2907 stz z32, [acc+192*i0+1408]                   s_times_a.py:102
+    MOVZ(x7, 0x1440, 0);
+    MOVK(x7, 0x4a0, 16);
+    AMX(8, x7); //  2887 extrh y[64] = z[10]                          s_times_a.py:94
+    MOVK(x4, 0x150, 0);
+    MOVK(x4, 0x20, 16);
+    AMX(18, x4); //  2896 vecint z[2] += 0 + y[336]                    s_times_a.py:100
+    MOVZ(x15, 0x1b21, 16);
+    MOVK(x15, 0x8000, 48);
+    AMX(14, x15); //  2899 mac16 z[50] = x[64]                          s_times_a.py:100
+    MOVK(x5, 0xc000, 0);
+    MOVK(x5, 0x107, 16);
+    AMX(18, x5); //  2901 vecint z[16] += x[496] + 0                   s_times_a.py:100
+    ADD(x13, x11, 2560);
+    MOVK(x13, 0x2200, 48);
+    AMX(4, x13); //  2902 ldz z34, [acc+192*i0+3968]                   s_times_a.py:100
+    AMX(5, x10); //  2906 stz z2, [acc+192*i0+2688]                    s_times_a.py:102
+    ADD(x14, x11, 1312);
+    MOVK(x14, 0x1200, 48);
+    AMX(5, x14); //  2908 stz z18, [acc+192*i0+2720]                   s_times_a.py:102
+    MOVK(x5, 0x4000, 0);
+    MOVK(x5, 0x222, 16);
+    AMX(18, x5); //  2903 vecint z[34] += x[144] + 0                   s_times_a.py:100
+    MOVK(x5, 0xc000, 0);
+    MOVK(x5, 0x322, 16);
+    AMX(18, x5); //  2904 vecint z[50] += x[176] + 0                   s_times_a.py:100
+    AMX(5, x13); //  2913 stz z34, [acc+192*i0+3968]                   s_times_a.py:102
+    AMX(5, x6); //  2910 stz z0, [acc+192*i0+128]                     s_times_a.py:102
+    ADD(x9, x11, 32);
+    MOVK(x9, 0x3000, 48);
+    AMX(5, x9); //  2909 stz z48, [acc+192*i0+1440]                   s_times_a.py:102
+    ADD(x12, x11, 3840);
+    MOVK(x12, 0x400, 48);
+    AMX(4, x12); //  2905 ldz z4, [acc+192*i0+5248]                    s_times_a.py:100
+    ADD(x16, x11, 2592);
+    MOVK(x16, 0x3200, 48);
+    AMX(5, x16); //  2915 stz z50, [acc+192*i0+4000]                   s_times_a.py:102
+    MOVK(x15, 0x1c0, 0);
+    MOVK(x15, 0x2940, 16);
+    AMX(14, x15); //  2911 mac16 z[20] = y[448]                         s_times_a.py:100
+    ADD(x11, x12, 3872);
+    MOVK(x11, 0x700, 48);
+    AMX(1, x11); //  2902 ldy y7, [acc+192*i0+9120]                    s_times_a.py:100
+    ADD(x7, x6, 32);
+    MOVK(x7, 0x1000, 48);
+    AMX(5, x7); //  2912 stz z16, [acc+192*i0+160]                    s_times_a.py:102
+    ADD(x4, x4, 3904);
+    ADD(x4, x4, 2093056);
+    AMX(18, x4); //  2914 vecint z[4] += 0 + y[144]                    s_times_a.py:100
+    ADD(x10, x10, 3872);
+    MOVK(x10, 0x300, 48);
+    AMX(0, x10); //  2904 ldx x3, [acc+192*i0+6560]                    s_times_a.py:100
+    ADD(x14, x11, -2464);
+    AMX(0, x14); //  2906 ldx x7, [acc+192*i0+6656]                    s_times_a.py:100
+    MOVZ(x5, 0x1b43, 16);
+    MOVK(x5, 0x8000, 48);
+    AMX(14, x5); //  2916 mac16 z[52] = x[192]                         s_times_a.py:100
+    MOVK(x4, 0x30, 0);
+    MOVK(x4, 0x340, 16);
+    AMX(18, x4); //  2920 vecint z[52] += 0 + y[48]                    s_times_a.py:100
+    AMX(5, x12); //  2924 stz z4, [acc+192*i0+5248]                    s_times_a.py:102
+    MOVK(x4, 0xb0, 0);
+    MOVK(x4, 0x140, 16);
+    AMX(18, x4); //  2917 vecint z[20] += 0 + y[176]                   s_times_a.py:100
+    ADD(x13, x4, 3936);
+    ADD(x13, x13, 16773120);
+    AMX(18, x13); //  2918 vecint z[36] += 0 + y[16]                    s_times_a.py:100
+    MOVZ(x6, 0x1140, 0);
+    MOVK(x6, 0x4c0, 16);
+    AMX(8, x6); //  2919 extrh x[320] = z[12]                         s_times_a.py:94
+    ADD(x9, x12, 2592);
+    MOVK(x9, 0x200, 48);
+    AMX(0, x9); //  2910 ldx x2, [acc+192*i0+7840]                    s_times_a.py:100
+    ADD(x16, x12, 2688);
+    MOVK(x16, 0x600, 48);
+    AMX(0, x16); //  2912 ldx x6, [acc+192*i0+7936]                    s_times_a.py:100
+    ADD(x15, x12, 32);
+    MOVK(x15, 0x1400, 48);
+    AMX(5, x15); //  2927 stz z20, [acc+192*i0+5280]                   s_times_a.py:102
+    ADD(x11, x12, 1280);
+    MOVK(x11, 0x2400, 48);
+    AMX(5, x11); //  2928 stz z36, [acc+192*i0+6528]                   s_times_a.py:102
+    ADD(x7, x10, -2464);
+    AMX(0, x7); //  2913 ldx x3, [acc+192*i0+4096]                    s_times_a.py:100
+    MOVZ(x10, 0x1540, 0);
+    MOVK(x10, 0x4e0, 16);
+    AMX(8, x10); //  2921 extrh y[320] = z[14]                         s_times_a.py:94
+    ADD(x14, x5, 6291456);
+    AMX(14, x14); //  2922 mac16 z[58] = x[192]                         s_times_a.py:100
+    ADD(x5, x16, 1280);
+    AMX(1, x5); //  2914 ldy y6, [acc+192*i0+9216]                    s_times_a.py:100
+    ADD(x12, x12, 3840);
+    MOVK(x12, 0x2600, 48);
+    AMX(4, x12); //  2923 ldz z38, [acc+192*i0+9088]                   s_times_a.py:100
+    ADD(x4, x15, -3776);
+    MOVK(x4, 0x2800, 48);
+    AMX(4, x4); //  3033 ldz z40, [acc+192*i0+1504]                   s_times_a.py:100
+    ADD(x13, x13, 256);
+    ADD(x13, x13, 2097152);
+    AMX(18, x13); //  2937 vecint z[38] += 0 + y[272]                   s_times_a.py:100
+    AMX(5, x12); //  2947 stz z38, [acc+192*i0+9088]                   s_times_a.py:102
+    ADD(x6, x9, -2464);
+    MOVK(x6, 0x0, 48);
+    AMX(1, x6); //  2918 ldy y0, [acc+192*i0+5376]                    s_times_a.py:100
+    ADD(x9, x16, -128);
+    AMX(4, x9); //  2925 ldz z6, [acc+192*i0+7808]                    s_times_a.py:100
+    MOVK(x13, 0x4000, 0);
+    MOVK(x13, 0x64, 16);
+    MOVK(x13, 0x5, 32);
+    AMX(18, x13); //  2935 vecint z[6] += x[272] + 0                    s_times_a.py:100
+    MOVK(x14, 0x29c0, 16);
+    AMX(14, x14); //  2926 mac16 z[28] = y[0]                           s_times_a.py:100
+    AMX(5, x9); //  2945 stz z6, [acc+192*i0+7808]                    s_times_a.py:102
+    ADD(x16, x11, 32);
     MOVK(x16, 0x3400, 48);
-    AMX(5, x16); //  3792 stz z52, [acc+224*i0+2880]                   s_times_a.py:21
+    AMX(5, x16); //  2930 stz z52, [acc+192*i0+6560]                   s_times_a.py:102
+    ADD(x15, x14, -3712);
+    ADD(x15, x15, -14675968);
+    AMX(14, x15); //  2929 mac16 z[14] = y[384]                         s_times_a.py:100
+    MOVK(x14, 0x1c0, 0);
+    MOVK(x14, 0x2b60, 16);
+    AMX(14, x14); //  2931 mac16 z[54] = y[448]                         s_times_a.py:100
+    ADD(x11, x11, -3744);
+    MOVK(x11, 0xa00, 48);
+    AMX(4, x11); //  3032 ldz z10, [acc+192*i0+2784]                   s_times_a.py:100
+    MOVZ(x7, 0x1bc7, 16);
+    MOVK(x7, 0x8000, 48);
+    AMX(14, x7); //  2932 mac16 z[60] = x[448]                         s_times_a.py:100
+    ADD(x10, x7, -14745600);
+    AMX(14, x10); //  2933 mac16 z[46] = x[384]                         s_times_a.py:100
+    MOVZ(x5, 0x1480, 0);
+    MOVK(x5, 0x750, 16);
+    AMX(9, x5); //  2934 extrv y[128] = z[1::2, 26]                   s_times_a.py:94
+    MOVK(x7, 0x1962, 16);
+    AMX(14, x7); //  2936 mac16 z[22] = x[128]                         s_times_a.py:100
+    MOVK(x13, 0xc000, 0);
+    MOVK(x13, 0x164, 16);
+    AMX(18, x13); //  2940 vecint z[22] += x[304] + 0                   s_times_a.py:100
+    MOVZ(x4, 0x1080, 0);
+    MOVK(x4, 0x470, 16);
+    AMX(8, x4); //  2938 extrh x[128] = z[7]                          s_times_a.py:94
+    ADD(x12, x12, -1248);
+    MOVK(x12, 0x1600, 48);
+    AMX(5, x12); //  2950 stz z22, [acc+192*i0+7840]                   s_times_a.py:102
+    MOVZ(x6, 0x1440, 0);
+    MOVK(x6, 0x7f0, 16);
+    AMX(9, x6); //  2939 extrv y[64] = z[1::2, 31]                    s_times_a.py:94
+    MOVK(x13, 0x130, 0);
+    MOVK(x13, 0x360, 16);
+    MOVK(x13, 0x4, 32);
+    AMX(18, x13); //  2941 vecint z[54] += 0 + y[304]                   s_times_a.py:100
+    MOVZ(x9, 0x1180, 0);
+    MOVK(x9, 0x730, 16);
+    AMX(9, x9); //  2942 extrv x[384] = z[1::2, 25]                   s_times_a.py:94
+    MOVZ(x16, 0x11c0, 0);
+    MOVK(x16, 0x430, 16);
+    AMX(8, x16); //  2943 extrh x[448] = z[3]                          s_times_a.py:94
+    MOVK(x13, 0x4000, 0);
+    MOVK(x13, 0x286, 16);
+    MOVK(x13, 0x5, 32);
+    AMX(18, x13); //  3034 vecint z[40] += x[400] + 0                   s_times_a.py:100
+    MOVZ(x15, 0x1540, 0);
+    MOVK(x15, 0x790, 16);
+    AMX(9, x15); //  2944 extrv y[320] = z[1::2, 28]                   s_times_a.py:94
+    MOVZ(x14, 0x1580, 0);
+    MOVK(x14, 0x490, 16);
+    AMX(8, x14); //  2946 extrh y[384] = z[9]                          s_times_a.py:94
+    MOVZ(x11, 0x1100, 0);
+    MOVK(x11, 0x710, 16);
+    AMX(9, x11); //  2948 extrv x[256] = z[1::2, 24]                   s_times_a.py:94
+    MOVZ(x10, 0x15c0, 0);
+    MOVK(x10, 0x7b0, 16);
+    AMX(9, x10); //  2949 extrv y[448] = z[1::2, 29]                   s_times_a.py:94
+    ADD(x5, x12, -3776);
+    MOVK(x5, 0x2a00, 48);
+    AMX(4, x5); //  3039 ldz z42, [acc+192*i0+4064]                   s_times_a.py:100
+    MOVZ(x7, 0x1140, 0);
+    MOVK(x7, 0x410, 16);
+    AMX(8, x7); //  2951 extrh x[320] = z[1]                          s_times_a.py:94
+    ADD(x4, x5, -3808);
+    MOVK(x4, 0x0, 48);
+    AMX(0, x4); //  2944 ldx x0, [acc+192*i0+256]                     s_times_a.py:100
+    ADD(x12, x12, -2496);
+    MOVK(x12, 0xc00, 48);
+    AMX(4, x12); //  3051 ldz z12, [acc+192*i0+5344]                   s_times_a.py:100
+    ADD(x6, x12, 3776);
+    MOVK(x6, 0x3600, 48);
+    AMX(5, x6); //  2952 stz z54, [acc+192*i0+9120]                   s_times_a.py:102
+    MOVZ(x9, 0x14c0, 0);
+    MOVK(x9, 0x450, 16);
+    AMX(8, x9); //  2953 extrh y[192] = z[5]                          s_times_a.py:94
+    ADD(x16, x5, -2528);
+    MOVK(x16, 0x400, 48);
+    AMX(1, x16); //  2947 ldy y4, [acc+192*i0+1536]                    s_times_a.py:100
+    MOVZ(x13, 0x1040, 0);
+    MOVK(x13, 0x770, 16);
+    AMX(9, x13); //  2954 extrv x[64] = z[1::2, 27]                    s_times_a.py:94
+    MOVZ(x15, 0x90, 0);
+    MOVK(x15, 0xa0, 16);
+    MOVK(x15, 0x4, 32);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  3035 vecint z[10] += 0 + y[144]                   s_times_a.py:100
+    MOVK(x15, 0xc000, 0);
+    MOVK(x15, 0x3a1, 16);
+    MOVK(x15, 0x5, 32);
+    AMX(18, x15); //  2970 vecint z[58] += x[112] + 0                   s_times_a.py:100
+    ADD(x14, x5, 3840);
+    MOVK(x14, 0x1e00, 48);
+    AMX(4, x14); //  3077 ldz z30, [acc+192*i0+7904]                   s_times_a.py:100
+    MOVZ(x11, 0x100, 0);
+    MOVK(x11, 0x2b80, 16);
+    MOVK(x11, 0x8000, 48);
+    AMX(14, x11); //  2955 mac16 z[56] = y[256]                         s_times_a.py:100
+    ADD(x10, x12, 3840);
+    MOVK(x10, 0x3e00, 48);
+    AMX(4, x10); //  3078 ldz z62, [acc+192*i0+9184]                   s_times_a.py:100
+    ADD(x5, x5, -3840);
+    MOVK(x5, 0x800, 48);
+    AMX(4, x5); //  3036 ldz z8, [acc+192*i0+224]                     s_times_a.py:100
+    ADD(x7, x12, 1280);
+    MOVK(x7, 0x2c00, 48);
+    AMX(4, x7); //  3054 ldz z44, [acc+192*i0+6624]                   s_times_a.py:100
+    ADD(x4, x12, -3840);
+    MOVK(x4, 0x2800, 48);
+    AMX(5, x4); //  3044 stz z40, [acc+192*i0+1504]                   s_times_a.py:102
+    ADD(x6, x12, -2528);
+    MOVK(x6, 0x0, 48);
+    AMX(1, x6); //  2956 ldy y0, [acc+192*i0+2816]                    s_times_a.py:100
+    MOVZ(x9, 0x29a0, 16);
+    MOVK(x9, 0x8000, 48);
+    AMX(14, x9); //  2963 mac16 z[26] = y[0]                           s_times_a.py:100
+    MOVZ(x16, 0x1400, 0);
+    MOVK(x16, 0x4b0, 16);
+    AMX(8, x16); //  2964 extrh y[0] = z[11]                           s_times_a.py:94
+    MOVK(x15, 0x1f0, 0);
+    MOVK(x15, 0x3c0, 16);
+    MOVK(x15, 0x4, 32);
+    AMX(18, x15); //  2980 vecint z[60] += 0 + y[496]                   s_times_a.py:100
+    MOVK(x15, 0xb0, 0);
+    MOVK(x15, 0x1a0, 16);
+    AMX(18, x15); //  2971 vecint z[26] += 0 + y[176]                   s_times_a.py:100
+    MOVZ(x13, 0x1480, 0);
+    MOVK(x13, 0x4f0, 16);
+    AMX(8, x13); //  2972 extrh y[128] = z[15]                         s_times_a.py:94
+    ADD(x11, x15, -64);
+    ADD(x11, x11, -12582912);
+    AMX(18, x11); //  2988 vecint z[14] += 0 + y[112]                   s_times_a.py:100
+    MOVK(x9, 0x1980, 16);
+    AMX(14, x9); //  2981 mac16 z[24] = x[0]                           s_times_a.py:100
+    MOVK(x15, 0xc000, 0);
+    MOVK(x15, 0x386, 16);
+    MOVK(x15, 0x5, 32);
+    AMX(18, x15); //  2982 vecint z[56] += x[432] + 0                   s_times_a.py:100
+    MOVZ(x10, 0x11c0, 0);
+    MOVK(x10, 0x7d0, 16);
+    AMX(9, x10); //  2983 extrv x[448] = z[1::2, 30]                   s_times_a.py:94
+    MOVK(x15, 0x184, 16);
+    AMX(18, x15); //  2985 vecint z[24] += x[304] + 0                   s_times_a.py:100
+    ADD(x4, x11, 256);
+    ADD(x4, x4, 14680064);
+    AMX(18, x4); //  2986 vecint z[28] += 0 + y[368]                   s_times_a.py:100
+    MOVK(x15, 0x4000, 0);
+    MOVK(x15, 0x2a1, 16);
+    AMX(18, x15); //  3040 vecint z[42] += x[80] + 0                    s_times_a.py:100
+    MOVZ(x6, 0x1000, 0);
+    MOVK(x6, 0x4d0, 16);
+    AMX(8, x6); //  2989 extrh x[0] = z[13]                           s_times_a.py:94
+    MOVK(x15, 0x84, 16);
+    AMX(18, x15); //  3037 vecint z[8] += x[272] + 0                    s_times_a.py:100
+    ADD(x16, x12, -2560);
+    MOVK(x16, 0xa00, 48);
+    AMX(5, x16); //  3045 stz z10, [acc+192*i0+2784]                   s_times_a.py:102
+    AMX(5, x5); //  3047 stz z8, [acc+192*i0+224]                     s_times_a.py:102
+    ADD(x13, x11, -3872);
+    ADD(x13, x13, -2093056);
+    AMX(18, x13); //  3052 vecint z[12] += 0 + y[336]                   s_times_a.py:100
+    ADD(x11, x12, -2528);
+    MOVK(x11, 0x1a00, 48);
+    AMX(5, x11); //  3048 stz z26, [acc+192*i0+2816]                   s_times_a.py:102
+    AMX(5, x12); //  3062 stz z12, [acc+192*i0+5344]                   s_times_a.py:102
+    MOVK(x15, 0xc000, 0);
+    MOVK(x15, 0x2e7, 16);
+    AMX(18, x15); //  3038 vecint z[46] += x[496] + 0                   s_times_a.py:100
+    MOVK(x15, 0x4000, 0);
+    MOVK(x15, 0x1e7, 16);
+    AMX(18, x15); //  3079 vecint z[30] += x[464] + 0                   s_times_a.py:100
+    ADD(x9, x12, -3808);
+    MOVK(x9, 0x3800, 48);
+    AMX(5, x9); //  3046 stz z56, [acc+192*i0+1536]                   s_times_a.py:102
+    MOVK(x4, 0x1d0, 0);
+    MOVK(x4, 0x2c0, 16);
+    AMX(18, x4); //  3055 vecint z[44] += 0 + y[464]                   s_times_a.py:100
+    ADD(x10, x12, -1280);
+    MOVK(x10, 0x2a00, 48);
+    AMX(5, x10); //  3050 stz z42, [acc+192*i0+4064]                   s_times_a.py:102
+    AMX(5, x14); //  3089 stz z30, [acc+192*i0+7904]                   s_times_a.py:102
+    ADD(x6, x12, -1248);
+    MOVK(x6, 0x3a00, 48);
+    AMX(5, x6); //  3053 stz z58, [acc+192*i0+4096]                   s_times_a.py:102
+    AMX(5, x7); //  3065 stz z44, [acc+192*i0+6624]                   s_times_a.py:102
+    ADD(x16, x5, 32);
+    MOVK(x16, 0x1800, 48);
+    AMX(5, x16); //  3049 stz z24, [acc+192*i0+256]                    s_times_a.py:102
+    ADD(x5, x12, 2592);
+    MOVK(x5, 0x2e00, 48);
+    AMX(5, x5); //  3091 stz z46, [acc+192*i0+7936]                   s_times_a.py:102
+    ADD(x13, x12, 1312);
+    MOVK(x13, 0x3c00, 48);
+    AMX(5, x13); //  3067 stz z60, [acc+192*i0+6656]                   s_times_a.py:102
+    ADD(x11, x12, 32);
+    MOVK(x11, 0x1c00, 48);
+    AMX(5, x11); //  3064 stz z28, [acc+192*i0+5376]                   s_times_a.py:102
+    MOVK(x4, 0x50, 0);
+    MOVK(x4, 0x3e0, 16);
+    AMX(18, x4); //  3080 vecint z[62] += 0 + y[80]                    s_times_a.py:100
+    ADD(x12, x12, 3840);
+    MOVK(x12, 0x3e00, 48);
+    AMX(5, x12); //  3090 stz z62, [acc+192*i0+9184]                   s_times_a.py:102
+    ADD(x15, x5, 1280);
+    MOVK(x15, 0xe00, 48);
+    AMX(5, x15); //  3092 stz z14, [acc+192*i0+9216]                   s_times_a.py:102
   } while (AGAIN(x8));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE

@@ -2,8 +2,8 @@
 //
 // acc += sᵀ·a (mod 2¹⁶), where a is a strip of A's rows and s the same rows of Sᵀ.
 //
-// Choice: product = mixed
-// Valid on M1, M2, M3, M4. Work 26296; 27219 cycles a call, modelled and not measured.
+// Choice: product = two_sided
+// Valid on M1, M2, M3, M4. Work 21872; 22768 cycles a call, modelled and not measured.
 //
 // x0 = acc, x1 = s, x2 = a, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -58,630 +58,581 @@ RAW_ENTRY:
   .cfi_startproc
   mov x17, #0
 0:
-  adrp x4, PAGE(CONSTANTS)
-  add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x3, x1, #0
-  movk x3, #0x500, lsl #48
-  .inst 0x00201003 //     7 ldx x5, [s]                                  layout.py:70
-  movz x5, #0x3800, lsl #16
-  .inst 0x002011c5 //    43 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
-  add x6, x2, #48
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //     9 ldy y2, [a+48]                               s_times_a.py:26
-  movz x7, #0x3810, lsl #16
-  .inst 0x002011c7 //     0 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
-  movk x3, #0x300, lsl #48
-  add x8, x2, #96
-  movk x8, #0x400, lsl #48
-  movz x9, #0x4090
-  movk x9, #0x14, lsl #16
-  movz x10, #0xc0
-  movk x10, #0x2, lsl #16
-  movk x10, #0x48, lsl #32
-  movz x11, #0xf3
-  1: // for i0 < 243
-    .inst 0x00201023 //    11 ldy y3, [s+16*i0]                            layout.py:70
-    .inst 0x00201008 //    13 ldx x4, [a+1952*i0+96]                       s_times_a.py:26
-    sub x12, x8, #96
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //    15 ldx x2, [a+1952*i0]                          s_times_a.py:58
-    .inst 0x002011c9 //    36 mac16 z[1::2] += x[272] (*) y[144]           s_times_a.py:59
-    add x13, x12, #2000
-    .inst 0x0020102d //    17 ldy y2, [a+1952*i0+2000]                     s_times_a.py:26
-    add x14, x3, #16
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //    19 ldx x5, [s+16*i0+16]                         layout.py:70
-    .inst 0x002011ca //    47 mac16 z[0::2] += x[128] (*) y[192]{:8}       s_times_a.py:58
-    add x3, x3, #16
-    add x8, x8, #1952
-  subs x11, x11, #1
+  .inst 0x00201001 //     0 ldx x0, [s]                                  layout.py:84
+  add x4, x1, #16
+  movk x4, #0x100, lsl #48
+  .inst 0x00201004 //     1 ldx x1, [s+16]                               layout.py:84
+  add x5, x3, #3504
+  add x5, x5, #3, lsl #12
+  add x6, x3, #0
+  movk x6, #0x4000, lsl #48
+  add x7, x1, #32
+  movz x8, #0x79
+  1: // for i0 < 121
+    .inst 0x00201045 //     7 stx x0, [scratch+256*i0+15792]               layout.py:86
+    .inst 0x00201046 //     8 stx x0,x1, [scratch+128*i0]                  layout.py:85
+    add x9, x5, #128
+    movk x9, #0x100, lsl #48
+    .inst 0x00201049 //    10 stx x1, [scratch+256*i0+15920]               layout.py:86
+    .inst 0x00201007 //     3 ldx x0, [s+32*i0+32]                         layout.py:84
+    add x10, x7, #16
+    movk x10, #0x100, lsl #48
+    .inst 0x0020100a //     5 ldx x1, [s+32*i0+48]                         layout.py:84
+    add x5, x5, #256
+    add x6, x6, #128
+    add x7, x7, #32
+  subs x8, x8, #1
   b.ne 1b
-  add x15, x1, #3888
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //  2441 ldy y3, [s+3888]                             layout.py:70
-  add x16, x0, #2016
-  movk x16, #0x2000, lsl #48
-  .inst 0x00201090 //  2423 ldz z32, [acc+2016]                          s_times_a.py:21
-  add x5, x2, #3392
-  add x5, x5, #115, lsl #12
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //  2443 ldx x4, [a+474432]                           s_times_a.py:26
-  .inst 0x002011c9 //  2465 mac16 z[1::2] += x[272] (*) y[144]           s_times_a.py:59
-  movz x6, #0x1100
-  movk x6, #0x790, lsl #16
-  .inst 0x00201126 //  2479 extrv x[256] = z[1::2, 28]                   s_times_a.py:20
-  add x7, x0, #1632
-  add x7, x7, #2, lsl #12
-  movk x7, #0x3200, lsl #48
-  .inst 0x00201087 //  2424 ldz z50, [acc+9824]                          s_times_a.py:21
-  sub x11, x7, #1952
-  movk x11, #0x2200, lsl #48
-  .inst 0x0020108b //  2433 ldz z34, [acc+7872]                          s_times_a.py:21
-  sub x3, x5, #96
-  movk x3, #0x600, lsl #48
-  .inst 0x00201003 //  2445 ldx x6, [a+474336]                           s_times_a.py:58
-  add x8, x7, #3840
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //  2447 ldy y4, [acc+13664]                          s_times_a.py:21
-  add x12, x16, #3840
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  2449 ldx x3, [acc+5856]                           s_times_a.py:21
-  movz x13, #0x1000
-  movk x13, #0x7b0, lsl #16
-  .inst 0x0020112d //  2480 extrv x[0] = z[1::2, 29]                     s_times_a.py:20
-  sub x14, x7, #64
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  2451 ldy y1, [acc+9760]                           s_times_a.py:21
-  movz x10, #0x1040
-  movk x10, #0x7d0, lsl #16
-  .inst 0x0020112a //  2481 extrv x[64] = z[1::2, 30]                    s_times_a.py:20
-  add x15, x4, #0
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //  2453 ldy y7, [constants]                          s_times_a.py:21
-  add x16, x7, #1952
-  movk x16, #0x1400, lsl #48
-  .inst 0x00201090 //  2434 ldz z20, [acc+11776]                         s_times_a.py:21
-  movz x5, #0x1c0
-  movk x5, #0x141, lsl #16
-  movk x5, #0x98, lsl #32
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  2493 vecint z[20]{:24} += x[64] + y[448]          s_times_a.py:21
-  add x9, x0, #3968
-  movk x9, #0x3000, lsl #48
-  .inst 0x00201089 //  2443 ldz z48, [acc+3968]                          s_times_a.py:21
-  add x6, x0, #0
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  2455 ldx x5, [acc]                                s_times_a.py:21
-  movz x3, #0xc0
-  movk x3, #0x6, lsl #16
-  movk x3, #0x48, lsl #32
-  .inst 0x002011c3 //  2469 mac16 z[0::2] += x[384] (*) y[192]{:8}       s_times_a.py:58
-  movz x8, #0x11c0
-  movk x8, #0x750, lsl #16
-  .inst 0x00201128 //  2482 extrv x[448] = z[1::2, 26]                   s_times_a.py:20
-  movz x12, #0x63, lsl #16
-  movk x12, #0x5, lsl #32
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  2473 vecint z[6] += x[192] + 0                    s_times_a.py:21
-  add x13, x0, #3712
-  add x13, x13, #1, lsl #12
-  .inst 0x0020102d //  2457 ldy y0, [acc+7808]                           s_times_a.py:21
-  movk x12, #0x40
-  movk x12, #0xa0, lsl #16
-  movk x12, #0x4, lsl #32
-  .inst 0x0020124c //  2474 vecint z[10] += 0 + y[64]                    s_times_a.py:21
-  movk x14, #0xa00, lsl #48
-  .inst 0x002010ae //  2488 stz z10, [acc+9760]                          s_times_a.py:21
-  movk x5, #0x320, lsl #16
-  .inst 0x00201245 //  2492 vecint z[50]{:24} += x[0] + y[448]           s_times_a.py:21
-  movz x10, #0x10c0
-  movk x10, #0x710, lsl #16
-  .inst 0x0020112a //  2483 extrv x[192] = z[1::2, 24]                   s_times_a.py:20
-  add x15, x9, #1952
-  movk x15, #0x1200, lsl #48
-  .inst 0x0020108f //  2453 ldz z18, [acc+5920]                          s_times_a.py:21
-  add x6, x7, #3904
-  movk x6, #0x2400, lsl #48
-  .inst 0x00201086 //  2454 ldz z36, [acc+13728]                         s_times_a.py:21
-  add x3, x9, #1888
-  movk x3, #0x600, lsl #48
-  .inst 0x002010a3 //  2487 stz z6, [acc+5856]                           s_times_a.py:21
-  add x8, x0, #1952
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  2459 ldx x2, [acc+1952]                           s_times_a.py:21
-  movz x13, #0x22, lsl #16
-  movk x13, #0x5, lsl #32
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  2484 vecint z[2] += x[128] + 0                    s_times_a.py:21
-  movz x12, #0x1000
-  movk x12, #0x770, lsl #16
-  .inst 0x0020112c //  2485 extrv x[0] = z[1::2, 27]                     s_times_a.py:20
-  sub x14, x5, #400, lsl #12
-  .inst 0x0020124e //  2494 vecint z[48]{:24} += x[448] + y[448]         s_times_a.py:21
-  movk x5, #0x120, lsl #16
-  .inst 0x00201245 //  2497 vecint z[18]{:24} += x[0] + y[448]           s_times_a.py:21
-  .inst 0x002010a8 //  2498 stz z2, [acc+1952]                           s_times_a.py:21
-  movk x5, #0x224, lsl #16
-  .inst 0x00201245 //  2491 vecint z[34]{:24} += x[256] + y[448]         s_times_a.py:21
-  .inst 0x002010ab //  2505 stz z34, [acc+7872]                          s_times_a.py:21
-  .inst 0x002010a7 //  2506 stz z50, [acc+9824]                          s_times_a.py:21
-  add x10, x0, #64
-  movk x10, #0x1000, lsl #48
-  .inst 0x0020108a //  2463 ldz z16, [acc+64]                            s_times_a.py:21
-  movk x14, #0x103, lsl #16
-  .inst 0x0020124e //  2495 vecint z[16]{:24} += x[192] + y[448]         s_times_a.py:21
-  .inst 0x002010b0 //  2507 stz z20, [acc+11776]                         s_times_a.py:21
-  add x3, x7, #2000
-  movk x3, #0x3800, lsl #48
-  .inst 0x00201083 //  2535 ldz z56, [acc+11824]                         s_times_a.py:21
-  movz x13, #0x1040
-  movk x13, #0x730, lsl #16
-  .inst 0x0020112d //  2486 extrv x[64] = z[1::2, 25]                    s_times_a.py:20
-  movk x5, #0x100
-  movk x5, #0xe0, lsl #16
-  movk x5, #0x4, lsl #32
-  .inst 0x00201245 //  2475 vecint z[14] += 0 + y[256]                   s_times_a.py:21
-  .inst 0x002010a9 //  2508 stz z48, [acc+3968]                          s_times_a.py:21
-  movz x12, #0x11c0
-  movk x12, #0x7f0, lsl #16
-  .inst 0x0020112c //  2489 extrv x[448] = z[1::2, 31]                   s_times_a.py:20
-  add x8, x14, #4064, lsl #12
-  .inst 0x00201248 //  2499 vecint z[32]{:24} += x[64] + y[448]          s_times_a.py:21
-  add x11, x7, #1888
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //  2481 ldy y5, [acc+11712]                          s_times_a.py:21
-  add x7, x0, #3904
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //  2483 ldx x4, [acc+3904]                           s_times_a.py:21
-  add x14, x0, #2016
-  movk x14, #0x2000, lsl #48
-  .inst 0x002010ae //  2513 stz z32, [acc+2016]                          s_times_a.py:21
-  add x16, x7, #4016
-  movk x16, #0x1800, lsl #48
-  .inst 0x00201090 //  2533 ldz z24, [acc+7920]                          s_times_a.py:21
-  add x3, x8, #1120, lsl #12
-  .inst 0x00201243 //  2501 vecint z[36]{:24} += x[448] + y[448]         s_times_a.py:21
-  .inst 0x002010aa //  2509 stz z16, [acc+64]                            s_times_a.py:21
-  sub x5, x6, #64
-  movk x5, #0xe00, lsl #48
-  .inst 0x002010a5 //  2490 stz z14, [acc+13664]                         s_times_a.py:21
-  .inst 0x002010af //  2511 stz z18, [acc+5920]                          s_times_a.py:21
-  .inst 0x002010a6 //  2515 stz z36, [acc+13728]                         s_times_a.py:21
-  movz x9, #0x5, lsl #16
-  movk x9, #0x5, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  2496 vecint z[0] += x[320] + 0                    s_times_a.py:21
-  movz x8, #0x1000
-  movk x8, #0x790, lsl #16
-  .inst 0x00201108 //  2500 extrh x[0] = z[57]                           s_times_a.py:20
-  add x11, x0, #2064
-  movk x11, #0x1600, lsl #48
-  .inst 0x0020108b //  2541 ldz z22, [acc+2064]                          s_times_a.py:21
-  movz x14, #0x1080
-  movk x14, #0x7b0, lsl #16
-  .inst 0x0020110e //  2502 extrh x[128] = z[59]                         s_times_a.py:20
-  movz x16, #0x1140
-  movk x16, #0x7d0, lsl #16
-  .inst 0x00201110 //  2503 extrh x[320] = z[61]                         s_times_a.py:20
-  movk x9, #0x140
-  movk x9, #0xc0, lsl #16
-  movk x9, #0x4, lsl #32
-  .inst 0x00201249 //  2504 vecint z[12] += 0 + y[320]                   s_times_a.py:21
-  movz x3, #0x44, lsl #16
-  movk x3, #0x5, lsl #32
-  movk x3, #0x1, lsl #48
-  .inst 0x00201243 //  2510 vecint z[4] += x[256] + 0                    s_times_a.py:21
-  movz x10, #0x1100
-  movk x10, #0x750, lsl #16
-  .inst 0x0020110a //  2512 extrh x[256] = z[53]                         s_times_a.py:20
-  add x5, x0, #4016
-  movk x5, #0x2600, lsl #48
-  .inst 0x00201085 //  2536 ldz z38, [acc+4016]                          s_times_a.py:21
-  .inst 0x002010a0 //  2514 stz z0, [acc]                                s_times_a.py:21
-  .inst 0x0020110c //  2516 extrh x[448] = z[63]                         s_times_a.py:20
-  add x15, x6, #48
-  movk x15, #0x1a00, lsl #48
-  .inst 0x0020108f //  2543 ldz z26, [acc+13776]                         s_times_a.py:21
-  movk x3, #0x1c0
-  movk x3, #0x1a7, lsl #16
-  movk x3, #0x98, lsl #32
-  .inst 0x00201243 //  2547 vecint z[26]{:24} += x[448] + y[448]         s_times_a.py:21
-  movk x3, #0x385, lsl #16
-  .inst 0x00201243 //  2539 vecint z[56]{:24} += x[320] + y[448]         s_times_a.py:21
-  sub x6, x6, #2016
-  movk x6, #0xc00, lsl #48
-  .inst 0x002010a6 //  2518 stz z12, [acc+11712]                         s_times_a.py:21
-  sub x8, x9, #320
-  sub x8, x8, #1024, lsl #12
-  .inst 0x00201248 //  2517 vecint z[8] += 0 + y[0]                      s_times_a.py:21
-  movz x14, #0x1180
-  movk x14, #0x770, lsl #16
-  .inst 0x0020110e //  2519 extrh x[384] = z[55]                         s_times_a.py:20
-  movk x3, #0x180, lsl #16
-  .inst 0x00201243 //  2537 vecint z[24]{:24} += x[0] + y[448]           s_times_a.py:21
-  add x16, x3, #3648, lsl #12
-  .inst 0x00201250 //  2540 vecint z[38]{:24} += x[256] + y[448]         s_times_a.py:21
-  .inst 0x002010a7 //  2524 stz z4, [acc+3904]                           s_times_a.py:21
-  .inst 0x0020110d //  2520 extrh x[64] = z[51]                          s_times_a.py:20
-  sub x9, x6, #1840
-  movk x9, #0x2800, lsl #48
-  .inst 0x00201089 //  2534 ldz z40, [acc+9872]                          s_times_a.py:21
-  sub x10, x3, #496, lsl #12
-  .inst 0x0020124a //  2545 vecint z[22]{:24} += x[64] + y[448]          s_times_a.py:21
-  add x12, x5, #1952
-  movk x12, #0x3600, lsl #48
-  .inst 0x0020108c //  2542 ldz z54, [acc+5968]                          s_times_a.py:21
-  add x6, x6, #112
-  movk x6, #0x3800, lsl #48
-  .inst 0x002010a6 //  2553 stz z56, [acc+11824]                         s_times_a.py:21
-  movk x3, #0x366, lsl #16
-  .inst 0x00201243 //  2546 vecint z[54]{:24} += x[384] + y[448]         s_times_a.py:21
-  sub x8, x3, #3648, lsl #12
-  .inst 0x00201248 //  2538 vecint z[40]{:24} += x[128] + y[448]         s_times_a.py:21
-  add x14, x0, #112
-  movk x14, #0x3400, lsl #48
-  .inst 0x0020108e //  2544 ldz z52, [acc+112]                           s_times_a.py:21
-  add x16, x5, #3792
-  movk x16, #0x800, lsl #48
-  .inst 0x002010b0 //  2531 stz z8, [acc+7808]                           s_times_a.py:21
-  movz x7, #0x10c0
-  movk x7, #0x710, lsl #16
-  .inst 0x00201107 //  2521 extrh x[192] = z[49]                         s_times_a.py:20
-  .inst 0x002010a9 //  2554 stz z40, [acc+9872]                          s_times_a.py:21
-  .inst 0x002010af //  2561 stz z26, [acc+13776]                         s_times_a.py:21
-  sub x13, x3, #560, lsl #12
-  .inst 0x0020124d //  2548 vecint z[52]{:24} += x[192] + y[448]         s_times_a.py:21
-  .inst 0x002010ae //  2562 stz z52, [acc+112]                           s_times_a.py:21
-  .inst 0x002010ac //  2560 stz z54, [acc+5968]                          s_times_a.py:21
-  add x10, x5, #3904
-  movk x10, #0x1800, lsl #48
-  .inst 0x002010aa //  2555 stz z24, [acc+7920]                          s_times_a.py:21
-  .inst 0x002010ab //  2559 stz z22, [acc+2064]                          s_times_a.py:21
-  .inst 0x002010a5 //  2556 stz z38, [acc+4016]                          s_times_a.py:21
-  movz x6, #0x8
-  2: // for i0 < 8
-    movz x3, #0x3800, lsl #16
-    .inst 0x002011c3 //  2563 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
-    movz x8, #0x3810, lsl #16
-    .inst 0x002011c8 //  2549 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
-    add x16, x2, #1952
-    movz x7, #0xe0
-    msub x16, x6, x7, x16
-    add x9, x1, #0
-    movz x15, #0x48, lsl #32
-    movz x13, #0x41d0
-    movk x13, #0x11, lsl #16
-    sub x14, x13, #228, lsl #12
-    movk x14, #0x68, lsl #32
-    movz x12, #0xf4
-    3: // for i1 < 244
-      .inst 0x00201010 //  2537 ldx x0, [a+224*i0+1952*i1+160]               s_times_a.py:58
-      .inst 0x00201029 //  2539 ldy y0, [s+16*i1]                            layout.py:70
-      .inst 0x002011cf //  2567 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-      add x10, x16, #96
-      movk x10, #0x100, lsl #48
-      .inst 0x0020100a //  2541 ldx x1, [a+224*i0+1952*i1+256]               s_times_a.py:26
-      add x11, x9, #0
-      movk x11, #0x200, lsl #48
-      .inst 0x0020100b //  2543 ldx x2, [s+16*i1]                            layout.py:70
-      add x5, x16, #48
-      movk x5, #0x700, lsl #48
-      .inst 0x00201025 //  2545 ldy y7, [a+224*i0+1952*i1+208]               s_times_a.py:26
-      .inst 0x002011cd //  2571 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
-      add x3, x16, #160
-      movk x3, #0x300, lsl #48
-      .inst 0x00201003 //  2547 ldx x3, [a+224*i0+1952*i1+320]               s_times_a.py:61
-      .inst 0x002011ce //  2575 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
-      add x16, x16, #1952
-      add x9, x9, #16
-    subs x12, x12, #1
-    b.ne 3b
-    movz x7, #0x3d40
-    movk x7, #0x2600, lsl #48
-    add x8, x0, x7
-    movz x12, #0xe0
-    msub x8, x6, x12, x8
-    .inst 0x00201088 //  5495 ldz z38, [acc+224*i0+13888]                  s_times_a.py:21
-    sub x16, x8, #1568
-    sub x16, x16, #2, lsl #12
-    movk x16, #0x1200, lsl #48
-    .inst 0x00201090 //  5496 ldz z18, [acc+224*i0+4128]                   s_times_a.py:21
-    add x9, x4, #0
-    movk x9, #0x400, lsl #48
-    .inst 0x00201029 //  5465 ldy y4, [constants]                          s_times_a.py:21
-    sub x15, x16, #3968
-    movk x15, #0x600, lsl #48
-    .inst 0x0020100f //  5467 ldx x6, [acc+224*i0+160]                     s_times_a.py:21
-    sub x10, x8, #1952
-    movk x10, #0x1600, lsl #48
-    .inst 0x0020108a //  5497 ldz z22, [acc+224*i0+11936]                  s_times_a.py:21
-    sub x11, x8, #2016
-    movk x11, #0x300, lsl #48
-    .inst 0x0020102b //  5469 ldy y3, [acc+224*i0+11872]                   s_times_a.py:21
-    add x5, x16, #1952
-    movk x5, #0x2200, lsl #48
-    .inst 0x00201085 //  5498 ldz z34, [acc+224*i0+6080]                   s_times_a.py:21
-    sub x13, x16, #64
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //  5471 ldx x2, [acc+224*i0+4064]                    s_times_a.py:21
-    movz x3, #0x1140
-    movk x3, #0x7b0, lsl #16
-    .inst 0x00201123 //  5501 extrv x[320] = z[1::2, 29]                   s_times_a.py:20
-    movz x14, #0x10c0
-    movk x14, #0x7f0, lsl #16
-    .inst 0x0020112e //  5502 extrv x[192] = z[1::2, 31]                   s_times_a.py:20
-    movz x7, #0x100
-    movk x7, #0x263, lsl #16
-    movk x7, #0x98, lsl #32
-    movk x7, #0x1, lsl #48
-    .inst 0x00201247 //  5514 vecint z[38]{:24} += x[192] + y[256]         s_times_a.py:21
-    sub x12, x10, #3968
-    movk x12, #0x0, lsl #48
-    .inst 0x0020102c //  5473 ldy y0, [acc+224*i0+7968]                    s_times_a.py:21
-    movz x16, #0x42, lsl #16
-    movk x16, #0x5, lsl #32
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  5499 vecint z[4] += x[128] + 0                    s_times_a.py:21
-    movz x9, #0x1040
-    movk x9, #0x750, lsl #16
-    .inst 0x00201129 //  5503 extrv x[64] = z[1::2, 26]                    s_times_a.py:20
-    .inst 0x002010a8 //  5528 stz z38, [acc+224*i0+13888]                  s_times_a.py:21
-    add x15, x8, #48
-    movk x15, #0x2e00, lsl #48
-    .inst 0x0020108f //  5556 ldz z46, [acc+224*i0+13936]                  s_times_a.py:21
-    movz x11, #0x1000
-    movk x11, #0x770, lsl #16
-    .inst 0x0020112b //  5504 extrv x[0] = z[1::2, 27]                     s_times_a.py:20
-    sub x13, x8, #3904
-    movk x13, #0x2400, lsl #48
-    .inst 0x0020108d //  5500 ldz z36, [acc+224*i0+9984]                   s_times_a.py:21
-    sub x3, x7, #480, lsl #12
-    .inst 0x00201243 //  5513 vecint z[36]{:24} += x[320] + y[256]         s_times_a.py:21
-    .inst 0x002010ad //  5527 stz z36, [acc+224*i0+9984]                   s_times_a.py:21
-    movk x16, #0xc0
-    movk x16, #0xc0, lsl #16
-    movk x16, #0x4, lsl #32
-    .inst 0x00201250 //  5505 vecint z[12] += 0 + y[192]                   s_times_a.py:21
-    sub x14, x7, #1072, lsl #12
-    .inst 0x0020124e //  5516 vecint z[34]{:24} += x[0] + y[256]           s_times_a.py:21
-    sub x7, x8, #1376
-    sub x7, x7, #3, lsl #12
-    movk x7, #0x1000, lsl #48
-    .inst 0x00201087 //  5506 ldz z16, [acc+224*i0+224]                    s_times_a.py:21
-    movz x12, #0x1080
-    movk x12, #0x7d0, lsl #16
-    .inst 0x0020112c //  5507 extrv x[128] = z[1::2, 30]                   s_times_a.py:20
-    movk x3, #0x121, lsl #16
-    .inst 0x00201243 //  5515 vecint z[18]{:24} += x[64] + y[256]          s_times_a.py:21
-    movz x9, #0x1140
-    movk x9, #0x790, lsl #16
-    .inst 0x00201129 //  5508 extrv x[320] = z[1::2, 28]                   s_times_a.py:20
-    sub x8, x11, #1024, lsl #12
-    .inst 0x00201128 //  5509 extrv x[0] = z[1::2, 25]                     s_times_a.py:20
-    add x15, x7, #1952
-    movk x15, #0x2000, lsl #48
-    .inst 0x0020108f //  5510 ldz z32, [acc+224*i0+2176]                   s_times_a.py:21
-    .inst 0x002010a5 //  5530 stz z34, [acc+224*i0+6080]                   s_times_a.py:21
-    sub x13, x14, #3040, lsl #12
-    .inst 0x0020124d //  5519 vecint z[22]{:24} += x[128] + y[256]         s_times_a.py:21
-    sub x16, x14, #512, lsl #12
-    .inst 0x00201250 //  5521 vecint z[32]{:24} += x[0] + y[256]           s_times_a.py:21
-    movz x14, #0x10c0
-    movk x14, #0x710, lsl #16
-    .inst 0x0020112e //  5511 extrv x[192] = z[1::2, 24]                   s_times_a.py:20
-    sub x12, x10, #3904
-    movk x12, #0x1400, lsl #48
-    .inst 0x0020108c //  5512 ldz z20, [acc+224*i0+8032]                   s_times_a.py:21
-    movz x3, #0x6, lsl #16
-    movk x3, #0x5, lsl #32
-    movk x3, #0x1, lsl #48
-    .inst 0x00201243 //  5517 vecint z[0] += x[384] + 0                    s_times_a.py:21
-    movk x3, #0x80, lsl #16
-    movk x3, #0x4, lsl #32
-    .inst 0x00201243 //  5518 vecint z[8] += 0 + y[0]                      s_times_a.py:21
-    sub x9, x10, #1904
-    movk x9, #0x2c00, lsl #48
-    .inst 0x00201089 //  5555 ldz z44, [acc+224*i0+10032]                  s_times_a.py:21
-    sub x8, x10, #64
-    movk x8, #0xc00, lsl #48
-    .inst 0x002010a8 //  5520 stz z12, [acc+224*i0+11872]                  s_times_a.py:21
-    sub x5, x10, #3968
-    movk x5, #0x800, lsl #48
-    .inst 0x002010a5 //  5532 stz z8, [acc+224*i0+7968]                    s_times_a.py:21
-    add x13, x7, #3840
-    movk x13, #0x400, lsl #48
-    .inst 0x002010ad //  5522 stz z4, [acc+224*i0+4064]                    s_times_a.py:21
-    .inst 0x002010aa //  5533 stz z22, [acc+224*i0+11936]                  s_times_a.py:21
-    add x16, x13, #1952
-    .inst 0x00201010 //  5508 ldx x4, [acc+224*i0+6016]                    s_times_a.py:21
-    sub x14, x7, #64
-    movk x14, #0x0, lsl #48
-    .inst 0x002010ae //  5531 stz z0, [acc+224*i0+160]                     s_times_a.py:21
-    movz x3, #0x1040
-    movk x3, #0x7d0, lsl #16
-    .inst 0x00201103 //  5523 extrh x[64] = z[61]                          s_times_a.py:20
-    movz x9, #0x1080
-    movk x9, #0x710, lsl #16
-    .inst 0x00201109 //  5524 extrh x[128] = z[49]                         s_times_a.py:20
-    movz x8, #0x100
-    movk x8, #0x103, lsl #16
-    movk x8, #0x98, lsl #32
-    movk x8, #0x1, lsl #48
-    .inst 0x00201248 //  5525 vecint z[16]{:24} += x[192] + y[256]         s_times_a.py:21
-    sub x5, x5, #1840
-    movk x5, #0x2a00, lsl #48
-    .inst 0x00201085 //  5558 ldz z42, [acc+224*i0+6128]                   s_times_a.py:21
-    .inst 0x002010a7 //  5539 stz z16, [acc+224*i0+224]                    s_times_a.py:21
-    add x13, x7, #48
-    movk x13, #0x1800, lsl #48
-    .inst 0x0020108d //  5567 ldz z24, [acc+224*i0+272]                    s_times_a.py:21
-    add x10, x8, #2032, lsl #12
-    .inst 0x0020124a //  5571 vecint z[24]{:24} += x[128] + y[256]         s_times_a.py:21
-    add x16, x8, #1056, lsl #12
-    .inst 0x00201250 //  5526 vecint z[20]{:24} += x[320] + y[256]         s_times_a.py:21
-    add x14, x7, #3904
-    movk x14, #0x1200, lsl #48
-    .inst 0x002010ae //  5529 stz z18, [acc+224*i0+4128]                   s_times_a.py:21
-    .inst 0x0020110b //  5534 extrh x[0] = z[55]                           s_times_a.py:20
-    add x3, x7, #3952
-    movk x3, #0x1a00, lsl #48
-    .inst 0x00201083 //  5557 ldz z26, [acc+224*i0+4176]                   s_times_a.py:21
-    add x9, x12, #3952
-    movk x9, #0x1e00, lsl #48
-    .inst 0x00201089 //  5561 ldz z30, [acc+224*i0+11984]                  s_times_a.py:21
-    .inst 0x002010ac //  5540 stz z20, [acc+224*i0+8032]                   s_times_a.py:21
-    add x8, x12, #1888
-    movk x8, #0x200, lsl #48
-    .inst 0x00201028 //  5523 ldy y2, [acc+224*i0+9920]                    s_times_a.py:21
-    add x7, x7, #1888
-    movk x7, #0x700, lsl #48
-    .inst 0x00201007 //  5525 ldx x7, [acc+224*i0+2112]                    s_times_a.py:21
-    .inst 0x002010af //  5535 stz z32, [acc+224*i0+2176]                   s_times_a.py:21
-    movk x10, #0x2a0, lsl #16
-    .inst 0x0020124a //  5562 vecint z[42]{:24} += x[0] + y[256]           s_times_a.py:21
-    add x13, x11, #2048, lsl #12
-    .inst 0x0020110d //  5536 extrh x[0] = z[63]                           s_times_a.py:20
-    .inst 0x002010a5 //  5576 stz z42, [acc+224*i0+6128]                   s_times_a.py:21
-    movk x16, #0x80
-    movk x16, #0xa0, lsl #16
-    movk x16, #0x4, lsl #32
-    .inst 0x00201250 //  5545 vecint z[10] += 0 + y[128]                   s_times_a.py:21
-    sub x14, x3, #1952
-    movk x14, #0x2800, lsl #48
-    .inst 0x0020108e //  5563 ldz z40, [acc+224*i0+2224]                   s_times_a.py:21
-    sub x11, x10, #3056, lsl #12
-    .inst 0x0020124b //  5565 vecint z[30]{:24} += x[64] + y[256]          s_times_a.py:21
-    .inst 0x002010a9 //  5579 stz z30, [acc+224*i0+11984]                  s_times_a.py:21
-    add x12, x10, #1024, lsl #12
-    .inst 0x0020124c //  5560 vecint z[46]{:24} += x[0] + y[256]           s_times_a.py:21
-    movz x8, #0x1140
-    movk x8, #0x790, lsl #16
-    .inst 0x00201108 //  5537 extrh x[320] = z[57]                         s_times_a.py:20
-    add x7, x9, #1840
-    movk x7, #0x100, lsl #48
-    .inst 0x00201027 //  5535 ldy y1, [acc+224*i0+13824]                   s_times_a.py:21
-    movz x15, #0x1180
-    movk x15, #0x750, lsl #16
-    .inst 0x0020110f //  5538 extrh x[384] = z[53]                         s_times_a.py:20
-    sub x10, x10, #4000, lsl #12
-    .inst 0x0020124a //  5564 vecint z[26]{:24} += x[384] + y[256]         s_times_a.py:21
-    add x13, x9, #1952
-    movk x13, #0x2e00, lsl #48
-    .inst 0x002010ad //  5574 stz z46, [acc+224*i0+13936]                  s_times_a.py:21
-    add x5, x15, #1536, lsl #12
-    .inst 0x00201105 //  5541 extrh x[384] = z[59]                         s_times_a.py:20
-    movk x10, #0x2c6, lsl #16
-    .inst 0x0020124a //  5559 vecint z[44]{:24} += x[384] + y[256]         s_times_a.py:21
-    sub x16, x9, #1952
-    movk x16, #0x2c00, lsl #48
-    .inst 0x002010b0 //  5573 stz z44, [acc+224*i0+10032]                  s_times_a.py:21
-    add x11, x3, #3904
-    movk x11, #0x1c00, lsl #48
-    .inst 0x0020108b //  5568 ldz z28, [acc+224*i0+8080]                   s_times_a.py:21
-    movz x9, #0x10c0
-    movk x9, #0x730, lsl #16
-    .inst 0x00201109 //  5543 extrh x[192] = z[51]                         s_times_a.py:20
-    sub x12, x12, #1488, lsl #12
-    .inst 0x0020124c //  5569 vecint z[40]{:24} += x[192] + y[256]         s_times_a.py:21
-    movk x10, #0x1c5, lsl #16
-    .inst 0x0020124a //  5572 vecint z[28]{:24} += x[320] + y[256]         s_times_a.py:21
-    add x8, x7, #160
-    movk x8, #0x500, lsl #48
-    .inst 0x00201028 //  5603 ldy y5, [acc+224*i0+13984]                   s_times_a.py:21
-    .inst 0x002010ab //  5586 stz z28, [acc+224*i0+8080]                   s_times_a.py:21
-    add x7, x3, #3952
-    movk x7, #0x600, lsl #48
-    .inst 0x00201027 //  5615 ldy y6, [acc+224*i0+8128]                    s_times_a.py:21
-    movk x12, #0x180
-    movk x12, #0x380, lsl #16
-    movk x12, #0x4, lsl #32
-    .inst 0x0020124c //  5637 vecint z[56] += 0 + y[384]                   s_times_a.py:21
-    add x15, x7, #3904
-    .inst 0x0020102f //  5607 ldy y6, [acc+224*i0+12032]                   s_times_a.py:21
-    add x13, x12, #1024, lsl #12
-    .inst 0x0020124d //  5629 vecint z[60] += 0 + y[384]                   s_times_a.py:21
-    .inst 0x002010a3 //  5578 stz z26, [acc+224*i0+4176]                   s_times_a.py:21
-    movk x12, #0x40
-    movk x12, #0xe0, lsl #16
-    .inst 0x0020124c //  5566 vecint z[14] += 0 + y[64]                    s_times_a.py:21
-    add x5, x7, #1952
-    movk x5, #0x200, lsl #48
-    .inst 0x00201025 //  5601 ldy y2, [acc+224*i0+10080]                   s_times_a.py:21
-    sub x16, x13, #256
-    sub x16, x16, #512, lsl #12
-    .inst 0x00201250 //  5623 vecint z[58] += 0 + y[128]                   s_times_a.py:21
-    movz x9, #0x64, lsl #16
-    movk x9, #0x5, lsl #32
-    movk x9, #0x1, lsl #48
-    .inst 0x00201249 //  5570 vecint z[6] += x[256] + 0                    s_times_a.py:21
-    sub x10, x3, #3904
-    movk x10, #0x1800, lsl #48
-    .inst 0x002010aa //  5585 stz z24, [acc+224*i0+272]                    s_times_a.py:21
-    sub x8, x3, #3856
-    movk x8, #0x700, lsl #48
-    .inst 0x00201028 //  5613 ldy y7, [acc+224*i0+320]                     s_times_a.py:21
-    .inst 0x002010ae //  5583 stz z40, [acc+224*i0+2224]                   s_times_a.py:21
-    sub x11, x3, #1904
-    movk x11, #0x300, lsl #48
-    .inst 0x0020102b //  5611 ldy y3, [acc+224*i0+2272]                    s_times_a.py:21
-    add x7, x13, #4032
-    add x7, x7, #511, lsl #12
-    .inst 0x00201247 //  5625 vecint z[62] += 0 + y[320]                   s_times_a.py:21
-    add x15, x3, #2000
-    movk x15, #0x500, lsl #48
-    .inst 0x0020102f //  5605 ldy y5, [acc+224*i0+6176]                    s_times_a.py:21
-    sub x13, x7, #2048, lsl #12
-    .inst 0x0020124d //  5627 vecint z[54] += 0 + y[320]                   s_times_a.py:21
-    sub x3, x9, #976, lsl #12
-    .inst 0x00201243 //  5575 vecint z[2] += x[448] + 0                    s_times_a.py:21
-    add x12, x8, #1792
-    movk x12, #0x200, lsl #48
-    .inst 0x002010ac //  5589 stz z2, [acc+224*i0+2112]                    s_times_a.py:21
-    add x5, x5, #3904
-    movk x5, #0x3e00, lsl #48
-    .inst 0x002010a5 //  5639 stz z62, [acc+224*i0+13984]                  s_times_a.py:21
-    add x16, x8, #3904
-    movk x16, #0x0, lsl #48
-    .inst 0x00201030 //  5609 ldy y0, [acc+224*i0+4224]                    s_times_a.py:21
-    sub x9, x7, #3968
-    sub x9, x9, #3583, lsl #12
-    .inst 0x00201249 //  5635 vecint z[48] += 0 + y[448]                   s_times_a.py:21
-    add x10, x15, #3744
-    movk x10, #0xa00, lsl #48
-    .inst 0x002010aa //  5577 stz z10, [acc+224*i0+9920]                   s_times_a.py:21
-    movk x3, #0x340, lsl #16
-    movk x3, #0x4, lsl #32
-    .inst 0x00201243 //  5631 vecint z[52] += 0 + y[0]                     s_times_a.py:21
-    add x8, x11, #3744
-    movk x8, #0x600, lsl #48
-    .inst 0x002010a8 //  5584 stz z6, [acc+224*i0+6016]                    s_times_a.py:21
-    add x14, x10, #3904
-    movk x14, #0xe00, lsl #48
-    .inst 0x002010ae //  5580 stz z14, [acc+224*i0+13824]                  s_times_a.py:21
-    sub x11, x3, #3904
-    sub x11, x11, #511, lsl #12
-    .inst 0x0020124b //  5633 vecint z[50] += 0 + y[192]                   s_times_a.py:21
-    movk x15, #0x3600, lsl #48
-    .inst 0x002010af //  5641 stz z54, [acc+224*i0+6176]                   s_times_a.py:21
-    add x7, x15, #1952
-    movk x7, #0x3800, lsl #48
-    .inst 0x002010a7 //  5652 stz z56, [acc+224*i0+8128]                   s_times_a.py:21
-    add x13, x15, #3904
-    movk x13, #0x3a00, lsl #48
-    .inst 0x002010ad //  5638 stz z58, [acc+224*i0+10080]                  s_times_a.py:21
-    sub x12, x12, #1792
-    movk x12, #0x3000, lsl #48
-    .inst 0x002010ac //  5653 stz z48, [acc+224*i0+320]                    s_times_a.py:21
-    sub x5, x15, #3904
-    movk x5, #0x3200, lsl #48
-    .inst 0x002010a5 //  5647 stz z50, [acc+224*i0+2272]                   s_times_a.py:21
-    movk x16, #0x3400, lsl #48
-    .inst 0x002010b0 //  5645 stz z52, [acc+224*i0+4224]                   s_times_a.py:21
-    add x9, x10, #2112
-    movk x9, #0x3c00, lsl #48
-    .inst 0x002010a9 //  5643 stz z60, [acc+224*i0+12032]                  s_times_a.py:21
-  subs x6, x6, #1
+  add x11, x3, #1712
+  add x11, x11, #11, lsl #12
+  .inst 0x0020104b //   491 stx x0, [scratch+46768]                      layout.py:86
+  .inst 0x00201080 //   411 ldz z0, [acc]                                s_times_a.py:48
+  add x12, x3, #0
+  movk x12, #0x4000, lsl #48
+  .inst 0x0020102c //   427 ldy y0,y1, [scratch]                         layout.py:101
+  add x13, x12, #3200
+  add x13, x13, #3, lsl #12
+  .inst 0x0020104d //   492 stx x0,x1, [scratch+15488]                   layout.py:85
+  add x14, x0, #1952
+  movk x14, #0x200, lsl #48
+  .inst 0x0020108e //   413 ldz z2, [acc+1952]                           s_times_a.py:48
+  add x15, x0, #3904
+  movk x15, #0x400, lsl #48
+  .inst 0x0020108f //   414 ldz z4, [acc+3904]                           s_times_a.py:48
+  .inst 0x00201002 //   429 ldx x0, [a]                                  s_times_a.py:51
+  add x16, x11, #128
+  movk x16, #0x100, lsl #48
+  .inst 0x00201050 //   494 stx x1, [scratch+46896]                      layout.py:86
+  add x4, x14, #3904
+  movk x4, #0x600, lsl #48
+  .inst 0x00201084 //   415 ldz z6, [acc+5856]                           s_times_a.py:48
+  add x8, x2, #1952
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //   430 ldx x1, [a+1952]                             s_times_a.py:51
+  add x5, x15, #3904
+  movk x5, #0x800, lsl #48
+  .inst 0x00201085 //   416 ldz z8, [acc+7808]                           s_times_a.py:48
+  add x6, x4, #3904
+  movk x6, #0xa00, lsl #48
+  .inst 0x00201086 //   417 ldz z10, [acc+9760]                          s_times_a.py:48
+  add x9, x5, #3904
+  movk x9, #0xc00, lsl #48
+  .inst 0x00201089 //   418 ldz z12, [acc+11712]                         s_times_a.py:48
+  add x7, x6, #3904
+  movk x7, #0xe00, lsl #48
+  .inst 0x00201087 //   419 ldz z14, [acc+13664]                         s_times_a.py:48
+  movz x10, #0xa000, lsl #32
+  .inst 0x002011ca //   436 mac16 z[0::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+  add x11, x2, #3904
+  add x12, x12, #128
+  add x13, x10, #64
+  add x13, x13, #16, lsl #12
+  movz x16, #0x79
+  2: // for i0 < 121
+    .inst 0x0020100b //   432 ldx x0, [a+3904*i0+3904]                     s_times_a.py:51
+    .inst 0x002011cd //   440 mac16 z[0::2] += x[64]{:16} (*) y[64]        s_times_a.py:51
+    .inst 0x0020102c //   433 ldy y0,y1, [scratch+128*i0+128]              layout.py:101
+    add x8, x11, #1952
+    movk x8, #0x100, lsl #48
+    .inst 0x00201008 //   435 ldx x1, [a+3904*i0+5856]                     s_times_a.py:51
+    .inst 0x002011ca //   444 mac16 z[0::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+    add x11, x11, #3904
+    add x12, x12, #128
+  subs x16, x16, #1
   b.ne 2b
+  .inst 0x002011cd //  1408 mac16 z[0::2] += x[64]{:16} (*) y[64]        s_times_a.py:51
+  .inst 0x002010a0 //  1420 stz z0, [acc]                                s_times_a.py:54
+  add x14, x0, #1952
+  movk x14, #0x200, lsl #48
+  .inst 0x002010ae //  1421 stz z2, [acc+1952]                           s_times_a.py:54
+  add x15, x0, #3904
+  movk x15, #0x400, lsl #48
+  .inst 0x002010af //  1422 stz z4, [acc+3904]                           s_times_a.py:54
+  add x4, x14, #3904
+  movk x4, #0x600, lsl #48
+  .inst 0x002010a4 //  1423 stz z6, [acc+5856]                           s_times_a.py:54
+  add x5, x15, #3904
+  movk x5, #0x800, lsl #48
+  .inst 0x002010a5 //  1424 stz z8, [acc+7808]                           s_times_a.py:54
+  add x6, x4, #3904
+  movk x6, #0xa00, lsl #48
+  .inst 0x002010a6 //  1425 stz z10, [acc+9760]                          s_times_a.py:54
+  add x9, x5, #3904
+  movk x9, #0xc00, lsl #48
+  .inst 0x002010a9 //  1426 stz z12, [acc+11712]                         s_times_a.py:54
+  add x7, x6, #3904
+  movk x7, #0xe00, lsl #48
+  .inst 0x002010a7 //  1427 stz z14, [acc+13664]                         s_times_a.py:54
+  movz x16, #0xa
+  3: // for i0 < 10
+    movz x11, #0x3810, lsl #16
+    .inst 0x002011cb //  1412 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:87
+    add x12, x2, #1984
+    movz x8, #0xc0
+    msub x12, x16, x8, x12
+    .inst 0x0020100c //  1397 ldx x0, [a+192*i0+64]                        s_times_a.py:91
+    add x10, x3, #0
+    movk x10, #0x100, lsl #48
+    .inst 0x0020100a //  1398 ldx x1, [scratch]                            s_times_a.py:89
+    add x13, x3, #3456
+    add x13, x13, #3, lsl #12
+    .inst 0x0020102d //  1399 ldy y0, [scratch+15744]                      s_times_a.py:89
+    sub x14, x12, #32
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //  1400 ldy y1, [a+192*i0+32]                        s_times_a.py:91
+    movz x15, #0x3800, lsl #16
+    .inst 0x002011cf //  1432 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:87
+    movz x4, #0x4030
+    movk x4, #0x10, lsl #16
+    .inst 0x002011c4 //  1416 mac16 z[1::2] += x[16] (*) y[48]             s_times_a.py:92
+    add x5, x14, #96
+    .inst 0x00201025 //  1405 ldy y1, [a+192*i0+128]                       s_times_a.py:91
+    add x6, x12, #96
+    .inst 0x00201006 //  1406 ldx x0, [a+192*i0+160]                       s_times_a.py:91
+    add x9, x13, #128
+    add x7, x10, #64
+    add x11, x14, #1952
+    movz x8, #0x4030
+    movz x12, #0xf3
+    4: // for i1 < 243
+      .inst 0x002011c8 //  1436 mac16 z[0::2] += x[16] (*) y[48]             s_times_a.py:92
+      .inst 0x00201029 //  1409 ldy y0, [scratch+128*i1+15872]               s_times_a.py:89
+      .inst 0x00201007 //  1410 ldx x1, [scratch+64*i1+64]                   s_times_a.py:89
+      .inst 0x0020102b //  1411 ldy y1, [a+192*i0+1952*i1+1984]              s_times_a.py:91
+      add x10, x11, #32
+      movk x10, #0x0, lsl #48
+      .inst 0x0020100a //  1412 ldx x0, [a+192*i0+1952*i1+2016]              s_times_a.py:91
+      .inst 0x002011c4 //  1428 mac16 z[1::2] += x[16] (*) y[48]             s_times_a.py:92
+      add x13, x10, #96
+      .inst 0x0020100d //  1414 ldx x0, [a+192*i0+1952*i1+2112]              s_times_a.py:91
+      add x14, x11, #96
+      .inst 0x0020102e //  1415 ldy y1, [a+192*i0+1952*i1+2080]              s_times_a.py:91
+      add x9, x9, #128
+      add x7, x7, #64
+      add x11, x11, #1952
+    subs x12, x12, #1
+    b.ne 4b
+    movz x5, #0x1ea0
+    movk x5, #0x200, lsl #48
+    add x15, x0, x5
+    movz x6, #0xc0
+    msub x15, x16, x6, x15
+    .inst 0x0020100f //  3353 ldx x2, [acc+192*i0+5920]                    s_times_a.py:100
+    movz x12, #0x1500
+    movk x12, #0x4b0, lsl #16
+    .inst 0x0020110c //  3382 extrh y[256] = z[11]                         s_times_a.py:94
+    sub x9, x15, #1856
+    .inst 0x00201029 //  3355 ldy y2, [acc+192*i0+4064]                    s_times_a.py:100
+    movz x7, #0x11c0
+    movk x7, #0x430, lsl #16
+    .inst 0x00201107 //  3383 extrh x[448] = z[3]                          s_times_a.py:94
+    movz x11, #0x1540
+    movk x11, #0x750, lsl #16
+    .inst 0x0020112b //  3384 extrv y[320] = z[1::2, 26]                   s_times_a.py:94
+    movz x10, #0x14c0
+    movk x10, #0x7b0, lsl #16
+    .inst 0x0020112a //  3385 extrv y[192] = z[1::2, 29]                   s_times_a.py:94
+    movz x4, #0x1140
+    movk x4, #0x710, lsl #16
+    .inst 0x00201124 //  3386 extrv x[320] = z[1::2, 24]                   s_times_a.py:94
+    movz x13, #0x1180
+    movk x13, #0x730, lsl #16
+    .inst 0x0020112d //  3387 extrv x[384] = z[1::2, 25]                   s_times_a.py:94
+    .inst 0x002011c8 //  3376 mac16 z[0::2] += x[16] (*) y[48]             s_times_a.py:92
+    add x14, x15, #3904
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //  3357 ldx x1, [acc+192*i0+9824]                    s_times_a.py:100
+    movz x5, #0x1440
+    movk x5, #0x790, lsl #16
+    .inst 0x00201125 //  3388 extrv y[64] = z[1::2, 28]                    s_times_a.py:94
+    movz x6, #0x1580
+    movk x6, #0x7f0, lsl #16
+    .inst 0x00201126 //  3389 extrv y[384] = z[1::2, 31]                   s_times_a.py:94
+    movz x15, #0x1000
+    movk x15, #0x7d0, lsl #16
+    .inst 0x0020112f //  3390 extrv x[0] = z[1::2, 30]                     s_times_a.py:94
+    movz x12, #0x10c0
+    movk x12, #0x770, lsl #16
+    .inst 0x0020112c //  3391 extrv x[192] = z[1::2, 27]                   s_times_a.py:94
+    sub x9, x14, #32
+    movk x9, #0x2500, lsl #48
+    .inst 0x00201089 //  3396 ldz z37, [acc+192*i0+9792]                   s_times_a.py:100
+    movz x7, #0x15c0
+    movk x7, #0x4f0, lsl #16
+    .inst 0x00201107 //  3392 extrh y[448] = z[15]                         s_times_a.py:94
+    movz x11, #0x1100
+    movk x11, #0x470, lsl #16
+    .inst 0x0020110b //  3393 extrh x[256] = z[7]                          s_times_a.py:94
+    add x10, x14, #3872
+    movk x10, #0x2700, lsl #48
+    .inst 0x0020108a //  3397 ldz z39, [acc+192*i0+13696]                  s_times_a.py:100
+    movz x4, #0x190
+    movk x4, #0x270, lsl #16
+    movk x4, #0x4, lsl #32
+    movk x4, #0x1, lsl #48
+    .inst 0x00201244 //  3408 vecint z[39] += 0 + y[400]                   s_times_a.py:100
+    sub x13, x14, #3712
+    sub x13, x13, #1, lsl #12
+    movk x13, #0x0, lsl #48
+    .inst 0x0020102d //  3385 ldy y0, [acc+192*i0+2016]                    s_times_a.py:100
+    sub x8, x13, #32
+    movk x8, #0x2100, lsl #48
+    .inst 0x00201088 //  3398 ldz z33, [acc+192*i0+1984]                   s_times_a.py:100
+    movk x4, #0x4000
+    movk x4, #0x216, lsl #16
+    movk x4, #0x5, lsl #32
+    .inst 0x00201244 //  3403 vecint z[33] += x[400] + 0                   s_times_a.py:100
+    .inst 0x002010a8 //  3413 stz z33, [acc+192*i0+1984]                   s_times_a.py:102
+    movk x4, #0xd0
+    movk x4, #0x250, lsl #16
+    movk x4, #0x4, lsl #32
+    .inst 0x00201244 //  3401 vecint z[37] += 0 + y[208]                   s_times_a.py:100
+    .inst 0x002010a9 //  3411 stz z37, [acc+192*i0+9792]                   s_times_a.py:102
+    movz x14, #0x1b51, lsl #16
+    movk x14, #0x8000, lsl #48
+    .inst 0x002011ce //  3399 mac16 z[53] = x[64]                          s_times_a.py:100
+    sub x5, x9, #3904
+    movk x5, #0x2300, lsl #48
+    .inst 0x00201085 //  3400 ldz z35, [acc+192*i0+5888]                   s_times_a.py:100
+    movk x4, #0x4000
+    movk x4, #0x233, lsl #16
+    movk x4, #0x5, lsl #32
+    .inst 0x00201244 //  3409 vecint z[35] += x[208] + 0                   s_times_a.py:100
+    movk x14, #0x2b10, lsl #16
+    .inst 0x002011ce //  3402 mac16 z[49] = y[0]                           s_times_a.py:100
+    add x6, x9, #3936
+    movk x6, #0x0, lsl #48
+    .inst 0x00201026 //  3394 ldy y0, [acc+192*i0+13728]                   s_times_a.py:100
+    add x15, x14, #1536, lsl #12
+    .inst 0x002011cf //  3404 mac16 z[55] = y[0]                           s_times_a.py:100
+    add x12, x4, #3640, lsl #12
+    .inst 0x0020124c //  3406 vecint z[49] += x[432] + 0                   s_times_a.py:100
+    movk x13, #0x3100, lsl #48
+    .inst 0x002010ad //  3416 stz z49, [acc+192*i0+2016]                   s_times_a.py:102
+    add x7, x9, #2080
+    movk x7, #0x600, lsl #48
+    .inst 0x00201007 //  3399 ldx x6, [acc+192*i0+11872]                   s_times_a.py:100
+    .inst 0x002010aa //  3418 stz z39, [acc+192*i0+13696]                  s_times_a.py:102
+    movk x4, #0x1b0
+    movk x4, #0x370, lsl #16
+    movk x4, #0x4, lsl #32
+    .inst 0x00201244 //  3410 vecint z[55] += 0 + y[432]                   s_times_a.py:100
+    sub x11, x4, #192
+    sub x11, x11, #512, lsl #12
+    .inst 0x0020124b //  3405 vecint z[53] += 0 + y[240]                   s_times_a.py:100
+    add x8, x9, #32
+    movk x8, #0x3500, lsl #48
+    .inst 0x002010a8 //  3415 stz z53, [acc+192*i0+9824]                   s_times_a.py:102
+    .inst 0x002010a5 //  3419 stz z35, [acc+192*i0+5888]                   s_times_a.py:102
+    movk x14, #0x1b32, lsl #16
+    .inst 0x002011ce //  3407 mac16 z[51] = x[128]                         s_times_a.py:100
+    sub x9, x5, #3776
+    movk x9, #0x400, lsl #48
+    .inst 0x00201029 //  3405 ldy y4, [acc+192*i0+2112]                    s_times_a.py:100
+    add x6, x12, #464, lsl #12
+    .inst 0x00201246 //  3412 vecint z[51] += x[240] + 0                   s_times_a.py:100
+    add x15, x5, #32
+    movk x15, #0x3300, lsl #48
+    .inst 0x002010af //  3422 stz z51, [acc+192*i0+5920]                   s_times_a.py:102
+    add x12, x10, #32
+    movk x12, #0x3700, lsl #48
+    .inst 0x002010ac //  3420 stz z55, [acc+192*i0+13728]                  s_times_a.py:102
+    movk x14, #0x80
+    movk x14, #0x29b0, lsl #16
+    .inst 0x002011ce //  3414 mac16 z[27] = y[128]                         s_times_a.py:100
+    movz x13, #0x1480
+    movk x13, #0x490, lsl #16
+    .inst 0x0020110d //  3417 extrh y[128] = z[9]                          s_times_a.py:94
+    sub x7, x9, #2048
+    movk x7, #0x100, lsl #48
+    .inst 0x00201007 //  3410 ldx x1, [acc+192*i0+64]                      s_times_a.py:100
+    sub x10, x5, #1952
+    movk x10, #0x300, lsl #48
+    .inst 0x0020108a //  3421 ldz z3, [acc+192*i0+3936]                    s_times_a.py:100
+    movz x4, #0x1580
+    movk x4, #0x450, lsl #16
+    .inst 0x00201104 //  3423 extrh y[384] = z[5]                          s_times_a.py:94
+    add x11, x5, #2080
+    movk x11, #0x0, lsl #48
+    .inst 0x0020102b //  3412 ldy y0, [acc+192*i0+7968]                    s_times_a.py:100
+    sub x8, x5, #1920
+    movk x8, #0x700, lsl #48
+    .inst 0x00201028 //  3414 ldy y7, [acc+192*i0+3968]                    s_times_a.py:100
+    movz x5, #0x1911, lsl #16
+    movk x5, #0x8000, lsl #48
+    .inst 0x002011c5 //  3424 mac16 z[17] = x[64]                          s_times_a.py:100
+    movz x9, #0x1040
+    movk x9, #0x4d0, lsl #16
+    .inst 0x00201109 //  3425 extrh x[64] = z[13]                          s_times_a.py:94
+    add x6, x8, #2048
+    movk x6, #0x200, lsl #48
+    .inst 0x00201006 //  3415 ldx x2, [acc+192*i0+6016]                    s_times_a.py:100
+    movz x15, #0x150
+    movk x15, #0x30, lsl #16
+    movk x15, #0x4, lsl #32
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  3439 vecint z[3] += 0 + y[336]                    s_times_a.py:100
+    movk x5, #0x1af6, lsl #16
+    .inst 0x002011c5 //  3426 mac16 z[47] = x[384]                         s_times_a.py:100
+    movz x12, #0x10c0
+    movk x12, #0x720, lsl #16
+    .inst 0x0020112c //  3427 extrv x[192] = z[0::2, 25]                   s_times_a.py:94
+    movz x14, #0x11c0
+    movk x14, #0x7c0, lsl #16
+    .inst 0x0020112e //  3428 extrv x[448] = z[0::2, 30]                   s_times_a.py:94
+    movz x13, #0x14c0
+    movk x13, #0x740, lsl #16
+    .inst 0x0020112d //  3429 extrv y[192] = z[0::2, 26]                   s_times_a.py:94
+    add x7, x8, #2016
+    movk x7, #0x2b00, lsl #48
+    .inst 0x00201087 //  3546 ldz z43, [acc+192*i0+5984]                   s_times_a.py:100
+    movk x5, #0x100
+    movk x5, #0x2b90, lsl #16
+    .inst 0x002011c5 //  3430 mac16 z[57] = y[256]                         s_times_a.py:100
+    movk x5, #0x1c0
+    movk x5, #0x2930, lsl #16
+    .inst 0x002011c5 //  3431 mac16 z[19] = y[448]                         s_times_a.py:100
+    movk x15, #0x170
+    movk x15, #0x130, lsl #16
+    .inst 0x0020124f //  3440 vecint z[19] += 0 + y[368]                   s_times_a.py:100
+    movz x10, #0x1500
+    movk x10, #0x440, lsl #16
+    .inst 0x0020110a //  3432 extrh y[256] = z[4]                          s_times_a.py:94
+    sub x4, x8, #1888
+    movk x4, #0x2900, lsl #48
+    .inst 0x00201084 //  3540 ldz z41, [acc+192*i0+2080]                   s_times_a.py:100
+    add x11, x11, #1920
+    movk x11, #0x2d00, lsl #48
+    .inst 0x0020108b //  3539 ldz z45, [acc+192*i0+9888]                   s_times_a.py:100
+    add x8, x11, #1952
+    movk x8, #0x1f00, lsl #48
+    .inst 0x00201088 //  3433 ldz z31, [acc+192*i0+11840]                  s_times_a.py:100
+    add x9, x11, #1856
+    movk x9, #0x700, lsl #48
+    .inst 0x00201089 //  3434 ldz z7, [acc+192*i0+11744]                   s_times_a.py:100
+    movk x15, #0x4000
+    movk x15, #0x70, lsl #16
+    movk x15, #0x5, lsl #32
+    .inst 0x0020124f //  3441 vecint z[7] += x[16] + 0                     s_times_a.py:100
+    movk x15, #0xf0
+    movk x15, #0x1b0, lsl #16
+    movk x15, #0x4, lsl #32
+    .inst 0x0020124f //  3448 vecint z[27] += 0 + y[240]                   s_times_a.py:100
+    add x6, x4, #1952
+    movk x6, #0xb00, lsl #48
+    .inst 0x00201086 //  3435 ldz z11, [acc+192*i0+4032]                   s_times_a.py:100
+    movz x12, #0x1540
+    movk x12, #0x780, lsl #16
+    .inst 0x0020112c //  3436 extrv y[320] = z[0::2, 28]                   s_times_a.py:94
+    sub x14, x4, #1920
+    movk x14, #0x600, lsl #48
+    .inst 0x0020100e //  3432 ldx x6, [acc+192*i0+160]                     s_times_a.py:100
+    movz x13, #0x1100
+    movk x13, #0x420, lsl #16
+    .inst 0x0020110d //  3437 extrh x[256] = z[2]                          s_times_a.py:94
+    movk x15, #0x4000
+    movk x15, #0x293, lsl #16
+    movk x15, #0x5, lsl #32
+    .inst 0x0020124f //  3541 vecint z[41] += x[208] + 0                   s_times_a.py:100
+    .inst 0x002010a4 //  3552 stz z41, [acc+192*i0+2080]                   s_times_a.py:102
+    add x7, x7, #1952
+    movk x7, #0xd00, lsl #48
+    .inst 0x00201087 //  3438 ldz z13, [acc+192*i0+7936]                   s_times_a.py:100
+    movz x5, #0x15c0
+    movk x5, #0x4e0, lsl #16
+    .inst 0x00201105 //  3442 extrh y[448] = z[14]                         s_times_a.py:94
+    sub x10, x11, #2048
+    movk x10, #0x500, lsl #48
+    .inst 0x0020108a //  3443 ldz z5, [acc+192*i0+7840]                    s_times_a.py:100
+    add x11, x11, #3904
+    movk x11, #0x3f00, lsl #48
+    .inst 0x0020108b //  3544 ldz z63, [acc+192*i0+13792]                  s_times_a.py:100
+    movz x8, #0x29d0, lsl #16
+    movk x8, #0x8000, lsl #48
+    .inst 0x002011c8 //  3444 mac16 z[29] = y[0]                           s_times_a.py:100
+    movk x15, #0x50
+    movk x15, #0x50, lsl #16
+    movk x15, #0x4, lsl #32
+    .inst 0x0020124f //  3445 vecint z[5] += 0 + y[80]                     s_times_a.py:100
+    movk x8, #0x1bb2, lsl #16
+    .inst 0x002011c8 //  3446 mac16 z[59] = x[128]                         s_times_a.py:100
+    movz x9, #0x1580
+    movk x9, #0x480, lsl #16
+    .inst 0x00201109 //  3447 extrh y[384] = z[8]                          s_times_a.py:94
+    add x12, x15, #256
+    add x12, x12, #2048, lsl #12
+    .inst 0x0020124c //  3463 vecint z[13] += 0 + y[336]                   s_times_a.py:100
+    .inst 0x002010a7 //  3473 stz z13, [acc+192*i0+7936]                   s_times_a.py:102
+    movk x15, #0x170
+    movk x15, #0x1d0, lsl #16
+    .inst 0x0020124f //  3464 vecint z[29] += 0 + y[368]                   s_times_a.py:100
+    movk x8, #0x1996, lsl #16
+    .inst 0x002011c8 //  3449 mac16 z[25] = x[384]                         s_times_a.py:100
+    add x14, x7, #3840
+    movk x14, #0x600, lsl #48
+    .inst 0x0020100e //  3447 ldx x6, [acc+192*i0+11776]                   s_times_a.py:100
+    sub x13, x8, #512, lsl #12
+    .inst 0x002011cd //  3454 mac16 z[23] = x[384]                         s_times_a.py:100
+    movk x12, #0xc000
+    movk x12, #0x170, lsl #16
+    movk x12, #0x5, lsl #32
+    .inst 0x0020124c //  3458 vecint z[23] += x[48] + 0                    s_times_a.py:100
+    movz x4, #0x1180
+    movk x4, #0x410, lsl #16
+    .inst 0x00201104 //  3450 extrh x[384] = z[1]                          s_times_a.py:94
+    sub x5, x12, #1456, lsl #12
+    .inst 0x00201245 //  3466 vecint z[17] += x[368] + 0                   s_times_a.py:100
+    sub x10, x6, #4000
+    movk x10, #0x100, lsl #48
+    .inst 0x0020108a //  3455 ldz z1, [acc+192*i0+32]                      s_times_a.py:100
+    movk x12, #0x4000
+    movk x12, #0x15, lsl #16
+    .inst 0x0020124c //  3467 vecint z[1] += x[336] + 0                    s_times_a.py:100
+    movz x11, #0x1140
+    movk x11, #0x760, lsl #16
+    .inst 0x0020112b //  3456 extrv x[320] = z[0::2, 27]                   s_times_a.py:94
+    sub x9, x6, #3904
+    movk x9, #0x900, lsl #48
+    .inst 0x00201089 //  3457 ldz z9, [acc+192*i0+128]                     s_times_a.py:100
+    movk x15, #0xd0
+    movk x15, #0xb0, lsl #16
+    .inst 0x0020124f //  3459 vecint z[11] += 0 + y[208]                   s_times_a.py:100
+    add x7, x14, #2048
+    movk x7, #0x400, lsl #48
+    .inst 0x00201027 //  3459 ldy y4, [acc+192*i0+13824]                   s_times_a.py:100
+    movk x8, #0x100
+    movk x8, #0x28f0, lsl #16
+    .inst 0x002011c8 //  3468 mac16 z[15] = y[256]                         s_times_a.py:100
+    movz x14, #0x14c0
+    movk x14, #0x4a0, lsl #16
+    .inst 0x0020110e //  3460 extrh y[192] = z[10]                         s_times_a.py:94
+    .inst 0x002010a6 //  3469 stz z11, [acc+192*i0+4032]                   s_times_a.py:102
+    movz x13, #0x1080
+    movk x13, #0x400, lsl #16
+    .inst 0x0020110d //  3465 extrh x[128] = z[0]                          s_times_a.py:94
+    add x4, x6, #32
+    movk x4, #0x1b00, lsl #48
+    .inst 0x002010a4 //  3471 stz z27, [acc+192*i0+4064]                   s_times_a.py:102
+    .inst 0x002010aa //  3477 stz z1, [acc+192*i0+32]                      s_times_a.py:102
+    movz x5, #0x1000
+    movk x5, #0x4c0, lsl #16
+    .inst 0x00201105 //  3470 extrh x[0] = z[12]                           s_times_a.py:94
+    movz x12, #0x1180
+    movk x12, #0x460, lsl #16
+    .inst 0x0020110c //  3472 extrh x[384] = z[6]                          s_times_a.py:94
+    sub x11, x6, #3968
+    movk x11, #0x1100, lsl #48
+    .inst 0x002010ab //  3479 stz z17, [acc+192*i0+64]                     s_times_a.py:102
+    movk x15, #0xc000
+    movk x15, #0x3b5, lsl #16
+    movk x15, #0x5, lsl #32
+    .inst 0x0020124f //  3488 vecint z[59] += x[368] + 0                   s_times_a.py:100
+    movk x15, #0x4000
+    movk x15, #0x2b5, lsl #16
+    .inst 0x0020124f //  3547 vecint z[43] += x[336] + 0                   s_times_a.py:100
+    add x7, x6, #1952
+    movk x7, #0x2b00, lsl #48
+    .inst 0x002010a7 //  3557 stz z43, [acc+192*i0+5984]                   s_times_a.py:102
+    add x8, x6, #3616
+    add x8, x8, #1, lsl #12
+    movk x8, #0x700, lsl #48
+    .inst 0x002010a8 //  3474 stz z7, [acc+192*i0+11744]                   s_times_a.py:102
+    sub x14, x6, #96
+    movk x14, #0x300, lsl #48
+    .inst 0x002010ae //  3475 stz z3, [acc+192*i0+3936]                    s_times_a.py:102
+    add x6, x6, #3840
+    movk x6, #0x400, lsl #48
+    .inst 0x00201026 //  3475 ldy y4, [acc+192*i0+7872]                    s_times_a.py:100
+    sub x13, x15, #3040, lsl #12
+    .inst 0x0020124d //  3486 vecint z[31] += x[464] + 0                   s_times_a.py:100
+    movz x4, #0x100
+    movk x4, #0x2950, lsl #16
+    movk x4, #0x8000, lsl #48
+    .inst 0x002011c4 //  3482 mac16 z[21] = y[256]                         s_times_a.py:100
+    movk x15, #0x70
+    movk x15, #0x150, lsl #16
+    movk x15, #0x4, lsl #32
+    .inst 0x0020124f //  3487 vecint z[21] += 0 + y[112]                   s_times_a.py:100
+    movz x10, #0x1480
+    movk x10, #0x7a0, lsl #16
+    .inst 0x0020112a //  3480 extrv y[128] = z[0::2, 29]                   s_times_a.py:94
+    movz x5, #0x1040
+    movk x5, #0x700, lsl #16
+    .inst 0x00201125 //  3481 extrv x[64] = z[0::2, 24]                    s_times_a.py:94
+    movk x13, #0x91, lsl #16
+    .inst 0x0020124d //  3497 vecint z[9] += x[80] + 0                     s_times_a.py:100
+    movk x13, #0xc000
+    movk x13, #0x393, lsl #16
+    .inst 0x0020124d //  3483 vecint z[57] += x[240] + 0                   s_times_a.py:100
+    sub x12, x6, #32
+    movk x12, #0x500, lsl #48
+    .inst 0x002010ac //  3484 stz z5, [acc+192*i0+7840]                    s_times_a.py:102
+    add x11, x6, #96
+    movk x11, #0x1d00, lsl #48
+    .inst 0x002010ab //  3485 stz z29, [acc+192*i0+7968]                   s_times_a.py:102
+    add x7, x6, #3968
+    movk x7, #0x1f00, lsl #48
+    .inst 0x002010a7 //  3496 stz z31, [acc+192*i0+11840]                  s_times_a.py:102
+    sub x8, x13, #2496, lsl #12
+    .inst 0x00201248 //  3489 vecint z[47] += x[496] + 0                   s_times_a.py:100
+    add x14, x6, #2048
+    .inst 0x0020100e //  3488 ldx x4, [acc+192*i0+9920]                    s_times_a.py:100
+    movz x6, #0x1bd4, lsl #16
+    movk x6, #0x8000, lsl #48
+    .inst 0x002011c6 //  3495 mac16 z[61] = x[256]                         s_times_a.py:100
+    add x4, x14, #1952
+    movk x4, #0x2f00, lsl #48
+    .inst 0x002010a4 //  3499 stz z47, [acc+192*i0+11872]                  s_times_a.py:102
+    movz x15, #0x1580
+    movk x15, #0x7e0, lsl #16
+    .inst 0x0020112f //  3490 extrv y[384] = z[0::2, 31]                   s_times_a.py:94
+    movk x13, #0x1b0
+    movk x13, #0xf0, lsl #16
+    movk x13, #0x4, lsl #32
+    .inst 0x0020124d //  3506 vecint z[15] += 0 + y[432]                   s_times_a.py:100
+    add x10, x14, #1856
+    movk x10, #0x1700, lsl #48
+    .inst 0x002010aa //  3498 stz z23, [acc+192*i0+11776]                  s_times_a.py:102
+    .inst 0x002010a9 //  3507 stz z9, [acc+192*i0+128]                     s_times_a.py:102
+    movk x8, #0x191, lsl #16
+    .inst 0x00201248 //  3500 vecint z[25] += x[112] + 0                   s_times_a.py:100
+    add x5, x9, #32
+    movk x5, #0x1900, lsl #48
+    .inst 0x002010a5 //  3510 stz z25, [acc+192*i0+160]                    s_times_a.py:102
+    movk x13, #0xb0
+    movk x13, #0x3d0, lsl #16
+    .inst 0x0020124d //  3501 vecint z[61] += 0 + y[176]                   s_times_a.py:100
+    add x12, x9, #3840
+    movk x12, #0x1300, lsl #48
+    .inst 0x002010ac //  3502 stz z19, [acc+192*i0+3968]                   s_times_a.py:102
+    add x11, x9, #1984
+    movk x11, #0x3900, lsl #48
+    .inst 0x002010ab //  3554 stz z57, [acc+192*i0+2112]                   s_times_a.py:102
+    movk x13, #0x90
+    movk x13, #0x2d0, lsl #16
+    .inst 0x0020124d //  3542 vecint z[45] += 0 + y[144]                   s_times_a.py:100
+    movk x13, #0x190
+    movk x13, #0x3f0, lsl #16
+    .inst 0x0020124d //  3545 vecint z[63] += 0 + y[400]                   s_times_a.py:100
+    sub x7, x14, #32
+    movk x7, #0x2d00, lsl #48
+    .inst 0x002010a7 //  3553 stz z45, [acc+192*i0+9888]                   s_times_a.py:102
+    movk x14, #0x3d00, lsl #48
+    .inst 0x002010ae //  3555 stz z61, [acc+192*i0+9920]                   s_times_a.py:102
+    add x6, x14, #3872
+    movk x6, #0x3f00, lsl #48
+    .inst 0x002010a6 //  3556 stz z63, [acc+192*i0+13792]                  s_times_a.py:102
+    add x4, x12, #3904
+    movk x4, #0x1500, lsl #48
+    .inst 0x002010a4 //  3543 stz z21, [acc+192*i0+7872]                   s_times_a.py:102
+    add x15, x14, #3904
+    movk x15, #0xf00, lsl #48
+    .inst 0x002010af //  3558 stz z15, [acc+192*i0+13824]                  s_times_a.py:102
+    add x10, x11, #3904
+    movk x10, #0x3b00, lsl #48
+    .inst 0x002010aa //  3559 stz z59, [acc+192*i0+6016]                   s_times_a.py:102
+  subs x16, x16, #1
+  b.ne 3b
   cbz x17, 1f
   nop
   nop
@@ -694,18 +645,6 @@ RAW_ENTRY:
   .size ENTRY, RAW_ENTRY - ENTRY
   .size RAW_ENTRY, . - RAW_ENTRY
 #endif
-
-#ifdef __APPLE__
-  .section __TEXT,__const
-#else
-  .section .rodata
-#endif
-  .p2align 7
-CONSTANTS:
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
 
 #ifndef __APPLE__
   .section .note.GNU-stack, "", %progbits

@@ -2,8 +2,8 @@
 //
 // acc += sᵀ·a (mod 2¹⁶), where a is a strip of A's rows and s the same rows of Sᵀ.
 //
-// Choice: product = mixed
-// Valid on M1, M2, M3, M4. Work 26296; 27219 cycles a call, modelled and not measured.
+// Choice: product = two_sided
+// Valid on M1, M2, M3, M4. Work 21872; 22768 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sa_rows_976.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -42,13 +42,6 @@ __attribute__((weak, visibility("default"))) _Thread_local unsigned amxgen_emula
 #error "AMX code needs an AArch64 target, or AMXGEN_EMULATE and an emulator"
 #endif
 
-static _Alignas(128) const uint8_t constants[] = {
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-};
-
 // One function for both entry points, so that whatever it saves on the stack is saved before AMX is on.
 __attribute__((noinline)) static void amx_frodo_sa_rows_976_m1_body(uint64_t x0, uint64_t x1, uint64_t x2, uint64_t x3, int switches) {
   uint64_t x4 = 0, x5 = 0, x6 = 0, x7 = 0, x8 = 0, x9 = 0, x10 = 0, x11 = 0, x12 = 0, x13 = 0, x14 = 0, x15 = 0, x16 = 0;
@@ -57,626 +50,577 @@ __attribute__((noinline)) static void amx_frodo_sa_rows_976_m1_body(uint64_t x0,
   amxgen_emulate_valid_on = AMX_FRODO_SA_ROWS_976_M1_VALID_ON;
 #endif
   if (switches) SET_OR_CLR(0);
-  x4 = (uintptr_t)constants;
-  ADD(x3, x1, 0);
-  MOVK(x3, 0x500, 48);
-  AMX(0, x3); //     7 ldx x5, [s]                                  layout.py:70
-  MOVZ(x5, 0x3800, 16);
-  AMX(14, x5); //    43 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
-  ADD(x6, x2, 48);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //     9 ldy y2, [a+48]                               s_times_a.py:26
-  MOVZ(x7, 0x3810, 16);
-  AMX(14, x7); //     0 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
-  MOVK(x3, 0x300, 48);
-  ADD(x8, x2, 96);
-  MOVK(x8, 0x400, 48);
-  MOVZ(x9, 0x4090, 0);
-  MOVK(x9, 0x14, 16);
-  MOVZ(x10, 0xc0, 0);
-  MOVK(x10, 0x2, 16);
-  MOVK(x10, 0x48, 32);
-  MOVZ(x11, 0xf3, 0);
-  do { // for i0 < 243
-    AMX(1, x3); //    11 ldy y3, [s+16*i0]                            layout.py:70
-    AMX(0, x8); //    13 ldx x4, [a+1952*i0+96]                       s_times_a.py:26
-    ADD(x12, x8, -96);
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //    15 ldx x2, [a+1952*i0]                          s_times_a.py:58
-    AMX(14, x9); //    36 mac16 z[1::2] += x[272] (*) y[144]           s_times_a.py:59
-    ADD(x13, x12, 2000);
-    AMX(1, x13); //    17 ldy y2, [a+1952*i0+2000]                     s_times_a.py:26
-    ADD(x14, x3, 16);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //    19 ldx x5, [s+16*i0+16]                         layout.py:70
-    AMX(14, x10); //    47 mac16 z[0::2] += x[128] (*) y[192]{:8}       s_times_a.py:58
-    ADD(x3, x3, 16);
-    ADD(x8, x8, 1952);
-  } while (AGAIN(x11));
-  ADD(x15, x1, 3888);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //  2441 ldy y3, [s+3888]                             layout.py:70
-  ADD(x16, x0, 2016);
-  MOVK(x16, 0x2000, 48);
-  AMX(4, x16); //  2423 ldz z32, [acc+2016]                          s_times_a.py:21
-  ADD(x5, x2, 3392);
-  ADD(x5, x5, 471040);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //  2443 ldx x4, [a+474432]                           s_times_a.py:26
-  AMX(14, x9); //  2465 mac16 z[1::2] += x[272] (*) y[144]           s_times_a.py:59
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x790, 16);
-  AMX(9, x6); //  2479 extrv x[256] = z[1::2, 28]                   s_times_a.py:20
-  ADD(x7, x0, 1632);
-  ADD(x7, x7, 8192);
-  MOVK(x7, 0x3200, 48);
-  AMX(4, x7); //  2424 ldz z50, [acc+9824]                          s_times_a.py:21
-  ADD(x11, x7, -1952);
-  MOVK(x11, 0x2200, 48);
-  AMX(4, x11); //  2433 ldz z34, [acc+7872]                          s_times_a.py:21
-  ADD(x3, x5, -96);
-  MOVK(x3, 0x600, 48);
-  AMX(0, x3); //  2445 ldx x6, [a+474336]                           s_times_a.py:58
-  ADD(x8, x7, 3840);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //  2447 ldy y4, [acc+13664]                          s_times_a.py:21
-  ADD(x12, x16, 3840);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  2449 ldx x3, [acc+5856]                           s_times_a.py:21
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x7b0, 16);
-  AMX(9, x13); //  2480 extrv x[0] = z[1::2, 29]                     s_times_a.py:20
-  ADD(x14, x7, -64);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //  2451 ldy y1, [acc+9760]                           s_times_a.py:21
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x7d0, 16);
-  AMX(9, x10); //  2481 extrv x[64] = z[1::2, 30]                    s_times_a.py:20
-  ADD(x15, x4, 0);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //  2453 ldy y7, [constants]                          s_times_a.py:21
-  ADD(x16, x7, 1952);
-  MOVK(x16, 0x1400, 48);
-  AMX(4, x16); //  2434 ldz z20, [acc+11776]                         s_times_a.py:21
-  MOVZ(x5, 0x1c0, 0);
-  MOVK(x5, 0x141, 16);
-  MOVK(x5, 0x98, 32);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  2493 vecint z[20]{:24} += x[64] + y[448]          s_times_a.py:21
-  ADD(x9, x0, 3968);
-  MOVK(x9, 0x3000, 48);
-  AMX(4, x9); //  2443 ldz z48, [acc+3968]                          s_times_a.py:21
-  ADD(x6, x0, 0);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //  2455 ldx x5, [acc]                                s_times_a.py:21
-  MOVZ(x3, 0xc0, 0);
-  MOVK(x3, 0x6, 16);
-  MOVK(x3, 0x48, 32);
-  AMX(14, x3); //  2469 mac16 z[0::2] += x[384] (*) y[192]{:8}       s_times_a.py:58
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x750, 16);
-  AMX(9, x8); //  2482 extrv x[448] = z[1::2, 26]                   s_times_a.py:20
-  MOVZ(x12, 0x63, 16);
-  MOVK(x12, 0x5, 32);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  2473 vecint z[6] += x[192] + 0                    s_times_a.py:21
-  ADD(x13, x0, 3712);
-  ADD(x13, x13, 4096);
-  AMX(1, x13); //  2457 ldy y0, [acc+7808]                           s_times_a.py:21
-  MOVK(x12, 0x40, 0);
-  MOVK(x12, 0xa0, 16);
-  MOVK(x12, 0x4, 32);
-  AMX(18, x12); //  2474 vecint z[10] += 0 + y[64]                    s_times_a.py:21
-  MOVK(x14, 0xa00, 48);
-  AMX(5, x14); //  2488 stz z10, [acc+9760]                          s_times_a.py:21
-  MOVK(x5, 0x320, 16);
-  AMX(18, x5); //  2492 vecint z[50]{:24} += x[0] + y[448]           s_times_a.py:21
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x710, 16);
-  AMX(9, x10); //  2483 extrv x[192] = z[1::2, 24]                   s_times_a.py:20
-  ADD(x15, x9, 1952);
-  MOVK(x15, 0x1200, 48);
-  AMX(4, x15); //  2453 ldz z18, [acc+5920]                          s_times_a.py:21
-  ADD(x6, x7, 3904);
-  MOVK(x6, 0x2400, 48);
-  AMX(4, x6); //  2454 ldz z36, [acc+13728]                         s_times_a.py:21
-  ADD(x3, x9, 1888);
-  MOVK(x3, 0x600, 48);
-  AMX(5, x3); //  2487 stz z6, [acc+5856]                           s_times_a.py:21
-  ADD(x8, x0, 1952);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //  2459 ldx x2, [acc+1952]                           s_times_a.py:21
-  MOVZ(x13, 0x22, 16);
-  MOVK(x13, 0x5, 32);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  2484 vecint z[2] += x[128] + 0                    s_times_a.py:21
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x770, 16);
-  AMX(9, x12); //  2485 extrv x[0] = z[1::2, 27]                     s_times_a.py:20
-  ADD(x14, x5, -1638400);
-  AMX(18, x14); //  2494 vecint z[48]{:24} += x[448] + y[448]         s_times_a.py:21
-  MOVK(x5, 0x120, 16);
-  AMX(18, x5); //  2497 vecint z[18]{:24} += x[0] + y[448]           s_times_a.py:21
-  AMX(5, x8); //  2498 stz z2, [acc+1952]                           s_times_a.py:21
-  MOVK(x5, 0x224, 16);
-  AMX(18, x5); //  2491 vecint z[34]{:24} += x[256] + y[448]         s_times_a.py:21
-  AMX(5, x11); //  2505 stz z34, [acc+7872]                          s_times_a.py:21
-  AMX(5, x7); //  2506 stz z50, [acc+9824]                          s_times_a.py:21
-  ADD(x10, x0, 64);
-  MOVK(x10, 0x1000, 48);
-  AMX(4, x10); //  2463 ldz z16, [acc+64]                            s_times_a.py:21
-  MOVK(x14, 0x103, 16);
-  AMX(18, x14); //  2495 vecint z[16]{:24} += x[192] + y[448]         s_times_a.py:21
-  AMX(5, x16); //  2507 stz z20, [acc+11776]                         s_times_a.py:21
-  ADD(x3, x7, 2000);
-  MOVK(x3, 0x3800, 48);
-  AMX(4, x3); //  2535 ldz z56, [acc+11824]                         s_times_a.py:21
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x730, 16);
-  AMX(9, x13); //  2486 extrv x[64] = z[1::2, 25]                    s_times_a.py:20
-  MOVK(x5, 0x100, 0);
-  MOVK(x5, 0xe0, 16);
-  MOVK(x5, 0x4, 32);
-  AMX(18, x5); //  2475 vecint z[14] += 0 + y[256]                   s_times_a.py:21
-  AMX(5, x9); //  2508 stz z48, [acc+3968]                          s_times_a.py:21
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x7f0, 16);
-  AMX(9, x12); //  2489 extrv x[448] = z[1::2, 31]                   s_times_a.py:20
-  ADD(x8, x14, 16646144);
-  AMX(18, x8); //  2499 vecint z[32]{:24} += x[64] + y[448]          s_times_a.py:21
-  ADD(x11, x7, 1888);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //  2481 ldy y5, [acc+11712]                          s_times_a.py:21
-  ADD(x7, x0, 3904);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //  2483 ldx x4, [acc+3904]                           s_times_a.py:21
-  ADD(x14, x0, 2016);
-  MOVK(x14, 0x2000, 48);
-  AMX(5, x14); //  2513 stz z32, [acc+2016]                          s_times_a.py:21
-  ADD(x16, x7, 4016);
-  MOVK(x16, 0x1800, 48);
-  AMX(4, x16); //  2533 ldz z24, [acc+7920]                          s_times_a.py:21
-  ADD(x3, x8, 4587520);
-  AMX(18, x3); //  2501 vecint z[36]{:24} += x[448] + y[448]         s_times_a.py:21
-  AMX(5, x10); //  2509 stz z16, [acc+64]                            s_times_a.py:21
-  ADD(x5, x6, -64);
-  MOVK(x5, 0xe00, 48);
-  AMX(5, x5); //  2490 stz z14, [acc+13664]                         s_times_a.py:21
-  AMX(5, x15); //  2511 stz z18, [acc+5920]                          s_times_a.py:21
-  AMX(5, x6); //  2515 stz z36, [acc+13728]                         s_times_a.py:21
-  MOVZ(x9, 0x5, 16);
-  MOVK(x9, 0x5, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  2496 vecint z[0] += x[320] + 0                    s_times_a.py:21
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x790, 16);
-  AMX(8, x8); //  2500 extrh x[0] = z[57]                           s_times_a.py:20
-  ADD(x11, x0, 2064);
-  MOVK(x11, 0x1600, 48);
-  AMX(4, x11); //  2541 ldz z22, [acc+2064]                          s_times_a.py:21
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x7b0, 16);
-  AMX(8, x14); //  2502 extrh x[128] = z[59]                         s_times_a.py:20
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x7d0, 16);
-  AMX(8, x16); //  2503 extrh x[320] = z[61]                         s_times_a.py:20
-  MOVK(x9, 0x140, 0);
-  MOVK(x9, 0xc0, 16);
-  MOVK(x9, 0x4, 32);
-  AMX(18, x9); //  2504 vecint z[12] += 0 + y[320]                   s_times_a.py:21
-  MOVZ(x3, 0x44, 16);
-  MOVK(x3, 0x5, 32);
-  MOVK(x3, 0x1, 48);
-  AMX(18, x3); //  2510 vecint z[4] += x[256] + 0                    s_times_a.py:21
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x750, 16);
-  AMX(8, x10); //  2512 extrh x[256] = z[53]                         s_times_a.py:20
-  ADD(x5, x0, 4016);
-  MOVK(x5, 0x2600, 48);
-  AMX(4, x5); //  2536 ldz z38, [acc+4016]                          s_times_a.py:21
-  AMX(5, x0); //  2514 stz z0, [acc]                                s_times_a.py:21
-  AMX(8, x12); //  2516 extrh x[448] = z[63]                         s_times_a.py:20
-  ADD(x15, x6, 48);
-  MOVK(x15, 0x1a00, 48);
-  AMX(4, x15); //  2543 ldz z26, [acc+13776]                         s_times_a.py:21
-  MOVK(x3, 0x1c0, 0);
-  MOVK(x3, 0x1a7, 16);
-  MOVK(x3, 0x98, 32);
-  AMX(18, x3); //  2547 vecint z[26]{:24} += x[448] + y[448]         s_times_a.py:21
-  MOVK(x3, 0x385, 16);
-  AMX(18, x3); //  2539 vecint z[56]{:24} += x[320] + y[448]         s_times_a.py:21
-  ADD(x6, x6, -2016);
-  MOVK(x6, 0xc00, 48);
-  AMX(5, x6); //  2518 stz z12, [acc+11712]                         s_times_a.py:21
-  ADD(x8, x9, -320);
-  ADD(x8, x8, -4194304);
-  AMX(18, x8); //  2517 vecint z[8] += 0 + y[0]                      s_times_a.py:21
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x770, 16);
-  AMX(8, x14); //  2519 extrh x[384] = z[55]                         s_times_a.py:20
-  MOVK(x3, 0x180, 16);
-  AMX(18, x3); //  2537 vecint z[24]{:24} += x[0] + y[448]           s_times_a.py:21
-  ADD(x16, x3, 14942208);
-  AMX(18, x16); //  2540 vecint z[38]{:24} += x[256] + y[448]         s_times_a.py:21
-  AMX(5, x7); //  2524 stz z4, [acc+3904]                           s_times_a.py:21
-  AMX(8, x13); //  2520 extrh x[64] = z[51]                          s_times_a.py:20
-  ADD(x9, x6, -1840);
-  MOVK(x9, 0x2800, 48);
-  AMX(4, x9); //  2534 ldz z40, [acc+9872]                          s_times_a.py:21
-  ADD(x10, x3, -2031616);
-  AMX(18, x10); //  2545 vecint z[22]{:24} += x[64] + y[448]          s_times_a.py:21
-  ADD(x12, x5, 1952);
-  MOVK(x12, 0x3600, 48);
-  AMX(4, x12); //  2542 ldz z54, [acc+5968]                          s_times_a.py:21
-  ADD(x6, x6, 112);
-  MOVK(x6, 0x3800, 48);
-  AMX(5, x6); //  2553 stz z56, [acc+11824]                         s_times_a.py:21
-  MOVK(x3, 0x366, 16);
-  AMX(18, x3); //  2546 vecint z[54]{:24} += x[384] + y[448]         s_times_a.py:21
-  ADD(x8, x3, -14942208);
-  AMX(18, x8); //  2538 vecint z[40]{:24} += x[128] + y[448]         s_times_a.py:21
-  ADD(x14, x0, 112);
-  MOVK(x14, 0x3400, 48);
-  AMX(4, x14); //  2544 ldz z52, [acc+112]                           s_times_a.py:21
-  ADD(x16, x5, 3792);
-  MOVK(x16, 0x800, 48);
-  AMX(5, x16); //  2531 stz z8, [acc+7808]                           s_times_a.py:21
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x710, 16);
-  AMX(8, x7); //  2521 extrh x[192] = z[49]                         s_times_a.py:20
-  AMX(5, x9); //  2554 stz z40, [acc+9872]                          s_times_a.py:21
-  AMX(5, x15); //  2561 stz z26, [acc+13776]                         s_times_a.py:21
-  ADD(x13, x3, -2293760);
-  AMX(18, x13); //  2548 vecint z[52]{:24} += x[192] + y[448]         s_times_a.py:21
-  AMX(5, x14); //  2562 stz z52, [acc+112]                           s_times_a.py:21
-  AMX(5, x12); //  2560 stz z54, [acc+5968]                          s_times_a.py:21
-  ADD(x10, x5, 3904);
-  MOVK(x10, 0x1800, 48);
-  AMX(5, x10); //  2555 stz z24, [acc+7920]                          s_times_a.py:21
-  AMX(5, x11); //  2559 stz z22, [acc+2064]                          s_times_a.py:21
-  AMX(5, x5); //  2556 stz z38, [acc+4016]                          s_times_a.py:21
-  MOVZ(x6, 0x8, 0);
-  do { // for i0 < 8
-    MOVZ(x3, 0x3800, 16);
-    AMX(14, x3); //  2563 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
-    MOVZ(x8, 0x3810, 16);
-    AMX(14, x8); //  2549 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
-    ADD(x16, x2, 1952);
-    MOVZ(x7, 0xe0, 0);
-    MSUB(x16, x6, x7, x16);
-    ADD(x9, x1, 0);
-    MOVZ(x15, 0x48, 32);
-    MOVZ(x13, 0x41d0, 0);
-    MOVK(x13, 0x11, 16);
-    ADD(x14, x13, -933888);
-    MOVK(x14, 0x68, 32);
-    MOVZ(x12, 0xf4, 0);
-    do { // for i1 < 244
-      AMX(0, x16); //  2537 ldx x0, [a+224*i0+1952*i1+160]               s_times_a.py:58
-      AMX(1, x9); //  2539 ldy y0, [s+16*i1]                            layout.py:70
-      AMX(14, x15); //  2567 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-      ADD(x10, x16, 96);
-      MOVK(x10, 0x100, 48);
-      AMX(0, x10); //  2541 ldx x1, [a+224*i0+1952*i1+256]               s_times_a.py:26
-      ADD(x11, x9, 0);
-      MOVK(x11, 0x200, 48);
-      AMX(0, x11); //  2543 ldx x2, [s+16*i1]                            layout.py:70
-      ADD(x5, x16, 48);
-      MOVK(x5, 0x700, 48);
-      AMX(1, x5); //  2545 ldy y7, [a+224*i0+1952*i1+208]               s_times_a.py:26
-      AMX(14, x13); //  2571 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
-      ADD(x3, x16, 160);
-      MOVK(x3, 0x300, 48);
-      AMX(0, x3); //  2547 ldx x3, [a+224*i0+1952*i1+320]               s_times_a.py:61
-      AMX(14, x14); //  2575 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
-      ADD(x16, x16, 1952);
-      ADD(x9, x9, 16);
+  AMX(0, x1); //     0 ldx x0, [s]                                  layout.py:84
+  ADD(x4, x1, 16);
+  MOVK(x4, 0x100, 48);
+  AMX(0, x4); //     1 ldx x1, [s+16]                               layout.py:84
+  ADD(x5, x3, 3504);
+  ADD(x5, x5, 12288);
+  ADD(x6, x3, 0);
+  MOVK(x6, 0x4000, 48);
+  ADD(x7, x1, 32);
+  MOVZ(x8, 0x79, 0);
+  do { // for i0 < 121
+    AMX(2, x5); //     7 stx x0, [scratch+256*i0+15792]               layout.py:86
+    AMX(2, x6); //     8 stx x0,x1, [scratch+128*i0]                  layout.py:85
+    ADD(x9, x5, 128);
+    MOVK(x9, 0x100, 48);
+    AMX(2, x9); //    10 stx x1, [scratch+256*i0+15920]               layout.py:86
+    AMX(0, x7); //     3 ldx x0, [s+32*i0+32]                         layout.py:84
+    ADD(x10, x7, 16);
+    MOVK(x10, 0x100, 48);
+    AMX(0, x10); //     5 ldx x1, [s+32*i0+48]                         layout.py:84
+    ADD(x5, x5, 256);
+    ADD(x6, x6, 128);
+    ADD(x7, x7, 32);
+  } while (AGAIN(x8));
+  ADD(x11, x3, 1712);
+  ADD(x11, x11, 45056);
+  AMX(2, x11); //   491 stx x0, [scratch+46768]                      layout.py:86
+  AMX(4, x0); //   411 ldz z0, [acc]                                s_times_a.py:48
+  ADD(x12, x3, 0);
+  MOVK(x12, 0x4000, 48);
+  AMX(1, x12); //   427 ldy y0,y1, [scratch]                         layout.py:101
+  ADD(x13, x12, 3200);
+  ADD(x13, x13, 12288);
+  AMX(2, x13); //   492 stx x0,x1, [scratch+15488]                   layout.py:85
+  ADD(x14, x0, 1952);
+  MOVK(x14, 0x200, 48);
+  AMX(4, x14); //   413 ldz z2, [acc+1952]                           s_times_a.py:48
+  ADD(x15, x0, 3904);
+  MOVK(x15, 0x400, 48);
+  AMX(4, x15); //   414 ldz z4, [acc+3904]                           s_times_a.py:48
+  AMX(0, x2); //   429 ldx x0, [a]                                  s_times_a.py:51
+  ADD(x16, x11, 128);
+  MOVK(x16, 0x100, 48);
+  AMX(2, x16); //   494 stx x1, [scratch+46896]                      layout.py:86
+  ADD(x4, x14, 3904);
+  MOVK(x4, 0x600, 48);
+  AMX(4, x4); //   415 ldz z6, [acc+5856]                           s_times_a.py:48
+  ADD(x8, x2, 1952);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //   430 ldx x1, [a+1952]                             s_times_a.py:51
+  ADD(x5, x15, 3904);
+  MOVK(x5, 0x800, 48);
+  AMX(4, x5); //   416 ldz z8, [acc+7808]                           s_times_a.py:48
+  ADD(x6, x4, 3904);
+  MOVK(x6, 0xa00, 48);
+  AMX(4, x6); //   417 ldz z10, [acc+9760]                          s_times_a.py:48
+  ADD(x9, x5, 3904);
+  MOVK(x9, 0xc00, 48);
+  AMX(4, x9); //   418 ldz z12, [acc+11712]                         s_times_a.py:48
+  ADD(x7, x6, 3904);
+  MOVK(x7, 0xe00, 48);
+  AMX(4, x7); //   419 ldz z14, [acc+13664]                         s_times_a.py:48
+  MOVZ(x10, 0xa000, 32);
+  AMX(14, x10); //   436 mac16 z[0::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+  ADD(x11, x2, 3904);
+  ADD(x12, x12, 128);
+  ADD(x13, x10, 64);
+  ADD(x13, x13, 65536);
+  MOVZ(x16, 0x79, 0);
+  do { // for i0 < 121
+    AMX(0, x11); //   432 ldx x0, [a+3904*i0+3904]                     s_times_a.py:51
+    AMX(14, x13); //   440 mac16 z[0::2] += x[64]{:16} (*) y[64]        s_times_a.py:51
+    AMX(1, x12); //   433 ldy y0,y1, [scratch+128*i0+128]              layout.py:101
+    ADD(x8, x11, 1952);
+    MOVK(x8, 0x100, 48);
+    AMX(0, x8); //   435 ldx x1, [a+3904*i0+5856]                     s_times_a.py:51
+    AMX(14, x10); //   444 mac16 z[0::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+    ADD(x11, x11, 3904);
+    ADD(x12, x12, 128);
+  } while (AGAIN(x16));
+  AMX(14, x13); //  1408 mac16 z[0::2] += x[64]{:16} (*) y[64]        s_times_a.py:51
+  AMX(5, x0); //  1420 stz z0, [acc]                                s_times_a.py:54
+  ADD(x14, x0, 1952);
+  MOVK(x14, 0x200, 48);
+  AMX(5, x14); //  1421 stz z2, [acc+1952]                           s_times_a.py:54
+  ADD(x15, x0, 3904);
+  MOVK(x15, 0x400, 48);
+  AMX(5, x15); //  1422 stz z4, [acc+3904]                           s_times_a.py:54
+  ADD(x4, x14, 3904);
+  MOVK(x4, 0x600, 48);
+  AMX(5, x4); //  1423 stz z6, [acc+5856]                           s_times_a.py:54
+  ADD(x5, x15, 3904);
+  MOVK(x5, 0x800, 48);
+  AMX(5, x5); //  1424 stz z8, [acc+7808]                           s_times_a.py:54
+  ADD(x6, x4, 3904);
+  MOVK(x6, 0xa00, 48);
+  AMX(5, x6); //  1425 stz z10, [acc+9760]                          s_times_a.py:54
+  ADD(x9, x5, 3904);
+  MOVK(x9, 0xc00, 48);
+  AMX(5, x9); //  1426 stz z12, [acc+11712]                         s_times_a.py:54
+  ADD(x7, x6, 3904);
+  MOVK(x7, 0xe00, 48);
+  AMX(5, x7); //  1427 stz z14, [acc+13664]                         s_times_a.py:54
+  MOVZ(x16, 0xa, 0);
+  do { // for i0 < 10
+    MOVZ(x11, 0x3810, 16);
+    AMX(14, x11); //  1412 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:87
+    ADD(x12, x2, 1984);
+    MOVZ(x8, 0xc0, 0);
+    MSUB(x12, x16, x8, x12);
+    AMX(0, x12); //  1397 ldx x0, [a+192*i0+64]                        s_times_a.py:91
+    ADD(x10, x3, 0);
+    MOVK(x10, 0x100, 48);
+    AMX(0, x10); //  1398 ldx x1, [scratch]                            s_times_a.py:89
+    ADD(x13, x3, 3456);
+    ADD(x13, x13, 12288);
+    AMX(1, x13); //  1399 ldy y0, [scratch+15744]                      s_times_a.py:89
+    ADD(x14, x12, -32);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //  1400 ldy y1, [a+192*i0+32]                        s_times_a.py:91
+    MOVZ(x15, 0x3800, 16);
+    AMX(14, x15); //  1432 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:87
+    MOVZ(x4, 0x4030, 0);
+    MOVK(x4, 0x10, 16);
+    AMX(14, x4); //  1416 mac16 z[1::2] += x[16] (*) y[48]             s_times_a.py:92
+    ADD(x5, x14, 96);
+    AMX(1, x5); //  1405 ldy y1, [a+192*i0+128]                       s_times_a.py:91
+    ADD(x6, x12, 96);
+    AMX(0, x6); //  1406 ldx x0, [a+192*i0+160]                       s_times_a.py:91
+    ADD(x9, x13, 128);
+    ADD(x7, x10, 64);
+    ADD(x11, x14, 1952);
+    MOVZ(x8, 0x4030, 0);
+    MOVZ(x12, 0xf3, 0);
+    do { // for i1 < 243
+      AMX(14, x8); //  1436 mac16 z[0::2] += x[16] (*) y[48]             s_times_a.py:92
+      AMX(1, x9); //  1409 ldy y0, [scratch+128*i1+15872]               s_times_a.py:89
+      AMX(0, x7); //  1410 ldx x1, [scratch+64*i1+64]                   s_times_a.py:89
+      AMX(1, x11); //  1411 ldy y1, [a+192*i0+1952*i1+1984]              s_times_a.py:91
+      ADD(x10, x11, 32);
+      MOVK(x10, 0x0, 48);
+      AMX(0, x10); //  1412 ldx x0, [a+192*i0+1952*i1+2016]              s_times_a.py:91
+      AMX(14, x4); //  1428 mac16 z[1::2] += x[16] (*) y[48]             s_times_a.py:92
+      ADD(x13, x10, 96);
+      AMX(0, x13); //  1414 ldx x0, [a+192*i0+1952*i1+2112]              s_times_a.py:91
+      ADD(x14, x11, 96);
+      AMX(1, x14); //  1415 ldy y1, [a+192*i0+1952*i1+2080]              s_times_a.py:91
+      ADD(x9, x9, 128);
+      ADD(x7, x7, 64);
+      ADD(x11, x11, 1952);
     } while (AGAIN(x12));
-    MOVZ(x7, 0x3d40, 0);
-    MOVK(x7, 0x2600, 48);
-    ADD_REGISTER(x8, x0, x7);
-    MOVZ(x12, 0xe0, 0);
-    MSUB(x8, x6, x12, x8);
-    AMX(4, x8); //  5495 ldz z38, [acc+224*i0+13888]                  s_times_a.py:21
-    ADD(x16, x8, -1568);
-    ADD(x16, x16, -8192);
-    MOVK(x16, 0x1200, 48);
-    AMX(4, x16); //  5496 ldz z18, [acc+224*i0+4128]                   s_times_a.py:21
-    ADD(x9, x4, 0);
-    MOVK(x9, 0x400, 48);
-    AMX(1, x9); //  5465 ldy y4, [constants]                          s_times_a.py:21
-    ADD(x15, x16, -3968);
-    MOVK(x15, 0x600, 48);
-    AMX(0, x15); //  5467 ldx x6, [acc+224*i0+160]                     s_times_a.py:21
-    ADD(x10, x8, -1952);
-    MOVK(x10, 0x1600, 48);
-    AMX(4, x10); //  5497 ldz z22, [acc+224*i0+11936]                  s_times_a.py:21
-    ADD(x11, x8, -2016);
-    MOVK(x11, 0x300, 48);
-    AMX(1, x11); //  5469 ldy y3, [acc+224*i0+11872]                   s_times_a.py:21
-    ADD(x5, x16, 1952);
-    MOVK(x5, 0x2200, 48);
-    AMX(4, x5); //  5498 ldz z34, [acc+224*i0+6080]                   s_times_a.py:21
-    ADD(x13, x16, -64);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //  5471 ldx x2, [acc+224*i0+4064]                    s_times_a.py:21
-    MOVZ(x3, 0x1140, 0);
-    MOVK(x3, 0x7b0, 16);
-    AMX(9, x3); //  5501 extrv x[320] = z[1::2, 29]                   s_times_a.py:20
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x7f0, 16);
-    AMX(9, x14); //  5502 extrv x[192] = z[1::2, 31]                   s_times_a.py:20
-    MOVZ(x7, 0x100, 0);
-    MOVK(x7, 0x263, 16);
-    MOVK(x7, 0x98, 32);
-    MOVK(x7, 0x1, 48);
-    AMX(18, x7); //  5514 vecint z[38]{:24} += x[192] + y[256]         s_times_a.py:21
-    ADD(x12, x10, -3968);
-    MOVK(x12, 0x0, 48);
-    AMX(1, x12); //  5473 ldy y0, [acc+224*i0+7968]                    s_times_a.py:21
-    MOVZ(x16, 0x42, 16);
-    MOVK(x16, 0x5, 32);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  5499 vecint z[4] += x[128] + 0                    s_times_a.py:21
-    MOVZ(x9, 0x1040, 0);
-    MOVK(x9, 0x750, 16);
-    AMX(9, x9); //  5503 extrv x[64] = z[1::2, 26]                    s_times_a.py:20
-    AMX(5, x8); //  5528 stz z38, [acc+224*i0+13888]                  s_times_a.py:21
-    ADD(x15, x8, 48);
-    MOVK(x15, 0x2e00, 48);
-    AMX(4, x15); //  5556 ldz z46, [acc+224*i0+13936]                  s_times_a.py:21
-    MOVZ(x11, 0x1000, 0);
-    MOVK(x11, 0x770, 16);
-    AMX(9, x11); //  5504 extrv x[0] = z[1::2, 27]                     s_times_a.py:20
-    ADD(x13, x8, -3904);
-    MOVK(x13, 0x2400, 48);
-    AMX(4, x13); //  5500 ldz z36, [acc+224*i0+9984]                   s_times_a.py:21
-    ADD(x3, x7, -1966080);
-    AMX(18, x3); //  5513 vecint z[36]{:24} += x[320] + y[256]         s_times_a.py:21
-    AMX(5, x13); //  5527 stz z36, [acc+224*i0+9984]                   s_times_a.py:21
-    MOVK(x16, 0xc0, 0);
-    MOVK(x16, 0xc0, 16);
-    MOVK(x16, 0x4, 32);
-    AMX(18, x16); //  5505 vecint z[12] += 0 + y[192]                   s_times_a.py:21
-    ADD(x14, x7, -4390912);
-    AMX(18, x14); //  5516 vecint z[34]{:24} += x[0] + y[256]           s_times_a.py:21
-    ADD(x7, x8, -1376);
-    ADD(x7, x7, -12288);
-    MOVK(x7, 0x1000, 48);
-    AMX(4, x7); //  5506 ldz z16, [acc+224*i0+224]                    s_times_a.py:21
-    MOVZ(x12, 0x1080, 0);
-    MOVK(x12, 0x7d0, 16);
-    AMX(9, x12); //  5507 extrv x[128] = z[1::2, 30]                   s_times_a.py:20
-    MOVK(x3, 0x121, 16);
-    AMX(18, x3); //  5515 vecint z[18]{:24} += x[64] + y[256]          s_times_a.py:21
-    MOVZ(x9, 0x1140, 0);
-    MOVK(x9, 0x790, 16);
-    AMX(9, x9); //  5508 extrv x[320] = z[1::2, 28]                   s_times_a.py:20
-    ADD(x8, x11, -4194304);
-    AMX(9, x8); //  5509 extrv x[0] = z[1::2, 25]                     s_times_a.py:20
-    ADD(x15, x7, 1952);
-    MOVK(x15, 0x2000, 48);
-    AMX(4, x15); //  5510 ldz z32, [acc+224*i0+2176]                   s_times_a.py:21
-    AMX(5, x5); //  5530 stz z34, [acc+224*i0+6080]                   s_times_a.py:21
-    ADD(x13, x14, -12451840);
-    AMX(18, x13); //  5519 vecint z[22]{:24} += x[128] + y[256]         s_times_a.py:21
-    ADD(x16, x14, -2097152);
-    AMX(18, x16); //  5521 vecint z[32]{:24} += x[0] + y[256]           s_times_a.py:21
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x710, 16);
-    AMX(9, x14); //  5511 extrv x[192] = z[1::2, 24]                   s_times_a.py:20
-    ADD(x12, x10, -3904);
-    MOVK(x12, 0x1400, 48);
-    AMX(4, x12); //  5512 ldz z20, [acc+224*i0+8032]                   s_times_a.py:21
-    MOVZ(x3, 0x6, 16);
-    MOVK(x3, 0x5, 32);
-    MOVK(x3, 0x1, 48);
-    AMX(18, x3); //  5517 vecint z[0] += x[384] + 0                    s_times_a.py:21
-    MOVK(x3, 0x80, 16);
-    MOVK(x3, 0x4, 32);
-    AMX(18, x3); //  5518 vecint z[8] += 0 + y[0]                      s_times_a.py:21
-    ADD(x9, x10, -1904);
-    MOVK(x9, 0x2c00, 48);
-    AMX(4, x9); //  5555 ldz z44, [acc+224*i0+10032]                  s_times_a.py:21
-    ADD(x8, x10, -64);
-    MOVK(x8, 0xc00, 48);
-    AMX(5, x8); //  5520 stz z12, [acc+224*i0+11872]                  s_times_a.py:21
-    ADD(x5, x10, -3968);
-    MOVK(x5, 0x800, 48);
-    AMX(5, x5); //  5532 stz z8, [acc+224*i0+7968]                    s_times_a.py:21
-    ADD(x13, x7, 3840);
-    MOVK(x13, 0x400, 48);
-    AMX(5, x13); //  5522 stz z4, [acc+224*i0+4064]                    s_times_a.py:21
-    AMX(5, x10); //  5533 stz z22, [acc+224*i0+11936]                  s_times_a.py:21
-    ADD(x16, x13, 1952);
-    AMX(0, x16); //  5508 ldx x4, [acc+224*i0+6016]                    s_times_a.py:21
-    ADD(x14, x7, -64);
-    MOVK(x14, 0x0, 48);
-    AMX(5, x14); //  5531 stz z0, [acc+224*i0+160]                     s_times_a.py:21
-    MOVZ(x3, 0x1040, 0);
-    MOVK(x3, 0x7d0, 16);
-    AMX(8, x3); //  5523 extrh x[64] = z[61]                          s_times_a.py:20
-    MOVZ(x9, 0x1080, 0);
-    MOVK(x9, 0x710, 16);
-    AMX(8, x9); //  5524 extrh x[128] = z[49]                         s_times_a.py:20
-    MOVZ(x8, 0x100, 0);
-    MOVK(x8, 0x103, 16);
-    MOVK(x8, 0x98, 32);
-    MOVK(x8, 0x1, 48);
-    AMX(18, x8); //  5525 vecint z[16]{:24} += x[192] + y[256]         s_times_a.py:21
-    ADD(x5, x5, -1840);
-    MOVK(x5, 0x2a00, 48);
-    AMX(4, x5); //  5558 ldz z42, [acc+224*i0+6128]                   s_times_a.py:21
-    AMX(5, x7); //  5539 stz z16, [acc+224*i0+224]                    s_times_a.py:21
-    ADD(x13, x7, 48);
-    MOVK(x13, 0x1800, 48);
-    AMX(4, x13); //  5567 ldz z24, [acc+224*i0+272]                    s_times_a.py:21
-    ADD(x10, x8, 8323072);
-    AMX(18, x10); //  5571 vecint z[24]{:24} += x[128] + y[256]         s_times_a.py:21
-    ADD(x16, x8, 4325376);
-    AMX(18, x16); //  5526 vecint z[20]{:24} += x[320] + y[256]         s_times_a.py:21
-    ADD(x14, x7, 3904);
-    MOVK(x14, 0x1200, 48);
-    AMX(5, x14); //  5529 stz z18, [acc+224*i0+4128]                   s_times_a.py:21
-    AMX(8, x11); //  5534 extrh x[0] = z[55]                           s_times_a.py:20
-    ADD(x3, x7, 3952);
-    MOVK(x3, 0x1a00, 48);
-    AMX(4, x3); //  5557 ldz z26, [acc+224*i0+4176]                   s_times_a.py:21
-    ADD(x9, x12, 3952);
-    MOVK(x9, 0x1e00, 48);
-    AMX(4, x9); //  5561 ldz z30, [acc+224*i0+11984]                  s_times_a.py:21
-    AMX(5, x12); //  5540 stz z20, [acc+224*i0+8032]                   s_times_a.py:21
-    ADD(x8, x12, 1888);
-    MOVK(x8, 0x200, 48);
-    AMX(1, x8); //  5523 ldy y2, [acc+224*i0+9920]                    s_times_a.py:21
-    ADD(x7, x7, 1888);
-    MOVK(x7, 0x700, 48);
-    AMX(0, x7); //  5525 ldx x7, [acc+224*i0+2112]                    s_times_a.py:21
-    AMX(5, x15); //  5535 stz z32, [acc+224*i0+2176]                   s_times_a.py:21
-    MOVK(x10, 0x2a0, 16);
-    AMX(18, x10); //  5562 vecint z[42]{:24} += x[0] + y[256]           s_times_a.py:21
-    ADD(x13, x11, 8388608);
-    AMX(8, x13); //  5536 extrh x[0] = z[63]                           s_times_a.py:20
-    AMX(5, x5); //  5576 stz z42, [acc+224*i0+6128]                   s_times_a.py:21
-    MOVK(x16, 0x80, 0);
-    MOVK(x16, 0xa0, 16);
-    MOVK(x16, 0x4, 32);
-    AMX(18, x16); //  5545 vecint z[10] += 0 + y[128]                   s_times_a.py:21
-    ADD(x14, x3, -1952);
-    MOVK(x14, 0x2800, 48);
-    AMX(4, x14); //  5563 ldz z40, [acc+224*i0+2224]                   s_times_a.py:21
-    ADD(x11, x10, -12517376);
-    AMX(18, x11); //  5565 vecint z[30]{:24} += x[64] + y[256]          s_times_a.py:21
-    AMX(5, x9); //  5579 stz z30, [acc+224*i0+11984]                  s_times_a.py:21
-    ADD(x12, x10, 4194304);
-    AMX(18, x12); //  5560 vecint z[46]{:24} += x[0] + y[256]           s_times_a.py:21
-    MOVZ(x8, 0x1140, 0);
-    MOVK(x8, 0x790, 16);
-    AMX(8, x8); //  5537 extrh x[320] = z[57]                         s_times_a.py:20
-    ADD(x7, x9, 1840);
-    MOVK(x7, 0x100, 48);
-    AMX(1, x7); //  5535 ldy y1, [acc+224*i0+13824]                   s_times_a.py:21
-    MOVZ(x15, 0x1180, 0);
-    MOVK(x15, 0x750, 16);
-    AMX(8, x15); //  5538 extrh x[384] = z[53]                         s_times_a.py:20
-    ADD(x10, x10, -16384000);
-    AMX(18, x10); //  5564 vecint z[26]{:24} += x[384] + y[256]         s_times_a.py:21
-    ADD(x13, x9, 1952);
-    MOVK(x13, 0x2e00, 48);
-    AMX(5, x13); //  5574 stz z46, [acc+224*i0+13936]                  s_times_a.py:21
-    ADD(x5, x15, 6291456);
-    AMX(8, x5); //  5541 extrh x[384] = z[59]                         s_times_a.py:20
-    MOVK(x10, 0x2c6, 16);
-    AMX(18, x10); //  5559 vecint z[44]{:24} += x[384] + y[256]         s_times_a.py:21
-    ADD(x16, x9, -1952);
-    MOVK(x16, 0x2c00, 48);
-    AMX(5, x16); //  5573 stz z44, [acc+224*i0+10032]                  s_times_a.py:21
-    ADD(x11, x3, 3904);
-    MOVK(x11, 0x1c00, 48);
-    AMX(4, x11); //  5568 ldz z28, [acc+224*i0+8080]                   s_times_a.py:21
-    MOVZ(x9, 0x10c0, 0);
-    MOVK(x9, 0x730, 16);
-    AMX(8, x9); //  5543 extrh x[192] = z[51]                         s_times_a.py:20
-    ADD(x12, x12, -6094848);
-    AMX(18, x12); //  5569 vecint z[40]{:24} += x[192] + y[256]         s_times_a.py:21
-    MOVK(x10, 0x1c5, 16);
-    AMX(18, x10); //  5572 vecint z[28]{:24} += x[320] + y[256]         s_times_a.py:21
-    ADD(x8, x7, 160);
-    MOVK(x8, 0x500, 48);
-    AMX(1, x8); //  5603 ldy y5, [acc+224*i0+13984]                   s_times_a.py:21
-    AMX(5, x11); //  5586 stz z28, [acc+224*i0+8080]                   s_times_a.py:21
-    ADD(x7, x3, 3952);
-    MOVK(x7, 0x600, 48);
-    AMX(1, x7); //  5615 ldy y6, [acc+224*i0+8128]                    s_times_a.py:21
-    MOVK(x12, 0x180, 0);
-    MOVK(x12, 0x380, 16);
-    MOVK(x12, 0x4, 32);
-    AMX(18, x12); //  5637 vecint z[56] += 0 + y[384]                   s_times_a.py:21
-    ADD(x15, x7, 3904);
-    AMX(1, x15); //  5607 ldy y6, [acc+224*i0+12032]                   s_times_a.py:21
-    ADD(x13, x12, 4194304);
-    AMX(18, x13); //  5629 vecint z[60] += 0 + y[384]                   s_times_a.py:21
-    AMX(5, x3); //  5578 stz z26, [acc+224*i0+4176]                   s_times_a.py:21
-    MOVK(x12, 0x40, 0);
-    MOVK(x12, 0xe0, 16);
-    AMX(18, x12); //  5566 vecint z[14] += 0 + y[64]                    s_times_a.py:21
-    ADD(x5, x7, 1952);
+    MOVZ(x5, 0x1ea0, 0);
     MOVK(x5, 0x200, 48);
-    AMX(1, x5); //  5601 ldy y2, [acc+224*i0+10080]                   s_times_a.py:21
-    ADD(x16, x13, -256);
-    ADD(x16, x16, -2097152);
-    AMX(18, x16); //  5623 vecint z[58] += 0 + y[128]                   s_times_a.py:21
-    MOVZ(x9, 0x64, 16);
-    MOVK(x9, 0x5, 32);
-    MOVK(x9, 0x1, 48);
-    AMX(18, x9); //  5570 vecint z[6] += x[256] + 0                    s_times_a.py:21
-    ADD(x10, x3, -3904);
-    MOVK(x10, 0x1800, 48);
-    AMX(5, x10); //  5585 stz z24, [acc+224*i0+272]                    s_times_a.py:21
-    ADD(x8, x3, -3856);
+    ADD_REGISTER(x15, x0, x5);
+    MOVZ(x6, 0xc0, 0);
+    MSUB(x15, x16, x6, x15);
+    AMX(0, x15); //  3353 ldx x2, [acc+192*i0+5920]                    s_times_a.py:100
+    MOVZ(x12, 0x1500, 0);
+    MOVK(x12, 0x4b0, 16);
+    AMX(8, x12); //  3382 extrh y[256] = z[11]                         s_times_a.py:94
+    ADD(x9, x15, -1856);
+    AMX(1, x9); //  3355 ldy y2, [acc+192*i0+4064]                    s_times_a.py:100
+    MOVZ(x7, 0x11c0, 0);
+    MOVK(x7, 0x430, 16);
+    AMX(8, x7); //  3383 extrh x[448] = z[3]                          s_times_a.py:94
+    MOVZ(x11, 0x1540, 0);
+    MOVK(x11, 0x750, 16);
+    AMX(9, x11); //  3384 extrv y[320] = z[1::2, 26]                   s_times_a.py:94
+    MOVZ(x10, 0x14c0, 0);
+    MOVK(x10, 0x7b0, 16);
+    AMX(9, x10); //  3385 extrv y[192] = z[1::2, 29]                   s_times_a.py:94
+    MOVZ(x4, 0x1140, 0);
+    MOVK(x4, 0x710, 16);
+    AMX(9, x4); //  3386 extrv x[320] = z[1::2, 24]                   s_times_a.py:94
+    MOVZ(x13, 0x1180, 0);
+    MOVK(x13, 0x730, 16);
+    AMX(9, x13); //  3387 extrv x[384] = z[1::2, 25]                   s_times_a.py:94
+    AMX(14, x8); //  3376 mac16 z[0::2] += x[16] (*) y[48]             s_times_a.py:92
+    ADD(x14, x15, 3904);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //  3357 ldx x1, [acc+192*i0+9824]                    s_times_a.py:100
+    MOVZ(x5, 0x1440, 0);
+    MOVK(x5, 0x790, 16);
+    AMX(9, x5); //  3388 extrv y[64] = z[1::2, 28]                    s_times_a.py:94
+    MOVZ(x6, 0x1580, 0);
+    MOVK(x6, 0x7f0, 16);
+    AMX(9, x6); //  3389 extrv y[384] = z[1::2, 31]                   s_times_a.py:94
+    MOVZ(x15, 0x1000, 0);
+    MOVK(x15, 0x7d0, 16);
+    AMX(9, x15); //  3390 extrv x[0] = z[1::2, 30]                     s_times_a.py:94
+    MOVZ(x12, 0x10c0, 0);
+    MOVK(x12, 0x770, 16);
+    AMX(9, x12); //  3391 extrv x[192] = z[1::2, 27]                   s_times_a.py:94
+    ADD(x9, x14, -32);
+    MOVK(x9, 0x2500, 48);
+    AMX(4, x9); //  3396 ldz z37, [acc+192*i0+9792]                   s_times_a.py:100
+    MOVZ(x7, 0x15c0, 0);
+    MOVK(x7, 0x4f0, 16);
+    AMX(8, x7); //  3392 extrh y[448] = z[15]                         s_times_a.py:94
+    MOVZ(x11, 0x1100, 0);
+    MOVK(x11, 0x470, 16);
+    AMX(8, x11); //  3393 extrh x[256] = z[7]                          s_times_a.py:94
+    ADD(x10, x14, 3872);
+    MOVK(x10, 0x2700, 48);
+    AMX(4, x10); //  3397 ldz z39, [acc+192*i0+13696]                  s_times_a.py:100
+    MOVZ(x4, 0x190, 0);
+    MOVK(x4, 0x270, 16);
+    MOVK(x4, 0x4, 32);
+    MOVK(x4, 0x1, 48);
+    AMX(18, x4); //  3408 vecint z[39] += 0 + y[400]                   s_times_a.py:100
+    ADD(x13, x14, -3712);
+    ADD(x13, x13, -4096);
+    MOVK(x13, 0x0, 48);
+    AMX(1, x13); //  3385 ldy y0, [acc+192*i0+2016]                    s_times_a.py:100
+    ADD(x8, x13, -32);
+    MOVK(x8, 0x2100, 48);
+    AMX(4, x8); //  3398 ldz z33, [acc+192*i0+1984]                   s_times_a.py:100
+    MOVK(x4, 0x4000, 0);
+    MOVK(x4, 0x216, 16);
+    MOVK(x4, 0x5, 32);
+    AMX(18, x4); //  3403 vecint z[33] += x[400] + 0                   s_times_a.py:100
+    AMX(5, x8); //  3413 stz z33, [acc+192*i0+1984]                   s_times_a.py:102
+    MOVK(x4, 0xd0, 0);
+    MOVK(x4, 0x250, 16);
+    MOVK(x4, 0x4, 32);
+    AMX(18, x4); //  3401 vecint z[37] += 0 + y[208]                   s_times_a.py:100
+    AMX(5, x9); //  3411 stz z37, [acc+192*i0+9792]                   s_times_a.py:102
+    MOVZ(x14, 0x1b51, 16);
+    MOVK(x14, 0x8000, 48);
+    AMX(14, x14); //  3399 mac16 z[53] = x[64]                          s_times_a.py:100
+    ADD(x5, x9, -3904);
+    MOVK(x5, 0x2300, 48);
+    AMX(4, x5); //  3400 ldz z35, [acc+192*i0+5888]                   s_times_a.py:100
+    MOVK(x4, 0x4000, 0);
+    MOVK(x4, 0x233, 16);
+    MOVK(x4, 0x5, 32);
+    AMX(18, x4); //  3409 vecint z[35] += x[208] + 0                   s_times_a.py:100
+    MOVK(x14, 0x2b10, 16);
+    AMX(14, x14); //  3402 mac16 z[49] = y[0]                           s_times_a.py:100
+    ADD(x6, x9, 3936);
+    MOVK(x6, 0x0, 48);
+    AMX(1, x6); //  3394 ldy y0, [acc+192*i0+13728]                   s_times_a.py:100
+    ADD(x15, x14, 6291456);
+    AMX(14, x15); //  3404 mac16 z[55] = y[0]                           s_times_a.py:100
+    ADD(x12, x4, 14909440);
+    AMX(18, x12); //  3406 vecint z[49] += x[432] + 0                   s_times_a.py:100
+    MOVK(x13, 0x3100, 48);
+    AMX(5, x13); //  3416 stz z49, [acc+192*i0+2016]                   s_times_a.py:102
+    ADD(x7, x9, 2080);
+    MOVK(x7, 0x600, 48);
+    AMX(0, x7); //  3399 ldx x6, [acc+192*i0+11872]                   s_times_a.py:100
+    AMX(5, x10); //  3418 stz z39, [acc+192*i0+13696]                  s_times_a.py:102
+    MOVK(x4, 0x1b0, 0);
+    MOVK(x4, 0x370, 16);
+    MOVK(x4, 0x4, 32);
+    AMX(18, x4); //  3410 vecint z[55] += 0 + y[432]                   s_times_a.py:100
+    ADD(x11, x4, -192);
+    ADD(x11, x11, -2097152);
+    AMX(18, x11); //  3405 vecint z[53] += 0 + y[240]                   s_times_a.py:100
+    ADD(x8, x9, 32);
+    MOVK(x8, 0x3500, 48);
+    AMX(5, x8); //  3415 stz z53, [acc+192*i0+9824]                   s_times_a.py:102
+    AMX(5, x5); //  3419 stz z35, [acc+192*i0+5888]                   s_times_a.py:102
+    MOVK(x14, 0x1b32, 16);
+    AMX(14, x14); //  3407 mac16 z[51] = x[128]                         s_times_a.py:100
+    ADD(x9, x5, -3776);
+    MOVK(x9, 0x400, 48);
+    AMX(1, x9); //  3405 ldy y4, [acc+192*i0+2112]                    s_times_a.py:100
+    ADD(x6, x12, 1900544);
+    AMX(18, x6); //  3412 vecint z[51] += x[240] + 0                   s_times_a.py:100
+    ADD(x15, x5, 32);
+    MOVK(x15, 0x3300, 48);
+    AMX(5, x15); //  3422 stz z51, [acc+192*i0+5920]                   s_times_a.py:102
+    ADD(x12, x10, 32);
+    MOVK(x12, 0x3700, 48);
+    AMX(5, x12); //  3420 stz z55, [acc+192*i0+13728]                  s_times_a.py:102
+    MOVK(x14, 0x80, 0);
+    MOVK(x14, 0x29b0, 16);
+    AMX(14, x14); //  3414 mac16 z[27] = y[128]                         s_times_a.py:100
+    MOVZ(x13, 0x1480, 0);
+    MOVK(x13, 0x490, 16);
+    AMX(8, x13); //  3417 extrh y[128] = z[9]                          s_times_a.py:94
+    ADD(x7, x9, -2048);
+    MOVK(x7, 0x100, 48);
+    AMX(0, x7); //  3410 ldx x1, [acc+192*i0+64]                      s_times_a.py:100
+    ADD(x10, x5, -1952);
+    MOVK(x10, 0x300, 48);
+    AMX(4, x10); //  3421 ldz z3, [acc+192*i0+3936]                    s_times_a.py:100
+    MOVZ(x4, 0x1580, 0);
+    MOVK(x4, 0x450, 16);
+    AMX(8, x4); //  3423 extrh y[384] = z[5]                          s_times_a.py:94
+    ADD(x11, x5, 2080);
+    MOVK(x11, 0x0, 48);
+    AMX(1, x11); //  3412 ldy y0, [acc+192*i0+7968]                    s_times_a.py:100
+    ADD(x8, x5, -1920);
     MOVK(x8, 0x700, 48);
-    AMX(1, x8); //  5613 ldy y7, [acc+224*i0+320]                     s_times_a.py:21
-    AMX(5, x14); //  5583 stz z40, [acc+224*i0+2224]                   s_times_a.py:21
-    ADD(x11, x3, -1904);
-    MOVK(x11, 0x300, 48);
-    AMX(1, x11); //  5611 ldy y3, [acc+224*i0+2272]                    s_times_a.py:21
-    ADD(x7, x13, 4032);
-    ADD(x7, x7, 2093056);
-    AMX(18, x7); //  5625 vecint z[62] += 0 + y[320]                   s_times_a.py:21
-    ADD(x15, x3, 2000);
-    MOVK(x15, 0x500, 48);
-    AMX(1, x15); //  5605 ldy y5, [acc+224*i0+6176]                    s_times_a.py:21
-    ADD(x13, x7, -8388608);
-    AMX(18, x13); //  5627 vecint z[54] += 0 + y[320]                   s_times_a.py:21
-    ADD(x3, x9, -3997696);
-    AMX(18, x3); //  5575 vecint z[2] += x[448] + 0                    s_times_a.py:21
-    ADD(x12, x8, 1792);
-    MOVK(x12, 0x200, 48);
-    AMX(5, x12); //  5589 stz z2, [acc+224*i0+2112]                    s_times_a.py:21
-    ADD(x5, x5, 3904);
-    MOVK(x5, 0x3e00, 48);
-    AMX(5, x5); //  5639 stz z62, [acc+224*i0+13984]                  s_times_a.py:21
-    ADD(x16, x8, 3904);
-    MOVK(x16, 0x0, 48);
-    AMX(1, x16); //  5609 ldy y0, [acc+224*i0+4224]                    s_times_a.py:21
-    ADD(x9, x7, -3968);
-    ADD(x9, x9, -14675968);
-    AMX(18, x9); //  5635 vecint z[48] += 0 + y[448]                   s_times_a.py:21
-    ADD(x10, x15, 3744);
-    MOVK(x10, 0xa00, 48);
-    AMX(5, x10); //  5577 stz z10, [acc+224*i0+9920]                   s_times_a.py:21
-    MOVK(x3, 0x340, 16);
-    MOVK(x3, 0x4, 32);
-    AMX(18, x3); //  5631 vecint z[52] += 0 + y[0]                     s_times_a.py:21
-    ADD(x8, x11, 3744);
-    MOVK(x8, 0x600, 48);
-    AMX(5, x8); //  5584 stz z6, [acc+224*i0+6016]                    s_times_a.py:21
-    ADD(x14, x10, 3904);
-    MOVK(x14, 0xe00, 48);
-    AMX(5, x14); //  5580 stz z14, [acc+224*i0+13824]                  s_times_a.py:21
-    ADD(x11, x3, -3904);
-    ADD(x11, x11, -2093056);
-    AMX(18, x11); //  5633 vecint z[50] += 0 + y[192]                   s_times_a.py:21
-    MOVK(x15, 0x3600, 48);
-    AMX(5, x15); //  5641 stz z54, [acc+224*i0+6176]                   s_times_a.py:21
-    ADD(x7, x15, 1952);
-    MOVK(x7, 0x3800, 48);
-    AMX(5, x7); //  5652 stz z56, [acc+224*i0+8128]                   s_times_a.py:21
-    ADD(x13, x15, 3904);
-    MOVK(x13, 0x3a00, 48);
-    AMX(5, x13); //  5638 stz z58, [acc+224*i0+10080]                  s_times_a.py:21
-    ADD(x12, x12, -1792);
-    MOVK(x12, 0x3000, 48);
-    AMX(5, x12); //  5653 stz z48, [acc+224*i0+320]                    s_times_a.py:21
-    ADD(x5, x15, -3904);
-    MOVK(x5, 0x3200, 48);
-    AMX(5, x5); //  5647 stz z50, [acc+224*i0+2272]                   s_times_a.py:21
-    MOVK(x16, 0x3400, 48);
-    AMX(5, x16); //  5645 stz z52, [acc+224*i0+4224]                   s_times_a.py:21
-    ADD(x9, x10, 2112);
-    MOVK(x9, 0x3c00, 48);
-    AMX(5, x9); //  5643 stz z60, [acc+224*i0+12032]                  s_times_a.py:21
-  } while (AGAIN(x6));
+    AMX(1, x8); //  3414 ldy y7, [acc+192*i0+3968]                    s_times_a.py:100
+    MOVZ(x5, 0x1911, 16);
+    MOVK(x5, 0x8000, 48);
+    AMX(14, x5); //  3424 mac16 z[17] = x[64]                          s_times_a.py:100
+    MOVZ(x9, 0x1040, 0);
+    MOVK(x9, 0x4d0, 16);
+    AMX(8, x9); //  3425 extrh x[64] = z[13]                          s_times_a.py:94
+    ADD(x6, x8, 2048);
+    MOVK(x6, 0x200, 48);
+    AMX(0, x6); //  3415 ldx x2, [acc+192*i0+6016]                    s_times_a.py:100
+    MOVZ(x15, 0x150, 0);
+    MOVK(x15, 0x30, 16);
+    MOVK(x15, 0x4, 32);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  3439 vecint z[3] += 0 + y[336]                    s_times_a.py:100
+    MOVK(x5, 0x1af6, 16);
+    AMX(14, x5); //  3426 mac16 z[47] = x[384]                         s_times_a.py:100
+    MOVZ(x12, 0x10c0, 0);
+    MOVK(x12, 0x720, 16);
+    AMX(9, x12); //  3427 extrv x[192] = z[0::2, 25]                   s_times_a.py:94
+    MOVZ(x14, 0x11c0, 0);
+    MOVK(x14, 0x7c0, 16);
+    AMX(9, x14); //  3428 extrv x[448] = z[0::2, 30]                   s_times_a.py:94
+    MOVZ(x13, 0x14c0, 0);
+    MOVK(x13, 0x740, 16);
+    AMX(9, x13); //  3429 extrv y[192] = z[0::2, 26]                   s_times_a.py:94
+    ADD(x7, x8, 2016);
+    MOVK(x7, 0x2b00, 48);
+    AMX(4, x7); //  3546 ldz z43, [acc+192*i0+5984]                   s_times_a.py:100
+    MOVK(x5, 0x100, 0);
+    MOVK(x5, 0x2b90, 16);
+    AMX(14, x5); //  3430 mac16 z[57] = y[256]                         s_times_a.py:100
+    MOVK(x5, 0x1c0, 0);
+    MOVK(x5, 0x2930, 16);
+    AMX(14, x5); //  3431 mac16 z[19] = y[448]                         s_times_a.py:100
+    MOVK(x15, 0x170, 0);
+    MOVK(x15, 0x130, 16);
+    AMX(18, x15); //  3440 vecint z[19] += 0 + y[368]                   s_times_a.py:100
+    MOVZ(x10, 0x1500, 0);
+    MOVK(x10, 0x440, 16);
+    AMX(8, x10); //  3432 extrh y[256] = z[4]                          s_times_a.py:94
+    ADD(x4, x8, -1888);
+    MOVK(x4, 0x2900, 48);
+    AMX(4, x4); //  3540 ldz z41, [acc+192*i0+2080]                   s_times_a.py:100
+    ADD(x11, x11, 1920);
+    MOVK(x11, 0x2d00, 48);
+    AMX(4, x11); //  3539 ldz z45, [acc+192*i0+9888]                   s_times_a.py:100
+    ADD(x8, x11, 1952);
+    MOVK(x8, 0x1f00, 48);
+    AMX(4, x8); //  3433 ldz z31, [acc+192*i0+11840]                  s_times_a.py:100
+    ADD(x9, x11, 1856);
+    MOVK(x9, 0x700, 48);
+    AMX(4, x9); //  3434 ldz z7, [acc+192*i0+11744]                   s_times_a.py:100
+    MOVK(x15, 0x4000, 0);
+    MOVK(x15, 0x70, 16);
+    MOVK(x15, 0x5, 32);
+    AMX(18, x15); //  3441 vecint z[7] += x[16] + 0                     s_times_a.py:100
+    MOVK(x15, 0xf0, 0);
+    MOVK(x15, 0x1b0, 16);
+    MOVK(x15, 0x4, 32);
+    AMX(18, x15); //  3448 vecint z[27] += 0 + y[240]                   s_times_a.py:100
+    ADD(x6, x4, 1952);
+    MOVK(x6, 0xb00, 48);
+    AMX(4, x6); //  3435 ldz z11, [acc+192*i0+4032]                   s_times_a.py:100
+    MOVZ(x12, 0x1540, 0);
+    MOVK(x12, 0x780, 16);
+    AMX(9, x12); //  3436 extrv y[320] = z[0::2, 28]                   s_times_a.py:94
+    ADD(x14, x4, -1920);
+    MOVK(x14, 0x600, 48);
+    AMX(0, x14); //  3432 ldx x6, [acc+192*i0+160]                     s_times_a.py:100
+    MOVZ(x13, 0x1100, 0);
+    MOVK(x13, 0x420, 16);
+    AMX(8, x13); //  3437 extrh x[256] = z[2]                          s_times_a.py:94
+    MOVK(x15, 0x4000, 0);
+    MOVK(x15, 0x293, 16);
+    MOVK(x15, 0x5, 32);
+    AMX(18, x15); //  3541 vecint z[41] += x[208] + 0                   s_times_a.py:100
+    AMX(5, x4); //  3552 stz z41, [acc+192*i0+2080]                   s_times_a.py:102
+    ADD(x7, x7, 1952);
+    MOVK(x7, 0xd00, 48);
+    AMX(4, x7); //  3438 ldz z13, [acc+192*i0+7936]                   s_times_a.py:100
+    MOVZ(x5, 0x15c0, 0);
+    MOVK(x5, 0x4e0, 16);
+    AMX(8, x5); //  3442 extrh y[448] = z[14]                         s_times_a.py:94
+    ADD(x10, x11, -2048);
+    MOVK(x10, 0x500, 48);
+    AMX(4, x10); //  3443 ldz z5, [acc+192*i0+7840]                    s_times_a.py:100
+    ADD(x11, x11, 3904);
+    MOVK(x11, 0x3f00, 48);
+    AMX(4, x11); //  3544 ldz z63, [acc+192*i0+13792]                  s_times_a.py:100
+    MOVZ(x8, 0x29d0, 16);
+    MOVK(x8, 0x8000, 48);
+    AMX(14, x8); //  3444 mac16 z[29] = y[0]                           s_times_a.py:100
+    MOVK(x15, 0x50, 0);
+    MOVK(x15, 0x50, 16);
+    MOVK(x15, 0x4, 32);
+    AMX(18, x15); //  3445 vecint z[5] += 0 + y[80]                     s_times_a.py:100
+    MOVK(x8, 0x1bb2, 16);
+    AMX(14, x8); //  3446 mac16 z[59] = x[128]                         s_times_a.py:100
+    MOVZ(x9, 0x1580, 0);
+    MOVK(x9, 0x480, 16);
+    AMX(8, x9); //  3447 extrh y[384] = z[8]                          s_times_a.py:94
+    ADD(x12, x15, 256);
+    ADD(x12, x12, 8388608);
+    AMX(18, x12); //  3463 vecint z[13] += 0 + y[336]                   s_times_a.py:100
+    AMX(5, x7); //  3473 stz z13, [acc+192*i0+7936]                   s_times_a.py:102
+    MOVK(x15, 0x170, 0);
+    MOVK(x15, 0x1d0, 16);
+    AMX(18, x15); //  3464 vecint z[29] += 0 + y[368]                   s_times_a.py:100
+    MOVK(x8, 0x1996, 16);
+    AMX(14, x8); //  3449 mac16 z[25] = x[384]                         s_times_a.py:100
+    ADD(x14, x7, 3840);
+    MOVK(x14, 0x600, 48);
+    AMX(0, x14); //  3447 ldx x6, [acc+192*i0+11776]                   s_times_a.py:100
+    ADD(x13, x8, -2097152);
+    AMX(14, x13); //  3454 mac16 z[23] = x[384]                         s_times_a.py:100
+    MOVK(x12, 0xc000, 0);
+    MOVK(x12, 0x170, 16);
+    MOVK(x12, 0x5, 32);
+    AMX(18, x12); //  3458 vecint z[23] += x[48] + 0                    s_times_a.py:100
+    MOVZ(x4, 0x1180, 0);
+    MOVK(x4, 0x410, 16);
+    AMX(8, x4); //  3450 extrh x[384] = z[1]                          s_times_a.py:94
+    ADD(x5, x12, -5963776);
+    AMX(18, x5); //  3466 vecint z[17] += x[368] + 0                   s_times_a.py:100
+    ADD(x10, x6, -4000);
+    MOVK(x10, 0x100, 48);
+    AMX(4, x10); //  3455 ldz z1, [acc+192*i0+32]                      s_times_a.py:100
+    MOVK(x12, 0x4000, 0);
+    MOVK(x12, 0x15, 16);
+    AMX(18, x12); //  3467 vecint z[1] += x[336] + 0                    s_times_a.py:100
+    MOVZ(x11, 0x1140, 0);
+    MOVK(x11, 0x760, 16);
+    AMX(9, x11); //  3456 extrv x[320] = z[0::2, 27]                   s_times_a.py:94
+    ADD(x9, x6, -3904);
+    MOVK(x9, 0x900, 48);
+    AMX(4, x9); //  3457 ldz z9, [acc+192*i0+128]                     s_times_a.py:100
+    MOVK(x15, 0xd0, 0);
+    MOVK(x15, 0xb0, 16);
+    AMX(18, x15); //  3459 vecint z[11] += 0 + y[208]                   s_times_a.py:100
+    ADD(x7, x14, 2048);
+    MOVK(x7, 0x400, 48);
+    AMX(1, x7); //  3459 ldy y4, [acc+192*i0+13824]                   s_times_a.py:100
+    MOVK(x8, 0x100, 0);
+    MOVK(x8, 0x28f0, 16);
+    AMX(14, x8); //  3468 mac16 z[15] = y[256]                         s_times_a.py:100
+    MOVZ(x14, 0x14c0, 0);
+    MOVK(x14, 0x4a0, 16);
+    AMX(8, x14); //  3460 extrh y[192] = z[10]                         s_times_a.py:94
+    AMX(5, x6); //  3469 stz z11, [acc+192*i0+4032]                   s_times_a.py:102
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x400, 16);
+    AMX(8, x13); //  3465 extrh x[128] = z[0]                          s_times_a.py:94
+    ADD(x4, x6, 32);
+    MOVK(x4, 0x1b00, 48);
+    AMX(5, x4); //  3471 stz z27, [acc+192*i0+4064]                   s_times_a.py:102
+    AMX(5, x10); //  3477 stz z1, [acc+192*i0+32]                      s_times_a.py:102
+    MOVZ(x5, 0x1000, 0);
+    MOVK(x5, 0x4c0, 16);
+    AMX(8, x5); //  3470 extrh x[0] = z[12]                           s_times_a.py:94
+    MOVZ(x12, 0x1180, 0);
+    MOVK(x12, 0x460, 16);
+    AMX(8, x12); //  3472 extrh x[384] = z[6]                          s_times_a.py:94
+    ADD(x11, x6, -3968);
+    MOVK(x11, 0x1100, 48);
+    AMX(5, x11); //  3479 stz z17, [acc+192*i0+64]                     s_times_a.py:102
+    MOVK(x15, 0xc000, 0);
+    MOVK(x15, 0x3b5, 16);
+    MOVK(x15, 0x5, 32);
+    AMX(18, x15); //  3488 vecint z[59] += x[368] + 0                   s_times_a.py:100
+    MOVK(x15, 0x4000, 0);
+    MOVK(x15, 0x2b5, 16);
+    AMX(18, x15); //  3547 vecint z[43] += x[336] + 0                   s_times_a.py:100
+    ADD(x7, x6, 1952);
+    MOVK(x7, 0x2b00, 48);
+    AMX(5, x7); //  3557 stz z43, [acc+192*i0+5984]                   s_times_a.py:102
+    ADD(x8, x6, 3616);
+    ADD(x8, x8, 4096);
+    MOVK(x8, 0x700, 48);
+    AMX(5, x8); //  3474 stz z7, [acc+192*i0+11744]                   s_times_a.py:102
+    ADD(x14, x6, -96);
+    MOVK(x14, 0x300, 48);
+    AMX(5, x14); //  3475 stz z3, [acc+192*i0+3936]                    s_times_a.py:102
+    ADD(x6, x6, 3840);
+    MOVK(x6, 0x400, 48);
+    AMX(1, x6); //  3475 ldy y4, [acc+192*i0+7872]                    s_times_a.py:100
+    ADD(x13, x15, -12451840);
+    AMX(18, x13); //  3486 vecint z[31] += x[464] + 0                   s_times_a.py:100
+    MOVZ(x4, 0x100, 0);
+    MOVK(x4, 0x2950, 16);
+    MOVK(x4, 0x8000, 48);
+    AMX(14, x4); //  3482 mac16 z[21] = y[256]                         s_times_a.py:100
+    MOVK(x15, 0x70, 0);
+    MOVK(x15, 0x150, 16);
+    MOVK(x15, 0x4, 32);
+    AMX(18, x15); //  3487 vecint z[21] += 0 + y[112]                   s_times_a.py:100
+    MOVZ(x10, 0x1480, 0);
+    MOVK(x10, 0x7a0, 16);
+    AMX(9, x10); //  3480 extrv y[128] = z[0::2, 29]                   s_times_a.py:94
+    MOVZ(x5, 0x1040, 0);
+    MOVK(x5, 0x700, 16);
+    AMX(9, x5); //  3481 extrv x[64] = z[0::2, 24]                    s_times_a.py:94
+    MOVK(x13, 0x91, 16);
+    AMX(18, x13); //  3497 vecint z[9] += x[80] + 0                     s_times_a.py:100
+    MOVK(x13, 0xc000, 0);
+    MOVK(x13, 0x393, 16);
+    AMX(18, x13); //  3483 vecint z[57] += x[240] + 0                   s_times_a.py:100
+    ADD(x12, x6, -32);
+    MOVK(x12, 0x500, 48);
+    AMX(5, x12); //  3484 stz z5, [acc+192*i0+7840]                    s_times_a.py:102
+    ADD(x11, x6, 96);
+    MOVK(x11, 0x1d00, 48);
+    AMX(5, x11); //  3485 stz z29, [acc+192*i0+7968]                   s_times_a.py:102
+    ADD(x7, x6, 3968);
+    MOVK(x7, 0x1f00, 48);
+    AMX(5, x7); //  3496 stz z31, [acc+192*i0+11840]                  s_times_a.py:102
+    ADD(x8, x13, -10223616);
+    AMX(18, x8); //  3489 vecint z[47] += x[496] + 0                   s_times_a.py:100
+    ADD(x14, x6, 2048);
+    AMX(0, x14); //  3488 ldx x4, [acc+192*i0+9920]                    s_times_a.py:100
+    MOVZ(x6, 0x1bd4, 16);
+    MOVK(x6, 0x8000, 48);
+    AMX(14, x6); //  3495 mac16 z[61] = x[256]                         s_times_a.py:100
+    ADD(x4, x14, 1952);
+    MOVK(x4, 0x2f00, 48);
+    AMX(5, x4); //  3499 stz z47, [acc+192*i0+11872]                  s_times_a.py:102
+    MOVZ(x15, 0x1580, 0);
+    MOVK(x15, 0x7e0, 16);
+    AMX(9, x15); //  3490 extrv y[384] = z[0::2, 31]                   s_times_a.py:94
+    MOVK(x13, 0x1b0, 0);
+    MOVK(x13, 0xf0, 16);
+    MOVK(x13, 0x4, 32);
+    AMX(18, x13); //  3506 vecint z[15] += 0 + y[432]                   s_times_a.py:100
+    ADD(x10, x14, 1856);
+    MOVK(x10, 0x1700, 48);
+    AMX(5, x10); //  3498 stz z23, [acc+192*i0+11776]                  s_times_a.py:102
+    AMX(5, x9); //  3507 stz z9, [acc+192*i0+128]                     s_times_a.py:102
+    MOVK(x8, 0x191, 16);
+    AMX(18, x8); //  3500 vecint z[25] += x[112] + 0                   s_times_a.py:100
+    ADD(x5, x9, 32);
+    MOVK(x5, 0x1900, 48);
+    AMX(5, x5); //  3510 stz z25, [acc+192*i0+160]                    s_times_a.py:102
+    MOVK(x13, 0xb0, 0);
+    MOVK(x13, 0x3d0, 16);
+    AMX(18, x13); //  3501 vecint z[61] += 0 + y[176]                   s_times_a.py:100
+    ADD(x12, x9, 3840);
+    MOVK(x12, 0x1300, 48);
+    AMX(5, x12); //  3502 stz z19, [acc+192*i0+3968]                   s_times_a.py:102
+    ADD(x11, x9, 1984);
+    MOVK(x11, 0x3900, 48);
+    AMX(5, x11); //  3554 stz z57, [acc+192*i0+2112]                   s_times_a.py:102
+    MOVK(x13, 0x90, 0);
+    MOVK(x13, 0x2d0, 16);
+    AMX(18, x13); //  3542 vecint z[45] += 0 + y[144]                   s_times_a.py:100
+    MOVK(x13, 0x190, 0);
+    MOVK(x13, 0x3f0, 16);
+    AMX(18, x13); //  3545 vecint z[63] += 0 + y[400]                   s_times_a.py:100
+    ADD(x7, x14, -32);
+    MOVK(x7, 0x2d00, 48);
+    AMX(5, x7); //  3553 stz z45, [acc+192*i0+9888]                   s_times_a.py:102
+    MOVK(x14, 0x3d00, 48);
+    AMX(5, x14); //  3555 stz z61, [acc+192*i0+9920]                   s_times_a.py:102
+    ADD(x6, x14, 3872);
+    MOVK(x6, 0x3f00, 48);
+    AMX(5, x6); //  3556 stz z63, [acc+192*i0+13792]                  s_times_a.py:102
+    ADD(x4, x12, 3904);
+    MOVK(x4, 0x1500, 48);
+    AMX(5, x4); //  3543 stz z21, [acc+192*i0+7872]                   s_times_a.py:102
+    ADD(x15, x14, 3904);
+    MOVK(x15, 0xf00, 48);
+    AMX(5, x15); //  3558 stz z15, [acc+192*i0+13824]                  s_times_a.py:102
+    ADD(x10, x11, 3904);
+    MOVK(x10, 0x3b00, 48);
+    AMX(5, x10); //  3559 stz z59, [acc+192*i0+6016]                   s_times_a.py:102
+  } while (AGAIN(x16));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -2,8 +2,8 @@
 //
 // acc += sᵀ·a (mod 2¹⁶), where a is a strip of A's rows and s the same rows of Sᵀ.
 //
-// Choice: product = mixed
-// Valid on M1, M2, M3, M4. Work 26296; 27219 cycles a call, modelled and not measured.
+// Choice: product = two_sided
+// Valid on M1, M2, M3, M4. Work 21872; 22768 cycles a call, modelled and not measured.
 
 #ifndef AMX_FRODO_SA_ROWS_976_M1_H
 #define AMX_FRODO_SA_ROWS_976_M1_H
@@ -20,7 +20,7 @@
 #endif
 #endif
 
-#define AMX_FRODO_SA_ROWS_976_M1_SCRATCH_BYTES 0
+#define AMX_FRODO_SA_ROWS_976_M1_SCRATCH_BYTES 47104
 #define AMX_FRODO_SA_ROWS_976_M1_VALID_ON 0xf // 1 for M1, 2 for M2, 4 for M3, 8 for M4
 
 #ifdef __cplusplus

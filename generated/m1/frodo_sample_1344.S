@@ -3,7 +3,7 @@
 // r becomes ±|{t in T : t < r >> 1}|, negative where r is odd.
 //
 // Choice: sign = rotate
-// Valid on M1, M2, M3, M4. Work 1680; 2360 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1680; 1735 cycles a call, modelled and not measured.
 //
 // x0 = r, x1 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -60,311 +60,327 @@ RAW_ENTRY:
 0:
   adrp x2, PAGE(CONSTANTS)
   add x2, x2, PAGE_OFFSET(CONSTANTS)
-  add x1, x2, #0
-  movk x1, #0x4600, lsl #48
-  .inst 0x00201001 //     0 ldx x6,x7, [constants]                       sample.py:31
+  add x1, x0, #448
+  movk x1, #0x300, lsl #48
+  .inst 0x00201021 //     0 ldy y3, [r+448]                              sample.py:55
   add x3, x2, #128
   movk x3, #0x500, lsl #48
-  .inst 0x00201003 //     4 ldx x5, [constants+128]                      sample.py:43
-  movk x3, #0x700, lsl #48
-  .inst 0x00201023 //     6 ldy y7, [constants+128]                      sample.py:43
-  .inst 0x00201000 //     9 ldx x0, [r]                                  sample.py:55
-  add x4, x0, #128
-  movk x4, #0x100, lsl #48
-  .inst 0x00201004 //    11 ldx x1, [r+128]                              sample.py:55
-  add x5, x0, #64
-  .inst 0x00201025 //    13 ldy y0, [r+64]                               sample.py:55
-  add x6, x0, #256
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //    15 ldx x2, [r+256]                              sample.py:55
-  add x7, x6, #64
-  .inst 0x00201027 //    19 ldy y2, [r+320]                              sample.py:55
-  add x8, x0, #384
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //    22 ldx x3, [r+384]                              sample.py:55
-  add x9, x4, #64
-  .inst 0x00201029 //    25 ldy y1, [r+192]                              sample.py:55
-  movz x10, #0x1c0
-  movk x10, #0x800, lsl #16
-  movk x10, #0x8000, lsl #48
-  .inst 0x002011ca //    32 mac16 z[0] = x[0] * y[448]                   sample.py:43
-  movk x10, #0xa01, lsl #16
-  .inst 0x002011ca //    33 mac16 z[32] = x[64] * y[448]                 sample.py:43
-  movz x11, #0x5, lsl #32
-  movk x11, #0x401, lsl #48
-  .inst 0x0020124b //    36 vecint z[0] += x[0].u16 + 0 >> 1             sample.py:43
-  movz x12, #0x905, lsl #16
-  movk x12, #0x8000, lsl #48
-  .inst 0x002011cc //    35 mac16 z[16] = x[320] * y[0]                  sample.py:43
-  movk x10, #0x822, lsl #16
-  .inst 0x002011ca //    37 mac16 z[2] = x[128] * y[448]                 sample.py:43
-  movk x11, #0x201, lsl #16
-  .inst 0x0020124b //    38 vecint z[32] += x[64].u16 + 0 >> 1           sample.py:43
-  add x13, x12, #128
-  add x13, x13, #512, lsl #12
-  .inst 0x002011cd //    41 mac16 z[18] = x[320] * y[128]                sample.py:43
-  movk x11, #0x100, lsl #16
-  movk x11, #0x4, lsl #32
-  .inst 0x0020124b //    39 vecint z[16] += 0 + y[0].u16 >> 1            sample.py:43
-  add x14, x0, #448
-  .inst 0x0020102e //    28 ldy y0, [r+448]                              sample.py:55
-  movk x11, #0x22, lsl #16
-  movk x11, #0x5, lsl #32
-  .inst 0x0020124b //    42 vecint z[2] += x[128].u16 + 0 >> 1           sample.py:43
-  movk x10, #0xa23, lsl #16
-  .inst 0x002011ca //    44 mac16 z[34] = x[192] * y[448]                sample.py:43
-  movk x13, #0x120, lsl #16
-  movk x13, #0x4, lsl #32
-  movk x13, #0x401, lsl #48
-  .inst 0x0020124d //    45 vecint z[18] += 0 + y[128].u16 >> 1          sample.py:43
-  movk x12, #0x40
-  movk x12, #0xb05, lsl #16
-  .inst 0x002011cc //    47 mac16 z[48] = x[320] * y[64]                 sample.py:43
-  movk x11, #0x223, lsl #16
-  .inst 0x0020124b //    48 vecint z[34] += x[192].u16 + 0 >> 1          sample.py:43
-  movk x13, #0x40
-  movk x13, #0x300, lsl #16
-  .inst 0x0020124d //    51 vecint z[48] += 0 + y[64].u16 >> 1           sample.py:43
-  movz x15, #0x1100
-  movk x15, #0x400, lsl #16
-  .inst 0x0020110f //    50 extrh x[256] = z[0]                          sample.py:43
-  movz x16, #0x1040
-  movk x16, #0x600, lsl #16
-  .inst 0x00201110 //    52 extrh x[64] = z[32]                          sample.py:43
-  movz x1, #0x14c0
-  movk x1, #0x500, lsl #16
-  .inst 0x00201101 //    53 extrh y[192] = z[16]                         sample.py:43
-  movz x3, #0x10c0
-  movk x3, #0x420, lsl #16
-  .inst 0x00201103 //    56 extrh x[192] = z[2]                          sample.py:43
-  movz x4, #0x1440
-  movk x4, #0x520, lsl #16
-  .inst 0x00201104 //    59 extrh y[64] = z[18]                          sample.py:43
-  movz x5, #0x100
-  movk x5, #0x70c0, lsl #48
-  .inst 0x002012c5 //    62 genlut x0 = search(x7, x[256].u16)           sample.py:55
-  movz x6, #0xb25, lsl #16
-  movk x6, #0x8000, lsl #48
-  .inst 0x002011c6 //    54 mac16 z[50] = x[320] * y[0]                  sample.py:43
-  movz x7, #0x1540
-  movk x7, #0x700, lsl #16
-  .inst 0x00201107 //    65 extrh y[320] = z[48]                         sample.py:43
-  add x8, x5, #3904
-  add x8, x8, #511, lsl #12
-  .inst 0x002012c8 //    64 genlut x2 = search(x7, x[64].u16)            sample.py:55
-  add x9, x16, #512, lsl #12
-  .inst 0x00201109 //    63 extrh x[64] = z[34]                          sample.py:43
-  movk x5, #0x4c0
-  movk x5, #0x240, lsl #16
-  .inst 0x002012c5 //    66 genlut y4 = search(x7, y[192].u16)           sample.py:55
+  .inst 0x00201003 //     1 ldx x5, [constants+128]                      sample.py:43
+  add x4, x0, #320
+  movk x4, #0x200, lsl #48
+  .inst 0x00201024 //     2 ldy y2, [r+320]                              sample.py:55
+  movz x5, #0x80
+  movk x5, #0x925, lsl #16
+  movk x5, #0x8000, lsl #48
+  .inst 0x002011c5 //     9 mac16 z[18] = x[320] * y[128]                sample.py:43
   movk x5, #0xc0
-  movk x5, #0x40, lsl #16
-  .inst 0x002012c5 //    68 genlut x4 = search(x7, x[192].u16)           sample.py:55
-  movk x11, #0x320, lsl #16
-  movk x11, #0x4, lsl #32
-  .inst 0x0020124b //    58 vecint z[50] += 0 + y[0].u16 >> 1            sample.py:43
-  movk x8, #0x440
-  movk x8, #0x220, lsl #16
-  .inst 0x002012c8 //    71 genlut y2 = search(x7, y[64].u16)            sample.py:55
-  movz x14, #0x61c0, lsl #48
-  .inst 0x002012ce //    74 genlut x0 = x6[x[0].u5]                      sample.py:55
-  add x10, x14, #128
-  add x10, x10, #512, lsl #12
-  .inst 0x002012ca //    76 genlut x2 = x6[x[128].u5]                    sample.py:55
-  movk x12, #0x30, lsl #16
-  movk x12, #0x70c0, lsl #48
-  .inst 0x002012cc //    75 genlut x3 = search(x7, x[64].u16)            sample.py:55
-  movk x14, #0x500
-  movk x14, #0x230, lsl #16
-  .inst 0x002012ce //    78 genlut y3 = x6[y[256].u5]                    sample.py:55
-  add x13, x10, #128
-  add x13, x13, #512, lsl #12
-  .inst 0x002012cd //    80 genlut x4 = x6[x[256].u5]                    sample.py:55
-  .inst 0x00201040 //    86 stx x0, [r]                                  sample.py:55
-  add x15, x0, #512
-  sub x16, x10, #4032
-  sub x16, x16, #255, lsl #12
-  movk x5, #0x540
-  movk x5, #0x260, lsl #16
-  movk x10, #0x480
+  movk x5, #0xb25, lsl #16
+  .inst 0x002011c5 //     8 mac16 z[50] = x[320] * y[192]                sample.py:43
+  add x6, x0, #192
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //     3 ldy y1, [r+192]                              sample.py:55
+  add x7, x0, #64
+  .inst 0x00201027 //     4 ldy y0, [r+64]                               sample.py:55
+  sub x8, x5, #128
+  sub x8, x8, #512, lsl #12
+  .inst 0x002011c8 //    10 mac16 z[48] = x[320] * y[64]                 sample.py:43
+  movk x3, #0x700, lsl #48
+  .inst 0x00201023 //     8 ldy y7, [constants+128]                      sample.py:43
+  movk x5, #0x320, lsl #16
+  movk x5, #0x4, lsl #32
+  movk x5, #0x401, lsl #48
+  .inst 0x00201245 //    12 vecint z[50] += 0 + y[192].u16 >> 1          sample.py:43
+  add x9, x0, #256
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //     9 ldx x4, [r+256]                              sample.py:55
+  movk x8, #0x1c0
+  movk x8, #0x824, lsl #16
+  .inst 0x002011c8 //    16 mac16 z[2] = x[256] * y[448]                 sample.py:43
+  movk x5, #0x80
+  movk x5, #0x120, lsl #16
+  .inst 0x00201245 //    13 vecint z[18] += 0 + y[128].u16 >> 1          sample.py:43
+  sub x10, x4, #192
+  .inst 0x0020100a //    10 ldx x2, [r+128]                              sample.py:55
+  movz x11, #0x905, lsl #16
+  movk x11, #0x8000, lsl #48
+  .inst 0x002011cb //    11 mac16 z[16] = x[320] * y[0]                  sample.py:43
+  .inst 0x00201000 //    11 ldx x0, [r]                                  sample.py:55
+  sub x12, x5, #128
+  sub x12, x12, #512, lsl #12
+  .inst 0x0020124c //    15 vecint z[16] += 0 + y[0].u16 >> 1            sample.py:43
+  sub x13, x1, #64
+  .inst 0x0020100d //    12 ldx x3, [r+384]                              sample.py:55
+  movk x12, #0x24, lsl #16
+  movk x12, #0x5, lsl #32
+  .inst 0x0020124c //    20 vecint z[2] += x[256].u16 + 0 >> 1           sample.py:43
+  movk x5, #0x40
+  movk x5, #0x300, lsl #16
+  .inst 0x00201245 //    14 vecint z[48] += 0 + y[64].u16 >> 1           sample.py:43
+  movz x14, #0x1540
+  movk x14, #0x500, lsl #16
+  .inst 0x0020110e //    27 extrh y[320] = z[16]                         sample.py:43
+  movk x8, #0xa02, lsl #16
+  .inst 0x002011c8 //    17 mac16 z[32] = x[128] * y[448]                sample.py:43
+  movk x12, #0x202, lsl #16
+  .inst 0x0020124c //    21 vecint z[32] += x[128].u16 + 0 >> 1          sample.py:43
+  movk x8, #0x800, lsl #16
+  .inst 0x002011c8 //    18 mac16 z[0] = x[0] * y[448]                   sample.py:43
+  movz x15, #0x14c0
+  movk x15, #0x720, lsl #16
+  .inst 0x0020110f //    22 extrh y[192] = z[50]                         sample.py:43
+  movk x8, #0xa23, lsl #16
+  .inst 0x002011c8 //    19 mac16 z[34] = x[192] * y[448]                sample.py:43
+  add x16, x12, #528, lsl #12
+  .inst 0x00201250 //    23 vecint z[34] += x[192].u16 + 0 >> 1          sample.py:43
+  movk x12, #0x0, lsl #16
+  .inst 0x0020124c //    30 vecint z[0] += x[0].u16 + 0 >> 1             sample.py:43
+  movz x1, #0x10c0
+  movk x1, #0x620, lsl #16
+  .inst 0x00201101 //    33 extrh x[192] = z[34]                         sample.py:43
+  movz x4, #0x1480
+  movk x4, #0x520, lsl #16
+  .inst 0x00201104 //    32 extrh y[128] = z[18]                         sample.py:43
+  add x6, x2, #0
+  movk x6, #0x4600, lsl #48
+  .inst 0x00201006 //    24 ldx x6,x7, [constants]                       sample.py:31
+  movz x7, #0x540
+  movk x7, #0x250, lsl #16
+  movk x7, #0x70c0, lsl #48
+  .inst 0x002012c7 //    43 genlut y5 = search(x7, y[320].u16)           sample.py:55
+  movz x3, #0x1000
+  movk x3, #0x400, lsl #16
+  .inst 0x00201103 //    40 extrh x[0] = z[0]                            sample.py:43
+  sub x9, x7, #128
+  sub x9, x9, #256, lsl #12
+  .inst 0x002012c9 //    38 genlut y4 = search(x7, y[192].u16)           sample.py:55
+  movz x10, #0x70c0, lsl #48
+  .inst 0x002012ca //    56 genlut x0 = search(x7, x[0].u16)             sample.py:55
+  movz x11, #0x1040
+  movk x11, #0x420, lsl #16
+  .inst 0x0020110b //    35 extrh x[64] = z[2]                           sample.py:43
+  movz x13, #0x1580
+  movk x13, #0x700, lsl #16
+  .inst 0x0020110d //    37 extrh y[384] = z[48]                         sample.py:43
+  movz x5, #0x61c0, lsl #48
+  .inst 0x002012c5 //    85 genlut x0 = x6[x[0].u5]                      sample.py:55
+  movk x10, #0x580
   movk x10, #0x200, lsl #16
-  add x1, x7, #512, lsl #12
-  add x3, x14, #128
-  add x3, x3, #256, lsl #12
-  movk x6, #0x1c0
-  movk x6, #0x800, lsl #16
-  movz x4, #0x5, lsl #32
-  movk x4, #0x401, lsl #48
-  sub x7, x3, #768, lsl #12
-  movz x9, #0x29
+  .inst 0x002012ca //    53 genlut y0 = search(x7, y[384].u16)           sample.py:55
+  sub x14, x7, #192
+  sub x14, x14, #768, lsl #12
+  .inst 0x002012ce //    48 genlut y2 = search(x7, y[128].u16)           sample.py:55
+  movk x7, #0xc0
+  movk x7, #0x30, lsl #16
+  .inst 0x002012c7 //    49 genlut x3 = search(x7, x[192].u16)           sample.py:55
+  movk x10, #0x40
+  movk x10, #0x40, lsl #16
+  .inst 0x002012ca //    51 genlut x4 = search(x7, x[64].u16)            sample.py:55
+  movz x15, #0x1080
+  movk x15, #0x600, lsl #16
+  .inst 0x0020110f //    39 extrh x[128] = z[32]                         sample.py:43
+  sub x8, x7, #64
+  sub x8, x8, #256, lsl #12
+  .inst 0x002012c8 //    55 genlut x2 = search(x7, x[128].u16)           sample.py:55
+  movk x8, #0x61c0, lsl #48
+  .inst 0x002012c8 //    84 genlut x2 = x6[x[128].u5]                    sample.py:55
+  movk x5, #0x540
+  movk x5, #0x250, lsl #16
+  .inst 0x002012c5 //    72 genlut y5 = x6[y[320].u5]                    sample.py:55
+  add x16, x0, #128
+  movk x16, #0x200, lsl #48
+  movk x7, #0x61c0, lsl #48
+  sub x1, x9, #3904
+  sub x1, x1, #1023, lsl #12
+  movk x5, #0x100
+  movk x5, #0x40, lsl #16
+  movz x4, #0x1c0
+  movk x4, #0xa01, lsl #16
+  movk x4, #0x8000, lsl #48
+  add x6, x5, #768
+  movk x6, #0x200, lsl #16
+  sub x3, x4, #64
+  sub x3, x3, #4032, lsl #12
+  add x9, x12, #384
+  movk x9, #0x100, lsl #16
+  movk x9, #0x4, lsl #32
+  sub x11, x4, #384
+  movk x11, #0xb25, lsl #16
+  movz x13, #0x29
   1: // for i0 < 41
-    .inst 0x0020100f //    48 ldx x0, [r+512*i0+512]                       sample.py:55
-    sub x11, x15, #384
-    movk x11, #0x200, lsl #48
-    .inst 0x0020104b //    89 stx x2, [r+512*i0+128]                       sample.py:55
-    .inst 0x002012d0 //    87 genlut x1 = x6[x[192].u5]                    sample.py:55
-    sub x8, x15, #448
+    .inst 0x00201050 //   113 stx x2, [r+512*i0+128]                       sample.py:55
+    add x14, x16, #448
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //    39 ldy y6, [r+512*i0+576]                       sample.py:55
+    sub x10, x16, #128
+    movk x10, #0x0, lsl #48
+    .inst 0x0020104a //   114 stx x0, [r+512*i0]                           sample.py:55
+    add x15, x16, #512
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //    40 ldx x1, [r+512*i0+640]                       sample.py:55
+    add x8, x16, #704
     movk x8, #0x300, lsl #48
-    .inst 0x00201068 //    90 sty y3, [r+512*i0+64]                        sample.py:55
-    .inst 0x002012ca //    83 genlut y0 = x6[y[128].u5]                    sample.py:55
-    sub x12, x15, #256
-    movk x12, #0x400, lsl #48
-    .inst 0x0020104c //    92 stx x4, [r+512*i0+256]                       sample.py:55
-    .inst 0x002012c5 //    77 genlut y6 = search(x7, y[320].u16)           sample.py:55
-    .inst 0x00201101 //    72 extrh y[320] = z[50]                         sample.py:43
-    sub x14, x15, #128
-    movk x14, #0x100, lsl #48
-    .inst 0x0020104e //    99 stx x1, [r+512*i0+384]                       sample.py:55
-    add x13, x14, #256
-    .inst 0x0020100d //    59 ldx x1, [r+512*i0+640]                       sample.py:55
-    sub x11, x15, #192
-    .inst 0x0020106b //    95 sty y0, [r+512*i0+320]                       sample.py:55
-    add x8, x15, #64
-    .inst 0x00201028 //    61 ldy y0, [r+512*i0+576]                       sample.py:55
-    add x12, x15, #256
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //    63 ldx x2, [r+512*i0+768]                       sample.py:55
-    .inst 0x002012c3 //    89 genlut y4 = x6[y[384].u5]                    sample.py:55
-    .inst 0x002012c5 //    84 genlut y6 = search(x7, y[320].u16)           sample.py:55
-    add x14, x12, #64
-    .inst 0x0020102e //    65 ldy y2, [r+512*i0+832]                       sample.py:55
-    .inst 0x002011c6 //    70 mac16 z[0] = x[0] * y[448]                   sample.py:43
-    add x13, x15, #384
-    movk x13, #0x300, lsl #48
-    .inst 0x0020100d //    67 ldx x3, [r+512*i0+896]                       sample.py:55
-    .inst 0x00201244 //    79 vecint z[0] += x[0].u16 + 0 >> 1             sample.py:43
-    sub x11, x15, #320
-    movk x11, #0x400, lsl #48
-    .inst 0x0020106b //   101 sty y4, [r+512*i0+192]                       sample.py:55
-    .inst 0x002012c7 //    96 genlut y1 = x6[y[384].u5]                    sample.py:55
-    add x8, x6, #0
-    movk x8, #0xa01, lsl #16
-    .inst 0x002011c8 //    81 mac16 z[32] = x[64] * y[448]                 sample.py:43
-    movz x12, #0x905, lsl #16
-    movk x12, #0x8000, lsl #48
-    .inst 0x002011cc //    85 mac16 z[16] = x[320] * y[0]                  sample.py:43
-    add x14, x6, #544, lsl #12
-    .inst 0x002011ce //    86 mac16 z[2] = x[128] * y[448]                 sample.py:43
-    add x13, x4, #0
-    movk x13, #0x201, lsl #16
-    .inst 0x0020124d //    88 vecint z[32] += x[64].u16 + 0 >> 1           sample.py:43
-    movz x11, #0x1100
-    movk x11, #0x400, lsl #16
-    .inst 0x0020110b //    93 extrh x[256] = z[0]                          sample.py:43
-    movk x13, #0x100, lsl #16
-    movk x13, #0x4, lsl #32
-    .inst 0x0020124d //    90 vecint z[16] += 0 + y[0].u16 >> 1            sample.py:43
-    sub x8, x15, #64
-    movk x8, #0x100, lsl #48
-    .inst 0x00201068 //   108 sty y1, [r+512*i0+448]                       sample.py:55
-    add x12, x8, #256
-    .inst 0x0020102c //    78 ldy y1, [r+512*i0+704]                       sample.py:55
-    add x14, x4, #544, lsl #12
-    .inst 0x0020124e //    91 vecint z[2] += x[128].u16 + 0 >> 1           sample.py:43
-    sub x11, x6, #320
-    movk x11, #0x925, lsl #16
-    .inst 0x002011cb //    92 mac16 z[18] = x[320] * y[128]                sample.py:43
-    add x13, x13, #128
-    add x13, x13, #512, lsl #12
-    .inst 0x0020124d //    97 vecint z[18] += 0 + y[128].u16 >> 1          sample.py:43
-    add x8, x6, #0
-    movk x8, #0xa23, lsl #16
-    .inst 0x002011c8 //    94 mac16 z[34] = x[192] * y[448]                sample.py:43
-    movk x14, #0x223, lsl #16
-    .inst 0x0020124e //    98 vecint z[34] += x[192].u16 + 0 >> 1          sample.py:43
-    movz x12, #0x100
-    movk x12, #0x70c0, lsl #48
-    .inst 0x002012cc //   105 genlut x0 = search(x7, x[256].u16)           sample.py:55
-    movz x11, #0x1040
-    movk x11, #0x600, lsl #16
-    .inst 0x0020110b //   102 extrh x[64] = z[32]                          sample.py:43
-    add x13, x15, #448
-    .inst 0x0020102d //    87 ldy y0, [r+512*i0+960]                       sample.py:55
-    movz x8, #0x14c0
-    movk x8, #0x500, lsl #16
-    .inst 0x00201108 //   104 extrh y[192] = z[16]                         sample.py:43
-    movz x14, #0x10c0
-    movk x14, #0x420, lsl #16
-    .inst 0x0020110e //   106 extrh x[192] = z[2]                          sample.py:43
-    sub x12, x6, #384
-    movk x12, #0xb05, lsl #16
-    .inst 0x002011cc //   100 mac16 z[48] = x[320] * y[64]                 sample.py:43
-    sub x11, x5, #1280
-    movk x11, #0x20, lsl #16
-    .inst 0x002012cb //   114 genlut x2 = search(x7, x[64].u16)            sample.py:55
-    movz x13, #0x1040
-    movk x13, #0x620, lsl #16
-    .inst 0x0020110d //   112 extrh x[64] = z[34]                          sample.py:43
-    movz x8, #0x61c0, lsl #48
-    .inst 0x002012c8 //   117 genlut x0 = x6[x[0].u5]                      sample.py:55
-    sub x14, x3, #192
-    movk x14, #0x70c0, lsl #48
-    .inst 0x002012ce //   116 genlut y4 = search(x7, y[192].u16)           sample.py:55
-    add x12, x4, #64
-    movk x12, #0x300, lsl #16
-    movk x12, #0x4, lsl #32
-    .inst 0x0020124c //   107 vecint z[48] += 0 + y[64].u16 >> 1           sample.py:43
-    movz x11, #0x1440
-    movk x11, #0x520, lsl #16
-    .inst 0x0020110b //   111 extrh y[64] = z[18]                          sample.py:43
-    sub x13, x5, #1152
-    movk x13, #0x40, lsl #16
-    .inst 0x002012cd //   118 genlut x4 = search(x7, x[192].u16)           sample.py:55
-    movz x8, #0xb25, lsl #16
-    movk x8, #0x8000, lsl #48
-    .inst 0x002011c8 //   109 mac16 z[50] = x[320] * y[0]                  sample.py:43
-    sub x14, x3, #1280
-    movk x14, #0x20, lsl #16
-    .inst 0x002012ce //   126 genlut x2 = x6[x[128].u5]                    sample.py:55
-    sub x12, x5, #1280
-    movk x12, #0x30, lsl #16
-    .inst 0x002012cc //   124 genlut x3 = search(x7, x[64].u16)            sample.py:55
-    sub x11, x3, #128
-    sub x11, x11, #256, lsl #12
-    .inst 0x002012cb //   128 genlut y3 = x6[y[256].u5]                    sample.py:55
-    sub x13, x5, #256
-    sub x13, x13, #1024, lsl #12
-    .inst 0x002012cd //   123 genlut y2 = search(x7, y[64].u16)            sample.py:55
-    movz x8, #0x320, lsl #16
-    movk x8, #0x4, lsl #32
+    .inst 0x00201028 //    41 ldy y3, [r+512*i0+832]                       sample.py:55
+    .inst 0x002012c7 //    78 genlut x3 = x6[x[192].u5]                    sample.py:55
+    .inst 0x002012c5 //    80 genlut x4 = x6[x[256].u5]                    sample.py:55
+    add x14, x15, #320
+    .inst 0x0020102e //    42 ldy y1, [r+512*i0+960]                       sample.py:55
+    add x10, x16, #640
+    .inst 0x0020100a //    43 ldx x2, [r+512*i0+768]                       sample.py:55
+    .inst 0x002011c4 //    47 mac16 z[32] = x[64] * y[448]                 sample.py:43
+    .inst 0x002012c6 //    82 genlut y0 = x6[y[0].u5]                      sample.py:55
+    .inst 0x002011c3 //    50 mac16 z[16] = x[320] * y[384]                sample.py:43
+    add x15, x16, #128
+    movk x15, #0x400, lsl #48
+    .inst 0x0020104f //   109 stx x4, [r+512*i0+256]                       sample.py:55
+    add x8, x16, #64
+    movk x8, #0x0, lsl #48
+    .inst 0x00201068 //   111 sty y0, [r+512*i0+192]                       sample.py:55
+    add x14, x8, #320
+    .inst 0x0020100e //    49 ldx x0, [r+512*i0+512]                       sample.py:55
+    add x10, x15, #640
+    .inst 0x0020100a //    50 ldx x4, [r+512*i0+896]                       sample.py:55
+    .inst 0x00201249 //    54 vecint z[16] += 0 + y[384].u16 >> 1          sample.py:43
+    .inst 0x002011cb //    52 mac16 z[50] = x[320] * y[64]                 sample.py:43
+    add x15, x3, #3904
+    add x15, x15, #511, lsl #12
+    .inst 0x002011cf //    57 mac16 z[18] = x[320] * y[192]                sample.py:43
+    add x8, x16, #576
+    movk x8, #0x600, lsl #48
+    .inst 0x00201028 //    52 ldy y6, [r+512*i0+704]                       sample.py:55
+    add x14, x3, #64
+    movk x14, #0x800, lsl #16
+    .inst 0x002011ce //    58 mac16 z[0] = x[0] * y[448]                   sample.py:43
+    sub x10, x9, #320
+    movk x10, #0x320, lsl #16
+    .inst 0x0020124a //    59 vecint z[50] += 0 + y[64].u16 >> 1           sample.py:43
+    movz x12, #0x5, lsl #32
+    movk x12, #0x401, lsl #48
+    .inst 0x0020124c //    62 vecint z[0] += x[0].u16 + 0 >> 1             sample.py:43
+    add x15, x14, #544, lsl #12
+    .inst 0x002011cf //    60 mac16 z[2] = x[128] * y[448]                 sample.py:43
+    add x8, x12, #544, lsl #12
+    .inst 0x00201248 //    64 vecint z[2] += x[128].u16 + 0 >> 1           sample.py:43
+    movk x12, #0x201, lsl #16
+    .inst 0x0020124c //    61 vecint z[32] += x[64].u16 + 0 >> 1           sample.py:43
+    add x14, x4, #560, lsl #12
+    .inst 0x002011ce //    63 mac16 z[34] = x[256] * y[448]                sample.py:43
+    add x10, x3, #0
+    movk x10, #0xb05, lsl #16
+    .inst 0x002011ca //    65 mac16 z[48] = x[320] * y[384]                sample.py:43
+    add x15, x9, #3904
+    add x15, x15, #511, lsl #12
+    .inst 0x0020124f //    66 vecint z[18] += 0 + y[192].u16 >> 1          sample.py:43
+    add x8, x9, #0
+    movk x8, #0x300, lsl #16
+    .inst 0x00201248 //    69 vecint z[48] += 0 + y[384].u16 >> 1          sample.py:43
+    add x12, x16, #256
+    movk x12, #0x300, lsl #48
+    .inst 0x0020104c //   107 stx x3, [r+512*i0+384]                       sample.py:55
+    sub x14, x16, #64
+    movk x14, #0x500, lsl #48
+    .inst 0x0020106e //   101 sty y5, [r+512*i0+64]                        sample.py:55
+    add x10, x5, #896
+    movk x10, #0x220, lsl #16
+    .inst 0x002012ca //    77 genlut y2 = x6[y[128].u5]                    sample.py:55
+    movz x15, #0x1580
+    movk x15, #0x500, lsl #16
+    .inst 0x0020110f //    67 extrh y[384] = z[16]                         sample.py:43
+    movz x8, #0x224, lsl #16
+    movk x8, #0x5, lsl #32
     movk x8, #0x401, lsl #48
-    .inst 0x00201248 //   113 vecint z[50] += 0 + y[0].u16 >> 1            sample.py:43
-    sub x14, x3, #1152
-    movk x14, #0x40, lsl #16
-    .inst 0x002012ce //   130 genlut x4 = x6[x[256].u5]                    sample.py:55
-    sub x12, x1, #512, lsl #12
-    .inst 0x0020110c //   121 extrh y[320] = z[48]                         sample.py:43
-    .inst 0x0020104f //   129 stx x0, [r+512*i0+512]                       sample.py:55
-    add x15, x15, #512
-  subs x9, x9, #1
+    .inst 0x00201248 //    68 vecint z[34] += x[256].u16 + 0 >> 1          sample.py:43
+    movz x12, #0x1000
+    movk x12, #0x420, lsl #16
+    .inst 0x0020110c //    74 extrh x[0] = z[2]                            sample.py:43
+    movz x14, #0x10c0
+    movk x14, #0x620, lsl #16
+    .inst 0x0020110e //    79 extrh x[192] = z[34]                         sample.py:43
+    add x10, x16, #192
+    .inst 0x0020106a //   106 sty y2, [r+512*i0+320]                       sample.py:55
+    .inst 0x002012c1 //    83 genlut y0 = search(x7, y[384].u16)           sample.py:55
+    add x15, x6, #1280, lsl #12
+    .inst 0x002012cf //   112 genlut y5 = x6[y[0].u5]                      sample.py:55
+    movz x8, #0x1080
+    movk x8, #0x600, lsl #16
+    .inst 0x00201108 //    71 extrh x[128] = z[32]                         sample.py:43
+    movz x12, #0x1440
+    movk x12, #0x720, lsl #16
+    .inst 0x0020110c //    70 extrh y[64] = z[50]                          sample.py:43
+    movz x14, #0x1580
+    movk x14, #0x700, lsl #16
+    .inst 0x0020110e //    81 extrh y[384] = z[48]                         sample.py:43
+    movz x10, #0x1040
+    movk x10, #0x400, lsl #16
+    .inst 0x0020110a //    73 extrh x[64] = z[0]                           sample.py:43
+    movz x15, #0x1480
+    movk x15, #0x520, lsl #16
+    .inst 0x0020110f //    76 extrh y[128] = z[18]                         sample.py:43
+    movz x8, #0x40, lsl #16
+    movk x8, #0x70c0, lsl #48
+    .inst 0x002012c8 //    90 genlut x4 = search(x7, x[0].u16)             sample.py:55
+    add x12, x5, #1024
+    movk x12, #0x230, lsl #16
+    .inst 0x002012cc //    75 genlut y3 = x6[y[256].u5]                    sample.py:55
+    sub x14, x1, #1216
+    movk x14, #0x30, lsl #16
+    .inst 0x002012ce //    95 genlut x3 = search(x7, x[192].u16)           sample.py:55
+    add x10, x16, #320
+    movk x10, #0x300, lsl #48
+    .inst 0x0020106a //   104 sty y3, [r+512*i0+448]                       sample.py:55
+    add x15, x1, #3840
+    add x15, x15, #511, lsl #12
+    .inst 0x002012cf //    92 genlut y2 = search(x7, y[128].u16)           sample.py:55
+    sub x8, x1, #1280
+    movk x8, #0x20, lsl #16
+    .inst 0x002012c8 //    87 genlut x2 = search(x7, x[128].u16)           sample.py:55
+    movz x12, #0x40
+    movk x12, #0x70c0, lsl #48
+    .inst 0x002012cc //    89 genlut x0 = search(x7, x[64].u16)            sample.py:55
+    movk x8, #0x61c0, lsl #48
+    .inst 0x002012c8 //   116 genlut x2 = x6[x[128].u5]                    sample.py:55
+    .inst 0x002012c1 //    97 genlut y0 = search(x7, y[384].u16)           sample.py:55
+    movz x14, #0x61c0, lsl #48
+    .inst 0x002012ce //   118 genlut x0 = x6[x[0].u5]                      sample.py:55
+    add x10, x1, #3776
+    add x10, x10, #1023, lsl #12
+    .inst 0x002012ca //    86 genlut y4 = search(x7, y[64].u16)            sample.py:55
+    add x16, x16, #512
+  subs x13, x13, #1
   b.ne 1b
-  add x9, x0, #640
-  add x9, x9, #5, lsl #12
-  movk x9, #0x200, lsl #48
-  .inst 0x00201049 //  2377 stx x2, [r+21120]                            sample.py:55
-  .inst 0x002012d0 //  2373 genlut x1 = x6[x[192].u5]                    sample.py:55
-  sub x6, x9, #64
-  movk x6, #0x300, lsl #48
-  .inst 0x00201066 //  2378 sty y3, [r+21056]                            sample.py:55
-  .inst 0x002012ca //  2372 genlut y0 = x6[y[128].u5]                    sample.py:55
-  add x4, x9, #128
-  movk x4, #0x400, lsl #48
-  .inst 0x00201044 //  2379 stx x4, [r+21248]                            sample.py:55
-  .inst 0x002012c5 //  2374 genlut y6 = search(x7, y[320].u16)           sample.py:55
-  .inst 0x00201101 //  2368 extrh y[320] = z[50]                         sample.py:43
-  add x11, x9, #256
-  movk x11, #0x100, lsl #48
-  .inst 0x0020104b //  2385 stx x1, [r+21376]                            sample.py:55
-  add x13, x0, #832
-  add x13, x13, #5, lsl #12
-  .inst 0x0020106d //  2384 sty y0, [r+21312]                            sample.py:55
-  .inst 0x002012c3 //  2386 genlut y4 = x6[y[384].u5]                    sample.py:55
-  .inst 0x002012c5 //  2380 genlut y6 = search(x7, y[320].u16)           sample.py:55
-  sub x8, x4, #64
-  .inst 0x00201068 //  2398 sty y4, [r+21184]                            sample.py:55
-  .inst 0x002012c7 //  2392 genlut y1 = x6[y[384].u5]                    sample.py:55
-  add x14, x11, #64
-  .inst 0x0020106e //  2404 sty y1, [r+21440]                            sample.py:55
+  sub x13, x7, #512, lsl #12
+  .inst 0x002012cd //  1769 genlut x1 = x6[x[192].u5]                    sample.py:55
+  add x16, x0, #896
+  add x16, x16, #5, lsl #12
+  movk x16, #0x100, lsl #48
+  .inst 0x00201050 //  1798 stx x1, [r+21376]                            sample.py:55
+  .inst 0x002012c5 //  1764 genlut x4 = x6[x[256].u5]                    sample.py:55
+  sub x7, x16, #128
+  movk x7, #0x400, lsl #48
+  .inst 0x00201047 //  1793 stx x4, [r+21248]                            sample.py:55
+  add x4, x0, #512
+  add x4, x4, #5, lsl #12
+  .inst 0x00201044 //  1792 stx x0, [r+20992]                            sample.py:55
+  add x6, x6, #1536, lsl #12
+  .inst 0x002012c6 //  1771 genlut y6 = x6[y[0].u5]                      sample.py:55
+  add x3, x4, #64
+  movk x3, #0x500, lsl #48
+  .inst 0x00201063 //  1788 sty y5, [r+21056]                            sample.py:55
+  movk x1, #0x480
+  movk x1, #0x61c0, lsl #48
+  .inst 0x002012c1 //  1766 genlut y0 = x6[y[128].u5]                    sample.py:55
+  movk x5, #0x500
+  movk x5, #0x210, lsl #16
+  .inst 0x002012c5 //  1760 genlut y1 = x6[y[256].u5]                    sample.py:55
+  add x9, x4, #192
+  movk x9, #0x600, lsl #48
+  .inst 0x00201069 //  1800 sty y6, [r+21184]                            sample.py:55
+  add x11, x4, #320
+  .inst 0x0020106b //  1795 sty y0, [r+21312]                            sample.py:55
+  add x15, x16, #64
+  .inst 0x0020106f //  1789 sty y1, [r+21440]                            sample.py:55
+  add x12, x4, #128
+  movk x12, #0x200, lsl #48
+  .inst 0x0020104c //  1790 stx x2, [r+21120]                            sample.py:55
   cbz x17, 1f
   nop
   nop

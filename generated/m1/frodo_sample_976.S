@@ -3,7 +3,7 @@
 // r becomes ±|{t in T : t < r >> 1}|, negative where r is odd.
 //
 // Choice: sign = rotate
-// Valid on M1, M2, M3, M4. Work 1220; 1717 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1220; 1459 cycles a call, modelled and not measured.
 //
 // x0 = r, x1 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -60,401 +60,262 @@ RAW_ENTRY:
 0:
   adrp x2, PAGE(CONSTANTS)
   add x2, x2, PAGE_OFFSET(CONSTANTS)
-  .inst 0x00201000 //     0 ldx x0, [r]                                  sample.py:55
   add x1, x2, #128
-  .inst 0x00201021 //     2 ldy y0, [constants+128]                      sample.py:43
+  .inst 0x00201021 //     0 ldy y0, [constants+128]                      sample.py:43
+  .inst 0x00201000 //     1 ldx x0, [r]                                  sample.py:55
+  add x3, x0, #128
+  movk x3, #0x200, lsl #48
+  .inst 0x00201003 //     2 ldx x2, [r+128]                              sample.py:55
+  movz x4, #0xa02, lsl #16
+  movk x4, #0x8000, lsl #48
+  .inst 0x002011c4 //     9 mac16 z[32] = x[128] * y[0]                  sample.py:43
+  add x5, x3, #64
+  .inst 0x00201025 //     5 ldy y2, [r+192]                              sample.py:55
   movk x1, #0x100, lsl #48
-  .inst 0x00201001 //     4 ldx x1, [constants+128]                      sample.py:43
-  add x3, x0, #64
-  movk x3, #0x100, lsl #48
-  .inst 0x00201023 //     6 ldy y1, [r+64]                               sample.py:55
-  add x4, x0, #128
-  movk x4, #0x200, lsl #48
-  .inst 0x00201004 //     9 ldx x2, [r+128]                              sample.py:55
-  add x5, x4, #64
-  .inst 0x00201025 //    11 ldy y2, [r+192]                              sample.py:55
-  add x6, x2, #64
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //    13 ldx x4, [constants+64]                       sample.py:31
-  movz x7, #0x800, lsl #16
-  movk x7, #0x8000, lsl #48
-  .inst 0x002011c7 //    24 mac16 z[0] = x[0] * y[0]                     sample.py:43
-  movk x7, #0x40
-  movk x7, #0x901, lsl #16
-  .inst 0x002011c7 //    28 mac16 z[16] = x[64] * y[64]                  sample.py:43
-  movz x8, #0x5, lsl #32
-  movk x8, #0x401, lsl #48
-  .inst 0x00201248 //    29 vecint z[0] += x[0].u16 + 0 >> 1             sample.py:43
-  .inst 0x00201002 //    15 ldx x0, [constants]                          sample.py:31
-  movz x9, #0xa02, lsl #16
+  .inst 0x00201001 //     7 ldx x1, [constants+128]                      sample.py:43
+  add x6, x0, #64
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //     6 ldy y1, [r+64]                               sample.py:55
+  movk x4, #0x800, lsl #16
+  .inst 0x002011c4 //     8 mac16 z[0] = x[0] * y[0]                     sample.py:43
+  movk x4, #0x80
+  movk x4, #0xb01, lsl #16
+  .inst 0x002011c4 //    14 mac16 z[48] = x[64] * y[128]                 sample.py:43
+  movk x4, #0x300, lsl #16
+  movk x4, #0x4, lsl #32
+  movk x4, #0x401, lsl #48
+  .inst 0x00201244 //    18 vecint z[48] += 0 + y[128].u16 >> 1          sample.py:43
+  movz x7, #0x202, lsl #16
+  movk x7, #0x5, lsl #32
+  movk x7, #0x401, lsl #48
+  .inst 0x00201247 //    15 vecint z[32] += x[128].u16 + 0 >> 1          sample.py:43
+  movz x8, #0x1080
+  movk x8, #0x600, lsl #16
+  .inst 0x00201108 //    26 extrh x[128] = z[32]                         sample.py:43
+  movk x7, #0x0, lsl #16
+  .inst 0x00201247 //    16 vecint z[0] += x[0].u16 + 0 >> 1             sample.py:43
+  movz x9, #0x40
+  movk x9, #0x901, lsl #16
   movk x9, #0x8000, lsl #48
-  .inst 0x002011c9 //    31 mac16 z[32] = x[128] * y[0]                  sample.py:43
-  add x10, x9, #128
-  add x10, x10, #4080, lsl #12
-  .inst 0x002011ca //    33 mac16 z[48] = x[64] * y[128]                 sample.py:43
-  movk x8, #0x40
-  movk x8, #0x100, lsl #16
-  movk x8, #0x4, lsl #32
-  .inst 0x00201248 //    34 vecint z[16] += 0 + y[64].u16 >> 1           sample.py:43
-  add x11, x3, #384
-  .inst 0x0020102b //    20 ldy y1, [r+448]                              sample.py:55
-  movz x12, #0x202, lsl #16
-  movk x12, #0x5, lsl #32
-  movk x12, #0x401, lsl #48
-  .inst 0x0020124c //    35 vecint z[32] += x[128].u16 + 0 >> 1          sample.py:43
-  movk x8, #0x80
-  movk x8, #0x300, lsl #16
-  .inst 0x00201248 //    37 vecint z[48] += 0 + y[128].u16 >> 1          sample.py:43
-  add x13, x4, #448
-  .inst 0x0020102d //    22 ldy y2, [r+576]                              sample.py:55
-  movz x14, #0x10c0
-  movk x14, #0x400, lsl #16
-  .inst 0x0020110e //    43 extrh x[192] = z[0]                          sample.py:43
-  movz x15, #0x14c0
-  movk x15, #0x500, lsl #16
-  .inst 0x0020110f //    48 extrh y[192] = z[16]                         sample.py:43
-  movz x16, #0x1180
-  movk x16, #0x600, lsl #16
-  .inst 0x00201110 //    49 extrh x[384] = z[32]                         sample.py:43
-  movz x1, #0x1540
-  movk x1, #0x700, lsl #16
-  .inst 0x00201101 //    51 extrh y[320] = z[48]                         sample.py:43
-  movz x3, #0xc0
-  movk x3, #0x50, lsl #16
-  movk x3, #0x40c0, lsl #48
-  .inst 0x002012c3 //    55 genlut x5 = search(x4, x[192].u16)           sample.py:55
-  add x5, x0, #640
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //    26 ldx x3, [r+640]                              sample.py:55
-  movk x3, #0x4c0
-  movk x3, #0x240, lsl #16
-  .inst 0x002012c3 //    60 genlut y4 = search(x4, y[192].u16)           sample.py:55
-  movk x3, #0x180
-  movk x3, #0x70, lsl #16
-  .inst 0x002012c3 //    61 genlut x7 = search(x4, x[384].u16)           sample.py:55
-  movk x3, #0x540
-  movk x3, #0x260, lsl #16
-  .inst 0x002012c3 //    63 genlut y6 = search(x4, y[320].u16)           sample.py:55
-  movz x6, #0x140
-  movk x6, #0x10, lsl #16
-  movk x6, #0x1c0, lsl #48
-  .inst 0x002012c6 //    67 genlut x1 = x0[x[320].u5]                    sample.py:55
+  .inst 0x002011c9 //    17 mac16 z[16] = x[64] * y[64]                  sample.py:43
+  add x10, x2, #0
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //    16 ldx x3, [constants]                          sample.py:31
+  movz x11, #0x1000
+  movk x11, #0x400, lsl #16
+  .inst 0x0020110b //    29 extrh x[0] = z[0]                            sample.py:43
+  movk x4, #0x40
+  movk x4, #0x100, lsl #16
+  .inst 0x00201244 //    21 vecint z[16] += 0 + y[64].u16 >> 1           sample.py:43
+  movz x12, #0x14c0
+  movk x12, #0x500, lsl #16
+  .inst 0x0020110c //    31 extrh y[192] = z[16]                         sample.py:43
+  add x13, x2, #64
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //    19 ldx x4, [constants+64]                       sample.py:31
+  movz x14, #0x40c0, lsl #48
+  .inst 0x002012ce //    45 genlut x0 = search(x4, x[0].u16)             sample.py:55
+  movk x14, #0x4c0
+  movk x14, #0x240, lsl #16
+  .inst 0x002012ce //    47 genlut y4 = search(x4, y[192].u16)           sample.py:55
+  movz x15, #0x500
+  movk x15, #0x200, lsl #16
+  movk x15, #0x31c0, lsl #48
+  .inst 0x002012cf //    76 genlut y0 = x3[y[256].u5]                    sample.py:55
+  movk x14, #0x80
+  movk x14, #0x20, lsl #16
+  .inst 0x002012ce //    43 genlut x2 = search(x4, x[128].u16)           sample.py:55
+  movk x14, #0x31c0, lsl #48
+  .inst 0x002012ce //    72 genlut x2 = x3[x[128].u5]                    sample.py:55
+  .inst 0x00201043 //   101 stx x2, [r+128]                              sample.py:55
+  movz x16, #0x1540
+  movk x16, #0x700, lsl #16
+  .inst 0x00201110 //    30 extrh y[320] = z[48]                         sample.py:43
+  movz x5, #0x540
+  movk x5, #0x260, lsl #16
+  movk x5, #0x40c0, lsl #48
+  .inst 0x002012c5 //    46 genlut y6 = search(x4, y[320].u16)           sample.py:55
+  add x1, x15, #128
+  add x1, x1, #1280, lsl #12
+  .inst 0x002012c1 //    75 genlut y5 = x3[y[384].u5]                    sample.py:55
+  add x6, x0, #64
+  .inst 0x00201066 //   105 sty y0, [r+64]                               sample.py:55
+  movk x10, #0x4600, lsl #48
+  .inst 0x0020100a //    31 ldx x6,x7, [constants]                       sample.py:31
+  movz x8, #0x31c0, lsl #48
+  .inst 0x002012c8 //    74 genlut x0 = x3[x[0].u5]                      sample.py:55
   add x7, x2, #128
   movk x7, #0x500, lsl #48
-  .inst 0x00201007 //    28 ldx x5, [constants+128]                      sample.py:43
-  movk x6, #0x500
-  movk x6, #0x270, lsl #16
-  .inst 0x002012c6 //    72 genlut y7 = x0[y[256].u5]                    sample.py:55
-  movk x6, #0x1c0
-  movk x6, #0x20, lsl #16
-  .inst 0x002012c6 //    73 genlut x2 = x0[x[448].u5]                    sample.py:55
-  add x9, x2, #0
-  movk x9, #0x4600, lsl #48
-  .inst 0x00201009 //    31 ldx x6,x7, [constants]                       sample.py:31
-  movk x6, #0x580
-  movk x6, #0x200, lsl #16
-  .inst 0x002012c6 //    75 genlut y0 = x0[y[384].u5]                    sample.py:55
-  add x10, x0, #256
-  .inst 0x0020100a //    35 ldx x0, [r+256]                              sample.py:55
-  sub x11, x11, #448
-  .inst 0x0020104b //    79 stx x1, [r]                                  sample.py:55
-  add x12, x11, #384
-  .inst 0x0020100c //    37 ldx x1, [r+384]                              sample.py:55
-  add x8, x0, #64
-  movk x8, #0x700, lsl #48
-  .inst 0x00201068 //    84 sty y7, [r+64]                               sample.py:55
-  .inst 0x00201044 //    85 stx x2, [r+128]                              sample.py:55
+  .inst 0x00201007 //    33 ldx x5, [constants+128]                      sample.py:43
   movk x7, #0x700, lsl #48
   .inst 0x00201027 //    40 ldy y7, [constants+128]                      sample.py:43
-  add x13, x0, #192
-  .inst 0x0020106d //    87 sty y0, [r+192]                              sample.py:55
-  add x14, x0, #320
-  .inst 0x0020102e //    42 ldy y0, [r+320]                              sample.py:55
-  movz x15, #0x80
-  movk x15, #0x945, lsl #16
-  movk x15, #0x8000, lsl #48
-  .inst 0x002011cf //    50 mac16 z[20] = x[320] * y[128]                sample.py:43
-  add x16, x4, #384
-  .inst 0x00201010 //    45 ldx x2, [r+512]                              sample.py:55
-  movk x15, #0x40
+  .inst 0x00201040 //   103 stx x0, [r]                                  sample.py:55
+  add x9, x0, #192
+  movk x9, #0x500, lsl #48
+  .inst 0x00201069 //   104 sty y5, [r+192]                              sample.py:55
+  add x11, x3, #384
+  movz x4, #0x1c0
+  movk x4, #0x820, lsl #16
+  movk x4, #0x8000, lsl #48
+  add x12, x4, #544, lsl #12
+  add x13, x4, #0
+  movk x13, #0xa21, lsl #16
+  sub x15, x4, #384
   movk x15, #0xb25, lsl #16
-  .inst 0x002011cf //    52 mac16 z[50] = x[320] * y[64]                 sample.py:43
-  movz x1, #0x80
-  movk x1, #0x140, lsl #16
-  movk x1, #0x4, lsl #32
-  movk x1, #0x401, lsl #48
-  .inst 0x00201241 //    54 vecint z[20] += 0 + y[128].u16 >> 1          sample.py:43
-  movk x1, #0x40
-  movk x1, #0x320, lsl #16
-  .inst 0x00201241 //    56 vecint z[50] += 0 + y[64].u16 >> 1           sample.py:43
-  movk x15, #0x1c0
-  movk x15, #0x820, lsl #16
-  .inst 0x002011cf //    62 mac16 z[2] = x[0] * y[448]                   sample.py:43
-  movk x15, #0xa21, lsl #16
-  .inst 0x002011cf //    64 mac16 z[34] = x[64] * y[448]                 sample.py:43
-  add x5, x15, #544, lsl #12
-  .inst 0x002011c5 //    65 mac16 z[36] = x[192] * y[448]                sample.py:43
-  movz x3, #0x925, lsl #16
-  movk x3, #0x8000, lsl #48
-  .inst 0x002011c3 //    66 mac16 z[18] = x[320] * y[0]                  sample.py:43
-  movz x9, #0x20, lsl #16
-  movk x9, #0x5, lsl #32
-  movk x9, #0x401, lsl #48
-  .inst 0x00201249 //    68 vecint z[2] += x[0].u16 + 0 >> 1             sample.py:43
-  movk x15, #0x842, lsl #16
-  .inst 0x002011cf //    69 mac16 z[4] = x[128] * y[448]                 sample.py:43
-  movk x9, #0x221, lsl #16
-  .inst 0x00201249 //    70 vecint z[34] += x[64].u16 + 0 >> 1           sample.py:43
-  movk x9, #0x120, lsl #16
-  movk x9, #0x4, lsl #32
-  .inst 0x00201249 //    71 vecint z[18] += 0 + y[0].u16 >> 1            sample.py:43
-  add x6, x0, #704
-  .inst 0x00201026 //    54 ldy y0, [r+704]                              sample.py:55
-  movk x9, #0x243, lsl #16
-  movk x9, #0x5, lsl #32
-  .inst 0x00201249 //    74 vecint z[36] += x[192].u16 + 0 >> 1          sample.py:43
-  movk x9, #0x42, lsl #16
-  .inst 0x00201249 //    76 vecint z[4] += x[128].u16 + 0 >> 1           sample.py:43
-  movz x11, #0x1440
-  movk x11, #0x540, lsl #16
-  .inst 0x0020110b //    77 extrh y[64] = z[20]                          sample.py:43
-  movz x12, #0x1540
-  movk x12, #0x720, lsl #16
-  .inst 0x0020110c //    78 extrh y[320] = z[50]                         sample.py:43
-  movz x8, #0x1100
-  movk x8, #0x420, lsl #16
-  .inst 0x00201108 //    82 extrh x[256] = z[2]                          sample.py:43
-  movz x4, #0x1040
-  movk x4, #0x620, lsl #16
-  .inst 0x00201104 //    84 extrh x[64] = z[34]                          sample.py:43
-  movz x7, #0x14c0
-  movk x7, #0x520, lsl #16
-  .inst 0x00201107 //    85 extrh y[192] = z[18]                         sample.py:43
-  movz x13, #0x440
-  movk x13, #0x220, lsl #16
-  movk x13, #0x70c0, lsl #48
-  .inst 0x002012cd //    89 genlut y2 = search(x7, y[64].u16)            sample.py:55
-  movz x14, #0x10c0
-  movk x14, #0x440, lsl #16
-  .inst 0x0020110e //    90 extrh x[192] = z[4]                          sample.py:43
-  movk x3, #0xb45, lsl #16
-  .inst 0x002011c3 //    79 mac16 z[52] = x[320] * y[0]                  sample.py:43
-  movz x16, #0x100
-  movk x16, #0x70c0, lsl #48
-  .inst 0x002012d0 //    94 genlut x0 = search(x7, x[256].u16)           sample.py:55
-  add x1, x16, #3904
-  add x1, x1, #511, lsl #12
-  .inst 0x002012c1 //    96 genlut x2 = search(x7, x[64].u16)            sample.py:55
-  add x5, x4, #512, lsl #12
-  .inst 0x00201105 //    88 extrh x[64] = z[36]                          sample.py:43
-  movk x16, #0x4c0
-  movk x16, #0x240, lsl #16
-  .inst 0x002012d0 //    97 genlut y4 = search(x7, y[192].u16)           sample.py:55
-  movk x13, #0xc0
-  movk x13, #0x40, lsl #16
-  .inst 0x002012cd //   102 genlut x4 = search(x7, x[192].u16)           sample.py:55
-  movk x9, #0x340, lsl #16
-  movk x9, #0x4, lsl #32
-  .inst 0x00201249 //    83 vecint z[52] += 0 + y[0].u16 >> 1            sample.py:43
-  movz x15, #0x61c0, lsl #48
-  .inst 0x002012cf //   106 genlut x0 = x6[x[0].u5]                      sample.py:55
-  add x6, x15, #128
-  add x6, x6, #512, lsl #12
-  .inst 0x002012c6 //   108 genlut x2 = x6[x[128].u5]                    sample.py:55
-  add x11, x1, #256, lsl #12
-  .inst 0x002012cb //   100 genlut x3 = search(x7, x[64].u16)            sample.py:55
-  movk x15, #0x500
-  movk x15, #0x230, lsl #16
-  .inst 0x002012cf //   109 genlut y3 = x6[y[256].u5]                    sample.py:55
-  add x12, x6, #128
-  add x12, x12, #512, lsl #12
-  .inst 0x002012cc //   114 genlut x4 = x6[x[256].u5]                    sample.py:55
-  .inst 0x0020104a //   118 stx x0, [r+256]                              sample.py:55
-  add x8, x0, #768
-  sub x4, x6, #4032
-  sub x4, x4, #255, lsl #12
-  movk x1, #0x540
-  movk x1, #0x260, lsl #16
-  movk x6, #0x480
-  movk x6, #0x200, lsl #16
-  movz x7, #0x1540
-  movk x7, #0x740, lsl #16
-  add x14, x15, #128
-  add x14, x14, #256, lsl #12
-  movk x3, #0x1c0
-  movk x3, #0x820, lsl #16
-  movk x9, #0x20, lsl #16
-  movk x9, #0x5, lsl #32
-  sub x5, x14, #768, lsl #12
-  movz x16, #0x1d
-  1: // for i0 < 29
-    .inst 0x00201008 //    80 ldx x0, [r+512*i0+768]                       sample.py:55
-    sub x13, x8, #384
-    movk x13, #0x200, lsl #48
-    .inst 0x0020104d //   120 stx x2, [r+512*i0+384]                       sample.py:55
-    .inst 0x002012c4 //   112 genlut x1 = x6[x[192].u5]                    sample.py:55
-    sub x11, x8, #448
-    movk x11, #0x300, lsl #48
-    .inst 0x0020106b //   121 sty y3, [r+512*i0+320]                       sample.py:55
-    .inst 0x002012c6 //   101 genlut y0 = x6[y[128].u5]                    sample.py:55
-    sub x15, x8, #256
-    movk x15, #0x400, lsl #48
-    .inst 0x0020104f //   126 stx x4, [r+512*i0+512]                       sample.py:55
-    .inst 0x002012c1 //    91 genlut y6 = search(x7, y[320].u16)           sample.py:55
-    .inst 0x00201107 //    98 extrh y[320] = z[52]                         sample.py:43
-    sub x12, x8, #128
-    movk x12, #0x100, lsl #48
-    .inst 0x0020104c //   124 stx x1, [r+512*i0+640]                       sample.py:55
-    add x10, x12, #256
-    .inst 0x0020100a //    88 ldx x1, [r+512*i0+896]                       sample.py:55
-    sub x13, x8, #192
-    .inst 0x0020106d //   113 sty y0, [r+512*i0+576]                       sample.py:55
-    add x11, x8, #64
-    .inst 0x0020102b //    90 ldy y0, [r+512*i0+832]                       sample.py:55
-    add x15, x8, #256
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //    92 ldx x2, [r+512*i0+1024]                      sample.py:55
-    .inst 0x002012ce //   103 genlut y4 = x6[y[384].u5]                    sample.py:55
-    .inst 0x002012c1 //   110 genlut y6 = search(x7, y[320].u16)           sample.py:55
-    add x12, x15, #64
-    .inst 0x0020102c //    94 ldy y2, [r+512*i0+1088]                      sample.py:55
-    .inst 0x002011c3 //   104 mac16 z[2] = x[0] * y[448]                   sample.py:43
-    add x10, x8, #384
-    movk x10, #0x300, lsl #48
-    .inst 0x0020100a //    96 ldx x3, [r+512*i0+1152]                      sample.py:55
-    .inst 0x00201249 //   111 vecint z[2] += x[0].u16 + 0 >> 1             sample.py:43
-    sub x13, x8, #320
-    movk x13, #0x400, lsl #48
-    .inst 0x0020106d //   115 sty y4, [r+512*i0+448]                       sample.py:55
-    .inst 0x002012c5 //   122 genlut y1 = x6[y[384].u5]                    sample.py:55
-    add x11, x3, #0
-    movk x11, #0xa21, lsl #16
-    .inst 0x002011cb //   113 mac16 z[34] = x[64] * y[448]                 sample.py:43
-    movz x15, #0x925, lsl #16
-    movk x15, #0x8000, lsl #48
-    .inst 0x002011cf //   115 mac16 z[18] = x[320] * y[0]                  sample.py:43
-    add x12, x3, #544, lsl #12
-    .inst 0x002011cc //   116 mac16 z[4] = x[128] * y[448]                 sample.py:43
-    add x10, x9, #0
-    movk x10, #0x221, lsl #16
-    .inst 0x0020124a //   117 vecint z[34] += x[64].u16 + 0 >> 1           sample.py:43
-    movz x13, #0x1100
-    movk x13, #0x420, lsl #16
-    .inst 0x0020110d //   125 extrh x[256] = z[2]                          sample.py:43
-    movk x10, #0x120, lsl #16
-    movk x10, #0x4, lsl #32
-    .inst 0x0020124a //   119 vecint z[18] += 0 + y[0].u16 >> 1            sample.py:43
-    sub x11, x8, #64
-    movk x11, #0x100, lsl #48
-    .inst 0x0020106b //   134 sty y1, [r+512*i0+704]                       sample.py:55
-    add x15, x11, #256
-    .inst 0x0020102f //   107 ldy y1, [r+512*i0+960]                       sample.py:55
-    add x12, x9, #544, lsl #12
-    .inst 0x0020124c //   120 vecint z[4] += x[128].u16 + 0 >> 1           sample.py:43
-    sub x13, x3, #320
-    movk x13, #0x945, lsl #16
-    .inst 0x002011cd //   118 mac16 z[20] = x[320] * y[128]                sample.py:43
-    add x10, x10, #128
-    add x10, x10, #512, lsl #12
-    .inst 0x0020124a //   123 vecint z[20] += 0 + y[128].u16 >> 1          sample.py:43
-    add x11, x3, #0
-    movk x11, #0xa43, lsl #16
-    .inst 0x002011cb //   121 mac16 z[36] = x[192] * y[448]                sample.py:43
-    movk x12, #0x243, lsl #16
-    .inst 0x0020124c //   126 vecint z[36] += x[192].u16 + 0 >> 1          sample.py:43
-    movz x15, #0x100
-    movk x15, #0x70c0, lsl #48
-    .inst 0x002012cf //   137 genlut x0 = search(x7, x[256].u16)           sample.py:55
-    movz x13, #0x1040
-    movk x13, #0x620, lsl #16
-    .inst 0x0020110d //   131 extrh x[64] = z[34]                          sample.py:43
-    add x10, x8, #448
-    .inst 0x0020102a //   116 ldy y0, [r+512*i0+1216]                      sample.py:55
-    movz x11, #0x14c0
-    movk x11, #0x520, lsl #16
-    .inst 0x0020110b //   133 extrh y[192] = z[18]                         sample.py:43
-    movz x12, #0x10c0
-    movk x12, #0x440, lsl #16
-    .inst 0x0020110c //   134 extrh x[192] = z[4]                          sample.py:43
-    sub x15, x3, #384
-    movk x15, #0xb25, lsl #16
-    .inst 0x002011cf //   129 mac16 z[50] = x[320] * y[64]                 sample.py:43
-    sub x13, x1, #1280
-    movk x13, #0x20, lsl #16
-    .inst 0x002012cd //   143 genlut x2 = search(x7, x[64].u16)            sample.py:55
-    movz x10, #0x1040
-    movk x10, #0x640, lsl #16
-    .inst 0x0020110a //   140 extrh x[64] = z[36]                          sample.py:43
-    movz x11, #0x61c0, lsl #48
-    .inst 0x002012cb //   149 genlut x0 = x6[x[0].u5]                      sample.py:55
-    sub x12, x1, #128
-    sub x12, x12, #512, lsl #12
-    .inst 0x002012cc //   145 genlut y4 = search(x7, y[192].u16)           sample.py:55
-    add x15, x9, #64
-    movk x15, #0x320, lsl #16
-    movk x15, #0x4, lsl #32
-    .inst 0x0020124f //   135 vecint z[50] += 0 + y[64].u16 >> 1           sample.py:43
-    movz x13, #0x1440
-    movk x13, #0x540, lsl #16
-    .inst 0x0020110d //   138 extrh y[64] = z[20]                          sample.py:43
-    sub x10, x1, #1152
-    movk x10, #0x40, lsl #16
-    .inst 0x002012ca //   146 genlut x4 = search(x7, x[192].u16)           sample.py:55
-    movz x11, #0xb45, lsl #16
-    movk x11, #0x8000, lsl #48
-    .inst 0x002011cb //   139 mac16 z[52] = x[320] * y[0]                  sample.py:43
-    add x12, x4, #4032
-    add x12, x12, #255, lsl #12
-    .inst 0x002012cc //   155 genlut x2 = x6[x[128].u5]                    sample.py:55
-    sub x15, x1, #1280
-    movk x15, #0x30, lsl #16
-    .inst 0x002012cf //   152 genlut x3 = search(x7, x[64].u16)            sample.py:55
-    add x13, x4, #1088
-    movk x13, #0x230, lsl #16
-    .inst 0x002012cd //   157 genlut y3 = x6[y[256].u5]                    sample.py:55
-    sub x10, x1, #256
-    sub x10, x10, #1024, lsl #12
-    .inst 0x002012ca //   150 genlut y2 = search(x7, y[64].u16)            sample.py:55
-    movz x11, #0x340, lsl #16
-    movk x11, #0x4, lsl #32
-    movk x11, #0x401, lsl #48
-    .inst 0x0020124b //   144 vecint z[52] += 0 + y[0].u16 >> 1            sample.py:43
-    add x12, x4, #64
-    add x12, x12, #768, lsl #12
-    .inst 0x002012cc //   158 genlut x4 = x6[x[256].u5]                    sample.py:55
-    sub x15, x7, #512, lsl #12
-    .inst 0x0020110f //   151 extrh y[320] = z[50]                         sample.py:43
-    .inst 0x00201048 //   161 stx x0, [r+512*i0+768]                       sample.py:55
-    add x8, x8, #512
-  subs x16, x16, #1
+  movz x14, #0x221, lsl #16
+  movk x14, #0x5, lsl #32
+  movk x14, #0x401, lsl #48
+  add x3, x14, #64
+  movk x3, #0x320, lsl #16
+  movk x3, #0x4, lsl #32
+  add x16, x14, #0
+  movk x16, #0x20, lsl #16
+  sub x5, x4, #320
+  movk x5, #0x945, lsl #16
+  movz x1, #0x1e
+  1: // for i0 < 30
+    .inst 0x0020100b //    35 ldx x2, [r+512*i0+512]                       sample.py:55
+    sub x6, x11, #128
+    movk x6, #0x100, lsl #48
+    .inst 0x00201006 //    36 ldx x1, [r+512*i0+384]                       sample.py:55
+    sub x10, x11, #256
+    movk x10, #0x0, lsl #48
+    .inst 0x0020100a //    37 ldx x0, [r+512*i0+256]                       sample.py:55
+    add x8, x6, #64
+    .inst 0x00201028 //    38 ldy y1, [r+512*i0+448]                       sample.py:55
+    .inst 0x002011c4 //    48 mac16 z[2] = x[0] * y[448]                   sample.py:43
+    add x7, x11, #64
+    .inst 0x00201027 //    39 ldy y2, [r+512*i0+576]                       sample.py:55
+    .inst 0x002011cc //    49 mac16 z[4] = x[128] * y[448]                 sample.py:43
+    add x9, x10, #64
+    .inst 0x00201029 //    41 ldy y0, [r+512*i0+320]                       sample.py:55
+    add x6, x11, #128
+    movk x6, #0x400, lsl #48
+    .inst 0x00201006 //    42 ldx x4, [r+512*i0+640]                       sample.py:55
+    .inst 0x002011cd //    50 mac16 z[34] = x[64] * y[448]                 sample.py:43
+    .inst 0x002011cf //    51 mac16 z[50] = x[320] * y[64]                 sample.py:43
+    .inst 0x0020124e //    54 vecint z[34] += x[64].u16 + 0 >> 1           sample.py:43
+    .inst 0x00201243 //    55 vecint z[50] += 0 + y[64].u16 >> 1           sample.py:43
+    add x10, x11, #192
+    movk x10, #0x500, lsl #48
+    .inst 0x0020102a //    46 ldy y5, [r+512*i0+704]                       sample.py:55
+    .inst 0x00201250 //    52 vecint z[2] += x[0].u16 + 0 >> 1             sample.py:43
+    .inst 0x002011c5 //    53 mac16 z[20] = x[320] * y[128]                sample.py:43
+    add x8, x3, #64
+    movk x8, #0x140, lsl #16
+    .inst 0x00201248 //    57 vecint z[20] += 0 + y[128].u16 >> 1          sample.py:43
+    movz x7, #0x925, lsl #16
+    movk x7, #0x8000, lsl #48
+    .inst 0x002011c7 //    56 mac16 z[18] = x[320] * y[0]                  sample.py:43
+    add x9, x13, #560, lsl #12
+    .inst 0x002011c9 //    58 mac16 z[36] = x[256] * y[448]                sample.py:43
+    movz x6, #0x1000
+    movk x6, #0x420, lsl #16
+    .inst 0x00201106 //    62 extrh x[0] = z[2]                            sample.py:43
+    movz x8, #0x1040
+    movk x8, #0x620, lsl #16
+    .inst 0x00201108 //    64 extrh x[64] = z[34]                          sample.py:43
+    add x7, x16, #544, lsl #12
+    .inst 0x00201247 //    59 vecint z[4] += x[128].u16 + 0 >> 1           sample.py:43
+    sub x9, x3, #64
+    movk x9, #0x120, lsl #16
+    .inst 0x00201249 //    60 vecint z[18] += 0 + y[0].u16 >> 1            sample.py:43
+    movz x6, #0x1580
+    movk x6, #0x720, lsl #16
+    .inst 0x00201106 //    65 extrh y[384] = z[50]                         sample.py:43
+    sub x8, x4, #128
+    movk x8, #0xb45, lsl #16
+    .inst 0x002011c8 //    61 mac16 z[52] = x[320] * y[320]                sample.py:43
+    movz x7, #0x1480
+    movk x7, #0x540, lsl #16
+    .inst 0x00201107 //    67 extrh y[128] = z[20]                         sample.py:43
+    add x9, x3, #256
+    add x9, x9, #512, lsl #12
+    .inst 0x00201249 //    66 vecint z[52] += 0 + y[320].u16 >> 1          sample.py:43
+    add x6, x14, #560, lsl #12
+    .inst 0x00201246 //    63 vecint z[36] += x[256].u16 + 0 >> 1          sample.py:43
+    movz x8, #0x10c0
+    movk x8, #0x640, lsl #16
+    .inst 0x00201108 //    73 extrh x[192] = z[36]                         sample.py:43
+    movz x7, #0xc0
+    movk x7, #0x20, lsl #16
+    movk x7, #0x70c0, lsl #48
+    .inst 0x002012c7 //    89 genlut x2 = search(x7, x[192].u16)           sample.py:55
+    movk x7, #0x80
+    movk x7, #0x61c0, lsl #48
+    .inst 0x002012c7 //   118 genlut x2 = x6[x[128].u5]                    sample.py:55
+    add x9, x11, #128
+    .inst 0x00201049 //   147 stx x2, [r+512*i0+640]                       sample.py:55
+    movz x6, #0x14c0
+    movk x6, #0x520, lsl #16
+    .inst 0x00201106 //    70 extrh y[192] = z[18]                         sample.py:43
+    movz x8, #0x1400
+    movk x8, #0x740, lsl #16
+    .inst 0x00201108 //    77 extrh y[0] = z[52]                           sample.py:43
+    movz x7, #0x400
+    movk x7, #0x250, lsl #16
+    movk x7, #0x70c0, lsl #48
+    .inst 0x002012c7 //    93 genlut y5 = search(x7, y[0].u16)             sample.py:55
+    sub x9, x7, #3904
+    sub x9, x9, #255, lsl #12
+    .inst 0x002012c9 //    86 genlut y4 = search(x7, y[192].u16)           sample.py:55
+    movk x7, #0x540
+    movk x7, #0x61c0, lsl #48
+    .inst 0x002012c7 //   122 genlut y5 = x6[y[320].u5]                    sample.py:55
+    .inst 0x0020106a //   151 sty y5, [r+512*i0+704]                       sample.py:55
+    sub x6, x7, #64
+    sub x6, x6, #256, lsl #12
+    .inst 0x002012c6 //   115 genlut y4 = x6[y[256].u5]                    sample.py:55
+    sub x8, x11, #192
+    movk x8, #0x400, lsl #48
+    .inst 0x00201068 //   144 sty y4, [r+512*i0+320]                       sample.py:55
+    movz x9, #0x10c0
+    movk x9, #0x440, lsl #16
+    .inst 0x00201109 //    71 extrh x[192] = z[4]                          sample.py:43
+    movz x7, #0x40, lsl #16
+    movk x7, #0x70c0, lsl #48
+    .inst 0x002012c7 //    78 genlut x4 = search(x7, x[0].u16)             sample.py:55
+    sub x10, x7, #3904
+    sub x10, x10, #255, lsl #12
+    .inst 0x002012ca //    87 genlut x3 = search(x7, x[192].u16)           sample.py:55
+    sub x6, x7, #4032
+    sub x6, x6, #767, lsl #12
+    .inst 0x002012c6 //    80 genlut x1 = search(x7, x[64].u16)            sample.py:55
+    movk x7, #0x100
+    movk x7, #0x61c0, lsl #48
+    .inst 0x002012c7 //   107 genlut x4 = x6[x[256].u5]                    sample.py:55
+    sub x8, x8, #64
+    .inst 0x00201048 //   136 stx x4, [r+512*i0+256]                       sample.py:55
+    movk x6, #0x480
+    movk x6, #0x220, lsl #16
+    .inst 0x002012c6 //    83 genlut y2 = search(x7, y[128].u16)           sample.py:55
+    movk x10, #0x580
+    movk x10, #0x200, lsl #16
+    .inst 0x002012ca //    81 genlut y0 = search(x7, y[384].u16)           sample.py:55
+    sub x9, x7, #64
+    sub x9, x9, #256, lsl #12
+    .inst 0x002012c9 //   116 genlut x3 = x6[x[192].u5]                    sample.py:55
+    add x7, x11, #0
+    movk x7, #0x300, lsl #48
+    .inst 0x00201047 //   145 stx x3, [r+512*i0+512]                       sample.py:55
+    movk x9, #0x400
+    movk x9, #0x260, lsl #16
+    .inst 0x002012c9 //   110 genlut y6 = x6[y[0].u5]                      sample.py:55
+    movk x9, #0x40
+    movk x9, #0x20, lsl #16
+    .inst 0x002012c9 //   109 genlut x2 = x6[x[64].u5]                     sample.py:55
+    sub x8, x11, #128
+    .inst 0x00201048 //   138 stx x2, [r+512*i0+384]                       sample.py:55
+    movk x6, #0x61c0, lsl #48
+    .inst 0x002012c6 //   112 genlut y2 = x6[y[128].u5]                    sample.py:55
+    sub x10, x11, #64
+    movk x10, #0x600, lsl #48
+    .inst 0x0020106a //   139 sty y6, [r+512*i0+448]                       sample.py:55
+    add x7, x11, #64
+    .inst 0x00201067 //   141 sty y2, [r+512*i0+576]                       sample.py:55
+    add x11, x11, #512
+  subs x1, x1, #1
   b.ne 1b
-  add x16, x0, #2944
-  add x16, x16, #3, lsl #12
-  movk x16, #0x200, lsl #48
-  .inst 0x00201050 //  1734 stx x2, [r+15232]                            sample.py:55
-  .inst 0x002012c4 //  1730 genlut x1 = x6[x[192].u5]                    sample.py:55
-  sub x3, x16, #64
-  movk x3, #0x300, lsl #48
-  .inst 0x00201063 //  1735 sty y3, [r+15168]                            sample.py:55
-  .inst 0x002012c6 //  1729 genlut y0 = x6[y[128].u5]                    sample.py:55
-  add x9, x16, #128
-  movk x9, #0x400, lsl #48
-  .inst 0x00201049 //  1736 stx x4, [r+15360]                            sample.py:55
-  .inst 0x002012c1 //  1731 genlut y6 = search(x7, y[320].u16)           sample.py:55
-  .inst 0x00201107 //  1725 extrh y[320] = z[52]                         sample.py:43
-  add x13, x16, #256
-  movk x13, #0x100, lsl #48
-  .inst 0x0020104d //  1742 stx x1, [r+15488]                            sample.py:55
-  add x10, x0, #3136
-  add x10, x10, #3, lsl #12
-  .inst 0x0020106a //  1741 sty y0, [r+15424]                            sample.py:55
-  .inst 0x002012ce //  1743 genlut y4 = x6[y[384].u5]                    sample.py:55
-  .inst 0x002012c1 //  1737 genlut y6 = search(x7, y[320].u16)           sample.py:55
-  sub x11, x9, #64
-  .inst 0x0020106b //  1756 sty y4, [r+15296]                            sample.py:55
-  .inst 0x002012c5 //  1749 genlut y1 = x6[y[384].u5]                    sample.py:55
-  add x12, x13, #64
-  .inst 0x0020106c //  1761 sty y1, [r+15552]                            sample.py:55
   cbz x17, 1f
   nop
   nop

@@ -2,7 +2,7 @@
 //
 // r becomes ±|{t in T : t < r >> 1}|, negative where r is odd. Algorithm IV.2, four vectors at a time.
 //
-// Valid on M1, M2, M3, M4. Work 1220; 1717 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1220; 1459 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sample_976_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -65,400 +65,261 @@ __attribute__((noinline)) static void amx_frodo_sample_976_paper_m1_body(uint64_
 #endif
   if (switches) SET_OR_CLR(0);
   x2 = (uintptr_t)constants;
-  AMX(0, x0); //     0 ldx x0, [r]                                  frodo.py:18
   ADD(x1, x2, 128);
-  AMX(1, x1); //     2 ldy y0, [constants+128]                      sample.py:43
+  AMX(1, x1); //     0 ldy y0, [constants+128]                      sample.py:43
+  AMX(0, x0); //     1 ldx x0, [r]                                  frodo.py:18
+  ADD(x3, x0, 128);
+  MOVK(x3, 0x200, 48);
+  AMX(0, x3); //     2 ldx x2, [r+128]                              frodo.py:18
+  MOVZ(x4, 0xa02, 16);
+  MOVK(x4, 0x8000, 48);
+  AMX(14, x4); //     9 mac16 z[32] = x[128] * y[0]                  sample.py:43
+  ADD(x5, x3, 64);
+  AMX(1, x5); //     5 ldy y2, [r+192]                              frodo.py:18
   MOVK(x1, 0x100, 48);
-  AMX(0, x1); //     4 ldx x1, [constants+128]                      sample.py:43
-  ADD(x3, x0, 64);
-  MOVK(x3, 0x100, 48);
-  AMX(1, x3); //     6 ldy y1, [r+64]                               frodo.py:18
-  ADD(x4, x0, 128);
-  MOVK(x4, 0x200, 48);
-  AMX(0, x4); //     9 ldx x2, [r+128]                              frodo.py:18
-  ADD(x5, x4, 64);
-  AMX(1, x5); //    11 ldy y2, [r+192]                              frodo.py:18
-  ADD(x6, x2, 64);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //    13 ldx x4, [constants+64]                       sample.py:31
-  MOVZ(x7, 0x800, 16);
-  MOVK(x7, 0x8000, 48);
-  AMX(14, x7); //    24 mac16 z[0] = x[0] * y[0]                     sample.py:43
-  MOVK(x7, 0x40, 0);
-  MOVK(x7, 0x901, 16);
-  AMX(14, x7); //    28 mac16 z[16] = x[64] * y[64]                  sample.py:43
-  MOVZ(x8, 0x5, 32);
-  MOVK(x8, 0x401, 48);
-  AMX(18, x8); //    29 vecint z[0] += x[0].u16 + 0 >> 1             sample.py:43
-  AMX(0, x2); //    15 ldx x0, [constants]                          sample.py:31
-  MOVZ(x9, 0xa02, 16);
+  AMX(0, x1); //     7 ldx x1, [constants+128]                      sample.py:43
+  ADD(x6, x0, 64);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //     6 ldy y1, [r+64]                               frodo.py:18
+  MOVK(x4, 0x800, 16);
+  AMX(14, x4); //     8 mac16 z[0] = x[0] * y[0]                     sample.py:43
+  MOVK(x4, 0x80, 0);
+  MOVK(x4, 0xb01, 16);
+  AMX(14, x4); //    14 mac16 z[48] = x[64] * y[128]                 sample.py:43
+  MOVK(x4, 0x300, 16);
+  MOVK(x4, 0x4, 32);
+  MOVK(x4, 0x401, 48);
+  AMX(18, x4); //    18 vecint z[48] += 0 + y[128].u16 >> 1          sample.py:43
+  MOVZ(x7, 0x202, 16);
+  MOVK(x7, 0x5, 32);
+  MOVK(x7, 0x401, 48);
+  AMX(18, x7); //    15 vecint z[32] += x[128].u16 + 0 >> 1          sample.py:43
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x600, 16);
+  AMX(8, x8); //    26 extrh x[128] = z[32]                         sample.py:43
+  MOVK(x7, 0x0, 16);
+  AMX(18, x7); //    16 vecint z[0] += x[0].u16 + 0 >> 1             sample.py:43
+  MOVZ(x9, 0x40, 0);
+  MOVK(x9, 0x901, 16);
   MOVK(x9, 0x8000, 48);
-  AMX(14, x9); //    31 mac16 z[32] = x[128] * y[0]                  sample.py:43
-  ADD(x10, x9, 128);
-  ADD(x10, x10, 16711680);
-  AMX(14, x10); //    33 mac16 z[48] = x[64] * y[128]                 sample.py:43
-  MOVK(x8, 0x40, 0);
-  MOVK(x8, 0x100, 16);
-  MOVK(x8, 0x4, 32);
-  AMX(18, x8); //    34 vecint z[16] += 0 + y[64].u16 >> 1           sample.py:43
-  ADD(x11, x3, 384);
-  AMX(1, x11); //    20 ldy y1, [r+448]                              frodo.py:18
-  MOVZ(x12, 0x202, 16);
-  MOVK(x12, 0x5, 32);
-  MOVK(x12, 0x401, 48);
-  AMX(18, x12); //    35 vecint z[32] += x[128].u16 + 0 >> 1          sample.py:43
-  MOVK(x8, 0x80, 0);
-  MOVK(x8, 0x300, 16);
-  AMX(18, x8); //    37 vecint z[48] += 0 + y[128].u16 >> 1          sample.py:43
-  ADD(x13, x4, 448);
-  AMX(1, x13); //    22 ldy y2, [r+576]                              frodo.py:18
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x400, 16);
-  AMX(8, x14); //    43 extrh x[192] = z[0]                          sample.py:43
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x500, 16);
-  AMX(8, x15); //    48 extrh y[192] = z[16]                         sample.py:43
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x600, 16);
-  AMX(8, x16); //    49 extrh x[384] = z[32]                         sample.py:43
-  MOVZ(x1, 0x1540, 0);
-  MOVK(x1, 0x700, 16);
-  AMX(8, x1); //    51 extrh y[320] = z[48]                         sample.py:43
-  MOVZ(x3, 0xc0, 0);
-  MOVK(x3, 0x50, 16);
-  MOVK(x3, 0x40c0, 48);
-  AMX(22, x3); //    55 genlut x5 = search(x4, x[192].u16)           frodo.py:19
-  ADD(x5, x0, 640);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //    26 ldx x3, [r+640]                              frodo.py:18
-  MOVK(x3, 0x4c0, 0);
-  MOVK(x3, 0x240, 16);
-  AMX(22, x3); //    60 genlut y4 = search(x4, y[192].u16)           frodo.py:19
-  MOVK(x3, 0x180, 0);
-  MOVK(x3, 0x70, 16);
-  AMX(22, x3); //    61 genlut x7 = search(x4, x[384].u16)           frodo.py:19
-  MOVK(x3, 0x540, 0);
-  MOVK(x3, 0x260, 16);
-  AMX(22, x3); //    63 genlut y6 = search(x4, y[320].u16)           frodo.py:19
-  MOVZ(x6, 0x140, 0);
-  MOVK(x6, 0x10, 16);
-  MOVK(x6, 0x1c0, 48);
-  AMX(22, x6); //    67 genlut x1 = x0[x[320].u5]                    frodo.py:20
+  AMX(14, x9); //    17 mac16 z[16] = x[64] * y[64]                  sample.py:43
+  ADD(x10, x2, 0);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //    16 ldx x3, [constants]                          sample.py:31
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x400, 16);
+  AMX(8, x11); //    29 extrh x[0] = z[0]                            sample.py:43
+  MOVK(x4, 0x40, 0);
+  MOVK(x4, 0x100, 16);
+  AMX(18, x4); //    21 vecint z[16] += 0 + y[64].u16 >> 1           sample.py:43
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x500, 16);
+  AMX(8, x12); //    31 extrh y[192] = z[16]                         sample.py:43
+  ADD(x13, x2, 64);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //    19 ldx x4, [constants+64]                       sample.py:31
+  MOVZ(x14, 0x40c0, 48);
+  AMX(22, x14); //    45 genlut x0 = search(x4, x[0].u16)             frodo.py:19
+  MOVK(x14, 0x4c0, 0);
+  MOVK(x14, 0x240, 16);
+  AMX(22, x14); //    47 genlut y4 = search(x4, y[192].u16)           frodo.py:19
+  MOVZ(x15, 0x500, 0);
+  MOVK(x15, 0x200, 16);
+  MOVK(x15, 0x31c0, 48);
+  AMX(22, x15); //    76 genlut y0 = x3[y[256].u5]                    frodo.py:20
+  MOVK(x14, 0x80, 0);
+  MOVK(x14, 0x20, 16);
+  AMX(22, x14); //    43 genlut x2 = search(x4, x[128].u16)           frodo.py:19
+  MOVK(x14, 0x31c0, 48);
+  AMX(22, x14); //    72 genlut x2 = x3[x[128].u5]                    frodo.py:20
+  AMX(2, x3); //   101 stx x2, [r+128]                              frodo.py:20
+  MOVZ(x16, 0x1540, 0);
+  MOVK(x16, 0x700, 16);
+  AMX(8, x16); //    30 extrh y[320] = z[48]                         sample.py:43
+  MOVZ(x5, 0x540, 0);
+  MOVK(x5, 0x260, 16);
+  MOVK(x5, 0x40c0, 48);
+  AMX(22, x5); //    46 genlut y6 = search(x4, y[320].u16)           frodo.py:19
+  ADD(x1, x15, 128);
+  ADD(x1, x1, 5242880);
+  AMX(22, x1); //    75 genlut y5 = x3[y[384].u5]                    frodo.py:20
+  ADD(x6, x0, 64);
+  AMX(3, x6); //   105 sty y0, [r+64]                               frodo.py:20
+  MOVK(x10, 0x4600, 48);
+  AMX(0, x10); //    31 ldx x6,x7, [constants]                       sample.py:31
+  MOVZ(x8, 0x31c0, 48);
+  AMX(22, x8); //    74 genlut x0 = x3[x[0].u5]                      frodo.py:20
   ADD(x7, x2, 128);
   MOVK(x7, 0x500, 48);
-  AMX(0, x7); //    28 ldx x5, [constants+128]                      sample.py:43
-  MOVK(x6, 0x500, 0);
-  MOVK(x6, 0x270, 16);
-  AMX(22, x6); //    72 genlut y7 = x0[y[256].u5]                    frodo.py:20
-  MOVK(x6, 0x1c0, 0);
-  MOVK(x6, 0x20, 16);
-  AMX(22, x6); //    73 genlut x2 = x0[x[448].u5]                    frodo.py:20
-  ADD(x9, x2, 0);
-  MOVK(x9, 0x4600, 48);
-  AMX(0, x9); //    31 ldx x6,x7, [constants]                       sample.py:31
-  MOVK(x6, 0x580, 0);
-  MOVK(x6, 0x200, 16);
-  AMX(22, x6); //    75 genlut y0 = x0[y[384].u5]                    frodo.py:20
-  ADD(x10, x0, 256);
-  AMX(0, x10); //    35 ldx x0, [r+256]                              frodo.py:18
-  ADD(x11, x11, -448);
-  AMX(2, x11); //    79 stx x1, [r]                                  frodo.py:20
-  ADD(x12, x11, 384);
-  AMX(0, x12); //    37 ldx x1, [r+384]                              frodo.py:18
-  ADD(x8, x0, 64);
-  MOVK(x8, 0x700, 48);
-  AMX(3, x8); //    84 sty y7, [r+64]                               frodo.py:20
-  AMX(2, x4); //    85 stx x2, [r+128]                              frodo.py:20
+  AMX(0, x7); //    33 ldx x5, [constants+128]                      sample.py:43
   MOVK(x7, 0x700, 48);
   AMX(1, x7); //    40 ldy y7, [constants+128]                      sample.py:43
-  ADD(x13, x0, 192);
-  AMX(3, x13); //    87 sty y0, [r+192]                              frodo.py:20
-  ADD(x14, x0, 320);
-  AMX(1, x14); //    42 ldy y0, [r+320]                              frodo.py:18
-  MOVZ(x15, 0x80, 0);
-  MOVK(x15, 0x945, 16);
-  MOVK(x15, 0x8000, 48);
-  AMX(14, x15); //    50 mac16 z[20] = x[320] * y[128]                sample.py:43
-  ADD(x16, x4, 384);
-  AMX(0, x16); //    45 ldx x2, [r+512]                              frodo.py:18
-  MOVK(x15, 0x40, 0);
+  AMX(2, x0); //   103 stx x0, [r]                                  frodo.py:20
+  ADD(x9, x0, 192);
+  MOVK(x9, 0x500, 48);
+  AMX(3, x9); //   104 sty y5, [r+192]                              frodo.py:20
+  ADD(x11, x3, 384);
+  MOVZ(x4, 0x1c0, 0);
+  MOVK(x4, 0x820, 16);
+  MOVK(x4, 0x8000, 48);
+  ADD(x12, x4, 2228224);
+  ADD(x13, x4, 0);
+  MOVK(x13, 0xa21, 16);
+  ADD(x15, x4, -384);
   MOVK(x15, 0xb25, 16);
-  AMX(14, x15); //    52 mac16 z[50] = x[320] * y[64]                 sample.py:43
-  MOVZ(x1, 0x80, 0);
-  MOVK(x1, 0x140, 16);
-  MOVK(x1, 0x4, 32);
-  MOVK(x1, 0x401, 48);
-  AMX(18, x1); //    54 vecint z[20] += 0 + y[128].u16 >> 1          sample.py:43
-  MOVK(x1, 0x40, 0);
-  MOVK(x1, 0x320, 16);
-  AMX(18, x1); //    56 vecint z[50] += 0 + y[64].u16 >> 1           sample.py:43
-  MOVK(x15, 0x1c0, 0);
-  MOVK(x15, 0x820, 16);
-  AMX(14, x15); //    62 mac16 z[2] = x[0] * y[448]                   sample.py:43
-  MOVK(x15, 0xa21, 16);
-  AMX(14, x15); //    64 mac16 z[34] = x[64] * y[448]                 sample.py:43
-  ADD(x5, x15, 2228224);
-  AMX(14, x5); //    65 mac16 z[36] = x[192] * y[448]                sample.py:43
-  MOVZ(x3, 0x925, 16);
-  MOVK(x3, 0x8000, 48);
-  AMX(14, x3); //    66 mac16 z[18] = x[320] * y[0]                  sample.py:43
-  MOVZ(x9, 0x20, 16);
-  MOVK(x9, 0x5, 32);
-  MOVK(x9, 0x401, 48);
-  AMX(18, x9); //    68 vecint z[2] += x[0].u16 + 0 >> 1             sample.py:43
-  MOVK(x15, 0x842, 16);
-  AMX(14, x15); //    69 mac16 z[4] = x[128] * y[448]                 sample.py:43
-  MOVK(x9, 0x221, 16);
-  AMX(18, x9); //    70 vecint z[34] += x[64].u16 + 0 >> 1           sample.py:43
-  MOVK(x9, 0x120, 16);
-  MOVK(x9, 0x4, 32);
-  AMX(18, x9); //    71 vecint z[18] += 0 + y[0].u16 >> 1            sample.py:43
-  ADD(x6, x0, 704);
-  AMX(1, x6); //    54 ldy y0, [r+704]                              frodo.py:18
-  MOVK(x9, 0x243, 16);
-  MOVK(x9, 0x5, 32);
-  AMX(18, x9); //    74 vecint z[36] += x[192].u16 + 0 >> 1          sample.py:43
-  MOVK(x9, 0x42, 16);
-  AMX(18, x9); //    76 vecint z[4] += x[128].u16 + 0 >> 1           sample.py:43
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x540, 16);
-  AMX(8, x11); //    77 extrh y[64] = z[20]                          sample.py:43
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x720, 16);
-  AMX(8, x12); //    78 extrh y[320] = z[50]                         sample.py:43
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x420, 16);
-  AMX(8, x8); //    82 extrh x[256] = z[2]                          sample.py:43
-  MOVZ(x4, 0x1040, 0);
-  MOVK(x4, 0x620, 16);
-  AMX(8, x4); //    84 extrh x[64] = z[34]                          sample.py:43
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x520, 16);
-  AMX(8, x7); //    85 extrh y[192] = z[18]                         sample.py:43
-  MOVZ(x13, 0x440, 0);
-  MOVK(x13, 0x220, 16);
-  MOVK(x13, 0x70c0, 48);
-  AMX(22, x13); //    89 genlut y2 = search(x7, y[64].u16)            frodo.py:19
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x440, 16);
-  AMX(8, x14); //    90 extrh x[192] = z[4]                          sample.py:43
-  MOVK(x3, 0xb45, 16);
-  AMX(14, x3); //    79 mac16 z[52] = x[320] * y[0]                  sample.py:43
-  MOVZ(x16, 0x100, 0);
-  MOVK(x16, 0x70c0, 48);
-  AMX(22, x16); //    94 genlut x0 = search(x7, x[256].u16)           frodo.py:19
-  ADD(x1, x16, 3904);
-  ADD(x1, x1, 2093056);
-  AMX(22, x1); //    96 genlut x2 = search(x7, x[64].u16)            frodo.py:19
-  ADD(x5, x4, 2097152);
-  AMX(8, x5); //    88 extrh x[64] = z[36]                          sample.py:43
-  MOVK(x16, 0x4c0, 0);
-  MOVK(x16, 0x240, 16);
-  AMX(22, x16); //    97 genlut y4 = search(x7, y[192].u16)           frodo.py:19
-  MOVK(x13, 0xc0, 0);
-  MOVK(x13, 0x40, 16);
-  AMX(22, x13); //   102 genlut x4 = search(x7, x[192].u16)           frodo.py:19
-  MOVK(x9, 0x340, 16);
-  MOVK(x9, 0x4, 32);
-  AMX(18, x9); //    83 vecint z[52] += 0 + y[0].u16 >> 1            sample.py:43
-  MOVZ(x15, 0x61c0, 48);
-  AMX(22, x15); //   106 genlut x0 = x6[x[0].u5]                      frodo.py:20
-  ADD(x6, x15, 128);
-  ADD(x6, x6, 2097152);
-  AMX(22, x6); //   108 genlut x2 = x6[x[128].u5]                    frodo.py:20
-  ADD(x11, x1, 1048576);
-  AMX(22, x11); //   100 genlut x3 = search(x7, x[64].u16)            frodo.py:19
-  MOVK(x15, 0x500, 0);
-  MOVK(x15, 0x230, 16);
-  AMX(22, x15); //   109 genlut y3 = x6[y[256].u5]                    frodo.py:20
-  ADD(x12, x6, 128);
-  ADD(x12, x12, 2097152);
-  AMX(22, x12); //   114 genlut x4 = x6[x[256].u5]                    frodo.py:20
-  AMX(2, x10); //   118 stx x0, [r+256]                              frodo.py:20
-  ADD(x8, x0, 768);
-  ADD(x4, x6, -4032);
-  ADD(x4, x4, -1044480);
-  MOVK(x1, 0x540, 0);
-  MOVK(x1, 0x260, 16);
-  MOVK(x6, 0x480, 0);
-  MOVK(x6, 0x200, 16);
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x740, 16);
-  ADD(x14, x15, 128);
-  ADD(x14, x14, 1048576);
-  MOVK(x3, 0x1c0, 0);
-  MOVK(x3, 0x820, 16);
-  MOVK(x9, 0x20, 16);
-  MOVK(x9, 0x5, 32);
-  ADD(x5, x14, -3145728);
-  MOVZ(x16, 0x1d, 0);
-  do { // for i0 < 29
-    AMX(0, x8); //    80 ldx x0, [r+512*i0+768]                       frodo.py:18
-    ADD(x13, x8, -384);
-    MOVK(x13, 0x200, 48);
-    AMX(2, x13); //   120 stx x2, [r+512*i0+384]                       frodo.py:20
-    AMX(22, x4); //   112 genlut x1 = x6[x[192].u5]                    frodo.py:20
-    ADD(x11, x8, -448);
-    MOVK(x11, 0x300, 48);
-    AMX(3, x11); //   121 sty y3, [r+512*i0+320]                       frodo.py:20
-    AMX(22, x6); //   101 genlut y0 = x6[y[128].u5]                    frodo.py:20
-    ADD(x15, x8, -256);
-    MOVK(x15, 0x400, 48);
-    AMX(2, x15); //   126 stx x4, [r+512*i0+512]                       frodo.py:20
-    AMX(22, x1); //    91 genlut y6 = search(x7, y[320].u16)           frodo.py:19
-    AMX(8, x7); //    98 extrh y[320] = z[52]                         sample.py:43
-    ADD(x12, x8, -128);
-    MOVK(x12, 0x100, 48);
-    AMX(2, x12); //   124 stx x1, [r+512*i0+640]                       frodo.py:20
-    ADD(x10, x12, 256);
-    AMX(0, x10); //    88 ldx x1, [r+512*i0+896]                       frodo.py:18
-    ADD(x13, x8, -192);
-    AMX(3, x13); //   113 sty y0, [r+512*i0+576]                       frodo.py:20
-    ADD(x11, x8, 64);
-    AMX(1, x11); //    90 ldy y0, [r+512*i0+832]                       frodo.py:18
-    ADD(x15, x8, 256);
-    MOVK(x15, 0x200, 48);
-    AMX(0, x15); //    92 ldx x2, [r+512*i0+1024]                      frodo.py:18
-    AMX(22, x14); //   103 genlut y4 = x6[y[384].u5]                    frodo.py:20
-    AMX(22, x1); //   110 genlut y6 = search(x7, y[320].u16)           frodo.py:19
-    ADD(x12, x15, 64);
-    AMX(1, x12); //    94 ldy y2, [r+512*i0+1088]                      frodo.py:18
-    AMX(14, x3); //   104 mac16 z[2] = x[0] * y[448]                   sample.py:43
-    ADD(x10, x8, 384);
-    MOVK(x10, 0x300, 48);
-    AMX(0, x10); //    96 ldx x3, [r+512*i0+1152]                      frodo.py:18
-    AMX(18, x9); //   111 vecint z[2] += x[0].u16 + 0 >> 1             sample.py:43
-    ADD(x13, x8, -320);
-    MOVK(x13, 0x400, 48);
-    AMX(3, x13); //   115 sty y4, [r+512*i0+448]                       frodo.py:20
-    AMX(22, x5); //   122 genlut y1 = x6[y[384].u5]                    frodo.py:20
-    ADD(x11, x3, 0);
-    MOVK(x11, 0xa21, 16);
-    AMX(14, x11); //   113 mac16 z[34] = x[64] * y[448]                 sample.py:43
-    MOVZ(x15, 0x925, 16);
-    MOVK(x15, 0x8000, 48);
-    AMX(14, x15); //   115 mac16 z[18] = x[320] * y[0]                  sample.py:43
-    ADD(x12, x3, 2228224);
-    AMX(14, x12); //   116 mac16 z[4] = x[128] * y[448]                 sample.py:43
-    ADD(x10, x9, 0);
-    MOVK(x10, 0x221, 16);
-    AMX(18, x10); //   117 vecint z[34] += x[64].u16 + 0 >> 1           sample.py:43
-    MOVZ(x13, 0x1100, 0);
-    MOVK(x13, 0x420, 16);
-    AMX(8, x13); //   125 extrh x[256] = z[2]                          sample.py:43
-    MOVK(x10, 0x120, 16);
-    MOVK(x10, 0x4, 32);
-    AMX(18, x10); //   119 vecint z[18] += 0 + y[0].u16 >> 1            sample.py:43
-    ADD(x11, x8, -64);
-    MOVK(x11, 0x100, 48);
-    AMX(3, x11); //   134 sty y1, [r+512*i0+704]                       frodo.py:20
-    ADD(x15, x11, 256);
-    AMX(1, x15); //   107 ldy y1, [r+512*i0+960]                       frodo.py:18
-    ADD(x12, x9, 2228224);
-    AMX(18, x12); //   120 vecint z[4] += x[128].u16 + 0 >> 1           sample.py:43
-    ADD(x13, x3, -320);
-    MOVK(x13, 0x945, 16);
-    AMX(14, x13); //   118 mac16 z[20] = x[320] * y[128]                sample.py:43
-    ADD(x10, x10, 128);
-    ADD(x10, x10, 2097152);
-    AMX(18, x10); //   123 vecint z[20] += 0 + y[128].u16 >> 1          sample.py:43
-    ADD(x11, x3, 0);
-    MOVK(x11, 0xa43, 16);
-    AMX(14, x11); //   121 mac16 z[36] = x[192] * y[448]                sample.py:43
-    MOVK(x12, 0x243, 16);
-    AMX(18, x12); //   126 vecint z[36] += x[192].u16 + 0 >> 1          sample.py:43
-    MOVZ(x15, 0x100, 0);
-    MOVK(x15, 0x70c0, 48);
-    AMX(22, x15); //   137 genlut x0 = search(x7, x[256].u16)           frodo.py:19
-    MOVZ(x13, 0x1040, 0);
-    MOVK(x13, 0x620, 16);
-    AMX(8, x13); //   131 extrh x[64] = z[34]                          sample.py:43
-    ADD(x10, x8, 448);
-    AMX(1, x10); //   116 ldy y0, [r+512*i0+1216]                      frodo.py:18
-    MOVZ(x11, 0x14c0, 0);
-    MOVK(x11, 0x520, 16);
-    AMX(8, x11); //   133 extrh y[192] = z[18]                         sample.py:43
-    MOVZ(x12, 0x10c0, 0);
-    MOVK(x12, 0x440, 16);
-    AMX(8, x12); //   134 extrh x[192] = z[4]                          sample.py:43
-    ADD(x15, x3, -384);
-    MOVK(x15, 0xb25, 16);
-    AMX(14, x15); //   129 mac16 z[50] = x[320] * y[64]                 sample.py:43
-    ADD(x13, x1, -1280);
-    MOVK(x13, 0x20, 16);
-    AMX(22, x13); //   143 genlut x2 = search(x7, x[64].u16)            frodo.py:19
-    MOVZ(x10, 0x1040, 0);
-    MOVK(x10, 0x640, 16);
-    AMX(8, x10); //   140 extrh x[64] = z[36]                          sample.py:43
-    MOVZ(x11, 0x61c0, 48);
-    AMX(22, x11); //   149 genlut x0 = x6[x[0].u5]                      frodo.py:20
-    ADD(x12, x1, -128);
-    ADD(x12, x12, -2097152);
-    AMX(22, x12); //   145 genlut y4 = search(x7, y[192].u16)           frodo.py:19
-    ADD(x15, x9, 64);
-    MOVK(x15, 0x320, 16);
-    MOVK(x15, 0x4, 32);
-    AMX(18, x15); //   135 vecint z[50] += 0 + y[64].u16 >> 1           sample.py:43
-    MOVZ(x13, 0x1440, 0);
-    MOVK(x13, 0x540, 16);
-    AMX(8, x13); //   138 extrh y[64] = z[20]                          sample.py:43
-    ADD(x10, x1, -1152);
-    MOVK(x10, 0x40, 16);
-    AMX(22, x10); //   146 genlut x4 = search(x7, x[192].u16)           frodo.py:19
-    MOVZ(x11, 0xb45, 16);
-    MOVK(x11, 0x8000, 48);
-    AMX(14, x11); //   139 mac16 z[52] = x[320] * y[0]                  sample.py:43
-    ADD(x12, x4, 4032);
-    ADD(x12, x12, 1044480);
-    AMX(22, x12); //   155 genlut x2 = x6[x[128].u5]                    frodo.py:20
-    ADD(x15, x1, -1280);
-    MOVK(x15, 0x30, 16);
-    AMX(22, x15); //   152 genlut x3 = search(x7, x[64].u16)            frodo.py:19
-    ADD(x13, x4, 1088);
-    MOVK(x13, 0x230, 16);
-    AMX(22, x13); //   157 genlut y3 = x6[y[256].u5]                    frodo.py:20
-    ADD(x10, x1, -256);
-    ADD(x10, x10, -4194304);
-    AMX(22, x10); //   150 genlut y2 = search(x7, y[64].u16)            frodo.py:19
-    MOVZ(x11, 0x340, 16);
-    MOVK(x11, 0x4, 32);
-    MOVK(x11, 0x401, 48);
-    AMX(18, x11); //   144 vecint z[52] += 0 + y[0].u16 >> 1            sample.py:43
-    ADD(x12, x4, 64);
-    ADD(x12, x12, 3145728);
-    AMX(22, x12); //   158 genlut x4 = x6[x[256].u5]                    frodo.py:20
-    ADD(x15, x7, -2097152);
-    AMX(8, x15); //   151 extrh y[320] = z[50]                         sample.py:43
-    AMX(2, x8); //   161 stx x0, [r+512*i0+768]                       frodo.py:20
-    ADD(x8, x8, 512);
-  } while (AGAIN(x16));
-  ADD(x16, x0, 2944);
-  ADD(x16, x16, 12288);
-  MOVK(x16, 0x200, 48);
-  AMX(2, x16); //  1734 stx x2, [r+15232]                            frodo.py:20
-  AMX(22, x4); //  1730 genlut x1 = x6[x[192].u5]                    frodo.py:20
-  ADD(x3, x16, -64);
-  MOVK(x3, 0x300, 48);
-  AMX(3, x3); //  1735 sty y3, [r+15168]                            frodo.py:20
-  AMX(22, x6); //  1729 genlut y0 = x6[y[128].u5]                    frodo.py:20
-  ADD(x9, x16, 128);
-  MOVK(x9, 0x400, 48);
-  AMX(2, x9); //  1736 stx x4, [r+15360]                            frodo.py:20
-  AMX(22, x1); //  1731 genlut y6 = search(x7, y[320].u16)           frodo.py:19
-  AMX(8, x7); //  1725 extrh y[320] = z[52]                         sample.py:43
-  ADD(x13, x16, 256);
-  MOVK(x13, 0x100, 48);
-  AMX(2, x13); //  1742 stx x1, [r+15488]                            frodo.py:20
-  ADD(x10, x0, 3136);
-  ADD(x10, x10, 12288);
-  AMX(3, x10); //  1741 sty y0, [r+15424]                            frodo.py:20
-  AMX(22, x14); //  1743 genlut y4 = x6[y[384].u5]                    frodo.py:20
-  AMX(22, x1); //  1737 genlut y6 = search(x7, y[320].u16)           frodo.py:19
-  ADD(x11, x9, -64);
-  AMX(3, x11); //  1756 sty y4, [r+15296]                            frodo.py:20
-  AMX(22, x5); //  1749 genlut y1 = x6[y[384].u5]                    frodo.py:20
-  ADD(x12, x13, 64);
-  AMX(3, x12); //  1761 sty y1, [r+15552]                            frodo.py:20
+  MOVZ(x14, 0x221, 16);
+  MOVK(x14, 0x5, 32);
+  MOVK(x14, 0x401, 48);
+  ADD(x3, x14, 64);
+  MOVK(x3, 0x320, 16);
+  MOVK(x3, 0x4, 32);
+  ADD(x16, x14, 0);
+  MOVK(x16, 0x20, 16);
+  ADD(x5, x4, -320);
+  MOVK(x5, 0x945, 16);
+  MOVZ(x1, 0x1e, 0);
+  do { // for i0 < 30
+    AMX(0, x11); //    35 ldx x2, [r+512*i0+512]                       frodo.py:18
+    ADD(x6, x11, -128);
+    MOVK(x6, 0x100, 48);
+    AMX(0, x6); //    36 ldx x1, [r+512*i0+384]                       frodo.py:18
+    ADD(x10, x11, -256);
+    MOVK(x10, 0x0, 48);
+    AMX(0, x10); //    37 ldx x0, [r+512*i0+256]                       frodo.py:18
+    ADD(x8, x6, 64);
+    AMX(1, x8); //    38 ldy y1, [r+512*i0+448]                       frodo.py:18
+    AMX(14, x4); //    48 mac16 z[2] = x[0] * y[448]                   sample.py:43
+    ADD(x7, x11, 64);
+    AMX(1, x7); //    39 ldy y2, [r+512*i0+576]                       frodo.py:18
+    AMX(14, x12); //    49 mac16 z[4] = x[128] * y[448]                 sample.py:43
+    ADD(x9, x10, 64);
+    AMX(1, x9); //    41 ldy y0, [r+512*i0+320]                       frodo.py:18
+    ADD(x6, x11, 128);
+    MOVK(x6, 0x400, 48);
+    AMX(0, x6); //    42 ldx x4, [r+512*i0+640]                       frodo.py:18
+    AMX(14, x13); //    50 mac16 z[34] = x[64] * y[448]                 sample.py:43
+    AMX(14, x15); //    51 mac16 z[50] = x[320] * y[64]                 sample.py:43
+    AMX(18, x14); //    54 vecint z[34] += x[64].u16 + 0 >> 1           sample.py:43
+    AMX(18, x3); //    55 vecint z[50] += 0 + y[64].u16 >> 1           sample.py:43
+    ADD(x10, x11, 192);
+    MOVK(x10, 0x500, 48);
+    AMX(1, x10); //    46 ldy y5, [r+512*i0+704]                       frodo.py:18
+    AMX(18, x16); //    52 vecint z[2] += x[0].u16 + 0 >> 1             sample.py:43
+    AMX(14, x5); //    53 mac16 z[20] = x[320] * y[128]                sample.py:43
+    ADD(x8, x3, 64);
+    MOVK(x8, 0x140, 16);
+    AMX(18, x8); //    57 vecint z[20] += 0 + y[128].u16 >> 1          sample.py:43
+    MOVZ(x7, 0x925, 16);
+    MOVK(x7, 0x8000, 48);
+    AMX(14, x7); //    56 mac16 z[18] = x[320] * y[0]                  sample.py:43
+    ADD(x9, x13, 2293760);
+    AMX(14, x9); //    58 mac16 z[36] = x[256] * y[448]                sample.py:43
+    MOVZ(x6, 0x1000, 0);
+    MOVK(x6, 0x420, 16);
+    AMX(8, x6); //    62 extrh x[0] = z[2]                            sample.py:43
+    MOVZ(x8, 0x1040, 0);
+    MOVK(x8, 0x620, 16);
+    AMX(8, x8); //    64 extrh x[64] = z[34]                          sample.py:43
+    ADD(x7, x16, 2228224);
+    AMX(18, x7); //    59 vecint z[4] += x[128].u16 + 0 >> 1           sample.py:43
+    ADD(x9, x3, -64);
+    MOVK(x9, 0x120, 16);
+    AMX(18, x9); //    60 vecint z[18] += 0 + y[0].u16 >> 1            sample.py:43
+    MOVZ(x6, 0x1580, 0);
+    MOVK(x6, 0x720, 16);
+    AMX(8, x6); //    65 extrh y[384] = z[50]                         sample.py:43
+    ADD(x8, x4, -128);
+    MOVK(x8, 0xb45, 16);
+    AMX(14, x8); //    61 mac16 z[52] = x[320] * y[320]                sample.py:43
+    MOVZ(x7, 0x1480, 0);
+    MOVK(x7, 0x540, 16);
+    AMX(8, x7); //    67 extrh y[128] = z[20]                         sample.py:43
+    ADD(x9, x3, 256);
+    ADD(x9, x9, 2097152);
+    AMX(18, x9); //    66 vecint z[52] += 0 + y[320].u16 >> 1          sample.py:43
+    ADD(x6, x14, 2293760);
+    AMX(18, x6); //    63 vecint z[36] += x[256].u16 + 0 >> 1          sample.py:43
+    MOVZ(x8, 0x10c0, 0);
+    MOVK(x8, 0x640, 16);
+    AMX(8, x8); //    73 extrh x[192] = z[36]                         sample.py:43
+    MOVZ(x7, 0xc0, 0);
+    MOVK(x7, 0x20, 16);
+    MOVK(x7, 0x70c0, 48);
+    AMX(22, x7); //    89 genlut x2 = search(x7, x[192].u16)           frodo.py:19
+    MOVK(x7, 0x80, 0);
+    MOVK(x7, 0x61c0, 48);
+    AMX(22, x7); //   118 genlut x2 = x6[x[128].u5]                    frodo.py:20
+    ADD(x9, x11, 128);
+    AMX(2, x9); //   147 stx x2, [r+512*i0+640]                       frodo.py:20
+    MOVZ(x6, 0x14c0, 0);
+    MOVK(x6, 0x520, 16);
+    AMX(8, x6); //    70 extrh y[192] = z[18]                         sample.py:43
+    MOVZ(x8, 0x1400, 0);
+    MOVK(x8, 0x740, 16);
+    AMX(8, x8); //    77 extrh y[0] = z[52]                           sample.py:43
+    MOVZ(x7, 0x400, 0);
+    MOVK(x7, 0x250, 16);
+    MOVK(x7, 0x70c0, 48);
+    AMX(22, x7); //    93 genlut y5 = search(x7, y[0].u16)             frodo.py:19
+    ADD(x9, x7, -3904);
+    ADD(x9, x9, -1044480);
+    AMX(22, x9); //    86 genlut y4 = search(x7, y[192].u16)           frodo.py:19
+    MOVK(x7, 0x540, 0);
+    MOVK(x7, 0x61c0, 48);
+    AMX(22, x7); //   122 genlut y5 = x6[y[320].u5]                    frodo.py:20
+    AMX(3, x10); //   151 sty y5, [r+512*i0+704]                       frodo.py:20
+    ADD(x6, x7, -64);
+    ADD(x6, x6, -1048576);
+    AMX(22, x6); //   115 genlut y4 = x6[y[256].u5]                    frodo.py:20
+    ADD(x8, x11, -192);
+    MOVK(x8, 0x400, 48);
+    AMX(3, x8); //   144 sty y4, [r+512*i0+320]                       frodo.py:20
+    MOVZ(x9, 0x10c0, 0);
+    MOVK(x9, 0x440, 16);
+    AMX(8, x9); //    71 extrh x[192] = z[4]                          sample.py:43
+    MOVZ(x7, 0x40, 16);
+    MOVK(x7, 0x70c0, 48);
+    AMX(22, x7); //    78 genlut x4 = search(x7, x[0].u16)             frodo.py:19
+    ADD(x10, x7, -3904);
+    ADD(x10, x10, -1044480);
+    AMX(22, x10); //    87 genlut x3 = search(x7, x[192].u16)           frodo.py:19
+    ADD(x6, x7, -4032);
+    ADD(x6, x6, -3141632);
+    AMX(22, x6); //    80 genlut x1 = search(x7, x[64].u16)            frodo.py:19
+    MOVK(x7, 0x100, 0);
+    MOVK(x7, 0x61c0, 48);
+    AMX(22, x7); //   107 genlut x4 = x6[x[256].u5]                    frodo.py:20
+    ADD(x8, x8, -64);
+    AMX(2, x8); //   136 stx x4, [r+512*i0+256]                       frodo.py:20
+    MOVK(x6, 0x480, 0);
+    MOVK(x6, 0x220, 16);
+    AMX(22, x6); //    83 genlut y2 = search(x7, y[128].u16)           frodo.py:19
+    MOVK(x10, 0x580, 0);
+    MOVK(x10, 0x200, 16);
+    AMX(22, x10); //    81 genlut y0 = search(x7, y[384].u16)           frodo.py:19
+    ADD(x9, x7, -64);
+    ADD(x9, x9, -1048576);
+    AMX(22, x9); //   116 genlut x3 = x6[x[192].u5]                    frodo.py:20
+    ADD(x7, x11, 0);
+    MOVK(x7, 0x300, 48);
+    AMX(2, x7); //   145 stx x3, [r+512*i0+512]                       frodo.py:20
+    MOVK(x9, 0x400, 0);
+    MOVK(x9, 0x260, 16);
+    AMX(22, x9); //   110 genlut y6 = x6[y[0].u5]                      frodo.py:20
+    MOVK(x9, 0x40, 0);
+    MOVK(x9, 0x20, 16);
+    AMX(22, x9); //   109 genlut x2 = x6[x[64].u5]                     frodo.py:20
+    ADD(x8, x11, -128);
+    AMX(2, x8); //   138 stx x2, [r+512*i0+384]                       frodo.py:20
+    MOVK(x6, 0x61c0, 48);
+    AMX(22, x6); //   112 genlut y2 = x6[y[128].u5]                    frodo.py:20
+    ADD(x10, x11, -64);
+    MOVK(x10, 0x600, 48);
+    AMX(3, x10); //   139 sty y6, [r+512*i0+448]                       frodo.py:20
+    ADD(x7, x11, 64);
+    AMX(3, x7); //   141 sty y2, [r+512*i0+576]                       frodo.py:20
+    ADD(x11, x11, 512);
+  } while (AGAIN(x1));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

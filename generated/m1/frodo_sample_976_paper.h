@@ -2,7 +2,7 @@
 //
 // r becomes ±|{t in T : t < r >> 1}|, negative where r is odd. Algorithm IV.2, four vectors at a time.
 //
-// Valid on M1, M2, M3, M4. Work 1220; 1717 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1220; 1459 cycles a call, modelled and not measured.
 
 #ifndef AMX_FRODO_SAMPLE_976_PAPER_M1_H
 #define AMX_FRODO_SAMPLE_976_PAPER_M1_H

@@ -2,7 +2,7 @@
 //
 // out = sᵀ·B + E (mod 2¹⁶), where s is Sᵀ for a batch of four.
 //
-// Valid on M1, M2, M3, M4. Work 5452; 5487 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 5452; 5580 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = s, x2 = b, x3 = e, x4 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -58,280 +58,258 @@ RAW_ENTRY:
   mov x17, #0
 0:
   movz x5, #0x3800, lsl #16
-  .inst 0x002011c5 //    31 mac16 z[0::2] = 0 (*) 0                      batch.py:45
-  .inst 0x00201001 //     0 ldx x0, [s]                                  batch.py:47
-  .inst 0x00201022 //     2 ldy y0, [b]                                  batch.py:47
-  add x6, x1, #64
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //     4 ldx x1, [s+64]                               batch.py:47
-  add x7, x2, #16
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //     6 ldy y1, [b+16]                               batch.py:47
-  add x8, x1, #128
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //     8 ldx x2, [s+128]                              batch.py:47
-  add x9, x2, #32
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //    10 ldy y2, [b+32]                               batch.py:47
-  add x10, x1, #192
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //    12 ldx x3, [s+192]                              batch.py:47
-  add x11, x2, #48
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //    14 ldy y3, [b+48]                               batch.py:47
-  movz x12, #0x0
-  .inst 0x002011cc //    35 mac16 z[0::2] += x[0] (*) y[0]               batch.py:47
-  add x13, x1, #256
-  add x14, x2, #64
-  movz x15, #0x40
-  movk x15, #0x1, lsl #16
-  movz x16, #0x80
-  movk x16, #0x2, lsl #16
-  movz x5, #0xc0
-  movk x5, #0x3, lsl #16
-  movz x6, #0x14f
-  1: // for i0 < 335
-    .inst 0x0020100d //    16 ldx x0, [s+256*i0+256]                       batch.py:47
-    .inst 0x0020102e //    18 ldy y0, [b+64*i0+64]                         batch.py:47
-    .inst 0x002011cf //    39 mac16 z[0::2] += x[64] (*) y[64]             batch.py:47
-    add x7, x13, #64
-    movk x7, #0x100, lsl #48
-    .inst 0x00201007 //    20 ldx x1, [s+256*i0+320]                       batch.py:47
-    add x8, x14, #16
-    movk x8, #0x100, lsl #48
-    .inst 0x00201028 //    22 ldy y1, [b+64*i0+80]                         batch.py:47
-    .inst 0x002011d0 //    43 mac16 z[0::2] += x[128] (*) y[128]           batch.py:47
-    add x9, x13, #128
-    movk x9, #0x200, lsl #48
-    .inst 0x00201009 //    24 ldx x2, [s+256*i0+384]                       batch.py:47
-    add x10, x14, #32
-    movk x10, #0x200, lsl #48
-    .inst 0x0020102a //    26 ldy y2, [b+64*i0+96]                         batch.py:47
-    .inst 0x002011c5 //    47 mac16 z[0::2] += x[192] (*) y[192]           batch.py:47
-    add x11, x13, #192
-    movk x11, #0x300, lsl #48
-    .inst 0x0020100b //    28 ldx x3, [s+256*i0+448]                       batch.py:47
-    add x7, x14, #48
-    movk x7, #0x300, lsl #48
-    .inst 0x00201027 //    30 ldy y3, [b+64*i0+112]                        batch.py:47
-    .inst 0x002011cc //    51 mac16 z[0::2] += x[0] (*) y[0]               batch.py:47
-    add x13, x13, #256
-    add x14, x14, #64
-  subs x6, x6, #1
+  .inst 0x002011c5 //    17 mac16 z[0::2] = 0 (*) 0                      batch.py:45
+  add x6, x1, #0
+  add x7, x2, #0
+  movz x8, #0x0
+  movz x9, #0x40
+  movk x9, #0x1, lsl #16
+  movz x10, #0x80
+  movk x10, #0x2, lsl #16
+  movz x11, #0xc0
+  movk x11, #0x3, lsl #16
+  movz x12, #0x150
+  1: // for i0 < 336
+    .inst 0x00201006 //     0 ldx x0, [s+256*i0]                           batch.py:47
+    .inst 0x00201027 //     1 ldy y0, [b+64*i0]                            batch.py:47
+    add x13, x6, #64
+    movk x13, #0x100, lsl #48
+    .inst 0x0020100d //     2 ldx x1, [s+256*i0+64]                        batch.py:47
+    add x14, x7, #16
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //     3 ldy y1, [b+64*i0+16]                         batch.py:47
+    add x15, x6, #128
+    movk x15, #0x200, lsl #48
+    .inst 0x0020100f //     5 ldx x2, [s+256*i0+128]                       batch.py:47
+    add x16, x7, #32
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //     6 ldy y2, [b+64*i0+32]                         batch.py:47
+    .inst 0x002011c8 //    21 mac16 z[0::2] += x[0] (*) y[0]               batch.py:47
+    add x5, x6, #192
+    movk x5, #0x300, lsl #48
+    .inst 0x00201005 //     8 ldx x3, [s+256*i0+192]                       batch.py:47
+    add x13, x7, #48
+    movk x13, #0x300, lsl #48
+    .inst 0x0020102d //     9 ldy y3, [b+64*i0+48]                         batch.py:47
+    .inst 0x002011c9 //    25 mac16 z[0::2] += x[64] (*) y[64]             batch.py:47
+    .inst 0x002011ca //    29 mac16 z[0::2] += x[128] (*) y[128]           batch.py:47
+    .inst 0x002011cb //    33 mac16 z[0::2] += x[192] (*) y[192]           batch.py:47
+    add x6, x6, #256
+    add x7, x7, #64
+  subs x12, x12, #1
   b.ne 1b
-  .inst 0x002011cf //  5399 mac16 z[0::2] += x[64] (*) y[64]             batch.py:47
-  .inst 0x002011d0 //  5403 mac16 z[0::2] += x[128] (*) y[128]           batch.py:47
-  .inst 0x002011c5 //  5407 mac16 z[0::2] += x[192] (*) y[192]           batch.py:47
-  add x6, x3, #0
-  movk x6, #0x1000, lsl #48
-  .inst 0x00201086 //  5411 ldz z16, [e]                                 layout.py:35
-  add x13, x3, #64
-  movk x13, #0x2000, lsl #48
-  .inst 0x0020108d //  5412 ldz z32, [e+64]                              layout.py:35
-  add x14, x3, #128
-  movk x14, #0x3000, lsl #48
-  .inst 0x0020108e //  5413 ldz z48, [e+128]                             layout.py:35
-  add x8, x3, #192
-  movk x8, #0x1200, lsl #48
-  .inst 0x00201088 //  5414 ldz z18, [e+192]                             layout.py:35
-  add x9, x3, #256
-  movk x9, #0x2200, lsl #48
-  .inst 0x00201089 //  5415 ldz z34, [e+256]                             layout.py:35
-  add x10, x3, #320
-  movk x10, #0x3200, lsl #48
-  .inst 0x0020108a //  5416 ldz z50, [e+320]                             layout.py:35
-  add x11, x3, #384
-  movk x11, #0x1400, lsl #48
-  .inst 0x0020108b //  5417 ldz z20, [e+384]                             layout.py:35
-  add x7, x3, #448
-  movk x7, #0x2400, lsl #48
-  .inst 0x00201087 //  5418 ldz z36, [e+448]                             layout.py:35
-  .inst 0x002010a4 //  5421 stz z0, [scratch]                            batch.py:49
+  .inst 0x002010a4 //  5403 stz z0, [scratch]                            batch.py:49
   add x12, x4, #64
   movk x12, #0x200, lsl #48
-  .inst 0x002010ac //  5422 stz z2, [scratch+64]                         batch.py:49
-  add x15, x4, #128
-  movk x15, #0x400, lsl #48
-  .inst 0x002010af //  5423 stz z4, [scratch+128]                        batch.py:49
-  add x16, x4, #192
-  movk x16, #0x600, lsl #48
-  .inst 0x002010b0 //  5424 stz z6, [scratch+192]                        batch.py:49
-  add x5, x4, #256
-  movk x5, #0x800, lsl #48
-  .inst 0x002010a5 //  5425 stz z8, [scratch+256]                        batch.py:49
-  add x6, x4, #320
-  movk x6, #0xa00, lsl #48
-  .inst 0x002010a6 //  5426 stz z10, [scratch+320]                       batch.py:49
-  add x13, x4, #384
-  movk x13, #0xc00, lsl #48
-  .inst 0x002010ad //  5427 stz z12, [scratch+384]                       batch.py:49
-  add x14, x4, #448
-  movk x14, #0xe00, lsl #48
-  .inst 0x002010ae //  5428 stz z14, [scratch+448]                       batch.py:49
-  add x8, x4, #0
-  movk x8, #0x100, lsl #48
-  .inst 0x00201088 //  5449 ldz z1, [scratch]                            layout.py:33
-  movk x12, #0x300, lsl #48
-  .inst 0x0020108c //  5450 ldz z3, [scratch+64]                         layout.py:33
-  add x9, x4, #2
-  movk x9, #0x1100, lsl #48
-  .inst 0x00201089 //  5451 ldz z17, [scratch+2]                         layout.py:33
-  add x10, x4, #4
-  movk x10, #0x2100, lsl #48
-  .inst 0x0020108a //  5452 ldz z33, [scratch+4]                         layout.py:33
-  add x11, x4, #6
-  movk x11, #0x3100, lsl #48
-  .inst 0x0020108b //  5453 ldz z49, [scratch+6]                         layout.py:33
-  movk x15, #0x500, lsl #48
-  .inst 0x0020108f //  5454 ldz z5, [scratch+128]                        layout.py:33
-  add x7, x4, #66
-  movk x7, #0x1300, lsl #48
-  .inst 0x00201087 //  5455 ldz z19, [scratch+66]                        layout.py:33
-  add x16, x4, #68
-  movk x16, #0x2300, lsl #48
-  .inst 0x00201090 //  5456 ldz z35, [scratch+68]                        layout.py:33
-  add x5, x4, #70
-  movk x5, #0x3300, lsl #48
-  .inst 0x00201085 //  5457 ldz z51, [scratch+70]                        layout.py:33
-  add x6, x4, #192
-  movk x6, #0x700, lsl #48
-  .inst 0x00201086 //  5458 ldz z7, [scratch+192]                        layout.py:33
-  add x13, x4, #130
-  movk x13, #0x1500, lsl #48
-  .inst 0x0020108d //  5459 ldz z21, [scratch+130]                       layout.py:33
-  add x14, x4, #132
-  movk x14, #0x2500, lsl #48
-  .inst 0x0020108e //  5460 ldz z37, [scratch+132]                       layout.py:33
-  add x8, x4, #256
-  movk x8, #0x900, lsl #48
-  .inst 0x00201088 //  5461 ldz z9, [scratch+256]                        layout.py:33
-  add x12, x4, #320
-  movk x12, #0xb00, lsl #48
-  .inst 0x0020108c //  5462 ldz z11, [scratch+320]                       layout.py:33
-  add x9, x4, #384
-  movk x9, #0xd00, lsl #48
-  .inst 0x00201089 //  5463 ldz z13, [scratch+384]                       layout.py:33
-  add x10, x4, #448
-  movk x10, #0xf00, lsl #48
-  .inst 0x0020108a //  5464 ldz z15, [scratch+448]                       layout.py:33
-  add x11, x4, #194
-  movk x11, #0x1700, lsl #48
-  .inst 0x0020108b //  5465 ldz z23, [scratch+194]                       layout.py:33
-  add x15, x4, #258
-  movk x15, #0x1900, lsl #48
-  .inst 0x0020108f //  5466 ldz z25, [scratch+258]                       layout.py:33
-  add x7, x4, #322
-  movk x7, #0x1b00, lsl #48
-  .inst 0x00201087 //  5467 ldz z27, [scratch+322]                       layout.py:33
-  add x16, x4, #386
-  movk x16, #0x1d00, lsl #48
-  .inst 0x00201090 //  5468 ldz z29, [scratch+386]                       layout.py:33
-  add x5, x4, #450
-  movk x5, #0x1f00, lsl #48
-  .inst 0x00201085 //  5469 ldz z31, [scratch+450]                       layout.py:33
+  .inst 0x002010ac //  5404 stz z2, [scratch+64]                         batch.py:49
+  add x6, x4, #128
+  movk x6, #0x400, lsl #48
+  .inst 0x002010a6 //  5405 stz z4, [scratch+128]                        batch.py:49
+  add x7, x4, #192
+  movk x7, #0x600, lsl #48
+  .inst 0x002010a7 //  5406 stz z6, [scratch+192]                        batch.py:49
+  add x14, x4, #256
+  movk x14, #0x800, lsl #48
+  .inst 0x002010ae //  5407 stz z8, [scratch+256]                        batch.py:49
+  add x15, x4, #320
+  movk x15, #0xa00, lsl #48
+  .inst 0x002010af //  5408 stz z10, [scratch+320]                       batch.py:49
+  add x16, x4, #384
+  movk x16, #0xc00, lsl #48
+  .inst 0x002010b0 //  5409 stz z12, [scratch+384]                       batch.py:49
+  add x8, x4, #448
+  movk x8, #0xe00, lsl #48
+  .inst 0x002010a8 //  5410 stz z14, [scratch+448]                       batch.py:49
+  add x5, x3, #0
+  movk x5, #0x1000, lsl #48
+  .inst 0x00201085 //  5398 ldz z16, [e]                                 layout.py:36
+  add x13, x3, #64
+  movk x13, #0x2000, lsl #48
+  .inst 0x0020108d //  5399 ldz z32, [e+64]                              layout.py:36
+  add x9, x3, #128
+  movk x9, #0x3000, lsl #48
+  .inst 0x00201089 //  5400 ldz z48, [e+128]                             layout.py:36
+  add x10, x3, #192
+  movk x10, #0x1200, lsl #48
+  .inst 0x0020108a //  5401 ldz z18, [e+192]                             layout.py:36
+  add x11, x3, #256
+  movk x11, #0x2200, lsl #48
+  .inst 0x0020108b //  5402 ldz z34, [e+256]                             layout.py:36
+  add x12, x3, #320
+  movk x12, #0x3200, lsl #48
+  .inst 0x0020108c //  5411 ldz z50, [e+320]                             layout.py:36
+  add x6, x3, #384
+  movk x6, #0x1400, lsl #48
+  .inst 0x00201086 //  5412 ldz z20, [e+384]                             layout.py:36
+  add x7, x3, #448
+  movk x7, #0x2400, lsl #48
+  .inst 0x00201087 //  5413 ldz z36, [e+448]                             layout.py:36
+  add x14, x4, #0
+  movk x14, #0x100, lsl #48
+  .inst 0x0020108e //  5527 ldz z1, [scratch]                            layout.py:34
+  add x15, x4, #64
+  movk x15, #0x300, lsl #48
+  .inst 0x0020108f //  5528 ldz z3, [scratch+64]                         layout.py:34
+  add x16, x4, #2
+  movk x16, #0x1100, lsl #48
+  .inst 0x00201090 //  5529 ldz z17, [scratch+2]                         layout.py:34
+  add x8, x4, #4
+  movk x8, #0x2100, lsl #48
+  .inst 0x00201088 //  5530 ldz z33, [scratch+4]                         layout.py:34
+  add x5, x4, #6
+  movk x5, #0x3100, lsl #48
+  .inst 0x00201085 //  5531 ldz z49, [scratch+6]                         layout.py:34
+  add x13, x4, #128
+  movk x13, #0x500, lsl #48
+  .inst 0x0020108d //  5532 ldz z5, [scratch+128]                        layout.py:34
+  add x9, x4, #66
+  movk x9, #0x1300, lsl #48
+  .inst 0x00201089 //  5533 ldz z19, [scratch+66]                        layout.py:34
+  add x10, x4, #68
+  movk x10, #0x2300, lsl #48
+  .inst 0x0020108a //  5534 ldz z35, [scratch+68]                        layout.py:34
+  add x11, x4, #70
+  movk x11, #0x3300, lsl #48
+  .inst 0x0020108b //  5535 ldz z51, [scratch+70]                        layout.py:34
+  add x12, x4, #192
+  movk x12, #0x700, lsl #48
+  .inst 0x0020108c //  5536 ldz z7, [scratch+192]                        layout.py:34
+  add x6, x4, #130
+  movk x6, #0x1500, lsl #48
+  .inst 0x00201086 //  5537 ldz z21, [scratch+130]                       layout.py:34
+  add x7, x4, #132
+  movk x7, #0x2500, lsl #48
+  .inst 0x00201087 //  5538 ldz z37, [scratch+132]                       layout.py:34
+  add x14, x4, #134
+  movk x14, #0x3500, lsl #48
+  .inst 0x0020108e //  5539 ldz z53, [scratch+134]                       layout.py:34
+  add x15, x4, #256
+  movk x15, #0x900, lsl #48
+  .inst 0x0020108f //  5540 ldz z9, [scratch+256]                        layout.py:34
+  add x16, x4, #320
+  movk x16, #0xb00, lsl #48
+  .inst 0x00201090 //  5541 ldz z11, [scratch+320]                       layout.py:34
+  add x8, x4, #384
+  movk x8, #0xd00, lsl #48
+  .inst 0x00201088 //  5542 ldz z13, [scratch+384]                       layout.py:34
+  add x5, x4, #448
+  movk x5, #0xf00, lsl #48
+  .inst 0x00201085 //  5543 ldz z15, [scratch+448]                       layout.py:34
+  add x13, x4, #194
+  movk x13, #0x1700, lsl #48
+  .inst 0x0020108d //  5544 ldz z23, [scratch+194]                       layout.py:34
+  add x9, x4, #258
+  movk x9, #0x1900, lsl #48
+  .inst 0x00201089 //  5545 ldz z25, [scratch+258]                       layout.py:34
+  add x10, x4, #322
+  movk x10, #0x1b00, lsl #48
+  .inst 0x0020108a //  5546 ldz z27, [scratch+322]                       layout.py:34
+  add x11, x4, #386
+  movk x11, #0x1d00, lsl #48
+  .inst 0x0020108b //  5547 ldz z29, [scratch+386]                       layout.py:34
+  add x12, x4, #450
+  movk x12, #0x1f00, lsl #48
+  .inst 0x0020108c //  5548 ldz z31, [scratch+450]                       layout.py:34
   add x6, x4, #196
   movk x6, #0x2700, lsl #48
-  .inst 0x00201086 //  5470 ldz z39, [scratch+196]                       layout.py:33
-  add x13, x4, #260
-  movk x13, #0x2900, lsl #48
-  .inst 0x0020108d //  5471 ldz z41, [scratch+260]                       layout.py:33
+  .inst 0x00201086 //  5549 ldz z39, [scratch+196]                       layout.py:34
+  add x7, x4, #260
+  movk x7, #0x2900, lsl #48
+  .inst 0x00201087 //  5550 ldz z41, [scratch+260]                       layout.py:34
   add x14, x4, #324
   movk x14, #0x2b00, lsl #48
-  .inst 0x0020108e //  5472 ldz z43, [scratch+324]                       layout.py:33
-  add x8, x4, #388
-  movk x8, #0x2d00, lsl #48
-  .inst 0x00201088 //  5473 ldz z45, [scratch+388]                       layout.py:33
-  add x12, x4, #452
-  movk x12, #0x2f00, lsl #48
-  .inst 0x0020108c //  5474 ldz z47, [scratch+452]                       layout.py:33
-  add x9, x4, #134
-  movk x9, #0x3500, lsl #48
-  .inst 0x00201089 //  5475 ldz z53, [scratch+134]                       layout.py:33
-  add x10, x4, #198
-  movk x10, #0x3700, lsl #48
-  .inst 0x0020108a //  5476 ldz z55, [scratch+198]                       layout.py:33
-  add x11, x4, #262
-  movk x11, #0x3900, lsl #48
-  .inst 0x0020108b //  5477 ldz z57, [scratch+262]                       layout.py:33
-  add x15, x4, #326
-  movk x15, #0x3b00, lsl #48
-  .inst 0x0020108f //  5478 ldz z59, [scratch+326]                       layout.py:33
-  add x7, x4, #390
-  movk x7, #0x3d00, lsl #48
-  .inst 0x00201087 //  5479 ldz z61, [scratch+390]                       layout.py:33
-  add x16, x4, #454
-  movk x16, #0x3f00, lsl #48
-  .inst 0x00201090 //  5480 ldz z63, [scratch+454]                       layout.py:33
-  movz x5, #0x1000
-  movk x5, #0x410, lsl #16
-  .inst 0x00201125 //  5484 extrv x[0] = z[1::2, 0]                      layout.py:35
-  movz x6, #0x1040
-  movk x6, #0x490, lsl #16
-  .inst 0x00201126 //  5485 extrv x[64] = z[1::2, 4]                     layout.py:35
-  movz x13, #0x1080
-  movk x13, #0x510, lsl #16
-  .inst 0x0020112d //  5486 extrv x[128] = z[1::2, 8]                    layout.py:35
-  movz x14, #0x10c0
-  movk x14, #0x590, lsl #16
-  .inst 0x0020112e //  5487 extrv x[192] = z[1::2, 12]                   layout.py:35
-  movz x8, #0x1400
-  movk x8, #0x610, lsl #16
-  .inst 0x00201128 //  5488 extrv y[0] = z[1::2, 16]                     layout.py:35
-  movz x12, #0x1440
-  movk x12, #0x690, lsl #16
-  .inst 0x0020112c //  5489 extrv y[64] = z[1::2, 20]                    layout.py:35
-  movz x9, #0x1480
-  movk x9, #0x710, lsl #16
-  .inst 0x00201129 //  5490 extrv y[128] = z[1::2, 24]                   layout.py:35
-  movz x10, #0x14c0
-  movk x10, #0x790, lsl #16
-  .inst 0x0020112a //  5491 extrv y[192] = z[1::2, 28]                   layout.py:35
-  movz x11, #0x100, lsl #16
-  movk x11, #0x5, lsl #32
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  5496 vecint z[16] += x[0] + 0                     layout.py:35
-  movk x11, #0x201, lsl #16
-  .inst 0x0020124b //  5497 vecint z[32] += x[64] + 0                    layout.py:35
-  movk x11, #0x302, lsl #16
-  .inst 0x0020124b //  5498 vecint z[48] += x[128] + 0                   layout.py:35
-  movk x11, #0x123, lsl #16
-  .inst 0x0020124b //  5499 vecint z[18] += x[192] + 0                   layout.py:35
-  movk x11, #0x220, lsl #16
-  movk x11, #0x4, lsl #32
-  .inst 0x0020124b //  5500 vecint z[34] += 0 + y[0]                     layout.py:35
-  movk x11, #0x40
-  movk x11, #0x320, lsl #16
-  .inst 0x0020124b //  5501 vecint z[50] += 0 + y[64]                    layout.py:35
-  movk x11, #0x80
-  movk x11, #0x140, lsl #16
-  .inst 0x0020124b //  5502 vecint z[20] += 0 + y[128]                   layout.py:35
-  movk x11, #0xc0
-  movk x11, #0x240, lsl #16
-  .inst 0x0020124b //  5503 vecint z[36] += 0 + y[192]                   layout.py:35
-  add x15, x0, #0
-  movk x15, #0x1000, lsl #48
-  .inst 0x002010af //  5510 stz z16, [out]                               layout.py:35
-  add x7, x0, #64
-  movk x7, #0x2000, lsl #48
-  .inst 0x002010a7 //  5511 stz z32, [out+64]                            layout.py:35
-  add x16, x0, #128
-  movk x16, #0x3000, lsl #48
-  .inst 0x002010b0 //  5512 stz z48, [out+128]                           layout.py:35
-  add x5, x0, #192
-  movk x5, #0x1200, lsl #48
-  .inst 0x002010a5 //  5513 stz z18, [out+192]                           layout.py:35
-  add x6, x0, #256
-  movk x6, #0x2200, lsl #48
-  .inst 0x002010a6 //  5514 stz z34, [out+256]                           layout.py:35
-  add x13, x0, #320
-  movk x13, #0x3200, lsl #48
-  .inst 0x002010ad //  5515 stz z50, [out+320]                           layout.py:35
-  add x14, x0, #384
-  movk x14, #0x1400, lsl #48
-  .inst 0x002010ae //  5516 stz z20, [out+384]                           layout.py:35
-  add x8, x0, #448
-  movk x8, #0x2400, lsl #48
-  .inst 0x002010a8 //  5517 stz z36, [out+448]                           layout.py:35
+  .inst 0x0020108e //  5551 ldz z43, [scratch+324]                       layout.py:34
+  add x15, x4, #388
+  movk x15, #0x2d00, lsl #48
+  .inst 0x0020108f //  5552 ldz z45, [scratch+388]                       layout.py:34
+  add x16, x4, #452
+  movk x16, #0x2f00, lsl #48
+  .inst 0x00201090 //  5553 ldz z47, [scratch+452]                       layout.py:34
+  add x8, x4, #198
+  movk x8, #0x3700, lsl #48
+  .inst 0x00201088 //  5554 ldz z55, [scratch+198]                       layout.py:34
+  add x5, x4, #262
+  movk x5, #0x3900, lsl #48
+  .inst 0x00201085 //  5555 ldz z57, [scratch+262]                       layout.py:34
+  add x13, x4, #326
+  movk x13, #0x3b00, lsl #48
+  .inst 0x0020108d //  5556 ldz z59, [scratch+326]                       layout.py:34
+  add x9, x4, #390
+  movk x9, #0x3d00, lsl #48
+  .inst 0x00201089 //  5557 ldz z61, [scratch+390]                       layout.py:34
+  add x10, x4, #454
+  movk x10, #0x3f00, lsl #48
+  .inst 0x0020108a //  5558 ldz z63, [scratch+454]                       layout.py:34
+  movz x11, #0x1000
+  movk x11, #0x410, lsl #16
+  .inst 0x0020112b //  5559 extrv x[0] = z[1::2, 0]                      layout.py:36
+  movz x12, #0x1040
+  movk x12, #0x490, lsl #16
+  .inst 0x0020112c //  5560 extrv x[64] = z[1::2, 4]                     layout.py:36
+  movz x6, #0x1080
+  movk x6, #0x510, lsl #16
+  .inst 0x00201126 //  5561 extrv x[128] = z[1::2, 8]                    layout.py:36
+  movz x7, #0x10c0
+  movk x7, #0x590, lsl #16
+  .inst 0x00201127 //  5562 extrv x[192] = z[1::2, 12]                   layout.py:36
+  movz x14, #0x1400
+  movk x14, #0x610, lsl #16
+  .inst 0x0020112e //  5563 extrv y[0] = z[1::2, 16]                     layout.py:36
+  movz x15, #0x1440
+  movk x15, #0x690, lsl #16
+  .inst 0x0020112f //  5564 extrv y[64] = z[1::2, 20]                    layout.py:36
+  movz x16, #0x1480
+  movk x16, #0x710, lsl #16
+  .inst 0x00201130 //  5565 extrv y[128] = z[1::2, 24]                   layout.py:36
+  movz x8, #0x14c0
+  movk x8, #0x790, lsl #16
+  .inst 0x00201128 //  5566 extrv y[192] = z[1::2, 28]                   layout.py:36
+  movz x5, #0x100, lsl #16
+  movk x5, #0x5, lsl #32
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //  5575 vecint z[16] += x[0] + 0                     layout.py:36
+  movk x5, #0x201, lsl #16
+  .inst 0x00201245 //  5576 vecint z[32] += x[64] + 0                    layout.py:36
+  movk x5, #0x302, lsl #16
+  .inst 0x00201245 //  5577 vecint z[48] += x[128] + 0                   layout.py:36
+  movk x5, #0x123, lsl #16
+  .inst 0x00201245 //  5578 vecint z[18] += x[192] + 0                   layout.py:36
+  movk x5, #0x220, lsl #16
+  movk x5, #0x4, lsl #32
+  .inst 0x00201245 //  5579 vecint z[34] += 0 + y[0]                     layout.py:36
+  movk x5, #0x40
+  movk x5, #0x320, lsl #16
+  .inst 0x00201245 //  5580 vecint z[50] += 0 + y[64]                    layout.py:36
+  movk x5, #0x80
+  movk x5, #0x140, lsl #16
+  .inst 0x00201245 //  5581 vecint z[20] += 0 + y[128]                   layout.py:36
+  movk x5, #0xc0
+  movk x5, #0x240, lsl #16
+  .inst 0x00201245 //  5582 vecint z[36] += 0 + y[192]                   layout.py:36
+  add x13, x0, #0
+  movk x13, #0x1000, lsl #48
+  .inst 0x002010ad //  5585 stz z16, [out]                               layout.py:36
+  add x9, x0, #64
+  movk x9, #0x2000, lsl #48
+  .inst 0x002010a9 //  5586 stz z32, [out+64]                            layout.py:36
+  add x10, x0, #128
+  movk x10, #0x3000, lsl #48
+  .inst 0x002010aa //  5587 stz z48, [out+128]                           layout.py:36
+  add x11, x0, #192
+  movk x11, #0x1200, lsl #48
+  .inst 0x002010ab //  5588 stz z18, [out+192]                           layout.py:36
+  add x12, x0, #256
+  movk x12, #0x2200, lsl #48
+  .inst 0x002010ac //  5589 stz z34, [out+256]                           layout.py:36
+  add x6, x0, #320
+  movk x6, #0x3200, lsl #48
+  .inst 0x002010a6 //  5590 stz z50, [out+320]                           layout.py:36
+  add x7, x0, #384
+  movk x7, #0x1400, lsl #48
+  .inst 0x002010a7 //  5591 stz z20, [out+384]                           layout.py:36
+  add x14, x0, #448
+  movk x14, #0x2400, lsl #48
+  .inst 0x002010ae //  5592 stz z36, [out+448]                           layout.py:36
   cbz x17, 1f
   nop
   nop

@@ -2,7 +2,7 @@
 //
 // out = sᵀ·B + E (mod 2¹⁶), where s is Sᵀ for a batch of four.
 //
-// Valid on M1, M2, M3, M4. Work 5452; 5487 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 5452; 5580 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sb4_1344.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -50,279 +50,257 @@ __attribute__((noinline)) static void amx_frodo_sb4_1344_m1_body(uint64_t x0, ui
 #endif
   if (switches) SET_OR_CLR(0);
   MOVZ(x5, 0x3800, 16);
-  AMX(14, x5); //    31 mac16 z[0::2] = 0 (*) 0                      batch.py:45
-  AMX(0, x1); //     0 ldx x0, [s]                                  batch.py:47
-  AMX(1, x2); //     2 ldy y0, [b]                                  batch.py:47
-  ADD(x6, x1, 64);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //     4 ldx x1, [s+64]                               batch.py:47
-  ADD(x7, x2, 16);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //     6 ldy y1, [b+16]                               batch.py:47
-  ADD(x8, x1, 128);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //     8 ldx x2, [s+128]                              batch.py:47
-  ADD(x9, x2, 32);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //    10 ldy y2, [b+32]                               batch.py:47
-  ADD(x10, x1, 192);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //    12 ldx x3, [s+192]                              batch.py:47
-  ADD(x11, x2, 48);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //    14 ldy y3, [b+48]                               batch.py:47
-  MOVZ(x12, 0x0, 0);
-  AMX(14, x12); //    35 mac16 z[0::2] += x[0] (*) y[0]               batch.py:47
-  ADD(x13, x1, 256);
-  ADD(x14, x2, 64);
-  MOVZ(x15, 0x40, 0);
-  MOVK(x15, 0x1, 16);
-  MOVZ(x16, 0x80, 0);
-  MOVK(x16, 0x2, 16);
-  MOVZ(x5, 0xc0, 0);
-  MOVK(x5, 0x3, 16);
-  MOVZ(x6, 0x14f, 0);
-  do { // for i0 < 335
-    AMX(0, x13); //    16 ldx x0, [s+256*i0+256]                       batch.py:47
-    AMX(1, x14); //    18 ldy y0, [b+64*i0+64]                         batch.py:47
-    AMX(14, x15); //    39 mac16 z[0::2] += x[64] (*) y[64]             batch.py:47
-    ADD(x7, x13, 64);
-    MOVK(x7, 0x100, 48);
-    AMX(0, x7); //    20 ldx x1, [s+256*i0+320]                       batch.py:47
-    ADD(x8, x14, 16);
-    MOVK(x8, 0x100, 48);
-    AMX(1, x8); //    22 ldy y1, [b+64*i0+80]                         batch.py:47
-    AMX(14, x16); //    43 mac16 z[0::2] += x[128] (*) y[128]           batch.py:47
-    ADD(x9, x13, 128);
-    MOVK(x9, 0x200, 48);
-    AMX(0, x9); //    24 ldx x2, [s+256*i0+384]                       batch.py:47
-    ADD(x10, x14, 32);
-    MOVK(x10, 0x200, 48);
-    AMX(1, x10); //    26 ldy y2, [b+64*i0+96]                         batch.py:47
-    AMX(14, x5); //    47 mac16 z[0::2] += x[192] (*) y[192]           batch.py:47
-    ADD(x11, x13, 192);
-    MOVK(x11, 0x300, 48);
-    AMX(0, x11); //    28 ldx x3, [s+256*i0+448]                       batch.py:47
-    ADD(x7, x14, 48);
-    MOVK(x7, 0x300, 48);
-    AMX(1, x7); //    30 ldy y3, [b+64*i0+112]                        batch.py:47
-    AMX(14, x12); //    51 mac16 z[0::2] += x[0] (*) y[0]               batch.py:47
-    ADD(x13, x13, 256);
-    ADD(x14, x14, 64);
-  } while (AGAIN(x6));
-  AMX(14, x15); //  5399 mac16 z[0::2] += x[64] (*) y[64]             batch.py:47
-  AMX(14, x16); //  5403 mac16 z[0::2] += x[128] (*) y[128]           batch.py:47
-  AMX(14, x5); //  5407 mac16 z[0::2] += x[192] (*) y[192]           batch.py:47
-  ADD(x6, x3, 0);
-  MOVK(x6, 0x1000, 48);
-  AMX(4, x6); //  5411 ldz z16, [e]                                 layout.py:35
-  ADD(x13, x3, 64);
-  MOVK(x13, 0x2000, 48);
-  AMX(4, x13); //  5412 ldz z32, [e+64]                              layout.py:35
-  ADD(x14, x3, 128);
-  MOVK(x14, 0x3000, 48);
-  AMX(4, x14); //  5413 ldz z48, [e+128]                             layout.py:35
-  ADD(x8, x3, 192);
-  MOVK(x8, 0x1200, 48);
-  AMX(4, x8); //  5414 ldz z18, [e+192]                             layout.py:35
-  ADD(x9, x3, 256);
-  MOVK(x9, 0x2200, 48);
-  AMX(4, x9); //  5415 ldz z34, [e+256]                             layout.py:35
-  ADD(x10, x3, 320);
-  MOVK(x10, 0x3200, 48);
-  AMX(4, x10); //  5416 ldz z50, [e+320]                             layout.py:35
-  ADD(x11, x3, 384);
-  MOVK(x11, 0x1400, 48);
-  AMX(4, x11); //  5417 ldz z20, [e+384]                             layout.py:35
-  ADD(x7, x3, 448);
-  MOVK(x7, 0x2400, 48);
-  AMX(4, x7); //  5418 ldz z36, [e+448]                             layout.py:35
-  AMX(5, x4); //  5421 stz z0, [scratch]                            batch.py:49
+  AMX(14, x5); //    17 mac16 z[0::2] = 0 (*) 0                      batch.py:45
+  ADD(x6, x1, 0);
+  ADD(x7, x2, 0);
+  MOVZ(x8, 0x0, 0);
+  MOVZ(x9, 0x40, 0);
+  MOVK(x9, 0x1, 16);
+  MOVZ(x10, 0x80, 0);
+  MOVK(x10, 0x2, 16);
+  MOVZ(x11, 0xc0, 0);
+  MOVK(x11, 0x3, 16);
+  MOVZ(x12, 0x150, 0);
+  do { // for i0 < 336
+    AMX(0, x6); //     0 ldx x0, [s+256*i0]                           batch.py:47
+    AMX(1, x7); //     1 ldy y0, [b+64*i0]                            batch.py:47
+    ADD(x13, x6, 64);
+    MOVK(x13, 0x100, 48);
+    AMX(0, x13); //     2 ldx x1, [s+256*i0+64]                        batch.py:47
+    ADD(x14, x7, 16);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //     3 ldy y1, [b+64*i0+16]                         batch.py:47
+    ADD(x15, x6, 128);
+    MOVK(x15, 0x200, 48);
+    AMX(0, x15); //     5 ldx x2, [s+256*i0+128]                       batch.py:47
+    ADD(x16, x7, 32);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //     6 ldy y2, [b+64*i0+32]                         batch.py:47
+    AMX(14, x8); //    21 mac16 z[0::2] += x[0] (*) y[0]               batch.py:47
+    ADD(x5, x6, 192);
+    MOVK(x5, 0x300, 48);
+    AMX(0, x5); //     8 ldx x3, [s+256*i0+192]                       batch.py:47
+    ADD(x13, x7, 48);
+    MOVK(x13, 0x300, 48);
+    AMX(1, x13); //     9 ldy y3, [b+64*i0+48]                         batch.py:47
+    AMX(14, x9); //    25 mac16 z[0::2] += x[64] (*) y[64]             batch.py:47
+    AMX(14, x10); //    29 mac16 z[0::2] += x[128] (*) y[128]           batch.py:47
+    AMX(14, x11); //    33 mac16 z[0::2] += x[192] (*) y[192]           batch.py:47
+    ADD(x6, x6, 256);
+    ADD(x7, x7, 64);
+  } while (AGAIN(x12));
+  AMX(5, x4); //  5403 stz z0, [scratch]                            batch.py:49
   ADD(x12, x4, 64);
   MOVK(x12, 0x200, 48);
-  AMX(5, x12); //  5422 stz z2, [scratch+64]                         batch.py:49
-  ADD(x15, x4, 128);
-  MOVK(x15, 0x400, 48);
-  AMX(5, x15); //  5423 stz z4, [scratch+128]                        batch.py:49
-  ADD(x16, x4, 192);
-  MOVK(x16, 0x600, 48);
-  AMX(5, x16); //  5424 stz z6, [scratch+192]                        batch.py:49
-  ADD(x5, x4, 256);
-  MOVK(x5, 0x800, 48);
-  AMX(5, x5); //  5425 stz z8, [scratch+256]                        batch.py:49
-  ADD(x6, x4, 320);
-  MOVK(x6, 0xa00, 48);
-  AMX(5, x6); //  5426 stz z10, [scratch+320]                       batch.py:49
-  ADD(x13, x4, 384);
-  MOVK(x13, 0xc00, 48);
-  AMX(5, x13); //  5427 stz z12, [scratch+384]                       batch.py:49
-  ADD(x14, x4, 448);
-  MOVK(x14, 0xe00, 48);
-  AMX(5, x14); //  5428 stz z14, [scratch+448]                       batch.py:49
-  ADD(x8, x4, 0);
-  MOVK(x8, 0x100, 48);
-  AMX(4, x8); //  5449 ldz z1, [scratch]                            layout.py:33
-  MOVK(x12, 0x300, 48);
-  AMX(4, x12); //  5450 ldz z3, [scratch+64]                         layout.py:33
-  ADD(x9, x4, 2);
-  MOVK(x9, 0x1100, 48);
-  AMX(4, x9); //  5451 ldz z17, [scratch+2]                         layout.py:33
-  ADD(x10, x4, 4);
-  MOVK(x10, 0x2100, 48);
-  AMX(4, x10); //  5452 ldz z33, [scratch+4]                         layout.py:33
-  ADD(x11, x4, 6);
-  MOVK(x11, 0x3100, 48);
-  AMX(4, x11); //  5453 ldz z49, [scratch+6]                         layout.py:33
-  MOVK(x15, 0x500, 48);
-  AMX(4, x15); //  5454 ldz z5, [scratch+128]                        layout.py:33
-  ADD(x7, x4, 66);
-  MOVK(x7, 0x1300, 48);
-  AMX(4, x7); //  5455 ldz z19, [scratch+66]                        layout.py:33
-  ADD(x16, x4, 68);
-  MOVK(x16, 0x2300, 48);
-  AMX(4, x16); //  5456 ldz z35, [scratch+68]                        layout.py:33
-  ADD(x5, x4, 70);
-  MOVK(x5, 0x3300, 48);
-  AMX(4, x5); //  5457 ldz z51, [scratch+70]                        layout.py:33
-  ADD(x6, x4, 192);
-  MOVK(x6, 0x700, 48);
-  AMX(4, x6); //  5458 ldz z7, [scratch+192]                        layout.py:33
-  ADD(x13, x4, 130);
-  MOVK(x13, 0x1500, 48);
-  AMX(4, x13); //  5459 ldz z21, [scratch+130]                       layout.py:33
-  ADD(x14, x4, 132);
-  MOVK(x14, 0x2500, 48);
-  AMX(4, x14); //  5460 ldz z37, [scratch+132]                       layout.py:33
-  ADD(x8, x4, 256);
-  MOVK(x8, 0x900, 48);
-  AMX(4, x8); //  5461 ldz z9, [scratch+256]                        layout.py:33
-  ADD(x12, x4, 320);
-  MOVK(x12, 0xb00, 48);
-  AMX(4, x12); //  5462 ldz z11, [scratch+320]                       layout.py:33
-  ADD(x9, x4, 384);
-  MOVK(x9, 0xd00, 48);
-  AMX(4, x9); //  5463 ldz z13, [scratch+384]                       layout.py:33
-  ADD(x10, x4, 448);
-  MOVK(x10, 0xf00, 48);
-  AMX(4, x10); //  5464 ldz z15, [scratch+448]                       layout.py:33
-  ADD(x11, x4, 194);
-  MOVK(x11, 0x1700, 48);
-  AMX(4, x11); //  5465 ldz z23, [scratch+194]                       layout.py:33
-  ADD(x15, x4, 258);
-  MOVK(x15, 0x1900, 48);
-  AMX(4, x15); //  5466 ldz z25, [scratch+258]                       layout.py:33
-  ADD(x7, x4, 322);
-  MOVK(x7, 0x1b00, 48);
-  AMX(4, x7); //  5467 ldz z27, [scratch+322]                       layout.py:33
-  ADD(x16, x4, 386);
-  MOVK(x16, 0x1d00, 48);
-  AMX(4, x16); //  5468 ldz z29, [scratch+386]                       layout.py:33
-  ADD(x5, x4, 450);
-  MOVK(x5, 0x1f00, 48);
-  AMX(4, x5); //  5469 ldz z31, [scratch+450]                       layout.py:33
+  AMX(5, x12); //  5404 stz z2, [scratch+64]                         batch.py:49
+  ADD(x6, x4, 128);
+  MOVK(x6, 0x400, 48);
+  AMX(5, x6); //  5405 stz z4, [scratch+128]                        batch.py:49
+  ADD(x7, x4, 192);
+  MOVK(x7, 0x600, 48);
+  AMX(5, x7); //  5406 stz z6, [scratch+192]                        batch.py:49
+  ADD(x14, x4, 256);
+  MOVK(x14, 0x800, 48);
+  AMX(5, x14); //  5407 stz z8, [scratch+256]                        batch.py:49
+  ADD(x15, x4, 320);
+  MOVK(x15, 0xa00, 48);
+  AMX(5, x15); //  5408 stz z10, [scratch+320]                       batch.py:49
+  ADD(x16, x4, 384);
+  MOVK(x16, 0xc00, 48);
+  AMX(5, x16); //  5409 stz z12, [scratch+384]                       batch.py:49
+  ADD(x8, x4, 448);
+  MOVK(x8, 0xe00, 48);
+  AMX(5, x8); //  5410 stz z14, [scratch+448]                       batch.py:49
+  ADD(x5, x3, 0);
+  MOVK(x5, 0x1000, 48);
+  AMX(4, x5); //  5398 ldz z16, [e]                                 layout.py:36
+  ADD(x13, x3, 64);
+  MOVK(x13, 0x2000, 48);
+  AMX(4, x13); //  5399 ldz z32, [e+64]                              layout.py:36
+  ADD(x9, x3, 128);
+  MOVK(x9, 0x3000, 48);
+  AMX(4, x9); //  5400 ldz z48, [e+128]                             layout.py:36
+  ADD(x10, x3, 192);
+  MOVK(x10, 0x1200, 48);
+  AMX(4, x10); //  5401 ldz z18, [e+192]                             layout.py:36
+  ADD(x11, x3, 256);
+  MOVK(x11, 0x2200, 48);
+  AMX(4, x11); //  5402 ldz z34, [e+256]                             layout.py:36
+  ADD(x12, x3, 320);
+  MOVK(x12, 0x3200, 48);
+  AMX(4, x12); //  5411 ldz z50, [e+320]                             layout.py:36
+  ADD(x6, x3, 384);
+  MOVK(x6, 0x1400, 48);
+  AMX(4, x6); //  5412 ldz z20, [e+384]                             layout.py:36
+  ADD(x7, x3, 448);
+  MOVK(x7, 0x2400, 48);
+  AMX(4, x7); //  5413 ldz z36, [e+448]                             layout.py:36
+  ADD(x14, x4, 0);
+  MOVK(x14, 0x100, 48);
+  AMX(4, x14); //  5527 ldz z1, [scratch]                            layout.py:34
+  ADD(x15, x4, 64);
+  MOVK(x15, 0x300, 48);
+  AMX(4, x15); //  5528 ldz z3, [scratch+64]                         layout.py:34
+  ADD(x16, x4, 2);
+  MOVK(x16, 0x1100, 48);
+  AMX(4, x16); //  5529 ldz z17, [scratch+2]                         layout.py:34
+  ADD(x8, x4, 4);
+  MOVK(x8, 0x2100, 48);
+  AMX(4, x8); //  5530 ldz z33, [scratch+4]                         layout.py:34
+  ADD(x5, x4, 6);
+  MOVK(x5, 0x3100, 48);
+  AMX(4, x5); //  5531 ldz z49, [scratch+6]                         layout.py:34
+  ADD(x13, x4, 128);
+  MOVK(x13, 0x500, 48);
+  AMX(4, x13); //  5532 ldz z5, [scratch+128]                        layout.py:34
+  ADD(x9, x4, 66);
+  MOVK(x9, 0x1300, 48);
+  AMX(4, x9); //  5533 ldz z19, [scratch+66]                        layout.py:34
+  ADD(x10, x4, 68);
+  MOVK(x10, 0x2300, 48);
+  AMX(4, x10); //  5534 ldz z35, [scratch+68]                        layout.py:34
+  ADD(x11, x4, 70);
+  MOVK(x11, 0x3300, 48);
+  AMX(4, x11); //  5535 ldz z51, [scratch+70]                        layout.py:34
+  ADD(x12, x4, 192);
+  MOVK(x12, 0x700, 48);
+  AMX(4, x12); //  5536 ldz z7, [scratch+192]                        layout.py:34
+  ADD(x6, x4, 130);
+  MOVK(x6, 0x1500, 48);
+  AMX(4, x6); //  5537 ldz z21, [scratch+130]                       layout.py:34
+  ADD(x7, x4, 132);
+  MOVK(x7, 0x2500, 48);
+  AMX(4, x7); //  5538 ldz z37, [scratch+132]                       layout.py:34
+  ADD(x14, x4, 134);
+  MOVK(x14, 0x3500, 48);
+  AMX(4, x14); //  5539 ldz z53, [scratch+134]                       layout.py:34
+  ADD(x15, x4, 256);
+  MOVK(x15, 0x900, 48);
+  AMX(4, x15); //  5540 ldz z9, [scratch+256]                        layout.py:34
+  ADD(x16, x4, 320);
+  MOVK(x16, 0xb00, 48);
+  AMX(4, x16); //  5541 ldz z11, [scratch+320]                       layout.py:34
+  ADD(x8, x4, 384);
+  MOVK(x8, 0xd00, 48);
+  AMX(4, x8); //  5542 ldz z13, [scratch+384]                       layout.py:34
+  ADD(x5, x4, 448);
+  MOVK(x5, 0xf00, 48);
+  AMX(4, x5); //  5543 ldz z15, [scratch+448]                       layout.py:34
+  ADD(x13, x4, 194);
+  MOVK(x13, 0x1700, 48);
+  AMX(4, x13); //  5544 ldz z23, [scratch+194]                       layout.py:34
+  ADD(x9, x4, 258);
+  MOVK(x9, 0x1900, 48);
+  AMX(4, x9); //  5545 ldz z25, [scratch+258]                       layout.py:34
+  ADD(x10, x4, 322);
+  MOVK(x10, 0x1b00, 48);
+  AMX(4, x10); //  5546 ldz z27, [scratch+322]                       layout.py:34
+  ADD(x11, x4, 386);
+  MOVK(x11, 0x1d00, 48);
+  AMX(4, x11); //  5547 ldz z29, [scratch+386]                       layout.py:34
+  ADD(x12, x4, 450);
+  MOVK(x12, 0x1f00, 48);
+  AMX(4, x12); //  5548 ldz z31, [scratch+450]                       layout.py:34
   ADD(x6, x4, 196);
   MOVK(x6, 0x2700, 48);
-  AMX(4, x6); //  5470 ldz z39, [scratch+196]                       layout.py:33
-  ADD(x13, x4, 260);
-  MOVK(x13, 0x2900, 48);
-  AMX(4, x13); //  5471 ldz z41, [scratch+260]                       layout.py:33
+  AMX(4, x6); //  5549 ldz z39, [scratch+196]                       layout.py:34
+  ADD(x7, x4, 260);
+  MOVK(x7, 0x2900, 48);
+  AMX(4, x7); //  5550 ldz z41, [scratch+260]                       layout.py:34
   ADD(x14, x4, 324);
   MOVK(x14, 0x2b00, 48);
-  AMX(4, x14); //  5472 ldz z43, [scratch+324]                       layout.py:33
-  ADD(x8, x4, 388);
-  MOVK(x8, 0x2d00, 48);
-  AMX(4, x8); //  5473 ldz z45, [scratch+388]                       layout.py:33
-  ADD(x12, x4, 452);
-  MOVK(x12, 0x2f00, 48);
-  AMX(4, x12); //  5474 ldz z47, [scratch+452]                       layout.py:33
-  ADD(x9, x4, 134);
-  MOVK(x9, 0x3500, 48);
-  AMX(4, x9); //  5475 ldz z53, [scratch+134]                       layout.py:33
-  ADD(x10, x4, 198);
-  MOVK(x10, 0x3700, 48);
-  AMX(4, x10); //  5476 ldz z55, [scratch+198]                       layout.py:33
-  ADD(x11, x4, 262);
-  MOVK(x11, 0x3900, 48);
-  AMX(4, x11); //  5477 ldz z57, [scratch+262]                       layout.py:33
-  ADD(x15, x4, 326);
-  MOVK(x15, 0x3b00, 48);
-  AMX(4, x15); //  5478 ldz z59, [scratch+326]                       layout.py:33
-  ADD(x7, x4, 390);
-  MOVK(x7, 0x3d00, 48);
-  AMX(4, x7); //  5479 ldz z61, [scratch+390]                       layout.py:33
-  ADD(x16, x4, 454);
-  MOVK(x16, 0x3f00, 48);
-  AMX(4, x16); //  5480 ldz z63, [scratch+454]                       layout.py:33
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x410, 16);
-  AMX(9, x5); //  5484 extrv x[0] = z[1::2, 0]                      layout.py:35
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x490, 16);
-  AMX(9, x6); //  5485 extrv x[64] = z[1::2, 4]                     layout.py:35
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x510, 16);
-  AMX(9, x13); //  5486 extrv x[128] = z[1::2, 8]                    layout.py:35
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x590, 16);
-  AMX(9, x14); //  5487 extrv x[192] = z[1::2, 12]                   layout.py:35
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x610, 16);
-  AMX(9, x8); //  5488 extrv y[0] = z[1::2, 16]                     layout.py:35
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x690, 16);
-  AMX(9, x12); //  5489 extrv y[64] = z[1::2, 20]                    layout.py:35
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x710, 16);
-  AMX(9, x9); //  5490 extrv y[128] = z[1::2, 24]                   layout.py:35
-  MOVZ(x10, 0x14c0, 0);
-  MOVK(x10, 0x790, 16);
-  AMX(9, x10); //  5491 extrv y[192] = z[1::2, 28]                   layout.py:35
-  MOVZ(x11, 0x100, 16);
-  MOVK(x11, 0x5, 32);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  5496 vecint z[16] += x[0] + 0                     layout.py:35
-  MOVK(x11, 0x201, 16);
-  AMX(18, x11); //  5497 vecint z[32] += x[64] + 0                    layout.py:35
-  MOVK(x11, 0x302, 16);
-  AMX(18, x11); //  5498 vecint z[48] += x[128] + 0                   layout.py:35
-  MOVK(x11, 0x123, 16);
-  AMX(18, x11); //  5499 vecint z[18] += x[192] + 0                   layout.py:35
-  MOVK(x11, 0x220, 16);
-  MOVK(x11, 0x4, 32);
-  AMX(18, x11); //  5500 vecint z[34] += 0 + y[0]                     layout.py:35
-  MOVK(x11, 0x40, 0);
-  MOVK(x11, 0x320, 16);
-  AMX(18, x11); //  5501 vecint z[50] += 0 + y[64]                    layout.py:35
-  MOVK(x11, 0x80, 0);
-  MOVK(x11, 0x140, 16);
-  AMX(18, x11); //  5502 vecint z[20] += 0 + y[128]                   layout.py:35
-  MOVK(x11, 0xc0, 0);
-  MOVK(x11, 0x240, 16);
-  AMX(18, x11); //  5503 vecint z[36] += 0 + y[192]                   layout.py:35
-  ADD(x15, x0, 0);
-  MOVK(x15, 0x1000, 48);
-  AMX(5, x15); //  5510 stz z16, [out]                               layout.py:35
-  ADD(x7, x0, 64);
-  MOVK(x7, 0x2000, 48);
-  AMX(5, x7); //  5511 stz z32, [out+64]                            layout.py:35
-  ADD(x16, x0, 128);
-  MOVK(x16, 0x3000, 48);
-  AMX(5, x16); //  5512 stz z48, [out+128]                           layout.py:35
-  ADD(x5, x0, 192);
-  MOVK(x5, 0x1200, 48);
-  AMX(5, x5); //  5513 stz z18, [out+192]                           layout.py:35
-  ADD(x6, x0, 256);
-  MOVK(x6, 0x2200, 48);
-  AMX(5, x6); //  5514 stz z34, [out+256]                           layout.py:35
-  ADD(x13, x0, 320);
-  MOVK(x13, 0x3200, 48);
-  AMX(5, x13); //  5515 stz z50, [out+320]                           layout.py:35
-  ADD(x14, x0, 384);
-  MOVK(x14, 0x1400, 48);
-  AMX(5, x14); //  5516 stz z20, [out+384]                           layout.py:35
-  ADD(x8, x0, 448);
-  MOVK(x8, 0x2400, 48);
-  AMX(5, x8); //  5517 stz z36, [out+448]                           layout.py:35
+  AMX(4, x14); //  5551 ldz z43, [scratch+324]                       layout.py:34
+  ADD(x15, x4, 388);
+  MOVK(x15, 0x2d00, 48);
+  AMX(4, x15); //  5552 ldz z45, [scratch+388]                       layout.py:34
+  ADD(x16, x4, 452);
+  MOVK(x16, 0x2f00, 48);
+  AMX(4, x16); //  5553 ldz z47, [scratch+452]                       layout.py:34
+  ADD(x8, x4, 198);
+  MOVK(x8, 0x3700, 48);
+  AMX(4, x8); //  5554 ldz z55, [scratch+198]                       layout.py:34
+  ADD(x5, x4, 262);
+  MOVK(x5, 0x3900, 48);
+  AMX(4, x5); //  5555 ldz z57, [scratch+262]                       layout.py:34
+  ADD(x13, x4, 326);
+  MOVK(x13, 0x3b00, 48);
+  AMX(4, x13); //  5556 ldz z59, [scratch+326]                       layout.py:34
+  ADD(x9, x4, 390);
+  MOVK(x9, 0x3d00, 48);
+  AMX(4, x9); //  5557 ldz z61, [scratch+390]                       layout.py:34
+  ADD(x10, x4, 454);
+  MOVK(x10, 0x3f00, 48);
+  AMX(4, x10); //  5558 ldz z63, [scratch+454]                       layout.py:34
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x410, 16);
+  AMX(9, x11); //  5559 extrv x[0] = z[1::2, 0]                      layout.py:36
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x490, 16);
+  AMX(9, x12); //  5560 extrv x[64] = z[1::2, 4]                     layout.py:36
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x510, 16);
+  AMX(9, x6); //  5561 extrv x[128] = z[1::2, 8]                    layout.py:36
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x590, 16);
+  AMX(9, x7); //  5562 extrv x[192] = z[1::2, 12]                   layout.py:36
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x610, 16);
+  AMX(9, x14); //  5563 extrv y[0] = z[1::2, 16]                     layout.py:36
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x690, 16);
+  AMX(9, x15); //  5564 extrv y[64] = z[1::2, 20]                    layout.py:36
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x710, 16);
+  AMX(9, x16); //  5565 extrv y[128] = z[1::2, 24]                   layout.py:36
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x790, 16);
+  AMX(9, x8); //  5566 extrv y[192] = z[1::2, 28]                   layout.py:36
+  MOVZ(x5, 0x100, 16);
+  MOVK(x5, 0x5, 32);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //  5575 vecint z[16] += x[0] + 0                     layout.py:36
+  MOVK(x5, 0x201, 16);
+  AMX(18, x5); //  5576 vecint z[32] += x[64] + 0                    layout.py:36
+  MOVK(x5, 0x302, 16);
+  AMX(18, x5); //  5577 vecint z[48] += x[128] + 0                   layout.py:36
+  MOVK(x5, 0x123, 16);
+  AMX(18, x5); //  5578 vecint z[18] += x[192] + 0                   layout.py:36
+  MOVK(x5, 0x220, 16);
+  MOVK(x5, 0x4, 32);
+  AMX(18, x5); //  5579 vecint z[34] += 0 + y[0]                     layout.py:36
+  MOVK(x5, 0x40, 0);
+  MOVK(x5, 0x320, 16);
+  AMX(18, x5); //  5580 vecint z[50] += 0 + y[64]                    layout.py:36
+  MOVK(x5, 0x80, 0);
+  MOVK(x5, 0x140, 16);
+  AMX(18, x5); //  5581 vecint z[20] += 0 + y[128]                   layout.py:36
+  MOVK(x5, 0xc0, 0);
+  MOVK(x5, 0x240, 16);
+  AMX(18, x5); //  5582 vecint z[36] += 0 + y[192]                   layout.py:36
+  ADD(x13, x0, 0);
+  MOVK(x13, 0x1000, 48);
+  AMX(5, x13); //  5585 stz z16, [out]                               layout.py:36
+  ADD(x9, x0, 64);
+  MOVK(x9, 0x2000, 48);
+  AMX(5, x9); //  5586 stz z32, [out+64]                            layout.py:36
+  ADD(x10, x0, 128);
+  MOVK(x10, 0x3000, 48);
+  AMX(5, x10); //  5587 stz z48, [out+128]                           layout.py:36
+  ADD(x11, x0, 192);
+  MOVK(x11, 0x1200, 48);
+  AMX(5, x11); //  5588 stz z18, [out+192]                           layout.py:36
+  ADD(x12, x0, 256);
+  MOVK(x12, 0x2200, 48);
+  AMX(5, x12); //  5589 stz z34, [out+256]                           layout.py:36
+  ADD(x6, x0, 320);
+  MOVK(x6, 0x3200, 48);
+  AMX(5, x6); //  5590 stz z50, [out+320]                           layout.py:36
+  ADD(x7, x0, 384);
+  MOVK(x7, 0x1400, 48);
+  AMX(5, x7); //  5591 stz z20, [out+384]                           layout.py:36
+  ADD(x14, x0, 448);
+  MOVK(x14, 0x2400, 48);
+  AMX(5, x14); //  5592 stz z36, [out+448]                           layout.py:36
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -2,7 +2,7 @@
 //
 // out = sᵀ·B + E (mod 2¹⁶), where s is Sᵀ for a batch of four.
 //
-// Valid on M1, M2, M3, M4. Work 3980; 4015 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 3980; 4108 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sb4_976.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -50,279 +50,257 @@ __attribute__((noinline)) static void amx_frodo_sb4_976_m1_body(uint64_t x0, uin
 #endif
   if (switches) SET_OR_CLR(0);
   MOVZ(x5, 0x3800, 16);
-  AMX(14, x5); //    31 mac16 z[0::2] = 0 (*) 0                      batch.py:45
-  AMX(0, x1); //     0 ldx x0, [s]                                  batch.py:47
-  AMX(1, x2); //     2 ldy y0, [b]                                  batch.py:47
-  ADD(x6, x1, 64);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //     4 ldx x1, [s+64]                               batch.py:47
-  ADD(x7, x2, 16);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //     6 ldy y1, [b+16]                               batch.py:47
-  ADD(x8, x1, 128);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //     8 ldx x2, [s+128]                              batch.py:47
-  ADD(x9, x2, 32);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //    10 ldy y2, [b+32]                               batch.py:47
-  ADD(x10, x1, 192);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //    12 ldx x3, [s+192]                              batch.py:47
-  ADD(x11, x2, 48);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //    14 ldy y3, [b+48]                               batch.py:47
-  MOVZ(x12, 0x0, 0);
-  AMX(14, x12); //    35 mac16 z[0::2] += x[0] (*) y[0]               batch.py:47
-  ADD(x13, x1, 256);
-  ADD(x14, x2, 64);
-  MOVZ(x15, 0x40, 0);
-  MOVK(x15, 0x1, 16);
-  MOVZ(x16, 0x80, 0);
-  MOVK(x16, 0x2, 16);
-  MOVZ(x5, 0xc0, 0);
-  MOVK(x5, 0x3, 16);
-  MOVZ(x6, 0xf3, 0);
-  do { // for i0 < 243
-    AMX(0, x13); //    16 ldx x0, [s+256*i0+256]                       batch.py:47
-    AMX(1, x14); //    18 ldy y0, [b+64*i0+64]                         batch.py:47
-    AMX(14, x15); //    39 mac16 z[0::2] += x[64] (*) y[64]             batch.py:47
-    ADD(x7, x13, 64);
-    MOVK(x7, 0x100, 48);
-    AMX(0, x7); //    20 ldx x1, [s+256*i0+320]                       batch.py:47
-    ADD(x8, x14, 16);
-    MOVK(x8, 0x100, 48);
-    AMX(1, x8); //    22 ldy y1, [b+64*i0+80]                         batch.py:47
-    AMX(14, x16); //    43 mac16 z[0::2] += x[128] (*) y[128]           batch.py:47
-    ADD(x9, x13, 128);
-    MOVK(x9, 0x200, 48);
-    AMX(0, x9); //    24 ldx x2, [s+256*i0+384]                       batch.py:47
-    ADD(x10, x14, 32);
-    MOVK(x10, 0x200, 48);
-    AMX(1, x10); //    26 ldy y2, [b+64*i0+96]                         batch.py:47
-    AMX(14, x5); //    47 mac16 z[0::2] += x[192] (*) y[192]           batch.py:47
-    ADD(x11, x13, 192);
-    MOVK(x11, 0x300, 48);
-    AMX(0, x11); //    28 ldx x3, [s+256*i0+448]                       batch.py:47
-    ADD(x7, x14, 48);
-    MOVK(x7, 0x300, 48);
-    AMX(1, x7); //    30 ldy y3, [b+64*i0+112]                        batch.py:47
-    AMX(14, x12); //    51 mac16 z[0::2] += x[0] (*) y[0]               batch.py:47
-    ADD(x13, x13, 256);
-    ADD(x14, x14, 64);
-  } while (AGAIN(x6));
-  AMX(14, x15); //  3927 mac16 z[0::2] += x[64] (*) y[64]             batch.py:47
-  AMX(14, x16); //  3931 mac16 z[0::2] += x[128] (*) y[128]           batch.py:47
-  AMX(14, x5); //  3935 mac16 z[0::2] += x[192] (*) y[192]           batch.py:47
-  ADD(x6, x3, 0);
-  MOVK(x6, 0x1000, 48);
-  AMX(4, x6); //  3939 ldz z16, [e]                                 layout.py:35
-  ADD(x13, x3, 64);
-  MOVK(x13, 0x2000, 48);
-  AMX(4, x13); //  3940 ldz z32, [e+64]                              layout.py:35
-  ADD(x14, x3, 128);
-  MOVK(x14, 0x3000, 48);
-  AMX(4, x14); //  3941 ldz z48, [e+128]                             layout.py:35
-  ADD(x8, x3, 192);
-  MOVK(x8, 0x1200, 48);
-  AMX(4, x8); //  3942 ldz z18, [e+192]                             layout.py:35
-  ADD(x9, x3, 256);
-  MOVK(x9, 0x2200, 48);
-  AMX(4, x9); //  3943 ldz z34, [e+256]                             layout.py:35
-  ADD(x10, x3, 320);
-  MOVK(x10, 0x3200, 48);
-  AMX(4, x10); //  3944 ldz z50, [e+320]                             layout.py:35
-  ADD(x11, x3, 384);
-  MOVK(x11, 0x1400, 48);
-  AMX(4, x11); //  3945 ldz z20, [e+384]                             layout.py:35
-  ADD(x7, x3, 448);
-  MOVK(x7, 0x2400, 48);
-  AMX(4, x7); //  3946 ldz z36, [e+448]                             layout.py:35
-  AMX(5, x4); //  3949 stz z0, [scratch]                            batch.py:49
+  AMX(14, x5); //    17 mac16 z[0::2] = 0 (*) 0                      batch.py:45
+  ADD(x6, x1, 0);
+  ADD(x7, x2, 0);
+  MOVZ(x8, 0x0, 0);
+  MOVZ(x9, 0x40, 0);
+  MOVK(x9, 0x1, 16);
+  MOVZ(x10, 0x80, 0);
+  MOVK(x10, 0x2, 16);
+  MOVZ(x11, 0xc0, 0);
+  MOVK(x11, 0x3, 16);
+  MOVZ(x12, 0xf4, 0);
+  do { // for i0 < 244
+    AMX(0, x6); //     0 ldx x0, [s+256*i0]                           batch.py:47
+    AMX(1, x7); //     1 ldy y0, [b+64*i0]                            batch.py:47
+    ADD(x13, x6, 64);
+    MOVK(x13, 0x100, 48);
+    AMX(0, x13); //     2 ldx x1, [s+256*i0+64]                        batch.py:47
+    ADD(x14, x7, 16);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //     3 ldy y1, [b+64*i0+16]                         batch.py:47
+    ADD(x15, x6, 128);
+    MOVK(x15, 0x200, 48);
+    AMX(0, x15); //     5 ldx x2, [s+256*i0+128]                       batch.py:47
+    ADD(x16, x7, 32);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //     6 ldy y2, [b+64*i0+32]                         batch.py:47
+    AMX(14, x8); //    21 mac16 z[0::2] += x[0] (*) y[0]               batch.py:47
+    ADD(x5, x6, 192);
+    MOVK(x5, 0x300, 48);
+    AMX(0, x5); //     8 ldx x3, [s+256*i0+192]                       batch.py:47
+    ADD(x13, x7, 48);
+    MOVK(x13, 0x300, 48);
+    AMX(1, x13); //     9 ldy y3, [b+64*i0+48]                         batch.py:47
+    AMX(14, x9); //    25 mac16 z[0::2] += x[64] (*) y[64]             batch.py:47
+    AMX(14, x10); //    29 mac16 z[0::2] += x[128] (*) y[128]           batch.py:47
+    AMX(14, x11); //    33 mac16 z[0::2] += x[192] (*) y[192]           batch.py:47
+    ADD(x6, x6, 256);
+    ADD(x7, x7, 64);
+  } while (AGAIN(x12));
+  AMX(5, x4); //  3931 stz z0, [scratch]                            batch.py:49
   ADD(x12, x4, 64);
   MOVK(x12, 0x200, 48);
-  AMX(5, x12); //  3950 stz z2, [scratch+64]                         batch.py:49
-  ADD(x15, x4, 128);
-  MOVK(x15, 0x400, 48);
-  AMX(5, x15); //  3951 stz z4, [scratch+128]                        batch.py:49
-  ADD(x16, x4, 192);
-  MOVK(x16, 0x600, 48);
-  AMX(5, x16); //  3952 stz z6, [scratch+192]                        batch.py:49
-  ADD(x5, x4, 256);
-  MOVK(x5, 0x800, 48);
-  AMX(5, x5); //  3953 stz z8, [scratch+256]                        batch.py:49
-  ADD(x6, x4, 320);
-  MOVK(x6, 0xa00, 48);
-  AMX(5, x6); //  3954 stz z10, [scratch+320]                       batch.py:49
-  ADD(x13, x4, 384);
-  MOVK(x13, 0xc00, 48);
-  AMX(5, x13); //  3955 stz z12, [scratch+384]                       batch.py:49
-  ADD(x14, x4, 448);
-  MOVK(x14, 0xe00, 48);
-  AMX(5, x14); //  3956 stz z14, [scratch+448]                       batch.py:49
-  ADD(x8, x4, 0);
-  MOVK(x8, 0x100, 48);
-  AMX(4, x8); //  3977 ldz z1, [scratch]                            layout.py:33
-  MOVK(x12, 0x300, 48);
-  AMX(4, x12); //  3978 ldz z3, [scratch+64]                         layout.py:33
-  ADD(x9, x4, 2);
-  MOVK(x9, 0x1100, 48);
-  AMX(4, x9); //  3979 ldz z17, [scratch+2]                         layout.py:33
-  ADD(x10, x4, 4);
-  MOVK(x10, 0x2100, 48);
-  AMX(4, x10); //  3980 ldz z33, [scratch+4]                         layout.py:33
-  ADD(x11, x4, 6);
-  MOVK(x11, 0x3100, 48);
-  AMX(4, x11); //  3981 ldz z49, [scratch+6]                         layout.py:33
-  MOVK(x15, 0x500, 48);
-  AMX(4, x15); //  3982 ldz z5, [scratch+128]                        layout.py:33
-  ADD(x7, x4, 66);
-  MOVK(x7, 0x1300, 48);
-  AMX(4, x7); //  3983 ldz z19, [scratch+66]                        layout.py:33
-  ADD(x16, x4, 68);
-  MOVK(x16, 0x2300, 48);
-  AMX(4, x16); //  3984 ldz z35, [scratch+68]                        layout.py:33
-  ADD(x5, x4, 70);
-  MOVK(x5, 0x3300, 48);
-  AMX(4, x5); //  3985 ldz z51, [scratch+70]                        layout.py:33
-  ADD(x6, x4, 192);
-  MOVK(x6, 0x700, 48);
-  AMX(4, x6); //  3986 ldz z7, [scratch+192]                        layout.py:33
-  ADD(x13, x4, 130);
-  MOVK(x13, 0x1500, 48);
-  AMX(4, x13); //  3987 ldz z21, [scratch+130]                       layout.py:33
-  ADD(x14, x4, 132);
-  MOVK(x14, 0x2500, 48);
-  AMX(4, x14); //  3988 ldz z37, [scratch+132]                       layout.py:33
-  ADD(x8, x4, 256);
-  MOVK(x8, 0x900, 48);
-  AMX(4, x8); //  3989 ldz z9, [scratch+256]                        layout.py:33
-  ADD(x12, x4, 320);
-  MOVK(x12, 0xb00, 48);
-  AMX(4, x12); //  3990 ldz z11, [scratch+320]                       layout.py:33
-  ADD(x9, x4, 384);
-  MOVK(x9, 0xd00, 48);
-  AMX(4, x9); //  3991 ldz z13, [scratch+384]                       layout.py:33
-  ADD(x10, x4, 448);
-  MOVK(x10, 0xf00, 48);
-  AMX(4, x10); //  3992 ldz z15, [scratch+448]                       layout.py:33
-  ADD(x11, x4, 194);
-  MOVK(x11, 0x1700, 48);
-  AMX(4, x11); //  3993 ldz z23, [scratch+194]                       layout.py:33
-  ADD(x15, x4, 258);
-  MOVK(x15, 0x1900, 48);
-  AMX(4, x15); //  3994 ldz z25, [scratch+258]                       layout.py:33
-  ADD(x7, x4, 322);
-  MOVK(x7, 0x1b00, 48);
-  AMX(4, x7); //  3995 ldz z27, [scratch+322]                       layout.py:33
-  ADD(x16, x4, 386);
-  MOVK(x16, 0x1d00, 48);
-  AMX(4, x16); //  3996 ldz z29, [scratch+386]                       layout.py:33
-  ADD(x5, x4, 450);
-  MOVK(x5, 0x1f00, 48);
-  AMX(4, x5); //  3997 ldz z31, [scratch+450]                       layout.py:33
+  AMX(5, x12); //  3932 stz z2, [scratch+64]                         batch.py:49
+  ADD(x6, x4, 128);
+  MOVK(x6, 0x400, 48);
+  AMX(5, x6); //  3933 stz z4, [scratch+128]                        batch.py:49
+  ADD(x7, x4, 192);
+  MOVK(x7, 0x600, 48);
+  AMX(5, x7); //  3934 stz z6, [scratch+192]                        batch.py:49
+  ADD(x14, x4, 256);
+  MOVK(x14, 0x800, 48);
+  AMX(5, x14); //  3935 stz z8, [scratch+256]                        batch.py:49
+  ADD(x15, x4, 320);
+  MOVK(x15, 0xa00, 48);
+  AMX(5, x15); //  3936 stz z10, [scratch+320]                       batch.py:49
+  ADD(x16, x4, 384);
+  MOVK(x16, 0xc00, 48);
+  AMX(5, x16); //  3937 stz z12, [scratch+384]                       batch.py:49
+  ADD(x8, x4, 448);
+  MOVK(x8, 0xe00, 48);
+  AMX(5, x8); //  3938 stz z14, [scratch+448]                       batch.py:49
+  ADD(x5, x3, 0);
+  MOVK(x5, 0x1000, 48);
+  AMX(4, x5); //  3926 ldz z16, [e]                                 layout.py:36
+  ADD(x13, x3, 64);
+  MOVK(x13, 0x2000, 48);
+  AMX(4, x13); //  3927 ldz z32, [e+64]                              layout.py:36
+  ADD(x9, x3, 128);
+  MOVK(x9, 0x3000, 48);
+  AMX(4, x9); //  3928 ldz z48, [e+128]                             layout.py:36
+  ADD(x10, x3, 192);
+  MOVK(x10, 0x1200, 48);
+  AMX(4, x10); //  3929 ldz z18, [e+192]                             layout.py:36
+  ADD(x11, x3, 256);
+  MOVK(x11, 0x2200, 48);
+  AMX(4, x11); //  3930 ldz z34, [e+256]                             layout.py:36
+  ADD(x12, x3, 320);
+  MOVK(x12, 0x3200, 48);
+  AMX(4, x12); //  3939 ldz z50, [e+320]                             layout.py:36
+  ADD(x6, x3, 384);
+  MOVK(x6, 0x1400, 48);
+  AMX(4, x6); //  3940 ldz z20, [e+384]                             layout.py:36
+  ADD(x7, x3, 448);
+  MOVK(x7, 0x2400, 48);
+  AMX(4, x7); //  3941 ldz z36, [e+448]                             layout.py:36
+  ADD(x14, x4, 0);
+  MOVK(x14, 0x100, 48);
+  AMX(4, x14); //  4055 ldz z1, [scratch]                            layout.py:34
+  ADD(x15, x4, 64);
+  MOVK(x15, 0x300, 48);
+  AMX(4, x15); //  4056 ldz z3, [scratch+64]                         layout.py:34
+  ADD(x16, x4, 2);
+  MOVK(x16, 0x1100, 48);
+  AMX(4, x16); //  4057 ldz z17, [scratch+2]                         layout.py:34
+  ADD(x8, x4, 4);
+  MOVK(x8, 0x2100, 48);
+  AMX(4, x8); //  4058 ldz z33, [scratch+4]                         layout.py:34
+  ADD(x5, x4, 6);
+  MOVK(x5, 0x3100, 48);
+  AMX(4, x5); //  4059 ldz z49, [scratch+6]                         layout.py:34
+  ADD(x13, x4, 128);
+  MOVK(x13, 0x500, 48);
+  AMX(4, x13); //  4060 ldz z5, [scratch+128]                        layout.py:34
+  ADD(x9, x4, 66);
+  MOVK(x9, 0x1300, 48);
+  AMX(4, x9); //  4061 ldz z19, [scratch+66]                        layout.py:34
+  ADD(x10, x4, 68);
+  MOVK(x10, 0x2300, 48);
+  AMX(4, x10); //  4062 ldz z35, [scratch+68]                        layout.py:34
+  ADD(x11, x4, 70);
+  MOVK(x11, 0x3300, 48);
+  AMX(4, x11); //  4063 ldz z51, [scratch+70]                        layout.py:34
+  ADD(x12, x4, 192);
+  MOVK(x12, 0x700, 48);
+  AMX(4, x12); //  4064 ldz z7, [scratch+192]                        layout.py:34
+  ADD(x6, x4, 130);
+  MOVK(x6, 0x1500, 48);
+  AMX(4, x6); //  4065 ldz z21, [scratch+130]                       layout.py:34
+  ADD(x7, x4, 132);
+  MOVK(x7, 0x2500, 48);
+  AMX(4, x7); //  4066 ldz z37, [scratch+132]                       layout.py:34
+  ADD(x14, x4, 134);
+  MOVK(x14, 0x3500, 48);
+  AMX(4, x14); //  4067 ldz z53, [scratch+134]                       layout.py:34
+  ADD(x15, x4, 256);
+  MOVK(x15, 0x900, 48);
+  AMX(4, x15); //  4068 ldz z9, [scratch+256]                        layout.py:34
+  ADD(x16, x4, 320);
+  MOVK(x16, 0xb00, 48);
+  AMX(4, x16); //  4069 ldz z11, [scratch+320]                       layout.py:34
+  ADD(x8, x4, 384);
+  MOVK(x8, 0xd00, 48);
+  AMX(4, x8); //  4070 ldz z13, [scratch+384]                       layout.py:34
+  ADD(x5, x4, 448);
+  MOVK(x5, 0xf00, 48);
+  AMX(4, x5); //  4071 ldz z15, [scratch+448]                       layout.py:34
+  ADD(x13, x4, 194);
+  MOVK(x13, 0x1700, 48);
+  AMX(4, x13); //  4072 ldz z23, [scratch+194]                       layout.py:34
+  ADD(x9, x4, 258);
+  MOVK(x9, 0x1900, 48);
+  AMX(4, x9); //  4073 ldz z25, [scratch+258]                       layout.py:34
+  ADD(x10, x4, 322);
+  MOVK(x10, 0x1b00, 48);
+  AMX(4, x10); //  4074 ldz z27, [scratch+322]                       layout.py:34
+  ADD(x11, x4, 386);
+  MOVK(x11, 0x1d00, 48);
+  AMX(4, x11); //  4075 ldz z29, [scratch+386]                       layout.py:34
+  ADD(x12, x4, 450);
+  MOVK(x12, 0x1f00, 48);
+  AMX(4, x12); //  4076 ldz z31, [scratch+450]                       layout.py:34
   ADD(x6, x4, 196);
   MOVK(x6, 0x2700, 48);
-  AMX(4, x6); //  3998 ldz z39, [scratch+196]                       layout.py:33
-  ADD(x13, x4, 260);
-  MOVK(x13, 0x2900, 48);
-  AMX(4, x13); //  3999 ldz z41, [scratch+260]                       layout.py:33
+  AMX(4, x6); //  4077 ldz z39, [scratch+196]                       layout.py:34
+  ADD(x7, x4, 260);
+  MOVK(x7, 0x2900, 48);
+  AMX(4, x7); //  4078 ldz z41, [scratch+260]                       layout.py:34
   ADD(x14, x4, 324);
   MOVK(x14, 0x2b00, 48);
-  AMX(4, x14); //  4000 ldz z43, [scratch+324]                       layout.py:33
-  ADD(x8, x4, 388);
-  MOVK(x8, 0x2d00, 48);
-  AMX(4, x8); //  4001 ldz z45, [scratch+388]                       layout.py:33
-  ADD(x12, x4, 452);
-  MOVK(x12, 0x2f00, 48);
-  AMX(4, x12); //  4002 ldz z47, [scratch+452]                       layout.py:33
-  ADD(x9, x4, 134);
-  MOVK(x9, 0x3500, 48);
-  AMX(4, x9); //  4003 ldz z53, [scratch+134]                       layout.py:33
-  ADD(x10, x4, 198);
-  MOVK(x10, 0x3700, 48);
-  AMX(4, x10); //  4004 ldz z55, [scratch+198]                       layout.py:33
-  ADD(x11, x4, 262);
-  MOVK(x11, 0x3900, 48);
-  AMX(4, x11); //  4005 ldz z57, [scratch+262]                       layout.py:33
-  ADD(x15, x4, 326);
-  MOVK(x15, 0x3b00, 48);
-  AMX(4, x15); //  4006 ldz z59, [scratch+326]                       layout.py:33
-  ADD(x7, x4, 390);
-  MOVK(x7, 0x3d00, 48);
-  AMX(4, x7); //  4007 ldz z61, [scratch+390]                       layout.py:33
-  ADD(x16, x4, 454);
-  MOVK(x16, 0x3f00, 48);
-  AMX(4, x16); //  4008 ldz z63, [scratch+454]                       layout.py:33
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x410, 16);
-  AMX(9, x5); //  4012 extrv x[0] = z[1::2, 0]                      layout.py:35
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x490, 16);
-  AMX(9, x6); //  4013 extrv x[64] = z[1::2, 4]                     layout.py:35
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x510, 16);
-  AMX(9, x13); //  4014 extrv x[128] = z[1::2, 8]                    layout.py:35
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x590, 16);
-  AMX(9, x14); //  4015 extrv x[192] = z[1::2, 12]                   layout.py:35
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x610, 16);
-  AMX(9, x8); //  4016 extrv y[0] = z[1::2, 16]                     layout.py:35
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x690, 16);
-  AMX(9, x12); //  4017 extrv y[64] = z[1::2, 20]                    layout.py:35
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x710, 16);
-  AMX(9, x9); //  4018 extrv y[128] = z[1::2, 24]                   layout.py:35
-  MOVZ(x10, 0x14c0, 0);
-  MOVK(x10, 0x790, 16);
-  AMX(9, x10); //  4019 extrv y[192] = z[1::2, 28]                   layout.py:35
-  MOVZ(x11, 0x100, 16);
-  MOVK(x11, 0x5, 32);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  4024 vecint z[16] += x[0] + 0                     layout.py:35
-  MOVK(x11, 0x201, 16);
-  AMX(18, x11); //  4025 vecint z[32] += x[64] + 0                    layout.py:35
-  MOVK(x11, 0x302, 16);
-  AMX(18, x11); //  4026 vecint z[48] += x[128] + 0                   layout.py:35
-  MOVK(x11, 0x123, 16);
-  AMX(18, x11); //  4027 vecint z[18] += x[192] + 0                   layout.py:35
-  MOVK(x11, 0x220, 16);
-  MOVK(x11, 0x4, 32);
-  AMX(18, x11); //  4028 vecint z[34] += 0 + y[0]                     layout.py:35
-  MOVK(x11, 0x40, 0);
-  MOVK(x11, 0x320, 16);
-  AMX(18, x11); //  4029 vecint z[50] += 0 + y[64]                    layout.py:35
-  MOVK(x11, 0x80, 0);
-  MOVK(x11, 0x140, 16);
-  AMX(18, x11); //  4030 vecint z[20] += 0 + y[128]                   layout.py:35
-  MOVK(x11, 0xc0, 0);
-  MOVK(x11, 0x240, 16);
-  AMX(18, x11); //  4031 vecint z[36] += 0 + y[192]                   layout.py:35
-  ADD(x15, x0, 0);
-  MOVK(x15, 0x1000, 48);
-  AMX(5, x15); //  4038 stz z16, [out]                               layout.py:35
-  ADD(x7, x0, 64);
-  MOVK(x7, 0x2000, 48);
-  AMX(5, x7); //  4039 stz z32, [out+64]                            layout.py:35
-  ADD(x16, x0, 128);
-  MOVK(x16, 0x3000, 48);
-  AMX(5, x16); //  4040 stz z48, [out+128]                           layout.py:35
-  ADD(x5, x0, 192);
-  MOVK(x5, 0x1200, 48);
-  AMX(5, x5); //  4041 stz z18, [out+192]                           layout.py:35
-  ADD(x6, x0, 256);
-  MOVK(x6, 0x2200, 48);
-  AMX(5, x6); //  4042 stz z34, [out+256]                           layout.py:35
-  ADD(x13, x0, 320);
-  MOVK(x13, 0x3200, 48);
-  AMX(5, x13); //  4043 stz z50, [out+320]                           layout.py:35
-  ADD(x14, x0, 384);
-  MOVK(x14, 0x1400, 48);
-  AMX(5, x14); //  4044 stz z20, [out+384]                           layout.py:35
-  ADD(x8, x0, 448);
-  MOVK(x8, 0x2400, 48);
-  AMX(5, x8); //  4045 stz z36, [out+448]                           layout.py:35
+  AMX(4, x14); //  4079 ldz z43, [scratch+324]                       layout.py:34
+  ADD(x15, x4, 388);
+  MOVK(x15, 0x2d00, 48);
+  AMX(4, x15); //  4080 ldz z45, [scratch+388]                       layout.py:34
+  ADD(x16, x4, 452);
+  MOVK(x16, 0x2f00, 48);
+  AMX(4, x16); //  4081 ldz z47, [scratch+452]                       layout.py:34
+  ADD(x8, x4, 198);
+  MOVK(x8, 0x3700, 48);
+  AMX(4, x8); //  4082 ldz z55, [scratch+198]                       layout.py:34
+  ADD(x5, x4, 262);
+  MOVK(x5, 0x3900, 48);
+  AMX(4, x5); //  4083 ldz z57, [scratch+262]                       layout.py:34
+  ADD(x13, x4, 326);
+  MOVK(x13, 0x3b00, 48);
+  AMX(4, x13); //  4084 ldz z59, [scratch+326]                       layout.py:34
+  ADD(x9, x4, 390);
+  MOVK(x9, 0x3d00, 48);
+  AMX(4, x9); //  4085 ldz z61, [scratch+390]                       layout.py:34
+  ADD(x10, x4, 454);
+  MOVK(x10, 0x3f00, 48);
+  AMX(4, x10); //  4086 ldz z63, [scratch+454]                       layout.py:34
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x410, 16);
+  AMX(9, x11); //  4087 extrv x[0] = z[1::2, 0]                      layout.py:36
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x490, 16);
+  AMX(9, x12); //  4088 extrv x[64] = z[1::2, 4]                     layout.py:36
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x510, 16);
+  AMX(9, x6); //  4089 extrv x[128] = z[1::2, 8]                    layout.py:36
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x590, 16);
+  AMX(9, x7); //  4090 extrv x[192] = z[1::2, 12]                   layout.py:36
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x610, 16);
+  AMX(9, x14); //  4091 extrv y[0] = z[1::2, 16]                     layout.py:36
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x690, 16);
+  AMX(9, x15); //  4092 extrv y[64] = z[1::2, 20]                    layout.py:36
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x710, 16);
+  AMX(9, x16); //  4093 extrv y[128] = z[1::2, 24]                   layout.py:36
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x790, 16);
+  AMX(9, x8); //  4094 extrv y[192] = z[1::2, 28]                   layout.py:36
+  MOVZ(x5, 0x100, 16);
+  MOVK(x5, 0x5, 32);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //  4103 vecint z[16] += x[0] + 0                     layout.py:36
+  MOVK(x5, 0x201, 16);
+  AMX(18, x5); //  4104 vecint z[32] += x[64] + 0                    layout.py:36
+  MOVK(x5, 0x302, 16);
+  AMX(18, x5); //  4105 vecint z[48] += x[128] + 0                   layout.py:36
+  MOVK(x5, 0x123, 16);
+  AMX(18, x5); //  4106 vecint z[18] += x[192] + 0                   layout.py:36
+  MOVK(x5, 0x220, 16);
+  MOVK(x5, 0x4, 32);
+  AMX(18, x5); //  4107 vecint z[34] += 0 + y[0]                     layout.py:36
+  MOVK(x5, 0x40, 0);
+  MOVK(x5, 0x320, 16);
+  AMX(18, x5); //  4108 vecint z[50] += 0 + y[64]                    layout.py:36
+  MOVK(x5, 0x80, 0);
+  MOVK(x5, 0x140, 16);
+  AMX(18, x5); //  4109 vecint z[20] += 0 + y[128]                   layout.py:36
+  MOVK(x5, 0xc0, 0);
+  MOVK(x5, 0x240, 16);
+  AMX(18, x5); //  4110 vecint z[36] += 0 + y[192]                   layout.py:36
+  ADD(x13, x0, 0);
+  MOVK(x13, 0x1000, 48);
+  AMX(5, x13); //  4113 stz z16, [out]                               layout.py:36
+  ADD(x9, x0, 64);
+  MOVK(x9, 0x2000, 48);
+  AMX(5, x9); //  4114 stz z32, [out+64]                            layout.py:36
+  ADD(x10, x0, 128);
+  MOVK(x10, 0x3000, 48);
+  AMX(5, x10); //  4115 stz z48, [out+128]                           layout.py:36
+  ADD(x11, x0, 192);
+  MOVK(x11, 0x1200, 48);
+  AMX(5, x11); //  4116 stz z18, [out+192]                           layout.py:36
+  ADD(x12, x0, 256);
+  MOVK(x12, 0x2200, 48);
+  AMX(5, x12); //  4117 stz z34, [out+256]                           layout.py:36
+  ADD(x6, x0, 320);
+  MOVK(x6, 0x3200, 48);
+  AMX(5, x6); //  4118 stz z50, [out+320]                           layout.py:36
+  ADD(x7, x0, 384);
+  MOVK(x7, 0x1400, 48);
+  AMX(5, x7); //  4119 stz z20, [out+384]                           layout.py:36
+  ADD(x14, x0, 448);
+  MOVK(x14, 0x2400, 48);
+  AMX(5, x14); //  4120 stz z36, [out+448]                           layout.py:36
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -2,7 +2,7 @@
 //
 // s = s_tᵀ, for the 32 rows of a batch of four.
 //
-// Valid on M1, M2, M3, M4. Work 1280; 1570 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1280; 1280 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_transpose4_640.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -49,450 +49,451 @@ __attribute__((noinline)) static void amx_frodo_transpose4_640_m1_body(uint64_t 
   amxgen_emulate_valid_on = AMX_FRODO_TRANSPOSE4_640_M1_VALID_ON;
 #endif
   if (switches) SET_OR_CLR(0);
-  ADD(x2, x1, 0);
-  MOVK(x2, 0x4000, 48);
-  AMX(4, x2); //     0 ldz z0,z1, [s_t]                             layout.py:33
-  ADD(x3, x1, 1280);
-  MOVK(x3, 0x4200, 48);
-  AMX(4, x3); //     2 ldz z2,z3, [s_t+1280]                        layout.py:33
-  ADD(x4, x1, 2560);
-  MOVK(x4, 0x4400, 48);
-  AMX(4, x4); //     4 ldz z4,z5, [s_t+2560]                        layout.py:33
-  ADD(x5, x1, 3840);
-  MOVK(x5, 0x600, 48);
-  AMX(4, x5); //     6 ldz z6, [s_t+3840]                           layout.py:33
-  ADD(x6, x3, 3840);
-  MOVK(x6, 0x800, 48);
-  AMX(4, x6); //     7 ldz z8, [s_t+5120]                           layout.py:33
-  ADD(x7, x4, 3840);
-  MOVK(x7, 0xa00, 48);
-  AMX(4, x7); //     8 ldz z10, [s_t+6400]                          layout.py:33
-  ADD(x8, x5, 3840);
-  MOVK(x8, 0xc00, 48);
-  AMX(4, x8); //     9 ldz z12, [s_t+7680]                          layout.py:33
-  ADD(x9, x6, 3840);
-  MOVK(x9, 0xe00, 48);
-  AMX(4, x9); //    10 ldz z14, [s_t+8960]                          layout.py:33
-  ADD(x10, x7, 3840);
-  MOVK(x10, 0x1000, 48);
-  AMX(4, x10); //    11 ldz z16, [s_t+10240]                         layout.py:33
-  ADD(x11, x8, 3840);
-  MOVK(x11, 0x1200, 48);
-  AMX(4, x11); //    12 ldz z18, [s_t+11520]                         layout.py:33
-  ADD(x12, x9, 3840);
-  MOVK(x12, 0x1400, 48);
-  AMX(4, x12); //    13 ldz z20, [s_t+12800]                         layout.py:33
-  ADD(x13, x10, 3840);
-  MOVK(x13, 0x1600, 48);
-  AMX(4, x13); //    14 ldz z22, [s_t+14080]                         layout.py:33
-  ADD(x14, x11, 3840);
-  MOVK(x14, 0x1800, 48);
-  AMX(4, x14); //    15 ldz z24, [s_t+15360]                         layout.py:33
-  ADD(x15, x12, 3840);
-  MOVK(x15, 0x1a00, 48);
-  AMX(4, x15); //    16 ldz z26, [s_t+16640]                         layout.py:33
-  ADD(x16, x13, 3840);
-  MOVK(x16, 0x1c00, 48);
-  AMX(4, x16); //    17 ldz z28, [s_t+17920]                         layout.py:33
-  ADD(x2, x14, 3840);
-  MOVK(x2, 0x1e00, 48);
-  AMX(4, x2); //    18 ldz z30, [s_t+19200]                         layout.py:33
-  ADD(x3, x1, 20480);
-  MOVK(x3, 0x2000, 48);
-  AMX(4, x3); //    19 ldz z32, [s_t+20480]                         layout.py:33
-  ADD(x4, x3, 1280);
-  MOVK(x4, 0x2200, 48);
-  AMX(4, x4); //    20 ldz z34, [s_t+21760]                         layout.py:33
-  ADD(x5, x3, 2560);
-  MOVK(x5, 0x2400, 48);
-  AMX(4, x5); //    21 ldz z36, [s_t+23040]                         layout.py:33
-  ADD(x6, x3, 3840);
-  MOVK(x6, 0x2600, 48);
-  AMX(4, x6); //    22 ldz z38, [s_t+24320]                         layout.py:33
-  ADD(x7, x4, 3840);
-  MOVK(x7, 0x2800, 48);
-  AMX(4, x7); //    23 ldz z40, [s_t+25600]                         layout.py:33
-  ADD(x8, x5, 3840);
-  MOVK(x8, 0x2a00, 48);
-  AMX(4, x8); //    24 ldz z42, [s_t+26880]                         layout.py:33
-  ADD(x9, x6, 3840);
-  MOVK(x9, 0x2c00, 48);
-  AMX(4, x9); //    25 ldz z44, [s_t+28160]                         layout.py:33
-  ADD(x10, x7, 3840);
-  MOVK(x10, 0x2e00, 48);
-  AMX(4, x10); //    26 ldz z46, [s_t+29440]                         layout.py:33
-  ADD(x11, x8, 3840);
-  MOVK(x11, 0x3000, 48);
-  AMX(4, x11); //    27 ldz z48, [s_t+30720]                         layout.py:33
-  ADD(x12, x9, 3840);
-  MOVK(x12, 0x3200, 48);
-  AMX(4, x12); //    28 ldz z50, [s_t+32000]                         layout.py:33
-  ADD(x13, x10, 3840);
-  MOVK(x13, 0x3400, 48);
-  AMX(4, x13); //    29 ldz z52, [s_t+33280]                         layout.py:33
-  ADD(x14, x11, 3840);
-  MOVK(x14, 0x3600, 48);
-  AMX(4, x14); //    30 ldz z54, [s_t+34560]                         layout.py:33
-  ADD(x15, x12, 3840);
-  MOVK(x15, 0x3800, 48);
-  AMX(4, x15); //    31 ldz z56, [s_t+35840]                         layout.py:33
-  ADD(x16, x13, 3840);
-  MOVK(x16, 0x3a00, 48);
-  AMX(4, x16); //    32 ldz z58, [s_t+37120]                         layout.py:33
-  ADD(x2, x14, 3840);
-  MOVK(x2, 0x3c00, 48);
-  AMX(4, x2); //    33 ldz z60, [s_t+38400]                         layout.py:33
-  ADD(x3, x15, 3840);
-  MOVK(x3, 0x3e00, 48);
-  AMX(4, x3); //    34 ldz z62, [s_t+39680]                         layout.py:33
-  MOVZ(x4, 0x1000, 0);
-  MOVK(x4, 0x400, 16);
-  AMX(9, x4); //    38 extrv x[0] = z[0::2, 0]                      layout.py:35
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x420, 16);
-  AMX(9, x5); //    39 extrv x[64] = z[0::2, 1]                     layout.py:35
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x440, 16);
-  AMX(9, x6); //    40 extrv x[128] = z[0::2, 2]                    layout.py:35
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x460, 16);
-  AMX(9, x7); //    41 extrv x[192] = z[0::2, 3]                    layout.py:35
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x480, 16);
-  AMX(9, x8); //    42 extrv y[0] = z[0::2, 4]                      layout.py:35
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x4a0, 16);
-  AMX(9, x9); //    43 extrv y[64] = z[0::2, 5]                     layout.py:35
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x4c0, 16);
-  AMX(9, x10); //    44 extrv y[128] = z[0::2, 6]                    layout.py:35
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x4e0, 16);
-  AMX(9, x11); //    45 extrv y[192] = z[0::2, 7]                    layout.py:35
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x500, 16);
-  AMX(9, x12); //    46 extrv x[256] = z[0::2, 8]                    layout.py:35
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x520, 16);
-  AMX(9, x13); //    47 extrv x[320] = z[0::2, 9]                    layout.py:35
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x540, 16);
-  AMX(9, x14); //    48 extrv x[384] = z[0::2, 10]                   layout.py:35
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x560, 16);
-  AMX(9, x15); //    49 extrv x[448] = z[0::2, 11]                   layout.py:35
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x580, 16);
-  AMX(9, x16); //    50 extrv y[256] = z[0::2, 12]                   layout.py:35
-  MOVZ(x2, 0x1540, 0);
-  MOVK(x2, 0x5a0, 16);
-  AMX(9, x2); //    51 extrv y[320] = z[0::2, 13]                   layout.py:35
-  ADD(x3, x0, 0);
-  MOVK(x3, 0x4000, 48);
-  AMX(2, x3); //    51 stx x0,x1, [s]                               layout.py:35
-  MOVZ(x4, 0x1580, 0);
-  MOVK(x4, 0x5c0, 16);
-  AMX(9, x4); //    52 extrv y[384] = z[0::2, 14]                   layout.py:35
-  ADD(x5, x0, 128);
-  MOVK(x5, 0x4200, 48);
-  AMX(2, x5); //    53 stx x2,x3, [s+128]                           layout.py:35
-  MOVZ(x6, 0x15c0, 0);
-  MOVK(x6, 0x5e0, 16);
-  AMX(9, x6); //    53 extrv y[448] = z[0::2, 15]                   layout.py:35
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x600, 16);
-  AMX(9, x7); //    54 extrv x[0] = z[0::2, 16]                     layout.py:35
-  ADD(x8, x3, 256);
-  AMX(3, x8); //    55 sty y0,y1, [s+256]                           layout.py:35
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x620, 16);
-  AMX(9, x9); //    55 extrv x[64] = z[0::2, 17]                    layout.py:35
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x640, 16);
-  AMX(9, x10); //    56 extrv x[128] = z[0::2, 18]                   layout.py:35
-  ADD(x11, x5, 256);
-  AMX(3, x11); //    57 sty y2,y3, [s+384]                           layout.py:35
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x660, 16);
-  AMX(9, x12); //    57 extrv x[192] = z[0::2, 19]                   layout.py:35
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x680, 16);
-  AMX(9, x13); //    58 extrv y[0] = z[0::2, 20]                     layout.py:35
-  ADD(x14, x0, 512);
-  MOVK(x14, 0x4400, 48);
-  AMX(2, x14); //    59 stx x4,x5, [s+512]                           layout.py:35
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x6a0, 16);
-  AMX(9, x15); //    59 extrv y[64] = z[0::2, 21]                    layout.py:35
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x6c0, 16);
-  AMX(9, x16); //    60 extrv y[128] = z[0::2, 22]                   layout.py:35
-  ADD(x2, x0, 640);
-  MOVK(x2, 0x4600, 48);
-  AMX(2, x2); //    61 stx x6,x7, [s+640]                           layout.py:35
-  MOVZ(x3, 0x14c0, 0);
-  MOVK(x3, 0x6e0, 16);
-  AMX(9, x3); //    61 extrv y[192] = z[0::2, 23]                   layout.py:35
-  MOVZ(x4, 0x1100, 0);
-  MOVK(x4, 0x700, 16);
-  AMX(9, x4); //    62 extrv x[256] = z[0::2, 24]                   layout.py:35
-  ADD(x5, x14, 256);
-  AMX(3, x5); //    63 sty y4,y5, [s+768]                           layout.py:35
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x720, 16);
-  AMX(9, x6); //    64 extrv x[320] = z[0::2, 25]                   layout.py:35
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x740, 16);
-  AMX(9, x7); //    65 extrv x[384] = z[0::2, 26]                   layout.py:35
-  ADD(x8, x2, 256);
-  AMX(3, x8); //    66 sty y6,y7, [s+896]                           layout.py:35
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x760, 16);
-  AMX(9, x9); //    67 extrv x[448] = z[0::2, 27]                   layout.py:35
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x780, 16);
-  AMX(9, x10); //    68 extrv y[256] = z[0::2, 28]                   layout.py:35
-  ADD(x11, x0, 1024);
-  MOVK(x11, 0x4000, 48);
-  AMX(2, x11); //    69 stx x0,x1, [s+1024]                          layout.py:35
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x7a0, 16);
-  AMX(9, x12); //    70 extrv y[320] = z[0::2, 29]                   layout.py:35
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x7c0, 16);
-  AMX(9, x13); //    71 extrv y[384] = z[0::2, 30]                   layout.py:35
-  ADD(x14, x0, 1152);
-  MOVK(x14, 0x4200, 48);
-  AMX(2, x14); //    72 stx x2,x3, [s+1152]                          layout.py:35
-  MOVZ(x15, 0x15c0, 0);
-  MOVK(x15, 0x7e0, 16);
-  AMX(9, x15); //    73 extrv y[448] = z[0::2, 31]                   layout.py:35
-  ADD(x16, x1, 3904);
-  MOVK(x16, 0x700, 48);
-  AMX(4, x16); //    74 ldz z7, [s_t+3904]                           layout.py:33
-  ADD(x2, x11, 256);
-  AMX(3, x2); //    75 sty y0,y1, [s+1280]                          layout.py:35
-  ADD(x3, x16, 1280);
-  MOVK(x3, 0x900, 48);
-  AMX(4, x3); //    76 ldz z9, [s_t+5184]                           layout.py:33
-  ADD(x4, x16, 2560);
-  MOVK(x4, 0xb00, 48);
-  AMX(4, x4); //    77 ldz z11, [s_t+6464]                          layout.py:33
-  ADD(x5, x14, 256);
-  AMX(3, x5); //    78 sty y2,y3, [s+1408]                          layout.py:35
-  ADD(x6, x16, 3840);
-  MOVK(x6, 0xd00, 48);
-  AMX(4, x6); //    79 ldz z13, [s_t+7744]                          layout.py:33
-  ADD(x7, x3, 3840);
-  MOVK(x7, 0xf00, 48);
-  AMX(4, x7); //    80 ldz z15, [s_t+9024]                          layout.py:33
-  ADD(x8, x0, 1536);
-  MOVK(x8, 0x4400, 48);
-  AMX(2, x8); //    81 stx x4,x5, [s+1536]                          layout.py:35
-  ADD(x9, x4, 3840);
-  MOVK(x9, 0x1100, 48);
-  AMX(4, x9); //    82 ldz z17, [s_t+10304]                         layout.py:33
-  ADD(x10, x6, 3840);
-  MOVK(x10, 0x1300, 48);
-  AMX(4, x10); //    83 ldz z19, [s_t+11584]                         layout.py:33
-  ADD(x11, x0, 1664);
-  MOVK(x11, 0x4600, 48);
-  AMX(2, x11); //    84 stx x6,x7, [s+1664]                          layout.py:35
-  ADD(x12, x7, 3840);
-  MOVK(x12, 0x1500, 48);
-  AMX(4, x12); //    85 ldz z21, [s_t+12864]                         layout.py:33
-  ADD(x13, x9, 3840);
-  MOVK(x13, 0x1700, 48);
-  AMX(4, x13); //    86 ldz z23, [s_t+14144]                         layout.py:33
-  ADD(x14, x8, 256);
-  AMX(3, x14); //    87 sty y4,y5, [s+1792]                          layout.py:35
-  ADD(x15, x10, 3840);
-  MOVK(x15, 0x1900, 48);
-  AMX(4, x15); //    88 ldz z25, [s_t+15424]                         layout.py:33
-  ADD(x16, x12, 3840);
-  MOVK(x16, 0x1b00, 48);
-  AMX(4, x16); //    89 ldz z27, [s_t+16704]                         layout.py:33
-  ADD(x2, x11, 256);
-  AMX(3, x2); //    90 sty y6,y7, [s+1920]                          layout.py:35
-  ADD(x3, x13, 3840);
-  MOVK(x3, 0x1d00, 48);
-  AMX(4, x3); //    91 ldz z29, [s_t+17984]                         layout.py:33
-  ADD(x4, x15, 3840);
-  MOVK(x4, 0x1f00, 48);
-  AMX(4, x4); //    92 ldz z31, [s_t+19264]                         layout.py:33
-  ADD(x5, x3, 2560);
-  MOVK(x5, 0x2100, 48);
-  AMX(4, x5); //    93 ldz z33, [s_t+20544]                         layout.py:33
-  ADD(x6, x3, 3840);
-  MOVK(x6, 0x2300, 48);
-  AMX(4, x6); //    94 ldz z35, [s_t+21824]                         layout.py:33
-  ADD(x7, x4, 3840);
-  MOVK(x7, 0x2500, 48);
-  AMX(4, x7); //    95 ldz z37, [s_t+23104]                         layout.py:33
-  ADD(x8, x5, 3840);
-  MOVK(x8, 0x2700, 48);
-  AMX(4, x8); //    96 ldz z39, [s_t+24384]                         layout.py:33
-  ADD(x9, x6, 3840);
-  MOVK(x9, 0x2900, 48);
-  AMX(4, x9); //    97 ldz z41, [s_t+25664]                         layout.py:33
-  ADD(x10, x7, 3840);
-  MOVK(x10, 0x2b00, 48);
-  AMX(4, x10); //    98 ldz z43, [s_t+26944]                         layout.py:33
-  ADD(x11, x8, 3840);
-  MOVK(x11, 0x2d00, 48);
-  AMX(4, x11); //    99 ldz z45, [s_t+28224]                         layout.py:33
-  ADD(x12, x9, 3840);
-  MOVK(x12, 0x2f00, 48);
-  AMX(4, x12); //   100 ldz z47, [s_t+29504]                         layout.py:33
-  ADD(x13, x10, 3840);
-  MOVK(x13, 0x3100, 48);
-  AMX(4, x13); //   101 ldz z49, [s_t+30784]                         layout.py:33
-  ADD(x14, x11, 3840);
-  MOVK(x14, 0x3300, 48);
-  AMX(4, x14); //   102 ldz z51, [s_t+32064]                         layout.py:33
-  ADD(x15, x12, 3840);
-  MOVK(x15, 0x3500, 48);
-  AMX(4, x15); //   103 ldz z53, [s_t+33344]                         layout.py:33
-  ADD(x16, x13, 3840);
-  MOVK(x16, 0x3700, 48);
-  AMX(4, x16); //   104 ldz z55, [s_t+34624]                         layout.py:33
-  ADD(x2, x14, 3840);
-  MOVK(x2, 0x3900, 48);
-  AMX(4, x2); //   105 ldz z57, [s_t+35904]                         layout.py:33
-  ADD(x3, x15, 3840);
-  MOVK(x3, 0x3b00, 48);
-  AMX(4, x3); //   106 ldz z59, [s_t+37184]                         layout.py:33
-  ADD(x4, x16, 3840);
-  MOVK(x4, 0x3d00, 48);
-  AMX(4, x4); //   107 ldz z61, [s_t+38464]                         layout.py:33
+  AMX(4, x1); //     0 ldz z0, [s_t]                                layout.py:34
+  ADD(x2, x1, 1280);
+  MOVK(x2, 0x200, 48);
+  AMX(4, x2); //     1 ldz z2, [s_t+1280]                           layout.py:34
+  ADD(x3, x1, 2560);
+  MOVK(x3, 0x400, 48);
+  AMX(4, x3); //     2 ldz z4, [s_t+2560]                           layout.py:34
+  ADD(x4, x1, 3840);
+  MOVK(x4, 0x600, 48);
+  AMX(4, x4); //     3 ldz z6, [s_t+3840]                           layout.py:34
   ADD(x5, x2, 3840);
-  MOVK(x5, 0x3f00, 48);
-  AMX(4, x5); //   108 ldz z63, [s_t+39744]                         layout.py:33
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x410, 16);
-  AMX(9, x6); //   112 extrv x[0] = z[1::2, 0]                      layout.py:35
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x430, 16);
-  AMX(9, x7); //   113 extrv x[64] = z[1::2, 1]                     layout.py:35
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x450, 16);
-  AMX(9, x8); //   114 extrv x[128] = z[1::2, 2]                    layout.py:35
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x470, 16);
-  AMX(9, x9); //   115 extrv x[192] = z[1::2, 3]                    layout.py:35
-  MOVZ(x10, 0x1400, 0);
-  MOVK(x10, 0x490, 16);
-  AMX(9, x10); //   116 extrv y[0] = z[1::2, 4]                      layout.py:35
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x4b0, 16);
-  AMX(9, x11); //   117 extrv y[64] = z[1::2, 5]                     layout.py:35
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x4d0, 16);
-  AMX(9, x12); //   118 extrv y[128] = z[1::2, 6]                    layout.py:35
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x4f0, 16);
-  AMX(9, x13); //   119 extrv y[192] = z[1::2, 7]                    layout.py:35
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x510, 16);
-  AMX(9, x14); //   120 extrv x[256] = z[1::2, 8]                    layout.py:35
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x530, 16);
-  AMX(9, x15); //   121 extrv x[320] = z[1::2, 9]                    layout.py:35
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x550, 16);
-  AMX(9, x16); //   122 extrv x[384] = z[1::2, 10]                   layout.py:35
-  MOVZ(x2, 0x11c0, 0);
-  MOVK(x2, 0x570, 16);
-  AMX(9, x2); //   123 extrv x[448] = z[1::2, 11]                   layout.py:35
-  MOVZ(x3, 0x1500, 0);
-  MOVK(x3, 0x590, 16);
-  AMX(9, x3); //   124 extrv y[256] = z[1::2, 12]                   layout.py:35
-  MOVZ(x4, 0x1540, 0);
-  MOVK(x4, 0x5b0, 16);
-  AMX(9, x4); //   125 extrv y[320] = z[1::2, 13]                   layout.py:35
-  ADD(x5, x0, 2048);
+  MOVK(x5, 0x800, 48);
+  AMX(4, x5); //     4 ldz z8, [s_t+5120]                           layout.py:34
+  ADD(x6, x3, 3840);
+  MOVK(x6, 0xa00, 48);
+  AMX(4, x6); //     5 ldz z10, [s_t+6400]                          layout.py:34
+  ADD(x7, x4, 3840);
+  MOVK(x7, 0xc00, 48);
+  AMX(4, x7); //     6 ldz z12, [s_t+7680]                          layout.py:34
+  ADD(x8, x5, 3840);
+  MOVK(x8, 0xe00, 48);
+  AMX(4, x8); //     7 ldz z14, [s_t+8960]                          layout.py:34
+  ADD(x9, x6, 3840);
+  MOVK(x9, 0x1000, 48);
+  AMX(4, x9); //     8 ldz z16, [s_t+10240]                         layout.py:34
+  ADD(x10, x7, 3840);
+  MOVK(x10, 0x1200, 48);
+  AMX(4, x10); //     9 ldz z18, [s_t+11520]                         layout.py:34
+  ADD(x11, x8, 3840);
+  MOVK(x11, 0x1400, 48);
+  AMX(4, x11); //    10 ldz z20, [s_t+12800]                         layout.py:34
+  ADD(x12, x9, 3840);
+  MOVK(x12, 0x1600, 48);
+  AMX(4, x12); //    11 ldz z22, [s_t+14080]                         layout.py:34
+  ADD(x13, x10, 3840);
+  MOVK(x13, 0x1800, 48);
+  AMX(4, x13); //    12 ldz z24, [s_t+15360]                         layout.py:34
+  ADD(x14, x11, 3840);
+  MOVK(x14, 0x1a00, 48);
+  AMX(4, x14); //    13 ldz z26, [s_t+16640]                         layout.py:34
+  ADD(x15, x12, 3840);
+  MOVK(x15, 0x1c00, 48);
+  AMX(4, x15); //    14 ldz z28, [s_t+17920]                         layout.py:34
+  ADD(x16, x13, 3840);
+  MOVK(x16, 0x1e00, 48);
+  AMX(4, x16); //    15 ldz z30, [s_t+19200]                         layout.py:34
+  ADD(x2, x1, 20480);
+  MOVK(x2, 0x2000, 48);
+  AMX(4, x2); //    16 ldz z32, [s_t+20480]                         layout.py:34
+  ADD(x3, x2, 1280);
+  MOVK(x3, 0x2200, 48);
+  AMX(4, x3); //    17 ldz z34, [s_t+21760]                         layout.py:34
+  ADD(x4, x2, 2560);
+  MOVK(x4, 0x2400, 48);
+  AMX(4, x4); //    18 ldz z36, [s_t+23040]                         layout.py:34
+  ADD(x5, x2, 3840);
+  MOVK(x5, 0x2600, 48);
+  AMX(4, x5); //    19 ldz z38, [s_t+24320]                         layout.py:34
+  ADD(x6, x3, 3840);
+  MOVK(x6, 0x2800, 48);
+  AMX(4, x6); //    20 ldz z40, [s_t+25600]                         layout.py:34
+  ADD(x7, x4, 3840);
+  MOVK(x7, 0x2a00, 48);
+  AMX(4, x7); //    21 ldz z42, [s_t+26880]                         layout.py:34
+  ADD(x8, x5, 3840);
+  MOVK(x8, 0x2c00, 48);
+  AMX(4, x8); //    22 ldz z44, [s_t+28160]                         layout.py:34
+  ADD(x9, x6, 3840);
+  MOVK(x9, 0x2e00, 48);
+  AMX(4, x9); //    23 ldz z46, [s_t+29440]                         layout.py:34
+  ADD(x10, x7, 3840);
+  MOVK(x10, 0x3000, 48);
+  AMX(4, x10); //    24 ldz z48, [s_t+30720]                         layout.py:34
+  ADD(x11, x8, 3840);
+  MOVK(x11, 0x3200, 48);
+  AMX(4, x11); //    25 ldz z50, [s_t+32000]                         layout.py:34
+  ADD(x12, x9, 3840);
+  MOVK(x12, 0x3400, 48);
+  AMX(4, x12); //    26 ldz z52, [s_t+33280]                         layout.py:34
+  ADD(x13, x10, 3840);
+  MOVK(x13, 0x3600, 48);
+  AMX(4, x13); //    27 ldz z54, [s_t+34560]                         layout.py:34
+  ADD(x14, x11, 3840);
+  MOVK(x14, 0x3800, 48);
+  AMX(4, x14); //    28 ldz z56, [s_t+35840]                         layout.py:34
+  ADD(x15, x12, 3840);
+  MOVK(x15, 0x3a00, 48);
+  AMX(4, x15); //    29 ldz z58, [s_t+37120]                         layout.py:34
+  ADD(x16, x13, 3840);
+  MOVK(x16, 0x3c00, 48);
+  AMX(4, x16); //    30 ldz z60, [s_t+38400]                         layout.py:34
+  ADD(x2, x14, 3840);
+  MOVK(x2, 0x3e00, 48);
+  AMX(4, x2); //    31 ldz z62, [s_t+39680]                         layout.py:34
+  MOVZ(x3, 0x1000, 0);
+  MOVK(x3, 0x400, 16);
+  AMX(9, x3); //    32 extrv x[0] = z[0::2, 0]                      layout.py:36
+  MOVZ(x4, 0x1040, 0);
+  MOVK(x4, 0x420, 16);
+  AMX(9, x4); //    33 extrv x[64] = z[0::2, 1]                     layout.py:36
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x440, 16);
+  AMX(9, x5); //    34 extrv x[128] = z[0::2, 2]                    layout.py:36
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x460, 16);
+  AMX(9, x6); //    35 extrv x[192] = z[0::2, 3]                    layout.py:36
+  MOVZ(x7, 0x1400, 0);
+  MOVK(x7, 0x480, 16);
+  AMX(9, x7); //    36 extrv y[0] = z[0::2, 4]                      layout.py:36
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x4a0, 16);
+  AMX(9, x8); //    37 extrv y[64] = z[0::2, 5]                     layout.py:36
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x4c0, 16);
+  AMX(9, x9); //    38 extrv y[128] = z[0::2, 6]                    layout.py:36
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x4e0, 16);
+  AMX(9, x10); //    39 extrv y[192] = z[0::2, 7]                    layout.py:36
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x500, 16);
+  AMX(9, x11); //    40 extrv x[256] = z[0::2, 8]                    layout.py:36
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x520, 16);
+  AMX(9, x12); //    41 extrv x[320] = z[0::2, 9]                    layout.py:36
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x540, 16);
+  AMX(9, x13); //    42 extrv x[384] = z[0::2, 10]                   layout.py:36
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x560, 16);
+  AMX(9, x14); //    43 extrv x[448] = z[0::2, 11]                   layout.py:36
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x580, 16);
+  AMX(9, x15); //    44 extrv y[256] = z[0::2, 12]                   layout.py:36
+  MOVZ(x16, 0x1540, 0);
+  MOVK(x16, 0x5a0, 16);
+  AMX(9, x16); //    45 extrv y[320] = z[0::2, 13]                   layout.py:36
+  MOVZ(x2, 0x1580, 0);
+  MOVK(x2, 0x5c0, 16);
+  AMX(9, x2); //    46 extrv y[384] = z[0::2, 14]                   layout.py:36
+  MOVZ(x3, 0x15c0, 0);
+  MOVK(x3, 0x5e0, 16);
+  AMX(9, x3); //    47 extrv y[448] = z[0::2, 15]                   layout.py:36
+  ADD(x4, x1, 64);
+  MOVK(x4, 0x100, 48);
+  AMX(4, x4); //    48 ldz z1, [s_t+64]                             layout.py:34
+  ADD(x5, x0, 0);
   MOVK(x5, 0x4000, 48);
-  AMX(2, x5); //   125 stx x0,x1, [s+2048]                          layout.py:35
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x5d0, 16);
-  AMX(9, x6); //   126 extrv y[384] = z[1::2, 14]                   layout.py:35
-  ADD(x7, x0, 2176);
-  MOVK(x7, 0x4200, 48);
-  AMX(2, x7); //   127 stx x2,x3, [s+2176]                          layout.py:35
+  AMX(2, x5); //    49 stx x0,x1, [s]                               layout.py:36
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x600, 16);
+  AMX(9, x6); //    49 extrv x[0] = z[0::2, 16]                     layout.py:36
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x620, 16);
+  AMX(9, x7); //    50 extrv x[64] = z[0::2, 17]                    layout.py:36
+  ADD(x8, x0, 128);
+  MOVK(x8, 0x4200, 48);
+  AMX(2, x8); //    51 stx x2,x3, [s+128]                           layout.py:36
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x640, 16);
+  AMX(9, x9); //    51 extrv x[128] = z[0::2, 18]                   layout.py:36
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x660, 16);
+  AMX(9, x10); //    52 extrv x[192] = z[0::2, 19]                   layout.py:36
+  ADD(x11, x5, 256);
+  AMX(3, x11); //    53 sty y0,y1, [s+256]                           layout.py:36
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x680, 16);
+  AMX(9, x12); //    53 extrv y[0] = z[0::2, 20]                     layout.py:36
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x6a0, 16);
+  AMX(9, x13); //    54 extrv y[64] = z[0::2, 21]                    layout.py:36
+  ADD(x14, x8, 256);
+  AMX(3, x14); //    55 sty y2,y3, [s+384]                           layout.py:36
+  MOVZ(x15, 0x1480, 0);
+  MOVK(x15, 0x6c0, 16);
+  AMX(9, x15); //    55 extrv y[128] = z[0::2, 22]                   layout.py:36
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x6e0, 16);
+  AMX(9, x16); //    56 extrv y[192] = z[0::2, 23]                   layout.py:36
+  ADD(x2, x0, 512);
+  MOVK(x2, 0x4400, 48);
+  AMX(2, x2); //    57 stx x4,x5, [s+512]                           layout.py:36
+  MOVZ(x3, 0x1100, 0);
+  MOVK(x3, 0x700, 16);
+  AMX(9, x3); //    57 extrv x[256] = z[0::2, 24]                   layout.py:36
+  MOVZ(x4, 0x1140, 0);
+  MOVK(x4, 0x720, 16);
+  AMX(9, x4); //    58 extrv x[320] = z[0::2, 25]                   layout.py:36
+  ADD(x5, x0, 640);
+  MOVK(x5, 0x4600, 48);
+  AMX(2, x5); //    59 stx x6,x7, [s+640]                           layout.py:36
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x740, 16);
+  AMX(9, x6); //    59 extrv x[384] = z[0::2, 26]                   layout.py:36
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x760, 16);
+  AMX(9, x7); //    60 extrv x[448] = z[0::2, 27]                   layout.py:36
+  ADD(x8, x2, 256);
+  AMX(3, x8); //    61 sty y4,y5, [s+768]                           layout.py:36
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x780, 16);
+  AMX(9, x9); //    61 extrv y[256] = z[0::2, 28]                   layout.py:36
+  MOVZ(x10, 0x1540, 0);
+  MOVK(x10, 0x7a0, 16);
+  AMX(9, x10); //    62 extrv y[320] = z[0::2, 29]                   layout.py:36
+  ADD(x11, x5, 256);
+  AMX(3, x11); //    63 sty y6,y7, [s+896]                           layout.py:36
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x7c0, 16);
+  AMX(9, x12); //    63 extrv y[384] = z[0::2, 30]                   layout.py:36
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x7e0, 16);
+  AMX(9, x13); //    64 extrv y[448] = z[0::2, 31]                   layout.py:36
+  ADD(x14, x1, 1344);
+  MOVK(x14, 0x300, 48);
+  AMX(4, x14); //    65 ldz z3, [s_t+1344]                           layout.py:34
+  ADD(x15, x0, 1024);
+  MOVK(x15, 0x4000, 48);
+  AMX(2, x15); //    66 stx x0,x1, [s+1024]                          layout.py:36
+  ADD(x16, x1, 2624);
+  MOVK(x16, 0x500, 48);
+  AMX(4, x16); //    66 ldz z5, [s_t+2624]                           layout.py:34
+  ADD(x2, x1, 3904);
+  MOVK(x2, 0x700, 48);
+  AMX(4, x2); //    67 ldz z7, [s_t+3904]                           layout.py:34
+  ADD(x3, x0, 1152);
+  MOVK(x3, 0x4200, 48);
+  AMX(2, x3); //    68 stx x2,x3, [s+1152]                          layout.py:36
+  ADD(x4, x2, 1280);
+  MOVK(x4, 0x900, 48);
+  AMX(4, x4); //    68 ldz z9, [s_t+5184]                           layout.py:34
+  ADD(x5, x2, 2560);
+  MOVK(x5, 0xb00, 48);
+  AMX(4, x5); //    69 ldz z11, [s_t+6464]                          layout.py:34
+  ADD(x6, x15, 256);
+  AMX(3, x6); //    70 sty y0,y1, [s+1280]                          layout.py:36
+  ADD(x7, x2, 3840);
+  MOVK(x7, 0xd00, 48);
+  AMX(4, x7); //    70 ldz z13, [s_t+7744]                          layout.py:34
+  ADD(x8, x4, 3840);
+  MOVK(x8, 0xf00, 48);
+  AMX(4, x8); //    71 ldz z15, [s_t+9024]                          layout.py:34
+  ADD(x9, x3, 256);
+  AMX(3, x9); //    72 sty y2,y3, [s+1408]                          layout.py:36
+  ADD(x10, x5, 3840);
+  MOVK(x10, 0x1100, 48);
+  AMX(4, x10); //    72 ldz z17, [s_t+10304]                         layout.py:34
+  ADD(x11, x7, 3840);
+  MOVK(x11, 0x1300, 48);
+  AMX(4, x11); //    73 ldz z19, [s_t+11584]                         layout.py:34
+  ADD(x12, x0, 1536);
+  MOVK(x12, 0x4400, 48);
+  AMX(2, x12); //    74 stx x4,x5, [s+1536]                          layout.py:36
+  ADD(x13, x8, 3840);
+  MOVK(x13, 0x1500, 48);
+  AMX(4, x13); //    74 ldz z21, [s_t+12864]                         layout.py:34
+  ADD(x14, x10, 3840);
+  MOVK(x14, 0x1700, 48);
+  AMX(4, x14); //    75 ldz z23, [s_t+14144]                         layout.py:34
+  ADD(x15, x0, 1664);
+  MOVK(x15, 0x4600, 48);
+  AMX(2, x15); //    76 stx x6,x7, [s+1664]                          layout.py:36
+  ADD(x16, x11, 3840);
+  MOVK(x16, 0x1900, 48);
+  AMX(4, x16); //    76 ldz z25, [s_t+15424]                         layout.py:34
+  ADD(x2, x13, 3840);
+  MOVK(x2, 0x1b00, 48);
+  AMX(4, x2); //    77 ldz z27, [s_t+16704]                         layout.py:34
+  ADD(x3, x12, 256);
+  AMX(3, x3); //    78 sty y4,y5, [s+1792]                          layout.py:36
+  ADD(x4, x14, 3840);
+  MOVK(x4, 0x1d00, 48);
+  AMX(4, x4); //    78 ldz z29, [s_t+17984]                         layout.py:34
+  ADD(x5, x16, 3840);
+  MOVK(x5, 0x1f00, 48);
+  AMX(4, x5); //    79 ldz z31, [s_t+19264]                         layout.py:34
+  ADD(x6, x15, 256);
+  AMX(3, x6); //    80 sty y6,y7, [s+1920]                          layout.py:36
+  ADD(x7, x2, 3840);
+  MOVK(x7, 0x2100, 48);
+  AMX(4, x7); //    80 ldz z33, [s_t+20544]                         layout.py:34
+  ADD(x8, x4, 3840);
+  MOVK(x8, 0x2300, 48);
+  AMX(4, x8); //    81 ldz z35, [s_t+21824]                         layout.py:34
+  ADD(x9, x5, 3840);
+  MOVK(x9, 0x2500, 48);
+  AMX(4, x9); //    82 ldz z37, [s_t+23104]                         layout.py:34
+  ADD(x10, x7, 3840);
+  MOVK(x10, 0x2700, 48);
+  AMX(4, x10); //    83 ldz z39, [s_t+24384]                         layout.py:34
+  ADD(x11, x8, 3840);
+  MOVK(x11, 0x2900, 48);
+  AMX(4, x11); //    84 ldz z41, [s_t+25664]                         layout.py:34
+  ADD(x12, x9, 3840);
+  MOVK(x12, 0x2b00, 48);
+  AMX(4, x12); //    85 ldz z43, [s_t+26944]                         layout.py:34
+  ADD(x13, x10, 3840);
+  MOVK(x13, 0x2d00, 48);
+  AMX(4, x13); //    86 ldz z45, [s_t+28224]                         layout.py:34
+  ADD(x14, x11, 3840);
+  MOVK(x14, 0x2f00, 48);
+  AMX(4, x14); //    87 ldz z47, [s_t+29504]                         layout.py:34
+  ADD(x15, x12, 3840);
+  MOVK(x15, 0x3100, 48);
+  AMX(4, x15); //    88 ldz z49, [s_t+30784]                         layout.py:34
+  ADD(x16, x13, 3840);
+  MOVK(x16, 0x3300, 48);
+  AMX(4, x16); //    89 ldz z51, [s_t+32064]                         layout.py:34
+  ADD(x2, x14, 3840);
+  MOVK(x2, 0x3500, 48);
+  AMX(4, x2); //    90 ldz z53, [s_t+33344]                         layout.py:34
+  ADD(x3, x15, 3840);
+  MOVK(x3, 0x3700, 48);
+  AMX(4, x3); //    91 ldz z55, [s_t+34624]                         layout.py:34
+  ADD(x4, x2, 2560);
+  MOVK(x4, 0x3900, 48);
+  AMX(4, x4); //    92 ldz z57, [s_t+35904]                         layout.py:34
+  ADD(x5, x2, 3840);
+  MOVK(x5, 0x3b00, 48);
+  AMX(4, x5); //    93 ldz z59, [s_t+37184]                         layout.py:34
+  ADD(x6, x3, 3840);
+  MOVK(x6, 0x3d00, 48);
+  AMX(4, x6); //    94 ldz z61, [s_t+38464]                         layout.py:34
+  ADD(x7, x4, 3840);
+  MOVK(x7, 0x3f00, 48);
+  AMX(4, x7); //    95 ldz z63, [s_t+39744]                         layout.py:34
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x410, 16);
+  AMX(9, x8); //    96 extrv x[0] = z[1::2, 0]                      layout.py:36
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x430, 16);
+  AMX(9, x9); //    97 extrv x[64] = z[1::2, 1]                     layout.py:36
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x450, 16);
+  AMX(9, x10); //    98 extrv x[128] = z[1::2, 2]                    layout.py:36
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x470, 16);
+  AMX(9, x11); //    99 extrv x[192] = z[1::2, 3]                    layout.py:36
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x490, 16);
+  AMX(9, x12); //   100 extrv y[0] = z[1::2, 4]                      layout.py:36
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x4b0, 16);
+  AMX(9, x13); //   101 extrv y[64] = z[1::2, 5]                     layout.py:36
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x4d0, 16);
+  AMX(9, x14); //   102 extrv y[128] = z[1::2, 6]                    layout.py:36
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x4f0, 16);
+  AMX(9, x15); //   103 extrv y[192] = z[1::2, 7]                    layout.py:36
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x510, 16);
+  AMX(9, x16); //   104 extrv x[256] = z[1::2, 8]                    layout.py:36
+  MOVZ(x2, 0x1140, 0);
+  MOVK(x2, 0x530, 16);
+  AMX(9, x2); //   105 extrv x[320] = z[1::2, 9]                    layout.py:36
+  MOVZ(x3, 0x1180, 0);
+  MOVK(x3, 0x550, 16);
+  AMX(9, x3); //   106 extrv x[384] = z[1::2, 10]                   layout.py:36
+  MOVZ(x4, 0x11c0, 0);
+  MOVK(x4, 0x570, 16);
+  AMX(9, x4); //   107 extrv x[448] = z[1::2, 11]                   layout.py:36
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x590, 16);
+  AMX(9, x5); //   108 extrv y[256] = z[1::2, 12]                   layout.py:36
+  MOVZ(x6, 0x1540, 0);
+  MOVK(x6, 0x5b0, 16);
+  AMX(9, x6); //   109 extrv y[320] = z[1::2, 13]                   layout.py:36
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x5d0, 16);
+  AMX(9, x7); //   110 extrv y[384] = z[1::2, 14]                   layout.py:36
   MOVZ(x8, 0x15c0, 0);
   MOVK(x8, 0x5f0, 16);
-  AMX(9, x8); //   127 extrv y[448] = z[1::2, 15]                   layout.py:35
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x610, 16);
-  AMX(9, x9); //   128 extrv x[0] = z[1::2, 16]                     layout.py:35
-  ADD(x10, x5, 256);
-  AMX(3, x10); //   129 sty y0,y1, [s+2304]                          layout.py:35
+  AMX(9, x8); //   111 extrv y[448] = z[1::2, 15]                   layout.py:36
+  ADD(x9, x0, 2048);
+  MOVK(x9, 0x4000, 48);
+  AMX(2, x9); //   113 stx x0,x1, [s+2048]                          layout.py:36
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x610, 16);
+  AMX(9, x10); //   112 extrv x[0] = z[1::2, 16]                     layout.py:36
   MOVZ(x11, 0x1040, 0);
   MOVK(x11, 0x630, 16);
-  AMX(9, x11); //   129 extrv x[64] = z[1::2, 17]                    layout.py:35
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x650, 16);
-  AMX(9, x12); //   130 extrv x[128] = z[1::2, 18]                   layout.py:35
-  ADD(x13, x7, 256);
-  AMX(3, x13); //   131 sty y2,y3, [s+2432]                          layout.py:35
+  AMX(9, x11); //   113 extrv x[64] = z[1::2, 17]                    layout.py:36
+  ADD(x12, x0, 2176);
+  MOVK(x12, 0x4200, 48);
+  AMX(2, x12); //   115 stx x2,x3, [s+2176]                          layout.py:36
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x650, 16);
+  AMX(9, x13); //   114 extrv x[128] = z[1::2, 18]                   layout.py:36
   MOVZ(x14, 0x10c0, 0);
   MOVK(x14, 0x670, 16);
-  AMX(9, x14); //   132 extrv x[192] = z[1::2, 19]                   layout.py:35
-  MOVZ(x15, 0x1400, 0);
-  MOVK(x15, 0x690, 16);
-  AMX(9, x15); //   133 extrv y[0] = z[1::2, 20]                     layout.py:35
-  ADD(x16, x0, 2560);
-  MOVK(x16, 0x4400, 48);
-  AMX(2, x16); //   134 stx x4,x5, [s+2560]                          layout.py:35
+  AMX(9, x14); //   115 extrv x[192] = z[1::2, 19]                   layout.py:36
+  ADD(x15, x9, 256);
+  AMX(3, x15); //   117 sty y0,y1, [s+2304]                          layout.py:36
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x690, 16);
+  AMX(9, x16); //   116 extrv y[0] = z[1::2, 20]                     layout.py:36
   MOVZ(x2, 0x1440, 0);
   MOVK(x2, 0x6b0, 16);
-  AMX(9, x2); //   135 extrv y[64] = z[1::2, 21]                    layout.py:35
-  MOVZ(x3, 0x1480, 0);
-  MOVK(x3, 0x6d0, 16);
-  AMX(9, x3); //   136 extrv y[128] = z[1::2, 22]                   layout.py:35
-  ADD(x4, x0, 2688);
-  MOVK(x4, 0x4600, 48);
-  AMX(2, x4); //   137 stx x6,x7, [s+2688]                          layout.py:35
+  AMX(9, x2); //   117 extrv y[64] = z[1::2, 21]                    layout.py:36
+  ADD(x3, x12, 256);
+  AMX(3, x3); //   119 sty y2,y3, [s+2432]                          layout.py:36
+  MOVZ(x4, 0x1480, 0);
+  MOVK(x4, 0x6d0, 16);
+  AMX(9, x4); //   118 extrv y[128] = z[1::2, 22]                   layout.py:36
   MOVZ(x5, 0x14c0, 0);
   MOVK(x5, 0x6f0, 16);
-  AMX(9, x5); //   138 extrv y[192] = z[1::2, 23]                   layout.py:35
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x710, 16);
-  AMX(9, x6); //   139 extrv x[256] = z[1::2, 24]                   layout.py:35
-  ADD(x7, x16, 256);
-  AMX(3, x7); //   140 sty y4,y5, [s+2816]                          layout.py:35
+  AMX(9, x5); //   119 extrv y[192] = z[1::2, 23]                   layout.py:36
+  ADD(x6, x0, 2560);
+  MOVK(x6, 0x4400, 48);
+  AMX(2, x6); //   121 stx x4,x5, [s+2560]                          layout.py:36
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x710, 16);
+  AMX(9, x7); //   120 extrv x[256] = z[1::2, 24]                   layout.py:36
   MOVZ(x8, 0x1140, 0);
   MOVK(x8, 0x730, 16);
-  AMX(9, x8); //   141 extrv x[320] = z[1::2, 25]                   layout.py:35
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x750, 16);
-  AMX(9, x9); //   142 extrv x[384] = z[1::2, 26]                   layout.py:35
-  ADD(x10, x4, 256);
-  AMX(3, x10); //   143 sty y6,y7, [s+2944]                          layout.py:35
+  AMX(9, x8); //   121 extrv x[320] = z[1::2, 25]                   layout.py:36
+  ADD(x9, x0, 2688);
+  MOVK(x9, 0x4600, 48);
+  AMX(2, x9); //   123 stx x6,x7, [s+2688]                          layout.py:36
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x750, 16);
+  AMX(9, x10); //   122 extrv x[384] = z[1::2, 26]                   layout.py:36
   MOVZ(x11, 0x11c0, 0);
   MOVK(x11, 0x770, 16);
-  AMX(9, x11); //   144 extrv x[448] = z[1::2, 27]                   layout.py:35
-  MOVZ(x12, 0x1500, 0);
-  MOVK(x12, 0x790, 16);
-  AMX(9, x12); //   145 extrv y[256] = z[1::2, 28]                   layout.py:35
-  ADD(x13, x0, 3072);
-  MOVK(x13, 0x4000, 48);
-  AMX(2, x13); //   146 stx x0,x1, [s+3072]                          layout.py:35
+  AMX(9, x11); //   123 extrv x[448] = z[1::2, 27]                   layout.py:36
+  ADD(x12, x6, 256);
+  AMX(3, x12); //   125 sty y4,y5, [s+2816]                          layout.py:36
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x790, 16);
+  AMX(9, x13); //   124 extrv y[256] = z[1::2, 28]                   layout.py:36
   MOVZ(x14, 0x1540, 0);
   MOVK(x14, 0x7b0, 16);
-  AMX(9, x14); //   147 extrv y[320] = z[1::2, 29]                   layout.py:35
-  MOVZ(x15, 0x1580, 0);
-  MOVK(x15, 0x7d0, 16);
-  AMX(9, x15); //   148 extrv y[384] = z[1::2, 30]                   layout.py:35
-  ADD(x16, x0, 3200);
-  MOVK(x16, 0x4200, 48);
-  AMX(2, x16); //   149 stx x2,x3, [s+3200]                          layout.py:35
+  AMX(9, x14); //   125 extrv y[320] = z[1::2, 29]                   layout.py:36
+  ADD(x15, x9, 256);
+  AMX(3, x15); //   127 sty y6,y7, [s+2944]                          layout.py:36
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x7d0, 16);
+  AMX(9, x16); //   126 extrv y[384] = z[1::2, 30]                   layout.py:36
   MOVZ(x2, 0x15c0, 0);
   MOVK(x2, 0x7f0, 16);
-  AMX(9, x2); //   150 extrv y[448] = z[1::2, 31]                   layout.py:35
+  AMX(9, x2); //   127 extrv y[448] = z[1::2, 31]                   layout.py:36
   ADD(x3, x1, 128);
-  MOVK(x3, 0x4000, 48);
-  ADD(x4, x13, 256);
+  ADD(x4, x0, 3072);
+  MOVK(x4, 0x4000, 48);
   MOVZ(x5, 0x1000, 0);
   MOVK(x5, 0x400, 16);
   MOVZ(x6, 0x1040, 0);
@@ -509,465 +510,478 @@ __attribute__((noinline)) static void amx_frodo_transpose4_640_m1_body(uint64_t 
   MOVK(x11, 0x4c0, 16);
   MOVZ(x12, 0x9, 0);
   do { // for i0 < 9
-    AMX(4, x3); //   151 ldz z0,z1, [s_t+128*i0+128]                  layout.py:33
-    AMX(3, x4); //   152 sty y0,y1, [s+4096*i0+3328]                  layout.py:35
+    AMX(4, x3); //   128 ldz z0, [s_t+128*i0+128]                     layout.py:34
     ADD(x13, x3, 1280);
-    MOVK(x13, 0x4200, 48);
-    AMX(4, x13); //   153 ldz z2,z3, [s_t+128*i0+1408]                 layout.py:33
-    ADD(x14, x4, 128);
-    MOVK(x14, 0x4200, 48);
-    AMX(3, x14); //   154 sty y2,y3, [s+4096*i0+3456]                  layout.py:35
-    ADD(x15, x3, 2560);
-    MOVK(x15, 0x4400, 48);
-    AMX(4, x15); //   155 ldz z4,z5, [s_t+128*i0+2688]                 layout.py:33
-    ADD(x16, x4, 256);
-    MOVK(x16, 0x4400, 48);
-    AMX(2, x16); //   156 stx x4,x5, [s+4096*i0+3584]                  layout.py:35
-    ADD(x2, x3, 3840);
-    MOVK(x2, 0x600, 48);
-    AMX(4, x2); //   157 ldz z6, [s_t+128*i0+3968]                    layout.py:33
-    ADD(x13, x2, 1280);
-    MOVK(x13, 0x800, 48);
-    AMX(4, x13); //   158 ldz z8, [s_t+128*i0+5248]                    layout.py:33
-    ADD(x14, x4, 384);
-    MOVK(x14, 0x4600, 48);
-    AMX(2, x14); //   159 stx x6,x7, [s+4096*i0+3712]                  layout.py:35
-    ADD(x15, x2, 2560);
-    MOVK(x15, 0xa00, 48);
-    AMX(4, x15); //   160 ldz z10, [s_t+128*i0+6528]                   layout.py:33
-    ADD(x16, x2, 3840);
-    MOVK(x16, 0xc00, 48);
-    AMX(4, x16); //   161 ldz z12, [s_t+128*i0+7808]                   layout.py:33
-    ADD(x2, x4, 512);
-    MOVK(x2, 0x4400, 48);
-    AMX(3, x2); //   162 sty y4,y5, [s+4096*i0+3840]                  layout.py:35
-    ADD(x13, x13, 3840);
-    MOVK(x13, 0xe00, 48);
-    AMX(4, x13); //   163 ldz z14, [s_t+128*i0+9088]                   layout.py:33
-    ADD(x14, x15, 3840);
-    MOVK(x14, 0x1000, 48);
-    AMX(4, x14); //   164 ldz z16, [s_t+128*i0+10368]                  layout.py:33
-    ADD(x15, x4, 640);
-    MOVK(x15, 0x4600, 48);
-    AMX(3, x15); //   165 sty y6,y7, [s+4096*i0+3968]                  layout.py:35
-    ADD(x16, x16, 3840);
-    MOVK(x16, 0x1200, 48);
-    AMX(4, x16); //   166 ldz z18, [s_t+128*i0+11648]                  layout.py:33
+    MOVK(x13, 0x200, 48);
+    AMX(4, x13); //   129 ldz z2, [s_t+128*i0+1408]                    layout.py:34
+    AMX(2, x4); //   129 stx x0,x1, [s+4096*i0+3072]                  layout.py:36
+    ADD(x14, x3, 2560);
+    MOVK(x14, 0x400, 48);
+    AMX(4, x14); //   130 ldz z4, [s_t+128*i0+2688]                    layout.py:34
+    ADD(x15, x3, 3840);
+    MOVK(x15, 0x600, 48);
+    AMX(4, x15); //   131 ldz z6, [s_t+128*i0+3968]                    layout.py:34
+    ADD(x16, x4, 128);
+    MOVK(x16, 0x4200, 48);
+    AMX(2, x16); //   131 stx x2,x3, [s+4096*i0+3200]                  layout.py:36
     ADD(x2, x13, 3840);
-    MOVK(x2, 0x1400, 48);
-    AMX(4, x2); //   167 ldz z20, [s_t+128*i0+12928]                  layout.py:33
+    MOVK(x2, 0x800, 48);
+    AMX(4, x2); //   132 ldz z8, [s_t+128*i0+5248]                    layout.py:34
     ADD(x13, x14, 3840);
-    MOVK(x13, 0x1600, 48);
-    AMX(4, x13); //   168 ldz z22, [s_t+128*i0+14208]                  layout.py:33
-    ADD(x14, x16, 3840);
+    MOVK(x13, 0xa00, 48);
+    AMX(4, x13); //   133 ldz z10, [s_t+128*i0+6528]                   layout.py:34
+    ADD(x14, x4, 256);
+    AMX(3, x14); //   133 sty y0,y1, [s+4096*i0+3328]                  layout.py:36
+    ADD(x15, x15, 3840);
+    MOVK(x15, 0xc00, 48);
+    AMX(4, x15); //   134 ldz z12, [s_t+128*i0+7808]                   layout.py:34
+    ADD(x16, x2, 3840);
+    MOVK(x16, 0xe00, 48);
+    AMX(4, x16); //   135 ldz z14, [s_t+128*i0+9088]                   layout.py:34
+    ADD(x2, x4, 384);
+    MOVK(x2, 0x4200, 48);
+    AMX(3, x2); //   135 sty y2,y3, [s+4096*i0+3456]                  layout.py:36
+    ADD(x13, x13, 3840);
+    MOVK(x13, 0x1000, 48);
+    AMX(4, x13); //   136 ldz z16, [s_t+128*i0+10368]                  layout.py:34
+    ADD(x14, x15, 3840);
+    MOVK(x14, 0x1200, 48);
+    AMX(4, x14); //   137 ldz z18, [s_t+128*i0+11648]                  layout.py:34
+    ADD(x15, x4, 512);
+    MOVK(x15, 0x4400, 48);
+    AMX(2, x15); //   137 stx x4,x5, [s+4096*i0+3584]                  layout.py:36
+    ADD(x16, x13, 2560);
+    MOVK(x16, 0x1400, 48);
+    AMX(4, x16); //   138 ldz z20, [s_t+128*i0+12928]                  layout.py:34
+    ADD(x2, x13, 3840);
+    MOVK(x2, 0x1600, 48);
+    AMX(4, x2); //   139 ldz z22, [s_t+128*i0+14208]                  layout.py:34
+    ADD(x13, x4, 640);
+    MOVK(x13, 0x4600, 48);
+    AMX(2, x13); //   139 stx x6,x7, [s+4096*i0+3712]                  layout.py:36
+    ADD(x14, x14, 3840);
     MOVK(x14, 0x1800, 48);
-    AMX(4, x14); //   169 ldz z24, [s_t+128*i0+15488]                  layout.py:33
-    ADD(x15, x2, 3840);
+    AMX(4, x14); //   140 ldz z24, [s_t+128*i0+15488]                  layout.py:34
+    ADD(x15, x2, 2560);
     MOVK(x15, 0x1a00, 48);
-    AMX(4, x15); //   170 ldz z26, [s_t+128*i0+16768]                  layout.py:33
-    ADD(x16, x13, 3840);
-    MOVK(x16, 0x1c00, 48);
-    AMX(4, x16); //   171 ldz z28, [s_t+128*i0+18048]                  layout.py:33
-    ADD(x2, x14, 3840);
-    MOVK(x2, 0x1e00, 48);
-    AMX(4, x2); //   172 ldz z30, [s_t+128*i0+19328]                  layout.py:33
-    ADD(x13, x3, 20480);
-    MOVK(x13, 0x2000, 48);
-    AMX(4, x13); //   173 ldz z32, [s_t+128*i0+20608]                  layout.py:33
-    ADD(x14, x13, 1280);
-    MOVK(x14, 0x2200, 48);
-    AMX(4, x14); //   174 ldz z34, [s_t+128*i0+21888]                  layout.py:33
-    ADD(x15, x13, 2560);
-    MOVK(x15, 0x2400, 48);
-    AMX(4, x15); //   175 ldz z36, [s_t+128*i0+23168]                  layout.py:33
-    ADD(x16, x13, 3840);
-    MOVK(x16, 0x2600, 48);
-    AMX(4, x16); //   176 ldz z38, [s_t+128*i0+24448]                  layout.py:33
-    ADD(x2, x14, 3840);
-    MOVK(x2, 0x2800, 48);
-    AMX(4, x2); //   177 ldz z40, [s_t+128*i0+25728]                  layout.py:33
+    AMX(4, x15); //   141 ldz z26, [s_t+128*i0+16768]                  layout.py:34
+    ADD(x16, x4, 768);
+    MOVK(x16, 0x4400, 48);
+    AMX(3, x16); //   141 sty y4,y5, [s+4096*i0+3840]                  layout.py:36
+    ADD(x2, x2, 3840);
+    MOVK(x2, 0x1c00, 48);
+    AMX(4, x2); //   142 ldz z28, [s_t+128*i0+18048]                  layout.py:34
+    ADD(x13, x14, 3840);
+    MOVK(x13, 0x1e00, 48);
+    AMX(4, x13); //   143 ldz z30, [s_t+128*i0+19328]                  layout.py:34
+    ADD(x14, x4, 896);
+    MOVK(x14, 0x4600, 48);
+    AMX(3, x14); //   143 sty y6,y7, [s+4096*i0+3968]                  layout.py:36
+    ADD(x15, x3, 20480);
+    MOVK(x15, 0x2000, 48);
+    AMX(4, x15); //   144 ldz z32, [s_t+128*i0+20608]                  layout.py:34
+    ADD(x16, x15, 1280);
+    MOVK(x16, 0x2200, 48);
+    AMX(4, x16); //   145 ldz z34, [s_t+128*i0+21888]                  layout.py:34
+    ADD(x2, x15, 2560);
+    MOVK(x2, 0x2400, 48);
+    AMX(4, x2); //   146 ldz z36, [s_t+128*i0+23168]                  layout.py:34
     ADD(x13, x15, 3840);
-    MOVK(x13, 0x2a00, 48);
-    AMX(4, x13); //   178 ldz z42, [s_t+128*i0+27008]                  layout.py:33
-    ADD(x14, x16, 3840);
-    MOVK(x14, 0x2c00, 48);
-    AMX(4, x14); //   179 ldz z44, [s_t+128*i0+28288]                  layout.py:33
-    ADD(x15, x2, 3840);
-    MOVK(x15, 0x2e00, 48);
-    AMX(4, x15); //   180 ldz z46, [s_t+128*i0+29568]                  layout.py:33
-    ADD(x16, x13, 3840);
-    MOVK(x16, 0x3000, 48);
-    AMX(4, x16); //   181 ldz z48, [s_t+128*i0+30848]                  layout.py:33
-    ADD(x2, x14, 3840);
-    MOVK(x2, 0x3200, 48);
-    AMX(4, x2); //   182 ldz z50, [s_t+128*i0+32128]                  layout.py:33
-    ADD(x13, x2, 1280);
-    MOVK(x13, 0x3400, 48);
-    AMX(4, x13); //   183 ldz z52, [s_t+128*i0+33408]                  layout.py:33
+    MOVK(x13, 0x2600, 48);
+    AMX(4, x13); //   147 ldz z38, [s_t+128*i0+24448]                  layout.py:34
     ADD(x14, x2, 2560);
-    MOVK(x14, 0x3600, 48);
-    AMX(4, x14); //   184 ldz z54, [s_t+128*i0+34688]                  layout.py:33
+    MOVK(x14, 0x2800, 48);
+    AMX(4, x14); //   148 ldz z40, [s_t+128*i0+25728]                  layout.py:34
     ADD(x15, x2, 3840);
-    MOVK(x15, 0x3800, 48);
-    AMX(4, x15); //   185 ldz z56, [s_t+128*i0+35968]                  layout.py:33
+    MOVK(x15, 0x2a00, 48);
+    AMX(4, x15); //   149 ldz z42, [s_t+128*i0+27008]                  layout.py:34
     ADD(x16, x13, 3840);
-    MOVK(x16, 0x3a00, 48);
-    AMX(4, x16); //   186 ldz z58, [s_t+128*i0+37248]                  layout.py:33
+    MOVK(x16, 0x2c00, 48);
+    AMX(4, x16); //   150 ldz z44, [s_t+128*i0+28288]                  layout.py:34
     ADD(x2, x14, 3840);
-    MOVK(x2, 0x3c00, 48);
-    AMX(4, x2); //   187 ldz z60, [s_t+128*i0+38528]                  layout.py:33
+    MOVK(x2, 0x2e00, 48);
+    AMX(4, x2); //   151 ldz z46, [s_t+128*i0+29568]                  layout.py:34
     ADD(x13, x15, 3840);
-    MOVK(x13, 0x3e00, 48);
-    AMX(4, x13); //   188 ldz z62, [s_t+128*i0+39808]                  layout.py:33
-    AMX(9, x5); //   192 extrv x[0] = z[0::2, 0]                      layout.py:35
-    AMX(9, x6); //   193 extrv x[64] = z[0::2, 1]                     layout.py:35
-    AMX(9, x7); //   194 extrv x[128] = z[0::2, 2]                    layout.py:35
-    AMX(9, x8); //   195 extrv x[192] = z[0::2, 3]                    layout.py:35
-    AMX(9, x9); //   196 extrv y[0] = z[0::2, 4]                      layout.py:35
-    AMX(9, x10); //   197 extrv y[64] = z[0::2, 5]                     layout.py:35
-    AMX(9, x11); //   198 extrv y[128] = z[0::2, 6]                    layout.py:35
-    MOVZ(x14, 0x14c0, 0);
-    MOVK(x14, 0x4e0, 16);
-    AMX(9, x14); //   199 extrv y[192] = z[0::2, 7]                    layout.py:35
-    MOVZ(x15, 0x1100, 0);
-    MOVK(x15, 0x500, 16);
-    AMX(9, x15); //   200 extrv x[256] = z[0::2, 8]                    layout.py:35
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x520, 16);
-    AMX(9, x16); //   201 extrv x[320] = z[0::2, 9]                    layout.py:35
-    MOVZ(x2, 0x1180, 0);
-    MOVK(x2, 0x540, 16);
-    AMX(9, x2); //   202 extrv x[384] = z[0::2, 10]                   layout.py:35
-    MOVZ(x13, 0x11c0, 0);
-    MOVK(x13, 0x560, 16);
-    AMX(9, x13); //   203 extrv x[448] = z[0::2, 11]                   layout.py:35
-    MOVZ(x14, 0x1500, 0);
-    MOVK(x14, 0x580, 16);
-    AMX(9, x14); //   204 extrv y[256] = z[0::2, 12]                   layout.py:35
-    MOVZ(x15, 0x1540, 0);
-    MOVK(x15, 0x5a0, 16);
-    AMX(9, x15); //   205 extrv y[320] = z[0::2, 13]                   layout.py:35
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x5c0, 16);
-    AMX(9, x16); //   206 extrv y[384] = z[0::2, 14]                   layout.py:35
-    ADD(x2, x4, 768);
-    AMX(2, x2); //   205 stx x0,x1, [s+4096*i0+4096]                  layout.py:35
-    ADD(x13, x4, 896);
-    MOVK(x13, 0x4200, 48);
-    AMX(2, x13); //   207 stx x2,x3, [s+4096*i0+4224]                  layout.py:35
+    MOVK(x13, 0x3000, 48);
+    AMX(4, x13); //   152 ldz z48, [s_t+128*i0+30848]                  layout.py:34
+    ADD(x14, x16, 3840);
+    MOVK(x14, 0x3200, 48);
+    AMX(4, x14); //   153 ldz z50, [s_t+128*i0+32128]                  layout.py:34
+    ADD(x15, x2, 3840);
+    MOVK(x15, 0x3400, 48);
+    AMX(4, x15); //   154 ldz z52, [s_t+128*i0+33408]                  layout.py:34
+    ADD(x16, x13, 3840);
+    MOVK(x16, 0x3600, 48);
+    AMX(4, x16); //   155 ldz z54, [s_t+128*i0+34688]                  layout.py:34
+    ADD(x2, x14, 3840);
+    MOVK(x2, 0x3800, 48);
+    AMX(4, x2); //   156 ldz z56, [s_t+128*i0+35968]                  layout.py:34
+    ADD(x13, x2, 1280);
+    MOVK(x13, 0x3a00, 48);
+    AMX(4, x13); //   157 ldz z58, [s_t+128*i0+37248]                  layout.py:34
+    ADD(x14, x2, 2560);
+    MOVK(x14, 0x3c00, 48);
+    AMX(4, x14); //   158 ldz z60, [s_t+128*i0+38528]                  layout.py:34
+    ADD(x15, x2, 3840);
+    MOVK(x15, 0x3e00, 48);
+    AMX(4, x15); //   159 ldz z62, [s_t+128*i0+39808]                  layout.py:34
+    AMX(9, x5); //   160 extrv x[0] = z[0::2, 0]                      layout.py:36
+    AMX(9, x6); //   161 extrv x[64] = z[0::2, 1]                     layout.py:36
+    AMX(9, x7); //   162 extrv x[128] = z[0::2, 2]                    layout.py:36
+    AMX(9, x8); //   163 extrv x[192] = z[0::2, 3]                    layout.py:36
+    AMX(9, x9); //   164 extrv y[0] = z[0::2, 4]                      layout.py:36
+    AMX(9, x10); //   165 extrv y[64] = z[0::2, 5]                     layout.py:36
+    AMX(9, x11); //   166 extrv y[128] = z[0::2, 6]                    layout.py:36
+    MOVZ(x16, 0x14c0, 0);
+    MOVK(x16, 0x4e0, 16);
+    AMX(9, x16); //   167 extrv y[192] = z[0::2, 7]                    layout.py:36
+    MOVZ(x2, 0x1100, 0);
+    MOVK(x2, 0x500, 16);
+    AMX(9, x2); //   168 extrv x[256] = z[0::2, 8]                    layout.py:36
+    MOVZ(x13, 0x1140, 0);
+    MOVK(x13, 0x520, 16);
+    AMX(9, x13); //   169 extrv x[320] = z[0::2, 9]                    layout.py:36
+    MOVZ(x14, 0x1180, 0);
+    MOVK(x14, 0x540, 16);
+    AMX(9, x14); //   170 extrv x[384] = z[0::2, 10]                   layout.py:36
+    MOVZ(x15, 0x11c0, 0);
+    MOVK(x15, 0x560, 16);
+    AMX(9, x15); //   171 extrv x[448] = z[0::2, 11]                   layout.py:36
+    MOVZ(x16, 0x1500, 0);
+    MOVK(x16, 0x580, 16);
+    AMX(9, x16); //   172 extrv y[256] = z[0::2, 12]                   layout.py:36
+    MOVZ(x2, 0x1540, 0);
+    MOVK(x2, 0x5a0, 16);
+    AMX(9, x2); //   173 extrv y[320] = z[0::2, 13]                   layout.py:36
+    MOVZ(x13, 0x1580, 0);
+    MOVK(x13, 0x5c0, 16);
+    AMX(9, x13); //   174 extrv y[384] = z[0::2, 14]                   layout.py:36
     MOVZ(x14, 0x15c0, 0);
     MOVK(x14, 0x5e0, 16);
-    AMX(9, x14); //   207 extrv y[448] = z[0::2, 15]                   layout.py:35
-    MOVZ(x15, 0x1000, 0);
-    MOVK(x15, 0x600, 16);
-    AMX(9, x15); //   208 extrv x[0] = z[0::2, 16]                     layout.py:35
-    ADD(x16, x4, 1024);
-    AMX(3, x16); //   209 sty y0,y1, [s+4096*i0+4352]                  layout.py:35
+    AMX(9, x14); //   175 extrv y[448] = z[0::2, 15]                   layout.py:36
+    ADD(x15, x4, 1024);
+    AMX(2, x15); //   177 stx x0,x1, [s+4096*i0+4096]                  layout.py:36
+    MOVZ(x16, 0x1000, 0);
+    MOVK(x16, 0x600, 16);
+    AMX(9, x16); //   176 extrv x[0] = z[0::2, 16]                     layout.py:36
     MOVZ(x2, 0x1040, 0);
     MOVK(x2, 0x620, 16);
-    AMX(9, x2); //   209 extrv x[64] = z[0::2, 17]                    layout.py:35
-    MOVZ(x13, 0x1080, 0);
-    MOVK(x13, 0x640, 16);
-    AMX(9, x13); //   210 extrv x[128] = z[0::2, 18]                   layout.py:35
-    ADD(x14, x4, 1152);
-    MOVK(x14, 0x4200, 48);
-    AMX(3, x14); //   211 sty y2,y3, [s+4096*i0+4480]                  layout.py:35
+    AMX(9, x2); //   177 extrv x[64] = z[0::2, 17]                    layout.py:36
+    ADD(x13, x4, 1152);
+    MOVK(x13, 0x4200, 48);
+    AMX(2, x13); //   179 stx x2,x3, [s+4096*i0+4224]                  layout.py:36
+    MOVZ(x14, 0x1080, 0);
+    MOVK(x14, 0x640, 16);
+    AMX(9, x14); //   178 extrv x[128] = z[0::2, 18]                   layout.py:36
     MOVZ(x15, 0x10c0, 0);
     MOVK(x15, 0x660, 16);
-    AMX(9, x15); //   212 extrv x[192] = z[0::2, 19]                   layout.py:35
-    MOVZ(x16, 0x1400, 0);
-    MOVK(x16, 0x680, 16);
-    AMX(9, x16); //   213 extrv y[0] = z[0::2, 20]                     layout.py:35
-    ADD(x2, x4, 1280);
-    MOVK(x2, 0x4400, 48);
-    AMX(2, x2); //   214 stx x4,x5, [s+4096*i0+4608]                  layout.py:35
+    AMX(9, x15); //   179 extrv x[192] = z[0::2, 19]                   layout.py:36
+    ADD(x16, x4, 1280);
+    AMX(3, x16); //   181 sty y0,y1, [s+4096*i0+4352]                  layout.py:36
+    MOVZ(x2, 0x1400, 0);
+    MOVK(x2, 0x680, 16);
+    AMX(9, x2); //   180 extrv y[0] = z[0::2, 20]                     layout.py:36
     MOVZ(x13, 0x1440, 0);
     MOVK(x13, 0x6a0, 16);
-    AMX(9, x13); //   215 extrv y[64] = z[0::2, 21]                    layout.py:35
-    MOVZ(x14, 0x1480, 0);
-    MOVK(x14, 0x6c0, 16);
-    AMX(9, x14); //   216 extrv y[128] = z[0::2, 22]                   layout.py:35
-    ADD(x15, x4, 1408);
-    MOVK(x15, 0x4600, 48);
-    AMX(2, x15); //   217 stx x6,x7, [s+4096*i0+4736]                  layout.py:35
+    AMX(9, x13); //   181 extrv y[64] = z[0::2, 21]                    layout.py:36
+    ADD(x14, x4, 1408);
+    MOVK(x14, 0x4200, 48);
+    AMX(3, x14); //   183 sty y2,y3, [s+4096*i0+4480]                  layout.py:36
+    MOVZ(x15, 0x1480, 0);
+    MOVK(x15, 0x6c0, 16);
+    AMX(9, x15); //   182 extrv y[128] = z[0::2, 22]                   layout.py:36
     MOVZ(x16, 0x14c0, 0);
     MOVK(x16, 0x6e0, 16);
-    AMX(9, x16); //   218 extrv y[192] = z[0::2, 23]                   layout.py:35
-    MOVZ(x2, 0x1100, 0);
-    MOVK(x2, 0x700, 16);
-    AMX(9, x2); //   219 extrv x[256] = z[0::2, 24]                   layout.py:35
-    ADD(x13, x4, 1536);
-    MOVK(x13, 0x4400, 48);
-    AMX(3, x13); //   220 sty y4,y5, [s+4096*i0+4864]                  layout.py:35
+    AMX(9, x16); //   183 extrv y[192] = z[0::2, 23]                   layout.py:36
+    ADD(x2, x4, 1536);
+    MOVK(x2, 0x4400, 48);
+    AMX(2, x2); //   185 stx x4,x5, [s+4096*i0+4608]                  layout.py:36
+    MOVZ(x13, 0x1100, 0);
+    MOVK(x13, 0x700, 16);
+    AMX(9, x13); //   184 extrv x[256] = z[0::2, 24]                   layout.py:36
     MOVZ(x14, 0x1140, 0);
     MOVK(x14, 0x720, 16);
-    AMX(9, x14); //   221 extrv x[320] = z[0::2, 25]                   layout.py:35
-    MOVZ(x15, 0x1180, 0);
-    MOVK(x15, 0x740, 16);
-    AMX(9, x15); //   222 extrv x[384] = z[0::2, 26]                   layout.py:35
-    ADD(x16, x4, 1664);
-    MOVK(x16, 0x4600, 48);
-    AMX(3, x16); //   223 sty y6,y7, [s+4096*i0+4992]                  layout.py:35
+    AMX(9, x14); //   185 extrv x[320] = z[0::2, 25]                   layout.py:36
+    ADD(x15, x4, 1664);
+    MOVK(x15, 0x4600, 48);
+    AMX(2, x15); //   187 stx x6,x7, [s+4096*i0+4736]                  layout.py:36
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x740, 16);
+    AMX(9, x16); //   186 extrv x[384] = z[0::2, 26]                   layout.py:36
     MOVZ(x2, 0x11c0, 0);
     MOVK(x2, 0x760, 16);
-    AMX(9, x2); //   224 extrv x[448] = z[0::2, 27]                   layout.py:35
-    MOVZ(x13, 0x1500, 0);
-    MOVK(x13, 0x780, 16);
-    AMX(9, x13); //   225 extrv y[256] = z[0::2, 28]                   layout.py:35
-    ADD(x14, x4, 1792);
-    AMX(2, x14); //   226 stx x0,x1, [s+4096*i0+5120]                  layout.py:35
+    AMX(9, x2); //   187 extrv x[448] = z[0::2, 27]                   layout.py:36
+    ADD(x13, x4, 1792);
+    MOVK(x13, 0x4400, 48);
+    AMX(3, x13); //   189 sty y4,y5, [s+4096*i0+4864]                  layout.py:36
+    MOVZ(x14, 0x1500, 0);
+    MOVK(x14, 0x780, 16);
+    AMX(9, x14); //   188 extrv y[256] = z[0::2, 28]                   layout.py:36
     MOVZ(x15, 0x1540, 0);
     MOVK(x15, 0x7a0, 16);
-    AMX(9, x15); //   227 extrv y[320] = z[0::2, 29]                   layout.py:35
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x7c0, 16);
-    AMX(9, x16); //   228 extrv y[384] = z[0::2, 30]                   layout.py:35
-    ADD(x2, x4, 1920);
-    MOVK(x2, 0x4200, 48);
-    AMX(2, x2); //   229 stx x2,x3, [s+4096*i0+5248]                  layout.py:35
+    AMX(9, x15); //   189 extrv y[320] = z[0::2, 29]                   layout.py:36
+    ADD(x16, x4, 1920);
+    MOVK(x16, 0x4600, 48);
+    AMX(3, x16); //   191 sty y6,y7, [s+4096*i0+4992]                  layout.py:36
+    MOVZ(x2, 0x1580, 0);
+    MOVK(x2, 0x7c0, 16);
+    AMX(9, x2); //   190 extrv y[384] = z[0::2, 30]                   layout.py:36
     MOVZ(x13, 0x15c0, 0);
     MOVK(x13, 0x7e0, 16);
-    AMX(9, x13); //   230 extrv y[448] = z[0::2, 31]                   layout.py:35
-    ADD(x14, x3, 3904);
-    MOVK(x14, 0x700, 48);
-    AMX(4, x14); //   231 ldz z7, [s_t+128*i0+4032]                    layout.py:33
+    AMX(9, x13); //   191 extrv y[448] = z[0::2, 31]                   layout.py:36
+    ADD(x14, x3, 64);
+    MOVK(x14, 0x100, 48);
+    AMX(4, x14); //   192 ldz z1, [s_t+128*i0+192]                     layout.py:34
     ADD(x15, x4, 2048);
-    AMX(3, x15); //   232 sty y0,y1, [s+4096*i0+5376]                  layout.py:35
-    ADD(x16, x14, 1280);
-    MOVK(x16, 0x900, 48);
-    AMX(4, x16); //   233 ldz z9, [s_t+128*i0+5312]                    layout.py:33
-    ADD(x2, x14, 2560);
-    MOVK(x2, 0xb00, 48);
-    AMX(4, x2); //   234 ldz z11, [s_t+128*i0+6592]                   layout.py:33
+    AMX(2, x15); //   193 stx x0,x1, [s+4096*i0+5120]                  layout.py:36
+    ADD(x16, x3, 1344);
+    MOVK(x16, 0x300, 48);
+    AMX(4, x16); //   193 ldz z3, [s_t+128*i0+1472]                    layout.py:34
+    ADD(x2, x3, 2624);
+    MOVK(x2, 0x500, 48);
+    AMX(4, x2); //   194 ldz z5, [s_t+128*i0+2752]                    layout.py:34
     ADD(x13, x4, 2176);
     MOVK(x13, 0x4200, 48);
-    AMX(3, x13); //   235 sty y2,y3, [s+4096*i0+5504]                  layout.py:35
-    ADD(x14, x14, 3840);
-    MOVK(x14, 0xd00, 48);
-    AMX(4, x14); //   236 ldz z13, [s_t+128*i0+7872]                   layout.py:33
+    AMX(2, x13); //   195 stx x2,x3, [s+4096*i0+5248]                  layout.py:36
+    ADD(x14, x3, 3904);
+    MOVK(x14, 0x700, 48);
+    AMX(4, x14); //   195 ldz z7, [s_t+128*i0+4032]                    layout.py:34
+    ADD(x15, x2, 2560);
+    MOVK(x15, 0x900, 48);
+    AMX(4, x15); //   196 ldz z9, [s_t+128*i0+5312]                    layout.py:34
+    ADD(x16, x4, 2304);
+    AMX(3, x16); //   197 sty y0,y1, [s+4096*i0+5376]                  layout.py:36
+    ADD(x2, x2, 3840);
+    MOVK(x2, 0xb00, 48);
+    AMX(4, x2); //   197 ldz z11, [s_t+128*i0+6592]                   layout.py:34
+    ADD(x13, x14, 3840);
+    MOVK(x13, 0xd00, 48);
+    AMX(4, x13); //   198 ldz z13, [s_t+128*i0+7872]                   layout.py:34
+    ADD(x14, x4, 2432);
+    MOVK(x14, 0x4200, 48);
+    AMX(3, x14); //   199 sty y2,y3, [s+4096*i0+5504]                  layout.py:36
     ADD(x15, x2, 2560);
     MOVK(x15, 0xf00, 48);
-    AMX(4, x15); //   237 ldz z15, [s_t+128*i0+9152]                   layout.py:33
-    ADD(x16, x4, 2304);
-    MOVK(x16, 0x4400, 48);
-    AMX(2, x16); //   238 stx x4,x5, [s+4096*i0+5632]                  layout.py:35
-    ADD(x2, x2, 3840);
-    MOVK(x2, 0x1100, 48);
-    AMX(4, x2); //   239 ldz z17, [s_t+128*i0+10432]                  layout.py:33
-    ADD(x13, x14, 3840);
-    MOVK(x13, 0x1300, 48);
-    AMX(4, x13); //   240 ldz z19, [s_t+128*i0+11712]                  layout.py:33
-    ADD(x14, x4, 2432);
-    MOVK(x14, 0x4600, 48);
-    AMX(2, x14); //   241 stx x6,x7, [s+4096*i0+5760]                  layout.py:35
-    ADD(x15, x2, 2560);
-    MOVK(x15, 0x1500, 48);
-    AMX(4, x15); //   242 ldz z21, [s_t+128*i0+12992]                  layout.py:33
+    AMX(4, x15); //   199 ldz z15, [s_t+128*i0+9152]                   layout.py:34
     ADD(x16, x2, 3840);
-    MOVK(x16, 0x1700, 48);
-    AMX(4, x16); //   243 ldz z23, [s_t+128*i0+14272]                  layout.py:33
+    MOVK(x16, 0x1100, 48);
+    AMX(4, x16); //   200 ldz z17, [s_t+128*i0+10432]                  layout.py:34
     ADD(x2, x4, 2560);
     MOVK(x2, 0x4400, 48);
-    AMX(3, x2); //   244 sty y4,y5, [s+4096*i0+5888]                  layout.py:35
+    AMX(2, x2); //   201 stx x4,x5, [s+4096*i0+5632]                  layout.py:36
     ADD(x13, x13, 3840);
-    MOVK(x13, 0x1900, 48);
-    AMX(4, x13); //   245 ldz z25, [s_t+128*i0+15552]                  layout.py:33
+    MOVK(x13, 0x1300, 48);
+    AMX(4, x13); //   201 ldz z19, [s_t+128*i0+11712]                  layout.py:34
     ADD(x14, x13, 1280);
-    MOVK(x14, 0x1b00, 48);
-    AMX(4, x14); //   246 ldz z27, [s_t+128*i0+16832]                  layout.py:33
+    MOVK(x14, 0x1500, 48);
+    AMX(4, x14); //   202 ldz z21, [s_t+128*i0+12992]                  layout.py:34
     ADD(x15, x4, 2688);
     MOVK(x15, 0x4600, 48);
-    AMX(3, x15); //   247 sty y6,y7, [s+4096*i0+6016]                  layout.py:35
+    AMX(2, x15); //   203 stx x6,x7, [s+4096*i0+5760]                  layout.py:36
     ADD(x16, x13, 2560);
-    MOVK(x16, 0x1d00, 48);
-    AMX(4, x16); //   248 ldz z29, [s_t+128*i0+18112]                  layout.py:33
+    MOVK(x16, 0x1700, 48);
+    AMX(4, x16); //   203 ldz z23, [s_t+128*i0+14272]                  layout.py:34
     ADD(x2, x13, 3840);
+    MOVK(x2, 0x1900, 48);
+    AMX(4, x2); //   204 ldz z25, [s_t+128*i0+15552]                  layout.py:34
+    ADD(x13, x4, 2816);
+    MOVK(x13, 0x4400, 48);
+    AMX(3, x13); //   205 sty y4,y5, [s+4096*i0+5888]                  layout.py:36
+    ADD(x14, x2, 1280);
+    MOVK(x14, 0x1b00, 48);
+    AMX(4, x14); //   205 ldz z27, [s_t+128*i0+16832]                  layout.py:34
+    ADD(x15, x2, 2560);
+    MOVK(x15, 0x1d00, 48);
+    AMX(4, x15); //   206 ldz z29, [s_t+128*i0+18112]                  layout.py:34
+    ADD(x16, x4, 2944);
+    MOVK(x16, 0x4600, 48);
+    AMX(3, x16); //   207 sty y6,y7, [s+4096*i0+6016]                  layout.py:36
+    ADD(x2, x2, 3840);
     MOVK(x2, 0x1f00, 48);
-    AMX(4, x2); //   249 ldz z31, [s_t+128*i0+19392]                  layout.py:33
+    AMX(4, x2); //   207 ldz z31, [s_t+128*i0+19392]                  layout.py:34
     ADD(x13, x2, 1280);
     MOVK(x13, 0x2100, 48);
-    AMX(4, x13); //   250 ldz z33, [s_t+128*i0+20672]                  layout.py:33
+    AMX(4, x13); //   208 ldz z33, [s_t+128*i0+20672]                  layout.py:34
     ADD(x14, x2, 2560);
     MOVK(x14, 0x2300, 48);
-    AMX(4, x14); //   251 ldz z35, [s_t+128*i0+21952]                  layout.py:33
+    AMX(4, x14); //   209 ldz z35, [s_t+128*i0+21952]                  layout.py:34
     ADD(x15, x2, 3840);
     MOVK(x15, 0x2500, 48);
-    AMX(4, x15); //   252 ldz z37, [s_t+128*i0+23232]                  layout.py:33
+    AMX(4, x15); //   210 ldz z37, [s_t+128*i0+23232]                  layout.py:34
     ADD(x16, x13, 3840);
     MOVK(x16, 0x2700, 48);
-    AMX(4, x16); //   253 ldz z39, [s_t+128*i0+24512]                  layout.py:33
+    AMX(4, x16); //   211 ldz z39, [s_t+128*i0+24512]                  layout.py:34
     ADD(x2, x14, 3840);
     MOVK(x2, 0x2900, 48);
-    AMX(4, x2); //   254 ldz z41, [s_t+128*i0+25792]                  layout.py:33
+    AMX(4, x2); //   212 ldz z41, [s_t+128*i0+25792]                  layout.py:34
     ADD(x13, x15, 3840);
     MOVK(x13, 0x2b00, 48);
-    AMX(4, x13); //   255 ldz z43, [s_t+128*i0+27072]                  layout.py:33
+    AMX(4, x13); //   213 ldz z43, [s_t+128*i0+27072]                  layout.py:34
     ADD(x14, x2, 2560);
     MOVK(x14, 0x2d00, 48);
-    AMX(4, x14); //   256 ldz z45, [s_t+128*i0+28352]                  layout.py:33
+    AMX(4, x14); //   214 ldz z45, [s_t+128*i0+28352]                  layout.py:34
     ADD(x15, x2, 3840);
     MOVK(x15, 0x2f00, 48);
-    AMX(4, x15); //   257 ldz z47, [s_t+128*i0+29632]                  layout.py:33
+    AMX(4, x15); //   215 ldz z47, [s_t+128*i0+29632]                  layout.py:34
     ADD(x16, x13, 3840);
     MOVK(x16, 0x3100, 48);
-    AMX(4, x16); //   258 ldz z49, [s_t+128*i0+30912]                  layout.py:33
+    AMX(4, x16); //   216 ldz z49, [s_t+128*i0+30912]                  layout.py:34
     ADD(x2, x14, 3840);
     MOVK(x2, 0x3300, 48);
-    AMX(4, x2); //   259 ldz z51, [s_t+128*i0+32192]                  layout.py:33
+    AMX(4, x2); //   217 ldz z51, [s_t+128*i0+32192]                  layout.py:34
     ADD(x13, x15, 3840);
     MOVK(x13, 0x3500, 48);
-    AMX(4, x13); //   260 ldz z53, [s_t+128*i0+33472]                  layout.py:33
+    AMX(4, x13); //   218 ldz z53, [s_t+128*i0+33472]                  layout.py:34
     ADD(x14, x16, 3840);
     MOVK(x14, 0x3700, 48);
-    AMX(4, x14); //   261 ldz z55, [s_t+128*i0+34752]                  layout.py:33
+    AMX(4, x14); //   219 ldz z55, [s_t+128*i0+34752]                  layout.py:34
     ADD(x15, x2, 3840);
     MOVK(x15, 0x3900, 48);
-    AMX(4, x15); //   262 ldz z57, [s_t+128*i0+36032]                  layout.py:33
+    AMX(4, x15); //   220 ldz z57, [s_t+128*i0+36032]                  layout.py:34
     ADD(x16, x13, 3840);
     MOVK(x16, 0x3b00, 48);
-    AMX(4, x16); //   263 ldz z59, [s_t+128*i0+37312]                  layout.py:33
+    AMX(4, x16); //   221 ldz z59, [s_t+128*i0+37312]                  layout.py:34
     ADD(x2, x14, 3840);
     MOVK(x2, 0x3d00, 48);
-    AMX(4, x2); //   264 ldz z61, [s_t+128*i0+38592]                  layout.py:33
+    AMX(4, x2); //   222 ldz z61, [s_t+128*i0+38592]                  layout.py:34
     ADD(x13, x2, 1280);
     MOVK(x13, 0x3f00, 48);
-    AMX(4, x13); //   265 ldz z63, [s_t+128*i0+39872]                  layout.py:33
+    AMX(4, x13); //   223 ldz z63, [s_t+128*i0+39872]                  layout.py:34
     ADD(x14, x5, 1048576);
-    AMX(9, x14); //   269 extrv x[0] = z[1::2, 0]                      layout.py:35
+    AMX(9, x14); //   224 extrv x[0] = z[1::2, 0]                      layout.py:36
     ADD(x15, x6, 1048576);
-    AMX(9, x15); //   270 extrv x[64] = z[1::2, 1]                     layout.py:35
+    AMX(9, x15); //   225 extrv x[64] = z[1::2, 1]                     layout.py:36
     ADD(x16, x7, 1048576);
-    AMX(9, x16); //   271 extrv x[128] = z[1::2, 2]                    layout.py:35
+    AMX(9, x16); //   226 extrv x[128] = z[1::2, 2]                    layout.py:36
     ADD(x2, x8, 1048576);
-    AMX(9, x2); //   272 extrv x[192] = z[1::2, 3]                    layout.py:35
+    AMX(9, x2); //   227 extrv x[192] = z[1::2, 3]                    layout.py:36
     ADD(x13, x9, 1048576);
-    AMX(9, x13); //   273 extrv y[0] = z[1::2, 4]                      layout.py:35
+    AMX(9, x13); //   228 extrv y[0] = z[1::2, 4]                      layout.py:36
     ADD(x14, x10, 1048576);
-    AMX(9, x14); //   274 extrv y[64] = z[1::2, 5]                     layout.py:35
+    AMX(9, x14); //   229 extrv y[64] = z[1::2, 5]                     layout.py:36
     ADD(x15, x11, 1048576);
-    AMX(9, x15); //   275 extrv y[128] = z[1::2, 6]                    layout.py:35
+    AMX(9, x15); //   230 extrv y[128] = z[1::2, 6]                    layout.py:36
     MOVZ(x16, 0x14c0, 0);
     MOVK(x16, 0x4f0, 16);
-    AMX(9, x16); //   276 extrv y[192] = z[1::2, 7]                    layout.py:35
+    AMX(9, x16); //   231 extrv y[192] = z[1::2, 7]                    layout.py:36
     MOVZ(x2, 0x1100, 0);
     MOVK(x2, 0x510, 16);
-    AMX(9, x2); //   277 extrv x[256] = z[1::2, 8]                    layout.py:35
+    AMX(9, x2); //   232 extrv x[256] = z[1::2, 8]                    layout.py:36
     MOVZ(x13, 0x1140, 0);
     MOVK(x13, 0x530, 16);
-    AMX(9, x13); //   278 extrv x[320] = z[1::2, 9]                    layout.py:35
+    AMX(9, x13); //   233 extrv x[320] = z[1::2, 9]                    layout.py:36
     MOVZ(x14, 0x1180, 0);
     MOVK(x14, 0x550, 16);
-    AMX(9, x14); //   279 extrv x[384] = z[1::2, 10]                   layout.py:35
+    AMX(9, x14); //   234 extrv x[384] = z[1::2, 10]                   layout.py:36
     MOVZ(x15, 0x11c0, 0);
     MOVK(x15, 0x570, 16);
-    AMX(9, x15); //   280 extrv x[448] = z[1::2, 11]                   layout.py:35
+    AMX(9, x15); //   235 extrv x[448] = z[1::2, 11]                   layout.py:36
     MOVZ(x16, 0x1500, 0);
     MOVK(x16, 0x590, 16);
-    AMX(9, x16); //   281 extrv y[256] = z[1::2, 12]                   layout.py:35
+    AMX(9, x16); //   236 extrv y[256] = z[1::2, 12]                   layout.py:36
     MOVZ(x2, 0x1540, 0);
     MOVK(x2, 0x5b0, 16);
-    AMX(9, x2); //   282 extrv y[320] = z[1::2, 13]                   layout.py:35
+    AMX(9, x2); //   237 extrv y[320] = z[1::2, 13]                   layout.py:36
     MOVZ(x13, 0x1580, 0);
     MOVK(x13, 0x5d0, 16);
-    AMX(9, x13); //   283 extrv y[384] = z[1::2, 14]                   layout.py:35
-    ADD(x14, x4, 2816);
-    AMX(2, x14); //   282 stx x0,x1, [s+4096*i0+6144]                  layout.py:35
-    ADD(x15, x4, 2944);
-    MOVK(x15, 0x4200, 48);
-    AMX(2, x15); //   284 stx x2,x3, [s+4096*i0+6272]                  layout.py:35
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x5f0, 16);
-    AMX(9, x16); //   284 extrv y[448] = z[1::2, 15]                   layout.py:35
-    MOVZ(x2, 0x1000, 0);
-    MOVK(x2, 0x610, 16);
-    AMX(9, x2); //   285 extrv x[0] = z[1::2, 16]                     layout.py:35
-    ADD(x13, x4, 3072);
-    AMX(3, x13); //   286 sty y0,y1, [s+4096*i0+6400]                  layout.py:35
-    MOVZ(x14, 0x1040, 0);
-    MOVK(x14, 0x630, 16);
-    AMX(9, x14); //   286 extrv x[64] = z[1::2, 17]                    layout.py:35
-    MOVZ(x15, 0x1080, 0);
-    MOVK(x15, 0x650, 16);
-    AMX(9, x15); //   287 extrv x[128] = z[1::2, 18]                   layout.py:35
-    ADD(x16, x4, 3200);
-    MOVK(x16, 0x4200, 48);
-    AMX(3, x16); //   288 sty y2,y3, [s+4096*i0+6528]                  layout.py:35
-    MOVZ(x2, 0x10c0, 0);
-    MOVK(x2, 0x670, 16);
-    AMX(9, x2); //   289 extrv x[192] = z[1::2, 19]                   layout.py:35
-    MOVZ(x13, 0x1400, 0);
-    MOVK(x13, 0x690, 16);
-    AMX(9, x13); //   290 extrv y[0] = z[1::2, 20]                     layout.py:35
-    ADD(x14, x4, 3328);
-    MOVK(x14, 0x4400, 48);
-    AMX(2, x14); //   291 stx x4,x5, [s+4096*i0+6656]                  layout.py:35
-    MOVZ(x15, 0x1440, 0);
-    MOVK(x15, 0x6b0, 16);
-    AMX(9, x15); //   292 extrv y[64] = z[1::2, 21]                    layout.py:35
-    MOVZ(x16, 0x1480, 0);
-    MOVK(x16, 0x6d0, 16);
-    AMX(9, x16); //   293 extrv y[128] = z[1::2, 22]                   layout.py:35
-    ADD(x2, x4, 3456);
-    MOVK(x2, 0x4600, 48);
-    AMX(2, x2); //   294 stx x6,x7, [s+4096*i0+6784]                  layout.py:35
-    MOVZ(x13, 0x14c0, 0);
-    MOVK(x13, 0x6f0, 16);
-    AMX(9, x13); //   295 extrv y[192] = z[1::2, 23]                   layout.py:35
-    MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x710, 16);
-    AMX(9, x14); //   296 extrv x[256] = z[1::2, 24]                   layout.py:35
-    ADD(x15, x4, 3584);
-    MOVK(x15, 0x4400, 48);
-    AMX(3, x15); //   297 sty y4,y5, [s+4096*i0+6912]                  layout.py:35
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x730, 16);
-    AMX(9, x16); //   298 extrv x[320] = z[1::2, 25]                   layout.py:35
-    MOVZ(x2, 0x1180, 0);
-    MOVK(x2, 0x750, 16);
-    AMX(9, x2); //   299 extrv x[384] = z[1::2, 26]                   layout.py:35
-    ADD(x13, x4, 3712);
-    MOVK(x13, 0x4600, 48);
-    AMX(3, x13); //   300 sty y6,y7, [s+4096*i0+7040]                  layout.py:35
-    MOVZ(x14, 0x11c0, 0);
-    MOVK(x14, 0x770, 16);
-    AMX(9, x14); //   301 extrv x[448] = z[1::2, 27]                   layout.py:35
-    MOVZ(x15, 0x1500, 0);
-    MOVK(x15, 0x790, 16);
-    AMX(9, x15); //   302 extrv y[256] = z[1::2, 28]                   layout.py:35
-    ADD(x16, x4, 3840);
-    AMX(2, x16); //   303 stx x0,x1, [s+4096*i0+7168]                  layout.py:35
-    MOVZ(x2, 0x1540, 0);
-    MOVK(x2, 0x7b0, 16);
-    AMX(9, x2); //   304 extrv y[320] = z[1::2, 29]                   layout.py:35
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x7d0, 16);
-    AMX(9, x13); //   305 extrv y[384] = z[1::2, 30]                   layout.py:35
-    ADD(x14, x4, 3968);
+    AMX(9, x13); //   238 extrv y[384] = z[1::2, 14]                   layout.py:36
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x5f0, 16);
+    AMX(9, x14); //   239 extrv y[448] = z[1::2, 15]                   layout.py:36
+    ADD(x15, x4, 3072);
+    AMX(2, x15); //   241 stx x0,x1, [s+4096*i0+6144]                  layout.py:36
+    MOVZ(x16, 0x1000, 0);
+    MOVK(x16, 0x610, 16);
+    AMX(9, x16); //   240 extrv x[0] = z[1::2, 16]                     layout.py:36
+    MOVZ(x2, 0x1040, 0);
+    MOVK(x2, 0x630, 16);
+    AMX(9, x2); //   241 extrv x[64] = z[1::2, 17]                    layout.py:36
+    ADD(x13, x4, 3200);
+    MOVK(x13, 0x4200, 48);
+    AMX(2, x13); //   243 stx x2,x3, [s+4096*i0+6272]                  layout.py:36
+    MOVZ(x14, 0x1080, 0);
+    MOVK(x14, 0x650, 16);
+    AMX(9, x14); //   242 extrv x[128] = z[1::2, 18]                   layout.py:36
+    MOVZ(x15, 0x10c0, 0);
+    MOVK(x15, 0x670, 16);
+    AMX(9, x15); //   243 extrv x[192] = z[1::2, 19]                   layout.py:36
+    ADD(x16, x4, 3328);
+    AMX(3, x16); //   245 sty y0,y1, [s+4096*i0+6400]                  layout.py:36
+    MOVZ(x2, 0x1400, 0);
+    MOVK(x2, 0x690, 16);
+    AMX(9, x2); //   244 extrv y[0] = z[1::2, 20]                     layout.py:36
+    MOVZ(x13, 0x1440, 0);
+    MOVK(x13, 0x6b0, 16);
+    AMX(9, x13); //   245 extrv y[64] = z[1::2, 21]                    layout.py:36
+    ADD(x14, x4, 3456);
     MOVK(x14, 0x4200, 48);
-    AMX(2, x14); //   306 stx x2,x3, [s+4096*i0+7296]                  layout.py:35
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x7f0, 16);
-    AMX(9, x15); //   307 extrv y[448] = z[1::2, 31]                   layout.py:35
+    AMX(3, x14); //   247 sty y2,y3, [s+4096*i0+6528]                  layout.py:36
+    MOVZ(x15, 0x1480, 0);
+    MOVK(x15, 0x6d0, 16);
+    AMX(9, x15); //   246 extrv y[128] = z[1::2, 22]                   layout.py:36
+    MOVZ(x16, 0x14c0, 0);
+    MOVK(x16, 0x6f0, 16);
+    AMX(9, x16); //   247 extrv y[192] = z[1::2, 23]                   layout.py:36
+    ADD(x2, x4, 3584);
+    MOVK(x2, 0x4400, 48);
+    AMX(2, x2); //   249 stx x4,x5, [s+4096*i0+6656]                  layout.py:36
+    MOVZ(x13, 0x1100, 0);
+    MOVK(x13, 0x710, 16);
+    AMX(9, x13); //   248 extrv x[256] = z[1::2, 24]                   layout.py:36
+    MOVZ(x14, 0x1140, 0);
+    MOVK(x14, 0x730, 16);
+    AMX(9, x14); //   249 extrv x[320] = z[1::2, 25]                   layout.py:36
+    ADD(x15, x4, 3712);
+    MOVK(x15, 0x4600, 48);
+    AMX(2, x15); //   251 stx x6,x7, [s+4096*i0+6784]                  layout.py:36
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x750, 16);
+    AMX(9, x16); //   250 extrv x[384] = z[1::2, 26]                   layout.py:36
+    MOVZ(x2, 0x11c0, 0);
+    MOVK(x2, 0x770, 16);
+    AMX(9, x2); //   251 extrv x[448] = z[1::2, 27]                   layout.py:36
+    ADD(x13, x4, 3840);
+    MOVK(x13, 0x4400, 48);
+    AMX(3, x13); //   253 sty y4,y5, [s+4096*i0+6912]                  layout.py:36
+    MOVZ(x14, 0x1500, 0);
+    MOVK(x14, 0x790, 16);
+    AMX(9, x14); //   252 extrv y[256] = z[1::2, 28]                   layout.py:36
+    MOVZ(x15, 0x1540, 0);
+    MOVK(x15, 0x7b0, 16);
+    AMX(9, x15); //   253 extrv y[320] = z[1::2, 29]                   layout.py:36
+    ADD(x16, x4, 3968);
+    MOVK(x16, 0x4600, 48);
+    AMX(3, x16); //   255 sty y6,y7, [s+4096*i0+7040]                  layout.py:36
+    MOVZ(x2, 0x1580, 0);
+    MOVK(x2, 0x7d0, 16);
+    AMX(9, x2); //   254 extrv y[384] = z[1::2, 30]                   layout.py:36
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x7f0, 16);
+    AMX(9, x13); //   255 extrv y[448] = z[1::2, 31]                   layout.py:36
     ADD(x3, x3, 128);
     ADD(x4, x4, 4096);
   } while (AGAIN(x12));
-  ADD(x12, x0, 3328);
+  ADD(x12, x0, 3072);
   ADD(x12, x12, 36864);
   MOVK(x12, 0x4000, 48);
-  AMX(3, x12); //  1564 sty y0,y1, [s+40192]                         layout.py:35
+  AMX(2, x12); //  1281 stx x0,x1, [s+39936]                         layout.py:36
   ADD(x3, x12, 128);
   MOVK(x3, 0x4200, 48);
-  AMX(3, x3); //  1566 sty y2,y3, [s+40320]                         layout.py:35
+  AMX(2, x3); //  1283 stx x2,x3, [s+40064]                         layout.py:36
   ADD(x4, x12, 256);
-  MOVK(x4, 0x4400, 48);
-  AMX(2, x4); //  1568 stx x4,x5, [s+40448]                         layout.py:35
-  ADD(x5, x12, 384);
-  MOVK(x5, 0x4600, 48);
-  AMX(2, x5); //  1570 stx x6,x7, [s+40576]                         layout.py:35
-  ADD(x6, x4, 256);
-  AMX(3, x6); //  1572 sty y4,y5, [s+40704]                         layout.py:35
-  ADD(x7, x5, 256);
-  AMX(3, x7); //  1575 sty y6,y7, [s+40832]                         layout.py:35
+  AMX(3, x4); //  1285 sty y0,y1, [s+40192]                         layout.py:36
+  ADD(x5, x3, 256);
+  AMX(3, x5); //  1287 sty y2,y3, [s+40320]                         layout.py:36
+  ADD(x6, x12, 512);
+  MOVK(x6, 0x4400, 48);
+  AMX(2, x6); //  1289 stx x4,x5, [s+40448]                         layout.py:36
+  ADD(x7, x12, 640);
+  MOVK(x7, 0x4600, 48);
+  AMX(2, x7); //  1291 stx x6,x7, [s+40576]                         layout.py:36
+  ADD(x8, x6, 256);
+  AMX(3, x8); //  1293 sty y4,y5, [s+40704]                         layout.py:36
+  ADD(x9, x7, 256);
+  AMX(3, x9); //  1295 sty y6,y7, [s+40832]                         layout.py:36
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -2,7 +2,7 @@
 //
 // s = s_tᵀ, for 8 rows: the form in which the strip kernels take S.
 //
-// Valid on M1, M2, M3, M4. Work 1680; 1785 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1680; 1680 cycles a call, modelled and not measured.
 //
 // x0 = s, x1 = s_t, x2 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -57,768 +57,792 @@ RAW_ENTRY:
   .cfi_startproc
   mov x17, #0
 0:
-  add x2, x1, #0
-  movk x2, #0x4000, lsl #48
-  .inst 0x00201082 //     0 ldz z0,z1, [s_t]                             layout.py:33
-  add x3, x1, #2688
-  movk x3, #0x4200, lsl #48
-  .inst 0x00201083 //     2 ldz z2,z3, [s_t+2688]                        layout.py:33
-  add x4, x3, #2688
-  movk x4, #0x4400, lsl #48
-  .inst 0x00201084 //     4 ldz z4,z5, [s_t+5376]                        layout.py:33
-  add x5, x4, #2688
-  movk x5, #0x600, lsl #48
-  .inst 0x00201085 //     6 ldz z6, [s_t+8064]                           layout.py:33
-  add x6, x5, #2688
-  movk x6, #0x800, lsl #48
-  .inst 0x00201086 //     7 ldz z8, [s_t+10752]                          layout.py:33
-  add x7, x6, #2688
-  movk x7, #0xa00, lsl #48
-  .inst 0x00201087 //     8 ldz z10, [s_t+13440]                         layout.py:33
-  add x8, x7, #2688
-  movk x8, #0xc00, lsl #48
-  .inst 0x00201088 //     9 ldz z12, [s_t+16128]                         layout.py:33
-  add x9, x8, #2688
-  movk x9, #0xe00, lsl #48
-  .inst 0x00201089 //    10 ldz z14, [s_t+18816]                         layout.py:33
-  add x10, x1, #2
-  movk x10, #0x1000, lsl #48
-  .inst 0x0020108a //    11 ldz z16, [s_t+2]                             layout.py:33
-  add x11, x1, #2690
-  movk x11, #0x1200, lsl #48
-  .inst 0x0020108b //    12 ldz z18, [s_t+2690]                          layout.py:33
-  add x12, x3, #2690
-  movk x12, #0x1400, lsl #48
-  .inst 0x0020108c //    13 ldz z20, [s_t+5378]                          layout.py:33
-  add x13, x4, #2690
-  movk x13, #0x1600, lsl #48
-  .inst 0x0020108d //    14 ldz z22, [s_t+8066]                          layout.py:33
-  add x14, x5, #2690
-  movk x14, #0x1800, lsl #48
-  .inst 0x0020108e //    15 ldz z24, [s_t+10754]                         layout.py:33
-  add x15, x6, #2690
-  movk x15, #0x1a00, lsl #48
-  .inst 0x0020108f //    16 ldz z26, [s_t+13442]                         layout.py:33
-  add x16, x7, #2690
-  movk x16, #0x1c00, lsl #48
-  .inst 0x00201090 //    17 ldz z28, [s_t+16130]                         layout.py:33
-  add x2, x8, #2690
-  movk x2, #0x1e00, lsl #48
-  .inst 0x00201082 //    18 ldz z30, [s_t+18818]                         layout.py:33
-  add x3, x1, #4
-  movk x3, #0x2000, lsl #48
-  .inst 0x00201083 //    19 ldz z32, [s_t+4]                             layout.py:33
-  add x4, x1, #2692
-  movk x4, #0x2200, lsl #48
-  .inst 0x00201084 //    20 ldz z34, [s_t+2692]                          layout.py:33
-  add x5, x4, #2688
-  movk x5, #0x2400, lsl #48
-  .inst 0x00201085 //    21 ldz z36, [s_t+5380]                          layout.py:33
-  add x6, x5, #2688
-  movk x6, #0x2600, lsl #48
-  .inst 0x00201086 //    22 ldz z38, [s_t+8068]                          layout.py:33
-  add x7, x6, #2688
-  movk x7, #0x2800, lsl #48
-  .inst 0x00201087 //    23 ldz z40, [s_t+10756]                         layout.py:33
-  add x8, x7, #2688
-  movk x8, #0x2a00, lsl #48
-  .inst 0x00201088 //    24 ldz z42, [s_t+13444]                         layout.py:33
-  add x9, x8, #2688
-  movk x9, #0x2c00, lsl #48
-  .inst 0x00201089 //    25 ldz z44, [s_t+16132]                         layout.py:33
-  add x10, x9, #2688
-  movk x10, #0x2e00, lsl #48
-  .inst 0x0020108a //    26 ldz z46, [s_t+18820]                         layout.py:33
-  add x11, x1, #6
-  movk x11, #0x3000, lsl #48
-  .inst 0x0020108b //    27 ldz z48, [s_t+6]                             layout.py:33
-  add x12, x1, #2694
-  movk x12, #0x3200, lsl #48
-  .inst 0x0020108c //    28 ldz z50, [s_t+2694]                          layout.py:33
-  add x13, x4, #2690
-  movk x13, #0x3400, lsl #48
-  .inst 0x0020108d //    29 ldz z52, [s_t+5382]                          layout.py:33
-  add x14, x5, #2690
-  movk x14, #0x3600, lsl #48
-  .inst 0x0020108e //    30 ldz z54, [s_t+8070]                          layout.py:33
-  add x15, x6, #2690
-  movk x15, #0x3800, lsl #48
-  .inst 0x0020108f //    31 ldz z56, [s_t+10758]                         layout.py:33
-  add x16, x7, #2690
-  movk x16, #0x3a00, lsl #48
-  .inst 0x00201090 //    32 ldz z58, [s_t+13446]                         layout.py:33
-  add x2, x8, #2690
-  movk x2, #0x3c00, lsl #48
-  .inst 0x00201082 //    33 ldz z60, [s_t+16134]                         layout.py:33
+  .inst 0x00201081 //     0 ldz z0, [s_t]                                layout.py:34
+  add x2, x1, #2688
+  movk x2, #0x200, lsl #48
+  .inst 0x00201082 //     1 ldz z2, [s_t+2688]                           layout.py:34
   add x3, x2, #2688
-  movk x3, #0x3e00, lsl #48
-  .inst 0x00201083 //    34 ldz z62, [s_t+18822]                         layout.py:33
-  add x4, x5, #2748
-  movk x4, #0x700, lsl #48
-  .inst 0x00201084 //    35 ldz z7, [s_t+8128]                           layout.py:33
-  add x5, x4, #2688
-  movk x5, #0x900, lsl #48
-  .inst 0x00201085 //    36 ldz z9, [s_t+10816]                          layout.py:33
-  add x6, x5, #2688
-  movk x6, #0xb00, lsl #48
-  .inst 0x00201086 //    37 ldz z11, [s_t+13504]                         layout.py:33
-  movz x7, #0x1000
-  movk x7, #0x400, lsl #16
-  .inst 0x00201127 //    38 extrv x[0] = z[0::2, 0]                      layout.py:35
-  movz x8, #0x1040
-  movk x8, #0x480, lsl #16
-  .inst 0x00201128 //    39 extrv x[64] = z[0::2, 4]                     layout.py:35
-  movz x9, #0x1080
-  movk x9, #0x500, lsl #16
-  .inst 0x00201129 //    40 extrv x[128] = z[0::2, 8]                    layout.py:35
-  movz x10, #0x10c0
-  movk x10, #0x580, lsl #16
-  .inst 0x0020112a //    41 extrv x[192] = z[0::2, 12]                   layout.py:35
-  movz x11, #0x1400
-  movk x11, #0x600, lsl #16
-  .inst 0x0020112b //    42 extrv y[0] = z[0::2, 16]                     layout.py:35
-  movz x12, #0x1440
-  movk x12, #0x680, lsl #16
-  .inst 0x0020112c //    43 extrv y[64] = z[0::2, 20]                    layout.py:35
-  movz x13, #0x1480
-  movk x13, #0x700, lsl #16
-  .inst 0x0020112d //    44 extrv y[128] = z[0::2, 24]                   layout.py:35
-  movz x14, #0x14c0
-  movk x14, #0x780, lsl #16
-  .inst 0x0020112e //    45 extrv y[192] = z[0::2, 28]                   layout.py:35
-  add x15, x6, #2688
-  movk x15, #0xd00, lsl #48
-  .inst 0x0020108f //    46 ldz z13, [s_t+16192]                         layout.py:33
-  add x16, x2, #2746
-  movk x16, #0xf00, lsl #48
-  .inst 0x00201090 //    47 ldz z15, [s_t+18880]                         layout.py:33
-  add x2, x1, #66
-  movk x2, #0x1100, lsl #48
-  .inst 0x00201082 //    48 ldz z17, [s_t+66]                            layout.py:33
-  add x3, x1, #2754
-  movk x3, #0x1300, lsl #48
-  .inst 0x00201083 //    49 ldz z19, [s_t+2754]                          layout.py:33
+  movk x3, #0x400, lsl #48
+  .inst 0x00201083 //     2 ldz z4, [s_t+5376]                           layout.py:34
   add x4, x3, #2688
-  movk x4, #0x1500, lsl #48
-  .inst 0x00201084 //    50 ldz z21, [s_t+5442]                          layout.py:33
+  movk x4, #0x600, lsl #48
+  .inst 0x00201084 //     3 ldz z6, [s_t+8064]                           layout.py:34
+  add x5, x4, #2688
+  movk x5, #0x800, lsl #48
+  .inst 0x00201085 //     4 ldz z8, [s_t+10752]                          layout.py:34
+  add x6, x5, #2688
+  movk x6, #0xa00, lsl #48
+  .inst 0x00201086 //     5 ldz z10, [s_t+13440]                         layout.py:34
+  add x7, x6, #2688
+  movk x7, #0xc00, lsl #48
+  .inst 0x00201087 //     6 ldz z12, [s_t+16128]                         layout.py:34
+  add x8, x7, #2688
+  movk x8, #0xe00, lsl #48
+  .inst 0x00201088 //     7 ldz z14, [s_t+18816]                         layout.py:34
+  add x9, x1, #2
+  movk x9, #0x1000, lsl #48
+  .inst 0x00201089 //     8 ldz z16, [s_t+2]                             layout.py:34
+  add x10, x1, #2690
+  movk x10, #0x1200, lsl #48
+  .inst 0x0020108a //     9 ldz z18, [s_t+2690]                          layout.py:34
+  add x11, x2, #2690
+  movk x11, #0x1400, lsl #48
+  .inst 0x0020108b //    10 ldz z20, [s_t+5378]                          layout.py:34
+  add x12, x3, #2690
+  movk x12, #0x1600, lsl #48
+  .inst 0x0020108c //    11 ldz z22, [s_t+8066]                          layout.py:34
+  add x13, x4, #2690
+  movk x13, #0x1800, lsl #48
+  .inst 0x0020108d //    12 ldz z24, [s_t+10754]                         layout.py:34
+  add x14, x5, #2690
+  movk x14, #0x1a00, lsl #48
+  .inst 0x0020108e //    13 ldz z26, [s_t+13442]                         layout.py:34
+  add x15, x6, #2690
+  movk x15, #0x1c00, lsl #48
+  .inst 0x0020108f //    14 ldz z28, [s_t+16130]                         layout.py:34
+  add x16, x7, #2690
+  movk x16, #0x1e00, lsl #48
+  .inst 0x00201090 //    15 ldz z30, [s_t+18818]                         layout.py:34
+  add x2, x1, #4
+  movk x2, #0x2000, lsl #48
+  .inst 0x00201082 //    16 ldz z32, [s_t+4]                             layout.py:34
+  add x3, x1, #2692
+  movk x3, #0x2200, lsl #48
+  .inst 0x00201083 //    17 ldz z34, [s_t+2692]                          layout.py:34
+  add x4, x3, #2688
+  movk x4, #0x2400, lsl #48
+  .inst 0x00201084 //    18 ldz z36, [s_t+5380]                          layout.py:34
+  add x5, x4, #2688
+  movk x5, #0x2600, lsl #48
+  .inst 0x00201085 //    19 ldz z38, [s_t+8068]                          layout.py:34
+  add x6, x5, #2688
+  movk x6, #0x2800, lsl #48
+  .inst 0x00201086 //    20 ldz z40, [s_t+10756]                         layout.py:34
+  add x7, x6, #2688
+  movk x7, #0x2a00, lsl #48
+  .inst 0x00201087 //    21 ldz z42, [s_t+13444]                         layout.py:34
+  add x8, x7, #2688
+  movk x8, #0x2c00, lsl #48
+  .inst 0x00201088 //    22 ldz z44, [s_t+16132]                         layout.py:34
+  add x9, x8, #2688
+  movk x9, #0x2e00, lsl #48
+  .inst 0x00201089 //    23 ldz z46, [s_t+18820]                         layout.py:34
+  add x10, x1, #6
+  movk x10, #0x3000, lsl #48
+  .inst 0x0020108a //    24 ldz z48, [s_t+6]                             layout.py:34
+  add x11, x1, #2694
+  movk x11, #0x3200, lsl #48
+  .inst 0x0020108b //    25 ldz z50, [s_t+2694]                          layout.py:34
+  add x12, x3, #2690
+  movk x12, #0x3400, lsl #48
+  .inst 0x0020108c //    26 ldz z52, [s_t+5382]                          layout.py:34
+  add x13, x4, #2690
+  movk x13, #0x3600, lsl #48
+  .inst 0x0020108d //    27 ldz z54, [s_t+8070]                          layout.py:34
+  add x14, x5, #2690
+  movk x14, #0x3800, lsl #48
+  .inst 0x0020108e //    28 ldz z56, [s_t+10758]                         layout.py:34
+  add x15, x6, #2690
+  movk x15, #0x3a00, lsl #48
+  .inst 0x0020108f //    29 ldz z58, [s_t+13446]                         layout.py:34
+  add x16, x7, #2690
+  movk x16, #0x3c00, lsl #48
+  .inst 0x00201090 //    30 ldz z60, [s_t+16134]                         layout.py:34
+  add x2, x8, #2690
+  movk x2, #0x3e00, lsl #48
+  .inst 0x00201082 //    31 ldz z62, [s_t+18822]                         layout.py:34
+  movz x3, #0x1000
+  movk x3, #0x400, lsl #16
+  .inst 0x00201123 //    32 extrv x[0] = z[0::2, 0]                      layout.py:36
+  movz x4, #0x1040
+  movk x4, #0x480, lsl #16
+  .inst 0x00201124 //    33 extrv x[64] = z[0::2, 4]                     layout.py:36
+  movz x5, #0x1080
+  movk x5, #0x500, lsl #16
+  .inst 0x00201125 //    34 extrv x[128] = z[0::2, 8]                    layout.py:36
+  movz x6, #0x10c0
+  movk x6, #0x580, lsl #16
+  .inst 0x00201126 //    35 extrv x[192] = z[0::2, 12]                   layout.py:36
+  movz x7, #0x1400
+  movk x7, #0x600, lsl #16
+  .inst 0x00201127 //    36 extrv y[0] = z[0::2, 16]                     layout.py:36
+  movz x8, #0x1440
+  movk x8, #0x680, lsl #16
+  .inst 0x00201128 //    37 extrv y[64] = z[0::2, 20]                    layout.py:36
+  movz x9, #0x1480
+  movk x9, #0x700, lsl #16
+  .inst 0x00201129 //    38 extrv y[128] = z[0::2, 24]                   layout.py:36
+  movz x10, #0x14c0
+  movk x10, #0x780, lsl #16
+  .inst 0x0020112a //    39 extrv y[192] = z[0::2, 28]                   layout.py:36
+  add x11, x1, #64
+  movk x11, #0x100, lsl #48
+  .inst 0x0020108b //    40 ldz z1, [s_t+64]                             layout.py:34
+  add x12, x1, #2752
+  movk x12, #0x300, lsl #48
+  .inst 0x0020108c //    41 ldz z3, [s_t+2752]                           layout.py:34
+  add x13, x12, #2688
+  movk x13, #0x500, lsl #48
+  .inst 0x0020108d //    42 ldz z5, [s_t+5440]                           layout.py:34
+  add x14, x13, #2688
+  movk x14, #0x700, lsl #48
+  .inst 0x0020108e //    43 ldz z7, [s_t+8128]                           layout.py:34
+  add x15, x14, #2688
+  movk x15, #0x900, lsl #48
+  .inst 0x0020108f //    44 ldz z9, [s_t+10816]                          layout.py:34
+  add x16, x15, #2688
+  movk x16, #0xb00, lsl #48
+  .inst 0x00201090 //    45 ldz z11, [s_t+13504]                         layout.py:34
+  add x2, x16, #2688
+  movk x2, #0xd00, lsl #48
+  .inst 0x00201082 //    46 ldz z13, [s_t+16192]                         layout.py:34
+  add x3, x2, #2688
+  movk x3, #0xf00, lsl #48
+  .inst 0x00201083 //    47 ldz z15, [s_t+18880]                         layout.py:34
+  add x4, x1, #66
+  movk x4, #0x1100, lsl #48
+  .inst 0x00201084 //    48 ldz z17, [s_t+66]                            layout.py:34
   add x5, x0, #0
   movk x5, #0x4000, lsl #48
-  .inst 0x00201045 //    51 stx x0,x1, [s]                               layout.py:35
-  add x6, x4, #2688
-  movk x6, #0x1700, lsl #48
-  .inst 0x00201086 //    51 ldz z23, [s_t+8130]                          layout.py:33
+  .inst 0x00201045 //    49 stx x0,x1, [s]                               layout.py:36
+  add x6, x1, #2754
+  movk x6, #0x1300, lsl #48
+  .inst 0x00201086 //    49 ldz z19, [s_t+2754]                          layout.py:34
   add x7, x6, #2688
-  movk x7, #0x1900, lsl #48
-  .inst 0x00201087 //    52 ldz z25, [s_t+10818]                         layout.py:33
+  movk x7, #0x1500, lsl #48
+  .inst 0x00201087 //    50 ldz z21, [s_t+5442]                          layout.py:34
   add x8, x0, #128
   movk x8, #0x4200, lsl #48
-  .inst 0x00201048 //    53 stx x2,x3, [s+128]                           layout.py:35
+  .inst 0x00201048 //    51 stx x2,x3, [s+128]                           layout.py:36
   add x9, x7, #2688
-  movk x9, #0x1b00, lsl #48
-  .inst 0x00201089 //    53 ldz z27, [s_t+13506]                         layout.py:33
+  movk x9, #0x1700, lsl #48
+  .inst 0x00201089 //    51 ldz z23, [s_t+8130]                          layout.py:34
   add x10, x9, #2688
-  movk x10, #0x1d00, lsl #48
-  .inst 0x0020108a //    54 ldz z29, [s_t+16194]                         layout.py:33
+  movk x10, #0x1900, lsl #48
+  .inst 0x0020108a //    52 ldz z25, [s_t+10818]                         layout.py:34
   add x11, x5, #256
-  .inst 0x0020106b //    55 sty y0,y1, [s+256]                           layout.py:35
+  .inst 0x0020106b //    53 sty y0,y1, [s+256]                           layout.py:36
   add x12, x10, #2688
-  movk x12, #0x1f00, lsl #48
-  .inst 0x0020108c //    55 ldz z31, [s_t+18882]                         layout.py:33
-  add x13, x1, #68
-  movk x13, #0x2100, lsl #48
-  .inst 0x0020108d //    56 ldz z33, [s_t+68]                            layout.py:33
-  add x14, x8, #256
-  .inst 0x0020106e //    57 sty y2,y3, [s+384]                           layout.py:35
-  add x15, x1, #2756
-  movk x15, #0x2300, lsl #48
-  .inst 0x0020108f //    57 ldz z35, [s_t+2756]                          layout.py:33
-  add x16, x3, #2690
-  movk x16, #0x2500, lsl #48
-  .inst 0x00201090 //    58 ldz z37, [s_t+5444]                          layout.py:33
-  add x2, x4, #2690
-  movk x2, #0x2700, lsl #48
-  .inst 0x00201082 //    59 ldz z39, [s_t+8132]                          layout.py:33
-  add x3, x2, #2688
-  movk x3, #0x2900, lsl #48
-  .inst 0x00201083 //    60 ldz z41, [s_t+10820]                         layout.py:33
-  add x4, x3, #2688
-  movk x4, #0x2b00, lsl #48
-  .inst 0x00201084 //    61 ldz z43, [s_t+13508]                         layout.py:33
-  add x5, x4, #2688
-  movk x5, #0x2d00, lsl #48
-  .inst 0x00201085 //    62 ldz z45, [s_t+16196]                         layout.py:33
-  add x6, x5, #2688
-  movk x6, #0x2f00, lsl #48
-  .inst 0x00201086 //    63 ldz z47, [s_t+18884]                         layout.py:33
-  add x7, x1, #70
-  movk x7, #0x3100, lsl #48
-  .inst 0x00201087 //    64 ldz z49, [s_t+70]                            layout.py:33
-  add x8, x1, #2758
-  movk x8, #0x3300, lsl #48
-  .inst 0x00201088 //    65 ldz z51, [s_t+2758]                          layout.py:33
-  add x9, x8, #2688
-  movk x9, #0x3500, lsl #48
-  .inst 0x00201089 //    66 ldz z53, [s_t+5446]                          layout.py:33
-  add x10, x9, #2688
-  movk x10, #0x3700, lsl #48
-  .inst 0x0020108a //    67 ldz z55, [s_t+8134]                          layout.py:33
-  add x11, x2, #2690
-  movk x11, #0x3900, lsl #48
-  .inst 0x0020108b //    68 ldz z57, [s_t+10822]                         layout.py:33
-  add x12, x3, #2690
-  movk x12, #0x3b00, lsl #48
-  .inst 0x0020108c //    69 ldz z59, [s_t+13510]                         layout.py:33
-  add x13, x4, #2690
-  movk x13, #0x3d00, lsl #48
-  .inst 0x0020108d //    70 ldz z61, [s_t+16198]                         layout.py:33
-  add x14, x5, #2690
-  movk x14, #0x3f00, lsl #48
-  .inst 0x0020108e //    71 ldz z63, [s_t+18886]                         layout.py:33
-  add x15, x1, #2, lsl #12
-  movk x15, #0x600, lsl #48
-  .inst 0x0020108f //    72 ldz z6, [s_t+8192]                           layout.py:33
-  add x16, x15, #2688
-  movk x16, #0x800, lsl #48
-  .inst 0x00201090 //    73 ldz z8, [s_t+10880]                          layout.py:33
-  add x2, x16, #2688
-  movk x2, #0xa00, lsl #48
-  .inst 0x00201082 //    74 ldz z10, [s_t+13568]                         layout.py:33
-  movz x3, #0x1100
-  movk x3, #0x410, lsl #16
-  .inst 0x00201123 //    75 extrv x[256] = z[1::2, 0]                    layout.py:35
-  movz x4, #0x1140
-  movk x4, #0x490, lsl #16
-  .inst 0x00201124 //    76 extrv x[320] = z[1::2, 4]                    layout.py:35
-  movz x5, #0x1180
-  movk x5, #0x510, lsl #16
-  .inst 0x00201125 //    77 extrv x[384] = z[1::2, 8]                    layout.py:35
-  movz x6, #0x11c0
-  movk x6, #0x590, lsl #16
-  .inst 0x00201126 //    78 extrv x[448] = z[1::2, 12]                   layout.py:35
-  movz x7, #0x1500
-  movk x7, #0x610, lsl #16
-  .inst 0x00201127 //    79 extrv y[256] = z[1::2, 16]                   layout.py:35
-  movz x8, #0x1540
-  movk x8, #0x690, lsl #16
-  .inst 0x00201128 //    80 extrv y[320] = z[1::2, 20]                   layout.py:35
-  movz x9, #0x1580
-  movk x9, #0x710, lsl #16
-  .inst 0x00201129 //    81 extrv y[384] = z[1::2, 24]                   layout.py:35
-  movz x10, #0x15c0
-  movk x10, #0x790, lsl #16
-  .inst 0x0020112a //    82 extrv y[448] = z[1::2, 28]                   layout.py:35
-  add x11, x1, #128
-  movk x11, #0x4000, lsl #48
-  .inst 0x0020108b //    83 ldz z0,z1, [s_t+128]                         layout.py:33
-  add x12, x1, #2816
-  movk x12, #0x4200, lsl #48
-  .inst 0x0020108c //    85 ldz z2,z3, [s_t+2816]                        layout.py:33
+  movk x12, #0x1b00, lsl #48
+  .inst 0x0020108c //    53 ldz z27, [s_t+13506]                         layout.py:34
   add x13, x12, #2688
-  movk x13, #0x4400, lsl #48
-  .inst 0x0020108d //    87 ldz z4,z5, [s_t+5504]                        layout.py:33
-  add x14, x0, #512
-  movk x14, #0x4400, lsl #48
-  .inst 0x0020104e //    88 stx x4,x5, [s+512]                           layout.py:35
-  add x15, x2, #2688
-  movk x15, #0xc00, lsl #48
-  .inst 0x0020108f //    89 ldz z12, [s_t+16256]                         layout.py:33
-  add x16, x0, #640
-  movk x16, #0x4600, lsl #48
-  .inst 0x00201050 //    90 stx x6,x7, [s+640]                           layout.py:35
-  add x2, x15, #2688
+  movk x13, #0x1d00, lsl #48
+  .inst 0x0020108d //    54 ldz z29, [s_t+16194]                         layout.py:34
+  add x14, x8, #256
+  .inst 0x0020106e //    55 sty y2,y3, [s+384]                           layout.py:36
+  add x15, x2, #2690
+  movk x15, #0x1f00, lsl #48
+  .inst 0x0020108f //    55 ldz z31, [s_t+18882]                         layout.py:34
+  add x16, x1, #68
+  movk x16, #0x2100, lsl #48
+  .inst 0x00201090 //    56 ldz z33, [s_t+68]                            layout.py:34
+  add x2, x1, #2756
+  movk x2, #0x2300, lsl #48
+  .inst 0x00201082 //    57 ldz z35, [s_t+2756]                          layout.py:34
+  add x3, x2, #2688
+  movk x3, #0x2500, lsl #48
+  .inst 0x00201083 //    58 ldz z37, [s_t+5444]                          layout.py:34
+  add x4, x3, #2688
+  movk x4, #0x2700, lsl #48
+  .inst 0x00201084 //    59 ldz z39, [s_t+8132]                          layout.py:34
+  add x5, x4, #2688
+  movk x5, #0x2900, lsl #48
+  .inst 0x00201085 //    60 ldz z41, [s_t+10820]                         layout.py:34
+  add x6, x5, #2688
+  movk x6, #0x2b00, lsl #48
+  .inst 0x00201086 //    61 ldz z43, [s_t+13508]                         layout.py:34
+  add x7, x6, #2688
+  movk x7, #0x2d00, lsl #48
+  .inst 0x00201087 //    62 ldz z45, [s_t+16196]                         layout.py:34
+  add x8, x7, #2688
+  movk x8, #0x2f00, lsl #48
+  .inst 0x00201088 //    63 ldz z47, [s_t+18884]                         layout.py:34
+  add x9, x1, #70
+  movk x9, #0x3100, lsl #48
+  .inst 0x00201089 //    64 ldz z49, [s_t+70]                            layout.py:34
+  add x10, x1, #2758
+  movk x10, #0x3300, lsl #48
+  .inst 0x0020108a //    65 ldz z51, [s_t+2758]                          layout.py:34
+  add x11, x2, #2690
+  movk x11, #0x3500, lsl #48
+  .inst 0x0020108b //    66 ldz z53, [s_t+5446]                          layout.py:34
+  add x12, x3, #2690
+  movk x12, #0x3700, lsl #48
+  .inst 0x0020108c //    67 ldz z55, [s_t+8134]                          layout.py:34
+  add x13, x4, #2690
+  movk x13, #0x3900, lsl #48
+  .inst 0x0020108d //    68 ldz z57, [s_t+10822]                         layout.py:34
+  add x14, x5, #2690
+  movk x14, #0x3b00, lsl #48
+  .inst 0x0020108e //    69 ldz z59, [s_t+13510]                         layout.py:34
+  add x15, x6, #2690
+  movk x15, #0x3d00, lsl #48
+  .inst 0x0020108f //    70 ldz z61, [s_t+16198]                         layout.py:34
+  add x16, x7, #2690
+  movk x16, #0x3f00, lsl #48
+  .inst 0x00201090 //    71 ldz z63, [s_t+18886]                         layout.py:34
+  movz x2, #0x1100
+  movk x2, #0x410, lsl #16
+  .inst 0x00201122 //    72 extrv x[256] = z[1::2, 0]                    layout.py:36
+  movz x3, #0x1140
+  movk x3, #0x490, lsl #16
+  .inst 0x00201123 //    73 extrv x[320] = z[1::2, 4]                    layout.py:36
+  movz x4, #0x1180
+  movk x4, #0x510, lsl #16
+  .inst 0x00201124 //    74 extrv x[384] = z[1::2, 8]                    layout.py:36
+  movz x5, #0x11c0
+  movk x5, #0x590, lsl #16
+  .inst 0x00201125 //    75 extrv x[448] = z[1::2, 12]                   layout.py:36
+  movz x6, #0x1500
+  movk x6, #0x610, lsl #16
+  .inst 0x00201126 //    76 extrv y[256] = z[1::2, 16]                   layout.py:36
+  movz x7, #0x1540
+  movk x7, #0x690, lsl #16
+  .inst 0x00201127 //    77 extrv y[320] = z[1::2, 20]                   layout.py:36
+  movz x8, #0x1580
+  movk x8, #0x710, lsl #16
+  .inst 0x00201128 //    78 extrv y[384] = z[1::2, 24]                   layout.py:36
+  movz x9, #0x15c0
+  movk x9, #0x790, lsl #16
+  .inst 0x00201129 //    79 extrv y[448] = z[1::2, 28]                   layout.py:36
+  add x10, x1, #128
+  .inst 0x0020108a //    80 ldz z0, [s_t+128]                            layout.py:34
+  add x11, x1, #2816
+  movk x11, #0x200, lsl #48
+  .inst 0x0020108b //    81 ldz z2, [s_t+2816]                           layout.py:34
+  add x12, x11, #2688
+  movk x12, #0x400, lsl #48
+  .inst 0x0020108c //    82 ldz z4, [s_t+5504]                           layout.py:34
+  add x13, x1, #2, lsl #12
+  movk x13, #0x600, lsl #48
+  .inst 0x0020108d //    83 ldz z6, [s_t+8192]                           layout.py:34
+  add x14, x13, #2688
+  movk x14, #0x800, lsl #48
+  .inst 0x0020108e //    84 ldz z8, [s_t+10880]                          layout.py:34
+  add x15, x14, #2688
+  movk x15, #0xa00, lsl #48
+  .inst 0x0020108f //    85 ldz z10, [s_t+13568]                         layout.py:34
+  add x16, x15, #2688
+  movk x16, #0xc00, lsl #48
+  .inst 0x00201090 //    86 ldz z12, [s_t+16256]                         layout.py:34
+  add x2, x16, #2688
   movk x2, #0xe00, lsl #48
-  .inst 0x00201082 //    90 ldz z14, [s_t+18944]                         layout.py:33
+  .inst 0x00201082 //    87 ldz z14, [s_t+18944]                         layout.py:34
   add x3, x1, #130
   movk x3, #0x1000, lsl #48
-  .inst 0x00201083 //    91 ldz z16, [s_t+130]                           layout.py:33
-  add x4, x14, #256
-  .inst 0x00201064 //    92 sty y4,y5, [s+768]                           layout.py:35
+  .inst 0x00201083 //    88 ldz z16, [s_t+130]                           layout.py:34
+  add x4, x0, #512
+  movk x4, #0x4400, lsl #48
+  .inst 0x00201044 //    89 stx x4,x5, [s+512]                           layout.py:36
   add x5, x1, #2818
   movk x5, #0x1200, lsl #48
-  .inst 0x00201085 //    92 ldz z18, [s_t+2818]                          layout.py:33
+  .inst 0x00201085 //    89 ldz z18, [s_t+2818]                          layout.py:34
   add x6, x5, #2688
   movk x6, #0x1400, lsl #48
-  .inst 0x00201086 //    93 ldz z20, [s_t+5506]                          layout.py:33
-  add x7, x16, #256
-  .inst 0x00201067 //    94 sty y6,y7, [s+896]                           layout.py:35
-  add x8, x6, #2688
+  .inst 0x00201086 //    90 ldz z20, [s_t+5506]                          layout.py:34
+  add x7, x0, #640
+  movk x7, #0x4600, lsl #48
+  .inst 0x00201047 //    91 stx x6,x7, [s+640]                           layout.py:36
+  add x8, x13, #2
   movk x8, #0x1600, lsl #48
-  .inst 0x00201088 //    94 ldz z22, [s_t+8194]                          layout.py:33
-  add x9, x8, #2688
+  .inst 0x00201088 //    91 ldz z22, [s_t+8194]                          layout.py:34
+  add x9, x13, #2690
   movk x9, #0x1800, lsl #48
-  .inst 0x00201089 //    95 ldz z24, [s_t+10882]                         layout.py:33
-  add x10, x9, #2688
-  movk x10, #0x1a00, lsl #48
-  .inst 0x0020108a //    96 ldz z26, [s_t+13570]                         layout.py:33
-  add x11, x15, #2
-  movk x11, #0x1c00, lsl #48
-  .inst 0x0020108b //    97 ldz z28, [s_t+16258]                         layout.py:33
-  add x12, x15, #2690
-  movk x12, #0x1e00, lsl #48
-  .inst 0x0020108c //    98 ldz z30, [s_t+18946]                         layout.py:33
-  add x13, x1, #132
-  movk x13, #0x2000, lsl #48
-  .inst 0x0020108d //    99 ldz z32, [s_t+132]                           layout.py:33
-  add x14, x1, #2820
-  movk x14, #0x2200, lsl #48
-  .inst 0x0020108e //   100 ldz z34, [s_t+2820]                          layout.py:33
-  add x15, x5, #2690
-  movk x15, #0x2400, lsl #48
-  .inst 0x0020108f //   101 ldz z36, [s_t+5508]                          layout.py:33
-  add x16, x6, #2690
-  movk x16, #0x2600, lsl #48
-  .inst 0x00201090 //   102 ldz z38, [s_t+8196]                          layout.py:33
-  add x2, x8, #2690
-  movk x2, #0x2800, lsl #48
-  .inst 0x00201082 //   103 ldz z40, [s_t+10884]                         layout.py:33
-  add x3, x2, #2688
-  movk x3, #0x2a00, lsl #48
-  .inst 0x00201083 //   104 ldz z42, [s_t+13572]                         layout.py:33
-  add x4, x3, #2688
-  movk x4, #0x2c00, lsl #48
-  .inst 0x00201084 //   105 ldz z44, [s_t+16260]                         layout.py:33
-  add x5, x11, #2690
-  movk x5, #0x2e00, lsl #48
-  .inst 0x00201085 //   106 ldz z46, [s_t+18948]                         layout.py:33
-  add x6, x1, #134
-  movk x6, #0x3000, lsl #48
-  .inst 0x00201086 //   107 ldz z48, [s_t+134]                           layout.py:33
-  add x7, x1, #2822
-  movk x7, #0x3200, lsl #48
-  .inst 0x00201087 //   108 ldz z50, [s_t+2822]                          layout.py:33
-  add x8, x7, #2688
-  movk x8, #0x3400, lsl #48
-  .inst 0x00201088 //   109 ldz z52, [s_t+5510]                          layout.py:33
-  add x9, x8, #2688
-  movk x9, #0x3600, lsl #48
-  .inst 0x00201089 //   110 ldz z54, [s_t+8198]                          layout.py:33
-  add x10, x9, #2688
-  movk x10, #0x3800, lsl #48
-  .inst 0x0020108a //   111 ldz z56, [s_t+10886]                         layout.py:33
-  add x11, x2, #2690
-  movk x11, #0x3a00, lsl #48
-  .inst 0x0020108b //   112 ldz z58, [s_t+13574]                         layout.py:33
-  add x12, x3, #2690
-  movk x12, #0x3c00, lsl #48
-  .inst 0x0020108c //   113 ldz z60, [s_t+16262]                         layout.py:33
-  add x13, x4, #2690
-  movk x13, #0x3e00, lsl #48
-  .inst 0x0020108d //   114 ldz z62, [s_t+18950]                         layout.py:33
-  add x14, x8, #2746
-  movk x14, #0x700, lsl #48
-  .inst 0x0020108e //   115 ldz z7, [s_t+8256]                           layout.py:33
-  add x15, x9, #2746
-  movk x15, #0x900, lsl #48
-  .inst 0x0020108f //   116 ldz z9, [s_t+10944]                          layout.py:33
-  add x16, x2, #2748
-  movk x16, #0xb00, lsl #48
-  .inst 0x00201090 //   117 ldz z11, [s_t+13632]                         layout.py:33
-  movz x2, #0x1000
-  movk x2, #0x400, lsl #16
-  .inst 0x00201122 //   118 extrv x[0] = z[0::2, 0]                      layout.py:35
-  movz x3, #0x1040
-  movk x3, #0x480, lsl #16
-  .inst 0x00201123 //   119 extrv x[64] = z[0::2, 4]                     layout.py:35
-  movz x4, #0x1080
-  movk x4, #0x500, lsl #16
-  .inst 0x00201124 //   120 extrv x[128] = z[0::2, 8]                    layout.py:35
-  movz x5, #0x10c0
-  movk x5, #0x580, lsl #16
-  .inst 0x00201125 //   121 extrv x[192] = z[0::2, 12]                   layout.py:35
-  movz x6, #0x1400
-  movk x6, #0x600, lsl #16
-  .inst 0x00201126 //   122 extrv y[0] = z[0::2, 16]                     layout.py:35
-  movz x7, #0x1440
-  movk x7, #0x680, lsl #16
-  .inst 0x00201127 //   123 extrv y[64] = z[0::2, 20]                    layout.py:35
-  movz x8, #0x1480
-  movk x8, #0x700, lsl #16
-  .inst 0x00201128 //   124 extrv y[128] = z[0::2, 24]                   layout.py:35
-  movz x9, #0x14c0
-  movk x9, #0x780, lsl #16
-  .inst 0x00201129 //   125 extrv y[192] = z[0::2, 28]                   layout.py:35
-  add x10, x11, #2746
-  movk x10, #0xd00, lsl #48
-  .inst 0x0020108a //   126 ldz z13, [s_t+16320]                         layout.py:33
-  add x11, x10, #2688
-  movk x11, #0xf00, lsl #48
-  .inst 0x0020108b //   127 ldz z15, [s_t+19008]                         layout.py:33
-  add x12, x1, #194
-  movk x12, #0x1100, lsl #48
-  .inst 0x0020108c //   128 ldz z17, [s_t+194]                           layout.py:33
-  add x13, x1, #2882
-  movk x13, #0x1300, lsl #48
-  .inst 0x0020108d //   129 ldz z19, [s_t+2882]                          layout.py:33
-  add x14, x13, #2688
-  movk x14, #0x1500, lsl #48
-  .inst 0x0020108e //   130 ldz z21, [s_t+5570]                          layout.py:33
-  add x15, x0, #1024
-  movk x15, #0x4000, lsl #48
-  .inst 0x0020104f //   131 stx x0,x1, [s+1024]                          layout.py:35
-  add x16, x14, #2688
-  movk x16, #0x1700, lsl #48
-  .inst 0x00201090 //   131 ldz z23, [s_t+8258]                          layout.py:33
-  add x2, x16, #2688
-  movk x2, #0x1900, lsl #48
-  .inst 0x00201082 //   132 ldz z25, [s_t+10946]                         layout.py:33
-  add x3, x0, #1152
-  movk x3, #0x4200, lsl #48
-  .inst 0x00201043 //   133 stx x2,x3, [s+1152]                          layout.py:35
-  add x4, x2, #2688
-  movk x4, #0x1b00, lsl #48
-  .inst 0x00201084 //   134 ldz z27, [s_t+13634]                         layout.py:33
-  add x5, x4, #2688
-  movk x5, #0x1d00, lsl #48
-  .inst 0x00201085 //   135 ldz z29, [s_t+16322]                         layout.py:33
-  add x6, x15, #256
-  .inst 0x00201066 //   136 sty y0,y1, [s+1280]                          layout.py:35
-  add x7, x5, #2688
-  movk x7, #0x1f00, lsl #48
-  .inst 0x00201087 //   137 ldz z31, [s_t+19010]                         layout.py:33
-  add x8, x1, #196
-  movk x8, #0x2100, lsl #48
-  .inst 0x00201088 //   138 ldz z33, [s_t+196]                           layout.py:33
-  add x9, x3, #256
-  .inst 0x00201069 //   139 sty y2,y3, [s+1408]                          layout.py:35
-  add x10, x1, #2884
-  movk x10, #0x2300, lsl #48
-  .inst 0x0020108a //   140 ldz z35, [s_t+2884]                          layout.py:33
-  add x11, x10, #2688
-  movk x11, #0x2500, lsl #48
-  .inst 0x0020108b //   141 ldz z37, [s_t+5572]                          layout.py:33
+  .inst 0x00201089 //    92 ldz z24, [s_t+10882]                         layout.py:34
+  add x10, x4, #256
+  .inst 0x0020106a //    93 sty y4,y5, [s+768]                           layout.py:36
+  add x11, x9, #2688
+  movk x11, #0x1a00, lsl #48
+  .inst 0x0020108b //    93 ldz z26, [s_t+13570]                         layout.py:34
   add x12, x11, #2688
-  movk x12, #0x2700, lsl #48
-  .inst 0x0020108c //   142 ldz z39, [s_t+8260]                          layout.py:33
-  add x13, x12, #2688
-  movk x13, #0x2900, lsl #48
-  .inst 0x0020108d //   143 ldz z41, [s_t+10948]                         layout.py:33
-  add x14, x2, #2690
-  movk x14, #0x2b00, lsl #48
-  .inst 0x0020108e //   144 ldz z43, [s_t+13636]                         layout.py:33
-  add x15, x4, #2690
-  movk x15, #0x2d00, lsl #48
-  .inst 0x0020108f //   145 ldz z45, [s_t+16324]                         layout.py:33
-  add x16, x5, #2690
-  movk x16, #0x2f00, lsl #48
-  .inst 0x00201090 //   146 ldz z47, [s_t+19012]                         layout.py:33
-  add x2, x1, #198
-  movk x2, #0x3100, lsl #48
-  .inst 0x00201082 //   147 ldz z49, [s_t+198]                           layout.py:33
-  add x3, x1, #2886
-  movk x3, #0x3300, lsl #48
-  .inst 0x00201083 //   148 ldz z51, [s_t+2886]                          layout.py:33
-  add x4, x3, #2688
-  movk x4, #0x3500, lsl #48
-  .inst 0x00201084 //   149 ldz z53, [s_t+5574]                          layout.py:33
-  add x5, x4, #2688
-  movk x5, #0x3700, lsl #48
-  .inst 0x00201085 //   150 ldz z55, [s_t+8262]                          layout.py:33
+  movk x12, #0x1c00, lsl #48
+  .inst 0x0020108c //    94 ldz z28, [s_t+16258]                         layout.py:34
+  add x13, x7, #256
+  .inst 0x0020106d //    95 sty y6,y7, [s+896]                           layout.py:36
+  add x14, x12, #2688
+  movk x14, #0x1e00, lsl #48
+  .inst 0x0020108e //    95 ldz z30, [s_t+18946]                         layout.py:34
+  add x15, x1, #132
+  movk x15, #0x2000, lsl #48
+  .inst 0x0020108f //    96 ldz z32, [s_t+132]                           layout.py:34
+  add x16, x1, #2820
+  movk x16, #0x2200, lsl #48
+  .inst 0x00201090 //    97 ldz z34, [s_t+2820]                          layout.py:34
+  add x2, x5, #2690
+  movk x2, #0x2400, lsl #48
+  .inst 0x00201082 //    98 ldz z36, [s_t+5508]                          layout.py:34
+  add x3, x2, #2688
+  movk x3, #0x2600, lsl #48
+  .inst 0x00201083 //    99 ldz z38, [s_t+8196]                          layout.py:34
+  add x4, x8, #2690
+  movk x4, #0x2800, lsl #48
+  .inst 0x00201084 //   100 ldz z40, [s_t+10884]                         layout.py:34
+  add x5, x9, #2690
+  movk x5, #0x2a00, lsl #48
+  .inst 0x00201085 //   101 ldz z42, [s_t+13572]                         layout.py:34
   add x6, x5, #2688
-  movk x6, #0x3900, lsl #48
-  .inst 0x00201086 //   151 ldz z57, [s_t+10950]                         layout.py:33
+  movk x6, #0x2c00, lsl #48
+  .inst 0x00201086 //   102 ldz z44, [s_t+16260]                         layout.py:34
   add x7, x6, #2688
-  movk x7, #0x3b00, lsl #48
-  .inst 0x00201087 //   152 ldz z59, [s_t+13638]                         layout.py:33
-  add x8, x7, #2688
-  movk x8, #0x3d00, lsl #48
-  .inst 0x00201088 //   153 ldz z61, [s_t+16326]                         layout.py:33
-  add x9, x8, #2688
-  movk x9, #0x3f00, lsl #48
-  .inst 0x00201089 //   154 ldz z63, [s_t+19014]                         layout.py:33
-  movz x10, #0x1100
-  movk x10, #0x410, lsl #16
-  .inst 0x0020112a //   158 extrv x[256] = z[1::2, 0]                    layout.py:35
-  movz x11, #0x1140
-  movk x11, #0x490, lsl #16
-  .inst 0x0020112b //   159 extrv x[320] = z[1::2, 4]                    layout.py:35
-  movz x12, #0x1180
-  movk x12, #0x510, lsl #16
-  .inst 0x0020112c //   160 extrv x[384] = z[1::2, 8]                    layout.py:35
-  movz x13, #0x11c0
-  movk x13, #0x590, lsl #16
-  .inst 0x0020112d //   161 extrv x[448] = z[1::2, 12]                   layout.py:35
-  movz x14, #0x1500
-  movk x14, #0x610, lsl #16
-  .inst 0x0020112e //   162 extrv y[256] = z[1::2, 16]                   layout.py:35
-  movz x15, #0x1540
-  movk x15, #0x690, lsl #16
-  .inst 0x0020112f //   163 extrv y[320] = z[1::2, 20]                   layout.py:35
-  movz x16, #0x1580
-  movk x16, #0x710, lsl #16
-  .inst 0x00201130 //   164 extrv y[384] = z[1::2, 24]                   layout.py:35
-  movz x2, #0x15c0
-  movk x2, #0x790, lsl #16
-  .inst 0x00201122 //   165 extrv y[448] = z[1::2, 28]                   layout.py:35
-  add x3, x1, #256
+  movk x7, #0x2e00, lsl #48
+  .inst 0x00201087 //   103 ldz z46, [s_t+18948]                         layout.py:34
+  add x8, x1, #134
+  movk x8, #0x3000, lsl #48
+  .inst 0x00201088 //   104 ldz z48, [s_t+134]                           layout.py:34
+  add x9, x1, #2822
+  movk x9, #0x3200, lsl #48
+  .inst 0x00201089 //   105 ldz z50, [s_t+2822]                          layout.py:34
+  add x10, x9, #2688
+  movk x10, #0x3400, lsl #48
+  .inst 0x0020108a //   106 ldz z52, [s_t+5510]                          layout.py:34
+  add x11, x2, #2690
+  movk x11, #0x3600, lsl #48
+  .inst 0x0020108b //   107 ldz z54, [s_t+8198]                          layout.py:34
+  add x12, x3, #2690
+  movk x12, #0x3800, lsl #48
+  .inst 0x0020108c //   108 ldz z56, [s_t+10886]                         layout.py:34
+  add x13, x4, #2690
+  movk x13, #0x3a00, lsl #48
+  .inst 0x0020108d //   109 ldz z58, [s_t+13574]                         layout.py:34
+  add x14, x5, #2690
+  movk x14, #0x3c00, lsl #48
+  .inst 0x0020108e //   110 ldz z60, [s_t+16262]                         layout.py:34
+  add x15, x6, #2690
+  movk x15, #0x3e00, lsl #48
+  .inst 0x0020108f //   111 ldz z62, [s_t+18950]                         layout.py:34
+  movz x16, #0x1000
+  movk x16, #0x400, lsl #16
+  .inst 0x00201130 //   112 extrv x[0] = z[0::2, 0]                      layout.py:36
+  movz x2, #0x1040
+  movk x2, #0x480, lsl #16
+  .inst 0x00201122 //   113 extrv x[64] = z[0::2, 4]                     layout.py:36
+  movz x3, #0x1080
+  movk x3, #0x500, lsl #16
+  .inst 0x00201123 //   114 extrv x[128] = z[0::2, 8]                    layout.py:36
+  movz x4, #0x10c0
+  movk x4, #0x580, lsl #16
+  .inst 0x00201124 //   115 extrv x[192] = z[0::2, 12]                   layout.py:36
+  movz x5, #0x1400
+  movk x5, #0x600, lsl #16
+  .inst 0x00201125 //   116 extrv y[0] = z[0::2, 16]                     layout.py:36
+  movz x6, #0x1440
+  movk x6, #0x680, lsl #16
+  .inst 0x00201126 //   117 extrv y[64] = z[0::2, 20]                    layout.py:36
+  movz x7, #0x1480
+  movk x7, #0x700, lsl #16
+  .inst 0x00201127 //   118 extrv y[128] = z[0::2, 24]                   layout.py:36
+  movz x8, #0x14c0
+  movk x8, #0x780, lsl #16
+  .inst 0x00201128 //   119 extrv y[192] = z[0::2, 28]                   layout.py:36
+  add x9, x1, #192
+  movk x9, #0x100, lsl #48
+  .inst 0x00201089 //   120 ldz z1, [s_t+192]                            layout.py:34
+  add x10, x1, #2880
+  movk x10, #0x300, lsl #48
+  .inst 0x0020108a //   121 ldz z3, [s_t+2880]                           layout.py:34
+  add x11, x10, #2688
+  movk x11, #0x500, lsl #48
+  .inst 0x0020108b //   122 ldz z5, [s_t+5568]                           layout.py:34
+  add x12, x11, #2688
+  movk x12, #0x700, lsl #48
+  .inst 0x0020108c //   123 ldz z7, [s_t+8256]                           layout.py:34
+  add x13, x12, #2688
+  movk x13, #0x900, lsl #48
+  .inst 0x0020108d //   124 ldz z9, [s_t+10944]                          layout.py:34
+  add x14, x13, #2688
+  movk x14, #0xb00, lsl #48
+  .inst 0x0020108e //   125 ldz z11, [s_t+13632]                         layout.py:34
+  add x15, x14, #2688
+  movk x15, #0xd00, lsl #48
+  .inst 0x0020108f //   126 ldz z13, [s_t+16320]                         layout.py:34
+  add x16, x15, #2688
+  movk x16, #0xf00, lsl #48
+  .inst 0x00201090 //   127 ldz z15, [s_t+19008]                         layout.py:34
+  add x2, x1, #194
+  movk x2, #0x1100, lsl #48
+  .inst 0x00201082 //   128 ldz z17, [s_t+194]                           layout.py:34
+  add x3, x0, #1024
   movk x3, #0x4000, lsl #48
-  add x4, x0, #1536
-  movk x4, #0x4400, lsl #48
-  movz x5, #0x1000
-  movk x5, #0x400, lsl #16
-  movz x6, #0x1040
-  movk x6, #0x480, lsl #16
-  movz x7, #0x1080
-  movk x7, #0x500, lsl #16
-  movz x8, #0x10c0
-  movk x8, #0x580, lsl #16
-  movz x9, #0x1400
-  movk x9, #0x600, lsl #16
-  movz x10, #0x1440
-  movk x10, #0x680, lsl #16
-  movz x11, #0x1480
-  movk x11, #0x700, lsl #16
-  movz x12, #0x13
+  .inst 0x00201043 //   129 stx x0,x1, [s+1024]                          layout.py:36
+  add x4, x1, #2882
+  movk x4, #0x1300, lsl #48
+  .inst 0x00201084 //   129 ldz z19, [s_t+2882]                          layout.py:34
+  add x5, x4, #2688
+  movk x5, #0x1500, lsl #48
+  .inst 0x00201085 //   130 ldz z21, [s_t+5570]                          layout.py:34
+  add x6, x0, #1152
+  movk x6, #0x4200, lsl #48
+  .inst 0x00201046 //   131 stx x2,x3, [s+1152]                          layout.py:36
+  add x7, x5, #2688
+  movk x7, #0x1700, lsl #48
+  .inst 0x00201087 //   131 ldz z23, [s_t+8258]                          layout.py:34
+  add x8, x7, #2688
+  movk x8, #0x1900, lsl #48
+  .inst 0x00201088 //   132 ldz z25, [s_t+10946]                         layout.py:34
+  add x9, x3, #256
+  .inst 0x00201069 //   133 sty y0,y1, [s+1280]                          layout.py:36
+  add x10, x8, #2688
+  movk x10, #0x1b00, lsl #48
+  .inst 0x0020108a //   133 ldz z27, [s_t+13634]                         layout.py:34
+  add x11, x10, #2688
+  movk x11, #0x1d00, lsl #48
+  .inst 0x0020108b //   134 ldz z29, [s_t+16322]                         layout.py:34
+  add x12, x6, #256
+  .inst 0x0020106c //   135 sty y2,y3, [s+1408]                          layout.py:36
+  add x13, x11, #2688
+  movk x13, #0x1f00, lsl #48
+  .inst 0x0020108d //   135 ldz z31, [s_t+19010]                         layout.py:34
+  add x14, x1, #196
+  movk x14, #0x2100, lsl #48
+  .inst 0x0020108e //   136 ldz z33, [s_t+196]                           layout.py:34
+  add x15, x1, #2884
+  movk x15, #0x2300, lsl #48
+  .inst 0x0020108f //   137 ldz z35, [s_t+2884]                          layout.py:34
+  add x16, x4, #2690
+  movk x16, #0x2500, lsl #48
+  .inst 0x00201090 //   138 ldz z37, [s_t+5572]                          layout.py:34
+  add x2, x5, #2690
+  movk x2, #0x2700, lsl #48
+  .inst 0x00201082 //   139 ldz z39, [s_t+8260]                          layout.py:34
+  add x3, x2, #2688
+  movk x3, #0x2900, lsl #48
+  .inst 0x00201083 //   140 ldz z41, [s_t+10948]                         layout.py:34
+  add x4, x3, #2688
+  movk x4, #0x2b00, lsl #48
+  .inst 0x00201084 //   141 ldz z43, [s_t+13636]                         layout.py:34
+  add x5, x4, #2688
+  movk x5, #0x2d00, lsl #48
+  .inst 0x00201085 //   142 ldz z45, [s_t+16324]                         layout.py:34
+  add x6, x5, #2688
+  movk x6, #0x2f00, lsl #48
+  .inst 0x00201086 //   143 ldz z47, [s_t+19012]                         layout.py:34
+  add x7, x1, #198
+  movk x7, #0x3100, lsl #48
+  .inst 0x00201087 //   144 ldz z49, [s_t+198]                           layout.py:34
+  add x8, x1, #2886
+  movk x8, #0x3300, lsl #48
+  .inst 0x00201088 //   145 ldz z51, [s_t+2886]                          layout.py:34
+  add x9, x8, #2688
+  movk x9, #0x3500, lsl #48
+  .inst 0x00201089 //   146 ldz z53, [s_t+5574]                          layout.py:34
+  add x10, x9, #2688
+  movk x10, #0x3700, lsl #48
+  .inst 0x0020108a //   147 ldz z55, [s_t+8262]                          layout.py:34
+  add x11, x2, #2690
+  movk x11, #0x3900, lsl #48
+  .inst 0x0020108b //   148 ldz z57, [s_t+10950]                         layout.py:34
+  add x12, x3, #2690
+  movk x12, #0x3b00, lsl #48
+  .inst 0x0020108c //   149 ldz z59, [s_t+13638]                         layout.py:34
+  add x13, x4, #2690
+  movk x13, #0x3d00, lsl #48
+  .inst 0x0020108d //   150 ldz z61, [s_t+16326]                         layout.py:34
+  add x14, x5, #2690
+  movk x14, #0x3f00, lsl #48
+  .inst 0x0020108e //   151 ldz z63, [s_t+19014]                         layout.py:34
+  movz x15, #0x1100
+  movk x15, #0x410, lsl #16
+  .inst 0x0020112f //   152 extrv x[256] = z[1::2, 0]                    layout.py:36
+  movz x16, #0x1140
+  movk x16, #0x490, lsl #16
+  .inst 0x00201130 //   153 extrv x[320] = z[1::2, 4]                    layout.py:36
+  movz x2, #0x1180
+  movk x2, #0x510, lsl #16
+  .inst 0x00201122 //   154 extrv x[384] = z[1::2, 8]                    layout.py:36
+  movz x3, #0x11c0
+  movk x3, #0x590, lsl #16
+  .inst 0x00201123 //   155 extrv x[448] = z[1::2, 12]                   layout.py:36
+  movz x4, #0x1500
+  movk x4, #0x610, lsl #16
+  .inst 0x00201124 //   156 extrv y[256] = z[1::2, 16]                   layout.py:36
+  movz x5, #0x1540
+  movk x5, #0x690, lsl #16
+  .inst 0x00201125 //   157 extrv y[320] = z[1::2, 20]                   layout.py:36
+  movz x6, #0x1580
+  movk x6, #0x710, lsl #16
+  .inst 0x00201126 //   158 extrv y[384] = z[1::2, 24]                   layout.py:36
+  movz x7, #0x15c0
+  movk x7, #0x790, lsl #16
+  .inst 0x00201127 //   159 extrv y[448] = z[1::2, 28]                   layout.py:36
+  add x8, x1, #256
+  add x9, x0, #1536
+  movk x9, #0x4400, lsl #48
+  movz x10, #0x1000
+  movk x10, #0x400, lsl #16
+  movz x11, #0x1040
+  movk x11, #0x480, lsl #16
+  movz x12, #0x1080
+  movk x12, #0x500, lsl #16
+  movz x13, #0x10c0
+  movk x13, #0x580, lsl #16
+  movz x14, #0x1400
+  movk x14, #0x600, lsl #16
+  movz x15, #0x1440
+  movk x15, #0x680, lsl #16
+  movz x16, #0x1480
+  movk x16, #0x700, lsl #16
+  movz x2, #0x13
   1: // for i0 < 19
-    .inst 0x00201083 //   166 ldz z0,z1, [s_t+128*i0+256]                  layout.py:33
-    add x13, x3, #2688
-    movk x13, #0x4200, lsl #48
-    .inst 0x0020108d //   168 ldz z2,z3, [s_t+128*i0+2944]                 layout.py:33
-    add x14, x13, #2688
-    movk x14, #0x4400, lsl #48
-    .inst 0x0020108e //   170 ldz z4,z5, [s_t+128*i0+5632]                 layout.py:33
-    add x15, x14, #2688
-    movk x15, #0x600, lsl #48
-    .inst 0x0020108f //   172 ldz z6, [s_t+128*i0+8320]                    layout.py:33
-    add x16, x15, #2688
-    movk x16, #0x800, lsl #48
-    .inst 0x00201090 //   173 ldz z8, [s_t+128*i0+11008]                   layout.py:33
-    .inst 0x00201044 //   171 stx x4,x5, [s+1024*i0+1536]                  layout.py:35
-    add x2, x4, #128
-    movk x2, #0x4600, lsl #48
-    .inst 0x00201042 //   173 stx x6,x7, [s+1024*i0+1664]                  layout.py:35
-    add x13, x16, #2688
-    movk x13, #0xa00, lsl #48
-    .inst 0x0020108d //   174 ldz z10, [s_t+128*i0+13696]                  layout.py:33
-    add x14, x13, #2688
-    movk x14, #0xc00, lsl #48
-    .inst 0x0020108e //   175 ldz z12, [s_t+128*i0+16384]                  layout.py:33
-    add x15, x4, #256
-    .inst 0x0020106f //   175 sty y4,y5, [s+1024*i0+1792]                  layout.py:35
-    add x16, x14, #2688
-    movk x16, #0xe00, lsl #48
-    .inst 0x00201090 //   176 ldz z14, [s_t+128*i0+19072]                  layout.py:33
-    add x2, x3, #2
-    movk x2, #0x1000, lsl #48
-    .inst 0x00201082 //   177 ldz z16, [s_t+128*i0+258]                    layout.py:33
-    add x13, x4, #384
-    movk x13, #0x4600, lsl #48
-    .inst 0x0020106d //   177 sty y6,y7, [s+1024*i0+1920]                  layout.py:35
-    add x14, x3, #2690
-    movk x14, #0x1200, lsl #48
-    .inst 0x0020108e //   178 ldz z18, [s_t+128*i0+2946]                   layout.py:33
-    add x15, x14, #2688
-    movk x15, #0x1400, lsl #48
-    .inst 0x0020108f //   179 ldz z20, [s_t+128*i0+5634]                   layout.py:33
-    add x16, x15, #2688
-    movk x16, #0x1600, lsl #48
-    .inst 0x00201090 //   180 ldz z22, [s_t+128*i0+8322]                   layout.py:33
-    add x2, x16, #2688
-    movk x2, #0x1800, lsl #48
-    .inst 0x00201082 //   181 ldz z24, [s_t+128*i0+11010]                  layout.py:33
-    add x13, x2, #2688
-    movk x13, #0x1a00, lsl #48
-    .inst 0x0020108d //   182 ldz z26, [s_t+128*i0+13698]                  layout.py:33
-    add x14, x13, #2688
-    movk x14, #0x1c00, lsl #48
-    .inst 0x0020108e //   183 ldz z28, [s_t+128*i0+16386]                  layout.py:33
-    add x15, x14, #2688
-    movk x15, #0x1e00, lsl #48
-    .inst 0x0020108f //   184 ldz z30, [s_t+128*i0+19074]                  layout.py:33
-    add x16, x3, #4
-    movk x16, #0x2000, lsl #48
-    .inst 0x00201090 //   185 ldz z32, [s_t+128*i0+260]                    layout.py:33
-    add x2, x3, #2692
-    movk x2, #0x2200, lsl #48
-    .inst 0x00201082 //   186 ldz z34, [s_t+128*i0+2948]                   layout.py:33
-    add x13, x2, #2688
-    movk x13, #0x2400, lsl #48
-    .inst 0x0020108d //   187 ldz z36, [s_t+128*i0+5636]                   layout.py:33
-    add x14, x13, #2688
-    movk x14, #0x2600, lsl #48
-    .inst 0x0020108e //   188 ldz z38, [s_t+128*i0+8324]                   layout.py:33
-    add x15, x14, #2688
-    movk x15, #0x2800, lsl #48
-    .inst 0x0020108f //   189 ldz z40, [s_t+128*i0+11012]                  layout.py:33
-    add x16, x15, #2688
-    movk x16, #0x2a00, lsl #48
-    .inst 0x00201090 //   190 ldz z42, [s_t+128*i0+13700]                  layout.py:33
-    add x2, x16, #2688
-    movk x2, #0x2c00, lsl #48
-    .inst 0x00201082 //   191 ldz z44, [s_t+128*i0+16388]                  layout.py:33
-    add x13, x2, #2688
-    movk x13, #0x2e00, lsl #48
-    .inst 0x0020108d //   192 ldz z46, [s_t+128*i0+19076]                  layout.py:33
-    add x14, x3, #6
-    movk x14, #0x3000, lsl #48
-    .inst 0x0020108e //   193 ldz z48, [s_t+128*i0+262]                    layout.py:33
-    add x15, x3, #2694
-    movk x15, #0x3200, lsl #48
-    .inst 0x0020108f //   194 ldz z50, [s_t+128*i0+2950]                   layout.py:33
-    add x16, x15, #2688
-    movk x16, #0x3400, lsl #48
-    .inst 0x00201090 //   195 ldz z52, [s_t+128*i0+5638]                   layout.py:33
-    add x2, x16, #2688
-    movk x2, #0x3600, lsl #48
-    .inst 0x00201082 //   196 ldz z54, [s_t+128*i0+8326]                   layout.py:33
-    add x13, x2, #2688
-    movk x13, #0x3800, lsl #48
-    .inst 0x0020108d //   197 ldz z56, [s_t+128*i0+11014]                  layout.py:33
-    add x14, x13, #2688
-    movk x14, #0x3a00, lsl #48
-    .inst 0x0020108e //   198 ldz z58, [s_t+128*i0+13702]                  layout.py:33
-    add x15, x14, #2688
-    movk x15, #0x3c00, lsl #48
-    .inst 0x0020108f //   199 ldz z60, [s_t+128*i0+16390]                  layout.py:33
-    add x16, x15, #2688
-    movk x16, #0x3e00, lsl #48
-    .inst 0x00201090 //   200 ldz z62, [s_t+128*i0+19078]                  layout.py:33
-    .inst 0x00201125 //   204 extrv x[0] = z[0::2, 0]                      layout.py:35
-    .inst 0x00201126 //   205 extrv x[64] = z[0::2, 4]                     layout.py:35
-    .inst 0x00201127 //   206 extrv x[128] = z[0::2, 8]                    layout.py:35
-    .inst 0x00201128 //   207 extrv x[192] = z[0::2, 12]                   layout.py:35
-    .inst 0x00201129 //   208 extrv y[0] = z[0::2, 16]                     layout.py:35
-    .inst 0x0020112a //   209 extrv y[64] = z[0::2, 20]                    layout.py:35
-    .inst 0x0020112b //   210 extrv y[128] = z[0::2, 24]                   layout.py:35
-    movz x2, #0x14c0
-    movk x2, #0x780, lsl #16
-    .inst 0x00201122 //   211 extrv y[192] = z[0::2, 28]                   layout.py:35
-    sub x13, x13, #2630
-    movk x13, #0x700, lsl #48
-    .inst 0x0020108d //   212 ldz z7, [s_t+128*i0+8384]                    layout.py:33
-    add x14, x13, #2688
-    movk x14, #0x900, lsl #48
-    .inst 0x0020108e //   213 ldz z9, [s_t+128*i0+11072]                   layout.py:33
-    add x15, x14, #2688
-    movk x15, #0xb00, lsl #48
-    .inst 0x0020108f //   214 ldz z11, [s_t+128*i0+13760]                  layout.py:33
-    add x16, x15, #2688
-    movk x16, #0xd00, lsl #48
-    .inst 0x00201090 //   215 ldz z13, [s_t+128*i0+16448]                  layout.py:33
-    add x2, x16, #2688
-    movk x2, #0xf00, lsl #48
-    .inst 0x00201082 //   216 ldz z15, [s_t+128*i0+19136]                  layout.py:33
-    add x13, x3, #66
-    movk x13, #0x1100, lsl #48
-    .inst 0x0020108d //   217 ldz z17, [s_t+128*i0+322]                    layout.py:33
-    add x14, x3, #2754
-    movk x14, #0x1300, lsl #48
-    .inst 0x0020108e //   218 ldz z19, [s_t+128*i0+3010]                   layout.py:33
-    add x15, x4, #512
-    movk x15, #0x4000, lsl #48
-    .inst 0x0020104f //   217 stx x0,x1, [s+1024*i0+2048]                  layout.py:35
-    add x16, x4, #640
-    movk x16, #0x4200, lsl #48
-    .inst 0x00201050 //   219 stx x2,x3, [s+1024*i0+2176]                  layout.py:35
-    add x2, x14, #2688
-    movk x2, #0x1500, lsl #48
-    .inst 0x00201082 //   219 ldz z21, [s_t+128*i0+5698]                   layout.py:33
-    add x13, x2, #2688
-    movk x13, #0x1700, lsl #48
-    .inst 0x0020108d //   220 ldz z23, [s_t+128*i0+8386]                   layout.py:33
-    add x14, x15, #256
-    .inst 0x0020106e //   221 sty y0,y1, [s+1024*i0+2304]                  layout.py:35
-    add x15, x13, #2688
-    movk x15, #0x1900, lsl #48
-    .inst 0x0020108f //   221 ldz z25, [s_t+128*i0+11074]                  layout.py:33
-    add x16, x15, #2688
-    movk x16, #0x1b00, lsl #48
-    .inst 0x00201090 //   222 ldz z27, [s_t+128*i0+13762]                  layout.py:33
-    add x2, x4, #896
-    movk x2, #0x4200, lsl #48
-    .inst 0x00201062 //   223 sty y2,y3, [s+1024*i0+2432]                  layout.py:35
-    add x13, x16, #2688
-    movk x13, #0x1d00, lsl #48
-    .inst 0x0020108d //   223 ldz z29, [s_t+128*i0+16450]                  layout.py:33
-    add x14, x13, #2688
-    movk x14, #0x1f00, lsl #48
-    .inst 0x0020108e //   224 ldz z31, [s_t+128*i0+19138]                  layout.py:33
-    add x15, x3, #68
-    movk x15, #0x2100, lsl #48
-    .inst 0x0020108f //   225 ldz z33, [s_t+128*i0+324]                    layout.py:33
-    add x16, x3, #2756
-    movk x16, #0x2300, lsl #48
-    .inst 0x00201090 //   226 ldz z35, [s_t+128*i0+3012]                   layout.py:33
-    add x2, x16, #2688
-    movk x2, #0x2500, lsl #48
-    .inst 0x00201082 //   227 ldz z37, [s_t+128*i0+5700]                   layout.py:33
-    add x13, x2, #2688
-    movk x13, #0x2700, lsl #48
-    .inst 0x0020108d //   228 ldz z39, [s_t+128*i0+8388]                   layout.py:33
-    add x14, x13, #2688
-    movk x14, #0x2900, lsl #48
-    .inst 0x0020108e //   229 ldz z41, [s_t+128*i0+11076]                  layout.py:33
-    add x15, x14, #2688
-    movk x15, #0x2b00, lsl #48
-    .inst 0x0020108f //   230 ldz z43, [s_t+128*i0+13764]                  layout.py:33
-    add x16, x15, #2688
-    movk x16, #0x2d00, lsl #48
-    .inst 0x00201090 //   231 ldz z45, [s_t+128*i0+16452]                  layout.py:33
-    add x2, x16, #2688
-    movk x2, #0x2f00, lsl #48
-    .inst 0x00201082 //   232 ldz z47, [s_t+128*i0+19140]                  layout.py:33
-    add x13, x3, #70
-    movk x13, #0x3100, lsl #48
-    .inst 0x0020108d //   233 ldz z49, [s_t+128*i0+326]                    layout.py:33
-    add x14, x3, #2758
-    movk x14, #0x3300, lsl #48
-    .inst 0x0020108e //   234 ldz z51, [s_t+128*i0+3014]                   layout.py:33
-    add x15, x14, #2688
-    movk x15, #0x3500, lsl #48
-    .inst 0x0020108f //   235 ldz z53, [s_t+128*i0+5702]                   layout.py:33
-    add x16, x15, #2688
-    movk x16, #0x3700, lsl #48
-    .inst 0x00201090 //   236 ldz z55, [s_t+128*i0+8390]                   layout.py:33
-    add x2, x16, #2688
-    movk x2, #0x3900, lsl #48
-    .inst 0x00201082 //   237 ldz z57, [s_t+128*i0+11078]                  layout.py:33
-    add x13, x2, #2688
-    movk x13, #0x3b00, lsl #48
-    .inst 0x0020108d //   238 ldz z59, [s_t+128*i0+13766]                  layout.py:33
-    add x14, x13, #2688
-    movk x14, #0x3d00, lsl #48
-    .inst 0x0020108e //   239 ldz z61, [s_t+128*i0+16454]                  layout.py:33
-    add x15, x14, #2688
-    movk x15, #0x3f00, lsl #48
-    .inst 0x0020108f //   240 ldz z63, [s_t+128*i0+19142]                  layout.py:33
-    movz x16, #0x1100
-    movk x16, #0x410, lsl #16
-    .inst 0x00201130 //   244 extrv x[256] = z[1::2, 0]                    layout.py:35
-    movz x2, #0x1140
-    movk x2, #0x490, lsl #16
-    .inst 0x00201122 //   245 extrv x[320] = z[1::2, 4]                    layout.py:35
-    movz x13, #0x1180
-    movk x13, #0x510, lsl #16
-    .inst 0x0020112d //   246 extrv x[384] = z[1::2, 8]                    layout.py:35
-    movz x14, #0x11c0
-    movk x14, #0x590, lsl #16
-    .inst 0x0020112e //   247 extrv x[448] = z[1::2, 12]                   layout.py:35
-    movz x15, #0x1500
-    movk x15, #0x610, lsl #16
-    .inst 0x0020112f //   248 extrv y[256] = z[1::2, 16]                   layout.py:35
-    movz x16, #0x1540
-    movk x16, #0x690, lsl #16
-    .inst 0x00201130 //   249 extrv y[320] = z[1::2, 20]                   layout.py:35
-    movz x2, #0x1580
-    movk x2, #0x710, lsl #16
-    .inst 0x00201122 //   250 extrv y[384] = z[1::2, 24]                   layout.py:35
-    movz x13, #0x15c0
-    movk x13, #0x790, lsl #16
-    .inst 0x0020112d //   251 extrv y[448] = z[1::2, 28]                   layout.py:35
-    add x3, x3, #128
-    add x4, x4, #1024
-  subs x12, x12, #1
+    .inst 0x00201088 //   160 ldz z0, [s_t+128*i0+256]                     layout.py:34
+    add x3, x8, #2688
+    movk x3, #0x200, lsl #48
+    .inst 0x00201083 //   161 ldz z2, [s_t+128*i0+2944]                    layout.py:34
+    add x4, x3, #2688
+    movk x4, #0x400, lsl #48
+    .inst 0x00201084 //   162 ldz z4, [s_t+128*i0+5632]                    layout.py:34
+    add x5, x4, #2688
+    movk x5, #0x600, lsl #48
+    .inst 0x00201085 //   163 ldz z6, [s_t+128*i0+8320]                    layout.py:34
+    add x6, x5, #2688
+    movk x6, #0x800, lsl #48
+    .inst 0x00201086 //   164 ldz z8, [s_t+128*i0+11008]                   layout.py:34
+    add x7, x6, #2688
+    movk x7, #0xa00, lsl #48
+    .inst 0x00201087 //   165 ldz z10, [s_t+128*i0+13696]                  layout.py:34
+    add x3, x7, #2688
+    movk x3, #0xc00, lsl #48
+    .inst 0x00201083 //   166 ldz z12, [s_t+128*i0+16384]                  layout.py:34
+    add x4, x3, #2688
+    movk x4, #0xe00, lsl #48
+    .inst 0x00201084 //   167 ldz z14, [s_t+128*i0+19072]                  layout.py:34
+    add x5, x8, #2
+    movk x5, #0x1000, lsl #48
+    .inst 0x00201085 //   168 ldz z16, [s_t+128*i0+258]                    layout.py:34
+    add x6, x8, #2690
+    movk x6, #0x1200, lsl #48
+    .inst 0x00201086 //   169 ldz z18, [s_t+128*i0+2946]                   layout.py:34
+    .inst 0x00201049 //   169 stx x4,x5, [s+1024*i0+1536]                  layout.py:36
+    add x7, x6, #2688
+    movk x7, #0x1400, lsl #48
+    .inst 0x00201087 //   170 ldz z20, [s_t+128*i0+5634]                   layout.py:34
+    add x3, x7, #2688
+    movk x3, #0x1600, lsl #48
+    .inst 0x00201083 //   171 ldz z22, [s_t+128*i0+8322]                   layout.py:34
+    add x4, x9, #128
+    movk x4, #0x4600, lsl #48
+    .inst 0x00201044 //   171 stx x6,x7, [s+1024*i0+1664]                  layout.py:36
+    add x5, x3, #2688
+    movk x5, #0x1800, lsl #48
+    .inst 0x00201085 //   172 ldz z24, [s_t+128*i0+11010]                  layout.py:34
+    add x6, x5, #2688
+    movk x6, #0x1a00, lsl #48
+    .inst 0x00201086 //   173 ldz z26, [s_t+128*i0+13698]                  layout.py:34
+    add x7, x9, #256
+    .inst 0x00201067 //   173 sty y4,y5, [s+1024*i0+1792]                  layout.py:36
+    add x3, x6, #2688
+    movk x3, #0x1c00, lsl #48
+    .inst 0x00201083 //   174 ldz z28, [s_t+128*i0+16386]                  layout.py:34
+    add x4, x3, #2688
+    movk x4, #0x1e00, lsl #48
+    .inst 0x00201084 //   175 ldz z30, [s_t+128*i0+19074]                  layout.py:34
+    add x5, x9, #384
+    movk x5, #0x4600, lsl #48
+    .inst 0x00201065 //   175 sty y6,y7, [s+1024*i0+1920]                  layout.py:36
+    add x6, x8, #4
+    movk x6, #0x2000, lsl #48
+    .inst 0x00201086 //   176 ldz z32, [s_t+128*i0+260]                    layout.py:34
+    add x7, x8, #2692
+    movk x7, #0x2200, lsl #48
+    .inst 0x00201087 //   177 ldz z34, [s_t+128*i0+2948]                   layout.py:34
+    add x3, x7, #2688
+    movk x3, #0x2400, lsl #48
+    .inst 0x00201083 //   178 ldz z36, [s_t+128*i0+5636]                   layout.py:34
+    add x4, x3, #2688
+    movk x4, #0x2600, lsl #48
+    .inst 0x00201084 //   179 ldz z38, [s_t+128*i0+8324]                   layout.py:34
+    add x5, x4, #2688
+    movk x5, #0x2800, lsl #48
+    .inst 0x00201085 //   180 ldz z40, [s_t+128*i0+11012]                  layout.py:34
+    add x6, x5, #2688
+    movk x6, #0x2a00, lsl #48
+    .inst 0x00201086 //   181 ldz z42, [s_t+128*i0+13700]                  layout.py:34
+    add x7, x6, #2688
+    movk x7, #0x2c00, lsl #48
+    .inst 0x00201087 //   182 ldz z44, [s_t+128*i0+16388]                  layout.py:34
+    add x3, x7, #2688
+    movk x3, #0x2e00, lsl #48
+    .inst 0x00201083 //   183 ldz z46, [s_t+128*i0+19076]                  layout.py:34
+    add x4, x8, #6
+    movk x4, #0x3000, lsl #48
+    .inst 0x00201084 //   184 ldz z48, [s_t+128*i0+262]                    layout.py:34
+    add x5, x8, #2694
+    movk x5, #0x3200, lsl #48
+    .inst 0x00201085 //   185 ldz z50, [s_t+128*i0+2950]                   layout.py:34
+    add x6, x5, #2688
+    movk x6, #0x3400, lsl #48
+    .inst 0x00201086 //   186 ldz z52, [s_t+128*i0+5638]                   layout.py:34
+    add x7, x6, #2688
+    movk x7, #0x3600, lsl #48
+    .inst 0x00201087 //   187 ldz z54, [s_t+128*i0+8326]                   layout.py:34
+    add x3, x7, #2688
+    movk x3, #0x3800, lsl #48
+    .inst 0x00201083 //   188 ldz z56, [s_t+128*i0+11014]                  layout.py:34
+    add x4, x3, #2688
+    movk x4, #0x3a00, lsl #48
+    .inst 0x00201084 //   189 ldz z58, [s_t+128*i0+13702]                  layout.py:34
+    add x5, x4, #2688
+    movk x5, #0x3c00, lsl #48
+    .inst 0x00201085 //   190 ldz z60, [s_t+128*i0+16390]                  layout.py:34
+    add x6, x5, #2688
+    movk x6, #0x3e00, lsl #48
+    .inst 0x00201086 //   191 ldz z62, [s_t+128*i0+19078]                  layout.py:34
+    .inst 0x0020112a //   192 extrv x[0] = z[0::2, 0]                      layout.py:36
+    .inst 0x0020112b //   193 extrv x[64] = z[0::2, 4]                     layout.py:36
+    .inst 0x0020112c //   194 extrv x[128] = z[0::2, 8]                    layout.py:36
+    .inst 0x0020112d //   195 extrv x[192] = z[0::2, 12]                   layout.py:36
+    .inst 0x0020112e //   196 extrv y[0] = z[0::2, 16]                     layout.py:36
+    .inst 0x0020112f //   197 extrv y[64] = z[0::2, 20]                    layout.py:36
+    .inst 0x00201130 //   198 extrv y[128] = z[0::2, 24]                   layout.py:36
+    movz x7, #0x14c0
+    movk x7, #0x780, lsl #16
+    .inst 0x00201127 //   199 extrv y[192] = z[0::2, 28]                   layout.py:36
+    add x3, x8, #64
+    movk x3, #0x100, lsl #48
+    .inst 0x00201083 //   200 ldz z1, [s_t+128*i0+320]                     layout.py:34
+    add x4, x8, #2752
+    movk x4, #0x300, lsl #48
+    .inst 0x00201084 //   201 ldz z3, [s_t+128*i0+3008]                    layout.py:34
+    add x5, x4, #2688
+    movk x5, #0x500, lsl #48
+    .inst 0x00201085 //   202 ldz z5, [s_t+128*i0+5696]                    layout.py:34
+    add x6, x5, #2688
+    movk x6, #0x700, lsl #48
+    .inst 0x00201086 //   203 ldz z7, [s_t+128*i0+8384]                    layout.py:34
+    add x7, x6, #2688
+    movk x7, #0x900, lsl #48
+    .inst 0x00201087 //   204 ldz z9, [s_t+128*i0+11072]                   layout.py:34
+    add x3, x7, #2688
+    movk x3, #0xb00, lsl #48
+    .inst 0x00201083 //   205 ldz z11, [s_t+128*i0+13760]                  layout.py:34
+    add x4, x3, #2688
+    movk x4, #0xd00, lsl #48
+    .inst 0x00201084 //   206 ldz z13, [s_t+128*i0+16448]                  layout.py:34
+    add x5, x4, #2688
+    movk x5, #0xf00, lsl #48
+    .inst 0x00201085 //   207 ldz z15, [s_t+128*i0+19136]                  layout.py:34
+    add x6, x8, #66
+    movk x6, #0x1100, lsl #48
+    .inst 0x00201086 //   208 ldz z17, [s_t+128*i0+322]                    layout.py:34
+    add x7, x9, #512
+    movk x7, #0x4000, lsl #48
+    .inst 0x00201047 //   209 stx x0,x1, [s+1024*i0+2048]                  layout.py:36
+    add x3, x8, #2754
+    movk x3, #0x1300, lsl #48
+    .inst 0x00201083 //   209 ldz z19, [s_t+128*i0+3010]                   layout.py:34
+    add x4, x3, #2688
+    movk x4, #0x1500, lsl #48
+    .inst 0x00201084 //   210 ldz z21, [s_t+128*i0+5698]                   layout.py:34
+    add x5, x9, #640
+    movk x5, #0x4200, lsl #48
+    .inst 0x00201045 //   211 stx x2,x3, [s+1024*i0+2176]                  layout.py:36
+    add x6, x4, #2688
+    movk x6, #0x1700, lsl #48
+    .inst 0x00201086 //   211 ldz z23, [s_t+128*i0+8386]                   layout.py:34
+    add x7, x6, #2688
+    movk x7, #0x1900, lsl #48
+    .inst 0x00201087 //   212 ldz z25, [s_t+128*i0+11074]                  layout.py:34
+    add x3, x9, #768
+    movk x3, #0x4000, lsl #48
+    .inst 0x00201063 //   213 sty y0,y1, [s+1024*i0+2304]                  layout.py:36
+    add x4, x7, #2688
+    movk x4, #0x1b00, lsl #48
+    .inst 0x00201084 //   213 ldz z27, [s_t+128*i0+13762]                  layout.py:34
+    add x5, x4, #2688
+    movk x5, #0x1d00, lsl #48
+    .inst 0x00201085 //   214 ldz z29, [s_t+128*i0+16450]                  layout.py:34
+    add x6, x9, #896
+    movk x6, #0x4200, lsl #48
+    .inst 0x00201066 //   215 sty y2,y3, [s+1024*i0+2432]                  layout.py:36
+    add x7, x5, #2688
+    movk x7, #0x1f00, lsl #48
+    .inst 0x00201087 //   215 ldz z31, [s_t+128*i0+19138]                  layout.py:34
+    add x3, x8, #68
+    movk x3, #0x2100, lsl #48
+    .inst 0x00201083 //   216 ldz z33, [s_t+128*i0+324]                    layout.py:34
+    add x4, x8, #2756
+    movk x4, #0x2300, lsl #48
+    .inst 0x00201084 //   217 ldz z35, [s_t+128*i0+3012]                   layout.py:34
+    add x5, x4, #2688
+    movk x5, #0x2500, lsl #48
+    .inst 0x00201085 //   218 ldz z37, [s_t+128*i0+5700]                   layout.py:34
+    add x6, x5, #2688
+    movk x6, #0x2700, lsl #48
+    .inst 0x00201086 //   219 ldz z39, [s_t+128*i0+8388]                   layout.py:34
+    add x7, x6, #2688
+    movk x7, #0x2900, lsl #48
+    .inst 0x00201087 //   220 ldz z41, [s_t+128*i0+11076]                  layout.py:34
+    add x3, x7, #2688
+    movk x3, #0x2b00, lsl #48
+    .inst 0x00201083 //   221 ldz z43, [s_t+128*i0+13764]                  layout.py:34
+    add x4, x3, #2688
+    movk x4, #0x2d00, lsl #48
+    .inst 0x00201084 //   222 ldz z45, [s_t+128*i0+16452]                  layout.py:34
+    add x5, x4, #2688
+    movk x5, #0x2f00, lsl #48
+    .inst 0x00201085 //   223 ldz z47, [s_t+128*i0+19140]                  layout.py:34
+    add x6, x8, #70
+    movk x6, #0x3100, lsl #48
+    .inst 0x00201086 //   224 ldz z49, [s_t+128*i0+326]                    layout.py:34
+    add x7, x8, #2758
+    movk x7, #0x3300, lsl #48
+    .inst 0x00201087 //   225 ldz z51, [s_t+128*i0+3014]                   layout.py:34
+    add x3, x7, #2688
+    movk x3, #0x3500, lsl #48
+    .inst 0x00201083 //   226 ldz z53, [s_t+128*i0+5702]                   layout.py:34
+    add x4, x3, #2688
+    movk x4, #0x3700, lsl #48
+    .inst 0x00201084 //   227 ldz z55, [s_t+128*i0+8390]                   layout.py:34
+    add x5, x4, #2688
+    movk x5, #0x3900, lsl #48
+    .inst 0x00201085 //   228 ldz z57, [s_t+128*i0+11078]                  layout.py:34
+    add x6, x5, #2688
+    movk x6, #0x3b00, lsl #48
+    .inst 0x00201086 //   229 ldz z59, [s_t+128*i0+13766]                  layout.py:34
+    add x7, x6, #2688
+    movk x7, #0x3d00, lsl #48
+    .inst 0x00201087 //   230 ldz z61, [s_t+128*i0+16454]                  layout.py:34
+    add x3, x7, #2688
+    movk x3, #0x3f00, lsl #48
+    .inst 0x00201083 //   231 ldz z63, [s_t+128*i0+19142]                  layout.py:34
+    movz x4, #0x1100
+    movk x4, #0x410, lsl #16
+    .inst 0x00201124 //   232 extrv x[256] = z[1::2, 0]                    layout.py:36
+    movz x5, #0x1140
+    movk x5, #0x490, lsl #16
+    .inst 0x00201125 //   233 extrv x[320] = z[1::2, 4]                    layout.py:36
+    movz x6, #0x1180
+    movk x6, #0x510, lsl #16
+    .inst 0x00201126 //   234 extrv x[384] = z[1::2, 8]                    layout.py:36
+    movz x7, #0x11c0
+    movk x7, #0x590, lsl #16
+    .inst 0x00201127 //   235 extrv x[448] = z[1::2, 12]                   layout.py:36
+    movz x3, #0x1500
+    movk x3, #0x610, lsl #16
+    .inst 0x00201123 //   236 extrv y[256] = z[1::2, 16]                   layout.py:36
+    movz x4, #0x1540
+    movk x4, #0x690, lsl #16
+    .inst 0x00201124 //   237 extrv y[320] = z[1::2, 20]                   layout.py:36
+    movz x5, #0x1580
+    movk x5, #0x710, lsl #16
+    .inst 0x00201125 //   238 extrv y[384] = z[1::2, 24]                   layout.py:36
+    movz x6, #0x15c0
+    movk x6, #0x790, lsl #16
+    .inst 0x00201126 //   239 extrv y[448] = z[1::2, 28]                   layout.py:36
+    add x8, x8, #128
+    add x9, x9, #1024
+  subs x2, x2, #1
   b.ne 1b
-  add x12, x0, #512
-  add x12, x12, #5, lsl #12
-  movk x12, #0x4400, lsl #48
-  .inst 0x0020104c //  1790 stx x4,x5, [s+20992]                         layout.py:35
-  add x3, x12, #128
-  movk x3, #0x4600, lsl #48
-  .inst 0x00201043 //  1792 stx x6,x7, [s+21120]                         layout.py:35
-  add x4, x12, #256
-  .inst 0x00201064 //  1794 sty y4,y5, [s+21248]                         layout.py:35
-  add x5, x3, #256
-  .inst 0x00201065 //  1796 sty y6,y7, [s+21376]                         layout.py:35
+  add x2, x0, #512
+  add x2, x2, #5, lsl #12
+  movk x2, #0x4400, lsl #48
+  .inst 0x00201042 //  1689 stx x4,x5, [s+20992]                         layout.py:36
+  add x8, x2, #128
+  movk x8, #0x4600, lsl #48
+  .inst 0x00201048 //  1691 stx x6,x7, [s+21120]                         layout.py:36
+  add x9, x2, #256
+  .inst 0x00201069 //  1693 sty y4,y5, [s+21248]                         layout.py:36
+  add x10, x8, #256
+  .inst 0x0020106a //  1695 sty y6,y7, [s+21376]                         layout.py:36
   cbz x17, 1f
   nop
   nop

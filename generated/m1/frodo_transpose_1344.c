@@ -2,7 +2,7 @@
 //
 // s = s_tᵀ, for 8 rows: the form in which the strip kernels take S.
 //
-// Valid on M1, M2, M3, M4. Work 1680; 1785 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1680; 1680 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_transpose_1344.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -49,767 +49,791 @@ __attribute__((noinline)) static void amx_frodo_transpose_1344_m1_body(uint64_t 
   amxgen_emulate_valid_on = AMX_FRODO_TRANSPOSE_1344_M1_VALID_ON;
 #endif
   if (switches) SET_OR_CLR(0);
-  ADD(x2, x1, 0);
-  MOVK(x2, 0x4000, 48);
-  AMX(4, x2); //     0 ldz z0,z1, [s_t]                             layout.py:33
-  ADD(x3, x1, 2688);
-  MOVK(x3, 0x4200, 48);
-  AMX(4, x3); //     2 ldz z2,z3, [s_t+2688]                        layout.py:33
-  ADD(x4, x3, 2688);
-  MOVK(x4, 0x4400, 48);
-  AMX(4, x4); //     4 ldz z4,z5, [s_t+5376]                        layout.py:33
-  ADD(x5, x4, 2688);
-  MOVK(x5, 0x600, 48);
-  AMX(4, x5); //     6 ldz z6, [s_t+8064]                           layout.py:33
-  ADD(x6, x5, 2688);
-  MOVK(x6, 0x800, 48);
-  AMX(4, x6); //     7 ldz z8, [s_t+10752]                          layout.py:33
-  ADD(x7, x6, 2688);
-  MOVK(x7, 0xa00, 48);
-  AMX(4, x7); //     8 ldz z10, [s_t+13440]                         layout.py:33
-  ADD(x8, x7, 2688);
-  MOVK(x8, 0xc00, 48);
-  AMX(4, x8); //     9 ldz z12, [s_t+16128]                         layout.py:33
-  ADD(x9, x8, 2688);
-  MOVK(x9, 0xe00, 48);
-  AMX(4, x9); //    10 ldz z14, [s_t+18816]                         layout.py:33
-  ADD(x10, x1, 2);
-  MOVK(x10, 0x1000, 48);
-  AMX(4, x10); //    11 ldz z16, [s_t+2]                             layout.py:33
-  ADD(x11, x1, 2690);
-  MOVK(x11, 0x1200, 48);
-  AMX(4, x11); //    12 ldz z18, [s_t+2690]                          layout.py:33
-  ADD(x12, x3, 2690);
-  MOVK(x12, 0x1400, 48);
-  AMX(4, x12); //    13 ldz z20, [s_t+5378]                          layout.py:33
-  ADD(x13, x4, 2690);
-  MOVK(x13, 0x1600, 48);
-  AMX(4, x13); //    14 ldz z22, [s_t+8066]                          layout.py:33
-  ADD(x14, x5, 2690);
-  MOVK(x14, 0x1800, 48);
-  AMX(4, x14); //    15 ldz z24, [s_t+10754]                         layout.py:33
-  ADD(x15, x6, 2690);
-  MOVK(x15, 0x1a00, 48);
-  AMX(4, x15); //    16 ldz z26, [s_t+13442]                         layout.py:33
-  ADD(x16, x7, 2690);
-  MOVK(x16, 0x1c00, 48);
-  AMX(4, x16); //    17 ldz z28, [s_t+16130]                         layout.py:33
-  ADD(x2, x8, 2690);
-  MOVK(x2, 0x1e00, 48);
-  AMX(4, x2); //    18 ldz z30, [s_t+18818]                         layout.py:33
-  ADD(x3, x1, 4);
-  MOVK(x3, 0x2000, 48);
-  AMX(4, x3); //    19 ldz z32, [s_t+4]                             layout.py:33
-  ADD(x4, x1, 2692);
-  MOVK(x4, 0x2200, 48);
-  AMX(4, x4); //    20 ldz z34, [s_t+2692]                          layout.py:33
-  ADD(x5, x4, 2688);
-  MOVK(x5, 0x2400, 48);
-  AMX(4, x5); //    21 ldz z36, [s_t+5380]                          layout.py:33
-  ADD(x6, x5, 2688);
-  MOVK(x6, 0x2600, 48);
-  AMX(4, x6); //    22 ldz z38, [s_t+8068]                          layout.py:33
-  ADD(x7, x6, 2688);
-  MOVK(x7, 0x2800, 48);
-  AMX(4, x7); //    23 ldz z40, [s_t+10756]                         layout.py:33
-  ADD(x8, x7, 2688);
-  MOVK(x8, 0x2a00, 48);
-  AMX(4, x8); //    24 ldz z42, [s_t+13444]                         layout.py:33
-  ADD(x9, x8, 2688);
-  MOVK(x9, 0x2c00, 48);
-  AMX(4, x9); //    25 ldz z44, [s_t+16132]                         layout.py:33
-  ADD(x10, x9, 2688);
-  MOVK(x10, 0x2e00, 48);
-  AMX(4, x10); //    26 ldz z46, [s_t+18820]                         layout.py:33
-  ADD(x11, x1, 6);
-  MOVK(x11, 0x3000, 48);
-  AMX(4, x11); //    27 ldz z48, [s_t+6]                             layout.py:33
-  ADD(x12, x1, 2694);
-  MOVK(x12, 0x3200, 48);
-  AMX(4, x12); //    28 ldz z50, [s_t+2694]                          layout.py:33
-  ADD(x13, x4, 2690);
-  MOVK(x13, 0x3400, 48);
-  AMX(4, x13); //    29 ldz z52, [s_t+5382]                          layout.py:33
-  ADD(x14, x5, 2690);
-  MOVK(x14, 0x3600, 48);
-  AMX(4, x14); //    30 ldz z54, [s_t+8070]                          layout.py:33
-  ADD(x15, x6, 2690);
-  MOVK(x15, 0x3800, 48);
-  AMX(4, x15); //    31 ldz z56, [s_t+10758]                         layout.py:33
-  ADD(x16, x7, 2690);
-  MOVK(x16, 0x3a00, 48);
-  AMX(4, x16); //    32 ldz z58, [s_t+13446]                         layout.py:33
-  ADD(x2, x8, 2690);
-  MOVK(x2, 0x3c00, 48);
-  AMX(4, x2); //    33 ldz z60, [s_t+16134]                         layout.py:33
+  AMX(4, x1); //     0 ldz z0, [s_t]                                layout.py:34
+  ADD(x2, x1, 2688);
+  MOVK(x2, 0x200, 48);
+  AMX(4, x2); //     1 ldz z2, [s_t+2688]                           layout.py:34
   ADD(x3, x2, 2688);
-  MOVK(x3, 0x3e00, 48);
-  AMX(4, x3); //    34 ldz z62, [s_t+18822]                         layout.py:33
-  ADD(x4, x5, 2748);
-  MOVK(x4, 0x700, 48);
-  AMX(4, x4); //    35 ldz z7, [s_t+8128]                           layout.py:33
-  ADD(x5, x4, 2688);
-  MOVK(x5, 0x900, 48);
-  AMX(4, x5); //    36 ldz z9, [s_t+10816]                          layout.py:33
-  ADD(x6, x5, 2688);
-  MOVK(x6, 0xb00, 48);
-  AMX(4, x6); //    37 ldz z11, [s_t+13504]                         layout.py:33
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x400, 16);
-  AMX(9, x7); //    38 extrv x[0] = z[0::2, 0]                      layout.py:35
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x480, 16);
-  AMX(9, x8); //    39 extrv x[64] = z[0::2, 4]                     layout.py:35
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x500, 16);
-  AMX(9, x9); //    40 extrv x[128] = z[0::2, 8]                    layout.py:35
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x580, 16);
-  AMX(9, x10); //    41 extrv x[192] = z[0::2, 12]                   layout.py:35
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x600, 16);
-  AMX(9, x11); //    42 extrv y[0] = z[0::2, 16]                     layout.py:35
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x680, 16);
-  AMX(9, x12); //    43 extrv y[64] = z[0::2, 20]                    layout.py:35
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x700, 16);
-  AMX(9, x13); //    44 extrv y[128] = z[0::2, 24]                   layout.py:35
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x780, 16);
-  AMX(9, x14); //    45 extrv y[192] = z[0::2, 28]                   layout.py:35
-  ADD(x15, x6, 2688);
-  MOVK(x15, 0xd00, 48);
-  AMX(4, x15); //    46 ldz z13, [s_t+16192]                         layout.py:33
-  ADD(x16, x2, 2746);
-  MOVK(x16, 0xf00, 48);
-  AMX(4, x16); //    47 ldz z15, [s_t+18880]                         layout.py:33
-  ADD(x2, x1, 66);
-  MOVK(x2, 0x1100, 48);
-  AMX(4, x2); //    48 ldz z17, [s_t+66]                            layout.py:33
-  ADD(x3, x1, 2754);
-  MOVK(x3, 0x1300, 48);
-  AMX(4, x3); //    49 ldz z19, [s_t+2754]                          layout.py:33
+  MOVK(x3, 0x400, 48);
+  AMX(4, x3); //     2 ldz z4, [s_t+5376]                           layout.py:34
   ADD(x4, x3, 2688);
-  MOVK(x4, 0x1500, 48);
-  AMX(4, x4); //    50 ldz z21, [s_t+5442]                          layout.py:33
+  MOVK(x4, 0x600, 48);
+  AMX(4, x4); //     3 ldz z6, [s_t+8064]                           layout.py:34
+  ADD(x5, x4, 2688);
+  MOVK(x5, 0x800, 48);
+  AMX(4, x5); //     4 ldz z8, [s_t+10752]                          layout.py:34
+  ADD(x6, x5, 2688);
+  MOVK(x6, 0xa00, 48);
+  AMX(4, x6); //     5 ldz z10, [s_t+13440]                         layout.py:34
+  ADD(x7, x6, 2688);
+  MOVK(x7, 0xc00, 48);
+  AMX(4, x7); //     6 ldz z12, [s_t+16128]                         layout.py:34
+  ADD(x8, x7, 2688);
+  MOVK(x8, 0xe00, 48);
+  AMX(4, x8); //     7 ldz z14, [s_t+18816]                         layout.py:34
+  ADD(x9, x1, 2);
+  MOVK(x9, 0x1000, 48);
+  AMX(4, x9); //     8 ldz z16, [s_t+2]                             layout.py:34
+  ADD(x10, x1, 2690);
+  MOVK(x10, 0x1200, 48);
+  AMX(4, x10); //     9 ldz z18, [s_t+2690]                          layout.py:34
+  ADD(x11, x2, 2690);
+  MOVK(x11, 0x1400, 48);
+  AMX(4, x11); //    10 ldz z20, [s_t+5378]                          layout.py:34
+  ADD(x12, x3, 2690);
+  MOVK(x12, 0x1600, 48);
+  AMX(4, x12); //    11 ldz z22, [s_t+8066]                          layout.py:34
+  ADD(x13, x4, 2690);
+  MOVK(x13, 0x1800, 48);
+  AMX(4, x13); //    12 ldz z24, [s_t+10754]                         layout.py:34
+  ADD(x14, x5, 2690);
+  MOVK(x14, 0x1a00, 48);
+  AMX(4, x14); //    13 ldz z26, [s_t+13442]                         layout.py:34
+  ADD(x15, x6, 2690);
+  MOVK(x15, 0x1c00, 48);
+  AMX(4, x15); //    14 ldz z28, [s_t+16130]                         layout.py:34
+  ADD(x16, x7, 2690);
+  MOVK(x16, 0x1e00, 48);
+  AMX(4, x16); //    15 ldz z30, [s_t+18818]                         layout.py:34
+  ADD(x2, x1, 4);
+  MOVK(x2, 0x2000, 48);
+  AMX(4, x2); //    16 ldz z32, [s_t+4]                             layout.py:34
+  ADD(x3, x1, 2692);
+  MOVK(x3, 0x2200, 48);
+  AMX(4, x3); //    17 ldz z34, [s_t+2692]                          layout.py:34
+  ADD(x4, x3, 2688);
+  MOVK(x4, 0x2400, 48);
+  AMX(4, x4); //    18 ldz z36, [s_t+5380]                          layout.py:34
+  ADD(x5, x4, 2688);
+  MOVK(x5, 0x2600, 48);
+  AMX(4, x5); //    19 ldz z38, [s_t+8068]                          layout.py:34
+  ADD(x6, x5, 2688);
+  MOVK(x6, 0x2800, 48);
+  AMX(4, x6); //    20 ldz z40, [s_t+10756]                         layout.py:34
+  ADD(x7, x6, 2688);
+  MOVK(x7, 0x2a00, 48);
+  AMX(4, x7); //    21 ldz z42, [s_t+13444]                         layout.py:34
+  ADD(x8, x7, 2688);
+  MOVK(x8, 0x2c00, 48);
+  AMX(4, x8); //    22 ldz z44, [s_t+16132]                         layout.py:34
+  ADD(x9, x8, 2688);
+  MOVK(x9, 0x2e00, 48);
+  AMX(4, x9); //    23 ldz z46, [s_t+18820]                         layout.py:34
+  ADD(x10, x1, 6);
+  MOVK(x10, 0x3000, 48);
+  AMX(4, x10); //    24 ldz z48, [s_t+6]                             layout.py:34
+  ADD(x11, x1, 2694);
+  MOVK(x11, 0x3200, 48);
+  AMX(4, x11); //    25 ldz z50, [s_t+2694]                          layout.py:34
+  ADD(x12, x3, 2690);
+  MOVK(x12, 0x3400, 48);
+  AMX(4, x12); //    26 ldz z52, [s_t+5382]                          layout.py:34
+  ADD(x13, x4, 2690);
+  MOVK(x13, 0x3600, 48);
+  AMX(4, x13); //    27 ldz z54, [s_t+8070]                          layout.py:34
+  ADD(x14, x5, 2690);
+  MOVK(x14, 0x3800, 48);
+  AMX(4, x14); //    28 ldz z56, [s_t+10758]                         layout.py:34
+  ADD(x15, x6, 2690);
+  MOVK(x15, 0x3a00, 48);
+  AMX(4, x15); //    29 ldz z58, [s_t+13446]                         layout.py:34
+  ADD(x16, x7, 2690);
+  MOVK(x16, 0x3c00, 48);
+  AMX(4, x16); //    30 ldz z60, [s_t+16134]                         layout.py:34
+  ADD(x2, x8, 2690);
+  MOVK(x2, 0x3e00, 48);
+  AMX(4, x2); //    31 ldz z62, [s_t+18822]                         layout.py:34
+  MOVZ(x3, 0x1000, 0);
+  MOVK(x3, 0x400, 16);
+  AMX(9, x3); //    32 extrv x[0] = z[0::2, 0]                      layout.py:36
+  MOVZ(x4, 0x1040, 0);
+  MOVK(x4, 0x480, 16);
+  AMX(9, x4); //    33 extrv x[64] = z[0::2, 4]                     layout.py:36
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x500, 16);
+  AMX(9, x5); //    34 extrv x[128] = z[0::2, 8]                    layout.py:36
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x580, 16);
+  AMX(9, x6); //    35 extrv x[192] = z[0::2, 12]                   layout.py:36
+  MOVZ(x7, 0x1400, 0);
+  MOVK(x7, 0x600, 16);
+  AMX(9, x7); //    36 extrv y[0] = z[0::2, 16]                     layout.py:36
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x680, 16);
+  AMX(9, x8); //    37 extrv y[64] = z[0::2, 20]                    layout.py:36
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x700, 16);
+  AMX(9, x9); //    38 extrv y[128] = z[0::2, 24]                   layout.py:36
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x780, 16);
+  AMX(9, x10); //    39 extrv y[192] = z[0::2, 28]                   layout.py:36
+  ADD(x11, x1, 64);
+  MOVK(x11, 0x100, 48);
+  AMX(4, x11); //    40 ldz z1, [s_t+64]                             layout.py:34
+  ADD(x12, x1, 2752);
+  MOVK(x12, 0x300, 48);
+  AMX(4, x12); //    41 ldz z3, [s_t+2752]                           layout.py:34
+  ADD(x13, x12, 2688);
+  MOVK(x13, 0x500, 48);
+  AMX(4, x13); //    42 ldz z5, [s_t+5440]                           layout.py:34
+  ADD(x14, x13, 2688);
+  MOVK(x14, 0x700, 48);
+  AMX(4, x14); //    43 ldz z7, [s_t+8128]                           layout.py:34
+  ADD(x15, x14, 2688);
+  MOVK(x15, 0x900, 48);
+  AMX(4, x15); //    44 ldz z9, [s_t+10816]                          layout.py:34
+  ADD(x16, x15, 2688);
+  MOVK(x16, 0xb00, 48);
+  AMX(4, x16); //    45 ldz z11, [s_t+13504]                         layout.py:34
+  ADD(x2, x16, 2688);
+  MOVK(x2, 0xd00, 48);
+  AMX(4, x2); //    46 ldz z13, [s_t+16192]                         layout.py:34
+  ADD(x3, x2, 2688);
+  MOVK(x3, 0xf00, 48);
+  AMX(4, x3); //    47 ldz z15, [s_t+18880]                         layout.py:34
+  ADD(x4, x1, 66);
+  MOVK(x4, 0x1100, 48);
+  AMX(4, x4); //    48 ldz z17, [s_t+66]                            layout.py:34
   ADD(x5, x0, 0);
   MOVK(x5, 0x4000, 48);
-  AMX(2, x5); //    51 stx x0,x1, [s]                               layout.py:35
-  ADD(x6, x4, 2688);
-  MOVK(x6, 0x1700, 48);
-  AMX(4, x6); //    51 ldz z23, [s_t+8130]                          layout.py:33
+  AMX(2, x5); //    49 stx x0,x1, [s]                               layout.py:36
+  ADD(x6, x1, 2754);
+  MOVK(x6, 0x1300, 48);
+  AMX(4, x6); //    49 ldz z19, [s_t+2754]                          layout.py:34
   ADD(x7, x6, 2688);
-  MOVK(x7, 0x1900, 48);
-  AMX(4, x7); //    52 ldz z25, [s_t+10818]                         layout.py:33
+  MOVK(x7, 0x1500, 48);
+  AMX(4, x7); //    50 ldz z21, [s_t+5442]                          layout.py:34
   ADD(x8, x0, 128);
   MOVK(x8, 0x4200, 48);
-  AMX(2, x8); //    53 stx x2,x3, [s+128]                           layout.py:35
+  AMX(2, x8); //    51 stx x2,x3, [s+128]                           layout.py:36
   ADD(x9, x7, 2688);
-  MOVK(x9, 0x1b00, 48);
-  AMX(4, x9); //    53 ldz z27, [s_t+13506]                         layout.py:33
+  MOVK(x9, 0x1700, 48);
+  AMX(4, x9); //    51 ldz z23, [s_t+8130]                          layout.py:34
   ADD(x10, x9, 2688);
-  MOVK(x10, 0x1d00, 48);
-  AMX(4, x10); //    54 ldz z29, [s_t+16194]                         layout.py:33
+  MOVK(x10, 0x1900, 48);
+  AMX(4, x10); //    52 ldz z25, [s_t+10818]                         layout.py:34
   ADD(x11, x5, 256);
-  AMX(3, x11); //    55 sty y0,y1, [s+256]                           layout.py:35
+  AMX(3, x11); //    53 sty y0,y1, [s+256]                           layout.py:36
   ADD(x12, x10, 2688);
-  MOVK(x12, 0x1f00, 48);
-  AMX(4, x12); //    55 ldz z31, [s_t+18882]                         layout.py:33
-  ADD(x13, x1, 68);
-  MOVK(x13, 0x2100, 48);
-  AMX(4, x13); //    56 ldz z33, [s_t+68]                            layout.py:33
-  ADD(x14, x8, 256);
-  AMX(3, x14); //    57 sty y2,y3, [s+384]                           layout.py:35
-  ADD(x15, x1, 2756);
-  MOVK(x15, 0x2300, 48);
-  AMX(4, x15); //    57 ldz z35, [s_t+2756]                          layout.py:33
-  ADD(x16, x3, 2690);
-  MOVK(x16, 0x2500, 48);
-  AMX(4, x16); //    58 ldz z37, [s_t+5444]                          layout.py:33
-  ADD(x2, x4, 2690);
-  MOVK(x2, 0x2700, 48);
-  AMX(4, x2); //    59 ldz z39, [s_t+8132]                          layout.py:33
-  ADD(x3, x2, 2688);
-  MOVK(x3, 0x2900, 48);
-  AMX(4, x3); //    60 ldz z41, [s_t+10820]                         layout.py:33
-  ADD(x4, x3, 2688);
-  MOVK(x4, 0x2b00, 48);
-  AMX(4, x4); //    61 ldz z43, [s_t+13508]                         layout.py:33
-  ADD(x5, x4, 2688);
-  MOVK(x5, 0x2d00, 48);
-  AMX(4, x5); //    62 ldz z45, [s_t+16196]                         layout.py:33
-  ADD(x6, x5, 2688);
-  MOVK(x6, 0x2f00, 48);
-  AMX(4, x6); //    63 ldz z47, [s_t+18884]                         layout.py:33
-  ADD(x7, x1, 70);
-  MOVK(x7, 0x3100, 48);
-  AMX(4, x7); //    64 ldz z49, [s_t+70]                            layout.py:33
-  ADD(x8, x1, 2758);
-  MOVK(x8, 0x3300, 48);
-  AMX(4, x8); //    65 ldz z51, [s_t+2758]                          layout.py:33
-  ADD(x9, x8, 2688);
-  MOVK(x9, 0x3500, 48);
-  AMX(4, x9); //    66 ldz z53, [s_t+5446]                          layout.py:33
-  ADD(x10, x9, 2688);
-  MOVK(x10, 0x3700, 48);
-  AMX(4, x10); //    67 ldz z55, [s_t+8134]                          layout.py:33
-  ADD(x11, x2, 2690);
-  MOVK(x11, 0x3900, 48);
-  AMX(4, x11); //    68 ldz z57, [s_t+10822]                         layout.py:33
-  ADD(x12, x3, 2690);
-  MOVK(x12, 0x3b00, 48);
-  AMX(4, x12); //    69 ldz z59, [s_t+13510]                         layout.py:33
-  ADD(x13, x4, 2690);
-  MOVK(x13, 0x3d00, 48);
-  AMX(4, x13); //    70 ldz z61, [s_t+16198]                         layout.py:33
-  ADD(x14, x5, 2690);
-  MOVK(x14, 0x3f00, 48);
-  AMX(4, x14); //    71 ldz z63, [s_t+18886]                         layout.py:33
-  ADD(x15, x1, 8192);
-  MOVK(x15, 0x600, 48);
-  AMX(4, x15); //    72 ldz z6, [s_t+8192]                           layout.py:33
-  ADD(x16, x15, 2688);
-  MOVK(x16, 0x800, 48);
-  AMX(4, x16); //    73 ldz z8, [s_t+10880]                          layout.py:33
-  ADD(x2, x16, 2688);
-  MOVK(x2, 0xa00, 48);
-  AMX(4, x2); //    74 ldz z10, [s_t+13568]                         layout.py:33
-  MOVZ(x3, 0x1100, 0);
-  MOVK(x3, 0x410, 16);
-  AMX(9, x3); //    75 extrv x[256] = z[1::2, 0]                    layout.py:35
-  MOVZ(x4, 0x1140, 0);
-  MOVK(x4, 0x490, 16);
-  AMX(9, x4); //    76 extrv x[320] = z[1::2, 4]                    layout.py:35
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x510, 16);
-  AMX(9, x5); //    77 extrv x[384] = z[1::2, 8]                    layout.py:35
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x590, 16);
-  AMX(9, x6); //    78 extrv x[448] = z[1::2, 12]                   layout.py:35
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x610, 16);
-  AMX(9, x7); //    79 extrv y[256] = z[1::2, 16]                   layout.py:35
-  MOVZ(x8, 0x1540, 0);
-  MOVK(x8, 0x690, 16);
-  AMX(9, x8); //    80 extrv y[320] = z[1::2, 20]                   layout.py:35
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x710, 16);
-  AMX(9, x9); //    81 extrv y[384] = z[1::2, 24]                   layout.py:35
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x790, 16);
-  AMX(9, x10); //    82 extrv y[448] = z[1::2, 28]                   layout.py:35
-  ADD(x11, x1, 128);
-  MOVK(x11, 0x4000, 48);
-  AMX(4, x11); //    83 ldz z0,z1, [s_t+128]                         layout.py:33
-  ADD(x12, x1, 2816);
-  MOVK(x12, 0x4200, 48);
-  AMX(4, x12); //    85 ldz z2,z3, [s_t+2816]                        layout.py:33
+  MOVK(x12, 0x1b00, 48);
+  AMX(4, x12); //    53 ldz z27, [s_t+13506]                         layout.py:34
   ADD(x13, x12, 2688);
-  MOVK(x13, 0x4400, 48);
-  AMX(4, x13); //    87 ldz z4,z5, [s_t+5504]                        layout.py:33
-  ADD(x14, x0, 512);
-  MOVK(x14, 0x4400, 48);
-  AMX(2, x14); //    88 stx x4,x5, [s+512]                           layout.py:35
-  ADD(x15, x2, 2688);
-  MOVK(x15, 0xc00, 48);
-  AMX(4, x15); //    89 ldz z12, [s_t+16256]                         layout.py:33
-  ADD(x16, x0, 640);
-  MOVK(x16, 0x4600, 48);
-  AMX(2, x16); //    90 stx x6,x7, [s+640]                           layout.py:35
-  ADD(x2, x15, 2688);
+  MOVK(x13, 0x1d00, 48);
+  AMX(4, x13); //    54 ldz z29, [s_t+16194]                         layout.py:34
+  ADD(x14, x8, 256);
+  AMX(3, x14); //    55 sty y2,y3, [s+384]                           layout.py:36
+  ADD(x15, x2, 2690);
+  MOVK(x15, 0x1f00, 48);
+  AMX(4, x15); //    55 ldz z31, [s_t+18882]                         layout.py:34
+  ADD(x16, x1, 68);
+  MOVK(x16, 0x2100, 48);
+  AMX(4, x16); //    56 ldz z33, [s_t+68]                            layout.py:34
+  ADD(x2, x1, 2756);
+  MOVK(x2, 0x2300, 48);
+  AMX(4, x2); //    57 ldz z35, [s_t+2756]                          layout.py:34
+  ADD(x3, x2, 2688);
+  MOVK(x3, 0x2500, 48);
+  AMX(4, x3); //    58 ldz z37, [s_t+5444]                          layout.py:34
+  ADD(x4, x3, 2688);
+  MOVK(x4, 0x2700, 48);
+  AMX(4, x4); //    59 ldz z39, [s_t+8132]                          layout.py:34
+  ADD(x5, x4, 2688);
+  MOVK(x5, 0x2900, 48);
+  AMX(4, x5); //    60 ldz z41, [s_t+10820]                         layout.py:34
+  ADD(x6, x5, 2688);
+  MOVK(x6, 0x2b00, 48);
+  AMX(4, x6); //    61 ldz z43, [s_t+13508]                         layout.py:34
+  ADD(x7, x6, 2688);
+  MOVK(x7, 0x2d00, 48);
+  AMX(4, x7); //    62 ldz z45, [s_t+16196]                         layout.py:34
+  ADD(x8, x7, 2688);
+  MOVK(x8, 0x2f00, 48);
+  AMX(4, x8); //    63 ldz z47, [s_t+18884]                         layout.py:34
+  ADD(x9, x1, 70);
+  MOVK(x9, 0x3100, 48);
+  AMX(4, x9); //    64 ldz z49, [s_t+70]                            layout.py:34
+  ADD(x10, x1, 2758);
+  MOVK(x10, 0x3300, 48);
+  AMX(4, x10); //    65 ldz z51, [s_t+2758]                          layout.py:34
+  ADD(x11, x2, 2690);
+  MOVK(x11, 0x3500, 48);
+  AMX(4, x11); //    66 ldz z53, [s_t+5446]                          layout.py:34
+  ADD(x12, x3, 2690);
+  MOVK(x12, 0x3700, 48);
+  AMX(4, x12); //    67 ldz z55, [s_t+8134]                          layout.py:34
+  ADD(x13, x4, 2690);
+  MOVK(x13, 0x3900, 48);
+  AMX(4, x13); //    68 ldz z57, [s_t+10822]                         layout.py:34
+  ADD(x14, x5, 2690);
+  MOVK(x14, 0x3b00, 48);
+  AMX(4, x14); //    69 ldz z59, [s_t+13510]                         layout.py:34
+  ADD(x15, x6, 2690);
+  MOVK(x15, 0x3d00, 48);
+  AMX(4, x15); //    70 ldz z61, [s_t+16198]                         layout.py:34
+  ADD(x16, x7, 2690);
+  MOVK(x16, 0x3f00, 48);
+  AMX(4, x16); //    71 ldz z63, [s_t+18886]                         layout.py:34
+  MOVZ(x2, 0x1100, 0);
+  MOVK(x2, 0x410, 16);
+  AMX(9, x2); //    72 extrv x[256] = z[1::2, 0]                    layout.py:36
+  MOVZ(x3, 0x1140, 0);
+  MOVK(x3, 0x490, 16);
+  AMX(9, x3); //    73 extrv x[320] = z[1::2, 4]                    layout.py:36
+  MOVZ(x4, 0x1180, 0);
+  MOVK(x4, 0x510, 16);
+  AMX(9, x4); //    74 extrv x[384] = z[1::2, 8]                    layout.py:36
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x590, 16);
+  AMX(9, x5); //    75 extrv x[448] = z[1::2, 12]                   layout.py:36
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x610, 16);
+  AMX(9, x6); //    76 extrv y[256] = z[1::2, 16]                   layout.py:36
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x690, 16);
+  AMX(9, x7); //    77 extrv y[320] = z[1::2, 20]                   layout.py:36
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x710, 16);
+  AMX(9, x8); //    78 extrv y[384] = z[1::2, 24]                   layout.py:36
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x790, 16);
+  AMX(9, x9); //    79 extrv y[448] = z[1::2, 28]                   layout.py:36
+  ADD(x10, x1, 128);
+  AMX(4, x10); //    80 ldz z0, [s_t+128]                            layout.py:34
+  ADD(x11, x1, 2816);
+  MOVK(x11, 0x200, 48);
+  AMX(4, x11); //    81 ldz z2, [s_t+2816]                           layout.py:34
+  ADD(x12, x11, 2688);
+  MOVK(x12, 0x400, 48);
+  AMX(4, x12); //    82 ldz z4, [s_t+5504]                           layout.py:34
+  ADD(x13, x1, 8192);
+  MOVK(x13, 0x600, 48);
+  AMX(4, x13); //    83 ldz z6, [s_t+8192]                           layout.py:34
+  ADD(x14, x13, 2688);
+  MOVK(x14, 0x800, 48);
+  AMX(4, x14); //    84 ldz z8, [s_t+10880]                          layout.py:34
+  ADD(x15, x14, 2688);
+  MOVK(x15, 0xa00, 48);
+  AMX(4, x15); //    85 ldz z10, [s_t+13568]                         layout.py:34
+  ADD(x16, x15, 2688);
+  MOVK(x16, 0xc00, 48);
+  AMX(4, x16); //    86 ldz z12, [s_t+16256]                         layout.py:34
+  ADD(x2, x16, 2688);
   MOVK(x2, 0xe00, 48);
-  AMX(4, x2); //    90 ldz z14, [s_t+18944]                         layout.py:33
+  AMX(4, x2); //    87 ldz z14, [s_t+18944]                         layout.py:34
   ADD(x3, x1, 130);
   MOVK(x3, 0x1000, 48);
-  AMX(4, x3); //    91 ldz z16, [s_t+130]                           layout.py:33
-  ADD(x4, x14, 256);
-  AMX(3, x4); //    92 sty y4,y5, [s+768]                           layout.py:35
+  AMX(4, x3); //    88 ldz z16, [s_t+130]                           layout.py:34
+  ADD(x4, x0, 512);
+  MOVK(x4, 0x4400, 48);
+  AMX(2, x4); //    89 stx x4,x5, [s+512]                           layout.py:36
   ADD(x5, x1, 2818);
   MOVK(x5, 0x1200, 48);
-  AMX(4, x5); //    92 ldz z18, [s_t+2818]                          layout.py:33
+  AMX(4, x5); //    89 ldz z18, [s_t+2818]                          layout.py:34
   ADD(x6, x5, 2688);
   MOVK(x6, 0x1400, 48);
-  AMX(4, x6); //    93 ldz z20, [s_t+5506]                          layout.py:33
-  ADD(x7, x16, 256);
-  AMX(3, x7); //    94 sty y6,y7, [s+896]                           layout.py:35
-  ADD(x8, x6, 2688);
+  AMX(4, x6); //    90 ldz z20, [s_t+5506]                          layout.py:34
+  ADD(x7, x0, 640);
+  MOVK(x7, 0x4600, 48);
+  AMX(2, x7); //    91 stx x6,x7, [s+640]                           layout.py:36
+  ADD(x8, x13, 2);
   MOVK(x8, 0x1600, 48);
-  AMX(4, x8); //    94 ldz z22, [s_t+8194]                          layout.py:33
-  ADD(x9, x8, 2688);
+  AMX(4, x8); //    91 ldz z22, [s_t+8194]                          layout.py:34
+  ADD(x9, x13, 2690);
   MOVK(x9, 0x1800, 48);
-  AMX(4, x9); //    95 ldz z24, [s_t+10882]                         layout.py:33
-  ADD(x10, x9, 2688);
-  MOVK(x10, 0x1a00, 48);
-  AMX(4, x10); //    96 ldz z26, [s_t+13570]                         layout.py:33
-  ADD(x11, x15, 2);
-  MOVK(x11, 0x1c00, 48);
-  AMX(4, x11); //    97 ldz z28, [s_t+16258]                         layout.py:33
-  ADD(x12, x15, 2690);
-  MOVK(x12, 0x1e00, 48);
-  AMX(4, x12); //    98 ldz z30, [s_t+18946]                         layout.py:33
-  ADD(x13, x1, 132);
-  MOVK(x13, 0x2000, 48);
-  AMX(4, x13); //    99 ldz z32, [s_t+132]                           layout.py:33
-  ADD(x14, x1, 2820);
-  MOVK(x14, 0x2200, 48);
-  AMX(4, x14); //   100 ldz z34, [s_t+2820]                          layout.py:33
-  ADD(x15, x5, 2690);
-  MOVK(x15, 0x2400, 48);
-  AMX(4, x15); //   101 ldz z36, [s_t+5508]                          layout.py:33
-  ADD(x16, x6, 2690);
-  MOVK(x16, 0x2600, 48);
-  AMX(4, x16); //   102 ldz z38, [s_t+8196]                          layout.py:33
-  ADD(x2, x8, 2690);
-  MOVK(x2, 0x2800, 48);
-  AMX(4, x2); //   103 ldz z40, [s_t+10884]                         layout.py:33
-  ADD(x3, x2, 2688);
-  MOVK(x3, 0x2a00, 48);
-  AMX(4, x3); //   104 ldz z42, [s_t+13572]                         layout.py:33
-  ADD(x4, x3, 2688);
-  MOVK(x4, 0x2c00, 48);
-  AMX(4, x4); //   105 ldz z44, [s_t+16260]                         layout.py:33
-  ADD(x5, x11, 2690);
-  MOVK(x5, 0x2e00, 48);
-  AMX(4, x5); //   106 ldz z46, [s_t+18948]                         layout.py:33
-  ADD(x6, x1, 134);
-  MOVK(x6, 0x3000, 48);
-  AMX(4, x6); //   107 ldz z48, [s_t+134]                           layout.py:33
-  ADD(x7, x1, 2822);
-  MOVK(x7, 0x3200, 48);
-  AMX(4, x7); //   108 ldz z50, [s_t+2822]                          layout.py:33
-  ADD(x8, x7, 2688);
-  MOVK(x8, 0x3400, 48);
-  AMX(4, x8); //   109 ldz z52, [s_t+5510]                          layout.py:33
-  ADD(x9, x8, 2688);
-  MOVK(x9, 0x3600, 48);
-  AMX(4, x9); //   110 ldz z54, [s_t+8198]                          layout.py:33
-  ADD(x10, x9, 2688);
-  MOVK(x10, 0x3800, 48);
-  AMX(4, x10); //   111 ldz z56, [s_t+10886]                         layout.py:33
-  ADD(x11, x2, 2690);
-  MOVK(x11, 0x3a00, 48);
-  AMX(4, x11); //   112 ldz z58, [s_t+13574]                         layout.py:33
-  ADD(x12, x3, 2690);
-  MOVK(x12, 0x3c00, 48);
-  AMX(4, x12); //   113 ldz z60, [s_t+16262]                         layout.py:33
-  ADD(x13, x4, 2690);
-  MOVK(x13, 0x3e00, 48);
-  AMX(4, x13); //   114 ldz z62, [s_t+18950]                         layout.py:33
-  ADD(x14, x8, 2746);
-  MOVK(x14, 0x700, 48);
-  AMX(4, x14); //   115 ldz z7, [s_t+8256]                           layout.py:33
-  ADD(x15, x9, 2746);
-  MOVK(x15, 0x900, 48);
-  AMX(4, x15); //   116 ldz z9, [s_t+10944]                          layout.py:33
-  ADD(x16, x2, 2748);
-  MOVK(x16, 0xb00, 48);
-  AMX(4, x16); //   117 ldz z11, [s_t+13632]                         layout.py:33
-  MOVZ(x2, 0x1000, 0);
-  MOVK(x2, 0x400, 16);
-  AMX(9, x2); //   118 extrv x[0] = z[0::2, 0]                      layout.py:35
-  MOVZ(x3, 0x1040, 0);
-  MOVK(x3, 0x480, 16);
-  AMX(9, x3); //   119 extrv x[64] = z[0::2, 4]                     layout.py:35
-  MOVZ(x4, 0x1080, 0);
-  MOVK(x4, 0x500, 16);
-  AMX(9, x4); //   120 extrv x[128] = z[0::2, 8]                    layout.py:35
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x580, 16);
-  AMX(9, x5); //   121 extrv x[192] = z[0::2, 12]                   layout.py:35
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x600, 16);
-  AMX(9, x6); //   122 extrv y[0] = z[0::2, 16]                     layout.py:35
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x680, 16);
-  AMX(9, x7); //   123 extrv y[64] = z[0::2, 20]                    layout.py:35
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x700, 16);
-  AMX(9, x8); //   124 extrv y[128] = z[0::2, 24]                   layout.py:35
-  MOVZ(x9, 0x14c0, 0);
-  MOVK(x9, 0x780, 16);
-  AMX(9, x9); //   125 extrv y[192] = z[0::2, 28]                   layout.py:35
-  ADD(x10, x11, 2746);
-  MOVK(x10, 0xd00, 48);
-  AMX(4, x10); //   126 ldz z13, [s_t+16320]                         layout.py:33
-  ADD(x11, x10, 2688);
-  MOVK(x11, 0xf00, 48);
-  AMX(4, x11); //   127 ldz z15, [s_t+19008]                         layout.py:33
-  ADD(x12, x1, 194);
-  MOVK(x12, 0x1100, 48);
-  AMX(4, x12); //   128 ldz z17, [s_t+194]                           layout.py:33
-  ADD(x13, x1, 2882);
-  MOVK(x13, 0x1300, 48);
-  AMX(4, x13); //   129 ldz z19, [s_t+2882]                          layout.py:33
-  ADD(x14, x13, 2688);
-  MOVK(x14, 0x1500, 48);
-  AMX(4, x14); //   130 ldz z21, [s_t+5570]                          layout.py:33
-  ADD(x15, x0, 1024);
-  MOVK(x15, 0x4000, 48);
-  AMX(2, x15); //   131 stx x0,x1, [s+1024]                          layout.py:35
-  ADD(x16, x14, 2688);
-  MOVK(x16, 0x1700, 48);
-  AMX(4, x16); //   131 ldz z23, [s_t+8258]                          layout.py:33
-  ADD(x2, x16, 2688);
-  MOVK(x2, 0x1900, 48);
-  AMX(4, x2); //   132 ldz z25, [s_t+10946]                         layout.py:33
-  ADD(x3, x0, 1152);
-  MOVK(x3, 0x4200, 48);
-  AMX(2, x3); //   133 stx x2,x3, [s+1152]                          layout.py:35
-  ADD(x4, x2, 2688);
-  MOVK(x4, 0x1b00, 48);
-  AMX(4, x4); //   134 ldz z27, [s_t+13634]                         layout.py:33
-  ADD(x5, x4, 2688);
-  MOVK(x5, 0x1d00, 48);
-  AMX(4, x5); //   135 ldz z29, [s_t+16322]                         layout.py:33
-  ADD(x6, x15, 256);
-  AMX(3, x6); //   136 sty y0,y1, [s+1280]                          layout.py:35
-  ADD(x7, x5, 2688);
-  MOVK(x7, 0x1f00, 48);
-  AMX(4, x7); //   137 ldz z31, [s_t+19010]                         layout.py:33
-  ADD(x8, x1, 196);
-  MOVK(x8, 0x2100, 48);
-  AMX(4, x8); //   138 ldz z33, [s_t+196]                           layout.py:33
-  ADD(x9, x3, 256);
-  AMX(3, x9); //   139 sty y2,y3, [s+1408]                          layout.py:35
-  ADD(x10, x1, 2884);
-  MOVK(x10, 0x2300, 48);
-  AMX(4, x10); //   140 ldz z35, [s_t+2884]                          layout.py:33
-  ADD(x11, x10, 2688);
-  MOVK(x11, 0x2500, 48);
-  AMX(4, x11); //   141 ldz z37, [s_t+5572]                          layout.py:33
+  AMX(4, x9); //    92 ldz z24, [s_t+10882]                         layout.py:34
+  ADD(x10, x4, 256);
+  AMX(3, x10); //    93 sty y4,y5, [s+768]                           layout.py:36
+  ADD(x11, x9, 2688);
+  MOVK(x11, 0x1a00, 48);
+  AMX(4, x11); //    93 ldz z26, [s_t+13570]                         layout.py:34
   ADD(x12, x11, 2688);
-  MOVK(x12, 0x2700, 48);
-  AMX(4, x12); //   142 ldz z39, [s_t+8260]                          layout.py:33
-  ADD(x13, x12, 2688);
-  MOVK(x13, 0x2900, 48);
-  AMX(4, x13); //   143 ldz z41, [s_t+10948]                         layout.py:33
-  ADD(x14, x2, 2690);
-  MOVK(x14, 0x2b00, 48);
-  AMX(4, x14); //   144 ldz z43, [s_t+13636]                         layout.py:33
-  ADD(x15, x4, 2690);
-  MOVK(x15, 0x2d00, 48);
-  AMX(4, x15); //   145 ldz z45, [s_t+16324]                         layout.py:33
-  ADD(x16, x5, 2690);
-  MOVK(x16, 0x2f00, 48);
-  AMX(4, x16); //   146 ldz z47, [s_t+19012]                         layout.py:33
-  ADD(x2, x1, 198);
-  MOVK(x2, 0x3100, 48);
-  AMX(4, x2); //   147 ldz z49, [s_t+198]                           layout.py:33
-  ADD(x3, x1, 2886);
-  MOVK(x3, 0x3300, 48);
-  AMX(4, x3); //   148 ldz z51, [s_t+2886]                          layout.py:33
-  ADD(x4, x3, 2688);
-  MOVK(x4, 0x3500, 48);
-  AMX(4, x4); //   149 ldz z53, [s_t+5574]                          layout.py:33
-  ADD(x5, x4, 2688);
-  MOVK(x5, 0x3700, 48);
-  AMX(4, x5); //   150 ldz z55, [s_t+8262]                          layout.py:33
+  MOVK(x12, 0x1c00, 48);
+  AMX(4, x12); //    94 ldz z28, [s_t+16258]                         layout.py:34
+  ADD(x13, x7, 256);
+  AMX(3, x13); //    95 sty y6,y7, [s+896]                           layout.py:36
+  ADD(x14, x12, 2688);
+  MOVK(x14, 0x1e00, 48);
+  AMX(4, x14); //    95 ldz z30, [s_t+18946]                         layout.py:34
+  ADD(x15, x1, 132);
+  MOVK(x15, 0x2000, 48);
+  AMX(4, x15); //    96 ldz z32, [s_t+132]                           layout.py:34
+  ADD(x16, x1, 2820);
+  MOVK(x16, 0x2200, 48);
+  AMX(4, x16); //    97 ldz z34, [s_t+2820]                          layout.py:34
+  ADD(x2, x5, 2690);
+  MOVK(x2, 0x2400, 48);
+  AMX(4, x2); //    98 ldz z36, [s_t+5508]                          layout.py:34
+  ADD(x3, x2, 2688);
+  MOVK(x3, 0x2600, 48);
+  AMX(4, x3); //    99 ldz z38, [s_t+8196]                          layout.py:34
+  ADD(x4, x8, 2690);
+  MOVK(x4, 0x2800, 48);
+  AMX(4, x4); //   100 ldz z40, [s_t+10884]                         layout.py:34
+  ADD(x5, x9, 2690);
+  MOVK(x5, 0x2a00, 48);
+  AMX(4, x5); //   101 ldz z42, [s_t+13572]                         layout.py:34
   ADD(x6, x5, 2688);
-  MOVK(x6, 0x3900, 48);
-  AMX(4, x6); //   151 ldz z57, [s_t+10950]                         layout.py:33
+  MOVK(x6, 0x2c00, 48);
+  AMX(4, x6); //   102 ldz z44, [s_t+16260]                         layout.py:34
   ADD(x7, x6, 2688);
-  MOVK(x7, 0x3b00, 48);
-  AMX(4, x7); //   152 ldz z59, [s_t+13638]                         layout.py:33
-  ADD(x8, x7, 2688);
-  MOVK(x8, 0x3d00, 48);
-  AMX(4, x8); //   153 ldz z61, [s_t+16326]                         layout.py:33
-  ADD(x9, x8, 2688);
-  MOVK(x9, 0x3f00, 48);
-  AMX(4, x9); //   154 ldz z63, [s_t+19014]                         layout.py:33
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x410, 16);
-  AMX(9, x10); //   158 extrv x[256] = z[1::2, 0]                    layout.py:35
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x490, 16);
-  AMX(9, x11); //   159 extrv x[320] = z[1::2, 4]                    layout.py:35
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x510, 16);
-  AMX(9, x12); //   160 extrv x[384] = z[1::2, 8]                    layout.py:35
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x590, 16);
-  AMX(9, x13); //   161 extrv x[448] = z[1::2, 12]                   layout.py:35
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x610, 16);
-  AMX(9, x14); //   162 extrv y[256] = z[1::2, 16]                   layout.py:35
-  MOVZ(x15, 0x1540, 0);
-  MOVK(x15, 0x690, 16);
-  AMX(9, x15); //   163 extrv y[320] = z[1::2, 20]                   layout.py:35
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x710, 16);
-  AMX(9, x16); //   164 extrv y[384] = z[1::2, 24]                   layout.py:35
-  MOVZ(x2, 0x15c0, 0);
-  MOVK(x2, 0x790, 16);
-  AMX(9, x2); //   165 extrv y[448] = z[1::2, 28]                   layout.py:35
-  ADD(x3, x1, 256);
+  MOVK(x7, 0x2e00, 48);
+  AMX(4, x7); //   103 ldz z46, [s_t+18948]                         layout.py:34
+  ADD(x8, x1, 134);
+  MOVK(x8, 0x3000, 48);
+  AMX(4, x8); //   104 ldz z48, [s_t+134]                           layout.py:34
+  ADD(x9, x1, 2822);
+  MOVK(x9, 0x3200, 48);
+  AMX(4, x9); //   105 ldz z50, [s_t+2822]                          layout.py:34
+  ADD(x10, x9, 2688);
+  MOVK(x10, 0x3400, 48);
+  AMX(4, x10); //   106 ldz z52, [s_t+5510]                          layout.py:34
+  ADD(x11, x2, 2690);
+  MOVK(x11, 0x3600, 48);
+  AMX(4, x11); //   107 ldz z54, [s_t+8198]                          layout.py:34
+  ADD(x12, x3, 2690);
+  MOVK(x12, 0x3800, 48);
+  AMX(4, x12); //   108 ldz z56, [s_t+10886]                         layout.py:34
+  ADD(x13, x4, 2690);
+  MOVK(x13, 0x3a00, 48);
+  AMX(4, x13); //   109 ldz z58, [s_t+13574]                         layout.py:34
+  ADD(x14, x5, 2690);
+  MOVK(x14, 0x3c00, 48);
+  AMX(4, x14); //   110 ldz z60, [s_t+16262]                         layout.py:34
+  ADD(x15, x6, 2690);
+  MOVK(x15, 0x3e00, 48);
+  AMX(4, x15); //   111 ldz z62, [s_t+18950]                         layout.py:34
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x400, 16);
+  AMX(9, x16); //   112 extrv x[0] = z[0::2, 0]                      layout.py:36
+  MOVZ(x2, 0x1040, 0);
+  MOVK(x2, 0x480, 16);
+  AMX(9, x2); //   113 extrv x[64] = z[0::2, 4]                     layout.py:36
+  MOVZ(x3, 0x1080, 0);
+  MOVK(x3, 0x500, 16);
+  AMX(9, x3); //   114 extrv x[128] = z[0::2, 8]                    layout.py:36
+  MOVZ(x4, 0x10c0, 0);
+  MOVK(x4, 0x580, 16);
+  AMX(9, x4); //   115 extrv x[192] = z[0::2, 12]                   layout.py:36
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x600, 16);
+  AMX(9, x5); //   116 extrv y[0] = z[0::2, 16]                     layout.py:36
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x680, 16);
+  AMX(9, x6); //   117 extrv y[64] = z[0::2, 20]                    layout.py:36
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x700, 16);
+  AMX(9, x7); //   118 extrv y[128] = z[0::2, 24]                   layout.py:36
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x780, 16);
+  AMX(9, x8); //   119 extrv y[192] = z[0::2, 28]                   layout.py:36
+  ADD(x9, x1, 192);
+  MOVK(x9, 0x100, 48);
+  AMX(4, x9); //   120 ldz z1, [s_t+192]                            layout.py:34
+  ADD(x10, x1, 2880);
+  MOVK(x10, 0x300, 48);
+  AMX(4, x10); //   121 ldz z3, [s_t+2880]                           layout.py:34
+  ADD(x11, x10, 2688);
+  MOVK(x11, 0x500, 48);
+  AMX(4, x11); //   122 ldz z5, [s_t+5568]                           layout.py:34
+  ADD(x12, x11, 2688);
+  MOVK(x12, 0x700, 48);
+  AMX(4, x12); //   123 ldz z7, [s_t+8256]                           layout.py:34
+  ADD(x13, x12, 2688);
+  MOVK(x13, 0x900, 48);
+  AMX(4, x13); //   124 ldz z9, [s_t+10944]                          layout.py:34
+  ADD(x14, x13, 2688);
+  MOVK(x14, 0xb00, 48);
+  AMX(4, x14); //   125 ldz z11, [s_t+13632]                         layout.py:34
+  ADD(x15, x14, 2688);
+  MOVK(x15, 0xd00, 48);
+  AMX(4, x15); //   126 ldz z13, [s_t+16320]                         layout.py:34
+  ADD(x16, x15, 2688);
+  MOVK(x16, 0xf00, 48);
+  AMX(4, x16); //   127 ldz z15, [s_t+19008]                         layout.py:34
+  ADD(x2, x1, 194);
+  MOVK(x2, 0x1100, 48);
+  AMX(4, x2); //   128 ldz z17, [s_t+194]                           layout.py:34
+  ADD(x3, x0, 1024);
   MOVK(x3, 0x4000, 48);
-  ADD(x4, x0, 1536);
-  MOVK(x4, 0x4400, 48);
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x400, 16);
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x480, 16);
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x500, 16);
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x580, 16);
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x600, 16);
-  MOVZ(x10, 0x1440, 0);
-  MOVK(x10, 0x680, 16);
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x700, 16);
-  MOVZ(x12, 0x13, 0);
+  AMX(2, x3); //   129 stx x0,x1, [s+1024]                          layout.py:36
+  ADD(x4, x1, 2882);
+  MOVK(x4, 0x1300, 48);
+  AMX(4, x4); //   129 ldz z19, [s_t+2882]                          layout.py:34
+  ADD(x5, x4, 2688);
+  MOVK(x5, 0x1500, 48);
+  AMX(4, x5); //   130 ldz z21, [s_t+5570]                          layout.py:34
+  ADD(x6, x0, 1152);
+  MOVK(x6, 0x4200, 48);
+  AMX(2, x6); //   131 stx x2,x3, [s+1152]                          layout.py:36
+  ADD(x7, x5, 2688);
+  MOVK(x7, 0x1700, 48);
+  AMX(4, x7); //   131 ldz z23, [s_t+8258]                          layout.py:34
+  ADD(x8, x7, 2688);
+  MOVK(x8, 0x1900, 48);
+  AMX(4, x8); //   132 ldz z25, [s_t+10946]                         layout.py:34
+  ADD(x9, x3, 256);
+  AMX(3, x9); //   133 sty y0,y1, [s+1280]                          layout.py:36
+  ADD(x10, x8, 2688);
+  MOVK(x10, 0x1b00, 48);
+  AMX(4, x10); //   133 ldz z27, [s_t+13634]                         layout.py:34
+  ADD(x11, x10, 2688);
+  MOVK(x11, 0x1d00, 48);
+  AMX(4, x11); //   134 ldz z29, [s_t+16322]                         layout.py:34
+  ADD(x12, x6, 256);
+  AMX(3, x12); //   135 sty y2,y3, [s+1408]                          layout.py:36
+  ADD(x13, x11, 2688);
+  MOVK(x13, 0x1f00, 48);
+  AMX(4, x13); //   135 ldz z31, [s_t+19010]                         layout.py:34
+  ADD(x14, x1, 196);
+  MOVK(x14, 0x2100, 48);
+  AMX(4, x14); //   136 ldz z33, [s_t+196]                           layout.py:34
+  ADD(x15, x1, 2884);
+  MOVK(x15, 0x2300, 48);
+  AMX(4, x15); //   137 ldz z35, [s_t+2884]                          layout.py:34
+  ADD(x16, x4, 2690);
+  MOVK(x16, 0x2500, 48);
+  AMX(4, x16); //   138 ldz z37, [s_t+5572]                          layout.py:34
+  ADD(x2, x5, 2690);
+  MOVK(x2, 0x2700, 48);
+  AMX(4, x2); //   139 ldz z39, [s_t+8260]                          layout.py:34
+  ADD(x3, x2, 2688);
+  MOVK(x3, 0x2900, 48);
+  AMX(4, x3); //   140 ldz z41, [s_t+10948]                         layout.py:34
+  ADD(x4, x3, 2688);
+  MOVK(x4, 0x2b00, 48);
+  AMX(4, x4); //   141 ldz z43, [s_t+13636]                         layout.py:34
+  ADD(x5, x4, 2688);
+  MOVK(x5, 0x2d00, 48);
+  AMX(4, x5); //   142 ldz z45, [s_t+16324]                         layout.py:34
+  ADD(x6, x5, 2688);
+  MOVK(x6, 0x2f00, 48);
+  AMX(4, x6); //   143 ldz z47, [s_t+19012]                         layout.py:34
+  ADD(x7, x1, 198);
+  MOVK(x7, 0x3100, 48);
+  AMX(4, x7); //   144 ldz z49, [s_t+198]                           layout.py:34
+  ADD(x8, x1, 2886);
+  MOVK(x8, 0x3300, 48);
+  AMX(4, x8); //   145 ldz z51, [s_t+2886]                          layout.py:34
+  ADD(x9, x8, 2688);
+  MOVK(x9, 0x3500, 48);
+  AMX(4, x9); //   146 ldz z53, [s_t+5574]                          layout.py:34
+  ADD(x10, x9, 2688);
+  MOVK(x10, 0x3700, 48);
+  AMX(4, x10); //   147 ldz z55, [s_t+8262]                          layout.py:34
+  ADD(x11, x2, 2690);
+  MOVK(x11, 0x3900, 48);
+  AMX(4, x11); //   148 ldz z57, [s_t+10950]                         layout.py:34
+  ADD(x12, x3, 2690);
+  MOVK(x12, 0x3b00, 48);
+  AMX(4, x12); //   149 ldz z59, [s_t+13638]                         layout.py:34
+  ADD(x13, x4, 2690);
+  MOVK(x13, 0x3d00, 48);
+  AMX(4, x13); //   150 ldz z61, [s_t+16326]                         layout.py:34
+  ADD(x14, x5, 2690);
+  MOVK(x14, 0x3f00, 48);
+  AMX(4, x14); //   151 ldz z63, [s_t+19014]                         layout.py:34
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x410, 16);
+  AMX(9, x15); //   152 extrv x[256] = z[1::2, 0]                    layout.py:36
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x490, 16);
+  AMX(9, x16); //   153 extrv x[320] = z[1::2, 4]                    layout.py:36
+  MOVZ(x2, 0x1180, 0);
+  MOVK(x2, 0x510, 16);
+  AMX(9, x2); //   154 extrv x[384] = z[1::2, 8]                    layout.py:36
+  MOVZ(x3, 0x11c0, 0);
+  MOVK(x3, 0x590, 16);
+  AMX(9, x3); //   155 extrv x[448] = z[1::2, 12]                   layout.py:36
+  MOVZ(x4, 0x1500, 0);
+  MOVK(x4, 0x610, 16);
+  AMX(9, x4); //   156 extrv y[256] = z[1::2, 16]                   layout.py:36
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x690, 16);
+  AMX(9, x5); //   157 extrv y[320] = z[1::2, 20]                   layout.py:36
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x710, 16);
+  AMX(9, x6); //   158 extrv y[384] = z[1::2, 24]                   layout.py:36
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x790, 16);
+  AMX(9, x7); //   159 extrv y[448] = z[1::2, 28]                   layout.py:36
+  ADD(x8, x1, 256);
+  ADD(x9, x0, 1536);
+  MOVK(x9, 0x4400, 48);
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x400, 16);
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x480, 16);
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x500, 16);
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x580, 16);
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x600, 16);
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x680, 16);
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x700, 16);
+  MOVZ(x2, 0x13, 0);
   do { // for i0 < 19
-    AMX(4, x3); //   166 ldz z0,z1, [s_t+128*i0+256]                  layout.py:33
-    ADD(x13, x3, 2688);
-    MOVK(x13, 0x4200, 48);
-    AMX(4, x13); //   168 ldz z2,z3, [s_t+128*i0+2944]                 layout.py:33
-    ADD(x14, x13, 2688);
-    MOVK(x14, 0x4400, 48);
-    AMX(4, x14); //   170 ldz z4,z5, [s_t+128*i0+5632]                 layout.py:33
-    ADD(x15, x14, 2688);
-    MOVK(x15, 0x600, 48);
-    AMX(4, x15); //   172 ldz z6, [s_t+128*i0+8320]                    layout.py:33
-    ADD(x16, x15, 2688);
-    MOVK(x16, 0x800, 48);
-    AMX(4, x16); //   173 ldz z8, [s_t+128*i0+11008]                   layout.py:33
-    AMX(2, x4); //   171 stx x4,x5, [s+1024*i0+1536]                  layout.py:35
-    ADD(x2, x4, 128);
-    MOVK(x2, 0x4600, 48);
-    AMX(2, x2); //   173 stx x6,x7, [s+1024*i0+1664]                  layout.py:35
-    ADD(x13, x16, 2688);
-    MOVK(x13, 0xa00, 48);
-    AMX(4, x13); //   174 ldz z10, [s_t+128*i0+13696]                  layout.py:33
-    ADD(x14, x13, 2688);
-    MOVK(x14, 0xc00, 48);
-    AMX(4, x14); //   175 ldz z12, [s_t+128*i0+16384]                  layout.py:33
-    ADD(x15, x4, 256);
-    AMX(3, x15); //   175 sty y4,y5, [s+1024*i0+1792]                  layout.py:35
-    ADD(x16, x14, 2688);
-    MOVK(x16, 0xe00, 48);
-    AMX(4, x16); //   176 ldz z14, [s_t+128*i0+19072]                  layout.py:33
-    ADD(x2, x3, 2);
-    MOVK(x2, 0x1000, 48);
-    AMX(4, x2); //   177 ldz z16, [s_t+128*i0+258]                    layout.py:33
-    ADD(x13, x4, 384);
-    MOVK(x13, 0x4600, 48);
-    AMX(3, x13); //   177 sty y6,y7, [s+1024*i0+1920]                  layout.py:35
-    ADD(x14, x3, 2690);
-    MOVK(x14, 0x1200, 48);
-    AMX(4, x14); //   178 ldz z18, [s_t+128*i0+2946]                   layout.py:33
-    ADD(x15, x14, 2688);
-    MOVK(x15, 0x1400, 48);
-    AMX(4, x15); //   179 ldz z20, [s_t+128*i0+5634]                   layout.py:33
-    ADD(x16, x15, 2688);
-    MOVK(x16, 0x1600, 48);
-    AMX(4, x16); //   180 ldz z22, [s_t+128*i0+8322]                   layout.py:33
-    ADD(x2, x16, 2688);
-    MOVK(x2, 0x1800, 48);
-    AMX(4, x2); //   181 ldz z24, [s_t+128*i0+11010]                  layout.py:33
-    ADD(x13, x2, 2688);
-    MOVK(x13, 0x1a00, 48);
-    AMX(4, x13); //   182 ldz z26, [s_t+128*i0+13698]                  layout.py:33
-    ADD(x14, x13, 2688);
-    MOVK(x14, 0x1c00, 48);
-    AMX(4, x14); //   183 ldz z28, [s_t+128*i0+16386]                  layout.py:33
-    ADD(x15, x14, 2688);
-    MOVK(x15, 0x1e00, 48);
-    AMX(4, x15); //   184 ldz z30, [s_t+128*i0+19074]                  layout.py:33
-    ADD(x16, x3, 4);
-    MOVK(x16, 0x2000, 48);
-    AMX(4, x16); //   185 ldz z32, [s_t+128*i0+260]                    layout.py:33
-    ADD(x2, x3, 2692);
-    MOVK(x2, 0x2200, 48);
-    AMX(4, x2); //   186 ldz z34, [s_t+128*i0+2948]                   layout.py:33
-    ADD(x13, x2, 2688);
-    MOVK(x13, 0x2400, 48);
-    AMX(4, x13); //   187 ldz z36, [s_t+128*i0+5636]                   layout.py:33
-    ADD(x14, x13, 2688);
-    MOVK(x14, 0x2600, 48);
-    AMX(4, x14); //   188 ldz z38, [s_t+128*i0+8324]                   layout.py:33
-    ADD(x15, x14, 2688);
-    MOVK(x15, 0x2800, 48);
-    AMX(4, x15); //   189 ldz z40, [s_t+128*i0+11012]                  layout.py:33
-    ADD(x16, x15, 2688);
-    MOVK(x16, 0x2a00, 48);
-    AMX(4, x16); //   190 ldz z42, [s_t+128*i0+13700]                  layout.py:33
-    ADD(x2, x16, 2688);
-    MOVK(x2, 0x2c00, 48);
-    AMX(4, x2); //   191 ldz z44, [s_t+128*i0+16388]                  layout.py:33
-    ADD(x13, x2, 2688);
-    MOVK(x13, 0x2e00, 48);
-    AMX(4, x13); //   192 ldz z46, [s_t+128*i0+19076]                  layout.py:33
-    ADD(x14, x3, 6);
-    MOVK(x14, 0x3000, 48);
-    AMX(4, x14); //   193 ldz z48, [s_t+128*i0+262]                    layout.py:33
-    ADD(x15, x3, 2694);
-    MOVK(x15, 0x3200, 48);
-    AMX(4, x15); //   194 ldz z50, [s_t+128*i0+2950]                   layout.py:33
-    ADD(x16, x15, 2688);
-    MOVK(x16, 0x3400, 48);
-    AMX(4, x16); //   195 ldz z52, [s_t+128*i0+5638]                   layout.py:33
-    ADD(x2, x16, 2688);
-    MOVK(x2, 0x3600, 48);
-    AMX(4, x2); //   196 ldz z54, [s_t+128*i0+8326]                   layout.py:33
-    ADD(x13, x2, 2688);
-    MOVK(x13, 0x3800, 48);
-    AMX(4, x13); //   197 ldz z56, [s_t+128*i0+11014]                  layout.py:33
-    ADD(x14, x13, 2688);
-    MOVK(x14, 0x3a00, 48);
-    AMX(4, x14); //   198 ldz z58, [s_t+128*i0+13702]                  layout.py:33
-    ADD(x15, x14, 2688);
-    MOVK(x15, 0x3c00, 48);
-    AMX(4, x15); //   199 ldz z60, [s_t+128*i0+16390]                  layout.py:33
-    ADD(x16, x15, 2688);
-    MOVK(x16, 0x3e00, 48);
-    AMX(4, x16); //   200 ldz z62, [s_t+128*i0+19078]                  layout.py:33
-    AMX(9, x5); //   204 extrv x[0] = z[0::2, 0]                      layout.py:35
-    AMX(9, x6); //   205 extrv x[64] = z[0::2, 4]                     layout.py:35
-    AMX(9, x7); //   206 extrv x[128] = z[0::2, 8]                    layout.py:35
-    AMX(9, x8); //   207 extrv x[192] = z[0::2, 12]                   layout.py:35
-    AMX(9, x9); //   208 extrv y[0] = z[0::2, 16]                     layout.py:35
-    AMX(9, x10); //   209 extrv y[64] = z[0::2, 20]                    layout.py:35
-    AMX(9, x11); //   210 extrv y[128] = z[0::2, 24]                   layout.py:35
-    MOVZ(x2, 0x14c0, 0);
-    MOVK(x2, 0x780, 16);
-    AMX(9, x2); //   211 extrv y[192] = z[0::2, 28]                   layout.py:35
-    ADD(x13, x13, -2630);
-    MOVK(x13, 0x700, 48);
-    AMX(4, x13); //   212 ldz z7, [s_t+128*i0+8384]                    layout.py:33
-    ADD(x14, x13, 2688);
-    MOVK(x14, 0x900, 48);
-    AMX(4, x14); //   213 ldz z9, [s_t+128*i0+11072]                   layout.py:33
-    ADD(x15, x14, 2688);
-    MOVK(x15, 0xb00, 48);
-    AMX(4, x15); //   214 ldz z11, [s_t+128*i0+13760]                  layout.py:33
-    ADD(x16, x15, 2688);
-    MOVK(x16, 0xd00, 48);
-    AMX(4, x16); //   215 ldz z13, [s_t+128*i0+16448]                  layout.py:33
-    ADD(x2, x16, 2688);
-    MOVK(x2, 0xf00, 48);
-    AMX(4, x2); //   216 ldz z15, [s_t+128*i0+19136]                  layout.py:33
-    ADD(x13, x3, 66);
-    MOVK(x13, 0x1100, 48);
-    AMX(4, x13); //   217 ldz z17, [s_t+128*i0+322]                    layout.py:33
-    ADD(x14, x3, 2754);
-    MOVK(x14, 0x1300, 48);
-    AMX(4, x14); //   218 ldz z19, [s_t+128*i0+3010]                   layout.py:33
-    ADD(x15, x4, 512);
-    MOVK(x15, 0x4000, 48);
-    AMX(2, x15); //   217 stx x0,x1, [s+1024*i0+2048]                  layout.py:35
-    ADD(x16, x4, 640);
-    MOVK(x16, 0x4200, 48);
-    AMX(2, x16); //   219 stx x2,x3, [s+1024*i0+2176]                  layout.py:35
-    ADD(x2, x14, 2688);
-    MOVK(x2, 0x1500, 48);
-    AMX(4, x2); //   219 ldz z21, [s_t+128*i0+5698]                   layout.py:33
-    ADD(x13, x2, 2688);
-    MOVK(x13, 0x1700, 48);
-    AMX(4, x13); //   220 ldz z23, [s_t+128*i0+8386]                   layout.py:33
-    ADD(x14, x15, 256);
-    AMX(3, x14); //   221 sty y0,y1, [s+1024*i0+2304]                  layout.py:35
-    ADD(x15, x13, 2688);
-    MOVK(x15, 0x1900, 48);
-    AMX(4, x15); //   221 ldz z25, [s_t+128*i0+11074]                  layout.py:33
-    ADD(x16, x15, 2688);
-    MOVK(x16, 0x1b00, 48);
-    AMX(4, x16); //   222 ldz z27, [s_t+128*i0+13762]                  layout.py:33
-    ADD(x2, x4, 896);
-    MOVK(x2, 0x4200, 48);
-    AMX(3, x2); //   223 sty y2,y3, [s+1024*i0+2432]                  layout.py:35
-    ADD(x13, x16, 2688);
-    MOVK(x13, 0x1d00, 48);
-    AMX(4, x13); //   223 ldz z29, [s_t+128*i0+16450]                  layout.py:33
-    ADD(x14, x13, 2688);
-    MOVK(x14, 0x1f00, 48);
-    AMX(4, x14); //   224 ldz z31, [s_t+128*i0+19138]                  layout.py:33
-    ADD(x15, x3, 68);
-    MOVK(x15, 0x2100, 48);
-    AMX(4, x15); //   225 ldz z33, [s_t+128*i0+324]                    layout.py:33
-    ADD(x16, x3, 2756);
-    MOVK(x16, 0x2300, 48);
-    AMX(4, x16); //   226 ldz z35, [s_t+128*i0+3012]                   layout.py:33
-    ADD(x2, x16, 2688);
-    MOVK(x2, 0x2500, 48);
-    AMX(4, x2); //   227 ldz z37, [s_t+128*i0+5700]                   layout.py:33
-    ADD(x13, x2, 2688);
-    MOVK(x13, 0x2700, 48);
-    AMX(4, x13); //   228 ldz z39, [s_t+128*i0+8388]                   layout.py:33
-    ADD(x14, x13, 2688);
-    MOVK(x14, 0x2900, 48);
-    AMX(4, x14); //   229 ldz z41, [s_t+128*i0+11076]                  layout.py:33
-    ADD(x15, x14, 2688);
-    MOVK(x15, 0x2b00, 48);
-    AMX(4, x15); //   230 ldz z43, [s_t+128*i0+13764]                  layout.py:33
-    ADD(x16, x15, 2688);
-    MOVK(x16, 0x2d00, 48);
-    AMX(4, x16); //   231 ldz z45, [s_t+128*i0+16452]                  layout.py:33
-    ADD(x2, x16, 2688);
-    MOVK(x2, 0x2f00, 48);
-    AMX(4, x2); //   232 ldz z47, [s_t+128*i0+19140]                  layout.py:33
-    ADD(x13, x3, 70);
-    MOVK(x13, 0x3100, 48);
-    AMX(4, x13); //   233 ldz z49, [s_t+128*i0+326]                    layout.py:33
-    ADD(x14, x3, 2758);
-    MOVK(x14, 0x3300, 48);
-    AMX(4, x14); //   234 ldz z51, [s_t+128*i0+3014]                   layout.py:33
-    ADD(x15, x14, 2688);
-    MOVK(x15, 0x3500, 48);
-    AMX(4, x15); //   235 ldz z53, [s_t+128*i0+5702]                   layout.py:33
-    ADD(x16, x15, 2688);
-    MOVK(x16, 0x3700, 48);
-    AMX(4, x16); //   236 ldz z55, [s_t+128*i0+8390]                   layout.py:33
-    ADD(x2, x16, 2688);
-    MOVK(x2, 0x3900, 48);
-    AMX(4, x2); //   237 ldz z57, [s_t+128*i0+11078]                  layout.py:33
-    ADD(x13, x2, 2688);
-    MOVK(x13, 0x3b00, 48);
-    AMX(4, x13); //   238 ldz z59, [s_t+128*i0+13766]                  layout.py:33
-    ADD(x14, x13, 2688);
-    MOVK(x14, 0x3d00, 48);
-    AMX(4, x14); //   239 ldz z61, [s_t+128*i0+16454]                  layout.py:33
-    ADD(x15, x14, 2688);
-    MOVK(x15, 0x3f00, 48);
-    AMX(4, x15); //   240 ldz z63, [s_t+128*i0+19142]                  layout.py:33
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x410, 16);
-    AMX(9, x16); //   244 extrv x[256] = z[1::2, 0]                    layout.py:35
-    MOVZ(x2, 0x1140, 0);
-    MOVK(x2, 0x490, 16);
-    AMX(9, x2); //   245 extrv x[320] = z[1::2, 4]                    layout.py:35
-    MOVZ(x13, 0x1180, 0);
-    MOVK(x13, 0x510, 16);
-    AMX(9, x13); //   246 extrv x[384] = z[1::2, 8]                    layout.py:35
-    MOVZ(x14, 0x11c0, 0);
-    MOVK(x14, 0x590, 16);
-    AMX(9, x14); //   247 extrv x[448] = z[1::2, 12]                   layout.py:35
-    MOVZ(x15, 0x1500, 0);
-    MOVK(x15, 0x610, 16);
-    AMX(9, x15); //   248 extrv y[256] = z[1::2, 16]                   layout.py:35
-    MOVZ(x16, 0x1540, 0);
-    MOVK(x16, 0x690, 16);
-    AMX(9, x16); //   249 extrv y[320] = z[1::2, 20]                   layout.py:35
-    MOVZ(x2, 0x1580, 0);
-    MOVK(x2, 0x710, 16);
-    AMX(9, x2); //   250 extrv y[384] = z[1::2, 24]                   layout.py:35
-    MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x790, 16);
-    AMX(9, x13); //   251 extrv y[448] = z[1::2, 28]                   layout.py:35
-    ADD(x3, x3, 128);
-    ADD(x4, x4, 1024);
-  } while (AGAIN(x12));
-  ADD(x12, x0, 512);
-  ADD(x12, x12, 20480);
-  MOVK(x12, 0x4400, 48);
-  AMX(2, x12); //  1790 stx x4,x5, [s+20992]                         layout.py:35
-  ADD(x3, x12, 128);
-  MOVK(x3, 0x4600, 48);
-  AMX(2, x3); //  1792 stx x6,x7, [s+21120]                         layout.py:35
-  ADD(x4, x12, 256);
-  AMX(3, x4); //  1794 sty y4,y5, [s+21248]                         layout.py:35
-  ADD(x5, x3, 256);
-  AMX(3, x5); //  1796 sty y6,y7, [s+21376]                         layout.py:35
+    AMX(4, x8); //   160 ldz z0, [s_t+128*i0+256]                     layout.py:34
+    ADD(x3, x8, 2688);
+    MOVK(x3, 0x200, 48);
+    AMX(4, x3); //   161 ldz z2, [s_t+128*i0+2944]                    layout.py:34
+    ADD(x4, x3, 2688);
+    MOVK(x4, 0x400, 48);
+    AMX(4, x4); //   162 ldz z4, [s_t+128*i0+5632]                    layout.py:34
+    ADD(x5, x4, 2688);
+    MOVK(x5, 0x600, 48);
+    AMX(4, x5); //   163 ldz z6, [s_t+128*i0+8320]                    layout.py:34
+    ADD(x6, x5, 2688);
+    MOVK(x6, 0x800, 48);
+    AMX(4, x6); //   164 ldz z8, [s_t+128*i0+11008]                   layout.py:34
+    ADD(x7, x6, 2688);
+    MOVK(x7, 0xa00, 48);
+    AMX(4, x7); //   165 ldz z10, [s_t+128*i0+13696]                  layout.py:34
+    ADD(x3, x7, 2688);
+    MOVK(x3, 0xc00, 48);
+    AMX(4, x3); //   166 ldz z12, [s_t+128*i0+16384]                  layout.py:34
+    ADD(x4, x3, 2688);
+    MOVK(x4, 0xe00, 48);
+    AMX(4, x4); //   167 ldz z14, [s_t+128*i0+19072]                  layout.py:34
+    ADD(x5, x8, 2);
+    MOVK(x5, 0x1000, 48);
+    AMX(4, x5); //   168 ldz z16, [s_t+128*i0+258]                    layout.py:34
+    ADD(x6, x8, 2690);
+    MOVK(x6, 0x1200, 48);
+    AMX(4, x6); //   169 ldz z18, [s_t+128*i0+2946]                   layout.py:34
+    AMX(2, x9); //   169 stx x4,x5, [s+1024*i0+1536]                  layout.py:36
+    ADD(x7, x6, 2688);
+    MOVK(x7, 0x1400, 48);
+    AMX(4, x7); //   170 ldz z20, [s_t+128*i0+5634]                   layout.py:34
+    ADD(x3, x7, 2688);
+    MOVK(x3, 0x1600, 48);
+    AMX(4, x3); //   171 ldz z22, [s_t+128*i0+8322]                   layout.py:34
+    ADD(x4, x9, 128);
+    MOVK(x4, 0x4600, 48);
+    AMX(2, x4); //   171 stx x6,x7, [s+1024*i0+1664]                  layout.py:36
+    ADD(x5, x3, 2688);
+    MOVK(x5, 0x1800, 48);
+    AMX(4, x5); //   172 ldz z24, [s_t+128*i0+11010]                  layout.py:34
+    ADD(x6, x5, 2688);
+    MOVK(x6, 0x1a00, 48);
+    AMX(4, x6); //   173 ldz z26, [s_t+128*i0+13698]                  layout.py:34
+    ADD(x7, x9, 256);
+    AMX(3, x7); //   173 sty y4,y5, [s+1024*i0+1792]                  layout.py:36
+    ADD(x3, x6, 2688);
+    MOVK(x3, 0x1c00, 48);
+    AMX(4, x3); //   174 ldz z28, [s_t+128*i0+16386]                  layout.py:34
+    ADD(x4, x3, 2688);
+    MOVK(x4, 0x1e00, 48);
+    AMX(4, x4); //   175 ldz z30, [s_t+128*i0+19074]                  layout.py:34
+    ADD(x5, x9, 384);
+    MOVK(x5, 0x4600, 48);
+    AMX(3, x5); //   175 sty y6,y7, [s+1024*i0+1920]                  layout.py:36
+    ADD(x6, x8, 4);
+    MOVK(x6, 0x2000, 48);
+    AMX(4, x6); //   176 ldz z32, [s_t+128*i0+260]                    layout.py:34
+    ADD(x7, x8, 2692);
+    MOVK(x7, 0x2200, 48);
+    AMX(4, x7); //   177 ldz z34, [s_t+128*i0+2948]                   layout.py:34
+    ADD(x3, x7, 2688);
+    MOVK(x3, 0x2400, 48);
+    AMX(4, x3); //   178 ldz z36, [s_t+128*i0+5636]                   layout.py:34
+    ADD(x4, x3, 2688);
+    MOVK(x4, 0x2600, 48);
+    AMX(4, x4); //   179 ldz z38, [s_t+128*i0+8324]                   layout.py:34
+    ADD(x5, x4, 2688);
+    MOVK(x5, 0x2800, 48);
+    AMX(4, x5); //   180 ldz z40, [s_t+128*i0+11012]                  layout.py:34
+    ADD(x6, x5, 2688);
+    MOVK(x6, 0x2a00, 48);
+    AMX(4, x6); //   181 ldz z42, [s_t+128*i0+13700]                  layout.py:34
+    ADD(x7, x6, 2688);
+    MOVK(x7, 0x2c00, 48);
+    AMX(4, x7); //   182 ldz z44, [s_t+128*i0+16388]                  layout.py:34
+    ADD(x3, x7, 2688);
+    MOVK(x3, 0x2e00, 48);
+    AMX(4, x3); //   183 ldz z46, [s_t+128*i0+19076]                  layout.py:34
+    ADD(x4, x8, 6);
+    MOVK(x4, 0x3000, 48);
+    AMX(4, x4); //   184 ldz z48, [s_t+128*i0+262]                    layout.py:34
+    ADD(x5, x8, 2694);
+    MOVK(x5, 0x3200, 48);
+    AMX(4, x5); //   185 ldz z50, [s_t+128*i0+2950]                   layout.py:34
+    ADD(x6, x5, 2688);
+    MOVK(x6, 0x3400, 48);
+    AMX(4, x6); //   186 ldz z52, [s_t+128*i0+5638]                   layout.py:34
+    ADD(x7, x6, 2688);
+    MOVK(x7, 0x3600, 48);
+    AMX(4, x7); //   187 ldz z54, [s_t+128*i0+8326]                   layout.py:34
+    ADD(x3, x7, 2688);
+    MOVK(x3, 0x3800, 48);
+    AMX(4, x3); //   188 ldz z56, [s_t+128*i0+11014]                  layout.py:34
+    ADD(x4, x3, 2688);
+    MOVK(x4, 0x3a00, 48);
+    AMX(4, x4); //   189 ldz z58, [s_t+128*i0+13702]                  layout.py:34
+    ADD(x5, x4, 2688);
+    MOVK(x5, 0x3c00, 48);
+    AMX(4, x5); //   190 ldz z60, [s_t+128*i0+16390]                  layout.py:34
+    ADD(x6, x5, 2688);
+    MOVK(x6, 0x3e00, 48);
+    AMX(4, x6); //   191 ldz z62, [s_t+128*i0+19078]                  layout.py:34
+    AMX(9, x10); //   192 extrv x[0] = z[0::2, 0]                      layout.py:36
+    AMX(9, x11); //   193 extrv x[64] = z[0::2, 4]                     layout.py:36
+    AMX(9, x12); //   194 extrv x[128] = z[0::2, 8]                    layout.py:36
+    AMX(9, x13); //   195 extrv x[192] = z[0::2, 12]                   layout.py:36
+    AMX(9, x14); //   196 extrv y[0] = z[0::2, 16]                     layout.py:36
+    AMX(9, x15); //   197 extrv y[64] = z[0::2, 20]                    layout.py:36
+    AMX(9, x16); //   198 extrv y[128] = z[0::2, 24]                   layout.py:36
+    MOVZ(x7, 0x14c0, 0);
+    MOVK(x7, 0x780, 16);
+    AMX(9, x7); //   199 extrv y[192] = z[0::2, 28]                   layout.py:36
+    ADD(x3, x8, 64);
+    MOVK(x3, 0x100, 48);
+    AMX(4, x3); //   200 ldz z1, [s_t+128*i0+320]                     layout.py:34
+    ADD(x4, x8, 2752);
+    MOVK(x4, 0x300, 48);
+    AMX(4, x4); //   201 ldz z3, [s_t+128*i0+3008]                    layout.py:34
+    ADD(x5, x4, 2688);
+    MOVK(x5, 0x500, 48);
+    AMX(4, x5); //   202 ldz z5, [s_t+128*i0+5696]                    layout.py:34
+    ADD(x6, x5, 2688);
+    MOVK(x6, 0x700, 48);
+    AMX(4, x6); //   203 ldz z7, [s_t+128*i0+8384]                    layout.py:34
+    ADD(x7, x6, 2688);
+    MOVK(x7, 0x900, 48);
+    AMX(4, x7); //   204 ldz z9, [s_t+128*i0+11072]                   layout.py:34
+    ADD(x3, x7, 2688);
+    MOVK(x3, 0xb00, 48);
+    AMX(4, x3); //   205 ldz z11, [s_t+128*i0+13760]                  layout.py:34
+    ADD(x4, x3, 2688);
+    MOVK(x4, 0xd00, 48);
+    AMX(4, x4); //   206 ldz z13, [s_t+128*i0+16448]                  layout.py:34
+    ADD(x5, x4, 2688);
+    MOVK(x5, 0xf00, 48);
+    AMX(4, x5); //   207 ldz z15, [s_t+128*i0+19136]                  layout.py:34
+    ADD(x6, x8, 66);
+    MOVK(x6, 0x1100, 48);
+    AMX(4, x6); //   208 ldz z17, [s_t+128*i0+322]                    layout.py:34
+    ADD(x7, x9, 512);
+    MOVK(x7, 0x4000, 48);
+    AMX(2, x7); //   209 stx x0,x1, [s+1024*i0+2048]                  layout.py:36
+    ADD(x3, x8, 2754);
+    MOVK(x3, 0x1300, 48);
+    AMX(4, x3); //   209 ldz z19, [s_t+128*i0+3010]                   layout.py:34
+    ADD(x4, x3, 2688);
+    MOVK(x4, 0x1500, 48);
+    AMX(4, x4); //   210 ldz z21, [s_t+128*i0+5698]                   layout.py:34
+    ADD(x5, x9, 640);
+    MOVK(x5, 0x4200, 48);
+    AMX(2, x5); //   211 stx x2,x3, [s+1024*i0+2176]                  layout.py:36
+    ADD(x6, x4, 2688);
+    MOVK(x6, 0x1700, 48);
+    AMX(4, x6); //   211 ldz z23, [s_t+128*i0+8386]                   layout.py:34
+    ADD(x7, x6, 2688);
+    MOVK(x7, 0x1900, 48);
+    AMX(4, x7); //   212 ldz z25, [s_t+128*i0+11074]                  layout.py:34
+    ADD(x3, x9, 768);
+    MOVK(x3, 0x4000, 48);
+    AMX(3, x3); //   213 sty y0,y1, [s+1024*i0+2304]                  layout.py:36
+    ADD(x4, x7, 2688);
+    MOVK(x4, 0x1b00, 48);
+    AMX(4, x4); //   213 ldz z27, [s_t+128*i0+13762]                  layout.py:34
+    ADD(x5, x4, 2688);
+    MOVK(x5, 0x1d00, 48);
+    AMX(4, x5); //   214 ldz z29, [s_t+128*i0+16450]                  layout.py:34
+    ADD(x6, x9, 896);
+    MOVK(x6, 0x4200, 48);
+    AMX(3, x6); //   215 sty y2,y3, [s+1024*i0+2432]                  layout.py:36
+    ADD(x7, x5, 2688);
+    MOVK(x7, 0x1f00, 48);
+    AMX(4, x7); //   215 ldz z31, [s_t+128*i0+19138]                  layout.py:34
+    ADD(x3, x8, 68);
+    MOVK(x3, 0x2100, 48);
+    AMX(4, x3); //   216 ldz z33, [s_t+128*i0+324]                    layout.py:34
+    ADD(x4, x8, 2756);
+    MOVK(x4, 0x2300, 48);
+    AMX(4, x4); //   217 ldz z35, [s_t+128*i0+3012]                   layout.py:34
+    ADD(x5, x4, 2688);
+    MOVK(x5, 0x2500, 48);
+    AMX(4, x5); //   218 ldz z37, [s_t+128*i0+5700]                   layout.py:34
+    ADD(x6, x5, 2688);
+    MOVK(x6, 0x2700, 48);
+    AMX(4, x6); //   219 ldz z39, [s_t+128*i0+8388]                   layout.py:34
+    ADD(x7, x6, 2688);
+    MOVK(x7, 0x2900, 48);
+    AMX(4, x7); //   220 ldz z41, [s_t+128*i0+11076]                  layout.py:34
+    ADD(x3, x7, 2688);
+    MOVK(x3, 0x2b00, 48);
+    AMX(4, x3); //   221 ldz z43, [s_t+128*i0+13764]                  layout.py:34
+    ADD(x4, x3, 2688);
+    MOVK(x4, 0x2d00, 48);
+    AMX(4, x4); //   222 ldz z45, [s_t+128*i0+16452]                  layout.py:34
+    ADD(x5, x4, 2688);
+    MOVK(x5, 0x2f00, 48);
+    AMX(4, x5); //   223 ldz z47, [s_t+128*i0+19140]                  layout.py:34
+    ADD(x6, x8, 70);
+    MOVK(x6, 0x3100, 48);
+    AMX(4, x6); //   224 ldz z49, [s_t+128*i0+326]                    layout.py:34
+    ADD(x7, x8, 2758);
+    MOVK(x7, 0x3300, 48);
+    AMX(4, x7); //   225 ldz z51, [s_t+128*i0+3014]                   layout.py:34
+    ADD(x3, x7, 2688);
+    MOVK(x3, 0x3500, 48);
+    AMX(4, x3); //   226 ldz z53, [s_t+128*i0+5702]                   layout.py:34
+    ADD(x4, x3, 2688);
+    MOVK(x4, 0x3700, 48);
+    AMX(4, x4); //   227 ldz z55, [s_t+128*i0+8390]                   layout.py:34
+    ADD(x5, x4, 2688);
+    MOVK(x5, 0x3900, 48);
+    AMX(4, x5); //   228 ldz z57, [s_t+128*i0+11078]                  layout.py:34
+    ADD(x6, x5, 2688);
+    MOVK(x6, 0x3b00, 48);
+    AMX(4, x6); //   229 ldz z59, [s_t+128*i0+13766]                  layout.py:34
+    ADD(x7, x6, 2688);
+    MOVK(x7, 0x3d00, 48);
+    AMX(4, x7); //   230 ldz z61, [s_t+128*i0+16454]                  layout.py:34
+    ADD(x3, x7, 2688);
+    MOVK(x3, 0x3f00, 48);
+    AMX(4, x3); //   231 ldz z63, [s_t+128*i0+19142]                  layout.py:34
+    MOVZ(x4, 0x1100, 0);
+    MOVK(x4, 0x410, 16);
+    AMX(9, x4); //   232 extrv x[256] = z[1::2, 0]                    layout.py:36
+    MOVZ(x5, 0x1140, 0);
+    MOVK(x5, 0x490, 16);
+    AMX(9, x5); //   233 extrv x[320] = z[1::2, 4]                    layout.py:36
+    MOVZ(x6, 0x1180, 0);
+    MOVK(x6, 0x510, 16);
+    AMX(9, x6); //   234 extrv x[384] = z[1::2, 8]                    layout.py:36
+    MOVZ(x7, 0x11c0, 0);
+    MOVK(x7, 0x590, 16);
+    AMX(9, x7); //   235 extrv x[448] = z[1::2, 12]                   layout.py:36
+    MOVZ(x3, 0x1500, 0);
+    MOVK(x3, 0x610, 16);
+    AMX(9, x3); //   236 extrv y[256] = z[1::2, 16]                   layout.py:36
+    MOVZ(x4, 0x1540, 0);
+    MOVK(x4, 0x690, 16);
+    AMX(9, x4); //   237 extrv y[320] = z[1::2, 20]                   layout.py:36
+    MOVZ(x5, 0x1580, 0);
+    MOVK(x5, 0x710, 16);
+    AMX(9, x5); //   238 extrv y[384] = z[1::2, 24]                   layout.py:36
+    MOVZ(x6, 0x15c0, 0);
+    MOVK(x6, 0x790, 16);
+    AMX(9, x6); //   239 extrv y[448] = z[1::2, 28]                   layout.py:36
+    ADD(x8, x8, 128);
+    ADD(x9, x9, 1024);
+  } while (AGAIN(x2));
+  ADD(x2, x0, 512);
+  ADD(x2, x2, 20480);
+  MOVK(x2, 0x4400, 48);
+  AMX(2, x2); //  1689 stx x4,x5, [s+20992]                         layout.py:36
+  ADD(x8, x2, 128);
+  MOVK(x8, 0x4600, 48);
+  AMX(2, x8); //  1691 stx x6,x7, [s+21120]                         layout.py:36
+  ADD(x9, x2, 256);
+  AMX(3, x9); //  1693 sty y4,y5, [s+21248]                         layout.py:36
+  ADD(x10, x8, 256);
+  AMX(3, x10); //  1695 sty y6,y7, [s+21376]                         layout.py:36
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -2,7 +2,7 @@
 //
 // s = s_tᵀ, for 8 rows: the form in which the strip kernels take S.
 //
-// Valid on M1, M2, M3, M4. Work 1680; 1785 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1680; 1680 cycles a call, modelled and not measured.
 
 #ifndef AMX_FRODO_TRANSPOSE_1344_M1_H
 #define AMX_FRODO_TRANSPOSE_1344_M1_H

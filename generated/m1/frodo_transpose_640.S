@@ -2,7 +2,7 @@
 //
 // s = s_tᵀ, for 8 rows: the form in which the strip kernels take S.
 //
-// Valid on M1, M2, M3, M4. Work 800; 850 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 800; 800 cycles a call, modelled and not measured.
 //
 // x0 = s, x1 = s_t, x2 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -57,768 +57,792 @@ RAW_ENTRY:
   .cfi_startproc
   mov x17, #0
 0:
-  add x2, x1, #0
-  movk x2, #0x4000, lsl #48
-  .inst 0x00201082 //     0 ldz z0,z1, [s_t]                             layout.py:33
-  add x3, x1, #1280
-  movk x3, #0x4200, lsl #48
-  .inst 0x00201083 //     2 ldz z2,z3, [s_t+1280]                        layout.py:33
-  add x4, x1, #2560
-  movk x4, #0x4400, lsl #48
-  .inst 0x00201084 //     4 ldz z4,z5, [s_t+2560]                        layout.py:33
-  add x5, x1, #3840
-  movk x5, #0x600, lsl #48
-  .inst 0x00201085 //     6 ldz z6, [s_t+3840]                           layout.py:33
+  .inst 0x00201081 //     0 ldz z0, [s_t]                                layout.py:34
+  add x2, x1, #1280
+  movk x2, #0x200, lsl #48
+  .inst 0x00201082 //     1 ldz z2, [s_t+1280]                           layout.py:34
+  add x3, x1, #2560
+  movk x3, #0x400, lsl #48
+  .inst 0x00201083 //     2 ldz z4, [s_t+2560]                           layout.py:34
+  add x4, x1, #3840
+  movk x4, #0x600, lsl #48
+  .inst 0x00201084 //     3 ldz z6, [s_t+3840]                           layout.py:34
+  add x5, x2, #3840
+  movk x5, #0x800, lsl #48
+  .inst 0x00201085 //     4 ldz z8, [s_t+5120]                           layout.py:34
   add x6, x3, #3840
-  movk x6, #0x800, lsl #48
-  .inst 0x00201086 //     7 ldz z8, [s_t+5120]                           layout.py:33
+  movk x6, #0xa00, lsl #48
+  .inst 0x00201086 //     5 ldz z10, [s_t+6400]                          layout.py:34
   add x7, x4, #3840
-  movk x7, #0xa00, lsl #48
-  .inst 0x00201087 //     8 ldz z10, [s_t+6400]                          layout.py:33
+  movk x7, #0xc00, lsl #48
+  .inst 0x00201087 //     6 ldz z12, [s_t+7680]                          layout.py:34
   add x8, x5, #3840
-  movk x8, #0xc00, lsl #48
-  .inst 0x00201088 //     9 ldz z12, [s_t+7680]                          layout.py:33
-  add x9, x6, #3840
-  movk x9, #0xe00, lsl #48
-  .inst 0x00201089 //    10 ldz z14, [s_t+8960]                          layout.py:33
-  add x10, x1, #2
-  movk x10, #0x1000, lsl #48
-  .inst 0x0020108a //    11 ldz z16, [s_t+2]                             layout.py:33
-  add x11, x1, #1282
-  movk x11, #0x1200, lsl #48
-  .inst 0x0020108b //    12 ldz z18, [s_t+1282]                          layout.py:33
-  add x12, x1, #2562
-  movk x12, #0x1400, lsl #48
-  .inst 0x0020108c //    13 ldz z20, [s_t+2562]                          layout.py:33
-  add x13, x1, #3842
-  movk x13, #0x1600, lsl #48
-  .inst 0x0020108d //    14 ldz z22, [s_t+3842]                          layout.py:33
+  movk x8, #0xe00, lsl #48
+  .inst 0x00201088 //     7 ldz z14, [s_t+8960]                          layout.py:34
+  add x9, x1, #2
+  movk x9, #0x1000, lsl #48
+  .inst 0x00201089 //     8 ldz z16, [s_t+2]                             layout.py:34
+  add x10, x1, #1282
+  movk x10, #0x1200, lsl #48
+  .inst 0x0020108a //     9 ldz z18, [s_t+1282]                          layout.py:34
+  add x11, x1, #2562
+  movk x11, #0x1400, lsl #48
+  .inst 0x0020108b //    10 ldz z20, [s_t+2562]                          layout.py:34
+  add x12, x1, #3842
+  movk x12, #0x1600, lsl #48
+  .inst 0x0020108c //    11 ldz z22, [s_t+3842]                          layout.py:34
+  add x13, x2, #3842
+  movk x13, #0x1800, lsl #48
+  .inst 0x0020108d //    12 ldz z24, [s_t+5122]                          layout.py:34
   add x14, x3, #3842
-  movk x14, #0x1800, lsl #48
-  .inst 0x0020108e //    15 ldz z24, [s_t+5122]                          layout.py:33
+  movk x14, #0x1a00, lsl #48
+  .inst 0x0020108e //    13 ldz z26, [s_t+6402]                          layout.py:34
   add x15, x4, #3842
-  movk x15, #0x1a00, lsl #48
-  .inst 0x0020108f //    16 ldz z26, [s_t+6402]                          layout.py:33
+  movk x15, #0x1c00, lsl #48
+  .inst 0x0020108f //    14 ldz z28, [s_t+7682]                          layout.py:34
   add x16, x5, #3842
-  movk x16, #0x1c00, lsl #48
-  .inst 0x00201090 //    17 ldz z28, [s_t+7682]                          layout.py:33
-  add x2, x6, #3842
-  movk x2, #0x1e00, lsl #48
-  .inst 0x00201082 //    18 ldz z30, [s_t+8962]                          layout.py:33
-  add x3, x1, #4
-  movk x3, #0x2000, lsl #48
-  .inst 0x00201083 //    19 ldz z32, [s_t+4]                             layout.py:33
-  add x4, x1, #1284
-  movk x4, #0x2200, lsl #48
-  .inst 0x00201084 //    20 ldz z34, [s_t+1284]                          layout.py:33
-  add x5, x1, #2564
-  movk x5, #0x2400, lsl #48
-  .inst 0x00201085 //    21 ldz z36, [s_t+2564]                          layout.py:33
-  add x6, x1, #3844
-  movk x6, #0x2600, lsl #48
-  .inst 0x00201086 //    22 ldz z38, [s_t+3844]                          layout.py:33
+  movk x16, #0x1e00, lsl #48
+  .inst 0x00201090 //    15 ldz z30, [s_t+8962]                          layout.py:34
+  add x2, x1, #4
+  movk x2, #0x2000, lsl #48
+  .inst 0x00201082 //    16 ldz z32, [s_t+4]                             layout.py:34
+  add x3, x1, #1284
+  movk x3, #0x2200, lsl #48
+  .inst 0x00201083 //    17 ldz z34, [s_t+1284]                          layout.py:34
+  add x4, x1, #2564
+  movk x4, #0x2400, lsl #48
+  .inst 0x00201084 //    18 ldz z36, [s_t+2564]                          layout.py:34
+  add x5, x1, #3844
+  movk x5, #0x2600, lsl #48
+  .inst 0x00201085 //    19 ldz z38, [s_t+3844]                          layout.py:34
+  add x6, x3, #3840
+  movk x6, #0x2800, lsl #48
+  .inst 0x00201086 //    20 ldz z40, [s_t+5124]                          layout.py:34
   add x7, x4, #3840
-  movk x7, #0x2800, lsl #48
-  .inst 0x00201087 //    23 ldz z40, [s_t+5124]                          layout.py:33
+  movk x7, #0x2a00, lsl #48
+  .inst 0x00201087 //    21 ldz z42, [s_t+6404]                          layout.py:34
   add x8, x5, #3840
-  movk x8, #0x2a00, lsl #48
-  .inst 0x00201088 //    24 ldz z42, [s_t+6404]                          layout.py:33
+  movk x8, #0x2c00, lsl #48
+  .inst 0x00201088 //    22 ldz z44, [s_t+7684]                          layout.py:34
   add x9, x6, #3840
-  movk x9, #0x2c00, lsl #48
-  .inst 0x00201089 //    25 ldz z44, [s_t+7684]                          layout.py:33
-  add x10, x7, #3840
-  movk x10, #0x2e00, lsl #48
-  .inst 0x0020108a //    26 ldz z46, [s_t+8964]                          layout.py:33
-  add x11, x1, #6
-  movk x11, #0x3000, lsl #48
-  .inst 0x0020108b //    27 ldz z48, [s_t+6]                             layout.py:33
-  add x12, x1, #1286
-  movk x12, #0x3200, lsl #48
-  .inst 0x0020108c //    28 ldz z50, [s_t+1286]                          layout.py:33
-  add x13, x1, #2566
-  movk x13, #0x3400, lsl #48
-  .inst 0x0020108d //    29 ldz z52, [s_t+2566]                          layout.py:33
-  add x14, x1, #3846
-  movk x14, #0x3600, lsl #48
-  .inst 0x0020108e //    30 ldz z54, [s_t+3846]                          layout.py:33
+  movk x9, #0x2e00, lsl #48
+  .inst 0x00201089 //    23 ldz z46, [s_t+8964]                          layout.py:34
+  add x10, x1, #6
+  movk x10, #0x3000, lsl #48
+  .inst 0x0020108a //    24 ldz z48, [s_t+6]                             layout.py:34
+  add x11, x1, #1286
+  movk x11, #0x3200, lsl #48
+  .inst 0x0020108b //    25 ldz z50, [s_t+1286]                          layout.py:34
+  add x12, x1, #2566
+  movk x12, #0x3400, lsl #48
+  .inst 0x0020108c //    26 ldz z52, [s_t+2566]                          layout.py:34
+  add x13, x1, #3846
+  movk x13, #0x3600, lsl #48
+  .inst 0x0020108d //    27 ldz z54, [s_t+3846]                          layout.py:34
+  add x14, x3, #3842
+  movk x14, #0x3800, lsl #48
+  .inst 0x0020108e //    28 ldz z56, [s_t+5126]                          layout.py:34
   add x15, x4, #3842
-  movk x15, #0x3800, lsl #48
-  .inst 0x0020108f //    31 ldz z56, [s_t+5126]                          layout.py:33
+  movk x15, #0x3a00, lsl #48
+  .inst 0x0020108f //    29 ldz z58, [s_t+6406]                          layout.py:34
   add x16, x5, #3842
-  movk x16, #0x3a00, lsl #48
-  .inst 0x00201090 //    32 ldz z58, [s_t+6406]                          layout.py:33
+  movk x16, #0x3c00, lsl #48
+  .inst 0x00201090 //    30 ldz z60, [s_t+7686]                          layout.py:34
   add x2, x6, #3842
-  movk x2, #0x3c00, lsl #48
-  .inst 0x00201082 //    33 ldz z60, [s_t+7686]                          layout.py:33
+  movk x2, #0x3e00, lsl #48
+  .inst 0x00201082 //    31 ldz z62, [s_t+8966]                          layout.py:34
+  movz x3, #0x1000
+  movk x3, #0x400, lsl #16
+  .inst 0x00201123 //    32 extrv x[0] = z[0::2, 0]                      layout.py:36
+  movz x4, #0x1040
+  movk x4, #0x480, lsl #16
+  .inst 0x00201124 //    33 extrv x[64] = z[0::2, 4]                     layout.py:36
+  movz x5, #0x1080
+  movk x5, #0x500, lsl #16
+  .inst 0x00201125 //    34 extrv x[128] = z[0::2, 8]                    layout.py:36
+  movz x6, #0x10c0
+  movk x6, #0x580, lsl #16
+  .inst 0x00201126 //    35 extrv x[192] = z[0::2, 12]                   layout.py:36
+  movz x7, #0x1400
+  movk x7, #0x600, lsl #16
+  .inst 0x00201127 //    36 extrv y[0] = z[0::2, 16]                     layout.py:36
+  movz x8, #0x1440
+  movk x8, #0x680, lsl #16
+  .inst 0x00201128 //    37 extrv y[64] = z[0::2, 20]                    layout.py:36
+  movz x9, #0x1480
+  movk x9, #0x700, lsl #16
+  .inst 0x00201129 //    38 extrv y[128] = z[0::2, 24]                   layout.py:36
+  movz x10, #0x14c0
+  movk x10, #0x780, lsl #16
+  .inst 0x0020112a //    39 extrv y[192] = z[0::2, 28]                   layout.py:36
+  add x11, x1, #64
+  movk x11, #0x100, lsl #48
+  .inst 0x0020108b //    40 ldz z1, [s_t+64]                             layout.py:34
+  add x12, x1, #1344
+  movk x12, #0x300, lsl #48
+  .inst 0x0020108c //    41 ldz z3, [s_t+1344]                           layout.py:34
+  add x13, x1, #2624
+  movk x13, #0x500, lsl #48
+  .inst 0x0020108d //    42 ldz z5, [s_t+2624]                           layout.py:34
+  add x14, x1, #3904
+  movk x14, #0x700, lsl #48
+  .inst 0x0020108e //    43 ldz z7, [s_t+3904]                           layout.py:34
+  add x15, x12, #3840
+  movk x15, #0x900, lsl #48
+  .inst 0x0020108f //    44 ldz z9, [s_t+5184]                           layout.py:34
+  add x16, x13, #3840
+  movk x16, #0xb00, lsl #48
+  .inst 0x00201090 //    45 ldz z11, [s_t+6464]                          layout.py:34
+  add x2, x14, #3840
+  movk x2, #0xd00, lsl #48
+  .inst 0x00201082 //    46 ldz z13, [s_t+7744]                          layout.py:34
   add x3, x2, #1280
-  movk x3, #0x3e00, lsl #48
-  .inst 0x00201083 //    34 ldz z62, [s_t+8966]                          layout.py:33
-  add x4, x1, #3904
-  movk x4, #0x700, lsl #48
-  .inst 0x00201084 //    35 ldz z7, [s_t+3904]                           layout.py:33
-  add x5, x4, #1280
-  movk x5, #0x900, lsl #48
-  .inst 0x00201085 //    36 ldz z9, [s_t+5184]                           layout.py:33
-  add x6, x4, #2560
-  movk x6, #0xb00, lsl #48
-  .inst 0x00201086 //    37 ldz z11, [s_t+6464]                          layout.py:33
-  movz x7, #0x1000
-  movk x7, #0x400, lsl #16
-  .inst 0x00201127 //    38 extrv x[0] = z[0::2, 0]                      layout.py:35
-  movz x8, #0x1040
-  movk x8, #0x480, lsl #16
-  .inst 0x00201128 //    39 extrv x[64] = z[0::2, 4]                     layout.py:35
-  movz x9, #0x1080
-  movk x9, #0x500, lsl #16
-  .inst 0x00201129 //    40 extrv x[128] = z[0::2, 8]                    layout.py:35
-  movz x10, #0x10c0
-  movk x10, #0x580, lsl #16
-  .inst 0x0020112a //    41 extrv x[192] = z[0::2, 12]                   layout.py:35
-  movz x11, #0x1400
-  movk x11, #0x600, lsl #16
-  .inst 0x0020112b //    42 extrv y[0] = z[0::2, 16]                     layout.py:35
-  movz x12, #0x1440
-  movk x12, #0x680, lsl #16
-  .inst 0x0020112c //    43 extrv y[64] = z[0::2, 20]                    layout.py:35
-  movz x13, #0x1480
-  movk x13, #0x700, lsl #16
-  .inst 0x0020112d //    44 extrv y[128] = z[0::2, 24]                   layout.py:35
-  movz x14, #0x14c0
-  movk x14, #0x780, lsl #16
-  .inst 0x0020112e //    45 extrv y[192] = z[0::2, 28]                   layout.py:35
-  add x15, x4, #3840
-  movk x15, #0xd00, lsl #48
-  .inst 0x0020108f //    46 ldz z13, [s_t+7744]                          layout.py:33
-  add x16, x2, #1338
-  movk x16, #0xf00, lsl #48
-  .inst 0x00201090 //    47 ldz z15, [s_t+9024]                          layout.py:33
-  add x2, x1, #66
-  movk x2, #0x1100, lsl #48
-  .inst 0x00201082 //    48 ldz z17, [s_t+66]                            layout.py:33
-  add x3, x1, #1346
-  movk x3, #0x1300, lsl #48
-  .inst 0x00201083 //    49 ldz z19, [s_t+1346]                          layout.py:33
-  add x4, x1, #2626
-  movk x4, #0x1500, lsl #48
-  .inst 0x00201084 //    50 ldz z21, [s_t+2626]                          layout.py:33
+  movk x3, #0xf00, lsl #48
+  .inst 0x00201083 //    47 ldz z15, [s_t+9024]                          layout.py:34
+  add x4, x1, #66
+  movk x4, #0x1100, lsl #48
+  .inst 0x00201084 //    48 ldz z17, [s_t+66]                            layout.py:34
   add x5, x0, #0
   movk x5, #0x4000, lsl #48
-  .inst 0x00201045 //    51 stx x0,x1, [s]                               layout.py:35
-  add x6, x1, #3906
-  movk x6, #0x1700, lsl #48
-  .inst 0x00201086 //    51 ldz z23, [s_t+3906]                          layout.py:33
-  add x7, x3, #3840
-  movk x7, #0x1900, lsl #48
-  .inst 0x00201087 //    52 ldz z25, [s_t+5186]                          layout.py:33
+  .inst 0x00201045 //    49 stx x0,x1, [s]                               layout.py:36
+  add x6, x1, #1346
+  movk x6, #0x1300, lsl #48
+  .inst 0x00201086 //    49 ldz z19, [s_t+1346]                          layout.py:34
+  add x7, x1, #2626
+  movk x7, #0x1500, lsl #48
+  .inst 0x00201087 //    50 ldz z21, [s_t+2626]                          layout.py:34
   add x8, x0, #128
   movk x8, #0x4200, lsl #48
-  .inst 0x00201048 //    53 stx x2,x3, [s+128]                           layout.py:35
-  add x9, x4, #3840
-  movk x9, #0x1b00, lsl #48
-  .inst 0x00201089 //    53 ldz z27, [s_t+6466]                          layout.py:33
+  .inst 0x00201048 //    51 stx x2,x3, [s+128]                           layout.py:36
+  add x9, x1, #3906
+  movk x9, #0x1700, lsl #48
+  .inst 0x00201089 //    51 ldz z23, [s_t+3906]                          layout.py:34
   add x10, x6, #3840
-  movk x10, #0x1d00, lsl #48
-  .inst 0x0020108a //    54 ldz z29, [s_t+7746]                          layout.py:33
+  movk x10, #0x1900, lsl #48
+  .inst 0x0020108a //    52 ldz z25, [s_t+5186]                          layout.py:34
   add x11, x5, #256
-  .inst 0x0020106b //    55 sty y0,y1, [s+256]                           layout.py:35
+  .inst 0x0020106b //    53 sty y0,y1, [s+256]                           layout.py:36
   add x12, x7, #3840
-  movk x12, #0x1f00, lsl #48
-  .inst 0x0020108c //    55 ldz z31, [s_t+9026]                          layout.py:33
-  add x13, x1, #68
-  movk x13, #0x2100, lsl #48
-  .inst 0x0020108d //    56 ldz z33, [s_t+68]                            layout.py:33
+  movk x12, #0x1b00, lsl #48
+  .inst 0x0020108c //    53 ldz z27, [s_t+6466]                          layout.py:34
+  add x13, x9, #3840
+  movk x13, #0x1d00, lsl #48
+  .inst 0x0020108d //    54 ldz z29, [s_t+7746]                          layout.py:34
   add x14, x8, #256
-  .inst 0x0020106e //    57 sty y2,y3, [s+384]                           layout.py:35
-  add x15, x1, #1348
-  movk x15, #0x2300, lsl #48
-  .inst 0x0020108f //    57 ldz z35, [s_t+1348]                          layout.py:33
-  add x16, x1, #2628
-  movk x16, #0x2500, lsl #48
-  .inst 0x00201090 //    58 ldz z37, [s_t+2628]                          layout.py:33
-  add x2, x1, #3908
-  movk x2, #0x2700, lsl #48
-  .inst 0x00201082 //    59 ldz z39, [s_t+3908]                          layout.py:33
-  add x3, x2, #1280
-  movk x3, #0x2900, lsl #48
-  .inst 0x00201083 //    60 ldz z41, [s_t+5188]                          layout.py:33
-  add x4, x2, #2560
-  movk x4, #0x2b00, lsl #48
-  .inst 0x00201084 //    61 ldz z43, [s_t+6468]                          layout.py:33
+  .inst 0x0020106e //    55 sty y2,y3, [s+384]                           layout.py:36
+  add x15, x2, #1282
+  movk x15, #0x1f00, lsl #48
+  .inst 0x0020108f //    55 ldz z31, [s_t+9026]                          layout.py:34
+  add x16, x1, #68
+  movk x16, #0x2100, lsl #48
+  .inst 0x00201090 //    56 ldz z33, [s_t+68]                            layout.py:34
+  add x2, x1, #1348
+  movk x2, #0x2300, lsl #48
+  .inst 0x00201082 //    57 ldz z35, [s_t+1348]                          layout.py:34
+  add x3, x1, #2628
+  movk x3, #0x2500, lsl #48
+  .inst 0x00201083 //    58 ldz z37, [s_t+2628]                          layout.py:34
+  add x4, x1, #3908
+  movk x4, #0x2700, lsl #48
+  .inst 0x00201084 //    59 ldz z39, [s_t+3908]                          layout.py:34
   add x5, x2, #3840
-  movk x5, #0x2d00, lsl #48
-  .inst 0x00201085 //    62 ldz z45, [s_t+7748]                          layout.py:33
+  movk x5, #0x2900, lsl #48
+  .inst 0x00201085 //    60 ldz z41, [s_t+5188]                          layout.py:34
   add x6, x3, #3840
-  movk x6, #0x2f00, lsl #48
-  .inst 0x00201086 //    63 ldz z47, [s_t+9028]                          layout.py:33
-  add x7, x1, #70
-  movk x7, #0x3100, lsl #48
-  .inst 0x00201087 //    64 ldz z49, [s_t+70]                            layout.py:33
-  add x8, x1, #1350
-  movk x8, #0x3300, lsl #48
-  .inst 0x00201088 //    65 ldz z51, [s_t+1350]                          layout.py:33
-  add x9, x1, #2630
-  movk x9, #0x3500, lsl #48
-  .inst 0x00201089 //    66 ldz z53, [s_t+2630]                          layout.py:33
-  add x10, x1, #3910
-  movk x10, #0x3700, lsl #48
-  .inst 0x0020108a //    67 ldz z55, [s_t+3910]                          layout.py:33
-  add x11, x2, #1282
-  movk x11, #0x3900, lsl #48
-  .inst 0x0020108b //    68 ldz z57, [s_t+5190]                          layout.py:33
-  add x12, x2, #2562
-  movk x12, #0x3b00, lsl #48
-  .inst 0x0020108c //    69 ldz z59, [s_t+6470]                          layout.py:33
+  movk x6, #0x2b00, lsl #48
+  .inst 0x00201086 //    61 ldz z43, [s_t+6468]                          layout.py:34
+  add x7, x4, #3840
+  movk x7, #0x2d00, lsl #48
+  .inst 0x00201087 //    62 ldz z45, [s_t+7748]                          layout.py:34
+  add x8, x5, #3840
+  movk x8, #0x2f00, lsl #48
+  .inst 0x00201088 //    63 ldz z47, [s_t+9028]                          layout.py:34
+  add x9, x1, #70
+  movk x9, #0x3100, lsl #48
+  .inst 0x00201089 //    64 ldz z49, [s_t+70]                            layout.py:34
+  add x10, x1, #1350
+  movk x10, #0x3300, lsl #48
+  .inst 0x0020108a //    65 ldz z51, [s_t+1350]                          layout.py:34
+  add x11, x1, #2630
+  movk x11, #0x3500, lsl #48
+  .inst 0x0020108b //    66 ldz z53, [s_t+2630]                          layout.py:34
+  add x12, x1, #3910
+  movk x12, #0x3700, lsl #48
+  .inst 0x0020108c //    67 ldz z55, [s_t+3910]                          layout.py:34
   add x13, x2, #3842
-  movk x13, #0x3d00, lsl #48
-  .inst 0x0020108d //    70 ldz z61, [s_t+7750]                          layout.py:33
+  movk x13, #0x3900, lsl #48
+  .inst 0x0020108d //    68 ldz z57, [s_t+5190]                          layout.py:34
   add x14, x3, #3842
-  movk x14, #0x3f00, lsl #48
-  .inst 0x0020108e //    71 ldz z63, [s_t+9030]                          layout.py:33
-  add x15, x1, #3968
-  movk x15, #0x600, lsl #48
-  .inst 0x0020108f //    72 ldz z6, [s_t+3968]                           layout.py:33
-  add x16, x2, #1340
-  movk x16, #0x800, lsl #48
-  .inst 0x00201090 //    73 ldz z8, [s_t+5248]                           layout.py:33
-  add x2, x2, #2620
-  movk x2, #0xa00, lsl #48
-  .inst 0x00201082 //    74 ldz z10, [s_t+6528]                          layout.py:33
-  movz x3, #0x1100
-  movk x3, #0x410, lsl #16
-  .inst 0x00201123 //    75 extrv x[256] = z[1::2, 0]                    layout.py:35
-  movz x4, #0x1140
-  movk x4, #0x490, lsl #16
-  .inst 0x00201124 //    76 extrv x[320] = z[1::2, 4]                    layout.py:35
-  movz x5, #0x1180
-  movk x5, #0x510, lsl #16
-  .inst 0x00201125 //    77 extrv x[384] = z[1::2, 8]                    layout.py:35
-  movz x6, #0x11c0
-  movk x6, #0x590, lsl #16
-  .inst 0x00201126 //    78 extrv x[448] = z[1::2, 12]                   layout.py:35
-  movz x7, #0x1500
-  movk x7, #0x610, lsl #16
-  .inst 0x00201127 //    79 extrv y[256] = z[1::2, 16]                   layout.py:35
-  movz x8, #0x1540
-  movk x8, #0x690, lsl #16
-  .inst 0x00201128 //    80 extrv y[320] = z[1::2, 20]                   layout.py:35
-  movz x9, #0x1580
-  movk x9, #0x710, lsl #16
-  .inst 0x00201129 //    81 extrv y[384] = z[1::2, 24]                   layout.py:35
-  movz x10, #0x15c0
-  movk x10, #0x790, lsl #16
-  .inst 0x0020112a //    82 extrv y[448] = z[1::2, 28]                   layout.py:35
-  add x11, x1, #128
-  movk x11, #0x4000, lsl #48
-  .inst 0x0020108b //    83 ldz z0,z1, [s_t+128]                         layout.py:33
-  add x12, x1, #1408
-  movk x12, #0x4200, lsl #48
-  .inst 0x0020108c //    85 ldz z2,z3, [s_t+1408]                        layout.py:33
-  add x13, x1, #2688
-  movk x13, #0x4400, lsl #48
-  .inst 0x0020108d //    87 ldz z4,z5, [s_t+2688]                        layout.py:33
-  add x14, x0, #512
-  movk x14, #0x4400, lsl #48
-  .inst 0x0020104e //    88 stx x4,x5, [s+512]                           layout.py:35
-  add x15, x15, #3840
-  movk x15, #0xc00, lsl #48
-  .inst 0x0020108f //    89 ldz z12, [s_t+7808]                          layout.py:33
-  add x16, x0, #640
-  movk x16, #0x4600, lsl #48
-  .inst 0x00201050 //    90 stx x6,x7, [s+640]                           layout.py:35
-  add x2, x2, #2560
+  movk x14, #0x3b00, lsl #48
+  .inst 0x0020108e //    69 ldz z59, [s_t+6470]                          layout.py:34
+  add x15, x4, #3842
+  movk x15, #0x3d00, lsl #48
+  .inst 0x0020108f //    70 ldz z61, [s_t+7750]                          layout.py:34
+  add x16, x5, #3842
+  movk x16, #0x3f00, lsl #48
+  .inst 0x00201090 //    71 ldz z63, [s_t+9030]                          layout.py:34
+  movz x2, #0x1100
+  movk x2, #0x410, lsl #16
+  .inst 0x00201122 //    72 extrv x[256] = z[1::2, 0]                    layout.py:36
+  movz x3, #0x1140
+  movk x3, #0x490, lsl #16
+  .inst 0x00201123 //    73 extrv x[320] = z[1::2, 4]                    layout.py:36
+  movz x4, #0x1180
+  movk x4, #0x510, lsl #16
+  .inst 0x00201124 //    74 extrv x[384] = z[1::2, 8]                    layout.py:36
+  movz x5, #0x11c0
+  movk x5, #0x590, lsl #16
+  .inst 0x00201125 //    75 extrv x[448] = z[1::2, 12]                   layout.py:36
+  movz x6, #0x1500
+  movk x6, #0x610, lsl #16
+  .inst 0x00201126 //    76 extrv y[256] = z[1::2, 16]                   layout.py:36
+  movz x7, #0x1540
+  movk x7, #0x690, lsl #16
+  .inst 0x00201127 //    77 extrv y[320] = z[1::2, 20]                   layout.py:36
+  movz x8, #0x1580
+  movk x8, #0x710, lsl #16
+  .inst 0x00201128 //    78 extrv y[384] = z[1::2, 24]                   layout.py:36
+  movz x9, #0x15c0
+  movk x9, #0x790, lsl #16
+  .inst 0x00201129 //    79 extrv y[448] = z[1::2, 28]                   layout.py:36
+  add x10, x1, #128
+  .inst 0x0020108a //    80 ldz z0, [s_t+128]                            layout.py:34
+  add x11, x1, #1408
+  movk x11, #0x200, lsl #48
+  .inst 0x0020108b //    81 ldz z2, [s_t+1408]                           layout.py:34
+  add x12, x1, #2688
+  movk x12, #0x400, lsl #48
+  .inst 0x0020108c //    82 ldz z4, [s_t+2688]                           layout.py:34
+  add x13, x1, #3968
+  movk x13, #0x600, lsl #48
+  .inst 0x0020108d //    83 ldz z6, [s_t+3968]                           layout.py:34
+  add x14, x11, #3840
+  movk x14, #0x800, lsl #48
+  .inst 0x0020108e //    84 ldz z8, [s_t+5248]                           layout.py:34
+  add x15, x12, #3840
+  movk x15, #0xa00, lsl #48
+  .inst 0x0020108f //    85 ldz z10, [s_t+6528]                          layout.py:34
+  add x16, x13, #3840
+  movk x16, #0xc00, lsl #48
+  .inst 0x00201090 //    86 ldz z12, [s_t+7808]                          layout.py:34
+  add x2, x14, #3840
   movk x2, #0xe00, lsl #48
-  .inst 0x00201082 //    90 ldz z14, [s_t+9088]                          layout.py:33
+  .inst 0x00201082 //    87 ldz z14, [s_t+9088]                          layout.py:34
   add x3, x1, #130
   movk x3, #0x1000, lsl #48
-  .inst 0x00201083 //    91 ldz z16, [s_t+130]                           layout.py:33
-  add x4, x14, #256
-  .inst 0x00201064 //    92 sty y4,y5, [s+768]                           layout.py:35
+  .inst 0x00201083 //    88 ldz z16, [s_t+130]                           layout.py:34
+  add x4, x0, #512
+  movk x4, #0x4400, lsl #48
+  .inst 0x00201044 //    89 stx x4,x5, [s+512]                           layout.py:36
   add x5, x1, #1410
   movk x5, #0x1200, lsl #48
-  .inst 0x00201085 //    92 ldz z18, [s_t+1410]                          layout.py:33
+  .inst 0x00201085 //    89 ldz z18, [s_t+1410]                          layout.py:34
   add x6, x1, #2690
   movk x6, #0x1400, lsl #48
-  .inst 0x00201086 //    93 ldz z20, [s_t+2690]                          layout.py:33
-  add x7, x16, #256
-  .inst 0x00201067 //    94 sty y6,y7, [s+896]                           layout.py:35
+  .inst 0x00201086 //    90 ldz z20, [s_t+2690]                          layout.py:34
+  add x7, x0, #640
+  movk x7, #0x4600, lsl #48
+  .inst 0x00201047 //    91 stx x6,x7, [s+640]                           layout.py:36
   add x8, x1, #3970
   movk x8, #0x1600, lsl #48
-  .inst 0x00201088 //    94 ldz z22, [s_t+3970]                          layout.py:33
+  .inst 0x00201088 //    91 ldz z22, [s_t+3970]                          layout.py:34
   add x9, x5, #3840
   movk x9, #0x1800, lsl #48
-  .inst 0x00201089 //    95 ldz z24, [s_t+5250]                          layout.py:33
-  add x10, x6, #3840
-  movk x10, #0x1a00, lsl #48
-  .inst 0x0020108a //    96 ldz z26, [s_t+6530]                          layout.py:33
-  add x11, x8, #3840
-  movk x11, #0x1c00, lsl #48
-  .inst 0x0020108b //    97 ldz z28, [s_t+7810]                          layout.py:33
-  add x12, x9, #3840
-  movk x12, #0x1e00, lsl #48
-  .inst 0x0020108c //    98 ldz z30, [s_t+9090]                          layout.py:33
-  add x13, x1, #132
-  movk x13, #0x2000, lsl #48
-  .inst 0x0020108d //    99 ldz z32, [s_t+132]                           layout.py:33
-  add x14, x1, #1412
-  movk x14, #0x2200, lsl #48
-  .inst 0x0020108e //   100 ldz z34, [s_t+1412]                          layout.py:33
-  add x15, x1, #2692
-  movk x15, #0x2400, lsl #48
-  .inst 0x0020108f //   101 ldz z36, [s_t+2692]                          layout.py:33
-  add x16, x1, #3972
-  movk x16, #0x2600, lsl #48
-  .inst 0x00201090 //   102 ldz z38, [s_t+3972]                          layout.py:33
-  add x2, x5, #3842
-  movk x2, #0x2800, lsl #48
-  .inst 0x00201082 //   103 ldz z40, [s_t+5252]                          layout.py:33
-  add x3, x6, #3842
-  movk x3, #0x2a00, lsl #48
-  .inst 0x00201083 //   104 ldz z42, [s_t+6532]                          layout.py:33
-  add x4, x8, #3842
-  movk x4, #0x2c00, lsl #48
-  .inst 0x00201084 //   105 ldz z44, [s_t+7812]                          layout.py:33
+  .inst 0x00201089 //    92 ldz z24, [s_t+5250]                          layout.py:34
+  add x10, x4, #256
+  .inst 0x0020106a //    93 sty y4,y5, [s+768]                           layout.py:36
+  add x11, x6, #3840
+  movk x11, #0x1a00, lsl #48
+  .inst 0x0020108b //    93 ldz z26, [s_t+6530]                          layout.py:34
+  add x12, x8, #3840
+  movk x12, #0x1c00, lsl #48
+  .inst 0x0020108c //    94 ldz z28, [s_t+7810]                          layout.py:34
+  add x13, x7, #256
+  .inst 0x0020106d //    95 sty y6,y7, [s+896]                           layout.py:36
+  add x14, x9, #3840
+  movk x14, #0x1e00, lsl #48
+  .inst 0x0020108e //    95 ldz z30, [s_t+9090]                          layout.py:34
+  add x15, x1, #132
+  movk x15, #0x2000, lsl #48
+  .inst 0x0020108f //    96 ldz z32, [s_t+132]                           layout.py:34
+  add x16, x1, #1412
+  movk x16, #0x2200, lsl #48
+  .inst 0x00201090 //    97 ldz z34, [s_t+1412]                          layout.py:34
+  add x2, x1, #2692
+  movk x2, #0x2400, lsl #48
+  .inst 0x00201082 //    98 ldz z36, [s_t+2692]                          layout.py:34
+  add x3, x1, #3972
+  movk x3, #0x2600, lsl #48
+  .inst 0x00201083 //    99 ldz z38, [s_t+3972]                          layout.py:34
+  add x4, x2, #2560
+  movk x4, #0x2800, lsl #48
+  .inst 0x00201084 //   100 ldz z40, [s_t+5252]                          layout.py:34
   add x5, x2, #3840
-  movk x5, #0x2e00, lsl #48
-  .inst 0x00201085 //   106 ldz z46, [s_t+9092]                          layout.py:33
-  add x6, x1, #134
-  movk x6, #0x3000, lsl #48
-  .inst 0x00201086 //   107 ldz z48, [s_t+134]                           layout.py:33
-  add x7, x1, #1414
-  movk x7, #0x3200, lsl #48
-  .inst 0x00201087 //   108 ldz z50, [s_t+1414]                          layout.py:33
-  add x8, x1, #2694
-  movk x8, #0x3400, lsl #48
-  .inst 0x00201088 //   109 ldz z52, [s_t+2694]                          layout.py:33
-  add x9, x1, #3974
-  movk x9, #0x3600, lsl #48
-  .inst 0x00201089 //   110 ldz z54, [s_t+3974]                          layout.py:33
-  add x10, x7, #3840
-  movk x10, #0x3800, lsl #48
-  .inst 0x0020108a //   111 ldz z56, [s_t+5254]                          layout.py:33
-  add x11, x8, #3840
-  movk x11, #0x3a00, lsl #48
-  .inst 0x0020108b //   112 ldz z58, [s_t+6534]                          layout.py:33
-  add x12, x9, #3840
-  movk x12, #0x3c00, lsl #48
-  .inst 0x0020108c //   113 ldz z60, [s_t+7814]                          layout.py:33
-  add x13, x2, #3842
-  movk x13, #0x3e00, lsl #48
-  .inst 0x0020108d //   114 ldz z62, [s_t+9094]                          layout.py:33
-  add x14, x1, #4032
-  movk x14, #0x700, lsl #48
-  .inst 0x0020108e //   115 ldz z7, [s_t+4032]                           layout.py:33
-  add x15, x7, #3898
-  movk x15, #0x900, lsl #48
-  .inst 0x0020108f //   116 ldz z9, [s_t+5312]                           layout.py:33
-  add x16, x8, #3898
-  movk x16, #0xb00, lsl #48
-  .inst 0x00201090 //   117 ldz z11, [s_t+6592]                          layout.py:33
-  movz x2, #0x1000
-  movk x2, #0x400, lsl #16
-  .inst 0x00201122 //   118 extrv x[0] = z[0::2, 0]                      layout.py:35
-  movz x3, #0x1040
-  movk x3, #0x480, lsl #16
-  .inst 0x00201123 //   119 extrv x[64] = z[0::2, 4]                     layout.py:35
-  movz x4, #0x1080
-  movk x4, #0x500, lsl #16
-  .inst 0x00201124 //   120 extrv x[128] = z[0::2, 8]                    layout.py:35
-  movz x5, #0x10c0
-  movk x5, #0x580, lsl #16
-  .inst 0x00201125 //   121 extrv x[192] = z[0::2, 12]                   layout.py:35
-  movz x6, #0x1400
-  movk x6, #0x600, lsl #16
-  .inst 0x00201126 //   122 extrv y[0] = z[0::2, 16]                     layout.py:35
-  movz x7, #0x1440
-  movk x7, #0x680, lsl #16
-  .inst 0x00201127 //   123 extrv y[64] = z[0::2, 20]                    layout.py:35
-  movz x8, #0x1480
-  movk x8, #0x700, lsl #16
-  .inst 0x00201128 //   124 extrv y[128] = z[0::2, 24]                   layout.py:35
-  movz x9, #0x14c0
-  movk x9, #0x780, lsl #16
-  .inst 0x00201129 //   125 extrv y[192] = z[0::2, 28]                   layout.py:35
-  add x10, x14, #3840
-  movk x10, #0xd00, lsl #48
-  .inst 0x0020108a //   126 ldz z13, [s_t+7872]                          layout.py:33
-  add x11, x10, #1280
-  movk x11, #0xf00, lsl #48
-  .inst 0x0020108b //   127 ldz z15, [s_t+9152]                          layout.py:33
-  add x12, x1, #194
-  movk x12, #0x1100, lsl #48
-  .inst 0x0020108c //   128 ldz z17, [s_t+194]                           layout.py:33
-  add x13, x1, #1474
-  movk x13, #0x1300, lsl #48
-  .inst 0x0020108d //   129 ldz z19, [s_t+1474]                          layout.py:33
-  add x14, x1, #2754
-  movk x14, #0x1500, lsl #48
-  .inst 0x0020108e //   130 ldz z21, [s_t+2754]                          layout.py:33
-  add x15, x0, #1024
-  movk x15, #0x4000, lsl #48
-  .inst 0x0020104f //   131 stx x0,x1, [s+1024]                          layout.py:35
-  add x16, x1, #4034
-  movk x16, #0x1700, lsl #48
-  .inst 0x00201090 //   131 ldz z23, [s_t+4034]                          layout.py:33
-  add x2, x13, #3840
-  movk x2, #0x1900, lsl #48
-  .inst 0x00201082 //   132 ldz z25, [s_t+5314]                          layout.py:33
-  add x3, x0, #1152
-  movk x3, #0x4200, lsl #48
-  .inst 0x00201043 //   133 stx x2,x3, [s+1152]                          layout.py:35
-  add x4, x14, #3840
-  movk x4, #0x1b00, lsl #48
-  .inst 0x00201084 //   134 ldz z27, [s_t+6594]                          layout.py:33
-  add x5, x16, #3840
-  movk x5, #0x1d00, lsl #48
-  .inst 0x00201085 //   135 ldz z29, [s_t+7874]                          layout.py:33
-  add x6, x15, #256
-  .inst 0x00201066 //   136 sty y0,y1, [s+1280]                          layout.py:35
-  add x7, x2, #3840
-  movk x7, #0x1f00, lsl #48
-  .inst 0x00201087 //   137 ldz z31, [s_t+9154]                          layout.py:33
-  add x8, x1, #196
-  movk x8, #0x2100, lsl #48
-  .inst 0x00201088 //   138 ldz z33, [s_t+196]                           layout.py:33
-  add x9, x3, #256
-  .inst 0x00201069 //   139 sty y2,y3, [s+1408]                          layout.py:35
-  add x10, x1, #1476
-  movk x10, #0x2300, lsl #48
-  .inst 0x0020108a //   140 ldz z35, [s_t+1476]                          layout.py:33
-  add x11, x1, #2756
-  movk x11, #0x2500, lsl #48
-  .inst 0x0020108b //   141 ldz z37, [s_t+2756]                          layout.py:33
-  add x12, x1, #4036
-  movk x12, #0x2700, lsl #48
-  .inst 0x0020108c //   142 ldz z39, [s_t+4036]                          layout.py:33
-  add x13, x10, #3840
-  movk x13, #0x2900, lsl #48
-  .inst 0x0020108d //   143 ldz z41, [s_t+5316]                          layout.py:33
-  add x14, x11, #3840
-  movk x14, #0x2b00, lsl #48
-  .inst 0x0020108e //   144 ldz z43, [s_t+6596]                          layout.py:33
-  add x15, x12, #3840
-  movk x15, #0x2d00, lsl #48
-  .inst 0x0020108f //   145 ldz z45, [s_t+7876]                          layout.py:33
-  add x16, x2, #3842
-  movk x16, #0x2f00, lsl #48
-  .inst 0x00201090 //   146 ldz z47, [s_t+9156]                          layout.py:33
-  add x2, x1, #198
-  movk x2, #0x3100, lsl #48
-  .inst 0x00201082 //   147 ldz z49, [s_t+198]                           layout.py:33
-  add x3, x1, #1478
-  movk x3, #0x3300, lsl #48
-  .inst 0x00201083 //   148 ldz z51, [s_t+1478]                          layout.py:33
-  add x4, x1, #2758
-  movk x4, #0x3500, lsl #48
-  .inst 0x00201084 //   149 ldz z53, [s_t+2758]                          layout.py:33
-  add x5, x1, #4038
-  movk x5, #0x3700, lsl #48
-  .inst 0x00201085 //   150 ldz z55, [s_t+4038]                          layout.py:33
+  movk x5, #0x2a00, lsl #48
+  .inst 0x00201085 //   101 ldz z42, [s_t+6532]                          layout.py:34
   add x6, x3, #3840
-  movk x6, #0x3900, lsl #48
-  .inst 0x00201086 //   151 ldz z57, [s_t+5318]                          layout.py:33
+  movk x6, #0x2c00, lsl #48
+  .inst 0x00201086 //   102 ldz z44, [s_t+7812]                          layout.py:34
   add x7, x4, #3840
-  movk x7, #0x3b00, lsl #48
-  .inst 0x00201087 //   152 ldz z59, [s_t+6598]                          layout.py:33
-  add x8, x5, #3840
-  movk x8, #0x3d00, lsl #48
-  .inst 0x00201088 //   153 ldz z61, [s_t+7878]                          layout.py:33
-  add x9, x6, #3840
-  movk x9, #0x3f00, lsl #48
-  .inst 0x00201089 //   154 ldz z63, [s_t+9158]                          layout.py:33
-  movz x10, #0x1100
-  movk x10, #0x410, lsl #16
-  .inst 0x0020112a //   158 extrv x[256] = z[1::2, 0]                    layout.py:35
-  movz x11, #0x1140
-  movk x11, #0x490, lsl #16
-  .inst 0x0020112b //   159 extrv x[320] = z[1::2, 4]                    layout.py:35
-  movz x12, #0x1180
-  movk x12, #0x510, lsl #16
-  .inst 0x0020112c //   160 extrv x[384] = z[1::2, 8]                    layout.py:35
-  movz x13, #0x11c0
-  movk x13, #0x590, lsl #16
-  .inst 0x0020112d //   161 extrv x[448] = z[1::2, 12]                   layout.py:35
-  movz x14, #0x1500
-  movk x14, #0x610, lsl #16
-  .inst 0x0020112e //   162 extrv y[256] = z[1::2, 16]                   layout.py:35
-  movz x15, #0x1540
-  movk x15, #0x690, lsl #16
-  .inst 0x0020112f //   163 extrv y[320] = z[1::2, 20]                   layout.py:35
-  movz x16, #0x1580
-  movk x16, #0x710, lsl #16
-  .inst 0x00201130 //   164 extrv y[384] = z[1::2, 24]                   layout.py:35
-  movz x2, #0x15c0
-  movk x2, #0x790, lsl #16
-  .inst 0x00201122 //   165 extrv y[448] = z[1::2, 28]                   layout.py:35
-  add x3, x1, #256
+  movk x7, #0x2e00, lsl #48
+  .inst 0x00201087 //   103 ldz z46, [s_t+9092]                          layout.py:34
+  add x8, x1, #134
+  movk x8, #0x3000, lsl #48
+  .inst 0x00201088 //   104 ldz z48, [s_t+134]                           layout.py:34
+  add x9, x1, #1414
+  movk x9, #0x3200, lsl #48
+  .inst 0x00201089 //   105 ldz z50, [s_t+1414]                          layout.py:34
+  add x10, x1, #2694
+  movk x10, #0x3400, lsl #48
+  .inst 0x0020108a //   106 ldz z52, [s_t+2694]                          layout.py:34
+  add x11, x1, #3974
+  movk x11, #0x3600, lsl #48
+  .inst 0x0020108b //   107 ldz z54, [s_t+3974]                          layout.py:34
+  add x12, x2, #2562
+  movk x12, #0x3800, lsl #48
+  .inst 0x0020108c //   108 ldz z56, [s_t+5254]                          layout.py:34
+  add x13, x2, #3842
+  movk x13, #0x3a00, lsl #48
+  .inst 0x0020108d //   109 ldz z58, [s_t+6534]                          layout.py:34
+  add x14, x3, #3842
+  movk x14, #0x3c00, lsl #48
+  .inst 0x0020108e //   110 ldz z60, [s_t+7814]                          layout.py:34
+  add x15, x4, #3842
+  movk x15, #0x3e00, lsl #48
+  .inst 0x0020108f //   111 ldz z62, [s_t+9094]                          layout.py:34
+  movz x16, #0x1000
+  movk x16, #0x400, lsl #16
+  .inst 0x00201130 //   112 extrv x[0] = z[0::2, 0]                      layout.py:36
+  movz x2, #0x1040
+  movk x2, #0x480, lsl #16
+  .inst 0x00201122 //   113 extrv x[64] = z[0::2, 4]                     layout.py:36
+  movz x3, #0x1080
+  movk x3, #0x500, lsl #16
+  .inst 0x00201123 //   114 extrv x[128] = z[0::2, 8]                    layout.py:36
+  movz x4, #0x10c0
+  movk x4, #0x580, lsl #16
+  .inst 0x00201124 //   115 extrv x[192] = z[0::2, 12]                   layout.py:36
+  movz x5, #0x1400
+  movk x5, #0x600, lsl #16
+  .inst 0x00201125 //   116 extrv y[0] = z[0::2, 16]                     layout.py:36
+  movz x6, #0x1440
+  movk x6, #0x680, lsl #16
+  .inst 0x00201126 //   117 extrv y[64] = z[0::2, 20]                    layout.py:36
+  movz x7, #0x1480
+  movk x7, #0x700, lsl #16
+  .inst 0x00201127 //   118 extrv y[128] = z[0::2, 24]                   layout.py:36
+  movz x8, #0x14c0
+  movk x8, #0x780, lsl #16
+  .inst 0x00201128 //   119 extrv y[192] = z[0::2, 28]                   layout.py:36
+  add x9, x1, #192
+  movk x9, #0x100, lsl #48
+  .inst 0x00201089 //   120 ldz z1, [s_t+192]                            layout.py:34
+  add x10, x1, #1472
+  movk x10, #0x300, lsl #48
+  .inst 0x0020108a //   121 ldz z3, [s_t+1472]                           layout.py:34
+  add x11, x1, #2752
+  movk x11, #0x500, lsl #48
+  .inst 0x0020108b //   122 ldz z5, [s_t+2752]                           layout.py:34
+  add x12, x1, #4032
+  movk x12, #0x700, lsl #48
+  .inst 0x0020108c //   123 ldz z7, [s_t+4032]                           layout.py:34
+  add x13, x10, #3840
+  movk x13, #0x900, lsl #48
+  .inst 0x0020108d //   124 ldz z9, [s_t+5312]                           layout.py:34
+  add x14, x11, #3840
+  movk x14, #0xb00, lsl #48
+  .inst 0x0020108e //   125 ldz z11, [s_t+6592]                          layout.py:34
+  add x15, x12, #3840
+  movk x15, #0xd00, lsl #48
+  .inst 0x0020108f //   126 ldz z13, [s_t+7872]                          layout.py:34
+  add x16, x13, #3840
+  movk x16, #0xf00, lsl #48
+  .inst 0x00201090 //   127 ldz z15, [s_t+9152]                          layout.py:34
+  add x2, x1, #194
+  movk x2, #0x1100, lsl #48
+  .inst 0x00201082 //   128 ldz z17, [s_t+194]                           layout.py:34
+  add x3, x0, #1024
   movk x3, #0x4000, lsl #48
-  add x4, x0, #1536
-  movk x4, #0x4400, lsl #48
-  movz x5, #0x1000
-  movk x5, #0x400, lsl #16
-  movz x6, #0x1040
-  movk x6, #0x480, lsl #16
-  movz x7, #0x1080
-  movk x7, #0x500, lsl #16
-  movz x8, #0x10c0
-  movk x8, #0x580, lsl #16
-  movz x9, #0x1400
-  movk x9, #0x600, lsl #16
-  movz x10, #0x1440
-  movk x10, #0x680, lsl #16
-  movz x11, #0x1480
-  movk x11, #0x700, lsl #16
-  movz x12, #0x8
+  .inst 0x00201043 //   129 stx x0,x1, [s+1024]                          layout.py:36
+  add x4, x1, #1474
+  movk x4, #0x1300, lsl #48
+  .inst 0x00201084 //   129 ldz z19, [s_t+1474]                          layout.py:34
+  add x5, x1, #2754
+  movk x5, #0x1500, lsl #48
+  .inst 0x00201085 //   130 ldz z21, [s_t+2754]                          layout.py:34
+  add x6, x0, #1152
+  movk x6, #0x4200, lsl #48
+  .inst 0x00201046 //   131 stx x2,x3, [s+1152]                          layout.py:36
+  add x7, x1, #4034
+  movk x7, #0x1700, lsl #48
+  .inst 0x00201087 //   131 ldz z23, [s_t+4034]                          layout.py:34
+  add x8, x4, #3840
+  movk x8, #0x1900, lsl #48
+  .inst 0x00201088 //   132 ldz z25, [s_t+5314]                          layout.py:34
+  add x9, x3, #256
+  .inst 0x00201069 //   133 sty y0,y1, [s+1280]                          layout.py:36
+  add x10, x5, #3840
+  movk x10, #0x1b00, lsl #48
+  .inst 0x0020108a //   133 ldz z27, [s_t+6594]                          layout.py:34
+  add x11, x7, #3840
+  movk x11, #0x1d00, lsl #48
+  .inst 0x0020108b //   134 ldz z29, [s_t+7874]                          layout.py:34
+  add x12, x6, #256
+  .inst 0x0020106c //   135 sty y2,y3, [s+1408]                          layout.py:36
+  add x13, x8, #3840
+  movk x13, #0x1f00, lsl #48
+  .inst 0x0020108d //   135 ldz z31, [s_t+9154]                          layout.py:34
+  add x14, x1, #196
+  movk x14, #0x2100, lsl #48
+  .inst 0x0020108e //   136 ldz z33, [s_t+196]                           layout.py:34
+  add x15, x1, #1476
+  movk x15, #0x2300, lsl #48
+  .inst 0x0020108f //   137 ldz z35, [s_t+1476]                          layout.py:34
+  add x16, x1, #2756
+  movk x16, #0x2500, lsl #48
+  .inst 0x00201090 //   138 ldz z37, [s_t+2756]                          layout.py:34
+  add x2, x1, #4036
+  movk x2, #0x2700, lsl #48
+  .inst 0x00201082 //   139 ldz z39, [s_t+4036]                          layout.py:34
+  add x3, x2, #1280
+  movk x3, #0x2900, lsl #48
+  .inst 0x00201083 //   140 ldz z41, [s_t+5316]                          layout.py:34
+  add x4, x2, #2560
+  movk x4, #0x2b00, lsl #48
+  .inst 0x00201084 //   141 ldz z43, [s_t+6596]                          layout.py:34
+  add x5, x2, #3840
+  movk x5, #0x2d00, lsl #48
+  .inst 0x00201085 //   142 ldz z45, [s_t+7876]                          layout.py:34
+  add x6, x3, #3840
+  movk x6, #0x2f00, lsl #48
+  .inst 0x00201086 //   143 ldz z47, [s_t+9156]                          layout.py:34
+  add x7, x1, #198
+  movk x7, #0x3100, lsl #48
+  .inst 0x00201087 //   144 ldz z49, [s_t+198]                           layout.py:34
+  add x8, x1, #1478
+  movk x8, #0x3300, lsl #48
+  .inst 0x00201088 //   145 ldz z51, [s_t+1478]                          layout.py:34
+  add x9, x1, #2758
+  movk x9, #0x3500, lsl #48
+  .inst 0x00201089 //   146 ldz z53, [s_t+2758]                          layout.py:34
+  add x10, x1, #4038
+  movk x10, #0x3700, lsl #48
+  .inst 0x0020108a //   147 ldz z55, [s_t+4038]                          layout.py:34
+  add x11, x2, #1282
+  movk x11, #0x3900, lsl #48
+  .inst 0x0020108b //   148 ldz z57, [s_t+5318]                          layout.py:34
+  add x12, x2, #2562
+  movk x12, #0x3b00, lsl #48
+  .inst 0x0020108c //   149 ldz z59, [s_t+6598]                          layout.py:34
+  add x13, x2, #3842
+  movk x13, #0x3d00, lsl #48
+  .inst 0x0020108d //   150 ldz z61, [s_t+7878]                          layout.py:34
+  add x14, x3, #3842
+  movk x14, #0x3f00, lsl #48
+  .inst 0x0020108e //   151 ldz z63, [s_t+9158]                          layout.py:34
+  movz x15, #0x1100
+  movk x15, #0x410, lsl #16
+  .inst 0x0020112f //   152 extrv x[256] = z[1::2, 0]                    layout.py:36
+  movz x16, #0x1140
+  movk x16, #0x490, lsl #16
+  .inst 0x00201130 //   153 extrv x[320] = z[1::2, 4]                    layout.py:36
+  movz x2, #0x1180
+  movk x2, #0x510, lsl #16
+  .inst 0x00201122 //   154 extrv x[384] = z[1::2, 8]                    layout.py:36
+  movz x3, #0x11c0
+  movk x3, #0x590, lsl #16
+  .inst 0x00201123 //   155 extrv x[448] = z[1::2, 12]                   layout.py:36
+  movz x4, #0x1500
+  movk x4, #0x610, lsl #16
+  .inst 0x00201124 //   156 extrv y[256] = z[1::2, 16]                   layout.py:36
+  movz x5, #0x1540
+  movk x5, #0x690, lsl #16
+  .inst 0x00201125 //   157 extrv y[320] = z[1::2, 20]                   layout.py:36
+  movz x6, #0x1580
+  movk x6, #0x710, lsl #16
+  .inst 0x00201126 //   158 extrv y[384] = z[1::2, 24]                   layout.py:36
+  movz x7, #0x15c0
+  movk x7, #0x790, lsl #16
+  .inst 0x00201127 //   159 extrv y[448] = z[1::2, 28]                   layout.py:36
+  add x8, x1, #256
+  add x9, x0, #1536
+  movk x9, #0x4400, lsl #48
+  movz x10, #0x1000
+  movk x10, #0x400, lsl #16
+  movz x11, #0x1040
+  movk x11, #0x480, lsl #16
+  movz x12, #0x1080
+  movk x12, #0x500, lsl #16
+  movz x13, #0x10c0
+  movk x13, #0x580, lsl #16
+  movz x14, #0x1400
+  movk x14, #0x600, lsl #16
+  movz x15, #0x1440
+  movk x15, #0x680, lsl #16
+  movz x16, #0x1480
+  movk x16, #0x700, lsl #16
+  movz x2, #0x8
   1: // for i0 < 8
-    .inst 0x00201083 //   166 ldz z0,z1, [s_t+128*i0+256]                  layout.py:33
-    add x13, x3, #1280
-    movk x13, #0x4200, lsl #48
-    .inst 0x0020108d //   168 ldz z2,z3, [s_t+128*i0+1536]                 layout.py:33
-    add x14, x3, #2560
-    movk x14, #0x4400, lsl #48
-    .inst 0x0020108e //   170 ldz z4,z5, [s_t+128*i0+2816]                 layout.py:33
-    add x15, x3, #3840
-    movk x15, #0x600, lsl #48
-    .inst 0x0020108f //   172 ldz z6, [s_t+128*i0+4096]                    layout.py:33
-    add x16, x13, #3840
-    movk x16, #0x800, lsl #48
-    .inst 0x00201090 //   173 ldz z8, [s_t+128*i0+5376]                    layout.py:33
-    .inst 0x00201044 //   171 stx x4,x5, [s+1024*i0+1536]                  layout.py:35
-    add x2, x4, #128
-    movk x2, #0x4600, lsl #48
-    .inst 0x00201042 //   173 stx x6,x7, [s+1024*i0+1664]                  layout.py:35
-    add x13, x14, #3840
-    movk x13, #0xa00, lsl #48
-    .inst 0x0020108d //   174 ldz z10, [s_t+128*i0+6656]                   layout.py:33
-    add x14, x15, #3840
-    movk x14, #0xc00, lsl #48
-    .inst 0x0020108e //   175 ldz z12, [s_t+128*i0+7936]                   layout.py:33
-    add x15, x4, #256
-    .inst 0x0020106f //   175 sty y4,y5, [s+1024*i0+1792]                  layout.py:35
-    add x16, x13, #2560
-    movk x16, #0xe00, lsl #48
-    .inst 0x00201090 //   176 ldz z14, [s_t+128*i0+9216]                   layout.py:33
-    add x2, x3, #2
-    movk x2, #0x1000, lsl #48
-    .inst 0x00201082 //   177 ldz z16, [s_t+128*i0+258]                    layout.py:33
-    add x13, x4, #384
-    movk x13, #0x4600, lsl #48
-    .inst 0x0020106d //   177 sty y6,y7, [s+1024*i0+1920]                  layout.py:35
-    add x14, x3, #1282
-    movk x14, #0x1200, lsl #48
-    .inst 0x0020108e //   178 ldz z18, [s_t+128*i0+1538]                   layout.py:33
-    add x15, x3, #2562
-    movk x15, #0x1400, lsl #48
-    .inst 0x0020108f //   179 ldz z20, [s_t+128*i0+2818]                   layout.py:33
-    add x16, x3, #3842
-    movk x16, #0x1600, lsl #48
-    .inst 0x00201090 //   180 ldz z22, [s_t+128*i0+4098]                   layout.py:33
-    add x2, x14, #3840
-    movk x2, #0x1800, lsl #48
-    .inst 0x00201082 //   181 ldz z24, [s_t+128*i0+5378]                   layout.py:33
-    add x13, x15, #3840
-    movk x13, #0x1a00, lsl #48
-    .inst 0x0020108d //   182 ldz z26, [s_t+128*i0+6658]                   layout.py:33
-    add x14, x16, #3840
-    movk x14, #0x1c00, lsl #48
-    .inst 0x0020108e //   183 ldz z28, [s_t+128*i0+7938]                   layout.py:33
-    add x15, x2, #3840
-    movk x15, #0x1e00, lsl #48
-    .inst 0x0020108f //   184 ldz z30, [s_t+128*i0+9218]                   layout.py:33
-    add x16, x3, #4
-    movk x16, #0x2000, lsl #48
-    .inst 0x00201090 //   185 ldz z32, [s_t+128*i0+260]                    layout.py:33
-    add x2, x3, #1284
-    movk x2, #0x2200, lsl #48
-    .inst 0x00201082 //   186 ldz z34, [s_t+128*i0+1540]                   layout.py:33
-    add x13, x3, #2564
-    movk x13, #0x2400, lsl #48
-    .inst 0x0020108d //   187 ldz z36, [s_t+128*i0+2820]                   layout.py:33
-    add x14, x3, #3844
-    movk x14, #0x2600, lsl #48
-    .inst 0x0020108e //   188 ldz z38, [s_t+128*i0+4100]                   layout.py:33
-    add x15, x2, #3840
-    movk x15, #0x2800, lsl #48
-    .inst 0x0020108f //   189 ldz z40, [s_t+128*i0+5380]                   layout.py:33
-    add x16, x13, #3840
-    movk x16, #0x2a00, lsl #48
-    .inst 0x00201090 //   190 ldz z42, [s_t+128*i0+6660]                   layout.py:33
-    add x2, x14, #3840
-    movk x2, #0x2c00, lsl #48
-    .inst 0x00201082 //   191 ldz z44, [s_t+128*i0+7940]                   layout.py:33
-    add x13, x2, #1280
-    movk x13, #0x2e00, lsl #48
-    .inst 0x0020108d //   192 ldz z46, [s_t+128*i0+9220]                   layout.py:33
-    add x14, x3, #6
-    movk x14, #0x3000, lsl #48
-    .inst 0x0020108e //   193 ldz z48, [s_t+128*i0+262]                    layout.py:33
-    add x15, x3, #1286
-    movk x15, #0x3200, lsl #48
-    .inst 0x0020108f //   194 ldz z50, [s_t+128*i0+1542]                   layout.py:33
-    add x16, x3, #2566
-    movk x16, #0x3400, lsl #48
-    .inst 0x00201090 //   195 ldz z52, [s_t+128*i0+2822]                   layout.py:33
-    add x2, x3, #3846
-    movk x2, #0x3600, lsl #48
-    .inst 0x00201082 //   196 ldz z54, [s_t+128*i0+4102]                   layout.py:33
-    add x13, x2, #1280
-    movk x13, #0x3800, lsl #48
-    .inst 0x0020108d //   197 ldz z56, [s_t+128*i0+5382]                   layout.py:33
-    add x14, x2, #2560
-    movk x14, #0x3a00, lsl #48
-    .inst 0x0020108e //   198 ldz z58, [s_t+128*i0+6662]                   layout.py:33
-    add x15, x2, #3840
-    movk x15, #0x3c00, lsl #48
-    .inst 0x0020108f //   199 ldz z60, [s_t+128*i0+7942]                   layout.py:33
-    add x16, x13, #3840
-    movk x16, #0x3e00, lsl #48
-    .inst 0x00201090 //   200 ldz z62, [s_t+128*i0+9222]                   layout.py:33
-    .inst 0x00201125 //   204 extrv x[0] = z[0::2, 0]                      layout.py:35
-    .inst 0x00201126 //   205 extrv x[64] = z[0::2, 4]                     layout.py:35
-    .inst 0x00201127 //   206 extrv x[128] = z[0::2, 8]                    layout.py:35
-    .inst 0x00201128 //   207 extrv x[192] = z[0::2, 12]                   layout.py:35
-    .inst 0x00201129 //   208 extrv y[0] = z[0::2, 16]                     layout.py:35
-    .inst 0x0020112a //   209 extrv y[64] = z[0::2, 20]                    layout.py:35
-    .inst 0x0020112b //   210 extrv y[128] = z[0::2, 24]                   layout.py:35
-    movz x2, #0x14c0
-    movk x2, #0x780, lsl #16
-    .inst 0x00201122 //   211 extrv y[192] = z[0::2, 28]                   layout.py:35
-    add x13, x3, #3904
-    movk x13, #0x700, lsl #48
-    .inst 0x0020108d //   212 ldz z7, [s_t+128*i0+4160]                    layout.py:33
-    add x14, x13, #1280
-    movk x14, #0x900, lsl #48
-    .inst 0x0020108e //   213 ldz z9, [s_t+128*i0+5440]                    layout.py:33
-    add x15, x13, #2560
-    movk x15, #0xb00, lsl #48
-    .inst 0x0020108f //   214 ldz z11, [s_t+128*i0+6720]                   layout.py:33
-    add x16, x13, #3840
-    movk x16, #0xd00, lsl #48
-    .inst 0x00201090 //   215 ldz z13, [s_t+128*i0+8000]                   layout.py:33
-    add x2, x14, #3840
-    movk x2, #0xf00, lsl #48
-    .inst 0x00201082 //   216 ldz z15, [s_t+128*i0+9280]                   layout.py:33
-    add x13, x3, #66
-    movk x13, #0x1100, lsl #48
-    .inst 0x0020108d //   217 ldz z17, [s_t+128*i0+322]                    layout.py:33
-    add x14, x3, #1346
-    movk x14, #0x1300, lsl #48
-    .inst 0x0020108e //   218 ldz z19, [s_t+128*i0+1602]                   layout.py:33
-    add x15, x4, #512
-    movk x15, #0x4000, lsl #48
-    .inst 0x0020104f //   217 stx x0,x1, [s+1024*i0+2048]                  layout.py:35
-    add x16, x4, #640
-    movk x16, #0x4200, lsl #48
-    .inst 0x00201050 //   219 stx x2,x3, [s+1024*i0+2176]                  layout.py:35
-    add x2, x3, #2626
-    movk x2, #0x1500, lsl #48
-    .inst 0x00201082 //   219 ldz z21, [s_t+128*i0+2882]                   layout.py:33
-    add x13, x3, #3906
-    movk x13, #0x1700, lsl #48
-    .inst 0x0020108d //   220 ldz z23, [s_t+128*i0+4162]                   layout.py:33
-    add x14, x15, #256
-    .inst 0x0020106e //   221 sty y0,y1, [s+1024*i0+2304]                  layout.py:35
-    add x15, x2, #2560
-    movk x15, #0x1900, lsl #48
-    .inst 0x0020108f //   221 ldz z25, [s_t+128*i0+5442]                   layout.py:33
-    add x16, x2, #3840
-    movk x16, #0x1b00, lsl #48
-    .inst 0x00201090 //   222 ldz z27, [s_t+128*i0+6722]                   layout.py:33
-    add x2, x4, #896
-    movk x2, #0x4200, lsl #48
-    .inst 0x00201062 //   223 sty y2,y3, [s+1024*i0+2432]                  layout.py:35
-    add x13, x13, #3840
-    movk x13, #0x1d00, lsl #48
-    .inst 0x0020108d //   223 ldz z29, [s_t+128*i0+8002]                   layout.py:33
-    add x14, x13, #1280
-    movk x14, #0x1f00, lsl #48
-    .inst 0x0020108e //   224 ldz z31, [s_t+128*i0+9282]                   layout.py:33
-    add x15, x3, #68
-    movk x15, #0x2100, lsl #48
-    .inst 0x0020108f //   225 ldz z33, [s_t+128*i0+324]                    layout.py:33
-    add x16, x3, #1348
-    movk x16, #0x2300, lsl #48
-    .inst 0x00201090 //   226 ldz z35, [s_t+128*i0+1604]                   layout.py:33
-    add x2, x3, #2628
-    movk x2, #0x2500, lsl #48
-    .inst 0x00201082 //   227 ldz z37, [s_t+128*i0+2884]                   layout.py:33
-    add x13, x3, #3908
-    movk x13, #0x2700, lsl #48
-    .inst 0x0020108d //   228 ldz z39, [s_t+128*i0+4164]                   layout.py:33
-    add x14, x2, #2560
-    movk x14, #0x2900, lsl #48
-    .inst 0x0020108e //   229 ldz z41, [s_t+128*i0+5444]                   layout.py:33
-    add x15, x2, #3840
-    movk x15, #0x2b00, lsl #48
-    .inst 0x0020108f //   230 ldz z43, [s_t+128*i0+6724]                   layout.py:33
-    add x16, x13, #3840
-    movk x16, #0x2d00, lsl #48
-    .inst 0x00201090 //   231 ldz z45, [s_t+128*i0+8004]                   layout.py:33
-    add x2, x14, #3840
-    movk x2, #0x2f00, lsl #48
-    .inst 0x00201082 //   232 ldz z47, [s_t+128*i0+9284]                   layout.py:33
-    add x13, x3, #70
-    movk x13, #0x3100, lsl #48
-    .inst 0x0020108d //   233 ldz z49, [s_t+128*i0+326]                    layout.py:33
-    add x14, x3, #1350
-    movk x14, #0x3300, lsl #48
-    .inst 0x0020108e //   234 ldz z51, [s_t+128*i0+1606]                   layout.py:33
-    add x15, x3, #2630
-    movk x15, #0x3500, lsl #48
-    .inst 0x0020108f //   235 ldz z53, [s_t+128*i0+2886]                   layout.py:33
-    add x16, x3, #3910
-    movk x16, #0x3700, lsl #48
-    .inst 0x00201090 //   236 ldz z55, [s_t+128*i0+4166]                   layout.py:33
-    add x2, x14, #3840
-    movk x2, #0x3900, lsl #48
-    .inst 0x00201082 //   237 ldz z57, [s_t+128*i0+5446]                   layout.py:33
-    add x13, x15, #3840
-    movk x13, #0x3b00, lsl #48
-    .inst 0x0020108d //   238 ldz z59, [s_t+128*i0+6726]                   layout.py:33
-    add x14, x16, #3840
-    movk x14, #0x3d00, lsl #48
-    .inst 0x0020108e //   239 ldz z61, [s_t+128*i0+8006]                   layout.py:33
-    add x15, x2, #3840
-    movk x15, #0x3f00, lsl #48
-    .inst 0x0020108f //   240 ldz z63, [s_t+128*i0+9286]                   layout.py:33
-    movz x16, #0x1100
-    movk x16, #0x410, lsl #16
-    .inst 0x00201130 //   244 extrv x[256] = z[1::2, 0]                    layout.py:35
-    movz x2, #0x1140
-    movk x2, #0x490, lsl #16
-    .inst 0x00201122 //   245 extrv x[320] = z[1::2, 4]                    layout.py:35
-    movz x13, #0x1180
-    movk x13, #0x510, lsl #16
-    .inst 0x0020112d //   246 extrv x[384] = z[1::2, 8]                    layout.py:35
-    movz x14, #0x11c0
-    movk x14, #0x590, lsl #16
-    .inst 0x0020112e //   247 extrv x[448] = z[1::2, 12]                   layout.py:35
-    movz x15, #0x1500
-    movk x15, #0x610, lsl #16
-    .inst 0x0020112f //   248 extrv y[256] = z[1::2, 16]                   layout.py:35
-    movz x16, #0x1540
-    movk x16, #0x690, lsl #16
-    .inst 0x00201130 //   249 extrv y[320] = z[1::2, 20]                   layout.py:35
-    movz x2, #0x1580
-    movk x2, #0x710, lsl #16
-    .inst 0x00201122 //   250 extrv y[384] = z[1::2, 24]                   layout.py:35
-    movz x13, #0x15c0
-    movk x13, #0x790, lsl #16
-    .inst 0x0020112d //   251 extrv y[448] = z[1::2, 28]                   layout.py:35
-    add x3, x3, #128
-    add x4, x4, #1024
-  subs x12, x12, #1
+    .inst 0x00201088 //   160 ldz z0, [s_t+128*i0+256]                     layout.py:34
+    add x3, x8, #1280
+    movk x3, #0x200, lsl #48
+    .inst 0x00201083 //   161 ldz z2, [s_t+128*i0+1536]                    layout.py:34
+    add x4, x8, #2560
+    movk x4, #0x400, lsl #48
+    .inst 0x00201084 //   162 ldz z4, [s_t+128*i0+2816]                    layout.py:34
+    add x5, x8, #3840
+    movk x5, #0x600, lsl #48
+    .inst 0x00201085 //   163 ldz z6, [s_t+128*i0+4096]                    layout.py:34
+    add x6, x3, #3840
+    movk x6, #0x800, lsl #48
+    .inst 0x00201086 //   164 ldz z8, [s_t+128*i0+5376]                    layout.py:34
+    add x7, x4, #3840
+    movk x7, #0xa00, lsl #48
+    .inst 0x00201087 //   165 ldz z10, [s_t+128*i0+6656]                   layout.py:34
+    add x3, x5, #3840
+    movk x3, #0xc00, lsl #48
+    .inst 0x00201083 //   166 ldz z12, [s_t+128*i0+7936]                   layout.py:34
+    add x4, x3, #1280
+    movk x4, #0xe00, lsl #48
+    .inst 0x00201084 //   167 ldz z14, [s_t+128*i0+9216]                   layout.py:34
+    add x5, x8, #2
+    movk x5, #0x1000, lsl #48
+    .inst 0x00201085 //   168 ldz z16, [s_t+128*i0+258]                    layout.py:34
+    add x6, x8, #1282
+    movk x6, #0x1200, lsl #48
+    .inst 0x00201086 //   169 ldz z18, [s_t+128*i0+1538]                   layout.py:34
+    .inst 0x00201049 //   169 stx x4,x5, [s+1024*i0+1536]                  layout.py:36
+    add x7, x8, #2562
+    movk x7, #0x1400, lsl #48
+    .inst 0x00201087 //   170 ldz z20, [s_t+128*i0+2818]                   layout.py:34
+    add x3, x8, #3842
+    movk x3, #0x1600, lsl #48
+    .inst 0x00201083 //   171 ldz z22, [s_t+128*i0+4098]                   layout.py:34
+    add x4, x9, #128
+    movk x4, #0x4600, lsl #48
+    .inst 0x00201044 //   171 stx x6,x7, [s+1024*i0+1664]                  layout.py:36
+    add x5, x3, #1280
+    movk x5, #0x1800, lsl #48
+    .inst 0x00201085 //   172 ldz z24, [s_t+128*i0+5378]                   layout.py:34
+    add x6, x3, #2560
+    movk x6, #0x1a00, lsl #48
+    .inst 0x00201086 //   173 ldz z26, [s_t+128*i0+6658]                   layout.py:34
+    add x7, x9, #256
+    .inst 0x00201067 //   173 sty y4,y5, [s+1024*i0+1792]                  layout.py:36
+    add x3, x3, #3840
+    movk x3, #0x1c00, lsl #48
+    .inst 0x00201083 //   174 ldz z28, [s_t+128*i0+7938]                   layout.py:34
+    add x4, x3, #1280
+    movk x4, #0x1e00, lsl #48
+    .inst 0x00201084 //   175 ldz z30, [s_t+128*i0+9218]                   layout.py:34
+    add x5, x9, #384
+    movk x5, #0x4600, lsl #48
+    .inst 0x00201065 //   175 sty y6,y7, [s+1024*i0+1920]                  layout.py:36
+    add x6, x8, #4
+    movk x6, #0x2000, lsl #48
+    .inst 0x00201086 //   176 ldz z32, [s_t+128*i0+260]                    layout.py:34
+    add x7, x8, #1284
+    movk x7, #0x2200, lsl #48
+    .inst 0x00201087 //   177 ldz z34, [s_t+128*i0+1540]                   layout.py:34
+    add x3, x8, #2564
+    movk x3, #0x2400, lsl #48
+    .inst 0x00201083 //   178 ldz z36, [s_t+128*i0+2820]                   layout.py:34
+    add x4, x8, #3844
+    movk x4, #0x2600, lsl #48
+    .inst 0x00201084 //   179 ldz z38, [s_t+128*i0+4100]                   layout.py:34
+    add x5, x3, #2560
+    movk x5, #0x2800, lsl #48
+    .inst 0x00201085 //   180 ldz z40, [s_t+128*i0+5380]                   layout.py:34
+    add x6, x3, #3840
+    movk x6, #0x2a00, lsl #48
+    .inst 0x00201086 //   181 ldz z42, [s_t+128*i0+6660]                   layout.py:34
+    add x7, x4, #3840
+    movk x7, #0x2c00, lsl #48
+    .inst 0x00201087 //   182 ldz z44, [s_t+128*i0+7940]                   layout.py:34
+    add x3, x5, #3840
+    movk x3, #0x2e00, lsl #48
+    .inst 0x00201083 //   183 ldz z46, [s_t+128*i0+9220]                   layout.py:34
+    add x4, x8, #6
+    movk x4, #0x3000, lsl #48
+    .inst 0x00201084 //   184 ldz z48, [s_t+128*i0+262]                    layout.py:34
+    add x5, x8, #1286
+    movk x5, #0x3200, lsl #48
+    .inst 0x00201085 //   185 ldz z50, [s_t+128*i0+1542]                   layout.py:34
+    add x6, x8, #2566
+    movk x6, #0x3400, lsl #48
+    .inst 0x00201086 //   186 ldz z52, [s_t+128*i0+2822]                   layout.py:34
+    add x7, x8, #3846
+    movk x7, #0x3600, lsl #48
+    .inst 0x00201087 //   187 ldz z54, [s_t+128*i0+4102]                   layout.py:34
+    add x3, x5, #3840
+    movk x3, #0x3800, lsl #48
+    .inst 0x00201083 //   188 ldz z56, [s_t+128*i0+5382]                   layout.py:34
+    add x4, x6, #3840
+    movk x4, #0x3a00, lsl #48
+    .inst 0x00201084 //   189 ldz z58, [s_t+128*i0+6662]                   layout.py:34
+    add x5, x7, #3840
+    movk x5, #0x3c00, lsl #48
+    .inst 0x00201085 //   190 ldz z60, [s_t+128*i0+7942]                   layout.py:34
+    add x6, x3, #3840
+    movk x6, #0x3e00, lsl #48
+    .inst 0x00201086 //   191 ldz z62, [s_t+128*i0+9222]                   layout.py:34
+    .inst 0x0020112a //   192 extrv x[0] = z[0::2, 0]                      layout.py:36
+    .inst 0x0020112b //   193 extrv x[64] = z[0::2, 4]                     layout.py:36
+    .inst 0x0020112c //   194 extrv x[128] = z[0::2, 8]                    layout.py:36
+    .inst 0x0020112d //   195 extrv x[192] = z[0::2, 12]                   layout.py:36
+    .inst 0x0020112e //   196 extrv y[0] = z[0::2, 16]                     layout.py:36
+    .inst 0x0020112f //   197 extrv y[64] = z[0::2, 20]                    layout.py:36
+    .inst 0x00201130 //   198 extrv y[128] = z[0::2, 24]                   layout.py:36
+    movz x7, #0x14c0
+    movk x7, #0x780, lsl #16
+    .inst 0x00201127 //   199 extrv y[192] = z[0::2, 28]                   layout.py:36
+    add x3, x8, #64
+    movk x3, #0x100, lsl #48
+    .inst 0x00201083 //   200 ldz z1, [s_t+128*i0+320]                     layout.py:34
+    add x4, x8, #1344
+    movk x4, #0x300, lsl #48
+    .inst 0x00201084 //   201 ldz z3, [s_t+128*i0+1600]                    layout.py:34
+    add x5, x8, #2624
+    movk x5, #0x500, lsl #48
+    .inst 0x00201085 //   202 ldz z5, [s_t+128*i0+2880]                    layout.py:34
+    add x6, x8, #3904
+    movk x6, #0x700, lsl #48
+    .inst 0x00201086 //   203 ldz z7, [s_t+128*i0+4160]                    layout.py:34
+    add x7, x4, #3840
+    movk x7, #0x900, lsl #48
+    .inst 0x00201087 //   204 ldz z9, [s_t+128*i0+5440]                    layout.py:34
+    add x3, x5, #3840
+    movk x3, #0xb00, lsl #48
+    .inst 0x00201083 //   205 ldz z11, [s_t+128*i0+6720]                   layout.py:34
+    add x4, x6, #3840
+    movk x4, #0xd00, lsl #48
+    .inst 0x00201084 //   206 ldz z13, [s_t+128*i0+8000]                   layout.py:34
+    add x5, x3, #2560
+    movk x5, #0xf00, lsl #48
+    .inst 0x00201085 //   207 ldz z15, [s_t+128*i0+9280]                   layout.py:34
+    add x6, x8, #66
+    movk x6, #0x1100, lsl #48
+    .inst 0x00201086 //   208 ldz z17, [s_t+128*i0+322]                    layout.py:34
+    add x7, x9, #512
+    movk x7, #0x4000, lsl #48
+    .inst 0x00201047 //   209 stx x0,x1, [s+1024*i0+2048]                  layout.py:36
+    add x3, x8, #1346
+    movk x3, #0x1300, lsl #48
+    .inst 0x00201083 //   209 ldz z19, [s_t+128*i0+1602]                   layout.py:34
+    add x4, x8, #2626
+    movk x4, #0x1500, lsl #48
+    .inst 0x00201084 //   210 ldz z21, [s_t+128*i0+2882]                   layout.py:34
+    add x5, x9, #640
+    movk x5, #0x4200, lsl #48
+    .inst 0x00201045 //   211 stx x2,x3, [s+1024*i0+2176]                  layout.py:36
+    add x6, x8, #3906
+    movk x6, #0x1700, lsl #48
+    .inst 0x00201086 //   211 ldz z23, [s_t+128*i0+4162]                   layout.py:34
+    add x7, x3, #3840
+    movk x7, #0x1900, lsl #48
+    .inst 0x00201087 //   212 ldz z25, [s_t+128*i0+5442]                   layout.py:34
+    add x3, x9, #768
+    movk x3, #0x4000, lsl #48
+    .inst 0x00201063 //   213 sty y0,y1, [s+1024*i0+2304]                  layout.py:36
+    add x4, x4, #3840
+    movk x4, #0x1b00, lsl #48
+    .inst 0x00201084 //   213 ldz z27, [s_t+128*i0+6722]                   layout.py:34
+    add x5, x6, #3840
+    movk x5, #0x1d00, lsl #48
+    .inst 0x00201085 //   214 ldz z29, [s_t+128*i0+8002]                   layout.py:34
+    add x6, x9, #896
+    movk x6, #0x4200, lsl #48
+    .inst 0x00201066 //   215 sty y2,y3, [s+1024*i0+2432]                  layout.py:36
+    add x7, x4, #2560
+    movk x7, #0x1f00, lsl #48
+    .inst 0x00201087 //   215 ldz z31, [s_t+128*i0+9282]                   layout.py:34
+    add x3, x8, #68
+    movk x3, #0x2100, lsl #48
+    .inst 0x00201083 //   216 ldz z33, [s_t+128*i0+324]                    layout.py:34
+    add x4, x8, #1348
+    movk x4, #0x2300, lsl #48
+    .inst 0x00201084 //   217 ldz z35, [s_t+128*i0+1604]                   layout.py:34
+    add x5, x8, #2628
+    movk x5, #0x2500, lsl #48
+    .inst 0x00201085 //   218 ldz z37, [s_t+128*i0+2884]                   layout.py:34
+    add x6, x8, #3908
+    movk x6, #0x2700, lsl #48
+    .inst 0x00201086 //   219 ldz z39, [s_t+128*i0+4164]                   layout.py:34
+    add x7, x4, #3840
+    movk x7, #0x2900, lsl #48
+    .inst 0x00201087 //   220 ldz z41, [s_t+128*i0+5444]                   layout.py:34
+    add x3, x5, #3840
+    movk x3, #0x2b00, lsl #48
+    .inst 0x00201083 //   221 ldz z43, [s_t+128*i0+6724]                   layout.py:34
+    add x4, x6, #3840
+    movk x4, #0x2d00, lsl #48
+    .inst 0x00201084 //   222 ldz z45, [s_t+128*i0+8004]                   layout.py:34
+    add x5, x3, #2560
+    movk x5, #0x2f00, lsl #48
+    .inst 0x00201085 //   223 ldz z47, [s_t+128*i0+9284]                   layout.py:34
+    add x6, x8, #70
+    movk x6, #0x3100, lsl #48
+    .inst 0x00201086 //   224 ldz z49, [s_t+128*i0+326]                    layout.py:34
+    add x7, x8, #1350
+    movk x7, #0x3300, lsl #48
+    .inst 0x00201087 //   225 ldz z51, [s_t+128*i0+1606]                   layout.py:34
+    add x3, x8, #2630
+    movk x3, #0x3500, lsl #48
+    .inst 0x00201083 //   226 ldz z53, [s_t+128*i0+2886]                   layout.py:34
+    add x4, x8, #3910
+    movk x4, #0x3700, lsl #48
+    .inst 0x00201084 //   227 ldz z55, [s_t+128*i0+4166]                   layout.py:34
+    add x5, x3, #2560
+    movk x5, #0x3900, lsl #48
+    .inst 0x00201085 //   228 ldz z57, [s_t+128*i0+5446]                   layout.py:34
+    add x6, x3, #3840
+    movk x6, #0x3b00, lsl #48
+    .inst 0x00201086 //   229 ldz z59, [s_t+128*i0+6726]                   layout.py:34
+    add x7, x4, #3840
+    movk x7, #0x3d00, lsl #48
+    .inst 0x00201087 //   230 ldz z61, [s_t+128*i0+8006]                   layout.py:34
+    add x3, x5, #3840
+    movk x3, #0x3f00, lsl #48
+    .inst 0x00201083 //   231 ldz z63, [s_t+128*i0+9286]                   layout.py:34
+    movz x4, #0x1100
+    movk x4, #0x410, lsl #16
+    .inst 0x00201124 //   232 extrv x[256] = z[1::2, 0]                    layout.py:36
+    movz x5, #0x1140
+    movk x5, #0x490, lsl #16
+    .inst 0x00201125 //   233 extrv x[320] = z[1::2, 4]                    layout.py:36
+    movz x6, #0x1180
+    movk x6, #0x510, lsl #16
+    .inst 0x00201126 //   234 extrv x[384] = z[1::2, 8]                    layout.py:36
+    movz x7, #0x11c0
+    movk x7, #0x590, lsl #16
+    .inst 0x00201127 //   235 extrv x[448] = z[1::2, 12]                   layout.py:36
+    movz x3, #0x1500
+    movk x3, #0x610, lsl #16
+    .inst 0x00201123 //   236 extrv y[256] = z[1::2, 16]                   layout.py:36
+    movz x4, #0x1540
+    movk x4, #0x690, lsl #16
+    .inst 0x00201124 //   237 extrv y[320] = z[1::2, 20]                   layout.py:36
+    movz x5, #0x1580
+    movk x5, #0x710, lsl #16
+    .inst 0x00201125 //   238 extrv y[384] = z[1::2, 24]                   layout.py:36
+    movz x6, #0x15c0
+    movk x6, #0x790, lsl #16
+    .inst 0x00201126 //   239 extrv y[448] = z[1::2, 28]                   layout.py:36
+    add x8, x8, #128
+    add x9, x9, #1024
+  subs x2, x2, #1
   b.ne 1b
-  add x12, x0, #1536
-  add x12, x12, #2, lsl #12
-  movk x12, #0x4400, lsl #48
-  .inst 0x0020104c //   855 stx x4,x5, [s+9728]                          layout.py:35
-  add x3, x12, #128
-  movk x3, #0x4600, lsl #48
-  .inst 0x00201043 //   857 stx x6,x7, [s+9856]                          layout.py:35
-  add x4, x12, #256
-  .inst 0x00201064 //   859 sty y4,y5, [s+9984]                          layout.py:35
-  add x5, x3, #256
-  .inst 0x00201065 //   861 sty y6,y7, [s+10112]                         layout.py:35
+  add x2, x0, #1536
+  add x2, x2, #2, lsl #12
+  movk x2, #0x4400, lsl #48
+  .inst 0x00201042 //   809 stx x4,x5, [s+9728]                          layout.py:36
+  add x8, x2, #128
+  movk x8, #0x4600, lsl #48
+  .inst 0x00201048 //   811 stx x6,x7, [s+9856]                          layout.py:36
+  add x9, x2, #256
+  .inst 0x00201069 //   813 sty y4,y5, [s+9984]                          layout.py:36
+  add x10, x8, #256
+  .inst 0x0020106a //   815 sty y6,y7, [s+10112]                         layout.py:36
   cbz x17, 1f
   nop
   nop

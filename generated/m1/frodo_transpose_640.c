@@ -2,7 +2,7 @@
 //
 // s = s_tᵀ, for 8 rows: the form in which the strip kernels take S.
 //
-// Valid on M1, M2, M3, M4. Work 800; 850 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 800; 800 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_transpose_640.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -49,767 +49,791 @@ __attribute__((noinline)) static void amx_frodo_transpose_640_m1_body(uint64_t x
   amxgen_emulate_valid_on = AMX_FRODO_TRANSPOSE_640_M1_VALID_ON;
 #endif
   if (switches) SET_OR_CLR(0);
-  ADD(x2, x1, 0);
-  MOVK(x2, 0x4000, 48);
-  AMX(4, x2); //     0 ldz z0,z1, [s_t]                             layout.py:33
-  ADD(x3, x1, 1280);
-  MOVK(x3, 0x4200, 48);
-  AMX(4, x3); //     2 ldz z2,z3, [s_t+1280]                        layout.py:33
-  ADD(x4, x1, 2560);
-  MOVK(x4, 0x4400, 48);
-  AMX(4, x4); //     4 ldz z4,z5, [s_t+2560]                        layout.py:33
-  ADD(x5, x1, 3840);
-  MOVK(x5, 0x600, 48);
-  AMX(4, x5); //     6 ldz z6, [s_t+3840]                           layout.py:33
+  AMX(4, x1); //     0 ldz z0, [s_t]                                layout.py:34
+  ADD(x2, x1, 1280);
+  MOVK(x2, 0x200, 48);
+  AMX(4, x2); //     1 ldz z2, [s_t+1280]                           layout.py:34
+  ADD(x3, x1, 2560);
+  MOVK(x3, 0x400, 48);
+  AMX(4, x3); //     2 ldz z4, [s_t+2560]                           layout.py:34
+  ADD(x4, x1, 3840);
+  MOVK(x4, 0x600, 48);
+  AMX(4, x4); //     3 ldz z6, [s_t+3840]                           layout.py:34
+  ADD(x5, x2, 3840);
+  MOVK(x5, 0x800, 48);
+  AMX(4, x5); //     4 ldz z8, [s_t+5120]                           layout.py:34
   ADD(x6, x3, 3840);
-  MOVK(x6, 0x800, 48);
-  AMX(4, x6); //     7 ldz z8, [s_t+5120]                           layout.py:33
+  MOVK(x6, 0xa00, 48);
+  AMX(4, x6); //     5 ldz z10, [s_t+6400]                          layout.py:34
   ADD(x7, x4, 3840);
-  MOVK(x7, 0xa00, 48);
-  AMX(4, x7); //     8 ldz z10, [s_t+6400]                          layout.py:33
+  MOVK(x7, 0xc00, 48);
+  AMX(4, x7); //     6 ldz z12, [s_t+7680]                          layout.py:34
   ADD(x8, x5, 3840);
-  MOVK(x8, 0xc00, 48);
-  AMX(4, x8); //     9 ldz z12, [s_t+7680]                          layout.py:33
-  ADD(x9, x6, 3840);
-  MOVK(x9, 0xe00, 48);
-  AMX(4, x9); //    10 ldz z14, [s_t+8960]                          layout.py:33
-  ADD(x10, x1, 2);
-  MOVK(x10, 0x1000, 48);
-  AMX(4, x10); //    11 ldz z16, [s_t+2]                             layout.py:33
-  ADD(x11, x1, 1282);
-  MOVK(x11, 0x1200, 48);
-  AMX(4, x11); //    12 ldz z18, [s_t+1282]                          layout.py:33
-  ADD(x12, x1, 2562);
-  MOVK(x12, 0x1400, 48);
-  AMX(4, x12); //    13 ldz z20, [s_t+2562]                          layout.py:33
-  ADD(x13, x1, 3842);
-  MOVK(x13, 0x1600, 48);
-  AMX(4, x13); //    14 ldz z22, [s_t+3842]                          layout.py:33
+  MOVK(x8, 0xe00, 48);
+  AMX(4, x8); //     7 ldz z14, [s_t+8960]                          layout.py:34
+  ADD(x9, x1, 2);
+  MOVK(x9, 0x1000, 48);
+  AMX(4, x9); //     8 ldz z16, [s_t+2]                             layout.py:34
+  ADD(x10, x1, 1282);
+  MOVK(x10, 0x1200, 48);
+  AMX(4, x10); //     9 ldz z18, [s_t+1282]                          layout.py:34
+  ADD(x11, x1, 2562);
+  MOVK(x11, 0x1400, 48);
+  AMX(4, x11); //    10 ldz z20, [s_t+2562]                          layout.py:34
+  ADD(x12, x1, 3842);
+  MOVK(x12, 0x1600, 48);
+  AMX(4, x12); //    11 ldz z22, [s_t+3842]                          layout.py:34
+  ADD(x13, x2, 3842);
+  MOVK(x13, 0x1800, 48);
+  AMX(4, x13); //    12 ldz z24, [s_t+5122]                          layout.py:34
   ADD(x14, x3, 3842);
-  MOVK(x14, 0x1800, 48);
-  AMX(4, x14); //    15 ldz z24, [s_t+5122]                          layout.py:33
+  MOVK(x14, 0x1a00, 48);
+  AMX(4, x14); //    13 ldz z26, [s_t+6402]                          layout.py:34
   ADD(x15, x4, 3842);
-  MOVK(x15, 0x1a00, 48);
-  AMX(4, x15); //    16 ldz z26, [s_t+6402]                          layout.py:33
+  MOVK(x15, 0x1c00, 48);
+  AMX(4, x15); //    14 ldz z28, [s_t+7682]                          layout.py:34
   ADD(x16, x5, 3842);
-  MOVK(x16, 0x1c00, 48);
-  AMX(4, x16); //    17 ldz z28, [s_t+7682]                          layout.py:33
-  ADD(x2, x6, 3842);
-  MOVK(x2, 0x1e00, 48);
-  AMX(4, x2); //    18 ldz z30, [s_t+8962]                          layout.py:33
-  ADD(x3, x1, 4);
-  MOVK(x3, 0x2000, 48);
-  AMX(4, x3); //    19 ldz z32, [s_t+4]                             layout.py:33
-  ADD(x4, x1, 1284);
-  MOVK(x4, 0x2200, 48);
-  AMX(4, x4); //    20 ldz z34, [s_t+1284]                          layout.py:33
-  ADD(x5, x1, 2564);
-  MOVK(x5, 0x2400, 48);
-  AMX(4, x5); //    21 ldz z36, [s_t+2564]                          layout.py:33
-  ADD(x6, x1, 3844);
-  MOVK(x6, 0x2600, 48);
-  AMX(4, x6); //    22 ldz z38, [s_t+3844]                          layout.py:33
+  MOVK(x16, 0x1e00, 48);
+  AMX(4, x16); //    15 ldz z30, [s_t+8962]                          layout.py:34
+  ADD(x2, x1, 4);
+  MOVK(x2, 0x2000, 48);
+  AMX(4, x2); //    16 ldz z32, [s_t+4]                             layout.py:34
+  ADD(x3, x1, 1284);
+  MOVK(x3, 0x2200, 48);
+  AMX(4, x3); //    17 ldz z34, [s_t+1284]                          layout.py:34
+  ADD(x4, x1, 2564);
+  MOVK(x4, 0x2400, 48);
+  AMX(4, x4); //    18 ldz z36, [s_t+2564]                          layout.py:34
+  ADD(x5, x1, 3844);
+  MOVK(x5, 0x2600, 48);
+  AMX(4, x5); //    19 ldz z38, [s_t+3844]                          layout.py:34
+  ADD(x6, x3, 3840);
+  MOVK(x6, 0x2800, 48);
+  AMX(4, x6); //    20 ldz z40, [s_t+5124]                          layout.py:34
   ADD(x7, x4, 3840);
-  MOVK(x7, 0x2800, 48);
-  AMX(4, x7); //    23 ldz z40, [s_t+5124]                          layout.py:33
+  MOVK(x7, 0x2a00, 48);
+  AMX(4, x7); //    21 ldz z42, [s_t+6404]                          layout.py:34
   ADD(x8, x5, 3840);
-  MOVK(x8, 0x2a00, 48);
-  AMX(4, x8); //    24 ldz z42, [s_t+6404]                          layout.py:33
+  MOVK(x8, 0x2c00, 48);
+  AMX(4, x8); //    22 ldz z44, [s_t+7684]                          layout.py:34
   ADD(x9, x6, 3840);
-  MOVK(x9, 0x2c00, 48);
-  AMX(4, x9); //    25 ldz z44, [s_t+7684]                          layout.py:33
-  ADD(x10, x7, 3840);
-  MOVK(x10, 0x2e00, 48);
-  AMX(4, x10); //    26 ldz z46, [s_t+8964]                          layout.py:33
-  ADD(x11, x1, 6);
-  MOVK(x11, 0x3000, 48);
-  AMX(4, x11); //    27 ldz z48, [s_t+6]                             layout.py:33
-  ADD(x12, x1, 1286);
-  MOVK(x12, 0x3200, 48);
-  AMX(4, x12); //    28 ldz z50, [s_t+1286]                          layout.py:33
-  ADD(x13, x1, 2566);
-  MOVK(x13, 0x3400, 48);
-  AMX(4, x13); //    29 ldz z52, [s_t+2566]                          layout.py:33
-  ADD(x14, x1, 3846);
-  MOVK(x14, 0x3600, 48);
-  AMX(4, x14); //    30 ldz z54, [s_t+3846]                          layout.py:33
+  MOVK(x9, 0x2e00, 48);
+  AMX(4, x9); //    23 ldz z46, [s_t+8964]                          layout.py:34
+  ADD(x10, x1, 6);
+  MOVK(x10, 0x3000, 48);
+  AMX(4, x10); //    24 ldz z48, [s_t+6]                             layout.py:34
+  ADD(x11, x1, 1286);
+  MOVK(x11, 0x3200, 48);
+  AMX(4, x11); //    25 ldz z50, [s_t+1286]                          layout.py:34
+  ADD(x12, x1, 2566);
+  MOVK(x12, 0x3400, 48);
+  AMX(4, x12); //    26 ldz z52, [s_t+2566]                          layout.py:34
+  ADD(x13, x1, 3846);
+  MOVK(x13, 0x3600, 48);
+  AMX(4, x13); //    27 ldz z54, [s_t+3846]                          layout.py:34
+  ADD(x14, x3, 3842);
+  MOVK(x14, 0x3800, 48);
+  AMX(4, x14); //    28 ldz z56, [s_t+5126]                          layout.py:34
   ADD(x15, x4, 3842);
-  MOVK(x15, 0x3800, 48);
-  AMX(4, x15); //    31 ldz z56, [s_t+5126]                          layout.py:33
+  MOVK(x15, 0x3a00, 48);
+  AMX(4, x15); //    29 ldz z58, [s_t+6406]                          layout.py:34
   ADD(x16, x5, 3842);
-  MOVK(x16, 0x3a00, 48);
-  AMX(4, x16); //    32 ldz z58, [s_t+6406]                          layout.py:33
+  MOVK(x16, 0x3c00, 48);
+  AMX(4, x16); //    30 ldz z60, [s_t+7686]                          layout.py:34
   ADD(x2, x6, 3842);
-  MOVK(x2, 0x3c00, 48);
-  AMX(4, x2); //    33 ldz z60, [s_t+7686]                          layout.py:33
+  MOVK(x2, 0x3e00, 48);
+  AMX(4, x2); //    31 ldz z62, [s_t+8966]                          layout.py:34
+  MOVZ(x3, 0x1000, 0);
+  MOVK(x3, 0x400, 16);
+  AMX(9, x3); //    32 extrv x[0] = z[0::2, 0]                      layout.py:36
+  MOVZ(x4, 0x1040, 0);
+  MOVK(x4, 0x480, 16);
+  AMX(9, x4); //    33 extrv x[64] = z[0::2, 4]                     layout.py:36
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x500, 16);
+  AMX(9, x5); //    34 extrv x[128] = z[0::2, 8]                    layout.py:36
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x580, 16);
+  AMX(9, x6); //    35 extrv x[192] = z[0::2, 12]                   layout.py:36
+  MOVZ(x7, 0x1400, 0);
+  MOVK(x7, 0x600, 16);
+  AMX(9, x7); //    36 extrv y[0] = z[0::2, 16]                     layout.py:36
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x680, 16);
+  AMX(9, x8); //    37 extrv y[64] = z[0::2, 20]                    layout.py:36
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x700, 16);
+  AMX(9, x9); //    38 extrv y[128] = z[0::2, 24]                   layout.py:36
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x780, 16);
+  AMX(9, x10); //    39 extrv y[192] = z[0::2, 28]                   layout.py:36
+  ADD(x11, x1, 64);
+  MOVK(x11, 0x100, 48);
+  AMX(4, x11); //    40 ldz z1, [s_t+64]                             layout.py:34
+  ADD(x12, x1, 1344);
+  MOVK(x12, 0x300, 48);
+  AMX(4, x12); //    41 ldz z3, [s_t+1344]                           layout.py:34
+  ADD(x13, x1, 2624);
+  MOVK(x13, 0x500, 48);
+  AMX(4, x13); //    42 ldz z5, [s_t+2624]                           layout.py:34
+  ADD(x14, x1, 3904);
+  MOVK(x14, 0x700, 48);
+  AMX(4, x14); //    43 ldz z7, [s_t+3904]                           layout.py:34
+  ADD(x15, x12, 3840);
+  MOVK(x15, 0x900, 48);
+  AMX(4, x15); //    44 ldz z9, [s_t+5184]                           layout.py:34
+  ADD(x16, x13, 3840);
+  MOVK(x16, 0xb00, 48);
+  AMX(4, x16); //    45 ldz z11, [s_t+6464]                          layout.py:34
+  ADD(x2, x14, 3840);
+  MOVK(x2, 0xd00, 48);
+  AMX(4, x2); //    46 ldz z13, [s_t+7744]                          layout.py:34
   ADD(x3, x2, 1280);
-  MOVK(x3, 0x3e00, 48);
-  AMX(4, x3); //    34 ldz z62, [s_t+8966]                          layout.py:33
-  ADD(x4, x1, 3904);
-  MOVK(x4, 0x700, 48);
-  AMX(4, x4); //    35 ldz z7, [s_t+3904]                           layout.py:33
-  ADD(x5, x4, 1280);
-  MOVK(x5, 0x900, 48);
-  AMX(4, x5); //    36 ldz z9, [s_t+5184]                           layout.py:33
-  ADD(x6, x4, 2560);
-  MOVK(x6, 0xb00, 48);
-  AMX(4, x6); //    37 ldz z11, [s_t+6464]                          layout.py:33
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x400, 16);
-  AMX(9, x7); //    38 extrv x[0] = z[0::2, 0]                      layout.py:35
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x480, 16);
-  AMX(9, x8); //    39 extrv x[64] = z[0::2, 4]                     layout.py:35
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x500, 16);
-  AMX(9, x9); //    40 extrv x[128] = z[0::2, 8]                    layout.py:35
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x580, 16);
-  AMX(9, x10); //    41 extrv x[192] = z[0::2, 12]                   layout.py:35
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x600, 16);
-  AMX(9, x11); //    42 extrv y[0] = z[0::2, 16]                     layout.py:35
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x680, 16);
-  AMX(9, x12); //    43 extrv y[64] = z[0::2, 20]                    layout.py:35
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x700, 16);
-  AMX(9, x13); //    44 extrv y[128] = z[0::2, 24]                   layout.py:35
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x780, 16);
-  AMX(9, x14); //    45 extrv y[192] = z[0::2, 28]                   layout.py:35
-  ADD(x15, x4, 3840);
-  MOVK(x15, 0xd00, 48);
-  AMX(4, x15); //    46 ldz z13, [s_t+7744]                          layout.py:33
-  ADD(x16, x2, 1338);
-  MOVK(x16, 0xf00, 48);
-  AMX(4, x16); //    47 ldz z15, [s_t+9024]                          layout.py:33
-  ADD(x2, x1, 66);
-  MOVK(x2, 0x1100, 48);
-  AMX(4, x2); //    48 ldz z17, [s_t+66]                            layout.py:33
-  ADD(x3, x1, 1346);
-  MOVK(x3, 0x1300, 48);
-  AMX(4, x3); //    49 ldz z19, [s_t+1346]                          layout.py:33
-  ADD(x4, x1, 2626);
-  MOVK(x4, 0x1500, 48);
-  AMX(4, x4); //    50 ldz z21, [s_t+2626]                          layout.py:33
+  MOVK(x3, 0xf00, 48);
+  AMX(4, x3); //    47 ldz z15, [s_t+9024]                          layout.py:34
+  ADD(x4, x1, 66);
+  MOVK(x4, 0x1100, 48);
+  AMX(4, x4); //    48 ldz z17, [s_t+66]                            layout.py:34
   ADD(x5, x0, 0);
   MOVK(x5, 0x4000, 48);
-  AMX(2, x5); //    51 stx x0,x1, [s]                               layout.py:35
-  ADD(x6, x1, 3906);
-  MOVK(x6, 0x1700, 48);
-  AMX(4, x6); //    51 ldz z23, [s_t+3906]                          layout.py:33
-  ADD(x7, x3, 3840);
-  MOVK(x7, 0x1900, 48);
-  AMX(4, x7); //    52 ldz z25, [s_t+5186]                          layout.py:33
+  AMX(2, x5); //    49 stx x0,x1, [s]                               layout.py:36
+  ADD(x6, x1, 1346);
+  MOVK(x6, 0x1300, 48);
+  AMX(4, x6); //    49 ldz z19, [s_t+1346]                          layout.py:34
+  ADD(x7, x1, 2626);
+  MOVK(x7, 0x1500, 48);
+  AMX(4, x7); //    50 ldz z21, [s_t+2626]                          layout.py:34
   ADD(x8, x0, 128);
   MOVK(x8, 0x4200, 48);
-  AMX(2, x8); //    53 stx x2,x3, [s+128]                           layout.py:35
-  ADD(x9, x4, 3840);
-  MOVK(x9, 0x1b00, 48);
-  AMX(4, x9); //    53 ldz z27, [s_t+6466]                          layout.py:33
+  AMX(2, x8); //    51 stx x2,x3, [s+128]                           layout.py:36
+  ADD(x9, x1, 3906);
+  MOVK(x9, 0x1700, 48);
+  AMX(4, x9); //    51 ldz z23, [s_t+3906]                          layout.py:34
   ADD(x10, x6, 3840);
-  MOVK(x10, 0x1d00, 48);
-  AMX(4, x10); //    54 ldz z29, [s_t+7746]                          layout.py:33
+  MOVK(x10, 0x1900, 48);
+  AMX(4, x10); //    52 ldz z25, [s_t+5186]                          layout.py:34
   ADD(x11, x5, 256);
-  AMX(3, x11); //    55 sty y0,y1, [s+256]                           layout.py:35
+  AMX(3, x11); //    53 sty y0,y1, [s+256]                           layout.py:36
   ADD(x12, x7, 3840);
-  MOVK(x12, 0x1f00, 48);
-  AMX(4, x12); //    55 ldz z31, [s_t+9026]                          layout.py:33
-  ADD(x13, x1, 68);
-  MOVK(x13, 0x2100, 48);
-  AMX(4, x13); //    56 ldz z33, [s_t+68]                            layout.py:33
+  MOVK(x12, 0x1b00, 48);
+  AMX(4, x12); //    53 ldz z27, [s_t+6466]                          layout.py:34
+  ADD(x13, x9, 3840);
+  MOVK(x13, 0x1d00, 48);
+  AMX(4, x13); //    54 ldz z29, [s_t+7746]                          layout.py:34
   ADD(x14, x8, 256);
-  AMX(3, x14); //    57 sty y2,y3, [s+384]                           layout.py:35
-  ADD(x15, x1, 1348);
-  MOVK(x15, 0x2300, 48);
-  AMX(4, x15); //    57 ldz z35, [s_t+1348]                          layout.py:33
-  ADD(x16, x1, 2628);
-  MOVK(x16, 0x2500, 48);
-  AMX(4, x16); //    58 ldz z37, [s_t+2628]                          layout.py:33
-  ADD(x2, x1, 3908);
-  MOVK(x2, 0x2700, 48);
-  AMX(4, x2); //    59 ldz z39, [s_t+3908]                          layout.py:33
-  ADD(x3, x2, 1280);
-  MOVK(x3, 0x2900, 48);
-  AMX(4, x3); //    60 ldz z41, [s_t+5188]                          layout.py:33
-  ADD(x4, x2, 2560);
-  MOVK(x4, 0x2b00, 48);
-  AMX(4, x4); //    61 ldz z43, [s_t+6468]                          layout.py:33
+  AMX(3, x14); //    55 sty y2,y3, [s+384]                           layout.py:36
+  ADD(x15, x2, 1282);
+  MOVK(x15, 0x1f00, 48);
+  AMX(4, x15); //    55 ldz z31, [s_t+9026]                          layout.py:34
+  ADD(x16, x1, 68);
+  MOVK(x16, 0x2100, 48);
+  AMX(4, x16); //    56 ldz z33, [s_t+68]                            layout.py:34
+  ADD(x2, x1, 1348);
+  MOVK(x2, 0x2300, 48);
+  AMX(4, x2); //    57 ldz z35, [s_t+1348]                          layout.py:34
+  ADD(x3, x1, 2628);
+  MOVK(x3, 0x2500, 48);
+  AMX(4, x3); //    58 ldz z37, [s_t+2628]                          layout.py:34
+  ADD(x4, x1, 3908);
+  MOVK(x4, 0x2700, 48);
+  AMX(4, x4); //    59 ldz z39, [s_t+3908]                          layout.py:34
   ADD(x5, x2, 3840);
-  MOVK(x5, 0x2d00, 48);
-  AMX(4, x5); //    62 ldz z45, [s_t+7748]                          layout.py:33
+  MOVK(x5, 0x2900, 48);
+  AMX(4, x5); //    60 ldz z41, [s_t+5188]                          layout.py:34
   ADD(x6, x3, 3840);
-  MOVK(x6, 0x2f00, 48);
-  AMX(4, x6); //    63 ldz z47, [s_t+9028]                          layout.py:33
-  ADD(x7, x1, 70);
-  MOVK(x7, 0x3100, 48);
-  AMX(4, x7); //    64 ldz z49, [s_t+70]                            layout.py:33
-  ADD(x8, x1, 1350);
-  MOVK(x8, 0x3300, 48);
-  AMX(4, x8); //    65 ldz z51, [s_t+1350]                          layout.py:33
-  ADD(x9, x1, 2630);
-  MOVK(x9, 0x3500, 48);
-  AMX(4, x9); //    66 ldz z53, [s_t+2630]                          layout.py:33
-  ADD(x10, x1, 3910);
-  MOVK(x10, 0x3700, 48);
-  AMX(4, x10); //    67 ldz z55, [s_t+3910]                          layout.py:33
-  ADD(x11, x2, 1282);
-  MOVK(x11, 0x3900, 48);
-  AMX(4, x11); //    68 ldz z57, [s_t+5190]                          layout.py:33
-  ADD(x12, x2, 2562);
-  MOVK(x12, 0x3b00, 48);
-  AMX(4, x12); //    69 ldz z59, [s_t+6470]                          layout.py:33
+  MOVK(x6, 0x2b00, 48);
+  AMX(4, x6); //    61 ldz z43, [s_t+6468]                          layout.py:34
+  ADD(x7, x4, 3840);
+  MOVK(x7, 0x2d00, 48);
+  AMX(4, x7); //    62 ldz z45, [s_t+7748]                          layout.py:34
+  ADD(x8, x5, 3840);
+  MOVK(x8, 0x2f00, 48);
+  AMX(4, x8); //    63 ldz z47, [s_t+9028]                          layout.py:34
+  ADD(x9, x1, 70);
+  MOVK(x9, 0x3100, 48);
+  AMX(4, x9); //    64 ldz z49, [s_t+70]                            layout.py:34
+  ADD(x10, x1, 1350);
+  MOVK(x10, 0x3300, 48);
+  AMX(4, x10); //    65 ldz z51, [s_t+1350]                          layout.py:34
+  ADD(x11, x1, 2630);
+  MOVK(x11, 0x3500, 48);
+  AMX(4, x11); //    66 ldz z53, [s_t+2630]                          layout.py:34
+  ADD(x12, x1, 3910);
+  MOVK(x12, 0x3700, 48);
+  AMX(4, x12); //    67 ldz z55, [s_t+3910]                          layout.py:34
   ADD(x13, x2, 3842);
-  MOVK(x13, 0x3d00, 48);
-  AMX(4, x13); //    70 ldz z61, [s_t+7750]                          layout.py:33
+  MOVK(x13, 0x3900, 48);
+  AMX(4, x13); //    68 ldz z57, [s_t+5190]                          layout.py:34
   ADD(x14, x3, 3842);
-  MOVK(x14, 0x3f00, 48);
-  AMX(4, x14); //    71 ldz z63, [s_t+9030]                          layout.py:33
-  ADD(x15, x1, 3968);
-  MOVK(x15, 0x600, 48);
-  AMX(4, x15); //    72 ldz z6, [s_t+3968]                           layout.py:33
-  ADD(x16, x2, 1340);
-  MOVK(x16, 0x800, 48);
-  AMX(4, x16); //    73 ldz z8, [s_t+5248]                           layout.py:33
-  ADD(x2, x2, 2620);
-  MOVK(x2, 0xa00, 48);
-  AMX(4, x2); //    74 ldz z10, [s_t+6528]                          layout.py:33
-  MOVZ(x3, 0x1100, 0);
-  MOVK(x3, 0x410, 16);
-  AMX(9, x3); //    75 extrv x[256] = z[1::2, 0]                    layout.py:35
-  MOVZ(x4, 0x1140, 0);
-  MOVK(x4, 0x490, 16);
-  AMX(9, x4); //    76 extrv x[320] = z[1::2, 4]                    layout.py:35
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x510, 16);
-  AMX(9, x5); //    77 extrv x[384] = z[1::2, 8]                    layout.py:35
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x590, 16);
-  AMX(9, x6); //    78 extrv x[448] = z[1::2, 12]                   layout.py:35
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x610, 16);
-  AMX(9, x7); //    79 extrv y[256] = z[1::2, 16]                   layout.py:35
-  MOVZ(x8, 0x1540, 0);
-  MOVK(x8, 0x690, 16);
-  AMX(9, x8); //    80 extrv y[320] = z[1::2, 20]                   layout.py:35
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x710, 16);
-  AMX(9, x9); //    81 extrv y[384] = z[1::2, 24]                   layout.py:35
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x790, 16);
-  AMX(9, x10); //    82 extrv y[448] = z[1::2, 28]                   layout.py:35
-  ADD(x11, x1, 128);
-  MOVK(x11, 0x4000, 48);
-  AMX(4, x11); //    83 ldz z0,z1, [s_t+128]                         layout.py:33
-  ADD(x12, x1, 1408);
-  MOVK(x12, 0x4200, 48);
-  AMX(4, x12); //    85 ldz z2,z3, [s_t+1408]                        layout.py:33
-  ADD(x13, x1, 2688);
-  MOVK(x13, 0x4400, 48);
-  AMX(4, x13); //    87 ldz z4,z5, [s_t+2688]                        layout.py:33
-  ADD(x14, x0, 512);
-  MOVK(x14, 0x4400, 48);
-  AMX(2, x14); //    88 stx x4,x5, [s+512]                           layout.py:35
-  ADD(x15, x15, 3840);
-  MOVK(x15, 0xc00, 48);
-  AMX(4, x15); //    89 ldz z12, [s_t+7808]                          layout.py:33
-  ADD(x16, x0, 640);
-  MOVK(x16, 0x4600, 48);
-  AMX(2, x16); //    90 stx x6,x7, [s+640]                           layout.py:35
-  ADD(x2, x2, 2560);
+  MOVK(x14, 0x3b00, 48);
+  AMX(4, x14); //    69 ldz z59, [s_t+6470]                          layout.py:34
+  ADD(x15, x4, 3842);
+  MOVK(x15, 0x3d00, 48);
+  AMX(4, x15); //    70 ldz z61, [s_t+7750]                          layout.py:34
+  ADD(x16, x5, 3842);
+  MOVK(x16, 0x3f00, 48);
+  AMX(4, x16); //    71 ldz z63, [s_t+9030]                          layout.py:34
+  MOVZ(x2, 0x1100, 0);
+  MOVK(x2, 0x410, 16);
+  AMX(9, x2); //    72 extrv x[256] = z[1::2, 0]                    layout.py:36
+  MOVZ(x3, 0x1140, 0);
+  MOVK(x3, 0x490, 16);
+  AMX(9, x3); //    73 extrv x[320] = z[1::2, 4]                    layout.py:36
+  MOVZ(x4, 0x1180, 0);
+  MOVK(x4, 0x510, 16);
+  AMX(9, x4); //    74 extrv x[384] = z[1::2, 8]                    layout.py:36
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x590, 16);
+  AMX(9, x5); //    75 extrv x[448] = z[1::2, 12]                   layout.py:36
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x610, 16);
+  AMX(9, x6); //    76 extrv y[256] = z[1::2, 16]                   layout.py:36
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x690, 16);
+  AMX(9, x7); //    77 extrv y[320] = z[1::2, 20]                   layout.py:36
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x710, 16);
+  AMX(9, x8); //    78 extrv y[384] = z[1::2, 24]                   layout.py:36
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x790, 16);
+  AMX(9, x9); //    79 extrv y[448] = z[1::2, 28]                   layout.py:36
+  ADD(x10, x1, 128);
+  AMX(4, x10); //    80 ldz z0, [s_t+128]                            layout.py:34
+  ADD(x11, x1, 1408);
+  MOVK(x11, 0x200, 48);
+  AMX(4, x11); //    81 ldz z2, [s_t+1408]                           layout.py:34
+  ADD(x12, x1, 2688);
+  MOVK(x12, 0x400, 48);
+  AMX(4, x12); //    82 ldz z4, [s_t+2688]                           layout.py:34
+  ADD(x13, x1, 3968);
+  MOVK(x13, 0x600, 48);
+  AMX(4, x13); //    83 ldz z6, [s_t+3968]                           layout.py:34
+  ADD(x14, x11, 3840);
+  MOVK(x14, 0x800, 48);
+  AMX(4, x14); //    84 ldz z8, [s_t+5248]                           layout.py:34
+  ADD(x15, x12, 3840);
+  MOVK(x15, 0xa00, 48);
+  AMX(4, x15); //    85 ldz z10, [s_t+6528]                          layout.py:34
+  ADD(x16, x13, 3840);
+  MOVK(x16, 0xc00, 48);
+  AMX(4, x16); //    86 ldz z12, [s_t+7808]                          layout.py:34
+  ADD(x2, x14, 3840);
   MOVK(x2, 0xe00, 48);
-  AMX(4, x2); //    90 ldz z14, [s_t+9088]                          layout.py:33
+  AMX(4, x2); //    87 ldz z14, [s_t+9088]                          layout.py:34
   ADD(x3, x1, 130);
   MOVK(x3, 0x1000, 48);
-  AMX(4, x3); //    91 ldz z16, [s_t+130]                           layout.py:33
-  ADD(x4, x14, 256);
-  AMX(3, x4); //    92 sty y4,y5, [s+768]                           layout.py:35
+  AMX(4, x3); //    88 ldz z16, [s_t+130]                           layout.py:34
+  ADD(x4, x0, 512);
+  MOVK(x4, 0x4400, 48);
+  AMX(2, x4); //    89 stx x4,x5, [s+512]                           layout.py:36
   ADD(x5, x1, 1410);
   MOVK(x5, 0x1200, 48);
-  AMX(4, x5); //    92 ldz z18, [s_t+1410]                          layout.py:33
+  AMX(4, x5); //    89 ldz z18, [s_t+1410]                          layout.py:34
   ADD(x6, x1, 2690);
   MOVK(x6, 0x1400, 48);
-  AMX(4, x6); //    93 ldz z20, [s_t+2690]                          layout.py:33
-  ADD(x7, x16, 256);
-  AMX(3, x7); //    94 sty y6,y7, [s+896]                           layout.py:35
+  AMX(4, x6); //    90 ldz z20, [s_t+2690]                          layout.py:34
+  ADD(x7, x0, 640);
+  MOVK(x7, 0x4600, 48);
+  AMX(2, x7); //    91 stx x6,x7, [s+640]                           layout.py:36
   ADD(x8, x1, 3970);
   MOVK(x8, 0x1600, 48);
-  AMX(4, x8); //    94 ldz z22, [s_t+3970]                          layout.py:33
+  AMX(4, x8); //    91 ldz z22, [s_t+3970]                          layout.py:34
   ADD(x9, x5, 3840);
   MOVK(x9, 0x1800, 48);
-  AMX(4, x9); //    95 ldz z24, [s_t+5250]                          layout.py:33
-  ADD(x10, x6, 3840);
-  MOVK(x10, 0x1a00, 48);
-  AMX(4, x10); //    96 ldz z26, [s_t+6530]                          layout.py:33
-  ADD(x11, x8, 3840);
-  MOVK(x11, 0x1c00, 48);
-  AMX(4, x11); //    97 ldz z28, [s_t+7810]                          layout.py:33
-  ADD(x12, x9, 3840);
-  MOVK(x12, 0x1e00, 48);
-  AMX(4, x12); //    98 ldz z30, [s_t+9090]                          layout.py:33
-  ADD(x13, x1, 132);
-  MOVK(x13, 0x2000, 48);
-  AMX(4, x13); //    99 ldz z32, [s_t+132]                           layout.py:33
-  ADD(x14, x1, 1412);
-  MOVK(x14, 0x2200, 48);
-  AMX(4, x14); //   100 ldz z34, [s_t+1412]                          layout.py:33
-  ADD(x15, x1, 2692);
-  MOVK(x15, 0x2400, 48);
-  AMX(4, x15); //   101 ldz z36, [s_t+2692]                          layout.py:33
-  ADD(x16, x1, 3972);
-  MOVK(x16, 0x2600, 48);
-  AMX(4, x16); //   102 ldz z38, [s_t+3972]                          layout.py:33
-  ADD(x2, x5, 3842);
-  MOVK(x2, 0x2800, 48);
-  AMX(4, x2); //   103 ldz z40, [s_t+5252]                          layout.py:33
-  ADD(x3, x6, 3842);
-  MOVK(x3, 0x2a00, 48);
-  AMX(4, x3); //   104 ldz z42, [s_t+6532]                          layout.py:33
-  ADD(x4, x8, 3842);
-  MOVK(x4, 0x2c00, 48);
-  AMX(4, x4); //   105 ldz z44, [s_t+7812]                          layout.py:33
+  AMX(4, x9); //    92 ldz z24, [s_t+5250]                          layout.py:34
+  ADD(x10, x4, 256);
+  AMX(3, x10); //    93 sty y4,y5, [s+768]                           layout.py:36
+  ADD(x11, x6, 3840);
+  MOVK(x11, 0x1a00, 48);
+  AMX(4, x11); //    93 ldz z26, [s_t+6530]                          layout.py:34
+  ADD(x12, x8, 3840);
+  MOVK(x12, 0x1c00, 48);
+  AMX(4, x12); //    94 ldz z28, [s_t+7810]                          layout.py:34
+  ADD(x13, x7, 256);
+  AMX(3, x13); //    95 sty y6,y7, [s+896]                           layout.py:36
+  ADD(x14, x9, 3840);
+  MOVK(x14, 0x1e00, 48);
+  AMX(4, x14); //    95 ldz z30, [s_t+9090]                          layout.py:34
+  ADD(x15, x1, 132);
+  MOVK(x15, 0x2000, 48);
+  AMX(4, x15); //    96 ldz z32, [s_t+132]                           layout.py:34
+  ADD(x16, x1, 1412);
+  MOVK(x16, 0x2200, 48);
+  AMX(4, x16); //    97 ldz z34, [s_t+1412]                          layout.py:34
+  ADD(x2, x1, 2692);
+  MOVK(x2, 0x2400, 48);
+  AMX(4, x2); //    98 ldz z36, [s_t+2692]                          layout.py:34
+  ADD(x3, x1, 3972);
+  MOVK(x3, 0x2600, 48);
+  AMX(4, x3); //    99 ldz z38, [s_t+3972]                          layout.py:34
+  ADD(x4, x2, 2560);
+  MOVK(x4, 0x2800, 48);
+  AMX(4, x4); //   100 ldz z40, [s_t+5252]                          layout.py:34
   ADD(x5, x2, 3840);
-  MOVK(x5, 0x2e00, 48);
-  AMX(4, x5); //   106 ldz z46, [s_t+9092]                          layout.py:33
-  ADD(x6, x1, 134);
-  MOVK(x6, 0x3000, 48);
-  AMX(4, x6); //   107 ldz z48, [s_t+134]                           layout.py:33
-  ADD(x7, x1, 1414);
-  MOVK(x7, 0x3200, 48);
-  AMX(4, x7); //   108 ldz z50, [s_t+1414]                          layout.py:33
-  ADD(x8, x1, 2694);
-  MOVK(x8, 0x3400, 48);
-  AMX(4, x8); //   109 ldz z52, [s_t+2694]                          layout.py:33
-  ADD(x9, x1, 3974);
-  MOVK(x9, 0x3600, 48);
-  AMX(4, x9); //   110 ldz z54, [s_t+3974]                          layout.py:33
-  ADD(x10, x7, 3840);
-  MOVK(x10, 0x3800, 48);
-  AMX(4, x10); //   111 ldz z56, [s_t+5254]                          layout.py:33
-  ADD(x11, x8, 3840);
-  MOVK(x11, 0x3a00, 48);
-  AMX(4, x11); //   112 ldz z58, [s_t+6534]                          layout.py:33
-  ADD(x12, x9, 3840);
-  MOVK(x12, 0x3c00, 48);
-  AMX(4, x12); //   113 ldz z60, [s_t+7814]                          layout.py:33
-  ADD(x13, x2, 3842);
-  MOVK(x13, 0x3e00, 48);
-  AMX(4, x13); //   114 ldz z62, [s_t+9094]                          layout.py:33
-  ADD(x14, x1, 4032);
-  MOVK(x14, 0x700, 48);
-  AMX(4, x14); //   115 ldz z7, [s_t+4032]                           layout.py:33
-  ADD(x15, x7, 3898);
-  MOVK(x15, 0x900, 48);
-  AMX(4, x15); //   116 ldz z9, [s_t+5312]                           layout.py:33
-  ADD(x16, x8, 3898);
-  MOVK(x16, 0xb00, 48);
-  AMX(4, x16); //   117 ldz z11, [s_t+6592]                          layout.py:33
-  MOVZ(x2, 0x1000, 0);
-  MOVK(x2, 0x400, 16);
-  AMX(9, x2); //   118 extrv x[0] = z[0::2, 0]                      layout.py:35
-  MOVZ(x3, 0x1040, 0);
-  MOVK(x3, 0x480, 16);
-  AMX(9, x3); //   119 extrv x[64] = z[0::2, 4]                     layout.py:35
-  MOVZ(x4, 0x1080, 0);
-  MOVK(x4, 0x500, 16);
-  AMX(9, x4); //   120 extrv x[128] = z[0::2, 8]                    layout.py:35
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x580, 16);
-  AMX(9, x5); //   121 extrv x[192] = z[0::2, 12]                   layout.py:35
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x600, 16);
-  AMX(9, x6); //   122 extrv y[0] = z[0::2, 16]                     layout.py:35
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x680, 16);
-  AMX(9, x7); //   123 extrv y[64] = z[0::2, 20]                    layout.py:35
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x700, 16);
-  AMX(9, x8); //   124 extrv y[128] = z[0::2, 24]                   layout.py:35
-  MOVZ(x9, 0x14c0, 0);
-  MOVK(x9, 0x780, 16);
-  AMX(9, x9); //   125 extrv y[192] = z[0::2, 28]                   layout.py:35
-  ADD(x10, x14, 3840);
-  MOVK(x10, 0xd00, 48);
-  AMX(4, x10); //   126 ldz z13, [s_t+7872]                          layout.py:33
-  ADD(x11, x10, 1280);
-  MOVK(x11, 0xf00, 48);
-  AMX(4, x11); //   127 ldz z15, [s_t+9152]                          layout.py:33
-  ADD(x12, x1, 194);
-  MOVK(x12, 0x1100, 48);
-  AMX(4, x12); //   128 ldz z17, [s_t+194]                           layout.py:33
-  ADD(x13, x1, 1474);
-  MOVK(x13, 0x1300, 48);
-  AMX(4, x13); //   129 ldz z19, [s_t+1474]                          layout.py:33
-  ADD(x14, x1, 2754);
-  MOVK(x14, 0x1500, 48);
-  AMX(4, x14); //   130 ldz z21, [s_t+2754]                          layout.py:33
-  ADD(x15, x0, 1024);
-  MOVK(x15, 0x4000, 48);
-  AMX(2, x15); //   131 stx x0,x1, [s+1024]                          layout.py:35
-  ADD(x16, x1, 4034);
-  MOVK(x16, 0x1700, 48);
-  AMX(4, x16); //   131 ldz z23, [s_t+4034]                          layout.py:33
-  ADD(x2, x13, 3840);
-  MOVK(x2, 0x1900, 48);
-  AMX(4, x2); //   132 ldz z25, [s_t+5314]                          layout.py:33
-  ADD(x3, x0, 1152);
-  MOVK(x3, 0x4200, 48);
-  AMX(2, x3); //   133 stx x2,x3, [s+1152]                          layout.py:35
-  ADD(x4, x14, 3840);
-  MOVK(x4, 0x1b00, 48);
-  AMX(4, x4); //   134 ldz z27, [s_t+6594]                          layout.py:33
-  ADD(x5, x16, 3840);
-  MOVK(x5, 0x1d00, 48);
-  AMX(4, x5); //   135 ldz z29, [s_t+7874]                          layout.py:33
-  ADD(x6, x15, 256);
-  AMX(3, x6); //   136 sty y0,y1, [s+1280]                          layout.py:35
-  ADD(x7, x2, 3840);
-  MOVK(x7, 0x1f00, 48);
-  AMX(4, x7); //   137 ldz z31, [s_t+9154]                          layout.py:33
-  ADD(x8, x1, 196);
-  MOVK(x8, 0x2100, 48);
-  AMX(4, x8); //   138 ldz z33, [s_t+196]                           layout.py:33
-  ADD(x9, x3, 256);
-  AMX(3, x9); //   139 sty y2,y3, [s+1408]                          layout.py:35
-  ADD(x10, x1, 1476);
-  MOVK(x10, 0x2300, 48);
-  AMX(4, x10); //   140 ldz z35, [s_t+1476]                          layout.py:33
-  ADD(x11, x1, 2756);
-  MOVK(x11, 0x2500, 48);
-  AMX(4, x11); //   141 ldz z37, [s_t+2756]                          layout.py:33
-  ADD(x12, x1, 4036);
-  MOVK(x12, 0x2700, 48);
-  AMX(4, x12); //   142 ldz z39, [s_t+4036]                          layout.py:33
-  ADD(x13, x10, 3840);
-  MOVK(x13, 0x2900, 48);
-  AMX(4, x13); //   143 ldz z41, [s_t+5316]                          layout.py:33
-  ADD(x14, x11, 3840);
-  MOVK(x14, 0x2b00, 48);
-  AMX(4, x14); //   144 ldz z43, [s_t+6596]                          layout.py:33
-  ADD(x15, x12, 3840);
-  MOVK(x15, 0x2d00, 48);
-  AMX(4, x15); //   145 ldz z45, [s_t+7876]                          layout.py:33
-  ADD(x16, x2, 3842);
-  MOVK(x16, 0x2f00, 48);
-  AMX(4, x16); //   146 ldz z47, [s_t+9156]                          layout.py:33
-  ADD(x2, x1, 198);
-  MOVK(x2, 0x3100, 48);
-  AMX(4, x2); //   147 ldz z49, [s_t+198]                           layout.py:33
-  ADD(x3, x1, 1478);
-  MOVK(x3, 0x3300, 48);
-  AMX(4, x3); //   148 ldz z51, [s_t+1478]                          layout.py:33
-  ADD(x4, x1, 2758);
-  MOVK(x4, 0x3500, 48);
-  AMX(4, x4); //   149 ldz z53, [s_t+2758]                          layout.py:33
-  ADD(x5, x1, 4038);
-  MOVK(x5, 0x3700, 48);
-  AMX(4, x5); //   150 ldz z55, [s_t+4038]                          layout.py:33
+  MOVK(x5, 0x2a00, 48);
+  AMX(4, x5); //   101 ldz z42, [s_t+6532]                          layout.py:34
   ADD(x6, x3, 3840);
-  MOVK(x6, 0x3900, 48);
-  AMX(4, x6); //   151 ldz z57, [s_t+5318]                          layout.py:33
+  MOVK(x6, 0x2c00, 48);
+  AMX(4, x6); //   102 ldz z44, [s_t+7812]                          layout.py:34
   ADD(x7, x4, 3840);
-  MOVK(x7, 0x3b00, 48);
-  AMX(4, x7); //   152 ldz z59, [s_t+6598]                          layout.py:33
-  ADD(x8, x5, 3840);
-  MOVK(x8, 0x3d00, 48);
-  AMX(4, x8); //   153 ldz z61, [s_t+7878]                          layout.py:33
-  ADD(x9, x6, 3840);
-  MOVK(x9, 0x3f00, 48);
-  AMX(4, x9); //   154 ldz z63, [s_t+9158]                          layout.py:33
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x410, 16);
-  AMX(9, x10); //   158 extrv x[256] = z[1::2, 0]                    layout.py:35
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x490, 16);
-  AMX(9, x11); //   159 extrv x[320] = z[1::2, 4]                    layout.py:35
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x510, 16);
-  AMX(9, x12); //   160 extrv x[384] = z[1::2, 8]                    layout.py:35
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x590, 16);
-  AMX(9, x13); //   161 extrv x[448] = z[1::2, 12]                   layout.py:35
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x610, 16);
-  AMX(9, x14); //   162 extrv y[256] = z[1::2, 16]                   layout.py:35
-  MOVZ(x15, 0x1540, 0);
-  MOVK(x15, 0x690, 16);
-  AMX(9, x15); //   163 extrv y[320] = z[1::2, 20]                   layout.py:35
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x710, 16);
-  AMX(9, x16); //   164 extrv y[384] = z[1::2, 24]                   layout.py:35
-  MOVZ(x2, 0x15c0, 0);
-  MOVK(x2, 0x790, 16);
-  AMX(9, x2); //   165 extrv y[448] = z[1::2, 28]                   layout.py:35
-  ADD(x3, x1, 256);
+  MOVK(x7, 0x2e00, 48);
+  AMX(4, x7); //   103 ldz z46, [s_t+9092]                          layout.py:34
+  ADD(x8, x1, 134);
+  MOVK(x8, 0x3000, 48);
+  AMX(4, x8); //   104 ldz z48, [s_t+134]                           layout.py:34
+  ADD(x9, x1, 1414);
+  MOVK(x9, 0x3200, 48);
+  AMX(4, x9); //   105 ldz z50, [s_t+1414]                          layout.py:34
+  ADD(x10, x1, 2694);
+  MOVK(x10, 0x3400, 48);
+  AMX(4, x10); //   106 ldz z52, [s_t+2694]                          layout.py:34
+  ADD(x11, x1, 3974);
+  MOVK(x11, 0x3600, 48);
+  AMX(4, x11); //   107 ldz z54, [s_t+3974]                          layout.py:34
+  ADD(x12, x2, 2562);
+  MOVK(x12, 0x3800, 48);
+  AMX(4, x12); //   108 ldz z56, [s_t+5254]                          layout.py:34
+  ADD(x13, x2, 3842);
+  MOVK(x13, 0x3a00, 48);
+  AMX(4, x13); //   109 ldz z58, [s_t+6534]                          layout.py:34
+  ADD(x14, x3, 3842);
+  MOVK(x14, 0x3c00, 48);
+  AMX(4, x14); //   110 ldz z60, [s_t+7814]                          layout.py:34
+  ADD(x15, x4, 3842);
+  MOVK(x15, 0x3e00, 48);
+  AMX(4, x15); //   111 ldz z62, [s_t+9094]                          layout.py:34
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x400, 16);
+  AMX(9, x16); //   112 extrv x[0] = z[0::2, 0]                      layout.py:36
+  MOVZ(x2, 0x1040, 0);
+  MOVK(x2, 0x480, 16);
+  AMX(9, x2); //   113 extrv x[64] = z[0::2, 4]                     layout.py:36
+  MOVZ(x3, 0x1080, 0);
+  MOVK(x3, 0x500, 16);
+  AMX(9, x3); //   114 extrv x[128] = z[0::2, 8]                    layout.py:36
+  MOVZ(x4, 0x10c0, 0);
+  MOVK(x4, 0x580, 16);
+  AMX(9, x4); //   115 extrv x[192] = z[0::2, 12]                   layout.py:36
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x600, 16);
+  AMX(9, x5); //   116 extrv y[0] = z[0::2, 16]                     layout.py:36
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x680, 16);
+  AMX(9, x6); //   117 extrv y[64] = z[0::2, 20]                    layout.py:36
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x700, 16);
+  AMX(9, x7); //   118 extrv y[128] = z[0::2, 24]                   layout.py:36
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x780, 16);
+  AMX(9, x8); //   119 extrv y[192] = z[0::2, 28]                   layout.py:36
+  ADD(x9, x1, 192);
+  MOVK(x9, 0x100, 48);
+  AMX(4, x9); //   120 ldz z1, [s_t+192]                            layout.py:34
+  ADD(x10, x1, 1472);
+  MOVK(x10, 0x300, 48);
+  AMX(4, x10); //   121 ldz z3, [s_t+1472]                           layout.py:34
+  ADD(x11, x1, 2752);
+  MOVK(x11, 0x500, 48);
+  AMX(4, x11); //   122 ldz z5, [s_t+2752]                           layout.py:34
+  ADD(x12, x1, 4032);
+  MOVK(x12, 0x700, 48);
+  AMX(4, x12); //   123 ldz z7, [s_t+4032]                           layout.py:34
+  ADD(x13, x10, 3840);
+  MOVK(x13, 0x900, 48);
+  AMX(4, x13); //   124 ldz z9, [s_t+5312]                           layout.py:34
+  ADD(x14, x11, 3840);
+  MOVK(x14, 0xb00, 48);
+  AMX(4, x14); //   125 ldz z11, [s_t+6592]                          layout.py:34
+  ADD(x15, x12, 3840);
+  MOVK(x15, 0xd00, 48);
+  AMX(4, x15); //   126 ldz z13, [s_t+7872]                          layout.py:34
+  ADD(x16, x13, 3840);
+  MOVK(x16, 0xf00, 48);
+  AMX(4, x16); //   127 ldz z15, [s_t+9152]                          layout.py:34
+  ADD(x2, x1, 194);
+  MOVK(x2, 0x1100, 48);
+  AMX(4, x2); //   128 ldz z17, [s_t+194]                           layout.py:34
+  ADD(x3, x0, 1024);
   MOVK(x3, 0x4000, 48);
-  ADD(x4, x0, 1536);
-  MOVK(x4, 0x4400, 48);
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x400, 16);
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x480, 16);
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x500, 16);
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x580, 16);
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x600, 16);
-  MOVZ(x10, 0x1440, 0);
-  MOVK(x10, 0x680, 16);
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x700, 16);
-  MOVZ(x12, 0x8, 0);
+  AMX(2, x3); //   129 stx x0,x1, [s+1024]                          layout.py:36
+  ADD(x4, x1, 1474);
+  MOVK(x4, 0x1300, 48);
+  AMX(4, x4); //   129 ldz z19, [s_t+1474]                          layout.py:34
+  ADD(x5, x1, 2754);
+  MOVK(x5, 0x1500, 48);
+  AMX(4, x5); //   130 ldz z21, [s_t+2754]                          layout.py:34
+  ADD(x6, x0, 1152);
+  MOVK(x6, 0x4200, 48);
+  AMX(2, x6); //   131 stx x2,x3, [s+1152]                          layout.py:36
+  ADD(x7, x1, 4034);
+  MOVK(x7, 0x1700, 48);
+  AMX(4, x7); //   131 ldz z23, [s_t+4034]                          layout.py:34
+  ADD(x8, x4, 3840);
+  MOVK(x8, 0x1900, 48);
+  AMX(4, x8); //   132 ldz z25, [s_t+5314]                          layout.py:34
+  ADD(x9, x3, 256);
+  AMX(3, x9); //   133 sty y0,y1, [s+1280]                          layout.py:36
+  ADD(x10, x5, 3840);
+  MOVK(x10, 0x1b00, 48);
+  AMX(4, x10); //   133 ldz z27, [s_t+6594]                          layout.py:34
+  ADD(x11, x7, 3840);
+  MOVK(x11, 0x1d00, 48);
+  AMX(4, x11); //   134 ldz z29, [s_t+7874]                          layout.py:34
+  ADD(x12, x6, 256);
+  AMX(3, x12); //   135 sty y2,y3, [s+1408]                          layout.py:36
+  ADD(x13, x8, 3840);
+  MOVK(x13, 0x1f00, 48);
+  AMX(4, x13); //   135 ldz z31, [s_t+9154]                          layout.py:34
+  ADD(x14, x1, 196);
+  MOVK(x14, 0x2100, 48);
+  AMX(4, x14); //   136 ldz z33, [s_t+196]                           layout.py:34
+  ADD(x15, x1, 1476);
+  MOVK(x15, 0x2300, 48);
+  AMX(4, x15); //   137 ldz z35, [s_t+1476]                          layout.py:34
+  ADD(x16, x1, 2756);
+  MOVK(x16, 0x2500, 48);
+  AMX(4, x16); //   138 ldz z37, [s_t+2756]                          layout.py:34
+  ADD(x2, x1, 4036);
+  MOVK(x2, 0x2700, 48);
+  AMX(4, x2); //   139 ldz z39, [s_t+4036]                          layout.py:34
+  ADD(x3, x2, 1280);
+  MOVK(x3, 0x2900, 48);
+  AMX(4, x3); //   140 ldz z41, [s_t+5316]                          layout.py:34
+  ADD(x4, x2, 2560);
+  MOVK(x4, 0x2b00, 48);
+  AMX(4, x4); //   141 ldz z43, [s_t+6596]                          layout.py:34
+  ADD(x5, x2, 3840);
+  MOVK(x5, 0x2d00, 48);
+  AMX(4, x5); //   142 ldz z45, [s_t+7876]                          layout.py:34
+  ADD(x6, x3, 3840);
+  MOVK(x6, 0x2f00, 48);
+  AMX(4, x6); //   143 ldz z47, [s_t+9156]                          layout.py:34
+  ADD(x7, x1, 198);
+  MOVK(x7, 0x3100, 48);
+  AMX(4, x7); //   144 ldz z49, [s_t+198]                           layout.py:34
+  ADD(x8, x1, 1478);
+  MOVK(x8, 0x3300, 48);
+  AMX(4, x8); //   145 ldz z51, [s_t+1478]                          layout.py:34
+  ADD(x9, x1, 2758);
+  MOVK(x9, 0x3500, 48);
+  AMX(4, x9); //   146 ldz z53, [s_t+2758]                          layout.py:34
+  ADD(x10, x1, 4038);
+  MOVK(x10, 0x3700, 48);
+  AMX(4, x10); //   147 ldz z55, [s_t+4038]                          layout.py:34
+  ADD(x11, x2, 1282);
+  MOVK(x11, 0x3900, 48);
+  AMX(4, x11); //   148 ldz z57, [s_t+5318]                          layout.py:34
+  ADD(x12, x2, 2562);
+  MOVK(x12, 0x3b00, 48);
+  AMX(4, x12); //   149 ldz z59, [s_t+6598]                          layout.py:34
+  ADD(x13, x2, 3842);
+  MOVK(x13, 0x3d00, 48);
+  AMX(4, x13); //   150 ldz z61, [s_t+7878]                          layout.py:34
+  ADD(x14, x3, 3842);
+  MOVK(x14, 0x3f00, 48);
+  AMX(4, x14); //   151 ldz z63, [s_t+9158]                          layout.py:34
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x410, 16);
+  AMX(9, x15); //   152 extrv x[256] = z[1::2, 0]                    layout.py:36
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x490, 16);
+  AMX(9, x16); //   153 extrv x[320] = z[1::2, 4]                    layout.py:36
+  MOVZ(x2, 0x1180, 0);
+  MOVK(x2, 0x510, 16);
+  AMX(9, x2); //   154 extrv x[384] = z[1::2, 8]                    layout.py:36
+  MOVZ(x3, 0x11c0, 0);
+  MOVK(x3, 0x590, 16);
+  AMX(9, x3); //   155 extrv x[448] = z[1::2, 12]                   layout.py:36
+  MOVZ(x4, 0x1500, 0);
+  MOVK(x4, 0x610, 16);
+  AMX(9, x4); //   156 extrv y[256] = z[1::2, 16]                   layout.py:36
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x690, 16);
+  AMX(9, x5); //   157 extrv y[320] = z[1::2, 20]                   layout.py:36
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x710, 16);
+  AMX(9, x6); //   158 extrv y[384] = z[1::2, 24]                   layout.py:36
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x790, 16);
+  AMX(9, x7); //   159 extrv y[448] = z[1::2, 28]                   layout.py:36
+  ADD(x8, x1, 256);
+  ADD(x9, x0, 1536);
+  MOVK(x9, 0x4400, 48);
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x400, 16);
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x480, 16);
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x500, 16);
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x580, 16);
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x600, 16);
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x680, 16);
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x700, 16);
+  MOVZ(x2, 0x8, 0);
   do { // for i0 < 8
-    AMX(4, x3); //   166 ldz z0,z1, [s_t+128*i0+256]                  layout.py:33
-    ADD(x13, x3, 1280);
-    MOVK(x13, 0x4200, 48);
-    AMX(4, x13); //   168 ldz z2,z3, [s_t+128*i0+1536]                 layout.py:33
-    ADD(x14, x3, 2560);
-    MOVK(x14, 0x4400, 48);
-    AMX(4, x14); //   170 ldz z4,z5, [s_t+128*i0+2816]                 layout.py:33
-    ADD(x15, x3, 3840);
-    MOVK(x15, 0x600, 48);
-    AMX(4, x15); //   172 ldz z6, [s_t+128*i0+4096]                    layout.py:33
-    ADD(x16, x13, 3840);
-    MOVK(x16, 0x800, 48);
-    AMX(4, x16); //   173 ldz z8, [s_t+128*i0+5376]                    layout.py:33
-    AMX(2, x4); //   171 stx x4,x5, [s+1024*i0+1536]                  layout.py:35
-    ADD(x2, x4, 128);
-    MOVK(x2, 0x4600, 48);
-    AMX(2, x2); //   173 stx x6,x7, [s+1024*i0+1664]                  layout.py:35
-    ADD(x13, x14, 3840);
-    MOVK(x13, 0xa00, 48);
-    AMX(4, x13); //   174 ldz z10, [s_t+128*i0+6656]                   layout.py:33
-    ADD(x14, x15, 3840);
-    MOVK(x14, 0xc00, 48);
-    AMX(4, x14); //   175 ldz z12, [s_t+128*i0+7936]                   layout.py:33
-    ADD(x15, x4, 256);
-    AMX(3, x15); //   175 sty y4,y5, [s+1024*i0+1792]                  layout.py:35
-    ADD(x16, x13, 2560);
-    MOVK(x16, 0xe00, 48);
-    AMX(4, x16); //   176 ldz z14, [s_t+128*i0+9216]                   layout.py:33
-    ADD(x2, x3, 2);
-    MOVK(x2, 0x1000, 48);
-    AMX(4, x2); //   177 ldz z16, [s_t+128*i0+258]                    layout.py:33
-    ADD(x13, x4, 384);
-    MOVK(x13, 0x4600, 48);
-    AMX(3, x13); //   177 sty y6,y7, [s+1024*i0+1920]                  layout.py:35
-    ADD(x14, x3, 1282);
-    MOVK(x14, 0x1200, 48);
-    AMX(4, x14); //   178 ldz z18, [s_t+128*i0+1538]                   layout.py:33
-    ADD(x15, x3, 2562);
-    MOVK(x15, 0x1400, 48);
-    AMX(4, x15); //   179 ldz z20, [s_t+128*i0+2818]                   layout.py:33
-    ADD(x16, x3, 3842);
-    MOVK(x16, 0x1600, 48);
-    AMX(4, x16); //   180 ldz z22, [s_t+128*i0+4098]                   layout.py:33
-    ADD(x2, x14, 3840);
-    MOVK(x2, 0x1800, 48);
-    AMX(4, x2); //   181 ldz z24, [s_t+128*i0+5378]                   layout.py:33
-    ADD(x13, x15, 3840);
-    MOVK(x13, 0x1a00, 48);
-    AMX(4, x13); //   182 ldz z26, [s_t+128*i0+6658]                   layout.py:33
-    ADD(x14, x16, 3840);
-    MOVK(x14, 0x1c00, 48);
-    AMX(4, x14); //   183 ldz z28, [s_t+128*i0+7938]                   layout.py:33
-    ADD(x15, x2, 3840);
-    MOVK(x15, 0x1e00, 48);
-    AMX(4, x15); //   184 ldz z30, [s_t+128*i0+9218]                   layout.py:33
-    ADD(x16, x3, 4);
-    MOVK(x16, 0x2000, 48);
-    AMX(4, x16); //   185 ldz z32, [s_t+128*i0+260]                    layout.py:33
-    ADD(x2, x3, 1284);
-    MOVK(x2, 0x2200, 48);
-    AMX(4, x2); //   186 ldz z34, [s_t+128*i0+1540]                   layout.py:33
-    ADD(x13, x3, 2564);
-    MOVK(x13, 0x2400, 48);
-    AMX(4, x13); //   187 ldz z36, [s_t+128*i0+2820]                   layout.py:33
-    ADD(x14, x3, 3844);
-    MOVK(x14, 0x2600, 48);
-    AMX(4, x14); //   188 ldz z38, [s_t+128*i0+4100]                   layout.py:33
-    ADD(x15, x2, 3840);
-    MOVK(x15, 0x2800, 48);
-    AMX(4, x15); //   189 ldz z40, [s_t+128*i0+5380]                   layout.py:33
-    ADD(x16, x13, 3840);
-    MOVK(x16, 0x2a00, 48);
-    AMX(4, x16); //   190 ldz z42, [s_t+128*i0+6660]                   layout.py:33
-    ADD(x2, x14, 3840);
-    MOVK(x2, 0x2c00, 48);
-    AMX(4, x2); //   191 ldz z44, [s_t+128*i0+7940]                   layout.py:33
-    ADD(x13, x2, 1280);
-    MOVK(x13, 0x2e00, 48);
-    AMX(4, x13); //   192 ldz z46, [s_t+128*i0+9220]                   layout.py:33
-    ADD(x14, x3, 6);
-    MOVK(x14, 0x3000, 48);
-    AMX(4, x14); //   193 ldz z48, [s_t+128*i0+262]                    layout.py:33
-    ADD(x15, x3, 1286);
-    MOVK(x15, 0x3200, 48);
-    AMX(4, x15); //   194 ldz z50, [s_t+128*i0+1542]                   layout.py:33
-    ADD(x16, x3, 2566);
-    MOVK(x16, 0x3400, 48);
-    AMX(4, x16); //   195 ldz z52, [s_t+128*i0+2822]                   layout.py:33
-    ADD(x2, x3, 3846);
-    MOVK(x2, 0x3600, 48);
-    AMX(4, x2); //   196 ldz z54, [s_t+128*i0+4102]                   layout.py:33
-    ADD(x13, x2, 1280);
-    MOVK(x13, 0x3800, 48);
-    AMX(4, x13); //   197 ldz z56, [s_t+128*i0+5382]                   layout.py:33
-    ADD(x14, x2, 2560);
-    MOVK(x14, 0x3a00, 48);
-    AMX(4, x14); //   198 ldz z58, [s_t+128*i0+6662]                   layout.py:33
-    ADD(x15, x2, 3840);
-    MOVK(x15, 0x3c00, 48);
-    AMX(4, x15); //   199 ldz z60, [s_t+128*i0+7942]                   layout.py:33
-    ADD(x16, x13, 3840);
-    MOVK(x16, 0x3e00, 48);
-    AMX(4, x16); //   200 ldz z62, [s_t+128*i0+9222]                   layout.py:33
-    AMX(9, x5); //   204 extrv x[0] = z[0::2, 0]                      layout.py:35
-    AMX(9, x6); //   205 extrv x[64] = z[0::2, 4]                     layout.py:35
-    AMX(9, x7); //   206 extrv x[128] = z[0::2, 8]                    layout.py:35
-    AMX(9, x8); //   207 extrv x[192] = z[0::2, 12]                   layout.py:35
-    AMX(9, x9); //   208 extrv y[0] = z[0::2, 16]                     layout.py:35
-    AMX(9, x10); //   209 extrv y[64] = z[0::2, 20]                    layout.py:35
-    AMX(9, x11); //   210 extrv y[128] = z[0::2, 24]                   layout.py:35
-    MOVZ(x2, 0x14c0, 0);
-    MOVK(x2, 0x780, 16);
-    AMX(9, x2); //   211 extrv y[192] = z[0::2, 28]                   layout.py:35
-    ADD(x13, x3, 3904);
-    MOVK(x13, 0x700, 48);
-    AMX(4, x13); //   212 ldz z7, [s_t+128*i0+4160]                    layout.py:33
-    ADD(x14, x13, 1280);
-    MOVK(x14, 0x900, 48);
-    AMX(4, x14); //   213 ldz z9, [s_t+128*i0+5440]                    layout.py:33
-    ADD(x15, x13, 2560);
-    MOVK(x15, 0xb00, 48);
-    AMX(4, x15); //   214 ldz z11, [s_t+128*i0+6720]                   layout.py:33
-    ADD(x16, x13, 3840);
-    MOVK(x16, 0xd00, 48);
-    AMX(4, x16); //   215 ldz z13, [s_t+128*i0+8000]                   layout.py:33
-    ADD(x2, x14, 3840);
-    MOVK(x2, 0xf00, 48);
-    AMX(4, x2); //   216 ldz z15, [s_t+128*i0+9280]                   layout.py:33
-    ADD(x13, x3, 66);
-    MOVK(x13, 0x1100, 48);
-    AMX(4, x13); //   217 ldz z17, [s_t+128*i0+322]                    layout.py:33
-    ADD(x14, x3, 1346);
-    MOVK(x14, 0x1300, 48);
-    AMX(4, x14); //   218 ldz z19, [s_t+128*i0+1602]                   layout.py:33
-    ADD(x15, x4, 512);
-    MOVK(x15, 0x4000, 48);
-    AMX(2, x15); //   217 stx x0,x1, [s+1024*i0+2048]                  layout.py:35
-    ADD(x16, x4, 640);
-    MOVK(x16, 0x4200, 48);
-    AMX(2, x16); //   219 stx x2,x3, [s+1024*i0+2176]                  layout.py:35
-    ADD(x2, x3, 2626);
-    MOVK(x2, 0x1500, 48);
-    AMX(4, x2); //   219 ldz z21, [s_t+128*i0+2882]                   layout.py:33
-    ADD(x13, x3, 3906);
-    MOVK(x13, 0x1700, 48);
-    AMX(4, x13); //   220 ldz z23, [s_t+128*i0+4162]                   layout.py:33
-    ADD(x14, x15, 256);
-    AMX(3, x14); //   221 sty y0,y1, [s+1024*i0+2304]                  layout.py:35
-    ADD(x15, x2, 2560);
-    MOVK(x15, 0x1900, 48);
-    AMX(4, x15); //   221 ldz z25, [s_t+128*i0+5442]                   layout.py:33
-    ADD(x16, x2, 3840);
-    MOVK(x16, 0x1b00, 48);
-    AMX(4, x16); //   222 ldz z27, [s_t+128*i0+6722]                   layout.py:33
-    ADD(x2, x4, 896);
-    MOVK(x2, 0x4200, 48);
-    AMX(3, x2); //   223 sty y2,y3, [s+1024*i0+2432]                  layout.py:35
-    ADD(x13, x13, 3840);
-    MOVK(x13, 0x1d00, 48);
-    AMX(4, x13); //   223 ldz z29, [s_t+128*i0+8002]                   layout.py:33
-    ADD(x14, x13, 1280);
-    MOVK(x14, 0x1f00, 48);
-    AMX(4, x14); //   224 ldz z31, [s_t+128*i0+9282]                   layout.py:33
-    ADD(x15, x3, 68);
-    MOVK(x15, 0x2100, 48);
-    AMX(4, x15); //   225 ldz z33, [s_t+128*i0+324]                    layout.py:33
-    ADD(x16, x3, 1348);
-    MOVK(x16, 0x2300, 48);
-    AMX(4, x16); //   226 ldz z35, [s_t+128*i0+1604]                   layout.py:33
-    ADD(x2, x3, 2628);
-    MOVK(x2, 0x2500, 48);
-    AMX(4, x2); //   227 ldz z37, [s_t+128*i0+2884]                   layout.py:33
-    ADD(x13, x3, 3908);
-    MOVK(x13, 0x2700, 48);
-    AMX(4, x13); //   228 ldz z39, [s_t+128*i0+4164]                   layout.py:33
-    ADD(x14, x2, 2560);
-    MOVK(x14, 0x2900, 48);
-    AMX(4, x14); //   229 ldz z41, [s_t+128*i0+5444]                   layout.py:33
-    ADD(x15, x2, 3840);
-    MOVK(x15, 0x2b00, 48);
-    AMX(4, x15); //   230 ldz z43, [s_t+128*i0+6724]                   layout.py:33
-    ADD(x16, x13, 3840);
-    MOVK(x16, 0x2d00, 48);
-    AMX(4, x16); //   231 ldz z45, [s_t+128*i0+8004]                   layout.py:33
-    ADD(x2, x14, 3840);
-    MOVK(x2, 0x2f00, 48);
-    AMX(4, x2); //   232 ldz z47, [s_t+128*i0+9284]                   layout.py:33
-    ADD(x13, x3, 70);
-    MOVK(x13, 0x3100, 48);
-    AMX(4, x13); //   233 ldz z49, [s_t+128*i0+326]                    layout.py:33
-    ADD(x14, x3, 1350);
-    MOVK(x14, 0x3300, 48);
-    AMX(4, x14); //   234 ldz z51, [s_t+128*i0+1606]                   layout.py:33
-    ADD(x15, x3, 2630);
-    MOVK(x15, 0x3500, 48);
-    AMX(4, x15); //   235 ldz z53, [s_t+128*i0+2886]                   layout.py:33
-    ADD(x16, x3, 3910);
-    MOVK(x16, 0x3700, 48);
-    AMX(4, x16); //   236 ldz z55, [s_t+128*i0+4166]                   layout.py:33
-    ADD(x2, x14, 3840);
-    MOVK(x2, 0x3900, 48);
-    AMX(4, x2); //   237 ldz z57, [s_t+128*i0+5446]                   layout.py:33
-    ADD(x13, x15, 3840);
-    MOVK(x13, 0x3b00, 48);
-    AMX(4, x13); //   238 ldz z59, [s_t+128*i0+6726]                   layout.py:33
-    ADD(x14, x16, 3840);
-    MOVK(x14, 0x3d00, 48);
-    AMX(4, x14); //   239 ldz z61, [s_t+128*i0+8006]                   layout.py:33
-    ADD(x15, x2, 3840);
-    MOVK(x15, 0x3f00, 48);
-    AMX(4, x15); //   240 ldz z63, [s_t+128*i0+9286]                   layout.py:33
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x410, 16);
-    AMX(9, x16); //   244 extrv x[256] = z[1::2, 0]                    layout.py:35
-    MOVZ(x2, 0x1140, 0);
-    MOVK(x2, 0x490, 16);
-    AMX(9, x2); //   245 extrv x[320] = z[1::2, 4]                    layout.py:35
-    MOVZ(x13, 0x1180, 0);
-    MOVK(x13, 0x510, 16);
-    AMX(9, x13); //   246 extrv x[384] = z[1::2, 8]                    layout.py:35
-    MOVZ(x14, 0x11c0, 0);
-    MOVK(x14, 0x590, 16);
-    AMX(9, x14); //   247 extrv x[448] = z[1::2, 12]                   layout.py:35
-    MOVZ(x15, 0x1500, 0);
-    MOVK(x15, 0x610, 16);
-    AMX(9, x15); //   248 extrv y[256] = z[1::2, 16]                   layout.py:35
-    MOVZ(x16, 0x1540, 0);
-    MOVK(x16, 0x690, 16);
-    AMX(9, x16); //   249 extrv y[320] = z[1::2, 20]                   layout.py:35
-    MOVZ(x2, 0x1580, 0);
-    MOVK(x2, 0x710, 16);
-    AMX(9, x2); //   250 extrv y[384] = z[1::2, 24]                   layout.py:35
-    MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x790, 16);
-    AMX(9, x13); //   251 extrv y[448] = z[1::2, 28]                   layout.py:35
-    ADD(x3, x3, 128);
-    ADD(x4, x4, 1024);
-  } while (AGAIN(x12));
-  ADD(x12, x0, 1536);
-  ADD(x12, x12, 8192);
-  MOVK(x12, 0x4400, 48);
-  AMX(2, x12); //   855 stx x4,x5, [s+9728]                          layout.py:35
-  ADD(x3, x12, 128);
-  MOVK(x3, 0x4600, 48);
-  AMX(2, x3); //   857 stx x6,x7, [s+9856]                          layout.py:35
-  ADD(x4, x12, 256);
-  AMX(3, x4); //   859 sty y4,y5, [s+9984]                          layout.py:35
-  ADD(x5, x3, 256);
-  AMX(3, x5); //   861 sty y6,y7, [s+10112]                         layout.py:35
+    AMX(4, x8); //   160 ldz z0, [s_t+128*i0+256]                     layout.py:34
+    ADD(x3, x8, 1280);
+    MOVK(x3, 0x200, 48);
+    AMX(4, x3); //   161 ldz z2, [s_t+128*i0+1536]                    layout.py:34
+    ADD(x4, x8, 2560);
+    MOVK(x4, 0x400, 48);
+    AMX(4, x4); //   162 ldz z4, [s_t+128*i0+2816]                    layout.py:34
+    ADD(x5, x8, 3840);
+    MOVK(x5, 0x600, 48);
+    AMX(4, x5); //   163 ldz z6, [s_t+128*i0+4096]                    layout.py:34
+    ADD(x6, x3, 3840);
+    MOVK(x6, 0x800, 48);
+    AMX(4, x6); //   164 ldz z8, [s_t+128*i0+5376]                    layout.py:34
+    ADD(x7, x4, 3840);
+    MOVK(x7, 0xa00, 48);
+    AMX(4, x7); //   165 ldz z10, [s_t+128*i0+6656]                   layout.py:34
+    ADD(x3, x5, 3840);
+    MOVK(x3, 0xc00, 48);
+    AMX(4, x3); //   166 ldz z12, [s_t+128*i0+7936]                   layout.py:34
+    ADD(x4, x3, 1280);
+    MOVK(x4, 0xe00, 48);
+    AMX(4, x4); //   167 ldz z14, [s_t+128*i0+9216]                   layout.py:34
+    ADD(x5, x8, 2);
+    MOVK(x5, 0x1000, 48);
+    AMX(4, x5); //   168 ldz z16, [s_t+128*i0+258]                    layout.py:34
+    ADD(x6, x8, 1282);
+    MOVK(x6, 0x1200, 48);
+    AMX(4, x6); //   169 ldz z18, [s_t+128*i0+1538]                   layout.py:34
+    AMX(2, x9); //   169 stx x4,x5, [s+1024*i0+1536]                  layout.py:36
+    ADD(x7, x8, 2562);
+    MOVK(x7, 0x1400, 48);
+    AMX(4, x7); //   170 ldz z20, [s_t+128*i0+2818]                   layout.py:34
+    ADD(x3, x8, 3842);
+    MOVK(x3, 0x1600, 48);
+    AMX(4, x3); //   171 ldz z22, [s_t+128*i0+4098]                   layout.py:34
+    ADD(x4, x9, 128);
+    MOVK(x4, 0x4600, 48);
+    AMX(2, x4); //   171 stx x6,x7, [s+1024*i0+1664]                  layout.py:36
+    ADD(x5, x3, 1280);
+    MOVK(x5, 0x1800, 48);
+    AMX(4, x5); //   172 ldz z24, [s_t+128*i0+5378]                   layout.py:34
+    ADD(x6, x3, 2560);
+    MOVK(x6, 0x1a00, 48);
+    AMX(4, x6); //   173 ldz z26, [s_t+128*i0+6658]                   layout.py:34
+    ADD(x7, x9, 256);
+    AMX(3, x7); //   173 sty y4,y5, [s+1024*i0+1792]                  layout.py:36
+    ADD(x3, x3, 3840);
+    MOVK(x3, 0x1c00, 48);
+    AMX(4, x3); //   174 ldz z28, [s_t+128*i0+7938]                   layout.py:34
+    ADD(x4, x3, 1280);
+    MOVK(x4, 0x1e00, 48);
+    AMX(4, x4); //   175 ldz z30, [s_t+128*i0+9218]                   layout.py:34
+    ADD(x5, x9, 384);
+    MOVK(x5, 0x4600, 48);
+    AMX(3, x5); //   175 sty y6,y7, [s+1024*i0+1920]                  layout.py:36
+    ADD(x6, x8, 4);
+    MOVK(x6, 0x2000, 48);
+    AMX(4, x6); //   176 ldz z32, [s_t+128*i0+260]                    layout.py:34
+    ADD(x7, x8, 1284);
+    MOVK(x7, 0x2200, 48);
+    AMX(4, x7); //   177 ldz z34, [s_t+128*i0+1540]                   layout.py:34
+    ADD(x3, x8, 2564);
+    MOVK(x3, 0x2400, 48);
+    AMX(4, x3); //   178 ldz z36, [s_t+128*i0+2820]                   layout.py:34
+    ADD(x4, x8, 3844);
+    MOVK(x4, 0x2600, 48);
+    AMX(4, x4); //   179 ldz z38, [s_t+128*i0+4100]                   layout.py:34
+    ADD(x5, x3, 2560);
+    MOVK(x5, 0x2800, 48);
+    AMX(4, x5); //   180 ldz z40, [s_t+128*i0+5380]                   layout.py:34
+    ADD(x6, x3, 3840);
+    MOVK(x6, 0x2a00, 48);
+    AMX(4, x6); //   181 ldz z42, [s_t+128*i0+6660]                   layout.py:34
+    ADD(x7, x4, 3840);
+    MOVK(x7, 0x2c00, 48);
+    AMX(4, x7); //   182 ldz z44, [s_t+128*i0+7940]                   layout.py:34
+    ADD(x3, x5, 3840);
+    MOVK(x3, 0x2e00, 48);
+    AMX(4, x3); //   183 ldz z46, [s_t+128*i0+9220]                   layout.py:34
+    ADD(x4, x8, 6);
+    MOVK(x4, 0x3000, 48);
+    AMX(4, x4); //   184 ldz z48, [s_t+128*i0+262]                    layout.py:34
+    ADD(x5, x8, 1286);
+    MOVK(x5, 0x3200, 48);
+    AMX(4, x5); //   185 ldz z50, [s_t+128*i0+1542]                   layout.py:34
+    ADD(x6, x8, 2566);
+    MOVK(x6, 0x3400, 48);
+    AMX(4, x6); //   186 ldz z52, [s_t+128*i0+2822]                   layout.py:34
+    ADD(x7, x8, 3846);
+    MOVK(x7, 0x3600, 48);
+    AMX(4, x7); //   187 ldz z54, [s_t+128*i0+4102]                   layout.py:34
+    ADD(x3, x5, 3840);
+    MOVK(x3, 0x3800, 48);
+    AMX(4, x3); //   188 ldz z56, [s_t+128*i0+5382]                   layout.py:34
+    ADD(x4, x6, 3840);
+    MOVK(x4, 0x3a00, 48);
+    AMX(4, x4); //   189 ldz z58, [s_t+128*i0+6662]                   layout.py:34
+    ADD(x5, x7, 3840);
+    MOVK(x5, 0x3c00, 48);
+    AMX(4, x5); //   190 ldz z60, [s_t+128*i0+7942]                   layout.py:34
+    ADD(x6, x3, 3840);
+    MOVK(x6, 0x3e00, 48);
+    AMX(4, x6); //   191 ldz z62, [s_t+128*i0+9222]                   layout.py:34
+    AMX(9, x10); //   192 extrv x[0] = z[0::2, 0]                      layout.py:36
+    AMX(9, x11); //   193 extrv x[64] = z[0::2, 4]                     layout.py:36
+    AMX(9, x12); //   194 extrv x[128] = z[0::2, 8]                    layout.py:36
+    AMX(9, x13); //   195 extrv x[192] = z[0::2, 12]                   layout.py:36
+    AMX(9, x14); //   196 extrv y[0] = z[0::2, 16]                     layout.py:36
+    AMX(9, x15); //   197 extrv y[64] = z[0::2, 20]                    layout.py:36
+    AMX(9, x16); //   198 extrv y[128] = z[0::2, 24]                   layout.py:36
+    MOVZ(x7, 0x14c0, 0);
+    MOVK(x7, 0x780, 16);
+    AMX(9, x7); //   199 extrv y[192] = z[0::2, 28]                   layout.py:36
+    ADD(x3, x8, 64);
+    MOVK(x3, 0x100, 48);
+    AMX(4, x3); //   200 ldz z1, [s_t+128*i0+320]                     layout.py:34
+    ADD(x4, x8, 1344);
+    MOVK(x4, 0x300, 48);
+    AMX(4, x4); //   201 ldz z3, [s_t+128*i0+1600]                    layout.py:34
+    ADD(x5, x8, 2624);
+    MOVK(x5, 0x500, 48);
+    AMX(4, x5); //   202 ldz z5, [s_t+128*i0+2880]                    layout.py:34
+    ADD(x6, x8, 3904);
+    MOVK(x6, 0x700, 48);
+    AMX(4, x6); //   203 ldz z7, [s_t+128*i0+4160]                    layout.py:34
+    ADD(x7, x4, 3840);
+    MOVK(x7, 0x900, 48);
+    AMX(4, x7); //   204 ldz z9, [s_t+128*i0+5440]                    layout.py:34
+    ADD(x3, x5, 3840);
+    MOVK(x3, 0xb00, 48);
+    AMX(4, x3); //   205 ldz z11, [s_t+128*i0+6720]                   layout.py:34
+    ADD(x4, x6, 3840);
+    MOVK(x4, 0xd00, 48);
+    AMX(4, x4); //   206 ldz z13, [s_t+128*i0+8000]                   layout.py:34
+    ADD(x5, x3, 2560);
+    MOVK(x5, 0xf00, 48);
+    AMX(4, x5); //   207 ldz z15, [s_t+128*i0+9280]                   layout.py:34
+    ADD(x6, x8, 66);
+    MOVK(x6, 0x1100, 48);
+    AMX(4, x6); //   208 ldz z17, [s_t+128*i0+322]                    layout.py:34
+    ADD(x7, x9, 512);
+    MOVK(x7, 0x4000, 48);
+    AMX(2, x7); //   209 stx x0,x1, [s+1024*i0+2048]                  layout.py:36
+    ADD(x3, x8, 1346);
+    MOVK(x3, 0x1300, 48);
+    AMX(4, x3); //   209 ldz z19, [s_t+128*i0+1602]                   layout.py:34
+    ADD(x4, x8, 2626);
+    MOVK(x4, 0x1500, 48);
+    AMX(4, x4); //   210 ldz z21, [s_t+128*i0+2882]                   layout.py:34
+    ADD(x5, x9, 640);
+    MOVK(x5, 0x4200, 48);
+    AMX(2, x5); //   211 stx x2,x3, [s+1024*i0+2176]                  layout.py:36
+    ADD(x6, x8, 3906);
+    MOVK(x6, 0x1700, 48);
+    AMX(4, x6); //   211 ldz z23, [s_t+128*i0+4162]                   layout.py:34
+    ADD(x7, x3, 3840);
+    MOVK(x7, 0x1900, 48);
+    AMX(4, x7); //   212 ldz z25, [s_t+128*i0+5442]                   layout.py:34
+    ADD(x3, x9, 768);
+    MOVK(x3, 0x4000, 48);
+    AMX(3, x3); //   213 sty y0,y1, [s+1024*i0+2304]                  layout.py:36
+    ADD(x4, x4, 3840);
+    MOVK(x4, 0x1b00, 48);
+    AMX(4, x4); //   213 ldz z27, [s_t+128*i0+6722]                   layout.py:34
+    ADD(x5, x6, 3840);
+    MOVK(x5, 0x1d00, 48);
+    AMX(4, x5); //   214 ldz z29, [s_t+128*i0+8002]                   layout.py:34
+    ADD(x6, x9, 896);
+    MOVK(x6, 0x4200, 48);
+    AMX(3, x6); //   215 sty y2,y3, [s+1024*i0+2432]                  layout.py:36
+    ADD(x7, x4, 2560);
+    MOVK(x7, 0x1f00, 48);
+    AMX(4, x7); //   215 ldz z31, [s_t+128*i0+9282]                   layout.py:34
+    ADD(x3, x8, 68);
+    MOVK(x3, 0x2100, 48);
+    AMX(4, x3); //   216 ldz z33, [s_t+128*i0+324]                    layout.py:34
+    ADD(x4, x8, 1348);
+    MOVK(x4, 0x2300, 48);
+    AMX(4, x4); //   217 ldz z35, [s_t+128*i0+1604]                   layout.py:34
+    ADD(x5, x8, 2628);
+    MOVK(x5, 0x2500, 48);
+    AMX(4, x5); //   218 ldz z37, [s_t+128*i0+2884]                   layout.py:34
+    ADD(x6, x8, 3908);
+    MOVK(x6, 0x2700, 48);
+    AMX(4, x6); //   219 ldz z39, [s_t+128*i0+4164]                   layout.py:34
+    ADD(x7, x4, 3840);
+    MOVK(x7, 0x2900, 48);
+    AMX(4, x7); //   220 ldz z41, [s_t+128*i0+5444]                   layout.py:34
+    ADD(x3, x5, 3840);
+    MOVK(x3, 0x2b00, 48);
+    AMX(4, x3); //   221 ldz z43, [s_t+128*i0+6724]                   layout.py:34
+    ADD(x4, x6, 3840);
+    MOVK(x4, 0x2d00, 48);
+    AMX(4, x4); //   222 ldz z45, [s_t+128*i0+8004]                   layout.py:34
+    ADD(x5, x3, 2560);
+    MOVK(x5, 0x2f00, 48);
+    AMX(4, x5); //   223 ldz z47, [s_t+128*i0+9284]                   layout.py:34
+    ADD(x6, x8, 70);
+    MOVK(x6, 0x3100, 48);
+    AMX(4, x6); //   224 ldz z49, [s_t+128*i0+326]                    layout.py:34
+    ADD(x7, x8, 1350);
+    MOVK(x7, 0x3300, 48);
+    AMX(4, x7); //   225 ldz z51, [s_t+128*i0+1606]                   layout.py:34
+    ADD(x3, x8, 2630);
+    MOVK(x3, 0x3500, 48);
+    AMX(4, x3); //   226 ldz z53, [s_t+128*i0+2886]                   layout.py:34
+    ADD(x4, x8, 3910);
+    MOVK(x4, 0x3700, 48);
+    AMX(4, x4); //   227 ldz z55, [s_t+128*i0+4166]                   layout.py:34
+    ADD(x5, x3, 2560);
+    MOVK(x5, 0x3900, 48);
+    AMX(4, x5); //   228 ldz z57, [s_t+128*i0+5446]                   layout.py:34
+    ADD(x6, x3, 3840);
+    MOVK(x6, 0x3b00, 48);
+    AMX(4, x6); //   229 ldz z59, [s_t+128*i0+6726]                   layout.py:34
+    ADD(x7, x4, 3840);
+    MOVK(x7, 0x3d00, 48);
+    AMX(4, x7); //   230 ldz z61, [s_t+128*i0+8006]                   layout.py:34
+    ADD(x3, x5, 3840);
+    MOVK(x3, 0x3f00, 48);
+    AMX(4, x3); //   231 ldz z63, [s_t+128*i0+9286]                   layout.py:34
+    MOVZ(x4, 0x1100, 0);
+    MOVK(x4, 0x410, 16);
+    AMX(9, x4); //   232 extrv x[256] = z[1::2, 0]                    layout.py:36
+    MOVZ(x5, 0x1140, 0);
+    MOVK(x5, 0x490, 16);
+    AMX(9, x5); //   233 extrv x[320] = z[1::2, 4]                    layout.py:36
+    MOVZ(x6, 0x1180, 0);
+    MOVK(x6, 0x510, 16);
+    AMX(9, x6); //   234 extrv x[384] = z[1::2, 8]                    layout.py:36
+    MOVZ(x7, 0x11c0, 0);
+    MOVK(x7, 0x590, 16);
+    AMX(9, x7); //   235 extrv x[448] = z[1::2, 12]                   layout.py:36
+    MOVZ(x3, 0x1500, 0);
+    MOVK(x3, 0x610, 16);
+    AMX(9, x3); //   236 extrv y[256] = z[1::2, 16]                   layout.py:36
+    MOVZ(x4, 0x1540, 0);
+    MOVK(x4, 0x690, 16);
+    AMX(9, x4); //   237 extrv y[320] = z[1::2, 20]                   layout.py:36
+    MOVZ(x5, 0x1580, 0);
+    MOVK(x5, 0x710, 16);
+    AMX(9, x5); //   238 extrv y[384] = z[1::2, 24]                   layout.py:36
+    MOVZ(x6, 0x15c0, 0);
+    MOVK(x6, 0x790, 16);
+    AMX(9, x6); //   239 extrv y[448] = z[1::2, 28]                   layout.py:36
+    ADD(x8, x8, 128);
+    ADD(x9, x9, 1024);
+  } while (AGAIN(x2));
+  ADD(x2, x0, 1536);
+  ADD(x2, x2, 8192);
+  MOVK(x2, 0x4400, 48);
+  AMX(2, x2); //   809 stx x4,x5, [s+9728]                          layout.py:36
+  ADD(x8, x2, 128);
+  MOVK(x8, 0x4600, 48);
+  AMX(2, x8); //   811 stx x6,x7, [s+9856]                          layout.py:36
+  ADD(x9, x2, 256);
+  AMX(3, x9); //   813 sty y4,y5, [s+9984]                          layout.py:36
+  ADD(x10, x8, 256);
+  AMX(3, x10); //   815 sty y6,y7, [s+10112]                         layout.py:36
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -2,7 +2,7 @@
 //
 // s = s_tᵀ, for 8 rows: the form in which the strip kernels take S.
 //
-// Valid on M1, M2, M3, M4. Work 800; 850 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 800; 800 cycles a call, modelled and not measured.
 
 #ifndef AMX_FRODO_TRANSPOSE_640_M1_H
 #define AMX_FRODO_TRANSPOSE_640_M1_H

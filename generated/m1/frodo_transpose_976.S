@@ -2,7 +2,7 @@
 //
 // s = s_tᵀ, for 8 rows: the form in which the strip kernels take S.
 //
-// Valid on M1, M2, M3, M4. Work 1236; 1358 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1236; 1240 cycles a call, modelled and not measured.
 //
 // x0 = s, x1 = s_t, x2 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -57,246 +57,910 @@ RAW_ENTRY:
   .cfi_startproc
   mov x17, #0
 0:
-  .inst 0x00201081 //     0 ldz z0, [s_t]                                layout.py:33
+  .inst 0x00201081 //     0 ldz z0, [s_t]                                layout.py:34
   add x2, x1, #1952
   movk x2, #0x200, lsl #48
-  .inst 0x00201082 //     1 ldz z2, [s_t+1952]                           layout.py:33
+  .inst 0x00201082 //     1 ldz z2, [s_t+1952]                           layout.py:34
   add x3, x1, #3904
   movk x3, #0x400, lsl #48
-  .inst 0x00201083 //     2 ldz z4, [s_t+3904]                           layout.py:33
+  .inst 0x00201083 //     2 ldz z4, [s_t+3904]                           layout.py:34
   add x4, x2, #3904
   movk x4, #0x600, lsl #48
-  .inst 0x00201084 //     3 ldz z6, [s_t+5856]                           layout.py:33
+  .inst 0x00201084 //     3 ldz z6, [s_t+5856]                           layout.py:34
   add x5, x3, #3904
   movk x5, #0x800, lsl #48
-  .inst 0x00201085 //     4 ldz z8, [s_t+7808]                           layout.py:33
+  .inst 0x00201085 //     4 ldz z8, [s_t+7808]                           layout.py:34
   add x6, x4, #3904
   movk x6, #0xa00, lsl #48
-  .inst 0x00201086 //     5 ldz z10, [s_t+9760]                          layout.py:33
+  .inst 0x00201086 //     5 ldz z10, [s_t+9760]                          layout.py:34
   add x7, x5, #3904
   movk x7, #0xc00, lsl #48
-  .inst 0x00201087 //     6 ldz z12, [s_t+11712]                         layout.py:33
+  .inst 0x00201087 //     6 ldz z12, [s_t+11712]                         layout.py:34
   add x8, x6, #3904
   movk x8, #0xe00, lsl #48
-  .inst 0x00201088 //     7 ldz z14, [s_t+13664]                         layout.py:33
+  .inst 0x00201088 //     7 ldz z14, [s_t+13664]                         layout.py:34
   add x9, x1, #2
   movk x9, #0x1000, lsl #48
-  .inst 0x00201089 //     8 ldz z16, [s_t+2]                             layout.py:33
+  .inst 0x00201089 //     8 ldz z16, [s_t+2]                             layout.py:34
   add x10, x1, #1954
   movk x10, #0x1200, lsl #48
-  .inst 0x0020108a //     9 ldz z18, [s_t+1954]                          layout.py:33
+  .inst 0x0020108a //     9 ldz z18, [s_t+1954]                          layout.py:34
   add x11, x1, #3906
   movk x11, #0x1400, lsl #48
-  .inst 0x0020108b //    10 ldz z20, [s_t+3906]                          layout.py:33
+  .inst 0x0020108b //    10 ldz z20, [s_t+3906]                          layout.py:34
   add x12, x2, #3906
   movk x12, #0x1600, lsl #48
-  .inst 0x0020108c //    11 ldz z22, [s_t+5858]                          layout.py:33
+  .inst 0x0020108c //    11 ldz z22, [s_t+5858]                          layout.py:34
   add x13, x3, #3906
   movk x13, #0x1800, lsl #48
-  .inst 0x0020108d //    12 ldz z24, [s_t+7810]                          layout.py:33
+  .inst 0x0020108d //    12 ldz z24, [s_t+7810]                          layout.py:34
   add x14, x4, #3906
   movk x14, #0x1a00, lsl #48
-  .inst 0x0020108e //    13 ldz z26, [s_t+9762]                          layout.py:33
+  .inst 0x0020108e //    13 ldz z26, [s_t+9762]                          layout.py:34
   add x15, x5, #3906
   movk x15, #0x1c00, lsl #48
-  .inst 0x0020108f //    14 ldz z28, [s_t+11714]                         layout.py:33
+  .inst 0x0020108f //    14 ldz z28, [s_t+11714]                         layout.py:34
   add x16, x6, #3906
   movk x16, #0x1e00, lsl #48
-  .inst 0x00201090 //    15 ldz z30, [s_t+13666]                         layout.py:33
+  .inst 0x00201090 //    15 ldz z30, [s_t+13666]                         layout.py:34
   add x2, x1, #4
   movk x2, #0x2000, lsl #48
-  .inst 0x00201082 //    16 ldz z32, [s_t+4]                             layout.py:33
+  .inst 0x00201082 //    16 ldz z32, [s_t+4]                             layout.py:34
   add x3, x1, #1956
   movk x3, #0x2200, lsl #48
-  .inst 0x00201083 //    17 ldz z34, [s_t+1956]                          layout.py:33
+  .inst 0x00201083 //    17 ldz z34, [s_t+1956]                          layout.py:34
   add x4, x1, #3908
   movk x4, #0x2400, lsl #48
-  .inst 0x00201084 //    18 ldz z36, [s_t+3908]                          layout.py:33
+  .inst 0x00201084 //    18 ldz z36, [s_t+3908]                          layout.py:34
   add x5, x3, #3904
   movk x5, #0x2600, lsl #48
-  .inst 0x00201085 //    19 ldz z38, [s_t+5860]                          layout.py:33
+  .inst 0x00201085 //    19 ldz z38, [s_t+5860]                          layout.py:34
   add x6, x4, #3904
   movk x6, #0x2800, lsl #48
-  .inst 0x00201086 //    20 ldz z40, [s_t+7812]                          layout.py:33
+  .inst 0x00201086 //    20 ldz z40, [s_t+7812]                          layout.py:34
   add x7, x5, #3904
   movk x7, #0x2a00, lsl #48
-  .inst 0x00201087 //    21 ldz z42, [s_t+9764]                          layout.py:33
+  .inst 0x00201087 //    21 ldz z42, [s_t+9764]                          layout.py:34
   add x8, x6, #3904
   movk x8, #0x2c00, lsl #48
-  .inst 0x00201088 //    22 ldz z44, [s_t+11716]                         layout.py:33
+  .inst 0x00201088 //    22 ldz z44, [s_t+11716]                         layout.py:34
   add x9, x7, #3904
   movk x9, #0x2e00, lsl #48
-  .inst 0x00201089 //    23 ldz z46, [s_t+13668]                         layout.py:33
+  .inst 0x00201089 //    23 ldz z46, [s_t+13668]                         layout.py:34
   add x10, x1, #6
   movk x10, #0x3000, lsl #48
-  .inst 0x0020108a //    24 ldz z48, [s_t+6]                             layout.py:33
+  .inst 0x0020108a //    24 ldz z48, [s_t+6]                             layout.py:34
   add x11, x1, #1958
   movk x11, #0x3200, lsl #48
-  .inst 0x0020108b //    25 ldz z50, [s_t+1958]                          layout.py:33
+  .inst 0x0020108b //    25 ldz z50, [s_t+1958]                          layout.py:34
   add x12, x1, #3910
   movk x12, #0x3400, lsl #48
-  .inst 0x0020108c //    26 ldz z52, [s_t+3910]                          layout.py:33
+  .inst 0x0020108c //    26 ldz z52, [s_t+3910]                          layout.py:34
   add x13, x3, #3906
   movk x13, #0x3600, lsl #48
-  .inst 0x0020108d //    27 ldz z54, [s_t+5862]                          layout.py:33
+  .inst 0x0020108d //    27 ldz z54, [s_t+5862]                          layout.py:34
   add x14, x4, #3906
   movk x14, #0x3800, lsl #48
-  .inst 0x0020108e //    28 ldz z56, [s_t+7814]                          layout.py:33
+  .inst 0x0020108e //    28 ldz z56, [s_t+7814]                          layout.py:34
   add x15, x5, #3906
   movk x15, #0x3a00, lsl #48
-  .inst 0x0020108f //    29 ldz z58, [s_t+9766]                          layout.py:33
+  .inst 0x0020108f //    29 ldz z58, [s_t+9766]                          layout.py:34
   add x16, x6, #3906
   movk x16, #0x3c00, lsl #48
-  .inst 0x00201090 //    30 ldz z60, [s_t+11718]                         layout.py:33
+  .inst 0x00201090 //    30 ldz z60, [s_t+11718]                         layout.py:34
   add x2, x7, #3906
   movk x2, #0x3e00, lsl #48
-  .inst 0x00201082 //    31 ldz z62, [s_t+13670]                         layout.py:33
+  .inst 0x00201082 //    31 ldz z62, [s_t+13670]                         layout.py:34
   movz x3, #0x1000
   movk x3, #0x400, lsl #16
-  .inst 0x00201123 //    35 extrv x[0] = z[0::2, 0]                      layout.py:35
+  .inst 0x00201123 //    32 extrv x[0] = z[0::2, 0]                      layout.py:36
   movz x4, #0x1040
   movk x4, #0x480, lsl #16
-  .inst 0x00201124 //    36 extrv x[64] = z[0::2, 4]                     layout.py:35
-  add x5, x0, #0
-  movk x5, #0x4000, lsl #48
-  .inst 0x00201045 //    48 stx x0,x1, [s]                               layout.py:35
-  movk x3, #0x500, lsl #16
-  .inst 0x00201123 //    37 extrv x[0] = z[0::2, 8]                      layout.py:35
-  movk x4, #0x580, lsl #16
-  .inst 0x00201124 //    38 extrv x[64] = z[0::2, 12]                    layout.py:35
-  add x6, x5, #128
-  .inst 0x00201046 //    50 stx x0,x1, [s+128]                           layout.py:35
+  .inst 0x00201124 //    33 extrv x[64] = z[0::2, 4]                     layout.py:36
+  movz x5, #0x1080
+  movk x5, #0x500, lsl #16
+  .inst 0x00201125 //    34 extrv x[128] = z[0::2, 8]                    layout.py:36
+  movz x6, #0x10c0
+  movk x6, #0x580, lsl #16
+  .inst 0x00201126 //    35 extrv x[192] = z[0::2, 12]                   layout.py:36
   add x7, x1, #32
   movk x7, #0x100, lsl #48
-  add x8, x5, #256
-  sub x9, x3, #3840, lsl #12
-  sub x10, x4, #3840, lsl #12
+  .inst 0x00201087 //    36 ldz z1, [s_t+32]                             layout.py:34
+  add x8, x1, #1984
+  movk x8, #0x300, lsl #48
+  .inst 0x00201088 //    37 ldz z3, [s_t+1984]                           layout.py:34
+  add x9, x1, #3936
+  movk x9, #0x500, lsl #48
+  .inst 0x00201089 //    38 ldz z5, [s_t+3936]                           layout.py:34
+  add x10, x8, #3904
+  movk x10, #0x700, lsl #48
+  .inst 0x0020108a //    39 ldz z7, [s_t+5888]                           layout.py:34
+  add x11, x9, #3904
+  movk x11, #0x900, lsl #48
+  .inst 0x0020108b //    40 ldz z9, [s_t+7840]                           layout.py:34
+  add x12, x10, #3904
+  movk x12, #0xb00, lsl #48
+  .inst 0x0020108c //    41 ldz z11, [s_t+9792]                          layout.py:34
+  add x13, x11, #3904
+  movk x13, #0xd00, lsl #48
+  .inst 0x0020108d //    42 ldz z13, [s_t+11744]                         layout.py:34
+  add x14, x12, #3904
+  movk x14, #0xf00, lsl #48
+  .inst 0x0020108e //    43 ldz z15, [s_t+13696]                         layout.py:34
+  add x15, x1, #34
+  movk x15, #0x1100, lsl #48
+  .inst 0x0020108f //    44 ldz z17, [s_t+34]                            layout.py:34
+  add x16, x1, #1986
+  movk x16, #0x1300, lsl #48
+  .inst 0x00201090 //    45 ldz z19, [s_t+1986]                          layout.py:34
+  add x2, x1, #3938
+  movk x2, #0x1500, lsl #48
+  .inst 0x00201082 //    46 ldz z21, [s_t+3938]                          layout.py:34
+  add x3, x2, #1952
+  movk x3, #0x1700, lsl #48
+  .inst 0x00201083 //    47 ldz z23, [s_t+5890]                          layout.py:34
+  add x4, x2, #3904
+  movk x4, #0x1900, lsl #48
+  .inst 0x00201084 //    48 ldz z25, [s_t+7842]                          layout.py:34
+  add x5, x0, #0
+  movk x5, #0x4000, lsl #48
+  .inst 0x00201045 //    49 stx x0,x1, [s]                               layout.py:36
+  add x6, x3, #3904
+  movk x6, #0x1b00, lsl #48
+  .inst 0x00201086 //    49 ldz z27, [s_t+9794]                          layout.py:34
+  add x7, x4, #3904
+  movk x7, #0x1d00, lsl #48
+  .inst 0x00201087 //    50 ldz z29, [s_t+11746]                         layout.py:34
+  add x8, x0, #128
+  movk x8, #0x4200, lsl #48
+  .inst 0x00201048 //    51 stx x2,x3, [s+128]                           layout.py:36
+  add x9, x6, #3904
+  movk x9, #0x1f00, lsl #48
+  .inst 0x00201089 //    51 ldz z31, [s_t+13698]                         layout.py:34
+  add x10, x1, #36
+  movk x10, #0x2100, lsl #48
+  .inst 0x0020108a //    52 ldz z33, [s_t+36]                            layout.py:34
+  add x11, x1, #1988
+  movk x11, #0x2300, lsl #48
+  .inst 0x0020108b //    53 ldz z35, [s_t+1988]                          layout.py:34
+  add x12, x1, #3940
+  movk x12, #0x2500, lsl #48
+  .inst 0x0020108c //    54 ldz z37, [s_t+3940]                          layout.py:34
+  add x13, x2, #1954
+  movk x13, #0x2700, lsl #48
+  .inst 0x0020108d //    55 ldz z39, [s_t+5892]                          layout.py:34
+  add x14, x2, #3906
+  movk x14, #0x2900, lsl #48
+  .inst 0x0020108e //    56 ldz z41, [s_t+7844]                          layout.py:34
+  add x15, x3, #3906
+  movk x15, #0x2b00, lsl #48
+  .inst 0x0020108f //    57 ldz z43, [s_t+9796]                          layout.py:34
+  add x16, x4, #3906
+  movk x16, #0x2d00, lsl #48
+  .inst 0x00201090 //    58 ldz z45, [s_t+11748]                         layout.py:34
+  add x2, x6, #3906
+  movk x2, #0x2f00, lsl #48
+  .inst 0x00201082 //    59 ldz z47, [s_t+13700]                         layout.py:34
+  add x3, x1, #38
+  movk x3, #0x3100, lsl #48
+  .inst 0x00201083 //    60 ldz z49, [s_t+38]                            layout.py:34
+  add x4, x1, #1990
+  movk x4, #0x3300, lsl #48
+  .inst 0x00201084 //    61 ldz z51, [s_t+1990]                          layout.py:34
+  add x5, x1, #3942
+  movk x5, #0x3500, lsl #48
+  .inst 0x00201085 //    62 ldz z53, [s_t+3942]                          layout.py:34
+  add x6, x4, #3904
+  movk x6, #0x3700, lsl #48
+  .inst 0x00201086 //    63 ldz z55, [s_t+5894]                          layout.py:34
+  add x7, x5, #3904
+  movk x7, #0x3900, lsl #48
+  .inst 0x00201087 //    64 ldz z57, [s_t+7846]                          layout.py:34
+  add x8, x6, #3904
+  movk x8, #0x3b00, lsl #48
+  .inst 0x00201088 //    65 ldz z59, [s_t+9798]                          layout.py:34
+  add x9, x7, #3904
+  movk x9, #0x3d00, lsl #48
+  .inst 0x00201089 //    66 ldz z61, [s_t+11750]                         layout.py:34
+  add x10, x8, #3904
+  movk x10, #0x3f00, lsl #48
+  .inst 0x0020108a //    67 ldz z63, [s_t+13702]                         layout.py:34
+  movz x11, #0x1400
+  movk x11, #0x410, lsl #16
+  .inst 0x0020112b //    68 extrv y[0] = z[1::2, 0]                      layout.py:36
+  movz x12, #0x1440
+  movk x12, #0x490, lsl #16
+  .inst 0x0020112c //    69 extrv y[64] = z[1::2, 4]                     layout.py:36
+  movz x13, #0x1480
+  movk x13, #0x510, lsl #16
+  .inst 0x0020112d //    70 extrv y[128] = z[1::2, 8]                    layout.py:36
+  movz x14, #0x14c0
+  movk x14, #0x590, lsl #16
+  .inst 0x0020112e //    71 extrv y[192] = z[1::2, 12]                   layout.py:36
+  movz x15, #0x1100
+  movk x15, #0x610, lsl #16
+  .inst 0x0020112f //    72 extrv x[256] = z[1::2, 16]                   layout.py:36
+  movz x16, #0x1140
+  movk x16, #0x690, lsl #16
+  .inst 0x00201130 //    73 extrv x[320] = z[1::2, 20]                   layout.py:36
+  movz x2, #0x1180
+  movk x2, #0x710, lsl #16
+  .inst 0x00201122 //    74 extrv x[384] = z[1::2, 24]                   layout.py:36
+  movz x3, #0x11c0
+  movk x3, #0x790, lsl #16
+  .inst 0x00201123 //    75 extrv x[448] = z[1::2, 28]                   layout.py:36
+  add x4, x1, #96
+  .inst 0x00201084 //    76 ldz z0, [s_t+96]                             layout.py:34
+  add x5, x1, #2048
+  movk x5, #0x200, lsl #48
+  .inst 0x00201085 //    77 ldz z2, [s_t+2048]                           layout.py:34
+  add x6, x1, #4000
+  movk x6, #0x400, lsl #48
+  .inst 0x00201086 //    78 ldz z4, [s_t+4000]                           layout.py:34
+  add x7, x5, #3904
+  movk x7, #0x600, lsl #48
+  .inst 0x00201087 //    79 ldz z6, [s_t+5952]                           layout.py:34
+  add x8, x6, #3904
+  movk x8, #0x800, lsl #48
+  .inst 0x00201088 //    80 ldz z8, [s_t+7904]                           layout.py:34
+  add x9, x7, #3904
+  movk x9, #0xa00, lsl #48
+  .inst 0x00201089 //    81 ldz z10, [s_t+9856]                          layout.py:34
+  add x10, x8, #3904
+  movk x10, #0xc00, lsl #48
+  .inst 0x0020108a //    82 ldz z12, [s_t+11808]                         layout.py:34
+  add x11, x9, #3904
+  movk x11, #0xe00, lsl #48
+  .inst 0x0020108b //    83 ldz z14, [s_t+13760]                         layout.py:34
+  add x12, x1, #98
+  movk x12, #0x1000, lsl #48
+  .inst 0x0020108c //    84 ldz z16, [s_t+98]                            layout.py:34
+  add x13, x0, #256
+  movk x13, #0x4000, lsl #48
+  .inst 0x0020106d //    85 sty y0,y1, [s+256]                           layout.py:36
+  add x14, x1, #2050
+  movk x14, #0x1200, lsl #48
+  .inst 0x0020108e //    85 ldz z18, [s_t+2050]                          layout.py:34
+  add x15, x1, #4002
+  movk x15, #0x1400, lsl #48
+  .inst 0x0020108f //    86 ldz z20, [s_t+4002]                          layout.py:34
+  add x16, x0, #384
+  movk x16, #0x4200, lsl #48
+  .inst 0x00201070 //    87 sty y2,y3, [s+384]                           layout.py:36
+  add x2, x5, #3906
+  movk x2, #0x1600, lsl #48
+  .inst 0x00201082 //    87 ldz z22, [s_t+5954]                          layout.py:34
+  add x3, x6, #3906
+  movk x3, #0x1800, lsl #48
+  .inst 0x00201083 //    88 ldz z24, [s_t+7906]                          layout.py:34
+  add x4, x0, #512
+  movk x4, #0x4400, lsl #48
+  .inst 0x00201044 //    89 stx x4,x5, [s+512]                           layout.py:36
+  add x5, x2, #3904
+  movk x5, #0x1a00, lsl #48
+  .inst 0x00201085 //    89 ldz z26, [s_t+9858]                          layout.py:34
+  add x6, x3, #3904
+  movk x6, #0x1c00, lsl #48
+  .inst 0x00201086 //    90 ldz z28, [s_t+11810]                         layout.py:34
+  add x7, x0, #640
+  movk x7, #0x4600, lsl #48
+  .inst 0x00201047 //    91 stx x6,x7, [s+640]                           layout.py:36
+  add x8, x5, #3904
+  movk x8, #0x1e00, lsl #48
+  .inst 0x00201088 //    91 ldz z30, [s_t+13762]                         layout.py:34
+  add x9, x1, #100
+  movk x9, #0x2000, lsl #48
+  .inst 0x00201089 //    92 ldz z32, [s_t+100]                           layout.py:34
+  add x10, x1, #2052
+  movk x10, #0x2200, lsl #48
+  .inst 0x0020108a //    93 ldz z34, [s_t+2052]                          layout.py:34
+  add x11, x1, #4004
+  movk x11, #0x2400, lsl #48
+  .inst 0x0020108b //    94 ldz z36, [s_t+4004]                          layout.py:34
+  add x12, x10, #3904
+  movk x12, #0x2600, lsl #48
+  .inst 0x0020108c //    95 ldz z38, [s_t+5956]                          layout.py:34
+  add x13, x11, #3904
+  movk x13, #0x2800, lsl #48
+  .inst 0x0020108d //    96 ldz z40, [s_t+7908]                          layout.py:34
+  add x14, x2, #3906
+  movk x14, #0x2a00, lsl #48
+  .inst 0x0020108e //    97 ldz z42, [s_t+9860]                          layout.py:34
+  add x15, x3, #3906
+  movk x15, #0x2c00, lsl #48
+  .inst 0x0020108f //    98 ldz z44, [s_t+11812]                         layout.py:34
+  add x16, x5, #3906
+  movk x16, #0x2e00, lsl #48
+  .inst 0x00201090 //    99 ldz z46, [s_t+13764]                         layout.py:34
+  add x2, x1, #102
+  movk x2, #0x3000, lsl #48
+  .inst 0x00201082 //   100 ldz z48, [s_t+102]                           layout.py:34
+  add x3, x1, #2054
+  movk x3, #0x3200, lsl #48
+  .inst 0x00201083 //   101 ldz z50, [s_t+2054]                          layout.py:34
+  add x4, x1, #4006
+  movk x4, #0x3400, lsl #48
+  .inst 0x00201084 //   102 ldz z52, [s_t+4006]                          layout.py:34
+  add x5, x3, #3904
+  movk x5, #0x3600, lsl #48
+  .inst 0x00201085 //   103 ldz z54, [s_t+5958]                          layout.py:34
+  add x6, x4, #3904
+  movk x6, #0x3800, lsl #48
+  .inst 0x00201086 //   104 ldz z56, [s_t+7910]                          layout.py:34
+  add x7, x5, #3904
+  movk x7, #0x3a00, lsl #48
+  .inst 0x00201087 //   105 ldz z58, [s_t+9862]                          layout.py:34
+  add x8, x6, #3904
+  movk x8, #0x3c00, lsl #48
+  .inst 0x00201088 //   106 ldz z60, [s_t+11814]                         layout.py:34
+  add x9, x7, #3904
+  movk x9, #0x3e00, lsl #48
+  .inst 0x00201089 //   107 ldz z62, [s_t+13766]                         layout.py:34
+  movz x10, #0x1500
+  movk x10, #0x400, lsl #16
+  .inst 0x0020112a //   108 extrv y[256] = z[0::2, 0]                    layout.py:36
+  movz x11, #0x1540
+  movk x11, #0x480, lsl #16
+  .inst 0x0020112b //   109 extrv y[320] = z[0::2, 4]                    layout.py:36
+  movz x12, #0x1580
+  movk x12, #0x500, lsl #16
+  .inst 0x0020112c //   110 extrv y[384] = z[0::2, 8]                    layout.py:36
+  movz x13, #0x15c0
+  movk x13, #0x580, lsl #16
+  .inst 0x0020112d //   111 extrv y[448] = z[0::2, 12]                   layout.py:36
+  movz x14, #0x1000
+  movk x14, #0x600, lsl #16
+  .inst 0x0020112e //   112 extrv x[0] = z[0::2, 16]                     layout.py:36
+  movz x15, #0x1040
+  movk x15, #0x680, lsl #16
+  .inst 0x0020112f //   113 extrv x[64] = z[0::2, 20]                    layout.py:36
+  movz x16, #0x1080
+  movk x16, #0x700, lsl #16
+  .inst 0x00201130 //   114 extrv x[128] = z[0::2, 24]                   layout.py:36
+  movz x2, #0x10c0
+  movk x2, #0x780, lsl #16
+  .inst 0x00201122 //   115 extrv x[192] = z[0::2, 28]                   layout.py:36
+  add x3, x1, #160
+  movk x3, #0x100, lsl #48
+  .inst 0x00201083 //   116 ldz z1, [s_t+160]                            layout.py:34
+  add x4, x1, #2112
+  movk x4, #0x300, lsl #48
+  .inst 0x00201084 //   117 ldz z3, [s_t+2112]                           layout.py:34
+  add x5, x1, #4064
+  movk x5, #0x500, lsl #48
+  .inst 0x00201085 //   118 ldz z5, [s_t+4064]                           layout.py:34
+  add x6, x4, #3904
+  movk x6, #0x700, lsl #48
+  .inst 0x00201086 //   119 ldz z7, [s_t+6016]                           layout.py:34
+  add x7, x5, #3904
+  movk x7, #0x900, lsl #48
+  .inst 0x00201087 //   120 ldz z9, [s_t+7968]                           layout.py:34
+  add x8, x6, #3904
+  movk x8, #0xb00, lsl #48
+  .inst 0x00201088 //   121 ldz z11, [s_t+9920]                          layout.py:34
+  add x9, x7, #3904
+  movk x9, #0xd00, lsl #48
+  .inst 0x00201089 //   122 ldz z13, [s_t+11872]                         layout.py:34
+  add x10, x8, #3904
+  movk x10, #0xf00, lsl #48
+  .inst 0x0020108a //   123 ldz z15, [s_t+13824]                         layout.py:34
+  add x11, x1, #162
+  movk x11, #0x1100, lsl #48
+  .inst 0x0020108b //   124 ldz z17, [s_t+162]                           layout.py:34
+  add x12, x0, #768
+  movk x12, #0x4400, lsl #48
+  .inst 0x0020106c //   125 sty y4,y5, [s+768]                           layout.py:36
+  add x13, x1, #2114
+  movk x13, #0x1300, lsl #48
+  .inst 0x0020108d //   125 ldz z19, [s_t+2114]                          layout.py:34
+  add x14, x1, #4066
+  movk x14, #0x1500, lsl #48
+  .inst 0x0020108e //   126 ldz z21, [s_t+4066]                          layout.py:34
+  add x15, x0, #896
+  movk x15, #0x4600, lsl #48
+  .inst 0x0020106f //   127 sty y6,y7, [s+896]                           layout.py:36
+  add x16, x4, #3906
+  movk x16, #0x1700, lsl #48
+  .inst 0x00201090 //   127 ldz z23, [s_t+6018]                          layout.py:34
+  add x2, x5, #3906
+  movk x2, #0x1900, lsl #48
+  .inst 0x00201082 //   128 ldz z25, [s_t+7970]                          layout.py:34
+  add x3, x0, #1024
+  movk x3, #0x4000, lsl #48
+  .inst 0x00201043 //   129 stx x0,x1, [s+1024]                          layout.py:36
+  add x4, x2, #1952
+  movk x4, #0x1b00, lsl #48
+  .inst 0x00201084 //   129 ldz z27, [s_t+9922]                          layout.py:34
+  add x5, x2, #3904
+  movk x5, #0x1d00, lsl #48
+  .inst 0x00201085 //   130 ldz z29, [s_t+11874]                         layout.py:34
+  add x6, x0, #1152
+  movk x6, #0x4200, lsl #48
+  .inst 0x00201046 //   131 stx x2,x3, [s+1152]                          layout.py:36
+  add x7, x4, #3904
+  movk x7, #0x1f00, lsl #48
+  .inst 0x00201087 //   131 ldz z31, [s_t+13826]                         layout.py:34
+  add x8, x1, #164
+  movk x8, #0x2100, lsl #48
+  .inst 0x00201088 //   132 ldz z33, [s_t+164]                           layout.py:34
+  add x9, x1, #2116
+  movk x9, #0x2300, lsl #48
+  .inst 0x00201089 //   133 ldz z35, [s_t+2116]                          layout.py:34
+  add x10, x1, #4068
+  movk x10, #0x2500, lsl #48
+  .inst 0x0020108a //   134 ldz z37, [s_t+4068]                          layout.py:34
+  add x11, x9, #3904
+  movk x11, #0x2700, lsl #48
+  .inst 0x0020108b //   135 ldz z39, [s_t+6020]                          layout.py:34
+  add x12, x10, #3904
+  movk x12, #0x2900, lsl #48
+  .inst 0x0020108c //   136 ldz z41, [s_t+7972]                          layout.py:34
+  add x13, x2, #1954
+  movk x13, #0x2b00, lsl #48
+  .inst 0x0020108d //   137 ldz z43, [s_t+9924]                          layout.py:34
+  add x14, x2, #3906
+  movk x14, #0x2d00, lsl #48
+  .inst 0x0020108e //   138 ldz z45, [s_t+11876]                         layout.py:34
+  add x15, x4, #3906
+  movk x15, #0x2f00, lsl #48
+  .inst 0x0020108f //   139 ldz z47, [s_t+13828]                         layout.py:34
+  add x16, x1, #166
+  movk x16, #0x3100, lsl #48
+  .inst 0x00201090 //   140 ldz z49, [s_t+166]                           layout.py:34
+  add x2, x1, #2118
+  movk x2, #0x3300, lsl #48
+  .inst 0x00201082 //   141 ldz z51, [s_t+2118]                          layout.py:34
+  add x3, x1, #4070
+  movk x3, #0x3500, lsl #48
+  .inst 0x00201083 //   142 ldz z53, [s_t+4070]                          layout.py:34
+  add x4, x2, #3904
+  movk x4, #0x3700, lsl #48
+  .inst 0x00201084 //   143 ldz z55, [s_t+6022]                          layout.py:34
+  add x5, x3, #3904
+  movk x5, #0x3900, lsl #48
+  .inst 0x00201085 //   144 ldz z57, [s_t+7974]                          layout.py:34
+  add x6, x4, #3904
+  movk x6, #0x3b00, lsl #48
+  .inst 0x00201086 //   145 ldz z59, [s_t+9926]                          layout.py:34
+  add x7, x5, #3904
+  movk x7, #0x3d00, lsl #48
+  .inst 0x00201087 //   146 ldz z61, [s_t+11878]                         layout.py:34
+  add x8, x6, #3904
+  movk x8, #0x3f00, lsl #48
+  .inst 0x00201088 //   147 ldz z63, [s_t+13830]                         layout.py:34
+  movz x9, #0x1000
+  movk x9, #0x410, lsl #16
+  .inst 0x00201129 //   148 extrv x[0] = z[1::2, 0]                      layout.py:36
+  movz x10, #0x1040
+  movk x10, #0x490, lsl #16
+  .inst 0x0020112a //   149 extrv x[64] = z[1::2, 4]                     layout.py:36
   movz x11, #0x1080
   movk x11, #0x510, lsl #16
+  .inst 0x0020112b //   150 extrv x[128] = z[1::2, 8]                    layout.py:36
   movz x12, #0x10c0
   movk x12, #0x590, lsl #16
-  movk x3, #0x610, lsl #16
-  movk x4, #0x690, lsl #16
-  movz x13, #0x1080
-  movk x13, #0x710, lsl #16
-  movz x14, #0x1e
-  1: // for i0 < 30
-    .inst 0x00201087 //    39 ldz z1, [s_t+64*i0+32]                       layout.py:33
-    add x15, x7, #1952
-    movk x15, #0x300, lsl #48
-    .inst 0x0020108f //    40 ldz z3, [s_t+64*i0+1984]                     layout.py:33
-    add x16, x7, #3904
-    movk x16, #0x500, lsl #48
-    .inst 0x00201090 //    41 ldz z5, [s_t+64*i0+3936]                     layout.py:33
-    add x2, x15, #3904
-    movk x2, #0x700, lsl #48
-    .inst 0x00201082 //    42 ldz z7, [s_t+64*i0+5888]                     layout.py:33
-    add x5, x16, #3904
-    movk x5, #0x900, lsl #48
-    .inst 0x00201085 //    43 ldz z9, [s_t+64*i0+7840]                     layout.py:33
-    add x6, x2, #3904
-    movk x6, #0xb00, lsl #48
-    .inst 0x00201086 //    44 ldz z11, [s_t+64*i0+9792]                    layout.py:33
-    add x15, x5, #3904
-    movk x15, #0xd00, lsl #48
-    .inst 0x0020108f //    45 ldz z13, [s_t+64*i0+11744]                   layout.py:33
-    add x16, x6, #3904
-    movk x16, #0xf00, lsl #48
-    .inst 0x00201090 //    46 ldz z15, [s_t+64*i0+13696]                   layout.py:33
-    add x2, x7, #2
-    movk x2, #0x1100, lsl #48
-    .inst 0x00201082 //    47 ldz z17, [s_t+64*i0+34]                      layout.py:33
-    add x5, x7, #1954
-    movk x5, #0x1300, lsl #48
-    .inst 0x00201085 //    48 ldz z19, [s_t+64*i0+1986]                    layout.py:33
-    add x6, x7, #3906
-    movk x6, #0x1500, lsl #48
-    .inst 0x00201086 //    49 ldz z21, [s_t+64*i0+3938]                    layout.py:33
-    add x15, x5, #3904
-    movk x15, #0x1700, lsl #48
-    .inst 0x0020108f //    50 ldz z23, [s_t+64*i0+5890]                    layout.py:33
-    add x16, x6, #3904
-    movk x16, #0x1900, lsl #48
-    .inst 0x00201090 //    51 ldz z25, [s_t+64*i0+7842]                    layout.py:33
-    add x2, x15, #3904
-    movk x2, #0x1b00, lsl #48
-    .inst 0x00201082 //    52 ldz z27, [s_t+64*i0+9794]                    layout.py:33
-    add x5, x16, #3904
-    movk x5, #0x1d00, lsl #48
-    .inst 0x00201085 //    53 ldz z29, [s_t+64*i0+11746]                   layout.py:33
-    add x6, x2, #3904
-    movk x6, #0x1f00, lsl #48
-    .inst 0x00201086 //    54 ldz z31, [s_t+64*i0+13698]                   layout.py:33
-    add x15, x7, #4
-    movk x15, #0x2100, lsl #48
-    .inst 0x0020108f //    55 ldz z33, [s_t+64*i0+36]                      layout.py:33
-    add x16, x7, #1956
-    movk x16, #0x2300, lsl #48
-    .inst 0x00201090 //    56 ldz z35, [s_t+64*i0+1988]                    layout.py:33
-    add x2, x7, #3908
-    movk x2, #0x2500, lsl #48
-    .inst 0x00201082 //    57 ldz z37, [s_t+64*i0+3940]                    layout.py:33
-    add x5, x2, #1952
-    movk x5, #0x2700, lsl #48
-    .inst 0x00201085 //    58 ldz z39, [s_t+64*i0+5892]                    layout.py:33
-    add x6, x2, #3904
-    movk x6, #0x2900, lsl #48
-    .inst 0x00201086 //    59 ldz z41, [s_t+64*i0+7844]                    layout.py:33
-    add x15, x5, #3904
-    movk x15, #0x2b00, lsl #48
-    .inst 0x0020108f //    60 ldz z43, [s_t+64*i0+9796]                    layout.py:33
-    add x16, x6, #3904
-    movk x16, #0x2d00, lsl #48
-    .inst 0x00201090 //    61 ldz z45, [s_t+64*i0+11748]                   layout.py:33
-    add x2, x15, #3904
-    movk x2, #0x2f00, lsl #48
-    .inst 0x00201082 //    62 ldz z47, [s_t+64*i0+13700]                   layout.py:33
-    add x5, x7, #6
-    movk x5, #0x3100, lsl #48
-    .inst 0x00201085 //    63 ldz z49, [s_t+64*i0+38]                      layout.py:33
-    add x6, x7, #1958
-    movk x6, #0x3300, lsl #48
-    .inst 0x00201086 //    64 ldz z51, [s_t+64*i0+1990]                    layout.py:33
-    add x15, x7, #3910
-    movk x15, #0x3500, lsl #48
-    .inst 0x0020108f //    65 ldz z53, [s_t+64*i0+3942]                    layout.py:33
-    add x16, x6, #3904
-    movk x16, #0x3700, lsl #48
-    .inst 0x00201090 //    66 ldz z55, [s_t+64*i0+5894]                    layout.py:33
-    add x2, x15, #3904
-    movk x2, #0x3900, lsl #48
-    .inst 0x00201082 //    67 ldz z57, [s_t+64*i0+7846]                    layout.py:33
-    add x5, x2, #1952
-    movk x5, #0x3b00, lsl #48
-    .inst 0x00201085 //    68 ldz z59, [s_t+64*i0+9798]                    layout.py:33
-    add x6, x2, #3904
-    movk x6, #0x3d00, lsl #48
-    .inst 0x00201086 //    69 ldz z61, [s_t+64*i0+11750]                   layout.py:33
-    add x15, x5, #3904
-    movk x15, #0x3f00, lsl #48
-    .inst 0x0020108f //    70 ldz z63, [s_t+64*i0+13702]                   layout.py:33
-    .inst 0x00201129 //    74 extrv x[0] = z[1::2, 0]                      layout.py:35
-    .inst 0x0020112a //    75 extrv x[64] = z[1::2, 4]                     layout.py:35
-    .inst 0x0020112b //    76 extrv x[128] = z[1::2, 8]                    layout.py:35
-    .inst 0x0020112c //    77 extrv x[192] = z[1::2, 12]                   layout.py:35
-    .inst 0x00201048 //    87 stx x0,x1, [s+512*i0+256]                    layout.py:35
-    .inst 0x00201123 //    78 extrv x[0] = z[1::2, 16]                     layout.py:35
-    .inst 0x00201124 //    79 extrv x[64] = z[1::2, 20]                    layout.py:35
-    add x16, x8, #128
-    movk x16, #0x4200, lsl #48
-    .inst 0x00201050 //    89 stx x2,x3, [s+512*i0+384]                    layout.py:35
-    .inst 0x0020112d //    80 extrv x[128] = z[1::2, 24]                   layout.py:35
-    movz x2, #0x10c0
-    movk x2, #0x790, lsl #16
-    .inst 0x00201122 //    81 extrv x[192] = z[1::2, 28]                   layout.py:35
-    add x5, x8, #256
-    .inst 0x00201045 //    91 stx x0,x1, [s+512*i0+512]                    layout.py:35
-    add x6, x16, #256
-    .inst 0x00201046 //    93 stx x2,x3, [s+512*i0+640]                    layout.py:35
-    add x7, x7, #64
-    add x8, x8, #512
-  subs x14, x14, #1
+  .inst 0x0020112c //   151 extrv x[192] = z[1::2, 12]                   layout.py:36
+  movz x13, #0x1400
+  movk x13, #0x610, lsl #16
+  .inst 0x0020112d //   152 extrv y[0] = z[1::2, 16]                     layout.py:36
+  movz x14, #0x1440
+  movk x14, #0x690, lsl #16
+  .inst 0x0020112e //   153 extrv y[64] = z[1::2, 20]                    layout.py:36
+  movz x15, #0x1480
+  movk x15, #0x710, lsl #16
+  .inst 0x0020112f //   154 extrv y[128] = z[1::2, 24]                   layout.py:36
+  movz x16, #0x14c0
+  movk x16, #0x790, lsl #16
+  .inst 0x00201130 //   155 extrv y[192] = z[1::2, 28]                   layout.py:36
+  add x2, x1, #224
+  .inst 0x00201082 //   156 ldz z0, [s_t+224]                            layout.py:34
+  add x3, x1, #2176
+  movk x3, #0x200, lsl #48
+  .inst 0x00201083 //   157 ldz z2, [s_t+2176]                           layout.py:34
+  add x4, x2, #3904
+  movk x4, #0x400, lsl #48
+  .inst 0x00201084 //   158 ldz z4, [s_t+4128]                           layout.py:34
+  add x5, x3, #3904
+  movk x5, #0x600, lsl #48
+  .inst 0x00201085 //   159 ldz z6, [s_t+6080]                           layout.py:34
+  add x6, x4, #3904
+  movk x6, #0x800, lsl #48
+  .inst 0x00201086 //   160 ldz z8, [s_t+8032]                           layout.py:34
+  add x7, x5, #3904
+  movk x7, #0xa00, lsl #48
+  .inst 0x00201087 //   161 ldz z10, [s_t+9984]                          layout.py:34
+  add x8, x6, #3904
+  movk x8, #0xc00, lsl #48
+  .inst 0x00201088 //   162 ldz z12, [s_t+11936]                         layout.py:34
+  add x9, x7, #3904
+  movk x9, #0xe00, lsl #48
+  .inst 0x00201089 //   163 ldz z14, [s_t+13888]                         layout.py:34
+  add x10, x1, #226
+  movk x10, #0x1000, lsl #48
+  .inst 0x0020108a //   164 ldz z16, [s_t+226]                           layout.py:34
+  add x11, x0, #1280
+  movk x11, #0x4000, lsl #48
+  .inst 0x0020104b //   165 stx x0,x1, [s+1280]                          layout.py:36
+  add x12, x1, #2178
+  movk x12, #0x1200, lsl #48
+  .inst 0x0020108c //   165 ldz z18, [s_t+2178]                          layout.py:34
+  add x13, x2, #3906
+  movk x13, #0x1400, lsl #48
+  .inst 0x0020108d //   166 ldz z20, [s_t+4130]                          layout.py:34
+  add x14, x0, #1408
+  movk x14, #0x4200, lsl #48
+  .inst 0x0020104e //   167 stx x2,x3, [s+1408]                          layout.py:36
+  add x15, x3, #3906
+  movk x15, #0x1600, lsl #48
+  .inst 0x0020108f //   167 ldz z22, [s_t+6082]                          layout.py:34
+  add x16, x4, #3906
+  movk x16, #0x1800, lsl #48
+  .inst 0x00201090 //   168 ldz z24, [s_t+8034]                          layout.py:34
+  add x2, x11, #256
+  .inst 0x00201062 //   169 sty y0,y1, [s+1536]                          layout.py:36
+  add x3, x5, #3906
+  movk x3, #0x1a00, lsl #48
+  .inst 0x00201083 //   169 ldz z26, [s_t+9986]                          layout.py:34
+  add x4, x6, #3906
+  movk x4, #0x1c00, lsl #48
+  .inst 0x00201084 //   170 ldz z28, [s_t+11938]                         layout.py:34
+  add x5, x14, #256
+  .inst 0x00201065 //   171 sty y2,y3, [s+1664]                          layout.py:36
+  add x6, x3, #3904
+  movk x6, #0x1e00, lsl #48
+  .inst 0x00201086 //   171 ldz z30, [s_t+13890]                         layout.py:34
+  add x7, x1, #228
+  movk x7, #0x2000, lsl #48
+  .inst 0x00201087 //   172 ldz z32, [s_t+228]                           layout.py:34
+  add x8, x1, #2180
+  movk x8, #0x2200, lsl #48
+  .inst 0x00201088 //   173 ldz z34, [s_t+2180]                          layout.py:34
+  add x9, x7, #3904
+  movk x9, #0x2400, lsl #48
+  .inst 0x00201089 //   174 ldz z36, [s_t+4132]                          layout.py:34
+  add x10, x8, #3904
+  movk x10, #0x2600, lsl #48
+  .inst 0x0020108a //   175 ldz z38, [s_t+6084]                          layout.py:34
+  add x11, x13, #3906
+  movk x11, #0x2800, lsl #48
+  .inst 0x0020108b //   176 ldz z40, [s_t+8036]                          layout.py:34
+  add x12, x10, #3904
+  movk x12, #0x2a00, lsl #48
+  .inst 0x0020108c //   177 ldz z42, [s_t+9988]                          layout.py:34
+  add x13, x11, #3904
+  movk x13, #0x2c00, lsl #48
+  .inst 0x0020108d //   178 ldz z44, [s_t+11940]                         layout.py:34
+  add x14, x3, #3906
+  movk x14, #0x2e00, lsl #48
+  .inst 0x0020108e //   179 ldz z46, [s_t+13892]                         layout.py:34
+  add x15, x1, #230
+  movk x15, #0x3000, lsl #48
+  .inst 0x0020108f //   180 ldz z48, [s_t+230]                           layout.py:34
+  add x16, x1, #2182
+  movk x16, #0x3200, lsl #48
+  .inst 0x00201090 //   181 ldz z50, [s_t+2182]                          layout.py:34
+  add x2, x7, #3906
+  movk x2, #0x3400, lsl #48
+  .inst 0x00201082 //   182 ldz z52, [s_t+4134]                          layout.py:34
+  add x3, x8, #3906
+  movk x3, #0x3600, lsl #48
+  .inst 0x00201083 //   183 ldz z54, [s_t+6086]                          layout.py:34
+  add x4, x2, #3904
+  movk x4, #0x3800, lsl #48
+  .inst 0x00201084 //   184 ldz z56, [s_t+8038]                          layout.py:34
+  add x5, x3, #3904
+  movk x5, #0x3a00, lsl #48
+  .inst 0x00201085 //   185 ldz z58, [s_t+9990]                          layout.py:34
+  add x6, x11, #3906
+  movk x6, #0x3c00, lsl #48
+  .inst 0x00201086 //   186 ldz z60, [s_t+11942]                         layout.py:34
+  add x7, x5, #3904
+  movk x7, #0x3e00, lsl #48
+  .inst 0x00201087 //   187 ldz z62, [s_t+13894]                         layout.py:34
+  movz x8, #0x1100
+  movk x8, #0x400, lsl #16
+  .inst 0x00201128 //   188 extrv x[256] = z[0::2, 0]                    layout.py:36
+  movz x9, #0x1140
+  movk x9, #0x480, lsl #16
+  .inst 0x00201129 //   189 extrv x[320] = z[0::2, 4]                    layout.py:36
+  movz x10, #0x1180
+  movk x10, #0x500, lsl #16
+  .inst 0x0020112a //   190 extrv x[384] = z[0::2, 8]                    layout.py:36
+  movz x11, #0x11c0
+  movk x11, #0x580, lsl #16
+  .inst 0x0020112b //   191 extrv x[448] = z[0::2, 12]                   layout.py:36
+  movz x12, #0x1500
+  movk x12, #0x600, lsl #16
+  .inst 0x0020112c //   192 extrv y[256] = z[0::2, 16]                   layout.py:36
+  movz x13, #0x1540
+  movk x13, #0x680, lsl #16
+  .inst 0x0020112d //   193 extrv y[320] = z[0::2, 20]                   layout.py:36
+  movz x14, #0x1580
+  movk x14, #0x700, lsl #16
+  .inst 0x0020112e //   194 extrv y[384] = z[0::2, 24]                   layout.py:36
+  movz x15, #0x15c0
+  movk x15, #0x780, lsl #16
+  .inst 0x0020112f //   195 extrv y[448] = z[0::2, 28]                   layout.py:36
+  add x16, x1, #288
+  movk x16, #0x100, lsl #48
+  add x2, x0, #1792
+  movk x2, #0x4400, lsl #48
+  movz x3, #0x1000
+  movk x3, #0x410, lsl #16
+  movz x4, #0x1040
+  movk x4, #0x490, lsl #16
+  movz x5, #0x1080
+  movk x5, #0x510, lsl #16
+  movz x6, #0x10c0
+  movk x6, #0x590, lsl #16
+  movz x7, #0x1400
+  movk x7, #0x610, lsl #16
+  movz x8, #0x1440
+  movk x8, #0x690, lsl #16
+  movz x9, #0x1480
+  movk x9, #0x710, lsl #16
+  movz x10, #0xd
+  1: // for i0 < 13
+    .inst 0x00201090 //   196 ldz z1, [s_t+128*i0+288]                     layout.py:34
+    add x11, x16, #1952
+    movk x11, #0x300, lsl #48
+    .inst 0x0020108b //   197 ldz z3, [s_t+128*i0+2240]                    layout.py:34
+    add x12, x16, #3904
+    movk x12, #0x500, lsl #48
+    .inst 0x0020108c //   198 ldz z5, [s_t+128*i0+4192]                    layout.py:34
+    add x13, x11, #3904
+    movk x13, #0x700, lsl #48
+    .inst 0x0020108d //   199 ldz z7, [s_t+128*i0+6144]                    layout.py:34
+    add x14, x12, #3904
+    movk x14, #0x900, lsl #48
+    .inst 0x0020108e //   200 ldz z9, [s_t+128*i0+8096]                    layout.py:34
+    add x15, x13, #3904
+    movk x15, #0xb00, lsl #48
+    .inst 0x0020108f //   201 ldz z11, [s_t+128*i0+10048]                  layout.py:34
+    add x11, x14, #3904
+    movk x11, #0xd00, lsl #48
+    .inst 0x0020108b //   202 ldz z13, [s_t+128*i0+12000]                  layout.py:34
+    add x12, x11, #1952
+    movk x12, #0xf00, lsl #48
+    .inst 0x0020108c //   203 ldz z15, [s_t+128*i0+13952]                  layout.py:34
+    add x13, x16, #2
+    movk x13, #0x1100, lsl #48
+    .inst 0x0020108d //   204 ldz z17, [s_t+128*i0+290]                    layout.py:34
+    add x14, x16, #1954
+    movk x14, #0x1300, lsl #48
+    .inst 0x0020108e //   205 ldz z19, [s_t+128*i0+2242]                   layout.py:34
+    .inst 0x00201042 //   205 stx x4,x5, [s+1024*i0+1792]                  layout.py:36
+    add x15, x16, #3906
+    movk x15, #0x1500, lsl #48
+    .inst 0x0020108f //   206 ldz z21, [s_t+128*i0+4194]                   layout.py:34
+    add x11, x14, #3904
+    movk x11, #0x1700, lsl #48
+    .inst 0x0020108b //   207 ldz z23, [s_t+128*i0+6146]                   layout.py:34
+    add x12, x2, #128
+    movk x12, #0x4600, lsl #48
+    .inst 0x0020104c //   207 stx x6,x7, [s+1024*i0+1920]                  layout.py:36
+    add x13, x15, #3904
+    movk x13, #0x1900, lsl #48
+    .inst 0x0020108d //   208 ldz z25, [s_t+128*i0+8098]                   layout.py:34
+    add x14, x11, #3904
+    movk x14, #0x1b00, lsl #48
+    .inst 0x0020108e //   209 ldz z27, [s_t+128*i0+10050]                  layout.py:34
+    add x15, x2, #256
+    .inst 0x0020106f //   209 sty y4,y5, [s+1024*i0+2048]                  layout.py:36
+    add x11, x13, #3904
+    movk x11, #0x1d00, lsl #48
+    .inst 0x0020108b //   210 ldz z29, [s_t+128*i0+12002]                  layout.py:34
+    add x12, x11, #1952
+    movk x12, #0x1f00, lsl #48
+    .inst 0x0020108c //   211 ldz z31, [s_t+128*i0+13954]                  layout.py:34
+    add x13, x2, #384
+    movk x13, #0x4600, lsl #48
+    .inst 0x0020106d //   211 sty y6,y7, [s+1024*i0+2176]                  layout.py:36
+    add x14, x16, #4
+    movk x14, #0x2100, lsl #48
+    .inst 0x0020108e //   212 ldz z33, [s_t+128*i0+292]                    layout.py:34
+    add x15, x16, #1956
+    movk x15, #0x2300, lsl #48
+    .inst 0x0020108f //   213 ldz z35, [s_t+128*i0+2244]                   layout.py:34
+    add x11, x16, #3908
+    movk x11, #0x2500, lsl #48
+    .inst 0x0020108b //   214 ldz z37, [s_t+128*i0+4196]                   layout.py:34
+    add x12, x11, #1952
+    movk x12, #0x2700, lsl #48
+    .inst 0x0020108c //   215 ldz z39, [s_t+128*i0+6148]                   layout.py:34
+    add x13, x11, #3904
+    movk x13, #0x2900, lsl #48
+    .inst 0x0020108d //   216 ldz z41, [s_t+128*i0+8100]                   layout.py:34
+    add x14, x12, #3904
+    movk x14, #0x2b00, lsl #48
+    .inst 0x0020108e //   217 ldz z43, [s_t+128*i0+10052]                  layout.py:34
+    add x15, x13, #3904
+    movk x15, #0x2d00, lsl #48
+    .inst 0x0020108f //   218 ldz z45, [s_t+128*i0+12004]                  layout.py:34
+    add x11, x14, #3904
+    movk x11, #0x2f00, lsl #48
+    .inst 0x0020108b //   219 ldz z47, [s_t+128*i0+13956]                  layout.py:34
+    add x12, x16, #6
+    movk x12, #0x3100, lsl #48
+    .inst 0x0020108c //   220 ldz z49, [s_t+128*i0+294]                    layout.py:34
+    add x13, x16, #1958
+    movk x13, #0x3300, lsl #48
+    .inst 0x0020108d //   221 ldz z51, [s_t+128*i0+2246]                   layout.py:34
+    add x14, x16, #3910
+    movk x14, #0x3500, lsl #48
+    .inst 0x0020108e //   222 ldz z53, [s_t+128*i0+4198]                   layout.py:34
+    add x15, x13, #3904
+    movk x15, #0x3700, lsl #48
+    .inst 0x0020108f //   223 ldz z55, [s_t+128*i0+6150]                   layout.py:34
+    add x11, x14, #3904
+    movk x11, #0x3900, lsl #48
+    .inst 0x0020108b //   224 ldz z57, [s_t+128*i0+8102]                   layout.py:34
+    add x12, x11, #1952
+    movk x12, #0x3b00, lsl #48
+    .inst 0x0020108c //   225 ldz z59, [s_t+128*i0+10054]                  layout.py:34
+    add x13, x11, #3904
+    movk x13, #0x3d00, lsl #48
+    .inst 0x0020108d //   226 ldz z61, [s_t+128*i0+12006]                  layout.py:34
+    add x14, x12, #3904
+    movk x14, #0x3f00, lsl #48
+    .inst 0x0020108e //   227 ldz z63, [s_t+128*i0+13958]                  layout.py:34
+    .inst 0x00201123 //   228 extrv x[0] = z[1::2, 0]                      layout.py:36
+    .inst 0x00201124 //   229 extrv x[64] = z[1::2, 4]                     layout.py:36
+    .inst 0x00201125 //   230 extrv x[128] = z[1::2, 8]                    layout.py:36
+    .inst 0x00201126 //   231 extrv x[192] = z[1::2, 12]                   layout.py:36
+    .inst 0x00201127 //   232 extrv y[0] = z[1::2, 16]                     layout.py:36
+    .inst 0x00201128 //   233 extrv y[64] = z[1::2, 20]                    layout.py:36
+    .inst 0x00201129 //   234 extrv y[128] = z[1::2, 24]                   layout.py:36
+    movz x15, #0x14c0
+    movk x15, #0x790, lsl #16
+    .inst 0x0020112f //   235 extrv y[192] = z[1::2, 28]                   layout.py:36
+    add x11, x16, #64
+    movk x11, #0x0, lsl #48
+    .inst 0x0020108b //   236 ldz z0, [s_t+128*i0+352]                     layout.py:34
+    add x12, x16, #2016
+    movk x12, #0x200, lsl #48
+    .inst 0x0020108c //   237 ldz z2, [s_t+128*i0+2304]                    layout.py:34
+    add x13, x16, #3968
+    movk x13, #0x400, lsl #48
+    .inst 0x0020108d //   238 ldz z4, [s_t+128*i0+4256]                    layout.py:34
+    add x14, x12, #3904
+    movk x14, #0x600, lsl #48
+    .inst 0x0020108e //   239 ldz z6, [s_t+128*i0+6208]                    layout.py:34
+    add x15, x13, #3904
+    movk x15, #0x800, lsl #48
+    .inst 0x0020108f //   240 ldz z8, [s_t+128*i0+8160]                    layout.py:34
+    add x11, x14, #3904
+    movk x11, #0xa00, lsl #48
+    .inst 0x0020108b //   241 ldz z10, [s_t+128*i0+10112]                  layout.py:34
+    add x12, x15, #3904
+    movk x12, #0xc00, lsl #48
+    .inst 0x0020108c //   242 ldz z12, [s_t+128*i0+12064]                  layout.py:34
+    add x13, x11, #3904
+    movk x13, #0xe00, lsl #48
+    .inst 0x0020108d //   243 ldz z14, [s_t+128*i0+14016]                  layout.py:34
+    add x14, x16, #66
+    movk x14, #0x1000, lsl #48
+    .inst 0x0020108e //   244 ldz z16, [s_t+128*i0+354]                    layout.py:34
+    add x15, x2, #512
+    movk x15, #0x4000, lsl #48
+    .inst 0x0020104f //   245 stx x0,x1, [s+1024*i0+2304]                  layout.py:36
+    add x11, x16, #2018
+    movk x11, #0x1200, lsl #48
+    .inst 0x0020108b //   245 ldz z18, [s_t+128*i0+2306]                   layout.py:34
+    add x12, x16, #3970
+    movk x12, #0x1400, lsl #48
+    .inst 0x0020108c //   246 ldz z20, [s_t+128*i0+4258]                   layout.py:34
+    add x13, x2, #640
+    movk x13, #0x4200, lsl #48
+    .inst 0x0020104d //   247 stx x2,x3, [s+1024*i0+2432]                  layout.py:36
+    add x14, x11, #3904
+    movk x14, #0x1600, lsl #48
+    .inst 0x0020108e //   247 ldz z22, [s_t+128*i0+6210]                   layout.py:34
+    add x15, x12, #3904
+    movk x15, #0x1800, lsl #48
+    .inst 0x0020108f //   248 ldz z24, [s_t+128*i0+8162]                   layout.py:34
+    add x11, x2, #768
+    movk x11, #0x4000, lsl #48
+    .inst 0x0020106b //   249 sty y0,y1, [s+1024*i0+2560]                  layout.py:36
+    add x12, x14, #3904
+    movk x12, #0x1a00, lsl #48
+    .inst 0x0020108c //   249 ldz z26, [s_t+128*i0+10114]                  layout.py:34
+    add x13, x15, #3904
+    movk x13, #0x1c00, lsl #48
+    .inst 0x0020108d //   250 ldz z28, [s_t+128*i0+12066]                  layout.py:34
+    add x14, x2, #896
+    movk x14, #0x4200, lsl #48
+    .inst 0x0020106e //   251 sty y2,y3, [s+1024*i0+2688]                  layout.py:36
+    add x15, x12, #3904
+    movk x15, #0x1e00, lsl #48
+    .inst 0x0020108f //   251 ldz z30, [s_t+128*i0+14018]                  layout.py:34
+    add x11, x16, #68
+    movk x11, #0x2000, lsl #48
+    .inst 0x0020108b //   252 ldz z32, [s_t+128*i0+356]                    layout.py:34
+    add x12, x16, #2020
+    movk x12, #0x2200, lsl #48
+    .inst 0x0020108c //   253 ldz z34, [s_t+128*i0+2308]                   layout.py:34
+    add x13, x16, #3972
+    movk x13, #0x2400, lsl #48
+    .inst 0x0020108d //   254 ldz z36, [s_t+128*i0+4260]                   layout.py:34
+    add x14, x12, #3904
+    movk x14, #0x2600, lsl #48
+    .inst 0x0020108e //   255 ldz z38, [s_t+128*i0+6212]                   layout.py:34
+    add x15, x13, #3904
+    movk x15, #0x2800, lsl #48
+    .inst 0x0020108f //   256 ldz z40, [s_t+128*i0+8164]                   layout.py:34
+    add x11, x14, #3904
+    movk x11, #0x2a00, lsl #48
+    .inst 0x0020108b //   257 ldz z42, [s_t+128*i0+10116]                  layout.py:34
+    add x12, x15, #3904
+    movk x12, #0x2c00, lsl #48
+    .inst 0x0020108c //   258 ldz z44, [s_t+128*i0+12068]                  layout.py:34
+    add x13, x11, #3904
+    movk x13, #0x2e00, lsl #48
+    .inst 0x0020108d //   259 ldz z46, [s_t+128*i0+14020]                  layout.py:34
+    add x14, x16, #70
+    movk x14, #0x3000, lsl #48
+    .inst 0x0020108e //   260 ldz z48, [s_t+128*i0+358]                    layout.py:34
+    add x15, x16, #2022
+    movk x15, #0x3200, lsl #48
+    .inst 0x0020108f //   261 ldz z50, [s_t+128*i0+2310]                   layout.py:34
+    add x11, x16, #3974
+    movk x11, #0x3400, lsl #48
+    .inst 0x0020108b //   262 ldz z52, [s_t+128*i0+4262]                   layout.py:34
+    add x12, x11, #1952
+    movk x12, #0x3600, lsl #48
+    .inst 0x0020108c //   263 ldz z54, [s_t+128*i0+6214]                   layout.py:34
+    add x13, x11, #3904
+    movk x13, #0x3800, lsl #48
+    .inst 0x0020108d //   264 ldz z56, [s_t+128*i0+8166]                   layout.py:34
+    add x14, x12, #3904
+    movk x14, #0x3a00, lsl #48
+    .inst 0x0020108e //   265 ldz z58, [s_t+128*i0+10118]                  layout.py:34
+    add x15, x13, #3904
+    movk x15, #0x3c00, lsl #48
+    .inst 0x0020108f //   266 ldz z60, [s_t+128*i0+12070]                  layout.py:34
+    add x11, x14, #3904
+    movk x11, #0x3e00, lsl #48
+    .inst 0x0020108b //   267 ldz z62, [s_t+128*i0+14022]                  layout.py:34
+    movz x12, #0x1100
+    movk x12, #0x400, lsl #16
+    .inst 0x0020112c //   268 extrv x[256] = z[0::2, 0]                    layout.py:36
+    movz x13, #0x1140
+    movk x13, #0x480, lsl #16
+    .inst 0x0020112d //   269 extrv x[320] = z[0::2, 4]                    layout.py:36
+    movz x14, #0x1180
+    movk x14, #0x500, lsl #16
+    .inst 0x0020112e //   270 extrv x[384] = z[0::2, 8]                    layout.py:36
+    movz x15, #0x11c0
+    movk x15, #0x580, lsl #16
+    .inst 0x0020112f //   271 extrv x[448] = z[0::2, 12]                   layout.py:36
+    movz x11, #0x1500
+    movk x11, #0x600, lsl #16
+    .inst 0x0020112b //   272 extrv y[256] = z[0::2, 16]                   layout.py:36
+    movz x12, #0x1540
+    movk x12, #0x680, lsl #16
+    .inst 0x0020112c //   273 extrv y[320] = z[0::2, 20]                   layout.py:36
+    movz x13, #0x1580
+    movk x13, #0x700, lsl #16
+    .inst 0x0020112d //   274 extrv y[384] = z[0::2, 24]                   layout.py:36
+    movz x14, #0x15c0
+    movk x14, #0x780, lsl #16
+    .inst 0x0020112e //   275 extrv y[448] = z[0::2, 28]                   layout.py:36
+    add x16, x16, #128
+    add x2, x2, #1024
+  subs x10, x10, #1
   b.ne 1b
+  add x10, x0, #2816
+  add x10, x10, #3, lsl #12
+  movk x10, #0x4400, lsl #48
+  .inst 0x0020104a //  1245 stx x4,x5, [s+15104]                         layout.py:36
+  add x16, x10, #128
+  movk x16, #0x4600, lsl #48
+  .inst 0x00201050 //  1247 stx x6,x7, [s+15232]                         layout.py:36
+  add x2, x10, #256
+  .inst 0x00201062 //  1249 sty y4,y5, [s+15360]                         layout.py:36
+  add x3, x16, #256
+  .inst 0x00201063 //  1251 sty y6,y7, [s+15488]                         layout.py:36
   cbz x17, 1f
   nop
   nop

@@ -2,7 +2,7 @@
 //
 // s = s_tᵀ, for 8 rows: the form in which the strip kernels take S.
 //
-// Valid on M1, M2, M3, M4. Work 1236; 1358 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1236; 1240 cycles a call, modelled and not measured.
 
 #ifndef AMX_FRODO_TRANSPOSE_976_M1_H
 #define AMX_FRODO_TRANSPOSE_976_M1_H

@@ -4,7 +4,7 @@
 //
 // Choice: ways = 1
 // Choice: stride = 16
-// Valid on M1, M2, M3, M4. Work 1227; 1245 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1212; 1218 cycles a call, modelled and not measured.
 //
 // x0 = c, x1 = a, x2 = b, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -61,1061 +61,1473 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x5, x2, #128
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //     0 ldx x5, [b+128]                              pieces.py:86
-  add x6, x1, #864
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //     2 ldy y3, [a+864]                              pieces.py:79
-  add x7, x1, #480
-  movk x7, #0x1e00, lsl #48
-  .inst 0x00201087 //    23 ldz z30, [a+480]                             pieces.py:79
-  add x8, x1, #896
-  movk x8, #0x3800, lsl #48
-  .inst 0x00201088 //    10 ldz z56, [a+896]                             pieces.py:79
-  add x9, x2, #0
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //     4 ldx x3, [b]                                  pieces.py:86
-  add x10, x2, #954
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //     6 ldx x2, [b+954]                              pieces.py:79
-  movk x6, #0x3600, lsl #48
-  .inst 0x00201086 //    12 ldz z54, [a+864]                             pieces.py:79
-  add x11, x1, #544
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //     8 ldy y4, [a+544]                              pieces.py:79
+  add x5, x1, #0
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //     0 ldy y3, [a]                                  pieces.py:79
+  add x6, x1, #954
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //     1 ldy y2, [a+954]                              pieces.py:79
+  add x7, x1, #544
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //     3 ldy y7, [a+544]                              pieces.py:79
+  movz x8, #0xa6
+  movk x8, #0x2be0, lsl #16
+  movk x8, #0x8000, lsl #48
+  .inst 0x002011c8 //    13 mac16 z[62] = y[166]                         pieces.py:79
+  add x9, x1, #576
+  movk x9, #0x2400, lsl #48
+  .inst 0x00201089 //    11 ldz z36, [a+576]                             pieces.py:79
+  sub x10, x8, #32
+  sub x10, x10, #512, lsl #12
+  .inst 0x002011ca //    12 mac16 z[60] = y[134]                         pieces.py:79
+  add x11, x1, #512
+  movk x11, #0x2000, lsl #48
+  .inst 0x0020108b //    14 ldz z32, [a+512]                             pieces.py:79
   add x12, x1, #640
   movk x12, #0x2800, lsl #48
   .inst 0x0020108c //    15 ldz z40, [a+640]                             pieces.py:79
-  add x13, x1, #736
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //    10 ldy y5, [a+736]                              pieces.py:79
-  add x14, x1, #0
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //    12 ldy y1, [a]                                  pieces.py:79
-  add x15, x1, #512
-  movk x15, #0x2000, lsl #48
-  .inst 0x0020108f //    16 ldz z32, [a+512]                             pieces.py:79
-  add x16, x1, #160
-  movk x16, #0xa00, lsl #48
-  .inst 0x00201090 //    17 ldz z10, [a+160]                             pieces.py:79
-  add x5, x1, #672
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //    14 ldy y6, [a+672]                              pieces.py:79
-  add x7, x2, #256
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //    16 ldx x7, [b+256]                              pieces.py:86
-  add x8, x1, #928
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //    18 ldy y2, [a+928]                              pieces.py:79
-  add x9, x1, #832
-  movk x9, #0x3400, lsl #48
-  .inst 0x00201089 //    24 ldz z52, [a+832]                             pieces.py:79
-  add x10, x1, #416
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //    20 ldy y7, [a+416]                              pieces.py:79
-  movk x10, #0x1a00, lsl #48
-  .inst 0x0020108a //    25 ldz z26, [a+416]                             pieces.py:79
-  add x6, x1, #192
-  movk x6, #0xc00, lsl #48
-  .inst 0x00201086 //    26 ldz z12, [a+192]                             pieces.py:79
-  add x11, x2, #64
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //    22 ldx x4, [b+64]                               pieces.py:86
-  add x12, x1, #954
-  .inst 0x0020102c //    24 ldy y0, [a+954]                              pieces.py:79
-  add x13, x1, #576
-  movk x13, #0x2400, lsl #48
-  .inst 0x0020108d //    28 ldz z36, [a+576]                             pieces.py:79
-  add x14, x1, #800
-  movk x14, #0x3200, lsl #48
-  .inst 0x0020108e //    29 ldz z50, [a+800]                             pieces.py:79
-  add x15, x1, #352
-  movk x15, #0x1600, lsl #48
-  .inst 0x0020108f //    34 ldz z22, [a+352]                             pieces.py:79
-  sub x16, x5, #576
-  .inst 0x00201090 //    30 ldz z6, [a+96]                               pieces.py:79
-  add x5, x1, #768
-  movk x5, #0x3000, lsl #48
-  .inst 0x00201085 //    31 ldz z48, [a+768]                             pieces.py:79
-  add x7, x1, #64
-  movk x7, #0x400, lsl #48
-  .inst 0x00201087 //    32 ldz z4, [a+64]                               pieces.py:79
-  add x8, x1, #448
-  movk x8, #0x1c00, lsl #48
-  .inst 0x00201088 //    37 ldz z28, [a+448]                             pieces.py:79
-  add x9, x1, #384
-  movk x9, #0x1800, lsl #48
-  .inst 0x00201089 //    38 ldz z24, [a+384]                             pieces.py:79
-  add x10, x2, #192
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //    30 ldx x6, [b+192]                              pieces.py:86
-  add x6, x2, #320
-  .inst 0x00201006 //    32 ldx x0, [b+320]                              pieces.py:86
-  movz x11, #0x8826
-  movk x11, #0x812, lsl #16
-  .inst 0x002011cb //    46 mac16 z[1::2] = x[162] (*) y[38]             ntru.py:52
-  movz x12, #0x8880
-  movk x12, #0x13, lsl #16
-  .inst 0x002011cc //    50 mac16 z[1::2] += x[226] (*) y[128]           ntru.py:52
-  movz x13, #0x88c0
-  movk x13, #0x14, lsl #16
-  .inst 0x002011cd //    54 mac16 z[1::2] += x[290] (*) y[192]           ntru.py:52
-  add x14, x1, #224
-  movk x14, #0xe00, lsl #48
-  .inst 0x0020108e //    39 ldz z14, [a+224]                             pieces.py:79
-  add x15, x1, #928
-  movk x15, #0x3a00, lsl #48
-  .inst 0x0020108f //    40 ldz z58, [a+928]                             pieces.py:79
-  add x16, x2, #256
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //    37 ldx x4, [b+256]                              pieces.py:86
-  add x5, x1, #288
-  movk x5, #0x1200, lsl #48
-  .inst 0x00201085 //    41 ldz z18, [a+288]                             pieces.py:79
-  add x7, x1, #800
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //    39 ldy y3, [a+800]                              pieces.py:79
-  add x8, x1, #256
-  movk x8, #0x1000, lsl #48
-  .inst 0x00201088 //    42 ldz z16, [a+256]                             pieces.py:79
-  add x9, x1, #736
-  movk x9, #0x2e00, lsl #48
-  .inst 0x00201089 //    43 ldz z46, [a+736]                             pieces.py:79
-  add x10, x2, #448
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //    42 ldx x3, [b+448]                              pieces.py:86
-  .inst 0x00201081 //    44 ldz z0, [a]                                  pieces.py:79
-  add x6, x2, #384
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //    44 ldx x1, [b+384]                              pieces.py:86
-  add x11, x1, #704
-  movk x11, #0x2c00, lsl #48
-  .inst 0x0020108b //    45 ldz z44, [a+704]                             pieces.py:79
-  add x13, x1, #608
-  movk x13, #0x2600, lsl #48
-  .inst 0x0020108d //    58 ldz z38, [a+608]                             pieces.py:79
-  movz x14, #0x88c0
-  movk x14, #0x15, lsl #16
-  .inst 0x002011ce //    61 mac16 z[1::2] += x[354] (*) y[192]           ntru.py:52
-  movz x15, #0x8940
-  movk x15, #0x16, lsl #16
-  .inst 0x002011cf //    65 mac16 z[1::2] += x[418] (*) y[320]           ntru.py:52
+  add x13, x1, #704
+  movk x13, #0x2c00, lsl #48
+  .inst 0x0020108d //    16 ldz z44, [a+704]                             pieces.py:79
+  add x14, x1, #288
+  movk x14, #0x1200, lsl #48
+  .inst 0x0020108e //    17 ldz z18, [a+288]                             pieces.py:79
+  add x15, x1, #800
+  movk x15, #0x3200, lsl #48
+  .inst 0x0020108f //    18 ldz z50, [a+800]                             pieces.py:79
   add x16, x1, #672
   movk x16, #0x2a00, lsl #48
-  .inst 0x00201090 //    59 ldz z42, [a+672]                             pieces.py:79
-  add x5, x1, #32
-  movk x5, #0x200, lsl #48
-  .inst 0x00201085 //    60 ldz z2, [a+32]                               pieces.py:79
-  movz x7, #0x26
-  movk x7, #0x2be0, lsl #16
-  movk x7, #0x8000, lsl #48
-  .inst 0x002011c7 //    69 mac16 z[62] = y[38]                          pieces.py:79
-  add x8, x2, #320
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //    52 ldx x5, [b+320]                              pieces.py:86
+  .inst 0x00201090 //    20 ldz z42, [a+672]                             pieces.py:79
+  sub x5, x6, #922
+  .inst 0x00201085 //    21 ldz z2, [a+32]                               pieces.py:79
+  add x6, x1, #832
+  movk x6, #0x3400, lsl #48
+  .inst 0x00201086 //    22 ldz z52, [a+832]                             pieces.py:79
+  add x7, x1, #448
+  movk x7, #0x1c00, lsl #48
+  .inst 0x00201087 //    23 ldz z28, [a+448]                             pieces.py:79
+  add x8, x1, #256
+  movk x8, #0x1000, lsl #48
+  .inst 0x00201088 //    24 ldz z16, [a+256]                             pieces.py:79
   add x9, x1, #544
   movk x9, #0x2200, lsl #48
-  .inst 0x00201089 //    70 ldz z34, [a+544]                             pieces.py:79
-  add x10, x5, #576
-  .inst 0x0020102a //    54 ldy y2, [a+608]                              pieces.py:79
-  add x6, x1, #128
-  movk x6, #0x800, lsl #48
-  .inst 0x00201086 //    71 ldz z8, [a+128]                              pieces.py:79
-  add x11, x1, #320
-  movk x11, #0x1400, lsl #48
-  .inst 0x0020108b //    72 ldz z20, [a+320]                             pieces.py:79
-  add x13, x1, #288
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //    57 ldy y5, [a+288]                              pieces.py:79
-  movz x14, #0x8980
-  movk x14, #0x14, lsl #16
-  .inst 0x002011ce //    74 mac16 z[1::2] += x[290] (*) y[384]           ntru.py:52
-  add x15, x1, #224
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //    59 ldy y6, [a+224]                              pieces.py:79
-  add x16, x2, #384
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //    61 ldx x2, [b+384]                              pieces.py:86
-  add x5, x2, #512
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //    63 ldx x4, [b+512]                              pieces.py:86
-  sub x7, x12, #48, lsl #12
-  .inst 0x002011c7 //    78 mac16 z[1::2] += x[34] (*) y[128]            ntru.py:52
-  movz x8, #0x8900
-  movk x8, #0x12, lsl #16
-  .inst 0x002011c8 //    83 mac16 z[1::2] += x[162] (*) y[256]           ntru.py:52
-  movz x9, #0x6
-  movk x9, #0x2bc0, lsl #16
-  movk x9, #0x8000, lsl #48
-  .inst 0x002011c9 //    73 mac16 z[60] = y[6]                           pieces.py:79
-  add x10, x2, #576
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //    65 ldx x5, [b+576]                              pieces.py:86
-  add x6, x1, #480
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //    67 ldy y2, [a+480]                              pieces.py:79
-  .inst 0x002011cc //    89 mac16 z[1::2] += x[226] (*) y[128]           ntru.py:52
-  add x11, x14, #64
-  .inst 0x002011cb //    93 mac16 z[1::2] += x[290] (*) y[448]           ntru.py:52
-  add x13, x1, #352
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //    69 ldy y7, [a+352]                              pieces.py:79
-  add x14, x2, #640
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //    71 ldx x1, [b+640]                              pieces.py:86
-  add x15, x2, #576
-  .inst 0x0020100f //    73 ldx x0, [b+576]                              pieces.py:86
-  add x16, x7, #320
-  .inst 0x002011d0 //    97 mac16 z[1::2] += x[34] (*) y[448]            ntru.py:52
-  movz x5, #0x1100
-  movk x5, #0x400, lsl #16
-  .inst 0x00201125 //    87 extrv x[256] = z[0::2, 0]                    matrices.py:65
-  add x7, x3, #126
-  movk x7, #0x400, lsl #48
-  .inst 0x00201047 //    99 stx x4, [scratch+126]                        matrices.py:67
-  add x8, x2, #128
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //    75 ldx x3, [b+128]                              pieces.py:86
-  add x9, x7, #896
-  .inst 0x00201049 //   100 stx x4, [scratch+1022]                       matrices.py:67
-  add x10, x2, #768
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //    77 ldx x7, [b+768]                              pieces.py:86
-  add x6, x1, #32
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //    79 ldy y3, [a+32]                               pieces.py:79
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //    81 ldx x5, [b+640]                              pieces.py:86
-  add x12, x3, #162
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //   127 ldy y7, [scratch+162]                        matrices.py:25
-  add x11, x2, #960
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //    83 ldx x2, [b+960]                              pieces.py:86
-  add x13, x2, #704
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //    85 ldx x6, [b+704]                              pieces.py:86
-  movz x15, #0x1400
-  movk x15, #0x5a0, lsl #16
-  .inst 0x0020112f //    88 extrv y[0] = z[0::2, 13]                     matrices.py:65
-  movz x16, #0x8940
-  movk x16, #0x15, lsl #16
-  .inst 0x002011d0 //   107 mac16 z[1::2] += x[354] (*) y[320]           ntru.py:52
-  movz x5, #0x8980
-  movk x5, #0x16, lsl #16
-  .inst 0x002011c5 //   111 mac16 z[1::2] += x[418] (*) y[384]           ntru.py:52
-  add x7, x2, #896
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //    87 ldx x1, [b+896]                              pieces.py:86
-  add x8, x1, #96
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //    89 ldy y1, [a+96]                               pieces.py:79
-  add x9, x2, #832
-  .inst 0x00201009 //    91 ldx x0, [b+832]                              pieces.py:86
-  add x10, x1, #160
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //    93 ldy y6, [a+160]                              pieces.py:79
-  movz x6, #0x1180
-  movk x6, #0x420, lsl #16
-  .inst 0x00201126 //   101 extrv x[384] = z[0::2, 1]                    matrices.py:65
-  add x14, x3, #572
-  add x14, x14, #1, lsl #12
-  movk x14, #0x600, lsl #48
-  .inst 0x0020104e //   114 stx x6, [scratch+4668]                       matrices.py:67
-  movz x12, #0x1140
-  movk x12, #0x5c0, lsl #16
-  .inst 0x0020112c //   102 extrv x[320] = z[0::2, 14]                   matrices.py:65
-  add x11, x5, #16, lsl #12
-  .inst 0x002011cb //   115 mac16 z[1::2] += x[482] (*) y[384]           ntru.py:52
-  movz x13, #0x8840
-  movk x13, #0x10, lsl #16
-  .inst 0x002011cd //   119 mac16 z[1::2] += x[34] (*) y[64]             ntru.py:52
-  movz x15, #0x1000
-  movk x15, #0x520, lsl #16
-  .inst 0x0020112f //   103 extrv x[0] = z[0::2, 9]                      matrices.py:65
-  add x16, x3, #3902
-  .inst 0x00201050 //   115 stx x0, [scratch+3902]                       matrices.py:67
-  add x5, x3, #446
+  .inst 0x00201089 //    25 ldz z34, [a+544]                             pieces.py:79
+  add x10, x1, #352
+  movk x10, #0x1600, lsl #48
+  .inst 0x0020108a //    26 ldz z22, [a+352]                             pieces.py:79
+  add x11, x1, #928
+  movk x11, #0x3a00, lsl #48
+  .inst 0x0020108b //    27 ldz z58, [a+928]                             pieces.py:79
+  add x12, x1, #480
+  movk x12, #0x1e00, lsl #48
+  .inst 0x0020108c //    28 ldz z30, [a+480]                             pieces.py:79
+  add x13, x1, #192
+  movk x13, #0xc00, lsl #48
+  .inst 0x0020108d //    29 ldz z12, [a+192]                             pieces.py:79
+  add x14, x1, #224
+  movk x14, #0xe00, lsl #48
+  .inst 0x0020108e //    30 ldz z14, [a+224]                             pieces.py:79
+  add x15, x1, #768
+  movk x15, #0x3000, lsl #48
+  .inst 0x0020108f //    31 ldz z48, [a+768]                             pieces.py:79
+  add x16, x1, #160
+  movk x16, #0xa00, lsl #48
+  .inst 0x00201090 //    32 ldz z10, [a+160]                             pieces.py:79
+  add x5, x1, #96
   movk x5, #0x600, lsl #48
-  .inst 0x00201045 //   116 stx x6, [scratch+446]                        matrices.py:67
-  add x7, x3, #64
-  .inst 0x00201067 //   101 sty y0, [scratch+64]                         matrices.py:67
-  sub x8, x5, #348
-  .inst 0x00201028 //   129 ldy y6, [scratch+98]                         matrices.py:25
+  .inst 0x00201085 //    33 ldz z6, [a+96]                               pieces.py:79
+  .inst 0x00201081 //    34 ldz z0, [a]                                  pieces.py:79
+  add x6, x1, #608
+  movk x6, #0x2600, lsl #48
+  .inst 0x00201086 //    35 ldz z38, [a+608]                             pieces.py:79
+  add x7, x1, #384
+  movk x7, #0x1800, lsl #48
+  .inst 0x00201087 //    36 ldz z24, [a+384]                             pieces.py:79
+  add x8, x1, #128
+  movk x8, #0x800, lsl #48
+  .inst 0x00201088 //    37 ldz z8, [a+128]                              pieces.py:79
+  add x9, x1, #64
+  movk x9, #0x400, lsl #48
+  .inst 0x00201089 //    38 ldz z4, [a+64]                               pieces.py:79
+  add x10, x1, #896
+  movk x10, #0x3800, lsl #48
+  .inst 0x0020108a //    39 ldz z56, [a+896]                             pieces.py:79
+  add x11, x1, #416
+  movk x11, #0x1a00, lsl #48
+  .inst 0x0020108b //    40 ldz z26, [a+416]                             pieces.py:79
+  add x12, x1, #864
+  movk x12, #0x3600, lsl #48
+  .inst 0x0020108c //    41 ldz z54, [a+864]                             pieces.py:79
+  add x13, x1, #736
+  movk x13, #0x2e00, lsl #48
+  .inst 0x0020108d //    42 ldz z46, [a+736]                             pieces.py:79
+  add x14, x2, #0
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //    31 ldx x2, [b]                                  pieces.py:86
+  add x15, x2, #384
+  .inst 0x0020100f //    32 ldx x0, [b+384]                              pieces.py:86
+  add x16, x9, #800
+  .inst 0x00201030 //    33 ldy y4, [a+864]                              pieces.py:79
+  add x5, x1, #928
+  .inst 0x00201025 //    35 ldy y0, [a+928]                              pieces.py:79
+  add x6, x1, #320
+  movk x6, #0x1400, lsl #48
+  .inst 0x00201086 //    43 ldz z20, [a+320]                             pieces.py:79
+  add x7, x2, #954
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //    37 ldx x1, [b+954]                              pieces.py:79
+  movz x8, #0x88a6
+  movk x8, #0x811, lsl #16
+  .inst 0x002011c8 //    44 mac16 z[1::2] = x[98] (*) y[166]             ntru.py:52
+  movz x9, #0x1140
+  movk x9, #0x400, lsl #16
+  .inst 0x00201129 //    48 extrv x[320] = z[0::2, 0]                    matrices.py:65
+  add x10, x3, #126
+  movk x10, #0x500, lsl #48
+  .inst 0x0020104a //    64 stx x5, [scratch+126]                        matrices.py:67
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //    39 ldy y6, [a+736]                              pieces.py:79
+  add x11, x2, #64
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //    41 ldx x3, [b+64]                               pieces.py:86
+  movz x12, #0x8800
+  movk x12, #0x12, lsl #16
+  .inst 0x002011cc //    49 mac16 z[1::2] += x[162] (*) y[0]             ntru.py:52
+  add x14, x2, #128
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //    42 ldx x4, [b+128]                              pieces.py:86
+  add x15, x2, #320
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //    43 ldx x7, [b+320]                              pieces.py:86
+  movz x16, #0x1180
+  movk x16, #0x440, lsl #16
+  .inst 0x00201130 //    53 extrv x[384] = z[0::2, 2]                    matrices.py:65
+  movz x5, #0x1480
+  movk x5, #0x5a0, lsl #16
+  .inst 0x00201125 //    54 extrv y[128] = z[0::2, 13]                   matrices.py:65
+  add x6, x3, #64
+  movk x6, #0x200, lsl #48
+  .inst 0x00201066 //    70 sty y2, [scratch+64]                         matrices.py:67
+  add x7, x10, #896
+  .inst 0x00201047 //    65 stx x5, [scratch+1022]                       matrices.py:67
+  add x8, x7, #3326
+  .inst 0x00201048 //    66 stx x5, [scratch+4348]                       matrices.py:67
+  add x9, x3, #1662
+  movk x9, #0x600, lsl #48
+  .inst 0x00201049 //    69 stx x6, [scratch+1662]                       matrices.py:67
+  add x10, x9, #3326
+  .inst 0x0020104a //    71 stx x6, [scratch+4988]                       matrices.py:67
+  sub x13, x9, #896
+  .inst 0x0020104d //    72 stx x6, [scratch+766]                        matrices.py:67
+  movz x11, #0x1040
+  movk x11, #0x460, lsl #16
+  .inst 0x0020112b //    55 extrv x[64] = z[0::2, 3]                     matrices.py:65
+  add x12, x3, #1086
+  movk x12, #0x100, lsl #48
+  .inst 0x0020104c //    73 stx x1, [scratch+1086]                       matrices.py:67
+  add x14, x12, #896
+  .inst 0x0020104e //    74 stx x1, [scratch+1982]                       matrices.py:67
+  add x15, x11, #1536, lsl #12
+  .inst 0x0020112f //    56 extrv x[64] = z[0::2, 6]                     matrices.py:65
+  add x16, x1, #800
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //    45 ldy y5, [a+800]                              pieces.py:79
+  add x5, x2, #192
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //    47 ldx x5, [b+192]                              pieces.py:86
+  add x6, x2, #256
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //    48 ldx x6, [b+256]                              pieces.py:86
+  movz x7, #0x8900
+  movk x7, #0x13, lsl #16
+  .inst 0x002011c7 //    57 mac16 z[1::2] += x[226] (*) y[256]           ntru.py:52
+  add x8, x12, #960
+  .inst 0x00201048 //    76 stx x1, [scratch+2046]                       matrices.py:67
+  add x9, x1, #608
+  .inst 0x00201029 //    49 ldy y0, [a+608]                              pieces.py:79
+  movz x10, #0x8940
+  movk x10, #0x14, lsl #16
+  .inst 0x002011ca //    61 mac16 z[1::2] += x[290] (*) y[320]           ntru.py:52
+  movz x13, #0x8980
+  movk x13, #0x15, lsl #16
+  .inst 0x002011cd //    65 mac16 z[1::2] += x[354] (*) y[384]           ntru.py:52
+  add x11, x1, #672
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //    51 ldy y6, [a+672]                              pieces.py:79
+  add x12, x13, #16, lsl #12
+  .inst 0x002011cc //    69 mac16 z[1::2] += x[418] (*) y[384]           ntru.py:52
+  movz x14, #0x8800
+  movk x14, #0x17, lsl #16
+  .inst 0x002011ce //    73 mac16 z[1::2] += x[482] (*) y[0]             ntru.py:52
+  add x15, x8, #896
+  .inst 0x0020104f //    75 stx x1, [scratch+2942]                       matrices.py:67
+  add x16, x2, #448
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //    53 ldx x1, [b+448]                              pieces.py:86
+  movz x5, #0x89c0
+  movk x5, #0x10, lsl #16
+  .inst 0x002011c5 //    77 mac16 z[1::2] += x[34] (*) y[448]            ntru.py:52
+  movz x6, #0x1080
+  movk x6, #0x420, lsl #16
+  .inst 0x00201126 //    81 extrv x[128] = z[0::2, 1]                    matrices.py:65
+  add x7, x3, #446
+  movk x7, #0x200, lsl #48
+  .inst 0x00201047 //    97 stx x2, [scratch+446]                        matrices.py:67
+  add x8, x7, #126
+  add x8, x8, #1, lsl #12
+  .inst 0x00201048 //    98 stx x2, [scratch+4668]                       matrices.py:67
+  movz x9, #0x11c0
+  movk x9, #0x5c0, lsl #16
+  .inst 0x00201129 //    82 extrv x[448] = z[0::2, 14]                   matrices.py:65
+  add x10, x1, #416
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //    54 ldy y4, [a+416]                              pieces.py:79
+  movz x13, #0x1440
+  movk x13, #0x560, lsl #16
+  .inst 0x0020112d //    83 extrv y[64] = z[0::2, 11]                    matrices.py:65
+  add x11, x15, #1600
+  .inst 0x0020106b //    99 sty y1, [scratch+4542]                       matrices.py:67
+  add x12, x2, #704
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //    56 ldx x5, [b+704]                              pieces.py:86
+  add x14, x1, #480
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //    57 ldy y3, [a+480]                              pieces.py:79
+  movz x15, #0x1580
+  movk x15, #0x480, lsl #16
+  .inst 0x0020112f //    84 extrv y[384] = z[0::2, 4]                    matrices.py:65
+  add x16, x3, #2302
+  movk x16, #0x600, lsl #48
+  .inst 0x00201070 //   100 sty y6, [scratch+2302]                       matrices.py:67
+  add x5, x2, #576
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //    59 ldx x3, [b+576]                              pieces.py:86
+  add x6, x2, #640
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //    60 ldx x4, [b+640]                              pieces.py:86
+  add x7, x7, #896
+  .inst 0x00201047 //   101 stx x2, [scratch+1342]                       matrices.py:67
+  add x8, x2, #512
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //    61 ldx x2, [b+512]                              pieces.py:86
   movz x9, #0x88c0
   movk x9, #0x11, lsl #16
-  .inst 0x002011c9 //   123 mac16 z[1::2] += x[98] (*) y[192]            ntru.py:52
-  movz x10, #0x11c0
-  movk x10, #0x410, lsl #16
-  .inst 0x0020110a //   137 extrh x[448] = z[1]                          ntru.py:53
-  sub x6, x6, #256
-  .inst 0x00201126 //   104 extrv x[128] = z[0::2, 1]                    matrices.py:65
-  movz x14, #0x1180
-  movk x14, #0x5e0, lsl #16
-  .inst 0x0020112e //   105 extrv x[384] = z[0::2, 15]                   matrices.py:65
-  movz x12, #0x14c0
-  movk x12, #0x580, lsl #16
-  .inst 0x0020112c //   106 extrv y[192] = z[0::2, 12]                   matrices.py:65
-  movz x11, #0x1040
-  movk x11, #0x440, lsl #16
-  .inst 0x0020112b //   127 extrv x[64] = z[0::2, 2]                     matrices.py:65
-  add x13, x3, #1342
-  movk x13, #0x200, lsl #48
-  .inst 0x0020104d //   117 stx x2, [scratch+1342]                       matrices.py:67
-  add x15, x16, #1086
-  movk x15, #0x100, lsl #48
-  .inst 0x0020104f //   139 stx x1, [scratch+4988]                       matrices.py:67
-  add x16, x16, #446
-  movk x16, #0x400, lsl #48
-  .inst 0x00201050 //   108 stx x4, [scratch+4348]                       matrices.py:67
-  add x5, x13, #3520
-  movk x5, #0x300, lsl #48
-  .inst 0x00201065 //   118 sty y3, [scratch+4862]                       matrices.py:67
-  add x7, x2, #192
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //   110 ldx x4, [b+192]                              pieces.py:86
-  add x8, x13, #3584
-  movk x8, #0x600, lsl #48
-  .inst 0x00201048 //   141 stx x6, [scratch+4926]                       matrices.py:67
-  add x9, x4, #0
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //   112 ldy y4, [constants]                          ntru.py:50
-  movz x10, #0x1540
-  movk x10, #0x450, lsl #16
-  .inst 0x0020110a //   138 extrh y[320] = z[5]                          ntru.py:53
-  add x6, x3, #766
-  movk x6, #0x100, lsl #48
-  .inst 0x00201046 //   140 stx x1, [scratch+766]                        matrices.py:67
-  add x14, x3, #704
-  movk x14, #0x600, lsl #48
-  .inst 0x0020104e //   142 stx x6, [scratch+704]                        matrices.py:67
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //   119 ldx x6, [constants]                          ntru.py:50
-  movz x12, #0xf800
-  movk x12, #0x1a16, lsl #16
-  movk x12, #0x8000, lsl #48
-  .inst 0x002011cc //   149 mac16 z[33] = x[446]                         ntru.py:53
-  movz x11, #0x11c0
-  movk x11, #0x430, lsl #16
-  .inst 0x0020110b //   139 extrh x[448] = z[3]                          ntru.py:53
-  movz x13, #0xf13a
-  movk x13, #0x216, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   153 vecint z[33] += x[444] + y[314]              ntru.py:53
-  add x15, x11, #1024, lsl #12
-  .inst 0x0020110f //   140 extrh x[448] = z[7]                          ntru.py:53
-  add x16, x10, #1024, lsl #12
-  .inst 0x00201110 //   141 extrh y[320] = z[9]                          ntru.py:53
-  movk x13, #0xe136
-  .inst 0x0020124d //   157 vecint z[33] += x[440] + y[310]              ntru.py:53
-  add x5, x10, #2048, lsl #12
-  .inst 0x00201105 //   142 extrh y[320] = z[13]                         ntru.py:53
-  movz x7, #0x1080
-  movk x7, #0x460, lsl #16
-  .inst 0x00201127 //   128 extrv x[128] = z[0::2, 3]                    matrices.py:65
-  add x8, x6, #896
-  .inst 0x00201048 //   143 stx x1, [scratch+1662]                       matrices.py:67
-  add x10, x3, #3966
-  movk x10, #0x300, lsl #48
-  .inst 0x0020106a //   126 sty y3, [scratch+3966]                       matrices.py:67
-  add x6, x3, #1982
-  movk x6, #0x200, lsl #48
-  .inst 0x00201046 //   144 stx x2, [scratch+1982]                       matrices.py:67
-  movz x14, #0x14c0
-  movk x14, #0x560, lsl #16
-  .inst 0x0020112e //   129 extrv y[192] = z[0::2, 11]                   matrices.py:65
-  sub x9, x6, #896
-  .inst 0x00201049 //   145 stx x2, [scratch+1086]                       matrices.py:67
-  add x12, x7, #1536, lsl #12
-  .inst 0x0020112c //   130 extrv x[128] = z[0::2, 6]                    matrices.py:65
-  add x11, x6, #960
-  .inst 0x0020104b //   146 stx x2, [scratch+2942]                       matrices.py:67
-  add x15, x15, #1024, lsl #12
-  .inst 0x0020110f //   143 extrh x[448] = z[11]                         ntru.py:53
-  add x16, x2, #0
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //   133 ldx x1, [b]                                  pieces.py:86
-  movz x13, #0x1440
-  movk x13, #0x4a0, lsl #16
-  .inst 0x0020112d //   134 extrv y[64] = z[0::2, 5]                     matrices.py:65
-  add x5, x6, #64
-  .inst 0x00201045 //   147 stx x2, [scratch+2046]                       matrices.py:67
-  sub x7, x10, #320
-  .inst 0x00201067 //   148 sty y3, [scratch+3646]                       matrices.py:67
-  add x8, x3, #384
-  movk x8, #0x500, lsl #48
-  .inst 0x00201048 //   137 stx x5, [scratch+384]                        matrices.py:67
-  movz x10, #0xd132
-  movk x10, #0x216, lsl #16
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   162 vecint z[33] += x[436] + y[306]              ntru.py:53
-  add x6, x2, #64
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //   149 ldx x2, [b+64]                               pieces.py:86
-  add x14, x15, #1024, lsl #12
-  .inst 0x0020110e //   144 extrh x[448] = z[15]                         ntru.py:53
-  movz x9, #0x1480
-  movk x9, #0x480, lsl #16
-  .inst 0x00201129 //   145 extrv y[128] = z[0::2, 4]                    matrices.py:65
-  add x12, x5, #256
-  .inst 0x0020106c //   157 sty y2, [scratch+2302]                       matrices.py:67
-  sub x11, x5, #640
-  .inst 0x0020106b //   158 sty y2, [scratch+1406]                       matrices.py:67
-  add x15, x9, #3072, lsl #12
-  .inst 0x0020112f //   146 extrv y[128] = z[0::2, 10]                   matrices.py:65
-  movz x16, #0x1540
-  movk x16, #0x510, lsl #16
-  .inst 0x00201110 //   147 extrh y[320] = z[17]                         ntru.py:53
-  add x13, x3, #3006
-  .inst 0x0020104d //   151 stx x0, [scratch+3006]                       matrices.py:67
-  movk x10, #0xc12e
-  .inst 0x0020124a //   166 vecint z[33] += x[432] + y[302]              ntru.py:53
-  sub x5, x14, #256, lsl #12
-  .inst 0x00201125 //   148 extrv x[448] = z[0::2, 7]                    matrices.py:65
-  add x7, x3, #2366
-  movk x7, #0x700, lsl #48
-  .inst 0x00201047 //   160 stx x7, [scratch+2366]                       matrices.py:67
-  add x8, x16, #1024, lsl #12
-  .inst 0x00201108 //   150 extrh y[320] = z[21]                         ntru.py:53
-  add x6, x13, #1536
-  movk x6, #0x300, lsl #48
-  .inst 0x00201066 //   152 sty y3, [scratch+4542]                       matrices.py:67
-  movz x14, #0x1000
-  movk x14, #0x500, lsl #16
-  .inst 0x0020112e //   152 extrv x[0] = z[0::2, 8]                      matrices.py:65
-  add x9, x5, #1280, lsl #12
-  .inst 0x00201109 //   154 extrh x[448] = z[19]                         ntru.py:53
-  movk x10, #0xb12a
-  .inst 0x0020124a //   171 vecint z[33] += x[428] + y[298]              ntru.py:53
-  .inst 0x00201125 //   155 extrv x[448] = z[0::2, 7]                    matrices.py:65
-  add x12, x16, #2048, lsl #12
-  .inst 0x0020110c //   156 extrh y[320] = z[25]                         ntru.py:53
-  add x11, x7, #896
-  .inst 0x0020104b //   168 stx x7, [scratch+3262]                       matrices.py:67
-  movz x15, #0x3800, lsl #16
-  .inst 0x002011cf //   158 mac16 z[0::2] = 0 (*) 0                      toeplitz.py:27
-  add x16, x13, #1600
-  movk x16, #0x500, lsl #48
-  .inst 0x00201050 //   159 stx x5, [scratch+4606]                       matrices.py:67
-  add x13, x5, #2304, lsl #12
-  .inst 0x0020110d //   163 extrh x[448] = z[23]                         ntru.py:53
-  movk x10, #0xa126
-  .inst 0x0020124a //   177 vecint z[33] += x[424] + y[294]              ntru.py:53
-  add x7, x2, #256
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //   162 ldx x5, [b+256]                              pieces.py:86
-  add x8, x5, #3328, lsl #12
-  .inst 0x00201108 //   164 extrh x[448] = z[27]                         ntru.py:53
-  add x6, x12, #1024, lsl #12
-  .inst 0x00201106 //   165 extrh y[320] = z[29]                         ntru.py:53
-  movk x10, #0x9122
-  .inst 0x0020124a //   182 vecint z[33] += x[420] + y[290]              ntru.py:53
-  add x14, x2, #320
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //   166 ldx x6, [b+320]                              pieces.py:86
-  movz x9, #0x19a
-  movk x9, #0x1, lsl #16
-  .inst 0x002011c9 //   167 mac16 z[0::2] += x[64] (*) y[410]            toeplitz.py:42
+  .inst 0x002011c9 //    85 mac16 z[1::2] += x[98] (*) y[192]            ntru.py:52
+  movz x10, #0x1040
+  movk x10, #0x4e0, lsl #16
+  .inst 0x0020112a //    89 extrv x[64] = z[0::2, 7]                     matrices.py:65
+  add x13, x1, #352
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //    62 ldy y7, [a+352]                              pieces.py:79
+  movz x11, #0x1540
+  movk x11, #0x4a0, lsl #16
+  .inst 0x0020112b //    90 extrv y[320] = z[0::2, 5]                    matrices.py:65
+  movz x12, #0x8900
+  movk x12, #0x12, lsl #16
+  .inst 0x002011cc //    91 mac16 z[1::2] += x[162] (*) y[256]           ntru.py:52
+  movz x14, #0x1080
+  movk x14, #0x520, lsl #16
+  .inst 0x0020112e //    95 extrv x[128] = z[0::2, 9]                    matrices.py:65
+  add x15, x7, #1664
+  .inst 0x0020104f //   111 stx x2, [scratch+3006]                       matrices.py:67
+  movz x16, #0x14c0
+  movk x16, #0x540, lsl #16
+  .inst 0x00201130 //    96 extrv y[192] = z[0::2, 10]                   matrices.py:65
   add x5, x3, #2622
-  movk x5, #0x100, lsl #48
-  .inst 0x00201065 //   169 sty y1, [scratch+2622]                       matrices.py:67
-  add x12, x2, #384
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //   170 ldx x7, [b+384]                              pieces.py:86
-  add x11, x6, #512, lsl #12
-  .inst 0x0020110b //   172 extrh y[320] = z[31]                         ntru.py:53
-  movz x15, #0x196
-  movk x15, #0x2, lsl #16
-  .inst 0x002011cf //   173 mac16 z[0::2] += x[128] (*) y[406]           toeplitz.py:42
-  add x16, x3, #482
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //   172 ldy y3, [scratch+482]                        matrices.py:25
-  movz x13, #0x192
-  movk x13, #0x3, lsl #16
-  .inst 0x002011cd //   178 mac16 z[0::2] += x[192] (*) y[402]           toeplitz.py:42
-  add x7, x3, #2686
-  .inst 0x00201047 //   174 stx x0, [scratch+2686]                       matrices.py:67
-  add x8, x7, #1536
-  movk x8, #0x200, lsl #48
-  .inst 0x00201068 //   175 sty y2, [scratch+4222]                       matrices.py:67
-  sub x6, x8, #896
-  .inst 0x00201066 //   176 sty y2, [scratch+3326]                       matrices.py:67
-  add x10, x3, #3582
-  .inst 0x0020104a //   177 stx x0, [scratch+3582]                       matrices.py:67
-  add x14, x2, #954
-  .inst 0x0020100e //   178 ldx x0, [b+954]                              pieces.py:79
-  sub x9, x8, #3804
-  .inst 0x00201029 //   180 ldy y2, [scratch+418]                        matrices.py:25
-  movz x5, #0x120
-  movk x5, #0x210, lsl #16
-  movk x5, #0x4, lsl #32
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   187 vecint z[33] += 0 + y[288]                   ntru.py:53
-  movz x12, #0x18e
-  movk x12, #0x4, lsl #16
-  .inst 0x002011cc //   183 mac16 z[0::2] += x[256] (*) y[398]           toeplitz.py:42
-  movz x11, #0x18a
-  movk x11, #0x5, lsl #16
-  .inst 0x002011cb //   188 mac16 z[0::2] += x[320] (*) y[394]           toeplitz.py:42
-  movz x15, #0x186
-  movk x15, #0x6, lsl #16
-  .inst 0x002011cf //   192 mac16 z[0::2] += x[384] (*) y[390]           toeplitz.py:42
-  add x16, x3, #1726
-  movk x16, #0x100, lsl #48
-  .inst 0x00201070 //   184 sty y1, [scratch+1726]                       matrices.py:67
-  add x13, x7, #2562
-  movk x13, #0x2100, lsl #48
-  .inst 0x002010ad //   201 stz z33, [scratch+5248]                      ntru.py:53
-  movz x7, #0x182
-  movk x7, #0x7, lsl #16
-  .inst 0x002011c7 //   196 mac16 z[0::2] += x[448] (*) y[386]           toeplitz.py:42
-  movz x8, #0xf89a
-  .inst 0x002011c8 //   202 mac16 z[0::2] += x[62] (*) y[154]            toeplitz.py:42
-  movz x6, #0xf896
-  movk x6, #0x1, lsl #16
-  .inst 0x002011c6 //   206 mac16 z[0::2] += x[126] (*) y[150]           toeplitz.py:42
-  add x10, x10, #704
-  .inst 0x0020106a //   189 sty y0, [scratch+4286]                       matrices.py:67
-  add x14, x3, #738
-  movz x9, #0xf892
-  movk x9, #0x2, lsl #16
-  movz x5, #0x7
-  1: // for i0 < 7
-    .inst 0x0020102e //   190 ldy y0, [scratch+640*i0+738]                 matrices.py:25
-    add x12, x14, #64
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   192 ldy y1, [scratch+640*i0+802]                 matrices.py:25
-    .inst 0x002011c9 //   210 mac16 z[0::2] += x[190] (*) y[146] ...       toeplitz.py:42
-    add x11, x9, #4092
-    add x11, x11, #15, lsl #12
-    .inst 0x002011cb //   214 mac16 z[0::2] += x[254] (*) y[142] ...       toeplitz.py:42
-    add x15, x9, #4088
-    add x15, x15, #31, lsl #12
-    .inst 0x002011cf //   218 mac16 z[0::2] += x[318] (*) y[138] ...       toeplitz.py:42
-    add x16, x9, #4084
-    add x16, x16, #47, lsl #12
-    .inst 0x002011d0 //   222 mac16 z[0::2] += x[382] (*) y[134] ...       toeplitz.py:42
-    add x13, x9, #4080
-    add x13, x13, #63, lsl #12
-    .inst 0x002011cd //   226 mac16 z[0::2] += x[446] (*) y[130] ...       toeplitz.py:42
-    sub x7, x9, #2168
-    sub x7, x7, #32, lsl #12
-    .inst 0x002011c7 //   230 mac16 z[0::2] += x[60] (*) y[26] ...         toeplitz.py:42
-    sub x8, x9, #2172
-    sub x8, x8, #16, lsl #12
-    .inst 0x002011c8 //   234 mac16 z[0::2] += x[124] (*) y[22] ...        toeplitz.py:42
-    add x6, x14, #320
-    movk x6, #0x200, lsl #48
-    .inst 0x00201026 //   199 ldy y2, [scratch+640*i0+1058]                matrices.py:25
-    add x10, x14, #384
-    movk x10, #0x300, lsl #48
-    .inst 0x0020102a //   201 ldy y3, [scratch+640*i0+1122]                matrices.py:25
-    sub x12, x9, #2176
-    .inst 0x002011cc //   238 mac16 z[0::2] += x[188] (*) y[18] ...        toeplitz.py:42
-    sub x11, x11, #2176
-    .inst 0x002011cb //   242 mac16 z[0::2] += x[252] (*) y[14] ...        toeplitz.py:42
-    sub x15, x15, #2176
-    .inst 0x002011cf //   246 mac16 z[0::2] += x[316] (*) y[10] ...        toeplitz.py:42
-    sub x16, x16, #2176
-    .inst 0x002011d0 //   250 mac16 z[0::2] += x[380] (*) y[6] ...         toeplitz.py:42
-    sub x13, x13, #2176
-    .inst 0x002011cd //   254 mac16 z[0::2] += x[444] (*) y[2] ...         toeplitz.py:42
-    sub x7, x7, #1920
-    .inst 0x002011c7 //   258 mac16 z[0::2] += x[58] (*) y[154] ...        toeplitz.py:42
-    sub x8, x8, #1920
-    .inst 0x002011c8 //   262 mac16 z[0::2] += x[122] (*) y[150] ...       toeplitz.py:42
-    add x14, x14, #640
-    sub x9, x9, #1, lsl #12
-  subs x5, x5, #1
-  b.ne 1b
-  movz x5, #0x8892
-  movk x5, #0x2, lsl #16
-  .inst 0x002011c5 //   602 mac16 z[0::2] += x[162] (*) y[146]           toeplitz.py:42
-  add x14, x2, #384
-  .inst 0x0020100e //   515 ldx x0, [b+384]                              pieces.py:86
-  add x9, x2, #448
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //   517 ldx x1, [b+448]                              pieces.py:86
-  movz x6, #0x888e
-  movk x6, #0x3, lsl #16
-  .inst 0x002011c6 //   606 mac16 z[0::2] += x[226] (*) y[142]           toeplitz.py:42
-  add x10, x2, #512
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //   519 ldx x2, [b+512]                              pieces.py:86
-  add x12, x2, #576
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //   521 ldx x3, [b+576]                              pieces.py:86
-  movz x11, #0x888a
-  movk x11, #0x4, lsl #16
-  .inst 0x002011cb //   610 mac16 z[0::2] += x[290] (*) y[138]           toeplitz.py:42
-  add x15, x2, #640
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //   523 ldx x4, [b+640]                              pieces.py:86
-  add x16, x3, #70
-  .inst 0x00201030 //   525 ldy y0, [scratch+70]                         matrices.py:25
-  movz x13, #0x8886
-  movk x13, #0x5, lsl #16
-  .inst 0x002011cd //   614 mac16 z[0::2] += x[354] (*) y[134]           toeplitz.py:42
-  add x7, x2, #704
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //   527 ldx x5, [b+704]                              pieces.py:86
-  add x8, x3, #134
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   529 ldy y1, [scratch+134]                        matrices.py:25
-  movz x5, #0x8882
-  movk x5, #0x6, lsl #16
-  .inst 0x002011c5 //   618 mac16 z[0::2] += x[418] (*) y[130]           toeplitz.py:42
-  add x14, x2, #768
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //   531 ldx x6, [b+768]                              pieces.py:86
-  add x9, x2, #832
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //   533 ldx x7, [b+832]                              pieces.py:86
-  add x6, x3, #390
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //   535 ldy y2, [scratch+390]                        matrices.py:25
-  add x10, x3, #454
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //   537 ldy y3, [scratch+454]                        matrices.py:25
-  movz x12, #0x1a
-  movk x12, #0x1, lsl #16
-  .inst 0x002011cc //   622 mac16 z[0::2] += x[64] (*) y[26]             toeplitz.py:42
-  movz x11, #0x16
-  movk x11, #0x2, lsl #16
-  .inst 0x002011cb //   626 mac16 z[0::2] += x[128] (*) y[22]            toeplitz.py:42
-  movz x15, #0x12
-  movk x15, #0x3, lsl #16
-  .inst 0x002011cf //   630 mac16 z[0::2] += x[192] (*) y[18]            toeplitz.py:42
-  movz x16, #0xe
-  movk x16, #0x4, lsl #16
-  .inst 0x002011d0 //   634 mac16 z[0::2] += x[256] (*) y[14]            toeplitz.py:42
-  movk x13, #0xa
-  .inst 0x002011cd //   638 mac16 z[0::2] += x[320] (*) y[10]            toeplitz.py:42
-  movk x5, #0x6
-  .inst 0x002011c5 //   642 mac16 z[0::2] += x[384] (*) y[6]             toeplitz.py:42
-  movz x7, #0x2
-  movk x7, #0x7, lsl #16
-  .inst 0x002011c7 //   646 mac16 z[0::2] += x[448] (*) y[2]             toeplitz.py:42
-  movz x8, #0xf89a
-  .inst 0x002011c8 //   650 mac16 z[0::2] += x[62] (*) y[154]            toeplitz.py:42
-  sub x14, x11, #1920
-  .inst 0x002011ce //   654 mac16 z[0::2] += x[126] (*) y[150]           toeplitz.py:42
-  add x9, x3, #710
-  movk x11, #0xf892
-  movz x6, #0x7
-  2: // for i0 < 7
-    .inst 0x00201029 //   567 ldy y0, [scratch+640*i0+710]                 matrices.py:25
-    add x10, x9, #64
-    movk x10, #0x100, lsl #48
-    .inst 0x0020102a //   569 ldy y1, [scratch+640*i0+774]                 matrices.py:25
-    .inst 0x002011cb //   658 mac16 z[0::2] += x[190] (*) y[146] ...       toeplitz.py:42
-    add x12, x11, #4092
-    add x12, x12, #15, lsl #12
-    .inst 0x002011cc //   662 mac16 z[0::2] += x[254] (*) y[142] ...       toeplitz.py:42
-    add x15, x11, #4088
-    add x15, x15, #31, lsl #12
-    .inst 0x002011cf //   666 mac16 z[0::2] += x[318] (*) y[138] ...       toeplitz.py:42
-    add x16, x11, #4084
-    add x16, x16, #47, lsl #12
-    .inst 0x002011d0 //   670 mac16 z[0::2] += x[382] (*) y[134] ...       toeplitz.py:42
-    add x13, x11, #4080
-    add x13, x13, #63, lsl #12
-    .inst 0x002011cd //   674 mac16 z[0::2] += x[446] (*) y[130] ...       toeplitz.py:42
-    sub x5, x11, #2168
-    sub x5, x5, #32, lsl #12
-    .inst 0x002011c5 //   678 mac16 z[0::2] += x[60] (*) y[26] ...         toeplitz.py:42
-    sub x7, x11, #2172
-    sub x7, x7, #16, lsl #12
-    .inst 0x002011c7 //   682 mac16 z[0::2] += x[124] (*) y[22] ...        toeplitz.py:42
-    add x8, x9, #320
-    movk x8, #0x200, lsl #48
-    .inst 0x00201028 //   595 ldy y2, [scratch+640*i0+1030]                matrices.py:25
-    add x14, x9, #384
-    movk x14, #0x300, lsl #48
-    .inst 0x0020102e //   597 ldy y3, [scratch+640*i0+1094]                matrices.py:25
-    sub x10, x11, #2176
-    .inst 0x002011ca //   686 mac16 z[0::2] += x[188] (*) y[18] ...        toeplitz.py:42
-    sub x12, x12, #2176
-    .inst 0x002011cc //   690 mac16 z[0::2] += x[252] (*) y[14] ...        toeplitz.py:42
-    sub x15, x15, #2176
-    .inst 0x002011cf //   694 mac16 z[0::2] += x[316] (*) y[10] ...        toeplitz.py:42
-    sub x16, x16, #2176
-    .inst 0x002011d0 //   698 mac16 z[0::2] += x[380] (*) y[6] ...         toeplitz.py:42
-    sub x13, x13, #2176
-    .inst 0x002011cd //   702 mac16 z[0::2] += x[444] (*) y[2] ...         toeplitz.py:42
-    sub x5, x5, #1920
-    .inst 0x002011c5 //   706 mac16 z[0::2] += x[58] (*) y[154] ...        toeplitz.py:42
-    sub x7, x7, #1920
-    .inst 0x002011c7 //   710 mac16 z[0::2] += x[122] (*) y[150] ...       toeplitz.py:42
-    add x9, x9, #640
-    sub x11, x11, #1, lsl #12
-  subs x6, x6, #1
-  b.ne 2b
-  movz x6, #0x8892
-  movk x6, #0x2, lsl #16
-  .inst 0x002011c6 //  1050 mac16 z[0::2] += x[162] (*) y[146]           toeplitz.py:42
-  movz x9, #0x888e
-  movk x9, #0x3, lsl #16
-  .inst 0x002011c9 //  1054 mac16 z[0::2] += x[226] (*) y[142]           toeplitz.py:42
-  movz x11, #0x888a
-  movk x11, #0x4, lsl #16
-  .inst 0x002011cb //  1058 mac16 z[0::2] += x[290] (*) y[138]           toeplitz.py:42
-  add x8, x3, #66
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //   971 ldy y7, [scratch+66]                         matrices.py:25
-  add x14, x3, #130
-  .inst 0x0020102e //   973 ldy y0, [scratch+130]                        matrices.py:25
-  add x10, x2, #896
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //   975 ldx x1, [b+896]                              pieces.py:86
-  add x12, x3, #1090
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //   977 ldy y6, [scratch+1090]                       matrices.py:25
-  movz x15, #0x8886
-  movk x15, #0x5, lsl #16
-  .inst 0x002011cf //  1062 mac16 z[0::2] += x[354] (*) y[134]           toeplitz.py:42
-  movz x16, #0x8882
-  movk x16, #0x6, lsl #16
-  .inst 0x002011d0 //  1066 mac16 z[0::2] += x[418] (*) y[130]           toeplitz.py:42
-  add x13, x3, #450
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //   979 ldy y4, [scratch+450]                        matrices.py:25
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //   981 ldx x7, [b+896]                              pieces.py:86
-  add x5, x2, #832
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //   983 ldx x6, [b+832]                              pieces.py:86
-  add x7, x3, #1026
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //   985 ldy y5, [scratch+1026]                       matrices.py:25
-  movz x6, #0x1c2
-  movk x6, #0x7, lsl #16
-  .inst 0x002011c6 //  1070 mac16 z[0::2] += x[448] (*) y[450]           toeplitz.py:42
-  add x9, x3, #770
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //   987 ldy y2, [scratch+770]                        matrices.py:25
-  add x11, x3, #386
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //   989 ldy y3, [scratch+386]                        matrices.py:25
-  add x8, x3, #706
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   991 ldy y1, [scratch+706]                        matrices.py:25
-  sub x14, x6, #2304
-  .inst 0x002011ce //  1074 mac16 z[0::2] += x[446] (*) y[194]           toeplitz.py:42
-  movk x16, #0xf042
-  .inst 0x002011d0 //  1078 mac16 z[0::2] += x[444] (*) y[66]            toeplitz.py:42
-  sub x12, x14, #3968
-  .inst 0x002011cc //  1082 mac16 z[0::2] += x[442] (*) y[322]           toeplitz.py:42
-  add x15, x3, #2370
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //   995 ldy y6, [scratch+2370]                       matrices.py:25
-  add x13, x13, #896
-  .inst 0x0020102d //   997 ldy y4, [scratch+1346]                       matrices.py:25
-  add x10, x3, #1730
-  .inst 0x0020102a //   999 ldy y0, [scratch+1730]                       matrices.py:25
-  add x5, x11, #2624
-  .inst 0x00201025 //  1001 ldy y3, [scratch+3010]                       matrices.py:25
-  add x7, x3, #1666
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //  1003 ldy y7, [scratch+1666]                       matrices.py:25
-  add x6, x3, #1410
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //  1005 ldy y5, [scratch+1410]                       matrices.py:25
-  add x9, x9, #1280
-  .inst 0x00201029 //  1007 ldy y2, [scratch+2050]                       matrices.py:25
-  movk x14, #0xe102
-  .inst 0x002011ce //  1086 mac16 z[0::2] += x[440] (*) y[258]           toeplitz.py:42
-  add x11, x8, #1280
-  .inst 0x0020102b //  1009 ldy y1, [scratch+1986]                       matrices.py:25
-  movk x16, #0xd9c2
-  .inst 0x002011d0 //  1090 mac16 z[0::2] += x[438] (*) y[450]           toeplitz.py:42
-  add x8, x13, #1920
-  .inst 0x00201028 //  1011 ldy y4, [scratch+3266]                       matrices.py:25
-  add x12, x6, #896
-  .inst 0x0020102c //  1013 ldy y5, [scratch+2306]                       matrices.py:25
-  add x15, x3, #2690
-  .inst 0x0020102f //  1015 ldy y0, [scratch+2690]                       matrices.py:25
-  add x13, x7, #960
-  .inst 0x0020102d //  1017 ldy y7, [scratch+2626]                       matrices.py:25
-  movk x14, #0xd042
-  .inst 0x002011ce //  1094 mac16 z[0::2] += x[436] (*) y[66]            toeplitz.py:42
-  movk x16, #0xc942
-  .inst 0x002011d0 //  1098 mac16 z[0::2] += x[434] (*) y[322]           toeplitz.py:42
-  add x10, x9, #896
-  .inst 0x0020102a //  1019 ldy y2, [scratch+2946]                       matrices.py:25
-  sub x5, x14, #3712
-  .inst 0x002011c5 //  1102 mac16 z[0::2] += x[432] (*) y[450]           toeplitz.py:42
-  movk x14, #0xb882
-  .inst 0x002011ce //  1106 mac16 z[0::2] += x[430] (*) y[130]           toeplitz.py:42
-  add x7, x6, #1920
-  .inst 0x00201027 //  1021 ldy y5, [scratch+3330]                       matrices.py:25
-  add x6, x11, #1984
-  .inst 0x00201026 //  1023 ldy y1, [scratch+3970]                       matrices.py:25
-  add x9, x3, #3906
-  .inst 0x00201029 //  1025 ldy y0, [scratch+3906]                       matrices.py:25
-  add x11, x3, #3650
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //  1027 ldy y3, [scratch+3650]                       matrices.py:25
-  add x8, x10, #640
-  .inst 0x00201028 //  1029 ldy y2, [scratch+3586]                       matrices.py:25
-  movk x16, #0xb102
-  .inst 0x002011d0 //  1110 mac16 z[0::2] += x[428] (*) y[258]           toeplitz.py:42
-  movk x5, #0xa882
-  .inst 0x002011c5 //  1114 mac16 z[0::2] += x[426] (*) y[130]           toeplitz.py:42
-  movk x14, #0xa002
-  .inst 0x002011ce //  1118 mac16 z[0::2] += x[424] (*) y[2]             toeplitz.py:42
-  add x12, x6, #896
-  .inst 0x0020102c //  1031 ldy y1, [scratch+4866]                       matrices.py:25
-  add x15, x2, #960
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  1033 ldx x2, [b+960]                              pieces.py:86
-  add x13, x9, #320
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //  1035 ldy y6, [scratch+4226]                       matrices.py:25
-  add x10, x9, #384
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //  1037 ldy y7, [scratch+4290]                       matrices.py:25
-  add x7, x9, #704
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //  1039 ldy y4, [scratch+4610]                       matrices.py:25
-  movk x16, #0x9982
-  .inst 0x002011d0 //  1122 mac16 z[0::2] += x[422] (*) y[386]           toeplitz.py:42
-  add x6, x8, #1344
-  .inst 0x00201026 //  1041 ldy y2, [scratch+4930]                       matrices.py:25
-  add x9, x11, #896
-  .inst 0x00201029 //  1043 ldy y3, [scratch+4546]                       matrices.py:25
-  movk x5, #0x90c2
-  .inst 0x002011c5 //  1126 mac16 z[0::2] += x[420] (*) y[194]           toeplitz.py:42
-  movk x14, #0x8842
-  .inst 0x002011ce //  1130 mac16 z[0::2] += x[418] (*) y[66]            toeplitz.py:42
-  add x11, x11, #894
-  .inst 0x0020102b //  1045 ldy y3, [scratch+4544]                       matrices.py:25
-  sub x8, x13, #2
-  .inst 0x00201028 //  1047 ldy y6, [scratch+4224]                       matrices.py:25
-  add x12, x7, #254
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  1049 ldy y5, [scratch+4864]                       matrices.py:25
-  movz x15, #0x8940
-  movk x15, #0x1, lsl #16
-  .inst 0x002011cf //  1134 mac16 z[0::2] += x[98] (*) y[320]            toeplitz.py:47
-  add x13, x15, #1920
-  .inst 0x002011cd //  1138 mac16 z[0::2] += x[100] (*) y[192]           toeplitz.py:47
-  movk x15, #0x9980
-  .inst 0x002011cf //  1142 mac16 z[0::2] += x[102] (*) y[384]           toeplitz.py:47
-  sub x10, x7, #706
-  .inst 0x0020102a //  1055 ldy y4, [scratch+3904]                       matrices.py:25
-  movk x13, #0xa100
-  .inst 0x002011cd //  1146 mac16 z[0::2] += x[104] (*) y[256]           toeplitz.py:47
-  sub x7, x7, #1026
-  .inst 0x00201027 //  1059 ldy y4, [scratch+3584]                       matrices.py:25
-  add x16, x3, #3264
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  1061 ldy y7, [scratch+3264]                       matrices.py:25
-  sub x6, x6, #1986
-  .inst 0x00201026 //  1063 ldy y2, [scratch+2944]                       matrices.py:25
-  add x9, x15, #3968
-  .inst 0x002011c9 //  1150 mac16 z[0::2] += x[106] (*) y[256]           toeplitz.py:47
-  movk x15, #0xb1c0
-  .inst 0x002011cf //  1154 mac16 z[0::2] += x[108] (*) y[448]           toeplitz.py:47
-  add x5, x9, #3968
-  .inst 0x002011c5 //  1158 mac16 z[0::2] += x[110] (*) y[128]           toeplitz.py:47
-  sub x14, x6, #1600
-  .inst 0x0020102e //  1071 ldy y2, [scratch+1344]                       matrices.py:25
-  add x11, x3, #384
-  .inst 0x0020102b //  1073 ldy y0, [scratch+384]                        matrices.py:25
-  add x8, x3, #2624
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //  1075 ldy y1, [scratch+2624]                       matrices.py:25
-  sub x12, x12, #2880
-  .inst 0x0020102c //  1077 ldy y5, [scratch+1984]                       matrices.py:25
-  movk x9, #0xc040
-  .inst 0x002011c9 //  1162 mac16 z[0::2] += x[112] (*) y[64]            toeplitz.py:47
-  add x10, x3, #2304
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //  1079 ldy y3, [scratch+2304]                       matrices.py:25
-  movk x13, #0xc8c0
-  .inst 0x002011cd //  1166 mac16 z[0::2] += x[114] (*) y[192]           toeplitz.py:47
-  movk x15, #0xd140
-  .inst 0x002011cf //  1170 mac16 z[0::2] += x[116] (*) y[320]           toeplitz.py:47
-  sub x7, x12, #320
-  .inst 0x00201027 //  1083 ldy y5, [scratch+1664]                       matrices.py:25
-  movk x5, #0xd940
-  .inst 0x002011c5 //  1174 mac16 z[0::2] += x[118] (*) y[320]           toeplitz.py:47
-  movk x9, #0xe080
-  .inst 0x002011c9 //  1178 mac16 z[0::2] += x[120] (*) y[128]           toeplitz.py:47
-  add x16, x4, #0
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //  1091 ldx x4, [constants]                          toeplitz.py:55
-  sub x6, x12, #1920
-  .inst 0x00201026 //  1093 ldy y5, [scratch+64]                         matrices.py:25
-  add x14, x3, #704
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //  1095 ldy y4, [scratch+704]                        matrices.py:25
-  add x11, x3, #1024
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //  1097 ldy y6, [scratch+1024]                       matrices.py:25
-  movk x13, #0xe980
-  .inst 0x002011cd //  1182 mac16 z[0::2] += x[122] (*) y[384]           toeplitz.py:47
-  movk x15, #0xf100
-  movk x15, #0xa000, lsl #32
-  .inst 0x002011cf //  1186 mac16 z[0::2] += x[124]{:16} (*) y[256]      toeplitz.py:47
-  add x8, x15, #1792
-  .inst 0x002011c8 //  1190 mac16 z[0::2] += x[126]{:16} (*) y[0]        toeplitz.py:47
-  add x12, x8, #2368
-  .inst 0x002011cc //  1194 mac16 z[0::2] += x[128]{:16} (*) y[320]      toeplitz.py:47
-  movz x10, #0x10c0
-  movk x10, #0x7c0, lsl #16
-  .inst 0x0020110a //  1208 extrh x[192] = z[60]                         toeplitz.py:56
-  movz x7, #0x8000
-  movk x7, #0x3e3, lsl #16
-  movk x7, #0x5, lsl #32
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  1220 vecint z[62] += x[224] + 0                   ntru.py:91
-  add x5, x3, #1152
-  add x5, x5, #1, lsl #12
-  .inst 0x00201005 //  1115 ldx x0, [scratch+5248]                       ntru.py:54
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  1117 ldy y7, [constants]                          ntru.py:54
-  movz x9, #0x1080
-  movk x9, #0x780, lsl #16
-  .inst 0x00201109 //  1209 extrh x[128] = z[56]                         toeplitz.py:56
-  sub x6, x7, #1040, lsl #12
-  .inst 0x00201246 //  1221 vecint z[58] += x[160] + 0                   toeplitz.py:69
-  movk x7, #0x1c0
-  movk x7, #0x3e0, lsl #16
-  movk x7, #0xd0, lsl #32
-  .inst 0x00201247 //  1224 vecint z[62]{16:} += x[0] + y[448]           ntru.py:91
-  movz x14, #0x1000
-  movk x14, #0x740, lsl #16
-  .inst 0x0020110e //  1210 extrh x[0] = z[52]                           toeplitz.py:56
-  sub x11, x9, #64
-  .inst 0x0020110b //  1211 extrh x[64] = z[56]                          toeplitz.py:56
-  sub x13, x9, #2048, lsl #12
-  .inst 0x0020110d //  1212 extrh x[128] = z[48]                         toeplitz.py:56
-  sub x15, x6, #1056, lsl #12
-  .inst 0x0020124f //  1223 vecint z[54] += x[32] + 0                    toeplitz.py:69
-  sub x8, x11, #3072, lsl #12
-  .inst 0x00201108 //  1213 extrh x[64] = z[44]                          toeplitz.py:56
-  sub x12, x6, #3088, lsl #12
-  .inst 0x0020124c //  1225 vecint z[46] += x[96] + 0                    toeplitz.py:69
-  add x10, x13, #192
-  .inst 0x0020110a //  1214 extrh x[320] = z[48]                         toeplitz.py:56
-  add x5, x14, #384
-  .inst 0x00201105 //  1215 extrh x[384] = z[52]                         toeplitz.py:56
-  movz x16, #0x11c0
-  movk x16, #0x4c0, lsl #16
-  .inst 0x00201110 //  1216 extrh x[448] = z[12]                         toeplitz.py:56
-  sub x9, x6, #2000, lsl #12
-  .inst 0x00201249 //  1227 vecint z[50] += x[352] + 0                   toeplitz.py:69
-  movz x6, #0x10c0
-  movk x6, #0x680, lsl #16
-  .inst 0x00201106 //  1217 extrh x[192] = z[40]                         toeplitz.py:56
-  movk x5, #0x480, lsl #16
-  .inst 0x00201105 //  1218 extrh x[384] = z[8]                          toeplitz.py:56
-  add x7, x0, #960
-  movk x7, #0x3e00, lsl #48
-  .inst 0x002010a7 //  1238 stz z62, [c+960]                             ntru.py:91
-  movz x14, #0x1100
-  movk x14, #0x400, lsl #16
-  .inst 0x0020110e //  1219 extrh x[256] = z[0]                          toeplitz.py:56
-  movk x10, #0x440, lsl #16
-  .inst 0x0020110a //  1222 extrh x[320] = z[4]                          toeplitz.py:56
-  movk x9, #0x24, lsl #16
-  .inst 0x00201249 //  1234 vecint z[2] += x[288] + 0                    toeplitz.py:69
-  movk x13, #0x580, lsl #16
-  .inst 0x0020110d //  1226 extrh x[128] = z[24]                         toeplitz.py:56
-  movk x14, #0x6c0, lsl #16
-  .inst 0x0020110e //  1228 extrh x[256] = z[44]                         toeplitz.py:56
-  sub x11, x12, #992, lsl #12
-  .inst 0x0020124b //  1240 vecint z[42] += x[224] + 0                   toeplitz.py:69
-  add x15, x0, #896
-  movk x15, #0x3a00, lsl #48
-  .inst 0x002010af //  1235 stz z58, [c+896]                             ntru.py:91
-  sub x8, x6, #128
-  .inst 0x00201108 //  1229 extrh x[64] = z[40]                          toeplitz.py:56
-  movz x12, #0x1000
-  movk x12, #0x640, lsl #16
-  .inst 0x0020110c //  1230 extrh x[0] = z[36]                           toeplitz.py:56
-  movk x9, #0x260, lsl #16
-  .inst 0x00201249 //  1242 vecint z[38] += x[32] + 0                    toeplitz.py:69
-  movk x14, #0x580, lsl #16
-  .inst 0x0020110e //  1231 extrh x[256] = z[24]                         toeplitz.py:56
-  sub x16, x6, #2048, lsl #12
-  .inst 0x00201110 //  1232 extrh x[192] = z[32]                         toeplitz.py:56
-  movk x11, #0x65, lsl #16
-  .inst 0x0020124b //  1236 vecint z[6] += x[352] + 0                    toeplitz.py:69
-  movk x10, #0x5c0, lsl #16
-  .inst 0x0020110a //  1233 extrh x[320] = z[28]                         toeplitz.py:56
-  sub x6, x12, #2048, lsl #12
-  .inst 0x00201106 //  1237 extrh x[0] = z[28]                           toeplitz.py:56
-  sub x5, x8, #2048, lsl #12
-  .inst 0x00201105 //  1239 extrh x[64] = z[32]                          toeplitz.py:56
-  .inst 0x00201084 //  1241 ldz z0, [constants]                          toeplitz.py:55
-  sub x7, x9, #2048, lsl #12
-  .inst 0x00201247 //  1251 vecint z[30] += x[32] + 0                    toeplitz.py:69
-  add x13, x0, #0
-  movk x13, #0x200, lsl #48
-  .inst 0x002010ad //  1248 stz z2, [c]                                  ntru.py:91
-  add x15, x0, #576
-  movk x15, #0x2600, lsl #48
-  .inst 0x002010af //  1256 stz z38, [c+576]                             ntru.py:91
-  add x8, x0, #640
-  movk x8, #0x2a00, lsl #48
-  .inst 0x002010a8 //  1254 stz z42, [c+640]                             ntru.py:91
-  add x12, x0, #768
-  movk x12, #0x3200, lsl #48
-  .inst 0x002010ac //  1243 stz z50, [c+768]                             ntru.py:91
-  add x9, x0, #704
-  movk x9, #0x2e00, lsl #48
-  .inst 0x002010a9 //  1244 stz z46, [c+704]                             ntru.py:91
-  add x14, x11, #1040, lsl #12
-  .inst 0x0020124e //  1245 vecint z[10] += x[416] + 0                   toeplitz.py:69
-  add x16, x0, #128
-  movk x16, #0xa00, lsl #48
-  .inst 0x002010b0 //  1259 stz z10, [c+128]                             ntru.py:91
-  sub x11, x6, #3072, lsl #12
-  .inst 0x0020110b //  1246 extrh x[0] = z[16]                           toeplitz.py:56
-  add x10, x0, #832
-  movk x10, #0x3600, lsl #48
-  .inst 0x002010aa //  1247 stz z54, [c+832]                             ntru.py:91
-  sub x6, x7, #960, lsl #12
-  .inst 0x00201246 //  1249 vecint z[26] += x[288] + 0                   toeplitz.py:69
-  add x5, x0, #448
-  movk x5, #0x1e00, lsl #48
-  .inst 0x002010a5 //  1265 stz z30, [c+448]                             ntru.py:91
-  add x7, x0, #64
+  movk x5, #0x500, lsl #48
+  .inst 0x00201065 //   106 sty y5, [scratch+2622]                       matrices.py:67
+  add x6, x2, #896
+  .inst 0x00201006 //    70 ldx x0, [b+896]                              pieces.py:86
+  add x7, x2, #768
   movk x7, #0x600, lsl #48
-  .inst 0x002010a7 //  1250 stz z6, [c+64]                               ntru.py:91
+  .inst 0x00201007 //    71 ldx x6, [b+768]                              pieces.py:86
+  add x8, x3, #3262
+  movk x8, #0x100, lsl #48
+  .inst 0x00201048 //   105 stx x1, [scratch+3262]                       matrices.py:67
+  sub x9, x5, #896
+  .inst 0x00201069 //   107 sty y5, [scratch+1726]                       matrices.py:67
+  add x10, x1, #160
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //    72 ldy y5, [a+160]                              pieces.py:79
+  add x13, x1, #224
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //    74 ldy y4, [a+224]                              pieces.py:79
+  add x11, x3, #384
+  movk x11, #0x700, lsl #48
+  .inst 0x0020104b //   102 stx x7, [scratch+384]                        matrices.py:67
+  movz x12, #0x89c0
+  movk x12, #0x13, lsl #16
+  .inst 0x002011cc //    97 mac16 z[1::2] += x[226] (*) y[448]           ntru.py:52
+  add x14, x1, #288
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //    76 ldy y7, [a+288]                              pieces.py:79
+  add x15, x12, #16, lsl #12
+  .inst 0x002011cf //   101 mac16 z[1::2] += x[290] (*) y[448]           ntru.py:52
+  add x16, x5, #1984
+  movk x16, #0x700, lsl #48
+  .inst 0x00201050 //   103 stx x7, [scratch+4606]                       matrices.py:67
+  movz x5, #0x8900
+  movk x5, #0x15, lsl #16
+  .inst 0x002011c5 //   105 mac16 z[1::2] += x[354] (*) y[256]           ntru.py:52
+  add x6, x2, #832
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //    82 ldx x7, [b+832]                              pieces.py:86
+  movz x7, #0x8940
+  movk x7, #0x16, lsl #16
+  .inst 0x002011c7 //   109 mac16 z[1::2] += x[418] (*) y[320]           ntru.py:52
+  sub x8, x13, #128
+  .inst 0x00201028 //    83 ldy y4, [a+96]                               pieces.py:79
+  add x9, x5, #32, lsl #12
+  .inst 0x002011c9 //   113 mac16 z[1::2] += x[482] (*) y[256]           ntru.py:52
+  add x10, x2, #256
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //    85 ldx x6, [b+256]                              pieces.py:86
+  movz x13, #0x1400
+  movk x13, #0x580, lsl #16
+  .inst 0x0020112d //   117 extrv y[0] = z[0::2, 12]                     matrices.py:65
+  add x11, x3, #766
+  add x11, x11, #1, lsl #12
+  .inst 0x0020106b //   133 sty y0, [scratch+4862]                       matrices.py:67
+  add x12, x3, #1406
+  movk x12, #0x600, lsl #48
+  .inst 0x0020106c //   104 sty y6, [scratch+1406]                       matrices.py:67
+  movz x14, #0x1100
+  movk x14, #0x5e0, lsl #16
+  .inst 0x0020112e //   118 extrv x[256] = z[0::2, 15]                   matrices.py:65
+  add x15, x3, #704
+  movk x15, #0x400, lsl #48
+  .inst 0x0020104f //   134 stx x4, [scratch+704]                        matrices.py:67
+  add x16, x11, #64
+  movk x16, #0x400, lsl #48
+  .inst 0x00201050 //   135 stx x4, [scratch+4926]                       matrices.py:67
+  add x5, x4, #0
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //    88 ldy y4, [constants]                          ntru.py:50
+  add x6, x3, #2366
+  movk x6, #0x100, lsl #48
+  .inst 0x00201046 //   108 stx x1, [scratch+2366]                       matrices.py:67
+  add x7, x2, #128
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //    89 ldx x4, [b+128]                              pieces.py:86
+  add x8, x2, #64
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //    90 ldx x3, [b+64]                               pieces.py:86
+  add x9, x3, #98
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //   116 ldy y7, [scratch+98]                         matrices.py:25
+  add x10, x2, #960
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //    91 ldx x1, [b+960]                              pieces.py:86
+  add x13, x3, #3902
+  movk x13, #0x200, lsl #48
+  .inst 0x0020104d //   112 stx x2, [scratch+3902]                       matrices.py:67
+  movz x11, #0x1140
+  movk x11, #0x500, lsl #16
+  .inst 0x0020112b //   119 extrv x[320] = z[0::2, 8]                    matrices.py:65
+  add x12, x3, #2686
+  movk x12, #0x500, lsl #48
+  .inst 0x0020104c //   136 stx x5, [scratch+2686]                       matrices.py:67
+  add x14, x1, #32
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //    93 ldy y6, [a+32]                               pieces.py:79
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //    95 ldx x7, [constants]                          ntru.py:50
+  movz x15, #0x8980
+  movk x15, #0x10, lsl #16
+  .inst 0x002011cf //   120 mac16 z[1::2] += x[34] (*) y[384]            ntru.py:52
+  movz x16, #0x1000
+  movk x16, #0x410, lsl #16
+  .inst 0x00201110 //   132 extrh x[0] = z[1]                            ntru.py:53
+  add x6, x3, #3966
+  .inst 0x00201066 //   137 sty y0, [scratch+3966]                       matrices.py:67
+  add x7, x3, #162
+  .inst 0x00201027 //   110 ldy y0, [scratch+162]                        matrices.py:25
+  add x8, x2, #0
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //    97 ldx x2, [b]                                  pieces.py:86
+  sub x9, x10, #6
+  .inst 0x00201009 //    98 ldx x1, [b+954]                              pieces.py:79
+  add x10, x3, #738
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //   180 ldy y6, [scratch+738]                        matrices.py:25
+  movz x13, #0x1540
+  movk x13, #0x450, lsl #16
+  .inst 0x0020110d //   133 extrh y[320] = z[5]                          ntru.py:53
+  movz x11, #0xf800
+  movk x11, #0x1a17, lsl #16
+  movk x11, #0x8000, lsl #48
+  .inst 0x002011cb //   148 mac16 z[33] = x[510]                         ntru.py:53
+  movz x12, #0x1da
+  movk x12, #0x802, lsl #16
+  .inst 0x002011cc //   124 mac16 z[0::2] = x[128] (*) y[474]            toeplitz.py:42
+  add x14, x16, #512, lsl #12
+  .inst 0x0020110e //   134 extrh x[0] = z[3]                            ntru.py:53
+  movz x5, #0xf13a
+  movk x5, #0x217, lsl #16
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   152 vecint z[33] += x[508] + y[314]              ntru.py:53
+  add x15, x13, #1024, lsl #12
+  .inst 0x0020110f //   135 extrh y[320] = z[9]                          ntru.py:53
+  add x16, x16, #1536, lsl #12
+  .inst 0x00201110 //   136 extrh x[0] = z[7]                            ntru.py:53
+  movk x5, #0xe136
+  .inst 0x00201245 //   157 vecint z[33] += x[504] + y[310]              ntru.py:53
+  add x6, x14, #2048, lsl #12
+  .inst 0x00201106 //   137 extrh x[0] = z[11]                           ntru.py:53
+  add x7, x13, #2048, lsl #12
+  .inst 0x00201107 //   138 extrh y[320] = z[13]                         ntru.py:53
+  movk x5, #0xd132
+  .inst 0x00201245 //   162 vecint z[33] += x[500] + y[306]              ntru.py:53
+  movz x8, #0x1d6
+  movk x8, #0x3, lsl #16
+  .inst 0x002011c8 //   128 mac16 z[0::2] += x[192] (*) y[470]           toeplitz.py:42
+  add x9, x14, #3072, lsl #12
+  .inst 0x00201109 //   139 extrh x[0] = z[15]                           ntru.py:53
+  add x10, x3, #3582
+  movk x10, #0x500, lsl #48
+  .inst 0x0020104a //   138 stx x5, [scratch+3582]                       matrices.py:67
+  add x13, x3, #3646
+  movk x13, #0x100, lsl #48
+  .inst 0x0020106d //   140 sty y1, [scratch+3646]                       matrices.py:67
+  add x11, x2, #192
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //   133 ldx x5, [b+192]                              pieces.py:86
+  add x12, x7, #1024, lsl #12
+  .inst 0x0020110c //   140 extrh y[320] = z[17]                         ntru.py:53
+  movk x5, #0xc12e
+  .inst 0x00201245 //   167 vecint z[33] += x[496] + y[302]              ntru.py:53
+  sub x14, x13, #3164
+  .inst 0x0020102e //   143 ldy y1, [scratch+482]                        matrices.py:25
+  add x15, x16, #3072, lsl #12
+  .inst 0x0020110f //   141 extrh x[0] = z[19]                           ntru.py:53
+  add x16, x7, #2048, lsl #12
+  .inst 0x00201110 //   142 extrh y[320] = z[21]                         ntru.py:53
+  movk x5, #0xb12a
+  .inst 0x00201245 //   172 vecint z[33] += x[492] + y[298]              ntru.py:53
+  add x6, x6, #3072, lsl #12
+  .inst 0x00201106 //   143 extrh x[0] = z[23]                           ntru.py:53
+  movz x7, #0x1d2
+  movk x7, #0x4, lsl #16
+  .inst 0x002011c7 //   144 mac16 z[0::2] += x[256] (*) y[466]           toeplitz.py:42
+  add x8, x12, #2048, lsl #12
+  .inst 0x00201108 //   149 extrh y[320] = z[25]                         ntru.py:53
+  movk x5, #0xa126
+  .inst 0x00201245 //   177 vecint z[33] += x[488] + y[294]              ntru.py:53
+  add x9, x12, #3072, lsl #12
+  .inst 0x00201109 //   150 extrh y[320] = z[29]                         ntru.py:53
+  add x10, x15, #2048, lsl #12
+  .inst 0x0020110a //   151 extrh x[0] = z[27]                           ntru.py:53
+  movz x13, #0x1ce
+  movk x13, #0x5, lsl #16
+  .inst 0x002011cd //   153 mac16 z[0::2] += x[320] (*) y[462]           toeplitz.py:42
+  movz x11, #0x1ca
+  movk x11, #0x6, lsl #16
+  .inst 0x002011cb //   158 mac16 z[0::2] += x[384] (*) y[458]           toeplitz.py:42
+  movk x5, #0x9122
+  .inst 0x00201245 //   182 vecint z[33] += x[484] + y[290]              ntru.py:53
+  add x12, x2, #384
+  .inst 0x0020100c //   150 ldx x0, [b+384]                              pieces.py:86
+  add x14, x2, #320
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //   151 ldx x7, [b+320]                              pieces.py:86
+  movz x15, #0x1c6
+  movk x15, #0x7, lsl #16
+  .inst 0x002011cf //   163 mac16 z[0::2] += x[448] (*) y[454]           toeplitz.py:42
+  movz x16, #0x1c2
+  .inst 0x002011d0 //   168 mac16 z[0::2] += x[0] (*) y[450]             toeplitz.py:42
+  add x6, x3, #802
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //   152 ldy y7, [scratch+802]                        matrices.py:25
+  add x7, x3, #418
+  .inst 0x00201027 //   154 ldy y0, [scratch+418]                        matrices.py:25
+  movz x8, #0xf81a
+  movk x8, #0x1, lsl #16
+  .inst 0x002011c8 //   173 mac16 z[0::2] += x[126] (*) y[26]            toeplitz.py:42
+  movz x9, #0xf816
+  movk x9, #0x2, lsl #16
+  .inst 0x002011c9 //   178 mac16 z[0::2] += x[190] (*) y[22]            toeplitz.py:42
+  movz x10, #0xf812
+  movk x10, #0x3, lsl #16
+  .inst 0x002011ca //   183 mac16 z[0::2] += x[254] (*) y[18]            toeplitz.py:42
+  sub x13, x13, #2496
+  .inst 0x002011cd //   187 mac16 z[0::2] += x[318] (*) y[14]            toeplitz.py:42
+  sub x11, x11, #2496
+  .inst 0x002011cb //   191 mac16 z[0::2] += x[382] (*) y[10]            toeplitz.py:42
+  sub x5, x15, #2496
+  .inst 0x002011c5 //   195 mac16 z[0::2] += x[446] (*) y[6]             toeplitz.py:42
+  movk x15, #0xf802
+  .inst 0x002011cf //   199 mac16 z[0::2] += x[510] (*) y[2]             toeplitz.py:42
+  sub x12, x8, #1664
+  .inst 0x002011cc //   203 mac16 z[0::2] += x[124] (*) y[410]           toeplitz.py:42
+  sub x14, x9, #1664
+  .inst 0x002011ce //   207 mac16 z[0::2] += x[188] (*) y[406]           toeplitz.py:42
+  add x16, x3, #1058
+  .inst 0x00201030 //   173 ldy y0, [scratch+1058]                       matrices.py:25
+  add x6, x3, #1122
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //   175 ldy y1, [scratch+1122]                       matrices.py:25
+  sub x7, x10, #1664
+  .inst 0x002011c7 //   211 mac16 z[0::2] += x[252] (*) y[402]           toeplitz.py:42
+  sub x8, x13, #1664
+  .inst 0x002011c8 //   215 mac16 z[0::2] += x[316] (*) y[398]           toeplitz.py:42
+  sub x9, x11, #1664
+  .inst 0x002011c9 //   219 mac16 z[0::2] += x[380] (*) y[394]           toeplitz.py:42
+  sub x10, x5, #1664
+  .inst 0x002011ca //   223 mac16 z[0::2] += x[444] (*) y[390]           toeplitz.py:42
+  sub x13, x15, #1664
+  .inst 0x002011cd //   227 mac16 z[0::2] += x[508] (*) y[386]           toeplitz.py:42
+  sub x11, x12, #2432
+  .inst 0x002011cb //   231 mac16 z[0::2] += x[122] (*) y[26]            toeplitz.py:42
+  sub x5, x14, #2432
+  .inst 0x002011c5 //   235 mac16 z[0::2] += x[186] (*) y[22]            toeplitz.py:42
+  sub x15, x7, #2432
+  .inst 0x002011cf //   239 mac16 z[0::2] += x[250] (*) y[18]            toeplitz.py:42
+  sub x12, x8, #2432
+  .inst 0x002011cc //   243 mac16 z[0::2] += x[314] (*) y[14]            toeplitz.py:42
+  sub x14, x9, #2432
+  .inst 0x002011ce //   247 mac16 z[0::2] += x[378] (*) y[10]            toeplitz.py:42
+  sub x16, x10, #2432
+  .inst 0x002011d0 //   251 mac16 z[0::2] += x[442] (*) y[6]             toeplitz.py:42
+  sub x6, x13, #2432
+  .inst 0x002011c6 //   255 mac16 z[0::2] += x[506] (*) y[2]             toeplitz.py:42
+  add x7, x3, #1378
+  .inst 0x00201027 //   208 ldy y0, [scratch+1378]                       matrices.py:25
+  add x8, x3, #1442
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //   210 ldy y1, [scratch+1442]                       matrices.py:25
+  sub x9, x11, #2048
+  .inst 0x002011c9 //   259 mac16 z[0::2] += x[120] (*) y[26]            toeplitz.py:42
+  sub x10, x5, #2048
+  .inst 0x002011ca //   263 mac16 z[0::2] += x[184] (*) y[22]            toeplitz.py:42
+  sub x13, x15, #2048
+  .inst 0x002011cd //   267 mac16 z[0::2] += x[248] (*) y[18]            toeplitz.py:42
+  sub x11, x12, #2048
+  .inst 0x002011cb //   271 mac16 z[0::2] += x[312] (*) y[14]            toeplitz.py:42
+  sub x5, x14, #2048
+  .inst 0x002011c5 //   275 mac16 z[0::2] += x[376] (*) y[10]            toeplitz.py:42
+  sub x15, x16, #2048
+  .inst 0x002011cf //   279 mac16 z[0::2] += x[440] (*) y[6]             toeplitz.py:42
+  sub x12, x6, #2048
+  .inst 0x002011cc //   283 mac16 z[0::2] += x[504] (*) y[2]             toeplitz.py:42
+  add x14, x3, #1762
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //   236 ldy y7, [scratch+1762]                       matrices.py:25
+  add x16, x3, #1698
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //   238 ldy y6, [scratch+1698]                       matrices.py:25
+  sub x6, x9, #1664
+  .inst 0x002011c6 //   287 mac16 z[0::2] += x[118] (*) y[410]           toeplitz.py:42
+  sub x7, x10, #1664
+  .inst 0x002011c7 //   291 mac16 z[0::2] += x[182] (*) y[406]           toeplitz.py:42
+  sub x8, x13, #1664
+  .inst 0x002011c8 //   295 mac16 z[0::2] += x[246] (*) y[402]           toeplitz.py:42
+  sub x9, x11, #1664
+  .inst 0x002011c9 //   299 mac16 z[0::2] += x[310] (*) y[398]           toeplitz.py:42
+  sub x10, x5, #1664
+  .inst 0x002011ca //   303 mac16 z[0::2] += x[374] (*) y[394]           toeplitz.py:42
+  sub x13, x15, #1664
+  .inst 0x002011cd //   307 mac16 z[0::2] += x[438] (*) y[390]           toeplitz.py:42
+  sub x11, x12, #1664
+  .inst 0x002011cb //   311 mac16 z[0::2] += x[502] (*) y[386]           toeplitz.py:42
+  add x5, x14, #2460
+  movk x5, #0x300, lsl #48
+  .inst 0x00201065 //   260 sty y3, [scratch+4222]                       matrices.py:67
+  add x15, x14, #2524
+  movk x15, #0x200, lsl #48
+  .inst 0x0020106f //   262 sty y2, [scratch+4286]                       matrices.py:67
+  add x12, x16, #704
+  .inst 0x0020102c //   264 ldy y6, [scratch+2402]                       matrices.py:25
+  add x14, x3, #2082
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //   266 ldy y1, [scratch+2082]                       matrices.py:25
+  add x16, x3, #2018
+  .inst 0x00201030 //   268 ldy y0, [scratch+2018]                       matrices.py:25
+  sub x6, x6, #2432
+  .inst 0x002011c6 //   315 mac16 z[0::2] += x[116] (*) y[26]            toeplitz.py:42
+  sub x7, x7, #2432
+  .inst 0x002011c7 //   319 mac16 z[0::2] += x[180] (*) y[22]            toeplitz.py:42
+  sub x8, x8, #2432
+  .inst 0x002011c8 //   323 mac16 z[0::2] += x[244] (*) y[18]            toeplitz.py:42
+  sub x9, x9, #2432
+  .inst 0x002011c9 //   327 mac16 z[0::2] += x[308] (*) y[14]            toeplitz.py:42
+  sub x10, x10, #2432
+  .inst 0x002011ca //   331 mac16 z[0::2] += x[372] (*) y[10]            toeplitz.py:42
+  sub x13, x13, #2432
+  .inst 0x002011cd //   335 mac16 z[0::2] += x[436] (*) y[6]             toeplitz.py:42
+  sub x11, x11, #2432
+  .inst 0x002011cb //   339 mac16 z[0::2] += x[500] (*) y[2]             toeplitz.py:42
+  add x5, x3, #2338
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   292 ldy y5, [scratch+2338]                       matrices.py:25
+  sub x15, x6, #1728
+  .inst 0x002011cf //   343 mac16 z[0::2] += x[114] (*) y[346]           toeplitz.py:42
+  sub x12, x7, #1728
+  .inst 0x002011cc //   347 mac16 z[0::2] += x[178] (*) y[342]           toeplitz.py:42
+  add x14, x3, #2658
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //   300 ldy y7, [scratch+2658]                       matrices.py:25
+  sub x16, x8, #1728
+  .inst 0x002011d0 //   351 mac16 z[0::2] += x[242] (*) y[338]           toeplitz.py:42
+  add x6, x3, #2722
+  .inst 0x00201026 //   304 ldy y0, [scratch+2722]                       matrices.py:25
+  sub x7, x9, #1728
+  .inst 0x002011c7 //   355 mac16 z[0::2] += x[306] (*) y[334]           toeplitz.py:42
+  sub x8, x10, #1728
+  .inst 0x002011c8 //   359 mac16 z[0::2] += x[370] (*) y[330]           toeplitz.py:42
+  sub x9, x13, #1728
+  .inst 0x002011c9 //   363 mac16 z[0::2] += x[434] (*) y[326]           toeplitz.py:42
+  sub x10, x11, #1728
+  .inst 0x002011ca //   367 mac16 z[0::2] += x[498] (*) y[322]           toeplitz.py:42
+  sub x13, x15, #1920
+  .inst 0x002011cd //   371 mac16 z[0::2] += x[112] (*) y[474]           toeplitz.py:42
+  sub x11, x12, #1920
+  .inst 0x002011cb //   375 mac16 z[0::2] += x[176] (*) y[470]           toeplitz.py:42
+  sub x5, x16, #1920
+  .inst 0x002011c5 //   379 mac16 z[0::2] += x[240] (*) y[466]           toeplitz.py:42
+  add x15, x3, #3326
+  movk x15, #0x300, lsl #48
+  .inst 0x0020106f //   328 sty y3, [scratch+3326]                       matrices.py:67
+  add x12, x3, #3362
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //   374 ldy y6, [scratch+3362]                       matrices.py:25
+  add x14, x3, #3298
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //   376 ldy y5, [scratch+3298]                       matrices.py:25
+  sub x16, x7, #1920
+  .inst 0x002011d0 //   383 mac16 z[0::2] += x[304] (*) y[462]           toeplitz.py:42
+  add x6, x3, #3042
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //   344 ldy y1, [scratch+3042]                       matrices.py:25
+  sub x7, x8, #1920
+  .inst 0x002011c7 //   387 mac16 z[0::2] += x[368] (*) y[458]           toeplitz.py:42
+  sub x8, x9, #1920
+  .inst 0x002011c8 //   391 mac16 z[0::2] += x[432] (*) y[454]           toeplitz.py:42
+  sub x9, x10, #1920
+  .inst 0x002011c9 //   395 mac16 z[0::2] += x[496] (*) y[450]           toeplitz.py:42
+  add x10, x3, #2978
+  .inst 0x0020102a //   356 ldy y0, [scratch+2978]                       matrices.py:25
+  sub x13, x13, #2496
+  .inst 0x002011cd //   399 mac16 z[0::2] += x[110] (*) y[26]            toeplitz.py:42
+  sub x11, x11, #2496
+  .inst 0x002011cb //   403 mac16 z[0::2] += x[174] (*) y[22]            toeplitz.py:42
+  sub x5, x5, #2496
+  .inst 0x002011c5 //   407 mac16 z[0::2] += x[238] (*) y[18]            toeplitz.py:42
+  sub x15, x16, #2496
+  .inst 0x002011cf //   411 mac16 z[0::2] += x[302] (*) y[14]            toeplitz.py:42
+  sub x12, x7, #2496
+  .inst 0x002011cc //   415 mac16 z[0::2] += x[366] (*) y[10]            toeplitz.py:42
+  sub x14, x8, #2496
+  .inst 0x002011ce //   419 mac16 z[0::2] += x[430] (*) y[6]             toeplitz.py:42
+  sub x16, x9, #2496
+  .inst 0x002011d0 //   423 mac16 z[0::2] += x[494] (*) y[2]             toeplitz.py:42
+  add x6, x3, #3618
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //   378 ldy y7, [scratch+3618]                       matrices.py:25
+  add x7, x3, #3682
+  .inst 0x00201027 //   380 ldy y0, [scratch+3682]                       matrices.py:25
+  sub x8, x13, #1728
+  .inst 0x002011c8 //   427 mac16 z[0::2] += x[108] (*) y[346]           toeplitz.py:42
+  sub x9, x11, #1728
+  .inst 0x002011c9 //   431 mac16 z[0::2] += x[172] (*) y[342]           toeplitz.py:42
+  sub x10, x5, #1728
+  .inst 0x002011ca //   435 mac16 z[0::2] += x[236] (*) y[338]           toeplitz.py:42
+  sub x13, x15, #1728
+  .inst 0x002011cd //   439 mac16 z[0::2] += x[300] (*) y[334]           toeplitz.py:42
+  sub x11, x12, #1728
+  .inst 0x002011cb //   443 mac16 z[0::2] += x[364] (*) y[330]           toeplitz.py:42
+  sub x5, x14, #1728
+  .inst 0x002011c5 //   447 mac16 z[0::2] += x[428] (*) y[326]           toeplitz.py:42
+  sub x15, x16, #1728
+  .inst 0x002011cf //   451 mac16 z[0::2] += x[492] (*) y[322]           toeplitz.py:42
+  sub x12, x8, #1920
+  .inst 0x002011cc //   455 mac16 z[0::2] += x[106] (*) y[474]           toeplitz.py:42
+  sub x14, x9, #1920
+  .inst 0x002011ce //   459 mac16 z[0::2] += x[170] (*) y[470]           toeplitz.py:42
+  sub x16, x10, #1920
+  .inst 0x002011d0 //   463 mac16 z[0::2] += x[234] (*) y[466]           toeplitz.py:42
+  sub x6, x13, #1920
+  .inst 0x002011c6 //   467 mac16 z[0::2] += x[298] (*) y[462]           toeplitz.py:42
+  add x7, x3, #70
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //   420 ldy y1, [scratch+70]                         matrices.py:25
+  add x8, x3, #3938
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //   422 ldy y2, [scratch+3938]                       matrices.py:25
+  movz x9, #0x1540
+  movk x9, #0x5f0, lsl #16
+  .inst 0x00201109 //   471 extrh y[320] = z[31]                         ntru.py:53
+  movz x10, #0x120
+  movk x10, #0x210, lsl #16
+  movk x10, #0x4, lsl #32
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   488 vecint z[33] += 0 + y[288]                   ntru.py:53
+  add x13, x8, #384
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //   428 ldy y4, [scratch+4322]                       matrices.py:25
+  add x11, x3, #4002
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //   430 ldy y3, [scratch+4002]                       matrices.py:25
+  movz x5, #0xa9ca
+  movk x5, #0x5, lsl #16
+  .inst 0x002011c5 //   472 mac16 z[0::2] += x[362] (*) y[458]           toeplitz.py:42
+  movz x15, #0xa9c6
+  movk x15, #0x6, lsl #16
+  .inst 0x002011cf //   476 mac16 z[0::2] += x[426] (*) y[454]           toeplitz.py:42
+  movz x12, #0xa9c2
+  movk x12, #0x7, lsl #16
+  .inst 0x002011cc //   480 mac16 z[0::2] += x[490] (*) y[450]           toeplitz.py:42
+  movz x14, #0xa09a
+  movk x14, #0x1, lsl #16
+  .inst 0x002011ce //   484 mac16 z[0::2] += x[104] (*) y[154]           toeplitz.py:42
+  movz x16, #0xa096
+  movk x16, #0x2, lsl #16
+  .inst 0x002011d0 //   489 mac16 z[0::2] += x[168] (*) y[150]           toeplitz.py:42
+  add x6, x3, #866
+  add x6, x6, #1, lsl #12
+  .inst 0x00201026 //   448 ldy y0, [scratch+4962]                       matrices.py:25
+  movz x7, #0xa092
+  movk x7, #0x3, lsl #16
+  .inst 0x002011c7 //   493 mac16 z[0::2] += x[232] (*) y[146]           toeplitz.py:42
+  movz x8, #0xa08e
+  movk x8, #0x4, lsl #16
+  .inst 0x002011c8 //   497 mac16 z[0::2] += x[296] (*) y[142]           toeplitz.py:42
+  sub x9, x5, #2368
+  .inst 0x002011c9 //   501 mac16 z[0::2] += x[360] (*) y[138]           toeplitz.py:42
+  sub x10, x15, #2368
+  .inst 0x002011ca //   505 mac16 z[0::2] += x[424] (*) y[134]           toeplitz.py:42
+  sub x13, x12, #2368
+  .inst 0x002011cd //   509 mac16 z[0::2] += x[488] (*) y[130]           toeplitz.py:42
+  add x11, x11, #256
+  .inst 0x0020102b //   468 ldy y3, [scratch+4258]                       matrices.py:25
+  sub x5, x14, #1984
+  .inst 0x002011c5 //   513 mac16 z[0::2] += x[102] (*) y[218]           toeplitz.py:42
+  sub x15, x16, #1984
+  .inst 0x002011cf //   517 mac16 z[0::2] += x[166] (*) y[214]           toeplitz.py:42
+  sub x12, x7, #1984
+  .inst 0x002011cc //   521 mac16 z[0::2] += x[230] (*) y[210]           toeplitz.py:42
+  sub x14, x8, #1984
+  .inst 0x002011ce //   525 mac16 z[0::2] += x[294] (*) y[206]           toeplitz.py:42
+  sub x16, x9, #1984
+  .inst 0x002011d0 //   529 mac16 z[0::2] += x[358] (*) y[202]           toeplitz.py:42
+  add x6, x6, #286
+  movk x6, #0x2100, lsl #48
+  .inst 0x002010a6 //   533 stz z33, [scratch+5248]                      ntru.py:53
+  add x7, x11, #320
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //   489 ldy y5, [scratch+4578]                       matrices.py:25
+  add x8, x11, #384
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //   491 ldy y6, [scratch+4642]                       matrices.py:25
+  add x9, x11, #640
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //   493 ldy y7, [scratch+4898]                       matrices.py:25
+  add x10, x3, #134
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //   495 ldy y2, [scratch+134]                        matrices.py:25
+  movz x13, #0x98c6
+  movk x13, #0x6, lsl #16
+  .inst 0x002011cd //   534 mac16 z[0::2] += x[422] (*) y[198]           toeplitz.py:42
+  movz x11, #0x98c2
+  movk x11, #0x7, lsl #16
+  .inst 0x002011cb //   538 mac16 z[0::2] += x[486] (*) y[194]           toeplitz.py:42
+  sub x5, x5, #1920
+  .inst 0x002011c5 //   542 mac16 z[0::2] += x[100] (*) y[346]           toeplitz.py:42
+  sub x15, x15, #1920
+  .inst 0x002011cf //   546 mac16 z[0::2] += x[164] (*) y[342]           toeplitz.py:42
+  sub x12, x12, #1920
+  .inst 0x002011cc //   550 mac16 z[0::2] += x[228] (*) y[338]           toeplitz.py:42
+  sub x14, x14, #1920
+  .inst 0x002011ce //   554 mac16 z[0::2] += x[292] (*) y[334]           toeplitz.py:42
+  sub x16, x16, #1920
+  .inst 0x002011d0 //   558 mac16 z[0::2] += x[356] (*) y[330]           toeplitz.py:42
+  sub x6, x13, #1920
+  .inst 0x002011c6 //   562 mac16 z[0::2] += x[420] (*) y[326]           toeplitz.py:42
+  sub x7, x11, #1920
+  .inst 0x002011c7 //   566 mac16 z[0::2] += x[484] (*) y[322]           toeplitz.py:42
+  sub x8, x5, #1920
+  .inst 0x002011c8 //   570 mac16 z[0::2] += x[98] (*) y[474]            toeplitz.py:42
+  sub x9, x15, #1920
+  .inst 0x002011c9 //   574 mac16 z[0::2] += x[162] (*) y[470]           toeplitz.py:42
+  add x10, x3, #454
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //   530 ldy y5, [scratch+454]                        matrices.py:25
+  sub x13, x12, #1920
+  .inst 0x002011cd //   578 mac16 z[0::2] += x[226] (*) y[466]           toeplitz.py:42
+  add x11, x2, #512
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //   534 ldx x2, [b+512]                              pieces.py:86
+  add x5, x2, #576
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //   535 ldx x3, [b+576]                              pieces.py:86
+  add x15, x2, #448
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //   536 ldx x1, [b+448]                              pieces.py:86
+  sub x12, x14, #1920
+  .inst 0x002011cc //   582 mac16 z[0::2] += x[290] (*) y[462]           toeplitz.py:42
+  add x14, x2, #640
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //   537 ldx x4, [b+640]                              pieces.py:86
+  sub x16, x16, #1920
+  .inst 0x002011d0 //   586 mac16 z[0::2] += x[354] (*) y[458]           toeplitz.py:42
+  sub x6, x6, #1920
+  .inst 0x002011c6 //   590 mac16 z[0::2] += x[418] (*) y[454]           toeplitz.py:42
+  sub x7, x7, #1920
+  .inst 0x002011c7 //   594 mac16 z[0::2] += x[482] (*) y[450]           toeplitz.py:42
+  movk x8, #0x5a
+  .inst 0x002011c8 //   598 mac16 z[0::2] += x[64] (*) y[90]             toeplitz.py:42
+  movk x9, #0x56
+  .inst 0x002011c9 //   602 mac16 z[0::2] += x[128] (*) y[86]            toeplitz.py:42
+  movk x13, #0x52
+  .inst 0x002011cd //   606 mac16 z[0::2] += x[192] (*) y[82]            toeplitz.py:42
+  movk x12, #0x4e
+  .inst 0x002011cc //   610 mac16 z[0::2] += x[256] (*) y[78]            toeplitz.py:42
+  add x10, x3, #774
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //   563 ldy y6, [scratch+774]                        matrices.py:25
+  add x11, x2, #704
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //   565 ldx x5, [b+704]                              pieces.py:86
+  add x5, x3, #390
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //   566 ldy y4, [scratch+390]                        matrices.py:25
+  add x15, x2, #768
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //   568 ldx x6, [b+768]                              pieces.py:86
+  movk x16, #0x4a
+  .inst 0x002011d0 //   614 mac16 z[0::2] += x[320] (*) y[74]            toeplitz.py:42
+  add x14, x2, #832
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //   569 ldx x7, [b+832]                              pieces.py:86
+  movk x6, #0x46
+  .inst 0x002011c6 //   618 mac16 z[0::2] += x[384] (*) y[70]            toeplitz.py:42
+  movk x7, #0x42
+  .inst 0x002011c7 //   622 mac16 z[0::2] += x[448] (*) y[66]            toeplitz.py:42
+  movz x8, #0xf91a
+  .inst 0x002011c8 //   626 mac16 z[0::2] += x[62] (*) y[282]            toeplitz.py:42
+  sub x9, x9, #1856
+  .inst 0x002011c9 //   630 mac16 z[0::2] += x[126] (*) y[278]           toeplitz.py:42
+  sub x13, x13, #1856
+  .inst 0x002011cd //   634 mac16 z[0::2] += x[190] (*) y[274]           toeplitz.py:42
+  sub x12, x12, #1856
+  .inst 0x002011cc //   638 mac16 z[0::2] += x[254] (*) y[270]           toeplitz.py:42
+  sub x10, x16, #1856
+  .inst 0x002011ca //   642 mac16 z[0::2] += x[318] (*) y[266]           toeplitz.py:42
+  sub x11, x6, #1856
+  .inst 0x002011cb //   646 mac16 z[0::2] += x[382] (*) y[262]           toeplitz.py:42
+  movk x6, #0xf902
+  .inst 0x002011c6 //   650 mac16 z[0::2] += x[446] (*) y[258]           toeplitz.py:42
+  add x5, x3, #710
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   603 ldy y5, [scratch+710]                        matrices.py:25
+  movz x15, #0xf15a
+  .inst 0x002011cf //   654 mac16 z[0::2] += x[60] (*) y[346]            toeplitz.py:42
+  add x16, x3, #1030
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //   607 ldy y2, [scratch+1030]                       matrices.py:25
+  add x14, x3, #1094
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //   609 ldy y3, [scratch+1094]                       matrices.py:25
+  sub x7, x9, #1984
+  .inst 0x002011c7 //   658 mac16 z[0::2] += x[124] (*) y[342]           toeplitz.py:42
+  sub x8, x13, #1984
+  .inst 0x002011c8 //   662 mac16 z[0::2] += x[188] (*) y[338]           toeplitz.py:42
+  sub x9, x12, #1984
+  .inst 0x002011c9 //   666 mac16 z[0::2] += x[252] (*) y[334]           toeplitz.py:42
+  add x13, x3, #1734
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //   619 ldy y7, [scratch+1734]                       matrices.py:25
+  add x12, x3, #1414
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //   621 ldy y4, [scratch+1414]                       matrices.py:25
+  sub x10, x10, #1984
+  .inst 0x002011ca //   670 mac16 z[0::2] += x[316] (*) y[330]           toeplitz.py:42
+  sub x11, x11, #1984
+  .inst 0x002011cb //   674 mac16 z[0::2] += x[380] (*) y[326]           toeplitz.py:42
+  sub x6, x6, #1984
+  .inst 0x002011c6 //   678 mac16 z[0::2] += x[444] (*) y[322]           toeplitz.py:42
+  movz x5, #0xe89a
+  .inst 0x002011c5 //   682 mac16 z[0::2] += x[58] (*) y[154]            toeplitz.py:42
+  sub x15, x7, #2240
+  .inst 0x002011cf //   686 mac16 z[0::2] += x[122] (*) y[150]           toeplitz.py:42
+  sub x16, x8, #2240
+  .inst 0x002011d0 //   690 mac16 z[0::2] += x[186] (*) y[146]           toeplitz.py:42
+  sub x14, x9, #2240
+  .inst 0x002011ce //   694 mac16 z[0::2] += x[250] (*) y[142]           toeplitz.py:42
+  sub x7, x10, #2240
+  .inst 0x002011c7 //   698 mac16 z[0::2] += x[314] (*) y[138]           toeplitz.py:42
+  sub x8, x11, #2240
+  .inst 0x002011c8 //   702 mac16 z[0::2] += x[378] (*) y[134]           toeplitz.py:42
+  sub x9, x6, #2240
+  .inst 0x002011c9 //   706 mac16 z[0::2] += x[442] (*) y[130]           toeplitz.py:42
+  add x13, x3, #1350
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //   659 ldy y3, [scratch+1350]                       matrices.py:25
+  movz x12, #0xe0da
+  .inst 0x002011cc //   710 mac16 z[0::2] += x[56] (*) y[218]            toeplitz.py:42
+  add x10, x3, #1670
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //   663 ldy y6, [scratch+1670]                       matrices.py:25
+  sub x11, x15, #1984
+  .inst 0x002011cb //   714 mac16 z[0::2] += x[120] (*) y[214]           toeplitz.py:42
+  sub x6, x16, #1984
+  .inst 0x002011c6 //   718 mac16 z[0::2] += x[184] (*) y[210]           toeplitz.py:42
+  sub x5, x14, #1984
+  .inst 0x002011c5 //   722 mac16 z[0::2] += x[248] (*) y[206]           toeplitz.py:42
+  sub x15, x7, #1984
+  .inst 0x002011cf //   726 mac16 z[0::2] += x[312] (*) y[202]           toeplitz.py:42
+  sub x16, x8, #1984
+  .inst 0x002011d0 //   730 mac16 z[0::2] += x[376] (*) y[198]           toeplitz.py:42
+  sub x14, x9, #1984
+  .inst 0x002011ce //   734 mac16 z[0::2] += x[440] (*) y[194]           toeplitz.py:42
+  movz x7, #0xd99a
+  .inst 0x002011c7 //   738 mac16 z[0::2] += x[54] (*) y[410]            toeplitz.py:42
+  sub x8, x11, #1856
+  .inst 0x002011c8 //   742 mac16 z[0::2] += x[118] (*) y[406]           toeplitz.py:42
+  add x9, x3, #2054
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //   695 ldy y2, [scratch+2054]                       matrices.py:25
+  add x13, x3, #1990
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //   697 ldy y1, [scratch+1990]                       matrices.py:25
+  sub x12, x6, #1856
+  .inst 0x002011cc //   746 mac16 z[0::2] += x[182] (*) y[402]           toeplitz.py:42
+  sub x10, x5, #1856
+  .inst 0x002011ca //   750 mac16 z[0::2] += x[246] (*) y[398]           toeplitz.py:42
+  sub x11, x15, #1856
+  .inst 0x002011cb //   754 mac16 z[0::2] += x[310] (*) y[394]           toeplitz.py:42
+  sub x6, x16, #1856
+  .inst 0x002011c6 //   758 mac16 z[0::2] += x[374] (*) y[390]           toeplitz.py:42
+  sub x5, x14, #1856
+  .inst 0x002011c5 //   762 mac16 z[0::2] += x[438] (*) y[386]           toeplitz.py:42
+  movz x15, #0xd05a
+  .inst 0x002011cf //   766 mac16 z[0::2] += x[52] (*) y[90]             toeplitz.py:42
+  sub x16, x8, #2368
+  .inst 0x002011d0 //   770 mac16 z[0::2] += x[116] (*) y[86]            toeplitz.py:42
+  sub x14, x12, #2368
+  .inst 0x002011ce //   774 mac16 z[0::2] += x[180] (*) y[82]            toeplitz.py:42
+  sub x7, x10, #2368
+  .inst 0x002011c7 //   778 mac16 z[0::2] += x[244] (*) y[78]            toeplitz.py:42
+  sub x8, x11, #2368
+  .inst 0x002011c8 //   782 mac16 z[0::2] += x[308] (*) y[74]            toeplitz.py:42
+  sub x9, x6, #2368
+  .inst 0x002011c9 //   786 mac16 z[0::2] += x[372] (*) y[70]            toeplitz.py:42
+  sub x13, x5, #2368
+  .inst 0x002011cd //   790 mac16 z[0::2] += x[436] (*) y[66]            toeplitz.py:42
+  add x12, x3, #3270
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //   743 ldy y1, [scratch+3270]                       matrices.py:25
+  add x10, x3, #2950
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //   745 ldy y5, [scratch+2950]                       matrices.py:25
+  add x11, x3, #2374
+  .inst 0x0020102b //   747 ldy y0, [scratch+2374]                       matrices.py:25
+  add x6, x3, #2630
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //   749 ldy y3, [scratch+2630]                       matrices.py:25
+  add x5, x3, #2310
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //   751 ldy y7, [scratch+2310]                       matrices.py:25
+  movz x15, #0xc9da
+  .inst 0x002011cf //   794 mac16 z[0::2] += x[50] (*) y[474]            toeplitz.py:42
+  sub x16, x16, #1664
+  .inst 0x002011d0 //   798 mac16 z[0::2] += x[114] (*) y[470]           toeplitz.py:42
+  add x14, x3, #2694
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //   753 ldy y4, [scratch+2694]                       matrices.py:25
+  movz x7, #0xc9d2
+  movk x7, #0x2, lsl #16
+  .inst 0x002011c7 //   802 mac16 z[0::2] += x[178] (*) y[466]           toeplitz.py:42
+  movz x8, #0xc9ce
+  movk x8, #0x3, lsl #16
+  .inst 0x002011c8 //   806 mac16 z[0::2] += x[242] (*) y[462]           toeplitz.py:42
+  movz x9, #0xc9ca
+  movk x9, #0x4, lsl #16
+  .inst 0x002011c9 //   810 mac16 z[0::2] += x[306] (*) y[458]           toeplitz.py:42
+  movz x13, #0xc9c6
+  movk x13, #0x5, lsl #16
+  .inst 0x002011cd //   814 mac16 z[0::2] += x[370] (*) y[454]           toeplitz.py:42
+  movz x12, #0xc9c2
+  movk x12, #0x6, lsl #16
+  .inst 0x002011cc //   818 mac16 z[0::2] += x[434] (*) y[450]           toeplitz.py:42
+  movz x10, #0xc0da
+  .inst 0x002011ca //   822 mac16 z[0::2] += x[48] (*) y[218]            toeplitz.py:42
+  sub x11, x16, #2304
+  .inst 0x002011cb //   826 mac16 z[0::2] += x[112] (*) y[214]           toeplitz.py:42
+  sub x6, x7, #2304
+  .inst 0x002011c6 //   830 mac16 z[0::2] += x[176] (*) y[210]           toeplitz.py:42
+  sub x5, x8, #2304
+  .inst 0x002011c5 //   834 mac16 z[0::2] += x[240] (*) y[206]           toeplitz.py:42
+  add x15, x3, #3014
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //   787 ldy y6, [scratch+3014]                       matrices.py:25
+  sub x16, x9, #2304
+  .inst 0x002011d0 //   838 mac16 z[0::2] += x[304] (*) y[202]           toeplitz.py:42
+  sub x14, x13, #2304
+  .inst 0x002011ce //   842 mac16 z[0::2] += x[368] (*) y[198]           toeplitz.py:42
+  add x7, x3, #3334
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //   795 ldy y2, [scratch+3334]                       matrices.py:25
+  sub x8, x12, #2304
+  .inst 0x002011c8 //   846 mac16 z[0::2] += x[432] (*) y[194]           toeplitz.py:42
+  movz x9, #0xb95a
+  .inst 0x002011c9 //   850 mac16 z[0::2] += x[46] (*) y[346]            toeplitz.py:42
+  sub x13, x11, #1920
+  .inst 0x002011cd //   854 mac16 z[0::2] += x[110] (*) y[342]           toeplitz.py:42
+  sub x12, x6, #1920
+  .inst 0x002011cc //   858 mac16 z[0::2] += x[174] (*) y[338]           toeplitz.py:42
+  sub x10, x5, #1920
+  .inst 0x002011ca //   862 mac16 z[0::2] += x[238] (*) y[334]           toeplitz.py:42
+  sub x11, x16, #1920
+  .inst 0x002011cb //   866 mac16 z[0::2] += x[302] (*) y[330]           toeplitz.py:42
+  sub x6, x14, #1920
+  .inst 0x002011c6 //   870 mac16 z[0::2] += x[366] (*) y[326]           toeplitz.py:42
+  add x5, x3, #3654
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //   823 ldy y4, [scratch+3654]                       matrices.py:25
+  sub x15, x8, #1920
+  .inst 0x002011cf //   874 mac16 z[0::2] += x[430] (*) y[322]           toeplitz.py:42
+  add x16, x3, #3590
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //   827 ldy y3, [scratch+3590]                       matrices.py:25
+  movz x14, #0xb05a
+  .inst 0x002011ce //   878 mac16 z[0::2] += x[44] (*) y[90]             toeplitz.py:42
+  sub x7, x13, #2304
+  .inst 0x002011c7 //   882 mac16 z[0::2] += x[108] (*) y[86]            toeplitz.py:42
+  sub x8, x12, #2304
+  .inst 0x002011c8 //   886 mac16 z[0::2] += x[172] (*) y[82]            toeplitz.py:42
+  sub x9, x10, #2304
+  .inst 0x002011c9 //   890 mac16 z[0::2] += x[236] (*) y[78]            toeplitz.py:42
+  sub x13, x11, #2304
+  .inst 0x002011cd //   894 mac16 z[0::2] += x[300] (*) y[74]            toeplitz.py:42
+  sub x12, x6, #2304
+  .inst 0x002011cc //   898 mac16 z[0::2] += x[364] (*) y[70]            toeplitz.py:42
+  sub x10, x15, #2304
+  .inst 0x002011ca //   902 mac16 z[0::2] += x[428] (*) y[66]            toeplitz.py:42
+  movz x11, #0xa8da
+  .inst 0x002011cb //   906 mac16 z[0::2] += x[42] (*) y[218]            toeplitz.py:42
+  sub x6, x7, #1920
+  .inst 0x002011c6 //   910 mac16 z[0::2] += x[106] (*) y[214]           toeplitz.py:42
+  sub x5, x8, #1920
+  .inst 0x002011c5 //   914 mac16 z[0::2] += x[170] (*) y[210]           toeplitz.py:42
+  add x15, x3, #3910
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //   867 ldy y2, [scratch+3910]                       matrices.py:25
+  sub x16, x9, #1920
+  .inst 0x002011d0 //   918 mac16 z[0::2] += x[234] (*) y[206]           toeplitz.py:42
+  sub x14, x13, #1920
+  .inst 0x002011ce //   922 mac16 z[0::2] += x[298] (*) y[202]           toeplitz.py:42
+  sub x7, x12, #1920
+  .inst 0x002011c7 //   926 mac16 z[0::2] += x[362] (*) y[198]           toeplitz.py:42
+  sub x8, x10, #1920
+  .inst 0x002011c8 //   930 mac16 z[0::2] += x[426] (*) y[194]           toeplitz.py:42
+  add x9, x3, #3974
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //   883 ldy y3, [scratch+3974]                       matrices.py:25
+  movz x13, #0xa09a
+  .inst 0x002011cd //   934 mac16 z[0::2] += x[40] (*) y[154]            toeplitz.py:42
+  sub x12, x6, #2112
+  .inst 0x002011cc //   938 mac16 z[0::2] += x[104] (*) y[150]           toeplitz.py:42
+  sub x10, x5, #2112
+  .inst 0x002011ca //   942 mac16 z[0::2] += x[168] (*) y[146]           toeplitz.py:42
+  sub x11, x16, #2112
+  .inst 0x002011cb //   946 mac16 z[0::2] += x[232] (*) y[142]           toeplitz.py:42
+  sub x6, x14, #2112
+  .inst 0x002011c6 //   950 mac16 z[0::2] += x[296] (*) y[138]           toeplitz.py:42
+  sub x5, x7, #2112
+  .inst 0x002011c5 //   954 mac16 z[0::2] += x[360] (*) y[134]           toeplitz.py:42
+  sub x15, x8, #2112
+  .inst 0x002011cf //   958 mac16 z[0::2] += x[424] (*) y[130]           toeplitz.py:42
+  add x16, x9, #320
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //   911 ldy y5, [scratch+4294]                       matrices.py:25
+  add x14, x9, #256
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //   913 ldy y4, [scratch+4230]                       matrices.py:25
+  movz x7, #0x991a
+  .inst 0x002011c7 //   962 mac16 z[0::2] += x[38] (*) y[282]            toeplitz.py:42
+  add x8, x3, #774
+  add x8, x8, #1, lsl #12
+  .inst 0x00201028 //   915 ldy y0, [scratch+4870]                       matrices.py:25
+  add x9, x8, #64
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //   917 ldy y1, [scratch+4934]                       matrices.py:25
+  sub x13, x12, #1920
+  .inst 0x002011cd //   966 mac16 z[0::2] += x[102] (*) y[278]           toeplitz.py:42
+  sub x12, x10, #1920
+  .inst 0x002011cc //   970 mac16 z[0::2] += x[166] (*) y[274]           toeplitz.py:42
+  sub x10, x11, #1920
+  .inst 0x002011ca //   974 mac16 z[0::2] += x[230] (*) y[270]           toeplitz.py:42
+  sub x11, x6, #1920
+  .inst 0x002011cb //   978 mac16 z[0::2] += x[294] (*) y[266]           toeplitz.py:42
+  sub x6, x5, #1920
+  .inst 0x002011c6 //   982 mac16 z[0::2] += x[358] (*) y[262]           toeplitz.py:42
+  sub x5, x15, #1920
+  .inst 0x002011c5 //   986 mac16 z[0::2] += x[422] (*) y[258]           toeplitz.py:42
+  sub x15, x8, #256
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //   939 ldy y7, [scratch+4614]                       matrices.py:25
+  sub x16, x8, #320
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //   941 ldy y6, [scratch+4550]                       matrices.py:25
+  movz x14, #0x919a
+  .inst 0x002011ce //   990 mac16 z[0::2] += x[36] (*) y[410]            toeplitz.py:42
+  sub x7, x13, #1920
+  .inst 0x002011c7 //   994 mac16 z[0::2] += x[100] (*) y[406]           toeplitz.py:42
+  sub x8, x12, #1920
+  .inst 0x002011c8 //   998 mac16 z[0::2] += x[164] (*) y[402]           toeplitz.py:42
+  add x9, x3, #66
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //   951 ldy y3, [scratch+66]                         matrices.py:25
+  sub x13, x10, #1920
+  .inst 0x002011cd //  1002 mac16 z[0::2] += x[228] (*) y[398]           toeplitz.py:42
+  sub x12, x11, #1920
+  .inst 0x002011cc //  1006 mac16 z[0::2] += x[292] (*) y[394]           toeplitz.py:42
+  sub x10, x6, #1920
+  .inst 0x002011ca //  1010 mac16 z[0::2] += x[356] (*) y[390]           toeplitz.py:42
+  sub x11, x5, #1920
+  .inst 0x002011cb //  1014 mac16 z[0::2] += x[420] (*) y[386]           toeplitz.py:42
+  movz x6, #0x881a
+  .inst 0x002011c6 //  1018 mac16 z[0::2] += x[34] (*) y[26]             toeplitz.py:42
+  add x5, x3, #130
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //   971 ldy y4, [scratch+130]                        matrices.py:25
+  add x15, x2, #896
+  .inst 0x0020100f //   973 ldx x0, [b+896]                              pieces.py:86
+  sub x16, x7, #2432
+  .inst 0x002011d0 //  1022 mac16 z[0::2] += x[98] (*) y[22]             toeplitz.py:42
+  sub x14, x8, #2432
+  .inst 0x002011ce //  1026 mac16 z[0::2] += x[162] (*) y[18]            toeplitz.py:42
+  sub x7, x13, #2432
+  .inst 0x002011c7 //  1030 mac16 z[0::2] += x[226] (*) y[14]            toeplitz.py:42
+  sub x8, x12, #2432
+  .inst 0x002011c8 //  1034 mac16 z[0::2] += x[290] (*) y[10]            toeplitz.py:42
+  sub x9, x10, #2432
+  .inst 0x002011c9 //  1038 mac16 z[0::2] += x[354] (*) y[6]             toeplitz.py:42
+  sub x13, x11, #2432
+  .inst 0x002011cd //  1042 mac16 z[0::2] += x[418] (*) y[2]             toeplitz.py:42
+  movz x12, #0xc2
+  .inst 0x002011cc //  1046 mac16 z[0::2] += x[0] (*) y[194]             toeplitz.py:42
+  add x10, x3, #770
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //   999 ldy y3, [scratch+770]                        matrices.py:25
+  add x11, x3, #706
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //  1001 ldy y2, [scratch+706]                        matrices.py:25
+  add x6, x3, #450
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //  1003 ldy y5, [scratch+450]                        matrices.py:25
+  add x5, x3, #1410
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //  1005 ldy y7, [scratch+1410]                       matrices.py:25
+  add x15, x3, #1346
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //  1007 ldy y6, [scratch+1346]                       matrices.py:25
+  add x16, x3, #1090
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //  1009 ldy y1, [scratch+1090]                       matrices.py:25
+  add x14, x3, #1026
+  .inst 0x0020102e //  1011 ldy y0, [scratch+1026]                       matrices.py:25
+  add x7, x3, #386
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //  1013 ldy y4, [scratch+386]                        matrices.py:25
+  movz x8, #0xf902
+  movk x8, #0x7, lsl #16
+  .inst 0x002011c8 //  1050 mac16 z[0::2] += x[510] (*) y[258]           toeplitz.py:42
+  sub x9, x8, #2176
+  .inst 0x002011c9 //  1054 mac16 z[0::2] += x[508] (*) y[130]           toeplitz.py:42
+  add x13, x10, #960
+  .inst 0x0020102d //  1015 ldy y3, [scratch+1730]                       matrices.py:25
+  add x12, x11, #960
+  .inst 0x0020102c //  1017 ldy y2, [scratch+1666]                       matrices.py:25
+  movk x8, #0xe802
+  .inst 0x002011c8 //  1058 mac16 z[0::2] += x[506] (*) y[2]             toeplitz.py:42
+  sub x10, x8, #1664
+  .inst 0x002011ca //  1062 mac16 z[0::2] += x[504] (*) y[386]           toeplitz.py:42
+  sub x11, x8, #3968
+  .inst 0x002011cb //  1066 mac16 z[0::2] += x[502] (*) y[130]           toeplitz.py:42
+  add x6, x12, #2240
+  .inst 0x00201026 //  1019 ldy y2, [scratch+3906]                       matrices.py:25
+  add x5, x15, #640
+  .inst 0x00201025 //  1021 ldy y6, [scratch+1986]                       matrices.py:25
+  add x15, x3, #2306
+  .inst 0x0020102f //  1023 ldy y0, [scratch+2306]                       matrices.py:25
+  add x16, x3, #3266
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //  1025 ldy y5, [scratch+3266]                       matrices.py:25
+  add x14, x7, #3840
+  .inst 0x0020102e //  1027 ldy y4, [scratch+4226]                       matrices.py:25
+  add x7, x13, #2240
+  .inst 0x00201027 //  1029 ldy y3, [scratch+3970]                       matrices.py:25
+  add x9, x3, #2050
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //  1031 ldy y7, [scratch+2050]                       matrices.py:25
+  movk x8, #0xd182
+  .inst 0x002011c8 //  1070 mac16 z[0::2] += x[500] (*) y[386]           toeplitz.py:42
+  add x13, x9, #576
+  .inst 0x0020102d //  1033 ldy y7, [scratch+2626]                       matrices.py:25
+  add x12, x5, #960
+  .inst 0x0020102c //  1035 ldy y6, [scratch+2946]                       matrices.py:25
+  add x10, x3, #2370
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  1037 ldy y1, [scratch+2370]                       matrices.py:25
+  sub x11, x8, #2432
+  .inst 0x002011cb //  1074 mac16 z[0::2] += x[498] (*) y[2]             toeplitz.py:42
+  add x6, x3, #2690
+  .inst 0x00201026 //  1039 ldy y0, [scratch+2690]                       matrices.py:25
+  sub x5, x8, #4032
+  .inst 0x002011c5 //  1078 mac16 z[0::2] += x[496] (*) y[450]           toeplitz.py:42
+  add x15, x9, #960
+  .inst 0x0020102f //  1041 ldy y7, [scratch+3010]                       matrices.py:25
+  add x16, x3, #3586
+  .inst 0x00201030 //  1043 ldy y0, [scratch+3586]                       matrices.py:25
+  add x14, x10, #1280
+  .inst 0x0020102e //  1045 ldy y1, [scratch+3650]                       matrices.py:25
+  movk x8, #0xb982
+  .inst 0x002011c8 //  1082 mac16 z[0::2] += x[494] (*) y[386]           toeplitz.py:42
+  add x7, x12, #384
+  .inst 0x00201027 //  1047 ldy y6, [scratch+3330]                       matrices.py:25
+  movk x5, #0xb142
+  .inst 0x002011c5 //  1086 mac16 z[0::2] += x[492] (*) y[322]           toeplitz.py:42
+  movk x8, #0xa802
+  .inst 0x002011c8 //  1090 mac16 z[0::2] += x[490] (*) y[2]             toeplitz.py:42
+  add x9, x6, #1600
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //  1049 ldy y5, [scratch+4290]                       matrices.py:25
+  movk x11, #0xa082
+  .inst 0x002011cb //  1094 mac16 z[0::2] += x[488] (*) y[130]           toeplitz.py:42
+  movk x5, #0x9902
+  .inst 0x002011c5 //  1098 mac16 z[0::2] += x[486] (*) y[258]           toeplitz.py:42
+  add x13, x2, #960
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //  1051 ldx x1, [b+960]                              pieces.py:86
+  add x12, x6, #1920
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //  1052 ldy y4, [scratch+4610]                       matrices.py:25
+  add x10, x10, #2496
+  .inst 0x0020102a //  1054 ldy y1, [scratch+4866]                       matrices.py:25
+  add x6, x9, #574
+  .inst 0x00201026 //  1056 ldy y5, [scratch+4864]                       matrices.py:25
+  add x15, x16, #960
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //  1057 ldy y3, [scratch+4546]                       matrices.py:25
+  movk x8, #0x90c2
+  .inst 0x002011c8 //  1102 mac16 z[0::2] += x[484] (*) y[194]           toeplitz.py:42
+  add x16, x16, #638
+  .inst 0x00201030 //  1059 ldy y0, [scratch+4224]                       matrices.py:25
+  add x14, x16, #706
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //  1060 ldy y2, [scratch+4930]                       matrices.py:25
+  add x7, x7, #574
+  .inst 0x00201027 //  1062 ldy y6, [scratch+3904]                       matrices.py:25
+  sub x9, x15, #962
+  .inst 0x00201029 //  1063 ldy y3, [scratch+3584]                       matrices.py:25
+  add x11, x3, #2944
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //  1064 ldy y7, [scratch+2944]                       matrices.py:25
+  sub x5, x12, #2306
+  .inst 0x00201025 //  1065 ldy y4, [scratch+2304]                       matrices.py:25
+  sub x13, x8, #2176
+  .inst 0x002011cd //  1106 mac16 z[0::2] += x[482] (*) y[66]            toeplitz.py:42
+  movz x12, #0x8940
+  .inst 0x002011cc //  1110 mac16 z[0::2] += x[34] (*) y[320]            toeplitz.py:47
+  sub x10, x6, #320
+  .inst 0x0020102a //  1066 ldy y5, [scratch+4544]                       matrices.py:25
+  movz x6, #0x9140
+  .inst 0x002011c6 //  1114 mac16 z[0::2] += x[36] (*) y[320]            toeplitz.py:47
+  movz x15, #0x9800
+  .inst 0x002011cf //  1118 mac16 z[0::2] += x[38] (*) y[0]              toeplitz.py:47
+  movz x8, #0xa180
+  .inst 0x002011c8 //  1122 mac16 z[0::2] += x[40] (*) y[384]            toeplitz.py:47
+  movz x16, #0xa8c0
+  .inst 0x002011d0 //  1126 mac16 z[0::2] += x[42] (*) y[192]            toeplitz.py:47
+  add x14, x3, #2624
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //  1079 ldy y1, [scratch+2624]                       matrices.py:25
+  sub x7, x7, #640
+  .inst 0x00201027 //  1080 ldy y6, [scratch+3264]                       matrices.py:25
+  movz x9, #0xb180
+  .inst 0x002011c9 //  1130 mac16 z[0::2] += x[44] (*) y[384]            toeplitz.py:47
+  movz x11, #0xb9c0
+  .inst 0x002011cb //  1134 mac16 z[0::2] += x[46] (*) y[448]            toeplitz.py:47
+  movz x5, #0xc040
+  .inst 0x002011c5 //  1138 mac16 z[0::2] += x[48] (*) y[64]             toeplitz.py:47
+  add x13, x3, #1664
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //  1091 ldy y2, [scratch+1664]                       matrices.py:25
+  sub x12, x10, #2560
+  .inst 0x0020102c //  1092 ldy y5, [scratch+1984]                       matrices.py:25
+  add x10, x3, #1024
+  .inst 0x0020102a //  1093 ldy y0, [scratch+1024]                       matrices.py:25
+  movz x6, #0xc900
+  .inst 0x002011c6 //  1142 mac16 z[0::2] += x[50] (*) y[256]            toeplitz.py:47
+  sub x15, x14, #2240
+  .inst 0x0020102f //  1095 ldy y1, [scratch+384]                        matrices.py:25
+  movz x8, #0xd140
+  .inst 0x002011c8 //  1146 mac16 z[0::2] += x[52] (*) y[320]            toeplitz.py:47
+  movz x16, #0xd880
+  .inst 0x002011d0 //  1150 mac16 z[0::2] += x[54] (*) y[128]            toeplitz.py:47
+  add x14, x3, #1344
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //  1103 ldy y3, [scratch+1344]                       matrices.py:25
+  sub x7, x12, #1280
+  .inst 0x00201027 //  1104 ldy y5, [scratch+704]                        matrices.py:25
+  add x9, x3, #64
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //  1105 ldy y6, [scratch+64]                         matrices.py:25
+  movz x11, #0xe0c0
+  .inst 0x002011cb //  1154 mac16 z[0::2] += x[56] (*) y[192]            toeplitz.py:47
+  movz x5, #0xe800
+  .inst 0x002011c5 //  1158 mac16 z[0::2] += x[58] (*) y[0]              toeplitz.py:47
+  movz x13, #0xf140
+  movk x13, #0xa000, lsl #32
+  .inst 0x002011cd //  1162 mac16 z[0::2] += x[60]{:16} (*) y[320]       toeplitz.py:47
+  add x12, x13, #1792
+  .inst 0x002011cc //  1166 mac16 z[0::2] += x[62]{:16} (*) y[64]        toeplitz.py:47
+  add x10, x4, #0
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //  1119 ldy y4, [constants]                          ntru.py:54
+  add x6, x12, #2368
+  .inst 0x002011c6 //  1170 mac16 z[0::2] += x[64]{:16} (*) y[384]       toeplitz.py:47
+  movz x15, #0x1100
+  movk x15, #0x480, lsl #16
+  .inst 0x0020110f //  1180 extrh x[256] = z[8]                          toeplitz.py:56
+  movz x8, #0x1140
+  movk x8, #0x4c0, lsl #16
+  .inst 0x00201108 //  1181 extrh x[320] = z[12]                         toeplitz.py:56
+  movz x16, #0x1180
+  movk x16, #0x500, lsl #16
+  .inst 0x00201110 //  1182 extrh x[384] = z[16]                         toeplitz.py:56
+  movz x14, #0x8000
+  movk x14, #0xa4, lsl #16
+  movk x14, #0x5, lsl #32
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  1197 vecint z[10] += x[288] + 0                   toeplitz.py:69
+  movz x7, #0x10c0
+  movk x7, #0x440, lsl #16
+  .inst 0x00201107 //  1183 extrh x[192] = z[4]                          toeplitz.py:56
+  movz x9, #0x11c0
+  movk x9, #0x540, lsl #16
+  .inst 0x00201109 //  1184 extrh x[448] = z[20]                         toeplitz.py:56
+  movz x11, #0x1080
+  movk x11, #0x400, lsl #16
+  .inst 0x0020110b //  1185 extrh x[128] = z[0]                          toeplitz.py:56
+  movz x5, #0x1000
+  movk x5, #0x580, lsl #16
+  .inst 0x00201105 //  1186 extrh x[0] = z[24]                           toeplitz.py:56
   movz x13, #0x1040
-  movk x13, #0x540, lsl #16
-  .inst 0x0020110d //  1252 extrh x[64] = z[20]                          toeplitz.py:56
-  add x15, x14, #2992, lsl #12
-  .inst 0x0020124f //  1264 vecint z[22] += x[96] + 0                    toeplitz.py:69
-  add x8, x0, #320
-  movk x8, #0x1600, lsl #48
-  .inst 0x002010a8 //  1278 stz z22, [c+320]                             ntru.py:91
-  add x12, x14, #1952, lsl #12
-  .inst 0x0020124c //  1266 vecint z[18] += x[32] + 0                    toeplitz.py:69
-  add x9, x0, #256
-  movk x9, #0x1200, lsl #48
-  .inst 0x002010a9 //  1280 stz z18, [c+256]                             ntru.py:91
-  add x14, x0, #384
-  movk x14, #0x1a00, lsl #48
-  .inst 0x002010ae //  1263 stz z26, [c+384]                             ntru.py:91
-  movz x16, #0x1100
-  movk x16, #0x640, lsl #16
-  .inst 0x00201110 //  1253 extrh x[256] = z[36]                         toeplitz.py:56
-  add x11, x6, #2032, lsl #12
-  .inst 0x0020124b //  1267 vecint z[34] += x[224] + 0                   toeplitz.py:69
-  add x10, x0, #512
-  movk x10, #0x2200, lsl #48
-  .inst 0x002010aa //  1281 stz z34, [c+512]                             ntru.py:91
-  sub x6, x6, #3024, lsl #12
-  .inst 0x00201246 //  1258 vecint z[14] += x[480] + 0                   toeplitz.py:69
-  add x5, x0, #192
-  movk x5, #0xe00, lsl #48
-  .inst 0x002010a5 //  1272 stz z14, [c+192]                             ntru.py:91
+  movk x13, #0x5c0, lsl #16
+  .inst 0x0020110d //  1187 extrh x[64] = z[28]                          toeplitz.py:56
+  add x12, x14, #4032, lsl #12
+  .inst 0x0020124c //  1203 vecint z[26] += x[32] + 0                    toeplitz.py:69
+  sub x10, x14, #2080, lsl #12
+  .inst 0x0020124a //  1201 vecint z[2] += x[160] + 0                    toeplitz.py:69
+  movk x11, #0x600, lsl #16
+  .inst 0x0020110b //  1188 extrh x[128] = z[32]                         toeplitz.py:56
+  add x6, x14, #1040, lsl #12
+  .inst 0x00201246 //  1198 vecint z[14] += x[352] + 0                   toeplitz.py:69
+  sub x15, x14, #1040, lsl #12
+  .inst 0x0020124f //  1199 vecint z[6] += x[224] + 0                    toeplitz.py:69
+  movk x7, #0x640, lsl #16
+  .inst 0x00201107 //  1189 extrh x[192] = z[36]                         toeplitz.py:56
+  movk x14, #0x1e1, lsl #16
+  .inst 0x0020124e //  1204 vecint z[30] += x[96] + 0                    toeplitz.py:69
+  movk x13, #0x7c0, lsl #16
+  .inst 0x0020110d //  1190 extrh x[64] = z[60]                          toeplitz.py:56
+  movz x8, #0x1100
+  movk x8, #0x680, lsl #16
+  .inst 0x00201108 //  1191 extrh x[256] = z[40]                         toeplitz.py:56
+  movk x6, #0x263, lsl #16
+  .inst 0x00201246 //  1207 vecint z[38] += x[224] + 0                   toeplitz.py:69
+  .inst 0x00201084 //  1192 ldz z0, [constants]                          ntru.py:50
+  movk x10, #0x126, lsl #16
+  .inst 0x0020124a //  1200 vecint z[18] += x[416] + 0                   toeplitz.py:69
+  add x16, x12, #2080, lsl #12
+  .inst 0x00201250 //  1205 vecint z[34] += x[160] + 0                   toeplitz.py:69
+  add x9, x4, #0
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //  1190 ldx x2, [constants]                          ntru.py:50
+  movk x12, #0x3e1, lsl #16
+  .inst 0x0020124c //  1206 vecint z[62] += x[96] + 0                    ntru.py:91
+  sub x5, x14, #1952, lsl #12
+  .inst 0x00201245 //  1202 vecint z[22] += x[480] + 0                   toeplitz.py:69
+  movz x11, #0x1140
+  movk x11, #0x6c0, lsl #16
+  .inst 0x0020110b //  1193 extrh x[320] = z[44]                         toeplitz.py:56
+  add x15, x0, #512
+  movk x15, #0x2200, lsl #48
+  .inst 0x002010af //  1215 stz z34, [c+512]                             ntru.py:91
+  movz x7, #0x1000
+  movk x7, #0x780, lsl #16
+  .inst 0x00201107 //  1194 extrh x[0] = z[56]                           toeplitz.py:56
+  movz x14, #0x1180
+  movk x14, #0x700, lsl #16
+  .inst 0x0020110e //  1195 extrh x[384] = z[48]                         toeplitz.py:56
+  movz x13, #0x11c0
+  movk x13, #0x740, lsl #16
+  .inst 0x0020110d //  1196 extrh x[448] = z[52]                         toeplitz.py:56
+  add x8, x0, #192
+  movk x8, #0xe00, lsl #48
+  .inst 0x002010a8 //  1208 stz z14, [c+192]                             ntru.py:91
+  movk x5, #0x2a4, lsl #16
+  .inst 0x00201245 //  1209 vecint z[42] += x[288] + 0                   toeplitz.py:69
+  add x6, x0, #640
+  movk x6, #0x2a00, lsl #48
+  .inst 0x002010a6 //  1219 stz z42, [c+640]                             ntru.py:91
+  add x10, x0, #256
+  movk x10, #0x1200, lsl #48
+  .inst 0x002010aa //  1210 stz z18, [c+256]                             ntru.py:91
+  sub x16, x12, #1040, lsl #12
+  .inst 0x00201250 //  1211 vecint z[58] += x[32] + 0                    toeplitz.py:69
+  sub x9, x12, #2992, lsl #12
+  .inst 0x00201249 //  1212 vecint z[50] += x[416] + 0                   toeplitz.py:69
+  add x12, x0, #64
+  movk x12, #0x600, lsl #48
+  .inst 0x002010ac //  1213 stz z6, [c+64]                               ntru.py:91
+  add x11, x0, #576
+  movk x11, #0x2600, lsl #48
+  .inst 0x002010ab //  1217 stz z38, [c+576]                             ntru.py:91
+  add x15, x3, #1152
+  add x15, x15, #1, lsl #12
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //  1205 ldx x3, [scratch+5248]                       ntru.py:54
+  add x7, x0, #768
+  movk x7, #0x3200, lsl #48
+  .inst 0x002010a7 //  1222 stz z50, [c+768]                             ntru.py:91
+  add x14, x0, #896
+  movk x14, #0x3a00, lsl #48
+  .inst 0x002010ae //  1221 stz z58, [c+896]                             ntru.py:91
+  add x13, x0, #320
+  movk x13, #0x1600, lsl #48
+  .inst 0x002010ad //  1214 stz z22, [c+320]                             ntru.py:91
+  movk x5, #0x100
+  movk x5, #0x3e3, lsl #16
+  movk x5, #0xd0, lsl #32
+  .inst 0x00201245 //  1216 vecint z[62]{16:} += x[192] + y[256]         ntru.py:91
+  sub x8, x9, #1040, lsl #12
+  .inst 0x00201248 //  1218 vecint z[46] += x[352] + 0                   toeplitz.py:69
+  add x6, x0, #448
+  movk x6, #0x1e00, lsl #48
+  .inst 0x002010a6 //  1220 stz z30, [c+448]                             ntru.py:91
+  add x10, x0, #704
+  movk x10, #0x2e00, lsl #48
+  .inst 0x002010aa //  1228 stz z46, [c+704]                             ntru.py:91
+  add x16, x0, #0
+  movk x16, #0x200, lsl #48
+  .inst 0x002010b0 //  1223 stz z2, [c]                                  ntru.py:91
+  add x9, x0, #960
+  movk x9, #0x3e00, lsl #48
+  .inst 0x002010a9 //  1226 stz z62, [c+960]                             ntru.py:91
+  add x12, x0, #384
+  movk x12, #0x1a00, lsl #48
+  .inst 0x002010ac //  1224 stz z26, [c+384]                             ntru.py:91
+  add x11, x0, #128
+  movk x11, #0xa00, lsl #48
+  .inst 0x002010ab //  1225 stz z10, [c+128]                             ntru.py:91
+  add x15, x8, #2080, lsl #12
+  .inst 0x0020124f //  1227 vecint z[54] += x[480] + 0                   toeplitz.py:69
+  add x7, x0, #832
+  movk x7, #0x3600, lsl #48
+  .inst 0x002010a7 //  1237 stz z54, [c+832]                             ntru.py:91
   cbz x17, 1f
   nop
   nop

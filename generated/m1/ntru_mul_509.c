@@ -4,7 +4,7 @@
 //
 // Choice: ways = 1
 // Choice: stride = 16
-// Valid on M1, M2, M3, M4. Work 1227; 1245 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1212; 1218 cycles a call, modelled and not measured.
 //
 // The same schedule as ntru_mul_509.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -59,1059 +59,1473 @@ __attribute__((noinline)) static void amx_ntru_mul_509_m1_body(uint64_t x0, uint
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x5, x2, 128);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //     0 ldx x5, [b+128]                              pieces.py:86
-  ADD(x6, x1, 864);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //     2 ldy y3, [a+864]                              pieces.py:79
-  ADD(x7, x1, 480);
-  MOVK(x7, 0x1e00, 48);
-  AMX(4, x7); //    23 ldz z30, [a+480]                             pieces.py:79
-  ADD(x8, x1, 896);
-  MOVK(x8, 0x3800, 48);
-  AMX(4, x8); //    10 ldz z56, [a+896]                             pieces.py:79
-  ADD(x9, x2, 0);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //     4 ldx x3, [b]                                  pieces.py:86
-  ADD(x10, x2, 954);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //     6 ldx x2, [b+954]                              pieces.py:79
-  MOVK(x6, 0x3600, 48);
-  AMX(4, x6); //    12 ldz z54, [a+864]                             pieces.py:79
-  ADD(x11, x1, 544);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //     8 ldy y4, [a+544]                              pieces.py:79
+  ADD(x5, x1, 0);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //     0 ldy y3, [a]                                  pieces.py:79
+  ADD(x6, x1, 954);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //     1 ldy y2, [a+954]                              pieces.py:79
+  ADD(x7, x1, 544);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //     3 ldy y7, [a+544]                              pieces.py:79
+  MOVZ(x8, 0xa6, 0);
+  MOVK(x8, 0x2be0, 16);
+  MOVK(x8, 0x8000, 48);
+  AMX(14, x8); //    13 mac16 z[62] = y[166]                         pieces.py:79
+  ADD(x9, x1, 576);
+  MOVK(x9, 0x2400, 48);
+  AMX(4, x9); //    11 ldz z36, [a+576]                             pieces.py:79
+  ADD(x10, x8, -32);
+  ADD(x10, x10, -2097152);
+  AMX(14, x10); //    12 mac16 z[60] = y[134]                         pieces.py:79
+  ADD(x11, x1, 512);
+  MOVK(x11, 0x2000, 48);
+  AMX(4, x11); //    14 ldz z32, [a+512]                             pieces.py:79
   ADD(x12, x1, 640);
   MOVK(x12, 0x2800, 48);
   AMX(4, x12); //    15 ldz z40, [a+640]                             pieces.py:79
-  ADD(x13, x1, 736);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //    10 ldy y5, [a+736]                              pieces.py:79
-  ADD(x14, x1, 0);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //    12 ldy y1, [a]                                  pieces.py:79
-  ADD(x15, x1, 512);
-  MOVK(x15, 0x2000, 48);
-  AMX(4, x15); //    16 ldz z32, [a+512]                             pieces.py:79
-  ADD(x16, x1, 160);
-  MOVK(x16, 0xa00, 48);
-  AMX(4, x16); //    17 ldz z10, [a+160]                             pieces.py:79
-  ADD(x5, x1, 672);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //    14 ldy y6, [a+672]                              pieces.py:79
-  ADD(x7, x2, 256);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //    16 ldx x7, [b+256]                              pieces.py:86
-  ADD(x8, x1, 928);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //    18 ldy y2, [a+928]                              pieces.py:79
-  ADD(x9, x1, 832);
-  MOVK(x9, 0x3400, 48);
-  AMX(4, x9); //    24 ldz z52, [a+832]                             pieces.py:79
-  ADD(x10, x1, 416);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //    20 ldy y7, [a+416]                              pieces.py:79
-  MOVK(x10, 0x1a00, 48);
-  AMX(4, x10); //    25 ldz z26, [a+416]                             pieces.py:79
-  ADD(x6, x1, 192);
-  MOVK(x6, 0xc00, 48);
-  AMX(4, x6); //    26 ldz z12, [a+192]                             pieces.py:79
-  ADD(x11, x2, 64);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //    22 ldx x4, [b+64]                               pieces.py:86
-  ADD(x12, x1, 954);
-  AMX(1, x12); //    24 ldy y0, [a+954]                              pieces.py:79
-  ADD(x13, x1, 576);
-  MOVK(x13, 0x2400, 48);
-  AMX(4, x13); //    28 ldz z36, [a+576]                             pieces.py:79
-  ADD(x14, x1, 800);
-  MOVK(x14, 0x3200, 48);
-  AMX(4, x14); //    29 ldz z50, [a+800]                             pieces.py:79
-  ADD(x15, x1, 352);
-  MOVK(x15, 0x1600, 48);
-  AMX(4, x15); //    34 ldz z22, [a+352]                             pieces.py:79
-  ADD(x16, x5, -576);
-  AMX(4, x16); //    30 ldz z6, [a+96]                               pieces.py:79
-  ADD(x5, x1, 768);
-  MOVK(x5, 0x3000, 48);
-  AMX(4, x5); //    31 ldz z48, [a+768]                             pieces.py:79
-  ADD(x7, x1, 64);
-  MOVK(x7, 0x400, 48);
-  AMX(4, x7); //    32 ldz z4, [a+64]                               pieces.py:79
-  ADD(x8, x1, 448);
-  MOVK(x8, 0x1c00, 48);
-  AMX(4, x8); //    37 ldz z28, [a+448]                             pieces.py:79
-  ADD(x9, x1, 384);
-  MOVK(x9, 0x1800, 48);
-  AMX(4, x9); //    38 ldz z24, [a+384]                             pieces.py:79
-  ADD(x10, x2, 192);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //    30 ldx x6, [b+192]                              pieces.py:86
-  ADD(x6, x2, 320);
-  AMX(0, x6); //    32 ldx x0, [b+320]                              pieces.py:86
-  MOVZ(x11, 0x8826, 0);
-  MOVK(x11, 0x812, 16);
-  AMX(14, x11); //    46 mac16 z[1::2] = x[162] (*) y[38]             ntru.py:52
-  MOVZ(x12, 0x8880, 0);
-  MOVK(x12, 0x13, 16);
-  AMX(14, x12); //    50 mac16 z[1::2] += x[226] (*) y[128]           ntru.py:52
-  MOVZ(x13, 0x88c0, 0);
-  MOVK(x13, 0x14, 16);
-  AMX(14, x13); //    54 mac16 z[1::2] += x[290] (*) y[192]           ntru.py:52
-  ADD(x14, x1, 224);
-  MOVK(x14, 0xe00, 48);
-  AMX(4, x14); //    39 ldz z14, [a+224]                             pieces.py:79
-  ADD(x15, x1, 928);
-  MOVK(x15, 0x3a00, 48);
-  AMX(4, x15); //    40 ldz z58, [a+928]                             pieces.py:79
-  ADD(x16, x2, 256);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //    37 ldx x4, [b+256]                              pieces.py:86
-  ADD(x5, x1, 288);
-  MOVK(x5, 0x1200, 48);
-  AMX(4, x5); //    41 ldz z18, [a+288]                             pieces.py:79
-  ADD(x7, x1, 800);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //    39 ldy y3, [a+800]                              pieces.py:79
-  ADD(x8, x1, 256);
-  MOVK(x8, 0x1000, 48);
-  AMX(4, x8); //    42 ldz z16, [a+256]                             pieces.py:79
-  ADD(x9, x1, 736);
-  MOVK(x9, 0x2e00, 48);
-  AMX(4, x9); //    43 ldz z46, [a+736]                             pieces.py:79
-  ADD(x10, x2, 448);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //    42 ldx x3, [b+448]                              pieces.py:86
-  AMX(4, x1); //    44 ldz z0, [a]                                  pieces.py:79
-  ADD(x6, x2, 384);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //    44 ldx x1, [b+384]                              pieces.py:86
-  ADD(x11, x1, 704);
-  MOVK(x11, 0x2c00, 48);
-  AMX(4, x11); //    45 ldz z44, [a+704]                             pieces.py:79
-  ADD(x13, x1, 608);
-  MOVK(x13, 0x2600, 48);
-  AMX(4, x13); //    58 ldz z38, [a+608]                             pieces.py:79
-  MOVZ(x14, 0x88c0, 0);
-  MOVK(x14, 0x15, 16);
-  AMX(14, x14); //    61 mac16 z[1::2] += x[354] (*) y[192]           ntru.py:52
-  MOVZ(x15, 0x8940, 0);
-  MOVK(x15, 0x16, 16);
-  AMX(14, x15); //    65 mac16 z[1::2] += x[418] (*) y[320]           ntru.py:52
+  ADD(x13, x1, 704);
+  MOVK(x13, 0x2c00, 48);
+  AMX(4, x13); //    16 ldz z44, [a+704]                             pieces.py:79
+  ADD(x14, x1, 288);
+  MOVK(x14, 0x1200, 48);
+  AMX(4, x14); //    17 ldz z18, [a+288]                             pieces.py:79
+  ADD(x15, x1, 800);
+  MOVK(x15, 0x3200, 48);
+  AMX(4, x15); //    18 ldz z50, [a+800]                             pieces.py:79
   ADD(x16, x1, 672);
   MOVK(x16, 0x2a00, 48);
-  AMX(4, x16); //    59 ldz z42, [a+672]                             pieces.py:79
-  ADD(x5, x1, 32);
-  MOVK(x5, 0x200, 48);
-  AMX(4, x5); //    60 ldz z2, [a+32]                               pieces.py:79
-  MOVZ(x7, 0x26, 0);
-  MOVK(x7, 0x2be0, 16);
-  MOVK(x7, 0x8000, 48);
-  AMX(14, x7); //    69 mac16 z[62] = y[38]                          pieces.py:79
-  ADD(x8, x2, 320);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //    52 ldx x5, [b+320]                              pieces.py:86
+  AMX(4, x16); //    20 ldz z42, [a+672]                             pieces.py:79
+  ADD(x5, x6, -922);
+  AMX(4, x5); //    21 ldz z2, [a+32]                               pieces.py:79
+  ADD(x6, x1, 832);
+  MOVK(x6, 0x3400, 48);
+  AMX(4, x6); //    22 ldz z52, [a+832]                             pieces.py:79
+  ADD(x7, x1, 448);
+  MOVK(x7, 0x1c00, 48);
+  AMX(4, x7); //    23 ldz z28, [a+448]                             pieces.py:79
+  ADD(x8, x1, 256);
+  MOVK(x8, 0x1000, 48);
+  AMX(4, x8); //    24 ldz z16, [a+256]                             pieces.py:79
   ADD(x9, x1, 544);
   MOVK(x9, 0x2200, 48);
-  AMX(4, x9); //    70 ldz z34, [a+544]                             pieces.py:79
-  ADD(x10, x5, 576);
-  AMX(1, x10); //    54 ldy y2, [a+608]                              pieces.py:79
-  ADD(x6, x1, 128);
-  MOVK(x6, 0x800, 48);
-  AMX(4, x6); //    71 ldz z8, [a+128]                              pieces.py:79
-  ADD(x11, x1, 320);
-  MOVK(x11, 0x1400, 48);
-  AMX(4, x11); //    72 ldz z20, [a+320]                             pieces.py:79
-  ADD(x13, x1, 288);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //    57 ldy y5, [a+288]                              pieces.py:79
-  MOVZ(x14, 0x8980, 0);
-  MOVK(x14, 0x14, 16);
-  AMX(14, x14); //    74 mac16 z[1::2] += x[290] (*) y[384]           ntru.py:52
-  ADD(x15, x1, 224);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //    59 ldy y6, [a+224]                              pieces.py:79
-  ADD(x16, x2, 384);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //    61 ldx x2, [b+384]                              pieces.py:86
-  ADD(x5, x2, 512);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //    63 ldx x4, [b+512]                              pieces.py:86
-  ADD(x7, x12, -196608);
-  AMX(14, x7); //    78 mac16 z[1::2] += x[34] (*) y[128]            ntru.py:52
-  MOVZ(x8, 0x8900, 0);
-  MOVK(x8, 0x12, 16);
-  AMX(14, x8); //    83 mac16 z[1::2] += x[162] (*) y[256]           ntru.py:52
-  MOVZ(x9, 0x6, 0);
-  MOVK(x9, 0x2bc0, 16);
-  MOVK(x9, 0x8000, 48);
-  AMX(14, x9); //    73 mac16 z[60] = y[6]                           pieces.py:79
-  ADD(x10, x2, 576);
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //    65 ldx x5, [b+576]                              pieces.py:86
-  ADD(x6, x1, 480);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //    67 ldy y2, [a+480]                              pieces.py:79
-  AMX(14, x12); //    89 mac16 z[1::2] += x[226] (*) y[128]           ntru.py:52
-  ADD(x11, x14, 64);
-  AMX(14, x11); //    93 mac16 z[1::2] += x[290] (*) y[448]           ntru.py:52
-  ADD(x13, x1, 352);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //    69 ldy y7, [a+352]                              pieces.py:79
-  ADD(x14, x2, 640);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //    71 ldx x1, [b+640]                              pieces.py:86
-  ADD(x15, x2, 576);
-  AMX(0, x15); //    73 ldx x0, [b+576]                              pieces.py:86
-  ADD(x16, x7, 320);
-  AMX(14, x16); //    97 mac16 z[1::2] += x[34] (*) y[448]            ntru.py:52
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x400, 16);
-  AMX(9, x5); //    87 extrv x[256] = z[0::2, 0]                    matrices.py:65
-  ADD(x7, x3, 126);
-  MOVK(x7, 0x400, 48);
-  AMX(2, x7); //    99 stx x4, [scratch+126]                        matrices.py:67
-  ADD(x8, x2, 128);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //    75 ldx x3, [b+128]                              pieces.py:86
-  ADD(x9, x7, 896);
-  AMX(2, x9); //   100 stx x4, [scratch+1022]                       matrices.py:67
-  ADD(x10, x2, 768);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //    77 ldx x7, [b+768]                              pieces.py:86
-  ADD(x6, x1, 32);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //    79 ldy y3, [a+32]                               pieces.py:79
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //    81 ldx x5, [b+640]                              pieces.py:86
-  ADD(x12, x3, 162);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //   127 ldy y7, [scratch+162]                        matrices.py:25
-  ADD(x11, x2, 960);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //    83 ldx x2, [b+960]                              pieces.py:86
-  ADD(x13, x2, 704);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //    85 ldx x6, [b+704]                              pieces.py:86
-  MOVZ(x15, 0x1400, 0);
-  MOVK(x15, 0x5a0, 16);
-  AMX(9, x15); //    88 extrv y[0] = z[0::2, 13]                     matrices.py:65
-  MOVZ(x16, 0x8940, 0);
-  MOVK(x16, 0x15, 16);
-  AMX(14, x16); //   107 mac16 z[1::2] += x[354] (*) y[320]           ntru.py:52
-  MOVZ(x5, 0x8980, 0);
-  MOVK(x5, 0x16, 16);
-  AMX(14, x5); //   111 mac16 z[1::2] += x[418] (*) y[384]           ntru.py:52
-  ADD(x7, x2, 896);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //    87 ldx x1, [b+896]                              pieces.py:86
-  ADD(x8, x1, 96);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //    89 ldy y1, [a+96]                               pieces.py:79
-  ADD(x9, x2, 832);
-  AMX(0, x9); //    91 ldx x0, [b+832]                              pieces.py:86
-  ADD(x10, x1, 160);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //    93 ldy y6, [a+160]                              pieces.py:79
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x420, 16);
-  AMX(9, x6); //   101 extrv x[384] = z[0::2, 1]                    matrices.py:65
-  ADD(x14, x3, 572);
-  ADD(x14, x14, 4096);
-  MOVK(x14, 0x600, 48);
-  AMX(2, x14); //   114 stx x6, [scratch+4668]                       matrices.py:67
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x5c0, 16);
-  AMX(9, x12); //   102 extrv x[320] = z[0::2, 14]                   matrices.py:65
-  ADD(x11, x5, 65536);
-  AMX(14, x11); //   115 mac16 z[1::2] += x[482] (*) y[384]           ntru.py:52
-  MOVZ(x13, 0x8840, 0);
-  MOVK(x13, 0x10, 16);
-  AMX(14, x13); //   119 mac16 z[1::2] += x[34] (*) y[64]             ntru.py:52
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x520, 16);
-  AMX(9, x15); //   103 extrv x[0] = z[0::2, 9]                      matrices.py:65
-  ADD(x16, x3, 3902);
-  AMX(2, x16); //   115 stx x0, [scratch+3902]                       matrices.py:67
-  ADD(x5, x3, 446);
+  AMX(4, x9); //    25 ldz z34, [a+544]                             pieces.py:79
+  ADD(x10, x1, 352);
+  MOVK(x10, 0x1600, 48);
+  AMX(4, x10); //    26 ldz z22, [a+352]                             pieces.py:79
+  ADD(x11, x1, 928);
+  MOVK(x11, 0x3a00, 48);
+  AMX(4, x11); //    27 ldz z58, [a+928]                             pieces.py:79
+  ADD(x12, x1, 480);
+  MOVK(x12, 0x1e00, 48);
+  AMX(4, x12); //    28 ldz z30, [a+480]                             pieces.py:79
+  ADD(x13, x1, 192);
+  MOVK(x13, 0xc00, 48);
+  AMX(4, x13); //    29 ldz z12, [a+192]                             pieces.py:79
+  ADD(x14, x1, 224);
+  MOVK(x14, 0xe00, 48);
+  AMX(4, x14); //    30 ldz z14, [a+224]                             pieces.py:79
+  ADD(x15, x1, 768);
+  MOVK(x15, 0x3000, 48);
+  AMX(4, x15); //    31 ldz z48, [a+768]                             pieces.py:79
+  ADD(x16, x1, 160);
+  MOVK(x16, 0xa00, 48);
+  AMX(4, x16); //    32 ldz z10, [a+160]                             pieces.py:79
+  ADD(x5, x1, 96);
   MOVK(x5, 0x600, 48);
-  AMX(2, x5); //   116 stx x6, [scratch+446]                        matrices.py:67
-  ADD(x7, x3, 64);
-  AMX(3, x7); //   101 sty y0, [scratch+64]                         matrices.py:67
-  ADD(x8, x5, -348);
-  AMX(1, x8); //   129 ldy y6, [scratch+98]                         matrices.py:25
+  AMX(4, x5); //    33 ldz z6, [a+96]                               pieces.py:79
+  AMX(4, x1); //    34 ldz z0, [a]                                  pieces.py:79
+  ADD(x6, x1, 608);
+  MOVK(x6, 0x2600, 48);
+  AMX(4, x6); //    35 ldz z38, [a+608]                             pieces.py:79
+  ADD(x7, x1, 384);
+  MOVK(x7, 0x1800, 48);
+  AMX(4, x7); //    36 ldz z24, [a+384]                             pieces.py:79
+  ADD(x8, x1, 128);
+  MOVK(x8, 0x800, 48);
+  AMX(4, x8); //    37 ldz z8, [a+128]                              pieces.py:79
+  ADD(x9, x1, 64);
+  MOVK(x9, 0x400, 48);
+  AMX(4, x9); //    38 ldz z4, [a+64]                               pieces.py:79
+  ADD(x10, x1, 896);
+  MOVK(x10, 0x3800, 48);
+  AMX(4, x10); //    39 ldz z56, [a+896]                             pieces.py:79
+  ADD(x11, x1, 416);
+  MOVK(x11, 0x1a00, 48);
+  AMX(4, x11); //    40 ldz z26, [a+416]                             pieces.py:79
+  ADD(x12, x1, 864);
+  MOVK(x12, 0x3600, 48);
+  AMX(4, x12); //    41 ldz z54, [a+864]                             pieces.py:79
+  ADD(x13, x1, 736);
+  MOVK(x13, 0x2e00, 48);
+  AMX(4, x13); //    42 ldz z46, [a+736]                             pieces.py:79
+  ADD(x14, x2, 0);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //    31 ldx x2, [b]                                  pieces.py:86
+  ADD(x15, x2, 384);
+  AMX(0, x15); //    32 ldx x0, [b+384]                              pieces.py:86
+  ADD(x16, x9, 800);
+  AMX(1, x16); //    33 ldy y4, [a+864]                              pieces.py:79
+  ADD(x5, x1, 928);
+  AMX(1, x5); //    35 ldy y0, [a+928]                              pieces.py:79
+  ADD(x6, x1, 320);
+  MOVK(x6, 0x1400, 48);
+  AMX(4, x6); //    43 ldz z20, [a+320]                             pieces.py:79
+  ADD(x7, x2, 954);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //    37 ldx x1, [b+954]                              pieces.py:79
+  MOVZ(x8, 0x88a6, 0);
+  MOVK(x8, 0x811, 16);
+  AMX(14, x8); //    44 mac16 z[1::2] = x[98] (*) y[166]             ntru.py:52
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x400, 16);
+  AMX(9, x9); //    48 extrv x[320] = z[0::2, 0]                    matrices.py:65
+  ADD(x10, x3, 126);
+  MOVK(x10, 0x500, 48);
+  AMX(2, x10); //    64 stx x5, [scratch+126]                        matrices.py:67
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //    39 ldy y6, [a+736]                              pieces.py:79
+  ADD(x11, x2, 64);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //    41 ldx x3, [b+64]                               pieces.py:86
+  MOVZ(x12, 0x8800, 0);
+  MOVK(x12, 0x12, 16);
+  AMX(14, x12); //    49 mac16 z[1::2] += x[162] (*) y[0]             ntru.py:52
+  ADD(x14, x2, 128);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //    42 ldx x4, [b+128]                              pieces.py:86
+  ADD(x15, x2, 320);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //    43 ldx x7, [b+320]                              pieces.py:86
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x440, 16);
+  AMX(9, x16); //    53 extrv x[384] = z[0::2, 2]                    matrices.py:65
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x5a0, 16);
+  AMX(9, x5); //    54 extrv y[128] = z[0::2, 13]                   matrices.py:65
+  ADD(x6, x3, 64);
+  MOVK(x6, 0x200, 48);
+  AMX(3, x6); //    70 sty y2, [scratch+64]                         matrices.py:67
+  ADD(x7, x10, 896);
+  AMX(2, x7); //    65 stx x5, [scratch+1022]                       matrices.py:67
+  ADD(x8, x7, 3326);
+  AMX(2, x8); //    66 stx x5, [scratch+4348]                       matrices.py:67
+  ADD(x9, x3, 1662);
+  MOVK(x9, 0x600, 48);
+  AMX(2, x9); //    69 stx x6, [scratch+1662]                       matrices.py:67
+  ADD(x10, x9, 3326);
+  AMX(2, x10); //    71 stx x6, [scratch+4988]                       matrices.py:67
+  ADD(x13, x9, -896);
+  AMX(2, x13); //    72 stx x6, [scratch+766]                        matrices.py:67
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x460, 16);
+  AMX(9, x11); //    55 extrv x[64] = z[0::2, 3]                     matrices.py:65
+  ADD(x12, x3, 1086);
+  MOVK(x12, 0x100, 48);
+  AMX(2, x12); //    73 stx x1, [scratch+1086]                       matrices.py:67
+  ADD(x14, x12, 896);
+  AMX(2, x14); //    74 stx x1, [scratch+1982]                       matrices.py:67
+  ADD(x15, x11, 6291456);
+  AMX(9, x15); //    56 extrv x[64] = z[0::2, 6]                     matrices.py:65
+  ADD(x16, x1, 800);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //    45 ldy y5, [a+800]                              pieces.py:79
+  ADD(x5, x2, 192);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //    47 ldx x5, [b+192]                              pieces.py:86
+  ADD(x6, x2, 256);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //    48 ldx x6, [b+256]                              pieces.py:86
+  MOVZ(x7, 0x8900, 0);
+  MOVK(x7, 0x13, 16);
+  AMX(14, x7); //    57 mac16 z[1::2] += x[226] (*) y[256]           ntru.py:52
+  ADD(x8, x12, 960);
+  AMX(2, x8); //    76 stx x1, [scratch+2046]                       matrices.py:67
+  ADD(x9, x1, 608);
+  AMX(1, x9); //    49 ldy y0, [a+608]                              pieces.py:79
+  MOVZ(x10, 0x8940, 0);
+  MOVK(x10, 0x14, 16);
+  AMX(14, x10); //    61 mac16 z[1::2] += x[290] (*) y[320]           ntru.py:52
+  MOVZ(x13, 0x8980, 0);
+  MOVK(x13, 0x15, 16);
+  AMX(14, x13); //    65 mac16 z[1::2] += x[354] (*) y[384]           ntru.py:52
+  ADD(x11, x1, 672);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //    51 ldy y6, [a+672]                              pieces.py:79
+  ADD(x12, x13, 65536);
+  AMX(14, x12); //    69 mac16 z[1::2] += x[418] (*) y[384]           ntru.py:52
+  MOVZ(x14, 0x8800, 0);
+  MOVK(x14, 0x17, 16);
+  AMX(14, x14); //    73 mac16 z[1::2] += x[482] (*) y[0]             ntru.py:52
+  ADD(x15, x8, 896);
+  AMX(2, x15); //    75 stx x1, [scratch+2942]                       matrices.py:67
+  ADD(x16, x2, 448);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //    53 ldx x1, [b+448]                              pieces.py:86
+  MOVZ(x5, 0x89c0, 0);
+  MOVK(x5, 0x10, 16);
+  AMX(14, x5); //    77 mac16 z[1::2] += x[34] (*) y[448]            ntru.py:52
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x420, 16);
+  AMX(9, x6); //    81 extrv x[128] = z[0::2, 1]                    matrices.py:65
+  ADD(x7, x3, 446);
+  MOVK(x7, 0x200, 48);
+  AMX(2, x7); //    97 stx x2, [scratch+446]                        matrices.py:67
+  ADD(x8, x7, 126);
+  ADD(x8, x8, 4096);
+  AMX(2, x8); //    98 stx x2, [scratch+4668]                       matrices.py:67
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x5c0, 16);
+  AMX(9, x9); //    82 extrv x[448] = z[0::2, 14]                   matrices.py:65
+  ADD(x10, x1, 416);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //    54 ldy y4, [a+416]                              pieces.py:79
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x560, 16);
+  AMX(9, x13); //    83 extrv y[64] = z[0::2, 11]                    matrices.py:65
+  ADD(x11, x15, 1600);
+  AMX(3, x11); //    99 sty y1, [scratch+4542]                       matrices.py:67
+  ADD(x12, x2, 704);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //    56 ldx x5, [b+704]                              pieces.py:86
+  ADD(x14, x1, 480);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //    57 ldy y3, [a+480]                              pieces.py:79
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x480, 16);
+  AMX(9, x15); //    84 extrv y[384] = z[0::2, 4]                    matrices.py:65
+  ADD(x16, x3, 2302);
+  MOVK(x16, 0x600, 48);
+  AMX(3, x16); //   100 sty y6, [scratch+2302]                       matrices.py:67
+  ADD(x5, x2, 576);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //    59 ldx x3, [b+576]                              pieces.py:86
+  ADD(x6, x2, 640);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //    60 ldx x4, [b+640]                              pieces.py:86
+  ADD(x7, x7, 896);
+  AMX(2, x7); //   101 stx x2, [scratch+1342]                       matrices.py:67
+  ADD(x8, x2, 512);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //    61 ldx x2, [b+512]                              pieces.py:86
   MOVZ(x9, 0x88c0, 0);
   MOVK(x9, 0x11, 16);
-  AMX(14, x9); //   123 mac16 z[1::2] += x[98] (*) y[192]            ntru.py:52
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x410, 16);
-  AMX(8, x10); //   137 extrh x[448] = z[1]                          ntru.py:53
-  ADD(x6, x6, -256);
-  AMX(9, x6); //   104 extrv x[128] = z[0::2, 1]                    matrices.py:65
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x5e0, 16);
-  AMX(9, x14); //   105 extrv x[384] = z[0::2, 15]                   matrices.py:65
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x580, 16);
-  AMX(9, x12); //   106 extrv y[192] = z[0::2, 12]                   matrices.py:65
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x440, 16);
-  AMX(9, x11); //   127 extrv x[64] = z[0::2, 2]                     matrices.py:65
-  ADD(x13, x3, 1342);
-  MOVK(x13, 0x200, 48);
-  AMX(2, x13); //   117 stx x2, [scratch+1342]                       matrices.py:67
-  ADD(x15, x16, 1086);
-  MOVK(x15, 0x100, 48);
-  AMX(2, x15); //   139 stx x1, [scratch+4988]                       matrices.py:67
-  ADD(x16, x16, 446);
-  MOVK(x16, 0x400, 48);
-  AMX(2, x16); //   108 stx x4, [scratch+4348]                       matrices.py:67
-  ADD(x5, x13, 3520);
-  MOVK(x5, 0x300, 48);
-  AMX(3, x5); //   118 sty y3, [scratch+4862]                       matrices.py:67
-  ADD(x7, x2, 192);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //   110 ldx x4, [b+192]                              pieces.py:86
-  ADD(x8, x13, 3584);
-  MOVK(x8, 0x600, 48);
-  AMX(2, x8); //   141 stx x6, [scratch+4926]                       matrices.py:67
-  ADD(x9, x4, 0);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //   112 ldy y4, [constants]                          ntru.py:50
-  MOVZ(x10, 0x1540, 0);
-  MOVK(x10, 0x450, 16);
-  AMX(8, x10); //   138 extrh y[320] = z[5]                          ntru.py:53
-  ADD(x6, x3, 766);
-  MOVK(x6, 0x100, 48);
-  AMX(2, x6); //   140 stx x1, [scratch+766]                        matrices.py:67
-  ADD(x14, x3, 704);
-  MOVK(x14, 0x600, 48);
-  AMX(2, x14); //   142 stx x6, [scratch+704]                        matrices.py:67
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //   119 ldx x6, [constants]                          ntru.py:50
-  MOVZ(x12, 0xf800, 0);
-  MOVK(x12, 0x1a16, 16);
-  MOVK(x12, 0x8000, 48);
-  AMX(14, x12); //   149 mac16 z[33] = x[446]                         ntru.py:53
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x430, 16);
-  AMX(8, x11); //   139 extrh x[448] = z[3]                          ntru.py:53
-  MOVZ(x13, 0xf13a, 0);
-  MOVK(x13, 0x216, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   153 vecint z[33] += x[444] + y[314]              ntru.py:53
-  ADD(x15, x11, 4194304);
-  AMX(8, x15); //   140 extrh x[448] = z[7]                          ntru.py:53
-  ADD(x16, x10, 4194304);
-  AMX(8, x16); //   141 extrh y[320] = z[9]                          ntru.py:53
-  MOVK(x13, 0xe136, 0);
-  AMX(18, x13); //   157 vecint z[33] += x[440] + y[310]              ntru.py:53
-  ADD(x5, x10, 8388608);
-  AMX(8, x5); //   142 extrh y[320] = z[13]                         ntru.py:53
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x460, 16);
-  AMX(9, x7); //   128 extrv x[128] = z[0::2, 3]                    matrices.py:65
-  ADD(x8, x6, 896);
-  AMX(2, x8); //   143 stx x1, [scratch+1662]                       matrices.py:67
-  ADD(x10, x3, 3966);
-  MOVK(x10, 0x300, 48);
-  AMX(3, x10); //   126 sty y3, [scratch+3966]                       matrices.py:67
-  ADD(x6, x3, 1982);
-  MOVK(x6, 0x200, 48);
-  AMX(2, x6); //   144 stx x2, [scratch+1982]                       matrices.py:67
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x560, 16);
-  AMX(9, x14); //   129 extrv y[192] = z[0::2, 11]                   matrices.py:65
-  ADD(x9, x6, -896);
-  AMX(2, x9); //   145 stx x2, [scratch+1086]                       matrices.py:67
-  ADD(x12, x7, 6291456);
-  AMX(9, x12); //   130 extrv x[128] = z[0::2, 6]                    matrices.py:65
-  ADD(x11, x6, 960);
-  AMX(2, x11); //   146 stx x2, [scratch+2942]                       matrices.py:67
-  ADD(x15, x15, 4194304);
-  AMX(8, x15); //   143 extrh x[448] = z[11]                         ntru.py:53
-  ADD(x16, x2, 0);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //   133 ldx x1, [b]                                  pieces.py:86
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x4a0, 16);
-  AMX(9, x13); //   134 extrv y[64] = z[0::2, 5]                     matrices.py:65
-  ADD(x5, x6, 64);
-  AMX(2, x5); //   147 stx x2, [scratch+2046]                       matrices.py:67
-  ADD(x7, x10, -320);
-  AMX(3, x7); //   148 sty y3, [scratch+3646]                       matrices.py:67
-  ADD(x8, x3, 384);
-  MOVK(x8, 0x500, 48);
-  AMX(2, x8); //   137 stx x5, [scratch+384]                        matrices.py:67
-  MOVZ(x10, 0xd132, 0);
-  MOVK(x10, 0x216, 16);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   162 vecint z[33] += x[436] + y[306]              ntru.py:53
-  ADD(x6, x2, 64);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //   149 ldx x2, [b+64]                               pieces.py:86
-  ADD(x14, x15, 4194304);
-  AMX(8, x14); //   144 extrh x[448] = z[15]                         ntru.py:53
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x480, 16);
-  AMX(9, x9); //   145 extrv y[128] = z[0::2, 4]                    matrices.py:65
-  ADD(x12, x5, 256);
-  AMX(3, x12); //   157 sty y2, [scratch+2302]                       matrices.py:67
-  ADD(x11, x5, -640);
-  AMX(3, x11); //   158 sty y2, [scratch+1406]                       matrices.py:67
-  ADD(x15, x9, 12582912);
-  AMX(9, x15); //   146 extrv y[128] = z[0::2, 10]                   matrices.py:65
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x510, 16);
-  AMX(8, x16); //   147 extrh y[320] = z[17]                         ntru.py:53
-  ADD(x13, x3, 3006);
-  AMX(2, x13); //   151 stx x0, [scratch+3006]                       matrices.py:67
-  MOVK(x10, 0xc12e, 0);
-  AMX(18, x10); //   166 vecint z[33] += x[432] + y[302]              ntru.py:53
-  ADD(x5, x14, -1048576);
-  AMX(9, x5); //   148 extrv x[448] = z[0::2, 7]                    matrices.py:65
-  ADD(x7, x3, 2366);
-  MOVK(x7, 0x700, 48);
-  AMX(2, x7); //   160 stx x7, [scratch+2366]                       matrices.py:67
-  ADD(x8, x16, 4194304);
-  AMX(8, x8); //   150 extrh y[320] = z[21]                         ntru.py:53
-  ADD(x6, x13, 1536);
-  MOVK(x6, 0x300, 48);
-  AMX(3, x6); //   152 sty y3, [scratch+4542]                       matrices.py:67
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x500, 16);
-  AMX(9, x14); //   152 extrv x[0] = z[0::2, 8]                      matrices.py:65
-  ADD(x9, x5, 5242880);
-  AMX(8, x9); //   154 extrh x[448] = z[19]                         ntru.py:53
-  MOVK(x10, 0xb12a, 0);
-  AMX(18, x10); //   171 vecint z[33] += x[428] + y[298]              ntru.py:53
-  AMX(9, x5); //   155 extrv x[448] = z[0::2, 7]                    matrices.py:65
-  ADD(x12, x16, 8388608);
-  AMX(8, x12); //   156 extrh y[320] = z[25]                         ntru.py:53
-  ADD(x11, x7, 896);
-  AMX(2, x11); //   168 stx x7, [scratch+3262]                       matrices.py:67
-  MOVZ(x15, 0x3800, 16);
-  AMX(14, x15); //   158 mac16 z[0::2] = 0 (*) 0                      toeplitz.py:27
-  ADD(x16, x13, 1600);
-  MOVK(x16, 0x500, 48);
-  AMX(2, x16); //   159 stx x5, [scratch+4606]                       matrices.py:67
-  ADD(x13, x5, 9437184);
-  AMX(8, x13); //   163 extrh x[448] = z[23]                         ntru.py:53
-  MOVK(x10, 0xa126, 0);
-  AMX(18, x10); //   177 vecint z[33] += x[424] + y[294]              ntru.py:53
-  ADD(x7, x2, 256);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //   162 ldx x5, [b+256]                              pieces.py:86
-  ADD(x8, x5, 13631488);
-  AMX(8, x8); //   164 extrh x[448] = z[27]                         ntru.py:53
-  ADD(x6, x12, 4194304);
-  AMX(8, x6); //   165 extrh y[320] = z[29]                         ntru.py:53
-  MOVK(x10, 0x9122, 0);
-  AMX(18, x10); //   182 vecint z[33] += x[420] + y[290]              ntru.py:53
-  ADD(x14, x2, 320);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //   166 ldx x6, [b+320]                              pieces.py:86
-  MOVZ(x9, 0x19a, 0);
-  MOVK(x9, 0x1, 16);
-  AMX(14, x9); //   167 mac16 z[0::2] += x[64] (*) y[410]            toeplitz.py:42
+  AMX(14, x9); //    85 mac16 z[1::2] += x[98] (*) y[192]            ntru.py:52
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x4e0, 16);
+  AMX(9, x10); //    89 extrv x[64] = z[0::2, 7]                     matrices.py:65
+  ADD(x13, x1, 352);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //    62 ldy y7, [a+352]                              pieces.py:79
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x4a0, 16);
+  AMX(9, x11); //    90 extrv y[320] = z[0::2, 5]                    matrices.py:65
+  MOVZ(x12, 0x8900, 0);
+  MOVK(x12, 0x12, 16);
+  AMX(14, x12); //    91 mac16 z[1::2] += x[162] (*) y[256]           ntru.py:52
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x520, 16);
+  AMX(9, x14); //    95 extrv x[128] = z[0::2, 9]                    matrices.py:65
+  ADD(x15, x7, 1664);
+  AMX(2, x15); //   111 stx x2, [scratch+3006]                       matrices.py:67
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x540, 16);
+  AMX(9, x16); //    96 extrv y[192] = z[0::2, 10]                   matrices.py:65
   ADD(x5, x3, 2622);
-  MOVK(x5, 0x100, 48);
-  AMX(3, x5); //   169 sty y1, [scratch+2622]                       matrices.py:67
-  ADD(x12, x2, 384);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //   170 ldx x7, [b+384]                              pieces.py:86
-  ADD(x11, x6, 2097152);
-  AMX(8, x11); //   172 extrh y[320] = z[31]                         ntru.py:53
-  MOVZ(x15, 0x196, 0);
-  MOVK(x15, 0x2, 16);
-  AMX(14, x15); //   173 mac16 z[0::2] += x[128] (*) y[406]           toeplitz.py:42
-  ADD(x16, x3, 482);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //   172 ldy y3, [scratch+482]                        matrices.py:25
-  MOVZ(x13, 0x192, 0);
-  MOVK(x13, 0x3, 16);
-  AMX(14, x13); //   178 mac16 z[0::2] += x[192] (*) y[402]           toeplitz.py:42
-  ADD(x7, x3, 2686);
-  AMX(2, x7); //   174 stx x0, [scratch+2686]                       matrices.py:67
-  ADD(x8, x7, 1536);
-  MOVK(x8, 0x200, 48);
-  AMX(3, x8); //   175 sty y2, [scratch+4222]                       matrices.py:67
-  ADD(x6, x8, -896);
-  AMX(3, x6); //   176 sty y2, [scratch+3326]                       matrices.py:67
-  ADD(x10, x3, 3582);
-  AMX(2, x10); //   177 stx x0, [scratch+3582]                       matrices.py:67
-  ADD(x14, x2, 954);
-  AMX(0, x14); //   178 ldx x0, [b+954]                              pieces.py:79
-  ADD(x9, x8, -3804);
-  AMX(1, x9); //   180 ldy y2, [scratch+418]                        matrices.py:25
-  MOVZ(x5, 0x120, 0);
-  MOVK(x5, 0x210, 16);
-  MOVK(x5, 0x4, 32);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   187 vecint z[33] += 0 + y[288]                   ntru.py:53
-  MOVZ(x12, 0x18e, 0);
-  MOVK(x12, 0x4, 16);
-  AMX(14, x12); //   183 mac16 z[0::2] += x[256] (*) y[398]           toeplitz.py:42
-  MOVZ(x11, 0x18a, 0);
-  MOVK(x11, 0x5, 16);
-  AMX(14, x11); //   188 mac16 z[0::2] += x[320] (*) y[394]           toeplitz.py:42
-  MOVZ(x15, 0x186, 0);
-  MOVK(x15, 0x6, 16);
-  AMX(14, x15); //   192 mac16 z[0::2] += x[384] (*) y[390]           toeplitz.py:42
-  ADD(x16, x3, 1726);
-  MOVK(x16, 0x100, 48);
-  AMX(3, x16); //   184 sty y1, [scratch+1726]                       matrices.py:67
-  ADD(x13, x7, 2562);
-  MOVK(x13, 0x2100, 48);
-  AMX(5, x13); //   201 stz z33, [scratch+5248]                      ntru.py:53
-  MOVZ(x7, 0x182, 0);
-  MOVK(x7, 0x7, 16);
-  AMX(14, x7); //   196 mac16 z[0::2] += x[448] (*) y[386]           toeplitz.py:42
-  MOVZ(x8, 0xf89a, 0);
-  AMX(14, x8); //   202 mac16 z[0::2] += x[62] (*) y[154]            toeplitz.py:42
-  MOVZ(x6, 0xf896, 0);
-  MOVK(x6, 0x1, 16);
-  AMX(14, x6); //   206 mac16 z[0::2] += x[126] (*) y[150]           toeplitz.py:42
-  ADD(x10, x10, 704);
-  AMX(3, x10); //   189 sty y0, [scratch+4286]                       matrices.py:67
-  ADD(x14, x3, 738);
-  MOVZ(x9, 0xf892, 0);
-  MOVK(x9, 0x2, 16);
-  MOVZ(x5, 0x7, 0);
-  do { // for i0 < 7
-    AMX(1, x14); //   190 ldy y0, [scratch+640*i0+738]                 matrices.py:25
-    ADD(x12, x14, 64);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   192 ldy y1, [scratch+640*i0+802]                 matrices.py:25
-    AMX(14, x9); //   210 mac16 z[0::2] += x[190] (*) y[146] ...       toeplitz.py:42
-    ADD(x11, x9, 4092);
-    ADD(x11, x11, 61440);
-    AMX(14, x11); //   214 mac16 z[0::2] += x[254] (*) y[142] ...       toeplitz.py:42
-    ADD(x15, x9, 4088);
-    ADD(x15, x15, 126976);
-    AMX(14, x15); //   218 mac16 z[0::2] += x[318] (*) y[138] ...       toeplitz.py:42
-    ADD(x16, x9, 4084);
-    ADD(x16, x16, 192512);
-    AMX(14, x16); //   222 mac16 z[0::2] += x[382] (*) y[134] ...       toeplitz.py:42
-    ADD(x13, x9, 4080);
-    ADD(x13, x13, 258048);
-    AMX(14, x13); //   226 mac16 z[0::2] += x[446] (*) y[130] ...       toeplitz.py:42
-    ADD(x7, x9, -2168);
-    ADD(x7, x7, -131072);
-    AMX(14, x7); //   230 mac16 z[0::2] += x[60] (*) y[26] ...         toeplitz.py:42
-    ADD(x8, x9, -2172);
-    ADD(x8, x8, -65536);
-    AMX(14, x8); //   234 mac16 z[0::2] += x[124] (*) y[22] ...        toeplitz.py:42
-    ADD(x6, x14, 320);
-    MOVK(x6, 0x200, 48);
-    AMX(1, x6); //   199 ldy y2, [scratch+640*i0+1058]                matrices.py:25
-    ADD(x10, x14, 384);
-    MOVK(x10, 0x300, 48);
-    AMX(1, x10); //   201 ldy y3, [scratch+640*i0+1122]                matrices.py:25
-    ADD(x12, x9, -2176);
-    AMX(14, x12); //   238 mac16 z[0::2] += x[188] (*) y[18] ...        toeplitz.py:42
-    ADD(x11, x11, -2176);
-    AMX(14, x11); //   242 mac16 z[0::2] += x[252] (*) y[14] ...        toeplitz.py:42
-    ADD(x15, x15, -2176);
-    AMX(14, x15); //   246 mac16 z[0::2] += x[316] (*) y[10] ...        toeplitz.py:42
-    ADD(x16, x16, -2176);
-    AMX(14, x16); //   250 mac16 z[0::2] += x[380] (*) y[6] ...         toeplitz.py:42
-    ADD(x13, x13, -2176);
-    AMX(14, x13); //   254 mac16 z[0::2] += x[444] (*) y[2] ...         toeplitz.py:42
-    ADD(x7, x7, -1920);
-    AMX(14, x7); //   258 mac16 z[0::2] += x[58] (*) y[154] ...        toeplitz.py:42
-    ADD(x8, x8, -1920);
-    AMX(14, x8); //   262 mac16 z[0::2] += x[122] (*) y[150] ...       toeplitz.py:42
-    ADD(x14, x14, 640);
-    ADD(x9, x9, -4096);
-  } while (AGAIN(x5));
-  MOVZ(x5, 0x8892, 0);
-  MOVK(x5, 0x2, 16);
-  AMX(14, x5); //   602 mac16 z[0::2] += x[162] (*) y[146]           toeplitz.py:42
-  ADD(x14, x2, 384);
-  AMX(0, x14); //   515 ldx x0, [b+384]                              pieces.py:86
-  ADD(x9, x2, 448);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //   517 ldx x1, [b+448]                              pieces.py:86
-  MOVZ(x6, 0x888e, 0);
-  MOVK(x6, 0x3, 16);
-  AMX(14, x6); //   606 mac16 z[0::2] += x[226] (*) y[142]           toeplitz.py:42
-  ADD(x10, x2, 512);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //   519 ldx x2, [b+512]                              pieces.py:86
-  ADD(x12, x2, 576);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //   521 ldx x3, [b+576]                              pieces.py:86
-  MOVZ(x11, 0x888a, 0);
-  MOVK(x11, 0x4, 16);
-  AMX(14, x11); //   610 mac16 z[0::2] += x[290] (*) y[138]           toeplitz.py:42
-  ADD(x15, x2, 640);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //   523 ldx x4, [b+640]                              pieces.py:86
-  ADD(x16, x3, 70);
-  AMX(1, x16); //   525 ldy y0, [scratch+70]                         matrices.py:25
-  MOVZ(x13, 0x8886, 0);
-  MOVK(x13, 0x5, 16);
-  AMX(14, x13); //   614 mac16 z[0::2] += x[354] (*) y[134]           toeplitz.py:42
-  ADD(x7, x2, 704);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //   527 ldx x5, [b+704]                              pieces.py:86
-  ADD(x8, x3, 134);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   529 ldy y1, [scratch+134]                        matrices.py:25
-  MOVZ(x5, 0x8882, 0);
-  MOVK(x5, 0x6, 16);
-  AMX(14, x5); //   618 mac16 z[0::2] += x[418] (*) y[130]           toeplitz.py:42
-  ADD(x14, x2, 768);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //   531 ldx x6, [b+768]                              pieces.py:86
-  ADD(x9, x2, 832);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //   533 ldx x7, [b+832]                              pieces.py:86
-  ADD(x6, x3, 390);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //   535 ldy y2, [scratch+390]                        matrices.py:25
-  ADD(x10, x3, 454);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //   537 ldy y3, [scratch+454]                        matrices.py:25
-  MOVZ(x12, 0x1a, 0);
-  MOVK(x12, 0x1, 16);
-  AMX(14, x12); //   622 mac16 z[0::2] += x[64] (*) y[26]             toeplitz.py:42
-  MOVZ(x11, 0x16, 0);
-  MOVK(x11, 0x2, 16);
-  AMX(14, x11); //   626 mac16 z[0::2] += x[128] (*) y[22]            toeplitz.py:42
-  MOVZ(x15, 0x12, 0);
-  MOVK(x15, 0x3, 16);
-  AMX(14, x15); //   630 mac16 z[0::2] += x[192] (*) y[18]            toeplitz.py:42
-  MOVZ(x16, 0xe, 0);
-  MOVK(x16, 0x4, 16);
-  AMX(14, x16); //   634 mac16 z[0::2] += x[256] (*) y[14]            toeplitz.py:42
-  MOVK(x13, 0xa, 0);
-  AMX(14, x13); //   638 mac16 z[0::2] += x[320] (*) y[10]            toeplitz.py:42
-  MOVK(x5, 0x6, 0);
-  AMX(14, x5); //   642 mac16 z[0::2] += x[384] (*) y[6]             toeplitz.py:42
-  MOVZ(x7, 0x2, 0);
-  MOVK(x7, 0x7, 16);
-  AMX(14, x7); //   646 mac16 z[0::2] += x[448] (*) y[2]             toeplitz.py:42
-  MOVZ(x8, 0xf89a, 0);
-  AMX(14, x8); //   650 mac16 z[0::2] += x[62] (*) y[154]            toeplitz.py:42
-  ADD(x14, x11, -1920);
-  AMX(14, x14); //   654 mac16 z[0::2] += x[126] (*) y[150]           toeplitz.py:42
-  ADD(x9, x3, 710);
-  MOVK(x11, 0xf892, 0);
-  MOVZ(x6, 0x7, 0);
-  do { // for i0 < 7
-    AMX(1, x9); //   567 ldy y0, [scratch+640*i0+710]                 matrices.py:25
-    ADD(x10, x9, 64);
-    MOVK(x10, 0x100, 48);
-    AMX(1, x10); //   569 ldy y1, [scratch+640*i0+774]                 matrices.py:25
-    AMX(14, x11); //   658 mac16 z[0::2] += x[190] (*) y[146] ...       toeplitz.py:42
-    ADD(x12, x11, 4092);
-    ADD(x12, x12, 61440);
-    AMX(14, x12); //   662 mac16 z[0::2] += x[254] (*) y[142] ...       toeplitz.py:42
-    ADD(x15, x11, 4088);
-    ADD(x15, x15, 126976);
-    AMX(14, x15); //   666 mac16 z[0::2] += x[318] (*) y[138] ...       toeplitz.py:42
-    ADD(x16, x11, 4084);
-    ADD(x16, x16, 192512);
-    AMX(14, x16); //   670 mac16 z[0::2] += x[382] (*) y[134] ...       toeplitz.py:42
-    ADD(x13, x11, 4080);
-    ADD(x13, x13, 258048);
-    AMX(14, x13); //   674 mac16 z[0::2] += x[446] (*) y[130] ...       toeplitz.py:42
-    ADD(x5, x11, -2168);
-    ADD(x5, x5, -131072);
-    AMX(14, x5); //   678 mac16 z[0::2] += x[60] (*) y[26] ...         toeplitz.py:42
-    ADD(x7, x11, -2172);
-    ADD(x7, x7, -65536);
-    AMX(14, x7); //   682 mac16 z[0::2] += x[124] (*) y[22] ...        toeplitz.py:42
-    ADD(x8, x9, 320);
-    MOVK(x8, 0x200, 48);
-    AMX(1, x8); //   595 ldy y2, [scratch+640*i0+1030]                matrices.py:25
-    ADD(x14, x9, 384);
-    MOVK(x14, 0x300, 48);
-    AMX(1, x14); //   597 ldy y3, [scratch+640*i0+1094]                matrices.py:25
-    ADD(x10, x11, -2176);
-    AMX(14, x10); //   686 mac16 z[0::2] += x[188] (*) y[18] ...        toeplitz.py:42
-    ADD(x12, x12, -2176);
-    AMX(14, x12); //   690 mac16 z[0::2] += x[252] (*) y[14] ...        toeplitz.py:42
-    ADD(x15, x15, -2176);
-    AMX(14, x15); //   694 mac16 z[0::2] += x[316] (*) y[10] ...        toeplitz.py:42
-    ADD(x16, x16, -2176);
-    AMX(14, x16); //   698 mac16 z[0::2] += x[380] (*) y[6] ...         toeplitz.py:42
-    ADD(x13, x13, -2176);
-    AMX(14, x13); //   702 mac16 z[0::2] += x[444] (*) y[2] ...         toeplitz.py:42
-    ADD(x5, x5, -1920);
-    AMX(14, x5); //   706 mac16 z[0::2] += x[58] (*) y[154] ...        toeplitz.py:42
-    ADD(x7, x7, -1920);
-    AMX(14, x7); //   710 mac16 z[0::2] += x[122] (*) y[150] ...       toeplitz.py:42
-    ADD(x9, x9, 640);
-    ADD(x11, x11, -4096);
-  } while (AGAIN(x6));
-  MOVZ(x6, 0x8892, 0);
-  MOVK(x6, 0x2, 16);
-  AMX(14, x6); //  1050 mac16 z[0::2] += x[162] (*) y[146]           toeplitz.py:42
-  MOVZ(x9, 0x888e, 0);
-  MOVK(x9, 0x3, 16);
-  AMX(14, x9); //  1054 mac16 z[0::2] += x[226] (*) y[142]           toeplitz.py:42
-  MOVZ(x11, 0x888a, 0);
-  MOVK(x11, 0x4, 16);
-  AMX(14, x11); //  1058 mac16 z[0::2] += x[290] (*) y[138]           toeplitz.py:42
-  ADD(x8, x3, 66);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //   971 ldy y7, [scratch+66]                         matrices.py:25
-  ADD(x14, x3, 130);
-  AMX(1, x14); //   973 ldy y0, [scratch+130]                        matrices.py:25
-  ADD(x10, x2, 896);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //   975 ldx x1, [b+896]                              pieces.py:86
-  ADD(x12, x3, 1090);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //   977 ldy y6, [scratch+1090]                       matrices.py:25
-  MOVZ(x15, 0x8886, 0);
-  MOVK(x15, 0x5, 16);
-  AMX(14, x15); //  1062 mac16 z[0::2] += x[354] (*) y[134]           toeplitz.py:42
-  MOVZ(x16, 0x8882, 0);
-  MOVK(x16, 0x6, 16);
-  AMX(14, x16); //  1066 mac16 z[0::2] += x[418] (*) y[130]           toeplitz.py:42
-  ADD(x13, x3, 450);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //   979 ldy y4, [scratch+450]                        matrices.py:25
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //   981 ldx x7, [b+896]                              pieces.py:86
-  ADD(x5, x2, 832);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //   983 ldx x6, [b+832]                              pieces.py:86
-  ADD(x7, x3, 1026);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //   985 ldy y5, [scratch+1026]                       matrices.py:25
-  MOVZ(x6, 0x1c2, 0);
-  MOVK(x6, 0x7, 16);
-  AMX(14, x6); //  1070 mac16 z[0::2] += x[448] (*) y[450]           toeplitz.py:42
-  ADD(x9, x3, 770);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //   987 ldy y2, [scratch+770]                        matrices.py:25
-  ADD(x11, x3, 386);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //   989 ldy y3, [scratch+386]                        matrices.py:25
-  ADD(x8, x3, 706);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   991 ldy y1, [scratch+706]                        matrices.py:25
-  ADD(x14, x6, -2304);
-  AMX(14, x14); //  1074 mac16 z[0::2] += x[446] (*) y[194]           toeplitz.py:42
-  MOVK(x16, 0xf042, 0);
-  AMX(14, x16); //  1078 mac16 z[0::2] += x[444] (*) y[66]            toeplitz.py:42
-  ADD(x12, x14, -3968);
-  AMX(14, x12); //  1082 mac16 z[0::2] += x[442] (*) y[322]           toeplitz.py:42
-  ADD(x15, x3, 2370);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //   995 ldy y6, [scratch+2370]                       matrices.py:25
-  ADD(x13, x13, 896);
-  AMX(1, x13); //   997 ldy y4, [scratch+1346]                       matrices.py:25
-  ADD(x10, x3, 1730);
-  AMX(1, x10); //   999 ldy y0, [scratch+1730]                       matrices.py:25
-  ADD(x5, x11, 2624);
-  AMX(1, x5); //  1001 ldy y3, [scratch+3010]                       matrices.py:25
-  ADD(x7, x3, 1666);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //  1003 ldy y7, [scratch+1666]                       matrices.py:25
-  ADD(x6, x3, 1410);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //  1005 ldy y5, [scratch+1410]                       matrices.py:25
-  ADD(x9, x9, 1280);
-  AMX(1, x9); //  1007 ldy y2, [scratch+2050]                       matrices.py:25
-  MOVK(x14, 0xe102, 0);
-  AMX(14, x14); //  1086 mac16 z[0::2] += x[440] (*) y[258]           toeplitz.py:42
-  ADD(x11, x8, 1280);
-  AMX(1, x11); //  1009 ldy y1, [scratch+1986]                       matrices.py:25
-  MOVK(x16, 0xd9c2, 0);
-  AMX(14, x16); //  1090 mac16 z[0::2] += x[438] (*) y[450]           toeplitz.py:42
-  ADD(x8, x13, 1920);
-  AMX(1, x8); //  1011 ldy y4, [scratch+3266]                       matrices.py:25
-  ADD(x12, x6, 896);
-  AMX(1, x12); //  1013 ldy y5, [scratch+2306]                       matrices.py:25
-  ADD(x15, x3, 2690);
-  AMX(1, x15); //  1015 ldy y0, [scratch+2690]                       matrices.py:25
-  ADD(x13, x7, 960);
-  AMX(1, x13); //  1017 ldy y7, [scratch+2626]                       matrices.py:25
-  MOVK(x14, 0xd042, 0);
-  AMX(14, x14); //  1094 mac16 z[0::2] += x[436] (*) y[66]            toeplitz.py:42
-  MOVK(x16, 0xc942, 0);
-  AMX(14, x16); //  1098 mac16 z[0::2] += x[434] (*) y[322]           toeplitz.py:42
-  ADD(x10, x9, 896);
-  AMX(1, x10); //  1019 ldy y2, [scratch+2946]                       matrices.py:25
-  ADD(x5, x14, -3712);
-  AMX(14, x5); //  1102 mac16 z[0::2] += x[432] (*) y[450]           toeplitz.py:42
-  MOVK(x14, 0xb882, 0);
-  AMX(14, x14); //  1106 mac16 z[0::2] += x[430] (*) y[130]           toeplitz.py:42
-  ADD(x7, x6, 1920);
-  AMX(1, x7); //  1021 ldy y5, [scratch+3330]                       matrices.py:25
-  ADD(x6, x11, 1984);
-  AMX(1, x6); //  1023 ldy y1, [scratch+3970]                       matrices.py:25
-  ADD(x9, x3, 3906);
-  AMX(1, x9); //  1025 ldy y0, [scratch+3906]                       matrices.py:25
-  ADD(x11, x3, 3650);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //  1027 ldy y3, [scratch+3650]                       matrices.py:25
-  ADD(x8, x10, 640);
-  AMX(1, x8); //  1029 ldy y2, [scratch+3586]                       matrices.py:25
-  MOVK(x16, 0xb102, 0);
-  AMX(14, x16); //  1110 mac16 z[0::2] += x[428] (*) y[258]           toeplitz.py:42
-  MOVK(x5, 0xa882, 0);
-  AMX(14, x5); //  1114 mac16 z[0::2] += x[426] (*) y[130]           toeplitz.py:42
-  MOVK(x14, 0xa002, 0);
-  AMX(14, x14); //  1118 mac16 z[0::2] += x[424] (*) y[2]             toeplitz.py:42
-  ADD(x12, x6, 896);
-  AMX(1, x12); //  1031 ldy y1, [scratch+4866]                       matrices.py:25
-  ADD(x15, x2, 960);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //  1033 ldx x2, [b+960]                              pieces.py:86
-  ADD(x13, x9, 320);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //  1035 ldy y6, [scratch+4226]                       matrices.py:25
-  ADD(x10, x9, 384);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //  1037 ldy y7, [scratch+4290]                       matrices.py:25
-  ADD(x7, x9, 704);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //  1039 ldy y4, [scratch+4610]                       matrices.py:25
-  MOVK(x16, 0x9982, 0);
-  AMX(14, x16); //  1122 mac16 z[0::2] += x[422] (*) y[386]           toeplitz.py:42
-  ADD(x6, x8, 1344);
-  AMX(1, x6); //  1041 ldy y2, [scratch+4930]                       matrices.py:25
-  ADD(x9, x11, 896);
-  AMX(1, x9); //  1043 ldy y3, [scratch+4546]                       matrices.py:25
-  MOVK(x5, 0x90c2, 0);
-  AMX(14, x5); //  1126 mac16 z[0::2] += x[420] (*) y[194]           toeplitz.py:42
-  MOVK(x14, 0x8842, 0);
-  AMX(14, x14); //  1130 mac16 z[0::2] += x[418] (*) y[66]            toeplitz.py:42
-  ADD(x11, x11, 894);
-  AMX(1, x11); //  1045 ldy y3, [scratch+4544]                       matrices.py:25
-  ADD(x8, x13, -2);
-  AMX(1, x8); //  1047 ldy y6, [scratch+4224]                       matrices.py:25
-  ADD(x12, x7, 254);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  1049 ldy y5, [scratch+4864]                       matrices.py:25
-  MOVZ(x15, 0x8940, 0);
-  MOVK(x15, 0x1, 16);
-  AMX(14, x15); //  1134 mac16 z[0::2] += x[98] (*) y[320]            toeplitz.py:47
-  ADD(x13, x15, 1920);
-  AMX(14, x13); //  1138 mac16 z[0::2] += x[100] (*) y[192]           toeplitz.py:47
-  MOVK(x15, 0x9980, 0);
-  AMX(14, x15); //  1142 mac16 z[0::2] += x[102] (*) y[384]           toeplitz.py:47
-  ADD(x10, x7, -706);
-  AMX(1, x10); //  1055 ldy y4, [scratch+3904]                       matrices.py:25
-  MOVK(x13, 0xa100, 0);
-  AMX(14, x13); //  1146 mac16 z[0::2] += x[104] (*) y[256]           toeplitz.py:47
-  ADD(x7, x7, -1026);
-  AMX(1, x7); //  1059 ldy y4, [scratch+3584]                       matrices.py:25
-  ADD(x16, x3, 3264);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //  1061 ldy y7, [scratch+3264]                       matrices.py:25
-  ADD(x6, x6, -1986);
-  AMX(1, x6); //  1063 ldy y2, [scratch+2944]                       matrices.py:25
-  ADD(x9, x15, 3968);
-  AMX(14, x9); //  1150 mac16 z[0::2] += x[106] (*) y[256]           toeplitz.py:47
-  MOVK(x15, 0xb1c0, 0);
-  AMX(14, x15); //  1154 mac16 z[0::2] += x[108] (*) y[448]           toeplitz.py:47
-  ADD(x5, x9, 3968);
-  AMX(14, x5); //  1158 mac16 z[0::2] += x[110] (*) y[128]           toeplitz.py:47
-  ADD(x14, x6, -1600);
-  AMX(1, x14); //  1071 ldy y2, [scratch+1344]                       matrices.py:25
-  ADD(x11, x3, 384);
-  AMX(1, x11); //  1073 ldy y0, [scratch+384]                        matrices.py:25
-  ADD(x8, x3, 2624);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //  1075 ldy y1, [scratch+2624]                       matrices.py:25
-  ADD(x12, x12, -2880);
-  AMX(1, x12); //  1077 ldy y5, [scratch+1984]                       matrices.py:25
-  MOVK(x9, 0xc040, 0);
-  AMX(14, x9); //  1162 mac16 z[0::2] += x[112] (*) y[64]            toeplitz.py:47
-  ADD(x10, x3, 2304);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //  1079 ldy y3, [scratch+2304]                       matrices.py:25
-  MOVK(x13, 0xc8c0, 0);
-  AMX(14, x13); //  1166 mac16 z[0::2] += x[114] (*) y[192]           toeplitz.py:47
-  MOVK(x15, 0xd140, 0);
-  AMX(14, x15); //  1170 mac16 z[0::2] += x[116] (*) y[320]           toeplitz.py:47
-  ADD(x7, x12, -320);
-  AMX(1, x7); //  1083 ldy y5, [scratch+1664]                       matrices.py:25
-  MOVK(x5, 0xd940, 0);
-  AMX(14, x5); //  1174 mac16 z[0::2] += x[118] (*) y[320]           toeplitz.py:47
-  MOVK(x9, 0xe080, 0);
-  AMX(14, x9); //  1178 mac16 z[0::2] += x[120] (*) y[128]           toeplitz.py:47
-  ADD(x16, x4, 0);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //  1091 ldx x4, [constants]                          toeplitz.py:55
-  ADD(x6, x12, -1920);
-  AMX(1, x6); //  1093 ldy y5, [scratch+64]                         matrices.py:25
-  ADD(x14, x3, 704);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //  1095 ldy y4, [scratch+704]                        matrices.py:25
-  ADD(x11, x3, 1024);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //  1097 ldy y6, [scratch+1024]                       matrices.py:25
-  MOVK(x13, 0xe980, 0);
-  AMX(14, x13); //  1182 mac16 z[0::2] += x[122] (*) y[384]           toeplitz.py:47
-  MOVK(x15, 0xf100, 0);
-  MOVK(x15, 0xa000, 32);
-  AMX(14, x15); //  1186 mac16 z[0::2] += x[124]{:16} (*) y[256]      toeplitz.py:47
-  ADD(x8, x15, 1792);
-  AMX(14, x8); //  1190 mac16 z[0::2] += x[126]{:16} (*) y[0]        toeplitz.py:47
-  ADD(x12, x8, 2368);
-  AMX(14, x12); //  1194 mac16 z[0::2] += x[128]{:16} (*) y[320]      toeplitz.py:47
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x7c0, 16);
-  AMX(8, x10); //  1208 extrh x[192] = z[60]                         toeplitz.py:56
-  MOVZ(x7, 0x8000, 0);
-  MOVK(x7, 0x3e3, 16);
-  MOVK(x7, 0x5, 32);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  1220 vecint z[62] += x[224] + 0                   ntru.py:91
-  ADD(x5, x3, 1152);
-  ADD(x5, x5, 4096);
-  AMX(0, x5); //  1115 ldx x0, [scratch+5248]                       ntru.py:54
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //  1117 ldy y7, [constants]                          ntru.py:54
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x780, 16);
-  AMX(8, x9); //  1209 extrh x[128] = z[56]                         toeplitz.py:56
-  ADD(x6, x7, -4259840);
-  AMX(18, x6); //  1221 vecint z[58] += x[160] + 0                   toeplitz.py:69
-  MOVK(x7, 0x1c0, 0);
-  MOVK(x7, 0x3e0, 16);
-  MOVK(x7, 0xd0, 32);
-  AMX(18, x7); //  1224 vecint z[62]{16:} += x[0] + y[448]           ntru.py:91
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x740, 16);
-  AMX(8, x14); //  1210 extrh x[0] = z[52]                           toeplitz.py:56
-  ADD(x11, x9, -64);
-  AMX(8, x11); //  1211 extrh x[64] = z[56]                          toeplitz.py:56
-  ADD(x13, x9, -8388608);
-  AMX(8, x13); //  1212 extrh x[128] = z[48]                         toeplitz.py:56
-  ADD(x15, x6, -4325376);
-  AMX(18, x15); //  1223 vecint z[54] += x[32] + 0                    toeplitz.py:69
-  ADD(x8, x11, -12582912);
-  AMX(8, x8); //  1213 extrh x[64] = z[44]                          toeplitz.py:56
-  ADD(x12, x6, -12648448);
-  AMX(18, x12); //  1225 vecint z[46] += x[96] + 0                    toeplitz.py:69
-  ADD(x10, x13, 192);
-  AMX(8, x10); //  1214 extrh x[320] = z[48]                         toeplitz.py:56
-  ADD(x5, x14, 384);
-  AMX(8, x5); //  1215 extrh x[384] = z[52]                         toeplitz.py:56
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x4c0, 16);
-  AMX(8, x16); //  1216 extrh x[448] = z[12]                         toeplitz.py:56
-  ADD(x9, x6, -8192000);
-  AMX(18, x9); //  1227 vecint z[50] += x[352] + 0                   toeplitz.py:69
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x680, 16);
-  AMX(8, x6); //  1217 extrh x[192] = z[40]                         toeplitz.py:56
-  MOVK(x5, 0x480, 16);
-  AMX(8, x5); //  1218 extrh x[384] = z[8]                          toeplitz.py:56
-  ADD(x7, x0, 960);
-  MOVK(x7, 0x3e00, 48);
-  AMX(5, x7); //  1238 stz z62, [c+960]                             ntru.py:91
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x400, 16);
-  AMX(8, x14); //  1219 extrh x[256] = z[0]                          toeplitz.py:56
-  MOVK(x10, 0x440, 16);
-  AMX(8, x10); //  1222 extrh x[320] = z[4]                          toeplitz.py:56
-  MOVK(x9, 0x24, 16);
-  AMX(18, x9); //  1234 vecint z[2] += x[288] + 0                    toeplitz.py:69
-  MOVK(x13, 0x580, 16);
-  AMX(8, x13); //  1226 extrh x[128] = z[24]                         toeplitz.py:56
-  MOVK(x14, 0x6c0, 16);
-  AMX(8, x14); //  1228 extrh x[256] = z[44]                         toeplitz.py:56
-  ADD(x11, x12, -4063232);
-  AMX(18, x11); //  1240 vecint z[42] += x[224] + 0                   toeplitz.py:69
-  ADD(x15, x0, 896);
-  MOVK(x15, 0x3a00, 48);
-  AMX(5, x15); //  1235 stz z58, [c+896]                             ntru.py:91
-  ADD(x8, x6, -128);
-  AMX(8, x8); //  1229 extrh x[64] = z[40]                          toeplitz.py:56
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x640, 16);
-  AMX(8, x12); //  1230 extrh x[0] = z[36]                           toeplitz.py:56
-  MOVK(x9, 0x260, 16);
-  AMX(18, x9); //  1242 vecint z[38] += x[32] + 0                    toeplitz.py:69
-  MOVK(x14, 0x580, 16);
-  AMX(8, x14); //  1231 extrh x[256] = z[24]                         toeplitz.py:56
-  ADD(x16, x6, -8388608);
-  AMX(8, x16); //  1232 extrh x[192] = z[32]                         toeplitz.py:56
-  MOVK(x11, 0x65, 16);
-  AMX(18, x11); //  1236 vecint z[6] += x[352] + 0                    toeplitz.py:69
-  MOVK(x10, 0x5c0, 16);
-  AMX(8, x10); //  1233 extrh x[320] = z[28]                         toeplitz.py:56
-  ADD(x6, x12, -8388608);
-  AMX(8, x6); //  1237 extrh x[0] = z[28]                           toeplitz.py:56
-  ADD(x5, x8, -8388608);
-  AMX(8, x5); //  1239 extrh x[64] = z[32]                          toeplitz.py:56
-  AMX(4, x4); //  1241 ldz z0, [constants]                          toeplitz.py:55
-  ADD(x7, x9, -8388608);
-  AMX(18, x7); //  1251 vecint z[30] += x[32] + 0                    toeplitz.py:69
-  ADD(x13, x0, 0);
-  MOVK(x13, 0x200, 48);
-  AMX(5, x13); //  1248 stz z2, [c]                                  ntru.py:91
-  ADD(x15, x0, 576);
-  MOVK(x15, 0x2600, 48);
-  AMX(5, x15); //  1256 stz z38, [c+576]                             ntru.py:91
-  ADD(x8, x0, 640);
-  MOVK(x8, 0x2a00, 48);
-  AMX(5, x8); //  1254 stz z42, [c+640]                             ntru.py:91
-  ADD(x12, x0, 768);
-  MOVK(x12, 0x3200, 48);
-  AMX(5, x12); //  1243 stz z50, [c+768]                             ntru.py:91
-  ADD(x9, x0, 704);
-  MOVK(x9, 0x2e00, 48);
-  AMX(5, x9); //  1244 stz z46, [c+704]                             ntru.py:91
-  ADD(x14, x11, 4259840);
-  AMX(18, x14); //  1245 vecint z[10] += x[416] + 0                   toeplitz.py:69
-  ADD(x16, x0, 128);
-  MOVK(x16, 0xa00, 48);
-  AMX(5, x16); //  1259 stz z10, [c+128]                             ntru.py:91
-  ADD(x11, x6, -12582912);
-  AMX(8, x11); //  1246 extrh x[0] = z[16]                           toeplitz.py:56
-  ADD(x10, x0, 832);
-  MOVK(x10, 0x3600, 48);
-  AMX(5, x10); //  1247 stz z54, [c+832]                             ntru.py:91
-  ADD(x6, x7, -3932160);
-  AMX(18, x6); //  1249 vecint z[26] += x[288] + 0                   toeplitz.py:69
-  ADD(x5, x0, 448);
-  MOVK(x5, 0x1e00, 48);
-  AMX(5, x5); //  1265 stz z30, [c+448]                             ntru.py:91
-  ADD(x7, x0, 64);
+  MOVK(x5, 0x500, 48);
+  AMX(3, x5); //   106 sty y5, [scratch+2622]                       matrices.py:67
+  ADD(x6, x2, 896);
+  AMX(0, x6); //    70 ldx x0, [b+896]                              pieces.py:86
+  ADD(x7, x2, 768);
   MOVK(x7, 0x600, 48);
-  AMX(5, x7); //  1250 stz z6, [c+64]                               ntru.py:91
+  AMX(0, x7); //    71 ldx x6, [b+768]                              pieces.py:86
+  ADD(x8, x3, 3262);
+  MOVK(x8, 0x100, 48);
+  AMX(2, x8); //   105 stx x1, [scratch+3262]                       matrices.py:67
+  ADD(x9, x5, -896);
+  AMX(3, x9); //   107 sty y5, [scratch+1726]                       matrices.py:67
+  ADD(x10, x1, 160);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //    72 ldy y5, [a+160]                              pieces.py:79
+  ADD(x13, x1, 224);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //    74 ldy y4, [a+224]                              pieces.py:79
+  ADD(x11, x3, 384);
+  MOVK(x11, 0x700, 48);
+  AMX(2, x11); //   102 stx x7, [scratch+384]                        matrices.py:67
+  MOVZ(x12, 0x89c0, 0);
+  MOVK(x12, 0x13, 16);
+  AMX(14, x12); //    97 mac16 z[1::2] += x[226] (*) y[448]           ntru.py:52
+  ADD(x14, x1, 288);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //    76 ldy y7, [a+288]                              pieces.py:79
+  ADD(x15, x12, 65536);
+  AMX(14, x15); //   101 mac16 z[1::2] += x[290] (*) y[448]           ntru.py:52
+  ADD(x16, x5, 1984);
+  MOVK(x16, 0x700, 48);
+  AMX(2, x16); //   103 stx x7, [scratch+4606]                       matrices.py:67
+  MOVZ(x5, 0x8900, 0);
+  MOVK(x5, 0x15, 16);
+  AMX(14, x5); //   105 mac16 z[1::2] += x[354] (*) y[256]           ntru.py:52
+  ADD(x6, x2, 832);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //    82 ldx x7, [b+832]                              pieces.py:86
+  MOVZ(x7, 0x8940, 0);
+  MOVK(x7, 0x16, 16);
+  AMX(14, x7); //   109 mac16 z[1::2] += x[418] (*) y[320]           ntru.py:52
+  ADD(x8, x13, -128);
+  AMX(1, x8); //    83 ldy y4, [a+96]                               pieces.py:79
+  ADD(x9, x5, 131072);
+  AMX(14, x9); //   113 mac16 z[1::2] += x[482] (*) y[256]           ntru.py:52
+  ADD(x10, x2, 256);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //    85 ldx x6, [b+256]                              pieces.py:86
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x580, 16);
+  AMX(9, x13); //   117 extrv y[0] = z[0::2, 12]                     matrices.py:65
+  ADD(x11, x3, 766);
+  ADD(x11, x11, 4096);
+  AMX(3, x11); //   133 sty y0, [scratch+4862]                       matrices.py:67
+  ADD(x12, x3, 1406);
+  MOVK(x12, 0x600, 48);
+  AMX(3, x12); //   104 sty y6, [scratch+1406]                       matrices.py:67
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x5e0, 16);
+  AMX(9, x14); //   118 extrv x[256] = z[0::2, 15]                   matrices.py:65
+  ADD(x15, x3, 704);
+  MOVK(x15, 0x400, 48);
+  AMX(2, x15); //   134 stx x4, [scratch+704]                        matrices.py:67
+  ADD(x16, x11, 64);
+  MOVK(x16, 0x400, 48);
+  AMX(2, x16); //   135 stx x4, [scratch+4926]                       matrices.py:67
+  ADD(x5, x4, 0);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //    88 ldy y4, [constants]                          ntru.py:50
+  ADD(x6, x3, 2366);
+  MOVK(x6, 0x100, 48);
+  AMX(2, x6); //   108 stx x1, [scratch+2366]                       matrices.py:67
+  ADD(x7, x2, 128);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //    89 ldx x4, [b+128]                              pieces.py:86
+  ADD(x8, x2, 64);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //    90 ldx x3, [b+64]                               pieces.py:86
+  ADD(x9, x3, 98);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   116 ldy y7, [scratch+98]                         matrices.py:25
+  ADD(x10, x2, 960);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //    91 ldx x1, [b+960]                              pieces.py:86
+  ADD(x13, x3, 3902);
+  MOVK(x13, 0x200, 48);
+  AMX(2, x13); //   112 stx x2, [scratch+3902]                       matrices.py:67
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x500, 16);
+  AMX(9, x11); //   119 extrv x[320] = z[0::2, 8]                    matrices.py:65
+  ADD(x12, x3, 2686);
+  MOVK(x12, 0x500, 48);
+  AMX(2, x12); //   136 stx x5, [scratch+2686]                       matrices.py:67
+  ADD(x14, x1, 32);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //    93 ldy y6, [a+32]                               pieces.py:79
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //    95 ldx x7, [constants]                          ntru.py:50
+  MOVZ(x15, 0x8980, 0);
+  MOVK(x15, 0x10, 16);
+  AMX(14, x15); //   120 mac16 z[1::2] += x[34] (*) y[384]            ntru.py:52
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x410, 16);
+  AMX(8, x16); //   132 extrh x[0] = z[1]                            ntru.py:53
+  ADD(x6, x3, 3966);
+  AMX(3, x6); //   137 sty y0, [scratch+3966]                       matrices.py:67
+  ADD(x7, x3, 162);
+  AMX(1, x7); //   110 ldy y0, [scratch+162]                        matrices.py:25
+  ADD(x8, x2, 0);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //    97 ldx x2, [b]                                  pieces.py:86
+  ADD(x9, x10, -6);
+  AMX(0, x9); //    98 ldx x1, [b+954]                              pieces.py:79
+  ADD(x10, x3, 738);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //   180 ldy y6, [scratch+738]                        matrices.py:25
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x450, 16);
+  AMX(8, x13); //   133 extrh y[320] = z[5]                          ntru.py:53
+  MOVZ(x11, 0xf800, 0);
+  MOVK(x11, 0x1a17, 16);
+  MOVK(x11, 0x8000, 48);
+  AMX(14, x11); //   148 mac16 z[33] = x[510]                         ntru.py:53
+  MOVZ(x12, 0x1da, 0);
+  MOVK(x12, 0x802, 16);
+  AMX(14, x12); //   124 mac16 z[0::2] = x[128] (*) y[474]            toeplitz.py:42
+  ADD(x14, x16, 2097152);
+  AMX(8, x14); //   134 extrh x[0] = z[3]                            ntru.py:53
+  MOVZ(x5, 0xf13a, 0);
+  MOVK(x5, 0x217, 16);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   152 vecint z[33] += x[508] + y[314]              ntru.py:53
+  ADD(x15, x13, 4194304);
+  AMX(8, x15); //   135 extrh y[320] = z[9]                          ntru.py:53
+  ADD(x16, x16, 6291456);
+  AMX(8, x16); //   136 extrh x[0] = z[7]                            ntru.py:53
+  MOVK(x5, 0xe136, 0);
+  AMX(18, x5); //   157 vecint z[33] += x[504] + y[310]              ntru.py:53
+  ADD(x6, x14, 8388608);
+  AMX(8, x6); //   137 extrh x[0] = z[11]                           ntru.py:53
+  ADD(x7, x13, 8388608);
+  AMX(8, x7); //   138 extrh y[320] = z[13]                         ntru.py:53
+  MOVK(x5, 0xd132, 0);
+  AMX(18, x5); //   162 vecint z[33] += x[500] + y[306]              ntru.py:53
+  MOVZ(x8, 0x1d6, 0);
+  MOVK(x8, 0x3, 16);
+  AMX(14, x8); //   128 mac16 z[0::2] += x[192] (*) y[470]           toeplitz.py:42
+  ADD(x9, x14, 12582912);
+  AMX(8, x9); //   139 extrh x[0] = z[15]                           ntru.py:53
+  ADD(x10, x3, 3582);
+  MOVK(x10, 0x500, 48);
+  AMX(2, x10); //   138 stx x5, [scratch+3582]                       matrices.py:67
+  ADD(x13, x3, 3646);
+  MOVK(x13, 0x100, 48);
+  AMX(3, x13); //   140 sty y1, [scratch+3646]                       matrices.py:67
+  ADD(x11, x2, 192);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //   133 ldx x5, [b+192]                              pieces.py:86
+  ADD(x12, x7, 4194304);
+  AMX(8, x12); //   140 extrh y[320] = z[17]                         ntru.py:53
+  MOVK(x5, 0xc12e, 0);
+  AMX(18, x5); //   167 vecint z[33] += x[496] + y[302]              ntru.py:53
+  ADD(x14, x13, -3164);
+  AMX(1, x14); //   143 ldy y1, [scratch+482]                        matrices.py:25
+  ADD(x15, x16, 12582912);
+  AMX(8, x15); //   141 extrh x[0] = z[19]                           ntru.py:53
+  ADD(x16, x7, 8388608);
+  AMX(8, x16); //   142 extrh y[320] = z[21]                         ntru.py:53
+  MOVK(x5, 0xb12a, 0);
+  AMX(18, x5); //   172 vecint z[33] += x[492] + y[298]              ntru.py:53
+  ADD(x6, x6, 12582912);
+  AMX(8, x6); //   143 extrh x[0] = z[23]                           ntru.py:53
+  MOVZ(x7, 0x1d2, 0);
+  MOVK(x7, 0x4, 16);
+  AMX(14, x7); //   144 mac16 z[0::2] += x[256] (*) y[466]           toeplitz.py:42
+  ADD(x8, x12, 8388608);
+  AMX(8, x8); //   149 extrh y[320] = z[25]                         ntru.py:53
+  MOVK(x5, 0xa126, 0);
+  AMX(18, x5); //   177 vecint z[33] += x[488] + y[294]              ntru.py:53
+  ADD(x9, x12, 12582912);
+  AMX(8, x9); //   150 extrh y[320] = z[29]                         ntru.py:53
+  ADD(x10, x15, 8388608);
+  AMX(8, x10); //   151 extrh x[0] = z[27]                           ntru.py:53
+  MOVZ(x13, 0x1ce, 0);
+  MOVK(x13, 0x5, 16);
+  AMX(14, x13); //   153 mac16 z[0::2] += x[320] (*) y[462]           toeplitz.py:42
+  MOVZ(x11, 0x1ca, 0);
+  MOVK(x11, 0x6, 16);
+  AMX(14, x11); //   158 mac16 z[0::2] += x[384] (*) y[458]           toeplitz.py:42
+  MOVK(x5, 0x9122, 0);
+  AMX(18, x5); //   182 vecint z[33] += x[484] + y[290]              ntru.py:53
+  ADD(x12, x2, 384);
+  AMX(0, x12); //   150 ldx x0, [b+384]                              pieces.py:86
+  ADD(x14, x2, 320);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //   151 ldx x7, [b+320]                              pieces.py:86
+  MOVZ(x15, 0x1c6, 0);
+  MOVK(x15, 0x7, 16);
+  AMX(14, x15); //   163 mac16 z[0::2] += x[448] (*) y[454]           toeplitz.py:42
+  MOVZ(x16, 0x1c2, 0);
+  AMX(14, x16); //   168 mac16 z[0::2] += x[0] (*) y[450]             toeplitz.py:42
+  ADD(x6, x3, 802);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //   152 ldy y7, [scratch+802]                        matrices.py:25
+  ADD(x7, x3, 418);
+  AMX(1, x7); //   154 ldy y0, [scratch+418]                        matrices.py:25
+  MOVZ(x8, 0xf81a, 0);
+  MOVK(x8, 0x1, 16);
+  AMX(14, x8); //   173 mac16 z[0::2] += x[126] (*) y[26]            toeplitz.py:42
+  MOVZ(x9, 0xf816, 0);
+  MOVK(x9, 0x2, 16);
+  AMX(14, x9); //   178 mac16 z[0::2] += x[190] (*) y[22]            toeplitz.py:42
+  MOVZ(x10, 0xf812, 0);
+  MOVK(x10, 0x3, 16);
+  AMX(14, x10); //   183 mac16 z[0::2] += x[254] (*) y[18]            toeplitz.py:42
+  ADD(x13, x13, -2496);
+  AMX(14, x13); //   187 mac16 z[0::2] += x[318] (*) y[14]            toeplitz.py:42
+  ADD(x11, x11, -2496);
+  AMX(14, x11); //   191 mac16 z[0::2] += x[382] (*) y[10]            toeplitz.py:42
+  ADD(x5, x15, -2496);
+  AMX(14, x5); //   195 mac16 z[0::2] += x[446] (*) y[6]             toeplitz.py:42
+  MOVK(x15, 0xf802, 0);
+  AMX(14, x15); //   199 mac16 z[0::2] += x[510] (*) y[2]             toeplitz.py:42
+  ADD(x12, x8, -1664);
+  AMX(14, x12); //   203 mac16 z[0::2] += x[124] (*) y[410]           toeplitz.py:42
+  ADD(x14, x9, -1664);
+  AMX(14, x14); //   207 mac16 z[0::2] += x[188] (*) y[406]           toeplitz.py:42
+  ADD(x16, x3, 1058);
+  AMX(1, x16); //   173 ldy y0, [scratch+1058]                       matrices.py:25
+  ADD(x6, x3, 1122);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //   175 ldy y1, [scratch+1122]                       matrices.py:25
+  ADD(x7, x10, -1664);
+  AMX(14, x7); //   211 mac16 z[0::2] += x[252] (*) y[402]           toeplitz.py:42
+  ADD(x8, x13, -1664);
+  AMX(14, x8); //   215 mac16 z[0::2] += x[316] (*) y[398]           toeplitz.py:42
+  ADD(x9, x11, -1664);
+  AMX(14, x9); //   219 mac16 z[0::2] += x[380] (*) y[394]           toeplitz.py:42
+  ADD(x10, x5, -1664);
+  AMX(14, x10); //   223 mac16 z[0::2] += x[444] (*) y[390]           toeplitz.py:42
+  ADD(x13, x15, -1664);
+  AMX(14, x13); //   227 mac16 z[0::2] += x[508] (*) y[386]           toeplitz.py:42
+  ADD(x11, x12, -2432);
+  AMX(14, x11); //   231 mac16 z[0::2] += x[122] (*) y[26]            toeplitz.py:42
+  ADD(x5, x14, -2432);
+  AMX(14, x5); //   235 mac16 z[0::2] += x[186] (*) y[22]            toeplitz.py:42
+  ADD(x15, x7, -2432);
+  AMX(14, x15); //   239 mac16 z[0::2] += x[250] (*) y[18]            toeplitz.py:42
+  ADD(x12, x8, -2432);
+  AMX(14, x12); //   243 mac16 z[0::2] += x[314] (*) y[14]            toeplitz.py:42
+  ADD(x14, x9, -2432);
+  AMX(14, x14); //   247 mac16 z[0::2] += x[378] (*) y[10]            toeplitz.py:42
+  ADD(x16, x10, -2432);
+  AMX(14, x16); //   251 mac16 z[0::2] += x[442] (*) y[6]             toeplitz.py:42
+  ADD(x6, x13, -2432);
+  AMX(14, x6); //   255 mac16 z[0::2] += x[506] (*) y[2]             toeplitz.py:42
+  ADD(x7, x3, 1378);
+  AMX(1, x7); //   208 ldy y0, [scratch+1378]                       matrices.py:25
+  ADD(x8, x3, 1442);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //   210 ldy y1, [scratch+1442]                       matrices.py:25
+  ADD(x9, x11, -2048);
+  AMX(14, x9); //   259 mac16 z[0::2] += x[120] (*) y[26]            toeplitz.py:42
+  ADD(x10, x5, -2048);
+  AMX(14, x10); //   263 mac16 z[0::2] += x[184] (*) y[22]            toeplitz.py:42
+  ADD(x13, x15, -2048);
+  AMX(14, x13); //   267 mac16 z[0::2] += x[248] (*) y[18]            toeplitz.py:42
+  ADD(x11, x12, -2048);
+  AMX(14, x11); //   271 mac16 z[0::2] += x[312] (*) y[14]            toeplitz.py:42
+  ADD(x5, x14, -2048);
+  AMX(14, x5); //   275 mac16 z[0::2] += x[376] (*) y[10]            toeplitz.py:42
+  ADD(x15, x16, -2048);
+  AMX(14, x15); //   279 mac16 z[0::2] += x[440] (*) y[6]             toeplitz.py:42
+  ADD(x12, x6, -2048);
+  AMX(14, x12); //   283 mac16 z[0::2] += x[504] (*) y[2]             toeplitz.py:42
+  ADD(x14, x3, 1762);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //   236 ldy y7, [scratch+1762]                       matrices.py:25
+  ADD(x16, x3, 1698);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //   238 ldy y6, [scratch+1698]                       matrices.py:25
+  ADD(x6, x9, -1664);
+  AMX(14, x6); //   287 mac16 z[0::2] += x[118] (*) y[410]           toeplitz.py:42
+  ADD(x7, x10, -1664);
+  AMX(14, x7); //   291 mac16 z[0::2] += x[182] (*) y[406]           toeplitz.py:42
+  ADD(x8, x13, -1664);
+  AMX(14, x8); //   295 mac16 z[0::2] += x[246] (*) y[402]           toeplitz.py:42
+  ADD(x9, x11, -1664);
+  AMX(14, x9); //   299 mac16 z[0::2] += x[310] (*) y[398]           toeplitz.py:42
+  ADD(x10, x5, -1664);
+  AMX(14, x10); //   303 mac16 z[0::2] += x[374] (*) y[394]           toeplitz.py:42
+  ADD(x13, x15, -1664);
+  AMX(14, x13); //   307 mac16 z[0::2] += x[438] (*) y[390]           toeplitz.py:42
+  ADD(x11, x12, -1664);
+  AMX(14, x11); //   311 mac16 z[0::2] += x[502] (*) y[386]           toeplitz.py:42
+  ADD(x5, x14, 2460);
+  MOVK(x5, 0x300, 48);
+  AMX(3, x5); //   260 sty y3, [scratch+4222]                       matrices.py:67
+  ADD(x15, x14, 2524);
+  MOVK(x15, 0x200, 48);
+  AMX(3, x15); //   262 sty y2, [scratch+4286]                       matrices.py:67
+  ADD(x12, x16, 704);
+  AMX(1, x12); //   264 ldy y6, [scratch+2402]                       matrices.py:25
+  ADD(x14, x3, 2082);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //   266 ldy y1, [scratch+2082]                       matrices.py:25
+  ADD(x16, x3, 2018);
+  AMX(1, x16); //   268 ldy y0, [scratch+2018]                       matrices.py:25
+  ADD(x6, x6, -2432);
+  AMX(14, x6); //   315 mac16 z[0::2] += x[116] (*) y[26]            toeplitz.py:42
+  ADD(x7, x7, -2432);
+  AMX(14, x7); //   319 mac16 z[0::2] += x[180] (*) y[22]            toeplitz.py:42
+  ADD(x8, x8, -2432);
+  AMX(14, x8); //   323 mac16 z[0::2] += x[244] (*) y[18]            toeplitz.py:42
+  ADD(x9, x9, -2432);
+  AMX(14, x9); //   327 mac16 z[0::2] += x[308] (*) y[14]            toeplitz.py:42
+  ADD(x10, x10, -2432);
+  AMX(14, x10); //   331 mac16 z[0::2] += x[372] (*) y[10]            toeplitz.py:42
+  ADD(x13, x13, -2432);
+  AMX(14, x13); //   335 mac16 z[0::2] += x[436] (*) y[6]             toeplitz.py:42
+  ADD(x11, x11, -2432);
+  AMX(14, x11); //   339 mac16 z[0::2] += x[500] (*) y[2]             toeplitz.py:42
+  ADD(x5, x3, 2338);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //   292 ldy y5, [scratch+2338]                       matrices.py:25
+  ADD(x15, x6, -1728);
+  AMX(14, x15); //   343 mac16 z[0::2] += x[114] (*) y[346]           toeplitz.py:42
+  ADD(x12, x7, -1728);
+  AMX(14, x12); //   347 mac16 z[0::2] += x[178] (*) y[342]           toeplitz.py:42
+  ADD(x14, x3, 2658);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //   300 ldy y7, [scratch+2658]                       matrices.py:25
+  ADD(x16, x8, -1728);
+  AMX(14, x16); //   351 mac16 z[0::2] += x[242] (*) y[338]           toeplitz.py:42
+  ADD(x6, x3, 2722);
+  AMX(1, x6); //   304 ldy y0, [scratch+2722]                       matrices.py:25
+  ADD(x7, x9, -1728);
+  AMX(14, x7); //   355 mac16 z[0::2] += x[306] (*) y[334]           toeplitz.py:42
+  ADD(x8, x10, -1728);
+  AMX(14, x8); //   359 mac16 z[0::2] += x[370] (*) y[330]           toeplitz.py:42
+  ADD(x9, x13, -1728);
+  AMX(14, x9); //   363 mac16 z[0::2] += x[434] (*) y[326]           toeplitz.py:42
+  ADD(x10, x11, -1728);
+  AMX(14, x10); //   367 mac16 z[0::2] += x[498] (*) y[322]           toeplitz.py:42
+  ADD(x13, x15, -1920);
+  AMX(14, x13); //   371 mac16 z[0::2] += x[112] (*) y[474]           toeplitz.py:42
+  ADD(x11, x12, -1920);
+  AMX(14, x11); //   375 mac16 z[0::2] += x[176] (*) y[470]           toeplitz.py:42
+  ADD(x5, x16, -1920);
+  AMX(14, x5); //   379 mac16 z[0::2] += x[240] (*) y[466]           toeplitz.py:42
+  ADD(x15, x3, 3326);
+  MOVK(x15, 0x300, 48);
+  AMX(3, x15); //   328 sty y3, [scratch+3326]                       matrices.py:67
+  ADD(x12, x3, 3362);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //   374 ldy y6, [scratch+3362]                       matrices.py:25
+  ADD(x14, x3, 3298);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //   376 ldy y5, [scratch+3298]                       matrices.py:25
+  ADD(x16, x7, -1920);
+  AMX(14, x16); //   383 mac16 z[0::2] += x[304] (*) y[462]           toeplitz.py:42
+  ADD(x6, x3, 3042);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //   344 ldy y1, [scratch+3042]                       matrices.py:25
+  ADD(x7, x8, -1920);
+  AMX(14, x7); //   387 mac16 z[0::2] += x[368] (*) y[458]           toeplitz.py:42
+  ADD(x8, x9, -1920);
+  AMX(14, x8); //   391 mac16 z[0::2] += x[432] (*) y[454]           toeplitz.py:42
+  ADD(x9, x10, -1920);
+  AMX(14, x9); //   395 mac16 z[0::2] += x[496] (*) y[450]           toeplitz.py:42
+  ADD(x10, x3, 2978);
+  AMX(1, x10); //   356 ldy y0, [scratch+2978]                       matrices.py:25
+  ADD(x13, x13, -2496);
+  AMX(14, x13); //   399 mac16 z[0::2] += x[110] (*) y[26]            toeplitz.py:42
+  ADD(x11, x11, -2496);
+  AMX(14, x11); //   403 mac16 z[0::2] += x[174] (*) y[22]            toeplitz.py:42
+  ADD(x5, x5, -2496);
+  AMX(14, x5); //   407 mac16 z[0::2] += x[238] (*) y[18]            toeplitz.py:42
+  ADD(x15, x16, -2496);
+  AMX(14, x15); //   411 mac16 z[0::2] += x[302] (*) y[14]            toeplitz.py:42
+  ADD(x12, x7, -2496);
+  AMX(14, x12); //   415 mac16 z[0::2] += x[366] (*) y[10]            toeplitz.py:42
+  ADD(x14, x8, -2496);
+  AMX(14, x14); //   419 mac16 z[0::2] += x[430] (*) y[6]             toeplitz.py:42
+  ADD(x16, x9, -2496);
+  AMX(14, x16); //   423 mac16 z[0::2] += x[494] (*) y[2]             toeplitz.py:42
+  ADD(x6, x3, 3618);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //   378 ldy y7, [scratch+3618]                       matrices.py:25
+  ADD(x7, x3, 3682);
+  AMX(1, x7); //   380 ldy y0, [scratch+3682]                       matrices.py:25
+  ADD(x8, x13, -1728);
+  AMX(14, x8); //   427 mac16 z[0::2] += x[108] (*) y[346]           toeplitz.py:42
+  ADD(x9, x11, -1728);
+  AMX(14, x9); //   431 mac16 z[0::2] += x[172] (*) y[342]           toeplitz.py:42
+  ADD(x10, x5, -1728);
+  AMX(14, x10); //   435 mac16 z[0::2] += x[236] (*) y[338]           toeplitz.py:42
+  ADD(x13, x15, -1728);
+  AMX(14, x13); //   439 mac16 z[0::2] += x[300] (*) y[334]           toeplitz.py:42
+  ADD(x11, x12, -1728);
+  AMX(14, x11); //   443 mac16 z[0::2] += x[364] (*) y[330]           toeplitz.py:42
+  ADD(x5, x14, -1728);
+  AMX(14, x5); //   447 mac16 z[0::2] += x[428] (*) y[326]           toeplitz.py:42
+  ADD(x15, x16, -1728);
+  AMX(14, x15); //   451 mac16 z[0::2] += x[492] (*) y[322]           toeplitz.py:42
+  ADD(x12, x8, -1920);
+  AMX(14, x12); //   455 mac16 z[0::2] += x[106] (*) y[474]           toeplitz.py:42
+  ADD(x14, x9, -1920);
+  AMX(14, x14); //   459 mac16 z[0::2] += x[170] (*) y[470]           toeplitz.py:42
+  ADD(x16, x10, -1920);
+  AMX(14, x16); //   463 mac16 z[0::2] += x[234] (*) y[466]           toeplitz.py:42
+  ADD(x6, x13, -1920);
+  AMX(14, x6); //   467 mac16 z[0::2] += x[298] (*) y[462]           toeplitz.py:42
+  ADD(x7, x3, 70);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //   420 ldy y1, [scratch+70]                         matrices.py:25
+  ADD(x8, x3, 3938);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //   422 ldy y2, [scratch+3938]                       matrices.py:25
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x5f0, 16);
+  AMX(8, x9); //   471 extrh y[320] = z[31]                         ntru.py:53
+  MOVZ(x10, 0x120, 0);
+  MOVK(x10, 0x210, 16);
+  MOVK(x10, 0x4, 32);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //   488 vecint z[33] += 0 + y[288]                   ntru.py:53
+  ADD(x13, x8, 384);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //   428 ldy y4, [scratch+4322]                       matrices.py:25
+  ADD(x11, x3, 4002);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //   430 ldy y3, [scratch+4002]                       matrices.py:25
+  MOVZ(x5, 0xa9ca, 0);
+  MOVK(x5, 0x5, 16);
+  AMX(14, x5); //   472 mac16 z[0::2] += x[362] (*) y[458]           toeplitz.py:42
+  MOVZ(x15, 0xa9c6, 0);
+  MOVK(x15, 0x6, 16);
+  AMX(14, x15); //   476 mac16 z[0::2] += x[426] (*) y[454]           toeplitz.py:42
+  MOVZ(x12, 0xa9c2, 0);
+  MOVK(x12, 0x7, 16);
+  AMX(14, x12); //   480 mac16 z[0::2] += x[490] (*) y[450]           toeplitz.py:42
+  MOVZ(x14, 0xa09a, 0);
+  MOVK(x14, 0x1, 16);
+  AMX(14, x14); //   484 mac16 z[0::2] += x[104] (*) y[154]           toeplitz.py:42
+  MOVZ(x16, 0xa096, 0);
+  MOVK(x16, 0x2, 16);
+  AMX(14, x16); //   489 mac16 z[0::2] += x[168] (*) y[150]           toeplitz.py:42
+  ADD(x6, x3, 866);
+  ADD(x6, x6, 4096);
+  AMX(1, x6); //   448 ldy y0, [scratch+4962]                       matrices.py:25
+  MOVZ(x7, 0xa092, 0);
+  MOVK(x7, 0x3, 16);
+  AMX(14, x7); //   493 mac16 z[0::2] += x[232] (*) y[146]           toeplitz.py:42
+  MOVZ(x8, 0xa08e, 0);
+  MOVK(x8, 0x4, 16);
+  AMX(14, x8); //   497 mac16 z[0::2] += x[296] (*) y[142]           toeplitz.py:42
+  ADD(x9, x5, -2368);
+  AMX(14, x9); //   501 mac16 z[0::2] += x[360] (*) y[138]           toeplitz.py:42
+  ADD(x10, x15, -2368);
+  AMX(14, x10); //   505 mac16 z[0::2] += x[424] (*) y[134]           toeplitz.py:42
+  ADD(x13, x12, -2368);
+  AMX(14, x13); //   509 mac16 z[0::2] += x[488] (*) y[130]           toeplitz.py:42
+  ADD(x11, x11, 256);
+  AMX(1, x11); //   468 ldy y3, [scratch+4258]                       matrices.py:25
+  ADD(x5, x14, -1984);
+  AMX(14, x5); //   513 mac16 z[0::2] += x[102] (*) y[218]           toeplitz.py:42
+  ADD(x15, x16, -1984);
+  AMX(14, x15); //   517 mac16 z[0::2] += x[166] (*) y[214]           toeplitz.py:42
+  ADD(x12, x7, -1984);
+  AMX(14, x12); //   521 mac16 z[0::2] += x[230] (*) y[210]           toeplitz.py:42
+  ADD(x14, x8, -1984);
+  AMX(14, x14); //   525 mac16 z[0::2] += x[294] (*) y[206]           toeplitz.py:42
+  ADD(x16, x9, -1984);
+  AMX(14, x16); //   529 mac16 z[0::2] += x[358] (*) y[202]           toeplitz.py:42
+  ADD(x6, x6, 286);
+  MOVK(x6, 0x2100, 48);
+  AMX(5, x6); //   533 stz z33, [scratch+5248]                      ntru.py:53
+  ADD(x7, x11, 320);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //   489 ldy y5, [scratch+4578]                       matrices.py:25
+  ADD(x8, x11, 384);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //   491 ldy y6, [scratch+4642]                       matrices.py:25
+  ADD(x9, x11, 640);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   493 ldy y7, [scratch+4898]                       matrices.py:25
+  ADD(x10, x3, 134);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //   495 ldy y2, [scratch+134]                        matrices.py:25
+  MOVZ(x13, 0x98c6, 0);
+  MOVK(x13, 0x6, 16);
+  AMX(14, x13); //   534 mac16 z[0::2] += x[422] (*) y[198]           toeplitz.py:42
+  MOVZ(x11, 0x98c2, 0);
+  MOVK(x11, 0x7, 16);
+  AMX(14, x11); //   538 mac16 z[0::2] += x[486] (*) y[194]           toeplitz.py:42
+  ADD(x5, x5, -1920);
+  AMX(14, x5); //   542 mac16 z[0::2] += x[100] (*) y[346]           toeplitz.py:42
+  ADD(x15, x15, -1920);
+  AMX(14, x15); //   546 mac16 z[0::2] += x[164] (*) y[342]           toeplitz.py:42
+  ADD(x12, x12, -1920);
+  AMX(14, x12); //   550 mac16 z[0::2] += x[228] (*) y[338]           toeplitz.py:42
+  ADD(x14, x14, -1920);
+  AMX(14, x14); //   554 mac16 z[0::2] += x[292] (*) y[334]           toeplitz.py:42
+  ADD(x16, x16, -1920);
+  AMX(14, x16); //   558 mac16 z[0::2] += x[356] (*) y[330]           toeplitz.py:42
+  ADD(x6, x13, -1920);
+  AMX(14, x6); //   562 mac16 z[0::2] += x[420] (*) y[326]           toeplitz.py:42
+  ADD(x7, x11, -1920);
+  AMX(14, x7); //   566 mac16 z[0::2] += x[484] (*) y[322]           toeplitz.py:42
+  ADD(x8, x5, -1920);
+  AMX(14, x8); //   570 mac16 z[0::2] += x[98] (*) y[474]            toeplitz.py:42
+  ADD(x9, x15, -1920);
+  AMX(14, x9); //   574 mac16 z[0::2] += x[162] (*) y[470]           toeplitz.py:42
+  ADD(x10, x3, 454);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //   530 ldy y5, [scratch+454]                        matrices.py:25
+  ADD(x13, x12, -1920);
+  AMX(14, x13); //   578 mac16 z[0::2] += x[226] (*) y[466]           toeplitz.py:42
+  ADD(x11, x2, 512);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //   534 ldx x2, [b+512]                              pieces.py:86
+  ADD(x5, x2, 576);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //   535 ldx x3, [b+576]                              pieces.py:86
+  ADD(x15, x2, 448);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //   536 ldx x1, [b+448]                              pieces.py:86
+  ADD(x12, x14, -1920);
+  AMX(14, x12); //   582 mac16 z[0::2] += x[290] (*) y[462]           toeplitz.py:42
+  ADD(x14, x2, 640);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //   537 ldx x4, [b+640]                              pieces.py:86
+  ADD(x16, x16, -1920);
+  AMX(14, x16); //   586 mac16 z[0::2] += x[354] (*) y[458]           toeplitz.py:42
+  ADD(x6, x6, -1920);
+  AMX(14, x6); //   590 mac16 z[0::2] += x[418] (*) y[454]           toeplitz.py:42
+  ADD(x7, x7, -1920);
+  AMX(14, x7); //   594 mac16 z[0::2] += x[482] (*) y[450]           toeplitz.py:42
+  MOVK(x8, 0x5a, 0);
+  AMX(14, x8); //   598 mac16 z[0::2] += x[64] (*) y[90]             toeplitz.py:42
+  MOVK(x9, 0x56, 0);
+  AMX(14, x9); //   602 mac16 z[0::2] += x[128] (*) y[86]            toeplitz.py:42
+  MOVK(x13, 0x52, 0);
+  AMX(14, x13); //   606 mac16 z[0::2] += x[192] (*) y[82]            toeplitz.py:42
+  MOVK(x12, 0x4e, 0);
+  AMX(14, x12); //   610 mac16 z[0::2] += x[256] (*) y[78]            toeplitz.py:42
+  ADD(x10, x3, 774);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //   563 ldy y6, [scratch+774]                        matrices.py:25
+  ADD(x11, x2, 704);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //   565 ldx x5, [b+704]                              pieces.py:86
+  ADD(x5, x3, 390);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //   566 ldy y4, [scratch+390]                        matrices.py:25
+  ADD(x15, x2, 768);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //   568 ldx x6, [b+768]                              pieces.py:86
+  MOVK(x16, 0x4a, 0);
+  AMX(14, x16); //   614 mac16 z[0::2] += x[320] (*) y[74]            toeplitz.py:42
+  ADD(x14, x2, 832);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //   569 ldx x7, [b+832]                              pieces.py:86
+  MOVK(x6, 0x46, 0);
+  AMX(14, x6); //   618 mac16 z[0::2] += x[384] (*) y[70]            toeplitz.py:42
+  MOVK(x7, 0x42, 0);
+  AMX(14, x7); //   622 mac16 z[0::2] += x[448] (*) y[66]            toeplitz.py:42
+  MOVZ(x8, 0xf91a, 0);
+  AMX(14, x8); //   626 mac16 z[0::2] += x[62] (*) y[282]            toeplitz.py:42
+  ADD(x9, x9, -1856);
+  AMX(14, x9); //   630 mac16 z[0::2] += x[126] (*) y[278]           toeplitz.py:42
+  ADD(x13, x13, -1856);
+  AMX(14, x13); //   634 mac16 z[0::2] += x[190] (*) y[274]           toeplitz.py:42
+  ADD(x12, x12, -1856);
+  AMX(14, x12); //   638 mac16 z[0::2] += x[254] (*) y[270]           toeplitz.py:42
+  ADD(x10, x16, -1856);
+  AMX(14, x10); //   642 mac16 z[0::2] += x[318] (*) y[266]           toeplitz.py:42
+  ADD(x11, x6, -1856);
+  AMX(14, x11); //   646 mac16 z[0::2] += x[382] (*) y[262]           toeplitz.py:42
+  MOVK(x6, 0xf902, 0);
+  AMX(14, x6); //   650 mac16 z[0::2] += x[446] (*) y[258]           toeplitz.py:42
+  ADD(x5, x3, 710);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //   603 ldy y5, [scratch+710]                        matrices.py:25
+  MOVZ(x15, 0xf15a, 0);
+  AMX(14, x15); //   654 mac16 z[0::2] += x[60] (*) y[346]            toeplitz.py:42
+  ADD(x16, x3, 1030);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //   607 ldy y2, [scratch+1030]                       matrices.py:25
+  ADD(x14, x3, 1094);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //   609 ldy y3, [scratch+1094]                       matrices.py:25
+  ADD(x7, x9, -1984);
+  AMX(14, x7); //   658 mac16 z[0::2] += x[124] (*) y[342]           toeplitz.py:42
+  ADD(x8, x13, -1984);
+  AMX(14, x8); //   662 mac16 z[0::2] += x[188] (*) y[338]           toeplitz.py:42
+  ADD(x9, x12, -1984);
+  AMX(14, x9); //   666 mac16 z[0::2] += x[252] (*) y[334]           toeplitz.py:42
+  ADD(x13, x3, 1734);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //   619 ldy y7, [scratch+1734]                       matrices.py:25
+  ADD(x12, x3, 1414);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //   621 ldy y4, [scratch+1414]                       matrices.py:25
+  ADD(x10, x10, -1984);
+  AMX(14, x10); //   670 mac16 z[0::2] += x[316] (*) y[330]           toeplitz.py:42
+  ADD(x11, x11, -1984);
+  AMX(14, x11); //   674 mac16 z[0::2] += x[380] (*) y[326]           toeplitz.py:42
+  ADD(x6, x6, -1984);
+  AMX(14, x6); //   678 mac16 z[0::2] += x[444] (*) y[322]           toeplitz.py:42
+  MOVZ(x5, 0xe89a, 0);
+  AMX(14, x5); //   682 mac16 z[0::2] += x[58] (*) y[154]            toeplitz.py:42
+  ADD(x15, x7, -2240);
+  AMX(14, x15); //   686 mac16 z[0::2] += x[122] (*) y[150]           toeplitz.py:42
+  ADD(x16, x8, -2240);
+  AMX(14, x16); //   690 mac16 z[0::2] += x[186] (*) y[146]           toeplitz.py:42
+  ADD(x14, x9, -2240);
+  AMX(14, x14); //   694 mac16 z[0::2] += x[250] (*) y[142]           toeplitz.py:42
+  ADD(x7, x10, -2240);
+  AMX(14, x7); //   698 mac16 z[0::2] += x[314] (*) y[138]           toeplitz.py:42
+  ADD(x8, x11, -2240);
+  AMX(14, x8); //   702 mac16 z[0::2] += x[378] (*) y[134]           toeplitz.py:42
+  ADD(x9, x6, -2240);
+  AMX(14, x9); //   706 mac16 z[0::2] += x[442] (*) y[130]           toeplitz.py:42
+  ADD(x13, x3, 1350);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //   659 ldy y3, [scratch+1350]                       matrices.py:25
+  MOVZ(x12, 0xe0da, 0);
+  AMX(14, x12); //   710 mac16 z[0::2] += x[56] (*) y[218]            toeplitz.py:42
+  ADD(x10, x3, 1670);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //   663 ldy y6, [scratch+1670]                       matrices.py:25
+  ADD(x11, x15, -1984);
+  AMX(14, x11); //   714 mac16 z[0::2] += x[120] (*) y[214]           toeplitz.py:42
+  ADD(x6, x16, -1984);
+  AMX(14, x6); //   718 mac16 z[0::2] += x[184] (*) y[210]           toeplitz.py:42
+  ADD(x5, x14, -1984);
+  AMX(14, x5); //   722 mac16 z[0::2] += x[248] (*) y[206]           toeplitz.py:42
+  ADD(x15, x7, -1984);
+  AMX(14, x15); //   726 mac16 z[0::2] += x[312] (*) y[202]           toeplitz.py:42
+  ADD(x16, x8, -1984);
+  AMX(14, x16); //   730 mac16 z[0::2] += x[376] (*) y[198]           toeplitz.py:42
+  ADD(x14, x9, -1984);
+  AMX(14, x14); //   734 mac16 z[0::2] += x[440] (*) y[194]           toeplitz.py:42
+  MOVZ(x7, 0xd99a, 0);
+  AMX(14, x7); //   738 mac16 z[0::2] += x[54] (*) y[410]            toeplitz.py:42
+  ADD(x8, x11, -1856);
+  AMX(14, x8); //   742 mac16 z[0::2] += x[118] (*) y[406]           toeplitz.py:42
+  ADD(x9, x3, 2054);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //   695 ldy y2, [scratch+2054]                       matrices.py:25
+  ADD(x13, x3, 1990);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //   697 ldy y1, [scratch+1990]                       matrices.py:25
+  ADD(x12, x6, -1856);
+  AMX(14, x12); //   746 mac16 z[0::2] += x[182] (*) y[402]           toeplitz.py:42
+  ADD(x10, x5, -1856);
+  AMX(14, x10); //   750 mac16 z[0::2] += x[246] (*) y[398]           toeplitz.py:42
+  ADD(x11, x15, -1856);
+  AMX(14, x11); //   754 mac16 z[0::2] += x[310] (*) y[394]           toeplitz.py:42
+  ADD(x6, x16, -1856);
+  AMX(14, x6); //   758 mac16 z[0::2] += x[374] (*) y[390]           toeplitz.py:42
+  ADD(x5, x14, -1856);
+  AMX(14, x5); //   762 mac16 z[0::2] += x[438] (*) y[386]           toeplitz.py:42
+  MOVZ(x15, 0xd05a, 0);
+  AMX(14, x15); //   766 mac16 z[0::2] += x[52] (*) y[90]             toeplitz.py:42
+  ADD(x16, x8, -2368);
+  AMX(14, x16); //   770 mac16 z[0::2] += x[116] (*) y[86]            toeplitz.py:42
+  ADD(x14, x12, -2368);
+  AMX(14, x14); //   774 mac16 z[0::2] += x[180] (*) y[82]            toeplitz.py:42
+  ADD(x7, x10, -2368);
+  AMX(14, x7); //   778 mac16 z[0::2] += x[244] (*) y[78]            toeplitz.py:42
+  ADD(x8, x11, -2368);
+  AMX(14, x8); //   782 mac16 z[0::2] += x[308] (*) y[74]            toeplitz.py:42
+  ADD(x9, x6, -2368);
+  AMX(14, x9); //   786 mac16 z[0::2] += x[372] (*) y[70]            toeplitz.py:42
+  ADD(x13, x5, -2368);
+  AMX(14, x13); //   790 mac16 z[0::2] += x[436] (*) y[66]            toeplitz.py:42
+  ADD(x12, x3, 3270);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //   743 ldy y1, [scratch+3270]                       matrices.py:25
+  ADD(x10, x3, 2950);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //   745 ldy y5, [scratch+2950]                       matrices.py:25
+  ADD(x11, x3, 2374);
+  AMX(1, x11); //   747 ldy y0, [scratch+2374]                       matrices.py:25
+  ADD(x6, x3, 2630);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //   749 ldy y3, [scratch+2630]                       matrices.py:25
+  ADD(x5, x3, 2310);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //   751 ldy y7, [scratch+2310]                       matrices.py:25
+  MOVZ(x15, 0xc9da, 0);
+  AMX(14, x15); //   794 mac16 z[0::2] += x[50] (*) y[474]            toeplitz.py:42
+  ADD(x16, x16, -1664);
+  AMX(14, x16); //   798 mac16 z[0::2] += x[114] (*) y[470]           toeplitz.py:42
+  ADD(x14, x3, 2694);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //   753 ldy y4, [scratch+2694]                       matrices.py:25
+  MOVZ(x7, 0xc9d2, 0);
+  MOVK(x7, 0x2, 16);
+  AMX(14, x7); //   802 mac16 z[0::2] += x[178] (*) y[466]           toeplitz.py:42
+  MOVZ(x8, 0xc9ce, 0);
+  MOVK(x8, 0x3, 16);
+  AMX(14, x8); //   806 mac16 z[0::2] += x[242] (*) y[462]           toeplitz.py:42
+  MOVZ(x9, 0xc9ca, 0);
+  MOVK(x9, 0x4, 16);
+  AMX(14, x9); //   810 mac16 z[0::2] += x[306] (*) y[458]           toeplitz.py:42
+  MOVZ(x13, 0xc9c6, 0);
+  MOVK(x13, 0x5, 16);
+  AMX(14, x13); //   814 mac16 z[0::2] += x[370] (*) y[454]           toeplitz.py:42
+  MOVZ(x12, 0xc9c2, 0);
+  MOVK(x12, 0x6, 16);
+  AMX(14, x12); //   818 mac16 z[0::2] += x[434] (*) y[450]           toeplitz.py:42
+  MOVZ(x10, 0xc0da, 0);
+  AMX(14, x10); //   822 mac16 z[0::2] += x[48] (*) y[218]            toeplitz.py:42
+  ADD(x11, x16, -2304);
+  AMX(14, x11); //   826 mac16 z[0::2] += x[112] (*) y[214]           toeplitz.py:42
+  ADD(x6, x7, -2304);
+  AMX(14, x6); //   830 mac16 z[0::2] += x[176] (*) y[210]           toeplitz.py:42
+  ADD(x5, x8, -2304);
+  AMX(14, x5); //   834 mac16 z[0::2] += x[240] (*) y[206]           toeplitz.py:42
+  ADD(x15, x3, 3014);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //   787 ldy y6, [scratch+3014]                       matrices.py:25
+  ADD(x16, x9, -2304);
+  AMX(14, x16); //   838 mac16 z[0::2] += x[304] (*) y[202]           toeplitz.py:42
+  ADD(x14, x13, -2304);
+  AMX(14, x14); //   842 mac16 z[0::2] += x[368] (*) y[198]           toeplitz.py:42
+  ADD(x7, x3, 3334);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //   795 ldy y2, [scratch+3334]                       matrices.py:25
+  ADD(x8, x12, -2304);
+  AMX(14, x8); //   846 mac16 z[0::2] += x[432] (*) y[194]           toeplitz.py:42
+  MOVZ(x9, 0xb95a, 0);
+  AMX(14, x9); //   850 mac16 z[0::2] += x[46] (*) y[346]            toeplitz.py:42
+  ADD(x13, x11, -1920);
+  AMX(14, x13); //   854 mac16 z[0::2] += x[110] (*) y[342]           toeplitz.py:42
+  ADD(x12, x6, -1920);
+  AMX(14, x12); //   858 mac16 z[0::2] += x[174] (*) y[338]           toeplitz.py:42
+  ADD(x10, x5, -1920);
+  AMX(14, x10); //   862 mac16 z[0::2] += x[238] (*) y[334]           toeplitz.py:42
+  ADD(x11, x16, -1920);
+  AMX(14, x11); //   866 mac16 z[0::2] += x[302] (*) y[330]           toeplitz.py:42
+  ADD(x6, x14, -1920);
+  AMX(14, x6); //   870 mac16 z[0::2] += x[366] (*) y[326]           toeplitz.py:42
+  ADD(x5, x3, 3654);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //   823 ldy y4, [scratch+3654]                       matrices.py:25
+  ADD(x15, x8, -1920);
+  AMX(14, x15); //   874 mac16 z[0::2] += x[430] (*) y[322]           toeplitz.py:42
+  ADD(x16, x3, 3590);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //   827 ldy y3, [scratch+3590]                       matrices.py:25
+  MOVZ(x14, 0xb05a, 0);
+  AMX(14, x14); //   878 mac16 z[0::2] += x[44] (*) y[90]             toeplitz.py:42
+  ADD(x7, x13, -2304);
+  AMX(14, x7); //   882 mac16 z[0::2] += x[108] (*) y[86]            toeplitz.py:42
+  ADD(x8, x12, -2304);
+  AMX(14, x8); //   886 mac16 z[0::2] += x[172] (*) y[82]            toeplitz.py:42
+  ADD(x9, x10, -2304);
+  AMX(14, x9); //   890 mac16 z[0::2] += x[236] (*) y[78]            toeplitz.py:42
+  ADD(x13, x11, -2304);
+  AMX(14, x13); //   894 mac16 z[0::2] += x[300] (*) y[74]            toeplitz.py:42
+  ADD(x12, x6, -2304);
+  AMX(14, x12); //   898 mac16 z[0::2] += x[364] (*) y[70]            toeplitz.py:42
+  ADD(x10, x15, -2304);
+  AMX(14, x10); //   902 mac16 z[0::2] += x[428] (*) y[66]            toeplitz.py:42
+  MOVZ(x11, 0xa8da, 0);
+  AMX(14, x11); //   906 mac16 z[0::2] += x[42] (*) y[218]            toeplitz.py:42
+  ADD(x6, x7, -1920);
+  AMX(14, x6); //   910 mac16 z[0::2] += x[106] (*) y[214]           toeplitz.py:42
+  ADD(x5, x8, -1920);
+  AMX(14, x5); //   914 mac16 z[0::2] += x[170] (*) y[210]           toeplitz.py:42
+  ADD(x15, x3, 3910);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //   867 ldy y2, [scratch+3910]                       matrices.py:25
+  ADD(x16, x9, -1920);
+  AMX(14, x16); //   918 mac16 z[0::2] += x[234] (*) y[206]           toeplitz.py:42
+  ADD(x14, x13, -1920);
+  AMX(14, x14); //   922 mac16 z[0::2] += x[298] (*) y[202]           toeplitz.py:42
+  ADD(x7, x12, -1920);
+  AMX(14, x7); //   926 mac16 z[0::2] += x[362] (*) y[198]           toeplitz.py:42
+  ADD(x8, x10, -1920);
+  AMX(14, x8); //   930 mac16 z[0::2] += x[426] (*) y[194]           toeplitz.py:42
+  ADD(x9, x3, 3974);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //   883 ldy y3, [scratch+3974]                       matrices.py:25
+  MOVZ(x13, 0xa09a, 0);
+  AMX(14, x13); //   934 mac16 z[0::2] += x[40] (*) y[154]            toeplitz.py:42
+  ADD(x12, x6, -2112);
+  AMX(14, x12); //   938 mac16 z[0::2] += x[104] (*) y[150]           toeplitz.py:42
+  ADD(x10, x5, -2112);
+  AMX(14, x10); //   942 mac16 z[0::2] += x[168] (*) y[146]           toeplitz.py:42
+  ADD(x11, x16, -2112);
+  AMX(14, x11); //   946 mac16 z[0::2] += x[232] (*) y[142]           toeplitz.py:42
+  ADD(x6, x14, -2112);
+  AMX(14, x6); //   950 mac16 z[0::2] += x[296] (*) y[138]           toeplitz.py:42
+  ADD(x5, x7, -2112);
+  AMX(14, x5); //   954 mac16 z[0::2] += x[360] (*) y[134]           toeplitz.py:42
+  ADD(x15, x8, -2112);
+  AMX(14, x15); //   958 mac16 z[0::2] += x[424] (*) y[130]           toeplitz.py:42
+  ADD(x16, x9, 320);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //   911 ldy y5, [scratch+4294]                       matrices.py:25
+  ADD(x14, x9, 256);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //   913 ldy y4, [scratch+4230]                       matrices.py:25
+  MOVZ(x7, 0x991a, 0);
+  AMX(14, x7); //   962 mac16 z[0::2] += x[38] (*) y[282]            toeplitz.py:42
+  ADD(x8, x3, 774);
+  ADD(x8, x8, 4096);
+  AMX(1, x8); //   915 ldy y0, [scratch+4870]                       matrices.py:25
+  ADD(x9, x8, 64);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //   917 ldy y1, [scratch+4934]                       matrices.py:25
+  ADD(x13, x12, -1920);
+  AMX(14, x13); //   966 mac16 z[0::2] += x[102] (*) y[278]           toeplitz.py:42
+  ADD(x12, x10, -1920);
+  AMX(14, x12); //   970 mac16 z[0::2] += x[166] (*) y[274]           toeplitz.py:42
+  ADD(x10, x11, -1920);
+  AMX(14, x10); //   974 mac16 z[0::2] += x[230] (*) y[270]           toeplitz.py:42
+  ADD(x11, x6, -1920);
+  AMX(14, x11); //   978 mac16 z[0::2] += x[294] (*) y[266]           toeplitz.py:42
+  ADD(x6, x5, -1920);
+  AMX(14, x6); //   982 mac16 z[0::2] += x[358] (*) y[262]           toeplitz.py:42
+  ADD(x5, x15, -1920);
+  AMX(14, x5); //   986 mac16 z[0::2] += x[422] (*) y[258]           toeplitz.py:42
+  ADD(x15, x8, -256);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //   939 ldy y7, [scratch+4614]                       matrices.py:25
+  ADD(x16, x8, -320);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //   941 ldy y6, [scratch+4550]                       matrices.py:25
+  MOVZ(x14, 0x919a, 0);
+  AMX(14, x14); //   990 mac16 z[0::2] += x[36] (*) y[410]            toeplitz.py:42
+  ADD(x7, x13, -1920);
+  AMX(14, x7); //   994 mac16 z[0::2] += x[100] (*) y[406]           toeplitz.py:42
+  ADD(x8, x12, -1920);
+  AMX(14, x8); //   998 mac16 z[0::2] += x[164] (*) y[402]           toeplitz.py:42
+  ADD(x9, x3, 66);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //   951 ldy y3, [scratch+66]                         matrices.py:25
+  ADD(x13, x10, -1920);
+  AMX(14, x13); //  1002 mac16 z[0::2] += x[228] (*) y[398]           toeplitz.py:42
+  ADD(x12, x11, -1920);
+  AMX(14, x12); //  1006 mac16 z[0::2] += x[292] (*) y[394]           toeplitz.py:42
+  ADD(x10, x6, -1920);
+  AMX(14, x10); //  1010 mac16 z[0::2] += x[356] (*) y[390]           toeplitz.py:42
+  ADD(x11, x5, -1920);
+  AMX(14, x11); //  1014 mac16 z[0::2] += x[420] (*) y[386]           toeplitz.py:42
+  MOVZ(x6, 0x881a, 0);
+  AMX(14, x6); //  1018 mac16 z[0::2] += x[34] (*) y[26]             toeplitz.py:42
+  ADD(x5, x3, 130);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //   971 ldy y4, [scratch+130]                        matrices.py:25
+  ADD(x15, x2, 896);
+  AMX(0, x15); //   973 ldx x0, [b+896]                              pieces.py:86
+  ADD(x16, x7, -2432);
+  AMX(14, x16); //  1022 mac16 z[0::2] += x[98] (*) y[22]             toeplitz.py:42
+  ADD(x14, x8, -2432);
+  AMX(14, x14); //  1026 mac16 z[0::2] += x[162] (*) y[18]            toeplitz.py:42
+  ADD(x7, x13, -2432);
+  AMX(14, x7); //  1030 mac16 z[0::2] += x[226] (*) y[14]            toeplitz.py:42
+  ADD(x8, x12, -2432);
+  AMX(14, x8); //  1034 mac16 z[0::2] += x[290] (*) y[10]            toeplitz.py:42
+  ADD(x9, x10, -2432);
+  AMX(14, x9); //  1038 mac16 z[0::2] += x[354] (*) y[6]             toeplitz.py:42
+  ADD(x13, x11, -2432);
+  AMX(14, x13); //  1042 mac16 z[0::2] += x[418] (*) y[2]             toeplitz.py:42
+  MOVZ(x12, 0xc2, 0);
+  AMX(14, x12); //  1046 mac16 z[0::2] += x[0] (*) y[194]             toeplitz.py:42
+  ADD(x10, x3, 770);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //   999 ldy y3, [scratch+770]                        matrices.py:25
+  ADD(x11, x3, 706);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //  1001 ldy y2, [scratch+706]                        matrices.py:25
+  ADD(x6, x3, 450);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //  1003 ldy y5, [scratch+450]                        matrices.py:25
+  ADD(x5, x3, 1410);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //  1005 ldy y7, [scratch+1410]                       matrices.py:25
+  ADD(x15, x3, 1346);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //  1007 ldy y6, [scratch+1346]                       matrices.py:25
+  ADD(x16, x3, 1090);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //  1009 ldy y1, [scratch+1090]                       matrices.py:25
+  ADD(x14, x3, 1026);
+  AMX(1, x14); //  1011 ldy y0, [scratch+1026]                       matrices.py:25
+  ADD(x7, x3, 386);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //  1013 ldy y4, [scratch+386]                        matrices.py:25
+  MOVZ(x8, 0xf902, 0);
+  MOVK(x8, 0x7, 16);
+  AMX(14, x8); //  1050 mac16 z[0::2] += x[510] (*) y[258]           toeplitz.py:42
+  ADD(x9, x8, -2176);
+  AMX(14, x9); //  1054 mac16 z[0::2] += x[508] (*) y[130]           toeplitz.py:42
+  ADD(x13, x10, 960);
+  AMX(1, x13); //  1015 ldy y3, [scratch+1730]                       matrices.py:25
+  ADD(x12, x11, 960);
+  AMX(1, x12); //  1017 ldy y2, [scratch+1666]                       matrices.py:25
+  MOVK(x8, 0xe802, 0);
+  AMX(14, x8); //  1058 mac16 z[0::2] += x[506] (*) y[2]             toeplitz.py:42
+  ADD(x10, x8, -1664);
+  AMX(14, x10); //  1062 mac16 z[0::2] += x[504] (*) y[386]           toeplitz.py:42
+  ADD(x11, x8, -3968);
+  AMX(14, x11); //  1066 mac16 z[0::2] += x[502] (*) y[130]           toeplitz.py:42
+  ADD(x6, x12, 2240);
+  AMX(1, x6); //  1019 ldy y2, [scratch+3906]                       matrices.py:25
+  ADD(x5, x15, 640);
+  AMX(1, x5); //  1021 ldy y6, [scratch+1986]                       matrices.py:25
+  ADD(x15, x3, 2306);
+  AMX(1, x15); //  1023 ldy y0, [scratch+2306]                       matrices.py:25
+  ADD(x16, x3, 3266);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //  1025 ldy y5, [scratch+3266]                       matrices.py:25
+  ADD(x14, x7, 3840);
+  AMX(1, x14); //  1027 ldy y4, [scratch+4226]                       matrices.py:25
+  ADD(x7, x13, 2240);
+  AMX(1, x7); //  1029 ldy y3, [scratch+3970]                       matrices.py:25
+  ADD(x9, x3, 2050);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //  1031 ldy y7, [scratch+2050]                       matrices.py:25
+  MOVK(x8, 0xd182, 0);
+  AMX(14, x8); //  1070 mac16 z[0::2] += x[500] (*) y[386]           toeplitz.py:42
+  ADD(x13, x9, 576);
+  AMX(1, x13); //  1033 ldy y7, [scratch+2626]                       matrices.py:25
+  ADD(x12, x5, 960);
+  AMX(1, x12); //  1035 ldy y6, [scratch+2946]                       matrices.py:25
+  ADD(x10, x3, 2370);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //  1037 ldy y1, [scratch+2370]                       matrices.py:25
+  ADD(x11, x8, -2432);
+  AMX(14, x11); //  1074 mac16 z[0::2] += x[498] (*) y[2]             toeplitz.py:42
+  ADD(x6, x3, 2690);
+  AMX(1, x6); //  1039 ldy y0, [scratch+2690]                       matrices.py:25
+  ADD(x5, x8, -4032);
+  AMX(14, x5); //  1078 mac16 z[0::2] += x[496] (*) y[450]           toeplitz.py:42
+  ADD(x15, x9, 960);
+  AMX(1, x15); //  1041 ldy y7, [scratch+3010]                       matrices.py:25
+  ADD(x16, x3, 3586);
+  AMX(1, x16); //  1043 ldy y0, [scratch+3586]                       matrices.py:25
+  ADD(x14, x10, 1280);
+  AMX(1, x14); //  1045 ldy y1, [scratch+3650]                       matrices.py:25
+  MOVK(x8, 0xb982, 0);
+  AMX(14, x8); //  1082 mac16 z[0::2] += x[494] (*) y[386]           toeplitz.py:42
+  ADD(x7, x12, 384);
+  AMX(1, x7); //  1047 ldy y6, [scratch+3330]                       matrices.py:25
+  MOVK(x5, 0xb142, 0);
+  AMX(14, x5); //  1086 mac16 z[0::2] += x[492] (*) y[322]           toeplitz.py:42
+  MOVK(x8, 0xa802, 0);
+  AMX(14, x8); //  1090 mac16 z[0::2] += x[490] (*) y[2]             toeplitz.py:42
+  ADD(x9, x6, 1600);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //  1049 ldy y5, [scratch+4290]                       matrices.py:25
+  MOVK(x11, 0xa082, 0);
+  AMX(14, x11); //  1094 mac16 z[0::2] += x[488] (*) y[130]           toeplitz.py:42
+  MOVK(x5, 0x9902, 0);
+  AMX(14, x5); //  1098 mac16 z[0::2] += x[486] (*) y[258]           toeplitz.py:42
+  ADD(x13, x2, 960);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //  1051 ldx x1, [b+960]                              pieces.py:86
+  ADD(x12, x6, 1920);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //  1052 ldy y4, [scratch+4610]                       matrices.py:25
+  ADD(x10, x10, 2496);
+  AMX(1, x10); //  1054 ldy y1, [scratch+4866]                       matrices.py:25
+  ADD(x6, x9, 574);
+  AMX(1, x6); //  1056 ldy y5, [scratch+4864]                       matrices.py:25
+  ADD(x15, x16, 960);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //  1057 ldy y3, [scratch+4546]                       matrices.py:25
+  MOVK(x8, 0x90c2, 0);
+  AMX(14, x8); //  1102 mac16 z[0::2] += x[484] (*) y[194]           toeplitz.py:42
+  ADD(x16, x16, 638);
+  AMX(1, x16); //  1059 ldy y0, [scratch+4224]                       matrices.py:25
+  ADD(x14, x16, 706);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //  1060 ldy y2, [scratch+4930]                       matrices.py:25
+  ADD(x7, x7, 574);
+  AMX(1, x7); //  1062 ldy y6, [scratch+3904]                       matrices.py:25
+  ADD(x9, x15, -962);
+  AMX(1, x9); //  1063 ldy y3, [scratch+3584]                       matrices.py:25
+  ADD(x11, x3, 2944);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //  1064 ldy y7, [scratch+2944]                       matrices.py:25
+  ADD(x5, x12, -2306);
+  AMX(1, x5); //  1065 ldy y4, [scratch+2304]                       matrices.py:25
+  ADD(x13, x8, -2176);
+  AMX(14, x13); //  1106 mac16 z[0::2] += x[482] (*) y[66]            toeplitz.py:42
+  MOVZ(x12, 0x8940, 0);
+  AMX(14, x12); //  1110 mac16 z[0::2] += x[34] (*) y[320]            toeplitz.py:47
+  ADD(x10, x6, -320);
+  AMX(1, x10); //  1066 ldy y5, [scratch+4544]                       matrices.py:25
+  MOVZ(x6, 0x9140, 0);
+  AMX(14, x6); //  1114 mac16 z[0::2] += x[36] (*) y[320]            toeplitz.py:47
+  MOVZ(x15, 0x9800, 0);
+  AMX(14, x15); //  1118 mac16 z[0::2] += x[38] (*) y[0]              toeplitz.py:47
+  MOVZ(x8, 0xa180, 0);
+  AMX(14, x8); //  1122 mac16 z[0::2] += x[40] (*) y[384]            toeplitz.py:47
+  MOVZ(x16, 0xa8c0, 0);
+  AMX(14, x16); //  1126 mac16 z[0::2] += x[42] (*) y[192]            toeplitz.py:47
+  ADD(x14, x3, 2624);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //  1079 ldy y1, [scratch+2624]                       matrices.py:25
+  ADD(x7, x7, -640);
+  AMX(1, x7); //  1080 ldy y6, [scratch+3264]                       matrices.py:25
+  MOVZ(x9, 0xb180, 0);
+  AMX(14, x9); //  1130 mac16 z[0::2] += x[44] (*) y[384]            toeplitz.py:47
+  MOVZ(x11, 0xb9c0, 0);
+  AMX(14, x11); //  1134 mac16 z[0::2] += x[46] (*) y[448]            toeplitz.py:47
+  MOVZ(x5, 0xc040, 0);
+  AMX(14, x5); //  1138 mac16 z[0::2] += x[48] (*) y[64]             toeplitz.py:47
+  ADD(x13, x3, 1664);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //  1091 ldy y2, [scratch+1664]                       matrices.py:25
+  ADD(x12, x10, -2560);
+  AMX(1, x12); //  1092 ldy y5, [scratch+1984]                       matrices.py:25
+  ADD(x10, x3, 1024);
+  AMX(1, x10); //  1093 ldy y0, [scratch+1024]                       matrices.py:25
+  MOVZ(x6, 0xc900, 0);
+  AMX(14, x6); //  1142 mac16 z[0::2] += x[50] (*) y[256]            toeplitz.py:47
+  ADD(x15, x14, -2240);
+  AMX(1, x15); //  1095 ldy y1, [scratch+384]                        matrices.py:25
+  MOVZ(x8, 0xd140, 0);
+  AMX(14, x8); //  1146 mac16 z[0::2] += x[52] (*) y[320]            toeplitz.py:47
+  MOVZ(x16, 0xd880, 0);
+  AMX(14, x16); //  1150 mac16 z[0::2] += x[54] (*) y[128]            toeplitz.py:47
+  ADD(x14, x3, 1344);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //  1103 ldy y3, [scratch+1344]                       matrices.py:25
+  ADD(x7, x12, -1280);
+  AMX(1, x7); //  1104 ldy y5, [scratch+704]                        matrices.py:25
+  ADD(x9, x3, 64);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //  1105 ldy y6, [scratch+64]                         matrices.py:25
+  MOVZ(x11, 0xe0c0, 0);
+  AMX(14, x11); //  1154 mac16 z[0::2] += x[56] (*) y[192]            toeplitz.py:47
+  MOVZ(x5, 0xe800, 0);
+  AMX(14, x5); //  1158 mac16 z[0::2] += x[58] (*) y[0]              toeplitz.py:47
+  MOVZ(x13, 0xf140, 0);
+  MOVK(x13, 0xa000, 32);
+  AMX(14, x13); //  1162 mac16 z[0::2] += x[60]{:16} (*) y[320]       toeplitz.py:47
+  ADD(x12, x13, 1792);
+  AMX(14, x12); //  1166 mac16 z[0::2] += x[62]{:16} (*) y[64]        toeplitz.py:47
+  ADD(x10, x4, 0);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //  1119 ldy y4, [constants]                          ntru.py:54
+  ADD(x6, x12, 2368);
+  AMX(14, x6); //  1170 mac16 z[0::2] += x[64]{:16} (*) y[384]       toeplitz.py:47
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x480, 16);
+  AMX(8, x15); //  1180 extrh x[256] = z[8]                          toeplitz.py:56
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x4c0, 16);
+  AMX(8, x8); //  1181 extrh x[320] = z[12]                         toeplitz.py:56
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x500, 16);
+  AMX(8, x16); //  1182 extrh x[384] = z[16]                         toeplitz.py:56
+  MOVZ(x14, 0x8000, 0);
+  MOVK(x14, 0xa4, 16);
+  MOVK(x14, 0x5, 32);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  1197 vecint z[10] += x[288] + 0                   toeplitz.py:69
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x440, 16);
+  AMX(8, x7); //  1183 extrh x[192] = z[4]                          toeplitz.py:56
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x540, 16);
+  AMX(8, x9); //  1184 extrh x[448] = z[20]                         toeplitz.py:56
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x400, 16);
+  AMX(8, x11); //  1185 extrh x[128] = z[0]                          toeplitz.py:56
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x580, 16);
+  AMX(8, x5); //  1186 extrh x[0] = z[24]                           toeplitz.py:56
   MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x540, 16);
-  AMX(8, x13); //  1252 extrh x[64] = z[20]                          toeplitz.py:56
-  ADD(x15, x14, 12255232);
-  AMX(18, x15); //  1264 vecint z[22] += x[96] + 0                    toeplitz.py:69
-  ADD(x8, x0, 320);
-  MOVK(x8, 0x1600, 48);
-  AMX(5, x8); //  1278 stz z22, [c+320]                             ntru.py:91
-  ADD(x12, x14, 7995392);
-  AMX(18, x12); //  1266 vecint z[18] += x[32] + 0                    toeplitz.py:69
-  ADD(x9, x0, 256);
-  MOVK(x9, 0x1200, 48);
-  AMX(5, x9); //  1280 stz z18, [c+256]                             ntru.py:91
-  ADD(x14, x0, 384);
-  MOVK(x14, 0x1a00, 48);
-  AMX(5, x14); //  1263 stz z26, [c+384]                             ntru.py:91
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x640, 16);
-  AMX(8, x16); //  1253 extrh x[256] = z[36]                         toeplitz.py:56
-  ADD(x11, x6, 8323072);
-  AMX(18, x11); //  1267 vecint z[34] += x[224] + 0                   toeplitz.py:69
-  ADD(x10, x0, 512);
-  MOVK(x10, 0x2200, 48);
-  AMX(5, x10); //  1281 stz z34, [c+512]                             ntru.py:91
-  ADD(x6, x6, -12386304);
-  AMX(18, x6); //  1258 vecint z[14] += x[480] + 0                   toeplitz.py:69
-  ADD(x5, x0, 192);
-  MOVK(x5, 0xe00, 48);
-  AMX(5, x5); //  1272 stz z14, [c+192]                             ntru.py:91
+  MOVK(x13, 0x5c0, 16);
+  AMX(8, x13); //  1187 extrh x[64] = z[28]                          toeplitz.py:56
+  ADD(x12, x14, 16515072);
+  AMX(18, x12); //  1203 vecint z[26] += x[32] + 0                    toeplitz.py:69
+  ADD(x10, x14, -8519680);
+  AMX(18, x10); //  1201 vecint z[2] += x[160] + 0                    toeplitz.py:69
+  MOVK(x11, 0x600, 16);
+  AMX(8, x11); //  1188 extrh x[128] = z[32]                         toeplitz.py:56
+  ADD(x6, x14, 4259840);
+  AMX(18, x6); //  1198 vecint z[14] += x[352] + 0                   toeplitz.py:69
+  ADD(x15, x14, -4259840);
+  AMX(18, x15); //  1199 vecint z[6] += x[224] + 0                    toeplitz.py:69
+  MOVK(x7, 0x640, 16);
+  AMX(8, x7); //  1189 extrh x[192] = z[36]                         toeplitz.py:56
+  MOVK(x14, 0x1e1, 16);
+  AMX(18, x14); //  1204 vecint z[30] += x[96] + 0                    toeplitz.py:69
+  MOVK(x13, 0x7c0, 16);
+  AMX(8, x13); //  1190 extrh x[64] = z[60]                          toeplitz.py:56
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x680, 16);
+  AMX(8, x8); //  1191 extrh x[256] = z[40]                         toeplitz.py:56
+  MOVK(x6, 0x263, 16);
+  AMX(18, x6); //  1207 vecint z[38] += x[224] + 0                   toeplitz.py:69
+  AMX(4, x4); //  1192 ldz z0, [constants]                          ntru.py:50
+  MOVK(x10, 0x126, 16);
+  AMX(18, x10); //  1200 vecint z[18] += x[416] + 0                   toeplitz.py:69
+  ADD(x16, x12, 8519680);
+  AMX(18, x16); //  1205 vecint z[34] += x[160] + 0                   toeplitz.py:69
+  ADD(x9, x4, 0);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //  1190 ldx x2, [constants]                          ntru.py:50
+  MOVK(x12, 0x3e1, 16);
+  AMX(18, x12); //  1206 vecint z[62] += x[96] + 0                    ntru.py:91
+  ADD(x5, x14, -7995392);
+  AMX(18, x5); //  1202 vecint z[22] += x[480] + 0                   toeplitz.py:69
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x6c0, 16);
+  AMX(8, x11); //  1193 extrh x[320] = z[44]                         toeplitz.py:56
+  ADD(x15, x0, 512);
+  MOVK(x15, 0x2200, 48);
+  AMX(5, x15); //  1215 stz z34, [c+512]                             ntru.py:91
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x780, 16);
+  AMX(8, x7); //  1194 extrh x[0] = z[56]                           toeplitz.py:56
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x700, 16);
+  AMX(8, x14); //  1195 extrh x[384] = z[48]                         toeplitz.py:56
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x740, 16);
+  AMX(8, x13); //  1196 extrh x[448] = z[52]                         toeplitz.py:56
+  ADD(x8, x0, 192);
+  MOVK(x8, 0xe00, 48);
+  AMX(5, x8); //  1208 stz z14, [c+192]                             ntru.py:91
+  MOVK(x5, 0x2a4, 16);
+  AMX(18, x5); //  1209 vecint z[42] += x[288] + 0                   toeplitz.py:69
+  ADD(x6, x0, 640);
+  MOVK(x6, 0x2a00, 48);
+  AMX(5, x6); //  1219 stz z42, [c+640]                             ntru.py:91
+  ADD(x10, x0, 256);
+  MOVK(x10, 0x1200, 48);
+  AMX(5, x10); //  1210 stz z18, [c+256]                             ntru.py:91
+  ADD(x16, x12, -4259840);
+  AMX(18, x16); //  1211 vecint z[58] += x[32] + 0                    toeplitz.py:69
+  ADD(x9, x12, -12255232);
+  AMX(18, x9); //  1212 vecint z[50] += x[416] + 0                   toeplitz.py:69
+  ADD(x12, x0, 64);
+  MOVK(x12, 0x600, 48);
+  AMX(5, x12); //  1213 stz z6, [c+64]                               ntru.py:91
+  ADD(x11, x0, 576);
+  MOVK(x11, 0x2600, 48);
+  AMX(5, x11); //  1217 stz z38, [c+576]                             ntru.py:91
+  ADD(x15, x3, 1152);
+  ADD(x15, x15, 4096);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //  1205 ldx x3, [scratch+5248]                       ntru.py:54
+  ADD(x7, x0, 768);
+  MOVK(x7, 0x3200, 48);
+  AMX(5, x7); //  1222 stz z50, [c+768]                             ntru.py:91
+  ADD(x14, x0, 896);
+  MOVK(x14, 0x3a00, 48);
+  AMX(5, x14); //  1221 stz z58, [c+896]                             ntru.py:91
+  ADD(x13, x0, 320);
+  MOVK(x13, 0x1600, 48);
+  AMX(5, x13); //  1214 stz z22, [c+320]                             ntru.py:91
+  MOVK(x5, 0x100, 0);
+  MOVK(x5, 0x3e3, 16);
+  MOVK(x5, 0xd0, 32);
+  AMX(18, x5); //  1216 vecint z[62]{16:} += x[192] + y[256]         ntru.py:91
+  ADD(x8, x9, -4259840);
+  AMX(18, x8); //  1218 vecint z[46] += x[352] + 0                   toeplitz.py:69
+  ADD(x6, x0, 448);
+  MOVK(x6, 0x1e00, 48);
+  AMX(5, x6); //  1220 stz z30, [c+448]                             ntru.py:91
+  ADD(x10, x0, 704);
+  MOVK(x10, 0x2e00, 48);
+  AMX(5, x10); //  1228 stz z46, [c+704]                             ntru.py:91
+  ADD(x16, x0, 0);
+  MOVK(x16, 0x200, 48);
+  AMX(5, x16); //  1223 stz z2, [c]                                  ntru.py:91
+  ADD(x9, x0, 960);
+  MOVK(x9, 0x3e00, 48);
+  AMX(5, x9); //  1226 stz z62, [c+960]                             ntru.py:91
+  ADD(x12, x0, 384);
+  MOVK(x12, 0x1a00, 48);
+  AMX(5, x12); //  1224 stz z26, [c+384]                             ntru.py:91
+  ADD(x11, x0, 128);
+  MOVK(x11, 0xa00, 48);
+  AMX(5, x11); //  1225 stz z10, [c+128]                             ntru.py:91
+  ADD(x15, x8, 8519680);
+  AMX(18, x15); //  1227 vecint z[54] += x[480] + 0                   toeplitz.py:69
+  ADD(x7, x0, 832);
+  MOVK(x7, 0x3600, 48);
+  AMX(5, x7); //  1237 stz z54, [c+832]                             ntru.py:91
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -4,7 +4,7 @@
 //
 // Choice: ways = 1
 // Choice: stride = 16
-// Valid on M1, M2, M3, M4. Work 1227; 1245 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1212; 1218 cycles a call, modelled and not measured.
 
 #ifndef AMX_NTRU_MUL_509_M1_H
 #define AMX_NTRU_MUL_509_M1_H

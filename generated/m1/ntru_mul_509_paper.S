@@ -2,7 +2,7 @@
 //
 // c = a·b mod (2¹⁶, xⁿ − 1), by product scanning (Algorithm 4.9 of the NTRU paper).
 //
-// Valid on M1, M2, M3, M4. Work 1975; 2135 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1818; 1972 cycles a call, modelled and not measured.
 //
 // x0 = c, x1 = a, x2 = b, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -59,4974 +59,3985 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x5, x1, #0
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //     0 ldx x1, [a]                                  scanning.py:56
-  add x6, x2, #0
+  add x5, x2, #128
+  movk x5, #0x4200, lsl #48
+  .inst 0x00201025 //     0 ldy y2,y3, [b+128]                           scanning.py:58
+  add x6, x1, #698
   movk x6, #0x700, lsl #48
-  .inst 0x00201026 //     2 ldy y7, [b]                                  scanning.py:56
-  add x7, x2, #64
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //     4 ldy y4, [b+64]                               scanning.py:58
-  add x8, x1, #954
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //     6 ldx x2, [a+954]                              scanning.py:58
-  add x9, x2, #128
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //     8 ldy y6, [b+128]                              scanning.py:58
-  add x10, x1, #890
-  .inst 0x0020100a //    10 ldx x0, [a+890]                              scanning.py:58
-  add x11, x1, #826
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //    12 ldx x4, [a+826]                              scanning.py:58
-  add x12, x2, #192
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //    14 ldy y2, [b+192]                              scanning.py:58
-  add x13, x2, #256
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //    16 ldy y5, [b+256]                              scanning.py:58
-  add x14, x1, #762
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //    18 ldx x3, [a+762]                              scanning.py:58
-  add x15, x1, #698
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //    20 ldx x5, [a+698]                              scanning.py:58
-  add x16, x2, #320
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //    22 ldy y1, [b+320]                              scanning.py:58
-  add x5, x2, #384
-  .inst 0x00201025 //    24 ldy y0, [b+384]                              scanning.py:58
-  add x6, x1, #634
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //    26 ldx x6, [a+634]                              scanning.py:58
-  movz x7, #0x1c0
-  movk x7, #0x801, lsl #16
-  .inst 0x002011c7 //    24 mac16 z[0::2] = x[64] (*) y[448]             scanning.py:56
-  movz x8, #0x100
-  movk x8, #0x2, lsl #16
-  .inst 0x002011c8 //    28 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:62
-  add x9, x1, #64
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //    28 ldx x7, [a+64]                               scanning.py:56
-  add x10, x7, #352, lsl #12
-  .inst 0x002011ca //    50 mac16 z[1::2] = x[448] (*) y[448]            scanning.py:56
-  add x11, x8, #240, lsl #12
-  .inst 0x002011cb //    54 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-  movz x12, #0x180
-  movk x12, #0x12, lsl #16
-  .inst 0x002011cc //    58 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:62
-  movz x13, #0x80
-  movk x13, #0x10, lsl #16
-  .inst 0x002011cd //    62 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:62
-  movz x14, #0x140
-  movk x14, #0x14, lsl #16
-  .inst 0x002011ce //    66 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:62
-  movz x15, #0x40
-  movk x15, #0x13, lsl #16
-  .inst 0x002011cf //    70 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:62
-  add x16, x1, #506
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //    30 ldx x2, [a+506]                              scanning.py:58
-  movz x5, #0x15, lsl #16
-  .inst 0x002011c5 //    74 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:62
-  add x6, x2, #448
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //    32 ldy y7, [b+448]                              scanning.py:58
-  add x7, x2, #704
+  .inst 0x00201006 //     2 ldx x7, [a+698]                              scanning.py:58
+  add x7, x1, #890
   movk x7, #0x300, lsl #48
-  .inst 0x00201027 //    34 ldy y3, [b+704]                              scanning.py:58
-  add x8, x1, #570
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //    36 ldx x1, [a+570]                              scanning.py:58
-  movk x10, #0x16, lsl #16
-  .inst 0x002011ca //    78 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:62
-  add x9, x2, #960
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //    38 ldy y4, [b+960]                              scanning.py:58
-  add x11, x1, #314
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //    40 ldx x7, [a+314]                              scanning.py:58
+  .inst 0x00201007 //     4 ldx x3, [a+890]                              scanning.py:58
+  add x8, x1, #0
+  movk x8, #0x4000, lsl #48
+  .inst 0x00201008 //     6 ldx x0,x1, [a]                               scanning.py:56
+  add x9, x1, #762
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //     8 ldx x5, [a+762]                              scanning.py:58
+  add x10, x2, #0
+  movk x10, #0x4000, lsl #48
+  .inst 0x0020102a //    10 ldy y0,y1, [b]                               scanning.py:56
+  add x11, x1, #954
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //    12 ldx x2, [a+954]                              scanning.py:58
+  add x12, x1, #634
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //    14 ldx x6, [a+634]                              scanning.py:58
+  movz x13, #0x811, lsl #16
+  .inst 0x002011cd //    31 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
+  movz x14, #0x40
+  movk x14, #0x10, lsl #16
+  .inst 0x002011ce //    35 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+  movz x15, #0x80
+  movk x15, #0x12, lsl #16
+  .inst 0x002011cf //    39 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  add x16, x2, #384
+  movk x16, #0x4600, lsl #48
+  .inst 0x00201030 //    16 ldy y6,y7, [b+384]                           scanning.py:58
+  add x5, x2, #256
+  movk x5, #0x4400, lsl #48
+  .inst 0x00201025 //    18 ldy y4,y5, [b+256]                           scanning.py:58
+  add x6, x1, #826
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //    20 ldx x4, [a+826]                              scanning.py:58
+  movz x7, #0xc0
+  movk x7, #0x13, lsl #16
+  .inst 0x002011c7 //    43 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+  movz x8, #0x100
+  movk x8, #0x14, lsl #16
+  .inst 0x002011c8 //    47 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
+  movz x9, #0x140
+  movk x9, #0x15, lsl #16
+  .inst 0x002011c9 //    51 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
+  movz x10, #0x800, lsl #16
+  .inst 0x002011ca //    27 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  sub x11, x14, #224, lsl #12
+  .inst 0x002011cb //    55 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:62
   movz x12, #0x180
-  .inst 0x002011cc //    34 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:62
-  sub x13, x13, #192, lsl #12
-  .inst 0x002011cd //    38 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:62
-  sub x14, x14, #272, lsl #12
-  .inst 0x002011ce //    42 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:62
-  sub x15, x15, #224, lsl #12
-  .inst 0x002011cf //    46 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:62
-  add x16, x1, #122
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //    42 ldx x5, [a+122]                              scanning.py:58
-  movz x5, #0x6, lsl #16
-  .inst 0x002011c5 //    82 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:62
+  movk x12, #0x17, lsl #16
+  .inst 0x002011cc //    59 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:62
+  movz x13, #0x1c0
+  movk x13, #0x16, lsl #16
+  .inst 0x002011cd //    63 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:62
+  sub x14, x15, #240, lsl #12
+  .inst 0x002011ce //    67 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:62
+  add x15, x1, #570
+  .inst 0x0020100f //    23 ldx x0, [a+570]                              scanning.py:58
+  sub x16, x7, #240, lsl #12
+  .inst 0x002011d0 //    71 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:62
+  sub x5, x8, #240, lsl #12
+  .inst 0x002011c5 //    75 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:62
+  sub x6, x9, #224, lsl #12
+  .inst 0x002011c6 //    79 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:62
+  sub x7, x12, #272, lsl #12
+  .inst 0x002011c7 //    83 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:62
+  movz x8, #0x1c0
+  .inst 0x002011c8 //    87 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:62
+  add x9, x2, #640
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //    40 ldy y7, [b+640]                              scanning.py:58
+  add x10, x2, #512
+  .inst 0x0020102a //    41 ldy y0, [b+512]                              scanning.py:58
+  add x11, x1, #442
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //    42 ldx x7, [a+442]                              scanning.py:58
+  add x12, x1, #506
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //    44 ldx x6, [a+506]                              scanning.py:58
+  movz x14, #0x10, lsl #16
+  .inst 0x002011ce //    91 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  add x15, x2, #576
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //    46 ldy y6, [b+576]                              scanning.py:58
+  sub x16, x13, #64
+  .inst 0x002011d0 //    95 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:62
+  add x5, x8, #368, lsl #12
+  .inst 0x002011c5 //    99 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:62
+  movz x6, #0x6, lsl #16
+  .inst 0x002011c6 //   103 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:62
+  add x7, x2, #704
+  .inst 0x00201027 //    56 ldy y0, [b+704]                              scanning.py:58
+  sub x9, x16, #240, lsl #12
+  .inst 0x002011c9 //   107 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:62
+  sub x10, x11, #64
+  .inst 0x0020100a //    60 ldx x7, [a+378]                              scanning.py:58
+  movz x11, #0x17, lsl #16
+  .inst 0x002011cb //   111 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:62
+  add x12, x8, #112, lsl #12
+  .inst 0x002011cc //   115 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:62
+  add x14, x1, #314
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //    68 ldx x6, [a+314]                              scanning.py:58
+  .inst 0x002011c6 //   119 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:62
+  add x15, x2, #960
+  .inst 0x0020102f //    72 ldy y0, [b+960]                              scanning.py:58
+  add x16, x2, #832
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //    73 ldy y6, [b+832]                              scanning.py:58
+  add x7, x1, #250
+  .inst 0x00201007 //    74 ldx x0, [a+250]                              scanning.py:58
+  add x10, x2, #768
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //    76 ldy y7, [b+768]                              scanning.py:58
+  .inst 0x002011cd //   123 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:62
+  add x11, x9, #144, lsl #12
+  .inst 0x002011cb //   127 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:62
+  sub x12, x14, #256
+  .inst 0x0020100c //    80 ldx x6, [a+58]                               scanning.py:58
+  add x14, x1, #186
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //    82 ldx x7, [a+186]                              scanning.py:58
+  .inst 0x002011c8 //   131 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:62
+  add x6, x10, #128
+  .inst 0x00201026 //    84 ldy y7, [b+896]                              scanning.py:58
+  .inst 0x002011c9 //   135 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:62
+  add x15, x1, #122
+  .inst 0x0020100f //    88 ldx x0, [a+122]                              scanning.py:58
+  .inst 0x002011c8 //   139 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:62
+  movz x16, #0x6, lsl #16
+  movk x16, #0x5d, lsl #32
+  .inst 0x002011d0 //   143 mac16 z[0::2] += x[384] (*) y[0]{:29}        scanning.py:62
+  .inst 0x002011c5 //   147 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:62
+  add x7, x4, #0
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //   100 ldx x6, [constants]                          scanning.py:32
+  movz x10, #0x11c0
+  movk x10, #0x420, lsl #16
+  .inst 0x0020110a //   155 extrh x[448] = z[2]                          scanning.py:32
+  movk x16, #0xf800
+  movk x16, #0x5, lsl #32
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //   171 vecint z[0] += x[446] + 0                    scanning.py:23
+  .inst 0x00201027 //   108 ldy y6, [constants]                          scanning.py:32
+  movz x13, #0x10, lsl #16
+  movk x13, #0x5d, lsl #32
+  .inst 0x002011cd //   151 mac16 z[1::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  movz x11, #0x1400
+  movk x11, #0x470, lsl #16
+  .inst 0x0020110b //   161 extrh y[0] = z[7]                            scanning.py:32
+  movz x12, #0x1000
+  movk x12, #0x430, lsl #16
+  .inst 0x0020110c //   162 extrh x[0] = z[3]                            scanning.py:32
+  add x14, x16, #272, lsl #12
+  .inst 0x0020124e //   178 vecint z[1] += x[510] + 0                    scanning.py:23
+  movz x6, #0x15c0
+  movk x6, #0x460, lsl #16
+  .inst 0x00201106 //   156 extrh y[448] = z[6]                          scanning.py:32
+  add x9, x10, #512, lsl #12
+  .inst 0x00201109 //   157 extrh x[448] = z[4]                          scanning.py:32
+  movk x16, #0xf1ba
+  movk x16, #0x0, lsl #32
+  .inst 0x00201250 //   175 vecint z[0] += x[444] + y[442]               scanning.py:26
+  add x15, x3, #256
+  .inst 0x0020106f //   177 sty y0, [scratch+256]                        scanning.py:32
+  .inst 0x00201043 //   178 stx x0, [scratch]                            scanning.py:32
+  add x8, x12, #512, lsl #12
+  .inst 0x00201108 //   163 extrh x[0] = z[5]                            scanning.py:32
+  add x5, x3, #128
+  .inst 0x00201045 //   179 stx x0, [scratch+128]                        scanning.py:32
+  movk x14, #0xf1fa
+  movk x14, #0x0, lsl #32
+  .inst 0x0020124e //   182 vecint z[1] += x[508] + y[506]               scanning.py:26
+  add x10, x12, #1536, lsl #12
+  .inst 0x0020110a //   164 extrh x[0] = z[9]                            scanning.py:32
+  add x7, x9, #1024, lsl #12
+  .inst 0x00201107 //   158 extrh x[448] = z[8]                          scanning.py:32
+  add x13, x6, #1024, lsl #12
+  .inst 0x0020110d //   159 extrh y[448] = z[10]                         scanning.py:32
+  add x11, x11, #1024, lsl #12
+  .inst 0x0020110b //   165 extrh y[0] = z[11]                           scanning.py:32
+  movk x14, #0xe1f6
+  .inst 0x0020124e //   186 vecint z[1] += x[504] + y[502]               scanning.py:26
+  movk x16, #0xe1b6
+  .inst 0x00201250 //   179 vecint z[0] += x[440] + y[438]               scanning.py:26
+  add x12, x3, #384
+  .inst 0x0020104c //   180 stx x0, [scratch+384]                        scanning.py:32
+  add x6, x3, #512
+  .inst 0x00201066 //   181 sty y0, [scratch+512]                        scanning.py:32
+  add x9, x9, #2048, lsl #12
+  .inst 0x00201109 //   160 extrh x[448] = z[12]                         scanning.py:32
+  add x15, x13, #1024, lsl #12
+  .inst 0x0020110f //   166 extrh y[448] = z[14]                         scanning.py:32
+  add x8, x8, #2048, lsl #12
+  .inst 0x00201108 //   167 extrh x[0] = z[13]                           scanning.py:32
+  movk x16, #0xd1b2
+  .inst 0x00201250 //   183 vecint z[0] += x[436] + y[434]               scanning.py:26
+  add x5, x11, #1024, lsl #12
+  .inst 0x00201105 //   168 extrh y[0] = z[15]                           scanning.py:32
+  movk x14, #0xd1f2
+  .inst 0x0020124e //   190 vecint z[1] += x[500] + y[498]               scanning.py:26
+  add x10, x7, #2048, lsl #12
+  .inst 0x0020110a //   169 extrh x[448] = z[16]                         scanning.py:32
+  add x7, x3, #768
+  .inst 0x00201067 //   184 sty y0, [scratch+768]                        scanning.py:32
+  add x13, x13, #2048, lsl #12
+  .inst 0x0020110d //   170 extrh y[448] = z[18]                         scanning.py:32
+  add x11, x11, #2048, lsl #12
+  .inst 0x0020110b //   172 extrh y[0] = z[19]                           scanning.py:32
+  movk x16, #0xc1ae
+  .inst 0x00201250 //   187 vecint z[0] += x[432] + y[430]               scanning.py:26
+  add x12, x3, #1024
+  .inst 0x0020106c //   188 sty y0, [scratch+1024]                       scanning.py:32
+  add x6, x3, #640
+  .inst 0x00201046 //   183 stx x0, [scratch+640]                        scanning.py:32
+  add x9, x8, #1024, lsl #12
+  .inst 0x00201109 //   173 extrh x[0] = z[17]                           scanning.py:32
+  add x15, x3, #896
+  .inst 0x0020104f //   189 stx x0, [scratch+896]                        scanning.py:32
+  movk x14, #0xc1ee
+  .inst 0x0020124e //   194 vecint z[1] += x[496] + y[494]               scanning.py:26
+  add x8, x10, #1024, lsl #12
+  .inst 0x00201108 //   174 extrh x[448] = z[20]                         scanning.py:32
+  add x5, x9, #1024, lsl #12
+  .inst 0x00201105 //   176 extrh x[0] = z[21]                           scanning.py:32
+  add x10, x11, #1024, lsl #12
+  .inst 0x0020110a //   177 extrh y[0] = z[23]                           scanning.py:32
+  add x7, x3, #1280
+  .inst 0x00201067 //   193 sty y0, [scratch+1280]                       scanning.py:32
+  add x13, x3, #1152
+  .inst 0x0020104d //   192 stx x0, [scratch+1152]                       scanning.py:32
+  movz x11, #0x15c0
+  movk x11, #0x560, lsl #16
+  .inst 0x0020110b //   180 extrh y[448] = z[22]                         scanning.py:32
+  movk x16, #0xb1aa
+  .inst 0x00201250 //   196 vecint z[0] += x[428] + y[426]               scanning.py:26
+  movk x14, #0xb1ea
+  .inst 0x0020124e //   198 vecint z[1] += x[492] + y[490]               scanning.py:26
+  add x12, x10, #1024, lsl #12
+  .inst 0x0020110c //   181 extrh y[0] = z[27]                           scanning.py:32
+  add x6, x9, #2048, lsl #12
+  .inst 0x00201106 //   184 extrh x[0] = z[25]                           scanning.py:32
+  add x9, x8, #1024, lsl #12
+  .inst 0x00201109 //   185 extrh x[448] = z[24]                         scanning.py:32
+  add x15, x3, #1536
+  .inst 0x0020106f //   197 sty y0, [scratch+1536]                       scanning.py:32
+  add x8, x3, #1408
+  .inst 0x00201048 //   200 stx x0, [scratch+1408]                       scanning.py:32
+  add x5, x11, #1024, lsl #12
+  .inst 0x00201105 //   188 extrh y[448] = z[26]                         scanning.py:32
+  movk x14, #0xa1e6
+  .inst 0x0020124e //   204 vecint z[1] += x[488] + y[486]               scanning.py:26
+  add x10, x10, #2048, lsl #12
+  .inst 0x0020110a //   189 extrh y[0] = z[31]                           scanning.py:32
+  add x7, x6, #1024, lsl #12
+  .inst 0x00201107 //   191 extrh x[0] = z[29]                           scanning.py:32
+  movk x16, #0xa1a6
+  .inst 0x00201250 //   205 vecint z[0] += x[424] + y[422]               scanning.py:26
+  add x13, x9, #1024, lsl #12
+  .inst 0x0020110d //   192 extrh x[448] = z[28]                         scanning.py:32
+  add x11, x3, #1664
+  .inst 0x0020104b //   207 stx x0, [scratch+1664]                       scanning.py:32
+  add x12, x5, #1024, lsl #12
+  .inst 0x0020110c //   193 extrh y[448] = z[30]                         scanning.py:32
+  movk x14, #0x91e2
+  .inst 0x0020124e //   209 vecint z[1] += x[484] + y[482]               scanning.py:26
+  add x6, x6, #2048, lsl #12
+  .inst 0x00201106 //   195 extrh x[0] = z[33]                           scanning.py:32
+  add x9, x3, #1792
+  .inst 0x00201069 //   205 sty y0, [scratch+1792]                       scanning.py:32
+  movk x16, #0x91a2
+  .inst 0x00201250 //   210 vecint z[0] += x[420] + y[418]               scanning.py:26
+  add x15, x13, #1024, lsl #12
+  .inst 0x0020110f //   197 extrh x[448] = z[32]                         scanning.py:32
+  add x8, x5, #2048, lsl #12
+  .inst 0x00201108 //   199 extrh y[448] = z[34]                         scanning.py:32
+  add x5, x3, #1920
+  .inst 0x00201045 //   211 stx x0, [scratch+1920]                       scanning.py:32
+  add x10, x10, #1024, lsl #12
+  .inst 0x0020110a //   200 extrh y[0] = z[35]                           scanning.py:32
+  movk x14, #0x81de
+  .inst 0x0020124e //   216 vecint z[1] += x[480] + y[478]               scanning.py:26
+  add x7, x3, #1984
+  .inst 0x00201067 //   216 sty y0, [scratch+1984]                       scanning.py:32
+  movk x16, #0x819e
+  .inst 0x00201250 //   215 vecint z[0] += x[416] + y[414]               scanning.py:26
+  add x13, x10, #1024, lsl #12
+  .inst 0x0020110d //   201 extrh y[0] = z[39]                           scanning.py:32
+  add x11, x3, #2112
+  .inst 0x0020106b //   217 sty y0, [scratch+2112]                       scanning.py:32
+  add x12, x15, #1024, lsl #12
+  .inst 0x0020110c //   202 extrh x[448] = z[36]                         scanning.py:32
+  add x6, x8, #1024, lsl #12
+  .inst 0x00201106 //   203 extrh y[448] = z[38]                         scanning.py:32
+  movk x16, #0x719a
+  .inst 0x00201250 //   219 vecint z[0] += x[412] + y[410]               scanning.py:26
+  movz x9, #0x1000
+  movk x9, #0x650, lsl #16
+  .inst 0x00201109 //   206 extrh x[0] = z[37]                           scanning.py:32
+  add x15, x3, #2048
+  .inst 0x0020104f //   222 stx x0, [scratch+2048]                       scanning.py:32
+  movk x14, #0x71da
+  .inst 0x0020124e //   222 vecint z[1] += x[476] + y[474]               scanning.py:26
+  add x8, x12, #1024, lsl #12
+  .inst 0x00201108 //   207 extrh x[448] = z[40]                         scanning.py:32
+  add x5, x6, #1024, lsl #12
+  .inst 0x00201105 //   208 extrh y[448] = z[42]                         scanning.py:32
+  movk x16, #0x6196
+  .inst 0x00201250 //   224 vecint z[0] += x[408] + y[406]               scanning.py:26
+  add x10, x10, #2048, lsl #12
+  .inst 0x0020110a //   211 extrh y[0] = z[43]                           scanning.py:32
+  add x7, x9, #1024, lsl #12
+  .inst 0x00201107 //   212 extrh x[0] = z[41]                           scanning.py:32
+  movk x14, #0x61d6
+  .inst 0x0020124e //   228 vecint z[1] += x[472] + y[470]               scanning.py:26
+  add x13, x3, #2240
+  .inst 0x0020106d //   227 sty y0, [scratch+2240]                       scanning.py:32
+  add x11, x10, #1024, lsl #12
+  .inst 0x0020110b //   213 extrh y[0] = z[47]                           scanning.py:32
+  add x12, x6, #2048, lsl #12
+  .inst 0x0020110c //   214 extrh y[448] = z[46]                         scanning.py:32
+  add x6, x8, #1024, lsl #12
+  .inst 0x00201106 //   217 extrh x[448] = z[44]                         scanning.py:32
+  add x9, x3, #2176
+  .inst 0x00201049 //   228 stx x0, [scratch+2176]                       scanning.py:32
+  add x15, x7, #1024, lsl #12
+  .inst 0x0020110f //   218 extrh x[0] = z[45]                           scanning.py:32
+  movk x14, #0x51d2
+  .inst 0x0020124e //   234 vecint z[1] += x[468] + y[466]               scanning.py:26
+  movk x16, #0x5192
+  .inst 0x00201250 //   233 vecint z[0] += x[404] + y[402]               scanning.py:26
+  add x8, x5, #2048, lsl #12
+  .inst 0x00201108 //   220 extrh y[448] = z[50]                         scanning.py:32
+  add x5, x3, #2368
+  .inst 0x00201065 //   229 sty y0, [scratch+2368]                       scanning.py:32
+  add x10, x10, #2048, lsl #12
+  .inst 0x0020110a //   221 extrh y[0] = z[51]                           scanning.py:32
+  add x7, x3, #2304
+  .inst 0x00201047 //   234 stx x0, [scratch+2304]                       scanning.py:32
+  add x13, x15, #1024, lsl #12
+  .inst 0x0020110d //   223 extrh x[0] = z[49]                           scanning.py:32
+  add x11, x3, #2432
+  .inst 0x0020104b //   239 stx x0, [scratch+2432]                       scanning.py:32
+  add x12, x6, #1024, lsl #12
+  .inst 0x0020110c //   225 extrh x[448] = z[48]                         scanning.py:32
+  movk x16, #0x418e
+  .inst 0x00201250 //   241 vecint z[0] += x[400] + y[398]               scanning.py:26
+  movk x14, #0x41ce
+  .inst 0x0020124e //   242 vecint z[1] += x[464] + y[462]               scanning.py:26
+  add x6, x3, #2496
+  .inst 0x00201066 //   237 sty y0, [scratch+2496]                       scanning.py:32
+  add x9, x10, #1024, lsl #12
+  .inst 0x00201109 //   226 extrh y[0] = z[55]                           scanning.py:32
+  add x15, x8, #1024, lsl #12
+  .inst 0x0020110f //   227 extrh y[448] = z[54]                         scanning.py:32
+  add x8, x12, #1024, lsl #12
+  .inst 0x00201108 //   229 extrh x[448] = z[52]                         scanning.py:32
+  add x5, x3, #2624
+  .inst 0x00201065 //   242 sty y0, [scratch+2624]                       scanning.py:32
+  add x10, x13, #1024, lsl #12
+  .inst 0x0020110a //   230 extrh x[0] = z[53]                           scanning.py:32
+  movk x14, #0x31ca
+  .inst 0x0020124e //   246 vecint z[1] += x[460] + y[458]               scanning.py:26
+  movk x16, #0x318a
+  .inst 0x00201250 //   245 vecint z[0] += x[396] + y[394]               scanning.py:26
+  add x7, x3, #2560
+  .inst 0x00201047 //   246 stx x0, [scratch+2560]                       scanning.py:32
+  add x13, x15, #1024, lsl #12
+  .inst 0x0020110d //   231 extrh y[448] = z[58]                         scanning.py:32
+  add x11, x12, #2048, lsl #12
+  .inst 0x0020110b //   232 extrh x[448] = z[56]                         scanning.py:32
+  movk x16, #0x2186
+  .inst 0x00201250 //   249 vecint z[0] += x[392] + y[390]               scanning.py:26
+  add x12, x10, #1024, lsl #12
+  .inst 0x0020110c //   235 extrh x[0] = z[57]                           scanning.py:32
+  add x6, x3, #2688
+  .inst 0x00201046 //   251 stx x0, [scratch+2688]                       scanning.py:32
+  add x9, x9, #1024, lsl #12
+  .inst 0x00201109 //   236 extrh y[0] = z[59]                           scanning.py:32
+  add x15, x3, #2752
+  .inst 0x0020106f //   252 sty y0, [scratch+2752]                       scanning.py:32
+  movk x14, #0x21c6
+  .inst 0x0020124e //   252 vecint z[1] += x[456] + y[454]               scanning.py:26
+  add x8, x9, #1024, lsl #12
+  .inst 0x00201108 //   237 extrh y[0] = z[63]                           scanning.py:32
+  add x5, x11, #1024, lsl #12
+  .inst 0x00201105 //   238 extrh x[448] = z[60]                         scanning.py:32
+  add x10, x13, #1024, lsl #12
+  .inst 0x0020110a //   239 extrh y[448] = z[62]                         scanning.py:32
+  movk x16, #0x1182
+  .inst 0x00201250 //   255 vecint z[0] += x[388] + y[386]               scanning.py:26
+  add x7, x2, #0
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //   235 ldy y6, [b]                                  scanning.py:56
+  add x13, x1, #192
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //   236 ldx x6, [a+192]                              scanning.py:56
+  add x11, x12, #1024, lsl #12
+  .inst 0x0020110b //   240 extrh x[0] = z[61]                           scanning.py:32
+  movk x14, #0x11c2
+  .inst 0x0020124e //   256 vecint z[1] += x[452] + y[450]               scanning.py:26
+  add x12, x2, #384
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //   237 ldy y7, [b+384]                              scanning.py:58
+  add x6, x0, #0
+  movk x6, #0x4000, lsl #48
+  .inst 0x002010a6 //   266 stz z0,z1, [c]                               scanning.py:33
+  movz x9, #0x180
+  movk x9, #0x816, lsl #16
+  .inst 0x002011c9 //   271 mac16 z[1::2] = x[384] (*) y[384]            scanning.py:56
+  sub x15, x13, #64
+  .inst 0x0020100f //   239 ldx x6, [a+128]                              scanning.py:56
+  movz x8, #0x40
+  movk x8, #0x16, lsl #16
+  .inst 0x002011c8 //   275 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
+  sub x5, x9, #256, lsl #12
+  .inst 0x002011c5 //   279 mac16 z[0::2] = x[384] (*) y[384]            scanning.py:56
+  movz x10, #0x80
+  movk x10, #0x11, lsl #16
+  .inst 0x002011ca //   283 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
+  add x16, x1, #0
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //   242 ldx x7, [a]                                  scanning.py:56
+  movz x7, #0xc0
+  movk x7, #0x17, lsl #16
+  .inst 0x002011c7 //   287 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
+  movz x13, #0x100
+  movk x13, #0x12, lsl #16
+  .inst 0x002011cd //   291 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:62
+  movz x11, #0x140
+  movk x11, #0x13, lsl #16
+  .inst 0x002011cb //   295 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:62
+  sub x14, x8, #336, lsl #12
+  .inst 0x002011ce //   299 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  sub x12, x10, #160, lsl #12
+  .inst 0x002011cc //   303 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
   add x6, x2, #576
   movk x6, #0x200, lsl #48
-  .inst 0x00201026 //    44 ldy y2, [b+576]                              scanning.py:58
-  add x7, x2, #512
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //    46 ldy y5, [b+512]                              scanning.py:58
-  add x8, x14, #224, lsl #12
-  .inst 0x002011c8 //    86 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:62
-  add x10, x1, #250
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //    48 ldx x4, [a+250]                              scanning.py:58
-  add x9, x2, #768
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //    50 ldy y6, [b+768]                              scanning.py:58
-  add x11, x13, #224, lsl #12
-  .inst 0x002011cb //    90 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
-  add x12, x1, #378
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //    52 ldx x3, [a+378]                              scanning.py:58
-  add x13, x1, #442
-  .inst 0x0020100d //    54 ldx x0, [a+442]                              scanning.py:58
-  add x14, x2, #640
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //    56 ldy y1, [b+640]                              scanning.py:58
-  add x15, x15, #176, lsl #12
-  .inst 0x002011cf //    94 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:62
-  movz x16, #0xc0
-  movk x16, #0x13, lsl #16
-  .inst 0x002011d0 //    98 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
-  add x5, x2, #768
-  .inst 0x00201025 //    58 ldy y0, [b+768]                              scanning.py:58
-  movz x6, #0x17, lsl #16
-  .inst 0x002011c6 //   102 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:62
-  add x7, x2, #832
-  .inst 0x00201027 //    60 ldy y0, [b+832]                              scanning.py:58
-  movz x8, #0x14, lsl #16
-  .inst 0x002011c8 //   106 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:62
-  movz x10, #0x1c0
-  movk x10, #0x1, lsl #16
-  .inst 0x002011ca //   110 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:62
-  add x9, x1, #186
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //    62 ldx x1, [a+186]                              scanning.py:58
-  add x11, x2, #896
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //    64 ldy y7, [b+896]                              scanning.py:58
-  add x12, x10, #256, lsl #12
-  .inst 0x002011cc //   114 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:62
-  movz x13, #0x100
-  movk x13, #0x15, lsl #16
-  movk x13, #0x5d, lsl #32
-  .inst 0x002011cd //   118 mac16 z[1::2] += x[320] (*) y[256]{:29}      scanning.py:62
-  movz x14, #0x15c0
-  movk x14, #0x4f0, lsl #16
-  .inst 0x0020110e //   134 extrh y[448] = z[15]                         scanning.py:32
-  movz x15, #0x1180
-  movk x15, #0x490, lsl #16
-  .inst 0x0020110f //   135 extrh x[384] = z[9]                          scanning.py:32
-  movz x16, #0x140
-  movk x16, #0x2, lsl #16
-  .inst 0x002011d0 //   122 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:62
-  movz x5, #0x80
-  .inst 0x002011c5 //   126 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:62
-  movz x6, #0x1480
-  movk x6, #0x470, lsl #16
-  .inst 0x00201106 //   136 extrh y[128] = z[7]                          scanning.py:32
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //    66 ldy y5, [b+832]                              scanning.py:58
-  add x8, x1, #250
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //    68 ldx x2, [a+250]                              scanning.py:58
-  .inst 0x00201024 //    70 ldy y0, [constants]                          scanning.py:32
-  add x10, x1, #122
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //    72 ldx x4, [a+122]                              scanning.py:58
-  add x9, x1, #314
-  .inst 0x00201009 //    74 ldx x0, [a+314]                              scanning.py:58
-  movz x11, #0x40
-  movk x11, #0x3, lsl #16
-  .inst 0x002011cb //   130 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:62
-  movz x12, #0xc0
-  .inst 0x002011cc //   137 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:62
-  add x13, x16, #64
-  .inst 0x002011cd //   141 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:62
-  movz x14, #0x10c0
-  movk x14, #0x430, lsl #16
-  .inst 0x0020110e //   145 extrh x[192] = z[3]                          scanning.py:32
-  add x15, x1, #58
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //    76 ldx x1, [a+58]                               scanning.py:58
-  add x16, x1, #186
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //    78 ldx x7, [a+186]                              scanning.py:58
-  add x5, x2, #896
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //    80 ldy y1, [b+896]                              scanning.py:58
-  movz x6, #0x140
-  movk x6, #0x7, lsl #16
-  .inst 0x002011c6 //   146 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:62
-  add x7, x3, #0
-  movk x7, #0x300, lsl #48
-  .inst 0x00201047 //   157 stx x3, [scratch]                            scanning.py:32
-  add x8, x3, #256
-  movk x8, #0x200, lsl #48
-  .inst 0x00201068 //   148 sty y2, [scratch+256]                        scanning.py:32
-  add x10, x11, #16, lsl #12
-  .inst 0x002011ca //   150 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:62
-  movz x9, #0x100
-  movk x9, #0x1, lsl #16
-  movk x9, #0x5d, lsl #32
-  .inst 0x002011c9 //   154 mac16 z[0::2] += x[64] (*) y[256]{:29}       scanning.py:62
-  add x11, x4, #0
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //    87 ldx x1, [constants]                          scanning.py:32
-  movz x12, #0x1080
-  movk x12, #0x420, lsl #16
-  .inst 0x0020110c //   168 extrh x[128] = z[2]                          scanning.py:32
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //    91 ldy y5, [constants]                          scanning.py:32
-  movk x9, #0xf800
-  movk x9, #0x5, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   180 vecint z[0] += x[126] + 0                    scanning.py:23
-  add x13, x9, #272, lsl #12
-  .inst 0x0020124d //   181 vecint z[1] += x[190] + 0                    scanning.py:23
-  movz x14, #0x1440
-  movk x14, #0x460, lsl #16
-  .inst 0x0020110e //   169 extrh y[64] = z[6]                           scanning.py:32
-  add x15, x12, #512, lsl #12
-  .inst 0x0020110f //   170 extrh x[128] = z[4]                          scanning.py:32
-  movz x16, #0x10c0
-  movk x16, #0x450, lsl #16
-  .inst 0x00201110 //   158 extrh x[192] = z[5]                          scanning.py:32
-  movk x13, #0xf07a
-  movk x13, #0x0, lsl #32
-  .inst 0x0020124d //   185 vecint z[1] += x[188] + y[122]               scanning.py:26
-  add x5, x4, #0
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //   115 ldx x4, [constants]                          scanning.py:32
-  movz x6, #0x1500
-  movk x6, #0x4b0, lsl #16
-  .inst 0x00201106 //   159 extrh y[256] = z[11]                         scanning.py:32
-  add x7, x3, #640
-  movk x7, #0x600, lsl #48
-  .inst 0x00201047 //   147 stx x6, [scratch+640]                        scanning.py:32
-  add x8, x3, #512
-  movk x8, #0x700, lsl #48
-  .inst 0x00201068 //   146 sty y7, [scratch+512]                        scanning.py:32
-  movz x10, #0x1000
-  movk x10, #0x4c0, lsl #16
-  .inst 0x0020110a //   171 extrh x[0] = z[12]                           scanning.py:32
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //   131 ldy y2, [constants]                          scanning.py:32
-  movk x9, #0xf03a
-  movk x9, #0x0, lsl #32
-  .inst 0x00201249 //   184 vecint z[0] += x[124] + y[58]                scanning.py:26
-  movz x12, #0x1140
-  movk x12, #0x480, lsl #16
-  .inst 0x0020110c //   172 extrh x[320] = z[8]                          scanning.py:32
-  add x14, x15, #3072, lsl #12
-  .inst 0x0020110e //   173 extrh x[128] = z[16]                         scanning.py:32
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //   137 ldx x7, [constants]                          scanning.py:32
-  movz x15, #0x14c0
-  movk x15, #0x4a0, lsl #16
-  .inst 0x0020110f //   174 extrh y[192] = z[10]                         scanning.py:32
-  add x16, x9, #124
-  add x16, x16, #47, lsl #12
-  .inst 0x00201250 //   188 vecint z[0] += x[312] + y[182]               scanning.py:26
-  add x13, x9, #188
-  add x13, x13, #319, lsl #12
-  .inst 0x0020124d //   189 vecint z[1] += x[376] + y[246]               scanning.py:26
-  add x6, x3, #128
-  movk x6, #0x300, lsl #48
-  .inst 0x00201046 //   170 stx x3, [scratch+128]                        scanning.py:32
-  movz x7, #0x1440
-  movk x7, #0x520, lsl #16
-  .inst 0x00201107 //   175 extrh y[64] = z[18]                          scanning.py:32
-  movz x8, #0x1580
-  movk x8, #0x4e0, lsl #16
-  .inst 0x00201108 //   176 extrh y[384] = z[14]                         scanning.py:32
-  add x10, x9, #312
-  add x10, x10, #94, lsl #12
-  .inst 0x0020124a //   192 vecint z[0] += x[500] + y[370]               scanning.py:26
-  movk x9, #0xc02e
-  .inst 0x00201249 //   196 vecint z[0] += x[112] + y[46]                scanning.py:26
-  movz x12, #0x1040
-  movk x12, #0x4d0, lsl #16
-  .inst 0x0020110c //   160 extrh x[64] = z[13]                          scanning.py:32
-  .inst 0x0020102b //   155 ldy y5, [constants]                          scanning.py:32
-  movk x15, #0x670, lsl #16
-  .inst 0x0020110f //   161 extrh y[192] = z[39]                         scanning.py:32
-  movz x14, #0x1180
-  movk x14, #0x550, lsl #16
-  .inst 0x0020110e //   162 extrh x[384] = z[21]                         scanning.py:32
-  add x5, x3, #384
-  movk x5, #0x100, lsl #48
-  .inst 0x00201045 //   172 stx x1, [scratch+384]                        scanning.py:32
-  movz x16, #0x10c0
-  movk x16, #0x510, lsl #16
-  .inst 0x00201110 //   163 extrh x[192] = z[17]                         scanning.py:32
-  .inst 0x00201024 //   161 ldy y0, [constants]                          scanning.py:32
-  add x13, x9, #388
-  add x13, x13, #241, lsl #12
-  .inst 0x0020124d //   193 vecint z[1] += x[52] + y[434]                scanning.py:26
-  movz x6, #0x1480
-  movk x6, #0x530, lsl #16
-  .inst 0x00201106 //   164 extrh y[128] = z[19]                         scanning.py:32
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   164 ldx x1, [constants]                          scanning.py:32
-  add x7, x9, #64
-  add x7, x7, #272, lsl #12
-  .inst 0x00201247 //   197 vecint z[1] += x[176] + y[110]               scanning.py:26
-  movz x8, #0x15c0
-  movk x8, #0x570, lsl #16
-  .inst 0x00201108 //   166 extrh y[448] = z[23]                         scanning.py:32
-  movz x10, #0x1580
-  movk x10, #0x560, lsl #16
-  .inst 0x0020110a //   177 extrh y[384] = z[22]                         scanning.py:32
-  add x9, x3, #768
-  movk x9, #0x700, lsl #48
-  .inst 0x00201069 //   178 sty y7, [scratch+768]                        scanning.py:32
-  movz x12, #0x1000
-  movk x12, #0x580, lsl #16
-  .inst 0x0020110c //   178 extrh x[0] = z[24]                           scanning.py:32
-  movz x15, #0x1440
-  movk x15, #0x5e0, lsl #16
-  .inst 0x0020110f //   179 extrh y[64] = z[30]                          scanning.py:32
-  movz x14, #0x1140
-  movk x14, #0x540, lsl #16
-  .inst 0x0020110e //   182 extrh x[320] = z[20]                         scanning.py:32
-  add x5, x7, #316
-  add x5, x5, #47, lsl #12
-  .inst 0x00201245 //   201 vecint z[1] += x[364] + y[426]               scanning.py:26
-  add x16, x3, #896
-  movk x16, #0x300, lsl #48
-  .inst 0x00201050 //   175 stx x3, [scratch+896]                        scanning.py:32
-  .inst 0x0020110a //   183 extrh y[384] = z[22]                         scanning.py:32
-  sub x13, x7, #3844
-  sub x13, x13, #224, lsl #12
-  .inst 0x0020124d //   200 vecint z[0] += x[300] + y[362]               scanning.py:26
-  movz x6, #0x1080
-  movk x6, #0x5c0, lsl #16
-  .inst 0x00201106 //   186 extrh x[128] = z[28]                         scanning.py:32
-  add x7, x10, #1024, lsl #12
-  .inst 0x00201107 //   187 extrh y[384] = z[26]                         scanning.py:32
-  add x8, x8, #1024, lsl #12
-  .inst 0x00201108 //   190 extrh y[448] = z[27]                         scanning.py:32
-  sub x9, x5, #68
-  sub x9, x9, #225, lsl #12
-  .inst 0x00201249 //   204 vecint z[0] += x[488] + y[358]               scanning.py:26
-  sub x12, x5, #392
-  sub x12, x12, #322, lsl #12
-  .inst 0x0020124c //   208 vecint z[0] += x[100] + y[34]                scanning.py:26
-  movz x15, #0x1040
-  movk x15, #0x590, lsl #16
-  .inst 0x0020110f //   191 extrh x[64] = z[25]                          scanning.py:32
-  sub x14, x5, #4
-  sub x14, x14, #81, lsl #12
-  .inst 0x0020124e //   205 vecint z[1] += x[40] + y[422]                scanning.py:26
-  movz x5, #0x1000
-  movk x5, #0x640, lsl #16
-  .inst 0x00201105 //   194 extrh x[0] = z[36]                           scanning.py:32
-  add x16, x3, #1280
-  movk x16, #0x600, lsl #48
-  .inst 0x00201050 //   184 stx x6, [scratch+1280]                       scanning.py:32
-  add x10, x3, #1024
-  movk x10, #0x200, lsl #48
-  .inst 0x0020106a //   185 sty y2, [scratch+1024]                       scanning.py:32
-  movz x13, #0x1480
-  movk x13, #0x5f0, lsl #16
-  .inst 0x0020110d //   195 extrh y[128] = z[31]                         scanning.py:32
-  movz x6, #0x10c0
-  movk x6, #0x5d0, lsl #16
-  .inst 0x00201106 //   198 extrh x[192] = z[29]                         scanning.py:32
-  add x7, x10, #512
-  .inst 0x00201067 //   207 sty y2, [scratch+1536]                       scanning.py:32
-  movz x8, #0x1180
-  movk x8, #0x610, lsl #16
-  .inst 0x00201108 //   199 extrh x[384] = z[33]                         scanning.py:32
-  movz x9, #0x1140
-  movk x9, #0x600, lsl #16
-  .inst 0x00201109 //   202 extrh x[320] = z[32]                         scanning.py:32
-  add x12, x3, #1792
-  movk x12, #0x700, lsl #48
-  .inst 0x0020106c //   202 sty y7, [scratch+1792]                       scanning.py:32
-  movz x15, #0x1400
-  movk x15, #0x620, lsl #16
-  .inst 0x0020110f //   203 extrh y[0] = z[34]                           scanning.py:32
-  add x14, x4, #0
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //   193 ldy y7, [constants]                          scanning.py:32
-  movz x5, #0x81de
-  movk x5, #0x4, lsl #16
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   215 vecint z[0] += x[288] + y[478]               scanning.py:26
-  add x16, x3, #1152
-  movk x16, #0x100, lsl #48
-  .inst 0x00201050 //   203 stx x1, [scratch+1152]                       scanning.py:32
-  movz x10, #0x1580
-  movk x10, #0x660, lsl #16
-  .inst 0x0020110a //   206 extrh y[384] = z[38]                         scanning.py:32
-  add x13, x5, #3964
-  add x13, x13, #46, lsl #12
-  .inst 0x0020124d //   219 vecint z[0] += x[476] + y[346]               scanning.py:26
-  .inst 0x0020100b //   198 ldx x1, [constants]                          scanning.py:32
-  add x6, x10, #1024, lsl #12
-  .inst 0x00201106 //   207 extrh y[384] = z[42]                         scanning.py:32
-  add x7, x3, #2048
-  movk x7, #0x300, lsl #48
-  .inst 0x00201067 //   200 sty y3, [scratch+2048]                       scanning.py:32
-  sub x8, x7, #384
-  .inst 0x00201048 //   210 stx x3, [scratch+1664]                       scanning.py:32
-  add x9, x5, #3716
-  add x9, x9, #224, lsl #12
-  .inst 0x00201249 //   210 vecint z[1] += x[164] + y[98]                scanning.py:26
-  movz x12, #0x1440
-  movk x12, #0x630, lsl #16
-  .inst 0x0020110c //   209 extrh y[64] = z[35]                          scanning.py:32
-  add x15, x5, #3648
-  add x15, x15, #271, lsl #12
-  .inst 0x0020124f //   221 vecint z[1] += x[352] + y[30]                scanning.py:26
-  movz x14, #0x1080
-  movk x14, #0x680, lsl #16
-  .inst 0x0020110e //   211 extrh x[128] = z[40]                         scanning.py:32
-  sub x5, x10, #256
-  .inst 0x00201105 //   212 extrh y[128] = z[38]                         scanning.py:32
-  movz x16, #0x10c0
-  movk x16, #0x690, lsl #16
-  .inst 0x00201110 //   213 extrh x[192] = z[41]                         scanning.py:32
-  add x10, x7, #64
-  .inst 0x0020104a //   225 stx x3, [scratch+2112]                       scanning.py:32
-  add x13, x3, #1984
-  movk x13, #0x600, lsl #48
-  .inst 0x0020104d //   211 stx x6, [scratch+1984]                       scanning.py:32
-  movz x6, #0x15c0
-  movk x6, #0x6b0, lsl #16
-  .inst 0x00201106 //   214 extrh y[448] = z[43]                         scanning.py:32
-  add x7, x3, #2176
-  movk x7, #0x700, lsl #48
-  .inst 0x00201067 //   226 sty y7, [scratch+2176]                       scanning.py:32
-  sub x8, x9, #3852
-  sub x8, x8, #274, lsl #12
-  .inst 0x00201248 //   223 vecint z[0] += x[88] + y[342]                scanning.py:26
-  movz x9, #0x1040
-  movk x9, #0x650, lsl #16
-  .inst 0x00201109 //   216 extrh x[64] = z[37]                          scanning.py:32
-  sub x12, x15, #3972
-  sub x12, x12, #80, lsl #12
-  .inst 0x0020124c //   228 vecint z[1] += x[28] + y[154]                scanning.py:26
-  movz x15, #0x14c0
-  movk x15, #0x6f0, lsl #16
-  .inst 0x0020110f //   217 extrh y[192] = z[47]                         scanning.py:32
-  add x14, x3, #1920
-  movk x14, #0x100, lsl #48
-  .inst 0x0020104e //   228 stx x1, [scratch+1920]                       scanning.py:32
-  .inst 0x0020100b //   217 ldx x1, [constants]                          scanning.py:32
-  movz x5, #0x1140
-  movk x5, #0x6c0, lsl #16
-  .inst 0x00201105 //   218 extrh x[320] = z[44]                         scanning.py:32
-  sub x16, x14, #512
-  .inst 0x00201070 //   222 sty y1, [scratch+1408]                       scanning.py:32
-  .inst 0x00201024 //   220 ldy y0, [constants]                          scanning.py:32
-  movz x10, #0x1440
-  movk x10, #0x6e0, lsl #16
-  .inst 0x0020110a //   222 extrh y[64] = z[46]                          scanning.py:32
-  add x13, x8, #3772
-  add x13, x13, #46, lsl #12
-  .inst 0x0020124d //   242 vecint z[0] += x[276] + y[18]                scanning.py:26
-  movz x6, #0x1180
-  movk x6, #0x6d0, lsl #16
-  .inst 0x00201106 //   224 extrh x[384] = z[45]                         scanning.py:32
-  movz x7, #0x1000
-  movk x7, #0x700, lsl #16
-  .inst 0x00201107 //   225 extrh x[0] = z[48]                           scanning.py:32
-  add x8, x10, #1024, lsl #12
-  .inst 0x00201108 //   226 extrh y[64] = z[50]                          scanning.py:32
-  sub x9, x12, #140
-  sub x9, x9, #147, lsl #12
-  .inst 0x00201249 //   246 vecint z[0] += x[464] + y[14]                scanning.py:26
-  add x12, x12, #252
-  add x12, x12, #31, lsl #12
-  .inst 0x0020124c //   232 vecint z[1] += x[152] + y[406]               scanning.py:26
-  movz x15, #0x1580
-  movk x15, #0x760, lsl #16
-  .inst 0x0020110f //   229 extrh y[384] = z[54]                         scanning.py:32
-  add x14, x15, #64
-  .inst 0x0020110e //   230 extrh y[448] = z[54]                         scanning.py:32
-  movz x11, #0x10c0
-  movk x11, #0x750, lsl #16
-  .inst 0x0020110b //   231 extrh x[192] = z[53]                         scanning.py:32
-  add x5, x10, #64
-  .inst 0x00201105 //   233 extrh y[128] = z[46]                         scanning.py:32
-  add x16, x3, #2240
-  movk x16, #0x600, lsl #48
-  .inst 0x00201050 //   236 stx x6, [scratch+2240]                       scanning.py:32
-  add x10, x9, #132
-  add x10, x10, #225, lsl #12
-  .inst 0x0020124a //   245 vecint z[1] += x[340] + y[146]               scanning.py:26
-  add x13, x5, #1280, lsl #12
-  .inst 0x0020110d //   234 extrh y[128] = z[51]                         scanning.py:32
-  movz x6, #0x1140
-  movk x6, #0x780, lsl #16
-  .inst 0x00201106 //   235 extrh x[320] = z[56]                         scanning.py:32
-  movz x7, #0x1180
-  movk x7, #0x790, lsl #16
-  .inst 0x00201107 //   236 extrh x[384] = z[57]                         scanning.py:32
-  add x8, x3, #2368
-  movk x8, #0x200, lsl #48
-  .inst 0x00201068 //   246 sty y2, [scratch+2368]                       scanning.py:32
-  movz x9, #0x1080
-  movk x9, #0x740, lsl #16
-  .inst 0x00201109 //   238 extrh x[128] = z[52]                         scanning.py:32
-  sub x12, x12, #76
-  sub x12, x12, #275, lsl #12
-  .inst 0x0020124c //   250 vecint z[0] += x[76] + y[330]                scanning.py:26
-  add x15, x15, #1024, lsl #12
-  .inst 0x0020110f //   240 extrh y[384] = z[58]                         scanning.py:32
-  movz x14, #0x1040
-  movk x14, #0x710, lsl #16
-  .inst 0x0020110e //   241 extrh x[64] = z[49]                          scanning.py:32
-  sub x11, x10, #68
-  sub x11, x11, #81, lsl #12
-  .inst 0x0020124b //   253 vecint z[1] += x[16] + y[78]                 scanning.py:26
-  movz x5, #0x1000
-  movk x5, #0x7c0, lsl #16
-  .inst 0x00201105 //   243 extrh x[0] = z[60]                           scanning.py:32
-  sub x16, x10, #3916
-  sub x16, x16, #274, lsl #12
-  .inst 0x00201250 //   254 vecint z[0] += x[264] + y[326]               scanning.py:26
-  movz x10, #0x1440
-  movk x10, #0x7e0, lsl #16
-  .inst 0x0020110a //   247 extrh y[64] = z[62]                          scanning.py:32
-  add x13, x1, #64
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //   247 ldx x4, [a+64]                               scanning.py:56
-  add x6, x12, #3768
-  add x6, x6, #93, lsl #12
-  .inst 0x00201246 //   259 vecint z[0] += x[452] + y[2]                 scanning.py:26
-  add x7, x1, #128
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //   249 ldx x7, [a+128]                              scanning.py:56
-  movz x8, #0x1400
-  movk x8, #0x770, lsl #16
-  .inst 0x00201108 //   249 extrh y[0] = z[55]                           scanning.py:32
-  add x9, x12, #128
-  add x9, x9, #272, lsl #12
-  .inst 0x00201249 //   261 vecint z[1] += x[140] + y[458]               scanning.py:26
-  add x12, x2, #0
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //   251 ldy y5, [b]                                  scanning.py:56
-  movz x15, #0x15c0
-  movk x15, #0x7b0, lsl #16
-  .inst 0x0020110f //   252 extrh y[448] = z[59]                         scanning.py:32
-  add x14, x6, #388
-  add x14, x14, #225, lsl #12
-  .inst 0x0020124e //   265 vecint z[1] += x[328] + y[390]               scanning.py:26
-  add x11, x2, #64
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   254 ldy y6, [b+64]                               scanning.py:58
-  add x5, x3, #2304
-  movk x5, #0x100, lsl #48
-  .inst 0x00201045 //   256 stx x1, [scratch+2304]                       scanning.py:32
-  movz x16, #0x1040
-  movk x16, #0x7d0, lsl #16
-  .inst 0x00201110 //   256 extrh x[64] = z[61]                          scanning.py:32
-  movz x10, #0x1480
-  movk x10, #0x7f0, lsl #16
-  .inst 0x0020110a //   257 extrh y[128] = z[63]                         scanning.py:32
-  add x13, x6, #64
-  add x13, x13, #144, lsl #12
-  .inst 0x0020124d //   269 vecint z[1] += x[4] + y[66]                  scanning.py:26
-  add x6, x1, #192
-  .inst 0x00201006 //   259 ldx x0, [a+192]                              scanning.py:56
-  add x7, x2, #128
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   261 ldy y1, [b+128]                              scanning.py:58
-  add x8, x0, #64
-  movk x8, #0x100, lsl #48
-  .inst 0x002010a8 //   283 stz z1, [c+64]                               scanning.py:33
-  movz x9, #0x140
-  movk x9, #0x810, lsl #16
-  .inst 0x002011c9 //   284 mac16 z[1::2] = x[0] (*) y[320]              scanning.py:56
-  movz x12, #0x180
-  movk x12, #0x17, lsl #16
-  .inst 0x002011cc //   288 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-  movz x15, #0x40
-  movk x15, #0x14, lsl #16
-  .inst 0x002011cf //   292 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  .inst 0x002010a0 //   273 stz z0, [c]                                  scanning.py:33
-  add x14, x1, #0
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //   266 ldx x2, [a]                                  scanning.py:56
-  sub x11, x9, #144, lsl #12
-  .inst 0x002011cb //   274 mac16 z[0::2] = x[448] (*) y[320]            scanning.py:56
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //   268 ldy y5, [b+128]                              scanning.py:58
-  add x5, x2, #192
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //   270 ldy y1, [b+192]                              scanning.py:58
-  add x16, x1, #954
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //   272 ldx x7, [a+954]                              scanning.py:58
-  sub x10, x12, #304, lsl #12
-  .inst 0x002011ca //   278 mac16 z[0::2] += x[256] (*) y[384]           scanning.py:56
-  movk x9, #0x2, lsl #16
-  .inst 0x002011c9 //   296 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  sub x13, x15, #208, lsl #12
-  .inst 0x002011cd //   300 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:62
-  sub x6, x15, #32, lsl #12
-  .inst 0x002011c6 //   304 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-  add x8, x2, #256
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //   275 ldy y6, [b+256]                              scanning.py:58
-  .inst 0x002011cc //   308 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:62
-  sub x15, x16, #128
-  .inst 0x0020100f //   277 ldx x7, [a+826]                              scanning.py:58
-  add x14, x5, #192
-  .inst 0x0020102e //   279 ldy y1, [b+384]                              scanning.py:58
-  add x11, x3, #1600
-  movk x11, #0x700, lsl #48
-  .inst 0x0020106b //   281 sty y7, [scratch+1600]                       scanning.py:32
-  add x7, x1, #890
-  .inst 0x00201007 //   282 ldx x0, [a+890]                              scanning.py:58
-  add x5, x2, #320
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //   284 ldy y7, [b+320]                              scanning.py:58
-  add x16, x2, #448
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //   286 ldy y5, [b+448]                              scanning.py:58
-  movz x10, #0x1c0
-  movk x10, #0x10, lsl #16
-  .inst 0x002011ca //   312 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:62
-  add x13, x1, #762
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //   288 ldx x5, [a+762]                              scanning.py:58
-  sub x6, x12, #320
-  .inst 0x002011c6 //   316 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:62
-  add x8, x1, #634
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //   290 ldx x4, [a+634]                              scanning.py:58
-  add x12, x1, #698
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //   292 ldx x2, [a+698]                              scanning.py:58
-  .inst 0x00201025 //   294 ldy y7, [b+320]                              scanning.py:58
-  movz x15, #0x180
-  .inst 0x002011cf //   320 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:62
-  add x14, x1, #570
-  .inst 0x0020100e //   296 ldx x0, [a+570]                              scanning.py:58
-  sub x11, x10, #144, lsl #12
-  .inst 0x002011cb //   324 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:62
-  sub x7, x6, #288, lsl #12
-  .inst 0x002011c7 //   328 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:62
-  .inst 0x002011c9 //   332 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:62
-  add x16, x5, #192
-  .inst 0x00201030 //   298 ldy y7, [b+512]                              scanning.py:58
-  add x10, x2, #576
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   300 ldy y1, [b+576]                              scanning.py:58
-  sub x13, x11, #48, lsl #12
-  .inst 0x002011cd //   336 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:62
-  movz x6, #0x40
-  .inst 0x002011c6 //   340 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:62
-  add x8, x9, #304, lsl #12
-  .inst 0x002011c8 //   344 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
-  add x12, x3, #1856
-  movk x12, #0x100, lsl #48
-  .inst 0x0020104c //   302 stx x1, [scratch+1856]                       scanning.py:32
-  add x5, x3, #576
-  movk x5, #0x300, lsl #48
-  .inst 0x00201045 //   303 stx x3, [scratch+576]                        scanning.py:32
-  .inst 0x00201030 //   304 ldy y7, [b+512]                              scanning.py:58
-  add x15, x11, #176, lsl #12
-  .inst 0x002011cf //   348 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:62
-  add x14, x16, #192
-  .inst 0x0020102e //   306 ldy y7, [b+704]                              scanning.py:58
-  add x7, x1, #442
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //   308 ldx x3, [a+442]                              scanning.py:58
-  add x9, x2, #832
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //   310 ldy y6, [b+832]                              scanning.py:58
-  add x10, x1, #314
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //   312 ldx x5, [a+314]                              scanning.py:58
-  add x13, x1, #506
-  .inst 0x0020100d //   314 ldx x0, [a+506]                              scanning.py:58
-  add x6, x2, #640
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //   316 ldy y5, [b+640]                              scanning.py:58
-  movz x8, #0x140
-  .inst 0x002011c8 //   352 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:62
-  add x12, x3, #1344
-  movk x12, #0x600, lsl #48
-  .inst 0x0020104c //   318 stx x6, [scratch+1344]                       scanning.py:32
-  movz x5, #0x40
-  movk x5, #0x14, lsl #16
-  .inst 0x002011c5 //   356 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:62
-  sub x16, x11, #64, lsl #12
-  .inst 0x002011d0 //   360 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:62
-  add x15, x14, #192
-  .inst 0x0020102f //   319 ldy y7, [b+896]                              scanning.py:58
-  add x7, x2, #768
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   321 ldy y1, [b+768]                              scanning.py:58
-  add x9, x1, #378
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //   323 ldx x6, [a+378]                              scanning.py:58
-  sub x10, x5, #224, lsl #12
-  .inst 0x002011ca //   364 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:62
-  movz x13, #0x180
-  movk x13, #0x5, lsl #16
-  .inst 0x002011cd //   368 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:62
-  add x6, x1, #250
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //   325 ldx x7, [a+250]                              scanning.py:58
-  .inst 0x002011cb //   372 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:62
-  add x8, x14, #256
-  .inst 0x00201028 //   327 ldy y7, [b+960]                              scanning.py:58
-  add x12, x1, #186
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //   329 ldx x2, [a+186]                              scanning.py:58
-  movk x11, #0x2, lsl #16
-  movk x11, #0x5d, lsl #32
-  .inst 0x002011cb //   376 mac16 z[0::2] += x[128] (*) y[448]{:29}      scanning.py:62
-  movz x5, #0x11c0
-  movk x5, #0x420, lsl #16
-  .inst 0x00201105 //   392 extrh x[448] = z[2]                          scanning.py:42
-  add x16, x3, #0
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //   331 ldx x6, [scratch]                            scanning.py:32
-  movk x10, #0xf800
-  movk x10, #0x5, lsl #32
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   406 vecint z[0] += x[446] + 0                    scanning.py:23
-  sub x9, x9, #64
-  .inst 0x00201009 //   333 ldx x6, [a+314]                              scanning.py:58
-  movz x13, #0x1140
-  movk x13, #0x440, lsl #16
-  .inst 0x0020110d //   393 extrh x[320] = z[4]                          scanning.py:42
-  add x6, x1, #570
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //   335 ldx x1, [a+570]                              scanning.py:58
-  .inst 0x0020102e //   337 ldy y7, [b+704]                              scanning.py:58
-  movz x8, #0x1580
-  movk x8, #0x460, lsl #16
-  .inst 0x00201108 //   394 extrh y[384] = z[6]                          scanning.py:42
-  movz x12, #0x140
-  movk x12, #0x11, lsl #16
-  .inst 0x002011cc //   380 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:62
-  movz x11, #0x1c0
-  movk x11, #0x10, lsl #16
-  .inst 0x002011cb //   384 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:62
-  .inst 0x0020102f //   339 ldy y7, [b+896]                              scanning.py:58
-  .inst 0x00201027 //   341 ldy y1, [b+768]                              scanning.py:58
-  add x5, x3, #256
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   343 ldy y5, [scratch+256]                        scanning.py:32
-  add x16, x3, #128
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //   345 ldx x4, [scratch+128]                        scanning.py:32
-  movz x10, #0xf17a
-  movk x10, #0x4, lsl #16
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   411 vecint z[0] += x[316] + y[378]               scanning.py:26
-  movz x9, #0x1100
-  movk x9, #0x480, lsl #16
-  .inst 0x00201109 //   395 extrh x[256] = z[8]                          scanning.py:42
-  sub x13, x6, #320
-  .inst 0x0020100d //   347 ldx x1, [a+250]                              scanning.py:58
-  add x6, x1, #378
-  .inst 0x00201006 //   349 ldx x0, [a+378]                              scanning.py:58
-  movz x14, #0x40
-  movk x14, #0x13, lsl #16
-  .inst 0x002011ce //   388 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:62
-  add x8, x7, #64
-  .inst 0x00201028 //   351 ldy y1, [b+832]                              scanning.py:58
-  sub x12, x11, #384
-  .inst 0x002011cc //   396 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:62
-  movz x11, #0x1540
-  movk x11, #0x4a0, lsl #16
-  .inst 0x0020110b //   400 extrh y[320] = z[10]                         scanning.py:42
-  movz x15, #0x1080
-  movk x15, #0x540, lsl #16
-  .inst 0x0020110f //   401 extrh x[128] = z[20]                         scanning.py:42
-  add x7, x5, #640
-  .inst 0x00201007 //   353 ldx x5, [scratch+896]                        scanning.py:32
-  add x5, x8, #128
-  .inst 0x00201025 //   355 ldy y1, [b+960]                              scanning.py:58
-  movz x16, #0x1c0
-  movk x16, #0x16, lsl #16
-  .inst 0x002011d0 //   402 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:62
-  movk x14, #0x11, lsl #16
-  movk x14, #0x5d, lsl #32
-  .inst 0x002011ce //   407 mac16 z[1::2] += x[64] (*) y[64]{:29}        scanning.py:62
-  add x10, x3, #1280
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //   357 ldx x1, [scratch+1280]                       scanning.py:32
-  movz x9, #0x1000
-  movk x9, #0x430, lsl #16
-  .inst 0x00201109 //   421 extrh x[0] = z[3]                            scanning.py:42
-  movz x13, #0xf800
-  movk x13, #0x17, lsl #16
-  movk x13, #0x5, lsl #32
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   433 vecint z[1] += x[510] + 0                    scanning.py:23
-  add x6, x3, #384
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //   359 ldx x6, [scratch+384]                        scanning.py:32
-  movz x8, #0x11c0
-  movk x8, #0x4c0, lsl #16
-  .inst 0x00201108 //   412 extrh x[448] = z[12]                         scanning.py:42
-  add x12, x3, #640
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //   361 ldx x3, [scratch+640]                        scanning.py:32
-  movz x11, #0xe136
-  movk x11, #0x3, lsl #16
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   415 vecint z[0] += x[248] + y[310]               scanning.py:26
-  add x15, x3, #512
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //   363 ldy y4, [scratch+512]                        scanning.py:32
-  movz x7, #0x1540
-  movk x7, #0x4e0, lsl #16
-  .inst 0x00201107 //   413 extrh y[320] = z[14]                         scanning.py:42
-  add x5, x11, #4092
-  add x5, x5, #46, lsl #12
-  .inst 0x00201245 //   425 vecint z[0] += x[436] + y[306]               scanning.py:26
-  add x16, x15, #512
-  .inst 0x00201030 //   369 ldy y4, [scratch+1024]                       scanning.py:32
-  add x14, x7, #1024, lsl #12
-  .inst 0x0020110e //   414 extrh y[320] = z[18]                         scanning.py:42
-  movz x10, #0x1180
-  movk x10, #0x500, lsl #16
-  .inst 0x0020110a //   416 extrh x[384] = z[16]                         scanning.py:42
-  add x9, x11, #4088
-  add x9, x9, #29, lsl #12
-  .inst 0x00201249 //   429 vecint z[0] += x[368] + y[302]               scanning.py:26
-  add x13, x3, #1664
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //   381 ldx x5, [scratch+1664]                       scanning.py:32
-  movz x6, #0x10c0
-  movk x6, #0x580, lsl #16
-  .inst 0x00201106 //   417 extrh x[192] = z[24]                         scanning.py:42
-  add x8, x15, #256
-  .inst 0x00201028 //   385 ldy y4, [scratch+768]                        scanning.py:32
-  add x12, x7, #2048, lsl #12
-  .inst 0x0020110c //   418 extrh y[320] = z[22]                         scanning.py:42
-  sub x11, x11, #12
-  sub x11, x11, #35, lsl #12
-  .inst 0x0020124b //   434 vecint z[0] += x[108] + y[298]               scanning.py:26
-  add x15, x15, #1280
-  .inst 0x0020102f //   393 ldy y4, [scratch+1792]                       scanning.py:32
-  add x7, x3, #1920
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //   395 ldx x1, [scratch+1920]                       scanning.py:32
-  add x5, x10, #3072, lsl #12
-  .inst 0x00201105 //   419 extrh x[384] = z[28]                         scanning.py:42
-  add x16, x3, #1152
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //   397 ldx x2, [scratch+1152]                       scanning.py:32
-  add x14, x12, #1024, lsl #12
-  .inst 0x0020110e //   420 extrh y[320] = z[26]                         scanning.py:42
-  sub x10, x9, #8
-  sub x10, x10, #50, lsl #12
-  .inst 0x0020124a //   438 vecint z[0] += x[168] + y[294]               scanning.py:26
-  add x9, x12, #2048, lsl #12
-  .inst 0x00201109 //   422 extrh y[320] = z[30]                         scanning.py:42
-  add x13, x8, #768
-  .inst 0x0020102d //   400 ldy y4, [scratch+1536]                       scanning.py:32
-  add x6, x11, #4088
-  add x6, x6, #61, lsl #12
-  .inst 0x00201246 //   442 vecint z[0] += x[356] + y[290]               scanning.py:26
-  add x8, x8, #640
-  .inst 0x00201028 //   402 ldy y4, [scratch+1408]                       scanning.py:32
-  add x12, x3, #1984
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //   404 ldx x5, [scratch+1984]                       scanning.py:32
-  add x11, x9, #1024, lsl #12
-  .inst 0x0020110b //   423 extrh y[320] = z[34]                         scanning.py:42
-  add x15, x5, #1024, lsl #12
-  .inst 0x0020110f //   424 extrh x[384] = z[32]                         scanning.py:42
-  movk x6, #0x811e
-  .inst 0x00201246 //   446 vecint z[0] += x[352] + y[286]               scanning.py:26
-  add x7, x8, #640
-  .inst 0x00201027 //   407 ldy y4, [scratch+2048]                       scanning.py:32
-  add x5, x3, #2112
+  .inst 0x00201026 //   253 ldy y2, [b+576]                              scanning.py:58
+  sub x9, x7, #336, lsl #12
+  .inst 0x002011c9 //   307 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:62
+  sub x15, x13, #240, lsl #12
+  .inst 0x002011cf //   311 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:62
+  sub x8, x11, #240, lsl #12
+  .inst 0x002011c8 //   315 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:62
+  add x5, x2, #448
   movk x5, #0x600, lsl #48
-  .inst 0x00201005 //   409 ldx x6, [scratch+2112]                       scanning.py:32
-  movz x16, #0x1440
-  movk x16, #0x760, lsl #16
-  .inst 0x00201110 //   426 extrh y[64] = z[54]                          scanning.py:42
-  add x14, x3, #1728
-  .inst 0x0020104e //   433 stx x0, [scratch+1728]                       scanning.py:42
-  movz x10, #0x1080
-  movk x10, #0x640, lsl #16
-  .inst 0x0020110a //   427 extrh x[128] = z[36]                         scanning.py:42
-  movz x9, #0x1000
-  movk x9, #0x4d0, lsl #16
-  .inst 0x00201109 //   428 extrh x[0] = z[13]                           scanning.py:42
-  add x13, x11, #1024, lsl #12
-  .inst 0x0020110d //   430 extrh y[320] = z[38]                         scanning.py:42
-  movz x8, #0x1140
-  movk x8, #0x490, lsl #16
-  .inst 0x00201108 //   431 extrh x[320] = z[9]                          scanning.py:42
-  add x12, x3, #640
-  .inst 0x0020104c //   440 stx x0, [scratch+640]                        scanning.py:42
-  movz x11, #0x15c0
-  movk x11, #0x470, lsl #16
-  .inst 0x0020110b //   432 extrh y[448] = z[7]                          scanning.py:42
-  sub x15, x6, #4
-  sub x15, x15, #65, lsl #12
-  .inst 0x0020124f //   450 vecint z[0] += x[92] + y[282]                scanning.py:26
-  movz x6, #0x1040
-  movk x6, #0x440, lsl #16
-  .inst 0x00201106 //   435 extrh x[64] = z[4]                           scanning.py:42
-  movk x13, #0x4a0, lsl #16
-  .inst 0x0020110d //   436 extrh y[320] = z[10]                         scanning.py:42
-  movk x10, #0x450, lsl #16
-  .inst 0x0020110a //   437 extrh x[128] = z[5]                          scanning.py:42
-  movz x7, #0x1500
-  movk x7, #0x4e0, lsl #16
-  .inst 0x00201107 //   439 extrh y[256] = z[14]                         scanning.py:42
-  add x5, x15, #160
-  add x5, x5, #264, lsl #12
-  .inst 0x00201245 //   449 vecint z[1] += x[124] + y[442]               scanning.py:26
-  add x16, x3, #1472
-  movk x16, #0x200, lsl #48
-  .inst 0x00201050 //   449 stx x2, [scratch+1472]                       scanning.py:42
-  add x14, x16, #768
-  .inst 0x0020100e //   425 ldx x2, [scratch+2240]                       scanning.py:32
-  movz x9, #0x1580
-  movk x9, #0x4b0, lsl #16
-  .inst 0x00201109 //   440 extrh y[384] = z[11]                         scanning.py:42
-  add x8, x15, #92
-  add x8, x8, #311, lsl #12
-  .inst 0x00201248 //   453 vecint z[1] += x[312] + y[374]               scanning.py:26
-  add x12, x6, #3328, lsl #12
-  .inst 0x0020110c //   441 extrh x[64] = z[17]                          scanning.py:42
-  add x11, x13, #1280, lsl #12
-  .inst 0x0020110b //   443 extrh y[320] = z[15]                         scanning.py:42
-  add x15, x3, #1088
-  movk x15, #0x500, lsl #48
-  .inst 0x0020106f //   455 sty y5, [scratch+1088]                       scanning.py:42
-  add x6, x5, #3960
-  add x6, x6, #93, lsl #12
-  .inst 0x00201246 //   457 vecint z[1] += x[500] + y[306]               scanning.py:26
-  movz x13, #0x11c0
-  movk x13, #0x680, lsl #16
-  .inst 0x0020110d //   444 extrh x[448] = z[40]                         scanning.py:42
-  add x10, x3, #2176
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //   434 ldy y4, [scratch+2176]                       scanning.py:32
-  movk x11, #0x6a0, lsl #16
-  .inst 0x0020110b //   445 extrh y[320] = z[42]                         scanning.py:42
-  sub x7, x5, #164
-  sub x7, x7, #185, lsl #12
-  .inst 0x00201247 //   458 vecint z[0] += x[408] + y[278]               scanning.py:26
-  movz x5, #0x1000
-  movk x5, #0x500, lsl #16
-  .inst 0x00201105 //   447 extrh x[0] = z[16]                           scanning.py:42
-  movk x11, #0x530, lsl #16
-  .inst 0x0020110b //   448 extrh y[320] = z[19]                         scanning.py:42
-  movz x16, #0x1500
-  movk x16, #0x520, lsl #16
-  .inst 0x00201110 //   451 extrh y[256] = z[18]                         scanning.py:42
-  sub x14, x8, #72
-  sub x14, x14, #66, lsl #12
-  .inst 0x0020124e //   463 vecint z[1] += x[48] + y[302]                scanning.py:26
-  add x9, x16, #1024, lsl #12
-  .inst 0x00201109 //   452 extrh y[256] = z[22]                         scanning.py:42
-  sub x8, x15, #128
-  .inst 0x00201068 //   461 sty y5, [scratch+960]                        scanning.py:42
-  add x12, x11, #1024, lsl #12
-  .inst 0x0020110c //   454 extrh y[320] = z[23]                         scanning.py:42
-  add x15, x3, #832
-  movk x15, #0x100, lsl #48
-  .inst 0x0020104f //   453 stx x1, [scratch+832]                        scanning.py:42
-  movz x6, #0x1100
-  movk x6, #0x590, lsl #16
-  .inst 0x00201106 //   455 extrh x[256] = z[25]                         scanning.py:42
-  movz x13, #0x1040
-  movk x13, #0x550, lsl #16
-  .inst 0x0020110d //   456 extrh x[64] = z[21]                          scanning.py:42
-  add x10, x3, #1216
-  movk x10, #0x600, lsl #48
-  .inst 0x0020106a //   452 sty y6, [scratch+1216]                       scanning.py:42
-  movz x7, #0x1580
-  movk x7, #0x5b0, lsl #16
-  .inst 0x00201107 //   459 extrh y[384] = z[27]                         scanning.py:42
-  sub x5, x8, #256
-  .inst 0x00201065 //   466 sty y5, [scratch+704]                        scanning.py:42
-  movz x11, #0x1000
-  movk x11, #0x540, lsl #16
-  .inst 0x0020110b //   460 extrh x[0] = z[20]                           scanning.py:42
-  movk x14, #0xb12a
-  .inst 0x0020124e //   472 vecint z[1] += x[44] + y[298]                scanning.py:26
-  movk x16, #0x6e0, lsl #16
-  .inst 0x00201110 //   461 extrh y[256] = z[46]                         scanning.py:42
-  add x9, x12, #768, lsl #12
-  .inst 0x00201109 //   462 extrh y[320] = z[26]                         scanning.py:42
-  add x8, x14, #60
-  add x8, x8, #47, lsl #12
-  .inst 0x00201248 //   476 vecint z[1] += x[232] + y[358]               scanning.py:26
-  movz x12, #0x10c0
-  movk x12, #0x6c0, lsl #16
-  .inst 0x0020110c //   464 extrh x[192] = z[44]                         scanning.py:42
-  sub x15, x14, #88
-  sub x15, x15, #230, lsl #12
-  .inst 0x0020124f //   477 vecint z[0] += x[148] + y[210]               scanning.py:26
-  add x6, x3, #2368
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //   456 ldy y4, [scratch+2368]                       scanning.py:32
-  sub x13, x6, #1920
-  .inst 0x0020104d //   467 stx x4, [scratch+448]                        scanning.py:42
-  add x10, x3, #384
+  .inst 0x00201025 //   267 ldy y6, [b+448]                              scanning.py:58
+  add x10, x2, #512
   movk x10, #0x100, lsl #48
-  .inst 0x0020104a //   468 stx x1, [scratch+384]                        scanning.py:42
-  add x7, x3, #2304
-  .inst 0x00201007 //   459 ldx x0, [scratch+2304]                       scanning.py:32
-  movk x9, #0x720, lsl #16
-  .inst 0x00201109 //   465 extrh y[320] = z[50]                         scanning.py:42
-  movz x5, #0x1040
-  movk x5, #0x700, lsl #16
-  .inst 0x00201105 //   466 extrh x[64] = z[48]                          scanning.py:42
-  movz x11, #0x410e
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   481 vecint z[0] += x[16] + y[270]                scanning.py:26
-  add x14, x5, #1024, lsl #12
-  .inst 0x0020110e //   467 extrh x[64] = z[52]                          scanning.py:42
-  add x16, x3, #576
-  .inst 0x00201010 //   464 ldx x0, [scratch+576]                        scanning.py:32
-  movk x11, #0x300a
-  .inst 0x0020124b //   486 vecint z[0] += x[12] + y[10]                 scanning.py:26
-  add x8, x3, #1152
-  movk x8, #0x600, lsl #48
-  .inst 0x00201068 //   471 sty y6, [scratch+1152]                       scanning.py:42
-  movz x12, #0x1580
-  movk x12, #0x5f0, lsl #16
-  .inst 0x0020110c //   468 extrh y[384] = z[31]                         scanning.py:42
-  sub x15, x8, #960
-  .inst 0x0020106f //   480 sty y6, [scratch+192]                        scanning.py:42
-  movz x6, #0x1080
-  movk x6, #0x5d0, lsl #16
-  .inst 0x00201106 //   469 extrh x[128] = z[29]                         scanning.py:42
-  add x13, x3, #320
-  movk x13, #0x200, lsl #48
-  .inst 0x0020104d //   481 stx x2, [scratch+320]                        scanning.py:42
-  movz x10, #0x14c0
-  movk x10, #0x620, lsl #16
-  .inst 0x0020110a //   471 extrh y[192] = z[34]                         scanning.py:42
-  movz x7, #0x1100
-  movk x7, #0x6d0, lsl #16
-  .inst 0x00201107 //   473 extrh x[256] = z[45]                         scanning.py:42
-  add x9, x1, #192
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //   473 ldx x6, [a+192]                              scanning.py:56
-  add x5, x3, #896
-  movk x5, #0x400, lsl #48
-  .inst 0x00201045 //   485 stx x4, [scratch+896]                        scanning.py:42
-  movk x14, #0x5c0, lsl #16
-  .inst 0x0020110e //   475 extrh x[64] = z[28]                          scanning.py:42
-  movz x16, #0x1500
-  movk x16, #0x630, lsl #16
-  .inst 0x00201110 //   478 extrh y[256] = z[35]                         scanning.py:42
-  movz x11, #0x1540
-  movk x11, #0x5e0, lsl #16
-  .inst 0x0020110b //   479 extrh y[320] = z[30]                         scanning.py:42
-  movz x8, #0x9162
-  movk x8, #0x11, lsl #16
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   491 vecint z[1] += x[100] + y[354]               scanning.py:26
-  add x12, x14, #1280, lsl #12
-  .inst 0x0020110c //   480 extrh x[64] = z[33]                          scanning.py:42
-  movz x15, #0x1000
-  movk x15, #0x600, lsl #16
-  .inst 0x0020110f //   482 extrh x[0] = z[32]                           scanning.py:42
-  movz x6, #0x1400
-  movk x6, #0x660, lsl #16
-  .inst 0x00201106 //   483 extrh y[0] = z[38]                           scanning.py:42
-  add x13, x3, #64
-  movk x13, #0x100, lsl #48
-  .inst 0x0020104d //   492 stx x1, [scratch+64]                         scanning.py:42
-  movz x10, #0x1080
-  movk x10, #0x650, lsl #16
-  .inst 0x0020110a //   484 extrh x[128] = z[37]                         scanning.py:42
-  movz x7, #0x1440
-  movk x7, #0x670, lsl #16
-  .inst 0x00201107 //   485 extrh y[64] = z[39]                          scanning.py:42
-  add x9, x13, #192
-  .inst 0x00201069 //   497 sty y1, [scratch+256]                        scanning.py:42
-  sub x5, x8, #132
-  sub x5, x5, #17, lsl #12
-  .inst 0x00201245 //   495 vecint z[1] += x[32] + y[222]                scanning.py:26
-  add x14, x14, #2048, lsl #12
-  .inst 0x0020110e //   487 extrh x[64] = z[36]                          scanning.py:42
-  movk x8, #0x701a
-  .inst 0x00201248 //   499 vecint z[1] += x[92] + y[26]                 scanning.py:26
-  add x16, x7, #2048, lsl #12
-  .inst 0x00201110 //   489 extrh y[64] = z[47]                          scanning.py:42
-  movz x11, #0x1580
-  movk x11, #0x6b0, lsl #16
-  .inst 0x0020110b //   490 extrh y[384] = z[43]                         scanning.py:42
-  add x12, x3, #0
-  movk x12, #0x400, lsl #48
-  .inst 0x0020106c //   491 sty y4, [scratch]                            scanning.py:42
-  movz x15, #0x1540
-  movk x15, #0x6a0, lsl #16
-  .inst 0x0020110f //   492 extrh y[320] = z[42]                         scanning.py:42
-  add x6, x3, #512
-  movk x6, #0x600, lsl #48
-  .inst 0x00201066 //   503 sty y6, [scratch+512]                        scanning.py:42
-  add x13, x3, #128
-  movk x13, #0x200, lsl #48
-  .inst 0x0020104d //   496 stx x2, [scratch+128]                        scanning.py:42
-  movz x10, #0x1000
-  movk x10, #0x690, lsl #16
-  .inst 0x0020110a //   496 extrh x[0] = z[41]                           scanning.py:42
-  add x7, x3, #1600
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //   498 ldy y3, [scratch+1600]                       scanning.py:32
-  movz x9, #0x1500
-  movk x9, #0x7a0, lsl #16
-  .inst 0x00201109 //   497 extrh y[256] = z[58]                         scanning.py:42
-  movk x14, #0x780, lsl #16
-  .inst 0x0020110e //   498 extrh x[64] = z[56]                          scanning.py:42
-  add x5, x3, #1792
-  .inst 0x00201045 //   509 stx x0, [scratch+1792]                       scanning.py:42
-  add x8, x8, #316
-  add x8, x8, #95, lsl #12
-  .inst 0x00201248 //   508 vecint z[1] += x[472] + y[342]               scanning.py:26
-  add x16, x3, #1344
-  .inst 0x00201010 //   501 ldx x0, [scratch+1344]                       scanning.py:32
-  add x11, x3, #1856
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //   504 ldx x7, [scratch+1856]                       scanning.py:32
-  movz x12, #0x20c6
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   523 vecint z[0] += x[8] + y[198]                 scanning.py:26
-  movz x15, #0x14c0
-  movk x15, #0x7e0, lsl #16
-  .inst 0x0020110f //   504 extrh y[192] = z[62]                         scanning.py:42
-  movk x10, #0x7c0, lsl #16
-  .inst 0x0020110a //   505 extrh x[0] = z[60]                           scanning.py:42
-  add x6, x12, #4028
-  add x6, x6, #110, lsl #12
-  .inst 0x00201246 //   527 vecint z[0] += x[452] + y[130]               scanning.py:26
-  add x13, x1, #256
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //   507 ldx x7, [a+256]                              scanning.py:56
-  movz x7, #0x1080
-  movk x7, #0x700, lsl #16
-  .inst 0x00201107 //   509 extrh x[128] = z[48]                         scanning.py:42
-  movz x9, #0x1540
-  movk x9, #0x720, lsl #16
-  .inst 0x00201109 //   510 extrh y[320] = z[50]                         scanning.py:42
-  movz x14, #0x1400
-  movk x14, #0x6e0, lsl #16
-  .inst 0x0020110e //   511 extrh y[0] = z[46]                           scanning.py:42
-  add x5, x12, #3916
-  add x5, x5, #306, lsl #12
-  .inst 0x00201245 //   524 vecint z[1] += x[212] + y[18]                scanning.py:26
-  add x8, x2, #64
-  .inst 0x00201028 //   512 ldy y0, [b+64]                               scanning.py:58
-  movz x16, #0x1100
-  movk x16, #0x750, lsl #16
-  .inst 0x00201110 //   513 extrh x[256] = z[53]                         scanning.py:42
-  movz x11, #0x1580
-  movk x11, #0x730, lsl #16
-  .inst 0x0020110b //   514 extrh y[384] = z[51]                         scanning.py:42
-  movz x12, #0x10c0
-  movk x12, #0x710, lsl #16
-  .inst 0x0020110c //   515 extrh x[192] = z[49]                         scanning.py:42
-  sub x15, x5, #3780
-  sub x15, x15, #16, lsl #12
-  .inst 0x0020124f //   528 vecint z[1] += x[144] + y[334]               scanning.py:26
-  add x10, x9, #1024, lsl #12
-  .inst 0x0020110a //   517 extrh y[320] = z[54]                         scanning.py:42
-  add x6, x3, #768
-  movk x6, #0x600, lsl #48
-  .inst 0x00201066 //   526 sty y6, [scratch+768]                        scanning.py:42
-  add x13, x3, #1280
-  movk x13, #0x300, lsl #48
-  .inst 0x0020104d //   527 stx x3, [scratch+1280]                       scanning.py:42
-  add x7, x3, #1024
-  movk x7, #0x100, lsl #48
-  .inst 0x00201067 //   520 sty y1, [scratch+1024]                       scanning.py:42
-  add x9, x12, #768, lsl #12
-  .inst 0x00201109 //   521 extrh x[192] = z[52]                         scanning.py:42
-  add x14, x11, #1024, lsl #12
-  .inst 0x0020110e //   522 extrh y[384] = z[55]                         scanning.py:42
-  add x5, x2, #0
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //   523 ldy y1, [b]                                  scanning.py:56
-  movz x8, #0x1080
-  movk x8, #0x790, lsl #16
-  .inst 0x00201108 //   525 extrh x[128] = z[57]                         scanning.py:42
-  add x16, x15, #4092
-  add x16, x16, #14, lsl #12
-  .inst 0x00201250 //   534 vecint z[1] += x[204] + y[330]               scanning.py:26
-  add x11, x10, #1280, lsl #12
-  .inst 0x0020110b //   526 extrh y[320] = z[59]                         scanning.py:42
-  add x12, x1, #128
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //   528 ldx x3, [a+128]                              scanning.py:56
-  sub x15, x15, #72
-  sub x15, x15, #18, lsl #12
-  .inst 0x0020124f //   538 vecint z[1] += x[72] + y[262]                scanning.py:26
-  movz x10, #0x1040
-  movk x10, #0x7d0, lsl #16
-  .inst 0x0020110a //   529 extrh x[64] = z[61]                          scanning.py:42
-  movz x6, #0x1500
-  movk x6, #0x7f0, lsl #16
-  .inst 0x00201106 //   530 extrh y[256] = z[63]                         scanning.py:42
-  add x13, x2, #128
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //   531 ldy y2, [b+128]                              scanning.py:58
-  sub x7, x15, #68
-  sub x7, x7, #17, lsl #12
-  .inst 0x00201247 //   542 vecint z[1] += x[4] + y[194]                 scanning.py:26
-  add x9, x1, #320
-  .inst 0x00201009 //   533 ldx x0, [a+320]                              scanning.py:56
-  add x14, x0, #192
-  movk x14, #0x100, lsl #48
-  .inst 0x002010ae //   557 stz z1, [c+192]                              scanning.py:37
-  add x5, x10, #1023, lsl #12
-  .inst 0x002011c5 //   558 mac16 z[1::2] = x[0] (*) y[64]               scanning.py:56
-  add x8, x0, #128
-  .inst 0x002010a8 //   541 stz z0, [c+128]                              scanning.py:37
-  add x16, x10, #879, lsl #12
-  .inst 0x002011d0 //   545 mac16 z[0::2] = x[448] (*) y[64]             scanning.py:56
-  add x11, x1, #64
-  .inst 0x0020100b //   538 ldx x0, [a+64]                               scanning.py:56
-  add x12, x2, #192
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //   540 ldy y1, [b+192]                              scanning.py:58
-  movz x15, #0x6, lsl #16
-  .inst 0x002011cf //   549 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-  movz x10, #0x80
-  movk x10, #0x3, lsl #16
-  .inst 0x002011ca //   553 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  movz x6, #0x40
-  .inst 0x002011c6 //   562 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-  add x13, x1, #954
-  .inst 0x0020100d //   543 ldx x0, [a+954]                              scanning.py:58
-  movz x7, #0x17, lsl #16
-  .inst 0x002011c7 //   566 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
-  add x9, x1, #0
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //   545 ldx x7, [a]                                  scanning.py:56
-  add x14, x12, #64
-  .inst 0x0020102e //   547 ldy y1, [b+256]                              scanning.py:58
-  add x5, x6, #112, lsl #12
-  .inst 0x002011c5 //   570 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
-  add x8, x12, #128
-  .inst 0x00201028 //   549 ldy y1, [b+320]                              scanning.py:58
-  .inst 0x002011c6 //   574 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:62
-  add x16, x10, #304, lsl #12
-  .inst 0x002011d0 //   578 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-  .inst 0x0020102c //   551 ldy y1, [b+192]                              scanning.py:58
-  add x11, x6, #304, lsl #12
-  .inst 0x002011cb //   582 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-  add x15, x12, #384
-  .inst 0x0020102f //   553 ldy y1, [b+576]                              scanning.py:58
-  add x10, x1, #762
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   555 ldx x3, [a+762]                              scanning.py:58
-  add x13, x1, #698
-  .inst 0x0020100d //   557 ldx x0, [a+698]                              scanning.py:58
-  add x7, x1, #890
+  .inst 0x0020102a //   268 ldy y1, [b+512]                              scanning.py:58
+  add x16, x1, #698
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //   269 ldx x1, [a+698]                              scanning.py:58
+  add x7, x1, #506
   movk x7, #0x600, lsl #48
-  .inst 0x00201007 //   559 ldx x6, [a+890]                              scanning.py:58
-  add x9, x2, #384
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //   561 ldy y2, [b+384]                              scanning.py:58
-  sub x14, x16, #256, lsl #12
-  .inst 0x002011ce //   586 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:62
-  add x8, x2, #448
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   563 ldy y3, [b+448]                              scanning.py:58
-  add x16, x1, #826
+  .inst 0x00201007 //   271 ldx x6, [a+506]                              scanning.py:58
+  movz x13, #0x1c0
+  movk x13, #0x14, lsl #16
+  .inst 0x002011cd //   319 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:62
+  movz x11, #0x180
+  movk x11, #0x15, lsl #16
+  .inst 0x002011cb //   323 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:62
+  sub x14, x13, #240, lsl #12
+  .inst 0x002011ce //   327 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:62
+  sub x12, x11, #320, lsl #12
+  .inst 0x002011cc //   331 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:62
+  add x6, x1, #570
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //   284 ldx x2, [a+570]                              scanning.py:58
+  add x9, x1, #634
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //   286 ldx x4, [a+634]                              scanning.py:58
+  movz x15, #0x40
+  movk x15, #0x11, lsl #16
+  .inst 0x002011cf //   335 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+  sub x8, x13, #320
+  .inst 0x002011c8 //   339 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:62
+  add x5, x2, #704
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   292 ldy y5, [b+704]                              scanning.py:58
+  add x10, x2, #896
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //   293 ldy y6, [b+896]                              scanning.py:58
+  add x16, x2, #640
   movk x16, #0x700, lsl #48
-  .inst 0x00201010 //   565 ldx x7, [a+826]                              scanning.py:58
-  add x12, x5, #128
-  .inst 0x002011cc //   590 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:62
-  add x11, x2, #512
-  .inst 0x0020102b //   567 ldy y0, [b+512]                              scanning.py:58
-  movz x15, #0x3, lsl #16
-  .inst 0x002011cf //   594 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:62
-  .inst 0x002011c6 //   598 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:62
-  add x10, x2, #640
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   569 ldy y1, [b+640]                              scanning.py:58
-  sub x13, x7, #320
-  .inst 0x0020100d //   571 ldx x6, [a+570]                              scanning.py:58
-  sub x7, x16, #192
-  .inst 0x00201007 //   573 ldx x7, [a+634]                              scanning.py:58
-  .inst 0x002011c5 //   602 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:62
-  add x9, x10, #64
-  .inst 0x00201029 //   575 ldy y1, [b+704]                              scanning.py:58
-  sub x14, x16, #320
-  .inst 0x0020100e //   577 ldx x7, [a+506]                              scanning.py:58
-  add x8, x6, #96, lsl #12
-  .inst 0x002011c8 //   606 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:62
-  add x16, x10, #128
-  .inst 0x00201030 //   579 ldy y1, [b+768]                              scanning.py:58
-  .inst 0x002011c5 //   610 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:62
-  add x12, x3, #1984
-  movk x12, #0x600, lsl #48
-  .inst 0x0020106c //   581 sty y6, [scratch+1984]                       scanning.py:42
-  add x11, x2, #256
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   582 ldy y6, [b+256]                              scanning.py:58
-  add x15, x3, #1536
-  movk x15, #0x200, lsl #48
-  .inst 0x0020104f //   584 stx x2, [scratch+1536]                       scanning.py:42
-  sub x6, x13, #570
-  .inst 0x00201006 //   585 ldx x6, [a]                                  scanning.py:56
-  sub x10, x7, #570
-  .inst 0x0020100a //   587 ldx x7, [a+64]                               scanning.py:56
-  movz x13, #0x180
-  movk x13, #0x17, lsl #16
-  .inst 0x002011cd //   614 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+  .inst 0x00201030 //   294 ldy y7, [b+640]                              scanning.py:58
+  sub x7, x13, #32, lsl #12
+  .inst 0x002011c7 //   343 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:62
+  movz x13, #0x140
+  movk x13, #0x16, lsl #16
+  .inst 0x002011cd //   347 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:62
+  sub x11, x15, #208, lsl #12
+  .inst 0x002011cb //   351 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:62
+  sub x6, x8, #288, lsl #12
+  .inst 0x002011c6 //   355 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+  sub x9, x7, #192, lsl #12
+  .inst 0x002011c9 //   359 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:62
+  add x15, x16, #128
+  .inst 0x0020102f //   312 ldy y7, [b+768]                              scanning.py:58
+  add x8, x2, #960
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //   313 ldy y2, [b+960]                              scanning.py:58
+  add x5, x1, #442
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //   314 ldx x5, [a+442]                              scanning.py:58
+  add x10, x1, #186
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //   316 ldx x6, [a+186]                              scanning.py:58
+  add x16, x2, #832
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //   318 ldy y1, [b+832]                              scanning.py:58
   add x7, x1, #314
   movk x7, #0x200, lsl #48
-  .inst 0x00201007 //   589 ldx x2, [a+314]                              scanning.py:58
-  add x9, x11, #64
-  .inst 0x00201029 //   591 ldy y6, [b+320]                              scanning.py:58
-  add x14, x14, #448
-  .inst 0x0020100e //   593 ldx x7, [a+954]                              scanning.py:58
-  sub x8, x13, #16, lsl #12
-  .inst 0x002011c8 //   618 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
-  sub x16, x13, #256
-  .inst 0x002011d0 //   622 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:62
-  add x5, x10, #378
-  .inst 0x00201005 //   595 ldx x7, [a+442]                              scanning.py:58
-  sub x12, x12, #256
-  .inst 0x0020100c //   597 ldx x6, [scratch+1728]                       scanning.py:42
-  add x11, x2, #832
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //   599 ldy y2, [b+832]                              scanning.py:58
-  sub x15, x16, #256, lsl #12
-  .inst 0x002011cf //   626 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:62
-  add x6, x11, #64
-  .inst 0x00201026 //   601 ldy y2, [b+896]                              scanning.py:58
-  add x10, x10, #314
-  .inst 0x0020100a //   603 ldx x7, [a+378]                              scanning.py:58
-  .inst 0x002011cf //   630 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:62
-  add x13, x11, #128
-  .inst 0x0020102d //   605 ldy y2, [b+960]                              scanning.py:58
-  movk x16, #0x2, lsl #16
-  movk x16, #0x5d, lsl #32
-  .inst 0x002011d0 //   634 mac16 z[0::2] += x[128] (*) y[128]{:29}      scanning.py:62
-  movz x7, #0x11c0
-  movk x7, #0x420, lsl #16
-  .inst 0x00201107 //   650 extrh x[448] = z[2]                          scanning.py:42
-  sub x9, x15, #2176
-  movk x9, #0x5, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   663 vecint z[0] += x[446] + 0                    scanning.py:23
-  add x14, x1, #826
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //   607 ldx x6, [a+826]                              scanning.py:58
-  add x8, x3, #1664
-  movk x8, #0x100, lsl #48
-  .inst 0x00201048 //   609 stx x1, [scratch+1664]                       scanning.py:42
-  sub x5, x11, #192
-  .inst 0x00201025 //   610 ldy y2, [b+640]                              scanning.py:58
-  sub x12, x12, #512
-  .inst 0x0020102c //   612 ldy y6, [scratch+1216]                       scanning.py:42
-  sub x11, x8, #192
-  .inst 0x0020100b //   614 ldx x1, [scratch+1472]                       scanning.py:42
-  add x6, x1, #890
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //   616 ldx x2, [a+890]                              scanning.py:58
-  movz x10, #0xc0
-  movk x10, #0x12, lsl #16
-  .inst 0x002011ca //   638 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:62
-  movz x15, #0x16, lsl #16
-  .inst 0x002011cf //   642 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:62
-  sub x13, x14, #192
-  .inst 0x0020100d //   618 ldx x6, [a+634]                              scanning.py:58
-  movz x16, #0x1080
-  movk x16, #0x440, lsl #16
-  .inst 0x00201110 //   651 extrh x[128] = z[4]                          scanning.py:42
-  movz x7, #0x1400
-  movk x7, #0x460, lsl #16
-  .inst 0x00201107 //   652 extrh y[0] = z[6]                            scanning.py:42
-  movz x9, #0xf1fa
-  movk x9, #0x1, lsl #16
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   669 vecint z[0] += x[124] + y[506]               scanning.py:26
-  add x14, x2, #576
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //   620 ldy y3, [b+576]                              scanning.py:58
-  add x8, x10, #16, lsl #12
-  .inst 0x002011c8 //   646 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
-  movz x5, #0x80
-  movk x5, #0x10, lsl #16
-  .inst 0x002011c5 //   653 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:62
-  add x12, x3, #1088
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   622 ldy y2, [scratch+1088]                       scanning.py:42
-  movz x11, #0x15c0
-  movk x11, #0x4a0, lsl #16
-  .inst 0x0020110b //   657 extrh y[448] = z[10]                         scanning.py:42
-  add x6, x14, #128
-  .inst 0x00201026 //   624 ldy y3, [b+704]                              scanning.py:58
-  add x10, x1, #570
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   626 ldx x3, [a+570]                              scanning.py:58
-  movz x15, #0x1040
-  movk x15, #0x4c0, lsl #16
-  .inst 0x0020110f //   658 extrh x[64] = z[12]                          scanning.py:42
-  add x13, x8, #48, lsl #12
-  .inst 0x002011cd //   659 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:62
-  movz x16, #0x1180
-  movk x16, #0x480, lsl #16
-  .inst 0x00201110 //   664 extrh x[384] = z[8]                          scanning.py:42
-  add x7, x1, #506
-  .inst 0x00201007 //   628 ldx x0, [a+506]                              scanning.py:58
-  add x9, x9, #4028
-  add x9, x9, #62, lsl #12
-  .inst 0x00201249 //   676 vecint z[0] += x[376] + y[438]               scanning.py:26
-  sub x14, x8, #128
-  .inst 0x002011ce //   665 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:62
-  add x8, x2, #832
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   630 ldy y1, [b+832]                              scanning.py:58
-  add x5, x16, #3072, lsl #12
-  .inst 0x00201105 //   670 extrh x[384] = z[20]                         scanning.py:42
-  add x12, x2, #896
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //   632 ldy y6, [b+896]                              scanning.py:58
-  add x11, x3, #384
+  .inst 0x00201007 //   319 ldx x2, [a+314]                              scanning.py:58
+  sub x13, x13, #272, lsl #12
+  .inst 0x002011cd //   363 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
+  add x11, x3, #256
   movk x11, #0x500, lsl #48
-  .inst 0x0020100b //   634 ldx x5, [scratch+384]                        scanning.py:42
-  sub x6, x14, #48, lsl #12
-  .inst 0x002011c6 //   671 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:62
-  add x10, x3, #640
-  .inst 0x0020100a //   636 ldx x0, [scratch+640]                        scanning.py:42
-  movz x15, #0x14c0
-  movk x15, #0x4e0, lsl #16
-  .inst 0x0020110f //   675 extrh y[192] = z[14]                         scanning.py:42
-  movz x13, #0xd0b2
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   687 vecint z[0] += x[52] + y[178]                scanning.py:26
-  add x16, x15, #1024, lsl #12
-  .inst 0x00201110 //   677 extrh y[192] = z[18]                         scanning.py:42
-  movz x7, #0x1040
-  movk x7, #0x500, lsl #16
-  .inst 0x00201107 //   678 extrh x[64] = z[16]                          scanning.py:42
-  add x9, x3, #960
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //   638 ldy y2, [scratch+960]                        scanning.py:42
-  add x14, x3, #832
-  .inst 0x0020100e //   640 ldx x0, [scratch+832]                        scanning.py:42
-  movk x13, #0xc0ae
-  .inst 0x0020124d //   691 vecint z[0] += x[48] + y[174]                scanning.py:26
-  sub x8, x9, #256
-  .inst 0x00201028 //   642 ldy y2, [scratch+704]                        scanning.py:42
-  add x5, x1, #442
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //   644 ldx x1, [a+442]                              scanning.py:58
-  movz x12, #0x180
-  movk x12, #0x11, lsl #16
-  .inst 0x002011cc //   679 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:62
-  add x11, x1, #378
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //   646 ldx x3, [a+378]                              scanning.py:58
-  add x6, x2, #960
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //   648 ldy y6, [b+960]                              scanning.py:58
-  add x10, x3, #448
-  .inst 0x0020100a //   650 ldx x0, [scratch+448]                        scanning.py:42
-  add x15, x3, #1152
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //   652 ldy y1, [scratch+1152]                       scanning.py:42
-  add x16, x16, #1024, lsl #12
-  .inst 0x00201110 //   683 extrh y[192] = z[22]                         scanning.py:42
-  add x7, x13, #4092
-  add x7, x7, #78, lsl #12
-  .inst 0x00201247 //   695 vecint z[0] += x[364] + y[170]               scanning.py:26
-  add x9, x16, #2048, lsl #12
-  .inst 0x00201109 //   684 extrh y[192] = z[30]                         scanning.py:42
-  add x14, x3, #320
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //   654 ldx x5, [scratch+320]                        scanning.py:42
-  movz x13, #0x1480
-  movk x13, #0x5a0, lsl #16
-  .inst 0x0020110d //   685 extrh y[128] = z[26]                         scanning.py:42
-  movz x8, #0x1040
-  movk x8, #0x580, lsl #16
-  .inst 0x00201108 //   686 extrh x[64] = z[24]                          scanning.py:42
-  movz x5, #0xa066
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   699 vecint z[0] += x[40] + y[102]                scanning.py:26
-  sub x12, x15, #1152
-  .inst 0x0020102c //   657 ldy y1, [scratch]                            scanning.py:42
-  add x11, x3, #192
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //   659 ldy y2, [scratch+192]                        scanning.py:42
-  movz x6, #0x1180
-  movk x6, #0x5c0, lsl #16
-  .inst 0x00201106 //   688 extrh x[384] = z[28]                         scanning.py:42
-  movk x7, #0x90a2
-  .inst 0x00201247 //   706 vecint z[0] += x[356] + y[162]               scanning.py:26
-  add x10, x13, #2048, lsl #12
-  .inst 0x0020110a //   689 extrh y[128] = z[34]                         scanning.py:42
-  add x15, x6, #1024, lsl #12
-  .inst 0x0020110f //   690 extrh x[384] = z[32]                         scanning.py:42
-  add x16, x3, #128
-  .inst 0x00201010 //   664 ldx x0, [scratch+128]                        scanning.py:42
-  sub x9, x14, #256
-  .inst 0x00201009 //   666 ldx x5, [scratch+64]                         scanning.py:42
-  add x14, x8, #3072, lsl #12
-  .inst 0x0020110e //   692 extrh x[64] = z[36]                          scanning.py:42
-  movz x13, #0x14c0
-  movk x13, #0x660, lsl #16
-  .inst 0x0020110d //   693 extrh y[192] = z[38]                         scanning.py:42
-  movk x7, #0x805e
-  .inst 0x00201247 //   710 vecint z[0] += x[352] + y[94]                scanning.py:26
-  add x8, x11, #64
-  .inst 0x00201028 //   670 ldy y2, [scratch+256]                        scanning.py:42
-  movk x5, #0x709a
-  .inst 0x00201245 //   714 vecint z[0] += x[28] + y[154]                scanning.py:26
-  add x12, x14, #1024, lsl #12
-  .inst 0x0020110c //   694 extrh x[64] = z[40]                          scanning.py:42
-  add x11, x3, #1792
-  .inst 0x0020100b //   673 ldx x0, [scratch+1792]                       scanning.py:42
-  add x6, x10, #2048, lsl #12
-  .inst 0x00201106 //   696 extrh y[128] = z[42]                         scanning.py:42
-  add x10, x3, #512
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   676 ldy y1, [scratch+512]                        scanning.py:42
-  movk x5, #0x6056
-  .inst 0x00201245 //   718 vecint z[0] += x[24] + y[86]                 scanning.py:26
-  add x15, x8, #768
-  .inst 0x0020102f //   678 ldy y2, [scratch+1024]                       scanning.py:42
-  add x16, x9, #832
-  .inst 0x00201010 //   680 ldx x5, [scratch+896]                        scanning.py:42
-  movz x9, #0x1180
-  movk x9, #0x6c0, lsl #16
-  .inst 0x00201109 //   697 extrh x[384] = z[44]                         scanning.py:42
-  add x14, x13, #2048, lsl #12
-  .inst 0x0020110e //   698 extrh y[192] = z[46]                         scanning.py:42
-  movk x7, #0x5092
-  .inst 0x00201247 //   722 vecint z[0] += x[340] + y[146]               scanning.py:26
-  movz x13, #0x1140
-  movk x13, #0x740, lsl #16
-  .inst 0x0020110d //   700 extrh x[320] = z[52]                         scanning.py:42
-  add x8, x6, #2048, lsl #12
-  .inst 0x00201108 //   701 extrh y[128] = z[50]                         scanning.py:42
-  movz x12, #0x180
-  movk x12, #0x13, lsl #16
-  movk x12, #0x5d, lsl #32
-  .inst 0x002011cc //   702 mac16 z[1::2] += x[192] (*) y[384]{:29}      scanning.py:62
-  movz x11, #0x1040
-  movk x11, #0x700, lsl #16
-  .inst 0x0020110b //   707 extrh x[64] = z[48]                          scanning.py:42
-  movk x9, #0x480, lsl #16
-  .inst 0x00201109 //   708 extrh x[384] = z[8]                          scanning.py:42
-  add x6, x3, #1280
-  .inst 0x00201006 //   688 ldx x0, [scratch+1280]                       scanning.py:42
-  movz x10, #0x1580
-  movk x10, #0x4e0, lsl #16
-  .inst 0x0020110a //   709 extrh y[384] = z[14]                         scanning.py:42
-  add x5, x3, #768
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //   690 ldy y1, [scratch+768]                        scanning.py:42
-  movz x15, #0x404e
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   726 vecint z[0] += x[16] + y[78]                 scanning.py:26
-  add x16, x3, #1984
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //   692 ldy y2, [scratch+1984]                       scanning.py:42
-  movz x14, #0x10c0
-  movk x14, #0x450, lsl #16
-  .inst 0x0020110e //   716 extrh x[192] = z[5]                          scanning.py:42
-  movz x7, #0x1440
-  movk x7, #0x470, lsl #16
-  .inst 0x00201107 //   717 extrh y[64] = z[7]                           scanning.py:42
-  movk x11, #0x4c0, lsl #16
-  .inst 0x0020110b //   711 extrh x[64] = z[12]                          scanning.py:42
-  movz x13, #0x1000
-  movk x13, #0x430, lsl #16
-  .inst 0x0020110d //   719 extrh x[0] = z[3]                            scanning.py:42
-  movk x15, #0xf800
-  movk x15, #0x17, lsl #16
-  movk x15, #0x5, lsl #32
-  .inst 0x0020124f //   731 vecint z[1] += x[510] + 0                    scanning.py:23
-  movz x8, #0xf03a
-  movk x8, #0x12, lsl #16
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   735 vecint z[1] += x[188] + y[58]                scanning.py:26
-  movz x12, #0x11c0
-  movk x12, #0x490, lsl #16
-  .inst 0x0020110c //   720 extrh x[448] = z[9]                          scanning.py:42
-  movz x9, #0x1080
-  movk x9, #0x4d0, lsl #16
-  .inst 0x00201109 //   721 extrh x[128] = z[13]                         scanning.py:42
-  sub x6, x16, #576
-  .inst 0x00201046 //   733 stx x2, [scratch+1408]                       scanning.py:42
-  add x10, x3, #448
-  movk x10, #0x300, lsl #48
-  .inst 0x0020104a //   728 stx x3, [scratch+448]                        scanning.py:42
-  movz x5, #0x14c0
-  movk x5, #0x760, lsl #16
-  .inst 0x00201105 //   712 extrh y[192] = z[54]                         scanning.py:42
-  sub x16, x8, #4016
-  sub x16, x16, #235, lsl #12
-  .inst 0x00201250 //   730 vecint z[0] += x[268] + y[138]               scanning.py:26
-  movz x14, #0x1400
-  movk x14, #0x4b0, lsl #16
-  .inst 0x0020110e //   723 extrh y[0] = z[11]                           scanning.py:42
-  movz x7, #0x10c0
-  movk x7, #0x580, lsl #16
-  .inst 0x00201107 //   713 extrh x[192] = z[24]                         scanning.py:42
-  add x11, x8, #444
-  add x11, x11, #63, lsl #12
-  .inst 0x0020124b //   739 vecint z[1] += x[440] + y[502]               scanning.py:26
-  add x13, x3, #1728
-  movk x13, #0x700, lsl #48
-  .inst 0x0020104d //   732 stx x7, [scratch+1728]                       scanning.py:42
-  add x15, x12, #2048, lsl #12
-  .inst 0x0020110f //   724 extrh x[448] = z[17]                         scanning.py:42
-  add x8, x13, #192
-  .inst 0x00201048 //   736 stx x7, [scratch+1920]                       scanning.py:42
-  movz x12, #0x1480
-  movk x12, #0x520, lsl #16
-  .inst 0x0020110c //   715 extrh y[128] = z[18]                         scanning.py:42
-  movz x9, #0x1140
-  movk x9, #0x540, lsl #16
-  .inst 0x00201109 //   725 extrh x[320] = z[20]                         scanning.py:42
-  movz x6, #0x1100
-  movk x6, #0x590, lsl #16
-  .inst 0x00201106 //   727 extrh x[256] = z[25]                         scanning.py:42
-  movz x10, #0x1180
-  movk x10, #0x500, lsl #16
-  .inst 0x0020110a //   728 extrh x[384] = z[16]                         scanning.py:42
-  movz x5, #0x15c0
-  movk x5, #0x4f0, lsl #16
-  .inst 0x00201105 //   729 extrh y[448] = z[15]                         scanning.py:42
-  movz x16, #0x14c0
-  movk x16, #0x530, lsl #16
-  .inst 0x00201110 //   732 extrh y[192] = z[19]                         scanning.py:42
-  add x14, x3, #2048
-  movk x14, #0x300, lsl #48
-  .inst 0x0020106e //   744 sty y3, [scratch+2048]                       scanning.py:42
-  sub x7, x11, #68
-  sub x7, x7, #81, lsl #12
-  .inst 0x00201247 //   743 vecint z[1] += x[116] + y[434]               scanning.py:26
-  movz x11, #0x1580
-  movk x11, #0x5a0, lsl #16
-  .inst 0x0020110b //   733 extrh y[384] = z[26]                         scanning.py:42
-  add x13, x7, #3836
-  add x13, x13, #78, lsl #12
-  .inst 0x0020124d //   747 vecint z[1] += x[432] + y[174]               scanning.py:26
-  add x15, x10, #1280, lsl #12
-  .inst 0x0020110f //   734 extrh x[384] = z[21]                         scanning.py:42
-  sub x8, x8, #1216
-  .inst 0x00201068 //   741 sty y7, [scratch+704]                        scanning.py:42
-  movz x12, #0x11c0
-  movk x12, #0x5d0, lsl #16
-  .inst 0x0020110c //   736 extrh x[448] = z[29]                         scanning.py:42
-  add x9, x16, #1024, lsl #12
-  .inst 0x00201109 //   737 extrh y[192] = z[23]                         scanning.py:42
-  add x6, x5, #3072, lsl #12
-  .inst 0x00201106 //   738 extrh y[448] = z[27]                         scanning.py:42
-  add x10, x8, #1600
-  .inst 0x0020106a //   750 sty y7, [scratch+2304]                       scanning.py:42
-  movz x5, #0x1040
-  movk x5, #0x640, lsl #16
-  .inst 0x00201105 //   740 extrh x[64] = z[36]                          scanning.py:42
-  add x16, x3, #2112
-  movk x16, #0x600, lsl #48
-  .inst 0x00201050 //   746 stx x6, [scratch+2112]                       scanning.py:42
-  movz x14, #0x1480
-  movk x14, #0x560, lsl #16
-  .inst 0x0020110e //   741 extrh y[128] = z[22]                         scanning.py:42
-  add x7, x7, #3832
-  add x7, x7, #61, lsl #12
-  .inst 0x00201247 //   753 vecint z[1] += x[364] + y[170]               scanning.py:26
-  sub x11, x7, #3844
-  sub x11, x11, #32, lsl #12
-  .inst 0x0020124b //   757 vecint z[1] += x[232] + y[422]               scanning.py:26
-  movz x13, #0x1580
-  movk x13, #0x5e0, lsl #16
-  .inst 0x0020110d //   742 extrh y[384] = z[30]                         scanning.py:42
-  add x15, x6, #1024, lsl #12
-  .inst 0x0020110f //   744 extrh y[448] = z[31]                         scanning.py:42
-  movz x8, #0x1180
-  movk x8, #0x5c0, lsl #16
-  .inst 0x00201108 //   745 extrh x[384] = z[28]                         scanning.py:42
-  add x12, x7, #248
-  add x12, x12, #14, lsl #12
-  .inst 0x0020124c //   761 vecint z[1] += x[420] + y[418]               scanning.py:26
-  add x9, x10, #64
-  .inst 0x00201069 //   756 sty y7, [scratch+2368]                       scanning.py:42
-  add x6, x6, #3072, lsl #12
-  .inst 0x00201106 //   746 extrh y[448] = z[39]                         scanning.py:42
-  sub x10, x10, #832
-  .inst 0x0020106a //   758 sty y7, [scratch+1472]                       scanning.py:42
-  movz x5, #0x1080
-  movk x5, #0x650, lsl #16
-  .inst 0x00201105 //   748 extrh x[128] = z[37]                         scanning.py:42
-  add x16, x3, #2176
-  movk x16, #0x300, lsl #48
-  .inst 0x00201070 //   749 sty y3, [scratch+2176]                       scanning.py:42
-  add x14, x3, #1856
-  movk x14, #0x200, lsl #48
-  .inst 0x0020104e //   760 stx x2, [scratch+1856]                       scanning.py:42
-  sub x7, x9, #1024
-  .inst 0x00201047 //   748 stx x7, [scratch+1344]                       scanning.py:42
-  add x11, x3, #2240
-  movk x11, #0x400, lsl #48
-  .inst 0x0020104b //   743 stx x4, [scratch+2240]                       scanning.py:42
-  movz x13, #0x14c0
-  movk x13, #0x630, lsl #16
-  .inst 0x0020110d //   749 extrh y[192] = z[35]                         scanning.py:42
-  sub x15, x16, #576
-  .inst 0x0020106f //   761 sty y3, [scratch+1600]                       scanning.py:42
-  movz x8, #0x1140
-  movk x8, #0x610, lsl #16
-  .inst 0x00201108 //   750 extrh x[320] = z[33]                         scanning.py:42
-  movz x12, #0x1100
-  movk x12, #0x600, lsl #16
-  .inst 0x0020110c //   751 extrh x[256] = z[32]                         scanning.py:42
-  movz x9, #0x1480
-  movk x9, #0x620, lsl #16
-  .inst 0x00201109 //   752 extrh y[128] = z[34]                         scanning.py:42
-  movz x6, #0x809e
-  movk x6, #0x14, lsl #16
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   765 vecint z[1] += x[288] + y[158]               scanning.py:26
-  sub x10, x11, #704
-  .inst 0x0020100a //   751 ldx x4, [scratch+1536]                       scanning.py:42
-  movz x5, #0x10c0
-  movk x5, #0x690, lsl #16
-  .inst 0x00201105 //   754 extrh x[192] = z[41]                         scanning.py:42
-  sub x16, x16, #960
-  .inst 0x00201050 //   766 stx x3, [scratch+1216]                       scanning.py:42
-  add x14, x3, #576
-  movk x14, #0x500, lsl #48
-  .inst 0x0020104e //   762 stx x5, [scratch+576]                        scanning.py:42
-  movz x7, #0x1180
-  movk x7, #0x740, lsl #16
-  .inst 0x00201107 //   755 extrh x[384] = z[52]                         scanning.py:42
-  movz x11, #0x11c0
-  movk x11, #0x750, lsl #16
-  .inst 0x0020110b //   756 extrh x[448] = z[53]                         scanning.py:42
-  add x13, x9, #2048, lsl #12
-  .inst 0x0020110d //   758 extrh y[128] = z[42]                         scanning.py:42
-  movz x15, #0x14c0
-  movk x15, #0x6b0, lsl #16
-  .inst 0x0020110f //   759 extrh y[192] = z[43]                         scanning.py:42
-  movk x8, #0x780, lsl #16
-  .inst 0x00201108 //   760 extrh x[320] = z[56]                         scanning.py:42
-  sub x12, x16, #576
-  .inst 0x0020106c //   771 sty y3, [scratch+640]                        scanning.py:42
-  movz x9, #0x1580
-  movk x9, #0x660, lsl #16
-  .inst 0x00201109 //   762 extrh y[384] = z[38]                         scanning.py:42
-  sub x6, x6, #3844
-  sub x6, x6, #48, lsl #12
-  .inst 0x00201246 //   774 vecint z[1] += x[92] + y[410]                scanning.py:26
-  movz x10, #0x15c0
-  movk x10, #0x6f0, lsl #16
-  .inst 0x0020110a //   763 extrh y[448] = z[47]                         scanning.py:42
-  add x5, x3, #832
-  movk x5, #0x700, lsl #48
-  .inst 0x00201065 //   776 sty y7, [scratch+832]                        scanning.py:42
-  movz x16, #0x1040
-  movk x16, #0x6c0, lsl #16
-  .inst 0x00201110 //   764 extrh x[64] = z[44]                          scanning.py:42
-  movz x14, #0x1080
-  movk x14, #0x680, lsl #16
-  .inst 0x0020110e //   766 extrh x[128] = z[40]                         scanning.py:42
-  add x7, x6, #3836
-  add x7, x7, #14, lsl #12
-  .inst 0x00201247 //   778 vecint z[1] += x[152] + y[150]               scanning.py:26
-  add x11, x15, #2048, lsl #12
-  .inst 0x0020110b //   767 extrh y[192] = z[51]                         scanning.py:42
-  add x13, x13, #2048, lsl #12
-  .inst 0x0020110d //   768 extrh y[128] = z[50]                         scanning.py:42
-  add x15, x14, #1280, lsl #12
-  .inst 0x0020110f //   769 extrh x[128] = z[45]                         scanning.py:42
-  add x8, x9, #2048, lsl #12
-  .inst 0x00201108 //   770 extrh y[384] = z[46]                         scanning.py:42
-  movk x6, #0x5192
-  .inst 0x00201246 //   782 vecint z[1] += x[84] + y[402]                scanning.py:26
-  add x12, x3, #1088
-  movk x12, #0x200, lsl #48
-  .inst 0x0020104c //   782 stx x2, [scratch+1088]                       scanning.py:42
-  add x9, x14, #2048, lsl #12
-  .inst 0x00201109 //   773 extrh x[128] = z[48]                         scanning.py:42
-  add x10, x3, #1664
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //   774 ldx x1, [scratch+1664]                       scanning.py:42
-  add x5, x8, #3072, lsl #12
-  .inst 0x00201105 //   775 extrh y[384] = z[58]                         scanning.py:42
-  movz x16, #0x15c0
-  movk x16, #0x7b0, lsl #16
-  .inst 0x00201110 //   776 extrh y[448] = z[59]                         scanning.py:42
-  sub x14, x6, #76
-  sub x14, x14, #211, lsl #12
-  .inst 0x0020124e //   787 vecint z[0] += x[264] + y[326]               scanning.py:26
-  movz x7, #0x10c0
-  movk x7, #0x710, lsl #16
-  .inst 0x00201107 //   779 extrh x[192] = z[49]                         scanning.py:42
-  movz x11, #0x1540
-  movk x11, #0x7e0, lsl #16
-  .inst 0x0020110b //   780 extrh y[320] = z[62]                         scanning.py:42
-  add x13, x1, #384
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //   780 ldx x4, [a+384]                              scanning.py:56
-  add x15, x6, #3836
-  add x15, x15, #14, lsl #12
-  .inst 0x0020124f //   791 vecint z[1] += x[144] + y[142]               scanning.py:26
-  add x8, x9, #3072, lsl #12
-  .inst 0x00201108 //   783 extrh x[128] = z[60]                         scanning.py:42
-  movz x6, #0x1480
-  movk x6, #0x760, lsl #16
-  .inst 0x00201106 //   784 extrh y[128] = z[54]                         scanning.py:42
-  sub x12, x14, #68
-  sub x12, x12, #49, lsl #12
-  .inst 0x0020124c //   796 vecint z[0] += x[68] + y[258]                scanning.py:26
-  add x9, x1, #320
+  .inst 0x0020102b //   321 ldy y5, [scratch+256]                        scanning.py:32
+  add x6, x14, #256, lsl #12
+  .inst 0x002011c6 //   367 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:62
+  add x9, x1, #250
   movk x9, #0x100, lsl #48
-  .inst 0x00201009 //   785 ldx x1, [a+320]                              scanning.py:56
-  add x10, x3, #384
-  movk x10, #0x300, lsl #48
-  .inst 0x0020106a //   787 sty y3, [scratch+384]                        scanning.py:42
-  movz x5, #0x14c0
-  movk x5, #0x770, lsl #16
-  .inst 0x00201105 //   788 extrh y[192] = z[55]                         scanning.py:42
-  add x16, x2, #0
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //   788 ldy y4, [b]                                  scanning.py:56
-  add x14, x14, #3908
-  add x14, x14, #288, lsl #12
-  .inst 0x0020124e //   800 vecint z[1] += x[396] + y[138]               scanning.py:26
-  movz x7, #0x1180
-  movk x7, #0x790, lsl #16
-  .inst 0x00201107 //   790 extrh x[384] = z[57]                         scanning.py:42
-  add x11, x10, #576
-  .inst 0x0020104b //   791 stx x3, [scratch+960]                        scanning.py:42
-  movz x13, #0x10c0
-  movk x13, #0x7d0, lsl #16
-  .inst 0x0020110d //   792 extrh x[192] = z[61]                         scanning.py:42
-  add x15, x15, #248
-  add x15, x15, #46, lsl #12
-  .inst 0x0020124f //   804 vecint z[1] += x[328] + y[390]               scanning.py:26
-  add x8, x2, #64
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //   794 ldy y2, [b+64]                               scanning.py:58
-  add x6, x1, #256
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //   796 ldx x5, [a+256]                              scanning.py:56
-  movz x12, #0x1580
-  movk x12, #0x7f0, lsl #16
-  .inst 0x0020110c //   797 extrh y[384] = z[63]                         scanning.py:42
-  sub x9, x14, #3912
-  sub x9, x9, #65, lsl #12
-  .inst 0x00201249 //   809 vecint z[1] += x[132] + y[322]               scanning.py:26
-  add x10, x2, #128
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //   798 ldy y5, [b+128]                              scanning.py:58
-  add x5, x1, #448
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //   800 ldx x2, [a+448]                              scanning.py:56
-  add x16, x0, #320
-  movk x16, #0x100, lsl #48
-  .inst 0x002010b0 //   824 stz z1, [c+320]                              scanning.py:37
-  movz x14, #0x100
-  movk x14, #0x812, lsl #16
-  .inst 0x002011ce //   825 mac16 z[1::2] = x[128] (*) y[256]            scanning.py:56
-  add x7, x0, #256
-  .inst 0x002010a7 //   810 stz z0, [c+256]                              scanning.py:37
-  sub x11, x14, #224, lsl #12
-  .inst 0x002011cb //   811 mac16 z[0::2] = x[256] (*) y[256]            scanning.py:56
-  add x13, x2, #192
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //   804 ldy y4, [b+192]                              scanning.py:58
-  movz x15, #0x80
-  movk x15, #0x14, lsl #16
-  .inst 0x002011cf //   829 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
-  sub x8, x15, #304, lsl #12
-  .inst 0x002011c8 //   816 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
-  sub x6, x5, #256
-  .inst 0x00201006 //   807 ldx x2, [a+192]                              scanning.py:56
-  add x12, x1, #128
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   809 ldx x4, [a+128]                              scanning.py:56
-  add x9, x2, #256
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //   811 ldy y2, [b+256]                              scanning.py:58
-  movz x5, #0x140
-  movk x5, #0x5, lsl #16
-  .inst 0x002011c5 //   820 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  movk x14, #0x2, lsl #16
-  .inst 0x002011ce //   833 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
-  add x16, x13, #192
-  .inst 0x00201030 //   813 ldy y4, [b+384]                              scanning.py:58
-  sub x7, x6, #192
-  .inst 0x00201007 //   815 ldx x2, [a]                                  scanning.py:56
-  .inst 0x0020102a //   817 ldy y5, [b+128]                              scanning.py:58
-  add x11, x5, #192, lsl #12
-  .inst 0x002011cb //   841 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  add x13, x10, #64
-  .inst 0x0020102d //   819 ldy y5, [b+192]                              scanning.py:58
-  add x15, x5, #256, lsl #12
-  .inst 0x002011cf //   845 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-  add x8, x8, #48, lsl #12
-  .inst 0x002011c8 //   837 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-  sub x5, x12, #64
-  .inst 0x00201005 //   821 ldx x4, [a+64]                               scanning.py:56
-  add x16, x9, #64
-  .inst 0x00201030 //   823 ldy y2, [b+320]                              scanning.py:58
-  add x7, x1, #890
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //   825 ldx x5, [a+890]                              scanning.py:58
-  add x10, x10, #192
-  .inst 0x0020102a //   827 ldy y5, [b+320]                              scanning.py:58
-  add x11, x1, #954
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   829 ldx x1, [a+954]                              scanning.py:58
-  .inst 0x002011c8 //   849 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-  .inst 0x002011ce //   853 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
-  .inst 0x00201006 //   831 ldx x2, [a+192]                              scanning.py:56
-  .inst 0x00201029 //   833 ldy y2, [b+256]                              scanning.py:58
-  .inst 0x0020100c //   835 ldx x4, [a+128]                              scanning.py:56
-  add x13, x8, #224, lsl #12
-  .inst 0x002011cd //   857 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //   837 ldx x2, [a+64]                               scanning.py:56
-  sub x15, x15, #16, lsl #12
-  .inst 0x002011cf //   861 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
-  add x16, x10, #128
-  .inst 0x00201030 //   839 ldy y5, [b+448]                              scanning.py:58
-  sub x7, x15, #304, lsl #12
-  .inst 0x002011c7 //   865 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:62
-  add x10, x14, #256, lsl #12
-  .inst 0x002011ca //   869 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
-  add x11, x2, #512
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //   841 ldy y4, [b+512]                              scanning.py:58
-  add x6, x6, #634
-  .inst 0x00201006 //   843 ldx x2, [a+826]                              scanning.py:58
-  add x9, x14, #48, lsl #12
-  .inst 0x002011c9 //   873 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:62
-  add x12, x2, #640
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   845 ldy y2, [b+640]                              scanning.py:58
-  add x13, x11, #64
-  .inst 0x0020102d //   847 ldy y4, [b+576]                              scanning.py:58
-  .inst 0x002011ce //   877 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:62
-  add x5, x1, #762
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //   849 ldx x4, [a+762]                              scanning.py:58
-  sub x16, x6, #128
-  .inst 0x00201010 //   851 ldx x2, [a+698]                              scanning.py:58
-  .inst 0x002011c8 //   881 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:62
-  add x7, x11, #192
-  .inst 0x00201027 //   853 ldy y4, [b+704]                              scanning.py:58
-  .inst 0x002011ce //   885 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:62
-  sub x10, x5, #762
-  .inst 0x0020100a //   855 ldx x4, [a]                                  scanning.py:56
-  .inst 0x002011cf //   889 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
-  add x11, x11, #320
-  .inst 0x0020102b //   857 ldy y4, [b+832]                              scanning.py:58
-  add x6, x12, #128
-  .inst 0x00201026 //   859 ldy y2, [b+768]                              scanning.py:58
-  sub x9, x16, #64
-  .inst 0x00201009 //   861 ldx x2, [a+634]                              scanning.py:58
-  sub x12, x14, #128
-  .inst 0x002011cc //   893 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
-  add x5, x2, #896
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   863 ldy y5, [b+896]                              scanning.py:58
-  add x16, x10, #570
-  .inst 0x00201010 //   865 ldx x4, [a+570]                              scanning.py:58
-  add x8, x14, #32, lsl #12
-  .inst 0x002011c8 //   897 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
-  add x14, x10, #506
-  .inst 0x0020100e //   867 ldx x4, [a+506]                              scanning.py:58
-  add x10, x8, #64
-  .inst 0x002011ca //   901 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:62
-  sub x15, x9, #192
-  .inst 0x0020100f //   869 ldx x2, [a+442]                              scanning.py:58
-  add x11, x3, #1152
-  movk x11, #0x300, lsl #48
-  .inst 0x0020106b //   871 sty y3, [scratch+1152]                       scanning.py:42
-  sub x6, x5, #384
-  .inst 0x00201026 //   872 ldy y5, [b+512]                              scanning.py:58
-  add x12, x3, #1408
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   874 ldx x4, [scratch+1408]                       scanning.py:42
-  add x5, x10, #208, lsl #12
-  .inst 0x002011c5 //   905 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:62
-  add x16, x3, #0
-  movk x16, #0x600, lsl #48
-  .inst 0x00201050 //   876 stx x6, [scratch]                            scanning.py:42
-  add x8, x1, #762
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //   877 ldx x6, [a+762]                              scanning.py:58
-  add x14, x2, #960
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //   879 ldy y2, [b+960]                              scanning.py:58
+  .inst 0x00201009 //   322 ldx x1, [a+250]                              scanning.py:58
+  sub x15, x5, #64
+  .inst 0x0020100f //   324 ldx x5, [a+378]                              scanning.py:58
+  sub x8, x6, #384
+  .inst 0x002011c8 //   371 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:62
+  .inst 0x002011ce //   375 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:62
+  sub x5, x8, #304, lsl #12
+  .inst 0x002011c5 //   379 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:62
+  .inst 0x002011cc //   383 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:62
   movz x10, #0x80
-  movk x10, #0x2, lsl #16
+  movk x10, #0x6, lsl #16
   movk x10, #0x5d, lsl #32
-  .inst 0x002011ca //   909 mac16 z[0::2] += x[128] (*) y[128]{:29}      scanning.py:62
-  movz x15, #0x1040
-  movk x15, #0x420, lsl #16
-  .inst 0x0020110f //   925 extrh x[64] = z[2]                           scanning.py:42
-  movz x11, #0x1480
+  .inst 0x002011ca //   387 mac16 z[0::2] += x[384] (*) y[128]{:29}      scanning.py:62
+  add x16, x12, #272, lsl #12
+  .inst 0x002011d0 //   391 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:62
+  add x7, x10, #176, lsl #12
+  .inst 0x002011c7 //   395 mac16 z[1::2] += x[64] (*) y[128]{:29}       scanning.py:62
+  movz x13, #0x1180
+  movk x13, #0x430, lsl #16
+  .inst 0x0020110d //   405 extrh x[384] = z[3]                          scanning.py:42
+  movz x11, #0x1580
   movk x11, #0x460, lsl #16
-  .inst 0x0020110b //   926 extrh y[128] = z[6]                          scanning.py:42
-  movz x6, #0xf800
-  movk x6, #0x5, lsl #32
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   938 vecint z[0] += x[62] + 0                     scanning.py:23
-  add x12, x3, #2112
-  .inst 0x0020100c //   881 ldx x0, [scratch+2112]                       scanning.py:42
-  add x5, x3, #704
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //   883 ldy y3, [scratch+704]                        scanning.py:42
-  .inst 0x00201009 //   885 ldx x2, [a+634]                              scanning.py:58
-  .inst 0x0020102d //   887 ldy y4, [b+576]                              scanning.py:58
-  movz x16, #0x100
-  movk x16, #0x15, lsl #16
-  .inst 0x002011d0 //   913 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:62
-  add x8, x1, #826
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //   889 ldx x5, [a+826]                              scanning.py:58
-  .inst 0x00201027 //   891 ldy y4, [b+704]                              scanning.py:58
-  add x14, x2, #640
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //   893 ldy y5, [b+640]                              scanning.py:58
-  add x10, x16, #64
-  .inst 0x002011ca //   917 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
-  add x15, x3, #448
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //   895 ldx x5, [scratch+448]                        scanning.py:42
-  add x11, x14, #128
-  .inst 0x0020102b //   897 ldy y5, [b+768]                              scanning.py:58
-  add x6, x16, #16, lsl #12
-  .inst 0x002011c6 //   921 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:62
-  movz x12, #0x1180
-  movk x12, #0x440, lsl #16
-  .inst 0x0020110c //   927 extrh x[384] = z[4]                          scanning.py:42
-  movz x5, #0xf07a
-  movk x5, #0x5, lsl #16
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   943 vecint z[0] += x[380] + y[122]               scanning.py:26
-  sub x9, x8, #128
-  .inst 0x00201009 //   899 ldx x5, [a+698]                              scanning.py:58
-  add x13, x12, #1024, lsl #12
-  .inst 0x0020110d //   928 extrh x[384] = z[8]                          scanning.py:42
-  movz x16, #0x1440
-  movk x16, #0x4a0, lsl #16
-  .inst 0x00201110 //   929 extrh y[64] = z[10]                          scanning.py:42
-  add x8, x7, #128
-  .inst 0x00201028 //   901 ldy y4, [b+832]                              scanning.py:58
-  .inst 0x002011ca //   930 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
-  sub x7, x6, #64, lsl #12
-  .inst 0x002011c7 //   934 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:62
-  add x14, x1, #570
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //   903 ldx x2, [a+570]                              scanning.py:58
-  add x15, x15, #1280
-  .inst 0x0020100f //   905 ldx x5, [scratch+1728]                       scanning.py:42
-  movk x5, #0xe036
-  .inst 0x00201245 //   949 vecint z[0] += x[376] + y[54]                scanning.py:26
-  add x11, x11, #128
-  .inst 0x0020102b //   907 ldy y5, [b+896]                              scanning.py:58
-  sub x6, x10, #48, lsl #12
-  .inst 0x002011c6 //   939 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:62
-  add x12, x2, #960
-  .inst 0x0020102c //   909 ldy y0, [b+960]                              scanning.py:58
-  sub x9, x14, #64
-  .inst 0x00201009 //   911 ldx x2, [a+506]                              scanning.py:58
-  movz x13, #0x1140
-  movk x13, #0x4c0, lsl #16
-  .inst 0x0020110d //   944 extrh x[320] = z[12]                         scanning.py:42
-  movz x16, #0x12, lsl #16
-  movk x16, #0x5d, lsl #32
-  .inst 0x002011d0 //   945 mac16 z[1::2] += x[128] (*) y[0]{:29}        scanning.py:62
-  movz x8, #0x1540
-  movk x8, #0x520, lsl #16
-  .inst 0x00201108 //   950 extrh y[320] = z[18]                         scanning.py:42
-  movz x10, #0x1080
-  movk x10, #0x430, lsl #16
-  .inst 0x0020110a //   959 extrh x[128] = z[3]                          scanning.py:42
-  sub x7, x16, #2048
-  movk x7, #0x5, lsl #32
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   971 vecint z[1] += x[126] + 0                    scanning.py:23
-  movz x14, #0x1500
-  movk x14, #0x4e0, lsl #16
-  .inst 0x0020110e //   951 extrh y[256] = z[14]                         scanning.py:42
-  sub x15, x5, #3908
-  sub x15, x15, #16, lsl #12
-  .inst 0x0020124f //   963 vecint z[0] += x[308] + y[242]               scanning.py:26
-  add x5, x3, #1920
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //   913 ldx x4, [scratch+1920]                       scanning.py:42
-  add x11, x5, #128
-  .inst 0x0020102b //   915 ldy y4, [scratch+2048]                       scanning.py:42
-  add x6, x13, #1024, lsl #12
-  .inst 0x00201106 //   952 extrh x[320] = z[16]                         scanning.py:42
-  movz x12, #0x1040
-  movk x12, #0x540, lsl #16
-  .inst 0x0020110c //   953 extrh x[64] = z[20]                          scanning.py:42
-  add x9, x3, #2304
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //   917 ldy y3, [scratch+2304]                       scanning.py:42
-  add x13, x3, #640
-  .inst 0x0020102d //   919 ldy y0, [scratch+640]                        scanning.py:42
-  movz x16, #0x1180
-  movk x16, #0x510, lsl #16
-  .inst 0x00201110 //   960 extrh x[384] = z[17]                         scanning.py:42
-  sub x8, x15, #4036
-  .inst 0x00201248 //   967 vecint z[0] += x[304] + y[302]               scanning.py:26
-  add x10, x5, #256
-  .inst 0x0020102a //   922 ldy y4, [scratch+2176]                       scanning.py:42
-  movz x7, #0x1540
-  movk x7, #0x560, lsl #16
-  .inst 0x00201107 //   954 extrh y[320] = z[22]                         scanning.py:42
-  movz x14, #0xb12a
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   972 vecint z[0] += x[44] + y[298]                scanning.py:26
-  add x15, x3, #2240
-  .inst 0x0020100f //   927 ldx x0, [scratch+2240]                       scanning.py:42
-  movz x5, #0x1500
-  movk x5, #0x5a0, lsl #16
-  .inst 0x00201105 //   955 extrh y[256] = z[26]                         scanning.py:42
-  add x11, x12, #1024, lsl #12
-  .inst 0x0020110b //   956 extrh x[64] = z[24]                          scanning.py:42
-  movk x14, #0xa0e6
-  .inst 0x0020124e //   976 vecint z[0] += x[40] + y[230]                scanning.py:26
-  sub x6, x10, #1088
-  .inst 0x00201006 //   931 ldx x4, [scratch+1088]                       scanning.py:42
-  add x12, x7, #2048, lsl #12
-  .inst 0x0020110c //   957 extrh y[320] = z[30]                         scanning.py:42
-  add x9, x11, #1024, lsl #12
-  .inst 0x00201109 //   958 extrh x[64] = z[28]                          scanning.py:42
-  add x13, x3, #1600
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //   935 ldy y3, [scratch+1600]                       scanning.py:42
-  add x16, x10, #192
-  .inst 0x00201030 //   937 ldy y4, [scratch+2368]                       scanning.py:42
-  add x8, x3, #1344
-  .inst 0x00201008 //   939 ldx x0, [scratch+1344]                       scanning.py:42
-  sub x10, x14, #4036
-  .inst 0x0020124a //   980 vecint z[0] += x[36] + y[290]                scanning.py:26
-  add x7, x5, #2048, lsl #12
-  .inst 0x00201107 //   961 extrh y[256] = z[34]                         scanning.py:42
-  add x15, x11, #2048, lsl #12
-  .inst 0x0020110f //   962 extrh x[64] = z[32]                          scanning.py:42
-  add x5, x3, #576
-  .inst 0x00201005 //   944 ldx x0, [scratch+576]                        scanning.py:42
-  movk x14, #0x80de
-  .inst 0x0020124e //   984 vecint z[0] += x[32] + y[222]                scanning.py:26
-  add x11, x6, #384
-  .inst 0x0020102b //   946 ldy y4, [scratch+1472]                       scanning.py:42
-  add x6, x12, #2048, lsl #12
-  .inst 0x00201106 //   964 extrh y[320] = z[38]                         scanning.py:42
-  add x12, x3, #1856
-  .inst 0x0020100c //   948 ldx x0, [scratch+1856]                       scanning.py:42
-  add x9, x9, #2048, lsl #12
-  .inst 0x00201109 //   965 extrh x[64] = z[36]                          scanning.py:42
-  movk x10, #0x711a
-  .inst 0x0020124a //   988 vecint z[0] += x[28] + y[282]                scanning.py:26
-  movk x6, #0x4f0, lsl #16
-  .inst 0x00201106 //   966 extrh y[320] = z[15]                         scanning.py:42
-  movz x13, #0x14c0
-  movk x13, #0x470, lsl #16
-  .inst 0x0020110d //   968 extrh y[192] = z[7]                          scanning.py:42
-  movk x15, #0x440, lsl #16
-  .inst 0x0020110f //   969 extrh x[64] = z[4]                           scanning.py:42
-  movk x7, #0x4e0, lsl #16
-  .inst 0x00201107 //   970 extrh y[256] = z[14]                         scanning.py:42
-  add x16, x3, #1280
-  movk x16, #0x300, lsl #48
-  .inst 0x00201070 //   980 sty y3, [scratch+1280]                       scanning.py:42
-  movz x8, #0x1000
-  movk x8, #0x4c0, lsl #16
-  .inst 0x00201108 //   973 extrh x[0] = z[12]                           scanning.py:42
-  add x5, x3, #2048
-  movk x5, #0x200, lsl #48
-  .inst 0x00201045 //   971 stx x2, [scratch+2048]                       scanning.py:42
-  movz x14, #0x1080
-  movk x14, #0x450, lsl #16
-  .inst 0x0020110e //   974 extrh x[128] = z[5]                          scanning.py:42
-  sub x11, x5, #1728
-  .inst 0x0020104b //   986 stx x2, [scratch+320]                        scanning.py:42
-  add x12, x10, #4000
-  add x12, x12, #279, lsl #12
-  .inst 0x0020124c //   986 vecint z[1] += x[124] + y[186]               scanning.py:26
-  add x9, x14, #1024, lsl #12
-  .inst 0x00201109 //   975 extrh x[128] = z[9]                          scanning.py:42
-  movz x10, #0x1480
-  movk x10, #0x4b0, lsl #16
-  .inst 0x0020110a //   977 extrh y[128] = z[11]                         scanning.py:42
-  add x6, x5, #64
-  .inst 0x00201066 //   989 sty y2, [scratch+2112]                       scanning.py:42
-  add x13, x15, #1024, lsl #12
-  .inst 0x0020110d //   978 extrh x[64] = z[8]                           scanning.py:42
-  movk x12, #0xe076
-  .inst 0x0020124c //   990 vecint z[1] += x[120] + y[118]               scanning.py:26
-  add x15, x15, #2304, lsl #12
-  .inst 0x0020110f //   979 extrh x[64] = z[13]                          scanning.py:42
-  add x7, x10, #3072, lsl #12
-  .inst 0x00201107 //   981 extrh y[128] = z[23]                         scanning.py:42
-  sub x16, x12, #3908
-  sub x16, x16, #16, lsl #12
-  .inst 0x00201250 //   994 vecint z[1] += x[52] + y[306]                scanning.py:26
-  movz x8, #0x1440
-  movk x8, #0x6a0, lsl #16
-  .inst 0x00201108 //   982 extrh y[64] = z[42]                          scanning.py:42
-  movz x5, #0x14c0
-  movk x5, #0x520, lsl #16
-  .inst 0x00201105 //   983 extrh y[192] = z[18]                         scanning.py:42
-  movz x14, #0x1500
-  movk x14, #0x530, lsl #16
-  .inst 0x0020110e //   985 extrh y[256] = z[19]                         scanning.py:42
-  add x11, x12, #120
-  add x11, x11, #62, lsl #12
-  .inst 0x0020124b //   998 vecint z[1] += x[368] + y[238]               scanning.py:26
-  add x9, x3, #1216
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //   973 ldx x5, [scratch+1216]                       scanning.py:42
-  add x10, x3, #768
-  movk x10, #0x600, lsl #48
-  .inst 0x0020104a //   975 stx x6, [scratch+768]                        scanning.py:42
-  movz x6, #0x1000
-  movk x6, #0x540, lsl #16
-  .inst 0x00201106 //   987 extrh x[0] = z[20]                           scanning.py:42
-  add x13, x3, #64
-  movk x13, #0x100, lsl #48
-  .inst 0x0020104d //   991 stx x1, [scratch+64]                         scanning.py:42
-  movz x12, #0x1180
-  movk x12, #0x680, lsl #16
-  .inst 0x0020110c //   989 extrh x[384] = z[40]                         scanning.py:42
-  sub x15, x11, #216
-  sub x15, x15, #262, lsl #12
-  .inst 0x0020124f //  1001 vecint z[0] += x[344] + y[22]                scanning.py:26
-  add x7, x8, #1024, lsl #12
-  .inst 0x00201107 //   991 extrh y[64] = z[46]                          scanning.py:42
-  movz x16, #0x1140
-  movk x16, #0x6c0, lsl #16
-  .inst 0x00201110 //   992 extrh x[320] = z[44]                         scanning.py:42
-  add x8, x3, #832
-  .inst 0x00201028 //   981 ldy y0, [scratch+832]                        scanning.py:42
-  movz x5, #0x1040
-  movk x5, #0x550, lsl #16
-  .inst 0x00201105 //   993 extrh x[64] = z[21]                          scanning.py:42
-  sub x14, x11, #220
-  sub x14, x14, #279, lsl #12
-  .inst 0x0020124e //  1005 vecint z[0] += x[276] + y[18]                scanning.py:26
-  movk x7, #0x560, lsl #16
-  .inst 0x00201107 //   995 extrh y[64] = z[22]                          scanning.py:42
-  sub x11, x12, #3840, lsl #12
-  .inst 0x0020110b //   996 extrh x[384] = z[25]                         scanning.py:42
-  add x9, x14, #88
-  add x9, x9, #198, lsl #12
-  .inst 0x00201249 //  1007 vecint z[1] += x[44] + y[106]                scanning.py:26
-  add x10, x13, #1728
-  .inst 0x0020104a //  1005 stx x1, [scratch+1792]                       scanning.py:42
-  add x6, x3, #128
+  .inst 0x0020110b //   399 extrh y[384] = z[6]                          scanning.py:42
+  add x6, x3, #0
   movk x6, #0x400, lsl #48
-  .inst 0x00201066 //   997 sty y4, [scratch+128]                        scanning.py:42
-  movz x13, #0x1500
-  movk x13, #0x5f0, lsl #16
-  .inst 0x0020110d //   997 extrh y[256] = z[31]                         scanning.py:42
-  add x12, x5, #2048, lsl #12
-  .inst 0x0020110c //   999 extrh x[64] = z[29]                          scanning.py:42
-  movz x15, #0x1400
-  movk x15, #0x5a0, lsl #16
-  .inst 0x0020110f //  1000 extrh y[0] = z[26]                           scanning.py:42
-  movk x16, #0x580, lsl #16
-  .inst 0x00201110 //  1002 extrh x[320] = z[24]                         scanning.py:42
-  add x8, x7, #1280, lsl #12
-  .inst 0x00201108 //  1003 extrh y[64] = z[27]                          scanning.py:42
-  add x5, x14, #20
-  add x5, x5, #277, lsl #12
-  .inst 0x00201245 //  1015 vecint z[1] += x[360] + y[38]                scanning.py:26
-  add x14, x16, #2304, lsl #12
-  .inst 0x0020110e //  1004 extrh x[320] = z[33]                         scanning.py:42
-  movz x7, #0x1000
-  movk x7, #0x5c0, lsl #16
-  .inst 0x00201107 //  1006 extrh x[0] = z[28]                           scanning.py:42
-  movz x11, #0x1100
-  movk x11, #0x600, lsl #16
-  .inst 0x0020110b //  1008 extrh x[256] = z[32]                         scanning.py:42
-  movz x9, #0x14c0
-  movk x9, #0x5e0, lsl #16
-  .inst 0x00201109 //  1009 extrh y[192] = z[30]                         scanning.py:42
-  sub x10, x5, #3908
-  sub x10, x10, #80, lsl #12
-  .inst 0x0020124a //  1021 vecint z[1] += x[36] + y[226]                scanning.py:26
-  add x6, x9, #1280, lsl #12
-  .inst 0x00201106 //  1010 extrh y[192] = z[35]                         scanning.py:42
-  add x13, x3, #1024
-  movk x13, #0x600, lsl #48
-  .inst 0x0020104d //  1008 stx x6, [scratch+1024]                       scanning.py:42
-  add x12, x3, #256
-  movk x12, #0x200, lsl #48
-  .inst 0x0020106c //  1002 sty y2, [scratch+256]                        scanning.py:42
-  movz x15, #0x1480
-  movk x15, #0x620, lsl #16
-  .inst 0x0020110f //  1011 extrh y[128] = z[34]                         scanning.py:42
-  sub x16, x5, #3976
-  sub x16, x16, #17, lsl #12
-  .inst 0x00201250 //  1025 vecint z[1] += x[288] + y[158]               scanning.py:26
-  sub x8, x12, #64
-  .inst 0x00201048 //  1006 stx x2, [scratch+192]                        scanning.py:42
-  add x5, x3, #512
-  movk x5, #0x500, lsl #48
-  .inst 0x00201065 //  1007 sty y5, [scratch+512]                        scanning.py:42
-  add x14, x3, #1536
-  movk x14, #0x400, lsl #48
-  .inst 0x0020106e //  1009 sty y4, [scratch+1536]                       scanning.py:42
-  movz x7, #0x1540
-  movk x7, #0x720, lsl #16
-  .inst 0x00201107 //  1012 extrh y[320] = z[50]                         scanning.py:42
-  sub x11, x14, #1152
-  .inst 0x0020102b //  1010 ldy y4, [scratch+384]                        scanning.py:42
-  movz x9, #0x1080
-  movk x9, #0x650, lsl #16
-  .inst 0x00201109 //  1013 extrh x[128] = z[37]                         scanning.py:42
-  add x10, x3, #896
-  movk x10, #0x100, lsl #48
-  .inst 0x0020106a //  1015 sty y1, [scratch+896]                        scanning.py:42
-  add x6, x10, #1088
-  .inst 0x00201046 //  1012 stx x1, [scratch+1984]                       scanning.py:42
-  movz x13, #0x1440
-  movk x13, #0x660, lsl #16
-  .inst 0x0020110d //  1014 extrh y[64] = z[38]                          scanning.py:42
-  add x12, x12, #1472
-  .inst 0x0020104c //  1025 stx x2, [scratch+1728]                       scanning.py:42
-  add x15, x3, #1152
-  .inst 0x0020102f //  1016 ldy y0, [scratch+1152]                       scanning.py:42
-  add x16, x3, #0
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //  1018 ldx x6, [scratch]                            scanning.py:42
-  add x8, x5, #1152
-  .inst 0x00201048 //  1020 stx x5, [scratch+1664]                       scanning.py:42
-  movz x5, #0x1040
-  movk x5, #0x640, lsl #16
-  .inst 0x00201105 //  1018 extrh x[64] = z[36]                          scanning.py:42
-  movz x14, #0x1480
-  movk x14, #0x670, lsl #16
-  .inst 0x0020110e //  1019 extrh y[128] = z[39]                         scanning.py:42
-  movz x7, #0x705a
-  movk x7, #0x11, lsl #16
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  1031 vecint z[1] += x[92] + y[90]                 scanning.py:26
-  movz x11, #0x1140
-  movk x11, #0x680, lsl #16
-  .inst 0x0020110b //  1022 extrh x[320] = z[40]                         scanning.py:42
-  add x9, x3, #960
-  .inst 0x00201009 //  1022 ldx x0, [scratch+960]                        scanning.py:42
-  add x10, x5, #3072, lsl #12
-  .inst 0x0020110a //  1023 extrh x[64] = z[48]                          scanning.py:42
-  movk x13, #0x760, lsl #16
-  .inst 0x0020110d //  1024 extrh y[64] = z[54]                          scanning.py:42
-  movz x6, #0x1080
-  movk x6, #0x710, lsl #16
-  .inst 0x00201106 //  1026 extrh x[128] = z[49]                         scanning.py:42
-  movz x12, #0x410e
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  1044 vecint z[0] += x[16] + y[270]                scanning.py:26
-  movz x15, #0x1000
-  movk x15, #0x740, lsl #16
-  .inst 0x0020110f //  1027 extrh x[0] = z[52]                           scanning.py:42
-  add x16, x12, #3836
-  add x16, x16, #110, lsl #12
-  .inst 0x00201250 //  1048 vecint z[0] += x[460] + y[10]                scanning.py:26
-  movz x8, #0x1100
-  movk x8, #0x7c0, lsl #16
-  .inst 0x00201108 //  1029 extrh x[256] = z[60]                         scanning.py:42
-  movz x5, #0x11c0
-  movk x5, #0x780, lsl #16
-  .inst 0x00201105 //  1030 extrh x[448] = z[56]                         scanning.py:42
-  movz x14, #0x1400
-  movk x14, #0x7a0, lsl #16
-  .inst 0x0020110e //  1032 extrh y[0] = z[58]                           scanning.py:42
-  add x7, x12, #184
-  add x7, x7, #94, lsl #12
-  .inst 0x00201247 //  1052 vecint z[0] += x[392] + y[454]               scanning.py:26
-  movz x11, #0x15c0
-  movk x11, #0x7e0, lsl #16
-  .inst 0x0020110b //  1033 extrh y[448] = z[62]                         scanning.py:42
-  add x9, x12, #116
-  add x9, x9, #45, lsl #12
-  .inst 0x00201249 //  1056 vecint z[0] += x[196] + y[386]               scanning.py:26
-  movz x10, #0x1180
-  movk x10, #0x690, lsl #16
-  .inst 0x0020110a //  1035 extrh x[384] = z[41]                         scanning.py:42
-  add x13, x3, #448
-  movk x13, #0x300, lsl #48
-  .inst 0x0020106d //  1036 sty y3, [scratch+448]                        scanning.py:42
-  movz x6, #0x14c0
-  movk x6, #0x6a0, lsl #16
-  .inst 0x00201106 //  1037 extrh y[192] = z[42]                         scanning.py:42
-  movz x12, #0x1500
-  movk x12, #0x6b0, lsl #16
-  .inst 0x0020110c //  1038 extrh y[256] = z[43]                         scanning.py:42
-  add x15, x7, #3856
-  add x15, x15, #243, lsl #12
-  .inst 0x0020124f //  1050 vecint z[1] += x[344] + y[214]               scanning.py:26
-  add x16, x3, #704
-  movk x16, #0x600, lsl #48
-  .inst 0x00201050 //  1047 stx x6, [scratch+704]                        scanning.py:42
-  add x8, x1, #512
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //  1041 ldx x3, [a+512]                              scanning.py:56
-  add x5, x10, #1024, lsl #12
-  .inst 0x00201105 //  1042 extrh x[384] = z[45]                         scanning.py:42
-  add x14, x6, #1024, lsl #12
-  .inst 0x0020110e //  1043 extrh y[192] = z[46]                         scanning.py:42
-  movz x7, #0x1580
-  movk x7, #0x730, lsl #16
-  .inst 0x00201107 //  1045 extrh y[384] = z[51]                         scanning.py:42
-  movz x11, #0x1140
-  movk x11, #0x6c0, lsl #16
-  .inst 0x0020110b //  1046 extrh x[320] = z[44]                         scanning.py:42
-  add x9, x3, #1408
-  movk x9, #0x200, lsl #48
-  .inst 0x00201069 //  1046 sty y2, [scratch+1408]                       scanning.py:42
-  add x10, x3, #1920
-  movk x10, #0x400, lsl #48
-  .inst 0x0020106a //  1051 sty y4, [scratch+1920]                       scanning.py:42
-  add x13, x12, #1024, lsl #12
-  .inst 0x0020110d //  1049 extrh y[256] = z[47]                         scanning.py:42
-  add x6, x2, #0
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //  1049 ldy y2, [b]                                  scanning.py:56
-  movk x15, #0x50d2
-  .inst 0x0020124f //  1061 vecint z[1] += x[340] + y[210]               scanning.py:26
-  sub x12, x15, #3972
-  sub x12, x12, #64, lsl #12
-  .inst 0x0020124c //  1065 vecint z[1] += x[80] + y[334]                scanning.py:26
-  add x16, x0, #384
-  .inst 0x002010b0 //  1070 stz z0, [c+384]                              scanning.py:37
-  add x8, x1, #448
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //  1053 ldx x5, [a+448]                              scanning.py:56
-  add x5, x2, #64
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //  1055 ldy y3, [b+64]                               scanning.py:58
-  movz x14, #0x1040
-  movk x14, #0x750, lsl #16
-  .inst 0x0020110e //  1055 extrh x[64] = z[53]                          scanning.py:42
-  add x7, x2, #128
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //  1057 ldy y5, [b+128]                              scanning.py:58
-  movz x11, #0x80
-  movk x11, #0x803, lsl #16
-  .inst 0x002011cb //  1071 mac16 z[0::2] = x[192] (*) y[128]            scanning.py:56
-  movz x9, #0x1480
-  movk x9, #0x770, lsl #16
-  .inst 0x00201109 //  1058 extrh y[128] = z[55]                         scanning.py:42
-  sub x10, x15, #136
-  sub x10, x10, #82, lsl #12
-  .inst 0x0020124a //  1075 vecint z[1] += x[12] + y[74]                 scanning.py:26
-  movz x13, #0x1000
-  movk x13, #0x790, lsl #16
-  .inst 0x0020110d //  1060 extrh x[0] = z[57]                           scanning.py:42
-  movz x6, #0x1440
-  movk x6, #0x7b0, lsl #16
-  .inst 0x00201106 //  1062 extrh y[64] = z[59]                          scanning.py:42
-  add x15, x15, #3892
-  add x15, x15, #28, lsl #12
-  .inst 0x0020124f //  1081 vecint z[1] += x[456] + y[6]                 scanning.py:26
-  movz x12, #0xc0
-  movk x12, #0x5, lsl #16
-  .inst 0x002011cc //  1077 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-  sub x16, x8, #64
-  .inst 0x00201010 //  1064 ldx x5, [a+384]                              scanning.py:56
-  add x8, x12, #128
-  .inst 0x002011c8 //  1086 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  add x5, x7, #64
-  .inst 0x00201025 //  1066 ldy y5, [b+192]                              scanning.py:58
-  movz x14, #0x1140
-  movk x14, #0x7d0, lsl #16
-  .inst 0x0020110e //  1067 extrh x[320] = z[61]                         scanning.py:42
-  movz x7, #0x1400
-  movk x7, #0x7f0, lsl #16
-  .inst 0x00201107 //  1068 extrh y[0] = z[63]                           scanning.py:42
-  add x11, x1, #320
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //  1069 ldx x7, [a+320]                              scanning.py:56
-  add x9, x10, #376
-  add x9, x9, #62, lsl #12
-  .inst 0x00201249 //  1085 vecint z[1] += x[260] + y[450]               scanning.py:26
-  add x10, x2, #256
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //  1071 ldy y7, [b+256]                              scanning.py:58
-  add x13, x8, #32, lsl #12
-  .inst 0x002011cd //  1091 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-  add x6, x1, #256
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //  1073 ldx x4, [a+256]                              scanning.py:56
-  movz x15, #0x1c0
-  movk x15, #0x4, lsl #16
-  .inst 0x002011cf //  1095 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-  add x12, x10, #64
-  .inst 0x0020102c //  1075 ldy y7, [b+320]                              scanning.py:58
-  sub x16, x6, #64
-  .inst 0x00201010 //  1077 ldx x4, [a+192]                              scanning.py:56
-  .inst 0x002011cf //  1099 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-  add x8, x0, #448
-  movk x8, #0x100, lsl #48
-  .inst 0x002010a8 //  1103 stz z1, [c+448]                              scanning.py:37
-  sub x5, x10, #256
-  .inst 0x00201025 //  1079 ldy y7, [b]                                  scanning.py:56
-  add x14, x6, #320
-  .inst 0x0020100e //  1081 ldx x4, [a+576]                              scanning.py:56
-  movz x7, #0x1c0
-  movk x7, #0x814, lsl #16
-  .inst 0x002011c7 //  1104 mac16 z[1::2] = x[256] (*) y[448]            scanning.py:56
-  movz x11, #0xc0
-  movk x11, #0x13, lsl #16
-  .inst 0x002011cb //  1108 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
-  add x9, x1, #448
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //  1083 ldx x3, [a+448]                              scanning.py:56
-  sub x10, x10, #128
-  .inst 0x0020102a //  1085 ldy y7, [b+128]                              scanning.py:58
-  movk x7, #0x13, lsl #16
-  .inst 0x002011c7 //  1112 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-  sub x13, x9, #64
-  .inst 0x0020100d //  1087 ldx x3, [a+384]                              scanning.py:56
-  add x12, x11, #128
-  .inst 0x002011cc //  1116 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
-  add x16, x2, #320
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  1089 ldy y3, [b+320]                              scanning.py:58
-  add x8, x2, #256
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //  1091 ldy y5, [b+256]                              scanning.py:58
-  .inst 0x00201006 //  1093 ldx x4, [a+256]                              scanning.py:56
-  add x5, x12, #64, lsl #12
-  .inst 0x002011c5 //  1120 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  add x14, x1, #192
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //  1095 ldx x7, [a+192]                              scanning.py:56
-  add x11, x8, #128
-  .inst 0x0020102b //  1097 ldy y5, [b+384]                              scanning.py:58
-  movz x9, #0xc0
-  movk x9, #0x14, lsl #16
-  .inst 0x002011c9 //  1124 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-  .inst 0x002011c5 //  1128 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  sub x10, x13, #256
-  .inst 0x0020100a //  1099 ldx x3, [a+128]                              scanning.py:56
-  add x13, x2, #448
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //  1101 ldy y7, [b+448]                              scanning.py:58
-  .inst 0x002011c7 //  1132 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-  sub x12, x6, #128
-  .inst 0x0020100c //  1103 ldx x4, [a+128]                              scanning.py:56
-  sub x16, x13, #64
-  .inst 0x00201030 //  1105 ldy y7, [b+384]                              scanning.py:58
-  .inst 0x002011cf //  1136 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-  .inst 0x0020102d //  1107 ldy y7, [b+448]                              scanning.py:58
-  sub x8, x6, #192
-  .inst 0x00201008 //  1109 ldx x4, [a+64]                               scanning.py:56
-  .inst 0x002011cf //  1140 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-  sub x6, x6, #256
-  .inst 0x00201006 //  1111 ldx x4, [a]                                  scanning.py:56
-  add x14, x13, #64
-  .inst 0x0020102e //  1113 ldy y7, [b+512]                              scanning.py:58
-  .inst 0x002011cf //  1144 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-  add x11, x6, #890
-  .inst 0x0020100b //  1115 ldx x4, [a+890]                              scanning.py:58
-  add x9, x13, #128
-  .inst 0x00201029 //  1117 ldy y7, [b+576]                              scanning.py:58
-  add x10, x10, #826
-  .inst 0x0020100a //  1119 ldx x3, [a+954]                              scanning.py:58
-  sub x7, x15, #16, lsl #12
-  .inst 0x002011c7 //  1148 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:62
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  1121 ldy y5, [b+512]                              scanning.py:58
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //  1123 ldx x7, [a+64]                               scanning.py:56
-  .inst 0x002011c5 //  1152 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  add x12, x3, #2176
-  .inst 0x0020106c //  1125 sty y0, [scratch+2176]                       scanning.py:42
-  add x16, x2, #640
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  1126 ldy y3, [b+640]                              scanning.py:58
-  sub x13, x15, #256
-  .inst 0x002011cd //  1156 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:62
-  add x6, x16, #64
-  .inst 0x00201026 //  1128 ldy y3, [b+704]                              scanning.py:58
-  sub x15, x10, #128
-  .inst 0x0020100f //  1130 ldx x3, [a+826]                              scanning.py:58
-  add x11, x14, #256
-  .inst 0x0020102b //  1132 ldy y5, [b+768]                              scanning.py:58
-  add x9, x8, #506
-  .inst 0x00201009 //  1134 ldx x7, [a+570]                              scanning.py:58
-  add x7, x2, #832
-  .inst 0x00201027 //  1136 ldy y0, [b+832]                              scanning.py:58
-  add x14, x1, #698
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //  1138 ldx x4, [a+698]                              scanning.py:58
-  sub x8, x13, #16, lsl #12
-  .inst 0x002011c8 //  1160 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
-  sub x5, x10, #192
-  .inst 0x00201005 //  1140 ldx x3, [a+762]                              scanning.py:58
-  add x12, x8, #128
-  .inst 0x002011cc //  1164 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:62
-  sub x16, x10, #320
-  .inst 0x00201010 //  1142 ldx x3, [a+634]                              scanning.py:58
-  movz x13, #0x4, lsl #16
-  .inst 0x002011cd //  1168 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:62
-  add x6, x11, #128
-  .inst 0x00201026 //  1144 ldy y5, [b+896]                              scanning.py:58
-  .inst 0x002011cc //  1172 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:62
-  add x15, x11, #192
-  .inst 0x0020102f //  1146 ldy y5, [b+960]                              scanning.py:58
-  add x9, x3, #2048
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //  1148 ldx x3, [scratch+2048]                       scanning.py:42
-  movk x12, #0x7, lsl #16
-  movk x12, #0x5d, lsl #32
-  .inst 0x002011cc //  1176 mac16 z[0::2] += x[448] (*) y[320]{:29}      scanning.py:62
-  movz x7, #0x1100
-  movk x7, #0x420, lsl #16
-  .inst 0x00201107 //  1192 extrh x[256] = z[2]                          scanning.py:42
-  sub x14, x13, #2048
-  movk x14, #0x5, lsl #32
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  1204 vecint z[0] += x[254] + 0                    scanning.py:23
-  add x8, x7, #512, lsl #12
-  .inst 0x00201108 //  1193 extrh x[256] = z[4]                          scanning.py:42
-  .inst 0x0020102b //  1150 ldy y5, [b+768]                              scanning.py:58
-  add x5, x1, #0
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //  1152 ldx x7, [a]                                  scanning.py:56
-  movz x16, #0x1c0
-  movk x16, #0x17, lsl #16
-  .inst 0x002011d0 //  1180 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  add x13, x5, #890
-  .inst 0x0020100d //  1154 ldx x7, [a+890]                              scanning.py:58
-  add x15, x3, #1280
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //  1156 ldy y7, [scratch+1280]                       scanning.py:42
-  .inst 0x0020100a //  1158 ldx x3, [a+954]                              scanning.py:58
-  add x9, x2, #640
-  .inst 0x00201029 //  1160 ldy y0, [b+640]                              scanning.py:58
-  movz x12, #0x13, lsl #16
-  .inst 0x002011cc //  1184 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:62
-  movz x7, #0x1400
-  movk x7, #0x460, lsl #16
-  .inst 0x00201107 //  1194 extrh y[0] = z[6]                            scanning.py:42
-  add x14, x3, #320
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //  1162 ldx x3, [scratch+320]                        scanning.py:42
-  movz x8, #0xf1fa
-  movk x8, #0x3, lsl #16
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  1209 vecint z[0] += x[252] + y[506]               scanning.py:26
-  movz x11, #0x1100
-  movk x11, #0x480, lsl #16
-  .inst 0x0020110b //  1195 extrh x[256] = z[8]                          scanning.py:42
-  sub x5, x16, #256
-  .inst 0x002011c5 //  1188 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:62
-  sub x16, x13, #64
-  .inst 0x00201010 //  1164 ldx x7, [a+826]                              scanning.py:58
-  add x13, x2, #832
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //  1166 ldy y3, [b+832]                              scanning.py:58
-  add x15, x5, #128
-  .inst 0x002011cf //  1196 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:62
-  add x10, x3, #2112
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //  1168 ldy y7, [scratch+2112]                       scanning.py:42
-  sub x9, x16, #64
-  .inst 0x00201009 //  1170 ldx x7, [a+762]                              scanning.py:58
-  .inst 0x002011c5 //  1200 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:62
-  sub x12, x14, #128
-  .inst 0x0020100c //  1172 ldx x3, [scratch+192]                        scanning.py:42
-  .inst 0x00201026 //  1174 ldy y5, [b+896]                              scanning.py:58
-  sub x7, x16, #128
-  .inst 0x00201007 //  1176 ldx x7, [a+698]                              scanning.py:58
-  add x14, x13, #128
-  .inst 0x0020102e //  1178 ldy y3, [b+960]                              scanning.py:58
-  .inst 0x002011cf //  1205 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:62
-  movz x8, #0x1400
-  movk x8, #0x4a0, lsl #16
-  .inst 0x00201108 //  1210 extrh y[0] = z[10]                           scanning.py:42
-  movz x11, #0xe1f6
-  movk x11, #0x3, lsl #16
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  1222 vecint z[0] += x[248] + y[502]               scanning.py:26
-  sub x16, x12, #128
-  .inst 0x00201010 //  1180 ldx x3, [scratch+64]                         scanning.py:42
-  movz x13, #0x1100
-  movk x13, #0x4c0, lsl #16
-  .inst 0x0020110d //  1211 extrh x[256] = z[12]                         scanning.py:42
-  sub x10, x10, #1600
-  .inst 0x0020102a //  1182 ldy y7, [scratch+512]                        scanning.py:42
-  add x9, x8, #1024, lsl #12
-  .inst 0x00201109 //  1212 extrh y[0] = z[14]                           scanning.py:42
-  movk x11, #0xd1f2
-  .inst 0x0020124b //  1226 vecint z[0] += x[244] + y[498]               scanning.py:26
-  add x5, x1, #634
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //  1184 ldx x4, [a+634]                              scanning.py:58
-  movz x12, #0xc0
-  movk x12, #0x14, lsl #16
-  movk x12, #0x5d, lsl #32
-  .inst 0x002011cc //  1213 mac16 z[1::2] += x[256] (*) y[192]{:29}      scanning.py:62
-  add x6, x16, #704
-  .inst 0x00201006 //  1186 ldx x3, [scratch+768]                        scanning.py:42
-  sub x7, x10, #384
-  .inst 0x00201027 //  1188 ldy y7, [scratch+128]                        scanning.py:42
-  add x14, x13, #1024, lsl #12
-  .inst 0x0020110e //  1217 extrh x[256] = z[16]                         scanning.py:42
-  add x15, x8, #2048, lsl #12
-  .inst 0x0020110f //  1218 extrh y[0] = z[18]                           scanning.py:42
-  movk x11, #0xc1ee
-  .inst 0x0020124b //  1230 vecint z[0] += x[240] + y[494]               scanning.py:26
-  add x8, x13, #2048, lsl #12
-  .inst 0x00201108 //  1219 extrh x[256] = z[20]                         scanning.py:42
-  sub x16, x10, #256
-  .inst 0x00201030 //  1190 ldy y7, [scratch+256]                        scanning.py:42
-  add x13, x6, #1024
-  .inst 0x0020100d //  1192 ldx x3, [scratch+1792]                       scanning.py:42
-  add x10, x9, #2048, lsl #12
-  .inst 0x0020110a //  1220 extrh y[0] = z[22]                           scanning.py:42
-  movk x11, #0xb1ea
-  .inst 0x0020124b //  1234 vecint z[0] += x[236] + y[490]               scanning.py:26
-  add x9, x8, #1024, lsl #12
-  .inst 0x00201109 //  1221 extrh x[256] = z[24]                         scanning.py:42
-  add x5, x7, #768
-  .inst 0x00201025 //  1194 ldy y7, [scratch+896]                        scanning.py:42
-  add x12, x15, #2048, lsl #12
-  .inst 0x0020110c //  1223 extrh y[0] = z[26]                           scanning.py:42
-  add x6, x6, #256
-  .inst 0x00201006 //  1196 ldx x3, [scratch+1024]                       scanning.py:42
-  movk x11, #0xa1e6
-  .inst 0x0020124b //  1238 vecint z[0] += x[232] + y[486]               scanning.py:26
-  add x7, x15, #3072, lsl #12
-  .inst 0x00201107 //  1224 extrh y[0] = z[30]                           scanning.py:42
-  add x14, x16, #1280
-  .inst 0x0020102e //  1198 ldy y7, [scratch+1536]                       scanning.py:42
-  add x15, x6, #960
-  .inst 0x0020100f //  1200 ldx x3, [scratch+1984]                       scanning.py:42
-  add x8, x8, #2048, lsl #12
-  .inst 0x00201108 //  1225 extrh x[256] = z[28]                         scanning.py:42
-  movk x11, #0x91e2
-  .inst 0x0020124b //  1242 vecint z[0] += x[228] + y[482]               scanning.py:26
-  add x16, x6, #640
-  .inst 0x00201010 //  1202 ldx x3, [scratch+1664]                       scanning.py:42
-  sub x13, x5, #448
-  .inst 0x0020102d //  1204 ldy y7, [scratch+448]                        scanning.py:42
-  add x10, x8, #1024, lsl #12
-  .inst 0x0020110a //  1227 extrh x[256] = z[32]                         scanning.py:42
-  add x9, x7, #1024, lsl #12
-  .inst 0x00201109 //  1228 extrh y[0] = z[34]                           scanning.py:42
-  movk x11, #0x81de
-  .inst 0x0020124b //  1246 vecint z[0] += x[224] + y[478]               scanning.py:26
-  add x5, x6, #704
-  .inst 0x00201005 //  1207 ldx x3, [scratch+1728]                       scanning.py:42
-  add x12, x7, #2048, lsl #12
-  .inst 0x0020110c //  1229 extrh y[0] = z[38]                           scanning.py:42
-  sub x6, x14, #128
-  .inst 0x00201026 //  1210 ldy y7, [scratch+1408]                       scanning.py:42
-  add x7, x8, #2048, lsl #12
-  .inst 0x00201107 //  1231 extrh x[256] = z[36]                         scanning.py:42
-  movk x11, #0x71da
-  .inst 0x0020124b //  1250 vecint z[0] += x[220] + y[474]               scanning.py:26
-  add x14, x8, #3072, lsl #12
-  .inst 0x0020110e //  1232 extrh x[256] = z[40]                         scanning.py:42
-  add x15, x6, #512
-  .inst 0x0020102f //  1214 ldy y7, [scratch+1920]                       scanning.py:42
-  sub x8, x5, #1024
-  .inst 0x00201008 //  1216 ldx x3, [scratch+704]                        scanning.py:42
-  add x16, x9, #2048, lsl #12
-  .inst 0x00201110 //  1233 extrh y[0] = z[42]                           scanning.py:42
-  movk x11, #0x61d6
-  .inst 0x0020124b //  1254 vecint z[0] += x[216] + y[470]               scanning.py:26
-  movz x13, #0x15c0
-  movk x13, #0x460, lsl #16
-  .inst 0x0020110d //  1235 extrh y[448] = z[6]                          scanning.py:42
-  movk x7, #0x430, lsl #16
-  .inst 0x00201107 //  1236 extrh x[256] = z[3]                          scanning.py:42
-  movz x10, #0x10c0
-  movk x10, #0x420, lsl #16
-  .inst 0x0020110a //  1237 extrh x[192] = z[2]                          scanning.py:42
-  movk x11, #0xf800
-  movk x11, #0x13, lsl #16
-  movk x11, #0x5, lsl #32
-  .inst 0x0020124b //  1249 vecint z[1] += x[254] + 0                    scanning.py:23
-  add x9, x10, #1536, lsl #12
-  .inst 0x00201109 //  1239 extrh x[192] = z[8]                          scanning.py:42
-  movz x5, #0x1540
-  movk x5, #0x6e0, lsl #16
-  .inst 0x00201105 //  1240 extrh y[320] = z[46]                         scanning.py:42
+  .inst 0x00201006 //   356 ldx x4, [scratch]                            scanning.py:32
+  movz x9, #0x1140
+  movk x9, #0x420, lsl #16
+  .inst 0x00201109 //   400 extrh x[320] = z[2]                          scanning.py:42
+  sub x15, x14, #2496
+  movk x15, #0x5, lsl #32
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //   416 vecint z[0] += x[318] + 0                    scanning.py:23
+  add x8, x6, #128
+  .inst 0x00201008 //   364 ldx x4, [scratch+128]                        scanning.py:32
+  add x14, x15, #272, lsl #12
+  .inst 0x0020124e //   421 vecint z[1] += x[382] + 0                    scanning.py:23
+  add x5, x9, #512, lsl #12
+  .inst 0x00201105 //   401 extrh x[320] = z[4]                          scanning.py:42
+  movz x12, #0x15c0
   movk x12, #0x470, lsl #16
-  .inst 0x0020110c //  1241 extrh y[0] = z[7]                            scanning.py:42
-  movz x6, #0x11c0
-  movk x6, #0x6c0, lsl #16
-  .inst 0x00201106 //  1243 extrh x[448] = z[44]                         scanning.py:42
-  movz x14, #0x5112
-  movk x14, #0x6, lsl #16
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  1258 vecint z[0] += x[404] + y[274]               scanning.py:26
-  movk x6, #0x450, lsl #16
-  .inst 0x00201106 //  1244 extrh x[448] = z[5]                          scanning.py:42
-  movz x15, #0x1180
-  movk x15, #0x440, lsl #16
-  .inst 0x0020110f //  1245 extrh x[384] = z[4]                          scanning.py:42
-  add x8, x3, #1344
-  .inst 0x00201068 //  1253 sty y0, [scratch+1344]                       scanning.py:42
-  add x16, x14, #232
-  add x16, x16, #266, lsl #12
-  .inst 0x00201250 //  1257 vecint z[1] += x[444] + y[506]               scanning.py:26
-  add x13, x3, #2240
-  movk x13, #0x400, lsl #48
-  .inst 0x0020104d //  1248 stx x4, [scratch+2240]                       scanning.py:42
-  movk x5, #0x4f0, lsl #16
-  .inst 0x00201105 //  1247 extrh y[320] = z[15]                         scanning.py:42
-  add x7, x7, #1536, lsl #12
-  .inst 0x00201107 //  1248 extrh x[256] = z[9]                          scanning.py:42
-  add x10, x12, #1024, lsl #12
-  .inst 0x0020110a //  1251 extrh y[0] = z[11]                           scanning.py:42
-  movz x11, #0x15c0
-  movk x11, #0x4a0, lsl #16
-  .inst 0x0020110b //  1252 extrh y[448] = z[10]                         scanning.py:42
-  add x9, x13, #128
-  .inst 0x00201049 //  1260 stx x4, [scratch+2368]                       scanning.py:42
-  add x12, x14, #228
-  add x12, x12, #217, lsl #12
-  .inst 0x0020124c //  1264 vecint z[1] += x[248] + y[502]               scanning.py:26
-  add x14, x7, #1024, lsl #12
-  .inst 0x0020110e //  1253 extrh x[256] = z[13]                         scanning.py:42
-  movz x6, #0x10c0
-  movk x6, #0x4c0, lsl #16
-  .inst 0x00201106 //  1255 extrh x[192] = z[12]                         scanning.py:42
-  movz x15, #0x1500
-  movk x15, #0x4e0, lsl #16
-  .inst 0x0020110f //  1256 extrh y[256] = z[14]                         scanning.py:42
-  movk x12, #0xd132
-  .inst 0x0020124c //  1268 vecint z[1] += x[244] + y[306]               scanning.py:26
-  add x8, x6, #2048, lsl #12
-  .inst 0x00201108 //  1259 extrh x[192] = z[20]                         scanning.py:42
-  movz x16, #0x1180
-  movk x16, #0x500, lsl #16
-  .inst 0x00201110 //  1260 extrh x[384] = z[16]                         scanning.py:42
-  add x13, x3, #2304
-  movk x13, #0x700, lsl #48
-  .inst 0x0020104d //  1256 stx x7, [scratch+2304]                       scanning.py:42
-  add x5, x3, #576
-  .inst 0x00201065 //  1263 sty y0, [scratch+576]                        scanning.py:42
-  add x7, x10, #2048, lsl #12
-  .inst 0x00201107 //  1261 extrh y[0] = z[19]                           scanning.py:42
-  add x10, x11, #2048, lsl #12
-  .inst 0x0020110a //  1262 extrh y[448] = z[18]                         scanning.py:42
-  add x11, x3, #960
-  .inst 0x0020106b //  1273 sty y0, [scratch+960]                        scanning.py:42
-  movz x9, #0x11c0
-  movk x9, #0x510, lsl #16
-  .inst 0x00201109 //  1263 extrh x[448] = z[17]                         scanning.py:42
-  add x14, x12, #188
-  add x14, x14, #47, lsl #12
-  .inst 0x0020124e //  1275 vecint z[1] += x[432] + y[494]               scanning.py:26
-  add x6, x7, #1024, lsl #12
-  .inst 0x00201106 //  1265 extrh y[0] = z[23]                           scanning.py:42
-  sub x15, x13, #2112
-  .inst 0x0020104f //  1275 stx x7, [scratch+192]                        scanning.py:42
-  add x12, x3, #1856
-  movk x12, #0x500, lsl #48
-  .inst 0x0020106c //  1259 sty y5, [scratch+1856]                       scanning.py:42
-  add x8, x3, #1600
-  movk x8, #0x400, lsl #48
-  .inst 0x00201048 //  1265 stx x4, [scratch+1600]                       scanning.py:42
-  movz x16, #0x1100
-  movk x16, #0x550, lsl #16
-  .inst 0x00201110 //  1266 extrh x[256] = z[21]                         scanning.py:42
-  add x13, x9, #2048, lsl #12
-  .inst 0x0020110d //  1267 extrh x[448] = z[25]                         scanning.py:42
-  add x5, x10, #1024, lsl #12
-  .inst 0x00201105 //  1269 extrh y[448] = z[22]                         scanning.py:42
-  movz x7, #0x1180
-  movk x7, #0x580, lsl #16
-  .inst 0x00201107 //  1270 extrh x[384] = z[24]                         scanning.py:42
-  sub x10, x14, #4
-  sub x10, x10, #49, lsl #12
-  .inst 0x0020124a //  1281 vecint z[1] += x[236] + y[490]               scanning.py:26
-  movz x11, #0x1540
-  movk x11, #0x5b0, lsl #16
-  .inst 0x0020110b //  1271 extrh y[320] = z[27]                         scanning.py:42
-  movz x9, #0x1500
-  movk x9, #0x5a0, lsl #16
-  .inst 0x00201109 //  1272 extrh y[256] = z[26]                         scanning.py:42
-  movk x14, #0xa126
-  .inst 0x0020124e //  1285 vecint z[1] += x[424] + y[294]               scanning.py:26
-  add x6, x7, #2048, lsl #12
-  .inst 0x00201106 //  1273 extrh x[384] = z[32]                         scanning.py:42
-  add x15, x15, #1024
-  .inst 0x0020104f //  1279 stx x7, [scratch+1216]                       scanning.py:42
-  add x12, x13, #2048, lsl #12
-  .inst 0x0020110c //  1274 extrh x[448] = z[33]                         scanning.py:42
-  sub x8, x8, #128
-  .inst 0x00201048 //  1278 stx x4, [scratch+1472]                       scanning.py:42
-  movz x16, #0x10c0
-  movk x16, #0x5c0, lsl #16
-  .inst 0x00201110 //  1276 extrh x[192] = z[28]                         scanning.py:42
-  movz x13, #0x1100
-  movk x13, #0x5d0, lsl #16
-  .inst 0x0020110d //  1277 extrh x[256] = z[29]                         scanning.py:42
-  add x5, x5, #2048, lsl #12
-  .inst 0x00201105 //  1278 extrh y[448] = z[30]                         scanning.py:42
-  add x7, x3, #2112
-  .inst 0x00201067 //  1277 sty y0, [scratch+2112]                       scanning.py:42
-  movz x10, #0x1400
-  movk x10, #0x5f0, lsl #16
-  .inst 0x0020110a //  1279 extrh y[0] = z[31]                           scanning.py:42
-  sub x11, x14, #3908
-  sub x11, x11, #48, lsl #12
-  .inst 0x0020124b //  1291 vecint z[1] += x[228] + y[482]               scanning.py:26
-  movk x16, #0x700, lsl #16
-  .inst 0x00201110 //  1280 extrh x[192] = z[48]                         scanning.py:42
-  movk x5, #0x720, lsl #16
-  .inst 0x00201105 //  1282 extrh y[448] = z[50]                         scanning.py:42
-  sub x9, x14, #3992
-  sub x9, x9, #325, lsl #12
-  .inst 0x00201249 //  1294 vecint z[0] += x[144] + y[398]               scanning.py:26
-  movz x14, #0x1580
-  movk x14, #0x670, lsl #16
-  .inst 0x0020110e //  1283 extrh y[384] = z[39]                         scanning.py:42
-  movz x6, #0x1500
-  movk x6, #0x630, lsl #16
-  .inst 0x00201106 //  1284 extrh y[256] = z[35]                         scanning.py:42
-  sub x15, x8, #384
-  .inst 0x0020104f //  1289 stx x4, [scratch+1088]                       scanning.py:42
-  add x12, x3, #2048
-  movk x12, #0x600, lsl #48
-  .inst 0x0020106c //  1295 sty y6, [scratch+2048]                       scanning.py:42
-  sub x8, x8, #320
-  .inst 0x00201068 //  1296 sty y4, [scratch+1152]                       scanning.py:42
-  add x13, x3, #640
-  movk x13, #0x500, lsl #48
-  .inst 0x0020106d //  1283 sty y5, [scratch+640]                        scanning.py:42
-  add x7, x3, #384
-  movk x7, #0x700, lsl #48
-  .inst 0x00201047 //  1286 stx x7, [scratch+384]                        scanning.py:42
-  add x10, x3, #832
-  .inst 0x0020106a //  1292 sty y0, [scratch+832]                        scanning.py:42
-  movz x11, #0x14c0
-  movk x11, #0x620, lsl #16
-  .inst 0x0020110b //  1286 extrh y[192] = z[34]                         scanning.py:42
-  add x16, x9, #3920
-  add x16, x16, #323, lsl #12
-  .inst 0x00201250 //  1298 vecint z[1] += x[416] + y[222]               scanning.py:26
-  add x5, x6, #1792, lsl #12
-  .inst 0x00201105 //  1287 extrh y[256] = z[42]                         scanning.py:42
-  movz x9, #0x1540
-  movk x9, #0x660, lsl #16
-  .inst 0x00201109 //  1288 extrh y[320] = z[38]                         scanning.py:42
-  movz x14, #0x1100
-  movk x14, #0x710, lsl #16
-  .inst 0x0020110e //  1289 extrh x[256] = z[49]                         scanning.py:42
-  add x6, x3, #2176
-  .inst 0x00201026 //  1290 ldy y0, [scratch+2176]                       scanning.py:42
-  movz x15, #0x1080
-  movk x15, #0x740, lsl #16
-  .inst 0x0020110f //  1290 extrh x[128] = z[52]                         scanning.py:42
-  movz x12, #0x11c0
-  movk x12, #0x650, lsl #16
-  .inst 0x0020110c //  1292 extrh x[448] = z[37]                         scanning.py:42
-  movk x11, #0x760, lsl #16
-  .inst 0x0020110b //  1293 extrh y[192] = z[54]                         scanning.py:42
-  sub x8, x16, #84
-  sub x8, x8, #341, lsl #12
-  .inst 0x00201248 //  1305 vecint z[0] += x[76] + y[138]                scanning.py:26
-  movz x13, #0x1480
-  movk x13, #0x7a0, lsl #16
-  .inst 0x0020110d //  1295 extrh y[128] = z[58]                         scanning.py:42
-  movz x7, #0x1040
-  movk x7, #0x780, lsl #16
-  .inst 0x00201107 //  1296 extrh x[64] = z[56]                          scanning.py:42
-  movz x10, #0x2046
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  1309 vecint z[0] += x[8] + y[70]                  scanning.py:26
-  add x16, x3, #0
-  movk x16, #0x700, lsl #48
-  .inst 0x00201050 //  1304 stx x7, [scratch]                            scanning.py:42
-  movz x5, #0x1440
-  movk x5, #0x7e0, lsl #16
-  .inst 0x00201105 //  1299 extrh y[64] = z[62]                          scanning.py:42
-  movz x9, #0x1000
-  movk x9, #0x690, lsl #16
-  .inst 0x00201109 //  1300 extrh x[0] = z[41]                           scanning.py:42
-  add x14, x3, #320
-  .inst 0x0020104e //  1312 stx x0, [scratch+320]                        scanning.py:42
-  movz x6, #0x1180
-  movk x6, #0x640, lsl #16
-  .inst 0x00201106 //  1301 extrh x[384] = z[36]                         scanning.py:42
-  add x15, x10, #276
-  add x15, x15, #357, lsl #12
-  .inst 0x0020124f //  1313 vecint z[1] += x[412] + y[346]               scanning.py:26
-  movk x6, #0x7c0, lsl #16
-  .inst 0x00201106 //  1303 extrh x[384] = z[60]                         scanning.py:42
-  movz x12, #0x1580
-  movk x12, #0x6f0, lsl #16
-  .inst 0x0020110c //  1304 extrh y[384] = z[47]                         scanning.py:42
-  movz x11, #0x1540
-  movk x11, #0x6b0, lsl #16
-  .inst 0x0020110b //  1306 extrh y[320] = z[43]                         scanning.py:42
-  add x8, x3, #1280
-  movk x8, #0x500, lsl #48
-  .inst 0x00201068 //  1318 sty y5, [scratch+1280]                       scanning.py:42
-  add x13, x10, #4028
-  add x13, x13, #78, lsl #12
-  .inst 0x0020124d //  1315 vecint z[0] += x[324] + y[2]                 scanning.py:26
-  add x7, x1, #640
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //  1308 ldx x5, [a+640]                              scanning.py:56
-  movz x10, #0x11c0
-  movk x10, #0x680, lsl #16
-  .inst 0x0020110a //  1310 extrh x[448] = z[40]                         scanning.py:42
-  add x16, x13, #276
-  add x16, x16, #293, lsl #12
-  .inst 0x00201250 //  1322 vecint z[1] += x[472] + y[278]               scanning.py:26
-  add x5, x10, #1024, lsl #12
-  .inst 0x00201105 //  1311 extrh x[448] = z[44]                         scanning.py:42
-  add x9, x11, #768, lsl #12
-  .inst 0x00201109 //  1312 extrh y[320] = z[46]                         scanning.py:42
-  movz x14, #0x1400
-  movk x14, #0x730, lsl #16
-  .inst 0x0020110e //  1314 extrh y[0] = z[51]                           scanning.py:42
-  movz x15, #0x1000
-  movk x15, #0x6d0, lsl #16
-  .inst 0x0020110f //  1316 extrh x[0] = z[45]                           scanning.py:42
-  add x6, x2, #0
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //  1315 ldy y4, [b]                                  scanning.py:56
-  sub x12, x16, #4036
-  .inst 0x0020124c //  1328 vecint z[1] += x[468] + y[338]               scanning.py:26
-  add x11, x0, #512
-  .inst 0x002010ab //  1329 stz z0, [c+512]                              scanning.py:37
-  add x8, x1, #576
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //  1319 ldx x7, [a+576]                              scanning.py:56
-  add x13, x13, #460
-  add x13, x13, #227, lsl #12
-  .inst 0x0020124d //  1332 vecint z[1] += x[208] + y[462]               scanning.py:26
-  add x7, x2, #64
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //  1321 ldy y7, [b+64]                               scanning.py:58
-  movz x10, #0x100
-  movk x10, #0x805, lsl #16
-  .inst 0x002011ca //  1337 mac16 z[0::2] = x[320] (*) y[256]            scanning.py:56
-  movz x16, #0x1c0
-  movk x16, #0x7, lsl #16
-  .inst 0x002011d0 //  1343 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
-  movz x5, #0x1500
-  movk x5, #0x770, lsl #16
-  .inst 0x00201105 //  1323 extrh y[256] = z[55]                         scanning.py:42
-  movz x9, #0x10c0
-  movk x9, #0x750, lsl #16
-  .inst 0x00201109 //  1324 extrh x[192] = z[53]                         scanning.py:42
-  sub x14, x13, #260
-  sub x14, x14, #17, lsl #12
-  .inst 0x0020124e //  1336 vecint z[1] += x[140] + y[202]               scanning.py:26
-  movz x15, #0x1080
-  movk x15, #0x790, lsl #16
-  .inst 0x0020110f //  1326 extrh x[128] = z[57]                         scanning.py:42
-  movz x6, #0x14c0
-  movk x6, #0x7b0, lsl #16
-  .inst 0x00201106 //  1327 extrh y[192] = z[59]                         scanning.py:42
-  sub x12, x13, #328
-  sub x12, x12, #34, lsl #12
-  .inst 0x0020124c //  1341 vecint z[1] += x[72] + y[134]                scanning.py:26
-  sub x11, x8, #64
-  .inst 0x0020100b //  1329 ldx x7, [a+512]                              scanning.py:56
-  add x8, x2, #128
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //  1331 ldy y5, [b+128]                              scanning.py:58
+  .inst 0x0020110c //   406 extrh y[448] = z[7]                          scanning.py:42
+  add x10, x3, #1600
+  movk x10, #0x700, lsl #48
+  .inst 0x0020106a //   422 sty y7, [scratch+1600]                       scanning.py:42
+  add x16, x3, #1856
+  movk x16, #0x600, lsl #48
+  .inst 0x00201050 //   421 stx x6, [scratch+1856]                       scanning.py:42
+  add x7, x13, #512, lsl #12
+  .inst 0x00201107 //   407 extrh x[384] = z[5]                          scanning.py:42
   sub x13, x16, #128
-  .inst 0x002011cd //  1353 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-  add x7, x8, #64
-  .inst 0x00201027 //  1333 ldy y5, [b+192]                              scanning.py:58
-  movz x10, #0x11c0
-  movk x10, #0x7d0, lsl #16
-  .inst 0x0020110a //  1333 extrh x[448] = z[61]                         scanning.py:42
-  movz x16, #0x1480
-  movk x16, #0x7f0, lsl #16
-  .inst 0x00201110 //  1334 extrh y[128] = z[63]                         scanning.py:42
-  add x5, x1, #448
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //  1335 ldx x1, [a+448]                              scanning.py:56
-  add x9, x12, #4028
-  add x9, x9, #78, lsl #12
-  .inst 0x00201249 //  1347 vecint z[1] += x[388] + y[66]                scanning.py:26
-  add x14, x1, #704
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //  1337 ldx x6, [a+704]                              scanning.py:56
-  add x15, x0, #576
-  movk x15, #0x100, lsl #48
-  .inst 0x002010af //  1361 stz z1, [c+576]                              scanning.py:37
-  add x6, x2, #0
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  1339 ldy y1, [b]                                  scanning.py:56
-  sub x12, x13, #96, lsl #12
-  .inst 0x002011cc //  1357 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  movz x11, #0x40
-  movk x11, #0x816, lsl #16
-  .inst 0x002011cb //  1362 mac16 z[1::2] = x[384] (*) y[64]             scanning.py:56
-  movz x8, #0x1c0
-  movk x8, #0x15, lsl #16
-  .inst 0x002011c8 //  1366 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  add x13, x2, #128
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //  1343 ldy y7, [b+128]                              scanning.py:58
-  add x7, x1, #576
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //  1345 ldx x5, [a+576]                              scanning.py:56
-  .inst 0x002011c8 //  1370 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  sub x10, x7, #64
-  .inst 0x0020100a //  1347 ldx x5, [a+512]                              scanning.py:56
-  add x16, x6, #320
-  .inst 0x00201030 //  1349 ldy y1, [b+320]                              scanning.py:58
-  add x5, x13, #128
-  .inst 0x00201025 //  1351 ldy y7, [b+256]                              scanning.py:58
-  sub x9, x14, #320
-  .inst 0x00201009 //  1353 ldx x6, [a+384]                              scanning.py:56
-  sub x14, x8, #128
-  .inst 0x002011ce //  1374 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-  sub x15, x8, #64, lsl #12
-  .inst 0x002011cf //  1378 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-  movk x11, #0x16, lsl #16
-  .inst 0x002011cb //  1382 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-  add x6, x13, #256
-  .inst 0x00201026 //  1355 ldy y7, [b+384]                              scanning.py:58
-  sub x12, x7, #256
-  .inst 0x0020100c //  1357 ldx x5, [a+320]                              scanning.py:56
-  .inst 0x002011c8 //  1386 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  add x13, x16, #192
-  .inst 0x0020102d //  1359 ldy y1, [b+512]                              scanning.py:58
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //  1361 ldy y5, [b+256]                              scanning.py:58
-  .inst 0x00201009 //  1363 ldx x6, [a+384]                              scanning.py:56
-  sub x7, x14, #240, lsl #12
-  .inst 0x002011c7 //  1390 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
+  .inst 0x0020104d //   423 stx x6, [scratch+1728]                       scanning.py:42
+  movk x14, #0xf1ba
+  movk x14, #0x0, lsl #32
+  .inst 0x0020124e //   425 vecint z[1] += x[380] + y[442]               scanning.py:26
+  movz x11, #0x1480
+  movk x11, #0x7f0, lsl #16
+  .inst 0x0020110b //   402 extrh y[128] = z[63]                         scanning.py:42
+  add x6, x12, #1024, lsl #12
+  .inst 0x00201106 //   408 extrh y[448] = z[11]                         scanning.py:42
+  add x9, x7, #1024, lsl #12
+  .inst 0x00201109 //   409 extrh x[384] = z[9]                          scanning.py:42
+  sub x15, x16, #384
+  .inst 0x0020104f //   425 stx x6, [scratch+1472]                       scanning.py:42
+  sub x8, x10, #256
+  .inst 0x00201068 //   424 sty y7, [scratch+1344]                       scanning.py:42
+  sub x5, x14, #64
+  sub x5, x5, #272, lsl #12
+  .inst 0x00201245 //   420 vecint z[0] += x[316] + y[378]               scanning.py:26
+  movz x12, #0x1140
+  movk x12, #0x480, lsl #16
+  .inst 0x0020110c //   403 extrh x[320] = z[8]                          scanning.py:42
+  add x10, x3, #384
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //   401 ldx x4, [scratch+384]                        scanning.py:32
+  add x16, x3, #512
   movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  1365 ldy y5, [b+320]                              scanning.py:58
-  sub x10, x9, #64
-  .inst 0x0020100a //  1367 ldx x6, [a+320]                              scanning.py:56
-  .inst 0x002011c7 //  1394 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
-  .inst 0x00201026 //  1369 ldy y7, [b+384]                              scanning.py:58
-  add x15, x1, #256
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  1371 ldx x1, [a+256]                              scanning.py:56
-  sub x11, x8, #320, lsl #12
-  .inst 0x002011cb //  1398 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
-  add x12, x5, #192
-  .inst 0x0020102c //  1373 ldy y5, [b+448]                              scanning.py:58
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //  1375 ldx x5, [a+256]                              scanning.py:56
-  .inst 0x002011ce //  1402 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-  sub x8, x9, #384
-  .inst 0x00201008 //  1377 ldx x6, [a]                                  scanning.py:56
-  .inst 0x0020102c //  1379 ldy y5, [b+448]                              scanning.py:58
-  sub x13, x15, #64
-  .inst 0x0020100d //  1381 ldx x5, [a+192]                              scanning.py:56
-  sub x5, x14, #256, lsl #12
-  .inst 0x002011c5 //  1406 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  add x9, x1, #128
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  1383 ldx x1, [a+128]                              scanning.py:56
-  sub x16, x11, #384
-  .inst 0x002011d0 //  1410 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  add x10, x12, #256
-  .inst 0x0020102a //  1385 ldy y5, [b+704]                              scanning.py:58
-  sub x7, x15, #192
-  .inst 0x00201007 //  1387 ldx x5, [a+64]                               scanning.py:56
-  add x6, x6, #192
-  .inst 0x00201026 //  1389 ldy y7, [b+576]                              scanning.py:58
-  add x11, x2, #640
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  1391 ldy y1, [b+640]                              scanning.py:58
-  add x15, x5, #128
-  .inst 0x002011cf //  1414 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-  add x14, x16, #80, lsl #12
-  .inst 0x002011ce //  1418 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
-  add x8, x9, #826
-  .inst 0x00201008 //  1393 ldx x1, [a+954]                              scanning.py:58
-  add x12, x11, #128
-  .inst 0x0020102c //  1395 ldy y1, [b+768]                              scanning.py:58
-  sub x5, x5, #64, lsl #12
-  .inst 0x002011c5 //  1422 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:62
-  add x10, x1, #826
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //  1397 ldx x6, [a+826]                              scanning.py:58
-  add x7, x7, #826
-  .inst 0x00201007 //  1399 ldx x5, [a+890]                              scanning.py:58
-  add x6, x16, #64, lsl #12
-  .inst 0x002011c6 //  1426 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:62
-  add x11, x9, #634
-  .inst 0x0020100b //  1401 ldx x1, [a+762]                              scanning.py:58
-  add x15, x12, #64
-  .inst 0x0020102f //  1403 ldy y1, [b+832]                              scanning.py:58
-  .inst 0x002011ce //  1430 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:62
-  add x8, x12, #128
-  .inst 0x00201028 //  1405 ldy y1, [b+896]                              scanning.py:58
-  .inst 0x002011d0 //  1434 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
-  add x12, x12, #192
-  .inst 0x0020102c //  1407 ldy y1, [b+960]                              scanning.py:58
-  sub x5, x10, #128
-  .inst 0x00201005 //  1409 ldx x6, [a+698]                              scanning.py:58
-  movk x14, #0x5d, lsl #32
-  .inst 0x002011ce //  1438 mac16 z[0::2] += x[384] (*) y[64]{:29}       scanning.py:62
-  movz x10, #0x1180
-  movk x10, #0x420, lsl #16
-  .inst 0x0020110a //  1454 extrh x[384] = z[2]                          scanning.py:42
-  add x7, x3, #64
-  movk x7, #0x200, lsl #48
-  .inst 0x00201067 //  1411 sty y2, [scratch+64]                         scanning.py:42
-  add x6, x2, #512
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //  1412 ldy y2, [b+512]                              scanning.py:58
-  .inst 0x00201009 //  1414 ldx x1, [a+128]                              scanning.py:56
-  add x11, x3, #1344
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  1416 ldy y1, [scratch+1344]                       scanning.py:42
-  add x15, x3, #2240
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //  1418 ldx x5, [scratch+2240]                       scanning.py:42
-  sub x8, x14, #2112
-  movk x8, #0x5, lsl #32
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  1466 vecint z[0] += x[382] + 0                    scanning.py:23
-  .inst 0x0020100d //  1420 ldx x5, [a+192]                              scanning.py:56
-  movz x16, #0x80
-  movk x16, #0x15, lsl #16
-  .inst 0x002011d0 //  1442 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-  sub x12, x13, #192
-  .inst 0x0020100c //  1422 ldx x5, [a]                                  scanning.py:56
-  movz x5, #0x1480
-  movk x5, #0x460, lsl #16
-  .inst 0x00201105 //  1455 extrh y[128] = z[6]                          scanning.py:42
-  movz x14, #0x1c0
-  movk x14, #0x11, lsl #16
-  .inst 0x002011ce //  1446 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-  add x10, x10, #512, lsl #12
-  .inst 0x0020110a //  1456 extrh x[384] = z[4]                          scanning.py:42
-  sub x7, x9, #64
-  .inst 0x00201007 //  1424 ldx x1, [a+64]                               scanning.py:56
-  add x6, x2, #640
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //  1426 ldy y7, [b+640]                              scanning.py:58
-  .inst 0x002011ce //  1450 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-  add x9, x16, #192
-  .inst 0x002011c9 //  1457 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-  add x11, x6, #128
-  .inst 0x0020102b //  1428 ldy y7, [b+768]                              scanning.py:58
-  add x15, x7, #826
-  .inst 0x0020100f //  1430 ldx x1, [a+890]                              scanning.py:58
-  add x8, x3, #2304
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //  1432 ldx x5, [scratch+2304]                       scanning.py:42
-  movz x13, #0xf07a
-  movk x13, #0x5, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  1471 vecint z[0] += x[380] + y[122]               scanning.py:26
-  add x16, x3, #576
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  1434 ldy y1, [scratch+576]                        scanning.py:42
-  add x12, x2, #896
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  1436 ldy y5, [b+896]                              scanning.py:58
-  add x5, x5, #1024, lsl #12
-  .inst 0x00201105 //  1461 extrh y[128] = z[10]                         scanning.py:42
-  add x10, x1, #954
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //  1438 ldx x5, [a+954]                              scanning.py:58
-  add x7, x14, #64, lsl #12
-  .inst 0x002011c7 //  1462 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:62
-  add x6, x6, #192
-  .inst 0x00201026 //  1440 ldy y7, [b+832]                              scanning.py:58
-  .inst 0x002011ce //  1467 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:62
-  add x9, x8, #64
-  .inst 0x00201009 //  1442 ldx x5, [scratch+2368]                       scanning.py:42
-  movz x11, #0x1180
-  movk x11, #0x480, lsl #16
-  .inst 0x0020110b //  1472 extrh x[384] = z[8]                          scanning.py:42
-  movk x13, #0xe076
-  .inst 0x0020124d //  1484 vecint z[0] += x[376] + y[118]               scanning.py:26
-  add x15, x11, #1024, lsl #12
-  .inst 0x0020110f //  1473 extrh x[384] = z[12]                         scanning.py:42
-  add x8, x16, #1280
-  .inst 0x00201028 //  1444 ldy y1, [scratch+1856]                       scanning.py:42
-  add x16, x6, #128
-  .inst 0x00201030 //  1446 ldy y7, [b+960]                              scanning.py:58
-  add x12, x5, #1024, lsl #12
-  .inst 0x0020110c //  1474 extrh y[128] = z[14]                         scanning.py:42
-  sub x5, x9, #768
-  .inst 0x00201005 //  1448 ldx x5, [scratch+1600]                       scanning.py:42
-  add x10, x1, #826
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //  1450 ldx x1, [a+826]                              scanning.py:58
-  movk x13, #0xd072
-  .inst 0x0020124d //  1488 vecint z[0] += x[372] + y[114]               scanning.py:26
-  add x7, x12, #1024, lsl #12
-  .inst 0x00201107 //  1475 extrh y[128] = z[18]                         scanning.py:42
-  sub x6, x14, #128
-  .inst 0x002011c6 //  1476 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:62
-  sub x14, x10, #64
-  .inst 0x0020100e //  1452 ldx x1, [a+762]                              scanning.py:58
-  add x9, x11, #2048, lsl #12
-  .inst 0x00201109 //  1480 extrh x[384] = z[16]                         scanning.py:42
-  sub x11, x8, #896
-  .inst 0x0020102b //  1454 ldy y1, [scratch+960]                        scanning.py:42
-  sub x15, x5, #1408
-  .inst 0x0020100f //  1456 ldx x5, [scratch+192]                        scanning.py:42
-  movk x13, #0xc06e
-  .inst 0x0020124d //  1492 vecint z[0] += x[368] + y[110]               scanning.py:26
-  sub x8, x5, #128
-  .inst 0x00201008 //  1458 ldx x5, [scratch+1472]                       scanning.py:42
-  add x16, x11, #1152
-  .inst 0x00201030 //  1460 ldy y1, [scratch+2112]                       scanning.py:42
-  add x12, x12, #2048, lsl #12
-  .inst 0x0020110c //  1481 extrh y[128] = z[22]                         scanning.py:42
-  add x5, x9, #1024, lsl #12
-  .inst 0x00201105 //  1482 extrh x[384] = z[20]                         scanning.py:42
-  movk x13, #0xb06a
-  .inst 0x0020124d //  1496 vecint z[0] += x[364] + y[106]               scanning.py:26
-  add x10, x9, #2048, lsl #12
-  .inst 0x0020110a //  1483 extrh x[384] = z[24]                         scanning.py:42
-  sub x7, x8, #256
-  .inst 0x00201007 //  1462 ldx x5, [scratch+1216]                       scanning.py:42
-  sub x6, x11, #320
-  .inst 0x00201026 //  1464 ldy y1, [scratch+640]                        scanning.py:42
-  add x14, x12, #1024, lsl #12
-  .inst 0x0020110e //  1485 extrh y[128] = z[26]                         scanning.py:42
-  movk x13, #0xa066
-  .inst 0x0020124d //  1501 vecint z[0] += x[360] + y[102]               scanning.py:26
-  sub x9, x8, #384
-  .inst 0x00201009 //  1466 ldx x5, [scratch+1088]                       scanning.py:42
-  add x11, x12, #2048, lsl #12
-  .inst 0x0020110b //  1486 extrh y[128] = z[30]                         scanning.py:42
-  add x15, x5, #2048, lsl #12
-  .inst 0x0020110f //  1487 extrh x[384] = z[28]                         scanning.py:42
-  add x8, x6, #192
-  .inst 0x00201028 //  1468 ldy y1, [scratch+832]                        scanning.py:42
-  movk x13, #0x9062
-  .inst 0x0020124d //  1505 vecint z[0] += x[356] + y[98]                scanning.py:26
-  add x16, x5, #3072, lsl #12
-  .inst 0x00201110 //  1489 extrh x[384] = z[32]                         scanning.py:42
-  sub x12, x7, #832
-  .inst 0x0020100c //  1470 ldx x5, [scratch+384]                        scanning.py:42
-  add x5, x11, #1024, lsl #12
-  .inst 0x00201105 //  1490 extrh y[128] = z[34]                         scanning.py:42
-  add x10, x6, #512
-  .inst 0x0020102a //  1472 ldy y1, [scratch+1152]                       scanning.py:42
-  movk x13, #0x805e
-  .inst 0x0020124d //  1509 vecint z[0] += x[352] + y[94]                scanning.py:26
-  add x7, x15, #2048, lsl #12
-  .inst 0x00201107 //  1491 extrh x[384] = z[36]                         scanning.py:42
-  add x6, x11, #2048, lsl #12
-  .inst 0x00201106 //  1493 extrh y[128] = z[38]                         scanning.py:42
-  add x14, x8, #1216
-  .inst 0x0020102e //  1474 ldy y1, [scratch+2048]                       scanning.py:42
-  sub x9, x9, #1088
-  .inst 0x00201009 //  1476 ldx x5, [scratch]                            scanning.py:42
-  movk x13, #0x705a
-  .inst 0x0020124d //  1513 vecint z[0] += x[348] + y[90]                scanning.py:26
-  add x11, x15, #3072, lsl #12
-  .inst 0x0020110b //  1494 extrh x[384] = z[40]                         scanning.py:42
-  add x15, x9, #320
-  .inst 0x0020100f //  1478 ldx x5, [scratch+320]                        scanning.py:42
-  add x8, x5, #2048, lsl #12
-  .inst 0x00201108 //  1495 extrh y[128] = z[42]                         scanning.py:42
-  add x16, x10, #128
-  .inst 0x00201030 //  1480 ldy y1, [scratch+1280]                       scanning.py:42
-  movk x13, #0x6056
-  .inst 0x0020124d //  1517 vecint z[0] += x[344] + y[86]                scanning.py:26
-  movz x12, #0x1c0
-  movk x12, #0x11, lsl #16
-  movk x12, #0x5d, lsl #32
-  .inst 0x002011cc //  1497 mac16 z[1::2] += x[64] (*) y[448]{:29}       scanning.py:62
-  movk x7, #0x430, lsl #16
-  .inst 0x00201107 //  1511 extrh x[384] = z[3]                          scanning.py:42
-  add x5, x3, #512
-  movk x5, #0x600, lsl #48
-  .inst 0x00201045 //  1523 stx x6, [scratch+512]                        scanning.py:42
-  movz x10, #0x1440
-  movk x10, #0x460, lsl #16
-  .inst 0x0020110a //  1502 extrh y[64] = z[6]                           scanning.py:42
-  movk x6, #0x470, lsl #16
-  .inst 0x00201106 //  1512 extrh y[128] = z[7]                          scanning.py:42
-  movz x14, #0x1140
-  movk x14, #0x420, lsl #16
-  .inst 0x0020110e //  1503 extrh x[320] = z[2]                          scanning.py:42
-  movk x13, #0xf800
-  movk x13, #0x15, lsl #16
-  movk x13, #0x5, lsl #32
-  .inst 0x0020124d //  1523 vecint z[1] += x[382] + 0                    scanning.py:23
-  movk x11, #0x450, lsl #16
-  .inst 0x0020110b //  1514 extrh x[384] = z[5]                          scanning.py:42
-  movz x9, #0x1040
-  movk x9, #0x6c0, lsl #16
-  .inst 0x00201109 //  1504 extrh x[64] = z[44]                          scanning.py:42
-  movz x15, #0x15c0
-  movk x15, #0x6e0, lsl #16
-  .inst 0x0020110f //  1506 extrh y[448] = z[46]                         scanning.py:42
-  movz x8, #0x5192
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  1521 vecint z[0] += x[20] + y[402]                scanning.py:26
-  movz x16, #0x1000
-  movk x16, #0x480, lsl #16
-  .inst 0x00201110 //  1507 extrh x[0] = z[8]                            scanning.py:42
-  movk x15, #0x4b0, lsl #16
-  .inst 0x0020110f //  1515 extrh y[448] = z[11]                         scanning.py:42
-  movz x12, #0x1580
-  movk x12, #0x4a0, lsl #16
-  .inst 0x0020110c //  1508 extrh y[384] = z[10]                         scanning.py:42
-  add x7, x14, #512, lsl #12
-  .inst 0x00201107 //  1510 extrh x[320] = z[4]                          scanning.py:42
-  add x5, x8, #3816
-  add x5, x5, #345, lsl #12
-  .inst 0x00201245 //  1527 vecint z[1] += x[380] + y[122]               scanning.py:26
-  movk x9, #0x490, lsl #16
-  .inst 0x00201109 //  1516 extrh x[64] = z[9]                           scanning.py:42
-  add x10, x8, #36
-  add x10, x10, #265, lsl #12
-  .inst 0x0020124a //  1531 vecint z[1] += x[56] + y[438]                scanning.py:26
-  add x6, x12, #1280, lsl #12
-  .inst 0x00201106 //  1518 extrh y[384] = z[15]                         scanning.py:42
-  add x14, x3, #896
-  movk x14, #0x600, lsl #48
-  .inst 0x0020106e //  1530 sty y6, [scratch+896]                        scanning.py:42
-  add x13, x3, #128
-  movk x13, #0x200, lsl #48
-  .inst 0x0020106d //  1524 sty y2, [scratch+128]                        scanning.py:42
-  movz x11, #0x1540
-  movk x11, #0x4e0, lsl #16
-  .inst 0x0020110b //  1519 extrh y[320] = z[14]                         scanning.py:42
-  add x8, x3, #1792
-  movk x8, #0x100, lsl #48
-  .inst 0x00201048 //  1528 stx x1, [scratch+1792]                       scanning.py:42
-  sub x16, x14, #128
-  .inst 0x00201050 //  1526 stx x6, [scratch+768]                        scanning.py:42
-  add x15, x9, #1024, lsl #12
-  .inst 0x0020110f //  1520 extrh x[64] = z[13]                          scanning.py:42
-  movz x12, #0x1000
-  movk x12, #0x4c0, lsl #16
-  .inst 0x0020110c //  1522 extrh x[0] = z[12]                           scanning.py:42
-  movk x10, #0xd172
-  .inst 0x0020124a //  1535 vecint z[1] += x[52] + y[370]                scanning.py:26
-  add x7, x7, #3072, lsl #12
-  .inst 0x00201107 //  1524 extrh x[320] = z[16]                         scanning.py:42
-  add x5, x6, #1792, lsl #12
-  .inst 0x00201105 //  1525 extrh y[384] = z[22]                         scanning.py:42
-  add x9, x3, #256
-  movk x9, #0x700, lsl #48
-  .inst 0x00201069 //  1527 sty y7, [scratch+256]                        scanning.py:42
-  movz x6, #0x1480
-  movk x6, #0x530, lsl #16
-  .inst 0x00201106 //  1526 extrh y[128] = z[19]                         scanning.py:42
-  movz x14, #0x1440
-  movk x14, #0x520, lsl #16
-  .inst 0x0020110e //  1528 extrh y[64] = z[18]                          scanning.py:42
-  sub x13, x8, #768
-  .inst 0x0020104d //  1532 stx x1, [scratch+1024]                       scanning.py:42
-  movz x11, #0x1180
-  movk x11, #0x510, lsl #16
-  .inst 0x0020110b //  1529 extrh x[384] = z[17]                         scanning.py:42
-  add x8, x10, #3836
-  add x8, x8, #78, lsl #12
-  .inst 0x00201248 //  1541 vecint z[1] += x[368] + y[110]               scanning.py:26
-  add x16, x12, #2048, lsl #12
-  .inst 0x00201110 //  1530 extrh x[0] = z[20]                           scanning.py:42
-  movz x15, #0x15c0
-  movk x15, #0x570, lsl #16
-  .inst 0x0020110f //  1532 extrh y[448] = z[23]                         scanning.py:42
-  add x12, x9, #320
-  .inst 0x0020106c //  1544 sty y7, [scratch+576]                        scanning.py:42
-  movz x10, #0x1040
-  movk x10, #0x550, lsl #16
-  .inst 0x0020110a //  1533 extrh x[64] = z[21]                          scanning.py:42
-  sub x7, x8, #3780
-  sub x7, x7, #80, lsl #12
-  .inst 0x00201247 //  1545 vecint z[1] += x[44] + y[426]                scanning.py:26
-  movk x15, #0x670, lsl #16
-  .inst 0x0020110f //  1534 extrh y[448] = z[39]                         scanning.py:42
-  add x5, x3, #1408
-  movk x5, #0x200, lsl #48
-  .inst 0x00201065 //  1538 sty y2, [scratch+1408]                       scanning.py:42
-  movk x6, #0x630, lsl #16
-  .inst 0x00201106 //  1536 extrh y[128] = z[35]                         scanning.py:42
-  add x9, x3, #2368
-  movk x9, #0x600, lsl #48
-  .inst 0x00201049 //  1541 stx x6, [scratch+2368]                       scanning.py:42
-  add x14, x11, #2048, lsl #12
-  .inst 0x0020110e //  1537 extrh x[384] = z[25]                         scanning.py:42
-  movz x13, #0x1440
-  movk x13, #0x620, lsl #16
-  .inst 0x0020110d //  1538 extrh y[64] = z[34]                          scanning.py:42
-  movz x11, #0x1140
-  movk x11, #0x580, lsl #16
-  .inst 0x0020110b //  1539 extrh x[320] = z[24]                         scanning.py:42
-  add x8, x12, #1664
-  .inst 0x00201068 //  1546 sty y7, [scratch+2240]                       scanning.py:42
-  movz x16, #0x1580
-  movk x16, #0x5b0, lsl #16
-  .inst 0x00201110 //  1540 extrh y[384] = z[27]                         scanning.py:42
-  sub x12, x9, #704
-  .inst 0x0020106c //  1552 sty y6, [scratch+1664]                       scanning.py:42
-  movz x10, #0x1540
-  movk x10, #0x5a0, lsl #16
-  .inst 0x0020110a //  1542 extrh y[320] = z[26]                         scanning.py:42
-  add x7, x7, #4028
-  add x7, x7, #78, lsl #12
-  .inst 0x00201247 //  1554 vecint z[1] += x[360] + y[358]               scanning.py:26
-  sub x15, x9, #832
-  .inst 0x0020104f //  1549 stx x6, [scratch+1536]                       scanning.py:42
-  add x5, x16, #1024, lsl #12
-  .inst 0x00201105 //  1543 extrh y[384] = z[31]                         scanning.py:42
-  add x6, x14, #2048, lsl #12
-  .inst 0x00201106 //  1544 extrh x[384] = z[33]                         scanning.py:42
-  add x9, x3, #1984
-  movk x9, #0x100, lsl #48
-  .inst 0x00201049 //  1545 stx x1, [scratch+1984]                       scanning.py:42
-  add x14, x12, #64
-  .inst 0x0020106e //  1555 sty y6, [scratch+1728]                       scanning.py:42
-  movz x13, #0x1000
-  movk x13, #0x5c0, lsl #16
-  .inst 0x0020110d //  1546 extrh x[0] = z[28]                           scanning.py:42
-  movz x11, #0x1040
-  movk x11, #0x5d0, lsl #16
-  .inst 0x0020110b //  1547 extrh x[64] = z[29]                          scanning.py:42
-  sub x8, x9, #1536
-  .inst 0x00201048 //  1559 stx x1, [scratch+448]                        scanning.py:42
-  movz x16, #0x1140
-  movk x16, #0x600, lsl #16
-  .inst 0x00201110 //  1548 extrh x[320] = z[32]                         scanning.py:42
+  .inst 0x00201030 //   402 ldy y5, [scratch+512]                        scanning.py:32
+  movz x7, #0x1580
+  movk x7, #0x4a0, lsl #16
+  .inst 0x00201107 //   404 extrh y[384] = z[10]                         scanning.py:42
+  movk x5, #0xe176
+  .inst 0x00201245 //   424 vecint z[0] += x[312] + y[374]               scanning.py:26
+  movk x14, #0xe1b6
+  .inst 0x0020124e //   429 vecint z[1] += x[376] + y[438]               scanning.py:26
+  add x13, x12, #1024, lsl #12
+  .inst 0x0020110d //   410 extrh x[320] = z[12]                         scanning.py:42
+  add x11, x7, #1024, lsl #12
+  .inst 0x0020110b //   411 extrh y[384] = z[14]                         scanning.py:42
+  add x6, x10, #256
+  .inst 0x00201006 //   406 ldx x4, [scratch+640]                        scanning.py:32
+  add x9, x16, #256
+  .inst 0x00201029 //   407 ldy y5, [scratch+768]                        scanning.py:32
+  movk x5, #0xd172
+  .inst 0x00201245 //   428 vecint z[0] += x[308] + y[370]               scanning.py:26
+  movz x15, #0x1180
+  movk x15, #0x4d0, lsl #16
+  .inst 0x0020110f //   412 extrh x[384] = z[13]                         scanning.py:42
+  movz x8, #0x15c0
+  movk x8, #0x4f0, lsl #16
+  .inst 0x00201108 //   413 extrh y[448] = z[15]                         scanning.py:42
+  movk x14, #0xd1b2
+  .inst 0x0020124e //   433 vecint z[1] += x[372] + y[434]               scanning.py:26
+  add x12, x3, #1216
+  movk x12, #0x600, lsl #48
+  .inst 0x0020104c //   428 stx x6, [scratch+1216]                       scanning.py:42
+  add x10, x15, #1024, lsl #12
+  .inst 0x0020110a //   414 extrh x[384] = z[17]                         scanning.py:42
+  add x16, x3, #1088
+  movk x16, #0x700, lsl #48
+  .inst 0x00201070 //   429 sty y7, [scratch+1088]                       scanning.py:42
+  add x7, x13, #1024, lsl #12
+  .inst 0x00201107 //   415 extrh x[320] = z[16]                         scanning.py:42
+  add x13, x11, #1024, lsl #12
+  .inst 0x0020110d //   417 extrh y[384] = z[18]                         scanning.py:42
+  add x11, x8, #1024, lsl #12
+  .inst 0x0020110b //   418 extrh y[448] = z[19]                         scanning.py:42
+  movk x14, #0xc1ae
+  .inst 0x0020124e //   437 vecint z[1] += x[368] + y[430]               scanning.py:26
+  sub x6, x16, #256
+  .inst 0x00201066 //   434 sty y7, [scratch+832]                        scanning.py:42
+  add x9, x8, #2048, lsl #12
+  .inst 0x00201109 //   419 extrh y[448] = z[23]                         scanning.py:42
+  add x5, x3, #1024
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   416 ldy y5, [scratch+1024]                       scanning.py:32
+  add x15, x3, #896
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //   417 ldx x4, [scratch+896]                        scanning.py:32
+  sub x8, x12, #256
+  .inst 0x00201048 //   430 stx x6, [scratch+960]                        scanning.py:42
   add x12, x10, #1024, lsl #12
-  .inst 0x0020110c //  1549 extrh y[320] = z[30]                         scanning.py:42
-  sub x10, x7, #4
-  sub x10, x10, #81, lsl #12
-  .inst 0x0020124a //  1561 vecint z[1] += x[36] + y[354]                scanning.py:26
-  movk x7, #0x805e
-  .inst 0x00201247 //  1565 vecint z[1] += x[352] + y[94]                scanning.py:26
-  movk x12, #0x760, lsl #16
-  .inst 0x0020110c //  1550 extrh y[320] = z[54]                         scanning.py:42
-  movz x15, #0x1440
-  movk x15, #0x720, lsl #16
-  .inst 0x0020110f //  1551 extrh y[64] = z[50]                          scanning.py:42
-  movk x16, #0x700, lsl #16
-  .inst 0x00201110 //  1552 extrh x[320] = z[48]                         scanning.py:42
-  add x5, x11, #2048, lsl #12
-  .inst 0x00201105 //  1553 extrh x[64] = z[37]                          scanning.py:42
-  movz x6, #0x1580
-  movk x6, #0x660, lsl #16
-  .inst 0x00201106 //  1555 extrh y[384] = z[38]                         scanning.py:42
-  add x9, x13, #2048, lsl #12
-  .inst 0x00201109 //  1556 extrh x[0] = z[36]                           scanning.py:42
-  movk x10, #0x719a
-  .inst 0x0020124a //  1569 vecint z[1] += x[28] + y[410]                scanning.py:26
-  add x14, x8, #1728
-  .inst 0x0020104e //  1565 stx x1, [scratch+2176]                       scanning.py:42
-  sub x13, x7, #80
-  sub x13, x13, #276, lsl #12
-  .inst 0x0020124d //  1564 vecint z[0] += x[272] + y[14]                scanning.py:26
-  movz x11, #0x1100
-  movk x11, #0x740, lsl #16
-  .inst 0x0020110b //  1557 extrh x[256] = z[52]                         scanning.py:42
-  sub x8, x7, #3924
-  sub x8, x8, #292, lsl #12
-  .inst 0x00201248 //  1570 vecint z[0] += x[204] + y[266]               scanning.py:26
-  movz x7, #0x10c0
-  movk x7, #0x780, lsl #16
-  .inst 0x00201107 //  1558 extrh x[192] = z[56]                         scanning.py:42
-  add x12, x5, #1024, lsl #12
-  .inst 0x0020110c //  1559 extrh x[64] = z[41]                          scanning.py:42
-  add x15, x3, #704
-  movk x15, #0x600, lsl #48
-  .inst 0x0020104f //  1560 stx x6, [scratch+704]                        scanning.py:42
-  movz x16, #0x1400
-  movk x16, #0x6b0, lsl #16
-  .inst 0x00201110 //  1562 extrh y[0] = z[43]                           scanning.py:42
-  movz x5, #0x15c0
-  movk x5, #0x6a0, lsl #16
-  .inst 0x00201105 //  1563 extrh y[448] = z[42]                         scanning.py:42
-  add x6, x3, #1920
-  movk x6, #0x200, lsl #48
-  .inst 0x00201066 //  1563 sty y2, [scratch+1920]                       scanning.py:42
-  movz x9, #0x1500
-  movk x9, #0x7a0, lsl #16
-  .inst 0x00201109 //  1566 extrh y[256] = z[58]                         scanning.py:42
-  movz x10, #0x1000
-  movk x10, #0x680, lsl #16
-  .inst 0x0020110a //  1567 extrh x[0] = z[40]                           scanning.py:42
-  add x14, x8, #204
-  add x14, x14, #211, lsl #12
-  .inst 0x0020124e //  1579 vecint z[1] += x[24] + y[470]                scanning.py:26
-  sub x13, x6, #1856
-  .inst 0x0020102d //  1567 ldy y2, [scratch+64]                         scanning.py:42
-  sub x11, x8, #68
-  sub x11, x11, #17, lsl #12
-  .inst 0x0020124b //  1578 vecint z[0] += x[136] + y[198]               scanning.py:26
-  movk x10, #0x7c0, lsl #16
-  .inst 0x0020110a //  1571 extrh x[0] = z[60]                           scanning.py:42
-  movz x8, #0x14c0
-  movk x8, #0x7e0, lsl #16
-  .inst 0x00201108 //  1572 extrh y[192] = z[62]                         scanning.py:42
-  add x7, x11, #4028
-  add x7, x7, #78, lsl #12
-  .inst 0x00201247 //  1589 vecint z[0] += x[452] + y[130]               scanning.py:26
-  add x12, x3, #2304
-  movk x12, #0x100, lsl #48
-  .inst 0x0020104c //  1572 stx x1, [scratch+2304]                       scanning.py:42
+  .inst 0x0020110c //   422 extrh x[384] = z[21]                         scanning.py:42
+  sub x10, x14, #64
+  sub x10, x10, #272, lsl #12
+  .inst 0x0020124a //   434 vecint z[0] += x[304] + y[366]               scanning.py:26
+  add x16, x5, #256
+  .inst 0x00201030 //   419 ldy y5, [scratch+1280]                       scanning.py:32
+  add x7, x7, #1024, lsl #12
+  .inst 0x00201107 //   423 extrh x[320] = z[20]                         scanning.py:42
+  add x13, x13, #1024, lsl #12
+  .inst 0x0020110d //   426 extrh y[384] = z[22]                         scanning.py:42
+  movk x14, #0xb1aa
+  .inst 0x0020124e //   442 vecint z[1] += x[364] + y[426]               scanning.py:26
+  add x11, x15, #256
+  .inst 0x0020100b //   421 ldx x4, [scratch+1152]                       scanning.py:32
+  movk x10, #0xb16a
+  .inst 0x0020124a //   443 vecint z[0] += x[300] + y[362]               scanning.py:26
+  add x6, x7, #1024, lsl #12
+  .inst 0x00201106 //   427 extrh x[320] = z[24]                         scanning.py:42
+  sub x9, x8, #256
+  .inst 0x00201049 //   438 stx x6, [scratch+704]                        scanning.py:42
+  add x5, x3, #576
+  movk x5, #0x700, lsl #48
+  .inst 0x00201065 //   435 sty y7, [scratch+576]                        scanning.py:42
+  movz x15, #0x15c0
+  movk x15, #0x5b0, lsl #16
+  .inst 0x0020110f //   430 extrh y[448] = z[27]                         scanning.py:42
+  add x8, x12, #1024, lsl #12
+  .inst 0x00201108 //   431 extrh x[384] = z[25]                         scanning.py:42
+  add x12, x13, #1024, lsl #12
+  .inst 0x0020110c //   432 extrh y[384] = z[26]                         scanning.py:42
+  movk x14, #0xa1a6
+  .inst 0x0020124e //   448 vecint z[1] += x[360] + y[422]               scanning.py:26
+  add x16, x11, #256
+  .inst 0x00201010 //   427 ldx x4, [scratch+1408]                       scanning.py:32
+  add x7, x3, #1536
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //   428 ldy y5, [scratch+1536]                       scanning.py:32
+  movk x10, #0xa166
+  .inst 0x0020124a //   449 vecint z[0] += x[296] + y[358]               scanning.py:26
+  add x13, x6, #1024, lsl #12
+  .inst 0x0020110d //   435 extrh x[320] = z[28]                         scanning.py:42
+  sub x11, x5, #256
+  .inst 0x0020106b //   446 sty y7, [scratch+320]                        scanning.py:42
+  sub x6, x9, #256
+  .inst 0x00201046 //   447 stx x6, [scratch+448]                        scanning.py:42
+  add x9, x12, #1024, lsl #12
+  .inst 0x00201109 //   436 extrh y[384] = z[30]                         scanning.py:42
+  add x5, x8, #1024, lsl #12
+  .inst 0x00201105 //   438 extrh x[384] = z[29]                         scanning.py:42
+  add x15, x15, #1024, lsl #12
+  .inst 0x0020110f //   439 extrh y[448] = z[31]                         scanning.py:42
+  add x8, x16, #256
+  .inst 0x00201008 //   432 ldx x4, [scratch+1664]                       scanning.py:32
+  movk x14, #0x91a2
+  .inst 0x0020124e //   455 vecint z[1] += x[356] + y[418]               scanning.py:26
+  add x12, x7, #256
+  .inst 0x0020102c //   433 ldy y5, [scratch+1792]                       scanning.py:32
+  movk x10, #0x9162
+  .inst 0x0020124a //   453 vecint z[0] += x[292] + y[354]               scanning.py:26
+  add x16, x7, #448
+  .inst 0x00201030 //   434 ldy y5, [scratch+1984]                       scanning.py:32
+  add x7, x13, #1024, lsl #12
+  .inst 0x00201107 //   440 extrh x[320] = z[32]                         scanning.py:42
+  add x13, x9, #1024, lsl #12
+  .inst 0x0020110d //   441 extrh y[384] = z[34]                         scanning.py:42
+  add x11, x8, #256
+  .inst 0x0020100b //   436 ldx x4, [scratch+1920]                       scanning.py:32
+  movk x10, #0x815e
+  .inst 0x0020124a //   457 vecint z[0] += x[288] + y[350]               scanning.py:26
+  sub x6, x6, #256
+  .inst 0x00201046 //   454 stx x6, [scratch+192]                        scanning.py:42
+  add x9, x5, #1024, lsl #12
+  .inst 0x00201109 //   444 extrh x[384] = z[33]                         scanning.py:42
+  add x5, x3, #64
+  movk x5, #0x700, lsl #48
+  .inst 0x00201065 //   455 sty y7, [scratch+64]                         scanning.py:42
+  add x15, x15, #1024, lsl #12
+  .inst 0x0020110f //   445 extrh y[448] = z[35]                         scanning.py:42
+  movk x14, #0x819e
+  .inst 0x0020124e //   461 vecint z[1] += x[352] + y[414]               scanning.py:26
+  add x8, x13, #1024, lsl #12
+  .inst 0x00201108 //   446 extrh y[384] = z[38]                         scanning.py:42
+  add x12, x11, #128
+  .inst 0x0020100c //   441 ldx x4, [scratch+2048]                       scanning.py:32
+  add x16, x16, #128
+  .inst 0x00201030 //   442 ldy y5, [scratch+2112]                       scanning.py:32
+  add x7, x7, #1024, lsl #12
+  .inst 0x00201107 //   447 extrh x[320] = z[36]                         scanning.py:42
+  sub x13, x6, #192
+  .inst 0x0020104d //   460 stx x6, [scratch]                            scanning.py:42
+  add x11, x5, #64
+  .inst 0x0020106b //   461 sty y7, [scratch+128]                        scanning.py:42
+  add x10, x9, #1024, lsl #12
+  .inst 0x0020110a //   450 extrh x[384] = z[37]                         scanning.py:42
+  add x6, x15, #1024, lsl #12
+  .inst 0x00201106 //   451 extrh y[448] = z[39]                         scanning.py:42
+  add x9, x5, #320
+  .inst 0x00201069 //   467 sty y7, [scratch+384]                        scanning.py:42
+  sub x5, x14, #68
+  sub x5, x5, #273, lsl #12
+  .inst 0x00201245 //   463 vecint z[0] += x[284] + y[346]               scanning.py:26
+  movk x14, #0x719a
+  .inst 0x0020124e //   467 vecint z[1] += x[348] + y[410]               scanning.py:26
+  add x15, x7, #1024, lsl #12
+  .inst 0x0020110f //   452 extrh x[320] = z[40]                         scanning.py:42
+  add x8, x16, #128
+  .inst 0x00201028 //   447 ldy y5, [scratch+2240]                       scanning.py:32
+  add x12, x13, #256
+  .inst 0x0020104c //   466 stx x6, [scratch+256]                        scanning.py:42
+  add x16, x10, #1024, lsl #12
+  .inst 0x00201110 //   454 extrh x[384] = z[41]                         scanning.py:42
+  add x7, x6, #1024, lsl #12
+  .inst 0x00201107 //   456 extrh y[448] = z[43]                         scanning.py:42
+  movz x13, #0x1580
+  movk x13, #0x6a0, lsl #16
+  .inst 0x0020110d //   458 extrh y[384] = z[42]                         scanning.py:42
+  movk x14, #0x6196
+  .inst 0x0020124e //   474 vecint z[1] += x[344] + y[406]               scanning.py:26
+  add x11, x3, #2176
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //   451 ldx x4, [scratch+2176]                       scanning.py:32
+  movk x5, #0x6156
+  .inst 0x00201245 //   475 vecint z[0] += x[280] + y[342]               scanning.py:26
+  add x10, x15, #1024, lsl #12
+  .inst 0x0020110a //   459 extrh x[320] = z[44]                         scanning.py:42
+  add x6, x12, #256
+  .inst 0x00201046 //   470 stx x6, [scratch+512]                        scanning.py:42
+  add x9, x16, #1024, lsl #12
+  .inst 0x00201109 //   460 extrh x[384] = z[45]                         scanning.py:42
+  add x15, x11, #128
+  .inst 0x0020100f //   454 ldx x4, [scratch+2304]                       scanning.py:32
+  add x8, x3, #640
+  movk x8, #0x700, lsl #48
+  .inst 0x00201068 //   472 sty y7, [scratch+640]                        scanning.py:42
+  add x12, x7, #1024, lsl #12
+  .inst 0x0020110c //   462 extrh y[448] = z[47]                         scanning.py:42
+  add x16, x13, #1024, lsl #12
+  .inst 0x00201110 //   464 extrh y[384] = z[46]                         scanning.py:42
+  add x7, x3, #2368
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //   456 ldy y5, [scratch+2368]                       scanning.py:32
+  movk x5, #0x5152
+  .inst 0x00201245 //   480 vecint z[0] += x[276] + y[338]               scanning.py:26
+  movk x14, #0x5192
+  .inst 0x0020124e //   481 vecint z[1] += x[340] + y[402]               scanning.py:26
+  add x13, x13, #2048, lsl #12
+  .inst 0x0020110d //   465 extrh y[384] = z[50]                         scanning.py:42
+  add x11, x6, #256
+  .inst 0x0020104b //   476 stx x6, [scratch+768]                        scanning.py:42
+  add x10, x8, #256
+  .inst 0x0020106a //   478 sty y7, [scratch+896]                        scanning.py:42
+  add x6, x12, #1024, lsl #12
+  .inst 0x00201106 //   466 extrh y[448] = z[51]                         scanning.py:42
+  add x9, x15, #128
+  .inst 0x00201009 //   460 ldx x4, [scratch+2432]                       scanning.py:32
   movz x15, #0x1180
   movk x15, #0x710, lsl #16
-  .inst 0x0020110f //  1573 extrh x[384] = z[49]                         scanning.py:42
-  add x16, x2, #0
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //  1574 ldy y6, [b]                                  scanning.py:56
-  add x5, x3, #1344
-  .inst 0x00201065 //  1576 sty y0, [scratch+1344]                       scanning.py:42
-  movz x6, #0x15c0
-  movk x6, #0x6e0, lsl #16
-  .inst 0x00201106 //  1576 extrh y[448] = z[46]                         scanning.py:42
-  movz x9, #0x1040
-  movk x9, #0x6c0, lsl #16
-  .inst 0x00201109 //  1577 extrh x[64] = z[44]                          scanning.py:42
-  add x14, x0, #640
-  .inst 0x002010ae //  1603 stz z0, [c+640]                              scanning.py:37
-  add x13, x1, #768
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //  1579 ldx x7, [a+768]                              scanning.py:56
-  movz x11, #0x1480
-  movk x11, #0x730, lsl #16
-  .inst 0x0020110b //  1580 extrh y[128] = z[51]                         scanning.py:42
-  movz x10, #0x1080
-  movk x10, #0x6d0, lsl #16
-  .inst 0x0020110a //  1581 extrh x[128] = z[45]                         scanning.py:42
-  add x8, x15, #3951, lsl #12
-  .inst 0x002011c8 //  1604 mac16 z[0::2] = x[448] (*) y[384]            scanning.py:56
-  movz x7, #0x1400
-  movk x7, #0x6f0, lsl #16
-  .inst 0x00201107 //  1583 extrh y[0] = z[47]                           scanning.py:42
-  movz x12, #0x51d2
-  movk x12, #0x11, lsl #16
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  1595 vecint z[1] += x[84] + y[466]                scanning.py:26
-  add x15, x12, #3708
-  add x15, x15, #62, lsl #12
-  .inst 0x0020124f //  1599 vecint z[1] += x[336] + y[78]                scanning.py:26
-  add x16, x1, #704
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  1586 ldx x1, [a+704]                              scanning.py:56
-  add x5, x2, #64
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  1588 ldy y1, [b+64]                               scanning.py:58
-  movz x6, #0x40
-  movk x6, #0x1, lsl #16
-  .inst 0x002011c6 //  1610 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  add x9, x2, #128
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //  1590 ldy y7, [b+128]                              scanning.py:58
-  add x14, x1, #640
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //  1592 ldx x5, [a+640]                              scanning.py:56
-  movz x13, #0x1c0
-  movk x13, #0x5, lsl #16
-  .inst 0x002011cd //  1614 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-  movz x11, #0x1140
-  movk x11, #0x750, lsl #16
-  .inst 0x0020110b //  1592 extrh x[320] = z[53]                         scanning.py:42
-  movz x10, #0x1580
-  movk x10, #0x770, lsl #16
-  .inst 0x0020110a //  1593 extrh y[384] = z[55]                         scanning.py:42
-  add x8, x12, #3960
-  add x8, x8, #45, lsl #12
-  .inst 0x00201248 //  1608 vecint z[1] += x[268] + y[330]               scanning.py:26
-  movz x7, #0x1540
-  movk x7, #0x7b0, lsl #16
-  .inst 0x00201107 //  1596 extrh y[320] = z[59]                         scanning.py:42
-  movz x12, #0x1040
-  movk x12, #0x7d0, lsl #16
-  .inst 0x0020110c //  1597 extrh x[64] = z[61]                          scanning.py:42
-  movz x15, #0x1100
-  movk x15, #0x790, lsl #16
-  .inst 0x0020110f //  1598 extrh x[256] = z[57]                         scanning.py:42
-  add x16, x9, #64
-  .inst 0x00201030 //  1598 ldy y7, [b+192]                              scanning.py:58
-  sub x5, x8, #68
-  sub x5, x5, #17, lsl #12
-  .inst 0x00201245 //  1618 vecint z[1] += x[200] + y[262]               scanning.py:26
-  add x6, x1, #576
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  1600 ldx x3, [a+576]                              scanning.py:56
-  movz x9, #0x1500
-  movk x9, #0x7f0, lsl #16
-  .inst 0x00201109 //  1601 extrh y[256] = z[63]                         scanning.py:42
-  sub x14, x8, #136
-  sub x14, x14, #66, lsl #12
-  .inst 0x0020124e //  1622 vecint z[1] += x[4] + y[194]                 scanning.py:26
-  add x13, x2, #256
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //  1603 ldy y3, [b+256]                              scanning.py:58
-  add x11, x1, #512
-  .inst 0x0020100b //  1605 ldx x0, [a+512]                              scanning.py:56
-  movz x10, #0x1c0
-  movk x10, #0x3, lsl #16
-  .inst 0x002011ca //  1623 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-  movz x8, #0xc0
-  .inst 0x002011c8 //  1627 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  add x7, x13, #64
-  .inst 0x00201027 //  1607 ldy y3, [b+320]                              scanning.py:58
-  add x12, x1, #448
-  .inst 0x0020100c //  1609 ldx x0, [a+448]                              scanning.py:56
-  .inst 0x002011c8 //  1631 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  add x15, x13, #128
-  .inst 0x0020102f //  1611 ldy y3, [b+384]                              scanning.py:58
-  add x16, x1, #384
-  .inst 0x00201010 //  1613 ldx x0, [a+384]                              scanning.py:56
-  add x5, x0, #704
-  movk x5, #0x100, lsl #48
-  .inst 0x002010a5 //  1639 stz z1, [c+704]                              scanning.py:37
-  .inst 0x002011c8 //  1635 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  add x6, x13, #192
-  .inst 0x00201026 //  1615 ldy y3, [b+448]                              scanning.py:58
-  add x9, x1, #320
-  .inst 0x00201009 //  1617 ldx x0, [a+320]                              scanning.py:56
-  .inst 0x002011c8 //  1640 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  add x14, x13, #256
-  .inst 0x0020102e //  1619 ldy y3, [b+512]                              scanning.py:58
-  add x13, x1, #256
-  .inst 0x0020100d //  1621 ldx x0, [a+256]                              scanning.py:56
-  .inst 0x002011c8 //  1644 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  sub x11, x6, #448
-  .inst 0x0020102b //  1623 ldy y3, [b]                                  scanning.py:56
-  add x10, x1, #832
-  .inst 0x0020100a //  1625 ldx x0, [a+832]                              scanning.py:56
-  movk x8, #0x810, lsl #16
-  .inst 0x002011c8 //  1648 mac16 z[1::2] = x[0] (*) y[192]              scanning.py:56
-  add x7, x1, #704
-  .inst 0x00201007 //  1627 ldx x0, [a+704]                              scanning.py:56
-  movz x12, #0x40
-  movk x12, #0x17, lsl #16
-  .inst 0x002011cc //  1652 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-  sub x15, x6, #320
-  .inst 0x0020102f //  1629 ldy y3, [b+128]                              scanning.py:58
-  movk x8, #0x10, lsl #16
-  .inst 0x002011c8 //  1656 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  add x16, x1, #128
-  .inst 0x00201010 //  1631 ldx x0, [a+128]                              scanning.py:56
-  add x5, x1, #640
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //  1633 ldx x7, [a+640]                              scanning.py:56
-  add x6, x12, #384
-  .inst 0x002011c6 //  1660 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  add x9, x2, #256
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  1635 ldy y1, [b+256]                              scanning.py:58
-  sub x14, x5, #448
-  .inst 0x0020100e //  1637 ldx x7, [a+192]                              scanning.py:56
-  add x13, x11, #576
-  .inst 0x0020102d //  1639 ldy y3, [b+576]                              scanning.py:58
-  add x11, x2, #640
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //  1641 ldy y7, [b+640]                              scanning.py:58
-  sub x10, x12, #64, lsl #12
-  .inst 0x002011ca //  1664 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-  sub x7, x8, #144, lsl #12
-  .inst 0x002011c7 //  1668 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
-  movz x15, #0x1c0
-  .inst 0x002011cf //  1672 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
-  sub x8, x11, #256
-  .inst 0x00201028 //  1643 ldy y7, [b+384]                              scanning.py:58
-  add x16, x9, #64
-  .inst 0x00201030 //  1645 ldy y1, [b+320]                              scanning.py:58
-  sub x5, x5, #128
-  .inst 0x00201005 //  1647 ldx x7, [a+512]                              scanning.py:56
-  add x9, x1, #384
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //  1649 ldx x3, [a+384]                              scanning.py:56
-  .inst 0x002011cc //  1676 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-  sub x14, x5, #64
-  .inst 0x0020100e //  1651 ldx x7, [a+448]                              scanning.py:56
-  .inst 0x002011c6 //  1680 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  sub x13, x11, #192
-  .inst 0x0020102d //  1653 ldy y7, [b+448]                              scanning.py:58
-  add x11, x15, #304, lsl #12
-  .inst 0x002011cb //  1684 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-  add x10, x16, #384
-  .inst 0x0020102a //  1655 ldy y1, [b+704]                              scanning.py:58
-  sub x7, x9, #320
-  .inst 0x00201007 //  1657 ldx x3, [a+64]                               scanning.py:56
-  sub x8, x12, #320, lsl #12
-  .inst 0x002011c8 //  1688 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-  add x16, x13, #320
-  .inst 0x00201030 //  1659 ldy y7, [b+768]                              scanning.py:58
-  add x5, x1, #954
-  .inst 0x00201005 //  1661 ldx x0, [a+954]                              scanning.py:58
-  sub x9, x14, #448
-  .inst 0x00201009 //  1663 ldx x7, [a]                                  scanning.py:56
-  add x12, x15, #112, lsl #12
-  .inst 0x002011cc //  1692 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
-  add x14, x13, #384
-  .inst 0x0020102e //  1665 ldy y7, [b+832]                              scanning.py:58
-  .inst 0x002011cf //  1696 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:62
-  add x13, x13, #448
-  .inst 0x0020102d //  1667 ldy y7, [b+896]                              scanning.py:58
-  add x10, x3, #1600
-  movk x10, #0x400, lsl #48
-  .inst 0x0020106a //  1669 sty y4, [scratch+1600]                       scanning.py:42
-  add x7, x7, #826
-  .inst 0x00201007 //  1670 ldx x3, [a+890]                              scanning.py:58
-  add x8, x15, #48, lsl #12
-  .inst 0x002011c8 //  1700 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:62
-  sub x5, x13, #384
-  .inst 0x00201025 //  1672 ldy y7, [b+512]                              scanning.py:58
-  sub x9, x7, #634
-  .inst 0x00201009 //  1674 ldx x3, [a+256]                              scanning.py:56
-  add x12, x1, #320
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //  1676 ldx x7, [a+320]                              scanning.py:56
-  .inst 0x002011c6 //  1704 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  add x14, x2, #960
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //  1678 ldy y4, [b+960]                              scanning.py:58
-  add x15, x12, #506
-  .inst 0x0020100f //  1680 ldx x7, [a+826]                              scanning.py:58
-  movz x13, #0x100
-  movk x13, #0x7, lsl #16
-  movk x13, #0x5d, lsl #32
-  .inst 0x002011cd //  1708 mac16 z[0::2] += x[448] (*) y[256]{:29}      scanning.py:62
-  movz x10, #0x1000
-  movk x10, #0x420, lsl #16
-  .inst 0x0020110a //  1724 extrh x[0] = z[2]                            scanning.py:42
-  add x7, x3, #512
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //  1682 ldx x7, [scratch+512]                        scanning.py:42
-  movk x13, #0xf800
-  movk x13, #0x5, lsl #32
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  1737 vecint z[0] += x[510] + 0                    scanning.py:23
-  add x8, x10, #512, lsl #12
-  .inst 0x00201108 //  1725 extrh x[0] = z[4]                            scanning.py:42
-  sub x5, x16, #128
-  .inst 0x00201025 //  1684 ldy y7, [b+640]                              scanning.py:58
-  sub x9, x11, #256
-  .inst 0x002011c9 //  1712 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
-  add x12, x3, #128
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //  1686 ldy y3, [scratch+128]                        scanning.py:42
-  movz x6, #0x1500
-  movk x6, #0x460, lsl #16
-  .inst 0x00201106 //  1726 extrh y[256] = z[6]                          scanning.py:42
-  add x14, x1, #192
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //  1688 ldx x3, [a+192]                              scanning.py:56
-  add x15, x7, #256
-  .inst 0x0020100f //  1690 ldx x7, [scratch+768]                        scanning.py:42
-  movk x13, #0xf0fa
-  movk x13, #0x0, lsl #32
-  .inst 0x0020124d //  1742 vecint z[0] += x[508] + y[250]               scanning.py:26
-  add x10, x12, #128
-  .inst 0x0020102a //  1692 ldy y3, [scratch+256]                        scanning.py:42
-  .inst 0x002011cb //  1716 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-  .inst 0x00201030 //  1694 ldy y7, [b+768]                              scanning.py:58
-  sub x7, x14, #64
-  .inst 0x00201007 //  1696 ldx x3, [a+128]                              scanning.py:56
-  sub x8, x11, #384
-  .inst 0x002011c8 //  1720 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-  sub x5, x14, #192
-  .inst 0x00201005 //  1698 ldx x3, [a]                                  scanning.py:56
-  add x9, x1, #64
-  .inst 0x00201009 //  1700 ldx x0, [a+64]                               scanning.py:56
-  sub x12, x11, #48, lsl #12
-  .inst 0x002011cc //  1727 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
-  movz x6, #0x1000
-  movk x6, #0x480, lsl #16
-  .inst 0x00201106 //  1731 extrh x[0] = z[8]                            scanning.py:42
-  movz x14, #0x1500
-  movk x14, #0x4a0, lsl #16
-  .inst 0x0020110e //  1732 extrh y[256] = z[10]                         scanning.py:42
-  add x15, x2, #832
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  1702 ldy y1, [b+832]                              scanning.py:58
-  add x13, x3, #1792
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //  1704 ldx x7, [scratch+1792]                       scanning.py:42
-  add x10, x16, #128
-  .inst 0x0020102a //  1706 ldy y7, [b+896]                              scanning.py:58
-  .inst 0x002011c8 //  1733 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-  add x16, x5, #954
-  .inst 0x00201010 //  1708 ldx x3, [a+954]                              scanning.py:58
-  add x7, x15, #128
-  .inst 0x00201027 //  1710 ldy y1, [b+960]                              scanning.py:58
-  .inst 0x002011cb //  1738 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:62
-  movz x5, #0xe0f6
-  movk x5, #0x7, lsl #16
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  1746 vecint z[0] += x[504] + y[246]               scanning.py:26
-  add x9, x3, #896
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //  1712 ldy y3, [scratch+896]                        scanning.py:42
-  add x12, x6, #1024, lsl #12
-  .inst 0x0020110c //  1743 extrh x[0] = z[12]                           scanning.py:42
-  add x6, x14, #1024, lsl #12
-  .inst 0x00201106 //  1744 extrh y[256] = z[14]                         scanning.py:42
-  sub x14, x16, #64
-  .inst 0x0020100e //  1714 ldx x3, [a+890]                              scanning.py:58
-  sub x15, x13, #768
-  .inst 0x0020100f //  1716 ldx x7, [scratch+1024]                       scanning.py:42
-  movk x5, #0xd0f2
-  .inst 0x00201245 //  1756 vecint z[0] += x[500] + y[242]               scanning.py:26
-  add x13, x6, #1024, lsl #12
-  .inst 0x0020110d //  1745 extrh y[256] = z[18]                         scanning.py:42
-  add x10, x15, #1344
-  .inst 0x0020100a //  1718 ldx x7, [scratch+2368]                       scanning.py:42
-  add x8, x12, #1024, lsl #12
-  .inst 0x00201108 //  1747 extrh x[0] = z[16]                           scanning.py:42
-  add x16, x9, #512
-  .inst 0x00201030 //  1720 ldy y3, [scratch+1408]                       scanning.py:42
-  movk x5, #0xc0ee
-  .inst 0x00201245 //  1760 vecint z[0] += x[496] + y[238]               scanning.py:26
-  add x7, x12, #2048, lsl #12
-  .inst 0x00201107 //  1748 extrh x[0] = z[20]                           scanning.py:42
-  add x11, x6, #2048, lsl #12
-  .inst 0x0020110b //  1749 extrh y[256] = z[22]                         scanning.py:42
-  sub x9, x9, #320
-  .inst 0x00201029 //  1722 ldy y3, [scratch+576]                        scanning.py:42
-  add x12, x15, #960
-  .inst 0x0020100c //  1724 ldx x7, [scratch+1984]                       scanning.py:42
-  movk x5, #0xb0ea
-  .inst 0x00201245 //  1766 vecint z[0] += x[492] + y[234]               scanning.py:26
-  add x6, x15, #512
-  .inst 0x00201006 //  1726 ldx x7, [scratch+1536]                       scanning.py:42
-  add x14, x7, #1024, lsl #12
-  .inst 0x0020110e //  1750 extrh x[0] = z[24]                           scanning.py:42
-  add x15, x9, #1088
-  .inst 0x0020102f //  1728 ldy y3, [scratch+1664]                       scanning.py:42
-  add x13, x11, #1024, lsl #12
-  .inst 0x0020110d //  1751 extrh y[256] = z[26]                         scanning.py:42
-  movk x5, #0xa0e6
-  .inst 0x00201245 //  1770 vecint z[0] += x[488] + y[230]               scanning.py:26
-  add x10, x9, #1152
-  .inst 0x0020102a //  1730 ldy y3, [scratch+1728]                       scanning.py:42
-  add x8, x7, #2048, lsl #12
-  .inst 0x00201108 //  1752 extrh x[0] = z[28]                           scanning.py:42
-  add x16, x11, #2048, lsl #12
-  .inst 0x00201110 //  1753 extrh y[256] = z[30]                         scanning.py:42
-  sub x7, x6, #1088
-  .inst 0x00201007 //  1732 ldx x7, [scratch+448]                        scanning.py:42
-  movk x5, #0x90e2
-  .inst 0x00201245 //  1774 vecint z[0] += x[484] + y[226]               scanning.py:26
-  add x11, x9, #1344
-  .inst 0x0020102b //  1734 ldy y3, [scratch+1920]                       scanning.py:42
-  add x9, x13, #2048, lsl #12
-  .inst 0x00201109 //  1754 extrh y[256] = z[34]                         scanning.py:42
-  sub x12, x6, #832
-  .inst 0x0020100c //  1736 ldx x7, [scratch+704]                        scanning.py:42
-  add x6, x8, #1024, lsl #12
-  .inst 0x00201106 //  1755 extrh x[0] = z[32]                           scanning.py:42
-  movk x5, #0x80de
-  .inst 0x00201245 //  1778 vecint z[0] += x[480] + y[222]               scanning.py:26
-  add x14, x13, #3072, lsl #12
-  .inst 0x0020110e //  1757 extrh y[256] = z[38]                         scanning.py:42
-  add x15, x10, #512
-  .inst 0x0020102f //  1739 ldy y3, [scratch+2240]                       scanning.py:42
-  add x13, x8, #2048, lsl #12
-  .inst 0x0020110d //  1758 extrh x[0] = z[36]                           scanning.py:42
-  add x10, x7, #1728
-  .inst 0x0020100a //  1741 ldx x7, [scratch+2176]                       scanning.py:42
-  movk x5, #0x70da
-  .inst 0x00201245 //  1782 vecint z[0] += x[476] + y[218]               scanning.py:26
-  add x8, x16, #3072, lsl #12
-  .inst 0x00201108 //  1759 extrh y[256] = z[42]                         scanning.py:42
-  sub x16, x11, #576
-  .inst 0x00201030 //  1744 ldy y3, [scratch+1344]                       scanning.py:42
-  add x7, x7, #1856
-  .inst 0x00201007 //  1746 ldx x7, [scratch+2304]                       scanning.py:42
-  add x11, x6, #2048, lsl #12
-  .inst 0x0020110b //  1761 extrh x[0] = z[40]                           scanning.py:42
-  movk x5, #0x60d6
-  .inst 0x00201245 //  1786 vecint z[0] += x[472] + y[214]               scanning.py:26
-  movz x9, #0x40
-  movk x9, #0x13, lsl #16
-  movk x9, #0x5d, lsl #32
-  .inst 0x002011c9 //  1762 mac16 z[1::2] += x[192] (*) y[64]{:29}       scanning.py:62
-  movk x6, #0x430, lsl #16
-  .inst 0x00201106 //  1776 extrh x[0] = z[3]                            scanning.py:42
-  movz x12, #0x11c0
-  movk x12, #0x420, lsl #16
-  .inst 0x0020110c //  1767 extrh x[448] = z[2]                          scanning.py:42
-  movk x5, #0xf800
-  movk x5, #0x17, lsl #16
-  movk x5, #0x5, lsl #32
-  .inst 0x00201245 //  1788 vecint z[1] += x[510] + 0                    scanning.py:23
-  add x14, x12, #512, lsl #12
-  .inst 0x0020110e //  1768 extrh x[448] = z[4]                          scanning.py:42
-  movz x15, #0x1440
-  movk x15, #0x6e0, lsl #16
-  .inst 0x0020110f //  1769 extrh y[64] = z[46]                          scanning.py:42
-  movz x13, #0x10c0
-  movk x13, #0x6c0, lsl #16
-  .inst 0x0020110d //  1771 extrh x[192] = z[44]                         scanning.py:42
-  movz x10, #0x5012
-  movk x10, #0x2, lsl #16
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  1790 vecint z[0] += x[148] + y[18]                scanning.py:26
-  movk x15, #0x4f0, lsl #16
-  .inst 0x0020110f //  1777 extrh y[64] = z[15]                          scanning.py:42
-  add x8, x3, #1856
-  .inst 0x00201048 //  1788 stx x0, [scratch+1856]                       scanning.py:42
-  add x16, x6, #512, lsl #12
-  .inst 0x00201110 //  1779 extrh x[0] = z[5]                            scanning.py:42
-  add x7, x3, #640
-  movk x7, #0x100, lsl #48
-  .inst 0x00201067 //  1789 sty y1, [scratch+640]                        scanning.py:42
-  movz x11, #0x15c0
-  movk x11, #0x4a0, lsl #16
-  .inst 0x0020110b //  1772 extrh y[448] = z[10]                         scanning.py:42
-  movk x13, #0x490, lsl #16
-  .inst 0x0020110d //  1780 extrh x[192] = z[9]                          scanning.py:42
-  movz x9, #0x1400
-  movk x9, #0x4b0, lsl #16
-  .inst 0x00201109 //  1781 extrh y[0] = z[11]                           scanning.py:42
-  movz x6, #0x14c0
-  movk x6, #0x460, lsl #16
-  .inst 0x00201106 //  1773 extrh y[192] = z[6]                          scanning.py:42
-  add x12, x3, #1472
-  movk x12, #0x300, lsl #48
-  .inst 0x0020104c //  1792 stx x3, [scratch+1472]                       scanning.py:42
-  add x5, x3, #2112
-  .inst 0x00201065 //  1793 sty y0, [scratch+2112]                       scanning.py:42
-  add x14, x3, #192
-  .inst 0x0020104e //  1791 stx x0, [scratch+192]                        scanning.py:42
-  movz x10, #0x1500
-  movk x10, #0x470, lsl #16
-  .inst 0x0020110a //  1783 extrh y[256] = z[7]                          scanning.py:42
-  add x15, x3, #960
+  .inst 0x0020110f //   468 extrh x[384] = z[49]                         scanning.py:42
+  add x8, x11, #256
+  .inst 0x00201048 //   484 stx x6, [scratch+1024]                       scanning.py:42
+  movz x12, #0x1140
+  movk x12, #0x700, lsl #16
+  .inst 0x0020110c //   469 extrh x[320] = z[48]                         scanning.py:42
+  add x16, x7, #128
+  .inst 0x00201030 //   462 ldy y5, [scratch+2496]                       scanning.py:32
+  movk x14, #0x418e
+  .inst 0x0020124e //   485 vecint z[1] += x[336] + y[398]               scanning.py:26
+  add x7, x10, #256
+  .inst 0x00201067 //   482 sty y7, [scratch+1152]                       scanning.py:42
+  add x5, x15, #1024, lsl #12
+  .inst 0x00201105 //   470 extrh x[384] = z[53]                         scanning.py:42
+  sub x13, x14, #64
+  sub x13, x13, #272, lsl #12
+  .inst 0x0020124d //   486 vecint z[0] += x[272] + y[334]               scanning.py:26
+  add x11, x12, #1024, lsl #12
+  .inst 0x0020110b //   471 extrh x[320] = z[52]                         scanning.py:42
+  add x10, x6, #1024, lsl #12
+  .inst 0x0020110a //   472 extrh y[448] = z[55]                         scanning.py:42
+  movz x6, #0x1580
+  movk x6, #0x760, lsl #16
+  .inst 0x00201106 //   473 extrh y[384] = z[54]                         scanning.py:42
+  movk x14, #0x318a
+  .inst 0x0020124e //   489 vecint z[1] += x[332] + y[394]               scanning.py:26
+  add x9, x16, #128
+  .inst 0x00201029 //   469 ldy y5, [scratch+2624]                       scanning.py:32
+  add x15, x3, #2560
   movk x15, #0x400, lsl #48
-  .inst 0x0020106f //  1795 sty y4, [scratch+960]                        scanning.py:42
-  movz x8, #0x1080
-  movk x8, #0x480, lsl #16
-  .inst 0x00201108 //  1775 extrh x[128] = z[8]                          scanning.py:42
-  movz x16, #0xf0fa
-  movk x16, #0x17, lsl #16
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  1795 vecint z[1] += x[508] + y[250]               scanning.py:26
-  movz x7, #0x1000
-  movk x7, #0x4d0, lsl #16
-  .inst 0x00201107 //  1784 extrh x[0] = z[13]                           scanning.py:42
-  movz x11, #0x11c0
-  movk x11, #0x4c0, lsl #16
-  .inst 0x0020110b //  1785 extrh x[448] = z[12]                         scanning.py:42
-  sub x13, x16, #3844
-  sub x13, x13, #80, lsl #12
-  .inst 0x0020124d //  1799 vecint z[1] += x[184] + y[502]               scanning.py:26
-  movz x9, #0x10c0
-  movk x9, #0x510, lsl #16
-  .inst 0x00201109 //  1787 extrh x[192] = z[17]                         scanning.py:42
-  add x6, x6, #3072, lsl #12
-  .inst 0x00201106 //  1789 extrh y[192] = z[18]                         scanning.py:42
-  movz x12, #0x1400
-  movk x12, #0x4e0, lsl #16
-  .inst 0x0020110c //  1791 extrh y[0] = z[14]                           scanning.py:42
-  movk x16, #0xd032
-  .inst 0x00201250 //  1803 vecint z[1] += x[500] + y[50]                scanning.py:26
-  add x5, x8, #2048, lsl #12
-  .inst 0x00201105 //  1792 extrh x[128] = z[16]                         scanning.py:42
-  add x14, x10, #3072, lsl #12
-  .inst 0x0020110e //  1793 extrh y[256] = z[19]                         scanning.py:42
-  movk x13, #0xc0ee
-  .inst 0x0020124d //  1807 vecint z[1] += x[176] + y[238]               scanning.py:26
-  add x10, x3, #1792
-  movk x10, #0x300, lsl #48
-  .inst 0x0020104a //  1799 stx x3, [scratch+1792]                       scanning.py:42
-  add x15, x9, #1024, lsl #12
-  .inst 0x0020110f //  1794 extrh x[192] = z[21]                         scanning.py:42
-  movz x8, #0x1440
-  movk x8, #0x570, lsl #16
-  .inst 0x00201108 //  1796 extrh y[64] = z[23]                          scanning.py:42
-  add x7, x5, #1024, lsl #12
-  .inst 0x00201107 //  1797 extrh x[128] = z[20]                         scanning.py:42
-  add x11, x12, #2048, lsl #12
-  .inst 0x0020110b //  1798 extrh y[0] = z[22]                           scanning.py:42
-  movk x13, #0xb02a
-  .inst 0x0020124d //  1811 vecint z[1] += x[172] + y[42]                scanning.py:26
-  sub x9, x10, #704
-  .inst 0x00201049 //  1806 stx x3, [scratch+1088]                       scanning.py:42
-  movk x12, #0x5f0, lsl #16
-  .inst 0x0020110c //  1800 extrh y[0] = z[31]                           scanning.py:42
-  add x6, x15, #2048, lsl #12
-  .inst 0x00201106 //  1801 extrh x[192] = z[29]                         scanning.py:42
-  add x16, x3, #2048
-  movk x16, #0x400, lsl #48
-  .inst 0x00201070 //  1805 sty y4, [scratch+2048]                       scanning.py:42
-  add x5, x14, #2048, lsl #12
-  .inst 0x00201105 //  1802 extrh y[256] = z[27]                         scanning.py:42
-  movz x14, #0x14c0
-  movk x14, #0x5a0, lsl #16
-  .inst 0x0020110e //  1804 extrh y[192] = z[26]                         scanning.py:42
-  .inst 0x00201063 //  1812 sty y0, [scratch]                            scanning.py:42
-  sub x10, x16, #1664
-  .inst 0x0020106a //  1814 sty y4, [scratch+384]                        scanning.py:42
-  add x15, x3, #256
-  movk x15, #0x100, lsl #48
-  .inst 0x0020106f //  1808 sty y1, [scratch+256]                        scanning.py:42
-  add x8, x8, #2816, lsl #12
-  .inst 0x00201108 //  1805 extrh y[64] = z[34]                          scanning.py:42
-  movz x7, #0x11c0
-  movk x7, #0x580, lsl #16
-  .inst 0x00201107 //  1806 extrh x[448] = z[24]                         scanning.py:42
-  movz x11, #0x1080
-  movk x11, #0x5c0, lsl #16
-  .inst 0x0020110b //  1808 extrh x[128] = z[28]                         scanning.py:42
-  add x13, x9, #64
-  .inst 0x0020104d //  1813 stx x3, [scratch+1152]                       scanning.py:42
-  add x9, x3, #1216
-  .inst 0x00201049 //  1801 stx x0, [scratch+1216]                       scanning.py:42
-  movz x12, #0x15c0
-  movk x12, #0x5e0, lsl #16
-  .inst 0x0020110c //  1809 extrh y[448] = z[30]                         scanning.py:42
-  movz x6, #0x1000
-  movk x6, #0x590, lsl #16
-  .inst 0x00201106 //  1810 extrh x[0] = z[25]                           scanning.py:42
-  movz x16, #0xa0e6
-  movk x16, #0x17, lsl #16
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  1822 vecint z[1] += x[488] + y[230]               scanning.py:26
-  sub x5, x16, #3844
-  sub x5, x5, #80, lsl #12
-  .inst 0x00201245 //  1826 vecint z[1] += x[164] + y[482]               scanning.py:26
-  movk x7, #0x700, lsl #16
-  .inst 0x00201107 //  1812 extrh x[448] = z[48]                         scanning.py:42
-  movk x14, #0x720, lsl #16
-  .inst 0x0020110e //  1813 extrh y[192] = z[50]                         scanning.py:42
-  sub x10, x16, #88
-  sub x10, x10, #278, lsl #12
-  .inst 0x0020124a //  1825 vecint z[0] += x[400] + y[142]               scanning.py:26
-  movz x15, #0x1480
-  movk x15, #0x630, lsl #16
-  .inst 0x0020110f //  1814 extrh y[128] = z[35]                         scanning.py:42
-  movz x8, #0x1180
-  movk x8, #0x740, lsl #16
-  .inst 0x00201108 //  1815 extrh x[384] = z[52]                         scanning.py:42
-  movk x12, #0x760, lsl #16
-  .inst 0x0020110c //  1816 extrh y[448] = z[54]                         scanning.py:42
-  sub x11, x16, #3932
-  sub x11, x11, #294, lsl #12
-  .inst 0x0020124b //  1829 vecint z[0] += x[332] + y[394]               scanning.py:26
-  movz x13, #0x1140
-  movk x13, #0x780, lsl #16
-  .inst 0x0020110d //  1817 extrh x[320] = z[56]                         scanning.py:42
-  movz x9, #0x1580
-  movk x9, #0x7a0, lsl #16
-  .inst 0x00201109 //  1818 extrh y[384] = z[58]                         scanning.py:42
-  sub x6, x16, #4000
-  sub x6, x6, #311, lsl #12
-  .inst 0x00201246 //  1833 vecint z[0] += x[264] + y[326]               scanning.py:26
-  add x16, x3, #1600
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //  1816 ldy y4, [scratch+1600]                       scanning.py:42
-  movz x5, #0x1540
-  movk x5, #0x7e0, lsl #16
-  .inst 0x00201105 //  1819 extrh y[320] = z[62]                         scanning.py:42
-  movz x7, #0x1100
-  movk x7, #0x690, lsl #16
-  .inst 0x00201107 //  1820 extrh x[256] = z[41]                         scanning.py:42
-  movz x14, #0x1080
-  movk x14, #0x600, lsl #16
-  .inst 0x0020110e //  1821 extrh x[128] = z[32]                         scanning.py:42
-  movz x10, #0x1400
-  movk x10, #0x6a0, lsl #16
-  .inst 0x0020110a //  1823 extrh y[0] = z[42]                           scanning.py:42
-  movz x15, #0x10c0
-  movk x15, #0x610, lsl #16
-  .inst 0x0020110f //  1824 extrh x[192] = z[33]                         scanning.py:42
-  add x8, x6, #3864
-  add x8, x8, #229, lsl #12
-  .inst 0x00201248 //  1836 vecint z[1] += x[160] + y[94]                scanning.py:26
-  add x12, x3, #1280
-  movk x12, #0x200, lsl #48
-  .inst 0x0020106c //  1826 sty y2, [scratch+1280]                       scanning.py:42
-  movk x14, #0x7c0, lsl #16
-  .inst 0x0020110e //  1827 extrh x[128] = z[60]                         scanning.py:42
-  movz x11, #0x1480
-  movk x11, #0x670, lsl #16
-  .inst 0x0020110b //  1828 extrh y[128] = z[39]                         scanning.py:42
-  add x13, x3, #320
-  movk x13, #0x300, lsl #48
-  .inst 0x0020104d //  1836 stx x3, [scratch+320]                        scanning.py:42
-  movz x9, #0x1440
-  movk x9, #0x660, lsl #16
-  .inst 0x00201109 //  1830 extrh y[64] = z[38]                          scanning.py:42
-  sub x6, x12, #768
-  .inst 0x00201066 //  1841 sty y2, [scratch+512]                        scanning.py:42
-  add x16, x15, #1792, lsl #12
-  .inst 0x00201110 //  1831 extrh x[192] = z[40]                         scanning.py:42
-  sub x5, x8, #3932
-  sub x5, x5, #278, lsl #12
-  .inst 0x00201245 //  1839 vecint z[0] += x[68] + y[258]                scanning.py:26
-  movz x7, #0x1040
-  movk x7, #0x650, lsl #16
-  .inst 0x00201107 //  1832 extrh x[64] = z[37]                          scanning.py:42
-  add x10, x3, #64
-  movk x10, #0x100, lsl #48
-  .inst 0x0020104a //  1844 stx x1, [scratch+64]                         scanning.py:42
-  movz x15, #0x1500
-  movk x15, #0x730, lsl #16
-  .inst 0x0020110f //  1834 extrh y[256] = z[51]                         scanning.py:42
-  add x8, x3, #768
-  movk x8, #0x400, lsl #48
-  .inst 0x00201048 //  1834 stx x4, [scratch+768]                        scanning.py:42
-  add x12, x3, #832
-  .inst 0x0020104c //  1835 stx x0, [scratch+832]                        scanning.py:42
-  movz x14, #0x1000
-  movk x14, #0x640, lsl #16
-  .inst 0x0020110e //  1837 extrh x[0] = z[36]                           scanning.py:42
-  add x11, x5, #3928
-  add x11, x11, #245, lsl #12
-  .inst 0x0020124b //  1849 vecint z[1] += x[28] + y[90]                 scanning.py:26
-  movz x13, #0x1480
-  movk x13, #0x6f0, lsl #16
-  .inst 0x0020110d //  1838 extrh y[128] = z[47]                         scanning.py:42
-  add x9, x1, #896
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  1839 ldx x1, [a+896]                              scanning.py:56
-  movz x6, #0x1440
-  movk x6, #0x6b0, lsl #16
-  .inst 0x00201106 //  1840 extrh y[64] = z[43]                          scanning.py:42
-  add x16, x5, #3860
-  add x16, x16, #292, lsl #12
-  .inst 0x00201250 //  1853 vecint z[1] += x[216] + y[22]                scanning.py:26
-  add x5, x10, #64
-  .inst 0x00201065 //  1852 sty y1, [scratch+128]                        scanning.py:42
-  add x7, x6, #768, lsl #12
-  .inst 0x00201107 //  1843 extrh y[64] = z[46]                          scanning.py:42
-  .inst 0x00201022 //  1845 ldy y0, [b]                                  scanning.py:56
-  movz x10, #0x10c0
-  movk x10, #0x6c0, lsl #16
-  .inst 0x0020110a //  1845 extrh x[192] = z[44]                         scanning.py:42
-  movz x15, #0x1100
-  movk x15, #0x6d0, lsl #16
-  .inst 0x0020110f //  1846 extrh x[256] = z[45]                         scanning.py:42
-  sub x8, x16, #4036
-  .inst 0x00201248 //  1858 vecint z[1] += x[212] + y[82]                scanning.py:26
-  add x12, x14, #3328, lsl #12
-  .inst 0x0020110c //  1848 extrh x[0] = z[49]                           scanning.py:42
-  add x14, x11, #116
-  add x14, x14, #109, lsl #12
-  .inst 0x0020124e //  1862 vecint z[1] += x[464] + y[206]               scanning.py:26
-  add x11, x1, #832
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //  1850 ldx x3, [a+832]                              scanning.py:56
-  add x13, x2, #64
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //  1853 ldy y3, [b+64]                               scanning.py:58
-  movz x9, #0x11c0
-  movk x9, #0x750, lsl #16
-  .inst 0x00201109 //  1852 extrh x[448] = z[53]                         scanning.py:42
-  add x6, x2, #128
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  1855 ldy y1, [b+128]                              scanning.py:58
-  add x16, x0, #768
-  .inst 0x002010b0 //  1854 stz z0, [c+768]                              scanning.py:37
-  movz x5, #0x801, lsl #16
-  .inst 0x002011c5 //  1867 mac16 z[0::2] = x[64] (*) y[0]               scanning.py:56
-  movz x7, #0x1400
-  movk x7, #0x770, lsl #16
-  .inst 0x00201107 //  1856 extrh y[0] = z[55]                           scanning.py:42
-  add x10, x8, #376
-  add x10, x10, #46, lsl #12
-  .inst 0x0020124a //  1871 vecint z[1] += x[396] + y[458]               scanning.py:26
-  add x15, x1, #768
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //  1858 ldx x6, [a+768]                              scanning.py:56
-  movz x8, #0xc0
-  movk x8, #0x3, lsl #16
-  .inst 0x002011c8 //  1875 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-  movz x12, #0x40
-  movk x12, #0x6, lsl #16
-  .inst 0x002011cc //  1880 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
-  movz x14, #0x15c0
-  movk x14, #0x7b0, lsl #16
-  .inst 0x0020110e //  1861 extrh y[448] = z[59]                         scanning.py:42
-  movz x11, #0x1180
-  movk x11, #0x790, lsl #16
-  .inst 0x0020110b //  1863 extrh x[384] = z[57]                         scanning.py:42
-  sub x13, x10, #68
-  sub x13, x13, #17, lsl #12
-  .inst 0x0020124d //  1879 vecint z[1] += x[328] + y[390]               scanning.py:26
-  add x9, x1, #704
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //  1864 ldx x5, [a+704]                              scanning.py:56
-  add x6, x6, #64
-  .inst 0x00201026 //  1866 ldy y1, [b+192]                              scanning.py:58
-  sub x16, x12, #16, lsl #12
-  .inst 0x002011d0 //  1888 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  add x5, x1, #640
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //  1868 ldx x3, [a+640]                              scanning.py:56
-  add x7, x2, #256
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //  1870 ldy y6, [b+256]                              scanning.py:58
-  add x10, x8, #192
-  .inst 0x002011ca //  1892 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-  add x15, x7, #64
-  .inst 0x0020102f //  1872 ldy y6, [b+320]                              scanning.py:58
-  sub x8, x5, #64
-  .inst 0x00201008 //  1874 ldx x3, [a+576]                              scanning.py:56
-  .inst 0x002011ca //  1896 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-  movz x12, #0x1580
-  movk x12, #0x7f0, lsl #16
-  .inst 0x0020110c //  1873 extrh y[384] = z[63]                         scanning.py:42
-  movz x14, #0x10c0
-  movk x14, #0x7d0, lsl #16
-  .inst 0x0020110e //  1874 extrh x[192] = z[61]                         scanning.py:42
-  sub x11, x13, #68
-  sub x11, x11, #49, lsl #12
-  .inst 0x0020124b //  1886 vecint z[1] += x[132] + y[322]               scanning.py:26
-  add x13, x2, #384
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //  1876 ldy y5, [b+384]                              scanning.py:58
-  add x9, x1, #512
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //  1878 ldx x2, [a+512]                              scanning.py:56
-  movz x6, #0x140
-  movk x6, #0x2, lsl #16
-  .inst 0x002011c6 //  1900 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  add x16, x13, #64
-  .inst 0x00201030 //  1880 ldy y5, [b+448]                              scanning.py:58
-  sub x5, x9, #64
-  .inst 0x00201005 //  1882 ldx x2, [a+448]                              scanning.py:56
-  .inst 0x002011c6 //  1904 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  add x7, x13, #128
-  .inst 0x00201027 //  1884 ldy y5, [b+512]                              scanning.py:58
-  sub x15, x9, #128
-  .inst 0x0020100f //  1886 ldx x2, [a+384]                              scanning.py:56
-  .inst 0x002011c6 //  1908 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  add x8, x13, #192
-  .inst 0x00201028 //  1888 ldy y5, [b+576]                              scanning.py:58
-  add x10, x0, #832
-  movk x10, #0x100, lsl #48
-  .inst 0x002010aa //  1912 stz z1, [c+832]                              scanning.py:37
-  movz x12, #0x3810, lsl #16
-  .inst 0x002011cc //  1913 mac16 z[1::2] = 0 (*) 0                      scanning.py:56
-  sub x14, x9, #192
-  .inst 0x0020100e //  1890 ldx x2, [a+320]                              scanning.py:56
-  .inst 0x002011c6 //  1917 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  sub x11, x13, #384
-  .inst 0x0020102b //  1892 ldy y5, [b]                                  scanning.py:56
-  add x13, x9, #448
-  .inst 0x0020100d //  1894 ldx x2, [a+960]                              scanning.py:56
-  movk x6, #0x12, lsl #16
-  movk x6, #0xba00, lsl #32
-  .inst 0x002011c6 //  1921 mac16 z[1::2] += x[128]{:29} (*) y[320]      scanning.py:56
-  add x9, x7, #256
-  .inst 0x00201029 //  1896 ldy y5, [b+768]                              scanning.py:58
-  sub x16, x6, #128
-  sub x16, x16, #16, lsl #12
-  .inst 0x002011d0 //  1925 mac16 z[1::2] += x[64]{:29} (*) y[192]       scanning.py:56
-  sub x5, x5, #192
-  .inst 0x00201005 //  1898 ldx x2, [a+256]                              scanning.py:56
-  add x7, x1, #128
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  1900 ldx x1, [a+128]                              scanning.py:56
-  add x15, x2, #640
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //  1902 ldy y3, [b+640]                              scanning.py:58
-  movz x8, #0xc0
-  movk x8, #0x2, lsl #16
-  .inst 0x002011c8 //  1929 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-  add x10, x3, #1024
-  .inst 0x0020106a //  1904 sty y0, [scratch+1024]                       scanning.py:42
-  add x12, x2, #704
-  .inst 0x0020102c //  1905 ldy y0, [b+704]                              scanning.py:58
-  sub x14, x13, #768
-  .inst 0x0020100e //  1907 ldx x2, [a+192]                              scanning.py:56
-  movz x11, #0x2, lsl #16
-  .inst 0x002011cb //  1933 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-  movz x13, #0x140
-  movk x13, #0x1, lsl #16
-  .inst 0x002011cd //  1937 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  add x6, x2, #832
-  .inst 0x00201026 //  1909 ldy y0, [b+832]                              scanning.py:58
-  sub x9, x5, #192
-  .inst 0x00201009 //  1911 ldx x2, [a+64]                               scanning.py:56
-  .inst 0x002011cb //  1941 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-  add x16, x2, #896
-  .inst 0x00201030 //  1913 ldy y0, [b+896]                              scanning.py:58
-  sub x5, x7, #128
-  .inst 0x00201005 //  1915 ldx x1, [a]                                  scanning.py:56
-  add x7, x3, #1408
-  movk x7, #0x700, lsl #48
-  .inst 0x00201067 //  1917 sty y7, [scratch+1408]                       scanning.py:42
-  add x15, x2, #128
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //  1918 ldy y7, [b+128]                              scanning.py:58
-  movz x8, #0x1, lsl #16
-  .inst 0x002011c8 //  1945 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
-  add x10, x5, #954
-  .inst 0x0020100a //  1920 ldx x1, [a+954]                              scanning.py:58
-  add x12, x2, #960
-  .inst 0x0020102c //  1922 ldy y0, [b+960]                              scanning.py:58
-  add x14, x14, #640
-  .inst 0x0020100e //  1924 ldx x2, [a+832]                              scanning.py:56
-  add x13, x3, #2368
-  movk x13, #0x300, lsl #48
-  .inst 0x0020104d //  1926 stx x3, [scratch+2368]                       scanning.py:42
-  movz x6, #0x1c0
-  movk x6, #0x12, lsl #16
-  movk x6, #0xba00, lsl #32
-  .inst 0x002011c6 //  1949 mac16 z[1::2] += x[128]{:29} (*) y[448]      scanning.py:56
-  add x9, x3, #896
-  movk x9, #0x600, lsl #48
-  .inst 0x00201069 //  1927 sty y6, [scratch+896]                        scanning.py:42
-  add x11, x2, #384
+  .inst 0x0020100f //   470 ldx x4, [scratch+2560]                       scanning.py:32
+  movk x13, #0x314a
+  .inst 0x0020124d //   490 vecint z[0] += x[268] + y[330]               scanning.py:26
+  add x8, x12, #2048, lsl #12
+  .inst 0x00201108 //   476 extrh x[320] = z[56]                         scanning.py:42
+  add x12, x16, #256
+  .inst 0x0020102c //   471 ldy y5, [scratch+2752]                       scanning.py:32
+  add x16, x15, #128
+  .inst 0x00201010 //   472 ldx x4, [scratch+2688]                       scanning.py:32
+  add x7, x6, #1024, lsl #12
+  .inst 0x00201107 //   477 extrh y[384] = z[58]                         scanning.py:42
+  movk x13, #0x2146
+  .inst 0x0020124d //   494 vecint z[0] += x[264] + y[326]               scanning.py:26
+  add x5, x3, #1408
+  movk x5, #0x700, lsl #48
+  .inst 0x00201065 //   488 sty y7, [scratch+1408]                       scanning.py:42
+  add x11, x3, #1280
   movk x11, #0x600, lsl #48
-  .inst 0x0020102b //  1928 ldy y6, [b+384]                              scanning.py:58
-  movk x8, #0x5d, lsl #32
-  .inst 0x002011c8 //  1953 mac16 z[0::2] += x[64] (*) y[0]{:29}         scanning.py:62
-  add x16, x3, #1856
+  .inst 0x0020104b //   486 stx x6, [scratch+1280]                       scanning.py:42
+  movz x10, #0x1180
+  movk x10, #0x790, lsl #16
+  .inst 0x0020110a //   478 extrh x[384] = z[57]                         scanning.py:42
+  movz x6, #0x15c0
+  movk x6, #0x7b0, lsl #16
+  .inst 0x00201106 //   479 extrh y[448] = z[59]                         scanning.py:42
+  movk x14, #0x2186
+  .inst 0x0020124e //   495 vecint z[1] += x[328] + y[390]               scanning.py:26
+  add x9, x11, #256
+  .inst 0x00201049 //   494 stx x6, [scratch+1536]                       scanning.py:42
+  add x15, x1, #64
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //   476 ldx x6, [a+64]                               scanning.py:56
+  add x8, x2, #64
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //   477 ldy y5, [b+64]                               scanning.py:58
+  movz x12, #0x1040
+  movk x12, #0x7c0, lsl #16
+  .inst 0x0020110c //   482 extrh x[64] = z[60]                          scanning.py:42
+  movz x16, #0x1440
+  movk x16, #0x7e0, lsl #16
+  .inst 0x00201110 //   483 extrh y[64] = z[62]                          scanning.py:42
+  movz x7, #0x1080
+  movk x7, #0x7d0, lsl #16
+  .inst 0x00201107 //   484 extrh x[128] = z[61]                         scanning.py:42
+  movz x13, #0x1002
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   499 vecint z[0] += x[4] + y[2]                   scanning.py:26
+  add x5, x13, #64
+  add x5, x5, #272, lsl #12
+  .inst 0x00201245 //   500 vecint z[1] += x[68] + y[66]                 scanning.py:26
+  add x11, x0, #128
+  movk x11, #0x4000, lsl #48
+  .inst 0x002010ab //   510 stz z0,z1, [c+128]                           scanning.py:37
+  add x10, x1, #256
+  .inst 0x0020100a //   482 ldx x0, [a+256]                              scanning.py:56
+  .inst 0x00201022 //   483 ldy y0, [b]                                  scanning.py:56
+  add x6, x1, #192
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //   484 ldx x5, [a+192]                              scanning.py:56
+  add x14, x2, #128
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //   485 ldy y6, [b+128]                              scanning.py:58
+  add x9, x1, #320
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //   486 ldx x4, [a+320]                              scanning.py:56
+  movz x15, #0x814, lsl #16
+  .inst 0x002011cf //   515 mac16 z[1::2] = x[256] (*) y[0]              scanning.py:56
+  movz x8, #0x140
+  movk x8, #0x10, lsl #16
+  .inst 0x002011c8 //   519 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
+  movz x12, #0x180
+  movk x12, #0x15, lsl #16
+  .inst 0x002011cc //   523 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
+  add x16, x1, #128
   movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  1930 ldx x1, [scratch+1856]                       scanning.py:42
-  movz x5, #0x10c0
-  movk x5, #0x480, lsl #16
-  .inst 0x00201105 //  1969 extrh x[192] = z[8]                          scanning.py:42
-  add x7, x2, #320
-  .inst 0x00201027 //  1932 ldy y0, [b+320]                              scanning.py:58
-  movz x15, #0x15c0
-  movk x15, #0x460, lsl #16
-  .inst 0x0020110f //  1970 extrh y[448] = z[6]                          scanning.py:42
-  movz x10, #0x1080
-  movk x10, #0x420, lsl #16
-  .inst 0x0020110a //  1971 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x00201010 //   487 ldx x1, [a+128]                              scanning.py:56
+  movz x7, #0x800, lsl #16
+  .inst 0x002011c7 //   527 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  sub x13, x8, #176, lsl #12
+  .inst 0x002011cd //   531 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  add x5, x2, #320
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //   488 ldy y1, [b+320]                              scanning.py:58
+  add x11, x6, #762
+  .inst 0x0020100b //   489 ldx x5, [a+954]                              scanning.py:58
+  add x10, x2, #384
+  .inst 0x0020102a //   491 ldy y0, [b+384]                              scanning.py:58
+  movz x6, #0xc0
+  movk x6, #0x11, lsl #16
+  .inst 0x002011c6 //   535 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
+  movz x14, #0x100
+  movk x14, #0x16, lsl #16
+  .inst 0x002011ce //   539 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
+  movz x9, #0x40
+  movk x9, #0x17, lsl #16
+  .inst 0x002011c9 //   543 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
+  movz x15, #0x15, lsl #16
+  .inst 0x002011cf //   547 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:62
+  sub x8, x12, #320, lsl #12
+  .inst 0x002011c8 //   551 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
+  sub x12, x6, #176, lsl #12
+  .inst 0x002011cc //   555 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
+  add x16, x3, #1664
+  movk x16, #0x200, lsl #48
+  .inst 0x00201070 //   500 sty y2, [scratch+1664]                       scanning.py:42
+  add x7, x1, #698
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //   501 ldx x4, [a+698]                              scanning.py:58
+  add x13, x2, #576
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //   503 ldy y2, [b+576]                              scanning.py:58
+  add x5, x1, #378
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //   504 ldx x6, [a+378]                              scanning.py:58
+  sub x11, x14, #240, lsl #12
+  .inst 0x002011cb //   559 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
+  sub x10, x9, #288, lsl #12
+  .inst 0x002011ca //   563 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:62
+  movz x6, #0x3, lsl #16
+  .inst 0x002011c6 //   567 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:62
+  add x14, x2, #448
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //   520 ldy y1, [b+448]                              scanning.py:58
+  sub x9, x9, #64, lsl #12
+  .inst 0x002011c9 //   571 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:62
+  add x8, x1, #826
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //   524 ldx x3, [a+826]                              scanning.py:58
+  add x12, x2, #512
+  .inst 0x0020102c //   526 ldy y0, [b+512]                              scanning.py:58
+  movz x16, #0x13, lsl #16
+  .inst 0x002011d0 //   575 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:62
+  add x7, x6, #64
+  .inst 0x002011c7 //   579 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:62
+  add x13, x1, #762
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //   532 ldx x5, [a+762]                              scanning.py:58
+  movz x5, #0x5, lsl #16
+  .inst 0x002011c5 //   583 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:62
+  add x11, x2, #704
+  .inst 0x0020102b //   536 ldy y0, [b+704]                              scanning.py:58
+  add x14, x14, #192
+  .inst 0x0020102e //   537 ldy y1, [b+640]                              scanning.py:58
+  add x9, x15, #128
+  .inst 0x002011c9 //   587 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:62
+  sub x8, x9, #272, lsl #12
+  .inst 0x002011c8 //   591 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:62
+  add x12, x2, #768
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //   544 ldy y2, [b+768]                              scanning.py:58
+  sub x16, x13, #128
+  .inst 0x00201010 //   545 ldx x5, [a+634]                              scanning.py:58
+  add x7, x7, #272, lsl #12
+  .inst 0x002011c7 //   595 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:62
+  add x13, x1, #570
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //   548 ldx x3, [a+570]                              scanning.py:58
+  .inst 0x002011cf //   599 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:62
+  sub x5, x9, #32, lsl #12
+  .inst 0x002011c5 //   603 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:62
+  .inst 0x002011ca //   607 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:62
+  add x11, x14, #192
+  .inst 0x0020102b //   560 ldy y1, [b+832]                              scanning.py:58
+  .inst 0x002011c6 //   611 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:62
+  sub x14, x16, #192
+  .inst 0x0020100e //   564 ldx x5, [a+442]                              scanning.py:58
+  add x9, x2, #896
+  .inst 0x00201029 //   566 ldy y0, [b+896]                              scanning.py:58
+  add x12, x1, #506
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //   567 ldx x4, [a+506]                              scanning.py:58
+  .inst 0x002011c8 //   615 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:62
+  .inst 0x002011ca //   619 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:62
+  sub x16, x13, #256
+  .inst 0x00201010 //   572 ldx x3, [a+314]                              scanning.py:58
+  .inst 0x002011c7 //   623 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:62
+  add x13, x3, #1856
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //   576 ldx x4, [scratch+1856]                       scanning.py:42
+  add x5, x2, #960
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //   577 ldy y2, [b+960]                              scanning.py:58
+  movz x11, #0x6, lsl #16
+  .inst 0x002011cb //   627 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:62
+  movk x6, #0x80
+  movk x6, #0x5d, lsl #32
+  .inst 0x002011c6 //   631 mac16 z[0::2] += x[192] (*) y[128]{:29}      scanning.py:62
+  .inst 0x002011cf //   635 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:62
+  add x14, x6, #304, lsl #12
+  .inst 0x002011ce //   639 mac16 z[1::2] += x[384] (*) y[128]{:29}      scanning.py:62
+  movz x9, #0x1140
+  movk x9, #0x420, lsl #16
+  .inst 0x00201109 //   643 extrh x[320] = z[2]                          scanning.py:42
+  movz x12, #0x1180
+  movk x12, #0x430, lsl #16
+  .inst 0x0020110c //   649 extrh x[384] = z[3]                          scanning.py:42
   movk x8, #0xf800
   movk x8, #0x5, lsl #32
   movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  1983 vecint z[0] += x[126] + 0                    scanning.py:23
-  sub x12, x14, #64
-  .inst 0x0020100c //  1934 ldx x2, [a+768]                              scanning.py:56
-  sub x14, x16, #1664
-  .inst 0x0020100e //  1936 ldx x1, [scratch+192]                        scanning.py:42
-  sub x13, x6, #384
-  .inst 0x002011cd //  1957 mac16 z[1::2] += x[128]{:29} (*) y[64]       scanning.py:56
-  add x6, x10, #512, lsl #12
-  .inst 0x00201106 //  1972 extrh x[128] = z[4]                          scanning.py:42
-  add x9, x2, #256
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  1938 ldy y1, [b+256]                              scanning.py:58
-  add x11, x13, #48, lsl #12
-  .inst 0x002011cb //  1961 mac16 z[1::2] += x[320]{:29} (*) y[64]       scanning.py:56
-  add x16, x9, #192
-  .inst 0x00201030 //  1940 ldy y1, [b+448]                              scanning.py:58
-  add x5, x1, #640
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //  1942 ldx x5, [a+640]                              scanning.py:56
-  sub x7, x11, #64
-  .inst 0x002011c7 //  1965 mac16 z[1::2] += x[320]{:29} (*) y[0]        scanning.py:56
-  sub x15, x5, #64
-  .inst 0x0020100f //  1944 ldx x5, [a+576]                              scanning.py:56
-  add x10, x11, #320
-  .inst 0x002011ca //  1973 mac16 z[1::2] += x[320]{:29} (*) y[384]      scanning.py:56
-  add x8, x3, #960
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //  1946 ldy y6, [scratch+960]                        scanning.py:42
-  movz x12, #0xf1ba
-  movk x12, #0x1, lsl #16
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  1990 vecint z[0] += x[124] + y[442]               scanning.py:26
-  add x14, x14, #1024
-  .inst 0x0020100e //  1948 ldx x1, [scratch+1216]                       scanning.py:42
-  add x13, x3, #1472
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //  1950 ldx x2, [scratch+1472]                       scanning.py:42
-  sub x6, x5, #128
-  .inst 0x00201006 //  1952 ldx x5, [a+512]                              scanning.py:56
-  .inst 0x002011cb //  1977 mac16 z[1::2] += x[320]{:29} (*) y[64]       scanning.py:56
-  add x9, x9, #448
-  .inst 0x00201029 //  1954 ldy y1, [b+704]                              scanning.py:58
-  add x16, x3, #2112
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  1956 ldy y7, [scratch+2112]                       scanning.py:42
-  movz x5, #0x1400
-  movk x5, #0x4a0, lsl #16
-  .inst 0x00201105 //  1981 extrh y[0] = z[10]                           scanning.py:42
-  sub x7, x8, #320
-  .inst 0x00201027 //  1958 ldy y6, [scratch+640]                        scanning.py:42
-  add x15, x12, #60
-  add x15, x15, #15, lsl #12
-  .inst 0x0020124f //  1994 vecint z[0] += x[184] + y[502]               scanning.py:26
-  movz x10, #0x1080
-  movk x10, #0x4c0, lsl #16
-  .inst 0x0020110a //  1982 extrh x[128] = z[12]                         scanning.py:42
-  movz x8, #0x15c0
-  movk x8, #0x4e0, lsl #16
-  .inst 0x00201108 //  1984 extrh y[448] = z[14]                         scanning.py:42
-  movk x12, #0xd1b2
-  .inst 0x0020124c //  2001 vecint z[0] += x[116] + y[434]               scanning.py:26
-  sub x14, x16, #64
-  .inst 0x0020102e //  1960 ldy y7, [scratch+2048]                       scanning.py:42
-  add x13, x5, #2048, lsl #12
-  .inst 0x0020110d //  1985 extrh y[0] = z[18]                           scanning.py:42
-  add x6, x2, #512
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //  1962 ldy y6, [b+512]                              scanning.py:58
-  add x11, x1, #448
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //  1964 ldx x2, [a+448]                              scanning.py:56
-  movz x9, #0x180
-  movk x9, #0x12, lsl #16
-  movk x9, #0xba00, lsl #32
-  .inst 0x002011c9 //  1986 mac16 z[1::2] += x[128]{:29} (*) y[384]      scanning.py:56
-  add x16, x10, #1024, lsl #12
-  .inst 0x00201110 //  1991 extrh x[128] = z[16]                         scanning.py:42
-  sub x5, x7, #384
-  .inst 0x00201025 //  1966 ldy y6, [scratch+256]                        scanning.py:42
-  movz x7, #0x10c0
-  movk x7, #0x540, lsl #16
-  .inst 0x00201107 //  1992 extrh x[192] = z[20]                         scanning.py:42
-  add x15, x3, #1792
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  1968 ldx x1, [scratch+1792]                       scanning.py:42
-  sub x10, x12, #4036
-  .inst 0x0020124a //  2006 vecint z[0] += x[112] + y[494]               scanning.py:26
-  add x8, x2, #576
-  .inst 0x00201028 //  1970 ldy y0, [b+576]                              scanning.py:58
-  movz x12, #0x15c0
-  movk x12, #0x560, lsl #16
-  .inst 0x0020110c //  1993 extrh y[448] = z[22]                         scanning.py:42
-  add x14, x3, #1088
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //  1972 ldx x2, [scratch+1088]                       scanning.py:42
-  add x13, x10, #4028
-  add x13, x13, #14, lsl #12
-  .inst 0x0020124d //  2011 vecint z[0] += x[172] + y[426]               scanning.py:26
-  add x6, x1, #384
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //  1974 ldx x1, [a+384]                              scanning.py:56
-  add x11, x1, #320
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //  1976 ldx x3, [a+320]                              scanning.py:56
-  add x9, x1, #192
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //  1978 ldx x2, [a+192]                              scanning.py:56
-  movz x16, #0x1140
-  movk x16, #0x6c0, lsl #16
-  .inst 0x00201110 //  1995 extrh x[320] = z[44]                         scanning.py:42
-  add x5, x5, #1024
-  .inst 0x00201025 //  1980 ldy y6, [scratch+1280]                       scanning.py:42
-  add x7, x12, #3072, lsl #12
-  .inst 0x00201107 //  1996 extrh y[448] = z[34]                         scanning.py:42
-  movz x15, #0x11, lsl #16
-  movk x15, #0xba00, lsl #32
-  .inst 0x002011cf //  1997 mac16 z[1::2] += x[64]{:29} (*) y[0]         scanning.py:56
-  sub x10, x6, #128
-  .inst 0x0020100a //  1982 ldx x1, [a+256]                              scanning.py:56
-  add x8, x15, #192
-  add x8, x8, #32, lsl #12
-  .inst 0x002011c8 //  2002 mac16 z[1::2] += x[192]{:29} (*) y[192]      scanning.py:56
-  add x12, x15, #64
-  .inst 0x002011cc //  2007 mac16 z[1::2] += x[64]{:29} (*) y[64]        scanning.py:56
-  add x14, x15, #320
-  add x14, x14, #16, lsl #12
-  .inst 0x002011ce //  2012 mac16 z[1::2] += x[128]{:29} (*) y[320]      scanning.py:56
-  add x13, x2, #896
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //  1984 ldy y5, [b+896]                              scanning.py:58
-  add x6, x3, #384
-  .inst 0x00201026 //  1986 ldy y0, [scratch+384]                        scanning.py:42
-  movz x11, #0x1440
-  movk x11, #0x5a0, lsl #16
-  .inst 0x0020110b //  2016 extrh y[64] = z[26]                          scanning.py:42
-  add x9, x3, #832
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  1988 ldx x1, [scratch+832]                        scanning.py:42
-  movz x16, #0x10c0
-  movk x16, #0x5c0, lsl #16
-  .inst 0x00201110 //  2017 extrh x[192] = z[28]                         scanning.py:42
-  add x5, x2, #832
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //  1990 ldy y3, [b+832]                              scanning.py:58
-  add x7, x1, #128
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //  1992 ldx x2, [a+128]                              scanning.py:56
-  sub x15, x8, #16, lsl #12
-  .inst 0x002011cf //  2018 mac16 z[1::2] += x[128]{:29} (*) y[192]      scanning.py:56
-  movz x10, #0x1080
-  movk x10, #0x580, lsl #16
-  .inst 0x0020110a //  2022 extrh x[128] = z[24]                         scanning.py:42
-  movz x8, #0xa026
-  movk x8, #0x1, lsl #16
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  2035 vecint z[0] += x[104] + y[38]                scanning.py:26
-  .inst 0x00201023 //  1994 ldy y0, [scratch]                            scanning.py:42
-  add x12, x3, #1152
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  1996 ldx x2, [scratch+1152]                       scanning.py:42
-  add x14, x11, #1024, lsl #12
-  .inst 0x0020110e //  2023 extrh y[64] = z[30]                          scanning.py:42
-  sub x13, x9, #512
-  .inst 0x0020100d //  1998 ldx x1, [scratch+320]                        scanning.py:42
-  add x6, x8, #4092
-  add x6, x6, #14, lsl #12
-  .inst 0x00201246 //  2039 vecint z[0] += x[164] + y[34]                scanning.py:26
-  add x11, x10, #2048, lsl #12
-  .inst 0x0020110b //  2024 extrh x[128] = z[32]                         scanning.py:42
-  movk x8, #0x819e
-  .inst 0x00201248 //  2043 vecint z[0] += x[96] + y[414]                scanning.py:26
-  movz x9, #0x14c0
-  movk x9, #0x6e0, lsl #16
-  .inst 0x00201109 //  2025 extrh y[192] = z[46]                         scanning.py:42
-  add x16, x1, #64
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  2000 ldx x1, [a+64]                               scanning.py:56
-  add x5, x3, #512
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //  2002 ldy y6, [scratch+512]                        scanning.py:42
-  add x7, x10, #3072, lsl #12
-  .inst 0x00201107 //  2026 extrh x[128] = z[36]                         scanning.py:42
-  add x15, x2, #960
-  .inst 0x0020102f //  2004 ldy y0, [b+960]                              scanning.py:58
-  movz x10, #0x140
-  movk x10, #0x11, lsl #16
-  movk x10, #0xba00, lsl #32
-  .inst 0x002011ca //  2027 mac16 z[1::2] += x[64]{:29} (*) y[320]       scanning.py:56
-  add x12, x1, #0
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  2006 ldx x3, [a]                                  scanning.py:56
-  sub x14, x13, #256
-  .inst 0x0020100e //  2008 ldx x1, [scratch+64]                         scanning.py:42
-  add x13, x3, #128
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //  2010 ldy y5, [scratch+128]                        scanning.py:42
-  movz x6, #0x13, lsl #16
-  movk x6, #0xba5d, lsl #32
-  .inst 0x002011c6 //  2031 mac16 z[1::2] += x[192]{:29} (*) y[0]{:29}   scanning.py:56
-  movz x11, #0x10c0
-  movk x11, #0x680, lsl #16
-  .inst 0x0020110b //  2036 extrh x[192] = z[40]                         scanning.py:42
-  movz x8, #0x15c0
-  movk x8, #0x660, lsl #16
-  .inst 0x00201108 //  2037 extrh y[448] = z[38]                         scanning.py:42
-  add x9, x3, #1408
-  .inst 0x00201029 //  2012 ldy y0, [scratch+1408]                       scanning.py:42
-  movz x16, #0x719a
-  movk x16, #0x1, lsl #16
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  2049 vecint z[0] += x[92] + y[410]                scanning.py:26
-  add x5, x3, #768
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //  2014 ldx x2, [scratch+768]                        scanning.py:42
-  movz x7, #0x1580
-  movk x7, #0x6a0, lsl #16
-  .inst 0x00201107 //  2038 extrh y[384] = z[42]                         scanning.py:42
-  add x15, x16, #4028
-  add x15, x15, #14, lsl #12
-  .inst 0x0020124f //  2053 vecint z[0] += x[152] + y[342]               scanning.py:26
-  movz x10, #0x1040
-  movk x10, #0x700, lsl #16
-  .inst 0x0020110a //  2040 extrh x[64] = z[48]                          scanning.py:42
-  movz x12, #0x1540
-  movk x12, #0x720, lsl #16
-  .inst 0x0020110c //  2041 extrh y[320] = z[50]                         scanning.py:42
-  add x14, x16, #3832
-  add x14, x14, #45, lsl #12
-  .inst 0x0020124e //  2057 vecint z[0] += x[276] + y[146]               scanning.py:26
-  movz x13, #0x410e
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  2061 vecint z[0] += x[16] + y[270]                scanning.py:26
-  add x6, x3, #1024
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //  2018 ldy y4, [scratch+1024]                       scanning.py:42
-  add x11, x4, #0
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //  2020 ldx x5, [constants]                          scanning.py:32
-  movk x8, #0x7b0, lsl #16
-  .inst 0x00201108 //  2042 extrh y[448] = z[59]                         scanning.py:42
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //  2022 ldy y3, [constants]                          scanning.py:32
-  movz x9, #0x10c0
-  movk x9, #0x420, lsl #16
-  .inst 0x00201109 //  2044 extrh x[192] = z[2]                          scanning.py:42
-  movk x12, #0x460, lsl #16
-  .inst 0x0020110c //  2045 extrh y[320] = z[6]                          scanning.py:42
-  movz x16, #0x1000
-  movk x16, #0x740, lsl #16
-  .inst 0x00201110 //  2046 extrh x[0] = z[52]                           scanning.py:42
+  .inst 0x00201248 //   659 vecint z[0] += x[318] + 0                    scanning.py:23
+  add x10, x8, #272, lsl #12
+  .inst 0x0020124a //   665 vecint z[1] += x[382] + 0                    scanning.py:23
+  add x16, x9, #768, lsl #12
+  .inst 0x00201110 //   650 extrh x[320] = z[5]                          scanning.py:42
+  add x7, x3, #1728
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //   612 ldx x3, [scratch+1728]                       scanning.py:42
+  movz x13, #0x1100
+  movk x13, #0x440, lsl #16
+  .inst 0x0020110d //   644 extrh x[256] = z[4]                          scanning.py:42
+  add x5, x3, #1600
+  .inst 0x00201025 //   616 ldy y0, [scratch+1600]                       scanning.py:42
+  movz x11, #0x1480
+  movk x11, #0x470, lsl #16
+  .inst 0x0020110b //   651 extrh y[128] = z[7]                          scanning.py:42
+  add x6, x3, #1920
+  movk x6, #0x200, lsl #48
+  .inst 0x00201066 //   667 sty y2, [scratch+1920]                       scanning.py:42
+  movz x15, #0x1440
+  movk x15, #0x460, lsl #16
+  .inst 0x0020110f //   645 extrh y[64] = z[6]                           scanning.py:42
+  movz x14, #0xf03a
+  movk x14, #0x3, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //   663 vecint z[0] += x[252] + y[58]                scanning.py:26
+  sub x9, x7, #256
+  .inst 0x00201009 //   628 ldx x3, [scratch+1472]                       scanning.py:42
+  add x12, x3, #1344
+  .inst 0x0020102c //   629 ldy y0, [scratch+1344]                       scanning.py:42
+  add x8, x3, #1792
+  movk x8, #0x500, lsl #48
+  .inst 0x00201048 //   666 stx x5, [scratch+1792]                       scanning.py:42
+  add x10, x14, #64
+  add x10, x10, #272, lsl #12
+  .inst 0x0020124a //   669 vecint z[1] += x[316] + y[122]               scanning.py:26
+  add x16, x13, #1024, lsl #12
+  .inst 0x00201110 //   646 extrh x[256] = z[8]                          scanning.py:42
+  add x7, x15, #1024, lsl #12
+  .inst 0x00201107 //   647 extrh y[64] = z[10]                          scanning.py:42
+  movz x13, #0x1140
+  movk x13, #0x490, lsl #16
+  .inst 0x0020110d //   652 extrh x[320] = z[9]                          scanning.py:42
+  movk x14, #0xe036
+  .inst 0x0020124e //   667 vecint z[0] += x[248] + y[54]                scanning.py:26
+  add x5, x11, #1024, lsl #12
+  .inst 0x00201105 //   653 extrh y[128] = z[11]                         scanning.py:42
+  add x11, x6, #128
+  .inst 0x0020106b //   669 sty y2, [scratch+2048]                       scanning.py:42
+  movk x10, #0xe076
+  .inst 0x0020124a //   673 vecint z[1] += x[312] + y[118]               scanning.py:26
+  add x6, x16, #1024, lsl #12
+  .inst 0x00201106 //   648 extrh x[256] = z[12]                         scanning.py:42
+  sub x15, x9, #256
+  .inst 0x0020100f //   648 ldx x3, [scratch+1216]                       scanning.py:42
+  add x9, x5, #1024, lsl #12
+  .inst 0x00201109 //   654 extrh y[128] = z[15]                         scanning.py:42
+  add x12, x11, #128
+  .inst 0x0020106c //   670 sty y2, [scratch+2176]                       scanning.py:42
+  add x8, x3, #1088
+  .inst 0x00201028 //   650 ldy y0, [scratch+1088]                       scanning.py:42
+  add x16, x7, #1024, lsl #12
+  .inst 0x00201110 //   655 extrh y[64] = z[14]                          scanning.py:42
+  movk x14, #0xd032
+  .inst 0x0020124e //   671 vecint z[0] += x[244] + y[50]                scanning.py:26
+  add x7, x3, #832
+  .inst 0x00201027 //   651 ldy y0, [scratch+832]                        scanning.py:42
+  sub x13, x15, #256
+  .inst 0x0020100d //   652 ldx x3, [scratch+960]                        scanning.py:42
   add x5, x3, #1984
-  movk x5, #0x700, lsl #48
-  .inst 0x00201065 //  2054 sty y7, [scratch+1984]                       scanning.py:42
-  add x7, x0, #0
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //  2026 ldy y6, [c]                                  scanning.py:69
-  add x15, x4, #0
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //  2028 ldy y7, [constants]                          scanning.py:32
-  movz x10, #0x1100
-  movk x10, #0x430, lsl #16
-  .inst 0x0020110a //  2047 extrh x[256] = z[3]                          scanning.py:42
-  movk x13, #0xf800
-  movk x13, #0x13, lsl #16
-  movk x13, #0x5, lsl #32
-  .inst 0x0020124d //  2059 vecint z[1] += x[254] + 0                    scanning.py:23
-  .inst 0x0020100b //  2030 ldx x3, [constants]                          scanning.py:32
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //  2032 ldx x4, [constants]                          scanning.py:32
-  sub x14, x10, #128
-  .inst 0x0020110e //  2048 extrh x[128] = z[3]                          scanning.py:42
-  movz x6, #0xe180
-  movk x6, #0x3b2, lsl #16
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  2060 vecint z[59] += x[184] + y[384]              scanning.py:69
-  add x8, x14, #256, lsl #12
-  .inst 0x00201108 //  2050 extrh x[128] = z[4]                          scanning.py:42
+  movk x5, #0x500, lsl #48
+  .inst 0x00201045 //   668 stx x5, [scratch+1984]                       scanning.py:42
+  movz x11, #0x1140
+  movk x11, #0x4d0, lsl #16
+  .inst 0x0020110b //   656 extrh x[320] = z[13]                         scanning.py:42
+  add x10, x5, #128
+  .inst 0x0020104a //   672 stx x5, [scratch+2112]                       scanning.py:42
+  add x6, x14, #64
+  add x6, x6, #272, lsl #12
+  .inst 0x00201246 //   677 vecint z[1] += x[308] + y[114]               scanning.py:26
+  movz x15, #0x1100
+  movk x15, #0x500, lsl #16
+  .inst 0x0020110f //   657 extrh x[256] = z[16]                         scanning.py:42
+  add x9, x16, #1024, lsl #12
+  .inst 0x00201109 //   658 extrh y[64] = z[18]                          scanning.py:42
+  movz x12, #0x1480
+  movk x12, #0x530, lsl #16
+  .inst 0x0020110c //   660 extrh y[128] = z[19]                         scanning.py:42
+  add x8, x11, #1024, lsl #12
+  .inst 0x00201108 //   661 extrh x[320] = z[17]                         scanning.py:42
+  movk x14, #0xc02e
+  .inst 0x0020124e //   675 vecint z[0] += x[240] + y[46]                scanning.py:26
+  movk x6, #0xc06e
+  .inst 0x00201246 //   681 vecint z[1] += x[304] + y[110]               scanning.py:26
+  add x16, x15, #1024, lsl #12
+  .inst 0x00201110 //   662 extrh x[256] = z[20]                         scanning.py:42
+  add x7, x3, #2304
+  movk x7, #0x200, lsl #48
+  .inst 0x00201067 //   676 sty y2, [scratch+2304]                       scanning.py:42
+  add x13, x5, #256
+  .inst 0x0020104d //   677 stx x5, [scratch+2240]                       scanning.py:42
+  add x5, x3, #576
+  .inst 0x00201025 //   660 ldy y0, [scratch+576]                        scanning.py:42
+  add x11, x3, #704
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //   661 ldx x3, [scratch+704]                        scanning.py:42
+  add x10, x12, #1024, lsl #12
+  .inst 0x0020110a //   664 extrh y[128] = z[23]                         scanning.py:42
+  add x15, x9, #1024, lsl #12
+  .inst 0x0020110f //   666 extrh y[64] = z[22]                          scanning.py:42
+  movk x14, #0xb02a
+  .inst 0x0020124e //   682 vecint z[0] += x[236] + y[42]                scanning.py:26
+  add x9, x3, #320
+  .inst 0x00201029 //   663 ldy y0, [scratch+320]                        scanning.py:42
+  sub x12, x11, #256
+  .inst 0x0020100c //   664 ldx x3, [scratch+448]                        scanning.py:42
+  add x8, x8, #1024, lsl #12
+  .inst 0x00201108 //   668 extrh x[320] = z[21]                         scanning.py:42
+  movk x6, #0xb06a
+  .inst 0x00201246 //   685 vecint z[1] += x[300] + y[106]               scanning.py:26
+  add x16, x15, #1024, lsl #12
+  .inst 0x00201110 //   670 extrh y[64] = z[26]                          scanning.py:42
+  add x7, x7, #128
+  .inst 0x00201067 //   680 sty y2, [scratch+2432]                       scanning.py:42
+  add x13, x10, #1024, lsl #12
+  .inst 0x0020110d //   672 extrh y[128] = z[27]                         scanning.py:42
+  add x5, x7, #128
+  .inst 0x00201065 //   688 sty y2, [scratch+2560]                       scanning.py:42
+  add x11, x3, #2368
+  movk x11, #0x500, lsl #48
+  .inst 0x0020104b //   684 stx x5, [scratch+2368]                       scanning.py:42
+  add x10, x8, #1024, lsl #12
+  .inst 0x0020110a //   674 extrh x[320] = z[25]                         scanning.py:42
+  add x15, x11, #128
+  .inst 0x0020104f //   690 stx x5, [scratch+2496]                       scanning.py:42
+  movz x14, #0x1100
+  movk x14, #0x580, lsl #16
+  .inst 0x0020110e //   676 extrh x[256] = z[24]                         scanning.py:42
+  sub x9, x6, #68
+  sub x9, x9, #273, lsl #12
+  .inst 0x00201249 //   692 vecint z[0] += x[232] + y[38]                scanning.py:26
+  movk x6, #0xa066
+  .inst 0x00201246 //   693 vecint z[1] += x[296] + y[102]               scanning.py:26
+  add x12, x14, #1024, lsl #12
+  .inst 0x0020110c //   678 extrh x[256] = z[28]                         scanning.py:42
+  add x8, x13, #1024, lsl #12
+  .inst 0x00201108 //   679 extrh y[128] = z[31]                         scanning.py:42
+  add x16, x10, #1024, lsl #12
+  .inst 0x00201110 //   680 extrh x[320] = z[29]                         scanning.py:42
+  movz x7, #0x1440
+  movk x7, #0x5e0, lsl #16
+  .inst 0x00201107 //   683 extrh y[64] = z[30]                          scanning.py:42
+  movk x6, #0x9062
+  .inst 0x00201246 //   699 vecint z[1] += x[292] + y[98]                scanning.py:26
+  add x13, x3, #64
+  .inst 0x0020102d //   676 ldy y0, [scratch+64]                         scanning.py:42
+  add x5, x3, #192
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //   677 ldx x3, [scratch+192]                        scanning.py:42
+  movk x9, #0x9022
+  .inst 0x00201249 //   700 vecint z[0] += x[228] + y[34]                scanning.py:26
+  add x11, x7, #1024, lsl #12
+  .inst 0x0020110b //   684 extrh y[64] = z[34]                          scanning.py:42
+  add x10, x14, #2048, lsl #12
+  .inst 0x0020110a //   686 extrh x[256] = z[32]                         scanning.py:42
+  add x15, x3, #128
+  .inst 0x0020102f //   679 ldy y0, [scratch+128]                        scanning.py:42
+  add x14, x3, #2688
+  movk x14, #0x200, lsl #48
+  .inst 0x0020106e //   695 sty y2, [scratch+2688]                       scanning.py:42
+  sub x12, x5, #192
+  .inst 0x0020100c //   680 ldx x3, [scratch]                            scanning.py:42
+  movk x9, #0x801e
+  .inst 0x00201249 //   704 vecint z[0] += x[224] + y[30]                scanning.py:26
+  add x8, x8, #1024, lsl #12
+  .inst 0x00201108 //   687 extrh y[128] = z[35]                         scanning.py:42
+  add x16, x3, #384
+  .inst 0x00201030 //   681 ldy y0, [scratch+384]                        scanning.py:42
+  add x7, x3, #2624
+  movk x7, #0x500, lsl #48
+  .inst 0x00201047 //   696 stx x5, [scratch+2624]                       scanning.py:42
+  movz x6, #0x1140
+  movk x6, #0x610, lsl #16
+  .inst 0x00201106 //   688 extrh x[320] = z[33]                         scanning.py:42
+  add x13, x9, #64
+  add x13, x13, #272, lsl #12
+  .inst 0x0020124d //   705 vecint z[1] += x[288] + y[94]                scanning.py:26
+  add x5, x11, #1024, lsl #12
+  .inst 0x00201105 //   689 extrh y[64] = z[38]                          scanning.py:42
+  sub x11, x14, #832
+  .inst 0x0020106b //   703 sty y2, [scratch+1856]                       scanning.py:42
+  add x10, x8, #1024, lsl #12
+  .inst 0x0020110a //   690 extrh y[128] = z[39]                         scanning.py:42
+  movz x15, #0x1100
+  movk x15, #0x640, lsl #16
+  .inst 0x0020110f //   691 extrh x[256] = z[36]                         scanning.py:42
+  add x14, x7, #128
+  .inst 0x0020104e //   704 stx x5, [scratch+2752]                       scanning.py:42
+  add x12, x6, #1024, lsl #12
+  .inst 0x0020110c //   694 extrh x[320] = z[37]                         scanning.py:42
+  movk x13, #0x705a
+  .inst 0x0020124d //   710 vecint z[1] += x[284] + y[90]                scanning.py:26
+  add x9, x3, #256
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //   688 ldx x3, [scratch+256]                        scanning.py:42
+  sub x8, x13, #64
+  sub x8, x8, #272, lsl #12
+  .inst 0x00201248 //   708 vecint z[0] += x[220] + y[26]                scanning.py:26
+  add x16, x15, #1024, lsl #12
+  .inst 0x00201110 //   695 extrh x[256] = z[40]                         scanning.py:42
+  add x7, x3, #640
+  .inst 0x00201027 //   690 ldy y0, [scratch+640]                        scanning.py:42
+  add x6, x5, #1024, lsl #12
+  .inst 0x00201106 //   696 extrh y[64] = z[42]                          scanning.py:42
+  add x5, x9, #256
+  .inst 0x00201005 //   691 ldx x3, [scratch+512]                        scanning.py:42
+  movk x8, #0x6016
+  .inst 0x00201248 //   712 vecint z[0] += x[216] + y[22]                scanning.py:26
+  sub x11, x14, #1024
+  .inst 0x0020104b //   710 stx x5, [scratch+1728]                       scanning.py:42
+  add x10, x3, #1600
+  movk x10, #0x200, lsl #48
+  .inst 0x0020106a //   706 sty y2, [scratch+1600]                       scanning.py:42
+  movz x15, #0x1480
+  movk x15, #0x6b0, lsl #16
+  .inst 0x0020110f //   697 extrh y[128] = z[43]                         scanning.py:42
+  add x14, x12, #1024, lsl #12
+  .inst 0x0020110e //   698 extrh x[320] = z[41]                         scanning.py:42
+  add x12, x3, #896
+  .inst 0x0020102c //   694 ldy y0, [scratch+896]                        scanning.py:42
+  add x13, x9, #512
+  .inst 0x0020100d //   695 ldx x3, [scratch+768]                        scanning.py:42
+  sub x9, x10, #256
+  .inst 0x00201069 //   713 sty y2, [scratch+1344]                       scanning.py:42
+  sub x16, x11, #256
+  .inst 0x00201050 //   714 stx x5, [scratch+1472]                       scanning.py:42
+  add x7, x8, #64
+  add x7, x7, #272, lsl #12
+  .inst 0x00201247 //   714 vecint z[1] += x[280] + y[86]                scanning.py:26
+  add x6, x6, #1024, lsl #12
+  .inst 0x00201106 //   701 extrh y[64] = z[46]                          scanning.py:42
+  movz x5, #0x1100
+  movk x5, #0x6c0, lsl #16
+  .inst 0x00201105 //   702 extrh x[256] = z[44]                         scanning.py:42
+  movk x8, #0x5012
+  .inst 0x00201248 //   718 vecint z[0] += x[212] + y[18]                scanning.py:26
+  add x11, x13, #256
+  .inst 0x0020100b //   698 ldx x3, [scratch+1024]                       scanning.py:42
+  add x10, x15, #1024, lsl #12
+  .inst 0x0020110a //   703 extrh y[128] = z[47]                         scanning.py:42
+  sub x15, x9, #256
+  .inst 0x0020106f //   719 sty y2, [scratch+1088]                       scanning.py:42
+  add x14, x14, #1024, lsl #12
+  .inst 0x0020110e //   706 extrh x[320] = z[45]                         scanning.py:42
+  movk x7, #0x5052
+  .inst 0x00201247 //   722 vecint z[1] += x[276] + y[82]                scanning.py:26
+  add x12, x10, #1024, lsl #12
+  .inst 0x0020110c //   707 extrh y[128] = z[51]                         scanning.py:42
+  sub x13, x9, #512
+  .inst 0x0020106d //   723 sty y2, [scratch+832]                        scanning.py:42
+  add x9, x3, #1152
+  .inst 0x00201029 //   702 ldy y0, [scratch+1152]                       scanning.py:42
+  add x16, x6, #1024, lsl #12
+  .inst 0x00201110 //   709 extrh y[64] = z[50]                          scanning.py:42
+  add x6, x3, #1216
+  movk x6, #0x500, lsl #48
+  .inst 0x00201046 //   722 stx x5, [scratch+1216]                       scanning.py:42
+  add x5, x14, #1024, lsl #12
+  .inst 0x00201105 //   711 extrh x[320] = z[49]                         scanning.py:42
+  movz x8, #0x1100
+  movk x8, #0x700, lsl #16
+  .inst 0x00201108 //   713 extrh x[256] = z[48]                         scanning.py:42
+  sub x11, x7, #68
+  sub x11, x11, #273, lsl #12
+  .inst 0x0020124b //   729 vecint z[0] += x[208] + y[14]                scanning.py:26
+  movk x7, #0x404e
+  .inst 0x00201247 //   730 vecint z[1] += x[272] + y[78]                scanning.py:26
+  add x10, x8, #1024, lsl #12
+  .inst 0x0020110a //   715 extrh x[256] = z[52]                         scanning.py:42
+  add x15, x3, #1408
+  .inst 0x0020102f //   708 ldy y0, [scratch+1408]                       scanning.py:42
+  add x14, x3, #1280
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //   709 ldx x3, [scratch+1280]                       scanning.py:42
+  add x12, x16, #1024, lsl #12
+  .inst 0x0020110c //   716 extrh y[64] = z[54]                          scanning.py:42
+  movk x11, #0x300a
+  .inst 0x0020124b //   733 vecint z[0] += x[204] + y[10]                scanning.py:26
+  sub x13, x6, #256
+  .inst 0x0020104d //   727 stx x5, [scratch+960]                        scanning.py:42
+  add x9, x5, #1024, lsl #12
+  .inst 0x00201109 //   717 extrh x[320] = z[53]                         scanning.py:42
+  sub x16, x6, #512
+  .inst 0x00201050 //   733 stx x5, [scratch+704]                        scanning.py:42
+  movz x6, #0x1400
+  movk x6, #0x7a0, lsl #16
+  .inst 0x00201106 //   719 extrh y[0] = z[58]                           scanning.py:42
+  add x5, x14, #256
+  .inst 0x00201005 //   712 ldx x3, [scratch+1536]                       scanning.py:42
+  movz x8, #0x1480
+  movk x8, #0x770, lsl #16
+  .inst 0x00201108 //   720 extrh y[128] = z[55]                         scanning.py:42
+  movk x7, #0x304a
+  .inst 0x00201247 //   736 vecint z[1] += x[268] + y[74]                scanning.py:26
+  add x10, x12, #1280, lsl #12
+  .inst 0x0020110a //   721 extrh y[64] = z[59]                          scanning.py:42
+  movz x15, #0x1100
+  movk x15, #0x780, lsl #16
+  .inst 0x0020110f //   723 extrh x[256] = z[56]                         scanning.py:42
+  add x14, x9, #1024, lsl #12
+  .inst 0x0020110e //   724 extrh x[320] = z[57]                         scanning.py:42
+  sub x12, x11, #3652
+  .inst 0x0020124c //   739 vecint z[0] += x[200] + y[454]               scanning.py:26
+  add x11, x3, #576
+  movk x11, #0x100, lsl #48
+  .inst 0x0020106b //   737 sty y1, [scratch+576]                        scanning.py:42
+  movz x13, #0x10c0
+  movk x13, #0x7c0, lsl #16
+  .inst 0x0020110d //   725 extrh x[192] = z[60]                         scanning.py:42
+  add x9, x3, #1664
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //   719 ldy y7, [scratch+1664]                       scanning.py:42
+  movk x7, #0x2006
+  .inst 0x00201247 //   740 vecint z[1] += x[264] + y[6]                 scanning.py:26
+  add x16, x6, #1024, lsl #12
+  .inst 0x00201110 //   726 extrh y[0] = z[62]                           scanning.py:42
+  sub x6, x7, #3652
+  sub x6, x6, #288, lsl #12
+  .inst 0x00201246 //   743 vecint z[0] += x[132] + y[450]               scanning.py:26
+  add x5, x15, #1280, lsl #12
+  .inst 0x00201105 //   727 extrh x[256] = z[61]                         scanning.py:42
+  add x8, x2, #0
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //   723 ldy y7, [b]                                  scanning.py:56
+  add x10, x10, #1024, lsl #12
+  .inst 0x0020110a //   728 extrh y[64] = z[63]                          scanning.py:42
+  sub x15, x7, #4
+  sub x15, x15, #17, lsl #12
+  .inst 0x0020124f //   744 vecint z[1] += x[196] + y[2]                 scanning.py:26
+  add x14, x0, #256
+  movk x14, #0x4000, lsl #48
+  .inst 0x002010ae //   754 stz z0,z1, [c+256]                           scanning.py:37
+  add x12, x1, #384
+  movk x12, #0x4200, lsl #48
+  .inst 0x0020100c //   726 ldx x2,x3, [a+384]                           scanning.py:56
+  movz x11, #0x1c0
+  movk x11, #0x813, lsl #16
+  .inst 0x002011cb //   759 mac16 z[1::2] = x[192] (*) y[448]            scanning.py:56
+  movz x13, #0x140
+  movk x13, #0x12, lsl #16
+  .inst 0x002011cd //   763 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
+  add x9, x1, #320
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //   728 ldx x3, [a+320]                              scanning.py:56
+  movz x7, #0x180
+  movk x7, #0x13, lsl #16
+  .inst 0x002011c7 //   767 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
+  sub x16, x11, #272, lsl #12
+  .inst 0x002011d0 //   771 mac16 z[0::2] = x[128] (*) y[448]            scanning.py:56
+  add x6, x2, #320
+  .inst 0x00201026 //   730 ldy y0, [b+320]                              scanning.py:58
+  movz x5, #0xc0
+  movk x5, #0x10, lsl #16
+  .inst 0x002011c5 //   775 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
+  sub x8, x13, #240, lsl #12
+  .inst 0x002011c8 //   779 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
+  movz x10, #0x180
+  .inst 0x002011ca //   783 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
+  add x15, x1, #954
+  .inst 0x0020100f //   737 ldx x0, [a+954]                              scanning.py:58
+  sub x14, x9, #128
+  .inst 0x0020100e //   739 ldx x3, [a+192]                              scanning.py:56
+  sub x12, x7, #128
+  .inst 0x002011cc //   787 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
+  movz x11, #0x11, lsl #16
+  .inst 0x002011cb //   791 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
+  sub x13, x5, #208, lsl #12
+  .inst 0x002011cd //   795 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+  sub x9, x9, #256
+  .inst 0x00201009 //   744 ldx x3, [a+64]                               scanning.py:56
+  add x16, x2, #384
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //   745 ldy y6, [b+384]                              scanning.py:58
+  sub x6, x12, #288, lsl #12
+  .inst 0x002011c6 //   799 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
+  movz x5, #0x3, lsl #16
+  .inst 0x002011c5 //   803 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
+  add x10, x2, #448
+  .inst 0x0020102a //   755 ldy y0, [b+448]                              scanning.py:58
+  .inst 0x002011c7 //   807 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
+  movz x15, #0x17, lsl #16
+  .inst 0x002011cf //   811 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
+  sub x14, x7, #192, lsl #12
+  .inst 0x002011ce //   815 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+  movz x11, #0x0
+  .inst 0x002011cb //   819 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  add x13, x2, #512
+  .inst 0x0020102d //   772 ldy y0, [b+512]                              scanning.py:58
+  add x9, x2, #768
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //   773 ldy y5, [b+768]                              scanning.py:58
+  add x16, x1, #826
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //   774 ldx x3, [a+826]                              scanning.py:58
+  add x6, x2, #640
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //   776 ldy y4, [b+640]                              scanning.py:58
+  movz x5, #0x10, lsl #16
+  .inst 0x002011c5 //   823 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  add x10, x1, #890
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //   777 ldx x7, [a+890]                              scanning.py:58
+  add x15, x2, #576
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //   779 ldy y6, [b+576]                              scanning.py:58
+  add x14, x7, #64, lsl #12
+  .inst 0x002011ce //   827 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:62
+  movz x13, #0x7, lsl #16
+  .inst 0x002011cd //   831 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:62
+  .inst 0x002011cc //   835 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:62
+  sub x9, x7, #256, lsl #12
+  .inst 0x002011c9 //   839 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:62
+  sub x16, x16, #192
+  .inst 0x00201010 //   792 ldx x3, [a+634]                              scanning.py:58
+  add x6, x1, #762
+  .inst 0x00201006 //   794 ldx x0, [a+762]                              scanning.py:58
+  add x10, x2, #704
+  .inst 0x0020102a //   796 ldy y0, [b+704]                              scanning.py:58
+  .inst 0x002011c5 //   843 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  movz x15, #0x100
+  .inst 0x002011cf //   847 mac16 z[0::2] += x[0] (*) y[256]             scanning.py:62
+  add x14, x1, #698
+  .inst 0x0020100e //   800 ldx x0, [a+698]                              scanning.py:58
+  .inst 0x002011cb //   851 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  .inst 0x002011c8 //   855 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:62
+  add x13, x1, #442
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //   808 ldx x7, [a+442]                              scanning.py:58
+  add x12, x2, #832
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //   810 ldy y6, [b+832]                              scanning.py:58
+  add x9, x5, #320
+  .inst 0x002011c9 //   859 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:62
+  .inst 0x002011c7 //   863 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:62
+  add x16, x1, #570
+  .inst 0x00201010 //   816 ldx x0, [a+570]                              scanning.py:58
+  movz x6, #0x180
+  .inst 0x002011c6 //   867 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:62
+  add x10, x1, #506
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   820 ldx x3, [a+506]                              scanning.py:58
+  add x5, x3, #1920
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //   822 ldy y4, [scratch+1920]                       scanning.py:42
+  add x15, x2, #960
+  .inst 0x0020102f //   823 ldy y0, [b+960]                              scanning.py:58
+  add x14, x2, #896
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //   824 ldy y3, [b+896]                              scanning.py:58
+  sub x11, x8, #128
+  .inst 0x002011cb //   871 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+  movz x8, #0x7, lsl #16
+  movk x8, #0x5d, lsl #32
+  .inst 0x002011c8 //   875 mac16 z[0::2] += x[448] (*) y[0]{:29}        scanning.py:62
+  movz x13, #0x11c0
+  movk x13, #0x420, lsl #16
+  .inst 0x0020110d //   887 extrh x[448] = z[2]                          scanning.py:42
+  sub x12, x8, #2048
+  movk x12, #0x5, lsl #32
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //   903 vecint z[0] += x[446] + 0                    scanning.py:23
+  add x9, x3, #1792
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //   836 ldx x6, [scratch+1792]                       scanning.py:42
+  add x7, x11, #208, lsl #12
+  .inst 0x002011c7 //   879 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:62
+  add x16, x8, #192, lsl #12
+  .inst 0x002011d0 //   883 mac16 z[1::2] += x[192] (*) y[0]{:29}        scanning.py:62
+  movz x6, #0x1000
+  movk x6, #0x430, lsl #16
+  .inst 0x00201106 //   893 extrh x[0] = z[3]                            scanning.py:42
+  add x10, x3, #448
+  .inst 0x0020104a //   909 stx x0, [scratch+448]                        scanning.py:42
+  movz x5, #0x1540
+  movk x5, #0x460, lsl #16
+  .inst 0x00201105 //   888 extrh y[320] = z[6]                          scanning.py:42
+  add x15, x12, #272, lsl #12
+  .inst 0x0020124f //   909 vecint z[1] += x[510] + 0                    scanning.py:23
+  add x14, x13, #512, lsl #12
+  .inst 0x0020110e //   889 extrh x[448] = z[4]                          scanning.py:42
+  movk x12, #0xf13a
+  movk x12, #0x0, lsl #32
+  .inst 0x0020124c //   907 vecint z[0] += x[444] + y[314]               scanning.py:26
+  add x11, x3, #2048
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //   864 ldy y3, [scratch+2048]                       scanning.py:42
+  add x8, x6, #512, lsl #12
+  .inst 0x00201108 //   894 extrh x[0] = z[5]                            scanning.py:42
+  add x13, x3, #320
+  .inst 0x0020104d //   910 stx x0, [scratch+320]                        scanning.py:42
   movz x9, #0x1580
   movk x9, #0x470, lsl #16
-  .inst 0x00201109 //  2051 extrh y[384] = z[7]                          scanning.py:42
-  movz x12, #0x10c0
-  movk x12, #0x450, lsl #16
-  .inst 0x0020110c //  2052 extrh x[192] = z[5]                          scanning.py:42
-  movk x6, #0xf17a
-  movk x6, #0x12, lsl #16
-  .inst 0x00201246 //  2064 vecint z[1] += x[188] + y[378]               scanning.py:26
-  movk x6, #0xd9b4
-  movk x6, #0x3b3, lsl #16
-  .inst 0x00201246 //  2065 vecint z[59] += x[246] + y[436]              scanning.py:69
+  .inst 0x00201109 //   895 extrh y[384] = z[7]                          scanning.py:42
+  movk x15, #0xf17a
+  movk x15, #0x0, lsl #32
+  .inst 0x0020124f //   913 vecint z[1] += x[508] + y[378]               scanning.py:26
+  movz x7, #0x1500
+  movk x7, #0x4a0, lsl #16
+  .inst 0x00201107 //   890 extrh y[256] = z[10]                         scanning.py:42
+  add x16, x5, #1280, lsl #12
+  .inst 0x00201110 //   896 extrh y[320] = z[11]                         scanning.py:42
+  add x6, x3, #0
+  movk x6, #0x500, lsl #48
+  .inst 0x00201066 //   912 sty y5, [scratch]                            scanning.py:42
+  add x10, x14, #1024, lsl #12
+  .inst 0x0020110a //   891 extrh x[448] = z[8]                          scanning.py:42
+  add x5, x3, #1984
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //   888 ldx x6, [scratch+1984]                       scanning.py:42
+  movk x12, #0xe0f6
+  .inst 0x0020124c //   911 vecint z[0] += x[440] + y[246]               scanning.py:26
+  add x14, x8, #1024, lsl #12
+  .inst 0x0020110e //   897 extrh x[0] = z[9]                            scanning.py:42
+  add x11, x5, #128
+  .inst 0x0020100b //   890 ldx x6, [scratch+2112]                       scanning.py:42
+  movk x15, #0xe136
+  .inst 0x0020124f //   917 vecint z[1] += x[504] + y[310]               scanning.py:26
+  add x8, x10, #1024, lsl #12
+  .inst 0x00201108 //   892 extrh x[448] = z[12]                         scanning.py:42
+  add x13, x16, #768, lsl #12
+  .inst 0x0020110d //   898 extrh y[320] = z[14]                         scanning.py:42
+  add x9, x3, #64
+  .inst 0x00201049 //   913 stx x0, [scratch+64]                         scanning.py:42
+  add x7, x14, #1024, lsl #12
+  .inst 0x00201107 //   899 extrh x[0] = z[13]                           scanning.py:42
+  add x16, x3, #128
+  .inst 0x00201050 //   915 stx x0, [scratch+128]                        scanning.py:42
+  add x6, x3, #2176
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //   894 ldy y4, [scratch+2176]                       scanning.py:42
+  sub x10, x12, #4036
+  .inst 0x0020124a //   915 vecint z[0] += x[436] + y[306]               scanning.py:26
+  sub x5, x5, #1792
+  .inst 0x00201065 //   911 sty y6, [scratch+192]                        scanning.py:42
+  movz x12, #0x1580
+  movk x12, #0x4f0, lsl #16
+  .inst 0x0020110c //   900 extrh y[384] = z[15]                         scanning.py:42
+  add x14, x5, #2048
+  .inst 0x0020100e //   896 ldx x6, [scratch+2240]                       scanning.py:42
+  add x11, x6, #128
+  .inst 0x0020102b //   897 ldy y4, [scratch+2304]                       scanning.py:42
+  sub x15, x15, #4036
+  .inst 0x0020124f //   921 vecint z[1] += x[500] + y[370]               scanning.py:26
+  add x8, x7, #1024, lsl #12
+  .inst 0x00201108 //   901 extrh x[0] = z[17]                           scanning.py:42
+  add x13, x13, #1024, lsl #12
+  .inst 0x0020110d //   902 extrh y[320] = z[18]                         scanning.py:42
+  add x9, x5, #64
+  .inst 0x00201069 //   916 sty y6, [scratch+256]                        scanning.py:42
+  add x7, x12, #1024, lsl #12
+  .inst 0x00201107 //   904 extrh y[384] = z[19]                         scanning.py:42
+  movz x16, #0x11c0
+  movk x16, #0x500, lsl #16
+  .inst 0x00201110 //   905 extrh x[448] = z[16]                         scanning.py:42
+  movk x10, #0xc12e
+  .inst 0x0020124a //   922 vecint z[0] += x[432] + y[302]               scanning.py:26
+  add x6, x3, #384
+  .inst 0x00201046 //   917 stx x0, [scratch+384]                        scanning.py:42
+  add x5, x5, #320
+  .inst 0x00201065 //   920 sty y6, [scratch+512]                        scanning.py:42
+  movk x15, #0xc16e
+  .inst 0x0020124f //   925 vecint z[1] += x[496] + y[366]               scanning.py:26
+  add x12, x13, #1024, lsl #12
+  .inst 0x0020110c //   906 extrh y[320] = z[22]                         scanning.py:42
+  add x14, x8, #1024, lsl #12
+  .inst 0x0020110e //   908 extrh x[0] = z[21]                           scanning.py:42
+  add x11, x7, #1024, lsl #12
+  .inst 0x0020110b //   910 extrh y[384] = z[23]                         scanning.py:42
+  add x8, x5, #1856
+  .inst 0x00201008 //   906 ldx x6, [scratch+2368]                       scanning.py:42
+  add x13, x3, #2432
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //   907 ldy y4, [scratch+2432]                       scanning.py:42
+  add x9, x16, #1024, lsl #12
+  .inst 0x00201109 //   912 extrh x[448] = z[20]                         scanning.py:42
+  movk x15, #0xb16a
+  .inst 0x0020124f //   929 vecint z[1] += x[492] + y[362]               scanning.py:26
+  movk x10, #0xb12a
+  .inst 0x0020124a //   928 vecint z[0] += x[428] + y[298]               scanning.py:26
+  add x7, x16, #2048, lsl #12
+  .inst 0x00201107 //   914 extrh x[448] = z[24]                         scanning.py:42
   add x16, x12, #1024, lsl #12
-  .inst 0x00201110 //  2054 extrh x[192] = z[9]                          scanning.py:42
-  movz x5, #0x1540
-  movk x5, #0x760, lsl #16
-  .inst 0x00201105 //  2055 extrh y[320] = z[54]                         scanning.py:42
-  add x7, x9, #1024, lsl #12
-  .inst 0x00201107 //  2056 extrh y[384] = z[11]                         scanning.py:42
-  add x10, x14, #1280, lsl #12
-  .inst 0x0020110a //  2058 extrh x[128] = z[8]                          scanning.py:42
-  movk x6, #0x310a
-  movk x6, #0x7, lsl #16
-  .inst 0x00201246 //  2067 vecint z[0] += x[460] + y[266]               scanning.py:26
-  movk x5, #0x4a0, lsl #16
-  .inst 0x00201105 //  2062 extrh y[320] = z[10]                         scanning.py:42
-  movk x6, #0xc9b0
-  movk x6, #0x3b3, lsl #16
-  .inst 0x00201246 //  2069 vecint z[59] += x[242] + y[432]              scanning.py:69
-  movk x6, #0xe176
-  movk x6, #0x12, lsl #16
-  .inst 0x00201246 //  2074 vecint z[1] += x[184] + y[374]               scanning.py:26
-  add x13, x14, #2304, lsl #12
-  .inst 0x0020110d //  2063 extrh x[128] = z[12]                         scanning.py:42
-  add x11, x12, #2048, lsl #12
-  .inst 0x0020110b //  2066 extrh x[192] = z[13]                         scanning.py:42
-  movz x15, #0x1500
-  movk x15, #0x560, lsl #16
-  .inst 0x0020110f //  2068 extrh y[256] = z[22]                         scanning.py:42
-  add x14, x9, #2048, lsl #12
-  .inst 0x0020110e //  2070 extrh y[384] = z[15]                         scanning.py:42
-  movk x6, #0xb9ac
-  movk x6, #0x3b3, lsl #16
-  .inst 0x00201246 //  2082 vecint z[59] += x[238] + y[428]              scanning.py:69
-  add x8, x5, #1024, lsl #12
-  .inst 0x00201108 //  2071 extrh y[320] = z[14]                         scanning.py:42
-  movk x6, #0xd172
-  movk x6, #0x12, lsl #16
-  .inst 0x00201246 //  2083 vecint z[1] += x[180] + y[370]               scanning.py:26
-  add x9, x9, #3072, lsl #12
-  .inst 0x00201109 //  2072 extrh y[384] = z[19]                         scanning.py:42
-  add x12, x10, #2048, lsl #12
-  .inst 0x0020110c //  2073 extrh x[128] = z[16]                         scanning.py:42
-  add x16, x11, #1024, lsl #12
-  .inst 0x00201110 //  2075 extrh x[192] = z[17]                         scanning.py:42
-  add x7, x5, #2048, lsl #12
-  .inst 0x00201107 //  2076 extrh y[320] = z[18]                         scanning.py:42
-  movk x6, #0xc16e
-  .inst 0x00201246 //  2088 vecint z[1] += x[176] + y[366]               scanning.py:26
-  movk x6, #0xa9a8
-  movk x6, #0x3b3, lsl #16
-  .inst 0x00201246 //  2087 vecint z[59] += x[234] + y[424]              scanning.py:69
-  movz x10, #0x1100
-  movk x10, #0x550, lsl #16
-  .inst 0x0020110a //  2077 extrh x[256] = z[21]                         scanning.py:42
-  add x5, x5, #3328, lsl #12
-  .inst 0x00201105 //  2078 extrh y[320] = z[23]                         scanning.py:42
-  add x13, x4, #0
+  .inst 0x00201110 //   916 extrh y[320] = z[26]                         scanning.py:42
+  add x6, x3, #640
+  .inst 0x00201046 //   924 stx x0, [scratch+640]                        scanning.py:42
+  add x5, x14, #1024, lsl #12
+  .inst 0x00201105 //   918 extrh x[0] = z[25]                           scanning.py:42
+  add x12, x8, #128
+  .inst 0x0020100c //   912 ldx x6, [scratch+2496]                       scanning.py:42
+  add x14, x13, #128
+  .inst 0x0020102e //   913 ldy y4, [scratch+2560]                       scanning.py:42
+  movk x10, #0xa126
+  .inst 0x0020124a //   932 vecint z[0] += x[424] + y[294]               scanning.py:26
+  sub x11, x8, #1600
+  .inst 0x0020106b //   926 sty y6, [scratch+768]                        scanning.py:42
+  movz x8, #0x1580
+  movk x8, #0x5b0, lsl #16
+  .inst 0x00201108 //   919 extrh y[384] = z[27]                         scanning.py:42
+  movk x15, #0xa166
+  .inst 0x0020124f //   935 vecint z[1] += x[488] + y[358]               scanning.py:26
+  add x13, x7, #1024, lsl #12
+  .inst 0x0020110d //   920 extrh x[448] = z[28]                         scanning.py:42
+  add x9, x16, #1024, lsl #12
+  .inst 0x00201109 //   923 extrh y[320] = z[30]                         scanning.py:42
+  add x7, x3, #896
+  .inst 0x00201047 //   934 stx x0, [scratch+896]                        scanning.py:42
+  add x16, x11, #1856
+  .inst 0x00201010 //   917 ldx x6, [scratch+2624]                       scanning.py:42
+  add x6, x14, #128
+  .inst 0x00201026 //   918 ldy y4, [scratch+2688]                       scanning.py:42
+  movk x10, #0x9122
+  .inst 0x0020124a //   939 vecint z[0] += x[420] + y[290]               scanning.py:26
+  add x5, x5, #1024, lsl #12
+  .inst 0x00201105 //   924 extrh x[0] = z[29]                           scanning.py:42
+  add x12, x11, #256
+  .inst 0x0020106c //   935 sty y6, [scratch+1024]                       scanning.py:42
+  add x14, x8, #1024, lsl #12
+  .inst 0x0020110e //   926 extrh y[384] = z[31]                         scanning.py:42
+  movk x15, #0x9162
+  .inst 0x0020124f //   942 vecint z[1] += x[484] + y[354]               scanning.py:26
+  add x11, x13, #1024, lsl #12
+  .inst 0x0020110b //   927 extrh x[448] = z[32]                         scanning.py:42
+  add x8, x3, #1152
+  .inst 0x00201048 //   940 stx x0, [scratch+1152]                       scanning.py:42
+  add x13, x5, #1024, lsl #12
+  .inst 0x0020110d //   930 extrh x[0] = z[33]                           scanning.py:42
+  add x9, x3, #1408
+  .inst 0x00201049 //   946 stx x0, [scratch+1408]                       scanning.py:42
+  add x7, x12, #1728
+  .inst 0x00201007 //   923 ldx x6, [scratch+2752]                       scanning.py:42
+  sub x16, x6, #832
+  .inst 0x00201030 //   924 ldy y4, [scratch+1856]                       scanning.py:42
+  movz x6, #0x1540
+  movk x6, #0x620, lsl #16
+  .inst 0x00201106 //   931 extrh y[320] = z[34]                         scanning.py:42
+  movk x10, #0x811e
+  .inst 0x0020124a //   947 vecint z[0] += x[416] + y[286]               scanning.py:26
+  add x5, x12, #256
+  .inst 0x00201065 //   942 sty y6, [scratch+1280]                       scanning.py:42
+  add x12, x14, #1024, lsl #12
+  .inst 0x0020110c //   933 extrh y[384] = z[35]                         scanning.py:42
+  movk x15, #0x815e
+  .inst 0x0020124f //   949 vecint z[1] += x[480] + y[350]               scanning.py:26
+  add x14, x3, #1344
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //   927 ldy y3, [scratch+1344]                       scanning.py:42
+  add x11, x13, #1024, lsl #12
+  .inst 0x0020110b //   934 extrh x[0] = z[37]                           scanning.py:42
+  add x8, x5, #448
+  .inst 0x00201008 //   928 ldx x6, [scratch+1728]                       scanning.py:42
+  movz x13, #0x11c0
+  movk x13, #0x640, lsl #16
+  .inst 0x0020110d //   936 extrh x[448] = z[36]                         scanning.py:42
+  add x9, x6, #1024, lsl #12
+  .inst 0x00201109 //   937 extrh y[320] = z[38]                         scanning.py:42
+  add x7, x5, #256
+  .inst 0x00201067 //   949 sty y6, [scratch+1536]                       scanning.py:42
+  sub x16, x16, #256
+  .inst 0x00201030 //   930 ldy y4, [scratch+1600]                       scanning.py:42
+  movk x10, #0x711a
+  .inst 0x0020124a //   953 vecint z[0] += x[412] + y[282]               scanning.py:26
+  add x6, x12, #1024, lsl #12
+  .inst 0x00201106 //   938 extrh y[384] = z[39]                         scanning.py:42
+  movk x15, #0x715a
+  .inst 0x0020124f //   954 vecint z[1] += x[476] + y[346]               scanning.py:26
+  add x5, x13, #1024, lsl #12
+  .inst 0x00201105 //   940 extrh x[448] = z[40]                         scanning.py:42
+  add x12, x9, #1280, lsl #12
+  .inst 0x0020110c //   941 extrh y[320] = z[43]                         scanning.py:42
+  movz x14, #0x1500
+  movk x14, #0x6a0, lsl #16
+  .inst 0x0020110e //   943 extrh y[256] = z[42]                         scanning.py:42
+  add x11, x3, #1664
+  .inst 0x0020104b //   950 stx x0, [scratch+1664]                       scanning.py:42
+  movz x8, #0x1000
+  movk x8, #0x690, lsl #16
+  .inst 0x00201108 //   944 extrh x[0] = z[41]                           scanning.py:42
+  add x13, x7, #256
+  .inst 0x0020106d //   954 sty y6, [scratch+1792]                       scanning.py:42
+  sub x9, x7, #64
+  .inst 0x00201009 //   937 ldx x6, [scratch+1472]                       scanning.py:42
+  movk x10, #0x60d6
+  .inst 0x0020124a //   959 vecint z[0] += x[408] + y[214]               scanning.py:26
+  movk x15, #0x6116
+  .inst 0x0020124f //   960 vecint z[1] += x[472] + y[278]               scanning.py:26
+  add x7, x3, #1984
+  movk x7, #0x500, lsl #48
+  .inst 0x00201067 //   957 sty y5, [scratch+1984]                       scanning.py:42
+  add x16, x6, #2048, lsl #12
+  .inst 0x00201110 //   945 extrh y[384] = z[47]                         scanning.py:42
+  add x6, x5, #1024, lsl #12
+  .inst 0x00201106 //   946 extrh x[448] = z[44]                         scanning.py:42
+  add x5, x12, #768, lsl #12
+  .inst 0x00201105 //   948 extrh y[320] = z[46]                         scanning.py:42
+  sub x12, x9, #256
+  .inst 0x0020100c //   942 ldx x6, [scratch+1216]                       scanning.py:42
+  add x14, x3, #1088
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //   943 ldy y4, [scratch+1088]                       scanning.py:42
+  sub x11, x10, #4036
+  .inst 0x0020124b //   964 vecint z[0] += x[404] + y[274]               scanning.py:26
+  add x8, x9, #640
+  .inst 0x00201068 //   961 sty y6, [scratch+2112]                       scanning.py:42
+  add x13, x3, #1920
+  .inst 0x0020104d //   960 stx x0, [scratch+1920]                       scanning.py:42
+  sub x9, x14, #256
+  .inst 0x00201029 //   945 ldy y4, [scratch+832]                        scanning.py:42
+  movz x10, #0x1000
+  movk x10, #0x6d0, lsl #16
+  .inst 0x0020110a //   950 extrh x[0] = z[45]                           scanning.py:42
+  movz x15, #0x14c0
+  movk x15, #0x760, lsl #16
+  .inst 0x0020110f //   951 extrh y[192] = z[54]                         scanning.py:42
+  add x7, x11, #64
+  add x7, x7, #272, lsl #12
+  .inst 0x00201247 //   966 vecint z[1] += x[468] + y[338]               scanning.py:26
+  add x16, x3, #2048
+  .inst 0x00201050 //   966 stx x0, [scratch+2048]                       scanning.py:42
+  add x6, x6, #1024, lsl #12
+  .inst 0x00201106 //   952 extrh x[448] = z[48]                         scanning.py:42
+  add x5, x10, #1024, lsl #12
+  .inst 0x00201105 //   955 extrh x[0] = z[49]                           scanning.py:42
+  movz x12, #0x1580
+  movk x12, #0x730, lsl #16
+  .inst 0x0020110c //   956 extrh y[384] = z[51]                         scanning.py:42
+  add x14, x3, #2176
+  .inst 0x0020104e //   971 stx x0, [scratch+2176]                       scanning.py:42
+  movz x11, #0x1540
+  movk x11, #0x720, lsl #16
+  .inst 0x0020110b //   957 extrh y[320] = z[50]                         scanning.py:42
+  movk x7, #0x414e
+  .inst 0x00201247 //   973 vecint z[1] += x[464] + y[334]               scanning.py:26
+  add x8, x10, #2048, lsl #12
+  .inst 0x00201108 //   958 extrh x[0] = z[53]                           scanning.py:42
+  add x13, x3, #960
   movk x13, #0x600, lsl #48
-  .inst 0x0020102d //  2062 ldy y6, [constants]                          scanning.py:32
-  add x11, x11, #1792, lsl #12
-  .inst 0x0020110b //  2079 extrh x[192] = z[20]                         scanning.py:42
-  movk x6, #0xb12a
-  movk x6, #0x13, lsl #16
-  .inst 0x00201246 //  2092 vecint z[1] += x[236] + y[298]               scanning.py:26
-  movk x6, #0x9964
-  movk x6, #0x3b4, lsl #16
-  .inst 0x00201246 //  2091 vecint z[59] += x[294] + y[356]              scanning.py:69
-  add x15, x5, #1024, lsl #12
-  .inst 0x0020110f //  2080 extrh y[320] = z[27]                         scanning.py:42
-  add x14, x10, #1024, lsl #12
-  .inst 0x0020110e //  2081 extrh x[256] = z[25]                         scanning.py:42
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //  2068 ldy y7, [constants]                          scanning.py:32
-  movz x8, #0x1500
-  movk x8, #0x5a0, lsl #16
-  .inst 0x00201108 //  2084 extrh y[256] = z[26]                         scanning.py:42
-  movk x6, #0x8960
-  .inst 0x00201246 //  2095 vecint z[59] += x[290] + y[352]              scanning.py:69
-  add x9, x11, #1024, lsl #12
-  .inst 0x00201109 //  2085 extrh x[192] = z[24]                         scanning.py:42
-  movz x12, #0x1480
-  movk x12, #0x5f0, lsl #16
-  .inst 0x0020110c //  2086 extrh y[128] = z[31]                         scanning.py:42
-  movk x6, #0xa126
-  movk x6, #0x13, lsl #16
-  .inst 0x00201246 //  2097 vecint z[1] += x[232] + y[294]               scanning.py:26
-  add x16, x10, #2048, lsl #12
-  .inst 0x00201110 //  2089 extrh x[256] = z[29]                         scanning.py:42
-  add x7, x11, #2048, lsl #12
-  .inst 0x00201107 //  2090 extrh x[192] = z[28]                         scanning.py:42
-  movk x6, #0x9062
-  .inst 0x00201246 //  2102 vecint z[1] += x[228] + y[98]                scanning.py:26
-  movz x10, #0x1580
-  movk x10, #0x630, lsl #16
-  .inst 0x0020110a //  2093 extrh y[384] = z[35]                         scanning.py:42
-  movz x5, #0x1080
-  movk x5, #0x600, lsl #16
-  .inst 0x00201105 //  2094 extrh x[128] = z[32]                         scanning.py:42
-  movk x6, #0x789c
-  movk x6, #0x3b4, lsl #16
-  .inst 0x00201246 //  2101 vecint z[59] += x[286] + y[156]              scanning.py:69
-  add x11, x15, #1792, lsl #12
-  .inst 0x0020110b //  2096 extrh y[320] = z[34]                         scanning.py:42
+  .inst 0x0020100d //   952 ldx x6, [scratch+960]                        scanning.py:42
+  sub x9, x7, #64
+  sub x9, x9, #272, lsl #12
+  .inst 0x00201249 //   974 vecint z[0] += x[400] + y[270]               scanning.py:26
+  sub x10, x13, #256
+  .inst 0x0020100a //   953 ldx x6, [scratch+704]                        scanning.py:42
+  movz x15, #0x1500
+  movk x15, #0x770, lsl #16
+  .inst 0x0020110f //   961 extrh y[256] = z[55]                         scanning.py:42
+  add x16, x6, #1024, lsl #12
+  .inst 0x00201110 //   962 extrh x[448] = z[52]                         scanning.py:42
+  movk x9, #0x308a
+  .inst 0x00201249 //   978 vecint z[0] += x[396] + y[138]               scanning.py:26
+  movk x7, #0x30ca
+  .inst 0x00201247 //   979 vecint z[1] += x[460] + y[202]               scanning.py:26
+  add x6, x3, #576
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //   957 ldy y2, [scratch+576]                        scanning.py:42
+  movz x5, #0x1180
+  movk x5, #0x780, lsl #16
+  .inst 0x00201105 //   963 extrh x[384] = z[56]                         scanning.py:42
+  movz x12, #0x14c0
+  movk x12, #0x7a0, lsl #16
+  .inst 0x0020110c //   965 extrh y[192] = z[58]                         scanning.py:42
+  sub x14, x7, #68
+  sub x14, x14, #289, lsl #12
+  .inst 0x0020124e //   982 vecint z[0] += x[328] + y[134]               scanning.py:26
+  add x11, x16, #1280, lsl #12
+  .inst 0x0020110b //   967 extrh x[448] = z[57]                         scanning.py:42
+  add x8, x3, #2240
+  movk x8, #0x400, lsl #48
+  .inst 0x00201068 //   977 sty y4, [scratch+2240]                       scanning.py:42
+  add x13, x15, #1024, lsl #12
+  .inst 0x0020110d //   968 extrh y[256] = z[59]                         scanning.py:42
+  movz x10, #0x1480
+  movk x10, #0x7e0, lsl #16
+  .inst 0x0020110a //   969 extrh y[128] = z[62]                         scanning.py:42
   movz x15, #0x1140
   movk x15, #0x7c0, lsl #16
-  .inst 0x0020110f //  2098 extrh x[320] = z[60]                         scanning.py:42
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //  2082 ldx x4, [constants]                          scanning.py:32
-  add x14, x7, #1280, lsl #12
-  .inst 0x0020110e //  2099 extrh x[192] = z[33]                         scanning.py:42
-  sub x8, x6, #3844
-  sub x8, x8, #16, lsl #12
-  .inst 0x00201248 //  2111 vecint z[59] += x[218] + y[408]              scanning.py:69
-  movz x9, #0x11c0
-  movk x9, #0x780, lsl #16
-  .inst 0x00201109 //  2100 extrh x[448] = z[56]                         scanning.py:42
-  movk x6, #0x815e
-  movk x6, #0x12, lsl #16
-  .inst 0x00201246 //  2112 vecint z[1] += x[160] + y[350]               scanning.py:26
-  add x12, x7, #2304, lsl #12
-  .inst 0x0020110c //  2103 extrh x[192] = z[37]                         scanning.py:42
-  add x16, x10, #1024, lsl #12
-  .inst 0x00201110 //  2104 extrh y[384] = z[39]                         scanning.py:42
-  movk x8, #0x5994
-  .inst 0x00201248 //  2116 vecint z[59] += x[214] + y[404]              scanning.py:69
-  add x7, x5, #1024, lsl #12
-  .inst 0x00201107 //  2105 extrh x[128] = z[36]                         scanning.py:42
-  add x10, x11, #1024, lsl #12
-  .inst 0x0020110a //  2106 extrh y[320] = z[38]                         scanning.py:42
-  movz x5, #0x1440
-  movk x5, #0x7a0, lsl #16
-  .inst 0x00201105 //  2107 extrh y[64] = z[58]                          scanning.py:42
-  sub x11, x6, #344
-  sub x11, x11, #198, lsl #12
-  .inst 0x0020124b //  2119 vecint z[0] += x[392] + y[6]                 scanning.py:26
-  movk x6, #0x715a
-  .inst 0x00201246 //  2118 vecint z[1] += x[156] + y[346]               scanning.py:26
-  add x15, x16, #1024, lsl #12
-  .inst 0x0020110f //  2108 extrh y[384] = z[43]                         scanning.py:42
-  add x13, x10, #1024, lsl #12
-  .inst 0x0020110d //  2109 extrh y[320] = z[42]                         scanning.py:42
-  add x14, x7, #1024, lsl #12
-  .inst 0x0020110e //  2110 extrh x[128] = z[40]                         scanning.py:42
-  add x9, x12, #1024, lsl #12
-  .inst 0x00201109 //  2113 extrh x[192] = z[41]                         scanning.py:42
-  movk x6, #0x6156
-  .inst 0x00201246 //  2125 vecint z[1] += x[152] + y[342]               scanning.py:26
-  add x12, x10, #2048, lsl #12
-  .inst 0x0020110c //  2114 extrh y[320] = z[46]                         scanning.py:42
-  movk x8, #0x4990
-  .inst 0x00201248 //  2126 vecint z[59] += x[210] + y[400]              scanning.py:69
-  add x16, x3, #896
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  2102 ldy y3, [scratch+896]                        scanning.py:42
-  add x7, x7, #2048, lsl #12
-  .inst 0x00201107 //  2115 extrh x[128] = z[44]                         scanning.py:42
-  add x10, x15, #1024, lsl #12
-  .inst 0x0020110a //  2117 extrh y[384] = z[47]                         scanning.py:42
-  add x5, x9, #1024, lsl #12
-  .inst 0x00201105 //  2120 extrh x[192] = z[45]                         scanning.py:42
-  movk x6, #0x5152
-  .inst 0x00201246 //  2132 vecint z[1] += x[148] + y[338]               scanning.py:26
-  add x11, x12, #1024, lsl #12
-  .inst 0x0020110b //  2121 extrh y[320] = z[50]                         scanning.py:42
-  add x15, x7, #1280, lsl #12
-  .inst 0x0020110f //  2122 extrh x[128] = z[49]                         scanning.py:42
-  movk x8, #0x398c
-  .inst 0x00201248 //  2133 vecint z[59] += x[206] + y[396]              scanning.py:69
-  add x13, x10, #1024, lsl #12
-  .inst 0x0020110d //  2123 extrh y[384] = z[51]                         scanning.py:42
-  add x14, x15, #64
-  .inst 0x0020110e //  2124 extrh x[192] = z[49]                         scanning.py:42
-  movk x8, #0x2988
-  .inst 0x00201248 //  2137 vecint z[59] += x[202] + y[392]              scanning.py:69
-  sub x9, x6, #4
+  .inst 0x0020110f //   970 extrh x[320] = z[60]                         scanning.py:42
+  sub x16, x7, #136
+  sub x16, x16, #306, lsl #12
+  .inst 0x00201250 //   986 vecint z[0] += x[260] + y[66]                scanning.py:26
+  sub x9, x7, #4
   sub x9, x9, #17, lsl #12
-  .inst 0x00201249 //  2136 vecint z[1] += x[80] + y[334]                scanning.py:26
-  add x12, x4, #0
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  2114 ldx x2, [constants]                          scanning.py:32
-  add x16, x10, #2048, lsl #12
-  .inst 0x00201110 //  2127 extrh y[384] = z[55]                         scanning.py:42
-  movz x7, #0x1500
-  movk x7, #0x7e0, lsl #16
-  .inst 0x00201107 //  2128 extrh y[256] = z[62]                         scanning.py:42
+  .inst 0x00201249 //   984 vecint z[1] += x[392] + y[198]               scanning.py:26
+  add x7, x5, #1280, lsl #12
+  .inst 0x00201107 //   971 extrh x[384] = z[61]                         scanning.py:42
+  add x6, x12, #1280, lsl #12
+  .inst 0x00201106 //   972 extrh y[192] = z[63]                         scanning.py:42
+  add x5, x2, #64
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //   968 ldy y1, [b+64]                               scanning.py:58
+  sub x12, x9, #68
+  sub x12, x12, #17, lsl #12
+  .inst 0x0020124c //   988 vecint z[1] += x[324] + y[130]               scanning.py:26
+  add x14, x0, #384
+  movk x14, #0x4000, lsl #48
+  .inst 0x002010ae //   998 stz z0,z1, [c+384]                           scanning.py:37
+  add x11, x1, #512
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //   970 ldx x4, [a+512]                              scanning.py:56
+  movz x8, #0x1c0
+  movk x8, #0x804, lsl #16
+  .inst 0x002011c8 //  1003 mac16 z[0::2] = x[256] (*) y[448]            scanning.py:56
+  add x13, x2, #192
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //   971 ldy y2, [b+192]                              scanning.py:58
+  add x10, x1, #576
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   972 ldx x3, [a+576]                              scanning.py:56
+  add x15, x8, #240, lsl #12
+  .inst 0x002011cf //  1007 mac16 z[1::2] = x[192] (*) y[448]            scanning.py:56
+  movz x16, #0x40
+  movk x16, #0x14, lsl #16
+  .inst 0x002011d0 //  1011 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+  add x9, x2, #128
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //   973 ldy y5, [b+128]                              scanning.py:58
+  sub x7, x10, #256
+  .inst 0x00201007 //   974 ldx x3, [a+320]                              scanning.py:56
+  add x6, x1, #448
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //   975 ldx x5, [a+448]                              scanning.py:56
+  sub x5, x16, #240, lsl #12
+  .inst 0x002011c5 //  1015 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+  movz x12, #0x140
+  movk x12, #0x15, lsl #16
+  .inst 0x002011cc //  1019 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  movz x14, #0x80
+  movk x14, #0x12, lsl #16
+  .inst 0x002011ce //  1023 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  sub x11, x6, #256
+  .inst 0x0020100b //   979 ldx x5, [a+192]                              scanning.py:56
+  add x8, x2, #384
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //   980 ldy y1, [b+384]                              scanning.py:58
+  sub x13, x12, #304, lsl #12
+  .inst 0x002011cd //  1027 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+  sub x10, x14, #240, lsl #12
+  .inst 0x002011ca //  1031 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
+  add x15, x2, #256
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //   983 ldy y2, [b+256]                              scanning.py:58
+  add x16, x1, #256
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //   984 ldx x2, [a+256]                              scanning.py:56
+  add x9, x14, #16, lsl #12
+  .inst 0x002011c9 //  1035 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
+  add x7, x2, #768
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //   985 ldy y7, [b+768]                              scanning.py:58
+  add x6, x2, #704
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //   986 ldy y5, [b+704]                              scanning.py:58
+  add x5, x1, #826
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //   987 ldx x3, [a+826]                              scanning.py:58
+  sub x12, x14, #256, lsl #12
+  .inst 0x002011cc //  1039 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  add x11, x15, #64
+  .inst 0x0020102b //   989 ldy y2, [b+320]                              scanning.py:58
+  sub x8, x14, #208, lsl #12
+  .inst 0x002011c8 //  1043 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
+  .inst 0x002011ce //  1047 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  movz x13, #0x40
+  movk x13, #0x1, lsl #16
+  .inst 0x002011cd //  1051 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  add x10, x15, #192
+  .inst 0x0020102a //  1004 ldy y2, [b+448]                              scanning.py:58
+  add x15, x13, #320, lsl #12
+  .inst 0x002011cf //  1055 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
+  add x16, x1, #64
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //  1008 ldx x5, [a+64]                               scanning.py:56
+  .inst 0x002011c8 //  1059 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
+  sub x9, x14, #16, lsl #12
+  .inst 0x002011c9 //  1063 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
+  add x7, x10, #64
+  .inst 0x00201027 //  1016 ldy y2, [b+512]                              scanning.py:58
+  add x6, x1, #0
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //  1017 ldx x1, [a]                                  scanning.py:56
+  add x5, x13, #64
+  .inst 0x002011c5 //  1067 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
+  add x12, x2, #576
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //  1020 ldy y1, [b+576]                              scanning.py:58
+  add x11, x14, #48, lsl #12
+  .inst 0x002011cb //  1071 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
+  add x10, x13, #256, lsl #12
+  .inst 0x002011ca //  1075 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  add x16, x16, #890
+  .inst 0x00201010 //  1028 ldx x5, [a+954]                              scanning.py:58
+  add x9, x6, #890
+  .inst 0x00201009 //  1030 ldx x1, [a+890]                              scanning.py:58
+  add x7, x7, #128
+  .inst 0x00201027 //  1032 ldy y2, [b+640]                              scanning.py:58
+  .inst 0x002011cb //  1079 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:62
+  add x6, x10, #256
+  .inst 0x002011c6 //  1083 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:62
+  movz x12, #0x1c0
+  movk x12, #0x13, lsl #16
+  .inst 0x002011cc //  1087 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:62
+  add x10, x1, #762
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //  1040 ldx x2, [a+762]                              scanning.py:58
+  add x16, x13, #64, lsl #12
+  .inst 0x002011d0 //  1091 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:62
+  .inst 0x002011c5 //  1095 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:62
+  add x9, x7, #192
+  .inst 0x00201029 //  1048 ldy y2, [b+832]                              scanning.py:58
+  .inst 0x002011ce //  1099 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  add x7, x1, #634
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //  1052 ldx x1, [a+634]                              scanning.py:58
+  sub x11, x6, #224, lsl #12
+  .inst 0x002011cb //  1103 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:62
+  sub x6, x12, #272, lsl #12
+  .inst 0x002011c6 //  1107 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:62
+  add x12, x2, #896
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //  1060 ldy y1, [b+896]                              scanning.py:58
+  add x10, x1, #698
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //  1061 ldx x5, [a+698]                              scanning.py:58
+  .inst 0x002011c8 //  1111 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:62
+  .inst 0x002011cd //  1115 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+  add x16, x1, #570
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //  1068 ldx x2, [a+570]                              scanning.py:58
+  movz x5, #0x2, lsl #16
+  movk x5, #0x5d, lsl #32
+  .inst 0x002011c5 //  1119 mac16 z[0::2] += x[128] (*) y[0]{:29}        scanning.py:62
+  movz x9, #0x1080
+  movk x9, #0x420, lsl #16
+  .inst 0x00201109 //  1131 extrh x[128] = z[2]                          scanning.py:42
+  .inst 0x002011cf //  1123 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:62
+  add x14, x5, #240, lsl #12
+  .inst 0x002011ce //  1127 mac16 z[1::2] += x[64] (*) y[0]{:29}         scanning.py:62
+  movz x7, #0x1440
+  movk x7, #0x460, lsl #16
+  .inst 0x00201107 //  1132 extrh y[64] = z[6]                           scanning.py:42
+  add x11, x3, #448
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //  1088 ldx x1, [scratch+448]                        scanning.py:42
+  sub x6, x5, #2048
+  movk x6, #0x5, lsl #32
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  1147 vecint z[0] += x[126] + 0                    scanning.py:23
+  sub x12, x11, #128
+  .inst 0x0020100c //  1092 ldx x1, [scratch+320]                        scanning.py:42
+  movz x10, #0x10c0
+  movk x10, #0x430, lsl #16
+  .inst 0x0020110a //  1137 extrh x[192] = z[3]                          scanning.py:42
+  movz x8, #0x1480
+  movk x8, #0x470, lsl #16
+  .inst 0x00201108 //  1138 extrh y[128] = z[7]                          scanning.py:42
+  add x13, x3, #2432
+  movk x13, #0x200, lsl #48
+  .inst 0x0020106d //  1154 sty y2, [scratch+2432]                       scanning.py:42
+  add x16, x6, #272, lsl #12
+  .inst 0x00201250 //  1153 vecint z[1] += x[190] + 0                    scanning.py:23
+  add x5, x9, #512, lsl #12
+  .inst 0x00201105 //  1133 extrh x[128] = z[4]                          scanning.py:42
+  add x9, x3, #2304
+  movk x9, #0x300, lsl #48
+  .inst 0x00201049 //  1153 stx x3, [scratch+2304]                       scanning.py:42
+  add x15, x10, #512, lsl #12
+  .inst 0x0020110f //  1139 extrh x[192] = z[5]                          scanning.py:42
+  movk x16, #0xf07a
+  movk x16, #0x0, lsl #32
+  .inst 0x00201250 //  1157 vecint z[1] += x[188] + y[122]               scanning.py:26
+  add x14, x9, #64
+  .inst 0x0020104e //  1155 stx x3, [scratch+2368]                       scanning.py:42
+  add x7, x10, #1536, lsl #12
+  .inst 0x00201107 //  1140 extrh x[192] = z[9]                          scanning.py:42
+  add x11, x8, #1024, lsl #12
+  .inst 0x0020110b //  1141 extrh y[128] = z[11]                         scanning.py:42
+  add x6, x3, #192
+  .inst 0x00201026 //  1124 ldy y0, [scratch+192]                        scanning.py:42
+  sub x12, x16, #64
+  sub x12, x12, #272, lsl #12
+  .inst 0x0020124c //  1151 vecint z[0] += x[124] + y[58]                scanning.py:26
+  add x10, x5, #1024, lsl #12
+  .inst 0x0020110a //  1134 extrh x[128] = z[8]                          scanning.py:42
+  add x8, x3, #64
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //  1132 ldx x1, [scratch+64]                         scanning.py:42
+  movz x13, #0x1440
+  movk x13, #0x4a0, lsl #16
+  .inst 0x0020110d //  1135 extrh y[64] = z[10]                          scanning.py:42
+  movk x16, #0xe076
+  .inst 0x00201250 //  1161 vecint z[1] += x[184] + y[118]               scanning.py:26
+  .inst 0x00201023 //  1134 ldy y0, [scratch]                            scanning.py:42
+  movk x12, #0xe036
+  .inst 0x0020124c //  1155 vecint z[0] += x[120] + y[54]                scanning.py:26
+  add x5, x13, #1024, lsl #12
+  .inst 0x00201105 //  1136 extrh y[64] = z[14]                          scanning.py:42
+  add x9, x9, #192
+  .inst 0x00201049 //  1156 stx x3, [scratch+2496]                       scanning.py:42
+  add x15, x3, #2560
+  movk x15, #0x200, lsl #48
+  .inst 0x0020106f //  1157 sty y2, [scratch+2560]                       scanning.py:42
+  add x14, x7, #1024, lsl #12
+  .inst 0x0020110e //  1142 extrh x[192] = z[13]                         scanning.py:42
+  add x7, x10, #1024, lsl #12
+  .inst 0x00201107 //  1143 extrh x[128] = z[12]                         scanning.py:42
+  add x11, x11, #1024, lsl #12
+  .inst 0x0020110b //  1144 extrh y[128] = z[15]                         scanning.py:42
+  movk x16, #0xd072
+  .inst 0x00201250 //  1165 vecint z[1] += x[180] + y[114]               scanning.py:26
+  add x6, x15, #128
+  .inst 0x00201066 //  1160 sty y2, [scratch+2688]                       scanning.py:42
   add x10, x11, #1024, lsl #12
-  .inst 0x0020110a //  2129 extrh y[320] = z[54]                         scanning.py:42
-  add x5, x3, #1984
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //  2118 ldy y2, [scratch+1984]                       scanning.py:42
-  add x6, x3, #2368
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //  2120 ldx x4, [scratch+2368]                       scanning.py:42
-  movk x8, #0x10c2
-  movk x8, #0x4, lsl #16
-  .inst 0x00201248 //  2142 vecint z[0] += x[260] + y[194]               scanning.py:26
-  add x11, x0, #896
-  .inst 0x002010ab //  2156 stz z0, [c+896]                              scanning.py:37
-  movz x15, #0x1040
-  movk x15, #0x750, lsl #16
-  .inst 0x0020110f //  2130 extrh x[64] = z[53]                          scanning.py:42
-  sub x13, x9, #4
-  sub x13, x13, #17, lsl #12
-  .inst 0x0020124d //  2143 vecint z[1] += x[12] + y[330]                scanning.py:26
-  movk x9, #0x1984
-  movk x9, #0x3b1, lsl #16
-  .inst 0x00201249 //  2144 vecint z[59] += x[70] + y[388]               scanning.py:69
-  movz x14, #0x1180
-  movk x14, #0x7d0, lsl #16
-  .inst 0x0020110e //  2131 extrh x[384] = z[61]                         scanning.py:42
-  add x12, x15, #1024, lsl #12
-  .inst 0x0020110c //  2134 extrh x[64] = z[57]                          scanning.py:42
+  .inst 0x0020110a //  1145 extrh y[128] = z[19]                         scanning.py:42
+  add x8, x9, #128
+  .inst 0x00201048 //  1158 stx x3, [scratch+2624]                       scanning.py:42
+  add x13, x14, #1024, lsl #12
+  .inst 0x0020110d //  1146 extrh x[192] = z[17]                         scanning.py:42
+  add x12, x3, #128
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //  1142 ldx x1, [scratch+128]                        scanning.py:42
+  add x5, x3, #256
+  .inst 0x00201025 //  1143 ldy y0, [scratch+256]                        scanning.py:42
+  sub x9, x16, #64
+  sub x9, x9, #272, lsl #12
+  .inst 0x00201249 //  1159 vecint z[0] += x[116] + y[50]                scanning.py:26
+  add x15, x7, #1024, lsl #12
+  .inst 0x0020110f //  1148 extrh x[128] = z[16]                         scanning.py:42
+  add x14, x3, #512
+  .inst 0x0020102e //  1144 ldy y0, [scratch+512]                        scanning.py:42
+  add x7, x12, #256
+  .inst 0x00201007 //  1145 ldx x1, [scratch+384]                        scanning.py:42
+  movz x11, #0x1440
+  movk x11, #0x520, lsl #16
+  .inst 0x0020110b //  1149 extrh y[64] = z[18]                          scanning.py:42
+  movk x9, #0xc02e
+  .inst 0x00201249 //  1166 vecint z[0] += x[112] + y[46]                scanning.py:26
+  add x16, x12, #512
+  .inst 0x00201010 //  1146 ldx x1, [scratch+640]                        scanning.py:42
+  add x6, x3, #768
+  .inst 0x00201026 //  1147 ldy y0, [scratch+768]                        scanning.py:42
+  add x10, x9, #64
+  add x10, x10, #272, lsl #12
+  .inst 0x0020124a //  1169 vecint z[1] += x[176] + y[110]               scanning.py:26
+  add x8, x11, #1024, lsl #12
+  .inst 0x00201108 //  1150 extrh y[64] = z[22]                          scanning.py:42
+  add x13, x15, #1024, lsl #12
+  .inst 0x0020110d //  1152 extrh x[128] = z[20]                         scanning.py:42
+  movk x9, #0xb02a
+  .inst 0x00201249 //  1170 vecint z[0] += x[108] + y[42]                scanning.py:26
+  add x12, x3, #1856
+  movk x12, #0x200, lsl #48
+  .inst 0x0020106c //  1161 sty y2, [scratch+1856]                       scanning.py:42
+  add x5, x3, #2752
+  movk x5, #0x300, lsl #48
+  .inst 0x00201045 //  1162 stx x3, [scratch+2752]                       scanning.py:42
+  movz x15, #0x1480
+  movk x15, #0x570, lsl #16
+  .inst 0x0020110f //  1154 extrh y[128] = z[23]                         scanning.py:42
+  movz x14, #0x10c0
+  movk x14, #0x550, lsl #16
+  .inst 0x0020110e //  1156 extrh x[192] = z[21]                         scanning.py:42
+  movk x10, #0xb06a
+  .inst 0x0020124a //  1173 vecint z[1] += x[172] + y[106]               scanning.py:26
+  sub x7, x5, #1024
+  .inst 0x00201047 //  1172 stx x3, [scratch+1728]                       scanning.py:42
+  add x11, x14, #1024, lsl #12
+  .inst 0x0020110b //  1158 extrh x[192] = z[25]                         scanning.py:42
+  add x16, x13, #1024, lsl #12
+  .inst 0x00201110 //  1160 extrh x[128] = z[24]                         scanning.py:42
+  add x6, x8, #1280, lsl #12
+  .inst 0x00201106 //  1162 extrh y[64] = z[27]                          scanning.py:42
+  add x8, x3, #1024
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //  1156 ldy y7, [scratch+1024]                       scanning.py:42
+  add x13, x3, #896
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //  1157 ldx x1, [scratch+896]                        scanning.py:42
+  movz x9, #0x1400
+  movk x9, #0x5a0, lsl #16
+  .inst 0x00201109 //  1163 extrh y[0] = z[26]                           scanning.py:42
+  sub x12, x10, #3716
+  sub x12, x12, #272, lsl #12
+  .inst 0x0020124c //  1179 vecint z[0] += x[104] + y[486]               scanning.py:26
+  movk x10, #0xa026
+  .inst 0x0020124a //  1180 vecint z[1] += x[168] + y[38]                scanning.py:26
+  add x5, x3, #1280
+  .inst 0x00201025 //  1159 ldy y0, [scratch+1280]                       scanning.py:42
+  add x15, x3, #1600
+  movk x15, #0x200, lsl #48
+  .inst 0x0020106f //  1170 sty y2, [scratch+1600]                       scanning.py:42
+  add x14, x13, #448
+  .inst 0x0020106e //  1178 sty y1, [scratch+1344]                       scanning.py:42
+  add x7, x16, #1024, lsl #12
+  .inst 0x00201107 //  1164 extrh x[128] = z[28]                         scanning.py:42
+  add x11, x6, #768, lsl #12
+  .inst 0x0020110b //  1167 extrh y[64] = z[30]                          scanning.py:42
+  movz x16, #0x1480
+  movk x16, #0x5f0, lsl #16
+  .inst 0x00201110 //  1168 extrh y[128] = z[31]                         scanning.py:42
+  add x6, x3, #1472
+  movk x6, #0x300, lsl #48
+  .inst 0x00201046 //  1174 stx x3, [scratch+1472]                       scanning.py:42
+  movz x8, #0x10c0
+  movk x8, #0x5d0, lsl #16
+  .inst 0x00201108 //  1171 extrh x[192] = z[29]                         scanning.py:42
+  sub x13, x10, #4036
+  .inst 0x0020124d //  1187 vecint z[1] += x[164] + y[98]                scanning.py:26
+  sub x9, x14, #192
+  .inst 0x00201009 //  1164 ldx x1, [scratch+1152]                       scanning.py:42
+  movk x12, #0x9022
+  .inst 0x0020124c //  1183 vecint z[0] += x[100] + y[34]                scanning.py:26
+  add x10, x14, #64
+  .inst 0x0020100a //  1165 ldx x1, [scratch+1408]                       scanning.py:42
+  add x5, x3, #1536
+  .inst 0x00201025 //  1166 ldy y0, [scratch+1536]                       scanning.py:42
+  add x15, x7, #1024, lsl #12
+  .inst 0x0020110f //  1172 extrh x[128] = z[32]                         scanning.py:42
+  add x14, x11, #1024, lsl #12
+  .inst 0x0020110e //  1174 extrh y[64] = z[34]                          scanning.py:42
+  movk x12, #0x801e
+  .inst 0x0020124c //  1190 vecint z[0] += x[96] + y[30]                 scanning.py:26
+  add x7, x3, #1088
+  movk x7, #0x200, lsl #48
+  .inst 0x00201067 //  1184 sty y2, [scratch+1088]                       scanning.py:42
+  sub x11, x6, #256
+  .inst 0x0020104b //  1187 stx x3, [scratch+1216]                       scanning.py:42
+  add x16, x16, #1024, lsl #12
+  .inst 0x00201110 //  1175 extrh y[128] = z[35]                         scanning.py:42
+  add x6, x9, #512
+  .inst 0x00201006 //  1169 ldx x1, [scratch+1664]                       scanning.py:42
+  add x8, x3, #1792
+  .inst 0x00201028 //  1170 ldy y0, [scratch+1792]                       scanning.py:42
+  movz x13, #0x10c0
+  movk x13, #0x610, lsl #16
+  .inst 0x0020110d //  1176 extrh x[192] = z[33]                         scanning.py:42
+  add x9, x12, #64
+  add x9, x9, #272, lsl #12
+  .inst 0x00201249 //  1192 vecint z[1] += x[160] + y[94]                scanning.py:26
+  add x10, x14, #1024, lsl #12
+  .inst 0x0020110a //  1177 extrh y[64] = z[38]                          scanning.py:42
+  add x5, x15, #1024, lsl #12
+  .inst 0x00201105 //  1178 extrh x[128] = z[36]                         scanning.py:42
+  movk x12, #0x701a
+  .inst 0x0020124c //  1194 vecint z[0] += x[92] + y[26]                 scanning.py:26
+  add x15, x3, #1984
+  .inst 0x0020102f //  1174 ldy y0, [scratch+1984]                       scanning.py:42
+  sub x14, x7, #256
+  .inst 0x0020106e //  1191 sty y2, [scratch+832]                        scanning.py:42
+  sub x7, x11, #256
+  .inst 0x00201047 //  1192 stx x3, [scratch+960]                        scanning.py:42
+  movz x11, #0x15c0
+  movk x11, #0x720, lsl #16
+  .inst 0x0020110b //  1181 extrh y[448] = z[50]                         scanning.py:42
+  add x16, x13, #1024, lsl #12
+  .inst 0x00201110 //  1182 extrh x[192] = z[37]                         scanning.py:42
+  movz x6, #0x1480
+  movk x6, #0x670, lsl #16
+  .inst 0x00201106 //  1184 extrh y[128] = z[39]                         scanning.py:42
+  add x8, x3, #1920
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //  1177 ldx x1, [scratch+1920]                       scanning.py:42
+  movk x9, #0x705a
+  .inst 0x00201249 //  1200 vecint z[1] += x[156] + y[90]                scanning.py:26
+  add x13, x5, #1024, lsl #12
+  .inst 0x0020110d //  1185 extrh x[128] = z[40]                         scanning.py:42
+  sub x10, x7, #256
+  .inst 0x0020104a //  1198 stx x3, [scratch+704]                        scanning.py:42
+  add x5, x16, #1024, lsl #12
+  .inst 0x00201105 //  1186 extrh x[192] = z[41]                         scanning.py:42
+  sub x12, x14, #256
+  .inst 0x0020106c //  1200 sty y2, [scratch+576]                        scanning.py:42
+  add x15, x6, #1024, lsl #12
+  .inst 0x0020110f //  1188 extrh y[128] = z[43]                         scanning.py:42
+  movz x14, #0x1440
+  movk x14, #0x6a0, lsl #16
+  .inst 0x0020110e //  1189 extrh y[64] = z[42]                          scanning.py:42
+  sub x7, x9, #68
+  sub x7, x7, #273, lsl #12
+  .inst 0x00201247 //  1205 vecint z[0] += x[88] + y[22]                 scanning.py:26
+  add x11, x8, #128
+  .inst 0x0020100b //  1183 ldx x1, [scratch+2048]                       scanning.py:42
+  movk x9, #0x6056
+  .inst 0x00201249 //  1206 vecint z[1] += x[152] + y[86]                scanning.py:26
+  add x16, x13, #1024, lsl #12
+  .inst 0x00201110 //  1191 extrh x[128] = z[44]                         scanning.py:42
+  add x6, x14, #1024, lsl #12
+  .inst 0x00201106 //  1193 extrh y[64] = z[46]                          scanning.py:42
+  add x8, x3, #2112
+  .inst 0x00201028 //  1186 ldy y0, [scratch+2112]                       scanning.py:42
+  movk x7, #0x5012
+  .inst 0x00201247 //  1209 vecint z[0] += x[84] + y[18]                 scanning.py:26
+  sub x13, x10, #256
+  .inst 0x0020104d //  1202 stx x3, [scratch+448]                        scanning.py:42
+  movz x10, #0x1540
+  movk x10, #0x7a0, lsl #16
+  .inst 0x0020110a //  1195 extrh y[320] = z[58]                         scanning.py:42
+  add x5, x5, #1024, lsl #12
+  .inst 0x00201105 //  1196 extrh x[192] = z[45]                         scanning.py:42
+  sub x12, x13, #256
+  .inst 0x0020104c //  1212 stx x3, [scratch+192]                        scanning.py:42
+  add x15, x3, #320
+  movk x15, #0x200, lsl #48
+  .inst 0x0020106f //  1204 sty y2, [scratch+320]                        scanning.py:42
+  movz x14, #0x1480
+  movk x14, #0x6f0, lsl #16
+  .inst 0x0020110e //  1197 extrh y[128] = z[47]                         scanning.py:42
+  movk x9, #0x5052
+  .inst 0x00201249 //  1213 vecint z[1] += x[148] + y[82]                scanning.py:26
+  add x11, x5, #1024, lsl #12
+  .inst 0x0020110b //  1198 extrh x[192] = z[49]                         scanning.py:42
+  add x16, x3, #2176
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //  1192 ldx x1, [scratch+2176]                       scanning.py:42
+  movz x6, #0x1400
+  movk x6, #0x730, lsl #16
+  .inst 0x00201106 //  1199 extrh y[0] = z[51]                           scanning.py:42
+  movz x8, #0x1080
+  movk x8, #0x700, lsl #16
+  .inst 0x00201108 //  1201 extrh x[128] = z[48]                         scanning.py:42
+  sub x7, x9, #3716
+  .inst 0x00201247 //  1217 vecint z[1] += x[144] + y[462]               scanning.py:26
+  sub x13, x9, #3780
+  sub x13, x13, #272, lsl #12
+  .inst 0x0020124d //  1218 vecint z[0] += x[80] + y[398]                scanning.py:26
+  movz x10, #0x1040
+  movk x10, #0x740, lsl #16
+  .inst 0x0020110a //  1202 extrh x[64] = z[52]                          scanning.py:42
+  add x5, x3, #2240
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //  1197 ldy y6, [scratch+2240]                       scanning.py:42
+  add x12, x3, #64
+  .inst 0x0020106c //  1215 sty y0, [scratch+64]                         scanning.py:42
+  movz x15, #0x15c0
+  movk x15, #0x760, lsl #16
+  .inst 0x0020110f //  1203 extrh y[448] = z[54]                         scanning.py:42
+  movz x14, #0x318a
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  1222 vecint z[0] += x[12] + y[394]                scanning.py:26
+  movz x9, #0x1580
+  movk x9, #0x7b0, lsl #16
+  .inst 0x00201109 //  1204 extrh y[384] = z[59]                         scanning.py:42
+  add x11, x6, #1024, lsl #12
+  .inst 0x0020110b //  1207 extrh y[0] = z[55]                           scanning.py:42
+  add x16, x8, #1280, lsl #12
+  .inst 0x00201110 //  1208 extrh x[128] = z[53]                         scanning.py:42
+  add x6, x14, #64
+  add x6, x6, #272, lsl #12
+  .inst 0x00201246 //  1224 vecint z[1] += x[76] + y[458]                scanning.py:26
+  movz x8, #0x1000
+  movk x8, #0x780, lsl #16
+  .inst 0x00201108 //  1210 extrh x[0] = z[56]                           scanning.py:42
+  add x7, x14, #3964
+  add x7, x7, #110, lsl #12
+  .inst 0x00201247 //  1226 vecint z[0] += x[456] + y[262]               scanning.py:26
+  add x13, x10, #1280, lsl #12
+  .inst 0x0020110d //  1211 extrh x[64] = z[57]                          scanning.py:42
+  add x10, x14, #4028
+  add x10, x10, #254, lsl #12
+  .inst 0x0020124a //  1228 vecint z[1] += x[8] + y[326]                 scanning.py:26
+  movz x5, #0x1540
+  movk x5, #0x7f0, lsl #16
+  .inst 0x00201105 //  1212 extrh y[320] = z[63]                         scanning.py:42
+  movz x12, #0x11c0
+  movk x12, #0x7c0, lsl #16
+  .inst 0x0020110c //  1214 extrh x[448] = z[60]                         scanning.py:42
+  movz x15, #0x1500
+  movk x15, #0x7e0, lsl #16
+  .inst 0x0020110f //  1215 extrh y[256] = z[62]                         scanning.py:42
+  add x14, x8, #1280, lsl #12
+  .inst 0x0020110e //  1216 extrh x[0] = z[61]                           scanning.py:42
+  sub x9, x6, #264
+  sub x9, x9, #178, lsl #12
+  .inst 0x00201249 //  1231 vecint z[0] += x[388] + y[194]               scanning.py:26
+  add x11, x6, #3896
+  add x11, x11, #93, lsl #12
+  .inst 0x0020124b //  1232 vecint z[1] += x[452] + y[258]               scanning.py:26
+  add x16, x0, #512
+  movk x16, #0x4000, lsl #48
+  .inst 0x002010b0 //  1242 stz z0,z1, [c+512]                           scanning.py:37
+  add x6, x2, #0
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //  1214 ldy y3, [b]                                  scanning.py:56
+  add x8, x1, #704
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //  1215 ldx x5, [a+704]                              scanning.py:56
+  movz x7, #0xc0
+  movk x7, #0x815, lsl #16
+  .inst 0x002011c7 //  1247 mac16 z[1::2] = x[320] (*) y[192]            scanning.py:56
+  add x13, x2, #64
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //  1216 ldy y1, [b+64]                               scanning.py:58
+  add x10, x1, #640
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //  1217 ldx x6, [a+640]                              scanning.py:56
+  movz x5, #0x40
+  movk x5, #0x16, lsl #16
+  .inst 0x002011c5 //  1251 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
+  sub x12, x7, #240, lsl #12
+  .inst 0x002011cc //  1255 mac16 z[0::2] = x[384] (*) y[192]            scanning.py:56
+  sub x15, x10, #640
+  .inst 0x0020100f //  1218 ldx x6, [a]                                  scanning.py:56
+  sub x14, x8, #576
+  .inst 0x0020100e //  1219 ldx x5, [a+128]                              scanning.py:56
+  add x9, x2, #128
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //  1220 ldy y7, [b+128]                              scanning.py:58
+  add x11, x2, #192
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //  1221 ldy y4, [b+192]                              scanning.py:58
+  add x16, x6, #320
+  .inst 0x00201030 //  1222 ldy y3, [b+320]                              scanning.py:58
+  add x6, x1, #576
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //  1223 ldx x7, [a+576]                              scanning.py:56
+  sub x8, x5, #240, lsl #12
+  .inst 0x002011c8 //  1259 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
+  movz x7, #0x1c0
+  movk x7, #0x4, lsl #16
+  .inst 0x002011c7 //  1263 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
+  add x13, x7, #304, lsl #12
+  .inst 0x002011cd //  1267 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  movz x10, #0x100
+  movk x10, #0x14, lsl #16
+  .inst 0x002011ca //  1271 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  sub x5, x6, #128
+  .inst 0x00201005 //  1225 ldx x7, [a+448]                              scanning.py:56
+  sub x12, x10, #208, lsl #12
+  .inst 0x002011cc //  1275 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
+  add x15, x1, #384
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //  1227 ldx x4, [a+384]                              scanning.py:56
+  add x14, x11, #64
+  .inst 0x0020102e //  1228 ldy y4, [b+256]                              scanning.py:58
+  sub x9, x7, #192
+  .inst 0x002011c9 //  1279 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  add x11, x10, #48, lsl #12
+  .inst 0x002011cb //  1283 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
+  sub x16, x6, #256
+  .inst 0x00201010 //  1232 ldx x7, [a+320]                              scanning.py:56
+  add x6, x2, #384
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //  1233 ldy y1, [b+384]                              scanning.py:58
+  add x8, x3, #256
+  movk x8, #0x500, lsl #48
+  .inst 0x00201068 //  1233 sty y5, [scratch+256]                        scanning.py:42
+  sub x7, x10, #64
+  .inst 0x002011c7 //  1287 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
+  add x5, x2, #512
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //  1234 ldy y7, [b+512]                              scanning.py:58
+  sub x15, x15, #128
+  .inst 0x0020100f //  1235 ldx x4, [a+256]                              scanning.py:56
+  sub x14, x11, #192
+  .inst 0x002011ce //  1291 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
+  sub x9, x7, #208, lsl #12
+  .inst 0x002011c9 //  1295 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
+  sub x16, x14, #304, lsl #12
+  .inst 0x002011d0 //  1299 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
+  add x6, x6, #576
+  .inst 0x00201026 //  1252 ldy y1, [b+960]                              scanning.py:58
+  add x8, x2, #448
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //  1253 ldy y4, [b+448]                              scanning.py:58
+  .inst 0x002011ca //  1303 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  add x7, x1, #192
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //  1256 ldx x7, [a+192]                              scanning.py:56
+  .inst 0x002011cc //  1307 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
+  .inst 0x002011cd //  1311 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  sub x5, x7, #128
+  .inst 0x00201005 //  1264 ldx x7, [a+64]                               scanning.py:56
+  .inst 0x00201043 //  1264 stx x0, [scratch]                            scanning.py:42
+  add x15, x2, #576
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //  1265 ldy y3, [b+576]                              scanning.py:58
+  add x14, x1, #890
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //  1266 ldx x4, [a+890]                              scanning.py:58
+  add x16, x8, #192
+  .inst 0x00201030 //  1268 ldy y4, [b+640]                              scanning.py:58
+  add x6, x2, #704
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //  1269 ldy y5, [b+704]                              scanning.py:58
+  sub x8, x13, #288, lsl #12
+  .inst 0x002011c8 //  1315 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
+  .inst 0x002011c9 //  1319 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
+  add x10, x9, #224, lsl #12
+  .inst 0x002011ca //  1323 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
+  .inst 0x002011cb //  1327 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
+  add x7, x7, #762
+  .inst 0x00201007 //  1280 ldx x7, [a+954]                              scanning.py:58
+  sub x12, x11, #272, lsl #12
+  .inst 0x002011cc //  1331 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:56
+  add x13, x9, #128
+  .inst 0x002011cd //  1335 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:62
+  add x5, x2, #832
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //  1288 ldy y7, [b+832]                              scanning.py:58
+  add x15, x13, #240, lsl #12
+  .inst 0x002011cf //  1339 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
+  add x14, x16, #256
+  .inst 0x0020102e //  1292 ldy y4, [b+896]                              scanning.py:58
+  add x16, x1, #762
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //  1293 ldx x5, [a+762]                              scanning.py:58
+  add x6, x2, #768
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //  1295 ldy y3, [b+768]                              scanning.py:58
+  sub x8, x9, #48, lsl #12
+  .inst 0x002011c8 //  1343 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:62
+  sub x9, x11, #64
+  .inst 0x002011c9 //  1347 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:62
+  movz x10, #0x1c0
+  movk x10, #0x14, lsl #16
+  .inst 0x002011ca //  1351 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:62
+  sub x7, x7, #128
+  .inst 0x00201007 //  1304 ldx x7, [a+826]                              scanning.py:58
+  .inst 0x002011cb //  1355 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:62
+  sub x12, x10, #208, lsl #12
+  .inst 0x002011cc //  1359 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:62
+  movz x13, #0x40
+  movk x13, #0x15, lsl #16
+  movk x13, #0x5d, lsl #32
+  .inst 0x002011cd //  1363 mac16 z[1::2] += x[320] (*) y[64]{:29}       scanning.py:62
+  sub x5, x11, #288, lsl #12
+  .inst 0x002011c5 //  1367 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:62
+  add x15, x3, #2432
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //  1320 ldy y3, [scratch+2432]                       scanning.py:42
+  add x14, x3, #2304
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //  1321 ldx x4, [scratch+2304]                       scanning.py:42
+  movz x16, #0x1180
+  movk x16, #0x430, lsl #16
+  .inst 0x00201110 //  1375 extrh x[384] = z[3]                          scanning.py:42
+  add x6, x3, #128
+  movk x6, #0x600, lsl #48
+  .inst 0x00201046 //  1391 stx x6, [scratch+128]                        scanning.py:42
+  movz x8, #0x1540
+  movk x8, #0x470, lsl #16
+  .inst 0x00201108 //  1376 extrh y[320] = z[7]                          scanning.py:42
+  add x9, x3, #512
+  movk x9, #0x500, lsl #48
+  .inst 0x00201069 //  1392 sty y5, [scratch+512]                        scanning.py:42
+  movz x10, #0x1000
+  movk x10, #0x490, lsl #16
+  .inst 0x0020110a //  1377 extrh x[0] = z[9]                            scanning.py:42
+  sub x7, x7, #128
+  .inst 0x00201007 //  1332 ldx x7, [a+698]                              scanning.py:58
+  sub x11, x13, #224, lsl #12
+  .inst 0x002011cb //  1371 mac16 z[0::2] += x[448] (*) y[64]{:29}       scanning.py:62
+  movz x12, #0x1140
+  movk x12, #0x420, lsl #16
+  .inst 0x0020110c //  1381 extrh x[320] = z[2]                          scanning.py:42
+  movk x13, #0xf800
+  movk x13, #0x5, lsl #32
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  1397 vecint z[1] += x[382] + 0                    scanning.py:23
+  add x5, x3, #640
+  .inst 0x00201045 //  1393 stx x0, [scratch+640]                        scanning.py:42
+  add x15, x16, #512, lsl #12
+  .inst 0x0020110f //  1378 extrh x[384] = z[5]                          scanning.py:42
+  movz x14, #0x1500
+  movk x14, #0x460, lsl #16
+  .inst 0x0020110e //  1382 extrh y[256] = z[6]                          scanning.py:42
+  sub x16, x13, #272, lsl #12
+  .inst 0x00201250 //  1398 vecint z[0] += x[318] + 0                    scanning.py:23
+  movz x6, #0x11c0
+  movk x6, #0x480, lsl #16
+  .inst 0x00201106 //  1383 extrh x[448] = z[8]                          scanning.py:42
+  add x8, x3, #384
+  movk x8, #0x600, lsl #48
+  .inst 0x00201048 //  1394 stx x6, [scratch+384]                        scanning.py:42
+  add x9, x12, #512, lsl #12
+  .inst 0x00201109 //  1384 extrh x[320] = z[4]                          scanning.py:42
+  movk x13, #0xf13a
+  movk x13, #0x0, lsl #32
+  .inst 0x0020124d //  1401 vecint z[1] += x[380] + y[314]               scanning.py:26
+  add x10, x3, #2368
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //  1368 ldx x4, [scratch+2368]                       scanning.py:42
+  movz x7, #0x1540
+  movk x7, #0x4b0, lsl #16
+  .inst 0x00201107 //  1379 extrh y[320] = z[11]                         scanning.py:42
+  movk x16, #0xf0fa
+  movk x16, #0x0, lsl #32
+  .inst 0x00201250 //  1402 vecint z[0] += x[316] + y[250]               scanning.py:26
+  add x11, x14, #1024, lsl #12
+  .inst 0x0020110b //  1385 extrh y[256] = z[10]                         scanning.py:42
+  add x12, x3, #768
+  movk x12, #0x500, lsl #48
+  .inst 0x0020106c //  1395 sty y5, [scratch+768]                        scanning.py:42
+  add x5, x8, #2112
+  .inst 0x00201005 //  1377 ldx x6, [scratch+2496]                       scanning.py:42
+  add x15, x3, #2560
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //  1378 ldy y3, [scratch+2560]                       scanning.py:42
+  sub x14, x13, #68
+  sub x14, x14, #241, lsl #12
+  .inst 0x0020124e //  1406 vecint z[0] += x[440] + y[246]               scanning.py:26
+  add x6, x8, #2240
+  .inst 0x00201006 //  1379 ldx x6, [scratch+2624]                       scanning.py:42
+  add x8, x13, #4092
+  add x8, x8, #30, lsl #12
+  .inst 0x00201248 //  1405 vecint z[1] += x[504] + y[310]               scanning.py:26
+  add x9, x11, #1024, lsl #12
+  .inst 0x00201109 //  1386 extrh y[256] = z[14]                         scanning.py:42
+  movz x13, #0x1000
+  movk x13, #0x4d0, lsl #16
+  .inst 0x0020110d //  1380 extrh x[0] = z[13]                           scanning.py:42
+  movz x10, #0x11c0
+  movk x10, #0x4c0, lsl #16
+  .inst 0x0020110a //  1387 extrh x[448] = z[12]                         scanning.py:42
+  add x7, x15, #128
+  .inst 0x00201027 //  1382 ldy y3, [scratch+2688]                       scanning.py:42
+  movz x16, #0x1540
+  movk x16, #0x4f0, lsl #16
+  .inst 0x00201110 //  1388 extrh y[320] = z[15]                         scanning.py:42
+  add x11, x12, #256
+  .inst 0x0020106b //  1404 sty y5, [scratch+1024]                       scanning.py:42
+  movz x12, #0x1140
+  movk x12, #0x500, lsl #16
+  .inst 0x0020110c //  1389 extrh x[320] = z[16]                         scanning.py:42
+  movk x14, #0xd0f2
+  .inst 0x0020124e //  1410 vecint z[0] += x[436] + y[242]               scanning.py:26
+  movz x5, #0x1180
+  movk x5, #0x510, lsl #16
+  .inst 0x00201105 //  1390 extrh x[384] = z[17]                         scanning.py:42
+  add x15, x3, #2752
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //  1386 ldx x4, [scratch+2752]                       scanning.py:42
+  sub x6, x6, #1472
+  .inst 0x00201046 //  1406 stx x6, [scratch+1152]                       scanning.py:42
+  sub x8, x7, #832
+  .inst 0x00201028 //  1387 ldy y3, [scratch+1856]                       scanning.py:42
+  add x9, x3, #896
+  .inst 0x00201049 //  1396 stx x0, [scratch+896]                        scanning.py:42
+  add x13, x14, #64
+  add x13, x13, #272, lsl #12
+  .inst 0x0020124d //  1409 vecint z[1] += x[500] + y[306]               scanning.py:26
+  add x10, x16, #1024, lsl #12
+  .inst 0x0020110a //  1391 extrh y[320] = z[19]                         scanning.py:42
+  movz x7, #0x1500
+  movk x7, #0x520, lsl #16
+  .inst 0x00201107 //  1392 extrh y[256] = z[18]                         scanning.py:42
+  add x16, x14, #60
+  add x16, x16, #239, lsl #12
+  .inst 0x00201250 //  1413 vecint z[1] += x[368] + y[302]               scanning.py:26
+  add x11, x11, #256
+  .inst 0x0020106b //  1407 sty y5, [scratch+1280]                       scanning.py:42
+  add x12, x10, #1024, lsl #12
+  .inst 0x0020110c //  1393 extrh y[320] = z[23]                         scanning.py:42
+  add x14, x5, #1024, lsl #12
+  .inst 0x0020110e //  1394 extrh x[384] = z[21]                         scanning.py:42
+  sub x5, x13, #68
+  sub x5, x5, #305, lsl #12
+  .inst 0x00201245 //  1414 vecint z[0] += x[304] + y[238]               scanning.py:26
+  sub x15, x15, #1024
+  .inst 0x0020100f //  1393 ldx x4, [scratch+1728]                       scanning.py:42
+  sub x6, x8, #256
+  .inst 0x00201026 //  1394 ldy y3, [scratch+1600]                       scanning.py:42
+  movz x8, #0x11c0
+  movk x8, #0x580, lsl #16
+  .inst 0x00201108 //  1395 extrh x[448] = z[24]                         scanning.py:42
+  add x9, x7, #1024, lsl #12
+  .inst 0x00201109 //  1396 extrh y[256] = z[22]                         scanning.py:42
+  movz x13, #0x1140
+  movk x13, #0x540, lsl #16
+  .inst 0x0020110d //  1399 extrh x[320] = z[20]                         scanning.py:42
+  movk x16, #0xb12a
+  .inst 0x00201250 //  1417 vecint z[1] += x[364] + y[298]               scanning.py:26
+  movk x5, #0xb0ea
+  .inst 0x00201245 //  1418 vecint z[0] += x[300] + y[234]               scanning.py:26
+  add x10, x7, #2048, lsl #12
+  .inst 0x0020110a //  1400 extrh y[256] = z[26]                         scanning.py:42
+  add x7, x11, #256
+  .inst 0x00201067 //  1409 sty y5, [scratch+1536]                       scanning.py:42
+  add x11, x12, #1024, lsl #12
+  .inst 0x0020110b //  1403 extrh y[320] = z[27]                         scanning.py:42
+  sub x12, x6, #256
+  .inst 0x0020102c //  1400 ldy y3, [scratch+1344]                       scanning.py:42
+  movz x14, #0x1000
+  movk x14, #0x590, lsl #16
+  .inst 0x0020110e //  1404 extrh x[0] = z[25]                           scanning.py:42
+  add x15, x7, #256
+  .inst 0x0020106f //  1419 sty y5, [scratch+1792]                       scanning.py:42
+  add x6, x16, #4092
+  add x6, x6, #30, lsl #12
+  .inst 0x00201246 //  1421 vecint z[1] += x[488] + y[294]               scanning.py:26
+  add x8, x11, #1024, lsl #12
+  .inst 0x00201108 //  1407 extrh y[320] = z[31]                         scanning.py:42
+  add x9, x3, #1664
+  .inst 0x00201049 //  1420 stx x0, [scratch+1664]                       scanning.py:42
+  add x13, x14, #1024, lsl #12
+  .inst 0x0020110d //  1408 extrh x[0] = z[29]                           scanning.py:42
+  add x16, x7, #448
+  .inst 0x00201070 //  1423 sty y5, [scratch+1984]                       scanning.py:42
+  add x5, x3, #1920
+  .inst 0x00201045 //  1424 stx x0, [scratch+1920]                       scanning.py:42
+  add x10, x3, #448
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //  1405 ldx x4, [scratch+448]                        scanning.py:42
+  add x7, x3, #1408
+  movk x7, #0x600, lsl #48
+  .inst 0x00201047 //  1410 stx x6, [scratch+1408]                       scanning.py:42
+  add x11, x7, #64
+  .inst 0x0020100b //  1406 ldx x6, [scratch+1472]                       scanning.py:42
+  sub x12, x6, #64
+  sub x12, x12, #272, lsl #12
+  .inst 0x0020124c //  1422 vecint z[0] += x[424] + y[230]               scanning.py:26
+  sub x14, x7, #192
+  .inst 0x0020100e //  1407 ldx x6, [scratch+1216]                       scanning.py:42
+  add x15, x3, #1088
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //  1408 ldy y3, [scratch+1088]                       scanning.py:42
+  movz x6, #0x11c0
+  movk x6, #0x5c0, lsl #16
+  .inst 0x00201106 //  1411 extrh x[448] = z[28]                         scanning.py:42
+  movz x8, #0x1500
+  movk x8, #0x5e0, lsl #16
+  .inst 0x00201108 //  1412 extrh y[256] = z[30]                         scanning.py:42
+  movk x12, #0x90e2
+  .inst 0x0020124c //  1428 vecint z[0] += x[420] + y[226]               scanning.py:26
+  add x9, x12, #64
+  add x9, x9, #272, lsl #12
+  .inst 0x00201249 //  1429 vecint z[1] += x[484] + y[290]               scanning.py:26
+  sub x13, x7, #448
+  .inst 0x0020100d //  1410 ldx x6, [scratch+960]                        scanning.py:42
+  add x16, x6, #1024, lsl #12
+  .inst 0x00201110 //  1415 extrh x[448] = z[32]                         scanning.py:42
+  sub x5, x15, #256
+  .inst 0x00201025 //  1411 ldy y3, [scratch+832]                        scanning.py:42
+  add x10, x8, #1024, lsl #12
+  .inst 0x0020110a //  1416 extrh y[256] = z[34]                         scanning.py:42
+  movk x12, #0x80de
+  .inst 0x0020124c //  1432 vecint z[0] += x[416] + y[222]               scanning.py:26
+  movz x7, #0x1000
+  movk x7, #0x610, lsl #16
+  .inst 0x00201107 //  1419 extrh x[0] = z[33]                           scanning.py:42
+  movz x11, #0x1540
+  movk x11, #0x630, lsl #16
+  .inst 0x0020110b //  1420 extrh y[320] = z[35]                         scanning.py:42
+  movk x9, #0x811e
+  .inst 0x00201249 //  1436 vecint z[1] += x[480] + y[286]               scanning.py:26
+  add x14, x6, #2048, lsl #12
+  .inst 0x0020110e //  1423 extrh x[448] = z[36]                         scanning.py:42
+  sub x15, x13, #256
+  .inst 0x0020100f //  1416 ldx x6, [scratch+704]                        scanning.py:42
+  sub x6, x5, #256
+  .inst 0x00201026 //  1417 ldy y3, [scratch+576]                        scanning.py:42
+  add x8, x8, #2048, lsl #12
+  .inst 0x00201108 //  1424 extrh y[256] = z[38]                         scanning.py:42
+  add x13, x3, #2112
+  movk x13, #0x500, lsl #48
+  .inst 0x0020106d //  1436 sty y5, [scratch+2112]                       scanning.py:42
+  add x16, x3, #2048
+  .inst 0x00201050 //  1435 stx x0, [scratch+2048]                       scanning.py:42
+  add x5, x7, #1024, lsl #12
+  .inst 0x00201105 //  1425 extrh x[0] = z[37]                           scanning.py:42
+  add x10, x11, #1024, lsl #12
+  .inst 0x0020110a //  1426 extrh y[320] = z[39]                         scanning.py:42
+  movk x9, #0x711a
+  .inst 0x00201249 //  1442 vecint z[1] += x[476] + y[282]               scanning.py:26
+  movk x12, #0x70da
+  .inst 0x0020124c //  1440 vecint z[0] += x[412] + y[218]               scanning.py:26
+  sub x7, x6, #256
+  .inst 0x00201027 //  1421 ldy y3, [scratch+320]                        scanning.py:42
+  add x11, x14, #2048, lsl #12
+  .inst 0x0020110b //  1427 extrh x[448] = z[44]                         scanning.py:42
+  add x14, x8, #1024, lsl #12
+  .inst 0x0020110e //  1430 extrh y[256] = z[42]                         scanning.py:42
+  movz x15, #0x1140
+  movk x15, #0x680, lsl #16
+  .inst 0x0020110f //  1431 extrh x[320] = z[40]                         scanning.py:42
+  sub x6, x12, #4
+  sub x6, x6, #33, lsl #12
+  .inst 0x00201246 //  1447 vecint z[0] += x[280] + y[214]               scanning.py:26
+  movz x8, #0x1100
+  movk x8, #0x700, lsl #16
+  .inst 0x00201108 //  1433 extrh x[256] = z[48]                         scanning.py:42
+  add x13, x3, #192
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //  1426 ldx x6, [scratch+192]                        scanning.py:42
+  add x16, x3, #2240
+  movk x16, #0x500, lsl #48
+  .inst 0x00201070 //  1442 sty y5, [scratch+2240]                       scanning.py:42
+  add x5, x10, #1024, lsl #12
+  .inst 0x00201105 //  1434 extrh y[320] = z[43]                         scanning.py:42
+  movz x10, #0x14c0
+  movk x10, #0x6e0, lsl #16
+  .inst 0x0020110a //  1435 extrh y[192] = z[46]                         scanning.py:42
+  movk x12, #0x5092
+  .inst 0x0020124c //  1451 vecint z[0] += x[404] + y[146]               scanning.py:26
+  movz x9, #0x1180
+  movk x9, #0x690, lsl #16
+  .inst 0x00201109 //  1437 extrh x[384] = z[41]                         scanning.py:42
+  add x7, x12, #132
+  add x7, x7, #241, lsl #12
+  .inst 0x00201247 //  1453 vecint z[1] += x[344] + y[278]               scanning.py:26
+  add x11, x14, #1280, lsl #12
+  .inst 0x0020110b //  1438 extrh y[256] = z[47]                         scanning.py:42
+  add x14, x3, #2368
+  movk x14, #0x400, lsl #48
+  .inst 0x0020106e //  1454 sty y4, [scratch+2368]                       scanning.py:42
+  add x15, x3, #64
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //  1432 ldy y2, [scratch+64]                         scanning.py:42
+  movz x6, #0x1440
+  movk x6, #0x760, lsl #16
+  .inst 0x00201106 //  1439 extrh y[64] = z[54]                          scanning.py:42
+  movz x8, #0x1140
+  movk x8, #0x710, lsl #16
+  .inst 0x00201108 //  1441 extrh x[320] = z[49]                         scanning.py:42
+  add x13, x3, #2176
+  .inst 0x0020104d //  1441 stx x0, [scratch+2176]                       scanning.py:42
   movz x16, #0x1000
-  movk x16, #0x780, lsl #16
-  .inst 0x00201110 //  2135 extrh x[0] = z[56]                           scanning.py:42
-  movk x13, #0x2046
-  .inst 0x0020124d //  2147 vecint z[1] += x[8] + y[70]                  scanning.py:26
-  add x7, x10, #2304, lsl #12
-  .inst 0x00201107 //  2138 extrh y[320] = z[63]                         scanning.py:42
-  movk x9, #0x93c
-  .inst 0x00201249 //  2150 vecint z[59] += x[66] + y[316]               scanning.py:69
-  movk x8, #0xf800
-  movk x8, #0x3b5, lsl #16
-  movk x8, #0x5, lsl #32
-  .inst 0x00201248 //  2154 vecint z[59] += x[382] + 0                   scanning.py:69
-  movk x9, #0x1102
-  movk x9, #0x15, lsl #16
-  .inst 0x00201249 //  2151 vecint z[1] += x[324] + y[258]               scanning.py:26
-  add x10, x0, #960
-  movk x10, #0x100, lsl #48
-  .inst 0x002010aa //  2167 stz z1, [c+960]                              scanning.py:37
-  add x5, x0, #0
-  movk x5, #0x3b00, lsl #48
-  .inst 0x002010a5 //  2168 stz z59, [c]                                 scanning.py:69
+  movk x16, #0x6d0, lsl #16
+  .inst 0x00201110 //  1443 extrh x[0] = z[45]                           scanning.py:42
+  add x5, x12, #64
+  add x5, x5, #272, lsl #12
+  .inst 0x00201245 //  1459 vecint z[1] += x[468] + y[210]               scanning.py:26
+  movz x10, #0x15c0
+  movk x10, #0x7a0, lsl #16
+  .inst 0x0020110a //  1444 extrh y[448] = z[58]                         scanning.py:42
+  movz x12, #0x14c0
+  movk x12, #0x720, lsl #16
+  .inst 0x0020110c //  1445 extrh y[192] = z[50]                         scanning.py:42
+  add x9, x11, #1024, lsl #12
+  .inst 0x00201109 //  1446 extrh y[256] = z[51]                         scanning.py:42
+  sub x7, x5, #4
+  sub x7, x7, #49, lsl #12
+  .inst 0x00201247 //  1463 vecint z[1] += x[272] + y[206]               scanning.py:26
+  sub x11, x5, #68
+  sub x11, x11, #321, lsl #12
+  .inst 0x0020124b //  1461 vecint z[0] += x[208] + y[142]               scanning.py:26
+  movz x14, #0x10c0
+  movk x14, #0x740, lsl #16
+  .inst 0x0020110e //  1448 extrh x[192] = z[52]                         scanning.py:42
+  sub x15, x5, #200
+  sub x15, x15, #338, lsl #12
+  .inst 0x0020124f //  1465 vecint z[0] += x[140] + y[10]                scanning.py:26
+  movz x6, #0x1400
+  movk x6, #0x7b0, lsl #16
+  .inst 0x00201106 //  1449 extrh y[0] = z[59]                           scanning.py:42
+  movz x8, #0x1100
+  movk x8, #0x750, lsl #16
+  .inst 0x00201108 //  1450 extrh x[256] = z[53]                         scanning.py:42
+  movz x13, #0x1480
+  movk x13, #0x770, lsl #16
+  .inst 0x0020110d //  1452 extrh y[128] = z[55]                         scanning.py:42
+  sub x16, x5, #136
+  sub x16, x16, #66, lsl #12
+  .inst 0x00201250 //  1468 vecint z[1] += x[204] + y[74]                scanning.py:26
+  add x5, x14, #1280, lsl #12
+  .inst 0x00201105 //  1454 extrh x[192] = z[57]                         scanning.py:42
+  movz x10, #0x1080
+  movk x10, #0x780, lsl #16
+  .inst 0x0020110a //  1455 extrh x[128] = z[56]                         scanning.py:42
+  add x12, x3, #2432
+  movk x12, #0x300, lsl #48
+  .inst 0x0020104c //  1470 stx x3, [scratch+2432]                       scanning.py:42
+  sub x9, x7, #3848
+  sub x9, x9, #33, lsl #12
+  .inst 0x00201249 //  1472 vecint z[1] += x[136] + y[454]               scanning.py:26
+  sub x7, x7, #3912
+  sub x7, x7, #305, lsl #12
+  .inst 0x00201247 //  1471 vecint z[0] += x[72] + y[390]                scanning.py:26
+  add x11, x10, #1024, lsl #12
+  .inst 0x0020110b //  1456 extrh x[128] = z[60]                         scanning.py:42
+  add x14, x3, #2496
+  .inst 0x0020106e //  1465 sty y0, [scratch+2496]                       scanning.py:42
+  movz x15, #0x15c0
+  movk x15, #0x7e0, lsl #16
+  .inst 0x0020110f //  1457 extrh y[448] = z[62]                         scanning.py:42
+  add x6, x5, #1024, lsl #12
+  .inst 0x00201106 //  1458 extrh x[192] = z[61]                         scanning.py:42
+  movz x8, #0x1400
+  movk x8, #0x7f0, lsl #16
+  .inst 0x00201108 //  1460 extrh y[0] = z[63]                           scanning.py:42
+  movk x9, #0x11c2
+  .inst 0x00201249 //  1476 vecint z[1] += x[132] + y[450]               scanning.py:26
+  add x13, x3, #0
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //  1456 ldx x1, [scratch]                            scanning.py:42
+  add x16, x3, #256
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //  1457 ldy y6, [scratch+256]                        scanning.py:42
+  movk x7, #0x1182
+  .inst 0x00201247 //  1475 vecint z[0] += x[68] + y[386]                scanning.py:26
+  add x5, x0, #640
+  movk x5, #0x4000, lsl #48
+  .inst 0x002010a5 //  1486 stz z0,z1, [c+640]                           scanning.py:37
+  add x10, x16, #2048
+  .inst 0x0020104a //  1458 stx x6, [scratch+2304]                       scanning.py:42
+  add x12, x1, #768
+  movk x12, #0x4600, lsl #48
+  .inst 0x0020100c //  1459 ldx x6,x7, [a+768]                           scanning.py:56
+  add x11, x2, #0
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //  1461 ldy y3, [b]                                  scanning.py:56
+  add x14, x6, #1135, lsl #12
+  .inst 0x002011ce //  1491 mac16 z[1::2] = x[448] (*) y[192]            scanning.py:56
+  add x15, x2, #128
+  movk x15, #0x4600, lsl #48
+  .inst 0x0020102f //  1462 ldy y6,y7, [b+128]                           scanning.py:58
+  add x6, x6, #863, lsl #12
+  .inst 0x002011c6 //  1495 mac16 z[0::2] = x[384] (*) y[192]            scanning.py:56
+  add x8, x1, #704
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //  1464 ldx x1, [a+704]                              scanning.py:56
+  add x9, x2, #64
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  1465 ldy y1, [b+64]                               scanning.py:58
+  movz x13, #0x40
+  movk x13, #0x16, lsl #16
+  .inst 0x002011cd //  1499 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
+  movz x16, #0x180
+  movk x16, #0x11, lsl #16
+  .inst 0x002011d0 //  1503 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+  sub x7, x13, #336, lsl #12
+  .inst 0x002011c7 //  1507 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  add x5, x1, #640
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //  1466 ldx x7, [a+640]                              scanning.py:56
+  sub x10, x8, #128
+  .inst 0x0020100a //  1467 ldx x1, [a+576]                              scanning.py:56
+  add x12, x1, #448
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //  1468 ldx x6, [a+448]                              scanning.py:56
+  movz x11, #0x1c0
+  movk x11, #0x17, lsl #16
+  .inst 0x002011cb //  1511 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  add x14, x2, #256
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //  1469 ldy y3, [b+256]                              scanning.py:58
+  add x15, x1, #512
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //  1470 ldx x2, [a+512]                              scanning.py:56
+  sub x6, x16, #160, lsl #12
+  .inst 0x002011c6 //  1515 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+  sub x8, x11, #352, lsl #12
+  .inst 0x002011c8 //  1519 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
+  add x9, x2, #384
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //  1472 ldy y6, [b+384]                              scanning.py:58
+  sub x13, x5, #256
+  .inst 0x0020100d //  1473 ldx x7, [a+384]                              scanning.py:56
+  sub x16, x16, #192
+  .inst 0x002011d0 //  1523 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
+  sub x7, x16, #240, lsl #12
+  .inst 0x002011c7 //  1527 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
+  add x5, x14, #64
+  .inst 0x00201025 //  1476 ldy y3, [b+320]                              scanning.py:58
+  add x10, x2, #448
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //  1477 ldy y7, [b+448]                              scanning.py:58
+  add x12, x16, #16, lsl #12
+  .inst 0x002011cc //  1531 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+  add x14, x6, #240, lsl #12
+  .inst 0x002011ce //  1535 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+  sub x15, x16, #176, lsl #12
+  .inst 0x002011cf //  1539 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
+  .inst 0x002011c6 //  1543 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+  add x9, x1, #320
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //  1496 ldx x1, [a+320]                              scanning.py:56
+  add x13, x1, #192
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //  1497 ldx x2, [a+192]                              scanning.py:56
+  .inst 0x002011c8 //  1547 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
+  add x5, x2, #576
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //  1500 ldy y6, [b+576]                              scanning.py:58
+  add x10, x1, #256
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //  1501 ldx x6, [a+256]                              scanning.py:56
+  .inst 0x002011cb //  1551 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  add x12, x2, #640
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //  1504 ldy y7, [b+640]                              scanning.py:58
+  add x6, x2, #512
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //  1505 ldy y3, [b+512]                              scanning.py:58
+  .inst 0x002011cf //  1555 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
+  add x9, x7, #192
+  .inst 0x002011c9 //  1559 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
+  add x13, x1, #128
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //  1512 ldx x7, [a+128]                              scanning.py:56
+  add x8, x3, #2560
+  movk x8, #0x300, lsl #48
+  .inst 0x00201048 //  1512 stx x3, [scratch+2560]                       scanning.py:42
+  sub x5, x11, #256, lsl #12
+  .inst 0x002011c5 //  1563 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
+  add x10, x1, #954
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //  1516 ldx x3, [a+954]                              scanning.py:58
+  add x11, x3, #2688
+  .inst 0x0020106b //  1516 sty y0, [scratch+2688]                       scanning.py:42
+  add x12, x2, #896
+  .inst 0x0020102c //  1518 ldy y0, [b+896]                              scanning.py:58
+  .inst 0x002011d0 //  1567 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
+  add x6, x1, #64
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //  1520 ldx x1, [a+64]                               scanning.py:56
+  .inst 0x002011ce //  1571 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+  add x15, x5, #176, lsl #12
+  .inst 0x002011cf //  1575 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
+  add x9, x2, #704
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //  1528 ldy y6, [b+704]                              scanning.py:58
+  sub x13, x14, #336, lsl #12
+  .inst 0x002011cd //  1579 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
+  add x8, x14, #16, lsl #12
+  .inst 0x002011c8 //  1583 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+  add x5, x1, #0
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //  1536 ldx x2, [a]                                  scanning.py:56
+  add x10, x2, #832
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //  1537 ldy y7, [b+832]                              scanning.py:58
+  add x11, x2, #768
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //  1538 ldy y3, [b+768]                              scanning.py:58
+  .inst 0x002011c7 //  1587 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
+  sub x12, x15, #240, lsl #12
+  .inst 0x002011cc //  1591 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:62
+  add x6, x9, #256
+  .inst 0x00201026 //  1544 ldy y6, [b+960]                              scanning.py:58
+  .inst 0x002011d0 //  1595 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
+  .inst 0x002011cf //  1599 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
+  add x14, x1, #890
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //  1552 ldx x7, [a+890]                              scanning.py:58
+  movz x9, #0x13, lsl #16
+  .inst 0x002011c9 //  1603 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:62
+  movk x8, #0x5d, lsl #32
+  .inst 0x002011c8 //  1607 mac16 z[1::2] += x[448] (*) y[384]{:29}      scanning.py:62
+  movz x13, #0x7, lsl #16
+  .inst 0x002011cd //  1611 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:62
+  movz x5, #0x1400
+  movk x5, #0x470, lsl #16
+  .inst 0x00201105 //  1619 extrh y[0] = z[7]                            scanning.py:42
+  movz x10, #0x10c0
+  movk x10, #0x430, lsl #16
+  .inst 0x0020110a //  1620 extrh x[192] = z[3]                          scanning.py:42
+  add x11, x1, #826
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //  1572 ldx x6, [a+826]                              scanning.py:58
+  add x7, x3, #128
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //  1574 ldx x1, [scratch+128]                        scanning.py:42
+  sub x12, x8, #272, lsl #12
+  .inst 0x002011cc //  1615 mac16 z[0::2] += x[384] (*) y[384]{:29}      scanning.py:62
+  movz x6, #0x1080
+  movk x6, #0x420, lsl #16
+  .inst 0x00201106 //  1625 extrh x[128] = z[2]                          scanning.py:42
+  movz x16, #0xf800
+  movk x16, #0x1, lsl #16
+  movk x16, #0x5, lsl #32
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  1641 vecint z[0] += x[126] + 0                    scanning.py:23
+  add x15, x7, #256
+  .inst 0x0020100f //  1584 ldx x1, [scratch+384]                        scanning.py:42
+  add x14, x3, #512
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //  1585 ldy y6, [scratch+512]                        scanning.py:42
+  add x9, x3, #2624
+  movk x9, #0x300, lsl #48
+  .inst 0x00201049 //  1636 stx x3, [scratch+2624]                       scanning.py:42
+  add x8, x3, #1856
+  .inst 0x00201068 //  1635 sty y0, [scratch+1856]                       scanning.py:42
+  movz x13, #0x14c0
+  movk x13, #0x760, lsl #16
+  .inst 0x0020110d //  1626 extrh y[192] = z[54]                         scanning.py:42
+  movz x5, #0x15c0
+  movk x5, #0x460, lsl #16
+  .inst 0x00201105 //  1627 extrh y[448] = z[6]                          scanning.py:42
+  movz x10, #0x11c0
+  movk x10, #0x710, lsl #16
+  .inst 0x0020110a //  1621 extrh x[448] = z[49]                         scanning.py:42
+  add x11, x16, #272, lsl #12
+  .inst 0x0020124b //  1642 vecint z[1] += x[190] + 0                    scanning.py:23
+  movz x7, #0x10c0
+  movk x7, #0x450, lsl #16
+  .inst 0x00201107 //  1622 extrh x[192] = z[5]                          scanning.py:42
+  add x12, x9, #128
+  .inst 0x0020104c //  1638 stx x3, [scratch+2752]                       scanning.py:42
+  add x6, x6, #512, lsl #12
+  .inst 0x00201106 //  1628 extrh x[128] = z[4]                          scanning.py:42
+  movk x11, #0xf1fa
+  movk x11, #0x0, lsl #32
+  .inst 0x0020124b //  1646 vecint z[1] += x[188] + y[506]               scanning.py:26
+  movk x16, #0xf1ba
+  movk x16, #0x0, lsl #32
+  .inst 0x00201250 //  1645 vecint z[0] += x[124] + y[442]               scanning.py:26
+  add x15, x15, #256
+  .inst 0x0020100f //  1616 ldx x1, [scratch+640]                        scanning.py:42
+  add x14, x14, #256
+  .inst 0x0020102e //  1617 ldy y6, [scratch+768]                        scanning.py:42
+  add x9, x5, #1024, lsl #12
+  .inst 0x00201109 //  1629 extrh y[448] = z[10]                         scanning.py:42
+  add x8, x6, #1024, lsl #12
+  .inst 0x00201108 //  1630 extrh x[128] = z[8]                          scanning.py:42
+  movk x16, #0xe1b6
+  .inst 0x00201250 //  1649 vecint z[0] += x[120] + y[438]               scanning.py:26
+  add x13, x7, #1024, lsl #12
+  .inst 0x0020110d //  1623 extrh x[192] = z[9]                          scanning.py:42
+  movz x5, #0x1400
+  movk x5, #0x4b0, lsl #16
+  .inst 0x00201105 //  1624 extrh y[0] = z[11]                           scanning.py:42
+  movk x11, #0xe1f6
+  .inst 0x0020124b //  1650 vecint z[1] += x[184] + y[502]               scanning.py:26
+  add x10, x9, #1024, lsl #12
+  .inst 0x0020110a //  1631 extrh y[448] = z[14]                         scanning.py:42
+  add x7, x3, #1600
+  .inst 0x00201067 //  1640 sty y0, [scratch+1600]                       scanning.py:42
+  add x12, x6, #2048, lsl #12
+  .inst 0x0020110c //  1632 extrh x[128] = z[12]                         scanning.py:42
+  add x6, x5, #1024, lsl #12
+  .inst 0x00201106 //  1633 extrh y[0] = z[15]                           scanning.py:42
+  add x15, x3, #1344
+  .inst 0x0020106f //  1649 sty y0, [scratch+1344]                       scanning.py:42
+  add x14, x3, #1728
+  movk x14, #0x300, lsl #48
+  .inst 0x0020104e //  1639 stx x3, [scratch+1728]                       scanning.py:42
+  add x9, x13, #1024, lsl #12
+  .inst 0x00201109 //  1634 extrh x[192] = z[13]                         scanning.py:42
+  movk x11, #0xd1f2
+  .inst 0x0020124b //  1654 vecint z[1] += x[180] + y[498]               scanning.py:26
+  add x8, x3, #896
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //  1630 ldx x1, [scratch+896]                        scanning.py:42
+  add x16, x3, #1024
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //  1631 ldy y6, [scratch+1024]                       scanning.py:42
+  sub x13, x11, #64
+  sub x13, x13, #272, lsl #12
+  .inst 0x0020124d //  1653 vecint z[0] += x[116] + y[434]               scanning.py:26
+  add x5, x8, #256
+  .inst 0x00201005 //  1632 ldx x1, [scratch+1152]                       scanning.py:42
+  add x10, x16, #256
+  .inst 0x0020102a //  1633 ldy y6, [scratch+1280]                       scanning.py:42
+  add x7, x6, #1024, lsl #12
+  .inst 0x00201107 //  1635 extrh y[0] = z[19]                           scanning.py:42
+  add x12, x3, #1088
+  .inst 0x0020106c //  1651 sty y0, [scratch+1088]                       scanning.py:42
+  movz x6, #0x15c0
+  movk x6, #0x520, lsl #16
+  .inst 0x00201106 //  1636 extrh y[448] = z[18]                         scanning.py:42
+  sub x15, x14, #256
+  .inst 0x0020104f //  1650 stx x3, [scratch+1472]                       scanning.py:42
+  add x14, x9, #1024, lsl #12
+  .inst 0x0020110e //  1637 extrh x[192] = z[17]                         scanning.py:42
+  sub x9, x15, #256
+  .inst 0x00201049 //  1653 stx x3, [scratch+1216]                       scanning.py:42
+  movz x11, #0x1080
+  movk x11, #0x500, lsl #16
+  .inst 0x0020110b //  1638 extrh x[128] = z[16]                         scanning.py:42
+  movk x13, #0xc1ae
+  .inst 0x0020124d //  1657 vecint z[0] += x[112] + y[430]               scanning.py:26
+  add x8, x13, #64
+  add x8, x8, #272, lsl #12
+  .inst 0x00201248 //  1658 vecint z[1] += x[176] + y[494]               scanning.py:26
+  add x16, x11, #1024, lsl #12
+  .inst 0x00201110 //  1639 extrh x[128] = z[20]                         scanning.py:42
+  add x5, x14, #1024, lsl #12
+  .inst 0x00201105 //  1640 extrh x[192] = z[21]                         scanning.py:42
+  add x10, x6, #1024, lsl #12
+  .inst 0x0020110a //  1643 extrh y[448] = z[22]                         scanning.py:42
+  add x7, x3, #1536
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //  1640 ldy y6, [scratch+1536]                       scanning.py:42
+  add x12, x3, #1408
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //  1641 ldx x1, [scratch+1408]                       scanning.py:42
+  movk x13, #0xb1aa
+  .inst 0x0020124d //  1661 vecint z[0] += x[108] + y[426]               scanning.py:26
+  add x6, x12, #256
+  .inst 0x00201006 //  1642 ldx x1, [scratch+1664]                       scanning.py:42
+  sub x15, x15, #512
+  .inst 0x0020104f //  1656 stx x3, [scratch+960]                        scanning.py:42
+  add x14, x7, #256
+  .inst 0x0020102e //  1643 ldy y6, [scratch+1792]                       scanning.py:42
+  movz x9, #0x1180
+  movk x9, #0x700, lsl #16
+  .inst 0x00201109 //  1644 extrh x[384] = z[48]                         scanning.py:42
+  add x11, x3, #1280
+  movk x11, #0x700, lsl #48
+  .inst 0x0020104b //  1644 stx x7, [scratch+1280]                       scanning.py:42
+  movz x8, #0x1400
+  movk x8, #0x570, lsl #16
+  .inst 0x00201108 //  1647 extrh y[0] = z[23]                           scanning.py:42
+  add x16, x3, #832
+  .inst 0x00201070 //  1663 sty y0, [scratch+832]                        scanning.py:42
+  add x5, x13, #64
+  add x5, x5, #272, lsl #12
+  .inst 0x00201245 //  1663 vecint z[1] += x[172] + y[490]               scanning.py:26
+  add x10, x8, #1024, lsl #12
+  .inst 0x0020110a //  1648 extrh y[0] = z[27]                           scanning.py:42
+  add x7, x3, #576
+  .inst 0x00201067 //  1664 sty y0, [scratch+576]                        scanning.py:42
+  movz x12, #0x1080
+  movk x12, #0x580, lsl #16
+  .inst 0x0020110c //  1651 extrh x[128] = z[24]                         scanning.py:42
+  movz x13, #0x15c0
+  movk x13, #0x5a0, lsl #16
+  .inst 0x0020110d //  1652 extrh y[448] = z[26]                         scanning.py:42
+  movz x6, #0x10c0
+  movk x6, #0x590, lsl #16
+  .inst 0x00201106 //  1655 extrh x[192] = z[25]                         scanning.py:42
+  sub x15, x15, #256
+  .inst 0x0020104f //  1671 stx x3, [scratch+704]                        scanning.py:42
+  movk x5, #0xa1e6
+  .inst 0x00201245 //  1671 vecint z[1] += x[168] + y[486]               scanning.py:26
+  add x14, x6, #1024, lsl #12
+  .inst 0x0020110e //  1656 extrh x[192] = z[29]                         scanning.py:42
+  add x9, x8, #2048, lsl #12
+  .inst 0x00201109 //  1659 extrh y[0] = z[31]                           scanning.py:42
+  sub x11, x5, #64
+  sub x11, x11, #272, lsl #12
+  .inst 0x0020124b //  1668 vecint z[0] += x[104] + y[422]               scanning.py:26
+  add x8, x12, #1024, lsl #12
+  .inst 0x00201108 //  1660 extrh x[128] = z[28]                         scanning.py:42
+  add x16, x13, #1024, lsl #12
+  .inst 0x00201110 //  1662 extrh y[448] = z[30]                         scanning.py:42
+  add x10, x3, #1984
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //  1654 ldy y6, [scratch+1984]                       scanning.py:42
+  add x7, x3, #320
+  .inst 0x00201067 //  1675 sty y0, [scratch+320]                        scanning.py:42
+  sub x12, x15, #256
+  .inst 0x0020104c //  1672 stx x3, [scratch+448]                        scanning.py:42
+  movk x5, #0x91e2
+  .inst 0x00201245 //  1678 vecint z[1] += x[164] + y[482]               scanning.py:26
+  add x13, x3, #1920
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //  1656 ldx x1, [scratch+1920]                       scanning.py:42
+  movk x11, #0x91a2
+  .inst 0x0020124b //  1679 vecint z[0] += x[100] + y[418]               scanning.py:26
+  add x6, x16, #1024, lsl #12
+  .inst 0x00201106 //  1664 extrh y[448] = z[34]                         scanning.py:42
+  add x15, x8, #1024, lsl #12
+  .inst 0x0020110f //  1665 extrh x[128] = z[32]                         scanning.py:42
+  add x14, x13, #128
+  .inst 0x0020100e //  1658 ldx x1, [scratch+2048]                       scanning.py:42
+  add x9, x9, #1024, lsl #12
+  .inst 0x00201109 //  1666 extrh y[0] = z[35]                           scanning.py:42
+  add x8, x10, #128
+  .inst 0x00201028 //  1659 ldy y6, [scratch+2112]                       scanning.py:42
+  movk x11, #0x819e
+  .inst 0x0020124b //  1683 vecint z[0] += x[96] + y[414]                scanning.py:26
+  movz x16, #0x10c0
+  movk x16, #0x610, lsl #16
+  .inst 0x00201110 //  1667 extrh x[192] = z[33]                         scanning.py:42
+  sub x10, x12, #256
+  .inst 0x0020104a //  1683 stx x3, [scratch+192]                        scanning.py:42
+  movk x5, #0x81de
+  .inst 0x00201245 //  1684 vecint z[1] += x[160] + y[478]               scanning.py:26
+  add x7, x16, #1024, lsl #12
+  .inst 0x00201107 //  1669 extrh x[192] = z[37]                         scanning.py:42
+  add x12, x3, #64
+  .inst 0x0020106c //  1682 sty y0, [scratch+64]                         scanning.py:42
+  add x13, x9, #1024, lsl #12
+  .inst 0x0020110d //  1670 extrh y[0] = z[39]                           scanning.py:42
+  add x6, x14, #128
+  .inst 0x00201006 //  1664 ldx x1, [scratch+2176]                       scanning.py:42
+  movz x15, #0x15c0
+  movk x15, #0x660, lsl #16
+  .inst 0x0020110f //  1672 extrh y[448] = z[38]                         scanning.py:42
+  add x14, x8, #128
+  .inst 0x0020102e //  1665 ldy y6, [scratch+2240]                       scanning.py:42
+  movz x9, #0x1080
+  movk x9, #0x640, lsl #16
+  .inst 0x00201109 //  1673 extrh x[128] = z[36]                         scanning.py:42
+  movk x11, #0x719a
+  .inst 0x0020124b //  1689 vecint z[0] += x[92] + y[410]                scanning.py:26
+  movk x5, #0x71da
+  .inst 0x00201245 //  1690 vecint z[1] += x[156] + y[474]               scanning.py:26
+  add x8, x6, #128
+  .inst 0x00201008 //  1668 ldx x1, [scratch+2304]                       scanning.py:42
+  add x16, x15, #1280, lsl #12
+  .inst 0x00201110 //  1674 extrh y[448] = z[43]                         scanning.py:42
+  add x10, x3, #256
+  movk x10, #0x700, lsl #48
+  .inst 0x0020106a //  1690 sty y7, [scratch+256]                        scanning.py:42
+  add x7, x3, #0
+  movk x7, #0x300, lsl #48
+  .inst 0x00201047 //  1685 stx x3, [scratch]                            scanning.py:42
+  add x12, x9, #1024, lsl #12
+  .inst 0x0020110c //  1675 extrh x[128] = z[40]                         scanning.py:42
+  movz x13, #0x1580
+  movk x13, #0x6a0, lsl #16
+  .inst 0x0020110d //  1676 extrh y[384] = z[42]                         scanning.py:42
+  movk x11, #0x6156
+  .inst 0x0020124b //  1693 vecint z[0] += x[88] + y[342]                scanning.py:26
+  movz x6, #0x10c0
+  movk x6, #0x690, lsl #16
+  .inst 0x00201106 //  1677 extrh x[192] = z[41]                         scanning.py:42
+  movk x5, #0x6196
+  .inst 0x00201245 //  1694 vecint z[1] += x[152] + y[406]               scanning.py:26
+  add x15, x15, #2304, lsl #12
+  .inst 0x0020110f //  1680 extrh y[448] = z[47]                         scanning.py:42
+  add x14, x13, #1024, lsl #12
+  .inst 0x0020110e //  1681 extrh y[384] = z[46]                         scanning.py:42
+  add x9, x9, #2304, lsl #12
+  .inst 0x00201109 //  1682 extrh x[128] = z[45]                         scanning.py:42
+  movz x8, #0x1040
+  movk x8, #0x6c0, lsl #16
+  .inst 0x00201108 //  1685 extrh x[64] = z[44]                          scanning.py:42
+  sub x16, x5, #4
+  sub x16, x16, #17, lsl #12
+  .inst 0x00201250 //  1701 vecint z[1] += x[84] + y[402]                scanning.py:26
+  add x10, x3, #2368
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //  1679 ldy y5, [scratch+2368]                       scanning.py:42
+  movz x7, #0x5152
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //  1702 vecint z[0] += x[20] + y[338]                scanning.py:26
+  movz x12, #0x1540
+  movk x12, #0x720, lsl #16
+  .inst 0x0020110c //  1686 extrh y[320] = z[50]                         scanning.py:42
+  add x13, x7, #4028
+  add x13, x13, #78, lsl #12
+  .inst 0x0020124d //  1706 vecint z[0] += x[336] + y[270]               scanning.py:26
+  add x11, x14, #1280, lsl #12
+  .inst 0x0020110b //  1687 extrh y[384] = z[51]                         scanning.py:42
+  add x6, x7, #4092
+  add x6, x6, #350, lsl #12
+  .inst 0x00201246 //  1705 vecint z[1] += x[400] + y[334]               scanning.py:26
+  add x5, x12, #2304, lsl #12
+  .inst 0x00201105 //  1688 extrh y[320] = z[59]                         scanning.py:42
+  add x15, x3, #128
+  movk x15, #0x200, lsl #48
+  .inst 0x0020104f //  1698 stx x2, [scratch+128]                        scanning.py:42
+  movz x14, #0x1500
+  movk x14, #0x770, lsl #16
+  .inst 0x0020110e //  1691 extrh y[256] = z[55]                         scanning.py:42
+  add x9, x9, #3072, lsl #12
+  .inst 0x00201109 //  1692 extrh x[128] = z[57]                         scanning.py:42
+  movz x8, #0x1140
+  movk x8, #0x740, lsl #16
+  .inst 0x00201108 //  1695 extrh x[320] = z[52]                         scanning.py:42
+  movz x16, #0x1180
+  movk x16, #0x750, lsl #16
+  .inst 0x00201110 //  1696 extrh x[384] = z[53]                         scanning.py:42
+  movz x10, #0x1040
+  movk x10, #0x780, lsl #16
+  .inst 0x0020110a //  1697 extrh x[64] = z[56]                          scanning.py:42
+  add x7, x3, #384
+  movk x7, #0x400, lsl #48
+  .inst 0x00201067 //  1707 sty y4, [scratch+384]                        scanning.py:42
+  sub x12, x6, #132
+  sub x12, x12, #17, lsl #12
+  .inst 0x0020124c //  1712 vecint z[1] += x[332] + y[202]               scanning.py:26
+  add x13, x14, #768, lsl #12
+  .inst 0x0020110d //  1698 extrh y[256] = z[58]                         scanning.py:42
+  sub x11, x6, #72
+  sub x11, x11, #82, lsl #12
+  .inst 0x0020124b //  1716 vecint z[1] += x[72] + y[262]                scanning.py:26
+  add x6, x3, #896
+  movk x6, #0x300, lsl #48
+  .inst 0x00201046 //  1693 stx x3, [scratch+896]                        scanning.py:42
+  movz x5, #0x10c0
+  movk x5, #0x7c0, lsl #16
+  .inst 0x00201105 //  1699 extrh x[192] = z[60]                         scanning.py:42
+  sub x15, x11, #124
+  sub x15, x15, #207, lsl #12
+  .inst 0x0020124f //  1711 vecint z[0] += x[268] + y[138]               scanning.py:26
+  add x14, x3, #2432
+  .inst 0x0020100e //  1695 ldx x0, [scratch+2432]                       scanning.py:42
+  add x9, x3, #512
+  movk x9, #0x600, lsl #48
+  .inst 0x00201049 //  1712 stx x6, [scratch+512]                        scanning.py:42
+  add x8, x3, #768
+  movk x8, #0x200, lsl #48
+  .inst 0x00201048 //  1708 stx x2, [scratch+768]                        scanning.py:42
+  add x16, x1, #954
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //  1696 ldx x6, [a+954]                              scanning.py:58
+  add x10, x6, #1600
+  .inst 0x0020102a //  1698 ldy y3, [scratch+2496]                       scanning.py:42
+  movz x7, #0x20c6
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //  1715 vecint z[0] += x[8] + y[198]                 scanning.py:26
+  add x12, x13, #1280, lsl #12
+  .inst 0x0020110c //  1700 extrh y[256] = z[63]                         scanning.py:42
+  movz x13, #0x14c0
+  movk x13, #0x7e0, lsl #16
+  .inst 0x0020110d //  1703 extrh y[192] = z[62]                         scanning.py:42
+  add x11, x8, #1920
+  .inst 0x0020102b //  1699 ldy y2, [scratch+2688]                       scanning.py:42
+  add x6, x8, #1792
+  .inst 0x00201006 //  1700 ldx x2, [scratch+2560]                       scanning.py:42
+  movz x5, #0x1100
+  movk x5, #0x7d0, lsl #16
+  .inst 0x00201105 //  1704 extrh x[256] = z[61]                         scanning.py:42
+  add x15, x7, #4092
+  add x15, x15, #302, lsl #12
+  .inst 0x0020124f //  1720 vecint z[1] += x[196] + y[194]               scanning.py:26
+  add x14, x7, #4028
+  add x14, x14, #30, lsl #12
+  .inst 0x0020124e //  1719 vecint z[0] += x[132] + y[130]               scanning.py:26
+  add x9, x2, #128
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //  1701 ldy y3, [b+128]                              scanning.py:58
+  add x8, x1, #0
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //  1702 ldx x2, [a]                                  scanning.py:56
+  add x16, x3, #1152
+  movk x16, #0x400, lsl #48
+  .inst 0x00201070 //  1716 sty y4, [scratch+1152]                       scanning.py:42
+  add x10, x3, #1536
+  movk x10, #0x600, lsl #48
+  .inst 0x0020106a //  1703 sty y6, [scratch+1536]                       scanning.py:42
+  add x7, x1, #768
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //  1703 ldx x5, [a+768]                              scanning.py:56
+  add x12, x1, #960
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1704 ldx x3, [a+960]                              scanning.py:56
+  add x13, x0, #768
+  movk x13, #0x4000, lsl #48
+  .inst 0x002010ad //  1730 stz z0,z1, [c+768]                           scanning.py:37
+  add x11, x1, #832
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //  1705 ldx x1, [a+832]                              scanning.py:56
+  add x6, x1, #640
+  .inst 0x00201006 //  1706 ldx x0, [a+640]                              scanning.py:56
+  movz x5, #0x3810, lsl #16
+  .inst 0x002011c5 //  1735 mac16 z[1::2] = 0 (*) 0                      scanning.py:56
+  add x15, x2, #576
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //  1707 ldy y4, [b+576]                              scanning.py:58
+  add x14, x2, #640
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //  1708 ldy y6, [b+640]                              scanning.py:58
+  sub x9, x16, #128
+  .inst 0x00201049 //  1720 stx x4, [scratch+1024]                       scanning.py:42
+  add x8, x1, #896
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //  1709 ldx x7, [a+896]                              scanning.py:56
+  add x16, x2, #0
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //  1710 ldy y2, [b]                                  scanning.py:56
+  movz x10, #0x80
+  movk x10, #0x13, lsl #16
+  movk x10, #0xba00, lsl #32
+  .inst 0x002011ca //  1739 mac16 z[1::2] += x[192]{:29} (*) y[128]      scanning.py:56
+  add x7, x3, #640
+  movk x7, #0x500, lsl #48
+  .inst 0x00201067 //  1709 sty y5, [scratch+640]                        scanning.py:42
+  add x12, x2, #192
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  1711 ldy y5, [b+192]                              scanning.py:58
+  add x13, x1, #576
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //  1712 ldx x3, [a+576]                              scanning.py:56
+  movz x11, #0x80
+  movk x11, #0x807, lsl #16
+  .inst 0x002011cb //  1743 mac16 z[0::2] = x[448] (*) y[128]            scanning.py:56
+  movz x6, #0x40
+  movk x6, #0x1, lsl #16
+  .inst 0x002011c6 //  1747 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  movz x5, #0xc0
+  movk x5, #0x5, lsl #16
+  .inst 0x002011c5 //  1751 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
+  movk x6, #0x17, lsl #16
+  movk x6, #0xba00, lsl #32
+  .inst 0x002011c6 //  1755 mac16 z[1::2] += x[448]{:29} (*) y[64]       scanning.py:56
+  add x15, x5, #192, lsl #12
+  movk x15, #0xba00, lsl #32
+  .inst 0x002011cf //  1759 mac16 z[1::2] += x[64]{:29} (*) y[192]       scanning.py:56
+  sub x14, x8, #192
+  .inst 0x0020100e //  1713 ldx x7, [a+704]                              scanning.py:56
+  add x9, x10, #192
+  add x9, x9, #32, lsl #12
+  .inst 0x002011c9 //  1763 mac16 z[1::2] += x[320]{:29} (*) y[320]      scanning.py:56
+  add x8, x16, #384
+  .inst 0x00201028 //  1716 ldy y2, [b+384]                              scanning.py:58
+  add x16, x2, #256
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  1717 ldy y3, [b+256]                              scanning.py:58
+  add x7, x6, #128
+  .inst 0x002011c7 //  1767 mac16 z[1::2] += x[448]{:29} (*) y[192]      scanning.py:56
+  add x12, x2, #320
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //  1718 ldy y1, [b+320]                              scanning.py:58
+  sub x13, x6, #112, lsl #12
+  .inst 0x002011cd //  1771 mac16 z[1::2] += x[0]{:29} (*) y[64]         scanning.py:56
+  .inst 0x002011ca //  1775 mac16 z[1::2] += x[192]{:29} (*) y[128]      scanning.py:56
+  movz x11, #0x140
+  movk x11, #0x7, lsl #16
+  .inst 0x002011cb //  1779 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
+  sub x6, x14, #192
+  .inst 0x00201006 //  1731 ldx x7, [a+512]                              scanning.py:56
+  movz x15, #0xc0
+  .inst 0x002011cf //  1783 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
+  movz x14, #0x40
+  movk x14, #0x3, lsl #16
+  .inst 0x002011ce //  1787 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
+  add x9, x16, #192
+  .inst 0x00201029 //  1740 ldy y3, [b+448]                              scanning.py:58
+  sub x8, x11, #192
+  .inst 0x002011c8 //  1791 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
+  add x16, x1, #448
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //  1744 ldx x5, [a+448]                              scanning.py:56
+  .inst 0x002011c7 //  1795 mac16 z[1::2] += x[448]{:29} (*) y[192]      scanning.py:56
+  .inst 0x002011c5 //  1799 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
+  add x12, x12, #192
+  .inst 0x0020102c //  1752 ldy y1, [b+512]                              scanning.py:58
+  add x13, x13, #80, lsl #12
+  .inst 0x002011cd //  1803 mac16 z[1::2] += x[320]{:29} (*) y[64]       scanning.py:56
+  sub x10, x16, #64
+  .inst 0x0020100a //  1756 ldx x5, [a+384]                              scanning.py:56
+  add x11, x1, #320
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //  1757 ldx x4, [a+320]                              scanning.py:56
+  sub x6, x6, #256
+  .inst 0x00201006 //  1758 ldx x7, [a+256]                              scanning.py:56
+  add x14, x13, #192
+  .inst 0x002011ce //  1807 mac16 z[1::2] += x[320]{:29} (*) y[256]      scanning.py:56
+  sub x9, x7, #3904
+  sub x9, x9, #47, lsl #12
+  .inst 0x002011c9 //  1811 mac16 z[1::2] += x[256]{:29} (*) y[384]      scanning.py:56
+  add x8, x2, #704
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //  1764 ldy y5, [b+704]                              scanning.py:58
+  add x16, x7, #128
+  .inst 0x002011d0 //  1815 mac16 z[1::2] += x[448]{:29} (*) y[320]      scanning.py:56
+  sub x7, x5, #128
+  .inst 0x002011c7 //  1819 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+  movz x5, #0x100
+  movk x5, #0x4, lsl #16
+  .inst 0x002011c5 //  1823 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  movz x12, #0x180
+  movk x12, #0x7, lsl #16
+  .inst 0x002011cc //  1827 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+  add x13, x1, #192
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //  1780 ldx x1, [a+192]                              scanning.py:56
+  add x10, x1, #128
+  .inst 0x0020100a //  1781 ldx x0, [a+128]                              scanning.py:56
+  add x11, x2, #832
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //  1782 ldy y2, [b+832]                              scanning.py:58
+  add x6, x2, #768
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //  1783 ldy y3, [b+768]                              scanning.py:58
+  add x14, x1, #64
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //  1784 ldx x3, [a+64]                               scanning.py:56
+  add x9, x15, #272, lsl #12
+  movk x9, #0xba00, lsl #32
+  .inst 0x002011c9 //  1831 mac16 z[1::2] += x[64]{:29} (*) y[192]       scanning.py:56
+  add x8, x2, #896
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //  1785 ldy y4, [b+896]                              scanning.py:58
+  sub x16, x9, #64
+  sub x16, x16, #16, lsl #12
+  .inst 0x002011d0 //  1835 mac16 z[1::2] += x[0]{:29} (*) y[128]        scanning.py:56
+  movk x5, #0x13, lsl #16
+  movk x5, #0xba00, lsl #32
+  .inst 0x002011c5 //  1839 mac16 z[1::2] += x[192]{:29} (*) y[256]      scanning.py:56
+  add x7, x2, #960
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //  1792 ldy y1, [b+960]                              scanning.py:58
+  movz x12, #0x140
+  movk x12, #0x1, lsl #16
+  .inst 0x002011cc //  1843 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+  .inst 0x002011cf //  1847 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
+  movz x13, #0x80
+  movk x13, #0x3, lsl #16
+  .inst 0x002011cd //  1851 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
+  add x10, x0, #0
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //  1804 ldy y2, [c]                                  scanning.py:69
+  movz x11, #0x40
+  movk x11, #0x12, lsl #16
+  movk x11, #0xba5d, lsl #32
+  .inst 0x002011cb //  1855 mac16 z[1::2] += x[128]{:29} (*) y[64]{:29}  scanning.py:56
+  movz x6, #0x100
+  movk x6, #0x2, lsl #16
+  .inst 0x002011c6 //  1859 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
+  movk x11, #0x6, lsl #16
+  movk x11, #0x5d, lsl #32
+  .inst 0x002011cb //  1863 mac16 z[0::2] += x[384] (*) y[64]{:29}       scanning.py:62
+  movz x14, #0x1180
+  movk x14, #0x420, lsl #16
+  .inst 0x0020110e //  1873 extrh x[384] = z[2]                          scanning.py:42
+  movz x9, #0x10c0
+  movk x9, #0x450, lsl #16
+  .inst 0x00201109 //  1867 extrh x[192] = z[5]                          scanning.py:42
+  add x8, x3, #2624
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //  1824 ldx x5, [scratch+2624]                       scanning.py:42
+  sub x16, x11, #2112
+  movk x16, #0x5, lsl #32
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  1889 vecint z[0] += x[382] + 0                    scanning.py:23
+  sub x5, x8, #896
+  .inst 0x00201005 //  1828 ldx x5, [scratch+1728]                       scanning.py:42
+  movz x7, #0x11c0
+  movk x7, #0x430, lsl #16
+  .inst 0x00201107 //  1868 extrh x[448] = z[3]                          scanning.py:42
+  movz x12, #0x1580
+  movk x12, #0x7b0, lsl #16
+  .inst 0x0020110c //  1869 extrh y[384] = z[59]                         scanning.py:42
+  .inst 0x00201004 //  1836 ldx x0, [constants]                          scanning.py:32
+  movz x15, #0x14c0
+  movk x15, #0x460, lsl #16
+  .inst 0x0020110f //  1874 extrh y[192] = z[6]                          scanning.py:42
+  movz x13, #0x1500
+  movk x13, #0x470, lsl #16
+  .inst 0x0020110d //  1870 extrh y[256] = z[7]                          scanning.py:42
+  add x10, x4, #0
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //  1844 ldx x4, [constants]                          scanning.py:32
+  movz x6, #0xe080
+  movk x6, #0x3b7, lsl #16
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  1884 vecint z[59] += x[504] + y[128]              scanning.py:69
+  add x11, x3, #2752
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //  1848 ldx x1, [scratch+2752]                       scanning.py:42
+  add x14, x3, #1408
+  movk x14, #0x600, lsl #48
+  .inst 0x0020106e //  1885 sty y6, [scratch+1408]                       scanning.py:42
+  add x9, x3, #1856
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //  1849 ldy y2, [scratch+1856]                       scanning.py:42
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //  1851 ldy y5, [constants]                          scanning.py:32
+  sub x8, x6, #1868
+  sub x8, x8, #64, lsl #12
+  .inst 0x00201248 //  1888 vecint z[59] += x[246] + y[308]              scanning.py:69
+  add x16, x16, #272, lsl #12
+  .inst 0x00201250 //  1890 vecint z[1] += x[446] + 0                    scanning.py:23
+  .inst 0x0020102a //  1858 ldy y5, [constants]                          scanning.py:32
+  movz x5, #0x1180
+  movk x5, #0x480, lsl #16
+  .inst 0x00201105 //  1875 extrh x[384] = z[8]                          scanning.py:42
+  movz x7, #0x1080
+  movk x7, #0x440, lsl #16
+  .inst 0x00201107 //  1876 extrh x[128] = z[4]                          scanning.py:42
+  movk x6, #0xf0ba
+  movk x6, #0x1, lsl #16
+  .inst 0x00201246 //  1893 vecint z[0] += x[124] + y[186]               scanning.py:26
+  add x12, x6, #64
+  add x12, x12, #272, lsl #12
+  .inst 0x0020124c //  1894 vecint z[1] += x[188] + y[250]               scanning.py:26
+  add x15, x15, #1280, lsl #12
+  .inst 0x0020110f //  1871 extrh y[192] = z[11]                         scanning.py:42
+  movz x13, #0x1480
+  movk x13, #0x4a0, lsl #16
+  .inst 0x0020110d //  1877 extrh y[128] = z[10]                         scanning.py:42
+  movz x11, #0x10c0
+  movk x11, #0x4d0, lsl #16
+  .inst 0x0020110b //  1872 extrh x[192] = z[13]                         scanning.py:42
+  add x14, x15, #64
+  .inst 0x0020110e //  1878 extrh y[256] = z[11]                         scanning.py:42
+  movz x9, #0x11c0
+  movk x9, #0x490, lsl #16
+  .inst 0x00201109 //  1879 extrh x[448] = z[9]                          scanning.py:42
+  add x8, x6, #4092
+  add x8, x8, #334, lsl #12
+  .inst 0x00201248 //  1898 vecint z[1] += x[440] + y[182]               scanning.py:26
+  add x16, x3, #1600
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //  1875 ldy y1, [scratch+1600]                       scanning.py:42
+  add x5, x3, #1344
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //  1876 ldy y3, [scratch+1344]                       scanning.py:42
+  movz x7, #0x1580
+  movk x7, #0x570, lsl #16
+  .inst 0x00201107 //  1880 extrh y[384] = z[23]                         scanning.py:42
+  movk x6, #0xc930
+  movk x6, #0x3b7, lsl #16
+  .inst 0x00201246 //  1895 vecint z[59] += x[498] + y[304]              scanning.py:69
+  .inst 0x0020102a //  1877 ldy y5, [constants]                          scanning.py:32
+  movk x6, #0xe076
+  movk x6, #0x5, lsl #16
+  .inst 0x00201246 //  1897 vecint z[0] += x[376] + y[118]               scanning.py:26
+  sub x12, x16, #128
+  .inst 0x0020100c //  1878 ldx x1, [scratch+1472]                       scanning.py:42
+  add x15, x14, #1024, lsl #12
+  .inst 0x0020110f //  1881 extrh y[256] = z[15]                         scanning.py:42
+  movk x8, #0xb92c
+  movk x8, #0x3b3, lsl #16
+  .inst 0x00201248 //  1899 vecint z[59] += x[238] + y[300]              scanning.py:69
+  add x13, x14, #768, lsl #12
+  .inst 0x0020110d //  1882 extrh y[256] = z[14]                         scanning.py:42
+  movz x11, #0x1080
+  movk x11, #0x4c0, lsl #16
+  .inst 0x0020110b //  1883 extrh x[128] = z[12]                         scanning.py:42
+  sub x14, x6, #3972
+  sub x14, x14, #64, lsl #12
+  .inst 0x0020124e //  1901 vecint z[0] += x[116] + y[242]               scanning.py:26
+  add x9, x3, #1216
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //  1883 ldx x5, [scratch+1216]                       scanning.py:42
+  movz x16, #0x1480
+  movk x16, #0x520, lsl #16
+  .inst 0x00201110 //  1885 extrh y[128] = z[18]                         scanning.py:42
+  add x5, x15, #64
+  .inst 0x00201105 //  1886 extrh y[320] = z[15]                         scanning.py:42
+  movz x7, #0x1180
+  movk x7, #0x500, lsl #16
+  .inst 0x00201107 //  1887 extrh x[384] = z[16]                         scanning.py:42
+  add x10, x6, #188
+  add x10, x10, #207, lsl #12
+  .inst 0x0020124a //  1902 vecint z[1] += x[180] + y[306]               scanning.py:26
+  sub x6, x12, #384
+  .inst 0x00201026 //  1887 ldy y1, [scratch+1088]                       scanning.py:42
+  movk x8, #0xc06e
+  movk x8, #0x5, lsl #16
+  .inst 0x00201248 //  1905 vecint z[0] += x[368] + y[110]               scanning.py:26
+  movz x12, #0x14c0
+  movk x12, #0x530, lsl #16
+  .inst 0x0020110c //  1891 extrh y[192] = z[19]                         scanning.py:42
+  movz x15, #0x11c0
+  movk x15, #0x510, lsl #16
+  .inst 0x0020110f //  1892 extrh x[448] = z[17]                         scanning.py:42
+  add x13, x8, #64
+  add x13, x13, #272, lsl #12
+  .inst 0x0020124d //  1908 vecint z[1] += x[432] + y[174]               scanning.py:26
+  add x11, x16, #2048, lsl #12
+  .inst 0x0020110b //  1896 extrh y[128] = z[26]                         scanning.py:42
+  sub x14, x6, #128
+  .inst 0x0020100e //  1892 ldx x1, [scratch+960]                        scanning.py:42
+  movz x9, #0x1080
+  movk x9, #0x540, lsl #16
+  .inst 0x00201109 //  1900 extrh x[128] = z[20]                         scanning.py:42
+  add x16, x5, #1792, lsl #12
+  .inst 0x00201110 //  1903 extrh y[320] = z[22]                         scanning.py:42
+  add x5, x3, #832
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //  1894 ldy y4, [scratch+832]                        scanning.py:42
+  sub x7, x8, #3908
+  sub x7, x7, #64, lsl #12
+  .inst 0x00201247 //  1919 vecint z[0] += x[108] + y[298]               scanning.py:26
+  movz x10, #0x10c0
+  movk x10, #0x550, lsl #16
+  .inst 0x0020110a //  1904 extrh x[192] = z[21]                         scanning.py:42
+  add x6, x4, #0
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //  1896 ldy y4, [constants]                          scanning.py:32
+  movk x8, #0xa8e8
+  movk x8, #0x3b7, lsl #16
+  .inst 0x00201248 //  1909 vecint z[59] += x[490] + y[232]              scanning.py:69
+  add x12, x15, #2048, lsl #12
+  .inst 0x0020110c //  1906 extrh x[448] = z[25]                         scanning.py:42
+  movz x15, #0x14c0
+  movk x15, #0x570, lsl #16
+  .inst 0x0020110f //  1907 extrh y[192] = z[23]                         scanning.py:42
+  movk x7, #0x98e4
+  movk x7, #0x3b3, lsl #16
+  .inst 0x00201247 //  1923 vecint z[59] += x[230] + y[228]              scanning.py:69
+  add x13, x15, #1024, lsl #12
+  .inst 0x0020110d //  1910 extrh y[192] = z[27]                         scanning.py:42
+  movk x8, #0x88e0
+  .inst 0x00201248 //  1927 vecint z[59] += x[482] + y[224]              scanning.py:69
+  movk x8, #0xb16a
+  movk x8, #0x12, lsl #16
+  .inst 0x00201248 //  1920 vecint z[1] += x[172] + y[362]               scanning.py:26
+  add x11, x10, #2048, lsl #12
+  .inst 0x0020110b //  1911 extrh x[192] = z[29]                         scanning.py:42
+  add x14, x3, #320
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  1904 ldy y5, [scratch+320]                        scanning.py:42
+  movz x9, #0x1180
+  movk x9, #0x580, lsl #16
+  .inst 0x00201109 //  1912 extrh x[384] = z[24]                         scanning.py:42
+  movz x16, #0x1580
+  movk x16, #0x5e0, lsl #16
+  .inst 0x00201110 //  1913 extrh y[384] = z[30]                         scanning.py:42
+  movk x7, #0xa0a6
+  movk x7, #0x16, lsl #16
+  .inst 0x00201247 //  1928 vecint z[1] += x[424] + y[166]               scanning.py:26
+  movz x5, #0x1080
+  movk x5, #0x5c0, lsl #16
+  .inst 0x00201105 //  1914 extrh x[128] = z[28]                         scanning.py:42
+  add x10, x14, #384
+  .inst 0x0020100a //  1908 ldx x5, [scratch+704]                        scanning.py:42
+  sub x12, x16, #128
+  .inst 0x0020110c //  1915 extrh y[256] = z[30]                         scanning.py:42
+  add x15, x3, #448
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //  1909 ldx x1, [scratch+448]                        scanning.py:42
+  movz x13, #0x11c0
+  movk x13, #0x610, lsl #16
+  .inst 0x0020110d //  1916 extrh x[448] = z[33]                         scanning.py:42
+  movz x8, #0x14c0
+  movk x8, #0x630, lsl #16
+  .inst 0x00201108 //  1917 extrh y[192] = z[35]                         scanning.py:42
+  add x11, x15, #128
+  .inst 0x0020102b //  1911 ldy y1, [scratch+576]                        scanning.py:42
+  sub x14, x7, #64
+  sub x14, x14, #272, lsl #12
+  .inst 0x0020124e //  1929 vecint z[0] += x[360] + y[102]               scanning.py:26
+  sub x9, x15, #384
+  .inst 0x00201029 //  1912 ldy y1, [scratch+64]                         scanning.py:42
+  movz x16, #0x1480
+  movk x16, #0x620, lsl #16
+  .inst 0x00201110 //  1918 extrh y[128] = z[34]                         scanning.py:42
+  sub x7, x7, #3908
+  sub x7, x7, #336, lsl #12
+  .inst 0x00201247 //  1933 vecint z[0] += x[100] + y[354]               scanning.py:26
+  add x5, x4, #0
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //  1914 ldy y6, [constants]                          scanning.py:32
+  movz x10, #0x1180
+  movk x10, #0x600, lsl #16
+  .inst 0x0020110a //  1921 extrh x[384] = z[32]                         scanning.py:42
+  movz x12, #0x1540
+  movk x12, #0x5f0, lsl #16
+  .inst 0x0020110c //  1922 extrh y[320] = z[31]                         scanning.py:42
+  add x15, x7, #4032
+  add x15, x15, #271, lsl #12
+  .inst 0x0020124f //  1938 vecint z[1] += x[164] + y[290]               scanning.py:26
+  movz x13, #0x1080
+  movk x13, #0x640, lsl #16
+  .inst 0x0020110d //  1924 extrh x[128] = z[36]                         scanning.py:42
+  movk x7, #0x795c
+  movk x7, #0x3b3, lsl #16
+  .inst 0x00201247 //  1939 vecint z[59] += x[222] + y[348]              scanning.py:69
+  .inst 0x00201026 //  1921 ldy y4, [constants]                          scanning.py:32
+  add x8, x3, #192
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //  1920 ldx x5, [scratch+192]                        scanning.py:42
+  movk x14, #0x805e
+  .inst 0x0020124e //  1937 vecint z[0] += x[352] + y[94]                scanning.py:26
+  add x11, x8, #704
+  .inst 0x0020100b //  1922 ldx x5, [scratch+896]                        scanning.py:42
+  movz x9, #0x1440
+  movk x9, #0x660, lsl #16
+  .inst 0x00201109 //  1925 extrh y[64] = z[38]                          scanning.py:42
+  movk x14, #0x68d8
+  movk x14, #0x3b7, lsl #16
+  .inst 0x0020124e //  1943 vecint z[59] += x[474] + y[216]              scanning.py:69
+  movk x7, #0x809e
+  movk x7, #0x16, lsl #16
+  .inst 0x00201247 //  1942 vecint z[1] += x[416] + y[158]               scanning.py:26
+  add x16, x3, #0
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //  1923 ldx x1, [scratch]                            scanning.py:42
+  sub x5, x15, #264
+  sub x5, x5, #274, lsl #12
+  .inst 0x00201245 //  1941 vecint z[0] += x[92] + y[26]                 scanning.py:26
+  movz x10, #0x1480
+  movk x10, #0x670, lsl #16
+  .inst 0x0020110a //  1926 extrh y[128] = z[39]                         scanning.py:42
+  movz x12, #0x10c0
+  movk x12, #0x650, lsl #16
+  .inst 0x0020110c //  1930 extrh x[192] = z[37]                         scanning.py:42
+  add x15, x16, #128
+  .inst 0x0020100f //  1926 ldx x1, [scratch+128]                        scanning.py:42
+  movk x14, #0x705a
+  movk x14, #0x12, lsl #16
+  .inst 0x0020124e //  1946 vecint z[1] += x[156] + y[90]                scanning.py:26
+  add x13, x10, #768, lsl #12
+  .inst 0x0020110d //  1931 extrh y[128] = z[42]                         scanning.py:42
+  add x8, x16, #256
+  .inst 0x00201028 //  1928 ldy y1, [scratch+256]                        scanning.py:42
+  movz x11, #0x1540
+  movk x11, #0x730, lsl #16
+  .inst 0x0020110b //  1932 extrh y[320] = z[51]                         scanning.py:42
+  movz x9, #0x11c0
+  movk x9, #0x690, lsl #16
+  .inst 0x00201109 //  1934 extrh x[448] = z[41]                         scanning.py:42
+  movz x7, #0x14c0
+  movk x7, #0x6b0, lsl #16
+  .inst 0x00201107 //  1935 extrh y[192] = z[43]                         scanning.py:42
+  movz x16, #0x1080
+  movk x16, #0x6c0, lsl #16
+  .inst 0x00201110 //  1936 extrh x[128] = z[44]                         scanning.py:42
+  movz x5, #0x1180
+  movk x5, #0x680, lsl #16
+  .inst 0x00201105 //  1940 extrh x[384] = z[40]                         scanning.py:42
+  sub x10, x14, #4
+  sub x10, x10, #209, lsl #12
+  .inst 0x0020124a //  1956 vecint z[0] += x[344] + y[86]                scanning.py:26
+  add x12, x4, #0
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //  1934 ldy y1, [constants]                          scanning.py:32
+  .inst 0x00201026 //  1941 ldy y4, [constants]                          scanning.py:32
+  add x15, x14, #60
+  add x15, x15, #63, lsl #12
+  .inst 0x0020124f //  1957 vecint z[1] += x[408] + y[150]               scanning.py:26
+  add x14, x5, #2048, lsl #12
+  .inst 0x0020110e //  1944 extrh x[384] = z[48]                         scanning.py:42
+  add x13, x3, #1280
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //  1937 ldx x5, [scratch+1280]                       scanning.py:42
+  movz x8, #0x1400
+  movk x8, #0x670, lsl #16
+  .inst 0x00201108 //  1945 extrh y[0] = z[39]                           scanning.py:42
+  movk x10, #0x5814
+  movk x10, #0x3b3, lsl #16
+  .inst 0x0020124a //  1961 vecint z[59] += x[214] + y[20]               scanning.py:69
+  movz x11, #0x10c0
+  movk x11, #0x6d0, lsl #16
+  .inst 0x0020110b //  1947 extrh x[192] = z[45]                         scanning.py:42
+  movz x9, #0x1440
+  movk x9, #0x6f0, lsl #16
+  .inst 0x00201109 //  1948 extrh y[64] = z[47]                          scanning.py:42
+  add x7, x8, #1792, lsl #12
+  .inst 0x00201107 //  1949 extrh y[0] = z[46]                           scanning.py:42
+  sub x16, x15, #3780
+  sub x16, x16, #336, lsl #12
+  .inst 0x00201250 //  1965 vecint z[0] += x[84] + y[466]                scanning.py:26
+  movk x15, #0x48d0
+  movk x15, #0x3b7, lsl #16
+  .inst 0x0020124f //  1966 vecint z[59] += x[466] + y[208]              scanning.py:69
+  movz x5, #0x1500
+  movk x5, #0x720, lsl #16
+  .inst 0x00201105 //  1950 extrh y[256] = z[50]                         scanning.py:42
+  movk x10, #0x5012
+  movk x10, #0x12, lsl #16
+  .inst 0x0020124a //  1967 vecint z[1] += x[148] + y[18]                scanning.py:26
+  add x12, x8, #3840, lsl #12
+  .inst 0x0020110c //  1951 extrh y[0] = z[54]                           scanning.py:42
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //  1948 ldy y2, [constants]                          scanning.py:32
+  movz x14, #0x1080
+  movk x14, #0x740, lsl #16
+  .inst 0x0020110e //  1952 extrh x[128] = z[52]                         scanning.py:42
+  add x13, x3, #512
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //  1949 ldx x1, [scratch+512]                        scanning.py:42
+  add x8, x3, #384
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //  1950 ldy y7, [scratch+384]                        scanning.py:42
+  movz x11, #0x11c0
+  movk x11, #0x710, lsl #16
+  .inst 0x0020110b //  1953 extrh x[448] = z[49]                         scanning.py:42
+  movk x15, #0x410e
+  movk x15, #0x16, lsl #16
+  .inst 0x0020124f //  1971 vecint z[1] += x[400] + y[270]               scanning.py:26
+  movk x16, #0x384c
+  movk x16, #0x3b3, lsl #16
+  .inst 0x00201250 //  1970 vecint z[59] += x[206] + y[76]               scanning.py:69
+  movz x9, #0x10c0
+  movk x9, #0x750, lsl #16
+  .inst 0x00201109 //  1954 extrh x[192] = z[53]                         scanning.py:42
+  movz x7, #0x1440
+  movk x7, #0x770, lsl #16
+  .inst 0x00201107 //  1955 extrh y[64] = z[55]                          scanning.py:42
+  movk x10, #0x300a
+  .inst 0x0020124a //  1975 vecint z[1] += x[140] + y[10]                scanning.py:26
+  movk x15, #0x2948
+  movk x15, #0x3b7, lsl #16
+  .inst 0x0020124f //  1974 vecint z[59] += x[458] + y[328]              scanning.py:69
+  add x5, x11, #2048, lsl #12
+  .inst 0x00201105 //  1958 extrh x[448] = z[57]                         scanning.py:42
+  add x12, x3, #1536
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //  1955 ldy y3, [scratch+1536]                       scanning.py:42
+  movk x16, #0x40ce
+  movk x16, #0x5, lsl #16
+  .inst 0x00201250 //  1969 vecint z[0] += x[336] + y[206]               scanning.py:26
+  sub x6, x10, #3648
+  sub x6, x6, #271, lsl #12
+  .inst 0x00201246 //  1973 vecint z[0] += x[76] + y[458]                scanning.py:26
+  movz x14, #0x14c0
+  movk x14, #0x7a0, lsl #16
+  .inst 0x0020110e //  1959 extrh y[192] = z[58]                         scanning.py:42
+  movz x13, #0x1580
+  movk x13, #0x7e0, lsl #16
+  .inst 0x0020110d //  1960 extrh y[384] = z[62]                         scanning.py:42
+  movz x8, #0x1180
+  movk x8, #0x780, lsl #16
+  .inst 0x00201108 //  1962 extrh x[384] = z[56]                         scanning.py:42
+  add x11, x3, #768
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //  1960 ldx x5, [scratch+768]                        scanning.py:42
+  movz x9, #0x15c0
+  movk x9, #0x7f0, lsl #16
+  .inst 0x00201109 //  1963 extrh y[448] = z[63]                         scanning.py:42
+  movz x7, #0x1040
+  movk x7, #0x7c0, lsl #16
+  .inst 0x00201107 //  1964 extrh x[64] = z[60]                          scanning.py:42
+  movk x10, #0x1844
+  movk x10, #0x3b3, lsl #16
+  .inst 0x0020124a //  1978 vecint z[59] += x[198] + y[68]               scanning.py:69
+  movk x15, #0x9bc
+  .inst 0x0020124f //  1982 vecint z[59] += x[450] + y[444]              scanning.py:69
+  add x5, x3, #640
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //  1964 ldy y2, [scratch+640]                        scanning.py:42
+  movk x16, #0x2086
+  .inst 0x00201250 //  1979 vecint z[0] += x[328] + y[134]               scanning.py:26
+  add x12, x3, #1024
+  .inst 0x0020100c //  1965 ldx x0, [scratch+1024]                       scanning.py:42
+  add x6, x3, #1408
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //  1966 ldy y4, [scratch+1408]                       scanning.py:42
+  movk x10, #0x20c6
+  movk x10, #0x16, lsl #16
+  .inst 0x0020124a //  1980 vecint z[1] += x[392] + y[198]               scanning.py:26
+  add x14, x11, #384
+  .inst 0x0020102e //  1967 ldy y5, [scratch+1152]                       scanning.py:42
+  movz x13, #0x1142
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  1983 vecint z[0] += x[4] + y[322]                 scanning.py:26
+  movz x8, #0x1080
+  movk x8, #0x7d0, lsl #16
+  .inst 0x00201108 //  1968 extrh x[128] = z[61]                         scanning.py:42
+  movk x13, #0xf800
+  movk x13, #0x3b1, lsl #16
+  movk x13, #0x5, lsl #32
+  .inst 0x0020124d //  1986 vecint z[59] += x[126] + 0                   scanning.py:69
+  movk x15, #0x1182
+  movk x15, #0x11, lsl #16
+  .inst 0x0020124f //  1984 vecint z[1] += x[68] + y[386]                scanning.py:26
+  add x11, x0, #896
+  movk x11, #0x4000, lsl #48
+  .inst 0x002010ab //  1994 stz z0,z1, [c+896]                           scanning.py:37
+  add x9, x0, #0
+  movk x9, #0x3b00, lsl #48
+  .inst 0x002010a9 //  1996 stz z59, [c]                                 scanning.py:69
   cbz x17, 1f
   nop
   nop

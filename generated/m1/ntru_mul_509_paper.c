@@ -2,7 +2,7 @@
 //
 // c = a·b mod (2¹⁶, xⁿ − 1), by product scanning (Algorithm 4.9 of the NTRU paper).
 //
-// Valid on M1, M2, M3, M4. Work 1975; 2135 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1818; 1972 cycles a call, modelled and not measured.
 //
 // The same schedule as ntru_mul_509_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -57,4974 +57,3985 @@ __attribute__((noinline)) static void amx_ntru_mul_509_paper_m1_body(uint64_t x0
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x5, x1, 0);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //     0 ldx x1, [a]                                  scanning.py:56
-  ADD(x6, x2, 0);
+  ADD(x5, x2, 128);
+  MOVK(x5, 0x4200, 48);
+  AMX(1, x5); //     0 ldy y2,y3, [b+128]                           scanning.py:58
+  ADD(x6, x1, 698);
   MOVK(x6, 0x700, 48);
-  AMX(1, x6); //     2 ldy y7, [b]                                  scanning.py:56
-  ADD(x7, x2, 64);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //     4 ldy y4, [b+64]                               scanning.py:58
-  ADD(x8, x1, 954);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //     6 ldx x2, [a+954]                              scanning.py:58
-  ADD(x9, x2, 128);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //     8 ldy y6, [b+128]                              scanning.py:58
-  ADD(x10, x1, 890);
-  AMX(0, x10); //    10 ldx x0, [a+890]                              scanning.py:58
-  ADD(x11, x1, 826);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //    12 ldx x4, [a+826]                              scanning.py:58
-  ADD(x12, x2, 192);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //    14 ldy y2, [b+192]                              scanning.py:58
-  ADD(x13, x2, 256);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //    16 ldy y5, [b+256]                              scanning.py:58
-  ADD(x14, x1, 762);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //    18 ldx x3, [a+762]                              scanning.py:58
-  ADD(x15, x1, 698);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //    20 ldx x5, [a+698]                              scanning.py:58
-  ADD(x16, x2, 320);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //    22 ldy y1, [b+320]                              scanning.py:58
-  ADD(x5, x2, 384);
-  AMX(1, x5); //    24 ldy y0, [b+384]                              scanning.py:58
-  ADD(x6, x1, 634);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //    26 ldx x6, [a+634]                              scanning.py:58
-  MOVZ(x7, 0x1c0, 0);
-  MOVK(x7, 0x801, 16);
-  AMX(14, x7); //    24 mac16 z[0::2] = x[64] (*) y[448]             scanning.py:56
-  MOVZ(x8, 0x100, 0);
-  MOVK(x8, 0x2, 16);
-  AMX(14, x8); //    28 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:62
-  ADD(x9, x1, 64);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //    28 ldx x7, [a+64]                               scanning.py:56
-  ADD(x10, x7, 1441792);
-  AMX(14, x10); //    50 mac16 z[1::2] = x[448] (*) y[448]            scanning.py:56
-  ADD(x11, x8, 983040);
-  AMX(14, x11); //    54 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-  MOVZ(x12, 0x180, 0);
-  MOVK(x12, 0x12, 16);
-  AMX(14, x12); //    58 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:62
-  MOVZ(x13, 0x80, 0);
-  MOVK(x13, 0x10, 16);
-  AMX(14, x13); //    62 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:62
-  MOVZ(x14, 0x140, 0);
-  MOVK(x14, 0x14, 16);
-  AMX(14, x14); //    66 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:62
-  MOVZ(x15, 0x40, 0);
-  MOVK(x15, 0x13, 16);
-  AMX(14, x15); //    70 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:62
-  ADD(x16, x1, 506);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //    30 ldx x2, [a+506]                              scanning.py:58
-  MOVZ(x5, 0x15, 16);
-  AMX(14, x5); //    74 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:62
-  ADD(x6, x2, 448);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //    32 ldy y7, [b+448]                              scanning.py:58
-  ADD(x7, x2, 704);
+  AMX(0, x6); //     2 ldx x7, [a+698]                              scanning.py:58
+  ADD(x7, x1, 890);
   MOVK(x7, 0x300, 48);
-  AMX(1, x7); //    34 ldy y3, [b+704]                              scanning.py:58
-  ADD(x8, x1, 570);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //    36 ldx x1, [a+570]                              scanning.py:58
-  MOVK(x10, 0x16, 16);
-  AMX(14, x10); //    78 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:62
-  ADD(x9, x2, 960);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //    38 ldy y4, [b+960]                              scanning.py:58
-  ADD(x11, x1, 314);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //    40 ldx x7, [a+314]                              scanning.py:58
+  AMX(0, x7); //     4 ldx x3, [a+890]                              scanning.py:58
+  ADD(x8, x1, 0);
+  MOVK(x8, 0x4000, 48);
+  AMX(0, x8); //     6 ldx x0,x1, [a]                               scanning.py:56
+  ADD(x9, x1, 762);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //     8 ldx x5, [a+762]                              scanning.py:58
+  ADD(x10, x2, 0);
+  MOVK(x10, 0x4000, 48);
+  AMX(1, x10); //    10 ldy y0,y1, [b]                               scanning.py:56
+  ADD(x11, x1, 954);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //    12 ldx x2, [a+954]                              scanning.py:58
+  ADD(x12, x1, 634);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //    14 ldx x6, [a+634]                              scanning.py:58
+  MOVZ(x13, 0x811, 16);
+  AMX(14, x13); //    31 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
+  MOVZ(x14, 0x40, 0);
+  MOVK(x14, 0x10, 16);
+  AMX(14, x14); //    35 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+  MOVZ(x15, 0x80, 0);
+  MOVK(x15, 0x12, 16);
+  AMX(14, x15); //    39 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  ADD(x16, x2, 384);
+  MOVK(x16, 0x4600, 48);
+  AMX(1, x16); //    16 ldy y6,y7, [b+384]                           scanning.py:58
+  ADD(x5, x2, 256);
+  MOVK(x5, 0x4400, 48);
+  AMX(1, x5); //    18 ldy y4,y5, [b+256]                           scanning.py:58
+  ADD(x6, x1, 826);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //    20 ldx x4, [a+826]                              scanning.py:58
+  MOVZ(x7, 0xc0, 0);
+  MOVK(x7, 0x13, 16);
+  AMX(14, x7); //    43 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+  MOVZ(x8, 0x100, 0);
+  MOVK(x8, 0x14, 16);
+  AMX(14, x8); //    47 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
+  MOVZ(x9, 0x140, 0);
+  MOVK(x9, 0x15, 16);
+  AMX(14, x9); //    51 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
+  MOVZ(x10, 0x800, 16);
+  AMX(14, x10); //    27 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  ADD(x11, x14, -917504);
+  AMX(14, x11); //    55 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:62
   MOVZ(x12, 0x180, 0);
-  AMX(14, x12); //    34 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:62
-  ADD(x13, x13, -786432);
-  AMX(14, x13); //    38 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:62
-  ADD(x14, x14, -1114112);
-  AMX(14, x14); //    42 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:62
-  ADD(x15, x15, -917504);
-  AMX(14, x15); //    46 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:62
-  ADD(x16, x1, 122);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //    42 ldx x5, [a+122]                              scanning.py:58
-  MOVZ(x5, 0x6, 16);
-  AMX(14, x5); //    82 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:62
+  MOVK(x12, 0x17, 16);
+  AMX(14, x12); //    59 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:62
+  MOVZ(x13, 0x1c0, 0);
+  MOVK(x13, 0x16, 16);
+  AMX(14, x13); //    63 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:62
+  ADD(x14, x15, -983040);
+  AMX(14, x14); //    67 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:62
+  ADD(x15, x1, 570);
+  AMX(0, x15); //    23 ldx x0, [a+570]                              scanning.py:58
+  ADD(x16, x7, -983040);
+  AMX(14, x16); //    71 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:62
+  ADD(x5, x8, -983040);
+  AMX(14, x5); //    75 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:62
+  ADD(x6, x9, -917504);
+  AMX(14, x6); //    79 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:62
+  ADD(x7, x12, -1114112);
+  AMX(14, x7); //    83 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:62
+  MOVZ(x8, 0x1c0, 0);
+  AMX(14, x8); //    87 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:62
+  ADD(x9, x2, 640);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //    40 ldy y7, [b+640]                              scanning.py:58
+  ADD(x10, x2, 512);
+  AMX(1, x10); //    41 ldy y0, [b+512]                              scanning.py:58
+  ADD(x11, x1, 442);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //    42 ldx x7, [a+442]                              scanning.py:58
+  ADD(x12, x1, 506);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //    44 ldx x6, [a+506]                              scanning.py:58
+  MOVZ(x14, 0x10, 16);
+  AMX(14, x14); //    91 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  ADD(x15, x2, 576);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //    46 ldy y6, [b+576]                              scanning.py:58
+  ADD(x16, x13, -64);
+  AMX(14, x16); //    95 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:62
+  ADD(x5, x8, 1507328);
+  AMX(14, x5); //    99 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:62
+  MOVZ(x6, 0x6, 16);
+  AMX(14, x6); //   103 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:62
+  ADD(x7, x2, 704);
+  AMX(1, x7); //    56 ldy y0, [b+704]                              scanning.py:58
+  ADD(x9, x16, -983040);
+  AMX(14, x9); //   107 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:62
+  ADD(x10, x11, -64);
+  AMX(0, x10); //    60 ldx x7, [a+378]                              scanning.py:58
+  MOVZ(x11, 0x17, 16);
+  AMX(14, x11); //   111 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:62
+  ADD(x12, x8, 458752);
+  AMX(14, x12); //   115 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:62
+  ADD(x14, x1, 314);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //    68 ldx x6, [a+314]                              scanning.py:58
+  AMX(14, x6); //   119 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:62
+  ADD(x15, x2, 960);
+  AMX(1, x15); //    72 ldy y0, [b+960]                              scanning.py:58
+  ADD(x16, x2, 832);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //    73 ldy y6, [b+832]                              scanning.py:58
+  ADD(x7, x1, 250);
+  AMX(0, x7); //    74 ldx x0, [a+250]                              scanning.py:58
+  ADD(x10, x2, 768);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //    76 ldy y7, [b+768]                              scanning.py:58
+  AMX(14, x13); //   123 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:62
+  ADD(x11, x9, 589824);
+  AMX(14, x11); //   127 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:62
+  ADD(x12, x14, -256);
+  AMX(0, x12); //    80 ldx x6, [a+58]                               scanning.py:58
+  ADD(x14, x1, 186);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //    82 ldx x7, [a+186]                              scanning.py:58
+  AMX(14, x8); //   131 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:62
+  ADD(x6, x10, 128);
+  AMX(1, x6); //    84 ldy y7, [b+896]                              scanning.py:58
+  AMX(14, x9); //   135 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:62
+  ADD(x15, x1, 122);
+  AMX(0, x15); //    88 ldx x0, [a+122]                              scanning.py:58
+  AMX(14, x8); //   139 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:62
+  MOVZ(x16, 0x6, 16);
+  MOVK(x16, 0x5d, 32);
+  AMX(14, x16); //   143 mac16 z[0::2] += x[384] (*) y[0]{:29}        scanning.py:62
+  AMX(14, x5); //   147 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:62
+  ADD(x7, x4, 0);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //   100 ldx x6, [constants]                          scanning.py:32
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x420, 16);
+  AMX(8, x10); //   155 extrh x[448] = z[2]                          scanning.py:32
+  MOVK(x16, 0xf800, 0);
+  MOVK(x16, 0x5, 32);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //   171 vecint z[0] += x[446] + 0                    scanning.py:23
+  AMX(1, x7); //   108 ldy y6, [constants]                          scanning.py:32
+  MOVZ(x13, 0x10, 16);
+  MOVK(x13, 0x5d, 32);
+  AMX(14, x13); //   151 mac16 z[1::2] += x[0] (*) y[0]{:29}          scanning.py:62
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x470, 16);
+  AMX(8, x11); //   161 extrh y[0] = z[7]                            scanning.py:32
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x430, 16);
+  AMX(8, x12); //   162 extrh x[0] = z[3]                            scanning.py:32
+  ADD(x14, x16, 1114112);
+  AMX(18, x14); //   178 vecint z[1] += x[510] + 0                    scanning.py:23
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x460, 16);
+  AMX(8, x6); //   156 extrh y[448] = z[6]                          scanning.py:32
+  ADD(x9, x10, 2097152);
+  AMX(8, x9); //   157 extrh x[448] = z[4]                          scanning.py:32
+  MOVK(x16, 0xf1ba, 0);
+  MOVK(x16, 0x0, 32);
+  AMX(18, x16); //   175 vecint z[0] += x[444] + y[442]               scanning.py:26
+  ADD(x15, x3, 256);
+  AMX(3, x15); //   177 sty y0, [scratch+256]                        scanning.py:32
+  AMX(2, x3); //   178 stx x0, [scratch]                            scanning.py:32
+  ADD(x8, x12, 2097152);
+  AMX(8, x8); //   163 extrh x[0] = z[5]                            scanning.py:32
+  ADD(x5, x3, 128);
+  AMX(2, x5); //   179 stx x0, [scratch+128]                        scanning.py:32
+  MOVK(x14, 0xf1fa, 0);
+  MOVK(x14, 0x0, 32);
+  AMX(18, x14); //   182 vecint z[1] += x[508] + y[506]               scanning.py:26
+  ADD(x10, x12, 6291456);
+  AMX(8, x10); //   164 extrh x[0] = z[9]                            scanning.py:32
+  ADD(x7, x9, 4194304);
+  AMX(8, x7); //   158 extrh x[448] = z[8]                          scanning.py:32
+  ADD(x13, x6, 4194304);
+  AMX(8, x13); //   159 extrh y[448] = z[10]                         scanning.py:32
+  ADD(x11, x11, 4194304);
+  AMX(8, x11); //   165 extrh y[0] = z[11]                           scanning.py:32
+  MOVK(x14, 0xe1f6, 0);
+  AMX(18, x14); //   186 vecint z[1] += x[504] + y[502]               scanning.py:26
+  MOVK(x16, 0xe1b6, 0);
+  AMX(18, x16); //   179 vecint z[0] += x[440] + y[438]               scanning.py:26
+  ADD(x12, x3, 384);
+  AMX(2, x12); //   180 stx x0, [scratch+384]                        scanning.py:32
+  ADD(x6, x3, 512);
+  AMX(3, x6); //   181 sty y0, [scratch+512]                        scanning.py:32
+  ADD(x9, x9, 8388608);
+  AMX(8, x9); //   160 extrh x[448] = z[12]                         scanning.py:32
+  ADD(x15, x13, 4194304);
+  AMX(8, x15); //   166 extrh y[448] = z[14]                         scanning.py:32
+  ADD(x8, x8, 8388608);
+  AMX(8, x8); //   167 extrh x[0] = z[13]                           scanning.py:32
+  MOVK(x16, 0xd1b2, 0);
+  AMX(18, x16); //   183 vecint z[0] += x[436] + y[434]               scanning.py:26
+  ADD(x5, x11, 4194304);
+  AMX(8, x5); //   168 extrh y[0] = z[15]                           scanning.py:32
+  MOVK(x14, 0xd1f2, 0);
+  AMX(18, x14); //   190 vecint z[1] += x[500] + y[498]               scanning.py:26
+  ADD(x10, x7, 8388608);
+  AMX(8, x10); //   169 extrh x[448] = z[16]                         scanning.py:32
+  ADD(x7, x3, 768);
+  AMX(3, x7); //   184 sty y0, [scratch+768]                        scanning.py:32
+  ADD(x13, x13, 8388608);
+  AMX(8, x13); //   170 extrh y[448] = z[18]                         scanning.py:32
+  ADD(x11, x11, 8388608);
+  AMX(8, x11); //   172 extrh y[0] = z[19]                           scanning.py:32
+  MOVK(x16, 0xc1ae, 0);
+  AMX(18, x16); //   187 vecint z[0] += x[432] + y[430]               scanning.py:26
+  ADD(x12, x3, 1024);
+  AMX(3, x12); //   188 sty y0, [scratch+1024]                       scanning.py:32
+  ADD(x6, x3, 640);
+  AMX(2, x6); //   183 stx x0, [scratch+640]                        scanning.py:32
+  ADD(x9, x8, 4194304);
+  AMX(8, x9); //   173 extrh x[0] = z[17]                           scanning.py:32
+  ADD(x15, x3, 896);
+  AMX(2, x15); //   189 stx x0, [scratch+896]                        scanning.py:32
+  MOVK(x14, 0xc1ee, 0);
+  AMX(18, x14); //   194 vecint z[1] += x[496] + y[494]               scanning.py:26
+  ADD(x8, x10, 4194304);
+  AMX(8, x8); //   174 extrh x[448] = z[20]                         scanning.py:32
+  ADD(x5, x9, 4194304);
+  AMX(8, x5); //   176 extrh x[0] = z[21]                           scanning.py:32
+  ADD(x10, x11, 4194304);
+  AMX(8, x10); //   177 extrh y[0] = z[23]                           scanning.py:32
+  ADD(x7, x3, 1280);
+  AMX(3, x7); //   193 sty y0, [scratch+1280]                       scanning.py:32
+  ADD(x13, x3, 1152);
+  AMX(2, x13); //   192 stx x0, [scratch+1152]                       scanning.py:32
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x560, 16);
+  AMX(8, x11); //   180 extrh y[448] = z[22]                         scanning.py:32
+  MOVK(x16, 0xb1aa, 0);
+  AMX(18, x16); //   196 vecint z[0] += x[428] + y[426]               scanning.py:26
+  MOVK(x14, 0xb1ea, 0);
+  AMX(18, x14); //   198 vecint z[1] += x[492] + y[490]               scanning.py:26
+  ADD(x12, x10, 4194304);
+  AMX(8, x12); //   181 extrh y[0] = z[27]                           scanning.py:32
+  ADD(x6, x9, 8388608);
+  AMX(8, x6); //   184 extrh x[0] = z[25]                           scanning.py:32
+  ADD(x9, x8, 4194304);
+  AMX(8, x9); //   185 extrh x[448] = z[24]                         scanning.py:32
+  ADD(x15, x3, 1536);
+  AMX(3, x15); //   197 sty y0, [scratch+1536]                       scanning.py:32
+  ADD(x8, x3, 1408);
+  AMX(2, x8); //   200 stx x0, [scratch+1408]                       scanning.py:32
+  ADD(x5, x11, 4194304);
+  AMX(8, x5); //   188 extrh y[448] = z[26]                         scanning.py:32
+  MOVK(x14, 0xa1e6, 0);
+  AMX(18, x14); //   204 vecint z[1] += x[488] + y[486]               scanning.py:26
+  ADD(x10, x10, 8388608);
+  AMX(8, x10); //   189 extrh y[0] = z[31]                           scanning.py:32
+  ADD(x7, x6, 4194304);
+  AMX(8, x7); //   191 extrh x[0] = z[29]                           scanning.py:32
+  MOVK(x16, 0xa1a6, 0);
+  AMX(18, x16); //   205 vecint z[0] += x[424] + y[422]               scanning.py:26
+  ADD(x13, x9, 4194304);
+  AMX(8, x13); //   192 extrh x[448] = z[28]                         scanning.py:32
+  ADD(x11, x3, 1664);
+  AMX(2, x11); //   207 stx x0, [scratch+1664]                       scanning.py:32
+  ADD(x12, x5, 4194304);
+  AMX(8, x12); //   193 extrh y[448] = z[30]                         scanning.py:32
+  MOVK(x14, 0x91e2, 0);
+  AMX(18, x14); //   209 vecint z[1] += x[484] + y[482]               scanning.py:26
+  ADD(x6, x6, 8388608);
+  AMX(8, x6); //   195 extrh x[0] = z[33]                           scanning.py:32
+  ADD(x9, x3, 1792);
+  AMX(3, x9); //   205 sty y0, [scratch+1792]                       scanning.py:32
+  MOVK(x16, 0x91a2, 0);
+  AMX(18, x16); //   210 vecint z[0] += x[420] + y[418]               scanning.py:26
+  ADD(x15, x13, 4194304);
+  AMX(8, x15); //   197 extrh x[448] = z[32]                         scanning.py:32
+  ADD(x8, x5, 8388608);
+  AMX(8, x8); //   199 extrh y[448] = z[34]                         scanning.py:32
+  ADD(x5, x3, 1920);
+  AMX(2, x5); //   211 stx x0, [scratch+1920]                       scanning.py:32
+  ADD(x10, x10, 4194304);
+  AMX(8, x10); //   200 extrh y[0] = z[35]                           scanning.py:32
+  MOVK(x14, 0x81de, 0);
+  AMX(18, x14); //   216 vecint z[1] += x[480] + y[478]               scanning.py:26
+  ADD(x7, x3, 1984);
+  AMX(3, x7); //   216 sty y0, [scratch+1984]                       scanning.py:32
+  MOVK(x16, 0x819e, 0);
+  AMX(18, x16); //   215 vecint z[0] += x[416] + y[414]               scanning.py:26
+  ADD(x13, x10, 4194304);
+  AMX(8, x13); //   201 extrh y[0] = z[39]                           scanning.py:32
+  ADD(x11, x3, 2112);
+  AMX(3, x11); //   217 sty y0, [scratch+2112]                       scanning.py:32
+  ADD(x12, x15, 4194304);
+  AMX(8, x12); //   202 extrh x[448] = z[36]                         scanning.py:32
+  ADD(x6, x8, 4194304);
+  AMX(8, x6); //   203 extrh y[448] = z[38]                         scanning.py:32
+  MOVK(x16, 0x719a, 0);
+  AMX(18, x16); //   219 vecint z[0] += x[412] + y[410]               scanning.py:26
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x650, 16);
+  AMX(8, x9); //   206 extrh x[0] = z[37]                           scanning.py:32
+  ADD(x15, x3, 2048);
+  AMX(2, x15); //   222 stx x0, [scratch+2048]                       scanning.py:32
+  MOVK(x14, 0x71da, 0);
+  AMX(18, x14); //   222 vecint z[1] += x[476] + y[474]               scanning.py:26
+  ADD(x8, x12, 4194304);
+  AMX(8, x8); //   207 extrh x[448] = z[40]                         scanning.py:32
+  ADD(x5, x6, 4194304);
+  AMX(8, x5); //   208 extrh y[448] = z[42]                         scanning.py:32
+  MOVK(x16, 0x6196, 0);
+  AMX(18, x16); //   224 vecint z[0] += x[408] + y[406]               scanning.py:26
+  ADD(x10, x10, 8388608);
+  AMX(8, x10); //   211 extrh y[0] = z[43]                           scanning.py:32
+  ADD(x7, x9, 4194304);
+  AMX(8, x7); //   212 extrh x[0] = z[41]                           scanning.py:32
+  MOVK(x14, 0x61d6, 0);
+  AMX(18, x14); //   228 vecint z[1] += x[472] + y[470]               scanning.py:26
+  ADD(x13, x3, 2240);
+  AMX(3, x13); //   227 sty y0, [scratch+2240]                       scanning.py:32
+  ADD(x11, x10, 4194304);
+  AMX(8, x11); //   213 extrh y[0] = z[47]                           scanning.py:32
+  ADD(x12, x6, 8388608);
+  AMX(8, x12); //   214 extrh y[448] = z[46]                         scanning.py:32
+  ADD(x6, x8, 4194304);
+  AMX(8, x6); //   217 extrh x[448] = z[44]                         scanning.py:32
+  ADD(x9, x3, 2176);
+  AMX(2, x9); //   228 stx x0, [scratch+2176]                       scanning.py:32
+  ADD(x15, x7, 4194304);
+  AMX(8, x15); //   218 extrh x[0] = z[45]                           scanning.py:32
+  MOVK(x14, 0x51d2, 0);
+  AMX(18, x14); //   234 vecint z[1] += x[468] + y[466]               scanning.py:26
+  MOVK(x16, 0x5192, 0);
+  AMX(18, x16); //   233 vecint z[0] += x[404] + y[402]               scanning.py:26
+  ADD(x8, x5, 8388608);
+  AMX(8, x8); //   220 extrh y[448] = z[50]                         scanning.py:32
+  ADD(x5, x3, 2368);
+  AMX(3, x5); //   229 sty y0, [scratch+2368]                       scanning.py:32
+  ADD(x10, x10, 8388608);
+  AMX(8, x10); //   221 extrh y[0] = z[51]                           scanning.py:32
+  ADD(x7, x3, 2304);
+  AMX(2, x7); //   234 stx x0, [scratch+2304]                       scanning.py:32
+  ADD(x13, x15, 4194304);
+  AMX(8, x13); //   223 extrh x[0] = z[49]                           scanning.py:32
+  ADD(x11, x3, 2432);
+  AMX(2, x11); //   239 stx x0, [scratch+2432]                       scanning.py:32
+  ADD(x12, x6, 4194304);
+  AMX(8, x12); //   225 extrh x[448] = z[48]                         scanning.py:32
+  MOVK(x16, 0x418e, 0);
+  AMX(18, x16); //   241 vecint z[0] += x[400] + y[398]               scanning.py:26
+  MOVK(x14, 0x41ce, 0);
+  AMX(18, x14); //   242 vecint z[1] += x[464] + y[462]               scanning.py:26
+  ADD(x6, x3, 2496);
+  AMX(3, x6); //   237 sty y0, [scratch+2496]                       scanning.py:32
+  ADD(x9, x10, 4194304);
+  AMX(8, x9); //   226 extrh y[0] = z[55]                           scanning.py:32
+  ADD(x15, x8, 4194304);
+  AMX(8, x15); //   227 extrh y[448] = z[54]                         scanning.py:32
+  ADD(x8, x12, 4194304);
+  AMX(8, x8); //   229 extrh x[448] = z[52]                         scanning.py:32
+  ADD(x5, x3, 2624);
+  AMX(3, x5); //   242 sty y0, [scratch+2624]                       scanning.py:32
+  ADD(x10, x13, 4194304);
+  AMX(8, x10); //   230 extrh x[0] = z[53]                           scanning.py:32
+  MOVK(x14, 0x31ca, 0);
+  AMX(18, x14); //   246 vecint z[1] += x[460] + y[458]               scanning.py:26
+  MOVK(x16, 0x318a, 0);
+  AMX(18, x16); //   245 vecint z[0] += x[396] + y[394]               scanning.py:26
+  ADD(x7, x3, 2560);
+  AMX(2, x7); //   246 stx x0, [scratch+2560]                       scanning.py:32
+  ADD(x13, x15, 4194304);
+  AMX(8, x13); //   231 extrh y[448] = z[58]                         scanning.py:32
+  ADD(x11, x12, 8388608);
+  AMX(8, x11); //   232 extrh x[448] = z[56]                         scanning.py:32
+  MOVK(x16, 0x2186, 0);
+  AMX(18, x16); //   249 vecint z[0] += x[392] + y[390]               scanning.py:26
+  ADD(x12, x10, 4194304);
+  AMX(8, x12); //   235 extrh x[0] = z[57]                           scanning.py:32
+  ADD(x6, x3, 2688);
+  AMX(2, x6); //   251 stx x0, [scratch+2688]                       scanning.py:32
+  ADD(x9, x9, 4194304);
+  AMX(8, x9); //   236 extrh y[0] = z[59]                           scanning.py:32
+  ADD(x15, x3, 2752);
+  AMX(3, x15); //   252 sty y0, [scratch+2752]                       scanning.py:32
+  MOVK(x14, 0x21c6, 0);
+  AMX(18, x14); //   252 vecint z[1] += x[456] + y[454]               scanning.py:26
+  ADD(x8, x9, 4194304);
+  AMX(8, x8); //   237 extrh y[0] = z[63]                           scanning.py:32
+  ADD(x5, x11, 4194304);
+  AMX(8, x5); //   238 extrh x[448] = z[60]                         scanning.py:32
+  ADD(x10, x13, 4194304);
+  AMX(8, x10); //   239 extrh y[448] = z[62]                         scanning.py:32
+  MOVK(x16, 0x1182, 0);
+  AMX(18, x16); //   255 vecint z[0] += x[388] + y[386]               scanning.py:26
+  ADD(x7, x2, 0);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //   235 ldy y6, [b]                                  scanning.py:56
+  ADD(x13, x1, 192);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //   236 ldx x6, [a+192]                              scanning.py:56
+  ADD(x11, x12, 4194304);
+  AMX(8, x11); //   240 extrh x[0] = z[61]                           scanning.py:32
+  MOVK(x14, 0x11c2, 0);
+  AMX(18, x14); //   256 vecint z[1] += x[452] + y[450]               scanning.py:26
+  ADD(x12, x2, 384);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //   237 ldy y7, [b+384]                              scanning.py:58
+  ADD(x6, x0, 0);
+  MOVK(x6, 0x4000, 48);
+  AMX(5, x6); //   266 stz z0,z1, [c]                               scanning.py:33
+  MOVZ(x9, 0x180, 0);
+  MOVK(x9, 0x816, 16);
+  AMX(14, x9); //   271 mac16 z[1::2] = x[384] (*) y[384]            scanning.py:56
+  ADD(x15, x13, -64);
+  AMX(0, x15); //   239 ldx x6, [a+128]                              scanning.py:56
+  MOVZ(x8, 0x40, 0);
+  MOVK(x8, 0x16, 16);
+  AMX(14, x8); //   275 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
+  ADD(x5, x9, -1048576);
+  AMX(14, x5); //   279 mac16 z[0::2] = x[384] (*) y[384]            scanning.py:56
+  MOVZ(x10, 0x80, 0);
+  MOVK(x10, 0x11, 16);
+  AMX(14, x10); //   283 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
+  ADD(x16, x1, 0);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //   242 ldx x7, [a]                                  scanning.py:56
+  MOVZ(x7, 0xc0, 0);
+  MOVK(x7, 0x17, 16);
+  AMX(14, x7); //   287 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
+  MOVZ(x13, 0x100, 0);
+  MOVK(x13, 0x12, 16);
+  AMX(14, x13); //   291 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:62
+  MOVZ(x11, 0x140, 0);
+  MOVK(x11, 0x13, 16);
+  AMX(14, x11); //   295 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:62
+  ADD(x14, x8, -1376256);
+  AMX(14, x14); //   299 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  ADD(x12, x10, -655360);
+  AMX(14, x12); //   303 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
   ADD(x6, x2, 576);
   MOVK(x6, 0x200, 48);
-  AMX(1, x6); //    44 ldy y2, [b+576]                              scanning.py:58
-  ADD(x7, x2, 512);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //    46 ldy y5, [b+512]                              scanning.py:58
-  ADD(x8, x14, 917504);
-  AMX(14, x8); //    86 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:62
-  ADD(x10, x1, 250);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //    48 ldx x4, [a+250]                              scanning.py:58
-  ADD(x9, x2, 768);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //    50 ldy y6, [b+768]                              scanning.py:58
-  ADD(x11, x13, 917504);
-  AMX(14, x11); //    90 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
-  ADD(x12, x1, 378);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //    52 ldx x3, [a+378]                              scanning.py:58
-  ADD(x13, x1, 442);
-  AMX(0, x13); //    54 ldx x0, [a+442]                              scanning.py:58
-  ADD(x14, x2, 640);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //    56 ldy y1, [b+640]                              scanning.py:58
-  ADD(x15, x15, 720896);
-  AMX(14, x15); //    94 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:62
-  MOVZ(x16, 0xc0, 0);
-  MOVK(x16, 0x13, 16);
-  AMX(14, x16); //    98 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
-  ADD(x5, x2, 768);
-  AMX(1, x5); //    58 ldy y0, [b+768]                              scanning.py:58
-  MOVZ(x6, 0x17, 16);
-  AMX(14, x6); //   102 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:62
-  ADD(x7, x2, 832);
-  AMX(1, x7); //    60 ldy y0, [b+832]                              scanning.py:58
-  MOVZ(x8, 0x14, 16);
-  AMX(14, x8); //   106 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:62
-  MOVZ(x10, 0x1c0, 0);
-  MOVK(x10, 0x1, 16);
-  AMX(14, x10); //   110 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:62
-  ADD(x9, x1, 186);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //    62 ldx x1, [a+186]                              scanning.py:58
-  ADD(x11, x2, 896);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //    64 ldy y7, [b+896]                              scanning.py:58
-  ADD(x12, x10, 1048576);
-  AMX(14, x12); //   114 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:62
-  MOVZ(x13, 0x100, 0);
-  MOVK(x13, 0x15, 16);
-  MOVK(x13, 0x5d, 32);
-  AMX(14, x13); //   118 mac16 z[1::2] += x[320] (*) y[256]{:29}      scanning.py:62
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x4f0, 16);
-  AMX(8, x14); //   134 extrh y[448] = z[15]                         scanning.py:32
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x490, 16);
-  AMX(8, x15); //   135 extrh x[384] = z[9]                          scanning.py:32
-  MOVZ(x16, 0x140, 0);
-  MOVK(x16, 0x2, 16);
-  AMX(14, x16); //   122 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:62
-  MOVZ(x5, 0x80, 0);
-  AMX(14, x5); //   126 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:62
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x470, 16);
-  AMX(8, x6); //   136 extrh y[128] = z[7]                          scanning.py:32
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //    66 ldy y5, [b+832]                              scanning.py:58
-  ADD(x8, x1, 250);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //    68 ldx x2, [a+250]                              scanning.py:58
-  AMX(1, x4); //    70 ldy y0, [constants]                          scanning.py:32
-  ADD(x10, x1, 122);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //    72 ldx x4, [a+122]                              scanning.py:58
-  ADD(x9, x1, 314);
-  AMX(0, x9); //    74 ldx x0, [a+314]                              scanning.py:58
-  MOVZ(x11, 0x40, 0);
-  MOVK(x11, 0x3, 16);
-  AMX(14, x11); //   130 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:62
-  MOVZ(x12, 0xc0, 0);
-  AMX(14, x12); //   137 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:62
-  ADD(x13, x16, 64);
-  AMX(14, x13); //   141 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:62
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x430, 16);
-  AMX(8, x14); //   145 extrh x[192] = z[3]                          scanning.py:32
-  ADD(x15, x1, 58);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //    76 ldx x1, [a+58]                               scanning.py:58
-  ADD(x16, x1, 186);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //    78 ldx x7, [a+186]                              scanning.py:58
-  ADD(x5, x2, 896);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //    80 ldy y1, [b+896]                              scanning.py:58
-  MOVZ(x6, 0x140, 0);
-  MOVK(x6, 0x7, 16);
-  AMX(14, x6); //   146 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:62
-  ADD(x7, x3, 0);
-  MOVK(x7, 0x300, 48);
-  AMX(2, x7); //   157 stx x3, [scratch]                            scanning.py:32
-  ADD(x8, x3, 256);
-  MOVK(x8, 0x200, 48);
-  AMX(3, x8); //   148 sty y2, [scratch+256]                        scanning.py:32
-  ADD(x10, x11, 65536);
-  AMX(14, x10); //   150 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:62
-  MOVZ(x9, 0x100, 0);
-  MOVK(x9, 0x1, 16);
-  MOVK(x9, 0x5d, 32);
-  AMX(14, x9); //   154 mac16 z[0::2] += x[64] (*) y[256]{:29}       scanning.py:62
-  ADD(x11, x4, 0);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //    87 ldx x1, [constants]                          scanning.py:32
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x420, 16);
-  AMX(8, x12); //   168 extrh x[128] = z[2]                          scanning.py:32
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //    91 ldy y5, [constants]                          scanning.py:32
-  MOVK(x9, 0xf800, 0);
-  MOVK(x9, 0x5, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   180 vecint z[0] += x[126] + 0                    scanning.py:23
-  ADD(x13, x9, 1114112);
-  AMX(18, x13); //   181 vecint z[1] += x[190] + 0                    scanning.py:23
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x460, 16);
-  AMX(8, x14); //   169 extrh y[64] = z[6]                           scanning.py:32
-  ADD(x15, x12, 2097152);
-  AMX(8, x15); //   170 extrh x[128] = z[4]                          scanning.py:32
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x450, 16);
-  AMX(8, x16); //   158 extrh x[192] = z[5]                          scanning.py:32
-  MOVK(x13, 0xf07a, 0);
-  MOVK(x13, 0x0, 32);
-  AMX(18, x13); //   185 vecint z[1] += x[188] + y[122]               scanning.py:26
-  ADD(x5, x4, 0);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //   115 ldx x4, [constants]                          scanning.py:32
-  MOVZ(x6, 0x1500, 0);
-  MOVK(x6, 0x4b0, 16);
-  AMX(8, x6); //   159 extrh y[256] = z[11]                         scanning.py:32
-  ADD(x7, x3, 640);
-  MOVK(x7, 0x600, 48);
-  AMX(2, x7); //   147 stx x6, [scratch+640]                        scanning.py:32
-  ADD(x8, x3, 512);
-  MOVK(x8, 0x700, 48);
-  AMX(3, x8); //   146 sty y7, [scratch+512]                        scanning.py:32
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x4c0, 16);
-  AMX(8, x10); //   171 extrh x[0] = z[12]                           scanning.py:32
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //   131 ldy y2, [constants]                          scanning.py:32
-  MOVK(x9, 0xf03a, 0);
-  MOVK(x9, 0x0, 32);
-  AMX(18, x9); //   184 vecint z[0] += x[124] + y[58]                scanning.py:26
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x480, 16);
-  AMX(8, x12); //   172 extrh x[320] = z[8]                          scanning.py:32
-  ADD(x14, x15, 12582912);
-  AMX(8, x14); //   173 extrh x[128] = z[16]                         scanning.py:32
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //   137 ldx x7, [constants]                          scanning.py:32
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x4a0, 16);
-  AMX(8, x15); //   174 extrh y[192] = z[10]                         scanning.py:32
-  ADD(x16, x9, 124);
-  ADD(x16, x16, 192512);
-  AMX(18, x16); //   188 vecint z[0] += x[312] + y[182]               scanning.py:26
-  ADD(x13, x9, 188);
-  ADD(x13, x13, 1306624);
-  AMX(18, x13); //   189 vecint z[1] += x[376] + y[246]               scanning.py:26
-  ADD(x6, x3, 128);
-  MOVK(x6, 0x300, 48);
-  AMX(2, x6); //   170 stx x3, [scratch+128]                        scanning.py:32
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x520, 16);
-  AMX(8, x7); //   175 extrh y[64] = z[18]                          scanning.py:32
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x4e0, 16);
-  AMX(8, x8); //   176 extrh y[384] = z[14]                         scanning.py:32
-  ADD(x10, x9, 312);
-  ADD(x10, x10, 385024);
-  AMX(18, x10); //   192 vecint z[0] += x[500] + y[370]               scanning.py:26
-  MOVK(x9, 0xc02e, 0);
-  AMX(18, x9); //   196 vecint z[0] += x[112] + y[46]                scanning.py:26
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x4d0, 16);
-  AMX(8, x12); //   160 extrh x[64] = z[13]                          scanning.py:32
-  AMX(1, x11); //   155 ldy y5, [constants]                          scanning.py:32
-  MOVK(x15, 0x670, 16);
-  AMX(8, x15); //   161 extrh y[192] = z[39]                         scanning.py:32
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x550, 16);
-  AMX(8, x14); //   162 extrh x[384] = z[21]                         scanning.py:32
-  ADD(x5, x3, 384);
-  MOVK(x5, 0x100, 48);
-  AMX(2, x5); //   172 stx x1, [scratch+384]                        scanning.py:32
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x510, 16);
-  AMX(8, x16); //   163 extrh x[192] = z[17]                         scanning.py:32
-  AMX(1, x4); //   161 ldy y0, [constants]                          scanning.py:32
-  ADD(x13, x9, 388);
-  ADD(x13, x13, 987136);
-  AMX(18, x13); //   193 vecint z[1] += x[52] + y[434]                scanning.py:26
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x530, 16);
-  AMX(8, x6); //   164 extrh y[128] = z[19]                         scanning.py:32
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //   164 ldx x1, [constants]                          scanning.py:32
-  ADD(x7, x9, 64);
-  ADD(x7, x7, 1114112);
-  AMX(18, x7); //   197 vecint z[1] += x[176] + y[110]               scanning.py:26
-  MOVZ(x8, 0x15c0, 0);
-  MOVK(x8, 0x570, 16);
-  AMX(8, x8); //   166 extrh y[448] = z[23]                         scanning.py:32
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x560, 16);
-  AMX(8, x10); //   177 extrh y[384] = z[22]                         scanning.py:32
-  ADD(x9, x3, 768);
-  MOVK(x9, 0x700, 48);
-  AMX(3, x9); //   178 sty y7, [scratch+768]                        scanning.py:32
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x580, 16);
-  AMX(8, x12); //   178 extrh x[0] = z[24]                           scanning.py:32
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x5e0, 16);
-  AMX(8, x15); //   179 extrh y[64] = z[30]                          scanning.py:32
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x540, 16);
-  AMX(8, x14); //   182 extrh x[320] = z[20]                         scanning.py:32
-  ADD(x5, x7, 316);
-  ADD(x5, x5, 192512);
-  AMX(18, x5); //   201 vecint z[1] += x[364] + y[426]               scanning.py:26
-  ADD(x16, x3, 896);
-  MOVK(x16, 0x300, 48);
-  AMX(2, x16); //   175 stx x3, [scratch+896]                        scanning.py:32
-  AMX(8, x10); //   183 extrh y[384] = z[22]                         scanning.py:32
-  ADD(x13, x7, -3844);
-  ADD(x13, x13, -917504);
-  AMX(18, x13); //   200 vecint z[0] += x[300] + y[362]               scanning.py:26
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x5c0, 16);
-  AMX(8, x6); //   186 extrh x[128] = z[28]                         scanning.py:32
-  ADD(x7, x10, 4194304);
-  AMX(8, x7); //   187 extrh y[384] = z[26]                         scanning.py:32
-  ADD(x8, x8, 4194304);
-  AMX(8, x8); //   190 extrh y[448] = z[27]                         scanning.py:32
-  ADD(x9, x5, -68);
-  ADD(x9, x9, -921600);
-  AMX(18, x9); //   204 vecint z[0] += x[488] + y[358]               scanning.py:26
-  ADD(x12, x5, -392);
-  ADD(x12, x12, -1318912);
-  AMX(18, x12); //   208 vecint z[0] += x[100] + y[34]                scanning.py:26
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x590, 16);
-  AMX(8, x15); //   191 extrh x[64] = z[25]                          scanning.py:32
-  ADD(x14, x5, -4);
-  ADD(x14, x14, -331776);
-  AMX(18, x14); //   205 vecint z[1] += x[40] + y[422]                scanning.py:26
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x640, 16);
-  AMX(8, x5); //   194 extrh x[0] = z[36]                           scanning.py:32
-  ADD(x16, x3, 1280);
-  MOVK(x16, 0x600, 48);
-  AMX(2, x16); //   184 stx x6, [scratch+1280]                       scanning.py:32
-  ADD(x10, x3, 1024);
-  MOVK(x10, 0x200, 48);
-  AMX(3, x10); //   185 sty y2, [scratch+1024]                       scanning.py:32
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x5f0, 16);
-  AMX(8, x13); //   195 extrh y[128] = z[31]                         scanning.py:32
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x5d0, 16);
-  AMX(8, x6); //   198 extrh x[192] = z[29]                         scanning.py:32
-  ADD(x7, x10, 512);
-  AMX(3, x7); //   207 sty y2, [scratch+1536]                       scanning.py:32
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x610, 16);
-  AMX(8, x8); //   199 extrh x[384] = z[33]                         scanning.py:32
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x600, 16);
-  AMX(8, x9); //   202 extrh x[320] = z[32]                         scanning.py:32
-  ADD(x12, x3, 1792);
-  MOVK(x12, 0x700, 48);
-  AMX(3, x12); //   202 sty y7, [scratch+1792]                       scanning.py:32
-  MOVZ(x15, 0x1400, 0);
-  MOVK(x15, 0x620, 16);
-  AMX(8, x15); //   203 extrh y[0] = z[34]                           scanning.py:32
-  ADD(x14, x4, 0);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //   193 ldy y7, [constants]                          scanning.py:32
-  MOVZ(x5, 0x81de, 0);
-  MOVK(x5, 0x4, 16);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   215 vecint z[0] += x[288] + y[478]               scanning.py:26
-  ADD(x16, x3, 1152);
-  MOVK(x16, 0x100, 48);
-  AMX(2, x16); //   203 stx x1, [scratch+1152]                       scanning.py:32
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x660, 16);
-  AMX(8, x10); //   206 extrh y[384] = z[38]                         scanning.py:32
-  ADD(x13, x5, 3964);
-  ADD(x13, x13, 188416);
-  AMX(18, x13); //   219 vecint z[0] += x[476] + y[346]               scanning.py:26
-  AMX(0, x11); //   198 ldx x1, [constants]                          scanning.py:32
-  ADD(x6, x10, 4194304);
-  AMX(8, x6); //   207 extrh y[384] = z[42]                         scanning.py:32
-  ADD(x7, x3, 2048);
-  MOVK(x7, 0x300, 48);
-  AMX(3, x7); //   200 sty y3, [scratch+2048]                       scanning.py:32
-  ADD(x8, x7, -384);
-  AMX(2, x8); //   210 stx x3, [scratch+1664]                       scanning.py:32
-  ADD(x9, x5, 3716);
-  ADD(x9, x9, 917504);
-  AMX(18, x9); //   210 vecint z[1] += x[164] + y[98]                scanning.py:26
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x630, 16);
-  AMX(8, x12); //   209 extrh y[64] = z[35]                          scanning.py:32
-  ADD(x15, x5, 3648);
-  ADD(x15, x15, 1110016);
-  AMX(18, x15); //   221 vecint z[1] += x[352] + y[30]                scanning.py:26
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x680, 16);
-  AMX(8, x14); //   211 extrh x[128] = z[40]                         scanning.py:32
-  ADD(x5, x10, -256);
-  AMX(8, x5); //   212 extrh y[128] = z[38]                         scanning.py:32
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x690, 16);
-  AMX(8, x16); //   213 extrh x[192] = z[41]                         scanning.py:32
-  ADD(x10, x7, 64);
-  AMX(2, x10); //   225 stx x3, [scratch+2112]                       scanning.py:32
-  ADD(x13, x3, 1984);
-  MOVK(x13, 0x600, 48);
-  AMX(2, x13); //   211 stx x6, [scratch+1984]                       scanning.py:32
-  MOVZ(x6, 0x15c0, 0);
-  MOVK(x6, 0x6b0, 16);
-  AMX(8, x6); //   214 extrh y[448] = z[43]                         scanning.py:32
-  ADD(x7, x3, 2176);
-  MOVK(x7, 0x700, 48);
-  AMX(3, x7); //   226 sty y7, [scratch+2176]                       scanning.py:32
-  ADD(x8, x9, -3852);
-  ADD(x8, x8, -1122304);
-  AMX(18, x8); //   223 vecint z[0] += x[88] + y[342]                scanning.py:26
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x650, 16);
-  AMX(8, x9); //   216 extrh x[64] = z[37]                          scanning.py:32
-  ADD(x12, x15, -3972);
-  ADD(x12, x12, -327680);
-  AMX(18, x12); //   228 vecint z[1] += x[28] + y[154]                scanning.py:26
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x6f0, 16);
-  AMX(8, x15); //   217 extrh y[192] = z[47]                         scanning.py:32
-  ADD(x14, x3, 1920);
-  MOVK(x14, 0x100, 48);
-  AMX(2, x14); //   228 stx x1, [scratch+1920]                       scanning.py:32
-  AMX(0, x11); //   217 ldx x1, [constants]                          scanning.py:32
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x6c0, 16);
-  AMX(8, x5); //   218 extrh x[320] = z[44]                         scanning.py:32
-  ADD(x16, x14, -512);
-  AMX(3, x16); //   222 sty y1, [scratch+1408]                       scanning.py:32
-  AMX(1, x4); //   220 ldy y0, [constants]                          scanning.py:32
-  MOVZ(x10, 0x1440, 0);
-  MOVK(x10, 0x6e0, 16);
-  AMX(8, x10); //   222 extrh y[64] = z[46]                          scanning.py:32
-  ADD(x13, x8, 3772);
-  ADD(x13, x13, 188416);
-  AMX(18, x13); //   242 vecint z[0] += x[276] + y[18]                scanning.py:26
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x6d0, 16);
-  AMX(8, x6); //   224 extrh x[384] = z[45]                         scanning.py:32
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x700, 16);
-  AMX(8, x7); //   225 extrh x[0] = z[48]                           scanning.py:32
-  ADD(x8, x10, 4194304);
-  AMX(8, x8); //   226 extrh y[64] = z[50]                          scanning.py:32
-  ADD(x9, x12, -140);
-  ADD(x9, x9, -602112);
-  AMX(18, x9); //   246 vecint z[0] += x[464] + y[14]                scanning.py:26
-  ADD(x12, x12, 252);
-  ADD(x12, x12, 126976);
-  AMX(18, x12); //   232 vecint z[1] += x[152] + y[406]               scanning.py:26
-  MOVZ(x15, 0x1580, 0);
-  MOVK(x15, 0x760, 16);
-  AMX(8, x15); //   229 extrh y[384] = z[54]                         scanning.py:32
-  ADD(x14, x15, 64);
-  AMX(8, x14); //   230 extrh y[448] = z[54]                         scanning.py:32
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x750, 16);
-  AMX(8, x11); //   231 extrh x[192] = z[53]                         scanning.py:32
-  ADD(x5, x10, 64);
-  AMX(8, x5); //   233 extrh y[128] = z[46]                         scanning.py:32
-  ADD(x16, x3, 2240);
-  MOVK(x16, 0x600, 48);
-  AMX(2, x16); //   236 stx x6, [scratch+2240]                       scanning.py:32
-  ADD(x10, x9, 132);
-  ADD(x10, x10, 921600);
-  AMX(18, x10); //   245 vecint z[1] += x[340] + y[146]               scanning.py:26
-  ADD(x13, x5, 5242880);
-  AMX(8, x13); //   234 extrh y[128] = z[51]                         scanning.py:32
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x780, 16);
-  AMX(8, x6); //   235 extrh x[320] = z[56]                         scanning.py:32
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x790, 16);
-  AMX(8, x7); //   236 extrh x[384] = z[57]                         scanning.py:32
-  ADD(x8, x3, 2368);
-  MOVK(x8, 0x200, 48);
-  AMX(3, x8); //   246 sty y2, [scratch+2368]                       scanning.py:32
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x740, 16);
-  AMX(8, x9); //   238 extrh x[128] = z[52]                         scanning.py:32
-  ADD(x12, x12, -76);
-  ADD(x12, x12, -1126400);
-  AMX(18, x12); //   250 vecint z[0] += x[76] + y[330]                scanning.py:26
-  ADD(x15, x15, 4194304);
-  AMX(8, x15); //   240 extrh y[384] = z[58]                         scanning.py:32
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x710, 16);
-  AMX(8, x14); //   241 extrh x[64] = z[49]                          scanning.py:32
-  ADD(x11, x10, -68);
-  ADD(x11, x11, -331776);
-  AMX(18, x11); //   253 vecint z[1] += x[16] + y[78]                 scanning.py:26
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x7c0, 16);
-  AMX(8, x5); //   243 extrh x[0] = z[60]                           scanning.py:32
-  ADD(x16, x10, -3916);
-  ADD(x16, x16, -1122304);
-  AMX(18, x16); //   254 vecint z[0] += x[264] + y[326]               scanning.py:26
-  MOVZ(x10, 0x1440, 0);
-  MOVK(x10, 0x7e0, 16);
-  AMX(8, x10); //   247 extrh y[64] = z[62]                          scanning.py:32
-  ADD(x13, x1, 64);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //   247 ldx x4, [a+64]                               scanning.py:56
-  ADD(x6, x12, 3768);
-  ADD(x6, x6, 380928);
-  AMX(18, x6); //   259 vecint z[0] += x[452] + y[2]                 scanning.py:26
-  ADD(x7, x1, 128);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //   249 ldx x7, [a+128]                              scanning.py:56
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x770, 16);
-  AMX(8, x8); //   249 extrh y[0] = z[55]                           scanning.py:32
-  ADD(x9, x12, 128);
-  ADD(x9, x9, 1114112);
-  AMX(18, x9); //   261 vecint z[1] += x[140] + y[458]               scanning.py:26
-  ADD(x12, x2, 0);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //   251 ldy y5, [b]                                  scanning.py:56
-  MOVZ(x15, 0x15c0, 0);
-  MOVK(x15, 0x7b0, 16);
-  AMX(8, x15); //   252 extrh y[448] = z[59]                         scanning.py:32
-  ADD(x14, x6, 388);
-  ADD(x14, x14, 921600);
-  AMX(18, x14); //   265 vecint z[1] += x[328] + y[390]               scanning.py:26
-  ADD(x11, x2, 64);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   254 ldy y6, [b+64]                               scanning.py:58
-  ADD(x5, x3, 2304);
-  MOVK(x5, 0x100, 48);
-  AMX(2, x5); //   256 stx x1, [scratch+2304]                       scanning.py:32
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x7d0, 16);
-  AMX(8, x16); //   256 extrh x[64] = z[61]                          scanning.py:32
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x7f0, 16);
-  AMX(8, x10); //   257 extrh y[128] = z[63]                         scanning.py:32
-  ADD(x13, x6, 64);
-  ADD(x13, x13, 589824);
-  AMX(18, x13); //   269 vecint z[1] += x[4] + y[66]                  scanning.py:26
-  ADD(x6, x1, 192);
-  AMX(0, x6); //   259 ldx x0, [a+192]                              scanning.py:56
-  ADD(x7, x2, 128);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   261 ldy y1, [b+128]                              scanning.py:58
-  ADD(x8, x0, 64);
-  MOVK(x8, 0x100, 48);
-  AMX(5, x8); //   283 stz z1, [c+64]                               scanning.py:33
-  MOVZ(x9, 0x140, 0);
-  MOVK(x9, 0x810, 16);
-  AMX(14, x9); //   284 mac16 z[1::2] = x[0] (*) y[320]              scanning.py:56
-  MOVZ(x12, 0x180, 0);
-  MOVK(x12, 0x17, 16);
-  AMX(14, x12); //   288 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-  MOVZ(x15, 0x40, 0);
-  MOVK(x15, 0x14, 16);
-  AMX(14, x15); //   292 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  AMX(5, x0); //   273 stz z0, [c]                                  scanning.py:33
-  ADD(x14, x1, 0);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //   266 ldx x2, [a]                                  scanning.py:56
-  ADD(x11, x9, -589824);
-  AMX(14, x11); //   274 mac16 z[0::2] = x[448] (*) y[320]            scanning.py:56
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //   268 ldy y5, [b+128]                              scanning.py:58
-  ADD(x5, x2, 192);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //   270 ldy y1, [b+192]                              scanning.py:58
-  ADD(x16, x1, 954);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //   272 ldx x7, [a+954]                              scanning.py:58
-  ADD(x10, x12, -1245184);
-  AMX(14, x10); //   278 mac16 z[0::2] += x[256] (*) y[384]           scanning.py:56
-  MOVK(x9, 0x2, 16);
-  AMX(14, x9); //   296 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  ADD(x13, x15, -851968);
-  AMX(14, x13); //   300 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:62
-  ADD(x6, x15, -131072);
-  AMX(14, x6); //   304 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-  ADD(x8, x2, 256);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //   275 ldy y6, [b+256]                              scanning.py:58
-  AMX(14, x12); //   308 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:62
-  ADD(x15, x16, -128);
-  AMX(0, x15); //   277 ldx x7, [a+826]                              scanning.py:58
-  ADD(x14, x5, 192);
-  AMX(1, x14); //   279 ldy y1, [b+384]                              scanning.py:58
-  ADD(x11, x3, 1600);
-  MOVK(x11, 0x700, 48);
-  AMX(3, x11); //   281 sty y7, [scratch+1600]                       scanning.py:32
-  ADD(x7, x1, 890);
-  AMX(0, x7); //   282 ldx x0, [a+890]                              scanning.py:58
-  ADD(x5, x2, 320);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //   284 ldy y7, [b+320]                              scanning.py:58
-  ADD(x16, x2, 448);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //   286 ldy y5, [b+448]                              scanning.py:58
-  MOVZ(x10, 0x1c0, 0);
-  MOVK(x10, 0x10, 16);
-  AMX(14, x10); //   312 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:62
-  ADD(x13, x1, 762);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //   288 ldx x5, [a+762]                              scanning.py:58
-  ADD(x6, x12, -320);
-  AMX(14, x6); //   316 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:62
-  ADD(x8, x1, 634);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //   290 ldx x4, [a+634]                              scanning.py:58
-  ADD(x12, x1, 698);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //   292 ldx x2, [a+698]                              scanning.py:58
-  AMX(1, x5); //   294 ldy y7, [b+320]                              scanning.py:58
-  MOVZ(x15, 0x180, 0);
-  AMX(14, x15); //   320 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:62
-  ADD(x14, x1, 570);
-  AMX(0, x14); //   296 ldx x0, [a+570]                              scanning.py:58
-  ADD(x11, x10, -589824);
-  AMX(14, x11); //   324 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:62
-  ADD(x7, x6, -1179648);
-  AMX(14, x7); //   328 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:62
-  AMX(14, x9); //   332 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:62
-  ADD(x16, x5, 192);
-  AMX(1, x16); //   298 ldy y7, [b+512]                              scanning.py:58
-  ADD(x10, x2, 576);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   300 ldy y1, [b+576]                              scanning.py:58
-  ADD(x13, x11, -196608);
-  AMX(14, x13); //   336 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:62
-  MOVZ(x6, 0x40, 0);
-  AMX(14, x6); //   340 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:62
-  ADD(x8, x9, 1245184);
-  AMX(14, x8); //   344 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
-  ADD(x12, x3, 1856);
-  MOVK(x12, 0x100, 48);
-  AMX(2, x12); //   302 stx x1, [scratch+1856]                       scanning.py:32
-  ADD(x5, x3, 576);
-  MOVK(x5, 0x300, 48);
-  AMX(2, x5); //   303 stx x3, [scratch+576]                        scanning.py:32
-  AMX(1, x16); //   304 ldy y7, [b+512]                              scanning.py:58
-  ADD(x15, x11, 720896);
-  AMX(14, x15); //   348 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:62
-  ADD(x14, x16, 192);
-  AMX(1, x14); //   306 ldy y7, [b+704]                              scanning.py:58
-  ADD(x7, x1, 442);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //   308 ldx x3, [a+442]                              scanning.py:58
-  ADD(x9, x2, 832);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //   310 ldy y6, [b+832]                              scanning.py:58
-  ADD(x10, x1, 314);
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //   312 ldx x5, [a+314]                              scanning.py:58
-  ADD(x13, x1, 506);
-  AMX(0, x13); //   314 ldx x0, [a+506]                              scanning.py:58
-  ADD(x6, x2, 640);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //   316 ldy y5, [b+640]                              scanning.py:58
-  MOVZ(x8, 0x140, 0);
-  AMX(14, x8); //   352 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:62
-  ADD(x12, x3, 1344);
-  MOVK(x12, 0x600, 48);
-  AMX(2, x12); //   318 stx x6, [scratch+1344]                       scanning.py:32
-  MOVZ(x5, 0x40, 0);
-  MOVK(x5, 0x14, 16);
-  AMX(14, x5); //   356 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:62
-  ADD(x16, x11, -262144);
-  AMX(14, x16); //   360 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:62
-  ADD(x15, x14, 192);
-  AMX(1, x15); //   319 ldy y7, [b+896]                              scanning.py:58
-  ADD(x7, x2, 768);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   321 ldy y1, [b+768]                              scanning.py:58
-  ADD(x9, x1, 378);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //   323 ldx x6, [a+378]                              scanning.py:58
-  ADD(x10, x5, -917504);
-  AMX(14, x10); //   364 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:62
-  MOVZ(x13, 0x180, 0);
-  MOVK(x13, 0x5, 16);
-  AMX(14, x13); //   368 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:62
-  ADD(x6, x1, 250);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //   325 ldx x7, [a+250]                              scanning.py:58
-  AMX(14, x11); //   372 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:62
-  ADD(x8, x14, 256);
-  AMX(1, x8); //   327 ldy y7, [b+960]                              scanning.py:58
-  ADD(x12, x1, 186);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //   329 ldx x2, [a+186]                              scanning.py:58
-  MOVK(x11, 0x2, 16);
-  MOVK(x11, 0x5d, 32);
-  AMX(14, x11); //   376 mac16 z[0::2] += x[128] (*) y[448]{:29}      scanning.py:62
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x420, 16);
-  AMX(8, x5); //   392 extrh x[448] = z[2]                          scanning.py:42
-  ADD(x16, x3, 0);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //   331 ldx x6, [scratch]                            scanning.py:32
-  MOVK(x10, 0xf800, 0);
-  MOVK(x10, 0x5, 32);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   406 vecint z[0] += x[446] + 0                    scanning.py:23
-  ADD(x9, x9, -64);
-  AMX(0, x9); //   333 ldx x6, [a+314]                              scanning.py:58
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x440, 16);
-  AMX(8, x13); //   393 extrh x[320] = z[4]                          scanning.py:42
-  ADD(x6, x1, 570);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //   335 ldx x1, [a+570]                              scanning.py:58
-  AMX(1, x14); //   337 ldy y7, [b+704]                              scanning.py:58
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x460, 16);
-  AMX(8, x8); //   394 extrh y[384] = z[6]                          scanning.py:42
-  MOVZ(x12, 0x140, 0);
-  MOVK(x12, 0x11, 16);
-  AMX(14, x12); //   380 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:62
-  MOVZ(x11, 0x1c0, 0);
-  MOVK(x11, 0x10, 16);
-  AMX(14, x11); //   384 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:62
-  AMX(1, x15); //   339 ldy y7, [b+896]                              scanning.py:58
-  AMX(1, x7); //   341 ldy y1, [b+768]                              scanning.py:58
-  ADD(x5, x3, 256);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   343 ldy y5, [scratch+256]                        scanning.py:32
-  ADD(x16, x3, 128);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //   345 ldx x4, [scratch+128]                        scanning.py:32
-  MOVZ(x10, 0xf17a, 0);
-  MOVK(x10, 0x4, 16);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   411 vecint z[0] += x[316] + y[378]               scanning.py:26
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x480, 16);
-  AMX(8, x9); //   395 extrh x[256] = z[8]                          scanning.py:42
-  ADD(x13, x6, -320);
-  AMX(0, x13); //   347 ldx x1, [a+250]                              scanning.py:58
-  ADD(x6, x1, 378);
-  AMX(0, x6); //   349 ldx x0, [a+378]                              scanning.py:58
-  MOVZ(x14, 0x40, 0);
-  MOVK(x14, 0x13, 16);
-  AMX(14, x14); //   388 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:62
-  ADD(x8, x7, 64);
-  AMX(1, x8); //   351 ldy y1, [b+832]                              scanning.py:58
-  ADD(x12, x11, -384);
-  AMX(14, x12); //   396 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:62
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x4a0, 16);
-  AMX(8, x11); //   400 extrh y[320] = z[10]                         scanning.py:42
-  MOVZ(x15, 0x1080, 0);
-  MOVK(x15, 0x540, 16);
-  AMX(8, x15); //   401 extrh x[128] = z[20]                         scanning.py:42
-  ADD(x7, x5, 640);
-  AMX(0, x7); //   353 ldx x5, [scratch+896]                        scanning.py:32
-  ADD(x5, x8, 128);
-  AMX(1, x5); //   355 ldy y1, [b+960]                              scanning.py:58
-  MOVZ(x16, 0x1c0, 0);
-  MOVK(x16, 0x16, 16);
-  AMX(14, x16); //   402 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:62
-  MOVK(x14, 0x11, 16);
-  MOVK(x14, 0x5d, 32);
-  AMX(14, x14); //   407 mac16 z[1::2] += x[64] (*) y[64]{:29}        scanning.py:62
-  ADD(x10, x3, 1280);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //   357 ldx x1, [scratch+1280]                       scanning.py:32
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x430, 16);
-  AMX(8, x9); //   421 extrh x[0] = z[3]                            scanning.py:42
-  MOVZ(x13, 0xf800, 0);
-  MOVK(x13, 0x17, 16);
-  MOVK(x13, 0x5, 32);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   433 vecint z[1] += x[510] + 0                    scanning.py:23
-  ADD(x6, x3, 384);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //   359 ldx x6, [scratch+384]                        scanning.py:32
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x4c0, 16);
-  AMX(8, x8); //   412 extrh x[448] = z[12]                         scanning.py:42
-  ADD(x12, x3, 640);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //   361 ldx x3, [scratch+640]                        scanning.py:32
-  MOVZ(x11, 0xe136, 0);
-  MOVK(x11, 0x3, 16);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   415 vecint z[0] += x[248] + y[310]               scanning.py:26
-  ADD(x15, x3, 512);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //   363 ldy y4, [scratch+512]                        scanning.py:32
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x4e0, 16);
-  AMX(8, x7); //   413 extrh y[320] = z[14]                         scanning.py:42
-  ADD(x5, x11, 4092);
-  ADD(x5, x5, 188416);
-  AMX(18, x5); //   425 vecint z[0] += x[436] + y[306]               scanning.py:26
-  ADD(x16, x15, 512);
-  AMX(1, x16); //   369 ldy y4, [scratch+1024]                       scanning.py:32
-  ADD(x14, x7, 4194304);
-  AMX(8, x14); //   414 extrh y[320] = z[18]                         scanning.py:42
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x500, 16);
-  AMX(8, x10); //   416 extrh x[384] = z[16]                         scanning.py:42
-  ADD(x9, x11, 4088);
-  ADD(x9, x9, 118784);
-  AMX(18, x9); //   429 vecint z[0] += x[368] + y[302]               scanning.py:26
-  ADD(x13, x3, 1664);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //   381 ldx x5, [scratch+1664]                       scanning.py:32
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x580, 16);
-  AMX(8, x6); //   417 extrh x[192] = z[24]                         scanning.py:42
-  ADD(x8, x15, 256);
-  AMX(1, x8); //   385 ldy y4, [scratch+768]                        scanning.py:32
-  ADD(x12, x7, 8388608);
-  AMX(8, x12); //   418 extrh y[320] = z[22]                         scanning.py:42
-  ADD(x11, x11, -12);
-  ADD(x11, x11, -143360);
-  AMX(18, x11); //   434 vecint z[0] += x[108] + y[298]               scanning.py:26
-  ADD(x15, x15, 1280);
-  AMX(1, x15); //   393 ldy y4, [scratch+1792]                       scanning.py:32
-  ADD(x7, x3, 1920);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //   395 ldx x1, [scratch+1920]                       scanning.py:32
-  ADD(x5, x10, 12582912);
-  AMX(8, x5); //   419 extrh x[384] = z[28]                         scanning.py:42
-  ADD(x16, x3, 1152);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //   397 ldx x2, [scratch+1152]                       scanning.py:32
-  ADD(x14, x12, 4194304);
-  AMX(8, x14); //   420 extrh y[320] = z[26]                         scanning.py:42
-  ADD(x10, x9, -8);
-  ADD(x10, x10, -204800);
-  AMX(18, x10); //   438 vecint z[0] += x[168] + y[294]               scanning.py:26
-  ADD(x9, x12, 8388608);
-  AMX(8, x9); //   422 extrh y[320] = z[30]                         scanning.py:42
-  ADD(x13, x8, 768);
-  AMX(1, x13); //   400 ldy y4, [scratch+1536]                       scanning.py:32
-  ADD(x6, x11, 4088);
-  ADD(x6, x6, 249856);
-  AMX(18, x6); //   442 vecint z[0] += x[356] + y[290]               scanning.py:26
-  ADD(x8, x8, 640);
-  AMX(1, x8); //   402 ldy y4, [scratch+1408]                       scanning.py:32
-  ADD(x12, x3, 1984);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //   404 ldx x5, [scratch+1984]                       scanning.py:32
-  ADD(x11, x9, 4194304);
-  AMX(8, x11); //   423 extrh y[320] = z[34]                         scanning.py:42
-  ADD(x15, x5, 4194304);
-  AMX(8, x15); //   424 extrh x[384] = z[32]                         scanning.py:42
-  MOVK(x6, 0x811e, 0);
-  AMX(18, x6); //   446 vecint z[0] += x[352] + y[286]               scanning.py:26
-  ADD(x7, x8, 640);
-  AMX(1, x7); //   407 ldy y4, [scratch+2048]                       scanning.py:32
-  ADD(x5, x3, 2112);
+  AMX(1, x6); //   253 ldy y2, [b+576]                              scanning.py:58
+  ADD(x9, x7, -1376256);
+  AMX(14, x9); //   307 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:62
+  ADD(x15, x13, -983040);
+  AMX(14, x15); //   311 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:62
+  ADD(x8, x11, -983040);
+  AMX(14, x8); //   315 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:62
+  ADD(x5, x2, 448);
   MOVK(x5, 0x600, 48);
-  AMX(0, x5); //   409 ldx x6, [scratch+2112]                       scanning.py:32
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x760, 16);
-  AMX(8, x16); //   426 extrh y[64] = z[54]                          scanning.py:42
-  ADD(x14, x3, 1728);
-  AMX(2, x14); //   433 stx x0, [scratch+1728]                       scanning.py:42
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x640, 16);
-  AMX(8, x10); //   427 extrh x[128] = z[36]                         scanning.py:42
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x4d0, 16);
-  AMX(8, x9); //   428 extrh x[0] = z[13]                           scanning.py:42
-  ADD(x13, x11, 4194304);
-  AMX(8, x13); //   430 extrh y[320] = z[38]                         scanning.py:42
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x490, 16);
-  AMX(8, x8); //   431 extrh x[320] = z[9]                          scanning.py:42
-  ADD(x12, x3, 640);
-  AMX(2, x12); //   440 stx x0, [scratch+640]                        scanning.py:42
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x470, 16);
-  AMX(8, x11); //   432 extrh y[448] = z[7]                          scanning.py:42
-  ADD(x15, x6, -4);
-  ADD(x15, x15, -266240);
-  AMX(18, x15); //   450 vecint z[0] += x[92] + y[282]                scanning.py:26
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x440, 16);
-  AMX(8, x6); //   435 extrh x[64] = z[4]                           scanning.py:42
-  MOVK(x13, 0x4a0, 16);
-  AMX(8, x13); //   436 extrh y[320] = z[10]                         scanning.py:42
-  MOVK(x10, 0x450, 16);
-  AMX(8, x10); //   437 extrh x[128] = z[5]                          scanning.py:42
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x4e0, 16);
-  AMX(8, x7); //   439 extrh y[256] = z[14]                         scanning.py:42
-  ADD(x5, x15, 160);
-  ADD(x5, x5, 1081344);
-  AMX(18, x5); //   449 vecint z[1] += x[124] + y[442]               scanning.py:26
-  ADD(x16, x3, 1472);
-  MOVK(x16, 0x200, 48);
-  AMX(2, x16); //   449 stx x2, [scratch+1472]                       scanning.py:42
-  ADD(x14, x16, 768);
-  AMX(0, x14); //   425 ldx x2, [scratch+2240]                       scanning.py:32
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x4b0, 16);
-  AMX(8, x9); //   440 extrh y[384] = z[11]                         scanning.py:42
-  ADD(x8, x15, 92);
-  ADD(x8, x8, 1273856);
-  AMX(18, x8); //   453 vecint z[1] += x[312] + y[374]               scanning.py:26
-  ADD(x12, x6, 13631488);
-  AMX(8, x12); //   441 extrh x[64] = z[17]                          scanning.py:42
-  ADD(x11, x13, 5242880);
-  AMX(8, x11); //   443 extrh y[320] = z[15]                         scanning.py:42
-  ADD(x15, x3, 1088);
-  MOVK(x15, 0x500, 48);
-  AMX(3, x15); //   455 sty y5, [scratch+1088]                       scanning.py:42
-  ADD(x6, x5, 3960);
-  ADD(x6, x6, 380928);
-  AMX(18, x6); //   457 vecint z[1] += x[500] + y[306]               scanning.py:26
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x680, 16);
-  AMX(8, x13); //   444 extrh x[448] = z[40]                         scanning.py:42
-  ADD(x10, x3, 2176);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //   434 ldy y4, [scratch+2176]                       scanning.py:32
-  MOVK(x11, 0x6a0, 16);
-  AMX(8, x11); //   445 extrh y[320] = z[42]                         scanning.py:42
-  ADD(x7, x5, -164);
-  ADD(x7, x7, -757760);
-  AMX(18, x7); //   458 vecint z[0] += x[408] + y[278]               scanning.py:26
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x500, 16);
-  AMX(8, x5); //   447 extrh x[0] = z[16]                           scanning.py:42
-  MOVK(x11, 0x530, 16);
-  AMX(8, x11); //   448 extrh y[320] = z[19]                         scanning.py:42
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x520, 16);
-  AMX(8, x16); //   451 extrh y[256] = z[18]                         scanning.py:42
-  ADD(x14, x8, -72);
-  ADD(x14, x14, -270336);
-  AMX(18, x14); //   463 vecint z[1] += x[48] + y[302]                scanning.py:26
-  ADD(x9, x16, 4194304);
-  AMX(8, x9); //   452 extrh y[256] = z[22]                         scanning.py:42
-  ADD(x8, x15, -128);
-  AMX(3, x8); //   461 sty y5, [scratch+960]                        scanning.py:42
-  ADD(x12, x11, 4194304);
-  AMX(8, x12); //   454 extrh y[320] = z[23]                         scanning.py:42
-  ADD(x15, x3, 832);
-  MOVK(x15, 0x100, 48);
-  AMX(2, x15); //   453 stx x1, [scratch+832]                        scanning.py:42
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x590, 16);
-  AMX(8, x6); //   455 extrh x[256] = z[25]                         scanning.py:42
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x550, 16);
-  AMX(8, x13); //   456 extrh x[64] = z[21]                          scanning.py:42
-  ADD(x10, x3, 1216);
-  MOVK(x10, 0x600, 48);
-  AMX(3, x10); //   452 sty y6, [scratch+1216]                       scanning.py:42
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x5b0, 16);
-  AMX(8, x7); //   459 extrh y[384] = z[27]                         scanning.py:42
-  ADD(x5, x8, -256);
-  AMX(3, x5); //   466 sty y5, [scratch+704]                        scanning.py:42
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x540, 16);
-  AMX(8, x11); //   460 extrh x[0] = z[20]                           scanning.py:42
-  MOVK(x14, 0xb12a, 0);
-  AMX(18, x14); //   472 vecint z[1] += x[44] + y[298]                scanning.py:26
-  MOVK(x16, 0x6e0, 16);
-  AMX(8, x16); //   461 extrh y[256] = z[46]                         scanning.py:42
-  ADD(x9, x12, 3145728);
-  AMX(8, x9); //   462 extrh y[320] = z[26]                         scanning.py:42
-  ADD(x8, x14, 60);
-  ADD(x8, x8, 192512);
-  AMX(18, x8); //   476 vecint z[1] += x[232] + y[358]               scanning.py:26
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x6c0, 16);
-  AMX(8, x12); //   464 extrh x[192] = z[44]                         scanning.py:42
-  ADD(x15, x14, -88);
-  ADD(x15, x15, -942080);
-  AMX(18, x15); //   477 vecint z[0] += x[148] + y[210]               scanning.py:26
-  ADD(x6, x3, 2368);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //   456 ldy y4, [scratch+2368]                       scanning.py:32
-  ADD(x13, x6, -1920);
-  AMX(2, x13); //   467 stx x4, [scratch+448]                        scanning.py:42
-  ADD(x10, x3, 384);
+  AMX(1, x5); //   267 ldy y6, [b+448]                              scanning.py:58
+  ADD(x10, x2, 512);
   MOVK(x10, 0x100, 48);
-  AMX(2, x10); //   468 stx x1, [scratch+384]                        scanning.py:42
-  ADD(x7, x3, 2304);
-  AMX(0, x7); //   459 ldx x0, [scratch+2304]                       scanning.py:32
-  MOVK(x9, 0x720, 16);
-  AMX(8, x9); //   465 extrh y[320] = z[50]                         scanning.py:42
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x700, 16);
-  AMX(8, x5); //   466 extrh x[64] = z[48]                          scanning.py:42
-  MOVZ(x11, 0x410e, 0);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   481 vecint z[0] += x[16] + y[270]                scanning.py:26
-  ADD(x14, x5, 4194304);
-  AMX(8, x14); //   467 extrh x[64] = z[52]                          scanning.py:42
-  ADD(x16, x3, 576);
-  AMX(0, x16); //   464 ldx x0, [scratch+576]                        scanning.py:32
-  MOVK(x11, 0x300a, 0);
-  AMX(18, x11); //   486 vecint z[0] += x[12] + y[10]                 scanning.py:26
-  ADD(x8, x3, 1152);
-  MOVK(x8, 0x600, 48);
-  AMX(3, x8); //   471 sty y6, [scratch+1152]                       scanning.py:42
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x5f0, 16);
-  AMX(8, x12); //   468 extrh y[384] = z[31]                         scanning.py:42
-  ADD(x15, x8, -960);
-  AMX(3, x15); //   480 sty y6, [scratch+192]                        scanning.py:42
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x5d0, 16);
-  AMX(8, x6); //   469 extrh x[128] = z[29]                         scanning.py:42
-  ADD(x13, x3, 320);
-  MOVK(x13, 0x200, 48);
-  AMX(2, x13); //   481 stx x2, [scratch+320]                        scanning.py:42
-  MOVZ(x10, 0x14c0, 0);
-  MOVK(x10, 0x620, 16);
-  AMX(8, x10); //   471 extrh y[192] = z[34]                         scanning.py:42
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x6d0, 16);
-  AMX(8, x7); //   473 extrh x[256] = z[45]                         scanning.py:42
-  ADD(x9, x1, 192);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //   473 ldx x6, [a+192]                              scanning.py:56
-  ADD(x5, x3, 896);
-  MOVK(x5, 0x400, 48);
-  AMX(2, x5); //   485 stx x4, [scratch+896]                        scanning.py:42
-  MOVK(x14, 0x5c0, 16);
-  AMX(8, x14); //   475 extrh x[64] = z[28]                          scanning.py:42
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x630, 16);
-  AMX(8, x16); //   478 extrh y[256] = z[35]                         scanning.py:42
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x5e0, 16);
-  AMX(8, x11); //   479 extrh y[320] = z[30]                         scanning.py:42
-  MOVZ(x8, 0x9162, 0);
-  MOVK(x8, 0x11, 16);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //   491 vecint z[1] += x[100] + y[354]               scanning.py:26
-  ADD(x12, x14, 5242880);
-  AMX(8, x12); //   480 extrh x[64] = z[33]                          scanning.py:42
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x600, 16);
-  AMX(8, x15); //   482 extrh x[0] = z[32]                           scanning.py:42
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x660, 16);
-  AMX(8, x6); //   483 extrh y[0] = z[38]                           scanning.py:42
-  ADD(x13, x3, 64);
-  MOVK(x13, 0x100, 48);
-  AMX(2, x13); //   492 stx x1, [scratch+64]                         scanning.py:42
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x650, 16);
-  AMX(8, x10); //   484 extrh x[128] = z[37]                         scanning.py:42
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x670, 16);
-  AMX(8, x7); //   485 extrh y[64] = z[39]                          scanning.py:42
-  ADD(x9, x13, 192);
-  AMX(3, x9); //   497 sty y1, [scratch+256]                        scanning.py:42
-  ADD(x5, x8, -132);
-  ADD(x5, x5, -69632);
-  AMX(18, x5); //   495 vecint z[1] += x[32] + y[222]                scanning.py:26
-  ADD(x14, x14, 8388608);
-  AMX(8, x14); //   487 extrh x[64] = z[36]                          scanning.py:42
-  MOVK(x8, 0x701a, 0);
-  AMX(18, x8); //   499 vecint z[1] += x[92] + y[26]                 scanning.py:26
-  ADD(x16, x7, 8388608);
-  AMX(8, x16); //   489 extrh y[64] = z[47]                          scanning.py:42
-  MOVZ(x11, 0x1580, 0);
-  MOVK(x11, 0x6b0, 16);
-  AMX(8, x11); //   490 extrh y[384] = z[43]                         scanning.py:42
-  ADD(x12, x3, 0);
-  MOVK(x12, 0x400, 48);
-  AMX(3, x12); //   491 sty y4, [scratch]                            scanning.py:42
-  MOVZ(x15, 0x1540, 0);
-  MOVK(x15, 0x6a0, 16);
-  AMX(8, x15); //   492 extrh y[320] = z[42]                         scanning.py:42
-  ADD(x6, x3, 512);
-  MOVK(x6, 0x600, 48);
-  AMX(3, x6); //   503 sty y6, [scratch+512]                        scanning.py:42
-  ADD(x13, x3, 128);
-  MOVK(x13, 0x200, 48);
-  AMX(2, x13); //   496 stx x2, [scratch+128]                        scanning.py:42
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x690, 16);
-  AMX(8, x10); //   496 extrh x[0] = z[41]                           scanning.py:42
-  ADD(x7, x3, 1600);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //   498 ldy y3, [scratch+1600]                       scanning.py:32
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x7a0, 16);
-  AMX(8, x9); //   497 extrh y[256] = z[58]                         scanning.py:42
-  MOVK(x14, 0x780, 16);
-  AMX(8, x14); //   498 extrh x[64] = z[56]                          scanning.py:42
-  ADD(x5, x3, 1792);
-  AMX(2, x5); //   509 stx x0, [scratch+1792]                       scanning.py:42
-  ADD(x8, x8, 316);
-  ADD(x8, x8, 389120);
-  AMX(18, x8); //   508 vecint z[1] += x[472] + y[342]               scanning.py:26
-  ADD(x16, x3, 1344);
-  AMX(0, x16); //   501 ldx x0, [scratch+1344]                       scanning.py:32
-  ADD(x11, x3, 1856);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //   504 ldx x7, [scratch+1856]                       scanning.py:32
-  MOVZ(x12, 0x20c6, 0);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   523 vecint z[0] += x[8] + y[198]                 scanning.py:26
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x7e0, 16);
-  AMX(8, x15); //   504 extrh y[192] = z[62]                         scanning.py:42
-  MOVK(x10, 0x7c0, 16);
-  AMX(8, x10); //   505 extrh x[0] = z[60]                           scanning.py:42
-  ADD(x6, x12, 4028);
-  ADD(x6, x6, 450560);
-  AMX(18, x6); //   527 vecint z[0] += x[452] + y[130]               scanning.py:26
-  ADD(x13, x1, 256);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //   507 ldx x7, [a+256]                              scanning.py:56
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x700, 16);
-  AMX(8, x7); //   509 extrh x[128] = z[48]                         scanning.py:42
-  MOVZ(x9, 0x1540, 0);
-  MOVK(x9, 0x720, 16);
-  AMX(8, x9); //   510 extrh y[320] = z[50]                         scanning.py:42
-  MOVZ(x14, 0x1400, 0);
-  MOVK(x14, 0x6e0, 16);
-  AMX(8, x14); //   511 extrh y[0] = z[46]                           scanning.py:42
-  ADD(x5, x12, 3916);
-  ADD(x5, x5, 1253376);
-  AMX(18, x5); //   524 vecint z[1] += x[212] + y[18]                scanning.py:26
-  ADD(x8, x2, 64);
-  AMX(1, x8); //   512 ldy y0, [b+64]                               scanning.py:58
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x750, 16);
-  AMX(8, x16); //   513 extrh x[256] = z[53]                         scanning.py:42
-  MOVZ(x11, 0x1580, 0);
-  MOVK(x11, 0x730, 16);
-  AMX(8, x11); //   514 extrh y[384] = z[51]                         scanning.py:42
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x710, 16);
-  AMX(8, x12); //   515 extrh x[192] = z[49]                         scanning.py:42
-  ADD(x15, x5, -3780);
-  ADD(x15, x15, -65536);
-  AMX(18, x15); //   528 vecint z[1] += x[144] + y[334]               scanning.py:26
-  ADD(x10, x9, 4194304);
-  AMX(8, x10); //   517 extrh y[320] = z[54]                         scanning.py:42
-  ADD(x6, x3, 768);
-  MOVK(x6, 0x600, 48);
-  AMX(3, x6); //   526 sty y6, [scratch+768]                        scanning.py:42
-  ADD(x13, x3, 1280);
-  MOVK(x13, 0x300, 48);
-  AMX(2, x13); //   527 stx x3, [scratch+1280]                       scanning.py:42
-  ADD(x7, x3, 1024);
-  MOVK(x7, 0x100, 48);
-  AMX(3, x7); //   520 sty y1, [scratch+1024]                       scanning.py:42
-  ADD(x9, x12, 3145728);
-  AMX(8, x9); //   521 extrh x[192] = z[52]                         scanning.py:42
-  ADD(x14, x11, 4194304);
-  AMX(8, x14); //   522 extrh y[384] = z[55]                         scanning.py:42
-  ADD(x5, x2, 0);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //   523 ldy y1, [b]                                  scanning.py:56
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x790, 16);
-  AMX(8, x8); //   525 extrh x[128] = z[57]                         scanning.py:42
-  ADD(x16, x15, 4092);
-  ADD(x16, x16, 57344);
-  AMX(18, x16); //   534 vecint z[1] += x[204] + y[330]               scanning.py:26
-  ADD(x11, x10, 5242880);
-  AMX(8, x11); //   526 extrh y[320] = z[59]                         scanning.py:42
-  ADD(x12, x1, 128);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //   528 ldx x3, [a+128]                              scanning.py:56
-  ADD(x15, x15, -72);
-  ADD(x15, x15, -73728);
-  AMX(18, x15); //   538 vecint z[1] += x[72] + y[262]                scanning.py:26
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x7d0, 16);
-  AMX(8, x10); //   529 extrh x[64] = z[61]                          scanning.py:42
-  MOVZ(x6, 0x1500, 0);
-  MOVK(x6, 0x7f0, 16);
-  AMX(8, x6); //   530 extrh y[256] = z[63]                         scanning.py:42
-  ADD(x13, x2, 128);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //   531 ldy y2, [b+128]                              scanning.py:58
-  ADD(x7, x15, -68);
-  ADD(x7, x7, -69632);
-  AMX(18, x7); //   542 vecint z[1] += x[4] + y[194]                 scanning.py:26
-  ADD(x9, x1, 320);
-  AMX(0, x9); //   533 ldx x0, [a+320]                              scanning.py:56
-  ADD(x14, x0, 192);
-  MOVK(x14, 0x100, 48);
-  AMX(5, x14); //   557 stz z1, [c+192]                              scanning.py:37
-  ADD(x5, x10, 4190208);
-  AMX(14, x5); //   558 mac16 z[1::2] = x[0] (*) y[64]               scanning.py:56
-  ADD(x8, x0, 128);
-  AMX(5, x8); //   541 stz z0, [c+128]                              scanning.py:37
-  ADD(x16, x10, 3600384);
-  AMX(14, x16); //   545 mac16 z[0::2] = x[448] (*) y[64]             scanning.py:56
-  ADD(x11, x1, 64);
-  AMX(0, x11); //   538 ldx x0, [a+64]                               scanning.py:56
-  ADD(x12, x2, 192);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //   540 ldy y1, [b+192]                              scanning.py:58
-  MOVZ(x15, 0x6, 16);
-  AMX(14, x15); //   549 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-  MOVZ(x10, 0x80, 0);
-  MOVK(x10, 0x3, 16);
-  AMX(14, x10); //   553 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  MOVZ(x6, 0x40, 0);
-  AMX(14, x6); //   562 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-  ADD(x13, x1, 954);
-  AMX(0, x13); //   543 ldx x0, [a+954]                              scanning.py:58
-  MOVZ(x7, 0x17, 16);
-  AMX(14, x7); //   566 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
-  ADD(x9, x1, 0);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //   545 ldx x7, [a]                                  scanning.py:56
-  ADD(x14, x12, 64);
-  AMX(1, x14); //   547 ldy y1, [b+256]                              scanning.py:58
-  ADD(x5, x6, 458752);
-  AMX(14, x5); //   570 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
-  ADD(x8, x12, 128);
-  AMX(1, x8); //   549 ldy y1, [b+320]                              scanning.py:58
-  AMX(14, x6); //   574 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:62
-  ADD(x16, x10, 1245184);
-  AMX(14, x16); //   578 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-  AMX(1, x12); //   551 ldy y1, [b+192]                              scanning.py:58
-  ADD(x11, x6, 1245184);
-  AMX(14, x11); //   582 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-  ADD(x15, x12, 384);
-  AMX(1, x15); //   553 ldy y1, [b+576]                              scanning.py:58
-  ADD(x10, x1, 762);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   555 ldx x3, [a+762]                              scanning.py:58
-  ADD(x13, x1, 698);
-  AMX(0, x13); //   557 ldx x0, [a+698]                              scanning.py:58
-  ADD(x7, x1, 890);
+  AMX(1, x10); //   268 ldy y1, [b+512]                              scanning.py:58
+  ADD(x16, x1, 698);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //   269 ldx x1, [a+698]                              scanning.py:58
+  ADD(x7, x1, 506);
   MOVK(x7, 0x600, 48);
-  AMX(0, x7); //   559 ldx x6, [a+890]                              scanning.py:58
-  ADD(x9, x2, 384);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //   561 ldy y2, [b+384]                              scanning.py:58
-  ADD(x14, x16, -1048576);
-  AMX(14, x14); //   586 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:62
-  ADD(x8, x2, 448);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   563 ldy y3, [b+448]                              scanning.py:58
-  ADD(x16, x1, 826);
+  AMX(0, x7); //   271 ldx x6, [a+506]                              scanning.py:58
+  MOVZ(x13, 0x1c0, 0);
+  MOVK(x13, 0x14, 16);
+  AMX(14, x13); //   319 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:62
+  MOVZ(x11, 0x180, 0);
+  MOVK(x11, 0x15, 16);
+  AMX(14, x11); //   323 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:62
+  ADD(x14, x13, -983040);
+  AMX(14, x14); //   327 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:62
+  ADD(x12, x11, -1310720);
+  AMX(14, x12); //   331 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:62
+  ADD(x6, x1, 570);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //   284 ldx x2, [a+570]                              scanning.py:58
+  ADD(x9, x1, 634);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //   286 ldx x4, [a+634]                              scanning.py:58
+  MOVZ(x15, 0x40, 0);
+  MOVK(x15, 0x11, 16);
+  AMX(14, x15); //   335 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+  ADD(x8, x13, -320);
+  AMX(14, x8); //   339 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:62
+  ADD(x5, x2, 704);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //   292 ldy y5, [b+704]                              scanning.py:58
+  ADD(x10, x2, 896);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //   293 ldy y6, [b+896]                              scanning.py:58
+  ADD(x16, x2, 640);
   MOVK(x16, 0x700, 48);
-  AMX(0, x16); //   565 ldx x7, [a+826]                              scanning.py:58
-  ADD(x12, x5, 128);
-  AMX(14, x12); //   590 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:62
-  ADD(x11, x2, 512);
-  AMX(1, x11); //   567 ldy y0, [b+512]                              scanning.py:58
-  MOVZ(x15, 0x3, 16);
-  AMX(14, x15); //   594 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:62
-  AMX(14, x6); //   598 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:62
-  ADD(x10, x2, 640);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   569 ldy y1, [b+640]                              scanning.py:58
-  ADD(x13, x7, -320);
-  AMX(0, x13); //   571 ldx x6, [a+570]                              scanning.py:58
-  ADD(x7, x16, -192);
-  AMX(0, x7); //   573 ldx x7, [a+634]                              scanning.py:58
-  AMX(14, x5); //   602 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:62
-  ADD(x9, x10, 64);
-  AMX(1, x9); //   575 ldy y1, [b+704]                              scanning.py:58
-  ADD(x14, x16, -320);
-  AMX(0, x14); //   577 ldx x7, [a+506]                              scanning.py:58
-  ADD(x8, x6, 393216);
-  AMX(14, x8); //   606 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:62
-  ADD(x16, x10, 128);
-  AMX(1, x16); //   579 ldy y1, [b+768]                              scanning.py:58
-  AMX(14, x5); //   610 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:62
-  ADD(x12, x3, 1984);
-  MOVK(x12, 0x600, 48);
-  AMX(3, x12); //   581 sty y6, [scratch+1984]                       scanning.py:42
-  ADD(x11, x2, 256);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   582 ldy y6, [b+256]                              scanning.py:58
-  ADD(x15, x3, 1536);
-  MOVK(x15, 0x200, 48);
-  AMX(2, x15); //   584 stx x2, [scratch+1536]                       scanning.py:42
-  ADD(x6, x13, -570);
-  AMX(0, x6); //   585 ldx x6, [a]                                  scanning.py:56
-  ADD(x10, x7, -570);
-  AMX(0, x10); //   587 ldx x7, [a+64]                               scanning.py:56
-  MOVZ(x13, 0x180, 0);
-  MOVK(x13, 0x17, 16);
-  AMX(14, x13); //   614 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+  AMX(1, x16); //   294 ldy y7, [b+640]                              scanning.py:58
+  ADD(x7, x13, -131072);
+  AMX(14, x7); //   343 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:62
+  MOVZ(x13, 0x140, 0);
+  MOVK(x13, 0x16, 16);
+  AMX(14, x13); //   347 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:62
+  ADD(x11, x15, -851968);
+  AMX(14, x11); //   351 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:62
+  ADD(x6, x8, -1179648);
+  AMX(14, x6); //   355 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+  ADD(x9, x7, -786432);
+  AMX(14, x9); //   359 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:62
+  ADD(x15, x16, 128);
+  AMX(1, x15); //   312 ldy y7, [b+768]                              scanning.py:58
+  ADD(x8, x2, 960);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //   313 ldy y2, [b+960]                              scanning.py:58
+  ADD(x5, x1, 442);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //   314 ldx x5, [a+442]                              scanning.py:58
+  ADD(x10, x1, 186);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //   316 ldx x6, [a+186]                              scanning.py:58
+  ADD(x16, x2, 832);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //   318 ldy y1, [b+832]                              scanning.py:58
   ADD(x7, x1, 314);
   MOVK(x7, 0x200, 48);
-  AMX(0, x7); //   589 ldx x2, [a+314]                              scanning.py:58
-  ADD(x9, x11, 64);
-  AMX(1, x9); //   591 ldy y6, [b+320]                              scanning.py:58
-  ADD(x14, x14, 448);
-  AMX(0, x14); //   593 ldx x7, [a+954]                              scanning.py:58
-  ADD(x8, x13, -65536);
-  AMX(14, x8); //   618 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
-  ADD(x16, x13, -256);
-  AMX(14, x16); //   622 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:62
-  ADD(x5, x10, 378);
-  AMX(0, x5); //   595 ldx x7, [a+442]                              scanning.py:58
-  ADD(x12, x12, -256);
-  AMX(0, x12); //   597 ldx x6, [scratch+1728]                       scanning.py:42
-  ADD(x11, x2, 832);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //   599 ldy y2, [b+832]                              scanning.py:58
-  ADD(x15, x16, -1048576);
-  AMX(14, x15); //   626 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:62
-  ADD(x6, x11, 64);
-  AMX(1, x6); //   601 ldy y2, [b+896]                              scanning.py:58
-  ADD(x10, x10, 314);
-  AMX(0, x10); //   603 ldx x7, [a+378]                              scanning.py:58
-  AMX(14, x15); //   630 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:62
-  ADD(x13, x11, 128);
-  AMX(1, x13); //   605 ldy y2, [b+960]                              scanning.py:58
-  MOVK(x16, 0x2, 16);
-  MOVK(x16, 0x5d, 32);
-  AMX(14, x16); //   634 mac16 z[0::2] += x[128] (*) y[128]{:29}      scanning.py:62
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x420, 16);
-  AMX(8, x7); //   650 extrh x[448] = z[2]                          scanning.py:42
-  ADD(x9, x15, -2176);
-  MOVK(x9, 0x5, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   663 vecint z[0] += x[446] + 0                    scanning.py:23
-  ADD(x14, x1, 826);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //   607 ldx x6, [a+826]                              scanning.py:58
-  ADD(x8, x3, 1664);
-  MOVK(x8, 0x100, 48);
-  AMX(2, x8); //   609 stx x1, [scratch+1664]                       scanning.py:42
-  ADD(x5, x11, -192);
-  AMX(1, x5); //   610 ldy y2, [b+640]                              scanning.py:58
-  ADD(x12, x12, -512);
-  AMX(1, x12); //   612 ldy y6, [scratch+1216]                       scanning.py:42
-  ADD(x11, x8, -192);
-  AMX(0, x11); //   614 ldx x1, [scratch+1472]                       scanning.py:42
-  ADD(x6, x1, 890);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //   616 ldx x2, [a+890]                              scanning.py:58
-  MOVZ(x10, 0xc0, 0);
-  MOVK(x10, 0x12, 16);
-  AMX(14, x10); //   638 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:62
-  MOVZ(x15, 0x16, 16);
-  AMX(14, x15); //   642 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:62
-  ADD(x13, x14, -192);
-  AMX(0, x13); //   618 ldx x6, [a+634]                              scanning.py:58
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x440, 16);
-  AMX(8, x16); //   651 extrh x[128] = z[4]                          scanning.py:42
-  MOVZ(x7, 0x1400, 0);
-  MOVK(x7, 0x460, 16);
-  AMX(8, x7); //   652 extrh y[0] = z[6]                            scanning.py:42
-  MOVZ(x9, 0xf1fa, 0);
-  MOVK(x9, 0x1, 16);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   669 vecint z[0] += x[124] + y[506]               scanning.py:26
-  ADD(x14, x2, 576);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //   620 ldy y3, [b+576]                              scanning.py:58
-  ADD(x8, x10, 65536);
-  AMX(14, x8); //   646 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
-  MOVZ(x5, 0x80, 0);
-  MOVK(x5, 0x10, 16);
-  AMX(14, x5); //   653 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:62
-  ADD(x12, x3, 1088);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //   622 ldy y2, [scratch+1088]                       scanning.py:42
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x4a0, 16);
-  AMX(8, x11); //   657 extrh y[448] = z[10]                         scanning.py:42
-  ADD(x6, x14, 128);
-  AMX(1, x6); //   624 ldy y3, [b+704]                              scanning.py:58
-  ADD(x10, x1, 570);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   626 ldx x3, [a+570]                              scanning.py:58
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x4c0, 16);
-  AMX(8, x15); //   658 extrh x[64] = z[12]                          scanning.py:42
-  ADD(x13, x8, 196608);
-  AMX(14, x13); //   659 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:62
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x480, 16);
-  AMX(8, x16); //   664 extrh x[384] = z[8]                          scanning.py:42
-  ADD(x7, x1, 506);
-  AMX(0, x7); //   628 ldx x0, [a+506]                              scanning.py:58
-  ADD(x9, x9, 4028);
-  ADD(x9, x9, 253952);
-  AMX(18, x9); //   676 vecint z[0] += x[376] + y[438]               scanning.py:26
-  ADD(x14, x8, -128);
-  AMX(14, x14); //   665 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:62
-  ADD(x8, x2, 832);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   630 ldy y1, [b+832]                              scanning.py:58
-  ADD(x5, x16, 12582912);
-  AMX(8, x5); //   670 extrh x[384] = z[20]                         scanning.py:42
-  ADD(x12, x2, 896);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //   632 ldy y6, [b+896]                              scanning.py:58
-  ADD(x11, x3, 384);
+  AMX(0, x7); //   319 ldx x2, [a+314]                              scanning.py:58
+  ADD(x13, x13, -1114112);
+  AMX(14, x13); //   363 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
+  ADD(x11, x3, 256);
   MOVK(x11, 0x500, 48);
-  AMX(0, x11); //   634 ldx x5, [scratch+384]                        scanning.py:42
-  ADD(x6, x14, -196608);
-  AMX(14, x6); //   671 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:62
-  ADD(x10, x3, 640);
-  AMX(0, x10); //   636 ldx x0, [scratch+640]                        scanning.py:42
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x4e0, 16);
-  AMX(8, x15); //   675 extrh y[192] = z[14]                         scanning.py:42
-  MOVZ(x13, 0xd0b2, 0);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   687 vecint z[0] += x[52] + y[178]                scanning.py:26
-  ADD(x16, x15, 4194304);
-  AMX(8, x16); //   677 extrh y[192] = z[18]                         scanning.py:42
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x500, 16);
-  AMX(8, x7); //   678 extrh x[64] = z[16]                          scanning.py:42
-  ADD(x9, x3, 960);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //   638 ldy y2, [scratch+960]                        scanning.py:42
-  ADD(x14, x3, 832);
-  AMX(0, x14); //   640 ldx x0, [scratch+832]                        scanning.py:42
-  MOVK(x13, 0xc0ae, 0);
-  AMX(18, x13); //   691 vecint z[0] += x[48] + y[174]                scanning.py:26
-  ADD(x8, x9, -256);
-  AMX(1, x8); //   642 ldy y2, [scratch+704]                        scanning.py:42
-  ADD(x5, x1, 442);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //   644 ldx x1, [a+442]                              scanning.py:58
-  MOVZ(x12, 0x180, 0);
-  MOVK(x12, 0x11, 16);
-  AMX(14, x12); //   679 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:62
-  ADD(x11, x1, 378);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //   646 ldx x3, [a+378]                              scanning.py:58
-  ADD(x6, x2, 960);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //   648 ldy y6, [b+960]                              scanning.py:58
-  ADD(x10, x3, 448);
-  AMX(0, x10); //   650 ldx x0, [scratch+448]                        scanning.py:42
-  ADD(x15, x3, 1152);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //   652 ldy y1, [scratch+1152]                       scanning.py:42
-  ADD(x16, x16, 4194304);
-  AMX(8, x16); //   683 extrh y[192] = z[22]                         scanning.py:42
-  ADD(x7, x13, 4092);
-  ADD(x7, x7, 319488);
-  AMX(18, x7); //   695 vecint z[0] += x[364] + y[170]               scanning.py:26
-  ADD(x9, x16, 8388608);
-  AMX(8, x9); //   684 extrh y[192] = z[30]                         scanning.py:42
-  ADD(x14, x3, 320);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //   654 ldx x5, [scratch+320]                        scanning.py:42
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x5a0, 16);
-  AMX(8, x13); //   685 extrh y[128] = z[26]                         scanning.py:42
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x580, 16);
-  AMX(8, x8); //   686 extrh x[64] = z[24]                          scanning.py:42
-  MOVZ(x5, 0xa066, 0);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   699 vecint z[0] += x[40] + y[102]                scanning.py:26
-  ADD(x12, x15, -1152);
-  AMX(1, x12); //   657 ldy y1, [scratch]                            scanning.py:42
-  ADD(x11, x3, 192);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //   659 ldy y2, [scratch+192]                        scanning.py:42
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x5c0, 16);
-  AMX(8, x6); //   688 extrh x[384] = z[28]                         scanning.py:42
-  MOVK(x7, 0x90a2, 0);
-  AMX(18, x7); //   706 vecint z[0] += x[356] + y[162]               scanning.py:26
-  ADD(x10, x13, 8388608);
-  AMX(8, x10); //   689 extrh y[128] = z[34]                         scanning.py:42
-  ADD(x15, x6, 4194304);
-  AMX(8, x15); //   690 extrh x[384] = z[32]                         scanning.py:42
-  ADD(x16, x3, 128);
-  AMX(0, x16); //   664 ldx x0, [scratch+128]                        scanning.py:42
-  ADD(x9, x14, -256);
-  AMX(0, x9); //   666 ldx x5, [scratch+64]                         scanning.py:42
-  ADD(x14, x8, 12582912);
-  AMX(8, x14); //   692 extrh x[64] = z[36]                          scanning.py:42
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x660, 16);
-  AMX(8, x13); //   693 extrh y[192] = z[38]                         scanning.py:42
-  MOVK(x7, 0x805e, 0);
-  AMX(18, x7); //   710 vecint z[0] += x[352] + y[94]                scanning.py:26
-  ADD(x8, x11, 64);
-  AMX(1, x8); //   670 ldy y2, [scratch+256]                        scanning.py:42
-  MOVK(x5, 0x709a, 0);
-  AMX(18, x5); //   714 vecint z[0] += x[28] + y[154]                scanning.py:26
-  ADD(x12, x14, 4194304);
-  AMX(8, x12); //   694 extrh x[64] = z[40]                          scanning.py:42
-  ADD(x11, x3, 1792);
-  AMX(0, x11); //   673 ldx x0, [scratch+1792]                       scanning.py:42
-  ADD(x6, x10, 8388608);
-  AMX(8, x6); //   696 extrh y[128] = z[42]                         scanning.py:42
-  ADD(x10, x3, 512);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   676 ldy y1, [scratch+512]                        scanning.py:42
-  MOVK(x5, 0x6056, 0);
-  AMX(18, x5); //   718 vecint z[0] += x[24] + y[86]                 scanning.py:26
-  ADD(x15, x8, 768);
-  AMX(1, x15); //   678 ldy y2, [scratch+1024]                       scanning.py:42
-  ADD(x16, x9, 832);
-  AMX(0, x16); //   680 ldx x5, [scratch+896]                        scanning.py:42
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x6c0, 16);
-  AMX(8, x9); //   697 extrh x[384] = z[44]                         scanning.py:42
-  ADD(x14, x13, 8388608);
-  AMX(8, x14); //   698 extrh y[192] = z[46]                         scanning.py:42
-  MOVK(x7, 0x5092, 0);
-  AMX(18, x7); //   722 vecint z[0] += x[340] + y[146]               scanning.py:26
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x740, 16);
-  AMX(8, x13); //   700 extrh x[320] = z[52]                         scanning.py:42
-  ADD(x8, x6, 8388608);
-  AMX(8, x8); //   701 extrh y[128] = z[50]                         scanning.py:42
-  MOVZ(x12, 0x180, 0);
-  MOVK(x12, 0x13, 16);
-  MOVK(x12, 0x5d, 32);
-  AMX(14, x12); //   702 mac16 z[1::2] += x[192] (*) y[384]{:29}      scanning.py:62
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x700, 16);
-  AMX(8, x11); //   707 extrh x[64] = z[48]                          scanning.py:42
-  MOVK(x9, 0x480, 16);
-  AMX(8, x9); //   708 extrh x[384] = z[8]                          scanning.py:42
-  ADD(x6, x3, 1280);
-  AMX(0, x6); //   688 ldx x0, [scratch+1280]                       scanning.py:42
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x4e0, 16);
-  AMX(8, x10); //   709 extrh y[384] = z[14]                         scanning.py:42
-  ADD(x5, x3, 768);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //   690 ldy y1, [scratch+768]                        scanning.py:42
-  MOVZ(x15, 0x404e, 0);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   726 vecint z[0] += x[16] + y[78]                 scanning.py:26
-  ADD(x16, x3, 1984);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //   692 ldy y2, [scratch+1984]                       scanning.py:42
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x450, 16);
-  AMX(8, x14); //   716 extrh x[192] = z[5]                          scanning.py:42
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x470, 16);
-  AMX(8, x7); //   717 extrh y[64] = z[7]                           scanning.py:42
-  MOVK(x11, 0x4c0, 16);
-  AMX(8, x11); //   711 extrh x[64] = z[12]                          scanning.py:42
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x430, 16);
-  AMX(8, x13); //   719 extrh x[0] = z[3]                            scanning.py:42
-  MOVK(x15, 0xf800, 0);
-  MOVK(x15, 0x17, 16);
-  MOVK(x15, 0x5, 32);
-  AMX(18, x15); //   731 vecint z[1] += x[510] + 0                    scanning.py:23
-  MOVZ(x8, 0xf03a, 0);
-  MOVK(x8, 0x12, 16);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //   735 vecint z[1] += x[188] + y[58]                scanning.py:26
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x490, 16);
-  AMX(8, x12); //   720 extrh x[448] = z[9]                          scanning.py:42
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x4d0, 16);
-  AMX(8, x9); //   721 extrh x[128] = z[13]                         scanning.py:42
-  ADD(x6, x16, -576);
-  AMX(2, x6); //   733 stx x2, [scratch+1408]                       scanning.py:42
-  ADD(x10, x3, 448);
-  MOVK(x10, 0x300, 48);
-  AMX(2, x10); //   728 stx x3, [scratch+448]                        scanning.py:42
-  MOVZ(x5, 0x14c0, 0);
-  MOVK(x5, 0x760, 16);
-  AMX(8, x5); //   712 extrh y[192] = z[54]                         scanning.py:42
-  ADD(x16, x8, -4016);
-  ADD(x16, x16, -962560);
-  AMX(18, x16); //   730 vecint z[0] += x[268] + y[138]               scanning.py:26
-  MOVZ(x14, 0x1400, 0);
-  MOVK(x14, 0x4b0, 16);
-  AMX(8, x14); //   723 extrh y[0] = z[11]                           scanning.py:42
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x580, 16);
-  AMX(8, x7); //   713 extrh x[192] = z[24]                         scanning.py:42
-  ADD(x11, x8, 444);
-  ADD(x11, x11, 258048);
-  AMX(18, x11); //   739 vecint z[1] += x[440] + y[502]               scanning.py:26
-  ADD(x13, x3, 1728);
-  MOVK(x13, 0x700, 48);
-  AMX(2, x13); //   732 stx x7, [scratch+1728]                       scanning.py:42
-  ADD(x15, x12, 8388608);
-  AMX(8, x15); //   724 extrh x[448] = z[17]                         scanning.py:42
-  ADD(x8, x13, 192);
-  AMX(2, x8); //   736 stx x7, [scratch+1920]                       scanning.py:42
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x520, 16);
-  AMX(8, x12); //   715 extrh y[128] = z[18]                         scanning.py:42
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x540, 16);
-  AMX(8, x9); //   725 extrh x[320] = z[20]                         scanning.py:42
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x590, 16);
-  AMX(8, x6); //   727 extrh x[256] = z[25]                         scanning.py:42
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x500, 16);
-  AMX(8, x10); //   728 extrh x[384] = z[16]                         scanning.py:42
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x4f0, 16);
-  AMX(8, x5); //   729 extrh y[448] = z[15]                         scanning.py:42
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x530, 16);
-  AMX(8, x16); //   732 extrh y[192] = z[19]                         scanning.py:42
-  ADD(x14, x3, 2048);
-  MOVK(x14, 0x300, 48);
-  AMX(3, x14); //   744 sty y3, [scratch+2048]                       scanning.py:42
-  ADD(x7, x11, -68);
-  ADD(x7, x7, -331776);
-  AMX(18, x7); //   743 vecint z[1] += x[116] + y[434]               scanning.py:26
-  MOVZ(x11, 0x1580, 0);
-  MOVK(x11, 0x5a0, 16);
-  AMX(8, x11); //   733 extrh y[384] = z[26]                         scanning.py:42
-  ADD(x13, x7, 3836);
-  ADD(x13, x13, 319488);
-  AMX(18, x13); //   747 vecint z[1] += x[432] + y[174]               scanning.py:26
-  ADD(x15, x10, 5242880);
-  AMX(8, x15); //   734 extrh x[384] = z[21]                         scanning.py:42
-  ADD(x8, x8, -1216);
-  AMX(3, x8); //   741 sty y7, [scratch+704]                        scanning.py:42
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x5d0, 16);
-  AMX(8, x12); //   736 extrh x[448] = z[29]                         scanning.py:42
-  ADD(x9, x16, 4194304);
-  AMX(8, x9); //   737 extrh y[192] = z[23]                         scanning.py:42
-  ADD(x6, x5, 12582912);
-  AMX(8, x6); //   738 extrh y[448] = z[27]                         scanning.py:42
-  ADD(x10, x8, 1600);
-  AMX(3, x10); //   750 sty y7, [scratch+2304]                       scanning.py:42
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x640, 16);
-  AMX(8, x5); //   740 extrh x[64] = z[36]                          scanning.py:42
-  ADD(x16, x3, 2112);
-  MOVK(x16, 0x600, 48);
-  AMX(2, x16); //   746 stx x6, [scratch+2112]                       scanning.py:42
-  MOVZ(x14, 0x1480, 0);
-  MOVK(x14, 0x560, 16);
-  AMX(8, x14); //   741 extrh y[128] = z[22]                         scanning.py:42
-  ADD(x7, x7, 3832);
-  ADD(x7, x7, 249856);
-  AMX(18, x7); //   753 vecint z[1] += x[364] + y[170]               scanning.py:26
-  ADD(x11, x7, -3844);
-  ADD(x11, x11, -131072);
-  AMX(18, x11); //   757 vecint z[1] += x[232] + y[422]               scanning.py:26
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x5e0, 16);
-  AMX(8, x13); //   742 extrh y[384] = z[30]                         scanning.py:42
-  ADD(x15, x6, 4194304);
-  AMX(8, x15); //   744 extrh y[448] = z[31]                         scanning.py:42
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x5c0, 16);
-  AMX(8, x8); //   745 extrh x[384] = z[28]                         scanning.py:42
-  ADD(x12, x7, 248);
-  ADD(x12, x12, 57344);
-  AMX(18, x12); //   761 vecint z[1] += x[420] + y[418]               scanning.py:26
-  ADD(x9, x10, 64);
-  AMX(3, x9); //   756 sty y7, [scratch+2368]                       scanning.py:42
-  ADD(x6, x6, 12582912);
-  AMX(8, x6); //   746 extrh y[448] = z[39]                         scanning.py:42
-  ADD(x10, x10, -832);
-  AMX(3, x10); //   758 sty y7, [scratch+1472]                       scanning.py:42
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x650, 16);
-  AMX(8, x5); //   748 extrh x[128] = z[37]                         scanning.py:42
-  ADD(x16, x3, 2176);
-  MOVK(x16, 0x300, 48);
-  AMX(3, x16); //   749 sty y3, [scratch+2176]                       scanning.py:42
-  ADD(x14, x3, 1856);
-  MOVK(x14, 0x200, 48);
-  AMX(2, x14); //   760 stx x2, [scratch+1856]                       scanning.py:42
-  ADD(x7, x9, -1024);
-  AMX(2, x7); //   748 stx x7, [scratch+1344]                       scanning.py:42
-  ADD(x11, x3, 2240);
-  MOVK(x11, 0x400, 48);
-  AMX(2, x11); //   743 stx x4, [scratch+2240]                       scanning.py:42
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x630, 16);
-  AMX(8, x13); //   749 extrh y[192] = z[35]                         scanning.py:42
-  ADD(x15, x16, -576);
-  AMX(3, x15); //   761 sty y3, [scratch+1600]                       scanning.py:42
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x610, 16);
-  AMX(8, x8); //   750 extrh x[320] = z[33]                         scanning.py:42
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x600, 16);
-  AMX(8, x12); //   751 extrh x[256] = z[32]                         scanning.py:42
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x620, 16);
-  AMX(8, x9); //   752 extrh y[128] = z[34]                         scanning.py:42
-  MOVZ(x6, 0x809e, 0);
-  MOVK(x6, 0x14, 16);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   765 vecint z[1] += x[288] + y[158]               scanning.py:26
-  ADD(x10, x11, -704);
-  AMX(0, x10); //   751 ldx x4, [scratch+1536]                       scanning.py:42
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x690, 16);
-  AMX(8, x5); //   754 extrh x[192] = z[41]                         scanning.py:42
-  ADD(x16, x16, -960);
-  AMX(2, x16); //   766 stx x3, [scratch+1216]                       scanning.py:42
-  ADD(x14, x3, 576);
-  MOVK(x14, 0x500, 48);
-  AMX(2, x14); //   762 stx x5, [scratch+576]                        scanning.py:42
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x740, 16);
-  AMX(8, x7); //   755 extrh x[384] = z[52]                         scanning.py:42
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x750, 16);
-  AMX(8, x11); //   756 extrh x[448] = z[53]                         scanning.py:42
-  ADD(x13, x9, 8388608);
-  AMX(8, x13); //   758 extrh y[128] = z[42]                         scanning.py:42
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x6b0, 16);
-  AMX(8, x15); //   759 extrh y[192] = z[43]                         scanning.py:42
-  MOVK(x8, 0x780, 16);
-  AMX(8, x8); //   760 extrh x[320] = z[56]                         scanning.py:42
-  ADD(x12, x16, -576);
-  AMX(3, x12); //   771 sty y3, [scratch+640]                        scanning.py:42
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x660, 16);
-  AMX(8, x9); //   762 extrh y[384] = z[38]                         scanning.py:42
-  ADD(x6, x6, -3844);
-  ADD(x6, x6, -196608);
-  AMX(18, x6); //   774 vecint z[1] += x[92] + y[410]                scanning.py:26
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x6f0, 16);
-  AMX(8, x10); //   763 extrh y[448] = z[47]                         scanning.py:42
-  ADD(x5, x3, 832);
-  MOVK(x5, 0x700, 48);
-  AMX(3, x5); //   776 sty y7, [scratch+832]                        scanning.py:42
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x6c0, 16);
-  AMX(8, x16); //   764 extrh x[64] = z[44]                          scanning.py:42
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x680, 16);
-  AMX(8, x14); //   766 extrh x[128] = z[40]                         scanning.py:42
-  ADD(x7, x6, 3836);
-  ADD(x7, x7, 57344);
-  AMX(18, x7); //   778 vecint z[1] += x[152] + y[150]               scanning.py:26
-  ADD(x11, x15, 8388608);
-  AMX(8, x11); //   767 extrh y[192] = z[51]                         scanning.py:42
-  ADD(x13, x13, 8388608);
-  AMX(8, x13); //   768 extrh y[128] = z[50]                         scanning.py:42
-  ADD(x15, x14, 5242880);
-  AMX(8, x15); //   769 extrh x[128] = z[45]                         scanning.py:42
-  ADD(x8, x9, 8388608);
-  AMX(8, x8); //   770 extrh y[384] = z[46]                         scanning.py:42
-  MOVK(x6, 0x5192, 0);
-  AMX(18, x6); //   782 vecint z[1] += x[84] + y[402]                scanning.py:26
-  ADD(x12, x3, 1088);
-  MOVK(x12, 0x200, 48);
-  AMX(2, x12); //   782 stx x2, [scratch+1088]                       scanning.py:42
-  ADD(x9, x14, 8388608);
-  AMX(8, x9); //   773 extrh x[128] = z[48]                         scanning.py:42
-  ADD(x10, x3, 1664);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //   774 ldx x1, [scratch+1664]                       scanning.py:42
-  ADD(x5, x8, 12582912);
-  AMX(8, x5); //   775 extrh y[384] = z[58]                         scanning.py:42
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x7b0, 16);
-  AMX(8, x16); //   776 extrh y[448] = z[59]                         scanning.py:42
-  ADD(x14, x6, -76);
-  ADD(x14, x14, -864256);
-  AMX(18, x14); //   787 vecint z[0] += x[264] + y[326]               scanning.py:26
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x710, 16);
-  AMX(8, x7); //   779 extrh x[192] = z[49]                         scanning.py:42
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x7e0, 16);
-  AMX(8, x11); //   780 extrh y[320] = z[62]                         scanning.py:42
-  ADD(x13, x1, 384);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //   780 ldx x4, [a+384]                              scanning.py:56
-  ADD(x15, x6, 3836);
-  ADD(x15, x15, 57344);
-  AMX(18, x15); //   791 vecint z[1] += x[144] + y[142]               scanning.py:26
-  ADD(x8, x9, 12582912);
-  AMX(8, x8); //   783 extrh x[128] = z[60]                         scanning.py:42
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x760, 16);
-  AMX(8, x6); //   784 extrh y[128] = z[54]                         scanning.py:42
-  ADD(x12, x14, -68);
-  ADD(x12, x12, -200704);
-  AMX(18, x12); //   796 vecint z[0] += x[68] + y[258]                scanning.py:26
-  ADD(x9, x1, 320);
+  AMX(1, x11); //   321 ldy y5, [scratch+256]                        scanning.py:32
+  ADD(x6, x14, 1048576);
+  AMX(14, x6); //   367 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:62
+  ADD(x9, x1, 250);
   MOVK(x9, 0x100, 48);
-  AMX(0, x9); //   785 ldx x1, [a+320]                              scanning.py:56
-  ADD(x10, x3, 384);
-  MOVK(x10, 0x300, 48);
-  AMX(3, x10); //   787 sty y3, [scratch+384]                        scanning.py:42
-  MOVZ(x5, 0x14c0, 0);
-  MOVK(x5, 0x770, 16);
-  AMX(8, x5); //   788 extrh y[192] = z[55]                         scanning.py:42
-  ADD(x16, x2, 0);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //   788 ldy y4, [b]                                  scanning.py:56
-  ADD(x14, x14, 3908);
-  ADD(x14, x14, 1179648);
-  AMX(18, x14); //   800 vecint z[1] += x[396] + y[138]               scanning.py:26
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x790, 16);
-  AMX(8, x7); //   790 extrh x[384] = z[57]                         scanning.py:42
-  ADD(x11, x10, 576);
-  AMX(2, x11); //   791 stx x3, [scratch+960]                        scanning.py:42
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x7d0, 16);
-  AMX(8, x13); //   792 extrh x[192] = z[61]                         scanning.py:42
-  ADD(x15, x15, 248);
-  ADD(x15, x15, 188416);
-  AMX(18, x15); //   804 vecint z[1] += x[328] + y[390]               scanning.py:26
-  ADD(x8, x2, 64);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //   794 ldy y2, [b+64]                               scanning.py:58
-  ADD(x6, x1, 256);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //   796 ldx x5, [a+256]                              scanning.py:56
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x7f0, 16);
-  AMX(8, x12); //   797 extrh y[384] = z[63]                         scanning.py:42
-  ADD(x9, x14, -3912);
-  ADD(x9, x9, -266240);
-  AMX(18, x9); //   809 vecint z[1] += x[132] + y[322]               scanning.py:26
-  ADD(x10, x2, 128);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //   798 ldy y5, [b+128]                              scanning.py:58
-  ADD(x5, x1, 448);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //   800 ldx x2, [a+448]                              scanning.py:56
-  ADD(x16, x0, 320);
-  MOVK(x16, 0x100, 48);
-  AMX(5, x16); //   824 stz z1, [c+320]                              scanning.py:37
-  MOVZ(x14, 0x100, 0);
-  MOVK(x14, 0x812, 16);
-  AMX(14, x14); //   825 mac16 z[1::2] = x[128] (*) y[256]            scanning.py:56
-  ADD(x7, x0, 256);
-  AMX(5, x7); //   810 stz z0, [c+256]                              scanning.py:37
-  ADD(x11, x14, -917504);
-  AMX(14, x11); //   811 mac16 z[0::2] = x[256] (*) y[256]            scanning.py:56
-  ADD(x13, x2, 192);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //   804 ldy y4, [b+192]                              scanning.py:58
-  MOVZ(x15, 0x80, 0);
-  MOVK(x15, 0x14, 16);
-  AMX(14, x15); //   829 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
-  ADD(x8, x15, -1245184);
-  AMX(14, x8); //   816 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
-  ADD(x6, x5, -256);
-  AMX(0, x6); //   807 ldx x2, [a+192]                              scanning.py:56
-  ADD(x12, x1, 128);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   809 ldx x4, [a+128]                              scanning.py:56
-  ADD(x9, x2, 256);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //   811 ldy y2, [b+256]                              scanning.py:58
-  MOVZ(x5, 0x140, 0);
-  MOVK(x5, 0x5, 16);
-  AMX(14, x5); //   820 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  MOVK(x14, 0x2, 16);
-  AMX(14, x14); //   833 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
-  ADD(x16, x13, 192);
-  AMX(1, x16); //   813 ldy y4, [b+384]                              scanning.py:58
-  ADD(x7, x6, -192);
-  AMX(0, x7); //   815 ldx x2, [a]                                  scanning.py:56
-  AMX(1, x10); //   817 ldy y5, [b+128]                              scanning.py:58
-  ADD(x11, x5, 786432);
-  AMX(14, x11); //   841 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x13, x10, 64);
-  AMX(1, x13); //   819 ldy y5, [b+192]                              scanning.py:58
-  ADD(x15, x5, 1048576);
-  AMX(14, x15); //   845 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-  ADD(x8, x8, 196608);
-  AMX(14, x8); //   837 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-  ADD(x5, x12, -64);
-  AMX(0, x5); //   821 ldx x4, [a+64]                               scanning.py:56
-  ADD(x16, x9, 64);
-  AMX(1, x16); //   823 ldy y2, [b+320]                              scanning.py:58
-  ADD(x7, x1, 890);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //   825 ldx x5, [a+890]                              scanning.py:58
-  ADD(x10, x10, 192);
-  AMX(1, x10); //   827 ldy y5, [b+320]                              scanning.py:58
-  ADD(x11, x1, 954);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //   829 ldx x1, [a+954]                              scanning.py:58
-  AMX(14, x8); //   849 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-  AMX(14, x14); //   853 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
-  AMX(0, x6); //   831 ldx x2, [a+192]                              scanning.py:56
-  AMX(1, x9); //   833 ldy y2, [b+256]                              scanning.py:58
-  AMX(0, x12); //   835 ldx x4, [a+128]                              scanning.py:56
-  ADD(x13, x8, 917504);
-  AMX(14, x13); //   857 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //   837 ldx x2, [a+64]                               scanning.py:56
-  ADD(x15, x15, -65536);
-  AMX(14, x15); //   861 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
-  ADD(x16, x10, 128);
-  AMX(1, x16); //   839 ldy y5, [b+448]                              scanning.py:58
-  ADD(x7, x15, -1245184);
-  AMX(14, x7); //   865 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:62
-  ADD(x10, x14, 1048576);
-  AMX(14, x10); //   869 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
-  ADD(x11, x2, 512);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //   841 ldy y4, [b+512]                              scanning.py:58
-  ADD(x6, x6, 634);
-  AMX(0, x6); //   843 ldx x2, [a+826]                              scanning.py:58
-  ADD(x9, x14, 196608);
-  AMX(14, x9); //   873 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:62
-  ADD(x12, x2, 640);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //   845 ldy y2, [b+640]                              scanning.py:58
-  ADD(x13, x11, 64);
-  AMX(1, x13); //   847 ldy y4, [b+576]                              scanning.py:58
-  AMX(14, x14); //   877 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:62
-  ADD(x5, x1, 762);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //   849 ldx x4, [a+762]                              scanning.py:58
-  ADD(x16, x6, -128);
-  AMX(0, x16); //   851 ldx x2, [a+698]                              scanning.py:58
-  AMX(14, x8); //   881 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:62
-  ADD(x7, x11, 192);
-  AMX(1, x7); //   853 ldy y4, [b+704]                              scanning.py:58
-  AMX(14, x14); //   885 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:62
-  ADD(x10, x5, -762);
-  AMX(0, x10); //   855 ldx x4, [a]                                  scanning.py:56
-  AMX(14, x15); //   889 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
-  ADD(x11, x11, 320);
-  AMX(1, x11); //   857 ldy y4, [b+832]                              scanning.py:58
-  ADD(x6, x12, 128);
-  AMX(1, x6); //   859 ldy y2, [b+768]                              scanning.py:58
-  ADD(x9, x16, -64);
-  AMX(0, x9); //   861 ldx x2, [a+634]                              scanning.py:58
-  ADD(x12, x14, -128);
-  AMX(14, x12); //   893 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
-  ADD(x5, x2, 896);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   863 ldy y5, [b+896]                              scanning.py:58
-  ADD(x16, x10, 570);
-  AMX(0, x16); //   865 ldx x4, [a+570]                              scanning.py:58
-  ADD(x8, x14, 131072);
-  AMX(14, x8); //   897 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
-  ADD(x14, x10, 506);
-  AMX(0, x14); //   867 ldx x4, [a+506]                              scanning.py:58
-  ADD(x10, x8, 64);
-  AMX(14, x10); //   901 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:62
-  ADD(x15, x9, -192);
-  AMX(0, x15); //   869 ldx x2, [a+442]                              scanning.py:58
-  ADD(x11, x3, 1152);
-  MOVK(x11, 0x300, 48);
-  AMX(3, x11); //   871 sty y3, [scratch+1152]                       scanning.py:42
-  ADD(x6, x5, -384);
-  AMX(1, x6); //   872 ldy y5, [b+512]                              scanning.py:58
-  ADD(x12, x3, 1408);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   874 ldx x4, [scratch+1408]                       scanning.py:42
-  ADD(x5, x10, 851968);
-  AMX(14, x5); //   905 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:62
-  ADD(x16, x3, 0);
-  MOVK(x16, 0x600, 48);
-  AMX(2, x16); //   876 stx x6, [scratch]                            scanning.py:42
-  ADD(x8, x1, 762);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //   877 ldx x6, [a+762]                              scanning.py:58
-  ADD(x14, x2, 960);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //   879 ldy y2, [b+960]                              scanning.py:58
+  AMX(0, x9); //   322 ldx x1, [a+250]                              scanning.py:58
+  ADD(x15, x5, -64);
+  AMX(0, x15); //   324 ldx x5, [a+378]                              scanning.py:58
+  ADD(x8, x6, -384);
+  AMX(14, x8); //   371 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:62
+  AMX(14, x14); //   375 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:62
+  ADD(x5, x8, -1245184);
+  AMX(14, x5); //   379 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:62
+  AMX(14, x12); //   383 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:62
   MOVZ(x10, 0x80, 0);
-  MOVK(x10, 0x2, 16);
+  MOVK(x10, 0x6, 16);
   MOVK(x10, 0x5d, 32);
-  AMX(14, x10); //   909 mac16 z[0::2] += x[128] (*) y[128]{:29}      scanning.py:62
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x420, 16);
-  AMX(8, x15); //   925 extrh x[64] = z[2]                           scanning.py:42
-  MOVZ(x11, 0x1480, 0);
+  AMX(14, x10); //   387 mac16 z[0::2] += x[384] (*) y[128]{:29}      scanning.py:62
+  ADD(x16, x12, 1114112);
+  AMX(14, x16); //   391 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:62
+  ADD(x7, x10, 720896);
+  AMX(14, x7); //   395 mac16 z[1::2] += x[64] (*) y[128]{:29}       scanning.py:62
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x430, 16);
+  AMX(8, x13); //   405 extrh x[384] = z[3]                          scanning.py:42
+  MOVZ(x11, 0x1580, 0);
   MOVK(x11, 0x460, 16);
-  AMX(8, x11); //   926 extrh y[128] = z[6]                          scanning.py:42
-  MOVZ(x6, 0xf800, 0);
-  MOVK(x6, 0x5, 32);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   938 vecint z[0] += x[62] + 0                     scanning.py:23
-  ADD(x12, x3, 2112);
-  AMX(0, x12); //   881 ldx x0, [scratch+2112]                       scanning.py:42
-  ADD(x5, x3, 704);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //   883 ldy y3, [scratch+704]                        scanning.py:42
-  AMX(0, x9); //   885 ldx x2, [a+634]                              scanning.py:58
-  AMX(1, x13); //   887 ldy y4, [b+576]                              scanning.py:58
-  MOVZ(x16, 0x100, 0);
-  MOVK(x16, 0x15, 16);
-  AMX(14, x16); //   913 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:62
-  ADD(x8, x1, 826);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   889 ldx x5, [a+826]                              scanning.py:58
-  AMX(1, x7); //   891 ldy y4, [b+704]                              scanning.py:58
-  ADD(x14, x2, 640);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //   893 ldy y5, [b+640]                              scanning.py:58
-  ADD(x10, x16, 64);
-  AMX(14, x10); //   917 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
-  ADD(x15, x3, 448);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //   895 ldx x5, [scratch+448]                        scanning.py:42
-  ADD(x11, x14, 128);
-  AMX(1, x11); //   897 ldy y5, [b+768]                              scanning.py:58
-  ADD(x6, x16, 65536);
-  AMX(14, x6); //   921 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:62
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x440, 16);
-  AMX(8, x12); //   927 extrh x[384] = z[4]                          scanning.py:42
-  MOVZ(x5, 0xf07a, 0);
-  MOVK(x5, 0x5, 16);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   943 vecint z[0] += x[380] + y[122]               scanning.py:26
-  ADD(x9, x8, -128);
-  AMX(0, x9); //   899 ldx x5, [a+698]                              scanning.py:58
-  ADD(x13, x12, 4194304);
-  AMX(8, x13); //   928 extrh x[384] = z[8]                          scanning.py:42
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x4a0, 16);
-  AMX(8, x16); //   929 extrh y[64] = z[10]                          scanning.py:42
-  ADD(x8, x7, 128);
-  AMX(1, x8); //   901 ldy y4, [b+832]                              scanning.py:58
-  AMX(14, x10); //   930 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
-  ADD(x7, x6, -262144);
-  AMX(14, x7); //   934 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:62
-  ADD(x14, x1, 570);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //   903 ldx x2, [a+570]                              scanning.py:58
-  ADD(x15, x15, 1280);
-  AMX(0, x15); //   905 ldx x5, [scratch+1728]                       scanning.py:42
-  MOVK(x5, 0xe036, 0);
-  AMX(18, x5); //   949 vecint z[0] += x[376] + y[54]                scanning.py:26
-  ADD(x11, x11, 128);
-  AMX(1, x11); //   907 ldy y5, [b+896]                              scanning.py:58
-  ADD(x6, x10, -196608);
-  AMX(14, x6); //   939 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:62
-  ADD(x12, x2, 960);
-  AMX(1, x12); //   909 ldy y0, [b+960]                              scanning.py:58
-  ADD(x9, x14, -64);
-  AMX(0, x9); //   911 ldx x2, [a+506]                              scanning.py:58
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x4c0, 16);
-  AMX(8, x13); //   944 extrh x[320] = z[12]                         scanning.py:42
-  MOVZ(x16, 0x12, 16);
-  MOVK(x16, 0x5d, 32);
-  AMX(14, x16); //   945 mac16 z[1::2] += x[128] (*) y[0]{:29}        scanning.py:62
-  MOVZ(x8, 0x1540, 0);
-  MOVK(x8, 0x520, 16);
-  AMX(8, x8); //   950 extrh y[320] = z[18]                         scanning.py:42
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x430, 16);
-  AMX(8, x10); //   959 extrh x[128] = z[3]                          scanning.py:42
-  ADD(x7, x16, -2048);
-  MOVK(x7, 0x5, 32);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   971 vecint z[1] += x[126] + 0                    scanning.py:23
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x4e0, 16);
-  AMX(8, x14); //   951 extrh y[256] = z[14]                         scanning.py:42
-  ADD(x15, x5, -3908);
-  ADD(x15, x15, -65536);
-  AMX(18, x15); //   963 vecint z[0] += x[308] + y[242]               scanning.py:26
-  ADD(x5, x3, 1920);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //   913 ldx x4, [scratch+1920]                       scanning.py:42
-  ADD(x11, x5, 128);
-  AMX(1, x11); //   915 ldy y4, [scratch+2048]                       scanning.py:42
-  ADD(x6, x13, 4194304);
-  AMX(8, x6); //   952 extrh x[320] = z[16]                         scanning.py:42
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x540, 16);
-  AMX(8, x12); //   953 extrh x[64] = z[20]                          scanning.py:42
-  ADD(x9, x3, 2304);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //   917 ldy y3, [scratch+2304]                       scanning.py:42
-  ADD(x13, x3, 640);
-  AMX(1, x13); //   919 ldy y0, [scratch+640]                        scanning.py:42
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x510, 16);
-  AMX(8, x16); //   960 extrh x[384] = z[17]                         scanning.py:42
-  ADD(x8, x15, -4036);
-  AMX(18, x8); //   967 vecint z[0] += x[304] + y[302]               scanning.py:26
-  ADD(x10, x5, 256);
-  AMX(1, x10); //   922 ldy y4, [scratch+2176]                       scanning.py:42
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x560, 16);
-  AMX(8, x7); //   954 extrh y[320] = z[22]                         scanning.py:42
-  MOVZ(x14, 0xb12a, 0);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   972 vecint z[0] += x[44] + y[298]                scanning.py:26
-  ADD(x15, x3, 2240);
-  AMX(0, x15); //   927 ldx x0, [scratch+2240]                       scanning.py:42
-  MOVZ(x5, 0x1500, 0);
-  MOVK(x5, 0x5a0, 16);
-  AMX(8, x5); //   955 extrh y[256] = z[26]                         scanning.py:42
-  ADD(x11, x12, 4194304);
-  AMX(8, x11); //   956 extrh x[64] = z[24]                          scanning.py:42
-  MOVK(x14, 0xa0e6, 0);
-  AMX(18, x14); //   976 vecint z[0] += x[40] + y[230]                scanning.py:26
-  ADD(x6, x10, -1088);
-  AMX(0, x6); //   931 ldx x4, [scratch+1088]                       scanning.py:42
-  ADD(x12, x7, 8388608);
-  AMX(8, x12); //   957 extrh y[320] = z[30]                         scanning.py:42
-  ADD(x9, x11, 4194304);
-  AMX(8, x9); //   958 extrh x[64] = z[28]                          scanning.py:42
-  ADD(x13, x3, 1600);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //   935 ldy y3, [scratch+1600]                       scanning.py:42
-  ADD(x16, x10, 192);
-  AMX(1, x16); //   937 ldy y4, [scratch+2368]                       scanning.py:42
-  ADD(x8, x3, 1344);
-  AMX(0, x8); //   939 ldx x0, [scratch+1344]                       scanning.py:42
-  ADD(x10, x14, -4036);
-  AMX(18, x10); //   980 vecint z[0] += x[36] + y[290]                scanning.py:26
-  ADD(x7, x5, 8388608);
-  AMX(8, x7); //   961 extrh y[256] = z[34]                         scanning.py:42
-  ADD(x15, x11, 8388608);
-  AMX(8, x15); //   962 extrh x[64] = z[32]                          scanning.py:42
-  ADD(x5, x3, 576);
-  AMX(0, x5); //   944 ldx x0, [scratch+576]                        scanning.py:42
-  MOVK(x14, 0x80de, 0);
-  AMX(18, x14); //   984 vecint z[0] += x[32] + y[222]                scanning.py:26
-  ADD(x11, x6, 384);
-  AMX(1, x11); //   946 ldy y4, [scratch+1472]                       scanning.py:42
-  ADD(x6, x12, 8388608);
-  AMX(8, x6); //   964 extrh y[320] = z[38]                         scanning.py:42
-  ADD(x12, x3, 1856);
-  AMX(0, x12); //   948 ldx x0, [scratch+1856]                       scanning.py:42
-  ADD(x9, x9, 8388608);
-  AMX(8, x9); //   965 extrh x[64] = z[36]                          scanning.py:42
-  MOVK(x10, 0x711a, 0);
-  AMX(18, x10); //   988 vecint z[0] += x[28] + y[282]                scanning.py:26
-  MOVK(x6, 0x4f0, 16);
-  AMX(8, x6); //   966 extrh y[320] = z[15]                         scanning.py:42
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x470, 16);
-  AMX(8, x13); //   968 extrh y[192] = z[7]                          scanning.py:42
-  MOVK(x15, 0x440, 16);
-  AMX(8, x15); //   969 extrh x[64] = z[4]                           scanning.py:42
-  MOVK(x7, 0x4e0, 16);
-  AMX(8, x7); //   970 extrh y[256] = z[14]                         scanning.py:42
-  ADD(x16, x3, 1280);
-  MOVK(x16, 0x300, 48);
-  AMX(3, x16); //   980 sty y3, [scratch+1280]                       scanning.py:42
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x4c0, 16);
-  AMX(8, x8); //   973 extrh x[0] = z[12]                           scanning.py:42
-  ADD(x5, x3, 2048);
-  MOVK(x5, 0x200, 48);
-  AMX(2, x5); //   971 stx x2, [scratch+2048]                       scanning.py:42
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x450, 16);
-  AMX(8, x14); //   974 extrh x[128] = z[5]                          scanning.py:42
-  ADD(x11, x5, -1728);
-  AMX(2, x11); //   986 stx x2, [scratch+320]                        scanning.py:42
-  ADD(x12, x10, 4000);
-  ADD(x12, x12, 1142784);
-  AMX(18, x12); //   986 vecint z[1] += x[124] + y[186]               scanning.py:26
-  ADD(x9, x14, 4194304);
-  AMX(8, x9); //   975 extrh x[128] = z[9]                          scanning.py:42
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x4b0, 16);
-  AMX(8, x10); //   977 extrh y[128] = z[11]                         scanning.py:42
-  ADD(x6, x5, 64);
-  AMX(3, x6); //   989 sty y2, [scratch+2112]                       scanning.py:42
-  ADD(x13, x15, 4194304);
-  AMX(8, x13); //   978 extrh x[64] = z[8]                           scanning.py:42
-  MOVK(x12, 0xe076, 0);
-  AMX(18, x12); //   990 vecint z[1] += x[120] + y[118]               scanning.py:26
-  ADD(x15, x15, 9437184);
-  AMX(8, x15); //   979 extrh x[64] = z[13]                          scanning.py:42
-  ADD(x7, x10, 12582912);
-  AMX(8, x7); //   981 extrh y[128] = z[23]                         scanning.py:42
-  ADD(x16, x12, -3908);
-  ADD(x16, x16, -65536);
-  AMX(18, x16); //   994 vecint z[1] += x[52] + y[306]                scanning.py:26
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x6a0, 16);
-  AMX(8, x8); //   982 extrh y[64] = z[42]                          scanning.py:42
-  MOVZ(x5, 0x14c0, 0);
-  MOVK(x5, 0x520, 16);
-  AMX(8, x5); //   983 extrh y[192] = z[18]                         scanning.py:42
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x530, 16);
-  AMX(8, x14); //   985 extrh y[256] = z[19]                         scanning.py:42
-  ADD(x11, x12, 120);
-  ADD(x11, x11, 253952);
-  AMX(18, x11); //   998 vecint z[1] += x[368] + y[238]               scanning.py:26
-  ADD(x9, x3, 1216);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //   973 ldx x5, [scratch+1216]                       scanning.py:42
-  ADD(x10, x3, 768);
-  MOVK(x10, 0x600, 48);
-  AMX(2, x10); //   975 stx x6, [scratch+768]                        scanning.py:42
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x540, 16);
-  AMX(8, x6); //   987 extrh x[0] = z[20]                           scanning.py:42
-  ADD(x13, x3, 64);
-  MOVK(x13, 0x100, 48);
-  AMX(2, x13); //   991 stx x1, [scratch+64]                         scanning.py:42
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x680, 16);
-  AMX(8, x12); //   989 extrh x[384] = z[40]                         scanning.py:42
-  ADD(x15, x11, -216);
-  ADD(x15, x15, -1073152);
-  AMX(18, x15); //  1001 vecint z[0] += x[344] + y[22]                scanning.py:26
-  ADD(x7, x8, 4194304);
-  AMX(8, x7); //   991 extrh y[64] = z[46]                          scanning.py:42
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x6c0, 16);
-  AMX(8, x16); //   992 extrh x[320] = z[44]                         scanning.py:42
-  ADD(x8, x3, 832);
-  AMX(1, x8); //   981 ldy y0, [scratch+832]                        scanning.py:42
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x550, 16);
-  AMX(8, x5); //   993 extrh x[64] = z[21]                          scanning.py:42
-  ADD(x14, x11, -220);
-  ADD(x14, x14, -1142784);
-  AMX(18, x14); //  1005 vecint z[0] += x[276] + y[18]                scanning.py:26
-  MOVK(x7, 0x560, 16);
-  AMX(8, x7); //   995 extrh y[64] = z[22]                          scanning.py:42
-  ADD(x11, x12, -15728640);
-  AMX(8, x11); //   996 extrh x[384] = z[25]                         scanning.py:42
-  ADD(x9, x14, 88);
-  ADD(x9, x9, 811008);
-  AMX(18, x9); //  1007 vecint z[1] += x[44] + y[106]                scanning.py:26
-  ADD(x10, x13, 1728);
-  AMX(2, x10); //  1005 stx x1, [scratch+1792]                       scanning.py:42
-  ADD(x6, x3, 128);
+  AMX(8, x11); //   399 extrh y[384] = z[6]                          scanning.py:42
+  ADD(x6, x3, 0);
   MOVK(x6, 0x400, 48);
-  AMX(3, x6); //   997 sty y4, [scratch+128]                        scanning.py:42
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x5f0, 16);
-  AMX(8, x13); //   997 extrh y[256] = z[31]                         scanning.py:42
-  ADD(x12, x5, 8388608);
-  AMX(8, x12); //   999 extrh x[64] = z[29]                          scanning.py:42
-  MOVZ(x15, 0x1400, 0);
-  MOVK(x15, 0x5a0, 16);
-  AMX(8, x15); //  1000 extrh y[0] = z[26]                           scanning.py:42
-  MOVK(x16, 0x580, 16);
-  AMX(8, x16); //  1002 extrh x[320] = z[24]                         scanning.py:42
-  ADD(x8, x7, 5242880);
-  AMX(8, x8); //  1003 extrh y[64] = z[27]                          scanning.py:42
-  ADD(x5, x14, 20);
-  ADD(x5, x5, 1134592);
-  AMX(18, x5); //  1015 vecint z[1] += x[360] + y[38]                scanning.py:26
-  ADD(x14, x16, 9437184);
-  AMX(8, x14); //  1004 extrh x[320] = z[33]                         scanning.py:42
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x5c0, 16);
-  AMX(8, x7); //  1006 extrh x[0] = z[28]                           scanning.py:42
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x600, 16);
-  AMX(8, x11); //  1008 extrh x[256] = z[32]                         scanning.py:42
-  MOVZ(x9, 0x14c0, 0);
-  MOVK(x9, 0x5e0, 16);
-  AMX(8, x9); //  1009 extrh y[192] = z[30]                         scanning.py:42
-  ADD(x10, x5, -3908);
-  ADD(x10, x10, -327680);
-  AMX(18, x10); //  1021 vecint z[1] += x[36] + y[226]                scanning.py:26
-  ADD(x6, x9, 5242880);
-  AMX(8, x6); //  1010 extrh y[192] = z[35]                         scanning.py:42
-  ADD(x13, x3, 1024);
-  MOVK(x13, 0x600, 48);
-  AMX(2, x13); //  1008 stx x6, [scratch+1024]                       scanning.py:42
-  ADD(x12, x3, 256);
-  MOVK(x12, 0x200, 48);
-  AMX(3, x12); //  1002 sty y2, [scratch+256]                        scanning.py:42
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x620, 16);
-  AMX(8, x15); //  1011 extrh y[128] = z[34]                         scanning.py:42
-  ADD(x16, x5, -3976);
-  ADD(x16, x16, -69632);
-  AMX(18, x16); //  1025 vecint z[1] += x[288] + y[158]               scanning.py:26
-  ADD(x8, x12, -64);
-  AMX(2, x8); //  1006 stx x2, [scratch+192]                        scanning.py:42
-  ADD(x5, x3, 512);
-  MOVK(x5, 0x500, 48);
-  AMX(3, x5); //  1007 sty y5, [scratch+512]                        scanning.py:42
-  ADD(x14, x3, 1536);
-  MOVK(x14, 0x400, 48);
-  AMX(3, x14); //  1009 sty y4, [scratch+1536]                       scanning.py:42
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x720, 16);
-  AMX(8, x7); //  1012 extrh y[320] = z[50]                         scanning.py:42
-  ADD(x11, x14, -1152);
-  AMX(1, x11); //  1010 ldy y4, [scratch+384]                        scanning.py:42
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x650, 16);
-  AMX(8, x9); //  1013 extrh x[128] = z[37]                         scanning.py:42
-  ADD(x10, x3, 896);
-  MOVK(x10, 0x100, 48);
-  AMX(3, x10); //  1015 sty y1, [scratch+896]                        scanning.py:42
-  ADD(x6, x10, 1088);
-  AMX(2, x6); //  1012 stx x1, [scratch+1984]                       scanning.py:42
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x660, 16);
-  AMX(8, x13); //  1014 extrh y[64] = z[38]                          scanning.py:42
-  ADD(x12, x12, 1472);
-  AMX(2, x12); //  1025 stx x2, [scratch+1728]                       scanning.py:42
-  ADD(x15, x3, 1152);
-  AMX(1, x15); //  1016 ldy y0, [scratch+1152]                       scanning.py:42
-  ADD(x16, x3, 0);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //  1018 ldx x6, [scratch]                            scanning.py:42
-  ADD(x8, x5, 1152);
-  AMX(2, x8); //  1020 stx x5, [scratch+1664]                       scanning.py:42
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x640, 16);
-  AMX(8, x5); //  1018 extrh x[64] = z[36]                          scanning.py:42
-  MOVZ(x14, 0x1480, 0);
-  MOVK(x14, 0x670, 16);
-  AMX(8, x14); //  1019 extrh y[128] = z[39]                         scanning.py:42
-  MOVZ(x7, 0x705a, 0);
-  MOVK(x7, 0x11, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  1031 vecint z[1] += x[92] + y[90]                 scanning.py:26
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x680, 16);
-  AMX(8, x11); //  1022 extrh x[320] = z[40]                         scanning.py:42
-  ADD(x9, x3, 960);
-  AMX(0, x9); //  1022 ldx x0, [scratch+960]                        scanning.py:42
-  ADD(x10, x5, 12582912);
-  AMX(8, x10); //  1023 extrh x[64] = z[48]                          scanning.py:42
-  MOVK(x13, 0x760, 16);
-  AMX(8, x13); //  1024 extrh y[64] = z[54]                          scanning.py:42
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x710, 16);
-  AMX(8, x6); //  1026 extrh x[128] = z[49]                         scanning.py:42
-  MOVZ(x12, 0x410e, 0);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  1044 vecint z[0] += x[16] + y[270]                scanning.py:26
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x740, 16);
-  AMX(8, x15); //  1027 extrh x[0] = z[52]                           scanning.py:42
-  ADD(x16, x12, 3836);
-  ADD(x16, x16, 450560);
-  AMX(18, x16); //  1048 vecint z[0] += x[460] + y[10]                scanning.py:26
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x7c0, 16);
-  AMX(8, x8); //  1029 extrh x[256] = z[60]                         scanning.py:42
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x780, 16);
-  AMX(8, x5); //  1030 extrh x[448] = z[56]                         scanning.py:42
-  MOVZ(x14, 0x1400, 0);
-  MOVK(x14, 0x7a0, 16);
-  AMX(8, x14); //  1032 extrh y[0] = z[58]                           scanning.py:42
-  ADD(x7, x12, 184);
-  ADD(x7, x7, 385024);
-  AMX(18, x7); //  1052 vecint z[0] += x[392] + y[454]               scanning.py:26
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x7e0, 16);
-  AMX(8, x11); //  1033 extrh y[448] = z[62]                         scanning.py:42
-  ADD(x9, x12, 116);
-  ADD(x9, x9, 184320);
-  AMX(18, x9); //  1056 vecint z[0] += x[196] + y[386]               scanning.py:26
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x690, 16);
-  AMX(8, x10); //  1035 extrh x[384] = z[41]                         scanning.py:42
-  ADD(x13, x3, 448);
-  MOVK(x13, 0x300, 48);
-  AMX(3, x13); //  1036 sty y3, [scratch+448]                        scanning.py:42
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x6a0, 16);
-  AMX(8, x6); //  1037 extrh y[192] = z[42]                         scanning.py:42
-  MOVZ(x12, 0x1500, 0);
-  MOVK(x12, 0x6b0, 16);
-  AMX(8, x12); //  1038 extrh y[256] = z[43]                         scanning.py:42
-  ADD(x15, x7, 3856);
-  ADD(x15, x15, 995328);
-  AMX(18, x15); //  1050 vecint z[1] += x[344] + y[214]               scanning.py:26
-  ADD(x16, x3, 704);
-  MOVK(x16, 0x600, 48);
-  AMX(2, x16); //  1047 stx x6, [scratch+704]                        scanning.py:42
-  ADD(x8, x1, 512);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //  1041 ldx x3, [a+512]                              scanning.py:56
-  ADD(x5, x10, 4194304);
-  AMX(8, x5); //  1042 extrh x[384] = z[45]                         scanning.py:42
-  ADD(x14, x6, 4194304);
-  AMX(8, x14); //  1043 extrh y[192] = z[46]                         scanning.py:42
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x730, 16);
-  AMX(8, x7); //  1045 extrh y[384] = z[51]                         scanning.py:42
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x6c0, 16);
-  AMX(8, x11); //  1046 extrh x[320] = z[44]                         scanning.py:42
-  ADD(x9, x3, 1408);
-  MOVK(x9, 0x200, 48);
-  AMX(3, x9); //  1046 sty y2, [scratch+1408]                       scanning.py:42
-  ADD(x10, x3, 1920);
-  MOVK(x10, 0x400, 48);
-  AMX(3, x10); //  1051 sty y4, [scratch+1920]                       scanning.py:42
-  ADD(x13, x12, 4194304);
-  AMX(8, x13); //  1049 extrh y[256] = z[47]                         scanning.py:42
-  ADD(x6, x2, 0);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //  1049 ldy y2, [b]                                  scanning.py:56
-  MOVK(x15, 0x50d2, 0);
-  AMX(18, x15); //  1061 vecint z[1] += x[340] + y[210]               scanning.py:26
-  ADD(x12, x15, -3972);
-  ADD(x12, x12, -262144);
-  AMX(18, x12); //  1065 vecint z[1] += x[80] + y[334]                scanning.py:26
-  ADD(x16, x0, 384);
-  AMX(5, x16); //  1070 stz z0, [c+384]                              scanning.py:37
-  ADD(x8, x1, 448);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //  1053 ldx x5, [a+448]                              scanning.py:56
-  ADD(x5, x2, 64);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //  1055 ldy y3, [b+64]                               scanning.py:58
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x750, 16);
-  AMX(8, x14); //  1055 extrh x[64] = z[53]                          scanning.py:42
-  ADD(x7, x2, 128);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //  1057 ldy y5, [b+128]                              scanning.py:58
-  MOVZ(x11, 0x80, 0);
-  MOVK(x11, 0x803, 16);
-  AMX(14, x11); //  1071 mac16 z[0::2] = x[192] (*) y[128]            scanning.py:56
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x770, 16);
-  AMX(8, x9); //  1058 extrh y[128] = z[55]                         scanning.py:42
-  ADD(x10, x15, -136);
-  ADD(x10, x10, -335872);
-  AMX(18, x10); //  1075 vecint z[1] += x[12] + y[74]                 scanning.py:26
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x790, 16);
-  AMX(8, x13); //  1060 extrh x[0] = z[57]                           scanning.py:42
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x7b0, 16);
-  AMX(8, x6); //  1062 extrh y[64] = z[59]                          scanning.py:42
-  ADD(x15, x15, 3892);
-  ADD(x15, x15, 114688);
-  AMX(18, x15); //  1081 vecint z[1] += x[456] + y[6]                 scanning.py:26
-  MOVZ(x12, 0xc0, 0);
-  MOVK(x12, 0x5, 16);
-  AMX(14, x12); //  1077 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-  ADD(x16, x8, -64);
-  AMX(0, x16); //  1064 ldx x5, [a+384]                              scanning.py:56
-  ADD(x8, x12, 128);
-  AMX(14, x8); //  1086 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  ADD(x5, x7, 64);
-  AMX(1, x5); //  1066 ldy y5, [b+192]                              scanning.py:58
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x7d0, 16);
-  AMX(8, x14); //  1067 extrh x[320] = z[61]                         scanning.py:42
-  MOVZ(x7, 0x1400, 0);
-  MOVK(x7, 0x7f0, 16);
-  AMX(8, x7); //  1068 extrh y[0] = z[63]                           scanning.py:42
-  ADD(x11, x1, 320);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //  1069 ldx x7, [a+320]                              scanning.py:56
-  ADD(x9, x10, 376);
-  ADD(x9, x9, 253952);
-  AMX(18, x9); //  1085 vecint z[1] += x[260] + y[450]               scanning.py:26
-  ADD(x10, x2, 256);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //  1071 ldy y7, [b+256]                              scanning.py:58
-  ADD(x13, x8, 131072);
-  AMX(14, x13); //  1091 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-  ADD(x6, x1, 256);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //  1073 ldx x4, [a+256]                              scanning.py:56
-  MOVZ(x15, 0x1c0, 0);
-  MOVK(x15, 0x4, 16);
-  AMX(14, x15); //  1095 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-  ADD(x12, x10, 64);
-  AMX(1, x12); //  1075 ldy y7, [b+320]                              scanning.py:58
-  ADD(x16, x6, -64);
-  AMX(0, x16); //  1077 ldx x4, [a+192]                              scanning.py:56
-  AMX(14, x15); //  1099 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-  ADD(x8, x0, 448);
-  MOVK(x8, 0x100, 48);
-  AMX(5, x8); //  1103 stz z1, [c+448]                              scanning.py:37
-  ADD(x5, x10, -256);
-  AMX(1, x5); //  1079 ldy y7, [b]                                  scanning.py:56
-  ADD(x14, x6, 320);
-  AMX(0, x14); //  1081 ldx x4, [a+576]                              scanning.py:56
-  MOVZ(x7, 0x1c0, 0);
-  MOVK(x7, 0x814, 16);
-  AMX(14, x7); //  1104 mac16 z[1::2] = x[256] (*) y[448]            scanning.py:56
-  MOVZ(x11, 0xc0, 0);
-  MOVK(x11, 0x13, 16);
-  AMX(14, x11); //  1108 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
-  ADD(x9, x1, 448);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //  1083 ldx x3, [a+448]                              scanning.py:56
-  ADD(x10, x10, -128);
-  AMX(1, x10); //  1085 ldy y7, [b+128]                              scanning.py:58
-  MOVK(x7, 0x13, 16);
-  AMX(14, x7); //  1112 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-  ADD(x13, x9, -64);
-  AMX(0, x13); //  1087 ldx x3, [a+384]                              scanning.py:56
-  ADD(x12, x11, 128);
-  AMX(14, x12); //  1116 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
-  ADD(x16, x2, 320);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  1089 ldy y3, [b+320]                              scanning.py:58
-  ADD(x8, x2, 256);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //  1091 ldy y5, [b+256]                              scanning.py:58
-  AMX(0, x6); //  1093 ldx x4, [a+256]                              scanning.py:56
-  ADD(x5, x12, 262144);
-  AMX(14, x5); //  1120 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  ADD(x14, x1, 192);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //  1095 ldx x7, [a+192]                              scanning.py:56
-  ADD(x11, x8, 128);
-  AMX(1, x11); //  1097 ldy y5, [b+384]                              scanning.py:58
-  MOVZ(x9, 0xc0, 0);
-  MOVK(x9, 0x14, 16);
-  AMX(14, x9); //  1124 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-  AMX(14, x5); //  1128 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  ADD(x10, x13, -256);
-  AMX(0, x10); //  1099 ldx x3, [a+128]                              scanning.py:56
-  ADD(x13, x2, 448);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //  1101 ldy y7, [b+448]                              scanning.py:58
-  AMX(14, x7); //  1132 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-  ADD(x12, x6, -128);
-  AMX(0, x12); //  1103 ldx x4, [a+128]                              scanning.py:56
-  ADD(x16, x13, -64);
-  AMX(1, x16); //  1105 ldy y7, [b+384]                              scanning.py:58
-  AMX(14, x15); //  1136 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-  AMX(1, x13); //  1107 ldy y7, [b+448]                              scanning.py:58
-  ADD(x8, x6, -192);
-  AMX(0, x8); //  1109 ldx x4, [a+64]                               scanning.py:56
-  AMX(14, x15); //  1140 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-  ADD(x6, x6, -256);
-  AMX(0, x6); //  1111 ldx x4, [a]                                  scanning.py:56
-  ADD(x14, x13, 64);
-  AMX(1, x14); //  1113 ldy y7, [b+512]                              scanning.py:58
-  AMX(14, x15); //  1144 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-  ADD(x11, x6, 890);
-  AMX(0, x11); //  1115 ldx x4, [a+890]                              scanning.py:58
-  ADD(x9, x13, 128);
-  AMX(1, x9); //  1117 ldy y7, [b+576]                              scanning.py:58
-  ADD(x10, x10, 826);
-  AMX(0, x10); //  1119 ldx x3, [a+954]                              scanning.py:58
-  ADD(x7, x15, -65536);
-  AMX(14, x7); //  1148 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:62
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //  1121 ldy y5, [b+512]                              scanning.py:58
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //  1123 ldx x7, [a+64]                               scanning.py:56
-  AMX(14, x5); //  1152 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  ADD(x12, x3, 2176);
-  AMX(3, x12); //  1125 sty y0, [scratch+2176]                       scanning.py:42
-  ADD(x16, x2, 640);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  1126 ldy y3, [b+640]                              scanning.py:58
-  ADD(x13, x15, -256);
-  AMX(14, x13); //  1156 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:62
-  ADD(x6, x16, 64);
-  AMX(1, x6); //  1128 ldy y3, [b+704]                              scanning.py:58
-  ADD(x15, x10, -128);
-  AMX(0, x15); //  1130 ldx x3, [a+826]                              scanning.py:58
-  ADD(x11, x14, 256);
-  AMX(1, x11); //  1132 ldy y5, [b+768]                              scanning.py:58
-  ADD(x9, x8, 506);
-  AMX(0, x9); //  1134 ldx x7, [a+570]                              scanning.py:58
-  ADD(x7, x2, 832);
-  AMX(1, x7); //  1136 ldy y0, [b+832]                              scanning.py:58
-  ADD(x14, x1, 698);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //  1138 ldx x4, [a+698]                              scanning.py:58
-  ADD(x8, x13, -65536);
-  AMX(14, x8); //  1160 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
-  ADD(x5, x10, -192);
-  AMX(0, x5); //  1140 ldx x3, [a+762]                              scanning.py:58
-  ADD(x12, x8, 128);
-  AMX(14, x12); //  1164 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:62
-  ADD(x16, x10, -320);
-  AMX(0, x16); //  1142 ldx x3, [a+634]                              scanning.py:58
-  MOVZ(x13, 0x4, 16);
-  AMX(14, x13); //  1168 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:62
-  ADD(x6, x11, 128);
-  AMX(1, x6); //  1144 ldy y5, [b+896]                              scanning.py:58
-  AMX(14, x12); //  1172 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:62
-  ADD(x15, x11, 192);
-  AMX(1, x15); //  1146 ldy y5, [b+960]                              scanning.py:58
-  ADD(x9, x3, 2048);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //  1148 ldx x3, [scratch+2048]                       scanning.py:42
-  MOVK(x12, 0x7, 16);
-  MOVK(x12, 0x5d, 32);
-  AMX(14, x12); //  1176 mac16 z[0::2] += x[448] (*) y[320]{:29}      scanning.py:62
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x420, 16);
-  AMX(8, x7); //  1192 extrh x[256] = z[2]                          scanning.py:42
-  ADD(x14, x13, -2048);
-  MOVK(x14, 0x5, 32);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  1204 vecint z[0] += x[254] + 0                    scanning.py:23
-  ADD(x8, x7, 2097152);
-  AMX(8, x8); //  1193 extrh x[256] = z[4]                          scanning.py:42
-  AMX(1, x11); //  1150 ldy y5, [b+768]                              scanning.py:58
-  ADD(x5, x1, 0);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //  1152 ldx x7, [a]                                  scanning.py:56
-  MOVZ(x16, 0x1c0, 0);
-  MOVK(x16, 0x17, 16);
-  AMX(14, x16); //  1180 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  ADD(x13, x5, 890);
-  AMX(0, x13); //  1154 ldx x7, [a+890]                              scanning.py:58
-  ADD(x15, x3, 1280);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //  1156 ldy y7, [scratch+1280]                       scanning.py:42
-  AMX(0, x10); //  1158 ldx x3, [a+954]                              scanning.py:58
-  ADD(x9, x2, 640);
-  AMX(1, x9); //  1160 ldy y0, [b+640]                              scanning.py:58
-  MOVZ(x12, 0x13, 16);
-  AMX(14, x12); //  1184 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:62
-  MOVZ(x7, 0x1400, 0);
-  MOVK(x7, 0x460, 16);
-  AMX(8, x7); //  1194 extrh y[0] = z[6]                            scanning.py:42
-  ADD(x14, x3, 320);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //  1162 ldx x3, [scratch+320]                        scanning.py:42
-  MOVZ(x8, 0xf1fa, 0);
-  MOVK(x8, 0x3, 16);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  1209 vecint z[0] += x[252] + y[506]               scanning.py:26
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x480, 16);
-  AMX(8, x11); //  1195 extrh x[256] = z[8]                          scanning.py:42
-  ADD(x5, x16, -256);
-  AMX(14, x5); //  1188 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:62
-  ADD(x16, x13, -64);
-  AMX(0, x16); //  1164 ldx x7, [a+826]                              scanning.py:58
-  ADD(x13, x2, 832);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //  1166 ldy y3, [b+832]                              scanning.py:58
-  ADD(x15, x5, 128);
-  AMX(14, x15); //  1196 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:62
-  ADD(x10, x3, 2112);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //  1168 ldy y7, [scratch+2112]                       scanning.py:42
-  ADD(x9, x16, -64);
-  AMX(0, x9); //  1170 ldx x7, [a+762]                              scanning.py:58
-  AMX(14, x5); //  1200 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:62
-  ADD(x12, x14, -128);
-  AMX(0, x12); //  1172 ldx x3, [scratch+192]                        scanning.py:42
-  AMX(1, x6); //  1174 ldy y5, [b+896]                              scanning.py:58
-  ADD(x7, x16, -128);
-  AMX(0, x7); //  1176 ldx x7, [a+698]                              scanning.py:58
-  ADD(x14, x13, 128);
-  AMX(1, x14); //  1178 ldy y3, [b+960]                              scanning.py:58
-  AMX(14, x15); //  1205 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:62
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x4a0, 16);
-  AMX(8, x8); //  1210 extrh y[0] = z[10]                           scanning.py:42
-  MOVZ(x11, 0xe1f6, 0);
-  MOVK(x11, 0x3, 16);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  1222 vecint z[0] += x[248] + y[502]               scanning.py:26
-  ADD(x16, x12, -128);
-  AMX(0, x16); //  1180 ldx x3, [scratch+64]                         scanning.py:42
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x4c0, 16);
-  AMX(8, x13); //  1211 extrh x[256] = z[12]                         scanning.py:42
-  ADD(x10, x10, -1600);
-  AMX(1, x10); //  1182 ldy y7, [scratch+512]                        scanning.py:42
-  ADD(x9, x8, 4194304);
-  AMX(8, x9); //  1212 extrh y[0] = z[14]                           scanning.py:42
-  MOVK(x11, 0xd1f2, 0);
-  AMX(18, x11); //  1226 vecint z[0] += x[244] + y[498]               scanning.py:26
-  ADD(x5, x1, 634);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //  1184 ldx x4, [a+634]                              scanning.py:58
-  MOVZ(x12, 0xc0, 0);
-  MOVK(x12, 0x14, 16);
-  MOVK(x12, 0x5d, 32);
-  AMX(14, x12); //  1213 mac16 z[1::2] += x[256] (*) y[192]{:29}      scanning.py:62
-  ADD(x6, x16, 704);
-  AMX(0, x6); //  1186 ldx x3, [scratch+768]                        scanning.py:42
-  ADD(x7, x10, -384);
-  AMX(1, x7); //  1188 ldy y7, [scratch+128]                        scanning.py:42
-  ADD(x14, x13, 4194304);
-  AMX(8, x14); //  1217 extrh x[256] = z[16]                         scanning.py:42
-  ADD(x15, x8, 8388608);
-  AMX(8, x15); //  1218 extrh y[0] = z[18]                           scanning.py:42
-  MOVK(x11, 0xc1ee, 0);
-  AMX(18, x11); //  1230 vecint z[0] += x[240] + y[494]               scanning.py:26
-  ADD(x8, x13, 8388608);
-  AMX(8, x8); //  1219 extrh x[256] = z[20]                         scanning.py:42
-  ADD(x16, x10, -256);
-  AMX(1, x16); //  1190 ldy y7, [scratch+256]                        scanning.py:42
-  ADD(x13, x6, 1024);
-  AMX(0, x13); //  1192 ldx x3, [scratch+1792]                       scanning.py:42
-  ADD(x10, x9, 8388608);
-  AMX(8, x10); //  1220 extrh y[0] = z[22]                           scanning.py:42
-  MOVK(x11, 0xb1ea, 0);
-  AMX(18, x11); //  1234 vecint z[0] += x[236] + y[490]               scanning.py:26
-  ADD(x9, x8, 4194304);
-  AMX(8, x9); //  1221 extrh x[256] = z[24]                         scanning.py:42
-  ADD(x5, x7, 768);
-  AMX(1, x5); //  1194 ldy y7, [scratch+896]                        scanning.py:42
-  ADD(x12, x15, 8388608);
-  AMX(8, x12); //  1223 extrh y[0] = z[26]                           scanning.py:42
-  ADD(x6, x6, 256);
-  AMX(0, x6); //  1196 ldx x3, [scratch+1024]                       scanning.py:42
-  MOVK(x11, 0xa1e6, 0);
-  AMX(18, x11); //  1238 vecint z[0] += x[232] + y[486]               scanning.py:26
-  ADD(x7, x15, 12582912);
-  AMX(8, x7); //  1224 extrh y[0] = z[30]                           scanning.py:42
-  ADD(x14, x16, 1280);
-  AMX(1, x14); //  1198 ldy y7, [scratch+1536]                       scanning.py:42
-  ADD(x15, x6, 960);
-  AMX(0, x15); //  1200 ldx x3, [scratch+1984]                       scanning.py:42
-  ADD(x8, x8, 8388608);
-  AMX(8, x8); //  1225 extrh x[256] = z[28]                         scanning.py:42
-  MOVK(x11, 0x91e2, 0);
-  AMX(18, x11); //  1242 vecint z[0] += x[228] + y[482]               scanning.py:26
-  ADD(x16, x6, 640);
-  AMX(0, x16); //  1202 ldx x3, [scratch+1664]                       scanning.py:42
-  ADD(x13, x5, -448);
-  AMX(1, x13); //  1204 ldy y7, [scratch+448]                        scanning.py:42
-  ADD(x10, x8, 4194304);
-  AMX(8, x10); //  1227 extrh x[256] = z[32]                         scanning.py:42
-  ADD(x9, x7, 4194304);
-  AMX(8, x9); //  1228 extrh y[0] = z[34]                           scanning.py:42
-  MOVK(x11, 0x81de, 0);
-  AMX(18, x11); //  1246 vecint z[0] += x[224] + y[478]               scanning.py:26
-  ADD(x5, x6, 704);
-  AMX(0, x5); //  1207 ldx x3, [scratch+1728]                       scanning.py:42
-  ADD(x12, x7, 8388608);
-  AMX(8, x12); //  1229 extrh y[0] = z[38]                           scanning.py:42
-  ADD(x6, x14, -128);
-  AMX(1, x6); //  1210 ldy y7, [scratch+1408]                       scanning.py:42
-  ADD(x7, x8, 8388608);
-  AMX(8, x7); //  1231 extrh x[256] = z[36]                         scanning.py:42
-  MOVK(x11, 0x71da, 0);
-  AMX(18, x11); //  1250 vecint z[0] += x[220] + y[474]               scanning.py:26
-  ADD(x14, x8, 12582912);
-  AMX(8, x14); //  1232 extrh x[256] = z[40]                         scanning.py:42
-  ADD(x15, x6, 512);
-  AMX(1, x15); //  1214 ldy y7, [scratch+1920]                       scanning.py:42
-  ADD(x8, x5, -1024);
-  AMX(0, x8); //  1216 ldx x3, [scratch+704]                        scanning.py:42
-  ADD(x16, x9, 8388608);
-  AMX(8, x16); //  1233 extrh y[0] = z[42]                           scanning.py:42
-  MOVK(x11, 0x61d6, 0);
-  AMX(18, x11); //  1254 vecint z[0] += x[216] + y[470]               scanning.py:26
-  MOVZ(x13, 0x15c0, 0);
-  MOVK(x13, 0x460, 16);
-  AMX(8, x13); //  1235 extrh y[448] = z[6]                          scanning.py:42
-  MOVK(x7, 0x430, 16);
-  AMX(8, x7); //  1236 extrh x[256] = z[3]                          scanning.py:42
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x420, 16);
-  AMX(8, x10); //  1237 extrh x[192] = z[2]                          scanning.py:42
-  MOVK(x11, 0xf800, 0);
-  MOVK(x11, 0x13, 16);
-  MOVK(x11, 0x5, 32);
-  AMX(18, x11); //  1249 vecint z[1] += x[254] + 0                    scanning.py:23
-  ADD(x9, x10, 6291456);
-  AMX(8, x9); //  1239 extrh x[192] = z[8]                          scanning.py:42
-  MOVZ(x5, 0x1540, 0);
-  MOVK(x5, 0x6e0, 16);
-  AMX(8, x5); //  1240 extrh y[320] = z[46]                         scanning.py:42
+  AMX(0, x6); //   356 ldx x4, [scratch]                            scanning.py:32
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x420, 16);
+  AMX(8, x9); //   400 extrh x[320] = z[2]                          scanning.py:42
+  ADD(x15, x14, -2496);
+  MOVK(x15, 0x5, 32);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   416 vecint z[0] += x[318] + 0                    scanning.py:23
+  ADD(x8, x6, 128);
+  AMX(0, x8); //   364 ldx x4, [scratch+128]                        scanning.py:32
+  ADD(x14, x15, 1114112);
+  AMX(18, x14); //   421 vecint z[1] += x[382] + 0                    scanning.py:23
+  ADD(x5, x9, 2097152);
+  AMX(8, x5); //   401 extrh x[320] = z[4]                          scanning.py:42
+  MOVZ(x12, 0x15c0, 0);
   MOVK(x12, 0x470, 16);
-  AMX(8, x12); //  1241 extrh y[0] = z[7]                            scanning.py:42
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x6c0, 16);
-  AMX(8, x6); //  1243 extrh x[448] = z[44]                         scanning.py:42
-  MOVZ(x14, 0x5112, 0);
-  MOVK(x14, 0x6, 16);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  1258 vecint z[0] += x[404] + y[274]               scanning.py:26
-  MOVK(x6, 0x450, 16);
-  AMX(8, x6); //  1244 extrh x[448] = z[5]                          scanning.py:42
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x440, 16);
-  AMX(8, x15); //  1245 extrh x[384] = z[4]                          scanning.py:42
-  ADD(x8, x3, 1344);
-  AMX(3, x8); //  1253 sty y0, [scratch+1344]                       scanning.py:42
-  ADD(x16, x14, 232);
-  ADD(x16, x16, 1089536);
-  AMX(18, x16); //  1257 vecint z[1] += x[444] + y[506]               scanning.py:26
-  ADD(x13, x3, 2240);
-  MOVK(x13, 0x400, 48);
-  AMX(2, x13); //  1248 stx x4, [scratch+2240]                       scanning.py:42
-  MOVK(x5, 0x4f0, 16);
-  AMX(8, x5); //  1247 extrh y[320] = z[15]                         scanning.py:42
-  ADD(x7, x7, 6291456);
-  AMX(8, x7); //  1248 extrh x[256] = z[9]                          scanning.py:42
-  ADD(x10, x12, 4194304);
-  AMX(8, x10); //  1251 extrh y[0] = z[11]                           scanning.py:42
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x4a0, 16);
-  AMX(8, x11); //  1252 extrh y[448] = z[10]                         scanning.py:42
-  ADD(x9, x13, 128);
-  AMX(2, x9); //  1260 stx x4, [scratch+2368]                       scanning.py:42
-  ADD(x12, x14, 228);
-  ADD(x12, x12, 888832);
-  AMX(18, x12); //  1264 vecint z[1] += x[248] + y[502]               scanning.py:26
-  ADD(x14, x7, 4194304);
-  AMX(8, x14); //  1253 extrh x[256] = z[13]                         scanning.py:42
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x4c0, 16);
-  AMX(8, x6); //  1255 extrh x[192] = z[12]                         scanning.py:42
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x4e0, 16);
-  AMX(8, x15); //  1256 extrh y[256] = z[14]                         scanning.py:42
-  MOVK(x12, 0xd132, 0);
-  AMX(18, x12); //  1268 vecint z[1] += x[244] + y[306]               scanning.py:26
-  ADD(x8, x6, 8388608);
-  AMX(8, x8); //  1259 extrh x[192] = z[20]                         scanning.py:42
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x500, 16);
-  AMX(8, x16); //  1260 extrh x[384] = z[16]                         scanning.py:42
-  ADD(x13, x3, 2304);
-  MOVK(x13, 0x700, 48);
-  AMX(2, x13); //  1256 stx x7, [scratch+2304]                       scanning.py:42
-  ADD(x5, x3, 576);
-  AMX(3, x5); //  1263 sty y0, [scratch+576]                        scanning.py:42
-  ADD(x7, x10, 8388608);
-  AMX(8, x7); //  1261 extrh y[0] = z[19]                           scanning.py:42
-  ADD(x10, x11, 8388608);
-  AMX(8, x10); //  1262 extrh y[448] = z[18]                         scanning.py:42
-  ADD(x11, x3, 960);
-  AMX(3, x11); //  1273 sty y0, [scratch+960]                        scanning.py:42
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x510, 16);
-  AMX(8, x9); //  1263 extrh x[448] = z[17]                         scanning.py:42
-  ADD(x14, x12, 188);
-  ADD(x14, x14, 192512);
-  AMX(18, x14); //  1275 vecint z[1] += x[432] + y[494]               scanning.py:26
-  ADD(x6, x7, 4194304);
-  AMX(8, x6); //  1265 extrh y[0] = z[23]                           scanning.py:42
-  ADD(x15, x13, -2112);
-  AMX(2, x15); //  1275 stx x7, [scratch+192]                        scanning.py:42
-  ADD(x12, x3, 1856);
-  MOVK(x12, 0x500, 48);
-  AMX(3, x12); //  1259 sty y5, [scratch+1856]                       scanning.py:42
-  ADD(x8, x3, 1600);
-  MOVK(x8, 0x400, 48);
-  AMX(2, x8); //  1265 stx x4, [scratch+1600]                       scanning.py:42
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x550, 16);
-  AMX(8, x16); //  1266 extrh x[256] = z[21]                         scanning.py:42
-  ADD(x13, x9, 8388608);
-  AMX(8, x13); //  1267 extrh x[448] = z[25]                         scanning.py:42
-  ADD(x5, x10, 4194304);
-  AMX(8, x5); //  1269 extrh y[448] = z[22]                         scanning.py:42
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x580, 16);
-  AMX(8, x7); //  1270 extrh x[384] = z[24]                         scanning.py:42
-  ADD(x10, x14, -4);
-  ADD(x10, x10, -200704);
-  AMX(18, x10); //  1281 vecint z[1] += x[236] + y[490]               scanning.py:26
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x5b0, 16);
-  AMX(8, x11); //  1271 extrh y[320] = z[27]                         scanning.py:42
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x5a0, 16);
-  AMX(8, x9); //  1272 extrh y[256] = z[26]                         scanning.py:42
-  MOVK(x14, 0xa126, 0);
-  AMX(18, x14); //  1285 vecint z[1] += x[424] + y[294]               scanning.py:26
-  ADD(x6, x7, 8388608);
-  AMX(8, x6); //  1273 extrh x[384] = z[32]                         scanning.py:42
-  ADD(x15, x15, 1024);
-  AMX(2, x15); //  1279 stx x7, [scratch+1216]                       scanning.py:42
-  ADD(x12, x13, 8388608);
-  AMX(8, x12); //  1274 extrh x[448] = z[33]                         scanning.py:42
-  ADD(x8, x8, -128);
-  AMX(2, x8); //  1278 stx x4, [scratch+1472]                       scanning.py:42
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x5c0, 16);
-  AMX(8, x16); //  1276 extrh x[192] = z[28]                         scanning.py:42
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x5d0, 16);
-  AMX(8, x13); //  1277 extrh x[256] = z[29]                         scanning.py:42
-  ADD(x5, x5, 8388608);
-  AMX(8, x5); //  1278 extrh y[448] = z[30]                         scanning.py:42
-  ADD(x7, x3, 2112);
-  AMX(3, x7); //  1277 sty y0, [scratch+2112]                       scanning.py:42
-  MOVZ(x10, 0x1400, 0);
-  MOVK(x10, 0x5f0, 16);
-  AMX(8, x10); //  1279 extrh y[0] = z[31]                           scanning.py:42
-  ADD(x11, x14, -3908);
-  ADD(x11, x11, -196608);
-  AMX(18, x11); //  1291 vecint z[1] += x[228] + y[482]               scanning.py:26
-  MOVK(x16, 0x700, 16);
-  AMX(8, x16); //  1280 extrh x[192] = z[48]                         scanning.py:42
-  MOVK(x5, 0x720, 16);
-  AMX(8, x5); //  1282 extrh y[448] = z[50]                         scanning.py:42
-  ADD(x9, x14, -3992);
-  ADD(x9, x9, -1331200);
-  AMX(18, x9); //  1294 vecint z[0] += x[144] + y[398]               scanning.py:26
-  MOVZ(x14, 0x1580, 0);
-  MOVK(x14, 0x670, 16);
-  AMX(8, x14); //  1283 extrh y[384] = z[39]                         scanning.py:42
-  MOVZ(x6, 0x1500, 0);
-  MOVK(x6, 0x630, 16);
-  AMX(8, x6); //  1284 extrh y[256] = z[35]                         scanning.py:42
-  ADD(x15, x8, -384);
-  AMX(2, x15); //  1289 stx x4, [scratch+1088]                       scanning.py:42
-  ADD(x12, x3, 2048);
-  MOVK(x12, 0x600, 48);
-  AMX(3, x12); //  1295 sty y6, [scratch+2048]                       scanning.py:42
-  ADD(x8, x8, -320);
-  AMX(3, x8); //  1296 sty y4, [scratch+1152]                       scanning.py:42
-  ADD(x13, x3, 640);
-  MOVK(x13, 0x500, 48);
-  AMX(3, x13); //  1283 sty y5, [scratch+640]                        scanning.py:42
-  ADD(x7, x3, 384);
-  MOVK(x7, 0x700, 48);
-  AMX(2, x7); //  1286 stx x7, [scratch+384]                        scanning.py:42
-  ADD(x10, x3, 832);
-  AMX(3, x10); //  1292 sty y0, [scratch+832]                        scanning.py:42
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x620, 16);
-  AMX(8, x11); //  1286 extrh y[192] = z[34]                         scanning.py:42
-  ADD(x16, x9, 3920);
-  ADD(x16, x16, 1323008);
-  AMX(18, x16); //  1298 vecint z[1] += x[416] + y[222]               scanning.py:26
-  ADD(x5, x6, 7340032);
-  AMX(8, x5); //  1287 extrh y[256] = z[42]                         scanning.py:42
-  MOVZ(x9, 0x1540, 0);
-  MOVK(x9, 0x660, 16);
-  AMX(8, x9); //  1288 extrh y[320] = z[38]                         scanning.py:42
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x710, 16);
-  AMX(8, x14); //  1289 extrh x[256] = z[49]                         scanning.py:42
-  ADD(x6, x3, 2176);
-  AMX(1, x6); //  1290 ldy y0, [scratch+2176]                       scanning.py:42
-  MOVZ(x15, 0x1080, 0);
-  MOVK(x15, 0x740, 16);
-  AMX(8, x15); //  1290 extrh x[128] = z[52]                         scanning.py:42
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x650, 16);
-  AMX(8, x12); //  1292 extrh x[448] = z[37]                         scanning.py:42
-  MOVK(x11, 0x760, 16);
-  AMX(8, x11); //  1293 extrh y[192] = z[54]                         scanning.py:42
-  ADD(x8, x16, -84);
-  ADD(x8, x8, -1396736);
-  AMX(18, x8); //  1305 vecint z[0] += x[76] + y[138]                scanning.py:26
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x7a0, 16);
-  AMX(8, x13); //  1295 extrh y[128] = z[58]                         scanning.py:42
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x780, 16);
-  AMX(8, x7); //  1296 extrh x[64] = z[56]                          scanning.py:42
-  MOVZ(x10, 0x2046, 0);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  1309 vecint z[0] += x[8] + y[70]                  scanning.py:26
-  ADD(x16, x3, 0);
-  MOVK(x16, 0x700, 48);
-  AMX(2, x16); //  1304 stx x7, [scratch]                            scanning.py:42
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x7e0, 16);
-  AMX(8, x5); //  1299 extrh y[64] = z[62]                          scanning.py:42
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x690, 16);
-  AMX(8, x9); //  1300 extrh x[0] = z[41]                           scanning.py:42
-  ADD(x14, x3, 320);
-  AMX(2, x14); //  1312 stx x0, [scratch+320]                        scanning.py:42
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x640, 16);
-  AMX(8, x6); //  1301 extrh x[384] = z[36]                         scanning.py:42
-  ADD(x15, x10, 276);
-  ADD(x15, x15, 1462272);
-  AMX(18, x15); //  1313 vecint z[1] += x[412] + y[346]               scanning.py:26
-  MOVK(x6, 0x7c0, 16);
-  AMX(8, x6); //  1303 extrh x[384] = z[60]                         scanning.py:42
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x6f0, 16);
-  AMX(8, x12); //  1304 extrh y[384] = z[47]                         scanning.py:42
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x6b0, 16);
-  AMX(8, x11); //  1306 extrh y[320] = z[43]                         scanning.py:42
-  ADD(x8, x3, 1280);
-  MOVK(x8, 0x500, 48);
-  AMX(3, x8); //  1318 sty y5, [scratch+1280]                       scanning.py:42
-  ADD(x13, x10, 4028);
-  ADD(x13, x13, 319488);
-  AMX(18, x13); //  1315 vecint z[0] += x[324] + y[2]                 scanning.py:26
-  ADD(x7, x1, 640);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //  1308 ldx x5, [a+640]                              scanning.py:56
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x680, 16);
-  AMX(8, x10); //  1310 extrh x[448] = z[40]                         scanning.py:42
-  ADD(x16, x13, 276);
-  ADD(x16, x16, 1200128);
-  AMX(18, x16); //  1322 vecint z[1] += x[472] + y[278]               scanning.py:26
-  ADD(x5, x10, 4194304);
-  AMX(8, x5); //  1311 extrh x[448] = z[44]                         scanning.py:42
-  ADD(x9, x11, 3145728);
-  AMX(8, x9); //  1312 extrh y[320] = z[46]                         scanning.py:42
-  MOVZ(x14, 0x1400, 0);
-  MOVK(x14, 0x730, 16);
-  AMX(8, x14); //  1314 extrh y[0] = z[51]                           scanning.py:42
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x6d0, 16);
-  AMX(8, x15); //  1316 extrh x[0] = z[45]                           scanning.py:42
-  ADD(x6, x2, 0);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //  1315 ldy y4, [b]                                  scanning.py:56
-  ADD(x12, x16, -4036);
-  AMX(18, x12); //  1328 vecint z[1] += x[468] + y[338]               scanning.py:26
-  ADD(x11, x0, 512);
-  AMX(5, x11); //  1329 stz z0, [c+512]                              scanning.py:37
-  ADD(x8, x1, 576);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //  1319 ldx x7, [a+576]                              scanning.py:56
-  ADD(x13, x13, 460);
-  ADD(x13, x13, 929792);
-  AMX(18, x13); //  1332 vecint z[1] += x[208] + y[462]               scanning.py:26
-  ADD(x7, x2, 64);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //  1321 ldy y7, [b+64]                               scanning.py:58
-  MOVZ(x10, 0x100, 0);
-  MOVK(x10, 0x805, 16);
-  AMX(14, x10); //  1337 mac16 z[0::2] = x[320] (*) y[256]            scanning.py:56
-  MOVZ(x16, 0x1c0, 0);
-  MOVK(x16, 0x7, 16);
-  AMX(14, x16); //  1343 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
-  MOVZ(x5, 0x1500, 0);
-  MOVK(x5, 0x770, 16);
-  AMX(8, x5); //  1323 extrh y[256] = z[55]                         scanning.py:42
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x750, 16);
-  AMX(8, x9); //  1324 extrh x[192] = z[53]                         scanning.py:42
-  ADD(x14, x13, -260);
-  ADD(x14, x14, -69632);
-  AMX(18, x14); //  1336 vecint z[1] += x[140] + y[202]               scanning.py:26
-  MOVZ(x15, 0x1080, 0);
-  MOVK(x15, 0x790, 16);
-  AMX(8, x15); //  1326 extrh x[128] = z[57]                         scanning.py:42
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x7b0, 16);
-  AMX(8, x6); //  1327 extrh y[192] = z[59]                         scanning.py:42
-  ADD(x12, x13, -328);
-  ADD(x12, x12, -139264);
-  AMX(18, x12); //  1341 vecint z[1] += x[72] + y[134]                scanning.py:26
-  ADD(x11, x8, -64);
-  AMX(0, x11); //  1329 ldx x7, [a+512]                              scanning.py:56
-  ADD(x8, x2, 128);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //  1331 ldy y5, [b+128]                              scanning.py:58
+  AMX(8, x12); //   406 extrh y[448] = z[7]                          scanning.py:42
+  ADD(x10, x3, 1600);
+  MOVK(x10, 0x700, 48);
+  AMX(3, x10); //   422 sty y7, [scratch+1600]                       scanning.py:42
+  ADD(x16, x3, 1856);
+  MOVK(x16, 0x600, 48);
+  AMX(2, x16); //   421 stx x6, [scratch+1856]                       scanning.py:42
+  ADD(x7, x13, 2097152);
+  AMX(8, x7); //   407 extrh x[384] = z[5]                          scanning.py:42
   ADD(x13, x16, -128);
-  AMX(14, x13); //  1353 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-  ADD(x7, x8, 64);
-  AMX(1, x7); //  1333 ldy y5, [b+192]                              scanning.py:58
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x7d0, 16);
-  AMX(8, x10); //  1333 extrh x[448] = z[61]                         scanning.py:42
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x7f0, 16);
-  AMX(8, x16); //  1334 extrh y[128] = z[63]                         scanning.py:42
-  ADD(x5, x1, 448);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //  1335 ldx x1, [a+448]                              scanning.py:56
-  ADD(x9, x12, 4028);
-  ADD(x9, x9, 319488);
-  AMX(18, x9); //  1347 vecint z[1] += x[388] + y[66]                scanning.py:26
-  ADD(x14, x1, 704);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //  1337 ldx x6, [a+704]                              scanning.py:56
-  ADD(x15, x0, 576);
-  MOVK(x15, 0x100, 48);
-  AMX(5, x15); //  1361 stz z1, [c+576]                              scanning.py:37
-  ADD(x6, x2, 0);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  1339 ldy y1, [b]                                  scanning.py:56
-  ADD(x12, x13, -393216);
-  AMX(14, x12); //  1357 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  MOVZ(x11, 0x40, 0);
-  MOVK(x11, 0x816, 16);
-  AMX(14, x11); //  1362 mac16 z[1::2] = x[384] (*) y[64]             scanning.py:56
-  MOVZ(x8, 0x1c0, 0);
-  MOVK(x8, 0x15, 16);
-  AMX(14, x8); //  1366 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  ADD(x13, x2, 128);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //  1343 ldy y7, [b+128]                              scanning.py:58
-  ADD(x7, x1, 576);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //  1345 ldx x5, [a+576]                              scanning.py:56
-  AMX(14, x8); //  1370 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  ADD(x10, x7, -64);
-  AMX(0, x10); //  1347 ldx x5, [a+512]                              scanning.py:56
-  ADD(x16, x6, 320);
-  AMX(1, x16); //  1349 ldy y1, [b+320]                              scanning.py:58
-  ADD(x5, x13, 128);
-  AMX(1, x5); //  1351 ldy y7, [b+256]                              scanning.py:58
-  ADD(x9, x14, -320);
-  AMX(0, x9); //  1353 ldx x6, [a+384]                              scanning.py:56
-  ADD(x14, x8, -128);
-  AMX(14, x14); //  1374 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-  ADD(x15, x8, -262144);
-  AMX(14, x15); //  1378 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-  MOVK(x11, 0x16, 16);
-  AMX(14, x11); //  1382 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-  ADD(x6, x13, 256);
-  AMX(1, x6); //  1355 ldy y7, [b+384]                              scanning.py:58
-  ADD(x12, x7, -256);
-  AMX(0, x12); //  1357 ldx x5, [a+320]                              scanning.py:56
-  AMX(14, x8); //  1386 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  ADD(x13, x16, 192);
-  AMX(1, x13); //  1359 ldy y1, [b+512]                              scanning.py:58
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //  1361 ldy y5, [b+256]                              scanning.py:58
-  AMX(0, x9); //  1363 ldx x6, [a+384]                              scanning.py:56
-  ADD(x7, x14, -983040);
-  AMX(14, x7); //  1390 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
+  AMX(2, x13); //   423 stx x6, [scratch+1728]                       scanning.py:42
+  MOVK(x14, 0xf1ba, 0);
+  MOVK(x14, 0x0, 32);
+  AMX(18, x14); //   425 vecint z[1] += x[380] + y[442]               scanning.py:26
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x7f0, 16);
+  AMX(8, x11); //   402 extrh y[128] = z[63]                         scanning.py:42
+  ADD(x6, x12, 4194304);
+  AMX(8, x6); //   408 extrh y[448] = z[11]                         scanning.py:42
+  ADD(x9, x7, 4194304);
+  AMX(8, x9); //   409 extrh x[384] = z[9]                          scanning.py:42
+  ADD(x15, x16, -384);
+  AMX(2, x15); //   425 stx x6, [scratch+1472]                       scanning.py:42
+  ADD(x8, x10, -256);
+  AMX(3, x8); //   424 sty y7, [scratch+1344]                       scanning.py:42
+  ADD(x5, x14, -64);
+  ADD(x5, x5, -1114112);
+  AMX(18, x5); //   420 vecint z[0] += x[316] + y[378]               scanning.py:26
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x480, 16);
+  AMX(8, x12); //   403 extrh x[320] = z[8]                          scanning.py:42
+  ADD(x10, x3, 384);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //   401 ldx x4, [scratch+384]                        scanning.py:32
+  ADD(x16, x3, 512);
   MOVK(x16, 0x500, 48);
-  AMX(1, x16); //  1365 ldy y5, [b+320]                              scanning.py:58
-  ADD(x10, x9, -64);
-  AMX(0, x10); //  1367 ldx x6, [a+320]                              scanning.py:56
-  AMX(14, x7); //  1394 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
-  AMX(1, x6); //  1369 ldy y7, [b+384]                              scanning.py:58
-  ADD(x15, x1, 256);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //  1371 ldx x1, [a+256]                              scanning.py:56
-  ADD(x11, x8, -1310720);
-  AMX(14, x11); //  1398 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
-  ADD(x12, x5, 192);
-  AMX(1, x12); //  1373 ldy y5, [b+448]                              scanning.py:58
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //  1375 ldx x5, [a+256]                              scanning.py:56
-  AMX(14, x14); //  1402 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-  ADD(x8, x9, -384);
-  AMX(0, x8); //  1377 ldx x6, [a]                                  scanning.py:56
-  AMX(1, x12); //  1379 ldy y5, [b+448]                              scanning.py:58
-  ADD(x13, x15, -64);
-  AMX(0, x13); //  1381 ldx x5, [a+192]                              scanning.py:56
-  ADD(x5, x14, -1048576);
-  AMX(14, x5); //  1406 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  ADD(x9, x1, 128);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  1383 ldx x1, [a+128]                              scanning.py:56
-  ADD(x16, x11, -384);
-  AMX(14, x16); //  1410 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  ADD(x10, x12, 256);
-  AMX(1, x10); //  1385 ldy y5, [b+704]                              scanning.py:58
-  ADD(x7, x15, -192);
-  AMX(0, x7); //  1387 ldx x5, [a+64]                               scanning.py:56
-  ADD(x6, x6, 192);
-  AMX(1, x6); //  1389 ldy y7, [b+576]                              scanning.py:58
-  ADD(x11, x2, 640);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //  1391 ldy y1, [b+640]                              scanning.py:58
-  ADD(x15, x5, 128);
-  AMX(14, x15); //  1414 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-  ADD(x14, x16, 327680);
-  AMX(14, x14); //  1418 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
-  ADD(x8, x9, 826);
-  AMX(0, x8); //  1393 ldx x1, [a+954]                              scanning.py:58
-  ADD(x12, x11, 128);
-  AMX(1, x12); //  1395 ldy y1, [b+768]                              scanning.py:58
-  ADD(x5, x5, -262144);
-  AMX(14, x5); //  1422 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:62
-  ADD(x10, x1, 826);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //  1397 ldx x6, [a+826]                              scanning.py:58
-  ADD(x7, x7, 826);
-  AMX(0, x7); //  1399 ldx x5, [a+890]                              scanning.py:58
-  ADD(x6, x16, 262144);
-  AMX(14, x6); //  1426 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:62
-  ADD(x11, x9, 634);
-  AMX(0, x11); //  1401 ldx x1, [a+762]                              scanning.py:58
-  ADD(x15, x12, 64);
-  AMX(1, x15); //  1403 ldy y1, [b+832]                              scanning.py:58
-  AMX(14, x14); //  1430 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:62
-  ADD(x8, x12, 128);
-  AMX(1, x8); //  1405 ldy y1, [b+896]                              scanning.py:58
-  AMX(14, x16); //  1434 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
-  ADD(x12, x12, 192);
-  AMX(1, x12); //  1407 ldy y1, [b+960]                              scanning.py:58
-  ADD(x5, x10, -128);
-  AMX(0, x5); //  1409 ldx x6, [a+698]                              scanning.py:58
-  MOVK(x14, 0x5d, 32);
-  AMX(14, x14); //  1438 mac16 z[0::2] += x[384] (*) y[64]{:29}       scanning.py:62
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x420, 16);
-  AMX(8, x10); //  1454 extrh x[384] = z[2]                          scanning.py:42
-  ADD(x7, x3, 64);
-  MOVK(x7, 0x200, 48);
-  AMX(3, x7); //  1411 sty y2, [scratch+64]                         scanning.py:42
-  ADD(x6, x2, 512);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //  1412 ldy y2, [b+512]                              scanning.py:58
-  AMX(0, x9); //  1414 ldx x1, [a+128]                              scanning.py:56
-  ADD(x11, x3, 1344);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //  1416 ldy y1, [scratch+1344]                       scanning.py:42
-  ADD(x15, x3, 2240);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //  1418 ldx x5, [scratch+2240]                       scanning.py:42
-  ADD(x8, x14, -2112);
-  MOVK(x8, 0x5, 32);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  1466 vecint z[0] += x[382] + 0                    scanning.py:23
-  AMX(0, x13); //  1420 ldx x5, [a+192]                              scanning.py:56
-  MOVZ(x16, 0x80, 0);
-  MOVK(x16, 0x15, 16);
-  AMX(14, x16); //  1442 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-  ADD(x12, x13, -192);
-  AMX(0, x12); //  1422 ldx x5, [a]                                  scanning.py:56
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x460, 16);
-  AMX(8, x5); //  1455 extrh y[128] = z[6]                          scanning.py:42
-  MOVZ(x14, 0x1c0, 0);
-  MOVK(x14, 0x11, 16);
-  AMX(14, x14); //  1446 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-  ADD(x10, x10, 2097152);
-  AMX(8, x10); //  1456 extrh x[384] = z[4]                          scanning.py:42
-  ADD(x7, x9, -64);
-  AMX(0, x7); //  1424 ldx x1, [a+64]                               scanning.py:56
-  ADD(x6, x2, 640);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //  1426 ldy y7, [b+640]                              scanning.py:58
-  AMX(14, x14); //  1450 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-  ADD(x9, x16, 192);
-  AMX(14, x9); //  1457 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-  ADD(x11, x6, 128);
-  AMX(1, x11); //  1428 ldy y7, [b+768]                              scanning.py:58
-  ADD(x15, x7, 826);
-  AMX(0, x15); //  1430 ldx x1, [a+890]                              scanning.py:58
-  ADD(x8, x3, 2304);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //  1432 ldx x5, [scratch+2304]                       scanning.py:42
-  MOVZ(x13, 0xf07a, 0);
-  MOVK(x13, 0x5, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  1471 vecint z[0] += x[380] + y[122]               scanning.py:26
-  ADD(x16, x3, 576);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //  1434 ldy y1, [scratch+576]                        scanning.py:42
-  ADD(x12, x2, 896);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  1436 ldy y5, [b+896]                              scanning.py:58
-  ADD(x5, x5, 4194304);
-  AMX(8, x5); //  1461 extrh y[128] = z[10]                         scanning.py:42
-  ADD(x10, x1, 954);
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //  1438 ldx x5, [a+954]                              scanning.py:58
-  ADD(x7, x14, 262144);
-  AMX(14, x7); //  1462 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:62
-  ADD(x6, x6, 192);
-  AMX(1, x6); //  1440 ldy y7, [b+832]                              scanning.py:58
-  AMX(14, x14); //  1467 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:62
-  ADD(x9, x8, 64);
-  AMX(0, x9); //  1442 ldx x5, [scratch+2368]                       scanning.py:42
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x480, 16);
-  AMX(8, x11); //  1472 extrh x[384] = z[8]                          scanning.py:42
-  MOVK(x13, 0xe076, 0);
-  AMX(18, x13); //  1484 vecint z[0] += x[376] + y[118]               scanning.py:26
-  ADD(x15, x11, 4194304);
-  AMX(8, x15); //  1473 extrh x[384] = z[12]                         scanning.py:42
-  ADD(x8, x16, 1280);
-  AMX(1, x8); //  1444 ldy y1, [scratch+1856]                       scanning.py:42
-  ADD(x16, x6, 128);
-  AMX(1, x16); //  1446 ldy y7, [b+960]                              scanning.py:58
-  ADD(x12, x5, 4194304);
-  AMX(8, x12); //  1474 extrh y[128] = z[14]                         scanning.py:42
-  ADD(x5, x9, -768);
-  AMX(0, x5); //  1448 ldx x5, [scratch+1600]                       scanning.py:42
-  ADD(x10, x1, 826);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //  1450 ldx x1, [a+826]                              scanning.py:58
-  MOVK(x13, 0xd072, 0);
-  AMX(18, x13); //  1488 vecint z[0] += x[372] + y[114]               scanning.py:26
-  ADD(x7, x12, 4194304);
-  AMX(8, x7); //  1475 extrh y[128] = z[18]                         scanning.py:42
-  ADD(x6, x14, -128);
-  AMX(14, x6); //  1476 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:62
-  ADD(x14, x10, -64);
-  AMX(0, x14); //  1452 ldx x1, [a+762]                              scanning.py:58
-  ADD(x9, x11, 8388608);
-  AMX(8, x9); //  1480 extrh x[384] = z[16]                         scanning.py:42
-  ADD(x11, x8, -896);
-  AMX(1, x11); //  1454 ldy y1, [scratch+960]                        scanning.py:42
-  ADD(x15, x5, -1408);
-  AMX(0, x15); //  1456 ldx x5, [scratch+192]                        scanning.py:42
-  MOVK(x13, 0xc06e, 0);
-  AMX(18, x13); //  1492 vecint z[0] += x[368] + y[110]               scanning.py:26
-  ADD(x8, x5, -128);
-  AMX(0, x8); //  1458 ldx x5, [scratch+1472]                       scanning.py:42
-  ADD(x16, x11, 1152);
-  AMX(1, x16); //  1460 ldy y1, [scratch+2112]                       scanning.py:42
-  ADD(x12, x12, 8388608);
-  AMX(8, x12); //  1481 extrh y[128] = z[22]                         scanning.py:42
-  ADD(x5, x9, 4194304);
-  AMX(8, x5); //  1482 extrh x[384] = z[20]                         scanning.py:42
-  MOVK(x13, 0xb06a, 0);
-  AMX(18, x13); //  1496 vecint z[0] += x[364] + y[106]               scanning.py:26
-  ADD(x10, x9, 8388608);
-  AMX(8, x10); //  1483 extrh x[384] = z[24]                         scanning.py:42
-  ADD(x7, x8, -256);
-  AMX(0, x7); //  1462 ldx x5, [scratch+1216]                       scanning.py:42
-  ADD(x6, x11, -320);
-  AMX(1, x6); //  1464 ldy y1, [scratch+640]                        scanning.py:42
-  ADD(x14, x12, 4194304);
-  AMX(8, x14); //  1485 extrh y[128] = z[26]                         scanning.py:42
-  MOVK(x13, 0xa066, 0);
-  AMX(18, x13); //  1501 vecint z[0] += x[360] + y[102]               scanning.py:26
-  ADD(x9, x8, -384);
-  AMX(0, x9); //  1466 ldx x5, [scratch+1088]                       scanning.py:42
-  ADD(x11, x12, 8388608);
-  AMX(8, x11); //  1486 extrh y[128] = z[30]                         scanning.py:42
-  ADD(x15, x5, 8388608);
-  AMX(8, x15); //  1487 extrh x[384] = z[28]                         scanning.py:42
-  ADD(x8, x6, 192);
-  AMX(1, x8); //  1468 ldy y1, [scratch+832]                        scanning.py:42
-  MOVK(x13, 0x9062, 0);
-  AMX(18, x13); //  1505 vecint z[0] += x[356] + y[98]                scanning.py:26
-  ADD(x16, x5, 12582912);
-  AMX(8, x16); //  1489 extrh x[384] = z[32]                         scanning.py:42
-  ADD(x12, x7, -832);
-  AMX(0, x12); //  1470 ldx x5, [scratch+384]                        scanning.py:42
-  ADD(x5, x11, 4194304);
-  AMX(8, x5); //  1490 extrh y[128] = z[34]                         scanning.py:42
-  ADD(x10, x6, 512);
-  AMX(1, x10); //  1472 ldy y1, [scratch+1152]                       scanning.py:42
-  MOVK(x13, 0x805e, 0);
-  AMX(18, x13); //  1509 vecint z[0] += x[352] + y[94]                scanning.py:26
-  ADD(x7, x15, 8388608);
-  AMX(8, x7); //  1491 extrh x[384] = z[36]                         scanning.py:42
-  ADD(x6, x11, 8388608);
-  AMX(8, x6); //  1493 extrh y[128] = z[38]                         scanning.py:42
-  ADD(x14, x8, 1216);
-  AMX(1, x14); //  1474 ldy y1, [scratch+2048]                       scanning.py:42
-  ADD(x9, x9, -1088);
-  AMX(0, x9); //  1476 ldx x5, [scratch]                            scanning.py:42
-  MOVK(x13, 0x705a, 0);
-  AMX(18, x13); //  1513 vecint z[0] += x[348] + y[90]                scanning.py:26
-  ADD(x11, x15, 12582912);
-  AMX(8, x11); //  1494 extrh x[384] = z[40]                         scanning.py:42
-  ADD(x15, x9, 320);
-  AMX(0, x15); //  1478 ldx x5, [scratch+320]                        scanning.py:42
-  ADD(x8, x5, 8388608);
-  AMX(8, x8); //  1495 extrh y[128] = z[42]                         scanning.py:42
-  ADD(x16, x10, 128);
-  AMX(1, x16); //  1480 ldy y1, [scratch+1280]                       scanning.py:42
-  MOVK(x13, 0x6056, 0);
-  AMX(18, x13); //  1517 vecint z[0] += x[344] + y[86]                scanning.py:26
-  MOVZ(x12, 0x1c0, 0);
-  MOVK(x12, 0x11, 16);
-  MOVK(x12, 0x5d, 32);
-  AMX(14, x12); //  1497 mac16 z[1::2] += x[64] (*) y[448]{:29}       scanning.py:62
-  MOVK(x7, 0x430, 16);
-  AMX(8, x7); //  1511 extrh x[384] = z[3]                          scanning.py:42
-  ADD(x5, x3, 512);
-  MOVK(x5, 0x600, 48);
-  AMX(2, x5); //  1523 stx x6, [scratch+512]                        scanning.py:42
-  MOVZ(x10, 0x1440, 0);
-  MOVK(x10, 0x460, 16);
-  AMX(8, x10); //  1502 extrh y[64] = z[6]                           scanning.py:42
-  MOVK(x6, 0x470, 16);
-  AMX(8, x6); //  1512 extrh y[128] = z[7]                          scanning.py:42
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x420, 16);
-  AMX(8, x14); //  1503 extrh x[320] = z[2]                          scanning.py:42
-  MOVK(x13, 0xf800, 0);
-  MOVK(x13, 0x15, 16);
-  MOVK(x13, 0x5, 32);
-  AMX(18, x13); //  1523 vecint z[1] += x[382] + 0                    scanning.py:23
-  MOVK(x11, 0x450, 16);
-  AMX(8, x11); //  1514 extrh x[384] = z[5]                          scanning.py:42
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x6c0, 16);
-  AMX(8, x9); //  1504 extrh x[64] = z[44]                          scanning.py:42
-  MOVZ(x15, 0x15c0, 0);
-  MOVK(x15, 0x6e0, 16);
-  AMX(8, x15); //  1506 extrh y[448] = z[46]                         scanning.py:42
-  MOVZ(x8, 0x5192, 0);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  1521 vecint z[0] += x[20] + y[402]                scanning.py:26
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x480, 16);
-  AMX(8, x16); //  1507 extrh x[0] = z[8]                            scanning.py:42
-  MOVK(x15, 0x4b0, 16);
-  AMX(8, x15); //  1515 extrh y[448] = z[11]                         scanning.py:42
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x4a0, 16);
-  AMX(8, x12); //  1508 extrh y[384] = z[10]                         scanning.py:42
-  ADD(x7, x14, 2097152);
-  AMX(8, x7); //  1510 extrh x[320] = z[4]                          scanning.py:42
-  ADD(x5, x8, 3816);
-  ADD(x5, x5, 1413120);
-  AMX(18, x5); //  1527 vecint z[1] += x[380] + y[122]               scanning.py:26
-  MOVK(x9, 0x490, 16);
-  AMX(8, x9); //  1516 extrh x[64] = z[9]                           scanning.py:42
-  ADD(x10, x8, 36);
-  ADD(x10, x10, 1085440);
-  AMX(18, x10); //  1531 vecint z[1] += x[56] + y[438]                scanning.py:26
-  ADD(x6, x12, 5242880);
-  AMX(8, x6); //  1518 extrh y[384] = z[15]                         scanning.py:42
-  ADD(x14, x3, 896);
-  MOVK(x14, 0x600, 48);
-  AMX(3, x14); //  1530 sty y6, [scratch+896]                        scanning.py:42
-  ADD(x13, x3, 128);
-  MOVK(x13, 0x200, 48);
-  AMX(3, x13); //  1524 sty y2, [scratch+128]                        scanning.py:42
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x4e0, 16);
-  AMX(8, x11); //  1519 extrh y[320] = z[14]                         scanning.py:42
-  ADD(x8, x3, 1792);
-  MOVK(x8, 0x100, 48);
-  AMX(2, x8); //  1528 stx x1, [scratch+1792]                       scanning.py:42
-  ADD(x16, x14, -128);
-  AMX(2, x16); //  1526 stx x6, [scratch+768]                        scanning.py:42
-  ADD(x15, x9, 4194304);
-  AMX(8, x15); //  1520 extrh x[64] = z[13]                          scanning.py:42
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x4c0, 16);
-  AMX(8, x12); //  1522 extrh x[0] = z[12]                           scanning.py:42
-  MOVK(x10, 0xd172, 0);
-  AMX(18, x10); //  1535 vecint z[1] += x[52] + y[370]                scanning.py:26
-  ADD(x7, x7, 12582912);
-  AMX(8, x7); //  1524 extrh x[320] = z[16]                         scanning.py:42
-  ADD(x5, x6, 7340032);
-  AMX(8, x5); //  1525 extrh y[384] = z[22]                         scanning.py:42
-  ADD(x9, x3, 256);
-  MOVK(x9, 0x700, 48);
-  AMX(3, x9); //  1527 sty y7, [scratch+256]                        scanning.py:42
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x530, 16);
-  AMX(8, x6); //  1526 extrh y[128] = z[19]                         scanning.py:42
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x520, 16);
-  AMX(8, x14); //  1528 extrh y[64] = z[18]                          scanning.py:42
-  ADD(x13, x8, -768);
-  AMX(2, x13); //  1532 stx x1, [scratch+1024]                       scanning.py:42
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x510, 16);
-  AMX(8, x11); //  1529 extrh x[384] = z[17]                         scanning.py:42
-  ADD(x8, x10, 3836);
-  ADD(x8, x8, 319488);
-  AMX(18, x8); //  1541 vecint z[1] += x[368] + y[110]               scanning.py:26
-  ADD(x16, x12, 8388608);
-  AMX(8, x16); //  1530 extrh x[0] = z[20]                           scanning.py:42
-  MOVZ(x15, 0x15c0, 0);
-  MOVK(x15, 0x570, 16);
-  AMX(8, x15); //  1532 extrh y[448] = z[23]                         scanning.py:42
-  ADD(x12, x9, 320);
-  AMX(3, x12); //  1544 sty y7, [scratch+576]                        scanning.py:42
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x550, 16);
-  AMX(8, x10); //  1533 extrh x[64] = z[21]                          scanning.py:42
-  ADD(x7, x8, -3780);
-  ADD(x7, x7, -327680);
-  AMX(18, x7); //  1545 vecint z[1] += x[44] + y[426]                scanning.py:26
-  MOVK(x15, 0x670, 16);
-  AMX(8, x15); //  1534 extrh y[448] = z[39]                         scanning.py:42
-  ADD(x5, x3, 1408);
-  MOVK(x5, 0x200, 48);
-  AMX(3, x5); //  1538 sty y2, [scratch+1408]                       scanning.py:42
-  MOVK(x6, 0x630, 16);
-  AMX(8, x6); //  1536 extrh y[128] = z[35]                         scanning.py:42
-  ADD(x9, x3, 2368);
-  MOVK(x9, 0x600, 48);
-  AMX(2, x9); //  1541 stx x6, [scratch+2368]                       scanning.py:42
-  ADD(x14, x11, 8388608);
-  AMX(8, x14); //  1537 extrh x[384] = z[25]                         scanning.py:42
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x620, 16);
-  AMX(8, x13); //  1538 extrh y[64] = z[34]                          scanning.py:42
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x580, 16);
-  AMX(8, x11); //  1539 extrh x[320] = z[24]                         scanning.py:42
-  ADD(x8, x12, 1664);
-  AMX(3, x8); //  1546 sty y7, [scratch+2240]                       scanning.py:42
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x5b0, 16);
-  AMX(8, x16); //  1540 extrh y[384] = z[27]                         scanning.py:42
-  ADD(x12, x9, -704);
-  AMX(3, x12); //  1552 sty y6, [scratch+1664]                       scanning.py:42
-  MOVZ(x10, 0x1540, 0);
-  MOVK(x10, 0x5a0, 16);
-  AMX(8, x10); //  1542 extrh y[320] = z[26]                         scanning.py:42
-  ADD(x7, x7, 4028);
-  ADD(x7, x7, 319488);
-  AMX(18, x7); //  1554 vecint z[1] += x[360] + y[358]               scanning.py:26
-  ADD(x15, x9, -832);
-  AMX(2, x15); //  1549 stx x6, [scratch+1536]                       scanning.py:42
-  ADD(x5, x16, 4194304);
-  AMX(8, x5); //  1543 extrh y[384] = z[31]                         scanning.py:42
-  ADD(x6, x14, 8388608);
-  AMX(8, x6); //  1544 extrh x[384] = z[33]                         scanning.py:42
-  ADD(x9, x3, 1984);
-  MOVK(x9, 0x100, 48);
-  AMX(2, x9); //  1545 stx x1, [scratch+1984]                       scanning.py:42
-  ADD(x14, x12, 64);
-  AMX(3, x14); //  1555 sty y6, [scratch+1728]                       scanning.py:42
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x5c0, 16);
-  AMX(8, x13); //  1546 extrh x[0] = z[28]                           scanning.py:42
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x5d0, 16);
-  AMX(8, x11); //  1547 extrh x[64] = z[29]                          scanning.py:42
-  ADD(x8, x9, -1536);
-  AMX(2, x8); //  1559 stx x1, [scratch+448]                        scanning.py:42
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x600, 16);
-  AMX(8, x16); //  1548 extrh x[320] = z[32]                         scanning.py:42
+  AMX(1, x16); //   402 ldy y5, [scratch+512]                        scanning.py:32
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x4a0, 16);
+  AMX(8, x7); //   404 extrh y[384] = z[10]                         scanning.py:42
+  MOVK(x5, 0xe176, 0);
+  AMX(18, x5); //   424 vecint z[0] += x[312] + y[374]               scanning.py:26
+  MOVK(x14, 0xe1b6, 0);
+  AMX(18, x14); //   429 vecint z[1] += x[376] + y[438]               scanning.py:26
+  ADD(x13, x12, 4194304);
+  AMX(8, x13); //   410 extrh x[320] = z[12]                         scanning.py:42
+  ADD(x11, x7, 4194304);
+  AMX(8, x11); //   411 extrh y[384] = z[14]                         scanning.py:42
+  ADD(x6, x10, 256);
+  AMX(0, x6); //   406 ldx x4, [scratch+640]                        scanning.py:32
+  ADD(x9, x16, 256);
+  AMX(1, x9); //   407 ldy y5, [scratch+768]                        scanning.py:32
+  MOVK(x5, 0xd172, 0);
+  AMX(18, x5); //   428 vecint z[0] += x[308] + y[370]               scanning.py:26
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x4d0, 16);
+  AMX(8, x15); //   412 extrh x[384] = z[13]                         scanning.py:42
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x4f0, 16);
+  AMX(8, x8); //   413 extrh y[448] = z[15]                         scanning.py:42
+  MOVK(x14, 0xd1b2, 0);
+  AMX(18, x14); //   433 vecint z[1] += x[372] + y[434]               scanning.py:26
+  ADD(x12, x3, 1216);
+  MOVK(x12, 0x600, 48);
+  AMX(2, x12); //   428 stx x6, [scratch+1216]                       scanning.py:42
+  ADD(x10, x15, 4194304);
+  AMX(8, x10); //   414 extrh x[384] = z[17]                         scanning.py:42
+  ADD(x16, x3, 1088);
+  MOVK(x16, 0x700, 48);
+  AMX(3, x16); //   429 sty y7, [scratch+1088]                       scanning.py:42
+  ADD(x7, x13, 4194304);
+  AMX(8, x7); //   415 extrh x[320] = z[16]                         scanning.py:42
+  ADD(x13, x11, 4194304);
+  AMX(8, x13); //   417 extrh y[384] = z[18]                         scanning.py:42
+  ADD(x11, x8, 4194304);
+  AMX(8, x11); //   418 extrh y[448] = z[19]                         scanning.py:42
+  MOVK(x14, 0xc1ae, 0);
+  AMX(18, x14); //   437 vecint z[1] += x[368] + y[430]               scanning.py:26
+  ADD(x6, x16, -256);
+  AMX(3, x6); //   434 sty y7, [scratch+832]                        scanning.py:42
+  ADD(x9, x8, 8388608);
+  AMX(8, x9); //   419 extrh y[448] = z[23]                         scanning.py:42
+  ADD(x5, x3, 1024);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //   416 ldy y5, [scratch+1024]                       scanning.py:32
+  ADD(x15, x3, 896);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //   417 ldx x4, [scratch+896]                        scanning.py:32
+  ADD(x8, x12, -256);
+  AMX(2, x8); //   430 stx x6, [scratch+960]                        scanning.py:42
   ADD(x12, x10, 4194304);
-  AMX(8, x12); //  1549 extrh y[320] = z[30]                         scanning.py:42
-  ADD(x10, x7, -4);
-  ADD(x10, x10, -331776);
-  AMX(18, x10); //  1561 vecint z[1] += x[36] + y[354]                scanning.py:26
-  MOVK(x7, 0x805e, 0);
-  AMX(18, x7); //  1565 vecint z[1] += x[352] + y[94]                scanning.py:26
-  MOVK(x12, 0x760, 16);
-  AMX(8, x12); //  1550 extrh y[320] = z[54]                         scanning.py:42
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x720, 16);
-  AMX(8, x15); //  1551 extrh y[64] = z[50]                          scanning.py:42
-  MOVK(x16, 0x700, 16);
-  AMX(8, x16); //  1552 extrh x[320] = z[48]                         scanning.py:42
-  ADD(x5, x11, 8388608);
-  AMX(8, x5); //  1553 extrh x[64] = z[37]                          scanning.py:42
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x660, 16);
-  AMX(8, x6); //  1555 extrh y[384] = z[38]                         scanning.py:42
-  ADD(x9, x13, 8388608);
-  AMX(8, x9); //  1556 extrh x[0] = z[36]                           scanning.py:42
-  MOVK(x10, 0x719a, 0);
-  AMX(18, x10); //  1569 vecint z[1] += x[28] + y[410]                scanning.py:26
-  ADD(x14, x8, 1728);
-  AMX(2, x14); //  1565 stx x1, [scratch+2176]                       scanning.py:42
-  ADD(x13, x7, -80);
-  ADD(x13, x13, -1130496);
-  AMX(18, x13); //  1564 vecint z[0] += x[272] + y[14]                scanning.py:26
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x740, 16);
-  AMX(8, x11); //  1557 extrh x[256] = z[52]                         scanning.py:42
-  ADD(x8, x7, -3924);
-  ADD(x8, x8, -1196032);
-  AMX(18, x8); //  1570 vecint z[0] += x[204] + y[266]               scanning.py:26
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x780, 16);
-  AMX(8, x7); //  1558 extrh x[192] = z[56]                         scanning.py:42
-  ADD(x12, x5, 4194304);
-  AMX(8, x12); //  1559 extrh x[64] = z[41]                          scanning.py:42
-  ADD(x15, x3, 704);
-  MOVK(x15, 0x600, 48);
-  AMX(2, x15); //  1560 stx x6, [scratch+704]                        scanning.py:42
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x6b0, 16);
-  AMX(8, x16); //  1562 extrh y[0] = z[43]                           scanning.py:42
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x6a0, 16);
-  AMX(8, x5); //  1563 extrh y[448] = z[42]                         scanning.py:42
-  ADD(x6, x3, 1920);
-  MOVK(x6, 0x200, 48);
-  AMX(3, x6); //  1563 sty y2, [scratch+1920]                       scanning.py:42
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x7a0, 16);
-  AMX(8, x9); //  1566 extrh y[256] = z[58]                         scanning.py:42
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x680, 16);
-  AMX(8, x10); //  1567 extrh x[0] = z[40]                           scanning.py:42
-  ADD(x14, x8, 204);
-  ADD(x14, x14, 864256);
-  AMX(18, x14); //  1579 vecint z[1] += x[24] + y[470]                scanning.py:26
-  ADD(x13, x6, -1856);
-  AMX(1, x13); //  1567 ldy y2, [scratch+64]                         scanning.py:42
-  ADD(x11, x8, -68);
-  ADD(x11, x11, -69632);
-  AMX(18, x11); //  1578 vecint z[0] += x[136] + y[198]               scanning.py:26
-  MOVK(x10, 0x7c0, 16);
-  AMX(8, x10); //  1571 extrh x[0] = z[60]                           scanning.py:42
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x7e0, 16);
-  AMX(8, x8); //  1572 extrh y[192] = z[62]                         scanning.py:42
-  ADD(x7, x11, 4028);
-  ADD(x7, x7, 319488);
-  AMX(18, x7); //  1589 vecint z[0] += x[452] + y[130]               scanning.py:26
-  ADD(x12, x3, 2304);
-  MOVK(x12, 0x100, 48);
-  AMX(2, x12); //  1572 stx x1, [scratch+2304]                       scanning.py:42
+  AMX(8, x12); //   422 extrh x[384] = z[21]                         scanning.py:42
+  ADD(x10, x14, -64);
+  ADD(x10, x10, -1114112);
+  AMX(18, x10); //   434 vecint z[0] += x[304] + y[366]               scanning.py:26
+  ADD(x16, x5, 256);
+  AMX(1, x16); //   419 ldy y5, [scratch+1280]                       scanning.py:32
+  ADD(x7, x7, 4194304);
+  AMX(8, x7); //   423 extrh x[320] = z[20]                         scanning.py:42
+  ADD(x13, x13, 4194304);
+  AMX(8, x13); //   426 extrh y[384] = z[22]                         scanning.py:42
+  MOVK(x14, 0xb1aa, 0);
+  AMX(18, x14); //   442 vecint z[1] += x[364] + y[426]               scanning.py:26
+  ADD(x11, x15, 256);
+  AMX(0, x11); //   421 ldx x4, [scratch+1152]                       scanning.py:32
+  MOVK(x10, 0xb16a, 0);
+  AMX(18, x10); //   443 vecint z[0] += x[300] + y[362]               scanning.py:26
+  ADD(x6, x7, 4194304);
+  AMX(8, x6); //   427 extrh x[320] = z[24]                         scanning.py:42
+  ADD(x9, x8, -256);
+  AMX(2, x9); //   438 stx x6, [scratch+704]                        scanning.py:42
+  ADD(x5, x3, 576);
+  MOVK(x5, 0x700, 48);
+  AMX(3, x5); //   435 sty y7, [scratch+576]                        scanning.py:42
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x5b0, 16);
+  AMX(8, x15); //   430 extrh y[448] = z[27]                         scanning.py:42
+  ADD(x8, x12, 4194304);
+  AMX(8, x8); //   431 extrh x[384] = z[25]                         scanning.py:42
+  ADD(x12, x13, 4194304);
+  AMX(8, x12); //   432 extrh y[384] = z[26]                         scanning.py:42
+  MOVK(x14, 0xa1a6, 0);
+  AMX(18, x14); //   448 vecint z[1] += x[360] + y[422]               scanning.py:26
+  ADD(x16, x11, 256);
+  AMX(0, x16); //   427 ldx x4, [scratch+1408]                       scanning.py:32
+  ADD(x7, x3, 1536);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //   428 ldy y5, [scratch+1536]                       scanning.py:32
+  MOVK(x10, 0xa166, 0);
+  AMX(18, x10); //   449 vecint z[0] += x[296] + y[358]               scanning.py:26
+  ADD(x13, x6, 4194304);
+  AMX(8, x13); //   435 extrh x[320] = z[28]                         scanning.py:42
+  ADD(x11, x5, -256);
+  AMX(3, x11); //   446 sty y7, [scratch+320]                        scanning.py:42
+  ADD(x6, x9, -256);
+  AMX(2, x6); //   447 stx x6, [scratch+448]                        scanning.py:42
+  ADD(x9, x12, 4194304);
+  AMX(8, x9); //   436 extrh y[384] = z[30]                         scanning.py:42
+  ADD(x5, x8, 4194304);
+  AMX(8, x5); //   438 extrh x[384] = z[29]                         scanning.py:42
+  ADD(x15, x15, 4194304);
+  AMX(8, x15); //   439 extrh y[448] = z[31]                         scanning.py:42
+  ADD(x8, x16, 256);
+  AMX(0, x8); //   432 ldx x4, [scratch+1664]                       scanning.py:32
+  MOVK(x14, 0x91a2, 0);
+  AMX(18, x14); //   455 vecint z[1] += x[356] + y[418]               scanning.py:26
+  ADD(x12, x7, 256);
+  AMX(1, x12); //   433 ldy y5, [scratch+1792]                       scanning.py:32
+  MOVK(x10, 0x9162, 0);
+  AMX(18, x10); //   453 vecint z[0] += x[292] + y[354]               scanning.py:26
+  ADD(x16, x7, 448);
+  AMX(1, x16); //   434 ldy y5, [scratch+1984]                       scanning.py:32
+  ADD(x7, x13, 4194304);
+  AMX(8, x7); //   440 extrh x[320] = z[32]                         scanning.py:42
+  ADD(x13, x9, 4194304);
+  AMX(8, x13); //   441 extrh y[384] = z[34]                         scanning.py:42
+  ADD(x11, x8, 256);
+  AMX(0, x11); //   436 ldx x4, [scratch+1920]                       scanning.py:32
+  MOVK(x10, 0x815e, 0);
+  AMX(18, x10); //   457 vecint z[0] += x[288] + y[350]               scanning.py:26
+  ADD(x6, x6, -256);
+  AMX(2, x6); //   454 stx x6, [scratch+192]                        scanning.py:42
+  ADD(x9, x5, 4194304);
+  AMX(8, x9); //   444 extrh x[384] = z[33]                         scanning.py:42
+  ADD(x5, x3, 64);
+  MOVK(x5, 0x700, 48);
+  AMX(3, x5); //   455 sty y7, [scratch+64]                         scanning.py:42
+  ADD(x15, x15, 4194304);
+  AMX(8, x15); //   445 extrh y[448] = z[35]                         scanning.py:42
+  MOVK(x14, 0x819e, 0);
+  AMX(18, x14); //   461 vecint z[1] += x[352] + y[414]               scanning.py:26
+  ADD(x8, x13, 4194304);
+  AMX(8, x8); //   446 extrh y[384] = z[38]                         scanning.py:42
+  ADD(x12, x11, 128);
+  AMX(0, x12); //   441 ldx x4, [scratch+2048]                       scanning.py:32
+  ADD(x16, x16, 128);
+  AMX(1, x16); //   442 ldy y5, [scratch+2112]                       scanning.py:32
+  ADD(x7, x7, 4194304);
+  AMX(8, x7); //   447 extrh x[320] = z[36]                         scanning.py:42
+  ADD(x13, x6, -192);
+  AMX(2, x13); //   460 stx x6, [scratch]                            scanning.py:42
+  ADD(x11, x5, 64);
+  AMX(3, x11); //   461 sty y7, [scratch+128]                        scanning.py:42
+  ADD(x10, x9, 4194304);
+  AMX(8, x10); //   450 extrh x[384] = z[37]                         scanning.py:42
+  ADD(x6, x15, 4194304);
+  AMX(8, x6); //   451 extrh y[448] = z[39]                         scanning.py:42
+  ADD(x9, x5, 320);
+  AMX(3, x9); //   467 sty y7, [scratch+384]                        scanning.py:42
+  ADD(x5, x14, -68);
+  ADD(x5, x5, -1118208);
+  AMX(18, x5); //   463 vecint z[0] += x[284] + y[346]               scanning.py:26
+  MOVK(x14, 0x719a, 0);
+  AMX(18, x14); //   467 vecint z[1] += x[348] + y[410]               scanning.py:26
+  ADD(x15, x7, 4194304);
+  AMX(8, x15); //   452 extrh x[320] = z[40]                         scanning.py:42
+  ADD(x8, x16, 128);
+  AMX(1, x8); //   447 ldy y5, [scratch+2240]                       scanning.py:32
+  ADD(x12, x13, 256);
+  AMX(2, x12); //   466 stx x6, [scratch+256]                        scanning.py:42
+  ADD(x16, x10, 4194304);
+  AMX(8, x16); //   454 extrh x[384] = z[41]                         scanning.py:42
+  ADD(x7, x6, 4194304);
+  AMX(8, x7); //   456 extrh y[448] = z[43]                         scanning.py:42
+  MOVZ(x13, 0x1580, 0);
+  MOVK(x13, 0x6a0, 16);
+  AMX(8, x13); //   458 extrh y[384] = z[42]                         scanning.py:42
+  MOVK(x14, 0x6196, 0);
+  AMX(18, x14); //   474 vecint z[1] += x[344] + y[406]               scanning.py:26
+  ADD(x11, x3, 2176);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //   451 ldx x4, [scratch+2176]                       scanning.py:32
+  MOVK(x5, 0x6156, 0);
+  AMX(18, x5); //   475 vecint z[0] += x[280] + y[342]               scanning.py:26
+  ADD(x10, x15, 4194304);
+  AMX(8, x10); //   459 extrh x[320] = z[44]                         scanning.py:42
+  ADD(x6, x12, 256);
+  AMX(2, x6); //   470 stx x6, [scratch+512]                        scanning.py:42
+  ADD(x9, x16, 4194304);
+  AMX(8, x9); //   460 extrh x[384] = z[45]                         scanning.py:42
+  ADD(x15, x11, 128);
+  AMX(0, x15); //   454 ldx x4, [scratch+2304]                       scanning.py:32
+  ADD(x8, x3, 640);
+  MOVK(x8, 0x700, 48);
+  AMX(3, x8); //   472 sty y7, [scratch+640]                        scanning.py:42
+  ADD(x12, x7, 4194304);
+  AMX(8, x12); //   462 extrh y[448] = z[47]                         scanning.py:42
+  ADD(x16, x13, 4194304);
+  AMX(8, x16); //   464 extrh y[384] = z[46]                         scanning.py:42
+  ADD(x7, x3, 2368);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //   456 ldy y5, [scratch+2368]                       scanning.py:32
+  MOVK(x5, 0x5152, 0);
+  AMX(18, x5); //   480 vecint z[0] += x[276] + y[338]               scanning.py:26
+  MOVK(x14, 0x5192, 0);
+  AMX(18, x14); //   481 vecint z[1] += x[340] + y[402]               scanning.py:26
+  ADD(x13, x13, 8388608);
+  AMX(8, x13); //   465 extrh y[384] = z[50]                         scanning.py:42
+  ADD(x11, x6, 256);
+  AMX(2, x11); //   476 stx x6, [scratch+768]                        scanning.py:42
+  ADD(x10, x8, 256);
+  AMX(3, x10); //   478 sty y7, [scratch+896]                        scanning.py:42
+  ADD(x6, x12, 4194304);
+  AMX(8, x6); //   466 extrh y[448] = z[51]                         scanning.py:42
+  ADD(x9, x15, 128);
+  AMX(0, x9); //   460 ldx x4, [scratch+2432]                       scanning.py:32
   MOVZ(x15, 0x1180, 0);
   MOVK(x15, 0x710, 16);
-  AMX(8, x15); //  1573 extrh x[384] = z[49]                         scanning.py:42
-  ADD(x16, x2, 0);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //  1574 ldy y6, [b]                                  scanning.py:56
-  ADD(x5, x3, 1344);
-  AMX(3, x5); //  1576 sty y0, [scratch+1344]                       scanning.py:42
-  MOVZ(x6, 0x15c0, 0);
-  MOVK(x6, 0x6e0, 16);
-  AMX(8, x6); //  1576 extrh y[448] = z[46]                         scanning.py:42
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x6c0, 16);
-  AMX(8, x9); //  1577 extrh x[64] = z[44]                          scanning.py:42
-  ADD(x14, x0, 640);
-  AMX(5, x14); //  1603 stz z0, [c+640]                              scanning.py:37
-  ADD(x13, x1, 768);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //  1579 ldx x7, [a+768]                              scanning.py:56
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x730, 16);
-  AMX(8, x11); //  1580 extrh y[128] = z[51]                         scanning.py:42
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x6d0, 16);
-  AMX(8, x10); //  1581 extrh x[128] = z[45]                         scanning.py:42
-  ADD(x8, x15, 16183296);
-  AMX(14, x8); //  1604 mac16 z[0::2] = x[448] (*) y[384]            scanning.py:56
-  MOVZ(x7, 0x1400, 0);
-  MOVK(x7, 0x6f0, 16);
-  AMX(8, x7); //  1583 extrh y[0] = z[47]                           scanning.py:42
-  MOVZ(x12, 0x51d2, 0);
-  MOVK(x12, 0x11, 16);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  1595 vecint z[1] += x[84] + y[466]                scanning.py:26
-  ADD(x15, x12, 3708);
-  ADD(x15, x15, 253952);
-  AMX(18, x15); //  1599 vecint z[1] += x[336] + y[78]                scanning.py:26
-  ADD(x16, x1, 704);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //  1586 ldx x1, [a+704]                              scanning.py:56
-  ADD(x5, x2, 64);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  1588 ldy y1, [b+64]                               scanning.py:58
-  MOVZ(x6, 0x40, 0);
-  MOVK(x6, 0x1, 16);
-  AMX(14, x6); //  1610 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  ADD(x9, x2, 128);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //  1590 ldy y7, [b+128]                              scanning.py:58
-  ADD(x14, x1, 640);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //  1592 ldx x5, [a+640]                              scanning.py:56
-  MOVZ(x13, 0x1c0, 0);
-  MOVK(x13, 0x5, 16);
-  AMX(14, x13); //  1614 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x750, 16);
-  AMX(8, x11); //  1592 extrh x[320] = z[53]                         scanning.py:42
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x770, 16);
-  AMX(8, x10); //  1593 extrh y[384] = z[55]                         scanning.py:42
-  ADD(x8, x12, 3960);
-  ADD(x8, x8, 184320);
-  AMX(18, x8); //  1608 vecint z[1] += x[268] + y[330]               scanning.py:26
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x7b0, 16);
-  AMX(8, x7); //  1596 extrh y[320] = z[59]                         scanning.py:42
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x7d0, 16);
-  AMX(8, x12); //  1597 extrh x[64] = z[61]                          scanning.py:42
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x790, 16);
-  AMX(8, x15); //  1598 extrh x[256] = z[57]                         scanning.py:42
-  ADD(x16, x9, 64);
-  AMX(1, x16); //  1598 ldy y7, [b+192]                              scanning.py:58
-  ADD(x5, x8, -68);
-  ADD(x5, x5, -69632);
-  AMX(18, x5); //  1618 vecint z[1] += x[200] + y[262]               scanning.py:26
-  ADD(x6, x1, 576);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //  1600 ldx x3, [a+576]                              scanning.py:56
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x7f0, 16);
-  AMX(8, x9); //  1601 extrh y[256] = z[63]                         scanning.py:42
-  ADD(x14, x8, -136);
-  ADD(x14, x14, -270336);
-  AMX(18, x14); //  1622 vecint z[1] += x[4] + y[194]                 scanning.py:26
-  ADD(x13, x2, 256);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //  1603 ldy y3, [b+256]                              scanning.py:58
-  ADD(x11, x1, 512);
-  AMX(0, x11); //  1605 ldx x0, [a+512]                              scanning.py:56
-  MOVZ(x10, 0x1c0, 0);
-  MOVK(x10, 0x3, 16);
-  AMX(14, x10); //  1623 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-  MOVZ(x8, 0xc0, 0);
-  AMX(14, x8); //  1627 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  ADD(x7, x13, 64);
-  AMX(1, x7); //  1607 ldy y3, [b+320]                              scanning.py:58
-  ADD(x12, x1, 448);
-  AMX(0, x12); //  1609 ldx x0, [a+448]                              scanning.py:56
-  AMX(14, x8); //  1631 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  ADD(x15, x13, 128);
-  AMX(1, x15); //  1611 ldy y3, [b+384]                              scanning.py:58
-  ADD(x16, x1, 384);
-  AMX(0, x16); //  1613 ldx x0, [a+384]                              scanning.py:56
-  ADD(x5, x0, 704);
-  MOVK(x5, 0x100, 48);
-  AMX(5, x5); //  1639 stz z1, [c+704]                              scanning.py:37
-  AMX(14, x8); //  1635 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  ADD(x6, x13, 192);
-  AMX(1, x6); //  1615 ldy y3, [b+448]                              scanning.py:58
-  ADD(x9, x1, 320);
-  AMX(0, x9); //  1617 ldx x0, [a+320]                              scanning.py:56
-  AMX(14, x8); //  1640 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  ADD(x14, x13, 256);
-  AMX(1, x14); //  1619 ldy y3, [b+512]                              scanning.py:58
-  ADD(x13, x1, 256);
-  AMX(0, x13); //  1621 ldx x0, [a+256]                              scanning.py:56
-  AMX(14, x8); //  1644 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  ADD(x11, x6, -448);
-  AMX(1, x11); //  1623 ldy y3, [b]                                  scanning.py:56
-  ADD(x10, x1, 832);
-  AMX(0, x10); //  1625 ldx x0, [a+832]                              scanning.py:56
-  MOVK(x8, 0x810, 16);
-  AMX(14, x8); //  1648 mac16 z[1::2] = x[0] (*) y[192]              scanning.py:56
-  ADD(x7, x1, 704);
-  AMX(0, x7); //  1627 ldx x0, [a+704]                              scanning.py:56
-  MOVZ(x12, 0x40, 0);
-  MOVK(x12, 0x17, 16);
-  AMX(14, x12); //  1652 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-  ADD(x15, x6, -320);
-  AMX(1, x15); //  1629 ldy y3, [b+128]                              scanning.py:58
-  MOVK(x8, 0x10, 16);
-  AMX(14, x8); //  1656 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  ADD(x16, x1, 128);
-  AMX(0, x16); //  1631 ldx x0, [a+128]                              scanning.py:56
-  ADD(x5, x1, 640);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //  1633 ldx x7, [a+640]                              scanning.py:56
-  ADD(x6, x12, 384);
-  AMX(14, x6); //  1660 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  ADD(x9, x2, 256);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  1635 ldy y1, [b+256]                              scanning.py:58
-  ADD(x14, x5, -448);
-  AMX(0, x14); //  1637 ldx x7, [a+192]                              scanning.py:56
-  ADD(x13, x11, 576);
-  AMX(1, x13); //  1639 ldy y3, [b+576]                              scanning.py:58
-  ADD(x11, x2, 640);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //  1641 ldy y7, [b+640]                              scanning.py:58
-  ADD(x10, x12, -262144);
-  AMX(14, x10); //  1664 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-  ADD(x7, x8, -589824);
-  AMX(14, x7); //  1668 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
-  MOVZ(x15, 0x1c0, 0);
-  AMX(14, x15); //  1672 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
-  ADD(x8, x11, -256);
-  AMX(1, x8); //  1643 ldy y7, [b+384]                              scanning.py:58
-  ADD(x16, x9, 64);
-  AMX(1, x16); //  1645 ldy y1, [b+320]                              scanning.py:58
-  ADD(x5, x5, -128);
-  AMX(0, x5); //  1647 ldx x7, [a+512]                              scanning.py:56
-  ADD(x9, x1, 384);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //  1649 ldx x3, [a+384]                              scanning.py:56
-  AMX(14, x12); //  1676 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-  ADD(x14, x5, -64);
-  AMX(0, x14); //  1651 ldx x7, [a+448]                              scanning.py:56
-  AMX(14, x6); //  1680 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  ADD(x13, x11, -192);
-  AMX(1, x13); //  1653 ldy y7, [b+448]                              scanning.py:58
-  ADD(x11, x15, 1245184);
-  AMX(14, x11); //  1684 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-  ADD(x10, x16, 384);
-  AMX(1, x10); //  1655 ldy y1, [b+704]                              scanning.py:58
-  ADD(x7, x9, -320);
-  AMX(0, x7); //  1657 ldx x3, [a+64]                               scanning.py:56
-  ADD(x8, x12, -1310720);
-  AMX(14, x8); //  1688 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-  ADD(x16, x13, 320);
-  AMX(1, x16); //  1659 ldy y7, [b+768]                              scanning.py:58
-  ADD(x5, x1, 954);
-  AMX(0, x5); //  1661 ldx x0, [a+954]                              scanning.py:58
-  ADD(x9, x14, -448);
-  AMX(0, x9); //  1663 ldx x7, [a]                                  scanning.py:56
-  ADD(x12, x15, 458752);
-  AMX(14, x12); //  1692 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
-  ADD(x14, x13, 384);
-  AMX(1, x14); //  1665 ldy y7, [b+832]                              scanning.py:58
-  AMX(14, x15); //  1696 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:62
-  ADD(x13, x13, 448);
-  AMX(1, x13); //  1667 ldy y7, [b+896]                              scanning.py:58
-  ADD(x10, x3, 1600);
-  MOVK(x10, 0x400, 48);
-  AMX(3, x10); //  1669 sty y4, [scratch+1600]                       scanning.py:42
-  ADD(x7, x7, 826);
-  AMX(0, x7); //  1670 ldx x3, [a+890]                              scanning.py:58
-  ADD(x8, x15, 196608);
-  AMX(14, x8); //  1700 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:62
-  ADD(x5, x13, -384);
-  AMX(1, x5); //  1672 ldy y7, [b+512]                              scanning.py:58
-  ADD(x9, x7, -634);
-  AMX(0, x9); //  1674 ldx x3, [a+256]                              scanning.py:56
-  ADD(x12, x1, 320);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //  1676 ldx x7, [a+320]                              scanning.py:56
-  AMX(14, x6); //  1704 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  ADD(x14, x2, 960);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //  1678 ldy y4, [b+960]                              scanning.py:58
-  ADD(x15, x12, 506);
-  AMX(0, x15); //  1680 ldx x7, [a+826]                              scanning.py:58
-  MOVZ(x13, 0x100, 0);
-  MOVK(x13, 0x7, 16);
-  MOVK(x13, 0x5d, 32);
-  AMX(14, x13); //  1708 mac16 z[0::2] += x[448] (*) y[256]{:29}      scanning.py:62
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x420, 16);
-  AMX(8, x10); //  1724 extrh x[0] = z[2]                            scanning.py:42
-  ADD(x7, x3, 512);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //  1682 ldx x7, [scratch+512]                        scanning.py:42
-  MOVK(x13, 0xf800, 0);
-  MOVK(x13, 0x5, 32);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  1737 vecint z[0] += x[510] + 0                    scanning.py:23
-  ADD(x8, x10, 2097152);
-  AMX(8, x8); //  1725 extrh x[0] = z[4]                            scanning.py:42
-  ADD(x5, x16, -128);
-  AMX(1, x5); //  1684 ldy y7, [b+640]                              scanning.py:58
-  ADD(x9, x11, -256);
-  AMX(14, x9); //  1712 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
-  ADD(x12, x3, 128);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //  1686 ldy y3, [scratch+128]                        scanning.py:42
-  MOVZ(x6, 0x1500, 0);
-  MOVK(x6, 0x460, 16);
-  AMX(8, x6); //  1726 extrh y[256] = z[6]                          scanning.py:42
-  ADD(x14, x1, 192);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //  1688 ldx x3, [a+192]                              scanning.py:56
-  ADD(x15, x7, 256);
-  AMX(0, x15); //  1690 ldx x7, [scratch+768]                        scanning.py:42
-  MOVK(x13, 0xf0fa, 0);
-  MOVK(x13, 0x0, 32);
-  AMX(18, x13); //  1742 vecint z[0] += x[508] + y[250]               scanning.py:26
-  ADD(x10, x12, 128);
-  AMX(1, x10); //  1692 ldy y3, [scratch+256]                        scanning.py:42
-  AMX(14, x11); //  1716 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-  AMX(1, x16); //  1694 ldy y7, [b+768]                              scanning.py:58
-  ADD(x7, x14, -64);
-  AMX(0, x7); //  1696 ldx x3, [a+128]                              scanning.py:56
-  ADD(x8, x11, -384);
-  AMX(14, x8); //  1720 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-  ADD(x5, x14, -192);
-  AMX(0, x5); //  1698 ldx x3, [a]                                  scanning.py:56
-  ADD(x9, x1, 64);
-  AMX(0, x9); //  1700 ldx x0, [a+64]                               scanning.py:56
-  ADD(x12, x11, -196608);
-  AMX(14, x12); //  1727 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x480, 16);
-  AMX(8, x6); //  1731 extrh x[0] = z[8]                            scanning.py:42
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x4a0, 16);
-  AMX(8, x14); //  1732 extrh y[256] = z[10]                         scanning.py:42
-  ADD(x15, x2, 832);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  1702 ldy y1, [b+832]                              scanning.py:58
-  ADD(x13, x3, 1792);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //  1704 ldx x7, [scratch+1792]                       scanning.py:42
-  ADD(x10, x16, 128);
-  AMX(1, x10); //  1706 ldy y7, [b+896]                              scanning.py:58
-  AMX(14, x8); //  1733 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-  ADD(x16, x5, 954);
-  AMX(0, x16); //  1708 ldx x3, [a+954]                              scanning.py:58
-  ADD(x7, x15, 128);
-  AMX(1, x7); //  1710 ldy y1, [b+960]                              scanning.py:58
-  AMX(14, x11); //  1738 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:62
-  MOVZ(x5, 0xe0f6, 0);
-  MOVK(x5, 0x7, 16);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  1746 vecint z[0] += x[504] + y[246]               scanning.py:26
-  ADD(x9, x3, 896);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //  1712 ldy y3, [scratch+896]                        scanning.py:42
-  ADD(x12, x6, 4194304);
-  AMX(8, x12); //  1743 extrh x[0] = z[12]                           scanning.py:42
-  ADD(x6, x14, 4194304);
-  AMX(8, x6); //  1744 extrh y[256] = z[14]                         scanning.py:42
-  ADD(x14, x16, -64);
-  AMX(0, x14); //  1714 ldx x3, [a+890]                              scanning.py:58
-  ADD(x15, x13, -768);
-  AMX(0, x15); //  1716 ldx x7, [scratch+1024]                       scanning.py:42
-  MOVK(x5, 0xd0f2, 0);
-  AMX(18, x5); //  1756 vecint z[0] += x[500] + y[242]               scanning.py:26
-  ADD(x13, x6, 4194304);
-  AMX(8, x13); //  1745 extrh y[256] = z[18]                         scanning.py:42
-  ADD(x10, x15, 1344);
-  AMX(0, x10); //  1718 ldx x7, [scratch+2368]                       scanning.py:42
-  ADD(x8, x12, 4194304);
-  AMX(8, x8); //  1747 extrh x[0] = z[16]                           scanning.py:42
-  ADD(x16, x9, 512);
-  AMX(1, x16); //  1720 ldy y3, [scratch+1408]                       scanning.py:42
-  MOVK(x5, 0xc0ee, 0);
-  AMX(18, x5); //  1760 vecint z[0] += x[496] + y[238]               scanning.py:26
-  ADD(x7, x12, 8388608);
-  AMX(8, x7); //  1748 extrh x[0] = z[20]                           scanning.py:42
-  ADD(x11, x6, 8388608);
-  AMX(8, x11); //  1749 extrh y[256] = z[22]                         scanning.py:42
-  ADD(x9, x9, -320);
-  AMX(1, x9); //  1722 ldy y3, [scratch+576]                        scanning.py:42
-  ADD(x12, x15, 960);
-  AMX(0, x12); //  1724 ldx x7, [scratch+1984]                       scanning.py:42
-  MOVK(x5, 0xb0ea, 0);
-  AMX(18, x5); //  1766 vecint z[0] += x[492] + y[234]               scanning.py:26
-  ADD(x6, x15, 512);
-  AMX(0, x6); //  1726 ldx x7, [scratch+1536]                       scanning.py:42
-  ADD(x14, x7, 4194304);
-  AMX(8, x14); //  1750 extrh x[0] = z[24]                           scanning.py:42
-  ADD(x15, x9, 1088);
-  AMX(1, x15); //  1728 ldy y3, [scratch+1664]                       scanning.py:42
-  ADD(x13, x11, 4194304);
-  AMX(8, x13); //  1751 extrh y[256] = z[26]                         scanning.py:42
-  MOVK(x5, 0xa0e6, 0);
-  AMX(18, x5); //  1770 vecint z[0] += x[488] + y[230]               scanning.py:26
-  ADD(x10, x9, 1152);
-  AMX(1, x10); //  1730 ldy y3, [scratch+1728]                       scanning.py:42
-  ADD(x8, x7, 8388608);
-  AMX(8, x8); //  1752 extrh x[0] = z[28]                           scanning.py:42
-  ADD(x16, x11, 8388608);
-  AMX(8, x16); //  1753 extrh y[256] = z[30]                         scanning.py:42
-  ADD(x7, x6, -1088);
-  AMX(0, x7); //  1732 ldx x7, [scratch+448]                        scanning.py:42
-  MOVK(x5, 0x90e2, 0);
-  AMX(18, x5); //  1774 vecint z[0] += x[484] + y[226]               scanning.py:26
-  ADD(x11, x9, 1344);
-  AMX(1, x11); //  1734 ldy y3, [scratch+1920]                       scanning.py:42
-  ADD(x9, x13, 8388608);
-  AMX(8, x9); //  1754 extrh y[256] = z[34]                         scanning.py:42
-  ADD(x12, x6, -832);
-  AMX(0, x12); //  1736 ldx x7, [scratch+704]                        scanning.py:42
-  ADD(x6, x8, 4194304);
-  AMX(8, x6); //  1755 extrh x[0] = z[32]                           scanning.py:42
-  MOVK(x5, 0x80de, 0);
-  AMX(18, x5); //  1778 vecint z[0] += x[480] + y[222]               scanning.py:26
-  ADD(x14, x13, 12582912);
-  AMX(8, x14); //  1757 extrh y[256] = z[38]                         scanning.py:42
-  ADD(x15, x10, 512);
-  AMX(1, x15); //  1739 ldy y3, [scratch+2240]                       scanning.py:42
-  ADD(x13, x8, 8388608);
-  AMX(8, x13); //  1758 extrh x[0] = z[36]                           scanning.py:42
-  ADD(x10, x7, 1728);
-  AMX(0, x10); //  1741 ldx x7, [scratch+2176]                       scanning.py:42
-  MOVK(x5, 0x70da, 0);
-  AMX(18, x5); //  1782 vecint z[0] += x[476] + y[218]               scanning.py:26
-  ADD(x8, x16, 12582912);
-  AMX(8, x8); //  1759 extrh y[256] = z[42]                         scanning.py:42
-  ADD(x16, x11, -576);
-  AMX(1, x16); //  1744 ldy y3, [scratch+1344]                       scanning.py:42
-  ADD(x7, x7, 1856);
-  AMX(0, x7); //  1746 ldx x7, [scratch+2304]                       scanning.py:42
-  ADD(x11, x6, 8388608);
-  AMX(8, x11); //  1761 extrh x[0] = z[40]                           scanning.py:42
-  MOVK(x5, 0x60d6, 0);
-  AMX(18, x5); //  1786 vecint z[0] += x[472] + y[214]               scanning.py:26
-  MOVZ(x9, 0x40, 0);
-  MOVK(x9, 0x13, 16);
-  MOVK(x9, 0x5d, 32);
-  AMX(14, x9); //  1762 mac16 z[1::2] += x[192] (*) y[64]{:29}       scanning.py:62
-  MOVK(x6, 0x430, 16);
-  AMX(8, x6); //  1776 extrh x[0] = z[3]                            scanning.py:42
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x420, 16);
-  AMX(8, x12); //  1767 extrh x[448] = z[2]                          scanning.py:42
-  MOVK(x5, 0xf800, 0);
-  MOVK(x5, 0x17, 16);
-  MOVK(x5, 0x5, 32);
-  AMX(18, x5); //  1788 vecint z[1] += x[510] + 0                    scanning.py:23
-  ADD(x14, x12, 2097152);
-  AMX(8, x14); //  1768 extrh x[448] = z[4]                          scanning.py:42
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x6e0, 16);
-  AMX(8, x15); //  1769 extrh y[64] = z[46]                          scanning.py:42
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x6c0, 16);
-  AMX(8, x13); //  1771 extrh x[192] = z[44]                         scanning.py:42
-  MOVZ(x10, 0x5012, 0);
-  MOVK(x10, 0x2, 16);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  1790 vecint z[0] += x[148] + y[18]                scanning.py:26
-  MOVK(x15, 0x4f0, 16);
-  AMX(8, x15); //  1777 extrh y[64] = z[15]                          scanning.py:42
-  ADD(x8, x3, 1856);
-  AMX(2, x8); //  1788 stx x0, [scratch+1856]                       scanning.py:42
-  ADD(x16, x6, 2097152);
-  AMX(8, x16); //  1779 extrh x[0] = z[5]                            scanning.py:42
-  ADD(x7, x3, 640);
-  MOVK(x7, 0x100, 48);
-  AMX(3, x7); //  1789 sty y1, [scratch+640]                        scanning.py:42
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x4a0, 16);
-  AMX(8, x11); //  1772 extrh y[448] = z[10]                         scanning.py:42
-  MOVK(x13, 0x490, 16);
-  AMX(8, x13); //  1780 extrh x[192] = z[9]                          scanning.py:42
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x4b0, 16);
-  AMX(8, x9); //  1781 extrh y[0] = z[11]                           scanning.py:42
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x460, 16);
-  AMX(8, x6); //  1773 extrh y[192] = z[6]                          scanning.py:42
-  ADD(x12, x3, 1472);
-  MOVK(x12, 0x300, 48);
-  AMX(2, x12); //  1792 stx x3, [scratch+1472]                       scanning.py:42
-  ADD(x5, x3, 2112);
-  AMX(3, x5); //  1793 sty y0, [scratch+2112]                       scanning.py:42
-  ADD(x14, x3, 192);
-  AMX(2, x14); //  1791 stx x0, [scratch+192]                        scanning.py:42
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x470, 16);
-  AMX(8, x10); //  1783 extrh y[256] = z[7]                          scanning.py:42
-  ADD(x15, x3, 960);
+  AMX(8, x15); //   468 extrh x[384] = z[49]                         scanning.py:42
+  ADD(x8, x11, 256);
+  AMX(2, x8); //   484 stx x6, [scratch+1024]                       scanning.py:42
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x700, 16);
+  AMX(8, x12); //   469 extrh x[320] = z[48]                         scanning.py:42
+  ADD(x16, x7, 128);
+  AMX(1, x16); //   462 ldy y5, [scratch+2496]                       scanning.py:32
+  MOVK(x14, 0x418e, 0);
+  AMX(18, x14); //   485 vecint z[1] += x[336] + y[398]               scanning.py:26
+  ADD(x7, x10, 256);
+  AMX(3, x7); //   482 sty y7, [scratch+1152]                       scanning.py:42
+  ADD(x5, x15, 4194304);
+  AMX(8, x5); //   470 extrh x[384] = z[53]                         scanning.py:42
+  ADD(x13, x14, -64);
+  ADD(x13, x13, -1114112);
+  AMX(18, x13); //   486 vecint z[0] += x[272] + y[334]               scanning.py:26
+  ADD(x11, x12, 4194304);
+  AMX(8, x11); //   471 extrh x[320] = z[52]                         scanning.py:42
+  ADD(x10, x6, 4194304);
+  AMX(8, x10); //   472 extrh y[448] = z[55]                         scanning.py:42
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x760, 16);
+  AMX(8, x6); //   473 extrh y[384] = z[54]                         scanning.py:42
+  MOVK(x14, 0x318a, 0);
+  AMX(18, x14); //   489 vecint z[1] += x[332] + y[394]               scanning.py:26
+  ADD(x9, x16, 128);
+  AMX(1, x9); //   469 ldy y5, [scratch+2624]                       scanning.py:32
+  ADD(x15, x3, 2560);
   MOVK(x15, 0x400, 48);
-  AMX(3, x15); //  1795 sty y4, [scratch+960]                        scanning.py:42
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x480, 16);
-  AMX(8, x8); //  1775 extrh x[128] = z[8]                          scanning.py:42
-  MOVZ(x16, 0xf0fa, 0);
-  MOVK(x16, 0x17, 16);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  1795 vecint z[1] += x[508] + y[250]               scanning.py:26
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x4d0, 16);
-  AMX(8, x7); //  1784 extrh x[0] = z[13]                           scanning.py:42
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x4c0, 16);
-  AMX(8, x11); //  1785 extrh x[448] = z[12]                         scanning.py:42
-  ADD(x13, x16, -3844);
-  ADD(x13, x13, -327680);
-  AMX(18, x13); //  1799 vecint z[1] += x[184] + y[502]               scanning.py:26
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x510, 16);
-  AMX(8, x9); //  1787 extrh x[192] = z[17]                         scanning.py:42
-  ADD(x6, x6, 12582912);
-  AMX(8, x6); //  1789 extrh y[192] = z[18]                         scanning.py:42
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x4e0, 16);
-  AMX(8, x12); //  1791 extrh y[0] = z[14]                           scanning.py:42
-  MOVK(x16, 0xd032, 0);
-  AMX(18, x16); //  1803 vecint z[1] += x[500] + y[50]                scanning.py:26
-  ADD(x5, x8, 8388608);
-  AMX(8, x5); //  1792 extrh x[128] = z[16]                         scanning.py:42
-  ADD(x14, x10, 12582912);
-  AMX(8, x14); //  1793 extrh y[256] = z[19]                         scanning.py:42
-  MOVK(x13, 0xc0ee, 0);
-  AMX(18, x13); //  1807 vecint z[1] += x[176] + y[238]               scanning.py:26
-  ADD(x10, x3, 1792);
-  MOVK(x10, 0x300, 48);
-  AMX(2, x10); //  1799 stx x3, [scratch+1792]                       scanning.py:42
-  ADD(x15, x9, 4194304);
-  AMX(8, x15); //  1794 extrh x[192] = z[21]                         scanning.py:42
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x570, 16);
-  AMX(8, x8); //  1796 extrh y[64] = z[23]                          scanning.py:42
-  ADD(x7, x5, 4194304);
-  AMX(8, x7); //  1797 extrh x[128] = z[20]                         scanning.py:42
-  ADD(x11, x12, 8388608);
-  AMX(8, x11); //  1798 extrh y[0] = z[22]                           scanning.py:42
-  MOVK(x13, 0xb02a, 0);
-  AMX(18, x13); //  1811 vecint z[1] += x[172] + y[42]                scanning.py:26
-  ADD(x9, x10, -704);
-  AMX(2, x9); //  1806 stx x3, [scratch+1088]                       scanning.py:42
-  MOVK(x12, 0x5f0, 16);
-  AMX(8, x12); //  1800 extrh y[0] = z[31]                           scanning.py:42
-  ADD(x6, x15, 8388608);
-  AMX(8, x6); //  1801 extrh x[192] = z[29]                         scanning.py:42
-  ADD(x16, x3, 2048);
-  MOVK(x16, 0x400, 48);
-  AMX(3, x16); //  1805 sty y4, [scratch+2048]                       scanning.py:42
-  ADD(x5, x14, 8388608);
-  AMX(8, x5); //  1802 extrh y[256] = z[27]                         scanning.py:42
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x5a0, 16);
-  AMX(8, x14); //  1804 extrh y[192] = z[26]                         scanning.py:42
-  AMX(3, x3); //  1812 sty y0, [scratch]                            scanning.py:42
-  ADD(x10, x16, -1664);
-  AMX(3, x10); //  1814 sty y4, [scratch+384]                        scanning.py:42
-  ADD(x15, x3, 256);
-  MOVK(x15, 0x100, 48);
-  AMX(3, x15); //  1808 sty y1, [scratch+256]                        scanning.py:42
-  ADD(x8, x8, 11534336);
-  AMX(8, x8); //  1805 extrh y[64] = z[34]                          scanning.py:42
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x580, 16);
-  AMX(8, x7); //  1806 extrh x[448] = z[24]                         scanning.py:42
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x5c0, 16);
-  AMX(8, x11); //  1808 extrh x[128] = z[28]                         scanning.py:42
-  ADD(x13, x9, 64);
-  AMX(2, x13); //  1813 stx x3, [scratch+1152]                       scanning.py:42
-  ADD(x9, x3, 1216);
-  AMX(2, x9); //  1801 stx x0, [scratch+1216]                       scanning.py:42
-  MOVZ(x12, 0x15c0, 0);
-  MOVK(x12, 0x5e0, 16);
-  AMX(8, x12); //  1809 extrh y[448] = z[30]                         scanning.py:42
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x590, 16);
-  AMX(8, x6); //  1810 extrh x[0] = z[25]                           scanning.py:42
-  MOVZ(x16, 0xa0e6, 0);
-  MOVK(x16, 0x17, 16);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  1822 vecint z[1] += x[488] + y[230]               scanning.py:26
-  ADD(x5, x16, -3844);
-  ADD(x5, x5, -327680);
-  AMX(18, x5); //  1826 vecint z[1] += x[164] + y[482]               scanning.py:26
-  MOVK(x7, 0x700, 16);
-  AMX(8, x7); //  1812 extrh x[448] = z[48]                         scanning.py:42
-  MOVK(x14, 0x720, 16);
-  AMX(8, x14); //  1813 extrh y[192] = z[50]                         scanning.py:42
-  ADD(x10, x16, -88);
-  ADD(x10, x10, -1138688);
-  AMX(18, x10); //  1825 vecint z[0] += x[400] + y[142]               scanning.py:26
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x630, 16);
-  AMX(8, x15); //  1814 extrh y[128] = z[35]                         scanning.py:42
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x740, 16);
-  AMX(8, x8); //  1815 extrh x[384] = z[52]                         scanning.py:42
-  MOVK(x12, 0x760, 16);
-  AMX(8, x12); //  1816 extrh y[448] = z[54]                         scanning.py:42
-  ADD(x11, x16, -3932);
-  ADD(x11, x11, -1204224);
-  AMX(18, x11); //  1829 vecint z[0] += x[332] + y[394]               scanning.py:26
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x780, 16);
-  AMX(8, x13); //  1817 extrh x[320] = z[56]                         scanning.py:42
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x7a0, 16);
-  AMX(8, x9); //  1818 extrh y[384] = z[58]                         scanning.py:42
-  ADD(x6, x16, -4000);
-  ADD(x6, x6, -1273856);
-  AMX(18, x6); //  1833 vecint z[0] += x[264] + y[326]               scanning.py:26
-  ADD(x16, x3, 1600);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //  1816 ldy y4, [scratch+1600]                       scanning.py:42
-  MOVZ(x5, 0x1540, 0);
-  MOVK(x5, 0x7e0, 16);
-  AMX(8, x5); //  1819 extrh y[320] = z[62]                         scanning.py:42
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x690, 16);
-  AMX(8, x7); //  1820 extrh x[256] = z[41]                         scanning.py:42
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x600, 16);
-  AMX(8, x14); //  1821 extrh x[128] = z[32]                         scanning.py:42
-  MOVZ(x10, 0x1400, 0);
-  MOVK(x10, 0x6a0, 16);
-  AMX(8, x10); //  1823 extrh y[0] = z[42]                           scanning.py:42
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x610, 16);
-  AMX(8, x15); //  1824 extrh x[192] = z[33]                         scanning.py:42
-  ADD(x8, x6, 3864);
-  ADD(x8, x8, 937984);
-  AMX(18, x8); //  1836 vecint z[1] += x[160] + y[94]                scanning.py:26
-  ADD(x12, x3, 1280);
-  MOVK(x12, 0x200, 48);
-  AMX(3, x12); //  1826 sty y2, [scratch+1280]                       scanning.py:42
-  MOVK(x14, 0x7c0, 16);
-  AMX(8, x14); //  1827 extrh x[128] = z[60]                         scanning.py:42
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x670, 16);
-  AMX(8, x11); //  1828 extrh y[128] = z[39]                         scanning.py:42
-  ADD(x13, x3, 320);
-  MOVK(x13, 0x300, 48);
-  AMX(2, x13); //  1836 stx x3, [scratch+320]                        scanning.py:42
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x660, 16);
-  AMX(8, x9); //  1830 extrh y[64] = z[38]                          scanning.py:42
-  ADD(x6, x12, -768);
-  AMX(3, x6); //  1841 sty y2, [scratch+512]                        scanning.py:42
-  ADD(x16, x15, 7340032);
-  AMX(8, x16); //  1831 extrh x[192] = z[40]                         scanning.py:42
-  ADD(x5, x8, -3932);
-  ADD(x5, x5, -1138688);
-  AMX(18, x5); //  1839 vecint z[0] += x[68] + y[258]                scanning.py:26
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x650, 16);
-  AMX(8, x7); //  1832 extrh x[64] = z[37]                          scanning.py:42
-  ADD(x10, x3, 64);
-  MOVK(x10, 0x100, 48);
-  AMX(2, x10); //  1844 stx x1, [scratch+64]                         scanning.py:42
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x730, 16);
-  AMX(8, x15); //  1834 extrh y[256] = z[51]                         scanning.py:42
-  ADD(x8, x3, 768);
-  MOVK(x8, 0x400, 48);
-  AMX(2, x8); //  1834 stx x4, [scratch+768]                        scanning.py:42
-  ADD(x12, x3, 832);
-  AMX(2, x12); //  1835 stx x0, [scratch+832]                        scanning.py:42
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x640, 16);
-  AMX(8, x14); //  1837 extrh x[0] = z[36]                           scanning.py:42
-  ADD(x11, x5, 3928);
-  ADD(x11, x11, 1003520);
-  AMX(18, x11); //  1849 vecint z[1] += x[28] + y[90]                 scanning.py:26
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x6f0, 16);
-  AMX(8, x13); //  1838 extrh y[128] = z[47]                         scanning.py:42
-  ADD(x9, x1, 896);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  1839 ldx x1, [a+896]                              scanning.py:56
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x6b0, 16);
-  AMX(8, x6); //  1840 extrh y[64] = z[43]                          scanning.py:42
-  ADD(x16, x5, 3860);
-  ADD(x16, x16, 1196032);
-  AMX(18, x16); //  1853 vecint z[1] += x[216] + y[22]                scanning.py:26
-  ADD(x5, x10, 64);
-  AMX(3, x5); //  1852 sty y1, [scratch+128]                        scanning.py:42
-  ADD(x7, x6, 3145728);
-  AMX(8, x7); //  1843 extrh y[64] = z[46]                          scanning.py:42
-  AMX(1, x2); //  1845 ldy y0, [b]                                  scanning.py:56
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x6c0, 16);
-  AMX(8, x10); //  1845 extrh x[192] = z[44]                         scanning.py:42
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x6d0, 16);
-  AMX(8, x15); //  1846 extrh x[256] = z[45]                         scanning.py:42
-  ADD(x8, x16, -4036);
-  AMX(18, x8); //  1858 vecint z[1] += x[212] + y[82]                scanning.py:26
-  ADD(x12, x14, 13631488);
-  AMX(8, x12); //  1848 extrh x[0] = z[49]                           scanning.py:42
-  ADD(x14, x11, 116);
-  ADD(x14, x14, 446464);
-  AMX(18, x14); //  1862 vecint z[1] += x[464] + y[206]               scanning.py:26
-  ADD(x11, x1, 832);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //  1850 ldx x3, [a+832]                              scanning.py:56
-  ADD(x13, x2, 64);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //  1853 ldy y3, [b+64]                               scanning.py:58
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x750, 16);
-  AMX(8, x9); //  1852 extrh x[448] = z[53]                         scanning.py:42
-  ADD(x6, x2, 128);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  1855 ldy y1, [b+128]                              scanning.py:58
-  ADD(x16, x0, 768);
-  AMX(5, x16); //  1854 stz z0, [c+768]                              scanning.py:37
-  MOVZ(x5, 0x801, 16);
-  AMX(14, x5); //  1867 mac16 z[0::2] = x[64] (*) y[0]               scanning.py:56
-  MOVZ(x7, 0x1400, 0);
-  MOVK(x7, 0x770, 16);
-  AMX(8, x7); //  1856 extrh y[0] = z[55]                           scanning.py:42
-  ADD(x10, x8, 376);
-  ADD(x10, x10, 188416);
-  AMX(18, x10); //  1871 vecint z[1] += x[396] + y[458]               scanning.py:26
-  ADD(x15, x1, 768);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //  1858 ldx x6, [a+768]                              scanning.py:56
-  MOVZ(x8, 0xc0, 0);
-  MOVK(x8, 0x3, 16);
-  AMX(14, x8); //  1875 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-  MOVZ(x12, 0x40, 0);
-  MOVK(x12, 0x6, 16);
-  AMX(14, x12); //  1880 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x7b0, 16);
-  AMX(8, x14); //  1861 extrh y[448] = z[59]                         scanning.py:42
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x790, 16);
-  AMX(8, x11); //  1863 extrh x[384] = z[57]                         scanning.py:42
-  ADD(x13, x10, -68);
-  ADD(x13, x13, -69632);
-  AMX(18, x13); //  1879 vecint z[1] += x[328] + y[390]               scanning.py:26
-  ADD(x9, x1, 704);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //  1864 ldx x5, [a+704]                              scanning.py:56
-  ADD(x6, x6, 64);
-  AMX(1, x6); //  1866 ldy y1, [b+192]                              scanning.py:58
-  ADD(x16, x12, -65536);
-  AMX(14, x16); //  1888 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  ADD(x5, x1, 640);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //  1868 ldx x3, [a+640]                              scanning.py:56
-  ADD(x7, x2, 256);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //  1870 ldy y6, [b+256]                              scanning.py:58
-  ADD(x10, x8, 192);
-  AMX(14, x10); //  1892 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-  ADD(x15, x7, 64);
-  AMX(1, x15); //  1872 ldy y6, [b+320]                              scanning.py:58
-  ADD(x8, x5, -64);
-  AMX(0, x8); //  1874 ldx x3, [a+576]                              scanning.py:56
-  AMX(14, x10); //  1896 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x7f0, 16);
-  AMX(8, x12); //  1873 extrh y[384] = z[63]                         scanning.py:42
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x7d0, 16);
-  AMX(8, x14); //  1874 extrh x[192] = z[61]                         scanning.py:42
-  ADD(x11, x13, -68);
-  ADD(x11, x11, -200704);
-  AMX(18, x11); //  1886 vecint z[1] += x[132] + y[322]               scanning.py:26
-  ADD(x13, x2, 384);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //  1876 ldy y5, [b+384]                              scanning.py:58
-  ADD(x9, x1, 512);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //  1878 ldx x2, [a+512]                              scanning.py:56
-  MOVZ(x6, 0x140, 0);
-  MOVK(x6, 0x2, 16);
-  AMX(14, x6); //  1900 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  ADD(x16, x13, 64);
-  AMX(1, x16); //  1880 ldy y5, [b+448]                              scanning.py:58
-  ADD(x5, x9, -64);
-  AMX(0, x5); //  1882 ldx x2, [a+448]                              scanning.py:56
-  AMX(14, x6); //  1904 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  ADD(x7, x13, 128);
-  AMX(1, x7); //  1884 ldy y5, [b+512]                              scanning.py:58
-  ADD(x15, x9, -128);
-  AMX(0, x15); //  1886 ldx x2, [a+384]                              scanning.py:56
-  AMX(14, x6); //  1908 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  ADD(x8, x13, 192);
-  AMX(1, x8); //  1888 ldy y5, [b+576]                              scanning.py:58
-  ADD(x10, x0, 832);
-  MOVK(x10, 0x100, 48);
-  AMX(5, x10); //  1912 stz z1, [c+832]                              scanning.py:37
-  MOVZ(x12, 0x3810, 16);
-  AMX(14, x12); //  1913 mac16 z[1::2] = 0 (*) 0                      scanning.py:56
-  ADD(x14, x9, -192);
-  AMX(0, x14); //  1890 ldx x2, [a+320]                              scanning.py:56
-  AMX(14, x6); //  1917 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  ADD(x11, x13, -384);
-  AMX(1, x11); //  1892 ldy y5, [b]                                  scanning.py:56
-  ADD(x13, x9, 448);
-  AMX(0, x13); //  1894 ldx x2, [a+960]                              scanning.py:56
-  MOVK(x6, 0x12, 16);
-  MOVK(x6, 0xba00, 32);
-  AMX(14, x6); //  1921 mac16 z[1::2] += x[128]{:29} (*) y[320]      scanning.py:56
-  ADD(x9, x7, 256);
-  AMX(1, x9); //  1896 ldy y5, [b+768]                              scanning.py:58
-  ADD(x16, x6, -128);
-  ADD(x16, x16, -65536);
-  AMX(14, x16); //  1925 mac16 z[1::2] += x[64]{:29} (*) y[192]       scanning.py:56
-  ADD(x5, x5, -192);
-  AMX(0, x5); //  1898 ldx x2, [a+256]                              scanning.py:56
-  ADD(x7, x1, 128);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  1900 ldx x1, [a+128]                              scanning.py:56
-  ADD(x15, x2, 640);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //  1902 ldy y3, [b+640]                              scanning.py:58
-  MOVZ(x8, 0xc0, 0);
-  MOVK(x8, 0x2, 16);
-  AMX(14, x8); //  1929 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-  ADD(x10, x3, 1024);
-  AMX(3, x10); //  1904 sty y0, [scratch+1024]                       scanning.py:42
-  ADD(x12, x2, 704);
-  AMX(1, x12); //  1905 ldy y0, [b+704]                              scanning.py:58
-  ADD(x14, x13, -768);
-  AMX(0, x14); //  1907 ldx x2, [a+192]                              scanning.py:56
-  MOVZ(x11, 0x2, 16);
-  AMX(14, x11); //  1933 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-  MOVZ(x13, 0x140, 0);
-  MOVK(x13, 0x1, 16);
-  AMX(14, x13); //  1937 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x6, x2, 832);
-  AMX(1, x6); //  1909 ldy y0, [b+832]                              scanning.py:58
-  ADD(x9, x5, -192);
-  AMX(0, x9); //  1911 ldx x2, [a+64]                               scanning.py:56
-  AMX(14, x11); //  1941 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-  ADD(x16, x2, 896);
-  AMX(1, x16); //  1913 ldy y0, [b+896]                              scanning.py:58
-  ADD(x5, x7, -128);
-  AMX(0, x5); //  1915 ldx x1, [a]                                  scanning.py:56
-  ADD(x7, x3, 1408);
-  MOVK(x7, 0x700, 48);
-  AMX(3, x7); //  1917 sty y7, [scratch+1408]                       scanning.py:42
-  ADD(x15, x2, 128);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //  1918 ldy y7, [b+128]                              scanning.py:58
-  MOVZ(x8, 0x1, 16);
-  AMX(14, x8); //  1945 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
-  ADD(x10, x5, 954);
-  AMX(0, x10); //  1920 ldx x1, [a+954]                              scanning.py:58
-  ADD(x12, x2, 960);
-  AMX(1, x12); //  1922 ldy y0, [b+960]                              scanning.py:58
-  ADD(x14, x14, 640);
-  AMX(0, x14); //  1924 ldx x2, [a+832]                              scanning.py:56
-  ADD(x13, x3, 2368);
-  MOVK(x13, 0x300, 48);
-  AMX(2, x13); //  1926 stx x3, [scratch+2368]                       scanning.py:42
-  MOVZ(x6, 0x1c0, 0);
-  MOVK(x6, 0x12, 16);
-  MOVK(x6, 0xba00, 32);
-  AMX(14, x6); //  1949 mac16 z[1::2] += x[128]{:29} (*) y[448]      scanning.py:56
-  ADD(x9, x3, 896);
-  MOVK(x9, 0x600, 48);
-  AMX(3, x9); //  1927 sty y6, [scratch+896]                        scanning.py:42
-  ADD(x11, x2, 384);
+  AMX(0, x15); //   470 ldx x4, [scratch+2560]                       scanning.py:32
+  MOVK(x13, 0x314a, 0);
+  AMX(18, x13); //   490 vecint z[0] += x[268] + y[330]               scanning.py:26
+  ADD(x8, x12, 8388608);
+  AMX(8, x8); //   476 extrh x[320] = z[56]                         scanning.py:42
+  ADD(x12, x16, 256);
+  AMX(1, x12); //   471 ldy y5, [scratch+2752]                       scanning.py:32
+  ADD(x16, x15, 128);
+  AMX(0, x16); //   472 ldx x4, [scratch+2688]                       scanning.py:32
+  ADD(x7, x6, 4194304);
+  AMX(8, x7); //   477 extrh y[384] = z[58]                         scanning.py:42
+  MOVK(x13, 0x2146, 0);
+  AMX(18, x13); //   494 vecint z[0] += x[264] + y[326]               scanning.py:26
+  ADD(x5, x3, 1408);
+  MOVK(x5, 0x700, 48);
+  AMX(3, x5); //   488 sty y7, [scratch+1408]                       scanning.py:42
+  ADD(x11, x3, 1280);
   MOVK(x11, 0x600, 48);
-  AMX(1, x11); //  1928 ldy y6, [b+384]                              scanning.py:58
-  MOVK(x8, 0x5d, 32);
-  AMX(14, x8); //  1953 mac16 z[0::2] += x[64] (*) y[0]{:29}         scanning.py:62
-  ADD(x16, x3, 1856);
+  AMX(2, x11); //   486 stx x6, [scratch+1280]                       scanning.py:42
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x790, 16);
+  AMX(8, x10); //   478 extrh x[384] = z[57]                         scanning.py:42
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x7b0, 16);
+  AMX(8, x6); //   479 extrh y[448] = z[59]                         scanning.py:42
+  MOVK(x14, 0x2186, 0);
+  AMX(18, x14); //   495 vecint z[1] += x[328] + y[390]               scanning.py:26
+  ADD(x9, x11, 256);
+  AMX(2, x9); //   494 stx x6, [scratch+1536]                       scanning.py:42
+  ADD(x15, x1, 64);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //   476 ldx x6, [a+64]                               scanning.py:56
+  ADD(x8, x2, 64);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //   477 ldy y5, [b+64]                               scanning.py:58
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x7c0, 16);
+  AMX(8, x12); //   482 extrh x[64] = z[60]                          scanning.py:42
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x7e0, 16);
+  AMX(8, x16); //   483 extrh y[64] = z[62]                          scanning.py:42
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x7d0, 16);
+  AMX(8, x7); //   484 extrh x[128] = z[61]                         scanning.py:42
+  MOVZ(x13, 0x1002, 0);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   499 vecint z[0] += x[4] + y[2]                   scanning.py:26
+  ADD(x5, x13, 64);
+  ADD(x5, x5, 1114112);
+  AMX(18, x5); //   500 vecint z[1] += x[68] + y[66]                 scanning.py:26
+  ADD(x11, x0, 128);
+  MOVK(x11, 0x4000, 48);
+  AMX(5, x11); //   510 stz z0,z1, [c+128]                           scanning.py:37
+  ADD(x10, x1, 256);
+  AMX(0, x10); //   482 ldx x0, [a+256]                              scanning.py:56
+  AMX(1, x2); //   483 ldy y0, [b]                                  scanning.py:56
+  ADD(x6, x1, 192);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //   484 ldx x5, [a+192]                              scanning.py:56
+  ADD(x14, x2, 128);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //   485 ldy y6, [b+128]                              scanning.py:58
+  ADD(x9, x1, 320);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //   486 ldx x4, [a+320]                              scanning.py:56
+  MOVZ(x15, 0x814, 16);
+  AMX(14, x15); //   515 mac16 z[1::2] = x[256] (*) y[0]              scanning.py:56
+  MOVZ(x8, 0x140, 0);
+  MOVK(x8, 0x10, 16);
+  AMX(14, x8); //   519 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
+  MOVZ(x12, 0x180, 0);
+  MOVK(x12, 0x15, 16);
+  AMX(14, x12); //   523 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
+  ADD(x16, x1, 128);
   MOVK(x16, 0x100, 48);
-  AMX(0, x16); //  1930 ldx x1, [scratch+1856]                       scanning.py:42
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x480, 16);
-  AMX(8, x5); //  1969 extrh x[192] = z[8]                          scanning.py:42
-  ADD(x7, x2, 320);
-  AMX(1, x7); //  1932 ldy y0, [b+320]                              scanning.py:58
-  MOVZ(x15, 0x15c0, 0);
-  MOVK(x15, 0x460, 16);
-  AMX(8, x15); //  1970 extrh y[448] = z[6]                          scanning.py:42
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x420, 16);
-  AMX(8, x10); //  1971 extrh x[128] = z[2]                          scanning.py:42
+  AMX(0, x16); //   487 ldx x1, [a+128]                              scanning.py:56
+  MOVZ(x7, 0x800, 16);
+  AMX(14, x7); //   527 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  ADD(x13, x8, -720896);
+  AMX(14, x13); //   531 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  ADD(x5, x2, 320);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //   488 ldy y1, [b+320]                              scanning.py:58
+  ADD(x11, x6, 762);
+  AMX(0, x11); //   489 ldx x5, [a+954]                              scanning.py:58
+  ADD(x10, x2, 384);
+  AMX(1, x10); //   491 ldy y0, [b+384]                              scanning.py:58
+  MOVZ(x6, 0xc0, 0);
+  MOVK(x6, 0x11, 16);
+  AMX(14, x6); //   535 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
+  MOVZ(x14, 0x100, 0);
+  MOVK(x14, 0x16, 16);
+  AMX(14, x14); //   539 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
+  MOVZ(x9, 0x40, 0);
+  MOVK(x9, 0x17, 16);
+  AMX(14, x9); //   543 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
+  MOVZ(x15, 0x15, 16);
+  AMX(14, x15); //   547 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:62
+  ADD(x8, x12, -1310720);
+  AMX(14, x8); //   551 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
+  ADD(x12, x6, -720896);
+  AMX(14, x12); //   555 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
+  ADD(x16, x3, 1664);
+  MOVK(x16, 0x200, 48);
+  AMX(3, x16); //   500 sty y2, [scratch+1664]                       scanning.py:42
+  ADD(x7, x1, 698);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //   501 ldx x4, [a+698]                              scanning.py:58
+  ADD(x13, x2, 576);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //   503 ldy y2, [b+576]                              scanning.py:58
+  ADD(x5, x1, 378);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //   504 ldx x6, [a+378]                              scanning.py:58
+  ADD(x11, x14, -983040);
+  AMX(14, x11); //   559 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
+  ADD(x10, x9, -1179648);
+  AMX(14, x10); //   563 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:62
+  MOVZ(x6, 0x3, 16);
+  AMX(14, x6); //   567 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:62
+  ADD(x14, x2, 448);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //   520 ldy y1, [b+448]                              scanning.py:58
+  ADD(x9, x9, -262144);
+  AMX(14, x9); //   571 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:62
+  ADD(x8, x1, 826);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //   524 ldx x3, [a+826]                              scanning.py:58
+  ADD(x12, x2, 512);
+  AMX(1, x12); //   526 ldy y0, [b+512]                              scanning.py:58
+  MOVZ(x16, 0x13, 16);
+  AMX(14, x16); //   575 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:62
+  ADD(x7, x6, 64);
+  AMX(14, x7); //   579 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:62
+  ADD(x13, x1, 762);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //   532 ldx x5, [a+762]                              scanning.py:58
+  MOVZ(x5, 0x5, 16);
+  AMX(14, x5); //   583 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:62
+  ADD(x11, x2, 704);
+  AMX(1, x11); //   536 ldy y0, [b+704]                              scanning.py:58
+  ADD(x14, x14, 192);
+  AMX(1, x14); //   537 ldy y1, [b+640]                              scanning.py:58
+  ADD(x9, x15, 128);
+  AMX(14, x9); //   587 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:62
+  ADD(x8, x9, -1114112);
+  AMX(14, x8); //   591 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:62
+  ADD(x12, x2, 768);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //   544 ldy y2, [b+768]                              scanning.py:58
+  ADD(x16, x13, -128);
+  AMX(0, x16); //   545 ldx x5, [a+634]                              scanning.py:58
+  ADD(x7, x7, 1114112);
+  AMX(14, x7); //   595 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:62
+  ADD(x13, x1, 570);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //   548 ldx x3, [a+570]                              scanning.py:58
+  AMX(14, x15); //   599 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:62
+  ADD(x5, x9, -131072);
+  AMX(14, x5); //   603 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:62
+  AMX(14, x10); //   607 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:62
+  ADD(x11, x14, 192);
+  AMX(1, x11); //   560 ldy y1, [b+832]                              scanning.py:58
+  AMX(14, x6); //   611 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:62
+  ADD(x14, x16, -192);
+  AMX(0, x14); //   564 ldx x5, [a+442]                              scanning.py:58
+  ADD(x9, x2, 896);
+  AMX(1, x9); //   566 ldy y0, [b+896]                              scanning.py:58
+  ADD(x12, x1, 506);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //   567 ldx x4, [a+506]                              scanning.py:58
+  AMX(14, x8); //   615 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:62
+  AMX(14, x10); //   619 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:62
+  ADD(x16, x13, -256);
+  AMX(0, x16); //   572 ldx x3, [a+314]                              scanning.py:58
+  AMX(14, x7); //   623 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:62
+  ADD(x13, x3, 1856);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //   576 ldx x4, [scratch+1856]                       scanning.py:42
+  ADD(x5, x2, 960);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //   577 ldy y2, [b+960]                              scanning.py:58
+  MOVZ(x11, 0x6, 16);
+  AMX(14, x11); //   627 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:62
+  MOVK(x6, 0x80, 0);
+  MOVK(x6, 0x5d, 32);
+  AMX(14, x6); //   631 mac16 z[0::2] += x[192] (*) y[128]{:29}      scanning.py:62
+  AMX(14, x15); //   635 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:62
+  ADD(x14, x6, 1245184);
+  AMX(14, x14); //   639 mac16 z[1::2] += x[384] (*) y[128]{:29}      scanning.py:62
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x420, 16);
+  AMX(8, x9); //   643 extrh x[320] = z[2]                          scanning.py:42
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x430, 16);
+  AMX(8, x12); //   649 extrh x[384] = z[3]                          scanning.py:42
   MOVK(x8, 0xf800, 0);
   MOVK(x8, 0x5, 32);
   MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  1983 vecint z[0] += x[126] + 0                    scanning.py:23
-  ADD(x12, x14, -64);
-  AMX(0, x12); //  1934 ldx x2, [a+768]                              scanning.py:56
-  ADD(x14, x16, -1664);
-  AMX(0, x14); //  1936 ldx x1, [scratch+192]                        scanning.py:42
-  ADD(x13, x6, -384);
-  AMX(14, x13); //  1957 mac16 z[1::2] += x[128]{:29} (*) y[64]       scanning.py:56
-  ADD(x6, x10, 2097152);
-  AMX(8, x6); //  1972 extrh x[128] = z[4]                          scanning.py:42
-  ADD(x9, x2, 256);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  1938 ldy y1, [b+256]                              scanning.py:58
-  ADD(x11, x13, 196608);
-  AMX(14, x11); //  1961 mac16 z[1::2] += x[320]{:29} (*) y[64]       scanning.py:56
-  ADD(x16, x9, 192);
-  AMX(1, x16); //  1940 ldy y1, [b+448]                              scanning.py:58
-  ADD(x5, x1, 640);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //  1942 ldx x5, [a+640]                              scanning.py:56
-  ADD(x7, x11, -64);
-  AMX(14, x7); //  1965 mac16 z[1::2] += x[320]{:29} (*) y[0]        scanning.py:56
-  ADD(x15, x5, -64);
-  AMX(0, x15); //  1944 ldx x5, [a+576]                              scanning.py:56
-  ADD(x10, x11, 320);
-  AMX(14, x10); //  1973 mac16 z[1::2] += x[320]{:29} (*) y[384]      scanning.py:56
-  ADD(x8, x3, 960);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //  1946 ldy y6, [scratch+960]                        scanning.py:42
-  MOVZ(x12, 0xf1ba, 0);
-  MOVK(x12, 0x1, 16);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  1990 vecint z[0] += x[124] + y[442]               scanning.py:26
-  ADD(x14, x14, 1024);
-  AMX(0, x14); //  1948 ldx x1, [scratch+1216]                       scanning.py:42
-  ADD(x13, x3, 1472);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //  1950 ldx x2, [scratch+1472]                       scanning.py:42
-  ADD(x6, x5, -128);
-  AMX(0, x6); //  1952 ldx x5, [a+512]                              scanning.py:56
-  AMX(14, x11); //  1977 mac16 z[1::2] += x[320]{:29} (*) y[64]       scanning.py:56
-  ADD(x9, x9, 448);
-  AMX(1, x9); //  1954 ldy y1, [b+704]                              scanning.py:58
-  ADD(x16, x3, 2112);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //  1956 ldy y7, [scratch+2112]                       scanning.py:42
-  MOVZ(x5, 0x1400, 0);
-  MOVK(x5, 0x4a0, 16);
-  AMX(8, x5); //  1981 extrh y[0] = z[10]                           scanning.py:42
-  ADD(x7, x8, -320);
-  AMX(1, x7); //  1958 ldy y6, [scratch+640]                        scanning.py:42
-  ADD(x15, x12, 60);
-  ADD(x15, x15, 61440);
-  AMX(18, x15); //  1994 vecint z[0] += x[184] + y[502]               scanning.py:26
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x4c0, 16);
-  AMX(8, x10); //  1982 extrh x[128] = z[12]                         scanning.py:42
-  MOVZ(x8, 0x15c0, 0);
-  MOVK(x8, 0x4e0, 16);
-  AMX(8, x8); //  1984 extrh y[448] = z[14]                         scanning.py:42
-  MOVK(x12, 0xd1b2, 0);
-  AMX(18, x12); //  2001 vecint z[0] += x[116] + y[434]               scanning.py:26
-  ADD(x14, x16, -64);
-  AMX(1, x14); //  1960 ldy y7, [scratch+2048]                       scanning.py:42
-  ADD(x13, x5, 8388608);
-  AMX(8, x13); //  1985 extrh y[0] = z[18]                           scanning.py:42
-  ADD(x6, x2, 512);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //  1962 ldy y6, [b+512]                              scanning.py:58
-  ADD(x11, x1, 448);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //  1964 ldx x2, [a+448]                              scanning.py:56
-  MOVZ(x9, 0x180, 0);
-  MOVK(x9, 0x12, 16);
-  MOVK(x9, 0xba00, 32);
-  AMX(14, x9); //  1986 mac16 z[1::2] += x[128]{:29} (*) y[384]      scanning.py:56
-  ADD(x16, x10, 4194304);
-  AMX(8, x16); //  1991 extrh x[128] = z[16]                         scanning.py:42
-  ADD(x5, x7, -384);
-  AMX(1, x5); //  1966 ldy y6, [scratch+256]                        scanning.py:42
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x540, 16);
-  AMX(8, x7); //  1992 extrh x[192] = z[20]                         scanning.py:42
-  ADD(x15, x3, 1792);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //  1968 ldx x1, [scratch+1792]                       scanning.py:42
-  ADD(x10, x12, -4036);
-  AMX(18, x10); //  2006 vecint z[0] += x[112] + y[494]               scanning.py:26
-  ADD(x8, x2, 576);
-  AMX(1, x8); //  1970 ldy y0, [b+576]                              scanning.py:58
-  MOVZ(x12, 0x15c0, 0);
-  MOVK(x12, 0x560, 16);
-  AMX(8, x12); //  1993 extrh y[448] = z[22]                         scanning.py:42
-  ADD(x14, x3, 1088);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //  1972 ldx x2, [scratch+1088]                       scanning.py:42
-  ADD(x13, x10, 4028);
-  ADD(x13, x13, 57344);
-  AMX(18, x13); //  2011 vecint z[0] += x[172] + y[426]               scanning.py:26
-  ADD(x6, x1, 384);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //  1974 ldx x1, [a+384]                              scanning.py:56
-  ADD(x11, x1, 320);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //  1976 ldx x3, [a+320]                              scanning.py:56
-  ADD(x9, x1, 192);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //  1978 ldx x2, [a+192]                              scanning.py:56
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x6c0, 16);
-  AMX(8, x16); //  1995 extrh x[320] = z[44]                         scanning.py:42
-  ADD(x5, x5, 1024);
-  AMX(1, x5); //  1980 ldy y6, [scratch+1280]                       scanning.py:42
-  ADD(x7, x12, 12582912);
-  AMX(8, x7); //  1996 extrh y[448] = z[34]                         scanning.py:42
-  MOVZ(x15, 0x11, 16);
-  MOVK(x15, 0xba00, 32);
-  AMX(14, x15); //  1997 mac16 z[1::2] += x[64]{:29} (*) y[0]         scanning.py:56
-  ADD(x10, x6, -128);
-  AMX(0, x10); //  1982 ldx x1, [a+256]                              scanning.py:56
-  ADD(x8, x15, 192);
-  ADD(x8, x8, 131072);
-  AMX(14, x8); //  2002 mac16 z[1::2] += x[192]{:29} (*) y[192]      scanning.py:56
-  ADD(x12, x15, 64);
-  AMX(14, x12); //  2007 mac16 z[1::2] += x[64]{:29} (*) y[64]        scanning.py:56
-  ADD(x14, x15, 320);
-  ADD(x14, x14, 65536);
-  AMX(14, x14); //  2012 mac16 z[1::2] += x[128]{:29} (*) y[320]      scanning.py:56
-  ADD(x13, x2, 896);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //  1984 ldy y5, [b+896]                              scanning.py:58
-  ADD(x6, x3, 384);
-  AMX(1, x6); //  1986 ldy y0, [scratch+384]                        scanning.py:42
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x5a0, 16);
-  AMX(8, x11); //  2016 extrh y[64] = z[26]                          scanning.py:42
-  ADD(x9, x3, 832);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  1988 ldx x1, [scratch+832]                        scanning.py:42
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x5c0, 16);
-  AMX(8, x16); //  2017 extrh x[192] = z[28]                         scanning.py:42
-  ADD(x5, x2, 832);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //  1990 ldy y3, [b+832]                              scanning.py:58
-  ADD(x7, x1, 128);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //  1992 ldx x2, [a+128]                              scanning.py:56
-  ADD(x15, x8, -65536);
-  AMX(14, x15); //  2018 mac16 z[1::2] += x[128]{:29} (*) y[192]      scanning.py:56
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x580, 16);
-  AMX(8, x10); //  2022 extrh x[128] = z[24]                         scanning.py:42
-  MOVZ(x8, 0xa026, 0);
-  MOVK(x8, 0x1, 16);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  2035 vecint z[0] += x[104] + y[38]                scanning.py:26
-  AMX(1, x3); //  1994 ldy y0, [scratch]                            scanning.py:42
-  ADD(x12, x3, 1152);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  1996 ldx x2, [scratch+1152]                       scanning.py:42
-  ADD(x14, x11, 4194304);
-  AMX(8, x14); //  2023 extrh y[64] = z[30]                          scanning.py:42
-  ADD(x13, x9, -512);
-  AMX(0, x13); //  1998 ldx x1, [scratch+320]                        scanning.py:42
-  ADD(x6, x8, 4092);
-  ADD(x6, x6, 57344);
-  AMX(18, x6); //  2039 vecint z[0] += x[164] + y[34]                scanning.py:26
-  ADD(x11, x10, 8388608);
-  AMX(8, x11); //  2024 extrh x[128] = z[32]                         scanning.py:42
-  MOVK(x8, 0x819e, 0);
-  AMX(18, x8); //  2043 vecint z[0] += x[96] + y[414]                scanning.py:26
-  MOVZ(x9, 0x14c0, 0);
-  MOVK(x9, 0x6e0, 16);
-  AMX(8, x9); //  2025 extrh y[192] = z[46]                         scanning.py:42
-  ADD(x16, x1, 64);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //  2000 ldx x1, [a+64]                               scanning.py:56
-  ADD(x5, x3, 512);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //  2002 ldy y6, [scratch+512]                        scanning.py:42
-  ADD(x7, x10, 12582912);
-  AMX(8, x7); //  2026 extrh x[128] = z[36]                         scanning.py:42
-  ADD(x15, x2, 960);
-  AMX(1, x15); //  2004 ldy y0, [b+960]                              scanning.py:58
-  MOVZ(x10, 0x140, 0);
-  MOVK(x10, 0x11, 16);
-  MOVK(x10, 0xba00, 32);
-  AMX(14, x10); //  2027 mac16 z[1::2] += x[64]{:29} (*) y[320]       scanning.py:56
-  ADD(x12, x1, 0);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  2006 ldx x3, [a]                                  scanning.py:56
-  ADD(x14, x13, -256);
-  AMX(0, x14); //  2008 ldx x1, [scratch+64]                         scanning.py:42
-  ADD(x13, x3, 128);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //  2010 ldy y5, [scratch+128]                        scanning.py:42
-  MOVZ(x6, 0x13, 16);
-  MOVK(x6, 0xba5d, 32);
-  AMX(14, x6); //  2031 mac16 z[1::2] += x[192]{:29} (*) y[0]{:29}   scanning.py:56
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x680, 16);
-  AMX(8, x11); //  2036 extrh x[192] = z[40]                         scanning.py:42
-  MOVZ(x8, 0x15c0, 0);
-  MOVK(x8, 0x660, 16);
-  AMX(8, x8); //  2037 extrh y[448] = z[38]                         scanning.py:42
-  ADD(x9, x3, 1408);
-  AMX(1, x9); //  2012 ldy y0, [scratch+1408]                       scanning.py:42
-  MOVZ(x16, 0x719a, 0);
-  MOVK(x16, 0x1, 16);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  2049 vecint z[0] += x[92] + y[410]                scanning.py:26
-  ADD(x5, x3, 768);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //  2014 ldx x2, [scratch+768]                        scanning.py:42
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x6a0, 16);
-  AMX(8, x7); //  2038 extrh y[384] = z[42]                         scanning.py:42
-  ADD(x15, x16, 4028);
-  ADD(x15, x15, 57344);
-  AMX(18, x15); //  2053 vecint z[0] += x[152] + y[342]               scanning.py:26
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x700, 16);
-  AMX(8, x10); //  2040 extrh x[64] = z[48]                          scanning.py:42
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x720, 16);
-  AMX(8, x12); //  2041 extrh y[320] = z[50]                         scanning.py:42
-  ADD(x14, x16, 3832);
-  ADD(x14, x14, 184320);
-  AMX(18, x14); //  2057 vecint z[0] += x[276] + y[146]               scanning.py:26
-  MOVZ(x13, 0x410e, 0);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  2061 vecint z[0] += x[16] + y[270]                scanning.py:26
-  ADD(x6, x3, 1024);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //  2018 ldy y4, [scratch+1024]                       scanning.py:42
-  ADD(x11, x4, 0);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //  2020 ldx x5, [constants]                          scanning.py:32
-  MOVK(x8, 0x7b0, 16);
-  AMX(8, x8); //  2042 extrh y[448] = z[59]                         scanning.py:42
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //  2022 ldy y3, [constants]                          scanning.py:32
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x420, 16);
-  AMX(8, x9); //  2044 extrh x[192] = z[2]                          scanning.py:42
-  MOVK(x12, 0x460, 16);
-  AMX(8, x12); //  2045 extrh y[320] = z[6]                          scanning.py:42
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x740, 16);
-  AMX(8, x16); //  2046 extrh x[0] = z[52]                           scanning.py:42
+  AMX(18, x8); //   659 vecint z[0] += x[318] + 0                    scanning.py:23
+  ADD(x10, x8, 1114112);
+  AMX(18, x10); //   665 vecint z[1] += x[382] + 0                    scanning.py:23
+  ADD(x16, x9, 3145728);
+  AMX(8, x16); //   650 extrh x[320] = z[5]                          scanning.py:42
+  ADD(x7, x3, 1728);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //   612 ldx x3, [scratch+1728]                       scanning.py:42
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x440, 16);
+  AMX(8, x13); //   644 extrh x[256] = z[4]                          scanning.py:42
+  ADD(x5, x3, 1600);
+  AMX(1, x5); //   616 ldy y0, [scratch+1600]                       scanning.py:42
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x470, 16);
+  AMX(8, x11); //   651 extrh y[128] = z[7]                          scanning.py:42
+  ADD(x6, x3, 1920);
+  MOVK(x6, 0x200, 48);
+  AMX(3, x6); //   667 sty y2, [scratch+1920]                       scanning.py:42
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x460, 16);
+  AMX(8, x15); //   645 extrh y[64] = z[6]                           scanning.py:42
+  MOVZ(x14, 0xf03a, 0);
+  MOVK(x14, 0x3, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //   663 vecint z[0] += x[252] + y[58]                scanning.py:26
+  ADD(x9, x7, -256);
+  AMX(0, x9); //   628 ldx x3, [scratch+1472]                       scanning.py:42
+  ADD(x12, x3, 1344);
+  AMX(1, x12); //   629 ldy y0, [scratch+1344]                       scanning.py:42
+  ADD(x8, x3, 1792);
+  MOVK(x8, 0x500, 48);
+  AMX(2, x8); //   666 stx x5, [scratch+1792]                       scanning.py:42
+  ADD(x10, x14, 64);
+  ADD(x10, x10, 1114112);
+  AMX(18, x10); //   669 vecint z[1] += x[316] + y[122]               scanning.py:26
+  ADD(x16, x13, 4194304);
+  AMX(8, x16); //   646 extrh x[256] = z[8]                          scanning.py:42
+  ADD(x7, x15, 4194304);
+  AMX(8, x7); //   647 extrh y[64] = z[10]                          scanning.py:42
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x490, 16);
+  AMX(8, x13); //   652 extrh x[320] = z[9]                          scanning.py:42
+  MOVK(x14, 0xe036, 0);
+  AMX(18, x14); //   667 vecint z[0] += x[248] + y[54]                scanning.py:26
+  ADD(x5, x11, 4194304);
+  AMX(8, x5); //   653 extrh y[128] = z[11]                         scanning.py:42
+  ADD(x11, x6, 128);
+  AMX(3, x11); //   669 sty y2, [scratch+2048]                       scanning.py:42
+  MOVK(x10, 0xe076, 0);
+  AMX(18, x10); //   673 vecint z[1] += x[312] + y[118]               scanning.py:26
+  ADD(x6, x16, 4194304);
+  AMX(8, x6); //   648 extrh x[256] = z[12]                         scanning.py:42
+  ADD(x15, x9, -256);
+  AMX(0, x15); //   648 ldx x3, [scratch+1216]                       scanning.py:42
+  ADD(x9, x5, 4194304);
+  AMX(8, x9); //   654 extrh y[128] = z[15]                         scanning.py:42
+  ADD(x12, x11, 128);
+  AMX(3, x12); //   670 sty y2, [scratch+2176]                       scanning.py:42
+  ADD(x8, x3, 1088);
+  AMX(1, x8); //   650 ldy y0, [scratch+1088]                       scanning.py:42
+  ADD(x16, x7, 4194304);
+  AMX(8, x16); //   655 extrh y[64] = z[14]                          scanning.py:42
+  MOVK(x14, 0xd032, 0);
+  AMX(18, x14); //   671 vecint z[0] += x[244] + y[50]                scanning.py:26
+  ADD(x7, x3, 832);
+  AMX(1, x7); //   651 ldy y0, [scratch+832]                        scanning.py:42
+  ADD(x13, x15, -256);
+  AMX(0, x13); //   652 ldx x3, [scratch+960]                        scanning.py:42
   ADD(x5, x3, 1984);
-  MOVK(x5, 0x700, 48);
-  AMX(3, x5); //  2054 sty y7, [scratch+1984]                       scanning.py:42
-  ADD(x7, x0, 0);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //  2026 ldy y6, [c]                                  scanning.py:69
-  ADD(x15, x4, 0);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //  2028 ldy y7, [constants]                          scanning.py:32
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x430, 16);
-  AMX(8, x10); //  2047 extrh x[256] = z[3]                          scanning.py:42
-  MOVK(x13, 0xf800, 0);
-  MOVK(x13, 0x13, 16);
-  MOVK(x13, 0x5, 32);
-  AMX(18, x13); //  2059 vecint z[1] += x[254] + 0                    scanning.py:23
-  AMX(0, x11); //  2030 ldx x3, [constants]                          scanning.py:32
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //  2032 ldx x4, [constants]                          scanning.py:32
-  ADD(x14, x10, -128);
-  AMX(8, x14); //  2048 extrh x[128] = z[3]                          scanning.py:42
-  MOVZ(x6, 0xe180, 0);
-  MOVK(x6, 0x3b2, 16);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  2060 vecint z[59] += x[184] + y[384]              scanning.py:69
-  ADD(x8, x14, 1048576);
-  AMX(8, x8); //  2050 extrh x[128] = z[4]                          scanning.py:42
+  MOVK(x5, 0x500, 48);
+  AMX(2, x5); //   668 stx x5, [scratch+1984]                       scanning.py:42
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x4d0, 16);
+  AMX(8, x11); //   656 extrh x[320] = z[13]                         scanning.py:42
+  ADD(x10, x5, 128);
+  AMX(2, x10); //   672 stx x5, [scratch+2112]                       scanning.py:42
+  ADD(x6, x14, 64);
+  ADD(x6, x6, 1114112);
+  AMX(18, x6); //   677 vecint z[1] += x[308] + y[114]               scanning.py:26
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x500, 16);
+  AMX(8, x15); //   657 extrh x[256] = z[16]                         scanning.py:42
+  ADD(x9, x16, 4194304);
+  AMX(8, x9); //   658 extrh y[64] = z[18]                          scanning.py:42
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x530, 16);
+  AMX(8, x12); //   660 extrh y[128] = z[19]                         scanning.py:42
+  ADD(x8, x11, 4194304);
+  AMX(8, x8); //   661 extrh x[320] = z[17]                         scanning.py:42
+  MOVK(x14, 0xc02e, 0);
+  AMX(18, x14); //   675 vecint z[0] += x[240] + y[46]                scanning.py:26
+  MOVK(x6, 0xc06e, 0);
+  AMX(18, x6); //   681 vecint z[1] += x[304] + y[110]               scanning.py:26
+  ADD(x16, x15, 4194304);
+  AMX(8, x16); //   662 extrh x[256] = z[20]                         scanning.py:42
+  ADD(x7, x3, 2304);
+  MOVK(x7, 0x200, 48);
+  AMX(3, x7); //   676 sty y2, [scratch+2304]                       scanning.py:42
+  ADD(x13, x5, 256);
+  AMX(2, x13); //   677 stx x5, [scratch+2240]                       scanning.py:42
+  ADD(x5, x3, 576);
+  AMX(1, x5); //   660 ldy y0, [scratch+576]                        scanning.py:42
+  ADD(x11, x3, 704);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //   661 ldx x3, [scratch+704]                        scanning.py:42
+  ADD(x10, x12, 4194304);
+  AMX(8, x10); //   664 extrh y[128] = z[23]                         scanning.py:42
+  ADD(x15, x9, 4194304);
+  AMX(8, x15); //   666 extrh y[64] = z[22]                          scanning.py:42
+  MOVK(x14, 0xb02a, 0);
+  AMX(18, x14); //   682 vecint z[0] += x[236] + y[42]                scanning.py:26
+  ADD(x9, x3, 320);
+  AMX(1, x9); //   663 ldy y0, [scratch+320]                        scanning.py:42
+  ADD(x12, x11, -256);
+  AMX(0, x12); //   664 ldx x3, [scratch+448]                        scanning.py:42
+  ADD(x8, x8, 4194304);
+  AMX(8, x8); //   668 extrh x[320] = z[21]                         scanning.py:42
+  MOVK(x6, 0xb06a, 0);
+  AMX(18, x6); //   685 vecint z[1] += x[300] + y[106]               scanning.py:26
+  ADD(x16, x15, 4194304);
+  AMX(8, x16); //   670 extrh y[64] = z[26]                          scanning.py:42
+  ADD(x7, x7, 128);
+  AMX(3, x7); //   680 sty y2, [scratch+2432]                       scanning.py:42
+  ADD(x13, x10, 4194304);
+  AMX(8, x13); //   672 extrh y[128] = z[27]                         scanning.py:42
+  ADD(x5, x7, 128);
+  AMX(3, x5); //   688 sty y2, [scratch+2560]                       scanning.py:42
+  ADD(x11, x3, 2368);
+  MOVK(x11, 0x500, 48);
+  AMX(2, x11); //   684 stx x5, [scratch+2368]                       scanning.py:42
+  ADD(x10, x8, 4194304);
+  AMX(8, x10); //   674 extrh x[320] = z[25]                         scanning.py:42
+  ADD(x15, x11, 128);
+  AMX(2, x15); //   690 stx x5, [scratch+2496]                       scanning.py:42
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x580, 16);
+  AMX(8, x14); //   676 extrh x[256] = z[24]                         scanning.py:42
+  ADD(x9, x6, -68);
+  ADD(x9, x9, -1118208);
+  AMX(18, x9); //   692 vecint z[0] += x[232] + y[38]                scanning.py:26
+  MOVK(x6, 0xa066, 0);
+  AMX(18, x6); //   693 vecint z[1] += x[296] + y[102]               scanning.py:26
+  ADD(x12, x14, 4194304);
+  AMX(8, x12); //   678 extrh x[256] = z[28]                         scanning.py:42
+  ADD(x8, x13, 4194304);
+  AMX(8, x8); //   679 extrh y[128] = z[31]                         scanning.py:42
+  ADD(x16, x10, 4194304);
+  AMX(8, x16); //   680 extrh x[320] = z[29]                         scanning.py:42
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x5e0, 16);
+  AMX(8, x7); //   683 extrh y[64] = z[30]                          scanning.py:42
+  MOVK(x6, 0x9062, 0);
+  AMX(18, x6); //   699 vecint z[1] += x[292] + y[98]                scanning.py:26
+  ADD(x13, x3, 64);
+  AMX(1, x13); //   676 ldy y0, [scratch+64]                         scanning.py:42
+  ADD(x5, x3, 192);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //   677 ldx x3, [scratch+192]                        scanning.py:42
+  MOVK(x9, 0x9022, 0);
+  AMX(18, x9); //   700 vecint z[0] += x[228] + y[34]                scanning.py:26
+  ADD(x11, x7, 4194304);
+  AMX(8, x11); //   684 extrh y[64] = z[34]                          scanning.py:42
+  ADD(x10, x14, 8388608);
+  AMX(8, x10); //   686 extrh x[256] = z[32]                         scanning.py:42
+  ADD(x15, x3, 128);
+  AMX(1, x15); //   679 ldy y0, [scratch+128]                        scanning.py:42
+  ADD(x14, x3, 2688);
+  MOVK(x14, 0x200, 48);
+  AMX(3, x14); //   695 sty y2, [scratch+2688]                       scanning.py:42
+  ADD(x12, x5, -192);
+  AMX(0, x12); //   680 ldx x3, [scratch]                            scanning.py:42
+  MOVK(x9, 0x801e, 0);
+  AMX(18, x9); //   704 vecint z[0] += x[224] + y[30]                scanning.py:26
+  ADD(x8, x8, 4194304);
+  AMX(8, x8); //   687 extrh y[128] = z[35]                         scanning.py:42
+  ADD(x16, x3, 384);
+  AMX(1, x16); //   681 ldy y0, [scratch+384]                        scanning.py:42
+  ADD(x7, x3, 2624);
+  MOVK(x7, 0x500, 48);
+  AMX(2, x7); //   696 stx x5, [scratch+2624]                       scanning.py:42
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x610, 16);
+  AMX(8, x6); //   688 extrh x[320] = z[33]                         scanning.py:42
+  ADD(x13, x9, 64);
+  ADD(x13, x13, 1114112);
+  AMX(18, x13); //   705 vecint z[1] += x[288] + y[94]                scanning.py:26
+  ADD(x5, x11, 4194304);
+  AMX(8, x5); //   689 extrh y[64] = z[38]                          scanning.py:42
+  ADD(x11, x14, -832);
+  AMX(3, x11); //   703 sty y2, [scratch+1856]                       scanning.py:42
+  ADD(x10, x8, 4194304);
+  AMX(8, x10); //   690 extrh y[128] = z[39]                         scanning.py:42
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x640, 16);
+  AMX(8, x15); //   691 extrh x[256] = z[36]                         scanning.py:42
+  ADD(x14, x7, 128);
+  AMX(2, x14); //   704 stx x5, [scratch+2752]                       scanning.py:42
+  ADD(x12, x6, 4194304);
+  AMX(8, x12); //   694 extrh x[320] = z[37]                         scanning.py:42
+  MOVK(x13, 0x705a, 0);
+  AMX(18, x13); //   710 vecint z[1] += x[284] + y[90]                scanning.py:26
+  ADD(x9, x3, 256);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //   688 ldx x3, [scratch+256]                        scanning.py:42
+  ADD(x8, x13, -64);
+  ADD(x8, x8, -1114112);
+  AMX(18, x8); //   708 vecint z[0] += x[220] + y[26]                scanning.py:26
+  ADD(x16, x15, 4194304);
+  AMX(8, x16); //   695 extrh x[256] = z[40]                         scanning.py:42
+  ADD(x7, x3, 640);
+  AMX(1, x7); //   690 ldy y0, [scratch+640]                        scanning.py:42
+  ADD(x6, x5, 4194304);
+  AMX(8, x6); //   696 extrh y[64] = z[42]                          scanning.py:42
+  ADD(x5, x9, 256);
+  AMX(0, x5); //   691 ldx x3, [scratch+512]                        scanning.py:42
+  MOVK(x8, 0x6016, 0);
+  AMX(18, x8); //   712 vecint z[0] += x[216] + y[22]                scanning.py:26
+  ADD(x11, x14, -1024);
+  AMX(2, x11); //   710 stx x5, [scratch+1728]                       scanning.py:42
+  ADD(x10, x3, 1600);
+  MOVK(x10, 0x200, 48);
+  AMX(3, x10); //   706 sty y2, [scratch+1600]                       scanning.py:42
+  MOVZ(x15, 0x1480, 0);
+  MOVK(x15, 0x6b0, 16);
+  AMX(8, x15); //   697 extrh y[128] = z[43]                         scanning.py:42
+  ADD(x14, x12, 4194304);
+  AMX(8, x14); //   698 extrh x[320] = z[41]                         scanning.py:42
+  ADD(x12, x3, 896);
+  AMX(1, x12); //   694 ldy y0, [scratch+896]                        scanning.py:42
+  ADD(x13, x9, 512);
+  AMX(0, x13); //   695 ldx x3, [scratch+768]                        scanning.py:42
+  ADD(x9, x10, -256);
+  AMX(3, x9); //   713 sty y2, [scratch+1344]                       scanning.py:42
+  ADD(x16, x11, -256);
+  AMX(2, x16); //   714 stx x5, [scratch+1472]                       scanning.py:42
+  ADD(x7, x8, 64);
+  ADD(x7, x7, 1114112);
+  AMX(18, x7); //   714 vecint z[1] += x[280] + y[86]                scanning.py:26
+  ADD(x6, x6, 4194304);
+  AMX(8, x6); //   701 extrh y[64] = z[46]                          scanning.py:42
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x6c0, 16);
+  AMX(8, x5); //   702 extrh x[256] = z[44]                         scanning.py:42
+  MOVK(x8, 0x5012, 0);
+  AMX(18, x8); //   718 vecint z[0] += x[212] + y[18]                scanning.py:26
+  ADD(x11, x13, 256);
+  AMX(0, x11); //   698 ldx x3, [scratch+1024]                       scanning.py:42
+  ADD(x10, x15, 4194304);
+  AMX(8, x10); //   703 extrh y[128] = z[47]                         scanning.py:42
+  ADD(x15, x9, -256);
+  AMX(3, x15); //   719 sty y2, [scratch+1088]                       scanning.py:42
+  ADD(x14, x14, 4194304);
+  AMX(8, x14); //   706 extrh x[320] = z[45]                         scanning.py:42
+  MOVK(x7, 0x5052, 0);
+  AMX(18, x7); //   722 vecint z[1] += x[276] + y[82]                scanning.py:26
+  ADD(x12, x10, 4194304);
+  AMX(8, x12); //   707 extrh y[128] = z[51]                         scanning.py:42
+  ADD(x13, x9, -512);
+  AMX(3, x13); //   723 sty y2, [scratch+832]                        scanning.py:42
+  ADD(x9, x3, 1152);
+  AMX(1, x9); //   702 ldy y0, [scratch+1152]                       scanning.py:42
+  ADD(x16, x6, 4194304);
+  AMX(8, x16); //   709 extrh y[64] = z[50]                          scanning.py:42
+  ADD(x6, x3, 1216);
+  MOVK(x6, 0x500, 48);
+  AMX(2, x6); //   722 stx x5, [scratch+1216]                       scanning.py:42
+  ADD(x5, x14, 4194304);
+  AMX(8, x5); //   711 extrh x[320] = z[49]                         scanning.py:42
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x700, 16);
+  AMX(8, x8); //   713 extrh x[256] = z[48]                         scanning.py:42
+  ADD(x11, x7, -68);
+  ADD(x11, x11, -1118208);
+  AMX(18, x11); //   729 vecint z[0] += x[208] + y[14]                scanning.py:26
+  MOVK(x7, 0x404e, 0);
+  AMX(18, x7); //   730 vecint z[1] += x[272] + y[78]                scanning.py:26
+  ADD(x10, x8, 4194304);
+  AMX(8, x10); //   715 extrh x[256] = z[52]                         scanning.py:42
+  ADD(x15, x3, 1408);
+  AMX(1, x15); //   708 ldy y0, [scratch+1408]                       scanning.py:42
+  ADD(x14, x3, 1280);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //   709 ldx x3, [scratch+1280]                       scanning.py:42
+  ADD(x12, x16, 4194304);
+  AMX(8, x12); //   716 extrh y[64] = z[54]                          scanning.py:42
+  MOVK(x11, 0x300a, 0);
+  AMX(18, x11); //   733 vecint z[0] += x[204] + y[10]                scanning.py:26
+  ADD(x13, x6, -256);
+  AMX(2, x13); //   727 stx x5, [scratch+960]                        scanning.py:42
+  ADD(x9, x5, 4194304);
+  AMX(8, x9); //   717 extrh x[320] = z[53]                         scanning.py:42
+  ADD(x16, x6, -512);
+  AMX(2, x16); //   733 stx x5, [scratch+704]                        scanning.py:42
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x7a0, 16);
+  AMX(8, x6); //   719 extrh y[0] = z[58]                           scanning.py:42
+  ADD(x5, x14, 256);
+  AMX(0, x5); //   712 ldx x3, [scratch+1536]                       scanning.py:42
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x770, 16);
+  AMX(8, x8); //   720 extrh y[128] = z[55]                         scanning.py:42
+  MOVK(x7, 0x304a, 0);
+  AMX(18, x7); //   736 vecint z[1] += x[268] + y[74]                scanning.py:26
+  ADD(x10, x12, 5242880);
+  AMX(8, x10); //   721 extrh y[64] = z[59]                          scanning.py:42
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x780, 16);
+  AMX(8, x15); //   723 extrh x[256] = z[56]                         scanning.py:42
+  ADD(x14, x9, 4194304);
+  AMX(8, x14); //   724 extrh x[320] = z[57]                         scanning.py:42
+  ADD(x12, x11, -3652);
+  AMX(18, x12); //   739 vecint z[0] += x[200] + y[454]               scanning.py:26
+  ADD(x11, x3, 576);
+  MOVK(x11, 0x100, 48);
+  AMX(3, x11); //   737 sty y1, [scratch+576]                        scanning.py:42
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x7c0, 16);
+  AMX(8, x13); //   725 extrh x[192] = z[60]                         scanning.py:42
+  ADD(x9, x3, 1664);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   719 ldy y7, [scratch+1664]                       scanning.py:42
+  MOVK(x7, 0x2006, 0);
+  AMX(18, x7); //   740 vecint z[1] += x[264] + y[6]                 scanning.py:26
+  ADD(x16, x6, 4194304);
+  AMX(8, x16); //   726 extrh y[0] = z[62]                           scanning.py:42
+  ADD(x6, x7, -3652);
+  ADD(x6, x6, -1179648);
+  AMX(18, x6); //   743 vecint z[0] += x[132] + y[450]               scanning.py:26
+  ADD(x5, x15, 5242880);
+  AMX(8, x5); //   727 extrh x[256] = z[61]                         scanning.py:42
+  ADD(x8, x2, 0);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //   723 ldy y7, [b]                                  scanning.py:56
+  ADD(x10, x10, 4194304);
+  AMX(8, x10); //   728 extrh y[64] = z[63]                          scanning.py:42
+  ADD(x15, x7, -4);
+  ADD(x15, x15, -69632);
+  AMX(18, x15); //   744 vecint z[1] += x[196] + y[2]                 scanning.py:26
+  ADD(x14, x0, 256);
+  MOVK(x14, 0x4000, 48);
+  AMX(5, x14); //   754 stz z0,z1, [c+256]                           scanning.py:37
+  ADD(x12, x1, 384);
+  MOVK(x12, 0x4200, 48);
+  AMX(0, x12); //   726 ldx x2,x3, [a+384]                           scanning.py:56
+  MOVZ(x11, 0x1c0, 0);
+  MOVK(x11, 0x813, 16);
+  AMX(14, x11); //   759 mac16 z[1::2] = x[192] (*) y[448]            scanning.py:56
+  MOVZ(x13, 0x140, 0);
+  MOVK(x13, 0x12, 16);
+  AMX(14, x13); //   763 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
+  ADD(x9, x1, 320);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //   728 ldx x3, [a+320]                              scanning.py:56
+  MOVZ(x7, 0x180, 0);
+  MOVK(x7, 0x13, 16);
+  AMX(14, x7); //   767 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
+  ADD(x16, x11, -1114112);
+  AMX(14, x16); //   771 mac16 z[0::2] = x[128] (*) y[448]            scanning.py:56
+  ADD(x6, x2, 320);
+  AMX(1, x6); //   730 ldy y0, [b+320]                              scanning.py:58
+  MOVZ(x5, 0xc0, 0);
+  MOVK(x5, 0x10, 16);
+  AMX(14, x5); //   775 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
+  ADD(x8, x13, -983040);
+  AMX(14, x8); //   779 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
+  MOVZ(x10, 0x180, 0);
+  AMX(14, x10); //   783 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
+  ADD(x15, x1, 954);
+  AMX(0, x15); //   737 ldx x0, [a+954]                              scanning.py:58
+  ADD(x14, x9, -128);
+  AMX(0, x14); //   739 ldx x3, [a+192]                              scanning.py:56
+  ADD(x12, x7, -128);
+  AMX(14, x12); //   787 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
+  MOVZ(x11, 0x11, 16);
+  AMX(14, x11); //   791 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
+  ADD(x13, x5, -851968);
+  AMX(14, x13); //   795 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+  ADD(x9, x9, -256);
+  AMX(0, x9); //   744 ldx x3, [a+64]                               scanning.py:56
+  ADD(x16, x2, 384);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //   745 ldy y6, [b+384]                              scanning.py:58
+  ADD(x6, x12, -1179648);
+  AMX(14, x6); //   799 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
+  MOVZ(x5, 0x3, 16);
+  AMX(14, x5); //   803 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
+  ADD(x10, x2, 448);
+  AMX(1, x10); //   755 ldy y0, [b+448]                              scanning.py:58
+  AMX(14, x7); //   807 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
+  MOVZ(x15, 0x17, 16);
+  AMX(14, x15); //   811 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
+  ADD(x14, x7, -786432);
+  AMX(14, x14); //   815 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+  MOVZ(x11, 0x0, 0);
+  AMX(14, x11); //   819 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  ADD(x13, x2, 512);
+  AMX(1, x13); //   772 ldy y0, [b+512]                              scanning.py:58
+  ADD(x9, x2, 768);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //   773 ldy y5, [b+768]                              scanning.py:58
+  ADD(x16, x1, 826);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //   774 ldx x3, [a+826]                              scanning.py:58
+  ADD(x6, x2, 640);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //   776 ldy y4, [b+640]                              scanning.py:58
+  MOVZ(x5, 0x10, 16);
+  AMX(14, x5); //   823 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  ADD(x10, x1, 890);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //   777 ldx x7, [a+890]                              scanning.py:58
+  ADD(x15, x2, 576);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //   779 ldy y6, [b+576]                              scanning.py:58
+  ADD(x14, x7, 262144);
+  AMX(14, x14); //   827 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:62
+  MOVZ(x13, 0x7, 16);
+  AMX(14, x13); //   831 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:62
+  AMX(14, x12); //   835 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:62
+  ADD(x9, x7, -1048576);
+  AMX(14, x9); //   839 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:62
+  ADD(x16, x16, -192);
+  AMX(0, x16); //   792 ldx x3, [a+634]                              scanning.py:58
+  ADD(x6, x1, 762);
+  AMX(0, x6); //   794 ldx x0, [a+762]                              scanning.py:58
+  ADD(x10, x2, 704);
+  AMX(1, x10); //   796 ldy y0, [b+704]                              scanning.py:58
+  AMX(14, x5); //   843 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  MOVZ(x15, 0x100, 0);
+  AMX(14, x15); //   847 mac16 z[0::2] += x[0] (*) y[256]             scanning.py:62
+  ADD(x14, x1, 698);
+  AMX(0, x14); //   800 ldx x0, [a+698]                              scanning.py:58
+  AMX(14, x11); //   851 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(14, x8); //   855 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:62
+  ADD(x13, x1, 442);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //   808 ldx x7, [a+442]                              scanning.py:58
+  ADD(x12, x2, 832);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //   810 ldy y6, [b+832]                              scanning.py:58
+  ADD(x9, x5, 320);
+  AMX(14, x9); //   859 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:62
+  AMX(14, x7); //   863 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:62
+  ADD(x16, x1, 570);
+  AMX(0, x16); //   816 ldx x0, [a+570]                              scanning.py:58
+  MOVZ(x6, 0x180, 0);
+  AMX(14, x6); //   867 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:62
+  ADD(x10, x1, 506);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   820 ldx x3, [a+506]                              scanning.py:58
+  ADD(x5, x3, 1920);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //   822 ldy y4, [scratch+1920]                       scanning.py:42
+  ADD(x15, x2, 960);
+  AMX(1, x15); //   823 ldy y0, [b+960]                              scanning.py:58
+  ADD(x14, x2, 896);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //   824 ldy y3, [b+896]                              scanning.py:58
+  ADD(x11, x8, -128);
+  AMX(14, x11); //   871 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+  MOVZ(x8, 0x7, 16);
+  MOVK(x8, 0x5d, 32);
+  AMX(14, x8); //   875 mac16 z[0::2] += x[448] (*) y[0]{:29}        scanning.py:62
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x420, 16);
+  AMX(8, x13); //   887 extrh x[448] = z[2]                          scanning.py:42
+  ADD(x12, x8, -2048);
+  MOVK(x12, 0x5, 32);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //   903 vecint z[0] += x[446] + 0                    scanning.py:23
+  ADD(x9, x3, 1792);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //   836 ldx x6, [scratch+1792]                       scanning.py:42
+  ADD(x7, x11, 851968);
+  AMX(14, x7); //   879 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:62
+  ADD(x16, x8, 786432);
+  AMX(14, x16); //   883 mac16 z[1::2] += x[192] (*) y[0]{:29}        scanning.py:62
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x430, 16);
+  AMX(8, x6); //   893 extrh x[0] = z[3]                            scanning.py:42
+  ADD(x10, x3, 448);
+  AMX(2, x10); //   909 stx x0, [scratch+448]                        scanning.py:42
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x460, 16);
+  AMX(8, x5); //   888 extrh y[320] = z[6]                          scanning.py:42
+  ADD(x15, x12, 1114112);
+  AMX(18, x15); //   909 vecint z[1] += x[510] + 0                    scanning.py:23
+  ADD(x14, x13, 2097152);
+  AMX(8, x14); //   889 extrh x[448] = z[4]                          scanning.py:42
+  MOVK(x12, 0xf13a, 0);
+  MOVK(x12, 0x0, 32);
+  AMX(18, x12); //   907 vecint z[0] += x[444] + y[314]               scanning.py:26
+  ADD(x11, x3, 2048);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //   864 ldy y3, [scratch+2048]                       scanning.py:42
+  ADD(x8, x6, 2097152);
+  AMX(8, x8); //   894 extrh x[0] = z[5]                            scanning.py:42
+  ADD(x13, x3, 320);
+  AMX(2, x13); //   910 stx x0, [scratch+320]                        scanning.py:42
   MOVZ(x9, 0x1580, 0);
   MOVK(x9, 0x470, 16);
-  AMX(8, x9); //  2051 extrh y[384] = z[7]                          scanning.py:42
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x450, 16);
-  AMX(8, x12); //  2052 extrh x[192] = z[5]                          scanning.py:42
-  MOVK(x6, 0xf17a, 0);
-  MOVK(x6, 0x12, 16);
-  AMX(18, x6); //  2064 vecint z[1] += x[188] + y[378]               scanning.py:26
-  MOVK(x6, 0xd9b4, 0);
-  MOVK(x6, 0x3b3, 16);
-  AMX(18, x6); //  2065 vecint z[59] += x[246] + y[436]              scanning.py:69
+  AMX(8, x9); //   895 extrh y[384] = z[7]                          scanning.py:42
+  MOVK(x15, 0xf17a, 0);
+  MOVK(x15, 0x0, 32);
+  AMX(18, x15); //   913 vecint z[1] += x[508] + y[378]               scanning.py:26
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x4a0, 16);
+  AMX(8, x7); //   890 extrh y[256] = z[10]                         scanning.py:42
+  ADD(x16, x5, 5242880);
+  AMX(8, x16); //   896 extrh y[320] = z[11]                         scanning.py:42
+  ADD(x6, x3, 0);
+  MOVK(x6, 0x500, 48);
+  AMX(3, x6); //   912 sty y5, [scratch]                            scanning.py:42
+  ADD(x10, x14, 4194304);
+  AMX(8, x10); //   891 extrh x[448] = z[8]                          scanning.py:42
+  ADD(x5, x3, 1984);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //   888 ldx x6, [scratch+1984]                       scanning.py:42
+  MOVK(x12, 0xe0f6, 0);
+  AMX(18, x12); //   911 vecint z[0] += x[440] + y[246]               scanning.py:26
+  ADD(x14, x8, 4194304);
+  AMX(8, x14); //   897 extrh x[0] = z[9]                            scanning.py:42
+  ADD(x11, x5, 128);
+  AMX(0, x11); //   890 ldx x6, [scratch+2112]                       scanning.py:42
+  MOVK(x15, 0xe136, 0);
+  AMX(18, x15); //   917 vecint z[1] += x[504] + y[310]               scanning.py:26
+  ADD(x8, x10, 4194304);
+  AMX(8, x8); //   892 extrh x[448] = z[12]                         scanning.py:42
+  ADD(x13, x16, 3145728);
+  AMX(8, x13); //   898 extrh y[320] = z[14]                         scanning.py:42
+  ADD(x9, x3, 64);
+  AMX(2, x9); //   913 stx x0, [scratch+64]                         scanning.py:42
+  ADD(x7, x14, 4194304);
+  AMX(8, x7); //   899 extrh x[0] = z[13]                           scanning.py:42
+  ADD(x16, x3, 128);
+  AMX(2, x16); //   915 stx x0, [scratch+128]                        scanning.py:42
+  ADD(x6, x3, 2176);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //   894 ldy y4, [scratch+2176]                       scanning.py:42
+  ADD(x10, x12, -4036);
+  AMX(18, x10); //   915 vecint z[0] += x[436] + y[306]               scanning.py:26
+  ADD(x5, x5, -1792);
+  AMX(3, x5); //   911 sty y6, [scratch+192]                        scanning.py:42
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x4f0, 16);
+  AMX(8, x12); //   900 extrh y[384] = z[15]                         scanning.py:42
+  ADD(x14, x5, 2048);
+  AMX(0, x14); //   896 ldx x6, [scratch+2240]                       scanning.py:42
+  ADD(x11, x6, 128);
+  AMX(1, x11); //   897 ldy y4, [scratch+2304]                       scanning.py:42
+  ADD(x15, x15, -4036);
+  AMX(18, x15); //   921 vecint z[1] += x[500] + y[370]               scanning.py:26
+  ADD(x8, x7, 4194304);
+  AMX(8, x8); //   901 extrh x[0] = z[17]                           scanning.py:42
+  ADD(x13, x13, 4194304);
+  AMX(8, x13); //   902 extrh y[320] = z[18]                         scanning.py:42
+  ADD(x9, x5, 64);
+  AMX(3, x9); //   916 sty y6, [scratch+256]                        scanning.py:42
+  ADD(x7, x12, 4194304);
+  AMX(8, x7); //   904 extrh y[384] = z[19]                         scanning.py:42
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x500, 16);
+  AMX(8, x16); //   905 extrh x[448] = z[16]                         scanning.py:42
+  MOVK(x10, 0xc12e, 0);
+  AMX(18, x10); //   922 vecint z[0] += x[432] + y[302]               scanning.py:26
+  ADD(x6, x3, 384);
+  AMX(2, x6); //   917 stx x0, [scratch+384]                        scanning.py:42
+  ADD(x5, x5, 320);
+  AMX(3, x5); //   920 sty y6, [scratch+512]                        scanning.py:42
+  MOVK(x15, 0xc16e, 0);
+  AMX(18, x15); //   925 vecint z[1] += x[496] + y[366]               scanning.py:26
+  ADD(x12, x13, 4194304);
+  AMX(8, x12); //   906 extrh y[320] = z[22]                         scanning.py:42
+  ADD(x14, x8, 4194304);
+  AMX(8, x14); //   908 extrh x[0] = z[21]                           scanning.py:42
+  ADD(x11, x7, 4194304);
+  AMX(8, x11); //   910 extrh y[384] = z[23]                         scanning.py:42
+  ADD(x8, x5, 1856);
+  AMX(0, x8); //   906 ldx x6, [scratch+2368]                       scanning.py:42
+  ADD(x13, x3, 2432);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //   907 ldy y4, [scratch+2432]                       scanning.py:42
+  ADD(x9, x16, 4194304);
+  AMX(8, x9); //   912 extrh x[448] = z[20]                         scanning.py:42
+  MOVK(x15, 0xb16a, 0);
+  AMX(18, x15); //   929 vecint z[1] += x[492] + y[362]               scanning.py:26
+  MOVK(x10, 0xb12a, 0);
+  AMX(18, x10); //   928 vecint z[0] += x[428] + y[298]               scanning.py:26
+  ADD(x7, x16, 8388608);
+  AMX(8, x7); //   914 extrh x[448] = z[24]                         scanning.py:42
   ADD(x16, x12, 4194304);
-  AMX(8, x16); //  2054 extrh x[192] = z[9]                          scanning.py:42
-  MOVZ(x5, 0x1540, 0);
-  MOVK(x5, 0x760, 16);
-  AMX(8, x5); //  2055 extrh y[320] = z[54]                         scanning.py:42
-  ADD(x7, x9, 4194304);
-  AMX(8, x7); //  2056 extrh y[384] = z[11]                         scanning.py:42
-  ADD(x10, x14, 5242880);
-  AMX(8, x10); //  2058 extrh x[128] = z[8]                          scanning.py:42
-  MOVK(x6, 0x310a, 0);
-  MOVK(x6, 0x7, 16);
-  AMX(18, x6); //  2067 vecint z[0] += x[460] + y[266]               scanning.py:26
-  MOVK(x5, 0x4a0, 16);
-  AMX(8, x5); //  2062 extrh y[320] = z[10]                         scanning.py:42
-  MOVK(x6, 0xc9b0, 0);
-  MOVK(x6, 0x3b3, 16);
-  AMX(18, x6); //  2069 vecint z[59] += x[242] + y[432]              scanning.py:69
-  MOVK(x6, 0xe176, 0);
-  MOVK(x6, 0x12, 16);
-  AMX(18, x6); //  2074 vecint z[1] += x[184] + y[374]               scanning.py:26
-  ADD(x13, x14, 9437184);
-  AMX(8, x13); //  2063 extrh x[128] = z[12]                         scanning.py:42
-  ADD(x11, x12, 8388608);
-  AMX(8, x11); //  2066 extrh x[192] = z[13]                         scanning.py:42
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x560, 16);
-  AMX(8, x15); //  2068 extrh y[256] = z[22]                         scanning.py:42
-  ADD(x14, x9, 8388608);
-  AMX(8, x14); //  2070 extrh y[384] = z[15]                         scanning.py:42
-  MOVK(x6, 0xb9ac, 0);
-  MOVK(x6, 0x3b3, 16);
-  AMX(18, x6); //  2082 vecint z[59] += x[238] + y[428]              scanning.py:69
-  ADD(x8, x5, 4194304);
-  AMX(8, x8); //  2071 extrh y[320] = z[14]                         scanning.py:42
-  MOVK(x6, 0xd172, 0);
-  MOVK(x6, 0x12, 16);
-  AMX(18, x6); //  2083 vecint z[1] += x[180] + y[370]               scanning.py:26
-  ADD(x9, x9, 12582912);
-  AMX(8, x9); //  2072 extrh y[384] = z[19]                         scanning.py:42
-  ADD(x12, x10, 8388608);
-  AMX(8, x12); //  2073 extrh x[128] = z[16]                         scanning.py:42
-  ADD(x16, x11, 4194304);
-  AMX(8, x16); //  2075 extrh x[192] = z[17]                         scanning.py:42
-  ADD(x7, x5, 8388608);
-  AMX(8, x7); //  2076 extrh y[320] = z[18]                         scanning.py:42
-  MOVK(x6, 0xc16e, 0);
-  AMX(18, x6); //  2088 vecint z[1] += x[176] + y[366]               scanning.py:26
-  MOVK(x6, 0xa9a8, 0);
-  MOVK(x6, 0x3b3, 16);
-  AMX(18, x6); //  2087 vecint z[59] += x[234] + y[424]              scanning.py:69
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x550, 16);
-  AMX(8, x10); //  2077 extrh x[256] = z[21]                         scanning.py:42
-  ADD(x5, x5, 13631488);
-  AMX(8, x5); //  2078 extrh y[320] = z[23]                         scanning.py:42
-  ADD(x13, x4, 0);
+  AMX(8, x16); //   916 extrh y[320] = z[26]                         scanning.py:42
+  ADD(x6, x3, 640);
+  AMX(2, x6); //   924 stx x0, [scratch+640]                        scanning.py:42
+  ADD(x5, x14, 4194304);
+  AMX(8, x5); //   918 extrh x[0] = z[25]                           scanning.py:42
+  ADD(x12, x8, 128);
+  AMX(0, x12); //   912 ldx x6, [scratch+2496]                       scanning.py:42
+  ADD(x14, x13, 128);
+  AMX(1, x14); //   913 ldy y4, [scratch+2560]                       scanning.py:42
+  MOVK(x10, 0xa126, 0);
+  AMX(18, x10); //   932 vecint z[0] += x[424] + y[294]               scanning.py:26
+  ADD(x11, x8, -1600);
+  AMX(3, x11); //   926 sty y6, [scratch+768]                        scanning.py:42
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x5b0, 16);
+  AMX(8, x8); //   919 extrh y[384] = z[27]                         scanning.py:42
+  MOVK(x15, 0xa166, 0);
+  AMX(18, x15); //   935 vecint z[1] += x[488] + y[358]               scanning.py:26
+  ADD(x13, x7, 4194304);
+  AMX(8, x13); //   920 extrh x[448] = z[28]                         scanning.py:42
+  ADD(x9, x16, 4194304);
+  AMX(8, x9); //   923 extrh y[320] = z[30]                         scanning.py:42
+  ADD(x7, x3, 896);
+  AMX(2, x7); //   934 stx x0, [scratch+896]                        scanning.py:42
+  ADD(x16, x11, 1856);
+  AMX(0, x16); //   917 ldx x6, [scratch+2624]                       scanning.py:42
+  ADD(x6, x14, 128);
+  AMX(1, x6); //   918 ldy y4, [scratch+2688]                       scanning.py:42
+  MOVK(x10, 0x9122, 0);
+  AMX(18, x10); //   939 vecint z[0] += x[420] + y[290]               scanning.py:26
+  ADD(x5, x5, 4194304);
+  AMX(8, x5); //   924 extrh x[0] = z[29]                           scanning.py:42
+  ADD(x12, x11, 256);
+  AMX(3, x12); //   935 sty y6, [scratch+1024]                       scanning.py:42
+  ADD(x14, x8, 4194304);
+  AMX(8, x14); //   926 extrh y[384] = z[31]                         scanning.py:42
+  MOVK(x15, 0x9162, 0);
+  AMX(18, x15); //   942 vecint z[1] += x[484] + y[354]               scanning.py:26
+  ADD(x11, x13, 4194304);
+  AMX(8, x11); //   927 extrh x[448] = z[32]                         scanning.py:42
+  ADD(x8, x3, 1152);
+  AMX(2, x8); //   940 stx x0, [scratch+1152]                       scanning.py:42
+  ADD(x13, x5, 4194304);
+  AMX(8, x13); //   930 extrh x[0] = z[33]                           scanning.py:42
+  ADD(x9, x3, 1408);
+  AMX(2, x9); //   946 stx x0, [scratch+1408]                       scanning.py:42
+  ADD(x7, x12, 1728);
+  AMX(0, x7); //   923 ldx x6, [scratch+2752]                       scanning.py:42
+  ADD(x16, x6, -832);
+  AMX(1, x16); //   924 ldy y4, [scratch+1856]                       scanning.py:42
+  MOVZ(x6, 0x1540, 0);
+  MOVK(x6, 0x620, 16);
+  AMX(8, x6); //   931 extrh y[320] = z[34]                         scanning.py:42
+  MOVK(x10, 0x811e, 0);
+  AMX(18, x10); //   947 vecint z[0] += x[416] + y[286]               scanning.py:26
+  ADD(x5, x12, 256);
+  AMX(3, x5); //   942 sty y6, [scratch+1280]                       scanning.py:42
+  ADD(x12, x14, 4194304);
+  AMX(8, x12); //   933 extrh y[384] = z[35]                         scanning.py:42
+  MOVK(x15, 0x815e, 0);
+  AMX(18, x15); //   949 vecint z[1] += x[480] + y[350]               scanning.py:26
+  ADD(x14, x3, 1344);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //   927 ldy y3, [scratch+1344]                       scanning.py:42
+  ADD(x11, x13, 4194304);
+  AMX(8, x11); //   934 extrh x[0] = z[37]                           scanning.py:42
+  ADD(x8, x5, 448);
+  AMX(0, x8); //   928 ldx x6, [scratch+1728]                       scanning.py:42
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x640, 16);
+  AMX(8, x13); //   936 extrh x[448] = z[36]                         scanning.py:42
+  ADD(x9, x6, 4194304);
+  AMX(8, x9); //   937 extrh y[320] = z[38]                         scanning.py:42
+  ADD(x7, x5, 256);
+  AMX(3, x7); //   949 sty y6, [scratch+1536]                       scanning.py:42
+  ADD(x16, x16, -256);
+  AMX(1, x16); //   930 ldy y4, [scratch+1600]                       scanning.py:42
+  MOVK(x10, 0x711a, 0);
+  AMX(18, x10); //   953 vecint z[0] += x[412] + y[282]               scanning.py:26
+  ADD(x6, x12, 4194304);
+  AMX(8, x6); //   938 extrh y[384] = z[39]                         scanning.py:42
+  MOVK(x15, 0x715a, 0);
+  AMX(18, x15); //   954 vecint z[1] += x[476] + y[346]               scanning.py:26
+  ADD(x5, x13, 4194304);
+  AMX(8, x5); //   940 extrh x[448] = z[40]                         scanning.py:42
+  ADD(x12, x9, 5242880);
+  AMX(8, x12); //   941 extrh y[320] = z[43]                         scanning.py:42
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x6a0, 16);
+  AMX(8, x14); //   943 extrh y[256] = z[42]                         scanning.py:42
+  ADD(x11, x3, 1664);
+  AMX(2, x11); //   950 stx x0, [scratch+1664]                       scanning.py:42
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x690, 16);
+  AMX(8, x8); //   944 extrh x[0] = z[41]                           scanning.py:42
+  ADD(x13, x7, 256);
+  AMX(3, x13); //   954 sty y6, [scratch+1792]                       scanning.py:42
+  ADD(x9, x7, -64);
+  AMX(0, x9); //   937 ldx x6, [scratch+1472]                       scanning.py:42
+  MOVK(x10, 0x60d6, 0);
+  AMX(18, x10); //   959 vecint z[0] += x[408] + y[214]               scanning.py:26
+  MOVK(x15, 0x6116, 0);
+  AMX(18, x15); //   960 vecint z[1] += x[472] + y[278]               scanning.py:26
+  ADD(x7, x3, 1984);
+  MOVK(x7, 0x500, 48);
+  AMX(3, x7); //   957 sty y5, [scratch+1984]                       scanning.py:42
+  ADD(x16, x6, 8388608);
+  AMX(8, x16); //   945 extrh y[384] = z[47]                         scanning.py:42
+  ADD(x6, x5, 4194304);
+  AMX(8, x6); //   946 extrh x[448] = z[44]                         scanning.py:42
+  ADD(x5, x12, 3145728);
+  AMX(8, x5); //   948 extrh y[320] = z[46]                         scanning.py:42
+  ADD(x12, x9, -256);
+  AMX(0, x12); //   942 ldx x6, [scratch+1216]                       scanning.py:42
+  ADD(x14, x3, 1088);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //   943 ldy y4, [scratch+1088]                       scanning.py:42
+  ADD(x11, x10, -4036);
+  AMX(18, x11); //   964 vecint z[0] += x[404] + y[274]               scanning.py:26
+  ADD(x8, x9, 640);
+  AMX(3, x8); //   961 sty y6, [scratch+2112]                       scanning.py:42
+  ADD(x13, x3, 1920);
+  AMX(2, x13); //   960 stx x0, [scratch+1920]                       scanning.py:42
+  ADD(x9, x14, -256);
+  AMX(1, x9); //   945 ldy y4, [scratch+832]                        scanning.py:42
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x6d0, 16);
+  AMX(8, x10); //   950 extrh x[0] = z[45]                           scanning.py:42
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x760, 16);
+  AMX(8, x15); //   951 extrh y[192] = z[54]                         scanning.py:42
+  ADD(x7, x11, 64);
+  ADD(x7, x7, 1114112);
+  AMX(18, x7); //   966 vecint z[1] += x[468] + y[338]               scanning.py:26
+  ADD(x16, x3, 2048);
+  AMX(2, x16); //   966 stx x0, [scratch+2048]                       scanning.py:42
+  ADD(x6, x6, 4194304);
+  AMX(8, x6); //   952 extrh x[448] = z[48]                         scanning.py:42
+  ADD(x5, x10, 4194304);
+  AMX(8, x5); //   955 extrh x[0] = z[49]                           scanning.py:42
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x730, 16);
+  AMX(8, x12); //   956 extrh y[384] = z[51]                         scanning.py:42
+  ADD(x14, x3, 2176);
+  AMX(2, x14); //   971 stx x0, [scratch+2176]                       scanning.py:42
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x720, 16);
+  AMX(8, x11); //   957 extrh y[320] = z[50]                         scanning.py:42
+  MOVK(x7, 0x414e, 0);
+  AMX(18, x7); //   973 vecint z[1] += x[464] + y[334]               scanning.py:26
+  ADD(x8, x10, 8388608);
+  AMX(8, x8); //   958 extrh x[0] = z[53]                           scanning.py:42
+  ADD(x13, x3, 960);
   MOVK(x13, 0x600, 48);
-  AMX(1, x13); //  2062 ldy y6, [constants]                          scanning.py:32
-  ADD(x11, x11, 7340032);
-  AMX(8, x11); //  2079 extrh x[192] = z[20]                         scanning.py:42
-  MOVK(x6, 0xb12a, 0);
-  MOVK(x6, 0x13, 16);
-  AMX(18, x6); //  2092 vecint z[1] += x[236] + y[298]               scanning.py:26
-  MOVK(x6, 0x9964, 0);
-  MOVK(x6, 0x3b4, 16);
-  AMX(18, x6); //  2091 vecint z[59] += x[294] + y[356]              scanning.py:69
-  ADD(x15, x5, 4194304);
-  AMX(8, x15); //  2080 extrh y[320] = z[27]                         scanning.py:42
-  ADD(x14, x10, 4194304);
-  AMX(8, x14); //  2081 extrh x[256] = z[25]                         scanning.py:42
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //  2068 ldy y7, [constants]                          scanning.py:32
-  MOVZ(x8, 0x1500, 0);
-  MOVK(x8, 0x5a0, 16);
-  AMX(8, x8); //  2084 extrh y[256] = z[26]                         scanning.py:42
-  MOVK(x6, 0x8960, 0);
-  AMX(18, x6); //  2095 vecint z[59] += x[290] + y[352]              scanning.py:69
-  ADD(x9, x11, 4194304);
-  AMX(8, x9); //  2085 extrh x[192] = z[24]                         scanning.py:42
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x5f0, 16);
-  AMX(8, x12); //  2086 extrh y[128] = z[31]                         scanning.py:42
-  MOVK(x6, 0xa126, 0);
-  MOVK(x6, 0x13, 16);
-  AMX(18, x6); //  2097 vecint z[1] += x[232] + y[294]               scanning.py:26
-  ADD(x16, x10, 8388608);
-  AMX(8, x16); //  2089 extrh x[256] = z[29]                         scanning.py:42
-  ADD(x7, x11, 8388608);
-  AMX(8, x7); //  2090 extrh x[192] = z[28]                         scanning.py:42
-  MOVK(x6, 0x9062, 0);
-  AMX(18, x6); //  2102 vecint z[1] += x[228] + y[98]                scanning.py:26
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x630, 16);
-  AMX(8, x10); //  2093 extrh y[384] = z[35]                         scanning.py:42
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x600, 16);
-  AMX(8, x5); //  2094 extrh x[128] = z[32]                         scanning.py:42
-  MOVK(x6, 0x789c, 0);
-  MOVK(x6, 0x3b4, 16);
-  AMX(18, x6); //  2101 vecint z[59] += x[286] + y[156]              scanning.py:69
-  ADD(x11, x15, 7340032);
-  AMX(8, x11); //  2096 extrh y[320] = z[34]                         scanning.py:42
+  AMX(0, x13); //   952 ldx x6, [scratch+960]                        scanning.py:42
+  ADD(x9, x7, -64);
+  ADD(x9, x9, -1114112);
+  AMX(18, x9); //   974 vecint z[0] += x[400] + y[270]               scanning.py:26
+  ADD(x10, x13, -256);
+  AMX(0, x10); //   953 ldx x6, [scratch+704]                        scanning.py:42
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x770, 16);
+  AMX(8, x15); //   961 extrh y[256] = z[55]                         scanning.py:42
+  ADD(x16, x6, 4194304);
+  AMX(8, x16); //   962 extrh x[448] = z[52]                         scanning.py:42
+  MOVK(x9, 0x308a, 0);
+  AMX(18, x9); //   978 vecint z[0] += x[396] + y[138]               scanning.py:26
+  MOVK(x7, 0x30ca, 0);
+  AMX(18, x7); //   979 vecint z[1] += x[460] + y[202]               scanning.py:26
+  ADD(x6, x3, 576);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //   957 ldy y2, [scratch+576]                        scanning.py:42
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x780, 16);
+  AMX(8, x5); //   963 extrh x[384] = z[56]                         scanning.py:42
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x7a0, 16);
+  AMX(8, x12); //   965 extrh y[192] = z[58]                         scanning.py:42
+  ADD(x14, x7, -68);
+  ADD(x14, x14, -1183744);
+  AMX(18, x14); //   982 vecint z[0] += x[328] + y[134]               scanning.py:26
+  ADD(x11, x16, 5242880);
+  AMX(8, x11); //   967 extrh x[448] = z[57]                         scanning.py:42
+  ADD(x8, x3, 2240);
+  MOVK(x8, 0x400, 48);
+  AMX(3, x8); //   977 sty y4, [scratch+2240]                       scanning.py:42
+  ADD(x13, x15, 4194304);
+  AMX(8, x13); //   968 extrh y[256] = z[59]                         scanning.py:42
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x7e0, 16);
+  AMX(8, x10); //   969 extrh y[128] = z[62]                         scanning.py:42
   MOVZ(x15, 0x1140, 0);
   MOVK(x15, 0x7c0, 16);
-  AMX(8, x15); //  2098 extrh x[320] = z[60]                         scanning.py:42
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //  2082 ldx x4, [constants]                          scanning.py:32
-  ADD(x14, x7, 5242880);
-  AMX(8, x14); //  2099 extrh x[192] = z[33]                         scanning.py:42
-  ADD(x8, x6, -3844);
-  ADD(x8, x8, -65536);
-  AMX(18, x8); //  2111 vecint z[59] += x[218] + y[408]              scanning.py:69
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x780, 16);
-  AMX(8, x9); //  2100 extrh x[448] = z[56]                         scanning.py:42
-  MOVK(x6, 0x815e, 0);
-  MOVK(x6, 0x12, 16);
-  AMX(18, x6); //  2112 vecint z[1] += x[160] + y[350]               scanning.py:26
-  ADD(x12, x7, 9437184);
-  AMX(8, x12); //  2103 extrh x[192] = z[37]                         scanning.py:42
-  ADD(x16, x10, 4194304);
-  AMX(8, x16); //  2104 extrh y[384] = z[39]                         scanning.py:42
-  MOVK(x8, 0x5994, 0);
-  AMX(18, x8); //  2116 vecint z[59] += x[214] + y[404]              scanning.py:69
-  ADD(x7, x5, 4194304);
-  AMX(8, x7); //  2105 extrh x[128] = z[36]                         scanning.py:42
-  ADD(x10, x11, 4194304);
-  AMX(8, x10); //  2106 extrh y[320] = z[38]                         scanning.py:42
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x7a0, 16);
-  AMX(8, x5); //  2107 extrh y[64] = z[58]                          scanning.py:42
-  ADD(x11, x6, -344);
-  ADD(x11, x11, -811008);
-  AMX(18, x11); //  2119 vecint z[0] += x[392] + y[6]                 scanning.py:26
-  MOVK(x6, 0x715a, 0);
-  AMX(18, x6); //  2118 vecint z[1] += x[156] + y[346]               scanning.py:26
-  ADD(x15, x16, 4194304);
-  AMX(8, x15); //  2108 extrh y[384] = z[43]                         scanning.py:42
-  ADD(x13, x10, 4194304);
-  AMX(8, x13); //  2109 extrh y[320] = z[42]                         scanning.py:42
-  ADD(x14, x7, 4194304);
-  AMX(8, x14); //  2110 extrh x[128] = z[40]                         scanning.py:42
-  ADD(x9, x12, 4194304);
-  AMX(8, x9); //  2113 extrh x[192] = z[41]                         scanning.py:42
-  MOVK(x6, 0x6156, 0);
-  AMX(18, x6); //  2125 vecint z[1] += x[152] + y[342]               scanning.py:26
-  ADD(x12, x10, 8388608);
-  AMX(8, x12); //  2114 extrh y[320] = z[46]                         scanning.py:42
-  MOVK(x8, 0x4990, 0);
-  AMX(18, x8); //  2126 vecint z[59] += x[210] + y[400]              scanning.py:69
-  ADD(x16, x3, 896);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  2102 ldy y3, [scratch+896]                        scanning.py:42
-  ADD(x7, x7, 8388608);
-  AMX(8, x7); //  2115 extrh x[128] = z[44]                         scanning.py:42
-  ADD(x10, x15, 4194304);
-  AMX(8, x10); //  2117 extrh y[384] = z[47]                         scanning.py:42
-  ADD(x5, x9, 4194304);
-  AMX(8, x5); //  2120 extrh x[192] = z[45]                         scanning.py:42
-  MOVK(x6, 0x5152, 0);
-  AMX(18, x6); //  2132 vecint z[1] += x[148] + y[338]               scanning.py:26
-  ADD(x11, x12, 4194304);
-  AMX(8, x11); //  2121 extrh y[320] = z[50]                         scanning.py:42
-  ADD(x15, x7, 5242880);
-  AMX(8, x15); //  2122 extrh x[128] = z[49]                         scanning.py:42
-  MOVK(x8, 0x398c, 0);
-  AMX(18, x8); //  2133 vecint z[59] += x[206] + y[396]              scanning.py:69
-  ADD(x13, x10, 4194304);
-  AMX(8, x13); //  2123 extrh y[384] = z[51]                         scanning.py:42
-  ADD(x14, x15, 64);
-  AMX(8, x14); //  2124 extrh x[192] = z[49]                         scanning.py:42
-  MOVK(x8, 0x2988, 0);
-  AMX(18, x8); //  2137 vecint z[59] += x[202] + y[392]              scanning.py:69
-  ADD(x9, x6, -4);
+  AMX(8, x15); //   970 extrh x[320] = z[60]                         scanning.py:42
+  ADD(x16, x7, -136);
+  ADD(x16, x16, -1253376);
+  AMX(18, x16); //   986 vecint z[0] += x[260] + y[66]                scanning.py:26
+  ADD(x9, x7, -4);
   ADD(x9, x9, -69632);
-  AMX(18, x9); //  2136 vecint z[1] += x[80] + y[334]                scanning.py:26
-  ADD(x12, x4, 0);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  2114 ldx x2, [constants]                          scanning.py:32
-  ADD(x16, x10, 8388608);
-  AMX(8, x16); //  2127 extrh y[384] = z[55]                         scanning.py:42
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x7e0, 16);
-  AMX(8, x7); //  2128 extrh y[256] = z[62]                         scanning.py:42
+  AMX(18, x9); //   984 vecint z[1] += x[392] + y[198]               scanning.py:26
+  ADD(x7, x5, 5242880);
+  AMX(8, x7); //   971 extrh x[384] = z[61]                         scanning.py:42
+  ADD(x6, x12, 5242880);
+  AMX(8, x6); //   972 extrh y[192] = z[63]                         scanning.py:42
+  ADD(x5, x2, 64);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //   968 ldy y1, [b+64]                               scanning.py:58
+  ADD(x12, x9, -68);
+  ADD(x12, x12, -69632);
+  AMX(18, x12); //   988 vecint z[1] += x[324] + y[130]               scanning.py:26
+  ADD(x14, x0, 384);
+  MOVK(x14, 0x4000, 48);
+  AMX(5, x14); //   998 stz z0,z1, [c+384]                           scanning.py:37
+  ADD(x11, x1, 512);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //   970 ldx x4, [a+512]                              scanning.py:56
+  MOVZ(x8, 0x1c0, 0);
+  MOVK(x8, 0x804, 16);
+  AMX(14, x8); //  1003 mac16 z[0::2] = x[256] (*) y[448]            scanning.py:56
+  ADD(x13, x2, 192);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //   971 ldy y2, [b+192]                              scanning.py:58
+  ADD(x10, x1, 576);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   972 ldx x3, [a+576]                              scanning.py:56
+  ADD(x15, x8, 983040);
+  AMX(14, x15); //  1007 mac16 z[1::2] = x[192] (*) y[448]            scanning.py:56
+  MOVZ(x16, 0x40, 0);
+  MOVK(x16, 0x14, 16);
+  AMX(14, x16); //  1011 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+  ADD(x9, x2, 128);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //   973 ldy y5, [b+128]                              scanning.py:58
+  ADD(x7, x10, -256);
+  AMX(0, x7); //   974 ldx x3, [a+320]                              scanning.py:56
+  ADD(x6, x1, 448);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //   975 ldx x5, [a+448]                              scanning.py:56
+  ADD(x5, x16, -983040);
+  AMX(14, x5); //  1015 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+  MOVZ(x12, 0x140, 0);
+  MOVK(x12, 0x15, 16);
+  AMX(14, x12); //  1019 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  MOVZ(x14, 0x80, 0);
+  MOVK(x14, 0x12, 16);
+  AMX(14, x14); //  1023 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  ADD(x11, x6, -256);
+  AMX(0, x11); //   979 ldx x5, [a+192]                              scanning.py:56
+  ADD(x8, x2, 384);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //   980 ldy y1, [b+384]                              scanning.py:58
+  ADD(x13, x12, -1245184);
+  AMX(14, x13); //  1027 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+  ADD(x10, x14, -983040);
+  AMX(14, x10); //  1031 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
+  ADD(x15, x2, 256);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //   983 ldy y2, [b+256]                              scanning.py:58
+  ADD(x16, x1, 256);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //   984 ldx x2, [a+256]                              scanning.py:56
+  ADD(x9, x14, 65536);
+  AMX(14, x9); //  1035 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
+  ADD(x7, x2, 768);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //   985 ldy y7, [b+768]                              scanning.py:58
+  ADD(x6, x2, 704);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //   986 ldy y5, [b+704]                              scanning.py:58
+  ADD(x5, x1, 826);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //   987 ldx x3, [a+826]                              scanning.py:58
+  ADD(x12, x14, -1048576);
+  AMX(14, x12); //  1039 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  ADD(x11, x15, 64);
+  AMX(1, x11); //   989 ldy y2, [b+320]                              scanning.py:58
+  ADD(x8, x14, -851968);
+  AMX(14, x8); //  1043 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
+  AMX(14, x14); //  1047 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  MOVZ(x13, 0x40, 0);
+  MOVK(x13, 0x1, 16);
+  AMX(14, x13); //  1051 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  ADD(x10, x15, 192);
+  AMX(1, x10); //  1004 ldy y2, [b+448]                              scanning.py:58
+  ADD(x15, x13, 1310720);
+  AMX(14, x15); //  1055 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
+  ADD(x16, x1, 64);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //  1008 ldx x5, [a+64]                               scanning.py:56
+  AMX(14, x8); //  1059 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
+  ADD(x9, x14, -65536);
+  AMX(14, x9); //  1063 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
+  ADD(x7, x10, 64);
+  AMX(1, x7); //  1016 ldy y2, [b+512]                              scanning.py:58
+  ADD(x6, x1, 0);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //  1017 ldx x1, [a]                                  scanning.py:56
+  ADD(x5, x13, 64);
+  AMX(14, x5); //  1067 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
+  ADD(x12, x2, 576);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //  1020 ldy y1, [b+576]                              scanning.py:58
+  ADD(x11, x14, 196608);
+  AMX(14, x11); //  1071 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
+  ADD(x10, x13, 1048576);
+  AMX(14, x10); //  1075 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  ADD(x16, x16, 890);
+  AMX(0, x16); //  1028 ldx x5, [a+954]                              scanning.py:58
+  ADD(x9, x6, 890);
+  AMX(0, x9); //  1030 ldx x1, [a+890]                              scanning.py:58
+  ADD(x7, x7, 128);
+  AMX(1, x7); //  1032 ldy y2, [b+640]                              scanning.py:58
+  AMX(14, x11); //  1079 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:62
+  ADD(x6, x10, 256);
+  AMX(14, x6); //  1083 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:62
+  MOVZ(x12, 0x1c0, 0);
+  MOVK(x12, 0x13, 16);
+  AMX(14, x12); //  1087 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:62
+  ADD(x10, x1, 762);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //  1040 ldx x2, [a+762]                              scanning.py:58
+  ADD(x16, x13, 262144);
+  AMX(14, x16); //  1091 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:62
+  AMX(14, x5); //  1095 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:62
+  ADD(x9, x7, 192);
+  AMX(1, x9); //  1048 ldy y2, [b+832]                              scanning.py:58
+  AMX(14, x14); //  1099 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  ADD(x7, x1, 634);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //  1052 ldx x1, [a+634]                              scanning.py:58
+  ADD(x11, x6, -917504);
+  AMX(14, x11); //  1103 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:62
+  ADD(x6, x12, -1114112);
+  AMX(14, x6); //  1107 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:62
+  ADD(x12, x2, 896);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //  1060 ldy y1, [b+896]                              scanning.py:58
+  ADD(x10, x1, 698);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //  1061 ldx x5, [a+698]                              scanning.py:58
+  AMX(14, x8); //  1111 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:62
+  AMX(14, x13); //  1115 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+  ADD(x16, x1, 570);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //  1068 ldx x2, [a+570]                              scanning.py:58
+  MOVZ(x5, 0x2, 16);
+  MOVK(x5, 0x5d, 32);
+  AMX(14, x5); //  1119 mac16 z[0::2] += x[128] (*) y[0]{:29}        scanning.py:62
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x420, 16);
+  AMX(8, x9); //  1131 extrh x[128] = z[2]                          scanning.py:42
+  AMX(14, x15); //  1123 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:62
+  ADD(x14, x5, 983040);
+  AMX(14, x14); //  1127 mac16 z[1::2] += x[64] (*) y[0]{:29}         scanning.py:62
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x460, 16);
+  AMX(8, x7); //  1132 extrh y[64] = z[6]                           scanning.py:42
+  ADD(x11, x3, 448);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //  1088 ldx x1, [scratch+448]                        scanning.py:42
+  ADD(x6, x5, -2048);
+  MOVK(x6, 0x5, 32);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  1147 vecint z[0] += x[126] + 0                    scanning.py:23
+  ADD(x12, x11, -128);
+  AMX(0, x12); //  1092 ldx x1, [scratch+320]                        scanning.py:42
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x430, 16);
+  AMX(8, x10); //  1137 extrh x[192] = z[3]                          scanning.py:42
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x470, 16);
+  AMX(8, x8); //  1138 extrh y[128] = z[7]                          scanning.py:42
+  ADD(x13, x3, 2432);
+  MOVK(x13, 0x200, 48);
+  AMX(3, x13); //  1154 sty y2, [scratch+2432]                       scanning.py:42
+  ADD(x16, x6, 1114112);
+  AMX(18, x16); //  1153 vecint z[1] += x[190] + 0                    scanning.py:23
+  ADD(x5, x9, 2097152);
+  AMX(8, x5); //  1133 extrh x[128] = z[4]                          scanning.py:42
+  ADD(x9, x3, 2304);
+  MOVK(x9, 0x300, 48);
+  AMX(2, x9); //  1153 stx x3, [scratch+2304]                       scanning.py:42
+  ADD(x15, x10, 2097152);
+  AMX(8, x15); //  1139 extrh x[192] = z[5]                          scanning.py:42
+  MOVK(x16, 0xf07a, 0);
+  MOVK(x16, 0x0, 32);
+  AMX(18, x16); //  1157 vecint z[1] += x[188] + y[122]               scanning.py:26
+  ADD(x14, x9, 64);
+  AMX(2, x14); //  1155 stx x3, [scratch+2368]                       scanning.py:42
+  ADD(x7, x10, 6291456);
+  AMX(8, x7); //  1140 extrh x[192] = z[9]                          scanning.py:42
+  ADD(x11, x8, 4194304);
+  AMX(8, x11); //  1141 extrh y[128] = z[11]                         scanning.py:42
+  ADD(x6, x3, 192);
+  AMX(1, x6); //  1124 ldy y0, [scratch+192]                        scanning.py:42
+  ADD(x12, x16, -64);
+  ADD(x12, x12, -1114112);
+  AMX(18, x12); //  1151 vecint z[0] += x[124] + y[58]                scanning.py:26
+  ADD(x10, x5, 4194304);
+  AMX(8, x10); //  1134 extrh x[128] = z[8]                          scanning.py:42
+  ADD(x8, x3, 64);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //  1132 ldx x1, [scratch+64]                         scanning.py:42
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x4a0, 16);
+  AMX(8, x13); //  1135 extrh y[64] = z[10]                          scanning.py:42
+  MOVK(x16, 0xe076, 0);
+  AMX(18, x16); //  1161 vecint z[1] += x[184] + y[118]               scanning.py:26
+  AMX(1, x3); //  1134 ldy y0, [scratch]                            scanning.py:42
+  MOVK(x12, 0xe036, 0);
+  AMX(18, x12); //  1155 vecint z[0] += x[120] + y[54]                scanning.py:26
+  ADD(x5, x13, 4194304);
+  AMX(8, x5); //  1136 extrh y[64] = z[14]                          scanning.py:42
+  ADD(x9, x9, 192);
+  AMX(2, x9); //  1156 stx x3, [scratch+2496]                       scanning.py:42
+  ADD(x15, x3, 2560);
+  MOVK(x15, 0x200, 48);
+  AMX(3, x15); //  1157 sty y2, [scratch+2560]                       scanning.py:42
+  ADD(x14, x7, 4194304);
+  AMX(8, x14); //  1142 extrh x[192] = z[13]                         scanning.py:42
+  ADD(x7, x10, 4194304);
+  AMX(8, x7); //  1143 extrh x[128] = z[12]                         scanning.py:42
+  ADD(x11, x11, 4194304);
+  AMX(8, x11); //  1144 extrh y[128] = z[15]                         scanning.py:42
+  MOVK(x16, 0xd072, 0);
+  AMX(18, x16); //  1165 vecint z[1] += x[180] + y[114]               scanning.py:26
+  ADD(x6, x15, 128);
+  AMX(3, x6); //  1160 sty y2, [scratch+2688]                       scanning.py:42
   ADD(x10, x11, 4194304);
-  AMX(8, x10); //  2129 extrh y[320] = z[54]                         scanning.py:42
-  ADD(x5, x3, 1984);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //  2118 ldy y2, [scratch+1984]                       scanning.py:42
-  ADD(x6, x3, 2368);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //  2120 ldx x4, [scratch+2368]                       scanning.py:42
-  MOVK(x8, 0x10c2, 0);
-  MOVK(x8, 0x4, 16);
-  AMX(18, x8); //  2142 vecint z[0] += x[260] + y[194]               scanning.py:26
-  ADD(x11, x0, 896);
-  AMX(5, x11); //  2156 stz z0, [c+896]                              scanning.py:37
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x750, 16);
-  AMX(8, x15); //  2130 extrh x[64] = z[53]                          scanning.py:42
-  ADD(x13, x9, -4);
-  ADD(x13, x13, -69632);
-  AMX(18, x13); //  2143 vecint z[1] += x[12] + y[330]                scanning.py:26
-  MOVK(x9, 0x1984, 0);
-  MOVK(x9, 0x3b1, 16);
-  AMX(18, x9); //  2144 vecint z[59] += x[70] + y[388]               scanning.py:69
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x7d0, 16);
-  AMX(8, x14); //  2131 extrh x[384] = z[61]                         scanning.py:42
-  ADD(x12, x15, 4194304);
-  AMX(8, x12); //  2134 extrh x[64] = z[57]                          scanning.py:42
+  AMX(8, x10); //  1145 extrh y[128] = z[19]                         scanning.py:42
+  ADD(x8, x9, 128);
+  AMX(2, x8); //  1158 stx x3, [scratch+2624]                       scanning.py:42
+  ADD(x13, x14, 4194304);
+  AMX(8, x13); //  1146 extrh x[192] = z[17]                         scanning.py:42
+  ADD(x12, x3, 128);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //  1142 ldx x1, [scratch+128]                        scanning.py:42
+  ADD(x5, x3, 256);
+  AMX(1, x5); //  1143 ldy y0, [scratch+256]                        scanning.py:42
+  ADD(x9, x16, -64);
+  ADD(x9, x9, -1114112);
+  AMX(18, x9); //  1159 vecint z[0] += x[116] + y[50]                scanning.py:26
+  ADD(x15, x7, 4194304);
+  AMX(8, x15); //  1148 extrh x[128] = z[16]                         scanning.py:42
+  ADD(x14, x3, 512);
+  AMX(1, x14); //  1144 ldy y0, [scratch+512]                        scanning.py:42
+  ADD(x7, x12, 256);
+  AMX(0, x7); //  1145 ldx x1, [scratch+384]                        scanning.py:42
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x520, 16);
+  AMX(8, x11); //  1149 extrh y[64] = z[18]                          scanning.py:42
+  MOVK(x9, 0xc02e, 0);
+  AMX(18, x9); //  1166 vecint z[0] += x[112] + y[46]                scanning.py:26
+  ADD(x16, x12, 512);
+  AMX(0, x16); //  1146 ldx x1, [scratch+640]                        scanning.py:42
+  ADD(x6, x3, 768);
+  AMX(1, x6); //  1147 ldy y0, [scratch+768]                        scanning.py:42
+  ADD(x10, x9, 64);
+  ADD(x10, x10, 1114112);
+  AMX(18, x10); //  1169 vecint z[1] += x[176] + y[110]               scanning.py:26
+  ADD(x8, x11, 4194304);
+  AMX(8, x8); //  1150 extrh y[64] = z[22]                          scanning.py:42
+  ADD(x13, x15, 4194304);
+  AMX(8, x13); //  1152 extrh x[128] = z[20]                         scanning.py:42
+  MOVK(x9, 0xb02a, 0);
+  AMX(18, x9); //  1170 vecint z[0] += x[108] + y[42]                scanning.py:26
+  ADD(x12, x3, 1856);
+  MOVK(x12, 0x200, 48);
+  AMX(3, x12); //  1161 sty y2, [scratch+1856]                       scanning.py:42
+  ADD(x5, x3, 2752);
+  MOVK(x5, 0x300, 48);
+  AMX(2, x5); //  1162 stx x3, [scratch+2752]                       scanning.py:42
+  MOVZ(x15, 0x1480, 0);
+  MOVK(x15, 0x570, 16);
+  AMX(8, x15); //  1154 extrh y[128] = z[23]                         scanning.py:42
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x550, 16);
+  AMX(8, x14); //  1156 extrh x[192] = z[21]                         scanning.py:42
+  MOVK(x10, 0xb06a, 0);
+  AMX(18, x10); //  1173 vecint z[1] += x[172] + y[106]               scanning.py:26
+  ADD(x7, x5, -1024);
+  AMX(2, x7); //  1172 stx x3, [scratch+1728]                       scanning.py:42
+  ADD(x11, x14, 4194304);
+  AMX(8, x11); //  1158 extrh x[192] = z[25]                         scanning.py:42
+  ADD(x16, x13, 4194304);
+  AMX(8, x16); //  1160 extrh x[128] = z[24]                         scanning.py:42
+  ADD(x6, x8, 5242880);
+  AMX(8, x6); //  1162 extrh y[64] = z[27]                          scanning.py:42
+  ADD(x8, x3, 1024);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //  1156 ldy y7, [scratch+1024]                       scanning.py:42
+  ADD(x13, x3, 896);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //  1157 ldx x1, [scratch+896]                        scanning.py:42
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x5a0, 16);
+  AMX(8, x9); //  1163 extrh y[0] = z[26]                           scanning.py:42
+  ADD(x12, x10, -3716);
+  ADD(x12, x12, -1114112);
+  AMX(18, x12); //  1179 vecint z[0] += x[104] + y[486]               scanning.py:26
+  MOVK(x10, 0xa026, 0);
+  AMX(18, x10); //  1180 vecint z[1] += x[168] + y[38]                scanning.py:26
+  ADD(x5, x3, 1280);
+  AMX(1, x5); //  1159 ldy y0, [scratch+1280]                       scanning.py:42
+  ADD(x15, x3, 1600);
+  MOVK(x15, 0x200, 48);
+  AMX(3, x15); //  1170 sty y2, [scratch+1600]                       scanning.py:42
+  ADD(x14, x13, 448);
+  AMX(3, x14); //  1178 sty y1, [scratch+1344]                       scanning.py:42
+  ADD(x7, x16, 4194304);
+  AMX(8, x7); //  1164 extrh x[128] = z[28]                         scanning.py:42
+  ADD(x11, x6, 3145728);
+  AMX(8, x11); //  1167 extrh y[64] = z[30]                          scanning.py:42
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x5f0, 16);
+  AMX(8, x16); //  1168 extrh y[128] = z[31]                         scanning.py:42
+  ADD(x6, x3, 1472);
+  MOVK(x6, 0x300, 48);
+  AMX(2, x6); //  1174 stx x3, [scratch+1472]                       scanning.py:42
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x5d0, 16);
+  AMX(8, x8); //  1171 extrh x[192] = z[29]                         scanning.py:42
+  ADD(x13, x10, -4036);
+  AMX(18, x13); //  1187 vecint z[1] += x[164] + y[98]                scanning.py:26
+  ADD(x9, x14, -192);
+  AMX(0, x9); //  1164 ldx x1, [scratch+1152]                       scanning.py:42
+  MOVK(x12, 0x9022, 0);
+  AMX(18, x12); //  1183 vecint z[0] += x[100] + y[34]                scanning.py:26
+  ADD(x10, x14, 64);
+  AMX(0, x10); //  1165 ldx x1, [scratch+1408]                       scanning.py:42
+  ADD(x5, x3, 1536);
+  AMX(1, x5); //  1166 ldy y0, [scratch+1536]                       scanning.py:42
+  ADD(x15, x7, 4194304);
+  AMX(8, x15); //  1172 extrh x[128] = z[32]                         scanning.py:42
+  ADD(x14, x11, 4194304);
+  AMX(8, x14); //  1174 extrh y[64] = z[34]                          scanning.py:42
+  MOVK(x12, 0x801e, 0);
+  AMX(18, x12); //  1190 vecint z[0] += x[96] + y[30]                 scanning.py:26
+  ADD(x7, x3, 1088);
+  MOVK(x7, 0x200, 48);
+  AMX(3, x7); //  1184 sty y2, [scratch+1088]                       scanning.py:42
+  ADD(x11, x6, -256);
+  AMX(2, x11); //  1187 stx x3, [scratch+1216]                       scanning.py:42
+  ADD(x16, x16, 4194304);
+  AMX(8, x16); //  1175 extrh y[128] = z[35]                         scanning.py:42
+  ADD(x6, x9, 512);
+  AMX(0, x6); //  1169 ldx x1, [scratch+1664]                       scanning.py:42
+  ADD(x8, x3, 1792);
+  AMX(1, x8); //  1170 ldy y0, [scratch+1792]                       scanning.py:42
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x610, 16);
+  AMX(8, x13); //  1176 extrh x[192] = z[33]                         scanning.py:42
+  ADD(x9, x12, 64);
+  ADD(x9, x9, 1114112);
+  AMX(18, x9); //  1192 vecint z[1] += x[160] + y[94]                scanning.py:26
+  ADD(x10, x14, 4194304);
+  AMX(8, x10); //  1177 extrh y[64] = z[38]                          scanning.py:42
+  ADD(x5, x15, 4194304);
+  AMX(8, x5); //  1178 extrh x[128] = z[36]                         scanning.py:42
+  MOVK(x12, 0x701a, 0);
+  AMX(18, x12); //  1194 vecint z[0] += x[92] + y[26]                 scanning.py:26
+  ADD(x15, x3, 1984);
+  AMX(1, x15); //  1174 ldy y0, [scratch+1984]                       scanning.py:42
+  ADD(x14, x7, -256);
+  AMX(3, x14); //  1191 sty y2, [scratch+832]                        scanning.py:42
+  ADD(x7, x11, -256);
+  AMX(2, x7); //  1192 stx x3, [scratch+960]                        scanning.py:42
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x720, 16);
+  AMX(8, x11); //  1181 extrh y[448] = z[50]                         scanning.py:42
+  ADD(x16, x13, 4194304);
+  AMX(8, x16); //  1182 extrh x[192] = z[37]                         scanning.py:42
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x670, 16);
+  AMX(8, x6); //  1184 extrh y[128] = z[39]                         scanning.py:42
+  ADD(x8, x3, 1920);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //  1177 ldx x1, [scratch+1920]                       scanning.py:42
+  MOVK(x9, 0x705a, 0);
+  AMX(18, x9); //  1200 vecint z[1] += x[156] + y[90]                scanning.py:26
+  ADD(x13, x5, 4194304);
+  AMX(8, x13); //  1185 extrh x[128] = z[40]                         scanning.py:42
+  ADD(x10, x7, -256);
+  AMX(2, x10); //  1198 stx x3, [scratch+704]                        scanning.py:42
+  ADD(x5, x16, 4194304);
+  AMX(8, x5); //  1186 extrh x[192] = z[41]                         scanning.py:42
+  ADD(x12, x14, -256);
+  AMX(3, x12); //  1200 sty y2, [scratch+576]                        scanning.py:42
+  ADD(x15, x6, 4194304);
+  AMX(8, x15); //  1188 extrh y[128] = z[43]                         scanning.py:42
+  MOVZ(x14, 0x1440, 0);
+  MOVK(x14, 0x6a0, 16);
+  AMX(8, x14); //  1189 extrh y[64] = z[42]                          scanning.py:42
+  ADD(x7, x9, -68);
+  ADD(x7, x7, -1118208);
+  AMX(18, x7); //  1205 vecint z[0] += x[88] + y[22]                 scanning.py:26
+  ADD(x11, x8, 128);
+  AMX(0, x11); //  1183 ldx x1, [scratch+2048]                       scanning.py:42
+  MOVK(x9, 0x6056, 0);
+  AMX(18, x9); //  1206 vecint z[1] += x[152] + y[86]                scanning.py:26
+  ADD(x16, x13, 4194304);
+  AMX(8, x16); //  1191 extrh x[128] = z[44]                         scanning.py:42
+  ADD(x6, x14, 4194304);
+  AMX(8, x6); //  1193 extrh y[64] = z[46]                          scanning.py:42
+  ADD(x8, x3, 2112);
+  AMX(1, x8); //  1186 ldy y0, [scratch+2112]                       scanning.py:42
+  MOVK(x7, 0x5012, 0);
+  AMX(18, x7); //  1209 vecint z[0] += x[84] + y[18]                 scanning.py:26
+  ADD(x13, x10, -256);
+  AMX(2, x13); //  1202 stx x3, [scratch+448]                        scanning.py:42
+  MOVZ(x10, 0x1540, 0);
+  MOVK(x10, 0x7a0, 16);
+  AMX(8, x10); //  1195 extrh y[320] = z[58]                         scanning.py:42
+  ADD(x5, x5, 4194304);
+  AMX(8, x5); //  1196 extrh x[192] = z[45]                         scanning.py:42
+  ADD(x12, x13, -256);
+  AMX(2, x12); //  1212 stx x3, [scratch+192]                        scanning.py:42
+  ADD(x15, x3, 320);
+  MOVK(x15, 0x200, 48);
+  AMX(3, x15); //  1204 sty y2, [scratch+320]                        scanning.py:42
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x6f0, 16);
+  AMX(8, x14); //  1197 extrh y[128] = z[47]                         scanning.py:42
+  MOVK(x9, 0x5052, 0);
+  AMX(18, x9); //  1213 vecint z[1] += x[148] + y[82]                scanning.py:26
+  ADD(x11, x5, 4194304);
+  AMX(8, x11); //  1198 extrh x[192] = z[49]                         scanning.py:42
+  ADD(x16, x3, 2176);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //  1192 ldx x1, [scratch+2176]                       scanning.py:42
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x730, 16);
+  AMX(8, x6); //  1199 extrh y[0] = z[51]                           scanning.py:42
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x700, 16);
+  AMX(8, x8); //  1201 extrh x[128] = z[48]                         scanning.py:42
+  ADD(x7, x9, -3716);
+  AMX(18, x7); //  1217 vecint z[1] += x[144] + y[462]               scanning.py:26
+  ADD(x13, x9, -3780);
+  ADD(x13, x13, -1114112);
+  AMX(18, x13); //  1218 vecint z[0] += x[80] + y[398]                scanning.py:26
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x740, 16);
+  AMX(8, x10); //  1202 extrh x[64] = z[52]                          scanning.py:42
+  ADD(x5, x3, 2240);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //  1197 ldy y6, [scratch+2240]                       scanning.py:42
+  ADD(x12, x3, 64);
+  AMX(3, x12); //  1215 sty y0, [scratch+64]                         scanning.py:42
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x760, 16);
+  AMX(8, x15); //  1203 extrh y[448] = z[54]                         scanning.py:42
+  MOVZ(x14, 0x318a, 0);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  1222 vecint z[0] += x[12] + y[394]                scanning.py:26
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x7b0, 16);
+  AMX(8, x9); //  1204 extrh y[384] = z[59]                         scanning.py:42
+  ADD(x11, x6, 4194304);
+  AMX(8, x11); //  1207 extrh y[0] = z[55]                           scanning.py:42
+  ADD(x16, x8, 5242880);
+  AMX(8, x16); //  1208 extrh x[128] = z[53]                         scanning.py:42
+  ADD(x6, x14, 64);
+  ADD(x6, x6, 1114112);
+  AMX(18, x6); //  1224 vecint z[1] += x[76] + y[458]                scanning.py:26
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x780, 16);
+  AMX(8, x8); //  1210 extrh x[0] = z[56]                           scanning.py:42
+  ADD(x7, x14, 3964);
+  ADD(x7, x7, 450560);
+  AMX(18, x7); //  1226 vecint z[0] += x[456] + y[262]               scanning.py:26
+  ADD(x13, x10, 5242880);
+  AMX(8, x13); //  1211 extrh x[64] = z[57]                          scanning.py:42
+  ADD(x10, x14, 4028);
+  ADD(x10, x10, 1040384);
+  AMX(18, x10); //  1228 vecint z[1] += x[8] + y[326]                 scanning.py:26
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x7f0, 16);
+  AMX(8, x5); //  1212 extrh y[320] = z[63]                         scanning.py:42
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x7c0, 16);
+  AMX(8, x12); //  1214 extrh x[448] = z[60]                         scanning.py:42
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x7e0, 16);
+  AMX(8, x15); //  1215 extrh y[256] = z[62]                         scanning.py:42
+  ADD(x14, x8, 5242880);
+  AMX(8, x14); //  1216 extrh x[0] = z[61]                           scanning.py:42
+  ADD(x9, x6, -264);
+  ADD(x9, x9, -729088);
+  AMX(18, x9); //  1231 vecint z[0] += x[388] + y[194]               scanning.py:26
+  ADD(x11, x6, 3896);
+  ADD(x11, x11, 380928);
+  AMX(18, x11); //  1232 vecint z[1] += x[452] + y[258]               scanning.py:26
+  ADD(x16, x0, 512);
+  MOVK(x16, 0x4000, 48);
+  AMX(5, x16); //  1242 stz z0,z1, [c+512]                           scanning.py:37
+  ADD(x6, x2, 0);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //  1214 ldy y3, [b]                                  scanning.py:56
+  ADD(x8, x1, 704);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //  1215 ldx x5, [a+704]                              scanning.py:56
+  MOVZ(x7, 0xc0, 0);
+  MOVK(x7, 0x815, 16);
+  AMX(14, x7); //  1247 mac16 z[1::2] = x[320] (*) y[192]            scanning.py:56
+  ADD(x13, x2, 64);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //  1216 ldy y1, [b+64]                               scanning.py:58
+  ADD(x10, x1, 640);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //  1217 ldx x6, [a+640]                              scanning.py:56
+  MOVZ(x5, 0x40, 0);
+  MOVK(x5, 0x16, 16);
+  AMX(14, x5); //  1251 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
+  ADD(x12, x7, -983040);
+  AMX(14, x12); //  1255 mac16 z[0::2] = x[384] (*) y[192]            scanning.py:56
+  ADD(x15, x10, -640);
+  AMX(0, x15); //  1218 ldx x6, [a]                                  scanning.py:56
+  ADD(x14, x8, -576);
+  AMX(0, x14); //  1219 ldx x5, [a+128]                              scanning.py:56
+  ADD(x9, x2, 128);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //  1220 ldy y7, [b+128]                              scanning.py:58
+  ADD(x11, x2, 192);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //  1221 ldy y4, [b+192]                              scanning.py:58
+  ADD(x16, x6, 320);
+  AMX(1, x16); //  1222 ldy y3, [b+320]                              scanning.py:58
+  ADD(x6, x1, 576);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //  1223 ldx x7, [a+576]                              scanning.py:56
+  ADD(x8, x5, -983040);
+  AMX(14, x8); //  1259 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
+  MOVZ(x7, 0x1c0, 0);
+  MOVK(x7, 0x4, 16);
+  AMX(14, x7); //  1263 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
+  ADD(x13, x7, 1245184);
+  AMX(14, x13); //  1267 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  MOVZ(x10, 0x100, 0);
+  MOVK(x10, 0x14, 16);
+  AMX(14, x10); //  1271 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  ADD(x5, x6, -128);
+  AMX(0, x5); //  1225 ldx x7, [a+448]                              scanning.py:56
+  ADD(x12, x10, -851968);
+  AMX(14, x12); //  1275 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
+  ADD(x15, x1, 384);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //  1227 ldx x4, [a+384]                              scanning.py:56
+  ADD(x14, x11, 64);
+  AMX(1, x14); //  1228 ldy y4, [b+256]                              scanning.py:58
+  ADD(x9, x7, -192);
+  AMX(14, x9); //  1279 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  ADD(x11, x10, 196608);
+  AMX(14, x11); //  1283 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
+  ADD(x16, x6, -256);
+  AMX(0, x16); //  1232 ldx x7, [a+320]                              scanning.py:56
+  ADD(x6, x2, 384);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //  1233 ldy y1, [b+384]                              scanning.py:58
+  ADD(x8, x3, 256);
+  MOVK(x8, 0x500, 48);
+  AMX(3, x8); //  1233 sty y5, [scratch+256]                        scanning.py:42
+  ADD(x7, x10, -64);
+  AMX(14, x7); //  1287 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
+  ADD(x5, x2, 512);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //  1234 ldy y7, [b+512]                              scanning.py:58
+  ADD(x15, x15, -128);
+  AMX(0, x15); //  1235 ldx x4, [a+256]                              scanning.py:56
+  ADD(x14, x11, -192);
+  AMX(14, x14); //  1291 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
+  ADD(x9, x7, -851968);
+  AMX(14, x9); //  1295 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
+  ADD(x16, x14, -1245184);
+  AMX(14, x16); //  1299 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
+  ADD(x6, x6, 576);
+  AMX(1, x6); //  1252 ldy y1, [b+960]                              scanning.py:58
+  ADD(x8, x2, 448);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //  1253 ldy y4, [b+448]                              scanning.py:58
+  AMX(14, x10); //  1303 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  ADD(x7, x1, 192);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //  1256 ldx x7, [a+192]                              scanning.py:56
+  AMX(14, x12); //  1307 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
+  AMX(14, x13); //  1311 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  ADD(x5, x7, -128);
+  AMX(0, x5); //  1264 ldx x7, [a+64]                               scanning.py:56
+  AMX(2, x3); //  1264 stx x0, [scratch]                            scanning.py:42
+  ADD(x15, x2, 576);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //  1265 ldy y3, [b+576]                              scanning.py:58
+  ADD(x14, x1, 890);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //  1266 ldx x4, [a+890]                              scanning.py:58
+  ADD(x16, x8, 192);
+  AMX(1, x16); //  1268 ldy y4, [b+640]                              scanning.py:58
+  ADD(x6, x2, 704);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //  1269 ldy y5, [b+704]                              scanning.py:58
+  ADD(x8, x13, -1179648);
+  AMX(14, x8); //  1315 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
+  AMX(14, x9); //  1319 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
+  ADD(x10, x9, 917504);
+  AMX(14, x10); //  1323 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
+  AMX(14, x11); //  1327 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
+  ADD(x7, x7, 762);
+  AMX(0, x7); //  1280 ldx x7, [a+954]                              scanning.py:58
+  ADD(x12, x11, -1114112);
+  AMX(14, x12); //  1331 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:56
+  ADD(x13, x9, 128);
+  AMX(14, x13); //  1335 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:62
+  ADD(x5, x2, 832);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //  1288 ldy y7, [b+832]                              scanning.py:58
+  ADD(x15, x13, 983040);
+  AMX(14, x15); //  1339 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
+  ADD(x14, x16, 256);
+  AMX(1, x14); //  1292 ldy y4, [b+896]                              scanning.py:58
+  ADD(x16, x1, 762);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //  1293 ldx x5, [a+762]                              scanning.py:58
+  ADD(x6, x2, 768);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //  1295 ldy y3, [b+768]                              scanning.py:58
+  ADD(x8, x9, -196608);
+  AMX(14, x8); //  1343 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:62
+  ADD(x9, x11, -64);
+  AMX(14, x9); //  1347 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:62
+  MOVZ(x10, 0x1c0, 0);
+  MOVK(x10, 0x14, 16);
+  AMX(14, x10); //  1351 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:62
+  ADD(x7, x7, -128);
+  AMX(0, x7); //  1304 ldx x7, [a+826]                              scanning.py:58
+  AMX(14, x11); //  1355 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:62
+  ADD(x12, x10, -851968);
+  AMX(14, x12); //  1359 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:62
+  MOVZ(x13, 0x40, 0);
+  MOVK(x13, 0x15, 16);
+  MOVK(x13, 0x5d, 32);
+  AMX(14, x13); //  1363 mac16 z[1::2] += x[320] (*) y[64]{:29}       scanning.py:62
+  ADD(x5, x11, -1179648);
+  AMX(14, x5); //  1367 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:62
+  ADD(x15, x3, 2432);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //  1320 ldy y3, [scratch+2432]                       scanning.py:42
+  ADD(x14, x3, 2304);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //  1321 ldx x4, [scratch+2304]                       scanning.py:42
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x430, 16);
+  AMX(8, x16); //  1375 extrh x[384] = z[3]                          scanning.py:42
+  ADD(x6, x3, 128);
+  MOVK(x6, 0x600, 48);
+  AMX(2, x6); //  1391 stx x6, [scratch+128]                        scanning.py:42
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x470, 16);
+  AMX(8, x8); //  1376 extrh y[320] = z[7]                          scanning.py:42
+  ADD(x9, x3, 512);
+  MOVK(x9, 0x500, 48);
+  AMX(3, x9); //  1392 sty y5, [scratch+512]                        scanning.py:42
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x490, 16);
+  AMX(8, x10); //  1377 extrh x[0] = z[9]                            scanning.py:42
+  ADD(x7, x7, -128);
+  AMX(0, x7); //  1332 ldx x7, [a+698]                              scanning.py:58
+  ADD(x11, x13, -917504);
+  AMX(14, x11); //  1371 mac16 z[0::2] += x[448] (*) y[64]{:29}       scanning.py:62
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x420, 16);
+  AMX(8, x12); //  1381 extrh x[320] = z[2]                          scanning.py:42
+  MOVK(x13, 0xf800, 0);
+  MOVK(x13, 0x5, 32);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  1397 vecint z[1] += x[382] + 0                    scanning.py:23
+  ADD(x5, x3, 640);
+  AMX(2, x5); //  1393 stx x0, [scratch+640]                        scanning.py:42
+  ADD(x15, x16, 2097152);
+  AMX(8, x15); //  1378 extrh x[384] = z[5]                          scanning.py:42
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x460, 16);
+  AMX(8, x14); //  1382 extrh y[256] = z[6]                          scanning.py:42
+  ADD(x16, x13, -1114112);
+  AMX(18, x16); //  1398 vecint z[0] += x[318] + 0                    scanning.py:23
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x480, 16);
+  AMX(8, x6); //  1383 extrh x[448] = z[8]                          scanning.py:42
+  ADD(x8, x3, 384);
+  MOVK(x8, 0x600, 48);
+  AMX(2, x8); //  1394 stx x6, [scratch+384]                        scanning.py:42
+  ADD(x9, x12, 2097152);
+  AMX(8, x9); //  1384 extrh x[320] = z[4]                          scanning.py:42
+  MOVK(x13, 0xf13a, 0);
+  MOVK(x13, 0x0, 32);
+  AMX(18, x13); //  1401 vecint z[1] += x[380] + y[314]               scanning.py:26
+  ADD(x10, x3, 2368);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //  1368 ldx x4, [scratch+2368]                       scanning.py:42
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x4b0, 16);
+  AMX(8, x7); //  1379 extrh y[320] = z[11]                         scanning.py:42
+  MOVK(x16, 0xf0fa, 0);
+  MOVK(x16, 0x0, 32);
+  AMX(18, x16); //  1402 vecint z[0] += x[316] + y[250]               scanning.py:26
+  ADD(x11, x14, 4194304);
+  AMX(8, x11); //  1385 extrh y[256] = z[10]                         scanning.py:42
+  ADD(x12, x3, 768);
+  MOVK(x12, 0x500, 48);
+  AMX(3, x12); //  1395 sty y5, [scratch+768]                        scanning.py:42
+  ADD(x5, x8, 2112);
+  AMX(0, x5); //  1377 ldx x6, [scratch+2496]                       scanning.py:42
+  ADD(x15, x3, 2560);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //  1378 ldy y3, [scratch+2560]                       scanning.py:42
+  ADD(x14, x13, -68);
+  ADD(x14, x14, -987136);
+  AMX(18, x14); //  1406 vecint z[0] += x[440] + y[246]               scanning.py:26
+  ADD(x6, x8, 2240);
+  AMX(0, x6); //  1379 ldx x6, [scratch+2624]                       scanning.py:42
+  ADD(x8, x13, 4092);
+  ADD(x8, x8, 122880);
+  AMX(18, x8); //  1405 vecint z[1] += x[504] + y[310]               scanning.py:26
+  ADD(x9, x11, 4194304);
+  AMX(8, x9); //  1386 extrh y[256] = z[14]                         scanning.py:42
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x4d0, 16);
+  AMX(8, x13); //  1380 extrh x[0] = z[13]                           scanning.py:42
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x4c0, 16);
+  AMX(8, x10); //  1387 extrh x[448] = z[12]                         scanning.py:42
+  ADD(x7, x15, 128);
+  AMX(1, x7); //  1382 ldy y3, [scratch+2688]                       scanning.py:42
+  MOVZ(x16, 0x1540, 0);
+  MOVK(x16, 0x4f0, 16);
+  AMX(8, x16); //  1388 extrh y[320] = z[15]                         scanning.py:42
+  ADD(x11, x12, 256);
+  AMX(3, x11); //  1404 sty y5, [scratch+1024]                       scanning.py:42
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x500, 16);
+  AMX(8, x12); //  1389 extrh x[320] = z[16]                         scanning.py:42
+  MOVK(x14, 0xd0f2, 0);
+  AMX(18, x14); //  1410 vecint z[0] += x[436] + y[242]               scanning.py:26
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x510, 16);
+  AMX(8, x5); //  1390 extrh x[384] = z[17]                         scanning.py:42
+  ADD(x15, x3, 2752);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //  1386 ldx x4, [scratch+2752]                       scanning.py:42
+  ADD(x6, x6, -1472);
+  AMX(2, x6); //  1406 stx x6, [scratch+1152]                       scanning.py:42
+  ADD(x8, x7, -832);
+  AMX(1, x8); //  1387 ldy y3, [scratch+1856]                       scanning.py:42
+  ADD(x9, x3, 896);
+  AMX(2, x9); //  1396 stx x0, [scratch+896]                        scanning.py:42
+  ADD(x13, x14, 64);
+  ADD(x13, x13, 1114112);
+  AMX(18, x13); //  1409 vecint z[1] += x[500] + y[306]               scanning.py:26
+  ADD(x10, x16, 4194304);
+  AMX(8, x10); //  1391 extrh y[320] = z[19]                         scanning.py:42
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x520, 16);
+  AMX(8, x7); //  1392 extrh y[256] = z[18]                         scanning.py:42
+  ADD(x16, x14, 60);
+  ADD(x16, x16, 978944);
+  AMX(18, x16); //  1413 vecint z[1] += x[368] + y[302]               scanning.py:26
+  ADD(x11, x11, 256);
+  AMX(3, x11); //  1407 sty y5, [scratch+1280]                       scanning.py:42
+  ADD(x12, x10, 4194304);
+  AMX(8, x12); //  1393 extrh y[320] = z[23]                         scanning.py:42
+  ADD(x14, x5, 4194304);
+  AMX(8, x14); //  1394 extrh x[384] = z[21]                         scanning.py:42
+  ADD(x5, x13, -68);
+  ADD(x5, x5, -1249280);
+  AMX(18, x5); //  1414 vecint z[0] += x[304] + y[238]               scanning.py:26
+  ADD(x15, x15, -1024);
+  AMX(0, x15); //  1393 ldx x4, [scratch+1728]                       scanning.py:42
+  ADD(x6, x8, -256);
+  AMX(1, x6); //  1394 ldy y3, [scratch+1600]                       scanning.py:42
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x580, 16);
+  AMX(8, x8); //  1395 extrh x[448] = z[24]                         scanning.py:42
+  ADD(x9, x7, 4194304);
+  AMX(8, x9); //  1396 extrh y[256] = z[22]                         scanning.py:42
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x540, 16);
+  AMX(8, x13); //  1399 extrh x[320] = z[20]                         scanning.py:42
+  MOVK(x16, 0xb12a, 0);
+  AMX(18, x16); //  1417 vecint z[1] += x[364] + y[298]               scanning.py:26
+  MOVK(x5, 0xb0ea, 0);
+  AMX(18, x5); //  1418 vecint z[0] += x[300] + y[234]               scanning.py:26
+  ADD(x10, x7, 8388608);
+  AMX(8, x10); //  1400 extrh y[256] = z[26]                         scanning.py:42
+  ADD(x7, x11, 256);
+  AMX(3, x7); //  1409 sty y5, [scratch+1536]                       scanning.py:42
+  ADD(x11, x12, 4194304);
+  AMX(8, x11); //  1403 extrh y[320] = z[27]                         scanning.py:42
+  ADD(x12, x6, -256);
+  AMX(1, x12); //  1400 ldy y3, [scratch+1344]                       scanning.py:42
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x590, 16);
+  AMX(8, x14); //  1404 extrh x[0] = z[25]                           scanning.py:42
+  ADD(x15, x7, 256);
+  AMX(3, x15); //  1419 sty y5, [scratch+1792]                       scanning.py:42
+  ADD(x6, x16, 4092);
+  ADD(x6, x6, 122880);
+  AMX(18, x6); //  1421 vecint z[1] += x[488] + y[294]               scanning.py:26
+  ADD(x8, x11, 4194304);
+  AMX(8, x8); //  1407 extrh y[320] = z[31]                         scanning.py:42
+  ADD(x9, x3, 1664);
+  AMX(2, x9); //  1420 stx x0, [scratch+1664]                       scanning.py:42
+  ADD(x13, x14, 4194304);
+  AMX(8, x13); //  1408 extrh x[0] = z[29]                           scanning.py:42
+  ADD(x16, x7, 448);
+  AMX(3, x16); //  1423 sty y5, [scratch+1984]                       scanning.py:42
+  ADD(x5, x3, 1920);
+  AMX(2, x5); //  1424 stx x0, [scratch+1920]                       scanning.py:42
+  ADD(x10, x3, 448);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //  1405 ldx x4, [scratch+448]                        scanning.py:42
+  ADD(x7, x3, 1408);
+  MOVK(x7, 0x600, 48);
+  AMX(2, x7); //  1410 stx x6, [scratch+1408]                       scanning.py:42
+  ADD(x11, x7, 64);
+  AMX(0, x11); //  1406 ldx x6, [scratch+1472]                       scanning.py:42
+  ADD(x12, x6, -64);
+  ADD(x12, x12, -1114112);
+  AMX(18, x12); //  1422 vecint z[0] += x[424] + y[230]               scanning.py:26
+  ADD(x14, x7, -192);
+  AMX(0, x14); //  1407 ldx x6, [scratch+1216]                       scanning.py:42
+  ADD(x15, x3, 1088);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //  1408 ldy y3, [scratch+1088]                       scanning.py:42
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x5c0, 16);
+  AMX(8, x6); //  1411 extrh x[448] = z[28]                         scanning.py:42
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x5e0, 16);
+  AMX(8, x8); //  1412 extrh y[256] = z[30]                         scanning.py:42
+  MOVK(x12, 0x90e2, 0);
+  AMX(18, x12); //  1428 vecint z[0] += x[420] + y[226]               scanning.py:26
+  ADD(x9, x12, 64);
+  ADD(x9, x9, 1114112);
+  AMX(18, x9); //  1429 vecint z[1] += x[484] + y[290]               scanning.py:26
+  ADD(x13, x7, -448);
+  AMX(0, x13); //  1410 ldx x6, [scratch+960]                        scanning.py:42
+  ADD(x16, x6, 4194304);
+  AMX(8, x16); //  1415 extrh x[448] = z[32]                         scanning.py:42
+  ADD(x5, x15, -256);
+  AMX(1, x5); //  1411 ldy y3, [scratch+832]                        scanning.py:42
+  ADD(x10, x8, 4194304);
+  AMX(8, x10); //  1416 extrh y[256] = z[34]                         scanning.py:42
+  MOVK(x12, 0x80de, 0);
+  AMX(18, x12); //  1432 vecint z[0] += x[416] + y[222]               scanning.py:26
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x610, 16);
+  AMX(8, x7); //  1419 extrh x[0] = z[33]                           scanning.py:42
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x630, 16);
+  AMX(8, x11); //  1420 extrh y[320] = z[35]                         scanning.py:42
+  MOVK(x9, 0x811e, 0);
+  AMX(18, x9); //  1436 vecint z[1] += x[480] + y[286]               scanning.py:26
+  ADD(x14, x6, 8388608);
+  AMX(8, x14); //  1423 extrh x[448] = z[36]                         scanning.py:42
+  ADD(x15, x13, -256);
+  AMX(0, x15); //  1416 ldx x6, [scratch+704]                        scanning.py:42
+  ADD(x6, x5, -256);
+  AMX(1, x6); //  1417 ldy y3, [scratch+576]                        scanning.py:42
+  ADD(x8, x8, 8388608);
+  AMX(8, x8); //  1424 extrh y[256] = z[38]                         scanning.py:42
+  ADD(x13, x3, 2112);
+  MOVK(x13, 0x500, 48);
+  AMX(3, x13); //  1436 sty y5, [scratch+2112]                       scanning.py:42
+  ADD(x16, x3, 2048);
+  AMX(2, x16); //  1435 stx x0, [scratch+2048]                       scanning.py:42
+  ADD(x5, x7, 4194304);
+  AMX(8, x5); //  1425 extrh x[0] = z[37]                           scanning.py:42
+  ADD(x10, x11, 4194304);
+  AMX(8, x10); //  1426 extrh y[320] = z[39]                         scanning.py:42
+  MOVK(x9, 0x711a, 0);
+  AMX(18, x9); //  1442 vecint z[1] += x[476] + y[282]               scanning.py:26
+  MOVK(x12, 0x70da, 0);
+  AMX(18, x12); //  1440 vecint z[0] += x[412] + y[218]               scanning.py:26
+  ADD(x7, x6, -256);
+  AMX(1, x7); //  1421 ldy y3, [scratch+320]                        scanning.py:42
+  ADD(x11, x14, 8388608);
+  AMX(8, x11); //  1427 extrh x[448] = z[44]                         scanning.py:42
+  ADD(x14, x8, 4194304);
+  AMX(8, x14); //  1430 extrh y[256] = z[42]                         scanning.py:42
+  MOVZ(x15, 0x1140, 0);
+  MOVK(x15, 0x680, 16);
+  AMX(8, x15); //  1431 extrh x[320] = z[40]                         scanning.py:42
+  ADD(x6, x12, -4);
+  ADD(x6, x6, -135168);
+  AMX(18, x6); //  1447 vecint z[0] += x[280] + y[214]               scanning.py:26
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x700, 16);
+  AMX(8, x8); //  1433 extrh x[256] = z[48]                         scanning.py:42
+  ADD(x13, x3, 192);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //  1426 ldx x6, [scratch+192]                        scanning.py:42
+  ADD(x16, x3, 2240);
+  MOVK(x16, 0x500, 48);
+  AMX(3, x16); //  1442 sty y5, [scratch+2240]                       scanning.py:42
+  ADD(x5, x10, 4194304);
+  AMX(8, x5); //  1434 extrh y[320] = z[43]                         scanning.py:42
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x6e0, 16);
+  AMX(8, x10); //  1435 extrh y[192] = z[46]                         scanning.py:42
+  MOVK(x12, 0x5092, 0);
+  AMX(18, x12); //  1451 vecint z[0] += x[404] + y[146]               scanning.py:26
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x690, 16);
+  AMX(8, x9); //  1437 extrh x[384] = z[41]                         scanning.py:42
+  ADD(x7, x12, 132);
+  ADD(x7, x7, 987136);
+  AMX(18, x7); //  1453 vecint z[1] += x[344] + y[278]               scanning.py:26
+  ADD(x11, x14, 5242880);
+  AMX(8, x11); //  1438 extrh y[256] = z[47]                         scanning.py:42
+  ADD(x14, x3, 2368);
+  MOVK(x14, 0x400, 48);
+  AMX(3, x14); //  1454 sty y4, [scratch+2368]                       scanning.py:42
+  ADD(x15, x3, 64);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //  1432 ldy y2, [scratch+64]                         scanning.py:42
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x760, 16);
+  AMX(8, x6); //  1439 extrh y[64] = z[54]                          scanning.py:42
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x710, 16);
+  AMX(8, x8); //  1441 extrh x[320] = z[49]                         scanning.py:42
+  ADD(x13, x3, 2176);
+  AMX(2, x13); //  1441 stx x0, [scratch+2176]                       scanning.py:42
   MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x780, 16);
-  AMX(8, x16); //  2135 extrh x[0] = z[56]                           scanning.py:42
-  MOVK(x13, 0x2046, 0);
-  AMX(18, x13); //  2147 vecint z[1] += x[8] + y[70]                  scanning.py:26
-  ADD(x7, x10, 9437184);
-  AMX(8, x7); //  2138 extrh y[320] = z[63]                         scanning.py:42
-  MOVK(x9, 0x93c, 0);
-  AMX(18, x9); //  2150 vecint z[59] += x[66] + y[316]               scanning.py:69
-  MOVK(x8, 0xf800, 0);
-  MOVK(x8, 0x3b5, 16);
-  MOVK(x8, 0x5, 32);
-  AMX(18, x8); //  2154 vecint z[59] += x[382] + 0                   scanning.py:69
-  MOVK(x9, 0x1102, 0);
-  MOVK(x9, 0x15, 16);
-  AMX(18, x9); //  2151 vecint z[1] += x[324] + y[258]               scanning.py:26
-  ADD(x10, x0, 960);
-  MOVK(x10, 0x100, 48);
-  AMX(5, x10); //  2167 stz z1, [c+960]                              scanning.py:37
-  ADD(x5, x0, 0);
-  MOVK(x5, 0x3b00, 48);
-  AMX(5, x5); //  2168 stz z59, [c]                                 scanning.py:69
+  MOVK(x16, 0x6d0, 16);
+  AMX(8, x16); //  1443 extrh x[0] = z[45]                           scanning.py:42
+  ADD(x5, x12, 64);
+  ADD(x5, x5, 1114112);
+  AMX(18, x5); //  1459 vecint z[1] += x[468] + y[210]               scanning.py:26
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x7a0, 16);
+  AMX(8, x10); //  1444 extrh y[448] = z[58]                         scanning.py:42
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x720, 16);
+  AMX(8, x12); //  1445 extrh y[192] = z[50]                         scanning.py:42
+  ADD(x9, x11, 4194304);
+  AMX(8, x9); //  1446 extrh y[256] = z[51]                         scanning.py:42
+  ADD(x7, x5, -4);
+  ADD(x7, x7, -200704);
+  AMX(18, x7); //  1463 vecint z[1] += x[272] + y[206]               scanning.py:26
+  ADD(x11, x5, -68);
+  ADD(x11, x11, -1314816);
+  AMX(18, x11); //  1461 vecint z[0] += x[208] + y[142]               scanning.py:26
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x740, 16);
+  AMX(8, x14); //  1448 extrh x[192] = z[52]                         scanning.py:42
+  ADD(x15, x5, -200);
+  ADD(x15, x15, -1384448);
+  AMX(18, x15); //  1465 vecint z[0] += x[140] + y[10]                scanning.py:26
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x7b0, 16);
+  AMX(8, x6); //  1449 extrh y[0] = z[59]                           scanning.py:42
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x750, 16);
+  AMX(8, x8); //  1450 extrh x[256] = z[53]                         scanning.py:42
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x770, 16);
+  AMX(8, x13); //  1452 extrh y[128] = z[55]                         scanning.py:42
+  ADD(x16, x5, -136);
+  ADD(x16, x16, -270336);
+  AMX(18, x16); //  1468 vecint z[1] += x[204] + y[74]                scanning.py:26
+  ADD(x5, x14, 5242880);
+  AMX(8, x5); //  1454 extrh x[192] = z[57]                         scanning.py:42
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x780, 16);
+  AMX(8, x10); //  1455 extrh x[128] = z[56]                         scanning.py:42
+  ADD(x12, x3, 2432);
+  MOVK(x12, 0x300, 48);
+  AMX(2, x12); //  1470 stx x3, [scratch+2432]                       scanning.py:42
+  ADD(x9, x7, -3848);
+  ADD(x9, x9, -135168);
+  AMX(18, x9); //  1472 vecint z[1] += x[136] + y[454]               scanning.py:26
+  ADD(x7, x7, -3912);
+  ADD(x7, x7, -1249280);
+  AMX(18, x7); //  1471 vecint z[0] += x[72] + y[390]                scanning.py:26
+  ADD(x11, x10, 4194304);
+  AMX(8, x11); //  1456 extrh x[128] = z[60]                         scanning.py:42
+  ADD(x14, x3, 2496);
+  AMX(3, x14); //  1465 sty y0, [scratch+2496]                       scanning.py:42
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x7e0, 16);
+  AMX(8, x15); //  1457 extrh y[448] = z[62]                         scanning.py:42
+  ADD(x6, x5, 4194304);
+  AMX(8, x6); //  1458 extrh x[192] = z[61]                         scanning.py:42
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x7f0, 16);
+  AMX(8, x8); //  1460 extrh y[0] = z[63]                           scanning.py:42
+  MOVK(x9, 0x11c2, 0);
+  AMX(18, x9); //  1476 vecint z[1] += x[132] + y[450]               scanning.py:26
+  ADD(x13, x3, 0);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //  1456 ldx x1, [scratch]                            scanning.py:42
+  ADD(x16, x3, 256);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //  1457 ldy y6, [scratch+256]                        scanning.py:42
+  MOVK(x7, 0x1182, 0);
+  AMX(18, x7); //  1475 vecint z[0] += x[68] + y[386]                scanning.py:26
+  ADD(x5, x0, 640);
+  MOVK(x5, 0x4000, 48);
+  AMX(5, x5); //  1486 stz z0,z1, [c+640]                           scanning.py:37
+  ADD(x10, x16, 2048);
+  AMX(2, x10); //  1458 stx x6, [scratch+2304]                       scanning.py:42
+  ADD(x12, x1, 768);
+  MOVK(x12, 0x4600, 48);
+  AMX(0, x12); //  1459 ldx x6,x7, [a+768]                           scanning.py:56
+  ADD(x11, x2, 0);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //  1461 ldy y3, [b]                                  scanning.py:56
+  ADD(x14, x6, 4648960);
+  AMX(14, x14); //  1491 mac16 z[1::2] = x[448] (*) y[192]            scanning.py:56
+  ADD(x15, x2, 128);
+  MOVK(x15, 0x4600, 48);
+  AMX(1, x15); //  1462 ldy y6,y7, [b+128]                           scanning.py:58
+  ADD(x6, x6, 3534848);
+  AMX(14, x6); //  1495 mac16 z[0::2] = x[384] (*) y[192]            scanning.py:56
+  ADD(x8, x1, 704);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //  1464 ldx x1, [a+704]                              scanning.py:56
+  ADD(x9, x2, 64);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  1465 ldy y1, [b+64]                               scanning.py:58
+  MOVZ(x13, 0x40, 0);
+  MOVK(x13, 0x16, 16);
+  AMX(14, x13); //  1499 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
+  MOVZ(x16, 0x180, 0);
+  MOVK(x16, 0x11, 16);
+  AMX(14, x16); //  1503 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+  ADD(x7, x13, -1376256);
+  AMX(14, x7); //  1507 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  ADD(x5, x1, 640);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //  1466 ldx x7, [a+640]                              scanning.py:56
+  ADD(x10, x8, -128);
+  AMX(0, x10); //  1467 ldx x1, [a+576]                              scanning.py:56
+  ADD(x12, x1, 448);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //  1468 ldx x6, [a+448]                              scanning.py:56
+  MOVZ(x11, 0x1c0, 0);
+  MOVK(x11, 0x17, 16);
+  AMX(14, x11); //  1511 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  ADD(x14, x2, 256);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //  1469 ldy y3, [b+256]                              scanning.py:58
+  ADD(x15, x1, 512);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //  1470 ldx x2, [a+512]                              scanning.py:56
+  ADD(x6, x16, -655360);
+  AMX(14, x6); //  1515 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+  ADD(x8, x11, -1441792);
+  AMX(14, x8); //  1519 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
+  ADD(x9, x2, 384);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //  1472 ldy y6, [b+384]                              scanning.py:58
+  ADD(x13, x5, -256);
+  AMX(0, x13); //  1473 ldx x7, [a+384]                              scanning.py:56
+  ADD(x16, x16, -192);
+  AMX(14, x16); //  1523 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
+  ADD(x7, x16, -983040);
+  AMX(14, x7); //  1527 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
+  ADD(x5, x14, 64);
+  AMX(1, x5); //  1476 ldy y3, [b+320]                              scanning.py:58
+  ADD(x10, x2, 448);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //  1477 ldy y7, [b+448]                              scanning.py:58
+  ADD(x12, x16, 65536);
+  AMX(14, x12); //  1531 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+  ADD(x14, x6, 983040);
+  AMX(14, x14); //  1535 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+  ADD(x15, x16, -720896);
+  AMX(14, x15); //  1539 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
+  AMX(14, x6); //  1543 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+  ADD(x9, x1, 320);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //  1496 ldx x1, [a+320]                              scanning.py:56
+  ADD(x13, x1, 192);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //  1497 ldx x2, [a+192]                              scanning.py:56
+  AMX(14, x8); //  1547 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
+  ADD(x5, x2, 576);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //  1500 ldy y6, [b+576]                              scanning.py:58
+  ADD(x10, x1, 256);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //  1501 ldx x6, [a+256]                              scanning.py:56
+  AMX(14, x11); //  1551 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  ADD(x12, x2, 640);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //  1504 ldy y7, [b+640]                              scanning.py:58
+  ADD(x6, x2, 512);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //  1505 ldy y3, [b+512]                              scanning.py:58
+  AMX(14, x15); //  1555 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
+  ADD(x9, x7, 192);
+  AMX(14, x9); //  1559 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
+  ADD(x13, x1, 128);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //  1512 ldx x7, [a+128]                              scanning.py:56
+  ADD(x8, x3, 2560);
+  MOVK(x8, 0x300, 48);
+  AMX(2, x8); //  1512 stx x3, [scratch+2560]                       scanning.py:42
+  ADD(x5, x11, -1048576);
+  AMX(14, x5); //  1563 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
+  ADD(x10, x1, 954);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //  1516 ldx x3, [a+954]                              scanning.py:58
+  ADD(x11, x3, 2688);
+  AMX(3, x11); //  1516 sty y0, [scratch+2688]                       scanning.py:42
+  ADD(x12, x2, 896);
+  AMX(1, x12); //  1518 ldy y0, [b+896]                              scanning.py:58
+  AMX(14, x16); //  1567 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
+  ADD(x6, x1, 64);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //  1520 ldx x1, [a+64]                               scanning.py:56
+  AMX(14, x14); //  1571 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+  ADD(x15, x5, 720896);
+  AMX(14, x15); //  1575 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
+  ADD(x9, x2, 704);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //  1528 ldy y6, [b+704]                              scanning.py:58
+  ADD(x13, x14, -1376256);
+  AMX(14, x13); //  1579 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
+  ADD(x8, x14, 65536);
+  AMX(14, x8); //  1583 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+  ADD(x5, x1, 0);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //  1536 ldx x2, [a]                                  scanning.py:56
+  ADD(x10, x2, 832);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //  1537 ldy y7, [b+832]                              scanning.py:58
+  ADD(x11, x2, 768);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //  1538 ldy y3, [b+768]                              scanning.py:58
+  AMX(14, x7); //  1587 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
+  ADD(x12, x15, -983040);
+  AMX(14, x12); //  1591 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:62
+  ADD(x6, x9, 256);
+  AMX(1, x6); //  1544 ldy y6, [b+960]                              scanning.py:58
+  AMX(14, x16); //  1595 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
+  AMX(14, x15); //  1599 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
+  ADD(x14, x1, 890);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //  1552 ldx x7, [a+890]                              scanning.py:58
+  MOVZ(x9, 0x13, 16);
+  AMX(14, x9); //  1603 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:62
+  MOVK(x8, 0x5d, 32);
+  AMX(14, x8); //  1607 mac16 z[1::2] += x[448] (*) y[384]{:29}      scanning.py:62
+  MOVZ(x13, 0x7, 16);
+  AMX(14, x13); //  1611 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:62
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x470, 16);
+  AMX(8, x5); //  1619 extrh y[0] = z[7]                            scanning.py:42
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x430, 16);
+  AMX(8, x10); //  1620 extrh x[192] = z[3]                          scanning.py:42
+  ADD(x11, x1, 826);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //  1572 ldx x6, [a+826]                              scanning.py:58
+  ADD(x7, x3, 128);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //  1574 ldx x1, [scratch+128]                        scanning.py:42
+  ADD(x12, x8, -1114112);
+  AMX(14, x12); //  1615 mac16 z[0::2] += x[384] (*) y[384]{:29}      scanning.py:62
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x420, 16);
+  AMX(8, x6); //  1625 extrh x[128] = z[2]                          scanning.py:42
+  MOVZ(x16, 0xf800, 0);
+  MOVK(x16, 0x1, 16);
+  MOVK(x16, 0x5, 32);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  1641 vecint z[0] += x[126] + 0                    scanning.py:23
+  ADD(x15, x7, 256);
+  AMX(0, x15); //  1584 ldx x1, [scratch+384]                        scanning.py:42
+  ADD(x14, x3, 512);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //  1585 ldy y6, [scratch+512]                        scanning.py:42
+  ADD(x9, x3, 2624);
+  MOVK(x9, 0x300, 48);
+  AMX(2, x9); //  1636 stx x3, [scratch+2624]                       scanning.py:42
+  ADD(x8, x3, 1856);
+  AMX(3, x8); //  1635 sty y0, [scratch+1856]                       scanning.py:42
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x760, 16);
+  AMX(8, x13); //  1626 extrh y[192] = z[54]                         scanning.py:42
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x460, 16);
+  AMX(8, x5); //  1627 extrh y[448] = z[6]                          scanning.py:42
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x710, 16);
+  AMX(8, x10); //  1621 extrh x[448] = z[49]                         scanning.py:42
+  ADD(x11, x16, 1114112);
+  AMX(18, x11); //  1642 vecint z[1] += x[190] + 0                    scanning.py:23
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x450, 16);
+  AMX(8, x7); //  1622 extrh x[192] = z[5]                          scanning.py:42
+  ADD(x12, x9, 128);
+  AMX(2, x12); //  1638 stx x3, [scratch+2752]                       scanning.py:42
+  ADD(x6, x6, 2097152);
+  AMX(8, x6); //  1628 extrh x[128] = z[4]                          scanning.py:42
+  MOVK(x11, 0xf1fa, 0);
+  MOVK(x11, 0x0, 32);
+  AMX(18, x11); //  1646 vecint z[1] += x[188] + y[506]               scanning.py:26
+  MOVK(x16, 0xf1ba, 0);
+  MOVK(x16, 0x0, 32);
+  AMX(18, x16); //  1645 vecint z[0] += x[124] + y[442]               scanning.py:26
+  ADD(x15, x15, 256);
+  AMX(0, x15); //  1616 ldx x1, [scratch+640]                        scanning.py:42
+  ADD(x14, x14, 256);
+  AMX(1, x14); //  1617 ldy y6, [scratch+768]                        scanning.py:42
+  ADD(x9, x5, 4194304);
+  AMX(8, x9); //  1629 extrh y[448] = z[10]                         scanning.py:42
+  ADD(x8, x6, 4194304);
+  AMX(8, x8); //  1630 extrh x[128] = z[8]                          scanning.py:42
+  MOVK(x16, 0xe1b6, 0);
+  AMX(18, x16); //  1649 vecint z[0] += x[120] + y[438]               scanning.py:26
+  ADD(x13, x7, 4194304);
+  AMX(8, x13); //  1623 extrh x[192] = z[9]                          scanning.py:42
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x4b0, 16);
+  AMX(8, x5); //  1624 extrh y[0] = z[11]                           scanning.py:42
+  MOVK(x11, 0xe1f6, 0);
+  AMX(18, x11); //  1650 vecint z[1] += x[184] + y[502]               scanning.py:26
+  ADD(x10, x9, 4194304);
+  AMX(8, x10); //  1631 extrh y[448] = z[14]                         scanning.py:42
+  ADD(x7, x3, 1600);
+  AMX(3, x7); //  1640 sty y0, [scratch+1600]                       scanning.py:42
+  ADD(x12, x6, 8388608);
+  AMX(8, x12); //  1632 extrh x[128] = z[12]                         scanning.py:42
+  ADD(x6, x5, 4194304);
+  AMX(8, x6); //  1633 extrh y[0] = z[15]                           scanning.py:42
+  ADD(x15, x3, 1344);
+  AMX(3, x15); //  1649 sty y0, [scratch+1344]                       scanning.py:42
+  ADD(x14, x3, 1728);
+  MOVK(x14, 0x300, 48);
+  AMX(2, x14); //  1639 stx x3, [scratch+1728]                       scanning.py:42
+  ADD(x9, x13, 4194304);
+  AMX(8, x9); //  1634 extrh x[192] = z[13]                         scanning.py:42
+  MOVK(x11, 0xd1f2, 0);
+  AMX(18, x11); //  1654 vecint z[1] += x[180] + y[498]               scanning.py:26
+  ADD(x8, x3, 896);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //  1630 ldx x1, [scratch+896]                        scanning.py:42
+  ADD(x16, x3, 1024);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //  1631 ldy y6, [scratch+1024]                       scanning.py:42
+  ADD(x13, x11, -64);
+  ADD(x13, x13, -1114112);
+  AMX(18, x13); //  1653 vecint z[0] += x[116] + y[434]               scanning.py:26
+  ADD(x5, x8, 256);
+  AMX(0, x5); //  1632 ldx x1, [scratch+1152]                       scanning.py:42
+  ADD(x10, x16, 256);
+  AMX(1, x10); //  1633 ldy y6, [scratch+1280]                       scanning.py:42
+  ADD(x7, x6, 4194304);
+  AMX(8, x7); //  1635 extrh y[0] = z[19]                           scanning.py:42
+  ADD(x12, x3, 1088);
+  AMX(3, x12); //  1651 sty y0, [scratch+1088]                       scanning.py:42
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x520, 16);
+  AMX(8, x6); //  1636 extrh y[448] = z[18]                         scanning.py:42
+  ADD(x15, x14, -256);
+  AMX(2, x15); //  1650 stx x3, [scratch+1472]                       scanning.py:42
+  ADD(x14, x9, 4194304);
+  AMX(8, x14); //  1637 extrh x[192] = z[17]                         scanning.py:42
+  ADD(x9, x15, -256);
+  AMX(2, x9); //  1653 stx x3, [scratch+1216]                       scanning.py:42
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x500, 16);
+  AMX(8, x11); //  1638 extrh x[128] = z[16]                         scanning.py:42
+  MOVK(x13, 0xc1ae, 0);
+  AMX(18, x13); //  1657 vecint z[0] += x[112] + y[430]               scanning.py:26
+  ADD(x8, x13, 64);
+  ADD(x8, x8, 1114112);
+  AMX(18, x8); //  1658 vecint z[1] += x[176] + y[494]               scanning.py:26
+  ADD(x16, x11, 4194304);
+  AMX(8, x16); //  1639 extrh x[128] = z[20]                         scanning.py:42
+  ADD(x5, x14, 4194304);
+  AMX(8, x5); //  1640 extrh x[192] = z[21]                         scanning.py:42
+  ADD(x10, x6, 4194304);
+  AMX(8, x10); //  1643 extrh y[448] = z[22]                         scanning.py:42
+  ADD(x7, x3, 1536);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //  1640 ldy y6, [scratch+1536]                       scanning.py:42
+  ADD(x12, x3, 1408);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //  1641 ldx x1, [scratch+1408]                       scanning.py:42
+  MOVK(x13, 0xb1aa, 0);
+  AMX(18, x13); //  1661 vecint z[0] += x[108] + y[426]               scanning.py:26
+  ADD(x6, x12, 256);
+  AMX(0, x6); //  1642 ldx x1, [scratch+1664]                       scanning.py:42
+  ADD(x15, x15, -512);
+  AMX(2, x15); //  1656 stx x3, [scratch+960]                        scanning.py:42
+  ADD(x14, x7, 256);
+  AMX(1, x14); //  1643 ldy y6, [scratch+1792]                       scanning.py:42
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x700, 16);
+  AMX(8, x9); //  1644 extrh x[384] = z[48]                         scanning.py:42
+  ADD(x11, x3, 1280);
+  MOVK(x11, 0x700, 48);
+  AMX(2, x11); //  1644 stx x7, [scratch+1280]                       scanning.py:42
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x570, 16);
+  AMX(8, x8); //  1647 extrh y[0] = z[23]                           scanning.py:42
+  ADD(x16, x3, 832);
+  AMX(3, x16); //  1663 sty y0, [scratch+832]                        scanning.py:42
+  ADD(x5, x13, 64);
+  ADD(x5, x5, 1114112);
+  AMX(18, x5); //  1663 vecint z[1] += x[172] + y[490]               scanning.py:26
+  ADD(x10, x8, 4194304);
+  AMX(8, x10); //  1648 extrh y[0] = z[27]                           scanning.py:42
+  ADD(x7, x3, 576);
+  AMX(3, x7); //  1664 sty y0, [scratch+576]                        scanning.py:42
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x580, 16);
+  AMX(8, x12); //  1651 extrh x[128] = z[24]                         scanning.py:42
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x5a0, 16);
+  AMX(8, x13); //  1652 extrh y[448] = z[26]                         scanning.py:42
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x590, 16);
+  AMX(8, x6); //  1655 extrh x[192] = z[25]                         scanning.py:42
+  ADD(x15, x15, -256);
+  AMX(2, x15); //  1671 stx x3, [scratch+704]                        scanning.py:42
+  MOVK(x5, 0xa1e6, 0);
+  AMX(18, x5); //  1671 vecint z[1] += x[168] + y[486]               scanning.py:26
+  ADD(x14, x6, 4194304);
+  AMX(8, x14); //  1656 extrh x[192] = z[29]                         scanning.py:42
+  ADD(x9, x8, 8388608);
+  AMX(8, x9); //  1659 extrh y[0] = z[31]                           scanning.py:42
+  ADD(x11, x5, -64);
+  ADD(x11, x11, -1114112);
+  AMX(18, x11); //  1668 vecint z[0] += x[104] + y[422]               scanning.py:26
+  ADD(x8, x12, 4194304);
+  AMX(8, x8); //  1660 extrh x[128] = z[28]                         scanning.py:42
+  ADD(x16, x13, 4194304);
+  AMX(8, x16); //  1662 extrh y[448] = z[30]                         scanning.py:42
+  ADD(x10, x3, 1984);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //  1654 ldy y6, [scratch+1984]                       scanning.py:42
+  ADD(x7, x3, 320);
+  AMX(3, x7); //  1675 sty y0, [scratch+320]                        scanning.py:42
+  ADD(x12, x15, -256);
+  AMX(2, x12); //  1672 stx x3, [scratch+448]                        scanning.py:42
+  MOVK(x5, 0x91e2, 0);
+  AMX(18, x5); //  1678 vecint z[1] += x[164] + y[482]               scanning.py:26
+  ADD(x13, x3, 1920);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //  1656 ldx x1, [scratch+1920]                       scanning.py:42
+  MOVK(x11, 0x91a2, 0);
+  AMX(18, x11); //  1679 vecint z[0] += x[100] + y[418]               scanning.py:26
+  ADD(x6, x16, 4194304);
+  AMX(8, x6); //  1664 extrh y[448] = z[34]                         scanning.py:42
+  ADD(x15, x8, 4194304);
+  AMX(8, x15); //  1665 extrh x[128] = z[32]                         scanning.py:42
+  ADD(x14, x13, 128);
+  AMX(0, x14); //  1658 ldx x1, [scratch+2048]                       scanning.py:42
+  ADD(x9, x9, 4194304);
+  AMX(8, x9); //  1666 extrh y[0] = z[35]                           scanning.py:42
+  ADD(x8, x10, 128);
+  AMX(1, x8); //  1659 ldy y6, [scratch+2112]                       scanning.py:42
+  MOVK(x11, 0x819e, 0);
+  AMX(18, x11); //  1683 vecint z[0] += x[96] + y[414]                scanning.py:26
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x610, 16);
+  AMX(8, x16); //  1667 extrh x[192] = z[33]                         scanning.py:42
+  ADD(x10, x12, -256);
+  AMX(2, x10); //  1683 stx x3, [scratch+192]                        scanning.py:42
+  MOVK(x5, 0x81de, 0);
+  AMX(18, x5); //  1684 vecint z[1] += x[160] + y[478]               scanning.py:26
+  ADD(x7, x16, 4194304);
+  AMX(8, x7); //  1669 extrh x[192] = z[37]                         scanning.py:42
+  ADD(x12, x3, 64);
+  AMX(3, x12); //  1682 sty y0, [scratch+64]                         scanning.py:42
+  ADD(x13, x9, 4194304);
+  AMX(8, x13); //  1670 extrh y[0] = z[39]                           scanning.py:42
+  ADD(x6, x14, 128);
+  AMX(0, x6); //  1664 ldx x1, [scratch+2176]                       scanning.py:42
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x660, 16);
+  AMX(8, x15); //  1672 extrh y[448] = z[38]                         scanning.py:42
+  ADD(x14, x8, 128);
+  AMX(1, x14); //  1665 ldy y6, [scratch+2240]                       scanning.py:42
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x640, 16);
+  AMX(8, x9); //  1673 extrh x[128] = z[36]                         scanning.py:42
+  MOVK(x11, 0x719a, 0);
+  AMX(18, x11); //  1689 vecint z[0] += x[92] + y[410]                scanning.py:26
+  MOVK(x5, 0x71da, 0);
+  AMX(18, x5); //  1690 vecint z[1] += x[156] + y[474]               scanning.py:26
+  ADD(x8, x6, 128);
+  AMX(0, x8); //  1668 ldx x1, [scratch+2304]                       scanning.py:42
+  ADD(x16, x15, 5242880);
+  AMX(8, x16); //  1674 extrh y[448] = z[43]                         scanning.py:42
+  ADD(x10, x3, 256);
+  MOVK(x10, 0x700, 48);
+  AMX(3, x10); //  1690 sty y7, [scratch+256]                        scanning.py:42
+  ADD(x7, x3, 0);
+  MOVK(x7, 0x300, 48);
+  AMX(2, x7); //  1685 stx x3, [scratch]                            scanning.py:42
+  ADD(x12, x9, 4194304);
+  AMX(8, x12); //  1675 extrh x[128] = z[40]                         scanning.py:42
+  MOVZ(x13, 0x1580, 0);
+  MOVK(x13, 0x6a0, 16);
+  AMX(8, x13); //  1676 extrh y[384] = z[42]                         scanning.py:42
+  MOVK(x11, 0x6156, 0);
+  AMX(18, x11); //  1693 vecint z[0] += x[88] + y[342]                scanning.py:26
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x690, 16);
+  AMX(8, x6); //  1677 extrh x[192] = z[41]                         scanning.py:42
+  MOVK(x5, 0x6196, 0);
+  AMX(18, x5); //  1694 vecint z[1] += x[152] + y[406]               scanning.py:26
+  ADD(x15, x15, 9437184);
+  AMX(8, x15); //  1680 extrh y[448] = z[47]                         scanning.py:42
+  ADD(x14, x13, 4194304);
+  AMX(8, x14); //  1681 extrh y[384] = z[46]                         scanning.py:42
+  ADD(x9, x9, 9437184);
+  AMX(8, x9); //  1682 extrh x[128] = z[45]                         scanning.py:42
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x6c0, 16);
+  AMX(8, x8); //  1685 extrh x[64] = z[44]                          scanning.py:42
+  ADD(x16, x5, -4);
+  ADD(x16, x16, -69632);
+  AMX(18, x16); //  1701 vecint z[1] += x[84] + y[402]                scanning.py:26
+  ADD(x10, x3, 2368);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //  1679 ldy y5, [scratch+2368]                       scanning.py:42
+  MOVZ(x7, 0x5152, 0);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //  1702 vecint z[0] += x[20] + y[338]                scanning.py:26
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x720, 16);
+  AMX(8, x12); //  1686 extrh y[320] = z[50]                         scanning.py:42
+  ADD(x13, x7, 4028);
+  ADD(x13, x13, 319488);
+  AMX(18, x13); //  1706 vecint z[0] += x[336] + y[270]               scanning.py:26
+  ADD(x11, x14, 5242880);
+  AMX(8, x11); //  1687 extrh y[384] = z[51]                         scanning.py:42
+  ADD(x6, x7, 4092);
+  ADD(x6, x6, 1433600);
+  AMX(18, x6); //  1705 vecint z[1] += x[400] + y[334]               scanning.py:26
+  ADD(x5, x12, 9437184);
+  AMX(8, x5); //  1688 extrh y[320] = z[59]                         scanning.py:42
+  ADD(x15, x3, 128);
+  MOVK(x15, 0x200, 48);
+  AMX(2, x15); //  1698 stx x2, [scratch+128]                        scanning.py:42
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x770, 16);
+  AMX(8, x14); //  1691 extrh y[256] = z[55]                         scanning.py:42
+  ADD(x9, x9, 12582912);
+  AMX(8, x9); //  1692 extrh x[128] = z[57]                         scanning.py:42
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x740, 16);
+  AMX(8, x8); //  1695 extrh x[320] = z[52]                         scanning.py:42
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x750, 16);
+  AMX(8, x16); //  1696 extrh x[384] = z[53]                         scanning.py:42
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x780, 16);
+  AMX(8, x10); //  1697 extrh x[64] = z[56]                          scanning.py:42
+  ADD(x7, x3, 384);
+  MOVK(x7, 0x400, 48);
+  AMX(3, x7); //  1707 sty y4, [scratch+384]                        scanning.py:42
+  ADD(x12, x6, -132);
+  ADD(x12, x12, -69632);
+  AMX(18, x12); //  1712 vecint z[1] += x[332] + y[202]               scanning.py:26
+  ADD(x13, x14, 3145728);
+  AMX(8, x13); //  1698 extrh y[256] = z[58]                         scanning.py:42
+  ADD(x11, x6, -72);
+  ADD(x11, x11, -335872);
+  AMX(18, x11); //  1716 vecint z[1] += x[72] + y[262]                scanning.py:26
+  ADD(x6, x3, 896);
+  MOVK(x6, 0x300, 48);
+  AMX(2, x6); //  1693 stx x3, [scratch+896]                        scanning.py:42
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x7c0, 16);
+  AMX(8, x5); //  1699 extrh x[192] = z[60]                         scanning.py:42
+  ADD(x15, x11, -124);
+  ADD(x15, x15, -847872);
+  AMX(18, x15); //  1711 vecint z[0] += x[268] + y[138]               scanning.py:26
+  ADD(x14, x3, 2432);
+  AMX(0, x14); //  1695 ldx x0, [scratch+2432]                       scanning.py:42
+  ADD(x9, x3, 512);
+  MOVK(x9, 0x600, 48);
+  AMX(2, x9); //  1712 stx x6, [scratch+512]                        scanning.py:42
+  ADD(x8, x3, 768);
+  MOVK(x8, 0x200, 48);
+  AMX(2, x8); //  1708 stx x2, [scratch+768]                        scanning.py:42
+  ADD(x16, x1, 954);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //  1696 ldx x6, [a+954]                              scanning.py:58
+  ADD(x10, x6, 1600);
+  AMX(1, x10); //  1698 ldy y3, [scratch+2496]                       scanning.py:42
+  MOVZ(x7, 0x20c6, 0);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //  1715 vecint z[0] += x[8] + y[198]                 scanning.py:26
+  ADD(x12, x13, 5242880);
+  AMX(8, x12); //  1700 extrh y[256] = z[63]                         scanning.py:42
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x7e0, 16);
+  AMX(8, x13); //  1703 extrh y[192] = z[62]                         scanning.py:42
+  ADD(x11, x8, 1920);
+  AMX(1, x11); //  1699 ldy y2, [scratch+2688]                       scanning.py:42
+  ADD(x6, x8, 1792);
+  AMX(0, x6); //  1700 ldx x2, [scratch+2560]                       scanning.py:42
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x7d0, 16);
+  AMX(8, x5); //  1704 extrh x[256] = z[61]                         scanning.py:42
+  ADD(x15, x7, 4092);
+  ADD(x15, x15, 1236992);
+  AMX(18, x15); //  1720 vecint z[1] += x[196] + y[194]               scanning.py:26
+  ADD(x14, x7, 4028);
+  ADD(x14, x14, 122880);
+  AMX(18, x14); //  1719 vecint z[0] += x[132] + y[130]               scanning.py:26
+  ADD(x9, x2, 128);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //  1701 ldy y3, [b+128]                              scanning.py:58
+  ADD(x8, x1, 0);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //  1702 ldx x2, [a]                                  scanning.py:56
+  ADD(x16, x3, 1152);
+  MOVK(x16, 0x400, 48);
+  AMX(3, x16); //  1716 sty y4, [scratch+1152]                       scanning.py:42
+  ADD(x10, x3, 1536);
+  MOVK(x10, 0x600, 48);
+  AMX(3, x10); //  1703 sty y6, [scratch+1536]                       scanning.py:42
+  ADD(x7, x1, 768);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //  1703 ldx x5, [a+768]                              scanning.py:56
+  ADD(x12, x1, 960);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  1704 ldx x3, [a+960]                              scanning.py:56
+  ADD(x13, x0, 768);
+  MOVK(x13, 0x4000, 48);
+  AMX(5, x13); //  1730 stz z0,z1, [c+768]                           scanning.py:37
+  ADD(x11, x1, 832);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //  1705 ldx x1, [a+832]                              scanning.py:56
+  ADD(x6, x1, 640);
+  AMX(0, x6); //  1706 ldx x0, [a+640]                              scanning.py:56
+  MOVZ(x5, 0x3810, 16);
+  AMX(14, x5); //  1735 mac16 z[1::2] = 0 (*) 0                      scanning.py:56
+  ADD(x15, x2, 576);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //  1707 ldy y4, [b+576]                              scanning.py:58
+  ADD(x14, x2, 640);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //  1708 ldy y6, [b+640]                              scanning.py:58
+  ADD(x9, x16, -128);
+  AMX(2, x9); //  1720 stx x4, [scratch+1024]                       scanning.py:42
+  ADD(x8, x1, 896);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //  1709 ldx x7, [a+896]                              scanning.py:56
+  ADD(x16, x2, 0);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //  1710 ldy y2, [b]                                  scanning.py:56
+  MOVZ(x10, 0x80, 0);
+  MOVK(x10, 0x13, 16);
+  MOVK(x10, 0xba00, 32);
+  AMX(14, x10); //  1739 mac16 z[1::2] += x[192]{:29} (*) y[128]      scanning.py:56
+  ADD(x7, x3, 640);
+  MOVK(x7, 0x500, 48);
+  AMX(3, x7); //  1709 sty y5, [scratch+640]                        scanning.py:42
+  ADD(x12, x2, 192);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //  1711 ldy y5, [b+192]                              scanning.py:58
+  ADD(x13, x1, 576);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //  1712 ldx x3, [a+576]                              scanning.py:56
+  MOVZ(x11, 0x80, 0);
+  MOVK(x11, 0x807, 16);
+  AMX(14, x11); //  1743 mac16 z[0::2] = x[448] (*) y[128]            scanning.py:56
+  MOVZ(x6, 0x40, 0);
+  MOVK(x6, 0x1, 16);
+  AMX(14, x6); //  1747 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  MOVZ(x5, 0xc0, 0);
+  MOVK(x5, 0x5, 16);
+  AMX(14, x5); //  1751 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
+  MOVK(x6, 0x17, 16);
+  MOVK(x6, 0xba00, 32);
+  AMX(14, x6); //  1755 mac16 z[1::2] += x[448]{:29} (*) y[64]       scanning.py:56
+  ADD(x15, x5, 786432);
+  MOVK(x15, 0xba00, 32);
+  AMX(14, x15); //  1759 mac16 z[1::2] += x[64]{:29} (*) y[192]       scanning.py:56
+  ADD(x14, x8, -192);
+  AMX(0, x14); //  1713 ldx x7, [a+704]                              scanning.py:56
+  ADD(x9, x10, 192);
+  ADD(x9, x9, 131072);
+  AMX(14, x9); //  1763 mac16 z[1::2] += x[320]{:29} (*) y[320]      scanning.py:56
+  ADD(x8, x16, 384);
+  AMX(1, x8); //  1716 ldy y2, [b+384]                              scanning.py:58
+  ADD(x16, x2, 256);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  1717 ldy y3, [b+256]                              scanning.py:58
+  ADD(x7, x6, 128);
+  AMX(14, x7); //  1767 mac16 z[1::2] += x[448]{:29} (*) y[192]      scanning.py:56
+  ADD(x12, x2, 320);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //  1718 ldy y1, [b+320]                              scanning.py:58
+  ADD(x13, x6, -458752);
+  AMX(14, x13); //  1771 mac16 z[1::2] += x[0]{:29} (*) y[64]         scanning.py:56
+  AMX(14, x10); //  1775 mac16 z[1::2] += x[192]{:29} (*) y[128]      scanning.py:56
+  MOVZ(x11, 0x140, 0);
+  MOVK(x11, 0x7, 16);
+  AMX(14, x11); //  1779 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
+  ADD(x6, x14, -192);
+  AMX(0, x6); //  1731 ldx x7, [a+512]                              scanning.py:56
+  MOVZ(x15, 0xc0, 0);
+  AMX(14, x15); //  1783 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
+  MOVZ(x14, 0x40, 0);
+  MOVK(x14, 0x3, 16);
+  AMX(14, x14); //  1787 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
+  ADD(x9, x16, 192);
+  AMX(1, x9); //  1740 ldy y3, [b+448]                              scanning.py:58
+  ADD(x8, x11, -192);
+  AMX(14, x8); //  1791 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
+  ADD(x16, x1, 448);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //  1744 ldx x5, [a+448]                              scanning.py:56
+  AMX(14, x7); //  1795 mac16 z[1::2] += x[448]{:29} (*) y[192]      scanning.py:56
+  AMX(14, x5); //  1799 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
+  ADD(x12, x12, 192);
+  AMX(1, x12); //  1752 ldy y1, [b+512]                              scanning.py:58
+  ADD(x13, x13, 327680);
+  AMX(14, x13); //  1803 mac16 z[1::2] += x[320]{:29} (*) y[64]       scanning.py:56
+  ADD(x10, x16, -64);
+  AMX(0, x10); //  1756 ldx x5, [a+384]                              scanning.py:56
+  ADD(x11, x1, 320);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //  1757 ldx x4, [a+320]                              scanning.py:56
+  ADD(x6, x6, -256);
+  AMX(0, x6); //  1758 ldx x7, [a+256]                              scanning.py:56
+  ADD(x14, x13, 192);
+  AMX(14, x14); //  1807 mac16 z[1::2] += x[320]{:29} (*) y[256]      scanning.py:56
+  ADD(x9, x7, -3904);
+  ADD(x9, x9, -192512);
+  AMX(14, x9); //  1811 mac16 z[1::2] += x[256]{:29} (*) y[384]      scanning.py:56
+  ADD(x8, x2, 704);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //  1764 ldy y5, [b+704]                              scanning.py:58
+  ADD(x16, x7, 128);
+  AMX(14, x16); //  1815 mac16 z[1::2] += x[448]{:29} (*) y[320]      scanning.py:56
+  ADD(x7, x5, -128);
+  AMX(14, x7); //  1819 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+  MOVZ(x5, 0x100, 0);
+  MOVK(x5, 0x4, 16);
+  AMX(14, x5); //  1823 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  MOVZ(x12, 0x180, 0);
+  MOVK(x12, 0x7, 16);
+  AMX(14, x12); //  1827 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+  ADD(x13, x1, 192);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //  1780 ldx x1, [a+192]                              scanning.py:56
+  ADD(x10, x1, 128);
+  AMX(0, x10); //  1781 ldx x0, [a+128]                              scanning.py:56
+  ADD(x11, x2, 832);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //  1782 ldy y2, [b+832]                              scanning.py:58
+  ADD(x6, x2, 768);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //  1783 ldy y3, [b+768]                              scanning.py:58
+  ADD(x14, x1, 64);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //  1784 ldx x3, [a+64]                               scanning.py:56
+  ADD(x9, x15, 1114112);
+  MOVK(x9, 0xba00, 32);
+  AMX(14, x9); //  1831 mac16 z[1::2] += x[64]{:29} (*) y[192]       scanning.py:56
+  ADD(x8, x2, 896);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //  1785 ldy y4, [b+896]                              scanning.py:58
+  ADD(x16, x9, -64);
+  ADD(x16, x16, -65536);
+  AMX(14, x16); //  1835 mac16 z[1::2] += x[0]{:29} (*) y[128]        scanning.py:56
+  MOVK(x5, 0x13, 16);
+  MOVK(x5, 0xba00, 32);
+  AMX(14, x5); //  1839 mac16 z[1::2] += x[192]{:29} (*) y[256]      scanning.py:56
+  ADD(x7, x2, 960);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //  1792 ldy y1, [b+960]                              scanning.py:58
+  MOVZ(x12, 0x140, 0);
+  MOVK(x12, 0x1, 16);
+  AMX(14, x12); //  1843 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+  AMX(14, x15); //  1847 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
+  MOVZ(x13, 0x80, 0);
+  MOVK(x13, 0x3, 16);
+  AMX(14, x13); //  1851 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
+  ADD(x10, x0, 0);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //  1804 ldy y2, [c]                                  scanning.py:69
+  MOVZ(x11, 0x40, 0);
+  MOVK(x11, 0x12, 16);
+  MOVK(x11, 0xba5d, 32);
+  AMX(14, x11); //  1855 mac16 z[1::2] += x[128]{:29} (*) y[64]{:29}  scanning.py:56
+  MOVZ(x6, 0x100, 0);
+  MOVK(x6, 0x2, 16);
+  AMX(14, x6); //  1859 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
+  MOVK(x11, 0x6, 16);
+  MOVK(x11, 0x5d, 32);
+  AMX(14, x11); //  1863 mac16 z[0::2] += x[384] (*) y[64]{:29}       scanning.py:62
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x420, 16);
+  AMX(8, x14); //  1873 extrh x[384] = z[2]                          scanning.py:42
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x450, 16);
+  AMX(8, x9); //  1867 extrh x[192] = z[5]                          scanning.py:42
+  ADD(x8, x3, 2624);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //  1824 ldx x5, [scratch+2624]                       scanning.py:42
+  ADD(x16, x11, -2112);
+  MOVK(x16, 0x5, 32);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  1889 vecint z[0] += x[382] + 0                    scanning.py:23
+  ADD(x5, x8, -896);
+  AMX(0, x5); //  1828 ldx x5, [scratch+1728]                       scanning.py:42
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x430, 16);
+  AMX(8, x7); //  1868 extrh x[448] = z[3]                          scanning.py:42
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x7b0, 16);
+  AMX(8, x12); //  1869 extrh y[384] = z[59]                         scanning.py:42
+  AMX(0, x4); //  1836 ldx x0, [constants]                          scanning.py:32
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x460, 16);
+  AMX(8, x15); //  1874 extrh y[192] = z[6]                          scanning.py:42
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x470, 16);
+  AMX(8, x13); //  1870 extrh y[256] = z[7]                          scanning.py:42
+  ADD(x10, x4, 0);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //  1844 ldx x4, [constants]                          scanning.py:32
+  MOVZ(x6, 0xe080, 0);
+  MOVK(x6, 0x3b7, 16);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  1884 vecint z[59] += x[504] + y[128]              scanning.py:69
+  ADD(x11, x3, 2752);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //  1848 ldx x1, [scratch+2752]                       scanning.py:42
+  ADD(x14, x3, 1408);
+  MOVK(x14, 0x600, 48);
+  AMX(3, x14); //  1885 sty y6, [scratch+1408]                       scanning.py:42
+  ADD(x9, x3, 1856);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //  1849 ldy y2, [scratch+1856]                       scanning.py:42
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //  1851 ldy y5, [constants]                          scanning.py:32
+  ADD(x8, x6, -1868);
+  ADD(x8, x8, -262144);
+  AMX(18, x8); //  1888 vecint z[59] += x[246] + y[308]              scanning.py:69
+  ADD(x16, x16, 1114112);
+  AMX(18, x16); //  1890 vecint z[1] += x[446] + 0                    scanning.py:23
+  AMX(1, x10); //  1858 ldy y5, [constants]                          scanning.py:32
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x480, 16);
+  AMX(8, x5); //  1875 extrh x[384] = z[8]                          scanning.py:42
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x440, 16);
+  AMX(8, x7); //  1876 extrh x[128] = z[4]                          scanning.py:42
+  MOVK(x6, 0xf0ba, 0);
+  MOVK(x6, 0x1, 16);
+  AMX(18, x6); //  1893 vecint z[0] += x[124] + y[186]               scanning.py:26
+  ADD(x12, x6, 64);
+  ADD(x12, x12, 1114112);
+  AMX(18, x12); //  1894 vecint z[1] += x[188] + y[250]               scanning.py:26
+  ADD(x15, x15, 5242880);
+  AMX(8, x15); //  1871 extrh y[192] = z[11]                         scanning.py:42
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x4a0, 16);
+  AMX(8, x13); //  1877 extrh y[128] = z[10]                         scanning.py:42
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x4d0, 16);
+  AMX(8, x11); //  1872 extrh x[192] = z[13]                         scanning.py:42
+  ADD(x14, x15, 64);
+  AMX(8, x14); //  1878 extrh y[256] = z[11]                         scanning.py:42
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x490, 16);
+  AMX(8, x9); //  1879 extrh x[448] = z[9]                          scanning.py:42
+  ADD(x8, x6, 4092);
+  ADD(x8, x8, 1368064);
+  AMX(18, x8); //  1898 vecint z[1] += x[440] + y[182]               scanning.py:26
+  ADD(x16, x3, 1600);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //  1875 ldy y1, [scratch+1600]                       scanning.py:42
+  ADD(x5, x3, 1344);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //  1876 ldy y3, [scratch+1344]                       scanning.py:42
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x570, 16);
+  AMX(8, x7); //  1880 extrh y[384] = z[23]                         scanning.py:42
+  MOVK(x6, 0xc930, 0);
+  MOVK(x6, 0x3b7, 16);
+  AMX(18, x6); //  1895 vecint z[59] += x[498] + y[304]              scanning.py:69
+  AMX(1, x10); //  1877 ldy y5, [constants]                          scanning.py:32
+  MOVK(x6, 0xe076, 0);
+  MOVK(x6, 0x5, 16);
+  AMX(18, x6); //  1897 vecint z[0] += x[376] + y[118]               scanning.py:26
+  ADD(x12, x16, -128);
+  AMX(0, x12); //  1878 ldx x1, [scratch+1472]                       scanning.py:42
+  ADD(x15, x14, 4194304);
+  AMX(8, x15); //  1881 extrh y[256] = z[15]                         scanning.py:42
+  MOVK(x8, 0xb92c, 0);
+  MOVK(x8, 0x3b3, 16);
+  AMX(18, x8); //  1899 vecint z[59] += x[238] + y[300]              scanning.py:69
+  ADD(x13, x14, 3145728);
+  AMX(8, x13); //  1882 extrh y[256] = z[14]                         scanning.py:42
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x4c0, 16);
+  AMX(8, x11); //  1883 extrh x[128] = z[12]                         scanning.py:42
+  ADD(x14, x6, -3972);
+  ADD(x14, x14, -262144);
+  AMX(18, x14); //  1901 vecint z[0] += x[116] + y[242]               scanning.py:26
+  ADD(x9, x3, 1216);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //  1883 ldx x5, [scratch+1216]                       scanning.py:42
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x520, 16);
+  AMX(8, x16); //  1885 extrh y[128] = z[18]                         scanning.py:42
+  ADD(x5, x15, 64);
+  AMX(8, x5); //  1886 extrh y[320] = z[15]                         scanning.py:42
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x500, 16);
+  AMX(8, x7); //  1887 extrh x[384] = z[16]                         scanning.py:42
+  ADD(x10, x6, 188);
+  ADD(x10, x10, 847872);
+  AMX(18, x10); //  1902 vecint z[1] += x[180] + y[306]               scanning.py:26
+  ADD(x6, x12, -384);
+  AMX(1, x6); //  1887 ldy y1, [scratch+1088]                       scanning.py:42
+  MOVK(x8, 0xc06e, 0);
+  MOVK(x8, 0x5, 16);
+  AMX(18, x8); //  1905 vecint z[0] += x[368] + y[110]               scanning.py:26
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x530, 16);
+  AMX(8, x12); //  1891 extrh y[192] = z[19]                         scanning.py:42
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x510, 16);
+  AMX(8, x15); //  1892 extrh x[448] = z[17]                         scanning.py:42
+  ADD(x13, x8, 64);
+  ADD(x13, x13, 1114112);
+  AMX(18, x13); //  1908 vecint z[1] += x[432] + y[174]               scanning.py:26
+  ADD(x11, x16, 8388608);
+  AMX(8, x11); //  1896 extrh y[128] = z[26]                         scanning.py:42
+  ADD(x14, x6, -128);
+  AMX(0, x14); //  1892 ldx x1, [scratch+960]                        scanning.py:42
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x540, 16);
+  AMX(8, x9); //  1900 extrh x[128] = z[20]                         scanning.py:42
+  ADD(x16, x5, 7340032);
+  AMX(8, x16); //  1903 extrh y[320] = z[22]                         scanning.py:42
+  ADD(x5, x3, 832);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //  1894 ldy y4, [scratch+832]                        scanning.py:42
+  ADD(x7, x8, -3908);
+  ADD(x7, x7, -262144);
+  AMX(18, x7); //  1919 vecint z[0] += x[108] + y[298]               scanning.py:26
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x550, 16);
+  AMX(8, x10); //  1904 extrh x[192] = z[21]                         scanning.py:42
+  ADD(x6, x4, 0);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //  1896 ldy y4, [constants]                          scanning.py:32
+  MOVK(x8, 0xa8e8, 0);
+  MOVK(x8, 0x3b7, 16);
+  AMX(18, x8); //  1909 vecint z[59] += x[490] + y[232]              scanning.py:69
+  ADD(x12, x15, 8388608);
+  AMX(8, x12); //  1906 extrh x[448] = z[25]                         scanning.py:42
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x570, 16);
+  AMX(8, x15); //  1907 extrh y[192] = z[23]                         scanning.py:42
+  MOVK(x7, 0x98e4, 0);
+  MOVK(x7, 0x3b3, 16);
+  AMX(18, x7); //  1923 vecint z[59] += x[230] + y[228]              scanning.py:69
+  ADD(x13, x15, 4194304);
+  AMX(8, x13); //  1910 extrh y[192] = z[27]                         scanning.py:42
+  MOVK(x8, 0x88e0, 0);
+  AMX(18, x8); //  1927 vecint z[59] += x[482] + y[224]              scanning.py:69
+  MOVK(x8, 0xb16a, 0);
+  MOVK(x8, 0x12, 16);
+  AMX(18, x8); //  1920 vecint z[1] += x[172] + y[362]               scanning.py:26
+  ADD(x11, x10, 8388608);
+  AMX(8, x11); //  1911 extrh x[192] = z[29]                         scanning.py:42
+  ADD(x14, x3, 320);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  1904 ldy y5, [scratch+320]                        scanning.py:42
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x580, 16);
+  AMX(8, x9); //  1912 extrh x[384] = z[24]                         scanning.py:42
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x5e0, 16);
+  AMX(8, x16); //  1913 extrh y[384] = z[30]                         scanning.py:42
+  MOVK(x7, 0xa0a6, 0);
+  MOVK(x7, 0x16, 16);
+  AMX(18, x7); //  1928 vecint z[1] += x[424] + y[166]               scanning.py:26
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x5c0, 16);
+  AMX(8, x5); //  1914 extrh x[128] = z[28]                         scanning.py:42
+  ADD(x10, x14, 384);
+  AMX(0, x10); //  1908 ldx x5, [scratch+704]                        scanning.py:42
+  ADD(x12, x16, -128);
+  AMX(8, x12); //  1915 extrh y[256] = z[30]                         scanning.py:42
+  ADD(x15, x3, 448);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //  1909 ldx x1, [scratch+448]                        scanning.py:42
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x610, 16);
+  AMX(8, x13); //  1916 extrh x[448] = z[33]                         scanning.py:42
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x630, 16);
+  AMX(8, x8); //  1917 extrh y[192] = z[35]                         scanning.py:42
+  ADD(x11, x15, 128);
+  AMX(1, x11); //  1911 ldy y1, [scratch+576]                        scanning.py:42
+  ADD(x14, x7, -64);
+  ADD(x14, x14, -1114112);
+  AMX(18, x14); //  1929 vecint z[0] += x[360] + y[102]               scanning.py:26
+  ADD(x9, x15, -384);
+  AMX(1, x9); //  1912 ldy y1, [scratch+64]                         scanning.py:42
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x620, 16);
+  AMX(8, x16); //  1918 extrh y[128] = z[34]                         scanning.py:42
+  ADD(x7, x7, -3908);
+  ADD(x7, x7, -1376256);
+  AMX(18, x7); //  1933 vecint z[0] += x[100] + y[354]               scanning.py:26
+  ADD(x5, x4, 0);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //  1914 ldy y6, [constants]                          scanning.py:32
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x600, 16);
+  AMX(8, x10); //  1921 extrh x[384] = z[32]                         scanning.py:42
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x5f0, 16);
+  AMX(8, x12); //  1922 extrh y[320] = z[31]                         scanning.py:42
+  ADD(x15, x7, 4032);
+  ADD(x15, x15, 1110016);
+  AMX(18, x15); //  1938 vecint z[1] += x[164] + y[290]               scanning.py:26
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x640, 16);
+  AMX(8, x13); //  1924 extrh x[128] = z[36]                         scanning.py:42
+  MOVK(x7, 0x795c, 0);
+  MOVK(x7, 0x3b3, 16);
+  AMX(18, x7); //  1939 vecint z[59] += x[222] + y[348]              scanning.py:69
+  AMX(1, x6); //  1921 ldy y4, [constants]                          scanning.py:32
+  ADD(x8, x3, 192);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //  1920 ldx x5, [scratch+192]                        scanning.py:42
+  MOVK(x14, 0x805e, 0);
+  AMX(18, x14); //  1937 vecint z[0] += x[352] + y[94]                scanning.py:26
+  ADD(x11, x8, 704);
+  AMX(0, x11); //  1922 ldx x5, [scratch+896]                        scanning.py:42
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x660, 16);
+  AMX(8, x9); //  1925 extrh y[64] = z[38]                          scanning.py:42
+  MOVK(x14, 0x68d8, 0);
+  MOVK(x14, 0x3b7, 16);
+  AMX(18, x14); //  1943 vecint z[59] += x[474] + y[216]              scanning.py:69
+  MOVK(x7, 0x809e, 0);
+  MOVK(x7, 0x16, 16);
+  AMX(18, x7); //  1942 vecint z[1] += x[416] + y[158]               scanning.py:26
+  ADD(x16, x3, 0);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //  1923 ldx x1, [scratch]                            scanning.py:42
+  ADD(x5, x15, -264);
+  ADD(x5, x5, -1122304);
+  AMX(18, x5); //  1941 vecint z[0] += x[92] + y[26]                 scanning.py:26
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x670, 16);
+  AMX(8, x10); //  1926 extrh y[128] = z[39]                         scanning.py:42
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x650, 16);
+  AMX(8, x12); //  1930 extrh x[192] = z[37]                         scanning.py:42
+  ADD(x15, x16, 128);
+  AMX(0, x15); //  1926 ldx x1, [scratch+128]                        scanning.py:42
+  MOVK(x14, 0x705a, 0);
+  MOVK(x14, 0x12, 16);
+  AMX(18, x14); //  1946 vecint z[1] += x[156] + y[90]                scanning.py:26
+  ADD(x13, x10, 3145728);
+  AMX(8, x13); //  1931 extrh y[128] = z[42]                         scanning.py:42
+  ADD(x8, x16, 256);
+  AMX(1, x8); //  1928 ldy y1, [scratch+256]                        scanning.py:42
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x730, 16);
+  AMX(8, x11); //  1932 extrh y[320] = z[51]                         scanning.py:42
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x690, 16);
+  AMX(8, x9); //  1934 extrh x[448] = z[41]                         scanning.py:42
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x6b0, 16);
+  AMX(8, x7); //  1935 extrh y[192] = z[43]                         scanning.py:42
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x6c0, 16);
+  AMX(8, x16); //  1936 extrh x[128] = z[44]                         scanning.py:42
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x680, 16);
+  AMX(8, x5); //  1940 extrh x[384] = z[40]                         scanning.py:42
+  ADD(x10, x14, -4);
+  ADD(x10, x10, -856064);
+  AMX(18, x10); //  1956 vecint z[0] += x[344] + y[86]                scanning.py:26
+  ADD(x12, x4, 0);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //  1934 ldy y1, [constants]                          scanning.py:32
+  AMX(1, x6); //  1941 ldy y4, [constants]                          scanning.py:32
+  ADD(x15, x14, 60);
+  ADD(x15, x15, 258048);
+  AMX(18, x15); //  1957 vecint z[1] += x[408] + y[150]               scanning.py:26
+  ADD(x14, x5, 8388608);
+  AMX(8, x14); //  1944 extrh x[384] = z[48]                         scanning.py:42
+  ADD(x13, x3, 1280);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //  1937 ldx x5, [scratch+1280]                       scanning.py:42
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x670, 16);
+  AMX(8, x8); //  1945 extrh y[0] = z[39]                           scanning.py:42
+  MOVK(x10, 0x5814, 0);
+  MOVK(x10, 0x3b3, 16);
+  AMX(18, x10); //  1961 vecint z[59] += x[214] + y[20]               scanning.py:69
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x6d0, 16);
+  AMX(8, x11); //  1947 extrh x[192] = z[45]                         scanning.py:42
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x6f0, 16);
+  AMX(8, x9); //  1948 extrh y[64] = z[47]                          scanning.py:42
+  ADD(x7, x8, 7340032);
+  AMX(8, x7); //  1949 extrh y[0] = z[46]                           scanning.py:42
+  ADD(x16, x15, -3780);
+  ADD(x16, x16, -1376256);
+  AMX(18, x16); //  1965 vecint z[0] += x[84] + y[466]                scanning.py:26
+  MOVK(x15, 0x48d0, 0);
+  MOVK(x15, 0x3b7, 16);
+  AMX(18, x15); //  1966 vecint z[59] += x[466] + y[208]              scanning.py:69
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x720, 16);
+  AMX(8, x5); //  1950 extrh y[256] = z[50]                         scanning.py:42
+  MOVK(x10, 0x5012, 0);
+  MOVK(x10, 0x12, 16);
+  AMX(18, x10); //  1967 vecint z[1] += x[148] + y[18]                scanning.py:26
+  ADD(x12, x8, 15728640);
+  AMX(8, x12); //  1951 extrh y[0] = z[54]                           scanning.py:42
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //  1948 ldy y2, [constants]                          scanning.py:32
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x740, 16);
+  AMX(8, x14); //  1952 extrh x[128] = z[52]                         scanning.py:42
+  ADD(x13, x3, 512);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //  1949 ldx x1, [scratch+512]                        scanning.py:42
+  ADD(x8, x3, 384);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //  1950 ldy y7, [scratch+384]                        scanning.py:42
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x710, 16);
+  AMX(8, x11); //  1953 extrh x[448] = z[49]                         scanning.py:42
+  MOVK(x15, 0x410e, 0);
+  MOVK(x15, 0x16, 16);
+  AMX(18, x15); //  1971 vecint z[1] += x[400] + y[270]               scanning.py:26
+  MOVK(x16, 0x384c, 0);
+  MOVK(x16, 0x3b3, 16);
+  AMX(18, x16); //  1970 vecint z[59] += x[206] + y[76]               scanning.py:69
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x750, 16);
+  AMX(8, x9); //  1954 extrh x[192] = z[53]                         scanning.py:42
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x770, 16);
+  AMX(8, x7); //  1955 extrh y[64] = z[55]                          scanning.py:42
+  MOVK(x10, 0x300a, 0);
+  AMX(18, x10); //  1975 vecint z[1] += x[140] + y[10]                scanning.py:26
+  MOVK(x15, 0x2948, 0);
+  MOVK(x15, 0x3b7, 16);
+  AMX(18, x15); //  1974 vecint z[59] += x[458] + y[328]              scanning.py:69
+  ADD(x5, x11, 8388608);
+  AMX(8, x5); //  1958 extrh x[448] = z[57]                         scanning.py:42
+  ADD(x12, x3, 1536);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //  1955 ldy y3, [scratch+1536]                       scanning.py:42
+  MOVK(x16, 0x40ce, 0);
+  MOVK(x16, 0x5, 16);
+  AMX(18, x16); //  1969 vecint z[0] += x[336] + y[206]               scanning.py:26
+  ADD(x6, x10, -3648);
+  ADD(x6, x6, -1110016);
+  AMX(18, x6); //  1973 vecint z[0] += x[76] + y[458]                scanning.py:26
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x7a0, 16);
+  AMX(8, x14); //  1959 extrh y[192] = z[58]                         scanning.py:42
+  MOVZ(x13, 0x1580, 0);
+  MOVK(x13, 0x7e0, 16);
+  AMX(8, x13); //  1960 extrh y[384] = z[62]                         scanning.py:42
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x780, 16);
+  AMX(8, x8); //  1962 extrh x[384] = z[56]                         scanning.py:42
+  ADD(x11, x3, 768);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //  1960 ldx x5, [scratch+768]                        scanning.py:42
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x7f0, 16);
+  AMX(8, x9); //  1963 extrh y[448] = z[63]                         scanning.py:42
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x7c0, 16);
+  AMX(8, x7); //  1964 extrh x[64] = z[60]                          scanning.py:42
+  MOVK(x10, 0x1844, 0);
+  MOVK(x10, 0x3b3, 16);
+  AMX(18, x10); //  1978 vecint z[59] += x[198] + y[68]               scanning.py:69
+  MOVK(x15, 0x9bc, 0);
+  AMX(18, x15); //  1982 vecint z[59] += x[450] + y[444]              scanning.py:69
+  ADD(x5, x3, 640);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //  1964 ldy y2, [scratch+640]                        scanning.py:42
+  MOVK(x16, 0x2086, 0);
+  AMX(18, x16); //  1979 vecint z[0] += x[328] + y[134]               scanning.py:26
+  ADD(x12, x3, 1024);
+  AMX(0, x12); //  1965 ldx x0, [scratch+1024]                       scanning.py:42
+  ADD(x6, x3, 1408);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //  1966 ldy y4, [scratch+1408]                       scanning.py:42
+  MOVK(x10, 0x20c6, 0);
+  MOVK(x10, 0x16, 16);
+  AMX(18, x10); //  1980 vecint z[1] += x[392] + y[198]               scanning.py:26
+  ADD(x14, x11, 384);
+  AMX(1, x14); //  1967 ldy y5, [scratch+1152]                       scanning.py:42
+  MOVZ(x13, 0x1142, 0);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  1983 vecint z[0] += x[4] + y[322]                 scanning.py:26
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x7d0, 16);
+  AMX(8, x8); //  1968 extrh x[128] = z[61]                         scanning.py:42
+  MOVK(x13, 0xf800, 0);
+  MOVK(x13, 0x3b1, 16);
+  MOVK(x13, 0x5, 32);
+  AMX(18, x13); //  1986 vecint z[59] += x[126] + 0                   scanning.py:69
+  MOVK(x15, 0x1182, 0);
+  MOVK(x15, 0x11, 16);
+  AMX(18, x15); //  1984 vecint z[1] += x[68] + y[386]                scanning.py:26
+  ADD(x11, x0, 896);
+  MOVK(x11, 0x4000, 48);
+  AMX(5, x11); //  1994 stz z0,z1, [c+896]                           scanning.py:37
+  ADD(x9, x0, 0);
+  MOVK(x9, 0x3b00, 48);
+  AMX(5, x9); //  1996 stz z59, [c]                                 scanning.py:69
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

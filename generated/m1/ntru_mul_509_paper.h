@@ -2,7 +2,7 @@
 //
 // c = a·b mod (2¹⁶, xⁿ − 1), by product scanning (Algorithm 4.9 of the NTRU paper).
 //
-// Valid on M1, M2, M3, M4. Work 1975; 2135 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1818; 1972 cycles a call, modelled and not measured.
 
 #ifndef AMX_NTRU_MUL_509_PAPER_M1_H
 #define AMX_NTRU_MUL_509_PAPER_M1_H
@@ -19,7 +19,7 @@
 #endif
 #endif
 
-#define AMX_NTRU_MUL_509_PAPER_M1_SCRATCH_BYTES 2432
+#define AMX_NTRU_MUL_509_PAPER_M1_SCRATCH_BYTES 2816
 #define AMX_NTRU_MUL_509_PAPER_M1_VALID_ON 0xf // 1 for M1, 2 for M2, 4 for M3, 8 for M4
 
 #ifdef __cplusplus

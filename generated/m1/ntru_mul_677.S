@@ -4,7 +4,7 @@
 //
 // Choice: ways = 3
 // Choice: piece = 224
-// Valid on M1, M2, M3, M4. Work 1999; 2089 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1999; 2007 cycles a call, modelled and not measured.
 //
 // x0 = c, x1 = a, x2 = b, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -61,3674 +61,3942 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x5, x1, #928
-  movk x5, #0x3500, lsl #48
-  .inst 0x00201085 //     0 ldz z53, [a+928]                             pieces.py:79
-  add x6, x1, #1200
-  movk x6, #0x1600, lsl #48
-  .inst 0x00201086 //    11 ldz z22, [a+1200]                            pieces.py:79
-  add x7, x1, #1136
-  movk x7, #0xe00, lsl #48
-  .inst 0x00201087 //    12 ldz z14, [a+1136]                            pieces.py:79
-  add x8, x1, #1104
-  movk x8, #0xa00, lsl #48
-  .inst 0x00201088 //     2 ldz z10, [a+1104]                            pieces.py:79
-  add x9, x1, #1088
-  movk x9, #0x800, lsl #48
-  .inst 0x00201089 //     3 ldz z8, [a+1088]                             pieces.py:79
-  add x10, x1, #1232
-  movk x10, #0x1a00, lsl #48
-  .inst 0x0020108a //     4 ldz z26, [a+1232]                            pieces.py:79
-  add x11, x1, #1264
-  movk x11, #0x1e00, lsl #48
-  .inst 0x0020108b //    19 ldz z30, [a+1264]                            pieces.py:79
-  add x12, x1, #1290
-  .inst 0x0020100c //     6 ldx x0, [a+1290]                             pieces.py:79
-  add x13, x1, #1168
-  movk x13, #0x1200, lsl #48
-  .inst 0x0020108d //    20 ldz z18, [a+1168]                            pieces.py:79
-  add x14, x1, #1184
-  movk x14, #0x1400, lsl #48
-  .inst 0x0020108e //    21 ldz z20, [a+1184]                            pieces.py:79
-  add x15, x1, #1120
-  movk x15, #0xc00, lsl #48
-  .inst 0x0020108f //    23 ldz z12, [a+1120]                            pieces.py:79
-  add x16, x1, #1072
-  movk x16, #0x600, lsl #48
-  .inst 0x00201090 //    24 ldz z6, [a+1072]                             pieces.py:79
-  add x5, x1, #0
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //    11 ldx x1, [a]                                  pieces.py:79
-  add x6, x1, #1024
-  .inst 0x00201086 //    25 ldz z0, [a+1024]                             pieces.py:79
-  add x7, x1, #1216
-  movk x7, #0x1800, lsl #48
-  .inst 0x00201087 //    26 ldz z24, [a+1216]                            pieces.py:79
-  add x8, x1, #1056
-  movk x8, #0x400, lsl #48
-  .inst 0x00201088 //    27 ldz z4, [a+1056]                             pieces.py:79
+  add x5, x1, #864
+  movk x5, #0x2d00, lsl #48
+  .inst 0x00201085 //     2 ldz z45, [a+864]                             pieces.py:79
+  add x6, x1, #1040
+  movk x6, #0x200, lsl #48
+  .inst 0x00201086 //     4 ldz z2, [a+1040]                             pieces.py:79
+  add x7, x1, #1290
+  .inst 0x00201007 //     0 ldx x0, [a+1290]                             pieces.py:79
+  add x8, x1, #0
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //     2 ldx x1, [a]                                  pieces.py:79
   add x9, x1, #1248
   movk x9, #0x1c00, lsl #48
-  .inst 0x00201089 //    28 ldz z28, [a+1248]                            pieces.py:79
-  movz x10, #0xd800
-  movk x10, #0x1a80, lsl #16
-  movk x10, #0x8000, lsl #48
-  .inst 0x002011ca //    33 mac16 z[40] = x[54]                          pieces.py:79
+  .inst 0x00201089 //     9 ldz z28, [a+1248]                            pieces.py:79
+  add x10, x1, #1232
+  movk x10, #0x1a00, lsl #48
+  .inst 0x0020108a //    12 ldz z26, [a+1232]                            pieces.py:79
   add x11, x1, #1152
   movk x11, #0x1000, lsl #48
-  .inst 0x0020108b //    30 ldz z16, [a+1152]                            pieces.py:79
-  add x12, x1, #1280
-  movk x12, #0x2000, lsl #48
-  .inst 0x0020108c //    32 ldz z32, [a+1280]                            pieces.py:79
-  sub x13, x10, #1032, lsl #12
-  .inst 0x002011cd //    34 mac16 z[36] = x[22]                          pieces.py:79
-  add x14, x1, #1040
-  movk x14, #0x200, lsl #48
-  .inst 0x0020108e //    35 ldz z2, [a+1040]                             pieces.py:79
-  sub x15, x10, #1548, lsl #12
-  .inst 0x002011cf //    37 mac16 z[34] = x[6]                           pieces.py:79
-  sub x16, x10, #516, lsl #12
-  .inst 0x002011d0 //    38 mac16 z[38] = x[38]                          pieces.py:79
-  movz x5, #0x1500
-  movk x5, #0x480, lsl #16
-  .inst 0x00201125 //    52 extrv y[256] = z[0::2, 4]                    matrices.py:65
-  add x6, x3, #132
-  add x6, x6, #1, lsl #12
-  movk x6, #0x400, lsl #48
-  .inst 0x00201066 //    64 sty y4, [scratch+4228]                       matrices.py:67
-  add x7, x1, #752
-  movk x7, #0x1f00, lsl #48
-  .inst 0x00201087 //    39 ldz z31, [a+752]                             pieces.py:79
-  add x8, x2, #896
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //    26 ldx x5, [b+896]                              pieces.py:86
-  add x9, x1, #800
-  movk x9, #0x2500, lsl #48
-  .inst 0x00201089 //    40 ldz z37, [a+800]                             pieces.py:79
-  add x10, x1, #560
-  movk x10, #0x700, lsl #48
-  .inst 0x0020108a //    41 ldz z7, [a+560]                              pieces.py:79
-  add x11, x1, #704
-  movk x11, #0x1900, lsl #48
-  .inst 0x0020108b //    42 ldz z25, [a+704]                             pieces.py:79
-  add x12, x1, #976
-  movk x12, #0x3b00, lsl #48
-  .inst 0x0020108c //    43 ldz z59, [a+976]                             pieces.py:79
-  add x13, x1, #656
-  movk x13, #0x1300, lsl #48
-  .inst 0x0020108d //    44 ldz z19, [a+656]                             pieces.py:79
-  add x14, x1, #672
-  movk x14, #0x1500, lsl #48
-  .inst 0x0020108e //    45 ldz z21, [a+672]                             pieces.py:79
-  add x15, x1, #896
-  movk x15, #0x3100, lsl #48
-  .inst 0x0020108f //    46 ldz z49, [a+896]                             pieces.py:79
-  add x16, x1, #736
-  movk x16, #0x1d00, lsl #48
-  .inst 0x00201090 //    47 ldz z29, [a+736]                             pieces.py:79
-  add x5, x1, #640
-  movk x5, #0x1100, lsl #48
-  .inst 0x00201085 //    48 ldz z17, [a+640]                             pieces.py:79
-  add x6, x1, #1008
-  movk x6, #0x3f00, lsl #48
-  .inst 0x00201086 //    49 ldz z63, [a+1008]                            pieces.py:79
-  add x7, x1, #832
-  movk x7, #0x2900, lsl #48
-  .inst 0x00201087 //    50 ldz z41, [a+832]                             pieces.py:79
-  add x8, x1, #816
-  movk x8, #0x2700, lsl #48
-  .inst 0x00201088 //    51 ldz z39, [a+816]                             pieces.py:79
-  movz x9, #0x10c0
-  movk x9, #0x4c0, lsl #16
-  .inst 0x00201129 //    53 extrv x[192] = z[0::2, 6]                    matrices.py:65
-  movz x10, #0x1000
-  movk x10, #0x4e0, lsl #16
-  .inst 0x0020112a //    54 extrv x[0] = z[0::2, 7]                      matrices.py:65
-  movz x11, #0x1180
-  movk x11, #0x420, lsl #16
-  .inst 0x0020112b //    55 extrv x[384] = z[0::2, 1]                    matrices.py:65
-  movz x12, #0x1580
-  movk x12, #0x460, lsl #16
-  .inst 0x0020112c //    56 extrv y[384] = z[0::2, 3]                    matrices.py:65
-  add x13, x1, #960
-  movk x13, #0x3900, lsl #48
-  .inst 0x0020108d //    57 ldz z57, [a+960]                             pieces.py:79
-  add x14, x1, #992
-  movk x14, #0x3d00, lsl #48
-  .inst 0x0020108e //    58 ldz z61, [a+992]                             pieces.py:79
-  add x15, x1, #784
-  movk x15, #0x2300, lsl #48
-  .inst 0x0020108f //    59 ldz z35, [a+784]                             pieces.py:79
-  movz x16, #0x15c0
-  movk x16, #0x440, lsl #16
-  .inst 0x00201130 //    60 extrv y[448] = z[0::2, 2]                    matrices.py:65
-  add x5, x1, #880
-  movk x5, #0x2f00, lsl #48
-  .inst 0x00201085 //    61 ldz z47, [a+880]                             pieces.py:79
-  add x6, x1, #592
-  movk x6, #0xb00, lsl #48
-  .inst 0x00201086 //    62 ldz z11, [a+592]                             pieces.py:79
-  add x7, x3, #1180
-  movk x7, #0x400, lsl #48
-  .inst 0x00201067 //    65 sty y4, [scratch+1180]                       matrices.py:67
-  movz x8, #0x14c0
-  movk x8, #0x4a0, lsl #16
-  .inst 0x00201128 //    63 extrv y[192] = z[0::2, 5]                    matrices.py:65
-  add x9, x1, #688
-  movk x9, #0x1700, lsl #48
-  .inst 0x00201089 //    64 ldz z23, [a+688]                             pieces.py:79
-  add x10, x1, #544
-  movk x10, #0x500, lsl #48
-  .inst 0x0020108a //    65 ldz z5, [a+544]                              pieces.py:79
-  add x11, x1, #608
-  movk x11, #0xd00, lsl #48
-  .inst 0x0020108b //    66 ldz z13, [a+608]                             pieces.py:79
-  movz x12, #0x1080
-  movk x12, #0x400, lsl #16
-  .inst 0x0020112c //    67 extrv x[128] = z[0::2, 0]                    matrices.py:65
-  add x13, x1, #448
-  movk x13, #0x3800, lsl #48
-  .inst 0x0020108d //    68 ldz z56, [a+448]                             pieces.py:79
-  add x14, x1, #512
-  movk x14, #0x100, lsl #48
-  .inst 0x0020108e //    69 ldz z1, [a+512]                              pieces.py:79
+  .inst 0x0020108b //    14 ldz z16, [a+1152]                            pieces.py:79
+  add x12, x1, #1264
+  movk x12, #0x1e00, lsl #48
+  .inst 0x0020108c //    18 ldz z30, [a+1264]                            pieces.py:79
+  add x13, x1, #1184
+  movk x13, #0x1400, lsl #48
+  .inst 0x0020108d //    15 ldz z20, [a+1184]                            pieces.py:79
+  movz x14, #0x9800
+  movk x14, #0x1a60, lsl #16
+  movk x14, #0x8000, lsl #48
+  .inst 0x002011ce //    16 mac16 z[38] = x[38]                          pieces.py:79
+  sub x15, x14, #516, lsl #12
+  .inst 0x002011cf //    17 mac16 z[36] = x[22]                          pieces.py:79
+  add x16, x1, #1104
+  movk x16, #0xa00, lsl #48
+  .inst 0x00201090 //    19 ldz z10, [a+1104]                            pieces.py:79
+  add x5, x1, #1072
+  movk x5, #0x600, lsl #48
+  .inst 0x00201085 //    20 ldz z6, [a+1072]                             pieces.py:79
+  add x6, x1, #1024
+  .inst 0x00201086 //    21 ldz z0, [a+1024]                             pieces.py:79
+  add x7, x1, #1120
+  movk x7, #0xc00, lsl #48
+  .inst 0x00201087 //    22 ldz z12, [a+1120]                            pieces.py:79
+  add x8, x1, #1280
+  movk x8, #0x2000, lsl #48
+  .inst 0x00201088 //    23 ldz z32, [a+1280]                            pieces.py:79
+  add x9, x14, #516, lsl #12
+  .inst 0x002011c9 //    24 mac16 z[40] = x[54]                          pieces.py:79
+  add x10, x1, #1200
+  movk x10, #0x1600, lsl #48
+  .inst 0x0020108a //    25 ldz z22, [a+1200]                            pieces.py:79
+  add x11, x1, #1088
+  movk x11, #0x800, lsl #48
+  .inst 0x0020108b //    26 ldz z8, [a+1088]                             pieces.py:79
+  add x12, x1, #1136
+  movk x12, #0xe00, lsl #48
+  .inst 0x0020108c //    27 ldz z14, [a+1136]                            pieces.py:79
+  sub x13, x14, #1032, lsl #12
+  .inst 0x002011cd //    28 mac16 z[34] = x[6]                           pieces.py:79
+  add x14, x1, #1056
+  movk x14, #0x400, lsl #48
+  .inst 0x0020108e //    29 ldz z4, [a+1056]                             pieces.py:79
+  add x15, x1, #1168
+  movk x15, #0x1200, lsl #48
+  .inst 0x0020108f //    30 ldz z18, [a+1168]                            pieces.py:79
+  add x16, x1, #1216
+  movk x16, #0x1800, lsl #48
+  .inst 0x00201090 //    31 ldz z24, [a+1216]                            pieces.py:79
+  movz x5, #0x1480
+  movk x5, #0x460, lsl #16
+  .inst 0x00201125 //    38 extrv y[128] = z[0::2, 3]                    matrices.py:65
+  add x6, x1, #752
+  movk x6, #0x1f00, lsl #48
+  .inst 0x00201086 //    32 ldz z31, [a+752]                             pieces.py:79
+  add x7, x1, #592
+  movk x7, #0xb00, lsl #48
+  .inst 0x00201087 //    33 ldz z11, [a+592]                             pieces.py:79
+  add x8, x1, #976
+  movk x8, #0x3b00, lsl #48
+  .inst 0x00201088 //    34 ldz z59, [a+976]                             pieces.py:79
+  add x9, x1, #880
+  movk x9, #0x2f00, lsl #48
+  .inst 0x00201089 //    35 ldz z47, [a+880]                             pieces.py:79
+  add x10, x1, #512
+  movk x10, #0x100, lsl #48
+  .inst 0x0020108a //    36 ldz z1, [a+512]                              pieces.py:79
+  add x11, x1, #832
+  movk x11, #0x2900, lsl #48
+  .inst 0x0020108b //    37 ldz z41, [a+832]                             pieces.py:79
+  add x12, x1, #736
+  movk x12, #0x1d00, lsl #48
+  .inst 0x0020108c //    39 ldz z29, [a+736]                             pieces.py:79
+  add x13, x1, #784
+  movk x13, #0x2300, lsl #48
+  .inst 0x0020108d //    40 ldz z35, [a+784]                             pieces.py:79
+  add x14, x1, #528
+  movk x14, #0x300, lsl #48
+  .inst 0x0020108e //    41 ldz z3, [a+528]                              pieces.py:79
   add x15, x1, #848
   movk x15, #0x2b00, lsl #48
-  .inst 0x0020108f //    70 ldz z43, [a+848]                             pieces.py:79
+  .inst 0x0020108f //    42 ldz z43, [a+848]                             pieces.py:79
   add x16, x1, #944
   movk x16, #0x3700, lsl #48
-  .inst 0x00201090 //    71 ldz z55, [a+944]                             pieces.py:79
-  add x5, x3, #2908
-  .inst 0x00201045 //    66 stx x0, [scratch+2908]                       matrices.py:67
-  add x6, x1, #720
-  movk x6, #0x1b00, lsl #48
-  .inst 0x00201086 //    72 ldz z27, [a+720]                             pieces.py:79
-  add x7, x1, #912
-  movk x7, #0x3300, lsl #48
-  .inst 0x00201087 //    73 ldz z51, [a+912]                             pieces.py:79
+  .inst 0x00201090 //    43 ldz z55, [a+944]                             pieces.py:79
+  add x5, x1, #688
+  movk x5, #0x1700, lsl #48
+  .inst 0x00201085 //    44 ldz z23, [a+688]                             pieces.py:79
+  add x6, x1, #640
+  movk x6, #0x1100, lsl #48
+  .inst 0x00201086 //    45 ldz z17, [a+640]                             pieces.py:79
+  add x7, x1, #720
+  movk x7, #0x1b00, lsl #48
+  .inst 0x00201087 //    46 ldz z27, [a+720]                             pieces.py:79
+  add x8, x1, #704
+  movk x8, #0x1900, lsl #48
+  .inst 0x00201088 //    47 ldz z25, [a+704]                             pieces.py:79
+  movz x9, #0x15c0
+  movk x9, #0x4a0, lsl #16
+  .inst 0x00201129 //    48 extrv y[448] = z[0::2, 5]                    matrices.py:65
+  movz x10, #0x11c0
+  movk x10, #0x420, lsl #16
+  .inst 0x0020112a //    49 extrv x[448] = z[0::2, 1]                    matrices.py:65
+  movz x11, #0x1540
+  movk x11, #0x440, lsl #16
+  .inst 0x0020112b //    50 extrv y[320] = z[0::2, 2]                    matrices.py:65
+  add x12, x1, #672
+  movk x12, #0x1500, lsl #48
+  .inst 0x0020108c //    51 ldz z21, [a+672]                             pieces.py:79
+  movz x13, #0x1140
+  movk x13, #0x4e0, lsl #16
+  .inst 0x0020112d //    52 extrv x[320] = z[0::2, 7]                    matrices.py:65
+  add x14, x1, #544
+  movk x14, #0x500, lsl #48
+  .inst 0x0020108e //    53 ldz z5, [a+544]                              pieces.py:79
+  movz x15, #0x10c0
+  movk x15, #0x400, lsl #16
+  .inst 0x0020112f //    54 extrv x[192] = z[0::2, 0]                    matrices.py:65
+  add x16, x1, #928
+  movk x16, #0x3500, lsl #48
+  .inst 0x00201090 //    55 ldz z53, [a+928]                             pieces.py:79
+  add x5, x1, #608
+  movk x5, #0xd00, lsl #48
+  .inst 0x00201085 //    56 ldz z13, [a+608]                             pieces.py:79
+  add x6, x1, #896
+  movk x6, #0x3100, lsl #48
+  .inst 0x00201086 //    57 ldz z49, [a+896]                             pieces.py:79
+  movz x7, #0x1080
+  movk x7, #0x4c0, lsl #16
+  .inst 0x00201127 //    58 extrv x[128] = z[0::2, 6]                    matrices.py:65
+  add x8, x1, #960
+  movk x8, #0x3900, lsl #48
+  .inst 0x00201088 //    59 ldz z57, [a+960]                             pieces.py:79
+  add x9, x1, #800
+  movk x9, #0x2500, lsl #48
+  .inst 0x00201089 //    60 ldz z37, [a+800]                             pieces.py:79
+  movz x10, #0x1580
+  movk x10, #0x480, lsl #16
+  .inst 0x0020112a //    61 extrv y[384] = z[0::2, 4]                    matrices.py:65
+  add x11, x1, #256
+  movk x11, #0x2000, lsl #48
+  .inst 0x0020108b //    66 ldz z32, [a+256]                             pieces.py:79
+  add x12, x1, #288
+  movk x12, #0x2400, lsl #48
+  .inst 0x0020108c //    67 ldz z36, [a+288]                             pieces.py:79
+  add x13, x1, #96
+  movk x13, #0xc00, lsl #48
+  .inst 0x0020108d //    68 ldz z12, [a+96]                              pieces.py:79
+  add x14, x1, #208
+  movk x14, #0x1a00, lsl #48
+  .inst 0x0020108e //    69 ldz z26, [a+208]                             pieces.py:79
+  add x15, x1, #496
+  movk x15, #0x3e00, lsl #48
+  .inst 0x0020108f //    70 ldz z62, [a+496]                             pieces.py:79
+  add x16, x3, #198
+  movk x16, #0x700, lsl #48
+  .inst 0x00201070 //    64 sty y7, [scratch+198]                        matrices.py:67
+  add x5, x3, #1180
+  movk x5, #0x600, lsl #48
+  .inst 0x00201065 //    77 sty y6, [scratch+1180]                       matrices.py:67
+  add x6, x1, #304
+  movk x6, #0x2600, lsl #48
+  .inst 0x00201086 //    71 ldz z38, [a+304]                             pieces.py:79
+  add x7, x1, #992
+  movk x7, #0x3d00, lsl #48
+  .inst 0x00201087 //    62 ldz z61, [a+992]                             pieces.py:79
+  add x8, x1, #464
+  movk x8, #0x3a00, lsl #48
+  .inst 0x00201088 //    72 ldz z58, [a+464]                             pieces.py:79
+  add x9, x5, #3048
+  .inst 0x00201069 //    78 sty y6, [scratch+4228]                       matrices.py:67
+  add x10, x1, #912
+  movk x10, #0x3300, lsl #48
+  .inst 0x0020108a //    63 ldz z51, [a+912]                             pieces.py:79
+  add x11, x1, #224
+  movk x11, #0x1c00, lsl #48
+  .inst 0x0020108b //    73 ldz z28, [a+224]                             pieces.py:79
+  add x12, x1, #240
+  movk x12, #0x1e00, lsl #48
+  .inst 0x0020108c //    74 ldz z30, [a+240]                             pieces.py:79
+  add x13, x1, #768
+  movk x13, #0x2100, lsl #48
+  .inst 0x0020108d //    64 ldz z33, [a+768]                             pieces.py:79
+  add x14, x1, #352
+  movk x14, #0x2c00, lsl #48
+  .inst 0x0020108e //    75 ldz z44, [a+352]                             pieces.py:79
+  add x15, x1, #1008
+  movk x15, #0x3f00, lsl #48
+  .inst 0x0020108f //    65 ldz z63, [a+1008]                            pieces.py:79
+  add x16, x3, #3482
+  movk x16, #0x300, lsl #48
+  .inst 0x00201050 //    70 stx x3, [scratch+3482]                       matrices.py:67
+  add x5, x1, #480
+  movk x5, #0x3c00, lsl #48
+  .inst 0x00201085 //    76 ldz z60, [a+480]                             pieces.py:79
+  add x6, x1, #816
+  movk x6, #0x2700, lsl #48
+  .inst 0x00201086 //    77 ldz z39, [a+816]                             pieces.py:79
+  add x7, x1, #576
+  movk x7, #0x900, lsl #48
+  .inst 0x00201087 //    78 ldz z9, [a+576]                              pieces.py:79
   add x8, x1, #624
   movk x8, #0xf00, lsl #48
-  .inst 0x00201088 //    74 ldz z15, [a+624]                             pieces.py:79
-  add x9, x1, #240
-  movk x9, #0x1e00, lsl #48
-  .inst 0x00201089 //    75 ldz z30, [a+240]                             pieces.py:79
-  add x10, x1, #864
-  movk x10, #0x2d00, lsl #48
-  .inst 0x0020108a //    76 ldz z45, [a+864]                             pieces.py:79
-  add x11, x1, #48
-  movk x11, #0x600, lsl #48
-  .inst 0x0020108b //    77 ldz z6, [a+48]                               pieces.py:79
-  add x12, x1, #32
-  movk x12, #0x400, lsl #48
-  .inst 0x0020108c //    78 ldz z4, [a+32]                               pieces.py:79
-  add x13, x1, #576
-  movk x13, #0x900, lsl #48
-  .inst 0x0020108d //    79 ldz z9, [a+576]                              pieces.py:79
-  add x14, x1, #432
-  movk x14, #0x3600, lsl #48
-  .inst 0x0020108e //    80 ldz z54, [a+432]                             pieces.py:79
-  add x15, x1, #144
-  movk x15, #0x1200, lsl #48
-  .inst 0x0020108f //    81 ldz z18, [a+144]                             pieces.py:79
-  add x16, x3, #366
-  movk x16, #0x200, lsl #48
-  .inst 0x00201050 //    79 stx x2, [scratch+366]                        matrices.py:67
-  add x5, x3, #2094
-  movk x5, #0x600, lsl #48
-  .inst 0x00201065 //    71 sty y6, [scratch+2094]                       matrices.py:67
-  add x6, x1, #528
-  movk x6, #0x300, lsl #48
-  .inst 0x00201086 //    82 ldz z3, [a+528]                              pieces.py:79
-  add x7, x1, #768
-  movk x7, #0x2100, lsl #48
-  .inst 0x00201087 //    83 ldz z33, [a+768]                             pieces.py:79
-  add x8, x1, #208
-  movk x8, #0x1a00, lsl #48
-  .inst 0x00201088 //    84 ldz z26, [a+208]                             pieces.py:79
-  add x9, x1, #96
-  movk x9, #0xc00, lsl #48
-  .inst 0x00201089 //    85 ldz z12, [a+96]                              pieces.py:79
-  add x10, x1, #64
-  movk x10, #0x800, lsl #48
-  .inst 0x0020108a //    86 ldz z8, [a+64]                               pieces.py:79
-  add x11, x1, #112
-  movk x11, #0xe00, lsl #48
-  .inst 0x0020108b //    87 ldz z14, [a+112]                             pieces.py:79
-  .inst 0x00201081 //    88 ldz z0, [a]                                  pieces.py:79
-  add x12, x1, #400
-  movk x12, #0x3200, lsl #48
-  .inst 0x0020108c //    89 ldz z50, [a+400]                             pieces.py:79
-  add x13, x3, #774
-  movk x13, #0x300, lsl #48
-  .inst 0x0020104d //    80 stx x3, [scratch+774]                        matrices.py:67
-  movz x14, #0x1040
-  movk x14, #0x4d0, lsl #16
-  .inst 0x0020112e //    90 extrv x[64] = z[1::2, 6]                     matrices.py:65
-  add x15, x1, #336
-  movk x15, #0x2a00, lsl #48
-  .inst 0x0020108f //    91 ldz z42, [a+336]                             pieces.py:79
-  add x16, x1, #496
-  movk x16, #0x3e00, lsl #48
-  .inst 0x00201090 //    92 ldz z62, [a+496]                             pieces.py:79
-  add x5, x1, #384
-  movk x5, #0x3000, lsl #48
-  .inst 0x00201085 //    93 ldz z48, [a+384]                             pieces.py:79
-  add x6, x1, #480
-  movk x6, #0x3c00, lsl #48
-  .inst 0x00201086 //    94 ldz z60, [a+480]                             pieces.py:79
-  add x7, x1, #256
-  movk x7, #0x2000, lsl #48
-  .inst 0x00201087 //    95 ldz z32, [a+256]                             pieces.py:79
+  .inst 0x00201088 //    79 ldz z15, [a+624]                             pieces.py:79
+  add x9, x1, #656
+  movk x9, #0x1300, lsl #48
+  .inst 0x00201089 //    80 ldz z19, [a+656]                             pieces.py:79
+  add x10, x1, #560
+  movk x10, #0x700, lsl #48
+  .inst 0x0020108a //    81 ldz z7, [a+560]                              pieces.py:79
+  movz x11, #0x1400
+  movk x11, #0x4b0, lsl #16
+  .inst 0x0020112b //    82 extrv y[0] = z[1::2, 5]                      matrices.py:65
+  add x12, x1, #368
+  movk x12, #0x2e00, lsl #48
+  .inst 0x0020108c //    83 ldz z46, [a+368]                             pieces.py:79
+  add x13, x3, #2500
+  movk x13, #0x700, lsl #48
+  .inst 0x0020104d //    71 stx x7, [scratch+2500]                       matrices.py:67
+  add x14, x1, #112
+  movk x14, #0xe00, lsl #48
+  .inst 0x0020108e //    84 ldz z14, [a+112]                             pieces.py:79
+  add x15, x13, #746
+  .inst 0x0020106f //    72 sty y7, [scratch+3246]                       matrices.py:67
+  add x16, x3, #3076
+  movk x16, #0x500, lsl #48
+  .inst 0x00201070 //    73 sty y5, [scratch+3076]                       matrices.py:67
+  movz x5, #0x1040
+  movk x5, #0x410, lsl #16
+  .inst 0x00201125 //    85 extrv x[64] = z[1::2, 0]                     matrices.py:65
+  add x6, x1, #320
+  movk x6, #0x2800, lsl #48
+  .inst 0x00201086 //    86 ldz z40, [a+320]                             pieces.py:79
+  add x7, x1, #16
+  movk x7, #0x200, lsl #48
+  .inst 0x00201087 //    87 ldz z2, [a+16]                               pieces.py:79
   add x8, x1, #272
   movk x8, #0x2200, lsl #48
-  .inst 0x00201088 //    96 ldz z34, [a+272]                             pieces.py:79
-  add x9, x1, #416
-  movk x9, #0x3400, lsl #48
-  .inst 0x00201089 //    97 ldz z52, [a+416]                             pieces.py:79
-  add x10, x1, #288
-  movk x10, #0x2400, lsl #48
-  .inst 0x0020108a //    98 ldz z36, [a+288]                             pieces.py:79
-  add x11, x3, #604
-  movk x11, #0x600, lsl #48
-  .inst 0x0020106b //    90 sty y6, [scratch+604]                        matrices.py:67
-  add x12, x1, #320
-  movk x12, #0x2800, lsl #48
-  .inst 0x0020108c //    99 ldz z40, [a+320]                             pieces.py:79
-  add x13, x1, #368
-  movk x13, #0x2e00, lsl #48
-  .inst 0x0020108d //   100 ldz z46, [a+368]                             pieces.py:79
-  add x14, x3, #3076
-  movk x14, #0x700, lsl #48
-  .inst 0x0020106e //    93 sty y7, [scratch+3076]                       matrices.py:67
-  add x15, x1, #304
-  movk x15, #0x2600, lsl #48
-  .inst 0x0020108f //   101 ldz z38, [a+304]                             pieces.py:79
-  add x16, x1, #352
-  movk x16, #0x2c00, lsl #48
-  .inst 0x00201090 //   102 ldz z44, [a+352]                             pieces.py:79
-  add x5, x1, #192
-  movk x5, #0x1800, lsl #48
-  .inst 0x00201085 //   103 ldz z24, [a+192]                             pieces.py:79
-  movz x6, #0x1100
-  movk x6, #0x410, lsl #16
-  .inst 0x00201126 //   104 extrv x[256] = z[1::2, 0]                    matrices.py:65
-  add x7, x1, #176
-  movk x7, #0x1600, lsl #48
-  .inst 0x00201087 //   105 ldz z22, [a+176]                             pieces.py:79
-  add x8, x2, #960
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //    99 ldy y5, [b+960]                              pieces.py:86
-  add x9, x1, #80
-  movk x9, #0xa00, lsl #48
-  .inst 0x00201089 //   106 ldz z10, [a+80]                              pieces.py:79
-  add x10, x1, #16
-  movk x10, #0x200, lsl #48
-  .inst 0x0020108a //   107 ldz z2, [a+16]                               pieces.py:79
-  add x11, x1, #128
-  movk x11, #0x1000, lsl #48
-  .inst 0x0020108b //   108 ldz z16, [a+128]                             pieces.py:79
-  add x12, x1, #224
-  movk x12, #0x1c00, lsl #48
-  .inst 0x0020108c //   109 ldz z28, [a+224]                             pieces.py:79
-  add x13, x1, #464
-  movk x13, #0x3a00, lsl #48
-  .inst 0x0020108d //   110 ldz z58, [a+464]                             pieces.py:79
-  add x14, x3, #198
-  movk x14, #0x300, lsl #48
-  .inst 0x0020106e //   105 sty y3, [scratch+198]                        matrices.py:67
-  movz x15, #0x1440
-  movk x15, #0x490, lsl #16
-  .inst 0x0020112f //   111 extrv y[64] = z[1::2, 4]                     matrices.py:65
-  add x16, x1, #160
-  movk x16, #0x1400, lsl #48
-  .inst 0x00201090 //   112 ldz z20, [a+160]                             pieces.py:79
-  add x5, x14, #2134
-  .inst 0x00201045 //   108 stx x3, [scratch+2332]                       matrices.py:67
-  add x6, x3, #1350
-  .inst 0x00201046 //   109 stx x0, [scratch+1350]                       matrices.py:67
-  add x7, x6, #3048
-  .inst 0x00201047 //   110 stx x0, [scratch+4398]                       matrices.py:67
-  add x8, x14, #3624
-  .inst 0x00201048 //   111 stx x3, [scratch+3822]                       matrices.py:67
-  movz x9, #0x10c0
-  movk x9, #0x420, lsl #16
-  .inst 0x00201129 //   116 extrv x[192] = z[0::2, 1]                    matrices.py:65
-  movz x10, #0x1400
-  movk x10, #0x450, lsl #16
-  .inst 0x0020112a //   113 extrv y[0] = z[1::2, 2]                      matrices.py:65
-  movz x11, #0x1000
-  movk x11, #0x4f0, lsl #16
-  .inst 0x0020112b //   114 extrv x[0] = z[1::2, 7]                      matrices.py:65
-  add x12, x3, #2670
-  movk x12, #0x400, lsl #48
-  .inst 0x0020106c //   115 sty y4, [scratch+2670]                       matrices.py:67
-  add x13, x3, #3652
-  movk x13, #0x600, lsl #48
-  .inst 0x0020106d //   116 sty y6, [scratch+3652]                       matrices.py:67
-  movz x14, #0x1580
-  movk x14, #0x470, lsl #16
-  .inst 0x0020112e //   117 extrv y[384] = z[1::2, 3]                    matrices.py:65
-  add x15, x3, #28
-  movk x15, #0x700, lsl #48
-  .inst 0x0020106f //   118 sty y7, [scratch+28]                         matrices.py:67
-  add x16, x3, #3482
-  movk x16, #0x200, lsl #48
-  .inst 0x00201050 //   119 stx x2, [scratch+3482]                       matrices.py:67
-  add x5, x15, #1490
-  .inst 0x00201065 //   120 sty y7, [scratch+1518]                       matrices.py:67
-  sub x6, x13, #1152
-  .inst 0x00201046 //   121 stx x6, [scratch+2500]                       matrices.py:67
-  sub x7, x7, #234
-  movk x7, #0x100, lsl #48
-  .inst 0x00201067 //   123 sty y1, [scratch+4164]                       matrices.py:67
-  sub x8, x16, #1558
-  .inst 0x00201048 //   124 stx x2, [scratch+1924]                       matrices.py:67
-  movz x9, #0x1480
-  movk x9, #0x4b0, lsl #16
-  .inst 0x00201129 //   124 extrv y[128] = z[1::2, 5]                    matrices.py:65
-  movz x10, #0x11c0
-  movk x10, #0x430, lsl #16
-  .inst 0x0020112a //   125 extrv x[448] = z[1::2, 1]                    matrices.py:65
-  sub x11, x16, #3348
-  .inst 0x0020106b //   136 sty y2, [scratch+134]                        matrices.py:67
-  add x12, x3, #3246
-  movk x12, #0x300, lsl #48
-  .inst 0x0020106c //   127 sty y3, [scratch+3246]                       matrices.py:67
-  sub x13, x16, #300
-  .inst 0x0020106d //   137 sty y2, [scratch+3182]                       matrices.py:67
-  sub x14, x7, #1558
-  .inst 0x0020106e //   129 sty y1, [scratch+2606]                       matrices.py:67
-  add x15, x2, #1024
-  movk x15, #0x4100, lsl #48
-  .inst 0x0020102f //   130 ldy y1,y2, [b+1024]                          pieces.py:86
-  add x16, x2, #576
-  movk x16, #0x3100, lsl #48
-  .inst 0x00201090 //   131 ldz z49, [b+576]                             pieces.py:86
-  add x5, x2, #448
-  movk x5, #0x1100, lsl #48
-  .inst 0x00201085 //   132 ldz z17, [b+448]                             pieces.py:86
-  sub x6, x6, #1558
-  .inst 0x00201046 //   134 stx x6, [scratch+942]                        matrices.py:67
-  add x7, x3, #1286
-  .inst 0x00201047 //   135 stx x0, [scratch+1286]                       matrices.py:67
-  add x8, x2, #640
-  movk x8, #0x300, lsl #48
-  .inst 0x00201088 //   135 ldz z3, [b+640]                              pieces.py:86
-  movz x9, #0x1500
-  movk x9, #0x480, lsl #16
-  .inst 0x00201129 //   136 extrv y[256] = z[0::2, 4]                    matrices.py:65
-  movz x10, #0x15c0
-  movk x10, #0x440, lsl #16
-  .inst 0x0020112a //   137 extrv y[448] = z[0::2, 2]                    matrices.py:65
-  sub x11, x14, #1896
-  .inst 0x0020104b //   138 stx x1, [scratch+710]                        matrices.py:67
-  add x12, x7, #3048
-  .inst 0x0020104c //   139 stx x0, [scratch+4334]                       matrices.py:67
-  movz x13, #0x115, lsl #16
-  movk x13, #0x8005, lsl #32
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   140 vecint z[17] -= x[320] + 0                   pieces.py:32
-  add x14, x2, #512
-  movk x14, #0x2100, lsl #48
-  .inst 0x0020108e //   141 ldz z33, [b+512]                             pieces.py:86
-  add x15, x3, #3012
-  .inst 0x0020106f //   142 sty y0, [scratch+3012]                       matrices.py:67
-  movk x13, #0x80
-  movk x13, #0x30, lsl #16
-  movk x13, #0x8004, lsl #32
-  .inst 0x0020124d //   154 vecint z[3] -= 0 + y[128]                    pieces.py:32
-  add x16, x3, #878
-  movk x16, #0x700, lsl #48
-  .inst 0x00201050 //   144 stx x7, [scratch+878]                        matrices.py:67
-  add x5, x3, #1454
-  .inst 0x00201065 //   145 sty y0, [scratch+1454]                       matrices.py:67
-  movz x6, #0x1080
-  movk x6, #0x4e0, lsl #16
-  .inst 0x00201126 //   146 extrv x[128] = z[0::2, 7]                    matrices.py:65
-  add x7, x3, #1756
-  movk x7, #0x300, lsl #48
-  .inst 0x00201067 //   147 sty y3, [scratch+1756]                       matrices.py:67
-  movz x8, #0x14c0
-  movk x8, #0x460, lsl #16
-  .inst 0x00201128 //   148 extrv y[192] = z[0::2, 3]                    matrices.py:65
-  add x9, x5, #3346
-  movk x9, #0x1100, lsl #48
-  .inst 0x002010a9 //   155 stz z17, [scratch+4800]                      pieces.py:50
-  add x10, x3, #3588
+  .inst 0x00201088 //    88 ldz z34, [a+272]                             pieces.py:79
+  add x9, x1, #384
+  movk x9, #0x3000, lsl #48
+  .inst 0x00201089 //    89 ldz z48, [a+384]                             pieces.py:79
+  add x10, x1, #48
   movk x10, #0x600, lsl #48
-  .inst 0x0020106a //   150 sty y6, [scratch+3588]                       matrices.py:67
-  movz x11, #0x1400
-  movk x11, #0x4a0, lsl #16
-  .inst 0x0020112b //   151 extrv y[0] = z[0::2, 5]                      matrices.py:65
-  movz x12, #0x1000
-  movk x12, #0x400, lsl #16
-  .inst 0x0020112c //   152 extrv x[0] = z[0::2, 0]                      matrices.py:65
-  add x14, x16, #1558
-  .inst 0x0020104e //   153 stx x7, [scratch+2436]                       matrices.py:67
-  movz x15, #0x11c0
-  movk x15, #0x4c0, lsl #16
-  .inst 0x0020112f //   156 extrv x[448] = z[0::2, 6]                    matrices.py:65
-  sub x13, x10, #1558
-  .inst 0x0020106d //   155 sty y6, [scratch+2030]                       matrices.py:67
-  add x16, x2, #192
-  movk x16, #0x3600, lsl #48
-  .inst 0x00201090 //   157 ldz z54, [b+192]                             pieces.py:86
-  add x5, x2, #1152
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //   157 ldy y6, [b+1152]                             pieces.py:86
-  sub x6, x7, #942
-  .inst 0x00201046 //   159 stx x3, [scratch+814]                        matrices.py:67
-  add x7, x2, #0
-  movk x7, #0x200, lsl #48
-  .inst 0x00201087 //   159 ldz z2, [b]                                  pieces.py:86
-  add x8, x3, #3758
-  movk x8, #0x100, lsl #48
-  .inst 0x00201048 //   160 stx x1, [scratch+3758]                       matrices.py:67
-  movz x9, #0x40
-  movk x9, #0x310, lsl #16
-  movk x9, #0x8004, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   161 vecint z[49] -= 0 + y[64]                    pieces.py:32
-  add x10, x2, #64
-  movk x10, #0x1200, lsl #48
-  .inst 0x0020108a //   162 ldz z18, [b+64]                              pieces.py:86
-  add x11, x2, #256
-  movk x11, #0x400, lsl #48
-  .inst 0x0020108b //   163 ldz z4, [b+256]                              pieces.py:86
-  movk x16, #0x3200, lsl #48
-  .inst 0x00201090 //   164 ldz z50, [b+192]                             pieces.py:86
-  add x12, x3, #302
-  movk x12, #0x400, lsl #48
-  .inst 0x0020104c //   165 stx x4, [scratch+302]                        matrices.py:67
-  add x14, x2, #320
-  movk x14, #0x1400, lsl #48
-  .inst 0x0020108e //   166 ldz z20, [b+320]                             pieces.py:86
-  add x15, x2, #128
-  movk x15, #0x2200, lsl #48
-  .inst 0x0020108f //   167 ldz z34, [b+128]                             pieces.py:86
-  add x13, x12, #1558
-  .inst 0x0020104d //   168 stx x4, [scratch+1860]                       matrices.py:67
-  add x5, x2, #768
-  movk x5, #0x1000, lsl #48
-  .inst 0x00201085 //   169 ldz z16, [b+768]                             pieces.py:86
-  add x6, x2, #1290
-  movk x6, #0x3400, lsl #48
-  .inst 0x00201086 //   170 ldz z52, [b+1290]                            pieces.py:79
-  add x7, x3, #4058
-  movk x7, #0x600, lsl #48
-  .inst 0x00201047 //   171 stx x6, [scratch+4058]                       matrices.py:67
-  add x8, x3, #2372
-  movk x8, #0x300, lsl #48
-  .inst 0x00201048 //   172 stx x3, [scratch+2372]                       matrices.py:67
-  movk x15, #0x2600, lsl #48
-  .inst 0x0020108f //   173 ldz z38, [b+128]                             pieces.py:86
-  add x9, x2, #704
-  .inst 0x00201089 //   174 ldz z0, [b+704]                              pieces.py:86
-  movz x10, #0x140
-  movk x10, #0x210, lsl #16
-  movk x10, #0x8004, lsl #32
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   175 vecint z[33] -= 0 + y[320]                   pieces.py:32
-  add x11, x2, #1216
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   176 ldx x1, [b+1216]                             pieces.py:86
-  add x16, x2, #1280
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //   178 ldx x4, [b+1280]                             pieces.py:86
-  movk x6, #0x3000, lsl #48
-  .inst 0x00201086 //   178 ldz z48, [b+1290]                            pieces.py:79
-  movk x10, #0x180
-  movk x10, #0x40, lsl #16
-  .inst 0x0020124a //   179 vecint z[4] -= 0 + y[384]                    pieces.py:32
-  add x12, x2, #832
-  movk x12, #0x2000, lsl #48
-  .inst 0x0020108c //   180 ldz z32, [b+832]                             pieces.py:86
-  add x14, x3, #70
-  .inst 0x0020106e //   181 sty y0, [scratch+70]                         matrices.py:67
-  movz x13, #0x25, lsl #16
-  movk x13, #0x8005, lsl #32
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   182 vecint z[2] -= x[320] + 0                    pieces.py:32
-  add x5, x2, #384
-  movk x5, #0x4500, lsl #48
-  .inst 0x00201005 //   183 ldx x5,x6, [b+384]                           pieces.py:86
-  add x7, x2, #0
-  movk x7, #0x600, lsl #48
-  .inst 0x00201087 //   184 ldz z6, [b]                                  pieces.py:86
-  movk x13, #0x345, lsl #16
-  .inst 0x0020124d //   207 vecint z[52] -= x[320] + 0                   pieces.py:33
-  add x8, x8, #2492
-  movk x8, #0x2100, lsl #48
-  .inst 0x002010a8 //   189 stz z33, [scratch+4864]                      pieces.py:50
-  add x15, x8, #64
-  movk x15, #0x3100, lsl #48
-  .inst 0x002010af //   187 stz z49, [scratch+4928]                      pieces.py:50
-  add x9, x3, #238
-  .inst 0x00201049 //   188 stx x0, [scratch+238]                        matrices.py:67
-  movk x13, #0x101, lsl #16
-  .inst 0x0020124d //   198 vecint z[16] -= x[64] + 0                    pieces.py:32
-  sub x11, x10, #1024, lsl #12
-  .inst 0x0020124b //   190 vecint z[0] -= 0 + y[384]                    pieces.py:32
-  add x16, x3, #646
-  movk x16, #0x700, lsl #48
-  .inst 0x00201050 //   191 stx x7, [scratch+646]                        matrices.py:67
-  add x6, x16, #3048
-  .inst 0x00201046 //   192 stx x7, [scratch+3694]                       matrices.py:67
-  add x10, x6, #1298
-  movk x10, #0x300, lsl #48
-  .inst 0x002010aa //   193 stz z3, [scratch+4992]                       pieces.py:50
-  movk x5, #0x100, lsl #48
-  .inst 0x00201085 //   194 ldz z1, [b+384]                              pieces.py:86
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //   195 ldx x7, [b+832]                              pieces.py:86
-  movk x13, #0x204, lsl #16
-  .inst 0x0020124d //   200 vecint z[32] -= x[256] + 0                   pieces.py:32
-  movk x11, #0x40
-  movk x11, #0x220, lsl #16
-  .inst 0x0020124b //   197 vecint z[34] -= 0 + y[64]                    pieces.py:32
-  add x14, x6, #1874
-  movk x14, #0x2200, lsl #48
-  .inst 0x002010ae //   211 stz z34, [scratch+5568]                      pieces.py:50
-  add x7, x6, #1746
-  movk x7, #0x200, lsl #48
-  .inst 0x002010a7 //   199 stz z2, [scratch+5440]                       pieces.py:50
-  add x8, x2, #768
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //   200 ldx x5, [b+768]                              pieces.py:86
-  sub x15, x11, #3840
-  sub x15, x15, #4095, lsl #12
-  .inst 0x0020124f //   201 vecint z[18] -= 0 + y[320]                   pieces.py:32
-  movk x5, #0x2400, lsl #48
-  .inst 0x00201085 //   202 ldz z36, [b+384]                             pieces.py:86
-  add x9, x2, #320
-  movk x9, #0x1800, lsl #48
-  .inst 0x00201089 //   203 ldz z24, [b+320]                             pieces.py:86
-  add x16, x6, #1490
-  movk x16, #0x2000, lsl #48
-  .inst 0x002010b0 //   214 stz z32, [scratch+5184]                      pieces.py:50
-  add x6, x3, #960
-  add x6, x6, #1, lsl #12
-  .inst 0x002010a6 //   205 stz z0, [scratch+5056]                       pieces.py:50
-  add x10, x3, #126
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   209 ldy y1, [scratch+126]                        matrices.py:25
-  add x12, x13, #1024, lsl #12
-  .inst 0x0020124c //   208 vecint z[36] -= x[256] + 0                   pieces.py:32
-  add x13, x6, #448
-  movk x13, #0x1200, lsl #48
-  .inst 0x002010ad //   215 stz z18, [scratch+5504]                      pieces.py:50
-  add x11, x2, #512
-  movk x11, #0x4500, lsl #48
-  .inst 0x0020102b //   211 ldy y5,y6, [b+512]                           pieces.py:86
-  sub x14, x12, #3056, lsl #12
-  .inst 0x0020124e //   222 vecint z[24] -= x[320] + 0                   pieces.py:32
-  movk x15, #0x80
-  movk x15, #0x320, lsl #16
-  .inst 0x0020124f //   212 vecint z[50] -= 0 + y[128]                   pieces.py:32
-  add x7, x3, #190
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //   216 ldy y2, [scratch+190]                        matrices.py:25
-  add x8, x6, #64
-  movk x8, #0x1000, lsl #48
-  .inst 0x002010a8 //   213 stz z16, [scratch+5120]                      pieces.py:50
-  movk x12, #0x17, lsl #16
-  .inst 0x0020124c //   217 vecint z[1] -= x[448] + 0                    pieces.py:33
-  add x5, x12, #1264, lsl #12
-  .inst 0x00201245 //   216 vecint z[6] -= x[384] + 0                    pieces.py:32
-  sub x9, x6, #256
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //   218 ldx x6, [scratch+4800]                       pieces.py:51
-  sub x16, x15, #3840
-  sub x16, x16, #3071, lsl #12
-  .inst 0x00201250 //   235 vecint z[38] -= 0 + y[384]                   pieces.py:32
-  sub x6, x6, #192
-  movk x6, #0x4400, lsl #48
-  .inst 0x00201006 //   220 ldx x4,x5, [scratch+4864]                    pieces.py:51
-  movk x12, #0x141, lsl #16
-  .inst 0x0020124c //   219 vecint z[20] -= x[64] + 0                    pieces.py:32
-  add x10, x6, #960
-  movk x10, #0x2400, lsl #48
-  .inst 0x002010aa //   223 stz z36, [scratch+5824]                      pieces.py:50
-  add x13, x6, #128
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //   224 ldx x1, [scratch+4992]                       pieces.py:51
-  sub x11, x13, #256
-  .inst 0x002010ab //   231 stz z1, [scratch+4736]                       pieces.py:50
-  add x14, x2, #64
-  movk x14, #0x1600, lsl #48
-  .inst 0x0020108e //   224 ldz z22, [b+64]                              pieces.py:86
-  movk x5, #0x307, lsl #16
-  .inst 0x00201245 //   225 vecint z[48] -= x[448] + 0                   pieces.py:33
-  movk x15, #0x140
-  movk x15, #0x160, lsl #16
-  .inst 0x0020124f //   236 vecint z[22] -= 0 + y[320]                   pieces.py:32
-  add x7, x2, #640
-  movk x7, #0x4500, lsl #48
-  .inst 0x00201027 //   226 ldy y5,y6, [b+640]                           pieces.py:86
-  add x8, x6, #768
-  movk x8, #0x3200, lsl #48
-  .inst 0x002010a8 //   227 stz z50, [scratch+5632]                      pieces.py:50
-  add x9, x2, #256
+  .inst 0x0020108a //    90 ldz z6, [a+48]                               pieces.py:79
+  sub x11, x16, #168
+  .inst 0x0020104b //    79 stx x5, [scratch+2908]                       matrices.py:67
+  add x12, x1, #192
+  movk x12, #0x1800, lsl #48
+  .inst 0x0020108c //    91 ldz z24, [a+192]                             pieces.py:79
+  add x13, x1, #176
+  movk x13, #0x1600, lsl #48
+  .inst 0x0020108d //    92 ldz z22, [a+176]                             pieces.py:79
+  add x14, x1, #144
+  movk x14, #0x1200, lsl #48
+  .inst 0x0020108e //    93 ldz z18, [a+144]                             pieces.py:79
+  add x15, x3, #366
+  movk x15, #0x300, lsl #48
+  .inst 0x0020104f //    81 stx x3, [scratch+366]                        matrices.py:67
+  add x16, x3, #302
+  movk x16, #0x100, lsl #48
+  .inst 0x00201050 //   101 stx x1, [scratch+302]                        matrices.py:67
+  add x5, x1, #80
+  movk x5, #0xa00, lsl #48
+  .inst 0x00201085 //    94 ldz z10, [a+80]                              pieces.py:79
+  add x6, x3, #942
+  movk x6, #0x700, lsl #48
+  .inst 0x00201046 //    83 stx x7, [scratch+942]                        matrices.py:67
+  add x7, x6, #3116
+  .inst 0x00201047 //    84 stx x7, [scratch+4058]                       matrices.py:67
+  add x8, x1, #160
+  movk x8, #0x1400, lsl #48
+  .inst 0x00201088 //    95 ldz z20, [a+160]                             pieces.py:79
+  add x9, x1, #64
   movk x9, #0x800, lsl #48
-  .inst 0x00201089 //   228 ldz z8, [b+256]                              pieces.py:86
-  add x16, x6, #896
-  movk x16, #0x1400, lsl #48
-  .inst 0x002010b0 //   233 stz z20, [scratch+5760]                      pieces.py:50
-  add x6, x6, #832
-  movk x6, #0x400, lsl #48
-  .inst 0x002010a6 //   230 stz z4, [scratch+5696]                       pieces.py:50
-  sub x12, x15, #4032
-  sub x12, x12, #3583, lsl #12
-  .inst 0x0020124c //   252 vecint z[8] -= 0 + y[384]                    pieces.py:32
-  movz x10, #0x11c0
-  movk x10, #0x410, lsl #16
-  .inst 0x0020110a //   232 extrh x[448] = z[1]                          pieces.py:33
-  sub x13, x6, #320
-  movk x13, #0x3000, lsl #48
-  .inst 0x002010ad //   239 stz z48, [scratch+5376]                      pieces.py:50
-  add x11, x3, #3862
-  movk x11, #0x300, lsl #48
-  .inst 0x0020104b //   234 stx x3, [scratch+3862]                       matrices.py:67
-  movz x14, #0x72
-  movk x14, #0x816, lsl #16
-  .inst 0x002011ce //   240 mac16 z[1::2] = x[384] (*) y[114]            toeplitz.py:42
-  add x5, x11, #1194
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //   236 ldx x6, [scratch+5056]                       pieces.py:51
-  add x15, x3, #246
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //   238 ldy y6, [scratch+246]                        matrices.py:25
-  add x7, x11, #2154
-  movk x7, #0x3400, lsl #48
-  .inst 0x002010a7 //   238 stz z52, [scratch+6016]                      pieces.py:50
-  movz x8, #0x6a
-  movk x8, #0x14, lsl #16
-  .inst 0x002011c8 //   244 mac16 z[1::2] += x[256] (*) y[106]           toeplitz.py:42
-  add x9, x3, #1390
+  .inst 0x00201089 //    96 ldz z8, [a+64]                               pieces.py:79
+  .inst 0x00201081 //    97 ldz z0, [a]                                  pieces.py:79
+  sub x10, x11, #1390
+  .inst 0x0020106a //    85 sty y5, [scratch+1518]                       matrices.py:67
+  add x11, x3, #3182
+  .inst 0x0020106b //    98 sty y0, [scratch+3182]                       matrices.py:67
+  add x12, x1, #448
+  movk x12, #0x3800, lsl #48
+  .inst 0x0020108c //    98 ldz z56, [a+448]                             pieces.py:79
+  add x13, x1, #432
+  movk x13, #0x3600, lsl #48
+  .inst 0x0020108d //    99 ldz z54, [a+432]                             pieces.py:79
+  add x14, x1, #416
+  movk x14, #0x3400, lsl #48
+  .inst 0x0020108e //   100 ldz z52, [a+416]                             pieces.py:79
+  add x15, x1, #336
+  movk x15, #0x2a00, lsl #48
+  .inst 0x0020108f //   101 ldz z42, [a+336]                             pieces.py:79
+  add x16, x1, #128
+  movk x16, #0x1000, lsl #48
+  .inst 0x00201090 //   102 ldz z16, [a+128]                             pieces.py:79
+  add x5, x1, #32
+  movk x5, #0x400, lsl #48
+  .inst 0x00201085 //   103 ldz z4, [a+32]                               pieces.py:79
+  add x6, x1, #400
+  movk x6, #0x3200, lsl #48
+  .inst 0x00201086 //   104 ldz z50, [a+400]                             pieces.py:79
+  movz x7, #0x1180
+  movk x7, #0x4e0, lsl #16
+  .inst 0x00201127 //   105 extrv x[384] = z[0::2, 7]                    matrices.py:65
+  sub x8, x10, #168
+  .inst 0x00201048 //    93 stx x5, [scratch+1350]                       matrices.py:67
+  add x9, x3, #1756
   movk x9, #0x700, lsl #48
-  .inst 0x00201069 //   240 sty y7, [scratch+1390]                       matrices.py:67
-  add x16, x11, #1578
-  .inst 0x00201010 //   241 ldx x3, [scratch+5440]                       pieces.py:51
-  movk x12, #0x140
-  movk x12, #0x360, lsl #16
-  .inst 0x0020124c //   253 vecint z[54] -= 0 + y[320]                   pieces.py:32
-  add x6, x11, #2346
-  movk x6, #0x2600, lsl #48
-  .inst 0x002010a6 //   254 stz z38, [scratch+6208]                      pieces.py:50
-  add x10, x3, #182
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //   244 ldy y5, [scratch+182]                        matrices.py:25
-  add x13, x9, #3048
-  .inst 0x0020106d //   246 sty y7, [scratch+4438]                       matrices.py:67
-  movz x11, #0x62
-  movk x11, #0x15, lsl #16
-  .inst 0x002011cb //   248 mac16 z[1::2] += x[320] (*) y[98]            toeplitz.py:42
-  add x14, x9, #3730
-  movk x14, #0x4400, lsl #48
-  .inst 0x0020100e //   247 ldx x4,x5, [scratch+5120]                    pieces.py:51
-  movz x5, #0x5a
-  movk x5, #0x11, lsl #16
-  .inst 0x002011c5 //   255 mac16 z[1::2] += x[64] (*) y[90]             toeplitz.py:42
-  movz x15, #0x52
-  movk x15, #0x16, lsl #16
-  .inst 0x002011cf //   259 mac16 z[1::2] += x[384] (*) y[82]            toeplitz.py:42
-  sub x7, x8, #32
-  .inst 0x002011c7 //   272 mac16 z[1::2] += x[256] (*) y[74]            toeplitz.py:42
-  sub x8, x11, #32
-  .inst 0x002011c8 //   276 mac16 z[1::2] += x[320] (*) y[66]            toeplitz.py:42
-  add x9, x9, #2880
-  movk x9, #0x200, lsl #48
-  .inst 0x00201049 //   252 stx x2, [scratch+4270]                       matrices.py:67
-  sub x16, x9, #3048
-  .inst 0x00201050 //   253 stx x2, [scratch+1222]                       matrices.py:67
-  add x12, x14, #384
-  .inst 0x0020100c //   254 ldx x4,x5, [scratch+5504]                    pieces.py:51
-  add x6, x13, #1834
-  movk x6, #0x3600, lsl #48
-  .inst 0x002010a6 //   267 stz z54, [scratch+6272]                      pieces.py:50
-  add x10, x3, #702
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   258 ldy y1, [scratch+702]                        matrices.py:25
-  add x13, x13, #1962
-  movk x13, #0x1800, lsl #48
-  .inst 0x002010ad //   263 stz z24, [scratch+6400]                      pieces.py:50
-  sub x11, x9, #3504
-  .inst 0x0020102b //   260 ldy y2, [scratch+766]                        matrices.py:25
-  add x14, x9, #1874
-  movk x14, #0x1600, lsl #48
-  .inst 0x002010ae //   264 stz z22, [scratch+6144]                      pieces.py:50
-  add x5, x10, #4034
-  movk x5, #0x4100, lsl #48
-  .inst 0x00201005 //   262 ldx x1,x2, [scratch+4736]                    pieces.py:51
-  movz x15, #0xf872
-  movk x15, #0x11, lsl #16
-  .inst 0x002011cf //   288 mac16 z[1::2] += x[126] (*) y[114]           toeplitz.py:42
-  add x7, x5, #1344
-  movk x7, #0x600, lsl #48
-  .inst 0x002010a7 //   265 stz z6, [scratch+6080]                       pieces.py:50
-  add x8, x5, #1600
-  movk x8, #0x800, lsl #48
-  .inst 0x002010a8 //   266 stz z8, [scratch+6336]                       pieces.py:50
-  movz x9, #0x172
-  movk x9, #0x803, lsl #16
-  .inst 0x002011c9 //   268 mac16 z[0::2] = x[192] (*) y[370]            toeplitz.py:42
-  add x16, x3, #1796
-  .inst 0x00201050 //   266 stx x0, [scratch+1796]                       matrices.py:67
-  movz x6, #0x16a
-  movk x6, #0x4, lsl #16
-  .inst 0x002011c6 //   280 mac16 z[0::2] += x[256] (*) y[362]           toeplitz.py:42
-  add x10, x16, #3068
-  movk x10, #0x4300, lsl #48
-  .inst 0x0020100a //   267 ldx x3,x4, [scratch+4864]                    pieces.py:51
-  movz x13, #0xf86a
-  movk x13, #0x12, lsl #16
-  .inst 0x002011cd //   292 mac16 z[1::2] += x[190] (*) y[106]           toeplitz.py:42
-  movz x11, #0xf862
-  movk x11, #0x13, lsl #16
-  .inst 0x002011cb //   296 mac16 z[1::2] += x[254] (*) y[98]            toeplitz.py:42
-  movz x14, #0x162
-  movk x14, #0x5, lsl #16
-  .inst 0x002011ce //   284 mac16 z[0::2] += x[320] (*) y[354]           toeplitz.py:42
-  add x5, x16, #3196
-  movk x5, #0x4500, lsl #48
-  .inst 0x00201005 //   271 ldx x5,x6, [scratch+4992]                    pieces.py:51
-  movz x15, #0xf85a
-  movk x15, #0x14, lsl #16
-  .inst 0x002011cf //   300 mac16 z[1::2] += x[318] (*) y[90]            toeplitz.py:42
-  add x7, x3, #2948
-  movk x7, #0x700, lsl #48
-  .inst 0x00201067 //   275 sty y7, [scratch+2948]                       matrices.py:67
-  add x8, x7, #3516
-  .inst 0x00201048 //   276 stx x7, [scratch+6464]                       pieces.py:50
-  add x9, x3, #3286
-  .inst 0x00201049 //   277 stx x0, [scratch+3286]                       matrices.py:67
-  movz x16, #0xf852
-  movk x16, #0x15, lsl #16
-  .inst 0x002011d0 //   304 mac16 z[1::2] += x[382] (*) y[82]            toeplitz.py:42
-  add x6, x3, #2542
-  movk x6, #0x400, lsl #48
-  .inst 0x00201066 //   278 sty y4, [scratch+2542]                       matrices.py:67
-  add x10, x3, #1966
-  movk x10, #0x300, lsl #48
-  .inst 0x0020106a //   279 sty y3, [scratch+1966]                       matrices.py:67
-  add x13, x9, #2474
-  movk x13, #0x4200, lsl #48
-  .inst 0x0020100d //   280 ldx x2,x3, [scratch+5760]                    pieces.py:51
-  add x11, x9, #2346
-  movk x11, #0x4000, lsl #48
-  .inst 0x0020100b //   284 ldx x0,x1, [scratch+5632]                    pieces.py:51
-  movz x14, #0x15a
-  .inst 0x002011ce //   308 mac16 z[0::2] += x[0] (*) y[346]             toeplitz.py:42
-  add x5, x9, #1834
-  movk x5, #0x4700, lsl #48
-  .inst 0x00201005 //   288 ldx x7,x0, [scratch+5120]                    pieces.py:51
-  movz x15, #0xf84a
-  movk x15, #0x16, lsl #16
-  .inst 0x002011cf //   312 mac16 z[1::2] += x[446] (*) y[74]            toeplitz.py:42
-  movz x7, #0xf842
-  movk x7, #0x17, lsl #16
-  .inst 0x002011c7 //   316 mac16 z[1::2] += x[510] (*) y[66]            toeplitz.py:42
-  add x8, x3, #758
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   292 ldy y1, [scratch+758]                        matrices.py:25
-  add x9, x3, #822
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //   294 ldy y2, [scratch+822]                        matrices.py:25
-  .inst 0x0020100c //   296 ldx x4,x5, [scratch+5504]                    pieces.py:51
-  movz x16, #0x152
-  movk x16, #0x1, lsl #16
-  .inst 0x002011d0 //   320 mac16 z[0::2] += x[64] (*) y[338]            toeplitz.py:42
-  add x6, x6, #1558
-  .inst 0x00201066 //   300 sty y4, [scratch+4100]                       matrices.py:67
-  movk x11, #0x4600, lsl #48
-  .inst 0x0020100b //   301 ldx x6,x7, [scratch+5632]                    pieces.py:51
-  movz x10, #0x14a
-  movk x10, #0x2, lsl #16
-  .inst 0x002011ca //   324 mac16 z[0::2] += x[128] (*) y[330]           toeplitz.py:42
-  movz x13, #0x142
-  movk x13, #0x3, lsl #16
-  .inst 0x002011cd //   328 mac16 z[0::2] += x[192] (*) y[322]           toeplitz.py:42
-  add x14, x5, #256
-  movk x14, #0x4200, lsl #48
-  .inst 0x0020100e //   305 ldx x2,x3, [scratch+5376]                    pieces.py:51
-  movk x10, #0xf872
-  .inst 0x002011ca //   332 mac16 z[0::2] += x[190] (*) y[114]           toeplitz.py:42
-  movk x13, #0xf86a
-  .inst 0x002011cd //   336 mac16 z[0::2] += x[254] (*) y[106]           toeplitz.py:42
-  movz x5, #0xf862
-  movk x5, #0x4, lsl #16
-  .inst 0x002011c5 //   340 mac16 z[0::2] += x[318] (*) y[98]            toeplitz.py:42
-  add x15, x3, #1334
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   309 ldy y5, [scratch+1334]                       matrices.py:25
-  add x7, x3, #3118
-  .inst 0x00201067 //   311 sty y0, [scratch+3118]                       matrices.py:67
-  movz x8, #0xf85a
-  movk x8, #0x5, lsl #16
-  .inst 0x002011c8 //   344 mac16 z[0::2] += x[382] (*) y[90]            toeplitz.py:42
-  .inst 0x0020100c //   312 ldx x4,x5, [scratch+5504]                    pieces.py:51
-  add x9, x3, #1398
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //   316 ldy y6, [scratch+1398]                       matrices.py:25
-  add x16, x7, #2642
-  movk x16, #0x4000, lsl #48
-  .inst 0x00201010 //   318 ldx x0,x1, [scratch+5760]                    pieces.py:51
-  movz x6, #0xf852
-  movk x6, #0x6, lsl #16
-  .inst 0x002011c6 //   348 mac16 z[0::2] += x[446] (*) y[82]            toeplitz.py:42
-  movz x10, #0xf84a
-  movk x10, #0x7, lsl #16
-  .inst 0x002011ca //   352 mac16 z[0::2] += x[510] (*) y[74]            toeplitz.py:42
-  movz x13, #0xf842
-  .inst 0x002011cd //   356 mac16 z[0::2] += x[62] (*) y[66]             toeplitz.py:42
-  .inst 0x0020100e //   322 ldx x2,x3, [scratch+5376]                    pieces.py:51
-  movz x5, #0xf172
-  movk x5, #0x2, lsl #16
-  .inst 0x002011c5 //   360 mac16 z[0::2] += x[188] (*) y[370]           toeplitz.py:42
-  movz x15, #0xf16a
-  movk x15, #0x3, lsl #16
-  .inst 0x002011cf //   364 mac16 z[0::2] += x[252] (*) y[362]           toeplitz.py:42
-  .inst 0x0020100b //   326 ldx x6,x7, [scratch+5632]                    pieces.py:51
-  movz x7, #0xf162
-  movk x7, #0x4, lsl #16
-  .inst 0x002011c7 //   368 mac16 z[0::2] += x[316] (*) y[354]           toeplitz.py:42
-  sub x8, x8, #1792
-  .inst 0x002011c8 //   372 mac16 z[0::2] += x[380] (*) y[346]           toeplitz.py:42
-  .inst 0x00201010 //   330 ldx x0,x1, [scratch+5760]                    pieces.py:51
-  sub x9, x6, #1792
-  .inst 0x002011c9 //   376 mac16 z[0::2] += x[444] (*) y[338]           toeplitz.py:42
-  sub x6, x10, #1792
-  .inst 0x002011c6 //   380 mac16 z[0::2] += x[508] (*) y[330]           toeplitz.py:42
-  sub x10, x12, #640
-  .inst 0x0020100a //   334 ldx x4,x5, [scratch+4864]                    pieces.py:51
-  add x13, x3, #3524
-  movk x13, #0x300, lsl #48
-  .inst 0x0020106d //   338 sty y3, [scratch+3524]                       matrices.py:67
-  add x5, x3, #1342
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //   339 ldy y2, [scratch+1342]                       matrices.py:25
-  sub x15, x14, #640
-  .inst 0x0020100f //   341 ldx x2,x3, [scratch+4736]                    pieces.py:51
-  add x7, x3, #1974
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //   345 ldy y4, [scratch+1974]                       matrices.py:25
-  sub x8, x13, #1614
-  .inst 0x00201028 //   347 ldy y3, [scratch+1910]                       matrices.py:25
-  movz x16, #0xf142
-  .inst 0x002011d0 //   384 mac16 z[0::2] += x[60] (*) y[322]            toeplitz.py:42
-  add x9, x3, #1278
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //   349 ldy y1, [scratch+1278]                       matrices.py:25
-  movz x6, #0xf072
-  movk x6, #0x12, lsl #16
-  .inst 0x002011c6 //   388 mac16 z[1::2] += x[188] (*) y[114]           toeplitz.py:42
-  movz x10, #0xf06a
-  movk x10, #0x13, lsl #16
-  .inst 0x002011ca //   392 mac16 z[1::2] += x[252] (*) y[106]           toeplitz.py:42
-  sub x13, x11, #640
-  .inst 0x0020100d //   351 ldx x6,x7, [scratch+4992]                    pieces.py:51
-  add x5, x5, #3778
-  movk x5, #0x4000, lsl #48
-  .inst 0x00201005 //   355 ldx x0,x1, [scratch+5120]                    pieces.py:51
-  movz x15, #0xf062
-  movk x15, #0x14, lsl #16
-  .inst 0x002011cf //   396 mac16 z[1::2] += x[316] (*) y[98]            toeplitz.py:42
-  add x7, x3, #2486
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //   359 ldy y6, [scratch+2486]                       matrices.py:25
-  add x8, x3, #1854
-  .inst 0x00201028 //   361 ldy y0, [scratch+1854]                       matrices.py:25
-  movz x16, #0xf05a
-  movk x16, #0x15, lsl #16
-  .inst 0x002011d0 //   400 mac16 z[1::2] += x[380] (*) y[90]            toeplitz.py:42
-  movz x9, #0xf052
-  movk x9, #0x16, lsl #16
-  .inst 0x002011c9 //   404 mac16 z[1::2] += x[444] (*) y[82]            toeplitz.py:42
-  .inst 0x0020100e //   363 ldx x2,x3, [scratch+5376]                    pieces.py:51
-  movz x6, #0xe8f2
-  movk x6, #0x2, lsl #16
-  .inst 0x002011c6 //   408 mac16 z[0::2] += x[186] (*) y[242]           toeplitz.py:42
-  .inst 0x0020100c //   367 ldx x4,x5, [scratch+5504]                    pieces.py:51
-  movz x10, #0xe8ea
-  movk x10, #0x3, lsl #16
-  .inst 0x002011ca //   412 mac16 z[0::2] += x[250] (*) y[234]           toeplitz.py:42
-  movz x13, #0xe8e2
-  movk x13, #0x4, lsl #16
-  .inst 0x002011cd //   416 mac16 z[0::2] += x[314] (*) y[226]           toeplitz.py:42
-  movz x5, #0xf04a
-  movk x5, #0x17, lsl #16
-  .inst 0x002011c5 //   420 mac16 z[1::2] += x[508] (*) y[74]            toeplitz.py:42
-  .inst 0x0020100b //   371 ldx x6,x7, [scratch+5632]                    pieces.py:51
-  movz x15, #0xe8da
-  movk x15, #0x5, lsl #16
-  .inst 0x002011cf //   424 mac16 z[0::2] += x[378] (*) y[218]           toeplitz.py:42
-  movz x7, #0xe8d2
-  movk x7, #0x6, lsl #16
-  .inst 0x002011c7 //   428 mac16 z[0::2] += x[442] (*) y[210]           toeplitz.py:42
-  movz x8, #0xf042
-  movk x8, #0x10, lsl #16
-  .inst 0x002011c8 //   432 mac16 z[1::2] += x[60] (*) y[66]             toeplitz.py:42
-  sub x16, x11, #896
-  movk x16, #0x4300, lsl #48
-  .inst 0x00201010 //   375 ldx x3,x4, [scratch+4736]                    pieces.py:51
-  add x9, x3, #1918
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //   379 ldy y1, [scratch+1918]                       matrices.py:25
-  add x14, x9, #2946
-  movk x14, #0x4500, lsl #48
-  .inst 0x0020100e //   381 ldx x5,x6, [scratch+4864]                    pieces.py:51
-  movz x6, #0xe832
-  movk x6, #0x13, lsl #16
-  .inst 0x002011c6 //   436 mac16 z[1::2] += x[250] (*) y[50]            toeplitz.py:42
-  add x12, x9, #3842
-  movk x12, #0x4000, lsl #48
-  .inst 0x0020100c //   385 ldx x0,x1, [scratch+5760]                    pieces.py:51
-  movz x10, #0xe8ca
-  movk x10, #0x7, lsl #16
-  .inst 0x002011ca //   440 mac16 z[0::2] += x[506] (*) y[202]           toeplitz.py:42
-  movz x13, #0xe8c2
-  .inst 0x002011cd //   444 mac16 z[0::2] += x[58] (*) y[194]            toeplitz.py:42
-  add x5, x9, #3202
-  movk x5, #0x4100, lsl #48
-  .inst 0x00201005 //   389 ldx x1,x2, [scratch+5120]                    pieces.py:51
-  add x11, x3, #2430
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //   393 ldy y4, [scratch+2430]                       matrices.py:25
-  movz x15, #0xe82a
-  movk x15, #0x14, lsl #16
-  .inst 0x002011cf //   448 mac16 z[1::2] += x[314] (*) y[42]            toeplitz.py:42
-  movz x7, #0xe822
-  movk x7, #0x15, lsl #16
-  .inst 0x002011c7 //   452 mac16 z[1::2] += x[378] (*) y[34]            toeplitz.py:42
-  add x8, x16, #640
-  .inst 0x00201008 //   395 ldx x3,x4, [scratch+5376]                    pieces.py:51
-  add x16, x3, #2550
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //   399 ldy y7, [scratch+2550]                       matrices.py:25
-  add x9, x4, #0
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //   401 ldx x5, [constants]                          ntru.py:71
-  add x14, x11, #2562
-  movk x14, #0x4700, lsl #48
-  .inst 0x0020100e //   403 ldx x7,x0, [scratch+4992]                    pieces.py:51
-  movz x6, #0xe81a
-  movk x6, #0x16, lsl #16
-  .inst 0x002011c6 //   456 mac16 z[1::2] += x[442] (*) y[26]            toeplitz.py:42
-  movz x12, #0xe812
-  movk x12, #0x17, lsl #16
-  .inst 0x002011cc //   460 mac16 z[1::2] += x[506] (*) y[18]            toeplitz.py:42
-  movz x10, #0xe80a
-  movk x10, #0x10, lsl #16
-  .inst 0x002011ca //   464 mac16 z[1::2] += x[58] (*) y[10]             toeplitz.py:42
-  movz x13, #0xe802
-  movk x13, #0x11, lsl #16
-  .inst 0x002011cd //   468 mac16 z[1::2] += x[122] (*) y[2]             toeplitz.py:42
-  add x5, x11, #2306
-  movk x5, #0x4600, lsl #48
-  .inst 0x00201005 //   407 ldx x6,x7, [scratch+4736]                    pieces.py:51
-  add x11, x11, #2434
-  movk x11, #0x4000, lsl #48
-  .inst 0x0020100b //   411 ldx x0,x1, [scratch+4864]                    pieces.py:51
-  movz x15, #0xe1b2
-  movk x15, #0x3, lsl #16
-  .inst 0x002011cf //   472 mac16 z[0::2] += x[248] (*) y[434]           toeplitz.py:42
-  add x7, x3, #2494
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //   415 ldy y5, [scratch+2494]                       matrices.py:25
-  movk x14, #0x4200, lsl #48
-  .inst 0x0020100e //   417 ldx x2,x3, [scratch+4992]                    pieces.py:51
-  add x8, x7, #706
-  add x8, x8, #1, lsl #12
-  .inst 0x00201048 //   423 stx x5, [scratch+7296]                       pieces.py:50
-  add x16, x8, #640
-  .inst 0x00201050 //   424 stx x5, [scratch+7936]                       pieces.py:50
-  sub x9, x8, #640
-  .inst 0x00201049 //   425 stx x5, [scratch+6656]                       pieces.py:50
-  add x6, x3, #3006
-  .inst 0x00201026 //   421 ldy y0, [scratch+3006]                       matrices.py:25
-  movz x12, #0xe132
-  movk x12, #0x16, lsl #16
-  .inst 0x002011cc //   476 mac16 z[1::2] += x[440] (*) y[306]           toeplitz.py:42
-  add x10, x6, #2498
-  movk x10, #0x4500, lsl #48
-  .inst 0x0020100a //   426 ldx x5,x6, [scratch+5504]                    pieces.py:51
-  movz x13, #0xe1aa
-  movk x13, #0x4, lsl #16
-  .inst 0x002011cd //   480 mac16 z[0::2] += x[312] (*) y[426]           toeplitz.py:42
-  movz x5, #0xe1a2
-  movk x5, #0x5, lsl #16
-  .inst 0x002011c5 //   484 mac16 z[0::2] += x[376] (*) y[418]           toeplitz.py:42
-  movz x11, #0xe12a
-  movk x11, #0x17, lsl #16
-  .inst 0x002011cb //   488 mac16 z[1::2] += x[504] (*) y[298]           toeplitz.py:42
-  movz x15, #0xe122
-  movk x15, #0x10, lsl #16
-  .inst 0x002011cf //   492 mac16 z[1::2] += x[56] (*) y[290]            toeplitz.py:42
-  movz x7, #0xe11a
-  movk x7, #0x11, lsl #16
-  .inst 0x002011c7 //   496 mac16 z[1::2] += x[120] (*) y[282]           toeplitz.py:42
-  movz x14, #0xe112
-  movk x14, #0x12, lsl #16
-  .inst 0x002011ce //   500 mac16 z[1::2] += x[184] (*) y[274]           toeplitz.py:42
-  add x8, x6, #2114
-  movk x8, #0x4400, lsl #48
-  .inst 0x00201008 //   430 ldx x4,x5, [scratch+5120]                    pieces.py:51
-  add x16, x6, #2754
-  movk x16, #0x4100, lsl #48
-  .inst 0x00201010 //   434 ldx x1,x2, [scratch+5760]                    pieces.py:51
-  movz x9, #0xe10a
-  movk x9, #0x13, lsl #16
-  .inst 0x002011c9 //   504 mac16 z[1::2] += x[248] (*) y[266]           toeplitz.py:42
-  movz x6, #0xe102
-  movk x6, #0x14, lsl #16
-  .inst 0x002011c6 //   508 mac16 z[1::2] += x[312] (*) y[258]           toeplitz.py:42
-  sub x12, x8, #384
-  movk x12, #0x4300, lsl #48
-  .inst 0x0020100c //   438 ldx x3,x4, [scratch+4736]                    pieces.py:51
-  add x10, x3, #3070
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   442 ldy y1, [scratch+3070]                       matrices.py:25
-  add x13, x3, #3062
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //   444 ldy y2, [scratch+3062]                       matrices.py:25
-  add x5, x10, #2562
-  movk x5, #0x4700, lsl #48
-  .inst 0x00201005 //   446 ldx x7,x0, [scratch+5632]                    pieces.py:51
-  movz x11, #0xe19a
-  movk x11, #0x6, lsl #16
-  .inst 0x002011cb //   512 mac16 z[0::2] += x[440] (*) y[410]           toeplitz.py:42
-  movz x15, #0xe192
-  movk x15, #0x7, lsl #16
-  .inst 0x002011cf //   516 mac16 z[0::2] += x[504] (*) y[402]           toeplitz.py:42
-  movz x7, #0xe18a
-  .inst 0x002011c7 //   520 mac16 z[0::2] += x[56] (*) y[394]            toeplitz.py:42
-  sub x14, x5, #640
-  .inst 0x0020100e //   450 ldx x7,x0, [scratch+4992]                    pieces.py:51
-  add x8, x3, #3646
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //   454 ldy y5, [scratch+3646]                       matrices.py:25
-  add x16, x3, #3582
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //   456 ldy y4, [scratch+3582]                       matrices.py:25
-  sub x9, x9, #2264
-  .inst 0x002011c9 //   524 mac16 z[1::2] += x[246] (*) y[50]            toeplitz.py:42
-  movz x6, #0xe182
-  movk x6, #0x1, lsl #16
-  .inst 0x002011c6 //   528 mac16 z[0::2] += x[120] (*) y[386]           toeplitz.py:42
-  add x12, x8, #1474
-  movk x12, #0x4100, lsl #48
-  .inst 0x0020100c //   458 ldx x1,x2, [scratch+5120]                    pieces.py:51
-  add x10, x8, #1218
-  movk x10, #0x4500, lsl #48
-  .inst 0x0020100a //   462 ldx x5,x6, [scratch+4864]                    pieces.py:51
-  movz x13, #0xd82a
-  movk x13, #0x14, lsl #16
-  .inst 0x002011cd //   532 mac16 z[1::2] += x[310] (*) y[42]            toeplitz.py:42
-  movz x5, #0xd822
-  movk x5, #0x15, lsl #16
-  .inst 0x002011c5 //   536 mac16 z[1::2] += x[374] (*) y[34]            toeplitz.py:42
-  add x11, x8, #1858
-  movk x11, #0x4400, lsl #48
-  .inst 0x0020100b //   466 ldx x4,x5, [scratch+5504]                    pieces.py:51
-  movz x15, #0xd81a
-  movk x15, #0x16, lsl #16
-  .inst 0x002011cf //   540 mac16 z[1::2] += x[438] (*) y[26]            toeplitz.py:42
-  movz x7, #0xd812
-  movk x7, #0x17, lsl #16
-  .inst 0x002011c7 //   544 mac16 z[1::2] += x[502] (*) y[18]            toeplitz.py:42
-  movz x14, #0xd80a
-  movk x14, #0x10, lsl #16
-  .inst 0x002011ce //   548 mac16 z[1::2] += x[54] (*) y[10]             toeplitz.py:42
-  movz x8, #0xd802
-  movk x8, #0x11, lsl #16
-  .inst 0x002011c8 //   552 mac16 z[1::2] += x[118] (*) y[2]             toeplitz.py:42
-  add x16, x3, #62
-  add x16, x16, #1, lsl #12
-  .inst 0x00201030 //   470 ldy y0, [scratch+4158]                       matrices.py:25
-  add x9, x16, #578
-  movk x9, #0x4600, lsl #48
-  .inst 0x00201009 //   472 ldx x6,x7, [scratch+4736]                    pieces.py:51
-  movk x10, #0x4000, lsl #48
-  .inst 0x0020100a //   476 ldx x0,x1, [scratch+4864]                    pieces.py:51
-  add x6, x3, #3126
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //   480 ldy y3, [scratch+3126]                       matrices.py:25
-  sub x12, x15, #1768
-  .inst 0x002011cc //   556 mac16 z[1::2] += x[436] (*) y[306]           toeplitz.py:42
-  sub x13, x7, #1768
-  .inst 0x002011cd //   560 mac16 z[1::2] += x[500] (*) y[298]           toeplitz.py:42
-  add x5, x6, #2250
-  movk x5, #0x4200, lsl #48
-  .inst 0x00201005 //   482 ldx x2,x3, [scratch+5376]                    pieces.py:51
-  movz x11, #0xd8b2
-  movk x11, #0x2, lsl #16
-  .inst 0x002011cb //   564 mac16 z[0::2] += x[182] (*) y[178]           toeplitz.py:42
-  movz x15, #0xd8aa
-  movk x15, #0x3, lsl #16
-  .inst 0x002011cf //   568 mac16 z[0::2] += x[246] (*) y[170]           toeplitz.py:42
-  sub x7, x5, #384
-  .inst 0x00201007 //   486 ldx x2,x3, [scratch+4992]                    pieces.py:51
-  sub x14, x14, #1768
-  .inst 0x002011ce //   572 mac16 z[1::2] += x[52] (*) y[290]            toeplitz.py:42
-  sub x8, x8, #1768
-  .inst 0x002011c8 //   576 mac16 z[1::2] += x[116] (*) y[282]           toeplitz.py:42
-  add x16, x10, #896
-  .inst 0x00201010 //   490 ldx x0,x1, [scratch+5760]                    pieces.py:51
-  add x9, x9, #896
-  .inst 0x00201009 //   494 ldx x6,x7, [scratch+5632]                    pieces.py:51
-  movz x10, #0xd112
-  movk x10, #0x12, lsl #16
-  .inst 0x002011ca //   580 mac16 z[1::2] += x[180] (*) y[274]           toeplitz.py:42
-  movz x6, #0xd8a2
-  movk x6, #0x4, lsl #16
-  .inst 0x002011c6 //   584 mac16 z[0::2] += x[310] (*) y[162]           toeplitz.py:42
-  movz x12, #0xd89a
-  movk x12, #0x5, lsl #16
-  .inst 0x002011cc //   588 mac16 z[0::2] += x[374] (*) y[154]           toeplitz.py:42
-  movz x13, #0xd892
-  movk x13, #0x6, lsl #16
-  .inst 0x002011cd //   592 mac16 z[0::2] += x[438] (*) y[146]           toeplitz.py:42
-  sub x11, x5, #256
-  movk x11, #0x4400, lsl #48
-  .inst 0x0020100b //   505 ldx x4,x5, [scratch+5120]                    pieces.py:51
-  movz x15, #0xd10a
-  movk x15, #0x13, lsl #16
-  .inst 0x002011cf //   596 mac16 z[1::2] += x[244] (*) y[266]           toeplitz.py:42
-  movz x7, #0xd88a
-  movk x7, #0x7, lsl #16
-  .inst 0x002011c7 //   600 mac16 z[0::2] += x[502] (*) y[138]           toeplitz.py:42
-  movz x14, #0xd882
-  .inst 0x002011ce //   604 mac16 z[0::2] += x[54] (*) y[130]            toeplitz.py:42
-  sub x8, x5, #640
-  movk x8, #0x4100, lsl #48
-  .inst 0x00201008 //   517 ldx x1,x2, [scratch+4736]                    pieces.py:51
-  movz x16, #0xd102
-  movk x16, #0x14, lsl #16
-  .inst 0x002011d0 //   608 mac16 z[1::2] += x[308] (*) y[258]           toeplitz.py:42
-  sub x10, x5, #1154
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   521 ldy y1, [scratch+4222]                       matrices.py:25
-  movz x6, #0xc832
-  movk x6, #0x11, lsl #16
-  .inst 0x002011c6 //   612 mac16 z[1::2] += x[114] (*) y[50]            toeplitz.py:42
-  sub x12, x5, #1162
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   525 ldy y2, [scratch+4214]                       matrices.py:25
-  add x13, x3, #3702
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //   527 ldy y7, [scratch+3702]                       matrices.py:25
-  add x11, x3, #3638
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   529 ldy y6, [scratch+3638]                       matrices.py:25
-  add x15, x11, #1226
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //   531 ldx x4, [scratch+4864]                       pieces.py:51
-  add x7, x10, #962
-  .inst 0x00201007 //   533 ldx x1, [scratch+5184]                       pieces.py:51
-  add x14, x11, #1162
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   535 ldx x3, [scratch+4800]                       pieces.py:51
-  add x8, x11, #1290
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //   537 ldx x5, [scratch+4928]                       pieces.py:51
-  movz x16, #0xc82a
-  movk x16, #0x13, lsl #16
-  .inst 0x002011d0 //   616 mac16 z[1::2] += x[242] (*) y[42]            toeplitz.py:42
-  .inst 0x00201005 //   539 ldx x2,x3, [scratch+5376]                    pieces.py:51
-  add x10, x11, #1354
-  .inst 0x0020100a //   543 ldx x6, [scratch+4992]                       pieces.py:51
-  add x6, x13, #1354
-  .inst 0x00201006 //   545 ldx x7, [scratch+5056]                       pieces.py:51
-  add x12, x3, #1024
-  add x12, x12, #1, lsl #12
-  .inst 0x0020100c //   547 ldx x0, [scratch+5120]                       pieces.py:51
-  movz x13, #0xc822
-  movk x13, #0x14, lsl #16
-  .inst 0x002011cd //   620 mac16 z[1::2] += x[306] (*) y[34]            toeplitz.py:42
-  sub x11, x14, #522
-  .inst 0x0020102b //   549 ldy y3, [scratch+4278]                       matrices.py:25
-  movz x15, #0xc81a
-  movk x15, #0x15, lsl #16
-  .inst 0x002011cf //   624 mac16 z[1::2] += x[370] (*) y[26]            toeplitz.py:42
-  movz x7, #0xc812
-  movk x7, #0x16, lsl #16
-  .inst 0x002011c7 //   628 mac16 z[1::2] += x[434] (*) y[18]            toeplitz.py:42
-  movz x14, #0xc80a
-  movk x14, #0x17, lsl #16
-  .inst 0x002011ce //   632 mac16 z[1::2] += x[498] (*) y[10]            toeplitz.py:42
-  add x8, x12, #384
-  movk x8, #0x4400, lsl #48
-  .inst 0x00201008 //   551 ldx x4,x5, [scratch+5504]                    pieces.py:51
-  .inst 0x00201009 //   555 ldx x6,x7, [scratch+5632]                    pieces.py:51
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //   559 ldy y4, [scratch+4278]                       matrices.py:25
-  movz x16, #0xd1b2
-  movk x16, #0x2, lsl #16
-  .inst 0x002011d0 //   636 mac16 z[0::2] += x[180] (*) y[434]           toeplitz.py:42
-  movz x10, #0xd1aa
-  movk x10, #0x3, lsl #16
-  .inst 0x002011ca //   640 mac16 z[0::2] += x[244] (*) y[426]           toeplitz.py:42
-  movz x6, #0xd1a2
-  movk x6, #0x4, lsl #16
-  .inst 0x002011c6 //   644 mac16 z[0::2] += x[308] (*) y[418]           toeplitz.py:42
-  movz x12, #0xd19a
-  movk x12, #0x5, lsl #16
-  .inst 0x002011cc //   648 mac16 z[0::2] += x[372] (*) y[410]           toeplitz.py:42
-  movz x13, #0xd192
-  movk x13, #0x6, lsl #16
-  .inst 0x002011cd //   652 mac16 z[0::2] += x[436] (*) y[402]           toeplitz.py:42
-  .inst 0x00201008 //   565 ldx x4,x5, [scratch+5504]                    pieces.py:51
-  movz x15, #0xc802
-  movk x15, #0x10, lsl #16
-  .inst 0x002011cf //   656 mac16 z[1::2] += x[50] (*) y[2]              toeplitz.py:42
-  add x7, x5, #384
-  movk x7, #0x4000, lsl #48
-  .inst 0x00201007 //   569 ldx x0,x1, [scratch+5760]                    pieces.py:51
-  movz x14, #0x1400
-  movk x14, #0x7b0, lsl #16
-  .inst 0x0020110e //   672 extrh y[0] = z[59]                           toeplitz.py:56
-  movz x11, #0x1540
-  movk x11, #0x630, lsl #16
-  .inst 0x0020110b //   673 extrh y[320] = z[35]                         toeplitz.py:56
-  movz x16, #0x1440
-  movk x16, #0x430, lsl #16
-  .inst 0x00201110 //   674 extrh y[64] = z[3]                           toeplitz.py:56
-  movz x10, #0xd18a
-  movk x10, #0x7, lsl #16
-  .inst 0x002011ca //   660 mac16 z[0::2] += x[500] (*) y[394]           toeplitz.py:42
-  .inst 0x00201009 //   585 ldx x6,x7, [scratch+5632]                    pieces.py:51
-  movz x6, #0xd182
-  .inst 0x002011c6 //   664 mac16 z[0::2] += x[52] (*) y[386]            toeplitz.py:42
-  movz x12, #0x15c0
-  movk x12, #0x730, lsl #16
-  .inst 0x0020110c //   675 extrh y[448] = z[51]                         toeplitz.py:56
-  movk x7, #0x0, lsl #48
-  .inst 0x00201007 //   593 ldx x0, [scratch+5760]                       pieces.py:51
-  .inst 0x00201005 //   595 ldx x2,x3, [scratch+5376]                    pieces.py:51
-  movz x13, #0xc8b2
-  movk x13, #0x2, lsl #16
-  .inst 0x002011cd //   668 mac16 z[0::2] += x[178] (*) y[178]           toeplitz.py:42
-  movz x8, #0xc8aa
-  movk x8, #0x3, lsl #16
-  .inst 0x002011c8 //   676 mac16 z[0::2] += x[242] (*) y[170]           toeplitz.py:42
-  movz x15, #0xc8a2
-  movk x15, #0x4, lsl #16
-  .inst 0x002011cf //   680 mac16 z[0::2] += x[306] (*) y[162]           toeplitz.py:42
-  movz x14, #0xc89a
-  movk x14, #0x5, lsl #16
-  .inst 0x002011ce //   684 mac16 z[0::2] += x[370] (*) y[154]           toeplitz.py:42
-  movz x11, #0xc892
-  movk x11, #0x6, lsl #16
-  .inst 0x002011cb //   688 mac16 z[0::2] += x[434] (*) y[146]           toeplitz.py:42
-  movk x7, #0x4100, lsl #48
-  .inst 0x00201007 //   613 ldx x1,x2, [scratch+5760]                    pieces.py:51
-  movz x16, #0x1180
-  movk x16, #0x790, lsl #16
-  .inst 0x00201110 //   692 extrh x[384] = z[57]                         toeplitz.py:56
-  movz x10, #0x1140
-  movk x10, #0x710, lsl #16
-  .inst 0x0020110a //   693 extrh x[320] = z[49]                         toeplitz.py:56
-  movz x9, #0xc1e0
-  movk x9, #0x375, lsl #16
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   705 vecint z[55] += x[368] + y[480]              toeplitz.py:68
-  movz x6, #0xc88a
-  movk x6, #0x7, lsl #16
-  .inst 0x002011c6 //   694 mac16 z[0::2] += x[498] (*) y[138]           toeplitz.py:42
-  movz x12, #0x11c0
-  movk x12, #0x410, lsl #16
-  .inst 0x0020110c //   698 extrh x[448] = z[1]                          toeplitz.py:56
-  movz x5, #0x1000
-  movk x5, #0x490, lsl #16
-  .inst 0x00201105 //   699 extrh x[0] = z[9]                            toeplitz.py:56
-  movz x13, #0x1480
-  movk x13, #0x4b0, lsl #16
-  .inst 0x0020110d //   700 extrh y[128] = z[11]                         toeplitz.py:56
-  movk x9, #0xc060
-  movk x9, #0x77, lsl #16
-  .inst 0x00201249 //   712 vecint z[7] += x[496] + y[96]                toeplitz.py:68
-  sub x8, x7, #1546
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   645 ldy y3, [scratch+4214]                       matrices.py:25
-  add x15, x4, #0
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //   647 ldx x7, [constants]                          ntru.py:71
-  movz x14, #0xc8c2
-  movk x14, #0x1, lsl #16
-  .inst 0x002011ce //   701 mac16 z[0::2] += x[114] (*) y[194]           toeplitz.py:42
-  movz x11, #0x1500
-  movk x11, #0x5b0, lsl #16
-  .inst 0x0020110b //   706 extrh y[256] = z[27]                         toeplitz.py:56
-  movz x7, #0x1080
-  movk x7, #0x590, lsl #16
-  .inst 0x00201107 //   707 extrh x[128] = z[25]                         toeplitz.py:56
-  movz x16, #0x10c0
-  movk x16, #0x610, lsl #16
-  .inst 0x00201110 //   708 extrh x[192] = z[33]                         toeplitz.py:56
-  movz x10, #0x1040
-  movk x10, #0x510, lsl #16
-  .inst 0x0020110a //   709 extrh x[64] = z[17]                          toeplitz.py:56
-  movz x6, #0x14c0
-  movk x6, #0x530, lsl #16
-  .inst 0x00201106 //   710 extrh y[192] = z[19]                         toeplitz.py:56
-  add x12, x9, #64
-  add x12, x12, #1936, lsl #12
-  .inst 0x0020124c //   722 vecint z[15] += x[48] + y[160]               toeplitz.py:68
-  movz x5, #0x1100
-  movk x5, #0x690, lsl #16
-  .inst 0x00201105 //   711 extrh x[256] = z[41]                         toeplitz.py:56
-  movk x9, #0xc120
-  movk x9, #0x1f2, lsl #16
-  .inst 0x00201249 //   720 vecint z[31] += x[176] + y[288]              toeplitz.py:68
-  sub x13, x9, #64
-  sub x13, x13, #2064, lsl #12
-  .inst 0x0020124d //   723 vecint z[23] += x[112] + y[224]              toeplitz.py:68
-  sub x8, x7, #1024, lsl #12
-  .inst 0x00201108 //   713 extrh x[128] = z[21]                         toeplitz.py:56
-  sub x15, x10, #1024, lsl #12
-  .inst 0x0020110f //   714 extrh x[64] = z[13]                          toeplitz.py:56
-  movz x14, #0x1580
-  movk x14, #0x6b0, lsl #16
-  .inst 0x0020110e //   715 extrh y[384] = z[43]                         toeplitz.py:56
-  add x11, x9, #64
-  add x11, x11, #2064, lsl #12
-  .inst 0x0020124b //   727 vecint z[39] += x[240] + y[352]              toeplitz.py:68
-  sub x7, x16, #1024, lsl #12
-  .inst 0x00201107 //   716 extrh x[192] = z[29]                         toeplitz.py:56
-  movk x9, #0x4000
-  movk x9, #0x172, lsl #16
-  movk x9, #0x5, lsl #32
-  .inst 0x00201249 //   728 vecint z[23] += x[144] + 0                   toeplitz.py:69
-  sub x16, x9, #2064, lsl #12
-  .inst 0x00201250 //   726 vecint z[15] += x[80] + 0                    toeplitz.py:69
-  movk x8, #0x700, lsl #16
-  .inst 0x00201108 //   717 extrh x[128] = z[48]                         toeplitz.py:56
-  .inst 0x00201004 //   699 ldx x0, [constants]                          ntru.py:71
-  add x10, x4, #0
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   701 ldy y1, [constants]                          ntru.py:71
-  movk x12, #0xc020
-  movk x12, #0x3f6, lsl #16
-  .inst 0x0020124c //   724 vecint z[63] += x[432] + y[32]               toeplitz.py:68
-  movz x6, #0x1400
-  movk x6, #0x7a0, lsl #16
-  .inst 0x00201106 //   718 extrh y[0] = z[58]                           toeplitz.py:56
-  movz x5, #0x1180
-  movk x5, #0x750, lsl #16
-  .inst 0x00201105 //   719 extrh x[384] = z[53]                         toeplitz.py:56
-  .inst 0x0020102a //   704 ldy y1, [constants]                          ntru.py:71
+  .inst 0x00201069 //    94 sty y7, [scratch+1756]                       matrices.py:67
+  sub x10, x10, #1490
+  .inst 0x0020106a //    95 sty y5, [scratch+28]                         matrices.py:67
+  add x11, x8, #3048
+  .inst 0x0020104b //    96 stx x5, [scratch+4398]                       matrices.py:67
+  add x12, x3, #134
+  .inst 0x0020106c //    99 sty y0, [scratch+134]                        matrices.py:67
   movz x13, #0x11c0
-  movk x13, #0x7d0, lsl #16
-  .inst 0x0020110d //   721 extrh x[448] = z[61]                         toeplitz.py:56
-  movk x9, #0x3f7, lsl #16
-  .inst 0x00201249 //   733 vecint z[63] += x[464] + 0                   toeplitz.py:69
-  movz x15, #0x1000
-  movk x15, #0x450, lsl #16
-  .inst 0x0020110f //   725 extrh x[0] = z[5]                            toeplitz.py:56
-  movk x9, #0x70, lsl #16
-  .inst 0x00201249 //   737 vecint z[7] += x[16] + 0                     toeplitz.py:69
-  movk x15, #0x600, lsl #16
-  .inst 0x0020110f //   729 extrh x[0] = z[32]                           toeplitz.py:56
-  add x14, x11, #64
-  add x14, x14, #2064, lsl #12
-  .inst 0x0020124e //   730 vecint z[47] += x[304] + y[416]              toeplitz.py:68
-  movz x11, #0x15c0
-  movk x11, #0x720, lsl #16
-  .inst 0x0020110b //   731 extrh y[448] = z[50]                         toeplitz.py:56
-  movz x7, #0x1140
-  movk x7, #0x6d0, lsl #16
-  .inst 0x00201107 //   732 extrh x[320] = z[45]                         toeplitz.py:56
-  movz x16, #0x1100
-  movk x16, #0x650, lsl #16
-  .inst 0x00201110 //   734 extrh x[256] = z[37]                         toeplitz.py:56
-  movz x8, #0x1580
-  movk x8, #0x6a0, lsl #16
-  .inst 0x00201108 //   735 extrh y[384] = z[42]                         toeplitz.py:56
-  movk x9, #0x1f3, lsl #16
-  .inst 0x00201249 //   746 vecint z[31] += x[208] + 0                   toeplitz.py:69
-  movz x12, #0x1540
-  movk x12, #0x620, lsl #16
-  .inst 0x0020110c //   736 extrh y[320] = z[34]                         toeplitz.py:56
-  movz x6, #0x1040
-  movk x6, #0x680, lsl #16
-  .inst 0x00201106 //   738 extrh x[64] = z[40]                          toeplitz.py:56
-  movz x5, #0x1480
-  movk x5, #0x4a0, lsl #16
-  .inst 0x00201105 //   739 extrh y[128] = z[10]                         toeplitz.py:56
-  sub x10, x14, #304, lsl #12
-  .inst 0x0020124a //   750 vecint z[46] += x[112] + y[416]              toeplitz.py:68
-  add x13, x9, #2064, lsl #12
-  .inst 0x0020124d //   747 vecint z[39] += x[272] + 0                   toeplitz.py:69
-  add x15, x4, #0
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //   721 ldx x4, [constants]                          ntru.py:71
-  movk x9, #0x2f5, lsl #16
-  .inst 0x00201249 //   744 vecint z[47] += x[336] + 0                   toeplitz.py:69
-  movz x14, #0x10c0
-  movk x14, #0x780, lsl #16
-  .inst 0x0020110e //   740 extrh x[192] = z[56]                         toeplitz.py:56
-  movz x11, #0x14c0
-  movk x11, #0x520, lsl #16
-  .inst 0x0020110b //   741 extrh y[192] = z[18]                         toeplitz.py:56
-  movz x7, #0x1500
-  movk x7, #0x5a0, lsl #16
-  .inst 0x00201107 //   742 extrh y[256] = z[26]                         toeplitz.py:56
-  movk x10, #0xc020
-  movk x10, #0x3e3, lsl #16
-  .inst 0x0020124a //   752 vecint z[62] += x[240] + y[32]               toeplitz.py:68
-  movz x16, #0x1440
-  movk x16, #0x420, lsl #16
-  .inst 0x00201110 //   743 extrh y[64] = z[2]                           toeplitz.py:56
-  sub x8, x10, #3648
-  sub x8, x8, #2063, lsl #12
-  .inst 0x00201248 //   753 vecint z[54] += x[176] + y[480]              toeplitz.py:68
-  movz x12, #0x1080
-  movk x12, #0x740, lsl #16
-  .inst 0x0020110c //   745 extrh x[128] = z[52]                         toeplitz.py:56
-  add x6, x3, #302
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //   730 ldy y7, [scratch+302]                        matrices.py:25
-  add x5, x14, #1024, lsl #12
-  .inst 0x00201105 //   748 extrh x[192] = z[60]                         toeplitz.py:56
-  add x13, x9, #2064, lsl #12
-  .inst 0x0020124d //   749 vecint z[55] += x[400] + 0                   toeplitz.py:69
-  movz x9, #0x1140
-  movk x9, #0x480, lsl #16
-  .inst 0x00201109 //   751 extrh x[320] = z[8]                          toeplitz.py:56
-  movz x14, #0x1180
-  movk x14, #0x500, lsl #16
-  .inst 0x0020110e //   754 extrh x[384] = z[16]                         toeplitz.py:56
-  movz x11, #0x11c0
-  movk x11, #0x580, lsl #16
-  .inst 0x0020110b //   755 extrh x[448] = z[24]                         toeplitz.py:56
-  movk x10, #0xc0e0
-  movk x10, #0x166, lsl #16
-  .inst 0x0020124a //   767 vecint z[22] += x[432] + y[224]              toeplitz.py:68
-  movk x8, #0xc0a0
-  movk x8, #0xe5, lsl #16
-  .inst 0x00201248 //   766 vecint z[14] += x[368] + y[160]              toeplitz.py:68
-  add x7, x14, #1024, lsl #12
-  .inst 0x00201107 //   756 extrh x[384] = z[20]                         toeplitz.py:56
-  add x16, x10, #64
-  add x16, x16, #2064, lsl #12
-  .inst 0x00201250 //   768 vecint z[30] += x[496] + y[288]              toeplitz.py:68
-  add x12, x11, #1024, lsl #12
-  .inst 0x0020110c //   757 extrh x[448] = z[28]                         toeplitz.py:56
-  movk x13, #0x166, lsl #16
-  .inst 0x0020124d //   771 vecint z[22] += x[400] + 0                   toeplitz.py:69
-  add x6, x10, #128
-  add x6, x6, #4000, lsl #12
-  .inst 0x00201246 //   758 vecint z[38] += x[48] + y[352]               toeplitz.py:68
-  movz x5, #0x1040
-  movk x5, #0x6c0, lsl #16
-  .inst 0x00201105 //   759 extrh x[64] = z[44]                          toeplitz.py:56
-  movk x13, #0x362, lsl #16
-  .inst 0x0020124d //   760 vecint z[54] += x[144] + 0                   toeplitz.py:69
-  add x9, x3, #2880
-  add x9, x9, #1, lsl #12
-  movk x9, #0x2700, lsl #48
-  .inst 0x002010a9 //   761 stz z39, [scratch+6976]                      pieces.py:50
-  add x14, x9, #192
-  movk x14, #0x3f00, lsl #48
-  .inst 0x002010ae //   762 stz z63, [scratch+7168]                      pieces.py:50
-  sub x11, x13, #2064, lsl #12
-  .inst 0x0020124b //   772 vecint z[46] += x[80] + 0                    toeplitz.py:69
-  movz x10, #0x1000
-  movk x10, #0x640, lsl #16
-  .inst 0x0020110a //   763 extrh x[0] = z[36]                           toeplitz.py:56
-  movk x13, #0x1e7, lsl #16
-  .inst 0x0020124d //   775 vecint z[30] += x[464] + 0                   toeplitz.py:69
-  add x8, x3, #238
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //   750 ldy y6, [scratch+238]                        matrices.py:25
-  sub x7, x11, #2064, lsl #12
-  .inst 0x00201247 //   776 vecint z[38] += x[16] + 0                    toeplitz.py:69
-  add x16, x9, #128
-  movk x16, #0x3700, lsl #48
-  .inst 0x002010b0 //   764 stz z55, [scratch+7104]                      pieces.py:50
-  sub x12, x9, #832
-  movk x12, #0x4000, lsl #48
-  .inst 0x0020100c //   753 ldx x0,x1, [scratch+6144]                    pieces.py:51
-  .inst 0x0020100f //   757 ldx x4, [constants]                          ntru.py:71
-  movk x11, #0x3e3, lsl #16
-  .inst 0x0020124b //   779 vecint z[62] += x[208] + 0                   toeplitz.py:69
-  movz x6, #0x1100
-  movk x6, #0x400, lsl #16
-  .inst 0x00201106 //   765 extrh x[256] = z[0]                          toeplitz.py:56
-  add x5, x3, #814
-  .inst 0x00201025 //   759 ldy y0, [scratch+814]                        matrices.py:25
-  movz x9, #0xc060
-  movk x9, #0x64, lsl #16
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   777 vecint z[6] += x[304] + y[96]                toeplitz.py:68
-  sub x14, x12, #64
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //   761 ldx x4, [scratch+6080]                       pieces.py:51
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   763 ldy y3, [scratch+238]                        matrices.py:25
-  add x10, x12, #640
-  movk x10, #0xf00, lsl #48
-  .inst 0x002010aa //   769 stz z15, [scratch+6784]                      pieces.py:50
-  add x13, x3, #302
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //   765 ldy y4, [scratch+302]                        matrices.py:25
-  add x7, x12, #128
-  movk x7, #0x4200, lsl #48
-  .inst 0x00201007 //   767 ldx x2,x3, [scratch+6272]                    pieces.py:51
-  movz x16, #0x1140
-  movk x16, #0x4c0, lsl #16
-  .inst 0x00201110 //   770 extrh x[320] = z[12]                         toeplitz.py:56
-  movk x11, #0xe5, lsl #16
-  .inst 0x0020124b //   782 vecint z[14] += x[336] + 0                   toeplitz.py:69
-  add x12, x12, #768
-  movk x12, #0x1f00, lsl #48
-  .inst 0x002010ac //   773 stz z31, [scratch+6912]                      pieces.py:50
-  add x15, x7, #576
-  movk x15, #0x1700, lsl #48
-  .inst 0x002010af //   774 stz z23, [scratch+6848]                      pieces.py:50
-  add x6, x7, #448
-  movk x6, #0x700, lsl #48
-  .inst 0x002010a6 //   778 stz z7, [scratch+6720]                       pieces.py:50
-  sub x5, x7, #256
-  movk x5, #0x4600, lsl #48
-  .inst 0x00201005 //   771 ldx x6,x7, [scratch+6016]                    pieces.py:51
-  add x9, x7, #768
-  movk x9, #0x2f00, lsl #48
-  .inst 0x002010a9 //   780 stz z47, [scratch+7040]                      pieces.py:50
-  movz x14, #0x1b2
-  movk x14, #0x814, lsl #16
-  .inst 0x002011ce //   783 mac16 z[1::2] = x[256] (*) y[434]            toeplitz.py:42
-  add x8, x3, #878
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   775 ldy y1, [scratch+878]                        matrices.py:25
-  movz x10, #0x1100
-  movk x10, #0x440, lsl #16
-  .inst 0x0020110a //   781 extrh x[256] = z[4]                          toeplitz.py:56
-  sub x13, x11, #2064, lsl #12
-  .inst 0x0020124d //   795 vecint z[6] += x[272] + 0                    toeplitz.py:69
-  add x7, x7, #128
-  movk x7, #0x4400, lsl #48
-  .inst 0x00201007 //   777 ldx x4,x5, [scratch+6400]                    pieces.py:51
-  add x16, x3, #1966
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //   781 ldy y2, [scratch+1966]                       matrices.py:25
-  add x11, x3, #1454
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //   783 ldy y7, [scratch+1454]                       matrices.py:25
-  movz x12, #0xea
-  movk x12, #0x10, lsl #16
-  .inst 0x002011cc //   787 mac16 z[1::2] += x[0] (*) y[234]             toeplitz.py:42
-  movz x15, #0xe2
-  movk x15, #0x11, lsl #16
-  .inst 0x002011cf //   791 mac16 z[1::2] += x[64] (*) y[226]            toeplitz.py:42
-  movz x6, #0xda
-  movk x6, #0x12, lsl #16
-  .inst 0x002011c6 //   796 mac16 z[1::2] += x[128] (*) y[218]           toeplitz.py:42
-  movz x5, #0xd2
-  movk x5, #0x13, lsl #16
-  .inst 0x002011c5 //   800 mac16 z[1::2] += x[192] (*) y[210]           toeplitz.py:42
-  movz x9, #0xca
-  movk x9, #0x14, lsl #16
-  .inst 0x002011c9 //   804 mac16 z[1::2] += x[256] (*) y[202]           toeplitz.py:42
-  movz x14, #0xc2
-  movk x14, #0x15, lsl #16
-  .inst 0x002011ce //   808 mac16 z[1::2] += x[320] (*) y[194]           toeplitz.py:42
-  movz x8, #0xf832
-  movk x8, #0x16, lsl #16
-  .inst 0x002011c8 //   812 mac16 z[1::2] += x[446] (*) y[50]            toeplitz.py:42
-  add x10, x3, #2542
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //   785 ldy y4, [scratch+2542]                       matrices.py:25
-  add x13, x3, #2030
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //   787 ldy y3, [scratch+2030]                       matrices.py:25
-  add x7, x3, #1390
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //   789 ldy y6, [scratch+1390]                       matrices.py:25
-  movz x16, #0xf82a
-  movk x16, #0x17, lsl #16
-  .inst 0x002011d0 //   816 mac16 z[1::2] += x[510] (*) y[42]            toeplitz.py:42
-  movk x12, #0xf822
-  .inst 0x002011cc //   820 mac16 z[1::2] += x[62] (*) y[34]             toeplitz.py:42
-  sub x11, x6, #2240
-  .inst 0x002011cb //   824 mac16 z[1::2] += x[126] (*) y[26]            toeplitz.py:42
-  sub x15, x5, #2240
-  .inst 0x002011cf //   828 mac16 z[1::2] += x[190] (*) y[18]            toeplitz.py:42
-  movk x5, #0xf80a
-  .inst 0x002011c5 //   832 mac16 z[1::2] += x[254] (*) y[10]            toeplitz.py:42
-  movk x9, #0xf802
-  .inst 0x002011c9 //   836 mac16 z[1::2] += x[318] (*) y[2]             toeplitz.py:42
-  sub x6, x8, #1664
-  .inst 0x002011c6 //   840 mac16 z[1::2] += x[444] (*) y[434]           toeplitz.py:42
-  sub x14, x16, #1664
-  .inst 0x002011ce //   844 mac16 z[1::2] += x[508] (*) y[426]           toeplitz.py:42
-  sub x8, x12, #1664
-  .inst 0x002011c8 //   848 mac16 z[1::2] += x[60] (*) y[418]            toeplitz.py:42
-  sub x10, x11, #1664
-  .inst 0x002011ca //   852 mac16 z[1::2] += x[124] (*) y[410]           toeplitz.py:42
-  sub x13, x15, #1664
-  .inst 0x002011cd //   856 mac16 z[1::2] += x[188] (*) y[402]           toeplitz.py:42
-  sub x7, x5, #1664
-  .inst 0x002011c7 //   860 mac16 z[1::2] += x[252] (*) y[394]           toeplitz.py:42
-  sub x16, x9, #1664
-  .inst 0x002011d0 //   864 mac16 z[1::2] += x[316] (*) y[386]           toeplitz.py:42
-  sub x12, x6, #2304
-  .inst 0x002011cc //   868 mac16 z[1::2] += x[442] (*) y[178]           toeplitz.py:42
-  sub x11, x14, #2304
-  .inst 0x002011cb //   872 mac16 z[1::2] += x[506] (*) y[170]           toeplitz.py:42
-  add x15, x3, #2606
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   803 ldy y5, [scratch+2606]                       matrices.py:25
-  sub x5, x8, #2304
-  .inst 0x002011c5 //   876 mac16 z[1::2] += x[58] (*) y[162]            toeplitz.py:42
-  sub x9, x10, #2304
-  .inst 0x002011c9 //   880 mac16 z[1::2] += x[122] (*) y[154]           toeplitz.py:42
-  sub x6, x13, #2304
-  .inst 0x002011c6 //   884 mac16 z[1::2] += x[186] (*) y[146]           toeplitz.py:42
-  sub x14, x7, #2304
-  .inst 0x002011ce //   888 mac16 z[1::2] += x[250] (*) y[138]           toeplitz.py:42
-  sub x8, x16, #2304
-  .inst 0x002011c8 //   892 mac16 z[1::2] += x[314] (*) y[130]           toeplitz.py:42
-  sub x10, x12, #1920
-  .inst 0x002011ca //   896 mac16 z[1::2] += x[440] (*) y[306]           toeplitz.py:42
-  sub x13, x11, #1920
-  .inst 0x002011cd //   900 mac16 z[1::2] += x[504] (*) y[298]           toeplitz.py:42
-  sub x7, x5, #1920
-  .inst 0x002011c7 //   904 mac16 z[1::2] += x[56] (*) y[290]            toeplitz.py:42
-  sub x16, x9, #1920
-  .inst 0x002011d0 //   908 mac16 z[1::2] += x[120] (*) y[282]           toeplitz.py:42
-  sub x12, x6, #1920
-  .inst 0x002011cc //   912 mac16 z[1::2] += x[184] (*) y[274]           toeplitz.py:42
-  add x11, x3, #3118
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   825 ldy y6, [scratch+3118]                       matrices.py:25
-  add x15, x3, #3182
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //   827 ldy y7, [scratch+3182]                       matrices.py:25
-  sub x5, x14, #1920
-  .inst 0x002011c5 //   916 mac16 z[1::2] += x[248] (*) y[266]           toeplitz.py:42
-  sub x9, x8, #1920
-  .inst 0x002011c9 //   920 mac16 z[1::2] += x[312] (*) y[258]           toeplitz.py:42
-  sub x6, x10, #1920
-  .inst 0x002011c6 //   924 mac16 z[1::2] += x[438] (*) y[434]           toeplitz.py:42
-  sub x14, x13, #1920
-  .inst 0x002011ce //   928 mac16 z[1::2] += x[502] (*) y[426]           toeplitz.py:42
-  sub x8, x7, #1920
-  .inst 0x002011c8 //   932 mac16 z[1::2] += x[54] (*) y[418]            toeplitz.py:42
-  sub x10, x16, #1920
-  .inst 0x002011ca //   936 mac16 z[1::2] += x[118] (*) y[410]           toeplitz.py:42
-  sub x13, x12, #1920
-  .inst 0x002011cd //   940 mac16 z[1::2] += x[182] (*) y[402]           toeplitz.py:42
-  sub x7, x5, #1920
-  .inst 0x002011c7 //   944 mac16 z[1::2] += x[246] (*) y[394]           toeplitz.py:42
-  add x16, x3, #3758
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //   857 ldy y3, [scratch+3758]                       matrices.py:25
-  sub x12, x9, #1920
-  .inst 0x002011cc //   948 mac16 z[1::2] += x[310] (*) y[386]           toeplitz.py:42
-  add x11, x11, #1216
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   861 ldy y1, [scratch+4334]                       matrices.py:25
-  add x15, x3, #310
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //   863 ldy y4, [scratch+310]                        matrices.py:25
-  add x5, x3, #174
-  add x5, x5, #1, lsl #12
-  .inst 0x00201025 //   865 ldy y0, [scratch+4270]                       matrices.py:25
-  add x9, x3, #3694
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //   867 ldy y2, [scratch+3694]                       matrices.py:25
-  sub x6, x6, #2304
-  .inst 0x002011c6 //   952 mac16 z[1::2] += x[436] (*) y[178]           toeplitz.py:42
-  sub x14, x14, #2304
-  .inst 0x002011ce //   956 mac16 z[1::2] += x[500] (*) y[170]           toeplitz.py:42
-  sub x8, x8, #2304
-  .inst 0x002011c8 //   960 mac16 z[1::2] += x[52] (*) y[162]            toeplitz.py:42
-  sub x10, x10, #2304
-  .inst 0x002011ca //   964 mac16 z[1::2] += x[116] (*) y[154]           toeplitz.py:42
-  sub x13, x13, #2304
-  .inst 0x002011cd //   968 mac16 z[1::2] += x[180] (*) y[146]           toeplitz.py:42
-  add x7, x3, #758
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //   881 ldy y5, [scratch+758]                        matrices.py:25
-  add x16, x3, #246
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   883 ldy y6, [scratch+246]                        matrices.py:25
-  movz x12, #0xd08a
-  movk x12, #0x13, lsl #16
-  .inst 0x002011cc //   972 mac16 z[1::2] += x[244] (*) y[138]           toeplitz.py:42
-  movz x11, #0xd082
-  movk x11, #0x14, lsl #16
-  .inst 0x002011cb //   976 mac16 z[1::2] += x[308] (*) y[130]           toeplitz.py:42
-  sub x15, x6, #2176
-  .inst 0x002011cf //   980 mac16 z[1::2] += x[434] (*) y[50]            toeplitz.py:42
-  sub x5, x14, #2176
-  .inst 0x002011c5 //   984 mac16 z[1::2] += x[498] (*) y[42]            toeplitz.py:42
-  sub x9, x8, #2176
-  .inst 0x002011c9 //   988 mac16 z[1::2] += x[50] (*) y[34]             toeplitz.py:42
-  sub x6, x10, #2176
-  .inst 0x002011c6 //   992 mac16 z[1::2] += x[114] (*) y[26]            toeplitz.py:42
-  sub x14, x13, #2176
-  .inst 0x002011ce //   996 mac16 z[1::2] += x[178] (*) y[18]            toeplitz.py:42
-  sub x8, x12, #2176
-  .inst 0x002011c8 //  1000 mac16 z[1::2] += x[242] (*) y[10]            toeplitz.py:42
-  sub x10, x11, #2176
-  .inst 0x002011ca //  1004 mac16 z[1::2] += x[306] (*) y[2]             toeplitz.py:42
-  movz x13, #0x1100
-  movk x13, #0x710, lsl #16
-  .inst 0x0020110d //  1018 extrh x[256] = z[49]                         toeplitz.py:56
-  movz x7, #0x1400
-  movk x7, #0x730, lsl #16
-  .inst 0x00201107 //  1019 extrh y[0] = z[51]                           toeplitz.py:56
-  add x16, x3, #894
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //   925 ldx x1, [scratch+894]                        matrices.py:25
-  movz x12, #0x1140
-  movk x12, #0x790, lsl #16
-  .inst 0x0020110c //  1020 extrh x[320] = z[57]                         toeplitz.py:56
-  add x11, x3, #838
-  movk x11, #0x3900, lsl #48
-  .inst 0x0020108b //  1021 ldz z57, [scratch+838]                       matrices.py:25
-  add x15, x3, #886
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //   933 ldy y3, [scratch+886]                        matrices.py:25
-  add x5, x16, #56
-  .inst 0x00201025 //   935 ldy y1, [scratch+950]                        matrices.py:25
-  movz x9, #0x40
-  movk x9, #0x391, lsl #16
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1025 vecint z[57] += x[64] + y[64]                matrices.py:41
-  movz x6, #0x1440
-  movk x6, #0x7b0, lsl #16
-  .inst 0x00201106 //  1022 extrh y[64] = z[59]                          toeplitz.py:56
-  add x14, x3, #830
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //   941 ldx x2, [scratch+830]                        matrices.py:25
-  add x8, x4, #0
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //   943 ldy y2, [constants]                          ntru.py:71
-  add x10, x3, #3456
-  add x10, x10, #1, lsl #12
-  movk x10, #0x1e00, lsl #48
-  .inst 0x002010aa //  1008 stz z30, [scratch+7552]                      pieces.py:50
-  movz x13, #0x11c0
-  movk x13, #0x490, lsl #16
-  .inst 0x0020110d //  1023 extrh x[448] = z[9]                          toeplitz.py:56
-  add x7, x3, #190
-  .inst 0x00201007 //   949 ldx x0, [scratch+190]                        matrices.py:25
-  sub x16, x16, #640
-  .inst 0x00201010 //   951 ldx x1, [scratch+254]                        matrices.py:25
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //   953 ldx x6, [constants]                          ntru.py:71
-  add x12, x9, #32
-  add x12, x12, #1612, lsl #12
-  .inst 0x0020124c //  1034 vecint z[63] += x[368] + y[96]               toeplitz.py:68
-  add x11, x3, #134
-  movk x11, #0x900, lsl #48
-  .inst 0x0020108b //  1024 ldz z9, [scratch+134]                        matrices.py:25
-  add x15, x3, #774
-  movk x15, #0x3100, lsl #48
-  .inst 0x0020108f //  1026 ldz z49, [scratch+774]                       matrices.py:25
-  movk x9, #0x180
-  movk x9, #0x90, lsl #16
-  .inst 0x00201249 //  1028 vecint z[9] += x[0] + y[384]                 matrices.py:41
-  movk x9, #0xc0
-  movk x9, #0x312, lsl #16
-  .inst 0x00201249 //  1030 vecint z[49] += x[128] + y[192]              matrices.py:41
-  add x5, x10, #256
-  movk x5, #0x3e00, lsl #48
-  .inst 0x002010a5 //  1009 stz z62, [scratch+7808]                      pieces.py:50
-  add x6, x3, #1342
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //   973 ldx x3, [scratch+1342]                       matrices.py:25
-  add x14, x3, #822
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //   975 ldy y7, [scratch+822]                        matrices.py:25
-  add x10, x3, #702
-  .inst 0x0020100a //   977 ldx x0, [scratch+702]                        matrices.py:25
-  movz x13, #0x1480
-  movk x13, #0x430, lsl #16
-  .inst 0x0020110d //  1027 extrh y[128] = z[3]                          toeplitz.py:56
-  add x7, x3, #126
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //   979 ldx x2, [scratch+126]                        matrices.py:25
-  add x16, x3, #182
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   981 ldy y6, [scratch+182]                        matrices.py:25
-  sub x8, x5, #192
-  movk x8, #0x2600, lsl #48
-  .inst 0x002010a8 //  1010 stz z38, [scratch+7616]                      pieces.py:50
-  movz x12, #0x14c0
-  movk x12, #0x4b0, lsl #16
-  .inst 0x0020110c //  1029 extrh y[192] = z[11]                         toeplitz.py:56
-  add x11, x9, #3936
-  add x11, x11, #1579, lsl #12
-  .inst 0x0020124b //  1035 vecint z[55] += x[304] + y[32]               toeplitz.py:68
-  movz x15, #0x1180
-  movk x15, #0x410, lsl #16
-  .inst 0x0020110f //  1031 extrh x[384] = z[1]                          toeplitz.py:56
-  movk x9, #0xc0a0
-  movk x9, #0x76, lsl #16
-  .inst 0x00201249 //  1043 vecint z[7] += x[432] + y[160]               toeplitz.py:68
-  add x5, x16, #136
-  .inst 0x00201005 //   997 ldx x6, [scratch+318]                        matrices.py:25
-  add x6, x7, #1336
-  .inst 0x00201026 //   999 ldy y2, [scratch+1462]                       matrices.py:25
-  add x14, x3, #70
-  movk x14, #0x100, lsl #48
-  .inst 0x0020108e //  1032 ldz z1, [scratch+70]                         matrices.py:25
-  add x10, x14, #1264
-  .inst 0x0020102a //  1001 ldy y1, [scratch+1334]                       matrices.py:25
-  sub x13, x9, #3872
-  sub x13, x13, #1611, lsl #12
-  .inst 0x0020124d //  1036 vecint z[1] += x[128] + y[384]               matrices.py:41
-  add x7, x7, #640
-  .inst 0x00201007 //  1005 ldx x2, [scratch+766]                        matrices.py:25
-  add x16, x8, #1024
-  movk x16, #0x900, lsl #48
-  .inst 0x002010b0 //  1042 stz z9, [scratch+8640]                       matrices.py:51
-  add x8, x5, #1080
-  .inst 0x00201028 //  1009 ldy y6, [scratch+1398]                       matrices.py:25
-  add x12, x3, #1286
-  movk x12, #0x900, lsl #48
-  .inst 0x0020108c //  1044 ldz z9, [scratch+1286]                       matrices.py:25
-  add x11, x13, #2064, lsl #12
-  .inst 0x0020124b //  1048 vecint z[9] += x[192] + y[384]               matrices.py:41
-  add x15, x4, #0
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //  1012 ldx x5, [constants]                          ntru.py:71
-  sub x9, x16, #1152
-  movk x9, #0x1600, lsl #48
-  .inst 0x002010a9 //  1013 stz z22, [scratch+7488]                      pieces.py:50
-  add x5, x5, #2946
-  add x5, x5, #1, lsl #12
-  .inst 0x002010a5 //  1014 stz z6, [scratch+7360]                       pieces.py:50
-  add x6, x5, #384
-  movk x6, #0x3600, lsl #48
-  .inst 0x002010a6 //  1015 stz z54, [scratch+7744]                      pieces.py:50
-  add x14, x5, #64
-  movk x14, #0xe00, lsl #48
-  .inst 0x002010ae //  1016 stz z14, [scratch+7424]                      pieces.py:50
-  add x10, x5, #320
-  movk x10, #0x2e00, lsl #48
-  .inst 0x002010aa //  1017 stz z46, [scratch+7680]                      pieces.py:50
-  add x13, x5, #1216
-  movk x13, #0x100, lsl #48
-  .inst 0x002010ad //  1050 stz z1, [scratch+8576]                       matrices.py:51
-  movz x7, #0x10c0
-  movk x7, #0x690, lsl #16
-  .inst 0x00201107 //  1033 extrh x[192] = z[41]                         toeplitz.py:56
-  add x16, x3, #710
-  movk x16, #0x2900, lsl #48
-  .inst 0x00201090 //  1037 ldz z41, [scratch+710]                       matrices.py:25
-  movk x11, #0x1c0
-  movk x11, #0x292, lsl #16
-  .inst 0x0020124b //  1041 vecint z[41] += x[128] + y[448]              matrices.py:41
-  movz x8, #0x1080
-  movk x8, #0x610, lsl #16
-  .inst 0x00201108 //  1038 extrh x[128] = z[33]                         toeplitz.py:56
-  add x12, x3, #646
-  movk x12, #0x2100, lsl #48
-  .inst 0x0020108c //  1039 ldz z33, [scratch+646]                       matrices.py:25
-  sub x15, x11, #128
-  sub x15, x15, #2080, lsl #12
-  .inst 0x0020124f //  1045 vecint z[33] += x[0] + y[320]                matrices.py:41
-  movz x9, #0x1000
-  movk x9, #0x510, lsl #16
-  .inst 0x00201109 //  1040 extrh x[0] = z[17]                           toeplitz.py:56
-  movz x5, #0x1580
-  movk x5, #0x630, lsl #16
-  .inst 0x00201105 //  1046 extrh y[384] = z[35]                         toeplitz.py:56
-  add x6, x3, #1222
-  movk x6, #0x100, lsl #48
-  .inst 0x00201086 //  1051 ldz z1, [scratch+1222]                       matrices.py:25
+  movk x13, #0x400, lsl #16
+  .inst 0x0020112d //   106 extrv x[448] = z[0::2, 0]                    matrices.py:65
   movz x14, #0x15c0
-  movk x14, #0x6b0, lsl #16
-  .inst 0x0020110e //  1047 extrh y[448] = z[43]                         toeplitz.py:56
-  sub x10, x11, #32
-  sub x10, x10, #500, lsl #12
-  .inst 0x0020124a //  1059 vecint z[39] += x[176] + y[416]              toeplitz.py:68
-  add x13, x11, #32
-  add x13, x13, #1564, lsl #12
-  .inst 0x0020124d //  1060 vecint z[47] += x[240] + y[480]              toeplitz.py:68
-  add x7, x7, #3072, lsl #12
-  .inst 0x00201107 //  1049 extrh x[192] = z[53]                         toeplitz.py:56
-  movz x16, #0x1100
-  movk x16, #0x7d0, lsl #16
-  .inst 0x00201110 //  1052 extrh x[256] = z[61]                         toeplitz.py:56
-  movk x11, #0x4000
-  movk x11, #0x3f4, lsl #16
-  movk x11, #0x5, lsl #32
-  .inst 0x0020124b //  1064 vecint z[63] += x[272] + 0                   toeplitz.py:69
-  sub x8, x11, #2064, lsl #12
-  .inst 0x00201248 //  1065 vecint z[55] += x[208] + 0                   toeplitz.py:69
-  movz x12, #0x1140
-  movk x12, #0x450, lsl #16
-  .inst 0x0020110c //  1053 extrh x[320] = z[5]                          toeplitz.py:56
-  add x15, x3, #896
-  add x15, x15, #2, lsl #12
-  movk x15, #0x3100, lsl #48
-  .inst 0x002010af //  1054 stz z49, [scratch+9088]                      matrices.py:51
-  add x9, x3, #374
-  .inst 0x00201029 //  1037 ldy y0, [scratch+374]                        matrices.py:25
-  add x5, x3, #198
-  movk x5, #0x1100, lsl #48
-  .inst 0x00201085 //  1055 ldz z17, [scratch+198]                       matrices.py:25
-  add x6, x3, #1278
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //  1039 ldx x4, [scratch+1278]                       matrices.py:25
-  movk x10, #0x100
-  movk x10, #0x111, lsl #16
-  .inst 0x0020124a //  1061 vecint z[17] += x[64] + y[256]               matrices.py:41
-  movz x14, #0x1040
-  movk x14, #0x590, lsl #16
-  .inst 0x0020110e //  1056 extrh x[64] = z[25]                          toeplitz.py:56
-  movz x13, #0x1540
-  movk x13, #0x5b0, lsl #16
-  .inst 0x0020110d //  1057 extrh y[320] = z[27]                         toeplitz.py:56
-  add x7, x10, #96
-  add x7, x7, #3596, lsl #12
-  .inst 0x00201247 //  1069 vecint z[31] += x[112] + y[352]              toeplitz.py:68
-  movz x16, #0x1080
-  movk x16, #0x6d0, lsl #16
-  .inst 0x00201110 //  1058 extrh x[128] = z[45]                         toeplitz.py:56
-  movz x11, #0x1500
-  movk x11, #0x530, lsl #16
-  .inst 0x0020110b //  1062 extrh y[256] = z[19]                         toeplitz.py:56
-  add x8, x3, #1926
-  movk x8, #0x3100, lsl #48
-  .inst 0x00201088 //  1063 ldz z49, [scratch+1926]                      matrices.py:25
-  sub x12, x15, #704
-  movk x12, #0x3700, lsl #48
-  .inst 0x002010ac //  1079 stz z55, [scratch+8384]                      pieces.py:50
-  add x15, x10, #32
-  add x15, x15, #1532, lsl #12
-  .inst 0x0020124f //  1074 vecint z[23] += x[48] + y[288]               toeplitz.py:68
-  sub x9, x10, #192
-  sub x9, x9, #4048, lsl #12
-  .inst 0x00201249 //  1066 vecint z[1] += x[256] + y[64]                matrices.py:41
-  add x5, x6, #576
-  .inst 0x00201005 //  1050 ldx x4, [scratch+1854]                       matrices.py:25
-  add x6, x14, #3072, lsl #12
-  .inst 0x00201106 //  1067 extrh x[64] = z[37]                          toeplitz.py:56
-  add x10, x3, #262
-  movk x10, #0x1900, lsl #48
-  .inst 0x0020108a //  1068 ldz z25, [scratch+262]                       matrices.py:25
-  movz x14, #0x196, lsl #16
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  1072 vecint z[25] += x[384] + y[0]                matrices.py:41
-  movz x13, #0x1180
-  movk x13, #0x4d0, lsl #16
-  .inst 0x0020110d //  1070 extrh x[384] = z[13]                         toeplitz.py:56
-  movk x14, #0x4000
-  movk x14, #0x75, lsl #16
-  movk x14, #0x5, lsl #32
-  .inst 0x0020124e //  1082 vecint z[7] += x[336] + 0                    toeplitz.py:69
-  movk x14, #0x2f2, lsl #16
-  .inst 0x0020124e //  1071 vecint z[47] += x[144] + 0                   toeplitz.py:69
-  sub x7, x12, #64
-  movk x7, #0x2f00, lsl #48
-  .inst 0x002010a7 //  1085 stz z47, [scratch+8320]                      pieces.py:50
-  add x16, x12, #64
-  movk x16, #0x3f00, lsl #48
-  .inst 0x002010b0 //  1078 stz z63, [scratch+8448]                      pieces.py:50
-  add x11, x3, #1918
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //  1059 ldx x5, [scratch+1918]                       matrices.py:25
-  add x8, x9, #160
-  add x8, x8, #3644, lsl #12
-  .inst 0x00201248 //  1075 vecint z[15] += x[496] + y[224]              toeplitz.py:68
-  movz x12, #0x11c0
-  movk x12, #0x550, lsl #16
-  .inst 0x0020110c //  1073 extrh x[448] = z[21]                         toeplitz.py:56
-  add x15, x10, #314
-  add x15, x15, #2, lsl #12
-  .inst 0x002010af //  1086 stz z25, [scratch+8768]                      matrices.py:51
-  add x9, x10, #1152
-  .inst 0x00201089 //  1087 ldz z25, [scratch+1414]                      matrices.py:25
-  add x5, x3, #2038
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //  1064 ldy y6, [scratch+2038]                       matrices.py:25
-  add x6, x15, #256
-  movk x6, #0x2900, lsl #48
-  .inst 0x002010a6 //  1076 stz z41, [scratch+9024]                      matrices.py:51
-  add x10, x3, #1862
-  movk x10, #0x2900, lsl #48
-  .inst 0x0020108a //  1077 ldz z41, [scratch+1862]                      matrices.py:25
-  sub x13, x14, #2064, lsl #12
-  .inst 0x0020124d //  1080 vecint z[39] += x[80] + 0                    toeplitz.py:69
-  sub x14, x15, #512
-  movk x14, #0x2700, lsl #48
-  .inst 0x002010ae //  1094 stz z39, [scratch+8256]                      pieces.py:50
-  sub x7, x15, #64
-  movk x7, #0x1100, lsl #48
-  .inst 0x002010a7 //  1081 stz z17, [scratch+8704]                      matrices.py:51
-  add x16, x11, #56
-  .inst 0x00201030 //  1070 ldy y5, [scratch+1974]                       matrices.py:25
-  movk x13, #0xf6, lsl #16
-  .inst 0x0020124d //  1088 vecint z[15] += x[400] + 0                   toeplitz.py:69
-  sub x11, x5, #56
-  .inst 0x0020100b //  1072 ldx x6, [scratch+1982]                       matrices.py:25
-  add x8, x3, #2102
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  1074 ldy y7, [scratch+2102]                       matrices.py:25
-  sub x12, x15, #704
-  movk x12, #0xf00, lsl #48
-  .inst 0x002010ac //  1102 stz z15, [scratch+8064]                      pieces.py:50
-  movz x15, #0x1000
-  movk x15, #0x5d0, lsl #16
-  .inst 0x0020110f //  1083 extrh x[0] = z[29]                           toeplitz.py:56
-  add x9, x3, #1526
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //  1076 ldy y3, [scratch+1526]                       matrices.py:25
-  add x5, x8, #1802
-  add x5, x5, #1, lsl #12
-  .inst 0x002010a5 //  1096 stz z7, [scratch+8000]                       pieces.py:50
-  add x6, x3, #1350
-  movk x6, #0x1100, lsl #48
-  .inst 0x00201086 //  1084 ldz z17, [scratch+1350]                      matrices.py:25
-  add x10, x3, #1406
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  1079 ldx x2, [scratch+1406]                       matrices.py:25
-  add x14, x13, #2064, lsl #12
-  .inst 0x0020124e //  1095 vecint z[23] += x[464] + 0                   toeplitz.py:69
-  sub x7, x8, #56
-  .inst 0x00201007 //  1081 ldx x7, [scratch+2046]                       matrices.py:25
-  sub x16, x9, #56
-  .inst 0x00201010 //  1083 ldx x3, [scratch+1470]                       matrices.py:25
-  add x13, x13, #4000, lsl #12
-  .inst 0x0020124d //  1097 vecint z[31] += x[16] + 0                    toeplitz.py:69
-  add x11, x3, #2, lsl #12
-  movk x11, #0x1f00, lsl #48
-  .inst 0x002010ab //  1111 stz z31, [scratch+8192]                      pieces.py:50
-  add x8, x11, #768
-  movk x8, #0x2100, lsl #48
-  .inst 0x002010a8 //  1089 stz z33, [scratch+8960]                      matrices.py:51
-  add x12, x3, #1798
-  movk x12, #0x2100, lsl #48
-  .inst 0x0020108c //  1090 ldz z33, [scratch+1798]                      matrices.py:25
-  add x15, x3, #1910
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  1087 ldy y4, [scratch+1910]                       matrices.py:25
-  sub x9, x11, #64
-  movk x9, #0x1700, lsl #48
-  .inst 0x002010a9 //  1109 stz z23, [scratch+8128]                      pieces.py:50
-  add x5, x3, #2430
-  add x6, x11, #960
-  movk x6, #0x3900, lsl #48
-  movz x10, #0x80
-  movk x10, #0x112, lsl #16
-  movk x10, #0x1, lsl #48
-  add x14, x10, #64
-  add x14, x14, #2064, lsl #12
-  add x7, x10, #128
-  movk x7, #0x214, lsl #16
-  add x16, x10, #192
-  movk x16, #0x295, lsl #16
-  movz x13, #0x2
-  1: // for i0 < 2
-    .inst 0x00201005 //  1089 ldx x0, [scratch+1152*i0+2430]               matrices.py:25
-    .inst 0x0020124a //  1101 vecint z[17] += x[128] + y[128]              matrices.py:41
-    add x11, x5, #56
-    .inst 0x0020102b //  1091 ldy y0, [scratch+1152*i0+2486]               matrices.py:25
-    .inst 0x002010a6 //  1092 stz z57, [scratch+768*i0+9152]               matrices.py:51
-    sub x8, x5, #440
-    movk x8, #0x3900, lsl #48
-    .inst 0x00201088 //  1093 ldz z57, [scratch+1152*i0+1990]              matrices.py:25
-    add x12, x5, #64
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //  1094 ldx x1, [scratch+1152*i0+2494]               matrices.py:25
-    .inst 0x0020124e //  1105 vecint z[25] += x[192] + y[192]              matrices.py:41
-    add x15, x6, #192
-    movk x15, #0x100, lsl #48
-    .inst 0x002010af //  1098 stz z1, [scratch+768*i0+9344]                matrices.py:51
-    sub x9, x12, #120
-    .inst 0x00201089 //  1099 ldz z1, [scratch+1152*i0+2374]               matrices.py:25
-    add x11, x12, #56
-    .inst 0x0020102b //  1098 ldy y1, [scratch+1152*i0+2550]               matrices.py:25
-    add x8, x5, #128
-    movk x8, #0x200, lsl #48
-    .inst 0x00201008 //  1100 ldx x2, [scratch+1152*i0+2558]               matrices.py:25
-    .inst 0x00201247 //  1110 vecint z[33] += x[256] + y[256]              matrices.py:41
-    add x12, x6, #256
-    movk x12, #0x900, lsl #48
-    .inst 0x002010ac //  1103 stz z9, [scratch+768*i0+9408]                matrices.py:51
-    add x15, x5, #8
-    movk x15, #0x900, lsl #48
-    .inst 0x0020108f //  1104 ldz z9, [scratch+1152*i0+2438]               matrices.py:25
-    add x9, x8, #56
-    .inst 0x00201029 //  1103 ldy y2, [scratch+1152*i0+2614]               matrices.py:25
-    add x11, x5, #192
-    movk x11, #0x300, lsl #48
-    .inst 0x0020100b //  1105 ldx x3, [scratch+1152*i0+2622]               matrices.py:25
-    .inst 0x00201250 //  1106 vecint z[41] += x[320] + y[320]              matrices.py:41
-    add x8, x6, #320
-    movk x8, #0x1100, lsl #48
-    .inst 0x002010a8 //  1115 stz z17, [scratch+768*i0+9472]               matrices.py:51
-    add x12, x5, #72
-    movk x12, #0x1100, lsl #48
-    .inst 0x0020108c //  1116 ldz z17, [scratch+1152*i0+2502]              matrices.py:25
-    add x15, x11, #56
-    .inst 0x0020102f //  1108 ldy y3, [scratch+1152*i0+2678]               matrices.py:25
-    add x9, x5, #576
-    movk x9, #0x400, lsl #48
-    .inst 0x00201009 //  1110 ldx x4, [scratch+1152*i0+3006]               matrices.py:25
-    add x11, x7, #128
-    movk x11, #0x316, lsl #16
-    .inst 0x0020124b //  1112 vecint z[49] += x[384] + y[384]              matrices.py:41
-    add x8, x6, #384
-    movk x8, #0x1900, lsl #48
-    .inst 0x002010a8 //  1119 stz z25, [scratch+768*i0+9536]               matrices.py:51
-    add x12, x5, #136
-    movk x12, #0x1900, lsl #48
-    .inst 0x0020108c //  1120 ldz z25, [scratch+1152*i0+2566]              matrices.py:25
-    add x15, x9, #56
-    .inst 0x0020102f //  1113 ldy y4, [scratch+1152*i0+3062]               matrices.py:25
-    add x9, x5, #640
-    movk x9, #0x500, lsl #48
-    .inst 0x00201009 //  1115 ldx x5, [scratch+1152*i0+3070]               matrices.py:25
-    add x8, x7, #192
-    movk x8, #0x397, lsl #16
-    .inst 0x00201248 //  1117 vecint z[57] += x[448] + y[448]              matrices.py:41
-    add x12, x6, #576
-    movk x12, #0x2100, lsl #48
-    .inst 0x002010ac //  1124 stz z33, [scratch+768*i0+9728]               matrices.py:51
-    add x15, x5, #520
-    movk x15, #0x2100, lsl #48
-    .inst 0x0020108f //  1125 ldz z33, [scratch+1152*i0+2950]              matrices.py:25
-    add x9, x9, #56
-    .inst 0x00201029 //  1118 ldy y5, [scratch+1152*i0+3126]               matrices.py:25
-    movz x8, #0x10, lsl #16
-    movk x8, #0x1, lsl #48
-    .inst 0x00201248 //  1121 vecint z[1] += x[0] + y[0]                   matrices.py:41
-    add x12, x5, #704
-    movk x12, #0x600, lsl #48
-    .inst 0x0020100c //  1120 ldx x6, [scratch+1152*i0+3134]               matrices.py:25
-    add x15, x6, #640
-    movk x15, #0x2900, lsl #48
-    .inst 0x002010af //  1122 stz z41, [scratch+768*i0+9792]               matrices.py:51
-    add x9, x5, #584
-    movk x9, #0x2900, lsl #48
-    .inst 0x00201089 //  1123 ldz z41, [scratch+1152*i0+3014]              matrices.py:25
-    add x8, x12, #56
-    .inst 0x00201028 //  1123 ldy y6, [scratch+1152*i0+3190]               matrices.py:25
-    sub x12, x7, #192
-    movk x12, #0x91, lsl #16
-    .inst 0x0020124c //  1126 vecint z[9] += x[64] + y[64]                 matrices.py:41
-    add x15, x5, #768
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //  1125 ldx x7, [scratch+1152*i0+3198]               matrices.py:25
-    add x9, x6, #704
-    movk x9, #0x3100, lsl #48
-    .inst 0x002010a9 //  1127 stz z49, [scratch+768*i0+9856]               matrices.py:51
-    add x8, x5, #648
-    movk x8, #0x3100, lsl #48
-    .inst 0x00201088 //  1128 ldz z49, [scratch+1152*i0+3078]              matrices.py:25
-    add x12, x15, #56
-    .inst 0x0020102c //  1128 ldy y7, [scratch+1152*i0+3254]               matrices.py:25
-    add x5, x5, #1152
-    add x6, x6, #768
-  subs x13, x13, #1
-  b.ne 1b
-  .inst 0x0020124b //  1185 vecint z[49] += x[384] + y[384]              matrices.py:41
-  add x13, x3, #112
-  add x13, x13, #1, lsl #12
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  1170 ldy y1, [scratch+4208]                       matrices.py:25
-  add x5, x2, #1280
-  movk x5, #0x4000, lsl #48
-  .inst 0x00201005 //  1172 ldx x0,x1, [b+1280]                          pieces.py:86
-  movz x6, #0x3800, lsl #16
-  .inst 0x002011c6 //  1172 mac16 z[0::2] = 0 (*) 0                      toeplitz.py:47
-  movz x15, #0xc840
-  movk x15, #0x9000, lsl #32
-  .inst 0x002011cf //  1196 mac16 z[0::2] += x[50]{:8} (*) y[64]         toeplitz.py:47
-  sub x9, x13, #1208
-  .inst 0x00201029 //  1176 ldy y1, [scratch+3000]                       matrices.py:25
-  add x8, x3, #2496
-  add x8, x8, #2, lsl #12
-  movk x8, #0x3900, lsl #48
-  .inst 0x002010a8 //  1176 stz z57, [scratch+10688]                     matrices.py:51
-  .inst 0x00201250 //  1180 vecint z[41] += x[320] + y[320]              matrices.py:41
-  add x12, x3, #3632
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  1178 ldy y5, [scratch+3632]                       matrices.py:25
-  .inst 0x0020124e //  1178 vecint z[25] += x[192] + y[192]              matrices.py:41
-  .inst 0x00201247 //  1179 vecint z[33] += x[256] + y[256]              matrices.py:41
-  .inst 0x0020124a //  1181 vecint z[17] += x[128] + y[128]              matrices.py:41
-  add x11, x8, #384
-  movk x11, #0x1900, lsl #48
-  .inst 0x002010ab //  1192 stz z25, [scratch+11072]                     matrices.py:51
-  add x13, x12, #520
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  1182 ldy y2, [scratch+4152]                       matrices.py:25
-  add x5, x12, #662
-  movk x5, #0x3900, lsl #48
-  .inst 0x00201085 //  1183 ldz z57, [scratch+4294]                      matrices.py:25
-  movk x7, #0x1c0
-  movk x7, #0x397, lsl #16
-  .inst 0x00201247 //  1190 vecint z[57] += x[448] + y[448]              matrices.py:41
-  add x6, x8, #576
-  movk x6, #0x2100, lsl #48
-  .inst 0x002010a6 //  1193 stz z33, [scratch+11264]                     matrices.py:51
-  add x15, x15, #2304
-  .inst 0x002011cf //  1200 mac16 z[0::2] += x[52]{:8} (*) y[320]        toeplitz.py:47
-  add x9, x8, #640
-  movk x9, #0x2900, lsl #48
-  .inst 0x002010a9 //  1194 stz z41, [scratch+11328]                     matrices.py:51
-  add x8, x3, #3056
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //  1188 ldy y6, [scratch+3056]                       matrices.py:25
-  sub x16, x6, #384
-  movk x16, #0x100, lsl #48
-  .inst 0x002010b0 //  1189 stz z1, [scratch+10880]                      matrices.py:51
-  add x12, x3, #2480
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //  1190 ldy y3, [scratch+2480]                       matrices.py:25
-  sub x14, x6, #320
-  movk x14, #0x900, lsl #48
-  .inst 0x002010ae //  1191 stz z9, [scratch+10944]                      matrices.py:51
-  add x10, x3, #3576
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //  1192 ldy y5, [scratch+3576]                       matrices.py:25
-  sub x11, x6, #256
-  movk x11, #0x1100, lsl #48
-  .inst 0x002010ab //  1195 stz z17, [scratch+11008]                     matrices.py:51
-  add x13, x5, #3066
-  add x13, x13, #1, lsl #12
-  .inst 0x002010ad //  1204 stz z57, [scratch+11456]                     matrices.py:51
-  add x5, x3, #2424
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //  1195 ldy y4, [scratch+2424]                       matrices.py:25
-  add x7, x15, #2112
-  .inst 0x002011c7 //  1210 mac16 z[0::2] += x[54]{:8} (*) y[384]        toeplitz.py:47
-  add x6, x6, #128
-  movk x6, #0x3100, lsl #48
-  .inst 0x002010a6 //  1205 stz z49, [scratch+11392]                     matrices.py:51
-  movz x15, #0x3810, lsl #16
-  .inst 0x002011cf //  1206 mac16 z[1::2] = 0 (*) 0                      toeplitz.py:47
-  add x9, x7, #1856
-  .inst 0x002011c9 //  1214 mac16 z[0::2] += x[56]{:8} (*) y[192]        toeplitz.py:47
-  add x8, x3, #1848
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  1200 ldy y7, [scratch+1848]                       matrices.py:25
-  add x16, x3, #1904
-  .inst 0x00201030 //  1202 ldy y0, [scratch+1904]                       matrices.py:25
-  add x12, x2, #128
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //  1204 ldx x6, [b+128]                              pieces.py:86
-  add x14, x7, #3840
-  add x14, x14, #254, lsl #12
-  .inst 0x002011ce //  1218 mac16 z[1::2] += x[50]{:8} (*) y[128]        toeplitz.py:47
-  sub x10, x13, #2768
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  1206 ldy y2, [scratch+8688]                       matrices.py:25
-  add x11, x2, #0
-  movk x11, #0x4400, lsl #48
-  .inst 0x0020100b //  1208 ldx x4,x5, [b]                               pieces.py:86
-  add x13, x7, #3712
-  .inst 0x002011cd //  1226 mac16 z[0::2] += x[58]{:8} (*) y[0]          toeplitz.py:47
-  sub x5, x6, #2640
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //  1212 ldy y3, [scratch+8752]                       matrices.py:25
-  movz x7, #0xb2
-  movk x7, #0x4, lsl #16
-  .inst 0x002011c7 //  1234 mac16 z[0::2] += x[256] (*) y[178]           toeplitz.py:42
-  movz x6, #0xaa
-  movk x6, #0x5, lsl #16
-  .inst 0x002011c6 //  1238 mac16 z[0::2] += x[320] (*) y[170]           toeplitz.py:42
-  movz x15, #0xa2
-  movk x15, #0x6, lsl #16
-  .inst 0x002011cf //  1242 mac16 z[0::2] += x[384] (*) y[162]           toeplitz.py:42
-  add x9, x12, #64
-  .inst 0x00201009 //  1214 ldx x6, [b+192]                              pieces.py:86
-  sub x8, x15, #8
-  .inst 0x002011c8 //  1246 mac16 z[0::2] += x[384] (*) y[154]           toeplitz.py:42
-  add x16, x2, #256
-  movk x16, #0x4600, lsl #48
-  .inst 0x00201010 //  1216 ldx x6,x7, [b+256]                           pieces.py:86
-  sub x12, x15, #16
-  .inst 0x002011cc //  1250 mac16 z[0::2] += x[384] (*) y[146]           toeplitz.py:42
-  add x14, x14, #2240
-  .inst 0x002011ce //  1222 mac16 z[1::2] += x[52]{:8} (*) y[320]        toeplitz.py:47
-  add x10, x14, #1792
-  .inst 0x002011ca //  1230 mac16 z[1::2] += x[54]{:8} (*) y[64]         toeplitz.py:47
-  add x13, x14, #4032
-  .inst 0x002011cd //  1254 mac16 z[1::2] += x[56]{:8} (*) y[256]        toeplitz.py:47
-  sub x5, x5, #56
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  1220 ldy y1, [scratch+8696]                       matrices.py:25
-  add x7, x3, #440
-  add x7, x7, #2, lsl #12
-  .inst 0x00201027 //  1222 ldy y0, [scratch+8632]                       matrices.py:25
-  add x6, x7, #504
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //  1224 ldy y6, [scratch+9136]                       matrices.py:25
-  add x15, x2, #1290
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //  1226 ldx x3, [b+1290]                             pieces.py:79
-  add x9, x7, #440
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //  1228 ldy y5, [scratch+9072]                       matrices.py:25
-  movz x8, #0x8a
-  movk x8, #0x7, lsl #16
-  .inst 0x002011c8 //  1258 mac16 z[0::2] += x[448] (*) y[138]           toeplitz.py:42
-  add x16, x2, #384
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //  1230 ldx x2, [b+384]                              pieces.py:86
-  movz x12, #0x82
-  movk x12, #0x2, lsl #16
-  .inst 0x002011cc //  1262 mac16 z[0::2] += x[128] (*) y[130]           toeplitz.py:42
-  movz x14, #0xf972
-  movk x14, #0x3, lsl #16
-  .inst 0x002011ce //  1266 mac16 z[0::2] += x[254] (*) y[370]           toeplitz.py:42
-  movz x10, #0xf96a
-  movk x10, #0x4, lsl #16
-  .inst 0x002011ca //  1270 mac16 z[0::2] += x[318] (*) y[362]           toeplitz.py:42
-  add x13, x2, #128
-  movk x13, #0x4600, lsl #48
-  .inst 0x0020100d //  1232 ldx x6,x7, [b+128]                           pieces.py:86
-  movz x5, #0xf962
-  movk x5, #0x5, lsl #16
-  .inst 0x002011c5 //  1274 mac16 z[0::2] += x[382] (*) y[354]           toeplitz.py:42
-  sub x7, x8, #1840
-  .inst 0x002011c7 //  1278 mac16 z[0::2] += x[446] (*) y[346]           toeplitz.py:42
-  sub x6, x15, #842
-  .inst 0x00201006 //  1236 ldx x3, [b+448]                              pieces.py:86
-  movz x9, #0xe9c0
-  movk x9, #0x10, lsl #16
-  movk x9, #0x9000, lsl #32
-  .inst 0x002011c9 //  1282 mac16 z[1::2] += x[58]{:8} (*) y[448]        toeplitz.py:47
-  movz x8, #0x32
-  movk x8, #0x13, lsl #16
-  .inst 0x002011c8 //  1286 mac16 z[1::2] += x[192] (*) y[50]            toeplitz.py:42
-  add x16, x2, #512
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //  1238 ldx x4, [b+512]                              pieces.py:86
-  sub x12, x15, #714
-  .inst 0x0020100c //  1240 ldx x3, [b+576]                              pieces.py:86
-  movz x14, #0x2a
-  movk x14, #0x14, lsl #16
-  .inst 0x002011ce //  1290 mac16 z[1::2] += x[256] (*) y[42]            toeplitz.py:42
-  sub x10, x8, #16
-  .inst 0x002011ca //  1294 mac16 z[1::2] += x[192] (*) y[34]            toeplitz.py:42
-  .inst 0x0020100b //  1242 ldx x4,x5, [b]                               pieces.py:86
-  add x5, x3, #1264
-  add x5, x5, #2, lsl #12
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //  1246 ldy y4, [scratch+9456]                       matrices.py:25
-  add x7, x2, #256
-  movk x7, #0x4000, lsl #48
-  .inst 0x00201007 //  1248 ldx x0,x1, [b+256]                           pieces.py:86
-  movz x9, #0xf952
-  movk x9, #0x7, lsl #16
-  .inst 0x002011c9 //  1298 mac16 z[0::2] += x[510] (*) y[338]           toeplitz.py:42
-  movz x8, #0xf94a
-  .inst 0x002011c8 //  1302 mac16 z[0::2] += x[62] (*) y[330]            toeplitz.py:42
-  add x16, x13, #512
-  .inst 0x00201010 //  1252 ldx x6,x7, [b+640]                           pieces.py:86
-  movz x12, #0xf942
-  movk x12, #0x1, lsl #16
-  .inst 0x002011cc //  1306 mac16 z[0::2] += x[126] (*) y[322]           toeplitz.py:42
-  add x14, x5, #64
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  1256 ldy y5, [scratch+9520]                       matrices.py:25
-  .inst 0x00201007 //  1258 ldx x0,x1, [b+256]                           pieces.py:86
-  .inst 0x0020100f //  1262 ldx x3, [b+1290]                             pieces.py:79
-  movz x10, #0x1a
-  movk x10, #0x16, lsl #16
-  .inst 0x002011ca //  1310 mac16 z[1::2] += x[384] (*) y[26]            toeplitz.py:42
-  movz x11, #0x12
-  movk x11, #0x17, lsl #16
-  .inst 0x002011cb //  1314 mac16 z[1::2] += x[448] (*) y[18]            toeplitz.py:42
-  add x5, x13, #640
-  .inst 0x00201005 //  1264 ldx x6,x7, [b+768]                           pieces.py:86
-  sub x9, x10, #16
-  .inst 0x002011c9 //  1318 mac16 z[1::2] += x[384] (*) y[10]            toeplitz.py:42
-  sub x8, x11, #16
-  .inst 0x002011c8 //  1322 mac16 z[1::2] += x[448] (*) y[2]             toeplitz.py:42
-  .inst 0x0020100d //  1268 ldx x6,x7, [b+128]                           pieces.py:86
-  movz x16, #0xf132
-  movk x16, #0x3, lsl #16
-  .inst 0x002011d0 //  1326 mac16 z[0::2] += x[252] (*) y[306]           toeplitz.py:42
-  movz x12, #0xf12a
-  movk x12, #0x4, lsl #16
-  .inst 0x002011cc //  1330 mac16 z[0::2] += x[316] (*) y[298]           toeplitz.py:42
-  movz x14, #0xf122
-  movk x14, #0x5, lsl #16
-  .inst 0x002011ce //  1334 mac16 z[0::2] += x[380] (*) y[290]           toeplitz.py:42
-  add x7, x2, #576
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //  1272 ldx x5, [b+576]                              pieces.py:86
-  movz x15, #0xf11a
-  movk x15, #0x6, lsl #16
-  .inst 0x002011cf //  1338 mac16 z[0::2] += x[444] (*) y[282]           toeplitz.py:42
-  add x10, x3, #888
-  add x10, x10, #2, lsl #12
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //  1274 ldy y1, [scratch+9080]                       matrices.py:25
-  add x11, x10, #768
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //  1276 ldy y7, [scratch+9848]                       matrices.py:25
-  add x5, x3, #824
-  add x5, x5, #2, lsl #12
-  .inst 0x00201025 //  1278 ldy y0, [scratch+9016]                       matrices.py:25
-  .inst 0x00201006 //  1280 ldx x3, [b+448]                              pieces.py:86
-  movz x9, #0xf832
-  movk x9, #0x12, lsl #16
-  .inst 0x002011c9 //  1342 mac16 z[1::2] += x[190] (*) y[50]            toeplitz.py:42
-  add x8, x5, #384
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //  1282 ldy y2, [scratch+9400]                       matrices.py:25
-  movz x13, #0xf112
-  movk x13, #0x7, lsl #16
-  .inst 0x002011cd //  1346 mac16 z[0::2] += x[508] (*) y[274]           toeplitz.py:42
-  movz x16, #0xf10a
-  .inst 0x002011d0 //  1350 mac16 z[0::2] += x[60] (*) y[266]            toeplitz.py:42
-  add x12, x2, #768
-  .inst 0x0020100c //  1284 ldx x0, [b+768]                              pieces.py:86
-  add x14, x2, #640
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //  1286 ldx x6, [b+640]                              pieces.py:86
-  add x15, x2, #512
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //  1288 ldx x4, [b+512]                              pieces.py:86
-  movz x10, #0xf82a
-  movk x10, #0x13, lsl #16
-  .inst 0x002011ca //  1354 mac16 z[1::2] += x[254] (*) y[42]            toeplitz.py:42
-  movz x11, #0xf822
-  movk x11, #0x14, lsl #16
-  .inst 0x002011cb //  1358 mac16 z[1::2] += x[318] (*) y[34]            toeplitz.py:42
-  movz x5, #0xf81a
-  movk x5, #0x15, lsl #16
-  .inst 0x002011c5 //  1362 mac16 z[1::2] += x[382] (*) y[26]            toeplitz.py:42
-  .inst 0x00201007 //  1290 ldx x5, [b+576]                              pieces.py:86
-  .inst 0x0020100f //  1292 ldx x4, [b+512]                              pieces.py:86
-  .inst 0x00201006 //  1294 ldx x3, [b+448]                              pieces.py:86
-  add x9, x2, #704
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //  1296 ldx x7, [b+704]                              pieces.py:86
-  movz x8, #0xf102
-  movk x8, #0x1, lsl #16
-  .inst 0x002011c8 //  1366 mac16 z[0::2] += x[124] (*) y[258]           toeplitz.py:42
-  add x13, x2, #832
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  1298 ldx x1, [b+832]                              pieces.py:86
-  add x16, x3, #1272
-  add x16, x16, #2, lsl #12
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  1300 ldy y3, [scratch+9464]                       matrices.py:25
-  movz x10, #0xf812
-  movk x10, #0x16, lsl #16
-  .inst 0x002011ca //  1370 mac16 z[1::2] += x[446] (*) y[18]            toeplitz.py:42
-  movz x11, #0xf80a
-  movk x11, #0x17, lsl #16
-  .inst 0x002011cb //  1374 mac16 z[1::2] += x[510] (*) y[10]            toeplitz.py:42
-  movz x5, #0xf802
-  movk x5, #0x10, lsl #16
-  .inst 0x002011c5 //  1378 mac16 z[1::2] += x[62] (*) y[2]              toeplitz.py:42
-  movz x8, #0xf0b2
-  movk x8, #0x12, lsl #16
-  .inst 0x002011c8 //  1382 mac16 z[1::2] += x[188] (*) y[178]           toeplitz.py:42
-  movz x16, #0xf0aa
-  movk x16, #0x13, lsl #16
-  .inst 0x002011d0 //  1386 mac16 z[1::2] += x[252] (*) y[170]           toeplitz.py:42
-  movz x10, #0xf0a2
-  movk x10, #0x14, lsl #16
-  .inst 0x002011ca //  1390 mac16 z[1::2] += x[316] (*) y[162]           toeplitz.py:42
-  .inst 0x0020100f //  1303 ldx x4, [b+512]                              pieces.py:86
-  add x11, x3, #1592
-  add x11, x11, #2, lsl #12
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //  1305 ldy y6, [scratch+9784]                       matrices.py:25
-  .inst 0x0020100e //  1307 ldx x6, [b+640]                              pieces.py:86
-  .inst 0x00201009 //  1309 ldx x7, [b+704]                              pieces.py:86
-  movz x5, #0xf09a
-  movk x5, #0x15, lsl #16
-  .inst 0x002011c5 //  1394 mac16 z[1::2] += x[380] (*) y[154]           toeplitz.py:42
-  movz x8, #0xf092
-  movk x8, #0x16, lsl #16
-  .inst 0x002011c8 //  1398 mac16 z[1::2] += x[444] (*) y[146]           toeplitz.py:42
-  .inst 0x0020100e //  1311 ldx x6, [b+640]                              pieces.py:86
-  add x16, x11, #448
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //  1313 ldy y4, [scratch+10232]                      matrices.py:25
-  .inst 0x0020100d //  1315 ldx x1, [b+832]                              pieces.py:86
-  .inst 0x00201007 //  1317 ldx x5, [b+576]                              pieces.py:86
-  .inst 0x0020100c //  1319 ldx x0, [b+768]                              pieces.py:86
-  movz x10, #0xf08a
-  movk x10, #0x17, lsl #16
-  .inst 0x002011ca //  1402 mac16 z[1::2] += x[508] (*) y[138]           toeplitz.py:42
-  movz x15, #0xf082
-  movk x15, #0x10, lsl #16
-  .inst 0x002011cf //  1406 mac16 z[1::2] += x[60] (*) y[130]            toeplitz.py:42
-  .inst 0x00201009 //  1321 ldx x7, [b+704]                              pieces.py:86
-  .inst 0x0020100c //  1323 ldx x0, [b+768]                              pieces.py:86
-  .inst 0x00201006 //  1325 ldx x3, [b+448]                              pieces.py:86
-  movz x11, #0xe9b2
-  movk x11, #0x12, lsl #16
-  .inst 0x002011cb //  1410 mac16 z[1::2] += x[186] (*) y[434]           toeplitz.py:42
-  movz x5, #0xe9aa
-  movk x5, #0x13, lsl #16
-  .inst 0x002011c5 //  1414 mac16 z[1::2] += x[250] (*) y[426]           toeplitz.py:42
-  movz x8, #0xe9a2
-  movk x8, #0x14, lsl #16
-  .inst 0x002011c8 //  1418 mac16 z[1::2] += x[314] (*) y[418]           toeplitz.py:42
-  movz x14, #0xe99a
-  movk x14, #0x15, lsl #16
-  .inst 0x002011ce //  1422 mac16 z[1::2] += x[378] (*) y[410]           toeplitz.py:42
-  movz x16, #0xe992
-  movk x16, #0x16, lsl #16
-  .inst 0x002011d0 //  1426 mac16 z[1::2] += x[442] (*) y[402]           toeplitz.py:42
-  sub x7, x10, #1792
-  .inst 0x002011c7 //  1430 mac16 z[1::2] += x[506] (*) y[394]           toeplitz.py:42
-  .inst 0x0020100d //  1343 ldx x1, [b+832]                              pieces.py:86
-  sub x10, x15, #1792
-  .inst 0x002011ca //  1434 mac16 z[1::2] += x[58] (*) y[386]            toeplitz.py:42
-  add x15, x3, #1976
-  add x15, x15, #2, lsl #12
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //  1347 ldy y3, [scratch+10168]                      matrices.py:25
-  sub x9, x11, #2240
-  .inst 0x002011c9 //  1438 mac16 z[1::2] += x[184] (*) y[242]           toeplitz.py:42
-  sub x12, x5, #2240
-  .inst 0x002011cc //  1442 mac16 z[1::2] += x[248] (*) y[234]           toeplitz.py:42
-  add x6, x6, #842
-  .inst 0x00201006 //  1355 ldx x3, [b+1290]                             pieces.py:79
-  add x11, x2, #768
-  movk x11, #0x4000, lsl #48
-  .inst 0x0020100b //  1357 ldx x0,x1, [b+768]                           pieces.py:86
-  sub x5, x8, #2240
-  .inst 0x002011c5 //  1446 mac16 z[1::2] += x[312] (*) y[226]           toeplitz.py:42
-  sub x8, x14, #2240
-  .inst 0x002011c8 //  1450 mac16 z[1::2] += x[376] (*) y[218]           toeplitz.py:42
-  sub x14, x16, #2240
-  .inst 0x002011ce //  1454 mac16 z[1::2] += x[440] (*) y[210]           toeplitz.py:42
-  sub x16, x7, #2240
-  .inst 0x002011d0 //  1458 mac16 z[1::2] += x[504] (*) y[202]           toeplitz.py:42
-  sub x7, x15, #328
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //  1371 ldy y7, [scratch+9840]                       matrices.py:25
-  add x13, x3, #1712
-  add x13, x13, #2, lsl #12
-  .inst 0x0020102d //  1373 ldy y0, [scratch+9904]                       matrices.py:25
-  add x10, x2, #0
-  movk x10, #0x4400, lsl #48
-  .inst 0x0020100a //  1375 ldx x4,x5, [b]                               pieces.py:86
-  movz x15, #0xe9f2
-  movk x15, #0x3, lsl #16
-  .inst 0x002011cf //  1462 mac16 z[0::2] += x[250] (*) y[498]           toeplitz.py:42
-  movz x9, #0xe9ea
-  movk x9, #0x4, lsl #16
-  .inst 0x002011c9 //  1466 mac16 z[0::2] += x[314] (*) y[490]           toeplitz.py:42
-  add x12, x13, #384
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  1379 ldy y5, [scratch+10288]                      matrices.py:25
-  .inst 0x00201006 //  1381 ldx x3, [b+1290]                             pieces.py:79
-  movz x11, #0xe0c2
-  movk x11, #0x10, lsl #16
-  .inst 0x002011cb //  1470 mac16 z[1::2] += x[56] (*) y[194]            toeplitz.py:42
-  add x5, x2, #128
-  movk x5, #0x4600, lsl #48
-  .inst 0x00201005 //  1383 ldx x6,x7, [b+128]                           pieces.py:86
-  add x8, x13, #320
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //  1387 ldy y4, [scratch+10224]                      matrices.py:25
-  movz x14, #0xe9e2
-  movk x14, #0x5, lsl #16
-  .inst 0x002011ce //  1474 mac16 z[0::2] += x[378] (*) y[482]           toeplitz.py:42
-  movz x16, #0xe9da
-  movk x16, #0x6, lsl #16
-  .inst 0x002011d0 //  1478 mac16 z[0::2] += x[442] (*) y[474]           toeplitz.py:42
-  add x7, x2, #64
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //  1391 ldx x5, [b+64]                               pieces.py:86
-  add x13, x2, #256
-  movk x13, #0x4000, lsl #48
-  .inst 0x0020100d //  1393 ldx x0,x1, [b+256]                           pieces.py:86
-  movz x10, #0xe9d2
-  movk x10, #0x7, lsl #16
-  .inst 0x002011ca //  1482 mac16 z[0::2] += x[506] (*) y[466]           toeplitz.py:42
-  add x15, x2, #0
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //  1397 ldx x4, [b]                                  pieces.py:86
-  movz x9, #0xe9ca
-  .inst 0x002011c9 //  1486 mac16 z[0::2] += x[58] (*) y[458]            toeplitz.py:42
-  movz x12, #0xe9c2
-  movk x12, #0x1, lsl #16
-  .inst 0x002011cc //  1490 mac16 z[0::2] += x[122] (*) y[450]           toeplitz.py:42
-  movz x11, #0xe132
-  movk x11, #0x3, lsl #16
-  .inst 0x002011cb //  1494 mac16 z[0::2] += x[248] (*) y[306]           toeplitz.py:42
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //  1407 ldx x6, [b+128]                              pieces.py:86
-  movz x8, #0xe12a
-  movk x8, #0x4, lsl #16
-  .inst 0x002011c8 //  1498 mac16 z[0::2] += x[312] (*) y[298]           toeplitz.py:42
-  add x14, x3, #2744
-  add x14, x14, #2, lsl #12
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //  1411 ldy y6, [scratch+10936]                      matrices.py:25
-  sub x16, x14, #328
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  1413 ldy y1, [scratch+10608]                      matrices.py:25
-  add x7, x2, #384
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //  1415 ldx x2, [b+384]                              pieces.py:86
-  add x13, x14, #384
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //  1417 ldy y3, [scratch+11320]                      matrices.py:25
-  add x10, x2, #192
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //  1419 ldx x7, [b+192]                              pieces.py:86
-  add x9, x2, #256
-  .inst 0x00201009 //  1421 ldx x0, [b+256]                              pieces.py:86
-  add x12, x2, #320
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //  1423 ldx x1, [b+320]                              pieces.py:86
-  movz x11, #0xe122
-  movk x11, #0x5, lsl #16
-  .inst 0x002011cb //  1502 mac16 z[0::2] += x[376] (*) y[290]           toeplitz.py:42
-  movz x5, #0xe11a
-  movk x5, #0x6, lsl #16
-  .inst 0x002011c5 //  1506 mac16 z[0::2] += x[440] (*) y[282]           toeplitz.py:42
-  movz x8, #0xe112
-  movk x8, #0x7, lsl #16
-  .inst 0x002011c8 //  1510 mac16 z[0::2] += x[504] (*) y[274]           toeplitz.py:42
-  .inst 0x00201006 //  1425 ldx x3, [b+1290]                             pieces.py:79
-  movz x14, #0xe10a
-  .inst 0x002011ce //  1514 mac16 z[0::2] += x[56] (*) y[266]            toeplitz.py:42
-  movz x16, #0xe102
-  movk x16, #0x1, lsl #16
-  .inst 0x002011d0 //  1518 mac16 z[0::2] += x[120] (*) y[258]           toeplitz.py:42
-  add x7, x3, #2800
-  add x7, x7, #2, lsl #12
-  .inst 0x00201027 //  1431 ldy y0, [scratch+10992]                      matrices.py:25
-  add x13, x7, #8
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //  1433 ldy y7, [scratch+11000]                      matrices.py:25
-  .inst 0x0020100f //  1435 ldx x4, [b]                                  pieces.py:86
-  sub x10, x7, #440
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //  1437 ldy y4, [scratch+10552]                      matrices.py:25
-  sub x9, x7, #376
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //  1439 ldy y5, [scratch+10616]                      matrices.py:25
-  sub x12, x7, #320
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //  1441 ldy y2, [scratch+10672]                      matrices.py:25
-  movz x11, #0xd872
-  movk x11, #0x3, lsl #16
-  .inst 0x002011cb //  1522 mac16 z[0::2] += x[246] (*) y[114]           toeplitz.py:42
-  movz x5, #0xd86a
-  movk x5, #0x4, lsl #16
-  .inst 0x002011c5 //  1526 mac16 z[0::2] += x[310] (*) y[106]           toeplitz.py:42
-  movz x8, #0xd862
-  movk x8, #0x5, lsl #16
-  .inst 0x002011c8 //  1530 mac16 z[0::2] += x[374] (*) y[98]            toeplitz.py:42
-  add x6, x2, #576
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  1443 ldx x5, [b+576]                              pieces.py:86
-  add x14, x15, #512
-  .inst 0x0020100e //  1445 ldx x4, [b+512]                              pieces.py:86
-  movz x16, #0xd85a
-  movk x16, #0x6, lsl #16
-  .inst 0x002011d0 //  1534 mac16 z[0::2] += x[438] (*) y[90]            toeplitz.py:42
-  movz x7, #0xd852
-  movk x7, #0x7, lsl #16
-  .inst 0x002011c7 //  1538 mac16 z[0::2] += x[502] (*) y[82]            toeplitz.py:42
-  movz x13, #0xd84a
-  .inst 0x002011cd //  1542 mac16 z[0::2] += x[54] (*) y[74]             toeplitz.py:42
-  movz x15, #0xd842
-  movk x15, #0x1, lsl #16
-  .inst 0x002011cf //  1546 mac16 z[0::2] += x[118] (*) y[66]            toeplitz.py:42
-  add x10, x2, #640
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //  1459 ldx x6, [b+640]                              pieces.py:86
-  add x9, x2, #768
-  .inst 0x00201009 //  1461 ldx x0, [b+768]                              pieces.py:86
-  add x12, x2, #704
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //  1463 ldx x7, [b+704]                              pieces.py:86
-  add x11, x2, #832
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //  1465 ldx x1, [b+832]                              pieces.py:86
-  add x5, x2, #448
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //  1467 ldx x3, [b+448]                              pieces.py:86
-  movz x8, #0xd932
-  movk x8, #0x12, lsl #16
-  .inst 0x002011c8 //  1550 mac16 z[1::2] += x[182] (*) y[306]           toeplitz.py:42
-  movz x6, #0xd92a
-  movk x6, #0x13, lsl #16
-  .inst 0x002011c6 //  1554 mac16 z[1::2] += x[246] (*) y[298]           toeplitz.py:42
-  movz x14, #0xd922
-  movk x14, #0x14, lsl #16
-  .inst 0x002011ce //  1558 mac16 z[1::2] += x[310] (*) y[290]           toeplitz.py:42
-  movz x16, #0xd91a
-  movk x16, #0x15, lsl #16
-  .inst 0x002011d0 //  1562 mac16 z[1::2] += x[374] (*) y[282]           toeplitz.py:42
-  movz x7, #0xd912
-  movk x7, #0x16, lsl #16
-  .inst 0x002011c7 //  1566 mac16 z[1::2] += x[438] (*) y[274]           toeplitz.py:42
-  movz x13, #0xd90a
-  movk x13, #0x17, lsl #16
-  .inst 0x002011cd //  1570 mac16 z[1::2] += x[502] (*) y[266]           toeplitz.py:42
-  movz x15, #0xd902
-  movk x15, #0x10, lsl #16
-  .inst 0x002011cf //  1574 mac16 z[1::2] += x[54] (*) y[258]            toeplitz.py:42
-  sub x10, x8, #1920
-  .inst 0x002011ca //  1578 mac16 z[1::2] += x[180] (*) y[434]           toeplitz.py:42
-  sub x9, x6, #1920
-  .inst 0x002011c9 //  1582 mac16 z[1::2] += x[244] (*) y[426]           toeplitz.py:42
-  sub x12, x14, #1920
-  .inst 0x002011cc //  1586 mac16 z[1::2] += x[308] (*) y[418]           toeplitz.py:42
-  sub x11, x16, #1920
-  .inst 0x002011cb //  1590 mac16 z[1::2] += x[372] (*) y[410]           toeplitz.py:42
-  sub x5, x7, #1920
-  .inst 0x002011c5 //  1594 mac16 z[1::2] += x[436] (*) y[402]           toeplitz.py:42
-  add x8, x2, #768
-  movk x8, #0x4000, lsl #48
-  .inst 0x00201008 //  1507 ldx x0,x1, [b+768]                           pieces.py:86
-  sub x6, x13, #1920
-  .inst 0x002011c6 //  1598 mac16 z[1::2] += x[500] (*) y[394]           toeplitz.py:42
-  add x14, x3, #3184
-  add x14, x14, #2, lsl #12
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  1511 ldy y5, [scratch+11376]                      matrices.py:25
-  sub x16, x14, #320
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  1513 ldy y1, [scratch+11056]                      matrices.py:25
-  add x7, x2, #384
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //  1515 ldx x3, [b+384]                              pieces.py:86
-  add x13, x2, #320
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //  1517 ldx x2, [b+320]                              pieces.py:86
-  add x15, x2, #1290
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //  1519 ldx x4, [b+1290]                             pieces.py:79
-  add x10, x2, #64
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //  1521 ldx x6, [b+64]                               pieces.py:86
-  movz x9, #0xd182
-  movk x9, #0x10, lsl #16
-  .inst 0x002011c9 //  1602 mac16 z[1::2] += x[52] (*) y[386]            toeplitz.py:42
-  add x12, x2, #0
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //  1523 ldx x5, [b]                                  pieces.py:86
-  add x11, x2, #256
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //  1525 ldx x1, [b+256]                              pieces.py:86
-  add x5, x2, #128
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //  1527 ldx x7, [b+128]                              pieces.py:86
-  movz x8, #0xd032
-  movk x8, #0x4, lsl #16
-  .inst 0x002011c8 //  1606 mac16 z[0::2] += x[308] (*) y[50]            toeplitz.py:42
-  movz x6, #0xd02a
-  movk x6, #0x5, lsl #16
-  .inst 0x002011c6 //  1610 mac16 z[0::2] += x[372] (*) y[42]            toeplitz.py:42
-  movz x14, #0xd022
-  movk x14, #0x6, lsl #16
-  .inst 0x002011ce //  1614 mac16 z[0::2] += x[436] (*) y[34]            toeplitz.py:42
-  .inst 0x0020100f //  1529 ldx x4, [b+1290]                             pieces.py:79
-  add x16, x16, #384
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //  1531 ldy y6, [scratch+11440]                      matrices.py:25
-  .inst 0x0020100c //  1533 ldx x5, [b]                                  pieces.py:86
-  add x7, x2, #192
-  .inst 0x00201007 //  1535 ldx x0, [b+192]                              pieces.py:86
-  movz x13, #0xd01a
-  movk x13, #0x7, lsl #16
-  .inst 0x002011cd //  1618 mac16 z[0::2] += x[500] (*) y[26]            toeplitz.py:42
-  movz x10, #0xd012
-  .inst 0x002011ca //  1622 mac16 z[0::2] += x[52] (*) y[18]             toeplitz.py:42
-  movz x9, #0xd00a
-  movk x9, #0x1, lsl #16
-  .inst 0x002011c9 //  1626 mac16 z[0::2] += x[116] (*) y[10]            toeplitz.py:42
-  movz x11, #0xd002
-  movk x11, #0x2, lsl #16
-  .inst 0x002011cb //  1630 mac16 z[0::2] += x[180] (*) y[2]             toeplitz.py:42
-  sub x5, x8, #1728
-  .inst 0x002011c5 //  1634 mac16 z[0::2] += x[306] (*) y[370]           toeplitz.py:42
-  sub x8, x16, #56
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //  1547 ldy y4, [scratch+11384]                      matrices.py:25
-  sub x6, x6, #1728
-  .inst 0x002011c6 //  1638 mac16 z[0::2] += x[370] (*) y[362]           toeplitz.py:42
-  sub x14, x14, #1728
-  .inst 0x002011ce //  1642 mac16 z[0::2] += x[434] (*) y[354]           toeplitz.py:42
-  sub x15, x13, #1728
-  .inst 0x002011cf //  1646 mac16 z[0::2] += x[498] (*) y[346]           toeplitz.py:42
-  movz x16, #0xc952
-  .inst 0x002011d0 //  1650 mac16 z[0::2] += x[50] (*) y[338]            toeplitz.py:42
-  sub x12, x9, #1728
-  .inst 0x002011cc //  1654 mac16 z[0::2] += x[114] (*) y[330]           toeplitz.py:42
-  sub x7, x11, #1728
-  .inst 0x002011c7 //  1658 mac16 z[0::2] += x[178] (*) y[322]           toeplitz.py:42
-  movz x13, #0x1440
-  movk x13, #0x4a0, lsl #16
-  .inst 0x0020110d //  1674 extrh y[64] = z[10]                          toeplitz.py:56
-  add x10, x2, #640
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //  1575 ldx x7, [b+640]                              pieces.py:86
-  movz x9, #0x1400
-  movk x9, #0x420, lsl #16
-  .inst 0x00201109 //  1675 extrh y[0] = z[2]                            toeplitz.py:56
-  movz x11, #0x1580
-  movk x11, #0x720, lsl #16
-  .inst 0x0020110b //  1676 extrh y[384] = z[50]                         toeplitz.py:56
-  movz x5, #0x1040
-  movk x5, #0x480, lsl #16
-  .inst 0x00201105 //  1677 extrh x[64] = z[8]                           toeplitz.py:56
-  movz x8, #0x1540
-  movk x8, #0x6a0, lsl #16
-  .inst 0x00201108 //  1678 extrh y[320] = z[42]                         toeplitz.py:56
-  movz x6, #0x1000
-  movk x6, #0x400, lsl #16
-  .inst 0x00201106 //  1679 extrh x[0] = z[0]                            toeplitz.py:56
-  add x14, x2, #448
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //  1595 ldx x4, [b+448]                              pieces.py:86
-  movz x15, #0xc8f2
-  movk x15, #0x13, lsl #16
-  .inst 0x002011cf //  1662 mac16 z[1::2] += x[242] (*) y[242]           toeplitz.py:42
-  movz x16, #0x1080
-  movk x16, #0x500, lsl #16
-  .inst 0x00201110 //  1680 extrh x[128] = z[16]                         toeplitz.py:56
-  add x12, x2, #512
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //  1603 ldx x5, [b+512]                              pieces.py:86
-  movz x7, #0xc8ea
-  movk x7, #0x14, lsl #16
-  .inst 0x002011c7 //  1666 mac16 z[1::2] += x[306] (*) y[234]           toeplitz.py:42
-  movz x13, #0xc020
-  movk x13, #0x60, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  1692 vecint z[6] += x[48] + y[32]                 toeplitz.py:68
-  add x10, x2, #576
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //  1611 ldx x6, [b+576]                              pieces.py:86
-  movz x9, #0x1480
-  movk x9, #0x520, lsl #16
-  .inst 0x00201109 //  1681 extrh y[128] = z[18]                         toeplitz.py:56
-  add x11, x2, #704
-  .inst 0x0020100b //  1615 ldx x0, [b+704]                              pieces.py:86
-  add x5, x13, #64
-  add x5, x5, #2064, lsl #12
-  .inst 0x00201245 //  1693 vecint z[14] += x[112] + y[96]               toeplitz.py:68
-  add x8, x3, #3904
-  add x8, x8, #1, lsl #12
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //  1619 ldy y1, [scratch+8000]                       pieces.py:51
-  .inst 0x00201024 //  1621 ldy y0, [constants]                          toeplitz.py:55
-  movz x6, #0x1040
-  movk x6, #0x4c0, lsl #16
-  .inst 0x00201106 //  1682 extrh x[64] = z[12]                          toeplitz.py:56
-  movz x14, #0xc8e2
-  movk x14, #0x15, lsl #16
-  .inst 0x002011ce //  1670 mac16 z[1::2] += x[370] (*) y[226]           toeplitz.py:42
-  movz x15, #0xc8da
-  movk x15, #0x16, lsl #16
-  .inst 0x002011cf //  1683 mac16 z[1::2] += x[434] (*) y[218]           toeplitz.py:42
-  movz x16, #0x15c0
-  movk x16, #0x7a0, lsl #16
-  .inst 0x00201110 //  1687 extrh y[448] = z[58]                         toeplitz.py:56
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //  1635 ldx x5, [b+704]                              pieces.py:86
-  movz x12, #0xc8d2
-  movk x12, #0x17, lsl #16
-  .inst 0x002011cc //  1688 mac16 z[1::2] += x[498] (*) y[210]           toeplitz.py:42
-  movz x7, #0x1000
-  movk x7, #0x440, lsl #16
-  .inst 0x00201107 //  1694 extrh x[0] = z[4]                            toeplitz.py:56
-  movk x13, #0x4000
-  movk x13, #0x5, lsl #32
-  .inst 0x0020124d //  1706 vecint z[6] += x[16] + 0                     pieces.py:32
-  .inst 0x00201004 //  1647 ldx x0, [constants]                          toeplitz.py:55
-  movz x10, #0x1100
-  movk x10, #0x600, lsl #16
-  .inst 0x0020110a //  1695 extrh x[256] = z[32]                         toeplitz.py:56
-  movz x9, #0x10c0
-  movk x9, #0x580, lsl #16
-  .inst 0x00201109 //  1696 extrh x[192] = z[24]                         toeplitz.py:56
-  add x5, x2, #768
-  movk x5, #0x4600, lsl #48
-  .inst 0x00201005 //  1655 ldx x6,x7, [b+768]                           pieces.py:86
-  sub x8, x14, #24
-  .inst 0x002011c8 //  1697 mac16 z[1::2] += x[370] (*) y[202]           toeplitz.py:42
-  movz x6, #0x1140
-  movk x6, #0x680, lsl #16
-  .inst 0x00201106 //  1701 extrh x[320] = z[40]                         toeplitz.py:56
-  sub x14, x15, #24
-  .inst 0x002011ce //  1702 mac16 z[1::2] += x[434] (*) y[194]           toeplitz.py:42
-  movz x15, #0x14c0
-  movk x15, #0x5a0, lsl #16
-  .inst 0x0020110f //  1707 extrh y[192] = z[26]                         toeplitz.py:56
-  movz x16, #0x1500
-  movk x16, #0x620, lsl #16
-  .inst 0x00201110 //  1708 extrh y[256] = z[34]                         toeplitz.py:56
-  add x11, x3, #3264
-  add x11, x11, #1, lsl #12
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //  1675 ldx x7, [scratch+7360]                       pieces.py:51
-  movk x13, #0x40
-  movk x13, #0x67, lsl #16
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020124d //  1710 vecint z[6] -= x[448] + y[64]                pieces.py:32
-  movz x12, #0x11c0
-  movk x12, #0x780, lsl #16
-  .inst 0x0020110c //  1709 extrh x[448] = z[56]                         toeplitz.py:56
-  movz x7, #0xc1e0
-  movk x7, #0x3e7, lsl #16
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  1721 vecint z[62] += x[496] + y[480]              toeplitz.py:68
-  movk x7, #0xc0e0
-  movk x7, #0x1e3, lsl #16
-  .inst 0x00201247 //  1720 vecint z[30] += x[240] + y[224]              toeplitz.py:68
-  movz x10, #0x1180
-  movk x10, #0x700, lsl #16
-  .inst 0x0020110a //  1711 extrh x[384] = z[48]                         toeplitz.py:56
-  add x9, x11, #1088
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  1681 ldy y1, [scratch+8448]                       pieces.py:51
-  movk x7, #0xc1a0
-  movk x7, #0x366, lsl #16
-  .inst 0x00201247 //  1723 vecint z[54] += x[432] + y[416]              toeplitz.py:68
-  add x5, x12, #1024, lsl #12
-  .inst 0x00201105 //  1712 extrh x[448] = z[60]                         toeplitz.py:56
-  movk x7, #0xc0a0
-  movk x7, #0x162, lsl #16
-  .inst 0x00201247 //  1719 vecint z[22] += x[176] + y[160]              toeplitz.py:68
-  movz x8, #0x10c0
-  movk x8, #0x5c0, lsl #16
-  .inst 0x00201108 //  1713 extrh x[192] = z[28]                         toeplitz.py:56
-  add x6, x11, #448
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  1686 ldx x2, [scratch+7808]                       pieces.py:51
-  add x14, x11, #704
-  movk x14, #0x4700, lsl #48
-  .inst 0x0020102e //  1688 ldy y7,y0, [scratch+8064]                    pieces.py:51
-  .inst 0x00201004 //  1692 ldx x0, [constants]                          toeplitz.py:55
-  movk x13, #0x4000
-  movk x13, #0x3e7, lsl #16
-  movk x13, #0x5, lsl #32
-  .inst 0x0020124d //  1725 vecint z[62] += x[464] + 0                   pieces.py:32
-  add x15, x3, #3328
-  add x15, x15, #1, lsl #12
-  .inst 0x0020100f //  1694 ldx x0, [scratch+7424]                       pieces.py:51
-  movk x7, #0x40
-  movk x7, #0x3e2, lsl #16
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201247 //  1729 vecint z[62] -= x[128] + y[64]               pieces.py:32
-  add x16, x3, #2, lsl #12
-  movk x16, #0x4200, lsl #48
-  .inst 0x00201030 //  1696 ldy y2,y3, [scratch+8192]                    pieces.py:51
-  movz x11, #0x1080
-  movk x11, #0x540, lsl #16
-  .inst 0x0020110b //  1714 extrh x[128] = z[20]                         toeplitz.py:56
-  movk x13, #0xe1, lsl #16
-  .inst 0x0020124d //  1726 vecint z[14] += x[80] + 0                    pieces.py:32
-  sub x12, x9, #960
-  .inst 0x0020100c //  1700 ldx x1, [scratch+7488]                       pieces.py:51
-  movk x7, #0x1c0
-  movk x7, #0xe0, lsl #16
-  .inst 0x00201247 //  1730 vecint z[14] -= x[0] + y[448]                pieces.py:32
-  movz x10, #0x1000
-  movk x10, #0x690, lsl #16
-  .inst 0x0020110a //  1716 extrh x[0] = z[41]                           toeplitz.py:56
-  movz x9, #0xc120
-  movk x9, #0x264, lsl #16
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1722 vecint z[38] += x[304] + y[288]              toeplitz.py:68
-  add x5, x9, #64
-  add x5, x5, #2064, lsl #12
-  .inst 0x00201245 //  1724 vecint z[46] += x[368] + y[352]              toeplitz.py:68
-  movz x8, #0x1100
-  movk x8, #0x640, lsl #16
-  .inst 0x00201108 //  1715 extrh x[256] = z[36]                         toeplitz.py:56
-  movz x6, #0x1140
-  movk x6, #0x6c0, lsl #16
-  .inst 0x00201106 //  1717 extrh x[320] = z[44]                         toeplitz.py:56
-  movk x13, #0x264, lsl #16
-  .inst 0x0020124d //  1731 vecint z[38] += x[272] + 0                   pieces.py:32
-  movz x14, #0x1180
-  movk x14, #0x740, lsl #16
-  .inst 0x0020110e //  1718 extrh x[384] = z[52]                         toeplitz.py:56
-  movk x13, #0x162, lsl #16
-  .inst 0x0020124d //  1727 vecint z[22] += x[144] + 0                   pieces.py:32
-  add x15, x7, #3648
-  add x15, x15, #2063, lsl #12
-  .inst 0x0020124f //  1732 vecint z[22] -= x[64] + y[0]                 pieces.py:32
-  sub x16, x16, #640
-  movk x16, #0x4100, lsl #48
-  .inst 0x00201010 //  1710 ldx x1,x2, [scratch+7552]                    pieces.py:51
-  movz x11, #0x1440
-  movk x11, #0x5b0, lsl #16
-  .inst 0x0020110b //  1728 extrh y[64] = z[27]                          toeplitz.py:56
-  add x12, x13, #2064, lsl #12
-  .inst 0x0020124c //  1733 vecint z[30] += x[208] + 0                   pieces.py:32
-  movk x13, #0x366, lsl #16
-  .inst 0x0020124d //  1734 vecint z[54] += x[400] + 0                   pieces.py:32
-  add x7, x16, #768
-  movk x7, #0x4700, lsl #48
-  .inst 0x00201027 //  1714 ldy y7,y0, [scratch+8320]                    pieces.py:51
-  movk x15, #0xc0
-  movk x15, #0x262, lsl #16
-  .inst 0x0020124f //  1735 vecint z[38] -= x[128] + y[192]              pieces.py:32
-  movz x10, #0x11c0
-  movk x10, #0x610, lsl #16
-  .inst 0x0020110a //  1736 extrh x[448] = z[33]                         toeplitz.py:56
-  movz x9, #0x1500
-  movk x9, #0x730, lsl #16
-  .inst 0x00201109 //  1737 extrh y[256] = z[51]                         toeplitz.py:56
-  movz x5, #0x14c0
-  movk x5, #0x6b0, lsl #16
-  .inst 0x00201105 //  1738 extrh y[192] = z[43]                         toeplitz.py:56
-  movk x12, #0x2e5, lsl #16
-  .inst 0x0020124c //  1739 vecint z[46] += x[336] + 0                   pieces.py:32
-  sub x8, x15, #64
-  sub x8, x8, #2064, lsl #12
-  .inst 0x00201248 //  1740 vecint z[30] -= x[64] + y[128]               pieces.py:32
-  add x6, x16, #128
-  .inst 0x00201006 //  1721 ldx x1,x2, [scratch+7680]                    pieces.py:51
-  movz x14, #0x1480
-  movk x14, #0x630, lsl #16
-  .inst 0x0020110e //  1741 extrh y[128] = z[35]                         toeplitz.py:56
-  add x16, x15, #256
-  add x16, x16, #2032, lsl #12
-  .inst 0x00201250 //  1745 vecint z[46] -= x[64] + y[448]               pieces.py:32
-  movz x11, #0x1040
-  movk x11, #0x710, lsl #16
-  .inst 0x0020110b //  1742 extrh x[64] = z[49]                          toeplitz.py:56
-  movz x13, #0x1140
-  movk x13, #0x510, lsl #16
-  .inst 0x0020110d //  1743 extrh x[320] = z[17]                         toeplitz.py:56
-  movz x7, #0x15c0
-  movk x7, #0x4b0, lsl #16
-  .inst 0x00201107 //  1744 extrh y[448] = z[11]                         toeplitz.py:56
-  add x15, x4, #0
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //  1727 ldx x3, [constants]                          toeplitz.py:55
-  movz x10, #0xc0e0
-  movk x10, #0x2f0, lsl #16
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  1754 vecint z[47] += x[48] + y[224]               toeplitz.py:68
-  add x9, x0, #1152
-  movk x9, #0x2600, lsl #48
-  .inst 0x002010a9 //  1749 stz z38, [c+1152]                            ntru.py:91
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //  1730 ldy y6, [constants]                          toeplitz.py:55
-  add x5, x12, #1996, lsl #12
-  movk x5, #0x8000, lsl #32
-  .inst 0x00201245 //  1746 vecint z[54] -= x[128] + y[0]                pieces.py:32
-  movz x12, #0x1400
-  movk x12, #0x530, lsl #16
-  .inst 0x0020110c //  1747 extrh y[0] = z[19]                           toeplitz.py:56
-  add x8, x0, #896
-  movk x8, #0x600, lsl #48
-  .inst 0x002010a8 //  1748 stz z6, [c+896]                              ntru.py:91
-  add x6, x0, #1024
-  movk x6, #0x1600, lsl #48
-  .inst 0x002010a6 //  1750 stz z22, [c+1024]                            ntru.py:91
-  movz x14, #0x1180
-  movk x14, #0x590, lsl #16
-  .inst 0x0020110e //  1751 extrh x[384] = z[25]                         toeplitz.py:56
-  movz x16, #0x1100
+  movk x14, #0x480, lsl #16
+  .inst 0x0020112e //   107 extrv y[448] = z[0::2, 4]                    matrices.py:65
+  movz x15, #0x1140
+  movk x15, #0x4f0, lsl #16
+  .inst 0x0020112f //   108 extrv x[320] = z[1::2, 7]                    matrices.py:65
+  movz x16, #0x14c0
   movk x16, #0x490, lsl #16
-  .inst 0x00201110 //  1752 extrh x[256] = z[9]                          toeplitz.py:56
-  movk x10, #0xc020
-  movk x10, #0x175, lsl #16
-  .inst 0x0020124a //  1763 vecint z[23] += x[368] + y[32]               toeplitz.py:68
-  movz x11, #0x1080
-  movk x11, #0x790, lsl #16
-  .inst 0x0020110b //  1753 extrh x[128] = z[57]                         toeplitz.py:56
-  movz x13, #0x1540
-  movk x13, #0x7b0, lsl #16
-  .inst 0x0020110d //  1755 extrh y[320] = z[59]                         toeplitz.py:56
-  sub x7, x10, #3648
-  sub x7, x7, #2063, lsl #12
-  .inst 0x00201247 //  1764 vecint z[15] += x[304] + y[480]              toeplitz.py:68
-  movk x10, #0xc160
-  movk x10, #0x3f2, lsl #16
-  .inst 0x0020124a //  1767 vecint z[63] += x[176] + y[352]              toeplitz.py:68
-  movk x7, #0xc0a0
-  movk x7, #0x277, lsl #16
-  .inst 0x00201247 //  1756 vecint z[39] += x[496] + y[160]              toeplitz.py:68
-  movk x10, #0xc060
-  movk x10, #0x1f6, lsl #16
-  .inst 0x0020124a //  1765 vecint z[31] += x[432] + y[96]               toeplitz.py:68
-  add x9, x3, #2, lsl #12
-  movk x9, #0x4000, lsl #48
-  .inst 0x00201029 //  1744 ldy y0,y1, [scratch+8192]                    pieces.py:51
-  add x15, x14, #1024, lsl #12
-  .inst 0x0020110f //  1757 extrh x[384] = z[29]                         toeplitz.py:56
-  movz x5, #0x1140
-  movk x5, #0x550, lsl #16
-  .inst 0x00201105 //  1758 extrh x[320] = z[21]                         toeplitz.py:56
-  movz x12, #0x11c0
-  movk x12, #0x650, lsl #16
-  .inst 0x0020110c //  1759 extrh x[448] = z[37]                         toeplitz.py:56
-  movk x10, #0x4000
-  .inst 0x0020124a //  1771 vecint z[31] += x[400] + y[0]                pieces.py:32
-  movz x8, #0x1000
-  movk x8, #0x6d0, lsl #16
-  .inst 0x00201108 //  1760 extrh x[0] = z[45]                           toeplitz.py:56
-  movk x7, #0x4040
-  .inst 0x00201247 //  1772 vecint z[39] += x[464] + y[64]               pieces.py:32
-  sub x6, x9, #128
-  .inst 0x00201026 //  1751 ldy y0,y1, [scratch+8064]                    pieces.py:51
-  movk x7, #0x175, lsl #16
-  .inst 0x00201247 //  1775 vecint z[23] += x[336] + y[64]               pieces.py:32
-  movk x10, #0xc120
-  movk x10, #0x371, lsl #16
-  .inst 0x0020124a //  1768 vecint z[55] += x[112] + y[288]              toeplitz.py:68
-  add x14, x3, #1792
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  1755 ldy y1, [scratch+1792]                       matrices.py:25
-  movz x16, #0x1040
-  movk x16, #0x750, lsl #16
-  .inst 0x00201110 //  1761 extrh x[64] = z[53]                          toeplitz.py:56
-  add x11, x9, #128
-  movk x11, #0x4200, lsl #48
-  .inst 0x0020102b //  1757 ldy y2,y3, [scratch+8320]                    pieces.py:51
-  movk x7, #0x4080
-  movk x7, #0x2f0, lsl #16
-  .inst 0x00201247 //  1784 vecint z[47] += x[16] + y[128]               pieces.py:32
-  add x13, x2, #1280
-  movk x13, #0x4700, lsl #48
-  .inst 0x0020100d //  1761 ldx x7,x0, [b+1280]                          pieces.py:86
-  movz x9, #0x10c0
-  movk x9, #0x410, lsl #16
-  .inst 0x00201109 //  1762 extrh x[192] = z[1]                          toeplitz.py:56
-  add x15, x3, #1, lsl #12
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //  1765 ldy y2, [scratch+4096]                       matrices.py:25
-  add x5, x3, #3520
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //  1767 ldy y4, [scratch+3520]                       matrices.py:25
-  add x12, x0, #1216
-  movk x12, #0x2e00, lsl #48
-  .inst 0x002010ac //  1766 stz z46, [c+1216]                            ntru.py:91
-  add x8, x3, #2944
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //  1769 ldy y5, [scratch+2944]                       matrices.py:25
-  movz x6, #0x1080
-  movk x6, #0x7d0, lsl #16
-  .inst 0x00201106 //  1769 extrh x[128] = z[61]                         toeplitz.py:56
-  movk x10, #0x40c0
-  .inst 0x0020124a //  1785 vecint z[55] += x[80] + y[192]               ntru.py:91
-  add x14, x0, #1280
-  movk x14, #0x3600, lsl #48
-  .inst 0x002010ae //  1770 stz z54, [c+1280]                            ntru.py:91
-  movz x16, #0x1580
-  movk x16, #0x430, lsl #16
-  .inst 0x00201110 //  1773 extrh y[384] = z[3]                          toeplitz.py:56
-  movk x7, #0xc1a0
-  movk x7, #0x73, lsl #16
-  .inst 0x00201247 //  1786 vecint z[7] += x[240] + y[416]               toeplitz.py:68
-  add x11, x9, #1024, lsl #12
-  .inst 0x0020110b //  1774 extrh x[192] = z[5]                          toeplitz.py:56
-  movz x13, #0x1100
-  movk x13, #0x4d0, lsl #16
-  .inst 0x0020110d //  1776 extrh x[256] = z[13]                         toeplitz.py:56
-  movk x10, #0x4000
-  movk x10, #0xf4, lsl #16
-  .inst 0x0020124a //  1791 vecint z[15] += x[272] + y[0]                pieces.py:32
-  add x9, x3, #2368
+  .inst 0x00201130 //   109 extrv y[192] = z[1::2, 4]                    matrices.py:65
+  add x5, x12, #4030
+  movk x5, #0x300, lsl #48
+  .inst 0x00201065 //   125 sty y3, [scratch+4164]                       matrices.py:67
+  add x6, x8, #2984
+  .inst 0x00201046 //   124 stx x5, [scratch+4334]                       matrices.py:67
+  add x7, x9, #2514
+  movk x7, #0x600, lsl #48
+  .inst 0x00201047 //   127 stx x6, [scratch+4270]                       matrices.py:67
+  add x8, x3, #774
+  movk x8, #0x200, lsl #48
+  .inst 0x00201048 //   100 stx x2, [scratch+774]                        matrices.py:67
+  movz x9, #0x1440
+  movk x9, #0x440, lsl #16
+  .inst 0x00201129 //   110 extrv y[64] = z[0::2, 2]                     matrices.py:65
+  movz x10, #0x1400
+  movk x10, #0x460, lsl #16
+  .inst 0x0020112a //   111 extrv y[0] = z[0::2, 3]                      matrices.py:65
+  movz x11, #0x1000
+  movk x11, #0x4c0, lsl #16
+  .inst 0x0020112b //   112 extrv x[0] = z[0::2, 6]                      matrices.py:65
+  add x12, x8, #1320
+  .inst 0x0020106c //   102 sty y2, [scratch+2094]                       matrices.py:67
+  sub x13, x5, #2240
+  .inst 0x0020104d //   103 stx x3, [scratch+1924]                       matrices.py:67
+  movz x14, #0x1100
+  movk x14, #0x420, lsl #16
+  .inst 0x0020112e //   113 extrv x[256] = z[0::2, 1]                    matrices.py:65
+  movz x15, #0x1500
+  movk x15, #0x4a0, lsl #16
+  .inst 0x0020112f //   114 extrv y[256] = z[0::2, 5]                    matrices.py:65
+  add x16, x3, #70
+  movk x16, #0x400, lsl #48
+  .inst 0x00201070 //   130 sty y4, [scratch+70]                         matrices.py:67
+  add x5, x8, #1558
+  .inst 0x00201045 //   104 stx x2, [scratch+2332]                       matrices.py:67
+  movz x6, #0x10c0
+  movk x6, #0x430, lsl #16
+  .inst 0x00201126 //   115 extrv x[192] = z[1::2, 1]                    matrices.py:65
+  add x7, x3, #1286
+  movk x7, #0x500, lsl #48
+  .inst 0x00201047 //   126 stx x5, [scratch+1286]                       matrices.py:67
+  sub x8, x13, #1046
+  .inst 0x00201048 //   131 stx x3, [scratch+878]                        matrices.py:67
+  add x9, x3, #2670
   movk x9, #0x600, lsl #48
-  .inst 0x00201029 //  1772 ldy y6, [scratch+2368]                       matrices.py:25
-  add x15, x2, #896
-  movk x15, #0x4100, lsl #48
-  .inst 0x0020100f //  1774 ldx x1,x2, [b+896]                           pieces.py:86
-  add x5, x0, #1088
-  movk x5, #0x1e00, lsl #48
-  .inst 0x002010a5 //  1777 stz z30, [c+1088]                            ntru.py:91
-  add x12, x0, #960
-  movk x12, #0xe00, lsl #48
-  .inst 0x002010ac //  1778 stz z14, [c+960]                             ntru.py:91
-  add x8, x3, #3904
-  add x8, x8, #1, lsl #12
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //  1778 ldy y3, [scratch+8000]                       pieces.py:51
-  add x6, x8, #576
-  movk x6, #0x4700, lsl #48
-  .inst 0x00201026 //  1780 ldy y7,y0, [scratch+8576]                    matrices.py:25
-  add x14, x0, #1344
-  movk x14, #0x3e00, lsl #48
-  .inst 0x002010ae //  1779 stz z62, [c+1344]                            ntru.py:91
-  movz x16, #0x3800, lsl #16
-  .inst 0x002011d0 //  1780 mac16 z[0::2] = 0 (*) 0                      toeplitz.py:47
-  movz x7, #0xc880
-  movk x7, #0x7, lsl #16
-  movk x7, #0x9000, lsl #32
-  .inst 0x002011c7 //  1787 mac16 z[0::2] += x[498]{:8} (*) y[128]       toeplitz.py:47
-  add x11, x7, #2176
-  .inst 0x002011cb //  1792 mac16 z[0::2] += x[500]{:8} (*) y[256]       toeplitz.py:47
-  sub x13, x8, #704
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  1784 ldy y2, [scratch+7296]                       pieces.py:51
-  movk x7, #0xd940
-  .inst 0x002011c7 //  1796 mac16 z[0::2] += x[502]{:8} (*) y[320]       toeplitz.py:47
-  sub x10, x8, #960
-  movk x10, #0x4500, lsl #48
-  .inst 0x0020100a //  1786 ldx x5,x6, [scratch+7040]                    pieces.py:51
-  movz x9, #0x80
-  movk x9, #0x376, lsl #16
-  movk x9, #0x8000, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1813 vecint z[55] -= x[384] + y[128]              ntru.py:91
-  movz x15, #0x2f5, lsl #16
+  .inst 0x00201069 //   106 sty y6, [scratch+2670]                       matrices.py:67
+  add x10, x2, #704
+  movk x10, #0x2000, lsl #48
+  .inst 0x0020108a //   119 ldz z32, [b+704]                             pieces.py:86
+  movz x11, #0x1140
+  movk x11, #0x4d0, lsl #16
+  .inst 0x0020112b //   116 extrv x[320] = z[1::2, 6]                    matrices.py:65
+  sub x12, x7, #576
+  .inst 0x0020104c //   132 stx x5, [scratch+710]                        matrices.py:67
+  add x13, x13, #512
+  .inst 0x0020104d //   133 stx x3, [scratch+2436]                       matrices.py:67
+  add x14, x16, #2302
+  .inst 0x0020104e //   135 stx x4, [scratch+2372]                       matrices.py:67
+  add x15, x5, #1490
+  .inst 0x0020104f //   109 stx x2, [scratch+3822]                       matrices.py:67
+  add x16, x2, #0
+  movk x16, #0x2200, lsl #48
+  .inst 0x00201090 //   120 ldz z34, [b]                                 pieces.py:86
+  add x5, x3, #1860
+  movk x5, #0x100, lsl #48
+  .inst 0x00201045 //   110 stx x1, [scratch+1860]                       matrices.py:67
+  add x6, x2, #256
+  movk x6, #0x2400, lsl #48
+  .inst 0x00201086 //   121 ldz z36, [b+256]                             pieces.py:86
+  add x7, x2, #896
+  movk x7, #0x4100, lsl #48
+  .inst 0x00201007 //   111 ldx x1,x2, [b+896]                           pieces.py:86
+  movz x8, #0x1540
+  movk x8, #0x450, lsl #16
+  .inst 0x00201128 //   117 extrv y[320] = z[1::2, 2]                    matrices.py:65
+  add x9, x12, #2302
+  .inst 0x00201069 //   134 sty y5, [scratch+3012]                       matrices.py:67
+  add x10, x14, #746
+  .inst 0x0020106a //   136 sty y4, [scratch+3118]                       matrices.py:67
+  add x11, x2, #128
+  movk x11, #0x800, lsl #48
+  .inst 0x0020108b //   122 ldz z8, [b+128]                              pieces.py:86
+  add x12, x3, #3286
+  movk x12, #0x700, lsl #48
+  .inst 0x0020104c //   122 stx x7, [scratch+3286]                       matrices.py:67
+  movz x13, #0x1580
+  movk x13, #0x470, lsl #16
+  .inst 0x0020112d //   118 extrv y[384] = z[1::2, 3]                    matrices.py:65
+  add x14, x2, #448
+  movk x14, #0x1100, lsl #48
+  .inst 0x0020108e //   123 ldz z17, [b+448]                             pieces.py:86
+  movz x15, #0x111, lsl #16
   movk x15, #0x8005, lsl #32
   movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  1814 vecint z[47] -= x[320] + 0                   pieces.py:32
-  sub x5, x8, #1280
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //  1790 ldx x6, [scratch+6720]                       pieces.py:51
-  sub x12, x8, #1216
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //  1792 ldx x5, [scratch+6784]                       pieces.py:51
-  movz x8, #0x40c0
-  movk x8, #0x73, lsl #16
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  1800 vecint z[7] += x[208] + y[192]               pieces.py:32
-  add x6, x2, #1024
-  movk x6, #0x4300, lsl #48
-  .inst 0x00201006 //  1794 ldx x3,x4, [b+1024]                          pieces.py:86
-  add x14, x7, #2112
-  .inst 0x002011ce //  1801 mac16 z[0::2] += x[504]{:8} (*) y[384]       toeplitz.py:47
-  movk x15, #0x76, lsl #16
-  .inst 0x0020124f //  1815 vecint z[7] -= x[384] + 0                    pieces.py:32
-  add x16, x15, #2032, lsl #12
-  .inst 0x00201250 //  1816 vecint z[15] -= x[320] + 0                   pieces.py:32
-  sub x11, x10, #128
-  .inst 0x0020100b //  1798 ldx x5,x6, [scratch+6912]                    pieces.py:51
-  add x13, x7, #3840
-  .inst 0x002011cd //  1805 mac16 z[0::2] += x[506]{:8} (*) y[64]        toeplitz.py:47
-  movk x15, #0x276, lsl #16
-  .inst 0x0020124f //  1825 vecint z[39] -= x[384] + 0                   pieces.py:32
-  sub x7, x15, #2064, lsl #12
-  .inst 0x00201247 //  1826 vecint z[31] -= x[320] + 0                   pieces.py:32
-  add x10, x12, #64
-  .inst 0x0020100a //  1802 ldx x5, [scratch+6848]                       pieces.py:51
-  movk x15, #0x175, lsl #16
-  .inst 0x0020124f //  1827 vecint z[23] -= x[320] + 0                   pieces.py:32
-  add x9, x2, #1152
-  movk x9, #0x4500, lsl #48
-  .inst 0x00201009 //  1804 ldx x5,x6, [b+1152]                          pieces.py:86
-  movz x5, #0x1f2
-  movk x5, #0x1, lsl #16
-  .inst 0x002011c5 //  1809 mac16 z[0::2] += x[64] (*) y[498]            toeplitz.py:42
-  movz x12, #0x1ea
-  movk x12, #0x2, lsl #16
-  .inst 0x002011cc //  1817 mac16 z[0::2] += x[128] (*) y[490]           toeplitz.py:42
-  add x8, x10, #2112
-  movk x8, #0x4300, lsl #48
-  .inst 0x00201028 //  1808 ldy y3,y4, [scratch+8960]                    matrices.py:25
-  add x6, x2, #832
-  .inst 0x00201006 //  1812 ldx x0, [b+832]                              pieces.py:86
-  movz x14, #0x1e2
-  movk x14, #0x3, lsl #16
-  .inst 0x002011ce //  1821 mac16 z[0::2] += x[192] (*) y[482]           toeplitz.py:42
-  movz x16, #0x1da
-  movk x16, #0x4, lsl #16
-  .inst 0x002011d0 //  1828 mac16 z[0::2] += x[256] (*) y[474]           toeplitz.py:42
-  movz x11, #0x1d2
-  movk x11, #0x5, lsl #16
-  .inst 0x002011cb //  1832 mac16 z[0::2] += x[320] (*) y[466]           toeplitz.py:42
-  movz x13, #0x1ca
-  movk x13, #0x6, lsl #16
-  .inst 0x002011cd //  1836 mac16 z[0::2] += x[384] (*) y[458]           toeplitz.py:42
-  movz x7, #0x1c2
-  movk x7, #0x7, lsl #16
-  .inst 0x002011c7 //  1840 mac16 z[0::2] += x[448] (*) y[450]           toeplitz.py:42
-  movz x10, #0xf8f2
-  .inst 0x002011ca //  1844 mac16 z[0::2] += x[62] (*) y[242]            toeplitz.py:42
-  movk x5, #0xf8ea
-  .inst 0x002011c5 //  1848 mac16 z[0::2] += x[126] (*) y[234]           toeplitz.py:42
-  add x15, x8, #384
-  movk x15, #0x4100, lsl #48
-  .inst 0x0020102f //  1814 ldy y1,y2, [scratch+9344]                    matrices.py:25
-  add x9, x8, #768
-  movk x9, #0x4500, lsl #48
-  .inst 0x00201029 //  1818 ldy y5,y6, [scratch+9728]                    matrices.py:25
-  add x12, x8, #1152
-  movk x12, #0x4700, lsl #48
-  .inst 0x0020102c //  1822 ldy y7,y0, [scratch+10112]                   matrices.py:25
-  sub x8, x14, #2304
-  .inst 0x002011c8 //  1852 mac16 z[0::2] += x[190] (*) y[226]           toeplitz.py:42
-  movk x14, #0xf8da
-  .inst 0x002011ce //  1856 mac16 z[0::2] += x[254] (*) y[218]           toeplitz.py:42
-  sub x6, x11, #2304
-  .inst 0x002011c6 //  1860 mac16 z[0::2] += x[318] (*) y[210]           toeplitz.py:42
-  movk x11, #0xf8ca
-  .inst 0x002011cb //  1864 mac16 z[0::2] += x[382] (*) y[202]           toeplitz.py:42
-  sub x16, x7, #2304
-  .inst 0x002011d0 //  1868 mac16 z[0::2] += x[446] (*) y[194]           toeplitz.py:42
-  movz x13, #0xf072
-  .inst 0x002011cd //  1872 mac16 z[0::2] += x[60] (*) y[114]            toeplitz.py:42
-  add x7, x9, #768
-  movk x7, #0x4300, lsl #48
-  .inst 0x00201027 //  1826 ldy y3,y4, [scratch+10496]                   matrices.py:25
-  sub x10, x5, #2176
-  .inst 0x002011ca //  1876 mac16 z[0::2] += x[124] (*) y[106]           toeplitz.py:42
-  sub x5, x8, #2176
-  .inst 0x002011c5 //  1880 mac16 z[0::2] += x[188] (*) y[98]            toeplitz.py:42
-  sub x15, x14, #2176
-  .inst 0x002011cf //  1884 mac16 z[0::2] += x[252] (*) y[90]            toeplitz.py:42
-  sub x9, x6, #2176
-  .inst 0x002011c9 //  1888 mac16 z[0::2] += x[316] (*) y[82]            toeplitz.py:42
-  sub x12, x11, #2176
-  .inst 0x002011cc //  1892 mac16 z[0::2] += x[380] (*) y[74]            toeplitz.py:42
-  sub x8, x16, #2176
-  .inst 0x002011c8 //  1896 mac16 z[0::2] += x[444] (*) y[66]            toeplitz.py:42
-  movz x14, #0xe972
-  .inst 0x002011ce //  1900 mac16 z[0::2] += x[58] (*) y[370]            toeplitz.py:42
-  sub x6, x10, #1792
-  .inst 0x002011c6 //  1904 mac16 z[0::2] += x[122] (*) y[362]           toeplitz.py:42
-  sub x11, x5, #1792
-  .inst 0x002011cb //  1908 mac16 z[0::2] += x[186] (*) y[354]           toeplitz.py:42
-  sub x16, x15, #1792
-  .inst 0x002011d0 //  1912 mac16 z[0::2] += x[250] (*) y[346]           toeplitz.py:42
-  sub x13, x9, #1792
-  .inst 0x002011cd //  1916 mac16 z[0::2] += x[314] (*) y[338]           toeplitz.py:42
-  sub x7, x12, #1792
-  .inst 0x002011c7 //  1920 mac16 z[0::2] += x[378] (*) y[330]           toeplitz.py:42
-  add x10, x3, #2688
-  add x10, x10, #2, lsl #12
+  .inst 0x0020124f //   124 vecint z[17] -= x[64] + 0                    pieces.py:32
+  add x16, x2, #512
+  movk x16, #0x2100, lsl #48
+  .inst 0x00201090 //   125 ldz z33, [b+512]                             pieces.py:86
+  sub x5, x12, #3048
+  .inst 0x00201045 //   123 stx x7, [scratch+238]                        matrices.py:67
+  add x6, x2, #384
+  movk x6, #0x100, lsl #48
+  .inst 0x00201086 //   126 ldz z1, [b+384]                              pieces.py:86
+  add x7, x3, #3652
+  movk x7, #0x200, lsl #48
+  .inst 0x00201067 //   117 sty y2, [scratch+3652]                       matrices.py:67
+  add x8, x2, #64
+  movk x8, #0x3200, lsl #48
+  .inst 0x00201088 //   127 ldz z50, [b+64]                              pieces.py:86
+  add x9, x9, #746
+  .inst 0x00201049 //   137 stx x5, [scratch+3758]                       matrices.py:67
+  movk x15, #0x221, lsl #16
+  .inst 0x0020124f //   128 vecint z[34] -= x[64] + 0                    pieces.py:32
+  movk x15, #0x322, lsl #16
+  .inst 0x0020124f //   129 vecint z[50] -= x[128] + 0                   pieces.py:32
+  movk x15, #0x212, lsl #16
+  .inst 0x0020124f //   130 vecint z[33] -= x[128] + 0                   pieces.py:32
+  add x10, x2, #1024
   movk x10, #0x4100, lsl #48
-  .inst 0x0020102a //  1834 ldy y1,y2, [scratch+10880]                   matrices.py:25
-  sub x5, x8, #1792
-  .inst 0x002011c5 //  1924 mac16 z[0::2] += x[442] (*) y[322]           toeplitz.py:42
-  movz x15, #0xe1f2
-  .inst 0x002011cf //  1928 mac16 z[0::2] += x[56] (*) y[498]            toeplitz.py:42
-  sub x9, x6, #1920
-  .inst 0x002011c9 //  1932 mac16 z[0::2] += x[120] (*) y[490]           toeplitz.py:42
-  sub x12, x11, #1920
-  .inst 0x002011cc //  1936 mac16 z[0::2] += x[184] (*) y[482]           toeplitz.py:42
-  sub x8, x16, #1920
-  .inst 0x002011c8 //  1940 mac16 z[0::2] += x[248] (*) y[474]           toeplitz.py:42
-  sub x14, x13, #1920
-  .inst 0x002011ce //  1944 mac16 z[0::2] += x[312] (*) y[466]           toeplitz.py:42
-  sub x6, x7, #1920
-  .inst 0x002011c6 //  1948 mac16 z[0::2] += x[376] (*) y[458]           toeplitz.py:42
-  sub x11, x5, #1920
-  .inst 0x002011cb //  1952 mac16 z[0::2] += x[440] (*) y[450]           toeplitz.py:42
-  movz x16, #0xd8f2
-  .inst 0x002011d0 //  1956 mac16 z[0::2] += x[54] (*) y[242]            toeplitz.py:42
-  sub x13, x9, #2304
-  .inst 0x002011cd //  1960 mac16 z[0::2] += x[118] (*) y[234]           toeplitz.py:42
-  add x7, x10, #384
-  movk x7, #0x4500, lsl #48
-  .inst 0x00201027 //  1873 ldy y5,y6, [scratch+11264]                   matrices.py:25
-  sub x10, x12, #2304
-  .inst 0x002011ca //  1964 mac16 z[0::2] += x[182] (*) y[226]           toeplitz.py:42
-  sub x5, x8, #2304
-  .inst 0x002011c5 //  1968 mac16 z[0::2] += x[246] (*) y[218]           toeplitz.py:42
-  sub x15, x14, #2304
-  .inst 0x002011cf //  1972 mac16 z[0::2] += x[310] (*) y[210]           toeplitz.py:42
-  sub x9, x6, #2304
-  .inst 0x002011c9 //  1976 mac16 z[0::2] += x[374] (*) y[202]           toeplitz.py:42
-  sub x12, x11, #2304
-  .inst 0x002011cc //  1980 mac16 z[0::2] += x[438] (*) y[194]           toeplitz.py:42
-  movz x8, #0xd072
-  .inst 0x002011c8 //  1984 mac16 z[0::2] += x[52] (*) y[114]            toeplitz.py:42
-  sub x14, x13, #2176
-  .inst 0x002011ce //  1988 mac16 z[0::2] += x[116] (*) y[106]           toeplitz.py:42
-  sub x6, x10, #2176
-  .inst 0x002011c6 //  1992 mac16 z[0::2] += x[180] (*) y[98]            toeplitz.py:42
-  sub x11, x5, #2176
-  .inst 0x002011cb //  1996 mac16 z[0::2] += x[244] (*) y[90]            toeplitz.py:42
-  sub x16, x15, #2176
-  .inst 0x002011d0 //  2000 mac16 z[0::2] += x[308] (*) y[82]            toeplitz.py:42
-  sub x13, x9, #2176
-  .inst 0x002011cd //  2004 mac16 z[0::2] += x[372] (*) y[74]            toeplitz.py:42
-  sub x7, x12, #2176
-  .inst 0x002011c7 //  2008 mac16 z[0::2] += x[436] (*) y[66]            toeplitz.py:42
-  movz x10, #0xc972
-  .inst 0x002011ca //  2012 mac16 z[0::2] += x[50] (*) y[370]            toeplitz.py:42
-  sub x5, x14, #1792
-  .inst 0x002011c5 //  2016 mac16 z[0::2] += x[114] (*) y[362]           toeplitz.py:42
-  add x15, x3, #3840
-  add x15, x15, #1, lsl #12
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  1929 ldx x1, [scratch+7936]                       pieces.py:51
-  sub x9, x6, #1792
-  .inst 0x002011c9 //  2020 mac16 z[0::2] += x[178] (*) y[354]           toeplitz.py:42
-  sub x12, x11, #1792
-  .inst 0x002011cc //  2024 mac16 z[0::2] += x[242] (*) y[346]           toeplitz.py:42
-  sub x8, x16, #1792
-  .inst 0x002011c8 //  2028 mac16 z[0::2] += x[306] (*) y[338]           toeplitz.py:42
-  sub x14, x13, #1792
-  .inst 0x002011ce //  2032 mac16 z[0::2] += x[370] (*) y[330]           toeplitz.py:42
-  sub x6, x7, #1792
-  .inst 0x002011c6 //  2036 mac16 z[0::2] += x[434] (*) y[322]           toeplitz.py:42
-  movz x11, #0x1180
-  movk x11, #0x580, lsl #16
-  .inst 0x0020110b //  2050 extrh x[384] = z[24]                         toeplitz.py:56
-  movz x16, #0x1580
-  movk x16, #0x620, lsl #16
-  .inst 0x00201110 //  2051 extrh y[384] = z[34]                         toeplitz.py:56
-  movz x13, #0x14c0
-  movk x13, #0x4a0, lsl #16
-  .inst 0x0020110d //  2052 extrh y[192] = z[10]                         toeplitz.py:56
-  movz x7, #0x10c0
-  movk x7, #0x400, lsl #16
-  .inst 0x00201107 //  2053 extrh x[192] = z[0]                          toeplitz.py:56
-  movz x10, #0x1480
-  movk x10, #0x420, lsl #16
-  .inst 0x0020110a //  2054 extrh y[128] = z[2]                          toeplitz.py:56
-  movz x5, #0x1080
-  movk x5, #0x780, lsl #16
-  .inst 0x00201105 //  2055 extrh x[128] = z[56]                         toeplitz.py:56
-  movz x15, #0x11c0
-  movk x15, #0x600, lsl #16
-  .inst 0x0020110f //  2056 extrh x[448] = z[32]                         toeplitz.py:56
-  movz x9, #0x1440
-  movk x9, #0x7a0, lsl #16
-  .inst 0x00201109 //  2057 extrh y[64] = z[58]                          toeplitz.py:56
-  movz x12, #0x1100
-  movk x12, #0x480, lsl #16
-  .inst 0x0020110c //  2058 extrh x[256] = z[8]                          toeplitz.py:56
-  movz x8, #0xc0a0
-  movk x8, #0x63, lsl #16
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  2070 vecint z[6] += x[240] + y[160]               toeplitz.py:68
-  movz x14, #0x1140
-  movk x14, #0x500, lsl #16
-  .inst 0x0020110e //  2059 extrh x[320] = z[16]                         toeplitz.py:56
-  add x6, x4, #0
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  1993 ldx x3, [constants]                          toeplitz.py:55
+  .inst 0x0020100a //   120 ldx x1,x2, [b+1024]                          pieces.py:86
+  add x11, x7, #1148
+  movk x11, #0x1100, lsl #48
+  .inst 0x002010ab //   134 stz z17, [scratch+4800]                      pieces.py:50
+  add x12, x3, #1222
+  movk x12, #0x600, lsl #48
+  .inst 0x0020104c //   128 stx x6, [scratch+1222]                       matrices.py:67
+  add x13, x2, #576
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //   122 ldx x6, [b+576]                              pieces.py:86
+  add x14, x2, #128
+  movk x14, #0x400, lsl #48
+  .inst 0x0020108e //   131 ldz z4, [b+128]                              pieces.py:86
+  add x16, x2, #640
+  movk x16, #0x1000, lsl #48
+  .inst 0x00201090 //   132 ldz z16, [b+640]                             pieces.py:86
+  movk x15, #0x102, lsl #16
+  .inst 0x0020124f //   133 vecint z[16] -= x[128] + 0                   pieces.py:32
+  add x5, x2, #768
+  movk x5, #0x3000, lsl #48
+  .inst 0x00201085 //   135 ldz z48, [b+768]                             pieces.py:86
+  sub x6, x7, #3048
+  .inst 0x00201066 //   129 sty y2, [scratch+604]                        matrices.py:67
+  add x7, x3, #646
+  .inst 0x00201047 //   138 stx x0, [scratch+646]                        matrices.py:67
+  sub x8, x9, #2304
+  .inst 0x00201068 //   139 sty y5, [scratch+1454]                       matrices.py:67
+  sub x9, x15, #3088, lsl #12
+  .inst 0x00201249 //   136 vecint z[4] -= x[64] + 0                     pieces.py:32
+  add x10, x12, #3642
+  movk x10, #0x2100, lsl #48
+  .inst 0x002010aa //   140 stz z33, [scratch+4864]                      pieces.py:50
+  sub x11, x13, #192
+  .inst 0x0020108b //   137 ldz z6, [b+384]                              pieces.py:86
+  add x12, x2, #1290
+  movk x12, #0x1200, lsl #48
+  .inst 0x0020108c //   138 ldz z18, [b+1290]                            pieces.py:79
+  add x13, x3, #3588
+  movk x13, #0x600, lsl #48
+  .inst 0x0020106d //   140 sty y6, [scratch+3588]                       matrices.py:67
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   186 ldx x3, [scratch+4864]                       pieces.py:51
+  add x14, x3, #2948
+  movk x14, #0x100, lsl #48
+  .inst 0x0020106e //   141 sty y1, [scratch+2948]                       matrices.py:67
+  add x16, x3, #3694
+  .inst 0x00201050 //   142 stx x0, [scratch+3694]                       matrices.py:67
+  add x15, x16, #1810
+  movk x15, #0x3200, lsl #48
+  .inst 0x002010af //   139 stz z50, [scratch+5504]                      pieces.py:50
+  add x5, x2, #576
+  .inst 0x00201085 //   141 ldz z0, [b+576]                              pieces.py:86
+  add x6, x3, #814
+  movk x6, #0x400, lsl #48
+  .inst 0x00201046 //   143 stx x4, [scratch+814]                        matrices.py:67
+  add x7, x2, #832
+  movk x7, #0x200, lsl #48
+  .inst 0x00201087 //   142 ldz z2, [b+832]                              pieces.py:86
+  add x8, x2, #320
+  movk x8, #0x3800, lsl #48
+  .inst 0x00201088 //   143 ldz z56, [b+320]                             pieces.py:86
+  add x9, x3, #702
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //   184 ldy y2, [scratch+702]                        matrices.py:25
+  add x11, x14, #1490
+  .inst 0x0020106b //   144 sty y1, [scratch+4438]                       matrices.py:67
+  add x12, x16, #1746
+  movk x12, #0x2200, lsl #48
+  .inst 0x002010ac //   144 stz z34, [scratch+5440]                      pieces.py:50
+  add x13, x3, #126
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //   176 ldy y5, [scratch+126]                        matrices.py:25
+  movz x10, #0x1, lsl #16
+  movk x10, #0x8005, lsl #32
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   145 vecint z[0] -= x[64] + 0                     pieces.py:32
+  add x14, x16, #1874
+  movk x14, #0x400, lsl #48
+  .inst 0x002010ae //   146 stz z4, [scratch+5568]                       pieces.py:50
+  add x16, x2, #1280
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //   138 ldx x5, [b+1280]                             pieces.py:86
+  add x15, x2, #1152
+  movk x15, #0x4000, lsl #48
+  .inst 0x0020100f //   139 ldx x0,x1, [b+1152]                          pieces.py:86
+  add x5, x11, #554
+  movk x5, #0x1000, lsl #48
+  .inst 0x002010a5 //   147 stz z16, [scratch+4992]                      pieces.py:50
+  movk x10, #0x200, lsl #16
+  .inst 0x0020124a //   148 vecint z[32] -= x[0] + 0                     pieces.py:32
+  movk x8, #0x3400, lsl #48
+  .inst 0x00201088 //   149 ldz z52, [b+320]                             pieces.py:86
+  add x6, x3, #2030
+  movk x6, #0x600, lsl #48
+  .inst 0x00201066 //   145 sty y6, [scratch+2030]                       matrices.py:67
+  sub x7, x6, #1840
+  .inst 0x00201027 //   178 ldy y6, [scratch+190]                        matrices.py:25
+  add x9, x2, #192
+  movk x9, #0x1400, lsl #48
+  .inst 0x00201089 //   150 ldz z20, [b+192]                             pieces.py:86
+  add x11, x3, #2606
+  movk x11, #0x300, lsl #48
+  .inst 0x0020106b //   146 sty y3, [scratch+2606]                       matrices.py:67
+  add x12, x3, #1390
+  movk x12, #0x100, lsl #48
+  .inst 0x0020106c //   147 sty y1, [scratch+1390]                       matrices.py:67
+  add x13, x10, #1024, lsl #12
+  .inst 0x0020124d //   151 vecint z[36] -= x[0] + 0                     pieces.py:32
+  add x14, x3, #832
+  add x14, x14, #1, lsl #12
+  .inst 0x002010ae //   155 stz z0, [scratch+4928]                       pieces.py:50
+  add x16, x2, #0
+  movk x16, #0x2600, lsl #48
+  .inst 0x00201090 //   152 ldz z38, [b]                                 pieces.py:86
+  sub x15, x10, #3040, lsl #12
+  .inst 0x0020124f //   153 vecint z[20] -= x[128] + 0                   pieces.py:32
+  add x5, x6, #3026
+  movk x5, #0x2000, lsl #48
+  .inst 0x002010a5 //   158 stz z32, [scratch+5056]                      pieces.py:50
+  add x10, x2, #256
+  movk x10, #0x2800, lsl #48
+  .inst 0x0020108a //   154 ldz z40, [b+256]                             pieces.py:86
+  movk x13, #0x25, lsl #16
+  .inst 0x0020124d //   156 vecint z[2] -= x[320] + 0                    pieces.py:32
+  add x8, x6, #3602
+  movk x8, #0x1400, lsl #48
+  .inst 0x002010a8 //   163 stz z20, [scratch+5632]                      pieces.py:50
+  add x6, x2, #640
   movk x6, #0x200, lsl #48
-  .inst 0x00201026 //  1995 ldy y2, [constants]                          toeplitz.py:55
-  movz x11, #0x1500
+  .inst 0x00201006 //   151 ldx x2, [b+640]                              pieces.py:86
+  add x7, x11, #2578
+  movk x7, #0x200, lsl #48
+  .inst 0x002010a7 //   166 stz z2, [scratch+5184]                       pieces.py:50
+  add x9, x3, #1796
+  movk x9, #0x700, lsl #48
+  .inst 0x00201049 //   152 stx x7, [scratch+1796]                       matrices.py:67
+  add x11, x2, #832
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //   153 ldx x7, [b+832]                              pieces.py:86
+  movk x15, #0x17, lsl #16
+  .inst 0x0020124f //   160 vecint z[1] -= x[448] + 0                    pieces.py:33
+  add x12, x3, #1966
+  .inst 0x0020106c //   154 sty y0, [scratch+1966]                       matrices.py:67
+  movk x13, #0x127, lsl #16
+  .inst 0x0020124d //   161 vecint z[18] -= x[448] + 0                   pieces.py:33
+  movk x15, #0x301, lsl #16
+  .inst 0x0020124f //   157 vecint z[48] -= x[64] + 0                    pieces.py:32
+  sub x14, x13, #3104, lsl #12
+  .inst 0x0020124e //   159 vecint z[6] -= x[320] + 0                    pieces.py:32
+  add x16, x12, #3858
+  movk x16, #0x600, lsl #48
+  .inst 0x002010b0 //   169 stz z6, [scratch+5824]                       pieces.py:50
+  add x5, x12, #3154
+  movk x5, #0x3000, lsl #48
+  .inst 0x002010a5 //   167 stz z48, [scratch+5120]                      pieces.py:50
+  add x10, x2, #384
+  .inst 0x0020100a //   158 ldx x0, [b+384]                              pieces.py:86
+  sub x8, x11, #384
+  .inst 0x00201008 //   159 ldx x7, [b+448]                              pieces.py:86
+  add x6, x12, #3730
+  movk x6, #0x2400, lsl #48
+  .inst 0x002010a6 //   162 stz z36, [scratch+5696]                      pieces.py:50
+  add x7, x3, #3862
+  movk x7, #0x400, lsl #48
+  .inst 0x00201047 //   160 stx x4, [scratch+3862]                       matrices.py:67
+  add x9, x2, #512
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //   160 ldx x4, [b+512]                              pieces.py:86
+  movk x13, #0x341, lsl #16
+  .inst 0x0020124d //   164 vecint z[52] -= x[64] + 0                    pieces.py:32
+  add x11, x2, #768
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //   161 ldx x5, [b+768]                              pieces.py:86
+  add x12, x2, #64
+  movk x12, #0x3600, lsl #48
+  .inst 0x0020108c //   165 ldz z54, [b+64]                              pieces.py:86
+  add x15, x7, #874
+  movk x15, #0x100, lsl #48
+  .inst 0x002010af //   170 stz z1, [scratch+4736]                       pieces.py:50
+  add x14, x2, #704
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //   163 ldx x1, [b+704]                              pieces.py:86
+  sub x16, x13, #3072, lsl #12
+  .inst 0x00201250 //   171 vecint z[40] -= x[64] + 0                    pieces.py:32
+  add x5, x3, #246
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //   169 ldy y1, [scratch+246]                        matrices.py:25
+  add x10, x4, #0
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //   164 ldy y4, [constants]                          ntru.py:71
+  add x8, x7, #2794
+  .inst 0x00201068 //   171 sty y4, [scratch+6656]                       pieces.py:50
+  add x6, x13, #1088, lsl #12
+  .inst 0x00201246 //   168 vecint z[56] -= x[320] + 0                   pieces.py:32
+  add x7, x7, #1514
+  movk x7, #0x1200, lsl #48
+  .inst 0x002010a7 //   172 stz z18, [scratch+5376]                      pieces.py:50
+  add x9, x13, #560, lsl #12
+  .inst 0x00201249 //   173 vecint z[54] -= x[256] + 0                   pieces.py:32
+  add x13, x3, #3524
+  .inst 0x0020106d //   167 sty y0, [scratch+3524]                       matrices.py:67
+  movk x6, #0x86, lsl #16
+  .inst 0x00201246 //   174 vecint z[8] -= x[384] + 0                    pieces.py:32
+  add x11, x13, #2876
+  movk x11, #0x3800, lsl #48
+  .inst 0x002010ab //   178 stz z56, [scratch+6400]                      pieces.py:50
+  sub x12, x9, #4048, lsl #12
+  .inst 0x0020124c //   175 vecint z[38] -= x[448] + 0                   pieces.py:32
+  add x15, x13, #1276
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //   180 ldx x5, [scratch+4800]                       pieces.py:51
+  add x14, x2, #1290
+  movk x14, #0x1600, lsl #48
+  .inst 0x0020108e //   176 ldz z22, [b+1290]                            pieces.py:79
+  movk x9, #0x160, lsl #16
+  .inst 0x00201249 //   177 vecint z[22] -= x[0] + 0                     pieces.py:33
+  add x16, x13, #1404
+  .inst 0x00201010 //   201 ldx x0, [scratch+4928]                       pieces.py:51
+  add x5, x2, #192
+  movk x5, #0x1800, lsl #48
+  .inst 0x00201085 //   179 ldz z24, [b+192]                             pieces.py:86
+  add x10, x6, #4032, lsl #12
+  .inst 0x0020124a //   180 vecint z[24] -= x[128] + 0                   pieces.py:32
+  add x8, x13, #2748
+  movk x8, #0x1800, lsl #48
+  .inst 0x002010a8 //   191 stz z24, [scratch+6272]                      pieces.py:50
+  movz x7, #0x14c0
+  movk x7, #0x410, lsl #16
+  .inst 0x00201107 //   181 extrh y[192] = z[1]                          pieces.py:33
+  add x13, x13, #2684
+  movk x13, #0x800, lsl #48
+  .inst 0x002010ad //   184 stz z8, [scratch+6208]                       pieces.py:50
+  movz x6, #0x172
+  movk x6, #0x815, lsl #16
+  .inst 0x002011c6 //   187 mac16 z[1::2] = x[320] (*) y[370]            toeplitz.py:42
+  add x11, x16, #704
+  movk x11, #0x4400, lsl #48
+  .inst 0x0020100b //   209 ldx x4,x5, [scratch+5632]                    pieces.py:51
+  add x12, x16, #512
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //   190 ldx x1, [scratch+5440]                       pieces.py:51
+  add x15, x16, #1408
+  movk x15, #0x2800, lsl #48
+  .inst 0x002010af //   182 stz z40, [scratch+6336]                      pieces.py:50
+  add x14, x16, #1152
+  movk x14, #0x2600, lsl #48
+  .inst 0x002010ae //   185 stz z38, [scratch+6080]                      pieces.py:50
+  add x9, x16, #1088
+  movk x9, #0x1600, lsl #48
+  .inst 0x002010a9 //   192 stz z22, [scratch+6016]                      pieces.py:50
+  add x16, x16, #576
+  movk x16, #0x4600, lsl #48
+  .inst 0x00201010 //   192 ldx x6,x7, [scratch+5504]                    pieces.py:51
+  add x5, x3, #182
+  .inst 0x00201025 //   182 ldy y0, [scratch+182]                        matrices.py:25
+  sub x10, x8, #128
+  movk x10, #0x3600, lsl #48
+  .inst 0x002010aa //   183 stz z54, [scratch+6144]                      pieces.py:50
+  sub x8, x8, #512
+  movk x8, #0x3400, lsl #48
+  .inst 0x002010a8 //   186 stz z52, [scratch+5760]                      pieces.py:50
+  movz x7, #0x32
+  movk x7, #0x801, lsl #16
+  .inst 0x002011c7 //   197 mac16 z[0::2] = x[64] (*) y[50]              toeplitz.py:42
+  movz x13, #0x2a
+  movk x13, #0x6, lsl #16
+  .inst 0x002011cd //   201 mac16 z[0::2] += x[384] (*) y[42]            toeplitz.py:42
+  movz x6, #0x22
+  movk x6, #0x7, lsl #16
+  .inst 0x002011c6 //   205 mac16 z[0::2] += x[448] (*) y[34]            toeplitz.py:42
+  movz x11, #0x1a
+  movk x11, #0x4, lsl #16
+  .inst 0x002011cb //   217 mac16 z[0::2] += x[256] (*) y[26]            toeplitz.py:42
+  movz x12, #0x12
+  movk x12, #0x5, lsl #16
+  .inst 0x002011cc //   221 mac16 z[0::2] += x[320] (*) y[18]            toeplitz.py:42
+  movk x8, #0x4100, lsl #48
+  .inst 0x00201008 //   232 ldx x1,x2, [scratch+5760]                    pieces.py:51
+  movz x15, #0x16a
+  movk x15, #0x13, lsl #16
+  .inst 0x002011cf //   193 mac16 z[1::2] += x[192] (*) y[362]           toeplitz.py:42
+  movz x14, #0x162
+  movk x14, #0x10, lsl #16
+  .inst 0x002011ce //   209 mac16 z[1::2] += x[0] (*) y[354]             toeplitz.py:42
+  sub x9, x9, #1024
+  movk x9, #0x4500, lsl #48
+  .inst 0x00201009 //   204 ldx x5,x6, [scratch+4992]                    pieces.py:51
+  movz x16, #0x15a
+  movk x16, #0x15, lsl #16
+  .inst 0x002011d0 //   213 mac16 z[1::2] += x[320] (*) y[346]           toeplitz.py:42
+  movz x5, #0x152
+  movk x5, #0x16, lsl #16
+  .inst 0x002011c5 //   225 mac16 z[1::2] += x[384] (*) y[338]           toeplitz.py:42
+  movz x10, #0xa
+  movk x10, #0x1, lsl #16
+  .inst 0x002011ca //   241 mac16 z[0::2] += x[64] (*) y[10]             toeplitz.py:42
+  movz x7, #0x2
+  movk x7, #0x2, lsl #16
+  .inst 0x002011c7 //   245 mac16 z[0::2] += x[128] (*) y[2]             toeplitz.py:42
+  add x13, x8, #704
+  movk x13, #0x300, lsl #48
+  .inst 0x0020106d //   198 sty y3, [scratch+6464]                       pieces.py:50
+  add x6, x3, #766
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //   202 ldy y3, [scratch+766]                        matrices.py:25
+  sub x11, x8, #640
+  .inst 0x0020100b //   213 ldx x1,x2, [scratch+5120]                    pieces.py:51
+  movz x12, #0x14a
+  movk x12, #0x11, lsl #16
+  .inst 0x002011cc //   229 mac16 z[1::2] += x[64] (*) y[330]            toeplitz.py:42
+  movz x8, #0x142
+  movk x8, #0x12, lsl #16
+  .inst 0x002011c8 //   233 mac16 z[1::2] += x[128] (*) y[322]           toeplitz.py:42
+  add x15, x6, #3970
+  movk x15, #0x4000, lsl #48
+  .inst 0x0020100f //   217 ldx x0,x1, [scratch+4736]                    pieces.py:51
+  sub x14, x12, #2200
+  .inst 0x002011ce //   237 mac16 z[1::2] += x[62] (*) y[178]            toeplitz.py:42
+  add x9, x15, #128
+  movk x9, #0x4200, lsl #48
+  .inst 0x00201009 //   211 ldx x2,x3, [scratch+4864]                    pieces.py:51
+  sub x16, x8, #2200
+  .inst 0x002011d0 //   249 mac16 z[1::2] += x[126] (*) y[170]           toeplitz.py:42
+  add x5, x3, #758
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //   215 ldy y4, [scratch+758]                        matrices.py:25
+  add x10, x15, #640
+  movk x10, #0x4500, lsl #48
+  .inst 0x0020100a //   219 ldx x5,x6, [scratch+5376]                    pieces.py:51
+  movk x8, #0xf8a2
+  .inst 0x002011c8 //   253 mac16 z[1::2] += x[190] (*) y[162]           toeplitz.py:42
+  add x7, x3, #822
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //   221 ldy y5, [scratch+822]                        matrices.py:25
+  movz x13, #0xf932
+  movk x13, #0x5, lsl #16
+  .inst 0x002011cd //   257 mac16 z[0::2] += x[382] (*) y[306]           toeplitz.py:42
+  add x6, x4, #0
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //   223 ldx x7, [constants]                          ntru.py:71
+  add x11, x15, #2560
+  movk x11, #0x700, lsl #48
+  .inst 0x0020104b //   230 stx x7, [scratch+7296]                       pieces.py:50
+  add x12, x11, #640
+  .inst 0x0020104c //   231 stx x7, [scratch+7936]                       pieces.py:50
+  add x15, x15, #896
+  movk x15, #0x4100, lsl #48
+  .inst 0x0020100f //   224 ldx x1,x2, [scratch+5632]                    pieces.py:51
+  add x14, x9, #640
+  movk x14, #0x4700, lsl #48
+  .inst 0x0020100e //   226 ldx x7,x0, [scratch+5504]                    pieces.py:51
+  movz x9, #0xf92a
+  movk x9, #0x6, lsl #16
+  .inst 0x002011c9 //   261 mac16 z[0::2] += x[446] (*) y[298]           toeplitz.py:42
+  sub x16, x10, #384
+  movk x16, #0x4400, lsl #48
+  .inst 0x00201010 //   228 ldx x4,x5, [scratch+4992]                    pieces.py:51
+  movz x5, #0xf89a
+  movk x5, #0x13, lsl #16
+  .inst 0x002011c5 //   265 mac16 z[1::2] += x[254] (*) y[154]           toeplitz.py:42
+  movz x10, #0xf892
+  movk x10, #0x14, lsl #16
+  .inst 0x002011ca //   269 mac16 z[1::2] += x[318] (*) y[146]           toeplitz.py:42
+  add x8, x3, #1342
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //   230 ldy y1, [scratch+1342]                       matrices.py:25
+  add x7, x3, #2542
+  movk x7, #0x700, lsl #48
+  .inst 0x00201067 //   229 sty y7, [scratch+2542]                       matrices.py:67
+  add x13, x7, #3218
+  movk x13, #0x4300, lsl #48
+  .inst 0x0020100d //   240 ldx x3,x4, [scratch+5760]                    pieces.py:51
+  movz x6, #0xf922
+  movk x6, #0x7, lsl #16
+  .inst 0x002011c6 //   273 mac16 z[0::2] += x[510] (*) y[290]           toeplitz.py:42
+  movz x11, #0xf91a
+  .inst 0x002011cb //   277 mac16 z[0::2] += x[62] (*) y[282]            toeplitz.py:42
+  movz x12, #0xf912
+  movk x12, #0x1, lsl #16
+  .inst 0x002011cc //   281 mac16 z[0::2] += x[126] (*) y[274]           toeplitz.py:42
+  add x15, x3, #1398
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //   238 ldy y6, [scratch+1398]                       matrices.py:25
+  add x14, x3, #1278
+  .inst 0x0020102e //   242 ldy y0, [scratch+1278]                       matrices.py:25
+  add x9, x14, #3842
+  movk x9, #0x4600, lsl #48
+  .inst 0x00201009 //   244 ldx x6,x7, [scratch+5120]                    pieces.py:51
+  movz x16, #0xf88a
+  movk x16, #0x15, lsl #16
+  .inst 0x002011d0 //   285 mac16 z[1::2] += x[382] (*) y[138]           toeplitz.py:42
+  add x5, x7, #1558
+  .inst 0x00201065 //   242 sty y7, [scratch+4100]                       matrices.py:67
+  movz x10, #0xf882
+  movk x10, #0x16, lsl #16
+  .inst 0x002011ca //   289 mac16 z[1::2] += x[446] (*) y[130]           toeplitz.py:42
+  movz x8, #0xf90a
+  movk x8, #0x2, lsl #16
+  .inst 0x002011c8 //   293 mac16 z[0::2] += x[190] (*) y[266]           toeplitz.py:42
+  movz x7, #0xf902
+  movk x7, #0x3, lsl #16
+  .inst 0x002011c7 //   297 mac16 z[0::2] += x[254] (*) y[258]           toeplitz.py:42
+  add x13, x14, #3586
+  movk x13, #0x4100, lsl #48
+  .inst 0x0020100d //   250 ldx x1,x2, [scratch+4864]                    pieces.py:51
+  add x6, x14, #3714
+  movk x6, #0x4300, lsl #48
+  .inst 0x00201006 //   252 ldx x3,x4, [scratch+4992]                    pieces.py:51
+  add x11, x3, #2494
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //   275 ldy y4, [scratch+2494]                       matrices.py:25
+  add x12, x3, #1854
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //   254 ldy y2, [scratch+1854]                       matrices.py:25
+  add x15, x3, #1918
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //   256 ldy y3, [scratch+1918]                       matrices.py:25
+  sub x14, x5, #1030
+  .inst 0x0020102e //   258 ldy y7, [scratch+3070]                       matrices.py:25
+  add x9, x11, #2242
+  movk x9, #0x4700, lsl #48
+  .inst 0x00201009 //   260 ldx x7,x0, [scratch+4736]                    pieces.py:51
+  movz x16, #0xf032
+  movk x16, #0x17, lsl #16
+  .inst 0x002011d0 //   301 mac16 z[1::2] += x[508] (*) y[50]            toeplitz.py:42
+  add x5, x11, #2882
+  movk x5, #0x4600, lsl #48
+  .inst 0x00201005 //   262 ldx x6,x7, [scratch+5376]                    pieces.py:51
+  add x10, x3, #1334
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //   264 ldy y5, [scratch+1334]                       matrices.py:25
+  movz x8, #0xf172
+  movk x8, #0x6, lsl #16
+  .inst 0x002011c8 //   305 mac16 z[0::2] += x[444] (*) y[370]           toeplitz.py:42
+  movz x7, #0xf02a
+  movk x7, #0x10, lsl #16
+  .inst 0x002011c7 //   309 mac16 z[1::2] += x[60] (*) y[42]             toeplitz.py:42
+  movz x13, #0xf022
+  movk x13, #0x11, lsl #16
+  .inst 0x002011cd //   313 mac16 z[1::2] += x[124] (*) y[34]            toeplitz.py:42
+  add x6, x11, #3010
+  movk x6, #0x4000, lsl #48
+  .inst 0x00201006 //   270 ldx x0,x1, [scratch+5504]                    pieces.py:51
+  movz x11, #0xf16a
+  movk x11, #0x7, lsl #16
+  .inst 0x002011cb //   317 mac16 z[0::2] += x[508] (*) y[362]           toeplitz.py:42
+  movz x12, #0xf162
+  .inst 0x002011cc //   321 mac16 z[0::2] += x[60] (*) y[354]            toeplitz.py:42
+  movk x5, #0x4700, lsl #48
+  .inst 0x00201005 //   277 ldx x7,x0, [scratch+5376]                    pieces.py:51
+  movz x15, #0xf01a
+  movk x15, #0x12, lsl #16
+  .inst 0x002011cf //   325 mac16 z[1::2] += x[188] (*) y[26]            toeplitz.py:42
+  movz x14, #0xf012
+  movk x14, #0x13, lsl #16
+  .inst 0x002011ce //   329 mac16 z[1::2] += x[252] (*) y[18]            toeplitz.py:42
+  add x9, x10, #3786
+  movk x9, #0x4500, lsl #48
+  .inst 0x00201009 //   282 ldx x5,x6, [scratch+5120]                    pieces.py:51
+  add x16, x6, #128
+  movk x16, #0x4200, lsl #48
+  .inst 0x00201010 //   284 ldx x2,x3, [scratch+5632]                    pieces.py:51
+  movz x10, #0xf15a
+  movk x10, #0x1, lsl #16
+  .inst 0x002011ca //   333 mac16 z[0::2] += x[124] (*) y[346]           toeplitz.py:42
+  movz x8, #0xf00a
+  movk x8, #0x14, lsl #16
+  .inst 0x002011c8 //   337 mac16 z[1::2] += x[316] (*) y[10]            toeplitz.py:42
+  movz x7, #0xf002
+  movk x7, #0x15, lsl #16
+  .inst 0x002011c7 //   341 mac16 z[1::2] += x[380] (*) y[2]             toeplitz.py:42
+  add x13, x3, #1910
+  .inst 0x0020102d //   294 ldy y0, [scratch+1910]                       matrices.py:25
+  add x6, x13, #3850
+  movk x6, #0x4400, lsl #48
+  .inst 0x00201006 //   296 ldx x4,x5, [scratch+5760]                    pieces.py:51
+  add x11, x3, #1974
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //   298 ldy y1, [scratch+1974]                       matrices.py:25
+  movz x12, #0xf152
+  movk x12, #0x2, lsl #16
+  .inst 0x002011cc //   345 mac16 z[0::2] += x[188] (*) y[338]           toeplitz.py:42
+  movz x5, #0xf14a
+  movk x5, #0x3, lsl #16
+  .inst 0x002011c5 //   349 mac16 z[0::2] += x[252] (*) y[330]           toeplitz.py:42
+  add x15, x13, #3594
+  movk x15, #0x4100, lsl #48
+  .inst 0x0020100f //   302 ldx x1,x2, [scratch+5504]                    pieces.py:51
+  movz x14, #0xf142
+  movk x14, #0x4, lsl #16
+  .inst 0x002011ce //   353 mac16 z[0::2] += x[316] (*) y[322]           toeplitz.py:42
+  movz x9, #0xe832
+  movk x9, #0x7, lsl #16
+  .inst 0x002011c9 //   357 mac16 z[0::2] += x[506] (*) y[50]            toeplitz.py:42
+  movz x16, #0xe82a
+  .inst 0x002011d0 //   361 mac16 z[0::2] += x[58] (*) y[42]             toeplitz.py:42
+  sub x10, x10, #2360
+  .inst 0x002011ca //   365 mac16 z[0::2] += x[122] (*) y[34]            toeplitz.py:42
+  movk x6, #0x4500, lsl #48
+  .inst 0x00201006 //   318 ldx x5,x6, [scratch+5760]                    pieces.py:51
+  add x8, x3, #3006
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //   320 ldy y6, [scratch+3006]                       matrices.py:25
+  add x7, x13, #3722
+  movk x7, #0x4300, lsl #48
+  .inst 0x00201007 //   322 ldx x3,x4, [scratch+5632]                    pieces.py:51
+  sub x13, x12, #2360
+  .inst 0x002011cd //   369 mac16 z[0::2] += x[186] (*) y[26]            toeplitz.py:42
+  sub x11, x5, #2360
+  .inst 0x002011cb //   373 mac16 z[0::2] += x[250] (*) y[18]            toeplitz.py:42
+  sub x12, x14, #2360
+  .inst 0x002011cc //   377 mac16 z[0::2] += x[314] (*) y[10]            toeplitz.py:42
+  sub x5, x7, #768
+  .inst 0x00201005 //   330 ldx x3,x4, [scratch+4864]                    pieces.py:51
+  sub x15, x15, #768
+  .inst 0x0020100f //   332 ldx x1,x2, [scratch+4736]                    pieces.py:51
+  movz x14, #0xe802
+  movk x14, #0x5, lsl #16
+  .inst 0x002011ce //   381 mac16 z[0::2] += x[378] (*) y[2]             toeplitz.py:42
+  add x9, x8, #2114
+  movk x9, #0x4700, lsl #48
+  .inst 0x00201009 //   334 ldx x7,x0, [scratch+5120]                    pieces.py:51
+  movz x16, #0xe8b2
+  movk x16, #0x11, lsl #16
+  .inst 0x002011d0 //   385 mac16 z[1::2] += x[122] (*) y[178]           toeplitz.py:42
+  movz x10, #0xe8aa
+  movk x10, #0x12, lsl #16
+  .inst 0x002011ca //   389 mac16 z[1::2] += x[186] (*) y[170]           toeplitz.py:42
+  movk x5, #0x4100, lsl #48
+  .inst 0x00201005 //   342 ldx x1,x2, [scratch+4864]                    pieces.py:51
+  add x6, x3, #2486
+  .inst 0x00201026 //   344 ldy y0, [scratch+2486]                       matrices.py:25
+  movz x8, #0xe8a2
+  movk x8, #0x13, lsl #16
+  .inst 0x002011c8 //   393 mac16 z[1::2] += x[250] (*) y[162]           toeplitz.py:42
+  add x7, x6, #2506
+  movk x7, #0x4500, lsl #48
+  .inst 0x00201007 //   346 ldx x5,x6, [scratch+4992]                    pieces.py:51
+  movz x13, #0xe89a
+  movk x13, #0x14, lsl #16
+  .inst 0x002011cd //   397 mac16 z[1::2] += x[314] (*) y[154]           toeplitz.py:42
+  movz x11, #0xe892
+  movk x11, #0x15, lsl #16
+  .inst 0x002011cb //   401 mac16 z[1::2] += x[378] (*) y[146]           toeplitz.py:42
+  movz x12, #0xe88a
+  movk x12, #0x16, lsl #16
+  .inst 0x002011cc //   405 mac16 z[1::2] += x[442] (*) y[138]           toeplitz.py:42
+  movz x15, #0xe882
+  movk x15, #0x17, lsl #16
+  .inst 0x002011cf //   409 mac16 z[1::2] += x[506] (*) y[130]           toeplitz.py:42
+  sub x14, x9, #384
+  .inst 0x0020100e //   362 ldx x7,x0, [scratch+4736]                    pieces.py:51
+  movk x7, #0x4300, lsl #48
+  .inst 0x00201007 //   364 ldx x3,x4, [scratch+4992]                    pieces.py:51
+  add x9, x6, #2890
+  movk x9, #0x4500, lsl #48
+  .inst 0x00201009 //   366 ldx x5,x6, [scratch+5376]                    pieces.py:51
+  add x16, x3, #2430
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //   368 ldy y3, [scratch+2430]                       matrices.py:25
+  sub x10, x15, #1936
+  .inst 0x002011ca //   413 mac16 z[1::2] += x[504] (*) y[242]           toeplitz.py:42
+  movz x5, #0xe0ea
+  movk x5, #0x10, lsl #16
+  .inst 0x002011c5 //   417 mac16 z[1::2] += x[56] (*) y[234]            toeplitz.py:42
+  add x6, x3, #2550
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //   370 ldy y1, [scratch+2550]                       matrices.py:25
+  movz x8, #0xe032
+  movk x8, #0x5, lsl #16
+  .inst 0x002011c8 //   421 mac16 z[0::2] += x[376] (*) y[50]            toeplitz.py:42
+  movz x13, #0xe0e2
+  movk x13, #0x11, lsl #16
+  .inst 0x002011cd //   425 mac16 z[1::2] += x[120] (*) y[226]           toeplitz.py:42
+  movz x11, #0xe0da
+  movk x11, #0x12, lsl #16
+  .inst 0x002011cb //   429 mac16 z[1::2] += x[184] (*) y[218]           toeplitz.py:42
+  add x12, x6, #3082
+  movk x12, #0x4100, lsl #48
+  .inst 0x0020100c //   382 ldx x1,x2, [scratch+5632]                    pieces.py:51
+  add x15, x14, #768
+  .inst 0x0020100f //   384 ldx x7,x0, [scratch+5504]                    pieces.py:51
+  movz x14, #0xe02a
+  movk x14, #0x6, lsl #16
+  .inst 0x002011ce //   433 mac16 z[0::2] += x[440] (*) y[42]            toeplitz.py:42
+  movz x7, #0xe022
+  movk x7, #0x7, lsl #16
+  .inst 0x002011c7 //   437 mac16 z[0::2] += x[504] (*) y[34]            toeplitz.py:42
+  sub x9, x9, #256
+  .inst 0x00201009 //   390 ldx x5,x6, [scratch+5120]                    pieces.py:51
+  movz x16, #0xe01a
+  .inst 0x002011d0 //   441 mac16 z[0::2] += x[56] (*) y[26]             toeplitz.py:42
+  movz x10, #0xe012
+  movk x10, #0x1, lsl #16
+  .inst 0x002011ca //   445 mac16 z[0::2] += x[120] (*) y[18]            toeplitz.py:42
+  add x5, x3, #3126
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //   398 ldy y2, [scratch+3126]                       matrices.py:25
+  movz x6, #0xe0d2
+  movk x6, #0x13, lsl #16
+  .inst 0x002011c6 //   449 mac16 z[1::2] += x[248] (*) y[210]           toeplitz.py:42
+  movz x8, #0xe0ca
+  movk x8, #0x14, lsl #16
+  .inst 0x002011c8 //   453 mac16 z[1::2] += x[312] (*) y[202]           toeplitz.py:42
+  add x13, x5, #2634
+  movk x13, #0x4300, lsl #48
+  .inst 0x0020100d //   406 ldx x3,x4, [scratch+5760]                    pieces.py:51
+  movz x11, #0xe00a
+  movk x11, #0x2, lsl #16
+  .inst 0x002011cb //   457 mac16 z[0::2] += x[184] (*) y[10]            toeplitz.py:42
+  add x12, x5, #1738
+  movk x12, #0x4000, lsl #48
+  .inst 0x0020100c //   410 ldx x0,x1, [scratch+4864]                    pieces.py:51
+  movz x15, #0xe0c2
+  movk x15, #0x15, lsl #16
+  .inst 0x002011cf //   461 mac16 z[1::2] += x[376] (*) y[194]           toeplitz.py:42
+  add x14, x5, #1610
+  movk x14, #0x4600, lsl #48
+  .inst 0x0020100e //   414 ldx x6,x7, [scratch+4736]                    pieces.py:51
+  movz x7, #0xd9b2
+  movk x7, #0x16, lsl #16
+  .inst 0x002011c7 //   465 mac16 z[1::2] += x[438] (*) y[434]           toeplitz.py:42
+  add x9, x9, #384
+  .inst 0x00201009 //   418 ldx x5,x6, [scratch+5504]                    pieces.py:51
+  movz x16, #0xd9aa
+  movk x16, #0x17, lsl #16
+  .inst 0x002011d0 //   469 mac16 z[1::2] += x[502] (*) y[426]           toeplitz.py:42
+  movz x10, #0xd9a2
+  movk x10, #0x10, lsl #16
+  .inst 0x002011ca //   473 mac16 z[1::2] += x[54] (*) y[418]            toeplitz.py:42
+  add x5, x5, #2506
+  movk x5, #0x4700, lsl #48
+  .inst 0x00201005 //   426 ldx x7,x0, [scratch+5632]                    pieces.py:51
+  movz x6, #0xe002
+  movk x6, #0x3, lsl #16
+  .inst 0x002011c6 //   477 mac16 z[0::2] += x[248] (*) y[2]             toeplitz.py:42
+  add x8, x3, #3062
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //   430 ldy y1, [scratch+3062]                       matrices.py:25
+  sub x13, x13, #384
+  .inst 0x0020100d //   432 ldx x3,x4, [scratch+5376]                    pieces.py:51
+  sub x11, x6, #1936
+  .inst 0x002011cb //   481 mac16 z[0::2] += x[246] (*) y[114]           toeplitz.py:42
+  movz x12, #0xd86a
+  movk x12, #0x4, lsl #16
+  .inst 0x002011cc //   485 mac16 z[0::2] += x[310] (*) y[106]           toeplitz.py:42
+  add x15, x8, #1930
+  movk x15, #0x4200, lsl #48
+  .inst 0x0020100f //   438 ldx x2,x3, [scratch+4992]                    pieces.py:51
+  movz x14, #0xd99a
+  movk x14, #0x11, lsl #16
+  .inst 0x002011ce //   489 mac16 z[1::2] += x[118] (*) y[410]           toeplitz.py:42
+  movz x7, #0xd862
+  movk x7, #0x5, lsl #16
+  .inst 0x002011c7 //   493 mac16 z[0::2] += x[374] (*) y[98]            toeplitz.py:42
+  movz x9, #0xd85a
+  movk x9, #0x6, lsl #16
+  .inst 0x002011c9 //   497 mac16 z[0::2] += x[438] (*) y[90]            toeplitz.py:42
+  movz x16, #0xd852
+  movk x16, #0x7, lsl #16
+  .inst 0x002011d0 //   501 mac16 z[0::2] += x[502] (*) y[82]            toeplitz.py:42
+  add x10, x3, #3702
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //   454 ldy y5, [scratch+3702]                       matrices.py:25
+  add x5, x3, #3638
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //   456 ldy y4, [scratch+3638]                       matrices.py:25
+  add x6, x3, #3646
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //   458 ldy y3, [scratch+3646]                       matrices.py:25
+  movz x8, #0xd992
+  movk x8, #0x12, lsl #16
+  .inst 0x002011c8 //   505 mac16 z[1::2] += x[182] (*) y[402]           toeplitz.py:42
+  add x13, x5, #2122
+  movk x13, #0x4100, lsl #48
+  .inst 0x0020100d //   460 ldx x1,x2, [scratch+5760]                    pieces.py:51
+  movz x11, #0xd84a
+  .inst 0x002011cb //   509 mac16 z[0::2] += x[54] (*) y[74]             toeplitz.py:42
+  movz x12, #0xd842
+  movk x12, #0x1, lsl #16
+  .inst 0x002011cc //   513 mac16 z[0::2] += x[118] (*) y[66]            toeplitz.py:42
+  add x15, x3, #3582
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //   466 ldy y2, [scratch+3582]                       matrices.py:25
+  add x14, x5, #1482
+  movk x14, #0x4400, lsl #48
+  .inst 0x0020100e //   468 ldx x4,x5, [scratch+5120]                    pieces.py:51
+  add x7, x3, #62
+  add x7, x7, #1, lsl #12
+  .inst 0x00201027 //   470 ldy y0, [scratch+4158]                       matrices.py:25
+  movz x9, #0xd98a
+  movk x9, #0x13, lsl #16
+  .inst 0x002011c9 //   517 mac16 z[1::2] += x[246] (*) y[394]           toeplitz.py:42
+  add x16, x5, #1738
+  movk x16, #0x4000, lsl #48
+  .inst 0x00201010 //   472 ldx x0,x1, [scratch+5376]                    pieces.py:51
+  movz x10, #0xd132
+  .inst 0x002011ca //   521 mac16 z[0::2] += x[52] (*) y[306]            toeplitz.py:42
+  add x5, x5, #1866
+  movk x5, #0x4200, lsl #48
+  .inst 0x00201005 //   474 ldx x2,x3, [scratch+5504]                    pieces.py:51
+  sub x6, x12, #1816
+  .inst 0x002011c6 //   525 mac16 z[0::2] += x[116] (*) y[298]           toeplitz.py:42
+  movz x8, #0xd982
+  movk x8, #0x14, lsl #16
+  .inst 0x002011c8 //   529 mac16 z[1::2] += x[310] (*) y[386]           toeplitz.py:42
+  add x13, x14, #512
+  .inst 0x0020100d //   482 ldx x4,x5, [scratch+5632]                    pieces.py:51
+  movz x11, #0xd122
+  movk x11, #0x2, lsl #16
+  .inst 0x002011cb //   533 mac16 z[0::2] += x[180] (*) y[290]           toeplitz.py:42
+  add x12, x7, #1602
+  movk x12, #0x4600, lsl #48
+  .inst 0x0020100c //   486 ldx x6,x7, [scratch+5760]                    pieces.py:51
+  add x15, x7, #64
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //   488 ldy y1, [scratch+4222]                       matrices.py:25
+  movz x14, #0xd11a
+  movk x14, #0x3, lsl #16
+  .inst 0x002011ce //   537 mac16 z[0::2] += x[244] (*) y[282]           toeplitz.py:42
+  movz x7, #0xd112
+  movk x7, #0x4, lsl #16
+  .inst 0x002011c7 //   541 mac16 z[0::2] += x[308] (*) y[274]           toeplitz.py:42
+  sub x9, x5, #640
+  .inst 0x00201009 //   494 ldx x2,x3, [scratch+4864]                    pieces.py:51
+  movz x10, #0xd10a
+  movk x10, #0x5, lsl #16
+  .inst 0x002011ca //   545 mac16 z[0::2] += x[372] (*) y[266]           toeplitz.py:42
+  sub x5, x13, #640
+  .inst 0x00201005 //   498 ldx x4,x5, [scratch+4992]                    pieces.py:51
+  sub x6, x16, #640
+  .inst 0x00201006 //   500 ldx x0,x1, [scratch+4736]                    pieces.py:51
+  movz x8, #0xd0b2
+  movk x8, #0x10, lsl #16
+  .inst 0x002011c8 //   549 mac16 z[1::2] += x[52] (*) y[178]            toeplitz.py:42
+  movz x13, #0xd0aa
+  movk x13, #0x11, lsl #16
+  .inst 0x002011cd //   553 mac16 z[1::2] += x[116] (*) y[170]           toeplitz.py:42
+  movz x11, #0xd0a2
+  movk x11, #0x12, lsl #16
+  .inst 0x002011cb //   557 mac16 z[1::2] += x[180] (*) y[162]           toeplitz.py:42
+  movz x12, #0xd09a
+  movk x12, #0x13, lsl #16
+  .inst 0x002011cc //   561 mac16 z[1::2] += x[244] (*) y[154]           toeplitz.py:42
+  movz x15, #0xd092
+  movk x15, #0x14, lsl #16
+  .inst 0x002011cf //   565 mac16 z[1::2] += x[308] (*) y[146]           toeplitz.py:42
+  movz x14, #0xd102
+  movk x14, #0x6, lsl #16
+  .inst 0x002011ce //   569 mac16 z[0::2] += x[436] (*) y[258]           toeplitz.py:42
+  sub x7, x16, #256
+  movk x7, #0x4600, lsl #48
+  .inst 0x00201007 //   522 ldx x6,x7, [scratch+5120]                    pieces.py:51
+  movz x9, #0xd08a
+  movk x9, #0x15, lsl #16
+  .inst 0x002011c9 //   573 mac16 z[1::2] += x[372] (*) y[138]           toeplitz.py:42
+  movz x10, #0xd082
+  movk x10, #0x16, lsl #16
+  .inst 0x002011ca //   577 mac16 z[1::2] += x[436] (*) y[130]           toeplitz.py:42
+  sub x5, x16, #320
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //   530 ldx x6, [scratch+5056]                       pieces.py:51
+  .inst 0x00201006 //   531 ldx x0,x1, [scratch+4736]                    pieces.py:51
+  sub x8, x8, #2176
+  .inst 0x002011c8 //   581 mac16 z[1::2] += x[50] (*) y[50]             toeplitz.py:42
+  .inst 0x00201010 //   534 ldx x0,x1, [scratch+5376]                    pieces.py:51
+  sub x13, x5, #778
+  .inst 0x0020102d //   536 ldy y6, [scratch+4278]                       matrices.py:25
+  sub x11, x16, #448
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //   538 ldx x4, [scratch+4928]                       pieces.py:51
+  sub x12, x16, #1162
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //   539 ldy y5, [scratch+4214]                       matrices.py:25
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //   541 ldx x7, [scratch+5120]                       pieces.py:51
+  add x15, x12, #778
+  .inst 0x0020100f //   542 ldx x5, [scratch+4992]                       pieces.py:51
+  sub x14, x16, #576
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //   543 ldx x2, [scratch+4800]                       pieces.py:51
+  sub x9, x16, #512
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //   544 ldx x3, [scratch+4864]                       pieces.py:51
+  movz x10, #0xc82a
+  movk x10, #0x12, lsl #16
+  .inst 0x002011ca //   585 mac16 z[1::2] += x[178] (*) y[42]            toeplitz.py:42
+  movz x5, #0xc822
+  movk x5, #0x13, lsl #16
+  .inst 0x002011c5 //   589 mac16 z[1::2] += x[242] (*) y[34]            toeplitz.py:42
+  movz x6, #0xc81a
+  movk x6, #0x14, lsl #16
+  .inst 0x002011c6 //   593 mac16 z[1::2] += x[306] (*) y[26]            toeplitz.py:42
+  movz x8, #0xc972
+  .inst 0x002011c8 //   597 mac16 z[0::2] += x[50] (*) y[370]            toeplitz.py:42
+  add x16, x3, #1088
+  add x16, x16, #1, lsl #12
+  .inst 0x00201010 //   550 ldx x0, [scratch+5184]                       pieces.py:51
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //   551 ldy y7, [scratch+4214]                       matrices.py:25
+  movz x13, #0xc812
+  movk x13, #0x15, lsl #16
+  .inst 0x002011cd //   601 mac16 z[1::2] += x[370] (*) y[18]            toeplitz.py:42
+  movz x11, #0xc80a
+  movk x11, #0x16, lsl #16
+  .inst 0x002011cb //   605 mac16 z[1::2] += x[434] (*) y[10]            toeplitz.py:42
+  movz x7, #0xc802
+  movk x7, #0x17, lsl #16
+  .inst 0x002011c7 //   609 mac16 z[1::2] += x[498] (*) y[2]             toeplitz.py:42
+  add x15, x16, #320
+  movk x15, #0x4200, lsl #48
+  .inst 0x0020100f //   562 ldx x2,x3, [scratch+5504]                    pieces.py:51
+  movz x14, #0xc96a
+  movk x14, #0x1, lsl #16
+  .inst 0x002011ce //   613 mac16 z[0::2] += x[114] (*) y[362]           toeplitz.py:42
+  add x9, x16, #448
+  movk x9, #0x4400, lsl #48
+  .inst 0x00201009 //   566 ldx x4,x5, [scratch+5632]                    pieces.py:51
+  movz x10, #0xc962
+  movk x10, #0x2, lsl #16
+  .inst 0x002011ca //   617 mac16 z[0::2] += x[178] (*) y[354]           toeplitz.py:42
+  movz x5, #0xc95a
+  movk x5, #0x3, lsl #16
+  .inst 0x002011c5 //   621 mac16 z[0::2] += x[242] (*) y[346]           toeplitz.py:42
+  movz x6, #0xc952
+  movk x6, #0x4, lsl #16
+  .inst 0x002011c6 //   625 mac16 z[0::2] += x[306] (*) y[338]           toeplitz.py:42
+  movz x8, #0x1100
+  movk x8, #0x790, lsl #16
+  .inst 0x00201108 //   629 extrh x[256] = z[57]                         toeplitz.py:56
+  movz x16, #0x1040
+  movk x16, #0x610, lsl #16
+  .inst 0x00201110 //   630 extrh x[64] = z[33]                          toeplitz.py:56
+  movz x12, #0x14c0
+  movk x12, #0x4b0, lsl #16
+  .inst 0x0020110c //   631 extrh y[192] = z[11]                         toeplitz.py:56
+  movz x13, #0x11c0
+  movk x13, #0x510, lsl #16
+  .inst 0x0020110d //   632 extrh x[448] = z[17]                         toeplitz.py:56
+  add x11, x3, #182
+  add x11, x11, #1, lsl #12
+  .inst 0x0020102b //   594 ldy y0, [scratch+4278]                       matrices.py:25
+  add x7, x11, #1482
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //   596 ldx x6, [scratch+5760]                       pieces.py:51
+  movz x15, #0x1500
+  movk x15, #0x530, lsl #16
+  .inst 0x0020110f //   633 extrh y[256] = z[19]                         toeplitz.py:56
+  movz x14, #0x1000
+  movk x14, #0x590, lsl #16
+  .inst 0x0020110e //   634 extrh x[0] = z[25]                           toeplitz.py:56
+  movz x9, #0xc94a
+  movk x9, #0x5, lsl #16
+  .inst 0x002011c9 //   635 mac16 z[0::2] += x[370] (*) y[330]           toeplitz.py:42
+  movz x10, #0x1180
+  movk x10, #0x490, lsl #16
+  .inst 0x0020110a //   639 extrh x[384] = z[9]                          toeplitz.py:56
+  movz x5, #0xc0e0
+  movk x5, #0xf6, lsl #16
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   655 vecint z[15] += x[432] + y[224]              toeplitz.py:68
+  movz x6, #0x1540
+  movk x6, #0x5b0, lsl #16
+  .inst 0x00201106 //   640 extrh y[320] = z[27]                         toeplitz.py:56
+  movz x8, #0x1580
+  movk x8, #0x630, lsl #16
+  .inst 0x00201108 //   641 extrh y[384] = z[35]                         toeplitz.py:56
+  add x16, x5, #128
+  add x16, x16, #4000, lsl #12
+  .inst 0x00201250 //   657 vecint z[31] += x[48] + y[352]               toeplitz.py:68
+  add x12, x5, #64
+  add x12, x12, #2064, lsl #12
+  .inst 0x0020124c //   656 vecint z[23] += x[496] + y[288]              toeplitz.py:68
+  movk x7, #0x4700, lsl #48
+  .inst 0x00201007 //   630 ldx x7,x0, [scratch+5760]                    pieces.py:51
+  movz x13, #0xc9c2
+  movk x13, #0x7, lsl #16
+  .inst 0x002011cd //   642 mac16 z[0::2] += x[498] (*) y[450]           toeplitz.py:42
+  movz x11, #0x1440
+  movk x11, #0x7b0, lsl #16
+  .inst 0x0020110b //   646 extrh y[64] = z[59]                          toeplitz.py:56
+  movz x15, #0x10c0
+  movk x15, #0x710, lsl #16
+  .inst 0x0020110f //   647 extrh x[192] = z[49]                         toeplitz.py:56
+  movz x14, #0x1480
+  movk x14, #0x430, lsl #16
+  .inst 0x0020110e //   648 extrh y[128] = z[3]                          toeplitz.py:56
+  movz x9, #0x1140
+  movk x9, #0x410, lsl #16
+  .inst 0x00201109 //   649 extrh x[320] = z[1]                          toeplitz.py:56
+  sub x10, x5, #64
+  sub x10, x10, #2064, lsl #12
+  .inst 0x0020124a //   665 vecint z[7] += x[368] + y[160]               toeplitz.py:68
+  movz x5, #0x14c0
+  movk x5, #0x450, lsl #16
+  .inst 0x00201105 //   650 extrh y[192] = z[5]                          toeplitz.py:56
+  add x6, x4, #0
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //   640 ldx x5, [constants]                          ntru.py:71
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //   647 ldy y2, [constants]                          ntru.py:71
+  movk x10, #0xc060
+  movk x10, #0x3f4, lsl #16
+  .inst 0x0020124a //   662 vecint z[63] += x[304] + y[96]               toeplitz.py:68
+  movk x14, #0x7d0, lsl #16
+  .inst 0x0020110e //   651 extrh y[128] = z[61]                         toeplitz.py:56
+  movz x8, #0x1500
+  movk x8, #0x4d0, lsl #16
+  .inst 0x00201108 //   652 extrh y[256] = z[13]                         toeplitz.py:56
+  movz x16, #0x1080
+  movk x16, #0x690, lsl #16
+  .inst 0x00201110 //   653 extrh x[128] = z[41]                         toeplitz.py:56
+  movz x12, #0x1400
+  movk x12, #0x730, lsl #16
+  .inst 0x0020110c //   654 extrh y[0] = z[51]                           toeplitz.py:56
+  movk x10, #0xd0
+  movk x10, #0x70, lsl #16
+  movk x10, #0x4, lsl #32
+  .inst 0x0020124a //   669 vecint z[7] += 0 + y[208]                    toeplitz.py:69
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //   654 ldy y3, [constants]                          ntru.py:71
+  movz x7, #0xc020
+  movk x7, #0x373, lsl #16
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   670 vecint z[55] += x[240] + y[32]               toeplitz.py:68
+  movz x13, #0x15c0
+  movk x13, #0x6b0, lsl #16
+  .inst 0x0020110d //   658 extrh y[448] = z[43]                         toeplitz.py:56
+  add x11, x3, #1984
+  add x11, x11, #1, lsl #12
+  .inst 0x0020100b //   652 ldx x0, [scratch+6080]                       pieces.py:51
+  movz x15, #0x1440
+  movk x15, #0x750, lsl #16
+  .inst 0x0020110f //   659 extrh y[64] = z[53]                          toeplitz.py:56
+  movk x7, #0xc1a0
+  movk x7, #0x271, lsl #16
+  .inst 0x00201247 //   674 vecint z[39] += x[112] + y[416]              toeplitz.py:68
+  movz x9, #0x1580
+  movk x9, #0x5d0, lsl #16
+  .inst 0x00201109 //   660 extrh y[384] = z[29]                         toeplitz.py:56
+  add x5, x7, #64
+  add x5, x5, #2064, lsl #12
+  .inst 0x00201245 //   675 vecint z[47] += x[176] + y[480]              toeplitz.py:68
+  sub x14, x12, #1536, lsl #12
+  .inst 0x0020110e //   661 extrh y[0] = z[45]                           toeplitz.py:56
+  movk x10, #0x10
+  movk x10, #0x2f0, lsl #16
+  .inst 0x0020124a //   679 vecint z[47] += 0 + y[16]                    toeplitz.py:69
+  movk x16, #0x480, lsl #16
+  .inst 0x00201110 //   663 extrh x[128] = z[8]                          toeplitz.py:56
+  movk x10, #0x90
+  movk x10, #0x3f0, lsl #16
+  .inst 0x0020124a //   667 vecint z[63] += 0 + y[144]                   toeplitz.py:69
+  movz x8, #0x1040
+  movk x8, #0x400, lsl #16
+  .inst 0x00201108 //   664 extrh x[64] = z[0]                           toeplitz.py:56
+  movz x12, #0x10c0
+  movk x12, #0x500, lsl #16
+  .inst 0x0020110c //   666 extrh x[192] = z[16]                         toeplitz.py:56
+  sub x6, x10, #64
+  sub x6, x6, #2048, lsl #12
+  .inst 0x00201246 //   676 vecint z[55] += 0 + y[80]                    toeplitz.py:69
+  movk x15, #0x4a0, lsl #16
+  .inst 0x0020110f //   668 extrh y[64] = z[10]                          toeplitz.py:56
+  movz x13, #0x1140
+  movk x13, #0x600, lsl #16
+  .inst 0x0020110d //   671 extrh x[320] = z[32]                         toeplitz.py:56
+  movz x11, #0x1480
   movk x11, #0x520, lsl #16
-  .inst 0x0020110b //  2060 extrh y[256] = z[18]                         toeplitz.py:56
-  movz x16, #0x371, lsl #16
+  .inst 0x0020110b //   672 extrh y[128] = z[18]                         toeplitz.py:56
+  movz x7, #0x11c0
+  movk x7, #0x700, lsl #16
+  .inst 0x00201107 //   673 extrh x[448] = z[48]                         toeplitz.py:56
+  movz x9, #0x14c0
+  movk x9, #0x5a0, lsl #16
+  .inst 0x00201109 //   677 extrh y[192] = z[26]                         toeplitz.py:56
+  movz x5, #0x15c0
+  movk x5, #0x650, lsl #16
+  .inst 0x00201105 //   678 extrh y[448] = z[37]                         toeplitz.py:56
+  movk x10, #0x1d0
+  movk x10, #0x270, lsl #16
+  .inst 0x0020124a //   694 vecint z[39] += 0 + y[464]                   toeplitz.py:69
+  movk x14, #0x420, lsl #16
+  .inst 0x0020110e //   680 extrh y[0] = z[2]                            toeplitz.py:56
+  add x16, x3, #2880
+  add x16, x16, #1, lsl #12
+  movk x16, #0x2700, lsl #48
+  .inst 0x002010b0 //   704 stz z39, [scratch+6976]                      pieces.py:50
+  movz x8, #0xc020
+  movk x8, #0x61, lsl #16
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   696 vecint z[6] += x[112] + y[32]                toeplitz.py:68
+  add x12, x16, #192
+  movk x12, #0x3f00, lsl #48
+  .inst 0x002010ac //   681 stz z63, [scratch+7168]                      pieces.py:50
+  add x6, x16, #128
+  movk x6, #0x3700, lsl #48
+  .inst 0x002010a6 //   686 stz z55, [scratch+7104]                      pieces.py:50
+  sub x15, x16, #256
+  movk x15, #0x700, lsl #48
+  .inst 0x002010af //   682 stz z7, [scratch+6720]                       pieces.py:50
+  movz x13, #0x1100
+  movk x13, #0x580, lsl #16
+  .inst 0x0020110d //   683 extrh x[256] = z[24]                         toeplitz.py:56
+  sub x11, x10, #64
+  sub x11, x11, #2048, lsl #12
+  .inst 0x0020124b //   695 vecint z[31] += 0 + y[400]                   toeplitz.py:69
+  add x7, x16, #64
+  movk x7, #0x2f00, lsl #48
+  .inst 0x002010a7 //   689 stz z47, [scratch+7040]                      pieces.py:50
+  add x9, x3, #302
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //   678 ldy y7, [scratch+302]                        matrices.py:25
+  add x5, x4, #0
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //   680 ldx x1, [constants]                          ntru.py:71
+  movz x10, #0x1540
+  movk x10, #0x550, lsl #16
+  .inst 0x0020110a //   684 extrh y[320] = z[21]                         toeplitz.py:56
+  movk x11, #0x110
+  movk x11, #0xf0, lsl #16
+  .inst 0x0020124b //   700 vecint z[15] += 0 + y[272]                   toeplitz.py:69
+  movz x14, #0x1500
+  movk x14, #0x620, lsl #16
+  .inst 0x0020110e //   685 extrh y[256] = z[34]                         toeplitz.py:56
+  sub x16, x16, #192
+  movk x16, #0xf00, lsl #48
+  .inst 0x002010b0 //   710 stz z15, [scratch+6784]                      pieces.py:50
+  add x8, x11, #64
+  add x8, x8, #2048, lsl #12
+  .inst 0x00201248 //   701 vecint z[23] += 0 + y[336]                   toeplitz.py:69
+  movk x10, #0x6a0, lsl #16
+  .inst 0x0020110a //   687 extrh y[320] = z[42]                         toeplitz.py:56
+  sub x12, x6, #256
+  movk x12, #0x1700, lsl #48
+  .inst 0x002010ac //   711 stz z23, [scratch+6848]                      pieces.py:50
+  movz x6, #0xc0e0
+  movk x6, #0x1e4, lsl #16
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //   702 vecint z[30] += x[304] + y[224]              toeplitz.py:68
+  sub x15, x6, #64
+  sub x15, x15, #2064, lsl #12
+  .inst 0x0020124f //   699 vecint z[22] += x[240] + y[160]              toeplitz.py:68
+  movz x13, #0x1180
+  movk x13, #0x680, lsl #16
+  .inst 0x0020110d //   688 extrh x[384] = z[40]                         toeplitz.py:56
+  add x7, x6, #64
+  add x7, x7, #2064, lsl #12
+  .inst 0x00201247 //   705 vecint z[38] += x[368] + y[288]              toeplitz.py:68
+  movz x9, #0x1140
+  movk x9, #0x5c0, lsl #16
+  .inst 0x00201109 //   690 extrh x[320] = z[28]                         toeplitz.py:56
+  add x5, x3, #3632
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //   690 ldy y4, [scratch+3632]                       matrices.py:25
+  movz x11, #0x1100
+  movk x11, #0x540, lsl #16
+  .inst 0x0020110b //   691 extrh x[256] = z[20]                         toeplitz.py:56
+  add x14, x5, #576
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //   692 ldy y3, [scratch+4208]                       matrices.py:25
+  movk x6, #0xc060
+  movk x6, #0xe2, lsl #16
+  .inst 0x00201246 //   692 vecint z[14] += x[176] + y[96]               toeplitz.py:68
+  movz x16, #0x10c0
+  movk x16, #0x4c0, lsl #16
+  .inst 0x00201110 //   693 extrh x[192] = z[12]                         toeplitz.py:56
+  add x8, x3, #302
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //   694 ldy y2, [scratch+302]                        matrices.py:25
+  add x10, x3, #238
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //   696 ldy y6, [scratch+238]                        matrices.py:25
+  add x12, x5, #3280
+  movk x12, #0x1f00, lsl #48
+  .inst 0x002010ac //   706 stz z31, [scratch+6912]                      pieces.py:50
+  movz x15, #0x1b2
+  movk x15, #0x810, lsl #16
+  .inst 0x002011cf //   716 mac16 z[1::2] = x[0] (*) y[434]              toeplitz.py:42
+  movz x13, #0x1580
+  movk x13, #0x720, lsl #16
+  .inst 0x0020110d //   697 extrh y[384] = z[50]                         toeplitz.py:56
+  movz x7, #0x1000
+  movk x7, #0x780, lsl #16
+  .inst 0x00201107 //   698 extrh x[0] = z[56]                           toeplitz.py:56
+  movk x6, #0xc160
+  movk x6, #0x2e6, lsl #16
+  .inst 0x00201246 //   713 vecint z[46] += x[432] + y[352]              toeplitz.py:68
+  movz x9, #0x15c0
+  movk x9, #0x7a0, lsl #16
+  .inst 0x00201109 //   703 extrh y[448] = z[58]                         toeplitz.py:56
+  add x5, x6, #64
+  add x5, x5, #2064, lsl #12
+  .inst 0x00201245 //   720 vecint z[54] += x[496] + y[416]              toeplitz.py:68
+  movz x11, #0x1180
+  movk x11, #0x640, lsl #16
+  .inst 0x0020110b //   707 extrh x[384] = z[36]                         toeplitz.py:56
+  add x14, x3, #3056
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //   701 ldy y5, [scratch+3056]                       matrices.py:25
+  movz x16, #0x11c0
+  movk x16, #0x6c0, lsl #16
+  .inst 0x00201110 //   708 extrh x[448] = z[44]                         toeplitz.py:56
+  add x8, x10, #2242
+  .inst 0x00201028 //   703 ldy y6, [scratch+2480]                       matrices.py:25
+  movz x10, #0x1080
+  movk x10, #0x440, lsl #16
+  .inst 0x0020110a //   709 extrh x[128] = z[4]                          toeplitz.py:56
+  .inst 0x00201024 //   705 ldy y0, [constants]                          ntru.py:71
+  add x12, x6, #128
+  add x12, x12, #4000, lsl #12
+  .inst 0x0020124c //   721 vecint z[62] += x[48] + y[480]               toeplitz.py:68
+  movz x15, #0x1040
+  movk x15, #0x7c0, lsl #16
+  .inst 0x0020110f //   712 extrh x[64] = z[60]                          toeplitz.py:56
+  add x13, x3, #1904
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //   706 ldy y7, [scratch+1904]                       matrices.py:25
+  sub x7, x7, #1024, lsl #12
+  .inst 0x00201107 //   714 extrh x[0] = z[52]                           toeplitz.py:56
+  add x6, x3, #238
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //   708 ldy y1, [scratch+238]                        matrices.py:25
+  movk x5, #0x4000
+  movk x5, #0x62, lsl #16
+  movk x5, #0x5, lsl #32
+  .inst 0x00201245 //   725 vecint z[6] += x[144] + 0                    toeplitz.py:69
+  add x9, x4, #0
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //   712 ldx x2, [constants]                          ntru.py:71
+  add x11, x5, #2064, lsl #12
+  .inst 0x0020124b //   715 vecint z[14] += x[208] + 0                   toeplitz.py:69
+  movk x5, #0x164, lsl #16
+  .inst 0x00201245 //   722 vecint z[22] += x[272] + 0                   toeplitz.py:69
+  add x14, x14, #3088
+  movk x14, #0x4300, lsl #48
+  .inst 0x0020100e //   710 ldx x3,x4, [scratch+6144]                    pieces.py:51
+  add x16, x5, #2064, lsl #12
+  .inst 0x00201250 //   723 vecint z[30] += x[336] + 0                   toeplitz.py:69
+  movk x5, #0x266, lsl #16
+  .inst 0x00201245 //   724 vecint z[38] += x[400] + 0                   toeplitz.py:69
+  add x8, x2, #1280
+  movk x8, #0x4500, lsl #48
+  .inst 0x00201008 //   713 ldx x5,x6, [b+1280]                          pieces.py:86
+  add x10, x14, #1216
+  movk x10, #0x600, lsl #48
+  .inst 0x002010aa //   735 stz z6, [scratch+7360]                       pieces.py:50
+  movk x11, #0x2e7, lsl #16
+  .inst 0x0020124b //   731 vecint z[46] += x[464] + 0                   toeplitz.py:69
+  add x12, x14, #1280
+  movk x12, #0xe00, lsl #48
+  .inst 0x002010ac //   726 stz z14, [scratch+7424]                      pieces.py:50
+  add x15, x5, #4000, lsl #12
+  .inst 0x0020124f //   732 vecint z[54] += x[16] + 0                    toeplitz.py:69
+  add x13, x14, #128
+  movk x13, #0x4700, lsl #48
+  .inst 0x0020100d //   715 ldx x7,x0, [scratch+6272]                    pieces.py:51
+  add x7, x14, #1344
+  movk x7, #0x1600, lsl #48
+  .inst 0x002010a7 //   733 stz z22, [scratch+7488]                      pieces.py:50
+  movk x5, #0x3e1, lsl #16
+  .inst 0x00201245 //   734 vecint z[62] += x[80] + 0                    toeplitz.py:69
+  add x6, x6, #2066
+  add x6, x6, #1, lsl #12
+  .inst 0x00201006 //   717 ldx x1, [scratch+6400]                       pieces.py:51
+  add x9, x6, #1152
+  movk x9, #0x1e00, lsl #48
+  .inst 0x002010a9 //   736 stz z30, [scratch+7552]                      pieces.py:50
+  movz x14, #0x6a
+  movk x14, #0x13, lsl #16
+  .inst 0x002011ce //   727 mac16 z[1::2] += x[192] (*) y[106]           toeplitz.py:42
+  add x16, x6, #1216
+  movk x16, #0x2600, lsl #48
+  .inst 0x002010b0 //   737 stz z38, [scratch+7616]                      pieces.py:50
+  add x8, x6, #1280
+  movk x8, #0x2e00, lsl #48
+  .inst 0x002010a8 //   742 stz z46, [scratch+7680]                      pieces.py:50
+  add x10, x6, #1344
+  movk x10, #0x3600, lsl #48
+  .inst 0x002010aa //   743 stz z54, [scratch+7744]                      pieces.py:50
+  movz x11, #0x62
+  movk x11, #0x14, lsl #16
+  .inst 0x002011cb //   738 mac16 z[1::2] += x[256] (*) y[98]            toeplitz.py:42
+  add x12, x6, #1408
+  movk x12, #0x3e00, lsl #48
+  .inst 0x002010ac //   744 stz z62, [scratch+7808]                      pieces.py:50
+  movz x15, #0x3800, lsl #16
+  .inst 0x002011cf //   749 mac16 z[0::2] = 0 (*) 0                      toeplitz.py:47
+  movz x13, #0xc8c0
+  movk x13, #0x5, lsl #16
+  movk x13, #0x9000, lsl #32
+  .inst 0x002011cd //   753 mac16 z[0::2] += x[370]{:8} (*) y[192]       toeplitz.py:47
+  add x7, x3, #1390
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //   732 ldy y3, [scratch+1390]                       matrices.py:25
+  movz x5, #0x5a
+  movk x5, #0x17, lsl #16
+  .inst 0x002011c5 //   745 mac16 z[1::2] += x[448] (*) y[90]            toeplitz.py:42
+  add x6, x13, #2112
+  .inst 0x002011c6 //   757 mac16 z[0::2] += x[372]{:8} (*) y[256]       toeplitz.py:47
+  add x9, x3, #1454
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //   734 ldy y4, [scratch+1454]                       matrices.py:25
+  movz x14, #0x52
+  movk x14, #0x10, lsl #16
+  .inst 0x002011ce //   761 mac16 z[1::2] += x[0] (*) y[82]              toeplitz.py:42
+  add x16, x3, #2368
+  add x16, x16, #1, lsl #12
+  .inst 0x00201010 //   736 ldx x0, [scratch+6464]                       pieces.py:51
+  movk x13, #0xd940
+  .inst 0x002011cd //   765 mac16 z[0::2] += x[374]{:8} (*) y[320]       toeplitz.py:47
+  add x8, x3, #1966
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //   737 ldy y5, [scratch+1966]                       matrices.py:25
+  movz x10, #0x4a
+  movk x10, #0x11, lsl #16
+  .inst 0x002011ca //   769 mac16 z[1::2] += x[64] (*) y[74]             toeplitz.py:42
+  add x11, x8, #4050
+  movk x11, #0x4100, lsl #48
+  .inst 0x0020100b //   739 ldx x1,x2, [scratch+6016]                    pieces.py:51
+  movk x6, #0xe180
+  .inst 0x002011c6 //   773 mac16 z[0::2] += x[376]{:8} (*) y[384]       toeplitz.py:47
+  add x12, x3, #2030
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //   741 ldy y6, [scratch+2030]                       matrices.py:25
+  sub x15, x14, #16
+  .inst 0x002011cf //   777 mac16 z[1::2] += x[0] (*) y[66]              toeplitz.py:42
+  add x7, x3, #814
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //   743 ldy y1, [scratch+814]                        matrices.py:25
+  add x5, x3, #878
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //   745 ldy y2, [scratch+878]                        matrices.py:25
+  movk x13, #0xe9c0
+  .inst 0x002011cd //   781 mac16 z[0::2] += x[378]{:8} (*) y[448]       toeplitz.py:47
+  sub x9, x16, #320
+  movk x9, #0x4500, lsl #48
+  .inst 0x00201009 //   747 ldx x5,x6, [scratch+6144]                    pieces.py:51
+  sub x14, x16, #128
+  .inst 0x0020100e //   749 ldx x0, [scratch+6336]                       pieces.py:51
+  movk x10, #0xf872
+  .inst 0x002011ca //   785 mac16 z[1::2] += x[126] (*) y[114]           toeplitz.py:42
+  movz x16, #0xf86a
+  movk x16, #0x12, lsl #16
+  .inst 0x002011d0 //   789 mac16 z[1::2] += x[190] (*) y[106]           toeplitz.py:42
+  add x8, x11, #384
+  .inst 0x00201008 //   750 ldx x1,x2, [scratch+6400]                    pieces.py:51
+  movz x11, #0xf862
+  movk x11, #0x13, lsl #16
+  .inst 0x002011cb //   793 mac16 z[1::2] += x[254] (*) y[98]            toeplitz.py:42
+  add x6, x12, #3986
+  movk x6, #0x4300, lsl #48
+  .inst 0x00201006 //   752 ldx x3,x4, [scratch+6016]                    pieces.py:51
+  movz x12, #0xf85a
+  movk x12, #0x16, lsl #16
+  .inst 0x002011cc //   797 mac16 z[1::2] += x[446] (*) y[90]            toeplitz.py:42
+  movz x15, #0xf852
+  movk x15, #0x17, lsl #16
+  .inst 0x002011cf //   801 mac16 z[1::2] += x[510] (*) y[82]            toeplitz.py:42
+  movz x7, #0xf84a
+  movk x7, #0x10, lsl #16
+  .inst 0x002011c7 //   805 mac16 z[1::2] += x[62] (*) y[74]             toeplitz.py:42
+  sub x5, x10, #48
+  .inst 0x002011c5 //   809 mac16 z[1::2] += x[126] (*) y[66]            toeplitz.py:42
+  add x13, x3, #2542
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //   762 ldy y1, [scratch+2542]                       matrices.py:25
+  add x9, x3, #2606
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //   764 ldy y2, [scratch+2606]                       matrices.py:25
+  sub x14, x11, #1904
+  .inst 0x002011ce //   813 mac16 z[1::2] += x[252] (*) y[242]           toeplitz.py:42
+  movz x10, #0xf0ea
+  movk x10, #0x14, lsl #16
+  .inst 0x002011ca //   817 mac16 z[1::2] += x[316] (*) y[234]           toeplitz.py:42
+  movz x16, #0xf0e2
+  movk x16, #0x15, lsl #16
+  .inst 0x002011d0 //   821 mac16 z[1::2] += x[380] (*) y[226]           toeplitz.py:42
+  sub x8, x12, #1920
+  .inst 0x002011c8 //   825 mac16 z[1::2] += x[444] (*) y[218]           toeplitz.py:42
+  sub x11, x15, #1920
+  .inst 0x002011cb //   829 mac16 z[1::2] += x[508] (*) y[210]           toeplitz.py:42
+  sub x6, x7, #1920
+  .inst 0x002011c6 //   833 mac16 z[1::2] += x[60] (*) y[202]            toeplitz.py:42
+  sub x12, x5, #1920
+  .inst 0x002011cc //   837 mac16 z[1::2] += x[124] (*) y[194]           toeplitz.py:42
+  add x15, x3, #3118
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //   790 ldy y3, [scratch+3118]                       matrices.py:25
+  add x7, x3, #3182
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //   792 ldy y4, [scratch+3182]                       matrices.py:25
+  sub x5, x14, #1920
+  .inst 0x002011c5 //   841 mac16 z[1::2] += x[250] (*) y[370]           toeplitz.py:42
+  sub x13, x10, #1920
+  .inst 0x002011cd //   845 mac16 z[1::2] += x[314] (*) y[362]           toeplitz.py:42
+  sub x9, x16, #1920
+  .inst 0x002011c9 //   849 mac16 z[1::2] += x[378] (*) y[354]           toeplitz.py:42
+  sub x14, x8, #1920
+  .inst 0x002011ce //   853 mac16 z[1::2] += x[442] (*) y[346]           toeplitz.py:42
+  sub x10, x11, #1920
+  .inst 0x002011ca //   857 mac16 z[1::2] += x[506] (*) y[338]           toeplitz.py:42
+  sub x16, x6, #1920
+  .inst 0x002011d0 //   861 mac16 z[1::2] += x[58] (*) y[330]            toeplitz.py:42
+  sub x8, x12, #1920
+  .inst 0x002011c8 //   865 mac16 z[1::2] += x[122] (*) y[322]           toeplitz.py:42
+  add x11, x3, #3694
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //   818 ldy y5, [scratch+3694]                       matrices.py:25
+  add x6, x3, #3758
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //   820 ldy y6, [scratch+3758]                       matrices.py:25
+  sub x12, x5, #2304
+  .inst 0x002011cc //   869 mac16 z[1::2] += x[248] (*) y[114]           toeplitz.py:42
+  sub x15, x13, #2304
+  .inst 0x002011cf //   873 mac16 z[1::2] += x[312] (*) y[106]           toeplitz.py:42
+  sub x7, x9, #2304
+  .inst 0x002011c7 //   877 mac16 z[1::2] += x[376] (*) y[98]            toeplitz.py:42
+  sub x5, x14, #2304
+  .inst 0x002011c5 //   881 mac16 z[1::2] += x[440] (*) y[90]            toeplitz.py:42
+  sub x13, x10, #2304
+  .inst 0x002011cd //   885 mac16 z[1::2] += x[504] (*) y[82]            toeplitz.py:42
+  sub x9, x16, #2304
+  .inst 0x002011c9 //   889 mac16 z[1::2] += x[56] (*) y[74]             toeplitz.py:42
+  sub x14, x8, #2304
+  .inst 0x002011ce //   893 mac16 z[1::2] += x[120] (*) y[66]            toeplitz.py:42
+  add x10, x6, #512
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //   846 ldy y1, [scratch+4270]                       matrices.py:25
+  add x16, x6, #576
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //   848 ldy y2, [scratch+4334]                       matrices.py:25
+  sub x8, x12, #1920
+  .inst 0x002011c8 //   897 mac16 z[1::2] += x[246] (*) y[242]           toeplitz.py:42
+  sub x11, x15, #1920
+  .inst 0x002011cb //   901 mac16 z[1::2] += x[310] (*) y[234]           toeplitz.py:42
+  sub x6, x7, #1920
+  .inst 0x002011c6 //   905 mac16 z[1::2] += x[374] (*) y[226]           toeplitz.py:42
+  sub x12, x5, #1920
+  .inst 0x002011cc //   909 mac16 z[1::2] += x[438] (*) y[218]           toeplitz.py:42
+  sub x15, x13, #1920
+  .inst 0x002011cf //   913 mac16 z[1::2] += x[502] (*) y[210]           toeplitz.py:42
+  sub x7, x9, #1920
+  .inst 0x002011c7 //   917 mac16 z[1::2] += x[54] (*) y[202]            toeplitz.py:42
+  sub x5, x14, #1920
+  .inst 0x002011c5 //   921 mac16 z[1::2] += x[118] (*) y[194]           toeplitz.py:42
+  sub x13, x8, #1920
+  .inst 0x002011cd //   925 mac16 z[1::2] += x[244] (*) y[370]           toeplitz.py:42
+  sub x9, x11, #1920
+  .inst 0x002011c9 //   929 mac16 z[1::2] += x[308] (*) y[362]           toeplitz.py:42
+  sub x14, x6, #1920
+  .inst 0x002011ce //   933 mac16 z[1::2] += x[372] (*) y[354]           toeplitz.py:42
+  sub x10, x12, #1920
+  .inst 0x002011ca //   937 mac16 z[1::2] += x[436] (*) y[346]           toeplitz.py:42
+  sub x16, x15, #1920
+  .inst 0x002011d0 //   941 mac16 z[1::2] += x[500] (*) y[338]           toeplitz.py:42
+  sub x8, x7, #1920
+  .inst 0x002011c8 //   945 mac16 z[1::2] += x[52] (*) y[330]            toeplitz.py:42
+  sub x11, x5, #1920
+  .inst 0x002011cb //   949 mac16 z[1::2] += x[116] (*) y[322]           toeplitz.py:42
+  sub x6, x13, #2304
+  .inst 0x002011c6 //   953 mac16 z[1::2] += x[242] (*) y[114]           toeplitz.py:42
+  sub x12, x9, #2304
+  .inst 0x002011cc //   957 mac16 z[1::2] += x[306] (*) y[106]           toeplitz.py:42
+  sub x15, x14, #2304
+  .inst 0x002011cf //   961 mac16 z[1::2] += x[370] (*) y[98]            toeplitz.py:42
+  sub x7, x10, #2304
+  .inst 0x002011c7 //   965 mac16 z[1::2] += x[434] (*) y[90]            toeplitz.py:42
+  sub x5, x16, #2304
+  .inst 0x002011c5 //   969 mac16 z[1::2] += x[498] (*) y[82]            toeplitz.py:42
+  sub x13, x8, #2304
+  .inst 0x002011cd //   973 mac16 z[1::2] += x[50] (*) y[74]             toeplitz.py:42
+  sub x9, x11, #2304
+  .inst 0x002011c9 //   977 mac16 z[1::2] += x[114] (*) y[66]            toeplitz.py:42
+  movz x14, #0x11c0
+  movk x14, #0x410, lsl #16
+  .inst 0x0020110e //   987 extrh x[448] = z[1]                          toeplitz.py:56
+  movz x10, #0x1000
+  movk x10, #0x490, lsl #16
+  .inst 0x0020110a //   988 extrh x[0] = z[9]                            toeplitz.py:56
+  movz x16, #0x14c0
+  movk x16, #0x430, lsl #16
+  .inst 0x00201110 //   989 extrh y[192] = z[3]                          toeplitz.py:56
+  movz x8, #0x1500
+  movk x8, #0x4b0, lsl #16
+  .inst 0x00201108 //   990 extrh y[256] = z[11]                         toeplitz.py:56
+  movz x11, #0x1040
+  movk x11, #0x510, lsl #16
+  .inst 0x0020110b //   991 extrh x[64] = z[17]                          toeplitz.py:56
+  movz x6, #0x1540
+  movk x6, #0x530, lsl #16
+  .inst 0x00201106 //   992 extrh y[320] = z[19]                         toeplitz.py:56
+  movz x12, #0x1080
+  movk x12, #0x590, lsl #16
+  .inst 0x0020110c //   993 extrh x[128] = z[25]                         toeplitz.py:56
+  movz x15, #0x1580
+  movk x15, #0x5b0, lsl #16
+  .inst 0x0020110f //   994 extrh y[384] = z[27]                         toeplitz.py:56
+  movz x7, #0x10c0
+  movk x7, #0x610, lsl #16
+  .inst 0x00201107 //   995 extrh x[192] = z[33]                         toeplitz.py:56
+  movz x5, #0x15c0
+  movk x5, #0x630, lsl #16
+  .inst 0x00201105 //   996 extrh y[448] = z[35]                         toeplitz.py:56
+  movz x13, #0x1100
+  movk x13, #0x690, lsl #16
+  .inst 0x0020110d //   997 extrh x[256] = z[41]                         toeplitz.py:56
+  movz x9, #0x1400
+  movk x9, #0x6b0, lsl #16
+  .inst 0x00201109 //   998 extrh y[0] = z[43]                           toeplitz.py:56
+  movz x14, #0x1140
+  movk x14, #0x710, lsl #16
+  .inst 0x0020110e //   999 extrh x[320] = z[49]                         toeplitz.py:56
+  movz x10, #0x1440
+  movk x10, #0x730, lsl #16
+  .inst 0x0020110a //  1000 extrh y[64] = z[51]                          toeplitz.py:56
+  movz x16, #0x1180
+  movk x16, #0x790, lsl #16
+  .inst 0x00201110 //  1001 extrh x[384] = z[57]                         toeplitz.py:56
+  add x8, x3, #310
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //   990 ldy y2, [scratch+310]                        matrices.py:25
+  movz x11, #0xc1a0
+  movk x11, #0x1f2, lsl #16
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  1012 vecint z[31] += x[176] + y[416]              toeplitz.py:68
+  add x6, x11, #64
+  add x6, x6, #2064, lsl #12
+  .inst 0x00201246 //  1014 vecint z[39] += x[240] + y[480]              toeplitz.py:68
+  add x12, x3, #318
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //   992 ldx x3, [scratch+318]                        matrices.py:25
+  movk x11, #0xc0e0
+  movk x11, #0x77, lsl #16
+  .inst 0x0020124b //  1006 vecint z[7] += x[496] + y[224]               toeplitz.py:68
+  add x15, x3, #198
+  movk x15, #0x1100, lsl #48
+  .inst 0x0020108f //  1002 ldz z17, [scratch+198]                       matrices.py:25
+  movk x6, #0xc120
+  movk x6, #0xf0, lsl #16
+  .inst 0x00201246 //  1008 vecint z[15] += x[48] + y[288]               toeplitz.py:68
+  add x7, x3, #1918
+  .inst 0x00201007 //   995 ldx x0, [scratch+1918]                       matrices.py:25
+  add x5, x3, #1862
+  movk x5, #0x2b00, lsl #48
+  .inst 0x00201085 //  1003 ldz z43, [scratch+1862]                      matrices.py:25
+  add x13, x3, #1974
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //   997 ldy y4, [scratch+1974]                       matrices.py:25
+  add x9, x4, #0
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //   999 ldx x7, [constants]                          ntru.py:71
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //  1006 ldy y3, [constants]                          ntru.py:71
+  movk x11, #0x100
+  movk x11, #0x2b0, lsl #16
+  .inst 0x0020124b //  1004 vecint z[43] += x[0] + y[256]                matrices.py:41
+  add x14, x3, #1342
+  .inst 0x0020100e //  1000 ldx x0, [scratch+1342]                       matrices.py:25
+  add x10, x6, #64
+  add x10, x10, #2064, lsl #12
+  .inst 0x0020124a //  1010 vecint z[23] += x[112] + y[352]              toeplitz.py:68
+  add x16, x3, #134
+  movk x16, #0x900, lsl #48
+  .inst 0x00201090 //  1005 ldz z9, [scratch+134]                        matrices.py:25
+  add x8, x3, #774
+  movk x8, #0x3100, lsl #48
+  .inst 0x00201088 //  1007 ldz z49, [scratch+774]                       matrices.py:25
+  add x12, x3, #3062
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  1002 ldy y5, [scratch+3062]                       matrices.py:25
+  add x15, x3, #1526
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //  1004 ldy y6, [scratch+1526]                       matrices.py:25
+  add x6, x3, #1222
+  movk x6, #0x300, lsl #48
+  .inst 0x00201086 //  1009 ldz z3, [scratch+1222]                       matrices.py:25
+  add x7, x11, #3872
+  add x7, x7, #1099, lsl #12
+  .inst 0x00201247 //  1016 vecint z[47] += x[304] + y[32]               toeplitz.py:68
+  add x5, x3, #254
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //  1007 ldx x1, [scratch+254]                        matrices.py:25
+  movk x11, #0x80
+  movk x11, #0x111, lsl #16
+  .inst 0x0020124b //  1015 vecint z[17] += x[64] + y[128]               matrices.py:41
+  movz x13, #0x1480
+  movk x13, #0x7b0, lsl #16
+  .inst 0x0020110d //  1011 extrh y[128] = z[59]                         toeplitz.py:56
+  add x9, x7, #64
+  add x9, x9, #2064, lsl #12
+  .inst 0x00201249 //  1027 vecint z[55] += x[368] + y[96]               toeplitz.py:68
+  add x14, x5, #448
+  .inst 0x0020100e //  1009 ldx x1, [scratch+702]                        matrices.py:25
+  movz x10, #0x1140
+  movk x10, #0x7d0, lsl #16
+  .inst 0x0020110a //  1013 extrh x[320] = z[61]                         toeplitz.py:56
+  movk x7, #0xc0a0
+  movk x7, #0x3f6, lsl #16
+  .inst 0x00201247 //  1028 vecint z[63] += x[432] + y[160]              toeplitz.py:68
+  add x16, x3, #190
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //  1011 ldx x7, [scratch+190]                        matrices.py:25
+  sub x8, x6, #976
+  .inst 0x00201028 //  1013 ldy y3, [scratch+246]                        matrices.py:25
+  add x12, x3, #710
+  movk x12, #0x2900, lsl #48
+  .inst 0x0020108c //  1017 ldz z41, [scratch+710]                       matrices.py:25
+  add x15, x3, #262
+  movk x15, #0x1900, lsl #48
+  .inst 0x0020108f //  1018 ldz z25, [scratch+262]                       matrices.py:25
+  add x6, x3, #1414
+  movk x6, #0x1b00, lsl #48
+  .inst 0x00201086 //  1019 ldz z27, [scratch+1414]                      matrices.py:25
+  add x5, x3, #646
+  movk x5, #0x2100, lsl #48
+  .inst 0x00201085 //  1020 ldz z33, [scratch+646]                       matrices.py:25
+  movz x11, #0x1100
+  movk x11, #0x750, lsl #16
+  .inst 0x0020110b //  1021 extrh x[256] = z[53]                         toeplitz.py:56
+  movk x7, #0xc0
+  movk x7, #0x97, lsl #16
+  .inst 0x00201247 //  1022 vecint z[9] += x[448] + y[192]               matrices.py:41
+  add x13, x3, #448
+  add x13, x13, #2, lsl #12
+  movk x13, #0x900, lsl #48
+  .inst 0x002010ad //  1032 stz z9, [scratch+8640]                       matrices.py:51
+  movk x9, #0x4000
+  movk x9, #0x374, lsl #16
+  movk x9, #0x5, lsl #32
+  .inst 0x00201249 //  1037 vecint z[55] += x[272] + 0                   toeplitz.py:69
+  sub x14, x14, #328
+  .inst 0x0020102e //  1015 ldy y1, [scratch+374]                        matrices.py:25
+  add x10, x7, #3968
+  add x10, x10, #4031, lsl #12
+  .inst 0x0020124a //  1023 vecint z[25] += x[192] + y[64]               matrices.py:41
+  add x16, x3, #1334
+  .inst 0x00201030 //  1017 ldy y0, [scratch+1334]                       matrices.py:25
+  add x8, x3, #838
+  movk x8, #0x3900, lsl #48
+  .inst 0x00201088 //  1024 ldz z57, [scratch+838]                       matrices.py:25
+  add x12, x4, #0
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //  1019 ldx x6, [constants]                          ntru.py:71
+  add x15, x9, #2064, lsl #12
+  .inst 0x0020124f //  1033 vecint z[63] += x[336] + 0                   toeplitz.py:69
+  movz x6, #0x10c0
+  movk x6, #0x6d0, lsl #16
+  .inst 0x00201106 //  1025 extrh x[192] = z[45]                         toeplitz.py:56
+  sub x5, x9, #2064, lsl #12
+  .inst 0x00201245 //  1041 vecint z[47] += x[208] + 0                   toeplitz.py:69
+  sub x11, x13, #320
+  movk x11, #0x2f00, lsl #48
+  .inst 0x002010ab //  1051 stz z47, [scratch+8320]                      pieces.py:50
+  sub x7, x13, #192
+  movk x7, #0x3f00, lsl #48
+  .inst 0x002010a7 //  1043 stz z63, [scratch+8448]                      pieces.py:50
+  add x13, x3, #1398
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //  1022 ldy y2, [scratch+1398]                       matrices.py:25
+  add x9, x3, #830
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //  1024 ldx x6, [scratch+830]                        matrices.py:25
+  add x14, x3, #886
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //  1026 ldy y3, [scratch+886]                        matrices.py:25
+  movk x10, #0xc0
+  movk x10, #0x316, lsl #16
+  .inst 0x0020124a //  1034 vecint z[49] += x[384] + y[192]              matrices.py:41
+  add x16, x3, #3766
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //  1028 ldy y1, [scratch+3766]                       matrices.py:25
+  add x8, x7, #256
+  movk x8, #0x1100, lsl #48
+  .inst 0x002010a8 //  1026 stz z17, [scratch+8704]                      matrices.py:51
+  add x12, x3, #1286
+  movk x12, #0xb00, lsl #48
+  .inst 0x0020108c //  1029 ldz z11, [scratch+1286]                      matrices.py:25
+  add x15, x9, #3512
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //  1030 ldy y7, [scratch+4342]                       matrices.py:25
+  movz x6, #0x1080
+  movk x6, #0x650, lsl #16
+  .inst 0x00201106 //  1030 extrh x[128] = z[37]                         toeplitz.py:56
+  add x5, x3, #3078
+  movk x5, #0x3500, lsl #48
+  .inst 0x00201085 //  1031 ldz z53, [scratch+3078]                      matrices.py:25
+  movz x11, #0x11c0
+  movk x11, #0x4d0, lsl #16
+  .inst 0x0020110b //  1035 extrh x[448] = z[13]                         toeplitz.py:56
+  movk x10, #0x80
+  movk x10, #0xb0, lsl #16
+  .inst 0x0020124a //  1036 vecint z[11] += x[0] + y[128]                matrices.py:41
+  movz x7, #0x1000
+  movk x7, #0x550, lsl #16
+  .inst 0x00201107 //  1038 extrh x[0] = z[21]                           toeplitz.py:56
+  add x13, x3, #3830
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //  1032 ldy y4, [scratch+3830]                       matrices.py:25
+  movz x9, #0x1180
+  movk x9, #0x450, lsl #16
+  .inst 0x00201109 //  1039 extrh x[384] = z[5]                          toeplitz.py:56
+  movk x10, #0x4000
+  movk x10, #0x76, lsl #16
+  movk x10, #0x5, lsl #32
+  .inst 0x0020124a //  1055 vecint z[7] += x[400] + 0                    toeplitz.py:69
+  add x14, x3, #758
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //  1034 ldy y2, [scratch+758]                        matrices.py:25
+  add x16, x3, #1470
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //  1036 ldx x6, [scratch+1470]                       matrices.py:25
+  add x8, x3, #1278
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //  1038 ldx x5, [scratch+1278]                       matrices.py:25
+  movk x10, #0x272, lsl #16
+  .inst 0x0020124a //  1046 vecint z[39] += x[144] + 0                   toeplitz.py:69
+  movk x10, #0xf7, lsl #16
+  .inst 0x0020124a //  1054 vecint z[15] += x[464] + 0                   toeplitz.py:69
+  add x12, x15, #3722
+  movk x12, #0xf00, lsl #48
+  .inst 0x002010ac //  1064 stz z15, [scratch+8064]                      pieces.py:50
+  add x15, x3, #3590
+  movk x15, #0xf00, lsl #48
+  .inst 0x0020108f //  1069 ldz z15, [scratch+3590]                      matrices.py:25
+  movz x6, #0x80
+  movk x6, #0x211, lsl #16
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  1042 vecint z[33] += x[64] + y[128]               matrices.py:41
+  movz x5, #0x1040
+  movk x5, #0x5d0, lsl #16
+  .inst 0x00201105 //  1040 extrh x[64] = z[29]                          toeplitz.py:56
+  add x11, x3, #2950
+  movk x11, #0x2500, lsl #48
+  .inst 0x0020108b //  1044 ldz z37, [scratch+2950]                      matrices.py:25
+  add x7, x10, #4000, lsl #12
+  .inst 0x00201247 //  1056 vecint z[31] += x[80] + 0                    toeplitz.py:69
+  add x13, x14, #3016
+  .inst 0x0020100d //  1040 ldx x2, [scratch+3774]                       matrices.py:25
+  sub x9, x6, #3840
+  sub x9, x9, #1455, lsl #12
+  .inst 0x00201249 //  1045 vecint z[27] += x[384] + y[384]              matrices.py:41
+  add x14, x16, #1720
+  .inst 0x0020102e //  1042 ldy y6, [scratch+3190]                       matrices.py:25
+  add x16, x3, #3134
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //  1044 ldx x3, [scratch+3134]                       matrices.py:25
+  movk x9, #0x353, lsl #16
+  .inst 0x00201249 //  1052 vecint z[53] += x[192] + y[384]              matrices.py:41
+  sub x8, x14, #3008
+  .inst 0x00201028 //  1046 ldy y6, [scratch+182]                        matrices.py:25
+  add x10, x3, #2566
+  movk x10, #0x1d00, lsl #48
+  .inst 0x0020108a //  1047 ldz z29, [scratch+2566]                      matrices.py:25
+  sub x12, x7, #2064, lsl #12
+  .inst 0x0020124c //  1057 vecint z[23] += x[16] + 0                    toeplitz.py:69
+  add x15, x3, #3646
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //  1048 ldx x7, [scratch+3646]                       matrices.py:25
+  add x6, x3, #3006
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //  1050 ldx x4, [scratch+3006]                       matrices.py:25
+  add x5, x3, #1798
+  movk x5, #0x2300, lsl #48
+  .inst 0x00201085 //  1048 ldz z35, [scratch+1798]                      matrices.py:25
+  add x11, x3, #192
+  add x11, x11, #2, lsl #12
+  movk x11, #0x3700, lsl #48
+  .inst 0x002010ab //  1049 stz z55, [scratch+8384]                      pieces.py:50
+  sub x7, x11, #128
+  movk x7, #0x2700, lsl #48
+  .inst 0x002010a7 //  1058 stz z39, [scratch+8256]                      pieces.py:50
+  sub x13, x16, #456
+  .inst 0x0020102d //  1052 ldy y3, [scratch+2678]                       matrices.py:25
+  add x14, x3, #3702
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //  1054 ldy y2, [scratch+3702]                       matrices.py:25
+  add x16, x11, #384
+  movk x16, #0x1900, lsl #48
+  .inst 0x002010b0 //  1050 stz z25, [scratch+8768]                      matrices.py:51
+  add x9, x3, #1926
+  movk x9, #0x3300, lsl #48
+  .inst 0x00201089 //  1053 ldz z51, [scratch+1926]                      matrices.py:25
+  add x8, x5, #2304
+  movk x8, #0x2700, lsl #48
+  .inst 0x00201088 //  1063 ldz z39, [scratch+4102]                      matrices.py:25
+  add x10, x3, #2438
+  movk x10, #0xd00, lsl #48
+  .inst 0x0020108a //  1059 ldz z13, [scratch+2438]                      matrices.py:25
+  movz x12, #0x140
+  movk x12, #0x254, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //  1060 vecint z[37] += x[256] + y[320]              matrices.py:41
+  add x15, x3, #2494
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //  1056 ldx x1, [scratch+2494]                       matrices.py:25
+  add x6, x3, #2550
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //  1058 ldy y5, [scratch+2550]                       matrices.py:25
+  movk x12, #0xd1, lsl #16
+  .inst 0x0020124c //  1065 vecint z[13] += x[64] + y[320]               matrices.py:41
+  add x5, x12, #3904
+  add x5, x5, #607, lsl #12
+  .inst 0x00201245 //  1070 vecint z[15] += x[448] + y[128]              matrices.py:41
+  sub x11, x14, #448
+  .inst 0x0020102b //  1060 ldy y2, [scratch+3254]                       matrices.py:25
+  sub x7, x6, #176
+  .inst 0x00201087 //  1061 ldz z5, [scratch+2374]                       matrices.py:25
+  sub x13, x6, #1600
+  .inst 0x0020102d //  1062 ldy y5, [scratch+950]                        matrices.py:25
+  add x14, x3, #126
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //  1064 ldx x7, [scratch+126]                        matrices.py:25
+  add x16, x8, #4026
+  movk x16, #0x1700, lsl #48
+  .inst 0x002010b0 //  1067 stz z23, [scratch+8128]                      pieces.py:50
+  add x9, x3, #894
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  1066 ldx x3, [scratch+894]                        matrices.py:25
+  sub x8, x15, #2424
+  .inst 0x00201088 //  1062 ldz z1, [scratch+70]                         matrices.py:25
+  movk x12, #0x393, lsl #16
+  .inst 0x0020124c //  1073 vecint z[57] += x[192] + y[320]              matrices.py:41
+  add x10, x3, #2622
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //  1068 ldx x6, [scratch+2622]                       matrices.py:25
+  movk x12, #0xc0
+  movk x12, #0x1d6, lsl #16
+  .inst 0x0020124c //  1075 vecint z[29] += x[384] + y[192]              matrices.py:41
+  sub x15, x5, #3840
+  sub x15, x15, #3583, lsl #12
+  .inst 0x0020124f //  1071 vecint z[1] += x[448] + y[384]               matrices.py:41
+  add x6, x10, #2034
+  add x6, x6, #1, lsl #12
+  .inst 0x00201026 //  1096 ldy y6, [scratch+8752]                       matrices.py:25
+  add x5, x9, #3320
+  .inst 0x00201025 //  1070 ldy y3, [scratch+4214]                       matrices.py:25
+  add x11, x10, #1536
+  .inst 0x0020100b //  1072 ldx x6, [scratch+4158]                       matrices.py:25
+  add x7, x6, #336
+  movk x7, #0x3100, lsl #48
+  .inst 0x002010a7 //  1066 stz z49, [scratch+9088]                      matrices.py:51
+  add x13, x12, #2560, lsl #12
+  .inst 0x0020124d //  1079 vecint z[39] += x[384] + y[192]              matrices.py:41
+  movz x14, #0x35, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  1068 vecint z[3] += x[320] + y[0]                 matrices.py:41
+  add x16, x3, #3654
+  movk x16, #0x1700, lsl #48
+  .inst 0x00201090 //  1072 ldz z23, [scratch+3654]                      matrices.py:25
+  add x9, x3, #3710
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //  1074 ldx x5, [scratch+3710]                       matrices.py:25
+  add x8, x9, #882
+  add x8, x8, #1, lsl #12
+  .inst 0x00201028 //  1078 ldy y5, [scratch+8688]                       matrices.py:25
+  movk x14, #0x40
+  movk x14, #0x175, lsl #16
+  .inst 0x0020124e //  1081 vecint z[23] += x[320] + y[64]               matrices.py:41
+  add x10, x2, #0
+  movk x10, #0x4500, lsl #48
+  .inst 0x0020100a //  1076 ldx x5,x6, [b]                               pieces.py:86
+  add x12, x3, #190
+  add x12, x12, #1, lsl #12
+  .inst 0x0020100c //  1080 ldx x0, [scratch+4286]                       matrices.py:25
+  add x15, x3, #2558
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //  1082 ldx x4, [scratch+2558]                       matrices.py:25
+  add x6, x3, #2502
+  movk x6, #0x1500, lsl #48
+  .inst 0x00201086 //  1074 ldz z21, [scratch+2502]                      matrices.py:25
+  add x5, x6, #1792
+  movk x5, #0x3f00, lsl #48
+  .inst 0x00201085 //  1076 ldz z63, [scratch+4294]                      matrices.py:25
+  add x11, x8, #720
+  movk x11, #0xb00, lsl #48
+  .inst 0x002010ab //  1077 stz z11, [scratch+9408]                      matrices.py:51
+  add x7, x6, #1728
+  movk x7, #0x3700, lsl #48
+  .inst 0x00201087 //  1078 ldz z55, [scratch+4230]                      matrices.py:25
+  add x13, x12, #3714
+  movk x13, #0x700, lsl #48
+  .inst 0x002010ad //  1080 stz z7, [scratch+8000]                       pieces.py:50
+  add x16, x3, #3526
+  movk x16, #0x700, lsl #48
+  .inst 0x00201090 //  1085 ldz z7, [scratch+3526]                       matrices.py:25
+  movz x9, #0x172
+  movk x9, #0x5, lsl #16
+  .inst 0x002011c9 //  1103 mac16 z[0::2] += x[320] (*) y[370]           toeplitz.py:42
+  add x8, x3, #2614
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //  1084 ldy y3, [scratch+2614]                       matrices.py:25
+  movk x14, #0x1c0
+  movk x14, #0x370, lsl #16
+  .inst 0x0020124e //  1087 vecint z[55] += x[0] + y[448]                matrices.py:41
+  sub x10, x8, #1848
+  .inst 0x0020100a //  1086 ldx x3, [scratch+766]                        matrices.py:25
+  add x12, x3, #1350
+  movk x12, #0x1300, lsl #48
+  .inst 0x0020108c //  1082 ldz z19, [scratch+1350]                      matrices.py:25
+  sub x15, x16, #2704
+  .inst 0x0020102f //  1088 ldy y7, [scratch+822]                        matrices.py:25
+  add x6, x3, #3582
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //  1090 ldx x1, [scratch+3582]                       matrices.py:25
+  add x5, x13, #2624
+  movk x5, #0x3500, lsl #48
+  .inst 0x002010a5 //  1083 stz z53, [scratch+10624]                     matrices.py:51
+  add x11, x3, #2, lsl #12
+  movk x11, #0x1f00, lsl #48
+  .inst 0x002010ab //  1084 stz z31, [scratch+8192]                      pieces.py:50
+  add x7, x3, #3718
+  movk x7, #0x1f00, lsl #48
+  .inst 0x00201087 //  1089 ldz z31, [scratch+3718]                      matrices.py:25
+  movk x14, #0x100
+  movk x14, #0x1f2, lsl #16
+  .inst 0x0020124e //  1090 vecint z[31] += x[128] + y[256]              matrices.py:41
+  add x13, x11, #2816
+  movk x13, #0x1700, lsl #48
+  .inst 0x002010ad //  1091 stz z23, [scratch+11008]                     matrices.py:51
+  add x16, x6, #584
+  movk x16, #0x2f00, lsl #48
+  .inst 0x00201090 //  1086 ldz z47, [scratch+4166]                      matrices.py:25
+  add x9, x3, #1990
+  movk x9, #0x3b00, lsl #48
+  .inst 0x00201089 //  1088 ldz z59, [scratch+1990]                      matrices.py:25
+  add x8, x11, #3200
+  movk x8, #0x3700, lsl #48
+  .inst 0x002010a8 //  1097 stz z55, [scratch+11392]                     matrices.py:51
+  add x10, x3, #254
+  add x10, x10, #1, lsl #12
+  .inst 0x0020100a //  1092 ldx x0, [scratch+4350]                       matrices.py:25
+  add x12, x6, #824
+  .inst 0x0020102c //  1094 ldy y1, [scratch+4406]                       matrices.py:25
+  add x15, x3, #2102
+  .inst 0x0020102f //  1098 ldy y0, [scratch+2102]                       matrices.py:25
+  movk x14, #0x40
+  movk x14, #0x3f0, lsl #16
+  .inst 0x0020124e //  1101 vecint z[63] += x[0] + y[64]                 matrices.py:41
+  add x6, x3, #3142
+  movk x6, #0x3d00, lsl #48
+  .inst 0x00201086 //  1092 ldz z61, [scratch+3142]                      matrices.py:25
+  add x5, x11, #1984
+  movk x5, #0xd00, lsl #48
+  .inst 0x002010a5 //  1093 stz z13, [scratch+10176]                     matrices.py:51
+  movk x14, #0x1c0
+  movk x14, #0x293, lsl #16
+  .inst 0x0020124e //  1095 vecint z[41] += x[192] + y[448]              matrices.py:41
+  add x11, x3, #2046
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //  1100 ldx x3, [scratch+2046]                       matrices.py:25
+  add x7, x5, #1088
+  movk x7, #0x2700, lsl #48
+  .inst 0x002010a7 //  1094 stz z39, [scratch+11264]                     matrices.py:51
+  add x13, x3, #3014
+  movk x13, #0x2d00, lsl #48
+  .inst 0x0020108d //  1096 ldz z45, [scratch+3014]                      matrices.py:25
+  add x16, x5, #128
+  movk x16, #0x1d00, lsl #48
+  .inst 0x002010b0 //  1098 stz z29, [scratch+10304]                     matrices.py:51
+  add x9, x3, #1854
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //  1102 ldx x7, [scratch+1854]                       matrices.py:25
+  sub x8, x5, #384
+  movk x8, #0x2b00, lsl #48
+  .inst 0x002010a8 //  1099 stz z43, [scratch+9792]                      matrices.py:51
+  movz x10, #0x3b3, lsl #16
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //  1107 vecint z[59] += x[192] + y[0]                matrices.py:41
+  sub x12, x5, #256
+  movk x12, #0x3b00, lsl #48
+  .inst 0x002010ac //  1117 stz z59, [scratch+9920]                      matrices.py:51
+  add x15, x5, #768
+  movk x15, #0xf00, lsl #48
+  .inst 0x002010af //  1100 stz z15, [scratch+10944]                     matrices.py:51
+  movk x10, #0xc0
+  movk x10, #0x154, lsl #16
+  .inst 0x0020124a //  1102 vecint z[21] += x[256] + y[192]              matrices.py:41
+  add x6, x3, #3198
+  .inst 0x00201006 //  1104 ldx x0, [scratch+3198]                       matrices.py:25
+  add x5, x3, #2430
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //  1106 ldx x4, [scratch+2430]                       matrices.py:25
+  add x14, x9, #632
+  .inst 0x0020102e //  1108 ldy y7, [scratch+2486]                       matrices.py:25
+  sub x11, x10, #3840
+  sub x11, x11, #4095, lsl #12
+  .inst 0x0020124b //  1115 vecint z[5] += x[256] + y[448]               matrices.py:41
+  sub x7, x5, #520
+  .inst 0x00201027 //  1110 ldy y4, [scratch+1910]                       matrices.py:25
+  movz x13, #0x16a
+  movk x13, #0x6, lsl #16
+  .inst 0x002011cd //  1108 mac16 z[0::2] += x[384] (*) y[362]           toeplitz.py:42
+  add x16, x8, #1664
+  movk x16, #0x3f00, lsl #48
+  .inst 0x002010b0 //  1112 stz z63, [scratch+11456]                     matrices.py:51
+  sub x9, x8, #832
+  movk x9, #0x2100, lsl #48
+  .inst 0x002010a9 //  1113 stz z33, [scratch+8960]                      matrices.py:51
+  add x8, x6, #1024
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //  1112 ldx x2, [scratch+4222]                       matrices.py:25
+  add x12, x12, #320
+  movk x12, #0x1500, lsl #48
+  .inst 0x002010ac //  1114 stz z21, [scratch+10240]                     matrices.py:51
+  sub x15, x15, #2368
+  movk x15, #0x100, lsl #48
+  .inst 0x002010af //  1116 stz z1, [scratch+8576]                       matrices.py:51
+  movk x10, #0x80
+  movk x10, #0x3d0, lsl #16
+  .inst 0x0020124a //  1118 vecint z[61] += x[0] + y[128]                matrices.py:41
+  add x6, x9, #192
+  movk x6, #0x3900, lsl #48
+  .inst 0x002010a6 //  1119 stz z57, [scratch+9152]                      matrices.py:51
+  add x5, x9, #1728
+  movk x5, #0x3d00, lsl #48
+  .inst 0x002010a5 //  1128 stz z61, [scratch+10688]                     matrices.py:51
+  movk x10, #0x100
+  movk x10, #0x237, lsl #16
+  .inst 0x0020124a //  1120 vecint z[35] += x[448] + y[256]              matrices.py:41
+  add x14, x2, #128
+  movk x14, #0x4700, lsl #48
+  .inst 0x0020100e //  1114 ldx x7,x0, [b+128]                           pieces.py:86
+  sub x11, x8, #1096
+  .inst 0x0020102b //  1116 ldy y2, [scratch+3126]                       matrices.py:25
+  add x7, x9, #1536
+  movk x7, #0x2500, lsl #48
+  .inst 0x002010a7 //  1121 stz z37, [scratch+10496]                     matrices.py:51
+  add x13, x3, #3638
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //  1118 ldy y7, [scratch+3638]                       matrices.py:25
+  movk x10, #0x1c0
+  movk x10, #0x71, lsl #16
+  .inst 0x0020124a //  1126 vecint z[7] += x[64] + y[448]                matrices.py:41
+  add x16, x13, #3146
+  add x16, x16, #1, lsl #12
+  .inst 0x002010b0 //  1136 stz z7, [scratch+10880]                      matrices.py:51
+  movz x9, #0x162
+  movk x9, #0x7, lsl #16
+  .inst 0x002011c9 //  1122 mac16 z[0::2] += x[448] (*) y[354]           toeplitz.py:42
+  add x8, x13, #640
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //  1120 ldy y3, [scratch+4278]                       matrices.py:25
+  movk x10, #0xc0
+  movk x10, #0x2f2, lsl #16
+  .inst 0x0020124a //  1127 vecint z[47] += x[128] + y[192]              matrices.py:41
+  add x12, x16, #448
+  movk x12, #0x2f00, lsl #48
+  .inst 0x002010ac //  1137 stz z47, [scratch+11328]                     matrices.py:51
+  sub x15, x8, #1208
+  .inst 0x0020100f //  1122 ldx x3, [scratch+3070]                       matrices.py:25
+  sub x6, x10, #64
+  sub x6, x6, #496, lsl #12
+  .inst 0x00201246 //  1129 vecint z[45] += x[192] + y[128]              matrices.py:41
+  add x5, x3, #2038
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //  1124 ldy y1, [scratch+2038]                       matrices.py:25
+  sub x14, x16, #1856
+  movk x14, #0x2900, lsl #48
+  .inst 0x002010ae //  1130 stz z41, [scratch+9024]                      matrices.py:51
+  sub x11, x11, #1720
+  .inst 0x0020100b //  1126 ldx x2, [scratch+1406]                       matrices.py:25
+  add x7, x8, #970
+  add x7, x7, #1, lsl #12
+  .inst 0x002010a7 //  1131 stz z3, [scratch+9344]                       matrices.py:51
+  sub x13, x16, #768
+  movk x13, #0x500, lsl #48
+  .inst 0x002010ad //  1132 stz z5, [scratch+10112]                      matrices.py:51
+  add x16, x2, #256
+  movk x16, #0x4300, lsl #48
+  .inst 0x00201010 //  1128 ldx x3,x4, [b+256]                           pieces.py:86
+  add x9, x7, #192
+  movk x9, #0x1b00, lsl #48
+  .inst 0x002010a9 //  1133 stz z27, [scratch+9536]                      matrices.py:51
+  sub x8, x5, #56
+  .inst 0x00201008 //  1130 ldx x1, [scratch+1982]                       matrices.py:25
+  add x10, x10, #3968
+  add x10, x10, #1007, lsl #12
+  .inst 0x0020124a //  1138 vecint z[51] += x[64] + y[64]                matrices.py:41
+  add x12, x7, #512
+  movk x12, #0x3300, lsl #48
+  .inst 0x002010ac //  1149 stz z51, [scratch+9856]                      matrices.py:51
+  add x15, x7, #1216
+  movk x15, #0x2d00, lsl #48
+  .inst 0x002010af //  1139 stz z45, [scratch+10560]                     matrices.py:51
+  add x6, x7, #1728
+  movk x6, #0x1f00, lsl #48
+  .inst 0x002010a6 //  1134 stz z31, [scratch+11072]                     matrices.py:51
+  add x5, x3, #1462
+  .inst 0x00201025 //  1132 ldy y0, [scratch+1462]                       matrices.py:25
+  add x14, x7, #384
+  movk x14, #0x2300, lsl #48
+  .inst 0x002010ae //  1135 stz z35, [scratch+9728]                      matrices.py:51
+  add x11, x3, #3000
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //  1134 ldy y4, [scratch+3000]                       matrices.py:25
+  movz x7, #0x132, lsl #16
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //  1140 vecint z[19] += x[128] + y[0]                matrices.py:41
+  sub x13, x13, #640
+  movk x13, #0x1300, lsl #48
+  .inst 0x002010ad //  1150 stz z19, [scratch+9472]                      matrices.py:51
+  movz x16, #0x15a
+  .inst 0x002011d0 //  1141 mac16 z[0::2] += x[0] (*) y[346]             toeplitz.py:42
+  movz x9, #0x152
+  movk x9, #0x3, lsl #16
+  .inst 0x002011c9 //  1145 mac16 z[0::2] += x[192] (*) y[338]           toeplitz.py:42
+  movz x8, #0x14a
+  movk x8, #0x4, lsl #16
+  .inst 0x002011c8 //  1151 mac16 z[0::2] += x[256] (*) y[330]           toeplitz.py:42
+  movz x10, #0x3810, lsl #16
+  .inst 0x002011ca //  1155 mac16 z[1::2] = 0 (*) 0                      toeplitz.py:47
+  add x12, x3, #2424
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //  1136 ldy y2, [scratch+2424]                       matrices.py:25
+  add x15, x2, #1280
+  movk x15, #0x4100, lsl #48
+  .inst 0x0020100f //  1138 ldx x1,x2, [b+1280]                          pieces.py:86
+  add x6, x2, #384
+  movk x6, #0x4300, lsl #48
+  .inst 0x00201006 //  1140 ldx x3,x4, [b+384]                           pieces.py:86
+  sub x5, x9, #16
+  .inst 0x002011c5 //  1159 mac16 z[0::2] += x[192] (*) y[322]           toeplitz.py:42
+  add x14, x3, #3576
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //  1142 ldy y3, [scratch+3576]                       matrices.py:25
+  add x11, x3, #1848
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //  1144 ldy y1, [scratch+1848]                       matrices.py:25
+  add x7, x11, #2304
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //  1146 ldy y6, [scratch+4152]                       matrices.py:25
+  movz x13, #0xc980
+  movk x13, #0x11, lsl #16
+  movk x13, #0x9000, lsl #32
+  .inst 0x002011cd //  1163 mac16 z[1::2] += x[114]{:8} (*) y[384]       toeplitz.py:47
+  add x16, x13, #1856
+  .inst 0x002011d0 //  1167 mac16 z[1::2] += x[116]{:8} (*) y[192]       toeplitz.py:47
+  add x9, x13, #3968
+  .inst 0x002011c9 //  1171 mac16 z[1::2] += x[118]{:8} (*) y[256]       toeplitz.py:47
+  movk x13, #0xe080
+  .inst 0x002011cd //  1175 mac16 z[1::2] += x[120]{:8} (*) y[128]       toeplitz.py:47
+  add x8, x9, #3904
+  .inst 0x002011c8 //  1179 mac16 z[1::2] += x[122]{:8} (*) y[64]        toeplitz.py:47
+  add x10, x7, #384
+  add x10, x10, #1, lsl #12
+  .inst 0x0020102a //  1162 ldy y6, [scratch+8632]                       matrices.py:25
+  add x12, x10, #64
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //  1148 ldy y7, [scratch+8696]                       matrices.py:25
+  sub x15, x15, #768
+  .inst 0x0020100f //  1150 ldx x1,x2, [b+512]                           pieces.py:86
+  movz x6, #0x1b2
+  movk x6, #0x14, lsl #16
+  .inst 0x002011c6 //  1183 mac16 z[1::2] += x[256] (*) y[434]           toeplitz.py:42
+  movz x5, #0x1aa
+  movk x5, #0x11, lsl #16
+  .inst 0x002011c5 //  1187 mac16 z[1::2] += x[64] (*) y[426]            toeplitz.py:42
+  movz x14, #0x1a2
+  movk x14, #0x12, lsl #16
+  .inst 0x002011ce //  1191 mac16 z[1::2] += x[128] (*) y[418]           toeplitz.py:42
+  add x11, x2, #640
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //  1152 ldx x4, [b+640]                              pieces.py:86
+  sub x7, x6, #24
+  .inst 0x002011c7 //  1195 mac16 z[1::2] += x[256] (*) y[410]           toeplitz.py:42
+  add x16, x10, #440
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  1176 ldy y3, [scratch+9072]                       matrices.py:25
+  add x9, x11, #650
+  .inst 0x00201009 //  1156 ldx x4, [b+1290]                             pieces.py:79
+  add x13, x10, #504
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //  1165 ldy y4, [scratch+9136]                       matrices.py:25
+  movz x8, #0xf8f2
+  movk x8, #0x4, lsl #16
+  .inst 0x002011c8 //  1199 mac16 z[0::2] += x[318] (*) y[242]           toeplitz.py:42
+  movz x10, #0xf8ea
+  movk x10, #0x5, lsl #16
+  .inst 0x002011ca //  1203 mac16 z[0::2] += x[382] (*) y[234]           toeplitz.py:42
+  movz x12, #0xf8e2
+  movk x12, #0x6, lsl #16
+  .inst 0x002011cc //  1207 mac16 z[0::2] += x[446] (*) y[226]           toeplitz.py:42
+  add x15, x2, #704
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //  1167 ldx x1, [b+704]                              pieces.py:86
+  add x6, x2, #128
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //  1168 ldx x7, [b+128]                              pieces.py:86
+  movz x5, #0xf8da
+  movk x5, #0x7, lsl #16
+  .inst 0x002011c5 //  1211 mac16 z[0::2] += x[510] (*) y[218]           toeplitz.py:42
+  movz x14, #0x192
+  movk x14, #0x11, lsl #16
+  .inst 0x002011ce //  1215 mac16 z[1::2] += x[64] (*) y[402]            toeplitz.py:42
+  add x11, x11, #128
+  .inst 0x0020100b //  1172 ldx x4, [b+768]                              pieces.py:86
+  sub x7, x7, #16
+  .inst 0x002011c7 //  1219 mac16 z[1::2] += x[256] (*) y[394]           toeplitz.py:42
+  sub x16, x9, #458
+  .inst 0x00201010 //  1178 ldx x4, [b+832]                              pieces.py:86
+  add x13, x2, #192
+  .inst 0x0020100d //  1179 ldx x0, [b+192]                              pieces.py:86
+  add x8, x3, #1264
+  add x8, x8, #2, lsl #12
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //  1196 ldy y2, [scratch+9456]                       matrices.py:25
+  sub x10, x7, #8
+  .inst 0x002011ca //  1223 mac16 z[1::2] += x[256] (*) y[386]           toeplitz.py:42
+  .inst 0x00201009 //  1180 ldx x4, [b+1290]                             pieces.py:79
+  add x12, x2, #256
+  movk x12, #0x4100, lsl #48
+  .inst 0x0020100c //  1182 ldx x1,x2, [b+256]                           pieces.py:86
+  movz x15, #0xf8d2
+  .inst 0x002011cf //  1227 mac16 z[0::2] += x[62] (*) y[210]            toeplitz.py:42
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //  1189 ldx x1, [b+256]                              pieces.py:86
+  movz x5, #0xf8ca
+  movk x5, #0x1, lsl #16
+  .inst 0x002011c5 //  1231 mac16 z[0::2] += x[126] (*) y[202]           toeplitz.py:42
+  add x14, x2, #320
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //  1190 ldx x2, [b+320]                              pieces.py:86
+  movz x11, #0xf8c2
+  movk x11, #0x2, lsl #16
+  .inst 0x002011cb //  1235 mac16 z[0::2] += x[190] (*) y[194]           toeplitz.py:42
+  add x7, x8, #64
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //  1198 ldy y3, [scratch+9520]                       matrices.py:25
+  movz x16, #0xf0b2
+  movk x16, #0x4, lsl #16
+  .inst 0x002011d0 //  1239 mac16 z[0::2] += x[316] (*) y[178]           toeplitz.py:42
+  add x8, x2, #0
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //  1200 ldx x5, [b]                                  pieces.py:86
+  movz x10, #0xf0aa
+  movk x10, #0x5, lsl #16
+  .inst 0x002011ca //  1243 mac16 z[0::2] += x[380] (*) y[170]           toeplitz.py:42
+  add x9, x2, #64
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //  1201 ldx x6, [b+64]                               pieces.py:86
+  movz x15, #0xf0a2
+  movk x15, #0x6, lsl #16
+  .inst 0x002011cf //  1247 mac16 z[0::2] += x[444] (*) y[162]           toeplitz.py:42
+  .inst 0x00201006 //  1202 ldx x7, [b+128]                              pieces.py:86
+  sub x12, x7, #440
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //  1203 ldy y7, [scratch+9080]                       matrices.py:25
+  add x5, x2, #448
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //  1205 ldx x4, [b+448]                              pieces.py:86
+  sub x14, x7, #504
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //  1206 ldy y6, [scratch+9016]                       matrices.py:25
+  movz x11, #0xf9b2
+  movk x11, #0x13, lsl #16
+  .inst 0x002011cb //  1251 mac16 z[1::2] += x[254] (*) y[434]           toeplitz.py:42
+  movz x7, #0xf09a
+  movk x7, #0x7, lsl #16
+  .inst 0x002011c7 //  1255 mac16 z[0::2] += x[508] (*) y[154]           toeplitz.py:42
+  .inst 0x0020100d //  1208 ldx x0, [b+192]                              pieces.py:86
+  add x16, x12, #768
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //  1209 ldy y1, [scratch+9848]                       matrices.py:25
+  add x8, x12, #384
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //  1211 ldy y5, [scratch+9464]                       matrices.py:25
+  movz x10, #0xf092
+  .inst 0x002011ca //  1259 mac16 z[0::2] += x[60] (*) y[146]            toeplitz.py:42
+  .inst 0x00201005 //  1213 ldx x4, [b+448]                              pieces.py:86
+  add x9, x2, #512
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //  1214 ldx x5, [b+512]                              pieces.py:86
+  movz x15, #0xf9aa
+  movk x15, #0x14, lsl #16
+  .inst 0x002011cf //  1263 mac16 z[1::2] += x[318] (*) y[426]           toeplitz.py:42
+  add x6, x9, #64
+  .inst 0x00201006 //  1216 ldx x5, [b+576]                              pieces.py:86
+  add x12, x2, #768
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //  1217 ldx x1, [b+768]                              pieces.py:86
+  add x14, x2, #640
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //  1218 ldx x6, [b+640]                              pieces.py:86
+  movk x9, #0x4700, lsl #48
+  .inst 0x00201009 //  1221 ldx x7,x0, [b+512]                           pieces.py:86
+  movz x11, #0xf9a2
+  movk x11, #0x17, lsl #16
+  .inst 0x002011cb //  1267 mac16 z[1::2] += x[510] (*) y[418]           toeplitz.py:42
+  movz x7, #0xf99a
+  movk x7, #0x15, lsl #16
+  .inst 0x002011c7 //  1271 mac16 z[1::2] += x[382] (*) y[410]           toeplitz.py:42
+  movk x14, #0x4700, lsl #48
+  .inst 0x0020100e //  1225 ldx x7,x0, [b+640]                           pieces.py:86
+  add x13, x3, #1592
+  add x13, x13, #2, lsl #12
+  .inst 0x0020102d //  1227 ldy y0, [scratch+9784]                       matrices.py:25
+  sub x16, x11, #16
+  .inst 0x002011d0 //  1275 mac16 z[1::2] += x[510] (*) y[402]           toeplitz.py:42
+  add x8, x2, #704
+  .inst 0x00201008 //  1229 ldx x0, [b+704]                              pieces.py:86
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //  1230 ldx x6, [b+512]                              pieces.py:86
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //  1231 ldx x5, [b+448]                              pieces.py:86
+  sub x10, x13, #384
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //  1232 ldy y4, [scratch+9400]                       matrices.py:25
+  movz x15, #0xf98a
+  movk x15, #0x10, lsl #16
+  .inst 0x002011cf //  1279 mac16 z[1::2] += x[62] (*) y[394]            toeplitz.py:42
+  sub x6, x12, #512
+  .inst 0x00201006 //  1234 ldx x1, [b+256]                              pieces.py:86
+  movz x12, #0xf08a
+  movk x12, #0x1, lsl #16
+  .inst 0x002011cc //  1283 mac16 z[0::2] += x[124] (*) y[138]           toeplitz.py:42
+  add x11, x2, #768
+  movk x11, #0x4100, lsl #48
+  .inst 0x0020100b //  1236 ldx x1,x2, [b+768]                           pieces.py:86
+  movz x7, #0xf982
+  movk x7, #0x11, lsl #16
+  .inst 0x002011c7 //  1287 mac16 z[1::2] += x[126] (*) y[386]           toeplitz.py:42
+  add x14, x2, #320
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //  1240 ldx x2, [b+320]                              pieces.py:86
+  movz x13, #0xf082
+  movk x13, #0x2, lsl #16
+  .inst 0x002011cd //  1291 mac16 z[0::2] += x[188] (*) y[130]           toeplitz.py:42
+  add x16, x10, #504
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //  1244 ldy y7, [scratch+9904]                       matrices.py:25
+  add x8, x14, #512
+  .inst 0x00201008 //  1246 ldx x2, [b+832]                              pieces.py:86
+  add x9, x10, #440
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //  1247 ldy y6, [scratch+9840]                       matrices.py:25
+  movz x5, #0xf132
+  movk x5, #0x13, lsl #16
+  .inst 0x002011c5 //  1295 mac16 z[1::2] += x[252] (*) y[306]           toeplitz.py:42
+  add x10, x2, #1290
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //  1249 ldx x4, [b+1290]                             pieces.py:79
+  movz x15, #0xf12a
+  movk x15, #0x15, lsl #16
+  .inst 0x002011cf //  1299 mac16 z[1::2] += x[380] (*) y[298]           toeplitz.py:42
+  add x6, x2, #0
+  movk x6, #0x4500, lsl #48
+  .inst 0x00201006 //  1252 ldx x5,x6, [b]                               pieces.py:86
+  movz x12, #0xe9b2
+  movk x12, #0x4, lsl #16
+  .inst 0x002011cc //  1303 mac16 z[0::2] += x[314] (*) y[434]           toeplitz.py:42
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //  1259 ldx x5, [b]                                  pieces.py:86
+  sub x11, x10, #1226
+  .inst 0x0020100b //  1260 ldx x4, [b+64]                               pieces.py:86
+  movz x7, #0xe9aa
+  movk x7, #0x5, lsl #16
+  .inst 0x002011c7 //  1307 mac16 z[0::2] += x[378] (*) y[426]           toeplitz.py:42
+  add x13, x2, #512
+  movk x13, #0x4500, lsl #48
+  .inst 0x0020100d //  1261 ldx x5,x6, [b+512]                           pieces.py:86
+  sub x16, x15, #8
+  .inst 0x002011d0 //  1311 mac16 z[1::2] += x[380] (*) y[290]           toeplitz.py:42
+  add x8, x6, #128
+  .inst 0x00201008 //  1264 ldx x5, [b+128]                              pieces.py:86
+  movz x9, #0xf11a
+  movk x9, #0x16, lsl #16
+  .inst 0x002011c9 //  1315 mac16 z[1::2] += x[444] (*) y[282]           toeplitz.py:42
+  add x5, x2, #192
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //  1268 ldx x6, [b+192]                              pieces.py:86
+  sub x10, x12, #16
+  .inst 0x002011ca //  1319 mac16 z[0::2] += x[314] (*) y[418]           toeplitz.py:42
+  add x15, x11, #384
+  .inst 0x0020100f //  1272 ldx x4, [b+448]                              pieces.py:86
+  sub x12, x7, #16
+  .inst 0x002011cc //  1323 mac16 z[0::2] += x[378] (*) y[410]           toeplitz.py:42
+  movz x6, #0xf112
+  movk x6, #0x17, lsl #16
+  .inst 0x002011c6 //  1327 mac16 z[1::2] += x[508] (*) y[274]           toeplitz.py:42
+  add x7, x2, #256
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //  1280 ldx x7, [b+256]                              pieces.py:86
+  movz x16, #0xf10a
+  movk x16, #0x10, lsl #16
+  .inst 0x002011d0 //  1331 mac16 z[1::2] += x[60] (*) y[266]            toeplitz.py:42
+  add x9, x2, #320
+  .inst 0x00201009 //  1284 ldx x0, [b+320]                              pieces.py:86
+  movz x10, #0xe992
+  movk x10, #0x6, lsl #16
+  .inst 0x002011ca //  1335 mac16 z[0::2] += x[442] (*) y[402]           toeplitz.py:42
+  .inst 0x0020100d //  1288 ldx x5,x6, [b+512]                           pieces.py:86
+  movz x15, #0xe98a
+  movk x15, #0x7, lsl #16
+  .inst 0x002011cf //  1339 mac16 z[0::2] += x[506] (*) y[394]           toeplitz.py:42
+  add x12, x2, #640
+  movk x12, #0x4700, lsl #48
+  .inst 0x0020100c //  1292 ldx x7,x0, [b+640]                           pieces.py:86
+  movz x6, #0xf102
+  movk x6, #0x11, lsl #16
+  .inst 0x002011c6 //  1343 mac16 z[1::2] += x[124] (*) y[258]           toeplitz.py:42
+  .inst 0x0020100e //  1296 ldx x2, [b+320]                              pieces.py:86
+  add x16, x3, #2032
+  add x16, x16, #2, lsl #12
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //  1297 ldy y4, [scratch+10224]                      matrices.py:25
+  add x10, x16, #64
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //  1299 ldy y5, [scratch+10288]                      matrices.py:25
+  movz x13, #0xe832
+  movk x13, #0x13, lsl #16
+  .inst 0x002011cd //  1347 mac16 z[1::2] += x[250] (*) y[50]            toeplitz.py:42
+  movz x15, #0xe982
+  movk x15, #0x2, lsl #16
+  .inst 0x002011cf //  1351 mac16 z[0::2] += x[186] (*) y[386]           toeplitz.py:42
+  add x12, x14, #970
+  .inst 0x0020100c //  1304 ldx x2, [b+1290]                             pieces.py:79
+  add x6, x2, #0
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //  1306 ldx x3, [b]                                  pieces.py:86
+  sub x14, x16, #56
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //  1307 ldy y6, [scratch+10168]                      matrices.py:25
+  movz x16, #0xe82a
+  movk x16, #0x14, lsl #16
+  .inst 0x002011d0 //  1355 mac16 z[1::2] += x[314] (*) y[42]            toeplitz.py:42
+  .inst 0x0020100b //  1309 ldx x4, [b+64]                               pieces.py:86
+  sub x10, x10, #56
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //  1310 ldy y7, [scratch+10232]                      matrices.py:25
+  movz x13, #0xe822
+  movk x13, #0x15, lsl #16
+  .inst 0x002011cd //  1359 mac16 z[1::2] += x[378] (*) y[34]            toeplitz.py:42
+  .inst 0x00201008 //  1312 ldx x5, [b+128]                              pieces.py:86
+  sub x15, x15, #2128
+  .inst 0x002011cf //  1363 mac16 z[0::2] += x[184] (*) y[306]           toeplitz.py:42
+  sub x6, x12, #458
+  .inst 0x00201006 //  1316 ldx x2, [b+832]                              pieces.py:86
+  movz x14, #0xe12a
+  movk x14, #0x3, lsl #16
+  .inst 0x002011ce //  1367 mac16 z[0::2] += x[248] (*) y[298]           toeplitz.py:42
+  movz x16, #0xe122
+  movk x16, #0x4, lsl #16
+  .inst 0x002011d0 //  1371 mac16 z[0::2] += x[312] (*) y[290]           toeplitz.py:42
+  movz x11, #0xe81a
+  movk x11, #0x16, lsl #16
+  .inst 0x002011cb //  1375 mac16 z[1::2] += x[442] (*) y[26]            toeplitz.py:42
+  .inst 0x00201005 //  1328 ldx x6, [b+192]                              pieces.py:86
+  movz x10, #0xe812
+  movk x10, #0x17, lsl #16
+  .inst 0x002011ca //  1379 mac16 z[1::2] += x[506] (*) y[18]            toeplitz.py:42
+  .inst 0x00201007 //  1332 ldx x7, [b+256]                              pieces.py:86
+  movz x13, #0xe11a
+  movk x13, #0x5, lsl #16
+  .inst 0x002011cd //  1383 mac16 z[0::2] += x[376] (*) y[282]           toeplitz.py:42
+  movz x8, #0xe112
+  movk x8, #0x6, lsl #16
+  .inst 0x002011c8 //  1387 mac16 z[0::2] += x[440] (*) y[274]           toeplitz.py:42
+  movz x15, #0xe80a
+  movk x15, #0x10, lsl #16
+  .inst 0x002011cf //  1391 mac16 z[1::2] += x[58] (*) y[10]             toeplitz.py:42
+  .inst 0x00201009 //  1344 ldx x0, [b+320]                              pieces.py:86
+  movz x6, #0xe802
+  movk x6, #0x11, lsl #16
+  .inst 0x002011c6 //  1395 mac16 z[1::2] += x[122] (*) y[2]             toeplitz.py:42
+  add x14, x2, #384
+  movk x14, #0x4100, lsl #48
+  .inst 0x0020100e //  1348 ldx x1,x2, [b+384]                           pieces.py:86
+  add x16, x3, #2416
+  add x16, x16, #2, lsl #12
+  .inst 0x00201030 //  1350 ldy y0, [scratch+10608]                      matrices.py:25
+  movz x11, #0xe10a
+  movk x11, #0x7, lsl #16
+  .inst 0x002011cb //  1399 mac16 z[0::2] += x[504] (*) y[266]           toeplitz.py:42
+  add x10, x16, #64
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  1352 ldy y1, [scratch+10672]                      matrices.py:25
+  movz x7, #0xe102
+  .inst 0x002011c7 //  1403 mac16 z[0::2] += x[56] (*) y[258]            toeplitz.py:42
+  sub x13, x16, #56
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //  1356 ldy y4, [scratch+10552]                      matrices.py:25
+  add x8, x16, #8
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //  1358 ldy y5, [scratch+10616]                      matrices.py:25
+  sub x15, x6, #1616
+  .inst 0x002011cf //  1407 mac16 z[1::2] += x[120] (*) y[434]           toeplitz.py:42
+  .inst 0x0020100c //  1360 ldx x2, [b+1290]                             pieces.py:79
+  movz x9, #0xd832
+  movk x9, #0x2, lsl #16
+  .inst 0x002011c9 //  1411 mac16 z[0::2] += x[182] (*) y[50]            toeplitz.py:42
+  sub x6, x12, #842
+  .inst 0x00201006 //  1364 ldx x2, [b+448]                              pieces.py:86
+  add x14, x2, #512
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //  1365 ldx x3, [b+512]                              pieces.py:86
+  movz x16, #0xe1aa
+  movk x16, #0x12, lsl #16
+  .inst 0x002011d0 //  1415 mac16 z[1::2] += x[184] (*) y[426]           toeplitz.py:42
+  sub x11, x14, #512
+  .inst 0x0020100b //  1368 ldx x3, [b]                                  pieces.py:86
+  movz x10, #0xd82a
+  movk x10, #0x3, lsl #16
+  .inst 0x002011ca //  1419 mac16 z[0::2] += x[246] (*) y[42]            toeplitz.py:42
+  movk x14, #0x4300, lsl #48
+  .inst 0x0020100e //  1372 ldx x3,x4, [b+512]                           pieces.py:86
+  movz x7, #0xe1a2
+  movk x7, #0x13, lsl #16
+  .inst 0x002011c7 //  1423 mac16 z[1::2] += x[248] (*) y[418]           toeplitz.py:42
+  movk x11, #0x4300, lsl #48
+  .inst 0x0020100b //  1376 ldx x3,x4, [b]                               pieces.py:86
+  movz x13, #0xd822
+  movk x13, #0x4, lsl #16
+  .inst 0x002011cd //  1427 mac16 z[0::2] += x[310] (*) y[34]            toeplitz.py:42
+  add x8, x2, #576
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //  1380 ldx x4, [b+576]                              pieces.py:86
+  add x15, x2, #640
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //  1381 ldx x5, [b+640]                              pieces.py:86
+  movz x9, #0xe19a
+  movk x9, #0x14, lsl #16
+  .inst 0x002011c9 //  1431 mac16 z[1::2] += x[312] (*) y[410]           toeplitz.py:42
+  sub x16, x15, #512
+  .inst 0x00201010 //  1384 ldx x5, [b+128]                              pieces.py:86
+  movz x10, #0xd81a
+  movk x10, #0x5, lsl #16
+  .inst 0x002011ca //  1435 mac16 z[0::2] += x[374] (*) y[26]            toeplitz.py:42
+  movk x15, #0x4500, lsl #48
+  .inst 0x0020100f //  1388 ldx x5,x6, [b+640]                           pieces.py:86
+  movz x14, #0xe192
+  movk x14, #0x15, lsl #16
+  .inst 0x002011ce //  1439 mac16 z[1::2] += x[376] (*) y[402]           toeplitz.py:42
+  .inst 0x00201005 //  1392 ldx x6, [b+192]                              pieces.py:86
+  movz x7, #0xd812
+  movk x7, #0x6, lsl #16
+  .inst 0x002011c7 //  1443 mac16 z[0::2] += x[438] (*) y[18]            toeplitz.py:42
+  add x11, x5, #512
+  .inst 0x0020100b //  1396 ldx x6, [b+704]                              pieces.py:86
+  add x13, x2, #768
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //  1397 ldx x7, [b+768]                              pieces.py:86
+  movz x8, #0xe18a
+  movk x8, #0x16, lsl #16
+  .inst 0x002011c8 //  1447 mac16 z[1::2] += x[440] (*) y[394]           toeplitz.py:42
+  sub x9, x13, #512
+  .inst 0x00201009 //  1400 ldx x7, [b+256]                              pieces.py:86
+  movz x16, #0xd80a
+  movk x16, #0x7, lsl #16
+  .inst 0x002011d0 //  1451 mac16 z[0::2] += x[502] (*) y[10]            toeplitz.py:42
+  movk x13, #0x4700, lsl #48
+  .inst 0x0020100d //  1404 ldx x7,x0, [b+768]                           pieces.py:86
+  movz x10, #0xe182
+  movk x10, #0x17, lsl #16
+  .inst 0x002011ca //  1455 mac16 z[1::2] += x[504] (*) y[386]           toeplitz.py:42
+  add x15, x2, #320
+  .inst 0x0020100f //  1408 ldx x0, [b+320]                              pieces.py:86
+  add x14, x3, #2800
+  add x14, x14, #2, lsl #12
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //  1409 ldy y6, [scratch+10992]                      matrices.py:25
+  add x5, x14, #64
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //  1411 ldy y7, [scratch+11056]                      matrices.py:25
+  movz x7, #0xd932
+  movk x7, #0x11, lsl #16
+  .inst 0x002011c7 //  1459 mac16 z[1::2] += x[118] (*) y[306]           toeplitz.py:42
+  .inst 0x0020100c //  1413 ldx x2, [b+1290]                             pieces.py:79
+  movz x11, #0xd802
+  .inst 0x002011cb //  1463 mac16 z[0::2] += x[54] (*) y[2]              toeplitz.py:42
+  add x8, x2, #832
+  .inst 0x00201008 //  1416 ldx x0, [b+832]                              pieces.py:86
+  add x9, x3, #2744
+  add x9, x9, #2, lsl #12
+  .inst 0x00201029 //  1417 ldy y0, [scratch+10936]                      matrices.py:25
+  add x16, x9, #64
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //  1419 ldy y1, [scratch+11000]                      matrices.py:25
+  movz x13, #0xd1b2
+  movk x13, #0x2, lsl #16
+  .inst 0x002011cd //  1467 mac16 z[0::2] += x[180] (*) y[434]           toeplitz.py:42
+  .inst 0x00201006 //  1421 ldx x2, [b+448]                              pieces.py:86
+  add x10, x2, #512
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //  1422 ldx x3, [b+512]                              pieces.py:86
+  movz x15, #0xd92a
+  movk x15, #0x12, lsl #16
+  .inst 0x002011cf //  1471 mac16 z[1::2] += x[182] (*) y[298]           toeplitz.py:42
+  add x14, x2, #0
+  movk x14, #0x4100, lsl #48
+  .inst 0x0020100e //  1424 ldx x1,x2, [b]                               pieces.py:86
+  movz x5, #0xd922
+  movk x5, #0x13, lsl #16
+  .inst 0x002011c5 //  1475 mac16 z[1::2] += x[246] (*) y[290]           toeplitz.py:42
+  sub x7, x10, #384
+  .inst 0x00201007 //  1428 ldx x3, [b+128]                              pieces.py:86
+  movz x12, #0xd1aa
+  movk x12, #0x1, lsl #16
+  .inst 0x002011cc //  1479 mac16 z[0::2] += x[116] (*) y[426]           toeplitz.py:42
+  sub x11, x13, #16
+  .inst 0x002011cb //  1483 mac16 z[0::2] += x[180] (*) y[418]           toeplitz.py:42
+  movz x8, #0xd91a
+  movk x8, #0x14, lsl #16
+  .inst 0x002011c8 //  1487 mac16 z[1::2] += x[310] (*) y[282]           toeplitz.py:42
+  add x9, x2, #192
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //  1440 ldx x4, [b+192]                              pieces.py:86
+  movz x16, #0xd912
+  movk x16, #0x15, lsl #16
+  .inst 0x002011d0 //  1491 mac16 z[1::2] += x[374] (*) y[274]           toeplitz.py:42
+  add x13, x2, #256
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //  1444 ldx x5, [b+256]                              pieces.py:86
+  movz x6, #0xd19a
+  movk x6, #0x3, lsl #16
+  .inst 0x002011c6 //  1495 mac16 z[0::2] += x[244] (*) y[410]           toeplitz.py:42
+  movz x10, #0xd192
+  movk x10, #0x4, lsl #16
+  .inst 0x002011ca //  1499 mac16 z[0::2] += x[308] (*) y[402]           toeplitz.py:42
+  add x15, x2, #640
+  movk x15, #0x4300, lsl #48
+  .inst 0x0020100f //  1452 ldx x3,x4, [b+640]                           pieces.py:86
+  movz x14, #0xd90a
+  movk x14, #0x16, lsl #16
+  .inst 0x002011ce //  1503 mac16 z[1::2] += x[438] (*) y[266]           toeplitz.py:42
+  add x5, x2, #320
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //  1456 ldx x6, [b+320]                              pieces.py:86
+  movz x7, #0xd902
+  movk x7, #0x17, lsl #16
+  .inst 0x002011c7 //  1507 mac16 z[1::2] += x[502] (*) y[258]           toeplitz.py:42
+  add x12, x2, #384
+  movk x12, #0x4700, lsl #48
+  .inst 0x0020100c //  1460 ldx x7,x0, [b+384]                           pieces.py:86
+  add x11, x3, #3184
+  add x11, x11, #2, lsl #12
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //  1462 ldy y4, [scratch+11376]                      matrices.py:25
+  movz x8, #0xd18a
+  movk x8, #0x5, lsl #16
+  .inst 0x002011c8 //  1511 mac16 z[0::2] += x[372] (*) y[394]           toeplitz.py:42
+  add x9, x11, #64
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //  1464 ldy y5, [scratch+11440]                      matrices.py:25
+  movz x16, #0xd182
+  movk x16, #0x6, lsl #16
+  .inst 0x002011d0 //  1515 mac16 z[0::2] += x[436] (*) y[386]           toeplitz.py:42
+  add x13, x2, #768
+  movk x13, #0x4500, lsl #48
+  .inst 0x0020100d //  1468 ldx x5,x6, [b+768]                           pieces.py:86
+  sub x6, x11, #56
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //  1470 ldy y6, [scratch+11320]                      matrices.py:25
+  sub x10, x7, #2256
+  .inst 0x002011ca //  1519 mac16 z[1::2] += x[500] (*) y[50]            toeplitz.py:42
+  add x15, x2, #1290
+  .inst 0x0020100f //  1472 ldx x0, [b+1290]                             pieces.py:79
+  add x14, x11, #8
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //  1474 ldy y7, [scratch+11384]                      matrices.py:25
+  movz x5, #0xc932
+  .inst 0x002011c5 //  1523 mac16 z[0::2] += x[50] (*) y[306]            toeplitz.py:42
+  add x7, x2, #448
+  .inst 0x00201007 //  1476 ldx x0, [b+448]                              pieces.py:86
+  add x12, x2, #512
+  movk x12, #0x4100, lsl #48
+  .inst 0x0020100c //  1477 ldx x1,x2, [b+512]                           pieces.py:86
+  movz x11, #0xd02a
+  movk x11, #0x10, lsl #16
+  .inst 0x002011cb //  1527 mac16 z[1::2] += x[52] (*) y[42]             toeplitz.py:42
+  add x8, x2, #0
+  movk x8, #0x4700, lsl #48
+  .inst 0x00201008 //  1480 ldx x7,x0, [b]                               pieces.py:86
+  movz x9, #0xd022
+  movk x9, #0x11, lsl #16
+  .inst 0x002011c9 //  1531 mac16 z[1::2] += x[116] (*) y[34]            toeplitz.py:42
+  add x16, x2, #128
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //  1484 ldx x1, [b+128]                              pieces.py:86
+  movz x13, #0xc92a
+  movk x13, #0x7, lsl #16
+  .inst 0x002011cd //  1535 mac16 z[0::2] += x[498] (*) y[298]           toeplitz.py:42
+  movz x6, #0xc922
+  .inst 0x002011c6 //  1539 mac16 z[0::2] += x[50] (*) y[290]            toeplitz.py:42
+  movz x10, #0xd01a
+  movk x10, #0x12, lsl #16
+  .inst 0x002011ca //  1543 mac16 z[1::2] += x[180] (*) y[26]            toeplitz.py:42
+  add x15, x2, #192
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //  1496 ldx x2, [b+192]                              pieces.py:86
+  movz x14, #0xd012
+  movk x14, #0x13, lsl #16
+  .inst 0x002011ce //  1547 mac16 z[1::2] += x[244] (*) y[18]            toeplitz.py:42
+  add x5, x2, #256
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //  1500 ldx x3, [b+256]                              pieces.py:86
+  movz x7, #0xc91a
+  movk x7, #0x1, lsl #16
+  .inst 0x002011c7 //  1551 mac16 z[0::2] += x[114] (*) y[282]           toeplitz.py:42
+  movz x12, #0xc912
+  movk x12, #0x2, lsl #16
+  .inst 0x002011cc //  1555 mac16 z[0::2] += x[178] (*) y[274]           toeplitz.py:42
+  movz x11, #0xd00a
+  movk x11, #0x14, lsl #16
+  .inst 0x002011cb //  1559 mac16 z[1::2] += x[308] (*) y[10]            toeplitz.py:42
+  add x8, x2, #320
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //  1512 ldx x4, [b+320]                              pieces.py:86
+  movz x9, #0xd002
+  movk x9, #0x15, lsl #16
+  .inst 0x002011c9 //  1563 mac16 z[1::2] += x[372] (*) y[2]             toeplitz.py:42
+  add x16, x2, #384
+  movk x16, #0x4500, lsl #48
+  .inst 0x00201010 //  1516 ldx x5,x6, [b+384]                           pieces.py:86
+  movz x13, #0xc90a
+  movk x13, #0x3, lsl #16
+  .inst 0x002011cd //  1567 mac16 z[0::2] += x[242] (*) y[266]           toeplitz.py:42
+  movz x6, #0xc902
+  movk x6, #0x4, lsl #16
+  .inst 0x002011c6 //  1571 mac16 z[0::2] += x[306] (*) y[258]           toeplitz.py:42
+  sub x10, x9, #1616
+  .inst 0x002011ca //  1575 mac16 z[1::2] += x[370] (*) y[434]           toeplitz.py:42
+  movz x15, #0x1440
+  movk x15, #0x520, lsl #16
+  .inst 0x0020110f //  1581 extrh y[64] = z[18]                          toeplitz.py:56
+  movz x14, #0x1100
+  movk x14, #0x480, lsl #16
+  .inst 0x0020110e //  1582 extrh x[256] = z[8]                          toeplitz.py:56
+  movz x5, #0x1400
+  movk x5, #0x4a0, lsl #16
+  .inst 0x00201105 //  1583 extrh y[0] = z[10]                           toeplitz.py:56
+  movz x7, #0x1140
+  movk x7, #0x500, lsl #16
+  .inst 0x00201107 //  1584 extrh x[320] = z[16]                         toeplitz.py:56
+  movz x12, #0xc020
+  movk x12, #0xe4, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //  1600 vecint z[14] += x[304] + y[32]               toeplitz.py:68
+  movz x11, #0x15c0
+  movk x11, #0x420, lsl #16
+  .inst 0x0020110b //  1585 extrh y[448] = z[2]                          toeplitz.py:56
+  movz x8, #0x10c0
+  movk x8, #0x400, lsl #16
+  .inst 0x00201108 //  1586 extrh x[192] = z[0]                          toeplitz.py:56
+  sub x9, x12, #3648
+  sub x9, x9, #2063, lsl #12
+  .inst 0x00201249 //  1602 vecint z[6] += x[240] + y[480]               toeplitz.py:68
+  add x16, x11, #2560, lsl #12
+  .inst 0x00201110 //  1587 extrh y[448] = z[12]                         toeplitz.py:56
+  movz x13, #0x1580
+  movk x13, #0x440, lsl #16
+  .inst 0x0020110d //  1588 extrh y[384] = z[4]                          toeplitz.py:56
+  movk x12, #0x190
+  movk x12, #0x60, lsl #16
+  movk x12, #0x4, lsl #32
+  .inst 0x0020124c //  1606 vecint z[6] += 0 + y[400]                    pieces.py:32
+  add x6, x5, #2560, lsl #12
+  .inst 0x00201106 //  1589 extrh y[0] = z[20]                           toeplitz.py:56
+  movz x10, #0x1180
+  movk x10, #0x580, lsl #16
+  .inst 0x0020110a //  1590 extrh x[384] = z[24]                         toeplitz.py:56
+  add x15, x12, #64
+  add x15, x15, #2048, lsl #12
+  .inst 0x0020124f //  1605 vecint z[14] += 0 + y[464]                   pieces.py:32
+  add x14, x4, #0
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //  1583 ldx x3, [constants]                          ntru.py:71
+  add x5, x3, #3904
+  add x5, x5, #1, lsl #12
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //  1584 ldy y6, [scratch+8000]                       pieces.py:51
+  sub x7, x5, #576
+  movk x7, #0x4100, lsl #48
+  .inst 0x00201007 //  1585 ldx x1,x2, [scratch+7424]                    pieces.py:51
+  movz x11, #0x14c0
+  movk x11, #0x620, lsl #16
+  .inst 0x0020110b //  1591 extrh y[192] = z[34]                         toeplitz.py:56
+  movz x8, #0x1480
+  movk x8, #0x5a0, lsl #16
+  .inst 0x00201108 //  1592 extrh y[128] = z[26]                         toeplitz.py:56
+  movz x9, #0x11c0
+  movk x9, #0x600, lsl #16
+  .inst 0x00201109 //  1593 extrh x[448] = z[32]                         toeplitz.py:56
+  movz x16, #0xc0a0
+  movk x16, #0x1e6, lsl #16
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  1609 vecint z[30] += x[432] + y[160]              toeplitz.py:68
+  sub x13, x16, #64
+  sub x13, x13, #2064, lsl #12
+  .inst 0x0020124d //  1608 vecint z[22] += x[368] + y[96]               toeplitz.py:68
+  add x12, x5, #64
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //  1588 ldy y4, [scratch+8064]                       pieces.py:51
+  movz x6, #0x1440
+  movk x6, #0x5c0, lsl #16
+  .inst 0x00201106 //  1594 extrh y[64] = z[28]                          toeplitz.py:56
+  movk x16, #0x100
+  movk x16, #0xe1, lsl #16
+  movk x16, #0x8000, lsl #32
+  .inst 0x00201250 //  1610 vecint z[14] -= x[64] + y[256]               pieces.py:32
+  movz x10, #0x1500
+  movk x10, #0x6a0, lsl #16
+  .inst 0x0020110a //  1595 extrh y[256] = z[42]                         toeplitz.py:56
+  add x15, x15, #3648
+  add x15, x15, #2047, lsl #12
+  .inst 0x0020124f //  1612 vecint z[22] += 0 + y[16]                    pieces.py:32
+  sub x14, x5, #640
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //  1592 ldx x1, [scratch+7360]                       pieces.py:51
+  sub x5, x16, #3968
+  sub x5, x5, #2047, lsl #12
+  .inst 0x00201245 //  1611 vecint z[6] -= x[64] + y[384]                pieces.py:32
+  movz x7, #0x1000
+  movk x7, #0x680, lsl #16
+  .inst 0x00201107 //  1596 extrh x[0] = z[40]                           toeplitz.py:56
+  movz x11, #0x1580
+  movk x11, #0x7a0, lsl #16
+  .inst 0x0020110b //  1597 extrh y[384] = z[58]                         toeplitz.py:56
+  add x8, x3, #3192
+  add x8, x8, #2, lsl #12
+  .inst 0x00201028 //  1595 ldy y0, [scratch+11384]                      matrices.py:25
+  movz x9, #0x1040
+  movk x9, #0x700, lsl #16
+  .inst 0x00201109 //  1598 extrh x[64] = z[48]                          toeplitz.py:56
+  movz x13, #0x1540
+  movk x13, #0x720, lsl #16
+  .inst 0x0020110d //  1599 extrh y[320] = z[50]                         toeplitz.py:56
+  sub x12, x8, #3256
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //  1597 ldy y2, [scratch+8128]                       pieces.py:51
+  add x6, x16, #3968
+  add x6, x6, #2063, lsl #12
+  .inst 0x00201246 //  1618 vecint z[22] -= x[128] + y[128]              pieces.py:32
+  add x16, x4, #0
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //  1598 ldy y7, [constants]                          ntru.py:71
+  movz x10, #0x1080
+  movk x10, #0x780, lsl #16
+  .inst 0x0020110a //  1601 extrh x[128] = z[56]                         toeplitz.py:56
+  add x15, x2, #512
+  movk x15, #0x4400, lsl #48
+  .inst 0x0020100f //  1599 ldx x4,x5, [b+512]                           pieces.py:86
+  movz x14, #0xc120
+  movk x14, #0x2e0, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  1619 vecint z[46] += x[48] + y[288]               toeplitz.py:68
+  sub x5, x14, #64
+  sub x5, x5, #1936, lsl #12
+  .inst 0x00201245 //  1613 vecint z[38] += x[496] + y[224]              toeplitz.py:68
+  movz x7, #0x1500
+  movk x7, #0x740, lsl #16
+  .inst 0x00201107 //  1603 extrh y[256] = z[52]                         toeplitz.py:56
+  movz x11, #0x1480
+  movk x11, #0x640, lsl #16
+  .inst 0x0020110b //  1604 extrh y[128] = z[36]                         toeplitz.py:56
+  movk x14, #0xc1a0
+  movk x14, #0x3e2, lsl #16
+  .inst 0x0020124e //  1620 vecint z[62] += x[176] + y[416]              toeplitz.py:68
+  add x8, x2, #448
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //  1604 ldx x3, [b+448]                              pieces.py:86
+  add x9, x12, #3192
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //  1605 ldy y7, [scratch+11320]                      matrices.py:25
+  movz x13, #0xc9ea
+  movk x13, #0x13, lsl #16
+  .inst 0x002011cd //  1614 mac16 z[1::2] += x[242] (*) y[490]           toeplitz.py:42
+  movz x12, #0x14c0
+  movk x12, #0x6c0, lsl #16
+  .inst 0x0020110c //  1607 extrh y[192] = z[44]                         toeplitz.py:56
+  movk x5, #0x90
+  movk x5, #0x260, lsl #16
+  movk x5, #0x4, lsl #32
+  .inst 0x00201245 //  1626 vecint z[38] += 0 + y[144]                   pieces.py:32
+  sub x6, x5, #64
+  sub x6, x6, #2048, lsl #12
+  .inst 0x00201246 //  1621 vecint z[30] += 0 + y[80]                    pieces.py:32
+  sub x16, x9, #3000
+  movk x16, #0x4100, lsl #48
+  .inst 0x00201030 //  1608 ldy y1,y2, [scratch+8320]                    pieces.py:51
+  movz x10, #0xc9e2
+  movk x10, #0x14, lsl #16
+  .inst 0x002011ca //  1622 mac16 z[1::2] += x[306] (*) y[482]           toeplitz.py:42
+  add x15, x2, #640
+  movk x15, #0x4600, lsl #48
+  .inst 0x0020100f //  1610 ldx x6,x7, [b+640]                           pieces.py:86
+  add x7, x5, #64
+  add x7, x7, #2048, lsl #12
+  .inst 0x00201247 //  1627 vecint z[46] += 0 + y[208]                   pieces.py:32
+  movz x11, #0xc9da
+  movk x11, #0x15, lsl #16
+  .inst 0x002011cb //  1628 mac16 z[1::2] += x[370] (*) y[474]           toeplitz.py:42
+  sub x14, x14, #64
+  sub x14, x14, #2064, lsl #12
+  .inst 0x0020124e //  1632 vecint z[54] += x[112] + y[352]              toeplitz.py:68
+  movz x8, #0x1540
+  movk x8, #0x7c0, lsl #16
+  .inst 0x00201108 //  1633 extrh y[320] = z[60]                         toeplitz.py:56
+  movk x5, #0x110
+  movk x5, #0x360, lsl #16
+  .inst 0x00201245 //  1649 vecint z[54] += 0 + y[272]                   pieces.py:32
+  add x9, x4, #0
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //  1614 ldy y6, [constants]                          ntru.py:71
+  sub x13, x16, #768
+  movk x13, #0x4200, lsl #48
+  .inst 0x0020100d //  1615 ldx x2,x3, [scratch+7552]                    pieces.py:51
+  add x12, x5, #64
+  add x12, x12, #2048, lsl #12
+  .inst 0x0020124c //  1650 vecint z[62] += 0 + y[336]                   pieces.py:32
+  add x6, x3, #2, lsl #12
+  movk x6, #0x4500, lsl #48
+  .inst 0x00201026 //  1617 ldy y5,y6, [scratch+8192]                    pieces.py:51
+  movk x14, #0x180
+  movk x14, #0x263, lsl #16
+  movk x14, #0x8000, lsl #32
+  .inst 0x0020124e //  1634 vecint z[38] -= x[192] + y[384]              pieces.py:32
+  sub x16, x6, #512
+  movk x16, #0x4300, lsl #48
+  .inst 0x00201010 //  1619 ldx x3,x4, [scratch+7680]                    pieces.py:51
+  movk x14, #0x80
+  movk x14, #0x364, lsl #16
+  .inst 0x0020124e //  1653 vecint z[54] -= x[256] + y[128]              pieces.py:32
+  add x10, x3, #1, lsl #12
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //  1621 ldy y2, [scratch+4096]                       matrices.py:25
+  movk x14, #0x140
+  movk x14, #0x1e2, lsl #16
+  .inst 0x0020124e //  1635 vecint z[30] -= x[128] + y[320]              pieces.py:32
+  add x15, x2, #768
+  movk x15, #0x4000, lsl #48
+  .inst 0x0020100f //  1622 ldx x0,x1, [b+768]                           pieces.py:86
+  movz x7, #0xc9d2
+  movk x7, #0x16, lsl #16
+  .inst 0x002011c7 //  1636 mac16 z[1::2] += x[434] (*) y[466]           toeplitz.py:42
+  movz x11, #0xc9ca
+  movk x11, #0x17, lsl #16
+  .inst 0x002011cb //  1640 mac16 z[1::2] += x[498] (*) y[458]           toeplitz.py:42
+  movz x8, #0xc9c2
+  movk x8, #0x10, lsl #16
+  .inst 0x002011c8 //  1644 mac16 z[1::2] += x[50] (*) y[450]            toeplitz.py:42
+  movz x5, #0x14c0
+  movk x5, #0x4b0, lsl #16
+  .inst 0x00201105 //  1654 extrh y[192] = z[11]                         toeplitz.py:56
+  movz x9, #0x1100
+  movk x9, #0x510, lsl #16
+  .inst 0x00201109 //  1655 extrh x[256] = z[17]                         toeplitz.py:56
+  movz x13, #0x1540
+  movk x13, #0x5b0, lsl #16
+  .inst 0x0020110d //  1656 extrh y[320] = z[27]                         toeplitz.py:56
+  movz x12, #0x1500
+  movk x12, #0x530, lsl #16
+  .inst 0x0020110c //  1657 extrh y[256] = z[19]                         toeplitz.py:56
+  movz x6, #0x15c0
+  movk x6, #0x6b0, lsl #16
+  .inst 0x00201106 //  1658 extrh y[448] = z[43]                         toeplitz.py:56
+  add x16, x16, #768
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //  1635 ldy y6, [scratch+8448]                       pieces.py:51
+  add x10, x3, #3712
+  add x10, x10, #1, lsl #12
+  .inst 0x0020100a //  1636 ldx x0, [scratch+7808]                       pieces.py:51
+  movk x14, #0x180
+  movk x14, #0x3e0, lsl #16
+  .inst 0x0020124e //  1659 vecint z[62] -= x[0] + y[384]                pieces.py:32
+  add x15, x0, #1088
+  movk x15, #0x1e00, lsl #48
+  .inst 0x002010af //  1648 stz z30, [c+1088]                            ntru.py:91
+  add x7, x0, #1280
+  movk x7, #0x3600, lsl #48
+  .inst 0x002010a7 //  1663 stz z54, [c+1280]                            ntru.py:91
+  add x11, x0, #1344
+  movk x11, #0x3e00, lsl #48
+  .inst 0x002010ab //  1669 stz z62, [c+1344]                            ntru.py:91
+  add x8, x0, #896
+  movk x8, #0x600, lsl #48
+  .inst 0x002010a8 //  1651 stz z6, [c+896]                              ntru.py:91
+  add x5, x0, #1024
+  movk x5, #0x1600, lsl #48
+  .inst 0x002010a5 //  1652 stz z22, [c+1024]                            ntru.py:91
+  movz x9, #0x1140
+  movk x9, #0x590, lsl #16
+  .inst 0x00201109 //  1660 extrh x[320] = z[25]                         toeplitz.py:56
+  movz x13, #0xc120
+  movk x13, #0x174, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  1676 vecint z[23] += x[304] + y[288]              toeplitz.py:68
+  sub x12, x14, #320
+  sub x12, x12, #4048, lsl #12
+  .inst 0x0020124c //  1661 vecint z[46] -= x[192] + y[64]               pieces.py:32
+  movz x6, #0x10c0
+  movk x6, #0x490, lsl #16
+  .inst 0x00201106 //  1662 extrh x[192] = z[9]                          toeplitz.py:56
+  movz x16, #0x11c0
+  movk x16, #0x690, lsl #16
+  .inst 0x00201110 //  1664 extrh x[448] = z[41]                         toeplitz.py:56
+  add x10, x0, #1216
+  movk x10, #0x2e00, lsl #48
+  .inst 0x002010aa //  1671 stz z46, [c+1216]                            ntru.py:91
+  movz x14, #0x1180
+  movk x14, #0x610, lsl #16
+  .inst 0x0020110e //  1665 extrh x[384] = z[33]                         toeplitz.py:56
+  add x15, x2, #1280
+  movk x15, #0x4000, lsl #48
+  .inst 0x0020100f //  1657 ldx x0,x1, [b+1280]                          pieces.py:86
+  add x7, x0, #1152
+  movk x7, #0x2600, lsl #48
+  .inst 0x002010a7 //  1666 stz z38, [c+1152]                            ntru.py:91
+  add x11, x3, #3520
+  .inst 0x0020102b //  1659 ldy y0, [scratch+3520]                       matrices.py:25
+  add x8, x0, #960
+  movk x8, #0xe00, lsl #48
+  .inst 0x002010a8 //  1667 stz z14, [c+960]                             ntru.py:91
+  movz x5, #0x3800, lsl #16
+  .inst 0x002011c5 //  1677 mac16 z[0::2] = 0 (*) 0                      toeplitz.py:47
+  movz x9, #0xc880
+  movk x9, #0x9000, lsl #32
+  .inst 0x002011c9 //  1681 mac16 z[0::2] += x[50]{:8} (*) y[128]        toeplitz.py:47
+  movz x13, #0x1480
+  movk x13, #0x430, lsl #16
+  .inst 0x0020110d //  1668 extrh y[128] = z[3]                          toeplitz.py:56
+  movz x12, #0x1580
+  movk x12, #0x630, lsl #16
+  .inst 0x0020110c //  1670 extrh y[384] = z[35]                         toeplitz.py:56
+  movz x6, #0xc160
+  movk x6, #0x1f5, lsl #16
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  1686 vecint z[31] += x[368] + y[352]              toeplitz.py:68
+  movz x16, #0x1080
+  movk x16, #0x410, lsl #16
+  .inst 0x00201110 //  1672 extrh x[128] = z[1]                          toeplitz.py:56
+  movk x6, #0xc0e0
+  movk x6, #0xf3, lsl #16
+  .inst 0x00201246 //  1685 vecint z[15] += x[240] + y[224]              toeplitz.py:68
+  add x10, x3, #3904
+  add x10, x10, #1, lsl #12
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //  1666 ldy y4, [scratch+8000]                       pieces.py:51
+  movz x14, #0x1100
+  movk x14, #0x550, lsl #16
+  .inst 0x0020110e //  1673 extrh x[256] = z[21]                         toeplitz.py:56
+  add x15, x9, #1920
+  .inst 0x002011cf //  1687 mac16 z[0::2] += x[52]{:8} (*) y[0]          toeplitz.py:47
+  movk x6, #0xc1a0
+  movk x6, #0x276, lsl #16
+  .inst 0x00201246 //  1691 vecint z[39] += x[432] + y[416]              toeplitz.py:68
+  movz x7, #0x1180
+  movk x7, #0x650, lsl #16
+  .inst 0x00201107 //  1674 extrh x[384] = z[37]                         toeplitz.py:56
+  movz x11, #0x1140
+  movk x11, #0x5d0, lsl #16
+  .inst 0x0020110b //  1675 extrh x[320] = z[29]                         toeplitz.py:56
+  add x8, x3, #2944
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  1671 ldy y1, [scratch+2944]                       matrices.py:25
+  movz x5, #0x1400
+  movk x5, #0x730, lsl #16
+  .inst 0x00201105 //  1692 extrh y[0] = z[51]                           toeplitz.py:56
+  movk x6, #0xc0a0
+  movk x6, #0x72, lsl #16
+  .inst 0x00201246 //  1693 vecint z[7] += x[176] + y[160]               toeplitz.py:68
+  add x9, x8, #3904
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  1673 ldx x3, [scratch+6848]                       pieces.py:51
+  add x13, x16, #1024, lsl #12
+  .inst 0x0020110d //  1694 extrh x[128] = z[5]                          toeplitz.py:56
+  add x12, x10, #64
+  movk x12, #0x4200, lsl #48
+  .inst 0x0020102c //  1674 ldy y2,y3, [scratch+8064]                    pieces.py:51
+  movk x6, #0x40c0
+  movk x6, #0x174, lsl #16
+  .inst 0x00201246 //  1695 vecint z[23] += x[272] + y[192]              pieces.py:32
+  movz x16, #0x173, lsl #16
   movk x16, #0x8005, lsl #32
   movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  2040 vecint z[55] -= x[64] + 0                    ntru.py:91
-  add x13, x3, #2624
-  add x13, x13, #1, lsl #12
-  .inst 0x0020100d //  2001 ldx x0, [scratch+6720]                       pieces.py:51
-  movk x8, #0xc060
-  movk x8, #0x3e2, lsl #16
-  .inst 0x00201248 //  2069 vecint z[62] += x[176] + y[96]               toeplitz.py:68
-  movz x7, #0x1540
-  movk x7, #0x5a0, lsl #16
-  .inst 0x00201107 //  2061 extrh y[320] = z[26]                         toeplitz.py:56
-  movk x8, #0xc0e0
-  movk x8, #0xe4, lsl #16
-  .inst 0x00201248 //  2072 vecint z[14] += x[304] + y[224]              toeplitz.py:68
-  add x10, x8, #64
-  add x10, x10, #2064, lsl #12
-  .inst 0x0020124a //  2073 vecint z[22] += x[368] + y[288]              toeplitz.py:68
-  add x5, x11, #512, lsl #12
-  .inst 0x00201105 //  2062 extrh y[256] = z[20]                         toeplitz.py:56
-  movz x15, #0x14c0
-  movk x15, #0x4c0, lsl #16
-  .inst 0x0020110f //  2063 extrh y[192] = z[12]                         toeplitz.py:56
-  movk x8, #0xc160
-  movk x8, #0x1e6, lsl #16
-  .inst 0x00201248 //  2074 vecint z[30] += x[432] + y[352]              toeplitz.py:68
-  add x9, x0, #768
-  movk x9, #0x2f00, lsl #48
-  .inst 0x002010a9 //  2041 stz z47, [c+768]                             ntru.py:91
-  add x12, x13, #64
-  movk x12, #0x4300, lsl #48
-  .inst 0x0020100c //  2033 ldx x3,x4, [scratch+6784]                    pieces.py:51
-  add x14, x0, #704
-  movk x14, #0x2700, lsl #48
-  .inst 0x002010ae //  2042 stz z39, [c+704]                             ntru.py:91
-  add x6, x13, #192
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //  2037 ldx x6, [scratch+6912]                       pieces.py:51
-  add x11, x13, #640
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //  2039 ldx x1, [scratch+7360]                       pieces.py:51
-  movk x8, #0xd0
-  movk x8, #0xe3, lsl #16
-  .inst 0x00201248 //  2076 vecint z[14] += x[192] + y[208]              pieces.py:28
-  add x16, x7, #512, lsl #12
-  .inst 0x00201110 //  2064 extrh y[320] = z[28]                         toeplitz.py:56
-  add x13, x0, #448
-  movk x13, #0x700, lsl #48
-  .inst 0x002010ad //  2043 stz z7, [c+448]                              ntru.py:91
-  add x7, x6, #704
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //  2043 ldx x3, [scratch+7616]                       pieces.py:51
-  sub x10, x10, #16
-  sub x10, x10, #28, lsl #12
-  .inst 0x0020124a //  2077 vecint z[22] += x[256] + y[272]              pieces.py:28
-  add x5, x6, #1024
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //  2045 ldy y4, [scratch+7936]                       pieces.py:51
-  add x15, x0, #640
-  movk x15, #0x1f00, lsl #48
-  .inst 0x002010af //  2046 stz z31, [c+640]                             ntru.py:91
-  add x9, x0, #576
-  movk x9, #0x1700, lsl #48
-  .inst 0x002010a9 //  2047 stz z23, [c+576]                             ntru.py:91
-  add x12, x6, #512
-  movk x12, #0x4400, lsl #48
-  .inst 0x0020100c //  2048 ldx x4,x5, [scratch+7424]                    pieces.py:51
-  add x14, x0, #512
-  movk x14, #0xf00, lsl #48
-  .inst 0x002010ae //  2049 stz z15, [c+512]                             ntru.py:91
-  movz x6, #0x165, lsl #16
-  movk x6, #0x5, lsl #32
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  2081 vecint z[22] += x[320] + 0                   pieces.py:28
-  movz x11, #0x1480
-  movk x11, #0x440, lsl #16
-  .inst 0x0020110b //  2065 extrh y[128] = z[4]                          toeplitz.py:56
-  sub x8, x8, #64
-  sub x8, x8, #2096, lsl #12
-  .inst 0x00201248 //  2078 vecint z[6] += x[0] + y[144]                 pieces.py:28
-  movz x16, #0x1000
-  movk x16, #0x680, lsl #16
-  .inst 0x00201110 //  2066 extrh x[0] = z[40]                           toeplitz.py:56
-  movk x6, #0x61, lsl #16
-  .inst 0x00201246 //  2082 vecint z[6] += x[64] + 0                     pieces.py:28
-  add x13, x0, #0
-  movk x13, #0x600, lsl #48
-  .inst 0x002010ad //  2096 stz z6, [c]                                  ntru.py:91
-  add x7, x6, #2096, lsl #12
-  .inst 0x00201247 //  2080 vecint z[14] += x[256] + 0                   pieces.py:28
-  movz x10, #0x15c0
-  movk x10, #0x6a0, lsl #16
-  .inst 0x0020110a //  2067 extrh y[448] = z[42]                         toeplitz.py:56
-  movz x5, #0x1400
-  movk x5, #0x720, lsl #16
-  .inst 0x00201105 //  2068 extrh y[0] = z[50]                           toeplitz.py:56
-  movk x8, #0xc1a0
-  movk x8, #0x267, lsl #16
-  .inst 0x00201248 //  2079 vecint z[38] += x[496] + y[416]              toeplitz.py:68
-  movz x15, #0x1580
-  movk x15, #0x640, lsl #16
-  .inst 0x0020110f //  2071 extrh y[384] = z[36]                         toeplitz.py:56
-  add x9, x0, #832
-  movk x9, #0x3700, lsl #48
-  .inst 0x002010a9 //  2075 stz z55, [c+832]                             ntru.py:91
-  add x12, x12, #128
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //  2062 ldx x5, [scratch+7552]                       pieces.py:51
-  add x14, x0, #64
-  movk x14, #0xe00, lsl #48
-  .inst 0x002010ae //  2094 stz z14, [c+64]                              ntru.py:91
-  movz x11, #0x1040
-  movk x11, #0x700, lsl #16
-  .inst 0x0020110b //  2083 extrh x[64] = z[48]                          toeplitz.py:56
-  add x16, x8, #3712
-  add x16, x16, #3999, lsl #12
-  .inst 0x00201250 //  2095 vecint z[54] += x[112] + y[32]               toeplitz.py:68
-  add x6, x0, #128
-  movk x6, #0x1600, lsl #48
-  .inst 0x002010a6 //  2097 stz z22, [c+128]                             ntru.py:91
-  sub x13, x8, #80
-  sub x13, x13, #2076, lsl #12
-  .inst 0x0020124d //  2084 vecint z[30] += x[384] + y[336]              pieces.py:28
-  movz x7, #0x1440
-  movk x7, #0x7c0, lsl #16
-  .inst 0x00201107 //  2085 extrh y[64] = z[60]                          toeplitz.py:56
-  add x10, x8, #64
-  add x10, x10, #1936, lsl #12
-  .inst 0x0020124a //  2098 vecint z[46] += x[48] + y[480]               toeplitz.py:68
-  movz x5, #0x15c0
-  movk x5, #0x6c0, lsl #16
-  .inst 0x00201105 //  2086 extrh y[448] = z[44]                         toeplitz.py:56
-  sub x8, x12, #576
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //  2071 ldx x4, [scratch+6976]                       pieces.py:51
-  movz x15, #0x1e5, lsl #16
-  movk x15, #0x5, lsl #32
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  2088 vecint z[30] += x[320] + 0                   pieces.py:28
-  movz x9, #0x1400
-  movk x9, #0x740, lsl #16
-  .inst 0x00201109 //  2087 extrh y[0] = z[52]                           toeplitz.py:56
-  add x12, x12, #128
-  movk x12, #0x4100, lsl #48
-  .inst 0x0020100c //  2074 ldx x1,x2, [scratch+7680]                    pieces.py:51
-  add x14, x8, #64
-  movk x14, #0x4700, lsl #48
-  .inst 0x0020100e //  2078 ldx x7,x0, [scratch+7040]                    pieces.py:51
-  add x11, x10, #4080
-  add x11, x11, #99, lsl #12
-  .inst 0x0020124b //  2102 vecint z[46] += x[448] + y[464]              pieces.py:28
-  add x16, x15, #4032, lsl #12
-  .inst 0x00201250 //  2106 vecint z[46] += x[64] + 0                    pieces.py:28
-  sub x6, x10, #80
-  sub x6, x6, #1996, lsl #12
-  .inst 0x00201246 //  2099 vecint z[38] += x[256] + y[400]              pieces.py:28
-  add x13, x0, #320
-  movk x13, #0x2e00, lsl #48
-  .inst 0x002010ad //  2120 stz z46, [c+320]                             ntru.py:91
-  add x7, x10, #3632
-  add x7, x7, #2035, lsl #12
-  .inst 0x00201247 //  2103 vecint z[54] += x[0] + y[16]                 ntru.py:91
-  add x10, x15, #2016, lsl #12
-  .inst 0x0020124a //  2104 vecint z[38] += x[192] + 0                   pieces.py:28
-  add x5, x0, #256
-  movk x5, #0x2600, lsl #48
-  .inst 0x002010a5 //  2118 stz z38, [c+256]                             ntru.py:91
-  add x8, x6, #3952
-  add x8, x8, #4063, lsl #12
-  .inst 0x00201248 //  2107 vecint z[54] += x[128] + y[256]              ntru.py:91
-  sub x15, x12, #1024
+  .inst 0x00201250 //  1701 vecint z[23] -= x[192] + 0                   pieces.py:32
+  movz x10, #0x10c0
+  movk x10, #0x4d0, lsl #16
+  .inst 0x0020110a //  1696 extrh x[192] = z[13]                         toeplitz.py:56
+  sub x14, x6, #64
+  sub x14, x14, #2064, lsl #12
+  .inst 0x0020124e //  1712 vecint z[15] += x[208] + y[128]              pieces.py:32
+  movk x6, #0x4100
+  movk x6, #0x72, lsl #16
+  .inst 0x00201246 //  1713 vecint z[7] += x[144] + y[256]               pieces.py:32
+  add x15, x3, #2368
   movk x15, #0x500, lsl #48
-  .inst 0x0020100f //  2084 ldx x5, [scratch+6656]                       pieces.py:51
-  movk x10, #0x365, lsl #16
+  .inst 0x0020102f //  1682 ldy y5, [scratch+2368]                       matrices.py:25
+  add x7, x4, #0
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //  1683 ldx x2, [constants]                          ntru.py:71
+  movz x11, #0xd840
+  movk x11, #0x9000, lsl #32
+  .inst 0x002011cb //  1697 mac16 z[0::2] += x[54]{:8} (*) y[64]         toeplitz.py:47
+  add x8, x12, #128
+  .inst 0x00201028 //  1686 ldy y2,y3, [scratch+8192]                    pieces.py:51
+  movk x14, #0x1f5, lsl #16
+  .inst 0x0020124e //  1702 vecint z[31] += x[336] + y[128]              pieces.py:32
+  .inst 0x00201027 //  1690 ldy y2, [constants]                          ntru.py:71
+  add x5, x11, #2304
+  .inst 0x002011c5 //  1703 mac16 z[0::2] += x[56]{:8} (*) y[320]        toeplitz.py:47
+  movz x9, #0x1440
+  movk x9, #0x7b0, lsl #16
+  .inst 0x00201109 //  1707 extrh y[64] = z[59]                          toeplitz.py:56
+  sub x13, x15, #576
+  .inst 0x0020102d //  1692 ldy y5, [scratch+1792]                       matrices.py:25
+  movk x11, #0xe940
+  .inst 0x002011cb //  1708 mac16 z[0::2] += x[58]{:8} (*) y[320]        toeplitz.py:47
+  movz x12, #0x1000
+  movk x12, #0x710, lsl #16
+  .inst 0x0020110c //  1714 extrh x[0] = z[49]                           toeplitz.py:56
+  movz x16, #0x1040
+  movk x16, #0x790, lsl #16
+  .inst 0x00201110 //  1715 extrh x[64] = z[57]                          toeplitz.py:56
+  add x10, x2, #960
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //  1695 ldx x4, [b+960]                              pieces.py:86
+  movk x6, #0xc020
+  movk x6, #0x370, lsl #16
+  .inst 0x00201246 //  1732 vecint z[55] += x[48] + y[32]                toeplitz.py:68
+  sub x15, x8, #896
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //  1696 ldy y6, [scratch+7296]                       pieces.py:51
+  add x8, x8, #384
+  movk x8, #0x4400, lsl #48
+  .inst 0x00201028 //  1697 ldy y4,y5, [scratch+8576]                    matrices.py:25
+  add x14, x2, #896
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //  1699 ldx x3, [b+896]                              pieces.py:86
+  movz x7, #0x132
+  movk x7, #0x3, lsl #16
+  .inst 0x002011c7 //  1716 mac16 z[0::2] += x[192] (*) y[306]           toeplitz.py:42
+  movz x5, #0x12a
+  movk x5, #0x4, lsl #16
+  .inst 0x002011c5 //  1720 mac16 z[0::2] += x[256] (*) y[298]           toeplitz.py:42
+  sub x9, x6, #3648
+  sub x9, x9, #1935, lsl #12
+  .inst 0x00201249 //  1733 vecint z[47] += x[496] + y[480]              toeplitz.py:68
+  movz x13, #0x11c0
+  movk x13, #0x6d0, lsl #16
+  .inst 0x0020110d //  1724 extrh x[448] = z[45]                         toeplitz.py:56
+  sub x11, x6, #3936
+  sub x11, x11, #4007, lsl #12
+  .inst 0x0020124b //  1743 vecint z[39] += x[400] + y[192]              pieces.py:32
+  add x12, x3, #2624
+  add x12, x12, #1, lsl #12
+  .inst 0x0020100c //  1704 ldx x0, [scratch+6720]                       pieces.py:51
+  movz x16, #0x70, lsl #16
+  movk x16, #0x8005, lsl #32
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  1725 vecint z[7] -= x[0] + 0                      pieces.py:32
+  movz x10, #0x1000
+  movk x10, #0x750, lsl #16
+  .inst 0x0020110a //  1726 extrh x[0] = z[53]                           toeplitz.py:56
+  add x6, x6, #64
+  add x6, x6, #2064, lsl #12
+  .inst 0x00201246 //  1734 vecint z[63] += x[112] + y[96]               toeplitz.py:68
+  add x15, x12, #1600
+  movk x15, #0x4700, lsl #48
+  .inst 0x0020102f //  1713 ldy y7,y0, [scratch+8320]                    pieces.py:51
+  movk x9, #0x41c0
+  .inst 0x00201249 //  1744 vecint z[47] += x[464] + y[448]              pieces.py:32
+  movz x8, #0x1040
+  movk x8, #0x7d0, lsl #16
+  .inst 0x00201108 //  1727 extrh x[64] = z[61]                          toeplitz.py:56
+  add x14, x2, #1024
+  movk x14, #0x4500, lsl #48
+  .inst 0x0020100e //  1715 ldx x5,x6, [b+1024]                          pieces.py:86
+  movz x7, #0x122
+  movk x7, #0x5, lsl #16
+  .inst 0x002011c7 //  1728 mac16 z[0::2] += x[320] (*) y[290]           toeplitz.py:42
+  movz x5, #0x11a
+  movk x5, #0x6, lsl #16
+  .inst 0x002011c5 //  1735 mac16 z[0::2] += x[384] (*) y[282]           toeplitz.py:42
+  sub x13, x6, #96
+  sub x13, x13, #2072, lsl #12
+  .inst 0x0020124d //  1745 vecint z[55] += x[16] + y[0]                 ntru.py:91
+  add x11, x2, #1152
+  movk x11, #0x4700, lsl #48
+  .inst 0x0020100b //  1721 ldx x7,x0, [b+1152]                          pieces.py:86
+  movz x12, #0x112
+  movk x12, #0x7, lsl #16
+  .inst 0x002011cc //  1739 mac16 z[0::2] += x[448] (*) y[274]           toeplitz.py:42
+  sub x16, x15, #1280
+  movk x16, #0x4100, lsl #48
+  .inst 0x00201010 //  1725 ldx x1,x2, [scratch+7040]                    pieces.py:51
+  sub x10, x13, #2036, lsl #12
   movk x10, #0x8005, lsl #32
-  .inst 0x0020124a //  2111 vecint z[54] -= x[320] + 0                   ntru.py:91
-  add x9, x0, #384
-  movk x9, #0x3600, lsl #48
-  .inst 0x002010a9 //  2125 stz z54, [c+384]                             ntru.py:91
-  add x12, x0, #192
-  movk x12, #0x1e00, lsl #48
-  .inst 0x002010ac //  2105 stz z30, [c+192]                             ntru.py:91
+  .inst 0x0020124a //  1750 vecint z[47] -= x[64] + 0                    pieces.py:32
+  movz x6, #0x10a
+  .inst 0x002011c6 //  1746 mac16 z[0::2] += x[0] (*) y[266]             toeplitz.py:42
+  movk x9, #0x180
+  movk x9, #0x372, lsl #16
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201249 //  1751 vecint z[55] -= x[128] + y[384]              ntru.py:91
+  sub x15, x15, #384
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //  1728 ldx x1, [scratch+7936]                       pieces.py:51
+  add x8, x10, #2048, lsl #12
+  .inst 0x00201248 //  1757 vecint z[55] -= x[64] + 0                    ntru.py:91
+  add x14, x2, #1280
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //  1729 ldx x1, [b+1280]                             pieces.py:86
+  sub x7, x15, #1152
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //  1730 ldx x2, [scratch+6784]                       pieces.py:51
+  add x5, x16, #1920
+  .inst 0x00201025 //  1731 ldy y1,y2, [scratch+8960]                    matrices.py:25
+  movk x10, #0xf2, lsl #16
+  .inst 0x0020124a //  1752 vecint z[15] -= x[128] + 0                   pieces.py:32
+  movz x13, #0x102
+  movk x13, #0x1, lsl #16
+  .inst 0x002011cd //  1753 mac16 z[0::2] += x[64] (*) y[258]            toeplitz.py:42
+  add x11, x7, #128
+  .inst 0x0020100b //  1734 ldx x2, [scratch+6912]                       pieces.py:51
+  movk x8, #0x1f2, lsl #16
+  .inst 0x00201248 //  1758 vecint z[31] -= x[128] + 0                   pieces.py:32
+  add x12, x15, #1408
+  movk x12, #0x4700, lsl #48
+  .inst 0x0020102c //  1735 ldy y7,y0, [scratch+9344]                    matrices.py:25
+  add x16, x2, #832
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //  1737 ldx x2, [b+832]                              pieces.py:86
+  add x6, x15, #1792
+  movk x6, #0x4300, lsl #48
+  .inst 0x00201026 //  1738 ldy y3,y4, [scratch+9728]                    matrices.py:25
+  movz x9, #0xf872
+  movk x9, #0x2, lsl #16
+  .inst 0x002011c9 //  1759 mac16 z[0::2] += x[190] (*) y[114]           toeplitz.py:42
+  movz x15, #0xf86a
+  movk x15, #0x3, lsl #16
+  .inst 0x002011cf //  1763 mac16 z[0::2] += x[254] (*) y[106]           toeplitz.py:42
+  movz x14, #0xf862
+  movk x14, #0x4, lsl #16
+  .inst 0x002011ce //  1767 mac16 z[0::2] += x[318] (*) y[98]            toeplitz.py:42
+  movz x7, #0xf85a
+  movk x7, #0x5, lsl #16
+  .inst 0x002011c7 //  1771 mac16 z[0::2] += x[382] (*) y[90]            toeplitz.py:42
+  movz x5, #0xf852
+  movk x5, #0x6, lsl #16
+  .inst 0x002011c5 //  1775 mac16 z[0::2] += x[446] (*) y[82]            toeplitz.py:42
+  movz x10, #0xf84a
+  movk x10, #0x7, lsl #16
+  .inst 0x002011ca //  1779 mac16 z[0::2] += x[510] (*) y[74]            toeplitz.py:42
+  movz x13, #0xf842
+  .inst 0x002011cd //  1783 mac16 z[0::2] += x[62] (*) y[66]             toeplitz.py:42
+  sub x11, x9, #1664
+  .inst 0x002011cb //  1787 mac16 z[0::2] += x[188] (*) y[498]           toeplitz.py:42
+  add x8, x6, #384
+  movk x8, #0x4500, lsl #48
+  .inst 0x00201028 //  1752 ldy y5,y6, [scratch+10112]                   matrices.py:25
+  add x12, x6, #768
+  movk x12, #0x4100, lsl #48
+  .inst 0x0020102c //  1754 ldy y1,y2, [scratch+10496]                   matrices.py:25
+  sub x16, x15, #1664
+  .inst 0x002011d0 //  1791 mac16 z[0::2] += x[252] (*) y[490]           toeplitz.py:42
+  sub x6, x14, #1664
+  .inst 0x002011c6 //  1795 mac16 z[0::2] += x[316] (*) y[482]           toeplitz.py:42
+  sub x9, x7, #1664
+  .inst 0x002011c9 //  1799 mac16 z[0::2] += x[380] (*) y[474]           toeplitz.py:42
+  sub x15, x5, #1664
+  .inst 0x002011cf //  1803 mac16 z[0::2] += x[444] (*) y[466]           toeplitz.py:42
+  sub x14, x10, #1664
+  .inst 0x002011ce //  1807 mac16 z[0::2] += x[508] (*) y[458]           toeplitz.py:42
+  movz x7, #0xf1c2
+  .inst 0x002011c7 //  1811 mac16 z[0::2] += x[60] (*) y[450]            toeplitz.py:42
+  sub x5, x11, #2304
+  .inst 0x002011c5 //  1815 mac16 z[0::2] += x[186] (*) y[242]           toeplitz.py:42
+  add x10, x8, #768
+  movk x10, #0x4700, lsl #48
+  .inst 0x0020102a //  1768 ldy y7,y0, [scratch+10880]                   matrices.py:25
+  sub x13, x16, #2304
+  .inst 0x002011cd //  1819 mac16 z[0::2] += x[250] (*) y[234]           toeplitz.py:42
+  sub x11, x6, #2304
+  .inst 0x002011cb //  1823 mac16 z[0::2] += x[314] (*) y[226]           toeplitz.py:42
+  sub x8, x9, #2304
+  .inst 0x002011c8 //  1827 mac16 z[0::2] += x[378] (*) y[218]           toeplitz.py:42
+  sub x12, x15, #2304
+  .inst 0x002011cc //  1831 mac16 z[0::2] += x[442] (*) y[210]           toeplitz.py:42
+  sub x16, x14, #2304
+  .inst 0x002011d0 //  1835 mac16 z[0::2] += x[506] (*) y[202]           toeplitz.py:42
+  movz x6, #0xe8c2
+  .inst 0x002011c6 //  1839 mac16 z[0::2] += x[58] (*) y[194]            toeplitz.py:42
+  sub x9, x5, #1920
+  .inst 0x002011c9 //  1843 mac16 z[0::2] += x[184] (*) y[370]           toeplitz.py:42
+  sub x15, x13, #1920
+  .inst 0x002011cf //  1847 mac16 z[0::2] += x[248] (*) y[362]           toeplitz.py:42
+  sub x14, x11, #1920
+  .inst 0x002011ce //  1851 mac16 z[0::2] += x[312] (*) y[354]           toeplitz.py:42
+  sub x7, x8, #1920
+  .inst 0x002011c7 //  1855 mac16 z[0::2] += x[376] (*) y[346]           toeplitz.py:42
+  sub x5, x12, #1920
+  .inst 0x002011c5 //  1859 mac16 z[0::2] += x[440] (*) y[338]           toeplitz.py:42
+  sub x10, x16, #1920
+  .inst 0x002011ca //  1863 mac16 z[0::2] += x[504] (*) y[330]           toeplitz.py:42
+  add x13, x3, #3072
+  add x13, x13, #2, lsl #12
+  movk x13, #0x4300, lsl #48
+  .inst 0x0020102d //  1816 ldy y3,y4, [scratch+11264]                   matrices.py:25
+  movz x11, #0xe142
+  .inst 0x002011cb //  1867 mac16 z[0::2] += x[56] (*) y[322]            toeplitz.py:42
+  sub x8, x9, #2304
+  .inst 0x002011c8 //  1871 mac16 z[0::2] += x[182] (*) y[114]           toeplitz.py:42
+  sub x12, x15, #2304
+  .inst 0x002011cc //  1875 mac16 z[0::2] += x[246] (*) y[106]           toeplitz.py:42
+  sub x16, x14, #2304
+  .inst 0x002011d0 //  1879 mac16 z[0::2] += x[310] (*) y[98]            toeplitz.py:42
+  sub x6, x7, #2304
+  .inst 0x002011c6 //  1883 mac16 z[0::2] += x[374] (*) y[90]            toeplitz.py:42
+  sub x9, x5, #2304
+  .inst 0x002011c9 //  1887 mac16 z[0::2] += x[438] (*) y[82]            toeplitz.py:42
+  sub x15, x10, #2304
+  .inst 0x002011cf //  1891 mac16 z[0::2] += x[502] (*) y[74]            toeplitz.py:42
+  movz x14, #0xd842
+  .inst 0x002011ce //  1895 mac16 z[0::2] += x[54] (*) y[66]             toeplitz.py:42
+  sub x7, x8, #1664
+  .inst 0x002011c7 //  1899 mac16 z[0::2] += x[180] (*) y[498]           toeplitz.py:42
+  sub x5, x12, #1664
+  .inst 0x002011c5 //  1903 mac16 z[0::2] += x[244] (*) y[490]           toeplitz.py:42
+  sub x10, x16, #1664
+  .inst 0x002011ca //  1907 mac16 z[0::2] += x[308] (*) y[482]           toeplitz.py:42
+  sub x13, x6, #1664
+  .inst 0x002011cd //  1911 mac16 z[0::2] += x[372] (*) y[474]           toeplitz.py:42
+  sub x11, x9, #1664
+  .inst 0x002011cb //  1915 mac16 z[0::2] += x[436] (*) y[466]           toeplitz.py:42
+  sub x8, x15, #1664
+  .inst 0x002011c8 //  1919 mac16 z[0::2] += x[500] (*) y[458]           toeplitz.py:42
+  movz x12, #0xd1c2
+  .inst 0x002011cc //  1923 mac16 z[0::2] += x[52] (*) y[450]            toeplitz.py:42
+  sub x16, x7, #2304
+  .inst 0x002011d0 //  1927 mac16 z[0::2] += x[178] (*) y[242]           toeplitz.py:42
+  sub x6, x5, #2304
+  .inst 0x002011c6 //  1931 mac16 z[0::2] += x[242] (*) y[234]           toeplitz.py:42
+  sub x9, x10, #2304
+  .inst 0x002011c9 //  1935 mac16 z[0::2] += x[306] (*) y[226]           toeplitz.py:42
+  sub x15, x13, #2304
+  .inst 0x002011cf //  1939 mac16 z[0::2] += x[370] (*) y[218]           toeplitz.py:42
+  sub x14, x11, #2304
+  .inst 0x002011ce //  1943 mac16 z[0::2] += x[434] (*) y[210]           toeplitz.py:42
+  sub x7, x8, #2304
+  .inst 0x002011c7 //  1947 mac16 z[0::2] += x[498] (*) y[202]           toeplitz.py:42
+  movz x5, #0xc8c2
+  .inst 0x002011c5 //  1951 mac16 z[0::2] += x[50] (*) y[194]            toeplitz.py:42
+  movz x10, #0x1440
+  movk x10, #0x720, lsl #16
+  .inst 0x0020110a //  1961 extrh y[64] = z[50]                          toeplitz.py:56
+  movz x13, #0x1540
+  movk x13, #0x520, lsl #16
+  .inst 0x0020110d //  1962 extrh y[320] = z[18]                         toeplitz.py:56
+  movz x11, #0x1000
+  movk x11, #0x600, lsl #16
+  .inst 0x0020110b //  1963 extrh x[0] = z[32]                           toeplitz.py:56
+  movz x8, #0x1040
+  movk x8, #0x680, lsl #16
+  .inst 0x00201108 //  1964 extrh x[64] = z[40]                          toeplitz.py:56
+  movz x12, #0x11c0
+  movk x12, #0x580, lsl #16
+  .inst 0x0020110c //  1965 extrh x[448] = z[24]                         toeplitz.py:56
+  add x16, x0, #832
+  movk x16, #0x3700, lsl #48
+  .inst 0x002010b0 //  1955 stz z55, [c+832]                             ntru.py:91
+  movz x6, #0x14c0
+  movk x6, #0x420, lsl #16
+  .inst 0x00201106 //  1966 extrh y[192] = z[2]                          toeplitz.py:56
+  add x9, x3, #2880
+  add x9, x9, #1, lsl #12
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //  1932 ldx x4, [scratch+6976]                       pieces.py:51
+  movz x15, #0x274, lsl #16
+  movk x15, #0x8005, lsl #32
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  1956 vecint z[39] -= x[256] + 0                   pieces.py:32
+  movz x14, #0x10c0
+  movk x14, #0x780, lsl #16
+  .inst 0x0020110e //  1967 extrh x[192] = z[56]                         toeplitz.py:56
+  movz x7, #0x15c0
+  movk x7, #0x620, lsl #16
+  .inst 0x00201107 //  1968 extrh y[448] = z[34]                         toeplitz.py:56
+  movz x5, #0x1140
+  movk x5, #0x480, lsl #16
+  .inst 0x00201105 //  1969 extrh x[320] = z[8]                          toeplitz.py:56
+  movz x10, #0x1400
+  movk x10, #0x6a0, lsl #16
+  .inst 0x0020110a //  1970 extrh y[0] = z[42]                           toeplitz.py:56
+  add x13, x0, #768
+  movk x13, #0x2f00, lsl #48
+  .inst 0x002010ad //  1957 stz z47, [c+768]                             ntru.py:91
+  add x11, x0, #448
+  movk x11, #0x700, lsl #48
+  .inst 0x002010ab //  1958 stz z7, [c+448]                              ntru.py:91
+  movz x8, #0x1500
+  movk x8, #0x4a0, lsl #16
+  .inst 0x00201108 //  1971 extrh y[256] = z[10]                         toeplitz.py:56
+  add x12, x0, #512
+  movk x12, #0xf00, lsl #48
+  .inst 0x002010ac //  1959 stz z15, [c+512]                             ntru.py:91
+  movz x16, #0x1080
+  movk x16, #0x700, lsl #16
+  .inst 0x00201110 //  1972 extrh x[128] = z[48]                         toeplitz.py:56
+  add x6, x0, #576
+  movk x6, #0x1700, lsl #48
+  .inst 0x002010a6 //  1960 stz z23, [c+576]                             ntru.py:91
+  movz x9, #0x1100
+  movk x9, #0x400, lsl #16
+  .inst 0x00201109 //  1973 extrh x[256] = z[0]                          toeplitz.py:56
+  movz x15, #0x1580
+  movk x15, #0x5a0, lsl #16
+  .inst 0x0020110f //  1974 extrh y[384] = z[26]                         toeplitz.py:56
+  movz x14, #0xc0e0
+  movk x14, #0x64, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  1989 vecint z[6] += x[304] + y[224]               toeplitz.py:68
+  add x7, x4, #0
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //  1964 ldx x4, [constants]                          ntru.py:71
+  movz x5, #0x1180
+  movk x5, #0x500, lsl #16
+  .inst 0x00201105 //  1975 extrh x[384] = z[16]                         toeplitz.py:56
+  movk x14, #0xc020
+  movk x14, #0x2e1, lsl #16
+  .inst 0x0020124e //  1988 vecint z[46] += x[112] + y[32]               toeplitz.py:68
+  movz x10, #0x1480
+  movk x10, #0x7a0, lsl #16
+  .inst 0x0020110a //  1976 extrh y[128] = z[58]                         toeplitz.py:56
+  sub x13, x14, #3648
+  sub x13, x13, #2063, lsl #12
+  .inst 0x0020124d //  1986 vecint z[38] += x[48] + y[480]               toeplitz.py:68
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //  1971 ldy y3, [constants]                          ntru.py:71
+  movk x14, #0xc0a0
+  movk x14, #0x3e3, lsl #16
+  .inst 0x0020124e //  1992 vecint z[62] += x[240] + y[160]              toeplitz.py:68
+  movk x13, #0xc060
+  movk x13, #0x362, lsl #16
+  .inst 0x0020124d //  1993 vecint z[54] += x[176] + y[96]               toeplitz.py:68
+  movz x11, #0x1440
+  movk x11, #0x640, lsl #16
+  .inst 0x0020110b //  1977 extrh y[64] = z[36]                          toeplitz.py:56
+  sub x8, x10, #3584, lsl #12
+  .inst 0x00201108 //  1978 extrh y[128] = z[44]                         toeplitz.py:56
+  add x12, x3, #2944
+  add x12, x12, #1, lsl #12
+  movk x12, #0x4100, lsl #48
+  .inst 0x0020100c //  1972 ldx x1,x2, [scratch+7040]                    pieces.py:51
+  movz x16, #0x14c0
+  movk x16, #0x740, lsl #16
+  .inst 0x00201110 //  1979 extrh y[192] = z[52]                         toeplitz.py:56
+  add x6, x12, #640
+  movk x6, #0x4300, lsl #48
+  .inst 0x00201006 //  1974 ldx x3,x4, [scratch+7680]                    pieces.py:51
+  movk x14, #0xc120
+  movk x14, #0xe5, lsl #16
+  .inst 0x0020124e //  1991 vecint z[14] += x[368] + y[288]              toeplitz.py:68
+  movz x9, #0x1500
+  movk x9, #0x7c0, lsl #16
+  .inst 0x00201109 //  1980 extrh y[256] = z[60]                         toeplitz.py:56
+  movk x13, #0xd0
+  .inst 0x0020124d //  1997 vecint z[54] += x[128] + y[208]              ntru.py:91
+  add x15, x12, #896
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //  1976 ldy y4, [scratch+7936]                       pieces.py:51
+  movk x14, #0x100
+  movk x14, #0x364, lsl #16
+  .inst 0x0020124e //  2001 vecint z[54] += x[256] + y[256]              ntru.py:91
+  movk x13, #0xc1a0
+  movk x13, #0x1e7, lsl #16
+  .inst 0x0020124d //  1990 vecint z[30] += x[496] + y[416]              toeplitz.py:68
+  sub x5, x14, #112
+  sub x5, x5, #2096, lsl #12
+  .inst 0x00201245 //  1995 vecint z[46] += x[64] + y[144]               pieces.py:28
+  sub x10, x15, #576
+  .inst 0x0020100a //  1979 ldx x4, [scratch+7360]                       pieces.py:51
+  movz x7, #0x1400
+  movk x7, #0x5c0, lsl #16
+  .inst 0x00201107 //  1981 extrh y[0] = z[28]                           toeplitz.py:56
+  movz x11, #0x15c0
+  movk x11, #0x540, lsl #16
+  .inst 0x0020110b //  1982 extrh y[448] = z[20]                         toeplitz.py:56
+  movk x14, #0xc160
+  movk x14, #0x166, lsl #16
+  .inst 0x0020124e //  1994 vecint z[22] += x[432] + y[352]              toeplitz.py:68
+  movz x8, #0x1580
+  movk x8, #0x4c0, lsl #16
+  .inst 0x00201108 //  1983 extrh y[384] = z[12]                         toeplitz.py:56
+  sub x12, x12, #256
+  movk x12, #0x4000, lsl #48
+  .inst 0x0020100c //  1983 ldx x0,x1, [scratch+6784]                    pieces.py:51
+  movz x16, #0x1540
+  movk x16, #0x440, lsl #16
+  .inst 0x00201110 //  1984 extrh y[320] = z[4]                          toeplitz.py:56
+  add x6, x0, #640
+  movk x6, #0x1f00, lsl #48
+  .inst 0x002010a6 //  1985 stz z31, [c+640]                             ntru.py:91
+  add x9, x12, #192
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //  1985 ldx x5, [scratch+6976]                       pieces.py:51
+  add x15, x0, #704
+  movk x15, #0x2700, lsl #48
+  .inst 0x002010af //  1987 stz z39, [c+704]                             ntru.py:91
+  sub x13, x13, #4048
+  sub x13, x13, #2155, lsl #12
+  .inst 0x0020124d //  1998 vecint z[22] += x[64] + y[464]               pieces.py:28
+  add x5, x12, #128
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //  1987 ldx x7, [scratch+6912]                       pieces.py:51
+  add x10, x14, #3824
+  add x10, x10, #4067, lsl #12
+  .inst 0x0020124a //  1996 vecint z[38] += x[320] + y[80]               pieces.py:28
+  sub x7, x12, #64
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //  1988 ldx x2, [scratch+6720]                       pieces.py:51
+  movk x14, #0x150
+  movk x14, #0x62, lsl #16
+  .inst 0x0020124e //  2000 vecint z[6] += x[128] + y[336]               pieces.py:28
+  movz x11, #0x64, lsl #16
+  movk x11, #0x5, lsl #32
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  2004 vecint z[6] += x[256] + 0                    pieces.py:28
+  sub x8, x13, #64
+  sub x8, x8, #2064, lsl #12
+  .inst 0x00201248 //  1999 vecint z[14] += x[0] + y[400]                pieces.py:28
+  add x12, x12, #768
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //  1991 ldx x1, [scratch+7552]                       pieces.py:51
+  movk x11, #0x2e3, lsl #16
+  .inst 0x0020124b //  2002 vecint z[46] += x[192] + 0                   pieces.py:28
+  sub x16, x5, #256
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //  1992 ldx x4, [scratch+6656]                       pieces.py:51
+  movk x11, #0x364, lsl #16
+  movk x11, #0x8005, lsl #32
+  .inst 0x0020124b //  2005 vecint z[54] -= x[256] + 0                   ntru.py:91
+  add x6, x5, #512
+  movk x6, #0x4300, lsl #48
+  .inst 0x00201006 //  1993 ldx x3,x4, [scratch+7424]                    pieces.py:51
+  movk x11, #0x164, lsl #16
+  movk x11, #0x5, lsl #32
+  .inst 0x0020124b //  2003 vecint z[22] += x[256] + 0                   pieces.py:28
+  add x9, x0, #128
+  movk x9, #0x1600, lsl #48
+  .inst 0x002010a9 //  2013 stz z22, [c+128]                             ntru.py:91
+  add x15, x13, #3648
+  add x15, x15, #2143, lsl #12
+  .inst 0x0020124f //  2006 vecint z[30] += x[448] + y[16]               pieces.py:28
+  add x13, x7, #896
+  .inst 0x0020100d //  1996 ldx x2, [scratch+7616]                       pieces.py:51
+  sub x5, x11, #2064, lsl #12
+  .inst 0x00201245 //  2007 vecint z[14] += x[192] + 0                   pieces.py:28
+  add x10, x11, #2000, lsl #12
+  .inst 0x0020124a //  2010 vecint z[30] += x[64] + 0                    pieces.py:28
+  add x7, x0, #192
+  movk x7, #0x1e00, lsl #48
+  .inst 0x002010a7 //  2020 stz z30, [c+192]                             ntru.py:91
+  add x14, x0, #0
+  movk x14, #0x600, lsl #48
+  .inst 0x002010ae //  2014 stz z6, [c]                                  ntru.py:91
+  add x8, x0, #64
+  movk x8, #0xe00, lsl #48
+  .inst 0x002010a8 //  2017 stz z14, [c+64]                              ntru.py:91
+  add x12, x11, #4064, lsl #12
+  .inst 0x0020124c //  2008 vecint z[38] += x[128] + 0                   pieces.py:28
+  add x16, x0, #256
+  movk x16, #0x2600, lsl #48
+  .inst 0x002010b0 //  2018 stz z38, [c+256]                             ntru.py:91
+  add x6, x0, #384
+  movk x6, #0x3600, lsl #48
+  .inst 0x002010a6 //  2015 stz z54, [c+384]                             ntru.py:91
+  add x11, x0, #320
+  movk x11, #0x2e00, lsl #48
+  .inst 0x002010ab //  2012 stz z46, [c+320]                             ntru.py:91
   cbz x17, 1f
   nop
   nop

@@ -4,7 +4,7 @@
 //
 // Choice: ways = 3
 // Choice: piece = 224
-// Valid on M1, M2, M3, M4. Work 1999; 2089 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1999; 2007 cycles a call, modelled and not measured.
 //
 // The same schedule as ntru_mul_677.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -59,3673 +59,3942 @@ __attribute__((noinline)) static void amx_ntru_mul_677_m1_body(uint64_t x0, uint
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x5, x1, 928);
-  MOVK(x5, 0x3500, 48);
-  AMX(4, x5); //     0 ldz z53, [a+928]                             pieces.py:79
-  ADD(x6, x1, 1200);
-  MOVK(x6, 0x1600, 48);
-  AMX(4, x6); //    11 ldz z22, [a+1200]                            pieces.py:79
-  ADD(x7, x1, 1136);
-  MOVK(x7, 0xe00, 48);
-  AMX(4, x7); //    12 ldz z14, [a+1136]                            pieces.py:79
-  ADD(x8, x1, 1104);
-  MOVK(x8, 0xa00, 48);
-  AMX(4, x8); //     2 ldz z10, [a+1104]                            pieces.py:79
-  ADD(x9, x1, 1088);
-  MOVK(x9, 0x800, 48);
-  AMX(4, x9); //     3 ldz z8, [a+1088]                             pieces.py:79
-  ADD(x10, x1, 1232);
-  MOVK(x10, 0x1a00, 48);
-  AMX(4, x10); //     4 ldz z26, [a+1232]                            pieces.py:79
-  ADD(x11, x1, 1264);
-  MOVK(x11, 0x1e00, 48);
-  AMX(4, x11); //    19 ldz z30, [a+1264]                            pieces.py:79
-  ADD(x12, x1, 1290);
-  AMX(0, x12); //     6 ldx x0, [a+1290]                             pieces.py:79
-  ADD(x13, x1, 1168);
-  MOVK(x13, 0x1200, 48);
-  AMX(4, x13); //    20 ldz z18, [a+1168]                            pieces.py:79
-  ADD(x14, x1, 1184);
-  MOVK(x14, 0x1400, 48);
-  AMX(4, x14); //    21 ldz z20, [a+1184]                            pieces.py:79
-  ADD(x15, x1, 1120);
-  MOVK(x15, 0xc00, 48);
-  AMX(4, x15); //    23 ldz z12, [a+1120]                            pieces.py:79
-  ADD(x16, x1, 1072);
-  MOVK(x16, 0x600, 48);
-  AMX(4, x16); //    24 ldz z6, [a+1072]                             pieces.py:79
-  ADD(x5, x1, 0);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //    11 ldx x1, [a]                                  pieces.py:79
-  ADD(x6, x1, 1024);
-  AMX(4, x6); //    25 ldz z0, [a+1024]                             pieces.py:79
-  ADD(x7, x1, 1216);
-  MOVK(x7, 0x1800, 48);
-  AMX(4, x7); //    26 ldz z24, [a+1216]                            pieces.py:79
-  ADD(x8, x1, 1056);
-  MOVK(x8, 0x400, 48);
-  AMX(4, x8); //    27 ldz z4, [a+1056]                             pieces.py:79
+  ADD(x5, x1, 864);
+  MOVK(x5, 0x2d00, 48);
+  AMX(4, x5); //     2 ldz z45, [a+864]                             pieces.py:79
+  ADD(x6, x1, 1040);
+  MOVK(x6, 0x200, 48);
+  AMX(4, x6); //     4 ldz z2, [a+1040]                             pieces.py:79
+  ADD(x7, x1, 1290);
+  AMX(0, x7); //     0 ldx x0, [a+1290]                             pieces.py:79
+  ADD(x8, x1, 0);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //     2 ldx x1, [a]                                  pieces.py:79
   ADD(x9, x1, 1248);
   MOVK(x9, 0x1c00, 48);
-  AMX(4, x9); //    28 ldz z28, [a+1248]                            pieces.py:79
-  MOVZ(x10, 0xd800, 0);
-  MOVK(x10, 0x1a80, 16);
-  MOVK(x10, 0x8000, 48);
-  AMX(14, x10); //    33 mac16 z[40] = x[54]                          pieces.py:79
+  AMX(4, x9); //     9 ldz z28, [a+1248]                            pieces.py:79
+  ADD(x10, x1, 1232);
+  MOVK(x10, 0x1a00, 48);
+  AMX(4, x10); //    12 ldz z26, [a+1232]                            pieces.py:79
   ADD(x11, x1, 1152);
   MOVK(x11, 0x1000, 48);
-  AMX(4, x11); //    30 ldz z16, [a+1152]                            pieces.py:79
-  ADD(x12, x1, 1280);
-  MOVK(x12, 0x2000, 48);
-  AMX(4, x12); //    32 ldz z32, [a+1280]                            pieces.py:79
-  ADD(x13, x10, -4227072);
-  AMX(14, x13); //    34 mac16 z[36] = x[22]                          pieces.py:79
-  ADD(x14, x1, 1040);
-  MOVK(x14, 0x200, 48);
-  AMX(4, x14); //    35 ldz z2, [a+1040]                             pieces.py:79
-  ADD(x15, x10, -6340608);
-  AMX(14, x15); //    37 mac16 z[34] = x[6]                           pieces.py:79
-  ADD(x16, x10, -2113536);
-  AMX(14, x16); //    38 mac16 z[38] = x[38]                          pieces.py:79
-  MOVZ(x5, 0x1500, 0);
-  MOVK(x5, 0x480, 16);
-  AMX(9, x5); //    52 extrv y[256] = z[0::2, 4]                    matrices.py:65
-  ADD(x6, x3, 132);
-  ADD(x6, x6, 4096);
-  MOVK(x6, 0x400, 48);
-  AMX(3, x6); //    64 sty y4, [scratch+4228]                       matrices.py:67
-  ADD(x7, x1, 752);
-  MOVK(x7, 0x1f00, 48);
-  AMX(4, x7); //    39 ldz z31, [a+752]                             pieces.py:79
-  ADD(x8, x2, 896);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //    26 ldx x5, [b+896]                              pieces.py:86
-  ADD(x9, x1, 800);
-  MOVK(x9, 0x2500, 48);
-  AMX(4, x9); //    40 ldz z37, [a+800]                             pieces.py:79
-  ADD(x10, x1, 560);
-  MOVK(x10, 0x700, 48);
-  AMX(4, x10); //    41 ldz z7, [a+560]                              pieces.py:79
-  ADD(x11, x1, 704);
-  MOVK(x11, 0x1900, 48);
-  AMX(4, x11); //    42 ldz z25, [a+704]                             pieces.py:79
-  ADD(x12, x1, 976);
-  MOVK(x12, 0x3b00, 48);
-  AMX(4, x12); //    43 ldz z59, [a+976]                             pieces.py:79
-  ADD(x13, x1, 656);
-  MOVK(x13, 0x1300, 48);
-  AMX(4, x13); //    44 ldz z19, [a+656]                             pieces.py:79
-  ADD(x14, x1, 672);
-  MOVK(x14, 0x1500, 48);
-  AMX(4, x14); //    45 ldz z21, [a+672]                             pieces.py:79
-  ADD(x15, x1, 896);
-  MOVK(x15, 0x3100, 48);
-  AMX(4, x15); //    46 ldz z49, [a+896]                             pieces.py:79
-  ADD(x16, x1, 736);
-  MOVK(x16, 0x1d00, 48);
-  AMX(4, x16); //    47 ldz z29, [a+736]                             pieces.py:79
-  ADD(x5, x1, 640);
-  MOVK(x5, 0x1100, 48);
-  AMX(4, x5); //    48 ldz z17, [a+640]                             pieces.py:79
-  ADD(x6, x1, 1008);
-  MOVK(x6, 0x3f00, 48);
-  AMX(4, x6); //    49 ldz z63, [a+1008]                            pieces.py:79
-  ADD(x7, x1, 832);
-  MOVK(x7, 0x2900, 48);
-  AMX(4, x7); //    50 ldz z41, [a+832]                             pieces.py:79
-  ADD(x8, x1, 816);
-  MOVK(x8, 0x2700, 48);
-  AMX(4, x8); //    51 ldz z39, [a+816]                             pieces.py:79
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x4c0, 16);
-  AMX(9, x9); //    53 extrv x[192] = z[0::2, 6]                    matrices.py:65
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x4e0, 16);
-  AMX(9, x10); //    54 extrv x[0] = z[0::2, 7]                      matrices.py:65
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x420, 16);
-  AMX(9, x11); //    55 extrv x[384] = z[0::2, 1]                    matrices.py:65
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x460, 16);
-  AMX(9, x12); //    56 extrv y[384] = z[0::2, 3]                    matrices.py:65
-  ADD(x13, x1, 960);
-  MOVK(x13, 0x3900, 48);
-  AMX(4, x13); //    57 ldz z57, [a+960]                             pieces.py:79
-  ADD(x14, x1, 992);
-  MOVK(x14, 0x3d00, 48);
-  AMX(4, x14); //    58 ldz z61, [a+992]                             pieces.py:79
-  ADD(x15, x1, 784);
-  MOVK(x15, 0x2300, 48);
-  AMX(4, x15); //    59 ldz z35, [a+784]                             pieces.py:79
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x440, 16);
-  AMX(9, x16); //    60 extrv y[448] = z[0::2, 2]                    matrices.py:65
-  ADD(x5, x1, 880);
-  MOVK(x5, 0x2f00, 48);
-  AMX(4, x5); //    61 ldz z47, [a+880]                             pieces.py:79
-  ADD(x6, x1, 592);
-  MOVK(x6, 0xb00, 48);
-  AMX(4, x6); //    62 ldz z11, [a+592]                             pieces.py:79
-  ADD(x7, x3, 1180);
-  MOVK(x7, 0x400, 48);
-  AMX(3, x7); //    65 sty y4, [scratch+1180]                       matrices.py:67
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x4a0, 16);
-  AMX(9, x8); //    63 extrv y[192] = z[0::2, 5]                    matrices.py:65
-  ADD(x9, x1, 688);
-  MOVK(x9, 0x1700, 48);
-  AMX(4, x9); //    64 ldz z23, [a+688]                             pieces.py:79
-  ADD(x10, x1, 544);
-  MOVK(x10, 0x500, 48);
-  AMX(4, x10); //    65 ldz z5, [a+544]                              pieces.py:79
-  ADD(x11, x1, 608);
-  MOVK(x11, 0xd00, 48);
-  AMX(4, x11); //    66 ldz z13, [a+608]                             pieces.py:79
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x400, 16);
-  AMX(9, x12); //    67 extrv x[128] = z[0::2, 0]                    matrices.py:65
-  ADD(x13, x1, 448);
-  MOVK(x13, 0x3800, 48);
-  AMX(4, x13); //    68 ldz z56, [a+448]                             pieces.py:79
-  ADD(x14, x1, 512);
-  MOVK(x14, 0x100, 48);
-  AMX(4, x14); //    69 ldz z1, [a+512]                              pieces.py:79
+  AMX(4, x11); //    14 ldz z16, [a+1152]                            pieces.py:79
+  ADD(x12, x1, 1264);
+  MOVK(x12, 0x1e00, 48);
+  AMX(4, x12); //    18 ldz z30, [a+1264]                            pieces.py:79
+  ADD(x13, x1, 1184);
+  MOVK(x13, 0x1400, 48);
+  AMX(4, x13); //    15 ldz z20, [a+1184]                            pieces.py:79
+  MOVZ(x14, 0x9800, 0);
+  MOVK(x14, 0x1a60, 16);
+  MOVK(x14, 0x8000, 48);
+  AMX(14, x14); //    16 mac16 z[38] = x[38]                          pieces.py:79
+  ADD(x15, x14, -2113536);
+  AMX(14, x15); //    17 mac16 z[36] = x[22]                          pieces.py:79
+  ADD(x16, x1, 1104);
+  MOVK(x16, 0xa00, 48);
+  AMX(4, x16); //    19 ldz z10, [a+1104]                            pieces.py:79
+  ADD(x5, x1, 1072);
+  MOVK(x5, 0x600, 48);
+  AMX(4, x5); //    20 ldz z6, [a+1072]                             pieces.py:79
+  ADD(x6, x1, 1024);
+  AMX(4, x6); //    21 ldz z0, [a+1024]                             pieces.py:79
+  ADD(x7, x1, 1120);
+  MOVK(x7, 0xc00, 48);
+  AMX(4, x7); //    22 ldz z12, [a+1120]                            pieces.py:79
+  ADD(x8, x1, 1280);
+  MOVK(x8, 0x2000, 48);
+  AMX(4, x8); //    23 ldz z32, [a+1280]                            pieces.py:79
+  ADD(x9, x14, 2113536);
+  AMX(14, x9); //    24 mac16 z[40] = x[54]                          pieces.py:79
+  ADD(x10, x1, 1200);
+  MOVK(x10, 0x1600, 48);
+  AMX(4, x10); //    25 ldz z22, [a+1200]                            pieces.py:79
+  ADD(x11, x1, 1088);
+  MOVK(x11, 0x800, 48);
+  AMX(4, x11); //    26 ldz z8, [a+1088]                             pieces.py:79
+  ADD(x12, x1, 1136);
+  MOVK(x12, 0xe00, 48);
+  AMX(4, x12); //    27 ldz z14, [a+1136]                            pieces.py:79
+  ADD(x13, x14, -4227072);
+  AMX(14, x13); //    28 mac16 z[34] = x[6]                           pieces.py:79
+  ADD(x14, x1, 1056);
+  MOVK(x14, 0x400, 48);
+  AMX(4, x14); //    29 ldz z4, [a+1056]                             pieces.py:79
+  ADD(x15, x1, 1168);
+  MOVK(x15, 0x1200, 48);
+  AMX(4, x15); //    30 ldz z18, [a+1168]                            pieces.py:79
+  ADD(x16, x1, 1216);
+  MOVK(x16, 0x1800, 48);
+  AMX(4, x16); //    31 ldz z24, [a+1216]                            pieces.py:79
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x460, 16);
+  AMX(9, x5); //    38 extrv y[128] = z[0::2, 3]                    matrices.py:65
+  ADD(x6, x1, 752);
+  MOVK(x6, 0x1f00, 48);
+  AMX(4, x6); //    32 ldz z31, [a+752]                             pieces.py:79
+  ADD(x7, x1, 592);
+  MOVK(x7, 0xb00, 48);
+  AMX(4, x7); //    33 ldz z11, [a+592]                             pieces.py:79
+  ADD(x8, x1, 976);
+  MOVK(x8, 0x3b00, 48);
+  AMX(4, x8); //    34 ldz z59, [a+976]                             pieces.py:79
+  ADD(x9, x1, 880);
+  MOVK(x9, 0x2f00, 48);
+  AMX(4, x9); //    35 ldz z47, [a+880]                             pieces.py:79
+  ADD(x10, x1, 512);
+  MOVK(x10, 0x100, 48);
+  AMX(4, x10); //    36 ldz z1, [a+512]                              pieces.py:79
+  ADD(x11, x1, 832);
+  MOVK(x11, 0x2900, 48);
+  AMX(4, x11); //    37 ldz z41, [a+832]                             pieces.py:79
+  ADD(x12, x1, 736);
+  MOVK(x12, 0x1d00, 48);
+  AMX(4, x12); //    39 ldz z29, [a+736]                             pieces.py:79
+  ADD(x13, x1, 784);
+  MOVK(x13, 0x2300, 48);
+  AMX(4, x13); //    40 ldz z35, [a+784]                             pieces.py:79
+  ADD(x14, x1, 528);
+  MOVK(x14, 0x300, 48);
+  AMX(4, x14); //    41 ldz z3, [a+528]                              pieces.py:79
   ADD(x15, x1, 848);
   MOVK(x15, 0x2b00, 48);
-  AMX(4, x15); //    70 ldz z43, [a+848]                             pieces.py:79
+  AMX(4, x15); //    42 ldz z43, [a+848]                             pieces.py:79
   ADD(x16, x1, 944);
   MOVK(x16, 0x3700, 48);
-  AMX(4, x16); //    71 ldz z55, [a+944]                             pieces.py:79
-  ADD(x5, x3, 2908);
-  AMX(2, x5); //    66 stx x0, [scratch+2908]                       matrices.py:67
-  ADD(x6, x1, 720);
-  MOVK(x6, 0x1b00, 48);
-  AMX(4, x6); //    72 ldz z27, [a+720]                             pieces.py:79
-  ADD(x7, x1, 912);
-  MOVK(x7, 0x3300, 48);
-  AMX(4, x7); //    73 ldz z51, [a+912]                             pieces.py:79
+  AMX(4, x16); //    43 ldz z55, [a+944]                             pieces.py:79
+  ADD(x5, x1, 688);
+  MOVK(x5, 0x1700, 48);
+  AMX(4, x5); //    44 ldz z23, [a+688]                             pieces.py:79
+  ADD(x6, x1, 640);
+  MOVK(x6, 0x1100, 48);
+  AMX(4, x6); //    45 ldz z17, [a+640]                             pieces.py:79
+  ADD(x7, x1, 720);
+  MOVK(x7, 0x1b00, 48);
+  AMX(4, x7); //    46 ldz z27, [a+720]                             pieces.py:79
+  ADD(x8, x1, 704);
+  MOVK(x8, 0x1900, 48);
+  AMX(4, x8); //    47 ldz z25, [a+704]                             pieces.py:79
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x4a0, 16);
+  AMX(9, x9); //    48 extrv y[448] = z[0::2, 5]                    matrices.py:65
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x420, 16);
+  AMX(9, x10); //    49 extrv x[448] = z[0::2, 1]                    matrices.py:65
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x440, 16);
+  AMX(9, x11); //    50 extrv y[320] = z[0::2, 2]                    matrices.py:65
+  ADD(x12, x1, 672);
+  MOVK(x12, 0x1500, 48);
+  AMX(4, x12); //    51 ldz z21, [a+672]                             pieces.py:79
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x4e0, 16);
+  AMX(9, x13); //    52 extrv x[320] = z[0::2, 7]                    matrices.py:65
+  ADD(x14, x1, 544);
+  MOVK(x14, 0x500, 48);
+  AMX(4, x14); //    53 ldz z5, [a+544]                              pieces.py:79
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x400, 16);
+  AMX(9, x15); //    54 extrv x[192] = z[0::2, 0]                    matrices.py:65
+  ADD(x16, x1, 928);
+  MOVK(x16, 0x3500, 48);
+  AMX(4, x16); //    55 ldz z53, [a+928]                             pieces.py:79
+  ADD(x5, x1, 608);
+  MOVK(x5, 0xd00, 48);
+  AMX(4, x5); //    56 ldz z13, [a+608]                             pieces.py:79
+  ADD(x6, x1, 896);
+  MOVK(x6, 0x3100, 48);
+  AMX(4, x6); //    57 ldz z49, [a+896]                             pieces.py:79
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x4c0, 16);
+  AMX(9, x7); //    58 extrv x[128] = z[0::2, 6]                    matrices.py:65
+  ADD(x8, x1, 960);
+  MOVK(x8, 0x3900, 48);
+  AMX(4, x8); //    59 ldz z57, [a+960]                             pieces.py:79
+  ADD(x9, x1, 800);
+  MOVK(x9, 0x2500, 48);
+  AMX(4, x9); //    60 ldz z37, [a+800]                             pieces.py:79
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x480, 16);
+  AMX(9, x10); //    61 extrv y[384] = z[0::2, 4]                    matrices.py:65
+  ADD(x11, x1, 256);
+  MOVK(x11, 0x2000, 48);
+  AMX(4, x11); //    66 ldz z32, [a+256]                             pieces.py:79
+  ADD(x12, x1, 288);
+  MOVK(x12, 0x2400, 48);
+  AMX(4, x12); //    67 ldz z36, [a+288]                             pieces.py:79
+  ADD(x13, x1, 96);
+  MOVK(x13, 0xc00, 48);
+  AMX(4, x13); //    68 ldz z12, [a+96]                              pieces.py:79
+  ADD(x14, x1, 208);
+  MOVK(x14, 0x1a00, 48);
+  AMX(4, x14); //    69 ldz z26, [a+208]                             pieces.py:79
+  ADD(x15, x1, 496);
+  MOVK(x15, 0x3e00, 48);
+  AMX(4, x15); //    70 ldz z62, [a+496]                             pieces.py:79
+  ADD(x16, x3, 198);
+  MOVK(x16, 0x700, 48);
+  AMX(3, x16); //    64 sty y7, [scratch+198]                        matrices.py:67
+  ADD(x5, x3, 1180);
+  MOVK(x5, 0x600, 48);
+  AMX(3, x5); //    77 sty y6, [scratch+1180]                       matrices.py:67
+  ADD(x6, x1, 304);
+  MOVK(x6, 0x2600, 48);
+  AMX(4, x6); //    71 ldz z38, [a+304]                             pieces.py:79
+  ADD(x7, x1, 992);
+  MOVK(x7, 0x3d00, 48);
+  AMX(4, x7); //    62 ldz z61, [a+992]                             pieces.py:79
+  ADD(x8, x1, 464);
+  MOVK(x8, 0x3a00, 48);
+  AMX(4, x8); //    72 ldz z58, [a+464]                             pieces.py:79
+  ADD(x9, x5, 3048);
+  AMX(3, x9); //    78 sty y6, [scratch+4228]                       matrices.py:67
+  ADD(x10, x1, 912);
+  MOVK(x10, 0x3300, 48);
+  AMX(4, x10); //    63 ldz z51, [a+912]                             pieces.py:79
+  ADD(x11, x1, 224);
+  MOVK(x11, 0x1c00, 48);
+  AMX(4, x11); //    73 ldz z28, [a+224]                             pieces.py:79
+  ADD(x12, x1, 240);
+  MOVK(x12, 0x1e00, 48);
+  AMX(4, x12); //    74 ldz z30, [a+240]                             pieces.py:79
+  ADD(x13, x1, 768);
+  MOVK(x13, 0x2100, 48);
+  AMX(4, x13); //    64 ldz z33, [a+768]                             pieces.py:79
+  ADD(x14, x1, 352);
+  MOVK(x14, 0x2c00, 48);
+  AMX(4, x14); //    75 ldz z44, [a+352]                             pieces.py:79
+  ADD(x15, x1, 1008);
+  MOVK(x15, 0x3f00, 48);
+  AMX(4, x15); //    65 ldz z63, [a+1008]                            pieces.py:79
+  ADD(x16, x3, 3482);
+  MOVK(x16, 0x300, 48);
+  AMX(2, x16); //    70 stx x3, [scratch+3482]                       matrices.py:67
+  ADD(x5, x1, 480);
+  MOVK(x5, 0x3c00, 48);
+  AMX(4, x5); //    76 ldz z60, [a+480]                             pieces.py:79
+  ADD(x6, x1, 816);
+  MOVK(x6, 0x2700, 48);
+  AMX(4, x6); //    77 ldz z39, [a+816]                             pieces.py:79
+  ADD(x7, x1, 576);
+  MOVK(x7, 0x900, 48);
+  AMX(4, x7); //    78 ldz z9, [a+576]                              pieces.py:79
   ADD(x8, x1, 624);
   MOVK(x8, 0xf00, 48);
-  AMX(4, x8); //    74 ldz z15, [a+624]                             pieces.py:79
-  ADD(x9, x1, 240);
-  MOVK(x9, 0x1e00, 48);
-  AMX(4, x9); //    75 ldz z30, [a+240]                             pieces.py:79
-  ADD(x10, x1, 864);
-  MOVK(x10, 0x2d00, 48);
-  AMX(4, x10); //    76 ldz z45, [a+864]                             pieces.py:79
-  ADD(x11, x1, 48);
-  MOVK(x11, 0x600, 48);
-  AMX(4, x11); //    77 ldz z6, [a+48]                               pieces.py:79
-  ADD(x12, x1, 32);
-  MOVK(x12, 0x400, 48);
-  AMX(4, x12); //    78 ldz z4, [a+32]                               pieces.py:79
-  ADD(x13, x1, 576);
-  MOVK(x13, 0x900, 48);
-  AMX(4, x13); //    79 ldz z9, [a+576]                              pieces.py:79
-  ADD(x14, x1, 432);
-  MOVK(x14, 0x3600, 48);
-  AMX(4, x14); //    80 ldz z54, [a+432]                             pieces.py:79
-  ADD(x15, x1, 144);
-  MOVK(x15, 0x1200, 48);
-  AMX(4, x15); //    81 ldz z18, [a+144]                             pieces.py:79
-  ADD(x16, x3, 366);
-  MOVK(x16, 0x200, 48);
-  AMX(2, x16); //    79 stx x2, [scratch+366]                        matrices.py:67
-  ADD(x5, x3, 2094);
-  MOVK(x5, 0x600, 48);
-  AMX(3, x5); //    71 sty y6, [scratch+2094]                       matrices.py:67
-  ADD(x6, x1, 528);
-  MOVK(x6, 0x300, 48);
-  AMX(4, x6); //    82 ldz z3, [a+528]                              pieces.py:79
-  ADD(x7, x1, 768);
-  MOVK(x7, 0x2100, 48);
-  AMX(4, x7); //    83 ldz z33, [a+768]                             pieces.py:79
-  ADD(x8, x1, 208);
-  MOVK(x8, 0x1a00, 48);
-  AMX(4, x8); //    84 ldz z26, [a+208]                             pieces.py:79
-  ADD(x9, x1, 96);
-  MOVK(x9, 0xc00, 48);
-  AMX(4, x9); //    85 ldz z12, [a+96]                              pieces.py:79
-  ADD(x10, x1, 64);
-  MOVK(x10, 0x800, 48);
-  AMX(4, x10); //    86 ldz z8, [a+64]                               pieces.py:79
-  ADD(x11, x1, 112);
-  MOVK(x11, 0xe00, 48);
-  AMX(4, x11); //    87 ldz z14, [a+112]                             pieces.py:79
-  AMX(4, x1); //    88 ldz z0, [a]                                  pieces.py:79
-  ADD(x12, x1, 400);
-  MOVK(x12, 0x3200, 48);
-  AMX(4, x12); //    89 ldz z50, [a+400]                             pieces.py:79
-  ADD(x13, x3, 774);
-  MOVK(x13, 0x300, 48);
-  AMX(2, x13); //    80 stx x3, [scratch+774]                        matrices.py:67
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x4d0, 16);
-  AMX(9, x14); //    90 extrv x[64] = z[1::2, 6]                     matrices.py:65
-  ADD(x15, x1, 336);
-  MOVK(x15, 0x2a00, 48);
-  AMX(4, x15); //    91 ldz z42, [a+336]                             pieces.py:79
-  ADD(x16, x1, 496);
-  MOVK(x16, 0x3e00, 48);
-  AMX(4, x16); //    92 ldz z62, [a+496]                             pieces.py:79
-  ADD(x5, x1, 384);
-  MOVK(x5, 0x3000, 48);
-  AMX(4, x5); //    93 ldz z48, [a+384]                             pieces.py:79
-  ADD(x6, x1, 480);
-  MOVK(x6, 0x3c00, 48);
-  AMX(4, x6); //    94 ldz z60, [a+480]                             pieces.py:79
-  ADD(x7, x1, 256);
-  MOVK(x7, 0x2000, 48);
-  AMX(4, x7); //    95 ldz z32, [a+256]                             pieces.py:79
+  AMX(4, x8); //    79 ldz z15, [a+624]                             pieces.py:79
+  ADD(x9, x1, 656);
+  MOVK(x9, 0x1300, 48);
+  AMX(4, x9); //    80 ldz z19, [a+656]                             pieces.py:79
+  ADD(x10, x1, 560);
+  MOVK(x10, 0x700, 48);
+  AMX(4, x10); //    81 ldz z7, [a+560]                              pieces.py:79
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x4b0, 16);
+  AMX(9, x11); //    82 extrv y[0] = z[1::2, 5]                      matrices.py:65
+  ADD(x12, x1, 368);
+  MOVK(x12, 0x2e00, 48);
+  AMX(4, x12); //    83 ldz z46, [a+368]                             pieces.py:79
+  ADD(x13, x3, 2500);
+  MOVK(x13, 0x700, 48);
+  AMX(2, x13); //    71 stx x7, [scratch+2500]                       matrices.py:67
+  ADD(x14, x1, 112);
+  MOVK(x14, 0xe00, 48);
+  AMX(4, x14); //    84 ldz z14, [a+112]                             pieces.py:79
+  ADD(x15, x13, 746);
+  AMX(3, x15); //    72 sty y7, [scratch+3246]                       matrices.py:67
+  ADD(x16, x3, 3076);
+  MOVK(x16, 0x500, 48);
+  AMX(3, x16); //    73 sty y5, [scratch+3076]                       matrices.py:67
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x410, 16);
+  AMX(9, x5); //    85 extrv x[64] = z[1::2, 0]                     matrices.py:65
+  ADD(x6, x1, 320);
+  MOVK(x6, 0x2800, 48);
+  AMX(4, x6); //    86 ldz z40, [a+320]                             pieces.py:79
+  ADD(x7, x1, 16);
+  MOVK(x7, 0x200, 48);
+  AMX(4, x7); //    87 ldz z2, [a+16]                               pieces.py:79
   ADD(x8, x1, 272);
   MOVK(x8, 0x2200, 48);
-  AMX(4, x8); //    96 ldz z34, [a+272]                             pieces.py:79
-  ADD(x9, x1, 416);
-  MOVK(x9, 0x3400, 48);
-  AMX(4, x9); //    97 ldz z52, [a+416]                             pieces.py:79
-  ADD(x10, x1, 288);
-  MOVK(x10, 0x2400, 48);
-  AMX(4, x10); //    98 ldz z36, [a+288]                             pieces.py:79
-  ADD(x11, x3, 604);
-  MOVK(x11, 0x600, 48);
-  AMX(3, x11); //    90 sty y6, [scratch+604]                        matrices.py:67
-  ADD(x12, x1, 320);
-  MOVK(x12, 0x2800, 48);
-  AMX(4, x12); //    99 ldz z40, [a+320]                             pieces.py:79
-  ADD(x13, x1, 368);
-  MOVK(x13, 0x2e00, 48);
-  AMX(4, x13); //   100 ldz z46, [a+368]                             pieces.py:79
-  ADD(x14, x3, 3076);
-  MOVK(x14, 0x700, 48);
-  AMX(3, x14); //    93 sty y7, [scratch+3076]                       matrices.py:67
-  ADD(x15, x1, 304);
-  MOVK(x15, 0x2600, 48);
-  AMX(4, x15); //   101 ldz z38, [a+304]                             pieces.py:79
-  ADD(x16, x1, 352);
-  MOVK(x16, 0x2c00, 48);
-  AMX(4, x16); //   102 ldz z44, [a+352]                             pieces.py:79
-  ADD(x5, x1, 192);
-  MOVK(x5, 0x1800, 48);
-  AMX(4, x5); //   103 ldz z24, [a+192]                             pieces.py:79
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x410, 16);
-  AMX(9, x6); //   104 extrv x[256] = z[1::2, 0]                    matrices.py:65
-  ADD(x7, x1, 176);
-  MOVK(x7, 0x1600, 48);
-  AMX(4, x7); //   105 ldz z22, [a+176]                             pieces.py:79
-  ADD(x8, x2, 960);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //    99 ldy y5, [b+960]                              pieces.py:86
-  ADD(x9, x1, 80);
-  MOVK(x9, 0xa00, 48);
-  AMX(4, x9); //   106 ldz z10, [a+80]                              pieces.py:79
-  ADD(x10, x1, 16);
-  MOVK(x10, 0x200, 48);
-  AMX(4, x10); //   107 ldz z2, [a+16]                               pieces.py:79
-  ADD(x11, x1, 128);
-  MOVK(x11, 0x1000, 48);
-  AMX(4, x11); //   108 ldz z16, [a+128]                             pieces.py:79
-  ADD(x12, x1, 224);
-  MOVK(x12, 0x1c00, 48);
-  AMX(4, x12); //   109 ldz z28, [a+224]                             pieces.py:79
-  ADD(x13, x1, 464);
-  MOVK(x13, 0x3a00, 48);
-  AMX(4, x13); //   110 ldz z58, [a+464]                             pieces.py:79
-  ADD(x14, x3, 198);
-  MOVK(x14, 0x300, 48);
-  AMX(3, x14); //   105 sty y3, [scratch+198]                        matrices.py:67
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x490, 16);
-  AMX(9, x15); //   111 extrv y[64] = z[1::2, 4]                     matrices.py:65
-  ADD(x16, x1, 160);
-  MOVK(x16, 0x1400, 48);
-  AMX(4, x16); //   112 ldz z20, [a+160]                             pieces.py:79
-  ADD(x5, x14, 2134);
-  AMX(2, x5); //   108 stx x3, [scratch+2332]                       matrices.py:67
-  ADD(x6, x3, 1350);
-  AMX(2, x6); //   109 stx x0, [scratch+1350]                       matrices.py:67
-  ADD(x7, x6, 3048);
-  AMX(2, x7); //   110 stx x0, [scratch+4398]                       matrices.py:67
-  ADD(x8, x14, 3624);
-  AMX(2, x8); //   111 stx x3, [scratch+3822]                       matrices.py:67
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x420, 16);
-  AMX(9, x9); //   116 extrv x[192] = z[0::2, 1]                    matrices.py:65
-  MOVZ(x10, 0x1400, 0);
-  MOVK(x10, 0x450, 16);
-  AMX(9, x10); //   113 extrv y[0] = z[1::2, 2]                      matrices.py:65
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x4f0, 16);
-  AMX(9, x11); //   114 extrv x[0] = z[1::2, 7]                      matrices.py:65
-  ADD(x12, x3, 2670);
-  MOVK(x12, 0x400, 48);
-  AMX(3, x12); //   115 sty y4, [scratch+2670]                       matrices.py:67
-  ADD(x13, x3, 3652);
-  MOVK(x13, 0x600, 48);
-  AMX(3, x13); //   116 sty y6, [scratch+3652]                       matrices.py:67
-  MOVZ(x14, 0x1580, 0);
-  MOVK(x14, 0x470, 16);
-  AMX(9, x14); //   117 extrv y[384] = z[1::2, 3]                    matrices.py:65
-  ADD(x15, x3, 28);
-  MOVK(x15, 0x700, 48);
-  AMX(3, x15); //   118 sty y7, [scratch+28]                         matrices.py:67
-  ADD(x16, x3, 3482);
-  MOVK(x16, 0x200, 48);
-  AMX(2, x16); //   119 stx x2, [scratch+3482]                       matrices.py:67
-  ADD(x5, x15, 1490);
-  AMX(3, x5); //   120 sty y7, [scratch+1518]                       matrices.py:67
-  ADD(x6, x13, -1152);
-  AMX(2, x6); //   121 stx x6, [scratch+2500]                       matrices.py:67
-  ADD(x7, x7, -234);
-  MOVK(x7, 0x100, 48);
-  AMX(3, x7); //   123 sty y1, [scratch+4164]                       matrices.py:67
-  ADD(x8, x16, -1558);
-  AMX(2, x8); //   124 stx x2, [scratch+1924]                       matrices.py:67
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x4b0, 16);
-  AMX(9, x9); //   124 extrv y[128] = z[1::2, 5]                    matrices.py:65
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x430, 16);
-  AMX(9, x10); //   125 extrv x[448] = z[1::2, 1]                    matrices.py:65
-  ADD(x11, x16, -3348);
-  AMX(3, x11); //   136 sty y2, [scratch+134]                        matrices.py:67
-  ADD(x12, x3, 3246);
-  MOVK(x12, 0x300, 48);
-  AMX(3, x12); //   127 sty y3, [scratch+3246]                       matrices.py:67
-  ADD(x13, x16, -300);
-  AMX(3, x13); //   137 sty y2, [scratch+3182]                       matrices.py:67
-  ADD(x14, x7, -1558);
-  AMX(3, x14); //   129 sty y1, [scratch+2606]                       matrices.py:67
-  ADD(x15, x2, 1024);
-  MOVK(x15, 0x4100, 48);
-  AMX(1, x15); //   130 ldy y1,y2, [b+1024]                          pieces.py:86
-  ADD(x16, x2, 576);
-  MOVK(x16, 0x3100, 48);
-  AMX(4, x16); //   131 ldz z49, [b+576]                             pieces.py:86
-  ADD(x5, x2, 448);
-  MOVK(x5, 0x1100, 48);
-  AMX(4, x5); //   132 ldz z17, [b+448]                             pieces.py:86
-  ADD(x6, x6, -1558);
-  AMX(2, x6); //   134 stx x6, [scratch+942]                        matrices.py:67
-  ADD(x7, x3, 1286);
-  AMX(2, x7); //   135 stx x0, [scratch+1286]                       matrices.py:67
-  ADD(x8, x2, 640);
-  MOVK(x8, 0x300, 48);
-  AMX(4, x8); //   135 ldz z3, [b+640]                              pieces.py:86
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x480, 16);
-  AMX(9, x9); //   136 extrv y[256] = z[0::2, 4]                    matrices.py:65
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x440, 16);
-  AMX(9, x10); //   137 extrv y[448] = z[0::2, 2]                    matrices.py:65
-  ADD(x11, x14, -1896);
-  AMX(2, x11); //   138 stx x1, [scratch+710]                        matrices.py:67
-  ADD(x12, x7, 3048);
-  AMX(2, x12); //   139 stx x0, [scratch+4334]                       matrices.py:67
-  MOVZ(x13, 0x115, 16);
-  MOVK(x13, 0x8005, 32);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   140 vecint z[17] -= x[320] + 0                   pieces.py:32
-  ADD(x14, x2, 512);
-  MOVK(x14, 0x2100, 48);
-  AMX(4, x14); //   141 ldz z33, [b+512]                             pieces.py:86
-  ADD(x15, x3, 3012);
-  AMX(3, x15); //   142 sty y0, [scratch+3012]                       matrices.py:67
-  MOVK(x13, 0x80, 0);
-  MOVK(x13, 0x30, 16);
-  MOVK(x13, 0x8004, 32);
-  AMX(18, x13); //   154 vecint z[3] -= 0 + y[128]                    pieces.py:32
-  ADD(x16, x3, 878);
-  MOVK(x16, 0x700, 48);
-  AMX(2, x16); //   144 stx x7, [scratch+878]                        matrices.py:67
-  ADD(x5, x3, 1454);
-  AMX(3, x5); //   145 sty y0, [scratch+1454]                       matrices.py:67
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x4e0, 16);
-  AMX(9, x6); //   146 extrv x[128] = z[0::2, 7]                    matrices.py:65
-  ADD(x7, x3, 1756);
-  MOVK(x7, 0x300, 48);
-  AMX(3, x7); //   147 sty y3, [scratch+1756]                       matrices.py:67
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x460, 16);
-  AMX(9, x8); //   148 extrv y[192] = z[0::2, 3]                    matrices.py:65
-  ADD(x9, x5, 3346);
-  MOVK(x9, 0x1100, 48);
-  AMX(5, x9); //   155 stz z17, [scratch+4800]                      pieces.py:50
-  ADD(x10, x3, 3588);
+  AMX(4, x8); //    88 ldz z34, [a+272]                             pieces.py:79
+  ADD(x9, x1, 384);
+  MOVK(x9, 0x3000, 48);
+  AMX(4, x9); //    89 ldz z48, [a+384]                             pieces.py:79
+  ADD(x10, x1, 48);
   MOVK(x10, 0x600, 48);
-  AMX(3, x10); //   150 sty y6, [scratch+3588]                       matrices.py:67
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x4a0, 16);
-  AMX(9, x11); //   151 extrv y[0] = z[0::2, 5]                      matrices.py:65
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x400, 16);
-  AMX(9, x12); //   152 extrv x[0] = z[0::2, 0]                      matrices.py:65
-  ADD(x14, x16, 1558);
-  AMX(2, x14); //   153 stx x7, [scratch+2436]                       matrices.py:67
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x4c0, 16);
-  AMX(9, x15); //   156 extrv x[448] = z[0::2, 6]                    matrices.py:65
-  ADD(x13, x10, -1558);
-  AMX(3, x13); //   155 sty y6, [scratch+2030]                       matrices.py:67
-  ADD(x16, x2, 192);
-  MOVK(x16, 0x3600, 48);
-  AMX(4, x16); //   157 ldz z54, [b+192]                             pieces.py:86
-  ADD(x5, x2, 1152);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   157 ldy y6, [b+1152]                             pieces.py:86
-  ADD(x6, x7, -942);
-  AMX(2, x6); //   159 stx x3, [scratch+814]                        matrices.py:67
-  ADD(x7, x2, 0);
-  MOVK(x7, 0x200, 48);
-  AMX(4, x7); //   159 ldz z2, [b]                                  pieces.py:86
-  ADD(x8, x3, 3758);
-  MOVK(x8, 0x100, 48);
-  AMX(2, x8); //   160 stx x1, [scratch+3758]                       matrices.py:67
-  MOVZ(x9, 0x40, 0);
-  MOVK(x9, 0x310, 16);
-  MOVK(x9, 0x8004, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   161 vecint z[49] -= 0 + y[64]                    pieces.py:32
-  ADD(x10, x2, 64);
-  MOVK(x10, 0x1200, 48);
-  AMX(4, x10); //   162 ldz z18, [b+64]                              pieces.py:86
-  ADD(x11, x2, 256);
-  MOVK(x11, 0x400, 48);
-  AMX(4, x11); //   163 ldz z4, [b+256]                              pieces.py:86
-  MOVK(x16, 0x3200, 48);
-  AMX(4, x16); //   164 ldz z50, [b+192]                             pieces.py:86
-  ADD(x12, x3, 302);
-  MOVK(x12, 0x400, 48);
-  AMX(2, x12); //   165 stx x4, [scratch+302]                        matrices.py:67
-  ADD(x14, x2, 320);
-  MOVK(x14, 0x1400, 48);
-  AMX(4, x14); //   166 ldz z20, [b+320]                             pieces.py:86
-  ADD(x15, x2, 128);
-  MOVK(x15, 0x2200, 48);
-  AMX(4, x15); //   167 ldz z34, [b+128]                             pieces.py:86
-  ADD(x13, x12, 1558);
-  AMX(2, x13); //   168 stx x4, [scratch+1860]                       matrices.py:67
-  ADD(x5, x2, 768);
-  MOVK(x5, 0x1000, 48);
-  AMX(4, x5); //   169 ldz z16, [b+768]                             pieces.py:86
-  ADD(x6, x2, 1290);
-  MOVK(x6, 0x3400, 48);
-  AMX(4, x6); //   170 ldz z52, [b+1290]                            pieces.py:79
-  ADD(x7, x3, 4058);
-  MOVK(x7, 0x600, 48);
-  AMX(2, x7); //   171 stx x6, [scratch+4058]                       matrices.py:67
-  ADD(x8, x3, 2372);
-  MOVK(x8, 0x300, 48);
-  AMX(2, x8); //   172 stx x3, [scratch+2372]                       matrices.py:67
-  MOVK(x15, 0x2600, 48);
-  AMX(4, x15); //   173 ldz z38, [b+128]                             pieces.py:86
-  ADD(x9, x2, 704);
-  AMX(4, x9); //   174 ldz z0, [b+704]                              pieces.py:86
-  MOVZ(x10, 0x140, 0);
-  MOVK(x10, 0x210, 16);
-  MOVK(x10, 0x8004, 32);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   175 vecint z[33] -= 0 + y[320]                   pieces.py:32
-  ADD(x11, x2, 1216);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //   176 ldx x1, [b+1216]                             pieces.py:86
-  ADD(x16, x2, 1280);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //   178 ldx x4, [b+1280]                             pieces.py:86
-  MOVK(x6, 0x3000, 48);
-  AMX(4, x6); //   178 ldz z48, [b+1290]                            pieces.py:79
-  MOVK(x10, 0x180, 0);
-  MOVK(x10, 0x40, 16);
-  AMX(18, x10); //   179 vecint z[4] -= 0 + y[384]                    pieces.py:32
-  ADD(x12, x2, 832);
-  MOVK(x12, 0x2000, 48);
-  AMX(4, x12); //   180 ldz z32, [b+832]                             pieces.py:86
-  ADD(x14, x3, 70);
-  AMX(3, x14); //   181 sty y0, [scratch+70]                         matrices.py:67
-  MOVZ(x13, 0x25, 16);
-  MOVK(x13, 0x8005, 32);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   182 vecint z[2] -= x[320] + 0                    pieces.py:32
-  ADD(x5, x2, 384);
-  MOVK(x5, 0x4500, 48);
-  AMX(0, x5); //   183 ldx x5,x6, [b+384]                           pieces.py:86
-  ADD(x7, x2, 0);
-  MOVK(x7, 0x600, 48);
-  AMX(4, x7); //   184 ldz z6, [b]                                  pieces.py:86
-  MOVK(x13, 0x345, 16);
-  AMX(18, x13); //   207 vecint z[52] -= x[320] + 0                   pieces.py:33
-  ADD(x8, x8, 2492);
-  MOVK(x8, 0x2100, 48);
-  AMX(5, x8); //   189 stz z33, [scratch+4864]                      pieces.py:50
-  ADD(x15, x8, 64);
-  MOVK(x15, 0x3100, 48);
-  AMX(5, x15); //   187 stz z49, [scratch+4928]                      pieces.py:50
-  ADD(x9, x3, 238);
-  AMX(2, x9); //   188 stx x0, [scratch+238]                        matrices.py:67
-  MOVK(x13, 0x101, 16);
-  AMX(18, x13); //   198 vecint z[16] -= x[64] + 0                    pieces.py:32
-  ADD(x11, x10, -4194304);
-  AMX(18, x11); //   190 vecint z[0] -= 0 + y[384]                    pieces.py:32
-  ADD(x16, x3, 646);
-  MOVK(x16, 0x700, 48);
-  AMX(2, x16); //   191 stx x7, [scratch+646]                        matrices.py:67
-  ADD(x6, x16, 3048);
-  AMX(2, x6); //   192 stx x7, [scratch+3694]                       matrices.py:67
-  ADD(x10, x6, 1298);
-  MOVK(x10, 0x300, 48);
-  AMX(5, x10); //   193 stz z3, [scratch+4992]                       pieces.py:50
-  MOVK(x5, 0x100, 48);
-  AMX(4, x5); //   194 ldz z1, [b+384]                              pieces.py:86
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //   195 ldx x7, [b+832]                              pieces.py:86
-  MOVK(x13, 0x204, 16);
-  AMX(18, x13); //   200 vecint z[32] -= x[256] + 0                   pieces.py:32
-  MOVK(x11, 0x40, 0);
-  MOVK(x11, 0x220, 16);
-  AMX(18, x11); //   197 vecint z[34] -= 0 + y[64]                    pieces.py:32
-  ADD(x14, x6, 1874);
-  MOVK(x14, 0x2200, 48);
-  AMX(5, x14); //   211 stz z34, [scratch+5568]                      pieces.py:50
-  ADD(x7, x6, 1746);
-  MOVK(x7, 0x200, 48);
-  AMX(5, x7); //   199 stz z2, [scratch+5440]                       pieces.py:50
-  ADD(x8, x2, 768);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   200 ldx x5, [b+768]                              pieces.py:86
-  ADD(x15, x11, -3840);
-  ADD(x15, x15, -16773120);
-  AMX(18, x15); //   201 vecint z[18] -= 0 + y[320]                   pieces.py:32
-  MOVK(x5, 0x2400, 48);
-  AMX(4, x5); //   202 ldz z36, [b+384]                             pieces.py:86
-  ADD(x9, x2, 320);
-  MOVK(x9, 0x1800, 48);
-  AMX(4, x9); //   203 ldz z24, [b+320]                             pieces.py:86
-  ADD(x16, x6, 1490);
-  MOVK(x16, 0x2000, 48);
-  AMX(5, x16); //   214 stz z32, [scratch+5184]                      pieces.py:50
-  ADD(x6, x3, 960);
-  ADD(x6, x6, 4096);
-  AMX(5, x6); //   205 stz z0, [scratch+5056]                       pieces.py:50
-  ADD(x10, x3, 126);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   209 ldy y1, [scratch+126]                        matrices.py:25
-  ADD(x12, x13, 4194304);
-  AMX(18, x12); //   208 vecint z[36] -= x[256] + 0                   pieces.py:32
-  ADD(x13, x6, 448);
-  MOVK(x13, 0x1200, 48);
-  AMX(5, x13); //   215 stz z18, [scratch+5504]                      pieces.py:50
-  ADD(x11, x2, 512);
-  MOVK(x11, 0x4500, 48);
-  AMX(1, x11); //   211 ldy y5,y6, [b+512]                           pieces.py:86
-  ADD(x14, x12, -12517376);
-  AMX(18, x14); //   222 vecint z[24] -= x[320] + 0                   pieces.py:32
-  MOVK(x15, 0x80, 0);
-  MOVK(x15, 0x320, 16);
-  AMX(18, x15); //   212 vecint z[50] -= 0 + y[128]                   pieces.py:32
-  ADD(x7, x3, 190);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //   216 ldy y2, [scratch+190]                        matrices.py:25
-  ADD(x8, x6, 64);
-  MOVK(x8, 0x1000, 48);
-  AMX(5, x8); //   213 stz z16, [scratch+5120]                      pieces.py:50
-  MOVK(x12, 0x17, 16);
-  AMX(18, x12); //   217 vecint z[1] -= x[448] + 0                    pieces.py:33
-  ADD(x5, x12, 5177344);
-  AMX(18, x5); //   216 vecint z[6] -= x[384] + 0                    pieces.py:32
-  ADD(x9, x6, -256);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //   218 ldx x6, [scratch+4800]                       pieces.py:51
-  ADD(x16, x15, -3840);
-  ADD(x16, x16, -12578816);
-  AMX(18, x16); //   235 vecint z[38] -= 0 + y[384]                   pieces.py:32
-  ADD(x6, x6, -192);
-  MOVK(x6, 0x4400, 48);
-  AMX(0, x6); //   220 ldx x4,x5, [scratch+4864]                    pieces.py:51
-  MOVK(x12, 0x141, 16);
-  AMX(18, x12); //   219 vecint z[20] -= x[64] + 0                    pieces.py:32
-  ADD(x10, x6, 960);
-  MOVK(x10, 0x2400, 48);
-  AMX(5, x10); //   223 stz z36, [scratch+5824]                      pieces.py:50
-  ADD(x13, x6, 128);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //   224 ldx x1, [scratch+4992]                       pieces.py:51
-  ADD(x11, x13, -256);
-  AMX(5, x11); //   231 stz z1, [scratch+4736]                       pieces.py:50
-  ADD(x14, x2, 64);
-  MOVK(x14, 0x1600, 48);
-  AMX(4, x14); //   224 ldz z22, [b+64]                              pieces.py:86
-  MOVK(x5, 0x307, 16);
-  AMX(18, x5); //   225 vecint z[48] -= x[448] + 0                   pieces.py:33
-  MOVK(x15, 0x140, 0);
-  MOVK(x15, 0x160, 16);
-  AMX(18, x15); //   236 vecint z[22] -= 0 + y[320]                   pieces.py:32
-  ADD(x7, x2, 640);
-  MOVK(x7, 0x4500, 48);
-  AMX(1, x7); //   226 ldy y5,y6, [b+640]                           pieces.py:86
-  ADD(x8, x6, 768);
-  MOVK(x8, 0x3200, 48);
-  AMX(5, x8); //   227 stz z50, [scratch+5632]                      pieces.py:50
-  ADD(x9, x2, 256);
+  AMX(4, x10); //    90 ldz z6, [a+48]                               pieces.py:79
+  ADD(x11, x16, -168);
+  AMX(2, x11); //    79 stx x5, [scratch+2908]                       matrices.py:67
+  ADD(x12, x1, 192);
+  MOVK(x12, 0x1800, 48);
+  AMX(4, x12); //    91 ldz z24, [a+192]                             pieces.py:79
+  ADD(x13, x1, 176);
+  MOVK(x13, 0x1600, 48);
+  AMX(4, x13); //    92 ldz z22, [a+176]                             pieces.py:79
+  ADD(x14, x1, 144);
+  MOVK(x14, 0x1200, 48);
+  AMX(4, x14); //    93 ldz z18, [a+144]                             pieces.py:79
+  ADD(x15, x3, 366);
+  MOVK(x15, 0x300, 48);
+  AMX(2, x15); //    81 stx x3, [scratch+366]                        matrices.py:67
+  ADD(x16, x3, 302);
+  MOVK(x16, 0x100, 48);
+  AMX(2, x16); //   101 stx x1, [scratch+302]                        matrices.py:67
+  ADD(x5, x1, 80);
+  MOVK(x5, 0xa00, 48);
+  AMX(4, x5); //    94 ldz z10, [a+80]                              pieces.py:79
+  ADD(x6, x3, 942);
+  MOVK(x6, 0x700, 48);
+  AMX(2, x6); //    83 stx x7, [scratch+942]                        matrices.py:67
+  ADD(x7, x6, 3116);
+  AMX(2, x7); //    84 stx x7, [scratch+4058]                       matrices.py:67
+  ADD(x8, x1, 160);
+  MOVK(x8, 0x1400, 48);
+  AMX(4, x8); //    95 ldz z20, [a+160]                             pieces.py:79
+  ADD(x9, x1, 64);
   MOVK(x9, 0x800, 48);
-  AMX(4, x9); //   228 ldz z8, [b+256]                              pieces.py:86
-  ADD(x16, x6, 896);
-  MOVK(x16, 0x1400, 48);
-  AMX(5, x16); //   233 stz z20, [scratch+5760]                      pieces.py:50
-  ADD(x6, x6, 832);
-  MOVK(x6, 0x400, 48);
-  AMX(5, x6); //   230 stz z4, [scratch+5696]                       pieces.py:50
-  ADD(x12, x15, -4032);
-  ADD(x12, x12, -14675968);
-  AMX(18, x12); //   252 vecint z[8] -= 0 + y[384]                    pieces.py:32
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x410, 16);
-  AMX(8, x10); //   232 extrh x[448] = z[1]                          pieces.py:33
-  ADD(x13, x6, -320);
-  MOVK(x13, 0x3000, 48);
-  AMX(5, x13); //   239 stz z48, [scratch+5376]                      pieces.py:50
-  ADD(x11, x3, 3862);
-  MOVK(x11, 0x300, 48);
-  AMX(2, x11); //   234 stx x3, [scratch+3862]                       matrices.py:67
-  MOVZ(x14, 0x72, 0);
-  MOVK(x14, 0x816, 16);
-  AMX(14, x14); //   240 mac16 z[1::2] = x[384] (*) y[114]            toeplitz.py:42
-  ADD(x5, x11, 1194);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //   236 ldx x6, [scratch+5056]                       pieces.py:51
-  ADD(x15, x3, 246);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //   238 ldy y6, [scratch+246]                        matrices.py:25
-  ADD(x7, x11, 2154);
-  MOVK(x7, 0x3400, 48);
-  AMX(5, x7); //   238 stz z52, [scratch+6016]                      pieces.py:50
-  MOVZ(x8, 0x6a, 0);
-  MOVK(x8, 0x14, 16);
-  AMX(14, x8); //   244 mac16 z[1::2] += x[256] (*) y[106]           toeplitz.py:42
-  ADD(x9, x3, 1390);
+  AMX(4, x9); //    96 ldz z8, [a+64]                               pieces.py:79
+  AMX(4, x1); //    97 ldz z0, [a]                                  pieces.py:79
+  ADD(x10, x11, -1390);
+  AMX(3, x10); //    85 sty y5, [scratch+1518]                       matrices.py:67
+  ADD(x11, x3, 3182);
+  AMX(3, x11); //    98 sty y0, [scratch+3182]                       matrices.py:67
+  ADD(x12, x1, 448);
+  MOVK(x12, 0x3800, 48);
+  AMX(4, x12); //    98 ldz z56, [a+448]                             pieces.py:79
+  ADD(x13, x1, 432);
+  MOVK(x13, 0x3600, 48);
+  AMX(4, x13); //    99 ldz z54, [a+432]                             pieces.py:79
+  ADD(x14, x1, 416);
+  MOVK(x14, 0x3400, 48);
+  AMX(4, x14); //   100 ldz z52, [a+416]                             pieces.py:79
+  ADD(x15, x1, 336);
+  MOVK(x15, 0x2a00, 48);
+  AMX(4, x15); //   101 ldz z42, [a+336]                             pieces.py:79
+  ADD(x16, x1, 128);
+  MOVK(x16, 0x1000, 48);
+  AMX(4, x16); //   102 ldz z16, [a+128]                             pieces.py:79
+  ADD(x5, x1, 32);
+  MOVK(x5, 0x400, 48);
+  AMX(4, x5); //   103 ldz z4, [a+32]                               pieces.py:79
+  ADD(x6, x1, 400);
+  MOVK(x6, 0x3200, 48);
+  AMX(4, x6); //   104 ldz z50, [a+400]                             pieces.py:79
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x4e0, 16);
+  AMX(9, x7); //   105 extrv x[384] = z[0::2, 7]                    matrices.py:65
+  ADD(x8, x10, -168);
+  AMX(2, x8); //    93 stx x5, [scratch+1350]                       matrices.py:67
+  ADD(x9, x3, 1756);
   MOVK(x9, 0x700, 48);
-  AMX(3, x9); //   240 sty y7, [scratch+1390]                       matrices.py:67
-  ADD(x16, x11, 1578);
-  AMX(0, x16); //   241 ldx x3, [scratch+5440]                       pieces.py:51
-  MOVK(x12, 0x140, 0);
-  MOVK(x12, 0x360, 16);
-  AMX(18, x12); //   253 vecint z[54] -= 0 + y[320]                   pieces.py:32
-  ADD(x6, x11, 2346);
-  MOVK(x6, 0x2600, 48);
-  AMX(5, x6); //   254 stz z38, [scratch+6208]                      pieces.py:50
-  ADD(x10, x3, 182);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //   244 ldy y5, [scratch+182]                        matrices.py:25
-  ADD(x13, x9, 3048);
-  AMX(3, x13); //   246 sty y7, [scratch+4438]                       matrices.py:67
-  MOVZ(x11, 0x62, 0);
-  MOVK(x11, 0x15, 16);
-  AMX(14, x11); //   248 mac16 z[1::2] += x[320] (*) y[98]            toeplitz.py:42
-  ADD(x14, x9, 3730);
-  MOVK(x14, 0x4400, 48);
-  AMX(0, x14); //   247 ldx x4,x5, [scratch+5120]                    pieces.py:51
-  MOVZ(x5, 0x5a, 0);
-  MOVK(x5, 0x11, 16);
-  AMX(14, x5); //   255 mac16 z[1::2] += x[64] (*) y[90]             toeplitz.py:42
-  MOVZ(x15, 0x52, 0);
-  MOVK(x15, 0x16, 16);
-  AMX(14, x15); //   259 mac16 z[1::2] += x[384] (*) y[82]            toeplitz.py:42
-  ADD(x7, x8, -32);
-  AMX(14, x7); //   272 mac16 z[1::2] += x[256] (*) y[74]            toeplitz.py:42
-  ADD(x8, x11, -32);
-  AMX(14, x8); //   276 mac16 z[1::2] += x[320] (*) y[66]            toeplitz.py:42
-  ADD(x9, x9, 2880);
-  MOVK(x9, 0x200, 48);
-  AMX(2, x9); //   252 stx x2, [scratch+4270]                       matrices.py:67
-  ADD(x16, x9, -3048);
-  AMX(2, x16); //   253 stx x2, [scratch+1222]                       matrices.py:67
-  ADD(x12, x14, 384);
-  AMX(0, x12); //   254 ldx x4,x5, [scratch+5504]                    pieces.py:51
-  ADD(x6, x13, 1834);
-  MOVK(x6, 0x3600, 48);
-  AMX(5, x6); //   267 stz z54, [scratch+6272]                      pieces.py:50
-  ADD(x10, x3, 702);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   258 ldy y1, [scratch+702]                        matrices.py:25
-  ADD(x13, x13, 1962);
-  MOVK(x13, 0x1800, 48);
-  AMX(5, x13); //   263 stz z24, [scratch+6400]                      pieces.py:50
-  ADD(x11, x9, -3504);
-  AMX(1, x11); //   260 ldy y2, [scratch+766]                        matrices.py:25
-  ADD(x14, x9, 1874);
-  MOVK(x14, 0x1600, 48);
-  AMX(5, x14); //   264 stz z22, [scratch+6144]                      pieces.py:50
-  ADD(x5, x10, 4034);
-  MOVK(x5, 0x4100, 48);
-  AMX(0, x5); //   262 ldx x1,x2, [scratch+4736]                    pieces.py:51
-  MOVZ(x15, 0xf872, 0);
-  MOVK(x15, 0x11, 16);
-  AMX(14, x15); //   288 mac16 z[1::2] += x[126] (*) y[114]           toeplitz.py:42
-  ADD(x7, x5, 1344);
-  MOVK(x7, 0x600, 48);
-  AMX(5, x7); //   265 stz z6, [scratch+6080]                       pieces.py:50
-  ADD(x8, x5, 1600);
-  MOVK(x8, 0x800, 48);
-  AMX(5, x8); //   266 stz z8, [scratch+6336]                       pieces.py:50
-  MOVZ(x9, 0x172, 0);
-  MOVK(x9, 0x803, 16);
-  AMX(14, x9); //   268 mac16 z[0::2] = x[192] (*) y[370]            toeplitz.py:42
-  ADD(x16, x3, 1796);
-  AMX(2, x16); //   266 stx x0, [scratch+1796]                       matrices.py:67
-  MOVZ(x6, 0x16a, 0);
-  MOVK(x6, 0x4, 16);
-  AMX(14, x6); //   280 mac16 z[0::2] += x[256] (*) y[362]           toeplitz.py:42
-  ADD(x10, x16, 3068);
-  MOVK(x10, 0x4300, 48);
-  AMX(0, x10); //   267 ldx x3,x4, [scratch+4864]                    pieces.py:51
-  MOVZ(x13, 0xf86a, 0);
-  MOVK(x13, 0x12, 16);
-  AMX(14, x13); //   292 mac16 z[1::2] += x[190] (*) y[106]           toeplitz.py:42
-  MOVZ(x11, 0xf862, 0);
-  MOVK(x11, 0x13, 16);
-  AMX(14, x11); //   296 mac16 z[1::2] += x[254] (*) y[98]            toeplitz.py:42
-  MOVZ(x14, 0x162, 0);
-  MOVK(x14, 0x5, 16);
-  AMX(14, x14); //   284 mac16 z[0::2] += x[320] (*) y[354]           toeplitz.py:42
-  ADD(x5, x16, 3196);
-  MOVK(x5, 0x4500, 48);
-  AMX(0, x5); //   271 ldx x5,x6, [scratch+4992]                    pieces.py:51
-  MOVZ(x15, 0xf85a, 0);
-  MOVK(x15, 0x14, 16);
-  AMX(14, x15); //   300 mac16 z[1::2] += x[318] (*) y[90]            toeplitz.py:42
-  ADD(x7, x3, 2948);
-  MOVK(x7, 0x700, 48);
-  AMX(3, x7); //   275 sty y7, [scratch+2948]                       matrices.py:67
-  ADD(x8, x7, 3516);
-  AMX(2, x8); //   276 stx x7, [scratch+6464]                       pieces.py:50
-  ADD(x9, x3, 3286);
-  AMX(2, x9); //   277 stx x0, [scratch+3286]                       matrices.py:67
-  MOVZ(x16, 0xf852, 0);
-  MOVK(x16, 0x15, 16);
-  AMX(14, x16); //   304 mac16 z[1::2] += x[382] (*) y[82]            toeplitz.py:42
-  ADD(x6, x3, 2542);
-  MOVK(x6, 0x400, 48);
-  AMX(3, x6); //   278 sty y4, [scratch+2542]                       matrices.py:67
-  ADD(x10, x3, 1966);
-  MOVK(x10, 0x300, 48);
-  AMX(3, x10); //   279 sty y3, [scratch+1966]                       matrices.py:67
-  ADD(x13, x9, 2474);
-  MOVK(x13, 0x4200, 48);
-  AMX(0, x13); //   280 ldx x2,x3, [scratch+5760]                    pieces.py:51
-  ADD(x11, x9, 2346);
-  MOVK(x11, 0x4000, 48);
-  AMX(0, x11); //   284 ldx x0,x1, [scratch+5632]                    pieces.py:51
-  MOVZ(x14, 0x15a, 0);
-  AMX(14, x14); //   308 mac16 z[0::2] += x[0] (*) y[346]             toeplitz.py:42
-  ADD(x5, x9, 1834);
-  MOVK(x5, 0x4700, 48);
-  AMX(0, x5); //   288 ldx x7,x0, [scratch+5120]                    pieces.py:51
-  MOVZ(x15, 0xf84a, 0);
-  MOVK(x15, 0x16, 16);
-  AMX(14, x15); //   312 mac16 z[1::2] += x[446] (*) y[74]            toeplitz.py:42
-  MOVZ(x7, 0xf842, 0);
-  MOVK(x7, 0x17, 16);
-  AMX(14, x7); //   316 mac16 z[1::2] += x[510] (*) y[66]            toeplitz.py:42
-  ADD(x8, x3, 758);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   292 ldy y1, [scratch+758]                        matrices.py:25
-  ADD(x9, x3, 822);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //   294 ldy y2, [scratch+822]                        matrices.py:25
-  AMX(0, x12); //   296 ldx x4,x5, [scratch+5504]                    pieces.py:51
-  MOVZ(x16, 0x152, 0);
-  MOVK(x16, 0x1, 16);
-  AMX(14, x16); //   320 mac16 z[0::2] += x[64] (*) y[338]            toeplitz.py:42
-  ADD(x6, x6, 1558);
-  AMX(3, x6); //   300 sty y4, [scratch+4100]                       matrices.py:67
-  MOVK(x11, 0x4600, 48);
-  AMX(0, x11); //   301 ldx x6,x7, [scratch+5632]                    pieces.py:51
-  MOVZ(x10, 0x14a, 0);
-  MOVK(x10, 0x2, 16);
-  AMX(14, x10); //   324 mac16 z[0::2] += x[128] (*) y[330]           toeplitz.py:42
-  MOVZ(x13, 0x142, 0);
-  MOVK(x13, 0x3, 16);
-  AMX(14, x13); //   328 mac16 z[0::2] += x[192] (*) y[322]           toeplitz.py:42
-  ADD(x14, x5, 256);
-  MOVK(x14, 0x4200, 48);
-  AMX(0, x14); //   305 ldx x2,x3, [scratch+5376]                    pieces.py:51
-  MOVK(x10, 0xf872, 0);
-  AMX(14, x10); //   332 mac16 z[0::2] += x[190] (*) y[114]           toeplitz.py:42
-  MOVK(x13, 0xf86a, 0);
-  AMX(14, x13); //   336 mac16 z[0::2] += x[254] (*) y[106]           toeplitz.py:42
-  MOVZ(x5, 0xf862, 0);
-  MOVK(x5, 0x4, 16);
-  AMX(14, x5); //   340 mac16 z[0::2] += x[318] (*) y[98]            toeplitz.py:42
-  ADD(x15, x3, 1334);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //   309 ldy y5, [scratch+1334]                       matrices.py:25
-  ADD(x7, x3, 3118);
-  AMX(3, x7); //   311 sty y0, [scratch+3118]                       matrices.py:67
-  MOVZ(x8, 0xf85a, 0);
-  MOVK(x8, 0x5, 16);
-  AMX(14, x8); //   344 mac16 z[0::2] += x[382] (*) y[90]            toeplitz.py:42
-  AMX(0, x12); //   312 ldx x4,x5, [scratch+5504]                    pieces.py:51
-  ADD(x9, x3, 1398);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //   316 ldy y6, [scratch+1398]                       matrices.py:25
-  ADD(x16, x7, 2642);
-  MOVK(x16, 0x4000, 48);
-  AMX(0, x16); //   318 ldx x0,x1, [scratch+5760]                    pieces.py:51
-  MOVZ(x6, 0xf852, 0);
-  MOVK(x6, 0x6, 16);
-  AMX(14, x6); //   348 mac16 z[0::2] += x[446] (*) y[82]            toeplitz.py:42
-  MOVZ(x10, 0xf84a, 0);
-  MOVK(x10, 0x7, 16);
-  AMX(14, x10); //   352 mac16 z[0::2] += x[510] (*) y[74]            toeplitz.py:42
-  MOVZ(x13, 0xf842, 0);
-  AMX(14, x13); //   356 mac16 z[0::2] += x[62] (*) y[66]             toeplitz.py:42
-  AMX(0, x14); //   322 ldx x2,x3, [scratch+5376]                    pieces.py:51
-  MOVZ(x5, 0xf172, 0);
-  MOVK(x5, 0x2, 16);
-  AMX(14, x5); //   360 mac16 z[0::2] += x[188] (*) y[370]           toeplitz.py:42
-  MOVZ(x15, 0xf16a, 0);
-  MOVK(x15, 0x3, 16);
-  AMX(14, x15); //   364 mac16 z[0::2] += x[252] (*) y[362]           toeplitz.py:42
-  AMX(0, x11); //   326 ldx x6,x7, [scratch+5632]                    pieces.py:51
-  MOVZ(x7, 0xf162, 0);
-  MOVK(x7, 0x4, 16);
-  AMX(14, x7); //   368 mac16 z[0::2] += x[316] (*) y[354]           toeplitz.py:42
-  ADD(x8, x8, -1792);
-  AMX(14, x8); //   372 mac16 z[0::2] += x[380] (*) y[346]           toeplitz.py:42
-  AMX(0, x16); //   330 ldx x0,x1, [scratch+5760]                    pieces.py:51
-  ADD(x9, x6, -1792);
-  AMX(14, x9); //   376 mac16 z[0::2] += x[444] (*) y[338]           toeplitz.py:42
-  ADD(x6, x10, -1792);
-  AMX(14, x6); //   380 mac16 z[0::2] += x[508] (*) y[330]           toeplitz.py:42
-  ADD(x10, x12, -640);
-  AMX(0, x10); //   334 ldx x4,x5, [scratch+4864]                    pieces.py:51
-  ADD(x13, x3, 3524);
-  MOVK(x13, 0x300, 48);
-  AMX(3, x13); //   338 sty y3, [scratch+3524]                       matrices.py:67
-  ADD(x5, x3, 1342);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //   339 ldy y2, [scratch+1342]                       matrices.py:25
-  ADD(x15, x14, -640);
-  AMX(0, x15); //   341 ldx x2,x3, [scratch+4736]                    pieces.py:51
-  ADD(x7, x3, 1974);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //   345 ldy y4, [scratch+1974]                       matrices.py:25
-  ADD(x8, x13, -1614);
-  AMX(1, x8); //   347 ldy y3, [scratch+1910]                       matrices.py:25
-  MOVZ(x16, 0xf142, 0);
-  AMX(14, x16); //   384 mac16 z[0::2] += x[60] (*) y[322]            toeplitz.py:42
-  ADD(x9, x3, 1278);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //   349 ldy y1, [scratch+1278]                       matrices.py:25
-  MOVZ(x6, 0xf072, 0);
-  MOVK(x6, 0x12, 16);
-  AMX(14, x6); //   388 mac16 z[1::2] += x[188] (*) y[114]           toeplitz.py:42
-  MOVZ(x10, 0xf06a, 0);
-  MOVK(x10, 0x13, 16);
-  AMX(14, x10); //   392 mac16 z[1::2] += x[252] (*) y[106]           toeplitz.py:42
-  ADD(x13, x11, -640);
-  AMX(0, x13); //   351 ldx x6,x7, [scratch+4992]                    pieces.py:51
-  ADD(x5, x5, 3778);
-  MOVK(x5, 0x4000, 48);
-  AMX(0, x5); //   355 ldx x0,x1, [scratch+5120]                    pieces.py:51
-  MOVZ(x15, 0xf062, 0);
-  MOVK(x15, 0x14, 16);
-  AMX(14, x15); //   396 mac16 z[1::2] += x[316] (*) y[98]            toeplitz.py:42
-  ADD(x7, x3, 2486);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //   359 ldy y6, [scratch+2486]                       matrices.py:25
-  ADD(x8, x3, 1854);
-  AMX(1, x8); //   361 ldy y0, [scratch+1854]                       matrices.py:25
-  MOVZ(x16, 0xf05a, 0);
-  MOVK(x16, 0x15, 16);
-  AMX(14, x16); //   400 mac16 z[1::2] += x[380] (*) y[90]            toeplitz.py:42
-  MOVZ(x9, 0xf052, 0);
-  MOVK(x9, 0x16, 16);
-  AMX(14, x9); //   404 mac16 z[1::2] += x[444] (*) y[82]            toeplitz.py:42
-  AMX(0, x14); //   363 ldx x2,x3, [scratch+5376]                    pieces.py:51
-  MOVZ(x6, 0xe8f2, 0);
-  MOVK(x6, 0x2, 16);
-  AMX(14, x6); //   408 mac16 z[0::2] += x[186] (*) y[242]           toeplitz.py:42
-  AMX(0, x12); //   367 ldx x4,x5, [scratch+5504]                    pieces.py:51
-  MOVZ(x10, 0xe8ea, 0);
-  MOVK(x10, 0x3, 16);
-  AMX(14, x10); //   412 mac16 z[0::2] += x[250] (*) y[234]           toeplitz.py:42
-  MOVZ(x13, 0xe8e2, 0);
-  MOVK(x13, 0x4, 16);
-  AMX(14, x13); //   416 mac16 z[0::2] += x[314] (*) y[226]           toeplitz.py:42
-  MOVZ(x5, 0xf04a, 0);
-  MOVK(x5, 0x17, 16);
-  AMX(14, x5); //   420 mac16 z[1::2] += x[508] (*) y[74]            toeplitz.py:42
-  AMX(0, x11); //   371 ldx x6,x7, [scratch+5632]                    pieces.py:51
-  MOVZ(x15, 0xe8da, 0);
-  MOVK(x15, 0x5, 16);
-  AMX(14, x15); //   424 mac16 z[0::2] += x[378] (*) y[218]           toeplitz.py:42
-  MOVZ(x7, 0xe8d2, 0);
-  MOVK(x7, 0x6, 16);
-  AMX(14, x7); //   428 mac16 z[0::2] += x[442] (*) y[210]           toeplitz.py:42
-  MOVZ(x8, 0xf042, 0);
-  MOVK(x8, 0x10, 16);
-  AMX(14, x8); //   432 mac16 z[1::2] += x[60] (*) y[66]             toeplitz.py:42
-  ADD(x16, x11, -896);
-  MOVK(x16, 0x4300, 48);
-  AMX(0, x16); //   375 ldx x3,x4, [scratch+4736]                    pieces.py:51
-  ADD(x9, x3, 1918);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //   379 ldy y1, [scratch+1918]                       matrices.py:25
-  ADD(x14, x9, 2946);
-  MOVK(x14, 0x4500, 48);
-  AMX(0, x14); //   381 ldx x5,x6, [scratch+4864]                    pieces.py:51
-  MOVZ(x6, 0xe832, 0);
-  MOVK(x6, 0x13, 16);
-  AMX(14, x6); //   436 mac16 z[1::2] += x[250] (*) y[50]            toeplitz.py:42
-  ADD(x12, x9, 3842);
-  MOVK(x12, 0x4000, 48);
-  AMX(0, x12); //   385 ldx x0,x1, [scratch+5760]                    pieces.py:51
-  MOVZ(x10, 0xe8ca, 0);
-  MOVK(x10, 0x7, 16);
-  AMX(14, x10); //   440 mac16 z[0::2] += x[506] (*) y[202]           toeplitz.py:42
-  MOVZ(x13, 0xe8c2, 0);
-  AMX(14, x13); //   444 mac16 z[0::2] += x[58] (*) y[194]            toeplitz.py:42
-  ADD(x5, x9, 3202);
-  MOVK(x5, 0x4100, 48);
-  AMX(0, x5); //   389 ldx x1,x2, [scratch+5120]                    pieces.py:51
-  ADD(x11, x3, 2430);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //   393 ldy y4, [scratch+2430]                       matrices.py:25
-  MOVZ(x15, 0xe82a, 0);
-  MOVK(x15, 0x14, 16);
-  AMX(14, x15); //   448 mac16 z[1::2] += x[314] (*) y[42]            toeplitz.py:42
-  MOVZ(x7, 0xe822, 0);
-  MOVK(x7, 0x15, 16);
-  AMX(14, x7); //   452 mac16 z[1::2] += x[378] (*) y[34]            toeplitz.py:42
-  ADD(x8, x16, 640);
-  AMX(0, x8); //   395 ldx x3,x4, [scratch+5376]                    pieces.py:51
-  ADD(x16, x3, 2550);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //   399 ldy y7, [scratch+2550]                       matrices.py:25
-  ADD(x9, x4, 0);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //   401 ldx x5, [constants]                          ntru.py:71
-  ADD(x14, x11, 2562);
-  MOVK(x14, 0x4700, 48);
-  AMX(0, x14); //   403 ldx x7,x0, [scratch+4992]                    pieces.py:51
-  MOVZ(x6, 0xe81a, 0);
-  MOVK(x6, 0x16, 16);
-  AMX(14, x6); //   456 mac16 z[1::2] += x[442] (*) y[26]            toeplitz.py:42
-  MOVZ(x12, 0xe812, 0);
-  MOVK(x12, 0x17, 16);
-  AMX(14, x12); //   460 mac16 z[1::2] += x[506] (*) y[18]            toeplitz.py:42
-  MOVZ(x10, 0xe80a, 0);
-  MOVK(x10, 0x10, 16);
-  AMX(14, x10); //   464 mac16 z[1::2] += x[58] (*) y[10]             toeplitz.py:42
-  MOVZ(x13, 0xe802, 0);
-  MOVK(x13, 0x11, 16);
-  AMX(14, x13); //   468 mac16 z[1::2] += x[122] (*) y[2]             toeplitz.py:42
-  ADD(x5, x11, 2306);
-  MOVK(x5, 0x4600, 48);
-  AMX(0, x5); //   407 ldx x6,x7, [scratch+4736]                    pieces.py:51
-  ADD(x11, x11, 2434);
-  MOVK(x11, 0x4000, 48);
-  AMX(0, x11); //   411 ldx x0,x1, [scratch+4864]                    pieces.py:51
-  MOVZ(x15, 0xe1b2, 0);
-  MOVK(x15, 0x3, 16);
-  AMX(14, x15); //   472 mac16 z[0::2] += x[248] (*) y[434]           toeplitz.py:42
-  ADD(x7, x3, 2494);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //   415 ldy y5, [scratch+2494]                       matrices.py:25
-  MOVK(x14, 0x4200, 48);
-  AMX(0, x14); //   417 ldx x2,x3, [scratch+4992]                    pieces.py:51
-  ADD(x8, x7, 706);
-  ADD(x8, x8, 4096);
-  AMX(2, x8); //   423 stx x5, [scratch+7296]                       pieces.py:50
-  ADD(x16, x8, 640);
-  AMX(2, x16); //   424 stx x5, [scratch+7936]                       pieces.py:50
-  ADD(x9, x8, -640);
-  AMX(2, x9); //   425 stx x5, [scratch+6656]                       pieces.py:50
-  ADD(x6, x3, 3006);
-  AMX(1, x6); //   421 ldy y0, [scratch+3006]                       matrices.py:25
-  MOVZ(x12, 0xe132, 0);
-  MOVK(x12, 0x16, 16);
-  AMX(14, x12); //   476 mac16 z[1::2] += x[440] (*) y[306]           toeplitz.py:42
-  ADD(x10, x6, 2498);
-  MOVK(x10, 0x4500, 48);
-  AMX(0, x10); //   426 ldx x5,x6, [scratch+5504]                    pieces.py:51
-  MOVZ(x13, 0xe1aa, 0);
-  MOVK(x13, 0x4, 16);
-  AMX(14, x13); //   480 mac16 z[0::2] += x[312] (*) y[426]           toeplitz.py:42
-  MOVZ(x5, 0xe1a2, 0);
-  MOVK(x5, 0x5, 16);
-  AMX(14, x5); //   484 mac16 z[0::2] += x[376] (*) y[418]           toeplitz.py:42
-  MOVZ(x11, 0xe12a, 0);
-  MOVK(x11, 0x17, 16);
-  AMX(14, x11); //   488 mac16 z[1::2] += x[504] (*) y[298]           toeplitz.py:42
-  MOVZ(x15, 0xe122, 0);
-  MOVK(x15, 0x10, 16);
-  AMX(14, x15); //   492 mac16 z[1::2] += x[56] (*) y[290]            toeplitz.py:42
-  MOVZ(x7, 0xe11a, 0);
-  MOVK(x7, 0x11, 16);
-  AMX(14, x7); //   496 mac16 z[1::2] += x[120] (*) y[282]           toeplitz.py:42
-  MOVZ(x14, 0xe112, 0);
-  MOVK(x14, 0x12, 16);
-  AMX(14, x14); //   500 mac16 z[1::2] += x[184] (*) y[274]           toeplitz.py:42
-  ADD(x8, x6, 2114);
-  MOVK(x8, 0x4400, 48);
-  AMX(0, x8); //   430 ldx x4,x5, [scratch+5120]                    pieces.py:51
-  ADD(x16, x6, 2754);
-  MOVK(x16, 0x4100, 48);
-  AMX(0, x16); //   434 ldx x1,x2, [scratch+5760]                    pieces.py:51
-  MOVZ(x9, 0xe10a, 0);
-  MOVK(x9, 0x13, 16);
-  AMX(14, x9); //   504 mac16 z[1::2] += x[248] (*) y[266]           toeplitz.py:42
-  MOVZ(x6, 0xe102, 0);
-  MOVK(x6, 0x14, 16);
-  AMX(14, x6); //   508 mac16 z[1::2] += x[312] (*) y[258]           toeplitz.py:42
-  ADD(x12, x8, -384);
-  MOVK(x12, 0x4300, 48);
-  AMX(0, x12); //   438 ldx x3,x4, [scratch+4736]                    pieces.py:51
-  ADD(x10, x3, 3070);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   442 ldy y1, [scratch+3070]                       matrices.py:25
-  ADD(x13, x3, 3062);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //   444 ldy y2, [scratch+3062]                       matrices.py:25
-  ADD(x5, x10, 2562);
-  MOVK(x5, 0x4700, 48);
-  AMX(0, x5); //   446 ldx x7,x0, [scratch+5632]                    pieces.py:51
-  MOVZ(x11, 0xe19a, 0);
-  MOVK(x11, 0x6, 16);
-  AMX(14, x11); //   512 mac16 z[0::2] += x[440] (*) y[410]           toeplitz.py:42
-  MOVZ(x15, 0xe192, 0);
-  MOVK(x15, 0x7, 16);
-  AMX(14, x15); //   516 mac16 z[0::2] += x[504] (*) y[402]           toeplitz.py:42
-  MOVZ(x7, 0xe18a, 0);
-  AMX(14, x7); //   520 mac16 z[0::2] += x[56] (*) y[394]            toeplitz.py:42
-  ADD(x14, x5, -640);
-  AMX(0, x14); //   450 ldx x7,x0, [scratch+4992]                    pieces.py:51
-  ADD(x8, x3, 3646);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //   454 ldy y5, [scratch+3646]                       matrices.py:25
-  ADD(x16, x3, 3582);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //   456 ldy y4, [scratch+3582]                       matrices.py:25
-  ADD(x9, x9, -2264);
-  AMX(14, x9); //   524 mac16 z[1::2] += x[246] (*) y[50]            toeplitz.py:42
-  MOVZ(x6, 0xe182, 0);
-  MOVK(x6, 0x1, 16);
-  AMX(14, x6); //   528 mac16 z[0::2] += x[120] (*) y[386]           toeplitz.py:42
-  ADD(x12, x8, 1474);
-  MOVK(x12, 0x4100, 48);
-  AMX(0, x12); //   458 ldx x1,x2, [scratch+5120]                    pieces.py:51
-  ADD(x10, x8, 1218);
-  MOVK(x10, 0x4500, 48);
-  AMX(0, x10); //   462 ldx x5,x6, [scratch+4864]                    pieces.py:51
-  MOVZ(x13, 0xd82a, 0);
-  MOVK(x13, 0x14, 16);
-  AMX(14, x13); //   532 mac16 z[1::2] += x[310] (*) y[42]            toeplitz.py:42
-  MOVZ(x5, 0xd822, 0);
-  MOVK(x5, 0x15, 16);
-  AMX(14, x5); //   536 mac16 z[1::2] += x[374] (*) y[34]            toeplitz.py:42
-  ADD(x11, x8, 1858);
-  MOVK(x11, 0x4400, 48);
-  AMX(0, x11); //   466 ldx x4,x5, [scratch+5504]                    pieces.py:51
-  MOVZ(x15, 0xd81a, 0);
-  MOVK(x15, 0x16, 16);
-  AMX(14, x15); //   540 mac16 z[1::2] += x[438] (*) y[26]            toeplitz.py:42
-  MOVZ(x7, 0xd812, 0);
-  MOVK(x7, 0x17, 16);
-  AMX(14, x7); //   544 mac16 z[1::2] += x[502] (*) y[18]            toeplitz.py:42
-  MOVZ(x14, 0xd80a, 0);
-  MOVK(x14, 0x10, 16);
-  AMX(14, x14); //   548 mac16 z[1::2] += x[54] (*) y[10]             toeplitz.py:42
-  MOVZ(x8, 0xd802, 0);
-  MOVK(x8, 0x11, 16);
-  AMX(14, x8); //   552 mac16 z[1::2] += x[118] (*) y[2]             toeplitz.py:42
-  ADD(x16, x3, 62);
-  ADD(x16, x16, 4096);
-  AMX(1, x16); //   470 ldy y0, [scratch+4158]                       matrices.py:25
-  ADD(x9, x16, 578);
-  MOVK(x9, 0x4600, 48);
-  AMX(0, x9); //   472 ldx x6,x7, [scratch+4736]                    pieces.py:51
-  MOVK(x10, 0x4000, 48);
-  AMX(0, x10); //   476 ldx x0,x1, [scratch+4864]                    pieces.py:51
-  ADD(x6, x3, 3126);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //   480 ldy y3, [scratch+3126]                       matrices.py:25
-  ADD(x12, x15, -1768);
-  AMX(14, x12); //   556 mac16 z[1::2] += x[436] (*) y[306]           toeplitz.py:42
-  ADD(x13, x7, -1768);
-  AMX(14, x13); //   560 mac16 z[1::2] += x[500] (*) y[298]           toeplitz.py:42
-  ADD(x5, x6, 2250);
-  MOVK(x5, 0x4200, 48);
-  AMX(0, x5); //   482 ldx x2,x3, [scratch+5376]                    pieces.py:51
-  MOVZ(x11, 0xd8b2, 0);
-  MOVK(x11, 0x2, 16);
-  AMX(14, x11); //   564 mac16 z[0::2] += x[182] (*) y[178]           toeplitz.py:42
-  MOVZ(x15, 0xd8aa, 0);
-  MOVK(x15, 0x3, 16);
-  AMX(14, x15); //   568 mac16 z[0::2] += x[246] (*) y[170]           toeplitz.py:42
-  ADD(x7, x5, -384);
-  AMX(0, x7); //   486 ldx x2,x3, [scratch+4992]                    pieces.py:51
-  ADD(x14, x14, -1768);
-  AMX(14, x14); //   572 mac16 z[1::2] += x[52] (*) y[290]            toeplitz.py:42
-  ADD(x8, x8, -1768);
-  AMX(14, x8); //   576 mac16 z[1::2] += x[116] (*) y[282]           toeplitz.py:42
-  ADD(x16, x10, 896);
-  AMX(0, x16); //   490 ldx x0,x1, [scratch+5760]                    pieces.py:51
-  ADD(x9, x9, 896);
-  AMX(0, x9); //   494 ldx x6,x7, [scratch+5632]                    pieces.py:51
-  MOVZ(x10, 0xd112, 0);
-  MOVK(x10, 0x12, 16);
-  AMX(14, x10); //   580 mac16 z[1::2] += x[180] (*) y[274]           toeplitz.py:42
-  MOVZ(x6, 0xd8a2, 0);
-  MOVK(x6, 0x4, 16);
-  AMX(14, x6); //   584 mac16 z[0::2] += x[310] (*) y[162]           toeplitz.py:42
-  MOVZ(x12, 0xd89a, 0);
-  MOVK(x12, 0x5, 16);
-  AMX(14, x12); //   588 mac16 z[0::2] += x[374] (*) y[154]           toeplitz.py:42
-  MOVZ(x13, 0xd892, 0);
-  MOVK(x13, 0x6, 16);
-  AMX(14, x13); //   592 mac16 z[0::2] += x[438] (*) y[146]           toeplitz.py:42
-  ADD(x11, x5, -256);
-  MOVK(x11, 0x4400, 48);
-  AMX(0, x11); //   505 ldx x4,x5, [scratch+5120]                    pieces.py:51
-  MOVZ(x15, 0xd10a, 0);
-  MOVK(x15, 0x13, 16);
-  AMX(14, x15); //   596 mac16 z[1::2] += x[244] (*) y[266]           toeplitz.py:42
-  MOVZ(x7, 0xd88a, 0);
-  MOVK(x7, 0x7, 16);
-  AMX(14, x7); //   600 mac16 z[0::2] += x[502] (*) y[138]           toeplitz.py:42
-  MOVZ(x14, 0xd882, 0);
-  AMX(14, x14); //   604 mac16 z[0::2] += x[54] (*) y[130]            toeplitz.py:42
-  ADD(x8, x5, -640);
-  MOVK(x8, 0x4100, 48);
-  AMX(0, x8); //   517 ldx x1,x2, [scratch+4736]                    pieces.py:51
-  MOVZ(x16, 0xd102, 0);
-  MOVK(x16, 0x14, 16);
-  AMX(14, x16); //   608 mac16 z[1::2] += x[308] (*) y[258]           toeplitz.py:42
-  ADD(x10, x5, -1154);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   521 ldy y1, [scratch+4222]                       matrices.py:25
-  MOVZ(x6, 0xc832, 0);
-  MOVK(x6, 0x11, 16);
-  AMX(14, x6); //   612 mac16 z[1::2] += x[114] (*) y[50]            toeplitz.py:42
-  ADD(x12, x5, -1162);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //   525 ldy y2, [scratch+4214]                       matrices.py:25
-  ADD(x13, x3, 3702);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //   527 ldy y7, [scratch+3702]                       matrices.py:25
-  ADD(x11, x3, 3638);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   529 ldy y6, [scratch+3638]                       matrices.py:25
-  ADD(x15, x11, 1226);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //   531 ldx x4, [scratch+4864]                       pieces.py:51
-  ADD(x7, x10, 962);
-  AMX(0, x7); //   533 ldx x1, [scratch+5184]                       pieces.py:51
-  ADD(x14, x11, 1162);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //   535 ldx x3, [scratch+4800]                       pieces.py:51
-  ADD(x8, x11, 1290);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   537 ldx x5, [scratch+4928]                       pieces.py:51
-  MOVZ(x16, 0xc82a, 0);
-  MOVK(x16, 0x13, 16);
-  AMX(14, x16); //   616 mac16 z[1::2] += x[242] (*) y[42]            toeplitz.py:42
-  AMX(0, x5); //   539 ldx x2,x3, [scratch+5376]                    pieces.py:51
-  ADD(x10, x11, 1354);
-  AMX(0, x10); //   543 ldx x6, [scratch+4992]                       pieces.py:51
-  ADD(x6, x13, 1354);
-  AMX(0, x6); //   545 ldx x7, [scratch+5056]                       pieces.py:51
-  ADD(x12, x3, 1024);
-  ADD(x12, x12, 4096);
-  AMX(0, x12); //   547 ldx x0, [scratch+5120]                       pieces.py:51
-  MOVZ(x13, 0xc822, 0);
-  MOVK(x13, 0x14, 16);
-  AMX(14, x13); //   620 mac16 z[1::2] += x[306] (*) y[34]            toeplitz.py:42
-  ADD(x11, x14, -522);
-  AMX(1, x11); //   549 ldy y3, [scratch+4278]                       matrices.py:25
-  MOVZ(x15, 0xc81a, 0);
-  MOVK(x15, 0x15, 16);
-  AMX(14, x15); //   624 mac16 z[1::2] += x[370] (*) y[26]            toeplitz.py:42
-  MOVZ(x7, 0xc812, 0);
-  MOVK(x7, 0x16, 16);
-  AMX(14, x7); //   628 mac16 z[1::2] += x[434] (*) y[18]            toeplitz.py:42
-  MOVZ(x14, 0xc80a, 0);
-  MOVK(x14, 0x17, 16);
-  AMX(14, x14); //   632 mac16 z[1::2] += x[498] (*) y[10]            toeplitz.py:42
-  ADD(x8, x12, 384);
-  MOVK(x8, 0x4400, 48);
-  AMX(0, x8); //   551 ldx x4,x5, [scratch+5504]                    pieces.py:51
-  AMX(0, x9); //   555 ldx x6,x7, [scratch+5632]                    pieces.py:51
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //   559 ldy y4, [scratch+4278]                       matrices.py:25
-  MOVZ(x16, 0xd1b2, 0);
-  MOVK(x16, 0x2, 16);
-  AMX(14, x16); //   636 mac16 z[0::2] += x[180] (*) y[434]           toeplitz.py:42
-  MOVZ(x10, 0xd1aa, 0);
-  MOVK(x10, 0x3, 16);
-  AMX(14, x10); //   640 mac16 z[0::2] += x[244] (*) y[426]           toeplitz.py:42
-  MOVZ(x6, 0xd1a2, 0);
-  MOVK(x6, 0x4, 16);
-  AMX(14, x6); //   644 mac16 z[0::2] += x[308] (*) y[418]           toeplitz.py:42
-  MOVZ(x12, 0xd19a, 0);
-  MOVK(x12, 0x5, 16);
-  AMX(14, x12); //   648 mac16 z[0::2] += x[372] (*) y[410]           toeplitz.py:42
-  MOVZ(x13, 0xd192, 0);
-  MOVK(x13, 0x6, 16);
-  AMX(14, x13); //   652 mac16 z[0::2] += x[436] (*) y[402]           toeplitz.py:42
-  AMX(0, x8); //   565 ldx x4,x5, [scratch+5504]                    pieces.py:51
-  MOVZ(x15, 0xc802, 0);
-  MOVK(x15, 0x10, 16);
-  AMX(14, x15); //   656 mac16 z[1::2] += x[50] (*) y[2]              toeplitz.py:42
-  ADD(x7, x5, 384);
-  MOVK(x7, 0x4000, 48);
-  AMX(0, x7); //   569 ldx x0,x1, [scratch+5760]                    pieces.py:51
-  MOVZ(x14, 0x1400, 0);
-  MOVK(x14, 0x7b0, 16);
-  AMX(8, x14); //   672 extrh y[0] = z[59]                           toeplitz.py:56
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x630, 16);
-  AMX(8, x11); //   673 extrh y[320] = z[35]                         toeplitz.py:56
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x430, 16);
-  AMX(8, x16); //   674 extrh y[64] = z[3]                           toeplitz.py:56
-  MOVZ(x10, 0xd18a, 0);
-  MOVK(x10, 0x7, 16);
-  AMX(14, x10); //   660 mac16 z[0::2] += x[500] (*) y[394]           toeplitz.py:42
-  AMX(0, x9); //   585 ldx x6,x7, [scratch+5632]                    pieces.py:51
-  MOVZ(x6, 0xd182, 0);
-  AMX(14, x6); //   664 mac16 z[0::2] += x[52] (*) y[386]            toeplitz.py:42
-  MOVZ(x12, 0x15c0, 0);
-  MOVK(x12, 0x730, 16);
-  AMX(8, x12); //   675 extrh y[448] = z[51]                         toeplitz.py:56
-  MOVK(x7, 0x0, 48);
-  AMX(0, x7); //   593 ldx x0, [scratch+5760]                       pieces.py:51
-  AMX(0, x5); //   595 ldx x2,x3, [scratch+5376]                    pieces.py:51
-  MOVZ(x13, 0xc8b2, 0);
-  MOVK(x13, 0x2, 16);
-  AMX(14, x13); //   668 mac16 z[0::2] += x[178] (*) y[178]           toeplitz.py:42
-  MOVZ(x8, 0xc8aa, 0);
-  MOVK(x8, 0x3, 16);
-  AMX(14, x8); //   676 mac16 z[0::2] += x[242] (*) y[170]           toeplitz.py:42
-  MOVZ(x15, 0xc8a2, 0);
-  MOVK(x15, 0x4, 16);
-  AMX(14, x15); //   680 mac16 z[0::2] += x[306] (*) y[162]           toeplitz.py:42
-  MOVZ(x14, 0xc89a, 0);
-  MOVK(x14, 0x5, 16);
-  AMX(14, x14); //   684 mac16 z[0::2] += x[370] (*) y[154]           toeplitz.py:42
-  MOVZ(x11, 0xc892, 0);
-  MOVK(x11, 0x6, 16);
-  AMX(14, x11); //   688 mac16 z[0::2] += x[434] (*) y[146]           toeplitz.py:42
-  MOVK(x7, 0x4100, 48);
-  AMX(0, x7); //   613 ldx x1,x2, [scratch+5760]                    pieces.py:51
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x790, 16);
-  AMX(8, x16); //   692 extrh x[384] = z[57]                         toeplitz.py:56
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x710, 16);
-  AMX(8, x10); //   693 extrh x[320] = z[49]                         toeplitz.py:56
-  MOVZ(x9, 0xc1e0, 0);
-  MOVK(x9, 0x375, 16);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   705 vecint z[55] += x[368] + y[480]              toeplitz.py:68
-  MOVZ(x6, 0xc88a, 0);
-  MOVK(x6, 0x7, 16);
-  AMX(14, x6); //   694 mac16 z[0::2] += x[498] (*) y[138]           toeplitz.py:42
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x410, 16);
-  AMX(8, x12); //   698 extrh x[448] = z[1]                          toeplitz.py:56
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x490, 16);
-  AMX(8, x5); //   699 extrh x[0] = z[9]                            toeplitz.py:56
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x4b0, 16);
-  AMX(8, x13); //   700 extrh y[128] = z[11]                         toeplitz.py:56
-  MOVK(x9, 0xc060, 0);
-  MOVK(x9, 0x77, 16);
-  AMX(18, x9); //   712 vecint z[7] += x[496] + y[96]                toeplitz.py:68
-  ADD(x8, x7, -1546);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   645 ldy y3, [scratch+4214]                       matrices.py:25
-  ADD(x15, x4, 0);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //   647 ldx x7, [constants]                          ntru.py:71
-  MOVZ(x14, 0xc8c2, 0);
-  MOVK(x14, 0x1, 16);
-  AMX(14, x14); //   701 mac16 z[0::2] += x[114] (*) y[194]           toeplitz.py:42
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x5b0, 16);
-  AMX(8, x11); //   706 extrh y[256] = z[27]                         toeplitz.py:56
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x590, 16);
-  AMX(8, x7); //   707 extrh x[128] = z[25]                         toeplitz.py:56
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x610, 16);
-  AMX(8, x16); //   708 extrh x[192] = z[33]                         toeplitz.py:56
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x510, 16);
-  AMX(8, x10); //   709 extrh x[64] = z[17]                          toeplitz.py:56
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x530, 16);
-  AMX(8, x6); //   710 extrh y[192] = z[19]                         toeplitz.py:56
-  ADD(x12, x9, 64);
-  ADD(x12, x12, 7929856);
-  AMX(18, x12); //   722 vecint z[15] += x[48] + y[160]               toeplitz.py:68
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x690, 16);
-  AMX(8, x5); //   711 extrh x[256] = z[41]                         toeplitz.py:56
-  MOVK(x9, 0xc120, 0);
-  MOVK(x9, 0x1f2, 16);
-  AMX(18, x9); //   720 vecint z[31] += x[176] + y[288]              toeplitz.py:68
-  ADD(x13, x9, -64);
-  ADD(x13, x13, -8454144);
-  AMX(18, x13); //   723 vecint z[23] += x[112] + y[224]              toeplitz.py:68
-  ADD(x8, x7, -4194304);
-  AMX(8, x8); //   713 extrh x[128] = z[21]                         toeplitz.py:56
-  ADD(x15, x10, -4194304);
-  AMX(8, x15); //   714 extrh x[64] = z[13]                          toeplitz.py:56
-  MOVZ(x14, 0x1580, 0);
-  MOVK(x14, 0x6b0, 16);
-  AMX(8, x14); //   715 extrh y[384] = z[43]                         toeplitz.py:56
-  ADD(x11, x9, 64);
-  ADD(x11, x11, 8454144);
-  AMX(18, x11); //   727 vecint z[39] += x[240] + y[352]              toeplitz.py:68
-  ADD(x7, x16, -4194304);
-  AMX(8, x7); //   716 extrh x[192] = z[29]                         toeplitz.py:56
-  MOVK(x9, 0x4000, 0);
-  MOVK(x9, 0x172, 16);
-  MOVK(x9, 0x5, 32);
-  AMX(18, x9); //   728 vecint z[23] += x[144] + 0                   toeplitz.py:69
-  ADD(x16, x9, -8454144);
-  AMX(18, x16); //   726 vecint z[15] += x[80] + 0                    toeplitz.py:69
-  MOVK(x8, 0x700, 16);
-  AMX(8, x8); //   717 extrh x[128] = z[48]                         toeplitz.py:56
-  AMX(0, x4); //   699 ldx x0, [constants]                          ntru.py:71
-  ADD(x10, x4, 0);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   701 ldy y1, [constants]                          ntru.py:71
-  MOVK(x12, 0xc020, 0);
-  MOVK(x12, 0x3f6, 16);
-  AMX(18, x12); //   724 vecint z[63] += x[432] + y[32]               toeplitz.py:68
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x7a0, 16);
-  AMX(8, x6); //   718 extrh y[0] = z[58]                           toeplitz.py:56
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x750, 16);
-  AMX(8, x5); //   719 extrh x[384] = z[53]                         toeplitz.py:56
-  AMX(1, x10); //   704 ldy y1, [constants]                          ntru.py:71
+  AMX(3, x9); //    94 sty y7, [scratch+1756]                       matrices.py:67
+  ADD(x10, x10, -1490);
+  AMX(3, x10); //    95 sty y5, [scratch+28]                         matrices.py:67
+  ADD(x11, x8, 3048);
+  AMX(2, x11); //    96 stx x5, [scratch+4398]                       matrices.py:67
+  ADD(x12, x3, 134);
+  AMX(3, x12); //    99 sty y0, [scratch+134]                        matrices.py:67
   MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x7d0, 16);
-  AMX(8, x13); //   721 extrh x[448] = z[61]                         toeplitz.py:56
-  MOVK(x9, 0x3f7, 16);
-  AMX(18, x9); //   733 vecint z[63] += x[464] + 0                   toeplitz.py:69
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x450, 16);
-  AMX(8, x15); //   725 extrh x[0] = z[5]                            toeplitz.py:56
-  MOVK(x9, 0x70, 16);
-  AMX(18, x9); //   737 vecint z[7] += x[16] + 0                     toeplitz.py:69
-  MOVK(x15, 0x600, 16);
-  AMX(8, x15); //   729 extrh x[0] = z[32]                           toeplitz.py:56
-  ADD(x14, x11, 64);
-  ADD(x14, x14, 8454144);
-  AMX(18, x14); //   730 vecint z[47] += x[304] + y[416]              toeplitz.py:68
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x720, 16);
-  AMX(8, x11); //   731 extrh y[448] = z[50]                         toeplitz.py:56
-  MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x6d0, 16);
-  AMX(8, x7); //   732 extrh x[320] = z[45]                         toeplitz.py:56
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x650, 16);
-  AMX(8, x16); //   734 extrh x[256] = z[37]                         toeplitz.py:56
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x6a0, 16);
-  AMX(8, x8); //   735 extrh y[384] = z[42]                         toeplitz.py:56
-  MOVK(x9, 0x1f3, 16);
-  AMX(18, x9); //   746 vecint z[31] += x[208] + 0                   toeplitz.py:69
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x620, 16);
-  AMX(8, x12); //   736 extrh y[320] = z[34]                         toeplitz.py:56
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x680, 16);
-  AMX(8, x6); //   738 extrh x[64] = z[40]                          toeplitz.py:56
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x4a0, 16);
-  AMX(8, x5); //   739 extrh y[128] = z[10]                         toeplitz.py:56
-  ADD(x10, x14, -1245184);
-  AMX(18, x10); //   750 vecint z[46] += x[112] + y[416]              toeplitz.py:68
-  ADD(x13, x9, 8454144);
-  AMX(18, x13); //   747 vecint z[39] += x[272] + 0                   toeplitz.py:69
-  ADD(x15, x4, 0);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //   721 ldx x4, [constants]                          ntru.py:71
-  MOVK(x9, 0x2f5, 16);
-  AMX(18, x9); //   744 vecint z[47] += x[336] + 0                   toeplitz.py:69
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x780, 16);
-  AMX(8, x14); //   740 extrh x[192] = z[56]                         toeplitz.py:56
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x520, 16);
-  AMX(8, x11); //   741 extrh y[192] = z[18]                         toeplitz.py:56
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x5a0, 16);
-  AMX(8, x7); //   742 extrh y[256] = z[26]                         toeplitz.py:56
-  MOVK(x10, 0xc020, 0);
-  MOVK(x10, 0x3e3, 16);
-  AMX(18, x10); //   752 vecint z[62] += x[240] + y[32]               toeplitz.py:68
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x420, 16);
-  AMX(8, x16); //   743 extrh y[64] = z[2]                           toeplitz.py:56
-  ADD(x8, x10, -3648);
-  ADD(x8, x8, -8450048);
-  AMX(18, x8); //   753 vecint z[54] += x[176] + y[480]              toeplitz.py:68
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x740, 16);
-  AMX(8, x12); //   745 extrh x[128] = z[52]                         toeplitz.py:56
-  ADD(x6, x3, 302);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   730 ldy y7, [scratch+302]                        matrices.py:25
-  ADD(x5, x14, 4194304);
-  AMX(8, x5); //   748 extrh x[192] = z[60]                         toeplitz.py:56
-  ADD(x13, x9, 8454144);
-  AMX(18, x13); //   749 vecint z[55] += x[400] + 0                   toeplitz.py:69
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x480, 16);
-  AMX(8, x9); //   751 extrh x[320] = z[8]                          toeplitz.py:56
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x500, 16);
-  AMX(8, x14); //   754 extrh x[384] = z[16]                         toeplitz.py:56
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x580, 16);
-  AMX(8, x11); //   755 extrh x[448] = z[24]                         toeplitz.py:56
-  MOVK(x10, 0xc0e0, 0);
-  MOVK(x10, 0x166, 16);
-  AMX(18, x10); //   767 vecint z[22] += x[432] + y[224]              toeplitz.py:68
-  MOVK(x8, 0xc0a0, 0);
-  MOVK(x8, 0xe5, 16);
-  AMX(18, x8); //   766 vecint z[14] += x[368] + y[160]              toeplitz.py:68
-  ADD(x7, x14, 4194304);
-  AMX(8, x7); //   756 extrh x[384] = z[20]                         toeplitz.py:56
-  ADD(x16, x10, 64);
-  ADD(x16, x16, 8454144);
-  AMX(18, x16); //   768 vecint z[30] += x[496] + y[288]              toeplitz.py:68
-  ADD(x12, x11, 4194304);
-  AMX(8, x12); //   757 extrh x[448] = z[28]                         toeplitz.py:56
-  MOVK(x13, 0x166, 16);
-  AMX(18, x13); //   771 vecint z[22] += x[400] + 0                   toeplitz.py:69
-  ADD(x6, x10, 128);
-  ADD(x6, x6, 16384000);
-  AMX(18, x6); //   758 vecint z[38] += x[48] + y[352]               toeplitz.py:68
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x6c0, 16);
-  AMX(8, x5); //   759 extrh x[64] = z[44]                          toeplitz.py:56
-  MOVK(x13, 0x362, 16);
-  AMX(18, x13); //   760 vecint z[54] += x[144] + 0                   toeplitz.py:69
-  ADD(x9, x3, 2880);
-  ADD(x9, x9, 4096);
-  MOVK(x9, 0x2700, 48);
-  AMX(5, x9); //   761 stz z39, [scratch+6976]                      pieces.py:50
-  ADD(x14, x9, 192);
-  MOVK(x14, 0x3f00, 48);
-  AMX(5, x14); //   762 stz z63, [scratch+7168]                      pieces.py:50
-  ADD(x11, x13, -8454144);
-  AMX(18, x11); //   772 vecint z[46] += x[80] + 0                    toeplitz.py:69
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x640, 16);
-  AMX(8, x10); //   763 extrh x[0] = z[36]                           toeplitz.py:56
-  MOVK(x13, 0x1e7, 16);
-  AMX(18, x13); //   775 vecint z[30] += x[464] + 0                   toeplitz.py:69
-  ADD(x8, x3, 238);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //   750 ldy y6, [scratch+238]                        matrices.py:25
-  ADD(x7, x11, -8454144);
-  AMX(18, x7); //   776 vecint z[38] += x[16] + 0                    toeplitz.py:69
-  ADD(x16, x9, 128);
-  MOVK(x16, 0x3700, 48);
-  AMX(5, x16); //   764 stz z55, [scratch+7104]                      pieces.py:50
-  ADD(x12, x9, -832);
-  MOVK(x12, 0x4000, 48);
-  AMX(0, x12); //   753 ldx x0,x1, [scratch+6144]                    pieces.py:51
-  AMX(0, x15); //   757 ldx x4, [constants]                          ntru.py:71
-  MOVK(x11, 0x3e3, 16);
-  AMX(18, x11); //   779 vecint z[62] += x[208] + 0                   toeplitz.py:69
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x400, 16);
-  AMX(8, x6); //   765 extrh x[256] = z[0]                          toeplitz.py:56
-  ADD(x5, x3, 814);
-  AMX(1, x5); //   759 ldy y0, [scratch+814]                        matrices.py:25
-  MOVZ(x9, 0xc060, 0);
-  MOVK(x9, 0x64, 16);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   777 vecint z[6] += x[304] + y[96]                toeplitz.py:68
-  ADD(x14, x12, -64);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //   761 ldx x4, [scratch+6080]                       pieces.py:51
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   763 ldy y3, [scratch+238]                        matrices.py:25
-  ADD(x10, x12, 640);
-  MOVK(x10, 0xf00, 48);
-  AMX(5, x10); //   769 stz z15, [scratch+6784]                      pieces.py:50
-  ADD(x13, x3, 302);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //   765 ldy y4, [scratch+302]                        matrices.py:25
-  ADD(x7, x12, 128);
-  MOVK(x7, 0x4200, 48);
-  AMX(0, x7); //   767 ldx x2,x3, [scratch+6272]                    pieces.py:51
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x4c0, 16);
-  AMX(8, x16); //   770 extrh x[320] = z[12]                         toeplitz.py:56
-  MOVK(x11, 0xe5, 16);
-  AMX(18, x11); //   782 vecint z[14] += x[336] + 0                   toeplitz.py:69
-  ADD(x12, x12, 768);
-  MOVK(x12, 0x1f00, 48);
-  AMX(5, x12); //   773 stz z31, [scratch+6912]                      pieces.py:50
-  ADD(x15, x7, 576);
-  MOVK(x15, 0x1700, 48);
-  AMX(5, x15); //   774 stz z23, [scratch+6848]                      pieces.py:50
-  ADD(x6, x7, 448);
-  MOVK(x6, 0x700, 48);
-  AMX(5, x6); //   778 stz z7, [scratch+6720]                       pieces.py:50
-  ADD(x5, x7, -256);
-  MOVK(x5, 0x4600, 48);
-  AMX(0, x5); //   771 ldx x6,x7, [scratch+6016]                    pieces.py:51
-  ADD(x9, x7, 768);
-  MOVK(x9, 0x2f00, 48);
-  AMX(5, x9); //   780 stz z47, [scratch+7040]                      pieces.py:50
-  MOVZ(x14, 0x1b2, 0);
-  MOVK(x14, 0x814, 16);
-  AMX(14, x14); //   783 mac16 z[1::2] = x[256] (*) y[434]            toeplitz.py:42
-  ADD(x8, x3, 878);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   775 ldy y1, [scratch+878]                        matrices.py:25
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x440, 16);
-  AMX(8, x10); //   781 extrh x[256] = z[4]                          toeplitz.py:56
-  ADD(x13, x11, -8454144);
-  AMX(18, x13); //   795 vecint z[6] += x[272] + 0                    toeplitz.py:69
-  ADD(x7, x7, 128);
-  MOVK(x7, 0x4400, 48);
-  AMX(0, x7); //   777 ldx x4,x5, [scratch+6400]                    pieces.py:51
-  ADD(x16, x3, 1966);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //   781 ldy y2, [scratch+1966]                       matrices.py:25
-  ADD(x11, x3, 1454);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //   783 ldy y7, [scratch+1454]                       matrices.py:25
-  MOVZ(x12, 0xea, 0);
-  MOVK(x12, 0x10, 16);
-  AMX(14, x12); //   787 mac16 z[1::2] += x[0] (*) y[234]             toeplitz.py:42
-  MOVZ(x15, 0xe2, 0);
-  MOVK(x15, 0x11, 16);
-  AMX(14, x15); //   791 mac16 z[1::2] += x[64] (*) y[226]            toeplitz.py:42
-  MOVZ(x6, 0xda, 0);
-  MOVK(x6, 0x12, 16);
-  AMX(14, x6); //   796 mac16 z[1::2] += x[128] (*) y[218]           toeplitz.py:42
-  MOVZ(x5, 0xd2, 0);
-  MOVK(x5, 0x13, 16);
-  AMX(14, x5); //   800 mac16 z[1::2] += x[192] (*) y[210]           toeplitz.py:42
-  MOVZ(x9, 0xca, 0);
-  MOVK(x9, 0x14, 16);
-  AMX(14, x9); //   804 mac16 z[1::2] += x[256] (*) y[202]           toeplitz.py:42
-  MOVZ(x14, 0xc2, 0);
-  MOVK(x14, 0x15, 16);
-  AMX(14, x14); //   808 mac16 z[1::2] += x[320] (*) y[194]           toeplitz.py:42
-  MOVZ(x8, 0xf832, 0);
-  MOVK(x8, 0x16, 16);
-  AMX(14, x8); //   812 mac16 z[1::2] += x[446] (*) y[50]            toeplitz.py:42
-  ADD(x10, x3, 2542);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //   785 ldy y4, [scratch+2542]                       matrices.py:25
-  ADD(x13, x3, 2030);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //   787 ldy y3, [scratch+2030]                       matrices.py:25
-  ADD(x7, x3, 1390);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //   789 ldy y6, [scratch+1390]                       matrices.py:25
-  MOVZ(x16, 0xf82a, 0);
-  MOVK(x16, 0x17, 16);
-  AMX(14, x16); //   816 mac16 z[1::2] += x[510] (*) y[42]            toeplitz.py:42
-  MOVK(x12, 0xf822, 0);
-  AMX(14, x12); //   820 mac16 z[1::2] += x[62] (*) y[34]             toeplitz.py:42
-  ADD(x11, x6, -2240);
-  AMX(14, x11); //   824 mac16 z[1::2] += x[126] (*) y[26]            toeplitz.py:42
-  ADD(x15, x5, -2240);
-  AMX(14, x15); //   828 mac16 z[1::2] += x[190] (*) y[18]            toeplitz.py:42
-  MOVK(x5, 0xf80a, 0);
-  AMX(14, x5); //   832 mac16 z[1::2] += x[254] (*) y[10]            toeplitz.py:42
-  MOVK(x9, 0xf802, 0);
-  AMX(14, x9); //   836 mac16 z[1::2] += x[318] (*) y[2]             toeplitz.py:42
-  ADD(x6, x8, -1664);
-  AMX(14, x6); //   840 mac16 z[1::2] += x[444] (*) y[434]           toeplitz.py:42
-  ADD(x14, x16, -1664);
-  AMX(14, x14); //   844 mac16 z[1::2] += x[508] (*) y[426]           toeplitz.py:42
-  ADD(x8, x12, -1664);
-  AMX(14, x8); //   848 mac16 z[1::2] += x[60] (*) y[418]            toeplitz.py:42
-  ADD(x10, x11, -1664);
-  AMX(14, x10); //   852 mac16 z[1::2] += x[124] (*) y[410]           toeplitz.py:42
-  ADD(x13, x15, -1664);
-  AMX(14, x13); //   856 mac16 z[1::2] += x[188] (*) y[402]           toeplitz.py:42
-  ADD(x7, x5, -1664);
-  AMX(14, x7); //   860 mac16 z[1::2] += x[252] (*) y[394]           toeplitz.py:42
-  ADD(x16, x9, -1664);
-  AMX(14, x16); //   864 mac16 z[1::2] += x[316] (*) y[386]           toeplitz.py:42
-  ADD(x12, x6, -2304);
-  AMX(14, x12); //   868 mac16 z[1::2] += x[442] (*) y[178]           toeplitz.py:42
-  ADD(x11, x14, -2304);
-  AMX(14, x11); //   872 mac16 z[1::2] += x[506] (*) y[170]           toeplitz.py:42
-  ADD(x15, x3, 2606);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //   803 ldy y5, [scratch+2606]                       matrices.py:25
-  ADD(x5, x8, -2304);
-  AMX(14, x5); //   876 mac16 z[1::2] += x[58] (*) y[162]            toeplitz.py:42
-  ADD(x9, x10, -2304);
-  AMX(14, x9); //   880 mac16 z[1::2] += x[122] (*) y[154]           toeplitz.py:42
-  ADD(x6, x13, -2304);
-  AMX(14, x6); //   884 mac16 z[1::2] += x[186] (*) y[146]           toeplitz.py:42
-  ADD(x14, x7, -2304);
-  AMX(14, x14); //   888 mac16 z[1::2] += x[250] (*) y[138]           toeplitz.py:42
-  ADD(x8, x16, -2304);
-  AMX(14, x8); //   892 mac16 z[1::2] += x[314] (*) y[130]           toeplitz.py:42
-  ADD(x10, x12, -1920);
-  AMX(14, x10); //   896 mac16 z[1::2] += x[440] (*) y[306]           toeplitz.py:42
-  ADD(x13, x11, -1920);
-  AMX(14, x13); //   900 mac16 z[1::2] += x[504] (*) y[298]           toeplitz.py:42
-  ADD(x7, x5, -1920);
-  AMX(14, x7); //   904 mac16 z[1::2] += x[56] (*) y[290]            toeplitz.py:42
-  ADD(x16, x9, -1920);
-  AMX(14, x16); //   908 mac16 z[1::2] += x[120] (*) y[282]           toeplitz.py:42
-  ADD(x12, x6, -1920);
-  AMX(14, x12); //   912 mac16 z[1::2] += x[184] (*) y[274]           toeplitz.py:42
-  ADD(x11, x3, 3118);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   825 ldy y6, [scratch+3118]                       matrices.py:25
-  ADD(x15, x3, 3182);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //   827 ldy y7, [scratch+3182]                       matrices.py:25
-  ADD(x5, x14, -1920);
-  AMX(14, x5); //   916 mac16 z[1::2] += x[248] (*) y[266]           toeplitz.py:42
-  ADD(x9, x8, -1920);
-  AMX(14, x9); //   920 mac16 z[1::2] += x[312] (*) y[258]           toeplitz.py:42
-  ADD(x6, x10, -1920);
-  AMX(14, x6); //   924 mac16 z[1::2] += x[438] (*) y[434]           toeplitz.py:42
-  ADD(x14, x13, -1920);
-  AMX(14, x14); //   928 mac16 z[1::2] += x[502] (*) y[426]           toeplitz.py:42
-  ADD(x8, x7, -1920);
-  AMX(14, x8); //   932 mac16 z[1::2] += x[54] (*) y[418]            toeplitz.py:42
-  ADD(x10, x16, -1920);
-  AMX(14, x10); //   936 mac16 z[1::2] += x[118] (*) y[410]           toeplitz.py:42
-  ADD(x13, x12, -1920);
-  AMX(14, x13); //   940 mac16 z[1::2] += x[182] (*) y[402]           toeplitz.py:42
-  ADD(x7, x5, -1920);
-  AMX(14, x7); //   944 mac16 z[1::2] += x[246] (*) y[394]           toeplitz.py:42
-  ADD(x16, x3, 3758);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //   857 ldy y3, [scratch+3758]                       matrices.py:25
-  ADD(x12, x9, -1920);
-  AMX(14, x12); //   948 mac16 z[1::2] += x[310] (*) y[386]           toeplitz.py:42
-  ADD(x11, x11, 1216);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //   861 ldy y1, [scratch+4334]                       matrices.py:25
-  ADD(x15, x3, 310);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //   863 ldy y4, [scratch+310]                        matrices.py:25
-  ADD(x5, x3, 174);
-  ADD(x5, x5, 4096);
-  AMX(1, x5); //   865 ldy y0, [scratch+4270]                       matrices.py:25
-  ADD(x9, x3, 3694);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //   867 ldy y2, [scratch+3694]                       matrices.py:25
-  ADD(x6, x6, -2304);
-  AMX(14, x6); //   952 mac16 z[1::2] += x[436] (*) y[178]           toeplitz.py:42
-  ADD(x14, x14, -2304);
-  AMX(14, x14); //   956 mac16 z[1::2] += x[500] (*) y[170]           toeplitz.py:42
-  ADD(x8, x8, -2304);
-  AMX(14, x8); //   960 mac16 z[1::2] += x[52] (*) y[162]            toeplitz.py:42
-  ADD(x10, x10, -2304);
-  AMX(14, x10); //   964 mac16 z[1::2] += x[116] (*) y[154]           toeplitz.py:42
-  ADD(x13, x13, -2304);
-  AMX(14, x13); //   968 mac16 z[1::2] += x[180] (*) y[146]           toeplitz.py:42
-  ADD(x7, x3, 758);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //   881 ldy y5, [scratch+758]                        matrices.py:25
-  ADD(x16, x3, 246);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //   883 ldy y6, [scratch+246]                        matrices.py:25
-  MOVZ(x12, 0xd08a, 0);
-  MOVK(x12, 0x13, 16);
-  AMX(14, x12); //   972 mac16 z[1::2] += x[244] (*) y[138]           toeplitz.py:42
-  MOVZ(x11, 0xd082, 0);
-  MOVK(x11, 0x14, 16);
-  AMX(14, x11); //   976 mac16 z[1::2] += x[308] (*) y[130]           toeplitz.py:42
-  ADD(x15, x6, -2176);
-  AMX(14, x15); //   980 mac16 z[1::2] += x[434] (*) y[50]            toeplitz.py:42
-  ADD(x5, x14, -2176);
-  AMX(14, x5); //   984 mac16 z[1::2] += x[498] (*) y[42]            toeplitz.py:42
-  ADD(x9, x8, -2176);
-  AMX(14, x9); //   988 mac16 z[1::2] += x[50] (*) y[34]             toeplitz.py:42
-  ADD(x6, x10, -2176);
-  AMX(14, x6); //   992 mac16 z[1::2] += x[114] (*) y[26]            toeplitz.py:42
-  ADD(x14, x13, -2176);
-  AMX(14, x14); //   996 mac16 z[1::2] += x[178] (*) y[18]            toeplitz.py:42
-  ADD(x8, x12, -2176);
-  AMX(14, x8); //  1000 mac16 z[1::2] += x[242] (*) y[10]            toeplitz.py:42
-  ADD(x10, x11, -2176);
-  AMX(14, x10); //  1004 mac16 z[1::2] += x[306] (*) y[2]             toeplitz.py:42
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x710, 16);
-  AMX(8, x13); //  1018 extrh x[256] = z[49]                         toeplitz.py:56
-  MOVZ(x7, 0x1400, 0);
-  MOVK(x7, 0x730, 16);
-  AMX(8, x7); //  1019 extrh y[0] = z[51]                           toeplitz.py:56
-  ADD(x16, x3, 894);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //   925 ldx x1, [scratch+894]                        matrices.py:25
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x790, 16);
-  AMX(8, x12); //  1020 extrh x[320] = z[57]                         toeplitz.py:56
-  ADD(x11, x3, 838);
-  MOVK(x11, 0x3900, 48);
-  AMX(4, x11); //  1021 ldz z57, [scratch+838]                       matrices.py:25
-  ADD(x15, x3, 886);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //   933 ldy y3, [scratch+886]                        matrices.py:25
-  ADD(x5, x16, 56);
-  AMX(1, x5); //   935 ldy y1, [scratch+950]                        matrices.py:25
-  MOVZ(x9, 0x40, 0);
-  MOVK(x9, 0x391, 16);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1025 vecint z[57] += x[64] + y[64]                matrices.py:41
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x7b0, 16);
-  AMX(8, x6); //  1022 extrh y[64] = z[59]                          toeplitz.py:56
-  ADD(x14, x3, 830);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //   941 ldx x2, [scratch+830]                        matrices.py:25
-  ADD(x8, x4, 0);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //   943 ldy y2, [constants]                          ntru.py:71
-  ADD(x10, x3, 3456);
-  ADD(x10, x10, 4096);
-  MOVK(x10, 0x1e00, 48);
-  AMX(5, x10); //  1008 stz z30, [scratch+7552]                      pieces.py:50
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x490, 16);
-  AMX(8, x13); //  1023 extrh x[448] = z[9]                          toeplitz.py:56
-  ADD(x7, x3, 190);
-  AMX(0, x7); //   949 ldx x0, [scratch+190]                        matrices.py:25
-  ADD(x16, x16, -640);
-  AMX(0, x16); //   951 ldx x1, [scratch+254]                        matrices.py:25
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //   953 ldx x6, [constants]                          ntru.py:71
-  ADD(x12, x9, 32);
-  ADD(x12, x12, 6602752);
-  AMX(18, x12); //  1034 vecint z[63] += x[368] + y[96]               toeplitz.py:68
-  ADD(x11, x3, 134);
-  MOVK(x11, 0x900, 48);
-  AMX(4, x11); //  1024 ldz z9, [scratch+134]                        matrices.py:25
-  ADD(x15, x3, 774);
-  MOVK(x15, 0x3100, 48);
-  AMX(4, x15); //  1026 ldz z49, [scratch+774]                       matrices.py:25
-  MOVK(x9, 0x180, 0);
-  MOVK(x9, 0x90, 16);
-  AMX(18, x9); //  1028 vecint z[9] += x[0] + y[384]                 matrices.py:41
-  MOVK(x9, 0xc0, 0);
-  MOVK(x9, 0x312, 16);
-  AMX(18, x9); //  1030 vecint z[49] += x[128] + y[192]              matrices.py:41
-  ADD(x5, x10, 256);
-  MOVK(x5, 0x3e00, 48);
-  AMX(5, x5); //  1009 stz z62, [scratch+7808]                      pieces.py:50
-  ADD(x6, x3, 1342);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //   973 ldx x3, [scratch+1342]                       matrices.py:25
-  ADD(x14, x3, 822);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //   975 ldy y7, [scratch+822]                        matrices.py:25
-  ADD(x10, x3, 702);
-  AMX(0, x10); //   977 ldx x0, [scratch+702]                        matrices.py:25
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x430, 16);
-  AMX(8, x13); //  1027 extrh y[128] = z[3]                          toeplitz.py:56
-  ADD(x7, x3, 126);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //   979 ldx x2, [scratch+126]                        matrices.py:25
-  ADD(x16, x3, 182);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //   981 ldy y6, [scratch+182]                        matrices.py:25
-  ADD(x8, x5, -192);
-  MOVK(x8, 0x2600, 48);
-  AMX(5, x8); //  1010 stz z38, [scratch+7616]                      pieces.py:50
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x4b0, 16);
-  AMX(8, x12); //  1029 extrh y[192] = z[11]                         toeplitz.py:56
-  ADD(x11, x9, 3936);
-  ADD(x11, x11, 6467584);
-  AMX(18, x11); //  1035 vecint z[55] += x[304] + y[32]               toeplitz.py:68
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x410, 16);
-  AMX(8, x15); //  1031 extrh x[384] = z[1]                          toeplitz.py:56
-  MOVK(x9, 0xc0a0, 0);
-  MOVK(x9, 0x76, 16);
-  AMX(18, x9); //  1043 vecint z[7] += x[432] + y[160]               toeplitz.py:68
-  ADD(x5, x16, 136);
-  AMX(0, x5); //   997 ldx x6, [scratch+318]                        matrices.py:25
-  ADD(x6, x7, 1336);
-  AMX(1, x6); //   999 ldy y2, [scratch+1462]                       matrices.py:25
-  ADD(x14, x3, 70);
-  MOVK(x14, 0x100, 48);
-  AMX(4, x14); //  1032 ldz z1, [scratch+70]                         matrices.py:25
-  ADD(x10, x14, 1264);
-  AMX(1, x10); //  1001 ldy y1, [scratch+1334]                       matrices.py:25
-  ADD(x13, x9, -3872);
-  ADD(x13, x13, -6598656);
-  AMX(18, x13); //  1036 vecint z[1] += x[128] + y[384]               matrices.py:41
-  ADD(x7, x7, 640);
-  AMX(0, x7); //  1005 ldx x2, [scratch+766]                        matrices.py:25
-  ADD(x16, x8, 1024);
-  MOVK(x16, 0x900, 48);
-  AMX(5, x16); //  1042 stz z9, [scratch+8640]                       matrices.py:51
-  ADD(x8, x5, 1080);
-  AMX(1, x8); //  1009 ldy y6, [scratch+1398]                       matrices.py:25
-  ADD(x12, x3, 1286);
-  MOVK(x12, 0x900, 48);
-  AMX(4, x12); //  1044 ldz z9, [scratch+1286]                       matrices.py:25
-  ADD(x11, x13, 8454144);
-  AMX(18, x11); //  1048 vecint z[9] += x[192] + y[384]               matrices.py:41
-  ADD(x15, x4, 0);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //  1012 ldx x5, [constants]                          ntru.py:71
-  ADD(x9, x16, -1152);
-  MOVK(x9, 0x1600, 48);
-  AMX(5, x9); //  1013 stz z22, [scratch+7488]                      pieces.py:50
-  ADD(x5, x5, 2946);
-  ADD(x5, x5, 4096);
-  AMX(5, x5); //  1014 stz z6, [scratch+7360]                       pieces.py:50
-  ADD(x6, x5, 384);
-  MOVK(x6, 0x3600, 48);
-  AMX(5, x6); //  1015 stz z54, [scratch+7744]                      pieces.py:50
-  ADD(x14, x5, 64);
-  MOVK(x14, 0xe00, 48);
-  AMX(5, x14); //  1016 stz z14, [scratch+7424]                      pieces.py:50
-  ADD(x10, x5, 320);
-  MOVK(x10, 0x2e00, 48);
-  AMX(5, x10); //  1017 stz z46, [scratch+7680]                      pieces.py:50
-  ADD(x13, x5, 1216);
-  MOVK(x13, 0x100, 48);
-  AMX(5, x13); //  1050 stz z1, [scratch+8576]                       matrices.py:51
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x690, 16);
-  AMX(8, x7); //  1033 extrh x[192] = z[41]                         toeplitz.py:56
-  ADD(x16, x3, 710);
-  MOVK(x16, 0x2900, 48);
-  AMX(4, x16); //  1037 ldz z41, [scratch+710]                       matrices.py:25
-  MOVK(x11, 0x1c0, 0);
-  MOVK(x11, 0x292, 16);
-  AMX(18, x11); //  1041 vecint z[41] += x[128] + y[448]              matrices.py:41
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x610, 16);
-  AMX(8, x8); //  1038 extrh x[128] = z[33]                         toeplitz.py:56
-  ADD(x12, x3, 646);
-  MOVK(x12, 0x2100, 48);
-  AMX(4, x12); //  1039 ldz z33, [scratch+646]                       matrices.py:25
-  ADD(x15, x11, -128);
-  ADD(x15, x15, -8519680);
-  AMX(18, x15); //  1045 vecint z[33] += x[0] + y[320]                matrices.py:41
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x510, 16);
-  AMX(8, x9); //  1040 extrh x[0] = z[17]                           toeplitz.py:56
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x630, 16);
-  AMX(8, x5); //  1046 extrh y[384] = z[35]                         toeplitz.py:56
-  ADD(x6, x3, 1222);
-  MOVK(x6, 0x100, 48);
-  AMX(4, x6); //  1051 ldz z1, [scratch+1222]                       matrices.py:25
+  MOVK(x13, 0x400, 16);
+  AMX(9, x13); //   106 extrv x[448] = z[0::2, 0]                    matrices.py:65
   MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x6b0, 16);
-  AMX(8, x14); //  1047 extrh y[448] = z[43]                         toeplitz.py:56
-  ADD(x10, x11, -32);
-  ADD(x10, x10, -2048000);
-  AMX(18, x10); //  1059 vecint z[39] += x[176] + y[416]              toeplitz.py:68
-  ADD(x13, x11, 32);
-  ADD(x13, x13, 6406144);
-  AMX(18, x13); //  1060 vecint z[47] += x[240] + y[480]              toeplitz.py:68
-  ADD(x7, x7, 12582912);
-  AMX(8, x7); //  1049 extrh x[192] = z[53]                         toeplitz.py:56
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x7d0, 16);
-  AMX(8, x16); //  1052 extrh x[256] = z[61]                         toeplitz.py:56
-  MOVK(x11, 0x4000, 0);
-  MOVK(x11, 0x3f4, 16);
-  MOVK(x11, 0x5, 32);
-  AMX(18, x11); //  1064 vecint z[63] += x[272] + 0                   toeplitz.py:69
-  ADD(x8, x11, -8454144);
-  AMX(18, x8); //  1065 vecint z[55] += x[208] + 0                   toeplitz.py:69
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x450, 16);
-  AMX(8, x12); //  1053 extrh x[320] = z[5]                          toeplitz.py:56
-  ADD(x15, x3, 896);
-  ADD(x15, x15, 8192);
-  MOVK(x15, 0x3100, 48);
-  AMX(5, x15); //  1054 stz z49, [scratch+9088]                      matrices.py:51
-  ADD(x9, x3, 374);
-  AMX(1, x9); //  1037 ldy y0, [scratch+374]                        matrices.py:25
-  ADD(x5, x3, 198);
-  MOVK(x5, 0x1100, 48);
-  AMX(4, x5); //  1055 ldz z17, [scratch+198]                       matrices.py:25
-  ADD(x6, x3, 1278);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //  1039 ldx x4, [scratch+1278]                       matrices.py:25
-  MOVK(x10, 0x100, 0);
-  MOVK(x10, 0x111, 16);
-  AMX(18, x10); //  1061 vecint z[17] += x[64] + y[256]               matrices.py:41
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x590, 16);
-  AMX(8, x14); //  1056 extrh x[64] = z[25]                          toeplitz.py:56
-  MOVZ(x13, 0x1540, 0);
-  MOVK(x13, 0x5b0, 16);
-  AMX(8, x13); //  1057 extrh y[320] = z[27]                         toeplitz.py:56
-  ADD(x7, x10, 96);
-  ADD(x7, x7, 14729216);
-  AMX(18, x7); //  1069 vecint z[31] += x[112] + y[352]              toeplitz.py:68
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x6d0, 16);
-  AMX(8, x16); //  1058 extrh x[128] = z[45]                         toeplitz.py:56
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x530, 16);
-  AMX(8, x11); //  1062 extrh y[256] = z[19]                         toeplitz.py:56
-  ADD(x8, x3, 1926);
-  MOVK(x8, 0x3100, 48);
-  AMX(4, x8); //  1063 ldz z49, [scratch+1926]                      matrices.py:25
-  ADD(x12, x15, -704);
-  MOVK(x12, 0x3700, 48);
-  AMX(5, x12); //  1079 stz z55, [scratch+8384]                      pieces.py:50
-  ADD(x15, x10, 32);
-  ADD(x15, x15, 6275072);
-  AMX(18, x15); //  1074 vecint z[23] += x[48] + y[288]               toeplitz.py:68
-  ADD(x9, x10, -192);
-  ADD(x9, x9, -16580608);
-  AMX(18, x9); //  1066 vecint z[1] += x[256] + y[64]                matrices.py:41
-  ADD(x5, x6, 576);
-  AMX(0, x5); //  1050 ldx x4, [scratch+1854]                       matrices.py:25
-  ADD(x6, x14, 12582912);
-  AMX(8, x6); //  1067 extrh x[64] = z[37]                          toeplitz.py:56
-  ADD(x10, x3, 262);
-  MOVK(x10, 0x1900, 48);
-  AMX(4, x10); //  1068 ldz z25, [scratch+262]                       matrices.py:25
-  MOVZ(x14, 0x196, 16);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  1072 vecint z[25] += x[384] + y[0]                matrices.py:41
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x4d0, 16);
-  AMX(8, x13); //  1070 extrh x[384] = z[13]                         toeplitz.py:56
-  MOVK(x14, 0x4000, 0);
-  MOVK(x14, 0x75, 16);
-  MOVK(x14, 0x5, 32);
-  AMX(18, x14); //  1082 vecint z[7] += x[336] + 0                    toeplitz.py:69
-  MOVK(x14, 0x2f2, 16);
-  AMX(18, x14); //  1071 vecint z[47] += x[144] + 0                   toeplitz.py:69
-  ADD(x7, x12, -64);
-  MOVK(x7, 0x2f00, 48);
-  AMX(5, x7); //  1085 stz z47, [scratch+8320]                      pieces.py:50
-  ADD(x16, x12, 64);
-  MOVK(x16, 0x3f00, 48);
-  AMX(5, x16); //  1078 stz z63, [scratch+8448]                      pieces.py:50
-  ADD(x11, x3, 1918);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //  1059 ldx x5, [scratch+1918]                       matrices.py:25
-  ADD(x8, x9, 160);
-  ADD(x8, x8, 14925824);
-  AMX(18, x8); //  1075 vecint z[15] += x[496] + y[224]              toeplitz.py:68
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x550, 16);
-  AMX(8, x12); //  1073 extrh x[448] = z[21]                         toeplitz.py:56
-  ADD(x15, x10, 314);
-  ADD(x15, x15, 8192);
-  AMX(5, x15); //  1086 stz z25, [scratch+8768]                      matrices.py:51
-  ADD(x9, x10, 1152);
-  AMX(4, x9); //  1087 ldz z25, [scratch+1414]                      matrices.py:25
-  ADD(x5, x3, 2038);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //  1064 ldy y6, [scratch+2038]                       matrices.py:25
-  ADD(x6, x15, 256);
-  MOVK(x6, 0x2900, 48);
-  AMX(5, x6); //  1076 stz z41, [scratch+9024]                      matrices.py:51
-  ADD(x10, x3, 1862);
-  MOVK(x10, 0x2900, 48);
-  AMX(4, x10); //  1077 ldz z41, [scratch+1862]                      matrices.py:25
-  ADD(x13, x14, -8454144);
-  AMX(18, x13); //  1080 vecint z[39] += x[80] + 0                    toeplitz.py:69
-  ADD(x14, x15, -512);
-  MOVK(x14, 0x2700, 48);
-  AMX(5, x14); //  1094 stz z39, [scratch+8256]                      pieces.py:50
-  ADD(x7, x15, -64);
-  MOVK(x7, 0x1100, 48);
-  AMX(5, x7); //  1081 stz z17, [scratch+8704]                      matrices.py:51
-  ADD(x16, x11, 56);
-  AMX(1, x16); //  1070 ldy y5, [scratch+1974]                       matrices.py:25
-  MOVK(x13, 0xf6, 16);
-  AMX(18, x13); //  1088 vecint z[15] += x[400] + 0                   toeplitz.py:69
-  ADD(x11, x5, -56);
-  AMX(0, x11); //  1072 ldx x6, [scratch+1982]                       matrices.py:25
-  ADD(x8, x3, 2102);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  1074 ldy y7, [scratch+2102]                       matrices.py:25
-  ADD(x12, x15, -704);
-  MOVK(x12, 0xf00, 48);
-  AMX(5, x12); //  1102 stz z15, [scratch+8064]                      pieces.py:50
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x5d0, 16);
-  AMX(8, x15); //  1083 extrh x[0] = z[29]                           toeplitz.py:56
-  ADD(x9, x3, 1526);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //  1076 ldy y3, [scratch+1526]                       matrices.py:25
-  ADD(x5, x8, 1802);
-  ADD(x5, x5, 4096);
-  AMX(5, x5); //  1096 stz z7, [scratch+8000]                       pieces.py:50
-  ADD(x6, x3, 1350);
-  MOVK(x6, 0x1100, 48);
-  AMX(4, x6); //  1084 ldz z17, [scratch+1350]                      matrices.py:25
-  ADD(x10, x3, 1406);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  1079 ldx x2, [scratch+1406]                       matrices.py:25
-  ADD(x14, x13, 8454144);
-  AMX(18, x14); //  1095 vecint z[23] += x[464] + 0                   toeplitz.py:69
-  ADD(x7, x8, -56);
-  AMX(0, x7); //  1081 ldx x7, [scratch+2046]                       matrices.py:25
-  ADD(x16, x9, -56);
-  AMX(0, x16); //  1083 ldx x3, [scratch+1470]                       matrices.py:25
-  ADD(x13, x13, 16384000);
-  AMX(18, x13); //  1097 vecint z[31] += x[16] + 0                    toeplitz.py:69
-  ADD(x11, x3, 8192);
-  MOVK(x11, 0x1f00, 48);
-  AMX(5, x11); //  1111 stz z31, [scratch+8192]                      pieces.py:50
-  ADD(x8, x11, 768);
-  MOVK(x8, 0x2100, 48);
-  AMX(5, x8); //  1089 stz z33, [scratch+8960]                      matrices.py:51
-  ADD(x12, x3, 1798);
-  MOVK(x12, 0x2100, 48);
-  AMX(4, x12); //  1090 ldz z33, [scratch+1798]                      matrices.py:25
-  ADD(x15, x3, 1910);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //  1087 ldy y4, [scratch+1910]                       matrices.py:25
-  ADD(x9, x11, -64);
-  MOVK(x9, 0x1700, 48);
-  AMX(5, x9); //  1109 stz z23, [scratch+8128]                      pieces.py:50
-  ADD(x5, x3, 2430);
-  ADD(x6, x11, 960);
-  MOVK(x6, 0x3900, 48);
-  MOVZ(x10, 0x80, 0);
-  MOVK(x10, 0x112, 16);
-  MOVK(x10, 0x1, 48);
-  ADD(x14, x10, 64);
-  ADD(x14, x14, 8454144);
-  ADD(x7, x10, 128);
-  MOVK(x7, 0x214, 16);
-  ADD(x16, x10, 192);
-  MOVK(x16, 0x295, 16);
-  MOVZ(x13, 0x2, 0);
-  do { // for i0 < 2
-    AMX(0, x5); //  1089 ldx x0, [scratch+1152*i0+2430]               matrices.py:25
-    AMX(18, x10); //  1101 vecint z[17] += x[128] + y[128]              matrices.py:41
-    ADD(x11, x5, 56);
-    AMX(1, x11); //  1091 ldy y0, [scratch+1152*i0+2486]               matrices.py:25
-    AMX(5, x6); //  1092 stz z57, [scratch+768*i0+9152]               matrices.py:51
-    ADD(x8, x5, -440);
-    MOVK(x8, 0x3900, 48);
-    AMX(4, x8); //  1093 ldz z57, [scratch+1152*i0+1990]              matrices.py:25
-    ADD(x12, x5, 64);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //  1094 ldx x1, [scratch+1152*i0+2494]               matrices.py:25
-    AMX(18, x14); //  1105 vecint z[25] += x[192] + y[192]              matrices.py:41
-    ADD(x15, x6, 192);
-    MOVK(x15, 0x100, 48);
-    AMX(5, x15); //  1098 stz z1, [scratch+768*i0+9344]                matrices.py:51
-    ADD(x9, x12, -120);
-    AMX(4, x9); //  1099 ldz z1, [scratch+1152*i0+2374]               matrices.py:25
-    ADD(x11, x12, 56);
-    AMX(1, x11); //  1098 ldy y1, [scratch+1152*i0+2550]               matrices.py:25
-    ADD(x8, x5, 128);
-    MOVK(x8, 0x200, 48);
-    AMX(0, x8); //  1100 ldx x2, [scratch+1152*i0+2558]               matrices.py:25
-    AMX(18, x7); //  1110 vecint z[33] += x[256] + y[256]              matrices.py:41
-    ADD(x12, x6, 256);
-    MOVK(x12, 0x900, 48);
-    AMX(5, x12); //  1103 stz z9, [scratch+768*i0+9408]                matrices.py:51
-    ADD(x15, x5, 8);
-    MOVK(x15, 0x900, 48);
-    AMX(4, x15); //  1104 ldz z9, [scratch+1152*i0+2438]               matrices.py:25
-    ADD(x9, x8, 56);
-    AMX(1, x9); //  1103 ldy y2, [scratch+1152*i0+2614]               matrices.py:25
-    ADD(x11, x5, 192);
-    MOVK(x11, 0x300, 48);
-    AMX(0, x11); //  1105 ldx x3, [scratch+1152*i0+2622]               matrices.py:25
-    AMX(18, x16); //  1106 vecint z[41] += x[320] + y[320]              matrices.py:41
-    ADD(x8, x6, 320);
-    MOVK(x8, 0x1100, 48);
-    AMX(5, x8); //  1115 stz z17, [scratch+768*i0+9472]               matrices.py:51
-    ADD(x12, x5, 72);
-    MOVK(x12, 0x1100, 48);
-    AMX(4, x12); //  1116 ldz z17, [scratch+1152*i0+2502]              matrices.py:25
-    ADD(x15, x11, 56);
-    AMX(1, x15); //  1108 ldy y3, [scratch+1152*i0+2678]               matrices.py:25
-    ADD(x9, x5, 576);
-    MOVK(x9, 0x400, 48);
-    AMX(0, x9); //  1110 ldx x4, [scratch+1152*i0+3006]               matrices.py:25
-    ADD(x11, x7, 128);
-    MOVK(x11, 0x316, 16);
-    AMX(18, x11); //  1112 vecint z[49] += x[384] + y[384]              matrices.py:41
-    ADD(x8, x6, 384);
-    MOVK(x8, 0x1900, 48);
-    AMX(5, x8); //  1119 stz z25, [scratch+768*i0+9536]               matrices.py:51
-    ADD(x12, x5, 136);
-    MOVK(x12, 0x1900, 48);
-    AMX(4, x12); //  1120 ldz z25, [scratch+1152*i0+2566]              matrices.py:25
-    ADD(x15, x9, 56);
-    AMX(1, x15); //  1113 ldy y4, [scratch+1152*i0+3062]               matrices.py:25
-    ADD(x9, x5, 640);
-    MOVK(x9, 0x500, 48);
-    AMX(0, x9); //  1115 ldx x5, [scratch+1152*i0+3070]               matrices.py:25
-    ADD(x8, x7, 192);
-    MOVK(x8, 0x397, 16);
-    AMX(18, x8); //  1117 vecint z[57] += x[448] + y[448]              matrices.py:41
-    ADD(x12, x6, 576);
-    MOVK(x12, 0x2100, 48);
-    AMX(5, x12); //  1124 stz z33, [scratch+768*i0+9728]               matrices.py:51
-    ADD(x15, x5, 520);
-    MOVK(x15, 0x2100, 48);
-    AMX(4, x15); //  1125 ldz z33, [scratch+1152*i0+2950]              matrices.py:25
-    ADD(x9, x9, 56);
-    AMX(1, x9); //  1118 ldy y5, [scratch+1152*i0+3126]               matrices.py:25
-    MOVZ(x8, 0x10, 16);
-    MOVK(x8, 0x1, 48);
-    AMX(18, x8); //  1121 vecint z[1] += x[0] + y[0]                   matrices.py:41
-    ADD(x12, x5, 704);
-    MOVK(x12, 0x600, 48);
-    AMX(0, x12); //  1120 ldx x6, [scratch+1152*i0+3134]               matrices.py:25
-    ADD(x15, x6, 640);
-    MOVK(x15, 0x2900, 48);
-    AMX(5, x15); //  1122 stz z41, [scratch+768*i0+9792]               matrices.py:51
-    ADD(x9, x5, 584);
-    MOVK(x9, 0x2900, 48);
-    AMX(4, x9); //  1123 ldz z41, [scratch+1152*i0+3014]              matrices.py:25
-    ADD(x8, x12, 56);
-    AMX(1, x8); //  1123 ldy y6, [scratch+1152*i0+3190]               matrices.py:25
-    ADD(x12, x7, -192);
-    MOVK(x12, 0x91, 16);
-    AMX(18, x12); //  1126 vecint z[9] += x[64] + y[64]                 matrices.py:41
-    ADD(x15, x5, 768);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //  1125 ldx x7, [scratch+1152*i0+3198]               matrices.py:25
-    ADD(x9, x6, 704);
-    MOVK(x9, 0x3100, 48);
-    AMX(5, x9); //  1127 stz z49, [scratch+768*i0+9856]               matrices.py:51
-    ADD(x8, x5, 648);
-    MOVK(x8, 0x3100, 48);
-    AMX(4, x8); //  1128 ldz z49, [scratch+1152*i0+3078]              matrices.py:25
-    ADD(x12, x15, 56);
-    AMX(1, x12); //  1128 ldy y7, [scratch+1152*i0+3254]               matrices.py:25
-    ADD(x5, x5, 1152);
-    ADD(x6, x6, 768);
-  } while (AGAIN(x13));
-  AMX(18, x11); //  1185 vecint z[49] += x[384] + y[384]              matrices.py:41
-  ADD(x13, x3, 112);
-  ADD(x13, x13, 4096);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //  1170 ldy y1, [scratch+4208]                       matrices.py:25
-  ADD(x5, x2, 1280);
-  MOVK(x5, 0x4000, 48);
-  AMX(0, x5); //  1172 ldx x0,x1, [b+1280]                          pieces.py:86
-  MOVZ(x6, 0x3800, 16);
-  AMX(14, x6); //  1172 mac16 z[0::2] = 0 (*) 0                      toeplitz.py:47
-  MOVZ(x15, 0xc840, 0);
-  MOVK(x15, 0x9000, 32);
-  AMX(14, x15); //  1196 mac16 z[0::2] += x[50]{:8} (*) y[64]         toeplitz.py:47
-  ADD(x9, x13, -1208);
-  AMX(1, x9); //  1176 ldy y1, [scratch+3000]                       matrices.py:25
-  ADD(x8, x3, 2496);
-  ADD(x8, x8, 8192);
-  MOVK(x8, 0x3900, 48);
-  AMX(5, x8); //  1176 stz z57, [scratch+10688]                     matrices.py:51
-  AMX(18, x16); //  1180 vecint z[41] += x[320] + y[320]              matrices.py:41
-  ADD(x12, x3, 3632);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  1178 ldy y5, [scratch+3632]                       matrices.py:25
-  AMX(18, x14); //  1178 vecint z[25] += x[192] + y[192]              matrices.py:41
-  AMX(18, x7); //  1179 vecint z[33] += x[256] + y[256]              matrices.py:41
-  AMX(18, x10); //  1181 vecint z[17] += x[128] + y[128]              matrices.py:41
-  ADD(x11, x8, 384);
-  MOVK(x11, 0x1900, 48);
-  AMX(5, x11); //  1192 stz z25, [scratch+11072]                     matrices.py:51
-  ADD(x13, x12, 520);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //  1182 ldy y2, [scratch+4152]                       matrices.py:25
-  ADD(x5, x12, 662);
-  MOVK(x5, 0x3900, 48);
-  AMX(4, x5); //  1183 ldz z57, [scratch+4294]                      matrices.py:25
-  MOVK(x7, 0x1c0, 0);
-  MOVK(x7, 0x397, 16);
-  AMX(18, x7); //  1190 vecint z[57] += x[448] + y[448]              matrices.py:41
-  ADD(x6, x8, 576);
-  MOVK(x6, 0x2100, 48);
-  AMX(5, x6); //  1193 stz z33, [scratch+11264]                     matrices.py:51
-  ADD(x15, x15, 2304);
-  AMX(14, x15); //  1200 mac16 z[0::2] += x[52]{:8} (*) y[320]        toeplitz.py:47
-  ADD(x9, x8, 640);
-  MOVK(x9, 0x2900, 48);
-  AMX(5, x9); //  1194 stz z41, [scratch+11328]                     matrices.py:51
-  ADD(x8, x3, 3056);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //  1188 ldy y6, [scratch+3056]                       matrices.py:25
-  ADD(x16, x6, -384);
-  MOVK(x16, 0x100, 48);
-  AMX(5, x16); //  1189 stz z1, [scratch+10880]                      matrices.py:51
-  ADD(x12, x3, 2480);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //  1190 ldy y3, [scratch+2480]                       matrices.py:25
-  ADD(x14, x6, -320);
-  MOVK(x14, 0x900, 48);
-  AMX(5, x14); //  1191 stz z9, [scratch+10944]                      matrices.py:51
-  ADD(x10, x3, 3576);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //  1192 ldy y5, [scratch+3576]                       matrices.py:25
-  ADD(x11, x6, -256);
-  MOVK(x11, 0x1100, 48);
-  AMX(5, x11); //  1195 stz z17, [scratch+11008]                     matrices.py:51
-  ADD(x13, x5, 3066);
-  ADD(x13, x13, 4096);
-  AMX(5, x13); //  1204 stz z57, [scratch+11456]                     matrices.py:51
-  ADD(x5, x3, 2424);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //  1195 ldy y4, [scratch+2424]                       matrices.py:25
-  ADD(x7, x15, 2112);
-  AMX(14, x7); //  1210 mac16 z[0::2] += x[54]{:8} (*) y[384]        toeplitz.py:47
-  ADD(x6, x6, 128);
-  MOVK(x6, 0x3100, 48);
-  AMX(5, x6); //  1205 stz z49, [scratch+11392]                     matrices.py:51
-  MOVZ(x15, 0x3810, 16);
-  AMX(14, x15); //  1206 mac16 z[1::2] = 0 (*) 0                      toeplitz.py:47
-  ADD(x9, x7, 1856);
-  AMX(14, x9); //  1214 mac16 z[0::2] += x[56]{:8} (*) y[192]        toeplitz.py:47
-  ADD(x8, x3, 1848);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  1200 ldy y7, [scratch+1848]                       matrices.py:25
-  ADD(x16, x3, 1904);
-  AMX(1, x16); //  1202 ldy y0, [scratch+1904]                       matrices.py:25
-  ADD(x12, x2, 128);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //  1204 ldx x6, [b+128]                              pieces.py:86
-  ADD(x14, x7, 3840);
-  ADD(x14, x14, 1040384);
-  AMX(14, x14); //  1218 mac16 z[1::2] += x[50]{:8} (*) y[128]        toeplitz.py:47
-  ADD(x10, x13, -2768);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  1206 ldy y2, [scratch+8688]                       matrices.py:25
-  ADD(x11, x2, 0);
-  MOVK(x11, 0x4400, 48);
-  AMX(0, x11); //  1208 ldx x4,x5, [b]                               pieces.py:86
-  ADD(x13, x7, 3712);
-  AMX(14, x13); //  1226 mac16 z[0::2] += x[58]{:8} (*) y[0]          toeplitz.py:47
-  ADD(x5, x6, -2640);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //  1212 ldy y3, [scratch+8752]                       matrices.py:25
-  MOVZ(x7, 0xb2, 0);
-  MOVK(x7, 0x4, 16);
-  AMX(14, x7); //  1234 mac16 z[0::2] += x[256] (*) y[178]           toeplitz.py:42
-  MOVZ(x6, 0xaa, 0);
-  MOVK(x6, 0x5, 16);
-  AMX(14, x6); //  1238 mac16 z[0::2] += x[320] (*) y[170]           toeplitz.py:42
-  MOVZ(x15, 0xa2, 0);
-  MOVK(x15, 0x6, 16);
-  AMX(14, x15); //  1242 mac16 z[0::2] += x[384] (*) y[162]           toeplitz.py:42
-  ADD(x9, x12, 64);
-  AMX(0, x9); //  1214 ldx x6, [b+192]                              pieces.py:86
-  ADD(x8, x15, -8);
-  AMX(14, x8); //  1246 mac16 z[0::2] += x[384] (*) y[154]           toeplitz.py:42
-  ADD(x16, x2, 256);
-  MOVK(x16, 0x4600, 48);
-  AMX(0, x16); //  1216 ldx x6,x7, [b+256]                           pieces.py:86
-  ADD(x12, x15, -16);
-  AMX(14, x12); //  1250 mac16 z[0::2] += x[384] (*) y[146]           toeplitz.py:42
-  ADD(x14, x14, 2240);
-  AMX(14, x14); //  1222 mac16 z[1::2] += x[52]{:8} (*) y[320]        toeplitz.py:47
-  ADD(x10, x14, 1792);
-  AMX(14, x10); //  1230 mac16 z[1::2] += x[54]{:8} (*) y[64]         toeplitz.py:47
-  ADD(x13, x14, 4032);
-  AMX(14, x13); //  1254 mac16 z[1::2] += x[56]{:8} (*) y[256]        toeplitz.py:47
-  ADD(x5, x5, -56);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  1220 ldy y1, [scratch+8696]                       matrices.py:25
-  ADD(x7, x3, 440);
-  ADD(x7, x7, 8192);
-  AMX(1, x7); //  1222 ldy y0, [scratch+8632]                       matrices.py:25
-  ADD(x6, x7, 504);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //  1224 ldy y6, [scratch+9136]                       matrices.py:25
-  ADD(x15, x2, 1290);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //  1226 ldx x3, [b+1290]                             pieces.py:79
-  ADD(x9, x7, 440);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //  1228 ldy y5, [scratch+9072]                       matrices.py:25
-  MOVZ(x8, 0x8a, 0);
-  MOVK(x8, 0x7, 16);
-  AMX(14, x8); //  1258 mac16 z[0::2] += x[448] (*) y[138]           toeplitz.py:42
-  ADD(x16, x2, 384);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //  1230 ldx x2, [b+384]                              pieces.py:86
-  MOVZ(x12, 0x82, 0);
-  MOVK(x12, 0x2, 16);
-  AMX(14, x12); //  1262 mac16 z[0::2] += x[128] (*) y[130]           toeplitz.py:42
-  MOVZ(x14, 0xf972, 0);
-  MOVK(x14, 0x3, 16);
-  AMX(14, x14); //  1266 mac16 z[0::2] += x[254] (*) y[370]           toeplitz.py:42
-  MOVZ(x10, 0xf96a, 0);
-  MOVK(x10, 0x4, 16);
-  AMX(14, x10); //  1270 mac16 z[0::2] += x[318] (*) y[362]           toeplitz.py:42
-  ADD(x13, x2, 128);
-  MOVK(x13, 0x4600, 48);
-  AMX(0, x13); //  1232 ldx x6,x7, [b+128]                           pieces.py:86
-  MOVZ(x5, 0xf962, 0);
-  MOVK(x5, 0x5, 16);
-  AMX(14, x5); //  1274 mac16 z[0::2] += x[382] (*) y[354]           toeplitz.py:42
-  ADD(x7, x8, -1840);
-  AMX(14, x7); //  1278 mac16 z[0::2] += x[446] (*) y[346]           toeplitz.py:42
-  ADD(x6, x15, -842);
-  AMX(0, x6); //  1236 ldx x3, [b+448]                              pieces.py:86
-  MOVZ(x9, 0xe9c0, 0);
-  MOVK(x9, 0x10, 16);
-  MOVK(x9, 0x9000, 32);
-  AMX(14, x9); //  1282 mac16 z[1::2] += x[58]{:8} (*) y[448]        toeplitz.py:47
-  MOVZ(x8, 0x32, 0);
-  MOVK(x8, 0x13, 16);
-  AMX(14, x8); //  1286 mac16 z[1::2] += x[192] (*) y[50]            toeplitz.py:42
-  ADD(x16, x2, 512);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //  1238 ldx x4, [b+512]                              pieces.py:86
-  ADD(x12, x15, -714);
-  AMX(0, x12); //  1240 ldx x3, [b+576]                              pieces.py:86
-  MOVZ(x14, 0x2a, 0);
-  MOVK(x14, 0x14, 16);
-  AMX(14, x14); //  1290 mac16 z[1::2] += x[256] (*) y[42]            toeplitz.py:42
-  ADD(x10, x8, -16);
-  AMX(14, x10); //  1294 mac16 z[1::2] += x[192] (*) y[34]            toeplitz.py:42
-  AMX(0, x11); //  1242 ldx x4,x5, [b]                               pieces.py:86
-  ADD(x5, x3, 1264);
-  ADD(x5, x5, 8192);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //  1246 ldy y4, [scratch+9456]                       matrices.py:25
-  ADD(x7, x2, 256);
-  MOVK(x7, 0x4000, 48);
-  AMX(0, x7); //  1248 ldx x0,x1, [b+256]                           pieces.py:86
-  MOVZ(x9, 0xf952, 0);
-  MOVK(x9, 0x7, 16);
-  AMX(14, x9); //  1298 mac16 z[0::2] += x[510] (*) y[338]           toeplitz.py:42
-  MOVZ(x8, 0xf94a, 0);
-  AMX(14, x8); //  1302 mac16 z[0::2] += x[62] (*) y[330]            toeplitz.py:42
-  ADD(x16, x13, 512);
-  AMX(0, x16); //  1252 ldx x6,x7, [b+640]                           pieces.py:86
-  MOVZ(x12, 0xf942, 0);
-  MOVK(x12, 0x1, 16);
-  AMX(14, x12); //  1306 mac16 z[0::2] += x[126] (*) y[322]           toeplitz.py:42
-  ADD(x14, x5, 64);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //  1256 ldy y5, [scratch+9520]                       matrices.py:25
-  AMX(0, x7); //  1258 ldx x0,x1, [b+256]                           pieces.py:86
-  AMX(0, x15); //  1262 ldx x3, [b+1290]                             pieces.py:79
-  MOVZ(x10, 0x1a, 0);
-  MOVK(x10, 0x16, 16);
-  AMX(14, x10); //  1310 mac16 z[1::2] += x[384] (*) y[26]            toeplitz.py:42
-  MOVZ(x11, 0x12, 0);
-  MOVK(x11, 0x17, 16);
-  AMX(14, x11); //  1314 mac16 z[1::2] += x[448] (*) y[18]            toeplitz.py:42
-  ADD(x5, x13, 640);
-  AMX(0, x5); //  1264 ldx x6,x7, [b+768]                           pieces.py:86
-  ADD(x9, x10, -16);
-  AMX(14, x9); //  1318 mac16 z[1::2] += x[384] (*) y[10]            toeplitz.py:42
-  ADD(x8, x11, -16);
-  AMX(14, x8); //  1322 mac16 z[1::2] += x[448] (*) y[2]             toeplitz.py:42
-  AMX(0, x13); //  1268 ldx x6,x7, [b+128]                           pieces.py:86
-  MOVZ(x16, 0xf132, 0);
-  MOVK(x16, 0x3, 16);
-  AMX(14, x16); //  1326 mac16 z[0::2] += x[252] (*) y[306]           toeplitz.py:42
-  MOVZ(x12, 0xf12a, 0);
-  MOVK(x12, 0x4, 16);
-  AMX(14, x12); //  1330 mac16 z[0::2] += x[316] (*) y[298]           toeplitz.py:42
-  MOVZ(x14, 0xf122, 0);
-  MOVK(x14, 0x5, 16);
-  AMX(14, x14); //  1334 mac16 z[0::2] += x[380] (*) y[290]           toeplitz.py:42
-  ADD(x7, x2, 576);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //  1272 ldx x5, [b+576]                              pieces.py:86
-  MOVZ(x15, 0xf11a, 0);
-  MOVK(x15, 0x6, 16);
-  AMX(14, x15); //  1338 mac16 z[0::2] += x[444] (*) y[282]           toeplitz.py:42
-  ADD(x10, x3, 888);
-  ADD(x10, x10, 8192);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //  1274 ldy y1, [scratch+9080]                       matrices.py:25
-  ADD(x11, x10, 768);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //  1276 ldy y7, [scratch+9848]                       matrices.py:25
-  ADD(x5, x3, 824);
-  ADD(x5, x5, 8192);
-  AMX(1, x5); //  1278 ldy y0, [scratch+9016]                       matrices.py:25
-  AMX(0, x6); //  1280 ldx x3, [b+448]                              pieces.py:86
-  MOVZ(x9, 0xf832, 0);
-  MOVK(x9, 0x12, 16);
-  AMX(14, x9); //  1342 mac16 z[1::2] += x[190] (*) y[50]            toeplitz.py:42
-  ADD(x8, x5, 384);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //  1282 ldy y2, [scratch+9400]                       matrices.py:25
-  MOVZ(x13, 0xf112, 0);
-  MOVK(x13, 0x7, 16);
-  AMX(14, x13); //  1346 mac16 z[0::2] += x[508] (*) y[274]           toeplitz.py:42
-  MOVZ(x16, 0xf10a, 0);
-  AMX(14, x16); //  1350 mac16 z[0::2] += x[60] (*) y[266]            toeplitz.py:42
-  ADD(x12, x2, 768);
-  AMX(0, x12); //  1284 ldx x0, [b+768]                              pieces.py:86
-  ADD(x14, x2, 640);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //  1286 ldx x6, [b+640]                              pieces.py:86
-  ADD(x15, x2, 512);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //  1288 ldx x4, [b+512]                              pieces.py:86
-  MOVZ(x10, 0xf82a, 0);
-  MOVK(x10, 0x13, 16);
-  AMX(14, x10); //  1354 mac16 z[1::2] += x[254] (*) y[42]            toeplitz.py:42
-  MOVZ(x11, 0xf822, 0);
-  MOVK(x11, 0x14, 16);
-  AMX(14, x11); //  1358 mac16 z[1::2] += x[318] (*) y[34]            toeplitz.py:42
-  MOVZ(x5, 0xf81a, 0);
-  MOVK(x5, 0x15, 16);
-  AMX(14, x5); //  1362 mac16 z[1::2] += x[382] (*) y[26]            toeplitz.py:42
-  AMX(0, x7); //  1290 ldx x5, [b+576]                              pieces.py:86
-  AMX(0, x15); //  1292 ldx x4, [b+512]                              pieces.py:86
-  AMX(0, x6); //  1294 ldx x3, [b+448]                              pieces.py:86
-  ADD(x9, x2, 704);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //  1296 ldx x7, [b+704]                              pieces.py:86
-  MOVZ(x8, 0xf102, 0);
-  MOVK(x8, 0x1, 16);
-  AMX(14, x8); //  1366 mac16 z[0::2] += x[124] (*) y[258]           toeplitz.py:42
-  ADD(x13, x2, 832);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  1298 ldx x1, [b+832]                              pieces.py:86
-  ADD(x16, x3, 1272);
-  ADD(x16, x16, 8192);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  1300 ldy y3, [scratch+9464]                       matrices.py:25
-  MOVZ(x10, 0xf812, 0);
-  MOVK(x10, 0x16, 16);
-  AMX(14, x10); //  1370 mac16 z[1::2] += x[446] (*) y[18]            toeplitz.py:42
-  MOVZ(x11, 0xf80a, 0);
-  MOVK(x11, 0x17, 16);
-  AMX(14, x11); //  1374 mac16 z[1::2] += x[510] (*) y[10]            toeplitz.py:42
-  MOVZ(x5, 0xf802, 0);
-  MOVK(x5, 0x10, 16);
-  AMX(14, x5); //  1378 mac16 z[1::2] += x[62] (*) y[2]              toeplitz.py:42
-  MOVZ(x8, 0xf0b2, 0);
-  MOVK(x8, 0x12, 16);
-  AMX(14, x8); //  1382 mac16 z[1::2] += x[188] (*) y[178]           toeplitz.py:42
-  MOVZ(x16, 0xf0aa, 0);
-  MOVK(x16, 0x13, 16);
-  AMX(14, x16); //  1386 mac16 z[1::2] += x[252] (*) y[170]           toeplitz.py:42
-  MOVZ(x10, 0xf0a2, 0);
-  MOVK(x10, 0x14, 16);
-  AMX(14, x10); //  1390 mac16 z[1::2] += x[316] (*) y[162]           toeplitz.py:42
-  AMX(0, x15); //  1303 ldx x4, [b+512]                              pieces.py:86
-  ADD(x11, x3, 1592);
-  ADD(x11, x11, 8192);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //  1305 ldy y6, [scratch+9784]                       matrices.py:25
-  AMX(0, x14); //  1307 ldx x6, [b+640]                              pieces.py:86
-  AMX(0, x9); //  1309 ldx x7, [b+704]                              pieces.py:86
-  MOVZ(x5, 0xf09a, 0);
-  MOVK(x5, 0x15, 16);
-  AMX(14, x5); //  1394 mac16 z[1::2] += x[380] (*) y[154]           toeplitz.py:42
-  MOVZ(x8, 0xf092, 0);
-  MOVK(x8, 0x16, 16);
-  AMX(14, x8); //  1398 mac16 z[1::2] += x[444] (*) y[146]           toeplitz.py:42
-  AMX(0, x14); //  1311 ldx x6, [b+640]                              pieces.py:86
-  ADD(x16, x11, 448);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //  1313 ldy y4, [scratch+10232]                      matrices.py:25
-  AMX(0, x13); //  1315 ldx x1, [b+832]                              pieces.py:86
-  AMX(0, x7); //  1317 ldx x5, [b+576]                              pieces.py:86
-  AMX(0, x12); //  1319 ldx x0, [b+768]                              pieces.py:86
-  MOVZ(x10, 0xf08a, 0);
-  MOVK(x10, 0x17, 16);
-  AMX(14, x10); //  1402 mac16 z[1::2] += x[508] (*) y[138]           toeplitz.py:42
-  MOVZ(x15, 0xf082, 0);
-  MOVK(x15, 0x10, 16);
-  AMX(14, x15); //  1406 mac16 z[1::2] += x[60] (*) y[130]            toeplitz.py:42
-  AMX(0, x9); //  1321 ldx x7, [b+704]                              pieces.py:86
-  AMX(0, x12); //  1323 ldx x0, [b+768]                              pieces.py:86
-  AMX(0, x6); //  1325 ldx x3, [b+448]                              pieces.py:86
-  MOVZ(x11, 0xe9b2, 0);
-  MOVK(x11, 0x12, 16);
-  AMX(14, x11); //  1410 mac16 z[1::2] += x[186] (*) y[434]           toeplitz.py:42
-  MOVZ(x5, 0xe9aa, 0);
-  MOVK(x5, 0x13, 16);
-  AMX(14, x5); //  1414 mac16 z[1::2] += x[250] (*) y[426]           toeplitz.py:42
-  MOVZ(x8, 0xe9a2, 0);
-  MOVK(x8, 0x14, 16);
-  AMX(14, x8); //  1418 mac16 z[1::2] += x[314] (*) y[418]           toeplitz.py:42
-  MOVZ(x14, 0xe99a, 0);
-  MOVK(x14, 0x15, 16);
-  AMX(14, x14); //  1422 mac16 z[1::2] += x[378] (*) y[410]           toeplitz.py:42
-  MOVZ(x16, 0xe992, 0);
-  MOVK(x16, 0x16, 16);
-  AMX(14, x16); //  1426 mac16 z[1::2] += x[442] (*) y[402]           toeplitz.py:42
-  ADD(x7, x10, -1792);
-  AMX(14, x7); //  1430 mac16 z[1::2] += x[506] (*) y[394]           toeplitz.py:42
-  AMX(0, x13); //  1343 ldx x1, [b+832]                              pieces.py:86
-  ADD(x10, x15, -1792);
-  AMX(14, x10); //  1434 mac16 z[1::2] += x[58] (*) y[386]            toeplitz.py:42
-  ADD(x15, x3, 1976);
-  ADD(x15, x15, 8192);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //  1347 ldy y3, [scratch+10168]                      matrices.py:25
-  ADD(x9, x11, -2240);
-  AMX(14, x9); //  1438 mac16 z[1::2] += x[184] (*) y[242]           toeplitz.py:42
-  ADD(x12, x5, -2240);
-  AMX(14, x12); //  1442 mac16 z[1::2] += x[248] (*) y[234]           toeplitz.py:42
-  ADD(x6, x6, 842);
-  AMX(0, x6); //  1355 ldx x3, [b+1290]                             pieces.py:79
-  ADD(x11, x2, 768);
-  MOVK(x11, 0x4000, 48);
-  AMX(0, x11); //  1357 ldx x0,x1, [b+768]                           pieces.py:86
-  ADD(x5, x8, -2240);
-  AMX(14, x5); //  1446 mac16 z[1::2] += x[312] (*) y[226]           toeplitz.py:42
-  ADD(x8, x14, -2240);
-  AMX(14, x8); //  1450 mac16 z[1::2] += x[376] (*) y[218]           toeplitz.py:42
-  ADD(x14, x16, -2240);
-  AMX(14, x14); //  1454 mac16 z[1::2] += x[440] (*) y[210]           toeplitz.py:42
-  ADD(x16, x7, -2240);
-  AMX(14, x16); //  1458 mac16 z[1::2] += x[504] (*) y[202]           toeplitz.py:42
-  ADD(x7, x15, -328);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //  1371 ldy y7, [scratch+9840]                       matrices.py:25
-  ADD(x13, x3, 1712);
-  ADD(x13, x13, 8192);
-  AMX(1, x13); //  1373 ldy y0, [scratch+9904]                       matrices.py:25
-  ADD(x10, x2, 0);
-  MOVK(x10, 0x4400, 48);
-  AMX(0, x10); //  1375 ldx x4,x5, [b]                               pieces.py:86
-  MOVZ(x15, 0xe9f2, 0);
-  MOVK(x15, 0x3, 16);
-  AMX(14, x15); //  1462 mac16 z[0::2] += x[250] (*) y[498]           toeplitz.py:42
-  MOVZ(x9, 0xe9ea, 0);
-  MOVK(x9, 0x4, 16);
-  AMX(14, x9); //  1466 mac16 z[0::2] += x[314] (*) y[490]           toeplitz.py:42
-  ADD(x12, x13, 384);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  1379 ldy y5, [scratch+10288]                      matrices.py:25
-  AMX(0, x6); //  1381 ldx x3, [b+1290]                             pieces.py:79
-  MOVZ(x11, 0xe0c2, 0);
-  MOVK(x11, 0x10, 16);
-  AMX(14, x11); //  1470 mac16 z[1::2] += x[56] (*) y[194]            toeplitz.py:42
-  ADD(x5, x2, 128);
-  MOVK(x5, 0x4600, 48);
-  AMX(0, x5); //  1383 ldx x6,x7, [b+128]                           pieces.py:86
-  ADD(x8, x13, 320);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //  1387 ldy y4, [scratch+10224]                      matrices.py:25
-  MOVZ(x14, 0xe9e2, 0);
-  MOVK(x14, 0x5, 16);
-  AMX(14, x14); //  1474 mac16 z[0::2] += x[378] (*) y[482]           toeplitz.py:42
-  MOVZ(x16, 0xe9da, 0);
-  MOVK(x16, 0x6, 16);
-  AMX(14, x16); //  1478 mac16 z[0::2] += x[442] (*) y[474]           toeplitz.py:42
-  ADD(x7, x2, 64);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //  1391 ldx x5, [b+64]                               pieces.py:86
-  ADD(x13, x2, 256);
-  MOVK(x13, 0x4000, 48);
-  AMX(0, x13); //  1393 ldx x0,x1, [b+256]                           pieces.py:86
-  MOVZ(x10, 0xe9d2, 0);
-  MOVK(x10, 0x7, 16);
-  AMX(14, x10); //  1482 mac16 z[0::2] += x[506] (*) y[466]           toeplitz.py:42
-  ADD(x15, x2, 0);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //  1397 ldx x4, [b]                                  pieces.py:86
-  MOVZ(x9, 0xe9ca, 0);
-  AMX(14, x9); //  1486 mac16 z[0::2] += x[58] (*) y[458]            toeplitz.py:42
-  MOVZ(x12, 0xe9c2, 0);
-  MOVK(x12, 0x1, 16);
-  AMX(14, x12); //  1490 mac16 z[0::2] += x[122] (*) y[450]           toeplitz.py:42
-  MOVZ(x11, 0xe132, 0);
-  MOVK(x11, 0x3, 16);
-  AMX(14, x11); //  1494 mac16 z[0::2] += x[248] (*) y[306]           toeplitz.py:42
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //  1407 ldx x6, [b+128]                              pieces.py:86
-  MOVZ(x8, 0xe12a, 0);
-  MOVK(x8, 0x4, 16);
-  AMX(14, x8); //  1498 mac16 z[0::2] += x[312] (*) y[298]           toeplitz.py:42
-  ADD(x14, x3, 2744);
-  ADD(x14, x14, 8192);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //  1411 ldy y6, [scratch+10936]                      matrices.py:25
-  ADD(x16, x14, -328);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //  1413 ldy y1, [scratch+10608]                      matrices.py:25
-  ADD(x7, x2, 384);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //  1415 ldx x2, [b+384]                              pieces.py:86
-  ADD(x13, x14, 384);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //  1417 ldy y3, [scratch+11320]                      matrices.py:25
-  ADD(x10, x2, 192);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //  1419 ldx x7, [b+192]                              pieces.py:86
-  ADD(x9, x2, 256);
-  AMX(0, x9); //  1421 ldx x0, [b+256]                              pieces.py:86
-  ADD(x12, x2, 320);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //  1423 ldx x1, [b+320]                              pieces.py:86
-  MOVZ(x11, 0xe122, 0);
-  MOVK(x11, 0x5, 16);
-  AMX(14, x11); //  1502 mac16 z[0::2] += x[376] (*) y[290]           toeplitz.py:42
-  MOVZ(x5, 0xe11a, 0);
-  MOVK(x5, 0x6, 16);
-  AMX(14, x5); //  1506 mac16 z[0::2] += x[440] (*) y[282]           toeplitz.py:42
-  MOVZ(x8, 0xe112, 0);
-  MOVK(x8, 0x7, 16);
-  AMX(14, x8); //  1510 mac16 z[0::2] += x[504] (*) y[274]           toeplitz.py:42
-  AMX(0, x6); //  1425 ldx x3, [b+1290]                             pieces.py:79
-  MOVZ(x14, 0xe10a, 0);
-  AMX(14, x14); //  1514 mac16 z[0::2] += x[56] (*) y[266]            toeplitz.py:42
-  MOVZ(x16, 0xe102, 0);
-  MOVK(x16, 0x1, 16);
-  AMX(14, x16); //  1518 mac16 z[0::2] += x[120] (*) y[258]           toeplitz.py:42
-  ADD(x7, x3, 2800);
-  ADD(x7, x7, 8192);
-  AMX(1, x7); //  1431 ldy y0, [scratch+10992]                      matrices.py:25
-  ADD(x13, x7, 8);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //  1433 ldy y7, [scratch+11000]                      matrices.py:25
-  AMX(0, x15); //  1435 ldx x4, [b]                                  pieces.py:86
-  ADD(x10, x7, -440);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //  1437 ldy y4, [scratch+10552]                      matrices.py:25
-  ADD(x9, x7, -376);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //  1439 ldy y5, [scratch+10616]                      matrices.py:25
-  ADD(x12, x7, -320);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //  1441 ldy y2, [scratch+10672]                      matrices.py:25
-  MOVZ(x11, 0xd872, 0);
-  MOVK(x11, 0x3, 16);
-  AMX(14, x11); //  1522 mac16 z[0::2] += x[246] (*) y[114]           toeplitz.py:42
-  MOVZ(x5, 0xd86a, 0);
-  MOVK(x5, 0x4, 16);
-  AMX(14, x5); //  1526 mac16 z[0::2] += x[310] (*) y[106]           toeplitz.py:42
-  MOVZ(x8, 0xd862, 0);
-  MOVK(x8, 0x5, 16);
-  AMX(14, x8); //  1530 mac16 z[0::2] += x[374] (*) y[98]            toeplitz.py:42
-  ADD(x6, x2, 576);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //  1443 ldx x5, [b+576]                              pieces.py:86
-  ADD(x14, x15, 512);
-  AMX(0, x14); //  1445 ldx x4, [b+512]                              pieces.py:86
-  MOVZ(x16, 0xd85a, 0);
-  MOVK(x16, 0x6, 16);
-  AMX(14, x16); //  1534 mac16 z[0::2] += x[438] (*) y[90]            toeplitz.py:42
-  MOVZ(x7, 0xd852, 0);
-  MOVK(x7, 0x7, 16);
-  AMX(14, x7); //  1538 mac16 z[0::2] += x[502] (*) y[82]            toeplitz.py:42
-  MOVZ(x13, 0xd84a, 0);
-  AMX(14, x13); //  1542 mac16 z[0::2] += x[54] (*) y[74]             toeplitz.py:42
-  MOVZ(x15, 0xd842, 0);
-  MOVK(x15, 0x1, 16);
-  AMX(14, x15); //  1546 mac16 z[0::2] += x[118] (*) y[66]            toeplitz.py:42
-  ADD(x10, x2, 640);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //  1459 ldx x6, [b+640]                              pieces.py:86
-  ADD(x9, x2, 768);
-  AMX(0, x9); //  1461 ldx x0, [b+768]                              pieces.py:86
-  ADD(x12, x2, 704);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //  1463 ldx x7, [b+704]                              pieces.py:86
-  ADD(x11, x2, 832);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //  1465 ldx x1, [b+832]                              pieces.py:86
-  ADD(x5, x2, 448);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //  1467 ldx x3, [b+448]                              pieces.py:86
-  MOVZ(x8, 0xd932, 0);
-  MOVK(x8, 0x12, 16);
-  AMX(14, x8); //  1550 mac16 z[1::2] += x[182] (*) y[306]           toeplitz.py:42
-  MOVZ(x6, 0xd92a, 0);
-  MOVK(x6, 0x13, 16);
-  AMX(14, x6); //  1554 mac16 z[1::2] += x[246] (*) y[298]           toeplitz.py:42
-  MOVZ(x14, 0xd922, 0);
-  MOVK(x14, 0x14, 16);
-  AMX(14, x14); //  1558 mac16 z[1::2] += x[310] (*) y[290]           toeplitz.py:42
-  MOVZ(x16, 0xd91a, 0);
-  MOVK(x16, 0x15, 16);
-  AMX(14, x16); //  1562 mac16 z[1::2] += x[374] (*) y[282]           toeplitz.py:42
-  MOVZ(x7, 0xd912, 0);
-  MOVK(x7, 0x16, 16);
-  AMX(14, x7); //  1566 mac16 z[1::2] += x[438] (*) y[274]           toeplitz.py:42
-  MOVZ(x13, 0xd90a, 0);
-  MOVK(x13, 0x17, 16);
-  AMX(14, x13); //  1570 mac16 z[1::2] += x[502] (*) y[266]           toeplitz.py:42
-  MOVZ(x15, 0xd902, 0);
-  MOVK(x15, 0x10, 16);
-  AMX(14, x15); //  1574 mac16 z[1::2] += x[54] (*) y[258]            toeplitz.py:42
-  ADD(x10, x8, -1920);
-  AMX(14, x10); //  1578 mac16 z[1::2] += x[180] (*) y[434]           toeplitz.py:42
-  ADD(x9, x6, -1920);
-  AMX(14, x9); //  1582 mac16 z[1::2] += x[244] (*) y[426]           toeplitz.py:42
-  ADD(x12, x14, -1920);
-  AMX(14, x12); //  1586 mac16 z[1::2] += x[308] (*) y[418]           toeplitz.py:42
-  ADD(x11, x16, -1920);
-  AMX(14, x11); //  1590 mac16 z[1::2] += x[372] (*) y[410]           toeplitz.py:42
-  ADD(x5, x7, -1920);
-  AMX(14, x5); //  1594 mac16 z[1::2] += x[436] (*) y[402]           toeplitz.py:42
-  ADD(x8, x2, 768);
-  MOVK(x8, 0x4000, 48);
-  AMX(0, x8); //  1507 ldx x0,x1, [b+768]                           pieces.py:86
-  ADD(x6, x13, -1920);
-  AMX(14, x6); //  1598 mac16 z[1::2] += x[500] (*) y[394]           toeplitz.py:42
-  ADD(x14, x3, 3184);
-  ADD(x14, x14, 8192);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //  1511 ldy y5, [scratch+11376]                      matrices.py:25
-  ADD(x16, x14, -320);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //  1513 ldy y1, [scratch+11056]                      matrices.py:25
-  ADD(x7, x2, 384);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //  1515 ldx x3, [b+384]                              pieces.py:86
-  ADD(x13, x2, 320);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //  1517 ldx x2, [b+320]                              pieces.py:86
-  ADD(x15, x2, 1290);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //  1519 ldx x4, [b+1290]                             pieces.py:79
-  ADD(x10, x2, 64);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //  1521 ldx x6, [b+64]                               pieces.py:86
-  MOVZ(x9, 0xd182, 0);
-  MOVK(x9, 0x10, 16);
-  AMX(14, x9); //  1602 mac16 z[1::2] += x[52] (*) y[386]            toeplitz.py:42
-  ADD(x12, x2, 0);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //  1523 ldx x5, [b]                                  pieces.py:86
-  ADD(x11, x2, 256);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //  1525 ldx x1, [b+256]                              pieces.py:86
-  ADD(x5, x2, 128);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //  1527 ldx x7, [b+128]                              pieces.py:86
-  MOVZ(x8, 0xd032, 0);
-  MOVK(x8, 0x4, 16);
-  AMX(14, x8); //  1606 mac16 z[0::2] += x[308] (*) y[50]            toeplitz.py:42
-  MOVZ(x6, 0xd02a, 0);
-  MOVK(x6, 0x5, 16);
-  AMX(14, x6); //  1610 mac16 z[0::2] += x[372] (*) y[42]            toeplitz.py:42
-  MOVZ(x14, 0xd022, 0);
-  MOVK(x14, 0x6, 16);
-  AMX(14, x14); //  1614 mac16 z[0::2] += x[436] (*) y[34]            toeplitz.py:42
-  AMX(0, x15); //  1529 ldx x4, [b+1290]                             pieces.py:79
-  ADD(x16, x16, 384);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //  1531 ldy y6, [scratch+11440]                      matrices.py:25
-  AMX(0, x12); //  1533 ldx x5, [b]                                  pieces.py:86
-  ADD(x7, x2, 192);
-  AMX(0, x7); //  1535 ldx x0, [b+192]                              pieces.py:86
-  MOVZ(x13, 0xd01a, 0);
-  MOVK(x13, 0x7, 16);
-  AMX(14, x13); //  1618 mac16 z[0::2] += x[500] (*) y[26]            toeplitz.py:42
-  MOVZ(x10, 0xd012, 0);
-  AMX(14, x10); //  1622 mac16 z[0::2] += x[52] (*) y[18]             toeplitz.py:42
-  MOVZ(x9, 0xd00a, 0);
-  MOVK(x9, 0x1, 16);
-  AMX(14, x9); //  1626 mac16 z[0::2] += x[116] (*) y[10]            toeplitz.py:42
-  MOVZ(x11, 0xd002, 0);
-  MOVK(x11, 0x2, 16);
-  AMX(14, x11); //  1630 mac16 z[0::2] += x[180] (*) y[2]             toeplitz.py:42
-  ADD(x5, x8, -1728);
-  AMX(14, x5); //  1634 mac16 z[0::2] += x[306] (*) y[370]           toeplitz.py:42
-  ADD(x8, x16, -56);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //  1547 ldy y4, [scratch+11384]                      matrices.py:25
-  ADD(x6, x6, -1728);
-  AMX(14, x6); //  1638 mac16 z[0::2] += x[370] (*) y[362]           toeplitz.py:42
-  ADD(x14, x14, -1728);
-  AMX(14, x14); //  1642 mac16 z[0::2] += x[434] (*) y[354]           toeplitz.py:42
-  ADD(x15, x13, -1728);
-  AMX(14, x15); //  1646 mac16 z[0::2] += x[498] (*) y[346]           toeplitz.py:42
-  MOVZ(x16, 0xc952, 0);
-  AMX(14, x16); //  1650 mac16 z[0::2] += x[50] (*) y[338]            toeplitz.py:42
-  ADD(x12, x9, -1728);
-  AMX(14, x12); //  1654 mac16 z[0::2] += x[114] (*) y[330]           toeplitz.py:42
-  ADD(x7, x11, -1728);
-  AMX(14, x7); //  1658 mac16 z[0::2] += x[178] (*) y[322]           toeplitz.py:42
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x4a0, 16);
-  AMX(8, x13); //  1674 extrh y[64] = z[10]                          toeplitz.py:56
-  ADD(x10, x2, 640);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //  1575 ldx x7, [b+640]                              pieces.py:86
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x420, 16);
-  AMX(8, x9); //  1675 extrh y[0] = z[2]                            toeplitz.py:56
-  MOVZ(x11, 0x1580, 0);
-  MOVK(x11, 0x720, 16);
-  AMX(8, x11); //  1676 extrh y[384] = z[50]                         toeplitz.py:56
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x480, 16);
-  AMX(8, x5); //  1677 extrh x[64] = z[8]                           toeplitz.py:56
-  MOVZ(x8, 0x1540, 0);
-  MOVK(x8, 0x6a0, 16);
-  AMX(8, x8); //  1678 extrh y[320] = z[42]                         toeplitz.py:56
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x400, 16);
-  AMX(8, x6); //  1679 extrh x[0] = z[0]                            toeplitz.py:56
-  ADD(x14, x2, 448);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //  1595 ldx x4, [b+448]                              pieces.py:86
-  MOVZ(x15, 0xc8f2, 0);
-  MOVK(x15, 0x13, 16);
-  AMX(14, x15); //  1662 mac16 z[1::2] += x[242] (*) y[242]           toeplitz.py:42
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x500, 16);
-  AMX(8, x16); //  1680 extrh x[128] = z[16]                         toeplitz.py:56
-  ADD(x12, x2, 512);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //  1603 ldx x5, [b+512]                              pieces.py:86
-  MOVZ(x7, 0xc8ea, 0);
-  MOVK(x7, 0x14, 16);
-  AMX(14, x7); //  1666 mac16 z[1::2] += x[306] (*) y[234]           toeplitz.py:42
-  MOVZ(x13, 0xc020, 0);
-  MOVK(x13, 0x60, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  1692 vecint z[6] += x[48] + y[32]                 toeplitz.py:68
-  ADD(x10, x2, 576);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //  1611 ldx x6, [b+576]                              pieces.py:86
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x520, 16);
-  AMX(8, x9); //  1681 extrh y[128] = z[18]                         toeplitz.py:56
-  ADD(x11, x2, 704);
-  AMX(0, x11); //  1615 ldx x0, [b+704]                              pieces.py:86
-  ADD(x5, x13, 64);
-  ADD(x5, x5, 8454144);
-  AMX(18, x5); //  1693 vecint z[14] += x[112] + y[96]               toeplitz.py:68
-  ADD(x8, x3, 3904);
-  ADD(x8, x8, 4096);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //  1619 ldy y1, [scratch+8000]                       pieces.py:51
-  AMX(1, x4); //  1621 ldy y0, [constants]                          toeplitz.py:55
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x4c0, 16);
-  AMX(8, x6); //  1682 extrh x[64] = z[12]                          toeplitz.py:56
-  MOVZ(x14, 0xc8e2, 0);
-  MOVK(x14, 0x15, 16);
-  AMX(14, x14); //  1670 mac16 z[1::2] += x[370] (*) y[226]           toeplitz.py:42
-  MOVZ(x15, 0xc8da, 0);
-  MOVK(x15, 0x16, 16);
-  AMX(14, x15); //  1683 mac16 z[1::2] += x[434] (*) y[218]           toeplitz.py:42
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x7a0, 16);
-  AMX(8, x16); //  1687 extrh y[448] = z[58]                         toeplitz.py:56
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //  1635 ldx x5, [b+704]                              pieces.py:86
-  MOVZ(x12, 0xc8d2, 0);
-  MOVK(x12, 0x17, 16);
-  AMX(14, x12); //  1688 mac16 z[1::2] += x[498] (*) y[210]           toeplitz.py:42
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x440, 16);
-  AMX(8, x7); //  1694 extrh x[0] = z[4]                            toeplitz.py:56
-  MOVK(x13, 0x4000, 0);
-  MOVK(x13, 0x5, 32);
-  AMX(18, x13); //  1706 vecint z[6] += x[16] + 0                     pieces.py:32
-  AMX(0, x4); //  1647 ldx x0, [constants]                          toeplitz.py:55
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x600, 16);
-  AMX(8, x10); //  1695 extrh x[256] = z[32]                         toeplitz.py:56
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x580, 16);
-  AMX(8, x9); //  1696 extrh x[192] = z[24]                         toeplitz.py:56
-  ADD(x5, x2, 768);
-  MOVK(x5, 0x4600, 48);
-  AMX(0, x5); //  1655 ldx x6,x7, [b+768]                           pieces.py:86
-  ADD(x8, x14, -24);
-  AMX(14, x8); //  1697 mac16 z[1::2] += x[370] (*) y[202]           toeplitz.py:42
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x680, 16);
-  AMX(8, x6); //  1701 extrh x[320] = z[40]                         toeplitz.py:56
-  ADD(x14, x15, -24);
-  AMX(14, x14); //  1702 mac16 z[1::2] += x[434] (*) y[194]           toeplitz.py:42
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x5a0, 16);
-  AMX(8, x15); //  1707 extrh y[192] = z[26]                         toeplitz.py:56
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x620, 16);
-  AMX(8, x16); //  1708 extrh y[256] = z[34]                         toeplitz.py:56
-  ADD(x11, x3, 3264);
-  ADD(x11, x11, 4096);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //  1675 ldx x7, [scratch+7360]                       pieces.py:51
-  MOVK(x13, 0x40, 0);
-  MOVK(x13, 0x67, 16);
-  MOVK(x13, 0x8000, 32);
-  AMX(18, x13); //  1710 vecint z[6] -= x[448] + y[64]                pieces.py:32
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x780, 16);
-  AMX(8, x12); //  1709 extrh x[448] = z[56]                         toeplitz.py:56
-  MOVZ(x7, 0xc1e0, 0);
-  MOVK(x7, 0x3e7, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  1721 vecint z[62] += x[496] + y[480]              toeplitz.py:68
-  MOVK(x7, 0xc0e0, 0);
-  MOVK(x7, 0x1e3, 16);
-  AMX(18, x7); //  1720 vecint z[30] += x[240] + y[224]              toeplitz.py:68
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x700, 16);
-  AMX(8, x10); //  1711 extrh x[384] = z[48]                         toeplitz.py:56
-  ADD(x9, x11, 1088);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  1681 ldy y1, [scratch+8448]                       pieces.py:51
-  MOVK(x7, 0xc1a0, 0);
-  MOVK(x7, 0x366, 16);
-  AMX(18, x7); //  1723 vecint z[54] += x[432] + y[416]              toeplitz.py:68
-  ADD(x5, x12, 4194304);
-  AMX(8, x5); //  1712 extrh x[448] = z[60]                         toeplitz.py:56
-  MOVK(x7, 0xc0a0, 0);
-  MOVK(x7, 0x162, 16);
-  AMX(18, x7); //  1719 vecint z[22] += x[176] + y[160]              toeplitz.py:68
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x5c0, 16);
-  AMX(8, x8); //  1713 extrh x[192] = z[28]                         toeplitz.py:56
-  ADD(x6, x11, 448);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //  1686 ldx x2, [scratch+7808]                       pieces.py:51
-  ADD(x14, x11, 704);
-  MOVK(x14, 0x4700, 48);
-  AMX(1, x14); //  1688 ldy y7,y0, [scratch+8064]                    pieces.py:51
-  AMX(0, x4); //  1692 ldx x0, [constants]                          toeplitz.py:55
-  MOVK(x13, 0x4000, 0);
-  MOVK(x13, 0x3e7, 16);
-  MOVK(x13, 0x5, 32);
-  AMX(18, x13); //  1725 vecint z[62] += x[464] + 0                   pieces.py:32
-  ADD(x15, x3, 3328);
-  ADD(x15, x15, 4096);
-  AMX(0, x15); //  1694 ldx x0, [scratch+7424]                       pieces.py:51
-  MOVK(x7, 0x40, 0);
-  MOVK(x7, 0x3e2, 16);
-  MOVK(x7, 0x8000, 32);
-  AMX(18, x7); //  1729 vecint z[62] -= x[128] + y[64]               pieces.py:32
-  ADD(x16, x3, 8192);
-  MOVK(x16, 0x4200, 48);
-  AMX(1, x16); //  1696 ldy y2,y3, [scratch+8192]                    pieces.py:51
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x540, 16);
-  AMX(8, x11); //  1714 extrh x[128] = z[20]                         toeplitz.py:56
-  MOVK(x13, 0xe1, 16);
-  AMX(18, x13); //  1726 vecint z[14] += x[80] + 0                    pieces.py:32
-  ADD(x12, x9, -960);
-  AMX(0, x12); //  1700 ldx x1, [scratch+7488]                       pieces.py:51
-  MOVK(x7, 0x1c0, 0);
-  MOVK(x7, 0xe0, 16);
-  AMX(18, x7); //  1730 vecint z[14] -= x[0] + y[448]                pieces.py:32
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x690, 16);
-  AMX(8, x10); //  1716 extrh x[0] = z[41]                           toeplitz.py:56
-  MOVZ(x9, 0xc120, 0);
-  MOVK(x9, 0x264, 16);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1722 vecint z[38] += x[304] + y[288]              toeplitz.py:68
-  ADD(x5, x9, 64);
-  ADD(x5, x5, 8454144);
-  AMX(18, x5); //  1724 vecint z[46] += x[368] + y[352]              toeplitz.py:68
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x640, 16);
-  AMX(8, x8); //  1715 extrh x[256] = z[36]                         toeplitz.py:56
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x6c0, 16);
-  AMX(8, x6); //  1717 extrh x[320] = z[44]                         toeplitz.py:56
-  MOVK(x13, 0x264, 16);
-  AMX(18, x13); //  1731 vecint z[38] += x[272] + 0                   pieces.py:32
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x740, 16);
-  AMX(8, x14); //  1718 extrh x[384] = z[52]                         toeplitz.py:56
-  MOVK(x13, 0x162, 16);
-  AMX(18, x13); //  1727 vecint z[22] += x[144] + 0                   pieces.py:32
-  ADD(x15, x7, 3648);
-  ADD(x15, x15, 8450048);
-  AMX(18, x15); //  1732 vecint z[22] -= x[64] + y[0]                 pieces.py:32
-  ADD(x16, x16, -640);
-  MOVK(x16, 0x4100, 48);
-  AMX(0, x16); //  1710 ldx x1,x2, [scratch+7552]                    pieces.py:51
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x5b0, 16);
-  AMX(8, x11); //  1728 extrh y[64] = z[27]                          toeplitz.py:56
-  ADD(x12, x13, 8454144);
-  AMX(18, x12); //  1733 vecint z[30] += x[208] + 0                   pieces.py:32
-  MOVK(x13, 0x366, 16);
-  AMX(18, x13); //  1734 vecint z[54] += x[400] + 0                   pieces.py:32
-  ADD(x7, x16, 768);
-  MOVK(x7, 0x4700, 48);
-  AMX(1, x7); //  1714 ldy y7,y0, [scratch+8320]                    pieces.py:51
-  MOVK(x15, 0xc0, 0);
-  MOVK(x15, 0x262, 16);
-  AMX(18, x15); //  1735 vecint z[38] -= x[128] + y[192]              pieces.py:32
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x610, 16);
-  AMX(8, x10); //  1736 extrh x[448] = z[33]                         toeplitz.py:56
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x730, 16);
-  AMX(8, x9); //  1737 extrh y[256] = z[51]                         toeplitz.py:56
-  MOVZ(x5, 0x14c0, 0);
-  MOVK(x5, 0x6b0, 16);
-  AMX(8, x5); //  1738 extrh y[192] = z[43]                         toeplitz.py:56
-  MOVK(x12, 0x2e5, 16);
-  AMX(18, x12); //  1739 vecint z[46] += x[336] + 0                   pieces.py:32
-  ADD(x8, x15, -64);
-  ADD(x8, x8, -8454144);
-  AMX(18, x8); //  1740 vecint z[30] -= x[64] + y[128]               pieces.py:32
-  ADD(x6, x16, 128);
-  AMX(0, x6); //  1721 ldx x1,x2, [scratch+7680]                    pieces.py:51
-  MOVZ(x14, 0x1480, 0);
-  MOVK(x14, 0x630, 16);
-  AMX(8, x14); //  1741 extrh y[128] = z[35]                         toeplitz.py:56
-  ADD(x16, x15, 256);
-  ADD(x16, x16, 8323072);
-  AMX(18, x16); //  1745 vecint z[46] -= x[64] + y[448]               pieces.py:32
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x710, 16);
-  AMX(8, x11); //  1742 extrh x[64] = z[49]                          toeplitz.py:56
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x510, 16);
-  AMX(8, x13); //  1743 extrh x[320] = z[17]                         toeplitz.py:56
-  MOVZ(x7, 0x15c0, 0);
-  MOVK(x7, 0x4b0, 16);
-  AMX(8, x7); //  1744 extrh y[448] = z[11]                         toeplitz.py:56
-  ADD(x15, x4, 0);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //  1727 ldx x3, [constants]                          toeplitz.py:55
-  MOVZ(x10, 0xc0e0, 0);
-  MOVK(x10, 0x2f0, 16);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  1754 vecint z[47] += x[48] + y[224]               toeplitz.py:68
-  ADD(x9, x0, 1152);
-  MOVK(x9, 0x2600, 48);
-  AMX(5, x9); //  1749 stz z38, [c+1152]                            ntru.py:91
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //  1730 ldy y6, [constants]                          toeplitz.py:55
-  ADD(x5, x12, 8175616);
-  MOVK(x5, 0x8000, 32);
-  AMX(18, x5); //  1746 vecint z[54] -= x[128] + y[0]                pieces.py:32
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x530, 16);
-  AMX(8, x12); //  1747 extrh y[0] = z[19]                           toeplitz.py:56
-  ADD(x8, x0, 896);
-  MOVK(x8, 0x600, 48);
-  AMX(5, x8); //  1748 stz z6, [c+896]                              ntru.py:91
-  ADD(x6, x0, 1024);
-  MOVK(x6, 0x1600, 48);
-  AMX(5, x6); //  1750 stz z22, [c+1024]                            ntru.py:91
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x590, 16);
-  AMX(8, x14); //  1751 extrh x[384] = z[25]                         toeplitz.py:56
-  MOVZ(x16, 0x1100, 0);
+  MOVK(x14, 0x480, 16);
+  AMX(9, x14); //   107 extrv y[448] = z[0::2, 4]                    matrices.py:65
+  MOVZ(x15, 0x1140, 0);
+  MOVK(x15, 0x4f0, 16);
+  AMX(9, x15); //   108 extrv x[320] = z[1::2, 7]                    matrices.py:65
+  MOVZ(x16, 0x14c0, 0);
   MOVK(x16, 0x490, 16);
-  AMX(8, x16); //  1752 extrh x[256] = z[9]                          toeplitz.py:56
-  MOVK(x10, 0xc020, 0);
-  MOVK(x10, 0x175, 16);
-  AMX(18, x10); //  1763 vecint z[23] += x[368] + y[32]               toeplitz.py:68
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x790, 16);
-  AMX(8, x11); //  1753 extrh x[128] = z[57]                         toeplitz.py:56
-  MOVZ(x13, 0x1540, 0);
-  MOVK(x13, 0x7b0, 16);
-  AMX(8, x13); //  1755 extrh y[320] = z[59]                         toeplitz.py:56
-  ADD(x7, x10, -3648);
-  ADD(x7, x7, -8450048);
-  AMX(18, x7); //  1764 vecint z[15] += x[304] + y[480]              toeplitz.py:68
-  MOVK(x10, 0xc160, 0);
-  MOVK(x10, 0x3f2, 16);
-  AMX(18, x10); //  1767 vecint z[63] += x[176] + y[352]              toeplitz.py:68
-  MOVK(x7, 0xc0a0, 0);
-  MOVK(x7, 0x277, 16);
-  AMX(18, x7); //  1756 vecint z[39] += x[496] + y[160]              toeplitz.py:68
-  MOVK(x10, 0xc060, 0);
-  MOVK(x10, 0x1f6, 16);
-  AMX(18, x10); //  1765 vecint z[31] += x[432] + y[96]               toeplitz.py:68
-  ADD(x9, x3, 8192);
-  MOVK(x9, 0x4000, 48);
-  AMX(1, x9); //  1744 ldy y0,y1, [scratch+8192]                    pieces.py:51
-  ADD(x15, x14, 4194304);
-  AMX(8, x15); //  1757 extrh x[384] = z[29]                         toeplitz.py:56
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x550, 16);
-  AMX(8, x5); //  1758 extrh x[320] = z[21]                         toeplitz.py:56
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x650, 16);
-  AMX(8, x12); //  1759 extrh x[448] = z[37]                         toeplitz.py:56
-  MOVK(x10, 0x4000, 0);
-  AMX(18, x10); //  1771 vecint z[31] += x[400] + y[0]                pieces.py:32
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x6d0, 16);
-  AMX(8, x8); //  1760 extrh x[0] = z[45]                           toeplitz.py:56
-  MOVK(x7, 0x4040, 0);
-  AMX(18, x7); //  1772 vecint z[39] += x[464] + y[64]               pieces.py:32
-  ADD(x6, x9, -128);
-  AMX(1, x6); //  1751 ldy y0,y1, [scratch+8064]                    pieces.py:51
-  MOVK(x7, 0x175, 16);
-  AMX(18, x7); //  1775 vecint z[23] += x[336] + y[64]               pieces.py:32
-  MOVK(x10, 0xc120, 0);
-  MOVK(x10, 0x371, 16);
-  AMX(18, x10); //  1768 vecint z[55] += x[112] + y[288]              toeplitz.py:68
-  ADD(x14, x3, 1792);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //  1755 ldy y1, [scratch+1792]                       matrices.py:25
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x750, 16);
-  AMX(8, x16); //  1761 extrh x[64] = z[53]                          toeplitz.py:56
-  ADD(x11, x9, 128);
-  MOVK(x11, 0x4200, 48);
-  AMX(1, x11); //  1757 ldy y2,y3, [scratch+8320]                    pieces.py:51
-  MOVK(x7, 0x4080, 0);
-  MOVK(x7, 0x2f0, 16);
-  AMX(18, x7); //  1784 vecint z[47] += x[16] + y[128]               pieces.py:32
-  ADD(x13, x2, 1280);
-  MOVK(x13, 0x4700, 48);
-  AMX(0, x13); //  1761 ldx x7,x0, [b+1280]                          pieces.py:86
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x410, 16);
-  AMX(8, x9); //  1762 extrh x[192] = z[1]                          toeplitz.py:56
-  ADD(x15, x3, 4096);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //  1765 ldy y2, [scratch+4096]                       matrices.py:25
-  ADD(x5, x3, 3520);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //  1767 ldy y4, [scratch+3520]                       matrices.py:25
-  ADD(x12, x0, 1216);
-  MOVK(x12, 0x2e00, 48);
-  AMX(5, x12); //  1766 stz z46, [c+1216]                            ntru.py:91
-  ADD(x8, x3, 2944);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //  1769 ldy y5, [scratch+2944]                       matrices.py:25
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x7d0, 16);
-  AMX(8, x6); //  1769 extrh x[128] = z[61]                         toeplitz.py:56
-  MOVK(x10, 0x40c0, 0);
-  AMX(18, x10); //  1785 vecint z[55] += x[80] + y[192]               ntru.py:91
-  ADD(x14, x0, 1280);
-  MOVK(x14, 0x3600, 48);
-  AMX(5, x14); //  1770 stz z54, [c+1280]                            ntru.py:91
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x430, 16);
-  AMX(8, x16); //  1773 extrh y[384] = z[3]                          toeplitz.py:56
-  MOVK(x7, 0xc1a0, 0);
-  MOVK(x7, 0x73, 16);
-  AMX(18, x7); //  1786 vecint z[7] += x[240] + y[416]               toeplitz.py:68
-  ADD(x11, x9, 4194304);
-  AMX(8, x11); //  1774 extrh x[192] = z[5]                          toeplitz.py:56
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x4d0, 16);
-  AMX(8, x13); //  1776 extrh x[256] = z[13]                         toeplitz.py:56
-  MOVK(x10, 0x4000, 0);
-  MOVK(x10, 0xf4, 16);
-  AMX(18, x10); //  1791 vecint z[15] += x[272] + y[0]                pieces.py:32
-  ADD(x9, x3, 2368);
+  AMX(9, x16); //   109 extrv y[192] = z[1::2, 4]                    matrices.py:65
+  ADD(x5, x12, 4030);
+  MOVK(x5, 0x300, 48);
+  AMX(3, x5); //   125 sty y3, [scratch+4164]                       matrices.py:67
+  ADD(x6, x8, 2984);
+  AMX(2, x6); //   124 stx x5, [scratch+4334]                       matrices.py:67
+  ADD(x7, x9, 2514);
+  MOVK(x7, 0x600, 48);
+  AMX(2, x7); //   127 stx x6, [scratch+4270]                       matrices.py:67
+  ADD(x8, x3, 774);
+  MOVK(x8, 0x200, 48);
+  AMX(2, x8); //   100 stx x2, [scratch+774]                        matrices.py:67
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x440, 16);
+  AMX(9, x9); //   110 extrv y[64] = z[0::2, 2]                     matrices.py:65
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x460, 16);
+  AMX(9, x10); //   111 extrv y[0] = z[0::2, 3]                      matrices.py:65
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x4c0, 16);
+  AMX(9, x11); //   112 extrv x[0] = z[0::2, 6]                      matrices.py:65
+  ADD(x12, x8, 1320);
+  AMX(3, x12); //   102 sty y2, [scratch+2094]                       matrices.py:67
+  ADD(x13, x5, -2240);
+  AMX(2, x13); //   103 stx x3, [scratch+1924]                       matrices.py:67
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x420, 16);
+  AMX(9, x14); //   113 extrv x[256] = z[0::2, 1]                    matrices.py:65
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x4a0, 16);
+  AMX(9, x15); //   114 extrv y[256] = z[0::2, 5]                    matrices.py:65
+  ADD(x16, x3, 70);
+  MOVK(x16, 0x400, 48);
+  AMX(3, x16); //   130 sty y4, [scratch+70]                         matrices.py:67
+  ADD(x5, x8, 1558);
+  AMX(2, x5); //   104 stx x2, [scratch+2332]                       matrices.py:67
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x430, 16);
+  AMX(9, x6); //   115 extrv x[192] = z[1::2, 1]                    matrices.py:65
+  ADD(x7, x3, 1286);
+  MOVK(x7, 0x500, 48);
+  AMX(2, x7); //   126 stx x5, [scratch+1286]                       matrices.py:67
+  ADD(x8, x13, -1046);
+  AMX(2, x8); //   131 stx x3, [scratch+878]                        matrices.py:67
+  ADD(x9, x3, 2670);
   MOVK(x9, 0x600, 48);
-  AMX(1, x9); //  1772 ldy y6, [scratch+2368]                       matrices.py:25
-  ADD(x15, x2, 896);
-  MOVK(x15, 0x4100, 48);
-  AMX(0, x15); //  1774 ldx x1,x2, [b+896]                           pieces.py:86
-  ADD(x5, x0, 1088);
-  MOVK(x5, 0x1e00, 48);
-  AMX(5, x5); //  1777 stz z30, [c+1088]                            ntru.py:91
-  ADD(x12, x0, 960);
-  MOVK(x12, 0xe00, 48);
-  AMX(5, x12); //  1778 stz z14, [c+960]                             ntru.py:91
-  ADD(x8, x3, 3904);
-  ADD(x8, x8, 4096);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //  1778 ldy y3, [scratch+8000]                       pieces.py:51
-  ADD(x6, x8, 576);
-  MOVK(x6, 0x4700, 48);
-  AMX(1, x6); //  1780 ldy y7,y0, [scratch+8576]                    matrices.py:25
-  ADD(x14, x0, 1344);
-  MOVK(x14, 0x3e00, 48);
-  AMX(5, x14); //  1779 stz z62, [c+1344]                            ntru.py:91
-  MOVZ(x16, 0x3800, 16);
-  AMX(14, x16); //  1780 mac16 z[0::2] = 0 (*) 0                      toeplitz.py:47
-  MOVZ(x7, 0xc880, 0);
-  MOVK(x7, 0x7, 16);
-  MOVK(x7, 0x9000, 32);
-  AMX(14, x7); //  1787 mac16 z[0::2] += x[498]{:8} (*) y[128]       toeplitz.py:47
-  ADD(x11, x7, 2176);
-  AMX(14, x11); //  1792 mac16 z[0::2] += x[500]{:8} (*) y[256]       toeplitz.py:47
-  ADD(x13, x8, -704);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //  1784 ldy y2, [scratch+7296]                       pieces.py:51
-  MOVK(x7, 0xd940, 0);
-  AMX(14, x7); //  1796 mac16 z[0::2] += x[502]{:8} (*) y[320]       toeplitz.py:47
-  ADD(x10, x8, -960);
-  MOVK(x10, 0x4500, 48);
-  AMX(0, x10); //  1786 ldx x5,x6, [scratch+7040]                    pieces.py:51
-  MOVZ(x9, 0x80, 0);
-  MOVK(x9, 0x376, 16);
-  MOVK(x9, 0x8000, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1813 vecint z[55] -= x[384] + y[128]              ntru.py:91
-  MOVZ(x15, 0x2f5, 16);
+  AMX(3, x9); //   106 sty y6, [scratch+2670]                       matrices.py:67
+  ADD(x10, x2, 704);
+  MOVK(x10, 0x2000, 48);
+  AMX(4, x10); //   119 ldz z32, [b+704]                             pieces.py:86
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x4d0, 16);
+  AMX(9, x11); //   116 extrv x[320] = z[1::2, 6]                    matrices.py:65
+  ADD(x12, x7, -576);
+  AMX(2, x12); //   132 stx x5, [scratch+710]                        matrices.py:67
+  ADD(x13, x13, 512);
+  AMX(2, x13); //   133 stx x3, [scratch+2436]                       matrices.py:67
+  ADD(x14, x16, 2302);
+  AMX(2, x14); //   135 stx x4, [scratch+2372]                       matrices.py:67
+  ADD(x15, x5, 1490);
+  AMX(2, x15); //   109 stx x2, [scratch+3822]                       matrices.py:67
+  ADD(x16, x2, 0);
+  MOVK(x16, 0x2200, 48);
+  AMX(4, x16); //   120 ldz z34, [b]                                 pieces.py:86
+  ADD(x5, x3, 1860);
+  MOVK(x5, 0x100, 48);
+  AMX(2, x5); //   110 stx x1, [scratch+1860]                       matrices.py:67
+  ADD(x6, x2, 256);
+  MOVK(x6, 0x2400, 48);
+  AMX(4, x6); //   121 ldz z36, [b+256]                             pieces.py:86
+  ADD(x7, x2, 896);
+  MOVK(x7, 0x4100, 48);
+  AMX(0, x7); //   111 ldx x1,x2, [b+896]                           pieces.py:86
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x450, 16);
+  AMX(9, x8); //   117 extrv y[320] = z[1::2, 2]                    matrices.py:65
+  ADD(x9, x12, 2302);
+  AMX(3, x9); //   134 sty y5, [scratch+3012]                       matrices.py:67
+  ADD(x10, x14, 746);
+  AMX(3, x10); //   136 sty y4, [scratch+3118]                       matrices.py:67
+  ADD(x11, x2, 128);
+  MOVK(x11, 0x800, 48);
+  AMX(4, x11); //   122 ldz z8, [b+128]                              pieces.py:86
+  ADD(x12, x3, 3286);
+  MOVK(x12, 0x700, 48);
+  AMX(2, x12); //   122 stx x7, [scratch+3286]                       matrices.py:67
+  MOVZ(x13, 0x1580, 0);
+  MOVK(x13, 0x470, 16);
+  AMX(9, x13); //   118 extrv y[384] = z[1::2, 3]                    matrices.py:65
+  ADD(x14, x2, 448);
+  MOVK(x14, 0x1100, 48);
+  AMX(4, x14); //   123 ldz z17, [b+448]                             pieces.py:86
+  MOVZ(x15, 0x111, 16);
   MOVK(x15, 0x8005, 32);
   MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  1814 vecint z[47] -= x[320] + 0                   pieces.py:32
-  ADD(x5, x8, -1280);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //  1790 ldx x6, [scratch+6720]                       pieces.py:51
-  ADD(x12, x8, -1216);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //  1792 ldx x5, [scratch+6784]                       pieces.py:51
-  MOVZ(x8, 0x40c0, 0);
-  MOVK(x8, 0x73, 16);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  1800 vecint z[7] += x[208] + y[192]               pieces.py:32
-  ADD(x6, x2, 1024);
-  MOVK(x6, 0x4300, 48);
-  AMX(0, x6); //  1794 ldx x3,x4, [b+1024]                          pieces.py:86
-  ADD(x14, x7, 2112);
-  AMX(14, x14); //  1801 mac16 z[0::2] += x[504]{:8} (*) y[384]       toeplitz.py:47
-  MOVK(x15, 0x76, 16);
-  AMX(18, x15); //  1815 vecint z[7] -= x[384] + 0                    pieces.py:32
-  ADD(x16, x15, 8323072);
-  AMX(18, x16); //  1816 vecint z[15] -= x[320] + 0                   pieces.py:32
-  ADD(x11, x10, -128);
-  AMX(0, x11); //  1798 ldx x5,x6, [scratch+6912]                    pieces.py:51
-  ADD(x13, x7, 3840);
-  AMX(14, x13); //  1805 mac16 z[0::2] += x[506]{:8} (*) y[64]        toeplitz.py:47
-  MOVK(x15, 0x276, 16);
-  AMX(18, x15); //  1825 vecint z[39] -= x[384] + 0                   pieces.py:32
-  ADD(x7, x15, -8454144);
-  AMX(18, x7); //  1826 vecint z[31] -= x[320] + 0                   pieces.py:32
-  ADD(x10, x12, 64);
-  AMX(0, x10); //  1802 ldx x5, [scratch+6848]                       pieces.py:51
-  MOVK(x15, 0x175, 16);
-  AMX(18, x15); //  1827 vecint z[23] -= x[320] + 0                   pieces.py:32
-  ADD(x9, x2, 1152);
-  MOVK(x9, 0x4500, 48);
-  AMX(0, x9); //  1804 ldx x5,x6, [b+1152]                          pieces.py:86
-  MOVZ(x5, 0x1f2, 0);
-  MOVK(x5, 0x1, 16);
-  AMX(14, x5); //  1809 mac16 z[0::2] += x[64] (*) y[498]            toeplitz.py:42
-  MOVZ(x12, 0x1ea, 0);
-  MOVK(x12, 0x2, 16);
-  AMX(14, x12); //  1817 mac16 z[0::2] += x[128] (*) y[490]           toeplitz.py:42
-  ADD(x8, x10, 2112);
-  MOVK(x8, 0x4300, 48);
-  AMX(1, x8); //  1808 ldy y3,y4, [scratch+8960]                    matrices.py:25
-  ADD(x6, x2, 832);
-  AMX(0, x6); //  1812 ldx x0, [b+832]                              pieces.py:86
-  MOVZ(x14, 0x1e2, 0);
-  MOVK(x14, 0x3, 16);
-  AMX(14, x14); //  1821 mac16 z[0::2] += x[192] (*) y[482]           toeplitz.py:42
-  MOVZ(x16, 0x1da, 0);
-  MOVK(x16, 0x4, 16);
-  AMX(14, x16); //  1828 mac16 z[0::2] += x[256] (*) y[474]           toeplitz.py:42
-  MOVZ(x11, 0x1d2, 0);
-  MOVK(x11, 0x5, 16);
-  AMX(14, x11); //  1832 mac16 z[0::2] += x[320] (*) y[466]           toeplitz.py:42
-  MOVZ(x13, 0x1ca, 0);
-  MOVK(x13, 0x6, 16);
-  AMX(14, x13); //  1836 mac16 z[0::2] += x[384] (*) y[458]           toeplitz.py:42
-  MOVZ(x7, 0x1c2, 0);
-  MOVK(x7, 0x7, 16);
-  AMX(14, x7); //  1840 mac16 z[0::2] += x[448] (*) y[450]           toeplitz.py:42
-  MOVZ(x10, 0xf8f2, 0);
-  AMX(14, x10); //  1844 mac16 z[0::2] += x[62] (*) y[242]            toeplitz.py:42
-  MOVK(x5, 0xf8ea, 0);
-  AMX(14, x5); //  1848 mac16 z[0::2] += x[126] (*) y[234]           toeplitz.py:42
-  ADD(x15, x8, 384);
-  MOVK(x15, 0x4100, 48);
-  AMX(1, x15); //  1814 ldy y1,y2, [scratch+9344]                    matrices.py:25
-  ADD(x9, x8, 768);
-  MOVK(x9, 0x4500, 48);
-  AMX(1, x9); //  1818 ldy y5,y6, [scratch+9728]                    matrices.py:25
-  ADD(x12, x8, 1152);
-  MOVK(x12, 0x4700, 48);
-  AMX(1, x12); //  1822 ldy y7,y0, [scratch+10112]                   matrices.py:25
-  ADD(x8, x14, -2304);
-  AMX(14, x8); //  1852 mac16 z[0::2] += x[190] (*) y[226]           toeplitz.py:42
-  MOVK(x14, 0xf8da, 0);
-  AMX(14, x14); //  1856 mac16 z[0::2] += x[254] (*) y[218]           toeplitz.py:42
-  ADD(x6, x11, -2304);
-  AMX(14, x6); //  1860 mac16 z[0::2] += x[318] (*) y[210]           toeplitz.py:42
-  MOVK(x11, 0xf8ca, 0);
-  AMX(14, x11); //  1864 mac16 z[0::2] += x[382] (*) y[202]           toeplitz.py:42
-  ADD(x16, x7, -2304);
-  AMX(14, x16); //  1868 mac16 z[0::2] += x[446] (*) y[194]           toeplitz.py:42
-  MOVZ(x13, 0xf072, 0);
-  AMX(14, x13); //  1872 mac16 z[0::2] += x[60] (*) y[114]            toeplitz.py:42
-  ADD(x7, x9, 768);
-  MOVK(x7, 0x4300, 48);
-  AMX(1, x7); //  1826 ldy y3,y4, [scratch+10496]                   matrices.py:25
-  ADD(x10, x5, -2176);
-  AMX(14, x10); //  1876 mac16 z[0::2] += x[124] (*) y[106]           toeplitz.py:42
-  ADD(x5, x8, -2176);
-  AMX(14, x5); //  1880 mac16 z[0::2] += x[188] (*) y[98]            toeplitz.py:42
-  ADD(x15, x14, -2176);
-  AMX(14, x15); //  1884 mac16 z[0::2] += x[252] (*) y[90]            toeplitz.py:42
-  ADD(x9, x6, -2176);
-  AMX(14, x9); //  1888 mac16 z[0::2] += x[316] (*) y[82]            toeplitz.py:42
-  ADD(x12, x11, -2176);
-  AMX(14, x12); //  1892 mac16 z[0::2] += x[380] (*) y[74]            toeplitz.py:42
-  ADD(x8, x16, -2176);
-  AMX(14, x8); //  1896 mac16 z[0::2] += x[444] (*) y[66]            toeplitz.py:42
-  MOVZ(x14, 0xe972, 0);
-  AMX(14, x14); //  1900 mac16 z[0::2] += x[58] (*) y[370]            toeplitz.py:42
-  ADD(x6, x10, -1792);
-  AMX(14, x6); //  1904 mac16 z[0::2] += x[122] (*) y[362]           toeplitz.py:42
-  ADD(x11, x5, -1792);
-  AMX(14, x11); //  1908 mac16 z[0::2] += x[186] (*) y[354]           toeplitz.py:42
-  ADD(x16, x15, -1792);
-  AMX(14, x16); //  1912 mac16 z[0::2] += x[250] (*) y[346]           toeplitz.py:42
-  ADD(x13, x9, -1792);
-  AMX(14, x13); //  1916 mac16 z[0::2] += x[314] (*) y[338]           toeplitz.py:42
-  ADD(x7, x12, -1792);
-  AMX(14, x7); //  1920 mac16 z[0::2] += x[378] (*) y[330]           toeplitz.py:42
-  ADD(x10, x3, 2688);
-  ADD(x10, x10, 8192);
+  AMX(18, x15); //   124 vecint z[17] -= x[64] + 0                    pieces.py:32
+  ADD(x16, x2, 512);
+  MOVK(x16, 0x2100, 48);
+  AMX(4, x16); //   125 ldz z33, [b+512]                             pieces.py:86
+  ADD(x5, x12, -3048);
+  AMX(2, x5); //   123 stx x7, [scratch+238]                        matrices.py:67
+  ADD(x6, x2, 384);
+  MOVK(x6, 0x100, 48);
+  AMX(4, x6); //   126 ldz z1, [b+384]                              pieces.py:86
+  ADD(x7, x3, 3652);
+  MOVK(x7, 0x200, 48);
+  AMX(3, x7); //   117 sty y2, [scratch+3652]                       matrices.py:67
+  ADD(x8, x2, 64);
+  MOVK(x8, 0x3200, 48);
+  AMX(4, x8); //   127 ldz z50, [b+64]                              pieces.py:86
+  ADD(x9, x9, 746);
+  AMX(2, x9); //   137 stx x5, [scratch+3758]                       matrices.py:67
+  MOVK(x15, 0x221, 16);
+  AMX(18, x15); //   128 vecint z[34] -= x[64] + 0                    pieces.py:32
+  MOVK(x15, 0x322, 16);
+  AMX(18, x15); //   129 vecint z[50] -= x[128] + 0                   pieces.py:32
+  MOVK(x15, 0x212, 16);
+  AMX(18, x15); //   130 vecint z[33] -= x[128] + 0                   pieces.py:32
+  ADD(x10, x2, 1024);
   MOVK(x10, 0x4100, 48);
-  AMX(1, x10); //  1834 ldy y1,y2, [scratch+10880]                   matrices.py:25
-  ADD(x5, x8, -1792);
-  AMX(14, x5); //  1924 mac16 z[0::2] += x[442] (*) y[322]           toeplitz.py:42
-  MOVZ(x15, 0xe1f2, 0);
-  AMX(14, x15); //  1928 mac16 z[0::2] += x[56] (*) y[498]            toeplitz.py:42
-  ADD(x9, x6, -1920);
-  AMX(14, x9); //  1932 mac16 z[0::2] += x[120] (*) y[490]           toeplitz.py:42
-  ADD(x12, x11, -1920);
-  AMX(14, x12); //  1936 mac16 z[0::2] += x[184] (*) y[482]           toeplitz.py:42
-  ADD(x8, x16, -1920);
-  AMX(14, x8); //  1940 mac16 z[0::2] += x[248] (*) y[474]           toeplitz.py:42
-  ADD(x14, x13, -1920);
-  AMX(14, x14); //  1944 mac16 z[0::2] += x[312] (*) y[466]           toeplitz.py:42
-  ADD(x6, x7, -1920);
-  AMX(14, x6); //  1948 mac16 z[0::2] += x[376] (*) y[458]           toeplitz.py:42
-  ADD(x11, x5, -1920);
-  AMX(14, x11); //  1952 mac16 z[0::2] += x[440] (*) y[450]           toeplitz.py:42
-  MOVZ(x16, 0xd8f2, 0);
-  AMX(14, x16); //  1956 mac16 z[0::2] += x[54] (*) y[242]            toeplitz.py:42
-  ADD(x13, x9, -2304);
-  AMX(14, x13); //  1960 mac16 z[0::2] += x[118] (*) y[234]           toeplitz.py:42
-  ADD(x7, x10, 384);
-  MOVK(x7, 0x4500, 48);
-  AMX(1, x7); //  1873 ldy y5,y6, [scratch+11264]                   matrices.py:25
-  ADD(x10, x12, -2304);
-  AMX(14, x10); //  1964 mac16 z[0::2] += x[182] (*) y[226]           toeplitz.py:42
-  ADD(x5, x8, -2304);
-  AMX(14, x5); //  1968 mac16 z[0::2] += x[246] (*) y[218]           toeplitz.py:42
-  ADD(x15, x14, -2304);
-  AMX(14, x15); //  1972 mac16 z[0::2] += x[310] (*) y[210]           toeplitz.py:42
-  ADD(x9, x6, -2304);
-  AMX(14, x9); //  1976 mac16 z[0::2] += x[374] (*) y[202]           toeplitz.py:42
-  ADD(x12, x11, -2304);
-  AMX(14, x12); //  1980 mac16 z[0::2] += x[438] (*) y[194]           toeplitz.py:42
-  MOVZ(x8, 0xd072, 0);
-  AMX(14, x8); //  1984 mac16 z[0::2] += x[52] (*) y[114]            toeplitz.py:42
-  ADD(x14, x13, -2176);
-  AMX(14, x14); //  1988 mac16 z[0::2] += x[116] (*) y[106]           toeplitz.py:42
-  ADD(x6, x10, -2176);
-  AMX(14, x6); //  1992 mac16 z[0::2] += x[180] (*) y[98]            toeplitz.py:42
-  ADD(x11, x5, -2176);
-  AMX(14, x11); //  1996 mac16 z[0::2] += x[244] (*) y[90]            toeplitz.py:42
-  ADD(x16, x15, -2176);
-  AMX(14, x16); //  2000 mac16 z[0::2] += x[308] (*) y[82]            toeplitz.py:42
-  ADD(x13, x9, -2176);
-  AMX(14, x13); //  2004 mac16 z[0::2] += x[372] (*) y[74]            toeplitz.py:42
-  ADD(x7, x12, -2176);
-  AMX(14, x7); //  2008 mac16 z[0::2] += x[436] (*) y[66]            toeplitz.py:42
-  MOVZ(x10, 0xc972, 0);
-  AMX(14, x10); //  2012 mac16 z[0::2] += x[50] (*) y[370]            toeplitz.py:42
-  ADD(x5, x14, -1792);
-  AMX(14, x5); //  2016 mac16 z[0::2] += x[114] (*) y[362]           toeplitz.py:42
-  ADD(x15, x3, 3840);
-  ADD(x15, x15, 4096);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //  1929 ldx x1, [scratch+7936]                       pieces.py:51
-  ADD(x9, x6, -1792);
-  AMX(14, x9); //  2020 mac16 z[0::2] += x[178] (*) y[354]           toeplitz.py:42
-  ADD(x12, x11, -1792);
-  AMX(14, x12); //  2024 mac16 z[0::2] += x[242] (*) y[346]           toeplitz.py:42
-  ADD(x8, x16, -1792);
-  AMX(14, x8); //  2028 mac16 z[0::2] += x[306] (*) y[338]           toeplitz.py:42
-  ADD(x14, x13, -1792);
-  AMX(14, x14); //  2032 mac16 z[0::2] += x[370] (*) y[330]           toeplitz.py:42
-  ADD(x6, x7, -1792);
-  AMX(14, x6); //  2036 mac16 z[0::2] += x[434] (*) y[322]           toeplitz.py:42
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x580, 16);
-  AMX(8, x11); //  2050 extrh x[384] = z[24]                         toeplitz.py:56
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x620, 16);
-  AMX(8, x16); //  2051 extrh y[384] = z[34]                         toeplitz.py:56
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x4a0, 16);
-  AMX(8, x13); //  2052 extrh y[192] = z[10]                         toeplitz.py:56
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x400, 16);
-  AMX(8, x7); //  2053 extrh x[192] = z[0]                          toeplitz.py:56
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x420, 16);
-  AMX(8, x10); //  2054 extrh y[128] = z[2]                          toeplitz.py:56
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x780, 16);
-  AMX(8, x5); //  2055 extrh x[128] = z[56]                         toeplitz.py:56
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x600, 16);
-  AMX(8, x15); //  2056 extrh x[448] = z[32]                         toeplitz.py:56
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x7a0, 16);
-  AMX(8, x9); //  2057 extrh y[64] = z[58]                          toeplitz.py:56
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x480, 16);
-  AMX(8, x12); //  2058 extrh x[256] = z[8]                          toeplitz.py:56
-  MOVZ(x8, 0xc0a0, 0);
-  MOVK(x8, 0x63, 16);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  2070 vecint z[6] += x[240] + y[160]               toeplitz.py:68
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x500, 16);
-  AMX(8, x14); //  2059 extrh x[320] = z[16]                         toeplitz.py:56
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //  1993 ldx x3, [constants]                          toeplitz.py:55
+  AMX(0, x10); //   120 ldx x1,x2, [b+1024]                          pieces.py:86
+  ADD(x11, x7, 1148);
+  MOVK(x11, 0x1100, 48);
+  AMX(5, x11); //   134 stz z17, [scratch+4800]                      pieces.py:50
+  ADD(x12, x3, 1222);
+  MOVK(x12, 0x600, 48);
+  AMX(2, x12); //   128 stx x6, [scratch+1222]                       matrices.py:67
+  ADD(x13, x2, 576);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //   122 ldx x6, [b+576]                              pieces.py:86
+  ADD(x14, x2, 128);
+  MOVK(x14, 0x400, 48);
+  AMX(4, x14); //   131 ldz z4, [b+128]                              pieces.py:86
+  ADD(x16, x2, 640);
+  MOVK(x16, 0x1000, 48);
+  AMX(4, x16); //   132 ldz z16, [b+640]                             pieces.py:86
+  MOVK(x15, 0x102, 16);
+  AMX(18, x15); //   133 vecint z[16] -= x[128] + 0                   pieces.py:32
+  ADD(x5, x2, 768);
+  MOVK(x5, 0x3000, 48);
+  AMX(4, x5); //   135 ldz z48, [b+768]                             pieces.py:86
+  ADD(x6, x7, -3048);
+  AMX(3, x6); //   129 sty y2, [scratch+604]                        matrices.py:67
+  ADD(x7, x3, 646);
+  AMX(2, x7); //   138 stx x0, [scratch+646]                        matrices.py:67
+  ADD(x8, x9, -2304);
+  AMX(3, x8); //   139 sty y5, [scratch+1454]                       matrices.py:67
+  ADD(x9, x15, -12648448);
+  AMX(18, x9); //   136 vecint z[4] -= x[64] + 0                     pieces.py:32
+  ADD(x10, x12, 3642);
+  MOVK(x10, 0x2100, 48);
+  AMX(5, x10); //   140 stz z33, [scratch+4864]                      pieces.py:50
+  ADD(x11, x13, -192);
+  AMX(4, x11); //   137 ldz z6, [b+384]                              pieces.py:86
+  ADD(x12, x2, 1290);
+  MOVK(x12, 0x1200, 48);
+  AMX(4, x12); //   138 ldz z18, [b+1290]                            pieces.py:79
+  ADD(x13, x3, 3588);
+  MOVK(x13, 0x600, 48);
+  AMX(3, x13); //   140 sty y6, [scratch+3588]                       matrices.py:67
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   186 ldx x3, [scratch+4864]                       pieces.py:51
+  ADD(x14, x3, 2948);
+  MOVK(x14, 0x100, 48);
+  AMX(3, x14); //   141 sty y1, [scratch+2948]                       matrices.py:67
+  ADD(x16, x3, 3694);
+  AMX(2, x16); //   142 stx x0, [scratch+3694]                       matrices.py:67
+  ADD(x15, x16, 1810);
+  MOVK(x15, 0x3200, 48);
+  AMX(5, x15); //   139 stz z50, [scratch+5504]                      pieces.py:50
+  ADD(x5, x2, 576);
+  AMX(4, x5); //   141 ldz z0, [b+576]                              pieces.py:86
+  ADD(x6, x3, 814);
+  MOVK(x6, 0x400, 48);
+  AMX(2, x6); //   143 stx x4, [scratch+814]                        matrices.py:67
+  ADD(x7, x2, 832);
+  MOVK(x7, 0x200, 48);
+  AMX(4, x7); //   142 ldz z2, [b+832]                              pieces.py:86
+  ADD(x8, x2, 320);
+  MOVK(x8, 0x3800, 48);
+  AMX(4, x8); //   143 ldz z56, [b+320]                             pieces.py:86
+  ADD(x9, x3, 702);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //   184 ldy y2, [scratch+702]                        matrices.py:25
+  ADD(x11, x14, 1490);
+  AMX(3, x11); //   144 sty y1, [scratch+4438]                       matrices.py:67
+  ADD(x12, x16, 1746);
+  MOVK(x12, 0x2200, 48);
+  AMX(5, x12); //   144 stz z34, [scratch+5440]                      pieces.py:50
+  ADD(x13, x3, 126);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //   176 ldy y5, [scratch+126]                        matrices.py:25
+  MOVZ(x10, 0x1, 16);
+  MOVK(x10, 0x8005, 32);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //   145 vecint z[0] -= x[64] + 0                     pieces.py:32
+  ADD(x14, x16, 1874);
+  MOVK(x14, 0x400, 48);
+  AMX(5, x14); //   146 stz z4, [scratch+5568]                       pieces.py:50
+  ADD(x16, x2, 1280);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //   138 ldx x5, [b+1280]                             pieces.py:86
+  ADD(x15, x2, 1152);
+  MOVK(x15, 0x4000, 48);
+  AMX(0, x15); //   139 ldx x0,x1, [b+1152]                          pieces.py:86
+  ADD(x5, x11, 554);
+  MOVK(x5, 0x1000, 48);
+  AMX(5, x5); //   147 stz z16, [scratch+4992]                      pieces.py:50
+  MOVK(x10, 0x200, 16);
+  AMX(18, x10); //   148 vecint z[32] -= x[0] + 0                     pieces.py:32
+  MOVK(x8, 0x3400, 48);
+  AMX(4, x8); //   149 ldz z52, [b+320]                             pieces.py:86
+  ADD(x6, x3, 2030);
+  MOVK(x6, 0x600, 48);
+  AMX(3, x6); //   145 sty y6, [scratch+2030]                       matrices.py:67
+  ADD(x7, x6, -1840);
+  AMX(1, x7); //   178 ldy y6, [scratch+190]                        matrices.py:25
+  ADD(x9, x2, 192);
+  MOVK(x9, 0x1400, 48);
+  AMX(4, x9); //   150 ldz z20, [b+192]                             pieces.py:86
+  ADD(x11, x3, 2606);
+  MOVK(x11, 0x300, 48);
+  AMX(3, x11); //   146 sty y3, [scratch+2606]                       matrices.py:67
+  ADD(x12, x3, 1390);
+  MOVK(x12, 0x100, 48);
+  AMX(3, x12); //   147 sty y1, [scratch+1390]                       matrices.py:67
+  ADD(x13, x10, 4194304);
+  AMX(18, x13); //   151 vecint z[36] -= x[0] + 0                     pieces.py:32
+  ADD(x14, x3, 832);
+  ADD(x14, x14, 4096);
+  AMX(5, x14); //   155 stz z0, [scratch+4928]                       pieces.py:50
+  ADD(x16, x2, 0);
+  MOVK(x16, 0x2600, 48);
+  AMX(4, x16); //   152 ldz z38, [b]                                 pieces.py:86
+  ADD(x15, x10, -12451840);
+  AMX(18, x15); //   153 vecint z[20] -= x[128] + 0                   pieces.py:32
+  ADD(x5, x6, 3026);
+  MOVK(x5, 0x2000, 48);
+  AMX(5, x5); //   158 stz z32, [scratch+5056]                      pieces.py:50
+  ADD(x10, x2, 256);
+  MOVK(x10, 0x2800, 48);
+  AMX(4, x10); //   154 ldz z40, [b+256]                             pieces.py:86
+  MOVK(x13, 0x25, 16);
+  AMX(18, x13); //   156 vecint z[2] -= x[320] + 0                    pieces.py:32
+  ADD(x8, x6, 3602);
+  MOVK(x8, 0x1400, 48);
+  AMX(5, x8); //   163 stz z20, [scratch+5632]                      pieces.py:50
+  ADD(x6, x2, 640);
   MOVK(x6, 0x200, 48);
-  AMX(1, x6); //  1995 ldy y2, [constants]                          toeplitz.py:55
-  MOVZ(x11, 0x1500, 0);
+  AMX(0, x6); //   151 ldx x2, [b+640]                              pieces.py:86
+  ADD(x7, x11, 2578);
+  MOVK(x7, 0x200, 48);
+  AMX(5, x7); //   166 stz z2, [scratch+5184]                       pieces.py:50
+  ADD(x9, x3, 1796);
+  MOVK(x9, 0x700, 48);
+  AMX(2, x9); //   152 stx x7, [scratch+1796]                       matrices.py:67
+  ADD(x11, x2, 832);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //   153 ldx x7, [b+832]                              pieces.py:86
+  MOVK(x15, 0x17, 16);
+  AMX(18, x15); //   160 vecint z[1] -= x[448] + 0                    pieces.py:33
+  ADD(x12, x3, 1966);
+  AMX(3, x12); //   154 sty y0, [scratch+1966]                       matrices.py:67
+  MOVK(x13, 0x127, 16);
+  AMX(18, x13); //   161 vecint z[18] -= x[448] + 0                   pieces.py:33
+  MOVK(x15, 0x301, 16);
+  AMX(18, x15); //   157 vecint z[48] -= x[64] + 0                    pieces.py:32
+  ADD(x14, x13, -12713984);
+  AMX(18, x14); //   159 vecint z[6] -= x[320] + 0                    pieces.py:32
+  ADD(x16, x12, 3858);
+  MOVK(x16, 0x600, 48);
+  AMX(5, x16); //   169 stz z6, [scratch+5824]                       pieces.py:50
+  ADD(x5, x12, 3154);
+  MOVK(x5, 0x3000, 48);
+  AMX(5, x5); //   167 stz z48, [scratch+5120]                      pieces.py:50
+  ADD(x10, x2, 384);
+  AMX(0, x10); //   158 ldx x0, [b+384]                              pieces.py:86
+  ADD(x8, x11, -384);
+  AMX(0, x8); //   159 ldx x7, [b+448]                              pieces.py:86
+  ADD(x6, x12, 3730);
+  MOVK(x6, 0x2400, 48);
+  AMX(5, x6); //   162 stz z36, [scratch+5696]                      pieces.py:50
+  ADD(x7, x3, 3862);
+  MOVK(x7, 0x400, 48);
+  AMX(2, x7); //   160 stx x4, [scratch+3862]                       matrices.py:67
+  ADD(x9, x2, 512);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //   160 ldx x4, [b+512]                              pieces.py:86
+  MOVK(x13, 0x341, 16);
+  AMX(18, x13); //   164 vecint z[52] -= x[64] + 0                    pieces.py:32
+  ADD(x11, x2, 768);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //   161 ldx x5, [b+768]                              pieces.py:86
+  ADD(x12, x2, 64);
+  MOVK(x12, 0x3600, 48);
+  AMX(4, x12); //   165 ldz z54, [b+64]                              pieces.py:86
+  ADD(x15, x7, 874);
+  MOVK(x15, 0x100, 48);
+  AMX(5, x15); //   170 stz z1, [scratch+4736]                       pieces.py:50
+  ADD(x14, x2, 704);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //   163 ldx x1, [b+704]                              pieces.py:86
+  ADD(x16, x13, -12582912);
+  AMX(18, x16); //   171 vecint z[40] -= x[64] + 0                    pieces.py:32
+  ADD(x5, x3, 246);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //   169 ldy y1, [scratch+246]                        matrices.py:25
+  ADD(x10, x4, 0);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //   164 ldy y4, [constants]                          ntru.py:71
+  ADD(x8, x7, 2794);
+  AMX(3, x8); //   171 sty y4, [scratch+6656]                       pieces.py:50
+  ADD(x6, x13, 4456448);
+  AMX(18, x6); //   168 vecint z[56] -= x[320] + 0                   pieces.py:32
+  ADD(x7, x7, 1514);
+  MOVK(x7, 0x1200, 48);
+  AMX(5, x7); //   172 stz z18, [scratch+5376]                      pieces.py:50
+  ADD(x9, x13, 2293760);
+  AMX(18, x9); //   173 vecint z[54] -= x[256] + 0                   pieces.py:32
+  ADD(x13, x3, 3524);
+  AMX(3, x13); //   167 sty y0, [scratch+3524]                       matrices.py:67
+  MOVK(x6, 0x86, 16);
+  AMX(18, x6); //   174 vecint z[8] -= x[384] + 0                    pieces.py:32
+  ADD(x11, x13, 2876);
+  MOVK(x11, 0x3800, 48);
+  AMX(5, x11); //   178 stz z56, [scratch+6400]                      pieces.py:50
+  ADD(x12, x9, -16580608);
+  AMX(18, x12); //   175 vecint z[38] -= x[448] + 0                   pieces.py:32
+  ADD(x15, x13, 1276);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //   180 ldx x5, [scratch+4800]                       pieces.py:51
+  ADD(x14, x2, 1290);
+  MOVK(x14, 0x1600, 48);
+  AMX(4, x14); //   176 ldz z22, [b+1290]                            pieces.py:79
+  MOVK(x9, 0x160, 16);
+  AMX(18, x9); //   177 vecint z[22] -= x[0] + 0                     pieces.py:33
+  ADD(x16, x13, 1404);
+  AMX(0, x16); //   201 ldx x0, [scratch+4928]                       pieces.py:51
+  ADD(x5, x2, 192);
+  MOVK(x5, 0x1800, 48);
+  AMX(4, x5); //   179 ldz z24, [b+192]                             pieces.py:86
+  ADD(x10, x6, 16515072);
+  AMX(18, x10); //   180 vecint z[24] -= x[128] + 0                   pieces.py:32
+  ADD(x8, x13, 2748);
+  MOVK(x8, 0x1800, 48);
+  AMX(5, x8); //   191 stz z24, [scratch+6272]                      pieces.py:50
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x410, 16);
+  AMX(8, x7); //   181 extrh y[192] = z[1]                          pieces.py:33
+  ADD(x13, x13, 2684);
+  MOVK(x13, 0x800, 48);
+  AMX(5, x13); //   184 stz z8, [scratch+6208]                       pieces.py:50
+  MOVZ(x6, 0x172, 0);
+  MOVK(x6, 0x815, 16);
+  AMX(14, x6); //   187 mac16 z[1::2] = x[320] (*) y[370]            toeplitz.py:42
+  ADD(x11, x16, 704);
+  MOVK(x11, 0x4400, 48);
+  AMX(0, x11); //   209 ldx x4,x5, [scratch+5632]                    pieces.py:51
+  ADD(x12, x16, 512);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //   190 ldx x1, [scratch+5440]                       pieces.py:51
+  ADD(x15, x16, 1408);
+  MOVK(x15, 0x2800, 48);
+  AMX(5, x15); //   182 stz z40, [scratch+6336]                      pieces.py:50
+  ADD(x14, x16, 1152);
+  MOVK(x14, 0x2600, 48);
+  AMX(5, x14); //   185 stz z38, [scratch+6080]                      pieces.py:50
+  ADD(x9, x16, 1088);
+  MOVK(x9, 0x1600, 48);
+  AMX(5, x9); //   192 stz z22, [scratch+6016]                      pieces.py:50
+  ADD(x16, x16, 576);
+  MOVK(x16, 0x4600, 48);
+  AMX(0, x16); //   192 ldx x6,x7, [scratch+5504]                    pieces.py:51
+  ADD(x5, x3, 182);
+  AMX(1, x5); //   182 ldy y0, [scratch+182]                        matrices.py:25
+  ADD(x10, x8, -128);
+  MOVK(x10, 0x3600, 48);
+  AMX(5, x10); //   183 stz z54, [scratch+6144]                      pieces.py:50
+  ADD(x8, x8, -512);
+  MOVK(x8, 0x3400, 48);
+  AMX(5, x8); //   186 stz z52, [scratch+5760]                      pieces.py:50
+  MOVZ(x7, 0x32, 0);
+  MOVK(x7, 0x801, 16);
+  AMX(14, x7); //   197 mac16 z[0::2] = x[64] (*) y[50]              toeplitz.py:42
+  MOVZ(x13, 0x2a, 0);
+  MOVK(x13, 0x6, 16);
+  AMX(14, x13); //   201 mac16 z[0::2] += x[384] (*) y[42]            toeplitz.py:42
+  MOVZ(x6, 0x22, 0);
+  MOVK(x6, 0x7, 16);
+  AMX(14, x6); //   205 mac16 z[0::2] += x[448] (*) y[34]            toeplitz.py:42
+  MOVZ(x11, 0x1a, 0);
+  MOVK(x11, 0x4, 16);
+  AMX(14, x11); //   217 mac16 z[0::2] += x[256] (*) y[26]            toeplitz.py:42
+  MOVZ(x12, 0x12, 0);
+  MOVK(x12, 0x5, 16);
+  AMX(14, x12); //   221 mac16 z[0::2] += x[320] (*) y[18]            toeplitz.py:42
+  MOVK(x8, 0x4100, 48);
+  AMX(0, x8); //   232 ldx x1,x2, [scratch+5760]                    pieces.py:51
+  MOVZ(x15, 0x16a, 0);
+  MOVK(x15, 0x13, 16);
+  AMX(14, x15); //   193 mac16 z[1::2] += x[192] (*) y[362]           toeplitz.py:42
+  MOVZ(x14, 0x162, 0);
+  MOVK(x14, 0x10, 16);
+  AMX(14, x14); //   209 mac16 z[1::2] += x[0] (*) y[354]             toeplitz.py:42
+  ADD(x9, x9, -1024);
+  MOVK(x9, 0x4500, 48);
+  AMX(0, x9); //   204 ldx x5,x6, [scratch+4992]                    pieces.py:51
+  MOVZ(x16, 0x15a, 0);
+  MOVK(x16, 0x15, 16);
+  AMX(14, x16); //   213 mac16 z[1::2] += x[320] (*) y[346]           toeplitz.py:42
+  MOVZ(x5, 0x152, 0);
+  MOVK(x5, 0x16, 16);
+  AMX(14, x5); //   225 mac16 z[1::2] += x[384] (*) y[338]           toeplitz.py:42
+  MOVZ(x10, 0xa, 0);
+  MOVK(x10, 0x1, 16);
+  AMX(14, x10); //   241 mac16 z[0::2] += x[64] (*) y[10]             toeplitz.py:42
+  MOVZ(x7, 0x2, 0);
+  MOVK(x7, 0x2, 16);
+  AMX(14, x7); //   245 mac16 z[0::2] += x[128] (*) y[2]             toeplitz.py:42
+  ADD(x13, x8, 704);
+  MOVK(x13, 0x300, 48);
+  AMX(3, x13); //   198 sty y3, [scratch+6464]                       pieces.py:50
+  ADD(x6, x3, 766);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //   202 ldy y3, [scratch+766]                        matrices.py:25
+  ADD(x11, x8, -640);
+  AMX(0, x11); //   213 ldx x1,x2, [scratch+5120]                    pieces.py:51
+  MOVZ(x12, 0x14a, 0);
+  MOVK(x12, 0x11, 16);
+  AMX(14, x12); //   229 mac16 z[1::2] += x[64] (*) y[330]            toeplitz.py:42
+  MOVZ(x8, 0x142, 0);
+  MOVK(x8, 0x12, 16);
+  AMX(14, x8); //   233 mac16 z[1::2] += x[128] (*) y[322]           toeplitz.py:42
+  ADD(x15, x6, 3970);
+  MOVK(x15, 0x4000, 48);
+  AMX(0, x15); //   217 ldx x0,x1, [scratch+4736]                    pieces.py:51
+  ADD(x14, x12, -2200);
+  AMX(14, x14); //   237 mac16 z[1::2] += x[62] (*) y[178]            toeplitz.py:42
+  ADD(x9, x15, 128);
+  MOVK(x9, 0x4200, 48);
+  AMX(0, x9); //   211 ldx x2,x3, [scratch+4864]                    pieces.py:51
+  ADD(x16, x8, -2200);
+  AMX(14, x16); //   249 mac16 z[1::2] += x[126] (*) y[170]           toeplitz.py:42
+  ADD(x5, x3, 758);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //   215 ldy y4, [scratch+758]                        matrices.py:25
+  ADD(x10, x15, 640);
+  MOVK(x10, 0x4500, 48);
+  AMX(0, x10); //   219 ldx x5,x6, [scratch+5376]                    pieces.py:51
+  MOVK(x8, 0xf8a2, 0);
+  AMX(14, x8); //   253 mac16 z[1::2] += x[190] (*) y[162]           toeplitz.py:42
+  ADD(x7, x3, 822);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //   221 ldy y5, [scratch+822]                        matrices.py:25
+  MOVZ(x13, 0xf932, 0);
+  MOVK(x13, 0x5, 16);
+  AMX(14, x13); //   257 mac16 z[0::2] += x[382] (*) y[306]           toeplitz.py:42
+  ADD(x6, x4, 0);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //   223 ldx x7, [constants]                          ntru.py:71
+  ADD(x11, x15, 2560);
+  MOVK(x11, 0x700, 48);
+  AMX(2, x11); //   230 stx x7, [scratch+7296]                       pieces.py:50
+  ADD(x12, x11, 640);
+  AMX(2, x12); //   231 stx x7, [scratch+7936]                       pieces.py:50
+  ADD(x15, x15, 896);
+  MOVK(x15, 0x4100, 48);
+  AMX(0, x15); //   224 ldx x1,x2, [scratch+5632]                    pieces.py:51
+  ADD(x14, x9, 640);
+  MOVK(x14, 0x4700, 48);
+  AMX(0, x14); //   226 ldx x7,x0, [scratch+5504]                    pieces.py:51
+  MOVZ(x9, 0xf92a, 0);
+  MOVK(x9, 0x6, 16);
+  AMX(14, x9); //   261 mac16 z[0::2] += x[446] (*) y[298]           toeplitz.py:42
+  ADD(x16, x10, -384);
+  MOVK(x16, 0x4400, 48);
+  AMX(0, x16); //   228 ldx x4,x5, [scratch+4992]                    pieces.py:51
+  MOVZ(x5, 0xf89a, 0);
+  MOVK(x5, 0x13, 16);
+  AMX(14, x5); //   265 mac16 z[1::2] += x[254] (*) y[154]           toeplitz.py:42
+  MOVZ(x10, 0xf892, 0);
+  MOVK(x10, 0x14, 16);
+  AMX(14, x10); //   269 mac16 z[1::2] += x[318] (*) y[146]           toeplitz.py:42
+  ADD(x8, x3, 1342);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //   230 ldy y1, [scratch+1342]                       matrices.py:25
+  ADD(x7, x3, 2542);
+  MOVK(x7, 0x700, 48);
+  AMX(3, x7); //   229 sty y7, [scratch+2542]                       matrices.py:67
+  ADD(x13, x7, 3218);
+  MOVK(x13, 0x4300, 48);
+  AMX(0, x13); //   240 ldx x3,x4, [scratch+5760]                    pieces.py:51
+  MOVZ(x6, 0xf922, 0);
+  MOVK(x6, 0x7, 16);
+  AMX(14, x6); //   273 mac16 z[0::2] += x[510] (*) y[290]           toeplitz.py:42
+  MOVZ(x11, 0xf91a, 0);
+  AMX(14, x11); //   277 mac16 z[0::2] += x[62] (*) y[282]            toeplitz.py:42
+  MOVZ(x12, 0xf912, 0);
+  MOVK(x12, 0x1, 16);
+  AMX(14, x12); //   281 mac16 z[0::2] += x[126] (*) y[274]           toeplitz.py:42
+  ADD(x15, x3, 1398);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //   238 ldy y6, [scratch+1398]                       matrices.py:25
+  ADD(x14, x3, 1278);
+  AMX(1, x14); //   242 ldy y0, [scratch+1278]                       matrices.py:25
+  ADD(x9, x14, 3842);
+  MOVK(x9, 0x4600, 48);
+  AMX(0, x9); //   244 ldx x6,x7, [scratch+5120]                    pieces.py:51
+  MOVZ(x16, 0xf88a, 0);
+  MOVK(x16, 0x15, 16);
+  AMX(14, x16); //   285 mac16 z[1::2] += x[382] (*) y[138]           toeplitz.py:42
+  ADD(x5, x7, 1558);
+  AMX(3, x5); //   242 sty y7, [scratch+4100]                       matrices.py:67
+  MOVZ(x10, 0xf882, 0);
+  MOVK(x10, 0x16, 16);
+  AMX(14, x10); //   289 mac16 z[1::2] += x[446] (*) y[130]           toeplitz.py:42
+  MOVZ(x8, 0xf90a, 0);
+  MOVK(x8, 0x2, 16);
+  AMX(14, x8); //   293 mac16 z[0::2] += x[190] (*) y[266]           toeplitz.py:42
+  MOVZ(x7, 0xf902, 0);
+  MOVK(x7, 0x3, 16);
+  AMX(14, x7); //   297 mac16 z[0::2] += x[254] (*) y[258]           toeplitz.py:42
+  ADD(x13, x14, 3586);
+  MOVK(x13, 0x4100, 48);
+  AMX(0, x13); //   250 ldx x1,x2, [scratch+4864]                    pieces.py:51
+  ADD(x6, x14, 3714);
+  MOVK(x6, 0x4300, 48);
+  AMX(0, x6); //   252 ldx x3,x4, [scratch+4992]                    pieces.py:51
+  ADD(x11, x3, 2494);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //   275 ldy y4, [scratch+2494]                       matrices.py:25
+  ADD(x12, x3, 1854);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //   254 ldy y2, [scratch+1854]                       matrices.py:25
+  ADD(x15, x3, 1918);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //   256 ldy y3, [scratch+1918]                       matrices.py:25
+  ADD(x14, x5, -1030);
+  AMX(1, x14); //   258 ldy y7, [scratch+3070]                       matrices.py:25
+  ADD(x9, x11, 2242);
+  MOVK(x9, 0x4700, 48);
+  AMX(0, x9); //   260 ldx x7,x0, [scratch+4736]                    pieces.py:51
+  MOVZ(x16, 0xf032, 0);
+  MOVK(x16, 0x17, 16);
+  AMX(14, x16); //   301 mac16 z[1::2] += x[508] (*) y[50]            toeplitz.py:42
+  ADD(x5, x11, 2882);
+  MOVK(x5, 0x4600, 48);
+  AMX(0, x5); //   262 ldx x6,x7, [scratch+5376]                    pieces.py:51
+  ADD(x10, x3, 1334);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //   264 ldy y5, [scratch+1334]                       matrices.py:25
+  MOVZ(x8, 0xf172, 0);
+  MOVK(x8, 0x6, 16);
+  AMX(14, x8); //   305 mac16 z[0::2] += x[444] (*) y[370]           toeplitz.py:42
+  MOVZ(x7, 0xf02a, 0);
+  MOVK(x7, 0x10, 16);
+  AMX(14, x7); //   309 mac16 z[1::2] += x[60] (*) y[42]             toeplitz.py:42
+  MOVZ(x13, 0xf022, 0);
+  MOVK(x13, 0x11, 16);
+  AMX(14, x13); //   313 mac16 z[1::2] += x[124] (*) y[34]            toeplitz.py:42
+  ADD(x6, x11, 3010);
+  MOVK(x6, 0x4000, 48);
+  AMX(0, x6); //   270 ldx x0,x1, [scratch+5504]                    pieces.py:51
+  MOVZ(x11, 0xf16a, 0);
+  MOVK(x11, 0x7, 16);
+  AMX(14, x11); //   317 mac16 z[0::2] += x[508] (*) y[362]           toeplitz.py:42
+  MOVZ(x12, 0xf162, 0);
+  AMX(14, x12); //   321 mac16 z[0::2] += x[60] (*) y[354]            toeplitz.py:42
+  MOVK(x5, 0x4700, 48);
+  AMX(0, x5); //   277 ldx x7,x0, [scratch+5376]                    pieces.py:51
+  MOVZ(x15, 0xf01a, 0);
+  MOVK(x15, 0x12, 16);
+  AMX(14, x15); //   325 mac16 z[1::2] += x[188] (*) y[26]            toeplitz.py:42
+  MOVZ(x14, 0xf012, 0);
+  MOVK(x14, 0x13, 16);
+  AMX(14, x14); //   329 mac16 z[1::2] += x[252] (*) y[18]            toeplitz.py:42
+  ADD(x9, x10, 3786);
+  MOVK(x9, 0x4500, 48);
+  AMX(0, x9); //   282 ldx x5,x6, [scratch+5120]                    pieces.py:51
+  ADD(x16, x6, 128);
+  MOVK(x16, 0x4200, 48);
+  AMX(0, x16); //   284 ldx x2,x3, [scratch+5632]                    pieces.py:51
+  MOVZ(x10, 0xf15a, 0);
+  MOVK(x10, 0x1, 16);
+  AMX(14, x10); //   333 mac16 z[0::2] += x[124] (*) y[346]           toeplitz.py:42
+  MOVZ(x8, 0xf00a, 0);
+  MOVK(x8, 0x14, 16);
+  AMX(14, x8); //   337 mac16 z[1::2] += x[316] (*) y[10]            toeplitz.py:42
+  MOVZ(x7, 0xf002, 0);
+  MOVK(x7, 0x15, 16);
+  AMX(14, x7); //   341 mac16 z[1::2] += x[380] (*) y[2]             toeplitz.py:42
+  ADD(x13, x3, 1910);
+  AMX(1, x13); //   294 ldy y0, [scratch+1910]                       matrices.py:25
+  ADD(x6, x13, 3850);
+  MOVK(x6, 0x4400, 48);
+  AMX(0, x6); //   296 ldx x4,x5, [scratch+5760]                    pieces.py:51
+  ADD(x11, x3, 1974);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //   298 ldy y1, [scratch+1974]                       matrices.py:25
+  MOVZ(x12, 0xf152, 0);
+  MOVK(x12, 0x2, 16);
+  AMX(14, x12); //   345 mac16 z[0::2] += x[188] (*) y[338]           toeplitz.py:42
+  MOVZ(x5, 0xf14a, 0);
+  MOVK(x5, 0x3, 16);
+  AMX(14, x5); //   349 mac16 z[0::2] += x[252] (*) y[330]           toeplitz.py:42
+  ADD(x15, x13, 3594);
+  MOVK(x15, 0x4100, 48);
+  AMX(0, x15); //   302 ldx x1,x2, [scratch+5504]                    pieces.py:51
+  MOVZ(x14, 0xf142, 0);
+  MOVK(x14, 0x4, 16);
+  AMX(14, x14); //   353 mac16 z[0::2] += x[316] (*) y[322]           toeplitz.py:42
+  MOVZ(x9, 0xe832, 0);
+  MOVK(x9, 0x7, 16);
+  AMX(14, x9); //   357 mac16 z[0::2] += x[506] (*) y[50]            toeplitz.py:42
+  MOVZ(x16, 0xe82a, 0);
+  AMX(14, x16); //   361 mac16 z[0::2] += x[58] (*) y[42]             toeplitz.py:42
+  ADD(x10, x10, -2360);
+  AMX(14, x10); //   365 mac16 z[0::2] += x[122] (*) y[34]            toeplitz.py:42
+  MOVK(x6, 0x4500, 48);
+  AMX(0, x6); //   318 ldx x5,x6, [scratch+5760]                    pieces.py:51
+  ADD(x8, x3, 3006);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //   320 ldy y6, [scratch+3006]                       matrices.py:25
+  ADD(x7, x13, 3722);
+  MOVK(x7, 0x4300, 48);
+  AMX(0, x7); //   322 ldx x3,x4, [scratch+5632]                    pieces.py:51
+  ADD(x13, x12, -2360);
+  AMX(14, x13); //   369 mac16 z[0::2] += x[186] (*) y[26]            toeplitz.py:42
+  ADD(x11, x5, -2360);
+  AMX(14, x11); //   373 mac16 z[0::2] += x[250] (*) y[18]            toeplitz.py:42
+  ADD(x12, x14, -2360);
+  AMX(14, x12); //   377 mac16 z[0::2] += x[314] (*) y[10]            toeplitz.py:42
+  ADD(x5, x7, -768);
+  AMX(0, x5); //   330 ldx x3,x4, [scratch+4864]                    pieces.py:51
+  ADD(x15, x15, -768);
+  AMX(0, x15); //   332 ldx x1,x2, [scratch+4736]                    pieces.py:51
+  MOVZ(x14, 0xe802, 0);
+  MOVK(x14, 0x5, 16);
+  AMX(14, x14); //   381 mac16 z[0::2] += x[378] (*) y[2]             toeplitz.py:42
+  ADD(x9, x8, 2114);
+  MOVK(x9, 0x4700, 48);
+  AMX(0, x9); //   334 ldx x7,x0, [scratch+5120]                    pieces.py:51
+  MOVZ(x16, 0xe8b2, 0);
+  MOVK(x16, 0x11, 16);
+  AMX(14, x16); //   385 mac16 z[1::2] += x[122] (*) y[178]           toeplitz.py:42
+  MOVZ(x10, 0xe8aa, 0);
+  MOVK(x10, 0x12, 16);
+  AMX(14, x10); //   389 mac16 z[1::2] += x[186] (*) y[170]           toeplitz.py:42
+  MOVK(x5, 0x4100, 48);
+  AMX(0, x5); //   342 ldx x1,x2, [scratch+4864]                    pieces.py:51
+  ADD(x6, x3, 2486);
+  AMX(1, x6); //   344 ldy y0, [scratch+2486]                       matrices.py:25
+  MOVZ(x8, 0xe8a2, 0);
+  MOVK(x8, 0x13, 16);
+  AMX(14, x8); //   393 mac16 z[1::2] += x[250] (*) y[162]           toeplitz.py:42
+  ADD(x7, x6, 2506);
+  MOVK(x7, 0x4500, 48);
+  AMX(0, x7); //   346 ldx x5,x6, [scratch+4992]                    pieces.py:51
+  MOVZ(x13, 0xe89a, 0);
+  MOVK(x13, 0x14, 16);
+  AMX(14, x13); //   397 mac16 z[1::2] += x[314] (*) y[154]           toeplitz.py:42
+  MOVZ(x11, 0xe892, 0);
+  MOVK(x11, 0x15, 16);
+  AMX(14, x11); //   401 mac16 z[1::2] += x[378] (*) y[146]           toeplitz.py:42
+  MOVZ(x12, 0xe88a, 0);
+  MOVK(x12, 0x16, 16);
+  AMX(14, x12); //   405 mac16 z[1::2] += x[442] (*) y[138]           toeplitz.py:42
+  MOVZ(x15, 0xe882, 0);
+  MOVK(x15, 0x17, 16);
+  AMX(14, x15); //   409 mac16 z[1::2] += x[506] (*) y[130]           toeplitz.py:42
+  ADD(x14, x9, -384);
+  AMX(0, x14); //   362 ldx x7,x0, [scratch+4736]                    pieces.py:51
+  MOVK(x7, 0x4300, 48);
+  AMX(0, x7); //   364 ldx x3,x4, [scratch+4992]                    pieces.py:51
+  ADD(x9, x6, 2890);
+  MOVK(x9, 0x4500, 48);
+  AMX(0, x9); //   366 ldx x5,x6, [scratch+5376]                    pieces.py:51
+  ADD(x16, x3, 2430);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //   368 ldy y3, [scratch+2430]                       matrices.py:25
+  ADD(x10, x15, -1936);
+  AMX(14, x10); //   413 mac16 z[1::2] += x[504] (*) y[242]           toeplitz.py:42
+  MOVZ(x5, 0xe0ea, 0);
+  MOVK(x5, 0x10, 16);
+  AMX(14, x5); //   417 mac16 z[1::2] += x[56] (*) y[234]            toeplitz.py:42
+  ADD(x6, x3, 2550);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //   370 ldy y1, [scratch+2550]                       matrices.py:25
+  MOVZ(x8, 0xe032, 0);
+  MOVK(x8, 0x5, 16);
+  AMX(14, x8); //   421 mac16 z[0::2] += x[376] (*) y[50]            toeplitz.py:42
+  MOVZ(x13, 0xe0e2, 0);
+  MOVK(x13, 0x11, 16);
+  AMX(14, x13); //   425 mac16 z[1::2] += x[120] (*) y[226]           toeplitz.py:42
+  MOVZ(x11, 0xe0da, 0);
+  MOVK(x11, 0x12, 16);
+  AMX(14, x11); //   429 mac16 z[1::2] += x[184] (*) y[218]           toeplitz.py:42
+  ADD(x12, x6, 3082);
+  MOVK(x12, 0x4100, 48);
+  AMX(0, x12); //   382 ldx x1,x2, [scratch+5632]                    pieces.py:51
+  ADD(x15, x14, 768);
+  AMX(0, x15); //   384 ldx x7,x0, [scratch+5504]                    pieces.py:51
+  MOVZ(x14, 0xe02a, 0);
+  MOVK(x14, 0x6, 16);
+  AMX(14, x14); //   433 mac16 z[0::2] += x[440] (*) y[42]            toeplitz.py:42
+  MOVZ(x7, 0xe022, 0);
+  MOVK(x7, 0x7, 16);
+  AMX(14, x7); //   437 mac16 z[0::2] += x[504] (*) y[34]            toeplitz.py:42
+  ADD(x9, x9, -256);
+  AMX(0, x9); //   390 ldx x5,x6, [scratch+5120]                    pieces.py:51
+  MOVZ(x16, 0xe01a, 0);
+  AMX(14, x16); //   441 mac16 z[0::2] += x[56] (*) y[26]             toeplitz.py:42
+  MOVZ(x10, 0xe012, 0);
+  MOVK(x10, 0x1, 16);
+  AMX(14, x10); //   445 mac16 z[0::2] += x[120] (*) y[18]            toeplitz.py:42
+  ADD(x5, x3, 3126);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //   398 ldy y2, [scratch+3126]                       matrices.py:25
+  MOVZ(x6, 0xe0d2, 0);
+  MOVK(x6, 0x13, 16);
+  AMX(14, x6); //   449 mac16 z[1::2] += x[248] (*) y[210]           toeplitz.py:42
+  MOVZ(x8, 0xe0ca, 0);
+  MOVK(x8, 0x14, 16);
+  AMX(14, x8); //   453 mac16 z[1::2] += x[312] (*) y[202]           toeplitz.py:42
+  ADD(x13, x5, 2634);
+  MOVK(x13, 0x4300, 48);
+  AMX(0, x13); //   406 ldx x3,x4, [scratch+5760]                    pieces.py:51
+  MOVZ(x11, 0xe00a, 0);
+  MOVK(x11, 0x2, 16);
+  AMX(14, x11); //   457 mac16 z[0::2] += x[184] (*) y[10]            toeplitz.py:42
+  ADD(x12, x5, 1738);
+  MOVK(x12, 0x4000, 48);
+  AMX(0, x12); //   410 ldx x0,x1, [scratch+4864]                    pieces.py:51
+  MOVZ(x15, 0xe0c2, 0);
+  MOVK(x15, 0x15, 16);
+  AMX(14, x15); //   461 mac16 z[1::2] += x[376] (*) y[194]           toeplitz.py:42
+  ADD(x14, x5, 1610);
+  MOVK(x14, 0x4600, 48);
+  AMX(0, x14); //   414 ldx x6,x7, [scratch+4736]                    pieces.py:51
+  MOVZ(x7, 0xd9b2, 0);
+  MOVK(x7, 0x16, 16);
+  AMX(14, x7); //   465 mac16 z[1::2] += x[438] (*) y[434]           toeplitz.py:42
+  ADD(x9, x9, 384);
+  AMX(0, x9); //   418 ldx x5,x6, [scratch+5504]                    pieces.py:51
+  MOVZ(x16, 0xd9aa, 0);
+  MOVK(x16, 0x17, 16);
+  AMX(14, x16); //   469 mac16 z[1::2] += x[502] (*) y[426]           toeplitz.py:42
+  MOVZ(x10, 0xd9a2, 0);
+  MOVK(x10, 0x10, 16);
+  AMX(14, x10); //   473 mac16 z[1::2] += x[54] (*) y[418]            toeplitz.py:42
+  ADD(x5, x5, 2506);
+  MOVK(x5, 0x4700, 48);
+  AMX(0, x5); //   426 ldx x7,x0, [scratch+5632]                    pieces.py:51
+  MOVZ(x6, 0xe002, 0);
+  MOVK(x6, 0x3, 16);
+  AMX(14, x6); //   477 mac16 z[0::2] += x[248] (*) y[2]             toeplitz.py:42
+  ADD(x8, x3, 3062);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //   430 ldy y1, [scratch+3062]                       matrices.py:25
+  ADD(x13, x13, -384);
+  AMX(0, x13); //   432 ldx x3,x4, [scratch+5376]                    pieces.py:51
+  ADD(x11, x6, -1936);
+  AMX(14, x11); //   481 mac16 z[0::2] += x[246] (*) y[114]           toeplitz.py:42
+  MOVZ(x12, 0xd86a, 0);
+  MOVK(x12, 0x4, 16);
+  AMX(14, x12); //   485 mac16 z[0::2] += x[310] (*) y[106]           toeplitz.py:42
+  ADD(x15, x8, 1930);
+  MOVK(x15, 0x4200, 48);
+  AMX(0, x15); //   438 ldx x2,x3, [scratch+4992]                    pieces.py:51
+  MOVZ(x14, 0xd99a, 0);
+  MOVK(x14, 0x11, 16);
+  AMX(14, x14); //   489 mac16 z[1::2] += x[118] (*) y[410]           toeplitz.py:42
+  MOVZ(x7, 0xd862, 0);
+  MOVK(x7, 0x5, 16);
+  AMX(14, x7); //   493 mac16 z[0::2] += x[374] (*) y[98]            toeplitz.py:42
+  MOVZ(x9, 0xd85a, 0);
+  MOVK(x9, 0x6, 16);
+  AMX(14, x9); //   497 mac16 z[0::2] += x[438] (*) y[90]            toeplitz.py:42
+  MOVZ(x16, 0xd852, 0);
+  MOVK(x16, 0x7, 16);
+  AMX(14, x16); //   501 mac16 z[0::2] += x[502] (*) y[82]            toeplitz.py:42
+  ADD(x10, x3, 3702);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //   454 ldy y5, [scratch+3702]                       matrices.py:25
+  ADD(x5, x3, 3638);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //   456 ldy y4, [scratch+3638]                       matrices.py:25
+  ADD(x6, x3, 3646);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //   458 ldy y3, [scratch+3646]                       matrices.py:25
+  MOVZ(x8, 0xd992, 0);
+  MOVK(x8, 0x12, 16);
+  AMX(14, x8); //   505 mac16 z[1::2] += x[182] (*) y[402]           toeplitz.py:42
+  ADD(x13, x5, 2122);
+  MOVK(x13, 0x4100, 48);
+  AMX(0, x13); //   460 ldx x1,x2, [scratch+5760]                    pieces.py:51
+  MOVZ(x11, 0xd84a, 0);
+  AMX(14, x11); //   509 mac16 z[0::2] += x[54] (*) y[74]             toeplitz.py:42
+  MOVZ(x12, 0xd842, 0);
+  MOVK(x12, 0x1, 16);
+  AMX(14, x12); //   513 mac16 z[0::2] += x[118] (*) y[66]            toeplitz.py:42
+  ADD(x15, x3, 3582);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //   466 ldy y2, [scratch+3582]                       matrices.py:25
+  ADD(x14, x5, 1482);
+  MOVK(x14, 0x4400, 48);
+  AMX(0, x14); //   468 ldx x4,x5, [scratch+5120]                    pieces.py:51
+  ADD(x7, x3, 62);
+  ADD(x7, x7, 4096);
+  AMX(1, x7); //   470 ldy y0, [scratch+4158]                       matrices.py:25
+  MOVZ(x9, 0xd98a, 0);
+  MOVK(x9, 0x13, 16);
+  AMX(14, x9); //   517 mac16 z[1::2] += x[246] (*) y[394]           toeplitz.py:42
+  ADD(x16, x5, 1738);
+  MOVK(x16, 0x4000, 48);
+  AMX(0, x16); //   472 ldx x0,x1, [scratch+5376]                    pieces.py:51
+  MOVZ(x10, 0xd132, 0);
+  AMX(14, x10); //   521 mac16 z[0::2] += x[52] (*) y[306]            toeplitz.py:42
+  ADD(x5, x5, 1866);
+  MOVK(x5, 0x4200, 48);
+  AMX(0, x5); //   474 ldx x2,x3, [scratch+5504]                    pieces.py:51
+  ADD(x6, x12, -1816);
+  AMX(14, x6); //   525 mac16 z[0::2] += x[116] (*) y[298]           toeplitz.py:42
+  MOVZ(x8, 0xd982, 0);
+  MOVK(x8, 0x14, 16);
+  AMX(14, x8); //   529 mac16 z[1::2] += x[310] (*) y[386]           toeplitz.py:42
+  ADD(x13, x14, 512);
+  AMX(0, x13); //   482 ldx x4,x5, [scratch+5632]                    pieces.py:51
+  MOVZ(x11, 0xd122, 0);
+  MOVK(x11, 0x2, 16);
+  AMX(14, x11); //   533 mac16 z[0::2] += x[180] (*) y[290]           toeplitz.py:42
+  ADD(x12, x7, 1602);
+  MOVK(x12, 0x4600, 48);
+  AMX(0, x12); //   486 ldx x6,x7, [scratch+5760]                    pieces.py:51
+  ADD(x15, x7, 64);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //   488 ldy y1, [scratch+4222]                       matrices.py:25
+  MOVZ(x14, 0xd11a, 0);
+  MOVK(x14, 0x3, 16);
+  AMX(14, x14); //   537 mac16 z[0::2] += x[244] (*) y[282]           toeplitz.py:42
+  MOVZ(x7, 0xd112, 0);
+  MOVK(x7, 0x4, 16);
+  AMX(14, x7); //   541 mac16 z[0::2] += x[308] (*) y[274]           toeplitz.py:42
+  ADD(x9, x5, -640);
+  AMX(0, x9); //   494 ldx x2,x3, [scratch+4864]                    pieces.py:51
+  MOVZ(x10, 0xd10a, 0);
+  MOVK(x10, 0x5, 16);
+  AMX(14, x10); //   545 mac16 z[0::2] += x[372] (*) y[266]           toeplitz.py:42
+  ADD(x5, x13, -640);
+  AMX(0, x5); //   498 ldx x4,x5, [scratch+4992]                    pieces.py:51
+  ADD(x6, x16, -640);
+  AMX(0, x6); //   500 ldx x0,x1, [scratch+4736]                    pieces.py:51
+  MOVZ(x8, 0xd0b2, 0);
+  MOVK(x8, 0x10, 16);
+  AMX(14, x8); //   549 mac16 z[1::2] += x[52] (*) y[178]            toeplitz.py:42
+  MOVZ(x13, 0xd0aa, 0);
+  MOVK(x13, 0x11, 16);
+  AMX(14, x13); //   553 mac16 z[1::2] += x[116] (*) y[170]           toeplitz.py:42
+  MOVZ(x11, 0xd0a2, 0);
+  MOVK(x11, 0x12, 16);
+  AMX(14, x11); //   557 mac16 z[1::2] += x[180] (*) y[162]           toeplitz.py:42
+  MOVZ(x12, 0xd09a, 0);
+  MOVK(x12, 0x13, 16);
+  AMX(14, x12); //   561 mac16 z[1::2] += x[244] (*) y[154]           toeplitz.py:42
+  MOVZ(x15, 0xd092, 0);
+  MOVK(x15, 0x14, 16);
+  AMX(14, x15); //   565 mac16 z[1::2] += x[308] (*) y[146]           toeplitz.py:42
+  MOVZ(x14, 0xd102, 0);
+  MOVK(x14, 0x6, 16);
+  AMX(14, x14); //   569 mac16 z[0::2] += x[436] (*) y[258]           toeplitz.py:42
+  ADD(x7, x16, -256);
+  MOVK(x7, 0x4600, 48);
+  AMX(0, x7); //   522 ldx x6,x7, [scratch+5120]                    pieces.py:51
+  MOVZ(x9, 0xd08a, 0);
+  MOVK(x9, 0x15, 16);
+  AMX(14, x9); //   573 mac16 z[1::2] += x[372] (*) y[138]           toeplitz.py:42
+  MOVZ(x10, 0xd082, 0);
+  MOVK(x10, 0x16, 16);
+  AMX(14, x10); //   577 mac16 z[1::2] += x[436] (*) y[130]           toeplitz.py:42
+  ADD(x5, x16, -320);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //   530 ldx x6, [scratch+5056]                       pieces.py:51
+  AMX(0, x6); //   531 ldx x0,x1, [scratch+4736]                    pieces.py:51
+  ADD(x8, x8, -2176);
+  AMX(14, x8); //   581 mac16 z[1::2] += x[50] (*) y[50]             toeplitz.py:42
+  AMX(0, x16); //   534 ldx x0,x1, [scratch+5376]                    pieces.py:51
+  ADD(x13, x5, -778);
+  AMX(1, x13); //   536 ldy y6, [scratch+4278]                       matrices.py:25
+  ADD(x11, x16, -448);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //   538 ldx x4, [scratch+4928]                       pieces.py:51
+  ADD(x12, x16, -1162);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //   539 ldy y5, [scratch+4214]                       matrices.py:25
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //   541 ldx x7, [scratch+5120]                       pieces.py:51
+  ADD(x15, x12, 778);
+  AMX(0, x15); //   542 ldx x5, [scratch+4992]                       pieces.py:51
+  ADD(x14, x16, -576);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //   543 ldx x2, [scratch+4800]                       pieces.py:51
+  ADD(x9, x16, -512);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //   544 ldx x3, [scratch+4864]                       pieces.py:51
+  MOVZ(x10, 0xc82a, 0);
+  MOVK(x10, 0x12, 16);
+  AMX(14, x10); //   585 mac16 z[1::2] += x[178] (*) y[42]            toeplitz.py:42
+  MOVZ(x5, 0xc822, 0);
+  MOVK(x5, 0x13, 16);
+  AMX(14, x5); //   589 mac16 z[1::2] += x[242] (*) y[34]            toeplitz.py:42
+  MOVZ(x6, 0xc81a, 0);
+  MOVK(x6, 0x14, 16);
+  AMX(14, x6); //   593 mac16 z[1::2] += x[306] (*) y[26]            toeplitz.py:42
+  MOVZ(x8, 0xc972, 0);
+  AMX(14, x8); //   597 mac16 z[0::2] += x[50] (*) y[370]            toeplitz.py:42
+  ADD(x16, x3, 1088);
+  ADD(x16, x16, 4096);
+  AMX(0, x16); //   550 ldx x0, [scratch+5184]                       pieces.py:51
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //   551 ldy y7, [scratch+4214]                       matrices.py:25
+  MOVZ(x13, 0xc812, 0);
+  MOVK(x13, 0x15, 16);
+  AMX(14, x13); //   601 mac16 z[1::2] += x[370] (*) y[18]            toeplitz.py:42
+  MOVZ(x11, 0xc80a, 0);
+  MOVK(x11, 0x16, 16);
+  AMX(14, x11); //   605 mac16 z[1::2] += x[434] (*) y[10]            toeplitz.py:42
+  MOVZ(x7, 0xc802, 0);
+  MOVK(x7, 0x17, 16);
+  AMX(14, x7); //   609 mac16 z[1::2] += x[498] (*) y[2]             toeplitz.py:42
+  ADD(x15, x16, 320);
+  MOVK(x15, 0x4200, 48);
+  AMX(0, x15); //   562 ldx x2,x3, [scratch+5504]                    pieces.py:51
+  MOVZ(x14, 0xc96a, 0);
+  MOVK(x14, 0x1, 16);
+  AMX(14, x14); //   613 mac16 z[0::2] += x[114] (*) y[362]           toeplitz.py:42
+  ADD(x9, x16, 448);
+  MOVK(x9, 0x4400, 48);
+  AMX(0, x9); //   566 ldx x4,x5, [scratch+5632]                    pieces.py:51
+  MOVZ(x10, 0xc962, 0);
+  MOVK(x10, 0x2, 16);
+  AMX(14, x10); //   617 mac16 z[0::2] += x[178] (*) y[354]           toeplitz.py:42
+  MOVZ(x5, 0xc95a, 0);
+  MOVK(x5, 0x3, 16);
+  AMX(14, x5); //   621 mac16 z[0::2] += x[242] (*) y[346]           toeplitz.py:42
+  MOVZ(x6, 0xc952, 0);
+  MOVK(x6, 0x4, 16);
+  AMX(14, x6); //   625 mac16 z[0::2] += x[306] (*) y[338]           toeplitz.py:42
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x790, 16);
+  AMX(8, x8); //   629 extrh x[256] = z[57]                         toeplitz.py:56
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x610, 16);
+  AMX(8, x16); //   630 extrh x[64] = z[33]                          toeplitz.py:56
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x4b0, 16);
+  AMX(8, x12); //   631 extrh y[192] = z[11]                         toeplitz.py:56
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x510, 16);
+  AMX(8, x13); //   632 extrh x[448] = z[17]                         toeplitz.py:56
+  ADD(x11, x3, 182);
+  ADD(x11, x11, 4096);
+  AMX(1, x11); //   594 ldy y0, [scratch+4278]                       matrices.py:25
+  ADD(x7, x11, 1482);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //   596 ldx x6, [scratch+5760]                       pieces.py:51
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x530, 16);
+  AMX(8, x15); //   633 extrh y[256] = z[19]                         toeplitz.py:56
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x590, 16);
+  AMX(8, x14); //   634 extrh x[0] = z[25]                           toeplitz.py:56
+  MOVZ(x9, 0xc94a, 0);
+  MOVK(x9, 0x5, 16);
+  AMX(14, x9); //   635 mac16 z[0::2] += x[370] (*) y[330]           toeplitz.py:42
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x490, 16);
+  AMX(8, x10); //   639 extrh x[384] = z[9]                          toeplitz.py:56
+  MOVZ(x5, 0xc0e0, 0);
+  MOVK(x5, 0xf6, 16);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   655 vecint z[15] += x[432] + y[224]              toeplitz.py:68
+  MOVZ(x6, 0x1540, 0);
+  MOVK(x6, 0x5b0, 16);
+  AMX(8, x6); //   640 extrh y[320] = z[27]                         toeplitz.py:56
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x630, 16);
+  AMX(8, x8); //   641 extrh y[384] = z[35]                         toeplitz.py:56
+  ADD(x16, x5, 128);
+  ADD(x16, x16, 16384000);
+  AMX(18, x16); //   657 vecint z[31] += x[48] + y[352]               toeplitz.py:68
+  ADD(x12, x5, 64);
+  ADD(x12, x12, 8454144);
+  AMX(18, x12); //   656 vecint z[23] += x[496] + y[288]              toeplitz.py:68
+  MOVK(x7, 0x4700, 48);
+  AMX(0, x7); //   630 ldx x7,x0, [scratch+5760]                    pieces.py:51
+  MOVZ(x13, 0xc9c2, 0);
+  MOVK(x13, 0x7, 16);
+  AMX(14, x13); //   642 mac16 z[0::2] += x[498] (*) y[450]           toeplitz.py:42
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x7b0, 16);
+  AMX(8, x11); //   646 extrh y[64] = z[59]                          toeplitz.py:56
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x710, 16);
+  AMX(8, x15); //   647 extrh x[192] = z[49]                         toeplitz.py:56
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x430, 16);
+  AMX(8, x14); //   648 extrh y[128] = z[3]                          toeplitz.py:56
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x410, 16);
+  AMX(8, x9); //   649 extrh x[320] = z[1]                          toeplitz.py:56
+  ADD(x10, x5, -64);
+  ADD(x10, x10, -8454144);
+  AMX(18, x10); //   665 vecint z[7] += x[368] + y[160]               toeplitz.py:68
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x450, 16);
+  AMX(8, x5); //   650 extrh y[192] = z[5]                          toeplitz.py:56
+  ADD(x6, x4, 0);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //   640 ldx x5, [constants]                          ntru.py:71
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //   647 ldy y2, [constants]                          ntru.py:71
+  MOVK(x10, 0xc060, 0);
+  MOVK(x10, 0x3f4, 16);
+  AMX(18, x10); //   662 vecint z[63] += x[304] + y[96]               toeplitz.py:68
+  MOVK(x14, 0x7d0, 16);
+  AMX(8, x14); //   651 extrh y[128] = z[61]                         toeplitz.py:56
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x4d0, 16);
+  AMX(8, x8); //   652 extrh y[256] = z[13]                         toeplitz.py:56
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x690, 16);
+  AMX(8, x16); //   653 extrh x[128] = z[41]                         toeplitz.py:56
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x730, 16);
+  AMX(8, x12); //   654 extrh y[0] = z[51]                           toeplitz.py:56
+  MOVK(x10, 0xd0, 0);
+  MOVK(x10, 0x70, 16);
+  MOVK(x10, 0x4, 32);
+  AMX(18, x10); //   669 vecint z[7] += 0 + y[208]                    toeplitz.py:69
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //   654 ldy y3, [constants]                          ntru.py:71
+  MOVZ(x7, 0xc020, 0);
+  MOVK(x7, 0x373, 16);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   670 vecint z[55] += x[240] + y[32]               toeplitz.py:68
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x6b0, 16);
+  AMX(8, x13); //   658 extrh y[448] = z[43]                         toeplitz.py:56
+  ADD(x11, x3, 1984);
+  ADD(x11, x11, 4096);
+  AMX(0, x11); //   652 ldx x0, [scratch+6080]                       pieces.py:51
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x750, 16);
+  AMX(8, x15); //   659 extrh y[64] = z[53]                          toeplitz.py:56
+  MOVK(x7, 0xc1a0, 0);
+  MOVK(x7, 0x271, 16);
+  AMX(18, x7); //   674 vecint z[39] += x[112] + y[416]              toeplitz.py:68
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x5d0, 16);
+  AMX(8, x9); //   660 extrh y[384] = z[29]                         toeplitz.py:56
+  ADD(x5, x7, 64);
+  ADD(x5, x5, 8454144);
+  AMX(18, x5); //   675 vecint z[47] += x[176] + y[480]              toeplitz.py:68
+  ADD(x14, x12, -6291456);
+  AMX(8, x14); //   661 extrh y[0] = z[45]                           toeplitz.py:56
+  MOVK(x10, 0x10, 0);
+  MOVK(x10, 0x2f0, 16);
+  AMX(18, x10); //   679 vecint z[47] += 0 + y[16]                    toeplitz.py:69
+  MOVK(x16, 0x480, 16);
+  AMX(8, x16); //   663 extrh x[128] = z[8]                          toeplitz.py:56
+  MOVK(x10, 0x90, 0);
+  MOVK(x10, 0x3f0, 16);
+  AMX(18, x10); //   667 vecint z[63] += 0 + y[144]                   toeplitz.py:69
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x400, 16);
+  AMX(8, x8); //   664 extrh x[64] = z[0]                           toeplitz.py:56
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x500, 16);
+  AMX(8, x12); //   666 extrh x[192] = z[16]                         toeplitz.py:56
+  ADD(x6, x10, -64);
+  ADD(x6, x6, -8388608);
+  AMX(18, x6); //   676 vecint z[55] += 0 + y[80]                    toeplitz.py:69
+  MOVK(x15, 0x4a0, 16);
+  AMX(8, x15); //   668 extrh y[64] = z[10]                          toeplitz.py:56
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x600, 16);
+  AMX(8, x13); //   671 extrh x[320] = z[32]                         toeplitz.py:56
+  MOVZ(x11, 0x1480, 0);
   MOVK(x11, 0x520, 16);
-  AMX(8, x11); //  2060 extrh y[256] = z[18]                         toeplitz.py:56
-  MOVZ(x16, 0x371, 16);
+  AMX(8, x11); //   672 extrh y[128] = z[18]                         toeplitz.py:56
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x700, 16);
+  AMX(8, x7); //   673 extrh x[448] = z[48]                         toeplitz.py:56
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x5a0, 16);
+  AMX(8, x9); //   677 extrh y[192] = z[26]                         toeplitz.py:56
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x650, 16);
+  AMX(8, x5); //   678 extrh y[448] = z[37]                         toeplitz.py:56
+  MOVK(x10, 0x1d0, 0);
+  MOVK(x10, 0x270, 16);
+  AMX(18, x10); //   694 vecint z[39] += 0 + y[464]                   toeplitz.py:69
+  MOVK(x14, 0x420, 16);
+  AMX(8, x14); //   680 extrh y[0] = z[2]                            toeplitz.py:56
+  ADD(x16, x3, 2880);
+  ADD(x16, x16, 4096);
+  MOVK(x16, 0x2700, 48);
+  AMX(5, x16); //   704 stz z39, [scratch+6976]                      pieces.py:50
+  MOVZ(x8, 0xc020, 0);
+  MOVK(x8, 0x61, 16);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //   696 vecint z[6] += x[112] + y[32]                toeplitz.py:68
+  ADD(x12, x16, 192);
+  MOVK(x12, 0x3f00, 48);
+  AMX(5, x12); //   681 stz z63, [scratch+7168]                      pieces.py:50
+  ADD(x6, x16, 128);
+  MOVK(x6, 0x3700, 48);
+  AMX(5, x6); //   686 stz z55, [scratch+7104]                      pieces.py:50
+  ADD(x15, x16, -256);
+  MOVK(x15, 0x700, 48);
+  AMX(5, x15); //   682 stz z7, [scratch+6720]                       pieces.py:50
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x580, 16);
+  AMX(8, x13); //   683 extrh x[256] = z[24]                         toeplitz.py:56
+  ADD(x11, x10, -64);
+  ADD(x11, x11, -8388608);
+  AMX(18, x11); //   695 vecint z[31] += 0 + y[400]                   toeplitz.py:69
+  ADD(x7, x16, 64);
+  MOVK(x7, 0x2f00, 48);
+  AMX(5, x7); //   689 stz z47, [scratch+7040]                      pieces.py:50
+  ADD(x9, x3, 302);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   678 ldy y7, [scratch+302]                        matrices.py:25
+  ADD(x5, x4, 0);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //   680 ldx x1, [constants]                          ntru.py:71
+  MOVZ(x10, 0x1540, 0);
+  MOVK(x10, 0x550, 16);
+  AMX(8, x10); //   684 extrh y[320] = z[21]                         toeplitz.py:56
+  MOVK(x11, 0x110, 0);
+  MOVK(x11, 0xf0, 16);
+  AMX(18, x11); //   700 vecint z[15] += 0 + y[272]                   toeplitz.py:69
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x620, 16);
+  AMX(8, x14); //   685 extrh y[256] = z[34]                         toeplitz.py:56
+  ADD(x16, x16, -192);
+  MOVK(x16, 0xf00, 48);
+  AMX(5, x16); //   710 stz z15, [scratch+6784]                      pieces.py:50
+  ADD(x8, x11, 64);
+  ADD(x8, x8, 8388608);
+  AMX(18, x8); //   701 vecint z[23] += 0 + y[336]                   toeplitz.py:69
+  MOVK(x10, 0x6a0, 16);
+  AMX(8, x10); //   687 extrh y[320] = z[42]                         toeplitz.py:56
+  ADD(x12, x6, -256);
+  MOVK(x12, 0x1700, 48);
+  AMX(5, x12); //   711 stz z23, [scratch+6848]                      pieces.py:50
+  MOVZ(x6, 0xc0e0, 0);
+  MOVK(x6, 0x1e4, 16);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //   702 vecint z[30] += x[304] + y[224]              toeplitz.py:68
+  ADD(x15, x6, -64);
+  ADD(x15, x15, -8454144);
+  AMX(18, x15); //   699 vecint z[22] += x[240] + y[160]              toeplitz.py:68
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x680, 16);
+  AMX(8, x13); //   688 extrh x[384] = z[40]                         toeplitz.py:56
+  ADD(x7, x6, 64);
+  ADD(x7, x7, 8454144);
+  AMX(18, x7); //   705 vecint z[38] += x[368] + y[288]              toeplitz.py:68
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x5c0, 16);
+  AMX(8, x9); //   690 extrh x[320] = z[28]                         toeplitz.py:56
+  ADD(x5, x3, 3632);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //   690 ldy y4, [scratch+3632]                       matrices.py:25
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x540, 16);
+  AMX(8, x11); //   691 extrh x[256] = z[20]                         toeplitz.py:56
+  ADD(x14, x5, 576);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //   692 ldy y3, [scratch+4208]                       matrices.py:25
+  MOVK(x6, 0xc060, 0);
+  MOVK(x6, 0xe2, 16);
+  AMX(18, x6); //   692 vecint z[14] += x[176] + y[96]               toeplitz.py:68
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x4c0, 16);
+  AMX(8, x16); //   693 extrh x[192] = z[12]                         toeplitz.py:56
+  ADD(x8, x3, 302);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //   694 ldy y2, [scratch+302]                        matrices.py:25
+  ADD(x10, x3, 238);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //   696 ldy y6, [scratch+238]                        matrices.py:25
+  ADD(x12, x5, 3280);
+  MOVK(x12, 0x1f00, 48);
+  AMX(5, x12); //   706 stz z31, [scratch+6912]                      pieces.py:50
+  MOVZ(x15, 0x1b2, 0);
+  MOVK(x15, 0x810, 16);
+  AMX(14, x15); //   716 mac16 z[1::2] = x[0] (*) y[434]              toeplitz.py:42
+  MOVZ(x13, 0x1580, 0);
+  MOVK(x13, 0x720, 16);
+  AMX(8, x13); //   697 extrh y[384] = z[50]                         toeplitz.py:56
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x780, 16);
+  AMX(8, x7); //   698 extrh x[0] = z[56]                           toeplitz.py:56
+  MOVK(x6, 0xc160, 0);
+  MOVK(x6, 0x2e6, 16);
+  AMX(18, x6); //   713 vecint z[46] += x[432] + y[352]              toeplitz.py:68
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x7a0, 16);
+  AMX(8, x9); //   703 extrh y[448] = z[58]                         toeplitz.py:56
+  ADD(x5, x6, 64);
+  ADD(x5, x5, 8454144);
+  AMX(18, x5); //   720 vecint z[54] += x[496] + y[416]              toeplitz.py:68
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x640, 16);
+  AMX(8, x11); //   707 extrh x[384] = z[36]                         toeplitz.py:56
+  ADD(x14, x3, 3056);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //   701 ldy y5, [scratch+3056]                       matrices.py:25
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x6c0, 16);
+  AMX(8, x16); //   708 extrh x[448] = z[44]                         toeplitz.py:56
+  ADD(x8, x10, 2242);
+  AMX(1, x8); //   703 ldy y6, [scratch+2480]                       matrices.py:25
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x440, 16);
+  AMX(8, x10); //   709 extrh x[128] = z[4]                          toeplitz.py:56
+  AMX(1, x4); //   705 ldy y0, [constants]                          ntru.py:71
+  ADD(x12, x6, 128);
+  ADD(x12, x12, 16384000);
+  AMX(18, x12); //   721 vecint z[62] += x[48] + y[480]               toeplitz.py:68
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x7c0, 16);
+  AMX(8, x15); //   712 extrh x[64] = z[60]                          toeplitz.py:56
+  ADD(x13, x3, 1904);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //   706 ldy y7, [scratch+1904]                       matrices.py:25
+  ADD(x7, x7, -4194304);
+  AMX(8, x7); //   714 extrh x[0] = z[52]                           toeplitz.py:56
+  ADD(x6, x3, 238);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //   708 ldy y1, [scratch+238]                        matrices.py:25
+  MOVK(x5, 0x4000, 0);
+  MOVK(x5, 0x62, 16);
+  MOVK(x5, 0x5, 32);
+  AMX(18, x5); //   725 vecint z[6] += x[144] + 0                    toeplitz.py:69
+  ADD(x9, x4, 0);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //   712 ldx x2, [constants]                          ntru.py:71
+  ADD(x11, x5, 8454144);
+  AMX(18, x11); //   715 vecint z[14] += x[208] + 0                   toeplitz.py:69
+  MOVK(x5, 0x164, 16);
+  AMX(18, x5); //   722 vecint z[22] += x[272] + 0                   toeplitz.py:69
+  ADD(x14, x14, 3088);
+  MOVK(x14, 0x4300, 48);
+  AMX(0, x14); //   710 ldx x3,x4, [scratch+6144]                    pieces.py:51
+  ADD(x16, x5, 8454144);
+  AMX(18, x16); //   723 vecint z[30] += x[336] + 0                   toeplitz.py:69
+  MOVK(x5, 0x266, 16);
+  AMX(18, x5); //   724 vecint z[38] += x[400] + 0                   toeplitz.py:69
+  ADD(x8, x2, 1280);
+  MOVK(x8, 0x4500, 48);
+  AMX(0, x8); //   713 ldx x5,x6, [b+1280]                          pieces.py:86
+  ADD(x10, x14, 1216);
+  MOVK(x10, 0x600, 48);
+  AMX(5, x10); //   735 stz z6, [scratch+7360]                       pieces.py:50
+  MOVK(x11, 0x2e7, 16);
+  AMX(18, x11); //   731 vecint z[46] += x[464] + 0                   toeplitz.py:69
+  ADD(x12, x14, 1280);
+  MOVK(x12, 0xe00, 48);
+  AMX(5, x12); //   726 stz z14, [scratch+7424]                      pieces.py:50
+  ADD(x15, x5, 16384000);
+  AMX(18, x15); //   732 vecint z[54] += x[16] + 0                    toeplitz.py:69
+  ADD(x13, x14, 128);
+  MOVK(x13, 0x4700, 48);
+  AMX(0, x13); //   715 ldx x7,x0, [scratch+6272]                    pieces.py:51
+  ADD(x7, x14, 1344);
+  MOVK(x7, 0x1600, 48);
+  AMX(5, x7); //   733 stz z22, [scratch+7488]                      pieces.py:50
+  MOVK(x5, 0x3e1, 16);
+  AMX(18, x5); //   734 vecint z[62] += x[80] + 0                    toeplitz.py:69
+  ADD(x6, x6, 2066);
+  ADD(x6, x6, 4096);
+  AMX(0, x6); //   717 ldx x1, [scratch+6400]                       pieces.py:51
+  ADD(x9, x6, 1152);
+  MOVK(x9, 0x1e00, 48);
+  AMX(5, x9); //   736 stz z30, [scratch+7552]                      pieces.py:50
+  MOVZ(x14, 0x6a, 0);
+  MOVK(x14, 0x13, 16);
+  AMX(14, x14); //   727 mac16 z[1::2] += x[192] (*) y[106]           toeplitz.py:42
+  ADD(x16, x6, 1216);
+  MOVK(x16, 0x2600, 48);
+  AMX(5, x16); //   737 stz z38, [scratch+7616]                      pieces.py:50
+  ADD(x8, x6, 1280);
+  MOVK(x8, 0x2e00, 48);
+  AMX(5, x8); //   742 stz z46, [scratch+7680]                      pieces.py:50
+  ADD(x10, x6, 1344);
+  MOVK(x10, 0x3600, 48);
+  AMX(5, x10); //   743 stz z54, [scratch+7744]                      pieces.py:50
+  MOVZ(x11, 0x62, 0);
+  MOVK(x11, 0x14, 16);
+  AMX(14, x11); //   738 mac16 z[1::2] += x[256] (*) y[98]            toeplitz.py:42
+  ADD(x12, x6, 1408);
+  MOVK(x12, 0x3e00, 48);
+  AMX(5, x12); //   744 stz z62, [scratch+7808]                      pieces.py:50
+  MOVZ(x15, 0x3800, 16);
+  AMX(14, x15); //   749 mac16 z[0::2] = 0 (*) 0                      toeplitz.py:47
+  MOVZ(x13, 0xc8c0, 0);
+  MOVK(x13, 0x5, 16);
+  MOVK(x13, 0x9000, 32);
+  AMX(14, x13); //   753 mac16 z[0::2] += x[370]{:8} (*) y[192]       toeplitz.py:47
+  ADD(x7, x3, 1390);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //   732 ldy y3, [scratch+1390]                       matrices.py:25
+  MOVZ(x5, 0x5a, 0);
+  MOVK(x5, 0x17, 16);
+  AMX(14, x5); //   745 mac16 z[1::2] += x[448] (*) y[90]            toeplitz.py:42
+  ADD(x6, x13, 2112);
+  AMX(14, x6); //   757 mac16 z[0::2] += x[372]{:8} (*) y[256]       toeplitz.py:47
+  ADD(x9, x3, 1454);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //   734 ldy y4, [scratch+1454]                       matrices.py:25
+  MOVZ(x14, 0x52, 0);
+  MOVK(x14, 0x10, 16);
+  AMX(14, x14); //   761 mac16 z[1::2] += x[0] (*) y[82]              toeplitz.py:42
+  ADD(x16, x3, 2368);
+  ADD(x16, x16, 4096);
+  AMX(0, x16); //   736 ldx x0, [scratch+6464]                       pieces.py:51
+  MOVK(x13, 0xd940, 0);
+  AMX(14, x13); //   765 mac16 z[0::2] += x[374]{:8} (*) y[320]       toeplitz.py:47
+  ADD(x8, x3, 1966);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //   737 ldy y5, [scratch+1966]                       matrices.py:25
+  MOVZ(x10, 0x4a, 0);
+  MOVK(x10, 0x11, 16);
+  AMX(14, x10); //   769 mac16 z[1::2] += x[64] (*) y[74]             toeplitz.py:42
+  ADD(x11, x8, 4050);
+  MOVK(x11, 0x4100, 48);
+  AMX(0, x11); //   739 ldx x1,x2, [scratch+6016]                    pieces.py:51
+  MOVK(x6, 0xe180, 0);
+  AMX(14, x6); //   773 mac16 z[0::2] += x[376]{:8} (*) y[384]       toeplitz.py:47
+  ADD(x12, x3, 2030);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //   741 ldy y6, [scratch+2030]                       matrices.py:25
+  ADD(x15, x14, -16);
+  AMX(14, x15); //   777 mac16 z[1::2] += x[0] (*) y[66]              toeplitz.py:42
+  ADD(x7, x3, 814);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //   743 ldy y1, [scratch+814]                        matrices.py:25
+  ADD(x5, x3, 878);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //   745 ldy y2, [scratch+878]                        matrices.py:25
+  MOVK(x13, 0xe9c0, 0);
+  AMX(14, x13); //   781 mac16 z[0::2] += x[378]{:8} (*) y[448]       toeplitz.py:47
+  ADD(x9, x16, -320);
+  MOVK(x9, 0x4500, 48);
+  AMX(0, x9); //   747 ldx x5,x6, [scratch+6144]                    pieces.py:51
+  ADD(x14, x16, -128);
+  AMX(0, x14); //   749 ldx x0, [scratch+6336]                       pieces.py:51
+  MOVK(x10, 0xf872, 0);
+  AMX(14, x10); //   785 mac16 z[1::2] += x[126] (*) y[114]           toeplitz.py:42
+  MOVZ(x16, 0xf86a, 0);
+  MOVK(x16, 0x12, 16);
+  AMX(14, x16); //   789 mac16 z[1::2] += x[190] (*) y[106]           toeplitz.py:42
+  ADD(x8, x11, 384);
+  AMX(0, x8); //   750 ldx x1,x2, [scratch+6400]                    pieces.py:51
+  MOVZ(x11, 0xf862, 0);
+  MOVK(x11, 0x13, 16);
+  AMX(14, x11); //   793 mac16 z[1::2] += x[254] (*) y[98]            toeplitz.py:42
+  ADD(x6, x12, 3986);
+  MOVK(x6, 0x4300, 48);
+  AMX(0, x6); //   752 ldx x3,x4, [scratch+6016]                    pieces.py:51
+  MOVZ(x12, 0xf85a, 0);
+  MOVK(x12, 0x16, 16);
+  AMX(14, x12); //   797 mac16 z[1::2] += x[446] (*) y[90]            toeplitz.py:42
+  MOVZ(x15, 0xf852, 0);
+  MOVK(x15, 0x17, 16);
+  AMX(14, x15); //   801 mac16 z[1::2] += x[510] (*) y[82]            toeplitz.py:42
+  MOVZ(x7, 0xf84a, 0);
+  MOVK(x7, 0x10, 16);
+  AMX(14, x7); //   805 mac16 z[1::2] += x[62] (*) y[74]             toeplitz.py:42
+  ADD(x5, x10, -48);
+  AMX(14, x5); //   809 mac16 z[1::2] += x[126] (*) y[66]            toeplitz.py:42
+  ADD(x13, x3, 2542);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //   762 ldy y1, [scratch+2542]                       matrices.py:25
+  ADD(x9, x3, 2606);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //   764 ldy y2, [scratch+2606]                       matrices.py:25
+  ADD(x14, x11, -1904);
+  AMX(14, x14); //   813 mac16 z[1::2] += x[252] (*) y[242]           toeplitz.py:42
+  MOVZ(x10, 0xf0ea, 0);
+  MOVK(x10, 0x14, 16);
+  AMX(14, x10); //   817 mac16 z[1::2] += x[316] (*) y[234]           toeplitz.py:42
+  MOVZ(x16, 0xf0e2, 0);
+  MOVK(x16, 0x15, 16);
+  AMX(14, x16); //   821 mac16 z[1::2] += x[380] (*) y[226]           toeplitz.py:42
+  ADD(x8, x12, -1920);
+  AMX(14, x8); //   825 mac16 z[1::2] += x[444] (*) y[218]           toeplitz.py:42
+  ADD(x11, x15, -1920);
+  AMX(14, x11); //   829 mac16 z[1::2] += x[508] (*) y[210]           toeplitz.py:42
+  ADD(x6, x7, -1920);
+  AMX(14, x6); //   833 mac16 z[1::2] += x[60] (*) y[202]            toeplitz.py:42
+  ADD(x12, x5, -1920);
+  AMX(14, x12); //   837 mac16 z[1::2] += x[124] (*) y[194]           toeplitz.py:42
+  ADD(x15, x3, 3118);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //   790 ldy y3, [scratch+3118]                       matrices.py:25
+  ADD(x7, x3, 3182);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //   792 ldy y4, [scratch+3182]                       matrices.py:25
+  ADD(x5, x14, -1920);
+  AMX(14, x5); //   841 mac16 z[1::2] += x[250] (*) y[370]           toeplitz.py:42
+  ADD(x13, x10, -1920);
+  AMX(14, x13); //   845 mac16 z[1::2] += x[314] (*) y[362]           toeplitz.py:42
+  ADD(x9, x16, -1920);
+  AMX(14, x9); //   849 mac16 z[1::2] += x[378] (*) y[354]           toeplitz.py:42
+  ADD(x14, x8, -1920);
+  AMX(14, x14); //   853 mac16 z[1::2] += x[442] (*) y[346]           toeplitz.py:42
+  ADD(x10, x11, -1920);
+  AMX(14, x10); //   857 mac16 z[1::2] += x[506] (*) y[338]           toeplitz.py:42
+  ADD(x16, x6, -1920);
+  AMX(14, x16); //   861 mac16 z[1::2] += x[58] (*) y[330]            toeplitz.py:42
+  ADD(x8, x12, -1920);
+  AMX(14, x8); //   865 mac16 z[1::2] += x[122] (*) y[322]           toeplitz.py:42
+  ADD(x11, x3, 3694);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //   818 ldy y5, [scratch+3694]                       matrices.py:25
+  ADD(x6, x3, 3758);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //   820 ldy y6, [scratch+3758]                       matrices.py:25
+  ADD(x12, x5, -2304);
+  AMX(14, x12); //   869 mac16 z[1::2] += x[248] (*) y[114]           toeplitz.py:42
+  ADD(x15, x13, -2304);
+  AMX(14, x15); //   873 mac16 z[1::2] += x[312] (*) y[106]           toeplitz.py:42
+  ADD(x7, x9, -2304);
+  AMX(14, x7); //   877 mac16 z[1::2] += x[376] (*) y[98]            toeplitz.py:42
+  ADD(x5, x14, -2304);
+  AMX(14, x5); //   881 mac16 z[1::2] += x[440] (*) y[90]            toeplitz.py:42
+  ADD(x13, x10, -2304);
+  AMX(14, x13); //   885 mac16 z[1::2] += x[504] (*) y[82]            toeplitz.py:42
+  ADD(x9, x16, -2304);
+  AMX(14, x9); //   889 mac16 z[1::2] += x[56] (*) y[74]             toeplitz.py:42
+  ADD(x14, x8, -2304);
+  AMX(14, x14); //   893 mac16 z[1::2] += x[120] (*) y[66]            toeplitz.py:42
+  ADD(x10, x6, 512);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //   846 ldy y1, [scratch+4270]                       matrices.py:25
+  ADD(x16, x6, 576);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //   848 ldy y2, [scratch+4334]                       matrices.py:25
+  ADD(x8, x12, -1920);
+  AMX(14, x8); //   897 mac16 z[1::2] += x[246] (*) y[242]           toeplitz.py:42
+  ADD(x11, x15, -1920);
+  AMX(14, x11); //   901 mac16 z[1::2] += x[310] (*) y[234]           toeplitz.py:42
+  ADD(x6, x7, -1920);
+  AMX(14, x6); //   905 mac16 z[1::2] += x[374] (*) y[226]           toeplitz.py:42
+  ADD(x12, x5, -1920);
+  AMX(14, x12); //   909 mac16 z[1::2] += x[438] (*) y[218]           toeplitz.py:42
+  ADD(x15, x13, -1920);
+  AMX(14, x15); //   913 mac16 z[1::2] += x[502] (*) y[210]           toeplitz.py:42
+  ADD(x7, x9, -1920);
+  AMX(14, x7); //   917 mac16 z[1::2] += x[54] (*) y[202]            toeplitz.py:42
+  ADD(x5, x14, -1920);
+  AMX(14, x5); //   921 mac16 z[1::2] += x[118] (*) y[194]           toeplitz.py:42
+  ADD(x13, x8, -1920);
+  AMX(14, x13); //   925 mac16 z[1::2] += x[244] (*) y[370]           toeplitz.py:42
+  ADD(x9, x11, -1920);
+  AMX(14, x9); //   929 mac16 z[1::2] += x[308] (*) y[362]           toeplitz.py:42
+  ADD(x14, x6, -1920);
+  AMX(14, x14); //   933 mac16 z[1::2] += x[372] (*) y[354]           toeplitz.py:42
+  ADD(x10, x12, -1920);
+  AMX(14, x10); //   937 mac16 z[1::2] += x[436] (*) y[346]           toeplitz.py:42
+  ADD(x16, x15, -1920);
+  AMX(14, x16); //   941 mac16 z[1::2] += x[500] (*) y[338]           toeplitz.py:42
+  ADD(x8, x7, -1920);
+  AMX(14, x8); //   945 mac16 z[1::2] += x[52] (*) y[330]            toeplitz.py:42
+  ADD(x11, x5, -1920);
+  AMX(14, x11); //   949 mac16 z[1::2] += x[116] (*) y[322]           toeplitz.py:42
+  ADD(x6, x13, -2304);
+  AMX(14, x6); //   953 mac16 z[1::2] += x[242] (*) y[114]           toeplitz.py:42
+  ADD(x12, x9, -2304);
+  AMX(14, x12); //   957 mac16 z[1::2] += x[306] (*) y[106]           toeplitz.py:42
+  ADD(x15, x14, -2304);
+  AMX(14, x15); //   961 mac16 z[1::2] += x[370] (*) y[98]            toeplitz.py:42
+  ADD(x7, x10, -2304);
+  AMX(14, x7); //   965 mac16 z[1::2] += x[434] (*) y[90]            toeplitz.py:42
+  ADD(x5, x16, -2304);
+  AMX(14, x5); //   969 mac16 z[1::2] += x[498] (*) y[82]            toeplitz.py:42
+  ADD(x13, x8, -2304);
+  AMX(14, x13); //   973 mac16 z[1::2] += x[50] (*) y[74]             toeplitz.py:42
+  ADD(x9, x11, -2304);
+  AMX(14, x9); //   977 mac16 z[1::2] += x[114] (*) y[66]            toeplitz.py:42
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x410, 16);
+  AMX(8, x14); //   987 extrh x[448] = z[1]                          toeplitz.py:56
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x490, 16);
+  AMX(8, x10); //   988 extrh x[0] = z[9]                            toeplitz.py:56
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x430, 16);
+  AMX(8, x16); //   989 extrh y[192] = z[3]                          toeplitz.py:56
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x4b0, 16);
+  AMX(8, x8); //   990 extrh y[256] = z[11]                         toeplitz.py:56
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x510, 16);
+  AMX(8, x11); //   991 extrh x[64] = z[17]                          toeplitz.py:56
+  MOVZ(x6, 0x1540, 0);
+  MOVK(x6, 0x530, 16);
+  AMX(8, x6); //   992 extrh y[320] = z[19]                         toeplitz.py:56
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x590, 16);
+  AMX(8, x12); //   993 extrh x[128] = z[25]                         toeplitz.py:56
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x5b0, 16);
+  AMX(8, x15); //   994 extrh y[384] = z[27]                         toeplitz.py:56
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x610, 16);
+  AMX(8, x7); //   995 extrh x[192] = z[33]                         toeplitz.py:56
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x630, 16);
+  AMX(8, x5); //   996 extrh y[448] = z[35]                         toeplitz.py:56
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x690, 16);
+  AMX(8, x13); //   997 extrh x[256] = z[41]                         toeplitz.py:56
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x6b0, 16);
+  AMX(8, x9); //   998 extrh y[0] = z[43]                           toeplitz.py:56
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x710, 16);
+  AMX(8, x14); //   999 extrh x[320] = z[49]                         toeplitz.py:56
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x730, 16);
+  AMX(8, x10); //  1000 extrh y[64] = z[51]                          toeplitz.py:56
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x790, 16);
+  AMX(8, x16); //  1001 extrh x[384] = z[57]                         toeplitz.py:56
+  ADD(x8, x3, 310);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //   990 ldy y2, [scratch+310]                        matrices.py:25
+  MOVZ(x11, 0xc1a0, 0);
+  MOVK(x11, 0x1f2, 16);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  1012 vecint z[31] += x[176] + y[416]              toeplitz.py:68
+  ADD(x6, x11, 64);
+  ADD(x6, x6, 8454144);
+  AMX(18, x6); //  1014 vecint z[39] += x[240] + y[480]              toeplitz.py:68
+  ADD(x12, x3, 318);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //   992 ldx x3, [scratch+318]                        matrices.py:25
+  MOVK(x11, 0xc0e0, 0);
+  MOVK(x11, 0x77, 16);
+  AMX(18, x11); //  1006 vecint z[7] += x[496] + y[224]               toeplitz.py:68
+  ADD(x15, x3, 198);
+  MOVK(x15, 0x1100, 48);
+  AMX(4, x15); //  1002 ldz z17, [scratch+198]                       matrices.py:25
+  MOVK(x6, 0xc120, 0);
+  MOVK(x6, 0xf0, 16);
+  AMX(18, x6); //  1008 vecint z[15] += x[48] + y[288]               toeplitz.py:68
+  ADD(x7, x3, 1918);
+  AMX(0, x7); //   995 ldx x0, [scratch+1918]                       matrices.py:25
+  ADD(x5, x3, 1862);
+  MOVK(x5, 0x2b00, 48);
+  AMX(4, x5); //  1003 ldz z43, [scratch+1862]                      matrices.py:25
+  ADD(x13, x3, 1974);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //   997 ldy y4, [scratch+1974]                       matrices.py:25
+  ADD(x9, x4, 0);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //   999 ldx x7, [constants]                          ntru.py:71
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //  1006 ldy y3, [constants]                          ntru.py:71
+  MOVK(x11, 0x100, 0);
+  MOVK(x11, 0x2b0, 16);
+  AMX(18, x11); //  1004 vecint z[43] += x[0] + y[256]                matrices.py:41
+  ADD(x14, x3, 1342);
+  AMX(0, x14); //  1000 ldx x0, [scratch+1342]                       matrices.py:25
+  ADD(x10, x6, 64);
+  ADD(x10, x10, 8454144);
+  AMX(18, x10); //  1010 vecint z[23] += x[112] + y[352]              toeplitz.py:68
+  ADD(x16, x3, 134);
+  MOVK(x16, 0x900, 48);
+  AMX(4, x16); //  1005 ldz z9, [scratch+134]                        matrices.py:25
+  ADD(x8, x3, 774);
+  MOVK(x8, 0x3100, 48);
+  AMX(4, x8); //  1007 ldz z49, [scratch+774]                       matrices.py:25
+  ADD(x12, x3, 3062);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //  1002 ldy y5, [scratch+3062]                       matrices.py:25
+  ADD(x15, x3, 1526);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //  1004 ldy y6, [scratch+1526]                       matrices.py:25
+  ADD(x6, x3, 1222);
+  MOVK(x6, 0x300, 48);
+  AMX(4, x6); //  1009 ldz z3, [scratch+1222]                       matrices.py:25
+  ADD(x7, x11, 3872);
+  ADD(x7, x7, 4501504);
+  AMX(18, x7); //  1016 vecint z[47] += x[304] + y[32]               toeplitz.py:68
+  ADD(x5, x3, 254);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //  1007 ldx x1, [scratch+254]                        matrices.py:25
+  MOVK(x11, 0x80, 0);
+  MOVK(x11, 0x111, 16);
+  AMX(18, x11); //  1015 vecint z[17] += x[64] + y[128]               matrices.py:41
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x7b0, 16);
+  AMX(8, x13); //  1011 extrh y[128] = z[59]                         toeplitz.py:56
+  ADD(x9, x7, 64);
+  ADD(x9, x9, 8454144);
+  AMX(18, x9); //  1027 vecint z[55] += x[368] + y[96]               toeplitz.py:68
+  ADD(x14, x5, 448);
+  AMX(0, x14); //  1009 ldx x1, [scratch+702]                        matrices.py:25
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x7d0, 16);
+  AMX(8, x10); //  1013 extrh x[320] = z[61]                         toeplitz.py:56
+  MOVK(x7, 0xc0a0, 0);
+  MOVK(x7, 0x3f6, 16);
+  AMX(18, x7); //  1028 vecint z[63] += x[432] + y[160]              toeplitz.py:68
+  ADD(x16, x3, 190);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //  1011 ldx x7, [scratch+190]                        matrices.py:25
+  ADD(x8, x6, -976);
+  AMX(1, x8); //  1013 ldy y3, [scratch+246]                        matrices.py:25
+  ADD(x12, x3, 710);
+  MOVK(x12, 0x2900, 48);
+  AMX(4, x12); //  1017 ldz z41, [scratch+710]                       matrices.py:25
+  ADD(x15, x3, 262);
+  MOVK(x15, 0x1900, 48);
+  AMX(4, x15); //  1018 ldz z25, [scratch+262]                       matrices.py:25
+  ADD(x6, x3, 1414);
+  MOVK(x6, 0x1b00, 48);
+  AMX(4, x6); //  1019 ldz z27, [scratch+1414]                      matrices.py:25
+  ADD(x5, x3, 646);
+  MOVK(x5, 0x2100, 48);
+  AMX(4, x5); //  1020 ldz z33, [scratch+646]                       matrices.py:25
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x750, 16);
+  AMX(8, x11); //  1021 extrh x[256] = z[53]                         toeplitz.py:56
+  MOVK(x7, 0xc0, 0);
+  MOVK(x7, 0x97, 16);
+  AMX(18, x7); //  1022 vecint z[9] += x[448] + y[192]               matrices.py:41
+  ADD(x13, x3, 448);
+  ADD(x13, x13, 8192);
+  MOVK(x13, 0x900, 48);
+  AMX(5, x13); //  1032 stz z9, [scratch+8640]                       matrices.py:51
+  MOVK(x9, 0x4000, 0);
+  MOVK(x9, 0x374, 16);
+  MOVK(x9, 0x5, 32);
+  AMX(18, x9); //  1037 vecint z[55] += x[272] + 0                   toeplitz.py:69
+  ADD(x14, x14, -328);
+  AMX(1, x14); //  1015 ldy y1, [scratch+374]                        matrices.py:25
+  ADD(x10, x7, 3968);
+  ADD(x10, x10, 16510976);
+  AMX(18, x10); //  1023 vecint z[25] += x[192] + y[64]               matrices.py:41
+  ADD(x16, x3, 1334);
+  AMX(1, x16); //  1017 ldy y0, [scratch+1334]                       matrices.py:25
+  ADD(x8, x3, 838);
+  MOVK(x8, 0x3900, 48);
+  AMX(4, x8); //  1024 ldz z57, [scratch+838]                       matrices.py:25
+  ADD(x12, x4, 0);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //  1019 ldx x6, [constants]                          ntru.py:71
+  ADD(x15, x9, 8454144);
+  AMX(18, x15); //  1033 vecint z[63] += x[336] + 0                   toeplitz.py:69
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x6d0, 16);
+  AMX(8, x6); //  1025 extrh x[192] = z[45]                         toeplitz.py:56
+  ADD(x5, x9, -8454144);
+  AMX(18, x5); //  1041 vecint z[47] += x[208] + 0                   toeplitz.py:69
+  ADD(x11, x13, -320);
+  MOVK(x11, 0x2f00, 48);
+  AMX(5, x11); //  1051 stz z47, [scratch+8320]                      pieces.py:50
+  ADD(x7, x13, -192);
+  MOVK(x7, 0x3f00, 48);
+  AMX(5, x7); //  1043 stz z63, [scratch+8448]                      pieces.py:50
+  ADD(x13, x3, 1398);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //  1022 ldy y2, [scratch+1398]                       matrices.py:25
+  ADD(x9, x3, 830);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //  1024 ldx x6, [scratch+830]                        matrices.py:25
+  ADD(x14, x3, 886);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //  1026 ldy y3, [scratch+886]                        matrices.py:25
+  MOVK(x10, 0xc0, 0);
+  MOVK(x10, 0x316, 16);
+  AMX(18, x10); //  1034 vecint z[49] += x[384] + y[192]              matrices.py:41
+  ADD(x16, x3, 3766);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //  1028 ldy y1, [scratch+3766]                       matrices.py:25
+  ADD(x8, x7, 256);
+  MOVK(x8, 0x1100, 48);
+  AMX(5, x8); //  1026 stz z17, [scratch+8704]                      matrices.py:51
+  ADD(x12, x3, 1286);
+  MOVK(x12, 0xb00, 48);
+  AMX(4, x12); //  1029 ldz z11, [scratch+1286]                      matrices.py:25
+  ADD(x15, x9, 3512);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //  1030 ldy y7, [scratch+4342]                       matrices.py:25
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x650, 16);
+  AMX(8, x6); //  1030 extrh x[128] = z[37]                         toeplitz.py:56
+  ADD(x5, x3, 3078);
+  MOVK(x5, 0x3500, 48);
+  AMX(4, x5); //  1031 ldz z53, [scratch+3078]                      matrices.py:25
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x4d0, 16);
+  AMX(8, x11); //  1035 extrh x[448] = z[13]                         toeplitz.py:56
+  MOVK(x10, 0x80, 0);
+  MOVK(x10, 0xb0, 16);
+  AMX(18, x10); //  1036 vecint z[11] += x[0] + y[128]                matrices.py:41
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x550, 16);
+  AMX(8, x7); //  1038 extrh x[0] = z[21]                           toeplitz.py:56
+  ADD(x13, x3, 3830);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //  1032 ldy y4, [scratch+3830]                       matrices.py:25
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x450, 16);
+  AMX(8, x9); //  1039 extrh x[384] = z[5]                          toeplitz.py:56
+  MOVK(x10, 0x4000, 0);
+  MOVK(x10, 0x76, 16);
+  MOVK(x10, 0x5, 32);
+  AMX(18, x10); //  1055 vecint z[7] += x[400] + 0                    toeplitz.py:69
+  ADD(x14, x3, 758);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //  1034 ldy y2, [scratch+758]                        matrices.py:25
+  ADD(x16, x3, 1470);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //  1036 ldx x6, [scratch+1470]                       matrices.py:25
+  ADD(x8, x3, 1278);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //  1038 ldx x5, [scratch+1278]                       matrices.py:25
+  MOVK(x10, 0x272, 16);
+  AMX(18, x10); //  1046 vecint z[39] += x[144] + 0                   toeplitz.py:69
+  MOVK(x10, 0xf7, 16);
+  AMX(18, x10); //  1054 vecint z[15] += x[464] + 0                   toeplitz.py:69
+  ADD(x12, x15, 3722);
+  MOVK(x12, 0xf00, 48);
+  AMX(5, x12); //  1064 stz z15, [scratch+8064]                      pieces.py:50
+  ADD(x15, x3, 3590);
+  MOVK(x15, 0xf00, 48);
+  AMX(4, x15); //  1069 ldz z15, [scratch+3590]                      matrices.py:25
+  MOVZ(x6, 0x80, 0);
+  MOVK(x6, 0x211, 16);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  1042 vecint z[33] += x[64] + y[128]               matrices.py:41
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x5d0, 16);
+  AMX(8, x5); //  1040 extrh x[64] = z[29]                          toeplitz.py:56
+  ADD(x11, x3, 2950);
+  MOVK(x11, 0x2500, 48);
+  AMX(4, x11); //  1044 ldz z37, [scratch+2950]                      matrices.py:25
+  ADD(x7, x10, 16384000);
+  AMX(18, x7); //  1056 vecint z[31] += x[80] + 0                    toeplitz.py:69
+  ADD(x13, x14, 3016);
+  AMX(0, x13); //  1040 ldx x2, [scratch+3774]                       matrices.py:25
+  ADD(x9, x6, -3840);
+  ADD(x9, x9, -5959680);
+  AMX(18, x9); //  1045 vecint z[27] += x[384] + y[384]              matrices.py:41
+  ADD(x14, x16, 1720);
+  AMX(1, x14); //  1042 ldy y6, [scratch+3190]                       matrices.py:25
+  ADD(x16, x3, 3134);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //  1044 ldx x3, [scratch+3134]                       matrices.py:25
+  MOVK(x9, 0x353, 16);
+  AMX(18, x9); //  1052 vecint z[53] += x[192] + y[384]              matrices.py:41
+  ADD(x8, x14, -3008);
+  AMX(1, x8); //  1046 ldy y6, [scratch+182]                        matrices.py:25
+  ADD(x10, x3, 2566);
+  MOVK(x10, 0x1d00, 48);
+  AMX(4, x10); //  1047 ldz z29, [scratch+2566]                      matrices.py:25
+  ADD(x12, x7, -8454144);
+  AMX(18, x12); //  1057 vecint z[23] += x[16] + 0                    toeplitz.py:69
+  ADD(x15, x3, 3646);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //  1048 ldx x7, [scratch+3646]                       matrices.py:25
+  ADD(x6, x3, 3006);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //  1050 ldx x4, [scratch+3006]                       matrices.py:25
+  ADD(x5, x3, 1798);
+  MOVK(x5, 0x2300, 48);
+  AMX(4, x5); //  1048 ldz z35, [scratch+1798]                      matrices.py:25
+  ADD(x11, x3, 192);
+  ADD(x11, x11, 8192);
+  MOVK(x11, 0x3700, 48);
+  AMX(5, x11); //  1049 stz z55, [scratch+8384]                      pieces.py:50
+  ADD(x7, x11, -128);
+  MOVK(x7, 0x2700, 48);
+  AMX(5, x7); //  1058 stz z39, [scratch+8256]                      pieces.py:50
+  ADD(x13, x16, -456);
+  AMX(1, x13); //  1052 ldy y3, [scratch+2678]                       matrices.py:25
+  ADD(x14, x3, 3702);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //  1054 ldy y2, [scratch+3702]                       matrices.py:25
+  ADD(x16, x11, 384);
+  MOVK(x16, 0x1900, 48);
+  AMX(5, x16); //  1050 stz z25, [scratch+8768]                      matrices.py:51
+  ADD(x9, x3, 1926);
+  MOVK(x9, 0x3300, 48);
+  AMX(4, x9); //  1053 ldz z51, [scratch+1926]                      matrices.py:25
+  ADD(x8, x5, 2304);
+  MOVK(x8, 0x2700, 48);
+  AMX(4, x8); //  1063 ldz z39, [scratch+4102]                      matrices.py:25
+  ADD(x10, x3, 2438);
+  MOVK(x10, 0xd00, 48);
+  AMX(4, x10); //  1059 ldz z13, [scratch+2438]                      matrices.py:25
+  MOVZ(x12, 0x140, 0);
+  MOVK(x12, 0x254, 16);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //  1060 vecint z[37] += x[256] + y[320]              matrices.py:41
+  ADD(x15, x3, 2494);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //  1056 ldx x1, [scratch+2494]                       matrices.py:25
+  ADD(x6, x3, 2550);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //  1058 ldy y5, [scratch+2550]                       matrices.py:25
+  MOVK(x12, 0xd1, 16);
+  AMX(18, x12); //  1065 vecint z[13] += x[64] + y[320]               matrices.py:41
+  ADD(x5, x12, 3904);
+  ADD(x5, x5, 2486272);
+  AMX(18, x5); //  1070 vecint z[15] += x[448] + y[128]              matrices.py:41
+  ADD(x11, x14, -448);
+  AMX(1, x11); //  1060 ldy y2, [scratch+3254]                       matrices.py:25
+  ADD(x7, x6, -176);
+  AMX(4, x7); //  1061 ldz z5, [scratch+2374]                       matrices.py:25
+  ADD(x13, x6, -1600);
+  AMX(1, x13); //  1062 ldy y5, [scratch+950]                        matrices.py:25
+  ADD(x14, x3, 126);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //  1064 ldx x7, [scratch+126]                        matrices.py:25
+  ADD(x16, x8, 4026);
+  MOVK(x16, 0x1700, 48);
+  AMX(5, x16); //  1067 stz z23, [scratch+8128]                      pieces.py:50
+  ADD(x9, x3, 894);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //  1066 ldx x3, [scratch+894]                        matrices.py:25
+  ADD(x8, x15, -2424);
+  AMX(4, x8); //  1062 ldz z1, [scratch+70]                         matrices.py:25
+  MOVK(x12, 0x393, 16);
+  AMX(18, x12); //  1073 vecint z[57] += x[192] + y[320]              matrices.py:41
+  ADD(x10, x3, 2622);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //  1068 ldx x6, [scratch+2622]                       matrices.py:25
+  MOVK(x12, 0xc0, 0);
+  MOVK(x12, 0x1d6, 16);
+  AMX(18, x12); //  1075 vecint z[29] += x[384] + y[192]              matrices.py:41
+  ADD(x15, x5, -3840);
+  ADD(x15, x15, -14675968);
+  AMX(18, x15); //  1071 vecint z[1] += x[448] + y[384]               matrices.py:41
+  ADD(x6, x10, 2034);
+  ADD(x6, x6, 4096);
+  AMX(1, x6); //  1096 ldy y6, [scratch+8752]                       matrices.py:25
+  ADD(x5, x9, 3320);
+  AMX(1, x5); //  1070 ldy y3, [scratch+4214]                       matrices.py:25
+  ADD(x11, x10, 1536);
+  AMX(0, x11); //  1072 ldx x6, [scratch+4158]                       matrices.py:25
+  ADD(x7, x6, 336);
+  MOVK(x7, 0x3100, 48);
+  AMX(5, x7); //  1066 stz z49, [scratch+9088]                      matrices.py:51
+  ADD(x13, x12, 10485760);
+  AMX(18, x13); //  1079 vecint z[39] += x[384] + y[192]              matrices.py:41
+  MOVZ(x14, 0x35, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  1068 vecint z[3] += x[320] + y[0]                 matrices.py:41
+  ADD(x16, x3, 3654);
+  MOVK(x16, 0x1700, 48);
+  AMX(4, x16); //  1072 ldz z23, [scratch+3654]                      matrices.py:25
+  ADD(x9, x3, 3710);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //  1074 ldx x5, [scratch+3710]                       matrices.py:25
+  ADD(x8, x9, 882);
+  ADD(x8, x8, 4096);
+  AMX(1, x8); //  1078 ldy y5, [scratch+8688]                       matrices.py:25
+  MOVK(x14, 0x40, 0);
+  MOVK(x14, 0x175, 16);
+  AMX(18, x14); //  1081 vecint z[23] += x[320] + y[64]               matrices.py:41
+  ADD(x10, x2, 0);
+  MOVK(x10, 0x4500, 48);
+  AMX(0, x10); //  1076 ldx x5,x6, [b]                               pieces.py:86
+  ADD(x12, x3, 190);
+  ADD(x12, x12, 4096);
+  AMX(0, x12); //  1080 ldx x0, [scratch+4286]                       matrices.py:25
+  ADD(x15, x3, 2558);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //  1082 ldx x4, [scratch+2558]                       matrices.py:25
+  ADD(x6, x3, 2502);
+  MOVK(x6, 0x1500, 48);
+  AMX(4, x6); //  1074 ldz z21, [scratch+2502]                      matrices.py:25
+  ADD(x5, x6, 1792);
+  MOVK(x5, 0x3f00, 48);
+  AMX(4, x5); //  1076 ldz z63, [scratch+4294]                      matrices.py:25
+  ADD(x11, x8, 720);
+  MOVK(x11, 0xb00, 48);
+  AMX(5, x11); //  1077 stz z11, [scratch+9408]                      matrices.py:51
+  ADD(x7, x6, 1728);
+  MOVK(x7, 0x3700, 48);
+  AMX(4, x7); //  1078 ldz z55, [scratch+4230]                      matrices.py:25
+  ADD(x13, x12, 3714);
+  MOVK(x13, 0x700, 48);
+  AMX(5, x13); //  1080 stz z7, [scratch+8000]                       pieces.py:50
+  ADD(x16, x3, 3526);
+  MOVK(x16, 0x700, 48);
+  AMX(4, x16); //  1085 ldz z7, [scratch+3526]                       matrices.py:25
+  MOVZ(x9, 0x172, 0);
+  MOVK(x9, 0x5, 16);
+  AMX(14, x9); //  1103 mac16 z[0::2] += x[320] (*) y[370]           toeplitz.py:42
+  ADD(x8, x3, 2614);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //  1084 ldy y3, [scratch+2614]                       matrices.py:25
+  MOVK(x14, 0x1c0, 0);
+  MOVK(x14, 0x370, 16);
+  AMX(18, x14); //  1087 vecint z[55] += x[0] + y[448]                matrices.py:41
+  ADD(x10, x8, -1848);
+  AMX(0, x10); //  1086 ldx x3, [scratch+766]                        matrices.py:25
+  ADD(x12, x3, 1350);
+  MOVK(x12, 0x1300, 48);
+  AMX(4, x12); //  1082 ldz z19, [scratch+1350]                      matrices.py:25
+  ADD(x15, x16, -2704);
+  AMX(1, x15); //  1088 ldy y7, [scratch+822]                        matrices.py:25
+  ADD(x6, x3, 3582);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //  1090 ldx x1, [scratch+3582]                       matrices.py:25
+  ADD(x5, x13, 2624);
+  MOVK(x5, 0x3500, 48);
+  AMX(5, x5); //  1083 stz z53, [scratch+10624]                     matrices.py:51
+  ADD(x11, x3, 8192);
+  MOVK(x11, 0x1f00, 48);
+  AMX(5, x11); //  1084 stz z31, [scratch+8192]                      pieces.py:50
+  ADD(x7, x3, 3718);
+  MOVK(x7, 0x1f00, 48);
+  AMX(4, x7); //  1089 ldz z31, [scratch+3718]                      matrices.py:25
+  MOVK(x14, 0x100, 0);
+  MOVK(x14, 0x1f2, 16);
+  AMX(18, x14); //  1090 vecint z[31] += x[128] + y[256]              matrices.py:41
+  ADD(x13, x11, 2816);
+  MOVK(x13, 0x1700, 48);
+  AMX(5, x13); //  1091 stz z23, [scratch+11008]                     matrices.py:51
+  ADD(x16, x6, 584);
+  MOVK(x16, 0x2f00, 48);
+  AMX(4, x16); //  1086 ldz z47, [scratch+4166]                      matrices.py:25
+  ADD(x9, x3, 1990);
+  MOVK(x9, 0x3b00, 48);
+  AMX(4, x9); //  1088 ldz z59, [scratch+1990]                      matrices.py:25
+  ADD(x8, x11, 3200);
+  MOVK(x8, 0x3700, 48);
+  AMX(5, x8); //  1097 stz z55, [scratch+11392]                     matrices.py:51
+  ADD(x10, x3, 254);
+  ADD(x10, x10, 4096);
+  AMX(0, x10); //  1092 ldx x0, [scratch+4350]                       matrices.py:25
+  ADD(x12, x6, 824);
+  AMX(1, x12); //  1094 ldy y1, [scratch+4406]                       matrices.py:25
+  ADD(x15, x3, 2102);
+  AMX(1, x15); //  1098 ldy y0, [scratch+2102]                       matrices.py:25
+  MOVK(x14, 0x40, 0);
+  MOVK(x14, 0x3f0, 16);
+  AMX(18, x14); //  1101 vecint z[63] += x[0] + y[64]                 matrices.py:41
+  ADD(x6, x3, 3142);
+  MOVK(x6, 0x3d00, 48);
+  AMX(4, x6); //  1092 ldz z61, [scratch+3142]                      matrices.py:25
+  ADD(x5, x11, 1984);
+  MOVK(x5, 0xd00, 48);
+  AMX(5, x5); //  1093 stz z13, [scratch+10176]                     matrices.py:51
+  MOVK(x14, 0x1c0, 0);
+  MOVK(x14, 0x293, 16);
+  AMX(18, x14); //  1095 vecint z[41] += x[192] + y[448]              matrices.py:41
+  ADD(x11, x3, 2046);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //  1100 ldx x3, [scratch+2046]                       matrices.py:25
+  ADD(x7, x5, 1088);
+  MOVK(x7, 0x2700, 48);
+  AMX(5, x7); //  1094 stz z39, [scratch+11264]                     matrices.py:51
+  ADD(x13, x3, 3014);
+  MOVK(x13, 0x2d00, 48);
+  AMX(4, x13); //  1096 ldz z45, [scratch+3014]                      matrices.py:25
+  ADD(x16, x5, 128);
+  MOVK(x16, 0x1d00, 48);
+  AMX(5, x16); //  1098 stz z29, [scratch+10304]                     matrices.py:51
+  ADD(x9, x3, 1854);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //  1102 ldx x7, [scratch+1854]                       matrices.py:25
+  ADD(x8, x5, -384);
+  MOVK(x8, 0x2b00, 48);
+  AMX(5, x8); //  1099 stz z43, [scratch+9792]                      matrices.py:51
+  MOVZ(x10, 0x3b3, 16);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //  1107 vecint z[59] += x[192] + y[0]                matrices.py:41
+  ADD(x12, x5, -256);
+  MOVK(x12, 0x3b00, 48);
+  AMX(5, x12); //  1117 stz z59, [scratch+9920]                      matrices.py:51
+  ADD(x15, x5, 768);
+  MOVK(x15, 0xf00, 48);
+  AMX(5, x15); //  1100 stz z15, [scratch+10944]                     matrices.py:51
+  MOVK(x10, 0xc0, 0);
+  MOVK(x10, 0x154, 16);
+  AMX(18, x10); //  1102 vecint z[21] += x[256] + y[192]              matrices.py:41
+  ADD(x6, x3, 3198);
+  AMX(0, x6); //  1104 ldx x0, [scratch+3198]                       matrices.py:25
+  ADD(x5, x3, 2430);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //  1106 ldx x4, [scratch+2430]                       matrices.py:25
+  ADD(x14, x9, 632);
+  AMX(1, x14); //  1108 ldy y7, [scratch+2486]                       matrices.py:25
+  ADD(x11, x10, -3840);
+  ADD(x11, x11, -16773120);
+  AMX(18, x11); //  1115 vecint z[5] += x[256] + y[448]               matrices.py:41
+  ADD(x7, x5, -520);
+  AMX(1, x7); //  1110 ldy y4, [scratch+1910]                       matrices.py:25
+  MOVZ(x13, 0x16a, 0);
+  MOVK(x13, 0x6, 16);
+  AMX(14, x13); //  1108 mac16 z[0::2] += x[384] (*) y[362]           toeplitz.py:42
+  ADD(x16, x8, 1664);
+  MOVK(x16, 0x3f00, 48);
+  AMX(5, x16); //  1112 stz z63, [scratch+11456]                     matrices.py:51
+  ADD(x9, x8, -832);
+  MOVK(x9, 0x2100, 48);
+  AMX(5, x9); //  1113 stz z33, [scratch+8960]                      matrices.py:51
+  ADD(x8, x6, 1024);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //  1112 ldx x2, [scratch+4222]                       matrices.py:25
+  ADD(x12, x12, 320);
+  MOVK(x12, 0x1500, 48);
+  AMX(5, x12); //  1114 stz z21, [scratch+10240]                     matrices.py:51
+  ADD(x15, x15, -2368);
+  MOVK(x15, 0x100, 48);
+  AMX(5, x15); //  1116 stz z1, [scratch+8576]                       matrices.py:51
+  MOVK(x10, 0x80, 0);
+  MOVK(x10, 0x3d0, 16);
+  AMX(18, x10); //  1118 vecint z[61] += x[0] + y[128]                matrices.py:41
+  ADD(x6, x9, 192);
+  MOVK(x6, 0x3900, 48);
+  AMX(5, x6); //  1119 stz z57, [scratch+9152]                      matrices.py:51
+  ADD(x5, x9, 1728);
+  MOVK(x5, 0x3d00, 48);
+  AMX(5, x5); //  1128 stz z61, [scratch+10688]                     matrices.py:51
+  MOVK(x10, 0x100, 0);
+  MOVK(x10, 0x237, 16);
+  AMX(18, x10); //  1120 vecint z[35] += x[448] + y[256]              matrices.py:41
+  ADD(x14, x2, 128);
+  MOVK(x14, 0x4700, 48);
+  AMX(0, x14); //  1114 ldx x7,x0, [b+128]                           pieces.py:86
+  ADD(x11, x8, -1096);
+  AMX(1, x11); //  1116 ldy y2, [scratch+3126]                       matrices.py:25
+  ADD(x7, x9, 1536);
+  MOVK(x7, 0x2500, 48);
+  AMX(5, x7); //  1121 stz z37, [scratch+10496]                     matrices.py:51
+  ADD(x13, x3, 3638);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //  1118 ldy y7, [scratch+3638]                       matrices.py:25
+  MOVK(x10, 0x1c0, 0);
+  MOVK(x10, 0x71, 16);
+  AMX(18, x10); //  1126 vecint z[7] += x[64] + y[448]                matrices.py:41
+  ADD(x16, x13, 3146);
+  ADD(x16, x16, 4096);
+  AMX(5, x16); //  1136 stz z7, [scratch+10880]                      matrices.py:51
+  MOVZ(x9, 0x162, 0);
+  MOVK(x9, 0x7, 16);
+  AMX(14, x9); //  1122 mac16 z[0::2] += x[448] (*) y[354]           toeplitz.py:42
+  ADD(x8, x13, 640);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //  1120 ldy y3, [scratch+4278]                       matrices.py:25
+  MOVK(x10, 0xc0, 0);
+  MOVK(x10, 0x2f2, 16);
+  AMX(18, x10); //  1127 vecint z[47] += x[128] + y[192]              matrices.py:41
+  ADD(x12, x16, 448);
+  MOVK(x12, 0x2f00, 48);
+  AMX(5, x12); //  1137 stz z47, [scratch+11328]                     matrices.py:51
+  ADD(x15, x8, -1208);
+  AMX(0, x15); //  1122 ldx x3, [scratch+3070]                       matrices.py:25
+  ADD(x6, x10, -64);
+  ADD(x6, x6, -2031616);
+  AMX(18, x6); //  1129 vecint z[45] += x[192] + y[128]              matrices.py:41
+  ADD(x5, x3, 2038);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //  1124 ldy y1, [scratch+2038]                       matrices.py:25
+  ADD(x14, x16, -1856);
+  MOVK(x14, 0x2900, 48);
+  AMX(5, x14); //  1130 stz z41, [scratch+9024]                      matrices.py:51
+  ADD(x11, x11, -1720);
+  AMX(0, x11); //  1126 ldx x2, [scratch+1406]                       matrices.py:25
+  ADD(x7, x8, 970);
+  ADD(x7, x7, 4096);
+  AMX(5, x7); //  1131 stz z3, [scratch+9344]                       matrices.py:51
+  ADD(x13, x16, -768);
+  MOVK(x13, 0x500, 48);
+  AMX(5, x13); //  1132 stz z5, [scratch+10112]                      matrices.py:51
+  ADD(x16, x2, 256);
+  MOVK(x16, 0x4300, 48);
+  AMX(0, x16); //  1128 ldx x3,x4, [b+256]                           pieces.py:86
+  ADD(x9, x7, 192);
+  MOVK(x9, 0x1b00, 48);
+  AMX(5, x9); //  1133 stz z27, [scratch+9536]                      matrices.py:51
+  ADD(x8, x5, -56);
+  AMX(0, x8); //  1130 ldx x1, [scratch+1982]                       matrices.py:25
+  ADD(x10, x10, 3968);
+  ADD(x10, x10, 4124672);
+  AMX(18, x10); //  1138 vecint z[51] += x[64] + y[64]                matrices.py:41
+  ADD(x12, x7, 512);
+  MOVK(x12, 0x3300, 48);
+  AMX(5, x12); //  1149 stz z51, [scratch+9856]                      matrices.py:51
+  ADD(x15, x7, 1216);
+  MOVK(x15, 0x2d00, 48);
+  AMX(5, x15); //  1139 stz z45, [scratch+10560]                     matrices.py:51
+  ADD(x6, x7, 1728);
+  MOVK(x6, 0x1f00, 48);
+  AMX(5, x6); //  1134 stz z31, [scratch+11072]                     matrices.py:51
+  ADD(x5, x3, 1462);
+  AMX(1, x5); //  1132 ldy y0, [scratch+1462]                       matrices.py:25
+  ADD(x14, x7, 384);
+  MOVK(x14, 0x2300, 48);
+  AMX(5, x14); //  1135 stz z35, [scratch+9728]                      matrices.py:51
+  ADD(x11, x3, 3000);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //  1134 ldy y4, [scratch+3000]                       matrices.py:25
+  MOVZ(x7, 0x132, 16);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //  1140 vecint z[19] += x[128] + y[0]                matrices.py:41
+  ADD(x13, x13, -640);
+  MOVK(x13, 0x1300, 48);
+  AMX(5, x13); //  1150 stz z19, [scratch+9472]                      matrices.py:51
+  MOVZ(x16, 0x15a, 0);
+  AMX(14, x16); //  1141 mac16 z[0::2] += x[0] (*) y[346]             toeplitz.py:42
+  MOVZ(x9, 0x152, 0);
+  MOVK(x9, 0x3, 16);
+  AMX(14, x9); //  1145 mac16 z[0::2] += x[192] (*) y[338]           toeplitz.py:42
+  MOVZ(x8, 0x14a, 0);
+  MOVK(x8, 0x4, 16);
+  AMX(14, x8); //  1151 mac16 z[0::2] += x[256] (*) y[330]           toeplitz.py:42
+  MOVZ(x10, 0x3810, 16);
+  AMX(14, x10); //  1155 mac16 z[1::2] = 0 (*) 0                      toeplitz.py:47
+  ADD(x12, x3, 2424);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //  1136 ldy y2, [scratch+2424]                       matrices.py:25
+  ADD(x15, x2, 1280);
+  MOVK(x15, 0x4100, 48);
+  AMX(0, x15); //  1138 ldx x1,x2, [b+1280]                          pieces.py:86
+  ADD(x6, x2, 384);
+  MOVK(x6, 0x4300, 48);
+  AMX(0, x6); //  1140 ldx x3,x4, [b+384]                           pieces.py:86
+  ADD(x5, x9, -16);
+  AMX(14, x5); //  1159 mac16 z[0::2] += x[192] (*) y[322]           toeplitz.py:42
+  ADD(x14, x3, 3576);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //  1142 ldy y3, [scratch+3576]                       matrices.py:25
+  ADD(x11, x3, 1848);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //  1144 ldy y1, [scratch+1848]                       matrices.py:25
+  ADD(x7, x11, 2304);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //  1146 ldy y6, [scratch+4152]                       matrices.py:25
+  MOVZ(x13, 0xc980, 0);
+  MOVK(x13, 0x11, 16);
+  MOVK(x13, 0x9000, 32);
+  AMX(14, x13); //  1163 mac16 z[1::2] += x[114]{:8} (*) y[384]       toeplitz.py:47
+  ADD(x16, x13, 1856);
+  AMX(14, x16); //  1167 mac16 z[1::2] += x[116]{:8} (*) y[192]       toeplitz.py:47
+  ADD(x9, x13, 3968);
+  AMX(14, x9); //  1171 mac16 z[1::2] += x[118]{:8} (*) y[256]       toeplitz.py:47
+  MOVK(x13, 0xe080, 0);
+  AMX(14, x13); //  1175 mac16 z[1::2] += x[120]{:8} (*) y[128]       toeplitz.py:47
+  ADD(x8, x9, 3904);
+  AMX(14, x8); //  1179 mac16 z[1::2] += x[122]{:8} (*) y[64]        toeplitz.py:47
+  ADD(x10, x7, 384);
+  ADD(x10, x10, 4096);
+  AMX(1, x10); //  1162 ldy y6, [scratch+8632]                       matrices.py:25
+  ADD(x12, x10, 64);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //  1148 ldy y7, [scratch+8696]                       matrices.py:25
+  ADD(x15, x15, -768);
+  AMX(0, x15); //  1150 ldx x1,x2, [b+512]                           pieces.py:86
+  MOVZ(x6, 0x1b2, 0);
+  MOVK(x6, 0x14, 16);
+  AMX(14, x6); //  1183 mac16 z[1::2] += x[256] (*) y[434]           toeplitz.py:42
+  MOVZ(x5, 0x1aa, 0);
+  MOVK(x5, 0x11, 16);
+  AMX(14, x5); //  1187 mac16 z[1::2] += x[64] (*) y[426]            toeplitz.py:42
+  MOVZ(x14, 0x1a2, 0);
+  MOVK(x14, 0x12, 16);
+  AMX(14, x14); //  1191 mac16 z[1::2] += x[128] (*) y[418]           toeplitz.py:42
+  ADD(x11, x2, 640);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //  1152 ldx x4, [b+640]                              pieces.py:86
+  ADD(x7, x6, -24);
+  AMX(14, x7); //  1195 mac16 z[1::2] += x[256] (*) y[410]           toeplitz.py:42
+  ADD(x16, x10, 440);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  1176 ldy y3, [scratch+9072]                       matrices.py:25
+  ADD(x9, x11, 650);
+  AMX(0, x9); //  1156 ldx x4, [b+1290]                             pieces.py:79
+  ADD(x13, x10, 504);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //  1165 ldy y4, [scratch+9136]                       matrices.py:25
+  MOVZ(x8, 0xf8f2, 0);
+  MOVK(x8, 0x4, 16);
+  AMX(14, x8); //  1199 mac16 z[0::2] += x[318] (*) y[242]           toeplitz.py:42
+  MOVZ(x10, 0xf8ea, 0);
+  MOVK(x10, 0x5, 16);
+  AMX(14, x10); //  1203 mac16 z[0::2] += x[382] (*) y[234]           toeplitz.py:42
+  MOVZ(x12, 0xf8e2, 0);
+  MOVK(x12, 0x6, 16);
+  AMX(14, x12); //  1207 mac16 z[0::2] += x[446] (*) y[226]           toeplitz.py:42
+  ADD(x15, x2, 704);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //  1167 ldx x1, [b+704]                              pieces.py:86
+  ADD(x6, x2, 128);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //  1168 ldx x7, [b+128]                              pieces.py:86
+  MOVZ(x5, 0xf8da, 0);
+  MOVK(x5, 0x7, 16);
+  AMX(14, x5); //  1211 mac16 z[0::2] += x[510] (*) y[218]           toeplitz.py:42
+  MOVZ(x14, 0x192, 0);
+  MOVK(x14, 0x11, 16);
+  AMX(14, x14); //  1215 mac16 z[1::2] += x[64] (*) y[402]            toeplitz.py:42
+  ADD(x11, x11, 128);
+  AMX(0, x11); //  1172 ldx x4, [b+768]                              pieces.py:86
+  ADD(x7, x7, -16);
+  AMX(14, x7); //  1219 mac16 z[1::2] += x[256] (*) y[394]           toeplitz.py:42
+  ADD(x16, x9, -458);
+  AMX(0, x16); //  1178 ldx x4, [b+832]                              pieces.py:86
+  ADD(x13, x2, 192);
+  AMX(0, x13); //  1179 ldx x0, [b+192]                              pieces.py:86
+  ADD(x8, x3, 1264);
+  ADD(x8, x8, 8192);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //  1196 ldy y2, [scratch+9456]                       matrices.py:25
+  ADD(x10, x7, -8);
+  AMX(14, x10); //  1223 mac16 z[1::2] += x[256] (*) y[386]           toeplitz.py:42
+  AMX(0, x9); //  1180 ldx x4, [b+1290]                             pieces.py:79
+  ADD(x12, x2, 256);
+  MOVK(x12, 0x4100, 48);
+  AMX(0, x12); //  1182 ldx x1,x2, [b+256]                           pieces.py:86
+  MOVZ(x15, 0xf8d2, 0);
+  AMX(14, x15); //  1227 mac16 z[0::2] += x[62] (*) y[210]            toeplitz.py:42
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //  1189 ldx x1, [b+256]                              pieces.py:86
+  MOVZ(x5, 0xf8ca, 0);
+  MOVK(x5, 0x1, 16);
+  AMX(14, x5); //  1231 mac16 z[0::2] += x[126] (*) y[202]           toeplitz.py:42
+  ADD(x14, x2, 320);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //  1190 ldx x2, [b+320]                              pieces.py:86
+  MOVZ(x11, 0xf8c2, 0);
+  MOVK(x11, 0x2, 16);
+  AMX(14, x11); //  1235 mac16 z[0::2] += x[190] (*) y[194]           toeplitz.py:42
+  ADD(x7, x8, 64);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //  1198 ldy y3, [scratch+9520]                       matrices.py:25
+  MOVZ(x16, 0xf0b2, 0);
+  MOVK(x16, 0x4, 16);
+  AMX(14, x16); //  1239 mac16 z[0::2] += x[316] (*) y[178]           toeplitz.py:42
+  ADD(x8, x2, 0);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //  1200 ldx x5, [b]                                  pieces.py:86
+  MOVZ(x10, 0xf0aa, 0);
+  MOVK(x10, 0x5, 16);
+  AMX(14, x10); //  1243 mac16 z[0::2] += x[380] (*) y[170]           toeplitz.py:42
+  ADD(x9, x2, 64);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //  1201 ldx x6, [b+64]                               pieces.py:86
+  MOVZ(x15, 0xf0a2, 0);
+  MOVK(x15, 0x6, 16);
+  AMX(14, x15); //  1247 mac16 z[0::2] += x[444] (*) y[162]           toeplitz.py:42
+  AMX(0, x6); //  1202 ldx x7, [b+128]                              pieces.py:86
+  ADD(x12, x7, -440);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //  1203 ldy y7, [scratch+9080]                       matrices.py:25
+  ADD(x5, x2, 448);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //  1205 ldx x4, [b+448]                              pieces.py:86
+  ADD(x14, x7, -504);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //  1206 ldy y6, [scratch+9016]                       matrices.py:25
+  MOVZ(x11, 0xf9b2, 0);
+  MOVK(x11, 0x13, 16);
+  AMX(14, x11); //  1251 mac16 z[1::2] += x[254] (*) y[434]           toeplitz.py:42
+  MOVZ(x7, 0xf09a, 0);
+  MOVK(x7, 0x7, 16);
+  AMX(14, x7); //  1255 mac16 z[0::2] += x[508] (*) y[154]           toeplitz.py:42
+  AMX(0, x13); //  1208 ldx x0, [b+192]                              pieces.py:86
+  ADD(x16, x12, 768);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //  1209 ldy y1, [scratch+9848]                       matrices.py:25
+  ADD(x8, x12, 384);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //  1211 ldy y5, [scratch+9464]                       matrices.py:25
+  MOVZ(x10, 0xf092, 0);
+  AMX(14, x10); //  1259 mac16 z[0::2] += x[60] (*) y[146]            toeplitz.py:42
+  AMX(0, x5); //  1213 ldx x4, [b+448]                              pieces.py:86
+  ADD(x9, x2, 512);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //  1214 ldx x5, [b+512]                              pieces.py:86
+  MOVZ(x15, 0xf9aa, 0);
+  MOVK(x15, 0x14, 16);
+  AMX(14, x15); //  1263 mac16 z[1::2] += x[318] (*) y[426]           toeplitz.py:42
+  ADD(x6, x9, 64);
+  AMX(0, x6); //  1216 ldx x5, [b+576]                              pieces.py:86
+  ADD(x12, x2, 768);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //  1217 ldx x1, [b+768]                              pieces.py:86
+  ADD(x14, x2, 640);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //  1218 ldx x6, [b+640]                              pieces.py:86
+  MOVK(x9, 0x4700, 48);
+  AMX(0, x9); //  1221 ldx x7,x0, [b+512]                           pieces.py:86
+  MOVZ(x11, 0xf9a2, 0);
+  MOVK(x11, 0x17, 16);
+  AMX(14, x11); //  1267 mac16 z[1::2] += x[510] (*) y[418]           toeplitz.py:42
+  MOVZ(x7, 0xf99a, 0);
+  MOVK(x7, 0x15, 16);
+  AMX(14, x7); //  1271 mac16 z[1::2] += x[382] (*) y[410]           toeplitz.py:42
+  MOVK(x14, 0x4700, 48);
+  AMX(0, x14); //  1225 ldx x7,x0, [b+640]                           pieces.py:86
+  ADD(x13, x3, 1592);
+  ADD(x13, x13, 8192);
+  AMX(1, x13); //  1227 ldy y0, [scratch+9784]                       matrices.py:25
+  ADD(x16, x11, -16);
+  AMX(14, x16); //  1275 mac16 z[1::2] += x[510] (*) y[402]           toeplitz.py:42
+  ADD(x8, x2, 704);
+  AMX(0, x8); //  1229 ldx x0, [b+704]                              pieces.py:86
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //  1230 ldx x6, [b+512]                              pieces.py:86
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //  1231 ldx x5, [b+448]                              pieces.py:86
+  ADD(x10, x13, -384);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //  1232 ldy y4, [scratch+9400]                       matrices.py:25
+  MOVZ(x15, 0xf98a, 0);
+  MOVK(x15, 0x10, 16);
+  AMX(14, x15); //  1279 mac16 z[1::2] += x[62] (*) y[394]            toeplitz.py:42
+  ADD(x6, x12, -512);
+  AMX(0, x6); //  1234 ldx x1, [b+256]                              pieces.py:86
+  MOVZ(x12, 0xf08a, 0);
+  MOVK(x12, 0x1, 16);
+  AMX(14, x12); //  1283 mac16 z[0::2] += x[124] (*) y[138]           toeplitz.py:42
+  ADD(x11, x2, 768);
+  MOVK(x11, 0x4100, 48);
+  AMX(0, x11); //  1236 ldx x1,x2, [b+768]                           pieces.py:86
+  MOVZ(x7, 0xf982, 0);
+  MOVK(x7, 0x11, 16);
+  AMX(14, x7); //  1287 mac16 z[1::2] += x[126] (*) y[386]           toeplitz.py:42
+  ADD(x14, x2, 320);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //  1240 ldx x2, [b+320]                              pieces.py:86
+  MOVZ(x13, 0xf082, 0);
+  MOVK(x13, 0x2, 16);
+  AMX(14, x13); //  1291 mac16 z[0::2] += x[188] (*) y[130]           toeplitz.py:42
+  ADD(x16, x10, 504);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //  1244 ldy y7, [scratch+9904]                       matrices.py:25
+  ADD(x8, x14, 512);
+  AMX(0, x8); //  1246 ldx x2, [b+832]                              pieces.py:86
+  ADD(x9, x10, 440);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //  1247 ldy y6, [scratch+9840]                       matrices.py:25
+  MOVZ(x5, 0xf132, 0);
+  MOVK(x5, 0x13, 16);
+  AMX(14, x5); //  1295 mac16 z[1::2] += x[252] (*) y[306]           toeplitz.py:42
+  ADD(x10, x2, 1290);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //  1249 ldx x4, [b+1290]                             pieces.py:79
+  MOVZ(x15, 0xf12a, 0);
+  MOVK(x15, 0x15, 16);
+  AMX(14, x15); //  1299 mac16 z[1::2] += x[380] (*) y[298]           toeplitz.py:42
+  ADD(x6, x2, 0);
+  MOVK(x6, 0x4500, 48);
+  AMX(0, x6); //  1252 ldx x5,x6, [b]                               pieces.py:86
+  MOVZ(x12, 0xe9b2, 0);
+  MOVK(x12, 0x4, 16);
+  AMX(14, x12); //  1303 mac16 z[0::2] += x[314] (*) y[434]           toeplitz.py:42
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //  1259 ldx x5, [b]                                  pieces.py:86
+  ADD(x11, x10, -1226);
+  AMX(0, x11); //  1260 ldx x4, [b+64]                               pieces.py:86
+  MOVZ(x7, 0xe9aa, 0);
+  MOVK(x7, 0x5, 16);
+  AMX(14, x7); //  1307 mac16 z[0::2] += x[378] (*) y[426]           toeplitz.py:42
+  ADD(x13, x2, 512);
+  MOVK(x13, 0x4500, 48);
+  AMX(0, x13); //  1261 ldx x5,x6, [b+512]                           pieces.py:86
+  ADD(x16, x15, -8);
+  AMX(14, x16); //  1311 mac16 z[1::2] += x[380] (*) y[290]           toeplitz.py:42
+  ADD(x8, x6, 128);
+  AMX(0, x8); //  1264 ldx x5, [b+128]                              pieces.py:86
+  MOVZ(x9, 0xf11a, 0);
+  MOVK(x9, 0x16, 16);
+  AMX(14, x9); //  1315 mac16 z[1::2] += x[444] (*) y[282]           toeplitz.py:42
+  ADD(x5, x2, 192);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //  1268 ldx x6, [b+192]                              pieces.py:86
+  ADD(x10, x12, -16);
+  AMX(14, x10); //  1319 mac16 z[0::2] += x[314] (*) y[418]           toeplitz.py:42
+  ADD(x15, x11, 384);
+  AMX(0, x15); //  1272 ldx x4, [b+448]                              pieces.py:86
+  ADD(x12, x7, -16);
+  AMX(14, x12); //  1323 mac16 z[0::2] += x[378] (*) y[410]           toeplitz.py:42
+  MOVZ(x6, 0xf112, 0);
+  MOVK(x6, 0x17, 16);
+  AMX(14, x6); //  1327 mac16 z[1::2] += x[508] (*) y[274]           toeplitz.py:42
+  ADD(x7, x2, 256);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //  1280 ldx x7, [b+256]                              pieces.py:86
+  MOVZ(x16, 0xf10a, 0);
+  MOVK(x16, 0x10, 16);
+  AMX(14, x16); //  1331 mac16 z[1::2] += x[60] (*) y[266]            toeplitz.py:42
+  ADD(x9, x2, 320);
+  AMX(0, x9); //  1284 ldx x0, [b+320]                              pieces.py:86
+  MOVZ(x10, 0xe992, 0);
+  MOVK(x10, 0x6, 16);
+  AMX(14, x10); //  1335 mac16 z[0::2] += x[442] (*) y[402]           toeplitz.py:42
+  AMX(0, x13); //  1288 ldx x5,x6, [b+512]                           pieces.py:86
+  MOVZ(x15, 0xe98a, 0);
+  MOVK(x15, 0x7, 16);
+  AMX(14, x15); //  1339 mac16 z[0::2] += x[506] (*) y[394]           toeplitz.py:42
+  ADD(x12, x2, 640);
+  MOVK(x12, 0x4700, 48);
+  AMX(0, x12); //  1292 ldx x7,x0, [b+640]                           pieces.py:86
+  MOVZ(x6, 0xf102, 0);
+  MOVK(x6, 0x11, 16);
+  AMX(14, x6); //  1343 mac16 z[1::2] += x[124] (*) y[258]           toeplitz.py:42
+  AMX(0, x14); //  1296 ldx x2, [b+320]                              pieces.py:86
+  ADD(x16, x3, 2032);
+  ADD(x16, x16, 8192);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //  1297 ldy y4, [scratch+10224]                      matrices.py:25
+  ADD(x10, x16, 64);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //  1299 ldy y5, [scratch+10288]                      matrices.py:25
+  MOVZ(x13, 0xe832, 0);
+  MOVK(x13, 0x13, 16);
+  AMX(14, x13); //  1347 mac16 z[1::2] += x[250] (*) y[50]            toeplitz.py:42
+  MOVZ(x15, 0xe982, 0);
+  MOVK(x15, 0x2, 16);
+  AMX(14, x15); //  1351 mac16 z[0::2] += x[186] (*) y[386]           toeplitz.py:42
+  ADD(x12, x14, 970);
+  AMX(0, x12); //  1304 ldx x2, [b+1290]                             pieces.py:79
+  ADD(x6, x2, 0);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //  1306 ldx x3, [b]                                  pieces.py:86
+  ADD(x14, x16, -56);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //  1307 ldy y6, [scratch+10168]                      matrices.py:25
+  MOVZ(x16, 0xe82a, 0);
+  MOVK(x16, 0x14, 16);
+  AMX(14, x16); //  1355 mac16 z[1::2] += x[314] (*) y[42]            toeplitz.py:42
+  AMX(0, x11); //  1309 ldx x4, [b+64]                               pieces.py:86
+  ADD(x10, x10, -56);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //  1310 ldy y7, [scratch+10232]                      matrices.py:25
+  MOVZ(x13, 0xe822, 0);
+  MOVK(x13, 0x15, 16);
+  AMX(14, x13); //  1359 mac16 z[1::2] += x[378] (*) y[34]            toeplitz.py:42
+  AMX(0, x8); //  1312 ldx x5, [b+128]                              pieces.py:86
+  ADD(x15, x15, -2128);
+  AMX(14, x15); //  1363 mac16 z[0::2] += x[184] (*) y[306]           toeplitz.py:42
+  ADD(x6, x12, -458);
+  AMX(0, x6); //  1316 ldx x2, [b+832]                              pieces.py:86
+  MOVZ(x14, 0xe12a, 0);
+  MOVK(x14, 0x3, 16);
+  AMX(14, x14); //  1367 mac16 z[0::2] += x[248] (*) y[298]           toeplitz.py:42
+  MOVZ(x16, 0xe122, 0);
+  MOVK(x16, 0x4, 16);
+  AMX(14, x16); //  1371 mac16 z[0::2] += x[312] (*) y[290]           toeplitz.py:42
+  MOVZ(x11, 0xe81a, 0);
+  MOVK(x11, 0x16, 16);
+  AMX(14, x11); //  1375 mac16 z[1::2] += x[442] (*) y[26]            toeplitz.py:42
+  AMX(0, x5); //  1328 ldx x6, [b+192]                              pieces.py:86
+  MOVZ(x10, 0xe812, 0);
+  MOVK(x10, 0x17, 16);
+  AMX(14, x10); //  1379 mac16 z[1::2] += x[506] (*) y[18]            toeplitz.py:42
+  AMX(0, x7); //  1332 ldx x7, [b+256]                              pieces.py:86
+  MOVZ(x13, 0xe11a, 0);
+  MOVK(x13, 0x5, 16);
+  AMX(14, x13); //  1383 mac16 z[0::2] += x[376] (*) y[282]           toeplitz.py:42
+  MOVZ(x8, 0xe112, 0);
+  MOVK(x8, 0x6, 16);
+  AMX(14, x8); //  1387 mac16 z[0::2] += x[440] (*) y[274]           toeplitz.py:42
+  MOVZ(x15, 0xe80a, 0);
+  MOVK(x15, 0x10, 16);
+  AMX(14, x15); //  1391 mac16 z[1::2] += x[58] (*) y[10]             toeplitz.py:42
+  AMX(0, x9); //  1344 ldx x0, [b+320]                              pieces.py:86
+  MOVZ(x6, 0xe802, 0);
+  MOVK(x6, 0x11, 16);
+  AMX(14, x6); //  1395 mac16 z[1::2] += x[122] (*) y[2]             toeplitz.py:42
+  ADD(x14, x2, 384);
+  MOVK(x14, 0x4100, 48);
+  AMX(0, x14); //  1348 ldx x1,x2, [b+384]                           pieces.py:86
+  ADD(x16, x3, 2416);
+  ADD(x16, x16, 8192);
+  AMX(1, x16); //  1350 ldy y0, [scratch+10608]                      matrices.py:25
+  MOVZ(x11, 0xe10a, 0);
+  MOVK(x11, 0x7, 16);
+  AMX(14, x11); //  1399 mac16 z[0::2] += x[504] (*) y[266]           toeplitz.py:42
+  ADD(x10, x16, 64);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //  1352 ldy y1, [scratch+10672]                      matrices.py:25
+  MOVZ(x7, 0xe102, 0);
+  AMX(14, x7); //  1403 mac16 z[0::2] += x[56] (*) y[258]            toeplitz.py:42
+  ADD(x13, x16, -56);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //  1356 ldy y4, [scratch+10552]                      matrices.py:25
+  ADD(x8, x16, 8);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //  1358 ldy y5, [scratch+10616]                      matrices.py:25
+  ADD(x15, x6, -1616);
+  AMX(14, x15); //  1407 mac16 z[1::2] += x[120] (*) y[434]           toeplitz.py:42
+  AMX(0, x12); //  1360 ldx x2, [b+1290]                             pieces.py:79
+  MOVZ(x9, 0xd832, 0);
+  MOVK(x9, 0x2, 16);
+  AMX(14, x9); //  1411 mac16 z[0::2] += x[182] (*) y[50]            toeplitz.py:42
+  ADD(x6, x12, -842);
+  AMX(0, x6); //  1364 ldx x2, [b+448]                              pieces.py:86
+  ADD(x14, x2, 512);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //  1365 ldx x3, [b+512]                              pieces.py:86
+  MOVZ(x16, 0xe1aa, 0);
+  MOVK(x16, 0x12, 16);
+  AMX(14, x16); //  1415 mac16 z[1::2] += x[184] (*) y[426]           toeplitz.py:42
+  ADD(x11, x14, -512);
+  AMX(0, x11); //  1368 ldx x3, [b]                                  pieces.py:86
+  MOVZ(x10, 0xd82a, 0);
+  MOVK(x10, 0x3, 16);
+  AMX(14, x10); //  1419 mac16 z[0::2] += x[246] (*) y[42]            toeplitz.py:42
+  MOVK(x14, 0x4300, 48);
+  AMX(0, x14); //  1372 ldx x3,x4, [b+512]                           pieces.py:86
+  MOVZ(x7, 0xe1a2, 0);
+  MOVK(x7, 0x13, 16);
+  AMX(14, x7); //  1423 mac16 z[1::2] += x[248] (*) y[418]           toeplitz.py:42
+  MOVK(x11, 0x4300, 48);
+  AMX(0, x11); //  1376 ldx x3,x4, [b]                               pieces.py:86
+  MOVZ(x13, 0xd822, 0);
+  MOVK(x13, 0x4, 16);
+  AMX(14, x13); //  1427 mac16 z[0::2] += x[310] (*) y[34]            toeplitz.py:42
+  ADD(x8, x2, 576);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //  1380 ldx x4, [b+576]                              pieces.py:86
+  ADD(x15, x2, 640);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //  1381 ldx x5, [b+640]                              pieces.py:86
+  MOVZ(x9, 0xe19a, 0);
+  MOVK(x9, 0x14, 16);
+  AMX(14, x9); //  1431 mac16 z[1::2] += x[312] (*) y[410]           toeplitz.py:42
+  ADD(x16, x15, -512);
+  AMX(0, x16); //  1384 ldx x5, [b+128]                              pieces.py:86
+  MOVZ(x10, 0xd81a, 0);
+  MOVK(x10, 0x5, 16);
+  AMX(14, x10); //  1435 mac16 z[0::2] += x[374] (*) y[26]            toeplitz.py:42
+  MOVK(x15, 0x4500, 48);
+  AMX(0, x15); //  1388 ldx x5,x6, [b+640]                           pieces.py:86
+  MOVZ(x14, 0xe192, 0);
+  MOVK(x14, 0x15, 16);
+  AMX(14, x14); //  1439 mac16 z[1::2] += x[376] (*) y[402]           toeplitz.py:42
+  AMX(0, x5); //  1392 ldx x6, [b+192]                              pieces.py:86
+  MOVZ(x7, 0xd812, 0);
+  MOVK(x7, 0x6, 16);
+  AMX(14, x7); //  1443 mac16 z[0::2] += x[438] (*) y[18]            toeplitz.py:42
+  ADD(x11, x5, 512);
+  AMX(0, x11); //  1396 ldx x6, [b+704]                              pieces.py:86
+  ADD(x13, x2, 768);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //  1397 ldx x7, [b+768]                              pieces.py:86
+  MOVZ(x8, 0xe18a, 0);
+  MOVK(x8, 0x16, 16);
+  AMX(14, x8); //  1447 mac16 z[1::2] += x[440] (*) y[394]           toeplitz.py:42
+  ADD(x9, x13, -512);
+  AMX(0, x9); //  1400 ldx x7, [b+256]                              pieces.py:86
+  MOVZ(x16, 0xd80a, 0);
+  MOVK(x16, 0x7, 16);
+  AMX(14, x16); //  1451 mac16 z[0::2] += x[502] (*) y[10]            toeplitz.py:42
+  MOVK(x13, 0x4700, 48);
+  AMX(0, x13); //  1404 ldx x7,x0, [b+768]                           pieces.py:86
+  MOVZ(x10, 0xe182, 0);
+  MOVK(x10, 0x17, 16);
+  AMX(14, x10); //  1455 mac16 z[1::2] += x[504] (*) y[386]           toeplitz.py:42
+  ADD(x15, x2, 320);
+  AMX(0, x15); //  1408 ldx x0, [b+320]                              pieces.py:86
+  ADD(x14, x3, 2800);
+  ADD(x14, x14, 8192);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //  1409 ldy y6, [scratch+10992]                      matrices.py:25
+  ADD(x5, x14, 64);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //  1411 ldy y7, [scratch+11056]                      matrices.py:25
+  MOVZ(x7, 0xd932, 0);
+  MOVK(x7, 0x11, 16);
+  AMX(14, x7); //  1459 mac16 z[1::2] += x[118] (*) y[306]           toeplitz.py:42
+  AMX(0, x12); //  1413 ldx x2, [b+1290]                             pieces.py:79
+  MOVZ(x11, 0xd802, 0);
+  AMX(14, x11); //  1463 mac16 z[0::2] += x[54] (*) y[2]              toeplitz.py:42
+  ADD(x8, x2, 832);
+  AMX(0, x8); //  1416 ldx x0, [b+832]                              pieces.py:86
+  ADD(x9, x3, 2744);
+  ADD(x9, x9, 8192);
+  AMX(1, x9); //  1417 ldy y0, [scratch+10936]                      matrices.py:25
+  ADD(x16, x9, 64);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //  1419 ldy y1, [scratch+11000]                      matrices.py:25
+  MOVZ(x13, 0xd1b2, 0);
+  MOVK(x13, 0x2, 16);
+  AMX(14, x13); //  1467 mac16 z[0::2] += x[180] (*) y[434]           toeplitz.py:42
+  AMX(0, x6); //  1421 ldx x2, [b+448]                              pieces.py:86
+  ADD(x10, x2, 512);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //  1422 ldx x3, [b+512]                              pieces.py:86
+  MOVZ(x15, 0xd92a, 0);
+  MOVK(x15, 0x12, 16);
+  AMX(14, x15); //  1471 mac16 z[1::2] += x[182] (*) y[298]           toeplitz.py:42
+  ADD(x14, x2, 0);
+  MOVK(x14, 0x4100, 48);
+  AMX(0, x14); //  1424 ldx x1,x2, [b]                               pieces.py:86
+  MOVZ(x5, 0xd922, 0);
+  MOVK(x5, 0x13, 16);
+  AMX(14, x5); //  1475 mac16 z[1::2] += x[246] (*) y[290]           toeplitz.py:42
+  ADD(x7, x10, -384);
+  AMX(0, x7); //  1428 ldx x3, [b+128]                              pieces.py:86
+  MOVZ(x12, 0xd1aa, 0);
+  MOVK(x12, 0x1, 16);
+  AMX(14, x12); //  1479 mac16 z[0::2] += x[116] (*) y[426]           toeplitz.py:42
+  ADD(x11, x13, -16);
+  AMX(14, x11); //  1483 mac16 z[0::2] += x[180] (*) y[418]           toeplitz.py:42
+  MOVZ(x8, 0xd91a, 0);
+  MOVK(x8, 0x14, 16);
+  AMX(14, x8); //  1487 mac16 z[1::2] += x[310] (*) y[282]           toeplitz.py:42
+  ADD(x9, x2, 192);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //  1440 ldx x4, [b+192]                              pieces.py:86
+  MOVZ(x16, 0xd912, 0);
+  MOVK(x16, 0x15, 16);
+  AMX(14, x16); //  1491 mac16 z[1::2] += x[374] (*) y[274]           toeplitz.py:42
+  ADD(x13, x2, 256);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //  1444 ldx x5, [b+256]                              pieces.py:86
+  MOVZ(x6, 0xd19a, 0);
+  MOVK(x6, 0x3, 16);
+  AMX(14, x6); //  1495 mac16 z[0::2] += x[244] (*) y[410]           toeplitz.py:42
+  MOVZ(x10, 0xd192, 0);
+  MOVK(x10, 0x4, 16);
+  AMX(14, x10); //  1499 mac16 z[0::2] += x[308] (*) y[402]           toeplitz.py:42
+  ADD(x15, x2, 640);
+  MOVK(x15, 0x4300, 48);
+  AMX(0, x15); //  1452 ldx x3,x4, [b+640]                           pieces.py:86
+  MOVZ(x14, 0xd90a, 0);
+  MOVK(x14, 0x16, 16);
+  AMX(14, x14); //  1503 mac16 z[1::2] += x[438] (*) y[266]           toeplitz.py:42
+  ADD(x5, x2, 320);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //  1456 ldx x6, [b+320]                              pieces.py:86
+  MOVZ(x7, 0xd902, 0);
+  MOVK(x7, 0x17, 16);
+  AMX(14, x7); //  1507 mac16 z[1::2] += x[502] (*) y[258]           toeplitz.py:42
+  ADD(x12, x2, 384);
+  MOVK(x12, 0x4700, 48);
+  AMX(0, x12); //  1460 ldx x7,x0, [b+384]                           pieces.py:86
+  ADD(x11, x3, 3184);
+  ADD(x11, x11, 8192);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //  1462 ldy y4, [scratch+11376]                      matrices.py:25
+  MOVZ(x8, 0xd18a, 0);
+  MOVK(x8, 0x5, 16);
+  AMX(14, x8); //  1511 mac16 z[0::2] += x[372] (*) y[394]           toeplitz.py:42
+  ADD(x9, x11, 64);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //  1464 ldy y5, [scratch+11440]                      matrices.py:25
+  MOVZ(x16, 0xd182, 0);
+  MOVK(x16, 0x6, 16);
+  AMX(14, x16); //  1515 mac16 z[0::2] += x[436] (*) y[386]           toeplitz.py:42
+  ADD(x13, x2, 768);
+  MOVK(x13, 0x4500, 48);
+  AMX(0, x13); //  1468 ldx x5,x6, [b+768]                           pieces.py:86
+  ADD(x6, x11, -56);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //  1470 ldy y6, [scratch+11320]                      matrices.py:25
+  ADD(x10, x7, -2256);
+  AMX(14, x10); //  1519 mac16 z[1::2] += x[500] (*) y[50]            toeplitz.py:42
+  ADD(x15, x2, 1290);
+  AMX(0, x15); //  1472 ldx x0, [b+1290]                             pieces.py:79
+  ADD(x14, x11, 8);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //  1474 ldy y7, [scratch+11384]                      matrices.py:25
+  MOVZ(x5, 0xc932, 0);
+  AMX(14, x5); //  1523 mac16 z[0::2] += x[50] (*) y[306]            toeplitz.py:42
+  ADD(x7, x2, 448);
+  AMX(0, x7); //  1476 ldx x0, [b+448]                              pieces.py:86
+  ADD(x12, x2, 512);
+  MOVK(x12, 0x4100, 48);
+  AMX(0, x12); //  1477 ldx x1,x2, [b+512]                           pieces.py:86
+  MOVZ(x11, 0xd02a, 0);
+  MOVK(x11, 0x10, 16);
+  AMX(14, x11); //  1527 mac16 z[1::2] += x[52] (*) y[42]             toeplitz.py:42
+  ADD(x8, x2, 0);
+  MOVK(x8, 0x4700, 48);
+  AMX(0, x8); //  1480 ldx x7,x0, [b]                               pieces.py:86
+  MOVZ(x9, 0xd022, 0);
+  MOVK(x9, 0x11, 16);
+  AMX(14, x9); //  1531 mac16 z[1::2] += x[116] (*) y[34]            toeplitz.py:42
+  ADD(x16, x2, 128);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //  1484 ldx x1, [b+128]                              pieces.py:86
+  MOVZ(x13, 0xc92a, 0);
+  MOVK(x13, 0x7, 16);
+  AMX(14, x13); //  1535 mac16 z[0::2] += x[498] (*) y[298]           toeplitz.py:42
+  MOVZ(x6, 0xc922, 0);
+  AMX(14, x6); //  1539 mac16 z[0::2] += x[50] (*) y[290]            toeplitz.py:42
+  MOVZ(x10, 0xd01a, 0);
+  MOVK(x10, 0x12, 16);
+  AMX(14, x10); //  1543 mac16 z[1::2] += x[180] (*) y[26]            toeplitz.py:42
+  ADD(x15, x2, 192);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //  1496 ldx x2, [b+192]                              pieces.py:86
+  MOVZ(x14, 0xd012, 0);
+  MOVK(x14, 0x13, 16);
+  AMX(14, x14); //  1547 mac16 z[1::2] += x[244] (*) y[18]            toeplitz.py:42
+  ADD(x5, x2, 256);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //  1500 ldx x3, [b+256]                              pieces.py:86
+  MOVZ(x7, 0xc91a, 0);
+  MOVK(x7, 0x1, 16);
+  AMX(14, x7); //  1551 mac16 z[0::2] += x[114] (*) y[282]           toeplitz.py:42
+  MOVZ(x12, 0xc912, 0);
+  MOVK(x12, 0x2, 16);
+  AMX(14, x12); //  1555 mac16 z[0::2] += x[178] (*) y[274]           toeplitz.py:42
+  MOVZ(x11, 0xd00a, 0);
+  MOVK(x11, 0x14, 16);
+  AMX(14, x11); //  1559 mac16 z[1::2] += x[308] (*) y[10]            toeplitz.py:42
+  ADD(x8, x2, 320);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //  1512 ldx x4, [b+320]                              pieces.py:86
+  MOVZ(x9, 0xd002, 0);
+  MOVK(x9, 0x15, 16);
+  AMX(14, x9); //  1563 mac16 z[1::2] += x[372] (*) y[2]             toeplitz.py:42
+  ADD(x16, x2, 384);
+  MOVK(x16, 0x4500, 48);
+  AMX(0, x16); //  1516 ldx x5,x6, [b+384]                           pieces.py:86
+  MOVZ(x13, 0xc90a, 0);
+  MOVK(x13, 0x3, 16);
+  AMX(14, x13); //  1567 mac16 z[0::2] += x[242] (*) y[266]           toeplitz.py:42
+  MOVZ(x6, 0xc902, 0);
+  MOVK(x6, 0x4, 16);
+  AMX(14, x6); //  1571 mac16 z[0::2] += x[306] (*) y[258]           toeplitz.py:42
+  ADD(x10, x9, -1616);
+  AMX(14, x10); //  1575 mac16 z[1::2] += x[370] (*) y[434]           toeplitz.py:42
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x520, 16);
+  AMX(8, x15); //  1581 extrh y[64] = z[18]                          toeplitz.py:56
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x480, 16);
+  AMX(8, x14); //  1582 extrh x[256] = z[8]                          toeplitz.py:56
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x4a0, 16);
+  AMX(8, x5); //  1583 extrh y[0] = z[10]                           toeplitz.py:56
+  MOVZ(x7, 0x1140, 0);
+  MOVK(x7, 0x500, 16);
+  AMX(8, x7); //  1584 extrh x[320] = z[16]                         toeplitz.py:56
+  MOVZ(x12, 0xc020, 0);
+  MOVK(x12, 0xe4, 16);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //  1600 vecint z[14] += x[304] + y[32]               toeplitz.py:68
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x420, 16);
+  AMX(8, x11); //  1585 extrh y[448] = z[2]                          toeplitz.py:56
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x400, 16);
+  AMX(8, x8); //  1586 extrh x[192] = z[0]                          toeplitz.py:56
+  ADD(x9, x12, -3648);
+  ADD(x9, x9, -8450048);
+  AMX(18, x9); //  1602 vecint z[6] += x[240] + y[480]               toeplitz.py:68
+  ADD(x16, x11, 10485760);
+  AMX(8, x16); //  1587 extrh y[448] = z[12]                         toeplitz.py:56
+  MOVZ(x13, 0x1580, 0);
+  MOVK(x13, 0x440, 16);
+  AMX(8, x13); //  1588 extrh y[384] = z[4]                          toeplitz.py:56
+  MOVK(x12, 0x190, 0);
+  MOVK(x12, 0x60, 16);
+  MOVK(x12, 0x4, 32);
+  AMX(18, x12); //  1606 vecint z[6] += 0 + y[400]                    pieces.py:32
+  ADD(x6, x5, 10485760);
+  AMX(8, x6); //  1589 extrh y[0] = z[20]                           toeplitz.py:56
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x580, 16);
+  AMX(8, x10); //  1590 extrh x[384] = z[24]                         toeplitz.py:56
+  ADD(x15, x12, 64);
+  ADD(x15, x15, 8388608);
+  AMX(18, x15); //  1605 vecint z[14] += 0 + y[464]                   pieces.py:32
+  ADD(x14, x4, 0);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //  1583 ldx x3, [constants]                          ntru.py:71
+  ADD(x5, x3, 3904);
+  ADD(x5, x5, 4096);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //  1584 ldy y6, [scratch+8000]                       pieces.py:51
+  ADD(x7, x5, -576);
+  MOVK(x7, 0x4100, 48);
+  AMX(0, x7); //  1585 ldx x1,x2, [scratch+7424]                    pieces.py:51
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x620, 16);
+  AMX(8, x11); //  1591 extrh y[192] = z[34]                         toeplitz.py:56
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x5a0, 16);
+  AMX(8, x8); //  1592 extrh y[128] = z[26]                         toeplitz.py:56
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x600, 16);
+  AMX(8, x9); //  1593 extrh x[448] = z[32]                         toeplitz.py:56
+  MOVZ(x16, 0xc0a0, 0);
+  MOVK(x16, 0x1e6, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  1609 vecint z[30] += x[432] + y[160]              toeplitz.py:68
+  ADD(x13, x16, -64);
+  ADD(x13, x13, -8454144);
+  AMX(18, x13); //  1608 vecint z[22] += x[368] + y[96]               toeplitz.py:68
+  ADD(x12, x5, 64);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //  1588 ldy y4, [scratch+8064]                       pieces.py:51
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x5c0, 16);
+  AMX(8, x6); //  1594 extrh y[64] = z[28]                          toeplitz.py:56
+  MOVK(x16, 0x100, 0);
+  MOVK(x16, 0xe1, 16);
+  MOVK(x16, 0x8000, 32);
+  AMX(18, x16); //  1610 vecint z[14] -= x[64] + y[256]               pieces.py:32
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x6a0, 16);
+  AMX(8, x10); //  1595 extrh y[256] = z[42]                         toeplitz.py:56
+  ADD(x15, x15, 3648);
+  ADD(x15, x15, 8384512);
+  AMX(18, x15); //  1612 vecint z[22] += 0 + y[16]                    pieces.py:32
+  ADD(x14, x5, -640);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //  1592 ldx x1, [scratch+7360]                       pieces.py:51
+  ADD(x5, x16, -3968);
+  ADD(x5, x5, -8384512);
+  AMX(18, x5); //  1611 vecint z[6] -= x[64] + y[384]                pieces.py:32
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x680, 16);
+  AMX(8, x7); //  1596 extrh x[0] = z[40]                           toeplitz.py:56
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x7a0, 16);
+  AMX(8, x11); //  1597 extrh y[384] = z[58]                         toeplitz.py:56
+  ADD(x8, x3, 3192);
+  ADD(x8, x8, 8192);
+  AMX(1, x8); //  1595 ldy y0, [scratch+11384]                      matrices.py:25
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x700, 16);
+  AMX(8, x9); //  1598 extrh x[64] = z[48]                          toeplitz.py:56
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x720, 16);
+  AMX(8, x13); //  1599 extrh y[320] = z[50]                         toeplitz.py:56
+  ADD(x12, x8, -3256);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //  1597 ldy y2, [scratch+8128]                       pieces.py:51
+  ADD(x6, x16, 3968);
+  ADD(x6, x6, 8450048);
+  AMX(18, x6); //  1618 vecint z[22] -= x[128] + y[128]              pieces.py:32
+  ADD(x16, x4, 0);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //  1598 ldy y7, [constants]                          ntru.py:71
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x780, 16);
+  AMX(8, x10); //  1601 extrh x[128] = z[56]                         toeplitz.py:56
+  ADD(x15, x2, 512);
+  MOVK(x15, 0x4400, 48);
+  AMX(0, x15); //  1599 ldx x4,x5, [b+512]                           pieces.py:86
+  MOVZ(x14, 0xc120, 0);
+  MOVK(x14, 0x2e0, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  1619 vecint z[46] += x[48] + y[288]               toeplitz.py:68
+  ADD(x5, x14, -64);
+  ADD(x5, x5, -7929856);
+  AMX(18, x5); //  1613 vecint z[38] += x[496] + y[224]              toeplitz.py:68
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x740, 16);
+  AMX(8, x7); //  1603 extrh y[256] = z[52]                         toeplitz.py:56
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x640, 16);
+  AMX(8, x11); //  1604 extrh y[128] = z[36]                         toeplitz.py:56
+  MOVK(x14, 0xc1a0, 0);
+  MOVK(x14, 0x3e2, 16);
+  AMX(18, x14); //  1620 vecint z[62] += x[176] + y[416]              toeplitz.py:68
+  ADD(x8, x2, 448);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //  1604 ldx x3, [b+448]                              pieces.py:86
+  ADD(x9, x12, 3192);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //  1605 ldy y7, [scratch+11320]                      matrices.py:25
+  MOVZ(x13, 0xc9ea, 0);
+  MOVK(x13, 0x13, 16);
+  AMX(14, x13); //  1614 mac16 z[1::2] += x[242] (*) y[490]           toeplitz.py:42
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x6c0, 16);
+  AMX(8, x12); //  1607 extrh y[192] = z[44]                         toeplitz.py:56
+  MOVK(x5, 0x90, 0);
+  MOVK(x5, 0x260, 16);
+  MOVK(x5, 0x4, 32);
+  AMX(18, x5); //  1626 vecint z[38] += 0 + y[144]                   pieces.py:32
+  ADD(x6, x5, -64);
+  ADD(x6, x6, -8388608);
+  AMX(18, x6); //  1621 vecint z[30] += 0 + y[80]                    pieces.py:32
+  ADD(x16, x9, -3000);
+  MOVK(x16, 0x4100, 48);
+  AMX(1, x16); //  1608 ldy y1,y2, [scratch+8320]                    pieces.py:51
+  MOVZ(x10, 0xc9e2, 0);
+  MOVK(x10, 0x14, 16);
+  AMX(14, x10); //  1622 mac16 z[1::2] += x[306] (*) y[482]           toeplitz.py:42
+  ADD(x15, x2, 640);
+  MOVK(x15, 0x4600, 48);
+  AMX(0, x15); //  1610 ldx x6,x7, [b+640]                           pieces.py:86
+  ADD(x7, x5, 64);
+  ADD(x7, x7, 8388608);
+  AMX(18, x7); //  1627 vecint z[46] += 0 + y[208]                   pieces.py:32
+  MOVZ(x11, 0xc9da, 0);
+  MOVK(x11, 0x15, 16);
+  AMX(14, x11); //  1628 mac16 z[1::2] += x[370] (*) y[474]           toeplitz.py:42
+  ADD(x14, x14, -64);
+  ADD(x14, x14, -8454144);
+  AMX(18, x14); //  1632 vecint z[54] += x[112] + y[352]              toeplitz.py:68
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x7c0, 16);
+  AMX(8, x8); //  1633 extrh y[320] = z[60]                         toeplitz.py:56
+  MOVK(x5, 0x110, 0);
+  MOVK(x5, 0x360, 16);
+  AMX(18, x5); //  1649 vecint z[54] += 0 + y[272]                   pieces.py:32
+  ADD(x9, x4, 0);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //  1614 ldy y6, [constants]                          ntru.py:71
+  ADD(x13, x16, -768);
+  MOVK(x13, 0x4200, 48);
+  AMX(0, x13); //  1615 ldx x2,x3, [scratch+7552]                    pieces.py:51
+  ADD(x12, x5, 64);
+  ADD(x12, x12, 8388608);
+  AMX(18, x12); //  1650 vecint z[62] += 0 + y[336]                   pieces.py:32
+  ADD(x6, x3, 8192);
+  MOVK(x6, 0x4500, 48);
+  AMX(1, x6); //  1617 ldy y5,y6, [scratch+8192]                    pieces.py:51
+  MOVK(x14, 0x180, 0);
+  MOVK(x14, 0x263, 16);
+  MOVK(x14, 0x8000, 32);
+  AMX(18, x14); //  1634 vecint z[38] -= x[192] + y[384]              pieces.py:32
+  ADD(x16, x6, -512);
+  MOVK(x16, 0x4300, 48);
+  AMX(0, x16); //  1619 ldx x3,x4, [scratch+7680]                    pieces.py:51
+  MOVK(x14, 0x80, 0);
+  MOVK(x14, 0x364, 16);
+  AMX(18, x14); //  1653 vecint z[54] -= x[256] + y[128]              pieces.py:32
+  ADD(x10, x3, 4096);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //  1621 ldy y2, [scratch+4096]                       matrices.py:25
+  MOVK(x14, 0x140, 0);
+  MOVK(x14, 0x1e2, 16);
+  AMX(18, x14); //  1635 vecint z[30] -= x[128] + y[320]              pieces.py:32
+  ADD(x15, x2, 768);
+  MOVK(x15, 0x4000, 48);
+  AMX(0, x15); //  1622 ldx x0,x1, [b+768]                           pieces.py:86
+  MOVZ(x7, 0xc9d2, 0);
+  MOVK(x7, 0x16, 16);
+  AMX(14, x7); //  1636 mac16 z[1::2] += x[434] (*) y[466]           toeplitz.py:42
+  MOVZ(x11, 0xc9ca, 0);
+  MOVK(x11, 0x17, 16);
+  AMX(14, x11); //  1640 mac16 z[1::2] += x[498] (*) y[458]           toeplitz.py:42
+  MOVZ(x8, 0xc9c2, 0);
+  MOVK(x8, 0x10, 16);
+  AMX(14, x8); //  1644 mac16 z[1::2] += x[50] (*) y[450]            toeplitz.py:42
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x4b0, 16);
+  AMX(8, x5); //  1654 extrh y[192] = z[11]                         toeplitz.py:56
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x510, 16);
+  AMX(8, x9); //  1655 extrh x[256] = z[17]                         toeplitz.py:56
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x5b0, 16);
+  AMX(8, x13); //  1656 extrh y[320] = z[27]                         toeplitz.py:56
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x530, 16);
+  AMX(8, x12); //  1657 extrh y[256] = z[19]                         toeplitz.py:56
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x6b0, 16);
+  AMX(8, x6); //  1658 extrh y[448] = z[43]                         toeplitz.py:56
+  ADD(x16, x16, 768);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //  1635 ldy y6, [scratch+8448]                       pieces.py:51
+  ADD(x10, x3, 3712);
+  ADD(x10, x10, 4096);
+  AMX(0, x10); //  1636 ldx x0, [scratch+7808]                       pieces.py:51
+  MOVK(x14, 0x180, 0);
+  MOVK(x14, 0x3e0, 16);
+  AMX(18, x14); //  1659 vecint z[62] -= x[0] + y[384]                pieces.py:32
+  ADD(x15, x0, 1088);
+  MOVK(x15, 0x1e00, 48);
+  AMX(5, x15); //  1648 stz z30, [c+1088]                            ntru.py:91
+  ADD(x7, x0, 1280);
+  MOVK(x7, 0x3600, 48);
+  AMX(5, x7); //  1663 stz z54, [c+1280]                            ntru.py:91
+  ADD(x11, x0, 1344);
+  MOVK(x11, 0x3e00, 48);
+  AMX(5, x11); //  1669 stz z62, [c+1344]                            ntru.py:91
+  ADD(x8, x0, 896);
+  MOVK(x8, 0x600, 48);
+  AMX(5, x8); //  1651 stz z6, [c+896]                              ntru.py:91
+  ADD(x5, x0, 1024);
+  MOVK(x5, 0x1600, 48);
+  AMX(5, x5); //  1652 stz z22, [c+1024]                            ntru.py:91
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x590, 16);
+  AMX(8, x9); //  1660 extrh x[320] = z[25]                         toeplitz.py:56
+  MOVZ(x13, 0xc120, 0);
+  MOVK(x13, 0x174, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  1676 vecint z[23] += x[304] + y[288]              toeplitz.py:68
+  ADD(x12, x14, -320);
+  ADD(x12, x12, -16580608);
+  AMX(18, x12); //  1661 vecint z[46] -= x[192] + y[64]               pieces.py:32
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x490, 16);
+  AMX(8, x6); //  1662 extrh x[192] = z[9]                          toeplitz.py:56
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x690, 16);
+  AMX(8, x16); //  1664 extrh x[448] = z[41]                         toeplitz.py:56
+  ADD(x10, x0, 1216);
+  MOVK(x10, 0x2e00, 48);
+  AMX(5, x10); //  1671 stz z46, [c+1216]                            ntru.py:91
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x610, 16);
+  AMX(8, x14); //  1665 extrh x[384] = z[33]                         toeplitz.py:56
+  ADD(x15, x2, 1280);
+  MOVK(x15, 0x4000, 48);
+  AMX(0, x15); //  1657 ldx x0,x1, [b+1280]                          pieces.py:86
+  ADD(x7, x0, 1152);
+  MOVK(x7, 0x2600, 48);
+  AMX(5, x7); //  1666 stz z38, [c+1152]                            ntru.py:91
+  ADD(x11, x3, 3520);
+  AMX(1, x11); //  1659 ldy y0, [scratch+3520]                       matrices.py:25
+  ADD(x8, x0, 960);
+  MOVK(x8, 0xe00, 48);
+  AMX(5, x8); //  1667 stz z14, [c+960]                             ntru.py:91
+  MOVZ(x5, 0x3800, 16);
+  AMX(14, x5); //  1677 mac16 z[0::2] = 0 (*) 0                      toeplitz.py:47
+  MOVZ(x9, 0xc880, 0);
+  MOVK(x9, 0x9000, 32);
+  AMX(14, x9); //  1681 mac16 z[0::2] += x[50]{:8} (*) y[128]        toeplitz.py:47
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x430, 16);
+  AMX(8, x13); //  1668 extrh y[128] = z[3]                          toeplitz.py:56
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x630, 16);
+  AMX(8, x12); //  1670 extrh y[384] = z[35]                         toeplitz.py:56
+  MOVZ(x6, 0xc160, 0);
+  MOVK(x6, 0x1f5, 16);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  1686 vecint z[31] += x[368] + y[352]              toeplitz.py:68
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x410, 16);
+  AMX(8, x16); //  1672 extrh x[128] = z[1]                          toeplitz.py:56
+  MOVK(x6, 0xc0e0, 0);
+  MOVK(x6, 0xf3, 16);
+  AMX(18, x6); //  1685 vecint z[15] += x[240] + y[224]              toeplitz.py:68
+  ADD(x10, x3, 3904);
+  ADD(x10, x10, 4096);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //  1666 ldy y4, [scratch+8000]                       pieces.py:51
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x550, 16);
+  AMX(8, x14); //  1673 extrh x[256] = z[21]                         toeplitz.py:56
+  ADD(x15, x9, 1920);
+  AMX(14, x15); //  1687 mac16 z[0::2] += x[52]{:8} (*) y[0]          toeplitz.py:47
+  MOVK(x6, 0xc1a0, 0);
+  MOVK(x6, 0x276, 16);
+  AMX(18, x6); //  1691 vecint z[39] += x[432] + y[416]              toeplitz.py:68
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x650, 16);
+  AMX(8, x7); //  1674 extrh x[384] = z[37]                         toeplitz.py:56
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x5d0, 16);
+  AMX(8, x11); //  1675 extrh x[320] = z[29]                         toeplitz.py:56
+  ADD(x8, x3, 2944);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //  1671 ldy y1, [scratch+2944]                       matrices.py:25
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x730, 16);
+  AMX(8, x5); //  1692 extrh y[0] = z[51]                           toeplitz.py:56
+  MOVK(x6, 0xc0a0, 0);
+  MOVK(x6, 0x72, 16);
+  AMX(18, x6); //  1693 vecint z[7] += x[176] + y[160]               toeplitz.py:68
+  ADD(x9, x8, 3904);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //  1673 ldx x3, [scratch+6848]                       pieces.py:51
+  ADD(x13, x16, 4194304);
+  AMX(8, x13); //  1694 extrh x[128] = z[5]                          toeplitz.py:56
+  ADD(x12, x10, 64);
+  MOVK(x12, 0x4200, 48);
+  AMX(1, x12); //  1674 ldy y2,y3, [scratch+8064]                    pieces.py:51
+  MOVK(x6, 0x40c0, 0);
+  MOVK(x6, 0x174, 16);
+  AMX(18, x6); //  1695 vecint z[23] += x[272] + y[192]              pieces.py:32
+  MOVZ(x16, 0x173, 16);
   MOVK(x16, 0x8005, 32);
   MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  2040 vecint z[55] -= x[64] + 0                    ntru.py:91
-  ADD(x13, x3, 2624);
-  ADD(x13, x13, 4096);
-  AMX(0, x13); //  2001 ldx x0, [scratch+6720]                       pieces.py:51
-  MOVK(x8, 0xc060, 0);
-  MOVK(x8, 0x3e2, 16);
-  AMX(18, x8); //  2069 vecint z[62] += x[176] + y[96]               toeplitz.py:68
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x5a0, 16);
-  AMX(8, x7); //  2061 extrh y[320] = z[26]                         toeplitz.py:56
-  MOVK(x8, 0xc0e0, 0);
-  MOVK(x8, 0xe4, 16);
-  AMX(18, x8); //  2072 vecint z[14] += x[304] + y[224]              toeplitz.py:68
-  ADD(x10, x8, 64);
-  ADD(x10, x10, 8454144);
-  AMX(18, x10); //  2073 vecint z[22] += x[368] + y[288]              toeplitz.py:68
-  ADD(x5, x11, 2097152);
-  AMX(8, x5); //  2062 extrh y[256] = z[20]                         toeplitz.py:56
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x4c0, 16);
-  AMX(8, x15); //  2063 extrh y[192] = z[12]                         toeplitz.py:56
-  MOVK(x8, 0xc160, 0);
-  MOVK(x8, 0x1e6, 16);
-  AMX(18, x8); //  2074 vecint z[30] += x[432] + y[352]              toeplitz.py:68
-  ADD(x9, x0, 768);
-  MOVK(x9, 0x2f00, 48);
-  AMX(5, x9); //  2041 stz z47, [c+768]                             ntru.py:91
-  ADD(x12, x13, 64);
-  MOVK(x12, 0x4300, 48);
-  AMX(0, x12); //  2033 ldx x3,x4, [scratch+6784]                    pieces.py:51
-  ADD(x14, x0, 704);
-  MOVK(x14, 0x2700, 48);
-  AMX(5, x14); //  2042 stz z39, [c+704]                             ntru.py:91
-  ADD(x6, x13, 192);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //  2037 ldx x6, [scratch+6912]                       pieces.py:51
-  ADD(x11, x13, 640);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //  2039 ldx x1, [scratch+7360]                       pieces.py:51
-  MOVK(x8, 0xd0, 0);
-  MOVK(x8, 0xe3, 16);
-  AMX(18, x8); //  2076 vecint z[14] += x[192] + y[208]              pieces.py:28
-  ADD(x16, x7, 2097152);
-  AMX(8, x16); //  2064 extrh y[320] = z[28]                         toeplitz.py:56
-  ADD(x13, x0, 448);
-  MOVK(x13, 0x700, 48);
-  AMX(5, x13); //  2043 stz z7, [c+448]                              ntru.py:91
-  ADD(x7, x6, 704);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //  2043 ldx x3, [scratch+7616]                       pieces.py:51
-  ADD(x10, x10, -16);
-  ADD(x10, x10, -114688);
-  AMX(18, x10); //  2077 vecint z[22] += x[256] + y[272]              pieces.py:28
-  ADD(x5, x6, 1024);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //  2045 ldy y4, [scratch+7936]                       pieces.py:51
-  ADD(x15, x0, 640);
-  MOVK(x15, 0x1f00, 48);
-  AMX(5, x15); //  2046 stz z31, [c+640]                             ntru.py:91
-  ADD(x9, x0, 576);
-  MOVK(x9, 0x1700, 48);
-  AMX(5, x9); //  2047 stz z23, [c+576]                             ntru.py:91
-  ADD(x12, x6, 512);
-  MOVK(x12, 0x4400, 48);
-  AMX(0, x12); //  2048 ldx x4,x5, [scratch+7424]                    pieces.py:51
-  ADD(x14, x0, 512);
-  MOVK(x14, 0xf00, 48);
-  AMX(5, x14); //  2049 stz z15, [c+512]                             ntru.py:91
-  MOVZ(x6, 0x165, 16);
-  MOVK(x6, 0x5, 32);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  2081 vecint z[22] += x[320] + 0                   pieces.py:28
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x440, 16);
-  AMX(8, x11); //  2065 extrh y[128] = z[4]                          toeplitz.py:56
-  ADD(x8, x8, -64);
-  ADD(x8, x8, -8585216);
-  AMX(18, x8); //  2078 vecint z[6] += x[0] + y[144]                 pieces.py:28
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x680, 16);
-  AMX(8, x16); //  2066 extrh x[0] = z[40]                           toeplitz.py:56
-  MOVK(x6, 0x61, 16);
-  AMX(18, x6); //  2082 vecint z[6] += x[64] + 0                     pieces.py:28
-  ADD(x13, x0, 0);
-  MOVK(x13, 0x600, 48);
-  AMX(5, x13); //  2096 stz z6, [c]                                  ntru.py:91
-  ADD(x7, x6, 8585216);
-  AMX(18, x7); //  2080 vecint z[14] += x[256] + 0                   pieces.py:28
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x6a0, 16);
-  AMX(8, x10); //  2067 extrh y[448] = z[42]                         toeplitz.py:56
-  MOVZ(x5, 0x1400, 0);
-  MOVK(x5, 0x720, 16);
-  AMX(8, x5); //  2068 extrh y[0] = z[50]                           toeplitz.py:56
-  MOVK(x8, 0xc1a0, 0);
-  MOVK(x8, 0x267, 16);
-  AMX(18, x8); //  2079 vecint z[38] += x[496] + y[416]              toeplitz.py:68
-  MOVZ(x15, 0x1580, 0);
-  MOVK(x15, 0x640, 16);
-  AMX(8, x15); //  2071 extrh y[384] = z[36]                         toeplitz.py:56
-  ADD(x9, x0, 832);
-  MOVK(x9, 0x3700, 48);
-  AMX(5, x9); //  2075 stz z55, [c+832]                             ntru.py:91
-  ADD(x12, x12, 128);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //  2062 ldx x5, [scratch+7552]                       pieces.py:51
-  ADD(x14, x0, 64);
-  MOVK(x14, 0xe00, 48);
-  AMX(5, x14); //  2094 stz z14, [c+64]                              ntru.py:91
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x700, 16);
-  AMX(8, x11); //  2083 extrh x[64] = z[48]                          toeplitz.py:56
-  ADD(x16, x8, 3712);
-  ADD(x16, x16, 16379904);
-  AMX(18, x16); //  2095 vecint z[54] += x[112] + y[32]               toeplitz.py:68
-  ADD(x6, x0, 128);
-  MOVK(x6, 0x1600, 48);
-  AMX(5, x6); //  2097 stz z22, [c+128]                             ntru.py:91
-  ADD(x13, x8, -80);
-  ADD(x13, x13, -8503296);
-  AMX(18, x13); //  2084 vecint z[30] += x[384] + y[336]              pieces.py:28
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x7c0, 16);
-  AMX(8, x7); //  2085 extrh y[64] = z[60]                          toeplitz.py:56
-  ADD(x10, x8, 64);
-  ADD(x10, x10, 7929856);
-  AMX(18, x10); //  2098 vecint z[46] += x[48] + y[480]               toeplitz.py:68
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x6c0, 16);
-  AMX(8, x5); //  2086 extrh y[448] = z[44]                         toeplitz.py:56
-  ADD(x8, x12, -576);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //  2071 ldx x4, [scratch+6976]                       pieces.py:51
-  MOVZ(x15, 0x1e5, 16);
-  MOVK(x15, 0x5, 32);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  2088 vecint z[30] += x[320] + 0                   pieces.py:28
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x740, 16);
-  AMX(8, x9); //  2087 extrh y[0] = z[52]                           toeplitz.py:56
-  ADD(x12, x12, 128);
-  MOVK(x12, 0x4100, 48);
-  AMX(0, x12); //  2074 ldx x1,x2, [scratch+7680]                    pieces.py:51
-  ADD(x14, x8, 64);
-  MOVK(x14, 0x4700, 48);
-  AMX(0, x14); //  2078 ldx x7,x0, [scratch+7040]                    pieces.py:51
-  ADD(x11, x10, 4080);
-  ADD(x11, x11, 405504);
-  AMX(18, x11); //  2102 vecint z[46] += x[448] + y[464]              pieces.py:28
-  ADD(x16, x15, 16515072);
-  AMX(18, x16); //  2106 vecint z[46] += x[64] + 0                    pieces.py:28
-  ADD(x6, x10, -80);
-  ADD(x6, x6, -8175616);
-  AMX(18, x6); //  2099 vecint z[38] += x[256] + y[400]              pieces.py:28
-  ADD(x13, x0, 320);
-  MOVK(x13, 0x2e00, 48);
-  AMX(5, x13); //  2120 stz z46, [c+320]                             ntru.py:91
-  ADD(x7, x10, 3632);
-  ADD(x7, x7, 8335360);
-  AMX(18, x7); //  2103 vecint z[54] += x[0] + y[16]                 ntru.py:91
-  ADD(x10, x15, 8257536);
-  AMX(18, x10); //  2104 vecint z[38] += x[192] + 0                   pieces.py:28
-  ADD(x5, x0, 256);
-  MOVK(x5, 0x2600, 48);
-  AMX(5, x5); //  2118 stz z38, [c+256]                             ntru.py:91
-  ADD(x8, x6, 3952);
-  ADD(x8, x8, 16642048);
-  AMX(18, x8); //  2107 vecint z[54] += x[128] + y[256]              ntru.py:91
-  ADD(x15, x12, -1024);
+  AMX(18, x16); //  1701 vecint z[23] -= x[192] + 0                   pieces.py:32
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x4d0, 16);
+  AMX(8, x10); //  1696 extrh x[192] = z[13]                         toeplitz.py:56
+  ADD(x14, x6, -64);
+  ADD(x14, x14, -8454144);
+  AMX(18, x14); //  1712 vecint z[15] += x[208] + y[128]              pieces.py:32
+  MOVK(x6, 0x4100, 0);
+  MOVK(x6, 0x72, 16);
+  AMX(18, x6); //  1713 vecint z[7] += x[144] + y[256]               pieces.py:32
+  ADD(x15, x3, 2368);
   MOVK(x15, 0x500, 48);
-  AMX(0, x15); //  2084 ldx x5, [scratch+6656]                       pieces.py:51
-  MOVK(x10, 0x365, 16);
+  AMX(1, x15); //  1682 ldy y5, [scratch+2368]                       matrices.py:25
+  ADD(x7, x4, 0);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //  1683 ldx x2, [constants]                          ntru.py:71
+  MOVZ(x11, 0xd840, 0);
+  MOVK(x11, 0x9000, 32);
+  AMX(14, x11); //  1697 mac16 z[0::2] += x[54]{:8} (*) y[64]         toeplitz.py:47
+  ADD(x8, x12, 128);
+  AMX(1, x8); //  1686 ldy y2,y3, [scratch+8192]                    pieces.py:51
+  MOVK(x14, 0x1f5, 16);
+  AMX(18, x14); //  1702 vecint z[31] += x[336] + y[128]              pieces.py:32
+  AMX(1, x7); //  1690 ldy y2, [constants]                          ntru.py:71
+  ADD(x5, x11, 2304);
+  AMX(14, x5); //  1703 mac16 z[0::2] += x[56]{:8} (*) y[320]        toeplitz.py:47
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x7b0, 16);
+  AMX(8, x9); //  1707 extrh y[64] = z[59]                          toeplitz.py:56
+  ADD(x13, x15, -576);
+  AMX(1, x13); //  1692 ldy y5, [scratch+1792]                       matrices.py:25
+  MOVK(x11, 0xe940, 0);
+  AMX(14, x11); //  1708 mac16 z[0::2] += x[58]{:8} (*) y[320]        toeplitz.py:47
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x710, 16);
+  AMX(8, x12); //  1714 extrh x[0] = z[49]                           toeplitz.py:56
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x790, 16);
+  AMX(8, x16); //  1715 extrh x[64] = z[57]                          toeplitz.py:56
+  ADD(x10, x2, 960);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //  1695 ldx x4, [b+960]                              pieces.py:86
+  MOVK(x6, 0xc020, 0);
+  MOVK(x6, 0x370, 16);
+  AMX(18, x6); //  1732 vecint z[55] += x[48] + y[32]                toeplitz.py:68
+  ADD(x15, x8, -896);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //  1696 ldy y6, [scratch+7296]                       pieces.py:51
+  ADD(x8, x8, 384);
+  MOVK(x8, 0x4400, 48);
+  AMX(1, x8); //  1697 ldy y4,y5, [scratch+8576]                    matrices.py:25
+  ADD(x14, x2, 896);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //  1699 ldx x3, [b+896]                              pieces.py:86
+  MOVZ(x7, 0x132, 0);
+  MOVK(x7, 0x3, 16);
+  AMX(14, x7); //  1716 mac16 z[0::2] += x[192] (*) y[306]           toeplitz.py:42
+  MOVZ(x5, 0x12a, 0);
+  MOVK(x5, 0x4, 16);
+  AMX(14, x5); //  1720 mac16 z[0::2] += x[256] (*) y[298]           toeplitz.py:42
+  ADD(x9, x6, -3648);
+  ADD(x9, x9, -7925760);
+  AMX(18, x9); //  1733 vecint z[47] += x[496] + y[480]              toeplitz.py:68
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x6d0, 16);
+  AMX(8, x13); //  1724 extrh x[448] = z[45]                         toeplitz.py:56
+  ADD(x11, x6, -3936);
+  ADD(x11, x11, -16412672);
+  AMX(18, x11); //  1743 vecint z[39] += x[400] + y[192]              pieces.py:32
+  ADD(x12, x3, 2624);
+  ADD(x12, x12, 4096);
+  AMX(0, x12); //  1704 ldx x0, [scratch+6720]                       pieces.py:51
+  MOVZ(x16, 0x70, 16);
+  MOVK(x16, 0x8005, 32);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  1725 vecint z[7] -= x[0] + 0                      pieces.py:32
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x750, 16);
+  AMX(8, x10); //  1726 extrh x[0] = z[53]                           toeplitz.py:56
+  ADD(x6, x6, 64);
+  ADD(x6, x6, 8454144);
+  AMX(18, x6); //  1734 vecint z[63] += x[112] + y[96]               toeplitz.py:68
+  ADD(x15, x12, 1600);
+  MOVK(x15, 0x4700, 48);
+  AMX(1, x15); //  1713 ldy y7,y0, [scratch+8320]                    pieces.py:51
+  MOVK(x9, 0x41c0, 0);
+  AMX(18, x9); //  1744 vecint z[47] += x[464] + y[448]              pieces.py:32
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x7d0, 16);
+  AMX(8, x8); //  1727 extrh x[64] = z[61]                          toeplitz.py:56
+  ADD(x14, x2, 1024);
+  MOVK(x14, 0x4500, 48);
+  AMX(0, x14); //  1715 ldx x5,x6, [b+1024]                          pieces.py:86
+  MOVZ(x7, 0x122, 0);
+  MOVK(x7, 0x5, 16);
+  AMX(14, x7); //  1728 mac16 z[0::2] += x[320] (*) y[290]           toeplitz.py:42
+  MOVZ(x5, 0x11a, 0);
+  MOVK(x5, 0x6, 16);
+  AMX(14, x5); //  1735 mac16 z[0::2] += x[384] (*) y[282]           toeplitz.py:42
+  ADD(x13, x6, -96);
+  ADD(x13, x13, -8486912);
+  AMX(18, x13); //  1745 vecint z[55] += x[16] + y[0]                 ntru.py:91
+  ADD(x11, x2, 1152);
+  MOVK(x11, 0x4700, 48);
+  AMX(0, x11); //  1721 ldx x7,x0, [b+1152]                          pieces.py:86
+  MOVZ(x12, 0x112, 0);
+  MOVK(x12, 0x7, 16);
+  AMX(14, x12); //  1739 mac16 z[0::2] += x[448] (*) y[274]           toeplitz.py:42
+  ADD(x16, x15, -1280);
+  MOVK(x16, 0x4100, 48);
+  AMX(0, x16); //  1725 ldx x1,x2, [scratch+7040]                    pieces.py:51
+  ADD(x10, x13, -8339456);
   MOVK(x10, 0x8005, 32);
-  AMX(18, x10); //  2111 vecint z[54] -= x[320] + 0                   ntru.py:91
-  ADD(x9, x0, 384);
-  MOVK(x9, 0x3600, 48);
-  AMX(5, x9); //  2125 stz z54, [c+384]                             ntru.py:91
-  ADD(x12, x0, 192);
-  MOVK(x12, 0x1e00, 48);
-  AMX(5, x12); //  2105 stz z30, [c+192]                             ntru.py:91
+  AMX(18, x10); //  1750 vecint z[47] -= x[64] + 0                    pieces.py:32
+  MOVZ(x6, 0x10a, 0);
+  AMX(14, x6); //  1746 mac16 z[0::2] += x[0] (*) y[266]             toeplitz.py:42
+  MOVK(x9, 0x180, 0);
+  MOVK(x9, 0x372, 16);
+  MOVK(x9, 0x8000, 32);
+  AMX(18, x9); //  1751 vecint z[55] -= x[128] + y[384]              ntru.py:91
+  ADD(x15, x15, -384);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //  1728 ldx x1, [scratch+7936]                       pieces.py:51
+  ADD(x8, x10, 8388608);
+  AMX(18, x8); //  1757 vecint z[55] -= x[64] + 0                    ntru.py:91
+  ADD(x14, x2, 1280);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //  1729 ldx x1, [b+1280]                             pieces.py:86
+  ADD(x7, x15, -1152);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //  1730 ldx x2, [scratch+6784]                       pieces.py:51
+  ADD(x5, x16, 1920);
+  AMX(1, x5); //  1731 ldy y1,y2, [scratch+8960]                    matrices.py:25
+  MOVK(x10, 0xf2, 16);
+  AMX(18, x10); //  1752 vecint z[15] -= x[128] + 0                   pieces.py:32
+  MOVZ(x13, 0x102, 0);
+  MOVK(x13, 0x1, 16);
+  AMX(14, x13); //  1753 mac16 z[0::2] += x[64] (*) y[258]            toeplitz.py:42
+  ADD(x11, x7, 128);
+  AMX(0, x11); //  1734 ldx x2, [scratch+6912]                       pieces.py:51
+  MOVK(x8, 0x1f2, 16);
+  AMX(18, x8); //  1758 vecint z[31] -= x[128] + 0                   pieces.py:32
+  ADD(x12, x15, 1408);
+  MOVK(x12, 0x4700, 48);
+  AMX(1, x12); //  1735 ldy y7,y0, [scratch+9344]                    matrices.py:25
+  ADD(x16, x2, 832);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //  1737 ldx x2, [b+832]                              pieces.py:86
+  ADD(x6, x15, 1792);
+  MOVK(x6, 0x4300, 48);
+  AMX(1, x6); //  1738 ldy y3,y4, [scratch+9728]                    matrices.py:25
+  MOVZ(x9, 0xf872, 0);
+  MOVK(x9, 0x2, 16);
+  AMX(14, x9); //  1759 mac16 z[0::2] += x[190] (*) y[114]           toeplitz.py:42
+  MOVZ(x15, 0xf86a, 0);
+  MOVK(x15, 0x3, 16);
+  AMX(14, x15); //  1763 mac16 z[0::2] += x[254] (*) y[106]           toeplitz.py:42
+  MOVZ(x14, 0xf862, 0);
+  MOVK(x14, 0x4, 16);
+  AMX(14, x14); //  1767 mac16 z[0::2] += x[318] (*) y[98]            toeplitz.py:42
+  MOVZ(x7, 0xf85a, 0);
+  MOVK(x7, 0x5, 16);
+  AMX(14, x7); //  1771 mac16 z[0::2] += x[382] (*) y[90]            toeplitz.py:42
+  MOVZ(x5, 0xf852, 0);
+  MOVK(x5, 0x6, 16);
+  AMX(14, x5); //  1775 mac16 z[0::2] += x[446] (*) y[82]            toeplitz.py:42
+  MOVZ(x10, 0xf84a, 0);
+  MOVK(x10, 0x7, 16);
+  AMX(14, x10); //  1779 mac16 z[0::2] += x[510] (*) y[74]            toeplitz.py:42
+  MOVZ(x13, 0xf842, 0);
+  AMX(14, x13); //  1783 mac16 z[0::2] += x[62] (*) y[66]             toeplitz.py:42
+  ADD(x11, x9, -1664);
+  AMX(14, x11); //  1787 mac16 z[0::2] += x[188] (*) y[498]           toeplitz.py:42
+  ADD(x8, x6, 384);
+  MOVK(x8, 0x4500, 48);
+  AMX(1, x8); //  1752 ldy y5,y6, [scratch+10112]                   matrices.py:25
+  ADD(x12, x6, 768);
+  MOVK(x12, 0x4100, 48);
+  AMX(1, x12); //  1754 ldy y1,y2, [scratch+10496]                   matrices.py:25
+  ADD(x16, x15, -1664);
+  AMX(14, x16); //  1791 mac16 z[0::2] += x[252] (*) y[490]           toeplitz.py:42
+  ADD(x6, x14, -1664);
+  AMX(14, x6); //  1795 mac16 z[0::2] += x[316] (*) y[482]           toeplitz.py:42
+  ADD(x9, x7, -1664);
+  AMX(14, x9); //  1799 mac16 z[0::2] += x[380] (*) y[474]           toeplitz.py:42
+  ADD(x15, x5, -1664);
+  AMX(14, x15); //  1803 mac16 z[0::2] += x[444] (*) y[466]           toeplitz.py:42
+  ADD(x14, x10, -1664);
+  AMX(14, x14); //  1807 mac16 z[0::2] += x[508] (*) y[458]           toeplitz.py:42
+  MOVZ(x7, 0xf1c2, 0);
+  AMX(14, x7); //  1811 mac16 z[0::2] += x[60] (*) y[450]            toeplitz.py:42
+  ADD(x5, x11, -2304);
+  AMX(14, x5); //  1815 mac16 z[0::2] += x[186] (*) y[242]           toeplitz.py:42
+  ADD(x10, x8, 768);
+  MOVK(x10, 0x4700, 48);
+  AMX(1, x10); //  1768 ldy y7,y0, [scratch+10880]                   matrices.py:25
+  ADD(x13, x16, -2304);
+  AMX(14, x13); //  1819 mac16 z[0::2] += x[250] (*) y[234]           toeplitz.py:42
+  ADD(x11, x6, -2304);
+  AMX(14, x11); //  1823 mac16 z[0::2] += x[314] (*) y[226]           toeplitz.py:42
+  ADD(x8, x9, -2304);
+  AMX(14, x8); //  1827 mac16 z[0::2] += x[378] (*) y[218]           toeplitz.py:42
+  ADD(x12, x15, -2304);
+  AMX(14, x12); //  1831 mac16 z[0::2] += x[442] (*) y[210]           toeplitz.py:42
+  ADD(x16, x14, -2304);
+  AMX(14, x16); //  1835 mac16 z[0::2] += x[506] (*) y[202]           toeplitz.py:42
+  MOVZ(x6, 0xe8c2, 0);
+  AMX(14, x6); //  1839 mac16 z[0::2] += x[58] (*) y[194]            toeplitz.py:42
+  ADD(x9, x5, -1920);
+  AMX(14, x9); //  1843 mac16 z[0::2] += x[184] (*) y[370]           toeplitz.py:42
+  ADD(x15, x13, -1920);
+  AMX(14, x15); //  1847 mac16 z[0::2] += x[248] (*) y[362]           toeplitz.py:42
+  ADD(x14, x11, -1920);
+  AMX(14, x14); //  1851 mac16 z[0::2] += x[312] (*) y[354]           toeplitz.py:42
+  ADD(x7, x8, -1920);
+  AMX(14, x7); //  1855 mac16 z[0::2] += x[376] (*) y[346]           toeplitz.py:42
+  ADD(x5, x12, -1920);
+  AMX(14, x5); //  1859 mac16 z[0::2] += x[440] (*) y[338]           toeplitz.py:42
+  ADD(x10, x16, -1920);
+  AMX(14, x10); //  1863 mac16 z[0::2] += x[504] (*) y[330]           toeplitz.py:42
+  ADD(x13, x3, 3072);
+  ADD(x13, x13, 8192);
+  MOVK(x13, 0x4300, 48);
+  AMX(1, x13); //  1816 ldy y3,y4, [scratch+11264]                   matrices.py:25
+  MOVZ(x11, 0xe142, 0);
+  AMX(14, x11); //  1867 mac16 z[0::2] += x[56] (*) y[322]            toeplitz.py:42
+  ADD(x8, x9, -2304);
+  AMX(14, x8); //  1871 mac16 z[0::2] += x[182] (*) y[114]           toeplitz.py:42
+  ADD(x12, x15, -2304);
+  AMX(14, x12); //  1875 mac16 z[0::2] += x[246] (*) y[106]           toeplitz.py:42
+  ADD(x16, x14, -2304);
+  AMX(14, x16); //  1879 mac16 z[0::2] += x[310] (*) y[98]            toeplitz.py:42
+  ADD(x6, x7, -2304);
+  AMX(14, x6); //  1883 mac16 z[0::2] += x[374] (*) y[90]            toeplitz.py:42
+  ADD(x9, x5, -2304);
+  AMX(14, x9); //  1887 mac16 z[0::2] += x[438] (*) y[82]            toeplitz.py:42
+  ADD(x15, x10, -2304);
+  AMX(14, x15); //  1891 mac16 z[0::2] += x[502] (*) y[74]            toeplitz.py:42
+  MOVZ(x14, 0xd842, 0);
+  AMX(14, x14); //  1895 mac16 z[0::2] += x[54] (*) y[66]             toeplitz.py:42
+  ADD(x7, x8, -1664);
+  AMX(14, x7); //  1899 mac16 z[0::2] += x[180] (*) y[498]           toeplitz.py:42
+  ADD(x5, x12, -1664);
+  AMX(14, x5); //  1903 mac16 z[0::2] += x[244] (*) y[490]           toeplitz.py:42
+  ADD(x10, x16, -1664);
+  AMX(14, x10); //  1907 mac16 z[0::2] += x[308] (*) y[482]           toeplitz.py:42
+  ADD(x13, x6, -1664);
+  AMX(14, x13); //  1911 mac16 z[0::2] += x[372] (*) y[474]           toeplitz.py:42
+  ADD(x11, x9, -1664);
+  AMX(14, x11); //  1915 mac16 z[0::2] += x[436] (*) y[466]           toeplitz.py:42
+  ADD(x8, x15, -1664);
+  AMX(14, x8); //  1919 mac16 z[0::2] += x[500] (*) y[458]           toeplitz.py:42
+  MOVZ(x12, 0xd1c2, 0);
+  AMX(14, x12); //  1923 mac16 z[0::2] += x[52] (*) y[450]            toeplitz.py:42
+  ADD(x16, x7, -2304);
+  AMX(14, x16); //  1927 mac16 z[0::2] += x[178] (*) y[242]           toeplitz.py:42
+  ADD(x6, x5, -2304);
+  AMX(14, x6); //  1931 mac16 z[0::2] += x[242] (*) y[234]           toeplitz.py:42
+  ADD(x9, x10, -2304);
+  AMX(14, x9); //  1935 mac16 z[0::2] += x[306] (*) y[226]           toeplitz.py:42
+  ADD(x15, x13, -2304);
+  AMX(14, x15); //  1939 mac16 z[0::2] += x[370] (*) y[218]           toeplitz.py:42
+  ADD(x14, x11, -2304);
+  AMX(14, x14); //  1943 mac16 z[0::2] += x[434] (*) y[210]           toeplitz.py:42
+  ADD(x7, x8, -2304);
+  AMX(14, x7); //  1947 mac16 z[0::2] += x[498] (*) y[202]           toeplitz.py:42
+  MOVZ(x5, 0xc8c2, 0);
+  AMX(14, x5); //  1951 mac16 z[0::2] += x[50] (*) y[194]            toeplitz.py:42
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x720, 16);
+  AMX(8, x10); //  1961 extrh y[64] = z[50]                          toeplitz.py:56
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x520, 16);
+  AMX(8, x13); //  1962 extrh y[320] = z[18]                         toeplitz.py:56
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x600, 16);
+  AMX(8, x11); //  1963 extrh x[0] = z[32]                           toeplitz.py:56
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x680, 16);
+  AMX(8, x8); //  1964 extrh x[64] = z[40]                          toeplitz.py:56
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x580, 16);
+  AMX(8, x12); //  1965 extrh x[448] = z[24]                         toeplitz.py:56
+  ADD(x16, x0, 832);
+  MOVK(x16, 0x3700, 48);
+  AMX(5, x16); //  1955 stz z55, [c+832]                             ntru.py:91
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x420, 16);
+  AMX(8, x6); //  1966 extrh y[192] = z[2]                          toeplitz.py:56
+  ADD(x9, x3, 2880);
+  ADD(x9, x9, 4096);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //  1932 ldx x4, [scratch+6976]                       pieces.py:51
+  MOVZ(x15, 0x274, 16);
+  MOVK(x15, 0x8005, 32);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //  1956 vecint z[39] -= x[256] + 0                   pieces.py:32
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x780, 16);
+  AMX(8, x14); //  1967 extrh x[192] = z[56]                         toeplitz.py:56
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x620, 16);
+  AMX(8, x7); //  1968 extrh y[448] = z[34]                         toeplitz.py:56
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x480, 16);
+  AMX(8, x5); //  1969 extrh x[320] = z[8]                          toeplitz.py:56
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x6a0, 16);
+  AMX(8, x10); //  1970 extrh y[0] = z[42]                           toeplitz.py:56
+  ADD(x13, x0, 768);
+  MOVK(x13, 0x2f00, 48);
+  AMX(5, x13); //  1957 stz z47, [c+768]                             ntru.py:91
+  ADD(x11, x0, 448);
+  MOVK(x11, 0x700, 48);
+  AMX(5, x11); //  1958 stz z7, [c+448]                              ntru.py:91
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x4a0, 16);
+  AMX(8, x8); //  1971 extrh y[256] = z[10]                         toeplitz.py:56
+  ADD(x12, x0, 512);
+  MOVK(x12, 0xf00, 48);
+  AMX(5, x12); //  1959 stz z15, [c+512]                             ntru.py:91
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x700, 16);
+  AMX(8, x16); //  1972 extrh x[128] = z[48]                         toeplitz.py:56
+  ADD(x6, x0, 576);
+  MOVK(x6, 0x1700, 48);
+  AMX(5, x6); //  1960 stz z23, [c+576]                             ntru.py:91
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x400, 16);
+  AMX(8, x9); //  1973 extrh x[256] = z[0]                          toeplitz.py:56
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x5a0, 16);
+  AMX(8, x15); //  1974 extrh y[384] = z[26]                         toeplitz.py:56
+  MOVZ(x14, 0xc0e0, 0);
+  MOVK(x14, 0x64, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  1989 vecint z[6] += x[304] + y[224]               toeplitz.py:68
+  ADD(x7, x4, 0);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //  1964 ldx x4, [constants]                          ntru.py:71
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x500, 16);
+  AMX(8, x5); //  1975 extrh x[384] = z[16]                         toeplitz.py:56
+  MOVK(x14, 0xc020, 0);
+  MOVK(x14, 0x2e1, 16);
+  AMX(18, x14); //  1988 vecint z[46] += x[112] + y[32]               toeplitz.py:68
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x7a0, 16);
+  AMX(8, x10); //  1976 extrh y[128] = z[58]                         toeplitz.py:56
+  ADD(x13, x14, -3648);
+  ADD(x13, x13, -8450048);
+  AMX(18, x13); //  1986 vecint z[38] += x[48] + y[480]               toeplitz.py:68
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //  1971 ldy y3, [constants]                          ntru.py:71
+  MOVK(x14, 0xc0a0, 0);
+  MOVK(x14, 0x3e3, 16);
+  AMX(18, x14); //  1992 vecint z[62] += x[240] + y[160]              toeplitz.py:68
+  MOVK(x13, 0xc060, 0);
+  MOVK(x13, 0x362, 16);
+  AMX(18, x13); //  1993 vecint z[54] += x[176] + y[96]               toeplitz.py:68
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x640, 16);
+  AMX(8, x11); //  1977 extrh y[64] = z[36]                          toeplitz.py:56
+  ADD(x8, x10, -14680064);
+  AMX(8, x8); //  1978 extrh y[128] = z[44]                         toeplitz.py:56
+  ADD(x12, x3, 2944);
+  ADD(x12, x12, 4096);
+  MOVK(x12, 0x4100, 48);
+  AMX(0, x12); //  1972 ldx x1,x2, [scratch+7040]                    pieces.py:51
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x740, 16);
+  AMX(8, x16); //  1979 extrh y[192] = z[52]                         toeplitz.py:56
+  ADD(x6, x12, 640);
+  MOVK(x6, 0x4300, 48);
+  AMX(0, x6); //  1974 ldx x3,x4, [scratch+7680]                    pieces.py:51
+  MOVK(x14, 0xc120, 0);
+  MOVK(x14, 0xe5, 16);
+  AMX(18, x14); //  1991 vecint z[14] += x[368] + y[288]              toeplitz.py:68
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x7c0, 16);
+  AMX(8, x9); //  1980 extrh y[256] = z[60]                         toeplitz.py:56
+  MOVK(x13, 0xd0, 0);
+  AMX(18, x13); //  1997 vecint z[54] += x[128] + y[208]              ntru.py:91
+  ADD(x15, x12, 896);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //  1976 ldy y4, [scratch+7936]                       pieces.py:51
+  MOVK(x14, 0x100, 0);
+  MOVK(x14, 0x364, 16);
+  AMX(18, x14); //  2001 vecint z[54] += x[256] + y[256]              ntru.py:91
+  MOVK(x13, 0xc1a0, 0);
+  MOVK(x13, 0x1e7, 16);
+  AMX(18, x13); //  1990 vecint z[30] += x[496] + y[416]              toeplitz.py:68
+  ADD(x5, x14, -112);
+  ADD(x5, x5, -8585216);
+  AMX(18, x5); //  1995 vecint z[46] += x[64] + y[144]               pieces.py:28
+  ADD(x10, x15, -576);
+  AMX(0, x10); //  1979 ldx x4, [scratch+7360]                       pieces.py:51
+  MOVZ(x7, 0x1400, 0);
+  MOVK(x7, 0x5c0, 16);
+  AMX(8, x7); //  1981 extrh y[0] = z[28]                           toeplitz.py:56
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x540, 16);
+  AMX(8, x11); //  1982 extrh y[448] = z[20]                         toeplitz.py:56
+  MOVK(x14, 0xc160, 0);
+  MOVK(x14, 0x166, 16);
+  AMX(18, x14); //  1994 vecint z[22] += x[432] + y[352]              toeplitz.py:68
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x4c0, 16);
+  AMX(8, x8); //  1983 extrh y[384] = z[12]                         toeplitz.py:56
+  ADD(x12, x12, -256);
+  MOVK(x12, 0x4000, 48);
+  AMX(0, x12); //  1983 ldx x0,x1, [scratch+6784]                    pieces.py:51
+  MOVZ(x16, 0x1540, 0);
+  MOVK(x16, 0x440, 16);
+  AMX(8, x16); //  1984 extrh y[320] = z[4]                          toeplitz.py:56
+  ADD(x6, x0, 640);
+  MOVK(x6, 0x1f00, 48);
+  AMX(5, x6); //  1985 stz z31, [c+640]                             ntru.py:91
+  ADD(x9, x12, 192);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //  1985 ldx x5, [scratch+6976]                       pieces.py:51
+  ADD(x15, x0, 704);
+  MOVK(x15, 0x2700, 48);
+  AMX(5, x15); //  1987 stz z39, [c+704]                             ntru.py:91
+  ADD(x13, x13, -4048);
+  ADD(x13, x13, -8826880);
+  AMX(18, x13); //  1998 vecint z[22] += x[64] + y[464]               pieces.py:28
+  ADD(x5, x12, 128);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //  1987 ldx x7, [scratch+6912]                       pieces.py:51
+  ADD(x10, x14, 3824);
+  ADD(x10, x10, 16658432);
+  AMX(18, x10); //  1996 vecint z[38] += x[320] + y[80]               pieces.py:28
+  ADD(x7, x12, -64);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //  1988 ldx x2, [scratch+6720]                       pieces.py:51
+  MOVK(x14, 0x150, 0);
+  MOVK(x14, 0x62, 16);
+  AMX(18, x14); //  2000 vecint z[6] += x[128] + y[336]               pieces.py:28
+  MOVZ(x11, 0x64, 16);
+  MOVK(x11, 0x5, 32);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  2004 vecint z[6] += x[256] + 0                    pieces.py:28
+  ADD(x8, x13, -64);
+  ADD(x8, x8, -8454144);
+  AMX(18, x8); //  1999 vecint z[14] += x[0] + y[400]                pieces.py:28
+  ADD(x12, x12, 768);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //  1991 ldx x1, [scratch+7552]                       pieces.py:51
+  MOVK(x11, 0x2e3, 16);
+  AMX(18, x11); //  2002 vecint z[46] += x[192] + 0                   pieces.py:28
+  ADD(x16, x5, -256);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //  1992 ldx x4, [scratch+6656]                       pieces.py:51
+  MOVK(x11, 0x364, 16);
+  MOVK(x11, 0x8005, 32);
+  AMX(18, x11); //  2005 vecint z[54] -= x[256] + 0                   ntru.py:91
+  ADD(x6, x5, 512);
+  MOVK(x6, 0x4300, 48);
+  AMX(0, x6); //  1993 ldx x3,x4, [scratch+7424]                    pieces.py:51
+  MOVK(x11, 0x164, 16);
+  MOVK(x11, 0x5, 32);
+  AMX(18, x11); //  2003 vecint z[22] += x[256] + 0                   pieces.py:28
+  ADD(x9, x0, 128);
+  MOVK(x9, 0x1600, 48);
+  AMX(5, x9); //  2013 stz z22, [c+128]                             ntru.py:91
+  ADD(x15, x13, 3648);
+  ADD(x15, x15, 8777728);
+  AMX(18, x15); //  2006 vecint z[30] += x[448] + y[16]               pieces.py:28
+  ADD(x13, x7, 896);
+  AMX(0, x13); //  1996 ldx x2, [scratch+7616]                       pieces.py:51
+  ADD(x5, x11, -8454144);
+  AMX(18, x5); //  2007 vecint z[14] += x[192] + 0                   pieces.py:28
+  ADD(x10, x11, 8192000);
+  AMX(18, x10); //  2010 vecint z[30] += x[64] + 0                    pieces.py:28
+  ADD(x7, x0, 192);
+  MOVK(x7, 0x1e00, 48);
+  AMX(5, x7); //  2020 stz z30, [c+192]                             ntru.py:91
+  ADD(x14, x0, 0);
+  MOVK(x14, 0x600, 48);
+  AMX(5, x14); //  2014 stz z6, [c]                                  ntru.py:91
+  ADD(x8, x0, 64);
+  MOVK(x8, 0xe00, 48);
+  AMX(5, x8); //  2017 stz z14, [c+64]                              ntru.py:91
+  ADD(x12, x11, 16646144);
+  AMX(18, x12); //  2008 vecint z[38] += x[128] + 0                   pieces.py:28
+  ADD(x16, x0, 256);
+  MOVK(x16, 0x2600, 48);
+  AMX(5, x16); //  2018 stz z38, [c+256]                             ntru.py:91
+  ADD(x6, x0, 384);
+  MOVK(x6, 0x3600, 48);
+  AMX(5, x6); //  2015 stz z54, [c+384]                             ntru.py:91
+  ADD(x11, x0, 320);
+  MOVK(x11, 0x2e00, 48);
+  AMX(5, x11); //  2012 stz z46, [c+320]                             ntru.py:91
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

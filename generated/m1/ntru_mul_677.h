@@ -4,7 +4,7 @@
 //
 // Choice: ways = 3
 // Choice: piece = 224
-// Valid on M1, M2, M3, M4. Work 1999; 2089 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1999; 2007 cycles a call, modelled and not measured.
 
 #ifndef AMX_NTRU_MUL_677_M1_H
 #define AMX_NTRU_MUL_677_M1_H

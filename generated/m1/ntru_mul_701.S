@@ -4,7 +4,7 @@
 //
 // Choice: ways = 3
 // Choice: piece = 256
-// Valid on M1, M2, M3, M4. Work 2098; 2152 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 2097; 2102 cycles a call, modelled and not measured.
 //
 // x0 = c, x1 = a, x2 = b, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -61,4100 +61,3853 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x5, x1, #1184
-  movk x5, #0x1400, lsl #48
-  .inst 0x00201085 //     0 ldz z20, [a+1184]                            pieces.py:79
-  add x6, x1, #1312
-  movk x6, #0x2400, lsl #48
-  .inst 0x00201086 //     1 ldz z36, [a+1312]                            pieces.py:79
-  add x7, x1, #1120
-  movk x7, #0xc00, lsl #48
-  .inst 0x00201087 //     4 ldz z12, [a+1120]                            pieces.py:79
-  add x8, x1, #1248
-  movk x8, #0x1c00, lsl #48
-  .inst 0x00201088 //     7 ldz z28, [a+1248]                            pieces.py:79
-  add x9, x1, #1152
-  movk x9, #0x1000, lsl #48
-  .inst 0x00201089 //     9 ldz z16, [a+1152]                            pieces.py:79
-  add x10, x1, #800
-  movk x10, #0x2500, lsl #48
-  .inst 0x0020108a //    10 ldz z37, [a+800]                             pieces.py:79
-  add x11, x1, #0
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //     6 ldx x2, [a]                                  pieces.py:79
-  add x12, x1, #1088
-  movk x12, #0x800, lsl #48
-  .inst 0x0020108c //    12 ldz z8, [a+1088]                             pieces.py:79
-  add x13, x1, #1136
-  movk x13, #0xe00, lsl #48
-  .inst 0x0020108d //    14 ldz z14, [a+1136]                            pieces.py:79
-  add x14, x1, #1280
-  movk x14, #0x2000, lsl #48
-  .inst 0x0020108e //    17 ldz z32, [a+1280]                            pieces.py:79
-  add x15, x1, #1200
-  movk x15, #0x1600, lsl #48
-  .inst 0x0020108f //    23 ldz z22, [a+1200]                            pieces.py:79
-  add x16, x1, #1232
-  movk x16, #0x1a00, lsl #48
-  .inst 0x00201090 //    18 ldz z26, [a+1232]                            pieces.py:79
-  add x5, x1, #1216
-  movk x5, #0x1800, lsl #48
-  .inst 0x00201085 //    19 ldz z24, [a+1216]                            pieces.py:79
-  add x6, x1, #1024
-  .inst 0x00201086 //    24 ldz z0, [a+1024]                             pieces.py:79
-  add x7, x1, #1264
-  movk x7, #0x1e00, lsl #48
-  .inst 0x00201087 //    25 ldz z30, [a+1264]                            pieces.py:79
-  add x8, x1, #1296
-  movk x8, #0x2200, lsl #48
-  .inst 0x00201088 //    26 ldz z34, [a+1296]                            pieces.py:79
-  add x9, x1, #1328
-  movk x9, #0x2600, lsl #48
-  .inst 0x00201089 //    27 ldz z38, [a+1328]                            pieces.py:79
-  add x10, x1, #1168
-  movk x10, #0x1200, lsl #48
-  .inst 0x0020108a //    28 ldz z18, [a+1168]                            pieces.py:79
-  add x11, x1, #1072
-  movk x11, #0x600, lsl #48
-  .inst 0x0020108b //    30 ldz z6, [a+1072]                             pieces.py:79
-  add x12, x1, #1056
-  movk x12, #0x400, lsl #48
-  .inst 0x0020108c //    31 ldz z4, [a+1056]                             pieces.py:79
-  add x13, x1, #1338
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //    20 ldx x1, [a+1338]                             pieces.py:79
-  movz x14, #0x1800
-  movk x14, #0x1a81, lsl #16
-  movk x14, #0x8000, lsl #48
-  .inst 0x002011ce //    42 mac16 z[40] = x[70]                          pieces.py:79
-  add x15, x1, #1104
-  movk x15, #0xa00, lsl #48
-  .inst 0x0020108f //    32 ldz z10, [a+1104]                            pieces.py:79
-  add x16, x14, #1548, lsl #12
-  .inst 0x002011d0 //    43 mac16 z[46] = x[118]                         pieces.py:79
-  add x5, x1, #1040
-  movk x5, #0x200, lsl #48
-  .inst 0x00201085 //    33 ldz z2, [a+1040]                             pieces.py:79
-  add x6, x14, #516, lsl #12
-  .inst 0x002011c6 //    44 mac16 z[42] = x[86]                          pieces.py:79
-  add x7, x1, #752
-  movk x7, #0x1f00, lsl #48
-  .inst 0x00201087 //    34 ldz z31, [a+752]                             pieces.py:79
-  add x8, x1, #736
-  movk x8, #0x1d00, lsl #48
-  .inst 0x00201088 //    36 ldz z29, [a+736]                             pieces.py:79
-  add x9, x1, #960
-  movk x9, #0x3900, lsl #48
-  .inst 0x00201089 //    37 ldz z57, [a+960]                             pieces.py:79
-  add x10, x1, #880
-  movk x10, #0x2f00, lsl #48
-  .inst 0x0020108a //    38 ldz z47, [a+880]                             pieces.py:79
-  add x11, x1, #656
-  movk x11, #0x1300, lsl #48
-  .inst 0x0020108b //    39 ldz z19, [a+656]                             pieces.py:79
-  add x12, x14, #1032, lsl #12
-  .inst 0x002011cc //    45 mac16 z[44] = x[102]                         pieces.py:79
-  movz x13, #0x11c0
-  movk x13, #0x4e0, lsl #16
-  .inst 0x0020112d //    59 extrv x[448] = z[0::2, 7]                    matrices.py:65
-  movz x14, #0x1400
-  movk x14, #0x460, lsl #16
-  .inst 0x0020112e //    60 extrv y[0] = z[0::2, 3]                      matrices.py:65
-  add x15, x1, #544
-  movk x15, #0x500, lsl #48
-  .inst 0x0020108f //    40 ldz z5, [a+544]                              pieces.py:79
-  add x16, x1, #608
-  movk x16, #0xd00, lsl #48
-  .inst 0x00201090 //    41 ldz z13, [a+608]                             pieces.py:79
-  add x5, x1, #624
-  movk x5, #0xf00, lsl #48
-  .inst 0x00201085 //    46 ldz z15, [a+624]                             pieces.py:79
-  add x6, x1, #928
-  movk x6, #0x3500, lsl #48
-  .inst 0x00201086 //    47 ldz z53, [a+928]                             pieces.py:79
-  add x7, x1, #912
-  movk x7, #0x3300, lsl #48
-  .inst 0x00201087 //    48 ldz z51, [a+912]                             pieces.py:79
-  add x8, x1, #560
-  movk x8, #0x700, lsl #48
-  .inst 0x00201088 //    49 ldz z7, [a+560]                              pieces.py:79
-  add x9, x1, #528
-  movk x9, #0x300, lsl #48
-  .inst 0x00201089 //    50 ldz z3, [a+528]                              pieces.py:79
-  add x10, x1, #976
-  movk x10, #0x3b00, lsl #48
-  .inst 0x0020108a //    51 ldz z59, [a+976]                             pieces.py:79
-  add x11, x1, #832
-  movk x11, #0x2900, lsl #48
-  .inst 0x0020108b //    52 ldz z41, [a+832]                             pieces.py:79
-  add x12, x1, #720
-  movk x12, #0x1b00, lsl #48
-  .inst 0x0020108c //    53 ldz z27, [a+720]                             pieces.py:79
-  movz x13, #0x1040
-  movk x13, #0x420, lsl #16
-  .inst 0x0020112d //    61 extrv x[64] = z[0::2, 1]                     matrices.py:65
-  add x14, x1, #672
-  movk x14, #0x1500, lsl #48
-  .inst 0x0020108e //    54 ldz z21, [a+672]                             pieces.py:79
-  add x15, x1, #784
-  movk x15, #0x2300, lsl #48
-  .inst 0x0020108f //    55 ldz z35, [a+784]                             pieces.py:79
-  add x16, x1, #688
-  movk x16, #0x1700, lsl #48
-  .inst 0x00201090 //    56 ldz z23, [a+688]                             pieces.py:79
-  add x5, x1, #896
-  movk x5, #0x3100, lsl #48
-  .inst 0x00201085 //    57 ldz z49, [a+896]                             pieces.py:79
-  movz x6, #0x1540
-  movk x6, #0x4a0, lsl #16
-  .inst 0x00201126 //    62 extrv y[320] = z[0::2, 5]                    matrices.py:65
+  add x5, x1, #1024
+  .inst 0x00201085 //     0 ldz z0, [a+1024]                             pieces.py:79
+  add x6, x1, #1040
+  movk x6, #0x200, lsl #48
+  .inst 0x00201086 //     3 ldz z2, [a+1040]                             pieces.py:79
+  add x7, x1, #1056
+  movk x7, #0x400, lsl #48
+  .inst 0x00201087 //     7 ldz z4, [a+1056]                             pieces.py:79
+  add x8, x1, #1072
+  movk x8, #0x600, lsl #48
+  .inst 0x00201088 //    10 ldz z6, [a+1072]                             pieces.py:79
+  add x9, x1, #1088
+  movk x9, #0x800, lsl #48
+  .inst 0x00201089 //    11 ldz z8, [a+1088]                             pieces.py:79
+  add x10, x1, #1104
+  movk x10, #0xa00, lsl #48
+  .inst 0x0020108a //    13 ldz z10, [a+1104]                            pieces.py:79
+  add x11, x1, #1120
+  movk x11, #0xc00, lsl #48
+  .inst 0x0020108b //    14 ldz z12, [a+1120]                            pieces.py:79
+  add x12, x1, #1136
+  movk x12, #0xe00, lsl #48
+  .inst 0x0020108c //    15 ldz z14, [a+1136]                            pieces.py:79
+  add x13, x1, #1152
+  movk x13, #0x1000, lsl #48
+  .inst 0x0020108d //    16 ldz z16, [a+1152]                            pieces.py:79
+  add x14, x1, #1168
+  movk x14, #0x1200, lsl #48
+  .inst 0x0020108e //    17 ldz z18, [a+1168]                            pieces.py:79
+  add x15, x1, #1184
+  movk x15, #0x1400, lsl #48
+  .inst 0x0020108f //    18 ldz z20, [a+1184]                            pieces.py:79
+  add x16, x1, #1338
+  .inst 0x00201010 //     7 ldx x0, [a+1338]                             pieces.py:79
+  add x5, x1, #1200
+  movk x5, #0x1600, lsl #48
+  .inst 0x00201085 //    19 ldz z22, [a+1200]                            pieces.py:79
+  add x6, x1, #1216
+  movk x6, #0x1800, lsl #48
+  .inst 0x00201086 //    20 ldz z24, [a+1216]                            pieces.py:79
+  add x7, x1, #0
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //     9 ldx x1, [a]                                  pieces.py:79
+  add x8, x1, #1232
+  movk x8, #0x1a00, lsl #48
+  .inst 0x00201088 //    21 ldz z26, [a+1232]                            pieces.py:79
+  add x9, x1, #1248
+  movk x9, #0x1c00, lsl #48
+  .inst 0x00201089 //    22 ldz z28, [a+1248]                            pieces.py:79
+  add x10, x1, #1264
+  movk x10, #0x1e00, lsl #48
+  .inst 0x0020108a //    23 ldz z30, [a+1264]                            pieces.py:79
+  add x11, x1, #1280
+  movk x11, #0x2000, lsl #48
+  .inst 0x0020108b //    24 ldz z32, [a+1280]                            pieces.py:79
+  add x12, x1, #1296
+  movk x12, #0x2200, lsl #48
+  .inst 0x0020108c //    25 ldz z34, [a+1296]                            pieces.py:79
+  add x13, x1, #1312
+  movk x13, #0x2400, lsl #48
+  .inst 0x0020108d //    26 ldz z36, [a+1312]                            pieces.py:79
+  add x14, x1, #1328
+  movk x14, #0x2600, lsl #48
+  .inst 0x0020108e //    27 ldz z38, [a+1328]                            pieces.py:79
+  movz x15, #0x1800
+  movk x15, #0x1a80, lsl #16
+  movk x15, #0x8000, lsl #48
+  .inst 0x002011cf //    28 mac16 z[40] = x[6]                           pieces.py:79
+  add x16, x15, #516, lsl #12
+  .inst 0x002011d0 //    29 mac16 z[42] = x[22]                          pieces.py:79
+  add x5, x15, #1032, lsl #12
+  .inst 0x002011c5 //    30 mac16 z[44] = x[38]                          pieces.py:79
+  add x6, x15, #1548, lsl #12
+  .inst 0x002011c6 //    31 mac16 z[46] = x[54]                          pieces.py:79
+  add x7, x7, #512
+  .inst 0x00201087 //    32 ldz z1, [a+512]                              pieces.py:79
+  add x8, x1, #528
+  movk x8, #0x300, lsl #48
+  .inst 0x00201088 //    33 ldz z3, [a+528]                              pieces.py:79
+  add x9, x1, #544
+  movk x9, #0x500, lsl #48
+  .inst 0x00201089 //    34 ldz z5, [a+544]                              pieces.py:79
+  add x10, x1, #560
+  movk x10, #0x700, lsl #48
+  .inst 0x0020108a //    35 ldz z7, [a+560]                              pieces.py:79
+  add x11, x1, #576
+  movk x11, #0x900, lsl #48
+  .inst 0x0020108b //    36 ldz z9, [a+576]                              pieces.py:79
+  add x12, x1, #592
+  movk x12, #0xb00, lsl #48
+  .inst 0x0020108c //    37 ldz z11, [a+592]                             pieces.py:79
+  add x13, x1, #608
+  movk x13, #0xd00, lsl #48
+  .inst 0x0020108d //    38 ldz z13, [a+608]                             pieces.py:79
+  add x14, x1, #624
+  movk x14, #0xf00, lsl #48
+  .inst 0x0020108e //    39 ldz z15, [a+624]                             pieces.py:79
+  add x15, x1, #640
+  movk x15, #0x1100, lsl #48
+  .inst 0x0020108f //    40 ldz z17, [a+640]                             pieces.py:79
+  movz x16, #0x1080
+  movk x16, #0x400, lsl #16
+  .inst 0x00201130 //    41 extrv x[128] = z[0::2, 0]                    matrices.py:65
+  movz x5, #0x10c0
+  movk x5, #0x420, lsl #16
+  .inst 0x00201125 //    42 extrv x[192] = z[0::2, 1]                    matrices.py:65
+  movz x6, #0x1400
+  movk x6, #0x440, lsl #16
+  .inst 0x00201126 //    43 extrv y[0] = z[0::2, 2]                      matrices.py:65
+  movz x7, #0x1440
+  movk x7, #0x460, lsl #16
+  .inst 0x00201127 //    44 extrv y[64] = z[0::2, 3]                     matrices.py:65
+  add x8, x3, #3486
+  movk x8, #0x200, lsl #48
+  .inst 0x00201048 //    57 stx x2, [scratch+3486]                       matrices.py:67
+  sub x9, x8, #1552
+  .inst 0x00201049 //    58 stx x2, [scratch+1934]                       matrices.py:67
+  sub x10, x8, #3104
+  .inst 0x0020104a //    59 stx x2, [scratch+382]                        matrices.py:67
+  movz x11, #0x1480
+  movk x11, #0x480, lsl #16
+  .inst 0x0020112b //    45 extrv y[128] = z[0::2, 4]                    matrices.py:65
+  add x12, x3, #4062
+  movk x12, #0x300, lsl #48
+  .inst 0x0020104c //    60 stx x3, [scratch+4062]                       matrices.py:67
+  sub x13, x12, #1552
+  .inst 0x0020104d //    61 stx x3, [scratch+2510]                       matrices.py:67
+  sub x14, x12, #3104
+  .inst 0x0020104e //    62 stx x3, [scratch+958]                        matrices.py:67
+  movz x15, #0x14c0
+  movk x15, #0x4a0, lsl #16
+  .inst 0x0020112f //    46 extrv y[192] = z[0::2, 5]                    matrices.py:65
+  add x16, x3, #32
+  .inst 0x00201070 //    63 sty y0, [scratch+32]                         matrices.py:67
+  add x5, x3, #3086
+  .inst 0x00201065 //    64 sty y0, [scratch+3086]                       matrices.py:67
+  add x6, x3, #1534
+  .inst 0x00201066 //    65 sty y0, [scratch+1534]                       matrices.py:67
+  movz x7, #0x1100
+  movk x7, #0x4c0, lsl #16
+  .inst 0x00201127 //    47 extrv x[256] = z[0::2, 6]                    matrices.py:65
+  add x8, x3, #608
+  movk x8, #0x100, lsl #48
+  .inst 0x00201068 //    66 sty y1, [scratch+608]                        matrices.py:67
+  add x9, x8, #3054
+  .inst 0x00201069 //    67 sty y1, [scratch+3662]                       matrices.py:67
+  add x10, x8, #1502
+  .inst 0x0020106a //    68 sty y1, [scratch+2110]                       matrices.py:67
+  movz x11, #0x1140
+  movk x11, #0x4e0, lsl #16
+  .inst 0x0020112b //    48 extrv x[320] = z[0::2, 7]                    matrices.py:65
+  add x12, x3, #1184
+  movk x12, #0x200, lsl #48
+  .inst 0x0020106c //    69 sty y2, [scratch+1184]                       matrices.py:67
+  add x13, x12, #3054
+  .inst 0x0020106d //    70 sty y2, [scratch+4238]                       matrices.py:67
+  add x14, x12, #1502
+  .inst 0x0020106e //    71 sty y2, [scratch+2686]                       matrices.py:67
+  add x15, x1, #656
+  movk x15, #0x1300, lsl #48
+  .inst 0x0020108f //    49 ldz z19, [a+656]                             pieces.py:79
+  add x16, x3, #1760
+  movk x16, #0x300, lsl #48
+  .inst 0x00201070 //    72 sty y3, [scratch+1760]                       matrices.py:67
+  add x5, x1, #672
+  movk x5, #0x1500, lsl #48
+  .inst 0x00201085 //    50 ldz z21, [a+672]                             pieces.py:79
+  sub x6, x16, #1552
+  .inst 0x00201066 //    73 sty y3, [scratch+208]                        matrices.py:67
+  add x7, x1, #688
+  movk x7, #0x1700, lsl #48
+  .inst 0x00201087 //    51 ldz z23, [a+688]                             pieces.py:79
+  add x8, x1, #864
+  movk x8, #0x2d00, lsl #48
+  .inst 0x00201088 //    52 ldz z45, [a+864]                             pieces.py:79
+  add x9, x1, #896
+  movk x9, #0x3100, lsl #48
+  .inst 0x00201089 //    53 ldz z49, [a+896]                             pieces.py:79
+  add x10, x1, #1008
+  movk x10, #0x3f00, lsl #48
+  .inst 0x0020108a //    54 ldz z63, [a+1008]                            pieces.py:79
+  add x11, x1, #720
+  movk x11, #0x1b00, lsl #48
+  .inst 0x0020108b //    55 ldz z27, [a+720]                             pieces.py:79
+  add x12, x1, #800
+  movk x12, #0x2500, lsl #48
+  .inst 0x0020108c //    56 ldz z37, [a+800]                             pieces.py:79
+  add x13, x1, #992
+  movk x13, #0x3d00, lsl #48
+  .inst 0x0020108d //    57 ldz z61, [a+992]                             pieces.py:79
+  add x14, x1, #784
+  movk x14, #0x2300, lsl #48
+  .inst 0x0020108e //    58 ldz z35, [a+784]                             pieces.py:79
+  add x15, x1, #928
+  movk x15, #0x3500, lsl #48
+  .inst 0x0020108f //    59 ldz z53, [a+928]                             pieces.py:79
+  add x16, x1, #736
+  movk x16, #0x1d00, lsl #48
+  .inst 0x00201090 //    60 ldz z29, [a+736]                             pieces.py:79
+  add x5, x1, #912
+  movk x5, #0x3300, lsl #48
+  .inst 0x00201085 //    61 ldz z51, [a+912]                             pieces.py:79
+  add x6, x1, #960
+  movk x6, #0x3900, lsl #48
+  .inst 0x00201086 //    62 ldz z57, [a+960]                             pieces.py:79
   add x7, x1, #704
   movk x7, #0x1900, lsl #48
-  .inst 0x00201087 //    58 ldz z25, [a+704]                             pieces.py:79
-  movz x8, #0x1080
-  movk x8, #0x4c0, lsl #16
-  .inst 0x00201128 //    63 extrv x[128] = z[0::2, 6]                    matrices.py:65
-  movz x9, #0x1480
-  movk x9, #0x440, lsl #16
-  .inst 0x00201129 //    64 extrv y[128] = z[0::2, 2]                    matrices.py:65
-  add x10, x1, #864
-  movk x10, #0x2d00, lsl #48
-  .inst 0x0020108a //    65 ldz z45, [a+864]                             pieces.py:79
-  movz x11, #0x1180
-  movk x11, #0x400, lsl #16
-  .inst 0x0020112b //    66 extrv x[384] = z[0::2, 0]                    matrices.py:65
-  movz x12, #0x1440
-  movk x12, #0x480, lsl #16
-  .inst 0x0020112c //    67 extrv y[64] = z[0::2, 4]                     matrices.py:65
-  add x13, x1, #432
-  movk x13, #0x3600, lsl #48
-  .inst 0x0020108d //    68 ldz z54, [a+432]                             pieces.py:79
-  add x14, x1, #640
-  movk x14, #0x1100, lsl #48
-  .inst 0x0020108e //    69 ldz z17, [a+640]                             pieces.py:79
-  add x15, x1, #848
-  movk x15, #0x2b00, lsl #48
-  .inst 0x0020108f //    70 ldz z43, [a+848]                             pieces.py:79
-  add x16, x1, #576
-  movk x16, #0x900, lsl #48
-  .inst 0x00201090 //    71 ldz z9, [a+576]                              pieces.py:79
-  add x5, x1, #240
-  movk x5, #0x1e00, lsl #48
-  .inst 0x00201085 //    72 ldz z30, [a+240]                             pieces.py:79
-  add x6, x1, #1008
-  movk x6, #0x3f00, lsl #48
-  .inst 0x00201086 //    73 ldz z63, [a+1008]                            pieces.py:79
-  add x7, x1, #192
-  movk x7, #0x1800, lsl #48
-  .inst 0x00201087 //    74 ldz z24, [a+192]                             pieces.py:79
-  add x8, x1, #592
-  movk x8, #0xb00, lsl #48
-  .inst 0x00201088 //    75 ldz z11, [a+592]                             pieces.py:79
-  add x9, x1, #512
-  movk x9, #0x100, lsl #48
-  .inst 0x00201089 //    76 ldz z1, [a+512]                              pieces.py:79
-  add x10, x1, #768
-  movk x10, #0x2100, lsl #48
-  .inst 0x0020108a //    77 ldz z33, [a+768]                             pieces.py:79
-  add x11, x1, #944
-  movk x11, #0x3700, lsl #48
-  .inst 0x0020108b //    78 ldz z55, [a+944]                             pieces.py:79
-  add x12, x1, #32
-  movk x12, #0x400, lsl #48
-  .inst 0x0020108c //    79 ldz z4, [a+32]                               pieces.py:79
+  .inst 0x00201087 //    63 ldz z25, [a+704]                             pieces.py:79
+  add x8, x1, #976
+  movk x8, #0x3b00, lsl #48
+  .inst 0x00201088 //    64 ldz z59, [a+976]                             pieces.py:79
+  add x9, x1, #832
+  movk x9, #0x2900, lsl #48
+  .inst 0x00201089 //    65 ldz z41, [a+832]                             pieces.py:79
+  add x10, x1, #752
+  movk x10, #0x1f00, lsl #48
+  .inst 0x0020108a //    66 ldz z31, [a+752]                             pieces.py:79
+  add x11, x1, #848
+  movk x11, #0x2b00, lsl #48
+  .inst 0x0020108b //    67 ldz z43, [a+848]                             pieces.py:79
+  add x12, x1, #944
+  movk x12, #0x3700, lsl #48
+  .inst 0x0020108c //    68 ldz z55, [a+944]                             pieces.py:79
   add x13, x1, #816
   movk x13, #0x2700, lsl #48
-  .inst 0x0020108d //    80 ldz z39, [a+816]                             pieces.py:79
-  add x14, x3, #1934
-  movk x14, #0x600, lsl #48
-  .inst 0x0020104e //    78 stx x6, [scratch+1934]                       matrices.py:67
-  add x15, x1, #64
-  movk x15, #0x800, lsl #48
-  .inst 0x0020108f //    81 ldz z8, [a+64]                               pieces.py:79
-  add x16, x1, #224
-  movk x16, #0x1c00, lsl #48
-  .inst 0x00201090 //    82 ldz z28, [a+224]                             pieces.py:79
-  add x5, x1, #992
-  movk x5, #0x3d00, lsl #48
-  .inst 0x00201085 //    83 ldz z61, [a+992]                             pieces.py:79
-  add x6, x3, #3262
-  movk x6, #0x500, lsl #48
-  .inst 0x00201066 //    74 sty y5, [scratch+3262]                       matrices.py:67
-  add x7, x1, #208
-  movk x7, #0x1a00, lsl #48
-  .inst 0x00201087 //    84 ldz z26, [a+208]                             pieces.py:79
-  add x8, x3, #2110
-  .inst 0x00201068 //    75 sty y0, [scratch+2110]                       matrices.py:67
-  add x9, x1, #16
-  movk x9, #0x200, lsl #48
-  .inst 0x00201089 //    85 ldz z2, [a+16]                               pieces.py:79
-  movz x10, #0x1580
-  movk x10, #0x4b0, lsl #16
-  .inst 0x0020112a //    87 extrv y[384] = z[1::2, 5]                    matrices.py:65
-  movz x11, #0x1500
-  movk x11, #0x490, lsl #16
-  .inst 0x0020112b //    88 extrv y[256] = z[1::2, 4]                    matrices.py:65
-  sub x12, x6, #1502
-  .inst 0x0020106c //    79 sty y5, [scratch+1760]                       matrices.py:67
-  add x13, x1, #48
-  movk x13, #0x600, lsl #48
-  .inst 0x0020108d //    86 ldz z6, [a+48]                               pieces.py:79
-  add x14, x1, #176
-  movk x14, #0x1600, lsl #48
-  .inst 0x0020108e //    89 ldz z22, [a+176]                             pieces.py:79
-  add x15, x3, #3486
-  movk x15, #0x600, lsl #48
-  .inst 0x0020104f //    82 stx x6, [scratch+3486]                       matrices.py:67
-  add x16, x3, #2686
-  movk x16, #0x100, lsl #48
-  .inst 0x00201070 //    83 sty y1, [scratch+2686]                       matrices.py:67
-  movz x5, #0x1000
-  movk x5, #0x430, lsl #16
-  .inst 0x00201125 //    90 extrv x[0] = z[1::2, 1]                      matrices.py:65
-  add x6, x1, #464
-  movk x6, #0x3a00, lsl #48
-  .inst 0x00201086 //    91 ldz z58, [a+464]                             pieces.py:79
-  add x7, x1, #384
-  movk x7, #0x3000, lsl #48
-  .inst 0x00201087 //    92 ldz z48, [a+384]                             pieces.py:79
-  add x8, x3, #1360
-  movk x8, #0x700, lsl #48
-  .inst 0x00201048 //    87 stx x7, [scratch+1360]                       matrices.py:67
-  add x9, x3, #3086
-  movk x9, #0x200, lsl #48
-  .inst 0x00201069 //    88 sty y2, [scratch+3086]                       matrices.py:67
-  add x10, x1, #336
-  movk x10, #0x2a00, lsl #48
-  .inst 0x0020108a //    93 ldz z42, [a+336]                             pieces.py:79
-  add x11, x1, #288
-  movk x11, #0x2400, lsl #48
-  .inst 0x0020108b //    94 ldz z36, [a+288]                             pieces.py:79
-  add x12, x1, #400
-  movk x12, #0x3200, lsl #48
-  .inst 0x0020108c //    95 ldz z50, [a+400]                             pieces.py:79
-  add x13, x1, #80
-  movk x13, #0xa00, lsl #48
-  .inst 0x0020108d //    96 ldz z10, [a+80]                              pieces.py:79
-  add x14, x1, #416
-  movk x14, #0x3400, lsl #48
-  .inst 0x0020108e //    97 ldz z52, [a+416]                             pieces.py:79
-  movz x15, #0x1140
-  movk x15, #0x4f0, lsl #16
-  .inst 0x0020112f //    98 extrv x[320] = z[1::2, 7]                    matrices.py:65
-  movz x16, #0x14c0
+  .inst 0x0020108d //    69 ldz z39, [a+816]                             pieces.py:79
+  add x14, x1, #768
+  movk x14, #0x2100, lsl #48
+  .inst 0x0020108e //    70 ldz z33, [a+768]                             pieces.py:79
+  add x15, x1, #880
+  movk x15, #0x2f00, lsl #48
+  .inst 0x0020108f //    71 ldz z47, [a+880]                             pieces.py:79
+  movz x16, #0x1580
   movk x16, #0x470, lsl #16
-  .inst 0x00201130 //    99 extrv y[192] = z[1::2, 3]                    matrices.py:65
-  sub x5, x9, #3054
-  .inst 0x00201065 //    96 sty y2, [scratch+32]                         matrices.py:67
-  add x6, x1, #272
-  movk x6, #0x2200, lsl #48
-  .inst 0x00201086 //   100 ldz z34, [a+272]                             pieces.py:79
-  add x7, x3, #208
-  movk x7, #0x500, lsl #48
-  .inst 0x00201067 //    98 sty y5, [scratch+208]                        matrices.py:67
-  add x8, x3, #144
-  movk x8, #0x600, lsl #48
-  .inst 0x00201068 //   100 sty y6, [scratch+144]                        matrices.py:67
-  add x9, x9, #1328
+  .inst 0x00201130 //    72 extrv y[384] = z[1::2, 3]                    matrices.py:65
+  movz x5, #0x1440
+  movk x5, #0x490, lsl #16
+  .inst 0x00201125 //    73 extrv y[64] = z[1::2, 4]                     matrices.py:65
+  add x6, x3, #2622
+  movk x6, #0x100, lsl #48
+  .inst 0x00201066 //    89 sty y1, [scratch+2622]                       matrices.py:67
+  add x7, x1, #32
+  movk x7, #0x400, lsl #48
+  .inst 0x00201087 //    74 ldz z4, [a+32]                               pieces.py:79
+  add x8, x1, #496
+  movk x8, #0x3e00, lsl #48
+  .inst 0x00201088 //    75 ldz z62, [a+496]                             pieces.py:79
+  add x9, x2, #960
   movk x9, #0x700, lsl #48
-  .inst 0x00201049 //   101 stx x7, [scratch+4414]                       matrices.py:67
-  movz x10, #0x1100
-  movk x10, #0x4d0, lsl #16
-  .inst 0x0020112a //   101 extrv x[256] = z[1::2, 6]                    matrices.py:65
-  .inst 0x00201081 //   102 ldz z0, [a]                                  pieces.py:79
+  .inst 0x00201009 //    64 ldx x7, [b+960]                              pieces.py:92
+  add x10, x1, #464
+  movk x10, #0x3a00, lsl #48
+  .inst 0x0020108a //    76 ldz z58, [a+464]                             pieces.py:79
+  add x11, x1, #320
+  movk x11, #0x2800, lsl #48
+  .inst 0x0020108b //    77 ldz z40, [a+320]                             pieces.py:79
+  add x12, x1, #304
+  movk x12, #0x2600, lsl #48
+  .inst 0x0020108c //    78 ldz z38, [a+304]                             pieces.py:79
+  add x13, x1, #64
+  movk x13, #0x800, lsl #48
+  .inst 0x0020108d //    79 ldz z8, [a+64]                               pieces.py:79
+  add x14, x3, #2336
+  movk x14, #0x400, lsl #48
+  .inst 0x0020104e //    74 stx x4, [scratch+2336]                       matrices.py:67
+  add x15, x6, #1552
+  .inst 0x0020106f //    90 sty y1, [scratch+4174]                       matrices.py:67
+  movz x16, #0x1040
+  movk x16, #0x4d0, lsl #16
+  .inst 0x00201130 //    80 extrv x[64] = z[1::2, 6]                     matrices.py:65
+  add x5, x1, #480
+  movk x5, #0x3c00, lsl #48
+  .inst 0x00201085 //    81 ldz z60, [a+480]                             pieces.py:79
+  movz x6, #0x10c0
+  movk x6, #0x410, lsl #16
+  .inst 0x00201126 //    82 extrv x[192] = z[1::2, 0]                    matrices.py:65
+  add x7, x3, #3598
+  movk x7, #0x600, lsl #48
+  .inst 0x00201067 //    88 sty y6, [scratch+3598]                       matrices.py:67
+  add x8, x3, #318
+  movk x8, #0x300, lsl #48
+  .inst 0x00201048 //    98 stx x3, [scratch+318]                        matrices.py:67
+  add x9, x7, #816
+  movk x9, #0x500, lsl #48
+  .inst 0x00201049 //    75 stx x5, [scratch+4414]                       matrices.py:67
+  add x10, x1, #224
+  movk x10, #0x1c00, lsl #48
+  .inst 0x0020108a //    83 ldz z28, [a+224]                             pieces.py:79
+  add x11, x1, #208
+  movk x11, #0x1a00, lsl #48
+  .inst 0x0020108b //    84 ldz z26, [a+208]                             pieces.py:79
+  add x12, x1, #416
+  movk x12, #0x3400, lsl #48
+  .inst 0x0020108c //    85 ldz z52, [a+416]                             pieces.py:79
+  movz x13, #0x1540
+  movk x13, #0x4b0, lsl #16
+  .inst 0x0020112d //    86 extrv y[320] = z[1::2, 5]                    matrices.py:65
+  add x14, x1, #16
+  movk x14, #0x200, lsl #48
+  .inst 0x0020108e //    87 ldz z2, [a+16]                               pieces.py:79
+  sub x15, x9, #3054
+  .inst 0x0020104f //    76 stx x5, [scratch+1360]                       matrices.py:67
+  add x16, x1, #272
+  movk x16, #0x2200, lsl #48
+  .inst 0x00201090 //    88 ldz z34, [a+272]                             pieces.py:79
+  add x5, x1, #256
+  movk x5, #0x2000, lsl #48
+  .inst 0x00201085 //    89 ldz z32, [a+256]                             pieces.py:79
+  movz x6, #0x1000
+  movk x6, #0x430, lsl #16
+  .inst 0x00201126 //    90 extrv x[0] = z[1::2, 1]                      matrices.py:65
+  sub x7, x9, #1502
+  .inst 0x00201047 //    78 stx x5, [scratch+2912]                       matrices.py:67
+  sub x8, x7, #2768
+  .inst 0x00201068 //   102 sty y5, [scratch+144]                        matrices.py:67
+  add x9, x1, #128
+  movk x9, #0x1000, lsl #48
+  .inst 0x00201089 //    91 ldz z16, [a+128]                             pieces.py:79
+  add x10, x2, #384
+  movk x10, #0x4500, lsl #48
+  .inst 0x0020100a //    80 ldx x5,x6, [b+384]                           pieces.py:92
+  add x11, x1, #384
+  movk x11, #0x3000, lsl #48
+  .inst 0x0020108b //    92 ldz z48, [a+384]                             pieces.py:79
+  add x12, x1, #240
+  movk x12, #0x1e00, lsl #48
+  .inst 0x0020108c //    93 ldz z30, [a+240]                             pieces.py:79
+  add x13, x7, #2976
+  movk x13, #0x600, lsl #48
+  .inst 0x0020104d //    91 stx x6, [scratch+5888]                       pieces.py:50
+  add x14, x1, #160
+  movk x14, #0x1400, lsl #48
+  .inst 0x0020108e //    94 ldz z20, [a+160]                             pieces.py:79
+  add x15, x3, #3262
+  movk x15, #0x300, lsl #48
+  .inst 0x0020106f //    83 sty y3, [scratch+3262]                       matrices.py:67
+  add x16, x1, #192
+  movk x16, #0x1800, lsl #48
+  .inst 0x00201090 //    95 ldz z24, [a+192]                             pieces.py:79
+  add x5, x3, #3838
+  movk x5, #0x400, lsl #48
+  .inst 0x00201045 //    84 stx x4, [scratch+3838]                       matrices.py:67
+  add x6, x1, #48
+  movk x6, #0x600, lsl #48
+  .inst 0x00201086 //    96 ldz z6, [a+48]                               pieces.py:79
+  add x7, x3, #3774
+  movk x7, #0x100, lsl #48
+  .inst 0x00201047 //    96 stx x1, [scratch+3774]                       matrices.py:67
+  add x8, x1, #400
+  movk x8, #0x3200, lsl #48
+  .inst 0x00201088 //    97 ldz z50, [a+400]                             pieces.py:79
+  add x9, x1, #96
+  movk x9, #0xc00, lsl #48
+  .inst 0x00201089 //    98 ldz z12, [a+96]                              pieces.py:79
+  add x10, x1, #144
+  movk x10, #0x1200, lsl #48
+  .inst 0x0020108a //    99 ldz z18, [a+144]                             pieces.py:79
   movz x11, #0x15c0
   movk x11, #0x450, lsl #16
-  .inst 0x0020112b //   103 extrv y[448] = z[1::2, 2]                    matrices.py:65
-  add x12, x1, #128
-  movk x12, #0x1000, lsl #48
-  .inst 0x0020108c //   104 ldz z16, [a+128]                             pieces.py:79
-  sub x13, x9, #1502
-  .inst 0x0020104d //   105 stx x7, [scratch+2912]                       matrices.py:67
-  add x14, x1, #304
-  movk x14, #0x2600, lsl #48
-  .inst 0x0020108e //   106 ldz z38, [a+304]                             pieces.py:79
-  add x15, x1, #496
-  movk x15, #0x3e00, lsl #48
-  .inst 0x0020108f //   107 ldz z62, [a+496]                             pieces.py:79
-  add x16, x3, #958
-  movk x16, #0x100, lsl #48
-  .inst 0x00201050 //   108 stx x1, [scratch+958]                        matrices.py:67
-  add x5, x8, #3054
-  .inst 0x00201065 //   109 sty y6, [scratch+3198]                       matrices.py:67
-  add x6, x1, #480
-  movk x6, #0x3c00, lsl #48
-  .inst 0x00201086 //   110 ldz z60, [a+480]                             pieces.py:79
-  add x7, x16, #3280
-  .inst 0x00201067 //   111 sty y1, [scratch+4238]                       matrices.py:67
-  add x8, x1, #112
-  movk x8, #0xe00, lsl #48
-  .inst 0x00201088 //   112 ldz z14, [a+112]                             pieces.py:79
-  movz x9, #0x10c0
-  movk x9, #0x410, lsl #16
-  .inst 0x00201129 //   113 extrv x[192] = z[1::2, 0]                    matrices.py:65
-  add x10, x2, #64
-  movk x10, #0x1500, lsl #48
-  .inst 0x0020108a //   114 ldz z21, [b+64]                              pieces.py:92
-  add x11, x2, #0
-  movk x11, #0x500, lsl #48
-  .inst 0x0020108b //   115 ldz z5, [b]                                  pieces.py:92
-  add x12, x1, #144
-  movk x12, #0x1200, lsl #48
-  .inst 0x0020108c //   116 ldz z18, [a+144]                             pieces.py:79
-  add x13, x1, #368
-  movk x13, #0x2e00, lsl #48
-  .inst 0x0020108d //   117 ldz z46, [a+368]                             pieces.py:79
-  add x14, x16, #1552
-  .inst 0x0020104e //   118 stx x1, [scratch+2510]                       matrices.py:67
-  add x15, x1, #320
-  movk x15, #0x2800, lsl #48
-  .inst 0x0020108f //   119 ldz z40, [a+320]                             pieces.py:79
-  add x16, x3, #784
-  movk x16, #0x200, lsl #48
-  .inst 0x00201050 //   120 stx x2, [scratch+784]                        matrices.py:67
-  sub x5, x7, #3054
-  .inst 0x00201065 //   121 sty y1, [scratch+1184]                       matrices.py:67
-  add x6, x2, #1088
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //   122 ldy y1, [b+1088]                             pieces.py:92
-  add x7, x1, #96
-  movk x7, #0xc00, lsl #48
-  .inst 0x00201087 //   123 ldz z12, [a+96]                              pieces.py:79
-  add x8, x2, #640
-  movk x8, #0x3100, lsl #48
-  .inst 0x00201088 //   124 ldz z49, [b+640]                             pieces.py:92
-  add x9, x2, #512
-  movk x9, #0x1100, lsl #48
-  .inst 0x00201089 //   125 ldz z17, [b+512]                             pieces.py:92
-  add x10, x3, #1296
-  movk x10, #0x500, lsl #48
-  .inst 0x0020104a //   126 stx x5, [scratch+1296]                       matrices.py:67
-  add x11, x2, #1152
-  movk x11, #0x4500, lsl #48
-  .inst 0x0020102b //   127 ldy y5,y6, [b+1152]                          pieces.py:92
-  add x12, x2, #1024
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //   131 ldx x7, [b+1024]                             pieces.py:92
-  add x13, x10, #2878
-  movk x13, #0x400, lsl #48
-  .inst 0x0020106d //   133 sty y4, [scratch+4174]                       matrices.py:67
-  add x14, x3, #2446
-  .inst 0x0020104e //   134 stx x0, [scratch+2446]                       matrices.py:67
-  add x15, x1, #256
-  movk x15, #0x2000, lsl #48
-  .inst 0x0020108f //   131 ldz z32, [a+256]                             pieces.py:79
-  add x16, x2, #128
-  movk x16, #0x2500, lsl #48
-  .inst 0x00201090 //   132 ldz z37, [b+128]                             pieces.py:92
-  add x5, x1, #160
-  movk x5, #0x1400, lsl #48
-  .inst 0x00201085 //   133 ldz z20, [a+160]                             pieces.py:79
-  sub x6, x13, #1552
-  .inst 0x00201066 //   135 sty y4, [scratch+2622]                       matrices.py:67
-  add x7, x3, #382
-  movk x7, #0x600, lsl #48
-  .inst 0x00201047 //   136 stx x6, [scratch+382]                        matrices.py:67
-  add x8, x1, #352
-  movk x8, #0x2c00, lsl #48
-  .inst 0x00201088 //   136 ldz z44, [a+352]                             pieces.py:79
-  add x9, x2, #1280
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //   137 ldy y4, [b+1280]                             pieces.py:92
-  add x10, x10, #3054
-  .inst 0x0020104a //   139 stx x5, [scratch+4350]                       matrices.py:67
-  add x11, x1, #448
-  movk x11, #0x3800, lsl #48
-  .inst 0x0020108b //   139 ldz z56, [a+448]                             pieces.py:79
-  add x12, x3, #894
-  .inst 0x0020104c //   140 stx x0, [scratch+894]                        matrices.py:67
-  add x13, x3, #3662
-  .inst 0x0020106d //   141 sty y0, [scratch+3662]                       matrices.py:67
-  add x14, x3, #4062
-  movk x14, #0x100, lsl #48
-  .inst 0x0020104e //   142 stx x1, [scratch+4062]                       matrices.py:67
-  add x15, x2, #960
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //   143 ldx x6, [b+960]                              pieces.py:92
-  add x16, x2, #256
-  movk x16, #0x700, lsl #48
-  .inst 0x00201090 //   144 ldz z7, [b+256]                              pieces.py:92
-  add x5, x2, #64
-  movk x5, #0x900, lsl #48
-  .inst 0x00201085 //   145 ldz z9, [b+64]                               pieces.py:92
-  movz x6, #0x57, lsl #16
-  movk x6, #0x8005, lsl #32
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   153 vecint z[5] -= x[448] + 0                    pieces.py:32
-  movz x7, #0x1040
-  movk x7, #0x400, lsl #16
-  .inst 0x00201127 //   147 extrv x[64] = z[0::2, 0]                     matrices.py:65
-  movk x6, #0x140
-  movk x6, #0x250, lsl #16
-  movk x6, #0x8004, lsl #32
-  .inst 0x00201246 //   151 vecint z[37] -= 0 + y[320]                   pieces.py:32
-  add x8, x2, #576
-  movk x8, #0x2100, lsl #48
-  .inst 0x00201088 //   149 ldz z33, [b+576]                             pieces.py:92
-  add x9, x2, #704
-  movk x9, #0x300, lsl #48
-  .inst 0x00201089 //   150 ldz z3, [b+704]                              pieces.py:92
-  movk x6, #0x100
-  movk x6, #0x70, lsl #16
-  .inst 0x00201246 //   159 vecint z[7] -= 0 + y[256]                    pieces.py:32
-  add x10, x2, #192
-  movk x10, #0x3500, lsl #48
-  .inst 0x0020108a //   152 ldz z53, [b+192]                             pieces.py:92
-  add x11, x3, #1534
-  movk x11, #0x200, lsl #48
-  .inst 0x0020106b //   153 sty y2, [scratch+1534]                       matrices.py:67
-  add x12, x2, #832
-  movk x12, #0x2300, lsl #48
-  .inst 0x0020108c //   154 ldz z35, [b+832]                             pieces.py:92
-  movk x6, #0x140
-  movk x6, #0x310, lsl #16
-  .inst 0x00201246 //   155 vecint z[49] -= 0 + y[320]                   pieces.py:32
-  add x13, x3, #1870
-  movk x13, #0x300, lsl #48
-  .inst 0x0020104d //   156 stx x3, [scratch+1870]                       matrices.py:67
-  movk x6, #0x40
-  movk x6, #0x150, lsl #16
-  .inst 0x00201246 //   157 vecint z[21] -= 0 + y[64]                    pieces.py:32
-  add x14, x2, #768
-  movk x14, #0x1300, lsl #48
-  .inst 0x0020108e //   158 ldz z19, [b+768]                             pieces.py:92
-  add x15, x2, #320
-  movk x15, #0x1700, lsl #48
-  .inst 0x0020108f //   160 ldz z23, [b+320]                             pieces.py:92
-  movz x16, #0x117, lsl #16
-  movk x16, #0x8005, lsl #32
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   161 vecint z[17] -= x[448] + 0                   pieces.py:32
-  add x5, x2, #448
-  movk x5, #0x100, lsl #48
-  .inst 0x00201085 //   162 ldz z1, [b+448]                              pieces.py:92
-  movk x6, #0x180
-  movk x6, #0x350, lsl #16
-  .inst 0x00201246 //   163 vecint z[53] -= 0 + y[384]                   pieces.py:32
-  add x7, x11, #3970
-  movk x7, #0x1500, lsl #48
-  .inst 0x002010a7 //   171 stz z21, [scratch+5504]                      pieces.py:50
-  sub x8, x13, #1552
-  .inst 0x00201048 //   164 stx x3, [scratch+318]                        matrices.py:67
-  add x9, x3, #608
-  .inst 0x00201069 //   165 sty y0, [scratch+608]                        matrices.py:67
-  add x10, x2, #1344
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //   166 ldx x5, [b+1344]                             pieces.py:92
-  add x11, x2, #128
-  movk x11, #0x1900, lsl #48
-  .inst 0x0020108b //   167 ldz z25, [b+128]                             pieces.py:92
-  movz x12, #0x1480
-  movk x12, #0x4a0, lsl #16
-  .inst 0x0020112c //   168 extrv y[128] = z[0::2, 5]                    matrices.py:65
-  movk x6, #0x100
-  movk x6, #0x130, lsl #16
-  .inst 0x00201246 //   169 vecint z[19] -= 0 + y[256]                   pieces.py:32
-  add x13, x4, #0
-  movk x13, #0x4400, lsl #48
-  .inst 0x0020102d //   170 ldy y4,y5, [constants]                       pieces.py:93
-  add x14, x3, #254
-  movk x14, #0x100, lsl #48
-  .inst 0x0020104e //   174 stx x1, [scratch+254]                        matrices.py:67
-  sub x15, x7, #64
-  movk x15, #0x500, lsl #48
-  .inst 0x002010af //   172 stz z5, [scratch+5440]                       pieces.py:50
-  add x16, x3, #2336
-  movk x16, #0x200, lsl #48
-  .inst 0x00201050 //   175 stx x2, [scratch+2336]                       matrices.py:67
-  add x5, x3, #720
-  movk x5, #0x400, lsl #48
-  .inst 0x00201045 //   176 stx x4, [scratch+720]                        matrices.py:67
-  add x7, x16, #1502
-  .inst 0x00201047 //   177 stx x2, [scratch+3838]                       matrices.py:67
-  add x8, x16, #3296
-  movk x8, #0x3500, lsl #48
-  .inst 0x002010a8 //   177 stz z53, [scratch+5632]                      pieces.py:50
-  add x9, x5, #3054
-  .inst 0x00201049 //   179 stx x4, [scratch+3774]                       matrices.py:67
-  sub x10, x6, #3968
-  sub x10, x10, #4095, lsl #12
-  .inst 0x0020124a //   178 vecint z[3] -= 0 + y[384]                    pieces.py:32
-  add x11, x16, #2592
-  movk x11, #0x3100, lsl #48
-  .inst 0x002010ab //   179 stz z49, [scratch+4928]                      pieces.py:50
-  add x12, x2, #384
-  movk x12, #0x4300, lsl #48
-  .inst 0x0020100c //   180 ldx x3,x4, [b+384]                           pieces.py:92
-  add x6, x16, #3232
-  movk x6, #0x2500, lsl #48
-  .inst 0x002010a6 //   181 stz z37, [scratch+5568]                      pieces.py:50
-  add x13, x16, #3360
-  movk x13, #0x700, lsl #48
-  .inst 0x002010ad //   182 stz z7, [scratch+5696]                       pieces.py:50
-  movz x14, #0x140
-  movk x14, #0xb36, lsl #16
-  movk x14, #0x8000, lsl #48
-  .inst 0x002011ce //   194 mac16 z[51] = x[384] * y[320]                pieces.py:33
-  add x15, x2, #768
-  movk x15, #0x4700, lsl #48
-  .inst 0x0020100f //   184 ldx x7,x0, [b+768]                           pieces.py:92
-  add x16, x2, #896
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //   188 ldx x2, [b+896]                              pieces.py:92
-  movk x10, #0x100
-  movk x10, #0x235, lsl #16
-  movk x10, #0x809d, lsl #32
-  .inst 0x0020124a //   195 vecint z[35]{:29} -= x[320] + y[256]         pieces.py:32
-  sub x5, x14, #3104, lsl #12
-  .inst 0x002011c5 //   204 mac16 z[39] = x[256] * y[320]                pieces.py:33
-  add x7, x7, #1346
-  .inst 0x00201047 //   210 stx x2, [scratch+5184]                       pieces.py:50
-  sub x8, x10, #3072, lsl #12
-  .inst 0x00201248 //   196 vecint z[23]{:29} -= x[320] + y[256]         pieces.py:32
-  movk x10, #0x40
-  movk x10, #0x210, lsl #16
-  movk x10, #0x8004, lsl #32
-  .inst 0x0020124a //   190 vecint z[33] -= 0 + y[64]                    pieces.py:32
-  add x9, x9, #2114
-  .inst 0x00201049 //   204 stx x4, [scratch+5888]                       pieces.py:50
-  add x11, x2, #512
-  movk x11, #0x4400, lsl #48
-  .inst 0x0020102b //   192 ldy y4,y5, [b+512]                           pieces.py:92
-  sub x12, x6, #768
-  movk x12, #0x1100, lsl #48
-  .inst 0x002010ac //   193 stz z17, [scratch+4800]                      pieces.py:50
-  sub x6, x6, #704
-  movk x6, #0x2100, lsl #48
-  .inst 0x002010a6 //   205 stz z33, [scratch+4864]                      pieces.py:50
-  add x13, x3, #262
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //   202 ldy y1, [scratch+262]                        matrices.py:25
-  add x14, x11, #128
-  .inst 0x0020100e //   196 ldx x4,x5, [b+640]                           pieces.py:92
-  add x15, x2, #256
-  movk x15, #0x3900, lsl #48
-  .inst 0x0020108f //   197 ldz z57, [b+256]                             pieces.py:92
-  movz x16, #0x194, lsl #16
-  movk x16, #0x8005, lsl #32
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   220 vecint z[25] -= x[256] + 0                   pieces.py:32
-  add x5, x2, #320
-  movk x5, #0xb00, lsl #48
-  .inst 0x00201085 //   199 ldz z11, [b+320]                             pieces.py:92
-  movk x16, #0x16, lsl #16
-  .inst 0x00201250 //   200 vecint z[1] -= x[384] + 0                    pieces.py:33
-  add x7, x16, #2464, lsl #12
-  .inst 0x00201247 //   208 vecint z[11] -= x[0] + 0                     pieces.py:32
-  sub x8, x9, #832
-  movk x8, #0x1300, lsl #48
-  .inst 0x002010a8 //   202 stz z19, [scratch+5056]                      pieces.py:50
-  movk x16, #0x397, lsl #16
-  .inst 0x00201250 //   209 vecint z[57] -= x[448] + 0                   pieces.py:32
-  add x10, x3, #80
-  movk x10, #0x200, lsl #48
-  .inst 0x0020106a //   205 sty y2, [scratch+80]                         matrices.py:67
-  movz x9, #0x1100
-  movk x9, #0x420, lsl #16
-  .inst 0x00201129 //   206 extrv x[256] = z[0::2, 1]                    matrices.py:65
-  movz x11, #0x11c0
-  movk x11, #0x4c0, lsl #16
-  .inst 0x0020112b //   207 extrv x[448] = z[0::2, 6]                    matrices.py:65
-  add x12, x6, #960
-  movk x12, #0x300, lsl #48
-  .inst 0x0020104c //   207 stx x3, [scratch+5824]                       pieces.py:50
-  add x6, x3, #198
-  .inst 0x00201026 //   208 ldy y0, [scratch+198]                        matrices.py:25
-  add x13, x3, #1344
-  add x13, x13, #1, lsl #12
-  .inst 0x0020100d //   211 ldx x0, [scratch+5440]                       pieces.py:51
-  add x14, x2, #384
-  movk x14, #0x1b00, lsl #48
-  .inst 0x0020108e //   210 ldz z27, [b+384]                             pieces.py:92
-  movk x7, #0x1b2, lsl #16
-  .inst 0x00201247 //   214 vecint z[27] -= x[128] + 0                   pieces.py:32
-  add x15, x13, #320
-  movk x15, #0x1700, lsl #48
-  .inst 0x002010af //   212 stz z23, [scratch+5760]                      pieces.py:50
-  add x5, x13, #64
-  movk x5, #0x4200, lsl #48
-  .inst 0x00201005 //   213 ldx x2,x3, [scratch+5504]                    pieces.py:51
-  add x8, x3, #656
-  movk x8, #0x700, lsl #48
-  .inst 0x00201048 //   219 stx x7, [scratch+656]                        matrices.py:67
-  sub x16, x13, #192
-  movk x16, #0x600, lsl #48
-  .inst 0x00201050 //   217 stx x6, [scratch+5248]                       pieces.py:50
-  movk x7, #0x140
-  movk x7, #0x90, lsl #16
-  movk x7, #0x8004, lsl #32
-  .inst 0x00201247 //   216 vecint z[9] -= 0 + y[320]                    pieces.py:32
-  add x10, x2, #0
-  movk x10, #0x3700, lsl #48
-  .inst 0x0020108a //   217 ldz z55, [b]                                 pieces.py:92
-  add x9, x13, #896
-  movk x9, #0x3900, lsl #48
-  .inst 0x002010a9 //   223 stz z57, [scratch+6336]                      pieces.py:50
-  sub x11, x12, #832
-  .inst 0x002010ab //   219 stz z3, [scratch+4992]                       pieces.py:50
-  movz x12, #0x1540
-  movk x12, #0x480, lsl #16
-  .inst 0x0020112c //   221 extrv y[320] = z[0::2, 4]                    matrices.py:65
-  sub x6, x11, #1394
-  .inst 0x00201066 //   221 sty y3, [scratch+3598]                       matrices.py:67
-  add x13, x8, #3054
-  .inst 0x0020104d //   223 stx x7, [scratch+3710]                       matrices.py:67
-  add x14, x13, #1922
-  movk x14, #0x4600, lsl #48
-  .inst 0x0020100e //   224 ldx x6,x7, [scratch+5632]                    pieces.py:51
-  add x15, x2, #192
-  movk x15, #0x2900, lsl #48
-  .inst 0x0020108f //   224 ldz z41, [b+192]                             pieces.py:92
-  movz x5, #0x295, lsl #16
-  movk x5, #0x8005, lsl #32
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   228 vecint z[41] -= x[320] + 0                   pieces.py:32
-  add x8, x13, #1410
-  movk x8, #0x2300, lsl #48
-  .inst 0x002010a8 //   226 stz z35, [scratch+5120]                      pieces.py:50
-  add x16, x3, #830
-  movk x16, #0x400, lsl #48
-  .inst 0x00201050 //   228 stx x4, [scratch+830]                        matrices.py:67
-  movz x7, #0x1140
-  movk x7, #0x4e0, lsl #16
-  .inst 0x00201127 //   229 extrv x[320] = z[0::2, 7]                    matrices.py:65
-  movz x10, #0x1580
-  movk x10, #0x460, lsl #16
-  .inst 0x0020112a //   230 extrv y[384] = z[0::2, 3]                    matrices.py:65
-  add x9, x16, #3906
-  movk x9, #0x100, lsl #48
-  .inst 0x002010a9 //   231 stz z1, [scratch+4736]                       pieces.py:50
-  sub x11, x13, #2240
-  .inst 0x0020106b //   231 sty y7, [scratch+1470]                       matrices.py:67
-  movk x5, #0x100
-  movk x5, #0x370, lsl #16
-  movk x5, #0x8004, lsl #32
-  .inst 0x00201245 //   232 vecint z[55] -= 0 + y[256]                   pieces.py:32
-  movz x12, #0x1500
-  movk x12, #0x440, lsl #16
-  .inst 0x0020112c //   233 extrv y[256] = z[0::2, 2]                    matrices.py:65
-  movz x6, #0x32
-  movk x6, #0x800, lsl #16
-  .inst 0x002011c6 //   234 mac16 z[0::2] = x[0] (*) y[50]               toeplitz.py:42
-  movz x13, #0x2a
-  movk x13, #0x2, lsl #16
-  .inst 0x002011cd //   238 mac16 z[0::2] += x[128] (*) y[42]            toeplitz.py:42
-  movz x14, #0x22
-  movk x14, #0x3, lsl #16
-  .inst 0x002011ce //   242 mac16 z[0::2] += x[192] (*) y[34]            toeplitz.py:42
-  add x15, x3, #704
-  add x15, x15, #1, lsl #12
-  .inst 0x0020100f //   237 ldx x0, [scratch+4800]                       pieces.py:51
-  add x8, x11, #1552
-  .inst 0x00201068 //   239 sty y7, [scratch+3022]                       matrices.py:67
-  add x16, x15, #1408
-  movk x16, #0x1900, lsl #48
-  .inst 0x002010b0 //   246 stz z25, [scratch+6208]                      pieces.py:50
-  add x7, x15, #1600
-  movk x7, #0xb00, lsl #48
-  .inst 0x002010a7 //   247 stz z11, [scratch+6400]                      pieces.py:50
-  sub x10, x11, #1336
-  .inst 0x0020102a //   241 ldy y7, [scratch+134]                        matrices.py:25
-  add x9, x15, #64
-  movk x9, #0x4200, lsl #48
-  .inst 0x00201009 //   243 ldx x2,x3, [scratch+4864]                    pieces.py:51
-  add x11, x3, #1806
-  movk x11, #0x100, lsl #48
-  .inst 0x0020104b //   247 stx x1, [scratch+1806]                       matrices.py:67
-  add x5, x11, #3570
-  movk x5, #0x3300, lsl #48
-  .inst 0x002010a5 //   248 stz z51, [scratch+5376]                      pieces.py:50
-  add x12, x3, #2046
-  movk x12, #0x300, lsl #48
-  .inst 0x0020106c //   248 sty y3, [scratch+2046]                       matrices.py:67
-  movz x6, #0x1a
-  movk x6, #0x6, lsl #16
-  .inst 0x002011c6 //   249 mac16 z[0::2] += x[384] (*) y[26]            toeplitz.py:42
-  movz x13, #0x12
-  movk x13, #0x7, lsl #16
-  .inst 0x002011cd //   253 mac16 z[0::2] += x[448] (*) y[18]            toeplitz.py:42
-  add x14, x11, #3954
-  movk x14, #0x4600, lsl #48
-  .inst 0x0020100e //   249 ldx x6,x7, [scratch+5760]                    pieces.py:51
-  add x15, x15, #1664
-  movk x15, #0x1b00, lsl #48
-  .inst 0x002010af //   257 stz z27, [scratch+6464]                      pieces.py:50
-  add x8, x3, #1232
-  movk x8, #0x500, lsl #48
-  .inst 0x00201048 //   253 stx x5, [scratch+1232]                       matrices.py:67
-  add x16, x5, #768
-  movk x16, #0x900, lsl #48
-  .inst 0x002010b0 //   258 stz z9, [scratch+6144]                       pieces.py:50
-  add x7, x12, #3970
-  movk x7, #0x2700, lsl #48
-  .inst 0x002010a7 //   259 stz z39, [scratch+6016]                      pieces.py:50
-  add x10, x12, #4034
-  movk x10, #0x3700, lsl #48
-  .inst 0x002010aa //   260 stz z55, [scratch+6080]                      pieces.py:50
-  add x9, x3, #3534
-  movk x9, #0x600, lsl #48
-  .inst 0x00201069 //   254 sty y6, [scratch+3534]                       matrices.py:67
-  add x11, x3, #1406
-  movk x11, #0x400, lsl #48
-  .inst 0x0020106b //   255 sty y4, [scratch+1406]                       matrices.py:67
-  add x5, x9, #2738
-  movk x5, #0x2900, lsl #48
-  .inst 0x002010a5 //   261 stz z41, [scratch+6272]                      pieces.py:50
-  sub x12, x6, #16
-  .inst 0x002011cc //   275 mac16 z[0::2] += x[384] (*) y[10]            toeplitz.py:42
-  sub x6, x13, #16
-  .inst 0x002011c6 //   279 mac16 z[0::2] += x[448] (*) y[2]             toeplitz.py:42
-  sub x13, x14, #768
-  .inst 0x0020100d //   259 ldx x6,x7, [scratch+4992]                    pieces.py:51
-  movz x14, #0x14c0
-  movk x14, #0x410, lsl #16
-  .inst 0x0020110e //   262 extrh y[192] = z[1]                          pieces.py:33
-  movz x15, #0x1f2
-  movk x15, #0x810, lsl #16
-  .inst 0x002011cf //   263 mac16 z[1::2] = x[0] (*) y[498]              toeplitz.py:42
-  sub x8, x9, #1552
-  .inst 0x00201068 //   263 sty y6, [scratch+1982]                       matrices.py:67
-  sub x16, x9, #2824
-  .inst 0x00201030 //   264 ldy y6, [scratch+710]                        matrices.py:25
-  movz x7, #0x1ea
-  movk x7, #0x12, lsl #16
-  .inst 0x002011c7 //   267 mac16 z[1::2] += x[128] (*) y[490]           toeplitz.py:42
-  movz x10, #0x1e2
-  movk x10, #0x13, lsl #16
-  .inst 0x002011ca //   271 mac16 z[1::2] += x[192] (*) y[482]           toeplitz.py:42
-  add x9, x9, #1586
-  movk x9, #0x4200, lsl #48
-  .inst 0x00201009 //   266 ldx x2,x3, [scratch+5120]                    pieces.py:51
-  add x11, x11, #976
-  .inst 0x0020104b //   270 stx x4, [scratch+2382]                       matrices.py:67
-  add x5, x11, #1502
-  .inst 0x00201045 //   271 stx x4, [scratch+3884]                       matrices.py:67
-  movz x12, #0x1da
-  movk x12, #0x16, lsl #16
-  .inst 0x002011cc //   283 mac16 z[1::2] += x[384] (*) y[474]           toeplitz.py:42
-  movz x6, #0x1d2
-  movk x6, #0x17, lsl #16
-  .inst 0x002011c6 //   287 mac16 z[1::2] += x[448] (*) y[466]           toeplitz.py:42
-  sub x13, x7, #32
-  .inst 0x002011cd //   291 mac16 z[1::2] += x[128] (*) y[458]           toeplitz.py:42
-  add x14, x8, #2754
-  movk x14, #0x4600, lsl #48
-  .inst 0x0020100e //   272 ldx x6,x7, [scratch+4736]                    pieces.py:51
-  sub x15, x10, #32
-  .inst 0x002011cf //   295 mac16 z[1::2] += x[192] (*) y[450]           toeplitz.py:42
-  add x8, x3, #3308
-  movk x8, #0x100, lsl #48
-  .inst 0x00201048 //   276 stx x1, [scratch+3308]                       matrices.py:67
-  add x16, x3, #774
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //   277 ldy y7, [scratch+774]                        matrices.py:25
-  add x7, x8, #1556
-  movk x7, #0x4000, lsl #48
-  .inst 0x00201007 //   279 ldx x0,x1, [scratch+4864]                    pieces.py:51
-  add x10, x8, #978
-  movk x10, #0x500, lsl #48
-  .inst 0x0020104a //   283 stx x5, [scratch+4286]                       matrices.py:67
-  sub x9, x6, #2080
-  .inst 0x002011c9 //   299 mac16 z[1::2] += x[446] (*) y[434]           toeplitz.py:42
-  movk x6, #0xf9aa
-  .inst 0x002011c6 //   303 mac16 z[1::2] += x[510] (*) y[426]           toeplitz.py:42
-  add x11, x8, #1684
-  movk x11, #0x4200, lsl #48
-  .inst 0x0020100b //   284 ldx x2,x3, [scratch+4992]                    pieces.py:51
-  movz x5, #0xf9a2
-  movk x5, #0x10, lsl #16
-  .inst 0x002011c5 //   307 mac16 z[1::2] += x[62] (*) y[418]            toeplitz.py:42
-  add x12, x8, #1812
-  movk x12, #0x4400, lsl #48
-  .inst 0x0020100c //   288 ldx x4,x5, [scratch+5120]                    pieces.py:51
-  sub x13, x13, #2096
-  .inst 0x002011cd //   311 mac16 z[1::2] += x[126] (*) y[410]           toeplitz.py:42
-  sub x14, x15, #2096
-  .inst 0x002011ce //   315 mac16 z[1::2] += x[190] (*) y[402]           toeplitz.py:42
-  add x15, x8, #2068
-  movk x15, #0x4600, lsl #48
-  .inst 0x0020100f //   292 ldx x6,x7, [scratch+5376]                    pieces.py:51
-  movz x8, #0xf98a
-  movk x8, #0x13, lsl #16
-  .inst 0x002011c8 //   319 mac16 z[1::2] += x[254] (*) y[394]           toeplitz.py:42
-  add x16, x3, #838
-  .inst 0x00201030 //   296 ldy y0, [scratch+838]                        matrices.py:25
-  movz x7, #0xf9f2
-  movk x7, #0x6, lsl #16
-  .inst 0x002011c7 //   323 mac16 z[0::2] += x[446] (*) y[498]           toeplitz.py:42
-  add x10, x16, #3622
-  movk x10, #0x400, lsl #48
-  .inst 0x0020106a //   298 sty y4, [scratch+4460]                       matrices.py:67
-  add x9, x10, #1044
-  movk x9, #0x4000, lsl #48
-  .inst 0x00201009 //   299 ldx x0,x1, [scratch+5504]                    pieces.py:51
-  movz x6, #0xf9ea
-  movk x6, #0x7, lsl #16
-  .inst 0x002011c6 //   327 mac16 z[0::2] += x[510] (*) y[490]           toeplitz.py:42
-  movz x11, #0xf982
-  movk x11, #0x14, lsl #16
-  .inst 0x002011cb //   331 mac16 z[1::2] += x[318] (*) y[386]           toeplitz.py:42
-  movz x5, #0xf9e2
-  .inst 0x002011c5 //   335 mac16 z[0::2] += x[62] (*) y[482]            toeplitz.py:42
-  add x12, x16, #3898
-  movk x12, #0x4700, lsl #48
-  .inst 0x0020100c //   303 ldx x7,x0, [scratch+4736]                    pieces.py:51
-  add x13, x10, #1172
-  movk x13, #0x4200, lsl #48
-  .inst 0x0020100d //   307 ldx x2,x3, [scratch+5632]                    pieces.py:51
-  add x14, x16, #3272
-  movk x14, #0x500, lsl #48
-  .inst 0x0020106e //   311 sty y5, [scratch+4110]                       matrices.py:67
-  sub x15, x14, #1552
-  .inst 0x0020106f //   312 sty y5, [scratch+2558]                       matrices.py:67
-  sub x8, x14, #2824
-  .inst 0x00201028 //   313 ldy y5, [scratch+1286]                       matrices.py:25
-  add x16, x3, #3134
-  movk x16, #0x200, lsl #48
-  .inst 0x00201070 //   315 sty y2, [scratch+3134]                       matrices.py:67
-  add x7, x16, #2626
-  movk x7, #0x4400, lsl #48
-  .inst 0x00201007 //   316 ldx x4,x5, [scratch+5760]                    pieces.py:51
-  movz x10, #0xf9da
-  movk x10, #0x1, lsl #16
-  .inst 0x002011ca //   339 mac16 z[0::2] += x[126] (*) y[474]           toeplitz.py:42
-  movz x9, #0xf9d2
-  movk x9, #0x2, lsl #16
-  .inst 0x002011c9 //   343 mac16 z[0::2] += x[190] (*) y[466]           toeplitz.py:42
-  movz x6, #0xf9ca
-  movk x6, #0x3, lsl #16
-  .inst 0x002011c6 //   347 mac16 z[0::2] += x[254] (*) y[458]           toeplitz.py:42
-  movz x11, #0xf9c2
-  movk x11, #0x4, lsl #16
-  .inst 0x002011cb //   351 mac16 z[0::2] += x[318] (*) y[450]           toeplitz.py:42
-  add x5, x3, #1350
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //   320 ldy y6, [scratch+1350]                       matrices.py:25
-  movz x12, #0xf172
-  movk x12, #0x17, lsl #16
-  .inst 0x002011cc //   355 mac16 z[1::2] += x[508] (*) y[370]           toeplitz.py:42
-  add x13, x3, #1414
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //   322 ldy y7, [scratch+1414]                       matrices.py:25
-  add x14, x5, #4026
-  movk x14, #0x4200, lsl #48
-  .inst 0x0020100e //   324 ldx x2,x3, [scratch+5376]                    pieces.py:51
-  sub x15, x7, #256
-  .inst 0x0020100f //   328 ldx x4,x5, [scratch+5504]                    pieces.py:51
-  sub x8, x9, #2080
-  .inst 0x002011c8 //   359 mac16 z[0::2] += x[188] (*) y[434]           toeplitz.py:42
-  sub x16, x6, #2080
-  .inst 0x002011d0 //   363 mac16 z[0::2] += x[252] (*) y[426]           toeplitz.py:42
-  sub x7, x11, #2080
-  .inst 0x002011c7 //   367 mac16 z[0::2] += x[316] (*) y[418]           toeplitz.py:42
-  add x10, x3, #1862
-  .inst 0x0020102a //   332 ldy y0, [scratch+1862]                       matrices.py:25
-  add x9, x3, #1990
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //   334 ldy y2, [scratch+1990]                       matrices.py:25
-  add x6, x10, #3002
-  movk x6, #0x4100, lsl #48
-  .inst 0x00201006 //   336 ldx x1,x2, [scratch+4864]                    pieces.py:51
-  add x11, x10, #3130
-  movk x11, #0x4300, lsl #48
-  .inst 0x0020100b //   340 ldx x3,x4, [scratch+4992]                    pieces.py:51
-  movz x5, #0xf16a
-  movk x5, #0x10, lsl #16
-  .inst 0x002011c5 //   371 mac16 z[1::2] += x[60] (*) y[362]            toeplitz.py:42
-  movz x12, #0xf162
-  movk x12, #0x11, lsl #16
-  .inst 0x002011cc //   375 mac16 z[1::2] += x[124] (*) y[354]           toeplitz.py:42
-  add x13, x3, #1926
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //   344 ldy y1, [scratch+1926]                       matrices.py:25
-  movz x14, #0xf15a
-  movk x14, #0x12, lsl #16
-  .inst 0x002011ce //   379 mac16 z[1::2] += x[188] (*) y[346]           toeplitz.py:42
-  add x15, x3, #2958
-  movk x15, #0x400, lsl #48
-  .inst 0x0020106f //   346 sty y4, [scratch+2958]                       matrices.py:67
-  movz x8, #0xf152
-  movk x8, #0x13, lsl #16
-  .inst 0x002011c8 //   383 mac16 z[1::2] += x[252] (*) y[338]           toeplitz.py:42
-  add x16, x10, #3770
-  movk x16, #0x4600, lsl #48
-  .inst 0x00201010 //   347 ldx x6,x7, [scratch+5632]                    pieces.py:51
-  movz x7, #0xf19a
-  movk x7, #0x5, lsl #16
-  .inst 0x002011c7 //   387 mac16 z[0::2] += x[380] (*) y[410]           toeplitz.py:42
-  movz x10, #0xf192
-  movk x10, #0x6, lsl #16
-  .inst 0x002011ca //   391 mac16 z[0::2] += x[444] (*) y[402]           toeplitz.py:42
-  add x9, x9, #3130
-  movk x9, #0x4500, lsl #48
-  .inst 0x00201009 //   351 ldx x5,x6, [scratch+5120]                    pieces.py:51
-  movz x6, #0xf14a
-  movk x6, #0x14, lsl #16
-  .inst 0x002011c6 //   395 mac16 z[1::2] += x[316] (*) y[330]           toeplitz.py:42
-  movz x11, #0xf142
-  movk x11, #0x15, lsl #16
-  .inst 0x002011cb //   399 mac16 z[1::2] += x[380] (*) y[322]           toeplitz.py:42
-  add x5, x13, #3450
-  movk x5, #0x4400, lsl #48
-  .inst 0x00201005 //   355 ldx x4,x5, [scratch+5376]                    pieces.py:51
-  add x12, x13, #3066
-  movk x12, #0x4200, lsl #48
-  .inst 0x0020100c //   359 ldx x2,x3, [scratch+4992]                    pieces.py:51
-  add x13, x13, #3834
-  movk x13, #0x4000, lsl #48
-  .inst 0x0020100d //   363 ldx x0,x1, [scratch+5760]                    pieces.py:51
-  movz x14, #0xf18a
-  movk x14, #0x7, lsl #16
-  .inst 0x002011ce //   403 mac16 z[0::2] += x[508] (*) y[394]           toeplitz.py:42
-  movz x15, #0xf182
-  .inst 0x002011cf //   407 mac16 z[0::2] += x[60] (*) y[386]            toeplitz.py:42
-  sub x8, x16, #896
-  .inst 0x00201008 //   367 ldx x6,x7, [scratch+4736]                    pieces.py:51
-  sub x16, x13, #896
-  .inst 0x00201010 //   371 ldx x0,x1, [scratch+4864]                    pieces.py:51
-  movz x7, #0xe832
-  movk x7, #0x16, lsl #16
-  .inst 0x002011c7 //   411 mac16 z[1::2] += x[442] (*) y[50]            toeplitz.py:42
-  movz x10, #0xe82a
-  movk x10, #0x17, lsl #16
-  .inst 0x002011ca //   415 mac16 z[1::2] += x[506] (*) y[42]            toeplitz.py:42
-  movz x9, #0xe822
-  movk x9, #0x10, lsl #16
-  .inst 0x002011c9 //   419 mac16 z[1::2] += x[58] (*) y[34]             toeplitz.py:42
-  movz x6, #0xe81a
-  movk x6, #0x11, lsl #16
-  .inst 0x002011c6 //   423 mac16 z[1::2] += x[122] (*) y[26]            toeplitz.py:42
-  movz x11, #0xe812
-  movk x11, #0x12, lsl #16
-  .inst 0x002011cb //   427 mac16 z[1::2] += x[186] (*) y[18]            toeplitz.py:42
-  movz x5, #0xe872
-  movk x5, #0x4, lsl #16
-  .inst 0x002011c5 //   431 mac16 z[0::2] += x[314] (*) y[114]           toeplitz.py:42
-  add x12, x8, #768
-  .inst 0x0020100c //   375 ldx x6,x7, [scratch+5504]                    pieces.py:51
-  movz x13, #0xe86a
-  movk x13, #0x5, lsl #16
-  .inst 0x002011cd //   435 mac16 z[0::2] += x[378] (*) y[106]           toeplitz.py:42
-  add x14, x8, #384
-  movk x14, #0x4400, lsl #48
-  .inst 0x0020100e //   379 ldx x4,x5, [scratch+5120]                    pieces.py:51
-  movz x15, #0xe80a
-  movk x15, #0x13, lsl #16
-  .inst 0x002011cf //   439 mac16 z[1::2] += x[250] (*) y[10]            toeplitz.py:42
-  movz x8, #0xe802
-  movk x8, #0x14, lsl #16
-  .inst 0x002011c8 //   443 mac16 z[1::2] += x[314] (*) y[2]             toeplitz.py:42
-  add x16, x3, #2438
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //   383 ldy y5, [scratch+2438]                       matrices.py:25
-  add x7, x3, #2502
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //   385 ldy y6, [scratch+2502]                       matrices.py:25
-  add x10, x7, #2234
-  movk x10, #0x4100, lsl #48
-  .inst 0x0020100a //   387 ldx x1,x2, [scratch+4736]                    pieces.py:51
-  sub x9, x6, #1704
-  .inst 0x002011c9 //   447 mac16 z[1::2] += x[120] (*) y[370]           toeplitz.py:42
-  add x6, x7, #3130
-  movk x6, #0x4000, lsl #48
-  .inst 0x00201006 //   391 ldx x0,x1, [scratch+5632]                    pieces.py:51
-  add x11, x7, #2362
-  movk x11, #0x4300, lsl #48
-  .inst 0x0020100b //   395 ldx x3,x4, [scratch+4864]                    pieces.py:51
-  add x5, x7, #4026
-  movk x5, #0x300, lsl #48
-  .inst 0x00201065 //   399 sty y3, [scratch+6528]                       pieces.py:50
-  movz x12, #0xe862
-  movk x12, #0x6, lsl #16
-  .inst 0x002011cc //   451 mac16 z[0::2] += x[442] (*) y[98]            toeplitz.py:42
-  movz x13, #0xe85a
-  movk x13, #0x7, lsl #16
-  .inst 0x002011cd //   455 mac16 z[0::2] += x[506] (*) y[90]            toeplitz.py:42
-  movz x14, #0xe852
-  .inst 0x002011ce //   459 mac16 z[0::2] += x[58] (*) y[82]             toeplitz.py:42
-  add x15, x3, #2566
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //   400 ldy y7, [scratch+2566]                       matrices.py:25
-  sub x8, x5, #3450
-  .inst 0x00201028 //   402 ldy y3, [scratch+3078]                       matrices.py:25
-  add x16, x7, #2490
-  movk x16, #0x4500, lsl #48
-  .inst 0x00201010 //   404 ldx x5,x6, [scratch+4992]                    pieces.py:51
-  add x7, x7, #2618
-  movk x7, #0x4700, lsl #48
-  .inst 0x00201007 //   408 ldx x7,x0, [scratch+5120]                    pieces.py:51
-  movz x10, #0xe16a
-  movk x10, #0x12, lsl #16
-  .inst 0x002011ca //   463 mac16 z[1::2] += x[184] (*) y[362]           toeplitz.py:42
-  movz x9, #0xe162
-  movk x9, #0x13, lsl #16
-  .inst 0x002011c9 //   467 mac16 z[1::2] += x[248] (*) y[354]           toeplitz.py:42
-  add x6, x15, #3194
-  movk x6, #0x4200, lsl #48
-  .inst 0x00201006 //   412 ldx x2,x3, [scratch+5760]                    pieces.py:51
-  movz x11, #0xe84a
-  movk x11, #0x1, lsl #16
-  .inst 0x002011cb //   471 mac16 z[0::2] += x[122] (*) y[74]            toeplitz.py:42
-  movz x5, #0xe842
-  movk x5, #0x2, lsl #16
-  .inst 0x002011c5 //   475 mac16 z[0::2] += x[186] (*) y[66]            toeplitz.py:42
-  movk x6, #0x4100, lsl #48
-  .inst 0x00201006 //   416 ldx x1,x2, [scratch+5760]                    pieces.py:51
-  movz x12, #0xe15a
-  movk x12, #0x14, lsl #16
-  .inst 0x002011cc //   479 mac16 z[1::2] += x[312] (*) y[346]           toeplitz.py:42
-  movz x13, #0xe152
-  movk x13, #0x15, lsl #16
-  .inst 0x002011cd //   483 mac16 z[1::2] += x[376] (*) y[338]           toeplitz.py:42
-  add x14, x15, #2810
-  movk x14, #0x4300, lsl #48
-  .inst 0x0020100e //   420 ldx x3,x4, [scratch+5376]                    pieces.py:51
-  add x15, x3, #3142
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //   424 ldy y4, [scratch+3142]                       matrices.py:25
-  add x8, x15, #1152
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   426 ldy y1, [scratch+4294]                       matrices.py:25
-  add x16, x3, #134
-  add x16, x16, #1, lsl #12
-  .inst 0x00201030 //   428 ldy y0, [scratch+4230]                       matrices.py:25
-  add x7, x3, #3014
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //   430 ldy y2, [scratch+3014]                       matrices.py:25
-  movz x10, #0xe1b2
-  movk x10, #0x3, lsl #16
-  .inst 0x002011ca //   487 mac16 z[0::2] += x[248] (*) y[434]           toeplitz.py:42
-  movz x9, #0xe14a
-  movk x9, #0x16, lsl #16
-  .inst 0x002011c9 //   491 mac16 z[1::2] += x[440] (*) y[330]           toeplitz.py:42
-  add x11, x7, #2490
-  movk x11, #0x4500, lsl #48
-  .inst 0x0020100b //   432 ldx x5,x6, [scratch+5504]                    pieces.py:51
-  movz x5, #0xe142
-  movk x5, #0x17, lsl #16
-  .inst 0x002011c5 //   495 mac16 z[1::2] += x[504] (*) y[322]           toeplitz.py:42
-  add x6, x7, #2618
-  movk x6, #0x4700, lsl #48
-  .inst 0x00201006 //   436 ldx x7,x0, [scratch+5632]                    pieces.py:51
-  add x12, x3, #3654
+  .inst 0x0020112b //   100 extrv y[448] = z[1::2, 2]                    matrices.py:65
+  .inst 0x00201081 //   101 ldz z0, [a]                                  pieces.py:79
+  add x12, x3, #3198
   movk x12, #0x500, lsl #48
-  .inst 0x0020102c //   440 ldy y5, [scratch+3654]                       matrices.py:25
-  movz x13, #0xe1aa
-  movk x13, #0x4, lsl #16
-  .inst 0x002011cd //   499 mac16 z[0::2] += x[312] (*) y[426]           toeplitz.py:42
-  movz x14, #0xe1a2
-  movk x14, #0x5, lsl #16
-  .inst 0x002011ce //   503 mac16 z[0::2] += x[376] (*) y[418]           toeplitz.py:42
-  movz x15, #0xe19a
-  movk x15, #0x6, lsl #16
-  .inst 0x002011cf //   507 mac16 z[0::2] += x[440] (*) y[410]           toeplitz.py:42
-  movz x8, #0xe192
-  movk x8, #0x7, lsl #16
-  .inst 0x002011c8 //   511 mac16 z[0::2] += x[504] (*) y[402]           toeplitz.py:42
-  movz x16, #0xe18a
-  .inst 0x002011d0 //   515 mac16 z[0::2] += x[56] (*) y[394]            toeplitz.py:42
-  movz x7, #0xe182
-  movk x7, #0x1, lsl #16
-  .inst 0x002011c7 //   519 mac16 z[0::2] += x[120] (*) y[386]           toeplitz.py:42
-  add x10, x12, #2106
-  movk x10, #0x4000, lsl #48
-  .inst 0x0020100a //   442 ldx x0,x1, [scratch+5760]                    pieces.py:51
-  add x9, x12, #1722
-  movk x9, #0x4200, lsl #48
-  .inst 0x00201009 //   446 ldx x2,x3, [scratch+5376]                    pieces.py:51
-  movk x6, #0x4600, lsl #48
-  .inst 0x00201006 //   450 ldx x6,x7, [scratch+5632]                    pieces.py:51
-  movz x11, #0xd8f2
-  movk x11, #0x2, lsl #16
-  .inst 0x002011cb //   523 mac16 z[0::2] += x[182] (*) y[242]           toeplitz.py:42
-  add x5, x12, #1850
-  movk x5, #0x4400, lsl #48
-  .inst 0x00201005 //   454 ldx x4,x5, [scratch+5504]                    pieces.py:51
-  movz x12, #0xd8ea
-  movk x12, #0x3, lsl #16
-  .inst 0x002011cc //   527 mac16 z[0::2] += x[246] (*) y[234]           toeplitz.py:42
-  sub x13, x13, #2248
-  .inst 0x002011cd //   531 mac16 z[0::2] += x[310] (*) y[226]           toeplitz.py:42
-  sub x14, x14, #2248
-  .inst 0x002011ce //   535 mac16 z[0::2] += x[374] (*) y[218]           toeplitz.py:42
-  sub x15, x15, #2248
-  .inst 0x002011cf //   539 mac16 z[0::2] += x[438] (*) y[210]           toeplitz.py:42
-  sub x8, x8, #2248
-  .inst 0x002011c8 //   543 mac16 z[0::2] += x[502] (*) y[202]           toeplitz.py:42
-  add x16, x3, #3718
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   458 ldy y6, [scratch+3718]                       matrices.py:25
-  add x7, x9, #384
-  .inst 0x00201007 //   460 ldx x2,x3, [scratch+5760]                    pieces.py:51
-  add x10, x16, #448
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //   464 ldy y7, [scratch+4166]                       matrices.py:25
-  sub x9, x5, #128
-  .inst 0x00201009 //   466 ldx x4,x5, [scratch+5376]                    pieces.py:51
-  movk x5, #0x4600, lsl #48
-  .inst 0x00201005 //   470 ldx x6,x7, [scratch+5504]                    pieces.py:51
-  movz x6, #0xd8c2
-  .inst 0x002011c6 //   547 mac16 z[0::2] += x[54] (*) y[194]            toeplitz.py:42
-  add x11, x16, #1914
-  movk x11, #0x4000, lsl #48
-  .inst 0x0020100b //   474 ldx x0,x1, [scratch+5632]                    pieces.py:51
-  add x12, x3, #3590
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //   478 ldy y4, [scratch+3590]                       matrices.py:25
-  sub x13, x13, #1904
-  .inst 0x002011cd //   551 mac16 z[0::2] += x[308] (*) y[370]           toeplitz.py:42
-  sub x14, x14, #1904
-  .inst 0x002011ce //   555 mac16 z[0::2] += x[372] (*) y[362]           toeplitz.py:42
-  sub x15, x15, #1904
-  .inst 0x002011cf //   559 mac16 z[0::2] += x[436] (*) y[354]           toeplitz.py:42
-  sub x8, x8, #1904
-  .inst 0x002011c8 //   563 mac16 z[0::2] += x[500] (*) y[346]           toeplitz.py:42
-  movz x16, #0xd152
-  .inst 0x002011d0 //   567 mac16 z[0::2] += x[52] (*) y[338]            toeplitz.py:42
-  movz x7, #0xd14a
-  movk x7, #0x1, lsl #16
-  .inst 0x002011c7 //   571 mac16 z[0::2] += x[116] (*) y[330]           toeplitz.py:42
-  sub x10, x9, #640
-  .inst 0x0020100a //   484 ldx x4,x5, [scratch+4736]                    pieces.py:51
-  movz x9, #0xd8b2
-  movk x9, #0x14, lsl #16
-  .inst 0x002011c9 //   575 mac16 z[1::2] += x[310] (*) y[178]           toeplitz.py:42
-  sub x5, x11, #256
-  .inst 0x00201005 //   488 ldx x0,x1, [scratch+5376]                    pieces.py:51
-  add x6, x12, #1274
-  movk x6, #0x4600, lsl #48
-  .inst 0x00201006 //   492 ldx x6,x7, [scratch+4864]                    pieces.py:51
-  movz x11, #0xd8aa
-  movk x11, #0x15, lsl #16
-  .inst 0x002011cb //   579 mac16 z[1::2] += x[374] (*) y[170]           toeplitz.py:42
-  movz x12, #0xd8a2
-  movk x12, #0x16, lsl #16
-  .inst 0x002011cc //   583 mac16 z[1::2] += x[438] (*) y[162]           toeplitz.py:42
-  movk x6, #0x4400, lsl #48
-  .inst 0x00201006 //   496 ldx x4,x5, [scratch+4864]                    pieces.py:51
-  movz x13, #0xd142
-  movk x13, #0x2, lsl #16
-  .inst 0x002011cd //   587 mac16 z[0::2] += x[180] (*) y[322]           toeplitz.py:42
-  movz x14, #0xc832
-  .inst 0x002011ce //   591 mac16 z[0::2] += x[50] (*) y[50]             toeplitz.py:42
-  sub x15, x5, #384
-  .inst 0x0020100f //   504 ldx x0,x1, [scratch+4992]                    pieces.py:51
-  movz x8, #0xd89a
-  movk x8, #0x17, lsl #16
-  .inst 0x002011c8 //   595 mac16 z[1::2] += x[502] (*) y[154]           toeplitz.py:42
-  movk x15, #0x4600, lsl #48
-  .inst 0x0020100f //   508 ldx x6,x7, [scratch+4992]                    pieces.py:51
-  sub x16, x5, #256
-  movk x16, #0x4200, lsl #48
-  .inst 0x00201010 //   512 ldx x2,x3, [scratch+5120]                    pieces.py:51
-  movz x7, #0xd892
-  movk x7, #0x10, lsl #16
-  .inst 0x002011c7 //   599 mac16 z[1::2] += x[54] (*) y[146]            toeplitz.py:42
-  movz x10, #0xd88a
-  movk x10, #0x11, lsl #16
-  .inst 0x002011ca //   603 mac16 z[1::2] += x[118] (*) y[138]           toeplitz.py:42
-  movz x9, #0xd882
-  movk x9, #0x12, lsl #16
-  .inst 0x002011c9 //   607 mac16 z[1::2] += x[182] (*) y[130]           toeplitz.py:42
-  sub x5, x16, #384
-  .inst 0x00201005 //   520 ldx x2,x3, [scratch+4736]                    pieces.py:51
-  sub x11, x9, #1872
-  .inst 0x002011cb //   611 mac16 z[1::2] += x[180] (*) y[306]           toeplitz.py:42
-  movz x12, #0xd12a
-  movk x12, #0x13, lsl #16
-  .inst 0x002011cc //   615 mac16 z[1::2] += x[244] (*) y[298]           toeplitz.py:42
-  movk x16, #0x4000, lsl #48
-  .inst 0x00201010 //   528 ldx x0,x1, [scratch+5120]                    pieces.py:51
-  movz x13, #0xd122
-  movk x13, #0x14, lsl #16
-  .inst 0x002011cd //   619 mac16 z[1::2] += x[308] (*) y[290]           toeplitz.py:42
-  movz x14, #0xd11a
-  movk x14, #0x15, lsl #16
-  .inst 0x002011ce //   623 mac16 z[1::2] += x[372] (*) y[282]           toeplitz.py:42
-  movz x8, #0xd112
-  movk x8, #0x16, lsl #16
-  .inst 0x002011c8 //   627 mac16 z[1::2] += x[436] (*) y[274]           toeplitz.py:42
-  movz x7, #0xd10a
-  movk x7, #0x17, lsl #16
-  .inst 0x002011c7 //   631 mac16 z[1::2] += x[500] (*) y[266]           toeplitz.py:42
-  movz x10, #0xd102
-  movk x10, #0x10, lsl #16
-  .inst 0x002011ca //   635 mac16 z[1::2] += x[52] (*) y[258]            toeplitz.py:42
-  add x9, x3, #126
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //   548 ldy y3, [scratch+126]                        matrices.py:25
-  add x11, x3, #190
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //   550 ldy y4, [scratch+190]                        matrices.py:25
-  add x12, x3, #254
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //   552 ldy y5, [scratch+254]                        matrices.py:25
-  .inst 0x00201005 //   554 ldx x2,x3, [scratch+4736]                    pieces.py:51
-  .inst 0x00201006 //   558 ldx x4,x5, [scratch+4864]                    pieces.py:51
-  .inst 0x0020100f //   562 ldx x6,x7, [scratch+4992]                    pieces.py:51
-  movz x13, #0xc9f2
-  movk x13, #0x12, lsl #16
-  .inst 0x002011cd //   639 mac16 z[1::2] += x[178] (*) y[498]           toeplitz.py:42
-  movz x14, #0xc9ea
-  movk x14, #0x13, lsl #16
-  .inst 0x002011ce //   643 mac16 z[1::2] += x[242] (*) y[490]           toeplitz.py:42
-  add x8, x3, #1344
-  add x8, x8, #1, lsl #12
-  .inst 0x00201008 //   566 ldx x0, [scratch+5440]                       pieces.py:51
-  add x7, x8, #64
-  movk x7, #0x4100, lsl #48
-  .inst 0x00201007 //   568 ldx x1,x2, [scratch+5504]                    pieces.py:51
-  movz x10, #0xc82a
-  .inst 0x002011ca //   647 mac16 z[0::2] += x[50] (*) y[42]             toeplitz.py:42
-  movz x9, #0xc822
-  movk x9, #0x1, lsl #16
-  .inst 0x002011c9 //   651 mac16 z[0::2] += x[114] (*) y[34]            toeplitz.py:42
-  .inst 0x00201010 //   572 ldx x0,x1, [scratch+5120]                    pieces.py:51
-  movz x11, #0xc9e2
-  movk x11, #0x14, lsl #16
-  .inst 0x002011cb //   655 mac16 z[1::2] += x[306] (*) y[482]           toeplitz.py:42
-  movz x12, #0xc9da
-  movk x12, #0x15, lsl #16
-  .inst 0x002011cc //   659 mac16 z[1::2] += x[370] (*) y[474]           toeplitz.py:42
-  add x5, x8, #192
-  movk x5, #0x4300, lsl #48
-  .inst 0x00201005 //   576 ldx x3,x4, [scratch+5632]                    pieces.py:51
-  movz x6, #0xc81a
-  movk x6, #0x2, lsl #16
-  .inst 0x002011c6 //   663 mac16 z[0::2] += x[178] (*) y[26]            toeplitz.py:42
-  movz x15, #0xc9d2
-  movk x15, #0x16, lsl #16
-  .inst 0x002011cf //   667 mac16 z[1::2] += x[434] (*) y[466]           toeplitz.py:42
-  movz x13, #0xc812
-  movk x13, #0x3, lsl #16
-  .inst 0x002011cd //   671 mac16 z[0::2] += x[242] (*) y[18]            toeplitz.py:42
-  sub x14, x8, #192
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //   584 ldx x2, [scratch+5248]                       pieces.py:51
-  add x8, x8, #320
-  movk x8, #0x4500, lsl #48
-  .inst 0x00201008 //   586 ldx x5,x6, [scratch+5760]                    pieces.py:51
-  movz x7, #0xc9ca
-  movk x7, #0x17, lsl #16
-  .inst 0x002011c7 //   675 mac16 z[1::2] += x[498] (*) y[458]           toeplitz.py:42
-  movz x10, #0xc9c2
-  movk x10, #0x10, lsl #16
-  .inst 0x002011ca //   679 mac16 z[1::2] += x[50] (*) y[450]            toeplitz.py:42
-  movz x9, #0xc2
-  movk x9, #0x12, lsl #16
-  .inst 0x002011c9 //   683 mac16 z[1::2] += x[128] (*) y[194]           toeplitz.py:42
-  add x16, x5, #256
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //   596 ldx x7, [scratch+5888]                       pieces.py:51
-  movz x11, #0xc80a
-  movk x11, #0x4, lsl #16
-  .inst 0x002011cb //   687 mac16 z[0::2] += x[306] (*) y[10]            toeplitz.py:42
-  movz x12, #0xc802
-  movk x12, #0x5, lsl #16
-  .inst 0x002011cc //   691 mac16 z[0::2] += x[370] (*) y[2]             toeplitz.py:42
-  movz x5, #0x102
-  movk x5, #0x7, lsl #16
-  .inst 0x002011c5 //   695 mac16 z[0::2] += x[448] (*) y[258]           toeplitz.py:42
-  add x6, x3, #1406
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //   608 ldy y4, [scratch+1406]                       matrices.py:25
-  add x15, x3, #766
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //   610 ldy y2, [scratch+766]                        matrices.py:25
-  add x13, x3, #1854
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   612 ldy y6, [scratch+1854]                       matrices.py:25
-  add x14, x3, #702
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //   614 ldy y1, [scratch+702]                        matrices.py:25
-  sub x8, x9, #2176
-  .inst 0x002011c8 //   699 mac16 z[1::2] += x[126] (*) y[66]            toeplitz.py:42
-  add x7, x3, #830
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //   616 ldy y3, [scratch+830]                        matrices.py:25
-  sub x10, x5, #2176
-  .inst 0x002011ca //   703 mac16 z[0::2] += x[446] (*) y[130]           toeplitz.py:42
-  add x9, x7, #512
-  .inst 0x00201029 //   618 ldy y3, [scratch+1342]                       matrices.py:25
-  add x16, x15, #512
-  .inst 0x00201030 //   620 ldy y2, [scratch+1278]                       matrices.py:25
-  sub x11, x8, #1984
-  .inst 0x002011cb //   707 mac16 z[1::2] += x[124] (*) y[130]           toeplitz.py:42
-  sub x12, x10, #1984
-  .inst 0x002011cc //   711 mac16 z[0::2] += x[444] (*) y[194]           toeplitz.py:42
-  add x5, x6, #1088
-  .inst 0x00201025 //   624 ldy y4, [scratch+2494]                       matrices.py:25
-  add x6, x7, #1600
-  .inst 0x00201026 //   626 ldy y3, [scratch+2430]                       matrices.py:25
-  add x15, x3, #1918
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //   628 ldy y7, [scratch+1918]                       matrices.py:25
-  sub x13, x8, #3776
-  .inst 0x002011cd //   715 mac16 z[1::2] += x[122] (*) y[386]           toeplitz.py:42
-  movk x8, #0xe0c2
-  .inst 0x002011c8 //   719 mac16 z[1::2] += x[120] (*) y[194]           toeplitz.py:42
-  add x14, x16, #1728
-  .inst 0x0020102e //   632 ldy y2, [scratch+3006]                       matrices.py:25
-  add x7, x7, #2240
-  .inst 0x00201027 //   634 ldy y3, [scratch+3070]                       matrices.py:25
-  add x10, x10, #174, lsl #12
-  .inst 0x002011ca //   723 mac16 z[1::2] += x[118] (*) y[130]           toeplitz.py:42
-  add x9, x16, #2944
-  .inst 0x00201029 //   636 ldy y2, [scratch+4222]                       matrices.py:25
-  add x16, x15, #2240
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //   638 ldy y1, [scratch+4158]                       matrices.py:25
-  add x11, x3, #1982
-  .inst 0x0020102b //   640 ldy y0, [scratch+1982]                       matrices.py:25
-  add x12, x3, #2558
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //   642 ldy y5, [scratch+2558]                       matrices.py:25
-  movz x5, #0xe9c2
-  movk x5, #0x6, lsl #16
-  .inst 0x002011c5 //   727 mac16 z[0::2] += x[442] (*) y[450]           toeplitz.py:42
-  add x6, x3, #3710
-  .inst 0x00201026 //   644 ldy y0, [scratch+3710]                       matrices.py:25
-  add x15, x15, #1728
-  .inst 0x0020102f //   646 ldy y7, [scratch+3646]                       matrices.py:25
-  add x13, x3, #3582
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   648 ldy y6, [scratch+3582]                       matrices.py:25
-  sub x8, x8, #3904
-  .inst 0x002011c8 //   731 mac16 z[1::2] += x[116] (*) y[386]           toeplitz.py:42
-  movk x10, #0xc842
-  .inst 0x002011ca //   735 mac16 z[1::2] += x[114] (*) y[66]            toeplitz.py:42
-  movz x14, #0x1580
-  movk x14, #0x6b0, lsl #16
-  .inst 0x0020110e //   751 extrh y[384] = z[43]                         toeplitz.py:56
-  sub x7, x5, #2240
-  .inst 0x002011c7 //   739 mac16 z[0::2] += x[440] (*) y[258]           toeplitz.py:42
-  add x9, x3, #3134
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //   656 ldy y4, [scratch+3134]                       matrices.py:25
-  movk x5, #0xd8c2
-  .inst 0x002011c5 //   743 mac16 z[0::2] += x[438] (*) y[194]           toeplitz.py:42
-  add x16, x6, #576
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //   660 ldy y3, [scratch+4286]                       matrices.py:25
-  sub x11, x5, #1792
-  .inst 0x002011cb //   747 mac16 z[0::2] += x[436] (*) y[450]           toeplitz.py:42
-  .inst 0x00201024 //   664 ldy y0, [constants]                          pieces.py:91
-  movk x5, #0xc882
-  .inst 0x002011c5 //   752 mac16 z[0::2] += x[434] (*) y[130]           toeplitz.py:42
-  movz x12, #0x14c0
-  movk x12, #0x520, lsl #16
-  .inst 0x0020110c //   766 extrh y[192] = z[18]                         toeplitz.py:56
-  movz x6, #0x1080
-  movk x6, #0x500, lsl #16
-  .inst 0x00201106 //   767 extrh x[128] = z[16]                         toeplitz.py:56
-  movz x15, #0x10c0
-  movk x15, #0x580, lsl #16
-  .inst 0x0020110f //   768 extrh x[192] = z[24]                         toeplitz.py:56
-  movz x13, #0x1480
-  movk x13, #0x4a0, lsl #16
-  .inst 0x0020110d //   769 extrh y[128] = z[10]                         toeplitz.py:56
-  movz x8, #0x1040
-  movk x8, #0x480, lsl #16
-  .inst 0x00201108 //   770 extrh x[64] = z[8]                           toeplitz.py:56
-  movz x10, #0xc0a0
-  movk x10, #0xe1, lsl #16
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   782 vecint z[14] += x[112] + y[160]              toeplitz.py:68
-  movz x14, #0x1440
-  movk x14, #0x420, lsl #16
-  .inst 0x0020110e //   771 extrh y[64] = z[2]                           toeplitz.py:56
-  add x7, x3, #62
-  movk x7, #0x800, lsl #48
-  .inst 0x00201087 //   772 ldz z8, [scratch+62]                         matrices.py:25
-  movz x9, #0x1000
-  movk x9, #0x400, lsl #16
-  .inst 0x00201109 //   773 extrh x[0] = z[0]                            toeplitz.py:56
-  .inst 0x00201084 //   774 ldz z0, [constants]                          pieces.py:91
-  movz x16, #0x1540
-  movk x16, #0x620, lsl #16
-  .inst 0x00201110 //   775 extrh y[320] = z[34]                         toeplitz.py:56
-  add x11, x4, #0
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //   712 ldx x7, [constants]                          pieces.py:91
-  movz x5, #0x1500
-  movk x5, #0x5a0, lsl #16
-  .inst 0x00201105 //   776 extrh y[256] = z[26]                         toeplitz.py:56
-  add x12, x10, #64
-  add x12, x12, #2064, lsl #12
-  .inst 0x0020124c //   788 vecint z[22] += x[176] + y[224]              toeplitz.py:68
-  movz x6, #0x14c0
-  movk x6, #0x530, lsl #16
-  .inst 0x00201106 //   756 extrh y[192] = z[19]                         toeplitz.py:56
-  movz x15, #0x1100
-  movk x15, #0x600, lsl #16
-  .inst 0x0020110f //   777 extrh x[256] = z[32]                         toeplitz.py:56
-  movk x10, #0xc120
-  movk x10, #0x1e3, lsl #16
-  .inst 0x0020124a //   789 vecint z[30] += x[240] + y[288]              toeplitz.py:68
-  movz x13, #0x15c0
-  movk x13, #0x730, lsl #16
-  .inst 0x0020110d //   757 extrh y[448] = z[51]                         toeplitz.py:56
-  add x8, x16, #256, lsl #12
-  .inst 0x00201108 //   758 extrh y[320] = z[35]                         toeplitz.py:56
-  movz x14, #0x10c0
-  movk x14, #0x590, lsl #16
-  .inst 0x0020110e //   759 extrh x[192] = z[25]                         toeplitz.py:56
-  add x7, x5, #256, lsl #12
-  .inst 0x00201107 //   760 extrh y[256] = z[27]                         toeplitz.py:56
-  add x9, x15, #256, lsl #12
-  .inst 0x00201109 //   761 extrh x[256] = z[33]                         toeplitz.py:56
-  add x11, x10, #256, lsl #12
-  .inst 0x0020124b //   778 vecint z[31] += x[240] + y[288]              toeplitz.py:68
-  movz x5, #0x1140
-  movk x5, #0x690, lsl #16
-  .inst 0x00201105 //   762 extrh x[320] = z[41]                         toeplitz.py:56
-  add x12, x10, #64
-  add x12, x12, #2320, lsl #12
-  .inst 0x0020124c //   779 vecint z[39] += x[304] + y[352]              toeplitz.py:68
-  movz x6, #0x1080
-  movk x6, #0x510, lsl #16
-  .inst 0x00201106 //   763 extrh x[128] = z[17]                         toeplitz.py:56
-  sub x10, x10, #64
-  sub x10, x10, #1808, lsl #12
-  .inst 0x0020124a //   780 vecint z[23] += x[176] + y[224]              toeplitz.py:68
-  movz x13, #0x1180
-  movk x13, #0x710, lsl #16
-  .inst 0x0020110d //   764 extrh x[384] = z[49]                         toeplitz.py:56
-  movk x11, #0xc1a0
-  movk x11, #0x2f5, lsl #16
-  .inst 0x0020124b //   781 vecint z[47] += x[368] + y[416]              toeplitz.py:68
-  sub x8, x15, #768, lsl #12
-  .inst 0x00201108 //   765 extrh x[256] = z[29]                         toeplitz.py:56
-  sub x14, x14, #1024, lsl #12
-  .inst 0x0020110e //   783 extrh x[192] = z[21]                         toeplitz.py:56
-  movk x10, #0x4000
-  movk x10, #0x173, lsl #16
-  movk x10, #0x5, lsl #32
-  .inst 0x0020124a //   795 vecint z[23] += x[208] + 0                   toeplitz.py:69
-  sub x7, x5, #1024, lsl #12
-  .inst 0x00201107 //   784 extrh x[320] = z[37]                         toeplitz.py:56
-  add x9, x10, #2064, lsl #12
-  .inst 0x00201249 //   796 vecint z[31] += x[272] + 0                   toeplitz.py:69
-  .inst 0x0020110f //   785 extrh x[256] = z[32]                         toeplitz.py:56
-  add x5, x3, #382
-  movk x5, #0x2000, lsl #48
-  .inst 0x00201085 //   786 ldz z32, [scratch+382]                       matrices.py:25
-  .inst 0x00201110 //   787 extrh y[320] = z[34]                         toeplitz.py:56
-  movk x12, #0xc060
-  movk x12, #0x60, lsl #16
-  .inst 0x0020124c //   790 vecint z[6] += x[48] + y[96]                 toeplitz.py:68
-  movk x11, #0xc020
-  movk x11, #0x7, lsl #16
-  .inst 0x0020124b //   791 vecint z[0] += x[496] + y[32]                toeplitz.py:68
-  add x6, x3, #190
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //   772 ldy y4, [scratch+190]                        matrices.py:25
-  movz x13, #0x1440
-  movk x13, #0x430, lsl #16
-  .inst 0x0020110d //   792 extrh y[64] = z[3]                           toeplitz.py:56
-  movz x8, #0x1000
-  movk x8, #0x410, lsl #16
-  .inst 0x00201108 //   793 extrh x[0] = z[1]                            toeplitz.py:56
-  movz x14, #0x1040
-  movk x14, #0x490, lsl #16
-  .inst 0x0020110e //   794 extrh x[64] = z[9]                           toeplitz.py:56
-  movz x10, #0x1580
-  movk x10, #0x6a0, lsl #16
-  .inst 0x0020110a //   797 extrh y[384] = z[42]                         toeplitz.py:56
-  add x7, x4, #0
-  movk x7, #0x100, lsl #48
-  .inst 0x00201087 //   798 ldz z1, [constants]                          pieces.py:91
-  movz x9, #0x1480
-  movk x9, #0x4b0, lsl #16
-  .inst 0x00201109 //   799 extrh y[128] = z[11]                         toeplitz.py:56
-  add x15, x12, #64
-  add x15, x15, #2320, lsl #12
-  .inst 0x0020124f //   811 vecint z[15] += x[112] + y[160]              toeplitz.py:68
-  movz x5, #0x1080
-  movk x5, #0x4d0, lsl #16
-  .inst 0x00201105 //   800 extrh x[128] = z[13]                         toeplitz.py:56
-  movk x12, #0x4000
-  movk x12, #0xf2, lsl #16
-  movk x12, #0x5, lsl #32
-  .inst 0x0020124c //   815 vecint z[15] += x[144] + 0                   toeplitz.py:69
-  add x16, x11, #256, lsl #12
-  .inst 0x00201250 //   805 vecint z[1] += x[496] + y[32]                toeplitz.py:68
-  movz x11, #0x11c0
-  movk x11, #0x790, lsl #16
-  .inst 0x0020110b //   801 extrh x[448] = z[57]                         toeplitz.py:56
-  add x6, x3, #326
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //   784 ldy y3, [scratch+326]                        matrices.py:25
-  movz x13, #0x10c0
-  movk x13, #0x4c0, lsl #16
-  .inst 0x0020110d //   802 extrh x[192] = z[12]                         toeplitz.py:56
-  add x8, x3, #2688
-  add x8, x8, #1, lsl #12
-  movk x8, #0xf00, lsl #48
-  .inst 0x002010a8 //   829 stz z15, [scratch+6784]                      pieces.py:50
-  movz x14, #0x1400
-  movk x14, #0x7b0, lsl #16
-  .inst 0x0020110e //   803 extrh y[0] = z[59]                           toeplitz.py:56
-  movk x15, #0xc1e0
-  movk x15, #0x376, lsl #16
-  .inst 0x0020124f //   816 vecint z[55] += x[432] + y[480]              toeplitz.py:68
-  movz x10, #0x1180
-  movk x10, #0x6d0, lsl #16
-  .inst 0x0020110a //   804 extrh x[384] = z[45]                         toeplitz.py:56
-  movk x12, #0x275, lsl #16
-  .inst 0x0020124c //   817 vecint z[39] += x[336] + 0                   toeplitz.py:69
-  movz x9, #0x1140
-  movk x9, #0x680, lsl #16
-  .inst 0x00201109 //   806 extrh x[320] = z[40]                         toeplitz.py:56
-  add x5, x8, #128
-  movk x5, #0x1f00, lsl #48
-  .inst 0x002010a5 //   810 stz z31, [scratch+6912]                      pieces.py:50
-  movk x16, #0xc160
-  movk x16, #0x264, lsl #16
-  .inst 0x00201250 //   818 vecint z[38] += x[304] + y[352]              toeplitz.py:68
-  movz x11, #0x1100
-  movk x11, #0x540, lsl #16
-  .inst 0x0020110b //   807 extrh x[256] = z[20]                         toeplitz.py:56
-  movk x12, #0xe3, lsl #16
-  .inst 0x0020124c //   819 vecint z[14] += x[208] + 0                   toeplitz.py:69
-  movz x6, #0x15c0
-  movk x6, #0x720, lsl #16
-  .inst 0x00201106 //   808 extrh y[448] = z[50]                         toeplitz.py:56
-  add x13, x3, #254
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //   797 ldy y5, [scratch+254]                        matrices.py:25
-  movk x15, #0xc060
-  movk x15, #0x70, lsl #16
-  .inst 0x0020124f //   812 vecint z[7] += x[48] + y[96]                 toeplitz.py:68
-  movz x8, #0x1040
-  movk x8, #0x450, lsl #16
-  .inst 0x00201108 //   809 extrh x[64] = z[5]                           toeplitz.py:56
-  add x14, x3, #262
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //   800 ldy y2, [scratch+262]                        matrices.py:25
-  sub x10, x5, #64
-  movk x10, #0x1700, lsl #48
-  .inst 0x002010aa //   813 stz z23, [scratch+6848]                      pieces.py:50
-  .inst 0x00201027 //   802 ldy y1, [constants]                          pieces.py:91
-  .inst 0x00201004 //   804 ldx x0, [constants]                          pieces.py:91
-  movk x16, #0xc020
-  movk x16, #0x3f7, lsl #16
-  .inst 0x00201250 //   826 vecint z[63] += x[496] + y[32]               toeplitz.py:68
-  movz x9, #0x11c0
-  movk x9, #0x750, lsl #16
-  .inst 0x00201109 //   814 extrh x[448] = z[53]                         toeplitz.py:56
-  movk x12, #0x2f6, lsl #16
-  .inst 0x0020124c //   827 vecint z[47] += x[400] + 0                   toeplitz.py:69
-  movz x5, #0x1180
-  movk x5, #0x700, lsl #16
-  .inst 0x00201105 //   820 extrh x[384] = z[48]                         toeplitz.py:56
-  movk x12, #0x71, lsl #16
-  .inst 0x0020124c //   821 vecint z[7] += x[80] + 0                     toeplitz.py:69
-  add x11, x3, #638
-  movk x11, #0x2800, lsl #48
-  .inst 0x0020108b //   822 ldz z40, [scratch+638]                       matrices.py:25
-  add x6, x3, #702
-  movk x6, #0x3000, lsl #48
-  .inst 0x00201086 //   823 ldz z48, [scratch+702]                       matrices.py:25
-  movk x15, #0xc1a0
-  movk x15, #0x2e5, lsl #16
-  .inst 0x0020124f //   832 vecint z[46] += x[368] + y[416]              toeplitz.py:68
-  add x13, x3, #318
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   812 ldy y6, [scratch+318]                        matrices.py:25
-  add x8, x3, #126
-  movk x8, #0x1000, lsl #48
-  .inst 0x00201088 //   824 ldz z16, [scratch+126]                       matrices.py:25
-  sub x14, x12, #1552, lsl #12
-  .inst 0x0020124e //   828 vecint z[1] += x[16] + 0                     toeplitz.py:69
-  sub x10, x10, #192
-  movk x10, #0x100, lsl #48
-  .inst 0x002010aa //   842 stz z1, [scratch+6656]                       pieces.py:50
-  movz x16, #0x1000
-  movk x16, #0x7d0, lsl #16
-  .inst 0x00201110 //   825 extrh x[0] = z[61]                           toeplitz.py:56
-  movk x12, #0x377, lsl #16
-  .inst 0x0020124c //   837 vecint z[55] += x[464] + 0                   toeplitz.py:69
-  .inst 0x00201007 //   818 ldx x1, [constants]                          pieces.py:91
-  add x9, x12, #1936, lsl #12
-  .inst 0x00201249 //   840 vecint z[63] += x[16] + 0                    toeplitz.py:69
-  add x5, x10, #448
-  movk x5, #0x3700, lsl #48
-  .inst 0x002010a5 //   851 stz z55, [scratch+7104]                      pieces.py:50
-  movz x11, #0x11c0
-  movk x11, #0x780, lsl #16
-  .inst 0x0020110b //   830 extrh x[448] = z[56]                         toeplitz.py:56
-  add x6, x3, #766
-  movk x6, #0x3800, lsl #48
-  .inst 0x00201086 //   831 ldz z56, [scratch+766]                       matrices.py:25
-  .inst 0x00201004 //   823 ldx x0, [constants]                          pieces.py:91
-  movz x15, #0x1080
-  movk x15, #0x440, lsl #16
-  .inst 0x0020110f //   833 extrh x[128] = z[4]                          toeplitz.py:56
-  add x13, x10, #512
-  movk x13, #0x3f00, lsl #48
-  .inst 0x002010ad //   854 stz z63, [scratch+7168]                      pieces.py:50
-  add x8, x10, #320
-  movk x8, #0x2700, lsl #48
-  .inst 0x002010a8 //   834 stz z39, [scratch+6976]                      pieces.py:50
-  add x14, x10, #384
-  movk x14, #0x2f00, lsl #48
-  .inst 0x002010ae //   841 stz z47, [scratch+7040]                      pieces.py:50
-  movz x10, #0x1140
-  movk x10, #0x5c0, lsl #16
-  .inst 0x0020110a //   835 extrh x[320] = z[28]                         toeplitz.py:56
-  add x16, x3, #190
-  movk x16, #0x1800, lsl #48
-  .inst 0x00201090 //   836 ldz z24, [scratch+190]                       matrices.py:25
-  sub x12, x5, #384
-  movk x12, #0x700, lsl #48
-  .inst 0x002010ac //   838 stz z7, [scratch+6720]                       pieces.py:50
-  movz x7, #0x1400
-  movk x7, #0x7a0, lsl #16
-  .inst 0x00201107 //   839 extrh y[0] = z[58]                           toeplitz.py:56
-  movz x9, #0xc020
-  movk x9, #0x3e7, lsl #16
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   852 vecint z[62] += x[496] + y[32]               toeplitz.py:68
-  movk x9, #0x4000
-  movk x9, #0x62, lsl #16
-  movk x9, #0x5, lsl #32
-  .inst 0x00201249 //   845 vecint z[6] += x[144] + 0                    toeplitz.py:69
-  sub x5, x5, #1024
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //   834 ldx x3, [scratch+6080]                       pieces.py:51
-  movz x11, #0xb2
-  movk x11, #0x813, lsl #16
-  .inst 0x002011cb //   856 mac16 z[1::2] = x[192] (*) y[178]            toeplitz.py:42
-  movk x9, #0x164, lsl #16
-  .inst 0x00201249 //   847 vecint z[22] += x[272] + 0                   toeplitz.py:69
-  sub x6, x8, #832
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //   837 ldx x4, [scratch+6144]                       pieces.py:51
-  movz x15, #0xaa
-  movk x15, #0x14, lsl #16
-  .inst 0x002011cf //   860 mac16 z[1::2] += x[256] (*) y[170]           toeplitz.py:42
-  movk x9, #0x1, lsl #16
-  .inst 0x00201249 //   846 vecint z[0] += x[80] + 0                     toeplitz.py:69
-  movz x13, #0xc1e0
-  movk x13, #0x366, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   853 vecint z[54] += x[432] + y[480]              toeplitz.py:68
-  movz x8, #0x1040
-  movk x8, #0x7c0, lsl #16
-  .inst 0x00201108 //   843 extrh x[64] = z[60]                          toeplitz.py:56
-  add x14, x3, #1982
-  movk x14, #0x3200, lsl #48
-  .inst 0x0020108e //   844 ldz z50, [scratch+1982]                      matrices.py:25
-  movz x10, #0x1000
-  movk x10, #0x740, lsl #16
-  .inst 0x0020110a //   848 extrh x[0] = z[52]                           toeplitz.py:56
-  movz x16, #0x1180
-  movk x16, #0x640, lsl #16
-  .inst 0x00201110 //   849 extrh x[384] = z[36]                         toeplitz.py:56
-  add x12, x3, #958
-  movk x12, #0x200, lsl #48
-  .inst 0x0020108c //   850 ldz z2, [scratch+958]                        matrices.py:25
-  movz x7, #0x11c0
-  movk x7, #0x6c0, lsl #16
-  .inst 0x00201107 //   855 extrh x[448] = z[44]                         toeplitz.py:56
-  movk x9, #0x2e7, lsl #16
-  .inst 0x00201249 //   867 vecint z[46] += x[464] + 0                   toeplitz.py:69
-  sub x5, x9, #2064, lsl #12
-  .inst 0x00201245 //   868 vecint z[38] += x[400] + 0                   toeplitz.py:69
-  add x11, x6, #64
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //   849 ldx x7, [scratch+6208]                       pieces.py:51
-  add x6, x3, #3200
-  add x6, x6, #1, lsl #12
-  .inst 0x002010a6 //   864 stz z0, [scratch+7296]                       pieces.py:50
-  movz x15, #0xa2
-  movk x15, #0x17, lsl #16
-  .inst 0x002011cf //   871 mac16 z[1::2] += x[448] (*) y[162]           toeplitz.py:42
-  add x13, x9, #1936, lsl #12
-  .inst 0x0020124d //   865 vecint z[54] += x[16] + 0                    toeplitz.py:69
-  sub x8, x6, #1024
-  .inst 0x00201008 //   853 ldx x0, [scratch+6272]                       pieces.py:51
-  movk x9, #0x1e5, lsl #16
-  .inst 0x00201249 //   866 vecint z[30] += x[336] + 0                   toeplitz.py:69
-  add x14, x4, #0
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //   855 ldx x2, [constants]                          pieces.py:91
-  add x10, x6, #192
-  movk x10, #0x1600, lsl #48
-  .inst 0x002010aa //   869 stz z22, [scratch+7488]                      pieces.py:50
-  movk x5, #0x3e1, lsl #16
-  .inst 0x00201245 //   879 vecint z[62] += x[80] + 0                    toeplitz.py:69
-  add x16, x6, #64
-  movk x16, #0x600, lsl #48
-  .inst 0x002010b0 //   870 stz z6, [scratch+7360]                       pieces.py:50
-  sub x12, x6, #960
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //   859 ldx x5, [scratch+6336]                       pieces.py:51
-  movz x7, #0x9a
-  movk x7, #0x10, lsl #16
-  .inst 0x002011c7 //   875 mac16 z[1::2] += x[0] (*) y[154]             toeplitz.py:42
-  add x11, x6, #384
-  movk x11, #0x2e00, lsl #48
-  .inst 0x002010ab //   881 stz z46, [scratch+7680]                      pieces.py:50
-  add x6, x3, #1406
-  movk x6, #0x2200, lsl #48
-  .inst 0x00201086 //   880 ldz z34, [scratch+1406]                      matrices.py:25
-  movz x15, #0x92
-  movk x15, #0x15, lsl #16
-  .inst 0x002011cf //   882 mac16 z[1::2] += x[320] (*) y[146]           toeplitz.py:42
-  add x13, x8, #128
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //   864 ldx x2, [scratch+6400]                       pieces.py:51
-  movz x8, #0x8a
-  movk x8, #0x12, lsl #16
-  .inst 0x002011c8 //   886 mac16 z[1::2] += x[128] (*) y[138]           toeplitz.py:42
-  add x9, x3, #1414
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //   866 ldy y7, [scratch+1414]                       matrices.py:25
-  sub x14, x13, #384
-  .inst 0x0020100e //   868 ldx x2, [scratch+6016]                       pieces.py:51
-  sub x10, x10, #1024
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //   870 ldx x1, [scratch+6464]                       pieces.py:51
-  add x5, x11, #128
-  movk x5, #0x3e00, lsl #48
-  .inst 0x002010a5 //   896 stz z62, [scratch+7808]                      pieces.py:50
-  movz x16, #0x82
-  movk x16, #0x11, lsl #16
-  .inst 0x002011d0 //   892 mac16 z[1::2] += x[64] (*) y[130]            toeplitz.py:42
-  add x12, x3, #902
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   872 ldy y3, [scratch+902]                        matrices.py:25
-  add x7, x3, #838
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //   874 ldy y2, [scratch+838]                        matrices.py:25
-  sub x11, x11, #1536
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //   876 ldx x6, [scratch+6144]                       pieces.py:51
-  add x6, x13, #1216
-  movk x6, #0x2600, lsl #48
-  .inst 0x002010a6 //   890 stz z38, [scratch+7616]                      pieces.py:50
-  movk x8, #0xf8b2
-  .inst 0x002011c8 //   897 mac16 z[1::2] += x[190] (*) y[178]           toeplitz.py:42
-  movz x15, #0xf8aa
-  movk x15, #0x13, lsl #16
-  .inst 0x002011cf //   901 mac16 z[1::2] += x[254] (*) y[170]           toeplitz.py:42
-  movz x13, #0xf8a2
-  movk x13, #0x16, lsl #16
-  .inst 0x002011cd //   905 mac16 z[1::2] += x[446] (*) y[162]           toeplitz.py:42
-  add x9, x11, #256
-  .inst 0x00201009 //   878 ldx x6, [scratch+6400]                       pieces.py:51
-  movz x14, #0xf89a
-  movk x14, #0x17, lsl #16
-  .inst 0x002011ce //   909 mac16 z[1::2] += x[510] (*) y[154]           toeplitz.py:42
-  sub x10, x5, #1536
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //   880 ldx x4, [scratch+6272]                       pieces.py:51
-  movz x5, #0xf892
-  movk x5, #0x14, lsl #16
-  .inst 0x002011c5 //   913 mac16 z[1::2] += x[318] (*) y[146]           toeplitz.py:42
-  movz x16, #0xf88a
-  movk x16, #0x15, lsl #16
-  .inst 0x002011d0 //   917 mac16 z[1::2] += x[382] (*) y[138]           toeplitz.py:42
-  add x12, x3, #2304
-  add x12, x12, #1, lsl #12
-  .inst 0x0020100c //   883 ldx x0, [scratch+6400]                       pieces.py:51
-  movz x7, #0xf882
-  movk x7, #0x10, lsl #16
-  .inst 0x002011c7 //   921 mac16 z[1::2] += x[62] (*) y[130]            toeplitz.py:42
-  add x6, x3, #1990
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //   885 ldy y2, [scratch+1990]                       matrices.py:25
-  add x8, x3, #1478
-  .inst 0x00201028 //   887 ldy y0, [scratch+1478]                       matrices.py:25
-  sub x15, x10, #128
-  .inst 0x0020100f //   889 ldx x4, [scratch+6144]                       pieces.py:51
-  add x13, x3, #1790
-  movk x13, #0x2a00, lsl #48
-  .inst 0x0020108d //   891 ldz z42, [scratch+1790]                      matrices.py:25
-  .inst 0x0020100b //   891 ldx x6, [scratch+6144]                       pieces.py:51
-  add x14, x3, #2054
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //   893 ldy y3, [scratch+2054]                       matrices.py:25
-  sub x5, x12, #128
-  .inst 0x00201005 //   895 ldx x0, [scratch+6272]                       pieces.py:51
-  movz x16, #0xf1f2
-  movk x16, #0x12, lsl #16
-  .inst 0x002011d0 //   925 mac16 z[1::2] += x[188] (*) y[498]           toeplitz.py:42
-  movz x7, #0xf1ea
-  movk x7, #0x13, lsl #16
-  .inst 0x002011c7 //   929 mac16 z[1::2] += x[252] (*) y[490]           toeplitz.py:42
-  movz x6, #0xf1e2
-  movk x6, #0x16, lsl #16
-  .inst 0x002011c6 //   933 mac16 z[1::2] += x[444] (*) y[482]           toeplitz.py:42
-  .inst 0x0020100a //   897 ldx x4, [scratch+6272]                       pieces.py:51
-  movz x8, #0xf1da
-  movk x8, #0x17, lsl #16
-  .inst 0x002011c8 //   937 mac16 z[1::2] += x[508] (*) y[474]           toeplitz.py:42
-  movz x13, #0xf1d2
-  movk x13, #0x14, lsl #16
-  .inst 0x002011cd //   941 mac16 z[1::2] += x[316] (*) y[466]           toeplitz.py:42
-  .inst 0x00201009 //   899 ldx x6, [scratch+6400]                       pieces.py:51
-  movz x14, #0xf1ca
-  movk x14, #0x15, lsl #16
-  .inst 0x002011ce //   945 mac16 z[1::2] += x[380] (*) y[458]           toeplitz.py:42
-  .inst 0x0020100b //   901 ldx x6, [scratch+6144]                       pieces.py:51
-  .inst 0x0020100f //   903 ldx x4, [scratch+6144]                       pieces.py:51
-  .inst 0x0020100c //   905 ldx x0, [scratch+6400]                       pieces.py:51
-  movz x16, #0xf1c2
-  movk x16, #0x10, lsl #16
-  .inst 0x002011d0 //   949 mac16 z[1::2] += x[60] (*) y[450]            toeplitz.py:42
-  movz x7, #0xe8b2
-  movk x7, #0x12, lsl #16
-  .inst 0x002011c7 //   953 mac16 z[1::2] += x[186] (*) y[178]           toeplitz.py:42
-  movz x6, #0xe8aa
-  movk x6, #0x13, lsl #16
-  .inst 0x002011c6 //   957 mac16 z[1::2] += x[250] (*) y[170]           toeplitz.py:42
-  .inst 0x0020100a //   907 ldx x4, [scratch+6272]                       pieces.py:51
-  .inst 0x00201005 //   909 ldx x0, [scratch+6272]                       pieces.py:51
-  add x8, x3, #2566
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //   911 ldy y7, [scratch+2566]                       matrices.py:25
-  movz x13, #0xe8a2
-  movk x13, #0x16, lsl #16
-  .inst 0x002011cd //   961 mac16 z[1::2] += x[442] (*) y[162]           toeplitz.py:42
-  .inst 0x00201009 //   913 ldx x6, [scratch+6400]                       pieces.py:51
-  movz x14, #0xe89a
-  movk x14, #0x17, lsl #16
-  .inst 0x002011ce //   965 mac16 z[1::2] += x[506] (*) y[154]           toeplitz.py:42
-  .inst 0x0020100c //   915 ldx x0, [scratch+6400]                       pieces.py:51
-  movz x16, #0xe892
-  movk x16, #0x14, lsl #16
-  .inst 0x002011d0 //   969 mac16 z[1::2] += x[314] (*) y[146]           toeplitz.py:42
-  movz x7, #0xe88a
-  movk x7, #0x15, lsl #16
-  .inst 0x002011c7 //   973 mac16 z[1::2] += x[378] (*) y[138]           toeplitz.py:42
-  movz x6, #0xe882
-  movk x6, #0x10, lsl #16
-  .inst 0x002011c6 //   977 mac16 z[1::2] += x[58] (*) y[130]            toeplitz.py:42
-  add x8, x3, #2630
-  .inst 0x00201028 //   917 ldy y0, [scratch+2630]                       matrices.py:25
-  movz x13, #0xe1f2
-  movk x13, #0x12, lsl #16
-  .inst 0x002011cd //   981 mac16 z[1::2] += x[184] (*) y[498]           toeplitz.py:42
-  .inst 0x0020100f //   919 ldx x4, [scratch+6144]                       pieces.py:51
-  movz x14, #0xe1ea
-  movk x14, #0x13, lsl #16
-  .inst 0x002011ce //   985 mac16 z[1::2] += x[248] (*) y[490]           toeplitz.py:42
-  .inst 0x00201005 //   921 ldx x0, [scratch+6272]                       pieces.py:51
-  .inst 0x0020100b //   923 ldx x6, [scratch+6144]                       pieces.py:51
-  add x16, x3, #3142
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //   925 ldy y2, [scratch+3142]                       matrices.py:25
-  movz x7, #0xe1e2
-  movk x7, #0x16, lsl #16
-  .inst 0x002011c7 //   989 mac16 z[1::2] += x[440] (*) y[482]           toeplitz.py:42
-  movz x6, #0xe1da
-  movk x6, #0x17, lsl #16
-  .inst 0x002011c6 //   993 mac16 z[1::2] += x[504] (*) y[474]           toeplitz.py:42
-  .inst 0x0020100a //   927 ldx x4, [scratch+6272]                       pieces.py:51
-  .inst 0x0020100c //   929 ldx x0, [scratch+6400]                       pieces.py:51
-  movz x8, #0xe1d2
-  movk x8, #0x14, lsl #16
-  .inst 0x002011c8 //   997 mac16 z[1::2] += x[312] (*) y[466]           toeplitz.py:42
-  .inst 0x00201009 //   931 ldx x6, [scratch+6400]                       pieces.py:51
-  movz x13, #0xe1ca
-  movk x13, #0x15, lsl #16
-  .inst 0x002011cd //  1001 mac16 z[1::2] += x[376] (*) y[458]           toeplitz.py:42
-  movz x14, #0xe1c2
-  movk x14, #0x10, lsl #16
-  .inst 0x002011ce //  1005 mac16 z[1::2] += x[56] (*) y[450]            toeplitz.py:42
-  add x16, x3, #3206
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //   933 ldy y3, [scratch+3206]                       matrices.py:25
-  add x7, x3, #3782
-  .inst 0x00201027 //   935 ldy y0, [scratch+3782]                       matrices.py:25
-  .inst 0x00201005 //   937 ldx x0, [scratch+6272]                       pieces.py:51
-  add x6, x3, #3718
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //   939 ldy y7, [scratch+3718]                       matrices.py:25
-  add x8, x3, #1406
-  movk x8, #0x1a00, lsl #48
-  .inst 0x00201088 //  1009 ldz z26, [scratch+1406]                      matrices.py:25
-  add x13, x3, #1982
-  movk x13, #0x400, lsl #48
-  .inst 0x0020108d //  1010 ldz z4, [scratch+1982]                       matrices.py:25
-  movk x8, #0x1200, lsl #48
-  .inst 0x00201088 //  1011 ldz z18, [scratch+1406]                      matrices.py:25
-  movz x14, #0xd8b2
-  movk x14, #0x12, lsl #16
-  .inst 0x002011ce //  1012 mac16 z[1::2] += x[182] (*) y[178]           toeplitz.py:42
-  .inst 0x0020100b //   941 ldx x6, [scratch+6144]                       pieces.py:51
-  .inst 0x0020100f //   943 ldx x4, [scratch+6144]                       pieces.py:51
-  movz x16, #0xd8aa
-  movk x16, #0x13, lsl #16
-  .inst 0x002011d0 //  1016 mac16 z[1::2] += x[246] (*) y[170]           toeplitz.py:42
-  .inst 0x0020100a //   945 ldx x4, [scratch+6272]                       pieces.py:51
-  movz x7, #0xd8a2
-  movk x7, #0x16, lsl #16
-  .inst 0x002011c7 //  1020 mac16 z[1::2] += x[438] (*) y[162]           toeplitz.py:42
-  movz x6, #0xd89a
-  movk x6, #0x17, lsl #16
-  .inst 0x002011c6 //  1024 mac16 z[1::2] += x[502] (*) y[154]           toeplitz.py:42
-  movz x13, #0xd892
-  movk x13, #0x14, lsl #16
-  .inst 0x002011cd //  1028 mac16 z[1::2] += x[310] (*) y[146]           toeplitz.py:42
-  .inst 0x00201009 //   950 ldx x6, [scratch+6400]                       pieces.py:51
-  movz x8, #0xd88a
-  movk x8, #0x15, lsl #16
-  .inst 0x002011c8 //  1032 mac16 z[1::2] += x[374] (*) y[138]           toeplitz.py:42
-  .inst 0x0020100f //   954 ldx x4, [scratch+6144]                       pieces.py:51
-  .inst 0x0020100c //   956 ldx x0, [scratch+6400]                       pieces.py:51
-  movz x14, #0xd882
-  movk x14, #0x10, lsl #16
-  .inst 0x002011ce //  1036 mac16 z[1::2] += x[54] (*) y[130]            toeplitz.py:42
-  movz x16, #0xd1f2
-  movk x16, #0x12, lsl #16
-  .inst 0x002011d0 //  1040 mac16 z[1::2] += x[180] (*) y[498]           toeplitz.py:42
-  movz x7, #0xd1ea
-  movk x7, #0x13, lsl #16
-  .inst 0x002011c7 //  1044 mac16 z[1::2] += x[244] (*) y[490]           toeplitz.py:42
-  .inst 0x0020100b //   966 ldx x6, [scratch+6144]                       pieces.py:51
-  .inst 0x00201005 //   968 ldx x0, [scratch+6272]                       pieces.py:51
-  movz x6, #0xd1e2
-  movk x6, #0x16, lsl #16
-  .inst 0x002011c6 //  1048 mac16 z[1::2] += x[436] (*) y[482]           toeplitz.py:42
-  movz x13, #0xd1da
-  movk x13, #0x17, lsl #16
-  .inst 0x002011cd //  1052 mac16 z[1::2] += x[500] (*) y[474]           toeplitz.py:42
-  .inst 0x0020100a //   974 ldx x4, [scratch+6272]                       pieces.py:51
-  .inst 0x00201009 //   976 ldx x6, [scratch+6400]                       pieces.py:51
-  sub x8, x12, #2042
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   978 ldy y3, [scratch+4358]                       matrices.py:25
-  movz x14, #0xd1d2
-  movk x14, #0x14, lsl #16
-  .inst 0x002011ce //  1056 mac16 z[1::2] += x[308] (*) y[466]           toeplitz.py:42
-  .inst 0x0020100c //   980 ldx x0, [scratch+6400]                       pieces.py:51
-  movz x16, #0xd1ca
-  movk x16, #0x15, lsl #16
-  .inst 0x002011d0 //  1060 mac16 z[1::2] += x[372] (*) y[458]           toeplitz.py:42
-  movz x7, #0xd1c2
-  movk x7, #0x10, lsl #16
-  .inst 0x002011c7 //  1064 mac16 z[1::2] += x[52] (*) y[450]            toeplitz.py:42
-  .inst 0x0020100f //   986 ldx x4, [scratch+6144]                       pieces.py:51
-  .inst 0x0020100b //   988 ldx x6, [scratch+6144]                       pieces.py:51
-  sub x6, x12, #2106
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //   990 ldy y2, [scratch+4294]                       matrices.py:25
-  movz x13, #0xc8b2
-  movk x13, #0x12, lsl #16
-  .inst 0x002011cd //  1068 mac16 z[1::2] += x[178] (*) y[178]           toeplitz.py:42
-  movz x10, #0xc8aa
-  movk x10, #0x13, lsl #16
-  .inst 0x002011ca //  1072 mac16 z[1::2] += x[242] (*) y[170]           toeplitz.py:42
-  sub x9, x12, #128
-  movk x9, #0x4300, lsl #48
-  .inst 0x00201009 //   994 ldx x3,x4, [scratch+6272]                    pieces.py:51
-  add x8, x3, #894
-  .inst 0x00201028 //   998 ldy y0, [scratch+894]                        matrices.py:25
-  add x14, x3, #830
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //  1000 ldy y7, [scratch+830]                        matrices.py:25
-  add x16, x3, #126
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //  1002 ldx x2, [scratch+126]                        matrices.py:25
-  movz x7, #0xc8a2
-  movk x7, #0x16, lsl #16
-  .inst 0x002011c7 //  1076 mac16 z[1::2] += x[434] (*) y[162]           toeplitz.py:42
-  .inst 0x00201005 //  1004 ldx x0, [scratch+6272]                       pieces.py:51
-  movz x15, #0xc89a
-  movk x15, #0x17, lsl #16
-  .inst 0x002011cf //  1080 mac16 z[1::2] += x[498] (*) y[154]           toeplitz.py:42
-  .inst 0x0020100c //  1006 ldx x0, [scratch+6400]                       pieces.py:51
-  sub x11, x10, #24
-  .inst 0x002011cb //  1084 mac16 z[1::2] += x[242] (*) y[146]           toeplitz.py:42
-  movk x12, #0x4500, lsl #48
-  .inst 0x0020100c //  1008 ldx x5,x6, [scratch+6400]                    pieces.py:51
-  movz x6, #0xc88a
-  movk x6, #0x14, lsl #16
-  .inst 0x002011c6 //  1088 mac16 z[1::2] += x[306] (*) y[138]           toeplitz.py:42
-  movz x13, #0xc882
-  movk x13, #0x10, lsl #16
-  .inst 0x002011cd //  1092 mac16 z[1::2] += x[50] (*) y[130]            toeplitz.py:42
-  add x10, x14, #1602
-  add x10, x10, #1, lsl #12
-  .inst 0x0020100a //  1012 ldx x7, [scratch+6528]                       pieces.py:51
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //  1014 ldx x5, [scratch+830]                        matrices.py:25
-  movz x9, #0x100
-  movk x9, #0x82, lsl #16
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1096 vecint z[8] += x[128] + y[256]               matrices.py:41
-  add x8, x3, #1470
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //  1016 ldy y3, [scratch+1470]                       matrices.py:25
-  add x16, x3, #254
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  1018 ldx x1, [scratch+254]                        matrices.py:25
-  add x7, x9, #128
-  add x7, x7, #4080, lsl #12
-  .inst 0x00201247 //  1097 vecint z[24] += x[64] + y[384]               matrices.py:41
-  movz x5, #0x25, lsl #16
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  1098 vecint z[2] += x[320] + y[0]                 matrices.py:41
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  1020 ldx x2, [scratch+1470]                       matrices.py:25
-  add x15, x3, #766
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //  1022 ldx x3, [scratch+766]                        matrices.py:25
-  add x11, x3, #1278
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //  1024 ldx x4, [scratch+1278]                       matrices.py:25
-  movz x12, #0x142
-  movk x12, #0x17, lsl #16
-  .inst 0x002011cc //  1099 mac16 z[1::2] += x[448] (*) y[322]           toeplitz.py:42
-  sub x6, x12, #1920
-  .inst 0x002011c6 //  1103 mac16 z[1::2] += x[446] (*) y[450]           toeplitz.py:42
-  movk x5, #0x385, lsl #16
-  .inst 0x00201245 //  1107 vecint z[56] += x[320] + y[0]                matrices.py:41
-  add x13, x3, #830
-  .inst 0x0020102d //  1029 ldy y0, [scratch+830]                        matrices.py:25
-  add x10, x7, #2048, lsl #12
-  .inst 0x0020124a //  1108 vecint z[32] += x[64] + y[384]               matrices.py:41
-  add x14, x3, #3198
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //  1033 ldy y6, [scratch+3198]                       matrices.py:25
-  add x9, x3, #190
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //  1035 ldx x5, [scratch+190]                        matrices.py:25
-  movk x5, #0x140
-  movk x5, #0x105, lsl #16
-  .inst 0x00201245 //  1109 vecint z[16] += x[320] + y[320]              matrices.py:41
-  add x16, x9, #2944
-  .inst 0x00201030 //  1037 ldy y5, [scratch+3134]                       matrices.py:25
-  sub x7, x8, #64
-  .inst 0x00201027 //  1039 ldy y2, [scratch+1406]                       matrices.py:25
-  add x8, x11, #256
-  .inst 0x00201028 //  1041 ldy y4, [scratch+1534]                       matrices.py:25
-  sub x15, x6, #2368
-  .inst 0x002011cf //  1110 mac16 z[1::2] += x[444] (*) y[130]           toeplitz.py:42
-  add x11, x3, #2046
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //  1043 ldy y3, [scratch+2046]                       matrices.py:25
-  add x12, x7, #576
-  .inst 0x0020102c //  1045 ldy y2, [scratch+1982]                       matrices.py:25
-  movk x6, #0xe882
-  .inst 0x002011c6 //  1114 mac16 z[1::2] += x[442] (*) y[130]           toeplitz.py:42
-  add x13, x11, #576
-  .inst 0x0020102d //  1047 ldy y3, [scratch+2622]                       matrices.py:25
-  add x10, x7, #1152
-  .inst 0x0020102a //  1049 ldy y2, [scratch+2558]                       matrices.py:25
-  movk x5, #0x100
-  movk x5, #0x222, lsl #16
-  .inst 0x00201245 //  1118 vecint z[34] += x[128] + y[256]              matrices.py:41
-  add x14, x3, #3648
-  add x14, x14, #1, lsl #12
-  movk x14, #0x3600, lsl #48
-  .inst 0x002010ae //  1119 stz z54, [scratch+7744]                      pieces.py:50
-  movz x9, #0x303, lsl #16
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1120 vecint z[48] += x[192] + y[0]                matrices.py:41
-  add x16, x11, #2304
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  1057 ldy y7, [scratch+4350]                       matrices.py:25
-  sub x7, x6, #2048
-  .inst 0x002011c7 //  1121 mac16 z[1::2] += x[440] (*) y[130]           toeplitz.py:42
-  sub x8, x11, #704
-  .inst 0x00201028 //  1061 ldy y3, [scratch+1342]                       matrices.py:25
-  sub x15, x6, #3904
-  .inst 0x002011cf //  1125 mac16 z[1::2] += x[438] (*) y[322]           toeplitz.py:42
-  add x11, x3, #3774
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //  1065 ldy y6, [scratch+3774]                       matrices.py:25
-  movk x9, #0xc0
-  movk x9, #0x1a2, lsl #16
-  .inst 0x00201249 //  1129 vecint z[26] += x[128] + y[192]              matrices.py:41
-  add x12, x3, #3710
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  1069 ldy y5, [scratch+3710]                       matrices.py:25
-  movk x6, #0xd142
-  .inst 0x002011c6 //  1130 mac16 z[1::2] += x[436] (*) y[322]           toeplitz.py:42
-  add x13, x11, #512
-  .inst 0x0020102d //  1073 ldy y6, [scratch+4286]                       matrices.py:25
-  sub x10, x6, #1984
-  .inst 0x002011ca //  1134 mac16 z[1::2] += x[434] (*) y[386]           toeplitz.py:42
-  movz x5, #0x1180
-  movk x5, #0x410, lsl #16
-  .inst 0x00201105 //  1148 extrh x[384] = z[1]                          toeplitz.py:56
-  add x14, x4, #0
-  movk x14, #0x100, lsl #48
-  .inst 0x0020108e //  1149 ldz z1, [constants]                          pieces.py:91
-  add x16, x3, #1214
-  movk x16, #0xa00, lsl #48
-  .inst 0x00201090 //  1138 ldz z10, [scratch+1214]                      matrices.py:25
-  add x7, x3, #766
-  .inst 0x00201027 //  1089 ldy y0, [scratch+766]                        matrices.py:25
-  add x8, x3, #448
-  add x8, x8, #2, lsl #12
-  movk x8, #0x1000, lsl #48
-  .inst 0x002010a8 //  1139 stz z16, [scratch+8640]                      matrices.py:51
-  add x15, x11, #3778
-  movk x15, #0x1e00, lsl #48
-  .inst 0x002010af //  1140 stz z30, [scratch+7552]                      pieces.py:50
-  sub x11, x9, #4064, lsl #12
-  .inst 0x0020124b //  1142 vecint z[10] += x[256] + y[192]              matrices.py:41
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //  1098 ldx x5, [constants]                          pieces.py:91
-  movz x9, #0x11c0
-  movk x9, #0x490, lsl #16
-  .inst 0x00201109 //  1150 extrh x[448] = z[9]                          toeplitz.py:56
-  add x12, x3, #1982
-  movk x12, #0x3a00, lsl #48
-  .inst 0x0020108c //  1141 ldz z58, [scratch+1982]                      matrices.py:25
-  add x6, x3, #2046
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //  1101 ldx x1, [scratch+2046]                       matrices.py:25
-  movz x13, #0x1480
-  movk x13, #0x430, lsl #16
-  .inst 0x0020110d //  1151 extrh y[128] = z[3]                          toeplitz.py:56
-  add x10, x11, #2048, lsl #12
-  .inst 0x0020124a //  1143 vecint z[18] += x[256] + y[192]              matrices.py:41
-  movz x5, #0x14c0
-  movk x5, #0x4b0, lsl #16
-  .inst 0x00201105 //  1152 extrh y[192] = z[11]                         toeplitz.py:56
-  sub x16, x11, #96
-  sub x16, x16, #2276, lsl #12
-  .inst 0x00201250 //  1163 vecint z[1] += x[368] + y[96]                toeplitz.py:68
-  sub x7, x11, #32
-  sub x7, x7, #724, lsl #12
-  .inst 0x00201247 //  1164 vecint z[7] += x[432] + y[160]               toeplitz.py:68
-  add x8, x3, #1918
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  1111 ldy y7, [scratch+1918]                       matrices.py:25
-  add x15, x3, #1854
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //  1113 ldx x6, [scratch+1854]                       matrices.py:25
-  movk x11, #0x1c0
-  movk x11, #0x326, lsl #16
-  .inst 0x0020124b //  1144 vecint z[50] += x[384] + y[448]              matrices.py:41
-  add x9, x3, #1280
-  add x9, x9, #2, lsl #12
-  movk x9, #0x1a00, lsl #48
-  .inst 0x002010a9 //  1145 stz z26, [scratch+9472]                      matrices.py:51
-  add x12, x11, #1968, lsl #12
-  .inst 0x0020124c //  1146 vecint z[58] += x[64] + y[448]               matrices.py:41
-  add x6, x9, #384
-  movk x6, #0x3a00, lsl #48
-  .inst 0x002010a6 //  1160 stz z58, [scratch+9856]                      matrices.py:51
-  add x13, x4, #0
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  1121 ldy y2, [constants]                          pieces.py:91
-  movz x10, #0x1000
-  movk x10, #0x510, lsl #16
-  .inst 0x0020110a //  1153 extrh x[0] = z[17]                           toeplitz.py:56
-  add x5, x3, #702
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //  1123 ldx x4, [scratch+702]                        matrices.py:25
-  add x16, x15, #256
-  .inst 0x00201030 //  1125 ldy y6, [scratch+2110]                       matrices.py:25
-  movz x7, #0x1500
-  movk x7, #0x530, lsl #16
-  .inst 0x00201107 //  1154 extrh y[256] = z[19]                         toeplitz.py:56
-  .inst 0x0020100e //  1127 ldx x5, [constants]                          pieces.py:91
-  movk x11, #0x180
-  movk x11, #0x41, lsl #16
-  .inst 0x0020124b //  1147 vecint z[4] += x[64] + y[384]                matrices.py:41
-  movk x12, #0xc0e0
-  movk x12, #0xf7, lsl #16
-  .inst 0x0020124c //  1166 vecint z[15] += x[496] + y[224]              toeplitz.py:68
-  sub x8, x9, #128
-  movk x8, #0xa00, lsl #48
-  .inst 0x002010a8 //  1156 stz z10, [scratch+9344]                      matrices.py:51
-  add x15, x5, #3712
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //  1135 ldy y3, [scratch+4414]                       matrices.py:25
-  movz x9, #0x1540
-  movk x9, #0x5b0, lsl #16
-  .inst 0x00201109 //  1155 extrh y[320] = z[27]                         toeplitz.py:56
-  movz x6, #0x1580
-  movk x6, #0x630, lsl #16
-  .inst 0x00201106 //  1157 extrh y[384] = z[35]                         toeplitz.py:56
-  add x13, x8, #64
-  movk x13, #0x1200, lsl #48
-  .inst 0x002010ad //  1158 stz z18, [scratch+9408]                      matrices.py:51
-  movz x10, #0x1040
-  movk x10, #0x590, lsl #16
-  .inst 0x0020110a //  1159 extrh x[64] = z[25]                          toeplitz.py:56
-  movz x5, #0x10c0
-  movk x5, #0x690, lsl #16
-  .inst 0x00201105 //  1161 extrh x[192] = z[41]                         toeplitz.py:56
-  movk x11, #0xc120
-  movk x11, #0x170, lsl #16
-  .inst 0x0020124b //  1171 vecint z[23] += x[48] + y[288]               toeplitz.py:68
-  movz x16, #0x284, lsl #16
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  1162 vecint z[40] += x[256] + y[0]                matrices.py:41
-  movz x7, #0x1440
-  movk x7, #0x7b0, lsl #16
-  .inst 0x00201107 //  1165 extrh y[64] = z[59]                          toeplitz.py:56
-  sub x14, x8, #640
-  movk x14, #0x1800, lsl #48
-  .inst 0x002010ae //  1167 stz z24, [scratch+8704]                      matrices.py:51
-  movz x12, #0x1100
-  movk x12, #0x790, lsl #16
-  .inst 0x0020110c //  1168 extrh x[256] = z[57]                         toeplitz.py:56
-  movk x16, #0xc060
-  movk x16, #0x3f4, lsl #16
-  .inst 0x00201250 //  1180 vecint z[63] += x[304] + y[96]               toeplitz.py:68
-  movk x16, #0x1c0
-  movk x16, #0x2a6, lsl #16
-  .inst 0x00201250 //  1169 vecint z[42] += x[384] + y[448]              matrices.py:41
-  movz x8, #0x1400
-  movk x8, #0x730, lsl #16
-  .inst 0x00201108 //  1170 extrh y[0] = z[51]                           toeplitz.py:56
-  movz x15, #0x15c0
-  movk x15, #0x6b0, lsl #16
-  .inst 0x0020110f //  1172 extrh y[448] = z[43]                         toeplitz.py:56
-  add x9, x3, #2494
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //  1152 ldy y4, [scratch+2494]                       matrices.py:25
-  movz x6, #0x11c0
-  movk x6, #0x4d0, lsl #16
-  .inst 0x00201106 //  1173 extrh x[448] = z[13]                         toeplitz.py:56
-  add x13, x3, #3070
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  1154 ldy y2, [scratch+3070]                       matrices.py:25
-  movz x10, #0x1180
-  movk x10, #0x450, lsl #16
-  .inst 0x0020110a //  1174 extrh x[384] = z[5]                          toeplitz.py:56
-  add x5, x3, #2558
-  movk x5, #0x1200, lsl #48
-  .inst 0x00201085 //  1175 ldz z18, [scratch+2558]                      matrices.py:25
-  movk x16, #0x4000
-  movk x16, #0x15, lsl #16
-  movk x16, #0x5, lsl #32
-  .inst 0x00201250 //  1186 vecint z[1] += x[336] + 0                    toeplitz.py:69
-  add x11, x16, #1552, lsl #12
-  .inst 0x0020124b //  1187 vecint z[7] += x[400] + 0                    toeplitz.py:69
-  movz x7, #0x1080
-  movk x7, #0x610, lsl #16
-  .inst 0x00201107 //  1176 extrh x[128] = z[33]                         toeplitz.py:56
-  add x14, x12, #64
-  .inst 0x0020110e //  1177 extrh x[320] = z[57]                         toeplitz.py:56
-  movz x12, #0x1000
-  movk x12, #0x550, lsl #16
-  .inst 0x0020110c //  1178 extrh x[0] = z[21]                           toeplitz.py:56
-  add x8, x3, #2366
-  movk x8, #0xa00, lsl #48
-  .inst 0x00201088 //  1179 ldz z10, [scratch+2366]                      matrices.py:25
-  add x15, x16, #3616, lsl #12
-  .inst 0x0020124f //  1190 vecint z[15] += x[464] + 0                   toeplitz.py:69
-  add x9, x3, #2622
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //  1164 ldx x7, [scratch+2622]                       matrices.py:25
-  movz x6, #0xc1a0
-  movk x6, #0x272, lsl #16
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  1188 vecint z[39] += x[176] + y[416]              toeplitz.py:68
-  add x13, x4, #0
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //  1166 ldx x6, [constants]                          pieces.py:91
-  sub x10, x6, #64
-  sub x10, x10, #2064, lsl #12
-  .inst 0x0020124a //  1189 vecint z[31] += x[112] + y[352]              toeplitz.py:68
-  movz x5, #0x1040
-  movk x5, #0x5d0, lsl #16
-  .inst 0x00201105 //  1181 extrh x[64] = z[29]                          toeplitz.py:56
-  movk x16, #0x170, lsl #16
-  .inst 0x00201250 //  1193 vecint z[23] += x[16] + 0                    toeplitz.py:69
-  add x11, x7, #1024, lsl #12
-  .inst 0x0020110b //  1182 extrh x[128] = z[37]                         toeplitz.py:56
-  add x7, x3, #1344
-  add x7, x7, #2, lsl #12
-  movk x7, #0x2200, lsl #48
-  .inst 0x002010a7 //  1183 stz z34, [scratch+9536]                      matrices.py:51
-  movz x14, #0x1100
-  movk x14, #0x710, lsl #16
-  .inst 0x0020110e //  1184 extrh x[256] = z[49]                         toeplitz.py:56
-  add x12, x3, #2430
-  .inst 0x0020100c //  1173 ldx x0, [scratch+2430]                       matrices.py:25
-  movk x6, #0xc020
-  movk x6, #0x374, lsl #16
-  .inst 0x00201246 //  1196 vecint z[55] += x[304] + y[32]               toeplitz.py:68
-  sub x8, x7, #768
-  movk x8, #0x2000, lsl #48
-  .inst 0x002010a8 //  1185 stz z32, [scratch+8768]                      matrices.py:51
-  sub x15, x6, #3648
-  sub x15, x15, #2063, lsl #12
-  .inst 0x0020124f //  1197 vecint z[47] += x[240] + y[480]              toeplitz.py:68
-  movz x9, #0x1140
-  movk x9, #0x7d0, lsl #16
-  .inst 0x00201109 //  1191 extrh x[320] = z[61]                         toeplitz.py:56
-  add x13, x3, #2686
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //  1178 ldy y5, [scratch+2686]                       matrices.py:25
-  movk x16, #0x3f5, lsl #16
-  .inst 0x00201250 //  1203 vecint z[63] += x[336] + 0                   toeplitz.py:69
-  sub x10, x7, #1408
-  movk x10, #0x1700, lsl #48
-  .inst 0x002010aa //  1207 stz z23, [scratch+8128]                      pieces.py:50
-  sub x5, x7, #1088
-  movk x5, #0x3f00, lsl #48
-  .inst 0x002010a5 //  1217 stz z63, [scratch+8448]                      pieces.py:50
-  add x11, x3, #3262
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //  1182 ldy y6, [scratch+3262]                       matrices.py:25
-  add x7, x14, #1024, lsl #12
-  .inst 0x00201107 //  1192 extrh x[256] = z[53]                         toeplitz.py:56
-  sub x14, x11, #64
-  .inst 0x0020100e //  1184 ldx x6, [scratch+3198]                       matrices.py:25
-  movz x12, #0x10c0
-  movk x12, #0x6d0, lsl #16
-  .inst 0x0020110c //  1194 extrh x[192] = z[45]                         toeplitz.py:56
-  movk x16, #0x2f3, lsl #16
-  .inst 0x00201250 //  1206 vecint z[47] += x[208] + 0                   toeplitz.py:69
-  add x6, x5, #1472
-  movk x6, #0x400, lsl #48
-  .inst 0x002010a6 //  1195 stz z4, [scratch+9920]                       matrices.py:51
-  sub x8, x5, #448
-  movk x8, #0x700, lsl #48
-  .inst 0x002010a8 //  1201 stz z7, [scratch+8000]                       pieces.py:50
-  add x15, x3, #3134
-  movk x15, #0x400, lsl #48
-  .inst 0x0020108f //  1198 ldz z4, [scratch+3134]                       matrices.py:25
-  add x9, x3, #2558
-  movk x9, #0x2200, lsl #48
-  .inst 0x00201089 //  1199 ldz z34, [scratch+2558]                      matrices.py:25
-  movz x13, #0x180
-  movk x13, #0x46, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  1208 vecint z[4] += x[384] + y[384]               matrices.py:41
-  add x10, x11, #1290
-  add x10, x10, #1, lsl #12
-  .inst 0x0020102a //  1195 ldy y6, [scratch+8648]                       matrices.py:25
-  movk x15, #0x3a00, lsl #48
-  .inst 0x0020108f //  1200 ldz z58, [scratch+3134]                      matrices.py:25
-  movk x13, #0x80
-  movk x13, #0x3a6, lsl #16
-  .inst 0x0020124d //  1209 vecint z[58] += x[384] + y[128]              matrices.py:41
-  sub x5, x16, #2064, lsl #12
-  .inst 0x00201245 //  1210 vecint z[39] += x[144] + 0                   toeplitz.py:69
-  movk x13, #0x100
-  movk x13, #0x120, lsl #16
-  .inst 0x0020124d //  1202 vecint z[18] += x[0] + y[256]                matrices.py:41
-  add x11, x10, #1528
-  movk x11, #0x1200, lsl #48
-  .inst 0x002010ab //  1216 stz z18, [scratch+10176]                     matrices.py:51
-  add x7, x3, #3710
-  movk x7, #0x1200, lsl #48
-  .inst 0x00201087 //  1218 ldz z18, [scratch+3710]                      matrices.py:25
-  add x14, x8, #712
-  .inst 0x0020102e //  1216 ldy y7, [scratch+8712]                       matrices.py:25
-  sub x12, x13, #2048, lsl #12
-  .inst 0x0020124c //  1204 vecint z[10] += x[0] + y[256]                matrices.py:41
-  add x16, x10, #1464
-  movk x16, #0xa00, lsl #48
-  .inst 0x002010b0 //  1219 stz z10, [scratch+10112]                     matrices.py:51
-  add x6, x3, #3518
-  movk x6, #0xa00, lsl #48
-  .inst 0x00201086 //  1220 ldz z10, [scratch+3518]                      matrices.py:25
-  add x8, x3, #3582
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //  1203 ldx x3, [scratch+3582]                       matrices.py:25
-  movk x9, #0x1a00, lsl #48
-  .inst 0x00201089 //  1205 ldz z26, [scratch+2558]                      matrices.py:25
-  add x10, x13, #2160, lsl #12
-  .inst 0x0020124a //  1211 vecint z[26] += x[448] + y[256]              matrices.py:41
-  add x15, x9, #3586
-  add x15, x15, #1, lsl #12
-  .inst 0x002010af //  1225 stz z26, [scratch+10240]                     matrices.py:51
-  add x5, x3, #3646
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //  1207 ldy y4, [scratch+3646]                       matrices.py:25
-  sub x13, x15, #2304
-  movk x13, #0x100, lsl #48
-  .inst 0x002010ad //  1212 stz z1, [scratch+7936]                       pieces.py:50
-  sub x11, x15, #1088
-  movk x11, #0x200, lsl #48
-  .inst 0x002010ab //  1213 stz z2, [scratch+9152]                       matrices.py:51
-  sub x7, x13, #3714
-  .inst 0x00201027 //  1210 ldy y1, [scratch+4222]                       matrices.py:25
-  add x14, x10, #64
-  add x14, x14, #2048, lsl #12
-  .inst 0x0020124e //  1214 vecint z[34] += x[448] + y[320]              matrices.py:41
-  add x12, x2, #512
-  movk x12, #0x4700, lsl #48
-  .inst 0x0020100c //  1212 ldx x7,x0, [b+512]                           pieces.py:92
-  add x16, x15, #384
-  movk x16, #0x3a00, lsl #48
-  .inst 0x002010b0 //  1223 stz z58, [scratch+10624]                     matrices.py:51
-  movk x10, #0x4000
-  movk x10, #0x1f1, lsl #16
-  movk x10, #0x5, lsl #32
-  .inst 0x0020124a //  1215 vecint z[31] += x[80] + 0                    toeplitz.py:69
-  sub x6, x15, #512
-  movk x6, #0x2a00, lsl #48
-  .inst 0x002010a6 //  1221 stz z42, [scratch+9728]                      matrices.py:51
-  add x8, x3, #2942
-  movk x8, #0x2a00, lsl #48
-  .inst 0x00201088 //  1222 ldz z42, [scratch+2942]                      matrices.py:25
-  movk x14, #0x100
-  movk x14, #0xa3, lsl #16
-  .inst 0x0020124e //  1229 vecint z[10] += x[192] + y[256]              matrices.py:41
-  add x9, x3, #3006
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //  1218 ldx x2, [scratch+3006]                       matrices.py:25
-  sub x15, x15, #1216
-  movk x15, #0x3000, lsl #48
-  .inst 0x002010af //  1224 stz z48, [scratch+9024]                      matrices.py:51
-  sub x5, x13, #3586
-  .inst 0x00201005 //  1220 ldx x1, [scratch+4350]                       matrices.py:25
-  add x13, x14, #2048, lsl #12
-  .inst 0x0020124d //  1230 vecint z[18] += x[192] + y[256]              matrices.py:41
-  movk x10, #0x374, lsl #16
-  .inst 0x0020124a //  1226 vecint z[55] += x[272] + 0                   toeplitz.py:69
-  sub x11, x6, #1344
-  movk x11, #0x3700, lsl #48
-  .inst 0x002010ab //  1240 stz z55, [scratch+8384]                      pieces.py:50
-  add x7, x3, #3838
-  .inst 0x00201027 //  1224 ldy y0, [scratch+3838]                       matrices.py:25
-  add x12, x6, #64
-  movk x12, #0x3200, lsl #48
-  .inst 0x002010ac //  1227 stz z50, [scratch+9792]                      matrices.py:51
-  sub x16, x6, #1664
-  movk x16, #0xf00, lsl #48
-  .inst 0x002010b0 //  1228 stz z15, [scratch+8064]                      pieces.py:50
-  add x6, x3, #3134
-  movk x6, #0x3200, lsl #48
-  .inst 0x00201086 //  1231 ldz z50, [scratch+3134]                      matrices.py:25
-  movk x14, #0x80
-  movk x14, #0x322, lsl #16
-  .inst 0x0020124e //  1241 vecint z[50] += x[128] + y[128]              matrices.py:41
-  add x8, x15, #1664
-  movk x8, #0x400, lsl #48
-  .inst 0x002010a8 //  1232 stz z4, [scratch+10688]                      matrices.py:51
-  sub x9, x14, #2048, lsl #12
-  .inst 0x00201249 //  1242 vecint z[42] += x[128] + y[128]              matrices.py:41
-  add x15, x3, #3710
-  movk x15, #0x1a00, lsl #48
-  .inst 0x0020108f //  1233 ldz z26, [scratch+3710]                      matrices.py:25
-  add x5, x7, #448
-  movk x5, #0x3a00, lsl #48
-  .inst 0x00201085 //  1234 ldz z58, [scratch+4286]                      matrices.py:25
-  sub x13, x8, #1600
-  movk x13, #0x3800, lsl #48
-  .inst 0x002010ad //  1235 stz z56, [scratch+9088]                      matrices.py:51
-  sub x10, x8, #384
-  movk x10, #0x2200, lsl #48
-  .inst 0x002010aa //  1236 stz z34, [scratch+10304]                     matrices.py:51
-  add x11, x7, #320
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //  1235 ldx x3, [scratch+4158]                       matrices.py:25
-  add x7, x5, #3970
-  movk x7, #0x2700, lsl #48
-  .inst 0x002010a7 //  1237 stz z39, [scratch+8256]                      pieces.py:50
-  add x12, x3, #3774
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  1237 ldx x2, [scratch+3774]                       matrices.py:25
-  add x16, x7, #704
-  movk x16, #0x2800, lsl #48
-  .inst 0x002010b0 //  1238 stz z40, [scratch+8960]                      matrices.py:51
-  add x6, x5, #4034
-  movk x6, #0x2f00, lsl #48
-  .inst 0x002010a6 //  1239 stz z47, [scratch+8320]                      pieces.py:50
-  movk x5, #0x400, lsl #48
-  .inst 0x00201085 //  1243 ldz z4, [scratch+4286]                       matrices.py:25
-  movk x15, #0x2200, lsl #48
-  .inst 0x0020108f //  1244 ldz z34, [scratch+3710]                      matrices.py:25
-  add x14, x3, #2, lsl #12
-  movk x14, #0x1f00, lsl #48
-  .inst 0x002010ae //  1245 stz z31, [scratch+8192]                      pieces.py:50
-  movk x9, #0xc0
-  movk x9, #0x41, lsl #16
-  .inst 0x00201249 //  1250 vecint z[4] += x[64] + y[192]                matrices.py:41
-  movz x8, #0x1b2
-  movk x8, #0x817, lsl #16
-  .inst 0x002011c8 //  1246 mac16 z[1::2] = x[448] (*) y[434]            toeplitz.py:42
-  add x13, x2, #640
-  movk x13, #0x4600, lsl #48
-  .inst 0x0020100d //  1245 ldx x6,x7, [b+640]                           pieces.py:92
-  add x10, x14, #2368
-  movk x10, #0x3200, lsl #48
-  .inst 0x002010aa //  1256 stz z50, [scratch+10560]                     matrices.py:51
-  movk x9, #0x40
-  movk x9, #0x3a1, lsl #16
-  .inst 0x00201249 //  1251 vecint z[58] += x[64] + y[64]                matrices.py:41
-  add x11, x14, #2304
-  movk x11, #0x2a00, lsl #48
-  .inst 0x002010ab //  1257 stz z42, [scratch+10496]                     matrices.py:51
-  add x7, x3, #4094
-  movk x7, #0x2a00, lsl #48
-  .inst 0x00201087 //  1258 ldz z42, [scratch+4094]                      matrices.py:25
-  sub x12, x9, #4064, lsl #12
-  .inst 0x0020124c //  1262 vecint z[42] += x[192] + y[64]               matrices.py:41
-  movz x16, #0x1aa
-  movk x16, #0x10, lsl #16
-  .inst 0x002011d0 //  1252 mac16 z[1::2] += x[0] (*) y[426]             toeplitz.py:42
-  movz x6, #0x1a2
-  movk x6, #0x16, lsl #16
-  .inst 0x002011c6 //  1269 mac16 z[1::2] += x[384] (*) y[418]           toeplitz.py:42
-  movz x5, #0x19a
-  movk x5, #0x17, lsl #16
-  .inst 0x002011c5 //  1273 mac16 z[1::2] += x[448] (*) y[410]           toeplitz.py:42
-  add x15, x7, #192
-  movk x15, #0x3200, lsl #48
-  .inst 0x0020108f //  1259 ldz z50, [scratch+4286]                      matrices.py:25
-  add x14, x14, #3264
-  movk x14, #0x400, lsl #48
-  .inst 0x002010ae //  1264 stz z4, [scratch+11456]                      matrices.py:51
-  add x8, x2, #768
-  movk x8, #0x4000, lsl #48
-  .inst 0x00201008 //  1256 ldx x0,x1, [b+768]                           pieces.py:92
-  movk x9, #0x100
-  movk x9, #0x1a2, lsl #16
-  .inst 0x00201249 //  1260 vecint z[26] += x[128] + y[256]              matrices.py:41
-  sub x13, x10, #1984
-  movk x13, #0x800, lsl #48
-  .inst 0x002010ad //  1261 stz z8, [scratch+8576]                       matrices.py:51
-  add x10, x12, #2048, lsl #12
-  .inst 0x0020124a //  1263 vecint z[50] += x[192] + y[64]               matrices.py:41
-  add x11, x11, #768
-  .inst 0x002010ab //  1277 stz z42, [scratch+11264]                     matrices.py:51
-  add x7, x2, #0
-  movk x7, #0x4400, lsl #48
-  .inst 0x00201007 //  1261 ldx x4,x5, [b]                               pieces.py:92
-  movz x12, #0x222, lsl #16
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  1265 vecint z[34] += x[128] + y[0]                matrices.py:41
-  sub x16, x14, #64
-  movk x16, #0x3a00, lsl #48
-  .inst 0x002010b0 //  1266 stz z58, [scratch+11392]                     matrices.py:51
-  sub x6, x14, #128
-  movk x6, #0x3200, lsl #48
-  .inst 0x002010a6 //  1278 stz z50, [scratch+11328]                     matrices.py:51
-  add x5, x3, #584
-  add x5, x5, #2, lsl #12
-  .inst 0x00201025 //  1265 ldy y0, [scratch+8776]                       matrices.py:25
-  add x15, x2, #128
-  movk x15, #0x4200, lsl #48
-  .inst 0x0020100f //  1267 ldx x2,x3, [b+128]                           pieces.py:92
-  add x14, x5, #2104
-  movk x14, #0xa00, lsl #48
-  .inst 0x002010ae //  1267 stz z10, [scratch+10880]                     matrices.py:51
-  sub x8, x5, #1352
-  movk x8, #0xe00, lsl #48
-  .inst 0x002010a8 //  1268 stz z14, [scratch+7424]                      pieces.py:50
-  add x9, x5, #2168
-  movk x9, #0x1200, lsl #48
-  .inst 0x002010a9 //  1279 stz z18, [scratch+10944]                     matrices.py:51
-  add x13, x5, #2232
-  movk x13, #0x1a00, lsl #48
-  .inst 0x002010ad //  1280 stz z26, [scratch+11008]                     matrices.py:51
-  add x10, x5, #2296
-  movk x10, #0x2200, lsl #48
-  .inst 0x002010aa //  1281 stz z34, [scratch+11072]                     matrices.py:51
-  movz x11, #0x1f2
-  movk x11, #0x804, lsl #16
-  .inst 0x002011cb //  1290 mac16 z[0::2] = x[256] (*) y[498]            toeplitz.py:42
-  movz x7, #0x1ea
-  movk x7, #0x5, lsl #16
-  .inst 0x002011c7 //  1294 mac16 z[0::2] += x[320] (*) y[490]           toeplitz.py:42
-  movz x12, #0x1e2
-  movk x12, #0x2, lsl #16
-  .inst 0x002011cc //  1298 mac16 z[0::2] += x[128] (*) y[482]           toeplitz.py:42
-  movz x16, #0x1da
-  movk x16, #0x3, lsl #16
-  .inst 0x002011d0 //  1302 mac16 z[0::2] += x[192] (*) y[474]           toeplitz.py:42
-  add x6, x15, #128
-  .inst 0x00201006 //  1276 ldx x2,x3, [b+256]                           pieces.py:92
-  sub x5, x12, #16
-  .inst 0x002011c5 //  1306 mac16 z[0::2] += x[128] (*) y[466]           toeplitz.py:42
-  sub x15, x16, #16
-  .inst 0x002011cf //  1310 mac16 z[0::2] += x[192] (*) y[458]           toeplitz.py:42
-  add x14, x6, #128
-  .inst 0x0020100e //  1280 ldx x2,x3, [b+384]                           pieces.py:92
-  sub x8, x12, #32
-  .inst 0x002011c8 //  1314 mac16 z[0::2] += x[128] (*) y[450]           toeplitz.py:42
-  add x9, x2, #512
-  movk x9, #0x4400, lsl #48
-  .inst 0x00201009 //  1284 ldx x4,x5, [b+512]                           pieces.py:92
-  movz x13, #0x192
-  movk x13, #0x10, lsl #16
-  .inst 0x002011cd //  1282 mac16 z[1::2] += x[0] (*) y[402]             toeplitz.py:42
-  add x10, x2, #896
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //  1288 ldx x7, [b+896]                              pieces.py:92
-  movz x11, #0x18a
-  movk x11, #0x11, lsl #16
-  .inst 0x002011cb //  1286 mac16 z[1::2] += x[64] (*) y[394]            toeplitz.py:42
-  add x7, x3, #2056
-  add x7, x7, #2, lsl #12
-  .inst 0x00201027 //  1290 ldy y0, [scratch+10248]                      matrices.py:25
-  sub x12, x7, #1152
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //  1292 ldy y2, [scratch+9096]                       matrices.py:25
-  sub x16, x7, #1216
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  1294 ldy y1, [scratch+9032]                       matrices.py:25
-  movz x6, #0x182
-  movk x6, #0x17, lsl #16
-  .inst 0x002011c6 //  1318 mac16 z[1::2] += x[448] (*) y[386]           toeplitz.py:42
-  sub x5, x10, #192
-  .inst 0x00201005 //  1296 ldx x7, [b+704]                              pieces.py:92
-  movz x15, #0xf872
-  movk x15, #0x13, lsl #16
-  .inst 0x002011cf //  1322 mac16 z[1::2] += x[254] (*) y[114]           toeplitz.py:42
-  movz x14, #0xf86a
-  movk x14, #0x14, lsl #16
-  .inst 0x002011ce //  1326 mac16 z[1::2] += x[318] (*) y[106]           toeplitz.py:42
-  movz x8, #0xf862
-  movk x8, #0x15, lsl #16
-  .inst 0x002011c8 //  1330 mac16 z[1::2] += x[382] (*) y[98]            toeplitz.py:42
-  sub x9, x6, #2344
-  .inst 0x002011c9 //  1334 mac16 z[1::2] += x[446] (*) y[90]            toeplitz.py:42
-  sub x13, x7, #1088
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //  1298 ldy y3, [scratch+9160]                       matrices.py:25
-  .inst 0x00201004 //  1300 ldx x0, [constants]                          pieces.py:91
-  add x10, x2, #0
-  movk x10, #0x4100, lsl #48
-  .inst 0x0020100a //  1302 ldx x1,x2, [b]                               pieces.py:92
-  movz x11, #0xf8b2
-  .inst 0x002011cb //  1338 mac16 z[0::2] += x[62] (*) y[178]            toeplitz.py:42
-  add x7, x2, #128
-  movk x7, #0x4300, lsl #48
-  .inst 0x00201007 //  1306 ldx x3,x4, [b+128]                           pieces.py:92
-  add x12, x12, #448
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  1310 ldy y5, [scratch+9544]                       matrices.py:25
-  add x16, x13, #704
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //  1312 ldy y6, [scratch+9864]                       matrices.py:25
-  movz x6, #0xf8aa
-  movk x6, #0x1, lsl #16
-  .inst 0x002011c6 //  1342 mac16 z[0::2] += x[126] (*) y[170]           toeplitz.py:42
-  add x5, x2, #768
-  movk x5, #0x4000, lsl #48
-  .inst 0x00201005 //  1314 ldx x0,x1, [b+768]                           pieces.py:92
-  movz x15, #0xf852
-  movk x15, #0x17, lsl #16
-  .inst 0x002011cf //  1346 mac16 z[1::2] += x[510] (*) y[82]            toeplitz.py:42
-  add x14, x13, #320
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //  1318 ldy y4, [scratch+9480]                       matrices.py:25
-  add x8, x2, #384
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //  1320 ldx x7, [b+384]                              pieces.py:92
-  add x9, x2, #256
-  movk x9, #0x4500, lsl #48
-  .inst 0x00201009 //  1322 ldx x5,x6, [b+256]                           pieces.py:92
-  movz x13, #0xf8a2
-  movk x13, #0x2, lsl #16
-  .inst 0x002011cd //  1350 mac16 z[0::2] += x[190] (*) y[162]           toeplitz.py:42
-  movz x10, #0xf89a
-  movk x10, #0x3, lsl #16
-  .inst 0x002011ca //  1354 mac16 z[0::2] += x[254] (*) y[154]           toeplitz.py:42
-  add x11, x12, #384
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //  1326 ldy y7, [scratch+9928]                       matrices.py:25
-  add x7, x2, #896
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //  1328 ldx x2, [b+896]                              pieces.py:92
-  add x12, x2, #448
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1330 ldx x3, [b+448]                              pieces.py:92
-  movz x16, #0xf892
-  movk x16, #0x4, lsl #16
-  .inst 0x002011d0 //  1358 mac16 z[0::2] += x[318] (*) y[146]           toeplitz.py:42
-  movz x6, #0xf88a
-  movk x6, #0x5, lsl #16
-  .inst 0x002011c6 //  1362 mac16 z[0::2] += x[382] (*) y[138]           toeplitz.py:42
-  movz x15, #0xf882
-  movk x15, #0x6, lsl #16
-  .inst 0x002011cf //  1366 mac16 z[0::2] += x[446] (*) y[130]           toeplitz.py:42
-  sub x14, x14, #64
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //  1332 ldy y3, [scratch+9416]                       matrices.py:25
-  add x8, x2, #640
-  movk x8, #0x4600, lsl #48
-  .inst 0x00201008 //  1334 ldx x6,x7, [b+640]                           pieces.py:92
-  add x9, x2, #512
-  movk x9, #0x4400, lsl #48
-  .inst 0x00201009 //  1338 ldx x4,x5, [b+512]                           pieces.py:92
-  movz x13, #0xf84a
-  movk x13, #0x10, lsl #16
-  .inst 0x002011cd //  1370 mac16 z[1::2] += x[62] (*) y[74]             toeplitz.py:42
-  movz x10, #0xf842
-  movk x10, #0x11, lsl #16
-  .inst 0x002011ca //  1374 mac16 z[1::2] += x[126] (*) y[66]            toeplitz.py:42
-  add x11, x4, #0
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //  1342 ldx x2, [constants]                          pieces.py:91
-  movz x12, #0xf0f2
-  movk x12, #0x13, lsl #16
-  .inst 0x002011cc //  1378 mac16 z[1::2] += x[252] (*) y[242]           toeplitz.py:42
-  movz x16, #0xf0ea
-  movk x16, #0x14, lsl #16
-  .inst 0x002011d0 //  1382 mac16 z[1::2] += x[316] (*) y[234]           toeplitz.py:42
-  movz x6, #0xf0e2
-  movk x6, #0x15, lsl #16
-  .inst 0x002011c6 //  1386 mac16 z[1::2] += x[380] (*) y[226]           toeplitz.py:42
-  movz x15, #0xf0da
-  movk x15, #0x16, lsl #16
-  .inst 0x002011cf //  1390 mac16 z[1::2] += x[444] (*) y[218]           toeplitz.py:42
-  .inst 0x00201005 //  1344 ldx x0,x1, [b+768]                           pieces.py:92
-  add x14, x2, #0
-  movk x14, #0x4300, lsl #48
-  .inst 0x0020100e //  1348 ldx x3,x4, [b]                               pieces.py:92
-  movz x8, #0xf132
-  movk x8, #0x2, lsl #16
-  .inst 0x002011c8 //  1394 mac16 z[0::2] += x[188] (*) y[306]           toeplitz.py:42
-  .inst 0x00201007 //  1352 ldx x2, [b+896]                              pieces.py:92
-  movz x9, #0xf12a
-  movk x9, #0x3, lsl #16
-  .inst 0x002011c9 //  1398 mac16 z[0::2] += x[252] (*) y[298]           toeplitz.py:42
-  add x13, x2, #128
-  movk x13, #0x4500, lsl #48
-  .inst 0x0020100d //  1354 ldx x5,x6, [b+128]                           pieces.py:92
-  movz x10, #0xf122
-  movk x10, #0x4, lsl #16
-  .inst 0x002011ca //  1402 mac16 z[0::2] += x[316] (*) y[290]           toeplitz.py:42
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //  1358 ldx x4, [constants]                          pieces.py:91
-  add x12, x2, #384
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1360 ldx x3, [b+384]                              pieces.py:92
-  movz x16, #0xf11a
-  movk x16, #0x5, lsl #16
-  .inst 0x002011d0 //  1406 mac16 z[0::2] += x[380] (*) y[282]           toeplitz.py:42
-  add x6, x3, #2120
-  add x6, x6, #2, lsl #12
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  1362 ldy y1, [scratch+10312]                      matrices.py:25
-  movz x15, #0xf0d2
-  movk x15, #0x17, lsl #16
-  .inst 0x002011cf //  1410 mac16 z[1::2] += x[508] (*) y[210]           toeplitz.py:42
-  movz x5, #0xf0ca
-  movk x5, #0x10, lsl #16
-  .inst 0x002011c5 //  1414 mac16 z[1::2] += x[60] (*) y[202]            toeplitz.py:42
-  movz x14, #0xf0c2
-  movk x14, #0x11, lsl #16
-  .inst 0x002011ce //  1418 mac16 z[1::2] += x[124] (*) y[194]           toeplitz.py:42
-  add x8, x2, #256
-  movk x8, #0x4700, lsl #48
-  .inst 0x00201008 //  1364 ldx x7,x0, [b+256]                           pieces.py:92
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //  1368 ldx x1, [b+384]                              pieces.py:92
-  movz x7, #0xf112
-  movk x7, #0x6, lsl #16
-  .inst 0x002011c7 //  1422 mac16 z[0::2] += x[444] (*) y[274]           toeplitz.py:42
-  movz x9, #0xf10a
-  movk x9, #0x7, lsl #16
-  .inst 0x002011c9 //  1426 mac16 z[0::2] += x[508] (*) y[266]           toeplitz.py:42
-  sub x13, x13, #128
-  .inst 0x0020100d //  1370 ldx x5,x6, [b]                               pieces.py:92
-  add x10, x6, #320
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //  1374 ldy y3, [scratch+10632]                      matrices.py:25
-  movz x16, #0xf102
-  .inst 0x002011d0 //  1430 mac16 z[0::2] += x[60] (*) y[258]            toeplitz.py:42
-  sub x6, x8, #128
-  .inst 0x00201006 //  1376 ldx x7,x0, [b+128]                           pieces.py:92
-  movz x15, #0xe9b2
-  movk x15, #0x4, lsl #16
-  .inst 0x002011cf //  1434 mac16 z[0::2] += x[314] (*) y[434]           toeplitz.py:42
-  movk x8, #0x4100, lsl #48
-  .inst 0x00201008 //  1380 ldx x1,x2, [b+256]                           pieces.py:92
-  movz x5, #0xe9aa
-  movk x5, #0x5, lsl #16
-  .inst 0x002011c5 //  1438 mac16 z[0::2] += x[378] (*) y[426]           toeplitz.py:42
-  sub x14, x7, #1904
-  .inst 0x002011ce //  1442 mac16 z[0::2] += x[442] (*) y[418]           toeplitz.py:42
-  sub x12, x9, #1904
-  .inst 0x002011cc //  1446 mac16 z[0::2] += x[506] (*) y[410]           toeplitz.py:42
-  movz x7, #0xe992
-  .inst 0x002011c7 //  1450 mac16 z[0::2] += x[58] (*) y[402]            toeplitz.py:42
-  .inst 0x0020100b //  1384 ldx x4, [constants]                          pieces.py:91
-  movz x9, #0xe98a
-  movk x9, #0x1, lsl #16
-  .inst 0x002011c9 //  1454 mac16 z[0::2] += x[122] (*) y[394]           toeplitz.py:42
-  .inst 0x0020100d //  1386 ldx x5,x6, [b]                               pieces.py:92
-  sub x10, x10, #64
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  1390 ldy y2, [scratch+10568]                      matrices.py:25
-  movz x16, #0xe982
-  movk x16, #0x2, lsl #16
-  .inst 0x002011d0 //  1458 mac16 z[0::2] += x[186] (*) y[386]           toeplitz.py:42
-  sub x15, x15, #2432
-  .inst 0x002011cf //  1462 mac16 z[0::2] += x[312] (*) y[50]            toeplitz.py:42
-  sub x5, x5, #2432
-  .inst 0x002011c5 //  1466 mac16 z[0::2] += x[376] (*) y[42]            toeplitz.py:42
-  .inst 0x00201006 //  1392 ldx x7,x0, [b+128]                           pieces.py:92
-  sub x14, x14, #2432
-  .inst 0x002011ce //  1470 mac16 z[0::2] += x[440] (*) y[34]            toeplitz.py:42
-  sub x12, x12, #2432
-  .inst 0x002011cc //  1474 mac16 z[0::2] += x[504] (*) y[26]            toeplitz.py:42
-  sub x7, x10, #768
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //  1396 ldy y5, [scratch+9800]                       matrices.py:25
-  add x11, x10, #128
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //  1398 ldy y4, [scratch+10696]                      matrices.py:25
-  add x9, x2, #384
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //  1400 ldx x3, [b+384]                              pieces.py:92
-  .inst 0x00201008 //  1402 ldx x1,x2, [b+256]                           pieces.py:92
-  movz x13, #0xe012
-  .inst 0x002011cd //  1478 mac16 z[0::2] += x[56] (*) y[18]             toeplitz.py:42
-  movz x10, #0xe00a
-  movk x10, #0x1, lsl #16
-  .inst 0x002011ca //  1482 mac16 z[0::2] += x[120] (*) y[10]            toeplitz.py:42
-  add x16, x2, #448
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //  1406 ldx x4, [b+448]                              pieces.py:92
-  movz x15, #0xe002
-  movk x15, #0x2, lsl #16
-  .inst 0x002011cf //  1486 mac16 z[0::2] += x[184] (*) y[2]             toeplitz.py:42
-  add x5, x2, #0
-  movk x5, #0x4600, lsl #48
-  .inst 0x00201005 //  1408 ldx x6,x7, [b]                               pieces.py:92
-  add x6, x4, #0
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  1412 ldx x5, [constants]                          pieces.py:91
-  movz x14, #0xd8f2
-  movk x14, #0x5, lsl #16
-  .inst 0x002011ce //  1490 mac16 z[0::2] += x[374] (*) y[242]           toeplitz.py:42
-  movz x12, #0xd8ea
-  movk x12, #0x6, lsl #16
-  .inst 0x002011cc //  1494 mac16 z[0::2] += x[438] (*) y[234]           toeplitz.py:42
-  add x7, x2, #512
-  movk x7, #0x4500, lsl #48
-  .inst 0x00201007 //  1414 ldx x5,x6, [b+512]                           pieces.py:92
-  movz x11, #0xe972
-  movk x11, #0x14, lsl #16
-  .inst 0x002011cb //  1498 mac16 z[1::2] += x[314] (*) y[370]           toeplitz.py:42
-  add x9, x2, #128
-  movk x9, #0x4000, lsl #48
-  .inst 0x00201009 //  1418 ldx x0,x1, [b+128]                           pieces.py:92
-  movz x8, #0xd8e2
-  movk x8, #0x7, lsl #16
-  .inst 0x002011c8 //  1502 mac16 z[0::2] += x[502] (*) y[226]           toeplitz.py:42
-  movz x13, #0xd8da
-  .inst 0x002011cd //  1506 mac16 z[0::2] += x[54] (*) y[218]            toeplitz.py:42
-  add x10, x2, #640
-  movk x10, #0x4700, lsl #48
-  .inst 0x0020100a //  1422 ldx x7,x0, [b+640]                           pieces.py:92
-  movz x16, #0xe96a
-  movk x16, #0x15, lsl #16
-  .inst 0x002011d0 //  1510 mac16 z[1::2] += x[378] (*) y[362]           toeplitz.py:42
-  movz x15, #0xe962
-  movk x15, #0x16, lsl #16
-  .inst 0x002011cf //  1514 mac16 z[1::2] += x[442] (*) y[354]           toeplitz.py:42
-  add x5, x2, #256
-  movk x5, #0x4200, lsl #48
-  .inst 0x00201005 //  1427 ldx x2,x3, [b+256]                           pieces.py:92
-  add x6, x3, #1992
-  add x6, x6, #2, lsl #12
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //  1431 ldy y7, [scratch+10184]                      matrices.py:25
-  movz x14, #0xd8d2
-  movk x14, #0x1, lsl #16
-  .inst 0x002011ce //  1518 mac16 z[0::2] += x[118] (*) y[210]           toeplitz.py:42
-  movz x12, #0xd8ca
-  movk x12, #0x2, lsl #16
-  .inst 0x002011cc //  1522 mac16 z[0::2] += x[182] (*) y[202]           toeplitz.py:42
-  add x7, x2, #768
-  movk x7, #0x4100, lsl #48
-  .inst 0x00201007 //  1435 ldx x1,x2, [b+768]                           pieces.py:92
-  movz x11, #0xe95a
-  movk x11, #0x17, lsl #16
-  .inst 0x002011cb //  1526 mac16 z[1::2] += x[506] (*) y[346]           toeplitz.py:42
-  add x9, x2, #384
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //  1439 ldx x4, [b+384]                              pieces.py:92
-  movz x8, #0xe952
-  movk x8, #0x10, lsl #16
-  .inst 0x002011c8 //  1530 mac16 z[1::2] += x[58] (*) y[338]            toeplitz.py:42
-  movz x13, #0xe94a
-  movk x13, #0x11, lsl #16
-  .inst 0x002011cd //  1534 mac16 z[1::2] += x[122] (*) y[330]           toeplitz.py:42
-  movk x7, #0x4000, lsl #48
-  .inst 0x00201007 //  1447 ldx x0,x1, [b+768]                           pieces.py:92
-  movk x10, #0x4600, lsl #48
-  .inst 0x0020100a //  1451 ldx x6,x7, [b+640]                           pieces.py:92
-  movz x16, #0xd8c2
-  movk x16, #0x3, lsl #16
-  .inst 0x002011d0 //  1538 mac16 z[0::2] += x[246] (*) y[194]           toeplitz.py:42
-  add x15, x2, #896
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //  1455 ldx x3, [b+896]                              pieces.py:92
-  movz x5, #0xe942
-  movk x5, #0x12, lsl #16
-  .inst 0x002011c5 //  1542 mac16 z[1::2] += x[186] (*) y[322]           toeplitz.py:42
-  sub x6, x15, #448
-  .inst 0x00201006 //  1457 ldx x3, [b+448]                              pieces.py:92
-  add x14, x2, #512
-  movk x14, #0x4400, lsl #48
-  .inst 0x0020100e //  1459 ldx x4,x5, [b+512]                           pieces.py:92
-  movz x12, #0xe1f2
-  movk x12, #0x13, lsl #16
-  .inst 0x002011cc //  1546 mac16 z[1::2] += x[248] (*) y[498]           toeplitz.py:42
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  1463 ldx x2, [b+896]                              pieces.py:92
-  movz x11, #0xe1ea
-  movk x11, #0x14, lsl #16
-  .inst 0x002011cb //  1550 mac16 z[1::2] += x[312] (*) y[490]           toeplitz.py:42
-  movz x9, #0xe1e2
-  movk x9, #0x15, lsl #16
-  .inst 0x002011c9 //  1554 mac16 z[1::2] += x[376] (*) y[482]           toeplitz.py:42
-  movz x8, #0xe1da
-  movk x8, #0x16, lsl #16
-  .inst 0x002011c8 //  1558 mac16 z[1::2] += x[440] (*) y[474]           toeplitz.py:42
-  movz x13, #0xe1d2
-  movk x13, #0x17, lsl #16
-  .inst 0x002011cd //  1562 mac16 z[1::2] += x[504] (*) y[466]           toeplitz.py:42
-  movz x7, #0xe1ca
-  movk x7, #0x10, lsl #16
-  .inst 0x002011c7 //  1566 mac16 z[1::2] += x[56] (*) y[458]            toeplitz.py:42
-  movz x10, #0xe1c2
-  movk x10, #0x11, lsl #16
-  .inst 0x002011ca //  1570 mac16 z[1::2] += x[120] (*) y[450]           toeplitz.py:42
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //  1483 ldx x6, [b+448]                              pieces.py:92
-  movk x14, #0x4700, lsl #48
-  .inst 0x0020100e //  1485 ldx x7,x0, [b+512]                           pieces.py:92
-  sub x16, x8, #2344
-  .inst 0x002011d0 //  1574 mac16 z[1::2] += x[438] (*) y[178]           toeplitz.py:42
-  add x5, x2, #640
-  movk x5, #0x4100, lsl #48
-  .inst 0x00201005 //  1489 ldx x1,x2, [b+640]                           pieces.py:92
-  add x12, x3, #3144
-  add x12, x12, #2, lsl #12
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //  1493 ldy y7, [scratch+11336]                      matrices.py:25
-  sub x15, x12, #256
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //  1495 ldy y6, [scratch+11080]                      matrices.py:25
-  add x11, x2, #768
-  movk x11, #0x4300, lsl #48
-  .inst 0x0020100b //  1497 ldx x3,x4, [b+768]                           pieces.py:92
-  sub x9, x12, #384
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //  1501 ldy y4, [scratch+10952]                      matrices.py:25
-  sub x8, x13, #2344
-  .inst 0x002011c8 //  1578 mac16 z[1::2] += x[502] (*) y[170]           toeplitz.py:42
-  sub x13, x7, #2344
-  .inst 0x002011cd //  1582 mac16 z[1::2] += x[54] (*) y[162]            toeplitz.py:42
-  sub x7, x10, #2344
-  .inst 0x002011c7 //  1586 mac16 z[1::2] += x[118] (*) y[154]           toeplitz.py:42
-  movz x10, #0xd892
-  movk x10, #0x12, lsl #16
-  .inst 0x002011ca //  1590 mac16 z[1::2] += x[182] (*) y[146]           toeplitz.py:42
-  sub x6, x12, #320
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //  1503 ldy y5, [scratch+11016]                      matrices.py:25
-  add x14, x4, #0
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //  1505 ldx x1, [constants]                          pieces.py:91
-  add x16, x2, #896
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //  1507 ldx x5, [b+896]                              pieces.py:92
-  add x5, x12, #128
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  1509 ldy y1, [scratch+11464]                      matrices.py:25
-  add x12, x2, #448
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //  1511 ldx x7, [b+448]                              pieces.py:92
-  add x15, x3, #3208
-  add x15, x15, #2, lsl #12
-  .inst 0x0020102f //  1513 ldy y0, [scratch+11400]                      matrices.py:25
-  movz x11, #0xd88a
-  movk x11, #0x13, lsl #16
-  .inst 0x002011cb //  1594 mac16 z[1::2] += x[246] (*) y[138]           toeplitz.py:42
-  movz x9, #0xd882
-  movk x9, #0x14, lsl #16
-  .inst 0x002011c9 //  1598 mac16 z[1::2] += x[310] (*) y[130]           toeplitz.py:42
-  add x8, x2, #128
-  movk x8, #0x4400, lsl #48
-  .inst 0x00201008 //  1515 ldx x4,x5, [b+128]                           pieces.py:92
-  add x13, x2, #0
-  movk x13, #0x4200, lsl #48
-  .inst 0x0020100d //  1519 ldx x2,x3, [b]                               pieces.py:92
-  movz x7, #0xd172
-  movk x7, #0x1, lsl #16
-  .inst 0x002011c7 //  1602 mac16 z[0::2] += x[116] (*) y[370]           toeplitz.py:42
-  movz x10, #0xd16a
-  movk x10, #0x2, lsl #16
-  .inst 0x002011ca //  1606 mac16 z[0::2] += x[180] (*) y[362]           toeplitz.py:42
-  movz x6, #0xd162
-  movk x6, #0x3, lsl #16
-  .inst 0x002011c6 //  1610 mac16 z[0::2] += x[244] (*) y[354]           toeplitz.py:42
-  add x14, x2, #512
-  movk x14, #0x4000, lsl #48
-  .inst 0x0020100e //  1523 ldx x0,x1, [b+512]                           pieces.py:92
-  movz x16, #0xd132
-  movk x16, #0x17, lsl #16
-  .inst 0x002011d0 //  1614 mac16 z[1::2] += x[500] (*) y[306]           toeplitz.py:42
-  movz x5, #0xd12a
-  movk x5, #0x10, lsl #16
-  .inst 0x002011c5 //  1618 mac16 z[1::2] += x[52] (*) y[298]            toeplitz.py:42
-  movz x12, #0xd15a
-  movk x12, #0x4, lsl #16
-  .inst 0x002011cc //  1622 mac16 z[0::2] += x[308] (*) y[346]           toeplitz.py:42
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //  1535 ldx x4, [b]                                  pieces.py:92
-  add x15, x4, #0
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //  1537 ldx x3, [constants]                          pieces.py:91
-  add x11, x2, #256
-  movk x11, #0x4600, lsl #48
-  .inst 0x0020100b //  1539 ldx x6,x7, [b+256]                           pieces.py:92
-  movz x9, #0xd152
-  movk x9, #0x5, lsl #16
-  .inst 0x002011c9 //  1626 mac16 z[0::2] += x[372] (*) y[338]           toeplitz.py:42
-  movz x8, #0xd14a
-  movk x8, #0x6, lsl #16
-  .inst 0x002011c8 //  1630 mac16 z[0::2] += x[436] (*) y[330]           toeplitz.py:42
-  add x7, x2, #384
-  .inst 0x00201007 //  1543 ldx x0, [b+384]                              pieces.py:92
-  movz x10, #0xd142
-  movk x10, #0x7, lsl #16
-  .inst 0x002011ca //  1634 mac16 z[0::2] += x[500] (*) y[322]           toeplitz.py:42
-  sub x6, x6, #2352
-  .inst 0x002011c6 //  1638 mac16 z[0::2] += x[242] (*) y[50]            toeplitz.py:42
-  movk x13, #0x4500, lsl #48
-  .inst 0x0020100d //  1551 ldx x5,x6, [b]                               pieces.py:92
-  sub x14, x9, #2344
-  .inst 0x002011ce //  1642 mac16 z[0::2] += x[370] (*) y[42]            toeplitz.py:42
-  add x16, x2, #128
-  movk x16, #0x4700, lsl #48
-  .inst 0x00201010 //  1555 ldx x7,x0, [b+128]                           pieces.py:92
-  add x5, x2, #768
-  movk x5, #0x4400, lsl #48
-  .inst 0x00201005 //  1559 ldx x4,x5, [b+768]                           pieces.py:92
-  add x12, x2, #640
-  movk x12, #0x4200, lsl #48
-  .inst 0x0020100c //  1563 ldx x2,x3, [b+640]                           pieces.py:92
-  movz x15, #0xd122
-  movk x15, #0x11, lsl #16
-  .inst 0x002011cf //  1646 mac16 z[1::2] += x[116] (*) y[290]           toeplitz.py:42
-  movz x11, #0xd11a
-  movk x11, #0x12, lsl #16
-  .inst 0x002011cb //  1650 mac16 z[1::2] += x[180] (*) y[282]           toeplitz.py:42
-  add x9, x2, #448
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  1567 ldx x1, [b+448]                              pieces.py:92
-  movz x8, #0xd112
-  movk x8, #0x13, lsl #16
-  .inst 0x002011c8 //  1654 mac16 z[1::2] += x[244] (*) y[274]           toeplitz.py:42
-  movz x7, #0xd10a
-  movk x7, #0x14, lsl #16
-  .inst 0x002011c7 //  1658 mac16 z[1::2] += x[308] (*) y[266]           toeplitz.py:42
-  sub x10, x12, #128
-  .inst 0x0020100a //  1571 ldx x2,x3, [b+512]                           pieces.py:92
-  movz x6, #0xc822
-  movk x6, #0x6, lsl #16
-  .inst 0x002011c6 //  1662 mac16 z[0::2] += x[434] (*) y[34]            toeplitz.py:42
-  add x13, x2, #896
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //  1575 ldx x6, [b+896]                              pieces.py:92
-  movz x14, #0xd102
-  movk x14, #0x15, lsl #16
-  .inst 0x002011ce //  1666 mac16 z[1::2] += x[372] (*) y[258]           toeplitz.py:42
-  sub x16, x15, #1840
-  .inst 0x002011d0 //  1670 mac16 z[1::2] += x[114] (*) y[498]           toeplitz.py:42
-  sub x5, x11, #1840
-  .inst 0x002011c5 //  1674 mac16 z[1::2] += x[178] (*) y[490]           toeplitz.py:42
-  movk x12, #0x4400, lsl #48
-  .inst 0x0020100c //  1587 ldx x4,x5, [b+640]                           pieces.py:92
-  add x15, x3, #832
-  add x15, x15, #2, lsl #12
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //  1591 ldy y2, [scratch+9024]                       matrices.py:25
-  sub x11, x8, #1840
-  .inst 0x002011cb //  1678 mac16 z[1::2] += x[242] (*) y[482]           toeplitz.py:42
-  sub x9, x7, #1840
-  .inst 0x002011c9 //  1682 mac16 z[1::2] += x[306] (*) y[474]           toeplitz.py:42
-  add x8, x2, #384
-  movk x8, #0x4300, lsl #48
-  .inst 0x00201008 //  1595 ldx x3,x4, [b+384]                           pieces.py:92
-  movz x7, #0xc81a
-  movk x7, #0x7, lsl #16
-  .inst 0x002011c7 //  1686 mac16 z[0::2] += x[498] (*) y[26]            toeplitz.py:42
-  add x10, x15, #384
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //  1599 ldy y6, [scratch+9408]                       matrices.py:25
-  add x6, x2, #768
-  movk x6, #0x4600, lsl #48
-  .inst 0x00201006 //  1601 ldx x6,x7, [b+768]                           pieces.py:92
-  sub x13, x15, #320
-  movk x13, #0x4400, lsl #48
-  .inst 0x0020102d //  1605 ldy y4,y5, [scratch+8704]                    matrices.py:25
-  add x14, x2, #256
-  movk x14, #0x4100, lsl #48
-  .inst 0x0020100e //  1609 ldx x1,x2, [b+256]                           pieces.py:92
-  movz x16, #0xc812
-  .inst 0x002011d0 //  1690 mac16 z[0::2] += x[50] (*) y[18]             toeplitz.py:42
-  movz x5, #0xc80a
-  movk x5, #0x1, lsl #16
-  .inst 0x002011c5 //  1694 mac16 z[0::2] += x[114] (*) y[10]            toeplitz.py:42
-  movz x12, #0xc802
-  movk x12, #0x2, lsl #16
-  .inst 0x002011cc //  1698 mac16 z[0::2] += x[178] (*) y[2]             toeplitz.py:42
-  add x15, x2, #896
-  movk x15, #0x4000, lsl #48
-  .inst 0x0020100f //  1613 ldx x0,x1, [b+896]                           pieces.py:92
-  movz x11, #0x102
-  movk x11, #0x4, lsl #16
-  .inst 0x002011cb //  1702 mac16 z[0::2] += x[256] (*) y[258]           toeplitz.py:42
-  movz x9, #0xc9d2
-  movk x9, #0x15, lsl #16
-  .inst 0x002011c9 //  1706 mac16 z[1::2] += x[370] (*) y[466]           toeplitz.py:42
-  movz x8, #0xc9ca
-  movk x8, #0x16, lsl #16
-  .inst 0x002011c8 //  1710 mac16 z[1::2] += x[434] (*) y[458]           toeplitz.py:42
-  sub x7, x10, #768
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //  1623 ldy y3, [scratch+8640]                       matrices.py:25
-  movz x10, #0xc9c2
-  movk x10, #0x17, lsl #16
-  .inst 0x002011ca //  1714 mac16 z[1::2] += x[498] (*) y[450]           toeplitz.py:42
-  add x6, x13, #768
-  movk x6, #0x4700, lsl #48
-  .inst 0x00201026 //  1627 ldy y7,y0, [scratch+9472]                    matrices.py:25
-  movz x13, #0xc2
-  movk x13, #0x11, lsl #16
-  .inst 0x002011cd //  1718 mac16 z[1::2] += x[64] (*) y[194]            toeplitz.py:42
-  sub x14, x6, #384
-  movk x14, #0x4300, lsl #48
-  .inst 0x0020102e //  1631 ldy y3,y4, [scratch+9088]                    matrices.py:25
-  sub x16, x11, #2112
-  .inst 0x002011d0 //  1722 mac16 z[0::2] += x[254] (*) y[194]           toeplitz.py:42
-  sub x5, x11, #3904
-  .inst 0x002011c5 //  1726 mac16 z[0::2] += x[252] (*) y[450]           toeplitz.py:42
-  sub x12, x13, #2112
-  .inst 0x002011cc //  1730 mac16 z[1::2] += x[62] (*) y[130]            toeplitz.py:42
-  sub x15, x13, #3904
-  .inst 0x002011cf //  1734 mac16 z[1::2] += x[60] (*) y[386]            toeplitz.py:42
-  add x11, x6, #384
-  movk x11, #0x4600, lsl #48
-  .inst 0x0020102b //  1647 ldy y6,y7, [scratch+9856]                    matrices.py:25
-  add x9, x4, #0
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //  1651 ldx x2, [constants]                          toeplitz.py:55
-  sub x8, x5, #2112
-  .inst 0x002011c8 //  1738 mac16 z[0::2] += x[250] (*) y[386]           toeplitz.py:42
-  add x7, x6, #1536
-  movk x7, #0x4400, lsl #48
-  .inst 0x00201027 //  1653 ldy y4,y5, [scratch+11008]                   matrices.py:25
-  add x10, x6, #768
-  movk x10, #0x4000, lsl #48
-  .inst 0x0020102a //  1657 ldy y0,y1, [scratch+10240]                   matrices.py:25
-  movk x5, #0xe002
-  .inst 0x002011c5 //  1742 mac16 z[0::2] += x[248] (*) y[2]             toeplitz.py:42
-  sub x6, x6, #1792
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //  1661 ldx x7, [scratch+7680]                       pieces.py:51
-  add x13, x6, #2944
-  movk x13, #0x4100, lsl #48
-  .inst 0x0020102d //  1663 ldy y1,y2, [scratch+10624]                   matrices.py:25
-  movk x16, #0xd842
-  .inst 0x002011d0 //  1746 mac16 z[0::2] += x[246] (*) y[66]            toeplitz.py:42
-  sub x14, x5, #3840
-  .inst 0x002011ce //  1750 mac16 z[0::2] += x[244] (*) y[258]           toeplitz.py:42
-  add x12, x6, #2112
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  1667 ldy y5, [scratch+9792]                       matrices.py:25
-  add x15, x6, #3712
-  movk x15, #0x4200, lsl #48
-  .inst 0x0020102f //  1669 ldy y2,y3, [scratch+11392]                   matrices.py:25
-  movk x5, #0xc882
-  .inst 0x002011c5 //  1754 mac16 z[0::2] += x[242] (*) y[130]           toeplitz.py:42
-  movz x11, #0xe942
-  movk x11, #0x10, lsl #16
-  .inst 0x002011cb //  1758 mac16 z[1::2] += x[58] (*) y[322]            toeplitz.py:42
-  movz x9, #0x1580
-  movk x9, #0x420, lsl #16
-  .inst 0x00201109 //  1770 extrh y[384] = z[2]                          toeplitz.py:56
-  movz x8, #0x10c0
-  movk x8, #0x400, lsl #16
-  .inst 0x00201108 //  1771 extrh x[192] = z[0]                          toeplitz.py:56
-  movz x7, #0x1140
-  movk x7, #0x500, lsl #16
-  .inst 0x00201107 //  1772 extrh x[320] = z[16]                         toeplitz.py:56
-  .inst 0x00201084 //  1773 ldz z0, [constants]                          toeplitz.py:55
-  add x10, x6, #2496
-  .inst 0x0020102a //  1687 ldy y7, [scratch+10176]                      matrices.py:25
-  add x6, x4, #0
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //  1689 ldy y5, [constants]                          toeplitz.py:55
-  movz x13, #0xc160
-  movk x13, #0x2, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  1785 vecint z[0] += x[176] + y[352]               toeplitz.py:68
-  add x16, x10, #768
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  1691 ldy y3, [scratch+10944]                      matrices.py:25
-  sub x14, x11, #1920
-  .inst 0x002011ce //  1762 mac16 z[1::2] += x[56] (*) y[450]            toeplitz.py:42
-  movz x12, #0x1540
-  movk x12, #0x7a0, lsl #16
-  .inst 0x0020110c //  1774 extrh y[320] = z[58]                         toeplitz.py:56
-  movz x15, #0x15c0
-  movk x15, #0x4a0, lsl #16
-  .inst 0x0020110f //  1775 extrh y[448] = z[10]                         toeplitz.py:56
-  add x5, x3, #2368
-  add x5, x5, #2, lsl #12
-  .inst 0x00201025 //  1703 ldy y0, [scratch+10560]                      matrices.py:25
-  movk x11, #0xd802
-  .inst 0x002011cb //  1766 mac16 z[1::2] += x[54] (*) y[2]              toeplitz.py:42
-  movz x9, #0x1100
-  movk x9, #0x480, lsl #16
-  .inst 0x00201109 //  1776 extrh x[256] = z[8]                          toeplitz.py:56
-  movz x8, #0x1080
-  movk x8, #0x780, lsl #16
-  .inst 0x00201108 //  1777 extrh x[128] = z[56]                         toeplitz.py:56
-  movz x7, #0x1180
-  movk x7, #0x580, lsl #16
-  .inst 0x00201107 //  1778 extrh x[384] = z[24]                         toeplitz.py:56
-  add x10, x5, #768
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //  1719 ldy y1, [scratch+11328]                      matrices.py:25
-  add x6, x13, #64
-  add x6, x6, #1552, lsl #12
-  .inst 0x00201246 //  1788 vecint z[6] += x[240] + y[416]               toeplitz.py:68
-  movz x13, #0x1400
-  movk x13, #0x520, lsl #16
-  .inst 0x0020110d //  1779 extrh y[0] = z[18]                           toeplitz.py:56
-  add x16, x4, #0
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //  1727 ldx x3, [constants]                          toeplitz.py:55
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //  1729 ldy y6, [constants]                          toeplitz.py:55
-  movk x6, #0xc160
-  movk x6, #0x3e2, lsl #16
-  .inst 0x00201246 //  1789 vecint z[62] += x[176] + y[352]              toeplitz.py:68
-  sub x14, x5, #2240
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //  1731 ldy y6, [scratch+8320]                       pieces.py:51
-  movk x6, #0xc1e0
-  movk x6, #0xe4, lsl #16
-  .inst 0x00201246 //  1794 vecint z[14] += x[304] + y[480]              toeplitz.py:68
-  sub x12, x9, #1024, lsl #12
-  .inst 0x0020110c //  1780 extrh x[256] = z[4]                          toeplitz.py:56
-  sub x15, x5, #3200
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //  1739 ldx x3, [scratch+7360]                       pieces.py:51
-  sub x5, x11, #1856
-  .inst 0x002011c5 //  1781 mac16 z[1::2] += x[52] (*) y[194]            toeplitz.py:42
-  movz x11, #0x14c0
-  movk x11, #0x6a0, lsl #16
-  .inst 0x0020110b //  1786 extrh y[192] = z[42]                         toeplitz.py:56
-  movz x9, #0x1500
-  movk x9, #0x720, lsl #16
-  .inst 0x00201109 //  1787 extrh y[256] = z[50]                         toeplitz.py:56
-  sub x8, x5, #2176
-  .inst 0x002011c8 //  1790 mac16 z[1::2] += x[50] (*) y[66]             toeplitz.py:42
-  movz x7, #0x1000
-  movk x7, #0x680, lsl #16
-  .inst 0x00201107 //  1795 extrh x[0] = z[40]                           toeplitz.py:56
-  movz x10, #0x1040
-  movk x10, #0x700, lsl #16
-  .inst 0x0020110a //  1796 extrh x[64] = z[48]                          toeplitz.py:56
-  movk x6, #0xc120
-  movk x6, #0x361, lsl #16
-  .inst 0x00201246 //  1808 vecint z[54] += x[112] + y[288]              toeplitz.py:68
-  sub x13, x14, #320
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //  1767 ldy y5, [scratch+8000]                       pieces.py:51
+  .inst 0x0020106c //   103 sty y5, [scratch+3198]                       matrices.py:67
+  add x13, x1, #288
+  movk x13, #0x2400, lsl #48
+  .inst 0x0020108d //   102 ldz z36, [a+288]                             pieces.py:79
   movz x14, #0x1080
-  movk x14, #0x740, lsl #16
-  .inst 0x0020110e //  1797 extrh x[128] = z[52]                         toeplitz.py:56
-  sub x12, x6, #64
-  sub x12, x12, #2064, lsl #12
-  .inst 0x0020124c //  1809 vecint z[46] += x[48] + y[224]               toeplitz.py:68
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //  1772 ldy y7, [scratch+8000]                       pieces.py:51
-  sub x15, x10, #1024, lsl #12
-  .inst 0x0020110f //  1798 extrh x[64] = z[44]                          toeplitz.py:56
-  movk x6, #0x4000
-  movk x6, #0x2e1, lsl #16
-  movk x6, #0x5, lsl #32
-  .inst 0x00201246 //  1813 vecint z[46] += x[80] + 0                    pieces.py:32
-  movk x12, #0x180
-  movk x12, #0x2e7, lsl #16
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020124c //  1817 vecint z[46] -= x[448] + y[384]              pieces.py:32
-  movz x5, #0x1480
-  movk x5, #0x620, lsl #16
-  .inst 0x00201105 //  1799 extrh y[128] = z[34]                         toeplitz.py:56
-  .inst 0x00201030 //  1777 ldy y6, [constants]                          toeplitz.py:55
-  movz x11, #0x11c0
-  movk x11, #0x600, lsl #16
-  .inst 0x0020110b //  1800 extrh x[448] = z[32]                         toeplitz.py:56
-  movz x9, #0xc0a0
-  movk x9, #0x267, lsl #16
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1812 vecint z[38] += x[496] + y[160]              toeplitz.py:68
-  add x8, x3, #2, lsl #12
-  movk x8, #0x4300, lsl #48
-  .inst 0x00201028 //  1780 ldy y3,y4, [scratch+8192]                    pieces.py:51
-  sub x7, x7, #1024, lsl #12
-  .inst 0x00201107 //  1801 extrh x[0] = z[36]                           toeplitz.py:56
-  movz x10, #0x1440
-  movk x10, #0x5a0, lsl #16
-  .inst 0x0020110a //  1802 extrh y[64] = z[26]                          toeplitz.py:56
-  sub x14, x9, #64
-  sub x14, x14, #2064, lsl #12
-  .inst 0x0020124e //  1814 vecint z[30] += x[432] + y[96]               toeplitz.py:68
-  sub x13, x11, #1024, lsl #12
-  .inst 0x0020110d //  1803 extrh x[448] = z[28]                         toeplitz.py:56
-  movk x9, #0xc020
-  movk x9, #0x165, lsl #16
-  .inst 0x00201249 //  1815 vecint z[22] += x[368] + y[32]               toeplitz.py:68
-  sub x15, x6, #2064, lsl #12
-  .inst 0x0020124f //  1816 vecint z[38] += x[16] + 0                    pieces.py:32
-  movz x6, #0x1140
-  movk x6, #0x4c0, lsl #16
-  .inst 0x00201106 //  1804 extrh x[320] = z[12]                         toeplitz.py:56
-  sub x12, x8, #576
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //  1788 ldx x6, [scratch+7616]                       pieces.py:51
+  movk x14, #0x4f0, lsl #16
+  .inst 0x0020112e //   103 extrv x[128] = z[1::2, 7]                    matrices.py:65
+  add x15, x12, #2626
+  .inst 0x0020104f //    92 stx x5, [scratch+5824]                       pieces.py:50
+  add x16, x3, #1296
   movk x16, #0x200, lsl #48
-  .inst 0x00201010 //  1790 ldx x2, [constants]                          toeplitz.py:55
-  movk x15, #0x64, lsl #16
-  .inst 0x0020124f //  1818 vecint z[6] += x[272] + 0                    pieces.py:32
-  movk x9, #0x100
-  movk x9, #0x266, lsl #16
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201249 //  1820 vecint z[38] -= x[384] + y[256]              pieces.py:32
-  sub x5, x8, #640
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //  1792 ldx x4, [scratch+7552]                       pieces.py:51
-  movk x9, #0x1c0
-  movk x9, #0x63, lsl #16
-  .inst 0x00201249 //  1822 vecint z[6] -= x[192] + y[448]               pieces.py:32
-  movz x11, #0x10c0
-  movk x11, #0x410, lsl #16
-  .inst 0x0020110b //  1805 extrh x[192] = z[1]                          toeplitz.py:56
-  sub x8, x10, #1792, lsl #12
-  .inst 0x00201108 //  1806 extrh y[64] = z[19]                          toeplitz.py:56
-  movk x15, #0x1e7, lsl #16
-  .inst 0x0020124f //  1819 vecint z[30] += x[464] + 0                   pieces.py:32
-  movk x9, #0xc0
-  movk x9, #0x1e4, lsl #16
-  .inst 0x00201249 //  1823 vecint z[30] -= x[256] + y[192]              pieces.py:32
-  movz x7, #0x1400
-  movk x7, #0x4b0, lsl #16
-  .inst 0x00201107 //  1807 extrh y[0] = z[11]                           toeplitz.py:56
-  movz x10, #0x1180
-  movk x10, #0x540, lsl #16
-  .inst 0x0020110a //  1810 extrh x[384] = z[20]                         toeplitz.py:56
-  sub x14, x15, #2064, lsl #12
-  .inst 0x0020124e //  1824 vecint z[22] += x[400] + 0                   pieces.py:32
-  movk x15, #0xe5, lsl #16
-  .inst 0x0020124f //  1825 vecint z[14] += x[336] + 0                   pieces.py:32
-  sub x13, x5, #128
-  movk x13, #0x4500, lsl #48
-  .inst 0x0020100d //  1802 ldx x5,x6, [scratch+7424]                    pieces.py:51
-  movz x6, #0x1100
-  movk x6, #0x490, lsl #16
-  .inst 0x00201106 //  1811 extrh x[256] = z[9]                          toeplitz.py:56
-  movz x12, #0x15c0
-  movk x12, #0x430, lsl #16
-  .inst 0x0020110c //  1821 extrh y[448] = z[3]                          toeplitz.py:56
-  movz x16, #0xc1e0
-  movk x16, #0x73, lsl #16
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  1833 vecint z[7] += x[240] + y[480]               toeplitz.py:68
-  add x5, x4, #0
+  .inst 0x00201050 //   119 stx x2, [scratch+1296]                       matrices.py:67
+  add x5, x2, #1280
   movk x5, #0x100, lsl #48
-  .inst 0x00201085 //  1826 ldz z1, [constants]                          toeplitz.py:55
-  add x11, x13, #640
-  movk x11, #0x4300, lsl #48
-  .inst 0x0020102b //  1807 ldy y3,y4, [scratch+8064]                    pieces.py:51
-  movz x8, #0x11c0
-  movk x8, #0x610, lsl #16
-  .inst 0x00201108 //  1827 extrh x[448] = z[33]                         toeplitz.py:56
-  sub x9, x9, #4032
-  sub x9, x9, #2015, lsl #12
-  .inst 0x00201249 //  1831 vecint z[22] -= x[384] + y[256]              pieces.py:32
-  movz x7, #0x1500
-  movk x7, #0x6b0, lsl #16
-  .inst 0x00201107 //  1828 extrh y[256] = z[43]                         toeplitz.py:56
-  movz x10, #0x1480
-  movk x10, #0x5b0, lsl #16
-  .inst 0x0020110a //  1829 extrh y[128] = z[27]                         toeplitz.py:56
-  movz x14, #0x1180
-  movk x14, #0x590, lsl #16
-  .inst 0x0020110e //  1830 extrh x[384] = z[25]                         toeplitz.py:56
-  sub x15, x9, #64
-  sub x15, x15, #2064, lsl #12
-  .inst 0x0020124f //  1832 vecint z[14] -= x[320] + y[192]              pieces.py:32
-  movz x13, #0x1140
-  movk x13, #0x510, lsl #16
-  .inst 0x0020110d //  1834 extrh x[320] = z[17]                         toeplitz.py:56
-  movk x16, #0xc060
-  movk x16, #0x175, lsl #16
-  .inst 0x00201250 //  1846 vecint z[23] += x[368] + y[96]               toeplitz.py:68
-  sub x6, x16, #64
-  sub x6, x6, #2064, lsl #12
-  .inst 0x00201246 //  1847 vecint z[15] += x[304] + y[32]               toeplitz.py:68
-  movz x12, #0x1100
-  movk x12, #0x4d0, lsl #16
-  .inst 0x0020110c //  1835 extrh x[256] = z[13]                         toeplitz.py:56
-  movk x16, #0xc1a0
-  movk x16, #0x12, lsl #16
-  .inst 0x00201250 //  1836 vecint z[1] += x[176] + y[416]               toeplitz.py:68
-  movz x5, #0x10c0
-  movk x5, #0x450, lsl #16
-  .inst 0x00201105 //  1837 extrh x[192] = z[5]                          toeplitz.py:56
-  sub x11, x6, #3808
-  sub x11, x11, #2071, lsl #12
-  .inst 0x0020124b //  1849 vecint z[7] += x[208] + y[320]               pieces.py:32
+  .inst 0x00201025 //    92 ldy y1, [b+1280]                             pieces.py:92
+  add x6, x1, #112
+  movk x6, #0xe00, lsl #48
+  .inst 0x00201086 //   104 ldz z14, [a+112]                             pieces.py:79
+  add x7, x1, #368
+  movk x7, #0x2e00, lsl #48
+  .inst 0x00201087 //   105 ldz z46, [a+368]                             pieces.py:79
+  add x8, x3, #2446
+  .inst 0x00201048 //   106 stx x0, [scratch+2446]                       matrices.py:67
+  add x9, x16, #3054
+  .inst 0x00201049 //   120 stx x2, [scratch+4350]                       matrices.py:67
+  add x10, x2, #1088
+  .inst 0x0020102a //    95 ldy y0, [b+1088]                             pieces.py:92
+  add x11, x3, #784
+  movk x11, #0x400, lsl #48
+  .inst 0x0020104b //    95 stx x4, [scratch+784]                        matrices.py:67
+  add x12, x3, #720
+  movk x12, #0x100, lsl #48
+  .inst 0x0020104c //    97 stx x1, [scratch+720]                        matrices.py:67
+  add x13, x1, #80
+  movk x13, #0xa00, lsl #48
+  .inst 0x0020108d //   106 ldz z10, [a+80]                              pieces.py:79
+  add x14, x1, #432
+  movk x14, #0x3600, lsl #48
+  .inst 0x0020108e //   107 ldz z54, [a+432]                             pieces.py:79
+  add x15, x1, #336
+  movk x15, #0x2a00, lsl #48
+  .inst 0x0020108f //   108 ldz z42, [a+336]                             pieces.py:79
+  add x16, x1, #352
+  movk x16, #0x2c00, lsl #48
+  .inst 0x00201090 //   109 ldz z44, [a+352]                             pieces.py:79
+  add x5, x3, #1870
+  movk x5, #0x300, lsl #48
+  .inst 0x00201045 //    99 stx x3, [scratch+1870]                       matrices.py:67
+  add x6, x1, #176
+  movk x6, #0x1600, lsl #48
+  .inst 0x00201086 //   110 ldz z22, [a+176]                             pieces.py:79
+  add x7, x1, #448
+  movk x7, #0x3800, lsl #48
+  .inst 0x00201087 //   111 ldz z56, [a+448]                             pieces.py:79
   movz x8, #0x14c0
-  movk x8, #0x630, lsl #16
-  .inst 0x00201108 //  1838 extrh y[192] = z[35]                         toeplitz.py:56
-  movz x9, #0x1000
-  movk x9, #0x690, lsl #16
-  .inst 0x00201109 //  1839 extrh x[0] = z[41]                           toeplitz.py:56
-  movz x7, #0x1580
-  movk x7, #0x7b0, lsl #16
-  .inst 0x00201107 //  1840 extrh y[384] = z[59]                         toeplitz.py:56
-  movk x6, #0xc0a0
-  movk x6, #0x1f6, lsl #16
-  .inst 0x00201246 //  1850 vecint z[31] += x[432] + y[160]              toeplitz.py:68
-  add x10, x3, #2, lsl #12
-  movk x10, #0x4000, lsl #48
-  .inst 0x0020102a //  1825 ldy y0,y1, [scratch+8192]                    pieces.py:51
-  movz x14, #0x1540
-  movk x14, #0x730, lsl #16
-  .inst 0x0020110e //  1841 extrh y[320] = z[51]                         toeplitz.py:56
-  movz x15, #0x1180
-  movk x15, #0x5d0, lsl #16
-  .inst 0x0020110f //  1842 extrh x[384] = z[29]                         toeplitz.py:56
-  movz x13, #0x1080
-  movk x13, #0x790, lsl #16
-  .inst 0x0020110d //  1843 extrh x[128] = z[57]                         toeplitz.py:56
-  add x12, x4, #0
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1829 ldx x3, [constants]                          toeplitz.py:55
-  add x16, x4, #0
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  1831 ldy y7, [constants]                          toeplitz.py:55
-  add x5, x6, #64
-  add x5, x5, #2064, lsl #12
-  .inst 0x00201245 //  1851 vecint z[39] += x[496] + y[224]              toeplitz.py:68
-  movz x11, #0x11c0
-  movk x11, #0x650, lsl #16
-  .inst 0x0020110b //  1844 extrh x[448] = z[37]                         toeplitz.py:56
-  sub x8, x10, #128
-  movk x8, #0x4200, lsl #48
-  .inst 0x00201028 //  1833 ldy y2,y3, [scratch+8064]                    pieces.py:51
-  movk x6, #0x4000
-  .inst 0x00201246 //  1856 vecint z[31] += x[400] + y[0]                pieces.py:32
-  movz x9, #0x1040
-  movk x9, #0x710, lsl #16
-  .inst 0x00201109 //  1845 extrh x[64] = z[49]                          toeplitz.py:56
-  movk x6, #0xc160
-  movk x6, #0x371, lsl #16
-  .inst 0x00201246 //  1857 vecint z[55] += x[112] + y[352]              toeplitz.py:68
-  add x7, x5, #64
-  add x7, x7, #1936, lsl #12
-  .inst 0x00201247 //  1858 vecint z[47] += x[48] + y[288]               toeplitz.py:68
-  add x10, x10, #128
-  movk x10, #0x4400, lsl #48
-  .inst 0x0020102a //  1838 ldy y4,y5, [scratch+8320]                    pieces.py:51
-  add x14, x9, #1024, lsl #12
-  .inst 0x0020110e //  1848 extrh x[64] = z[53]                          toeplitz.py:56
-  movk x5, #0xc1a0
-  movk x5, #0x3f2, lsl #16
-  .inst 0x00201245 //  1855 vecint z[63] += x[176] + y[416]              toeplitz.py:68
-  .inst 0x0020100c //  1842 ldx x3, [constants]                          toeplitz.py:55
-  movz x15, #0x1140
-  movk x15, #0x550, lsl #16
-  .inst 0x0020110f //  1852 extrh x[320] = z[21]                         toeplitz.py:56
-  add x13, x8, #528
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //  1844 ldy y7, [scratch+8592]                       matrices.py:25
-  add x16, x3, #464
-  add x16, x16, #2, lsl #12
-  .inst 0x00201030 //  1846 ldy y0, [scratch+8656]                       matrices.py:25
-  movz x11, #0x1000
-  movk x11, #0x6d0, lsl #16
-  .inst 0x0020110b //  1853 extrh x[0] = z[45]                           toeplitz.py:56
-  movk x7, #0x4100
-  .inst 0x00201247 //  1865 vecint z[47] += x[16] + y[256]               pieces.py:32
-  sub x8, x16, #208
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //  1848 ldy y6, [scratch+8448]                       pieces.py:51
-  movz x9, #0x1080
-  movk x9, #0x7d0, lsl #16
-  .inst 0x00201109 //  1854 extrh x[128] = z[61]                         toeplitz.py:56
-  sub x6, x6, #288
-  sub x6, x6, #4008, lsl #12
-  .inst 0x00201246 //  1866 vecint z[39] += x[464] + y[64]               pieces.py:32
-  add x10, x2, #1024
-  movk x10, #0x4700, lsl #48
-  .inst 0x0020100a //  1850 ldx x7,x0, [b+1024]                          pieces.py:92
-  movz x14, #0x90, lsl #16
-  movk x14, #0x3, lsl #32
-  .inst 0x0020124e //  1859 vecint z[9] = 0                              pieces.py:93
-  add x5, x0, #1216
-  movk x5, #0x1e00, lsl #48
-  .inst 0x002010a5 //  1860 stz z30, [c+1216]                            ntru.py:91
-  sub x15, x16, #1360
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  1854 ldy y4, [scratch+7296]                       pieces.py:51
-  add x13, x6, #256
-  add x13, x13, #4000, lsl #12
-  .inst 0x0020124d //  1867 vecint z[55] += x[80] + y[320]               pieces.py:32
-  sub x16, x16, #1488
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  1856 ldx x1, [scratch+7168]                       pieces.py:51
-  movk x6, #0x40c0
-  movk x6, #0x175, lsl #16
-  .inst 0x00201246 //  1864 vecint z[23] += x[336] + y[192]              pieces.py:32
-  movk x7, #0x4180
-  movk x7, #0x3f2, lsl #16
-  .inst 0x00201247 //  1870 vecint z[63] += x[144] + y[384]              ntru.py:91
-  movk x6, #0x100
-  movk x6, #0x3f1, lsl #16
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201246 //  1878 vecint z[63] -= x[64] + y[256]               ntru.py:91
-  add x11, x0, #1088
-  movk x11, #0xe00, lsl #48
-  .inst 0x002010ab //  1861 stz z14, [c+1088]                            ntru.py:91
-  add x8, x2, #1152
-  movk x8, #0x4100, lsl #48
-  .inst 0x00201008 //  1860 ldx x1,x2, [b+1152]                          pieces.py:92
-  movz x9, #0x1540
+  movk x8, #0x480, lsl #16
+  .inst 0x00201128 //   112 extrv y[192] = z[0::2, 4]                    matrices.py:65
+  movz x9, #0x1100
   movk x9, #0x400, lsl #16
-  .inst 0x00201109 //  1862 extrh y[320] = z[0]                          toeplitz.py:69
-  add x10, x0, #1152
-  movk x10, #0x1600, lsl #48
-  .inst 0x002010aa //  1863 stz z22, [c+1152]                            ntru.py:91
-  movk x7, #0x4080
-  movk x7, #0xf4, lsl #16
-  .inst 0x00201247 //  1868 vecint z[15] += x[272] + y[128]              pieces.py:32
-  movz x14, #0x1100
-  movk x14, #0x440, lsl #16
-  .inst 0x0020110e //  1869 extrh x[256] = z[4]                          toeplitz.py:56
-  add x5, x13, #2080, lsl #12
-  .inst 0x00201245 //  1883 vecint z[63] += x[208] + y[320]              ntru.py:91
-  add x15, x2, #1280
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //  1866 ldx x4, [b+1280]                             pieces.py:92
-  .inst 0x0020102c //  1868 ldy y3, [constants]                          pieces.py:93
-  sub x13, x16, #64
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //  1870 ldx x3, [scratch+7104]                       pieces.py:51
-  add x16, x2, #1344
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //  1872 ldx x5, [b+1344]                             pieces.py:92
-  add x6, x0, #1344
-  movk x6, #0x2e00, lsl #48
-  .inst 0x002010a6 //  1871 stz z46, [c+1344]                            ntru.py:91
-  add x11, x0, #1280
-  movk x11, #0x2600, lsl #48
-  .inst 0x002010ab //  1872 stz z38, [c+1280]                            ntru.py:91
-  add x8, x0, #1024
-  movk x8, #0x600, lsl #48
-  .inst 0x002010a8 //  1873 stz z6, [c+1024]                             ntru.py:91
-  add x9, x2, #960
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //  1874 ldx x6, [b+960]                              pieces.py:92
-  movz x10, #0x1ea
-  movk x10, #0x807, lsl #16
-  .inst 0x002011ca //  1874 mac16 z[0::2] = x[448] (*) y[490]            toeplitz.py:42
-  movz x7, #0x1e2
-  .inst 0x002011c7 //  1879 mac16 z[0::2] += x[0] (*) y[482]             toeplitz.py:42
-  add x14, x13, #1872
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  1876 ldy y1, [scratch+8976]                       matrices.py:25
-  movz x5, #0x1da
-  movk x5, #0x1, lsl #16
-  .inst 0x002011c5 //  1884 mac16 z[0::2] += x[64] (*) y[474]            toeplitz.py:42
-  movz x15, #0x1d2
-  movk x15, #0x2, lsl #16
-  .inst 0x002011cf //  1888 mac16 z[0::2] += x[128] (*) y[466]           toeplitz.py:42
-  movz x12, #0x1ca
-  movk x12, #0x4, lsl #16
-  .inst 0x002011cc //  1892 mac16 z[0::2] += x[256] (*) y[458]           toeplitz.py:42
-  add x13, x13, #1936
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  1880 ldy y2, [scratch+9040]                       matrices.py:25
-  movz x16, #0x373, lsl #16
-  movk x16, #0x8005, lsl #32
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  1896 vecint z[55] -= x[192] + 0                   pieces.py:32
-  sub x6, x13, #2064
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  1882 ldx x3, [scratch+6976]                       pieces.py:51
-  movk x16, #0xc0
-  movk x16, #0x95, lsl #16
-  movk x16, #0x9d, lsl #32
-  .inst 0x00201250 //  1897 vecint z[9]{:29} += x[320] + y[192]          pieces.py:93
-  movz x11, #0x1c2
-  movk x11, #0x5, lsl #16
-  movk x11, #0xba00, lsl #32
-  .inst 0x002011cb //  1898 mac16 z[0::2] += x[320]{:29} (*) y[450]      toeplitz.py:42
-  add x8, x13, #384
+  .inst 0x00201129 //   113 extrv x[256] = z[0::2, 0]                    matrices.py:65
+  movz x10, #0x1500
+  movk x10, #0x440, lsl #16
+  .inst 0x0020112a //   114 extrv y[256] = z[0::2, 2]                    matrices.py:65
+  movz x11, #0x1540
+  movk x11, #0x460, lsl #16
+  .inst 0x0020112b //   115 extrv y[320] = z[0::2, 3]                    matrices.py:65
+  add x12, x3, #3022
+  movk x12, #0x700, lsl #48
+  .inst 0x0020106c //   116 sty y7, [scratch+3022]                       matrices.py:67
+  movz x13, #0x1080
+  movk x13, #0x420, lsl #16
+  .inst 0x0020112d //   116 extrv x[128] = z[0::2, 1]                    matrices.py:65
+  add x14, x3, #254
+  movk x14, #0x400, lsl #48
+  .inst 0x0020104e //   129 stx x4, [scratch+254]                        matrices.py:67
+  movz x15, #0x1480
+  movk x15, #0x4a0, lsl #16
+  .inst 0x0020112f //   117 extrv y[128] = z[0::2, 5]                    matrices.py:65
+  movz x16, #0x10c0
+  movk x16, #0x4c0, lsl #16
+  .inst 0x00201130 //   118 extrv x[192] = z[0::2, 6]                    matrices.py:65
+  add x5, x5, #688
+  .inst 0x00201065 //   128 sty y3, [scratch+2558]                       matrices.py:67
+  movz x6, #0x1040
+  movk x6, #0x4e0, lsl #16
+  .inst 0x00201126 //   119 extrv x[64] = z[0::2, 7]                     matrices.py:65
+  add x7, x2, #0
+  movk x7, #0x2200, lsl #48
+  .inst 0x00201087 //   124 ldz z34, [b]                                 pieces.py:92
+  add x8, x2, #1024
   movk x8, #0x500, lsl #48
-  .inst 0x00201028 //  1885 ldy y5, [scratch+9424]                       matrices.py:25
-  sub x9, x8, #2704
-  .inst 0x00201009 //  1887 ldx x5, [scratch+6720]                       pieces.py:51
-  movz x10, #0x75, lsl #16
+  .inst 0x00201008 //   109 ldx x5, [b+1024]                             pieces.py:92
+  add x9, x3, #2046
+  movk x9, #0x600, lsl #48
+  .inst 0x00201069 //   109 sty y6, [scratch+2046]                       matrices.py:67
+  movz x10, #0x225, lsl #16
   movk x10, #0x8005, lsl #32
   movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  1911 vecint z[7] -= x[320] + 0                    pieces.py:32
-  add x7, x13, #320
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //  1889 ldy y4, [scratch+9360]                       matrices.py:25
-  movz x14, #0x1140
-  movk x14, #0x490, lsl #16
-  .inst 0x0020110e //  1912 extrh x[320] = z[9]                          pieces.py:93
-  movz x5, #0xf86a
-  movk x5, #0x6, lsl #16
-  .inst 0x002011c5 //  1902 mac16 z[0::2] += x[446] (*) y[106]           toeplitz.py:42
-  movk x10, #0x273, lsl #16
-  .inst 0x0020124a //  1906 vecint z[39] -= x[192] + 0                   pieces.py:32
-  sub x15, x6, #192
-  .inst 0x0020100f //  1892 ldx x3, [scratch+6784]                       pieces.py:51
-  movk x10, #0xf3, lsl #16
-  .inst 0x0020124a //  1917 vecint z[15] -= x[192] + 0                   pieces.py:32
-  add x12, x2, #1216
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1894 ldx x3, [b+1216]                             pieces.py:92
-  movz x13, #0xf862
-  movk x13, #0x7, lsl #16
-  .inst 0x002011cd //  1907 mac16 z[0::2] += x[510] (*) y[98]            toeplitz.py:42
-  movz x6, #0xf85a
-  .inst 0x002011c6 //  1913 mac16 z[0::2] += x[62] (*) y[90]             toeplitz.py:42
-  movz x16, #0xf852
-  movk x16, #0x1, lsl #16
-  .inst 0x002011d0 //  1918 mac16 z[0::2] += x[126] (*) y[82]            toeplitz.py:42
-  movz x11, #0xf84a
-  movk x11, #0x3, lsl #16
-  .inst 0x002011cb //  1922 mac16 z[0::2] += x[254] (*) y[74]            toeplitz.py:42
-  movz x8, #0xf842
-  movk x8, #0x4, lsl #16
-  .inst 0x002011c8 //  1926 mac16 z[0::2] += x[318] (*) y[66]            toeplitz.py:42
-  add x9, x7, #768
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  1900 ldy y2, [scratch+10128]                      matrices.py:25
-  add x7, x7, #448
+  .inst 0x0020124a //   125 vecint z[34] -= x[320] + 0                   pieces.py:32
+  add x11, x2, #512
+  movk x11, #0x1100, lsl #48
+  .inst 0x0020108b //   120 ldz z17, [b+512]                             pieces.py:92
+  add x12, x3, #80
+  movk x12, #0x200, lsl #48
+  .inst 0x0020106c //   133 sty y2, [scratch+80]                         matrices.py:67
+  add x13, x2, #448
+  movk x13, #0x100, lsl #48
+  .inst 0x0020108d //   121 ldz z1, [b+448]                              pieces.py:92
+  add x14, x3, #894
+  .inst 0x0020104e //   112 stx x0, [scratch+894]                        matrices.py:67
+  movk x10, #0x115, lsl #16
+  .inst 0x0020124a //   122 vecint z[17] -= x[320] + 0                   pieces.py:32
+  add x15, x14, #3906
+  movk x15, #0x1100, lsl #48
+  .inst 0x002010af //   132 stz z17, [scratch+4800]                      pieces.py:50
+  add x16, x2, #576
+  .inst 0x00201090 //   126 ldz z0, [b+576]                              pieces.py:92
+  add x5, x3, #1982
+  movk x5, #0x500, lsl #48
+  .inst 0x00201065 //   131 sty y5, [scratch+1982]                       matrices.py:67
+  add x6, x5, #1552
+  .inst 0x00201066 //   132 sty y5, [scratch+3534]                       matrices.py:67
+  add x7, x2, #1152
+  movk x7, #0x4500, lsl #48
+  .inst 0x00201027 //   115 ldy y5,y6, [b+1152]                          pieces.py:92
+  add x8, x12, #750
+  .inst 0x00201048 //   134 stx x2, [scratch+830]                        matrices.py:67
+  sub x9, x10, #4064, lsl #12
+  .inst 0x00201249 //   123 vecint z[1] -= x[448] + 0                    pieces.py:33
+  movz x11, #0x8004, lsl #32
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //   127 vecint z[0] -= 0 + y[0]                      pieces.py:32
+  add x12, x5, #3458
+  movk x12, #0x2200, lsl #48
+  .inst 0x002010ac //   135 stz z34, [scratch+5440]                      pieces.py:50
+  add x13, x2, #640
+  movk x13, #0x1000, lsl #48
+  .inst 0x0020108d //   128 ldz z16, [b+640]                             pieces.py:92
+  movk x11, #0x140
+  movk x11, #0x100, lsl #16
+  .inst 0x0020124b //   129 vecint z[16] -= 0 + y[320]                   pieces.py:32
+  add x14, x2, #768
+  movk x14, #0x3000, lsl #48
+  .inst 0x0020108e //   130 ldz z48, [b+768]                             pieces.py:92
+  add x10, x2, #1344
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //   121 ldx x5, [b+1344]                             pieces.py:92
+  movk x11, #0x40
+  movk x11, #0x300, lsl #16
+  .inst 0x0020124b //   131 vecint z[48] -= 0 + y[64]                    pieces.py:32
+  add x15, x5, #2946
+  movk x15, #0x1000, lsl #48
+  .inst 0x002010af //   139 stz z16, [scratch+4928]                      pieces.py:50
+  add x16, x3, #656
+  movk x16, #0x300, lsl #48
+  .inst 0x00201050 //   135 stx x3, [scratch+656]                        matrices.py:67
+  add x5, x3, #768
+  add x5, x5, #1, lsl #12
+  .inst 0x002010a5 //   137 stz z0, [scratch+4864]                       pieces.py:50
+  add x6, x2, #704
+  movk x6, #0x2000, lsl #48
+  .inst 0x00201086 //   133 ldz z32, [b+704]                             pieces.py:92
+  sub x7, x11, #3776
+  sub x7, x7, #4095, lsl #12
+  .inst 0x00201247 //   134 vecint z[32] -= 0 + y[384]                   pieces.py:32
+  add x8, x5, #128
+  movk x8, #0x2000, lsl #48
+  .inst 0x002010a8 //   144 stz z32, [scratch+4992]                      pieces.py:50
+  sub x9, x5, #64
+  .inst 0x00201009 //   178 ldx x0, [scratch+4800]                       pieces.py:51
+  sub x12, x5, #578
+  movk x12, #0x100, lsl #48
+  .inst 0x0020104c //   136 stx x1, [scratch+4286]                       matrices.py:67
+  add x13, x3, #3308
+  movk x13, #0x400, lsl #48
+  .inst 0x0020104d //   130 stx x4, [scratch+3308]                       matrices.py:67
+  add x14, x3, #2382
+  movk x14, #0x200, lsl #48
+  .inst 0x0020104e //   137 stx x2, [scratch+2382]                       matrices.py:67
+  add x10, x14, #1502
+  .inst 0x0020104a //   138 stx x2, [scratch+3884]                       matrices.py:67
+  add x11, x2, #896
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //   129 ldx x2, [b+896]                              pieces.py:92
+  add x15, x14, #2802
+  .inst 0x0020104f //   139 stx x2, [scratch+5184]                       pieces.py:50
+  add x16, x2, #128
+  movk x16, #0x400, lsl #48
+  .inst 0x00201090 //   136 ldz z4, [b+128]                              pieces.py:92
+  movk x7, #0x140
+  movk x7, #0x40, lsl #16
+  .inst 0x00201247 //   138 vecint z[4] -= 0 + y[320]                    pieces.py:32
+  add x5, x2, #64
+  movk x5, #0x3200, lsl #48
+  .inst 0x00201085 //   140 ldz z50, [b+64]                              pieces.py:92
+  add x6, x2, #0
+  movk x6, #0x1600, lsl #48
+  .inst 0x00201086 //   141 ldz z22, [b]                                 pieces.py:92
+  add x8, x2, #256
+  movk x8, #0x2400, lsl #48
+  .inst 0x00201088 //   142 ldz z36, [b+256]                             pieces.py:92
+  movk x7, #0x0
+  movk x7, #0x320, lsl #16
+  .inst 0x00201247 //   143 vecint z[50] -= 0 + y[0]                     pieces.py:32
+  movk x5, #0x2600, lsl #48
+  .inst 0x00201085 //   145 ldz z38, [b+64]                              pieces.py:92
+  add x9, x3, #3710
+  movk x9, #0x300, lsl #48
+  .inst 0x00201049 //   140 stx x3, [scratch+3710]                       matrices.py:67
+  add x12, x2, #192
+  movk x12, #0x1400, lsl #48
+  .inst 0x0020108c //   146 ldz z20, [b+192]                             pieces.py:92
+  sub x13, x13, #1502
+  .inst 0x0020104d //   141 stx x4, [scratch+1806]                       matrices.py:67
+  add x14, x2, #640
+  movk x14, #0x4300, lsl #48
+  .inst 0x0020100e //   136 ldx x3,x4, [b+640]                           pieces.py:92
+  add x10, x9, #1346
+  movk x10, #0x3000, lsl #48
+  .inst 0x002010aa //   147 stz z48, [scratch+5056]                      pieces.py:50
+  add x11, x9, #1794
+  movk x11, #0x3200, lsl #48
+  .inst 0x002010ab //   153 stz z50, [scratch+5504]                      pieces.py:50
+  movk x7, #0x180
+  movk x7, #0x140, lsl #16
+  .inst 0x00201247 //   148 vecint z[20] -= 0 + y[384]                   pieces.py:32
+  add x15, x9, #1922
+  movk x15, #0x1400, lsl #48
+  .inst 0x002010af //   158 stz z20, [scratch+5632]                      pieces.py:50
+  add x16, x2, #320
+  movk x16, #0x3400, lsl #48
+  .inst 0x00201090 //   149 ldz z52, [b+320]                             pieces.py:92
+  add x6, x7, #3776
+  add x6, x6, #4095, lsl #12
+  .inst 0x00201246 //   150 vecint z[36] -= 0 + y[64]                    pieces.py:32
+  add x8, x2, #832
+  movk x8, #0x200, lsl #48
+  .inst 0x00201088 //   151 ldz z2, [b+832]                              pieces.py:92
+  add x5, x9, #1986
+  movk x5, #0x2400, lsl #48
+  .inst 0x002010a5 //   160 stz z36, [scratch+5696]                      pieces.py:50
+  add x9, x4, #0
+  movk x9, #0x4000, lsl #48
+  .inst 0x00201029 //   144 ldy y0,y1, [constants]                       pieces.py:93
+  movz x12, #0x345, lsl #16
+  movk x12, #0x809d, lsl #32
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //   152 vecint z[52]{:29} -= x[320] + y[0]           pieces.py:32
+  add x13, x3, #134
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //   179 ldy y5, [scratch+134]                        matrices.py:25
+  sub x14, x5, #128
+  movk x14, #0x400, lsl #48
+  .inst 0x002010ae //   154 stz z4, [scratch+5568]                       pieces.py:50
+  add x10, x5, #64
+  movk x10, #0x3400, lsl #48
+  .inst 0x002010aa //   162 stz z52, [scratch+5760]                      pieces.py:50
+  add x11, x2, #256
+  movk x11, #0x1800, lsl #48
+  .inst 0x0020108b //   155 ldz z24, [b+256]                             pieces.py:92
+  add x7, x3, #1470
   movk x7, #0x700, lsl #48
-  .inst 0x00201027 //  1902 ldy y7, [scratch+9808]                       matrices.py:25
-  add x14, x15, #2960
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //  1904 ldy y6, [scratch+9744]                       matrices.py:25
-  sub x5, x5, #1856
-  .inst 0x002011c5 //  1930 mac16 z[0::2] += x[444] (*) y[298]           toeplitz.py:42
-  sub x15, x13, #1856
-  .inst 0x002011cf //  1934 mac16 z[0::2] += x[508] (*) y[290]           toeplitz.py:42
-  movz x10, #0xf11a
-  .inst 0x002011ca //  1938 mac16 z[0::2] += x[60] (*) y[282]            toeplitz.py:42
-  sub x12, x16, #1856
-  .inst 0x002011cc //  1942 mac16 z[0::2] += x[124] (*) y[274]           toeplitz.py:42
-  sub x13, x11, #1856
-  .inst 0x002011cd //  1946 mac16 z[0::2] += x[252] (*) y[266]           toeplitz.py:42
-  sub x6, x8, #1856
-  .inst 0x002011c6 //  1950 mac16 z[0::2] += x[316] (*) y[258]           toeplitz.py:42
-  sub x16, x5, #1920
-  .inst 0x002011d0 //  1954 mac16 z[0::2] += x[442] (*) y[426]           toeplitz.py:42
-  sub x11, x15, #1920
-  .inst 0x002011cb //  1958 mac16 z[0::2] += x[506] (*) y[418]           toeplitz.py:42
-  movz x8, #0xe99a
-  .inst 0x002011c8 //  1962 mac16 z[0::2] += x[58] (*) y[410]            toeplitz.py:42
-  sub x9, x12, #1920
-  .inst 0x002011c9 //  1966 mac16 z[0::2] += x[122] (*) y[402]           toeplitz.py:42
+  .inst 0x00201067 //   148 sty y7, [scratch+1470]                       matrices.py:67
+  add x15, x2, #192
+  movk x15, #0x800, lsl #48
+  .inst 0x0020108f //   156 ldz z8, [b+192]                              pieces.py:92
+  movk x12, #0x25, lsl #16
+  .inst 0x0020124c //   157 vecint z[2]{:29} -= x[320] + y[0]            pieces.py:32
+  movz x16, #0x40
+  movk x16, #0x927, lsl #16
+  movk x16, #0x8000, lsl #48
+  .inst 0x002011d0 //   159 mac16 z[18] = x[448] * y[64]                 pieces.py:33
+  add x6, x2, #320
+  movk x6, #0x2800, lsl #48
+  .inst 0x00201086 //   161 ldz z40, [b+320]                             pieces.py:92
+  add x8, x3, #198
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //   175 ldy y6, [scratch+198]                        matrices.py:25
+  add x5, x2, #128
+  movk x5, #0x3600, lsl #48
+  .inst 0x00201085 //   163 ldz z54, [b+128]                             pieces.py:92
+  add x9, x7, #3906
+  movk x9, #0x1200, lsl #48
+  .inst 0x002010a9 //   169 stz z18, [scratch+5376]                      pieces.py:50
+  add x13, x7, #3650
+  movk x13, #0x200, lsl #48
+  .inst 0x002010ad //   167 stz z2, [scratch+5120]                       pieces.py:50
+  movk x12, #0x363, lsl #16
+  movk x12, #0x8005, lsl #32
+  .inst 0x0020124c //   164 vecint z[54] -= x[192] + 0                   pieces.py:32
+  movz x14, #0x1400
+  movk x14, #0x410, lsl #16
+  .inst 0x0020110e //   165 extrh y[0] = z[1]                            pieces.py:33
+  add x10, x7, #3970
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //   181 ldx x5, [scratch+5440]                       pieces.py:51
+  add x11, x3, #2958
+  movk x11, #0x400, lsl #48
+  .inst 0x0020106b //   159 sty y4, [scratch+2958]                       matrices.py:67
+  sub x7, x16, #3088, lsl #12
+  .inst 0x002011c7 //   166 mac16 z[6] = x[384] * y[64]                  pieces.py:33
+  add x15, x3, #2432
+  add x15, x15, #1, lsl #12
+  .inst 0x0020106f //   181 sty y0, [scratch+6528]                       pieces.py:50
+  add x16, x2, #512
+  movk x16, #0x4700, lsl #48
+  .inst 0x00201030 //   161 ldy y7,y0, [b+512]                           pieces.py:92
+  movk x12, #0x260, lsl #16
+  movk x12, #0x8004, lsl #32
+  .inst 0x0020124c //   170 vecint z[38] -= 0 + y[0]                     pieces.py:32
+  add x6, x2, #384
+  movk x6, #0x3800, lsl #48
+  .inst 0x00201086 //   168 ldz z56, [b+384]                             pieces.py:92
+  movk x12, #0x382, lsl #16
+  movk x12, #0x8005, lsl #32
+  .inst 0x0020124c //   171 vecint z[56] -= x[128] + 0                   pieces.py:32
+  add x8, x2, #768
+  movk x8, #0x4200, lsl #48
+  .inst 0x00201008 //   164 ldx x2,x3, [b+768]                           pieces.py:92
+  sub x5, x12, #4080, lsl #12
+  .inst 0x00201245 //   172 vecint z[40] -= x[192] + 0                   pieces.py:32
+  movk x12, #0x182, lsl #16
+  .inst 0x0020124c //   173 vecint z[24] -= x[128] + 0                   pieces.py:32
+  add x9, x11, #1906
+  movk x9, #0x4200, lsl #48
+  .inst 0x00201009 //   185 ldx x2,x3, [scratch+4864]                    pieces.py:51
+  add x13, x11, #3442
+  movk x13, #0x2800, lsl #48
+  .inst 0x002010ad //   182 stz z40, [scratch+6400]                      pieces.py:50
+  movk x5, #0x1c0
+  movk x5, #0x160, lsl #16
+  movk x5, #0x8004, lsl #32
+  .inst 0x00201245 //   174 vecint z[22] -= 0 + y[448]                   pieces.py:32
+  add x14, x11, #3378
+  movk x14, #0x1800, lsl #48
+  .inst 0x002010ae //   183 stz z24, [scratch+6336]                      pieces.py:50
+  add x10, x11, #3058
+  movk x10, #0x600, lsl #48
+  .inst 0x002010aa //   176 stz z6, [scratch+6016]                       pieces.py:50
+  sub x11, x12, #4064, lsl #12
+  .inst 0x0020124b //   175 vecint z[8] -= x[256] + 0                    pieces.py:32
+  sub x7, x15, #1792
+  movk x7, #0x100, lsl #48
+  .inst 0x002010a7 //   177 stz z1, [scratch+4736]                       pieces.py:50
+  sub x15, x15, #320
+  movk x15, #0x3600, lsl #48
+  .inst 0x002010af //   178 stz z54, [scratch+6208]                      pieces.py:50
+  movz x16, #0x172
+  movk x16, #0x810, lsl #16
+  .inst 0x002011d0 //   186 mac16 z[1::2] = x[0] (*) y[370]              toeplitz.py:42
+  movz x6, #0x16a
+  movk x6, #0x12, lsl #16
+  .inst 0x002011c6 //   194 mac16 z[1::2] += x[128] (*) y[362]           toeplitz.py:42
+  add x8, x7, #1536
+  movk x8, #0x800, lsl #48
+  .inst 0x002010a8 //   185 stz z8, [scratch+6272]                       pieces.py:50
+  movz x12, #0x162
+  movk x12, #0x13, lsl #16
+  .inst 0x002011cc //   198 mac16 z[1::2] += x[192] (*) y[354]           toeplitz.py:42
+  add x9, x7, #1408
+  movk x9, #0x2600, lsl #48
+  .inst 0x002010a9 //   180 stz z38, [scratch+6144]                      pieces.py:50
+  add x13, x7, #768
+  movk x13, #0x4200, lsl #48
+  .inst 0x0020100d //   200 ldx x2,x3, [scratch+5504]                    pieces.py:51
+  add x5, x3, #262
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //   182 ldy y7, [scratch+262]                        matrices.py:25
+  add x14, x7, #1728
+  movk x14, #0x3800, lsl #48
+  .inst 0x002010ae //   181 stz z56, [scratch+6464]                      pieces.py:50
+  add x10, x7, #1344
+  movk x10, #0x1600, lsl #48
+  .inst 0x002010aa //   184 stz z22, [scratch+6080]                      pieces.py:50
+  movz x11, #0x1b2
+  movk x11, #0x805, lsl #16
+  .inst 0x002011cb //   190 mac16 z[0::2] = x[320] (*) y[434]            toeplitz.py:42
+  add x7, x7, #1024
+  movk x7, #0x4500, lsl #48
+  .inst 0x00201007 //   208 ldx x5,x6, [scratch+5760]                    pieces.py:51
+  movz x15, #0x1aa
+  movk x15, #0x2, lsl #16
+  .inst 0x002011cf //   210 mac16 z[0::2] += x[128] (*) y[426]           toeplitz.py:42
+  movz x16, #0x1a2
+  movk x16, #0x3, lsl #16
+  .inst 0x002011d0 //   214 mac16 z[0::2] += x[192] (*) y[418]           toeplitz.py:42
+  add x6, x5, #890
+  add x6, x6, #1, lsl #12
+  .inst 0x00201046 //   183 stx x7, [scratch+5248]                       pieces.py:50
+  sub x8, x6, #788
+  movk x8, #0x400, lsl #48
+  .inst 0x00201068 //   184 sty y4, [scratch+4460]                       matrices.py:67
+  sub x12, x6, #256
+  movk x12, #0x4300, lsl #48
+  .inst 0x0020100c //   193 ldx x3,x4, [scratch+4992]                    pieces.py:51
+  movz x9, #0x15a
+  movk x9, #0x13, lsl #16
+  .inst 0x002011c9 //   202 mac16 z[1::2] += x[192] (*) y[346]           toeplitz.py:42
+  movz x13, #0x152
+  movk x13, #0x14, lsl #16
+  .inst 0x002011cd //   206 mac16 z[1::2] += x[256] (*) y[338]           toeplitz.py:42
+  sub x5, x6, #128
+  movk x5, #0x4700, lsl #48
+  .inst 0x00201005 //   214 ldx x7,x0, [scratch+5120]                    pieces.py:51
+  movz x14, #0x14a
+  movk x14, #0x17, lsl #16
+  .inst 0x002011ce //   222 mac16 z[1::2] += x[448] (*) y[330]           toeplitz.py:42
+  movz x10, #0x142
+  movk x10, #0x10, lsl #16
+  .inst 0x002011ca //   226 mac16 z[1::2] += x[0] (*) y[322]             toeplitz.py:42
+  sub x11, x6, #512
+  movk x11, #0x4200, lsl #48
+  .inst 0x0020100b //   224 ldx x2,x3, [scratch+4736]                    pieces.py:51
+  add x7, x5, #512
+  .inst 0x00201007 //   206 ldx x7,x0, [scratch+5632]                    pieces.py:51
+  add x15, x3, #1232
+  movk x15, #0x100, lsl #48
+  .inst 0x0020104f //   194 stx x1, [scratch+1232]                       matrices.py:67
+  movz x16, #0x19a
+  movk x16, #0x7, lsl #16
+  .inst 0x002011d0 //   218 mac16 z[0::2] += x[448] (*) y[410]           toeplitz.py:42
+  movz x6, #0x192
+  .inst 0x002011c6 //   230 mac16 z[0::2] += x[0] (*) y[402]             toeplitz.py:42
+  movz x8, #0x18a
+  movk x8, #0x5, lsl #16
+  .inst 0x002011c8 //   234 mac16 z[0::2] += x[320] (*) y[394]           toeplitz.py:42
+  add x12, x3, #1406
+  movk x12, #0x400, lsl #48
+  .inst 0x0020106c //   201 sty y4, [scratch+1406]                       matrices.py:67
+  add x9, x3, #3134
+  movk x9, #0x200, lsl #48
+  .inst 0x00201069 //   202 sty y2, [scratch+3134]                       matrices.py:67
+  sub x13, x9, #2296
+  .inst 0x0020102d //   203 ldy y2, [scratch+838]                        matrices.py:25
+  movz x5, #0x182
+  movk x5, #0x6, lsl #16
+  .inst 0x002011c5 //   238 mac16 z[0::2] += x[384] (*) y[386]           toeplitz.py:42
+  add x14, x9, #1858
+  movk x14, #0x4600, lsl #48
+  .inst 0x0020100e //   210 ldx x6,x7, [scratch+4992]                    pieces.py:51
+  add x10, x9, #976
+  movk x10, #0x300, lsl #48
+  .inst 0x0020106a //   207 sty y3, [scratch+4110]                       matrices.py:67
+  sub x7, x10, #1672
+  .inst 0x00201027 //   212 ldy y3, [scratch+2438]                       matrices.py:25
+  sub x15, x15, #458
+  .inst 0x0020102f //   216 ldy y1, [scratch+774]                        matrices.py:25
+  add x16, x9, #1730
+  movk x16, #0x4400, lsl #48
+  .inst 0x00201010 //   218 ldx x4,x5, [scratch+4864]                    pieces.py:51
+  add x6, x3, #1286
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //   247 ldy y5, [scratch+1286]                       matrices.py:25
+  add x8, x3, #1350
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //   249 ldy y6, [scratch+1350]                       matrices.py:25
+  add x12, x3, #710
+  .inst 0x0020102c //   220 ldy y0, [scratch+710]                        matrices.py:25
+  movz x9, #0xf832
+  movk x9, #0x12, lsl #16
+  .inst 0x002011c9 //   242 mac16 z[1::2] += x[190] (*) y[50]            toeplitz.py:42
+  movz x13, #0xf82a
+  movk x13, #0x13, lsl #16
+  .inst 0x002011cd //   246 mac16 z[1::2] += x[254] (*) y[42]            toeplitz.py:42
+  movz x5, #0xf822
+  movk x5, #0x14, lsl #16
+  .inst 0x002011c5 //   250 mac16 z[1::2] += x[318] (*) y[34]            toeplitz.py:42
+  add x10, x6, #4090
+  movk x10, #0x4300, lsl #48
+  .inst 0x0020100a //   222 ldx x3,x4, [scratch+5376]                    pieces.py:51
+  movz x7, #0xf81a
+  movk x7, #0x15, lsl #16
+  .inst 0x002011c7 //   254 mac16 z[1::2] += x[382] (*) y[26]            toeplitz.py:42
+  movz x15, #0xf812
+  movk x15, #0x16, lsl #16
+  .inst 0x002011cf //   258 mac16 z[1::2] += x[446] (*) y[18]            toeplitz.py:42
+  add x16, x10, #128
+  movk x16, #0x4500, lsl #48
+  .inst 0x00201010 //   226 ldx x5,x6, [scratch+5504]                    pieces.py:51
+  movz x6, #0xf872
+  movk x6, #0x3, lsl #16
+  .inst 0x002011c6 //   262 mac16 z[0::2] += x[254] (*) y[114]           toeplitz.py:42
+  .inst 0x0020100b //   231 ldx x2,x3, [scratch+4736]                    pieces.py:51
+  movz x8, #0xf86a
+  movk x8, #0x4, lsl #16
+  .inst 0x002011c8 //   266 mac16 z[0::2] += x[318] (*) y[106]           toeplitz.py:42
+  movz x12, #0xf862
+  movk x12, #0x5, lsl #16
+  .inst 0x002011cc //   270 mac16 z[0::2] += x[382] (*) y[98]            toeplitz.py:42
+  sub x9, x10, #512
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //   233 ldx x4, [scratch+4864]                       pieces.py:51
+  add x13, x3, #1414
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //   251 ldy y7, [scratch+1414]                       matrices.py:25
+  add x5, x13, #3706
+  movk x5, #0x4000, lsl #48
+  .inst 0x00201005 //   235 ldx x0,x1, [scratch+5120]                    pieces.py:51
+  movz x10, #0xf80a
+  movk x10, #0x17, lsl #16
+  .inst 0x002011ca //   274 mac16 z[1::2] += x[510] (*) y[10]            toeplitz.py:42
+  movz x7, #0xf802
+  movk x7, #0x10, lsl #16
+  .inst 0x002011c7 //   278 mac16 z[1::2] += x[62] (*) y[2]              toeplitz.py:42
+  movz x15, #0xf172
+  movk x15, #0x12, lsl #16
+  .inst 0x002011cf //   282 mac16 z[1::2] += x[188] (*) y[370]           toeplitz.py:42
+  movz x16, #0xf16a
+  movk x16, #0x13, lsl #16
+  .inst 0x002011d0 //   286 mac16 z[1::2] += x[252] (*) y[362]           toeplitz.py:42
+  add x6, x13, #3514
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //   253 ldx x5, [scratch+4928]                       pieces.py:51
+  add x11, x5, #512
+  movk x11, #0x4700, lsl #48
+  .inst 0x0020100b //   254 ldx x7,x0, [scratch+5632]                    pieces.py:51
+  movz x8, #0xf85a
+  movk x8, #0x6, lsl #16
+  .inst 0x002011c8 //   290 mac16 z[0::2] += x[446] (*) y[90]            toeplitz.py:42
+  movz x12, #0xf852
+  movk x12, #0x7, lsl #16
+  .inst 0x002011cc //   294 mac16 z[0::2] += x[510] (*) y[82]            toeplitz.py:42
+  .inst 0x0020100e //   256 ldx x6,x7, [scratch+4992]                    pieces.py:51
+  add x9, x3, #1862
+  .inst 0x00201029 //   258 ldy y0, [scratch+1862]                       matrices.py:25
+  movz x13, #0xf162
+  movk x13, #0x14, lsl #16
+  .inst 0x002011cd //   298 mac16 z[1::2] += x[316] (*) y[354]           toeplitz.py:42
+  add x10, x9, #3898
+  movk x10, #0x4100, lsl #48
+  .inst 0x0020100a //   260 ldx x1,x2, [scratch+5760]                    pieces.py:51
+  movz x7, #0xf84a
+  .inst 0x002011c7 //   302 mac16 z[0::2] += x[62] (*) y[74]             toeplitz.py:42
+  movz x15, #0xf842
+  movk x15, #0x1, lsl #16
+  .inst 0x002011cf //   306 mac16 z[0::2] += x[126] (*) y[66]            toeplitz.py:42
+  .inst 0x00201005 //   262 ldx x0,x1, [scratch+5120]                    pieces.py:51
+  movz x16, #0xf15a
+  movk x16, #0x15, lsl #16
+  .inst 0x002011d0 //   310 mac16 z[1::2] += x[380] (*) y[346]           toeplitz.py:42
+  movz x6, #0xf152
+  movk x6, #0x16, lsl #16
+  .inst 0x002011c6 //   314 mac16 z[1::2] += x[444] (*) y[338]           toeplitz.py:42
+  movz x11, #0xf14a
+  movk x11, #0x17, lsl #16
+  .inst 0x002011cb //   318 mac16 z[1::2] += x[508] (*) y[330]           toeplitz.py:42
+  add x8, x9, #3642
+  movk x8, #0x4400, lsl #48
+  .inst 0x00201008 //   271 ldx x4,x5, [scratch+5504]                    pieces.py:51
+  add x12, x14, #640
+  .inst 0x0020100c //   273 ldx x6,x7, [scratch+5632]                    pieces.py:51
+  movz x14, #0xf142
+  movk x14, #0x10, lsl #16
+  .inst 0x002011ce //   322 mac16 z[1::2] += x[60] (*) y[322]            toeplitz.py:42
+  add x9, x9, #3514
+  movk x9, #0x4200, lsl #48
+  .inst 0x00201009 //   275 ldx x2,x3, [scratch+5376]                    pieces.py:51
+  movz x13, #0xf1b2
+  movk x13, #0x2, lsl #16
+  .inst 0x002011cd //   326 mac16 z[0::2] += x[188] (*) y[434]           toeplitz.py:42
+  movz x10, #0xf1aa
+  movk x10, #0x3, lsl #16
+  .inst 0x002011ca //   330 mac16 z[0::2] += x[252] (*) y[426]           toeplitz.py:42
+  movz x7, #0xf1a2
+  movk x7, #0x4, lsl #16
+  .inst 0x002011c7 //   334 mac16 z[0::2] += x[316] (*) y[418]           toeplitz.py:42
+  movz x15, #0xf19a
+  movk x15, #0x5, lsl #16
+  .inst 0x002011cf //   338 mac16 z[0::2] += x[380] (*) y[410]           toeplitz.py:42
+  add x5, x3, #1926
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //   291 ldy y1, [scratch+1926]                       matrices.py:25
+  add x16, x3, #1990
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //   293 ldy y2, [scratch+1990]                       matrices.py:25
+  sub x6, x8, #128
+  .inst 0x00201006 //   295 ldx x4,x5, [scratch+5376]                    pieces.py:51
+  add x11, x5, #3834
+  movk x11, #0x4000, lsl #48
+  .inst 0x0020100b //   297 ldx x0,x1, [scratch+5760]                    pieces.py:51
+  add x8, x16, #2874
+  .inst 0x00201008 //   299 ldx x2, [scratch+4864]                       pieces.py:51
+  movz x12, #0xf192
+  movk x12, #0x6, lsl #16
+  .inst 0x002011cc //   342 mac16 z[0::2] += x[444] (*) y[402]           toeplitz.py:42
+  movz x14, #0xf18a
+  movk x14, #0x7, lsl #16
+  .inst 0x002011ce //   346 mac16 z[0::2] += x[508] (*) y[394]           toeplitz.py:42
+  movz x9, #0xf182
+  .inst 0x002011c9 //   350 mac16 z[0::2] += x[60] (*) y[386]            toeplitz.py:42
+  sub x13, x7, #2352
+  .inst 0x002011cd //   354 mac16 z[0::2] += x[314] (*) y[114]           toeplitz.py:42
+  add x10, x5, #3578
+  movk x10, #0x4600, lsl #48
+  .inst 0x0020100a //   307 ldx x6,x7, [scratch+5504]                    pieces.py:51
+  sub x7, x15, #2352
+  .inst 0x002011c7 //   358 mac16 z[0::2] += x[378] (*) y[106]           toeplitz.py:42
+  sub x15, x12, #2352
+  .inst 0x002011cf //   362 mac16 z[0::2] += x[442] (*) y[98]            toeplitz.py:42
+  sub x5, x11, #1024
+  .inst 0x00201005 //   315 ldx x0,x1, [scratch+4736]                    pieces.py:51
+  movz x16, #0xe832
+  movk x16, #0x10, lsl #16
+  .inst 0x002011d0 //   366 mac16 z[1::2] += x[58] (*) y[50]             toeplitz.py:42
+  movz x11, #0xe82a
+  movk x11, #0x11, lsl #16
+  .inst 0x002011cb //   370 mac16 z[1::2] += x[122] (*) y[42]            toeplitz.py:42
+  add x8, x3, #2502
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //   323 ldy y4, [scratch+2502]                       matrices.py:25
+  add x12, x8, #2426
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //   325 ldx x3, [scratch+4928]                       pieces.py:51
+  add x14, x5, #896
+  .inst 0x0020100e //   326 ldx x0,x1, [scratch+5632]                    pieces.py:51
+  movz x9, #0xe85a
+  movk x9, #0x7, lsl #16
+  .inst 0x002011c9 //   374 mac16 z[0::2] += x[506] (*) y[90]            toeplitz.py:42
+  movz x13, #0xe822
+  movk x13, #0x12, lsl #16
+  .inst 0x002011cd //   378 mac16 z[1::2] += x[186] (*) y[34]            toeplitz.py:42
+  add x7, x3, #2566
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //   331 ldy y5, [scratch+2566]                       matrices.py:25
+  movz x15, #0xe852
+  .inst 0x002011cf //   382 mac16 z[0::2] += x[58] (*) y[82]             toeplitz.py:42
+  sub x5, x6, #384
+  .inst 0x00201005 //   335 ldx x4,x5, [scratch+4992]                    pieces.py:51
+  movz x16, #0xe81a
+  movk x16, #0x13, lsl #16
+  .inst 0x002011d0 //   386 mac16 z[1::2] += x[250] (*) y[26]            toeplitz.py:42
+  movz x11, #0xe812
+  movk x11, #0x14, lsl #16
+  .inst 0x002011cb //   390 mac16 z[1::2] += x[314] (*) y[18]            toeplitz.py:42
+  add x8, x7, #3194
+  movk x8, #0x4200, lsl #48
+  .inst 0x00201008 //   343 ldx x2,x3, [scratch+5760]                    pieces.py:51
+  movz x12, #0xe84a
+  movk x12, #0x1, lsl #16
+  .inst 0x002011cc //   394 mac16 z[0::2] += x[122] (*) y[74]            toeplitz.py:42
+  add x9, x7, #2298
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //   347 ldx x1, [scratch+4864]                       pieces.py:51
+  sub x13, x10, #384
+  .inst 0x0020100d //   348 ldx x6,x7, [scratch+5120]                    pieces.py:51
+  movz x7, #0xe80a
+  movk x7, #0x15, lsl #16
+  .inst 0x002011c7 //   398 mac16 z[1::2] += x[378] (*) y[10]            toeplitz.py:42
+  movz x15, #0xe802
+  movk x15, #0x16, lsl #16
+  .inst 0x002011cf //   402 mac16 z[1::2] += x[442] (*) y[2]             toeplitz.py:42
+  add x5, x3, #3014
+  .inst 0x00201025 //   355 ldy y0, [scratch+3014]                       matrices.py:25
+  .inst 0x00201006 //   357 ldx x4,x5, [scratch+5376]                    pieces.py:51
+  add x16, x5, #1722
+  movk x16, #0x4700, lsl #48
+  .inst 0x00201010 //   359 ldx x7,x0, [scratch+4736]                    pieces.py:51
+  movz x11, #0xe0f2
+  movk x11, #0x17, lsl #16
+  .inst 0x002011cb //   406 mac16 z[1::2] += x[504] (*) y[242]           toeplitz.py:42
+  .inst 0x0020100a //   361 ldx x6,x7, [scratch+5504]                    pieces.py:51
+  movz x12, #0xe0ea
+  movk x12, #0x10, lsl #16
+  .inst 0x002011cc //   410 mac16 z[1::2] += x[56] (*) y[234]            toeplitz.py:42
+  movz x9, #0xe842
+  movk x9, #0x2, lsl #16
+  .inst 0x002011c9 //   414 mac16 z[0::2] += x[186] (*) y[66]            toeplitz.py:42
+  add x13, x5, #1914
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //   367 ldx x2, [scratch+4928]                       pieces.py:51
+  add x7, x3, #3078
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //   368 ldy y1, [scratch+3078]                       matrices.py:25
+  sub x15, x13, #1786
+  .inst 0x0020102f //   370 ldy y2, [scratch+3142]                       matrices.py:25
+  movz x5, #0xe132
+  movk x5, #0x4, lsl #16
+  .inst 0x002011c5 //   418 mac16 z[0::2] += x[312] (*) y[306]           toeplitz.py:42
+  add x11, x7, #1914
+  movk x11, #0x4300, lsl #48
+  .inst 0x0020100b //   372 ldx x3,x4, [scratch+4992]                    pieces.py:51
+  movz x12, #0xe0e2
+  movk x12, #0x11, lsl #16
+  .inst 0x002011cc //   422 mac16 z[1::2] += x[120] (*) y[226]           toeplitz.py:42
+  .inst 0x0020100e //   375 ldx x0,x1, [scratch+5632]                    pieces.py:51
+  movz x9, #0xe12a
+  movk x9, #0x5, lsl #16
+  .inst 0x002011c9 //   426 mac16 z[0::2] += x[376] (*) y[298]           toeplitz.py:42
+  movz x7, #0xe0da
+  movk x7, #0x12, lsl #16
+  .inst 0x002011c7 //   430 mac16 z[1::2] += x[184] (*) y[218]           toeplitz.py:42
+  add x15, x3, #766
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //   383 ldy y6, [scratch+766]                        matrices.py:25
+  movz x5, #0xe0d2
+  movk x5, #0x13, lsl #16
+  .inst 0x002011c5 //   434 mac16 z[1::2] += x[248] (*) y[210]           toeplitz.py:42
+  .inst 0x00201008 //   387 ldx x2,x3, [scratch+5760]                    pieces.py:51
+  movz x12, #0xe122
+  movk x12, #0x6, lsl #16
+  .inst 0x002011cc //   438 mac16 z[0::2] += x[440] (*) y[290]           toeplitz.py:42
+  add x9, x13, #192
+  movk x9, #0x4500, lsl #48
+  .inst 0x00201009 //   391 ldx x5,x6, [scratch+5120]                    pieces.py:51
+  movz x7, #0xe11a
+  movk x7, #0x7, lsl #16
+  .inst 0x002011c7 //   442 mac16 z[0::2] += x[504] (*) y[282]           toeplitz.py:42
+  movz x15, #0xe0ca
+  movk x15, #0x14, lsl #16
+  .inst 0x002011cf //   446 mac16 z[1::2] += x[312] (*) y[202]           toeplitz.py:42
+  movz x5, #0xe0c2
+  movk x5, #0x15, lsl #16
+  .inst 0x002011c5 //   450 mac16 z[1::2] += x[376] (*) y[194]           toeplitz.py:42
+  .inst 0x00201006 //   403 ldx x4,x5, [scratch+5376]                    pieces.py:51
+  add x12, x3, #3590
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //   405 ldy y3, [scratch+3590]                       matrices.py:25
+  movz x7, #0xe112
+  .inst 0x002011c7 //   454 mac16 z[0::2] += x[56] (*) y[274]            toeplitz.py:42
+  .inst 0x00201010 //   407 ldx x7,x0, [scratch+4736]                    pieces.py:51
+  add x15, x3, #830
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //   409 ldy y7, [scratch+830]                        matrices.py:25
+  movz x5, #0xe10a
+  movk x5, #0x1, lsl #16
+  .inst 0x002011c5 //   458 mac16 z[0::2] += x[120] (*) y[266]           toeplitz.py:42
+  add x12, x12, #1274
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //   411 ldx x1, [scratch+4864]                       pieces.py:51
+  movz x7, #0xd832
+  movk x7, #0x17, lsl #16
+  .inst 0x002011c7 //   462 mac16 z[1::2] += x[502] (*) y[50]            toeplitz.py:42
+  .inst 0x0020100a //   415 ldx x6,x7, [scratch+5504]                    pieces.py:51
+  movz x15, #0xd82a
+  movk x15, #0x10, lsl #16
+  .inst 0x002011cf //   466 mac16 z[1::2] += x[54] (*) y[42]             toeplitz.py:42
+  movz x5, #0xe102
+  movk x5, #0x2, lsl #16
+  .inst 0x002011c5 //   470 mac16 z[0::2] += x[184] (*) y[258]           toeplitz.py:42
+  .inst 0x0020100d //   423 ldx x2, [scratch+4928]                       pieces.py:51
+  add x7, x3, #3654
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //   424 ldy y4, [scratch+3654]                       matrices.py:25
+  add x15, x3, #3718
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //   426 ldy y5, [scratch+3718]                       matrices.py:25
+  movz x5, #0xd872
+  movk x5, #0x4, lsl #16
+  .inst 0x002011c5 //   474 mac16 z[0::2] += x[310] (*) y[114]           toeplitz.py:42
+  .inst 0x0020100b //   428 ldx x3,x4, [scratch+4992]                    pieces.py:51
+  movz x7, #0xd822
+  movk x7, #0x11, lsl #16
+  .inst 0x002011c7 //   478 mac16 z[1::2] += x[118] (*) y[34]            toeplitz.py:42
+  .inst 0x0020100e //   431 ldx x0,x1, [scratch+5632]                    pieces.py:51
+  movz x15, #0xd86a
+  movk x15, #0x5, lsl #16
+  .inst 0x002011cf //   482 mac16 z[0::2] += x[374] (*) y[106]           toeplitz.py:42
+  movz x5, #0xd81a
+  movk x5, #0x12, lsl #16
+  .inst 0x002011c5 //   486 mac16 z[1::2] += x[182] (*) y[26]            toeplitz.py:42
+  movz x7, #0xd812
+  movk x7, #0x13, lsl #16
+  .inst 0x002011c7 //   490 mac16 z[1::2] += x[246] (*) y[18]            toeplitz.py:42
+  .inst 0x00201008 //   443 ldx x2,x3, [scratch+5760]                    pieces.py:51
+  movz x15, #0xd862
+  movk x15, #0x6, lsl #16
+  .inst 0x002011cf //   494 mac16 z[0::2] += x[438] (*) y[98]            toeplitz.py:42
+  .inst 0x00201009 //   447 ldx x5,x6, [scratch+5120]                    pieces.py:51
+  movz x5, #0xd85a
+  movk x5, #0x7, lsl #16
+  .inst 0x002011c5 //   498 mac16 z[0::2] += x[502] (*) y[90]            toeplitz.py:42
+  movz x7, #0xd80a
+  movk x7, #0x14, lsl #16
+  .inst 0x002011c7 //   502 mac16 z[1::2] += x[310] (*) y[10]            toeplitz.py:42
+  movz x15, #0xd802
+  movk x15, #0x15, lsl #16
+  .inst 0x002011cf //   506 mac16 z[1::2] += x[374] (*) y[2]             toeplitz.py:42
+  .inst 0x00201006 //   459 ldx x4,x5, [scratch+5376]                    pieces.py:51
+  add x5, x3, #70
+  add x5, x5, #1, lsl #12
+  .inst 0x00201025 //   461 ldy y0, [scratch+4166]                       matrices.py:25
+  movz x7, #0xd852
+  .inst 0x002011c7 //   510 mac16 z[0::2] += x[54] (*) y[82]             toeplitz.py:42
+  .inst 0x00201010 //   463 ldx x7,x0, [scratch+4736]                    pieces.py:51
+  movz x15, #0xd84a
+  movk x15, #0x1, lsl #16
+  .inst 0x002011cf //   514 mac16 z[0::2] += x[118] (*) y[74]            toeplitz.py:42
+  .inst 0x0020100c //   467 ldx x1, [scratch+4864]                       pieces.py:51
+  movz x6, #0xd0f2
+  movk x6, #0x17, lsl #16
+  .inst 0x002011c6 //   518 mac16 z[1::2] += x[500] (*) y[242]           toeplitz.py:42
+  .inst 0x0020100a //   471 ldx x6,x7, [scratch+5504]                    pieces.py:51
+  movz x5, #0xd0ea
+  movk x5, #0x10, lsl #16
+  .inst 0x002011c5 //   522 mac16 z[1::2] += x[52] (*) y[234]            toeplitz.py:42
+  movz x7, #0xd842
+  movk x7, #0x2, lsl #16
+  .inst 0x002011c7 //   526 mac16 z[0::2] += x[182] (*) y[66]            toeplitz.py:42
+  .inst 0x0020100d //   479 ldx x2, [scratch+4928]                       pieces.py:51
+  sub x15, x12, #634
+  .inst 0x0020102f //   480 ldy y1, [scratch+4230]                       matrices.py:25
+  sub x12, x13, #634
+  .inst 0x0020102c //   482 ldy y2, [scratch+4294]                       matrices.py:25
+  movz x6, #0xd132
+  movk x6, #0x4, lsl #16
+  .inst 0x002011c6 //   530 mac16 z[0::2] += x[308] (*) y[306]           toeplitz.py:42
+  .inst 0x0020100b //   484 ldx x3,x4, [scratch+4992]                    pieces.py:51
+  movz x10, #0xd0e2
+  movk x10, #0x11, lsl #16
+  .inst 0x002011ca //   534 mac16 z[1::2] += x[116] (*) y[226]           toeplitz.py:42
+  .inst 0x0020100e //   487 ldx x0,x1, [scratch+5632]                    pieces.py:51
+  movz x5, #0xd12a
+  movk x5, #0x5, lsl #16
+  .inst 0x002011c5 //   538 mac16 z[0::2] += x[372] (*) y[298]           toeplitz.py:42
+  movz x7, #0xd0da
+  movk x7, #0x12, lsl #16
+  .inst 0x002011c7 //   542 mac16 z[1::2] += x[180] (*) y[218]           toeplitz.py:42
+  movz x13, #0xd0d2
+  movk x13, #0x13, lsl #16
+  .inst 0x002011cd //   546 mac16 z[1::2] += x[244] (*) y[210]           toeplitz.py:42
+  .inst 0x00201008 //   499 ldx x2,x3, [scratch+5760]                    pieces.py:51
+  movz x15, #0xd122
+  movk x15, #0x6, lsl #16
+  .inst 0x002011cf //   550 mac16 z[0::2] += x[436] (*) y[290]           toeplitz.py:42
+  .inst 0x00201009 //   503 ldx x5,x6, [scratch+5120]                    pieces.py:51
+  movz x12, #0xd11a
+  movk x12, #0x7, lsl #16
+  .inst 0x002011cc //   554 mac16 z[0::2] += x[500] (*) y[282]           toeplitz.py:42
+  movz x6, #0xd0ca
+  movk x6, #0x14, lsl #16
+  .inst 0x002011c6 //   558 mac16 z[1::2] += x[308] (*) y[202]           toeplitz.py:42
+  movz x11, #0xd0c2
+  movk x11, #0x15, lsl #16
+  .inst 0x002011cb //   562 mac16 z[1::2] += x[372] (*) y[194]           toeplitz.py:42
+  add x10, x16, #64
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //   515 ldx x6, [scratch+4800]                       pieces.py:51
+  add x14, x16, #768
+  movk x14, #0x4400, lsl #48
+  .inst 0x0020100e //   516 ldx x4,x5, [scratch+5504]                    pieces.py:51
+  add x5, x3, #126
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //   518 ldy y3, [scratch+126]                        matrices.py:25
+  movz x7, #0xd112
+  .inst 0x002011c7 //   566 mac16 z[0::2] += x[52] (*) y[274]            toeplitz.py:42
+  .inst 0x00201010 //   520 ldx x7,x0, [scratch+4736]                    pieces.py:51
+  movz x13, #0xd10a
+  movk x13, #0x1, lsl #16
+  .inst 0x002011cd //   570 mac16 z[0::2] += x[116] (*) y[266]           toeplitz.py:42
+  movz x8, #0xd102
+  movk x8, #0x2, lsl #16
+  .inst 0x002011c8 //   574 mac16 z[0::2] += x[180] (*) y[258]           toeplitz.py:42
+  add x15, x16, #256
+  movk x15, #0x4100, lsl #48
+  .inst 0x0020100f //   527 ldx x1,x2, [scratch+4992]                    pieces.py:51
+  add x9, x5, #1218
+  add x9, x9, #1, lsl #12
+  .inst 0x00201009 //   529 ldx x3, [scratch+5440]                       pieces.py:51
+  add x12, x3, #190
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //   530 ldy y4, [scratch+190]                        matrices.py:25
+  movz x6, #0xc832
+  movk x6, #0x17, lsl #16
+  .inst 0x002011c6 //   578 mac16 z[1::2] += x[498] (*) y[50]            toeplitz.py:42
+  add x11, x16, #128
+  .inst 0x0020100b //   532 ldx x7,x0, [scratch+4864]                    pieces.py:51
+  add x10, x3, #702
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //   534 ldy y5, [scratch+702]                        matrices.py:25
+  movz x14, #0xc82a
+  movk x14, #0x16, lsl #16
+  .inst 0x002011ce //   582 mac16 z[1::2] += x[434] (*) y[42]            toeplitz.py:42
+  sub x5, x6, #16
+  .inst 0x002011c5 //   586 mac16 z[1::2] += x[498] (*) y[34]            toeplitz.py:42
+  add x7, x16, #640
+  movk x7, #0x4600, lsl #48
+  .inst 0x00201007 //   539 ldx x6,x7, [scratch+5376]                    pieces.py:51
+  movz x16, #0xc81a
+  movk x16, #0x10, lsl #16
+  .inst 0x002011d0 //   590 mac16 z[1::2] += x[50] (*) y[26]             toeplitz.py:42
+  movz x13, #0xc872
+  movk x13, #0x6, lsl #16
+  .inst 0x002011cd //   594 mac16 z[0::2] += x[434] (*) y[114]           toeplitz.py:42
+  add x8, x7, #256
+  .inst 0x00201008 //   547 ldx x6,x7, [scratch+5632]                    pieces.py:51
+  movz x15, #0xc86a
+  movk x15, #0x3, lsl #16
+  .inst 0x002011cf //   598 mac16 z[0::2] += x[242] (*) y[106]           toeplitz.py:42
+  movz x9, #0xc812
+  movk x9, #0x11, lsl #16
+  .inst 0x002011c9 //   602 mac16 z[1::2] += x[114] (*) y[18]            toeplitz.py:42
+  add x12, x11, #896
+  movk x12, #0x4000, lsl #48
+  .inst 0x0020100c //   555 ldx x0,x1, [scratch+5760]                    pieces.py:51
+  movz x6, #0xc862
+  movk x6, #0x4, lsl #16
+  .inst 0x002011c6 //   606 mac16 z[0::2] += x[306] (*) y[98]            toeplitz.py:42
+  add x11, x11, #256
+  movk x11, #0x4300, lsl #48
+  .inst 0x0020100b //   559 ldx x3,x4, [scratch+5120]                    pieces.py:51
+  movz x10, #0xc85a
+  movk x10, #0x5, lsl #16
+  .inst 0x002011ca //   610 mac16 z[0::2] += x[370] (*) y[90]            toeplitz.py:42
+  sub x14, x7, #128
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //   563 ldx x5, [scratch+5248]                       pieces.py:51
+  movz x5, #0xc80a
+  movk x5, #0x12, lsl #16
+  .inst 0x002011c5 //   614 mac16 z[1::2] += x[178] (*) y[10]            toeplitz.py:42
+  add x7, x7, #512
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //   567 ldx x2, [scratch+5888]                       pieces.py:51
+  movz x16, #0xc802
+  movk x16, #0x13, lsl #16
+  .inst 0x002011d0 //   618 mac16 z[1::2] += x[242] (*) y[2]             toeplitz.py:42
+  add x13, x3, #1278
+  .inst 0x0020102d //   571 ldy y0, [scratch+1278]                       matrices.py:25
+  movz x8, #0xc852
+  movk x8, #0x6, lsl #16
+  .inst 0x002011c8 //   622 mac16 z[0::2] += x[434] (*) y[82]            toeplitz.py:42
+  movz x15, #0xc2
+  movk x15, #0x15, lsl #16
+  .inst 0x002011cf //   626 mac16 z[1::2] += x[320] (*) y[194]           toeplitz.py:42
+  add x9, x3, #1854
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //   579 ldy y3, [scratch+1854]                       matrices.py:25
+  movz x12, #0xc84a
+  movk x12, #0x7, lsl #16
+  .inst 0x002011cc //   630 mac16 z[0::2] += x[498] (*) y[74]            toeplitz.py:42
+  sub x6, x15, #1920
+  .inst 0x002011c6 //   634 mac16 z[1::2] += x[318] (*) y[322]           toeplitz.py:42
+  add x11, x3, #254
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //   587 ldy y5, [scratch+254]                        matrices.py:25
+  movz x10, #0xc842
+  .inst 0x002011ca //   638 mac16 z[0::2] += x[50] (*) y[66]             toeplitz.py:42
+  add x14, x3, #1342
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //   591 ldy y1, [scratch+1342]                       matrices.py:25
+  add x5, x3, #1406
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //   593 ldy y2, [scratch+1406]                       matrices.py:25
+  movz x7, #0x102
+  movk x7, #0x2, lsl #16
+  .inst 0x002011c7 //   642 mac16 z[0::2] += x[128] (*) y[258]           toeplitz.py:42
+  add x16, x3, #1918
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //   595 ldy y4, [scratch+1918]                       matrices.py:25
+  add x13, x11, #1728
+  .inst 0x0020102d //   597 ldy y5, [scratch+1982]                       matrices.py:25
+  sub x8, x6, #2368
+  .inst 0x002011c8 //   646 mac16 z[1::2] += x[316] (*) y[2]             toeplitz.py:42
+  add x15, x3, #2494
+  .inst 0x0020102f //   599 ldy y0, [scratch+2494]                       matrices.py:25
+  movk x6, #0xe8c2
+  .inst 0x002011c6 //   650 mac16 z[1::2] += x[314] (*) y[194]           toeplitz.py:42
+  add x9, x9, #1728
+  .inst 0x00201029 //   603 ldy y3, [scratch+3582]                       matrices.py:25
+  sub x12, x7, #1920
+  .inst 0x002011cc //   654 mac16 z[0::2] += x[126] (*) y[386]           toeplitz.py:42
+  add x11, x3, #2430
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //   607 ldy y7, [scratch+2430]                       matrices.py:25
+  add x10, x3, #3006
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //   609 ldy y6, [scratch+3006]                       matrices.py:25
+  sub x14, x12, #2368
+  .inst 0x002011ce //   658 mac16 z[0::2] += x[124] (*) y[66]            toeplitz.py:42
+  add x5, x3, #2558
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //   611 ldy y1, [scratch+2558]                       matrices.py:25
+  sub x7, x6, #1792
+  .inst 0x002011c7 //   662 mac16 z[1::2] += x[312] (*) y[450]           toeplitz.py:42
+  add x16, x11, #640
+  .inst 0x00201030 //   615 ldy y7, [scratch+3070]                       matrices.py:25
+  movk x12, #0xe902
+  .inst 0x002011cc //   666 mac16 z[0::2] += x[122] (*) y[258]           toeplitz.py:42
+  add x13, x3, #3646
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //   619 ldy y4, [scratch+3646]                       matrices.py:25
+  add x8, x4, #0
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //   621 ldy y5, [constants]                          pieces.py:91
+  sub x15, x6, #3904
+  .inst 0x002011cf //   670 mac16 z[1::2] += x[310] (*) y[386]           toeplitz.py:42
+  movk x6, #0xd0c2
+  .inst 0x002011c6 //   674 mac16 z[1::2] += x[308] (*) y[194]           toeplitz.py:42
+  sub x9, x12, #2304
+  .inst 0x002011c9 //   678 mac16 z[0::2] += x[120] (*) y[2]             toeplitz.py:42
+  add x11, x3, #62
+  add x11, x11, #1, lsl #12
+  .inst 0x0020102b //   631 ldy y0, [scratch+4158]                       matrices.py:25
+  add x10, x5, #1664
+  .inst 0x0020102a //   633 ldy y1, [scratch+4222]                       matrices.py:25
+  sub x14, x6, #2240
+  .inst 0x002011ce //   682 mac16 z[1::2] += x[306] (*) y[2]             toeplitz.py:42
+  add x5, x3, #3134
+  .inst 0x00201025 //   635 ldy y0, [scratch+3134]                       matrices.py:25
+  sub x7, x12, #3904
+  .inst 0x002011c7 //   686 mac16 z[0::2] += x[118] (*) y[450]           toeplitz.py:42
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //   639 ldx x2, [constants]                          pieces.py:91
+  movz x16, #0x10c0
+  movk x16, #0x410, lsl #16
+  .inst 0x00201110 //   692 extrh x[192] = z[1]                          toeplitz.py:56
+  movk x8, #0x100, lsl #48
+  .inst 0x00201088 //   697 ldz z1, [constants]                          pieces.py:91
+  movz x12, #0x1100
+  movk x12, #0x490, lsl #16
+  .inst 0x0020110c //   693 extrh x[256] = z[9]                          toeplitz.py:56
+  movz x13, #0x1580
+  movk x13, #0x430, lsl #16
+  .inst 0x0020110d //   694 extrh y[384] = z[3]                          toeplitz.py:56
+  movz x15, #0x15c0
+  movk x15, #0x4b0, lsl #16
+  .inst 0x0020110f //   695 extrh y[448] = z[11]                         toeplitz.py:56
+  movz x6, #0x1140
+  movk x6, #0x510, lsl #16
+  .inst 0x00201106 //   696 extrh x[320] = z[17]                         toeplitz.py:56
+  movz x9, #0x1400
+  movk x9, #0x530, lsl #16
+  .inst 0x00201109 //   698 extrh y[0] = z[19]                           toeplitz.py:56
+  movz x11, #0x1180
+  movk x11, #0x590, lsl #16
+  .inst 0x0020110b //   699 extrh x[384] = z[25]                         toeplitz.py:56
+  movz x10, #0x1440
+  movk x10, #0x5b0, lsl #16
+  .inst 0x0020110a //   700 extrh y[64] = z[27]                          toeplitz.py:56
+  movz x14, #0x11c0
+  movk x14, #0x610, lsl #16
+  .inst 0x0020110e //   701 extrh x[448] = z[33]                         toeplitz.py:56
+  movz x5, #0x1480
+  movk x5, #0x630, lsl #16
+  .inst 0x00201105 //   702 extrh y[128] = z[35]                         toeplitz.py:56
+  movz x7, #0x1000
+  movk x7, #0x690, lsl #16
+  .inst 0x00201107 //   703 extrh x[0] = z[41]                           toeplitz.py:56
+  movz x16, #0x14c0
+  movk x16, #0x6b0, lsl #16
+  .inst 0x00201110 //   704 extrh y[192] = z[43]                         toeplitz.py:56
+  movz x8, #0x1040
+  movk x8, #0x710, lsl #16
+  .inst 0x00201108 //   705 extrh x[64] = z[49]                          toeplitz.py:56
+  movz x12, #0x1500
+  movk x12, #0x730, lsl #16
+  .inst 0x0020110c //   706 extrh y[256] = z[51]                         toeplitz.py:56
+  movz x13, #0xc160
+  movk x13, #0x12, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   710 vecint z[1] += x[176] + y[352]               toeplitz.py:68
+  add x15, x13, #64
+  add x15, x15, #1552, lsl #12
+  .inst 0x0020124f //   711 vecint z[7] += x[240] + y[416]               toeplitz.py:68
+  add x6, x4, #0
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //   697 ldy y6, [constants]                          pieces.py:91
+  movz x9, #0x1080
+  movk x9, #0x790, lsl #16
+  .inst 0x00201109 //   707 extrh x[128] = z[57]                         toeplitz.py:56
+  add x11, x13, #128
+  add x11, x11, #3616, lsl #12
+  .inst 0x0020124b //   714 vecint z[15] += x[304] + y[480]              toeplitz.py:68
+  add x10, x3, #3646
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //   699 ldy y7, [scratch+3646]                       matrices.py:25
+  movz x14, #0x1540
+  movk x14, #0x7b0, lsl #16
+  .inst 0x0020110e //   708 extrh y[320] = z[59]                         toeplitz.py:56
+  movk x13, #0xc020
+  movk x13, #0x175, lsl #16
+  .inst 0x0020124d //   719 vecint z[23] += x[368] + y[32]               toeplitz.py:68
+  movk x11, #0xc060
+  movk x11, #0x1f6, lsl #16
+  .inst 0x0020124b //   720 vecint z[31] += x[432] + y[96]               toeplitz.py:68
+  movk x13, #0xc120
+  movk x13, #0x371, lsl #16
+  .inst 0x0020124d //   725 vecint z[55] += x[112] + y[288]              toeplitz.py:68
+  movz x5, #0x1180
+  movk x5, #0x450, lsl #16
+  .inst 0x00201105 //   709 extrh x[384] = z[5]                          toeplitz.py:56
+  add x7, x3, #3710
+  .inst 0x00201027 //   704 ldy y0, [scratch+3710]                       matrices.py:25
+  add x16, x4, #0
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //   706 ldx x5, [constants]                          pieces.py:91
+  add x8, x9, #128
+  .inst 0x00201108 //   712 extrh x[256] = z[57]                         toeplitz.py:56
+  movk x15, #0xc160
+  movk x15, #0x3f4, lsl #16
+  .inst 0x0020124f //   728 vecint z[63] += x[304] + y[352]              toeplitz.py:68
+  add x12, x7, #2178
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //   707 ldx x4, [scratch+5888]                       pieces.py:51
+  add x9, x7, #2114
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //   708 ldx x3, [scratch+5824]                       pieces.py:51
+  movz x10, #0xd1c2
+  movk x10, #0x3, lsl #16
+  .inst 0x002011ca //   715 mac16 z[0::2] += x[244] (*) y[450]           toeplitz.py:42
+  add x14, x7, #576
+  .inst 0x0020102e //   709 ldy y0, [scratch+4286]                       matrices.py:25
+  add x11, x7, #512
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //   711 ldy y7, [scratch+4222]                       matrices.py:25
+  movk x13, #0x4000
+  movk x13, #0x15, lsl #16
+  movk x13, #0x5, lsl #32
+  .inst 0x0020124d //   726 vecint z[1] += x[336] + 0                    toeplitz.py:69
+  movz x5, #0x1140
+  movk x5, #0x7d0, lsl #16
+  .inst 0x00201105 //   713 extrh x[320] = z[61]                         toeplitz.py:56
+  sub x7, x10, #2048
+  .inst 0x002011c7 //   721 mac16 z[0::2] += x[242] (*) y[450]           toeplitz.py:42
+  sub x16, x8, #1024, lsl #12
+  .inst 0x00201110 //   727 extrh x[256] = z[53]                         toeplitz.py:56
+  movk x13, #0x374, lsl #16
+  .inst 0x0020124d //   743 vecint z[55] += x[272] + 0                   toeplitz.py:69
+  movk x15, #0xc0e0
+  movk x15, #0x2f0, lsl #16
+  .inst 0x0020124f //   729 vecint z[47] += x[48] + y[224]               toeplitz.py:68
+  sub x8, x15, #64
+  sub x8, x8, #1936, lsl #12
+  .inst 0x00201248 //   730 vecint z[39] += x[496] + y[160]              toeplitz.py:68
+  movz x12, #0x1000
+  movk x12, #0x550, lsl #16
+  .inst 0x0020110c //   731 extrh x[0] = z[21]                           toeplitz.py:56
+  movz x9, #0x1040
+  movk x9, #0x5d0, lsl #16
+  .inst 0x00201109 //   732 extrh x[64] = z[29]                          toeplitz.py:56
+  movk x13, #0x170, lsl #16
+  .inst 0x0020124d //   748 vecint z[23] += x[16] + 0                    toeplitz.py:69
+  movz x10, #0x11c0
+  movk x10, #0x4d0, lsl #16
+  .inst 0x0020110a //   733 extrh x[448] = z[13]                         toeplitz.py:56
+  sub x14, x13, #1936, lsl #12
+  .inst 0x0020124e //   749 vecint z[15] += x[464] + 0                   toeplitz.py:69
+  sub x11, x13, #4000, lsl #12
+  .inst 0x0020124b //   750 vecint z[7] += x[400] + 0                    toeplitz.py:69
+  movz x5, #0x1080
+  movk x5, #0x650, lsl #16
+  .inst 0x00201105 //   734 extrh x[128] = z[37]                         toeplitz.py:56
+  add x7, x13, #2064, lsl #12
+  .inst 0x00201247 //   751 vecint z[31] += x[80] + 0                    toeplitz.py:69
+  .inst 0x00201006 //   728 ldx x6, [constants]                          pieces.py:91
+  add x16, x3, #2816
+  add x16, x16, #1, lsl #12
+  movk x16, #0x1f00, lsl #48
+  .inst 0x002010b0 //   761 stz z31, [scratch+6912]                      pieces.py:50
+  sub x15, x16, #128
+  movk x15, #0xf00, lsl #48
+  .inst 0x002010af //   759 stz z15, [scratch+6784]                      pieces.py:50
+  sub x8, x10, #3328, lsl #12
+  .inst 0x00201108 //   735 extrh x[448] = z[0]                          toeplitz.py:56
+  .inst 0x00201084 //   740 ldz z0, [constants]                          pieces.py:91
+  movz x12, #0x1440
+  movk x12, #0x4a0, lsl #16
+  .inst 0x0020110c //   736 extrh y[64] = z[10]                          toeplitz.py:56
+  movz x9, #0x10c0
+  movk x9, #0x6d0, lsl #16
+  .inst 0x00201109 //   737 extrh x[192] = z[45]                         toeplitz.py:56
+  movk x13, #0x272, lsl #16
+  .inst 0x0020124d //   753 vecint z[39] += x[144] + 0                   toeplitz.py:69
+  sub x10, x5, #3328, lsl #12
+  .inst 0x0020110a //   738 extrh x[128] = z[24]                         toeplitz.py:56
+  movz x14, #0x1580
+  movk x14, #0x720, lsl #16
+  .inst 0x0020110e //   739 extrh y[384] = z[50]                         toeplitz.py:56
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //   737 ldy y7, [constants]                          pieces.py:91
+  movz x11, #0x1480
+  movk x11, #0x520, lsl #16
+  .inst 0x0020110b //   741 extrh y[128] = z[18]                         toeplitz.py:56
+  movk x7, #0x3f5, lsl #16
+  .inst 0x00201247 //   742 vecint z[63] += x[336] + 0                   toeplitz.py:69
+  add x5, x16, #256
+  movk x5, #0x3f00, lsl #48
+  .inst 0x002010a5 //   752 stz z63, [scratch+7168]                      pieces.py:50
+  add x16, x13, #2064, lsl #12
+  .inst 0x00201250 //   754 vecint z[47] += x[208] + 0                   toeplitz.py:69
+  movz x15, #0x1040
+  movk x15, #0x500, lsl #16
+  .inst 0x0020110f //   744 extrh x[64] = z[16]                          toeplitz.py:56
+  movz x8, #0x14c0
+  movk x8, #0x5a0, lsl #16
+  .inst 0x00201108 //   745 extrh y[192] = z[26]                         toeplitz.py:56
+  movz x12, #0x1400
+  movk x12, #0x420, lsl #16
+  .inst 0x0020110c //   746 extrh y[0] = z[2]                            toeplitz.py:56
+  movz x9, #0x1100
+  movk x9, #0x680, lsl #16
+  .inst 0x00201109 //   747 extrh x[256] = z[40]                         toeplitz.py:56
+  movz x13, #0x1140
+  movk x13, #0x700, lsl #16
+  .inst 0x0020110d //   755 extrh x[320] = z[48]                         toeplitz.py:56
+  movz x10, #0x1000
+  movk x10, #0x480, lsl #16
+  .inst 0x0020110a //   756 extrh x[0] = z[8]                            toeplitz.py:56
+  movz x14, #0xc020
+  movk x14, #0x67, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //   772 vecint z[6] += x[496] + y[32]                toeplitz.py:68
+  movz x11, #0x1540
+  movk x11, #0x6a0, lsl #16
+  .inst 0x0020110b //   757 extrh y[320] = z[42]                         toeplitz.py:56
+  sub x7, x14, #3648
+  sub x7, x7, #1551, lsl #12
+  .inst 0x00201247 //   762 vecint z[0] += x[432] + y[480]               toeplitz.py:68
+  movz x5, #0x1180
+  movk x5, #0x780, lsl #16
+  .inst 0x00201105 //   758 extrh x[384] = z[56]                         toeplitz.py:56
+  movz x16, #0x15c0
+  movk x16, #0x7a0, lsl #16
+  .inst 0x00201110 //   760 extrh y[448] = z[58]                         toeplitz.py:56
+  movk x14, #0xc1a0
+  movk x14, #0x365, lsl #16
+  .inst 0x0020124e //   776 vecint z[54] += x[368] + y[416]              toeplitz.py:68
+  .inst 0x00201006 //   753 ldx x7, [constants]                          pieces.py:91
+  .inst 0x00201024 //   761 ldy y0, [constants]                          pieces.py:91
+  movk x7, #0x3e6, lsl #16
+  .inst 0x00201247 //   777 vecint z[62] += x[432] + y[480]              toeplitz.py:68
+  sub x15, x5, #1024, lsl #12
+  .inst 0x0020110f //   763 extrh x[384] = z[52]                         toeplitz.py:56
+  sub x8, x14, #64
+  sub x8, x8, #2064, lsl #12
+  .inst 0x00201248 //   773 vecint z[46] += x[304] + y[352]              toeplitz.py:68
+  movk x14, #0xc060
+  movk x14, #0xe0, lsl #16
+  .inst 0x0020124e //   774 vecint z[14] += x[48] + y[96]                toeplitz.py:68
+  movk x7, #0xc0a0
+  movk x7, #0x161, lsl #16
+  .inst 0x00201247 //   764 vecint z[22] += x[112] + y[160]              toeplitz.py:68
+  add x12, x3, #1414
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //   759 ldy y2, [scratch+1414]                       matrices.py:25
+  add x9, x3, #3008
+  add x9, x9, #1, lsl #12
+  movk x9, #0x3700, lsl #48
+  .inst 0x002010a9 //   765 stz z55, [scratch+7104]                      pieces.py:50
+  sub x13, x10, #1024, lsl #12
+  .inst 0x0020110d //   766 extrh x[0] = z[4]                            toeplitz.py:56
+  movz x10, #0x10c0
+  movk x10, #0x600, lsl #16
+  .inst 0x0020110a //   767 extrh x[192] = z[32]                         toeplitz.py:56
+  sub x11, x9, #128
+  movk x11, #0x2700, lsl #48
+  .inst 0x002010ab //   768 stz z39, [scratch+6976]                      pieces.py:50
+  sub x5, x9, #448
+  movk x5, #0x100, lsl #48
+  .inst 0x002010a5 //   769 stz z1, [scratch+6656]                       pieces.py:50
+  movk x8, #0x4000
+  movk x8, #0x7, lsl #16
+  movk x8, #0x5, lsl #32
+  .inst 0x00201248 //   782 vecint z[0] += x[464] + 0                    toeplitz.py:69
+  movz x16, #0x11c0
+  movk x16, #0x7c0, lsl #16
+  .inst 0x00201110 //   770 extrh x[448] = z[60]                         toeplitz.py:56
+  movk x8, #0x366, lsl #16
+  .inst 0x00201248 //   786 vecint z[54] += x[400] + 0                   toeplitz.py:69
+  add x6, x3, #326
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //   766 ldy y7, [scratch+326]                        matrices.py:25
+  movz x15, #0x1500
+  movk x15, #0x620, lsl #16
+  .inst 0x0020110f //   771 extrh y[256] = z[34]                         toeplitz.py:56
+  movk x14, #0xc120
+  movk x14, #0x263, lsl #16
+  .inst 0x0020124e //   787 vecint z[38] += x[240] + y[288]              toeplitz.py:68
+  sub x7, x9, #64
+  movk x7, #0x2f00, lsl #48
+  .inst 0x002010a7 //   775 stz z47, [scratch+7040]                      pieces.py:50
+  movz x12, #0x1140
+  movk x12, #0x6c0, lsl #16
+  .inst 0x0020110c //   778 extrh x[320] = z[44]                         toeplitz.py:56
+  sub x9, x8, #2064, lsl #12
+  .inst 0x00201249 //   797 vecint z[46] += x[336] + 0                   toeplitz.py:69
+  movz x13, #0x1100
+  movk x13, #0x640, lsl #16
+  .inst 0x0020110d //   779 extrh x[256] = z[36]                         toeplitz.py:56
+  movk x8, #0x264, lsl #16
+  .inst 0x00201248 //   798 vecint z[38] += x[272] + 0                   toeplitz.py:69
+  add x10, x5, #192
+  movk x10, #0x1700, lsl #48
+  .inst 0x002010aa //   780 stz z23, [scratch+6848]                      pieces.py:50
+  sub x11, x5, #640
+  movk x11, #0x4500, lsl #48
+  .inst 0x0020100b //   774 ldx x5,x6, [scratch+6016]                    pieces.py:51
+  add x5, x6, #2298
+  add x5, x5, #1, lsl #12
+  .inst 0x002010a5 //   781 stz z7, [scratch+6720]                       pieces.py:50
+  movz x16, #0x1040
+  movk x16, #0x4c0, lsl #16
+  .inst 0x00201110 //   783 extrh x[64] = z[12]                          toeplitz.py:56
+  movk x8, #0x60, lsl #16
+  .inst 0x00201248 //   799 vecint z[6] += x[16] + 0                     toeplitz.py:69
+  add x6, x3, #262
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //   777 ldy y6, [scratch+262]                        matrices.py:25
+  movz x15, #0x1b2
+  movk x15, #0x816, lsl #16
+  .inst 0x002011cf //   788 mac16 z[1::2] = x[384] (*) y[434]            toeplitz.py:42
+  .inst 0x00201004 //   779 ldx x0, [constants]                          pieces.py:91
+  movk x9, #0x3e7, lsl #16
+  .inst 0x00201249 //   792 vecint z[62] += x[464] + 0                   toeplitz.py:69
+  sub x14, x5, #576
+  movk x14, #0x4700, lsl #48
+  .inst 0x0020100e //   780 ldx x7,x0, [scratch+6144]                    pieces.py:51
+  movz x7, #0x1aa
+  movk x7, #0x17, lsl #16
+  .inst 0x002011c7 //   793 mac16 z[1::2] += x[448] (*) y[426]           toeplitz.py:42
+  add x12, x3, #838
+  .inst 0x0020102c //   782 ldy y0, [scratch+838]                        matrices.py:25
+  add x13, x3, #902
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //   784 ldy y1, [scratch+902]                        matrices.py:25
+  add x10, x3, #2054
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //   786 ldy y5, [scratch+2054]                       matrices.py:25
+  movz x11, #0xc0e0
+  movk x11, #0x1e2, lsl #16
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //   800 vecint z[30] += x[176] + y[224]              toeplitz.py:68
+  movz x5, #0x10c0
+  movk x5, #0x5c0, lsl #16
+  .inst 0x00201105 //   784 extrh x[192] = z[28]                         toeplitz.py:56
+  movz x16, #0x1080
+  movk x16, #0x540, lsl #16
+  .inst 0x00201110 //   785 extrh x[128] = z[20]                         toeplitz.py:56
+  movk x8, #0x1e3, lsl #16
+  .inst 0x00201248 //   805 vecint z[30] += x[208] + 0                   toeplitz.py:69
+  movz x6, #0x1a2
+  movk x6, #0x10, lsl #16
+  .inst 0x002011c6 //   801 mac16 z[1::2] += x[0] (*) y[418]             toeplitz.py:42
+  movk x9, #0xe1, lsl #16
+  .inst 0x00201249 //   806 vecint z[14] += x[80] + 0                    toeplitz.py:69
+  sub x15, x8, #2064, lsl #12
+  .inst 0x0020124f //   807 vecint z[22] += x[144] + 0                   toeplitz.py:69
+  add x14, x14, #128
+  movk x14, #0x4100, lsl #48
+  .inst 0x0020100e //   788 ldx x1,x2, [scratch+6272]                    pieces.py:51
+  movz x7, #0x19a
+  movk x7, #0x11, lsl #16
+  .inst 0x002011c7 //   808 mac16 z[1::2] += x[64] (*) y[410]            toeplitz.py:42
+  add x12, x14, #128
+  movk x12, #0x4300, lsl #48
+  .inst 0x0020100c //   790 ldx x3,x4, [scratch+6400]                    pieces.py:51
+  movz x13, #0x192
+  movk x13, #0x12, lsl #16
+  .inst 0x002011cd //   812 mac16 z[1::2] += x[128] (*) y[402]           toeplitz.py:42
+  movz x10, #0x18a
+  movk x10, #0x13, lsl #16
+  .inst 0x002011ca //   816 mac16 z[1::2] += x[192] (*) y[394]           toeplitz.py:42
+  movz x11, #0x182
+  movk x11, #0x14, lsl #16
+  .inst 0x002011cb //   820 mac16 z[1::2] += x[256] (*) y[386]           toeplitz.py:42
+  movz x5, #0xf832
+  movk x5, #0x15, lsl #16
+  .inst 0x002011c5 //   824 mac16 z[1::2] += x[382] (*) y[50]            toeplitz.py:42
+  add x16, x3, #1478
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //   798 ldy y3, [scratch+1478]                       matrices.py:25
+  movz x8, #0xf82a
+  movk x8, #0x16, lsl #16
+  .inst 0x002011c8 //   828 mac16 z[1::2] += x[446] (*) y[42]            toeplitz.py:42
+  movz x6, #0xf822
+  movk x6, #0x17, lsl #16
+  .inst 0x002011c6 //   832 mac16 z[1::2] += x[510] (*) y[34]            toeplitz.py:42
+  sub x9, x7, #2432
+  .inst 0x002011c9 //   836 mac16 z[1::2] += x[62] (*) y[26]             toeplitz.py:42
+  movk x7, #0xf812
+  .inst 0x002011c7 //   840 mac16 z[1::2] += x[126] (*) y[18]            toeplitz.py:42
+  sub x15, x10, #2432
+  .inst 0x002011cf //   844 mac16 z[1::2] += x[190] (*) y[10]            toeplitz.py:42
+  movk x10, #0xf802
+  .inst 0x002011ca //   848 mac16 z[1::2] += x[254] (*) y[2]             toeplitz.py:42
+  sub x14, x5, #1920
+  .inst 0x002011ce //   852 mac16 z[1::2] += x[380] (*) y[178]           toeplitz.py:42
+  sub x12, x8, #1920
+  .inst 0x002011cc //   856 mac16 z[1::2] += x[444] (*) y[170]           toeplitz.py:42
+  sub x13, x6, #1920
+  .inst 0x002011cd //   860 mac16 z[1::2] += x[508] (*) y[162]           toeplitz.py:42
+  sub x11, x9, #1920
+  .inst 0x002011cb //   864 mac16 z[1::2] += x[60] (*) y[154]            toeplitz.py:42
+  sub x5, x7, #1920
+  .inst 0x002011c5 //   868 mac16 z[1::2] += x[124] (*) y[146]           toeplitz.py:42
+  sub x16, x15, #1920
+  .inst 0x002011d0 //   872 mac16 z[1::2] += x[188] (*) y[138]           toeplitz.py:42
+  sub x8, x10, #1920
+  .inst 0x002011c8 //   876 mac16 z[1::2] += x[252] (*) y[130]           toeplitz.py:42
+  add x6, x3, #3584
+  add x6, x6, #1, lsl #12
+  movk x6, #0x2e00, lsl #48
+  .inst 0x002010a6 //   880 stz z46, [scratch+7680]                      pieces.py:50
+  add x9, x3, #3142
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //   833 ldy y6, [scratch+3142]                       matrices.py:25
+  add x7, x3, #1990
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //   835 ldy y4, [scratch+1990]                       matrices.py:25
+  add x15, x3, #2566
+  .inst 0x0020102f //   837 ldy y0, [scratch+2566]                       matrices.py:25
+  add x10, x3, #2630
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //   839 ldy y1, [scratch+2630]                       matrices.py:25
+  add x14, x3, #3782
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //   841 ldy y3, [scratch+3782]                       matrices.py:25
+  add x12, x3, #3718
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //   843 ldy y2, [scratch+3718]                       matrices.py:25
+  movz x13, #0xe932
+  movk x13, #0x15, lsl #16
+  .inst 0x002011cd //   881 mac16 z[1::2] += x[378] (*) y[306]           toeplitz.py:42
+  add x11, x3, #3206
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //   845 ldy y7, [scratch+3206]                       matrices.py:25
+  movz x5, #0xe92a
+  movk x5, #0x16, lsl #16
+  .inst 0x002011c5 //   885 mac16 z[1::2] += x[442] (*) y[298]           toeplitz.py:42
+  movz x16, #0xe922
+  movk x16, #0x17, lsl #16
+  .inst 0x002011d0 //   889 mac16 z[1::2] += x[506] (*) y[290]           toeplitz.py:42
+  movz x8, #0xe91a
+  movk x8, #0x10, lsl #16
+  .inst 0x002011c8 //   893 mac16 z[1::2] += x[58] (*) y[282]            toeplitz.py:42
+  movz x6, #0xe912
+  movk x6, #0x11, lsl #16
+  .inst 0x002011c6 //   897 mac16 z[1::2] += x[122] (*) y[274]           toeplitz.py:42
+  movz x9, #0xe90a
+  movk x9, #0x12, lsl #16
+  .inst 0x002011c9 //   901 mac16 z[1::2] += x[186] (*) y[266]           toeplitz.py:42
+  movz x7, #0xe902
+  movk x7, #0x13, lsl #16
+  .inst 0x002011c7 //   905 mac16 z[1::2] += x[250] (*) y[258]           toeplitz.py:42
+  sub x15, x13, #2304
+  .inst 0x002011cf //   909 mac16 z[1::2] += x[376] (*) y[50]            toeplitz.py:42
+  sub x10, x5, #2304
+  .inst 0x002011ca //   913 mac16 z[1::2] += x[440] (*) y[42]            toeplitz.py:42
+  sub x14, x16, #2304
+  .inst 0x002011ce //   917 mac16 z[1::2] += x[504] (*) y[34]            toeplitz.py:42
+  add x12, x11, #1088
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //   873 ldy y4, [scratch+4294]                       matrices.py:25
+  add x13, x11, #1152
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //   875 ldy y5, [scratch+4358]                       matrices.py:25
+  sub x11, x8, #2304
+  .inst 0x002011cb //   921 mac16 z[1::2] += x[56] (*) y[26]             toeplitz.py:42
+  sub x5, x6, #2304
+  .inst 0x002011c5 //   925 mac16 z[1::2] += x[120] (*) y[18]            toeplitz.py:42
+  sub x16, x9, #2304
+  .inst 0x002011d0 //   929 mac16 z[1::2] += x[184] (*) y[10]            toeplitz.py:42
+  sub x8, x7, #2304
+  .inst 0x002011c8 //   933 mac16 z[1::2] += x[248] (*) y[2]             toeplitz.py:42
+  sub x6, x15, #1664
+  .inst 0x002011c6 //   937 mac16 z[1::2] += x[374] (*) y[434]           toeplitz.py:42
+  sub x9, x10, #1664
+  .inst 0x002011c9 //   941 mac16 z[1::2] += x[438] (*) y[426]           toeplitz.py:42
+  sub x7, x14, #1664
+  .inst 0x002011c7 //   945 mac16 z[1::2] += x[502] (*) y[418]           toeplitz.py:42
+  sub x15, x11, #1664
+  .inst 0x002011cf //   949 mac16 z[1::2] += x[54] (*) y[410]            toeplitz.py:42
+  sub x10, x5, #1664
+  .inst 0x002011ca //   953 mac16 z[1::2] += x[118] (*) y[402]           toeplitz.py:42
+  sub x14, x16, #1664
+  .inst 0x002011ce //   957 mac16 z[1::2] += x[182] (*) y[394]           toeplitz.py:42
+  sub x12, x8, #1664
+  .inst 0x002011cc //   961 mac16 z[1::2] += x[246] (*) y[386]           toeplitz.py:42
+  sub x13, x6, #2304
+  .inst 0x002011cd //   965 mac16 z[1::2] += x[372] (*) y[178]           toeplitz.py:42
+  sub x11, x9, #2304
+  .inst 0x002011cb //   969 mac16 z[1::2] += x[436] (*) y[170]           toeplitz.py:42
+  sub x5, x7, #2304
+  .inst 0x002011c5 //   973 mac16 z[1::2] += x[500] (*) y[162]           toeplitz.py:42
+  sub x16, x15, #2304
+  .inst 0x002011d0 //   977 mac16 z[1::2] += x[52] (*) y[154]            toeplitz.py:42
+  sub x8, x10, #2304
+  .inst 0x002011c8 //   981 mac16 z[1::2] += x[116] (*) y[146]           toeplitz.py:42
+  sub x6, x14, #2304
+  .inst 0x002011c6 //   985 mac16 z[1::2] += x[180] (*) y[138]           toeplitz.py:42
+  sub x9, x12, #2304
+  .inst 0x002011c9 //   989 mac16 z[1::2] += x[244] (*) y[130]           toeplitz.py:42
   sub x7, x13, #1920
-  .inst 0x002011c7 //  1970 mac16 z[0::2] += x[250] (*) y[394]           toeplitz.py:42
-  sub x14, x6, #1920
-  .inst 0x002011ce //  1974 mac16 z[0::2] += x[314] (*) y[386]           toeplitz.py:42
-  add x5, x3, #2000
+  .inst 0x002011c7 //   993 mac16 z[1::2] += x[370] (*) y[306]           toeplitz.py:42
+  sub x15, x11, #1920
+  .inst 0x002011cf //   997 mac16 z[1::2] += x[434] (*) y[298]           toeplitz.py:42
+  sub x10, x5, #1920
+  .inst 0x002011ca //  1001 mac16 z[1::2] += x[498] (*) y[290]           toeplitz.py:42
+  sub x14, x16, #1920
+  .inst 0x002011ce //  1005 mac16 z[1::2] += x[50] (*) y[282]            toeplitz.py:42
+  sub x12, x8, #1920
+  .inst 0x002011cc //  1009 mac16 z[1::2] += x[114] (*) y[274]           toeplitz.py:42
+  add x13, x3, #254
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //   962 ldy y6, [scratch+254]                        matrices.py:25
+  add x11, x3, #318
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //   964 ldy y7, [scratch+318]                        matrices.py:25
+  add x5, x3, #2432
+  add x5, x5, #1, lsl #12
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //   966 ldx x5, [scratch+6528]                       pieces.py:51
+  sub x16, x6, #1920
+  .inst 0x002011d0 //  1013 mac16 z[1::2] += x[178] (*) y[266]           toeplitz.py:42
+  sub x8, x9, #1920
+  .inst 0x002011c8 //  1017 mac16 z[1::2] += x[242] (*) y[258]           toeplitz.py:42
+  movk x7, #0x182
+  .inst 0x002011c7 //  1021 mac16 z[1::2] += x[320] (*) y[386]           toeplitz.py:42
+  add x6, x13, #1216
+  .inst 0x00201026 //   974 ldy y6, [scratch+1470]                       matrices.py:25
+  add x9, x3, #894
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //   976 ldy y2, [scratch+894]                        matrices.py:25
+  add x15, x3, #830
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //   978 ldy y1, [scratch+830]                        matrices.py:25
+  sub x10, x7, #2368
+  .inst 0x002011ca //  1025 mac16 z[1::2] += x[318] (*) y[66]            toeplitz.py:42
+  add x14, x15, #2944
+  .inst 0x0020102e //   980 ldy y1, [scratch+3774]                       matrices.py:25
+  add x12, x3, #3134
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //   982 ldy y4, [scratch+3134]                       matrices.py:25
+  add x13, x3, #1406
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //   984 ldy y5, [scratch+1406]                       matrices.py:25
+  add x11, x3, #2622
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //   986 ldy y3, [scratch+2622]                       matrices.py:25
+  sub x5, x10, #1792
+  .inst 0x002011c5 //  1029 mac16 z[1::2] += x[316] (*) y[322]           toeplitz.py:42
+  add x16, x13, #1792
+  .inst 0x00201030 //   988 ldy y5, [scratch+3198]                       matrices.py:25
+  add x8, x3, #2046
+  .inst 0x00201028 //   990 ldy y0, [scratch+2046]                       matrices.py:25
+  add x7, x3, #1982
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //   992 ldy y7, [scratch+1982]                       matrices.py:25
+  sub x6, x10, #3712
+  .inst 0x002011c6 //  1033 mac16 z[1::2] += x[314] (*) y[450]           toeplitz.py:42
+  add x9, x9, #1664
+  .inst 0x00201029 //   994 ldy y2, [scratch+2558]                       matrices.py:25
+  movk x10, #0xe082
+  .inst 0x002011ca //  1037 mac16 z[1::2] += x[312] (*) y[130]           toeplitz.py:42
+  add x15, x3, #3710
+  .inst 0x0020102f //   996 ldy y0, [scratch+3710]                       matrices.py:25
+  add x14, x9, #1728
+  .inst 0x0020102e //   998 ldy y2, [scratch+4286]                       matrices.py:25
+  add x12, x11, #1728
+  .inst 0x0020102c //  1000 ldy y3, [scratch+4350]                       matrices.py:25
+  movk x5, #0xd902
+  .inst 0x002011c5 //  1041 mac16 z[1::2] += x[310] (*) y[258]           toeplitz.py:42
+  movk x6, #0xd002
+  .inst 0x002011c6 //  1045 mac16 z[1::2] += x[308] (*) y[2]             toeplitz.py:42
+  movk x10, #0xc882
+  .inst 0x002011ca //  1049 mac16 z[1::2] += x[306] (*) y[130]           toeplitz.py:42
+  movz x13, #0x1440
+  movk x13, #0x4b0, lsl #16
+  .inst 0x0020110d //  1059 extrh y[64] = z[11]                          toeplitz.py:56
+  movz x11, #0x1540
+  movk x11, #0x6b0, lsl #16
+  .inst 0x0020110b //  1060 extrh y[320] = z[43]                         toeplitz.py:56
+  add x16, x3, #126
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //  1010 ldx x6, [scratch+126]                        matrices.py:25
+  add x8, x15, #4034
+  movk x8, #0x3600, lsl #48
+  .inst 0x002010a8 //  1053 stz z54, [scratch+7744]                      pieces.py:50
+  movz x7, #0x10c0
+  movk x7, #0x490, lsl #16
+  .inst 0x00201107 //  1061 extrh x[192] = z[9]                          toeplitz.py:56
+  add x9, x3, #62
+  movk x9, #0x900, lsl #48
+  .inst 0x00201089 //  1066 ldz z9, [scratch+62]                         matrices.py:25
+  add x15, x15, #3650
+  movk x15, #0x600, lsl #48
+  .inst 0x002010af //  1054 stz z6, [scratch+7360]                       pieces.py:50
+  movz x14, #0x11c0
+  movk x14, #0x690, lsl #16
+  .inst 0x0020110e //  1062 extrh x[448] = z[41]                         toeplitz.py:56
+  add x12, x4, #0
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //  1030 ldy y7, [constants]                          pieces.py:91
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //  1037 ldx x1, [constants]                          pieces.py:91
+  add x5, x8, #64
+  movk x5, #0x3e00, lsl #48
+  .inst 0x002010a5 //  1055 stz z62, [scratch+7808]                      pieces.py:50
+  add x6, x16, #64
+  .inst 0x00201026 //  1038 ldy y6, [scratch+190]                        matrices.py:25
+  add x10, x3, #3200
+  add x10, x10, #1, lsl #12
+  .inst 0x002010aa //  1056 stz z0, [scratch+7296]                       pieces.py:50
+  add x13, x10, #192
+  movk x13, #0x1600, lsl #48
+  .inst 0x002010ad //  1057 stz z22, [scratch+7488]                      pieces.py:50
+  movz x11, #0x1000
+  movk x11, #0x710, lsl #16
+  .inst 0x0020110b //  1063 extrh x[0] = z[49]                           toeplitz.py:56
+  movz x16, #0x1080
+  movk x16, #0x410, lsl #16
+  .inst 0x00201110 //  1064 extrh x[128] = z[1]                          toeplitz.py:56
+  .inst 0x0020108c //  1069 ldz z1, [constants]                          pieces.py:91
+  add x8, x10, #320
+  movk x8, #0x2600, lsl #48
+  .inst 0x002010a8 //  1058 stz z38, [scratch+7616]                      pieces.py:50
+  movz x7, #0x1480
+  movk x7, #0x530, lsl #16
+  .inst 0x00201107 //  1065 extrh y[128] = z[19]                         toeplitz.py:56
+  movz x9, #0x1400
+  movk x9, #0x430, lsl #16
+  .inst 0x00201109 //  1067 extrh y[0] = z[3]                            toeplitz.py:56
+  movz x15, #0xc020
+  movk x15, #0x72, lsl #16
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  1083 vecint z[7] += x[176] + y[32]                toeplitz.py:68
+  sub x14, x15, #3648
+  sub x14, x14, #1551, lsl #12
+  .inst 0x0020124e //  1084 vecint z[1] += x[112] + y[480]               toeplitz.py:68
+  movk x16, #0x790, lsl #16
+  .inst 0x00201110 //  1068 extrh x[128] = z[57]                         toeplitz.py:56
+  movz x5, #0x1100
+  movk x5, #0x510, lsl #16
+  .inst 0x00201105 //  1070 extrh x[256] = z[17]                         toeplitz.py:56
+  movz x6, #0x1140
+  movk x6, #0x590, lsl #16
+  .inst 0x00201106 //  1071 extrh x[320] = z[25]                         toeplitz.py:56
+  movz x10, #0x1500
+  movk x10, #0x630, lsl #16
+  .inst 0x0020110a //  1072 extrh y[256] = z[35]                         toeplitz.py:56
+  add x13, x15, #352
+  add x13, x13, #564, lsl #12
+  .inst 0x0020124d //  1073 vecint z[9] += x[384] + y[384]               matrices.py:41
+  add x11, x15, #64
+  add x11, x11, #2064, lsl #12
+  .inst 0x0020124b //  1086 vecint z[15] += x[240] + y[96]               toeplitz.py:68
+  movz x12, #0x14c0
+  movk x12, #0x5b0, lsl #16
+  .inst 0x0020110c //  1074 extrh y[192] = z[27]                         toeplitz.py:56
+  movk x15, #0xc0a0
+  movk x15, #0x174, lsl #16
+  .inst 0x0020124f //  1090 vecint z[23] += x[304] + y[160]              toeplitz.py:68
+  movz x8, #0x1180
+  movk x8, #0x610, lsl #16
+  .inst 0x00201108 //  1075 extrh x[384] = z[33]                         toeplitz.py:56
+  movk x11, #0xc0e0
+  movk x11, #0x1f5, lsl #16
+  .inst 0x0020124b //  1091 vecint z[31] += x[368] + y[224]              toeplitz.py:68
+  sub x7, x5, #3072, lsl #12
+  .inst 0x00201107 //  1076 extrh x[256] = z[5]                          toeplitz.py:56
+  sub x9, x16, #64
+  .inst 0x00201109 //  1077 extrh x[64] = z[57]                          toeplitz.py:56
+  add x14, x3, #766
+  movk x14, #0x3900, lsl #48
+  .inst 0x0020108e //  1082 ldz z57, [scratch+766]                       matrices.py:25
+  .inst 0x00201024 //  1072 ldy y0, [constants]                          pieces.py:91
+  movz x16, #0x1580
+  movk x16, #0x730, lsl #16
+  .inst 0x00201110 //  1078 extrh y[384] = z[51]                         toeplitz.py:56
+  add x5, x3, #3328
+  add x5, x5, #1, lsl #12
+  movk x5, #0xe00, lsl #48
+  .inst 0x002010a5 //  1079 stz z14, [scratch+7424]                      pieces.py:50
+  movk x13, #0xc160
+  movk x13, #0x2f7, lsl #16
+  .inst 0x0020124d //  1094 vecint z[47] += x[496] + y[352]              toeplitz.py:68
+  add x6, x4, #0
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //  1080 ldx x3, [constants]                          pieces.py:91
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //  1076 ldy y2, [scratch+766]                        matrices.py:25
+  movk x15, #0xc120
+  movk x15, #0x276, lsl #16
+  .inst 0x0020124f //  1092 vecint z[39] += x[432] + y[288]              toeplitz.py:68
+  add x10, x3, #830
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //  1078 ldy y3, [scratch+830]                        matrices.py:25
+  movz x12, #0x15c0
+  movk x12, #0x7b0, lsl #16
+  .inst 0x0020110c //  1080 extrh y[448] = z[59]                         toeplitz.py:56
+  movz x8, #0x1140
+  movk x8, #0x4d0, lsl #16
+  .inst 0x00201108 //  1081 extrh x[320] = z[13]                         toeplitz.py:56
+  movk x11, #0x4000
+  movk x11, #0x74, lsl #16
+  movk x11, #0x5, lsl #32
+  .inst 0x0020124b //  1097 vecint z[7] += x[272] + 0                    toeplitz.py:69
+  add x7, x13, #128
+  add x7, x7, #4016, lsl #12
+  .inst 0x00201247 //  1096 vecint z[63] += x[176] + y[480]              toeplitz.py:68
+  movz x9, #0x1180
+  movk x9, #0x550, lsl #16
+  .inst 0x00201109 //  1085 extrh x[384] = z[21]                         toeplitz.py:56
+  add x16, x3, #1534
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //  1081 ldy y1, [scratch+1534]                       matrices.py:25
+  add x5, x3, #702
+  movk x5, #0x3100, lsl #48
+  .inst 0x00201085 //  1087 ldz z49, [scratch+702]                       matrices.py:25
+  add x13, x11, #2064, lsl #12
+  .inst 0x0020124d //  1101 vecint z[15] += x[336] + 0                   toeplitz.py:69
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //  1083 ldx x5, [scratch+766]                        matrices.py:25
+  add x6, x15, #4000
+  add x6, x6, #2531, lsl #12
+  .inst 0x00201246 //  1093 vecint z[49] += x[320] + y[192]              matrices.py:41
+  sub x15, x14, #576
+  .inst 0x0020100f //  1085 ldx x5, [scratch+190]                        matrices.py:25
+  sub x10, x11, #1552, lsl #12
+  .inst 0x0020124a //  1095 vecint z[1] += x[208] + 0                    toeplitz.py:69
+  add x12, x3, #1214
+  movk x12, #0xb00, lsl #48
+  .inst 0x0020108c //  1088 ldz z11, [scratch+1214]                      matrices.py:25
+  add x8, x6, #224
+  add x8, x8, #1468, lsl #12
+  .inst 0x00201248 //  1098 vecint z[55] += x[48] + y[416]               toeplitz.py:68
+  add x11, x3, #126
+  movk x11, #0x1100, lsl #48
+  .inst 0x0020108b //  1089 ldz z17, [scratch+126]                       matrices.py:25
+  movz x7, #0x10c0
+  movk x7, #0x7d0, lsl #16
+  .inst 0x00201107 //  1099 extrh x[192] = z[61]                         toeplitz.py:56
+  movz x9, #0x1080
+  movk x9, #0x750, lsl #16
+  .inst 0x00201109 //  1100 extrh x[128] = z[53]                         toeplitz.py:56
+  movk x10, #0x372, lsl #16
+  .inst 0x0020124a //  1116 vecint z[55] += x[144] + 0                   toeplitz.py:69
+  add x16, x3, #192
+  add x16, x16, #2, lsl #12
+  movk x16, #0x3700, lsl #48
+  .inst 0x002010b0 //  1126 stz z55, [scratch+8384]                      pieces.py:50
+  sub x5, x16, #448
+  movk x5, #0x100, lsl #48
+  .inst 0x002010a5 //  1105 stz z1, [scratch+7936]                       pieces.py:50
+  movz x13, #0x1000
+  movk x13, #0x650, lsl #16
+  .inst 0x0020110d //  1102 extrh x[0] = z[37]                           toeplitz.py:56
+  add x14, x16, #192
+  movk x14, #0x900, lsl #48
+  .inst 0x002010ae //  1103 stz z9, [scratch+8576]                       matrices.py:51
+  add x6, x3, #254
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //  1095 ldy y7, [scratch+254]                        matrices.py:25
+  add x15, x15, #128
+  .inst 0x0020102f //  1097 ldy y5, [scratch+318]                        matrices.py:25
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //  1102 ldx x1, [scratch+254]                        matrices.py:25
+  add x12, x3, #190
+  movk x12, #0x1900, lsl #48
+  .inst 0x0020108c //  1104 ldz z25, [scratch+190]                       matrices.py:25
+  movk x8, #0x140
+  movk x8, #0x191, lsl #16
+  .inst 0x00201248 //  1109 vecint z[25] += x[64] + y[320]               matrices.py:41
+  add x11, x3, #382
+  movk x11, #0x2100, lsl #48
+  .inst 0x0020108b //  1106 ldz z33, [scratch+382]                       matrices.py:25
+  add x7, x8, #2048, lsl #12
+  .inst 0x00201247 //  1110 vecint z[33] += x[64] + y[320]               matrices.py:41
+  movz x9, #0x1040
+  movk x9, #0x6d0, lsl #16
+  .inst 0x00201109 //  1107 extrh x[64] = z[45]                          toeplitz.py:56
+  add x10, x4, #0
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //  1101 ldx x4, [constants]                          pieces.py:91
+  movk x8, #0x4000
+  movk x8, #0x3f3, lsl #16
+  movk x8, #0x5, lsl #32
+  .inst 0x00201248 //  1115 vecint z[63] += x[208] + 0                   toeplitz.py:69
+  movz x16, #0x11c0
+  movk x16, #0x5d0, lsl #16
+  .inst 0x00201110 //  1108 extrh x[448] = z[29]                         toeplitz.py:56
+  add x5, x3, #1406
+  movk x5, #0x1300, lsl #48
+  .inst 0x00201085 //  1111 ldz z19, [scratch+1406]                      matrices.py:25
+  add x13, x3, #702
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //  1104 ldx x4, [scratch+702]                        matrices.py:25
+  add x14, x3, #638
+  movk x14, #0x2900, lsl #48
+  .inst 0x0020108e //  1112 ldz z41, [scratch+638]                       matrices.py:25
+  add x15, x7, #3904
+  add x15, x15, #2095, lsl #12
+  .inst 0x0020124f //  1113 vecint z[41] += x[256] + y[128]              matrices.py:41
+  add x6, x3, #1278
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //  1106 ldx x3, [scratch+1278]                       matrices.py:25
+  add x12, x3, #1342
+  .inst 0x0020102c //  1108 ldy y0, [scratch+1342]                       matrices.py:25
+  add x11, x13, #128
+  .inst 0x0020100b //  1110 ldx x4, [scratch+830]                        matrices.py:25
+  movk x8, #0x1f7, lsl #16
+  .inst 0x00201248 //  1124 vecint z[31] += x[464] + 0                   toeplitz.py:69
+  add x7, x14, #130
+  add x7, x7, #2, lsl #12
+  .inst 0x002010a7 //  1123 stz z41, [scratch+8960]                      matrices.py:51
+  sub x9, x6, #320
+  .inst 0x00201089 //  1114 ldz z3, [scratch+958]                        matrices.py:25
+  movk x5, #0x2300, lsl #48
+  .inst 0x00201085 //  1117 ldz z35, [scratch+1406]                      matrices.py:25
+  sub x10, x7, #1408
+  movk x10, #0x1e00, lsl #48
+  .inst 0x002010aa //  1118 stz z30, [scratch+7552]                      pieces.py:50
+  sub x16, x7, #192
+  movk x16, #0x2100, lsl #48
+  .inst 0x002010b0 //  1120 stz z33, [scratch+8768]                      matrices.py:51
+  add x13, x3, #2, lsl #12
+  movk x13, #0x1f00, lsl #48
+  .inst 0x002010ad //  1134 stz z31, [scratch+8192]                      pieces.py:50
+  add x14, x11, #64
+  .inst 0x0020102e //  1112 ldy y4, [scratch+894]                        matrices.py:25
+  sub x15, x8, #2064, lsl #12
+  .inst 0x0020124f //  1125 vecint z[23] += x[400] + 0                   toeplitz.py:69
+  movz x6, #0x1c0
+  movk x6, #0x115, lsl #16
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  1119 vecint z[17] += x[320] + y[448]              matrices.py:41
+  movk x5, #0x1b00, lsl #48
+  .inst 0x00201085 //  1121 ldz z27, [scratch+1406]                      matrices.py:25
+  add x12, x8, #4000, lsl #12
+  .inst 0x0020124c //  1127 vecint z[47] += x[80] + 0                    toeplitz.py:69
+  sub x11, x13, #64
+  movk x11, #0x1700, lsl #48
+  .inst 0x002010ab //  1135 stz z23, [scratch+8128]                      pieces.py:50
+  movk x6, #0x100
+  movk x6, #0x394, lsl #16
+  .inst 0x00201246 //  1122 vecint z[57] += x[256] + y[256]              matrices.py:41
+  movk x6, #0x34, lsl #16
+  .inst 0x00201246 //  1128 vecint z[3] += x[256] + y[256]               matrices.py:41
+  add x8, x13, #448
+  movk x8, #0x1100, lsl #48
+  .inst 0x002010a8 //  1129 stz z17, [scratch+8640]                      matrices.py:51
+  sub x7, x13, #192
+  movk x7, #0x700, lsl #48
+  .inst 0x002010a7 //  1130 stz z7, [scratch+8000]                       pieces.py:50
+  add x9, x13, #256
+  movk x9, #0x3f00, lsl #48
+  .inst 0x002010a9 //  1131 stz z63, [scratch+8448]                      pieces.py:50
+  sub x10, x12, #2064, lsl #12
+  .inst 0x0020124a //  1132 vecint z[39] += x[16] + 0                    toeplitz.py:69
+  add x16, x3, #1470
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //  1123 ldx x1, [scratch+1470]                       matrices.py:25
+  movz x13, #0x133, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  1133 vecint z[19] += x[192] + y[0]                matrices.py:41
+  add x14, x7, #256
+  movk x14, #0x2700, lsl #48
+  .inst 0x002010ae //  1142 stz z39, [scratch+8256]                      pieces.py:50
+  add x15, x7, #64
+  movk x15, #0xf00, lsl #48
+  .inst 0x002010af //  1136 stz z15, [scratch+8064]                      pieces.py:50
+  sub x5, x13, #2048, lsl #12
+  .inst 0x00201245 //  1137 vecint z[11] += x[192] + y[0]                matrices.py:41
+  add x12, x7, #704
+  movk x12, #0x1900, lsl #48
+  .inst 0x002010ac //  1138 stz z25, [scratch+8704]                      matrices.py:51
+  add x11, x7, #320
+  movk x11, #0x2f00, lsl #48
+  .inst 0x002010ab //  1139 stz z47, [scratch+8320]                      pieces.py:50
+  add x6, x3, #1854
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //  1129 ldx x2, [scratch+1854]                       matrices.py:25
+  add x8, x7, #1024
+  movk x8, #0x3100, lsl #48
+  .inst 0x002010a8 //  1140 stz z49, [scratch+9024]                      matrices.py:51
+  add x7, x3, #1790
+  movk x7, #0x2b00, lsl #48
+  .inst 0x00201087 //  1141 ldz z43, [scratch+1790]                      matrices.py:25
+  add x9, x6, #64
+  .inst 0x00201029 //  1131 ldy y2, [scratch+1918]                       matrices.py:25
+  add x10, x8, #64
+  movk x10, #0x3900, lsl #48
+  .inst 0x002010aa //  1143 stz z57, [scratch+9088]                      matrices.py:51
+  add x16, x8, #128
+  movk x16, #0x300, lsl #48
+  .inst 0x002010b0 //  1144 stz z3, [scratch+9152]                       matrices.py:51
+  add x13, x3, #2046
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //  1133 ldx x3, [scratch+2046]                       matrices.py:25
+  add x14, x5, #4064, lsl #12
+  .inst 0x0020124e //  1145 vecint z[27] += x[64] + y[0]                 matrices.py:41
+  add x15, x3, #1982
+  movk x15, #0x3300, lsl #48
+  .inst 0x0020108f //  1146 ldz z51, [scratch+1982]                      matrices.py:25
+  add x5, x13, #64
+  .inst 0x00201025 //  1135 ldy y3, [scratch+2110]                       matrices.py:25
+  add x12, x14, #64
+  add x12, x12, #2048, lsl #12
+  .inst 0x0020124c //  1147 vecint z[35] += x[64] + y[64]                matrices.py:41
+  movk x15, #0x3b00, lsl #48
+  .inst 0x0020108f //  1148 ldz z59, [scratch+1982]                      matrices.py:25
+  movk x15, #0x500, lsl #48
+  .inst 0x0020108f //  1149 ldz z5, [scratch+1982]                       matrices.py:25
+  add x11, x8, #320
+  movk x11, #0xb00, lsl #48
+  .inst 0x002010ab //  1150 stz z11, [scratch+9344]                      matrices.py:51
+  add x6, x8, #384
+  movk x6, #0x1300, lsl #48
+  .inst 0x002010a6 //  1151 stz z19, [scratch+9408]                      matrices.py:51
+  add x8, x14, #128
+  movk x8, #0x2b2, lsl #16
+  .inst 0x00201248 //  1152 vecint z[43] += x[128] + y[128]              matrices.py:41
+  add x7, x8, #2048, lsl #12
+  .inst 0x00201247 //  1153 vecint z[51] += x[128] + y[128]              matrices.py:41
+  add x9, x6, #64
+  movk x9, #0x1b00, lsl #48
+  .inst 0x002010a9 //  1155 stz z27, [scratch+9472]                      matrices.py:51
+  add x10, x3, #2366
+  movk x10, #0xb00, lsl #48
+  add x16, x6, #128
+  movk x16, #0x2300, lsl #48
+  movk x8, #0x3b3, lsl #16
+  add x13, x14, #192
+  movk x13, #0x53, lsl #16
+  movz x5, #0xb0, lsl #16
+  movk x5, #0x1, lsl #48
+  add x15, x5, #2048, lsl #12
+  movz x11, #0x2
+  1: // for i0 < 2
+    .inst 0x0020108a //  1156 ldz z11, [scratch+1152*i0+2366]              matrices.py:25
+    .inst 0x002010b0 //  1157 stz z35, [scratch+768*i0+9536]               matrices.py:51
+    add x6, x10, #192
+    movk x6, #0x1300, lsl #48
+    .inst 0x00201086 //  1158 ldz z19, [scratch+1152*i0+2558]              matrices.py:25
+    .inst 0x00201248 //  1154 vecint z[59] += x[192] + y[128]              matrices.py:41
+    movk x6, #0x1b00, lsl #48
+    .inst 0x00201086 //  1160 ldz z27, [scratch+1152*i0+2558]              matrices.py:25
+    .inst 0x0020124d //  1159 vecint z[5] += x[192] + y[192]               matrices.py:41
+    movk x6, #0x2300, lsl #48
+    .inst 0x00201086 //  1162 ldz z35, [scratch+1152*i0+2558]              matrices.py:25
+    add x7, x10, #64
+    movk x7, #0x0, lsl #48
+    .inst 0x00201007 //  1150 ldx x0, [scratch+1152*i0+2430]               matrices.py:25
+    add x9, x7, #64
+    .inst 0x00201029 //  1152 ldy y0, [scratch+1152*i0+2494]               matrices.py:25
+    add x6, x10, #256
+    movk x6, #0x100, lsl #48
+    .inst 0x00201006 //  1154 ldx x1, [scratch+1152*i0+2622]               matrices.py:25
+    add x7, x6, #64
+    .inst 0x00201027 //  1156 ldy y1, [scratch+1152*i0+2686]               matrices.py:25
+    add x9, x16, #192
+    movk x9, #0x2b00, lsl #48
+    .inst 0x002010a9 //  1163 stz z43, [scratch+768*i0+9728]               matrices.py:51
+    add x6, x16, #256
+    movk x6, #0x3300, lsl #48
+    .inst 0x002010a6 //  1164 stz z51, [scratch+768*i0+9792]               matrices.py:51
+    .inst 0x00201245 //  1161 vecint z[11] += x[0] + y[0]                  matrices.py:41
+    .inst 0x0020124f //  1165 vecint z[19] += x[0] + y[0]                  matrices.py:41
+    add x7, x16, #320
+    movk x7, #0x3b00, lsl #48
+    .inst 0x002010a7 //  1166 stz z59, [scratch+768*i0+9856]               matrices.py:51
+    add x9, x10, #576
+    movk x9, #0x2b00, lsl #48
+    .inst 0x00201089 //  1168 ldz z43, [scratch+1152*i0+2942]              matrices.py:25
+    add x6, x16, #384
+    movk x6, #0x500, lsl #48
+    .inst 0x002010a6 //  1169 stz z5, [scratch+768*i0+9920]                matrices.py:51
+    add x14, x15, #2064, lsl #12
+    .inst 0x0020124e //  1167 vecint z[27] += x[64] + y[0]                 matrices.py:41
+    add x7, x10, #768
+    movk x7, #0x3300, lsl #48
+    .inst 0x00201087 //  1170 ldz z51, [scratch+1152*i0+3134]              matrices.py:25
+    add x12, x5, #64
+    movk x12, #0x231, lsl #16
+    .inst 0x0020124c //  1171 vecint z[35] += x[64] + y[64]                matrices.py:41
+    movk x7, #0x3b00, lsl #48
+    .inst 0x00201087 //  1172 ldz z59, [scratch+1152*i0+3134]              matrices.py:25
+    movk x7, #0x500, lsl #48
+    .inst 0x00201087 //  1174 ldz z5, [scratch+1152*i0+3134]               matrices.py:25
+    add x9, x10, #640
+    movk x9, #0x200, lsl #48
+    .inst 0x00201009 //  1162 ldx x2, [scratch+1152*i0+3006]               matrices.py:25
+    add x6, x9, #64
+    .inst 0x00201026 //  1164 ldy y2, [scratch+1152*i0+3070]               matrices.py:25
+    add x14, x10, #832
+    movk x14, #0x300, lsl #48
+    .inst 0x0020100e //  1166 ldx x3, [scratch+1152*i0+3198]               matrices.py:25
+    add x12, x14, #64
+    .inst 0x0020102c //  1168 ldy y3, [scratch+1152*i0+3262]               matrices.py:25
+    add x7, x16, #576
+    movk x7, #0xb00, lsl #48
+    .inst 0x002010a7 //  1173 stz z11, [scratch+768*i0+10112]              matrices.py:51
+    add x9, x16, #640
+    movk x9, #0x1300, lsl #48
+    .inst 0x002010a9 //  1175 stz z19, [scratch+768*i0+10176]              matrices.py:51
+    add x6, x16, #704
+    movk x6, #0x1b00, lsl #48
+    .inst 0x002010a6 //  1177 stz z27, [scratch+768*i0+10240]              matrices.py:51
+    add x14, x5, #128
+    movk x14, #0x2b2, lsl #16
+    .inst 0x0020124e //  1176 vecint z[43] += x[128] + y[128]              matrices.py:41
+    sub x12, x8, #2064, lsl #12
+    .inst 0x0020124c //  1178 vecint z[51] += x[128] + y[128]              matrices.py:41
+    add x10, x10, #1152
+    add x16, x16, #768
+  subs x11, x11, #1
+  b.ne 1b
+  add x11, x3, #2880
+  add x11, x11, #2, lsl #12
+  movk x11, #0x2300, lsl #48
+  .inst 0x002010ab //  1203 stz z35, [scratch+11072]                     matrices.py:51
+  add x10, x2, #0
+  movk x10, #0x4000, lsl #48
+  .inst 0x0020100a //  1194 ldx x0,x1, [b]                               pieces.py:92
+  .inst 0x00201248 //  1204 vecint z[59] += x[192] + y[128]              matrices.py:41
+  .inst 0x0020124d //  1205 vecint z[5] += x[192] + y[192]               matrices.py:41
+  add x16, x3, #520
+  add x16, x16, #2, lsl #12
+  .inst 0x00201030 //  1196 ldy y0, [scratch+8712]                       matrices.py:25
+  add x5, x16, #2552
+  movk x5, #0x2b00, lsl #48
+  .inst 0x002010a5 //  1210 stz z43, [scratch+11264]                     matrices.py:51
+  add x15, x16, #2616
+  movk x15, #0x3300, lsl #48
+  .inst 0x002010af //  1215 stz z51, [scratch+11328]                     matrices.py:51
+  add x7, x16, #64
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //  1198 ldy y1, [scratch+8776]                       matrices.py:25
+  add x9, x2, #512
+  movk x9, #0x4400, lsl #48
+  .inst 0x00201009 //  1200 ldx x4,x5, [b+512]                           pieces.py:92
+  sub x6, x16, #64
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //  1202 ldy y7, [scratch+8648]                       matrices.py:25
+  add x14, x2, #128
+  movk x14, #0x4200, lsl #48
+  .inst 0x0020100e //  1204 ldx x2,x3, [b+128]                           pieces.py:92
+  add x12, x16, #2680
+  movk x12, #0x3b00, lsl #48
+  .inst 0x002010ac //  1216 stz z59, [scratch+11392]                     matrices.py:51
+  add x11, x16, #2744
+  movk x11, #0x500, lsl #48
+  .inst 0x002010ab //  1217 stz z5, [scratch+11456]                      matrices.py:51
+  add x8, x2, #640
+  movk x8, #0x4600, lsl #48
+  .inst 0x00201008 //  1206 ldx x6,x7, [b+640]                           pieces.py:92
+  movz x13, #0x32
+  movk x13, #0x800, lsl #16
+  .inst 0x002011cd //  1206 mac16 z[0::2] = x[0] (*) y[50]               toeplitz.py:42
+  add x16, x16, #384
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //  1208 ldy y2, [scratch+9096]                       matrices.py:25
+  sub x5, x5, #2104
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //  1210 ldy y3, [scratch+9160]                       matrices.py:25
+  movz x15, #0x1f2
+  movk x15, #0x814, lsl #16
+  .inst 0x002011cf //  1222 mac16 z[1::2] = x[256] (*) y[498]            toeplitz.py:42
+  add x7, x6, #832
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //  1212 ldy y4, [scratch+9480]                       matrices.py:25
+  sub x6, x11, #1912
+  .inst 0x00201026 //  1214 ldy y5, [scratch+9544]                       matrices.py:25
+  movz x14, #0x2a
+  movk x14, #0x1, lsl #16
+  .inst 0x002011ce //  1211 mac16 z[0::2] += x[64] (*) y[42]             toeplitz.py:42
+  add x12, x10, #768
+  .inst 0x0020100c //  1216 ldx x0,x1, [b+768]                           pieces.py:92
+  sub x11, x11, #1592
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //  1218 ldy y6, [scratch+9864]                       matrices.py:25
+  movz x8, #0x1ea
+  movk x8, #0x15, lsl #16
+  .inst 0x002011c8 //  1226 mac16 z[1::2] += x[320] (*) y[490]           toeplitz.py:42
+  sub x13, x9, #256
+  .inst 0x0020100d //  1220 ldx x4,x5, [b+256]                           pieces.py:92
+  movz x16, #0x22
+  movk x16, #0x2, lsl #16
+  .inst 0x002011d0 //  1218 mac16 z[0::2] += x[128] (*) y[34]            toeplitz.py:42
+  movz x5, #0x1e2
+  movk x5, #0x16, lsl #16
+  .inst 0x002011c5 //  1230 mac16 z[1::2] += x[384] (*) y[482]           toeplitz.py:42
+  movz x15, #0x1a
+  movk x15, #0x3, lsl #16
+  .inst 0x002011cf //  1234 mac16 z[0::2] += x[192] (*) y[26]            toeplitz.py:42
+  add x7, x2, #384
+  movk x7, #0x4200, lsl #48
+  .inst 0x00201007 //  1222 ldx x2,x3, [b+384]                           pieces.py:92
+  movz x6, #0x1da
+  movk x6, #0x17, lsl #16
+  .inst 0x002011c6 //  1238 mac16 z[1::2] += x[448] (*) y[474]           toeplitz.py:42
+  add x14, x4, #0
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //  1224 ldx x7, [constants]                          pieces.py:91
+  movz x11, #0x12
+  movk x11, #0x4, lsl #16
+  .inst 0x002011cb //  1242 mac16 z[0::2] += x[256] (*) y[18]            toeplitz.py:42
+  movz x8, #0x1d2
+  movk x8, #0x10, lsl #16
+  .inst 0x002011c8 //  1246 mac16 z[1::2] += x[0] (*) y[466]             toeplitz.py:42
+  movz x16, #0xa
+  movk x16, #0x5, lsl #16
+  .inst 0x002011d0 //  1250 mac16 z[0::2] += x[320] (*) y[10]            toeplitz.py:42
+  .inst 0x00201009 //  1225 ldx x4,x5, [b+512]                           pieces.py:92
+  movz x5, #0x1ca
+  movk x5, #0x11, lsl #16
+  .inst 0x002011c5 //  1254 mac16 z[1::2] += x[64] (*) y[458]            toeplitz.py:42
+  .inst 0x0020100a //  1227 ldx x0,x1, [b]                               pieces.py:92
+  movz x15, #0x2
+  movk x15, #0x2, lsl #16
+  .inst 0x002011cf //  1258 mac16 z[0::2] += x[128] (*) y[2]             toeplitz.py:42
+  add x7, x2, #896
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //  1229 ldx x2, [b+896]                              pieces.py:92
+  add x6, x3, #840
+  add x6, x6, #2, lsl #12
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //  1230 ldy y1, [scratch+9032]                       matrices.py:25
+  movz x11, #0xf8b2
+  movk x11, #0x7, lsl #16
+  .inst 0x002011cb //  1262 mac16 z[0::2] += x[510] (*) y[178]           toeplitz.py:42
+  add x8, x2, #704
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //  1232 ldx x7, [b+704]                              pieces.py:92
+  movz x16, #0x1c2
+  movk x16, #0x12, lsl #16
+  .inst 0x002011d0 //  1266 mac16 z[1::2] += x[128] (*) y[450]           toeplitz.py:42
+  add x5, x6, #896
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //  1233 ldy y7, [scratch+9928]                       matrices.py:25
+  add x15, x3, #2056
+  add x15, x15, #2, lsl #12
+  .inst 0x0020102f //  1235 ldy y0, [scratch+10248]                      matrices.py:25
+  movz x6, #0xf872
+  movk x6, #0x13, lsl #16
+  .inst 0x002011c6 //  1270 mac16 z[1::2] += x[254] (*) y[114]           toeplitz.py:42
+  add x11, x2, #128
+  movk x11, #0x4200, lsl #48
+  .inst 0x0020100b //  1237 ldx x2,x3, [b+128]                           pieces.py:92
+  movz x8, #0xf8aa
+  .inst 0x002011c8 //  1274 mac16 z[0::2] += x[62] (*) y[170]            toeplitz.py:42
+  movz x16, #0xf86a
+  movk x16, #0x14, lsl #16
+  .inst 0x002011d0 //  1278 mac16 z[1::2] += x[318] (*) y[106]           toeplitz.py:42
+  movz x5, #0xf8a2
+  movk x5, #0x1, lsl #16
+  .inst 0x002011c5 //  1282 mac16 z[0::2] += x[126] (*) y[162]           toeplitz.py:42
+  .inst 0x0020100c //  1239 ldx x0,x1, [b+768]                           pieces.py:92
+  movz x15, #0xf862
+  movk x15, #0x15, lsl #16
+  .inst 0x002011cf //  1286 mac16 z[1::2] += x[382] (*) y[98]            toeplitz.py:42
+  .inst 0x0020100d //  1241 ldx x4,x5, [b+256]                           pieces.py:92
+  movz x6, #0xf89a
+  movk x6, #0x2, lsl #16
+  .inst 0x002011c6 //  1290 mac16 z[0::2] += x[190] (*) y[154]           toeplitz.py:42
+  .inst 0x00201007 //  1243 ldx x2, [b+896]                              pieces.py:92
+  movz x8, #0xf85a
+  movk x8, #0x16, lsl #16
+  .inst 0x002011c8 //  1294 mac16 z[1::2] += x[446] (*) y[90]            toeplitz.py:42
+  add x16, x2, #384
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //  1247 ldx x6, [b+384]                              pieces.py:92
+  movz x5, #0xf892
+  movk x5, #0x3, lsl #16
+  .inst 0x002011c5 //  1298 mac16 z[0::2] += x[254] (*) y[146]           toeplitz.py:42
+  add x15, x2, #448
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //  1251 ldx x3, [b+448]                              pieces.py:92
+  movz x6, #0xf852
+  movk x6, #0x17, lsl #16
+  .inst 0x002011c6 //  1302 mac16 z[1::2] += x[510] (*) y[82]            toeplitz.py:42
+  .inst 0x0020100e //  1255 ldx x7, [constants]                          pieces.py:91
+  movz x8, #0xf88a
+  movk x8, #0x4, lsl #16
+  .inst 0x002011c8 //  1306 mac16 z[0::2] += x[318] (*) y[138]           toeplitz.py:42
+  movz x5, #0xf84a
+  movk x5, #0x10, lsl #16
+  .inst 0x002011c5 //  1310 mac16 z[1::2] += x[62] (*) y[74]             toeplitz.py:42
+  movz x6, #0xf882
+  movk x6, #0x5, lsl #16
+  .inst 0x002011c6 //  1314 mac16 z[0::2] += x[382] (*) y[130]           toeplitz.py:42
+  .inst 0x00201009 //  1267 ldx x4,x5, [b+512]                           pieces.py:92
+  add x8, x3, #1224
+  add x8, x8, #2, lsl #12
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //  1269 ldy y3, [scratch+9416]                       matrices.py:25
+  movz x5, #0xf842
+  movk x5, #0x11, lsl #16
+  .inst 0x002011c5 //  1318 mac16 z[1::2] += x[126] (*) y[66]            toeplitz.py:42
+  .inst 0x0020100a //  1271 ldx x0,x1, [b]                               pieces.py:92
+  add x6, x8, #896
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //  1273 ldy y1, [scratch+10312]                      matrices.py:25
+  add x8, x8, #1216
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //  1275 ldy y2, [scratch+10632]                      matrices.py:25
+  movz x5, #0xf0f2
+  movk x5, #0x13, lsl #16
+  .inst 0x002011c5 //  1322 mac16 z[1::2] += x[252] (*) y[242]           toeplitz.py:42
+  .inst 0x0020100b //  1277 ldx x2,x3, [b+128]                           pieces.py:92
+  movz x6, #0xf132
+  movk x6, #0x7, lsl #16
+  .inst 0x002011c6 //  1326 mac16 z[0::2] += x[508] (*) y[306]           toeplitz.py:42
+  add x8, x2, #640
+  movk x8, #0x4600, lsl #48
+  .inst 0x00201008 //  1279 ldx x6,x7, [b+640]                           pieces.py:92
+  movz x5, #0xf12a
+  .inst 0x002011c5 //  1330 mac16 z[0::2] += x[60] (*) y[298]            toeplitz.py:42
+  movz x6, #0xf0ea
+  movk x6, #0x14, lsl #16
+  .inst 0x002011c6 //  1334 mac16 z[1::2] += x[316] (*) y[234]           toeplitz.py:42
+  movz x8, #0xf122
+  movk x8, #0x1, lsl #16
+  .inst 0x002011c8 //  1338 mac16 z[0::2] += x[124] (*) y[290]           toeplitz.py:42
+  .inst 0x0020100c //  1291 ldx x0,x1, [b+768]                           pieces.py:92
+  movz x5, #0xf0e2
+  movk x5, #0x15, lsl #16
+  .inst 0x002011c5 //  1342 mac16 z[1::2] += x[380] (*) y[226]           toeplitz.py:42
+  .inst 0x0020100d //  1295 ldx x4,x5, [b+256]                           pieces.py:92
+  movz x6, #0xf11a
+  movk x6, #0x2, lsl #16
+  .inst 0x002011c6 //  1346 mac16 z[0::2] += x[188] (*) y[282]           toeplitz.py:42
+  .inst 0x00201007 //  1299 ldx x2, [b+896]                              pieces.py:92
+  movz x8, #0xf0da
+  movk x8, #0x16, lsl #16
+  .inst 0x002011c8 //  1350 mac16 z[1::2] += x[444] (*) y[218]           toeplitz.py:42
+  .inst 0x00201010 //  1303 ldx x6, [b+384]                              pieces.py:92
+  movz x5, #0xf112
+  movk x5, #0x3, lsl #16
+  .inst 0x002011c5 //  1354 mac16 z[0::2] += x[252] (*) y[274]           toeplitz.py:42
+  .inst 0x0020100f //  1307 ldx x3, [b+448]                              pieces.py:92
+  movz x6, #0xf0d2
+  movk x6, #0x17, lsl #16
+  .inst 0x002011c6 //  1358 mac16 z[1::2] += x[508] (*) y[210]           toeplitz.py:42
+  .inst 0x0020100e //  1311 ldx x7, [constants]                          pieces.py:91
+  movz x8, #0xf10a
+  movk x8, #0x4, lsl #16
+  .inst 0x002011c8 //  1362 mac16 z[0::2] += x[316] (*) y[266]           toeplitz.py:42
+  movz x5, #0xf0ca
+  movk x5, #0x10, lsl #16
+  .inst 0x002011c5 //  1366 mac16 z[1::2] += x[60] (*) y[202]            toeplitz.py:42
+  movz x6, #0xf102
+  movk x6, #0x5, lsl #16
+  .inst 0x002011c6 //  1370 mac16 z[0::2] += x[380] (*) y[258]           toeplitz.py:42
+  .inst 0x00201009 //  1323 ldx x4,x5, [b+512]                           pieces.py:92
+  add x8, x3, #1608
+  add x8, x8, #2, lsl #12
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //  1325 ldy y5, [scratch+9800]                       matrices.py:25
+  movz x5, #0xf0c2
+  movk x5, #0x11, lsl #16
+  .inst 0x002011c5 //  1374 mac16 z[1::2] += x[124] (*) y[194]           toeplitz.py:42
+  .inst 0x0020100a //  1327 ldx x0,x1, [b]                               pieces.py:92
+  add x6, x8, #896
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //  1329 ldy y3, [scratch+10696]                      matrices.py:25
+  add x8, x8, #1216
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //  1331 ldy y4, [scratch+11016]                      matrices.py:25
+  movz x5, #0xe972
+  movk x5, #0x13, lsl #16
+  .inst 0x002011c5 //  1378 mac16 z[1::2] += x[250] (*) y[370]           toeplitz.py:42
+  .inst 0x0020100b //  1333 ldx x2,x3, [b+128]                           pieces.py:92
+  movz x6, #0xe9b2
+  movk x6, #0x7, lsl #16
+  .inst 0x002011c6 //  1382 mac16 z[0::2] += x[506] (*) y[434]           toeplitz.py:42
+  add x8, x2, #640
+  movk x8, #0x4600, lsl #48
+  .inst 0x00201008 //  1335 ldx x6,x7, [b+640]                           pieces.py:92
+  movz x5, #0xe9aa
+  .inst 0x002011c5 //  1386 mac16 z[0::2] += x[58] (*) y[426]            toeplitz.py:42
+  movz x6, #0xe96a
+  movk x6, #0x14, lsl #16
+  .inst 0x002011c6 //  1390 mac16 z[1::2] += x[314] (*) y[362]           toeplitz.py:42
+  movz x8, #0xe9a2
+  movk x8, #0x1, lsl #16
+  .inst 0x002011c8 //  1394 mac16 z[0::2] += x[122] (*) y[418]           toeplitz.py:42
+  .inst 0x0020100c //  1347 ldx x0,x1, [b+768]                           pieces.py:92
+  movz x5, #0xe962
+  movk x5, #0x15, lsl #16
+  .inst 0x002011c5 //  1398 mac16 z[1::2] += x[378] (*) y[354]           toeplitz.py:42
+  .inst 0x0020100d //  1351 ldx x4,x5, [b+256]                           pieces.py:92
+  movz x6, #0xe99a
+  movk x6, #0x2, lsl #16
+  .inst 0x002011c6 //  1402 mac16 z[0::2] += x[186] (*) y[410]           toeplitz.py:42
+  .inst 0x00201007 //  1355 ldx x2, [b+896]                              pieces.py:92
+  movz x8, #0xe95a
+  movk x8, #0x16, lsl #16
+  .inst 0x002011c8 //  1406 mac16 z[1::2] += x[442] (*) y[346]           toeplitz.py:42
+  .inst 0x00201010 //  1359 ldx x6, [b+384]                              pieces.py:92
+  movz x5, #0xe992
+  movk x5, #0x3, lsl #16
+  .inst 0x002011c5 //  1410 mac16 z[0::2] += x[250] (*) y[402]           toeplitz.py:42
+  .inst 0x0020100f //  1363 ldx x3, [b+448]                              pieces.py:92
+  movz x6, #0xe952
+  movk x6, #0x17, lsl #16
+  .inst 0x002011c6 //  1414 mac16 z[1::2] += x[506] (*) y[338]           toeplitz.py:42
+  .inst 0x0020100e //  1367 ldx x7, [constants]                          pieces.py:91
+  movz x8, #0xe98a
+  movk x8, #0x4, lsl #16
+  .inst 0x002011c8 //  1418 mac16 z[0::2] += x[314] (*) y[394]           toeplitz.py:42
+  movz x5, #0xe94a
+  movk x5, #0x10, lsl #16
+  .inst 0x002011c5 //  1422 mac16 z[1::2] += x[58] (*) y[330]            toeplitz.py:42
+  movz x6, #0xe982
+  movk x6, #0x5, lsl #16
+  .inst 0x002011c6 //  1426 mac16 z[0::2] += x[378] (*) y[386]           toeplitz.py:42
+  .inst 0x00201009 //  1379 ldx x4,x5, [b+512]                           pieces.py:92
+  add x8, x3, #1992
+  add x8, x8, #2, lsl #12
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //  1381 ldy y7, [scratch+10184]                      matrices.py:25
+  movz x5, #0xe942
+  movk x5, #0x11, lsl #16
+  .inst 0x002011c5 //  1430 mac16 z[1::2] += x[122] (*) y[322]           toeplitz.py:42
+  .inst 0x0020100a //  1383 ldx x0,x1, [b]                               pieces.py:92
+  add x6, x8, #896
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //  1385 ldy y5, [scratch+11080]                      matrices.py:25
+  add x8, x8, #1216
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //  1387 ldy y6, [scratch+11400]                      matrices.py:25
+  movz x5, #0xe1f2
+  movk x5, #0x13, lsl #16
+  .inst 0x002011c5 //  1434 mac16 z[1::2] += x[248] (*) y[498]           toeplitz.py:42
+  .inst 0x0020100b //  1389 ldx x2,x3, [b+128]                           pieces.py:92
+  movz x6, #0xe032
+  movk x6, #0x7, lsl #16
+  .inst 0x002011c6 //  1438 mac16 z[0::2] += x[504] (*) y[50]            toeplitz.py:42
+  add x8, x2, #640
+  movk x8, #0x4600, lsl #48
+  .inst 0x00201008 //  1391 ldx x6,x7, [b+640]                           pieces.py:92
+  movz x5, #0xe02a
+  .inst 0x002011c5 //  1442 mac16 z[0::2] += x[56] (*) y[42]             toeplitz.py:42
+  movz x6, #0xe1ea
+  movk x6, #0x14, lsl #16
+  .inst 0x002011c6 //  1446 mac16 z[1::2] += x[312] (*) y[490]           toeplitz.py:42
+  movz x5, #0xe022
+  movk x5, #0x1, lsl #16
+  .inst 0x002011c5 //  1450 mac16 z[0::2] += x[120] (*) y[34]            toeplitz.py:42
+  .inst 0x0020100c //  1403 ldx x0,x1, [b+768]                           pieces.py:92
+  movz x6, #0xe1e2
+  movk x6, #0x15, lsl #16
+  .inst 0x002011c6 //  1454 mac16 z[1::2] += x[376] (*) y[482]           toeplitz.py:42
+  .inst 0x0020100d //  1407 ldx x4,x5, [b+256]                           pieces.py:92
+  movz x5, #0xe01a
+  movk x5, #0x2, lsl #16
+  .inst 0x002011c5 //  1458 mac16 z[0::2] += x[184] (*) y[26]            toeplitz.py:42
+  .inst 0x00201007 //  1411 ldx x2, [b+896]                              pieces.py:92
+  movz x6, #0xe1da
+  movk x6, #0x16, lsl #16
+  .inst 0x002011c6 //  1462 mac16 z[1::2] += x[440] (*) y[474]           toeplitz.py:42
+  .inst 0x00201010 //  1415 ldx x6, [b+384]                              pieces.py:92
+  movz x5, #0xe012
+  movk x5, #0x3, lsl #16
+  .inst 0x002011c5 //  1466 mac16 z[0::2] += x[248] (*) y[18]            toeplitz.py:42
+  .inst 0x0020100f //  1419 ldx x3, [b+448]                              pieces.py:92
+  movz x6, #0xe1d2
+  movk x6, #0x17, lsl #16
+  .inst 0x002011c6 //  1470 mac16 z[1::2] += x[504] (*) y[466]           toeplitz.py:42
+  .inst 0x0020100e //  1423 ldx x7, [constants]                          pieces.py:91
+  movz x5, #0xe00a
+  movk x5, #0x4, lsl #16
+  .inst 0x002011c5 //  1474 mac16 z[0::2] += x[312] (*) y[10]            toeplitz.py:42
+  movz x6, #0xe1ca
+  movk x6, #0x10, lsl #16
+  .inst 0x002011c6 //  1478 mac16 z[1::2] += x[56] (*) y[458]            toeplitz.py:42
+  movz x5, #0xe002
+  movk x5, #0x5, lsl #16
+  .inst 0x002011c5 //  1482 mac16 z[0::2] += x[376] (*) y[2]             toeplitz.py:42
+  .inst 0x00201009 //  1435 ldx x4,x5, [b+512]                           pieces.py:92
+  add x6, x3, #2376
+  add x6, x6, #2, lsl #12
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //  1437 ldy y1, [scratch+10568]                      matrices.py:25
+  movz x5, #0xe1c2
+  movk x5, #0x11, lsl #16
+  .inst 0x002011c5 //  1486 mac16 z[1::2] += x[120] (*) y[450]           toeplitz.py:42
+  .inst 0x0020100a //  1439 ldx x0,x1, [b]                               pieces.py:92
+  add x6, x6, #896
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //  1441 ldy y7, [scratch+11464]                      matrices.py:25
+  movz x5, #0xd872
+  movk x5, #0x13, lsl #16
+  .inst 0x002011c5 //  1490 mac16 z[1::2] += x[246] (*) y[114]           toeplitz.py:42
+  .inst 0x0020100b //  1443 ldx x2,x3, [b+128]                           pieces.py:92
+  movz x6, #0xd8b2
+  movk x6, #0x7, lsl #16
+  .inst 0x002011c6 //  1494 mac16 z[0::2] += x[502] (*) y[178]           toeplitz.py:42
+  .inst 0x00201008 //  1447 ldx x6,x7, [b+640]                           pieces.py:92
+  movz x5, #0xd8aa
+  .inst 0x002011c5 //  1498 mac16 z[0::2] += x[54] (*) y[170]            toeplitz.py:42
+  movz x6, #0xd86a
+  movk x6, #0x14, lsl #16
+  .inst 0x002011c6 //  1502 mac16 z[1::2] += x[310] (*) y[106]           toeplitz.py:42
+  movz x5, #0xd8a2
+  movk x5, #0x1, lsl #16
+  .inst 0x002011c5 //  1506 mac16 z[0::2] += x[118] (*) y[162]           toeplitz.py:42
+  .inst 0x0020100c //  1459 ldx x0,x1, [b+768]                           pieces.py:92
+  movz x6, #0xd862
+  movk x6, #0x15, lsl #16
+  .inst 0x002011c6 //  1510 mac16 z[1::2] += x[374] (*) y[98]            toeplitz.py:42
+  .inst 0x0020100d //  1463 ldx x4,x5, [b+256]                           pieces.py:92
+  movz x5, #0xd89a
+  movk x5, #0x2, lsl #16
+  .inst 0x002011c5 //  1514 mac16 z[0::2] += x[182] (*) y[154]           toeplitz.py:42
+  .inst 0x00201007 //  1467 ldx x2, [b+896]                              pieces.py:92
+  movz x6, #0xd85a
+  movk x6, #0x16, lsl #16
+  .inst 0x002011c6 //  1518 mac16 z[1::2] += x[438] (*) y[90]            toeplitz.py:42
+  .inst 0x00201010 //  1471 ldx x6, [b+384]                              pieces.py:92
+  movz x5, #0xd892
+  movk x5, #0x3, lsl #16
+  .inst 0x002011c5 //  1522 mac16 z[0::2] += x[246] (*) y[146]           toeplitz.py:42
+  .inst 0x0020100f //  1475 ldx x3, [b+448]                              pieces.py:92
+  movz x6, #0xd852
+  movk x6, #0x17, lsl #16
+  .inst 0x002011c6 //  1526 mac16 z[1::2] += x[502] (*) y[82]            toeplitz.py:42
+  .inst 0x0020100e //  1479 ldx x7, [constants]                          pieces.py:91
+  movz x5, #0xd88a
+  movk x5, #0x4, lsl #16
+  .inst 0x002011c5 //  1530 mac16 z[0::2] += x[310] (*) y[138]           toeplitz.py:42
+  movz x15, #0xd84a
+  movk x15, #0x10, lsl #16
+  .inst 0x002011cf //  1534 mac16 z[1::2] += x[54] (*) y[74]             toeplitz.py:42
+  movz x6, #0xd882
+  movk x6, #0x5, lsl #16
+  .inst 0x002011c6 //  1538 mac16 z[0::2] += x[374] (*) y[130]           toeplitz.py:42
+  .inst 0x00201009 //  1491 ldx x4,x5, [b+512]                           pieces.py:92
+  add x5, x3, #2760
   add x5, x5, #2, lsl #12
   movk x5, #0x300, lsl #48
-  .inst 0x00201025 //  1915 ldy y3, [scratch+10192]                      matrices.py:25
-  add x15, x3, #2320
-  add x15, x15, #2, lsl #12
-  .inst 0x0020102f //  1917 ldy y0, [scratch+10512]                      matrices.py:25
-  add x10, x15, #384
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //  1919 ldy y5, [scratch+10896]                      matrices.py:25
-  sub x12, x16, #2304
-  .inst 0x002011cc //  1978 mac16 z[0::2] += x[440] (*) y[170]           toeplitz.py:42
-  sub x13, x11, #2304
-  .inst 0x002011cd //  1982 mac16 z[0::2] += x[504] (*) y[162]           toeplitz.py:42
-  add x6, x15, #448
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //  1921 ldy y6, [scratch+10960]                      matrices.py:25
-  movz x16, #0xe09a
-  .inst 0x002011d0 //  1986 mac16 z[0::2] += x[56] (*) y[154]            toeplitz.py:42
-  sub x11, x9, #2304
-  .inst 0x002011cb //  1990 mac16 z[0::2] += x[120] (*) y[146]           toeplitz.py:42
-  sub x8, x7, #2304
-  .inst 0x002011c8 //  1994 mac16 z[0::2] += x[248] (*) y[138]           toeplitz.py:42
-  add x9, x15, #832
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //  1924 ldy y4, [scratch+11344]                      matrices.py:25
-  sub x7, x14, #2304
-  .inst 0x002011c7 //  1998 mac16 z[0::2] += x[312] (*) y[130]           toeplitz.py:42
-  add x14, x5, #1088
-  .inst 0x0020102e //  1926 ldy y3, [scratch+11280]                      matrices.py:25
-  add x5, x15, #762
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //  1928 ldy y2, [scratch+11274]                      matrices.py:25
-  add x15, x15, #64
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  1930 ldy y1, [scratch+10576]                      matrices.py:25
-  sub x10, x12, #2176
-  .inst 0x002011ca //  2002 mac16 z[0::2] += x[438] (*) y[42]            toeplitz.py:42
-  sub x12, x13, #2176
-  .inst 0x002011cc //  2006 mac16 z[0::2] += x[502] (*) y[34]            toeplitz.py:42
-  movz x13, #0xd81a
-  .inst 0x002011cd //  2010 mac16 z[0::2] += x[54] (*) y[26]             toeplitz.py:42
-  sub x6, x11, #2176
-  .inst 0x002011c6 //  2014 mac16 z[0::2] += x[118] (*) y[18]            toeplitz.py:42
-  sub x16, x8, #2176
-  .inst 0x002011d0 //  2018 mac16 z[0::2] += x[246] (*) y[10]            toeplitz.py:42
-  sub x11, x7, #2176
-  .inst 0x002011cb //  2022 mac16 z[0::2] += x[310] (*) y[2]             toeplitz.py:42
-  sub x8, x10, #1728
-  .inst 0x002011c8 //  2026 mac16 z[0::2] += x[436] (*) y[362]           toeplitz.py:42
-  sub x9, x12, #1728
-  .inst 0x002011c9 //  2030 mac16 z[0::2] += x[500] (*) y[354]           toeplitz.py:42
-  movz x7, #0xd15a
-  .inst 0x002011c7 //  2034 mac16 z[0::2] += x[52] (*) y[346]            toeplitz.py:42
-  sub x14, x6, #1728
-  .inst 0x002011ce //  2038 mac16 z[0::2] += x[116] (*) y[338]           toeplitz.py:42
-  sub x5, x16, #1728
-  .inst 0x002011c5 //  2042 mac16 z[0::2] += x[244] (*) y[330]           toeplitz.py:42
-  sub x15, x11, #1728
-  .inst 0x002011cf //  2046 mac16 z[0::2] += x[308] (*) y[322]           toeplitz.py:42
-  sub x10, x10, #3904
-  .inst 0x002011ca //  2050 mac16 z[0::2] += x[434] (*) y[234]           toeplitz.py:42
-  sub x12, x12, #3904
-  .inst 0x002011cc //  2054 mac16 z[0::2] += x[498] (*) y[226]           toeplitz.py:42
-  movz x13, #0xc8da
-  .inst 0x002011cd //  2058 mac16 z[0::2] += x[50] (*) y[218]            toeplitz.py:42
-  sub x6, x6, #3904
-  .inst 0x002011c6 //  2062 mac16 z[0::2] += x[114] (*) y[210]           toeplitz.py:42
-  sub x16, x16, #3904
-  .inst 0x002011d0 //  2066 mac16 z[0::2] += x[242] (*) y[202]           toeplitz.py:42
-  sub x11, x11, #3904
-  .inst 0x002011cb //  2070 mac16 z[0::2] += x[306] (*) y[194]           toeplitz.py:42
-  add x8, x3, #2698
-  add x8, x8, #2, lsl #12
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //  1983 ldy y6, [scratch+10890]                      matrices.py:25
-  sub x9, x8, #768
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  1985 ldy y1, [scratch+10122]                      matrices.py:25
-  sub x7, x8, #2954
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //  1987 ldy y7, [scratch+7936]                       pieces.py:51
-  add x14, x4, #0
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //  1989 ldx x6, [constants]                          pieces.py:91
-  movz x5, #0xc880
-  movk x5, #0x5, lsl #16
-  movk x5, #0x9000, lsl #32
-  .inst 0x002011c5 //  2074 mac16 z[0::2] += x[370]{:8} (*) y[128]       toeplitz.py:47
-  add x15, x3, #2752
-  add x15, x15, #1, lsl #12
-  .inst 0x0020100f //  1991 ldx x0, [scratch+6848]                       pieces.py:51
-  sub x10, x7, #896
-  .inst 0x0020100a //  1993 ldx x7, [scratch+7040]                       pieces.py:51
-  movz x12, #0x2f7, lsl #16
-  movk x12, #0x8005, lsl #32
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  2078 vecint z[47] -= x[448] + 0                   pieces.py:32
-  .inst 0x00201007 //  1995 ldx x7, [scratch+7936]                       pieces.py:51
-  add x13, x5, #2304
-  .inst 0x002011cd //  2079 mac16 z[0::2] += x[372]{:8} (*) y[384]       toeplitz.py:47
-  movk x12, #0x3f7, lsl #16
-  .inst 0x0020124c //  2083 vecint z[63] -= x[448] + 0                   ntru.py:91
-  add x6, x15, #320
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  1999 ldx x2, [scratch+7168]                       pieces.py:51
-  add x16, x15, #64
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //  2001 ldx x4, [scratch+6912]                       pieces.py:51
-  add x11, x16, #3594
-  .inst 0x0020102b //  2003 ldy y4, [scratch+10506]                      matrices.py:25
-  movk x12, #0x1f4, lsl #16
-  .inst 0x0020124c //  2084 vecint z[31] -= x[256] + 0                   pieces.py:32
-  movk x5, #0xd900
-  .inst 0x002011c5 //  2085 mac16 z[0::2] += x[374]{:8} (*) y[256]       toeplitz.py:47
-  add x8, x5, #1856
-  .inst 0x002011c8 //  2089 mac16 z[0::2] += x[376]{:8} (*) y[64]        toeplitz.py:47
-  movz x9, #0x1580
-  movk x9, #0x520, lsl #16
-  .inst 0x00201109 //  2103 extrh y[384] = z[18]                         toeplitz.py:56
-  movz x14, #0x1500
-  movk x14, #0x420, lsl #16
-  .inst 0x0020110e //  2104 extrh y[256] = z[2]                          toeplitz.py:56
-  movz x15, #0x1140
-  movk x15, #0x400, lsl #16
-  .inst 0x0020110f //  2105 extrh x[320] = z[0]                          toeplitz.py:56
-  movz x10, #0x1540
-  movk x10, #0x4a0, lsl #16
-  .inst 0x0020110a //  2106 extrh y[320] = z[10]                         toeplitz.py:56
-  movz x7, #0x11c0
-  movk x7, #0x500, lsl #16
-  .inst 0x00201107 //  2107 extrh x[448] = z[16]                         toeplitz.py:56
-  movz x13, #0x1180
-  movk x13, #0x480, lsl #16
-  .inst 0x0020110d //  2108 extrh x[384] = z[8]                          toeplitz.py:56
-  movz x6, #0xc120
-  movk x6, #0x65, lsl #16
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  2120 vecint z[6] += x[368] + y[288]               toeplitz.py:68
-  add x16, x0, #832
-  movk x16, #0x2f00, lsl #48
-  .inst 0x002010b0 //  2093 stz z47, [c+832]                             ntru.py:91
-  add x11, x6, #64
-  add x11, x11, #2064, lsl #12
-  .inst 0x0020124b //  2121 vecint z[14] += x[432] + y[352]              toeplitz.py:68
-  add x12, x3, #3712
-  add x12, x12, #1, lsl #12
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //  2047 ldx x6, [scratch+7808]                       pieces.py:51
-  add x5, x4, #0
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //  2049 ldy y5, [constants]                          toeplitz.py:55
-  add x8, x4, #0
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //  2051 ldy y3, [constants]                          toeplitz.py:55
-  .inst 0x00201084 //  2109 ldz z0, [constants]                          toeplitz.py:55
-  sub x9, x12, #1088
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //  2053 ldx x3, [scratch+6720]                       pieces.py:51
-  sub x14, x12, #1152
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //  2055 ldx x1, [scratch+6656]                       pieces.py:51
-  movz x15, #0x1480
-  movk x15, #0x410, lsl #16
-  .inst 0x0020110f //  2094 extrh y[128] = z[1]                          toeplitz.py:69
-  add x10, x0, #768
-  movk x10, #0x2700, lsl #48
-  .inst 0x002010aa //  2095 stz z39, [c+768]                             ntru.py:91
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //  2059 ldx x4, [constants]                          toeplitz.py:55
-  sub x7, x6, #64
-  sub x7, x7, #1552, lsl #12
-  .inst 0x00201247 //  2117 vecint z[0] += x[304] + y[224]               toeplitz.py:68
-  movz x13, #0x1100
-  movk x13, #0x780, lsl #16
-  .inst 0x0020110d //  2110 extrh x[256] = z[56]                         toeplitz.py:56
-  .inst 0x00201005 //  2067 ldx x5, [constants]                          toeplitz.py:55
-  movz x6, #0x1440
-  movk x6, #0x6a0, lsl #16
-  .inst 0x00201106 //  2111 extrh y[64] = z[42]                          toeplitz.py:56
-  movz x16, #0x14c0
-  movk x16, #0x7a0, lsl #16
-  .inst 0x00201110 //  2112 extrh y[192] = z[58]                         toeplitz.py:56
-  .inst 0x00201028 //  2075 ldy y4, [constants]                          toeplitz.py:55
-  movk x7, #0x3e4, lsl #16
-  .inst 0x00201247 //  2124 vecint z[62] += x[304] + y[224]              toeplitz.py:68
-  movz x11, #0x1500
-  movk x11, #0x7c0, lsl #16
-  .inst 0x0020110b //  2113 extrh y[256] = z[60]                         toeplitz.py:56
-  sub x12, x7, #4048
-  sub x12, x12, #43, lsl #12
-  .inst 0x0020124c //  2128 vecint z[62] += x[128] + y[272]              ntru.py:91
-  add x9, x9, #640
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //  2084 ldx x2, [scratch+7360]                       pieces.py:51
-  add x14, x7, #4000
-  add x14, x14, #19, lsl #12
-  .inst 0x0020124e //  2132 vecint z[62] += x[384] + y[128]              ntru.py:91
-  movz x15, #0x1180
-  movk x15, #0x450, lsl #16
-  .inst 0x0020110f //  2096 extrh x[384] = z[5]                          toeplitz.py:56
-  add x10, x7, #224
-  add x10, x10, #8, lsl #12
-  .inst 0x0020124a //  2136 vecint z[62] += x[336] + y[448]              ntru.py:91
-  sub x13, x9, #576
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //  2090 ldx x6, [scratch+6784]                       pieces.py:51
-  add x5, x9, #256
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //  2092 ldx x5, [scratch+7616]                       pieces.py:51
-  add x6, x0, #960
-  movk x6, #0x3f00, lsl #48
-  .inst 0x002010a6 //  2097 stz z63, [c+960]                             ntru.py:91
-  movz x16, #0x15c0
-  movk x16, #0x5a0, lsl #16
-  .inst 0x00201110 //  2114 extrh y[448] = z[26]                         toeplitz.py:56
-  add x8, x0, #896
-  movk x8, #0x3700, lsl #48
-  .inst 0x002010a8 //  2098 stz z55, [c+896]                             ntru.py:91
-  movz x7, #0x170, lsl #16
-  movk x7, #0x8005, lsl #32
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  2099 vecint z[23] -= x[0] + 0                     pieces.py:32
-  add x11, x0, #512
-  movk x11, #0x700, lsl #48
-  .inst 0x002010ab //  2100 stz z7, [c+512]                              ntru.py:91
-  add x12, x0, #576
-  movk x12, #0xf00, lsl #48
-  .inst 0x002010ac //  2101 stz z15, [c+576]                             ntru.py:91
-  movz x9, #0x1000
-  movk x9, #0x580, lsl #16
-  .inst 0x00201109 //  2115 extrh x[0] = z[24]                           toeplitz.py:56
-  movk x10, #0xc1a0
-  movk x10, #0x167, lsl #16
-  .inst 0x0020124a //  2127 vecint z[22] += x[496] + y[416]              toeplitz.py:68
-  sub x14, x5, #192
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //  2101 ldx x7, [scratch+7424]                       pieces.py:51
-  movk x7, #0x3e1, lsl #16
-  .inst 0x00201247 //  2140 vecint z[62] -= x[64] + 0                    ntru.py:91
-  movz x15, #0x1040
-  movk x15, #0x600, lsl #16
-  .inst 0x0020110f //  2116 extrh x[64] = z[32]                          toeplitz.py:56
-  movz x13, #0x1400
-  movk x13, #0x620, lsl #16
-  .inst 0x0020110d //  2118 extrh y[0] = z[34]                           toeplitz.py:56
-  add x5, x10, #64
-  add x5, x5, #1936, lsl #12
-  .inst 0x00201245 //  2130 vecint z[30] += x[48] + y[480]               toeplitz.py:68
-  movz x6, #0x1540
-  movk x6, #0x440, lsl #16
-  .inst 0x00201106 //  2119 extrh y[320] = z[4]                          toeplitz.py:56
-  add x16, x3, #2752
-  add x16, x16, #1, lsl #12
-  .inst 0x00201010 //  2107 ldx x0, [scratch+6848]                       pieces.py:51
-  movz x8, #0x1480
-  movk x8, #0x720, lsl #16
-  .inst 0x00201108 //  2122 extrh y[128] = z[50]                         toeplitz.py:56
-  movz x11, #0x15c0
-  movk x11, #0x540, lsl #16
-  .inst 0x0020110b //  2123 extrh y[448] = z[20]                         toeplitz.py:56
-  movz x12, #0x1580
-  movk x12, #0x4c0, lsl #16
-  .inst 0x0020110c //  2125 extrh y[384] = z[12]                         toeplitz.py:56
-  movk x10, #0x150
-  movk x10, #0x63, lsl #16
-  .inst 0x0020124a //  2137 vecint z[6] += x[192] + y[336]               pieces.py:28
-  movk x7, #0x62, lsl #16
-  movk x7, #0x5, lsl #32
-  .inst 0x00201247 //  2141 vecint z[6] += x[128] + 0                    pieces.py:28
-  add x9, x0, #0
-  movk x9, #0x600, lsl #48
-  .inst 0x002010a9 //  2155 stz z6, [c]                                  ntru.py:91
-  sub x14, x5, #80
-  sub x14, x14, #4012, lsl #12
-  .inst 0x0020124e //  2138 vecint z[14] += x[384] + y[400]              pieces.py:28
-  movz x15, #0x10c0
-  movk x15, #0x700, lsl #16
-  .inst 0x0020110f //  2126 extrh x[192] = z[48]                         toeplitz.py:56
-  movz x13, #0x1080
-  movk x13, #0x680, lsl #16
-  .inst 0x0020110d //  2129 extrh x[128] = z[40]                         toeplitz.py:56
-  add x5, x0, #704
-  movk x5, #0x1f00, lsl #48
-  .inst 0x002010a5 //  2131 stz z31, [c+704]                             ntru.py:91
-  add x6, x16, #128
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //  2118 ldx x6, [scratch+6976]                       pieces.py:51
-  movk x10, #0xc020
-  movk x10, #0x261, lsl #16
-  .inst 0x0020124a //  2142 vecint z[38] += x[112] + y[32]               toeplitz.py:68
-  add x16, x16, #64
+  .inst 0x00201025 //  1493 ldy y3, [scratch+10952]                      matrices.py:25
+  movz x15, #0xd842
+  movk x15, #0x11, lsl #16
+  .inst 0x002011cf //  1542 mac16 z[1::2] += x[118] (*) y[66]            toeplitz.py:42
+  .inst 0x0020100a //  1495 ldx x0,x1, [b]                               pieces.py:92
+  sub x6, x5, #2248
+  movk x6, #0x4000, lsl #48
+  .inst 0x00201026 //  1497 ldy y0,y1, [scratch+8704]                    matrices.py:25
+  movz x9, #0xd0f2
+  movk x9, #0x13, lsl #16
+  .inst 0x002011c9 //  1546 mac16 z[1::2] += x[244] (*) y[242]           toeplitz.py:42
+  .inst 0x0020100b //  1499 ldx x2,x3, [b+128]                           pieces.py:92
+  movz x5, #0xd132
+  movk x5, #0x7, lsl #16
+  .inst 0x002011c5 //  1550 mac16 z[0::2] += x[500] (*) y[306]           toeplitz.py:42
+  .inst 0x00201008 //  1503 ldx x6,x7, [b+640]                           pieces.py:92
+  movz x15, #0xd12a
+  .inst 0x002011cf //  1554 mac16 z[0::2] += x[52] (*) y[298]            toeplitz.py:42
+  movz x10, #0xd0ea
+  movk x10, #0x14, lsl #16
+  .inst 0x002011ca //  1558 mac16 z[1::2] += x[308] (*) y[234]           toeplitz.py:42
+  movz x6, #0xd122
+  movk x6, #0x1, lsl #16
+  .inst 0x002011c6 //  1562 mac16 z[0::2] += x[116] (*) y[290]           toeplitz.py:42
+  .inst 0x0020100c //  1515 ldx x0,x1, [b+768]                           pieces.py:92
+  movz x9, #0xd0e2
+  movk x9, #0x15, lsl #16
+  .inst 0x002011c9 //  1566 mac16 z[1::2] += x[372] (*) y[226]           toeplitz.py:42
+  .inst 0x0020100d //  1519 ldx x4,x5, [b+256]                           pieces.py:92
+  movz x11, #0xd11a
+  movk x11, #0x2, lsl #16
+  .inst 0x002011cb //  1570 mac16 z[0::2] += x[180] (*) y[282]           toeplitz.py:42
+  .inst 0x00201007 //  1523 ldx x2, [b+896]                              pieces.py:92
+  movz x5, #0xd0da
+  movk x5, #0x16, lsl #16
+  .inst 0x002011c5 //  1574 mac16 z[1::2] += x[436] (*) y[218]           toeplitz.py:42
+  .inst 0x00201010 //  1527 ldx x6, [b+384]                              pieces.py:92
+  movz x8, #0xd112
+  movk x8, #0x3, lsl #16
+  .inst 0x002011c8 //  1578 mac16 z[0::2] += x[244] (*) y[274]           toeplitz.py:42
+  movz x15, #0xd0d2
+  movk x15, #0x17, lsl #16
+  .inst 0x002011cf //  1582 mac16 z[1::2] += x[500] (*) y[210]           toeplitz.py:42
+  .inst 0x0020100e //  1535 ldx x7, [constants]                          pieces.py:91
+  movz x10, #0xd10a
+  movk x10, #0x4, lsl #16
+  .inst 0x002011ca //  1586 mac16 z[0::2] += x[308] (*) y[266]           toeplitz.py:42
+  movz x6, #0xd0ca
+  movk x6, #0x10, lsl #16
+  .inst 0x002011c6 //  1590 mac16 z[1::2] += x[52] (*) y[202]            toeplitz.py:42
+  .inst 0x00201002 //  1543 ldx x0, [b]                                  pieces.py:92
+  movz x12, #0xd102
+  movk x12, #0x5, lsl #16
+  .inst 0x002011cc //  1594 mac16 z[0::2] += x[372] (*) y[258]           toeplitz.py:42
+  add x9, x16, #64
+  .inst 0x00201009 //  1547 ldx x6, [b+448]                              pieces.py:92
+  add x13, x3, #3144
+  add x13, x13, #2, lsl #12
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  1548 ldy y5, [scratch+11336]                      matrices.py:25
+  add x11, x2, #128
+  movk x11, #0x4400, lsl #48
+  .inst 0x0020100b //  1550 ldx x4,x5, [b+128]                           pieces.py:92
+  movz x7, #0xd0c2
+  movk x7, #0x11, lsl #16
+  .inst 0x002011c7 //  1598 mac16 z[1::2] += x[116] (*) y[194]           toeplitz.py:42
+  add x5, x2, #0
+  movk x5, #0x4200, lsl #48
+  .inst 0x00201005 //  1552 ldx x2,x3, [b]                               pieces.py:92
+  sub x16, x13, #2248
+  movk x16, #0x4200, lsl #48
+  .inst 0x00201030 //  1554 ldy y2,y3, [scratch+9088]                    matrices.py:25
+  movz x8, #0xc9b2
+  movk x8, #0x7, lsl #16
+  .inst 0x002011c8 //  1602 mac16 z[0::2] += x[498] (*) y[434]           toeplitz.py:42
+  add x15, x2, #512
+  movk x15, #0x4700, lsl #48
+  .inst 0x0020100f //  1556 ldx x7,x0, [b+512]                           pieces.py:92
+  movz x14, #0xc9aa
+  movk x14, #0x2, lsl #16
+  .inst 0x002011ce //  1606 mac16 z[0::2] += x[178] (*) y[426]           toeplitz.py:42
+  add x10, x2, #640
+  movk x10, #0x4100, lsl #48
+  .inst 0x0020100a //  1559 ldx x1,x2, [b+640]                           pieces.py:92
+  movz x6, #0xc972
+  movk x6, #0x16, lsl #16
+  .inst 0x002011c6 //  1610 mac16 z[1::2] += x[434] (*) y[370]           toeplitz.py:42
+  movz x12, #0xc96a
+  movk x12, #0x17, lsl #16
+  .inst 0x002011cc //  1614 mac16 z[1::2] += x[498] (*) y[362]           toeplitz.py:42
+  add x9, x2, #256
+  movk x9, #0x4600, lsl #48
+  .inst 0x00201009 //  1567 ldx x6,x7, [b+256]                           pieces.py:92
+  movz x13, #0xc9a2
+  movk x13, #0x3, lsl #16
+  .inst 0x002011cd //  1618 mac16 z[0::2] += x[242] (*) y[418]           toeplitz.py:42
+  movz x11, #0xc962
+  movk x11, #0x10, lsl #16
+  .inst 0x002011cb //  1622 mac16 z[1::2] += x[50] (*) y[354]            toeplitz.py:42
+  movz x7, #0xc99a
+  movk x7, #0x4, lsl #16
+  .inst 0x002011c7 //  1626 mac16 z[0::2] += x[306] (*) y[410]           toeplitz.py:42
+  add x5, x2, #768
+  movk x5, #0x4300, lsl #48
+  .inst 0x00201005 //  1579 ldx x3,x4, [b+768]                           pieces.py:92
+  movz x16, #0xc95a
+  movk x16, #0x11, lsl #16
+  .inst 0x002011d0 //  1630 mac16 z[1::2] += x[114] (*) y[346]           toeplitz.py:42
+  add x8, x2, #384
+  movk x8, #0x4000, lsl #48
+  .inst 0x00201008 //  1583 ldx x0,x1, [b+384]                           pieces.py:92
+  movz x15, #0xc992
+  movk x15, #0x5, lsl #16
+  .inst 0x002011cf //  1634 mac16 z[0::2] += x[370] (*) y[402]           toeplitz.py:42
+  movz x14, #0xc952
+  movk x14, #0x12, lsl #16
+  .inst 0x002011ce //  1638 mac16 z[1::2] += x[178] (*) y[338]           toeplitz.py:42
+  movz x10, #0xc98a
+  movk x10, #0x6, lsl #16
+  .inst 0x002011ca //  1642 mac16 z[0::2] += x[434] (*) y[394]           toeplitz.py:42
+  add x6, x2, #896
+  movk x6, #0x4500, lsl #48
+  .inst 0x00201006 //  1595 ldx x5,x6, [b+896]                           pieces.py:92
+  movz x12, #0xc94a
+  movk x12, #0x13, lsl #16
+  .inst 0x002011cc //  1646 mac16 z[1::2] += x[242] (*) y[330]           toeplitz.py:42
+  movz x9, #0xc982
+  movk x9, #0x7, lsl #16
+  .inst 0x002011c9 //  1650 mac16 z[0::2] += x[498] (*) y[386]           toeplitz.py:42
+  add x13, x3, #448
+  add x13, x13, #2, lsl #12
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //  1603 ldy y7, [scratch+8640]                       matrices.py:25
+  movz x11, #0xc942
+  movk x11, #0x14, lsl #16
+  .inst 0x002011cb //  1654 mac16 z[1::2] += x[306] (*) y[322]           toeplitz.py:42
+  add x7, x13, #832
+  movk x7, #0x4400, lsl #48
+  .inst 0x00201027 //  1607 ldy y4,y5, [scratch+9472]                    matrices.py:25
+  movz x5, #0x2
+  movk x5, #0x1, lsl #16
+  .inst 0x002011c5 //  1658 mac16 z[0::2] += x[64] (*) y[2]              toeplitz.py:42
+  add x16, x13, #384
   movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  2120 ldx x1, [scratch+6912]                       pieces.py:51
-  movz x8, #0x1400
-  movk x8, #0x5c0, lsl #16
-  .inst 0x00201108 //  2133 extrh y[0] = z[28]                           toeplitz.py:56
-  movk x10, #0xc0a0
-  movk x10, #0x363, lsl #16
-  .inst 0x0020124a //  2139 vecint z[54] += x[240] + y[160]              toeplitz.py:68
-  add x11, x0, #448
-  movk x11, #0x3e00, lsl #48
-  .inst 0x002010ab //  2154 stz z62, [c+448]                             ntru.py:91
-  add x12, x7, #2128, lsl #12
-  .inst 0x0020124c //  2143 vecint z[14] += x[448] + 0                   pieces.py:28
-  movk x14, #0xc060
-  movk x14, #0x2e2, lsl #16
-  .inst 0x0020124e //  2144 vecint z[46] += x[176] + y[96]               toeplitz.py:68
-  movz x7, #0x1440
-  movk x7, #0x640, lsl #16
-  .inst 0x00201107 //  2134 extrh y[64] = z[36]                          toeplitz.py:56
-  movz x9, #0x1480
-  movk x9, #0x6c0, lsl #16
-  .inst 0x00201109 //  2135 extrh y[128] = z[44]                         toeplitz.py:56
-  sub x15, x10, #80
-  sub x15, x15, #4060, lsl #12
-  .inst 0x0020124f //  2147 vecint z[38] += x[384] + y[80]               pieces.py:28
-  movk x12, #0x265, lsl #16
-  .inst 0x0020124c //  2151 vecint z[38] += x[320] + 0                   pieces.py:28
-  add x13, x6, #768
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //  2130 ldx x2, [scratch+7744]                       pieces.py:51
-  add x5, x0, #256
-  movk x5, #0x2600, lsl #48
-  .inst 0x002010a5 //  2165 stz z38, [c+256]                             ntru.py:91
-  movk x10, #0x10
-  movk x10, #0x1e1, lsl #16
-  .inst 0x0020124a //  2146 vecint z[30] += x[64] + y[16]                pieces.py:28
+  .inst 0x00201030 //  1611 ldy y1, [scratch+9024]                       matrices.py:25
+  movz x8, #0x1c2
+  movk x8, #0x16, lsl #16
+  .inst 0x002011c8 //  1662 mac16 z[1::2] += x[384] (*) y[450]           toeplitz.py:42
+  add x15, x13, #1216
+  movk x15, #0x4600, lsl #48
+  .inst 0x0020102f //  1615 ldy y6,y7, [scratch+9856]                    matrices.py:25
+  movz x14, #0xf882
+  .inst 0x002011ce //  1666 mac16 z[0::2] += x[62] (*) y[130]            toeplitz.py:42
+  add x10, x13, #768
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //  1619 ldy y3, [scratch+9408]                       matrices.py:25
+  sub x6, x8, #2432
+  .inst 0x002011c6 //  1670 mac16 z[1::2] += x[382] (*) y[66]            toeplitz.py:42
+  add x12, x13, #1600
+  movk x12, #0x4000, lsl #48
+  .inst 0x0020102c //  1623 ldy y0,y1, [scratch+10240]                   matrices.py:25
+  movz x9, #0xf102
+  .inst 0x002011c9 //  1674 mac16 z[0::2] += x[60] (*) y[258]            toeplitz.py:42
+  add x13, x13, #1152
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  1627 ldy y5, [scratch+9792]                       matrices.py:25
+  sub x11, x6, #1920
+  .inst 0x002011cb //  1678 mac16 z[1::2] += x[380] (*) y[194]           toeplitz.py:42
+  add x7, x7, #1152
+  movk x7, #0x4200, lsl #48
+  .inst 0x00201027 //  1631 ldy y2,y3, [scratch+10624]                   matrices.py:25
+  movz x5, #0xe982
+  .inst 0x002011c5 //  1682 mac16 z[0::2] += x[58] (*) y[386]            toeplitz.py:42
+  add x16, x10, #768
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //  1635 ldy y7, [scratch+10176]                      matrices.py:25
+  sub x8, x6, #3840
+  .inst 0x002011c8 //  1686 mac16 z[1::2] += x[378] (*) y[322]           toeplitz.py:42
+  add x15, x10, #1600
+  movk x15, #0x4400, lsl #48
+  .inst 0x0020102f //  1639 ldy y4,y5, [scratch+11008]                   matrices.py:25
+  movz x14, #0xe002
+  .inst 0x002011ce //  1690 mac16 z[0::2] += x[56] (*) y[2]              toeplitz.py:42
+  add x10, x10, #1152
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  1643 ldy y1, [scratch+10560]                      matrices.py:25
+  movk x6, #0xe1c2
+  .inst 0x002011c6 //  1694 mac16 z[1::2] += x[376] (*) y[450]           toeplitz.py:42
+  add x12, x12, #1152
+  movk x12, #0x4600, lsl #48
+  .inst 0x0020102c //  1647 ldy y6,y7, [scratch+11392]                   matrices.py:25
+  movz x9, #0xd882
+  .inst 0x002011c9 //  1698 mac16 z[0::2] += x[54] (*) y[130]            toeplitz.py:42
+  add x13, x13, #1152
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //  1651 ldy y3, [scratch+10944]                      matrices.py:25
+  sub x11, x6, #2432
+  .inst 0x002011cb //  1702 mac16 z[1::2] += x[374] (*) y[66]            toeplitz.py:42
+  movz x7, #0xd102
+  .inst 0x002011c7 //  1706 mac16 z[0::2] += x[52] (*) y[258]            toeplitz.py:42
+  add x5, x10, #768
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //  1659 ldy y5, [scratch+11328]                      matrices.py:25
+  movk x6, #0xd0c2
+  .inst 0x002011c6 //  1710 mac16 z[1::2] += x[372] (*) y[194]           toeplitz.py:42
+  movz x16, #0xc982
+  .inst 0x002011d0 //  1714 mac16 z[0::2] += x[50] (*) y[386]            toeplitz.py:42
+  add x8, x4, #0
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //  1667 ldx x1, [constants]                          toeplitz.py:55
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //  1674 ldy y7, [constants]                          toeplitz.py:55
+  sub x15, x6, #1920
+  .inst 0x002011cf //  1718 mac16 z[1::2] += x[370] (*) y[322]           toeplitz.py:42
+  movz x14, #0x1080
+  movk x14, #0x400, lsl #16
+  .inst 0x0020110e //  1724 extrh x[128] = z[0]                          toeplitz.py:56
+  .inst 0x00201084 //  1729 ldz z0, [constants]                          toeplitz.py:55
+  movz x10, #0x10c0
+  movk x10, #0x480, lsl #16
+  .inst 0x0020110a //  1725 extrh x[192] = z[8]                          toeplitz.py:56
+  movz x12, #0x1400
+  movk x12, #0x420, lsl #16
+  .inst 0x0020110c //  1726 extrh y[0] = z[2]                            toeplitz.py:56
+  movz x9, #0x1440
+  movk x9, #0x4a0, lsl #16
+  .inst 0x00201109 //  1727 extrh y[64] = z[10]                          toeplitz.py:56
+  movz x13, #0x1100
+  movk x13, #0x500, lsl #16
+  .inst 0x0020110d //  1728 extrh x[256] = z[16]                         toeplitz.py:56
+  movz x11, #0x1480
+  movk x11, #0x520, lsl #16
+  .inst 0x0020110b //  1730 extrh y[128] = z[18]                         toeplitz.py:56
+  movz x7, #0x1140
+  movk x7, #0x580, lsl #16
+  .inst 0x00201107 //  1731 extrh x[320] = z[24]                         toeplitz.py:56
+  movz x5, #0x14c0
+  movk x5, #0x5a0, lsl #16
+  .inst 0x00201105 //  1732 extrh y[192] = z[26]                         toeplitz.py:56
+  movz x6, #0x1180
+  movk x6, #0x600, lsl #16
+  .inst 0x00201106 //  1733 extrh x[384] = z[32]                         toeplitz.py:56
+  movz x16, #0x1500
+  movk x16, #0x620, lsl #16
+  .inst 0x00201110 //  1734 extrh y[256] = z[34]                         toeplitz.py:56
+  movz x8, #0x11c0
+  movk x8, #0x680, lsl #16
+  .inst 0x00201108 //  1735 extrh x[448] = z[40]                         toeplitz.py:56
+  movz x15, #0xc0e0
+  movk x15, #0x1e5, lsl #16
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  1750 vecint z[30] += x[368] + y[224]              toeplitz.py:68
+  sub x14, x15, #64
+  sub x14, x14, #2064, lsl #12
+  .inst 0x0020124e //  1748 vecint z[22] += x[304] + y[160]              toeplitz.py:68
+  sub x10, x7, #3072, lsl #12
+  .inst 0x0020110a //  1736 extrh x[320] = z[12]                         toeplitz.py:56
+  movk x15, #0xc060
+  movk x15, #0xe3, lsl #16
+  .inst 0x0020124f //  1746 vecint z[14] += x[240] + y[96]               toeplitz.py:68
+  movz x12, #0x1540
+  movk x12, #0x6a0, lsl #16
+  .inst 0x0020110c //  1737 extrh y[320] = z[42]                         toeplitz.py:56
+  movk x14, #0xc120
+  movk x14, #0x266, lsl #16
+  .inst 0x0020124e //  1753 vecint z[38] += x[432] + y[288]              toeplitz.py:68
+  sub x9, x6, #3072, lsl #12
+  .inst 0x00201109 //  1738 extrh x[384] = z[20]                         toeplitz.py:56
+  movk x15, #0x4000
+  movk x15, #0xe5, lsl #16
+  movk x15, #0x5, lsl #32
+  .inst 0x0020124f //  1754 vecint z[14] += x[336] + 0                   pieces.py:32
+  movz x13, #0x1580
+  movk x13, #0x720, lsl #16
+  .inst 0x0020110d //  1739 extrh y[384] = z[50]                         toeplitz.py:56
+  movz x11, #0x1000
+  movk x11, #0x700, lsl #16
+  .inst 0x0020110b //  1740 extrh x[0] = z[48]                           toeplitz.py:56
+  movk x14, #0xc1e0
+  movk x14, #0x1, lsl #16
+  .inst 0x0020124e //  1742 vecint z[0] += x[112] + y[480]               toeplitz.py:68
+  movz x7, #0x1040
+  movk x7, #0x780, lsl #16
+  .inst 0x00201107 //  1741 extrh x[64] = z[56]                          toeplitz.py:56
+  add x5, x14, #3648
+  add x5, x5, #1551, lsl #12
+  .inst 0x00201245 //  1743 vecint z[6] += x[176] + y[32]                toeplitz.py:68
+  add x6, x4, #0
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //  1737 ldx x2, [constants]                          toeplitz.py:55
+  movz x16, #0x15c0
+  movk x16, #0x7a0, lsl #16
+  .inst 0x00201110 //  1744 extrh y[448] = z[58]                         toeplitz.py:56
+  .inst 0x00201024 //  1745 ldy y0, [constants]                          toeplitz.py:55
+  movk x14, #0xc1a0
+  movk x14, #0x360, lsl #16
+  .inst 0x0020124e //  1760 vecint z[54] += x[48] + y[416]               toeplitz.py:68
+  movk x5, #0xc1e0
+  movk x5, #0x3e1, lsl #16
+  .inst 0x00201245 //  1761 vecint z[62] += x[112] + y[480]              toeplitz.py:68
+  add x8, x3, #3968
+  add x8, x8, #1, lsl #12
+  movk x8, #0x4700, lsl #48
+  .inst 0x00201028 //  1741 ldy y7,y0, [scratch+8064]                    pieces.py:51
+  sub x10, x8, #640
+  movk x10, #0x4300, lsl #48
+  .inst 0x0020100a //  1743 ldx x3,x4, [scratch+7424]                    pieces.py:51
+  sub x12, x14, #64
+  sub x12, x12, #1936, lsl #12
+  .inst 0x0020124c //  1756 vecint z[46] += x[496] + y[352]              toeplitz.py:68
+  movz x9, #0x11c0
+  movk x9, #0x5c0, lsl #16
+  .inst 0x00201109 //  1745 extrh x[448] = z[28]                         toeplitz.py:56
+  add x15, x3, #2, lsl #12
+  movk x15, #0x4500, lsl #48
+  .inst 0x0020102f //  1746 ldy y5,y6, [scratch+8192]                    pieces.py:51
+  movk x14, #0x4000
+  movk x14, #0x166, lsl #16
+  movk x14, #0x5, lsl #32
+  .inst 0x0020124e //  1762 vecint z[22] += x[400] + 0                   pieces.py:32
+  sub x13, x14, #36, lsl #12
+  movk x13, #0x8000, lsl #32
+  .inst 0x0020124d //  1766 vecint z[22] -= x[256] + y[0]                pieces.py:32
+  movz x11, #0x1100
+  movk x11, #0x440, lsl #16
+  .inst 0x0020110b //  1747 extrh x[256] = z[4]                          toeplitz.py:56
+  movk x14, #0x64, lsl #16
+  .inst 0x0020124e //  1763 vecint z[6] += x[272] + 0                    pieces.py:32
+  sub x7, x15, #576
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //  1748 ldx x6, [scratch+7616]                       pieces.py:51
+  movz x6, #0x1040
+  movk x6, #0x6c0, lsl #16
+  .inst 0x00201106 //  1749 extrh x[64] = z[44]                          toeplitz.py:56
+  movz x16, #0x1000
+  movk x16, #0x640, lsl #16
+  .inst 0x00201110 //  1751 extrh x[0] = z[36]                           toeplitz.py:56
+  movz x5, #0x1140
+  movk x5, #0x610, lsl #16
+  .inst 0x00201105 //  1752 extrh x[320] = z[33]                         toeplitz.py:56
+  movz x8, #0x1080
+  movk x8, #0x740, lsl #16
+  .inst 0x00201108 //  1755 extrh x[128] = z[52]                         toeplitz.py:56
+  movk x14, #0x260, lsl #16
+  .inst 0x0020124e //  1767 vecint z[38] += x[16] + 0                    pieces.py:32
+  add x10, x14, #2064, lsl #12
+  .inst 0x0020124a //  1771 vecint z[46] += x[80] + 0                    pieces.py:32
+  sub x12, x15, #512
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //  1752 ldx x2, [scratch+7680]                       pieces.py:51
+  sub x9, x14, #1936, lsl #12
+  .inst 0x00201249 //  1768 vecint z[30] += x[464] + 0                   pieces.py:32
+  sub x15, x13, #3648
+  sub x15, x15, #2063, lsl #12
+  .inst 0x0020124f //  1758 vecint z[14] -= x[192] + y[448]              pieces.py:32
+  movk x11, #0x590, lsl #16
+  .inst 0x0020110b //  1757 extrh x[256] = z[25]                         toeplitz.py:56
+  movk x6, #0x410, lsl #16
+  .inst 0x00201106 //  1759 extrh x[64] = z[1]                           toeplitz.py:56
+  add x13, x4, #0
+  movk x13, #0x100, lsl #48
+  .inst 0x0020108d //  1764 ldz z1, [constants]                          toeplitz.py:55
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //  1757 ldy y7, [constants]                          toeplitz.py:55
+  .inst 0x00201004 //  1764 ldx x0, [constants]                          toeplitz.py:55
+  add x7, x3, #128
+  add x7, x7, #2, lsl #12
+  .inst 0x00201027 //  1758 ldy y0, [scratch+8320]                       pieces.py:51
+  add x16, x14, #2076, lsl #12
+  movk x16, #0x8000, lsl #32
+  .inst 0x00201250 //  1775 vecint z[46] -= x[128] + y[0]                pieces.py:32
+  movz x5, #0x1400
+  movk x5, #0x430, lsl #16
+  .inst 0x00201105 //  1765 extrh y[0] = z[3]                            toeplitz.py:56
+  sub x8, x7, #960
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //  1760 ldx x7, [scratch+7360]                       pieces.py:51
+  movz x14, #0x1480
+  movk x14, #0x530, lsl #16
+  .inst 0x0020110e //  1769 extrh y[128] = z[19]                         toeplitz.py:56
+  movz x10, #0x1440
+  movk x10, #0x4b0, lsl #16
+  .inst 0x0020110a //  1770 extrh y[64] = z[11]                          toeplitz.py:56
+  sub x12, x7, #768
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1762 ldx x3, [scratch+7552]                       pieces.py:51
+  movz x9, #0x1500
+  movk x9, #0x630, lsl #16
+  .inst 0x00201109 //  1772 extrh y[256] = z[35]                         toeplitz.py:56
+  add x15, x15, #3968
+  add x15, x15, #4095, lsl #12
+  .inst 0x0020124f //  1773 vecint z[30] -= x[192] + y[320]              pieces.py:32
+  movz x11, #0x14c0
+  movk x11, #0x5b0, lsl #16
+  .inst 0x0020110b //  1774 extrh y[192] = z[27]                         toeplitz.py:56
+  sub x6, x16, #3712
+  sub x6, x6, #1983, lsl #12
+  .inst 0x00201246 //  1776 vecint z[38] -= x[384] + y[384]              pieces.py:32
+  movz x13, #0xc1e0
+  movk x13, #0x10, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  1781 vecint z[1] += x[48] + y[480]                toeplitz.py:68
+  add x7, x8, #640
+  .inst 0x00201027 //  1766 ldy y7, [scratch+8000]                       pieces.py:51
+  movk x16, #0x1c0
+  movk x16, #0x67, lsl #16
+  .inst 0x00201250 //  1777 vecint z[6] -= x[448] + y[448]               pieces.py:32
+  movz x5, #0x10c0
+  movk x5, #0x510, lsl #16
+  .inst 0x00201105 //  1778 extrh x[192] = z[17]                         toeplitz.py:56
+  movk x13, #0xc0a0
+  movk x13, #0x173, lsl #16
+  .inst 0x0020124d //  1794 vecint z[23] += x[240] + y[160]              toeplitz.py:68
+  add x8, x13, #64
+  add x8, x8, #2064, lsl #12
+  .inst 0x00201248 //  1790 vecint z[31] += x[304] + y[224]              toeplitz.py:68
+  add x14, x12, #1104
+  .inst 0x0020102e //  1770 ldy y3, [scratch+8656]                       matrices.py:25
+  movz x10, #0x1080
+  movk x10, #0x490, lsl #16
+  .inst 0x0020110a //  1779 extrh x[128] = z[9]                          toeplitz.py:56
+  add x12, x0, #1344
+  movk x12, #0x2e00, lsl #48
+  .inst 0x002010ac //  1785 stz z46, [c+1344]                            ntru.py:91
+  movk x13, #0xc020
+  movk x13, #0x71, lsl #16
+  .inst 0x0020124d //  1795 vecint z[7] += x[112] + y[32]                toeplitz.py:68
+  movz x9, #0x1540
+  movk x9, #0x6b0, lsl #16
+  .inst 0x00201109 //  1780 extrh y[320] = z[43]                         toeplitz.py:56
+  movz x15, #0x1180
+  movk x15, #0x690, lsl #16
+  .inst 0x0020110f //  1782 extrh x[384] = z[41]                         toeplitz.py:56
+  add x11, x8, #64
+  add x11, x11, #2064, lsl #12
+  .inst 0x0020124b //  1798 vecint z[39] += x[368] + y[288]              toeplitz.py:68
+  add x6, x0, #1088
+  movk x6, #0xe00, lsl #48
+  .inst 0x002010a6 //  1783 stz z14, [c+1088]                            ntru.py:91
+  movz x7, #0x90, lsl #16
+  movk x7, #0x3, lsl #32
+  .inst 0x00201247 //  1784 vecint z[9] = 0                              pieces.py:93
+  movz x16, #0x1000
+  movk x16, #0x790, lsl #16
+  .inst 0x00201110 //  1786 extrh x[0] = z[57]                           toeplitz.py:56
+  movz x5, #0x11c0
+  movk x5, #0x710, lsl #16
+  .inst 0x00201105 //  1787 extrh x[448] = z[49]                         toeplitz.py:56
+  add x8, x4, #0
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //  1780 ldx x1, [constants]                          toeplitz.py:55
+  movz x14, #0x1580
+  movk x14, #0x730, lsl #16
+  .inst 0x0020110e //  1788 extrh y[384] = z[51]                         toeplitz.py:56
+  movz x10, #0x15c0
+  movk x10, #0x7b0, lsl #16
+  .inst 0x0020110a //  1789 extrh y[448] = z[59]                         toeplitz.py:56
+  .inst 0x00201024 //  1787 ldy y0, [constants]                          toeplitz.py:55
+  movk x13, #0xc160
+  movk x13, #0x2f6, lsl #16
+  .inst 0x0020124d //  1804 vecint z[47] += x[432] + y[352]              toeplitz.py:68
+  movk x11, #0xc060
+  movk x11, #0xf2, lsl #16
+  .inst 0x0020124b //  1796 vecint z[15] += x[176] + y[96]               toeplitz.py:68
+  add x12, x3, #400
+  add x12, x12, #2, lsl #12
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //  1785 ldy y2, [scratch+8592]                       matrices.py:25
+  add x9, x13, #128
+  add x9, x9, #4000, lsl #12
+  .inst 0x00201249 //  1805 vecint z[63] += x[48] + y[480]               toeplitz.py:68
+  movz x15, #0x1140
+  movk x15, #0x550, lsl #16
+  .inst 0x0020110f //  1791 extrh x[320] = z[21]                         toeplitz.py:56
+  add x6, x13, #64
+  add x6, x6, #2064, lsl #12
+  .inst 0x00201246 //  1806 vecint z[55] += x[496] + y[416]              toeplitz.py:68
+  sub x7, x12, #1808
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //  1788 ldx x6, [scratch+6784]                       pieces.py:51
+  movz x16, #0x1100
+  movk x16, #0x4d0, lsl #16
+  .inst 0x00201110 //  1792 extrh x[256] = z[13]                         toeplitz.py:56
+  sub x5, x12, #528
+  movk x5, #0x4400, lsl #48
+  .inst 0x00201025 //  1789 ldy y4,y5, [scratch+8064]                    pieces.py:51
+  movk x13, #0x4100
+  movk x13, #0xf4, lsl #16
+  .inst 0x0020124d //  1808 vecint z[15] += x[272] + y[256]              pieces.py:32
+  movz x8, #0xf6, lsl #16
+  movk x8, #0x8005, lsl #32
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  1812 vecint z[15] -= x[384] + 0                   pieces.py:32
+  movz x14, #0x11c0
+  movk x14, #0x650, lsl #16
+  .inst 0x0020110e //  1793 extrh x[448] = z[37]                         toeplitz.py:56
+  sub x10, x12, #144
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //  1791 ldy y4, [scratch+8448]                       pieces.py:51
+  movz x11, #0x1080
+  movk x11, #0x7d0, lsl #16
+  .inst 0x0020110b //  1797 extrh x[128] = z[61]                         toeplitz.py:56
+  movz x12, #0x1040
+  movk x12, #0x750, lsl #16
+  .inst 0x0020110c //  1799 extrh x[64] = z[53]                          toeplitz.py:56
+  movz x9, #0x1000
+  movk x9, #0x6d0, lsl #16
+  .inst 0x00201109 //  1800 extrh x[0] = z[45]                           toeplitz.py:56
+  add x15, x5, #256
+  movk x15, #0x4700, lsl #48
+  .inst 0x0020102f //  1794 ldy y7,y0, [scratch+8320]                    pieces.py:51
+  sub x6, x6, #4064
+  sub x6, x6, #2167, lsl #12
+  .inst 0x00201246 //  1816 vecint z[47] += x[16] + y[448]               pieces.py:32
+  movz x7, #0x1180
+  movk x7, #0x5d0, lsl #16
+  .inst 0x00201107 //  1801 extrh x[384] = z[29]                         toeplitz.py:56
+  add x16, x13, #64
+  add x16, x16, #2064, lsl #12
+  .inst 0x00201250 //  1817 vecint z[23] += x[336] + y[320]              pieces.py:32
+  add x5, x5, #2448
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //  1797 ldy y7, [scratch+10512]                      matrices.py:25
+  movk x13, #0x4000
+  movk x13, #0x371, lsl #16
+  .inst 0x0020124d //  1815 vecint z[55] += x[80] + y[0]                 pieces.py:32
+  add x8, x3, #2, lsl #12
+  movk x8, #0x4000, lsl #48
+  .inst 0x00201028 //  1799 ldy y0,y1, [scratch+8192]                    pieces.py:51
+  sub x14, x6, #384
+  sub x14, x14, #1936, lsl #12
+  .inst 0x0020124e //  1818 vecint z[39] += x[464] + y[64]               pieces.py:32
+  sub x10, x8, #192
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //  1801 ldy y6, [scratch+8000]                       pieces.py:51
+  add x11, x0, #1280
+  movk x11, #0x2600, lsl #48
+  .inst 0x002010ab //  1802 stz z38, [c+1280]                            ntru.py:91
+  movz x12, #0x10c0
+  movk x12, #0x450, lsl #16
+  .inst 0x0020110c //  1803 extrh x[192] = z[5]                          toeplitz.py:56
+  movk x6, #0x4180
+  movk x6, #0x73, lsl #16
+  .inst 0x00201246 //  1819 vecint z[7] += x[208] + y[384]               pieces.py:32
+  add x9, x4, #0
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  1802 ldx x3, [constants]                          toeplitz.py:55
+  movz x15, #0x1100
+  movk x15, #0x440, lsl #16
+  .inst 0x0020110f //  1807 extrh x[256] = z[4]                          toeplitz.py:56
+  sub x7, x15, #1245, lsl #12
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //  1813 vecint z[63] += x[144] + y[256]              ntru.py:91
+  add x16, x10, #1424
+  .inst 0x00201030 //  1804 ldy y6, [scratch+9424]                       matrices.py:25
+  movk x13, #0x1f6, lsl #16
+  .inst 0x0020124d //  1820 vecint z[31] += x[400] + y[0]                pieces.py:32
+  movz x5, #0x1440
+  movk x5, #0x400, lsl #16
+  .inst 0x00201105 //  1809 extrh y[64] = z[0]                           toeplitz.py:69
+  sub x8, x8, #1024
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //  1806 ldx x2, [scratch+7168]                       pieces.py:51
+  add x14, x2, #1024
+  movk x14, #0x4000, lsl #48
+  .inst 0x0020100e //  1807 ldx x0,x1, [b+1024]                          pieces.py:92
+  add x10, x3, #3200
+  add x10, x10, #1, lsl #12
+  .inst 0x0020102a //  1809 ldy y0, [scratch+7296]                       pieces.py:51
+  sub x11, x10, #256
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //  1810 ldx x7, [scratch+7040]                       pieces.py:51
+  add x12, x0, #1216
+  movk x12, #0x1e00, lsl #48
+  .inst 0x002010ac //  1810 stz z30, [c+1216]                            ntru.py:91
+  sub x6, x16, #2320
+  .inst 0x00201006 //  1811 ldx x6, [scratch+7104]                       pieces.py:51
+  add x9, x0, #1024
+  movk x9, #0x600, lsl #48
+  .inst 0x002010a9 //  1811 stz z6, [c+1024]                             ntru.py:91
+  movk x7, #0x0
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201247 //  1821 vecint z[63] -= x[128] + y[0]                ntru.py:91
+  add x15, x0, #1152
+  movk x15, #0x1600, lsl #48
+  .inst 0x002010af //  1814 stz z22, [c+1152]                            ntru.py:91
+  sub x16, x10, #448
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //  1812 ldx x5, [scratch+6848]                       pieces.py:51
+  movk x7, #0x175, lsl #16
+  movk x7, #0x8005, lsl #32
+  .inst 0x00201247 //  1822 vecint z[23] -= x[320] + 0                   pieces.py:32
+  movz x13, #0xaa
+  movk x13, #0x800, lsl #16
+  .inst 0x002011cd //  1823 mac16 z[0::2] = x[0] (*) y[170]              toeplitz.py:42
+  add x5, x16, #2512
+  .inst 0x00201025 //  1813 ldy y5, [scratch+9360]                       matrices.py:25
+  movz x8, #0x4040
+  movk x8, #0x3f3, lsl #16
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  1827 vecint z[63] += x[208] + y[64]               ntru.py:91
+  sub x14, x10, #384
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //  1815 ldx x4, [scratch+6912]                       pieces.py:51
+  add x10, x7, #2032, lsl #12
+  .inst 0x0020124a //  1828 vecint z[31] -= x[256] + 0                   pieces.py:32
+  movz x11, #0xa2
+  movk x11, #0x1, lsl #16
+  .inst 0x002011cb //  1829 mac16 z[0::2] += x[64] (*) y[162]            toeplitz.py:42
+  movk x7, #0x376, lsl #16
+  .inst 0x00201247 //  1833 vecint z[55] -= x[384] + 0                   pieces.py:32
+  add x12, x14, #2896
+  .inst 0x0020102c //  1816 ldy y4, [scratch+9808]                       matrices.py:25
+  sub x6, x7, #2032, lsl #12
+  .inst 0x00201246 //  1834 vecint z[47] -= x[448] + 0                   pieces.py:32
+  add x9, x2, #1344
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //  1818 ldx x7, [b+1344]                             pieces.py:92
+  .inst 0x00201024 //  1819 ldy y0, [constants]                          pieces.py:93
+  movk x7, #0x97, lsl #16
+  movk x7, #0x9d, lsl #32
+  .inst 0x00201247 //  1835 vecint z[9]{:29} += x[448] + y[0]            pieces.py:93
+  add x15, x14, #64
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //  1820 ldx x6, [scratch+6976]                       pieces.py:51
+  add x16, x10, #2080, lsl #12
+  .inst 0x00201250 //  1836 vecint z[39] -= x[384] + 0                   pieces.py:32
+  add x13, x2, #1152
+  movk x13, #0x4200, lsl #48
+  .inst 0x0020100d //  1821 ldx x2,x3, [b+1152]                          pieces.py:92
+  add x5, x2, #1280
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //  1823 ldx x5, [b+1280]                             pieces.py:92
+  sub x8, x15, #256
+  .inst 0x00201008 //  1824 ldx x6, [scratch+6720]                       pieces.py:51
+  movk x10, #0x76, lsl #16
+  .inst 0x0020124a //  1837 vecint z[7] -= x[384] + 0                    pieces.py:32
+  movz x14, #0x1180
+  movk x14, #0x490, lsl #16
+  .inst 0x0020110e //  1846 extrh x[384] = z[9]                          pieces.py:93
+  movz x11, #0x9a
+  movk x11, #0x2, lsl #16
+  .inst 0x002011cb //  1838 mac16 z[0::2] += x[128] (*) y[154]           toeplitz.py:42
+  movz x12, #0x92
+  movk x12, #0x3, lsl #16
+  .inst 0x002011cc //  1842 mac16 z[0::2] += x[192] (*) y[146]           toeplitz.py:42
+  movz x6, #0x8a
+  movk x6, #0x5, lsl #16
+  .inst 0x002011c6 //  1847 mac16 z[0::2] += x[320] (*) y[138]           toeplitz.py:42
+  add x9, x15, #2000
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  1825 ldy y1, [scratch+8976]                       matrices.py:25
+  add x7, x2, #1216
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //  1827 ldx x4, [b+1216]                             pieces.py:92
+  movz x15, #0x82
+  movk x15, #0x7, lsl #16
+  movk x15, #0xba00, lsl #32
+  .inst 0x002011cf //  1851 mac16 z[0::2] += x[448]{:29} (*) y[130]      toeplitz.py:42
+  add x16, x3, #2384
+  add x16, x16, #2, lsl #12
+  .inst 0x00201030 //  1828 ldy y0, [scratch+10576]                      matrices.py:25
+  add x13, x2, #960
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //  1830 ldx x7, [b+960]                              pieces.py:92
+  sub x5, x16, #832
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //  1831 ldy y3, [scratch+9744]                       matrices.py:25
+  sub x8, x16, #1536
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //  1833 ldy y2, [scratch+9040]                       matrices.py:25
+  movz x10, #0xf86a
+  movk x10, #0x7, lsl #16
+  .inst 0x002011ca //  1855 mac16 z[0::2] += x[510] (*) y[106]           toeplitz.py:42
+  movz x14, #0xf862
+  .inst 0x002011ce //  1859 mac16 z[0::2] += x[62] (*) y[98]             toeplitz.py:42
+  sub x11, x11, #2112
+  .inst 0x002011cb //  1863 mac16 z[0::2] += x[126] (*) y[90]            toeplitz.py:42
+  sub x12, x12, #2112
+  .inst 0x002011cc //  1867 mac16 z[0::2] += x[190] (*) y[82]            toeplitz.py:42
+  sub x6, x6, #2112
+  .inst 0x002011c6 //  1871 mac16 z[0::2] += x[318] (*) y[74]            toeplitz.py:42
+  movz x9, #0xf842
+  movk x9, #0x5, lsl #16
+  .inst 0x002011c9 //  1875 mac16 z[0::2] += x[382] (*) y[66]            toeplitz.py:42
+  sub x7, x10, #1792
+  .inst 0x002011c7 //  1879 mac16 z[0::2] += x[508] (*) y[362]           toeplitz.py:42
+  movz x15, #0xf162
+  .inst 0x002011cf //  1883 mac16 z[0::2] += x[60] (*) y[354]            toeplitz.py:42
+  sub x16, x11, #1792
+  .inst 0x002011d0 //  1887 mac16 z[0::2] += x[124] (*) y[346]           toeplitz.py:42
+  sub x13, x12, #1792
+  .inst 0x002011cd //  1891 mac16 z[0::2] += x[188] (*) y[338]           toeplitz.py:42
+  add x5, x8, #1152
+  .inst 0x00201025 //  1847 ldy y2, [scratch+10192]                      matrices.py:25
+  add x8, x8, #1088
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  1849 ldy y1, [scratch+10128]                      matrices.py:25
+  sub x10, x6, #1792
+  .inst 0x002011ca //  1895 mac16 z[0::2] += x[316] (*) y[330]           toeplitz.py:42
+  sub x14, x9, #1792
+  .inst 0x002011ce //  1899 mac16 z[0::2] += x[380] (*) y[322]           toeplitz.py:42
+  sub x11, x7, #2176
+  .inst 0x002011cb //  1903 mac16 z[0::2] += x[506] (*) y[234]           toeplitz.py:42
+  movz x12, #0xe8e2
+  .inst 0x002011cc //  1907 mac16 z[0::2] += x[58] (*) y[226]            toeplitz.py:42
+  sub x6, x16, #2176
+  .inst 0x002011c6 //  1911 mac16 z[0::2] += x[122] (*) y[218]           toeplitz.py:42
+  sub x9, x13, #2176
+  .inst 0x002011c9 //  1915 mac16 z[0::2] += x[186] (*) y[210]           toeplitz.py:42
+  sub x7, x10, #2176
+  .inst 0x002011c7 //  1919 mac16 z[0::2] += x[314] (*) y[202]           toeplitz.py:42
+  sub x15, x14, #2176
+  .inst 0x002011cf //  1923 mac16 z[0::2] += x[378] (*) y[194]           toeplitz.py:42
+  add x16, x5, #704
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //  1876 ldy y4, [scratch+10896]                      matrices.py:25
+  sub x13, x11, #2176
+  .inst 0x002011cd //  1927 mac16 z[0::2] += x[504] (*) y[106]           toeplitz.py:42
+  movz x5, #0xe062
+  .inst 0x002011c5 //  1931 mac16 z[0::2] += x[56] (*) y[98]             toeplitz.py:42
+  add x8, x8, #832
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //  1884 ldy y5, [scratch+10960]                      matrices.py:25
+  sub x10, x6, #2176
+  .inst 0x002011ca //  1935 mac16 z[0::2] += x[120] (*) y[90]            toeplitz.py:42
+  sub x14, x9, #2176
+  .inst 0x002011ce //  1939 mac16 z[0::2] += x[184] (*) y[82]            toeplitz.py:42
+  sub x11, x7, #2176
+  .inst 0x002011cb //  1943 mac16 z[0::2] += x[312] (*) y[74]            toeplitz.py:42
+  sub x12, x15, #2176
+  .inst 0x002011cc //  1947 mac16 z[0::2] += x[376] (*) y[66]            toeplitz.py:42
+  sub x6, x13, #1664
+  .inst 0x002011c6 //  1951 mac16 z[0::2] += x[502] (*) y[490]           toeplitz.py:42
+  movz x9, #0xd9e2
+  .inst 0x002011c9 //  1955 mac16 z[0::2] += x[54] (*) y[482]            toeplitz.py:42
+  sub x7, x10, #1664
+  .inst 0x002011c7 //  1959 mac16 z[0::2] += x[118] (*) y[474]           toeplitz.py:42
+  sub x15, x14, #1664
+  .inst 0x002011cf //  1963 mac16 z[0::2] += x[182] (*) y[466]           toeplitz.py:42
+  sub x16, x11, #1664
+  .inst 0x002011d0 //  1967 mac16 z[0::2] += x[310] (*) y[458]           toeplitz.py:42
+  sub x13, x12, #1664
+  .inst 0x002011cd //  1971 mac16 z[0::2] += x[374] (*) y[450]           toeplitz.py:42
+  sub x5, x6, #2240
+  .inst 0x002011c5 //  1975 mac16 z[0::2] += x[500] (*) y[298]           toeplitz.py:42
+  movz x8, #0xd122
+  .inst 0x002011c8 //  1979 mac16 z[0::2] += x[52] (*) y[290]            toeplitz.py:42
+  add x10, x3, #3152
+  add x10, x10, #2, lsl #12
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //  1932 ldy y3, [scratch+11344]                      matrices.py:25
+  sub x14, x10, #454
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //  1934 ldy y6, [scratch+10890]                      matrices.py:25
+  sub x11, x7, #2240
+  .inst 0x002011cb //  1983 mac16 z[0::2] += x[116] (*) y[282]           toeplitz.py:42
+  sub x12, x15, #2240
+  .inst 0x002011cc //  1987 mac16 z[0::2] += x[180] (*) y[274]           toeplitz.py:42
+  sub x6, x16, #2240
+  .inst 0x002011c6 //  1991 mac16 z[0::2] += x[308] (*) y[266]           toeplitz.py:42
+  sub x9, x13, #2240
+  .inst 0x002011c9 //  1995 mac16 z[0::2] += x[372] (*) y[258]           toeplitz.py:42
+  sub x7, x10, #64
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //  1948 ldy y2, [scratch+11280]                      matrices.py:25
+  sub x15, x5, #2176
+  .inst 0x002011cf //  1999 mac16 z[0::2] += x[498] (*) y[170]           toeplitz.py:42
+  movz x16, #0xc8a2
+  .inst 0x002011d0 //  2003 mac16 z[0::2] += x[50] (*) y[162]            toeplitz.py:42
+  sub x13, x11, #2176
+  .inst 0x002011cd //  2007 mac16 z[0::2] += x[114] (*) y[154]           toeplitz.py:42
+  sub x5, x10, #70
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //  1960 ldy y4, [scratch+11274]                      matrices.py:25
+  sub x8, x12, #2176
+  .inst 0x002011c8 //  2011 mac16 z[0::2] += x[178] (*) y[146]           toeplitz.py:42
+  sub x10, x6, #2176
+  .inst 0x002011ca //  2015 mac16 z[0::2] += x[306] (*) y[138]           toeplitz.py:42
+  sub x14, x9, #2176
+  .inst 0x002011ce //  2019 mac16 z[0::2] += x[370] (*) y[130]           toeplitz.py:42
+  add x11, x4, #0
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //  1972 ldx x7, [constants]                          pieces.py:91
+  movz x12, #0xc900
+  movk x12, #0x6, lsl #16
+  movk x12, #0x9000, lsl #32
+  .inst 0x002011cc //  2023 mac16 z[0::2] += x[434]{:8} (*) y[256]       toeplitz.py:47
+  add x6, x12, #2176
+  .inst 0x002011c6 //  2027 mac16 z[0::2] += x[436]{:8} (*) y[384]       toeplitz.py:47
+  add x9, x3, #2314
+  add x9, x9, #2, lsl #12
+  .inst 0x00201029 //  1980 ldy y0, [scratch+10506]                      matrices.py:25
+  sub x7, x9, #384
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //  1982 ldy y5, [scratch+10122]                      matrices.py:25
+  add x15, x12, #3840
+  .inst 0x002011cf //  2031 mac16 z[0::2] += x[438]{:8} (*) y[0]         toeplitz.py:47
+  movk x12, #0xe140
+  .inst 0x002011cc //  2035 mac16 z[0::2] += x[440]{:8} (*) y[320]       toeplitz.py:47
+  .inst 0x00201004 //  1988 ldx x0, [constants]                          toeplitz.py:55
+  .inst 0x0020102b //  1995 ldy y7, [constants]                          toeplitz.py:55
+  movz x16, #0x1400
+  movk x16, #0x420, lsl #16
+  .inst 0x00201110 //  2045 extrh y[0] = z[2]                            toeplitz.py:56
+  movz x13, #0x1040
+  movk x13, #0x400, lsl #16
+  .inst 0x0020110d //  2046 extrh x[64] = z[0]                           toeplitz.py:56
+  .inst 0x00201084 //  2051 ldz z0, [constants]                          toeplitz.py:55
+  movz x5, #0xc1e0
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //  2062 vecint z[0] += x[48] + y[480]                toeplitz.py:68
+  movz x8, #0x1500
+  movk x8, #0x620, lsl #16
+  .inst 0x00201108 //  2047 extrh y[256] = z[34]                         toeplitz.py:56
+  add x10, x0, #896
+  movk x10, #0x3700, lsl #48
+  .inst 0x002010aa //  2039 stz z55, [c+896]                             ntru.py:91
+  sub x14, x7, #2186
+  .inst 0x0020100e //  2012 ldx x5, [scratch+7936]                       pieces.py:51
   movz x6, #0x14c0
-  movk x6, #0x740, lsl #16
-  .inst 0x00201106 //  2145 extrh y[192] = z[52]                         toeplitz.py:56
-  add x16, x0, #640
-  movk x16, #0x1700, lsl #48
-  .inst 0x002010b0 //  2148 stz z23, [c+640]                             ntru.py:91
-  add x8, x0, #64
-  movk x8, #0xe00, lsl #48
-  .inst 0x002010a8 //  2157 stz z14, [c+64]                              ntru.py:91
-  sub x11, x13, #192
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //  2136 ldx x6, [scratch+7552]                       pieces.py:51
-  sub x14, x13, #256
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //  2138 ldx x5, [scratch+7488]                       pieces.py:51
-  sub x7, x10, #3648
-  sub x7, x7, #2063, lsl #12
-  .inst 0x00201247 //  2149 vecint z[22] += x[0] + y[464]                pieces.py:28
-  movk x12, #0x165, lsl #16
-  .inst 0x0020124c //  2160 vecint z[22] += x[320] + 0                   pieces.py:28
-  add x9, x0, #128
-  movk x9, #0x1600, lsl #48
-  .inst 0x002010a9 //  2174 stz z22, [c+128]                             ntru.py:91
-  sub x15, x13, #640
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //  2141 ldx x3, [scratch+7104]                       pieces.py:51
-  sub x13, x13, #64
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //  2143 ldx x4, [scratch+7680]                       pieces.py:51
+  movk x6, #0x5a0, lsl #16
+  .inst 0x00201106 //  2048 extrh y[192] = z[26]                         toeplitz.py:56
+  movz x9, #0x11c0
+  movk x9, #0x700, lsl #16
+  .inst 0x00201109 //  2049 extrh x[448] = z[48]                         toeplitz.py:56
+  movz x7, #0x10c0
+  movk x7, #0x500, lsl #16
+  .inst 0x00201107 //  2050 extrh x[192] = z[16]                         toeplitz.py:56
+  movz x15, #0x1080
+  movk x15, #0x480, lsl #16
+  .inst 0x0020110f //  2052 extrh x[128] = z[8]                          toeplitz.py:56
+  add x12, x0, #768
+  movk x12, #0x2700, lsl #48
+  .inst 0x002010ac //  2040 stz z39, [c+768]                             ntru.py:91
+  movz x11, #0x1100
+  movk x11, #0x580, lsl #16
+  .inst 0x0020110b //  2053 extrh x[256] = z[24]                         toeplitz.py:56
+  movz x16, #0x1480
+  movk x16, #0x520, lsl #16
+  .inst 0x00201110 //  2054 extrh y[128] = z[18]                         toeplitz.py:56
+  add x13, x0, #704
+  movk x13, #0x1f00, lsl #48
+  .inst 0x002010ad //  2041 stz z31, [c+704]                             ntru.py:91
+  movz x5, #0x3f5, lsl #16
+  movk x5, #0x8005, lsl #32
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //  2042 vecint z[63] -= x[320] + 0                   ntru.py:91
+  movz x8, #0x1580
+  movk x8, #0x720, lsl #16
+  .inst 0x00201108 //  2055 extrh y[384] = z[50]                         toeplitz.py:56
+  add x10, x0, #640
+  movk x10, #0x1700, lsl #48
+  .inst 0x002010aa //  2043 stz z23, [c+640]                             ntru.py:91
+  add x14, x0, #512
+  movk x14, #0x700, lsl #48
+  .inst 0x002010ae //  2044 stz z7, [c+512]                              ntru.py:91
+  movz x6, #0x1440
+  movk x6, #0x4a0, lsl #16
+  .inst 0x00201106 //  2056 extrh y[64] = z[10]                          toeplitz.py:56
+  movz x9, #0xc020
+  movk x9, #0x61, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  2072 vecint z[6] += x[112] + y[32]                toeplitz.py:68
+  add x7, x3, #2624
+  add x7, x7, #1, lsl #12
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //  2047 ldx x6, [scratch+6720]                       pieces.py:51
+  movk x9, #0xc0a0
+  movk x9, #0x163, lsl #16
+  .inst 0x00201249 //  2070 vecint z[22] += x[240] + y[160]              toeplitz.py:68
+  sub x15, x9, #64
+  sub x15, x15, #2064, lsl #12
+  .inst 0x0020124f //  2073 vecint z[14] += x[176] + y[96]               toeplitz.py:68
+  add x12, x4, #0
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //  2049 ldx x1, [constants]                          toeplitz.py:55
+  sub x11, x16, #1536, lsl #12
+  .inst 0x0020110b //  2057 extrh y[128] = z[12]                         toeplitz.py:56
+  sub x16, x6, #1536, lsl #12
+  .inst 0x00201110 //  2058 extrh y[64] = z[4]                           toeplitz.py:56
+  sub x13, x9, #80
+  sub x13, x13, #4060, lsl #12
+  .inst 0x0020124d //  2076 vecint z[6] += x[384] + y[80]                pieces.py:28
+  add x5, x7, #192
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //  2052 ldx x3, [scratch+6912]                       pieces.py:51
+  add x8, x0, #576
+  movk x8, #0xf00, lsl #48
+  .inst 0x002010a8 //  2059 stz z15, [c+576]                             ntru.py:91
+  movz x10, #0x1140
+  movk x10, #0x600, lsl #16
+  .inst 0x0020110a //  2060 extrh x[320] = z[32]                         toeplitz.py:56
+  movz x14, #0x1000
+  movk x14, #0x780, lsl #16
+  .inst 0x0020110e //  2061 extrh x[0] = z[56]                           toeplitz.py:56
+  .inst 0x00201024 //  2056 ldy y0, [constants]                          toeplitz.py:55
+  movz x6, #0x15c0
+  movk x6, #0x7a0, lsl #16
+  .inst 0x00201106 //  2063 extrh y[448] = z[58]                         toeplitz.py:56
+  movz x7, #0x1180
+  movk x7, #0x680, lsl #16
+  .inst 0x00201107 //  2064 extrh x[384] = z[40]                         toeplitz.py:56
+  movk x9, #0xc1e0
+  movk x9, #0x3e0, lsl #16
+  .inst 0x00201249 //  2079 vecint z[62] += x[48] + y[480]               toeplitz.py:68
+  movz x15, #0x1400
+  movk x15, #0x7c0, lsl #16
+  .inst 0x0020110f //  2065 extrh y[0] = z[60]                           toeplitz.py:56
+  movk x9, #0xc0e0
+  movk x9, #0x1e4, lsl #16
+  .inst 0x00201249 //  2077 vecint z[30] += x[304] + y[224]              toeplitz.py:68
+  .inst 0x0020102c //  2063 ldy y1, [constants]                          toeplitz.py:55
+  movk x13, #0xc1a0
+  movk x13, #0x367, lsl #16
+  .inst 0x0020124d //  2080 vecint z[54] += x[496] + y[416]              toeplitz.py:68
+  sub x11, x6, #1536, lsl #12
+  .inst 0x0020110b //  2066 extrh y[448] = z[52]                         toeplitz.py:56
+  add x16, x3, #3072
+  add x16, x16, #1, lsl #12
+  .inst 0x00201010 //  2064 ldx x0, [scratch+7168]                       pieces.py:51
+  movk x9, #0x10
+  movk x9, #0x3e0, lsl #16
+  .inst 0x00201249 //  2083 vecint z[62] += x[0] + y[16]                 ntru.py:91
+  add x5, x16, #192
+  .inst 0x00201005 //  2065 ldx x0, [scratch+7360]                       pieces.py:51
+  add x8, x16, #768
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  2066 ldy y1, [scratch+7936]                       pieces.py:51
+  movz x10, #0x14c0
+  movk x10, #0x540, lsl #16
+  .inst 0x0020110a //  2067 extrh y[192] = z[20]                         toeplitz.py:56
+  movz x14, #0x1540
+  movk x14, #0x6a0, lsl #16
+  .inst 0x0020110e //  2068 extrh y[320] = z[42]                         toeplitz.py:56
+  sub x6, x16, #384
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //  2067 ldx x2, [scratch+6784]                       pieces.py:51
+  sub x7, x13, #64
+  sub x7, x7, #2064, lsl #12
+  .inst 0x00201247 //  2084 vecint z[46] += x[432] + y[352]              toeplitz.py:68
+  movz x15, #0x1580
+  movk x15, #0x6c0, lsl #16
+  .inst 0x0020110f //  2069 extrh y[384] = z[44]                         toeplitz.py:56
+  movk x13, #0xc120
+  movk x13, #0x265, lsl #16
+  .inst 0x0020124d //  2085 vecint z[38] += x[368] + y[288]              toeplitz.py:68
+  sub x12, x14, #1536, lsl #12
+  .inst 0x0020110c //  2071 extrh y[320] = z[36]                         toeplitz.py:56
+  movz x11, #0x1500
+  movk x11, #0x5c0, lsl #16
+  .inst 0x0020110b //  2074 extrh y[256] = z[28]                         toeplitz.py:56
+  add x16, x16, #512
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //  2070 ldx x5, [scratch+7680]                       pieces.py:51
+  movk x7, #0x110
+  movk x7, #0x1e3, lsl #16
+  .inst 0x00201247 //  2090 vecint z[30] += x[192] + y[272]              pieces.py:28
+  sub x9, x5, #704
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //  2071 ldx x6, [scratch+6656]                       pieces.py:51
+  add x5, x5, #448
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //  2072 ldx x4, [scratch+7808]                       pieces.py:51
+  movz x8, #0x60, lsl #16
+  movk x8, #0x5, lsl #32
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  2081 vecint z[6] += x[0] + 0                      pieces.py:28
+  add x10, x0, #960
+  movk x10, #0x3f00, lsl #48
+  .inst 0x002010aa //  2075 stz z63, [c+960]                             ntru.py:91
+  movk x13, #0x90
+  movk x13, #0xe2, lsl #16
+  .inst 0x0020124d //  2086 vecint z[14] += x[128] + y[144]              pieces.py:28
+  add x14, x6, #64
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //  2074 ldx x3, [scratch+6848]                       pieces.py:51
+  movz x6, #0x1480
+  movk x6, #0x410, lsl #16
+  .inst 0x00201106 //  2078 extrh y[128] = z[1]                          toeplitz.py:69
+  sub x15, x16, #576
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //  2075 ldx x2, [scratch+7104]                       pieces.py:51
+  movk x7, #0x1d0
+  movk x7, #0x362, lsl #16
+  .inst 0x00201247 //  2087 vecint z[54] += x[128] + y[464]              pieces.py:28
+  movz x12, #0x1080
+  movk x12, #0x450, lsl #16
+  .inst 0x0020110c //  2082 extrh x[128] = z[5]                          toeplitz.py:56
+  add x11, x3, #3456
+  add x11, x11, #1, lsl #12
+  .inst 0x0020100b //  2077 ldx x0, [scratch+7552]                       pieces.py:51
+  add x16, x0, #0
+  movk x16, #0x600, lsl #48
+  .inst 0x002010b0 //  2091 stz z6, [c]                                  ntru.py:91
+  add x9, x0, #832
+  movk x9, #0x2f00, lsl #48
+  .inst 0x002010a9 //  2088 stz z47, [c+832]                             ntru.py:91
   sub x5, x11, #512
   movk x5, #0x700, lsl #48
-  .inst 0x00201005 //  2145 ldx x7, [scratch+7040]                       pieces.py:51
-  add x10, x12, #2064, lsl #12
-  .inst 0x0020124a //  2158 vecint z[30] += x[384] + 0                   pieces.py:28
-  add x6, x0, #192
-  movk x6, #0x1e00, lsl #48
-  .inst 0x002010a6 //  2172 stz z30, [c+192]                             ntru.py:91
-  movk x7, #0xd0
-  movk x7, #0x363, lsl #16
-  .inst 0x00201247 //  2163 vecint z[54] += x[192] + y[208]              pieces.py:28
-  movk x12, #0x362, lsl #16
-  .inst 0x0020124c //  2167 vecint z[54] += x[128] + 0                   pieces.py:28
-  sub x16, x7, #64
-  sub x16, x16, #1984, lsl #12
-  .inst 0x00201250 //  2168 vecint z[46] += x[448] + y[144]              pieces.py:28
-  add x8, x10, #4064, lsl #12
-  .inst 0x00201248 //  2173 vecint z[46] += x[256] + 0                   pieces.py:28
-  add x11, x0, #320
-  movk x11, #0x2e00, lsl #48
-  .inst 0x002010ab //  2187 stz z46, [c+320]                             ntru.py:91
-  add x14, x0, #384
-  movk x14, #0x3600, lsl #48
-  .inst 0x002010ae //  2181 stz z54, [c+384]                             ntru.py:91
+  .inst 0x00201005 //  2079 ldx x7, [scratch+7040]                       pieces.py:51
+  movk x13, #0x190
+  movk x13, #0x2e7, lsl #16
+  .inst 0x0020124d //  2089 vecint z[46] += x[448] + y[400]              pieces.py:28
+  movk x8, #0x2e5, lsl #16
+  .inst 0x00201248 //  2093 vecint z[46] += x[320] + 0                   pieces.py:28
+  sub x10, x11, #64
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //  2081 ldx x5, [scratch+7488]                       pieces.py:51
+  sub x14, x5, #64
+  .inst 0x0020100e //  2082 ldx x7, [scratch+6976]                       pieces.py:51
+  sub x6, x7, #128
+  sub x6, x6, #4016, lsl #12
+  .inst 0x00201246 //  2092 vecint z[38] += x[448] + y[336]              pieces.py:28
+  add x15, x5, #576
+  .inst 0x0020100f //  2083 ldx x7, [scratch+7616]                       pieces.py:51
+  sub x7, x8, #2016, lsl #12
+  .inst 0x00201247 //  2096 vecint z[38] += x[448] + 0                   pieces.py:28
+  add x12, x0, #320
+  movk x12, #0x2e00, lsl #48
+  .inst 0x002010ac //  2103 stz z46, [c+320]                             ntru.py:91
+  add x11, x0, #256
+  movk x11, #0x2600, lsl #48
+  .inst 0x002010ab //  2106 stz z38, [c+256]                             ntru.py:91
+  movk x13, #0xd0
+  movk x13, #0x163, lsl #16
+  .inst 0x0020124d //  2094 vecint z[22] += x[192] + y[208]              pieces.py:28
+  movk x8, #0x165, lsl #16
+  .inst 0x00201248 //  2098 vecint z[22] += x[320] + 0                   pieces.py:28
+  add x16, x10, #256
+  .inst 0x00201010 //  2087 ldx x5, [scratch+7744]                       pieces.py:51
+  add x9, x0, #128
+  movk x9, #0x1600, lsl #48
+  .inst 0x002010a9 //  2108 stz z22, [c+128]                             ntru.py:91
+  movk x6, #0x80
+  movk x6, #0x3e4, lsl #16
+  .inst 0x00201246 //  2095 vecint z[62] += x[256] + y[128]              ntru.py:91
+  movk x13, #0x4040
+  movk x13, #0x3e1, lsl #16
+  .inst 0x0020124d //  2099 vecint z[62] += x[80] + y[64]                ntru.py:91
+  sub x5, x7, #2160, lsl #12
+  .inst 0x00201245 //  2097 vecint z[30] += x[0] + 0                     pieces.py:28
+  add x10, x0, #192
+  movk x10, #0x1e00, lsl #48
+  .inst 0x002010aa //  2107 stz z30, [c+192]                             ntru.py:91
+  add x14, x7, #4064, lsl #12
+  .inst 0x0020124e //  2100 vecint z[54] += x[320] + 0                   pieces.py:28
+  sub x15, x16, #320
+  .inst 0x0020100f //  2093 ldx x5, [scratch+7424]                       pieces.py:51
+  add x7, x0, #384
+  movk x7, #0x3600, lsl #48
+  .inst 0x002010a7 //  2110 stz z54, [c+384]                             ntru.py:91
+  sub x12, x8, #2048, lsl #12
+  .inst 0x0020124c //  2101 vecint z[14] += x[320] + 0                   pieces.py:28
+  add x11, x0, #64
+  movk x11, #0xe00, lsl #48
+  .inst 0x002010ab //  2111 stz z14, [c+64]                              ntru.py:91
+  movk x8, #0x3e6, lsl #16
+  movk x8, #0x8005, lsl #32
+  .inst 0x00201248 //  2104 vecint z[62] -= x[384] + 0                   ntru.py:91
+  add x16, x0, #448
+  movk x16, #0x3e00, lsl #48
+  .inst 0x002010b0 //  2114 stz z62, [c+448]                             ntru.py:91
   cbz x17, 1f
   nop
   nop

@@ -4,7 +4,7 @@
 //
 // Choice: ways = 3
 // Choice: piece = 256
-// Valid on M1, M2, M3, M4. Work 2098; 2152 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 2097; 2102 cycles a call, modelled and not measured.
 //
 // The same schedule as ntru_mul_701.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -63,4100 +63,3852 @@ __attribute__((noinline)) static void amx_ntru_mul_701_m1_body(uint64_t x0, uint
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x5, x1, 1184);
-  MOVK(x5, 0x1400, 48);
-  AMX(4, x5); //     0 ldz z20, [a+1184]                            pieces.py:79
-  ADD(x6, x1, 1312);
-  MOVK(x6, 0x2400, 48);
-  AMX(4, x6); //     1 ldz z36, [a+1312]                            pieces.py:79
-  ADD(x7, x1, 1120);
-  MOVK(x7, 0xc00, 48);
-  AMX(4, x7); //     4 ldz z12, [a+1120]                            pieces.py:79
-  ADD(x8, x1, 1248);
-  MOVK(x8, 0x1c00, 48);
-  AMX(4, x8); //     7 ldz z28, [a+1248]                            pieces.py:79
-  ADD(x9, x1, 1152);
-  MOVK(x9, 0x1000, 48);
-  AMX(4, x9); //     9 ldz z16, [a+1152]                            pieces.py:79
-  ADD(x10, x1, 800);
-  MOVK(x10, 0x2500, 48);
-  AMX(4, x10); //    10 ldz z37, [a+800]                             pieces.py:79
-  ADD(x11, x1, 0);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //     6 ldx x2, [a]                                  pieces.py:79
-  ADD(x12, x1, 1088);
-  MOVK(x12, 0x800, 48);
-  AMX(4, x12); //    12 ldz z8, [a+1088]                             pieces.py:79
-  ADD(x13, x1, 1136);
-  MOVK(x13, 0xe00, 48);
-  AMX(4, x13); //    14 ldz z14, [a+1136]                            pieces.py:79
-  ADD(x14, x1, 1280);
-  MOVK(x14, 0x2000, 48);
-  AMX(4, x14); //    17 ldz z32, [a+1280]                            pieces.py:79
-  ADD(x15, x1, 1200);
-  MOVK(x15, 0x1600, 48);
-  AMX(4, x15); //    23 ldz z22, [a+1200]                            pieces.py:79
-  ADD(x16, x1, 1232);
-  MOVK(x16, 0x1a00, 48);
-  AMX(4, x16); //    18 ldz z26, [a+1232]                            pieces.py:79
-  ADD(x5, x1, 1216);
-  MOVK(x5, 0x1800, 48);
-  AMX(4, x5); //    19 ldz z24, [a+1216]                            pieces.py:79
-  ADD(x6, x1, 1024);
-  AMX(4, x6); //    24 ldz z0, [a+1024]                             pieces.py:79
-  ADD(x7, x1, 1264);
-  MOVK(x7, 0x1e00, 48);
-  AMX(4, x7); //    25 ldz z30, [a+1264]                            pieces.py:79
-  ADD(x8, x1, 1296);
-  MOVK(x8, 0x2200, 48);
-  AMX(4, x8); //    26 ldz z34, [a+1296]                            pieces.py:79
-  ADD(x9, x1, 1328);
-  MOVK(x9, 0x2600, 48);
-  AMX(4, x9); //    27 ldz z38, [a+1328]                            pieces.py:79
-  ADD(x10, x1, 1168);
-  MOVK(x10, 0x1200, 48);
-  AMX(4, x10); //    28 ldz z18, [a+1168]                            pieces.py:79
-  ADD(x11, x1, 1072);
-  MOVK(x11, 0x600, 48);
-  AMX(4, x11); //    30 ldz z6, [a+1072]                             pieces.py:79
-  ADD(x12, x1, 1056);
-  MOVK(x12, 0x400, 48);
-  AMX(4, x12); //    31 ldz z4, [a+1056]                             pieces.py:79
-  ADD(x13, x1, 1338);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //    20 ldx x1, [a+1338]                             pieces.py:79
-  MOVZ(x14, 0x1800, 0);
-  MOVK(x14, 0x1a81, 16);
-  MOVK(x14, 0x8000, 48);
-  AMX(14, x14); //    42 mac16 z[40] = x[70]                          pieces.py:79
-  ADD(x15, x1, 1104);
-  MOVK(x15, 0xa00, 48);
-  AMX(4, x15); //    32 ldz z10, [a+1104]                            pieces.py:79
-  ADD(x16, x14, 6340608);
-  AMX(14, x16); //    43 mac16 z[46] = x[118]                         pieces.py:79
-  ADD(x5, x1, 1040);
-  MOVK(x5, 0x200, 48);
-  AMX(4, x5); //    33 ldz z2, [a+1040]                             pieces.py:79
-  ADD(x6, x14, 2113536);
-  AMX(14, x6); //    44 mac16 z[42] = x[86]                          pieces.py:79
-  ADD(x7, x1, 752);
-  MOVK(x7, 0x1f00, 48);
-  AMX(4, x7); //    34 ldz z31, [a+752]                             pieces.py:79
-  ADD(x8, x1, 736);
-  MOVK(x8, 0x1d00, 48);
-  AMX(4, x8); //    36 ldz z29, [a+736]                             pieces.py:79
-  ADD(x9, x1, 960);
-  MOVK(x9, 0x3900, 48);
-  AMX(4, x9); //    37 ldz z57, [a+960]                             pieces.py:79
-  ADD(x10, x1, 880);
-  MOVK(x10, 0x2f00, 48);
-  AMX(4, x10); //    38 ldz z47, [a+880]                             pieces.py:79
-  ADD(x11, x1, 656);
-  MOVK(x11, 0x1300, 48);
-  AMX(4, x11); //    39 ldz z19, [a+656]                             pieces.py:79
-  ADD(x12, x14, 4227072);
-  AMX(14, x12); //    45 mac16 z[44] = x[102]                         pieces.py:79
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x4e0, 16);
-  AMX(9, x13); //    59 extrv x[448] = z[0::2, 7]                    matrices.py:65
-  MOVZ(x14, 0x1400, 0);
-  MOVK(x14, 0x460, 16);
-  AMX(9, x14); //    60 extrv y[0] = z[0::2, 3]                      matrices.py:65
-  ADD(x15, x1, 544);
-  MOVK(x15, 0x500, 48);
-  AMX(4, x15); //    40 ldz z5, [a+544]                              pieces.py:79
-  ADD(x16, x1, 608);
-  MOVK(x16, 0xd00, 48);
-  AMX(4, x16); //    41 ldz z13, [a+608]                             pieces.py:79
-  ADD(x5, x1, 624);
-  MOVK(x5, 0xf00, 48);
-  AMX(4, x5); //    46 ldz z15, [a+624]                             pieces.py:79
-  ADD(x6, x1, 928);
-  MOVK(x6, 0x3500, 48);
-  AMX(4, x6); //    47 ldz z53, [a+928]                             pieces.py:79
-  ADD(x7, x1, 912);
-  MOVK(x7, 0x3300, 48);
-  AMX(4, x7); //    48 ldz z51, [a+912]                             pieces.py:79
-  ADD(x8, x1, 560);
-  MOVK(x8, 0x700, 48);
-  AMX(4, x8); //    49 ldz z7, [a+560]                              pieces.py:79
-  ADD(x9, x1, 528);
-  MOVK(x9, 0x300, 48);
-  AMX(4, x9); //    50 ldz z3, [a+528]                              pieces.py:79
-  ADD(x10, x1, 976);
-  MOVK(x10, 0x3b00, 48);
-  AMX(4, x10); //    51 ldz z59, [a+976]                             pieces.py:79
-  ADD(x11, x1, 832);
-  MOVK(x11, 0x2900, 48);
-  AMX(4, x11); //    52 ldz z41, [a+832]                             pieces.py:79
-  ADD(x12, x1, 720);
-  MOVK(x12, 0x1b00, 48);
-  AMX(4, x12); //    53 ldz z27, [a+720]                             pieces.py:79
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x420, 16);
-  AMX(9, x13); //    61 extrv x[64] = z[0::2, 1]                     matrices.py:65
-  ADD(x14, x1, 672);
-  MOVK(x14, 0x1500, 48);
-  AMX(4, x14); //    54 ldz z21, [a+672]                             pieces.py:79
-  ADD(x15, x1, 784);
-  MOVK(x15, 0x2300, 48);
-  AMX(4, x15); //    55 ldz z35, [a+784]                             pieces.py:79
-  ADD(x16, x1, 688);
-  MOVK(x16, 0x1700, 48);
-  AMX(4, x16); //    56 ldz z23, [a+688]                             pieces.py:79
-  ADD(x5, x1, 896);
-  MOVK(x5, 0x3100, 48);
-  AMX(4, x5); //    57 ldz z49, [a+896]                             pieces.py:79
-  MOVZ(x6, 0x1540, 0);
-  MOVK(x6, 0x4a0, 16);
-  AMX(9, x6); //    62 extrv y[320] = z[0::2, 5]                    matrices.py:65
+  ADD(x5, x1, 1024);
+  AMX(4, x5); //     0 ldz z0, [a+1024]                             pieces.py:79
+  ADD(x6, x1, 1040);
+  MOVK(x6, 0x200, 48);
+  AMX(4, x6); //     3 ldz z2, [a+1040]                             pieces.py:79
+  ADD(x7, x1, 1056);
+  MOVK(x7, 0x400, 48);
+  AMX(4, x7); //     7 ldz z4, [a+1056]                             pieces.py:79
+  ADD(x8, x1, 1072);
+  MOVK(x8, 0x600, 48);
+  AMX(4, x8); //    10 ldz z6, [a+1072]                             pieces.py:79
+  ADD(x9, x1, 1088);
+  MOVK(x9, 0x800, 48);
+  AMX(4, x9); //    11 ldz z8, [a+1088]                             pieces.py:79
+  ADD(x10, x1, 1104);
+  MOVK(x10, 0xa00, 48);
+  AMX(4, x10); //    13 ldz z10, [a+1104]                            pieces.py:79
+  ADD(x11, x1, 1120);
+  MOVK(x11, 0xc00, 48);
+  AMX(4, x11); //    14 ldz z12, [a+1120]                            pieces.py:79
+  ADD(x12, x1, 1136);
+  MOVK(x12, 0xe00, 48);
+  AMX(4, x12); //    15 ldz z14, [a+1136]                            pieces.py:79
+  ADD(x13, x1, 1152);
+  MOVK(x13, 0x1000, 48);
+  AMX(4, x13); //    16 ldz z16, [a+1152]                            pieces.py:79
+  ADD(x14, x1, 1168);
+  MOVK(x14, 0x1200, 48);
+  AMX(4, x14); //    17 ldz z18, [a+1168]                            pieces.py:79
+  ADD(x15, x1, 1184);
+  MOVK(x15, 0x1400, 48);
+  AMX(4, x15); //    18 ldz z20, [a+1184]                            pieces.py:79
+  ADD(x16, x1, 1338);
+  AMX(0, x16); //     7 ldx x0, [a+1338]                             pieces.py:79
+  ADD(x5, x1, 1200);
+  MOVK(x5, 0x1600, 48);
+  AMX(4, x5); //    19 ldz z22, [a+1200]                            pieces.py:79
+  ADD(x6, x1, 1216);
+  MOVK(x6, 0x1800, 48);
+  AMX(4, x6); //    20 ldz z24, [a+1216]                            pieces.py:79
+  ADD(x7, x1, 0);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //     9 ldx x1, [a]                                  pieces.py:79
+  ADD(x8, x1, 1232);
+  MOVK(x8, 0x1a00, 48);
+  AMX(4, x8); //    21 ldz z26, [a+1232]                            pieces.py:79
+  ADD(x9, x1, 1248);
+  MOVK(x9, 0x1c00, 48);
+  AMX(4, x9); //    22 ldz z28, [a+1248]                            pieces.py:79
+  ADD(x10, x1, 1264);
+  MOVK(x10, 0x1e00, 48);
+  AMX(4, x10); //    23 ldz z30, [a+1264]                            pieces.py:79
+  ADD(x11, x1, 1280);
+  MOVK(x11, 0x2000, 48);
+  AMX(4, x11); //    24 ldz z32, [a+1280]                            pieces.py:79
+  ADD(x12, x1, 1296);
+  MOVK(x12, 0x2200, 48);
+  AMX(4, x12); //    25 ldz z34, [a+1296]                            pieces.py:79
+  ADD(x13, x1, 1312);
+  MOVK(x13, 0x2400, 48);
+  AMX(4, x13); //    26 ldz z36, [a+1312]                            pieces.py:79
+  ADD(x14, x1, 1328);
+  MOVK(x14, 0x2600, 48);
+  AMX(4, x14); //    27 ldz z38, [a+1328]                            pieces.py:79
+  MOVZ(x15, 0x1800, 0);
+  MOVK(x15, 0x1a80, 16);
+  MOVK(x15, 0x8000, 48);
+  AMX(14, x15); //    28 mac16 z[40] = x[6]                           pieces.py:79
+  ADD(x16, x15, 2113536);
+  AMX(14, x16); //    29 mac16 z[42] = x[22]                          pieces.py:79
+  ADD(x5, x15, 4227072);
+  AMX(14, x5); //    30 mac16 z[44] = x[38]                          pieces.py:79
+  ADD(x6, x15, 6340608);
+  AMX(14, x6); //    31 mac16 z[46] = x[54]                          pieces.py:79
+  ADD(x7, x7, 512);
+  AMX(4, x7); //    32 ldz z1, [a+512]                              pieces.py:79
+  ADD(x8, x1, 528);
+  MOVK(x8, 0x300, 48);
+  AMX(4, x8); //    33 ldz z3, [a+528]                              pieces.py:79
+  ADD(x9, x1, 544);
+  MOVK(x9, 0x500, 48);
+  AMX(4, x9); //    34 ldz z5, [a+544]                              pieces.py:79
+  ADD(x10, x1, 560);
+  MOVK(x10, 0x700, 48);
+  AMX(4, x10); //    35 ldz z7, [a+560]                              pieces.py:79
+  ADD(x11, x1, 576);
+  MOVK(x11, 0x900, 48);
+  AMX(4, x11); //    36 ldz z9, [a+576]                              pieces.py:79
+  ADD(x12, x1, 592);
+  MOVK(x12, 0xb00, 48);
+  AMX(4, x12); //    37 ldz z11, [a+592]                             pieces.py:79
+  ADD(x13, x1, 608);
+  MOVK(x13, 0xd00, 48);
+  AMX(4, x13); //    38 ldz z13, [a+608]                             pieces.py:79
+  ADD(x14, x1, 624);
+  MOVK(x14, 0xf00, 48);
+  AMX(4, x14); //    39 ldz z15, [a+624]                             pieces.py:79
+  ADD(x15, x1, 640);
+  MOVK(x15, 0x1100, 48);
+  AMX(4, x15); //    40 ldz z17, [a+640]                             pieces.py:79
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x400, 16);
+  AMX(9, x16); //    41 extrv x[128] = z[0::2, 0]                    matrices.py:65
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x420, 16);
+  AMX(9, x5); //    42 extrv x[192] = z[0::2, 1]                    matrices.py:65
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x440, 16);
+  AMX(9, x6); //    43 extrv y[0] = z[0::2, 2]                      matrices.py:65
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x460, 16);
+  AMX(9, x7); //    44 extrv y[64] = z[0::2, 3]                     matrices.py:65
+  ADD(x8, x3, 3486);
+  MOVK(x8, 0x200, 48);
+  AMX(2, x8); //    57 stx x2, [scratch+3486]                       matrices.py:67
+  ADD(x9, x8, -1552);
+  AMX(2, x9); //    58 stx x2, [scratch+1934]                       matrices.py:67
+  ADD(x10, x8, -3104);
+  AMX(2, x10); //    59 stx x2, [scratch+382]                        matrices.py:67
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x480, 16);
+  AMX(9, x11); //    45 extrv y[128] = z[0::2, 4]                    matrices.py:65
+  ADD(x12, x3, 4062);
+  MOVK(x12, 0x300, 48);
+  AMX(2, x12); //    60 stx x3, [scratch+4062]                       matrices.py:67
+  ADD(x13, x12, -1552);
+  AMX(2, x13); //    61 stx x3, [scratch+2510]                       matrices.py:67
+  ADD(x14, x12, -3104);
+  AMX(2, x14); //    62 stx x3, [scratch+958]                        matrices.py:67
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x4a0, 16);
+  AMX(9, x15); //    46 extrv y[192] = z[0::2, 5]                    matrices.py:65
+  ADD(x16, x3, 32);
+  AMX(3, x16); //    63 sty y0, [scratch+32]                         matrices.py:67
+  ADD(x5, x3, 3086);
+  AMX(3, x5); //    64 sty y0, [scratch+3086]                       matrices.py:67
+  ADD(x6, x3, 1534);
+  AMX(3, x6); //    65 sty y0, [scratch+1534]                       matrices.py:67
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x4c0, 16);
+  AMX(9, x7); //    47 extrv x[256] = z[0::2, 6]                    matrices.py:65
+  ADD(x8, x3, 608);
+  MOVK(x8, 0x100, 48);
+  AMX(3, x8); //    66 sty y1, [scratch+608]                        matrices.py:67
+  ADD(x9, x8, 3054);
+  AMX(3, x9); //    67 sty y1, [scratch+3662]                       matrices.py:67
+  ADD(x10, x8, 1502);
+  AMX(3, x10); //    68 sty y1, [scratch+2110]                       matrices.py:67
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x4e0, 16);
+  AMX(9, x11); //    48 extrv x[320] = z[0::2, 7]                    matrices.py:65
+  ADD(x12, x3, 1184);
+  MOVK(x12, 0x200, 48);
+  AMX(3, x12); //    69 sty y2, [scratch+1184]                       matrices.py:67
+  ADD(x13, x12, 3054);
+  AMX(3, x13); //    70 sty y2, [scratch+4238]                       matrices.py:67
+  ADD(x14, x12, 1502);
+  AMX(3, x14); //    71 sty y2, [scratch+2686]                       matrices.py:67
+  ADD(x15, x1, 656);
+  MOVK(x15, 0x1300, 48);
+  AMX(4, x15); //    49 ldz z19, [a+656]                             pieces.py:79
+  ADD(x16, x3, 1760);
+  MOVK(x16, 0x300, 48);
+  AMX(3, x16); //    72 sty y3, [scratch+1760]                       matrices.py:67
+  ADD(x5, x1, 672);
+  MOVK(x5, 0x1500, 48);
+  AMX(4, x5); //    50 ldz z21, [a+672]                             pieces.py:79
+  ADD(x6, x16, -1552);
+  AMX(3, x6); //    73 sty y3, [scratch+208]                        matrices.py:67
+  ADD(x7, x1, 688);
+  MOVK(x7, 0x1700, 48);
+  AMX(4, x7); //    51 ldz z23, [a+688]                             pieces.py:79
+  ADD(x8, x1, 864);
+  MOVK(x8, 0x2d00, 48);
+  AMX(4, x8); //    52 ldz z45, [a+864]                             pieces.py:79
+  ADD(x9, x1, 896);
+  MOVK(x9, 0x3100, 48);
+  AMX(4, x9); //    53 ldz z49, [a+896]                             pieces.py:79
+  ADD(x10, x1, 1008);
+  MOVK(x10, 0x3f00, 48);
+  AMX(4, x10); //    54 ldz z63, [a+1008]                            pieces.py:79
+  ADD(x11, x1, 720);
+  MOVK(x11, 0x1b00, 48);
+  AMX(4, x11); //    55 ldz z27, [a+720]                             pieces.py:79
+  ADD(x12, x1, 800);
+  MOVK(x12, 0x2500, 48);
+  AMX(4, x12); //    56 ldz z37, [a+800]                             pieces.py:79
+  ADD(x13, x1, 992);
+  MOVK(x13, 0x3d00, 48);
+  AMX(4, x13); //    57 ldz z61, [a+992]                             pieces.py:79
+  ADD(x14, x1, 784);
+  MOVK(x14, 0x2300, 48);
+  AMX(4, x14); //    58 ldz z35, [a+784]                             pieces.py:79
+  ADD(x15, x1, 928);
+  MOVK(x15, 0x3500, 48);
+  AMX(4, x15); //    59 ldz z53, [a+928]                             pieces.py:79
+  ADD(x16, x1, 736);
+  MOVK(x16, 0x1d00, 48);
+  AMX(4, x16); //    60 ldz z29, [a+736]                             pieces.py:79
+  ADD(x5, x1, 912);
+  MOVK(x5, 0x3300, 48);
+  AMX(4, x5); //    61 ldz z51, [a+912]                             pieces.py:79
+  ADD(x6, x1, 960);
+  MOVK(x6, 0x3900, 48);
+  AMX(4, x6); //    62 ldz z57, [a+960]                             pieces.py:79
   ADD(x7, x1, 704);
   MOVK(x7, 0x1900, 48);
-  AMX(4, x7); //    58 ldz z25, [a+704]                             pieces.py:79
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x4c0, 16);
-  AMX(9, x8); //    63 extrv x[128] = z[0::2, 6]                    matrices.py:65
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x440, 16);
-  AMX(9, x9); //    64 extrv y[128] = z[0::2, 2]                    matrices.py:65
-  ADD(x10, x1, 864);
-  MOVK(x10, 0x2d00, 48);
-  AMX(4, x10); //    65 ldz z45, [a+864]                             pieces.py:79
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x400, 16);
-  AMX(9, x11); //    66 extrv x[384] = z[0::2, 0]                    matrices.py:65
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x480, 16);
-  AMX(9, x12); //    67 extrv y[64] = z[0::2, 4]                     matrices.py:65
-  ADD(x13, x1, 432);
-  MOVK(x13, 0x3600, 48);
-  AMX(4, x13); //    68 ldz z54, [a+432]                             pieces.py:79
-  ADD(x14, x1, 640);
-  MOVK(x14, 0x1100, 48);
-  AMX(4, x14); //    69 ldz z17, [a+640]                             pieces.py:79
-  ADD(x15, x1, 848);
-  MOVK(x15, 0x2b00, 48);
-  AMX(4, x15); //    70 ldz z43, [a+848]                             pieces.py:79
-  ADD(x16, x1, 576);
-  MOVK(x16, 0x900, 48);
-  AMX(4, x16); //    71 ldz z9, [a+576]                              pieces.py:79
-  ADD(x5, x1, 240);
-  MOVK(x5, 0x1e00, 48);
-  AMX(4, x5); //    72 ldz z30, [a+240]                             pieces.py:79
-  ADD(x6, x1, 1008);
-  MOVK(x6, 0x3f00, 48);
-  AMX(4, x6); //    73 ldz z63, [a+1008]                            pieces.py:79
-  ADD(x7, x1, 192);
-  MOVK(x7, 0x1800, 48);
-  AMX(4, x7); //    74 ldz z24, [a+192]                             pieces.py:79
-  ADD(x8, x1, 592);
-  MOVK(x8, 0xb00, 48);
-  AMX(4, x8); //    75 ldz z11, [a+592]                             pieces.py:79
-  ADD(x9, x1, 512);
-  MOVK(x9, 0x100, 48);
-  AMX(4, x9); //    76 ldz z1, [a+512]                              pieces.py:79
-  ADD(x10, x1, 768);
-  MOVK(x10, 0x2100, 48);
-  AMX(4, x10); //    77 ldz z33, [a+768]                             pieces.py:79
-  ADD(x11, x1, 944);
-  MOVK(x11, 0x3700, 48);
-  AMX(4, x11); //    78 ldz z55, [a+944]                             pieces.py:79
-  ADD(x12, x1, 32);
-  MOVK(x12, 0x400, 48);
-  AMX(4, x12); //    79 ldz z4, [a+32]                               pieces.py:79
+  AMX(4, x7); //    63 ldz z25, [a+704]                             pieces.py:79
+  ADD(x8, x1, 976);
+  MOVK(x8, 0x3b00, 48);
+  AMX(4, x8); //    64 ldz z59, [a+976]                             pieces.py:79
+  ADD(x9, x1, 832);
+  MOVK(x9, 0x2900, 48);
+  AMX(4, x9); //    65 ldz z41, [a+832]                             pieces.py:79
+  ADD(x10, x1, 752);
+  MOVK(x10, 0x1f00, 48);
+  AMX(4, x10); //    66 ldz z31, [a+752]                             pieces.py:79
+  ADD(x11, x1, 848);
+  MOVK(x11, 0x2b00, 48);
+  AMX(4, x11); //    67 ldz z43, [a+848]                             pieces.py:79
+  ADD(x12, x1, 944);
+  MOVK(x12, 0x3700, 48);
+  AMX(4, x12); //    68 ldz z55, [a+944]                             pieces.py:79
   ADD(x13, x1, 816);
   MOVK(x13, 0x2700, 48);
-  AMX(4, x13); //    80 ldz z39, [a+816]                             pieces.py:79
-  ADD(x14, x3, 1934);
-  MOVK(x14, 0x600, 48);
-  AMX(2, x14); //    78 stx x6, [scratch+1934]                       matrices.py:67
-  ADD(x15, x1, 64);
-  MOVK(x15, 0x800, 48);
-  AMX(4, x15); //    81 ldz z8, [a+64]                               pieces.py:79
-  ADD(x16, x1, 224);
-  MOVK(x16, 0x1c00, 48);
-  AMX(4, x16); //    82 ldz z28, [a+224]                             pieces.py:79
-  ADD(x5, x1, 992);
-  MOVK(x5, 0x3d00, 48);
-  AMX(4, x5); //    83 ldz z61, [a+992]                             pieces.py:79
-  ADD(x6, x3, 3262);
-  MOVK(x6, 0x500, 48);
-  AMX(3, x6); //    74 sty y5, [scratch+3262]                       matrices.py:67
-  ADD(x7, x1, 208);
-  MOVK(x7, 0x1a00, 48);
-  AMX(4, x7); //    84 ldz z26, [a+208]                             pieces.py:79
-  ADD(x8, x3, 2110);
-  AMX(3, x8); //    75 sty y0, [scratch+2110]                       matrices.py:67
-  ADD(x9, x1, 16);
-  MOVK(x9, 0x200, 48);
-  AMX(4, x9); //    85 ldz z2, [a+16]                               pieces.py:79
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x4b0, 16);
-  AMX(9, x10); //    87 extrv y[384] = z[1::2, 5]                    matrices.py:65
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x490, 16);
-  AMX(9, x11); //    88 extrv y[256] = z[1::2, 4]                    matrices.py:65
-  ADD(x12, x6, -1502);
-  AMX(3, x12); //    79 sty y5, [scratch+1760]                       matrices.py:67
-  ADD(x13, x1, 48);
-  MOVK(x13, 0x600, 48);
-  AMX(4, x13); //    86 ldz z6, [a+48]                               pieces.py:79
-  ADD(x14, x1, 176);
-  MOVK(x14, 0x1600, 48);
-  AMX(4, x14); //    89 ldz z22, [a+176]                             pieces.py:79
-  ADD(x15, x3, 3486);
-  MOVK(x15, 0x600, 48);
-  AMX(2, x15); //    82 stx x6, [scratch+3486]                       matrices.py:67
-  ADD(x16, x3, 2686);
-  MOVK(x16, 0x100, 48);
-  AMX(3, x16); //    83 sty y1, [scratch+2686]                       matrices.py:67
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x430, 16);
-  AMX(9, x5); //    90 extrv x[0] = z[1::2, 1]                      matrices.py:65
-  ADD(x6, x1, 464);
-  MOVK(x6, 0x3a00, 48);
-  AMX(4, x6); //    91 ldz z58, [a+464]                             pieces.py:79
-  ADD(x7, x1, 384);
-  MOVK(x7, 0x3000, 48);
-  AMX(4, x7); //    92 ldz z48, [a+384]                             pieces.py:79
-  ADD(x8, x3, 1360);
-  MOVK(x8, 0x700, 48);
-  AMX(2, x8); //    87 stx x7, [scratch+1360]                       matrices.py:67
-  ADD(x9, x3, 3086);
-  MOVK(x9, 0x200, 48);
-  AMX(3, x9); //    88 sty y2, [scratch+3086]                       matrices.py:67
-  ADD(x10, x1, 336);
-  MOVK(x10, 0x2a00, 48);
-  AMX(4, x10); //    93 ldz z42, [a+336]                             pieces.py:79
-  ADD(x11, x1, 288);
-  MOVK(x11, 0x2400, 48);
-  AMX(4, x11); //    94 ldz z36, [a+288]                             pieces.py:79
-  ADD(x12, x1, 400);
-  MOVK(x12, 0x3200, 48);
-  AMX(4, x12); //    95 ldz z50, [a+400]                             pieces.py:79
-  ADD(x13, x1, 80);
-  MOVK(x13, 0xa00, 48);
-  AMX(4, x13); //    96 ldz z10, [a+80]                              pieces.py:79
-  ADD(x14, x1, 416);
-  MOVK(x14, 0x3400, 48);
-  AMX(4, x14); //    97 ldz z52, [a+416]                             pieces.py:79
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x4f0, 16);
-  AMX(9, x15); //    98 extrv x[320] = z[1::2, 7]                    matrices.py:65
-  MOVZ(x16, 0x14c0, 0);
+  AMX(4, x13); //    69 ldz z39, [a+816]                             pieces.py:79
+  ADD(x14, x1, 768);
+  MOVK(x14, 0x2100, 48);
+  AMX(4, x14); //    70 ldz z33, [a+768]                             pieces.py:79
+  ADD(x15, x1, 880);
+  MOVK(x15, 0x2f00, 48);
+  AMX(4, x15); //    71 ldz z47, [a+880]                             pieces.py:79
+  MOVZ(x16, 0x1580, 0);
   MOVK(x16, 0x470, 16);
-  AMX(9, x16); //    99 extrv y[192] = z[1::2, 3]                    matrices.py:65
-  ADD(x5, x9, -3054);
-  AMX(3, x5); //    96 sty y2, [scratch+32]                         matrices.py:67
-  ADD(x6, x1, 272);
-  MOVK(x6, 0x2200, 48);
-  AMX(4, x6); //   100 ldz z34, [a+272]                             pieces.py:79
-  ADD(x7, x3, 208);
-  MOVK(x7, 0x500, 48);
-  AMX(3, x7); //    98 sty y5, [scratch+208]                        matrices.py:67
-  ADD(x8, x3, 144);
-  MOVK(x8, 0x600, 48);
-  AMX(3, x8); //   100 sty y6, [scratch+144]                        matrices.py:67
-  ADD(x9, x9, 1328);
+  AMX(9, x16); //    72 extrv y[384] = z[1::2, 3]                    matrices.py:65
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x490, 16);
+  AMX(9, x5); //    73 extrv y[64] = z[1::2, 4]                     matrices.py:65
+  ADD(x6, x3, 2622);
+  MOVK(x6, 0x100, 48);
+  AMX(3, x6); //    89 sty y1, [scratch+2622]                       matrices.py:67
+  ADD(x7, x1, 32);
+  MOVK(x7, 0x400, 48);
+  AMX(4, x7); //    74 ldz z4, [a+32]                               pieces.py:79
+  ADD(x8, x1, 496);
+  MOVK(x8, 0x3e00, 48);
+  AMX(4, x8); //    75 ldz z62, [a+496]                             pieces.py:79
+  ADD(x9, x2, 960);
   MOVK(x9, 0x700, 48);
-  AMX(2, x9); //   101 stx x7, [scratch+4414]                       matrices.py:67
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x4d0, 16);
-  AMX(9, x10); //   101 extrv x[256] = z[1::2, 6]                    matrices.py:65
-  AMX(4, x1); //   102 ldz z0, [a]                                  pieces.py:79
+  AMX(0, x9); //    64 ldx x7, [b+960]                              pieces.py:92
+  ADD(x10, x1, 464);
+  MOVK(x10, 0x3a00, 48);
+  AMX(4, x10); //    76 ldz z58, [a+464]                             pieces.py:79
+  ADD(x11, x1, 320);
+  MOVK(x11, 0x2800, 48);
+  AMX(4, x11); //    77 ldz z40, [a+320]                             pieces.py:79
+  ADD(x12, x1, 304);
+  MOVK(x12, 0x2600, 48);
+  AMX(4, x12); //    78 ldz z38, [a+304]                             pieces.py:79
+  ADD(x13, x1, 64);
+  MOVK(x13, 0x800, 48);
+  AMX(4, x13); //    79 ldz z8, [a+64]                               pieces.py:79
+  ADD(x14, x3, 2336);
+  MOVK(x14, 0x400, 48);
+  AMX(2, x14); //    74 stx x4, [scratch+2336]                       matrices.py:67
+  ADD(x15, x6, 1552);
+  AMX(3, x15); //    90 sty y1, [scratch+4174]                       matrices.py:67
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x4d0, 16);
+  AMX(9, x16); //    80 extrv x[64] = z[1::2, 6]                     matrices.py:65
+  ADD(x5, x1, 480);
+  MOVK(x5, 0x3c00, 48);
+  AMX(4, x5); //    81 ldz z60, [a+480]                             pieces.py:79
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x410, 16);
+  AMX(9, x6); //    82 extrv x[192] = z[1::2, 0]                    matrices.py:65
+  ADD(x7, x3, 3598);
+  MOVK(x7, 0x600, 48);
+  AMX(3, x7); //    88 sty y6, [scratch+3598]                       matrices.py:67
+  ADD(x8, x3, 318);
+  MOVK(x8, 0x300, 48);
+  AMX(2, x8); //    98 stx x3, [scratch+318]                        matrices.py:67
+  ADD(x9, x7, 816);
+  MOVK(x9, 0x500, 48);
+  AMX(2, x9); //    75 stx x5, [scratch+4414]                       matrices.py:67
+  ADD(x10, x1, 224);
+  MOVK(x10, 0x1c00, 48);
+  AMX(4, x10); //    83 ldz z28, [a+224]                             pieces.py:79
+  ADD(x11, x1, 208);
+  MOVK(x11, 0x1a00, 48);
+  AMX(4, x11); //    84 ldz z26, [a+208]                             pieces.py:79
+  ADD(x12, x1, 416);
+  MOVK(x12, 0x3400, 48);
+  AMX(4, x12); //    85 ldz z52, [a+416]                             pieces.py:79
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x4b0, 16);
+  AMX(9, x13); //    86 extrv y[320] = z[1::2, 5]                    matrices.py:65
+  ADD(x14, x1, 16);
+  MOVK(x14, 0x200, 48);
+  AMX(4, x14); //    87 ldz z2, [a+16]                               pieces.py:79
+  ADD(x15, x9, -3054);
+  AMX(2, x15); //    76 stx x5, [scratch+1360]                       matrices.py:67
+  ADD(x16, x1, 272);
+  MOVK(x16, 0x2200, 48);
+  AMX(4, x16); //    88 ldz z34, [a+272]                             pieces.py:79
+  ADD(x5, x1, 256);
+  MOVK(x5, 0x2000, 48);
+  AMX(4, x5); //    89 ldz z32, [a+256]                             pieces.py:79
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x430, 16);
+  AMX(9, x6); //    90 extrv x[0] = z[1::2, 1]                      matrices.py:65
+  ADD(x7, x9, -1502);
+  AMX(2, x7); //    78 stx x5, [scratch+2912]                       matrices.py:67
+  ADD(x8, x7, -2768);
+  AMX(3, x8); //   102 sty y5, [scratch+144]                        matrices.py:67
+  ADD(x9, x1, 128);
+  MOVK(x9, 0x1000, 48);
+  AMX(4, x9); //    91 ldz z16, [a+128]                             pieces.py:79
+  ADD(x10, x2, 384);
+  MOVK(x10, 0x4500, 48);
+  AMX(0, x10); //    80 ldx x5,x6, [b+384]                           pieces.py:92
+  ADD(x11, x1, 384);
+  MOVK(x11, 0x3000, 48);
+  AMX(4, x11); //    92 ldz z48, [a+384]                             pieces.py:79
+  ADD(x12, x1, 240);
+  MOVK(x12, 0x1e00, 48);
+  AMX(4, x12); //    93 ldz z30, [a+240]                             pieces.py:79
+  ADD(x13, x7, 2976);
+  MOVK(x13, 0x600, 48);
+  AMX(2, x13); //    91 stx x6, [scratch+5888]                       pieces.py:50
+  ADD(x14, x1, 160);
+  MOVK(x14, 0x1400, 48);
+  AMX(4, x14); //    94 ldz z20, [a+160]                             pieces.py:79
+  ADD(x15, x3, 3262);
+  MOVK(x15, 0x300, 48);
+  AMX(3, x15); //    83 sty y3, [scratch+3262]                       matrices.py:67
+  ADD(x16, x1, 192);
+  MOVK(x16, 0x1800, 48);
+  AMX(4, x16); //    95 ldz z24, [a+192]                             pieces.py:79
+  ADD(x5, x3, 3838);
+  MOVK(x5, 0x400, 48);
+  AMX(2, x5); //    84 stx x4, [scratch+3838]                       matrices.py:67
+  ADD(x6, x1, 48);
+  MOVK(x6, 0x600, 48);
+  AMX(4, x6); //    96 ldz z6, [a+48]                               pieces.py:79
+  ADD(x7, x3, 3774);
+  MOVK(x7, 0x100, 48);
+  AMX(2, x7); //    96 stx x1, [scratch+3774]                       matrices.py:67
+  ADD(x8, x1, 400);
+  MOVK(x8, 0x3200, 48);
+  AMX(4, x8); //    97 ldz z50, [a+400]                             pieces.py:79
+  ADD(x9, x1, 96);
+  MOVK(x9, 0xc00, 48);
+  AMX(4, x9); //    98 ldz z12, [a+96]                              pieces.py:79
+  ADD(x10, x1, 144);
+  MOVK(x10, 0x1200, 48);
+  AMX(4, x10); //    99 ldz z18, [a+144]                             pieces.py:79
   MOVZ(x11, 0x15c0, 0);
   MOVK(x11, 0x450, 16);
-  AMX(9, x11); //   103 extrv y[448] = z[1::2, 2]                    matrices.py:65
-  ADD(x12, x1, 128);
-  MOVK(x12, 0x1000, 48);
-  AMX(4, x12); //   104 ldz z16, [a+128]                             pieces.py:79
-  ADD(x13, x9, -1502);
-  AMX(2, x13); //   105 stx x7, [scratch+2912]                       matrices.py:67
-  ADD(x14, x1, 304);
-  MOVK(x14, 0x2600, 48);
-  AMX(4, x14); //   106 ldz z38, [a+304]                             pieces.py:79
-  ADD(x15, x1, 496);
-  MOVK(x15, 0x3e00, 48);
-  AMX(4, x15); //   107 ldz z62, [a+496]                             pieces.py:79
-  ADD(x16, x3, 958);
-  MOVK(x16, 0x100, 48);
-  AMX(2, x16); //   108 stx x1, [scratch+958]                        matrices.py:67
-  ADD(x5, x8, 3054);
-  AMX(3, x5); //   109 sty y6, [scratch+3198]                       matrices.py:67
-  ADD(x6, x1, 480);
-  MOVK(x6, 0x3c00, 48);
-  AMX(4, x6); //   110 ldz z60, [a+480]                             pieces.py:79
-  ADD(x7, x16, 3280);
-  AMX(3, x7); //   111 sty y1, [scratch+4238]                       matrices.py:67
-  ADD(x8, x1, 112);
-  MOVK(x8, 0xe00, 48);
-  AMX(4, x8); //   112 ldz z14, [a+112]                             pieces.py:79
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x410, 16);
-  AMX(9, x9); //   113 extrv x[192] = z[1::2, 0]                    matrices.py:65
-  ADD(x10, x2, 64);
-  MOVK(x10, 0x1500, 48);
-  AMX(4, x10); //   114 ldz z21, [b+64]                              pieces.py:92
-  ADD(x11, x2, 0);
-  MOVK(x11, 0x500, 48);
-  AMX(4, x11); //   115 ldz z5, [b]                                  pieces.py:92
-  ADD(x12, x1, 144);
-  MOVK(x12, 0x1200, 48);
-  AMX(4, x12); //   116 ldz z18, [a+144]                             pieces.py:79
-  ADD(x13, x1, 368);
-  MOVK(x13, 0x2e00, 48);
-  AMX(4, x13); //   117 ldz z46, [a+368]                             pieces.py:79
-  ADD(x14, x16, 1552);
-  AMX(2, x14); //   118 stx x1, [scratch+2510]                       matrices.py:67
-  ADD(x15, x1, 320);
-  MOVK(x15, 0x2800, 48);
-  AMX(4, x15); //   119 ldz z40, [a+320]                             pieces.py:79
-  ADD(x16, x3, 784);
-  MOVK(x16, 0x200, 48);
-  AMX(2, x16); //   120 stx x2, [scratch+784]                        matrices.py:67
-  ADD(x5, x7, -3054);
-  AMX(3, x5); //   121 sty y1, [scratch+1184]                       matrices.py:67
-  ADD(x6, x2, 1088);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //   122 ldy y1, [b+1088]                             pieces.py:92
-  ADD(x7, x1, 96);
-  MOVK(x7, 0xc00, 48);
-  AMX(4, x7); //   123 ldz z12, [a+96]                              pieces.py:79
-  ADD(x8, x2, 640);
-  MOVK(x8, 0x3100, 48);
-  AMX(4, x8); //   124 ldz z49, [b+640]                             pieces.py:92
-  ADD(x9, x2, 512);
-  MOVK(x9, 0x1100, 48);
-  AMX(4, x9); //   125 ldz z17, [b+512]                             pieces.py:92
-  ADD(x10, x3, 1296);
-  MOVK(x10, 0x500, 48);
-  AMX(2, x10); //   126 stx x5, [scratch+1296]                       matrices.py:67
-  ADD(x11, x2, 1152);
-  MOVK(x11, 0x4500, 48);
-  AMX(1, x11); //   127 ldy y5,y6, [b+1152]                          pieces.py:92
-  ADD(x12, x2, 1024);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //   131 ldx x7, [b+1024]                             pieces.py:92
-  ADD(x13, x10, 2878);
-  MOVK(x13, 0x400, 48);
-  AMX(3, x13); //   133 sty y4, [scratch+4174]                       matrices.py:67
-  ADD(x14, x3, 2446);
-  AMX(2, x14); //   134 stx x0, [scratch+2446]                       matrices.py:67
-  ADD(x15, x1, 256);
-  MOVK(x15, 0x2000, 48);
-  AMX(4, x15); //   131 ldz z32, [a+256]                             pieces.py:79
-  ADD(x16, x2, 128);
-  MOVK(x16, 0x2500, 48);
-  AMX(4, x16); //   132 ldz z37, [b+128]                             pieces.py:92
-  ADD(x5, x1, 160);
-  MOVK(x5, 0x1400, 48);
-  AMX(4, x5); //   133 ldz z20, [a+160]                             pieces.py:79
-  ADD(x6, x13, -1552);
-  AMX(3, x6); //   135 sty y4, [scratch+2622]                       matrices.py:67
-  ADD(x7, x3, 382);
-  MOVK(x7, 0x600, 48);
-  AMX(2, x7); //   136 stx x6, [scratch+382]                        matrices.py:67
-  ADD(x8, x1, 352);
-  MOVK(x8, 0x2c00, 48);
-  AMX(4, x8); //   136 ldz z44, [a+352]                             pieces.py:79
-  ADD(x9, x2, 1280);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //   137 ldy y4, [b+1280]                             pieces.py:92
-  ADD(x10, x10, 3054);
-  AMX(2, x10); //   139 stx x5, [scratch+4350]                       matrices.py:67
-  ADD(x11, x1, 448);
-  MOVK(x11, 0x3800, 48);
-  AMX(4, x11); //   139 ldz z56, [a+448]                             pieces.py:79
-  ADD(x12, x3, 894);
-  AMX(2, x12); //   140 stx x0, [scratch+894]                        matrices.py:67
-  ADD(x13, x3, 3662);
-  AMX(3, x13); //   141 sty y0, [scratch+3662]                       matrices.py:67
-  ADD(x14, x3, 4062);
-  MOVK(x14, 0x100, 48);
-  AMX(2, x14); //   142 stx x1, [scratch+4062]                       matrices.py:67
-  ADD(x15, x2, 960);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //   143 ldx x6, [b+960]                              pieces.py:92
-  ADD(x16, x2, 256);
-  MOVK(x16, 0x700, 48);
-  AMX(4, x16); //   144 ldz z7, [b+256]                              pieces.py:92
-  ADD(x5, x2, 64);
-  MOVK(x5, 0x900, 48);
-  AMX(4, x5); //   145 ldz z9, [b+64]                               pieces.py:92
-  MOVZ(x6, 0x57, 16);
-  MOVK(x6, 0x8005, 32);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   153 vecint z[5] -= x[448] + 0                    pieces.py:32
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x400, 16);
-  AMX(9, x7); //   147 extrv x[64] = z[0::2, 0]                     matrices.py:65
-  MOVK(x6, 0x140, 0);
-  MOVK(x6, 0x250, 16);
-  MOVK(x6, 0x8004, 32);
-  AMX(18, x6); //   151 vecint z[37] -= 0 + y[320]                   pieces.py:32
-  ADD(x8, x2, 576);
-  MOVK(x8, 0x2100, 48);
-  AMX(4, x8); //   149 ldz z33, [b+576]                             pieces.py:92
-  ADD(x9, x2, 704);
-  MOVK(x9, 0x300, 48);
-  AMX(4, x9); //   150 ldz z3, [b+704]                              pieces.py:92
-  MOVK(x6, 0x100, 0);
-  MOVK(x6, 0x70, 16);
-  AMX(18, x6); //   159 vecint z[7] -= 0 + y[256]                    pieces.py:32
-  ADD(x10, x2, 192);
-  MOVK(x10, 0x3500, 48);
-  AMX(4, x10); //   152 ldz z53, [b+192]                             pieces.py:92
-  ADD(x11, x3, 1534);
-  MOVK(x11, 0x200, 48);
-  AMX(3, x11); //   153 sty y2, [scratch+1534]                       matrices.py:67
-  ADD(x12, x2, 832);
-  MOVK(x12, 0x2300, 48);
-  AMX(4, x12); //   154 ldz z35, [b+832]                             pieces.py:92
-  MOVK(x6, 0x140, 0);
-  MOVK(x6, 0x310, 16);
-  AMX(18, x6); //   155 vecint z[49] -= 0 + y[320]                   pieces.py:32
-  ADD(x13, x3, 1870);
-  MOVK(x13, 0x300, 48);
-  AMX(2, x13); //   156 stx x3, [scratch+1870]                       matrices.py:67
-  MOVK(x6, 0x40, 0);
-  MOVK(x6, 0x150, 16);
-  AMX(18, x6); //   157 vecint z[21] -= 0 + y[64]                    pieces.py:32
-  ADD(x14, x2, 768);
-  MOVK(x14, 0x1300, 48);
-  AMX(4, x14); //   158 ldz z19, [b+768]                             pieces.py:92
-  ADD(x15, x2, 320);
-  MOVK(x15, 0x1700, 48);
-  AMX(4, x15); //   160 ldz z23, [b+320]                             pieces.py:92
-  MOVZ(x16, 0x117, 16);
-  MOVK(x16, 0x8005, 32);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //   161 vecint z[17] -= x[448] + 0                   pieces.py:32
-  ADD(x5, x2, 448);
-  MOVK(x5, 0x100, 48);
-  AMX(4, x5); //   162 ldz z1, [b+448]                              pieces.py:92
-  MOVK(x6, 0x180, 0);
-  MOVK(x6, 0x350, 16);
-  AMX(18, x6); //   163 vecint z[53] -= 0 + y[384]                   pieces.py:32
-  ADD(x7, x11, 3970);
-  MOVK(x7, 0x1500, 48);
-  AMX(5, x7); //   171 stz z21, [scratch+5504]                      pieces.py:50
-  ADD(x8, x13, -1552);
-  AMX(2, x8); //   164 stx x3, [scratch+318]                        matrices.py:67
-  ADD(x9, x3, 608);
-  AMX(3, x9); //   165 sty y0, [scratch+608]                        matrices.py:67
-  ADD(x10, x2, 1344);
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //   166 ldx x5, [b+1344]                             pieces.py:92
-  ADD(x11, x2, 128);
-  MOVK(x11, 0x1900, 48);
-  AMX(4, x11); //   167 ldz z25, [b+128]                             pieces.py:92
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x4a0, 16);
-  AMX(9, x12); //   168 extrv y[128] = z[0::2, 5]                    matrices.py:65
-  MOVK(x6, 0x100, 0);
-  MOVK(x6, 0x130, 16);
-  AMX(18, x6); //   169 vecint z[19] -= 0 + y[256]                   pieces.py:32
-  ADD(x13, x4, 0);
-  MOVK(x13, 0x4400, 48);
-  AMX(1, x13); //   170 ldy y4,y5, [constants]                       pieces.py:93
-  ADD(x14, x3, 254);
-  MOVK(x14, 0x100, 48);
-  AMX(2, x14); //   174 stx x1, [scratch+254]                        matrices.py:67
-  ADD(x15, x7, -64);
-  MOVK(x15, 0x500, 48);
-  AMX(5, x15); //   172 stz z5, [scratch+5440]                       pieces.py:50
-  ADD(x16, x3, 2336);
-  MOVK(x16, 0x200, 48);
-  AMX(2, x16); //   175 stx x2, [scratch+2336]                       matrices.py:67
-  ADD(x5, x3, 720);
-  MOVK(x5, 0x400, 48);
-  AMX(2, x5); //   176 stx x4, [scratch+720]                        matrices.py:67
-  ADD(x7, x16, 1502);
-  AMX(2, x7); //   177 stx x2, [scratch+3838]                       matrices.py:67
-  ADD(x8, x16, 3296);
-  MOVK(x8, 0x3500, 48);
-  AMX(5, x8); //   177 stz z53, [scratch+5632]                      pieces.py:50
-  ADD(x9, x5, 3054);
-  AMX(2, x9); //   179 stx x4, [scratch+3774]                       matrices.py:67
-  ADD(x10, x6, -3968);
-  ADD(x10, x10, -16773120);
-  AMX(18, x10); //   178 vecint z[3] -= 0 + y[384]                    pieces.py:32
-  ADD(x11, x16, 2592);
-  MOVK(x11, 0x3100, 48);
-  AMX(5, x11); //   179 stz z49, [scratch+4928]                      pieces.py:50
-  ADD(x12, x2, 384);
-  MOVK(x12, 0x4300, 48);
-  AMX(0, x12); //   180 ldx x3,x4, [b+384]                           pieces.py:92
-  ADD(x6, x16, 3232);
-  MOVK(x6, 0x2500, 48);
-  AMX(5, x6); //   181 stz z37, [scratch+5568]                      pieces.py:50
-  ADD(x13, x16, 3360);
-  MOVK(x13, 0x700, 48);
-  AMX(5, x13); //   182 stz z7, [scratch+5696]                       pieces.py:50
-  MOVZ(x14, 0x140, 0);
-  MOVK(x14, 0xb36, 16);
-  MOVK(x14, 0x8000, 48);
-  AMX(14, x14); //   194 mac16 z[51] = x[384] * y[320]                pieces.py:33
-  ADD(x15, x2, 768);
-  MOVK(x15, 0x4700, 48);
-  AMX(0, x15); //   184 ldx x7,x0, [b+768]                           pieces.py:92
-  ADD(x16, x2, 896);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //   188 ldx x2, [b+896]                              pieces.py:92
-  MOVK(x10, 0x100, 0);
-  MOVK(x10, 0x235, 16);
-  MOVK(x10, 0x809d, 32);
-  AMX(18, x10); //   195 vecint z[35]{:29} -= x[320] + y[256]         pieces.py:32
-  ADD(x5, x14, -12713984);
-  AMX(14, x5); //   204 mac16 z[39] = x[256] * y[320]                pieces.py:33
-  ADD(x7, x7, 1346);
-  AMX(2, x7); //   210 stx x2, [scratch+5184]                       pieces.py:50
-  ADD(x8, x10, -12582912);
-  AMX(18, x8); //   196 vecint z[23]{:29} -= x[320] + y[256]         pieces.py:32
-  MOVK(x10, 0x40, 0);
-  MOVK(x10, 0x210, 16);
-  MOVK(x10, 0x8004, 32);
-  AMX(18, x10); //   190 vecint z[33] -= 0 + y[64]                    pieces.py:32
-  ADD(x9, x9, 2114);
-  AMX(2, x9); //   204 stx x4, [scratch+5888]                       pieces.py:50
-  ADD(x11, x2, 512);
-  MOVK(x11, 0x4400, 48);
-  AMX(1, x11); //   192 ldy y4,y5, [b+512]                           pieces.py:92
-  ADD(x12, x6, -768);
-  MOVK(x12, 0x1100, 48);
-  AMX(5, x12); //   193 stz z17, [scratch+4800]                      pieces.py:50
-  ADD(x6, x6, -704);
-  MOVK(x6, 0x2100, 48);
-  AMX(5, x6); //   205 stz z33, [scratch+4864]                      pieces.py:50
-  ADD(x13, x3, 262);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //   202 ldy y1, [scratch+262]                        matrices.py:25
-  ADD(x14, x11, 128);
-  AMX(0, x14); //   196 ldx x4,x5, [b+640]                           pieces.py:92
-  ADD(x15, x2, 256);
-  MOVK(x15, 0x3900, 48);
-  AMX(4, x15); //   197 ldz z57, [b+256]                             pieces.py:92
-  MOVZ(x16, 0x194, 16);
-  MOVK(x16, 0x8005, 32);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //   220 vecint z[25] -= x[256] + 0                   pieces.py:32
-  ADD(x5, x2, 320);
-  MOVK(x5, 0xb00, 48);
-  AMX(4, x5); //   199 ldz z11, [b+320]                             pieces.py:92
-  MOVK(x16, 0x16, 16);
-  AMX(18, x16); //   200 vecint z[1] -= x[384] + 0                    pieces.py:33
-  ADD(x7, x16, 10092544);
-  AMX(18, x7); //   208 vecint z[11] -= x[0] + 0                     pieces.py:32
-  ADD(x8, x9, -832);
-  MOVK(x8, 0x1300, 48);
-  AMX(5, x8); //   202 stz z19, [scratch+5056]                      pieces.py:50
-  MOVK(x16, 0x397, 16);
-  AMX(18, x16); //   209 vecint z[57] -= x[448] + 0                   pieces.py:32
-  ADD(x10, x3, 80);
-  MOVK(x10, 0x200, 48);
-  AMX(3, x10); //   205 sty y2, [scratch+80]                         matrices.py:67
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x420, 16);
-  AMX(9, x9); //   206 extrv x[256] = z[0::2, 1]                    matrices.py:65
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x4c0, 16);
-  AMX(9, x11); //   207 extrv x[448] = z[0::2, 6]                    matrices.py:65
-  ADD(x12, x6, 960);
-  MOVK(x12, 0x300, 48);
-  AMX(2, x12); //   207 stx x3, [scratch+5824]                       pieces.py:50
-  ADD(x6, x3, 198);
-  AMX(1, x6); //   208 ldy y0, [scratch+198]                        matrices.py:25
-  ADD(x13, x3, 1344);
-  ADD(x13, x13, 4096);
-  AMX(0, x13); //   211 ldx x0, [scratch+5440]                       pieces.py:51
-  ADD(x14, x2, 384);
-  MOVK(x14, 0x1b00, 48);
-  AMX(4, x14); //   210 ldz z27, [b+384]                             pieces.py:92
-  MOVK(x7, 0x1b2, 16);
-  AMX(18, x7); //   214 vecint z[27] -= x[128] + 0                   pieces.py:32
-  ADD(x15, x13, 320);
-  MOVK(x15, 0x1700, 48);
-  AMX(5, x15); //   212 stz z23, [scratch+5760]                      pieces.py:50
-  ADD(x5, x13, 64);
-  MOVK(x5, 0x4200, 48);
-  AMX(0, x5); //   213 ldx x2,x3, [scratch+5504]                    pieces.py:51
-  ADD(x8, x3, 656);
-  MOVK(x8, 0x700, 48);
-  AMX(2, x8); //   219 stx x7, [scratch+656]                        matrices.py:67
-  ADD(x16, x13, -192);
-  MOVK(x16, 0x600, 48);
-  AMX(2, x16); //   217 stx x6, [scratch+5248]                       pieces.py:50
-  MOVK(x7, 0x140, 0);
-  MOVK(x7, 0x90, 16);
-  MOVK(x7, 0x8004, 32);
-  AMX(18, x7); //   216 vecint z[9] -= 0 + y[320]                    pieces.py:32
-  ADD(x10, x2, 0);
-  MOVK(x10, 0x3700, 48);
-  AMX(4, x10); //   217 ldz z55, [b]                                 pieces.py:92
-  ADD(x9, x13, 896);
-  MOVK(x9, 0x3900, 48);
-  AMX(5, x9); //   223 stz z57, [scratch+6336]                      pieces.py:50
-  ADD(x11, x12, -832);
-  AMX(5, x11); //   219 stz z3, [scratch+4992]                       pieces.py:50
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x480, 16);
-  AMX(9, x12); //   221 extrv y[320] = z[0::2, 4]                    matrices.py:65
-  ADD(x6, x11, -1394);
-  AMX(3, x6); //   221 sty y3, [scratch+3598]                       matrices.py:67
-  ADD(x13, x8, 3054);
-  AMX(2, x13); //   223 stx x7, [scratch+3710]                       matrices.py:67
-  ADD(x14, x13, 1922);
-  MOVK(x14, 0x4600, 48);
-  AMX(0, x14); //   224 ldx x6,x7, [scratch+5632]                    pieces.py:51
-  ADD(x15, x2, 192);
-  MOVK(x15, 0x2900, 48);
-  AMX(4, x15); //   224 ldz z41, [b+192]                             pieces.py:92
-  MOVZ(x5, 0x295, 16);
-  MOVK(x5, 0x8005, 32);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   228 vecint z[41] -= x[320] + 0                   pieces.py:32
-  ADD(x8, x13, 1410);
-  MOVK(x8, 0x2300, 48);
-  AMX(5, x8); //   226 stz z35, [scratch+5120]                      pieces.py:50
-  ADD(x16, x3, 830);
-  MOVK(x16, 0x400, 48);
-  AMX(2, x16); //   228 stx x4, [scratch+830]                        matrices.py:67
-  MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x4e0, 16);
-  AMX(9, x7); //   229 extrv x[320] = z[0::2, 7]                    matrices.py:65
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x460, 16);
-  AMX(9, x10); //   230 extrv y[384] = z[0::2, 3]                    matrices.py:65
-  ADD(x9, x16, 3906);
-  MOVK(x9, 0x100, 48);
-  AMX(5, x9); //   231 stz z1, [scratch+4736]                       pieces.py:50
-  ADD(x11, x13, -2240);
-  AMX(3, x11); //   231 sty y7, [scratch+1470]                       matrices.py:67
-  MOVK(x5, 0x100, 0);
-  MOVK(x5, 0x370, 16);
-  MOVK(x5, 0x8004, 32);
-  AMX(18, x5); //   232 vecint z[55] -= 0 + y[256]                   pieces.py:32
-  MOVZ(x12, 0x1500, 0);
-  MOVK(x12, 0x440, 16);
-  AMX(9, x12); //   233 extrv y[256] = z[0::2, 2]                    matrices.py:65
-  MOVZ(x6, 0x32, 0);
-  MOVK(x6, 0x800, 16);
-  AMX(14, x6); //   234 mac16 z[0::2] = x[0] (*) y[50]               toeplitz.py:42
-  MOVZ(x13, 0x2a, 0);
-  MOVK(x13, 0x2, 16);
-  AMX(14, x13); //   238 mac16 z[0::2] += x[128] (*) y[42]            toeplitz.py:42
-  MOVZ(x14, 0x22, 0);
-  MOVK(x14, 0x3, 16);
-  AMX(14, x14); //   242 mac16 z[0::2] += x[192] (*) y[34]            toeplitz.py:42
-  ADD(x15, x3, 704);
-  ADD(x15, x15, 4096);
-  AMX(0, x15); //   237 ldx x0, [scratch+4800]                       pieces.py:51
-  ADD(x8, x11, 1552);
-  AMX(3, x8); //   239 sty y7, [scratch+3022]                       matrices.py:67
-  ADD(x16, x15, 1408);
-  MOVK(x16, 0x1900, 48);
-  AMX(5, x16); //   246 stz z25, [scratch+6208]                      pieces.py:50
-  ADD(x7, x15, 1600);
-  MOVK(x7, 0xb00, 48);
-  AMX(5, x7); //   247 stz z11, [scratch+6400]                      pieces.py:50
-  ADD(x10, x11, -1336);
-  AMX(1, x10); //   241 ldy y7, [scratch+134]                        matrices.py:25
-  ADD(x9, x15, 64);
-  MOVK(x9, 0x4200, 48);
-  AMX(0, x9); //   243 ldx x2,x3, [scratch+4864]                    pieces.py:51
-  ADD(x11, x3, 1806);
-  MOVK(x11, 0x100, 48);
-  AMX(2, x11); //   247 stx x1, [scratch+1806]                       matrices.py:67
-  ADD(x5, x11, 3570);
-  MOVK(x5, 0x3300, 48);
-  AMX(5, x5); //   248 stz z51, [scratch+5376]                      pieces.py:50
-  ADD(x12, x3, 2046);
-  MOVK(x12, 0x300, 48);
-  AMX(3, x12); //   248 sty y3, [scratch+2046]                       matrices.py:67
-  MOVZ(x6, 0x1a, 0);
-  MOVK(x6, 0x6, 16);
-  AMX(14, x6); //   249 mac16 z[0::2] += x[384] (*) y[26]            toeplitz.py:42
-  MOVZ(x13, 0x12, 0);
-  MOVK(x13, 0x7, 16);
-  AMX(14, x13); //   253 mac16 z[0::2] += x[448] (*) y[18]            toeplitz.py:42
-  ADD(x14, x11, 3954);
-  MOVK(x14, 0x4600, 48);
-  AMX(0, x14); //   249 ldx x6,x7, [scratch+5760]                    pieces.py:51
-  ADD(x15, x15, 1664);
-  MOVK(x15, 0x1b00, 48);
-  AMX(5, x15); //   257 stz z27, [scratch+6464]                      pieces.py:50
-  ADD(x8, x3, 1232);
-  MOVK(x8, 0x500, 48);
-  AMX(2, x8); //   253 stx x5, [scratch+1232]                       matrices.py:67
-  ADD(x16, x5, 768);
-  MOVK(x16, 0x900, 48);
-  AMX(5, x16); //   258 stz z9, [scratch+6144]                       pieces.py:50
-  ADD(x7, x12, 3970);
-  MOVK(x7, 0x2700, 48);
-  AMX(5, x7); //   259 stz z39, [scratch+6016]                      pieces.py:50
-  ADD(x10, x12, 4034);
-  MOVK(x10, 0x3700, 48);
-  AMX(5, x10); //   260 stz z55, [scratch+6080]                      pieces.py:50
-  ADD(x9, x3, 3534);
-  MOVK(x9, 0x600, 48);
-  AMX(3, x9); //   254 sty y6, [scratch+3534]                       matrices.py:67
-  ADD(x11, x3, 1406);
-  MOVK(x11, 0x400, 48);
-  AMX(3, x11); //   255 sty y4, [scratch+1406]                       matrices.py:67
-  ADD(x5, x9, 2738);
-  MOVK(x5, 0x2900, 48);
-  AMX(5, x5); //   261 stz z41, [scratch+6272]                      pieces.py:50
-  ADD(x12, x6, -16);
-  AMX(14, x12); //   275 mac16 z[0::2] += x[384] (*) y[10]            toeplitz.py:42
-  ADD(x6, x13, -16);
-  AMX(14, x6); //   279 mac16 z[0::2] += x[448] (*) y[2]             toeplitz.py:42
-  ADD(x13, x14, -768);
-  AMX(0, x13); //   259 ldx x6,x7, [scratch+4992]                    pieces.py:51
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x410, 16);
-  AMX(8, x14); //   262 extrh y[192] = z[1]                          pieces.py:33
-  MOVZ(x15, 0x1f2, 0);
-  MOVK(x15, 0x810, 16);
-  AMX(14, x15); //   263 mac16 z[1::2] = x[0] (*) y[498]              toeplitz.py:42
-  ADD(x8, x9, -1552);
-  AMX(3, x8); //   263 sty y6, [scratch+1982]                       matrices.py:67
-  ADD(x16, x9, -2824);
-  AMX(1, x16); //   264 ldy y6, [scratch+710]                        matrices.py:25
-  MOVZ(x7, 0x1ea, 0);
-  MOVK(x7, 0x12, 16);
-  AMX(14, x7); //   267 mac16 z[1::2] += x[128] (*) y[490]           toeplitz.py:42
-  MOVZ(x10, 0x1e2, 0);
-  MOVK(x10, 0x13, 16);
-  AMX(14, x10); //   271 mac16 z[1::2] += x[192] (*) y[482]           toeplitz.py:42
-  ADD(x9, x9, 1586);
-  MOVK(x9, 0x4200, 48);
-  AMX(0, x9); //   266 ldx x2,x3, [scratch+5120]                    pieces.py:51
-  ADD(x11, x11, 976);
-  AMX(2, x11); //   270 stx x4, [scratch+2382]                       matrices.py:67
-  ADD(x5, x11, 1502);
-  AMX(2, x5); //   271 stx x4, [scratch+3884]                       matrices.py:67
-  MOVZ(x12, 0x1da, 0);
-  MOVK(x12, 0x16, 16);
-  AMX(14, x12); //   283 mac16 z[1::2] += x[384] (*) y[474]           toeplitz.py:42
-  MOVZ(x6, 0x1d2, 0);
-  MOVK(x6, 0x17, 16);
-  AMX(14, x6); //   287 mac16 z[1::2] += x[448] (*) y[466]           toeplitz.py:42
-  ADD(x13, x7, -32);
-  AMX(14, x13); //   291 mac16 z[1::2] += x[128] (*) y[458]           toeplitz.py:42
-  ADD(x14, x8, 2754);
-  MOVK(x14, 0x4600, 48);
-  AMX(0, x14); //   272 ldx x6,x7, [scratch+4736]                    pieces.py:51
-  ADD(x15, x10, -32);
-  AMX(14, x15); //   295 mac16 z[1::2] += x[192] (*) y[450]           toeplitz.py:42
-  ADD(x8, x3, 3308);
-  MOVK(x8, 0x100, 48);
-  AMX(2, x8); //   276 stx x1, [scratch+3308]                       matrices.py:67
-  ADD(x16, x3, 774);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //   277 ldy y7, [scratch+774]                        matrices.py:25
-  ADD(x7, x8, 1556);
-  MOVK(x7, 0x4000, 48);
-  AMX(0, x7); //   279 ldx x0,x1, [scratch+4864]                    pieces.py:51
-  ADD(x10, x8, 978);
-  MOVK(x10, 0x500, 48);
-  AMX(2, x10); //   283 stx x5, [scratch+4286]                       matrices.py:67
-  ADD(x9, x6, -2080);
-  AMX(14, x9); //   299 mac16 z[1::2] += x[446] (*) y[434]           toeplitz.py:42
-  MOVK(x6, 0xf9aa, 0);
-  AMX(14, x6); //   303 mac16 z[1::2] += x[510] (*) y[426]           toeplitz.py:42
-  ADD(x11, x8, 1684);
-  MOVK(x11, 0x4200, 48);
-  AMX(0, x11); //   284 ldx x2,x3, [scratch+4992]                    pieces.py:51
-  MOVZ(x5, 0xf9a2, 0);
-  MOVK(x5, 0x10, 16);
-  AMX(14, x5); //   307 mac16 z[1::2] += x[62] (*) y[418]            toeplitz.py:42
-  ADD(x12, x8, 1812);
-  MOVK(x12, 0x4400, 48);
-  AMX(0, x12); //   288 ldx x4,x5, [scratch+5120]                    pieces.py:51
-  ADD(x13, x13, -2096);
-  AMX(14, x13); //   311 mac16 z[1::2] += x[126] (*) y[410]           toeplitz.py:42
-  ADD(x14, x15, -2096);
-  AMX(14, x14); //   315 mac16 z[1::2] += x[190] (*) y[402]           toeplitz.py:42
-  ADD(x15, x8, 2068);
-  MOVK(x15, 0x4600, 48);
-  AMX(0, x15); //   292 ldx x6,x7, [scratch+5376]                    pieces.py:51
-  MOVZ(x8, 0xf98a, 0);
-  MOVK(x8, 0x13, 16);
-  AMX(14, x8); //   319 mac16 z[1::2] += x[254] (*) y[394]           toeplitz.py:42
-  ADD(x16, x3, 838);
-  AMX(1, x16); //   296 ldy y0, [scratch+838]                        matrices.py:25
-  MOVZ(x7, 0xf9f2, 0);
-  MOVK(x7, 0x6, 16);
-  AMX(14, x7); //   323 mac16 z[0::2] += x[446] (*) y[498]           toeplitz.py:42
-  ADD(x10, x16, 3622);
-  MOVK(x10, 0x400, 48);
-  AMX(3, x10); //   298 sty y4, [scratch+4460]                       matrices.py:67
-  ADD(x9, x10, 1044);
-  MOVK(x9, 0x4000, 48);
-  AMX(0, x9); //   299 ldx x0,x1, [scratch+5504]                    pieces.py:51
-  MOVZ(x6, 0xf9ea, 0);
-  MOVK(x6, 0x7, 16);
-  AMX(14, x6); //   327 mac16 z[0::2] += x[510] (*) y[490]           toeplitz.py:42
-  MOVZ(x11, 0xf982, 0);
-  MOVK(x11, 0x14, 16);
-  AMX(14, x11); //   331 mac16 z[1::2] += x[318] (*) y[386]           toeplitz.py:42
-  MOVZ(x5, 0xf9e2, 0);
-  AMX(14, x5); //   335 mac16 z[0::2] += x[62] (*) y[482]            toeplitz.py:42
-  ADD(x12, x16, 3898);
-  MOVK(x12, 0x4700, 48);
-  AMX(0, x12); //   303 ldx x7,x0, [scratch+4736]                    pieces.py:51
-  ADD(x13, x10, 1172);
-  MOVK(x13, 0x4200, 48);
-  AMX(0, x13); //   307 ldx x2,x3, [scratch+5632]                    pieces.py:51
-  ADD(x14, x16, 3272);
-  MOVK(x14, 0x500, 48);
-  AMX(3, x14); //   311 sty y5, [scratch+4110]                       matrices.py:67
-  ADD(x15, x14, -1552);
-  AMX(3, x15); //   312 sty y5, [scratch+2558]                       matrices.py:67
-  ADD(x8, x14, -2824);
-  AMX(1, x8); //   313 ldy y5, [scratch+1286]                       matrices.py:25
-  ADD(x16, x3, 3134);
-  MOVK(x16, 0x200, 48);
-  AMX(3, x16); //   315 sty y2, [scratch+3134]                       matrices.py:67
-  ADD(x7, x16, 2626);
-  MOVK(x7, 0x4400, 48);
-  AMX(0, x7); //   316 ldx x4,x5, [scratch+5760]                    pieces.py:51
-  MOVZ(x10, 0xf9da, 0);
-  MOVK(x10, 0x1, 16);
-  AMX(14, x10); //   339 mac16 z[0::2] += x[126] (*) y[474]           toeplitz.py:42
-  MOVZ(x9, 0xf9d2, 0);
-  MOVK(x9, 0x2, 16);
-  AMX(14, x9); //   343 mac16 z[0::2] += x[190] (*) y[466]           toeplitz.py:42
-  MOVZ(x6, 0xf9ca, 0);
-  MOVK(x6, 0x3, 16);
-  AMX(14, x6); //   347 mac16 z[0::2] += x[254] (*) y[458]           toeplitz.py:42
-  MOVZ(x11, 0xf9c2, 0);
-  MOVK(x11, 0x4, 16);
-  AMX(14, x11); //   351 mac16 z[0::2] += x[318] (*) y[450]           toeplitz.py:42
-  ADD(x5, x3, 1350);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   320 ldy y6, [scratch+1350]                       matrices.py:25
-  MOVZ(x12, 0xf172, 0);
-  MOVK(x12, 0x17, 16);
-  AMX(14, x12); //   355 mac16 z[1::2] += x[508] (*) y[370]           toeplitz.py:42
-  ADD(x13, x3, 1414);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //   322 ldy y7, [scratch+1414]                       matrices.py:25
-  ADD(x14, x5, 4026);
-  MOVK(x14, 0x4200, 48);
-  AMX(0, x14); //   324 ldx x2,x3, [scratch+5376]                    pieces.py:51
-  ADD(x15, x7, -256);
-  AMX(0, x15); //   328 ldx x4,x5, [scratch+5504]                    pieces.py:51
-  ADD(x8, x9, -2080);
-  AMX(14, x8); //   359 mac16 z[0::2] += x[188] (*) y[434]           toeplitz.py:42
-  ADD(x16, x6, -2080);
-  AMX(14, x16); //   363 mac16 z[0::2] += x[252] (*) y[426]           toeplitz.py:42
-  ADD(x7, x11, -2080);
-  AMX(14, x7); //   367 mac16 z[0::2] += x[316] (*) y[418]           toeplitz.py:42
-  ADD(x10, x3, 1862);
-  AMX(1, x10); //   332 ldy y0, [scratch+1862]                       matrices.py:25
-  ADD(x9, x3, 1990);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //   334 ldy y2, [scratch+1990]                       matrices.py:25
-  ADD(x6, x10, 3002);
-  MOVK(x6, 0x4100, 48);
-  AMX(0, x6); //   336 ldx x1,x2, [scratch+4864]                    pieces.py:51
-  ADD(x11, x10, 3130);
-  MOVK(x11, 0x4300, 48);
-  AMX(0, x11); //   340 ldx x3,x4, [scratch+4992]                    pieces.py:51
-  MOVZ(x5, 0xf16a, 0);
-  MOVK(x5, 0x10, 16);
-  AMX(14, x5); //   371 mac16 z[1::2] += x[60] (*) y[362]            toeplitz.py:42
-  MOVZ(x12, 0xf162, 0);
-  MOVK(x12, 0x11, 16);
-  AMX(14, x12); //   375 mac16 z[1::2] += x[124] (*) y[354]           toeplitz.py:42
-  ADD(x13, x3, 1926);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //   344 ldy y1, [scratch+1926]                       matrices.py:25
-  MOVZ(x14, 0xf15a, 0);
-  MOVK(x14, 0x12, 16);
-  AMX(14, x14); //   379 mac16 z[1::2] += x[188] (*) y[346]           toeplitz.py:42
-  ADD(x15, x3, 2958);
-  MOVK(x15, 0x400, 48);
-  AMX(3, x15); //   346 sty y4, [scratch+2958]                       matrices.py:67
-  MOVZ(x8, 0xf152, 0);
-  MOVK(x8, 0x13, 16);
-  AMX(14, x8); //   383 mac16 z[1::2] += x[252] (*) y[338]           toeplitz.py:42
-  ADD(x16, x10, 3770);
-  MOVK(x16, 0x4600, 48);
-  AMX(0, x16); //   347 ldx x6,x7, [scratch+5632]                    pieces.py:51
-  MOVZ(x7, 0xf19a, 0);
-  MOVK(x7, 0x5, 16);
-  AMX(14, x7); //   387 mac16 z[0::2] += x[380] (*) y[410]           toeplitz.py:42
-  MOVZ(x10, 0xf192, 0);
-  MOVK(x10, 0x6, 16);
-  AMX(14, x10); //   391 mac16 z[0::2] += x[444] (*) y[402]           toeplitz.py:42
-  ADD(x9, x9, 3130);
-  MOVK(x9, 0x4500, 48);
-  AMX(0, x9); //   351 ldx x5,x6, [scratch+5120]                    pieces.py:51
-  MOVZ(x6, 0xf14a, 0);
-  MOVK(x6, 0x14, 16);
-  AMX(14, x6); //   395 mac16 z[1::2] += x[316] (*) y[330]           toeplitz.py:42
-  MOVZ(x11, 0xf142, 0);
-  MOVK(x11, 0x15, 16);
-  AMX(14, x11); //   399 mac16 z[1::2] += x[380] (*) y[322]           toeplitz.py:42
-  ADD(x5, x13, 3450);
-  MOVK(x5, 0x4400, 48);
-  AMX(0, x5); //   355 ldx x4,x5, [scratch+5376]                    pieces.py:51
-  ADD(x12, x13, 3066);
-  MOVK(x12, 0x4200, 48);
-  AMX(0, x12); //   359 ldx x2,x3, [scratch+4992]                    pieces.py:51
-  ADD(x13, x13, 3834);
-  MOVK(x13, 0x4000, 48);
-  AMX(0, x13); //   363 ldx x0,x1, [scratch+5760]                    pieces.py:51
-  MOVZ(x14, 0xf18a, 0);
-  MOVK(x14, 0x7, 16);
-  AMX(14, x14); //   403 mac16 z[0::2] += x[508] (*) y[394]           toeplitz.py:42
-  MOVZ(x15, 0xf182, 0);
-  AMX(14, x15); //   407 mac16 z[0::2] += x[60] (*) y[386]            toeplitz.py:42
-  ADD(x8, x16, -896);
-  AMX(0, x8); //   367 ldx x6,x7, [scratch+4736]                    pieces.py:51
-  ADD(x16, x13, -896);
-  AMX(0, x16); //   371 ldx x0,x1, [scratch+4864]                    pieces.py:51
-  MOVZ(x7, 0xe832, 0);
-  MOVK(x7, 0x16, 16);
-  AMX(14, x7); //   411 mac16 z[1::2] += x[442] (*) y[50]            toeplitz.py:42
-  MOVZ(x10, 0xe82a, 0);
-  MOVK(x10, 0x17, 16);
-  AMX(14, x10); //   415 mac16 z[1::2] += x[506] (*) y[42]            toeplitz.py:42
-  MOVZ(x9, 0xe822, 0);
-  MOVK(x9, 0x10, 16);
-  AMX(14, x9); //   419 mac16 z[1::2] += x[58] (*) y[34]             toeplitz.py:42
-  MOVZ(x6, 0xe81a, 0);
-  MOVK(x6, 0x11, 16);
-  AMX(14, x6); //   423 mac16 z[1::2] += x[122] (*) y[26]            toeplitz.py:42
-  MOVZ(x11, 0xe812, 0);
-  MOVK(x11, 0x12, 16);
-  AMX(14, x11); //   427 mac16 z[1::2] += x[186] (*) y[18]            toeplitz.py:42
-  MOVZ(x5, 0xe872, 0);
-  MOVK(x5, 0x4, 16);
-  AMX(14, x5); //   431 mac16 z[0::2] += x[314] (*) y[114]           toeplitz.py:42
-  ADD(x12, x8, 768);
-  AMX(0, x12); //   375 ldx x6,x7, [scratch+5504]                    pieces.py:51
-  MOVZ(x13, 0xe86a, 0);
-  MOVK(x13, 0x5, 16);
-  AMX(14, x13); //   435 mac16 z[0::2] += x[378] (*) y[106]           toeplitz.py:42
-  ADD(x14, x8, 384);
-  MOVK(x14, 0x4400, 48);
-  AMX(0, x14); //   379 ldx x4,x5, [scratch+5120]                    pieces.py:51
-  MOVZ(x15, 0xe80a, 0);
-  MOVK(x15, 0x13, 16);
-  AMX(14, x15); //   439 mac16 z[1::2] += x[250] (*) y[10]            toeplitz.py:42
-  MOVZ(x8, 0xe802, 0);
-  MOVK(x8, 0x14, 16);
-  AMX(14, x8); //   443 mac16 z[1::2] += x[314] (*) y[2]             toeplitz.py:42
-  ADD(x16, x3, 2438);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //   383 ldy y5, [scratch+2438]                       matrices.py:25
-  ADD(x7, x3, 2502);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //   385 ldy y6, [scratch+2502]                       matrices.py:25
-  ADD(x10, x7, 2234);
-  MOVK(x10, 0x4100, 48);
-  AMX(0, x10); //   387 ldx x1,x2, [scratch+4736]                    pieces.py:51
-  ADD(x9, x6, -1704);
-  AMX(14, x9); //   447 mac16 z[1::2] += x[120] (*) y[370]           toeplitz.py:42
-  ADD(x6, x7, 3130);
-  MOVK(x6, 0x4000, 48);
-  AMX(0, x6); //   391 ldx x0,x1, [scratch+5632]                    pieces.py:51
-  ADD(x11, x7, 2362);
-  MOVK(x11, 0x4300, 48);
-  AMX(0, x11); //   395 ldx x3,x4, [scratch+4864]                    pieces.py:51
-  ADD(x5, x7, 4026);
-  MOVK(x5, 0x300, 48);
-  AMX(3, x5); //   399 sty y3, [scratch+6528]                       pieces.py:50
-  MOVZ(x12, 0xe862, 0);
-  MOVK(x12, 0x6, 16);
-  AMX(14, x12); //   451 mac16 z[0::2] += x[442] (*) y[98]            toeplitz.py:42
-  MOVZ(x13, 0xe85a, 0);
-  MOVK(x13, 0x7, 16);
-  AMX(14, x13); //   455 mac16 z[0::2] += x[506] (*) y[90]            toeplitz.py:42
-  MOVZ(x14, 0xe852, 0);
-  AMX(14, x14); //   459 mac16 z[0::2] += x[58] (*) y[82]             toeplitz.py:42
-  ADD(x15, x3, 2566);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //   400 ldy y7, [scratch+2566]                       matrices.py:25
-  ADD(x8, x5, -3450);
-  AMX(1, x8); //   402 ldy y3, [scratch+3078]                       matrices.py:25
-  ADD(x16, x7, 2490);
-  MOVK(x16, 0x4500, 48);
-  AMX(0, x16); //   404 ldx x5,x6, [scratch+4992]                    pieces.py:51
-  ADD(x7, x7, 2618);
-  MOVK(x7, 0x4700, 48);
-  AMX(0, x7); //   408 ldx x7,x0, [scratch+5120]                    pieces.py:51
-  MOVZ(x10, 0xe16a, 0);
-  MOVK(x10, 0x12, 16);
-  AMX(14, x10); //   463 mac16 z[1::2] += x[184] (*) y[362]           toeplitz.py:42
-  MOVZ(x9, 0xe162, 0);
-  MOVK(x9, 0x13, 16);
-  AMX(14, x9); //   467 mac16 z[1::2] += x[248] (*) y[354]           toeplitz.py:42
-  ADD(x6, x15, 3194);
-  MOVK(x6, 0x4200, 48);
-  AMX(0, x6); //   412 ldx x2,x3, [scratch+5760]                    pieces.py:51
-  MOVZ(x11, 0xe84a, 0);
-  MOVK(x11, 0x1, 16);
-  AMX(14, x11); //   471 mac16 z[0::2] += x[122] (*) y[74]            toeplitz.py:42
-  MOVZ(x5, 0xe842, 0);
-  MOVK(x5, 0x2, 16);
-  AMX(14, x5); //   475 mac16 z[0::2] += x[186] (*) y[66]            toeplitz.py:42
-  MOVK(x6, 0x4100, 48);
-  AMX(0, x6); //   416 ldx x1,x2, [scratch+5760]                    pieces.py:51
-  MOVZ(x12, 0xe15a, 0);
-  MOVK(x12, 0x14, 16);
-  AMX(14, x12); //   479 mac16 z[1::2] += x[312] (*) y[346]           toeplitz.py:42
-  MOVZ(x13, 0xe152, 0);
-  MOVK(x13, 0x15, 16);
-  AMX(14, x13); //   483 mac16 z[1::2] += x[376] (*) y[338]           toeplitz.py:42
-  ADD(x14, x15, 2810);
-  MOVK(x14, 0x4300, 48);
-  AMX(0, x14); //   420 ldx x3,x4, [scratch+5376]                    pieces.py:51
-  ADD(x15, x3, 3142);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //   424 ldy y4, [scratch+3142]                       matrices.py:25
-  ADD(x8, x15, 1152);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   426 ldy y1, [scratch+4294]                       matrices.py:25
-  ADD(x16, x3, 134);
-  ADD(x16, x16, 4096);
-  AMX(1, x16); //   428 ldy y0, [scratch+4230]                       matrices.py:25
-  ADD(x7, x3, 3014);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //   430 ldy y2, [scratch+3014]                       matrices.py:25
-  MOVZ(x10, 0xe1b2, 0);
-  MOVK(x10, 0x3, 16);
-  AMX(14, x10); //   487 mac16 z[0::2] += x[248] (*) y[434]           toeplitz.py:42
-  MOVZ(x9, 0xe14a, 0);
-  MOVK(x9, 0x16, 16);
-  AMX(14, x9); //   491 mac16 z[1::2] += x[440] (*) y[330]           toeplitz.py:42
-  ADD(x11, x7, 2490);
-  MOVK(x11, 0x4500, 48);
-  AMX(0, x11); //   432 ldx x5,x6, [scratch+5504]                    pieces.py:51
-  MOVZ(x5, 0xe142, 0);
-  MOVK(x5, 0x17, 16);
-  AMX(14, x5); //   495 mac16 z[1::2] += x[504] (*) y[322]           toeplitz.py:42
-  ADD(x6, x7, 2618);
-  MOVK(x6, 0x4700, 48);
-  AMX(0, x6); //   436 ldx x7,x0, [scratch+5632]                    pieces.py:51
-  ADD(x12, x3, 3654);
+  AMX(9, x11); //   100 extrv y[448] = z[1::2, 2]                    matrices.py:65
+  AMX(4, x1); //   101 ldz z0, [a]                                  pieces.py:79
+  ADD(x12, x3, 3198);
   MOVK(x12, 0x500, 48);
-  AMX(1, x12); //   440 ldy y5, [scratch+3654]                       matrices.py:25
-  MOVZ(x13, 0xe1aa, 0);
-  MOVK(x13, 0x4, 16);
-  AMX(14, x13); //   499 mac16 z[0::2] += x[312] (*) y[426]           toeplitz.py:42
-  MOVZ(x14, 0xe1a2, 0);
-  MOVK(x14, 0x5, 16);
-  AMX(14, x14); //   503 mac16 z[0::2] += x[376] (*) y[418]           toeplitz.py:42
-  MOVZ(x15, 0xe19a, 0);
-  MOVK(x15, 0x6, 16);
-  AMX(14, x15); //   507 mac16 z[0::2] += x[440] (*) y[410]           toeplitz.py:42
-  MOVZ(x8, 0xe192, 0);
-  MOVK(x8, 0x7, 16);
-  AMX(14, x8); //   511 mac16 z[0::2] += x[504] (*) y[402]           toeplitz.py:42
-  MOVZ(x16, 0xe18a, 0);
-  AMX(14, x16); //   515 mac16 z[0::2] += x[56] (*) y[394]            toeplitz.py:42
-  MOVZ(x7, 0xe182, 0);
-  MOVK(x7, 0x1, 16);
-  AMX(14, x7); //   519 mac16 z[0::2] += x[120] (*) y[386]           toeplitz.py:42
-  ADD(x10, x12, 2106);
-  MOVK(x10, 0x4000, 48);
-  AMX(0, x10); //   442 ldx x0,x1, [scratch+5760]                    pieces.py:51
-  ADD(x9, x12, 1722);
-  MOVK(x9, 0x4200, 48);
-  AMX(0, x9); //   446 ldx x2,x3, [scratch+5376]                    pieces.py:51
-  MOVK(x6, 0x4600, 48);
-  AMX(0, x6); //   450 ldx x6,x7, [scratch+5632]                    pieces.py:51
-  MOVZ(x11, 0xd8f2, 0);
-  MOVK(x11, 0x2, 16);
-  AMX(14, x11); //   523 mac16 z[0::2] += x[182] (*) y[242]           toeplitz.py:42
-  ADD(x5, x12, 1850);
-  MOVK(x5, 0x4400, 48);
-  AMX(0, x5); //   454 ldx x4,x5, [scratch+5504]                    pieces.py:51
-  MOVZ(x12, 0xd8ea, 0);
-  MOVK(x12, 0x3, 16);
-  AMX(14, x12); //   527 mac16 z[0::2] += x[246] (*) y[234]           toeplitz.py:42
-  ADD(x13, x13, -2248);
-  AMX(14, x13); //   531 mac16 z[0::2] += x[310] (*) y[226]           toeplitz.py:42
-  ADD(x14, x14, -2248);
-  AMX(14, x14); //   535 mac16 z[0::2] += x[374] (*) y[218]           toeplitz.py:42
-  ADD(x15, x15, -2248);
-  AMX(14, x15); //   539 mac16 z[0::2] += x[438] (*) y[210]           toeplitz.py:42
-  ADD(x8, x8, -2248);
-  AMX(14, x8); //   543 mac16 z[0::2] += x[502] (*) y[202]           toeplitz.py:42
-  ADD(x16, x3, 3718);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //   458 ldy y6, [scratch+3718]                       matrices.py:25
-  ADD(x7, x9, 384);
-  AMX(0, x7); //   460 ldx x2,x3, [scratch+5760]                    pieces.py:51
-  ADD(x10, x16, 448);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //   464 ldy y7, [scratch+4166]                       matrices.py:25
-  ADD(x9, x5, -128);
-  AMX(0, x9); //   466 ldx x4,x5, [scratch+5376]                    pieces.py:51
-  MOVK(x5, 0x4600, 48);
-  AMX(0, x5); //   470 ldx x6,x7, [scratch+5504]                    pieces.py:51
-  MOVZ(x6, 0xd8c2, 0);
-  AMX(14, x6); //   547 mac16 z[0::2] += x[54] (*) y[194]            toeplitz.py:42
-  ADD(x11, x16, 1914);
-  MOVK(x11, 0x4000, 48);
-  AMX(0, x11); //   474 ldx x0,x1, [scratch+5632]                    pieces.py:51
-  ADD(x12, x3, 3590);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //   478 ldy y4, [scratch+3590]                       matrices.py:25
-  ADD(x13, x13, -1904);
-  AMX(14, x13); //   551 mac16 z[0::2] += x[308] (*) y[370]           toeplitz.py:42
-  ADD(x14, x14, -1904);
-  AMX(14, x14); //   555 mac16 z[0::2] += x[372] (*) y[362]           toeplitz.py:42
-  ADD(x15, x15, -1904);
-  AMX(14, x15); //   559 mac16 z[0::2] += x[436] (*) y[354]           toeplitz.py:42
-  ADD(x8, x8, -1904);
-  AMX(14, x8); //   563 mac16 z[0::2] += x[500] (*) y[346]           toeplitz.py:42
-  MOVZ(x16, 0xd152, 0);
-  AMX(14, x16); //   567 mac16 z[0::2] += x[52] (*) y[338]            toeplitz.py:42
-  MOVZ(x7, 0xd14a, 0);
-  MOVK(x7, 0x1, 16);
-  AMX(14, x7); //   571 mac16 z[0::2] += x[116] (*) y[330]           toeplitz.py:42
-  ADD(x10, x9, -640);
-  AMX(0, x10); //   484 ldx x4,x5, [scratch+4736]                    pieces.py:51
-  MOVZ(x9, 0xd8b2, 0);
-  MOVK(x9, 0x14, 16);
-  AMX(14, x9); //   575 mac16 z[1::2] += x[310] (*) y[178]           toeplitz.py:42
-  ADD(x5, x11, -256);
-  AMX(0, x5); //   488 ldx x0,x1, [scratch+5376]                    pieces.py:51
-  ADD(x6, x12, 1274);
-  MOVK(x6, 0x4600, 48);
-  AMX(0, x6); //   492 ldx x6,x7, [scratch+4864]                    pieces.py:51
-  MOVZ(x11, 0xd8aa, 0);
-  MOVK(x11, 0x15, 16);
-  AMX(14, x11); //   579 mac16 z[1::2] += x[374] (*) y[170]           toeplitz.py:42
-  MOVZ(x12, 0xd8a2, 0);
-  MOVK(x12, 0x16, 16);
-  AMX(14, x12); //   583 mac16 z[1::2] += x[438] (*) y[162]           toeplitz.py:42
-  MOVK(x6, 0x4400, 48);
-  AMX(0, x6); //   496 ldx x4,x5, [scratch+4864]                    pieces.py:51
-  MOVZ(x13, 0xd142, 0);
-  MOVK(x13, 0x2, 16);
-  AMX(14, x13); //   587 mac16 z[0::2] += x[180] (*) y[322]           toeplitz.py:42
-  MOVZ(x14, 0xc832, 0);
-  AMX(14, x14); //   591 mac16 z[0::2] += x[50] (*) y[50]             toeplitz.py:42
-  ADD(x15, x5, -384);
-  AMX(0, x15); //   504 ldx x0,x1, [scratch+4992]                    pieces.py:51
-  MOVZ(x8, 0xd89a, 0);
-  MOVK(x8, 0x17, 16);
-  AMX(14, x8); //   595 mac16 z[1::2] += x[502] (*) y[154]           toeplitz.py:42
-  MOVK(x15, 0x4600, 48);
-  AMX(0, x15); //   508 ldx x6,x7, [scratch+4992]                    pieces.py:51
-  ADD(x16, x5, -256);
-  MOVK(x16, 0x4200, 48);
-  AMX(0, x16); //   512 ldx x2,x3, [scratch+5120]                    pieces.py:51
-  MOVZ(x7, 0xd892, 0);
-  MOVK(x7, 0x10, 16);
-  AMX(14, x7); //   599 mac16 z[1::2] += x[54] (*) y[146]            toeplitz.py:42
-  MOVZ(x10, 0xd88a, 0);
-  MOVK(x10, 0x11, 16);
-  AMX(14, x10); //   603 mac16 z[1::2] += x[118] (*) y[138]           toeplitz.py:42
-  MOVZ(x9, 0xd882, 0);
-  MOVK(x9, 0x12, 16);
-  AMX(14, x9); //   607 mac16 z[1::2] += x[182] (*) y[130]           toeplitz.py:42
-  ADD(x5, x16, -384);
-  AMX(0, x5); //   520 ldx x2,x3, [scratch+4736]                    pieces.py:51
-  ADD(x11, x9, -1872);
-  AMX(14, x11); //   611 mac16 z[1::2] += x[180] (*) y[306]           toeplitz.py:42
-  MOVZ(x12, 0xd12a, 0);
-  MOVK(x12, 0x13, 16);
-  AMX(14, x12); //   615 mac16 z[1::2] += x[244] (*) y[298]           toeplitz.py:42
-  MOVK(x16, 0x4000, 48);
-  AMX(0, x16); //   528 ldx x0,x1, [scratch+5120]                    pieces.py:51
-  MOVZ(x13, 0xd122, 0);
-  MOVK(x13, 0x14, 16);
-  AMX(14, x13); //   619 mac16 z[1::2] += x[308] (*) y[290]           toeplitz.py:42
-  MOVZ(x14, 0xd11a, 0);
-  MOVK(x14, 0x15, 16);
-  AMX(14, x14); //   623 mac16 z[1::2] += x[372] (*) y[282]           toeplitz.py:42
-  MOVZ(x8, 0xd112, 0);
-  MOVK(x8, 0x16, 16);
-  AMX(14, x8); //   627 mac16 z[1::2] += x[436] (*) y[274]           toeplitz.py:42
-  MOVZ(x7, 0xd10a, 0);
-  MOVK(x7, 0x17, 16);
-  AMX(14, x7); //   631 mac16 z[1::2] += x[500] (*) y[266]           toeplitz.py:42
-  MOVZ(x10, 0xd102, 0);
-  MOVK(x10, 0x10, 16);
-  AMX(14, x10); //   635 mac16 z[1::2] += x[52] (*) y[258]            toeplitz.py:42
-  ADD(x9, x3, 126);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //   548 ldy y3, [scratch+126]                        matrices.py:25
-  ADD(x11, x3, 190);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //   550 ldy y4, [scratch+190]                        matrices.py:25
-  ADD(x12, x3, 254);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //   552 ldy y5, [scratch+254]                        matrices.py:25
-  AMX(0, x5); //   554 ldx x2,x3, [scratch+4736]                    pieces.py:51
-  AMX(0, x6); //   558 ldx x4,x5, [scratch+4864]                    pieces.py:51
-  AMX(0, x15); //   562 ldx x6,x7, [scratch+4992]                    pieces.py:51
-  MOVZ(x13, 0xc9f2, 0);
-  MOVK(x13, 0x12, 16);
-  AMX(14, x13); //   639 mac16 z[1::2] += x[178] (*) y[498]           toeplitz.py:42
-  MOVZ(x14, 0xc9ea, 0);
-  MOVK(x14, 0x13, 16);
-  AMX(14, x14); //   643 mac16 z[1::2] += x[242] (*) y[490]           toeplitz.py:42
-  ADD(x8, x3, 1344);
-  ADD(x8, x8, 4096);
-  AMX(0, x8); //   566 ldx x0, [scratch+5440]                       pieces.py:51
-  ADD(x7, x8, 64);
-  MOVK(x7, 0x4100, 48);
-  AMX(0, x7); //   568 ldx x1,x2, [scratch+5504]                    pieces.py:51
-  MOVZ(x10, 0xc82a, 0);
-  AMX(14, x10); //   647 mac16 z[0::2] += x[50] (*) y[42]             toeplitz.py:42
-  MOVZ(x9, 0xc822, 0);
-  MOVK(x9, 0x1, 16);
-  AMX(14, x9); //   651 mac16 z[0::2] += x[114] (*) y[34]            toeplitz.py:42
-  AMX(0, x16); //   572 ldx x0,x1, [scratch+5120]                    pieces.py:51
-  MOVZ(x11, 0xc9e2, 0);
-  MOVK(x11, 0x14, 16);
-  AMX(14, x11); //   655 mac16 z[1::2] += x[306] (*) y[482]           toeplitz.py:42
-  MOVZ(x12, 0xc9da, 0);
-  MOVK(x12, 0x15, 16);
-  AMX(14, x12); //   659 mac16 z[1::2] += x[370] (*) y[474]           toeplitz.py:42
-  ADD(x5, x8, 192);
-  MOVK(x5, 0x4300, 48);
-  AMX(0, x5); //   576 ldx x3,x4, [scratch+5632]                    pieces.py:51
-  MOVZ(x6, 0xc81a, 0);
-  MOVK(x6, 0x2, 16);
-  AMX(14, x6); //   663 mac16 z[0::2] += x[178] (*) y[26]            toeplitz.py:42
-  MOVZ(x15, 0xc9d2, 0);
-  MOVK(x15, 0x16, 16);
-  AMX(14, x15); //   667 mac16 z[1::2] += x[434] (*) y[466]           toeplitz.py:42
-  MOVZ(x13, 0xc812, 0);
-  MOVK(x13, 0x3, 16);
-  AMX(14, x13); //   671 mac16 z[0::2] += x[242] (*) y[18]            toeplitz.py:42
-  ADD(x14, x8, -192);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //   584 ldx x2, [scratch+5248]                       pieces.py:51
-  ADD(x8, x8, 320);
-  MOVK(x8, 0x4500, 48);
-  AMX(0, x8); //   586 ldx x5,x6, [scratch+5760]                    pieces.py:51
-  MOVZ(x7, 0xc9ca, 0);
-  MOVK(x7, 0x17, 16);
-  AMX(14, x7); //   675 mac16 z[1::2] += x[498] (*) y[458]           toeplitz.py:42
-  MOVZ(x10, 0xc9c2, 0);
-  MOVK(x10, 0x10, 16);
-  AMX(14, x10); //   679 mac16 z[1::2] += x[50] (*) y[450]            toeplitz.py:42
-  MOVZ(x9, 0xc2, 0);
-  MOVK(x9, 0x12, 16);
-  AMX(14, x9); //   683 mac16 z[1::2] += x[128] (*) y[194]           toeplitz.py:42
-  ADD(x16, x5, 256);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //   596 ldx x7, [scratch+5888]                       pieces.py:51
-  MOVZ(x11, 0xc80a, 0);
-  MOVK(x11, 0x4, 16);
-  AMX(14, x11); //   687 mac16 z[0::2] += x[306] (*) y[10]            toeplitz.py:42
-  MOVZ(x12, 0xc802, 0);
-  MOVK(x12, 0x5, 16);
-  AMX(14, x12); //   691 mac16 z[0::2] += x[370] (*) y[2]             toeplitz.py:42
-  MOVZ(x5, 0x102, 0);
-  MOVK(x5, 0x7, 16);
-  AMX(14, x5); //   695 mac16 z[0::2] += x[448] (*) y[258]           toeplitz.py:42
-  ADD(x6, x3, 1406);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //   608 ldy y4, [scratch+1406]                       matrices.py:25
-  ADD(x15, x3, 766);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //   610 ldy y2, [scratch+766]                        matrices.py:25
-  ADD(x13, x3, 1854);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   612 ldy y6, [scratch+1854]                       matrices.py:25
-  ADD(x14, x3, 702);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //   614 ldy y1, [scratch+702]                        matrices.py:25
-  ADD(x8, x9, -2176);
-  AMX(14, x8); //   699 mac16 z[1::2] += x[126] (*) y[66]            toeplitz.py:42
-  ADD(x7, x3, 830);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //   616 ldy y3, [scratch+830]                        matrices.py:25
-  ADD(x10, x5, -2176);
-  AMX(14, x10); //   703 mac16 z[0::2] += x[446] (*) y[130]           toeplitz.py:42
-  ADD(x9, x7, 512);
-  AMX(1, x9); //   618 ldy y3, [scratch+1342]                       matrices.py:25
-  ADD(x16, x15, 512);
-  AMX(1, x16); //   620 ldy y2, [scratch+1278]                       matrices.py:25
-  ADD(x11, x8, -1984);
-  AMX(14, x11); //   707 mac16 z[1::2] += x[124] (*) y[130]           toeplitz.py:42
-  ADD(x12, x10, -1984);
-  AMX(14, x12); //   711 mac16 z[0::2] += x[444] (*) y[194]           toeplitz.py:42
-  ADD(x5, x6, 1088);
-  AMX(1, x5); //   624 ldy y4, [scratch+2494]                       matrices.py:25
-  ADD(x6, x7, 1600);
-  AMX(1, x6); //   626 ldy y3, [scratch+2430]                       matrices.py:25
-  ADD(x15, x3, 1918);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //   628 ldy y7, [scratch+1918]                       matrices.py:25
-  ADD(x13, x8, -3776);
-  AMX(14, x13); //   715 mac16 z[1::2] += x[122] (*) y[386]           toeplitz.py:42
-  MOVK(x8, 0xe0c2, 0);
-  AMX(14, x8); //   719 mac16 z[1::2] += x[120] (*) y[194]           toeplitz.py:42
-  ADD(x14, x16, 1728);
-  AMX(1, x14); //   632 ldy y2, [scratch+3006]                       matrices.py:25
-  ADD(x7, x7, 2240);
-  AMX(1, x7); //   634 ldy y3, [scratch+3070]                       matrices.py:25
-  ADD(x10, x10, 712704);
-  AMX(14, x10); //   723 mac16 z[1::2] += x[118] (*) y[130]           toeplitz.py:42
-  ADD(x9, x16, 2944);
-  AMX(1, x9); //   636 ldy y2, [scratch+4222]                       matrices.py:25
-  ADD(x16, x15, 2240);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //   638 ldy y1, [scratch+4158]                       matrices.py:25
-  ADD(x11, x3, 1982);
-  AMX(1, x11); //   640 ldy y0, [scratch+1982]                       matrices.py:25
-  ADD(x12, x3, 2558);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //   642 ldy y5, [scratch+2558]                       matrices.py:25
-  MOVZ(x5, 0xe9c2, 0);
-  MOVK(x5, 0x6, 16);
-  AMX(14, x5); //   727 mac16 z[0::2] += x[442] (*) y[450]           toeplitz.py:42
-  ADD(x6, x3, 3710);
-  AMX(1, x6); //   644 ldy y0, [scratch+3710]                       matrices.py:25
-  ADD(x15, x15, 1728);
-  AMX(1, x15); //   646 ldy y7, [scratch+3646]                       matrices.py:25
-  ADD(x13, x3, 3582);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   648 ldy y6, [scratch+3582]                       matrices.py:25
-  ADD(x8, x8, -3904);
-  AMX(14, x8); //   731 mac16 z[1::2] += x[116] (*) y[386]           toeplitz.py:42
-  MOVK(x10, 0xc842, 0);
-  AMX(14, x10); //   735 mac16 z[1::2] += x[114] (*) y[66]            toeplitz.py:42
-  MOVZ(x14, 0x1580, 0);
-  MOVK(x14, 0x6b0, 16);
-  AMX(8, x14); //   751 extrh y[384] = z[43]                         toeplitz.py:56
-  ADD(x7, x5, -2240);
-  AMX(14, x7); //   739 mac16 z[0::2] += x[440] (*) y[258]           toeplitz.py:42
-  ADD(x9, x3, 3134);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //   656 ldy y4, [scratch+3134]                       matrices.py:25
-  MOVK(x5, 0xd8c2, 0);
-  AMX(14, x5); //   743 mac16 z[0::2] += x[438] (*) y[194]           toeplitz.py:42
-  ADD(x16, x6, 576);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //   660 ldy y3, [scratch+4286]                       matrices.py:25
-  ADD(x11, x5, -1792);
-  AMX(14, x11); //   747 mac16 z[0::2] += x[436] (*) y[450]           toeplitz.py:42
-  AMX(1, x4); //   664 ldy y0, [constants]                          pieces.py:91
-  MOVK(x5, 0xc882, 0);
-  AMX(14, x5); //   752 mac16 z[0::2] += x[434] (*) y[130]           toeplitz.py:42
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x520, 16);
-  AMX(8, x12); //   766 extrh y[192] = z[18]                         toeplitz.py:56
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x500, 16);
-  AMX(8, x6); //   767 extrh x[128] = z[16]                         toeplitz.py:56
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x580, 16);
-  AMX(8, x15); //   768 extrh x[192] = z[24]                         toeplitz.py:56
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x4a0, 16);
-  AMX(8, x13); //   769 extrh y[128] = z[10]                         toeplitz.py:56
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x480, 16);
-  AMX(8, x8); //   770 extrh x[64] = z[8]                           toeplitz.py:56
-  MOVZ(x10, 0xc0a0, 0);
-  MOVK(x10, 0xe1, 16);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   782 vecint z[14] += x[112] + y[160]              toeplitz.py:68
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x420, 16);
-  AMX(8, x14); //   771 extrh y[64] = z[2]                           toeplitz.py:56
-  ADD(x7, x3, 62);
-  MOVK(x7, 0x800, 48);
-  AMX(4, x7); //   772 ldz z8, [scratch+62]                         matrices.py:25
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x400, 16);
-  AMX(8, x9); //   773 extrh x[0] = z[0]                            toeplitz.py:56
-  AMX(4, x4); //   774 ldz z0, [constants]                          pieces.py:91
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x620, 16);
-  AMX(8, x16); //   775 extrh y[320] = z[34]                         toeplitz.py:56
-  ADD(x11, x4, 0);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //   712 ldx x7, [constants]                          pieces.py:91
-  MOVZ(x5, 0x1500, 0);
-  MOVK(x5, 0x5a0, 16);
-  AMX(8, x5); //   776 extrh y[256] = z[26]                         toeplitz.py:56
-  ADD(x12, x10, 64);
-  ADD(x12, x12, 8454144);
-  AMX(18, x12); //   788 vecint z[22] += x[176] + y[224]              toeplitz.py:68
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x530, 16);
-  AMX(8, x6); //   756 extrh y[192] = z[19]                         toeplitz.py:56
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x600, 16);
-  AMX(8, x15); //   777 extrh x[256] = z[32]                         toeplitz.py:56
-  MOVK(x10, 0xc120, 0);
-  MOVK(x10, 0x1e3, 16);
-  AMX(18, x10); //   789 vecint z[30] += x[240] + y[288]              toeplitz.py:68
-  MOVZ(x13, 0x15c0, 0);
-  MOVK(x13, 0x730, 16);
-  AMX(8, x13); //   757 extrh y[448] = z[51]                         toeplitz.py:56
-  ADD(x8, x16, 1048576);
-  AMX(8, x8); //   758 extrh y[320] = z[35]                         toeplitz.py:56
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x590, 16);
-  AMX(8, x14); //   759 extrh x[192] = z[25]                         toeplitz.py:56
-  ADD(x7, x5, 1048576);
-  AMX(8, x7); //   760 extrh y[256] = z[27]                         toeplitz.py:56
-  ADD(x9, x15, 1048576);
-  AMX(8, x9); //   761 extrh x[256] = z[33]                         toeplitz.py:56
-  ADD(x11, x10, 1048576);
-  AMX(18, x11); //   778 vecint z[31] += x[240] + y[288]              toeplitz.py:68
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x690, 16);
-  AMX(8, x5); //   762 extrh x[320] = z[41]                         toeplitz.py:56
-  ADD(x12, x10, 64);
-  ADD(x12, x12, 9502720);
-  AMX(18, x12); //   779 vecint z[39] += x[304] + y[352]              toeplitz.py:68
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x510, 16);
-  AMX(8, x6); //   763 extrh x[128] = z[17]                         toeplitz.py:56
-  ADD(x10, x10, -64);
-  ADD(x10, x10, -7405568);
-  AMX(18, x10); //   780 vecint z[23] += x[176] + y[224]              toeplitz.py:68
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x710, 16);
-  AMX(8, x13); //   764 extrh x[384] = z[49]                         toeplitz.py:56
-  MOVK(x11, 0xc1a0, 0);
-  MOVK(x11, 0x2f5, 16);
-  AMX(18, x11); //   781 vecint z[47] += x[368] + y[416]              toeplitz.py:68
-  ADD(x8, x15, -3145728);
-  AMX(8, x8); //   765 extrh x[256] = z[29]                         toeplitz.py:56
-  ADD(x14, x14, -4194304);
-  AMX(8, x14); //   783 extrh x[192] = z[21]                         toeplitz.py:56
-  MOVK(x10, 0x4000, 0);
-  MOVK(x10, 0x173, 16);
-  MOVK(x10, 0x5, 32);
-  AMX(18, x10); //   795 vecint z[23] += x[208] + 0                   toeplitz.py:69
-  ADD(x7, x5, -4194304);
-  AMX(8, x7); //   784 extrh x[320] = z[37]                         toeplitz.py:56
-  ADD(x9, x10, 8454144);
-  AMX(18, x9); //   796 vecint z[31] += x[272] + 0                   toeplitz.py:69
-  AMX(8, x15); //   785 extrh x[256] = z[32]                         toeplitz.py:56
-  ADD(x5, x3, 382);
-  MOVK(x5, 0x2000, 48);
-  AMX(4, x5); //   786 ldz z32, [scratch+382]                       matrices.py:25
-  AMX(8, x16); //   787 extrh y[320] = z[34]                         toeplitz.py:56
-  MOVK(x12, 0xc060, 0);
-  MOVK(x12, 0x60, 16);
-  AMX(18, x12); //   790 vecint z[6] += x[48] + y[96]                 toeplitz.py:68
-  MOVK(x11, 0xc020, 0);
-  MOVK(x11, 0x7, 16);
-  AMX(18, x11); //   791 vecint z[0] += x[496] + y[32]                toeplitz.py:68
-  ADD(x6, x3, 190);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //   772 ldy y4, [scratch+190]                        matrices.py:25
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x430, 16);
-  AMX(8, x13); //   792 extrh y[64] = z[3]                           toeplitz.py:56
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x410, 16);
-  AMX(8, x8); //   793 extrh x[0] = z[1]                            toeplitz.py:56
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x490, 16);
-  AMX(8, x14); //   794 extrh x[64] = z[9]                           toeplitz.py:56
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x6a0, 16);
-  AMX(8, x10); //   797 extrh y[384] = z[42]                         toeplitz.py:56
-  ADD(x7, x4, 0);
-  MOVK(x7, 0x100, 48);
-  AMX(4, x7); //   798 ldz z1, [constants]                          pieces.py:91
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x4b0, 16);
-  AMX(8, x9); //   799 extrh y[128] = z[11]                         toeplitz.py:56
-  ADD(x15, x12, 64);
-  ADD(x15, x15, 9502720);
-  AMX(18, x15); //   811 vecint z[15] += x[112] + y[160]              toeplitz.py:68
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x4d0, 16);
-  AMX(8, x5); //   800 extrh x[128] = z[13]                         toeplitz.py:56
-  MOVK(x12, 0x4000, 0);
-  MOVK(x12, 0xf2, 16);
-  MOVK(x12, 0x5, 32);
-  AMX(18, x12); //   815 vecint z[15] += x[144] + 0                   toeplitz.py:69
-  ADD(x16, x11, 1048576);
-  AMX(18, x16); //   805 vecint z[1] += x[496] + y[32]                toeplitz.py:68
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x790, 16);
-  AMX(8, x11); //   801 extrh x[448] = z[57]                         toeplitz.py:56
-  ADD(x6, x3, 326);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //   784 ldy y3, [scratch+326]                        matrices.py:25
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x4c0, 16);
-  AMX(8, x13); //   802 extrh x[192] = z[12]                         toeplitz.py:56
-  ADD(x8, x3, 2688);
-  ADD(x8, x8, 4096);
-  MOVK(x8, 0xf00, 48);
-  AMX(5, x8); //   829 stz z15, [scratch+6784]                      pieces.py:50
-  MOVZ(x14, 0x1400, 0);
-  MOVK(x14, 0x7b0, 16);
-  AMX(8, x14); //   803 extrh y[0] = z[59]                           toeplitz.py:56
-  MOVK(x15, 0xc1e0, 0);
-  MOVK(x15, 0x376, 16);
-  AMX(18, x15); //   816 vecint z[55] += x[432] + y[480]              toeplitz.py:68
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x6d0, 16);
-  AMX(8, x10); //   804 extrh x[384] = z[45]                         toeplitz.py:56
-  MOVK(x12, 0x275, 16);
-  AMX(18, x12); //   817 vecint z[39] += x[336] + 0                   toeplitz.py:69
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x680, 16);
-  AMX(8, x9); //   806 extrh x[320] = z[40]                         toeplitz.py:56
-  ADD(x5, x8, 128);
-  MOVK(x5, 0x1f00, 48);
-  AMX(5, x5); //   810 stz z31, [scratch+6912]                      pieces.py:50
-  MOVK(x16, 0xc160, 0);
-  MOVK(x16, 0x264, 16);
-  AMX(18, x16); //   818 vecint z[38] += x[304] + y[352]              toeplitz.py:68
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x540, 16);
-  AMX(8, x11); //   807 extrh x[256] = z[20]                         toeplitz.py:56
-  MOVK(x12, 0xe3, 16);
-  AMX(18, x12); //   819 vecint z[14] += x[208] + 0                   toeplitz.py:69
-  MOVZ(x6, 0x15c0, 0);
-  MOVK(x6, 0x720, 16);
-  AMX(8, x6); //   808 extrh y[448] = z[50]                         toeplitz.py:56
-  ADD(x13, x3, 254);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //   797 ldy y5, [scratch+254]                        matrices.py:25
-  MOVK(x15, 0xc060, 0);
-  MOVK(x15, 0x70, 16);
-  AMX(18, x15); //   812 vecint z[7] += x[48] + y[96]                 toeplitz.py:68
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x450, 16);
-  AMX(8, x8); //   809 extrh x[64] = z[5]                           toeplitz.py:56
-  ADD(x14, x3, 262);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //   800 ldy y2, [scratch+262]                        matrices.py:25
-  ADD(x10, x5, -64);
-  MOVK(x10, 0x1700, 48);
-  AMX(5, x10); //   813 stz z23, [scratch+6848]                      pieces.py:50
-  AMX(1, x7); //   802 ldy y1, [constants]                          pieces.py:91
-  AMX(0, x4); //   804 ldx x0, [constants]                          pieces.py:91
-  MOVK(x16, 0xc020, 0);
-  MOVK(x16, 0x3f7, 16);
-  AMX(18, x16); //   826 vecint z[63] += x[496] + y[32]               toeplitz.py:68
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x750, 16);
-  AMX(8, x9); //   814 extrh x[448] = z[53]                         toeplitz.py:56
-  MOVK(x12, 0x2f6, 16);
-  AMX(18, x12); //   827 vecint z[47] += x[400] + 0                   toeplitz.py:69
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x700, 16);
-  AMX(8, x5); //   820 extrh x[384] = z[48]                         toeplitz.py:56
-  MOVK(x12, 0x71, 16);
-  AMX(18, x12); //   821 vecint z[7] += x[80] + 0                     toeplitz.py:69
-  ADD(x11, x3, 638);
-  MOVK(x11, 0x2800, 48);
-  AMX(4, x11); //   822 ldz z40, [scratch+638]                       matrices.py:25
-  ADD(x6, x3, 702);
-  MOVK(x6, 0x3000, 48);
-  AMX(4, x6); //   823 ldz z48, [scratch+702]                       matrices.py:25
-  MOVK(x15, 0xc1a0, 0);
-  MOVK(x15, 0x2e5, 16);
-  AMX(18, x15); //   832 vecint z[46] += x[368] + y[416]              toeplitz.py:68
-  ADD(x13, x3, 318);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   812 ldy y6, [scratch+318]                        matrices.py:25
-  ADD(x8, x3, 126);
-  MOVK(x8, 0x1000, 48);
-  AMX(4, x8); //   824 ldz z16, [scratch+126]                       matrices.py:25
-  ADD(x14, x12, -6356992);
-  AMX(18, x14); //   828 vecint z[1] += x[16] + 0                     toeplitz.py:69
-  ADD(x10, x10, -192);
-  MOVK(x10, 0x100, 48);
-  AMX(5, x10); //   842 stz z1, [scratch+6656]                       pieces.py:50
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x7d0, 16);
-  AMX(8, x16); //   825 extrh x[0] = z[61]                           toeplitz.py:56
-  MOVK(x12, 0x377, 16);
-  AMX(18, x12); //   837 vecint z[55] += x[464] + 0                   toeplitz.py:69
-  AMX(0, x7); //   818 ldx x1, [constants]                          pieces.py:91
-  ADD(x9, x12, 7929856);
-  AMX(18, x9); //   840 vecint z[63] += x[16] + 0                    toeplitz.py:69
-  ADD(x5, x10, 448);
-  MOVK(x5, 0x3700, 48);
-  AMX(5, x5); //   851 stz z55, [scratch+7104]                      pieces.py:50
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x780, 16);
-  AMX(8, x11); //   830 extrh x[448] = z[56]                         toeplitz.py:56
-  ADD(x6, x3, 766);
-  MOVK(x6, 0x3800, 48);
-  AMX(4, x6); //   831 ldz z56, [scratch+766]                       matrices.py:25
-  AMX(0, x4); //   823 ldx x0, [constants]                          pieces.py:91
-  MOVZ(x15, 0x1080, 0);
-  MOVK(x15, 0x440, 16);
-  AMX(8, x15); //   833 extrh x[128] = z[4]                          toeplitz.py:56
-  ADD(x13, x10, 512);
-  MOVK(x13, 0x3f00, 48);
-  AMX(5, x13); //   854 stz z63, [scratch+7168]                      pieces.py:50
-  ADD(x8, x10, 320);
-  MOVK(x8, 0x2700, 48);
-  AMX(5, x8); //   834 stz z39, [scratch+6976]                      pieces.py:50
-  ADD(x14, x10, 384);
-  MOVK(x14, 0x2f00, 48);
-  AMX(5, x14); //   841 stz z47, [scratch+7040]                      pieces.py:50
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x5c0, 16);
-  AMX(8, x10); //   835 extrh x[320] = z[28]                         toeplitz.py:56
-  ADD(x16, x3, 190);
-  MOVK(x16, 0x1800, 48);
-  AMX(4, x16); //   836 ldz z24, [scratch+190]                       matrices.py:25
-  ADD(x12, x5, -384);
-  MOVK(x12, 0x700, 48);
-  AMX(5, x12); //   838 stz z7, [scratch+6720]                       pieces.py:50
-  MOVZ(x7, 0x1400, 0);
-  MOVK(x7, 0x7a0, 16);
-  AMX(8, x7); //   839 extrh y[0] = z[58]                           toeplitz.py:56
-  MOVZ(x9, 0xc020, 0);
-  MOVK(x9, 0x3e7, 16);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   852 vecint z[62] += x[496] + y[32]               toeplitz.py:68
-  MOVK(x9, 0x4000, 0);
-  MOVK(x9, 0x62, 16);
-  MOVK(x9, 0x5, 32);
-  AMX(18, x9); //   845 vecint z[6] += x[144] + 0                    toeplitz.py:69
-  ADD(x5, x5, -1024);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //   834 ldx x3, [scratch+6080]                       pieces.py:51
-  MOVZ(x11, 0xb2, 0);
-  MOVK(x11, 0x813, 16);
-  AMX(14, x11); //   856 mac16 z[1::2] = x[192] (*) y[178]            toeplitz.py:42
-  MOVK(x9, 0x164, 16);
-  AMX(18, x9); //   847 vecint z[22] += x[272] + 0                   toeplitz.py:69
-  ADD(x6, x8, -832);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //   837 ldx x4, [scratch+6144]                       pieces.py:51
-  MOVZ(x15, 0xaa, 0);
-  MOVK(x15, 0x14, 16);
-  AMX(14, x15); //   860 mac16 z[1::2] += x[256] (*) y[170]           toeplitz.py:42
-  MOVK(x9, 0x1, 16);
-  AMX(18, x9); //   846 vecint z[0] += x[80] + 0                     toeplitz.py:69
-  MOVZ(x13, 0xc1e0, 0);
-  MOVK(x13, 0x366, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   853 vecint z[54] += x[432] + y[480]              toeplitz.py:68
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x7c0, 16);
-  AMX(8, x8); //   843 extrh x[64] = z[60]                          toeplitz.py:56
-  ADD(x14, x3, 1982);
-  MOVK(x14, 0x3200, 48);
-  AMX(4, x14); //   844 ldz z50, [scratch+1982]                      matrices.py:25
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x740, 16);
-  AMX(8, x10); //   848 extrh x[0] = z[52]                           toeplitz.py:56
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x640, 16);
-  AMX(8, x16); //   849 extrh x[384] = z[36]                         toeplitz.py:56
-  ADD(x12, x3, 958);
-  MOVK(x12, 0x200, 48);
-  AMX(4, x12); //   850 ldz z2, [scratch+958]                        matrices.py:25
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x6c0, 16);
-  AMX(8, x7); //   855 extrh x[448] = z[44]                         toeplitz.py:56
-  MOVK(x9, 0x2e7, 16);
-  AMX(18, x9); //   867 vecint z[46] += x[464] + 0                   toeplitz.py:69
-  ADD(x5, x9, -8454144);
-  AMX(18, x5); //   868 vecint z[38] += x[400] + 0                   toeplitz.py:69
-  ADD(x11, x6, 64);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //   849 ldx x7, [scratch+6208]                       pieces.py:51
-  ADD(x6, x3, 3200);
-  ADD(x6, x6, 4096);
-  AMX(5, x6); //   864 stz z0, [scratch+7296]                       pieces.py:50
-  MOVZ(x15, 0xa2, 0);
-  MOVK(x15, 0x17, 16);
-  AMX(14, x15); //   871 mac16 z[1::2] += x[448] (*) y[162]           toeplitz.py:42
-  ADD(x13, x9, 7929856);
-  AMX(18, x13); //   865 vecint z[54] += x[16] + 0                    toeplitz.py:69
-  ADD(x8, x6, -1024);
-  AMX(0, x8); //   853 ldx x0, [scratch+6272]                       pieces.py:51
-  MOVK(x9, 0x1e5, 16);
-  AMX(18, x9); //   866 vecint z[30] += x[336] + 0                   toeplitz.py:69
-  ADD(x14, x4, 0);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //   855 ldx x2, [constants]                          pieces.py:91
-  ADD(x10, x6, 192);
-  MOVK(x10, 0x1600, 48);
-  AMX(5, x10); //   869 stz z22, [scratch+7488]                      pieces.py:50
-  MOVK(x5, 0x3e1, 16);
-  AMX(18, x5); //   879 vecint z[62] += x[80] + 0                    toeplitz.py:69
-  ADD(x16, x6, 64);
-  MOVK(x16, 0x600, 48);
-  AMX(5, x16); //   870 stz z6, [scratch+7360]                       pieces.py:50
-  ADD(x12, x6, -960);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //   859 ldx x5, [scratch+6336]                       pieces.py:51
-  MOVZ(x7, 0x9a, 0);
-  MOVK(x7, 0x10, 16);
-  AMX(14, x7); //   875 mac16 z[1::2] += x[0] (*) y[154]             toeplitz.py:42
-  ADD(x11, x6, 384);
-  MOVK(x11, 0x2e00, 48);
-  AMX(5, x11); //   881 stz z46, [scratch+7680]                      pieces.py:50
-  ADD(x6, x3, 1406);
-  MOVK(x6, 0x2200, 48);
-  AMX(4, x6); //   880 ldz z34, [scratch+1406]                      matrices.py:25
-  MOVZ(x15, 0x92, 0);
-  MOVK(x15, 0x15, 16);
-  AMX(14, x15); //   882 mac16 z[1::2] += x[320] (*) y[146]           toeplitz.py:42
-  ADD(x13, x8, 128);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //   864 ldx x2, [scratch+6400]                       pieces.py:51
-  MOVZ(x8, 0x8a, 0);
-  MOVK(x8, 0x12, 16);
-  AMX(14, x8); //   886 mac16 z[1::2] += x[128] (*) y[138]           toeplitz.py:42
-  ADD(x9, x3, 1414);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //   866 ldy y7, [scratch+1414]                       matrices.py:25
-  ADD(x14, x13, -384);
-  AMX(0, x14); //   868 ldx x2, [scratch+6016]                       pieces.py:51
-  ADD(x10, x10, -1024);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //   870 ldx x1, [scratch+6464]                       pieces.py:51
-  ADD(x5, x11, 128);
-  MOVK(x5, 0x3e00, 48);
-  AMX(5, x5); //   896 stz z62, [scratch+7808]                      pieces.py:50
-  MOVZ(x16, 0x82, 0);
-  MOVK(x16, 0x11, 16);
-  AMX(14, x16); //   892 mac16 z[1::2] += x[64] (*) y[130]            toeplitz.py:42
-  ADD(x12, x3, 902);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //   872 ldy y3, [scratch+902]                        matrices.py:25
-  ADD(x7, x3, 838);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //   874 ldy y2, [scratch+838]                        matrices.py:25
-  ADD(x11, x11, -1536);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //   876 ldx x6, [scratch+6144]                       pieces.py:51
-  ADD(x6, x13, 1216);
-  MOVK(x6, 0x2600, 48);
-  AMX(5, x6); //   890 stz z38, [scratch+7616]                      pieces.py:50
-  MOVK(x8, 0xf8b2, 0);
-  AMX(14, x8); //   897 mac16 z[1::2] += x[190] (*) y[178]           toeplitz.py:42
-  MOVZ(x15, 0xf8aa, 0);
-  MOVK(x15, 0x13, 16);
-  AMX(14, x15); //   901 mac16 z[1::2] += x[254] (*) y[170]           toeplitz.py:42
-  MOVZ(x13, 0xf8a2, 0);
-  MOVK(x13, 0x16, 16);
-  AMX(14, x13); //   905 mac16 z[1::2] += x[446] (*) y[162]           toeplitz.py:42
-  ADD(x9, x11, 256);
-  AMX(0, x9); //   878 ldx x6, [scratch+6400]                       pieces.py:51
-  MOVZ(x14, 0xf89a, 0);
-  MOVK(x14, 0x17, 16);
-  AMX(14, x14); //   909 mac16 z[1::2] += x[510] (*) y[154]           toeplitz.py:42
-  ADD(x10, x5, -1536);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //   880 ldx x4, [scratch+6272]                       pieces.py:51
-  MOVZ(x5, 0xf892, 0);
-  MOVK(x5, 0x14, 16);
-  AMX(14, x5); //   913 mac16 z[1::2] += x[318] (*) y[146]           toeplitz.py:42
-  MOVZ(x16, 0xf88a, 0);
-  MOVK(x16, 0x15, 16);
-  AMX(14, x16); //   917 mac16 z[1::2] += x[382] (*) y[138]           toeplitz.py:42
-  ADD(x12, x3, 2304);
-  ADD(x12, x12, 4096);
-  AMX(0, x12); //   883 ldx x0, [scratch+6400]                       pieces.py:51
-  MOVZ(x7, 0xf882, 0);
-  MOVK(x7, 0x10, 16);
-  AMX(14, x7); //   921 mac16 z[1::2] += x[62] (*) y[130]            toeplitz.py:42
-  ADD(x6, x3, 1990);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //   885 ldy y2, [scratch+1990]                       matrices.py:25
-  ADD(x8, x3, 1478);
-  AMX(1, x8); //   887 ldy y0, [scratch+1478]                       matrices.py:25
-  ADD(x15, x10, -128);
-  AMX(0, x15); //   889 ldx x4, [scratch+6144]                       pieces.py:51
-  ADD(x13, x3, 1790);
-  MOVK(x13, 0x2a00, 48);
-  AMX(4, x13); //   891 ldz z42, [scratch+1790]                      matrices.py:25
-  AMX(0, x11); //   891 ldx x6, [scratch+6144]                       pieces.py:51
-  ADD(x14, x3, 2054);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //   893 ldy y3, [scratch+2054]                       matrices.py:25
-  ADD(x5, x12, -128);
-  AMX(0, x5); //   895 ldx x0, [scratch+6272]                       pieces.py:51
-  MOVZ(x16, 0xf1f2, 0);
-  MOVK(x16, 0x12, 16);
-  AMX(14, x16); //   925 mac16 z[1::2] += x[188] (*) y[498]           toeplitz.py:42
-  MOVZ(x7, 0xf1ea, 0);
-  MOVK(x7, 0x13, 16);
-  AMX(14, x7); //   929 mac16 z[1::2] += x[252] (*) y[490]           toeplitz.py:42
-  MOVZ(x6, 0xf1e2, 0);
-  MOVK(x6, 0x16, 16);
-  AMX(14, x6); //   933 mac16 z[1::2] += x[444] (*) y[482]           toeplitz.py:42
-  AMX(0, x10); //   897 ldx x4, [scratch+6272]                       pieces.py:51
-  MOVZ(x8, 0xf1da, 0);
-  MOVK(x8, 0x17, 16);
-  AMX(14, x8); //   937 mac16 z[1::2] += x[508] (*) y[474]           toeplitz.py:42
-  MOVZ(x13, 0xf1d2, 0);
-  MOVK(x13, 0x14, 16);
-  AMX(14, x13); //   941 mac16 z[1::2] += x[316] (*) y[466]           toeplitz.py:42
-  AMX(0, x9); //   899 ldx x6, [scratch+6400]                       pieces.py:51
-  MOVZ(x14, 0xf1ca, 0);
-  MOVK(x14, 0x15, 16);
-  AMX(14, x14); //   945 mac16 z[1::2] += x[380] (*) y[458]           toeplitz.py:42
-  AMX(0, x11); //   901 ldx x6, [scratch+6144]                       pieces.py:51
-  AMX(0, x15); //   903 ldx x4, [scratch+6144]                       pieces.py:51
-  AMX(0, x12); //   905 ldx x0, [scratch+6400]                       pieces.py:51
-  MOVZ(x16, 0xf1c2, 0);
-  MOVK(x16, 0x10, 16);
-  AMX(14, x16); //   949 mac16 z[1::2] += x[60] (*) y[450]            toeplitz.py:42
-  MOVZ(x7, 0xe8b2, 0);
-  MOVK(x7, 0x12, 16);
-  AMX(14, x7); //   953 mac16 z[1::2] += x[186] (*) y[178]           toeplitz.py:42
-  MOVZ(x6, 0xe8aa, 0);
-  MOVK(x6, 0x13, 16);
-  AMX(14, x6); //   957 mac16 z[1::2] += x[250] (*) y[170]           toeplitz.py:42
-  AMX(0, x10); //   907 ldx x4, [scratch+6272]                       pieces.py:51
-  AMX(0, x5); //   909 ldx x0, [scratch+6272]                       pieces.py:51
-  ADD(x8, x3, 2566);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //   911 ldy y7, [scratch+2566]                       matrices.py:25
-  MOVZ(x13, 0xe8a2, 0);
-  MOVK(x13, 0x16, 16);
-  AMX(14, x13); //   961 mac16 z[1::2] += x[442] (*) y[162]           toeplitz.py:42
-  AMX(0, x9); //   913 ldx x6, [scratch+6400]                       pieces.py:51
-  MOVZ(x14, 0xe89a, 0);
-  MOVK(x14, 0x17, 16);
-  AMX(14, x14); //   965 mac16 z[1::2] += x[506] (*) y[154]           toeplitz.py:42
-  AMX(0, x12); //   915 ldx x0, [scratch+6400]                       pieces.py:51
-  MOVZ(x16, 0xe892, 0);
-  MOVK(x16, 0x14, 16);
-  AMX(14, x16); //   969 mac16 z[1::2] += x[314] (*) y[146]           toeplitz.py:42
-  MOVZ(x7, 0xe88a, 0);
-  MOVK(x7, 0x15, 16);
-  AMX(14, x7); //   973 mac16 z[1::2] += x[378] (*) y[138]           toeplitz.py:42
-  MOVZ(x6, 0xe882, 0);
-  MOVK(x6, 0x10, 16);
-  AMX(14, x6); //   977 mac16 z[1::2] += x[58] (*) y[130]            toeplitz.py:42
-  ADD(x8, x3, 2630);
-  AMX(1, x8); //   917 ldy y0, [scratch+2630]                       matrices.py:25
-  MOVZ(x13, 0xe1f2, 0);
-  MOVK(x13, 0x12, 16);
-  AMX(14, x13); //   981 mac16 z[1::2] += x[184] (*) y[498]           toeplitz.py:42
-  AMX(0, x15); //   919 ldx x4, [scratch+6144]                       pieces.py:51
-  MOVZ(x14, 0xe1ea, 0);
-  MOVK(x14, 0x13, 16);
-  AMX(14, x14); //   985 mac16 z[1::2] += x[248] (*) y[490]           toeplitz.py:42
-  AMX(0, x5); //   921 ldx x0, [scratch+6272]                       pieces.py:51
-  AMX(0, x11); //   923 ldx x6, [scratch+6144]                       pieces.py:51
-  ADD(x16, x3, 3142);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //   925 ldy y2, [scratch+3142]                       matrices.py:25
-  MOVZ(x7, 0xe1e2, 0);
-  MOVK(x7, 0x16, 16);
-  AMX(14, x7); //   989 mac16 z[1::2] += x[440] (*) y[482]           toeplitz.py:42
-  MOVZ(x6, 0xe1da, 0);
-  MOVK(x6, 0x17, 16);
-  AMX(14, x6); //   993 mac16 z[1::2] += x[504] (*) y[474]           toeplitz.py:42
-  AMX(0, x10); //   927 ldx x4, [scratch+6272]                       pieces.py:51
-  AMX(0, x12); //   929 ldx x0, [scratch+6400]                       pieces.py:51
-  MOVZ(x8, 0xe1d2, 0);
-  MOVK(x8, 0x14, 16);
-  AMX(14, x8); //   997 mac16 z[1::2] += x[312] (*) y[466]           toeplitz.py:42
-  AMX(0, x9); //   931 ldx x6, [scratch+6400]                       pieces.py:51
-  MOVZ(x13, 0xe1ca, 0);
-  MOVK(x13, 0x15, 16);
-  AMX(14, x13); //  1001 mac16 z[1::2] += x[376] (*) y[458]           toeplitz.py:42
-  MOVZ(x14, 0xe1c2, 0);
-  MOVK(x14, 0x10, 16);
-  AMX(14, x14); //  1005 mac16 z[1::2] += x[56] (*) y[450]            toeplitz.py:42
-  ADD(x16, x3, 3206);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //   933 ldy y3, [scratch+3206]                       matrices.py:25
-  ADD(x7, x3, 3782);
-  AMX(1, x7); //   935 ldy y0, [scratch+3782]                       matrices.py:25
-  AMX(0, x5); //   937 ldx x0, [scratch+6272]                       pieces.py:51
-  ADD(x6, x3, 3718);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   939 ldy y7, [scratch+3718]                       matrices.py:25
-  ADD(x8, x3, 1406);
-  MOVK(x8, 0x1a00, 48);
-  AMX(4, x8); //  1009 ldz z26, [scratch+1406]                      matrices.py:25
-  ADD(x13, x3, 1982);
-  MOVK(x13, 0x400, 48);
-  AMX(4, x13); //  1010 ldz z4, [scratch+1982]                       matrices.py:25
-  MOVK(x8, 0x1200, 48);
-  AMX(4, x8); //  1011 ldz z18, [scratch+1406]                      matrices.py:25
-  MOVZ(x14, 0xd8b2, 0);
-  MOVK(x14, 0x12, 16);
-  AMX(14, x14); //  1012 mac16 z[1::2] += x[182] (*) y[178]           toeplitz.py:42
-  AMX(0, x11); //   941 ldx x6, [scratch+6144]                       pieces.py:51
-  AMX(0, x15); //   943 ldx x4, [scratch+6144]                       pieces.py:51
-  MOVZ(x16, 0xd8aa, 0);
-  MOVK(x16, 0x13, 16);
-  AMX(14, x16); //  1016 mac16 z[1::2] += x[246] (*) y[170]           toeplitz.py:42
-  AMX(0, x10); //   945 ldx x4, [scratch+6272]                       pieces.py:51
-  MOVZ(x7, 0xd8a2, 0);
-  MOVK(x7, 0x16, 16);
-  AMX(14, x7); //  1020 mac16 z[1::2] += x[438] (*) y[162]           toeplitz.py:42
-  MOVZ(x6, 0xd89a, 0);
-  MOVK(x6, 0x17, 16);
-  AMX(14, x6); //  1024 mac16 z[1::2] += x[502] (*) y[154]           toeplitz.py:42
-  MOVZ(x13, 0xd892, 0);
-  MOVK(x13, 0x14, 16);
-  AMX(14, x13); //  1028 mac16 z[1::2] += x[310] (*) y[146]           toeplitz.py:42
-  AMX(0, x9); //   950 ldx x6, [scratch+6400]                       pieces.py:51
-  MOVZ(x8, 0xd88a, 0);
-  MOVK(x8, 0x15, 16);
-  AMX(14, x8); //  1032 mac16 z[1::2] += x[374] (*) y[138]           toeplitz.py:42
-  AMX(0, x15); //   954 ldx x4, [scratch+6144]                       pieces.py:51
-  AMX(0, x12); //   956 ldx x0, [scratch+6400]                       pieces.py:51
-  MOVZ(x14, 0xd882, 0);
-  MOVK(x14, 0x10, 16);
-  AMX(14, x14); //  1036 mac16 z[1::2] += x[54] (*) y[130]            toeplitz.py:42
-  MOVZ(x16, 0xd1f2, 0);
-  MOVK(x16, 0x12, 16);
-  AMX(14, x16); //  1040 mac16 z[1::2] += x[180] (*) y[498]           toeplitz.py:42
-  MOVZ(x7, 0xd1ea, 0);
-  MOVK(x7, 0x13, 16);
-  AMX(14, x7); //  1044 mac16 z[1::2] += x[244] (*) y[490]           toeplitz.py:42
-  AMX(0, x11); //   966 ldx x6, [scratch+6144]                       pieces.py:51
-  AMX(0, x5); //   968 ldx x0, [scratch+6272]                       pieces.py:51
-  MOVZ(x6, 0xd1e2, 0);
-  MOVK(x6, 0x16, 16);
-  AMX(14, x6); //  1048 mac16 z[1::2] += x[436] (*) y[482]           toeplitz.py:42
-  MOVZ(x13, 0xd1da, 0);
-  MOVK(x13, 0x17, 16);
-  AMX(14, x13); //  1052 mac16 z[1::2] += x[500] (*) y[474]           toeplitz.py:42
-  AMX(0, x10); //   974 ldx x4, [scratch+6272]                       pieces.py:51
-  AMX(0, x9); //   976 ldx x6, [scratch+6400]                       pieces.py:51
-  ADD(x8, x12, -2042);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   978 ldy y3, [scratch+4358]                       matrices.py:25
-  MOVZ(x14, 0xd1d2, 0);
-  MOVK(x14, 0x14, 16);
-  AMX(14, x14); //  1056 mac16 z[1::2] += x[308] (*) y[466]           toeplitz.py:42
-  AMX(0, x12); //   980 ldx x0, [scratch+6400]                       pieces.py:51
-  MOVZ(x16, 0xd1ca, 0);
-  MOVK(x16, 0x15, 16);
-  AMX(14, x16); //  1060 mac16 z[1::2] += x[372] (*) y[458]           toeplitz.py:42
-  MOVZ(x7, 0xd1c2, 0);
-  MOVK(x7, 0x10, 16);
-  AMX(14, x7); //  1064 mac16 z[1::2] += x[52] (*) y[450]            toeplitz.py:42
-  AMX(0, x15); //   986 ldx x4, [scratch+6144]                       pieces.py:51
-  AMX(0, x11); //   988 ldx x6, [scratch+6144]                       pieces.py:51
-  ADD(x6, x12, -2106);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //   990 ldy y2, [scratch+4294]                       matrices.py:25
-  MOVZ(x13, 0xc8b2, 0);
-  MOVK(x13, 0x12, 16);
-  AMX(14, x13); //  1068 mac16 z[1::2] += x[178] (*) y[178]           toeplitz.py:42
-  MOVZ(x10, 0xc8aa, 0);
-  MOVK(x10, 0x13, 16);
-  AMX(14, x10); //  1072 mac16 z[1::2] += x[242] (*) y[170]           toeplitz.py:42
-  ADD(x9, x12, -128);
-  MOVK(x9, 0x4300, 48);
-  AMX(0, x9); //   994 ldx x3,x4, [scratch+6272]                    pieces.py:51
-  ADD(x8, x3, 894);
-  AMX(1, x8); //   998 ldy y0, [scratch+894]                        matrices.py:25
-  ADD(x14, x3, 830);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //  1000 ldy y7, [scratch+830]                        matrices.py:25
-  ADD(x16, x3, 126);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //  1002 ldx x2, [scratch+126]                        matrices.py:25
-  MOVZ(x7, 0xc8a2, 0);
-  MOVK(x7, 0x16, 16);
-  AMX(14, x7); //  1076 mac16 z[1::2] += x[434] (*) y[162]           toeplitz.py:42
-  AMX(0, x5); //  1004 ldx x0, [scratch+6272]                       pieces.py:51
-  MOVZ(x15, 0xc89a, 0);
-  MOVK(x15, 0x17, 16);
-  AMX(14, x15); //  1080 mac16 z[1::2] += x[498] (*) y[154]           toeplitz.py:42
-  AMX(0, x12); //  1006 ldx x0, [scratch+6400]                       pieces.py:51
-  ADD(x11, x10, -24);
-  AMX(14, x11); //  1084 mac16 z[1::2] += x[242] (*) y[146]           toeplitz.py:42
-  MOVK(x12, 0x4500, 48);
-  AMX(0, x12); //  1008 ldx x5,x6, [scratch+6400]                    pieces.py:51
-  MOVZ(x6, 0xc88a, 0);
-  MOVK(x6, 0x14, 16);
-  AMX(14, x6); //  1088 mac16 z[1::2] += x[306] (*) y[138]           toeplitz.py:42
-  MOVZ(x13, 0xc882, 0);
-  MOVK(x13, 0x10, 16);
-  AMX(14, x13); //  1092 mac16 z[1::2] += x[50] (*) y[130]            toeplitz.py:42
-  ADD(x10, x14, 1602);
-  ADD(x10, x10, 4096);
-  AMX(0, x10); //  1012 ldx x7, [scratch+6528]                       pieces.py:51
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //  1014 ldx x5, [scratch+830]                        matrices.py:25
-  MOVZ(x9, 0x100, 0);
-  MOVK(x9, 0x82, 16);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1096 vecint z[8] += x[128] + y[256]               matrices.py:41
-  ADD(x8, x3, 1470);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //  1016 ldy y3, [scratch+1470]                       matrices.py:25
-  ADD(x16, x3, 254);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //  1018 ldx x1, [scratch+254]                        matrices.py:25
-  ADD(x7, x9, 128);
-  ADD(x7, x7, 16711680);
-  AMX(18, x7); //  1097 vecint z[24] += x[64] + y[384]               matrices.py:41
-  MOVZ(x5, 0x25, 16);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  1098 vecint z[2] += x[320] + y[0]                 matrices.py:41
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //  1020 ldx x2, [scratch+1470]                       matrices.py:25
-  ADD(x15, x3, 766);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //  1022 ldx x3, [scratch+766]                        matrices.py:25
-  ADD(x11, x3, 1278);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //  1024 ldx x4, [scratch+1278]                       matrices.py:25
-  MOVZ(x12, 0x142, 0);
-  MOVK(x12, 0x17, 16);
-  AMX(14, x12); //  1099 mac16 z[1::2] += x[448] (*) y[322]           toeplitz.py:42
-  ADD(x6, x12, -1920);
-  AMX(14, x6); //  1103 mac16 z[1::2] += x[446] (*) y[450]           toeplitz.py:42
-  MOVK(x5, 0x385, 16);
-  AMX(18, x5); //  1107 vecint z[56] += x[320] + y[0]                matrices.py:41
-  ADD(x13, x3, 830);
-  AMX(1, x13); //  1029 ldy y0, [scratch+830]                        matrices.py:25
-  ADD(x10, x7, 8388608);
-  AMX(18, x10); //  1108 vecint z[32] += x[64] + y[384]               matrices.py:41
-  ADD(x14, x3, 3198);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //  1033 ldy y6, [scratch+3198]                       matrices.py:25
-  ADD(x9, x3, 190);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //  1035 ldx x5, [scratch+190]                        matrices.py:25
-  MOVK(x5, 0x140, 0);
-  MOVK(x5, 0x105, 16);
-  AMX(18, x5); //  1109 vecint z[16] += x[320] + y[320]              matrices.py:41
-  ADD(x16, x9, 2944);
-  AMX(1, x16); //  1037 ldy y5, [scratch+3134]                       matrices.py:25
-  ADD(x7, x8, -64);
-  AMX(1, x7); //  1039 ldy y2, [scratch+1406]                       matrices.py:25
-  ADD(x8, x11, 256);
-  AMX(1, x8); //  1041 ldy y4, [scratch+1534]                       matrices.py:25
-  ADD(x15, x6, -2368);
-  AMX(14, x15); //  1110 mac16 z[1::2] += x[444] (*) y[130]           toeplitz.py:42
-  ADD(x11, x3, 2046);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //  1043 ldy y3, [scratch+2046]                       matrices.py:25
-  ADD(x12, x7, 576);
-  AMX(1, x12); //  1045 ldy y2, [scratch+1982]                       matrices.py:25
-  MOVK(x6, 0xe882, 0);
-  AMX(14, x6); //  1114 mac16 z[1::2] += x[442] (*) y[130]           toeplitz.py:42
-  ADD(x13, x11, 576);
-  AMX(1, x13); //  1047 ldy y3, [scratch+2622]                       matrices.py:25
-  ADD(x10, x7, 1152);
-  AMX(1, x10); //  1049 ldy y2, [scratch+2558]                       matrices.py:25
-  MOVK(x5, 0x100, 0);
-  MOVK(x5, 0x222, 16);
-  AMX(18, x5); //  1118 vecint z[34] += x[128] + y[256]              matrices.py:41
-  ADD(x14, x3, 3648);
-  ADD(x14, x14, 4096);
-  MOVK(x14, 0x3600, 48);
-  AMX(5, x14); //  1119 stz z54, [scratch+7744]                      pieces.py:50
-  MOVZ(x9, 0x303, 16);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1120 vecint z[48] += x[192] + y[0]                matrices.py:41
-  ADD(x16, x11, 2304);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //  1057 ldy y7, [scratch+4350]                       matrices.py:25
-  ADD(x7, x6, -2048);
-  AMX(14, x7); //  1121 mac16 z[1::2] += x[440] (*) y[130]           toeplitz.py:42
-  ADD(x8, x11, -704);
-  AMX(1, x8); //  1061 ldy y3, [scratch+1342]                       matrices.py:25
-  ADD(x15, x6, -3904);
-  AMX(14, x15); //  1125 mac16 z[1::2] += x[438] (*) y[322]           toeplitz.py:42
-  ADD(x11, x3, 3774);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //  1065 ldy y6, [scratch+3774]                       matrices.py:25
-  MOVK(x9, 0xc0, 0);
-  MOVK(x9, 0x1a2, 16);
-  AMX(18, x9); //  1129 vecint z[26] += x[128] + y[192]              matrices.py:41
-  ADD(x12, x3, 3710);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  1069 ldy y5, [scratch+3710]                       matrices.py:25
-  MOVK(x6, 0xd142, 0);
-  AMX(14, x6); //  1130 mac16 z[1::2] += x[436] (*) y[322]           toeplitz.py:42
-  ADD(x13, x11, 512);
-  AMX(1, x13); //  1073 ldy y6, [scratch+4286]                       matrices.py:25
-  ADD(x10, x6, -1984);
-  AMX(14, x10); //  1134 mac16 z[1::2] += x[434] (*) y[386]           toeplitz.py:42
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x410, 16);
-  AMX(8, x5); //  1148 extrh x[384] = z[1]                          toeplitz.py:56
-  ADD(x14, x4, 0);
-  MOVK(x14, 0x100, 48);
-  AMX(4, x14); //  1149 ldz z1, [constants]                          pieces.py:91
-  ADD(x16, x3, 1214);
-  MOVK(x16, 0xa00, 48);
-  AMX(4, x16); //  1138 ldz z10, [scratch+1214]                      matrices.py:25
-  ADD(x7, x3, 766);
-  AMX(1, x7); //  1089 ldy y0, [scratch+766]                        matrices.py:25
-  ADD(x8, x3, 448);
-  ADD(x8, x8, 8192);
-  MOVK(x8, 0x1000, 48);
-  AMX(5, x8); //  1139 stz z16, [scratch+8640]                      matrices.py:51
-  ADD(x15, x11, 3778);
-  MOVK(x15, 0x1e00, 48);
-  AMX(5, x15); //  1140 stz z30, [scratch+7552]                      pieces.py:50
-  ADD(x11, x9, -16646144);
-  AMX(18, x11); //  1142 vecint z[10] += x[256] + y[192]              matrices.py:41
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //  1098 ldx x5, [constants]                          pieces.py:91
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x490, 16);
-  AMX(8, x9); //  1150 extrh x[448] = z[9]                          toeplitz.py:56
-  ADD(x12, x3, 1982);
-  MOVK(x12, 0x3a00, 48);
-  AMX(4, x12); //  1141 ldz z58, [scratch+1982]                      matrices.py:25
-  ADD(x6, x3, 2046);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //  1101 ldx x1, [scratch+2046]                       matrices.py:25
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x430, 16);
-  AMX(8, x13); //  1151 extrh y[128] = z[3]                          toeplitz.py:56
-  ADD(x10, x11, 8388608);
-  AMX(18, x10); //  1143 vecint z[18] += x[256] + y[192]              matrices.py:41
-  MOVZ(x5, 0x14c0, 0);
-  MOVK(x5, 0x4b0, 16);
-  AMX(8, x5); //  1152 extrh y[192] = z[11]                         toeplitz.py:56
-  ADD(x16, x11, -96);
-  ADD(x16, x16, -9322496);
-  AMX(18, x16); //  1163 vecint z[1] += x[368] + y[96]                toeplitz.py:68
-  ADD(x7, x11, -32);
-  ADD(x7, x7, -2965504);
-  AMX(18, x7); //  1164 vecint z[7] += x[432] + y[160]               toeplitz.py:68
-  ADD(x8, x3, 1918);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  1111 ldy y7, [scratch+1918]                       matrices.py:25
-  ADD(x15, x3, 1854);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //  1113 ldx x6, [scratch+1854]                       matrices.py:25
-  MOVK(x11, 0x1c0, 0);
-  MOVK(x11, 0x326, 16);
-  AMX(18, x11); //  1144 vecint z[50] += x[384] + y[448]              matrices.py:41
-  ADD(x9, x3, 1280);
-  ADD(x9, x9, 8192);
-  MOVK(x9, 0x1a00, 48);
-  AMX(5, x9); //  1145 stz z26, [scratch+9472]                      matrices.py:51
-  ADD(x12, x11, 8060928);
-  AMX(18, x12); //  1146 vecint z[58] += x[64] + y[448]               matrices.py:41
-  ADD(x6, x9, 384);
-  MOVK(x6, 0x3a00, 48);
-  AMX(5, x6); //  1160 stz z58, [scratch+9856]                      matrices.py:51
-  ADD(x13, x4, 0);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //  1121 ldy y2, [constants]                          pieces.py:91
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x510, 16);
-  AMX(8, x10); //  1153 extrh x[0] = z[17]                           toeplitz.py:56
-  ADD(x5, x3, 702);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //  1123 ldx x4, [scratch+702]                        matrices.py:25
-  ADD(x16, x15, 256);
-  AMX(1, x16); //  1125 ldy y6, [scratch+2110]                       matrices.py:25
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x530, 16);
-  AMX(8, x7); //  1154 extrh y[256] = z[19]                         toeplitz.py:56
-  AMX(0, x14); //  1127 ldx x5, [constants]                          pieces.py:91
-  MOVK(x11, 0x180, 0);
-  MOVK(x11, 0x41, 16);
-  AMX(18, x11); //  1147 vecint z[4] += x[64] + y[384]                matrices.py:41
-  MOVK(x12, 0xc0e0, 0);
-  MOVK(x12, 0xf7, 16);
-  AMX(18, x12); //  1166 vecint z[15] += x[496] + y[224]              toeplitz.py:68
-  ADD(x8, x9, -128);
-  MOVK(x8, 0xa00, 48);
-  AMX(5, x8); //  1156 stz z10, [scratch+9344]                      matrices.py:51
-  ADD(x15, x5, 3712);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //  1135 ldy y3, [scratch+4414]                       matrices.py:25
-  MOVZ(x9, 0x1540, 0);
-  MOVK(x9, 0x5b0, 16);
-  AMX(8, x9); //  1155 extrh y[320] = z[27]                         toeplitz.py:56
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x630, 16);
-  AMX(8, x6); //  1157 extrh y[384] = z[35]                         toeplitz.py:56
-  ADD(x13, x8, 64);
-  MOVK(x13, 0x1200, 48);
-  AMX(5, x13); //  1158 stz z18, [scratch+9408]                      matrices.py:51
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x590, 16);
-  AMX(8, x10); //  1159 extrh x[64] = z[25]                          toeplitz.py:56
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x690, 16);
-  AMX(8, x5); //  1161 extrh x[192] = z[41]                         toeplitz.py:56
-  MOVK(x11, 0xc120, 0);
-  MOVK(x11, 0x170, 16);
-  AMX(18, x11); //  1171 vecint z[23] += x[48] + y[288]               toeplitz.py:68
-  MOVZ(x16, 0x284, 16);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  1162 vecint z[40] += x[256] + y[0]                matrices.py:41
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x7b0, 16);
-  AMX(8, x7); //  1165 extrh y[64] = z[59]                          toeplitz.py:56
-  ADD(x14, x8, -640);
-  MOVK(x14, 0x1800, 48);
-  AMX(5, x14); //  1167 stz z24, [scratch+8704]                      matrices.py:51
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x790, 16);
-  AMX(8, x12); //  1168 extrh x[256] = z[57]                         toeplitz.py:56
-  MOVK(x16, 0xc060, 0);
-  MOVK(x16, 0x3f4, 16);
-  AMX(18, x16); //  1180 vecint z[63] += x[304] + y[96]               toeplitz.py:68
-  MOVK(x16, 0x1c0, 0);
-  MOVK(x16, 0x2a6, 16);
-  AMX(18, x16); //  1169 vecint z[42] += x[384] + y[448]              matrices.py:41
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x730, 16);
-  AMX(8, x8); //  1170 extrh y[0] = z[51]                           toeplitz.py:56
-  MOVZ(x15, 0x15c0, 0);
-  MOVK(x15, 0x6b0, 16);
-  AMX(8, x15); //  1172 extrh y[448] = z[43]                         toeplitz.py:56
-  ADD(x9, x3, 2494);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //  1152 ldy y4, [scratch+2494]                       matrices.py:25
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x4d0, 16);
-  AMX(8, x6); //  1173 extrh x[448] = z[13]                         toeplitz.py:56
-  ADD(x13, x3, 3070);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //  1154 ldy y2, [scratch+3070]                       matrices.py:25
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x450, 16);
-  AMX(8, x10); //  1174 extrh x[384] = z[5]                          toeplitz.py:56
-  ADD(x5, x3, 2558);
-  MOVK(x5, 0x1200, 48);
-  AMX(4, x5); //  1175 ldz z18, [scratch+2558]                      matrices.py:25
-  MOVK(x16, 0x4000, 0);
-  MOVK(x16, 0x15, 16);
-  MOVK(x16, 0x5, 32);
-  AMX(18, x16); //  1186 vecint z[1] += x[336] + 0                    toeplitz.py:69
-  ADD(x11, x16, 6356992);
-  AMX(18, x11); //  1187 vecint z[7] += x[400] + 0                    toeplitz.py:69
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x610, 16);
-  AMX(8, x7); //  1176 extrh x[128] = z[33]                         toeplitz.py:56
-  ADD(x14, x12, 64);
-  AMX(8, x14); //  1177 extrh x[320] = z[57]                         toeplitz.py:56
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x550, 16);
-  AMX(8, x12); //  1178 extrh x[0] = z[21]                           toeplitz.py:56
-  ADD(x8, x3, 2366);
-  MOVK(x8, 0xa00, 48);
-  AMX(4, x8); //  1179 ldz z10, [scratch+2366]                      matrices.py:25
-  ADD(x15, x16, 14811136);
-  AMX(18, x15); //  1190 vecint z[15] += x[464] + 0                   toeplitz.py:69
-  ADD(x9, x3, 2622);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //  1164 ldx x7, [scratch+2622]                       matrices.py:25
-  MOVZ(x6, 0xc1a0, 0);
-  MOVK(x6, 0x272, 16);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  1188 vecint z[39] += x[176] + y[416]              toeplitz.py:68
-  ADD(x13, x4, 0);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //  1166 ldx x6, [constants]                          pieces.py:91
-  ADD(x10, x6, -64);
-  ADD(x10, x10, -8454144);
-  AMX(18, x10); //  1189 vecint z[31] += x[112] + y[352]              toeplitz.py:68
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x5d0, 16);
-  AMX(8, x5); //  1181 extrh x[64] = z[29]                          toeplitz.py:56
-  MOVK(x16, 0x170, 16);
-  AMX(18, x16); //  1193 vecint z[23] += x[16] + 0                    toeplitz.py:69
-  ADD(x11, x7, 4194304);
-  AMX(8, x11); //  1182 extrh x[128] = z[37]                         toeplitz.py:56
-  ADD(x7, x3, 1344);
-  ADD(x7, x7, 8192);
-  MOVK(x7, 0x2200, 48);
-  AMX(5, x7); //  1183 stz z34, [scratch+9536]                      matrices.py:51
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x710, 16);
-  AMX(8, x14); //  1184 extrh x[256] = z[49]                         toeplitz.py:56
-  ADD(x12, x3, 2430);
-  AMX(0, x12); //  1173 ldx x0, [scratch+2430]                       matrices.py:25
-  MOVK(x6, 0xc020, 0);
-  MOVK(x6, 0x374, 16);
-  AMX(18, x6); //  1196 vecint z[55] += x[304] + y[32]               toeplitz.py:68
-  ADD(x8, x7, -768);
-  MOVK(x8, 0x2000, 48);
-  AMX(5, x8); //  1185 stz z32, [scratch+8768]                      matrices.py:51
-  ADD(x15, x6, -3648);
-  ADD(x15, x15, -8450048);
-  AMX(18, x15); //  1197 vecint z[47] += x[240] + y[480]              toeplitz.py:68
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x7d0, 16);
-  AMX(8, x9); //  1191 extrh x[320] = z[61]                         toeplitz.py:56
-  ADD(x13, x3, 2686);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //  1178 ldy y5, [scratch+2686]                       matrices.py:25
-  MOVK(x16, 0x3f5, 16);
-  AMX(18, x16); //  1203 vecint z[63] += x[336] + 0                   toeplitz.py:69
-  ADD(x10, x7, -1408);
-  MOVK(x10, 0x1700, 48);
-  AMX(5, x10); //  1207 stz z23, [scratch+8128]                      pieces.py:50
-  ADD(x5, x7, -1088);
-  MOVK(x5, 0x3f00, 48);
-  AMX(5, x5); //  1217 stz z63, [scratch+8448]                      pieces.py:50
-  ADD(x11, x3, 3262);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //  1182 ldy y6, [scratch+3262]                       matrices.py:25
-  ADD(x7, x14, 4194304);
-  AMX(8, x7); //  1192 extrh x[256] = z[53]                         toeplitz.py:56
-  ADD(x14, x11, -64);
-  AMX(0, x14); //  1184 ldx x6, [scratch+3198]                       matrices.py:25
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x6d0, 16);
-  AMX(8, x12); //  1194 extrh x[192] = z[45]                         toeplitz.py:56
-  MOVK(x16, 0x2f3, 16);
-  AMX(18, x16); //  1206 vecint z[47] += x[208] + 0                   toeplitz.py:69
-  ADD(x6, x5, 1472);
-  MOVK(x6, 0x400, 48);
-  AMX(5, x6); //  1195 stz z4, [scratch+9920]                       matrices.py:51
-  ADD(x8, x5, -448);
-  MOVK(x8, 0x700, 48);
-  AMX(5, x8); //  1201 stz z7, [scratch+8000]                       pieces.py:50
-  ADD(x15, x3, 3134);
-  MOVK(x15, 0x400, 48);
-  AMX(4, x15); //  1198 ldz z4, [scratch+3134]                       matrices.py:25
-  ADD(x9, x3, 2558);
-  MOVK(x9, 0x2200, 48);
-  AMX(4, x9); //  1199 ldz z34, [scratch+2558]                      matrices.py:25
-  MOVZ(x13, 0x180, 0);
-  MOVK(x13, 0x46, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  1208 vecint z[4] += x[384] + y[384]               matrices.py:41
-  ADD(x10, x11, 1290);
-  ADD(x10, x10, 4096);
-  AMX(1, x10); //  1195 ldy y6, [scratch+8648]                       matrices.py:25
-  MOVK(x15, 0x3a00, 48);
-  AMX(4, x15); //  1200 ldz z58, [scratch+3134]                      matrices.py:25
-  MOVK(x13, 0x80, 0);
-  MOVK(x13, 0x3a6, 16);
-  AMX(18, x13); //  1209 vecint z[58] += x[384] + y[128]              matrices.py:41
-  ADD(x5, x16, -8454144);
-  AMX(18, x5); //  1210 vecint z[39] += x[144] + 0                   toeplitz.py:69
-  MOVK(x13, 0x100, 0);
-  MOVK(x13, 0x120, 16);
-  AMX(18, x13); //  1202 vecint z[18] += x[0] + y[256]                matrices.py:41
-  ADD(x11, x10, 1528);
-  MOVK(x11, 0x1200, 48);
-  AMX(5, x11); //  1216 stz z18, [scratch+10176]                     matrices.py:51
-  ADD(x7, x3, 3710);
-  MOVK(x7, 0x1200, 48);
-  AMX(4, x7); //  1218 ldz z18, [scratch+3710]                      matrices.py:25
-  ADD(x14, x8, 712);
-  AMX(1, x14); //  1216 ldy y7, [scratch+8712]                       matrices.py:25
-  ADD(x12, x13, -8388608);
-  AMX(18, x12); //  1204 vecint z[10] += x[0] + y[256]                matrices.py:41
-  ADD(x16, x10, 1464);
-  MOVK(x16, 0xa00, 48);
-  AMX(5, x16); //  1219 stz z10, [scratch+10112]                     matrices.py:51
-  ADD(x6, x3, 3518);
-  MOVK(x6, 0xa00, 48);
-  AMX(4, x6); //  1220 ldz z10, [scratch+3518]                      matrices.py:25
-  ADD(x8, x3, 3582);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //  1203 ldx x3, [scratch+3582]                       matrices.py:25
-  MOVK(x9, 0x1a00, 48);
-  AMX(4, x9); //  1205 ldz z26, [scratch+2558]                      matrices.py:25
-  ADD(x10, x13, 8847360);
-  AMX(18, x10); //  1211 vecint z[26] += x[448] + y[256]              matrices.py:41
-  ADD(x15, x9, 3586);
-  ADD(x15, x15, 4096);
-  AMX(5, x15); //  1225 stz z26, [scratch+10240]                     matrices.py:51
-  ADD(x5, x3, 3646);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //  1207 ldy y4, [scratch+3646]                       matrices.py:25
-  ADD(x13, x15, -2304);
-  MOVK(x13, 0x100, 48);
-  AMX(5, x13); //  1212 stz z1, [scratch+7936]                       pieces.py:50
-  ADD(x11, x15, -1088);
-  MOVK(x11, 0x200, 48);
-  AMX(5, x11); //  1213 stz z2, [scratch+9152]                       matrices.py:51
-  ADD(x7, x13, -3714);
-  AMX(1, x7); //  1210 ldy y1, [scratch+4222]                       matrices.py:25
-  ADD(x14, x10, 64);
-  ADD(x14, x14, 8388608);
-  AMX(18, x14); //  1214 vecint z[34] += x[448] + y[320]              matrices.py:41
-  ADD(x12, x2, 512);
-  MOVK(x12, 0x4700, 48);
-  AMX(0, x12); //  1212 ldx x7,x0, [b+512]                           pieces.py:92
-  ADD(x16, x15, 384);
-  MOVK(x16, 0x3a00, 48);
-  AMX(5, x16); //  1223 stz z58, [scratch+10624]                     matrices.py:51
-  MOVK(x10, 0x4000, 0);
-  MOVK(x10, 0x1f1, 16);
-  MOVK(x10, 0x5, 32);
-  AMX(18, x10); //  1215 vecint z[31] += x[80] + 0                    toeplitz.py:69
-  ADD(x6, x15, -512);
-  MOVK(x6, 0x2a00, 48);
-  AMX(5, x6); //  1221 stz z42, [scratch+9728]                      matrices.py:51
-  ADD(x8, x3, 2942);
-  MOVK(x8, 0x2a00, 48);
-  AMX(4, x8); //  1222 ldz z42, [scratch+2942]                      matrices.py:25
-  MOVK(x14, 0x100, 0);
-  MOVK(x14, 0xa3, 16);
-  AMX(18, x14); //  1229 vecint z[10] += x[192] + y[256]              matrices.py:41
-  ADD(x9, x3, 3006);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //  1218 ldx x2, [scratch+3006]                       matrices.py:25
-  ADD(x15, x15, -1216);
-  MOVK(x15, 0x3000, 48);
-  AMX(5, x15); //  1224 stz z48, [scratch+9024]                      matrices.py:51
-  ADD(x5, x13, -3586);
-  AMX(0, x5); //  1220 ldx x1, [scratch+4350]                       matrices.py:25
-  ADD(x13, x14, 8388608);
-  AMX(18, x13); //  1230 vecint z[18] += x[192] + y[256]              matrices.py:41
-  MOVK(x10, 0x374, 16);
-  AMX(18, x10); //  1226 vecint z[55] += x[272] + 0                   toeplitz.py:69
-  ADD(x11, x6, -1344);
-  MOVK(x11, 0x3700, 48);
-  AMX(5, x11); //  1240 stz z55, [scratch+8384]                      pieces.py:50
-  ADD(x7, x3, 3838);
-  AMX(1, x7); //  1224 ldy y0, [scratch+3838]                       matrices.py:25
-  ADD(x12, x6, 64);
-  MOVK(x12, 0x3200, 48);
-  AMX(5, x12); //  1227 stz z50, [scratch+9792]                      matrices.py:51
-  ADD(x16, x6, -1664);
-  MOVK(x16, 0xf00, 48);
-  AMX(5, x16); //  1228 stz z15, [scratch+8064]                      pieces.py:50
-  ADD(x6, x3, 3134);
-  MOVK(x6, 0x3200, 48);
-  AMX(4, x6); //  1231 ldz z50, [scratch+3134]                      matrices.py:25
-  MOVK(x14, 0x80, 0);
-  MOVK(x14, 0x322, 16);
-  AMX(18, x14); //  1241 vecint z[50] += x[128] + y[128]              matrices.py:41
-  ADD(x8, x15, 1664);
-  MOVK(x8, 0x400, 48);
-  AMX(5, x8); //  1232 stz z4, [scratch+10688]                      matrices.py:51
-  ADD(x9, x14, -8388608);
-  AMX(18, x9); //  1242 vecint z[42] += x[128] + y[128]              matrices.py:41
-  ADD(x15, x3, 3710);
-  MOVK(x15, 0x1a00, 48);
-  AMX(4, x15); //  1233 ldz z26, [scratch+3710]                      matrices.py:25
-  ADD(x5, x7, 448);
-  MOVK(x5, 0x3a00, 48);
-  AMX(4, x5); //  1234 ldz z58, [scratch+4286]                      matrices.py:25
-  ADD(x13, x8, -1600);
-  MOVK(x13, 0x3800, 48);
-  AMX(5, x13); //  1235 stz z56, [scratch+9088]                      matrices.py:51
-  ADD(x10, x8, -384);
-  MOVK(x10, 0x2200, 48);
-  AMX(5, x10); //  1236 stz z34, [scratch+10304]                     matrices.py:51
-  ADD(x11, x7, 320);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //  1235 ldx x3, [scratch+4158]                       matrices.py:25
-  ADD(x7, x5, 3970);
-  MOVK(x7, 0x2700, 48);
-  AMX(5, x7); //  1237 stz z39, [scratch+8256]                      pieces.py:50
-  ADD(x12, x3, 3774);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  1237 ldx x2, [scratch+3774]                       matrices.py:25
-  ADD(x16, x7, 704);
-  MOVK(x16, 0x2800, 48);
-  AMX(5, x16); //  1238 stz z40, [scratch+8960]                      matrices.py:51
-  ADD(x6, x5, 4034);
-  MOVK(x6, 0x2f00, 48);
-  AMX(5, x6); //  1239 stz z47, [scratch+8320]                      pieces.py:50
-  MOVK(x5, 0x400, 48);
-  AMX(4, x5); //  1243 ldz z4, [scratch+4286]                       matrices.py:25
-  MOVK(x15, 0x2200, 48);
-  AMX(4, x15); //  1244 ldz z34, [scratch+3710]                      matrices.py:25
-  ADD(x14, x3, 8192);
-  MOVK(x14, 0x1f00, 48);
-  AMX(5, x14); //  1245 stz z31, [scratch+8192]                      pieces.py:50
-  MOVK(x9, 0xc0, 0);
-  MOVK(x9, 0x41, 16);
-  AMX(18, x9); //  1250 vecint z[4] += x[64] + y[192]                matrices.py:41
-  MOVZ(x8, 0x1b2, 0);
-  MOVK(x8, 0x817, 16);
-  AMX(14, x8); //  1246 mac16 z[1::2] = x[448] (*) y[434]            toeplitz.py:42
-  ADD(x13, x2, 640);
-  MOVK(x13, 0x4600, 48);
-  AMX(0, x13); //  1245 ldx x6,x7, [b+640]                           pieces.py:92
-  ADD(x10, x14, 2368);
-  MOVK(x10, 0x3200, 48);
-  AMX(5, x10); //  1256 stz z50, [scratch+10560]                     matrices.py:51
-  MOVK(x9, 0x40, 0);
-  MOVK(x9, 0x3a1, 16);
-  AMX(18, x9); //  1251 vecint z[58] += x[64] + y[64]                matrices.py:41
-  ADD(x11, x14, 2304);
-  MOVK(x11, 0x2a00, 48);
-  AMX(5, x11); //  1257 stz z42, [scratch+10496]                     matrices.py:51
-  ADD(x7, x3, 4094);
-  MOVK(x7, 0x2a00, 48);
-  AMX(4, x7); //  1258 ldz z42, [scratch+4094]                      matrices.py:25
-  ADD(x12, x9, -16646144);
-  AMX(18, x12); //  1262 vecint z[42] += x[192] + y[64]               matrices.py:41
-  MOVZ(x16, 0x1aa, 0);
-  MOVK(x16, 0x10, 16);
-  AMX(14, x16); //  1252 mac16 z[1::2] += x[0] (*) y[426]             toeplitz.py:42
-  MOVZ(x6, 0x1a2, 0);
-  MOVK(x6, 0x16, 16);
-  AMX(14, x6); //  1269 mac16 z[1::2] += x[384] (*) y[418]           toeplitz.py:42
-  MOVZ(x5, 0x19a, 0);
-  MOVK(x5, 0x17, 16);
-  AMX(14, x5); //  1273 mac16 z[1::2] += x[448] (*) y[410]           toeplitz.py:42
-  ADD(x15, x7, 192);
-  MOVK(x15, 0x3200, 48);
-  AMX(4, x15); //  1259 ldz z50, [scratch+4286]                      matrices.py:25
-  ADD(x14, x14, 3264);
-  MOVK(x14, 0x400, 48);
-  AMX(5, x14); //  1264 stz z4, [scratch+11456]                      matrices.py:51
-  ADD(x8, x2, 768);
-  MOVK(x8, 0x4000, 48);
-  AMX(0, x8); //  1256 ldx x0,x1, [b+768]                           pieces.py:92
-  MOVK(x9, 0x100, 0);
-  MOVK(x9, 0x1a2, 16);
-  AMX(18, x9); //  1260 vecint z[26] += x[128] + y[256]              matrices.py:41
-  ADD(x13, x10, -1984);
-  MOVK(x13, 0x800, 48);
-  AMX(5, x13); //  1261 stz z8, [scratch+8576]                       matrices.py:51
-  ADD(x10, x12, 8388608);
-  AMX(18, x10); //  1263 vecint z[50] += x[192] + y[64]               matrices.py:41
-  ADD(x11, x11, 768);
-  AMX(5, x11); //  1277 stz z42, [scratch+11264]                     matrices.py:51
-  ADD(x7, x2, 0);
-  MOVK(x7, 0x4400, 48);
-  AMX(0, x7); //  1261 ldx x4,x5, [b]                               pieces.py:92
-  MOVZ(x12, 0x222, 16);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  1265 vecint z[34] += x[128] + y[0]                matrices.py:41
-  ADD(x16, x14, -64);
-  MOVK(x16, 0x3a00, 48);
-  AMX(5, x16); //  1266 stz z58, [scratch+11392]                     matrices.py:51
-  ADD(x6, x14, -128);
-  MOVK(x6, 0x3200, 48);
-  AMX(5, x6); //  1278 stz z50, [scratch+11328]                     matrices.py:51
-  ADD(x5, x3, 584);
-  ADD(x5, x5, 8192);
-  AMX(1, x5); //  1265 ldy y0, [scratch+8776]                       matrices.py:25
-  ADD(x15, x2, 128);
-  MOVK(x15, 0x4200, 48);
-  AMX(0, x15); //  1267 ldx x2,x3, [b+128]                           pieces.py:92
-  ADD(x14, x5, 2104);
-  MOVK(x14, 0xa00, 48);
-  AMX(5, x14); //  1267 stz z10, [scratch+10880]                     matrices.py:51
-  ADD(x8, x5, -1352);
-  MOVK(x8, 0xe00, 48);
-  AMX(5, x8); //  1268 stz z14, [scratch+7424]                      pieces.py:50
-  ADD(x9, x5, 2168);
-  MOVK(x9, 0x1200, 48);
-  AMX(5, x9); //  1279 stz z18, [scratch+10944]                     matrices.py:51
-  ADD(x13, x5, 2232);
-  MOVK(x13, 0x1a00, 48);
-  AMX(5, x13); //  1280 stz z26, [scratch+11008]                     matrices.py:51
-  ADD(x10, x5, 2296);
-  MOVK(x10, 0x2200, 48);
-  AMX(5, x10); //  1281 stz z34, [scratch+11072]                     matrices.py:51
-  MOVZ(x11, 0x1f2, 0);
-  MOVK(x11, 0x804, 16);
-  AMX(14, x11); //  1290 mac16 z[0::2] = x[256] (*) y[498]            toeplitz.py:42
-  MOVZ(x7, 0x1ea, 0);
-  MOVK(x7, 0x5, 16);
-  AMX(14, x7); //  1294 mac16 z[0::2] += x[320] (*) y[490]           toeplitz.py:42
-  MOVZ(x12, 0x1e2, 0);
-  MOVK(x12, 0x2, 16);
-  AMX(14, x12); //  1298 mac16 z[0::2] += x[128] (*) y[482]           toeplitz.py:42
-  MOVZ(x16, 0x1da, 0);
-  MOVK(x16, 0x3, 16);
-  AMX(14, x16); //  1302 mac16 z[0::2] += x[192] (*) y[474]           toeplitz.py:42
-  ADD(x6, x15, 128);
-  AMX(0, x6); //  1276 ldx x2,x3, [b+256]                           pieces.py:92
-  ADD(x5, x12, -16);
-  AMX(14, x5); //  1306 mac16 z[0::2] += x[128] (*) y[466]           toeplitz.py:42
-  ADD(x15, x16, -16);
-  AMX(14, x15); //  1310 mac16 z[0::2] += x[192] (*) y[458]           toeplitz.py:42
-  ADD(x14, x6, 128);
-  AMX(0, x14); //  1280 ldx x2,x3, [b+384]                           pieces.py:92
-  ADD(x8, x12, -32);
-  AMX(14, x8); //  1314 mac16 z[0::2] += x[128] (*) y[450]           toeplitz.py:42
-  ADD(x9, x2, 512);
-  MOVK(x9, 0x4400, 48);
-  AMX(0, x9); //  1284 ldx x4,x5, [b+512]                           pieces.py:92
-  MOVZ(x13, 0x192, 0);
-  MOVK(x13, 0x10, 16);
-  AMX(14, x13); //  1282 mac16 z[1::2] += x[0] (*) y[402]             toeplitz.py:42
-  ADD(x10, x2, 896);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //  1288 ldx x7, [b+896]                              pieces.py:92
-  MOVZ(x11, 0x18a, 0);
-  MOVK(x11, 0x11, 16);
-  AMX(14, x11); //  1286 mac16 z[1::2] += x[64] (*) y[394]            toeplitz.py:42
-  ADD(x7, x3, 2056);
-  ADD(x7, x7, 8192);
-  AMX(1, x7); //  1290 ldy y0, [scratch+10248]                      matrices.py:25
-  ADD(x12, x7, -1152);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //  1292 ldy y2, [scratch+9096]                       matrices.py:25
-  ADD(x16, x7, -1216);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //  1294 ldy y1, [scratch+9032]                       matrices.py:25
-  MOVZ(x6, 0x182, 0);
-  MOVK(x6, 0x17, 16);
-  AMX(14, x6); //  1318 mac16 z[1::2] += x[448] (*) y[386]           toeplitz.py:42
-  ADD(x5, x10, -192);
-  AMX(0, x5); //  1296 ldx x7, [b+704]                              pieces.py:92
-  MOVZ(x15, 0xf872, 0);
-  MOVK(x15, 0x13, 16);
-  AMX(14, x15); //  1322 mac16 z[1::2] += x[254] (*) y[114]           toeplitz.py:42
-  MOVZ(x14, 0xf86a, 0);
-  MOVK(x14, 0x14, 16);
-  AMX(14, x14); //  1326 mac16 z[1::2] += x[318] (*) y[106]           toeplitz.py:42
-  MOVZ(x8, 0xf862, 0);
-  MOVK(x8, 0x15, 16);
-  AMX(14, x8); //  1330 mac16 z[1::2] += x[382] (*) y[98]            toeplitz.py:42
-  ADD(x9, x6, -2344);
-  AMX(14, x9); //  1334 mac16 z[1::2] += x[446] (*) y[90]            toeplitz.py:42
-  ADD(x13, x7, -1088);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //  1298 ldy y3, [scratch+9160]                       matrices.py:25
-  AMX(0, x4); //  1300 ldx x0, [constants]                          pieces.py:91
-  ADD(x10, x2, 0);
-  MOVK(x10, 0x4100, 48);
-  AMX(0, x10); //  1302 ldx x1,x2, [b]                               pieces.py:92
-  MOVZ(x11, 0xf8b2, 0);
-  AMX(14, x11); //  1338 mac16 z[0::2] += x[62] (*) y[178]            toeplitz.py:42
-  ADD(x7, x2, 128);
-  MOVK(x7, 0x4300, 48);
-  AMX(0, x7); //  1306 ldx x3,x4, [b+128]                           pieces.py:92
-  ADD(x12, x12, 448);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  1310 ldy y5, [scratch+9544]                       matrices.py:25
-  ADD(x16, x13, 704);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //  1312 ldy y6, [scratch+9864]                       matrices.py:25
-  MOVZ(x6, 0xf8aa, 0);
-  MOVK(x6, 0x1, 16);
-  AMX(14, x6); //  1342 mac16 z[0::2] += x[126] (*) y[170]           toeplitz.py:42
-  ADD(x5, x2, 768);
-  MOVK(x5, 0x4000, 48);
-  AMX(0, x5); //  1314 ldx x0,x1, [b+768]                           pieces.py:92
-  MOVZ(x15, 0xf852, 0);
-  MOVK(x15, 0x17, 16);
-  AMX(14, x15); //  1346 mac16 z[1::2] += x[510] (*) y[82]            toeplitz.py:42
-  ADD(x14, x13, 320);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //  1318 ldy y4, [scratch+9480]                       matrices.py:25
-  ADD(x8, x2, 384);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //  1320 ldx x7, [b+384]                              pieces.py:92
-  ADD(x9, x2, 256);
-  MOVK(x9, 0x4500, 48);
-  AMX(0, x9); //  1322 ldx x5,x6, [b+256]                           pieces.py:92
-  MOVZ(x13, 0xf8a2, 0);
-  MOVK(x13, 0x2, 16);
-  AMX(14, x13); //  1350 mac16 z[0::2] += x[190] (*) y[162]           toeplitz.py:42
-  MOVZ(x10, 0xf89a, 0);
-  MOVK(x10, 0x3, 16);
-  AMX(14, x10); //  1354 mac16 z[0::2] += x[254] (*) y[154]           toeplitz.py:42
-  ADD(x11, x12, 384);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //  1326 ldy y7, [scratch+9928]                       matrices.py:25
-  ADD(x7, x2, 896);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //  1328 ldx x2, [b+896]                              pieces.py:92
-  ADD(x12, x2, 448);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  1330 ldx x3, [b+448]                              pieces.py:92
-  MOVZ(x16, 0xf892, 0);
-  MOVK(x16, 0x4, 16);
-  AMX(14, x16); //  1358 mac16 z[0::2] += x[318] (*) y[146]           toeplitz.py:42
-  MOVZ(x6, 0xf88a, 0);
-  MOVK(x6, 0x5, 16);
-  AMX(14, x6); //  1362 mac16 z[0::2] += x[382] (*) y[138]           toeplitz.py:42
-  MOVZ(x15, 0xf882, 0);
-  MOVK(x15, 0x6, 16);
-  AMX(14, x15); //  1366 mac16 z[0::2] += x[446] (*) y[130]           toeplitz.py:42
-  ADD(x14, x14, -64);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //  1332 ldy y3, [scratch+9416]                       matrices.py:25
-  ADD(x8, x2, 640);
-  MOVK(x8, 0x4600, 48);
-  AMX(0, x8); //  1334 ldx x6,x7, [b+640]                           pieces.py:92
-  ADD(x9, x2, 512);
-  MOVK(x9, 0x4400, 48);
-  AMX(0, x9); //  1338 ldx x4,x5, [b+512]                           pieces.py:92
-  MOVZ(x13, 0xf84a, 0);
-  MOVK(x13, 0x10, 16);
-  AMX(14, x13); //  1370 mac16 z[1::2] += x[62] (*) y[74]             toeplitz.py:42
-  MOVZ(x10, 0xf842, 0);
-  MOVK(x10, 0x11, 16);
-  AMX(14, x10); //  1374 mac16 z[1::2] += x[126] (*) y[66]            toeplitz.py:42
-  ADD(x11, x4, 0);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //  1342 ldx x2, [constants]                          pieces.py:91
-  MOVZ(x12, 0xf0f2, 0);
-  MOVK(x12, 0x13, 16);
-  AMX(14, x12); //  1378 mac16 z[1::2] += x[252] (*) y[242]           toeplitz.py:42
-  MOVZ(x16, 0xf0ea, 0);
-  MOVK(x16, 0x14, 16);
-  AMX(14, x16); //  1382 mac16 z[1::2] += x[316] (*) y[234]           toeplitz.py:42
-  MOVZ(x6, 0xf0e2, 0);
-  MOVK(x6, 0x15, 16);
-  AMX(14, x6); //  1386 mac16 z[1::2] += x[380] (*) y[226]           toeplitz.py:42
-  MOVZ(x15, 0xf0da, 0);
-  MOVK(x15, 0x16, 16);
-  AMX(14, x15); //  1390 mac16 z[1::2] += x[444] (*) y[218]           toeplitz.py:42
-  AMX(0, x5); //  1344 ldx x0,x1, [b+768]                           pieces.py:92
-  ADD(x14, x2, 0);
-  MOVK(x14, 0x4300, 48);
-  AMX(0, x14); //  1348 ldx x3,x4, [b]                               pieces.py:92
-  MOVZ(x8, 0xf132, 0);
-  MOVK(x8, 0x2, 16);
-  AMX(14, x8); //  1394 mac16 z[0::2] += x[188] (*) y[306]           toeplitz.py:42
-  AMX(0, x7); //  1352 ldx x2, [b+896]                              pieces.py:92
-  MOVZ(x9, 0xf12a, 0);
-  MOVK(x9, 0x3, 16);
-  AMX(14, x9); //  1398 mac16 z[0::2] += x[252] (*) y[298]           toeplitz.py:42
-  ADD(x13, x2, 128);
-  MOVK(x13, 0x4500, 48);
-  AMX(0, x13); //  1354 ldx x5,x6, [b+128]                           pieces.py:92
-  MOVZ(x10, 0xf122, 0);
-  MOVK(x10, 0x4, 16);
-  AMX(14, x10); //  1402 mac16 z[0::2] += x[316] (*) y[290]           toeplitz.py:42
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //  1358 ldx x4, [constants]                          pieces.py:91
-  ADD(x12, x2, 384);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  1360 ldx x3, [b+384]                              pieces.py:92
-  MOVZ(x16, 0xf11a, 0);
-  MOVK(x16, 0x5, 16);
-  AMX(14, x16); //  1406 mac16 z[0::2] += x[380] (*) y[282]           toeplitz.py:42
-  ADD(x6, x3, 2120);
-  ADD(x6, x6, 8192);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  1362 ldy y1, [scratch+10312]                      matrices.py:25
-  MOVZ(x15, 0xf0d2, 0);
-  MOVK(x15, 0x17, 16);
-  AMX(14, x15); //  1410 mac16 z[1::2] += x[508] (*) y[210]           toeplitz.py:42
-  MOVZ(x5, 0xf0ca, 0);
-  MOVK(x5, 0x10, 16);
-  AMX(14, x5); //  1414 mac16 z[1::2] += x[60] (*) y[202]            toeplitz.py:42
-  MOVZ(x14, 0xf0c2, 0);
-  MOVK(x14, 0x11, 16);
-  AMX(14, x14); //  1418 mac16 z[1::2] += x[124] (*) y[194]           toeplitz.py:42
-  ADD(x8, x2, 256);
-  MOVK(x8, 0x4700, 48);
-  AMX(0, x8); //  1364 ldx x7,x0, [b+256]                           pieces.py:92
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //  1368 ldx x1, [b+384]                              pieces.py:92
-  MOVZ(x7, 0xf112, 0);
-  MOVK(x7, 0x6, 16);
-  AMX(14, x7); //  1422 mac16 z[0::2] += x[444] (*) y[274]           toeplitz.py:42
-  MOVZ(x9, 0xf10a, 0);
-  MOVK(x9, 0x7, 16);
-  AMX(14, x9); //  1426 mac16 z[0::2] += x[508] (*) y[266]           toeplitz.py:42
-  ADD(x13, x13, -128);
-  AMX(0, x13); //  1370 ldx x5,x6, [b]                               pieces.py:92
-  ADD(x10, x6, 320);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //  1374 ldy y3, [scratch+10632]                      matrices.py:25
-  MOVZ(x16, 0xf102, 0);
-  AMX(14, x16); //  1430 mac16 z[0::2] += x[60] (*) y[258]            toeplitz.py:42
-  ADD(x6, x8, -128);
-  AMX(0, x6); //  1376 ldx x7,x0, [b+128]                           pieces.py:92
-  MOVZ(x15, 0xe9b2, 0);
-  MOVK(x15, 0x4, 16);
-  AMX(14, x15); //  1434 mac16 z[0::2] += x[314] (*) y[434]           toeplitz.py:42
-  MOVK(x8, 0x4100, 48);
-  AMX(0, x8); //  1380 ldx x1,x2, [b+256]                           pieces.py:92
-  MOVZ(x5, 0xe9aa, 0);
-  MOVK(x5, 0x5, 16);
-  AMX(14, x5); //  1438 mac16 z[0::2] += x[378] (*) y[426]           toeplitz.py:42
-  ADD(x14, x7, -1904);
-  AMX(14, x14); //  1442 mac16 z[0::2] += x[442] (*) y[418]           toeplitz.py:42
-  ADD(x12, x9, -1904);
-  AMX(14, x12); //  1446 mac16 z[0::2] += x[506] (*) y[410]           toeplitz.py:42
-  MOVZ(x7, 0xe992, 0);
-  AMX(14, x7); //  1450 mac16 z[0::2] += x[58] (*) y[402]            toeplitz.py:42
-  AMX(0, x11); //  1384 ldx x4, [constants]                          pieces.py:91
-  MOVZ(x9, 0xe98a, 0);
-  MOVK(x9, 0x1, 16);
-  AMX(14, x9); //  1454 mac16 z[0::2] += x[122] (*) y[394]           toeplitz.py:42
-  AMX(0, x13); //  1386 ldx x5,x6, [b]                               pieces.py:92
-  ADD(x10, x10, -64);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  1390 ldy y2, [scratch+10568]                      matrices.py:25
-  MOVZ(x16, 0xe982, 0);
-  MOVK(x16, 0x2, 16);
-  AMX(14, x16); //  1458 mac16 z[0::2] += x[186] (*) y[386]           toeplitz.py:42
-  ADD(x15, x15, -2432);
-  AMX(14, x15); //  1462 mac16 z[0::2] += x[312] (*) y[50]            toeplitz.py:42
-  ADD(x5, x5, -2432);
-  AMX(14, x5); //  1466 mac16 z[0::2] += x[376] (*) y[42]            toeplitz.py:42
-  AMX(0, x6); //  1392 ldx x7,x0, [b+128]                           pieces.py:92
-  ADD(x14, x14, -2432);
-  AMX(14, x14); //  1470 mac16 z[0::2] += x[440] (*) y[34]            toeplitz.py:42
-  ADD(x12, x12, -2432);
-  AMX(14, x12); //  1474 mac16 z[0::2] += x[504] (*) y[26]            toeplitz.py:42
-  ADD(x7, x10, -768);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //  1396 ldy y5, [scratch+9800]                       matrices.py:25
-  ADD(x11, x10, 128);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //  1398 ldy y4, [scratch+10696]                      matrices.py:25
-  ADD(x9, x2, 384);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //  1400 ldx x3, [b+384]                              pieces.py:92
-  AMX(0, x8); //  1402 ldx x1,x2, [b+256]                           pieces.py:92
-  MOVZ(x13, 0xe012, 0);
-  AMX(14, x13); //  1478 mac16 z[0::2] += x[56] (*) y[18]             toeplitz.py:42
-  MOVZ(x10, 0xe00a, 0);
-  MOVK(x10, 0x1, 16);
-  AMX(14, x10); //  1482 mac16 z[0::2] += x[120] (*) y[10]            toeplitz.py:42
-  ADD(x16, x2, 448);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //  1406 ldx x4, [b+448]                              pieces.py:92
-  MOVZ(x15, 0xe002, 0);
-  MOVK(x15, 0x2, 16);
-  AMX(14, x15); //  1486 mac16 z[0::2] += x[184] (*) y[2]             toeplitz.py:42
-  ADD(x5, x2, 0);
-  MOVK(x5, 0x4600, 48);
-  AMX(0, x5); //  1408 ldx x6,x7, [b]                               pieces.py:92
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //  1412 ldx x5, [constants]                          pieces.py:91
-  MOVZ(x14, 0xd8f2, 0);
-  MOVK(x14, 0x5, 16);
-  AMX(14, x14); //  1490 mac16 z[0::2] += x[374] (*) y[242]           toeplitz.py:42
-  MOVZ(x12, 0xd8ea, 0);
-  MOVK(x12, 0x6, 16);
-  AMX(14, x12); //  1494 mac16 z[0::2] += x[438] (*) y[234]           toeplitz.py:42
-  ADD(x7, x2, 512);
-  MOVK(x7, 0x4500, 48);
-  AMX(0, x7); //  1414 ldx x5,x6, [b+512]                           pieces.py:92
-  MOVZ(x11, 0xe972, 0);
-  MOVK(x11, 0x14, 16);
-  AMX(14, x11); //  1498 mac16 z[1::2] += x[314] (*) y[370]           toeplitz.py:42
-  ADD(x9, x2, 128);
-  MOVK(x9, 0x4000, 48);
-  AMX(0, x9); //  1418 ldx x0,x1, [b+128]                           pieces.py:92
-  MOVZ(x8, 0xd8e2, 0);
-  MOVK(x8, 0x7, 16);
-  AMX(14, x8); //  1502 mac16 z[0::2] += x[502] (*) y[226]           toeplitz.py:42
-  MOVZ(x13, 0xd8da, 0);
-  AMX(14, x13); //  1506 mac16 z[0::2] += x[54] (*) y[218]            toeplitz.py:42
-  ADD(x10, x2, 640);
-  MOVK(x10, 0x4700, 48);
-  AMX(0, x10); //  1422 ldx x7,x0, [b+640]                           pieces.py:92
-  MOVZ(x16, 0xe96a, 0);
-  MOVK(x16, 0x15, 16);
-  AMX(14, x16); //  1510 mac16 z[1::2] += x[378] (*) y[362]           toeplitz.py:42
-  MOVZ(x15, 0xe962, 0);
-  MOVK(x15, 0x16, 16);
-  AMX(14, x15); //  1514 mac16 z[1::2] += x[442] (*) y[354]           toeplitz.py:42
-  ADD(x5, x2, 256);
-  MOVK(x5, 0x4200, 48);
-  AMX(0, x5); //  1427 ldx x2,x3, [b+256]                           pieces.py:92
-  ADD(x6, x3, 1992);
-  ADD(x6, x6, 8192);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //  1431 ldy y7, [scratch+10184]                      matrices.py:25
-  MOVZ(x14, 0xd8d2, 0);
-  MOVK(x14, 0x1, 16);
-  AMX(14, x14); //  1518 mac16 z[0::2] += x[118] (*) y[210]           toeplitz.py:42
-  MOVZ(x12, 0xd8ca, 0);
-  MOVK(x12, 0x2, 16);
-  AMX(14, x12); //  1522 mac16 z[0::2] += x[182] (*) y[202]           toeplitz.py:42
-  ADD(x7, x2, 768);
-  MOVK(x7, 0x4100, 48);
-  AMX(0, x7); //  1435 ldx x1,x2, [b+768]                           pieces.py:92
-  MOVZ(x11, 0xe95a, 0);
-  MOVK(x11, 0x17, 16);
-  AMX(14, x11); //  1526 mac16 z[1::2] += x[506] (*) y[346]           toeplitz.py:42
-  ADD(x9, x2, 384);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //  1439 ldx x4, [b+384]                              pieces.py:92
-  MOVZ(x8, 0xe952, 0);
-  MOVK(x8, 0x10, 16);
-  AMX(14, x8); //  1530 mac16 z[1::2] += x[58] (*) y[338]            toeplitz.py:42
-  MOVZ(x13, 0xe94a, 0);
-  MOVK(x13, 0x11, 16);
-  AMX(14, x13); //  1534 mac16 z[1::2] += x[122] (*) y[330]           toeplitz.py:42
-  MOVK(x7, 0x4000, 48);
-  AMX(0, x7); //  1447 ldx x0,x1, [b+768]                           pieces.py:92
-  MOVK(x10, 0x4600, 48);
-  AMX(0, x10); //  1451 ldx x6,x7, [b+640]                           pieces.py:92
-  MOVZ(x16, 0xd8c2, 0);
-  MOVK(x16, 0x3, 16);
-  AMX(14, x16); //  1538 mac16 z[0::2] += x[246] (*) y[194]           toeplitz.py:42
-  ADD(x15, x2, 896);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //  1455 ldx x3, [b+896]                              pieces.py:92
-  MOVZ(x5, 0xe942, 0);
-  MOVK(x5, 0x12, 16);
-  AMX(14, x5); //  1542 mac16 z[1::2] += x[186] (*) y[322]           toeplitz.py:42
-  ADD(x6, x15, -448);
-  AMX(0, x6); //  1457 ldx x3, [b+448]                              pieces.py:92
-  ADD(x14, x2, 512);
-  MOVK(x14, 0x4400, 48);
-  AMX(0, x14); //  1459 ldx x4,x5, [b+512]                           pieces.py:92
-  MOVZ(x12, 0xe1f2, 0);
-  MOVK(x12, 0x13, 16);
-  AMX(14, x12); //  1546 mac16 z[1::2] += x[248] (*) y[498]           toeplitz.py:42
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //  1463 ldx x2, [b+896]                              pieces.py:92
-  MOVZ(x11, 0xe1ea, 0);
-  MOVK(x11, 0x14, 16);
-  AMX(14, x11); //  1550 mac16 z[1::2] += x[312] (*) y[490]           toeplitz.py:42
-  MOVZ(x9, 0xe1e2, 0);
-  MOVK(x9, 0x15, 16);
-  AMX(14, x9); //  1554 mac16 z[1::2] += x[376] (*) y[482]           toeplitz.py:42
-  MOVZ(x8, 0xe1da, 0);
-  MOVK(x8, 0x16, 16);
-  AMX(14, x8); //  1558 mac16 z[1::2] += x[440] (*) y[474]           toeplitz.py:42
-  MOVZ(x13, 0xe1d2, 0);
-  MOVK(x13, 0x17, 16);
-  AMX(14, x13); //  1562 mac16 z[1::2] += x[504] (*) y[466]           toeplitz.py:42
-  MOVZ(x7, 0xe1ca, 0);
-  MOVK(x7, 0x10, 16);
-  AMX(14, x7); //  1566 mac16 z[1::2] += x[56] (*) y[458]            toeplitz.py:42
-  MOVZ(x10, 0xe1c2, 0);
-  MOVK(x10, 0x11, 16);
-  AMX(14, x10); //  1570 mac16 z[1::2] += x[120] (*) y[450]           toeplitz.py:42
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //  1483 ldx x6, [b+448]                              pieces.py:92
-  MOVK(x14, 0x4700, 48);
-  AMX(0, x14); //  1485 ldx x7,x0, [b+512]                           pieces.py:92
-  ADD(x16, x8, -2344);
-  AMX(14, x16); //  1574 mac16 z[1::2] += x[438] (*) y[178]           toeplitz.py:42
-  ADD(x5, x2, 640);
-  MOVK(x5, 0x4100, 48);
-  AMX(0, x5); //  1489 ldx x1,x2, [b+640]                           pieces.py:92
-  ADD(x12, x3, 3144);
-  ADD(x12, x12, 8192);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //  1493 ldy y7, [scratch+11336]                      matrices.py:25
-  ADD(x15, x12, -256);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //  1495 ldy y6, [scratch+11080]                      matrices.py:25
-  ADD(x11, x2, 768);
-  MOVK(x11, 0x4300, 48);
-  AMX(0, x11); //  1497 ldx x3,x4, [b+768]                           pieces.py:92
-  ADD(x9, x12, -384);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //  1501 ldy y4, [scratch+10952]                      matrices.py:25
-  ADD(x8, x13, -2344);
-  AMX(14, x8); //  1578 mac16 z[1::2] += x[502] (*) y[170]           toeplitz.py:42
-  ADD(x13, x7, -2344);
-  AMX(14, x13); //  1582 mac16 z[1::2] += x[54] (*) y[162]            toeplitz.py:42
-  ADD(x7, x10, -2344);
-  AMX(14, x7); //  1586 mac16 z[1::2] += x[118] (*) y[154]           toeplitz.py:42
-  MOVZ(x10, 0xd892, 0);
-  MOVK(x10, 0x12, 16);
-  AMX(14, x10); //  1590 mac16 z[1::2] += x[182] (*) y[146]           toeplitz.py:42
-  ADD(x6, x12, -320);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //  1503 ldy y5, [scratch+11016]                      matrices.py:25
-  ADD(x14, x4, 0);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //  1505 ldx x1, [constants]                          pieces.py:91
-  ADD(x16, x2, 896);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //  1507 ldx x5, [b+896]                              pieces.py:92
-  ADD(x5, x12, 128);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  1509 ldy y1, [scratch+11464]                      matrices.py:25
-  ADD(x12, x2, 448);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //  1511 ldx x7, [b+448]                              pieces.py:92
-  ADD(x15, x3, 3208);
-  ADD(x15, x15, 8192);
-  AMX(1, x15); //  1513 ldy y0, [scratch+11400]                      matrices.py:25
-  MOVZ(x11, 0xd88a, 0);
-  MOVK(x11, 0x13, 16);
-  AMX(14, x11); //  1594 mac16 z[1::2] += x[246] (*) y[138]           toeplitz.py:42
-  MOVZ(x9, 0xd882, 0);
-  MOVK(x9, 0x14, 16);
-  AMX(14, x9); //  1598 mac16 z[1::2] += x[310] (*) y[130]           toeplitz.py:42
-  ADD(x8, x2, 128);
-  MOVK(x8, 0x4400, 48);
-  AMX(0, x8); //  1515 ldx x4,x5, [b+128]                           pieces.py:92
-  ADD(x13, x2, 0);
-  MOVK(x13, 0x4200, 48);
-  AMX(0, x13); //  1519 ldx x2,x3, [b]                               pieces.py:92
-  MOVZ(x7, 0xd172, 0);
-  MOVK(x7, 0x1, 16);
-  AMX(14, x7); //  1602 mac16 z[0::2] += x[116] (*) y[370]           toeplitz.py:42
-  MOVZ(x10, 0xd16a, 0);
-  MOVK(x10, 0x2, 16);
-  AMX(14, x10); //  1606 mac16 z[0::2] += x[180] (*) y[362]           toeplitz.py:42
-  MOVZ(x6, 0xd162, 0);
-  MOVK(x6, 0x3, 16);
-  AMX(14, x6); //  1610 mac16 z[0::2] += x[244] (*) y[354]           toeplitz.py:42
-  ADD(x14, x2, 512);
-  MOVK(x14, 0x4000, 48);
-  AMX(0, x14); //  1523 ldx x0,x1, [b+512]                           pieces.py:92
-  MOVZ(x16, 0xd132, 0);
-  MOVK(x16, 0x17, 16);
-  AMX(14, x16); //  1614 mac16 z[1::2] += x[500] (*) y[306]           toeplitz.py:42
-  MOVZ(x5, 0xd12a, 0);
-  MOVK(x5, 0x10, 16);
-  AMX(14, x5); //  1618 mac16 z[1::2] += x[52] (*) y[298]            toeplitz.py:42
-  MOVZ(x12, 0xd15a, 0);
-  MOVK(x12, 0x4, 16);
-  AMX(14, x12); //  1622 mac16 z[0::2] += x[308] (*) y[346]           toeplitz.py:42
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //  1535 ldx x4, [b]                                  pieces.py:92
-  ADD(x15, x4, 0);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //  1537 ldx x3, [constants]                          pieces.py:91
-  ADD(x11, x2, 256);
-  MOVK(x11, 0x4600, 48);
-  AMX(0, x11); //  1539 ldx x6,x7, [b+256]                           pieces.py:92
-  MOVZ(x9, 0xd152, 0);
-  MOVK(x9, 0x5, 16);
-  AMX(14, x9); //  1626 mac16 z[0::2] += x[372] (*) y[338]           toeplitz.py:42
-  MOVZ(x8, 0xd14a, 0);
-  MOVK(x8, 0x6, 16);
-  AMX(14, x8); //  1630 mac16 z[0::2] += x[436] (*) y[330]           toeplitz.py:42
-  ADD(x7, x2, 384);
-  AMX(0, x7); //  1543 ldx x0, [b+384]                              pieces.py:92
-  MOVZ(x10, 0xd142, 0);
-  MOVK(x10, 0x7, 16);
-  AMX(14, x10); //  1634 mac16 z[0::2] += x[500] (*) y[322]           toeplitz.py:42
-  ADD(x6, x6, -2352);
-  AMX(14, x6); //  1638 mac16 z[0::2] += x[242] (*) y[50]            toeplitz.py:42
-  MOVK(x13, 0x4500, 48);
-  AMX(0, x13); //  1551 ldx x5,x6, [b]                               pieces.py:92
-  ADD(x14, x9, -2344);
-  AMX(14, x14); //  1642 mac16 z[0::2] += x[370] (*) y[42]            toeplitz.py:42
-  ADD(x16, x2, 128);
-  MOVK(x16, 0x4700, 48);
-  AMX(0, x16); //  1555 ldx x7,x0, [b+128]                           pieces.py:92
-  ADD(x5, x2, 768);
-  MOVK(x5, 0x4400, 48);
-  AMX(0, x5); //  1559 ldx x4,x5, [b+768]                           pieces.py:92
-  ADD(x12, x2, 640);
-  MOVK(x12, 0x4200, 48);
-  AMX(0, x12); //  1563 ldx x2,x3, [b+640]                           pieces.py:92
-  MOVZ(x15, 0xd122, 0);
-  MOVK(x15, 0x11, 16);
-  AMX(14, x15); //  1646 mac16 z[1::2] += x[116] (*) y[290]           toeplitz.py:42
-  MOVZ(x11, 0xd11a, 0);
-  MOVK(x11, 0x12, 16);
-  AMX(14, x11); //  1650 mac16 z[1::2] += x[180] (*) y[282]           toeplitz.py:42
-  ADD(x9, x2, 448);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  1567 ldx x1, [b+448]                              pieces.py:92
-  MOVZ(x8, 0xd112, 0);
-  MOVK(x8, 0x13, 16);
-  AMX(14, x8); //  1654 mac16 z[1::2] += x[244] (*) y[274]           toeplitz.py:42
-  MOVZ(x7, 0xd10a, 0);
-  MOVK(x7, 0x14, 16);
-  AMX(14, x7); //  1658 mac16 z[1::2] += x[308] (*) y[266]           toeplitz.py:42
-  ADD(x10, x12, -128);
-  AMX(0, x10); //  1571 ldx x2,x3, [b+512]                           pieces.py:92
-  MOVZ(x6, 0xc822, 0);
-  MOVK(x6, 0x6, 16);
-  AMX(14, x6); //  1662 mac16 z[0::2] += x[434] (*) y[34]            toeplitz.py:42
-  ADD(x13, x2, 896);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //  1575 ldx x6, [b+896]                              pieces.py:92
-  MOVZ(x14, 0xd102, 0);
-  MOVK(x14, 0x15, 16);
-  AMX(14, x14); //  1666 mac16 z[1::2] += x[372] (*) y[258]           toeplitz.py:42
-  ADD(x16, x15, -1840);
-  AMX(14, x16); //  1670 mac16 z[1::2] += x[114] (*) y[498]           toeplitz.py:42
-  ADD(x5, x11, -1840);
-  AMX(14, x5); //  1674 mac16 z[1::2] += x[178] (*) y[490]           toeplitz.py:42
-  MOVK(x12, 0x4400, 48);
-  AMX(0, x12); //  1587 ldx x4,x5, [b+640]                           pieces.py:92
-  ADD(x15, x3, 832);
-  ADD(x15, x15, 8192);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //  1591 ldy y2, [scratch+9024]                       matrices.py:25
-  ADD(x11, x8, -1840);
-  AMX(14, x11); //  1678 mac16 z[1::2] += x[242] (*) y[482]           toeplitz.py:42
-  ADD(x9, x7, -1840);
-  AMX(14, x9); //  1682 mac16 z[1::2] += x[306] (*) y[474]           toeplitz.py:42
-  ADD(x8, x2, 384);
-  MOVK(x8, 0x4300, 48);
-  AMX(0, x8); //  1595 ldx x3,x4, [b+384]                           pieces.py:92
-  MOVZ(x7, 0xc81a, 0);
-  MOVK(x7, 0x7, 16);
-  AMX(14, x7); //  1686 mac16 z[0::2] += x[498] (*) y[26]            toeplitz.py:42
-  ADD(x10, x15, 384);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //  1599 ldy y6, [scratch+9408]                       matrices.py:25
-  ADD(x6, x2, 768);
-  MOVK(x6, 0x4600, 48);
-  AMX(0, x6); //  1601 ldx x6,x7, [b+768]                           pieces.py:92
-  ADD(x13, x15, -320);
-  MOVK(x13, 0x4400, 48);
-  AMX(1, x13); //  1605 ldy y4,y5, [scratch+8704]                    matrices.py:25
-  ADD(x14, x2, 256);
-  MOVK(x14, 0x4100, 48);
-  AMX(0, x14); //  1609 ldx x1,x2, [b+256]                           pieces.py:92
-  MOVZ(x16, 0xc812, 0);
-  AMX(14, x16); //  1690 mac16 z[0::2] += x[50] (*) y[18]             toeplitz.py:42
-  MOVZ(x5, 0xc80a, 0);
-  MOVK(x5, 0x1, 16);
-  AMX(14, x5); //  1694 mac16 z[0::2] += x[114] (*) y[10]            toeplitz.py:42
-  MOVZ(x12, 0xc802, 0);
-  MOVK(x12, 0x2, 16);
-  AMX(14, x12); //  1698 mac16 z[0::2] += x[178] (*) y[2]             toeplitz.py:42
-  ADD(x15, x2, 896);
-  MOVK(x15, 0x4000, 48);
-  AMX(0, x15); //  1613 ldx x0,x1, [b+896]                           pieces.py:92
-  MOVZ(x11, 0x102, 0);
-  MOVK(x11, 0x4, 16);
-  AMX(14, x11); //  1702 mac16 z[0::2] += x[256] (*) y[258]           toeplitz.py:42
-  MOVZ(x9, 0xc9d2, 0);
-  MOVK(x9, 0x15, 16);
-  AMX(14, x9); //  1706 mac16 z[1::2] += x[370] (*) y[466]           toeplitz.py:42
-  MOVZ(x8, 0xc9ca, 0);
-  MOVK(x8, 0x16, 16);
-  AMX(14, x8); //  1710 mac16 z[1::2] += x[434] (*) y[458]           toeplitz.py:42
-  ADD(x7, x10, -768);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //  1623 ldy y3, [scratch+8640]                       matrices.py:25
-  MOVZ(x10, 0xc9c2, 0);
-  MOVK(x10, 0x17, 16);
-  AMX(14, x10); //  1714 mac16 z[1::2] += x[498] (*) y[450]           toeplitz.py:42
-  ADD(x6, x13, 768);
-  MOVK(x6, 0x4700, 48);
-  AMX(1, x6); //  1627 ldy y7,y0, [scratch+9472]                    matrices.py:25
-  MOVZ(x13, 0xc2, 0);
-  MOVK(x13, 0x11, 16);
-  AMX(14, x13); //  1718 mac16 z[1::2] += x[64] (*) y[194]            toeplitz.py:42
-  ADD(x14, x6, -384);
-  MOVK(x14, 0x4300, 48);
-  AMX(1, x14); //  1631 ldy y3,y4, [scratch+9088]                    matrices.py:25
-  ADD(x16, x11, -2112);
-  AMX(14, x16); //  1722 mac16 z[0::2] += x[254] (*) y[194]           toeplitz.py:42
-  ADD(x5, x11, -3904);
-  AMX(14, x5); //  1726 mac16 z[0::2] += x[252] (*) y[450]           toeplitz.py:42
-  ADD(x12, x13, -2112);
-  AMX(14, x12); //  1730 mac16 z[1::2] += x[62] (*) y[130]            toeplitz.py:42
-  ADD(x15, x13, -3904);
-  AMX(14, x15); //  1734 mac16 z[1::2] += x[60] (*) y[386]            toeplitz.py:42
-  ADD(x11, x6, 384);
-  MOVK(x11, 0x4600, 48);
-  AMX(1, x11); //  1647 ldy y6,y7, [scratch+9856]                    matrices.py:25
-  ADD(x9, x4, 0);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //  1651 ldx x2, [constants]                          toeplitz.py:55
-  ADD(x8, x5, -2112);
-  AMX(14, x8); //  1738 mac16 z[0::2] += x[250] (*) y[386]           toeplitz.py:42
-  ADD(x7, x6, 1536);
-  MOVK(x7, 0x4400, 48);
-  AMX(1, x7); //  1653 ldy y4,y5, [scratch+11008]                   matrices.py:25
-  ADD(x10, x6, 768);
-  MOVK(x10, 0x4000, 48);
-  AMX(1, x10); //  1657 ldy y0,y1, [scratch+10240]                   matrices.py:25
-  MOVK(x5, 0xe002, 0);
-  AMX(14, x5); //  1742 mac16 z[0::2] += x[248] (*) y[2]             toeplitz.py:42
-  ADD(x6, x6, -1792);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //  1661 ldx x7, [scratch+7680]                       pieces.py:51
-  ADD(x13, x6, 2944);
-  MOVK(x13, 0x4100, 48);
-  AMX(1, x13); //  1663 ldy y1,y2, [scratch+10624]                   matrices.py:25
-  MOVK(x16, 0xd842, 0);
-  AMX(14, x16); //  1746 mac16 z[0::2] += x[246] (*) y[66]            toeplitz.py:42
-  ADD(x14, x5, -3840);
-  AMX(14, x14); //  1750 mac16 z[0::2] += x[244] (*) y[258]           toeplitz.py:42
-  ADD(x12, x6, 2112);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  1667 ldy y5, [scratch+9792]                       matrices.py:25
-  ADD(x15, x6, 3712);
-  MOVK(x15, 0x4200, 48);
-  AMX(1, x15); //  1669 ldy y2,y3, [scratch+11392]                   matrices.py:25
-  MOVK(x5, 0xc882, 0);
-  AMX(14, x5); //  1754 mac16 z[0::2] += x[242] (*) y[130]           toeplitz.py:42
-  MOVZ(x11, 0xe942, 0);
-  MOVK(x11, 0x10, 16);
-  AMX(14, x11); //  1758 mac16 z[1::2] += x[58] (*) y[322]            toeplitz.py:42
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x420, 16);
-  AMX(8, x9); //  1770 extrh y[384] = z[2]                          toeplitz.py:56
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x400, 16);
-  AMX(8, x8); //  1771 extrh x[192] = z[0]                          toeplitz.py:56
-  MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x500, 16);
-  AMX(8, x7); //  1772 extrh x[320] = z[16]                         toeplitz.py:56
-  AMX(4, x4); //  1773 ldz z0, [constants]                          toeplitz.py:55
-  ADD(x10, x6, 2496);
-  AMX(1, x10); //  1687 ldy y7, [scratch+10176]                      matrices.py:25
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //  1689 ldy y5, [constants]                          toeplitz.py:55
-  MOVZ(x13, 0xc160, 0);
-  MOVK(x13, 0x2, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  1785 vecint z[0] += x[176] + y[352]               toeplitz.py:68
-  ADD(x16, x10, 768);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  1691 ldy y3, [scratch+10944]                      matrices.py:25
-  ADD(x14, x11, -1920);
-  AMX(14, x14); //  1762 mac16 z[1::2] += x[56] (*) y[450]            toeplitz.py:42
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x7a0, 16);
-  AMX(8, x12); //  1774 extrh y[320] = z[58]                         toeplitz.py:56
-  MOVZ(x15, 0x15c0, 0);
-  MOVK(x15, 0x4a0, 16);
-  AMX(8, x15); //  1775 extrh y[448] = z[10]                         toeplitz.py:56
-  ADD(x5, x3, 2368);
-  ADD(x5, x5, 8192);
-  AMX(1, x5); //  1703 ldy y0, [scratch+10560]                      matrices.py:25
-  MOVK(x11, 0xd802, 0);
-  AMX(14, x11); //  1766 mac16 z[1::2] += x[54] (*) y[2]              toeplitz.py:42
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x480, 16);
-  AMX(8, x9); //  1776 extrh x[256] = z[8]                          toeplitz.py:56
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x780, 16);
-  AMX(8, x8); //  1777 extrh x[128] = z[56]                         toeplitz.py:56
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x580, 16);
-  AMX(8, x7); //  1778 extrh x[384] = z[24]                         toeplitz.py:56
-  ADD(x10, x5, 768);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //  1719 ldy y1, [scratch+11328]                      matrices.py:25
-  ADD(x6, x13, 64);
-  ADD(x6, x6, 6356992);
-  AMX(18, x6); //  1788 vecint z[6] += x[240] + y[416]               toeplitz.py:68
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x520, 16);
-  AMX(8, x13); //  1779 extrh y[0] = z[18]                           toeplitz.py:56
-  ADD(x16, x4, 0);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //  1727 ldx x3, [constants]                          toeplitz.py:55
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //  1729 ldy y6, [constants]                          toeplitz.py:55
-  MOVK(x6, 0xc160, 0);
-  MOVK(x6, 0x3e2, 16);
-  AMX(18, x6); //  1789 vecint z[62] += x[176] + y[352]              toeplitz.py:68
-  ADD(x14, x5, -2240);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //  1731 ldy y6, [scratch+8320]                       pieces.py:51
-  MOVK(x6, 0xc1e0, 0);
-  MOVK(x6, 0xe4, 16);
-  AMX(18, x6); //  1794 vecint z[14] += x[304] + y[480]              toeplitz.py:68
-  ADD(x12, x9, -4194304);
-  AMX(8, x12); //  1780 extrh x[256] = z[4]                          toeplitz.py:56
-  ADD(x15, x5, -3200);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //  1739 ldx x3, [scratch+7360]                       pieces.py:51
-  ADD(x5, x11, -1856);
-  AMX(14, x5); //  1781 mac16 z[1::2] += x[52] (*) y[194]            toeplitz.py:42
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x6a0, 16);
-  AMX(8, x11); //  1786 extrh y[192] = z[42]                         toeplitz.py:56
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x720, 16);
-  AMX(8, x9); //  1787 extrh y[256] = z[50]                         toeplitz.py:56
-  ADD(x8, x5, -2176);
-  AMX(14, x8); //  1790 mac16 z[1::2] += x[50] (*) y[66]             toeplitz.py:42
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x680, 16);
-  AMX(8, x7); //  1795 extrh x[0] = z[40]                           toeplitz.py:56
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x700, 16);
-  AMX(8, x10); //  1796 extrh x[64] = z[48]                          toeplitz.py:56
-  MOVK(x6, 0xc120, 0);
-  MOVK(x6, 0x361, 16);
-  AMX(18, x6); //  1808 vecint z[54] += x[112] + y[288]              toeplitz.py:68
-  ADD(x13, x14, -320);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //  1767 ldy y5, [scratch+8000]                       pieces.py:51
+  AMX(3, x12); //   103 sty y5, [scratch+3198]                       matrices.py:67
+  ADD(x13, x1, 288);
+  MOVK(x13, 0x2400, 48);
+  AMX(4, x13); //   102 ldz z36, [a+288]                             pieces.py:79
   MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x740, 16);
-  AMX(8, x14); //  1797 extrh x[128] = z[52]                         toeplitz.py:56
-  ADD(x12, x6, -64);
-  ADD(x12, x12, -8454144);
-  AMX(18, x12); //  1809 vecint z[46] += x[48] + y[224]               toeplitz.py:68
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //  1772 ldy y7, [scratch+8000]                       pieces.py:51
-  ADD(x15, x10, -4194304);
-  AMX(8, x15); //  1798 extrh x[64] = z[44]                          toeplitz.py:56
-  MOVK(x6, 0x4000, 0);
-  MOVK(x6, 0x2e1, 16);
-  MOVK(x6, 0x5, 32);
-  AMX(18, x6); //  1813 vecint z[46] += x[80] + 0                    pieces.py:32
-  MOVK(x12, 0x180, 0);
-  MOVK(x12, 0x2e7, 16);
-  MOVK(x12, 0x8000, 32);
-  AMX(18, x12); //  1817 vecint z[46] -= x[448] + y[384]              pieces.py:32
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x620, 16);
-  AMX(8, x5); //  1799 extrh y[128] = z[34]                         toeplitz.py:56
-  AMX(1, x16); //  1777 ldy y6, [constants]                          toeplitz.py:55
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x600, 16);
-  AMX(8, x11); //  1800 extrh x[448] = z[32]                         toeplitz.py:56
-  MOVZ(x9, 0xc0a0, 0);
-  MOVK(x9, 0x267, 16);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1812 vecint z[38] += x[496] + y[160]              toeplitz.py:68
-  ADD(x8, x3, 8192);
-  MOVK(x8, 0x4300, 48);
-  AMX(1, x8); //  1780 ldy y3,y4, [scratch+8192]                    pieces.py:51
-  ADD(x7, x7, -4194304);
-  AMX(8, x7); //  1801 extrh x[0] = z[36]                           toeplitz.py:56
-  MOVZ(x10, 0x1440, 0);
-  MOVK(x10, 0x5a0, 16);
-  AMX(8, x10); //  1802 extrh y[64] = z[26]                          toeplitz.py:56
-  ADD(x14, x9, -64);
-  ADD(x14, x14, -8454144);
-  AMX(18, x14); //  1814 vecint z[30] += x[432] + y[96]               toeplitz.py:68
-  ADD(x13, x11, -4194304);
-  AMX(8, x13); //  1803 extrh x[448] = z[28]                         toeplitz.py:56
-  MOVK(x9, 0xc020, 0);
-  MOVK(x9, 0x165, 16);
-  AMX(18, x9); //  1815 vecint z[22] += x[368] + y[32]               toeplitz.py:68
-  ADD(x15, x6, -8454144);
-  AMX(18, x15); //  1816 vecint z[38] += x[16] + 0                    pieces.py:32
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x4c0, 16);
-  AMX(8, x6); //  1804 extrh x[320] = z[12]                         toeplitz.py:56
-  ADD(x12, x8, -576);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //  1788 ldx x6, [scratch+7616]                       pieces.py:51
+  MOVK(x14, 0x4f0, 16);
+  AMX(9, x14); //   103 extrv x[128] = z[1::2, 7]                    matrices.py:65
+  ADD(x15, x12, 2626);
+  AMX(2, x15); //    92 stx x5, [scratch+5824]                       pieces.py:50
+  ADD(x16, x3, 1296);
   MOVK(x16, 0x200, 48);
-  AMX(0, x16); //  1790 ldx x2, [constants]                          toeplitz.py:55
-  MOVK(x15, 0x64, 16);
-  AMX(18, x15); //  1818 vecint z[6] += x[272] + 0                    pieces.py:32
-  MOVK(x9, 0x100, 0);
-  MOVK(x9, 0x266, 16);
-  MOVK(x9, 0x8000, 32);
-  AMX(18, x9); //  1820 vecint z[38] -= x[384] + y[256]              pieces.py:32
-  ADD(x5, x8, -640);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //  1792 ldx x4, [scratch+7552]                       pieces.py:51
-  MOVK(x9, 0x1c0, 0);
-  MOVK(x9, 0x63, 16);
-  AMX(18, x9); //  1822 vecint z[6] -= x[192] + y[448]               pieces.py:32
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x410, 16);
-  AMX(8, x11); //  1805 extrh x[192] = z[1]                          toeplitz.py:56
-  ADD(x8, x10, -7340032);
-  AMX(8, x8); //  1806 extrh y[64] = z[19]                          toeplitz.py:56
-  MOVK(x15, 0x1e7, 16);
-  AMX(18, x15); //  1819 vecint z[30] += x[464] + 0                   pieces.py:32
-  MOVK(x9, 0xc0, 0);
-  MOVK(x9, 0x1e4, 16);
-  AMX(18, x9); //  1823 vecint z[30] -= x[256] + y[192]              pieces.py:32
-  MOVZ(x7, 0x1400, 0);
-  MOVK(x7, 0x4b0, 16);
-  AMX(8, x7); //  1807 extrh y[0] = z[11]                           toeplitz.py:56
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x540, 16);
-  AMX(8, x10); //  1810 extrh x[384] = z[20]                         toeplitz.py:56
-  ADD(x14, x15, -8454144);
-  AMX(18, x14); //  1824 vecint z[22] += x[400] + 0                   pieces.py:32
-  MOVK(x15, 0xe5, 16);
-  AMX(18, x15); //  1825 vecint z[14] += x[336] + 0                   pieces.py:32
-  ADD(x13, x5, -128);
-  MOVK(x13, 0x4500, 48);
-  AMX(0, x13); //  1802 ldx x5,x6, [scratch+7424]                    pieces.py:51
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x490, 16);
-  AMX(8, x6); //  1811 extrh x[256] = z[9]                          toeplitz.py:56
-  MOVZ(x12, 0x15c0, 0);
-  MOVK(x12, 0x430, 16);
-  AMX(8, x12); //  1821 extrh y[448] = z[3]                          toeplitz.py:56
-  MOVZ(x16, 0xc1e0, 0);
-  MOVK(x16, 0x73, 16);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  1833 vecint z[7] += x[240] + y[480]               toeplitz.py:68
-  ADD(x5, x4, 0);
+  AMX(2, x16); //   119 stx x2, [scratch+1296]                       matrices.py:67
+  ADD(x5, x2, 1280);
   MOVK(x5, 0x100, 48);
-  AMX(4, x5); //  1826 ldz z1, [constants]                          toeplitz.py:55
-  ADD(x11, x13, 640);
-  MOVK(x11, 0x4300, 48);
-  AMX(1, x11); //  1807 ldy y3,y4, [scratch+8064]                    pieces.py:51
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x610, 16);
-  AMX(8, x8); //  1827 extrh x[448] = z[33]                         toeplitz.py:56
-  ADD(x9, x9, -4032);
-  ADD(x9, x9, -8253440);
-  AMX(18, x9); //  1831 vecint z[22] -= x[384] + y[256]              pieces.py:32
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x6b0, 16);
-  AMX(8, x7); //  1828 extrh y[256] = z[43]                         toeplitz.py:56
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x5b0, 16);
-  AMX(8, x10); //  1829 extrh y[128] = z[27]                         toeplitz.py:56
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x590, 16);
-  AMX(8, x14); //  1830 extrh x[384] = z[25]                         toeplitz.py:56
-  ADD(x15, x9, -64);
-  ADD(x15, x15, -8454144);
-  AMX(18, x15); //  1832 vecint z[14] -= x[320] + y[192]              pieces.py:32
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x510, 16);
-  AMX(8, x13); //  1834 extrh x[320] = z[17]                         toeplitz.py:56
-  MOVK(x16, 0xc060, 0);
-  MOVK(x16, 0x175, 16);
-  AMX(18, x16); //  1846 vecint z[23] += x[368] + y[96]               toeplitz.py:68
-  ADD(x6, x16, -64);
-  ADD(x6, x6, -8454144);
-  AMX(18, x6); //  1847 vecint z[15] += x[304] + y[32]               toeplitz.py:68
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x4d0, 16);
-  AMX(8, x12); //  1835 extrh x[256] = z[13]                         toeplitz.py:56
-  MOVK(x16, 0xc1a0, 0);
-  MOVK(x16, 0x12, 16);
-  AMX(18, x16); //  1836 vecint z[1] += x[176] + y[416]               toeplitz.py:68
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x450, 16);
-  AMX(8, x5); //  1837 extrh x[192] = z[5]                          toeplitz.py:56
-  ADD(x11, x6, -3808);
-  ADD(x11, x11, -8482816);
-  AMX(18, x11); //  1849 vecint z[7] += x[208] + y[320]               pieces.py:32
+  AMX(1, x5); //    92 ldy y1, [b+1280]                             pieces.py:92
+  ADD(x6, x1, 112);
+  MOVK(x6, 0xe00, 48);
+  AMX(4, x6); //   104 ldz z14, [a+112]                             pieces.py:79
+  ADD(x7, x1, 368);
+  MOVK(x7, 0x2e00, 48);
+  AMX(4, x7); //   105 ldz z46, [a+368]                             pieces.py:79
+  ADD(x8, x3, 2446);
+  AMX(2, x8); //   106 stx x0, [scratch+2446]                       matrices.py:67
+  ADD(x9, x16, 3054);
+  AMX(2, x9); //   120 stx x2, [scratch+4350]                       matrices.py:67
+  ADD(x10, x2, 1088);
+  AMX(1, x10); //    95 ldy y0, [b+1088]                             pieces.py:92
+  ADD(x11, x3, 784);
+  MOVK(x11, 0x400, 48);
+  AMX(2, x11); //    95 stx x4, [scratch+784]                        matrices.py:67
+  ADD(x12, x3, 720);
+  MOVK(x12, 0x100, 48);
+  AMX(2, x12); //    97 stx x1, [scratch+720]                        matrices.py:67
+  ADD(x13, x1, 80);
+  MOVK(x13, 0xa00, 48);
+  AMX(4, x13); //   106 ldz z10, [a+80]                              pieces.py:79
+  ADD(x14, x1, 432);
+  MOVK(x14, 0x3600, 48);
+  AMX(4, x14); //   107 ldz z54, [a+432]                             pieces.py:79
+  ADD(x15, x1, 336);
+  MOVK(x15, 0x2a00, 48);
+  AMX(4, x15); //   108 ldz z42, [a+336]                             pieces.py:79
+  ADD(x16, x1, 352);
+  MOVK(x16, 0x2c00, 48);
+  AMX(4, x16); //   109 ldz z44, [a+352]                             pieces.py:79
+  ADD(x5, x3, 1870);
+  MOVK(x5, 0x300, 48);
+  AMX(2, x5); //    99 stx x3, [scratch+1870]                       matrices.py:67
+  ADD(x6, x1, 176);
+  MOVK(x6, 0x1600, 48);
+  AMX(4, x6); //   110 ldz z22, [a+176]                             pieces.py:79
+  ADD(x7, x1, 448);
+  MOVK(x7, 0x3800, 48);
+  AMX(4, x7); //   111 ldz z56, [a+448]                             pieces.py:79
   MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x630, 16);
-  AMX(8, x8); //  1838 extrh y[192] = z[35]                         toeplitz.py:56
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x690, 16);
-  AMX(8, x9); //  1839 extrh x[0] = z[41]                           toeplitz.py:56
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x7b0, 16);
-  AMX(8, x7); //  1840 extrh y[384] = z[59]                         toeplitz.py:56
-  MOVK(x6, 0xc0a0, 0);
-  MOVK(x6, 0x1f6, 16);
-  AMX(18, x6); //  1850 vecint z[31] += x[432] + y[160]              toeplitz.py:68
-  ADD(x10, x3, 8192);
-  MOVK(x10, 0x4000, 48);
-  AMX(1, x10); //  1825 ldy y0,y1, [scratch+8192]                    pieces.py:51
-  MOVZ(x14, 0x1540, 0);
-  MOVK(x14, 0x730, 16);
-  AMX(8, x14); //  1841 extrh y[320] = z[51]                         toeplitz.py:56
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x5d0, 16);
-  AMX(8, x15); //  1842 extrh x[384] = z[29]                         toeplitz.py:56
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x790, 16);
-  AMX(8, x13); //  1843 extrh x[128] = z[57]                         toeplitz.py:56
-  ADD(x12, x4, 0);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  1829 ldx x3, [constants]                          toeplitz.py:55
-  ADD(x16, x4, 0);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //  1831 ldy y7, [constants]                          toeplitz.py:55
-  ADD(x5, x6, 64);
-  ADD(x5, x5, 8454144);
-  AMX(18, x5); //  1851 vecint z[39] += x[496] + y[224]              toeplitz.py:68
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x650, 16);
-  AMX(8, x11); //  1844 extrh x[448] = z[37]                         toeplitz.py:56
-  ADD(x8, x10, -128);
-  MOVK(x8, 0x4200, 48);
-  AMX(1, x8); //  1833 ldy y2,y3, [scratch+8064]                    pieces.py:51
-  MOVK(x6, 0x4000, 0);
-  AMX(18, x6); //  1856 vecint z[31] += x[400] + y[0]                pieces.py:32
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x710, 16);
-  AMX(8, x9); //  1845 extrh x[64] = z[49]                          toeplitz.py:56
-  MOVK(x6, 0xc160, 0);
-  MOVK(x6, 0x371, 16);
-  AMX(18, x6); //  1857 vecint z[55] += x[112] + y[352]              toeplitz.py:68
-  ADD(x7, x5, 64);
-  ADD(x7, x7, 7929856);
-  AMX(18, x7); //  1858 vecint z[47] += x[48] + y[288]               toeplitz.py:68
-  ADD(x10, x10, 128);
-  MOVK(x10, 0x4400, 48);
-  AMX(1, x10); //  1838 ldy y4,y5, [scratch+8320]                    pieces.py:51
-  ADD(x14, x9, 4194304);
-  AMX(8, x14); //  1848 extrh x[64] = z[53]                          toeplitz.py:56
-  MOVK(x5, 0xc1a0, 0);
-  MOVK(x5, 0x3f2, 16);
-  AMX(18, x5); //  1855 vecint z[63] += x[176] + y[416]              toeplitz.py:68
-  AMX(0, x12); //  1842 ldx x3, [constants]                          toeplitz.py:55
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x550, 16);
-  AMX(8, x15); //  1852 extrh x[320] = z[21]                         toeplitz.py:56
-  ADD(x13, x8, 528);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //  1844 ldy y7, [scratch+8592]                       matrices.py:25
-  ADD(x16, x3, 464);
-  ADD(x16, x16, 8192);
-  AMX(1, x16); //  1846 ldy y0, [scratch+8656]                       matrices.py:25
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x6d0, 16);
-  AMX(8, x11); //  1853 extrh x[0] = z[45]                           toeplitz.py:56
-  MOVK(x7, 0x4100, 0);
-  AMX(18, x7); //  1865 vecint z[47] += x[16] + y[256]               pieces.py:32
-  ADD(x8, x16, -208);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //  1848 ldy y6, [scratch+8448]                       pieces.py:51
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x7d0, 16);
-  AMX(8, x9); //  1854 extrh x[128] = z[61]                         toeplitz.py:56
-  ADD(x6, x6, -288);
-  ADD(x6, x6, -16416768);
-  AMX(18, x6); //  1866 vecint z[39] += x[464] + y[64]               pieces.py:32
-  ADD(x10, x2, 1024);
-  MOVK(x10, 0x4700, 48);
-  AMX(0, x10); //  1850 ldx x7,x0, [b+1024]                          pieces.py:92
-  MOVZ(x14, 0x90, 16);
-  MOVK(x14, 0x3, 32);
-  AMX(18, x14); //  1859 vecint z[9] = 0                              pieces.py:93
-  ADD(x5, x0, 1216);
-  MOVK(x5, 0x1e00, 48);
-  AMX(5, x5); //  1860 stz z30, [c+1216]                            ntru.py:91
-  ADD(x15, x16, -1360);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //  1854 ldy y4, [scratch+7296]                       pieces.py:51
-  ADD(x13, x6, 256);
-  ADD(x13, x13, 16384000);
-  AMX(18, x13); //  1867 vecint z[55] += x[80] + y[320]               pieces.py:32
-  ADD(x16, x16, -1488);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //  1856 ldx x1, [scratch+7168]                       pieces.py:51
-  MOVK(x6, 0x40c0, 0);
-  MOVK(x6, 0x175, 16);
-  AMX(18, x6); //  1864 vecint z[23] += x[336] + y[192]              pieces.py:32
-  MOVK(x7, 0x4180, 0);
-  MOVK(x7, 0x3f2, 16);
-  AMX(18, x7); //  1870 vecint z[63] += x[144] + y[384]              ntru.py:91
-  MOVK(x6, 0x100, 0);
-  MOVK(x6, 0x3f1, 16);
-  MOVK(x6, 0x8000, 32);
-  AMX(18, x6); //  1878 vecint z[63] -= x[64] + y[256]               ntru.py:91
-  ADD(x11, x0, 1088);
-  MOVK(x11, 0xe00, 48);
-  AMX(5, x11); //  1861 stz z14, [c+1088]                            ntru.py:91
-  ADD(x8, x2, 1152);
-  MOVK(x8, 0x4100, 48);
-  AMX(0, x8); //  1860 ldx x1,x2, [b+1152]                          pieces.py:92
-  MOVZ(x9, 0x1540, 0);
+  MOVK(x8, 0x480, 16);
+  AMX(9, x8); //   112 extrv y[192] = z[0::2, 4]                    matrices.py:65
+  MOVZ(x9, 0x1100, 0);
   MOVK(x9, 0x400, 16);
-  AMX(8, x9); //  1862 extrh y[320] = z[0]                          toeplitz.py:69
-  ADD(x10, x0, 1152);
-  MOVK(x10, 0x1600, 48);
-  AMX(5, x10); //  1863 stz z22, [c+1152]                            ntru.py:91
-  MOVK(x7, 0x4080, 0);
-  MOVK(x7, 0xf4, 16);
-  AMX(18, x7); //  1868 vecint z[15] += x[272] + y[128]              pieces.py:32
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x440, 16);
-  AMX(8, x14); //  1869 extrh x[256] = z[4]                          toeplitz.py:56
-  ADD(x5, x13, 8519680);
-  AMX(18, x5); //  1883 vecint z[63] += x[208] + y[320]              ntru.py:91
-  ADD(x15, x2, 1280);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //  1866 ldx x4, [b+1280]                             pieces.py:92
-  AMX(1, x12); //  1868 ldy y3, [constants]                          pieces.py:93
-  ADD(x13, x16, -64);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //  1870 ldx x3, [scratch+7104]                       pieces.py:51
-  ADD(x16, x2, 1344);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //  1872 ldx x5, [b+1344]                             pieces.py:92
-  ADD(x6, x0, 1344);
-  MOVK(x6, 0x2e00, 48);
-  AMX(5, x6); //  1871 stz z46, [c+1344]                            ntru.py:91
-  ADD(x11, x0, 1280);
-  MOVK(x11, 0x2600, 48);
-  AMX(5, x11); //  1872 stz z38, [c+1280]                            ntru.py:91
-  ADD(x8, x0, 1024);
-  MOVK(x8, 0x600, 48);
-  AMX(5, x8); //  1873 stz z6, [c+1024]                             ntru.py:91
-  ADD(x9, x2, 960);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //  1874 ldx x6, [b+960]                              pieces.py:92
-  MOVZ(x10, 0x1ea, 0);
-  MOVK(x10, 0x807, 16);
-  AMX(14, x10); //  1874 mac16 z[0::2] = x[448] (*) y[490]            toeplitz.py:42
-  MOVZ(x7, 0x1e2, 0);
-  AMX(14, x7); //  1879 mac16 z[0::2] += x[0] (*) y[482]             toeplitz.py:42
-  ADD(x14, x13, 1872);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //  1876 ldy y1, [scratch+8976]                       matrices.py:25
-  MOVZ(x5, 0x1da, 0);
-  MOVK(x5, 0x1, 16);
-  AMX(14, x5); //  1884 mac16 z[0::2] += x[64] (*) y[474]            toeplitz.py:42
-  MOVZ(x15, 0x1d2, 0);
-  MOVK(x15, 0x2, 16);
-  AMX(14, x15); //  1888 mac16 z[0::2] += x[128] (*) y[466]           toeplitz.py:42
-  MOVZ(x12, 0x1ca, 0);
-  MOVK(x12, 0x4, 16);
-  AMX(14, x12); //  1892 mac16 z[0::2] += x[256] (*) y[458]           toeplitz.py:42
-  ADD(x13, x13, 1936);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //  1880 ldy y2, [scratch+9040]                       matrices.py:25
-  MOVZ(x16, 0x373, 16);
-  MOVK(x16, 0x8005, 32);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  1896 vecint z[55] -= x[192] + 0                   pieces.py:32
-  ADD(x6, x13, -2064);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //  1882 ldx x3, [scratch+6976]                       pieces.py:51
-  MOVK(x16, 0xc0, 0);
-  MOVK(x16, 0x95, 16);
-  MOVK(x16, 0x9d, 32);
-  AMX(18, x16); //  1897 vecint z[9]{:29} += x[320] + y[192]          pieces.py:93
-  MOVZ(x11, 0x1c2, 0);
-  MOVK(x11, 0x5, 16);
-  MOVK(x11, 0xba00, 32);
-  AMX(14, x11); //  1898 mac16 z[0::2] += x[320]{:29} (*) y[450]      toeplitz.py:42
-  ADD(x8, x13, 384);
+  AMX(9, x9); //   113 extrv x[256] = z[0::2, 0]                    matrices.py:65
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x440, 16);
+  AMX(9, x10); //   114 extrv y[256] = z[0::2, 2]                    matrices.py:65
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x460, 16);
+  AMX(9, x11); //   115 extrv y[320] = z[0::2, 3]                    matrices.py:65
+  ADD(x12, x3, 3022);
+  MOVK(x12, 0x700, 48);
+  AMX(3, x12); //   116 sty y7, [scratch+3022]                       matrices.py:67
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x420, 16);
+  AMX(9, x13); //   116 extrv x[128] = z[0::2, 1]                    matrices.py:65
+  ADD(x14, x3, 254);
+  MOVK(x14, 0x400, 48);
+  AMX(2, x14); //   129 stx x4, [scratch+254]                        matrices.py:67
+  MOVZ(x15, 0x1480, 0);
+  MOVK(x15, 0x4a0, 16);
+  AMX(9, x15); //   117 extrv y[128] = z[0::2, 5]                    matrices.py:65
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x4c0, 16);
+  AMX(9, x16); //   118 extrv x[192] = z[0::2, 6]                    matrices.py:65
+  ADD(x5, x5, 688);
+  AMX(3, x5); //   128 sty y3, [scratch+2558]                       matrices.py:67
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x4e0, 16);
+  AMX(9, x6); //   119 extrv x[64] = z[0::2, 7]                     matrices.py:65
+  ADD(x7, x2, 0);
+  MOVK(x7, 0x2200, 48);
+  AMX(4, x7); //   124 ldz z34, [b]                                 pieces.py:92
+  ADD(x8, x2, 1024);
   MOVK(x8, 0x500, 48);
-  AMX(1, x8); //  1885 ldy y5, [scratch+9424]                       matrices.py:25
-  ADD(x9, x8, -2704);
-  AMX(0, x9); //  1887 ldx x5, [scratch+6720]                       pieces.py:51
-  MOVZ(x10, 0x75, 16);
+  AMX(0, x8); //   109 ldx x5, [b+1024]                             pieces.py:92
+  ADD(x9, x3, 2046);
+  MOVK(x9, 0x600, 48);
+  AMX(3, x9); //   109 sty y6, [scratch+2046]                       matrices.py:67
+  MOVZ(x10, 0x225, 16);
   MOVK(x10, 0x8005, 32);
   MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  1911 vecint z[7] -= x[320] + 0                    pieces.py:32
-  ADD(x7, x13, 320);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //  1889 ldy y4, [scratch+9360]                       matrices.py:25
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x490, 16);
-  AMX(8, x14); //  1912 extrh x[320] = z[9]                          pieces.py:93
-  MOVZ(x5, 0xf86a, 0);
-  MOVK(x5, 0x6, 16);
-  AMX(14, x5); //  1902 mac16 z[0::2] += x[446] (*) y[106]           toeplitz.py:42
-  MOVK(x10, 0x273, 16);
-  AMX(18, x10); //  1906 vecint z[39] -= x[192] + 0                   pieces.py:32
-  ADD(x15, x6, -192);
-  AMX(0, x15); //  1892 ldx x3, [scratch+6784]                       pieces.py:51
-  MOVK(x10, 0xf3, 16);
-  AMX(18, x10); //  1917 vecint z[15] -= x[192] + 0                   pieces.py:32
-  ADD(x12, x2, 1216);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  1894 ldx x3, [b+1216]                             pieces.py:92
-  MOVZ(x13, 0xf862, 0);
-  MOVK(x13, 0x7, 16);
-  AMX(14, x13); //  1907 mac16 z[0::2] += x[510] (*) y[98]            toeplitz.py:42
-  MOVZ(x6, 0xf85a, 0);
-  AMX(14, x6); //  1913 mac16 z[0::2] += x[62] (*) y[90]             toeplitz.py:42
-  MOVZ(x16, 0xf852, 0);
-  MOVK(x16, 0x1, 16);
-  AMX(14, x16); //  1918 mac16 z[0::2] += x[126] (*) y[82]            toeplitz.py:42
-  MOVZ(x11, 0xf84a, 0);
-  MOVK(x11, 0x3, 16);
-  AMX(14, x11); //  1922 mac16 z[0::2] += x[254] (*) y[74]            toeplitz.py:42
-  MOVZ(x8, 0xf842, 0);
-  MOVK(x8, 0x4, 16);
-  AMX(14, x8); //  1926 mac16 z[0::2] += x[318] (*) y[66]            toeplitz.py:42
-  ADD(x9, x7, 768);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //  1900 ldy y2, [scratch+10128]                      matrices.py:25
-  ADD(x7, x7, 448);
+  AMX(18, x10); //   125 vecint z[34] -= x[320] + 0                   pieces.py:32
+  ADD(x11, x2, 512);
+  MOVK(x11, 0x1100, 48);
+  AMX(4, x11); //   120 ldz z17, [b+512]                             pieces.py:92
+  ADD(x12, x3, 80);
+  MOVK(x12, 0x200, 48);
+  AMX(3, x12); //   133 sty y2, [scratch+80]                         matrices.py:67
+  ADD(x13, x2, 448);
+  MOVK(x13, 0x100, 48);
+  AMX(4, x13); //   121 ldz z1, [b+448]                              pieces.py:92
+  ADD(x14, x3, 894);
+  AMX(2, x14); //   112 stx x0, [scratch+894]                        matrices.py:67
+  MOVK(x10, 0x115, 16);
+  AMX(18, x10); //   122 vecint z[17] -= x[320] + 0                   pieces.py:32
+  ADD(x15, x14, 3906);
+  MOVK(x15, 0x1100, 48);
+  AMX(5, x15); //   132 stz z17, [scratch+4800]                      pieces.py:50
+  ADD(x16, x2, 576);
+  AMX(4, x16); //   126 ldz z0, [b+576]                              pieces.py:92
+  ADD(x5, x3, 1982);
+  MOVK(x5, 0x500, 48);
+  AMX(3, x5); //   131 sty y5, [scratch+1982]                       matrices.py:67
+  ADD(x6, x5, 1552);
+  AMX(3, x6); //   132 sty y5, [scratch+3534]                       matrices.py:67
+  ADD(x7, x2, 1152);
+  MOVK(x7, 0x4500, 48);
+  AMX(1, x7); //   115 ldy y5,y6, [b+1152]                          pieces.py:92
+  ADD(x8, x12, 750);
+  AMX(2, x8); //   134 stx x2, [scratch+830]                        matrices.py:67
+  ADD(x9, x10, -16646144);
+  AMX(18, x9); //   123 vecint z[1] -= x[448] + 0                    pieces.py:33
+  MOVZ(x11, 0x8004, 32);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //   127 vecint z[0] -= 0 + y[0]                      pieces.py:32
+  ADD(x12, x5, 3458);
+  MOVK(x12, 0x2200, 48);
+  AMX(5, x12); //   135 stz z34, [scratch+5440]                      pieces.py:50
+  ADD(x13, x2, 640);
+  MOVK(x13, 0x1000, 48);
+  AMX(4, x13); //   128 ldz z16, [b+640]                             pieces.py:92
+  MOVK(x11, 0x140, 0);
+  MOVK(x11, 0x100, 16);
+  AMX(18, x11); //   129 vecint z[16] -= 0 + y[320]                   pieces.py:32
+  ADD(x14, x2, 768);
+  MOVK(x14, 0x3000, 48);
+  AMX(4, x14); //   130 ldz z48, [b+768]                             pieces.py:92
+  ADD(x10, x2, 1344);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //   121 ldx x5, [b+1344]                             pieces.py:92
+  MOVK(x11, 0x40, 0);
+  MOVK(x11, 0x300, 16);
+  AMX(18, x11); //   131 vecint z[48] -= 0 + y[64]                    pieces.py:32
+  ADD(x15, x5, 2946);
+  MOVK(x15, 0x1000, 48);
+  AMX(5, x15); //   139 stz z16, [scratch+4928]                      pieces.py:50
+  ADD(x16, x3, 656);
+  MOVK(x16, 0x300, 48);
+  AMX(2, x16); //   135 stx x3, [scratch+656]                        matrices.py:67
+  ADD(x5, x3, 768);
+  ADD(x5, x5, 4096);
+  AMX(5, x5); //   137 stz z0, [scratch+4864]                       pieces.py:50
+  ADD(x6, x2, 704);
+  MOVK(x6, 0x2000, 48);
+  AMX(4, x6); //   133 ldz z32, [b+704]                             pieces.py:92
+  ADD(x7, x11, -3776);
+  ADD(x7, x7, -16773120);
+  AMX(18, x7); //   134 vecint z[32] -= 0 + y[384]                   pieces.py:32
+  ADD(x8, x5, 128);
+  MOVK(x8, 0x2000, 48);
+  AMX(5, x8); //   144 stz z32, [scratch+4992]                      pieces.py:50
+  ADD(x9, x5, -64);
+  AMX(0, x9); //   178 ldx x0, [scratch+4800]                       pieces.py:51
+  ADD(x12, x5, -578);
+  MOVK(x12, 0x100, 48);
+  AMX(2, x12); //   136 stx x1, [scratch+4286]                       matrices.py:67
+  ADD(x13, x3, 3308);
+  MOVK(x13, 0x400, 48);
+  AMX(2, x13); //   130 stx x4, [scratch+3308]                       matrices.py:67
+  ADD(x14, x3, 2382);
+  MOVK(x14, 0x200, 48);
+  AMX(2, x14); //   137 stx x2, [scratch+2382]                       matrices.py:67
+  ADD(x10, x14, 1502);
+  AMX(2, x10); //   138 stx x2, [scratch+3884]                       matrices.py:67
+  ADD(x11, x2, 896);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //   129 ldx x2, [b+896]                              pieces.py:92
+  ADD(x15, x14, 2802);
+  AMX(2, x15); //   139 stx x2, [scratch+5184]                       pieces.py:50
+  ADD(x16, x2, 128);
+  MOVK(x16, 0x400, 48);
+  AMX(4, x16); //   136 ldz z4, [b+128]                              pieces.py:92
+  MOVK(x7, 0x140, 0);
+  MOVK(x7, 0x40, 16);
+  AMX(18, x7); //   138 vecint z[4] -= 0 + y[320]                    pieces.py:32
+  ADD(x5, x2, 64);
+  MOVK(x5, 0x3200, 48);
+  AMX(4, x5); //   140 ldz z50, [b+64]                              pieces.py:92
+  ADD(x6, x2, 0);
+  MOVK(x6, 0x1600, 48);
+  AMX(4, x6); //   141 ldz z22, [b]                                 pieces.py:92
+  ADD(x8, x2, 256);
+  MOVK(x8, 0x2400, 48);
+  AMX(4, x8); //   142 ldz z36, [b+256]                             pieces.py:92
+  MOVK(x7, 0x0, 0);
+  MOVK(x7, 0x320, 16);
+  AMX(18, x7); //   143 vecint z[50] -= 0 + y[0]                     pieces.py:32
+  MOVK(x5, 0x2600, 48);
+  AMX(4, x5); //   145 ldz z38, [b+64]                              pieces.py:92
+  ADD(x9, x3, 3710);
+  MOVK(x9, 0x300, 48);
+  AMX(2, x9); //   140 stx x3, [scratch+3710]                       matrices.py:67
+  ADD(x12, x2, 192);
+  MOVK(x12, 0x1400, 48);
+  AMX(4, x12); //   146 ldz z20, [b+192]                             pieces.py:92
+  ADD(x13, x13, -1502);
+  AMX(2, x13); //   141 stx x4, [scratch+1806]                       matrices.py:67
+  ADD(x14, x2, 640);
+  MOVK(x14, 0x4300, 48);
+  AMX(0, x14); //   136 ldx x3,x4, [b+640]                           pieces.py:92
+  ADD(x10, x9, 1346);
+  MOVK(x10, 0x3000, 48);
+  AMX(5, x10); //   147 stz z48, [scratch+5056]                      pieces.py:50
+  ADD(x11, x9, 1794);
+  MOVK(x11, 0x3200, 48);
+  AMX(5, x11); //   153 stz z50, [scratch+5504]                      pieces.py:50
+  MOVK(x7, 0x180, 0);
+  MOVK(x7, 0x140, 16);
+  AMX(18, x7); //   148 vecint z[20] -= 0 + y[384]                   pieces.py:32
+  ADD(x15, x9, 1922);
+  MOVK(x15, 0x1400, 48);
+  AMX(5, x15); //   158 stz z20, [scratch+5632]                      pieces.py:50
+  ADD(x16, x2, 320);
+  MOVK(x16, 0x3400, 48);
+  AMX(4, x16); //   149 ldz z52, [b+320]                             pieces.py:92
+  ADD(x6, x7, 3776);
+  ADD(x6, x6, 16773120);
+  AMX(18, x6); //   150 vecint z[36] -= 0 + y[64]                    pieces.py:32
+  ADD(x8, x2, 832);
+  MOVK(x8, 0x200, 48);
+  AMX(4, x8); //   151 ldz z2, [b+832]                              pieces.py:92
+  ADD(x5, x9, 1986);
+  MOVK(x5, 0x2400, 48);
+  AMX(5, x5); //   160 stz z36, [scratch+5696]                      pieces.py:50
+  ADD(x9, x4, 0);
+  MOVK(x9, 0x4000, 48);
+  AMX(1, x9); //   144 ldy y0,y1, [constants]                       pieces.py:93
+  MOVZ(x12, 0x345, 16);
+  MOVK(x12, 0x809d, 32);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //   152 vecint z[52]{:29} -= x[320] + y[0]           pieces.py:32
+  ADD(x13, x3, 134);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //   179 ldy y5, [scratch+134]                        matrices.py:25
+  ADD(x14, x5, -128);
+  MOVK(x14, 0x400, 48);
+  AMX(5, x14); //   154 stz z4, [scratch+5568]                       pieces.py:50
+  ADD(x10, x5, 64);
+  MOVK(x10, 0x3400, 48);
+  AMX(5, x10); //   162 stz z52, [scratch+5760]                      pieces.py:50
+  ADD(x11, x2, 256);
+  MOVK(x11, 0x1800, 48);
+  AMX(4, x11); //   155 ldz z24, [b+256]                             pieces.py:92
+  ADD(x7, x3, 1470);
   MOVK(x7, 0x700, 48);
-  AMX(1, x7); //  1902 ldy y7, [scratch+9808]                       matrices.py:25
-  ADD(x14, x15, 2960);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //  1904 ldy y6, [scratch+9744]                       matrices.py:25
-  ADD(x5, x5, -1856);
-  AMX(14, x5); //  1930 mac16 z[0::2] += x[444] (*) y[298]           toeplitz.py:42
-  ADD(x15, x13, -1856);
-  AMX(14, x15); //  1934 mac16 z[0::2] += x[508] (*) y[290]           toeplitz.py:42
-  MOVZ(x10, 0xf11a, 0);
-  AMX(14, x10); //  1938 mac16 z[0::2] += x[60] (*) y[282]            toeplitz.py:42
-  ADD(x12, x16, -1856);
-  AMX(14, x12); //  1942 mac16 z[0::2] += x[124] (*) y[274]           toeplitz.py:42
-  ADD(x13, x11, -1856);
-  AMX(14, x13); //  1946 mac16 z[0::2] += x[252] (*) y[266]           toeplitz.py:42
-  ADD(x6, x8, -1856);
-  AMX(14, x6); //  1950 mac16 z[0::2] += x[316] (*) y[258]           toeplitz.py:42
-  ADD(x16, x5, -1920);
-  AMX(14, x16); //  1954 mac16 z[0::2] += x[442] (*) y[426]           toeplitz.py:42
-  ADD(x11, x15, -1920);
-  AMX(14, x11); //  1958 mac16 z[0::2] += x[506] (*) y[418]           toeplitz.py:42
-  MOVZ(x8, 0xe99a, 0);
-  AMX(14, x8); //  1962 mac16 z[0::2] += x[58] (*) y[410]            toeplitz.py:42
-  ADD(x9, x12, -1920);
-  AMX(14, x9); //  1966 mac16 z[0::2] += x[122] (*) y[402]           toeplitz.py:42
+  AMX(3, x7); //   148 sty y7, [scratch+1470]                       matrices.py:67
+  ADD(x15, x2, 192);
+  MOVK(x15, 0x800, 48);
+  AMX(4, x15); //   156 ldz z8, [b+192]                              pieces.py:92
+  MOVK(x12, 0x25, 16);
+  AMX(18, x12); //   157 vecint z[2]{:29} -= x[320] + y[0]            pieces.py:32
+  MOVZ(x16, 0x40, 0);
+  MOVK(x16, 0x927, 16);
+  MOVK(x16, 0x8000, 48);
+  AMX(14, x16); //   159 mac16 z[18] = x[448] * y[64]                 pieces.py:33
+  ADD(x6, x2, 320);
+  MOVK(x6, 0x2800, 48);
+  AMX(4, x6); //   161 ldz z40, [b+320]                             pieces.py:92
+  ADD(x8, x3, 198);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //   175 ldy y6, [scratch+198]                        matrices.py:25
+  ADD(x5, x2, 128);
+  MOVK(x5, 0x3600, 48);
+  AMX(4, x5); //   163 ldz z54, [b+128]                             pieces.py:92
+  ADD(x9, x7, 3906);
+  MOVK(x9, 0x1200, 48);
+  AMX(5, x9); //   169 stz z18, [scratch+5376]                      pieces.py:50
+  ADD(x13, x7, 3650);
+  MOVK(x13, 0x200, 48);
+  AMX(5, x13); //   167 stz z2, [scratch+5120]                       pieces.py:50
+  MOVK(x12, 0x363, 16);
+  MOVK(x12, 0x8005, 32);
+  AMX(18, x12); //   164 vecint z[54] -= x[192] + 0                   pieces.py:32
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x410, 16);
+  AMX(8, x14); //   165 extrh y[0] = z[1]                            pieces.py:33
+  ADD(x10, x7, 3970);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //   181 ldx x5, [scratch+5440]                       pieces.py:51
+  ADD(x11, x3, 2958);
+  MOVK(x11, 0x400, 48);
+  AMX(3, x11); //   159 sty y4, [scratch+2958]                       matrices.py:67
+  ADD(x7, x16, -12648448);
+  AMX(14, x7); //   166 mac16 z[6] = x[384] * y[64]                  pieces.py:33
+  ADD(x15, x3, 2432);
+  ADD(x15, x15, 4096);
+  AMX(3, x15); //   181 sty y0, [scratch+6528]                       pieces.py:50
+  ADD(x16, x2, 512);
+  MOVK(x16, 0x4700, 48);
+  AMX(1, x16); //   161 ldy y7,y0, [b+512]                           pieces.py:92
+  MOVK(x12, 0x260, 16);
+  MOVK(x12, 0x8004, 32);
+  AMX(18, x12); //   170 vecint z[38] -= 0 + y[0]                     pieces.py:32
+  ADD(x6, x2, 384);
+  MOVK(x6, 0x3800, 48);
+  AMX(4, x6); //   168 ldz z56, [b+384]                             pieces.py:92
+  MOVK(x12, 0x382, 16);
+  MOVK(x12, 0x8005, 32);
+  AMX(18, x12); //   171 vecint z[56] -= x[128] + 0                   pieces.py:32
+  ADD(x8, x2, 768);
+  MOVK(x8, 0x4200, 48);
+  AMX(0, x8); //   164 ldx x2,x3, [b+768]                           pieces.py:92
+  ADD(x5, x12, -16711680);
+  AMX(18, x5); //   172 vecint z[40] -= x[192] + 0                   pieces.py:32
+  MOVK(x12, 0x182, 16);
+  AMX(18, x12); //   173 vecint z[24] -= x[128] + 0                   pieces.py:32
+  ADD(x9, x11, 1906);
+  MOVK(x9, 0x4200, 48);
+  AMX(0, x9); //   185 ldx x2,x3, [scratch+4864]                    pieces.py:51
+  ADD(x13, x11, 3442);
+  MOVK(x13, 0x2800, 48);
+  AMX(5, x13); //   182 stz z40, [scratch+6400]                      pieces.py:50
+  MOVK(x5, 0x1c0, 0);
+  MOVK(x5, 0x160, 16);
+  MOVK(x5, 0x8004, 32);
+  AMX(18, x5); //   174 vecint z[22] -= 0 + y[448]                   pieces.py:32
+  ADD(x14, x11, 3378);
+  MOVK(x14, 0x1800, 48);
+  AMX(5, x14); //   183 stz z24, [scratch+6336]                      pieces.py:50
+  ADD(x10, x11, 3058);
+  MOVK(x10, 0x600, 48);
+  AMX(5, x10); //   176 stz z6, [scratch+6016]                       pieces.py:50
+  ADD(x11, x12, -16646144);
+  AMX(18, x11); //   175 vecint z[8] -= x[256] + 0                    pieces.py:32
+  ADD(x7, x15, -1792);
+  MOVK(x7, 0x100, 48);
+  AMX(5, x7); //   177 stz z1, [scratch+4736]                       pieces.py:50
+  ADD(x15, x15, -320);
+  MOVK(x15, 0x3600, 48);
+  AMX(5, x15); //   178 stz z54, [scratch+6208]                      pieces.py:50
+  MOVZ(x16, 0x172, 0);
+  MOVK(x16, 0x810, 16);
+  AMX(14, x16); //   186 mac16 z[1::2] = x[0] (*) y[370]              toeplitz.py:42
+  MOVZ(x6, 0x16a, 0);
+  MOVK(x6, 0x12, 16);
+  AMX(14, x6); //   194 mac16 z[1::2] += x[128] (*) y[362]           toeplitz.py:42
+  ADD(x8, x7, 1536);
+  MOVK(x8, 0x800, 48);
+  AMX(5, x8); //   185 stz z8, [scratch+6272]                       pieces.py:50
+  MOVZ(x12, 0x162, 0);
+  MOVK(x12, 0x13, 16);
+  AMX(14, x12); //   198 mac16 z[1::2] += x[192] (*) y[354]           toeplitz.py:42
+  ADD(x9, x7, 1408);
+  MOVK(x9, 0x2600, 48);
+  AMX(5, x9); //   180 stz z38, [scratch+6144]                      pieces.py:50
+  ADD(x13, x7, 768);
+  MOVK(x13, 0x4200, 48);
+  AMX(0, x13); //   200 ldx x2,x3, [scratch+5504]                    pieces.py:51
+  ADD(x5, x3, 262);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //   182 ldy y7, [scratch+262]                        matrices.py:25
+  ADD(x14, x7, 1728);
+  MOVK(x14, 0x3800, 48);
+  AMX(5, x14); //   181 stz z56, [scratch+6464]                      pieces.py:50
+  ADD(x10, x7, 1344);
+  MOVK(x10, 0x1600, 48);
+  AMX(5, x10); //   184 stz z22, [scratch+6080]                      pieces.py:50
+  MOVZ(x11, 0x1b2, 0);
+  MOVK(x11, 0x805, 16);
+  AMX(14, x11); //   190 mac16 z[0::2] = x[320] (*) y[434]            toeplitz.py:42
+  ADD(x7, x7, 1024);
+  MOVK(x7, 0x4500, 48);
+  AMX(0, x7); //   208 ldx x5,x6, [scratch+5760]                    pieces.py:51
+  MOVZ(x15, 0x1aa, 0);
+  MOVK(x15, 0x2, 16);
+  AMX(14, x15); //   210 mac16 z[0::2] += x[128] (*) y[426]           toeplitz.py:42
+  MOVZ(x16, 0x1a2, 0);
+  MOVK(x16, 0x3, 16);
+  AMX(14, x16); //   214 mac16 z[0::2] += x[192] (*) y[418]           toeplitz.py:42
+  ADD(x6, x5, 890);
+  ADD(x6, x6, 4096);
+  AMX(2, x6); //   183 stx x7, [scratch+5248]                       pieces.py:50
+  ADD(x8, x6, -788);
+  MOVK(x8, 0x400, 48);
+  AMX(3, x8); //   184 sty y4, [scratch+4460]                       matrices.py:67
+  ADD(x12, x6, -256);
+  MOVK(x12, 0x4300, 48);
+  AMX(0, x12); //   193 ldx x3,x4, [scratch+4992]                    pieces.py:51
+  MOVZ(x9, 0x15a, 0);
+  MOVK(x9, 0x13, 16);
+  AMX(14, x9); //   202 mac16 z[1::2] += x[192] (*) y[346]           toeplitz.py:42
+  MOVZ(x13, 0x152, 0);
+  MOVK(x13, 0x14, 16);
+  AMX(14, x13); //   206 mac16 z[1::2] += x[256] (*) y[338]           toeplitz.py:42
+  ADD(x5, x6, -128);
+  MOVK(x5, 0x4700, 48);
+  AMX(0, x5); //   214 ldx x7,x0, [scratch+5120]                    pieces.py:51
+  MOVZ(x14, 0x14a, 0);
+  MOVK(x14, 0x17, 16);
+  AMX(14, x14); //   222 mac16 z[1::2] += x[448] (*) y[330]           toeplitz.py:42
+  MOVZ(x10, 0x142, 0);
+  MOVK(x10, 0x10, 16);
+  AMX(14, x10); //   226 mac16 z[1::2] += x[0] (*) y[322]             toeplitz.py:42
+  ADD(x11, x6, -512);
+  MOVK(x11, 0x4200, 48);
+  AMX(0, x11); //   224 ldx x2,x3, [scratch+4736]                    pieces.py:51
+  ADD(x7, x5, 512);
+  AMX(0, x7); //   206 ldx x7,x0, [scratch+5632]                    pieces.py:51
+  ADD(x15, x3, 1232);
+  MOVK(x15, 0x100, 48);
+  AMX(2, x15); //   194 stx x1, [scratch+1232]                       matrices.py:67
+  MOVZ(x16, 0x19a, 0);
+  MOVK(x16, 0x7, 16);
+  AMX(14, x16); //   218 mac16 z[0::2] += x[448] (*) y[410]           toeplitz.py:42
+  MOVZ(x6, 0x192, 0);
+  AMX(14, x6); //   230 mac16 z[0::2] += x[0] (*) y[402]             toeplitz.py:42
+  MOVZ(x8, 0x18a, 0);
+  MOVK(x8, 0x5, 16);
+  AMX(14, x8); //   234 mac16 z[0::2] += x[320] (*) y[394]           toeplitz.py:42
+  ADD(x12, x3, 1406);
+  MOVK(x12, 0x400, 48);
+  AMX(3, x12); //   201 sty y4, [scratch+1406]                       matrices.py:67
+  ADD(x9, x3, 3134);
+  MOVK(x9, 0x200, 48);
+  AMX(3, x9); //   202 sty y2, [scratch+3134]                       matrices.py:67
+  ADD(x13, x9, -2296);
+  AMX(1, x13); //   203 ldy y2, [scratch+838]                        matrices.py:25
+  MOVZ(x5, 0x182, 0);
+  MOVK(x5, 0x6, 16);
+  AMX(14, x5); //   238 mac16 z[0::2] += x[384] (*) y[386]           toeplitz.py:42
+  ADD(x14, x9, 1858);
+  MOVK(x14, 0x4600, 48);
+  AMX(0, x14); //   210 ldx x6,x7, [scratch+4992]                    pieces.py:51
+  ADD(x10, x9, 976);
+  MOVK(x10, 0x300, 48);
+  AMX(3, x10); //   207 sty y3, [scratch+4110]                       matrices.py:67
+  ADD(x7, x10, -1672);
+  AMX(1, x7); //   212 ldy y3, [scratch+2438]                       matrices.py:25
+  ADD(x15, x15, -458);
+  AMX(1, x15); //   216 ldy y1, [scratch+774]                        matrices.py:25
+  ADD(x16, x9, 1730);
+  MOVK(x16, 0x4400, 48);
+  AMX(0, x16); //   218 ldx x4,x5, [scratch+4864]                    pieces.py:51
+  ADD(x6, x3, 1286);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //   247 ldy y5, [scratch+1286]                       matrices.py:25
+  ADD(x8, x3, 1350);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //   249 ldy y6, [scratch+1350]                       matrices.py:25
+  ADD(x12, x3, 710);
+  AMX(1, x12); //   220 ldy y0, [scratch+710]                        matrices.py:25
+  MOVZ(x9, 0xf832, 0);
+  MOVK(x9, 0x12, 16);
+  AMX(14, x9); //   242 mac16 z[1::2] += x[190] (*) y[50]            toeplitz.py:42
+  MOVZ(x13, 0xf82a, 0);
+  MOVK(x13, 0x13, 16);
+  AMX(14, x13); //   246 mac16 z[1::2] += x[254] (*) y[42]            toeplitz.py:42
+  MOVZ(x5, 0xf822, 0);
+  MOVK(x5, 0x14, 16);
+  AMX(14, x5); //   250 mac16 z[1::2] += x[318] (*) y[34]            toeplitz.py:42
+  ADD(x10, x6, 4090);
+  MOVK(x10, 0x4300, 48);
+  AMX(0, x10); //   222 ldx x3,x4, [scratch+5376]                    pieces.py:51
+  MOVZ(x7, 0xf81a, 0);
+  MOVK(x7, 0x15, 16);
+  AMX(14, x7); //   254 mac16 z[1::2] += x[382] (*) y[26]            toeplitz.py:42
+  MOVZ(x15, 0xf812, 0);
+  MOVK(x15, 0x16, 16);
+  AMX(14, x15); //   258 mac16 z[1::2] += x[446] (*) y[18]            toeplitz.py:42
+  ADD(x16, x10, 128);
+  MOVK(x16, 0x4500, 48);
+  AMX(0, x16); //   226 ldx x5,x6, [scratch+5504]                    pieces.py:51
+  MOVZ(x6, 0xf872, 0);
+  MOVK(x6, 0x3, 16);
+  AMX(14, x6); //   262 mac16 z[0::2] += x[254] (*) y[114]           toeplitz.py:42
+  AMX(0, x11); //   231 ldx x2,x3, [scratch+4736]                    pieces.py:51
+  MOVZ(x8, 0xf86a, 0);
+  MOVK(x8, 0x4, 16);
+  AMX(14, x8); //   266 mac16 z[0::2] += x[318] (*) y[106]           toeplitz.py:42
+  MOVZ(x12, 0xf862, 0);
+  MOVK(x12, 0x5, 16);
+  AMX(14, x12); //   270 mac16 z[0::2] += x[382] (*) y[98]            toeplitz.py:42
+  ADD(x9, x10, -512);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //   233 ldx x4, [scratch+4864]                       pieces.py:51
+  ADD(x13, x3, 1414);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //   251 ldy y7, [scratch+1414]                       matrices.py:25
+  ADD(x5, x13, 3706);
+  MOVK(x5, 0x4000, 48);
+  AMX(0, x5); //   235 ldx x0,x1, [scratch+5120]                    pieces.py:51
+  MOVZ(x10, 0xf80a, 0);
+  MOVK(x10, 0x17, 16);
+  AMX(14, x10); //   274 mac16 z[1::2] += x[510] (*) y[10]            toeplitz.py:42
+  MOVZ(x7, 0xf802, 0);
+  MOVK(x7, 0x10, 16);
+  AMX(14, x7); //   278 mac16 z[1::2] += x[62] (*) y[2]              toeplitz.py:42
+  MOVZ(x15, 0xf172, 0);
+  MOVK(x15, 0x12, 16);
+  AMX(14, x15); //   282 mac16 z[1::2] += x[188] (*) y[370]           toeplitz.py:42
+  MOVZ(x16, 0xf16a, 0);
+  MOVK(x16, 0x13, 16);
+  AMX(14, x16); //   286 mac16 z[1::2] += x[252] (*) y[362]           toeplitz.py:42
+  ADD(x6, x13, 3514);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //   253 ldx x5, [scratch+4928]                       pieces.py:51
+  ADD(x11, x5, 512);
+  MOVK(x11, 0x4700, 48);
+  AMX(0, x11); //   254 ldx x7,x0, [scratch+5632]                    pieces.py:51
+  MOVZ(x8, 0xf85a, 0);
+  MOVK(x8, 0x6, 16);
+  AMX(14, x8); //   290 mac16 z[0::2] += x[446] (*) y[90]            toeplitz.py:42
+  MOVZ(x12, 0xf852, 0);
+  MOVK(x12, 0x7, 16);
+  AMX(14, x12); //   294 mac16 z[0::2] += x[510] (*) y[82]            toeplitz.py:42
+  AMX(0, x14); //   256 ldx x6,x7, [scratch+4992]                    pieces.py:51
+  ADD(x9, x3, 1862);
+  AMX(1, x9); //   258 ldy y0, [scratch+1862]                       matrices.py:25
+  MOVZ(x13, 0xf162, 0);
+  MOVK(x13, 0x14, 16);
+  AMX(14, x13); //   298 mac16 z[1::2] += x[316] (*) y[354]           toeplitz.py:42
+  ADD(x10, x9, 3898);
+  MOVK(x10, 0x4100, 48);
+  AMX(0, x10); //   260 ldx x1,x2, [scratch+5760]                    pieces.py:51
+  MOVZ(x7, 0xf84a, 0);
+  AMX(14, x7); //   302 mac16 z[0::2] += x[62] (*) y[74]             toeplitz.py:42
+  MOVZ(x15, 0xf842, 0);
+  MOVK(x15, 0x1, 16);
+  AMX(14, x15); //   306 mac16 z[0::2] += x[126] (*) y[66]            toeplitz.py:42
+  AMX(0, x5); //   262 ldx x0,x1, [scratch+5120]                    pieces.py:51
+  MOVZ(x16, 0xf15a, 0);
+  MOVK(x16, 0x15, 16);
+  AMX(14, x16); //   310 mac16 z[1::2] += x[380] (*) y[346]           toeplitz.py:42
+  MOVZ(x6, 0xf152, 0);
+  MOVK(x6, 0x16, 16);
+  AMX(14, x6); //   314 mac16 z[1::2] += x[444] (*) y[338]           toeplitz.py:42
+  MOVZ(x11, 0xf14a, 0);
+  MOVK(x11, 0x17, 16);
+  AMX(14, x11); //   318 mac16 z[1::2] += x[508] (*) y[330]           toeplitz.py:42
+  ADD(x8, x9, 3642);
+  MOVK(x8, 0x4400, 48);
+  AMX(0, x8); //   271 ldx x4,x5, [scratch+5504]                    pieces.py:51
+  ADD(x12, x14, 640);
+  AMX(0, x12); //   273 ldx x6,x7, [scratch+5632]                    pieces.py:51
+  MOVZ(x14, 0xf142, 0);
+  MOVK(x14, 0x10, 16);
+  AMX(14, x14); //   322 mac16 z[1::2] += x[60] (*) y[322]            toeplitz.py:42
+  ADD(x9, x9, 3514);
+  MOVK(x9, 0x4200, 48);
+  AMX(0, x9); //   275 ldx x2,x3, [scratch+5376]                    pieces.py:51
+  MOVZ(x13, 0xf1b2, 0);
+  MOVK(x13, 0x2, 16);
+  AMX(14, x13); //   326 mac16 z[0::2] += x[188] (*) y[434]           toeplitz.py:42
+  MOVZ(x10, 0xf1aa, 0);
+  MOVK(x10, 0x3, 16);
+  AMX(14, x10); //   330 mac16 z[0::2] += x[252] (*) y[426]           toeplitz.py:42
+  MOVZ(x7, 0xf1a2, 0);
+  MOVK(x7, 0x4, 16);
+  AMX(14, x7); //   334 mac16 z[0::2] += x[316] (*) y[418]           toeplitz.py:42
+  MOVZ(x15, 0xf19a, 0);
+  MOVK(x15, 0x5, 16);
+  AMX(14, x15); //   338 mac16 z[0::2] += x[380] (*) y[410]           toeplitz.py:42
+  ADD(x5, x3, 1926);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //   291 ldy y1, [scratch+1926]                       matrices.py:25
+  ADD(x16, x3, 1990);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //   293 ldy y2, [scratch+1990]                       matrices.py:25
+  ADD(x6, x8, -128);
+  AMX(0, x6); //   295 ldx x4,x5, [scratch+5376]                    pieces.py:51
+  ADD(x11, x5, 3834);
+  MOVK(x11, 0x4000, 48);
+  AMX(0, x11); //   297 ldx x0,x1, [scratch+5760]                    pieces.py:51
+  ADD(x8, x16, 2874);
+  AMX(0, x8); //   299 ldx x2, [scratch+4864]                       pieces.py:51
+  MOVZ(x12, 0xf192, 0);
+  MOVK(x12, 0x6, 16);
+  AMX(14, x12); //   342 mac16 z[0::2] += x[444] (*) y[402]           toeplitz.py:42
+  MOVZ(x14, 0xf18a, 0);
+  MOVK(x14, 0x7, 16);
+  AMX(14, x14); //   346 mac16 z[0::2] += x[508] (*) y[394]           toeplitz.py:42
+  MOVZ(x9, 0xf182, 0);
+  AMX(14, x9); //   350 mac16 z[0::2] += x[60] (*) y[386]            toeplitz.py:42
+  ADD(x13, x7, -2352);
+  AMX(14, x13); //   354 mac16 z[0::2] += x[314] (*) y[114]           toeplitz.py:42
+  ADD(x10, x5, 3578);
+  MOVK(x10, 0x4600, 48);
+  AMX(0, x10); //   307 ldx x6,x7, [scratch+5504]                    pieces.py:51
+  ADD(x7, x15, -2352);
+  AMX(14, x7); //   358 mac16 z[0::2] += x[378] (*) y[106]           toeplitz.py:42
+  ADD(x15, x12, -2352);
+  AMX(14, x15); //   362 mac16 z[0::2] += x[442] (*) y[98]            toeplitz.py:42
+  ADD(x5, x11, -1024);
+  AMX(0, x5); //   315 ldx x0,x1, [scratch+4736]                    pieces.py:51
+  MOVZ(x16, 0xe832, 0);
+  MOVK(x16, 0x10, 16);
+  AMX(14, x16); //   366 mac16 z[1::2] += x[58] (*) y[50]             toeplitz.py:42
+  MOVZ(x11, 0xe82a, 0);
+  MOVK(x11, 0x11, 16);
+  AMX(14, x11); //   370 mac16 z[1::2] += x[122] (*) y[42]            toeplitz.py:42
+  ADD(x8, x3, 2502);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //   323 ldy y4, [scratch+2502]                       matrices.py:25
+  ADD(x12, x8, 2426);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //   325 ldx x3, [scratch+4928]                       pieces.py:51
+  ADD(x14, x5, 896);
+  AMX(0, x14); //   326 ldx x0,x1, [scratch+5632]                    pieces.py:51
+  MOVZ(x9, 0xe85a, 0);
+  MOVK(x9, 0x7, 16);
+  AMX(14, x9); //   374 mac16 z[0::2] += x[506] (*) y[90]            toeplitz.py:42
+  MOVZ(x13, 0xe822, 0);
+  MOVK(x13, 0x12, 16);
+  AMX(14, x13); //   378 mac16 z[1::2] += x[186] (*) y[34]            toeplitz.py:42
+  ADD(x7, x3, 2566);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //   331 ldy y5, [scratch+2566]                       matrices.py:25
+  MOVZ(x15, 0xe852, 0);
+  AMX(14, x15); //   382 mac16 z[0::2] += x[58] (*) y[82]             toeplitz.py:42
+  ADD(x5, x6, -384);
+  AMX(0, x5); //   335 ldx x4,x5, [scratch+4992]                    pieces.py:51
+  MOVZ(x16, 0xe81a, 0);
+  MOVK(x16, 0x13, 16);
+  AMX(14, x16); //   386 mac16 z[1::2] += x[250] (*) y[26]            toeplitz.py:42
+  MOVZ(x11, 0xe812, 0);
+  MOVK(x11, 0x14, 16);
+  AMX(14, x11); //   390 mac16 z[1::2] += x[314] (*) y[18]            toeplitz.py:42
+  ADD(x8, x7, 3194);
+  MOVK(x8, 0x4200, 48);
+  AMX(0, x8); //   343 ldx x2,x3, [scratch+5760]                    pieces.py:51
+  MOVZ(x12, 0xe84a, 0);
+  MOVK(x12, 0x1, 16);
+  AMX(14, x12); //   394 mac16 z[0::2] += x[122] (*) y[74]            toeplitz.py:42
+  ADD(x9, x7, 2298);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //   347 ldx x1, [scratch+4864]                       pieces.py:51
+  ADD(x13, x10, -384);
+  AMX(0, x13); //   348 ldx x6,x7, [scratch+5120]                    pieces.py:51
+  MOVZ(x7, 0xe80a, 0);
+  MOVK(x7, 0x15, 16);
+  AMX(14, x7); //   398 mac16 z[1::2] += x[378] (*) y[10]            toeplitz.py:42
+  MOVZ(x15, 0xe802, 0);
+  MOVK(x15, 0x16, 16);
+  AMX(14, x15); //   402 mac16 z[1::2] += x[442] (*) y[2]             toeplitz.py:42
+  ADD(x5, x3, 3014);
+  AMX(1, x5); //   355 ldy y0, [scratch+3014]                       matrices.py:25
+  AMX(0, x6); //   357 ldx x4,x5, [scratch+5376]                    pieces.py:51
+  ADD(x16, x5, 1722);
+  MOVK(x16, 0x4700, 48);
+  AMX(0, x16); //   359 ldx x7,x0, [scratch+4736]                    pieces.py:51
+  MOVZ(x11, 0xe0f2, 0);
+  MOVK(x11, 0x17, 16);
+  AMX(14, x11); //   406 mac16 z[1::2] += x[504] (*) y[242]           toeplitz.py:42
+  AMX(0, x10); //   361 ldx x6,x7, [scratch+5504]                    pieces.py:51
+  MOVZ(x12, 0xe0ea, 0);
+  MOVK(x12, 0x10, 16);
+  AMX(14, x12); //   410 mac16 z[1::2] += x[56] (*) y[234]            toeplitz.py:42
+  MOVZ(x9, 0xe842, 0);
+  MOVK(x9, 0x2, 16);
+  AMX(14, x9); //   414 mac16 z[0::2] += x[186] (*) y[66]            toeplitz.py:42
+  ADD(x13, x5, 1914);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //   367 ldx x2, [scratch+4928]                       pieces.py:51
+  ADD(x7, x3, 3078);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //   368 ldy y1, [scratch+3078]                       matrices.py:25
+  ADD(x15, x13, -1786);
+  AMX(1, x15); //   370 ldy y2, [scratch+3142]                       matrices.py:25
+  MOVZ(x5, 0xe132, 0);
+  MOVK(x5, 0x4, 16);
+  AMX(14, x5); //   418 mac16 z[0::2] += x[312] (*) y[306]           toeplitz.py:42
+  ADD(x11, x7, 1914);
+  MOVK(x11, 0x4300, 48);
+  AMX(0, x11); //   372 ldx x3,x4, [scratch+4992]                    pieces.py:51
+  MOVZ(x12, 0xe0e2, 0);
+  MOVK(x12, 0x11, 16);
+  AMX(14, x12); //   422 mac16 z[1::2] += x[120] (*) y[226]           toeplitz.py:42
+  AMX(0, x14); //   375 ldx x0,x1, [scratch+5632]                    pieces.py:51
+  MOVZ(x9, 0xe12a, 0);
+  MOVK(x9, 0x5, 16);
+  AMX(14, x9); //   426 mac16 z[0::2] += x[376] (*) y[298]           toeplitz.py:42
+  MOVZ(x7, 0xe0da, 0);
+  MOVK(x7, 0x12, 16);
+  AMX(14, x7); //   430 mac16 z[1::2] += x[184] (*) y[218]           toeplitz.py:42
+  ADD(x15, x3, 766);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //   383 ldy y6, [scratch+766]                        matrices.py:25
+  MOVZ(x5, 0xe0d2, 0);
+  MOVK(x5, 0x13, 16);
+  AMX(14, x5); //   434 mac16 z[1::2] += x[248] (*) y[210]           toeplitz.py:42
+  AMX(0, x8); //   387 ldx x2,x3, [scratch+5760]                    pieces.py:51
+  MOVZ(x12, 0xe122, 0);
+  MOVK(x12, 0x6, 16);
+  AMX(14, x12); //   438 mac16 z[0::2] += x[440] (*) y[290]           toeplitz.py:42
+  ADD(x9, x13, 192);
+  MOVK(x9, 0x4500, 48);
+  AMX(0, x9); //   391 ldx x5,x6, [scratch+5120]                    pieces.py:51
+  MOVZ(x7, 0xe11a, 0);
+  MOVK(x7, 0x7, 16);
+  AMX(14, x7); //   442 mac16 z[0::2] += x[504] (*) y[282]           toeplitz.py:42
+  MOVZ(x15, 0xe0ca, 0);
+  MOVK(x15, 0x14, 16);
+  AMX(14, x15); //   446 mac16 z[1::2] += x[312] (*) y[202]           toeplitz.py:42
+  MOVZ(x5, 0xe0c2, 0);
+  MOVK(x5, 0x15, 16);
+  AMX(14, x5); //   450 mac16 z[1::2] += x[376] (*) y[194]           toeplitz.py:42
+  AMX(0, x6); //   403 ldx x4,x5, [scratch+5376]                    pieces.py:51
+  ADD(x12, x3, 3590);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //   405 ldy y3, [scratch+3590]                       matrices.py:25
+  MOVZ(x7, 0xe112, 0);
+  AMX(14, x7); //   454 mac16 z[0::2] += x[56] (*) y[274]            toeplitz.py:42
+  AMX(0, x16); //   407 ldx x7,x0, [scratch+4736]                    pieces.py:51
+  ADD(x15, x3, 830);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //   409 ldy y7, [scratch+830]                        matrices.py:25
+  MOVZ(x5, 0xe10a, 0);
+  MOVK(x5, 0x1, 16);
+  AMX(14, x5); //   458 mac16 z[0::2] += x[120] (*) y[266]           toeplitz.py:42
+  ADD(x12, x12, 1274);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //   411 ldx x1, [scratch+4864]                       pieces.py:51
+  MOVZ(x7, 0xd832, 0);
+  MOVK(x7, 0x17, 16);
+  AMX(14, x7); //   462 mac16 z[1::2] += x[502] (*) y[50]            toeplitz.py:42
+  AMX(0, x10); //   415 ldx x6,x7, [scratch+5504]                    pieces.py:51
+  MOVZ(x15, 0xd82a, 0);
+  MOVK(x15, 0x10, 16);
+  AMX(14, x15); //   466 mac16 z[1::2] += x[54] (*) y[42]             toeplitz.py:42
+  MOVZ(x5, 0xe102, 0);
+  MOVK(x5, 0x2, 16);
+  AMX(14, x5); //   470 mac16 z[0::2] += x[184] (*) y[258]           toeplitz.py:42
+  AMX(0, x13); //   423 ldx x2, [scratch+4928]                       pieces.py:51
+  ADD(x7, x3, 3654);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //   424 ldy y4, [scratch+3654]                       matrices.py:25
+  ADD(x15, x3, 3718);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //   426 ldy y5, [scratch+3718]                       matrices.py:25
+  MOVZ(x5, 0xd872, 0);
+  MOVK(x5, 0x4, 16);
+  AMX(14, x5); //   474 mac16 z[0::2] += x[310] (*) y[114]           toeplitz.py:42
+  AMX(0, x11); //   428 ldx x3,x4, [scratch+4992]                    pieces.py:51
+  MOVZ(x7, 0xd822, 0);
+  MOVK(x7, 0x11, 16);
+  AMX(14, x7); //   478 mac16 z[1::2] += x[118] (*) y[34]            toeplitz.py:42
+  AMX(0, x14); //   431 ldx x0,x1, [scratch+5632]                    pieces.py:51
+  MOVZ(x15, 0xd86a, 0);
+  MOVK(x15, 0x5, 16);
+  AMX(14, x15); //   482 mac16 z[0::2] += x[374] (*) y[106]           toeplitz.py:42
+  MOVZ(x5, 0xd81a, 0);
+  MOVK(x5, 0x12, 16);
+  AMX(14, x5); //   486 mac16 z[1::2] += x[182] (*) y[26]            toeplitz.py:42
+  MOVZ(x7, 0xd812, 0);
+  MOVK(x7, 0x13, 16);
+  AMX(14, x7); //   490 mac16 z[1::2] += x[246] (*) y[18]            toeplitz.py:42
+  AMX(0, x8); //   443 ldx x2,x3, [scratch+5760]                    pieces.py:51
+  MOVZ(x15, 0xd862, 0);
+  MOVK(x15, 0x6, 16);
+  AMX(14, x15); //   494 mac16 z[0::2] += x[438] (*) y[98]            toeplitz.py:42
+  AMX(0, x9); //   447 ldx x5,x6, [scratch+5120]                    pieces.py:51
+  MOVZ(x5, 0xd85a, 0);
+  MOVK(x5, 0x7, 16);
+  AMX(14, x5); //   498 mac16 z[0::2] += x[502] (*) y[90]            toeplitz.py:42
+  MOVZ(x7, 0xd80a, 0);
+  MOVK(x7, 0x14, 16);
+  AMX(14, x7); //   502 mac16 z[1::2] += x[310] (*) y[10]            toeplitz.py:42
+  MOVZ(x15, 0xd802, 0);
+  MOVK(x15, 0x15, 16);
+  AMX(14, x15); //   506 mac16 z[1::2] += x[374] (*) y[2]             toeplitz.py:42
+  AMX(0, x6); //   459 ldx x4,x5, [scratch+5376]                    pieces.py:51
+  ADD(x5, x3, 70);
+  ADD(x5, x5, 4096);
+  AMX(1, x5); //   461 ldy y0, [scratch+4166]                       matrices.py:25
+  MOVZ(x7, 0xd852, 0);
+  AMX(14, x7); //   510 mac16 z[0::2] += x[54] (*) y[82]             toeplitz.py:42
+  AMX(0, x16); //   463 ldx x7,x0, [scratch+4736]                    pieces.py:51
+  MOVZ(x15, 0xd84a, 0);
+  MOVK(x15, 0x1, 16);
+  AMX(14, x15); //   514 mac16 z[0::2] += x[118] (*) y[74]            toeplitz.py:42
+  AMX(0, x12); //   467 ldx x1, [scratch+4864]                       pieces.py:51
+  MOVZ(x6, 0xd0f2, 0);
+  MOVK(x6, 0x17, 16);
+  AMX(14, x6); //   518 mac16 z[1::2] += x[500] (*) y[242]           toeplitz.py:42
+  AMX(0, x10); //   471 ldx x6,x7, [scratch+5504]                    pieces.py:51
+  MOVZ(x5, 0xd0ea, 0);
+  MOVK(x5, 0x10, 16);
+  AMX(14, x5); //   522 mac16 z[1::2] += x[52] (*) y[234]            toeplitz.py:42
+  MOVZ(x7, 0xd842, 0);
+  MOVK(x7, 0x2, 16);
+  AMX(14, x7); //   526 mac16 z[0::2] += x[182] (*) y[66]            toeplitz.py:42
+  AMX(0, x13); //   479 ldx x2, [scratch+4928]                       pieces.py:51
+  ADD(x15, x12, -634);
+  AMX(1, x15); //   480 ldy y1, [scratch+4230]                       matrices.py:25
+  ADD(x12, x13, -634);
+  AMX(1, x12); //   482 ldy y2, [scratch+4294]                       matrices.py:25
+  MOVZ(x6, 0xd132, 0);
+  MOVK(x6, 0x4, 16);
+  AMX(14, x6); //   530 mac16 z[0::2] += x[308] (*) y[306]           toeplitz.py:42
+  AMX(0, x11); //   484 ldx x3,x4, [scratch+4992]                    pieces.py:51
+  MOVZ(x10, 0xd0e2, 0);
+  MOVK(x10, 0x11, 16);
+  AMX(14, x10); //   534 mac16 z[1::2] += x[116] (*) y[226]           toeplitz.py:42
+  AMX(0, x14); //   487 ldx x0,x1, [scratch+5632]                    pieces.py:51
+  MOVZ(x5, 0xd12a, 0);
+  MOVK(x5, 0x5, 16);
+  AMX(14, x5); //   538 mac16 z[0::2] += x[372] (*) y[298]           toeplitz.py:42
+  MOVZ(x7, 0xd0da, 0);
+  MOVK(x7, 0x12, 16);
+  AMX(14, x7); //   542 mac16 z[1::2] += x[180] (*) y[218]           toeplitz.py:42
+  MOVZ(x13, 0xd0d2, 0);
+  MOVK(x13, 0x13, 16);
+  AMX(14, x13); //   546 mac16 z[1::2] += x[244] (*) y[210]           toeplitz.py:42
+  AMX(0, x8); //   499 ldx x2,x3, [scratch+5760]                    pieces.py:51
+  MOVZ(x15, 0xd122, 0);
+  MOVK(x15, 0x6, 16);
+  AMX(14, x15); //   550 mac16 z[0::2] += x[436] (*) y[290]           toeplitz.py:42
+  AMX(0, x9); //   503 ldx x5,x6, [scratch+5120]                    pieces.py:51
+  MOVZ(x12, 0xd11a, 0);
+  MOVK(x12, 0x7, 16);
+  AMX(14, x12); //   554 mac16 z[0::2] += x[500] (*) y[282]           toeplitz.py:42
+  MOVZ(x6, 0xd0ca, 0);
+  MOVK(x6, 0x14, 16);
+  AMX(14, x6); //   558 mac16 z[1::2] += x[308] (*) y[202]           toeplitz.py:42
+  MOVZ(x11, 0xd0c2, 0);
+  MOVK(x11, 0x15, 16);
+  AMX(14, x11); //   562 mac16 z[1::2] += x[372] (*) y[194]           toeplitz.py:42
+  ADD(x10, x16, 64);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //   515 ldx x6, [scratch+4800]                       pieces.py:51
+  ADD(x14, x16, 768);
+  MOVK(x14, 0x4400, 48);
+  AMX(0, x14); //   516 ldx x4,x5, [scratch+5504]                    pieces.py:51
+  ADD(x5, x3, 126);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //   518 ldy y3, [scratch+126]                        matrices.py:25
+  MOVZ(x7, 0xd112, 0);
+  AMX(14, x7); //   566 mac16 z[0::2] += x[52] (*) y[274]            toeplitz.py:42
+  AMX(0, x16); //   520 ldx x7,x0, [scratch+4736]                    pieces.py:51
+  MOVZ(x13, 0xd10a, 0);
+  MOVK(x13, 0x1, 16);
+  AMX(14, x13); //   570 mac16 z[0::2] += x[116] (*) y[266]           toeplitz.py:42
+  MOVZ(x8, 0xd102, 0);
+  MOVK(x8, 0x2, 16);
+  AMX(14, x8); //   574 mac16 z[0::2] += x[180] (*) y[258]           toeplitz.py:42
+  ADD(x15, x16, 256);
+  MOVK(x15, 0x4100, 48);
+  AMX(0, x15); //   527 ldx x1,x2, [scratch+4992]                    pieces.py:51
+  ADD(x9, x5, 1218);
+  ADD(x9, x9, 4096);
+  AMX(0, x9); //   529 ldx x3, [scratch+5440]                       pieces.py:51
+  ADD(x12, x3, 190);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //   530 ldy y4, [scratch+190]                        matrices.py:25
+  MOVZ(x6, 0xc832, 0);
+  MOVK(x6, 0x17, 16);
+  AMX(14, x6); //   578 mac16 z[1::2] += x[498] (*) y[50]            toeplitz.py:42
+  ADD(x11, x16, 128);
+  AMX(0, x11); //   532 ldx x7,x0, [scratch+4864]                    pieces.py:51
+  ADD(x10, x3, 702);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //   534 ldy y5, [scratch+702]                        matrices.py:25
+  MOVZ(x14, 0xc82a, 0);
+  MOVK(x14, 0x16, 16);
+  AMX(14, x14); //   582 mac16 z[1::2] += x[434] (*) y[42]            toeplitz.py:42
+  ADD(x5, x6, -16);
+  AMX(14, x5); //   586 mac16 z[1::2] += x[498] (*) y[34]            toeplitz.py:42
+  ADD(x7, x16, 640);
+  MOVK(x7, 0x4600, 48);
+  AMX(0, x7); //   539 ldx x6,x7, [scratch+5376]                    pieces.py:51
+  MOVZ(x16, 0xc81a, 0);
+  MOVK(x16, 0x10, 16);
+  AMX(14, x16); //   590 mac16 z[1::2] += x[50] (*) y[26]             toeplitz.py:42
+  MOVZ(x13, 0xc872, 0);
+  MOVK(x13, 0x6, 16);
+  AMX(14, x13); //   594 mac16 z[0::2] += x[434] (*) y[114]           toeplitz.py:42
+  ADD(x8, x7, 256);
+  AMX(0, x8); //   547 ldx x6,x7, [scratch+5632]                    pieces.py:51
+  MOVZ(x15, 0xc86a, 0);
+  MOVK(x15, 0x3, 16);
+  AMX(14, x15); //   598 mac16 z[0::2] += x[242] (*) y[106]           toeplitz.py:42
+  MOVZ(x9, 0xc812, 0);
+  MOVK(x9, 0x11, 16);
+  AMX(14, x9); //   602 mac16 z[1::2] += x[114] (*) y[18]            toeplitz.py:42
+  ADD(x12, x11, 896);
+  MOVK(x12, 0x4000, 48);
+  AMX(0, x12); //   555 ldx x0,x1, [scratch+5760]                    pieces.py:51
+  MOVZ(x6, 0xc862, 0);
+  MOVK(x6, 0x4, 16);
+  AMX(14, x6); //   606 mac16 z[0::2] += x[306] (*) y[98]            toeplitz.py:42
+  ADD(x11, x11, 256);
+  MOVK(x11, 0x4300, 48);
+  AMX(0, x11); //   559 ldx x3,x4, [scratch+5120]                    pieces.py:51
+  MOVZ(x10, 0xc85a, 0);
+  MOVK(x10, 0x5, 16);
+  AMX(14, x10); //   610 mac16 z[0::2] += x[370] (*) y[90]            toeplitz.py:42
+  ADD(x14, x7, -128);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //   563 ldx x5, [scratch+5248]                       pieces.py:51
+  MOVZ(x5, 0xc80a, 0);
+  MOVK(x5, 0x12, 16);
+  AMX(14, x5); //   614 mac16 z[1::2] += x[178] (*) y[10]            toeplitz.py:42
+  ADD(x7, x7, 512);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //   567 ldx x2, [scratch+5888]                       pieces.py:51
+  MOVZ(x16, 0xc802, 0);
+  MOVK(x16, 0x13, 16);
+  AMX(14, x16); //   618 mac16 z[1::2] += x[242] (*) y[2]             toeplitz.py:42
+  ADD(x13, x3, 1278);
+  AMX(1, x13); //   571 ldy y0, [scratch+1278]                       matrices.py:25
+  MOVZ(x8, 0xc852, 0);
+  MOVK(x8, 0x6, 16);
+  AMX(14, x8); //   622 mac16 z[0::2] += x[434] (*) y[82]            toeplitz.py:42
+  MOVZ(x15, 0xc2, 0);
+  MOVK(x15, 0x15, 16);
+  AMX(14, x15); //   626 mac16 z[1::2] += x[320] (*) y[194]           toeplitz.py:42
+  ADD(x9, x3, 1854);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //   579 ldy y3, [scratch+1854]                       matrices.py:25
+  MOVZ(x12, 0xc84a, 0);
+  MOVK(x12, 0x7, 16);
+  AMX(14, x12); //   630 mac16 z[0::2] += x[498] (*) y[74]            toeplitz.py:42
+  ADD(x6, x15, -1920);
+  AMX(14, x6); //   634 mac16 z[1::2] += x[318] (*) y[322]           toeplitz.py:42
+  ADD(x11, x3, 254);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //   587 ldy y5, [scratch+254]                        matrices.py:25
+  MOVZ(x10, 0xc842, 0);
+  AMX(14, x10); //   638 mac16 z[0::2] += x[50] (*) y[66]             toeplitz.py:42
+  ADD(x14, x3, 1342);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //   591 ldy y1, [scratch+1342]                       matrices.py:25
+  ADD(x5, x3, 1406);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //   593 ldy y2, [scratch+1406]                       matrices.py:25
+  MOVZ(x7, 0x102, 0);
+  MOVK(x7, 0x2, 16);
+  AMX(14, x7); //   642 mac16 z[0::2] += x[128] (*) y[258]           toeplitz.py:42
+  ADD(x16, x3, 1918);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //   595 ldy y4, [scratch+1918]                       matrices.py:25
+  ADD(x13, x11, 1728);
+  AMX(1, x13); //   597 ldy y5, [scratch+1982]                       matrices.py:25
+  ADD(x8, x6, -2368);
+  AMX(14, x8); //   646 mac16 z[1::2] += x[316] (*) y[2]             toeplitz.py:42
+  ADD(x15, x3, 2494);
+  AMX(1, x15); //   599 ldy y0, [scratch+2494]                       matrices.py:25
+  MOVK(x6, 0xe8c2, 0);
+  AMX(14, x6); //   650 mac16 z[1::2] += x[314] (*) y[194]           toeplitz.py:42
+  ADD(x9, x9, 1728);
+  AMX(1, x9); //   603 ldy y3, [scratch+3582]                       matrices.py:25
+  ADD(x12, x7, -1920);
+  AMX(14, x12); //   654 mac16 z[0::2] += x[126] (*) y[386]           toeplitz.py:42
+  ADD(x11, x3, 2430);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //   607 ldy y7, [scratch+2430]                       matrices.py:25
+  ADD(x10, x3, 3006);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //   609 ldy y6, [scratch+3006]                       matrices.py:25
+  ADD(x14, x12, -2368);
+  AMX(14, x14); //   658 mac16 z[0::2] += x[124] (*) y[66]            toeplitz.py:42
+  ADD(x5, x3, 2558);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //   611 ldy y1, [scratch+2558]                       matrices.py:25
+  ADD(x7, x6, -1792);
+  AMX(14, x7); //   662 mac16 z[1::2] += x[312] (*) y[450]           toeplitz.py:42
+  ADD(x16, x11, 640);
+  AMX(1, x16); //   615 ldy y7, [scratch+3070]                       matrices.py:25
+  MOVK(x12, 0xe902, 0);
+  AMX(14, x12); //   666 mac16 z[0::2] += x[122] (*) y[258]           toeplitz.py:42
+  ADD(x13, x3, 3646);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //   619 ldy y4, [scratch+3646]                       matrices.py:25
+  ADD(x8, x4, 0);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //   621 ldy y5, [constants]                          pieces.py:91
+  ADD(x15, x6, -3904);
+  AMX(14, x15); //   670 mac16 z[1::2] += x[310] (*) y[386]           toeplitz.py:42
+  MOVK(x6, 0xd0c2, 0);
+  AMX(14, x6); //   674 mac16 z[1::2] += x[308] (*) y[194]           toeplitz.py:42
+  ADD(x9, x12, -2304);
+  AMX(14, x9); //   678 mac16 z[0::2] += x[120] (*) y[2]             toeplitz.py:42
+  ADD(x11, x3, 62);
+  ADD(x11, x11, 4096);
+  AMX(1, x11); //   631 ldy y0, [scratch+4158]                       matrices.py:25
+  ADD(x10, x5, 1664);
+  AMX(1, x10); //   633 ldy y1, [scratch+4222]                       matrices.py:25
+  ADD(x14, x6, -2240);
+  AMX(14, x14); //   682 mac16 z[1::2] += x[306] (*) y[2]             toeplitz.py:42
+  ADD(x5, x3, 3134);
+  AMX(1, x5); //   635 ldy y0, [scratch+3134]                       matrices.py:25
+  ADD(x7, x12, -3904);
+  AMX(14, x7); //   686 mac16 z[0::2] += x[118] (*) y[450]           toeplitz.py:42
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //   639 ldx x2, [constants]                          pieces.py:91
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x410, 16);
+  AMX(8, x16); //   692 extrh x[192] = z[1]                          toeplitz.py:56
+  MOVK(x8, 0x100, 48);
+  AMX(4, x8); //   697 ldz z1, [constants]                          pieces.py:91
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x490, 16);
+  AMX(8, x12); //   693 extrh x[256] = z[9]                          toeplitz.py:56
+  MOVZ(x13, 0x1580, 0);
+  MOVK(x13, 0x430, 16);
+  AMX(8, x13); //   694 extrh y[384] = z[3]                          toeplitz.py:56
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x4b0, 16);
+  AMX(8, x15); //   695 extrh y[448] = z[11]                         toeplitz.py:56
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x510, 16);
+  AMX(8, x6); //   696 extrh x[320] = z[17]                         toeplitz.py:56
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x530, 16);
+  AMX(8, x9); //   698 extrh y[0] = z[19]                           toeplitz.py:56
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x590, 16);
+  AMX(8, x11); //   699 extrh x[384] = z[25]                         toeplitz.py:56
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x5b0, 16);
+  AMX(8, x10); //   700 extrh y[64] = z[27]                          toeplitz.py:56
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x610, 16);
+  AMX(8, x14); //   701 extrh x[448] = z[33]                         toeplitz.py:56
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x630, 16);
+  AMX(8, x5); //   702 extrh y[128] = z[35]                         toeplitz.py:56
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x690, 16);
+  AMX(8, x7); //   703 extrh x[0] = z[41]                           toeplitz.py:56
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x6b0, 16);
+  AMX(8, x16); //   704 extrh y[192] = z[43]                         toeplitz.py:56
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x710, 16);
+  AMX(8, x8); //   705 extrh x[64] = z[49]                          toeplitz.py:56
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x730, 16);
+  AMX(8, x12); //   706 extrh y[256] = z[51]                         toeplitz.py:56
+  MOVZ(x13, 0xc160, 0);
+  MOVK(x13, 0x12, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   710 vecint z[1] += x[176] + y[352]               toeplitz.py:68
+  ADD(x15, x13, 64);
+  ADD(x15, x15, 6356992);
+  AMX(18, x15); //   711 vecint z[7] += x[240] + y[416]               toeplitz.py:68
+  ADD(x6, x4, 0);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //   697 ldy y6, [constants]                          pieces.py:91
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x790, 16);
+  AMX(8, x9); //   707 extrh x[128] = z[57]                         toeplitz.py:56
+  ADD(x11, x13, 128);
+  ADD(x11, x11, 14811136);
+  AMX(18, x11); //   714 vecint z[15] += x[304] + y[480]              toeplitz.py:68
+  ADD(x10, x3, 3646);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //   699 ldy y7, [scratch+3646]                       matrices.py:25
+  MOVZ(x14, 0x1540, 0);
+  MOVK(x14, 0x7b0, 16);
+  AMX(8, x14); //   708 extrh y[320] = z[59]                         toeplitz.py:56
+  MOVK(x13, 0xc020, 0);
+  MOVK(x13, 0x175, 16);
+  AMX(18, x13); //   719 vecint z[23] += x[368] + y[32]               toeplitz.py:68
+  MOVK(x11, 0xc060, 0);
+  MOVK(x11, 0x1f6, 16);
+  AMX(18, x11); //   720 vecint z[31] += x[432] + y[96]               toeplitz.py:68
+  MOVK(x13, 0xc120, 0);
+  MOVK(x13, 0x371, 16);
+  AMX(18, x13); //   725 vecint z[55] += x[112] + y[288]              toeplitz.py:68
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x450, 16);
+  AMX(8, x5); //   709 extrh x[384] = z[5]                          toeplitz.py:56
+  ADD(x7, x3, 3710);
+  AMX(1, x7); //   704 ldy y0, [scratch+3710]                       matrices.py:25
+  ADD(x16, x4, 0);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //   706 ldx x5, [constants]                          pieces.py:91
+  ADD(x8, x9, 128);
+  AMX(8, x8); //   712 extrh x[256] = z[57]                         toeplitz.py:56
+  MOVK(x15, 0xc160, 0);
+  MOVK(x15, 0x3f4, 16);
+  AMX(18, x15); //   728 vecint z[63] += x[304] + y[352]              toeplitz.py:68
+  ADD(x12, x7, 2178);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //   707 ldx x4, [scratch+5888]                       pieces.py:51
+  ADD(x9, x7, 2114);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //   708 ldx x3, [scratch+5824]                       pieces.py:51
+  MOVZ(x10, 0xd1c2, 0);
+  MOVK(x10, 0x3, 16);
+  AMX(14, x10); //   715 mac16 z[0::2] += x[244] (*) y[450]           toeplitz.py:42
+  ADD(x14, x7, 576);
+  AMX(1, x14); //   709 ldy y0, [scratch+4286]                       matrices.py:25
+  ADD(x11, x7, 512);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //   711 ldy y7, [scratch+4222]                       matrices.py:25
+  MOVK(x13, 0x4000, 0);
+  MOVK(x13, 0x15, 16);
+  MOVK(x13, 0x5, 32);
+  AMX(18, x13); //   726 vecint z[1] += x[336] + 0                    toeplitz.py:69
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x7d0, 16);
+  AMX(8, x5); //   713 extrh x[320] = z[61]                         toeplitz.py:56
+  ADD(x7, x10, -2048);
+  AMX(14, x7); //   721 mac16 z[0::2] += x[242] (*) y[450]           toeplitz.py:42
+  ADD(x16, x8, -4194304);
+  AMX(8, x16); //   727 extrh x[256] = z[53]                         toeplitz.py:56
+  MOVK(x13, 0x374, 16);
+  AMX(18, x13); //   743 vecint z[55] += x[272] + 0                   toeplitz.py:69
+  MOVK(x15, 0xc0e0, 0);
+  MOVK(x15, 0x2f0, 16);
+  AMX(18, x15); //   729 vecint z[47] += x[48] + y[224]               toeplitz.py:68
+  ADD(x8, x15, -64);
+  ADD(x8, x8, -7929856);
+  AMX(18, x8); //   730 vecint z[39] += x[496] + y[160]              toeplitz.py:68
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x550, 16);
+  AMX(8, x12); //   731 extrh x[0] = z[21]                           toeplitz.py:56
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x5d0, 16);
+  AMX(8, x9); //   732 extrh x[64] = z[29]                          toeplitz.py:56
+  MOVK(x13, 0x170, 16);
+  AMX(18, x13); //   748 vecint z[23] += x[16] + 0                    toeplitz.py:69
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x4d0, 16);
+  AMX(8, x10); //   733 extrh x[448] = z[13]                         toeplitz.py:56
+  ADD(x14, x13, -7929856);
+  AMX(18, x14); //   749 vecint z[15] += x[464] + 0                   toeplitz.py:69
+  ADD(x11, x13, -16384000);
+  AMX(18, x11); //   750 vecint z[7] += x[400] + 0                    toeplitz.py:69
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x650, 16);
+  AMX(8, x5); //   734 extrh x[128] = z[37]                         toeplitz.py:56
+  ADD(x7, x13, 8454144);
+  AMX(18, x7); //   751 vecint z[31] += x[80] + 0                    toeplitz.py:69
+  AMX(0, x6); //   728 ldx x6, [constants]                          pieces.py:91
+  ADD(x16, x3, 2816);
+  ADD(x16, x16, 4096);
+  MOVK(x16, 0x1f00, 48);
+  AMX(5, x16); //   761 stz z31, [scratch+6912]                      pieces.py:50
+  ADD(x15, x16, -128);
+  MOVK(x15, 0xf00, 48);
+  AMX(5, x15); //   759 stz z15, [scratch+6784]                      pieces.py:50
+  ADD(x8, x10, -13631488);
+  AMX(8, x8); //   735 extrh x[448] = z[0]                          toeplitz.py:56
+  AMX(4, x4); //   740 ldz z0, [constants]                          pieces.py:91
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x4a0, 16);
+  AMX(8, x12); //   736 extrh y[64] = z[10]                          toeplitz.py:56
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x6d0, 16);
+  AMX(8, x9); //   737 extrh x[192] = z[45]                         toeplitz.py:56
+  MOVK(x13, 0x272, 16);
+  AMX(18, x13); //   753 vecint z[39] += x[144] + 0                   toeplitz.py:69
+  ADD(x10, x5, -13631488);
+  AMX(8, x10); //   738 extrh x[128] = z[24]                         toeplitz.py:56
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x720, 16);
+  AMX(8, x14); //   739 extrh y[384] = z[50]                         toeplitz.py:56
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //   737 ldy y7, [constants]                          pieces.py:91
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x520, 16);
+  AMX(8, x11); //   741 extrh y[128] = z[18]                         toeplitz.py:56
+  MOVK(x7, 0x3f5, 16);
+  AMX(18, x7); //   742 vecint z[63] += x[336] + 0                   toeplitz.py:69
+  ADD(x5, x16, 256);
+  MOVK(x5, 0x3f00, 48);
+  AMX(5, x5); //   752 stz z63, [scratch+7168]                      pieces.py:50
+  ADD(x16, x13, 8454144);
+  AMX(18, x16); //   754 vecint z[47] += x[208] + 0                   toeplitz.py:69
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x500, 16);
+  AMX(8, x15); //   744 extrh x[64] = z[16]                          toeplitz.py:56
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x5a0, 16);
+  AMX(8, x8); //   745 extrh y[192] = z[26]                         toeplitz.py:56
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x420, 16);
+  AMX(8, x12); //   746 extrh y[0] = z[2]                            toeplitz.py:56
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x680, 16);
+  AMX(8, x9); //   747 extrh x[256] = z[40]                         toeplitz.py:56
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x700, 16);
+  AMX(8, x13); //   755 extrh x[320] = z[48]                         toeplitz.py:56
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x480, 16);
+  AMX(8, x10); //   756 extrh x[0] = z[8]                            toeplitz.py:56
+  MOVZ(x14, 0xc020, 0);
+  MOVK(x14, 0x67, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //   772 vecint z[6] += x[496] + y[32]                toeplitz.py:68
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x6a0, 16);
+  AMX(8, x11); //   757 extrh y[320] = z[42]                         toeplitz.py:56
+  ADD(x7, x14, -3648);
+  ADD(x7, x7, -6352896);
+  AMX(18, x7); //   762 vecint z[0] += x[432] + y[480]               toeplitz.py:68
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x780, 16);
+  AMX(8, x5); //   758 extrh x[384] = z[56]                         toeplitz.py:56
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x7a0, 16);
+  AMX(8, x16); //   760 extrh y[448] = z[58]                         toeplitz.py:56
+  MOVK(x14, 0xc1a0, 0);
+  MOVK(x14, 0x365, 16);
+  AMX(18, x14); //   776 vecint z[54] += x[368] + y[416]              toeplitz.py:68
+  AMX(0, x6); //   753 ldx x7, [constants]                          pieces.py:91
+  AMX(1, x4); //   761 ldy y0, [constants]                          pieces.py:91
+  MOVK(x7, 0x3e6, 16);
+  AMX(18, x7); //   777 vecint z[62] += x[432] + y[480]              toeplitz.py:68
+  ADD(x15, x5, -4194304);
+  AMX(8, x15); //   763 extrh x[384] = z[52]                         toeplitz.py:56
+  ADD(x8, x14, -64);
+  ADD(x8, x8, -8454144);
+  AMX(18, x8); //   773 vecint z[46] += x[304] + y[352]              toeplitz.py:68
+  MOVK(x14, 0xc060, 0);
+  MOVK(x14, 0xe0, 16);
+  AMX(18, x14); //   774 vecint z[14] += x[48] + y[96]                toeplitz.py:68
+  MOVK(x7, 0xc0a0, 0);
+  MOVK(x7, 0x161, 16);
+  AMX(18, x7); //   764 vecint z[22] += x[112] + y[160]              toeplitz.py:68
+  ADD(x12, x3, 1414);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //   759 ldy y2, [scratch+1414]                       matrices.py:25
+  ADD(x9, x3, 3008);
+  ADD(x9, x9, 4096);
+  MOVK(x9, 0x3700, 48);
+  AMX(5, x9); //   765 stz z55, [scratch+7104]                      pieces.py:50
+  ADD(x13, x10, -4194304);
+  AMX(8, x13); //   766 extrh x[0] = z[4]                            toeplitz.py:56
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x600, 16);
+  AMX(8, x10); //   767 extrh x[192] = z[32]                         toeplitz.py:56
+  ADD(x11, x9, -128);
+  MOVK(x11, 0x2700, 48);
+  AMX(5, x11); //   768 stz z39, [scratch+6976]                      pieces.py:50
+  ADD(x5, x9, -448);
+  MOVK(x5, 0x100, 48);
+  AMX(5, x5); //   769 stz z1, [scratch+6656]                       pieces.py:50
+  MOVK(x8, 0x4000, 0);
+  MOVK(x8, 0x7, 16);
+  MOVK(x8, 0x5, 32);
+  AMX(18, x8); //   782 vecint z[0] += x[464] + 0                    toeplitz.py:69
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x7c0, 16);
+  AMX(8, x16); //   770 extrh x[448] = z[60]                         toeplitz.py:56
+  MOVK(x8, 0x366, 16);
+  AMX(18, x8); //   786 vecint z[54] += x[400] + 0                   toeplitz.py:69
+  ADD(x6, x3, 326);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //   766 ldy y7, [scratch+326]                        matrices.py:25
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x620, 16);
+  AMX(8, x15); //   771 extrh y[256] = z[34]                         toeplitz.py:56
+  MOVK(x14, 0xc120, 0);
+  MOVK(x14, 0x263, 16);
+  AMX(18, x14); //   787 vecint z[38] += x[240] + y[288]              toeplitz.py:68
+  ADD(x7, x9, -64);
+  MOVK(x7, 0x2f00, 48);
+  AMX(5, x7); //   775 stz z47, [scratch+7040]                      pieces.py:50
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x6c0, 16);
+  AMX(8, x12); //   778 extrh x[320] = z[44]                         toeplitz.py:56
+  ADD(x9, x8, -8454144);
+  AMX(18, x9); //   797 vecint z[46] += x[336] + 0                   toeplitz.py:69
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x640, 16);
+  AMX(8, x13); //   779 extrh x[256] = z[36]                         toeplitz.py:56
+  MOVK(x8, 0x264, 16);
+  AMX(18, x8); //   798 vecint z[38] += x[272] + 0                   toeplitz.py:69
+  ADD(x10, x5, 192);
+  MOVK(x10, 0x1700, 48);
+  AMX(5, x10); //   780 stz z23, [scratch+6848]                      pieces.py:50
+  ADD(x11, x5, -640);
+  MOVK(x11, 0x4500, 48);
+  AMX(0, x11); //   774 ldx x5,x6, [scratch+6016]                    pieces.py:51
+  ADD(x5, x6, 2298);
+  ADD(x5, x5, 4096);
+  AMX(5, x5); //   781 stz z7, [scratch+6720]                       pieces.py:50
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x4c0, 16);
+  AMX(8, x16); //   783 extrh x[64] = z[12]                          toeplitz.py:56
+  MOVK(x8, 0x60, 16);
+  AMX(18, x8); //   799 vecint z[6] += x[16] + 0                     toeplitz.py:69
+  ADD(x6, x3, 262);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //   777 ldy y6, [scratch+262]                        matrices.py:25
+  MOVZ(x15, 0x1b2, 0);
+  MOVK(x15, 0x816, 16);
+  AMX(14, x15); //   788 mac16 z[1::2] = x[384] (*) y[434]            toeplitz.py:42
+  AMX(0, x4); //   779 ldx x0, [constants]                          pieces.py:91
+  MOVK(x9, 0x3e7, 16);
+  AMX(18, x9); //   792 vecint z[62] += x[464] + 0                   toeplitz.py:69
+  ADD(x14, x5, -576);
+  MOVK(x14, 0x4700, 48);
+  AMX(0, x14); //   780 ldx x7,x0, [scratch+6144]                    pieces.py:51
+  MOVZ(x7, 0x1aa, 0);
+  MOVK(x7, 0x17, 16);
+  AMX(14, x7); //   793 mac16 z[1::2] += x[448] (*) y[426]           toeplitz.py:42
+  ADD(x12, x3, 838);
+  AMX(1, x12); //   782 ldy y0, [scratch+838]                        matrices.py:25
+  ADD(x13, x3, 902);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //   784 ldy y1, [scratch+902]                        matrices.py:25
+  ADD(x10, x3, 2054);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //   786 ldy y5, [scratch+2054]                       matrices.py:25
+  MOVZ(x11, 0xc0e0, 0);
+  MOVK(x11, 0x1e2, 16);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //   800 vecint z[30] += x[176] + y[224]              toeplitz.py:68
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x5c0, 16);
+  AMX(8, x5); //   784 extrh x[192] = z[28]                         toeplitz.py:56
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x540, 16);
+  AMX(8, x16); //   785 extrh x[128] = z[20]                         toeplitz.py:56
+  MOVK(x8, 0x1e3, 16);
+  AMX(18, x8); //   805 vecint z[30] += x[208] + 0                   toeplitz.py:69
+  MOVZ(x6, 0x1a2, 0);
+  MOVK(x6, 0x10, 16);
+  AMX(14, x6); //   801 mac16 z[1::2] += x[0] (*) y[418]             toeplitz.py:42
+  MOVK(x9, 0xe1, 16);
+  AMX(18, x9); //   806 vecint z[14] += x[80] + 0                    toeplitz.py:69
+  ADD(x15, x8, -8454144);
+  AMX(18, x15); //   807 vecint z[22] += x[144] + 0                   toeplitz.py:69
+  ADD(x14, x14, 128);
+  MOVK(x14, 0x4100, 48);
+  AMX(0, x14); //   788 ldx x1,x2, [scratch+6272]                    pieces.py:51
+  MOVZ(x7, 0x19a, 0);
+  MOVK(x7, 0x11, 16);
+  AMX(14, x7); //   808 mac16 z[1::2] += x[64] (*) y[410]            toeplitz.py:42
+  ADD(x12, x14, 128);
+  MOVK(x12, 0x4300, 48);
+  AMX(0, x12); //   790 ldx x3,x4, [scratch+6400]                    pieces.py:51
+  MOVZ(x13, 0x192, 0);
+  MOVK(x13, 0x12, 16);
+  AMX(14, x13); //   812 mac16 z[1::2] += x[128] (*) y[402]           toeplitz.py:42
+  MOVZ(x10, 0x18a, 0);
+  MOVK(x10, 0x13, 16);
+  AMX(14, x10); //   816 mac16 z[1::2] += x[192] (*) y[394]           toeplitz.py:42
+  MOVZ(x11, 0x182, 0);
+  MOVK(x11, 0x14, 16);
+  AMX(14, x11); //   820 mac16 z[1::2] += x[256] (*) y[386]           toeplitz.py:42
+  MOVZ(x5, 0xf832, 0);
+  MOVK(x5, 0x15, 16);
+  AMX(14, x5); //   824 mac16 z[1::2] += x[382] (*) y[50]            toeplitz.py:42
+  ADD(x16, x3, 1478);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //   798 ldy y3, [scratch+1478]                       matrices.py:25
+  MOVZ(x8, 0xf82a, 0);
+  MOVK(x8, 0x16, 16);
+  AMX(14, x8); //   828 mac16 z[1::2] += x[446] (*) y[42]            toeplitz.py:42
+  MOVZ(x6, 0xf822, 0);
+  MOVK(x6, 0x17, 16);
+  AMX(14, x6); //   832 mac16 z[1::2] += x[510] (*) y[34]            toeplitz.py:42
+  ADD(x9, x7, -2432);
+  AMX(14, x9); //   836 mac16 z[1::2] += x[62] (*) y[26]             toeplitz.py:42
+  MOVK(x7, 0xf812, 0);
+  AMX(14, x7); //   840 mac16 z[1::2] += x[126] (*) y[18]            toeplitz.py:42
+  ADD(x15, x10, -2432);
+  AMX(14, x15); //   844 mac16 z[1::2] += x[190] (*) y[10]            toeplitz.py:42
+  MOVK(x10, 0xf802, 0);
+  AMX(14, x10); //   848 mac16 z[1::2] += x[254] (*) y[2]             toeplitz.py:42
+  ADD(x14, x5, -1920);
+  AMX(14, x14); //   852 mac16 z[1::2] += x[380] (*) y[178]           toeplitz.py:42
+  ADD(x12, x8, -1920);
+  AMX(14, x12); //   856 mac16 z[1::2] += x[444] (*) y[170]           toeplitz.py:42
+  ADD(x13, x6, -1920);
+  AMX(14, x13); //   860 mac16 z[1::2] += x[508] (*) y[162]           toeplitz.py:42
+  ADD(x11, x9, -1920);
+  AMX(14, x11); //   864 mac16 z[1::2] += x[60] (*) y[154]            toeplitz.py:42
+  ADD(x5, x7, -1920);
+  AMX(14, x5); //   868 mac16 z[1::2] += x[124] (*) y[146]           toeplitz.py:42
+  ADD(x16, x15, -1920);
+  AMX(14, x16); //   872 mac16 z[1::2] += x[188] (*) y[138]           toeplitz.py:42
+  ADD(x8, x10, -1920);
+  AMX(14, x8); //   876 mac16 z[1::2] += x[252] (*) y[130]           toeplitz.py:42
+  ADD(x6, x3, 3584);
+  ADD(x6, x6, 4096);
+  MOVK(x6, 0x2e00, 48);
+  AMX(5, x6); //   880 stz z46, [scratch+7680]                      pieces.py:50
+  ADD(x9, x3, 3142);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //   833 ldy y6, [scratch+3142]                       matrices.py:25
+  ADD(x7, x3, 1990);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //   835 ldy y4, [scratch+1990]                       matrices.py:25
+  ADD(x15, x3, 2566);
+  AMX(1, x15); //   837 ldy y0, [scratch+2566]                       matrices.py:25
+  ADD(x10, x3, 2630);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //   839 ldy y1, [scratch+2630]                       matrices.py:25
+  ADD(x14, x3, 3782);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //   841 ldy y3, [scratch+3782]                       matrices.py:25
+  ADD(x12, x3, 3718);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //   843 ldy y2, [scratch+3718]                       matrices.py:25
+  MOVZ(x13, 0xe932, 0);
+  MOVK(x13, 0x15, 16);
+  AMX(14, x13); //   881 mac16 z[1::2] += x[378] (*) y[306]           toeplitz.py:42
+  ADD(x11, x3, 3206);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //   845 ldy y7, [scratch+3206]                       matrices.py:25
+  MOVZ(x5, 0xe92a, 0);
+  MOVK(x5, 0x16, 16);
+  AMX(14, x5); //   885 mac16 z[1::2] += x[442] (*) y[298]           toeplitz.py:42
+  MOVZ(x16, 0xe922, 0);
+  MOVK(x16, 0x17, 16);
+  AMX(14, x16); //   889 mac16 z[1::2] += x[506] (*) y[290]           toeplitz.py:42
+  MOVZ(x8, 0xe91a, 0);
+  MOVK(x8, 0x10, 16);
+  AMX(14, x8); //   893 mac16 z[1::2] += x[58] (*) y[282]            toeplitz.py:42
+  MOVZ(x6, 0xe912, 0);
+  MOVK(x6, 0x11, 16);
+  AMX(14, x6); //   897 mac16 z[1::2] += x[122] (*) y[274]           toeplitz.py:42
+  MOVZ(x9, 0xe90a, 0);
+  MOVK(x9, 0x12, 16);
+  AMX(14, x9); //   901 mac16 z[1::2] += x[186] (*) y[266]           toeplitz.py:42
+  MOVZ(x7, 0xe902, 0);
+  MOVK(x7, 0x13, 16);
+  AMX(14, x7); //   905 mac16 z[1::2] += x[250] (*) y[258]           toeplitz.py:42
+  ADD(x15, x13, -2304);
+  AMX(14, x15); //   909 mac16 z[1::2] += x[376] (*) y[50]            toeplitz.py:42
+  ADD(x10, x5, -2304);
+  AMX(14, x10); //   913 mac16 z[1::2] += x[440] (*) y[42]            toeplitz.py:42
+  ADD(x14, x16, -2304);
+  AMX(14, x14); //   917 mac16 z[1::2] += x[504] (*) y[34]            toeplitz.py:42
+  ADD(x12, x11, 1088);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //   873 ldy y4, [scratch+4294]                       matrices.py:25
+  ADD(x13, x11, 1152);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //   875 ldy y5, [scratch+4358]                       matrices.py:25
+  ADD(x11, x8, -2304);
+  AMX(14, x11); //   921 mac16 z[1::2] += x[56] (*) y[26]             toeplitz.py:42
+  ADD(x5, x6, -2304);
+  AMX(14, x5); //   925 mac16 z[1::2] += x[120] (*) y[18]            toeplitz.py:42
+  ADD(x16, x9, -2304);
+  AMX(14, x16); //   929 mac16 z[1::2] += x[184] (*) y[10]            toeplitz.py:42
+  ADD(x8, x7, -2304);
+  AMX(14, x8); //   933 mac16 z[1::2] += x[248] (*) y[2]             toeplitz.py:42
+  ADD(x6, x15, -1664);
+  AMX(14, x6); //   937 mac16 z[1::2] += x[374] (*) y[434]           toeplitz.py:42
+  ADD(x9, x10, -1664);
+  AMX(14, x9); //   941 mac16 z[1::2] += x[438] (*) y[426]           toeplitz.py:42
+  ADD(x7, x14, -1664);
+  AMX(14, x7); //   945 mac16 z[1::2] += x[502] (*) y[418]           toeplitz.py:42
+  ADD(x15, x11, -1664);
+  AMX(14, x15); //   949 mac16 z[1::2] += x[54] (*) y[410]            toeplitz.py:42
+  ADD(x10, x5, -1664);
+  AMX(14, x10); //   953 mac16 z[1::2] += x[118] (*) y[402]           toeplitz.py:42
+  ADD(x14, x16, -1664);
+  AMX(14, x14); //   957 mac16 z[1::2] += x[182] (*) y[394]           toeplitz.py:42
+  ADD(x12, x8, -1664);
+  AMX(14, x12); //   961 mac16 z[1::2] += x[246] (*) y[386]           toeplitz.py:42
+  ADD(x13, x6, -2304);
+  AMX(14, x13); //   965 mac16 z[1::2] += x[372] (*) y[178]           toeplitz.py:42
+  ADD(x11, x9, -2304);
+  AMX(14, x11); //   969 mac16 z[1::2] += x[436] (*) y[170]           toeplitz.py:42
+  ADD(x5, x7, -2304);
+  AMX(14, x5); //   973 mac16 z[1::2] += x[500] (*) y[162]           toeplitz.py:42
+  ADD(x16, x15, -2304);
+  AMX(14, x16); //   977 mac16 z[1::2] += x[52] (*) y[154]            toeplitz.py:42
+  ADD(x8, x10, -2304);
+  AMX(14, x8); //   981 mac16 z[1::2] += x[116] (*) y[146]           toeplitz.py:42
+  ADD(x6, x14, -2304);
+  AMX(14, x6); //   985 mac16 z[1::2] += x[180] (*) y[138]           toeplitz.py:42
+  ADD(x9, x12, -2304);
+  AMX(14, x9); //   989 mac16 z[1::2] += x[244] (*) y[130]           toeplitz.py:42
   ADD(x7, x13, -1920);
-  AMX(14, x7); //  1970 mac16 z[0::2] += x[250] (*) y[394]           toeplitz.py:42
-  ADD(x14, x6, -1920);
-  AMX(14, x14); //  1974 mac16 z[0::2] += x[314] (*) y[386]           toeplitz.py:42
-  ADD(x5, x3, 2000);
+  AMX(14, x7); //   993 mac16 z[1::2] += x[370] (*) y[306]           toeplitz.py:42
+  ADD(x15, x11, -1920);
+  AMX(14, x15); //   997 mac16 z[1::2] += x[434] (*) y[298]           toeplitz.py:42
+  ADD(x10, x5, -1920);
+  AMX(14, x10); //  1001 mac16 z[1::2] += x[498] (*) y[290]           toeplitz.py:42
+  ADD(x14, x16, -1920);
+  AMX(14, x14); //  1005 mac16 z[1::2] += x[50] (*) y[282]            toeplitz.py:42
+  ADD(x12, x8, -1920);
+  AMX(14, x12); //  1009 mac16 z[1::2] += x[114] (*) y[274]           toeplitz.py:42
+  ADD(x13, x3, 254);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //   962 ldy y6, [scratch+254]                        matrices.py:25
+  ADD(x11, x3, 318);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //   964 ldy y7, [scratch+318]                        matrices.py:25
+  ADD(x5, x3, 2432);
+  ADD(x5, x5, 4096);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //   966 ldx x5, [scratch+6528]                       pieces.py:51
+  ADD(x16, x6, -1920);
+  AMX(14, x16); //  1013 mac16 z[1::2] += x[178] (*) y[266]           toeplitz.py:42
+  ADD(x8, x9, -1920);
+  AMX(14, x8); //  1017 mac16 z[1::2] += x[242] (*) y[258]           toeplitz.py:42
+  MOVK(x7, 0x182, 0);
+  AMX(14, x7); //  1021 mac16 z[1::2] += x[320] (*) y[386]           toeplitz.py:42
+  ADD(x6, x13, 1216);
+  AMX(1, x6); //   974 ldy y6, [scratch+1470]                       matrices.py:25
+  ADD(x9, x3, 894);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //   976 ldy y2, [scratch+894]                        matrices.py:25
+  ADD(x15, x3, 830);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //   978 ldy y1, [scratch+830]                        matrices.py:25
+  ADD(x10, x7, -2368);
+  AMX(14, x10); //  1025 mac16 z[1::2] += x[318] (*) y[66]            toeplitz.py:42
+  ADD(x14, x15, 2944);
+  AMX(1, x14); //   980 ldy y1, [scratch+3774]                       matrices.py:25
+  ADD(x12, x3, 3134);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //   982 ldy y4, [scratch+3134]                       matrices.py:25
+  ADD(x13, x3, 1406);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //   984 ldy y5, [scratch+1406]                       matrices.py:25
+  ADD(x11, x3, 2622);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //   986 ldy y3, [scratch+2622]                       matrices.py:25
+  ADD(x5, x10, -1792);
+  AMX(14, x5); //  1029 mac16 z[1::2] += x[316] (*) y[322]           toeplitz.py:42
+  ADD(x16, x13, 1792);
+  AMX(1, x16); //   988 ldy y5, [scratch+3198]                       matrices.py:25
+  ADD(x8, x3, 2046);
+  AMX(1, x8); //   990 ldy y0, [scratch+2046]                       matrices.py:25
+  ADD(x7, x3, 1982);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //   992 ldy y7, [scratch+1982]                       matrices.py:25
+  ADD(x6, x10, -3712);
+  AMX(14, x6); //  1033 mac16 z[1::2] += x[314] (*) y[450]           toeplitz.py:42
+  ADD(x9, x9, 1664);
+  AMX(1, x9); //   994 ldy y2, [scratch+2558]                       matrices.py:25
+  MOVK(x10, 0xe082, 0);
+  AMX(14, x10); //  1037 mac16 z[1::2] += x[312] (*) y[130]           toeplitz.py:42
+  ADD(x15, x3, 3710);
+  AMX(1, x15); //   996 ldy y0, [scratch+3710]                       matrices.py:25
+  ADD(x14, x9, 1728);
+  AMX(1, x14); //   998 ldy y2, [scratch+4286]                       matrices.py:25
+  ADD(x12, x11, 1728);
+  AMX(1, x12); //  1000 ldy y3, [scratch+4350]                       matrices.py:25
+  MOVK(x5, 0xd902, 0);
+  AMX(14, x5); //  1041 mac16 z[1::2] += x[310] (*) y[258]           toeplitz.py:42
+  MOVK(x6, 0xd002, 0);
+  AMX(14, x6); //  1045 mac16 z[1::2] += x[308] (*) y[2]             toeplitz.py:42
+  MOVK(x10, 0xc882, 0);
+  AMX(14, x10); //  1049 mac16 z[1::2] += x[306] (*) y[130]           toeplitz.py:42
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x4b0, 16);
+  AMX(8, x13); //  1059 extrh y[64] = z[11]                          toeplitz.py:56
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x6b0, 16);
+  AMX(8, x11); //  1060 extrh y[320] = z[43]                         toeplitz.py:56
+  ADD(x16, x3, 126);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //  1010 ldx x6, [scratch+126]                        matrices.py:25
+  ADD(x8, x15, 4034);
+  MOVK(x8, 0x3600, 48);
+  AMX(5, x8); //  1053 stz z54, [scratch+7744]                      pieces.py:50
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x490, 16);
+  AMX(8, x7); //  1061 extrh x[192] = z[9]                          toeplitz.py:56
+  ADD(x9, x3, 62);
+  MOVK(x9, 0x900, 48);
+  AMX(4, x9); //  1066 ldz z9, [scratch+62]                         matrices.py:25
+  ADD(x15, x15, 3650);
+  MOVK(x15, 0x600, 48);
+  AMX(5, x15); //  1054 stz z6, [scratch+7360]                       pieces.py:50
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x690, 16);
+  AMX(8, x14); //  1062 extrh x[448] = z[41]                         toeplitz.py:56
+  ADD(x12, x4, 0);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //  1030 ldy y7, [constants]                          pieces.py:91
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //  1037 ldx x1, [constants]                          pieces.py:91
+  ADD(x5, x8, 64);
+  MOVK(x5, 0x3e00, 48);
+  AMX(5, x5); //  1055 stz z62, [scratch+7808]                      pieces.py:50
+  ADD(x6, x16, 64);
+  AMX(1, x6); //  1038 ldy y6, [scratch+190]                        matrices.py:25
+  ADD(x10, x3, 3200);
+  ADD(x10, x10, 4096);
+  AMX(5, x10); //  1056 stz z0, [scratch+7296]                       pieces.py:50
+  ADD(x13, x10, 192);
+  MOVK(x13, 0x1600, 48);
+  AMX(5, x13); //  1057 stz z22, [scratch+7488]                      pieces.py:50
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x710, 16);
+  AMX(8, x11); //  1063 extrh x[0] = z[49]                           toeplitz.py:56
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x410, 16);
+  AMX(8, x16); //  1064 extrh x[128] = z[1]                          toeplitz.py:56
+  AMX(4, x12); //  1069 ldz z1, [constants]                          pieces.py:91
+  ADD(x8, x10, 320);
+  MOVK(x8, 0x2600, 48);
+  AMX(5, x8); //  1058 stz z38, [scratch+7616]                      pieces.py:50
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x530, 16);
+  AMX(8, x7); //  1065 extrh y[128] = z[19]                         toeplitz.py:56
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x430, 16);
+  AMX(8, x9); //  1067 extrh y[0] = z[3]                            toeplitz.py:56
+  MOVZ(x15, 0xc020, 0);
+  MOVK(x15, 0x72, 16);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //  1083 vecint z[7] += x[176] + y[32]                toeplitz.py:68
+  ADD(x14, x15, -3648);
+  ADD(x14, x14, -6352896);
+  AMX(18, x14); //  1084 vecint z[1] += x[112] + y[480]               toeplitz.py:68
+  MOVK(x16, 0x790, 16);
+  AMX(8, x16); //  1068 extrh x[128] = z[57]                         toeplitz.py:56
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x510, 16);
+  AMX(8, x5); //  1070 extrh x[256] = z[17]                         toeplitz.py:56
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x590, 16);
+  AMX(8, x6); //  1071 extrh x[320] = z[25]                         toeplitz.py:56
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x630, 16);
+  AMX(8, x10); //  1072 extrh y[256] = z[35]                         toeplitz.py:56
+  ADD(x13, x15, 352);
+  ADD(x13, x13, 2310144);
+  AMX(18, x13); //  1073 vecint z[9] += x[384] + y[384]               matrices.py:41
+  ADD(x11, x15, 64);
+  ADD(x11, x11, 8454144);
+  AMX(18, x11); //  1086 vecint z[15] += x[240] + y[96]               toeplitz.py:68
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x5b0, 16);
+  AMX(8, x12); //  1074 extrh y[192] = z[27]                         toeplitz.py:56
+  MOVK(x15, 0xc0a0, 0);
+  MOVK(x15, 0x174, 16);
+  AMX(18, x15); //  1090 vecint z[23] += x[304] + y[160]              toeplitz.py:68
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x610, 16);
+  AMX(8, x8); //  1075 extrh x[384] = z[33]                         toeplitz.py:56
+  MOVK(x11, 0xc0e0, 0);
+  MOVK(x11, 0x1f5, 16);
+  AMX(18, x11); //  1091 vecint z[31] += x[368] + y[224]              toeplitz.py:68
+  ADD(x7, x5, -12582912);
+  AMX(8, x7); //  1076 extrh x[256] = z[5]                          toeplitz.py:56
+  ADD(x9, x16, -64);
+  AMX(8, x9); //  1077 extrh x[64] = z[57]                          toeplitz.py:56
+  ADD(x14, x3, 766);
+  MOVK(x14, 0x3900, 48);
+  AMX(4, x14); //  1082 ldz z57, [scratch+766]                       matrices.py:25
+  AMX(1, x4); //  1072 ldy y0, [constants]                          pieces.py:91
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x730, 16);
+  AMX(8, x16); //  1078 extrh y[384] = z[51]                         toeplitz.py:56
+  ADD(x5, x3, 3328);
+  ADD(x5, x5, 4096);
+  MOVK(x5, 0xe00, 48);
+  AMX(5, x5); //  1079 stz z14, [scratch+7424]                      pieces.py:50
+  MOVK(x13, 0xc160, 0);
+  MOVK(x13, 0x2f7, 16);
+  AMX(18, x13); //  1094 vecint z[47] += x[496] + y[352]              toeplitz.py:68
+  ADD(x6, x4, 0);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //  1080 ldx x3, [constants]                          pieces.py:91
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //  1076 ldy y2, [scratch+766]                        matrices.py:25
+  MOVK(x15, 0xc120, 0);
+  MOVK(x15, 0x276, 16);
+  AMX(18, x15); //  1092 vecint z[39] += x[432] + y[288]              toeplitz.py:68
+  ADD(x10, x3, 830);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //  1078 ldy y3, [scratch+830]                        matrices.py:25
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x7b0, 16);
+  AMX(8, x12); //  1080 extrh y[448] = z[59]                         toeplitz.py:56
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x4d0, 16);
+  AMX(8, x8); //  1081 extrh x[320] = z[13]                         toeplitz.py:56
+  MOVK(x11, 0x4000, 0);
+  MOVK(x11, 0x74, 16);
+  MOVK(x11, 0x5, 32);
+  AMX(18, x11); //  1097 vecint z[7] += x[272] + 0                    toeplitz.py:69
+  ADD(x7, x13, 128);
+  ADD(x7, x7, 16449536);
+  AMX(18, x7); //  1096 vecint z[63] += x[176] + y[480]              toeplitz.py:68
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x550, 16);
+  AMX(8, x9); //  1085 extrh x[384] = z[21]                         toeplitz.py:56
+  ADD(x16, x3, 1534);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //  1081 ldy y1, [scratch+1534]                       matrices.py:25
+  ADD(x5, x3, 702);
+  MOVK(x5, 0x3100, 48);
+  AMX(4, x5); //  1087 ldz z49, [scratch+702]                       matrices.py:25
+  ADD(x13, x11, 8454144);
+  AMX(18, x13); //  1101 vecint z[15] += x[336] + 0                   toeplitz.py:69
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //  1083 ldx x5, [scratch+766]                        matrices.py:25
+  ADD(x6, x15, 4000);
+  ADD(x6, x6, 10366976);
+  AMX(18, x6); //  1093 vecint z[49] += x[320] + y[192]              matrices.py:41
+  ADD(x15, x14, -576);
+  AMX(0, x15); //  1085 ldx x5, [scratch+190]                        matrices.py:25
+  ADD(x10, x11, -6356992);
+  AMX(18, x10); //  1095 vecint z[1] += x[208] + 0                    toeplitz.py:69
+  ADD(x12, x3, 1214);
+  MOVK(x12, 0xb00, 48);
+  AMX(4, x12); //  1088 ldz z11, [scratch+1214]                      matrices.py:25
+  ADD(x8, x6, 224);
+  ADD(x8, x8, 6012928);
+  AMX(18, x8); //  1098 vecint z[55] += x[48] + y[416]               toeplitz.py:68
+  ADD(x11, x3, 126);
+  MOVK(x11, 0x1100, 48);
+  AMX(4, x11); //  1089 ldz z17, [scratch+126]                       matrices.py:25
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x7d0, 16);
+  AMX(8, x7); //  1099 extrh x[192] = z[61]                         toeplitz.py:56
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x750, 16);
+  AMX(8, x9); //  1100 extrh x[128] = z[53]                         toeplitz.py:56
+  MOVK(x10, 0x372, 16);
+  AMX(18, x10); //  1116 vecint z[55] += x[144] + 0                   toeplitz.py:69
+  ADD(x16, x3, 192);
+  ADD(x16, x16, 8192);
+  MOVK(x16, 0x3700, 48);
+  AMX(5, x16); //  1126 stz z55, [scratch+8384]                      pieces.py:50
+  ADD(x5, x16, -448);
+  MOVK(x5, 0x100, 48);
+  AMX(5, x5); //  1105 stz z1, [scratch+7936]                       pieces.py:50
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x650, 16);
+  AMX(8, x13); //  1102 extrh x[0] = z[37]                           toeplitz.py:56
+  ADD(x14, x16, 192);
+  MOVK(x14, 0x900, 48);
+  AMX(5, x14); //  1103 stz z9, [scratch+8576]                       matrices.py:51
+  ADD(x6, x3, 254);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //  1095 ldy y7, [scratch+254]                        matrices.py:25
+  ADD(x15, x15, 128);
+  AMX(1, x15); //  1097 ldy y5, [scratch+318]                        matrices.py:25
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //  1102 ldx x1, [scratch+254]                        matrices.py:25
+  ADD(x12, x3, 190);
+  MOVK(x12, 0x1900, 48);
+  AMX(4, x12); //  1104 ldz z25, [scratch+190]                       matrices.py:25
+  MOVK(x8, 0x140, 0);
+  MOVK(x8, 0x191, 16);
+  AMX(18, x8); //  1109 vecint z[25] += x[64] + y[320]               matrices.py:41
+  ADD(x11, x3, 382);
+  MOVK(x11, 0x2100, 48);
+  AMX(4, x11); //  1106 ldz z33, [scratch+382]                       matrices.py:25
+  ADD(x7, x8, 8388608);
+  AMX(18, x7); //  1110 vecint z[33] += x[64] + y[320]               matrices.py:41
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x6d0, 16);
+  AMX(8, x9); //  1107 extrh x[64] = z[45]                          toeplitz.py:56
+  ADD(x10, x4, 0);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //  1101 ldx x4, [constants]                          pieces.py:91
+  MOVK(x8, 0x4000, 0);
+  MOVK(x8, 0x3f3, 16);
+  MOVK(x8, 0x5, 32);
+  AMX(18, x8); //  1115 vecint z[63] += x[208] + 0                   toeplitz.py:69
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x5d0, 16);
+  AMX(8, x16); //  1108 extrh x[448] = z[29]                         toeplitz.py:56
+  ADD(x5, x3, 1406);
+  MOVK(x5, 0x1300, 48);
+  AMX(4, x5); //  1111 ldz z19, [scratch+1406]                      matrices.py:25
+  ADD(x13, x3, 702);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //  1104 ldx x4, [scratch+702]                        matrices.py:25
+  ADD(x14, x3, 638);
+  MOVK(x14, 0x2900, 48);
+  AMX(4, x14); //  1112 ldz z41, [scratch+638]                       matrices.py:25
+  ADD(x15, x7, 3904);
+  ADD(x15, x15, 8581120);
+  AMX(18, x15); //  1113 vecint z[41] += x[256] + y[128]              matrices.py:41
+  ADD(x6, x3, 1278);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //  1106 ldx x3, [scratch+1278]                       matrices.py:25
+  ADD(x12, x3, 1342);
+  AMX(1, x12); //  1108 ldy y0, [scratch+1342]                       matrices.py:25
+  ADD(x11, x13, 128);
+  AMX(0, x11); //  1110 ldx x4, [scratch+830]                        matrices.py:25
+  MOVK(x8, 0x1f7, 16);
+  AMX(18, x8); //  1124 vecint z[31] += x[464] + 0                   toeplitz.py:69
+  ADD(x7, x14, 130);
+  ADD(x7, x7, 8192);
+  AMX(5, x7); //  1123 stz z41, [scratch+8960]                      matrices.py:51
+  ADD(x9, x6, -320);
+  AMX(4, x9); //  1114 ldz z3, [scratch+958]                        matrices.py:25
+  MOVK(x5, 0x2300, 48);
+  AMX(4, x5); //  1117 ldz z35, [scratch+1406]                      matrices.py:25
+  ADD(x10, x7, -1408);
+  MOVK(x10, 0x1e00, 48);
+  AMX(5, x10); //  1118 stz z30, [scratch+7552]                      pieces.py:50
+  ADD(x16, x7, -192);
+  MOVK(x16, 0x2100, 48);
+  AMX(5, x16); //  1120 stz z33, [scratch+8768]                      matrices.py:51
+  ADD(x13, x3, 8192);
+  MOVK(x13, 0x1f00, 48);
+  AMX(5, x13); //  1134 stz z31, [scratch+8192]                      pieces.py:50
+  ADD(x14, x11, 64);
+  AMX(1, x14); //  1112 ldy y4, [scratch+894]                        matrices.py:25
+  ADD(x15, x8, -8454144);
+  AMX(18, x15); //  1125 vecint z[23] += x[400] + 0                   toeplitz.py:69
+  MOVZ(x6, 0x1c0, 0);
+  MOVK(x6, 0x115, 16);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  1119 vecint z[17] += x[320] + y[448]              matrices.py:41
+  MOVK(x5, 0x1b00, 48);
+  AMX(4, x5); //  1121 ldz z27, [scratch+1406]                      matrices.py:25
+  ADD(x12, x8, 16384000);
+  AMX(18, x12); //  1127 vecint z[47] += x[80] + 0                    toeplitz.py:69
+  ADD(x11, x13, -64);
+  MOVK(x11, 0x1700, 48);
+  AMX(5, x11); //  1135 stz z23, [scratch+8128]                      pieces.py:50
+  MOVK(x6, 0x100, 0);
+  MOVK(x6, 0x394, 16);
+  AMX(18, x6); //  1122 vecint z[57] += x[256] + y[256]              matrices.py:41
+  MOVK(x6, 0x34, 16);
+  AMX(18, x6); //  1128 vecint z[3] += x[256] + y[256]               matrices.py:41
+  ADD(x8, x13, 448);
+  MOVK(x8, 0x1100, 48);
+  AMX(5, x8); //  1129 stz z17, [scratch+8640]                      matrices.py:51
+  ADD(x7, x13, -192);
+  MOVK(x7, 0x700, 48);
+  AMX(5, x7); //  1130 stz z7, [scratch+8000]                       pieces.py:50
+  ADD(x9, x13, 256);
+  MOVK(x9, 0x3f00, 48);
+  AMX(5, x9); //  1131 stz z63, [scratch+8448]                      pieces.py:50
+  ADD(x10, x12, -8454144);
+  AMX(18, x10); //  1132 vecint z[39] += x[16] + 0                    toeplitz.py:69
+  ADD(x16, x3, 1470);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //  1123 ldx x1, [scratch+1470]                       matrices.py:25
+  MOVZ(x13, 0x133, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  1133 vecint z[19] += x[192] + y[0]                matrices.py:41
+  ADD(x14, x7, 256);
+  MOVK(x14, 0x2700, 48);
+  AMX(5, x14); //  1142 stz z39, [scratch+8256]                      pieces.py:50
+  ADD(x15, x7, 64);
+  MOVK(x15, 0xf00, 48);
+  AMX(5, x15); //  1136 stz z15, [scratch+8064]                      pieces.py:50
+  ADD(x5, x13, -8388608);
+  AMX(18, x5); //  1137 vecint z[11] += x[192] + y[0]                matrices.py:41
+  ADD(x12, x7, 704);
+  MOVK(x12, 0x1900, 48);
+  AMX(5, x12); //  1138 stz z25, [scratch+8704]                      matrices.py:51
+  ADD(x11, x7, 320);
+  MOVK(x11, 0x2f00, 48);
+  AMX(5, x11); //  1139 stz z47, [scratch+8320]                      pieces.py:50
+  ADD(x6, x3, 1854);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //  1129 ldx x2, [scratch+1854]                       matrices.py:25
+  ADD(x8, x7, 1024);
+  MOVK(x8, 0x3100, 48);
+  AMX(5, x8); //  1140 stz z49, [scratch+9024]                      matrices.py:51
+  ADD(x7, x3, 1790);
+  MOVK(x7, 0x2b00, 48);
+  AMX(4, x7); //  1141 ldz z43, [scratch+1790]                      matrices.py:25
+  ADD(x9, x6, 64);
+  AMX(1, x9); //  1131 ldy y2, [scratch+1918]                       matrices.py:25
+  ADD(x10, x8, 64);
+  MOVK(x10, 0x3900, 48);
+  AMX(5, x10); //  1143 stz z57, [scratch+9088]                      matrices.py:51
+  ADD(x16, x8, 128);
+  MOVK(x16, 0x300, 48);
+  AMX(5, x16); //  1144 stz z3, [scratch+9152]                       matrices.py:51
+  ADD(x13, x3, 2046);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //  1133 ldx x3, [scratch+2046]                       matrices.py:25
+  ADD(x14, x5, 16646144);
+  AMX(18, x14); //  1145 vecint z[27] += x[64] + y[0]                 matrices.py:41
+  ADD(x15, x3, 1982);
+  MOVK(x15, 0x3300, 48);
+  AMX(4, x15); //  1146 ldz z51, [scratch+1982]                      matrices.py:25
+  ADD(x5, x13, 64);
+  AMX(1, x5); //  1135 ldy y3, [scratch+2110]                       matrices.py:25
+  ADD(x12, x14, 64);
+  ADD(x12, x12, 8388608);
+  AMX(18, x12); //  1147 vecint z[35] += x[64] + y[64]                matrices.py:41
+  MOVK(x15, 0x3b00, 48);
+  AMX(4, x15); //  1148 ldz z59, [scratch+1982]                      matrices.py:25
+  MOVK(x15, 0x500, 48);
+  AMX(4, x15); //  1149 ldz z5, [scratch+1982]                       matrices.py:25
+  ADD(x11, x8, 320);
+  MOVK(x11, 0xb00, 48);
+  AMX(5, x11); //  1150 stz z11, [scratch+9344]                      matrices.py:51
+  ADD(x6, x8, 384);
+  MOVK(x6, 0x1300, 48);
+  AMX(5, x6); //  1151 stz z19, [scratch+9408]                      matrices.py:51
+  ADD(x8, x14, 128);
+  MOVK(x8, 0x2b2, 16);
+  AMX(18, x8); //  1152 vecint z[43] += x[128] + y[128]              matrices.py:41
+  ADD(x7, x8, 8388608);
+  AMX(18, x7); //  1153 vecint z[51] += x[128] + y[128]              matrices.py:41
+  ADD(x9, x6, 64);
+  MOVK(x9, 0x1b00, 48);
+  AMX(5, x9); //  1155 stz z27, [scratch+9472]                      matrices.py:51
+  ADD(x10, x3, 2366);
+  MOVK(x10, 0xb00, 48);
+  ADD(x16, x6, 128);
+  MOVK(x16, 0x2300, 48);
+  MOVK(x8, 0x3b3, 16);
+  ADD(x13, x14, 192);
+  MOVK(x13, 0x53, 16);
+  MOVZ(x5, 0xb0, 16);
+  MOVK(x5, 0x1, 48);
+  ADD(x15, x5, 8388608);
+  MOVZ(x11, 0x2, 0);
+  do { // for i0 < 2
+    AMX(4, x10); //  1156 ldz z11, [scratch+1152*i0+2366]              matrices.py:25
+    AMX(5, x16); //  1157 stz z35, [scratch+768*i0+9536]               matrices.py:51
+    ADD(x6, x10, 192);
+    MOVK(x6, 0x1300, 48);
+    AMX(4, x6); //  1158 ldz z19, [scratch+1152*i0+2558]              matrices.py:25
+    AMX(18, x8); //  1154 vecint z[59] += x[192] + y[128]              matrices.py:41
+    MOVK(x6, 0x1b00, 48);
+    AMX(4, x6); //  1160 ldz z27, [scratch+1152*i0+2558]              matrices.py:25
+    AMX(18, x13); //  1159 vecint z[5] += x[192] + y[192]               matrices.py:41
+    MOVK(x6, 0x2300, 48);
+    AMX(4, x6); //  1162 ldz z35, [scratch+1152*i0+2558]              matrices.py:25
+    ADD(x7, x10, 64);
+    MOVK(x7, 0x0, 48);
+    AMX(0, x7); //  1150 ldx x0, [scratch+1152*i0+2430]               matrices.py:25
+    ADD(x9, x7, 64);
+    AMX(1, x9); //  1152 ldy y0, [scratch+1152*i0+2494]               matrices.py:25
+    ADD(x6, x10, 256);
+    MOVK(x6, 0x100, 48);
+    AMX(0, x6); //  1154 ldx x1, [scratch+1152*i0+2622]               matrices.py:25
+    ADD(x7, x6, 64);
+    AMX(1, x7); //  1156 ldy y1, [scratch+1152*i0+2686]               matrices.py:25
+    ADD(x9, x16, 192);
+    MOVK(x9, 0x2b00, 48);
+    AMX(5, x9); //  1163 stz z43, [scratch+768*i0+9728]               matrices.py:51
+    ADD(x6, x16, 256);
+    MOVK(x6, 0x3300, 48);
+    AMX(5, x6); //  1164 stz z51, [scratch+768*i0+9792]               matrices.py:51
+    AMX(18, x5); //  1161 vecint z[11] += x[0] + y[0]                  matrices.py:41
+    AMX(18, x15); //  1165 vecint z[19] += x[0] + y[0]                  matrices.py:41
+    ADD(x7, x16, 320);
+    MOVK(x7, 0x3b00, 48);
+    AMX(5, x7); //  1166 stz z59, [scratch+768*i0+9856]               matrices.py:51
+    ADD(x9, x10, 576);
+    MOVK(x9, 0x2b00, 48);
+    AMX(4, x9); //  1168 ldz z43, [scratch+1152*i0+2942]              matrices.py:25
+    ADD(x6, x16, 384);
+    MOVK(x6, 0x500, 48);
+    AMX(5, x6); //  1169 stz z5, [scratch+768*i0+9920]                matrices.py:51
+    ADD(x14, x15, 8454144);
+    AMX(18, x14); //  1167 vecint z[27] += x[64] + y[0]                 matrices.py:41
+    ADD(x7, x10, 768);
+    MOVK(x7, 0x3300, 48);
+    AMX(4, x7); //  1170 ldz z51, [scratch+1152*i0+3134]              matrices.py:25
+    ADD(x12, x5, 64);
+    MOVK(x12, 0x231, 16);
+    AMX(18, x12); //  1171 vecint z[35] += x[64] + y[64]                matrices.py:41
+    MOVK(x7, 0x3b00, 48);
+    AMX(4, x7); //  1172 ldz z59, [scratch+1152*i0+3134]              matrices.py:25
+    MOVK(x7, 0x500, 48);
+    AMX(4, x7); //  1174 ldz z5, [scratch+1152*i0+3134]               matrices.py:25
+    ADD(x9, x10, 640);
+    MOVK(x9, 0x200, 48);
+    AMX(0, x9); //  1162 ldx x2, [scratch+1152*i0+3006]               matrices.py:25
+    ADD(x6, x9, 64);
+    AMX(1, x6); //  1164 ldy y2, [scratch+1152*i0+3070]               matrices.py:25
+    ADD(x14, x10, 832);
+    MOVK(x14, 0x300, 48);
+    AMX(0, x14); //  1166 ldx x3, [scratch+1152*i0+3198]               matrices.py:25
+    ADD(x12, x14, 64);
+    AMX(1, x12); //  1168 ldy y3, [scratch+1152*i0+3262]               matrices.py:25
+    ADD(x7, x16, 576);
+    MOVK(x7, 0xb00, 48);
+    AMX(5, x7); //  1173 stz z11, [scratch+768*i0+10112]              matrices.py:51
+    ADD(x9, x16, 640);
+    MOVK(x9, 0x1300, 48);
+    AMX(5, x9); //  1175 stz z19, [scratch+768*i0+10176]              matrices.py:51
+    ADD(x6, x16, 704);
+    MOVK(x6, 0x1b00, 48);
+    AMX(5, x6); //  1177 stz z27, [scratch+768*i0+10240]              matrices.py:51
+    ADD(x14, x5, 128);
+    MOVK(x14, 0x2b2, 16);
+    AMX(18, x14); //  1176 vecint z[43] += x[128] + y[128]              matrices.py:41
+    ADD(x12, x8, -8454144);
+    AMX(18, x12); //  1178 vecint z[51] += x[128] + y[128]              matrices.py:41
+    ADD(x10, x10, 1152);
+    ADD(x16, x16, 768);
+  } while (AGAIN(x11));
+  ADD(x11, x3, 2880);
+  ADD(x11, x11, 8192);
+  MOVK(x11, 0x2300, 48);
+  AMX(5, x11); //  1203 stz z35, [scratch+11072]                     matrices.py:51
+  ADD(x10, x2, 0);
+  MOVK(x10, 0x4000, 48);
+  AMX(0, x10); //  1194 ldx x0,x1, [b]                               pieces.py:92
+  AMX(18, x8); //  1204 vecint z[59] += x[192] + y[128]              matrices.py:41
+  AMX(18, x13); //  1205 vecint z[5] += x[192] + y[192]               matrices.py:41
+  ADD(x16, x3, 520);
+  ADD(x16, x16, 8192);
+  AMX(1, x16); //  1196 ldy y0, [scratch+8712]                       matrices.py:25
+  ADD(x5, x16, 2552);
+  MOVK(x5, 0x2b00, 48);
+  AMX(5, x5); //  1210 stz z43, [scratch+11264]                     matrices.py:51
+  ADD(x15, x16, 2616);
+  MOVK(x15, 0x3300, 48);
+  AMX(5, x15); //  1215 stz z51, [scratch+11328]                     matrices.py:51
+  ADD(x7, x16, 64);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //  1198 ldy y1, [scratch+8776]                       matrices.py:25
+  ADD(x9, x2, 512);
+  MOVK(x9, 0x4400, 48);
+  AMX(0, x9); //  1200 ldx x4,x5, [b+512]                           pieces.py:92
+  ADD(x6, x16, -64);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //  1202 ldy y7, [scratch+8648]                       matrices.py:25
+  ADD(x14, x2, 128);
+  MOVK(x14, 0x4200, 48);
+  AMX(0, x14); //  1204 ldx x2,x3, [b+128]                           pieces.py:92
+  ADD(x12, x16, 2680);
+  MOVK(x12, 0x3b00, 48);
+  AMX(5, x12); //  1216 stz z59, [scratch+11392]                     matrices.py:51
+  ADD(x11, x16, 2744);
+  MOVK(x11, 0x500, 48);
+  AMX(5, x11); //  1217 stz z5, [scratch+11456]                      matrices.py:51
+  ADD(x8, x2, 640);
+  MOVK(x8, 0x4600, 48);
+  AMX(0, x8); //  1206 ldx x6,x7, [b+640]                           pieces.py:92
+  MOVZ(x13, 0x32, 0);
+  MOVK(x13, 0x800, 16);
+  AMX(14, x13); //  1206 mac16 z[0::2] = x[0] (*) y[50]               toeplitz.py:42
+  ADD(x16, x16, 384);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //  1208 ldy y2, [scratch+9096]                       matrices.py:25
+  ADD(x5, x5, -2104);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //  1210 ldy y3, [scratch+9160]                       matrices.py:25
+  MOVZ(x15, 0x1f2, 0);
+  MOVK(x15, 0x814, 16);
+  AMX(14, x15); //  1222 mac16 z[1::2] = x[256] (*) y[498]            toeplitz.py:42
+  ADD(x7, x6, 832);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //  1212 ldy y4, [scratch+9480]                       matrices.py:25
+  ADD(x6, x11, -1912);
+  AMX(1, x6); //  1214 ldy y5, [scratch+9544]                       matrices.py:25
+  MOVZ(x14, 0x2a, 0);
+  MOVK(x14, 0x1, 16);
+  AMX(14, x14); //  1211 mac16 z[0::2] += x[64] (*) y[42]             toeplitz.py:42
+  ADD(x12, x10, 768);
+  AMX(0, x12); //  1216 ldx x0,x1, [b+768]                           pieces.py:92
+  ADD(x11, x11, -1592);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //  1218 ldy y6, [scratch+9864]                       matrices.py:25
+  MOVZ(x8, 0x1ea, 0);
+  MOVK(x8, 0x15, 16);
+  AMX(14, x8); //  1226 mac16 z[1::2] += x[320] (*) y[490]           toeplitz.py:42
+  ADD(x13, x9, -256);
+  AMX(0, x13); //  1220 ldx x4,x5, [b+256]                           pieces.py:92
+  MOVZ(x16, 0x22, 0);
+  MOVK(x16, 0x2, 16);
+  AMX(14, x16); //  1218 mac16 z[0::2] += x[128] (*) y[34]            toeplitz.py:42
+  MOVZ(x5, 0x1e2, 0);
+  MOVK(x5, 0x16, 16);
+  AMX(14, x5); //  1230 mac16 z[1::2] += x[384] (*) y[482]           toeplitz.py:42
+  MOVZ(x15, 0x1a, 0);
+  MOVK(x15, 0x3, 16);
+  AMX(14, x15); //  1234 mac16 z[0::2] += x[192] (*) y[26]            toeplitz.py:42
+  ADD(x7, x2, 384);
+  MOVK(x7, 0x4200, 48);
+  AMX(0, x7); //  1222 ldx x2,x3, [b+384]                           pieces.py:92
+  MOVZ(x6, 0x1da, 0);
+  MOVK(x6, 0x17, 16);
+  AMX(14, x6); //  1238 mac16 z[1::2] += x[448] (*) y[474]           toeplitz.py:42
+  ADD(x14, x4, 0);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //  1224 ldx x7, [constants]                          pieces.py:91
+  MOVZ(x11, 0x12, 0);
+  MOVK(x11, 0x4, 16);
+  AMX(14, x11); //  1242 mac16 z[0::2] += x[256] (*) y[18]            toeplitz.py:42
+  MOVZ(x8, 0x1d2, 0);
+  MOVK(x8, 0x10, 16);
+  AMX(14, x8); //  1246 mac16 z[1::2] += x[0] (*) y[466]             toeplitz.py:42
+  MOVZ(x16, 0xa, 0);
+  MOVK(x16, 0x5, 16);
+  AMX(14, x16); //  1250 mac16 z[0::2] += x[320] (*) y[10]            toeplitz.py:42
+  AMX(0, x9); //  1225 ldx x4,x5, [b+512]                           pieces.py:92
+  MOVZ(x5, 0x1ca, 0);
+  MOVK(x5, 0x11, 16);
+  AMX(14, x5); //  1254 mac16 z[1::2] += x[64] (*) y[458]            toeplitz.py:42
+  AMX(0, x10); //  1227 ldx x0,x1, [b]                               pieces.py:92
+  MOVZ(x15, 0x2, 0);
+  MOVK(x15, 0x2, 16);
+  AMX(14, x15); //  1258 mac16 z[0::2] += x[128] (*) y[2]             toeplitz.py:42
+  ADD(x7, x2, 896);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //  1229 ldx x2, [b+896]                              pieces.py:92
+  ADD(x6, x3, 840);
+  ADD(x6, x6, 8192);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //  1230 ldy y1, [scratch+9032]                       matrices.py:25
+  MOVZ(x11, 0xf8b2, 0);
+  MOVK(x11, 0x7, 16);
+  AMX(14, x11); //  1262 mac16 z[0::2] += x[510] (*) y[178]           toeplitz.py:42
+  ADD(x8, x2, 704);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //  1232 ldx x7, [b+704]                              pieces.py:92
+  MOVZ(x16, 0x1c2, 0);
+  MOVK(x16, 0x12, 16);
+  AMX(14, x16); //  1266 mac16 z[1::2] += x[128] (*) y[450]           toeplitz.py:42
+  ADD(x5, x6, 896);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //  1233 ldy y7, [scratch+9928]                       matrices.py:25
+  ADD(x15, x3, 2056);
+  ADD(x15, x15, 8192);
+  AMX(1, x15); //  1235 ldy y0, [scratch+10248]                      matrices.py:25
+  MOVZ(x6, 0xf872, 0);
+  MOVK(x6, 0x13, 16);
+  AMX(14, x6); //  1270 mac16 z[1::2] += x[254] (*) y[114]           toeplitz.py:42
+  ADD(x11, x2, 128);
+  MOVK(x11, 0x4200, 48);
+  AMX(0, x11); //  1237 ldx x2,x3, [b+128]                           pieces.py:92
+  MOVZ(x8, 0xf8aa, 0);
+  AMX(14, x8); //  1274 mac16 z[0::2] += x[62] (*) y[170]            toeplitz.py:42
+  MOVZ(x16, 0xf86a, 0);
+  MOVK(x16, 0x14, 16);
+  AMX(14, x16); //  1278 mac16 z[1::2] += x[318] (*) y[106]           toeplitz.py:42
+  MOVZ(x5, 0xf8a2, 0);
+  MOVK(x5, 0x1, 16);
+  AMX(14, x5); //  1282 mac16 z[0::2] += x[126] (*) y[162]           toeplitz.py:42
+  AMX(0, x12); //  1239 ldx x0,x1, [b+768]                           pieces.py:92
+  MOVZ(x15, 0xf862, 0);
+  MOVK(x15, 0x15, 16);
+  AMX(14, x15); //  1286 mac16 z[1::2] += x[382] (*) y[98]            toeplitz.py:42
+  AMX(0, x13); //  1241 ldx x4,x5, [b+256]                           pieces.py:92
+  MOVZ(x6, 0xf89a, 0);
+  MOVK(x6, 0x2, 16);
+  AMX(14, x6); //  1290 mac16 z[0::2] += x[190] (*) y[154]           toeplitz.py:42
+  AMX(0, x7); //  1243 ldx x2, [b+896]                              pieces.py:92
+  MOVZ(x8, 0xf85a, 0);
+  MOVK(x8, 0x16, 16);
+  AMX(14, x8); //  1294 mac16 z[1::2] += x[446] (*) y[90]            toeplitz.py:42
+  ADD(x16, x2, 384);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //  1247 ldx x6, [b+384]                              pieces.py:92
+  MOVZ(x5, 0xf892, 0);
+  MOVK(x5, 0x3, 16);
+  AMX(14, x5); //  1298 mac16 z[0::2] += x[254] (*) y[146]           toeplitz.py:42
+  ADD(x15, x2, 448);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //  1251 ldx x3, [b+448]                              pieces.py:92
+  MOVZ(x6, 0xf852, 0);
+  MOVK(x6, 0x17, 16);
+  AMX(14, x6); //  1302 mac16 z[1::2] += x[510] (*) y[82]            toeplitz.py:42
+  AMX(0, x14); //  1255 ldx x7, [constants]                          pieces.py:91
+  MOVZ(x8, 0xf88a, 0);
+  MOVK(x8, 0x4, 16);
+  AMX(14, x8); //  1306 mac16 z[0::2] += x[318] (*) y[138]           toeplitz.py:42
+  MOVZ(x5, 0xf84a, 0);
+  MOVK(x5, 0x10, 16);
+  AMX(14, x5); //  1310 mac16 z[1::2] += x[62] (*) y[74]             toeplitz.py:42
+  MOVZ(x6, 0xf882, 0);
+  MOVK(x6, 0x5, 16);
+  AMX(14, x6); //  1314 mac16 z[0::2] += x[382] (*) y[130]           toeplitz.py:42
+  AMX(0, x9); //  1267 ldx x4,x5, [b+512]                           pieces.py:92
+  ADD(x8, x3, 1224);
+  ADD(x8, x8, 8192);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //  1269 ldy y3, [scratch+9416]                       matrices.py:25
+  MOVZ(x5, 0xf842, 0);
+  MOVK(x5, 0x11, 16);
+  AMX(14, x5); //  1318 mac16 z[1::2] += x[126] (*) y[66]            toeplitz.py:42
+  AMX(0, x10); //  1271 ldx x0,x1, [b]                               pieces.py:92
+  ADD(x6, x8, 896);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //  1273 ldy y1, [scratch+10312]                      matrices.py:25
+  ADD(x8, x8, 1216);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //  1275 ldy y2, [scratch+10632]                      matrices.py:25
+  MOVZ(x5, 0xf0f2, 0);
+  MOVK(x5, 0x13, 16);
+  AMX(14, x5); //  1322 mac16 z[1::2] += x[252] (*) y[242]           toeplitz.py:42
+  AMX(0, x11); //  1277 ldx x2,x3, [b+128]                           pieces.py:92
+  MOVZ(x6, 0xf132, 0);
+  MOVK(x6, 0x7, 16);
+  AMX(14, x6); //  1326 mac16 z[0::2] += x[508] (*) y[306]           toeplitz.py:42
+  ADD(x8, x2, 640);
+  MOVK(x8, 0x4600, 48);
+  AMX(0, x8); //  1279 ldx x6,x7, [b+640]                           pieces.py:92
+  MOVZ(x5, 0xf12a, 0);
+  AMX(14, x5); //  1330 mac16 z[0::2] += x[60] (*) y[298]            toeplitz.py:42
+  MOVZ(x6, 0xf0ea, 0);
+  MOVK(x6, 0x14, 16);
+  AMX(14, x6); //  1334 mac16 z[1::2] += x[316] (*) y[234]           toeplitz.py:42
+  MOVZ(x8, 0xf122, 0);
+  MOVK(x8, 0x1, 16);
+  AMX(14, x8); //  1338 mac16 z[0::2] += x[124] (*) y[290]           toeplitz.py:42
+  AMX(0, x12); //  1291 ldx x0,x1, [b+768]                           pieces.py:92
+  MOVZ(x5, 0xf0e2, 0);
+  MOVK(x5, 0x15, 16);
+  AMX(14, x5); //  1342 mac16 z[1::2] += x[380] (*) y[226]           toeplitz.py:42
+  AMX(0, x13); //  1295 ldx x4,x5, [b+256]                           pieces.py:92
+  MOVZ(x6, 0xf11a, 0);
+  MOVK(x6, 0x2, 16);
+  AMX(14, x6); //  1346 mac16 z[0::2] += x[188] (*) y[282]           toeplitz.py:42
+  AMX(0, x7); //  1299 ldx x2, [b+896]                              pieces.py:92
+  MOVZ(x8, 0xf0da, 0);
+  MOVK(x8, 0x16, 16);
+  AMX(14, x8); //  1350 mac16 z[1::2] += x[444] (*) y[218]           toeplitz.py:42
+  AMX(0, x16); //  1303 ldx x6, [b+384]                              pieces.py:92
+  MOVZ(x5, 0xf112, 0);
+  MOVK(x5, 0x3, 16);
+  AMX(14, x5); //  1354 mac16 z[0::2] += x[252] (*) y[274]           toeplitz.py:42
+  AMX(0, x15); //  1307 ldx x3, [b+448]                              pieces.py:92
+  MOVZ(x6, 0xf0d2, 0);
+  MOVK(x6, 0x17, 16);
+  AMX(14, x6); //  1358 mac16 z[1::2] += x[508] (*) y[210]           toeplitz.py:42
+  AMX(0, x14); //  1311 ldx x7, [constants]                          pieces.py:91
+  MOVZ(x8, 0xf10a, 0);
+  MOVK(x8, 0x4, 16);
+  AMX(14, x8); //  1362 mac16 z[0::2] += x[316] (*) y[266]           toeplitz.py:42
+  MOVZ(x5, 0xf0ca, 0);
+  MOVK(x5, 0x10, 16);
+  AMX(14, x5); //  1366 mac16 z[1::2] += x[60] (*) y[202]            toeplitz.py:42
+  MOVZ(x6, 0xf102, 0);
+  MOVK(x6, 0x5, 16);
+  AMX(14, x6); //  1370 mac16 z[0::2] += x[380] (*) y[258]           toeplitz.py:42
+  AMX(0, x9); //  1323 ldx x4,x5, [b+512]                           pieces.py:92
+  ADD(x8, x3, 1608);
+  ADD(x8, x8, 8192);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //  1325 ldy y5, [scratch+9800]                       matrices.py:25
+  MOVZ(x5, 0xf0c2, 0);
+  MOVK(x5, 0x11, 16);
+  AMX(14, x5); //  1374 mac16 z[1::2] += x[124] (*) y[194]           toeplitz.py:42
+  AMX(0, x10); //  1327 ldx x0,x1, [b]                               pieces.py:92
+  ADD(x6, x8, 896);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //  1329 ldy y3, [scratch+10696]                      matrices.py:25
+  ADD(x8, x8, 1216);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //  1331 ldy y4, [scratch+11016]                      matrices.py:25
+  MOVZ(x5, 0xe972, 0);
+  MOVK(x5, 0x13, 16);
+  AMX(14, x5); //  1378 mac16 z[1::2] += x[250] (*) y[370]           toeplitz.py:42
+  AMX(0, x11); //  1333 ldx x2,x3, [b+128]                           pieces.py:92
+  MOVZ(x6, 0xe9b2, 0);
+  MOVK(x6, 0x7, 16);
+  AMX(14, x6); //  1382 mac16 z[0::2] += x[506] (*) y[434]           toeplitz.py:42
+  ADD(x8, x2, 640);
+  MOVK(x8, 0x4600, 48);
+  AMX(0, x8); //  1335 ldx x6,x7, [b+640]                           pieces.py:92
+  MOVZ(x5, 0xe9aa, 0);
+  AMX(14, x5); //  1386 mac16 z[0::2] += x[58] (*) y[426]            toeplitz.py:42
+  MOVZ(x6, 0xe96a, 0);
+  MOVK(x6, 0x14, 16);
+  AMX(14, x6); //  1390 mac16 z[1::2] += x[314] (*) y[362]           toeplitz.py:42
+  MOVZ(x8, 0xe9a2, 0);
+  MOVK(x8, 0x1, 16);
+  AMX(14, x8); //  1394 mac16 z[0::2] += x[122] (*) y[418]           toeplitz.py:42
+  AMX(0, x12); //  1347 ldx x0,x1, [b+768]                           pieces.py:92
+  MOVZ(x5, 0xe962, 0);
+  MOVK(x5, 0x15, 16);
+  AMX(14, x5); //  1398 mac16 z[1::2] += x[378] (*) y[354]           toeplitz.py:42
+  AMX(0, x13); //  1351 ldx x4,x5, [b+256]                           pieces.py:92
+  MOVZ(x6, 0xe99a, 0);
+  MOVK(x6, 0x2, 16);
+  AMX(14, x6); //  1402 mac16 z[0::2] += x[186] (*) y[410]           toeplitz.py:42
+  AMX(0, x7); //  1355 ldx x2, [b+896]                              pieces.py:92
+  MOVZ(x8, 0xe95a, 0);
+  MOVK(x8, 0x16, 16);
+  AMX(14, x8); //  1406 mac16 z[1::2] += x[442] (*) y[346]           toeplitz.py:42
+  AMX(0, x16); //  1359 ldx x6, [b+384]                              pieces.py:92
+  MOVZ(x5, 0xe992, 0);
+  MOVK(x5, 0x3, 16);
+  AMX(14, x5); //  1410 mac16 z[0::2] += x[250] (*) y[402]           toeplitz.py:42
+  AMX(0, x15); //  1363 ldx x3, [b+448]                              pieces.py:92
+  MOVZ(x6, 0xe952, 0);
+  MOVK(x6, 0x17, 16);
+  AMX(14, x6); //  1414 mac16 z[1::2] += x[506] (*) y[338]           toeplitz.py:42
+  AMX(0, x14); //  1367 ldx x7, [constants]                          pieces.py:91
+  MOVZ(x8, 0xe98a, 0);
+  MOVK(x8, 0x4, 16);
+  AMX(14, x8); //  1418 mac16 z[0::2] += x[314] (*) y[394]           toeplitz.py:42
+  MOVZ(x5, 0xe94a, 0);
+  MOVK(x5, 0x10, 16);
+  AMX(14, x5); //  1422 mac16 z[1::2] += x[58] (*) y[330]            toeplitz.py:42
+  MOVZ(x6, 0xe982, 0);
+  MOVK(x6, 0x5, 16);
+  AMX(14, x6); //  1426 mac16 z[0::2] += x[378] (*) y[386]           toeplitz.py:42
+  AMX(0, x9); //  1379 ldx x4,x5, [b+512]                           pieces.py:92
+  ADD(x8, x3, 1992);
+  ADD(x8, x8, 8192);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //  1381 ldy y7, [scratch+10184]                      matrices.py:25
+  MOVZ(x5, 0xe942, 0);
+  MOVK(x5, 0x11, 16);
+  AMX(14, x5); //  1430 mac16 z[1::2] += x[122] (*) y[322]           toeplitz.py:42
+  AMX(0, x10); //  1383 ldx x0,x1, [b]                               pieces.py:92
+  ADD(x6, x8, 896);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //  1385 ldy y5, [scratch+11080]                      matrices.py:25
+  ADD(x8, x8, 1216);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //  1387 ldy y6, [scratch+11400]                      matrices.py:25
+  MOVZ(x5, 0xe1f2, 0);
+  MOVK(x5, 0x13, 16);
+  AMX(14, x5); //  1434 mac16 z[1::2] += x[248] (*) y[498]           toeplitz.py:42
+  AMX(0, x11); //  1389 ldx x2,x3, [b+128]                           pieces.py:92
+  MOVZ(x6, 0xe032, 0);
+  MOVK(x6, 0x7, 16);
+  AMX(14, x6); //  1438 mac16 z[0::2] += x[504] (*) y[50]            toeplitz.py:42
+  ADD(x8, x2, 640);
+  MOVK(x8, 0x4600, 48);
+  AMX(0, x8); //  1391 ldx x6,x7, [b+640]                           pieces.py:92
+  MOVZ(x5, 0xe02a, 0);
+  AMX(14, x5); //  1442 mac16 z[0::2] += x[56] (*) y[42]             toeplitz.py:42
+  MOVZ(x6, 0xe1ea, 0);
+  MOVK(x6, 0x14, 16);
+  AMX(14, x6); //  1446 mac16 z[1::2] += x[312] (*) y[490]           toeplitz.py:42
+  MOVZ(x5, 0xe022, 0);
+  MOVK(x5, 0x1, 16);
+  AMX(14, x5); //  1450 mac16 z[0::2] += x[120] (*) y[34]            toeplitz.py:42
+  AMX(0, x12); //  1403 ldx x0,x1, [b+768]                           pieces.py:92
+  MOVZ(x6, 0xe1e2, 0);
+  MOVK(x6, 0x15, 16);
+  AMX(14, x6); //  1454 mac16 z[1::2] += x[376] (*) y[482]           toeplitz.py:42
+  AMX(0, x13); //  1407 ldx x4,x5, [b+256]                           pieces.py:92
+  MOVZ(x5, 0xe01a, 0);
+  MOVK(x5, 0x2, 16);
+  AMX(14, x5); //  1458 mac16 z[0::2] += x[184] (*) y[26]            toeplitz.py:42
+  AMX(0, x7); //  1411 ldx x2, [b+896]                              pieces.py:92
+  MOVZ(x6, 0xe1da, 0);
+  MOVK(x6, 0x16, 16);
+  AMX(14, x6); //  1462 mac16 z[1::2] += x[440] (*) y[474]           toeplitz.py:42
+  AMX(0, x16); //  1415 ldx x6, [b+384]                              pieces.py:92
+  MOVZ(x5, 0xe012, 0);
+  MOVK(x5, 0x3, 16);
+  AMX(14, x5); //  1466 mac16 z[0::2] += x[248] (*) y[18]            toeplitz.py:42
+  AMX(0, x15); //  1419 ldx x3, [b+448]                              pieces.py:92
+  MOVZ(x6, 0xe1d2, 0);
+  MOVK(x6, 0x17, 16);
+  AMX(14, x6); //  1470 mac16 z[1::2] += x[504] (*) y[466]           toeplitz.py:42
+  AMX(0, x14); //  1423 ldx x7, [constants]                          pieces.py:91
+  MOVZ(x5, 0xe00a, 0);
+  MOVK(x5, 0x4, 16);
+  AMX(14, x5); //  1474 mac16 z[0::2] += x[312] (*) y[10]            toeplitz.py:42
+  MOVZ(x6, 0xe1ca, 0);
+  MOVK(x6, 0x10, 16);
+  AMX(14, x6); //  1478 mac16 z[1::2] += x[56] (*) y[458]            toeplitz.py:42
+  MOVZ(x5, 0xe002, 0);
+  MOVK(x5, 0x5, 16);
+  AMX(14, x5); //  1482 mac16 z[0::2] += x[376] (*) y[2]             toeplitz.py:42
+  AMX(0, x9); //  1435 ldx x4,x5, [b+512]                           pieces.py:92
+  ADD(x6, x3, 2376);
+  ADD(x6, x6, 8192);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //  1437 ldy y1, [scratch+10568]                      matrices.py:25
+  MOVZ(x5, 0xe1c2, 0);
+  MOVK(x5, 0x11, 16);
+  AMX(14, x5); //  1486 mac16 z[1::2] += x[120] (*) y[450]           toeplitz.py:42
+  AMX(0, x10); //  1439 ldx x0,x1, [b]                               pieces.py:92
+  ADD(x6, x6, 896);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //  1441 ldy y7, [scratch+11464]                      matrices.py:25
+  MOVZ(x5, 0xd872, 0);
+  MOVK(x5, 0x13, 16);
+  AMX(14, x5); //  1490 mac16 z[1::2] += x[246] (*) y[114]           toeplitz.py:42
+  AMX(0, x11); //  1443 ldx x2,x3, [b+128]                           pieces.py:92
+  MOVZ(x6, 0xd8b2, 0);
+  MOVK(x6, 0x7, 16);
+  AMX(14, x6); //  1494 mac16 z[0::2] += x[502] (*) y[178]           toeplitz.py:42
+  AMX(0, x8); //  1447 ldx x6,x7, [b+640]                           pieces.py:92
+  MOVZ(x5, 0xd8aa, 0);
+  AMX(14, x5); //  1498 mac16 z[0::2] += x[54] (*) y[170]            toeplitz.py:42
+  MOVZ(x6, 0xd86a, 0);
+  MOVK(x6, 0x14, 16);
+  AMX(14, x6); //  1502 mac16 z[1::2] += x[310] (*) y[106]           toeplitz.py:42
+  MOVZ(x5, 0xd8a2, 0);
+  MOVK(x5, 0x1, 16);
+  AMX(14, x5); //  1506 mac16 z[0::2] += x[118] (*) y[162]           toeplitz.py:42
+  AMX(0, x12); //  1459 ldx x0,x1, [b+768]                           pieces.py:92
+  MOVZ(x6, 0xd862, 0);
+  MOVK(x6, 0x15, 16);
+  AMX(14, x6); //  1510 mac16 z[1::2] += x[374] (*) y[98]            toeplitz.py:42
+  AMX(0, x13); //  1463 ldx x4,x5, [b+256]                           pieces.py:92
+  MOVZ(x5, 0xd89a, 0);
+  MOVK(x5, 0x2, 16);
+  AMX(14, x5); //  1514 mac16 z[0::2] += x[182] (*) y[154]           toeplitz.py:42
+  AMX(0, x7); //  1467 ldx x2, [b+896]                              pieces.py:92
+  MOVZ(x6, 0xd85a, 0);
+  MOVK(x6, 0x16, 16);
+  AMX(14, x6); //  1518 mac16 z[1::2] += x[438] (*) y[90]            toeplitz.py:42
+  AMX(0, x16); //  1471 ldx x6, [b+384]                              pieces.py:92
+  MOVZ(x5, 0xd892, 0);
+  MOVK(x5, 0x3, 16);
+  AMX(14, x5); //  1522 mac16 z[0::2] += x[246] (*) y[146]           toeplitz.py:42
+  AMX(0, x15); //  1475 ldx x3, [b+448]                              pieces.py:92
+  MOVZ(x6, 0xd852, 0);
+  MOVK(x6, 0x17, 16);
+  AMX(14, x6); //  1526 mac16 z[1::2] += x[502] (*) y[82]            toeplitz.py:42
+  AMX(0, x14); //  1479 ldx x7, [constants]                          pieces.py:91
+  MOVZ(x5, 0xd88a, 0);
+  MOVK(x5, 0x4, 16);
+  AMX(14, x5); //  1530 mac16 z[0::2] += x[310] (*) y[138]           toeplitz.py:42
+  MOVZ(x15, 0xd84a, 0);
+  MOVK(x15, 0x10, 16);
+  AMX(14, x15); //  1534 mac16 z[1::2] += x[54] (*) y[74]             toeplitz.py:42
+  MOVZ(x6, 0xd882, 0);
+  MOVK(x6, 0x5, 16);
+  AMX(14, x6); //  1538 mac16 z[0::2] += x[374] (*) y[130]           toeplitz.py:42
+  AMX(0, x9); //  1491 ldx x4,x5, [b+512]                           pieces.py:92
+  ADD(x5, x3, 2760);
   ADD(x5, x5, 8192);
   MOVK(x5, 0x300, 48);
-  AMX(1, x5); //  1915 ldy y3, [scratch+10192]                      matrices.py:25
-  ADD(x15, x3, 2320);
-  ADD(x15, x15, 8192);
-  AMX(1, x15); //  1917 ldy y0, [scratch+10512]                      matrices.py:25
-  ADD(x10, x15, 384);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //  1919 ldy y5, [scratch+10896]                      matrices.py:25
-  ADD(x12, x16, -2304);
-  AMX(14, x12); //  1978 mac16 z[0::2] += x[440] (*) y[170]           toeplitz.py:42
-  ADD(x13, x11, -2304);
-  AMX(14, x13); //  1982 mac16 z[0::2] += x[504] (*) y[162]           toeplitz.py:42
-  ADD(x6, x15, 448);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //  1921 ldy y6, [scratch+10960]                      matrices.py:25
-  MOVZ(x16, 0xe09a, 0);
-  AMX(14, x16); //  1986 mac16 z[0::2] += x[56] (*) y[154]            toeplitz.py:42
-  ADD(x11, x9, -2304);
-  AMX(14, x11); //  1990 mac16 z[0::2] += x[120] (*) y[146]           toeplitz.py:42
-  ADD(x8, x7, -2304);
-  AMX(14, x8); //  1994 mac16 z[0::2] += x[248] (*) y[138]           toeplitz.py:42
-  ADD(x9, x15, 832);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //  1924 ldy y4, [scratch+11344]                      matrices.py:25
-  ADD(x7, x14, -2304);
-  AMX(14, x7); //  1998 mac16 z[0::2] += x[312] (*) y[130]           toeplitz.py:42
-  ADD(x14, x5, 1088);
-  AMX(1, x14); //  1926 ldy y3, [scratch+11280]                      matrices.py:25
-  ADD(x5, x15, 762);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //  1928 ldy y2, [scratch+11274]                      matrices.py:25
-  ADD(x15, x15, 64);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  1930 ldy y1, [scratch+10576]                      matrices.py:25
-  ADD(x10, x12, -2176);
-  AMX(14, x10); //  2002 mac16 z[0::2] += x[438] (*) y[42]            toeplitz.py:42
-  ADD(x12, x13, -2176);
-  AMX(14, x12); //  2006 mac16 z[0::2] += x[502] (*) y[34]            toeplitz.py:42
-  MOVZ(x13, 0xd81a, 0);
-  AMX(14, x13); //  2010 mac16 z[0::2] += x[54] (*) y[26]             toeplitz.py:42
-  ADD(x6, x11, -2176);
-  AMX(14, x6); //  2014 mac16 z[0::2] += x[118] (*) y[18]            toeplitz.py:42
-  ADD(x16, x8, -2176);
-  AMX(14, x16); //  2018 mac16 z[0::2] += x[246] (*) y[10]            toeplitz.py:42
-  ADD(x11, x7, -2176);
-  AMX(14, x11); //  2022 mac16 z[0::2] += x[310] (*) y[2]             toeplitz.py:42
-  ADD(x8, x10, -1728);
-  AMX(14, x8); //  2026 mac16 z[0::2] += x[436] (*) y[362]           toeplitz.py:42
-  ADD(x9, x12, -1728);
-  AMX(14, x9); //  2030 mac16 z[0::2] += x[500] (*) y[354]           toeplitz.py:42
-  MOVZ(x7, 0xd15a, 0);
-  AMX(14, x7); //  2034 mac16 z[0::2] += x[52] (*) y[346]            toeplitz.py:42
-  ADD(x14, x6, -1728);
-  AMX(14, x14); //  2038 mac16 z[0::2] += x[116] (*) y[338]           toeplitz.py:42
-  ADD(x5, x16, -1728);
-  AMX(14, x5); //  2042 mac16 z[0::2] += x[244] (*) y[330]           toeplitz.py:42
-  ADD(x15, x11, -1728);
-  AMX(14, x15); //  2046 mac16 z[0::2] += x[308] (*) y[322]           toeplitz.py:42
-  ADD(x10, x10, -3904);
-  AMX(14, x10); //  2050 mac16 z[0::2] += x[434] (*) y[234]           toeplitz.py:42
-  ADD(x12, x12, -3904);
-  AMX(14, x12); //  2054 mac16 z[0::2] += x[498] (*) y[226]           toeplitz.py:42
-  MOVZ(x13, 0xc8da, 0);
-  AMX(14, x13); //  2058 mac16 z[0::2] += x[50] (*) y[218]            toeplitz.py:42
-  ADD(x6, x6, -3904);
-  AMX(14, x6); //  2062 mac16 z[0::2] += x[114] (*) y[210]           toeplitz.py:42
-  ADD(x16, x16, -3904);
-  AMX(14, x16); //  2066 mac16 z[0::2] += x[242] (*) y[202]           toeplitz.py:42
-  ADD(x11, x11, -3904);
-  AMX(14, x11); //  2070 mac16 z[0::2] += x[306] (*) y[194]           toeplitz.py:42
-  ADD(x8, x3, 2698);
-  ADD(x8, x8, 8192);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //  1983 ldy y6, [scratch+10890]                      matrices.py:25
-  ADD(x9, x8, -768);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  1985 ldy y1, [scratch+10122]                      matrices.py:25
-  ADD(x7, x8, -2954);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //  1987 ldy y7, [scratch+7936]                       pieces.py:51
-  ADD(x14, x4, 0);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //  1989 ldx x6, [constants]                          pieces.py:91
-  MOVZ(x5, 0xc880, 0);
-  MOVK(x5, 0x5, 16);
-  MOVK(x5, 0x9000, 32);
-  AMX(14, x5); //  2074 mac16 z[0::2] += x[370]{:8} (*) y[128]       toeplitz.py:47
-  ADD(x15, x3, 2752);
-  ADD(x15, x15, 4096);
-  AMX(0, x15); //  1991 ldx x0, [scratch+6848]                       pieces.py:51
-  ADD(x10, x7, -896);
-  AMX(0, x10); //  1993 ldx x7, [scratch+7040]                       pieces.py:51
-  MOVZ(x12, 0x2f7, 16);
-  MOVK(x12, 0x8005, 32);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  2078 vecint z[47] -= x[448] + 0                   pieces.py:32
-  AMX(0, x7); //  1995 ldx x7, [scratch+7936]                       pieces.py:51
-  ADD(x13, x5, 2304);
-  AMX(14, x13); //  2079 mac16 z[0::2] += x[372]{:8} (*) y[384]       toeplitz.py:47
-  MOVK(x12, 0x3f7, 16);
-  AMX(18, x12); //  2083 vecint z[63] -= x[448] + 0                   ntru.py:91
-  ADD(x6, x15, 320);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //  1999 ldx x2, [scratch+7168]                       pieces.py:51
-  ADD(x16, x15, 64);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //  2001 ldx x4, [scratch+6912]                       pieces.py:51
-  ADD(x11, x16, 3594);
-  AMX(1, x11); //  2003 ldy y4, [scratch+10506]                      matrices.py:25
-  MOVK(x12, 0x1f4, 16);
-  AMX(18, x12); //  2084 vecint z[31] -= x[256] + 0                   pieces.py:32
-  MOVK(x5, 0xd900, 0);
-  AMX(14, x5); //  2085 mac16 z[0::2] += x[374]{:8} (*) y[256]       toeplitz.py:47
-  ADD(x8, x5, 1856);
-  AMX(14, x8); //  2089 mac16 z[0::2] += x[376]{:8} (*) y[64]        toeplitz.py:47
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x520, 16);
-  AMX(8, x9); //  2103 extrh y[384] = z[18]                         toeplitz.py:56
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x420, 16);
-  AMX(8, x14); //  2104 extrh y[256] = z[2]                          toeplitz.py:56
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x400, 16);
-  AMX(8, x15); //  2105 extrh x[320] = z[0]                          toeplitz.py:56
-  MOVZ(x10, 0x1540, 0);
-  MOVK(x10, 0x4a0, 16);
-  AMX(8, x10); //  2106 extrh y[320] = z[10]                         toeplitz.py:56
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x500, 16);
-  AMX(8, x7); //  2107 extrh x[448] = z[16]                         toeplitz.py:56
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x480, 16);
-  AMX(8, x13); //  2108 extrh x[384] = z[8]                          toeplitz.py:56
-  MOVZ(x6, 0xc120, 0);
-  MOVK(x6, 0x65, 16);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  2120 vecint z[6] += x[368] + y[288]               toeplitz.py:68
-  ADD(x16, x0, 832);
-  MOVK(x16, 0x2f00, 48);
-  AMX(5, x16); //  2093 stz z47, [c+832]                             ntru.py:91
-  ADD(x11, x6, 64);
-  ADD(x11, x11, 8454144);
-  AMX(18, x11); //  2121 vecint z[14] += x[432] + y[352]              toeplitz.py:68
-  ADD(x12, x3, 3712);
-  ADD(x12, x12, 4096);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //  2047 ldx x6, [scratch+7808]                       pieces.py:51
-  ADD(x5, x4, 0);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //  2049 ldy y5, [constants]                          toeplitz.py:55
-  ADD(x8, x4, 0);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //  2051 ldy y3, [constants]                          toeplitz.py:55
-  AMX(4, x4); //  2109 ldz z0, [constants]                          toeplitz.py:55
-  ADD(x9, x12, -1088);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //  2053 ldx x3, [scratch+6720]                       pieces.py:51
-  ADD(x14, x12, -1152);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //  2055 ldx x1, [scratch+6656]                       pieces.py:51
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x410, 16);
-  AMX(8, x15); //  2094 extrh y[128] = z[1]                          toeplitz.py:69
-  ADD(x10, x0, 768);
-  MOVK(x10, 0x2700, 48);
-  AMX(5, x10); //  2095 stz z39, [c+768]                             ntru.py:91
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //  2059 ldx x4, [constants]                          toeplitz.py:55
-  ADD(x7, x6, -64);
-  ADD(x7, x7, -6356992);
-  AMX(18, x7); //  2117 vecint z[0] += x[304] + y[224]               toeplitz.py:68
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x780, 16);
-  AMX(8, x13); //  2110 extrh x[256] = z[56]                         toeplitz.py:56
-  AMX(0, x5); //  2067 ldx x5, [constants]                          toeplitz.py:55
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x6a0, 16);
-  AMX(8, x6); //  2111 extrh y[64] = z[42]                          toeplitz.py:56
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x7a0, 16);
-  AMX(8, x16); //  2112 extrh y[192] = z[58]                         toeplitz.py:56
-  AMX(1, x8); //  2075 ldy y4, [constants]                          toeplitz.py:55
-  MOVK(x7, 0x3e4, 16);
-  AMX(18, x7); //  2124 vecint z[62] += x[304] + y[224]              toeplitz.py:68
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x7c0, 16);
-  AMX(8, x11); //  2113 extrh y[256] = z[60]                         toeplitz.py:56
-  ADD(x12, x7, -4048);
-  ADD(x12, x12, -176128);
-  AMX(18, x12); //  2128 vecint z[62] += x[128] + y[272]              ntru.py:91
-  ADD(x9, x9, 640);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //  2084 ldx x2, [scratch+7360]                       pieces.py:51
-  ADD(x14, x7, 4000);
-  ADD(x14, x14, 77824);
-  AMX(18, x14); //  2132 vecint z[62] += x[384] + y[128]              ntru.py:91
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x450, 16);
-  AMX(8, x15); //  2096 extrh x[384] = z[5]                          toeplitz.py:56
-  ADD(x10, x7, 224);
-  ADD(x10, x10, 32768);
-  AMX(18, x10); //  2136 vecint z[62] += x[336] + y[448]              ntru.py:91
-  ADD(x13, x9, -576);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //  2090 ldx x6, [scratch+6784]                       pieces.py:51
-  ADD(x5, x9, 256);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //  2092 ldx x5, [scratch+7616]                       pieces.py:51
-  ADD(x6, x0, 960);
-  MOVK(x6, 0x3f00, 48);
-  AMX(5, x6); //  2097 stz z63, [c+960]                             ntru.py:91
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x5a0, 16);
-  AMX(8, x16); //  2114 extrh y[448] = z[26]                         toeplitz.py:56
-  ADD(x8, x0, 896);
-  MOVK(x8, 0x3700, 48);
-  AMX(5, x8); //  2098 stz z55, [c+896]                             ntru.py:91
-  MOVZ(x7, 0x170, 16);
-  MOVK(x7, 0x8005, 32);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  2099 vecint z[23] -= x[0] + 0                     pieces.py:32
-  ADD(x11, x0, 512);
-  MOVK(x11, 0x700, 48);
-  AMX(5, x11); //  2100 stz z7, [c+512]                              ntru.py:91
-  ADD(x12, x0, 576);
-  MOVK(x12, 0xf00, 48);
-  AMX(5, x12); //  2101 stz z15, [c+576]                             ntru.py:91
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x580, 16);
-  AMX(8, x9); //  2115 extrh x[0] = z[24]                           toeplitz.py:56
-  MOVK(x10, 0xc1a0, 0);
-  MOVK(x10, 0x167, 16);
-  AMX(18, x10); //  2127 vecint z[22] += x[496] + y[416]              toeplitz.py:68
-  ADD(x14, x5, -192);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //  2101 ldx x7, [scratch+7424]                       pieces.py:51
-  MOVK(x7, 0x3e1, 16);
-  AMX(18, x7); //  2140 vecint z[62] -= x[64] + 0                    ntru.py:91
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x600, 16);
-  AMX(8, x15); //  2116 extrh x[64] = z[32]                          toeplitz.py:56
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x620, 16);
-  AMX(8, x13); //  2118 extrh y[0] = z[34]                           toeplitz.py:56
-  ADD(x5, x10, 64);
-  ADD(x5, x5, 7929856);
-  AMX(18, x5); //  2130 vecint z[30] += x[48] + y[480]               toeplitz.py:68
-  MOVZ(x6, 0x1540, 0);
-  MOVK(x6, 0x440, 16);
-  AMX(8, x6); //  2119 extrh y[320] = z[4]                          toeplitz.py:56
-  ADD(x16, x3, 2752);
-  ADD(x16, x16, 4096);
-  AMX(0, x16); //  2107 ldx x0, [scratch+6848]                       pieces.py:51
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x720, 16);
-  AMX(8, x8); //  2122 extrh y[128] = z[50]                         toeplitz.py:56
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x540, 16);
-  AMX(8, x11); //  2123 extrh y[448] = z[20]                         toeplitz.py:56
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x4c0, 16);
-  AMX(8, x12); //  2125 extrh y[384] = z[12]                         toeplitz.py:56
-  MOVK(x10, 0x150, 0);
-  MOVK(x10, 0x63, 16);
-  AMX(18, x10); //  2137 vecint z[6] += x[192] + y[336]               pieces.py:28
-  MOVK(x7, 0x62, 16);
-  MOVK(x7, 0x5, 32);
-  AMX(18, x7); //  2141 vecint z[6] += x[128] + 0                    pieces.py:28
-  ADD(x9, x0, 0);
-  MOVK(x9, 0x600, 48);
-  AMX(5, x9); //  2155 stz z6, [c]                                  ntru.py:91
-  ADD(x14, x5, -80);
-  ADD(x14, x14, -16433152);
-  AMX(18, x14); //  2138 vecint z[14] += x[384] + y[400]              pieces.py:28
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x700, 16);
-  AMX(8, x15); //  2126 extrh x[192] = z[48]                         toeplitz.py:56
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x680, 16);
-  AMX(8, x13); //  2129 extrh x[128] = z[40]                         toeplitz.py:56
-  ADD(x5, x0, 704);
-  MOVK(x5, 0x1f00, 48);
-  AMX(5, x5); //  2131 stz z31, [c+704]                             ntru.py:91
-  ADD(x6, x16, 128);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //  2118 ldx x6, [scratch+6976]                       pieces.py:51
-  MOVK(x10, 0xc020, 0);
-  MOVK(x10, 0x261, 16);
-  AMX(18, x10); //  2142 vecint z[38] += x[112] + y[32]               toeplitz.py:68
-  ADD(x16, x16, 64);
+  AMX(1, x5); //  1493 ldy y3, [scratch+10952]                      matrices.py:25
+  MOVZ(x15, 0xd842, 0);
+  MOVK(x15, 0x11, 16);
+  AMX(14, x15); //  1542 mac16 z[1::2] += x[118] (*) y[66]            toeplitz.py:42
+  AMX(0, x10); //  1495 ldx x0,x1, [b]                               pieces.py:92
+  ADD(x6, x5, -2248);
+  MOVK(x6, 0x4000, 48);
+  AMX(1, x6); //  1497 ldy y0,y1, [scratch+8704]                    matrices.py:25
+  MOVZ(x9, 0xd0f2, 0);
+  MOVK(x9, 0x13, 16);
+  AMX(14, x9); //  1546 mac16 z[1::2] += x[244] (*) y[242]           toeplitz.py:42
+  AMX(0, x11); //  1499 ldx x2,x3, [b+128]                           pieces.py:92
+  MOVZ(x5, 0xd132, 0);
+  MOVK(x5, 0x7, 16);
+  AMX(14, x5); //  1550 mac16 z[0::2] += x[500] (*) y[306]           toeplitz.py:42
+  AMX(0, x8); //  1503 ldx x6,x7, [b+640]                           pieces.py:92
+  MOVZ(x15, 0xd12a, 0);
+  AMX(14, x15); //  1554 mac16 z[0::2] += x[52] (*) y[298]            toeplitz.py:42
+  MOVZ(x10, 0xd0ea, 0);
+  MOVK(x10, 0x14, 16);
+  AMX(14, x10); //  1558 mac16 z[1::2] += x[308] (*) y[234]           toeplitz.py:42
+  MOVZ(x6, 0xd122, 0);
+  MOVK(x6, 0x1, 16);
+  AMX(14, x6); //  1562 mac16 z[0::2] += x[116] (*) y[290]           toeplitz.py:42
+  AMX(0, x12); //  1515 ldx x0,x1, [b+768]                           pieces.py:92
+  MOVZ(x9, 0xd0e2, 0);
+  MOVK(x9, 0x15, 16);
+  AMX(14, x9); //  1566 mac16 z[1::2] += x[372] (*) y[226]           toeplitz.py:42
+  AMX(0, x13); //  1519 ldx x4,x5, [b+256]                           pieces.py:92
+  MOVZ(x11, 0xd11a, 0);
+  MOVK(x11, 0x2, 16);
+  AMX(14, x11); //  1570 mac16 z[0::2] += x[180] (*) y[282]           toeplitz.py:42
+  AMX(0, x7); //  1523 ldx x2, [b+896]                              pieces.py:92
+  MOVZ(x5, 0xd0da, 0);
+  MOVK(x5, 0x16, 16);
+  AMX(14, x5); //  1574 mac16 z[1::2] += x[436] (*) y[218]           toeplitz.py:42
+  AMX(0, x16); //  1527 ldx x6, [b+384]                              pieces.py:92
+  MOVZ(x8, 0xd112, 0);
+  MOVK(x8, 0x3, 16);
+  AMX(14, x8); //  1578 mac16 z[0::2] += x[244] (*) y[274]           toeplitz.py:42
+  MOVZ(x15, 0xd0d2, 0);
+  MOVK(x15, 0x17, 16);
+  AMX(14, x15); //  1582 mac16 z[1::2] += x[500] (*) y[210]           toeplitz.py:42
+  AMX(0, x14); //  1535 ldx x7, [constants]                          pieces.py:91
+  MOVZ(x10, 0xd10a, 0);
+  MOVK(x10, 0x4, 16);
+  AMX(14, x10); //  1586 mac16 z[0::2] += x[308] (*) y[266]           toeplitz.py:42
+  MOVZ(x6, 0xd0ca, 0);
+  MOVK(x6, 0x10, 16);
+  AMX(14, x6); //  1590 mac16 z[1::2] += x[52] (*) y[202]            toeplitz.py:42
+  AMX(0, x2); //  1543 ldx x0, [b]                                  pieces.py:92
+  MOVZ(x12, 0xd102, 0);
+  MOVK(x12, 0x5, 16);
+  AMX(14, x12); //  1594 mac16 z[0::2] += x[372] (*) y[258]           toeplitz.py:42
+  ADD(x9, x16, 64);
+  AMX(0, x9); //  1547 ldx x6, [b+448]                              pieces.py:92
+  ADD(x13, x3, 3144);
+  ADD(x13, x13, 8192);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  1548 ldy y5, [scratch+11336]                      matrices.py:25
+  ADD(x11, x2, 128);
+  MOVK(x11, 0x4400, 48);
+  AMX(0, x11); //  1550 ldx x4,x5, [b+128]                           pieces.py:92
+  MOVZ(x7, 0xd0c2, 0);
+  MOVK(x7, 0x11, 16);
+  AMX(14, x7); //  1598 mac16 z[1::2] += x[116] (*) y[194]           toeplitz.py:42
+  ADD(x5, x2, 0);
+  MOVK(x5, 0x4200, 48);
+  AMX(0, x5); //  1552 ldx x2,x3, [b]                               pieces.py:92
+  ADD(x16, x13, -2248);
+  MOVK(x16, 0x4200, 48);
+  AMX(1, x16); //  1554 ldy y2,y3, [scratch+9088]                    matrices.py:25
+  MOVZ(x8, 0xc9b2, 0);
+  MOVK(x8, 0x7, 16);
+  AMX(14, x8); //  1602 mac16 z[0::2] += x[498] (*) y[434]           toeplitz.py:42
+  ADD(x15, x2, 512);
+  MOVK(x15, 0x4700, 48);
+  AMX(0, x15); //  1556 ldx x7,x0, [b+512]                           pieces.py:92
+  MOVZ(x14, 0xc9aa, 0);
+  MOVK(x14, 0x2, 16);
+  AMX(14, x14); //  1606 mac16 z[0::2] += x[178] (*) y[426]           toeplitz.py:42
+  ADD(x10, x2, 640);
+  MOVK(x10, 0x4100, 48);
+  AMX(0, x10); //  1559 ldx x1,x2, [b+640]                           pieces.py:92
+  MOVZ(x6, 0xc972, 0);
+  MOVK(x6, 0x16, 16);
+  AMX(14, x6); //  1610 mac16 z[1::2] += x[434] (*) y[370]           toeplitz.py:42
+  MOVZ(x12, 0xc96a, 0);
+  MOVK(x12, 0x17, 16);
+  AMX(14, x12); //  1614 mac16 z[1::2] += x[498] (*) y[362]           toeplitz.py:42
+  ADD(x9, x2, 256);
+  MOVK(x9, 0x4600, 48);
+  AMX(0, x9); //  1567 ldx x6,x7, [b+256]                           pieces.py:92
+  MOVZ(x13, 0xc9a2, 0);
+  MOVK(x13, 0x3, 16);
+  AMX(14, x13); //  1618 mac16 z[0::2] += x[242] (*) y[418]           toeplitz.py:42
+  MOVZ(x11, 0xc962, 0);
+  MOVK(x11, 0x10, 16);
+  AMX(14, x11); //  1622 mac16 z[1::2] += x[50] (*) y[354]            toeplitz.py:42
+  MOVZ(x7, 0xc99a, 0);
+  MOVK(x7, 0x4, 16);
+  AMX(14, x7); //  1626 mac16 z[0::2] += x[306] (*) y[410]           toeplitz.py:42
+  ADD(x5, x2, 768);
+  MOVK(x5, 0x4300, 48);
+  AMX(0, x5); //  1579 ldx x3,x4, [b+768]                           pieces.py:92
+  MOVZ(x16, 0xc95a, 0);
+  MOVK(x16, 0x11, 16);
+  AMX(14, x16); //  1630 mac16 z[1::2] += x[114] (*) y[346]           toeplitz.py:42
+  ADD(x8, x2, 384);
+  MOVK(x8, 0x4000, 48);
+  AMX(0, x8); //  1583 ldx x0,x1, [b+384]                           pieces.py:92
+  MOVZ(x15, 0xc992, 0);
+  MOVK(x15, 0x5, 16);
+  AMX(14, x15); //  1634 mac16 z[0::2] += x[370] (*) y[402]           toeplitz.py:42
+  MOVZ(x14, 0xc952, 0);
+  MOVK(x14, 0x12, 16);
+  AMX(14, x14); //  1638 mac16 z[1::2] += x[178] (*) y[338]           toeplitz.py:42
+  MOVZ(x10, 0xc98a, 0);
+  MOVK(x10, 0x6, 16);
+  AMX(14, x10); //  1642 mac16 z[0::2] += x[434] (*) y[394]           toeplitz.py:42
+  ADD(x6, x2, 896);
+  MOVK(x6, 0x4500, 48);
+  AMX(0, x6); //  1595 ldx x5,x6, [b+896]                           pieces.py:92
+  MOVZ(x12, 0xc94a, 0);
+  MOVK(x12, 0x13, 16);
+  AMX(14, x12); //  1646 mac16 z[1::2] += x[242] (*) y[330]           toeplitz.py:42
+  MOVZ(x9, 0xc982, 0);
+  MOVK(x9, 0x7, 16);
+  AMX(14, x9); //  1650 mac16 z[0::2] += x[498] (*) y[386]           toeplitz.py:42
+  ADD(x13, x3, 448);
+  ADD(x13, x13, 8192);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //  1603 ldy y7, [scratch+8640]                       matrices.py:25
+  MOVZ(x11, 0xc942, 0);
+  MOVK(x11, 0x14, 16);
+  AMX(14, x11); //  1654 mac16 z[1::2] += x[306] (*) y[322]           toeplitz.py:42
+  ADD(x7, x13, 832);
+  MOVK(x7, 0x4400, 48);
+  AMX(1, x7); //  1607 ldy y4,y5, [scratch+9472]                    matrices.py:25
+  MOVZ(x5, 0x2, 0);
+  MOVK(x5, 0x1, 16);
+  AMX(14, x5); //  1658 mac16 z[0::2] += x[64] (*) y[2]              toeplitz.py:42
+  ADD(x16, x13, 384);
   MOVK(x16, 0x100, 48);
-  AMX(0, x16); //  2120 ldx x1, [scratch+6912]                       pieces.py:51
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x5c0, 16);
-  AMX(8, x8); //  2133 extrh y[0] = z[28]                           toeplitz.py:56
-  MOVK(x10, 0xc0a0, 0);
-  MOVK(x10, 0x363, 16);
-  AMX(18, x10); //  2139 vecint z[54] += x[240] + y[160]              toeplitz.py:68
-  ADD(x11, x0, 448);
-  MOVK(x11, 0x3e00, 48);
-  AMX(5, x11); //  2154 stz z62, [c+448]                             ntru.py:91
-  ADD(x12, x7, 8716288);
-  AMX(18, x12); //  2143 vecint z[14] += x[448] + 0                   pieces.py:28
-  MOVK(x14, 0xc060, 0);
-  MOVK(x14, 0x2e2, 16);
-  AMX(18, x14); //  2144 vecint z[46] += x[176] + y[96]               toeplitz.py:68
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x640, 16);
-  AMX(8, x7); //  2134 extrh y[64] = z[36]                          toeplitz.py:56
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x6c0, 16);
-  AMX(8, x9); //  2135 extrh y[128] = z[44]                         toeplitz.py:56
-  ADD(x15, x10, -80);
-  ADD(x15, x15, -16629760);
-  AMX(18, x15); //  2147 vecint z[38] += x[384] + y[80]               pieces.py:28
-  MOVK(x12, 0x265, 16);
-  AMX(18, x12); //  2151 vecint z[38] += x[320] + 0                   pieces.py:28
-  ADD(x13, x6, 768);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //  2130 ldx x2, [scratch+7744]                       pieces.py:51
-  ADD(x5, x0, 256);
-  MOVK(x5, 0x2600, 48);
-  AMX(5, x5); //  2165 stz z38, [c+256]                             ntru.py:91
-  MOVK(x10, 0x10, 0);
-  MOVK(x10, 0x1e1, 16);
-  AMX(18, x10); //  2146 vecint z[30] += x[64] + y[16]                pieces.py:28
+  AMX(1, x16); //  1611 ldy y1, [scratch+9024]                       matrices.py:25
+  MOVZ(x8, 0x1c2, 0);
+  MOVK(x8, 0x16, 16);
+  AMX(14, x8); //  1662 mac16 z[1::2] += x[384] (*) y[450]           toeplitz.py:42
+  ADD(x15, x13, 1216);
+  MOVK(x15, 0x4600, 48);
+  AMX(1, x15); //  1615 ldy y6,y7, [scratch+9856]                    matrices.py:25
+  MOVZ(x14, 0xf882, 0);
+  AMX(14, x14); //  1666 mac16 z[0::2] += x[62] (*) y[130]            toeplitz.py:42
+  ADD(x10, x13, 768);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //  1619 ldy y3, [scratch+9408]                       matrices.py:25
+  ADD(x6, x8, -2432);
+  AMX(14, x6); //  1670 mac16 z[1::2] += x[382] (*) y[66]            toeplitz.py:42
+  ADD(x12, x13, 1600);
+  MOVK(x12, 0x4000, 48);
+  AMX(1, x12); //  1623 ldy y0,y1, [scratch+10240]                   matrices.py:25
+  MOVZ(x9, 0xf102, 0);
+  AMX(14, x9); //  1674 mac16 z[0::2] += x[60] (*) y[258]            toeplitz.py:42
+  ADD(x13, x13, 1152);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  1627 ldy y5, [scratch+9792]                       matrices.py:25
+  ADD(x11, x6, -1920);
+  AMX(14, x11); //  1678 mac16 z[1::2] += x[380] (*) y[194]           toeplitz.py:42
+  ADD(x7, x7, 1152);
+  MOVK(x7, 0x4200, 48);
+  AMX(1, x7); //  1631 ldy y2,y3, [scratch+10624]                   matrices.py:25
+  MOVZ(x5, 0xe982, 0);
+  AMX(14, x5); //  1682 mac16 z[0::2] += x[58] (*) y[386]            toeplitz.py:42
+  ADD(x16, x10, 768);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //  1635 ldy y7, [scratch+10176]                      matrices.py:25
+  ADD(x8, x6, -3840);
+  AMX(14, x8); //  1686 mac16 z[1::2] += x[378] (*) y[322]           toeplitz.py:42
+  ADD(x15, x10, 1600);
+  MOVK(x15, 0x4400, 48);
+  AMX(1, x15); //  1639 ldy y4,y5, [scratch+11008]                   matrices.py:25
+  MOVZ(x14, 0xe002, 0);
+  AMX(14, x14); //  1690 mac16 z[0::2] += x[56] (*) y[2]              toeplitz.py:42
+  ADD(x10, x10, 1152);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //  1643 ldy y1, [scratch+10560]                      matrices.py:25
+  MOVK(x6, 0xe1c2, 0);
+  AMX(14, x6); //  1694 mac16 z[1::2] += x[376] (*) y[450]           toeplitz.py:42
+  ADD(x12, x12, 1152);
+  MOVK(x12, 0x4600, 48);
+  AMX(1, x12); //  1647 ldy y6,y7, [scratch+11392]                   matrices.py:25
+  MOVZ(x9, 0xd882, 0);
+  AMX(14, x9); //  1698 mac16 z[0::2] += x[54] (*) y[130]            toeplitz.py:42
+  ADD(x13, x13, 1152);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //  1651 ldy y3, [scratch+10944]                      matrices.py:25
+  ADD(x11, x6, -2432);
+  AMX(14, x11); //  1702 mac16 z[1::2] += x[374] (*) y[66]            toeplitz.py:42
+  MOVZ(x7, 0xd102, 0);
+  AMX(14, x7); //  1706 mac16 z[0::2] += x[52] (*) y[258]            toeplitz.py:42
+  ADD(x5, x10, 768);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //  1659 ldy y5, [scratch+11328]                      matrices.py:25
+  MOVK(x6, 0xd0c2, 0);
+  AMX(14, x6); //  1710 mac16 z[1::2] += x[372] (*) y[194]           toeplitz.py:42
+  MOVZ(x16, 0xc982, 0);
+  AMX(14, x16); //  1714 mac16 z[0::2] += x[50] (*) y[386]            toeplitz.py:42
+  ADD(x8, x4, 0);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //  1667 ldx x1, [constants]                          toeplitz.py:55
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //  1674 ldy y7, [constants]                          toeplitz.py:55
+  ADD(x15, x6, -1920);
+  AMX(14, x15); //  1718 mac16 z[1::2] += x[370] (*) y[322]           toeplitz.py:42
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x400, 16);
+  AMX(8, x14); //  1724 extrh x[128] = z[0]                          toeplitz.py:56
+  AMX(4, x4); //  1729 ldz z0, [constants]                          toeplitz.py:55
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x480, 16);
+  AMX(8, x10); //  1725 extrh x[192] = z[8]                          toeplitz.py:56
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x420, 16);
+  AMX(8, x12); //  1726 extrh y[0] = z[2]                            toeplitz.py:56
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x4a0, 16);
+  AMX(8, x9); //  1727 extrh y[64] = z[10]                          toeplitz.py:56
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x500, 16);
+  AMX(8, x13); //  1728 extrh x[256] = z[16]                         toeplitz.py:56
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x520, 16);
+  AMX(8, x11); //  1730 extrh y[128] = z[18]                         toeplitz.py:56
+  MOVZ(x7, 0x1140, 0);
+  MOVK(x7, 0x580, 16);
+  AMX(8, x7); //  1731 extrh x[320] = z[24]                         toeplitz.py:56
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x5a0, 16);
+  AMX(8, x5); //  1732 extrh y[192] = z[26]                         toeplitz.py:56
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x600, 16);
+  AMX(8, x6); //  1733 extrh x[384] = z[32]                         toeplitz.py:56
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x620, 16);
+  AMX(8, x16); //  1734 extrh y[256] = z[34]                         toeplitz.py:56
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x680, 16);
+  AMX(8, x8); //  1735 extrh x[448] = z[40]                         toeplitz.py:56
+  MOVZ(x15, 0xc0e0, 0);
+  MOVK(x15, 0x1e5, 16);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //  1750 vecint z[30] += x[368] + y[224]              toeplitz.py:68
+  ADD(x14, x15, -64);
+  ADD(x14, x14, -8454144);
+  AMX(18, x14); //  1748 vecint z[22] += x[304] + y[160]              toeplitz.py:68
+  ADD(x10, x7, -12582912);
+  AMX(8, x10); //  1736 extrh x[320] = z[12]                         toeplitz.py:56
+  MOVK(x15, 0xc060, 0);
+  MOVK(x15, 0xe3, 16);
+  AMX(18, x15); //  1746 vecint z[14] += x[240] + y[96]               toeplitz.py:68
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x6a0, 16);
+  AMX(8, x12); //  1737 extrh y[320] = z[42]                         toeplitz.py:56
+  MOVK(x14, 0xc120, 0);
+  MOVK(x14, 0x266, 16);
+  AMX(18, x14); //  1753 vecint z[38] += x[432] + y[288]              toeplitz.py:68
+  ADD(x9, x6, -12582912);
+  AMX(8, x9); //  1738 extrh x[384] = z[20]                         toeplitz.py:56
+  MOVK(x15, 0x4000, 0);
+  MOVK(x15, 0xe5, 16);
+  MOVK(x15, 0x5, 32);
+  AMX(18, x15); //  1754 vecint z[14] += x[336] + 0                   pieces.py:32
+  MOVZ(x13, 0x1580, 0);
+  MOVK(x13, 0x720, 16);
+  AMX(8, x13); //  1739 extrh y[384] = z[50]                         toeplitz.py:56
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x700, 16);
+  AMX(8, x11); //  1740 extrh x[0] = z[48]                           toeplitz.py:56
+  MOVK(x14, 0xc1e0, 0);
+  MOVK(x14, 0x1, 16);
+  AMX(18, x14); //  1742 vecint z[0] += x[112] + y[480]               toeplitz.py:68
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x780, 16);
+  AMX(8, x7); //  1741 extrh x[64] = z[56]                          toeplitz.py:56
+  ADD(x5, x14, 3648);
+  ADD(x5, x5, 6352896);
+  AMX(18, x5); //  1743 vecint z[6] += x[176] + y[32]                toeplitz.py:68
+  ADD(x6, x4, 0);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //  1737 ldx x2, [constants]                          toeplitz.py:55
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x7a0, 16);
+  AMX(8, x16); //  1744 extrh y[448] = z[58]                         toeplitz.py:56
+  AMX(1, x4); //  1745 ldy y0, [constants]                          toeplitz.py:55
+  MOVK(x14, 0xc1a0, 0);
+  MOVK(x14, 0x360, 16);
+  AMX(18, x14); //  1760 vecint z[54] += x[48] + y[416]               toeplitz.py:68
+  MOVK(x5, 0xc1e0, 0);
+  MOVK(x5, 0x3e1, 16);
+  AMX(18, x5); //  1761 vecint z[62] += x[112] + y[480]              toeplitz.py:68
+  ADD(x8, x3, 3968);
+  ADD(x8, x8, 4096);
+  MOVK(x8, 0x4700, 48);
+  AMX(1, x8); //  1741 ldy y7,y0, [scratch+8064]                    pieces.py:51
+  ADD(x10, x8, -640);
+  MOVK(x10, 0x4300, 48);
+  AMX(0, x10); //  1743 ldx x3,x4, [scratch+7424]                    pieces.py:51
+  ADD(x12, x14, -64);
+  ADD(x12, x12, -7929856);
+  AMX(18, x12); //  1756 vecint z[46] += x[496] + y[352]              toeplitz.py:68
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x5c0, 16);
+  AMX(8, x9); //  1745 extrh x[448] = z[28]                         toeplitz.py:56
+  ADD(x15, x3, 8192);
+  MOVK(x15, 0x4500, 48);
+  AMX(1, x15); //  1746 ldy y5,y6, [scratch+8192]                    pieces.py:51
+  MOVK(x14, 0x4000, 0);
+  MOVK(x14, 0x166, 16);
+  MOVK(x14, 0x5, 32);
+  AMX(18, x14); //  1762 vecint z[22] += x[400] + 0                   pieces.py:32
+  ADD(x13, x14, -147456);
+  MOVK(x13, 0x8000, 32);
+  AMX(18, x13); //  1766 vecint z[22] -= x[256] + y[0]                pieces.py:32
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x440, 16);
+  AMX(8, x11); //  1747 extrh x[256] = z[4]                          toeplitz.py:56
+  MOVK(x14, 0x64, 16);
+  AMX(18, x14); //  1763 vecint z[6] += x[272] + 0                    pieces.py:32
+  ADD(x7, x15, -576);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //  1748 ldx x6, [scratch+7616]                       pieces.py:51
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x6c0, 16);
+  AMX(8, x6); //  1749 extrh x[64] = z[44]                          toeplitz.py:56
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x640, 16);
+  AMX(8, x16); //  1751 extrh x[0] = z[36]                           toeplitz.py:56
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x610, 16);
+  AMX(8, x5); //  1752 extrh x[320] = z[33]                         toeplitz.py:56
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x740, 16);
+  AMX(8, x8); //  1755 extrh x[128] = z[52]                         toeplitz.py:56
+  MOVK(x14, 0x260, 16);
+  AMX(18, x14); //  1767 vecint z[38] += x[16] + 0                    pieces.py:32
+  ADD(x10, x14, 8454144);
+  AMX(18, x10); //  1771 vecint z[46] += x[80] + 0                    pieces.py:32
+  ADD(x12, x15, -512);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //  1752 ldx x2, [scratch+7680]                       pieces.py:51
+  ADD(x9, x14, -7929856);
+  AMX(18, x9); //  1768 vecint z[30] += x[464] + 0                   pieces.py:32
+  ADD(x15, x13, -3648);
+  ADD(x15, x15, -8450048);
+  AMX(18, x15); //  1758 vecint z[14] -= x[192] + y[448]              pieces.py:32
+  MOVK(x11, 0x590, 16);
+  AMX(8, x11); //  1757 extrh x[256] = z[25]                         toeplitz.py:56
+  MOVK(x6, 0x410, 16);
+  AMX(8, x6); //  1759 extrh x[64] = z[1]                           toeplitz.py:56
+  ADD(x13, x4, 0);
+  MOVK(x13, 0x100, 48);
+  AMX(4, x13); //  1764 ldz z1, [constants]                          toeplitz.py:55
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //  1757 ldy y7, [constants]                          toeplitz.py:55
+  AMX(0, x4); //  1764 ldx x0, [constants]                          toeplitz.py:55
+  ADD(x7, x3, 128);
+  ADD(x7, x7, 8192);
+  AMX(1, x7); //  1758 ldy y0, [scratch+8320]                       pieces.py:51
+  ADD(x16, x14, 8503296);
+  MOVK(x16, 0x8000, 32);
+  AMX(18, x16); //  1775 vecint z[46] -= x[128] + y[0]                pieces.py:32
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x430, 16);
+  AMX(8, x5); //  1765 extrh y[0] = z[3]                            toeplitz.py:56
+  ADD(x8, x7, -960);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //  1760 ldx x7, [scratch+7360]                       pieces.py:51
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x530, 16);
+  AMX(8, x14); //  1769 extrh y[128] = z[19]                         toeplitz.py:56
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x4b0, 16);
+  AMX(8, x10); //  1770 extrh y[64] = z[11]                          toeplitz.py:56
+  ADD(x12, x7, -768);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  1762 ldx x3, [scratch+7552]                       pieces.py:51
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x630, 16);
+  AMX(8, x9); //  1772 extrh y[256] = z[35]                         toeplitz.py:56
+  ADD(x15, x15, 3968);
+  ADD(x15, x15, 16773120);
+  AMX(18, x15); //  1773 vecint z[30] -= x[192] + y[320]              pieces.py:32
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x5b0, 16);
+  AMX(8, x11); //  1774 extrh y[192] = z[27]                         toeplitz.py:56
+  ADD(x6, x16, -3712);
+  ADD(x6, x6, -8122368);
+  AMX(18, x6); //  1776 vecint z[38] -= x[384] + y[384]              pieces.py:32
+  MOVZ(x13, 0xc1e0, 0);
+  MOVK(x13, 0x10, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  1781 vecint z[1] += x[48] + y[480]                toeplitz.py:68
+  ADD(x7, x8, 640);
+  AMX(1, x7); //  1766 ldy y7, [scratch+8000]                       pieces.py:51
+  MOVK(x16, 0x1c0, 0);
+  MOVK(x16, 0x67, 16);
+  AMX(18, x16); //  1777 vecint z[6] -= x[448] + y[448]               pieces.py:32
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x510, 16);
+  AMX(8, x5); //  1778 extrh x[192] = z[17]                         toeplitz.py:56
+  MOVK(x13, 0xc0a0, 0);
+  MOVK(x13, 0x173, 16);
+  AMX(18, x13); //  1794 vecint z[23] += x[240] + y[160]              toeplitz.py:68
+  ADD(x8, x13, 64);
+  ADD(x8, x8, 8454144);
+  AMX(18, x8); //  1790 vecint z[31] += x[304] + y[224]              toeplitz.py:68
+  ADD(x14, x12, 1104);
+  AMX(1, x14); //  1770 ldy y3, [scratch+8656]                       matrices.py:25
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x490, 16);
+  AMX(8, x10); //  1779 extrh x[128] = z[9]                          toeplitz.py:56
+  ADD(x12, x0, 1344);
+  MOVK(x12, 0x2e00, 48);
+  AMX(5, x12); //  1785 stz z46, [c+1344]                            ntru.py:91
+  MOVK(x13, 0xc020, 0);
+  MOVK(x13, 0x71, 16);
+  AMX(18, x13); //  1795 vecint z[7] += x[112] + y[32]                toeplitz.py:68
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x6b0, 16);
+  AMX(8, x9); //  1780 extrh y[320] = z[43]                         toeplitz.py:56
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x690, 16);
+  AMX(8, x15); //  1782 extrh x[384] = z[41]                         toeplitz.py:56
+  ADD(x11, x8, 64);
+  ADD(x11, x11, 8454144);
+  AMX(18, x11); //  1798 vecint z[39] += x[368] + y[288]              toeplitz.py:68
+  ADD(x6, x0, 1088);
+  MOVK(x6, 0xe00, 48);
+  AMX(5, x6); //  1783 stz z14, [c+1088]                            ntru.py:91
+  MOVZ(x7, 0x90, 16);
+  MOVK(x7, 0x3, 32);
+  AMX(18, x7); //  1784 vecint z[9] = 0                              pieces.py:93
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x790, 16);
+  AMX(8, x16); //  1786 extrh x[0] = z[57]                           toeplitz.py:56
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x710, 16);
+  AMX(8, x5); //  1787 extrh x[448] = z[49]                         toeplitz.py:56
+  ADD(x8, x4, 0);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //  1780 ldx x1, [constants]                          toeplitz.py:55
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x730, 16);
+  AMX(8, x14); //  1788 extrh y[384] = z[51]                         toeplitz.py:56
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x7b0, 16);
+  AMX(8, x10); //  1789 extrh y[448] = z[59]                         toeplitz.py:56
+  AMX(1, x4); //  1787 ldy y0, [constants]                          toeplitz.py:55
+  MOVK(x13, 0xc160, 0);
+  MOVK(x13, 0x2f6, 16);
+  AMX(18, x13); //  1804 vecint z[47] += x[432] + y[352]              toeplitz.py:68
+  MOVK(x11, 0xc060, 0);
+  MOVK(x11, 0xf2, 16);
+  AMX(18, x11); //  1796 vecint z[15] += x[176] + y[96]               toeplitz.py:68
+  ADD(x12, x3, 400);
+  ADD(x12, x12, 8192);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //  1785 ldy y2, [scratch+8592]                       matrices.py:25
+  ADD(x9, x13, 128);
+  ADD(x9, x9, 16384000);
+  AMX(18, x9); //  1805 vecint z[63] += x[48] + y[480]               toeplitz.py:68
+  MOVZ(x15, 0x1140, 0);
+  MOVK(x15, 0x550, 16);
+  AMX(8, x15); //  1791 extrh x[320] = z[21]                         toeplitz.py:56
+  ADD(x6, x13, 64);
+  ADD(x6, x6, 8454144);
+  AMX(18, x6); //  1806 vecint z[55] += x[496] + y[416]              toeplitz.py:68
+  ADD(x7, x12, -1808);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //  1788 ldx x6, [scratch+6784]                       pieces.py:51
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x4d0, 16);
+  AMX(8, x16); //  1792 extrh x[256] = z[13]                         toeplitz.py:56
+  ADD(x5, x12, -528);
+  MOVK(x5, 0x4400, 48);
+  AMX(1, x5); //  1789 ldy y4,y5, [scratch+8064]                    pieces.py:51
+  MOVK(x13, 0x4100, 0);
+  MOVK(x13, 0xf4, 16);
+  AMX(18, x13); //  1808 vecint z[15] += x[272] + y[256]              pieces.py:32
+  MOVZ(x8, 0xf6, 16);
+  MOVK(x8, 0x8005, 32);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  1812 vecint z[15] -= x[384] + 0                   pieces.py:32
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x650, 16);
+  AMX(8, x14); //  1793 extrh x[448] = z[37]                         toeplitz.py:56
+  ADD(x10, x12, -144);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //  1791 ldy y4, [scratch+8448]                       pieces.py:51
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x7d0, 16);
+  AMX(8, x11); //  1797 extrh x[128] = z[61]                         toeplitz.py:56
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x750, 16);
+  AMX(8, x12); //  1799 extrh x[64] = z[53]                          toeplitz.py:56
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x6d0, 16);
+  AMX(8, x9); //  1800 extrh x[0] = z[45]                           toeplitz.py:56
+  ADD(x15, x5, 256);
+  MOVK(x15, 0x4700, 48);
+  AMX(1, x15); //  1794 ldy y7,y0, [scratch+8320]                    pieces.py:51
+  ADD(x6, x6, -4064);
+  ADD(x6, x6, -8876032);
+  AMX(18, x6); //  1816 vecint z[47] += x[16] + y[448]               pieces.py:32
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x5d0, 16);
+  AMX(8, x7); //  1801 extrh x[384] = z[29]                         toeplitz.py:56
+  ADD(x16, x13, 64);
+  ADD(x16, x16, 8454144);
+  AMX(18, x16); //  1817 vecint z[23] += x[336] + y[320]              pieces.py:32
+  ADD(x5, x5, 2448);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //  1797 ldy y7, [scratch+10512]                      matrices.py:25
+  MOVK(x13, 0x4000, 0);
+  MOVK(x13, 0x371, 16);
+  AMX(18, x13); //  1815 vecint z[55] += x[80] + y[0]                 pieces.py:32
+  ADD(x8, x3, 8192);
+  MOVK(x8, 0x4000, 48);
+  AMX(1, x8); //  1799 ldy y0,y1, [scratch+8192]                    pieces.py:51
+  ADD(x14, x6, -384);
+  ADD(x14, x14, -7929856);
+  AMX(18, x14); //  1818 vecint z[39] += x[464] + y[64]               pieces.py:32
+  ADD(x10, x8, -192);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //  1801 ldy y6, [scratch+8000]                       pieces.py:51
+  ADD(x11, x0, 1280);
+  MOVK(x11, 0x2600, 48);
+  AMX(5, x11); //  1802 stz z38, [c+1280]                            ntru.py:91
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x450, 16);
+  AMX(8, x12); //  1803 extrh x[192] = z[5]                          toeplitz.py:56
+  MOVK(x6, 0x4180, 0);
+  MOVK(x6, 0x73, 16);
+  AMX(18, x6); //  1819 vecint z[7] += x[208] + y[384]               pieces.py:32
+  ADD(x9, x4, 0);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //  1802 ldx x3, [constants]                          toeplitz.py:55
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x440, 16);
+  AMX(8, x15); //  1807 extrh x[256] = z[4]                          toeplitz.py:56
+  ADD(x7, x15, -5099520);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //  1813 vecint z[63] += x[144] + y[256]              ntru.py:91
+  ADD(x16, x10, 1424);
+  AMX(1, x16); //  1804 ldy y6, [scratch+9424]                       matrices.py:25
+  MOVK(x13, 0x1f6, 16);
+  AMX(18, x13); //  1820 vecint z[31] += x[400] + y[0]                pieces.py:32
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x400, 16);
+  AMX(8, x5); //  1809 extrh y[64] = z[0]                           toeplitz.py:69
+  ADD(x8, x8, -1024);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //  1806 ldx x2, [scratch+7168]                       pieces.py:51
+  ADD(x14, x2, 1024);
+  MOVK(x14, 0x4000, 48);
+  AMX(0, x14); //  1807 ldx x0,x1, [b+1024]                          pieces.py:92
+  ADD(x10, x3, 3200);
+  ADD(x10, x10, 4096);
+  AMX(1, x10); //  1809 ldy y0, [scratch+7296]                       pieces.py:51
+  ADD(x11, x10, -256);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //  1810 ldx x7, [scratch+7040]                       pieces.py:51
+  ADD(x12, x0, 1216);
+  MOVK(x12, 0x1e00, 48);
+  AMX(5, x12); //  1810 stz z30, [c+1216]                            ntru.py:91
+  ADD(x6, x16, -2320);
+  AMX(0, x6); //  1811 ldx x6, [scratch+7104]                       pieces.py:51
+  ADD(x9, x0, 1024);
+  MOVK(x9, 0x600, 48);
+  AMX(5, x9); //  1811 stz z6, [c+1024]                             ntru.py:91
+  MOVK(x7, 0x0, 0);
+  MOVK(x7, 0x8000, 32);
+  AMX(18, x7); //  1821 vecint z[63] -= x[128] + y[0]                ntru.py:91
+  ADD(x15, x0, 1152);
+  MOVK(x15, 0x1600, 48);
+  AMX(5, x15); //  1814 stz z22, [c+1152]                            ntru.py:91
+  ADD(x16, x10, -448);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //  1812 ldx x5, [scratch+6848]                       pieces.py:51
+  MOVK(x7, 0x175, 16);
+  MOVK(x7, 0x8005, 32);
+  AMX(18, x7); //  1822 vecint z[23] -= x[320] + 0                   pieces.py:32
+  MOVZ(x13, 0xaa, 0);
+  MOVK(x13, 0x800, 16);
+  AMX(14, x13); //  1823 mac16 z[0::2] = x[0] (*) y[170]              toeplitz.py:42
+  ADD(x5, x16, 2512);
+  AMX(1, x5); //  1813 ldy y5, [scratch+9360]                       matrices.py:25
+  MOVZ(x8, 0x4040, 0);
+  MOVK(x8, 0x3f3, 16);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  1827 vecint z[63] += x[208] + y[64]               ntru.py:91
+  ADD(x14, x10, -384);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //  1815 ldx x4, [scratch+6912]                       pieces.py:51
+  ADD(x10, x7, 8323072);
+  AMX(18, x10); //  1828 vecint z[31] -= x[256] + 0                   pieces.py:32
+  MOVZ(x11, 0xa2, 0);
+  MOVK(x11, 0x1, 16);
+  AMX(14, x11); //  1829 mac16 z[0::2] += x[64] (*) y[162]            toeplitz.py:42
+  MOVK(x7, 0x376, 16);
+  AMX(18, x7); //  1833 vecint z[55] -= x[384] + 0                   pieces.py:32
+  ADD(x12, x14, 2896);
+  AMX(1, x12); //  1816 ldy y4, [scratch+9808]                       matrices.py:25
+  ADD(x6, x7, -8323072);
+  AMX(18, x6); //  1834 vecint z[47] -= x[448] + 0                   pieces.py:32
+  ADD(x9, x2, 1344);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //  1818 ldx x7, [b+1344]                             pieces.py:92
+  AMX(1, x4); //  1819 ldy y0, [constants]                          pieces.py:93
+  MOVK(x7, 0x97, 16);
+  MOVK(x7, 0x9d, 32);
+  AMX(18, x7); //  1835 vecint z[9]{:29} += x[448] + y[0]            pieces.py:93
+  ADD(x15, x14, 64);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //  1820 ldx x6, [scratch+6976]                       pieces.py:51
+  ADD(x16, x10, 8519680);
+  AMX(18, x16); //  1836 vecint z[39] -= x[384] + 0                   pieces.py:32
+  ADD(x13, x2, 1152);
+  MOVK(x13, 0x4200, 48);
+  AMX(0, x13); //  1821 ldx x2,x3, [b+1152]                          pieces.py:92
+  ADD(x5, x2, 1280);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //  1823 ldx x5, [b+1280]                             pieces.py:92
+  ADD(x8, x15, -256);
+  AMX(0, x8); //  1824 ldx x6, [scratch+6720]                       pieces.py:51
+  MOVK(x10, 0x76, 16);
+  AMX(18, x10); //  1837 vecint z[7] -= x[384] + 0                    pieces.py:32
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x490, 16);
+  AMX(8, x14); //  1846 extrh x[384] = z[9]                          pieces.py:93
+  MOVZ(x11, 0x9a, 0);
+  MOVK(x11, 0x2, 16);
+  AMX(14, x11); //  1838 mac16 z[0::2] += x[128] (*) y[154]           toeplitz.py:42
+  MOVZ(x12, 0x92, 0);
+  MOVK(x12, 0x3, 16);
+  AMX(14, x12); //  1842 mac16 z[0::2] += x[192] (*) y[146]           toeplitz.py:42
+  MOVZ(x6, 0x8a, 0);
+  MOVK(x6, 0x5, 16);
+  AMX(14, x6); //  1847 mac16 z[0::2] += x[320] (*) y[138]           toeplitz.py:42
+  ADD(x9, x15, 2000);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  1825 ldy y1, [scratch+8976]                       matrices.py:25
+  ADD(x7, x2, 1216);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //  1827 ldx x4, [b+1216]                             pieces.py:92
+  MOVZ(x15, 0x82, 0);
+  MOVK(x15, 0x7, 16);
+  MOVK(x15, 0xba00, 32);
+  AMX(14, x15); //  1851 mac16 z[0::2] += x[448]{:29} (*) y[130]      toeplitz.py:42
+  ADD(x16, x3, 2384);
+  ADD(x16, x16, 8192);
+  AMX(1, x16); //  1828 ldy y0, [scratch+10576]                      matrices.py:25
+  ADD(x13, x2, 960);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //  1830 ldx x7, [b+960]                              pieces.py:92
+  ADD(x5, x16, -832);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //  1831 ldy y3, [scratch+9744]                       matrices.py:25
+  ADD(x8, x16, -1536);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //  1833 ldy y2, [scratch+9040]                       matrices.py:25
+  MOVZ(x10, 0xf86a, 0);
+  MOVK(x10, 0x7, 16);
+  AMX(14, x10); //  1855 mac16 z[0::2] += x[510] (*) y[106]           toeplitz.py:42
+  MOVZ(x14, 0xf862, 0);
+  AMX(14, x14); //  1859 mac16 z[0::2] += x[62] (*) y[98]             toeplitz.py:42
+  ADD(x11, x11, -2112);
+  AMX(14, x11); //  1863 mac16 z[0::2] += x[126] (*) y[90]            toeplitz.py:42
+  ADD(x12, x12, -2112);
+  AMX(14, x12); //  1867 mac16 z[0::2] += x[190] (*) y[82]            toeplitz.py:42
+  ADD(x6, x6, -2112);
+  AMX(14, x6); //  1871 mac16 z[0::2] += x[318] (*) y[74]            toeplitz.py:42
+  MOVZ(x9, 0xf842, 0);
+  MOVK(x9, 0x5, 16);
+  AMX(14, x9); //  1875 mac16 z[0::2] += x[382] (*) y[66]            toeplitz.py:42
+  ADD(x7, x10, -1792);
+  AMX(14, x7); //  1879 mac16 z[0::2] += x[508] (*) y[362]           toeplitz.py:42
+  MOVZ(x15, 0xf162, 0);
+  AMX(14, x15); //  1883 mac16 z[0::2] += x[60] (*) y[354]            toeplitz.py:42
+  ADD(x16, x11, -1792);
+  AMX(14, x16); //  1887 mac16 z[0::2] += x[124] (*) y[346]           toeplitz.py:42
+  ADD(x13, x12, -1792);
+  AMX(14, x13); //  1891 mac16 z[0::2] += x[188] (*) y[338]           toeplitz.py:42
+  ADD(x5, x8, 1152);
+  AMX(1, x5); //  1847 ldy y2, [scratch+10192]                      matrices.py:25
+  ADD(x8, x8, 1088);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //  1849 ldy y1, [scratch+10128]                      matrices.py:25
+  ADD(x10, x6, -1792);
+  AMX(14, x10); //  1895 mac16 z[0::2] += x[316] (*) y[330]           toeplitz.py:42
+  ADD(x14, x9, -1792);
+  AMX(14, x14); //  1899 mac16 z[0::2] += x[380] (*) y[322]           toeplitz.py:42
+  ADD(x11, x7, -2176);
+  AMX(14, x11); //  1903 mac16 z[0::2] += x[506] (*) y[234]           toeplitz.py:42
+  MOVZ(x12, 0xe8e2, 0);
+  AMX(14, x12); //  1907 mac16 z[0::2] += x[58] (*) y[226]            toeplitz.py:42
+  ADD(x6, x16, -2176);
+  AMX(14, x6); //  1911 mac16 z[0::2] += x[122] (*) y[218]           toeplitz.py:42
+  ADD(x9, x13, -2176);
+  AMX(14, x9); //  1915 mac16 z[0::2] += x[186] (*) y[210]           toeplitz.py:42
+  ADD(x7, x10, -2176);
+  AMX(14, x7); //  1919 mac16 z[0::2] += x[314] (*) y[202]           toeplitz.py:42
+  ADD(x15, x14, -2176);
+  AMX(14, x15); //  1923 mac16 z[0::2] += x[378] (*) y[194]           toeplitz.py:42
+  ADD(x16, x5, 704);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //  1876 ldy y4, [scratch+10896]                      matrices.py:25
+  ADD(x13, x11, -2176);
+  AMX(14, x13); //  1927 mac16 z[0::2] += x[504] (*) y[106]           toeplitz.py:42
+  MOVZ(x5, 0xe062, 0);
+  AMX(14, x5); //  1931 mac16 z[0::2] += x[56] (*) y[98]             toeplitz.py:42
+  ADD(x8, x8, 832);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //  1884 ldy y5, [scratch+10960]                      matrices.py:25
+  ADD(x10, x6, -2176);
+  AMX(14, x10); //  1935 mac16 z[0::2] += x[120] (*) y[90]            toeplitz.py:42
+  ADD(x14, x9, -2176);
+  AMX(14, x14); //  1939 mac16 z[0::2] += x[184] (*) y[82]            toeplitz.py:42
+  ADD(x11, x7, -2176);
+  AMX(14, x11); //  1943 mac16 z[0::2] += x[312] (*) y[74]            toeplitz.py:42
+  ADD(x12, x15, -2176);
+  AMX(14, x12); //  1947 mac16 z[0::2] += x[376] (*) y[66]            toeplitz.py:42
+  ADD(x6, x13, -1664);
+  AMX(14, x6); //  1951 mac16 z[0::2] += x[502] (*) y[490]           toeplitz.py:42
+  MOVZ(x9, 0xd9e2, 0);
+  AMX(14, x9); //  1955 mac16 z[0::2] += x[54] (*) y[482]            toeplitz.py:42
+  ADD(x7, x10, -1664);
+  AMX(14, x7); //  1959 mac16 z[0::2] += x[118] (*) y[474]           toeplitz.py:42
+  ADD(x15, x14, -1664);
+  AMX(14, x15); //  1963 mac16 z[0::2] += x[182] (*) y[466]           toeplitz.py:42
+  ADD(x16, x11, -1664);
+  AMX(14, x16); //  1967 mac16 z[0::2] += x[310] (*) y[458]           toeplitz.py:42
+  ADD(x13, x12, -1664);
+  AMX(14, x13); //  1971 mac16 z[0::2] += x[374] (*) y[450]           toeplitz.py:42
+  ADD(x5, x6, -2240);
+  AMX(14, x5); //  1975 mac16 z[0::2] += x[500] (*) y[298]           toeplitz.py:42
+  MOVZ(x8, 0xd122, 0);
+  AMX(14, x8); //  1979 mac16 z[0::2] += x[52] (*) y[290]            toeplitz.py:42
+  ADD(x10, x3, 3152);
+  ADD(x10, x10, 8192);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //  1932 ldy y3, [scratch+11344]                      matrices.py:25
+  ADD(x14, x10, -454);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //  1934 ldy y6, [scratch+10890]                      matrices.py:25
+  ADD(x11, x7, -2240);
+  AMX(14, x11); //  1983 mac16 z[0::2] += x[116] (*) y[282]           toeplitz.py:42
+  ADD(x12, x15, -2240);
+  AMX(14, x12); //  1987 mac16 z[0::2] += x[180] (*) y[274]           toeplitz.py:42
+  ADD(x6, x16, -2240);
+  AMX(14, x6); //  1991 mac16 z[0::2] += x[308] (*) y[266]           toeplitz.py:42
+  ADD(x9, x13, -2240);
+  AMX(14, x9); //  1995 mac16 z[0::2] += x[372] (*) y[258]           toeplitz.py:42
+  ADD(x7, x10, -64);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //  1948 ldy y2, [scratch+11280]                      matrices.py:25
+  ADD(x15, x5, -2176);
+  AMX(14, x15); //  1999 mac16 z[0::2] += x[498] (*) y[170]           toeplitz.py:42
+  MOVZ(x16, 0xc8a2, 0);
+  AMX(14, x16); //  2003 mac16 z[0::2] += x[50] (*) y[162]            toeplitz.py:42
+  ADD(x13, x11, -2176);
+  AMX(14, x13); //  2007 mac16 z[0::2] += x[114] (*) y[154]           toeplitz.py:42
+  ADD(x5, x10, -70);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //  1960 ldy y4, [scratch+11274]                      matrices.py:25
+  ADD(x8, x12, -2176);
+  AMX(14, x8); //  2011 mac16 z[0::2] += x[178] (*) y[146]           toeplitz.py:42
+  ADD(x10, x6, -2176);
+  AMX(14, x10); //  2015 mac16 z[0::2] += x[306] (*) y[138]           toeplitz.py:42
+  ADD(x14, x9, -2176);
+  AMX(14, x14); //  2019 mac16 z[0::2] += x[370] (*) y[130]           toeplitz.py:42
+  ADD(x11, x4, 0);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //  1972 ldx x7, [constants]                          pieces.py:91
+  MOVZ(x12, 0xc900, 0);
+  MOVK(x12, 0x6, 16);
+  MOVK(x12, 0x9000, 32);
+  AMX(14, x12); //  2023 mac16 z[0::2] += x[434]{:8} (*) y[256]       toeplitz.py:47
+  ADD(x6, x12, 2176);
+  AMX(14, x6); //  2027 mac16 z[0::2] += x[436]{:8} (*) y[384]       toeplitz.py:47
+  ADD(x9, x3, 2314);
+  ADD(x9, x9, 8192);
+  AMX(1, x9); //  1980 ldy y0, [scratch+10506]                      matrices.py:25
+  ADD(x7, x9, -384);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //  1982 ldy y5, [scratch+10122]                      matrices.py:25
+  ADD(x15, x12, 3840);
+  AMX(14, x15); //  2031 mac16 z[0::2] += x[438]{:8} (*) y[0]         toeplitz.py:47
+  MOVK(x12, 0xe140, 0);
+  AMX(14, x12); //  2035 mac16 z[0::2] += x[440]{:8} (*) y[320]       toeplitz.py:47
+  AMX(0, x4); //  1988 ldx x0, [constants]                          toeplitz.py:55
+  AMX(1, x11); //  1995 ldy y7, [constants]                          toeplitz.py:55
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x420, 16);
+  AMX(8, x16); //  2045 extrh y[0] = z[2]                            toeplitz.py:56
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x400, 16);
+  AMX(8, x13); //  2046 extrh x[64] = z[0]                           toeplitz.py:56
+  AMX(4, x4); //  2051 ldz z0, [constants]                          toeplitz.py:55
+  MOVZ(x5, 0xc1e0, 0);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //  2062 vecint z[0] += x[48] + y[480]                toeplitz.py:68
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x620, 16);
+  AMX(8, x8); //  2047 extrh y[256] = z[34]                         toeplitz.py:56
+  ADD(x10, x0, 896);
+  MOVK(x10, 0x3700, 48);
+  AMX(5, x10); //  2039 stz z55, [c+896]                             ntru.py:91
+  ADD(x14, x7, -2186);
+  AMX(0, x14); //  2012 ldx x5, [scratch+7936]                       pieces.py:51
   MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x740, 16);
-  AMX(8, x6); //  2145 extrh y[192] = z[52]                         toeplitz.py:56
-  ADD(x16, x0, 640);
-  MOVK(x16, 0x1700, 48);
-  AMX(5, x16); //  2148 stz z23, [c+640]                             ntru.py:91
-  ADD(x8, x0, 64);
-  MOVK(x8, 0xe00, 48);
-  AMX(5, x8); //  2157 stz z14, [c+64]                              ntru.py:91
-  ADD(x11, x13, -192);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //  2136 ldx x6, [scratch+7552]                       pieces.py:51
-  ADD(x14, x13, -256);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //  2138 ldx x5, [scratch+7488]                       pieces.py:51
-  ADD(x7, x10, -3648);
-  ADD(x7, x7, -8450048);
-  AMX(18, x7); //  2149 vecint z[22] += x[0] + y[464]                pieces.py:28
-  MOVK(x12, 0x165, 16);
-  AMX(18, x12); //  2160 vecint z[22] += x[320] + 0                   pieces.py:28
-  ADD(x9, x0, 128);
-  MOVK(x9, 0x1600, 48);
-  AMX(5, x9); //  2174 stz z22, [c+128]                             ntru.py:91
-  ADD(x15, x13, -640);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //  2141 ldx x3, [scratch+7104]                       pieces.py:51
-  ADD(x13, x13, -64);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //  2143 ldx x4, [scratch+7680]                       pieces.py:51
+  MOVK(x6, 0x5a0, 16);
+  AMX(8, x6); //  2048 extrh y[192] = z[26]                         toeplitz.py:56
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x700, 16);
+  AMX(8, x9); //  2049 extrh x[448] = z[48]                         toeplitz.py:56
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x500, 16);
+  AMX(8, x7); //  2050 extrh x[192] = z[16]                         toeplitz.py:56
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x480, 16);
+  AMX(8, x15); //  2052 extrh x[128] = z[8]                          toeplitz.py:56
+  ADD(x12, x0, 768);
+  MOVK(x12, 0x2700, 48);
+  AMX(5, x12); //  2040 stz z39, [c+768]                             ntru.py:91
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x580, 16);
+  AMX(8, x11); //  2053 extrh x[256] = z[24]                         toeplitz.py:56
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x520, 16);
+  AMX(8, x16); //  2054 extrh y[128] = z[18]                         toeplitz.py:56
+  ADD(x13, x0, 704);
+  MOVK(x13, 0x1f00, 48);
+  AMX(5, x13); //  2041 stz z31, [c+704]                             ntru.py:91
+  MOVZ(x5, 0x3f5, 16);
+  MOVK(x5, 0x8005, 32);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //  2042 vecint z[63] -= x[320] + 0                   ntru.py:91
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x720, 16);
+  AMX(8, x8); //  2055 extrh y[384] = z[50]                         toeplitz.py:56
+  ADD(x10, x0, 640);
+  MOVK(x10, 0x1700, 48);
+  AMX(5, x10); //  2043 stz z23, [c+640]                             ntru.py:91
+  ADD(x14, x0, 512);
+  MOVK(x14, 0x700, 48);
+  AMX(5, x14); //  2044 stz z7, [c+512]                              ntru.py:91
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x4a0, 16);
+  AMX(8, x6); //  2056 extrh y[64] = z[10]                          toeplitz.py:56
+  MOVZ(x9, 0xc020, 0);
+  MOVK(x9, 0x61, 16);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  2072 vecint z[6] += x[112] + y[32]                toeplitz.py:68
+  ADD(x7, x3, 2624);
+  ADD(x7, x7, 4096);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //  2047 ldx x6, [scratch+6720]                       pieces.py:51
+  MOVK(x9, 0xc0a0, 0);
+  MOVK(x9, 0x163, 16);
+  AMX(18, x9); //  2070 vecint z[22] += x[240] + y[160]              toeplitz.py:68
+  ADD(x15, x9, -64);
+  ADD(x15, x15, -8454144);
+  AMX(18, x15); //  2073 vecint z[14] += x[176] + y[96]               toeplitz.py:68
+  ADD(x12, x4, 0);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //  2049 ldx x1, [constants]                          toeplitz.py:55
+  ADD(x11, x16, -6291456);
+  AMX(8, x11); //  2057 extrh y[128] = z[12]                         toeplitz.py:56
+  ADD(x16, x6, -6291456);
+  AMX(8, x16); //  2058 extrh y[64] = z[4]                           toeplitz.py:56
+  ADD(x13, x9, -80);
+  ADD(x13, x13, -16629760);
+  AMX(18, x13); //  2076 vecint z[6] += x[384] + y[80]                pieces.py:28
+  ADD(x5, x7, 192);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //  2052 ldx x3, [scratch+6912]                       pieces.py:51
+  ADD(x8, x0, 576);
+  MOVK(x8, 0xf00, 48);
+  AMX(5, x8); //  2059 stz z15, [c+576]                             ntru.py:91
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x600, 16);
+  AMX(8, x10); //  2060 extrh x[320] = z[32]                         toeplitz.py:56
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x780, 16);
+  AMX(8, x14); //  2061 extrh x[0] = z[56]                           toeplitz.py:56
+  AMX(1, x4); //  2056 ldy y0, [constants]                          toeplitz.py:55
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x7a0, 16);
+  AMX(8, x6); //  2063 extrh y[448] = z[58]                         toeplitz.py:56
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x680, 16);
+  AMX(8, x7); //  2064 extrh x[384] = z[40]                         toeplitz.py:56
+  MOVK(x9, 0xc1e0, 0);
+  MOVK(x9, 0x3e0, 16);
+  AMX(18, x9); //  2079 vecint z[62] += x[48] + y[480]               toeplitz.py:68
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x7c0, 16);
+  AMX(8, x15); //  2065 extrh y[0] = z[60]                           toeplitz.py:56
+  MOVK(x9, 0xc0e0, 0);
+  MOVK(x9, 0x1e4, 16);
+  AMX(18, x9); //  2077 vecint z[30] += x[304] + y[224]              toeplitz.py:68
+  AMX(1, x12); //  2063 ldy y1, [constants]                          toeplitz.py:55
+  MOVK(x13, 0xc1a0, 0);
+  MOVK(x13, 0x367, 16);
+  AMX(18, x13); //  2080 vecint z[54] += x[496] + y[416]              toeplitz.py:68
+  ADD(x11, x6, -6291456);
+  AMX(8, x11); //  2066 extrh y[448] = z[52]                         toeplitz.py:56
+  ADD(x16, x3, 3072);
+  ADD(x16, x16, 4096);
+  AMX(0, x16); //  2064 ldx x0, [scratch+7168]                       pieces.py:51
+  MOVK(x9, 0x10, 0);
+  MOVK(x9, 0x3e0, 16);
+  AMX(18, x9); //  2083 vecint z[62] += x[0] + y[16]                 ntru.py:91
+  ADD(x5, x16, 192);
+  AMX(0, x5); //  2065 ldx x0, [scratch+7360]                       pieces.py:51
+  ADD(x8, x16, 768);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //  2066 ldy y1, [scratch+7936]                       pieces.py:51
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x540, 16);
+  AMX(8, x10); //  2067 extrh y[192] = z[20]                         toeplitz.py:56
+  MOVZ(x14, 0x1540, 0);
+  MOVK(x14, 0x6a0, 16);
+  AMX(8, x14); //  2068 extrh y[320] = z[42]                         toeplitz.py:56
+  ADD(x6, x16, -384);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //  2067 ldx x2, [scratch+6784]                       pieces.py:51
+  ADD(x7, x13, -64);
+  ADD(x7, x7, -8454144);
+  AMX(18, x7); //  2084 vecint z[46] += x[432] + y[352]              toeplitz.py:68
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x6c0, 16);
+  AMX(8, x15); //  2069 extrh y[384] = z[44]                         toeplitz.py:56
+  MOVK(x13, 0xc120, 0);
+  MOVK(x13, 0x265, 16);
+  AMX(18, x13); //  2085 vecint z[38] += x[368] + y[288]              toeplitz.py:68
+  ADD(x12, x14, -6291456);
+  AMX(8, x12); //  2071 extrh y[320] = z[36]                         toeplitz.py:56
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x5c0, 16);
+  AMX(8, x11); //  2074 extrh y[256] = z[28]                         toeplitz.py:56
+  ADD(x16, x16, 512);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //  2070 ldx x5, [scratch+7680]                       pieces.py:51
+  MOVK(x7, 0x110, 0);
+  MOVK(x7, 0x1e3, 16);
+  AMX(18, x7); //  2090 vecint z[30] += x[192] + y[272]              pieces.py:28
+  ADD(x9, x5, -704);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //  2071 ldx x6, [scratch+6656]                       pieces.py:51
+  ADD(x5, x5, 448);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //  2072 ldx x4, [scratch+7808]                       pieces.py:51
+  MOVZ(x8, 0x60, 16);
+  MOVK(x8, 0x5, 32);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  2081 vecint z[6] += x[0] + 0                      pieces.py:28
+  ADD(x10, x0, 960);
+  MOVK(x10, 0x3f00, 48);
+  AMX(5, x10); //  2075 stz z63, [c+960]                             ntru.py:91
+  MOVK(x13, 0x90, 0);
+  MOVK(x13, 0xe2, 16);
+  AMX(18, x13); //  2086 vecint z[14] += x[128] + y[144]              pieces.py:28
+  ADD(x14, x6, 64);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //  2074 ldx x3, [scratch+6848]                       pieces.py:51
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x410, 16);
+  AMX(8, x6); //  2078 extrh y[128] = z[1]                          toeplitz.py:69
+  ADD(x15, x16, -576);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //  2075 ldx x2, [scratch+7104]                       pieces.py:51
+  MOVK(x7, 0x1d0, 0);
+  MOVK(x7, 0x362, 16);
+  AMX(18, x7); //  2087 vecint z[54] += x[128] + y[464]              pieces.py:28
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x450, 16);
+  AMX(8, x12); //  2082 extrh x[128] = z[5]                          toeplitz.py:56
+  ADD(x11, x3, 3456);
+  ADD(x11, x11, 4096);
+  AMX(0, x11); //  2077 ldx x0, [scratch+7552]                       pieces.py:51
+  ADD(x16, x0, 0);
+  MOVK(x16, 0x600, 48);
+  AMX(5, x16); //  2091 stz z6, [c]                                  ntru.py:91
+  ADD(x9, x0, 832);
+  MOVK(x9, 0x2f00, 48);
+  AMX(5, x9); //  2088 stz z47, [c+832]                             ntru.py:91
   ADD(x5, x11, -512);
   MOVK(x5, 0x700, 48);
-  AMX(0, x5); //  2145 ldx x7, [scratch+7040]                       pieces.py:51
-  ADD(x10, x12, 8454144);
-  AMX(18, x10); //  2158 vecint z[30] += x[384] + 0                   pieces.py:28
-  ADD(x6, x0, 192);
-  MOVK(x6, 0x1e00, 48);
-  AMX(5, x6); //  2172 stz z30, [c+192]                             ntru.py:91
-  MOVK(x7, 0xd0, 0);
-  MOVK(x7, 0x363, 16);
-  AMX(18, x7); //  2163 vecint z[54] += x[192] + y[208]              pieces.py:28
-  MOVK(x12, 0x362, 16);
-  AMX(18, x12); //  2167 vecint z[54] += x[128] + 0                   pieces.py:28
-  ADD(x16, x7, -64);
-  ADD(x16, x16, -8126464);
-  AMX(18, x16); //  2168 vecint z[46] += x[448] + y[144]              pieces.py:28
-  ADD(x8, x10, 16646144);
-  AMX(18, x8); //  2173 vecint z[46] += x[256] + 0                   pieces.py:28
-  ADD(x11, x0, 320);
-  MOVK(x11, 0x2e00, 48);
-  AMX(5, x11); //  2187 stz z46, [c+320]                             ntru.py:91
-  ADD(x14, x0, 384);
-  MOVK(x14, 0x3600, 48);
-  AMX(5, x14); //  2181 stz z54, [c+384]                             ntru.py:91
+  AMX(0, x5); //  2079 ldx x7, [scratch+7040]                       pieces.py:51
+  MOVK(x13, 0x190, 0);
+  MOVK(x13, 0x2e7, 16);
+  AMX(18, x13); //  2089 vecint z[46] += x[448] + y[400]              pieces.py:28
+  MOVK(x8, 0x2e5, 16);
+  AMX(18, x8); //  2093 vecint z[46] += x[320] + 0                   pieces.py:28
+  ADD(x10, x11, -64);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //  2081 ldx x5, [scratch+7488]                       pieces.py:51
+  ADD(x14, x5, -64);
+  AMX(0, x14); //  2082 ldx x7, [scratch+6976]                       pieces.py:51
+  ADD(x6, x7, -128);
+  ADD(x6, x6, -16449536);
+  AMX(18, x6); //  2092 vecint z[38] += x[448] + y[336]              pieces.py:28
+  ADD(x15, x5, 576);
+  AMX(0, x15); //  2083 ldx x7, [scratch+7616]                       pieces.py:51
+  ADD(x7, x8, -8257536);
+  AMX(18, x7); //  2096 vecint z[38] += x[448] + 0                   pieces.py:28
+  ADD(x12, x0, 320);
+  MOVK(x12, 0x2e00, 48);
+  AMX(5, x12); //  2103 stz z46, [c+320]                             ntru.py:91
+  ADD(x11, x0, 256);
+  MOVK(x11, 0x2600, 48);
+  AMX(5, x11); //  2106 stz z38, [c+256]                             ntru.py:91
+  MOVK(x13, 0xd0, 0);
+  MOVK(x13, 0x163, 16);
+  AMX(18, x13); //  2094 vecint z[22] += x[192] + y[208]              pieces.py:28
+  MOVK(x8, 0x165, 16);
+  AMX(18, x8); //  2098 vecint z[22] += x[320] + 0                   pieces.py:28
+  ADD(x16, x10, 256);
+  AMX(0, x16); //  2087 ldx x5, [scratch+7744]                       pieces.py:51
+  ADD(x9, x0, 128);
+  MOVK(x9, 0x1600, 48);
+  AMX(5, x9); //  2108 stz z22, [c+128]                             ntru.py:91
+  MOVK(x6, 0x80, 0);
+  MOVK(x6, 0x3e4, 16);
+  AMX(18, x6); //  2095 vecint z[62] += x[256] + y[128]              ntru.py:91
+  MOVK(x13, 0x4040, 0);
+  MOVK(x13, 0x3e1, 16);
+  AMX(18, x13); //  2099 vecint z[62] += x[80] + y[64]                ntru.py:91
+  ADD(x5, x7, -8847360);
+  AMX(18, x5); //  2097 vecint z[30] += x[0] + 0                     pieces.py:28
+  ADD(x10, x0, 192);
+  MOVK(x10, 0x1e00, 48);
+  AMX(5, x10); //  2107 stz z30, [c+192]                             ntru.py:91
+  ADD(x14, x7, 16646144);
+  AMX(18, x14); //  2100 vecint z[54] += x[320] + 0                   pieces.py:28
+  ADD(x15, x16, -320);
+  AMX(0, x15); //  2093 ldx x5, [scratch+7424]                       pieces.py:51
+  ADD(x7, x0, 384);
+  MOVK(x7, 0x3600, 48);
+  AMX(5, x7); //  2110 stz z54, [c+384]                             ntru.py:91
+  ADD(x12, x8, -8388608);
+  AMX(18, x12); //  2101 vecint z[14] += x[320] + 0                   pieces.py:28
+  ADD(x11, x0, 64);
+  MOVK(x11, 0xe00, 48);
+  AMX(5, x11); //  2111 stz z14, [c+64]                              ntru.py:91
+  MOVK(x8, 0x3e6, 16);
+  MOVK(x8, 0x8005, 32);
+  AMX(18, x8); //  2104 vecint z[62] -= x[384] + 0                   ntru.py:91
+  ADD(x16, x0, 448);
+  MOVK(x16, 0x3e00, 48);
+  AMX(5, x16); //  2114 stz z62, [c+448]                             ntru.py:91
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -4,7 +4,7 @@
 //
 // Choice: ways = 3
 // Choice: piece = 256
-// Valid on M1, M2, M3, M4. Work 2098; 2152 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 2097; 2102 cycles a call, modelled and not measured.
 
 #ifndef AMX_NTRU_MUL_701_M1_H
 #define AMX_NTRU_MUL_701_M1_H

@@ -4,7 +4,7 @@
 //
 // Choice: ways = 2
 // Choice: piece = 416
-// Valid on M1, M2, M3, M4. Work 2927; 3106 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 2936; 3062 cycles a call, modelled and not measured.
 //
 // x0 = c, x1 = a, x2 = b, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -61,2324 +61,3654 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x5, x1, #1024
-  .inst 0x00201085 //     0 ldz z0, [a+1024]                             pieces.py:79
-  add x6, x1, #1408
-  movk x6, #0x1800, lsl #48
-  .inst 0x00201086 //    15 ldz z24, [a+1408]                            pieces.py:79
-  add x7, x1, #0
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //     2 ldx x2, [a]                                  pieces.py:79
-  add x8, x1, #1578
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //     4 ldx x1, [a+1578]                             pieces.py:79
-  add x9, x1, #1280
-  movk x9, #0x1000, lsl #48
-  .inst 0x00201089 //    22 ldz z16, [a+1280]                            pieces.py:79
-  add x10, x1, #736
-  movk x10, #0x2f00, lsl #48
-  .inst 0x0020108a //    27 ldz z47, [a+736]                             pieces.py:79
-  add x11, x1, #1088
-  movk x11, #0x400, lsl #48
-  .inst 0x0020108b //    23 ldz z4, [a+1088]                             pieces.py:79
-  add x12, x1, #1472
-  movk x12, #0x1c00, lsl #48
-  .inst 0x0020108c //    24 ldz z28, [a+1472]                            pieces.py:79
-  add x13, x2, #1600
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //     8 ldx x7, [b+1600]                             pieces.py:92
-  add x14, x1, #1216
-  movk x14, #0xc00, lsl #48
-  .inst 0x0020108e //    25 ldz z12, [a+1216]                            pieces.py:79
-  movz x15, #0xd800
-  movk x15, #0x1a61, lsl #16
-  movk x15, #0x8000, lsl #48
-  .inst 0x002011cf //    29 mac16 z[38] = x[118]                         pieces.py:79
-  add x16, x1, #1184
-  movk x16, #0xa00, lsl #48
-  .inst 0x00201090 //    30 ldz z10, [a+1184]                            pieces.py:79
-  add x5, x1, #640
-  movk x5, #0x2900, lsl #48
-  .inst 0x00201085 //    31 ldz z41, [a+640]                             pieces.py:79
-  add x6, x1, #1376
-  movk x6, #0x1600, lsl #48
-  .inst 0x00201086 //    32 ldz z22, [a+1376]                            pieces.py:79
-  add x7, x4, #0
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //    14 ldy y1, [constants]                          pieces.py:93
-  add x8, x1, #1312
-  movk x8, #0x1200, lsl #48
-  .inst 0x00201088 //    33 ldz z18, [a+1312]                            pieces.py:79
-  add x9, x1, #1504
-  movk x9, #0x1e00, lsl #48
-  .inst 0x00201089 //    34 ldz z30, [a+1504]                            pieces.py:79
-  add x10, x1, #1152
-  movk x10, #0x800, lsl #48
-  .inst 0x0020108a //    35 ldz z8, [a+1152]                             pieces.py:79
-  add x11, x1, #1056
-  movk x11, #0x200, lsl #48
-  .inst 0x0020108b //    36 ldz z2, [a+1056]                             pieces.py:79
-  sub x12, x15, #520, lsl #12
-  .inst 0x002011cc //    37 mac16 z[36] = x[86]                          pieces.py:79
-  add x13, x1, #1536
-  movk x13, #0x2000, lsl #48
-  .inst 0x0020108d //    38 ldz z32, [a+1536]                            pieces.py:79
-  add x14, x1, #1440
-  movk x14, #0x1a00, lsl #48
-  .inst 0x0020108e //    39 ldz z26, [a+1440]                            pieces.py:79
-  add x15, x1, #1120
-  movk x15, #0x600, lsl #48
-  .inst 0x0020108f //    40 ldz z6, [a+1120]                             pieces.py:79
-  add x16, x1, #1248
-  movk x16, #0xe00, lsl #48
-  .inst 0x00201090 //    41 ldz z14, [a+1248]                            pieces.py:79
   add x5, x1, #1344
   movk x5, #0x1400, lsl #48
-  .inst 0x00201085 //    42 ldz z20, [a+1344]                            pieces.py:79
-  add x6, x1, #1568
-  movk x6, #0x2200, lsl #48
-  .inst 0x00201086 //    43 ldz z34, [a+1568]                            pieces.py:79
-  movz x7, #0x1080
-  movk x7, #0x4a0, lsl #16
-  .inst 0x00201127 //    51 extrv x[128] = z[0::2, 5]                    matrices.py:65
-  add x8, x3, #2602
-  movk x8, #0x200, lsl #48
-  .inst 0x00201048 //    63 stx x2, [scratch+2602]                       matrices.py:67
-  movz x9, #0x3f0, lsl #16
-  movk x9, #0x3, lsl #32
-  .inst 0x00201249 //    44 vecint z[63] = 0                             pieces.py:93
-  movz x10, #0x1100
-  movk x10, #0x400, lsl #16
-  .inst 0x0020112a //    52 extrv x[256] = z[0::2, 0]                    matrices.py:65
-  add x11, x3, #362
-  movk x11, #0x400, lsl #48
-  .inst 0x0020104b //    64 stx x4, [scratch+362]                        matrices.py:67
-  movz x12, #0x1540
-  movk x12, #0x420, lsl #16
-  .inst 0x0020112c //    53 extrv y[320] = z[0::2, 1]                    matrices.py:65
-  movz x13, #0x40
-  movk x13, #0x3f7, lsl #16
-  movk x13, #0x95, lsl #32
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //    48 vecint z[63]{:21} += x[448] + y[64]          pieces.py:93
-  movz x14, #0x1440
-  movk x14, #0x460, lsl #16
-  .inst 0x0020112e //    54 extrv y[64] = z[0::2, 3]                     matrices.py:65
-  add x15, x1, #192
-  movk x15, #0xd00, lsl #48
-  .inst 0x0020108f //    45 ldz z13, [a+192]                             pieces.py:79
-  add x16, x1, #160
-  movk x16, #0xb00, lsl #48
-  .inst 0x00201090 //    46 ldz z11, [a+160]                             pieces.py:79
-  add x5, x1, #480
-  movk x5, #0x1f00, lsl #48
-  .inst 0x00201085 //    47 ldz z31, [a+480]                             pieces.py:79
-  sub x6, x8, #2342
-  .inst 0x00201046 //    66 stx x2, [scratch+260]                        matrices.py:67
-  movz x7, #0x14c0
-  movk x7, #0x440, lsl #16
-  .inst 0x00201127 //    55 extrv y[192] = z[0::2, 2]                    matrices.py:65
-  add x8, x1, #832
-  movk x8, #0x3500, lsl #48
-  .inst 0x00201088 //    49 ldz z53, [a+832]                             pieces.py:79
-  add x9, x1, #704
-  movk x9, #0x2d00, lsl #48
-  .inst 0x00201089 //    50 ldz z45, [a+704]                             pieces.py:79
-  movz x10, #0x1040
-  movk x10, #0x5c0, lsl #16
-  .inst 0x0020112a //    56 extrv x[64] = z[0::2, 14]                    matrices.py:65
-  add x11, x1, #512
-  movk x11, #0x2100, lsl #48
-  .inst 0x0020108b //    57 ldz z33, [a+512]                             pieces.py:79
-  add x12, x1, #352
-  movk x12, #0x1700, lsl #48
-  .inst 0x0020108c //    58 ldz z23, [a+352]                             pieces.py:79
-  add x13, x3, #2434
-  add x13, x13, #1, lsl #12
-  movk x13, #0x100, lsl #48
-  .inst 0x0020106d //    67 sty y1, [scratch+6530]                       matrices.py:67
-  add x14, x3, #0
-  movk x14, #0x3f00, lsl #48
-  .inst 0x002010ae //    62 stz z63, [scratch]                           pieces.py:93
-  add x15, x1, #128
-  movk x15, #0x900, lsl #48
-  .inst 0x0020108f //    59 ldz z9, [a+128]                              pieces.py:79
-  add x16, x1, #320
-  movk x16, #0x1500, lsl #48
-  .inst 0x00201090 //    60 ldz z21, [a+320]                             pieces.py:79
-  add x5, x1, #288
-  movk x5, #0x1300, lsl #48
-  .inst 0x00201085 //    61 ldz z19, [a+288]                             pieces.py:79
-  add x6, x1, #64
-  movk x6, #0x500, lsl #48
-  .inst 0x00201086 //    63 ldz z5, [a+64]                               pieces.py:79
-  add x7, x1, #800
-  movk x7, #0x3300, lsl #48
-  .inst 0x00201087 //    64 ldz z51, [a+800]                             pieces.py:79
-  add x8, x1, #896
-  movk x8, #0x3900, lsl #48
-  .inst 0x00201088 //    65 ldz z57, [a+896]                             pieces.py:79
-  add x9, x3, #810
-  movk x9, #0x500, lsl #48
-  .inst 0x00201069 //    65 sty y5, [scratch+810]                        matrices.py:67
-  add x10, x1, #768
-  movk x10, #0x3100, lsl #48
-  .inst 0x0020108a //    66 ldz z49, [a+768]                             pieces.py:79
-  add x11, x1, #576
-  movk x11, #0x2500, lsl #48
-  .inst 0x0020108b //    67 ldz z37, [a+576]                             pieces.py:79
-  movz x12, #0x11c0
-  movk x12, #0x4e0, lsl #16
-  .inst 0x0020112c //    68 extrv x[448] = z[0::2, 7]                    matrices.py:65
-  add x13, x3, #1258
-  movk x13, #0x300, lsl #48
-  .inst 0x0020106d //    68 sty y3, [scratch+1258]                       matrices.py:67
-  add x14, x3, #1156
-  movk x14, #0x700, lsl #48
-  .inst 0x0020104e //    80 stx x7, [scratch+1156]                       matrices.py:67
-  add x15, x1, #672
-  movk x15, #0x2b00, lsl #48
-  .inst 0x0020108f //    69 ldz z43, [a+672]                             pieces.py:79
-  add x16, x1, #448
-  movk x16, #0x1d00, lsl #48
-  .inst 0x00201090 //    70 ldz z29, [a+448]                             pieces.py:79
-  movz x5, #0x1180
-  movk x5, #0x4c0, lsl #16
-  .inst 0x00201125 //    71 extrv x[384] = z[0::2, 6]                    matrices.py:65
-  add x6, x3, #708
-  movk x6, #0x600, lsl #48
-  .inst 0x00201046 //    83 stx x6, [scratch+708]                        matrices.py:67
-  movz x7, #0x1000
-  movk x7, #0x580, lsl #16
-  .inst 0x00201127 //    72 extrv x[0] = z[0::2, 12]                     matrices.py:65
-  add x8, x1, #96
-  movk x8, #0x700, lsl #48
-  .inst 0x00201088 //    73 ldz z7, [a+96]                               pieces.py:79
-  add x9, x1, #544
-  movk x9, #0x2300, lsl #48
-  .inst 0x00201089 //    74 ldz z35, [a+544]                             pieces.py:79
-  add x10, x3, #1950
-  movk x10, #0x100, lsl #48
-  .inst 0x0020104a //    69 stx x1, [scratch+1950]                       matrices.py:67
-  add x11, x1, #992
-  movk x11, #0x3f00, lsl #48
-  .inst 0x0020108b //    75 ldz z63, [a+992]                             pieces.py:79
-  add x12, x13, #2482
-  .inst 0x0020106c //    70 sty y3, [scratch+3740]                       matrices.py:67
-  add x13, x1, #384
-  movk x13, #0x1900, lsl #48
-  .inst 0x0020108d //    76 ldz z25, [a+384]                             pieces.py:79
-  sub x14, x10, #244
-  .inst 0x0020106e //    71 sty y1, [scratch+1706]                       matrices.py:67
-  add x15, x1, #256
-  movk x15, #0x1100, lsl #48
-  .inst 0x0020108f //    77 ldz z17, [a+256]                             pieces.py:79
-  add x16, x1, #224
-  movk x16, #0xf00, lsl #48
-  .inst 0x00201090 //    78 ldz z15, [a+224]                             pieces.py:79
-  movz x5, #0x1400
-  movk x5, #0x560, lsl #16
-  .inst 0x00201125 //    79 extrv y[0] = z[0::2, 11]                     matrices.py:65
-  add x6, x1, #416
-  movk x6, #0x1b00, lsl #48
-  .inst 0x00201086 //    80 ldz z27, [a+416]                             pieces.py:79
-  add x7, x1, #928
-  movk x7, #0x3b00, lsl #48
-  .inst 0x00201087 //    81 ldz z59, [a+928]                             pieces.py:79
-  add x8, x1, #608
-  movk x8, #0x2700, lsl #48
-  .inst 0x00201088 //    82 ldz z39, [a+608]                             pieces.py:79
-  add x9, x3, #3292
-  movk x9, #0x500, lsl #48
-  .inst 0x00201069 //    76 sty y5, [scratch+3292]                       matrices.py:67
-  add x10, x3, #3498
-  movk x10, #0x700, lsl #48
-  .inst 0x0020104a //    81 stx x7, [scratch+3498]                       matrices.py:67
-  add x11, x1, #0
-  movk x11, #0x100, lsl #48
-  .inst 0x0020108b //    83 ldz z1, [a]                                  pieces.py:79
-  add x12, x1, #32
-  movk x12, #0x300, lsl #48
-  .inst 0x0020108c //    84 ldz z3, [a+32]                               pieces.py:79
-  add x13, x1, #864
-  movk x13, #0x3700, lsl #48
-  .inst 0x0020108d //    85 ldz z55, [a+864]                             pieces.py:79
-  add x14, x1, #960
-  movk x14, #0x3d00, lsl #48
-  .inst 0x0020108e //    86 ldz z61, [a+960]                             pieces.py:79
-  add x15, x9, #1894
-  movk x15, #0x400, lsl #48
-  .inst 0x0020104f //    82 stx x4, [scratch+5186]                       matrices.py:67
-  movz x16, #0x1040
-  movk x16, #0x480, lsl #16
-  .inst 0x00201130 //    87 extrv x[64] = z[0::2, 4]                     matrices.py:65
-  add x5, x9, #3686
-  movk x5, #0x100, lsl #48
-  .inst 0x00201045 //    99 stx x1, [scratch+6978]                       matrices.py:67
-  add x6, x3, #2154
+  .inst 0x00201085 //     8 ldz z20, [a+1344]                            pieces.py:79
+  add x6, x1, #0
   movk x6, #0x100, lsl #48
-  .inst 0x00201046 //   100 stx x1, [scratch+2154]                       matrices.py:67
-  sub x7, x15, #2342
-  .inst 0x00201047 //    86 stx x4, [scratch+2844]                       matrices.py:67
-  add x8, x6, #3928
+  .inst 0x00201006 //     0 ldx x1, [a]                                  pieces.py:79
+  add x7, x1, #1578
+  .inst 0x00201007 //     1 ldx x0, [a+1578]                             pieces.py:79
+  movz x8, #0xd800
+  movk x8, #0x1a60, lsl #16
+  movk x8, #0x8000, lsl #48
+  .inst 0x002011c8 //     9 mac16 z[38] = x[54]                          pieces.py:79
+  add x9, x1, #1312
+  movk x9, #0x1200, lsl #48
+  .inst 0x00201089 //    10 ldz z18, [a+1312]                            pieces.py:79
+  add x10, x1, #1376
+  movk x10, #0x1600, lsl #48
+  .inst 0x0020108a //    11 ldz z22, [a+1376]                            pieces.py:79
+  add x11, x1, #1216
+  movk x11, #0xc00, lsl #48
+  .inst 0x0020108b //    12 ldz z12, [a+1216]                            pieces.py:79
+  add x12, x1, #1472
+  movk x12, #0x1c00, lsl #48
+  .inst 0x0020108c //    14 ldz z28, [a+1472]                            pieces.py:79
+  add x13, x1, #1184
+  movk x13, #0xa00, lsl #48
+  .inst 0x0020108d //    17 ldz z10, [a+1184]                            pieces.py:79
+  add x14, x1, #1248
+  movk x14, #0xe00, lsl #48
+  .inst 0x0020108e //    18 ldz z14, [a+1248]                            pieces.py:79
+  add x15, x1, #1568
+  movk x15, #0x2200, lsl #48
+  .inst 0x0020108f //    19 ldz z34, [a+1568]                            pieces.py:79
+  sub x16, x8, #520, lsl #12
+  .inst 0x002011d0 //    20 mac16 z[36] = x[22]                          pieces.py:79
+  add x5, x1, #1088
+  movk x5, #0x400, lsl #48
+  .inst 0x00201085 //    21 ldz z4, [a+1088]                             pieces.py:79
+  add x7, x1, #1536
+  movk x7, #0x2000, lsl #48
+  .inst 0x00201087 //    22 ldz z32, [a+1536]                            pieces.py:79
+  add x8, x1, #1056
+  movk x8, #0x200, lsl #48
+  .inst 0x00201088 //    23 ldz z2, [a+1056]                             pieces.py:79
+  add x9, x1, #1280
+  movk x9, #0x1000, lsl #48
+  .inst 0x00201089 //    24 ldz z16, [a+1280]                            pieces.py:79
+  add x10, x1, #1024
+  .inst 0x0020108a //    25 ldz z0, [a+1024]                             pieces.py:79
+  add x11, x1, #1120
+  movk x11, #0x600, lsl #48
+  .inst 0x0020108b //    26 ldz z6, [a+1120]                             pieces.py:79
+  add x12, x1, #1408
+  movk x12, #0x1800, lsl #48
+  .inst 0x0020108c //    27 ldz z24, [a+1408]                            pieces.py:79
+  add x13, x1, #960
+  movk x13, #0x3d00, lsl #48
+  .inst 0x0020108d //    28 ldz z61, [a+960]                             pieces.py:79
+  add x14, x1, #1504
+  movk x14, #0x1e00, lsl #48
+  .inst 0x0020108e //    29 ldz z30, [a+1504]                            pieces.py:79
+  add x15, x1, #1152
+  movk x15, #0x800, lsl #48
+  .inst 0x0020108f //    30 ldz z8, [a+1152]                             pieces.py:79
+  add x16, x1, #1440
+  movk x16, #0x1a00, lsl #48
+  .inst 0x00201090 //    31 ldz z26, [a+1440]                            pieces.py:79
+  movz x5, #0x1500
+  movk x5, #0x480, lsl #16
+  .inst 0x00201125 //    32 extrv y[256] = z[0::2, 4]                    matrices.py:65
+  movz x7, #0x10c0
+  movk x7, #0x420, lsl #16
+  .inst 0x00201127 //    33 extrv x[192] = z[0::2, 1]                    matrices.py:65
+  add x8, x3, #682
   movk x8, #0x300, lsl #48
-  .inst 0x00201068 //    87 sty y3, [scratch+6082]                       matrices.py:67
-  movz x9, #0x1580
-  movk x9, #0x520, lsl #16
-  .inst 0x00201129 //    88 extrv y[384] = z[0::2, 9]                    matrices.py:65
-  add x10, x6, #3480
-  movk x10, #0x500, lsl #48
-  .inst 0x0020106a //    89 sty y5, [scratch+5634]                       matrices.py:67
-  movz x11, #0x1540
-  movk x11, #0x410, lsl #16
-  .inst 0x0020112b //    90 extrv y[320] = z[1::2, 0]                    matrices.py:65
-  add x12, x3, #3396
-  .inst 0x0020104c //    91 stx x0, [scratch+3396]                       matrices.py:67
-  add x13, x12, #3480
-  movk x13, #0x600, lsl #48
-  .inst 0x0020106d //   101 sty y6, [scratch+6876]                       matrices.py:67
-  movz x14, #0x1480
-  movk x14, #0x540, lsl #16
-  .inst 0x0020112e //    93 extrv y[128] = z[0::2, 10]                   matrices.py:65
-  add x15, x3, #298
-  movk x15, #0x500, lsl #48
-  .inst 0x0020106f //   102 sty y5, [scratch+298]                        matrices.py:67
-  sub x16, x13, #2482
-  .inst 0x00201070 //   103 sty y6, [scratch+4394]                       matrices.py:67
-  sub x5, x13, #3826
-  .inst 0x00201045 //    96 stx x6, [scratch+3050]                       matrices.py:67
-  add x6, x3, #158
-  movk x6, #0x200, lsl #48
-  .inst 0x00201066 //   105 sty y2, [scratch+158]                        matrices.py:67
-  movz x7, #0x14c0
-  movk x7, #0x500, lsl #16
-  .inst 0x00201127 //    98 extrv y[192] = z[0::2, 8]                    matrices.py:65
-  add x8, x3, #1604
-  movk x8, #0x300, lsl #48
-  .inst 0x00201068 //   110 sty y3, [scratch+1604]                       matrices.py:67
+  .inst 0x00201048 //    49 stx x3, [scratch+682]                        matrices.py:67
+  movz x9, #0x1100
+  movk x9, #0x4c0, lsl #16
+  .inst 0x00201129 //    34 extrv x[256] = z[0::2, 6]                    matrices.py:65
+  .inst 0x00201086 //    35 ldz z1, [a]                                  pieces.py:79
+  add x10, x1, #704
+  movk x10, #0x2d00, lsl #48
+  .inst 0x0020108a //    36 ldz z45, [a+704]                             pieces.py:79
+  add x11, x3, #2026
+  movk x11, #0x400, lsl #48
+  .inst 0x0020106b //    48 sty y4, [scratch+2026]                       matrices.py:67
+  movz x12, #0x1080
+  movk x12, #0x520, lsl #16
+  .inst 0x0020112c //    37 extrv x[128] = z[0::2, 9]                    matrices.py:65
+  movz x13, #0x1400
+  movk x13, #0x560, lsl #16
+  .inst 0x0020112d //    38 extrv y[0] = z[0::2, 11]                     matrices.py:65
+  movz x14, #0x14c0
+  movk x14, #0x440, lsl #16
+  .inst 0x0020112e //    39 extrv y[192] = z[0::2, 2]                    matrices.py:65
+  add x15, x1, #288
+  movk x15, #0x1300, lsl #48
+  .inst 0x0020108f //    40 ldz z19, [a+288]                             pieces.py:79
+  add x16, x1, #992
+  movk x16, #0x3f00, lsl #48
+  .inst 0x00201090 //    41 ldz z63, [a+992]                             pieces.py:79
+  add x5, x1, #608
+  movk x5, #0x2700, lsl #48
+  .inst 0x00201085 //    42 ldz z39, [a+608]                             pieces.py:79
+  add x7, x1, #864
+  movk x7, #0x3700, lsl #48
+  .inst 0x00201087 //    43 ldz z55, [a+864]                             pieces.py:79
+  add x8, x11, #896
+  .inst 0x00201048 //    50 stx x4, [scratch+2922]                       matrices.py:67
   movz x9, #0x1140
-  movk x9, #0x5e0, lsl #16
-  .inst 0x00201129 //   100 extrv x[320] = z[0::2, 15]                   matrices.py:65
-  add x10, x12, #1446
-  movk x10, #0x200, lsl #48
-  .inst 0x0020106a //   106 sty y2, [scratch+4842]                       matrices.py:67
-  sub x11, x13, #1344
-  .inst 0x0020104b //   104 stx x6, [scratch+5532]                       matrices.py:67
-  movz x12, #0x1180
-  movk x12, #0x5a0, lsl #16
-  .inst 0x0020112c //   103 extrv x[384] = z[0::2, 13]                   matrices.py:65
-  movz x13, #0x1500
-  movk x13, #0x470, lsl #16
-  .inst 0x0020112d //   104 extrv y[256] = z[1::2, 3]                    matrices.py:65
-  sub x14, x5, #1548
-  .inst 0x0020104e //   115 stx x6, [scratch+1502]                       matrices.py:67
-  add x15, x3, #1642
-  movk x15, #0x400, lsl #48
-  .inst 0x0020106f //   116 sty y4, [scratch+1642]                       matrices.py:67
-  add x16, x8, #728
-  add x16, x16, #1, lsl #12
-  .inst 0x00201070 //   111 sty y3, [scratch+6428]                       matrices.py:67
-  add x5, x10, #242
-  .inst 0x00201045 //   108 stx x2, [scratch+5084]                       matrices.py:67
-  movz x6, #0x1080
-  movk x6, #0x5c0, lsl #16
-  .inst 0x00201126 //   109 extrv x[128] = z[0::2, 14]                   matrices.py:65
-  movz x7, #0x15c0
-  movk x7, #0x430, lsl #16
-  .inst 0x00201127 //   110 extrv y[448] = z[1::2, 1]                    matrices.py:65
-  add x8, x8, #2342
-  .inst 0x00201068 //   112 sty y3, [scratch+3946]                       matrices.py:67
-  add x9, x15, #3480
+  movk x9, #0x400, lsl #16
+  .inst 0x00201129 //    44 extrv x[320] = z[0::2, 0]                    matrices.py:65
+  add x6, x1, #448
+  movk x6, #0x1d00, lsl #48
+  .inst 0x00201086 //    45 ldz z29, [a+448]                             pieces.py:79
+  add x10, x1, #224
+  movk x10, #0xf00, lsl #48
+  .inst 0x0020108a //    46 ldz z15, [a+224]                             pieces.py:79
+  sub x11, x11, #1446
+  .inst 0x0020104b //    51 stx x4, [scratch+580]                        matrices.py:67
+  add x12, x3, #234
+  movk x12, #0x500, lsl #48
+  .inst 0x0020104c //    60 stx x5, [scratch+234]                        matrices.py:67
+  add x13, x1, #480
+  movk x13, #0x1f00, lsl #48
+  .inst 0x0020108d //    47 ldz z31, [a+480]                             pieces.py:79
+  add x14, x12, #4032
+  movk x14, #0x200, lsl #48
+  .inst 0x0020104e //    53 stx x2, [scratch+4266]                       matrices.py:67
+  add x15, x1, #576
+  movk x15, #0x2500, lsl #48
+  .inst 0x0020108f //    48 ldz z37, [a+576]                             pieces.py:79
+  add x16, x1, #512
+  movk x16, #0x2100, lsl #48
+  .inst 0x00201090 //    49 ldz z33, [a+512]                             pieces.py:79
+  add x5, x1, #896
+  movk x5, #0x3900, lsl #48
+  .inst 0x00201085 //    50 ldz z57, [a+896]                             pieces.py:79
+  add x7, x1, #736
+  movk x7, #0x2f00, lsl #48
+  .inst 0x00201087 //    51 ldz z47, [a+736]                             pieces.py:79
+  add x8, x1, #672
+  movk x8, #0x2b00, lsl #48
+  .inst 0x00201088 //    52 ldz z43, [a+672]                             pieces.py:79
+  add x9, x1, #64
   movk x9, #0x500, lsl #48
-  .inst 0x00201069 //   113 sty y5, [scratch+5122]                       matrices.py:67
-  movz x10, #0x1100
-  movk x10, #0x4b0, lsl #16
-  .inst 0x0020112a //   113 extrv x[256] = z[1::2, 5]                    matrices.py:65
-  sub x11, x9, #2482
-  .inst 0x0020106b //   114 sty y5, [scratch+2640]                       matrices.py:67
-  add x12, x15, #2342
-  .inst 0x0020106c //   117 sty y4, [scratch+3984]                       matrices.py:67
-  add x13, x9, #1960
-  .inst 0x0020104d //   118 stx x5, [scratch+7082]                       matrices.py:67
-  add x14, x14, #550
-  .inst 0x0020106e //   119 sty y6, [scratch+2052]                       matrices.py:67
+  .inst 0x00201089 //    53 ldz z5, [a+64]                               pieces.py:79
+  add x6, x3, #478
+  .inst 0x00201066 //    54 sty y0, [scratch+478]                        matrices.py:67
+  add x10, x1, #832
+  movk x10, #0x3500, lsl #48
+  .inst 0x0020108a //    54 ldz z53, [a+832]                             pieces.py:79
+  add x11, x1, #128
+  movk x11, #0x900, lsl #48
+  .inst 0x0020108b //    55 ldz z9, [a+128]                              pieces.py:79
+  add x12, x6, #4030
+  movk x12, #0x400, lsl #48
+  .inst 0x0020106c //    52 sty y4, [scratch+4508]                       matrices.py:67
+  add x13, x3, #3164
+  movk x13, #0x300, lsl #48
+  .inst 0x0020104d //    55 stx x3, [scratch+3164]                       matrices.py:67
+  movz x14, #0x1540
+  movk x14, #0x4a0, lsl #16
+  .inst 0x0020112e //    56 extrv y[320] = z[0::2, 5]                    matrices.py:65
+  add x15, x1, #768
+  movk x15, #0x3100, lsl #48
+  .inst 0x0020108f //    57 ldz z49, [a+768]                             pieces.py:79
+  add x16, x1, #384
+  movk x16, #0x1900, lsl #48
+  .inst 0x00201090 //    58 ldz z25, [a+384]                             pieces.py:79
+  add x5, x1, #320
+  movk x5, #0x1500, lsl #48
+  .inst 0x00201085 //    59 ldz z21, [a+320]                             pieces.py:79
+  add x7, x1, #416
+  movk x7, #0x1b00, lsl #48
+  .inst 0x00201087 //    60 ldz z27, [a+416]                             pieces.py:79
+  add x8, x3, #2820
+  .inst 0x00201068 //    56 sty y0, [scratch+2820]                       matrices.py:67
+  add x9, x1, #640
+  movk x9, #0x2900, lsl #48
+  .inst 0x00201089 //    61 ldz z41, [a+640]                             pieces.py:79
+  sub x6, x13, #2034
+  .inst 0x00201066 //    57 sty y3, [scratch+1130]                       matrices.py:67
+  add x10, x3, #132
+  movk x10, #0x500, lsl #48
+  .inst 0x0020106a //    72 sty y5, [scratch+132]                        matrices.py:67
+  add x11, x1, #352
+  movk x11, #0x1700, lsl #48
+  .inst 0x0020108b //    62 ldz z23, [a+352]                             pieces.py:79
+  add x12, x1, #160
+  movk x12, #0xb00, lsl #48
+  .inst 0x0020108c //    63 ldz z11, [a+160]                             pieces.py:79
+  add x13, x1, #192
+  movk x13, #0xd00, lsl #48
+  .inst 0x0020108d //    64 ldz z13, [a+192]                             pieces.py:79
+  add x14, x1, #32
+  movk x14, #0x300, lsl #48
+  .inst 0x0020108e //    65 ldz z3, [a+32]                               pieces.py:79
+  add x15, x10, #2342
+  .inst 0x0020106f //    73 sty y5, [scratch+2474]                       matrices.py:67
+  add x16, x1, #800
+  movk x16, #0x3300, lsl #48
+  .inst 0x00201090 //    66 ldz z51, [a+800]                             pieces.py:79
+  add x5, x8, #2686
+  movk x5, #0x300, lsl #48
+  .inst 0x00201045 //    58 stx x3, [scratch+5506]                       matrices.py:67
+  add x7, x8, #4030
+  movk x7, #0x400, lsl #48
+  .inst 0x00201067 //    59 sty y4, [scratch+6850]                       matrices.py:67
+  add x8, x1, #544
+  movk x8, #0x2300, lsl #48
+  .inst 0x00201088 //    67 ldz z35, [a+544]                             pieces.py:79
+  add x9, x1, #928
+  movk x9, #0x3b00, lsl #48
+  .inst 0x00201089 //    68 ldz z59, [a+928]                             pieces.py:79
+  add x6, x1, #256
+  movk x6, #0x1100, lsl #48
+  .inst 0x00201086 //    69 ldz z17, [a+256]                             pieces.py:79
+  add x10, x1, #96
+  movk x10, #0x700, lsl #48
+  .inst 0x0020108a //    70 ldz z7, [a+96]                               pieces.py:79
+  movz x11, #0x1000
+  movk x11, #0x430, lsl #16
+  .inst 0x0020112b //    71 extrv x[0] = z[1::2, 1]                      matrices.py:65
+  movz x12, #0x1040
+  movk x12, #0x4e0, lsl #16
+  .inst 0x0020112c //    72 extrv x[64] = z[0::2, 7]                     matrices.py:65
+  add x13, x5, #1242
+  movk x13, #0x200, lsl #48
+  .inst 0x0020104d //    61 stx x2, [scratch+6748]                       matrices.py:67
+  add x14, x3, #1028
+  movk x14, #0x100, lsl #48
+  .inst 0x0020104e //    88 stx x1, [scratch+1028]                       matrices.py:67
+  add x15, x3, #1924
+  movk x15, #0x200, lsl #48
+  .inst 0x0020104f //    62 stx x2, [scratch+1924]                       matrices.py:67
+  movz x16, #0x1180
+  movk x16, #0x410, lsl #16
+  .inst 0x00201130 //    73 extrv x[384] = z[1::2, 0]                    matrices.py:65
+  add x5, x3, #170
+  movk x5, #0x600, lsl #48
+  .inst 0x00201045 //    89 stx x6, [scratch+170]                        matrices.py:67
+  movz x7, #0x1440
+  movk x7, #0x450, lsl #16
+  .inst 0x00201127 //    74 extrv y[64] = z[1::2, 2]                     matrices.py:65
+  movz x8, #0x1080
+  movk x8, #0x530, lsl #16
+  .inst 0x00201128 //    75 extrv x[128] = z[1::2, 9]                    matrices.py:65
+  movz x9, #0x11c0
+  movk x9, #0x5c0, lsl #16
+  .inst 0x00201129 //    76 extrv x[448] = z[0::2, 14]                   matrices.py:65
+  movz x6, #0x10c0
+  movk x6, #0x4d0, lsl #16
+  .inst 0x00201126 //    77 extrv x[192] = z[1::2, 6]                    matrices.py:65
+  add x10, x14, #2342
+  .inst 0x0020104a //    90 stx x1, [scratch+3370]                       matrices.py:67
+  movz x11, #0x1480
+  movk x11, #0x540, lsl #16
+  .inst 0x0020112b //    78 extrv y[128] = z[0::2, 10]                   matrices.py:65
+  add x12, x3, #2716
+  movk x12, #0x500, lsl #48
+  .inst 0x0020104c //    66 stx x5, [scratch+2716]                       matrices.py:67
+  add x13, x12, #3238
+  movk x13, #0x300, lsl #48
+  .inst 0x0020106d //    67 sty y3, [scratch+5954]                       matrices.py:67
+  sub x14, x13, #2342
+  .inst 0x0020106e //    68 sty y3, [scratch+3612]                       matrices.py:67
+  movz x15, #0x1580
+  movk x15, #0x460, lsl #16
+  .inst 0x0020112f //    79 extrv y[384] = z[0::2, 3]                    matrices.py:65
+  add x16, x5, #1408
+  .inst 0x00201070 //    95 sty y6, [scratch+1578]                       matrices.py:67
+  sub x5, x10, #2304
+  .inst 0x00201065 //    91 sty y1, [scratch+1066]                       matrices.py:67
+  movz x7, #0x1500
+  movk x7, #0x490, lsl #16
+  .inst 0x00201127 //    80 extrv y[256] = z[1::2, 4]                    matrices.py:65
+  add x8, x3, #1962
+  movk x8, #0x400, lsl #48
+  .inst 0x00201068 //    96 sty y4, [scratch+1962]                       matrices.py:67
+  add x9, x3, #1822
+  movk x9, #0x700, lsl #48
+  .inst 0x00201049 //    92 stx x7, [scratch+1822]                       matrices.py:67
+  add x6, x3, #1860
+  movk x6, #0x200, lsl #48
+  .inst 0x00201046 //    98 stx x2, [scratch+1860]                       matrices.py:67
+  movz x10, #0x15c0
+  movk x10, #0x580, lsl #16
+  .inst 0x0020112a //    81 extrv y[448] = z[0::2, 12]                   matrices.py:65
+  add x11, x3, #618
+  .inst 0x0020104b //    87 stx x0, [scratch+618]                        matrices.py:67
+  add x12, x12, #2240
+  .inst 0x0020106c //    74 sty y5, [scratch+4956]                       matrices.py:67
+  add x13, x9, #1446
+  .inst 0x0020106d //    97 sty y7, [scratch+3268]                       matrices.py:67
+  movz x14, #0x1540
+  movk x14, #0x4b0, lsl #16
+  .inst 0x0020112e //    82 extrv y[320] = z[1::2, 5]                    matrices.py:65
+  add x15, x16, #2482
+  .inst 0x0020106f //    99 sty y6, [scratch+4060]                       matrices.py:67
+  sub x16, x9, #896
+  .inst 0x00201070 //   100 sty y7, [scratch+926]                        matrices.py:67
+  sub x5, x6, #1830
+  .inst 0x00201065 //    94 sty y2, [scratch+30]                         matrices.py:67
+  add x7, x3, #516
+  movk x7, #0x300, lsl #48
+  .inst 0x00201047 //    93 stx x3, [scratch+516]                        matrices.py:67
+  add x8, x12, #102
+  .inst 0x00201048 //    76 stx x5, [scratch+5058]                       matrices.py:67
+  add x9, x7, #2342
+  .inst 0x00201049 //   101 stx x3, [scratch+2858]                       matrices.py:67
+  movz x6, #0x1140
+  movk x6, #0x4f0, lsl #16
+  .inst 0x00201126 //    83 extrv x[320] = z[1::2, 7]                    matrices.py:65
+  add x10, x3, #1066
+  add x10, x10, #1, lsl #12
+  .inst 0x0020106a //    78 sty y0, [scratch+5162]                       matrices.py:67
+  add x11, x11, #1, lsl #12
+  movk x11, #0x200, lsl #48
+  .inst 0x0020106b //   102 sty y2, [scratch+4714]                       matrices.py:67
+  add x12, x10, #242
+  movk x12, #0x400, lsl #48
+  .inst 0x0020104c //    79 stx x4, [scratch+5404]                       matrices.py:67
+  add x13, x3, #68
+  movk x13, #0x500, lsl #48
+  .inst 0x0020106d //   103 sty y5, [scratch+68]                         matrices.py:67
+  movz x14, #0x1400
+  movk x14, #0x570, lsl #16
+  .inst 0x0020112e //    84 extrv y[0] = z[1::2, 11]                     matrices.py:65
+  add x15, x3, #3408
+  movk x15, #0x100, lsl #48
+  .inst 0x0020106f //   104 sty y1, [scratch+3408]                       matrices.py:67
+  movz x16, #0x1100
+  movk x16, #0x500, lsl #16
+  .inst 0x00201130 //    85 extrv x[256] = z[0::2, 8]                    matrices.py:65
+  add x5, x3, #2756
+  .inst 0x00201065 //   105 sty y0, [scratch+2756]                       matrices.py:67
+  add x7, x9, #2342
+  .inst 0x00201047 //   106 stx x3, [scratch+5200]                       matrices.py:67
+  add x8, x4, #0
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //    82 ldx x3, [constants]                          pieces.py:91
+  sub x9, x11, #2342
+  .inst 0x00201069 //   107 sty y2, [scratch+2372]                       matrices.py:67
+  add x6, x5, #1996
+  movk x6, #0x500, lsl #48
+  .inst 0x00201066 //   108 sty y5, [scratch+4752]                       matrices.py:67
+  add x10, x3, #2960
+  .inst 0x0020104a //   109 stx x0, [scratch+2960]                       matrices.py:67
+  sub x11, x12, #3928
+  .inst 0x0020104b //   110 stx x4, [scratch+1476]                       matrices.py:67
+  add x12, x13, #2342
+  .inst 0x0020106c //   111 sty y5, [scratch+2410]                       matrices.py:67
+  add x13, x13, #3238
+  .inst 0x0020104d //   112 stx x5, [scratch+3306]                       matrices.py:67
+  sub x14, x6, #3788
+  .inst 0x0020104e //   113 stx x5, [scratch+964]                        matrices.py:67
   movz x15, #0x14c0
-  movk x15, #0x450, lsl #16
-  .inst 0x0020112f //   118 extrv y[192] = z[1::2, 2]                    matrices.py:65
-  add x16, x3, #746
-  movk x16, #0x700, lsl #48
-  .inst 0x00201070 //   122 sty y7, [scratch+746]                        matrices.py:67
-  sub x5, x12, #3788
-  .inst 0x00201045 //   125 stx x4, [scratch+196]                        matrices.py:67
-  add x6, x3, #606
-  .inst 0x00201066 //   121 sty y0, [scratch+606]                        matrices.py:67
-  add x7, x14, #1792
-  .inst 0x00201047 //   123 stx x6, [scratch+3844]                       matrices.py:67
-  add x8, x7, #2342
-  .inst 0x00201048 //   124 stx x6, [scratch+6186]                       matrices.py:67
-  movz x9, #0x1580
-  movk x9, #0x570, lsl #16
-  .inst 0x00201129 //   124 extrv y[384] = z[1::2, 11]                   matrices.py:65
-  sub x10, x14, #1794
-  .inst 0x0020100a //   153 ldx x6, [scratch+258]                        matrices.py:25
-  movz x11, #0x1540
-  movk x11, #0x510, lsl #16
-  .inst 0x0020112b //   126 extrv y[320] = z[1::2, 8]                    matrices.py:65
-  add x12, x3, #3536
-  movk x12, #0x300, lsl #48
-  .inst 0x0020106c //   130 sty y3, [scratch+3536]                       matrices.py:67
-  add x13, x12, #2444
-  movk x13, #0x700, lsl #48
-  .inst 0x0020104d //   128 stx x7, [scratch+5980]                       matrices.py:67
-  add x14, x12, #2482
-  .inst 0x0020106e //   131 sty y3, [scratch+6018]                       matrices.py:67
-  sub x15, x16, #424
-  .inst 0x0020100f //   132 ldx x7, [scratch+322]                        matrices.py:25
-  add x16, x3, #1642
-  add x16, x16, #1, lsl #12
-  .inst 0x00201050 //   134 stx x0, [scratch+5738]                       matrices.py:67
-  add x5, x12, #3098
+  movk x15, #0x5a0, lsl #16
+  .inst 0x0020112f //    86 extrv y[192] = z[0::2, 13]                   matrices.py:65
+  add x16, x11, #2342
+  .inst 0x00201050 //   114 stx x4, [scratch+3818]                       matrices.py:67
+  add x5, x5, #3096
+  movk x5, #0x100, lsl #48
+  .inst 0x00201045 //   115 stx x1, [scratch+5852]                       matrices.py:67
+  movz x7, #0x1040
+  movk x7, #0x5e0, lsl #16
+  .inst 0x00201127 //    87 extrv x[64] = z[0::2, 15]                    matrices.py:65
+  sub x8, x5, #3582
+  .inst 0x00201048 //   116 stx x1, [scratch+2270]                       matrices.py:67
+  movz x9, #0x1480
+  movk x9, #0x590, lsl #16
+  .inst 0x00201129 //    88 extrv y[128] = z[1::2, 12]                   matrices.py:65
+  add x6, x3, #3204
+  movk x6, #0x200, lsl #48
+  .inst 0x00201066 //   117 sty y2, [scratch+3204]                       matrices.py:67
+  add x10, x3, #2512
+  movk x10, #0x600, lsl #48
+  .inst 0x0020104a //   118 stx x6, [scratch+2512]                       matrices.py:67
+  sub x11, x12, #1768
+  .inst 0x0020102b //   133 ldy y5, [scratch+642]                        matrices.py:25
+  sub x12, x5, #1240
+  .inst 0x0020104c //   119 stx x1, [scratch+4612]                       matrices.py:67
+  add x13, x3, #694
+  movk x13, #0x1200, lsl #48
+  .inst 0x0020108d //   211 ldz z18, [scratch+694]                       matrices.py:25
+  add x14, x6, #2854
+  movk x14, #0x300, lsl #48
+  .inst 0x0020106e //   120 sty y3, [scratch+6058]                       matrices.py:67
+  add x15, x3, #182
+  movk x15, #0x1000, lsl #48
+  .inst 0x0020108f //   227 ldz z16, [scratch+182]                       matrices.py:25
+  sub x16, x14, #2342
+  .inst 0x00201070 //   121 sty y3, [scratch+3716]                       matrices.py:67
+  sub x5, x16, #2342
+  .inst 0x00201065 //   122 sty y3, [scratch+1374]                       matrices.py:67
+  movz x7, #0x14c0
+  movk x7, #0x470, lsl #16
+  .inst 0x00201127 //    93 extrv y[192] = z[1::2, 3]                    matrices.py:65
+  sub x8, x16, #2202
+  .inst 0x00201068 //   123 sty y3, [scratch+1514]                       matrices.py:67
+  add x9, x12, #1278
+  .inst 0x00201069 //   124 sty y1, [scratch+5890]                       matrices.py:67
+  sub x6, x14, #2202
+  .inst 0x00201066 //   125 sty y3, [scratch+3856]                       matrices.py:67
+  movz x10, #0x140
+  movk x10, #0x120, lsl #16
+  movk x10, #0x8004, lsl #32
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   212 vecint z[18] -= 0 + y[320]                   matrices.py:41
+  add x11, x13, #2954
+  add x11, x11, #1, lsl #12
+  .inst 0x002010ab //   222 stz z18, [scratch+7744]                      matrices.py:51
+  add x12, x13, #3470
+  movk x12, #0x700, lsl #48
+  .inst 0x0020104c //   126 stx x7, [scratch+4164]                       matrices.py:67
+  sub x13, x11, #1444
+  movk x13, #0x400, lsl #48
+  .inst 0x0020104d //   127 stx x4, [scratch+6300]                       matrices.py:67
+  movz x14, #0x1100
+  movk x14, #0x510, lsl #16
+  .inst 0x0020112e //    97 extrv x[256] = z[1::2, 8]                    matrices.py:65
+  add x15, x6, #496
+  add x15, x15, #2, lsl #12
+  .inst 0x0020104f //   128 stx x3, [scratch+12544]                      pieces.py:50
+  add x16, x3, #1412
+  movk x16, #0x400, lsl #48
+  .inst 0x00201050 //   129 stx x4, [scratch+1412]                       matrices.py:67
+  add x5, x3, #630
   movk x5, #0x200, lsl #48
-  .inst 0x00201045 //   135 stx x2, [scratch+6634]                       matrices.py:67
-  add x6, x3, #374
-  movk x6, #0x2000, lsl #48
-  .inst 0x00201086 //   133 ldz z32, [scratch+374]                       matrices.py:25
-  add x7, x3, #2500
+  .inst 0x00201085 //   217 ldz z2, [scratch+630]                        matrices.py:25
+  sub x7, x11, #1342
+  movk x7, #0x600, lsl #48
+  .inst 0x00201067 //   130 sty y6, [scratch+6402]                       matrices.py:67
+  add x8, x3, #566
+  movk x8, #0x3000, lsl #48
+  .inst 0x00201088 //   218 ldz z48, [scratch+566]                       matrices.py:25
+  add x9, x16, #2892
+  .inst 0x00201069 //   131 sty y4, [scratch+4304]                       matrices.py:67
+  add x6, x9, #2482
+  .inst 0x00201066 //   132 sty y4, [scratch+6786]                       matrices.py:67
+  add x10, x9, #2034
+  movk x10, #0x300, lsl #48
+  .inst 0x0020106a //   133 sty y3, [scratch+6338]                       matrices.py:67
+  sub x11, x16, #834
+  .inst 0x0020102b //   139 ldy y4, [scratch+578]                        matrices.py:25
+  movz x12, #0x1440
+  movk x12, #0x550, lsl #16
+  .inst 0x0020112c //   102 extrv y[64] = z[1::2, 10]                    matrices.py:65
+  add x13, x16, #2342
+  .inst 0x0020104d //   134 stx x4, [scratch+3754]                       matrices.py:67
+  add x14, x5, #3572
+  .inst 0x0020104e //   135 stx x2, [scratch+4202]                       matrices.py:67
+  add x15, x9, #2202
+  movk x15, #0x700, lsl #48
+  .inst 0x0020104f //   136 stx x7, [scratch+6506]                       matrices.py:67
+  add x16, x3, #118
+  .inst 0x00201090 //   228 ldz z0, [scratch+118]                        matrices.py:25
+  sub x5, x15, #896
+  .inst 0x00201065 //   137 sty y7, [scratch+5610]                       matrices.py:67
+  add x7, x9, #1344
+  movk x7, #0x500, lsl #48
+  .inst 0x00201047 //   139 stx x5, [scratch+5648]                       matrices.py:67
+  add x8, x3, #1014
+  movk x8, #0x2200, lsl #48
+  .inst 0x00201088 //   237 ldz z34, [scratch+1014]                      matrices.py:25
+  add x9, x3, #2308
+  movk x9, #0x100, lsl #48
+  .inst 0x00201069 //   138 sty y1, [scratch+2308]                       matrices.py:67
+  movz x6, #0x15c0
+  movk x6, #0x5b0, lsl #16
+  .inst 0x00201126 //   107 extrv y[448] = z[1::2, 13]                   matrices.py:65
+  sub x10, x15, #2854
+  .inst 0x0020106a //   140 sty y7, [scratch+3652]                       matrices.py:67
+  add x11, x9, #550
+  add x11, x11, #1, lsl #12
+  .inst 0x0020104b //   141 stx x1, [scratch+6954]                       matrices.py:67
+  add x12, x3, #1346
+  add x12, x12, #1, lsl #12
+  .inst 0x0020104c //   142 stx x0, [scratch+5442]                       matrices.py:67
+  movz x13, #0x1040
+  movk x13, #0x5d0, lsl #16
+  .inst 0x0020112d //   109 extrv x[64] = z[1::2, 14]                    matrices.py:65
+  movz x14, #0x1000
+  movk x14, #0x5f0, lsl #16
+  .inst 0x0020112e //   110 extrv x[0] = z[1::2, 15]                     matrices.py:65
+  sub x15, x9, #1166
+  .inst 0x0020108f //   215 ldz z1, [scratch+1142]                       matrices.py:25
+  add x16, x3, #2434
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //   164 ldx x3, [scratch+2434]                       matrices.py:25
+  sub x5, x7, #3662
+  .inst 0x00201005 //   143 ldx x5, [scratch+1986]                       matrices.py:25
+  add x7, x9, #3238
   movk x7, #0x200, lsl #48
-  .inst 0x00201067 //   136 sty y2, [scratch+2500]                       matrices.py:67
-  add x8, x10, #2626
-  .inst 0x00201068 //   137 sty y6, [scratch+2884]                       matrices.py:67
-  movz x9, #0x207, lsl #16
+  .inst 0x00201067 //   144 sty y2, [scratch+5546]                       matrices.py:67
+  sub x8, x5, #1792
+  .inst 0x00201028 //   135 ldy y5, [scratch+194]                        matrices.py:25
+  sub x9, x16, #512
+  .inst 0x00201029 //   145 ldy y3, [scratch+1922]                       matrices.py:25
+  sub x6, x10, #2562
+  .inst 0x00201006 //   141 ldx x7, [scratch+1090]                       matrices.py:25
+  add x10, x15, #3508
+  .inst 0x0020106a //   143 sty y1, [scratch+4650]                       matrices.py:67
+  add x11, x3, #1590
+  movk x11, #0x3100, lsl #48
+  .inst 0x0020108b //   247 ldz z49, [scratch+1590]                      matrices.py:25
+  add x12, x10, #1792
+  .inst 0x0020104c //   145 stx x1, [scratch+6442]                       matrices.py:67
+  add x13, x16, #3560
+  movk x13, #0x700, lsl #48
+  .inst 0x0020106d //   146 sty y7, [scratch+5994]                       matrices.py:67
+  add x14, x7, #998
+  .inst 0x0020104e //   147 stx x2, [scratch+6544]                       matrices.py:67
+  add x15, x11, #3404
+  movk x15, #0x600, lsl #48
+  .inst 0x0020104f //   148 stx x6, [scratch+4994]                       matrices.py:67
+  add x16, x3, #1002
+  add x16, x16, #1, lsl #12
+  .inst 0x00201070 //   150 sty y0, [scratch+5098]                       matrices.py:67
+  .inst 0x0020100f //   196 ldx x6, [scratch+4994]                       matrices.py:25
+  add x5, x3, #1858
+  .inst 0x00201025 //   147 ldy y0, [scratch+1858]                       matrices.py:25
+  movz x7, #0x17, lsl #16
+  movk x7, #0x8005, lsl #32
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   216 vecint z[1] -= x[448] + 0                    matrices.py:41
+  add x8, x3, #246
+  movk x8, #0x2000, lsl #48
+  .inst 0x00201088 //   213 ldz z32, [scratch+246]                       matrices.py:25
+  add x9, x16, #1792
+  .inst 0x00201049 //   165 stx x0, [scratch+6890]                       matrices.py:67
+  add x6, x5, #2690
+  .inst 0x00201046 //   166 stx x0, [scratch+4548]                       matrices.py:67
+  add x10, x3, #1026
+  .inst 0x0020100a //   198 ldx x0, [scratch+1026]                       matrices.py:25
+  add x11, x3, #514
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //   200 ldy y6, [scratch+514]                        matrices.py:25
+  add x12, x3, #66
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //   202 ldx x2, [scratch+66]                         matrices.py:25
+  movk x7, #0x140
+  movk x7, #0x200, lsl #16
+  movk x7, #0x8004, lsl #32
+  .inst 0x00201247 //   214 vecint z[32] -= 0 + y[320]                   matrices.py:41
+  add x13, x3, #1910
+  movk x13, #0x300, lsl #48
+  .inst 0x0020108d //   223 ldz z3, [scratch+1910]                       matrices.py:25
+  movk x7, #0x0
+  movk x7, #0x30, lsl #16
+  .inst 0x00201247 //   224 vecint z[3] -= 0 + y[0]                      matrices.py:41
+  add x14, x6, #2876
+  movk x14, #0x2000, lsl #48
+  .inst 0x002010ae //   225 stz z32, [scratch+7424]                      matrices.py:51
+  add x16, x3, #2882
+  .inst 0x00201030 //   215 ldy y0, [scratch+2882]                       matrices.py:25
+  movk x7, #0x180
+  movk x7, #0x300, lsl #16
+  .inst 0x00201247 //   219 vecint z[48] -= 0 + y[384]                   matrices.py:41
+  add x15, x12, #1472
+  .inst 0x0020102f //   217 ldy y2, [scratch+1538]                       matrices.py:25
+  add x5, x3, #2038
+  movk x5, #0x2300, lsl #48
+  .inst 0x00201085 //   220 ldz z35, [scratch+2038]                      matrices.py:25
+  add x8, x11, #960
+  .inst 0x00201028 //   219 ldy y6, [scratch+1474]                       matrices.py:25
+  add x9, x3, #3330
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //   221 ldx x7, [scratch+3330]                       matrices.py:25
+  add x6, x3, #1974
+  movk x6, #0x1300, lsl #48
+  .inst 0x00201086 //   226 ldz z19, [scratch+1974]                      matrices.py:25
+  add x10, x3, #1526
+  movk x10, #0x2100, lsl #48
+  .inst 0x0020108a //   253 ldz z33, [scratch+1526]                      matrices.py:25
+  movk x7, #0x100
+  movk x7, #0x20, lsl #16
+  .inst 0x00201247 //   221 vecint z[2] -= 0 + y[256]                    matrices.py:41
+  movz x11, #0x2, lsl #16
+  movk x11, #0x8005, lsl #32
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //   229 vecint z[0] -= x[128] + 0                    matrices.py:41
+  add x12, x3, #2806
+  movk x12, #0x2500, lsl #48
+  .inst 0x0020108c //   230 ldz z37, [scratch+2806]                      matrices.py:25
+  add x13, x14, #192
+  movk x13, #0x3000, lsl #48
+  .inst 0x002010ad //   231 stz z48, [scratch+7616]                      matrices.py:51
+  movk x11, #0x235, lsl #16
+  .inst 0x0020124b //   232 vecint z[35] -= x[320] + 0                   matrices.py:41
+  add x14, x9, #3662
+  movk x14, #0x100, lsl #48
+  .inst 0x0020106e //   223 sty y1, [scratch+6992]                       matrices.py:67
+  sub x16, x15, #1408
+  .inst 0x00201010 //   224 ldx x2, [scratch+130]                        matrices.py:25
+  add x15, x3, #2818
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //   226 ldy y4, [scratch+2818]                       matrices.py:25
+  movk x11, #0x102, lsl #16
+  .inst 0x0020124b //   233 vecint z[16] -= x[128] + 0                   matrices.py:41
+  add x5, x9, #4030
+  movk x5, #0x1000, lsl #48
+  .inst 0x002010a5 //   243 stz z16, [scratch+7360]                      matrices.py:51
+  add x8, x3, #2870
+  movk x8, #0x3500, lsl #48
+  .inst 0x00201088 //   234 ldz z53, [scratch+2870]                      matrices.py:25
+  add x9, x14, #1072
+  .inst 0x002010a9 //   235 stz z1, [scratch+8064]                       matrices.py:51
+  add x6, x3, #3766
+  movk x6, #0x1900, lsl #48
+  .inst 0x00201086 //   264 ldz z25, [scratch+3766]                      matrices.py:25
+  add x10, x3, #1078
+  movk x10, #0x3200, lsl #48
+  .inst 0x0020108a //   238 ldz z50, [scratch+1078]                      matrices.py:25
+  movk x11, #0x320, lsl #16
+  .inst 0x0020124b //   239 vecint z[50] -= x[0] + 0                     matrices.py:41
+  add x7, x3, #3650
+  .inst 0x00201007 //   231 ldx x0, [scratch+3650]                       matrices.py:25
+  movk x11, #0xc0
+  movk x11, #0x130, lsl #16
+  movk x11, #0x8004, lsl #32
+  .inst 0x0020124b //   236 vecint z[19] -= 0 + y[192]                   matrices.py:41
+  add x12, x3, #3382
+  movk x12, #0x3700, lsl #48
+  .inst 0x0020108c //   240 ldz z55, [scratch+3382]                      matrices.py:25
+  add x13, x3, #1462
+  movk x13, #0x1100, lsl #48
+  .inst 0x0020108d //   254 ldz z17, [scratch+1462]                      matrices.py:25
+  add x14, x3, #2754
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //   234 ldy y5, [scratch+2754]                       matrices.py:25
+  add x16, x3, #3702
+  movk x16, #0x900, lsl #48
+  .inst 0x00201090 //   265 ldz z9, [scratch+3702]                       matrices.py:25
+  movz x15, #0x90, lsl #16
+  movk x15, #0x8005, lsl #32
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //   266 vecint z[9] -= x[0] + 0                      matrices.py:41
+  add x5, x3, #2486
+  movk x5, #0x1500, lsl #48
+  .inst 0x00201085 //   242 ldz z21, [scratch+2486]                      matrices.py:25
+  sub x8, x9, #3964
+  .inst 0x00201048 //   236 stx x1, [scratch+4100]                       matrices.py:67
+  add x9, x3, #3318
+  movk x9, #0x2700, lsl #48
+  .inst 0x00201089 //   241 ldz z39, [scratch+3318]                      matrices.py:25
+  add x6, x15, #3120, lsl #12
+  .inst 0x00201246 //   244 vecint z[21] -= x[192] + 0                   matrices.py:41
+  add x10, x7, #576
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //   239 ldy y7, [scratch+4226]                       matrices.py:25
+  add x7, x3, #3254
+  movk x7, #0x1700, lsl #48
+  .inst 0x00201087 //   245 ldz z23, [scratch+3254]                      matrices.py:25
+  add x11, x14, #1920
+  .inst 0x0020100b //   241 ldx x5, [scratch+4674]                       matrices.py:25
+  add x12, x11, #4030
+  movk x12, #0x2300, lsl #48
+  .inst 0x002010ac //   246 stz z35, [scratch+8704]                      matrices.py:51
+  add x13, x3, #1410
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //   243 ldx x2, [scratch+1410]                       matrices.py:25
+  add x14, x5, #2060
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //   245 ldx x3, [scratch+4546]                       matrices.py:25
+  movk x15, #0x80
+  movk x15, #0x310, lsl #16
+  movk x15, #0x8004, lsl #32
+  .inst 0x0020124f //   248 vecint z[49] -= 0 + y[128]                   matrices.py:41
+  add x16, x15, #128
+  add x16, x16, #1024, lsl #12
+  .inst 0x00201250 //   249 vecint z[53] -= 0 + y[256]                   matrices.py:41
+  add x5, x10, #3774
+  movk x5, #0x3200, lsl #48
+  .inst 0x002010a5 //   250 stz z50, [scratch+8000]                      matrices.py:51
+  sub x8, x10, #1292
+  .inst 0x00201088 //   251 ldz z7, [scratch+2934]                       matrices.py:25
+  add x9, x3, #962
+  .inst 0x00201009 //   247 ldx x0, [scratch+962]                        matrices.py:25
+  add x6, x7, #2842
+  movk x6, #0x400, lsl #48
+  .inst 0x00201046 //   246 stx x4, [scratch+6096]                       matrices.py:67
+  sub x10, x15, #3904
+  sub x10, x10, #3071, lsl #12
+  .inst 0x0020124a //   252 vecint z[37] -= 0 + y[320]                   matrices.py:41
+  movz x7, #0x377, lsl #16
+  movk x7, #0x8005, lsl #32
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   255 vecint z[55] -= x[448] + 0                   matrices.py:41
+  movk x7, #0x220, lsl #16
+  .inst 0x00201247 //   256 vecint z[34] -= x[0] + 0                     matrices.py:41
+  add x11, x11, #3262
+  movk x11, #0x2200, lsl #48
+  .inst 0x002010ab //   267 stz z34, [scratch+7936]                      matrices.py:51
+  add x12, x3, #3830
+  movk x12, #0x2900, lsl #48
+  .inst 0x0020108c //   258 ldz z41, [scratch+3830]                      matrices.py:25
+  add x13, x6, #2288
+  movk x13, #0x3100, lsl #48
+  .inst 0x002010ad //   259 stz z49, [scratch+8384]                      matrices.py:51
+  add x14, x2, #576
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //   251 ldx x7, [b+576]                              pieces.py:92
+  add x15, x12, #1292
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //   252 ldy y5, [scratch+5122]                       matrices.py:25
+  add x16, x2, #1536
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //   254 ldy y1, [b+1536]                             pieces.py:92
+  add x5, x12, #3850
+  movk x5, #0x200, lsl #48
+  .inst 0x002010a5 //   257 stz z2, [scratch+7680]                       matrices.py:51
+  add x8, x3, #3200
+  add x8, x8, #1, lsl #12
+  .inst 0x002010a8 //   260 stz z0, [scratch+7296]                       matrices.py:51
+  add x9, x2, #640
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //   255 ldx x4, [b+640]                              pieces.py:92
+  movz x6, #0x3800, lsl #16
+  .inst 0x002011c6 //   272 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
+  add x10, x8, #1344
+  movk x10, #0x1300, lsl #48
+  .inst 0x002010aa //   261 stz z19, [scratch+8640]                      matrices.py:51
+  add x7, x2, #1408
+  movk x7, #0x4300, lsl #48
+  .inst 0x00201027 //   256 ldy y3,y4, [b+1408]                          pieces.py:92
+  sub x11, x8, #2250
+  movk x11, #0x1d00, lsl #48
+  .inst 0x0020108b //   276 ldz z29, [scratch+5046]                      matrices.py:25
+  movz x12, #0x70, lsl #16
+  movk x12, #0x8004, lsl #32
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //   262 vecint z[7] -= 0 + y[0]                      matrices.py:41
+  movk x12, #0x1d6, lsl #16
+  movk x12, #0x8005, lsl #32
+  .inst 0x0020124c //   277 vecint z[29] -= x[384] + 0                   matrices.py:41
+  movz x13, #0xc0
+  movk x13, #0x147, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   278 vecint z[20] += x[448] + y[192]              pieces.py:62
+  add x14, x3, #3714
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //   259 ldx x7, [scratch+3714]                       matrices.py:25
+  add x15, x8, #1920
+  movk x15, #0x2500, lsl #48
+  .inst 0x002010af //   263 stz z37, [scratch+9216]                      matrices.py:51
+  add x16, x3, #2422
+  movk x16, #0x500, lsl #48
+  .inst 0x00201090 //   268 ldz z5, [scratch+2422]                       matrices.py:25
+  sub x5, x5, #2238
+  .inst 0x00201025 //   261 ldy y2, [scratch+5442]                       matrices.py:25
+  add x8, x8, #1280
+  movk x8, #0x300, lsl #48
+  .inst 0x002010a8 //   269 stz z3, [scratch+8576]                       matrices.py:51
+  add x9, x14, #2228
+  movk x9, #0x3f00, lsl #48
+  .inst 0x00201089 //   270 ldz z63, [scratch+5942]                      matrices.py:25
+  add x6, x8, #704
+  movk x6, #0x3500, lsl #48
+  .inst 0x002010a6 //   271 stz z53, [scratch+9280]                      matrices.py:51
+  add x10, x13, #64
+  add x10, x10, #464, lsl #12
+  .inst 0x0020124a //   279 vecint z[22] += x[256] + y[256]              pieces.py:62
+  add x7, x2, #704
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //   265 ldx x4, [b+704]                              pieces.py:92
+  add x11, x14, #564
+  movk x11, #0x1b00, lsl #48
+  .inst 0x0020108b //   280 ldz z27, [scratch+4278]                      matrices.py:25
+  add x12, x3, #3266
+  .inst 0x0020100c //   266 ldx x0, [scratch+3266]                       matrices.py:25
+  movz x13, #0x270, lsl #16
+  movk x13, #0x8005, lsl #32
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   281 vecint z[39] -= x[0] + 0                     matrices.py:41
+  add x14, x4, #0
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //   268 ldy y4, [constants]                          pieces.py:93
+  add x15, x3, #2370
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //   269 ldx x1, [scratch+2370]                       matrices.py:25
+  add x16, x12, #1460
+  movk x16, #0xd00, lsl #48
+  .inst 0x00201090 //   282 ldz z13, [scratch+4726]                      matrices.py:25
+  movk x13, #0x51, lsl #16
+  .inst 0x0020124d //   283 vecint z[5] -= x[64] + 0                     matrices.py:41
+  add x5, x12, #3572
+  movk x5, #0x1300, lsl #48
+  .inst 0x00201085 //   289 ldz z19, [scratch+6838]                      matrices.py:25
+  add x8, x10, #3904
+  add x8, x8, #511, lsl #12
+  .inst 0x00201248 //   284 vecint z[24] += x[256] + y[64]               pieces.py:62
+  add x9, x15, #1408
+  .inst 0x00201029 //   271 ldy y1, [scratch+3778]                       matrices.py:25
+  add x6, x12, #3520
+  .inst 0x00201026 //   273 ldy y0, [scratch+6786]                       matrices.py:25
+  add x10, x13, #3088, lsl #12
+  .inst 0x0020124a //   285 vecint z[17] -= x[128] + 0                   matrices.py:41
+  add x7, x6, #1470
+  movk x7, #0x1100, lsl #48
+  .inst 0x002010a7 //   295 stz z17, [scratch+8256]                      matrices.py:51
+  add x11, x6, #2558
+  movk x11, #0x700, lsl #48
+  .inst 0x002010ab //   286 stz z7, [scratch+9344]                       matrices.py:51
+  movk x13, #0x130, lsl #16
+  movk x13, #0x8004, lsl #32
+  .inst 0x0020124d //   290 vecint z[19] -= 0 + y[0]                     matrices.py:41
+  movk x13, #0x40
+  movk x13, #0x290, lsl #16
+  .inst 0x0020124d //   287 vecint z[41] -= 0 + y[64]                    matrices.py:41
+  movz x12, #0x1100
+  movk x12, #0x540, lsl #16
+  .inst 0x0020110c //   288 extrh x[256] = z[20]                         pieces.py:63
+  sub x14, x6, #2176
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //   280 ldx x2, [scratch+4610]                       matrices.py:25
+  sub x15, x6, #1164
+  movk x15, #0x2f00, lsl #48
+  .inst 0x0020108f //   291 ldz z47, [scratch+5622]                      matrices.py:25
+  add x16, x3, #1664
+  add x16, x16, #3, lsl #12
+  movk x16, #0x400, lsl #48
+  .inst 0x00201050 //   304 stx x4, [scratch+13952]                      pieces.py:63
+  add x5, x9, #2228
+  .inst 0x00201085 //   292 ldz z1, [scratch+6006]                       matrices.py:25
+  add x8, x3, #2358
+  movk x8, #0x3300, lsl #48
+  .inst 0x00201088 //   293 ldz z51, [scratch+2358]                      matrices.py:25
+  sub x9, x13, #3776
+  sub x9, x9, #2047, lsl #12
+  .inst 0x00201249 //   294 vecint z[33] -= 0 + y[384]                   matrices.py:41
+  add x6, x6, #4030
+  movk x6, #0x1d00, lsl #48
+  .inst 0x002010a6 //   296 stz z29, [scratch+10816]                     matrices.py:51
+  sub x10, x16, #3968
+  movk x10, #0x2900, lsl #48
+  .inst 0x002010aa //   297 stz z41, [scratch+9984]                      matrices.py:51
+  add x7, x2, #768
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //   286 ldx x6, [b+768]                              pieces.py:92
+  add x11, x2, #512
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //   287 ldx x1, [b+512]                              pieces.py:92
+  add x13, x2, #1600
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //   288 ldx x4, [b+1600]                             pieces.py:92
+  add x12, x5, #3594
+  movk x12, #0x2700, lsl #48
+  .inst 0x002010ac //   298 stz z39, [scratch+9600]                      matrices.py:51
+  add x14, x8, #2240
+  movk x14, #0x2b00, lsl #48
+  .inst 0x0020108e //   299 ldz z43, [scratch+4598]                      matrices.py:25
+  movz x15, #0x2b3, lsl #16
+  movk x15, #0x8005, lsl #32
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //   300 vecint z[43] -= x[192] + 0                   matrices.py:41
+  movz x16, #0x10c0
+  movk x16, #0x560, lsl #16
+  .inst 0x00201110 //   301 extrh x[192] = z[22]                         pieces.py:63
+  add x5, x6, #3264
+  movk x5, #0x300, lsl #48
+  .inst 0x00201045 //   317 stx x3, [scratch+14080]                      pieces.py:63
+  add x8, x8, #4044
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //   290 ldy y3, [scratch+6402]                       matrices.py:25
+  add x9, x3, #3202
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //   292 ldy y6, [scratch+3202]                       matrices.py:25
+  add x6, x9, #1460
+  movk x6, #0x3b00, lsl #48
+  .inst 0x00201086 //   302 ldz z59, [scratch+4662]                      matrices.py:25
+  movk x15, #0x1a6, lsl #16
+  movk x15, #0x5, lsl #32
+  .inst 0x0020124f //   303 vecint z[26] += x[384] + 0                   pieces.py:62
+  movk x15, #0x100
+  movk x15, #0x1a4, lsl #16
+  movk x15, #0x95, lsl #32
+  .inst 0x0020124f //   307 vecint z[26]{:21} += x[256] + y[256]         pieces.py:62
+  add x10, x9, #3252
+  movk x10, #0x3100, lsl #48
+  .inst 0x0020108a //   304 ldz z49, [scratch+6454]                      matrices.py:25
+  movk x15, #0xc0
+  movk x15, #0x310, lsl #16
+  movk x15, #0x8004, lsl #32
+  .inst 0x0020124f //   305 vecint z[49] -= 0 + y[192]                   matrices.py:41
+  add x7, x8, #3262
+  movk x7, #0x3700, lsl #48
+  .inst 0x002010a7 //   306 stz z55, [scratch+9664]                      matrices.py:51
+  sub x11, x8, #1344
+  .inst 0x0020102b //   296 ldy y3, [scratch+5058]                       matrices.py:25
+  add x13, x9, #1908
+  movk x13, #0x2d00, lsl #48
+  .inst 0x0020108d //   308 ldz z45, [scratch+5110]                      matrices.py:25
+  movz x12, #0x197, lsl #16
+  movk x12, #0x8005, lsl #32
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //   309 vecint z[25] -= x[448] + 0                   matrices.py:41
+  add x14, x3, #2306
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //   298 ldx x4, [scratch+2306]                       matrices.py:25
+  sub x16, x15, #1024, lsl #12
+  .inst 0x00201250 //   310 vecint z[45] -= 0 + y[192]                   matrices.py:41
+  sub x5, x12, #3104, lsl #12
+  .inst 0x00201245 //   311 vecint z[13] -= x[320] + 0                   matrices.py:41
+  add x8, x7, #960
+  movk x8, #0xd00, lsl #48
+  .inst 0x002010a8 //   321 stz z13, [scratch+10624]                     matrices.py:51
+  add x9, x11, #1408
+  .inst 0x00201029 //   301 ldy y3, [scratch+6466]                       matrices.py:25
+  movk x15, #0x1c0
+  movk x15, #0x1b0, lsl #16
+  .inst 0x0020124f //   312 vecint z[27] -= 0 + y[448]                   matrices.py:41
+  add x6, x6, #2240
+  movk x6, #0x2300, lsl #48
+  .inst 0x00201086 //   313 ldz z35, [scratch+6902]                      matrices.py:25
+  add x10, x2, #896
+  movk x10, #0x4700, lsl #48
+  .inst 0x0020102a //   303 ldy y7,y0, [b+896]                           pieces.py:92
+  sub x7, x10, #896
+  .inst 0x00201007 //   305 ldx x7,x0, [b]                               pieces.py:92
+  add x11, x8, #1472
+  movk x11, #0x1300, lsl #48
+  .inst 0x002010ab //   314 stz z19, [scratch+12096]                     matrices.py:51
+  add x13, x14, #3764
+  movk x13, #0x1100, lsl #48
+  .inst 0x0020108d //   370 ldz z17, [scratch+6070]                      matrices.py:25
+  movk x15, #0x40, lsl #16
+  movk x15, #0x0, lsl #32
+  .inst 0x0020124f //   315 vecint z[4] += x[0] + y[448]                 pieces.py:62
+  add x12, x6, #3402
+  movk x12, #0x1b00, lsl #48
+  .inst 0x002010ac //   322 stz z27, [scratch+10304]                     matrices.py:51
+  add x14, x3, #1102
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //   307 ldy y1, [scratch+1102]                       matrices.py:25
+  add x16, x13, #268
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //   309 ldy y7, [scratch+6338]                       matrices.py:25
+  add x5, x6, #3978
+  movk x5, #0x2d00, lsl #48
+  .inst 0x002010a5 //   320 stz z45, [scratch+10880]                     matrices.py:51
+  movk x15, #0x180
+  movk x15, #0x170, lsl #16
+  movk x15, #0x8004, lsl #32
+  .inst 0x0020124f //   316 vecint z[23] -= 0 + y[384]                   matrices.py:41
+  add x8, x13, #2250
+  movk x8, #0x2100, lsl #48
+  .inst 0x002010a8 //   317 stz z33, [scratch+8320]                      matrices.py:51
+  movz x9, #0x334, lsl #16
   movk x9, #0x8005, lsl #32
   movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   154 vecint z[32] -= x[448] + 0                   matrices.py:41
-  add x10, x7, #2240
-  movk x10, #0x500, lsl #48
-  .inst 0x0020104a //   138 stx x5, [scratch+4740]                       matrices.py:67
-  movz x11, #0x11c0
-  movk x11, #0x4d0, lsl #16
-  .inst 0x0020112b //   138 extrv x[448] = z[1::2, 6]                    matrices.py:65
-  add x12, x3, #310
-  movk x12, #0x1000, lsl #48
-  .inst 0x0020108c //   153 ldz z16, [scratch+310]                       matrices.py:25
-  movk x9, #0x106, lsl #16
-  .inst 0x00201249 //   175 vecint z[16] -= x[384] + 0                   matrices.py:41
-  movz x13, #0x1180
-  movk x13, #0x490, lsl #16
-  .inst 0x0020112d //   141 extrv x[384] = z[1::2, 4]                    matrices.py:65
-  add x14, x3, #2538
-  movk x14, #0x400, lsl #48
-  .inst 0x0020104e //   142 stx x4, [scratch+2538]                       matrices.py:67
-  add x15, x3, #1194
-  movk x15, #0x300, lsl #48
-  .inst 0x0020106f //   143 sty y3, [scratch+1194]                       matrices.py:67
-  movz x16, #0x10c0
-  movk x16, #0x5b0, lsl #16
-  .inst 0x00201130 //   144 extrv x[192] = z[1::2, 13]                   matrices.py:65
-  add x5, x7, #3622
+  .inst 0x00201249 //   318 vecint z[51] -= x[256] + 0                   matrices.py:41
+  add x6, x13, #2826
+  movk x6, #0x3300, lsl #48
+  .inst 0x002010a6 //   328 stz z51, [scratch+8896]                      matrices.py:51
+  sub x10, x13, #512
+  movk x10, #0x1f00, lsl #48
+  .inst 0x0020108a //   319 ldz z31, [scratch+5558]                      matrices.py:25
+  sub x7, x8, #1930
+  .inst 0x00201087 //   323 ldz z33, [scratch+6390]                      matrices.py:25
+  add x11, x2, #832
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //   314 ldy y6, [b+832]                              pieces.py:92
+  add x13, x15, #64
+  add x13, x13, #2560, lsl #12
+  .inst 0x0020124d //   324 vecint z[33] -= 0 + y[448]                   matrices.py:41
+  add x12, x8, #3456
+  .inst 0x002010ac //   334 stz z33, [scratch+11776]                     matrices.py:51
+  movk x9, #0x6, lsl #16
+  movk x9, #0x5, lsl #32
+  .inst 0x00201249 //   325 vecint z[0] += x[384] + 0                    pieces.py:62
+  movz x14, #0x10c0
+  movk x14, #0x400, lsl #16
+  .inst 0x0020110e //   335 extrh x[192] = z[0]                          pieces.py:63
+  sub x16, x6, #2378
+  movk x16, #0x300, lsl #48
+  .inst 0x00201090 //   326 ldz z3, [scratch+6518]                       matrices.py:25
+  movk x15, #0xc0
+  movk x15, #0x30, lsl #16
+  .inst 0x0020124f //   327 vecint z[3] -= 0 + y[192]                    matrices.py:41
+  movk x9, #0x3b2, lsl #16
+  movk x9, #0x8005, lsl #32
+  .inst 0x00201249 //   329 vecint z[59] -= x[128] + 0                   matrices.py:41
+  add x5, x12, #1792
   movk x5, #0x300, lsl #48
-  .inst 0x00201045 //   156 stx x3, [scratch+6122]                       matrices.py:67
-  add x6, x14, #2342
-  .inst 0x00201046 //   146 stx x4, [scratch+4880]                       matrices.py:67
-  add x7, x3, #822
-  movk x7, #0x1200, lsl #48
-  .inst 0x00201087 //   150 ldz z18, [scratch+822]                       matrices.py:25
-  add x8, x3, #644
-  movk x8, #0x700, lsl #48
-  .inst 0x00201048 //   150 stx x7, [scratch+644]                        matrices.py:67
-  sub x10, x15, #424
-  .inst 0x0020102a //   151 ldy y3, [scratch+770]                        matrices.py:25
-  add x11, x7, #3470
-  movk x11, #0x200, lsl #48
-  .inst 0x0020104b //   155 stx x2, [scratch+4292]                       matrices.py:67
-  add x12, x3, #1194
-  add x12, x12, #1, lsl #12
-  .inst 0x0020106c //   157 sty y0, [scratch+5290]                       matrices.py:67
-  add x9, x3, #2948
-  .inst 0x00201069 //   158 sty y0, [scratch+2948]                       matrices.py:67
-  add x13, x3, #1054
-  .inst 0x0020104d //   159 stx x0, [scratch+1054]                       matrices.py:67
-  movz x14, #0x1000
-  movk x14, #0x4f0, lsl #16
-  .inst 0x0020112e //   155 extrv x[0] = z[1::2, 7]                      matrices.py:65
-  add x15, x3, #1540
-  movk x15, #0x500, lsl #48
-  .inst 0x0020106f //   160 sty y5, [scratch+1540]                       matrices.py:67
-  add x16, x3, #2090
-  movk x16, #0x600, lsl #48
-  .inst 0x00201050 //   161 stx x6, [scratch+2090]                       matrices.py:67
-  add x5, x3, #3434
-  .inst 0x00201045 //   167 stx x0, [scratch+3434]                       matrices.py:67
-  add x6, x5, #1202
-  movk x6, #0x100, lsl #48
-  .inst 0x00201046 //   162 stx x1, [scratch+4636]                       matrices.py:67
-  add x7, x3, #194
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //   163 ldx x1, [scratch+194]                        matrices.py:25
-  movz x8, #0x1400
-  movk x8, #0x550, lsl #16
-  .inst 0x00201128 //   160 extrv y[0] = z[1::2, 10]                     matrices.py:65
-  add x10, x15, #858
-  .inst 0x0020104a //   165 stx x5, [scratch+2398]                       matrices.py:67
-  movz x11, #0x1140
-  movk x11, #0x590, lsl #16
-  .inst 0x0020112b //   162 extrv x[320] = z[1::2, 12]                   matrices.py:65
-  add x12, x16, #2342
-  .inst 0x0020104c //   166 stx x6, [scratch+4432]                       matrices.py:67
-  add x9, x5, #2136
-  movk x9, #0x700, lsl #48
-  .inst 0x00201069 //   168 sty y7, [scratch+5570]                       matrices.py:67
-  add x13, x12, #2482
-  .inst 0x0020104d //   169 stx x6, [scratch+6914]                       matrices.py:67
-  movz x14, #0x1080
-  movk x14, #0x5f0, lsl #16
-  .inst 0x0020112e //   166 extrv x[128] = z[1::2, 15]                   matrices.py:65
-  add x15, x3, #1092
-  .inst 0x0020104f //   170 stx x0, [scratch+1092]                       matrices.py:67
-  add x16, x16, #3136
-  .inst 0x00201070 //   171 sty y6, [scratch+5226]                       matrices.py:67
-  add x5, x5, #1344
-  .inst 0x00201065 //   172 sty y0, [scratch+4778]                       matrices.py:67
-  add x6, x5, #1688
-  movk x6, #0x400, lsl #48
-  .inst 0x00201066 //   173 sty y4, [scratch+6466]                       matrices.py:67
-  sub x7, x9, #2584
-  .inst 0x00201047 //   174 stx x7, [scratch+2986]                       matrices.py:67
-  sub x8, x12, #3726
-  .inst 0x00201028 //   178 ldy y6, [scratch+706]                        matrices.py:25
-  movz x10, #0x1480
-  movk x10, #0x530, lsl #16
-  .inst 0x0020112a //   173 extrv y[128] = z[1::2, 9]                    matrices.py:65
-  add x11, x15, #3096
-  movk x11, #0x100, lsl #48
-  .inst 0x0020106b //   175 sty y1, [scratch+4188]                       matrices.py:67
-  add x12, x3, #1988
-  movk x12, #0x200, lsl #48
-  .inst 0x0020106c //   185 sty y2, [scratch+1988]                       matrices.py:67
-  add x9, x3, #246
-  .inst 0x00201089 //   176 ldz z0, [scratch+246]                        matrices.py:25
-  add x13, x5, #1894
-  movk x13, #0x200, lsl #48
-  .inst 0x0020106d //   186 sty y2, [scratch+6672]                       matrices.py:67
-  add x14, x3, #3882
-  movk x14, #0x500, lsl #48
-  .inst 0x0020106e //   180 sty y5, [scratch+3882]                       matrices.py:67
-  movz x15, #0x1180
-  movk x15, #0x5d0, lsl #16
-  .inst 0x0020112f //   179 extrv x[384] = z[1::2, 14]                   matrices.py:65
-  add x16, x3, #642
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //   181 ldx x4, [scratch+642]                        matrices.py:25
-  add x5, x12, #2342
-  .inst 0x00201065 //   187 sty y2, [scratch+4330]                       matrices.py:67
-  add x6, x3, #2436
-  .inst 0x00201066 //   183 sty y0, [scratch+2436]                       matrices.py:67
-  add x7, x7, #2342
-  .inst 0x00201047 //   184 stx x7, [scratch+5328]                       matrices.py:67
-  add x8, x14, #1792
-  .inst 0x00201048 //   188 stx x5, [scratch+5674]                       matrices.py:67
-  add x10, x14, #2342
-  .inst 0x0020106a //   189 sty y5, [scratch+6224]                       matrices.py:67
-  movz x11, #0xc0
-  movk x11, #0x120, lsl #16
-  movk x11, #0x8004, lsl #32
+  .inst 0x00201045 //   351 stx x3, [scratch+13568]                      pieces.py:63
+  add x8, x6, #1664
+  movk x8, #0x3b00, lsl #48
+  .inst 0x002010a8 //   339 stz z59, [scratch+10560]                     matrices.py:51
+  add x6, x6, #1024
+  movk x6, #0x1900, lsl #48
+  .inst 0x002010a6 //   330 stz z25, [scratch+9920]                      matrices.py:51
+  add x10, x10, #3402
+  movk x10, #0x500, lsl #48
+  .inst 0x002010aa //   331 stz z5, [scratch+8960]                       matrices.py:51
+  sub x7, x7, #1216
+  movk x7, #0x3d00, lsl #48
+  .inst 0x00201087 //   332 ldz z61, [scratch+5174]                      matrices.py:25
+  movz x11, #0x180
+  movk x11, #0x27, lsl #16
   movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   186 vecint z[18] -= 0 + y[192]                   matrices.py:41
-  add x12, x3, #3780
-  movk x12, #0x300, lsl #48
-  .inst 0x0020104c //   190 stx x3, [scratch+3780]                       matrices.py:67
-  add x9, x6, #1792
-  movk x9, #0x600, lsl #48
-  .inst 0x00201049 //   191 stx x6, [scratch+4228]                       matrices.py:67
-  add x13, x6, #3340
-  .inst 0x0020104d //   192 stx x0, [scratch+5776]                       matrices.py:67
-  sub x14, x14, #550
-  .inst 0x0020104e //   193 stx x5, [scratch+3332]                       matrices.py:67
-  add x15, x13, #1344
-  .inst 0x0020106f //   194 sty y0, [scratch+7120]                       matrices.py:67
-  sub x16, x7, #2240
-  .inst 0x00201070 //   195 sty y7, [scratch+3088]                       matrices.py:67
-  add x5, x3, #694
-  movk x5, #0x3000, lsl #48
-  .inst 0x00201085 //   193 ldz z48, [scratch+694]                       matrices.py:25
-  movz x6, #0x1, lsl #16
-  movk x6, #0x8005, lsl #32
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   194 vecint z[0] -= x[64] + 0                     matrices.py:41
-  add x7, x3, #758
-  movk x7, #0x200, lsl #48
-  .inst 0x00201087 //   195 ldz z2, [scratch+758]                        matrices.py:25
-  sub x8, x11, #3904
-  sub x8, x8, #4095, lsl #12
-  .inst 0x00201248 //   200 vecint z[2] -= 0 + y[384]                    matrices.py:41
-  add x10, x7, #3918
-  .inst 0x0020104a //   197 stx x2, [scratch+4676]                       matrices.py:67
-  movk x6, #0x304, lsl #16
-  .inst 0x00201246 //   203 vecint z[48] -= x[256] + 0                   matrices.py:41
-  add x12, x10, #2342
-  .inst 0x0020104c //   199 stx x2, [scratch+7018]                       matrices.py:67
-  add x9, x9, #2342
-  .inst 0x00201049 //   200 stx x6, [scratch+6570]                       matrices.py:67
-  add x13, x3, #1666
-  movk x13, #0x300, lsl #48
-  add x14, x5, #2954
-  add x14, x14, #1, lsl #12
-  add x15, x6, #16, lsl #12
-  movk x6, #0x201, lsl #16
-  movz x16, #0x8005, lsl #32
-  movk x16, #0x1, lsl #48
-  movz x5, #0x7
-  1: // for i0 < 7
-    .inst 0x0020102d //   201 ldy y3, [scratch+896*i0+1666]                matrices.py:25
-    .inst 0x002010ae //   217 stz z48, [scratch+640*i0+7744]               matrices.py:51
-    sub x7, x13, #64
-    movk x7, #0x700, lsl #48
-    .inst 0x00201027 //   203 ldy y7, [scratch+896*i0+1602]                matrices.py:25
-    sub x8, x13, #448
-    movk x8, #0x100, lsl #48
-    .inst 0x00201008 //   205 ldx x1, [scratch+896*i0+1218]                matrices.py:25
-    sub x10, x13, #128
-    movk x10, #0x500, lsl #48
-    .inst 0x0020100a //   207 ldx x5, [scratch+896*i0+1538]                matrices.py:25
-    add x12, x14, #128
-    movk x12, #0x1200, lsl #48
-    .inst 0x002010ac //   206 stz z18, [scratch+640*i0+7872]               matrices.py:51
-    sub x9, x13, #76
-    movk x9, #0x3000, lsl #48
-    .inst 0x00201089 //   218 ldz z48, [scratch+896*i0+1590]               matrices.py:25
-    .inst 0x0020124f //   229 vecint z[48] -= x[320] + 0                   matrices.py:41
-    sub x7, x13, #576
-    movk x7, #0x0, lsl #48
-    .inst 0x00201007 //   209 ldx x0, [scratch+896*i0+1090]                matrices.py:25
-    sub x8, x13, #512
-    movk x8, #0x700, lsl #48
-    .inst 0x00201008 //   211 ldx x7, [scratch+896*i0+1154]                matrices.py:25
-    sub x10, x14, #320
-    movk x10, #0x0, lsl #48
-    .inst 0x002010aa //   211 stz z0, [scratch+640*i0+7424]                matrices.py:51
-    add x12, x13, #52
-    movk x12, #0x1200, lsl #48
-    .inst 0x0020108c //   212 ldz z18, [scratch+896*i0+1718]               matrices.py:25
-    add x9, x14, #64
-    movk x9, #0x200, lsl #48
-    .inst 0x002010a9 //   214 stz z2, [scratch+640*i0+7808]                matrices.py:51
-    sub x7, x14, #192
-    movk x7, #0x2000, lsl #48
-    .inst 0x002010a7 //   215 stz z32, [scratch+640*i0+7552]               matrices.py:51
-    sub x8, x13, #396
-    movk x8, #0x2000, lsl #48
-    .inst 0x00201088 //   216 ldz z32, [scratch+896*i0+1270]               matrices.py:25
-    sub x10, x13, #12
-    movk x10, #0x200, lsl #48
-    .inst 0x0020108a //   219 ldz z2, [scratch+896*i0+1654]                matrices.py:25
-    .inst 0x0020124b //   223 vecint z[18] -= 0 + y[192]                   matrices.py:41
-    sub x12, x14, #256
-    movk x12, #0x1000, lsl #48
-    .inst 0x002010ac //   220 stz z16, [scratch+640*i0+7488]               matrices.py:51
-    sub x9, x13, #524
-    movk x9, #0x0, lsl #48
-    .inst 0x00201089 //   221 ldz z0, [scratch+896*i0+1142]                matrices.py:25
-    .inst 0x00201246 //   227 vecint z[32] -= x[64] + 0                    matrices.py:41
-    .inst 0x00201250 //   231 vecint z[0] -= x[0] + 0                      matrices.py:41
-    sub x7, x11, #3840
-    sub x7, x7, #4095, lsl #12
-    .inst 0x00201247 //   225 vecint z[2] -= 0 + y[448]                    matrices.py:41
-    sub x8, x13, #460
-    movk x8, #0x1000, lsl #48
-    .inst 0x00201088 //   224 ldz z16, [scratch+896*i0+1206]               matrices.py:25
-    sub x10, x6, #4000, lsl #12
-    .inst 0x0020124a //   233 vecint z[16] -= x[448] + 0                   matrices.py:41
-    add x13, x13, #896
-    add x14, x14, #640
-  subs x5, x5, #1
-  b.ne 1b
-  add x5, x2, #832
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //   369 ldy y2, [b+832]                              pieces.py:92
-  add x13, x3, #3776
-  add x13, x13, #2, lsl #12
-  movk x13, #0x1000, lsl #48
-  .inst 0x002010ad //   391 stz z16, [scratch+11968]                     matrices.py:51
-  add x14, x2, #0
-  movk x14, #0x4200, lsl #48
-  .inst 0x0020100e //   371 ldx x2,x3, [b]                               pieces.py:92
-  add x15, x2, #896
-  movk x15, #0x4300, lsl #48
-  .inst 0x0020102f //   375 ldy y3,y4, [b+896]                           pieces.py:92
-  add x11, x2, #128
-  movk x11, #0x4700, lsl #48
-  .inst 0x0020100b //   379 ldx x7,x0, [b+128]                           pieces.py:92
-  add x12, x2, #1024
-  movk x12, #0x4500, lsl #48
-  .inst 0x0020102c //   383 ldy y5,y6, [b+1024]                          pieces.py:92
-  add x9, x3, #3712
-  add x9, x9, #2, lsl #12
-  .inst 0x002010a9 //   389 stz z0, [scratch+11904]                      matrices.py:51
-  add x6, x9, #128
-  movk x6, #0x2000, lsl #48
-  .inst 0x002010a6 //   388 stz z32, [scratch+12032]                     matrices.py:51
-  add x16, x9, #448
-  movk x16, #0x1200, lsl #48
-  .inst 0x002010b0 //   381 stz z18, [scratch+12352]                     matrices.py:51
-  add x7, x3, #3, lsl #12
-  movk x7, #0x200, lsl #48
-  .inst 0x002010a7 //   383 stz z2, [scratch+12288]                      matrices.py:51
-  sub x8, x7, #64
-  movk x8, #0x3000, lsl #48
-  .inst 0x002010a8 //   390 stz z48, [scratch+12224]                     matrices.py:51
-  movz x10, #0x3800, lsl #16
-  .inst 0x002011ca //   392 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  movz x5, #0xc0
-  movk x5, #0x43, lsl #16
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   399 vecint z[4] += x[192] + y[192]               pieces.py:62
-  add x13, x7, #640
-  movk x13, #0x400, lsl #48
-  .inst 0x002010ad //   413 stz z4, [scratch+12928]                      pieces.py:63
-  sub x14, x12, #768
-  .inst 0x0020100e //   387 ldx x5,x6, [b+256]                           pieces.py:92
-  movz x15, #0x3810, lsl #16
-  .inst 0x002011cf //   384 mac16 z[1::2] = 0 (*) 0                      toeplitz.py:27
-  add x11, x2, #1152
-  movk x11, #0x4000, lsl #48
-  .inst 0x0020102b //   391 ldy y0,y1, [b+1152]                          pieces.py:92
-  add x12, x5, #128
-  add x12, x12, #976, lsl #12
-  .inst 0x0020124c //   407 vecint z[8] += x[0] + y[320]                 pieces.py:62
-  sub x9, x5, #64
-  sub x9, x9, #528, lsl #12
-  .inst 0x00201249 //   396 vecint z[2] += x[128] + y[128]               pieces.py:62
-  add x6, x5, #64
-  add x6, x6, #576, lsl #12
-  .inst 0x00201246 //   403 vecint z[6] += x[448] + y[256]               pieces.py:62
-  add x16, x7, #768
-  movk x16, #0x600, lsl #48
-  .inst 0x002010b0 //   417 stz z6, [scratch+13056]                      pieces.py:63
-  add x7, x7, #512
-  .inst 0x002010a7 //   410 stz z2, [scratch+12800]                      pieces.py:63
-  movz x8, #0xc6, lsl #16
+  .inst 0x0020124b //   333 vecint z[2] += x[448] + y[384]               pieces.py:62
+  sub x13, x16, #2356
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //   326 ldy y7, [scratch+4162]                       matrices.py:25
+  sub x12, x12, #2752
+  movk x12, #0x1500, lsl #48
+  .inst 0x002010ac //   336 stz z21, [scratch+9024]                      matrices.py:51
+  movk x15, #0x140
+  movk x15, #0x3d0, lsl #16
+  .inst 0x0020124f //   337 vecint z[61] -= 0 + y[320]                   matrices.py:41
+  sub x14, x6, #3006
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //   328 ldx x4, [scratch+6914]                       matrices.py:25
+  sub x16, x6, #3070
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //   330 ldx x2, [scratch+6850]                       matrices.py:25
+  sub x9, x10, #3466
+  movk x9, #0xf00, lsl #48
+  .inst 0x00201089 //   338 ldz z15, [scratch+5494]                      matrices.py:25
+  movk x15, #0x80
+  movk x15, #0xf0, lsl #16
+  .inst 0x0020124f //   340 vecint z[15] -= 0 + y[128]                   matrices.py:41
+  sub x5, x10, #3390
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //   332 ldx x6, [scratch+5570]                       matrices.py:25
+  movz x8, #0x2f6, lsl #16
+  movk x8, #0x8005, lsl #32
   movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   415 vecint z[12] += x[384] + y[0]                pieces.py:62
-  add x10, x2, #384
-  movk x10, #0x4300, lsl #48
-  .inst 0x0020100a //   395 ldx x3,x4, [b+384]                           pieces.py:92
-  sub x5, x8, #3712
-  sub x5, x5, #527, lsl #12
-  .inst 0x00201245 //   411 vecint z[10] += x[320] + y[384]              pieces.py:62
-  add x13, x7, #512
-  movk x13, #0xa00, lsl #48
-  .inst 0x002010ad //   425 stz z10, [scratch+13312]                     pieces.py:63
-  add x14, x2, #768
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //   399 ldx x6, [b+768]                              pieces.py:92
-  add x15, x8, #64
-  add x15, x15, #464, lsl #12
-  .inst 0x0020124f //   419 vecint z[14] += x[192] + y[64]               pieces.py:62
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //   438 ldx x1, [scratch+12800]                      pieces.py:63
-  add x11, x7, #768
-  movk x11, #0xe00, lsl #48
-  .inst 0x002010ab //   433 stz z14, [scratch+13568]                     pieces.py:63
-  add x12, x2, #1280
-  movk x12, #0x4400, lsl #48
-  .inst 0x0020102c //   401 ldy y4,y5, [b+1280]                          pieces.py:92
-  movk x8, #0x6, lsl #16
-  movk x8, #0x5, lsl #32
-  .inst 0x00201248 //   421 vecint z[0] += x[384] + 0                    pieces.py:62
-  add x9, x2, #1408
-  movk x9, #0x4700, lsl #48
-  .inst 0x00201029 //   405 ldy y7,y0, [b+1408]                          pieces.py:92
-  add x6, x2, #512
-  movk x6, #0x4200, lsl #48
-  .inst 0x00201006 //   409 ldx x2,x3, [b+512]                           pieces.py:92
-  add x16, x5, #64
-  add x16, x16, #2528, lsl #12
-  .inst 0x00201250 //   434 vecint z[20] += x[192] + y[448]              pieces.py:62
-  add x10, x7, #384
-  movk x10, #0x800, lsl #48
-  .inst 0x002010aa //   422 stz z8, [scratch+13184]                      pieces.py:63
-  add x5, x4, #0
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //   413 ldy y2, [constants]                          pieces.py:93
-  sub x13, x9, #768
-  .inst 0x0020100d //   415 ldx x7,x0, [b+640]                           pieces.py:92
-  add x14, x7, #256
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   446 ldx x3, [scratch+13056]                      pieces.py:63
-  add x15, x2, #1600
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //   419 ldx x5, [b+1600]                             pieces.py:92
-  sub x7, x16, #128
-  sub x7, x7, #528, lsl #12
-  .inst 0x00201247 //   435 vecint z[18] += x[128] + y[320]              pieces.py:62
-  add x11, x3, #782
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //   421 ldy y3, [scratch+782]                        matrices.py:25
-  add x12, x2, #1536
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //   423 ldy y1, [b+1536]                             pieces.py:92
-  sub x8, x10, #256
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //   441 ldx x2, [scratch+12928]                      pieces.py:63
-  add x9, x10, #256
-  movk x9, #0xc00, lsl #48
-  .inst 0x002010a9 //   429 stz z12, [scratch+13440]                     pieces.py:63
-  add x6, x3, #384
-  add x6, x6, #3, lsl #12
-  .inst 0x002010a6 //   436 stz z0, [scratch+12672]                      pieces.py:63
-  sub x16, x16, #192
-  sub x16, x16, #1008, lsl #12
-  .inst 0x00201250 //   426 vecint z[16] += x[256] + y[256]              pieces.py:62
-  add x10, x3, #334
+  .inst 0x00201248 //   341 vecint z[47] -= x[384] + 0                   matrices.py:41
+  add x6, x2, #192
+  .inst 0x00201006 //   334 ldx x0, [b+192]                              pieces.py:92
+  sub x10, x8, #3136, lsl #12
+  .inst 0x0020124a //   342 vecint z[35] -= x[128] + 0                   matrices.py:41
+  add x7, x2, #128
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //   335 ldx x6, [b+128]                              pieces.py:92
+  movz x11, #0x66, lsl #16
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //   343 vecint z[6] += x[384] + y[0]                 pieces.py:62
+  add x13, x2, #1024
+  movk x13, #0x4200, lsl #48
+  .inst 0x0020102d //   336 ldy y2,y3, [b+1024]                          pieces.py:92
+  add x12, x2, #448
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //   338 ldx x2, [b+448]                              pieces.py:92
+  sub x14, x5, #1356
+  movk x14, #0xb00, lsl #48
+  .inst 0x0020108e //   360 ldz z11, [scratch+4214]                      matrices.py:25
+  sub x16, x15, #3776
+  sub x16, x16, #1023, lsl #12
+  .inst 0x00201250 //   361 vecint z[11] -= 0 + y[448]                   matrices.py:41
+  add x9, x3, #1664
+  add x9, x9, #2, lsl #12
+  movk x9, #0x900, lsl #48
+  .inst 0x002010a9 //   344 stz z9, [scratch+9856]                       matrices.py:51
+  sub x15, x5, #1420
+  movk x15, #0x3900, lsl #48
+  .inst 0x0020108f //   362 ldz z57, [scratch+4150]                      matrices.py:25
+  sub x5, x5, #64
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   339 ldy y5, [scratch+5506]                       matrices.py:25
+  add x8, x3, #2
+  add x8, x8, #1, lsl #12
+  .inst 0x00201028 //   341 ldy y0, [scratch+4098]                       matrices.py:25
+  movk x11, #0x390, lsl #16
+  movk x11, #0x8004, lsl #32
+  .inst 0x0020124b //   363 vecint z[57] -= 0 + y[0]                     matrices.py:41
+  add x6, x2, #1280
+  movk x6, #0x4600, lsl #48
+  .inst 0x00201026 //   343 ldy y6,y7, [b+1280]                          pieces.py:92
+  movk x16, #0x121, lsl #16
+  movk x16, #0x0, lsl #32
+  .inst 0x00201250 //   351 vecint z[18] += x[64] + y[448]               pieces.py:62
+  add x10, x8, #1792
   movk x10, #0x700, lsl #48
-  .inst 0x0020102a //   425 ldy y7, [scratch+334]                        matrices.py:25
-  movz x5, #0x1a6, lsl #16
+  .inst 0x0020100a //   345 ldx x7, [scratch+5890]                       matrices.py:25
+  movz x7, #0x1180
+  movk x7, #0x580, lsl #16
+  .inst 0x00201107 //   345 extrh x[384] = z[24]                         pieces.py:63
+  movk x11, #0x3f7, lsl #16
+  movk x11, #0x8005, lsl #32
+  .inst 0x0020124b //   352 vecint z[63] -= x[448] + 0                   matrices.py:41
+  add x13, x8, #1856
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //   347 ldx x1, [scratch+5954]                       matrices.py:25
+  movk x11, #0x11, lsl #16
+  .inst 0x0020124b //   354 vecint z[1] -= x[64] + 0                     matrices.py:41
+  add x12, x3, #1920
+  add x12, x12, #3, lsl #12
+  movk x12, #0x600, lsl #48
+  .inst 0x0020104c //   361 stx x6, [scratch+14208]                      pieces.py:63
+  movk x7, #0x440, lsl #16
+  .inst 0x00201107 //   346 extrh x[384] = z[4]                          pieces.py:63
+  add x14, x8, #2868
+  movk x14, #0x3300, lsl #48
+  .inst 0x0020108e //   347 ldz z51, [scratch+6966]                      matrices.py:25
+  add x9, x9, #1600
+  movk x9, #0x3f00, lsl #48
+  .inst 0x002010a9 //   364 stz z63, [scratch+11456]                     matrices.py:51
+  movk x11, #0x334, lsl #16
+  .inst 0x0020124b //   348 vecint z[51] -= x[256] + 0                   matrices.py:41
+  movz x15, #0x1140
+  movk x15, #0x420, lsl #16
+  .inst 0x0020110f //   349 extrh x[320] = z[2]                          pieces.py:63
+  sub x5, x12, #2688
+  movk x5, #0x100, lsl #48
+  .inst 0x002010a5 //   365 stz z1, [scratch+11520]                      matrices.py:51
+  sub x8, x12, #4032
+  movk x8, #0x3900, lsl #48
+  .inst 0x002010a8 //   373 stz z57, [scratch+10176]                     matrices.py:51
+  add x6, x10, #3646
+  movk x6, #0x1700, lsl #48
+  .inst 0x002010a6 //   350 stz z23, [scratch+9536]                      matrices.py:51
+  add x16, x3, #654
+  .inst 0x00201030 //   350 ldy y0, [scratch+654]                        matrices.py:25
+  sub x10, x12, #2048
+  movk x10, #0x2300, lsl #48
+  .inst 0x002010aa //   353 stz z35, [scratch+12160]                     matrices.py:51
+  sub x13, x12, #640
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //   397 ldx x4, [scratch+13568]                      pieces.py:63
+  sub x12, x12, #2368
+  movk x12, #0x3100, lsl #48
+  .inst 0x002010ac //   355 stz z49, [scratch+11840]                     matrices.py:51
+  movz x7, #0x180
+  movk x7, #0x102, lsl #16
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   356 vecint z[16] += x[128] + y[384]              pieces.py:62
+  add x14, x2, #1152
+  movk x14, #0x4600, lsl #48
+  .inst 0x0020102e //   354 ldy y6,y7, [b+1152]                          pieces.py:92
+  add x9, x5, #704
+  movk x9, #0x3300, lsl #48
+  .inst 0x002010a9 //   358 stz z51, [scratch+12224]                     matrices.py:51
+  add x11, x2, #256
+  movk x11, #0x4200, lsl #48
+  .inst 0x0020100b //   356 ldx x2,x3, [b+256]                           pieces.py:92
+  sub x15, x5, #384
+  movk x15, #0xf00, lsl #48
+  .inst 0x002010af //   357 stz z15, [scratch+11136]                     matrices.py:51
+  sub x5, x5, #256
+  movk x5, #0x2f00, lsl #48
+  .inst 0x002010a5 //   359 stz z47, [scratch+11264]                     matrices.py:51
+  sub x8, x7, #256
+  sub x8, x8, #2080, lsl #12
+  .inst 0x00201248 //   366 vecint z[8] += x[0] + y[128]                 pieces.py:62
+  movz x6, #0x1000
+  movk x6, #0x480, lsl #16
+  .inst 0x00201106 //   376 extrh x[0] = z[8]                            pieces.py:63
+  movz x16, #0x11c0
+  movk x16, #0x460, lsl #16
+  .inst 0x00201110 //   367 extrh x[448] = z[6]                          pieces.py:63
+  movk x7, #0x140
+  movk x7, #0x1f0, lsl #16
+  movk x7, #0x8004, lsl #32
+  .inst 0x00201247 //   368 vecint z[31] -= 0 + y[320]                   matrices.py:41
+  sub x10, x10, #960
+  movk x10, #0x1f00, lsl #48
+  .inst 0x002010aa //   378 stz z31, [scratch+11200]                     matrices.py:51
+  add x13, x3, #1486
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //   362 ldy y2, [scratch+1486]                       matrices.py:25
+  add x12, x8, #256
+  add x12, x12, #1072, lsl #12
+  .inst 0x0020124c //   369 vecint z[12] += x[192] + y[384]              pieces.py:62
+  add x14, x3, #1922
+  add x14, x14, #1, lsl #12
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //   364 ldx x1, [scratch+6018]                       matrices.py:25
+  movz x9, #0x111, lsl #16
+  movk x9, #0x8005, lsl #32
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //   371 vecint z[17] -= x[64] + 0                    matrices.py:41
+  add x11, x5, #320
+  movk x11, #0x1100, lsl #48
+  .inst 0x002010ab //   381 stz z17, [scratch+11584]                     matrices.py:51
+  add x15, x2, #384
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //   366 ldx x1, [b+384]                              pieces.py:92
+  sub x5, x5, #1024
+  movk x5, #0xb00, lsl #48
+  .inst 0x002010a5 //   372 stz z11, [scratch+10240]                     matrices.py:51
+  add x8, x3, #142
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //   367 ldy y5, [scratch+142]                        matrices.py:25
+  add x6, x12, #64
+  add x6, x6, #480, lsl #12
+  .inst 0x00201246 //   374 vecint z[14] += x[64] + y[448]               pieces.py:62
+  movz x16, #0x10c0
+  movk x16, #0x500, lsl #16
+  .inst 0x00201110 //   375 extrh x[192] = z[16]                         pieces.py:63
+  sub x7, x12, #192
+  sub x7, x7, #528, lsl #12
+  .inst 0x00201247 //   377 vecint z[10] += x[128] + y[192]              pieces.py:62
+  add x10, x10, #704
+  movk x10, #0x300, lsl #48
+  .inst 0x002010aa //   379 stz z3, [scratch+11904]                      matrices.py:51
+  add x13, x5, #256
+  movk x13, #0x2b00, lsl #48
+  .inst 0x002010ad //   380 stz z43, [scratch+10496]                     matrices.py:51
+  movz x12, #0x1080
+  movk x12, #0x5a0, lsl #16
+  .inst 0x0020110c //   382 extrh x[128] = z[26]                         pieces.py:63
+  add x14, x5, #1, lsl #12
+  movk x14, #0x200, lsl #48
+  .inst 0x0020104e //   398 stx x2, [scratch+14336]                      pieces.py:63
+  add x9, x3, #206
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //   372 ldy y6, [scratch+206]                        matrices.py:25
+  movz x11, #0x1040
+  movk x11, #0x4a0, lsl #16
+  .inst 0x0020110b //   387 extrh x[64] = z[10]                          pieces.py:63
+  add x15, x5, #704
+  movk x15, #0x3d00, lsl #48
+  .inst 0x002010af //   383 stz z61, [scratch+10944]                     matrices.py:51
+  movz x5, #0x15a
+  movk x5, #0x815, lsl #16
+  .inst 0x002011c5 //   388 mac16 z[1::2] = x[320] (*) y[346]            toeplitz.py:42
+  add x8, x10, #1792
+  .inst 0x00201048 //   391 stx x3, [scratch+13696]                      pieces.py:63
+  sub x6, x12, #2048, lsl #12
+  .inst 0x00201106 //   384 extrh x[128] = z[18]                         pieces.py:63
+  sub x16, x14, #512
+  .inst 0x00201050 //   400 stx x2, [scratch+13824]                      pieces.py:63
+  movz x7, #0x156
+  movk x7, #0x16, lsl #16
+  .inst 0x002011c7 //   392 mac16 z[1::2] += x[384] (*) y[342]           toeplitz.py:42
+  movz x10, #0x152
+  movk x10, #0x17, lsl #16
+  .inst 0x002011ca //   396 mac16 z[1::2] += x[448] (*) y[338]           toeplitz.py:42
+  movz x13, #0x14e
+  movk x13, #0x10, lsl #16
+  .inst 0x002011cd //   400 mac16 z[1::2] += x[0] (*) y[334]             toeplitz.py:42
+  movz x12, #0x14a
+  movk x12, #0x11, lsl #16
+  .inst 0x002011cc //   404 mac16 z[1::2] += x[64] (*) y[330]            toeplitz.py:42
+  sub x14, x6, #1536, lsl #12
+  .inst 0x0020110e //   385 extrh x[128] = z[12]                         pieces.py:63
+  movz x9, #0x146
+  movk x9, #0x12, lsl #16
+  .inst 0x002011c9 //   408 mac16 z[1::2] += x[128] (*) y[326]           toeplitz.py:42
+  movz x11, #0x10c0
+  movk x11, #0x4e0, lsl #16
+  .inst 0x0020110b //   386 extrh x[192] = z[14]                         pieces.py:63
+  movz x15, #0x142
+  movk x15, #0x13, lsl #16
+  .inst 0x002011cf //   412 mac16 z[1::2] += x[192] (*) y[322]           toeplitz.py:42
+  add x5, x3, #590
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //   384 ldy y7, [scratch+590]                        matrices.py:25
+  movz x8, #0xf9da
+  movk x8, #0x14, lsl #16
+  .inst 0x002011c8 //   416 mac16 z[1::2] += x[318] (*) y[474]           toeplitz.py:42
+  sub x6, x7, #1920
+  .inst 0x002011c6 //   420 mac16 z[1::2] += x[382] (*) y[470]           toeplitz.py:42
+  movk x7, #0xf9d2
+  .inst 0x002011c7 //   424 mac16 z[1::2] += x[446] (*) y[466]           toeplitz.py:42
+  movk x10, #0xf9ce
+  .inst 0x002011ca //   428 mac16 z[1::2] += x[510] (*) y[462]           toeplitz.py:42
+  add x16, x3, #1998
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //   388 ldy y6, [scratch+1998]                       matrices.py:25
+  add x13, x3, #1550
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //   390 ldy y3, [scratch+1550]                       matrices.py:25
+  add x12, x3, #1934
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //   392 ldy y5, [scratch+1934]                       matrices.py:25
+  movz x14, #0xf9ca
+  movk x14, #0x10, lsl #16
+  .inst 0x002011ce //   432 mac16 z[1::2] += x[62] (*) y[458]            toeplitz.py:42
+  sub x9, x9, #1920
+  .inst 0x002011c9 //   436 mac16 z[1::2] += x[126] (*) y[454]           toeplitz.py:42
+  sub x11, x15, #1920
+  .inst 0x002011cb //   440 mac16 z[1::2] += x[190] (*) y[450]           toeplitz.py:42
+  add x15, x5, #1792
+  .inst 0x0020102f //   398 ldy y7, [scratch+2382]                       matrices.py:25
+  add x5, x3, #1038
+  .inst 0x00201025 //   400 ldy y0, [scratch+1038]                       matrices.py:25
+  sub x8, x8, #2496
+  .inst 0x002011c8 //   444 mac16 z[1::2] += x[316] (*) y[26]            toeplitz.py:42
+  sub x6, x6, #2496
+  .inst 0x002011c6 //   448 mac16 z[1::2] += x[380] (*) y[22]            toeplitz.py:42
+  sub x7, x7, #2496
+  .inst 0x002011c7 //   452 mac16 z[1::2] += x[444] (*) y[18]            toeplitz.py:42
+  sub x10, x10, #2496
+  .inst 0x002011ca //   456 mac16 z[1::2] += x[508] (*) y[14]            toeplitz.py:42
+  sub x16, x14, #2496
+  .inst 0x002011d0 //   460 mac16 z[1::2] += x[60] (*) y[10]             toeplitz.py:42
+  sub x13, x9, #2496
+  .inst 0x002011cd //   464 mac16 z[1::2] += x[124] (*) y[6]             toeplitz.py:42
+  sub x12, x11, #2496
+  .inst 0x002011cc //   468 mac16 z[1::2] += x[188] (*) y[2]             toeplitz.py:42
+  sub x14, x8, #1920
+  .inst 0x002011ce //   472 mac16 z[1::2] += x[314] (*) y[154]           toeplitz.py:42
+  sub x9, x6, #1920
+  .inst 0x002011c9 //   476 mac16 z[1::2] += x[378] (*) y[150]           toeplitz.py:42
+  sub x11, x7, #1920
+  .inst 0x002011cb //   480 mac16 z[1::2] += x[442] (*) y[146]           toeplitz.py:42
+  sub x15, x10, #1920
+  .inst 0x002011cf //   484 mac16 z[1::2] += x[506] (*) y[142]           toeplitz.py:42
+  sub x5, x16, #1920
+  .inst 0x002011c5 //   488 mac16 z[1::2] += x[58] (*) y[138]            toeplitz.py:42
+  sub x8, x13, #1920
+  .inst 0x002011c8 //   492 mac16 z[1::2] += x[122] (*) y[134]           toeplitz.py:42
+  sub x6, x12, #1920
+  .inst 0x002011c6 //   496 mac16 z[1::2] += x[186] (*) y[130]           toeplitz.py:42
+  add x7, x3, #3278
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //   449 ldy y2, [scratch+3278]                       matrices.py:25
+  add x10, x3, #2446
+  .inst 0x0020102a //   451 ldy y0, [scratch+2446]                       matrices.py:25
+  sub x16, x14, #1856
+  .inst 0x002011d0 //   500 mac16 z[1::2] += x[312] (*) y[346]           toeplitz.py:42
+  sub x13, x9, #1856
+  .inst 0x002011cd //   504 mac16 z[1::2] += x[376] (*) y[342]           toeplitz.py:42
+  sub x12, x11, #1856
+  .inst 0x002011cc //   508 mac16 z[1::2] += x[440] (*) y[338]           toeplitz.py:42
+  sub x14, x15, #1856
+  .inst 0x002011ce //   512 mac16 z[1::2] += x[504] (*) y[334]           toeplitz.py:42
+  sub x9, x5, #1856
+  .inst 0x002011c9 //   516 mac16 z[1::2] += x[56] (*) y[330]            toeplitz.py:42
+  sub x11, x8, #1856
+  .inst 0x002011cb //   520 mac16 z[1::2] += x[120] (*) y[326]           toeplitz.py:42
+  sub x15, x6, #1856
+  .inst 0x002011cf //   524 mac16 z[1::2] += x[184] (*) y[322]           toeplitz.py:42
+  sub x5, x16, #1920
+  .inst 0x002011c5 //   528 mac16 z[1::2] += x[310] (*) y[474]           toeplitz.py:42
+  sub x8, x13, #1920
+  .inst 0x002011c8 //   532 mac16 z[1::2] += x[374] (*) y[470]           toeplitz.py:42
+  sub x6, x12, #1920
+  .inst 0x002011c6 //   536 mac16 z[1::2] += x[438] (*) y[466]           toeplitz.py:42
+  sub x7, x14, #1920
+  .inst 0x002011c7 //   540 mac16 z[1::2] += x[502] (*) y[462]           toeplitz.py:42
+  sub x10, x9, #1920
+  .inst 0x002011ca //   544 mac16 z[1::2] += x[54] (*) y[458]            toeplitz.py:42
+  sub x16, x11, #1920
+  .inst 0x002011d0 //   548 mac16 z[1::2] += x[118] (*) y[454]           toeplitz.py:42
+  add x13, x3, #2894
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //   501 ldy y6, [scratch+2894]                       matrices.py:25
+  add x12, x3, #2830
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //   503 ldy y5, [scratch+2830]                       matrices.py:25
+  sub x14, x15, #1920
+  .inst 0x002011ce //   552 mac16 z[1::2] += x[182] (*) y[450]           toeplitz.py:42
+  sub x9, x5, #2176
+  .inst 0x002011c9 //   556 mac16 z[1::2] += x[308] (*) y[346]           toeplitz.py:42
+  sub x11, x8, #2176
+  .inst 0x002011cb //   560 mac16 z[1::2] += x[372] (*) y[342]           toeplitz.py:42
+  add x15, x3, #3342
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //   513 ldy y3, [scratch+3342]                       matrices.py:25
+  sub x5, x6, #2176
+  .inst 0x002011c5 //   564 mac16 z[1::2] += x[436] (*) y[338]           toeplitz.py:42
+  sub x8, x7, #2176
+  .inst 0x002011c8 //   568 mac16 z[1::2] += x[500] (*) y[334]           toeplitz.py:42
+  sub x6, x10, #2176
+  .inst 0x002011c6 //   572 mac16 z[1::2] += x[52] (*) y[330]            toeplitz.py:42
+  sub x7, x16, #2176
+  .inst 0x002011c7 //   576 mac16 z[1::2] += x[116] (*) y[326]           toeplitz.py:42
+  add x10, x3, #3790
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //   529 ldy y1, [scratch+3790]                       matrices.py:25
+  add x16, x3, #3726
+  .inst 0x00201030 //   531 ldy y0, [scratch+3726]                       matrices.py:25
+  add x13, x16, #2240
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //   533 ldy y7, [scratch+5966]                       matrices.py:25
+  movz x12, #0x3800, lsl #16
+  .inst 0x002011cc //   580 mac16 z[0::2] = 0 (*) 0                      toeplitz.py:47
+  sub x14, x14, #2176
+  .inst 0x002011ce //   584 mac16 z[1::2] += x[180] (*) y[322]           toeplitz.py:42
+  sub x9, x9, #2240
+  .inst 0x002011c9 //   588 mac16 z[1::2] += x[306] (*) y[154]           toeplitz.py:42
+  sub x11, x11, #2240
+  .inst 0x002011cb //   592 mac16 z[1::2] += x[370] (*) y[150]           toeplitz.py:42
+  sub x15, x5, #2240
+  .inst 0x002011cf //   596 mac16 z[1::2] += x[434] (*) y[146]           toeplitz.py:42
+  sub x5, x8, #2240
+  .inst 0x002011c5 //   600 mac16 z[1::2] += x[498] (*) y[142]           toeplitz.py:42
+  sub x8, x6, #2240
+  .inst 0x002011c8 //   604 mac16 z[1::2] += x[50] (*) y[138]            toeplitz.py:42
+  sub x6, x7, #2240
+  .inst 0x002011c6 //   608 mac16 z[1::2] += x[114] (*) y[134]           toeplitz.py:42
+  add x7, x16, #512
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //   561 ldy y6, [scratch+4238]                       matrices.py:25
+  add x10, x16, #448
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //   563 ldy y5, [scratch+4174]                       matrices.py:25
+  sub x16, x14, #2240
+  .inst 0x002011d0 //   612 mac16 z[1::2] += x[178] (*) y[130]           toeplitz.py:42
+  sub x13, x9, #2176
+  .inst 0x002011cd //   616 mac16 z[1::2] += x[304] (*) y[26]            toeplitz.py:42
+  sub x12, x11, #2176
+  .inst 0x002011cc //   620 mac16 z[1::2] += x[368] (*) y[22]            toeplitz.py:42
+  sub x14, x15, #2176
+  .inst 0x002011ce //   624 mac16 z[1::2] += x[432] (*) y[18]            toeplitz.py:42
+  sub x9, x5, #2176
+  .inst 0x002011c9 //   628 mac16 z[1::2] += x[496] (*) y[14]            toeplitz.py:42
+  add x11, x7, #448
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //   581 ldy y3, [scratch+4686]                       matrices.py:25
+  sub x15, x8, #2176
+  .inst 0x002011cf //   632 mac16 z[1::2] += x[48] (*) y[10]             toeplitz.py:42
+  sub x5, x6, #2176
+  .inst 0x002011c5 //   636 mac16 z[1::2] += x[112] (*) y[6]             toeplitz.py:42
+  add x8, x7, #384
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //   589 ldy y2, [scratch+4622]                       matrices.py:25
+  sub x6, x16, #2176
+  .inst 0x002011c6 //   640 mac16 z[1::2] += x[176] (*) y[2]             toeplitz.py:42
+  add x7, x7, #896
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //   593 ldy y1, [scratch+5134]                       matrices.py:25
+  sub x10, x13, #1728
+  .inst 0x002011ca //   644 mac16 z[1::2] += x[302] (*) y[346]           toeplitz.py:42
+  sub x16, x12, #1728
+  .inst 0x002011d0 //   648 mac16 z[1::2] += x[366] (*) y[342]           toeplitz.py:42
+  add x13, x3, #974
+  add x13, x13, #1, lsl #12
+  .inst 0x0020102d //   601 ldy y0, [scratch+5070]                       matrices.py:25
+  sub x12, x14, #1728
+  .inst 0x002011cc //   652 mac16 z[1::2] += x[430] (*) y[338]           toeplitz.py:42
+  sub x14, x9, #1728
+  .inst 0x002011ce //   656 mac16 z[1::2] += x[494] (*) y[334]           toeplitz.py:42
+  sub x9, x15, #1728
+  .inst 0x002011c9 //   660 mac16 z[1::2] += x[46] (*) y[330]            toeplitz.py:42
+  sub x11, x5, #1728
+  .inst 0x002011cb //   664 mac16 z[1::2] += x[110] (*) y[326]           toeplitz.py:42
+  sub x15, x6, #1728
+  .inst 0x002011cf //   668 mac16 z[1::2] += x[174] (*) y[322]           toeplitz.py:42
+  sub x5, x10, #2240
+  .inst 0x002011c5 //   672 mac16 z[1::2] += x[300] (*) y[154]           toeplitz.py:42
+  sub x8, x16, #2240
+  .inst 0x002011c8 //   676 mac16 z[1::2] += x[364] (*) y[150]           toeplitz.py:42
+  sub x6, x12, #2240
+  .inst 0x002011c6 //   680 mac16 z[1::2] += x[428] (*) y[146]           toeplitz.py:42
+  sub x7, x14, #2240
+  .inst 0x002011c7 //   684 mac16 z[1::2] += x[492] (*) y[142]           toeplitz.py:42
+  sub x10, x9, #2240
+  .inst 0x002011ca //   688 mac16 z[1::2] += x[44] (*) y[138]            toeplitz.py:42
+  sub x16, x11, #2240
+  .inst 0x002011d0 //   692 mac16 z[1::2] += x[108] (*) y[134]           toeplitz.py:42
+  sub x13, x15, #2240
+  .inst 0x002011cd //   696 mac16 z[1::2] += x[172] (*) y[130]           toeplitz.py:42
+  sub x12, x5, #2176
+  .inst 0x002011cc //   700 mac16 z[1::2] += x[298] (*) y[26]            toeplitz.py:42
+  sub x14, x8, #2176
+  .inst 0x002011ce //   704 mac16 z[1::2] += x[362] (*) y[22]            toeplitz.py:42
+  sub x9, x6, #2176
+  .inst 0x002011c9 //   708 mac16 z[1::2] += x[426] (*) y[18]            toeplitz.py:42
+  add x11, x3, #1486
+  add x11, x11, #1, lsl #12
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //   661 ldy y6, [scratch+5582]                       matrices.py:25
+  sub x15, x7, #2176
+  .inst 0x002011cf //   712 mac16 z[1::2] += x[490] (*) y[14]            toeplitz.py:42
+  sub x5, x10, #2176
+  .inst 0x002011c5 //   716 mac16 z[1::2] += x[42] (*) y[10]             toeplitz.py:42
+  sub x8, x16, #2176
+  .inst 0x002011c8 //   720 mac16 z[1::2] += x[106] (*) y[6]             toeplitz.py:42
+  sub x6, x13, #2176
+  .inst 0x002011c6 //   724 mac16 z[1::2] += x[170] (*) y[2]             toeplitz.py:42
+  sub x7, x11, #64
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //   677 ldy y5, [scratch+5518]                       matrices.py:25
+  sub x10, x12, #1728
+  .inst 0x002011ca //   728 mac16 z[1::2] += x[296] (*) y[346]           toeplitz.py:42
+  sub x16, x14, #1728
+  .inst 0x002011d0 //   732 mac16 z[1::2] += x[360] (*) y[342]           toeplitz.py:42
+  sub x13, x9, #1728
+  .inst 0x002011cd //   736 mac16 z[1::2] += x[424] (*) y[338]           toeplitz.py:42
+  sub x12, x15, #1728
+  .inst 0x002011cc //   740 mac16 z[1::2] += x[488] (*) y[334]           toeplitz.py:42
+  sub x14, x5, #1728
+  .inst 0x002011ce //   744 mac16 z[1::2] += x[40] (*) y[330]            toeplitz.py:42
+  sub x9, x8, #1728
+  .inst 0x002011c9 //   748 mac16 z[1::2] += x[104] (*) y[326]           toeplitz.py:42
+  sub x11, x6, #1728
+  .inst 0x002011cb //   752 mac16 z[1::2] += x[168] (*) y[322]           toeplitz.py:42
+  add x15, x7, #1344
+  .inst 0x0020102f //   705 ldy y5, [scratch+6862]                       matrices.py:25
+  add x5, x7, #960
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //   707 ldy y2, [scratch+6478]                       matrices.py:25
+  add x8, x3, #1934
+  add x8, x8, #1, lsl #12
+  .inst 0x00201028 //   709 ldy y0, [scratch+6030]                       matrices.py:25
+  sub x6, x10, #1920
+  .inst 0x002011c6 //   756 mac16 z[1::2] += x[294] (*) y[474]           toeplitz.py:42
+  sub x7, x16, #1920
+  .inst 0x002011c7 //   760 mac16 z[1::2] += x[358] (*) y[470]           toeplitz.py:42
+  sub x10, x13, #1920
+  .inst 0x002011ca //   764 mac16 z[1::2] += x[422] (*) y[466]           toeplitz.py:42
+  sub x16, x12, #1920
+  .inst 0x002011d0 //   768 mac16 z[1::2] += x[486] (*) y[462]           toeplitz.py:42
+  sub x13, x14, #1920
+  .inst 0x002011cd //   772 mac16 z[1::2] += x[38] (*) y[458]            toeplitz.py:42
+  sub x12, x9, #1920
+  .inst 0x002011cc //   776 mac16 z[1::2] += x[102] (*) y[454]           toeplitz.py:42
+  sub x14, x11, #1920
+  .inst 0x002011ce //   780 mac16 z[1::2] += x[166] (*) y[450]           toeplitz.py:42
+  add x9, x8, #384
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //   733 ldy y1, [scratch+6414]                       matrices.py:25
+  sub x11, x6, #2432
+  .inst 0x002011cb //   784 mac16 z[1::2] += x[292] (*) y[90]            toeplitz.py:42
+  sub x15, x7, #2432
+  .inst 0x002011cf //   788 mac16 z[1::2] += x[356] (*) y[86]            toeplitz.py:42
+  sub x5, x10, #2432
+  .inst 0x002011c5 //   792 mac16 z[1::2] += x[420] (*) y[82]            toeplitz.py:42
+  sub x8, x16, #2432
+  .inst 0x002011c8 //   796 mac16 z[1::2] += x[484] (*) y[78]            toeplitz.py:42
+  add x6, x9, #512
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //   749 ldy y6, [scratch+6926]                       matrices.py:25
+  sub x7, x13, #2432
+  .inst 0x002011c7 //   800 mac16 z[1::2] += x[36] (*) y[74]             toeplitz.py:42
+  sub x10, x12, #2432
+  .inst 0x002011ca //   804 mac16 z[1::2] += x[100] (*) y[70]            toeplitz.py:42
+  sub x16, x14, #2432
+  .inst 0x002011d0 //   808 mac16 z[1::2] += x[164] (*) y[66]            toeplitz.py:42
+  sub x13, x11, #1792
+  .inst 0x002011cd //   812 mac16 z[1::2] += x[290] (*) y[346]           toeplitz.py:42
+  sub x12, x15, #1792
+  .inst 0x002011cc //   816 mac16 z[1::2] += x[354] (*) y[342]           toeplitz.py:42
+  sub x14, x5, #1792
+  .inst 0x002011ce //   820 mac16 z[1::2] += x[418] (*) y[338]           toeplitz.py:42
+  add x9, x3, #630
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //   773 ldy y3, [scratch+630]                        matrices.py:25
+  add x11, x3, #1408
+  add x11, x11, #3, lsl #12
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //   775 ldx x4, [scratch+13696]                      pieces.py:63
+  sub x15, x8, #1792
+  .inst 0x002011cf //   824 mac16 z[1::2] += x[482] (*) y[334]           toeplitz.py:42
+  add x5, x11, #384
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //   777 ldx x7, [scratch+14080]                      pieces.py:63
+  add x8, x11, #256
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //   778 ldx x6, [scratch+13952]                      pieces.py:63
+  sub x6, x7, #1792
+  .inst 0x002011c6 //   828 mac16 z[1::2] += x[34] (*) y[330]            toeplitz.py:42
+  add x7, x3, #1920
+  add x7, x7, #3, lsl #12
+  .inst 0x00201007 //   781 ldx x0, [scratch+14208]                      pieces.py:63
+  sub x10, x10, #1792
+  .inst 0x002011ca //   832 mac16 z[1::2] += x[98] (*) y[326]            toeplitz.py:42
+  sub x16, x16, #1792
+  .inst 0x002011d0 //   836 mac16 z[1::2] += x[162] (*) y[322]           toeplitz.py:42
+  add x13, x3, #566
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //   789 ldy y2, [scratch+566]                        matrices.py:25
+  add x12, x7, #128
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //   791 ldx x1, [scratch+14336]                      pieces.py:63
+  add x14, x3, #182
+  .inst 0x0020102e //   792 ldy y0, [scratch+182]                        matrices.py:25
+  sub x9, x7, #384
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //   794 ldx x5, [scratch+13824]                      pieces.py:63
+  add x11, x3, #1014
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //   795 ldy y5, [scratch+1014]                       matrices.py:25
+  add x15, x3, #118
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //   797 ldy y7, [scratch+118]                        matrices.py:25
+  movz x5, #0x1d6
+  movk x5, #0x14, lsl #16
+  .inst 0x002011c5 //   840 mac16 z[1::2] += x[256] (*) y[470]           toeplitz.py:42
+  movz x8, #0x1d2
+  movk x8, #0x15, lsl #16
+  .inst 0x002011c8 //   844 mac16 z[1::2] += x[320] (*) y[466]           toeplitz.py:42
+  movz x6, #0x1ce
+  movk x6, #0x16, lsl #16
+  .inst 0x002011c6 //   848 mac16 z[1::2] += x[384] (*) y[462]           toeplitz.py:42
+  movz x7, #0x1ca
+  movk x7, #0x17, lsl #16
+  .inst 0x002011c7 //   852 mac16 z[1::2] += x[448] (*) y[458]           toeplitz.py:42
+  movz x10, #0x1c6
+  movk x10, #0x10, lsl #16
+  .inst 0x002011ca //   856 mac16 z[1::2] += x[0] (*) y[454]             toeplitz.py:42
+  movz x16, #0x1c2
+  movk x16, #0x11, lsl #16
+  .inst 0x002011d0 //   860 mac16 z[1::2] += x[64] (*) y[450]            toeplitz.py:42
+  sub x13, x5, #2368
+  .inst 0x002011cd //   864 mac16 z[1::2] += x[254] (*) y[150]           toeplitz.py:42
+  movk x5, #0xf892
+  .inst 0x002011c5 //   868 mac16 z[1::2] += x[318] (*) y[146]           toeplitz.py:42
+  sub x12, x6, #2368
+  .inst 0x002011cc //   872 mac16 z[1::2] += x[382] (*) y[142]           toeplitz.py:42
+  movk x6, #0xf88a
+  .inst 0x002011c6 //   876 mac16 z[1::2] += x[446] (*) y[138]           toeplitz.py:42
+  add x14, x3, #1078
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //   829 ldy y6, [scratch+1078]                       matrices.py:25
+  movk x7, #0xf886
+  .inst 0x002011c7 //   880 mac16 z[1::2] += x[510] (*) y[134]           toeplitz.py:42
+  movk x10, #0xf882
+  .inst 0x002011ca //   884 mac16 z[1::2] += x[62] (*) y[130]            toeplitz.py:42
+  sub x9, x13, #1856
+  .inst 0x002011c9 //   888 mac16 z[1::2] += x[252] (*) y[342]           toeplitz.py:42
+  sub x11, x5, #1856
+  .inst 0x002011cb //   892 mac16 z[1::2] += x[316] (*) y[338]           toeplitz.py:42
+  movk x8, #0xf14e
+  .inst 0x002011c8 //   896 mac16 z[1::2] += x[380] (*) y[334]           toeplitz.py:42
+  add x15, x3, #1526
+  .inst 0x0020102f //   849 ldy y0, [scratch+1526]                       matrices.py:25
+  sub x16, x6, #1856
+  .inst 0x002011d0 //   900 mac16 z[1::2] += x[444] (*) y[330]           toeplitz.py:42
+  sub x13, x7, #1856
+  .inst 0x002011cd //   904 mac16 z[1::2] += x[508] (*) y[326]           toeplitz.py:42
+  sub x5, x10, #1856
+  .inst 0x002011c5 //   908 mac16 z[1::2] += x[60] (*) y[322]            toeplitz.py:42
+  add x12, x3, #1462
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //   861 ldy y7, [scratch+1462]                       matrices.py:25
+  sub x6, x9, #1920
+  .inst 0x002011c6 //   912 mac16 z[1::2] += x[250] (*) y[470]           toeplitz.py:42
+  sub x14, x11, #1920
+  .inst 0x002011ce //   916 mac16 z[1::2] += x[314] (*) y[466]           toeplitz.py:42
+  add x7, x3, #1910
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //   869 ldy y1, [scratch+1910]                       matrices.py:25
+  sub x10, x8, #1920
+  .inst 0x002011ca //   920 mac16 z[1::2] += x[378] (*) y[462]           toeplitz.py:42
+  sub x9, x16, #1920
+  .inst 0x002011c9 //   924 mac16 z[1::2] += x[442] (*) y[458]           toeplitz.py:42
+  sub x11, x13, #1920
+  .inst 0x002011cb //   928 mac16 z[1::2] += x[506] (*) y[454]           toeplitz.py:42
+  sub x8, x5, #1920
+  .inst 0x002011c8 //   932 mac16 z[1::2] += x[58] (*) y[450]            toeplitz.py:42
+  add x15, x3, #1974
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //   885 ldy y2, [scratch+1974]                       matrices.py:25
+  sub x16, x6, #2432
+  .inst 0x002011d0 //   936 mac16 z[1::2] += x[248] (*) y[86]            toeplitz.py:42
+  sub x13, x14, #2432
+  .inst 0x002011cd //   940 mac16 z[1::2] += x[312] (*) y[82]            toeplitz.py:42
+  sub x5, x10, #2432
+  .inst 0x002011c5 //   944 mac16 z[1::2] += x[376] (*) y[78]            toeplitz.py:42
+  sub x12, x9, #2432
+  .inst 0x002011cc //   948 mac16 z[1::2] += x[440] (*) y[74]            toeplitz.py:42
+  sub x6, x11, #2432
+  .inst 0x002011c6 //   952 mac16 z[1::2] += x[504] (*) y[70]            toeplitz.py:42
+  add x14, x3, #2422
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //   905 ldy y6, [scratch+2422]                       matrices.py:25
+  add x7, x3, #2358
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //   907 ldy y5, [scratch+2358]                       matrices.py:25
+  sub x10, x8, #2432
+  .inst 0x002011ca //   956 mac16 z[1::2] += x[56] (*) y[66]             toeplitz.py:42
+  sub x9, x16, #1792
+  .inst 0x002011c9 //   960 mac16 z[1::2] += x[246] (*) y[342]           toeplitz.py:42
+  sub x11, x13, #1792
+  .inst 0x002011cb //   964 mac16 z[1::2] += x[310] (*) y[338]           toeplitz.py:42
+  sub x8, x5, #1792
+  .inst 0x002011c8 //   968 mac16 z[1::2] += x[374] (*) y[334]           toeplitz.py:42
+  add x15, x3, #2870
+  .inst 0x0020102f //   921 ldy y0, [scratch+2870]                       matrices.py:25
+  add x16, x3, #2806
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //   923 ldy y7, [scratch+2806]                       matrices.py:25
+  sub x13, x12, #1792
+  .inst 0x002011cd //   972 mac16 z[1::2] += x[438] (*) y[330]           toeplitz.py:42
+  sub x5, x6, #1792
+  .inst 0x002011c5 //   976 mac16 z[1::2] += x[502] (*) y[326]           toeplitz.py:42
+  sub x12, x10, #1792
+  .inst 0x002011cc //   980 mac16 z[1::2] += x[54] (*) y[322]            toeplitz.py:42
+  sub x6, x9, #1920
+  .inst 0x002011c6 //   984 mac16 z[1::2] += x[244] (*) y[470]           toeplitz.py:42
+  sub x14, x11, #1920
+  .inst 0x002011ce //   988 mac16 z[1::2] += x[308] (*) y[466]           toeplitz.py:42
+  sub x7, x8, #1920
+  .inst 0x002011c7 //   992 mac16 z[1::2] += x[372] (*) y[462]           toeplitz.py:42
+  sub x10, x13, #1920
+  .inst 0x002011ca //   996 mac16 z[1::2] += x[436] (*) y[458]           toeplitz.py:42
+  sub x9, x5, #1920
+  .inst 0x002011c9 //  1000 mac16 z[1::2] += x[500] (*) y[454]           toeplitz.py:42
+  add x11, x3, #3254
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //   953 ldy y1, [scratch+3254]                       matrices.py:25
+  sub x8, x12, #1920
+  .inst 0x002011c8 //  1004 mac16 z[1::2] += x[52] (*) y[450]            toeplitz.py:42
+  add x15, x3, #3318
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //   957 ldy y2, [scratch+3318]                       matrices.py:25
+  sub x16, x6, #2432
+  .inst 0x002011d0 //  1008 mac16 z[1::2] += x[242] (*) y[86]            toeplitz.py:42
+  sub x13, x14, #2432
+  .inst 0x002011cd //  1012 mac16 z[1::2] += x[306] (*) y[82]            toeplitz.py:42
+  sub x5, x7, #2432
+  .inst 0x002011c5 //  1016 mac16 z[1::2] += x[370] (*) y[78]            toeplitz.py:42
+  sub x12, x10, #2432
+  .inst 0x002011cc //  1020 mac16 z[1::2] += x[434] (*) y[74]            toeplitz.py:42
+  sub x6, x9, #2432
+  .inst 0x002011c6 //  1024 mac16 z[1::2] += x[498] (*) y[70]            toeplitz.py:42
+  add x14, x3, #3766
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //   977 ldy y6, [scratch+3766]                       matrices.py:25
+  add x7, x3, #3702
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //   979 ldy y5, [scratch+3702]                       matrices.py:25
+  sub x10, x8, #2432
+  .inst 0x002011ca //  1028 mac16 z[1::2] += x[50] (*) y[66]             toeplitz.py:42
+  sub x9, x16, #1792
+  .inst 0x002011c9 //  1032 mac16 z[1::2] += x[240] (*) y[342]           toeplitz.py:42
+  sub x11, x13, #1792
+  .inst 0x002011cb //  1036 mac16 z[1::2] += x[304] (*) y[338]           toeplitz.py:42
+  sub x8, x5, #1792
+  .inst 0x002011c8 //  1040 mac16 z[1::2] += x[368] (*) y[334]           toeplitz.py:42
+  sub x15, x12, #1792
+  .inst 0x002011cf //  1044 mac16 z[1::2] += x[432] (*) y[330]           toeplitz.py:42
+  add x16, x3, #118
+  add x16, x16, #1, lsl #12
+  .inst 0x00201030 //   997 ldy y0, [scratch+4214]                       matrices.py:25
+  sub x13, x6, #1792
+  .inst 0x002011cd //  1048 mac16 z[1::2] += x[496] (*) y[326]           toeplitz.py:42
+  sub x5, x10, #1792
+  .inst 0x002011c5 //  1052 mac16 z[1::2] += x[48] (*) y[322]            toeplitz.py:42
+  add x12, x7, #448
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //  1005 ldy y7, [scratch+4150]                       matrices.py:25
+  sub x6, x9, #1920
+  .inst 0x002011c6 //  1056 mac16 z[1::2] += x[238] (*) y[470]           toeplitz.py:42
+  sub x14, x11, #1920
+  .inst 0x002011ce //  1060 mac16 z[1::2] += x[302] (*) y[466]           toeplitz.py:42
+  sub x7, x8, #1920
+  .inst 0x002011c7 //  1064 mac16 z[1::2] += x[366] (*) y[462]           toeplitz.py:42
+  sub x10, x15, #1920
+  .inst 0x002011ca //  1068 mac16 z[1::2] += x[430] (*) y[458]           toeplitz.py:42
+  add x9, x16, #448
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //  1021 ldy y2, [scratch+4662]                       matrices.py:25
+  add x11, x16, #384
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //  1023 ldy y1, [scratch+4598]                       matrices.py:25
+  add x8, x16, #832
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //  1025 ldy y5, [scratch+5046]                       matrices.py:25
+  add x15, x16, #896
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //  1027 ldy y6, [scratch+5110]                       matrices.py:25
+  sub x16, x13, #1920
+  .inst 0x002011d0 //  1072 mac16 z[1::2] += x[494] (*) y[454]           toeplitz.py:42
+  sub x13, x5, #1920
+  .inst 0x002011cd //  1076 mac16 z[1::2] += x[46] (*) y[450]            toeplitz.py:42
+  sub x5, x6, #2432
+  .inst 0x002011c5 //  1080 mac16 z[1::2] += x[236] (*) y[86]            toeplitz.py:42
+  sub x12, x14, #2432
+  .inst 0x002011cc //  1084 mac16 z[1::2] += x[300] (*) y[82]            toeplitz.py:42
+  sub x6, x7, #2432
+  .inst 0x002011c6 //  1088 mac16 z[1::2] += x[364] (*) y[78]            toeplitz.py:42
+  sub x14, x10, #2432
+  .inst 0x002011ce //  1092 mac16 z[1::2] += x[428] (*) y[74]            toeplitz.py:42
+  sub x7, x16, #2432
+  .inst 0x002011c7 //  1096 mac16 z[1::2] += x[492] (*) y[70]            toeplitz.py:42
+  sub x10, x13, #2432
+  .inst 0x002011ca //  1100 mac16 z[1::2] += x[44] (*) y[66]             toeplitz.py:42
+  sub x9, x5, #1792
+  .inst 0x002011c9 //  1104 mac16 z[1::2] += x[234] (*) y[342]           toeplitz.py:42
+  sub x11, x12, #1792
+  .inst 0x002011cb //  1108 mac16 z[1::2] += x[298] (*) y[338]           toeplitz.py:42
+  add x8, x8, #448
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //  1061 ldy y7, [scratch+5494]                       matrices.py:25
+  add x15, x3, #1462
+  add x15, x15, #1, lsl #12
+  .inst 0x0020102f //  1063 ldy y0, [scratch+5558]                       matrices.py:25
+  sub x16, x6, #1792
+  .inst 0x002011d0 //  1112 mac16 z[1::2] += x[362] (*) y[334]           toeplitz.py:42
+  sub x13, x14, #1792
+  .inst 0x002011cd //  1116 mac16 z[1::2] += x[426] (*) y[330]           toeplitz.py:42
+  sub x5, x7, #1792
+  .inst 0x002011c5 //  1120 mac16 z[1::2] += x[490] (*) y[326]           toeplitz.py:42
+  sub x12, x10, #1792
+  .inst 0x002011cc //  1124 mac16 z[1::2] += x[42] (*) y[322]            toeplitz.py:42
+  sub x6, x9, #1920
+  .inst 0x002011c6 //  1128 mac16 z[1::2] += x[232] (*) y[470]           toeplitz.py:42
+  sub x14, x11, #1920
+  .inst 0x002011ce //  1132 mac16 z[1::2] += x[296] (*) y[466]           toeplitz.py:42
+  sub x7, x16, #1920
+  .inst 0x002011c7 //  1136 mac16 z[1::2] += x[360] (*) y[462]           toeplitz.py:42
+  sub x10, x13, #1920
+  .inst 0x002011ca //  1140 mac16 z[1::2] += x[424] (*) y[458]           toeplitz.py:42
+  sub x9, x5, #1920
+  .inst 0x002011c9 //  1144 mac16 z[1::2] += x[488] (*) y[454]           toeplitz.py:42
+  sub x11, x12, #1920
+  .inst 0x002011cb //  1148 mac16 z[1::2] += x[40] (*) y[450]            toeplitz.py:42
+  add x8, x15, #448
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //  1101 ldy y2, [scratch+6006]                       matrices.py:25
+  add x15, x15, #384
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //  1103 ldy y1, [scratch+5942]                       matrices.py:25
+  add x16, x8, #830
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  1105 ldy y3, [scratch+6836]                       matrices.py:25
+  add x13, x2, #1600
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //  1107 ldx x2, [b+1600]                             pieces.py:92
+  sub x5, x6, #2432
+  .inst 0x002011c5 //  1152 mac16 z[1::2] += x[230] (*) y[86]            toeplitz.py:42
+  sub x12, x14, #2432
+  .inst 0x002011cc //  1156 mac16 z[1::2] += x[294] (*) y[82]            toeplitz.py:42
+  sub x6, x7, #2432
+  .inst 0x002011c6 //  1160 mac16 z[1::2] += x[358] (*) y[78]            toeplitz.py:42
+  add x14, x8, #448
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //  1113 ldy y6, [scratch+6454]                       matrices.py:25
+  sub x7, x10, #2432
+  .inst 0x002011c7 //  1164 mac16 z[1::2] += x[422] (*) y[74]            toeplitz.py:42
+  sub x10, x9, #2432
+  .inst 0x002011ca //  1168 mac16 z[1::2] += x[486] (*) y[70]            toeplitz.py:42
+  sub x9, x11, #2432
+  .inst 0x002011c9 //  1172 mac16 z[1::2] += x[38] (*) y[66]             toeplitz.py:42
+  add x11, x8, #832
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //  1125 ldy y7, [scratch+6838]                       matrices.py:25
+  add x8, x3, #2806
+  add x8, x8, #1, lsl #12
+  .inst 0x00201028 //  1127 ldy y0, [scratch+6902]                       matrices.py:25
+  sub x15, x8, #512
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //  1129 ldy y5, [scratch+6390]                       matrices.py:25
+  sub x16, x5, #1792
+  .inst 0x002011d0 //  1176 mac16 z[1::2] += x[228] (*) y[342]           toeplitz.py:42
+  sub x13, x12, #1792
+  .inst 0x002011cd //  1180 mac16 z[1::2] += x[292] (*) y[338]           toeplitz.py:42
+  sub x5, x6, #1792
+  .inst 0x002011c5 //  1184 mac16 z[1::2] += x[356] (*) y[334]           toeplitz.py:42
+  sub x12, x7, #1792
+  .inst 0x002011cc //  1188 mac16 z[1::2] += x[420] (*) y[330]           toeplitz.py:42
+  sub x6, x10, #1792
+  .inst 0x002011c6 //  1192 mac16 z[1::2] += x[484] (*) y[326]           toeplitz.py:42
+  sub x14, x9, #1792
+  .inst 0x002011ce //  1196 mac16 z[1::2] += x[36] (*) y[322]            toeplitz.py:42
+  sub x7, x16, #1920
+  .inst 0x002011c7 //  1200 mac16 z[1::2] += x[226] (*) y[470]           toeplitz.py:42
+  sub x10, x13, #1920
+  .inst 0x002011ca //  1204 mac16 z[1::2] += x[290] (*) y[466]           toeplitz.py:42
+  sub x9, x5, #1920
+  .inst 0x002011c9 //  1208 mac16 z[1::2] += x[354] (*) y[462]           toeplitz.py:42
+  sub x11, x12, #1920
+  .inst 0x002011cb //  1212 mac16 z[1::2] += x[418] (*) y[458]           toeplitz.py:42
+  sub x8, x6, #1920
+  .inst 0x002011c8 //  1216 mac16 z[1::2] += x[482] (*) y[454]           toeplitz.py:42
+  sub x15, x14, #1920
+  .inst 0x002011cf //  1220 mac16 z[1::2] += x[34] (*) y[450]            toeplitz.py:42
+  movz x16, #0x1140
+  movk x16, #0x490, lsl #16
+  .inst 0x00201110 //  1230 extrh x[320] = z[9]                          toeplitz.py:56
+  movz x13, #0x1180
+  movk x13, #0x4d0, lsl #16
+  .inst 0x0020110d //  1231 extrh x[384] = z[13]                         toeplitz.py:56
+  movz x5, #0x8000
+  movk x5, #0xb5, lsl #16
   movk x5, #0x5, lsl #32
   movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   423 vecint z[26] += x[384] + 0                   pieces.py:62
-  add x13, x6, #512
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //   450 ldx x4, [scratch+13184]                      pieces.py:63
-  movk x5, #0x80
-  movk x5, #0x1a5, lsl #16
-  movk x5, #0x95, lsl #32
-  .inst 0x00201245 //   441 vecint z[26]{:21} += x[320] + y[128]         pieces.py:62
-  add x14, x6, #1664
-  movk x14, #0x1a00, lsl #48
-  .inst 0x002010ae //   455 stz z26, [scratch+14336]                     pieces.py:63
-  add x15, x7, #3840
-  add x15, x15, #1503, lsl #12
-  .inst 0x0020124f //   445 vecint z[24] += x[0] + y[64]                 pieces.py:62
-  .inst 0x00201006 //   464 ldx x0, [scratch+12672]                      pieces.py:63
-  add x7, x6, #1536
-  movk x7, #0x1800, lsl #48
-  .inst 0x002010a7 //   459 stz z24, [scratch+14208]                     pieces.py:63
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //   458 ldx x6, [scratch+13440]                      pieces.py:63
-  add x11, x3, #718
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //   427 ldy y2, [scratch+718]                        matrices.py:25
-  add x12, x6, #1024
-  movk x12, #0x1000, lsl #48
-  .inst 0x002010ac //   440 stz z16, [scratch+13696]                     pieces.py:63
-  add x16, x6, #640
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //   454 ldx x5, [scratch+13312]                      pieces.py:63
-  movz x10, #0x167, lsl #16
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   439 vecint z[22] += x[448] + y[0]                pieces.py:62
-  add x5, x6, #896
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //   462 ldx x7, [scratch+13568]                      pieces.py:63
-  add x14, x6, #1408
-  movk x14, #0x1600, lsl #48
-  .inst 0x002010ae //   453 stz z22, [scratch+14080]                     pieces.py:63
-  add x15, x6, #1280
-  movk x15, #0x1400, lsl #48
-  .inst 0x002010af //   448 stz z20, [scratch+13952]                     pieces.py:63
-  add x7, x3, #270
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //   432 ldy y6, [scratch+270]                        matrices.py:25
-  movz x11, #0x19a
-  movk x11, #0x11, lsl #16
-  .inst 0x002011cb //   460 mac16 z[1::2] += x[64] (*) y[410]            toeplitz.py:42
-  movz x12, #0x196
-  movk x12, #0x12, lsl #16
-  .inst 0x002011cc //   464 mac16 z[1::2] += x[128] (*) y[406]           toeplitz.py:42
-  movz x10, #0x192
-  movk x10, #0x13, lsl #16
-  .inst 0x002011ca //   468 mac16 z[1::2] += x[192] (*) y[402]           toeplitz.py:42
-  movz x14, #0x18e
-  movk x14, #0x14, lsl #16
-  .inst 0x002011ce //   472 mac16 z[1::2] += x[256] (*) y[398]           toeplitz.py:42
-  movz x15, #0x18a
-  movk x15, #0x15, lsl #16
-  .inst 0x002011cf //   476 mac16 z[1::2] += x[320] (*) y[394]           toeplitz.py:42
-  movz x7, #0x186
-  movk x7, #0x16, lsl #16
-  .inst 0x002011c7 //   480 mac16 z[1::2] += x[384] (*) y[390]           toeplitz.py:42
-  movz x11, #0x182
-  movk x11, #0x17, lsl #16
-  .inst 0x002011cb //   484 mac16 z[1::2] += x[448] (*) y[386]           toeplitz.py:42
-  movz x12, #0xf89a
-  movk x12, #0x10, lsl #16
-  .inst 0x002011cc //   488 mac16 z[1::2] += x[62] (*) y[154]            toeplitz.py:42
-  movz x10, #0xf896
-  movk x10, #0x11, lsl #16
-  .inst 0x002011ca //   492 mac16 z[1::2] += x[126] (*) y[150]           toeplitz.py:42
-  add x14, x6, #1152
-  movk x14, #0x1200, lsl #48
-  .inst 0x002010ae //   449 stz z18, [scratch+13824]                     pieces.py:63
-  add x6, x3, #1166
-  movz x15, #0xf892
-  movk x15, #0x12, lsl #16
-  add x7, x3, #384
+  .inst 0x00201245 //  1247 vecint z[11] += x[352] + 0                   toeplitz.py:69
+  movz x12, #0x1100
+  movk x12, #0x450, lsl #16
+  .inst 0x0020110c //  1232 extrh x[256] = z[5]                          toeplitz.py:56
+  sub x6, x5, #1040, lsl #12
+  .inst 0x00201246 //  1248 vecint z[7] += x[288] + 0                    toeplitz.py:69
+  add x14, x4, #0
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //  1193 ldx x5, [constants]                          pieces.py:91
+  add x7, x3, #448
   add x7, x7, #3, lsl #12
-  add x11, x7, #128
-  movk x11, #0x100, lsl #48
-  add x12, x7, #384
-  movk x12, #0x300, lsl #48
-  movz x10, #0x7
-  2: // for i0 < 7
-    .inst 0x00201007 //   466 ldx x0, [scratch+12672]                      pieces.py:63
-    .inst 0x0020100b //   444 ldx x1, [scratch+12800]                      pieces.py:63
-    .inst 0x00201026 //   448 ldy y0, [scratch+896*i0+1166]                matrices.py:25
-    add x14, x6, #64
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //   452 ldy y1, [scratch+896*i0+1230]                matrices.py:25
-    .inst 0x002011cf //   496 mac16 z[1::2] += x[190] (*) y[146] ...       toeplitz.py:42
-    .inst 0x00201008 //   456 ldx x2, [scratch+12928]                      pieces.py:63
-    add x14, x15, #4092
-    add x14, x14, #15, lsl #12
-    .inst 0x002011ce //   500 mac16 z[1::2] += x[254] (*) y[142] ...       toeplitz.py:42
-    .inst 0x0020100c //   460 ldx x3, [scratch+13056]                      pieces.py:63
-    add x14, x15, #4088
-    add x14, x14, #31, lsl #12
-    .inst 0x002011ce //   504 mac16 z[1::2] += x[318] (*) y[138] ...       toeplitz.py:42
-    add x13, x7, #512
-    movk x13, #0x400, lsl #48
-    .inst 0x0020100d //   468 ldx x4, [scratch+13184]                      pieces.py:63
-    add x14, x15, #4084
-    add x14, x14, #47, lsl #12
-    .inst 0x002011ce //   508 mac16 z[1::2] += x[382] (*) y[134] ...       toeplitz.py:42
-    add x16, x7, #640
-    movk x16, #0x500, lsl #48
-    .inst 0x00201010 //   470 ldx x5, [scratch+13312]                      pieces.py:63
-    add x13, x15, #4080
-    add x13, x13, #63, lsl #12
-    .inst 0x002011cd //   512 mac16 z[1::2] += x[446] (*) y[130] ...       toeplitz.py:42
-    add x9, x7, #768
-    movk x9, #0x600, lsl #48
-    .inst 0x00201009 //   472 ldx x6, [scratch+13440]                      pieces.py:63
-    sub x14, x15, #2168
-    sub x14, x14, #32, lsl #12
-    .inst 0x002011ce //   516 mac16 z[1::2] += x[60] (*) y[26] ...         toeplitz.py:42
-    add x5, x7, #896
-    movk x5, #0x700, lsl #48
-    .inst 0x00201005 //   474 ldx x7, [scratch+13568]                      pieces.py:63
-    sub x16, x15, #2172
-    sub x16, x16, #16, lsl #12
-    .inst 0x002011d0 //   520 mac16 z[1::2] += x[124] (*) y[22] ...        toeplitz.py:42
-    add x13, x6, #448
-    movk x13, #0x200, lsl #48
-    .inst 0x0020102d //   476 ldy y2, [scratch+896*i0+1614]                matrices.py:25
-    add x9, x6, #512
-    movk x9, #0x300, lsl #48
-    .inst 0x00201029 //   478 ldy y3, [scratch+896*i0+1678]                matrices.py:25
-    sub x14, x15, #2176
-    .inst 0x002011ce //   524 mac16 z[1::2] += x[188] (*) y[18] ...        toeplitz.py:42
-    add x5, x15, #1916
-    add x5, x5, #15, lsl #12
-    .inst 0x002011c5 //   528 mac16 z[1::2] += x[252] (*) y[14] ...        toeplitz.py:42
-    add x16, x15, #1912
-    add x16, x16, #31, lsl #12
-    .inst 0x002011d0 //   532 mac16 z[1::2] += x[316] (*) y[10] ...        toeplitz.py:42
-    add x13, x15, #1908
-    add x13, x13, #47, lsl #12
-    .inst 0x002011cd //   536 mac16 z[1::2] += x[380] (*) y[6] ...         toeplitz.py:42
-    add x9, x15, #1904
-    add x9, x9, #63, lsl #12
-    .inst 0x002011c9 //   540 mac16 z[1::2] += x[444] (*) y[2] ...         toeplitz.py:42
-    sub x14, x15, #4088
-    sub x14, x14, #32, lsl #12
-    .inst 0x002011ce //   544 mac16 z[1::2] += x[58] (*) y[154] ...        toeplitz.py:42
-    sub x5, x15, #4092
-    sub x5, x5, #16, lsl #12
-    .inst 0x002011c5 //   548 mac16 z[1::2] += x[122] (*) y[150] ...       toeplitz.py:42
-    add x6, x6, #896
-    sub x15, x15, #1, lsl #12
-  subs x10, x10, #1
-  b.ne 2b
-  movz x10, #0x8892
-  movk x10, #0x12, lsl #16
-  .inst 0x002011ca //   888 mac16 z[1::2] += x[162] (*) y[146]           toeplitz.py:42
-  add x7, x7, #896
-  .inst 0x00201007 //   801 ldx x0, [scratch+13568]                      pieces.py:63
-  add x11, x3, #246
-  .inst 0x0020102b //   803 ldy y0, [scratch+246]                        matrices.py:25
-  movz x6, #0x888e
-  movk x6, #0x13, lsl #16
-  .inst 0x002011c6 //   892 mac16 z[1::2] += x[226] (*) y[142]           toeplitz.py:42
-  add x15, x3, #310
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //   805 ldy y1, [scratch+310]                        matrices.py:25
-  add x8, x8, #768
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //   807 ldx x1, [scratch+13696]                      pieces.py:63
-  movz x12, #0x888a
-  movk x12, #0x14, lsl #16
-  .inst 0x002011cc //   896 mac16 z[1::2] += x[290] (*) y[138]           toeplitz.py:42
-  add x16, x7, #256
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //   809 ldx x2, [scratch+13824]                      pieces.py:63
-  add x13, x7, #384
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //   811 ldx x3, [scratch+13952]                      pieces.py:63
-  movz x9, #0x8886
-  movk x9, #0x15, lsl #16
-  .inst 0x002011c9 //   900 mac16 z[1::2] += x[354] (*) y[134]           toeplitz.py:42
-  add x14, x7, #512
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //   813 ldx x4, [scratch+14080]                      pieces.py:63
-  add x5, x7, #640
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //   815 ldx x5, [scratch+14208]                      pieces.py:63
-  movz x10, #0x8882
-  movk x10, #0x16, lsl #16
-  .inst 0x002011ca //   904 mac16 z[1::2] += x[418] (*) y[130]           toeplitz.py:42
-  add x7, x7, #768
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //   817 ldx x6, [scratch+14336]                      pieces.py:63
-  add x11, x3, #694
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //   819 ldy y2, [scratch+694]                        matrices.py:25
-  add x6, x3, #758
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //   821 ldy y3, [scratch+758]                        matrices.py:25
-  add x15, x3, #1142
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //   823 ldy y4, [scratch+1142]                       matrices.py:25
-  add x8, x3, #1206
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //   825 ldy y5, [scratch+1206]                       matrices.py:25
-  add x12, x3, #1590
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //   827 ldy y6, [scratch+1590]                       matrices.py:25
-  movz x16, #0x16
-  movk x16, #0x11, lsl #16
-  .inst 0x002011d0 //   908 mac16 z[1::2] += x[64] (*) y[22]             toeplitz.py:42
-  add x13, x3, #1654
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //   829 ldy y7, [scratch+1654]                       matrices.py:25
-  movz x9, #0x12
-  movk x9, #0x12, lsl #16
-  .inst 0x002011c9 //   912 mac16 z[1::2] += x[128] (*) y[18]            toeplitz.py:42
-  movz x14, #0xe
-  movk x14, #0x13, lsl #16
-  .inst 0x002011ce //   916 mac16 z[1::2] += x[192] (*) y[14]            toeplitz.py:42
-  movz x5, #0xa
-  movk x5, #0x14, lsl #16
-  .inst 0x002011c5 //   920 mac16 z[1::2] += x[256] (*) y[10]            toeplitz.py:42
-  movz x10, #0x6
-  movk x10, #0x15, lsl #16
-  .inst 0x002011ca //   924 mac16 z[1::2] += x[320] (*) y[6]             toeplitz.py:42
-  movz x7, #0x2
-  movk x7, #0x16, lsl #16
-  .inst 0x002011c7 //   928 mac16 z[1::2] += x[384] (*) y[2]             toeplitz.py:42
-  sub x11, x16, #1920
-  .inst 0x002011cb //   932 mac16 z[1::2] += x[62] (*) y[150]            toeplitz.py:42
-  sub x6, x9, #1920
-  .inst 0x002011c6 //   936 mac16 z[1::2] += x[126] (*) y[146]           toeplitz.py:42
-  movk x9, #0xf88e
-  .inst 0x002011c9 //   940 mac16 z[1::2] += x[190] (*) y[142]           toeplitz.py:42
-  sub x15, x5, #1920
-  .inst 0x002011cf //   944 mac16 z[1::2] += x[254] (*) y[138]           toeplitz.py:42
-  movk x5, #0xf886
-  .inst 0x002011c5 //   948 mac16 z[1::2] += x[318] (*) y[134]           toeplitz.py:42
-  sub x8, x7, #1920
-  .inst 0x002011c8 //   952 mac16 z[1::2] += x[382] (*) y[130]           toeplitz.py:42
-  sub x12, x16, #3840
-  .inst 0x002011cc //   956 mac16 z[1::2] += x[60] (*) y[278]            toeplitz.py:42
-  movk x16, #0xf112
-  .inst 0x002011d0 //   960 mac16 z[1::2] += x[124] (*) y[274]           toeplitz.py:42
-  sub x13, x14, #3840
-  .inst 0x002011cd //   964 mac16 z[1::2] += x[188] (*) y[270]           toeplitz.py:42
-  movk x14, #0xf10a
-  .inst 0x002011ce //   968 mac16 z[1::2] += x[252] (*) y[266]           toeplitz.py:42
-  sub x10, x10, #3840
-  .inst 0x002011ca //   972 mac16 z[1::2] += x[316] (*) y[262]           toeplitz.py:42
-  sub x7, x7, #3840
-  .inst 0x002011c7 //   976 mac16 z[1::2] += x[380] (*) y[258]           toeplitz.py:42
-  sub x11, x11, #3840
-  .inst 0x002011cb //   980 mac16 z[1::2] += x[58] (*) y[406]            toeplitz.py:42
-  add x6, x3, #2038
-  sub x9, x16, #1920
-  add x15, x3, #1280
-  add x15, x15, #3, lsl #12
-  add x5, x15, #128
-  movk x5, #0x100, lsl #48
-  add x8, x15, #256
-  movk x8, #0x200, lsl #48
-  add x12, x15, #384
-  movk x12, #0x300, lsl #48
-  movz x16, #0x3
-  3: // for i0 < 3
-    .inst 0x0020100f //   893 ldx x0, [scratch+13568]                      pieces.py:63
-    .inst 0x00201026 //   895 ldy y0, [scratch+1792*i0+2038]               matrices.py:25
-    add x13, x6, #64
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d //   897 ldy y1, [scratch+1792*i0+2102]               matrices.py:25
-    .inst 0x002011c9 //   984 mac16 z[1::2] += x[122] (*) y[402] ...       toeplitz.py:42
-    .inst 0x00201005 //   899 ldx x1, [scratch+13696]                      pieces.py:63
-    add x14, x9, #4092
-    add x14, x14, #15, lsl #12
-    .inst 0x002011ce //   988 mac16 z[1::2] += x[186] (*) y[398] ...       toeplitz.py:42
-    .inst 0x00201008 //   901 ldx x2, [scratch+13824]                      pieces.py:63
-    add x10, x9, #4088
-    add x10, x10, #31, lsl #12
-    .inst 0x002011ca //   992 mac16 z[1::2] += x[250] (*) y[394] ...       toeplitz.py:42
-    .inst 0x0020100c //   905 ldx x3, [scratch+13952]                      pieces.py:63
-    add x7, x9, #4084
-    add x7, x7, #47, lsl #12
-    .inst 0x002011c7 //   996 mac16 z[1::2] += x[314] (*) y[390] ...       toeplitz.py:42
-    add x11, x5, #384
-    movk x11, #0x400, lsl #48
-    .inst 0x0020100b //   909 ldx x4, [scratch+14080]                      pieces.py:63
-    add x13, x9, #4080
-    add x13, x13, #63, lsl #12
-    .inst 0x002011cd //  1000 mac16 z[1::2] += x[378] (*) y[386] ...       toeplitz.py:42
-    add x14, x5, #512
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //   913 ldx x5, [scratch+14208]                      pieces.py:63
-    add x10, x5, #640
-    movk x10, #0x600, lsl #48
-    .inst 0x0020100a //   915 ldx x6, [scratch+14336]                      pieces.py:63
-    sub x7, x9, #2428
-    sub x7, x7, #16, lsl #12
-    .inst 0x002011c7 //  1004 mac16 z[1::2] += x[56] (*) y[22] ...         toeplitz.py:42
-    add x11, x6, #448
-    movk x11, #0x200, lsl #48
-    .inst 0x0020102b //   917 ldy y2, [scratch+1792*i0+2486]               matrices.py:25
-    add x13, x6, #512
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //   919 ldy y3, [scratch+1792*i0+2550]               matrices.py:25
-    sub x14, x9, #2432
-    .inst 0x002011ce //  1008 mac16 z[1::2] += x[120] (*) y[18] ...        toeplitz.py:42
-    add x10, x9, #1660
-    add x10, x10, #15, lsl #12
-    .inst 0x002011ca //  1012 mac16 z[1::2] += x[184] (*) y[14] ...        toeplitz.py:42
-    add x7, x9, #1656
-    add x7, x7, #31, lsl #12
-    .inst 0x002011c7 //  1016 mac16 z[1::2] += x[248] (*) y[10] ...        toeplitz.py:42
-    add x11, x9, #1652
-    add x11, x11, #47, lsl #12
-    .inst 0x002011cb //  1020 mac16 z[1::2] += x[312] (*) y[6] ...         toeplitz.py:42
-    add x13, x9, #1648
-    add x13, x13, #63, lsl #12
-    .inst 0x002011cd //  1024 mac16 z[1::2] += x[376] (*) y[2] ...         toeplitz.py:42
-    sub x14, x9, #252
-    sub x14, x14, #17, lsl #12
-    .inst 0x002011ce //  1028 mac16 z[1::2] += x[54] (*) y[150] ...        toeplitz.py:42
-    add x10, x6, #896
-    movk x10, #0x400, lsl #48
-    .inst 0x0020102a //   941 ldy y4, [scratch+1792*i0+2934]               matrices.py:25
-    add x7, x6, #960
-    movk x7, #0x500, lsl #48
-    .inst 0x00201027 //   943 ldy y5, [scratch+1792*i0+2998]               matrices.py:25
-    sub x11, x9, #256
-    sub x11, x11, #1, lsl #12
-    .inst 0x002011cb //  1032 mac16 z[1::2] += x[118] (*) y[146] ...       toeplitz.py:42
-    add x13, x9, #3836
-    add x13, x13, #14, lsl #12
-    .inst 0x002011cd //  1036 mac16 z[1::2] += x[182] (*) y[142] ...       toeplitz.py:42
-    add x14, x9, #3832
-    add x14, x14, #30, lsl #12
-    .inst 0x002011ce //  1040 mac16 z[1::2] += x[246] (*) y[138] ...       toeplitz.py:42
-    add x10, x9, #3828
-    add x10, x10, #46, lsl #12
-    .inst 0x002011ca //  1044 mac16 z[1::2] += x[310] (*) y[134] ...       toeplitz.py:42
-    add x7, x9, #3824
-    add x7, x7, #62, lsl #12
-    .inst 0x002011c7 //  1048 mac16 z[1::2] += x[374] (*) y[130] ...       toeplitz.py:42
-    sub x11, x9, #2172
-    sub x11, x11, #17, lsl #12
-    .inst 0x002011cb //  1052 mac16 z[1::2] += x[52] (*) y[278] ...        toeplitz.py:42
-    add x13, x6, #1344
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //   965 ldy y6, [scratch+1792*i0+3382]               matrices.py:25
-    add x14, x6, #1408
-    movk x14, #0x700, lsl #48
-    .inst 0x0020102e //   967 ldy y7, [scratch+1792*i0+3446]               matrices.py:25
-    sub x10, x9, #2176
-    sub x10, x10, #1, lsl #12
-    .inst 0x002011ca //  1056 mac16 z[1::2] += x[116] (*) y[274] ...       toeplitz.py:42
-    add x7, x9, #1916
-    add x7, x7, #14, lsl #12
-    .inst 0x002011c7 //  1060 mac16 z[1::2] += x[180] (*) y[270] ...       toeplitz.py:42
-    add x11, x9, #1912
-    add x11, x11, #30, lsl #12
-    .inst 0x002011cb //  1064 mac16 z[1::2] += x[244] (*) y[266] ...       toeplitz.py:42
-    add x13, x9, #1908
-    add x13, x13, #46, lsl #12
-    .inst 0x002011cd //  1068 mac16 z[1::2] += x[308] (*) y[262] ...       toeplitz.py:42
-    add x14, x9, #1904
-    add x14, x14, #62, lsl #12
-    .inst 0x002011ce //  1072 mac16 z[1::2] += x[372] (*) y[258] ...       toeplitz.py:42
-    sub x10, x9, #4092
-    sub x10, x10, #17, lsl #12
-    .inst 0x002011ca //  1076 mac16 z[1::2] += x[50] (*) y[406] ...        toeplitz.py:42
-    add x6, x6, #1792
-    sub x9, x9, #2, lsl #12
-  subs x16, x16, #1
-  b.ne 3b
-  add x16, x3, #1524
-  add x16, x16, #1, lsl #12
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  1181 ldy y5, [scratch+5620]                       matrices.py:25
-  add x15, x3, #2868
-  add x15, x15, #1, lsl #12
-  .inst 0x0020102f //  1183 ldy y0, [scratch+6964]                       matrices.py:25
-  movz x6, #0x3800, lsl #16
-  .inst 0x002011c6 //  1272 mac16 z[0::2] = 0 (*) 0                      toeplitz.py:47
-  add x9, x4, #0
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //  1185 ldx x7, [constants]                          toeplitz.py:55
-  add x5, x5, #768
-  movk x5, #0x700, lsl #48
-  .inst 0x00201045 //  1207 stx x7, [scratch+14464]                      pieces.py:50
-  sub x8, x15, #896
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //  1189 ldy y4, [scratch+6068]                       matrices.py:25
-  sub x12, x15, #448
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //  1191 ldy y1, [scratch+6516]                       matrices.py:25
-  movz x7, #0x8992
-  movk x7, #0x11, lsl #16
-  .inst 0x002011c7 //  1276 mac16 z[1::2] += x[98] (*) y[402]            toeplitz.py:42
-  movz x11, #0x898e
-  movk x11, #0x12, lsl #16
-  .inst 0x002011cb //  1280 mac16 z[1::2] += x[162] (*) y[398]           toeplitz.py:42
-  movz x13, #0x898a
-  movk x13, #0x13, lsl #16
-  .inst 0x002011cd //  1284 mac16 z[1::2] += x[226] (*) y[394]           toeplitz.py:42
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //  1201 ldx x2, [constants]                          pieces.py:91
-  add x14, x3, #0
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //  1203 ldx x1, [scratch]                            pieces.py:93
-  movz x10, #0x8800
-  movk x10, #0x1, lsl #16
-  movk x10, #0xa000, lsl #32
-  .inst 0x002011ca //  1288 mac16 z[0::2] += x[98]{:16} (*) y[0]         toeplitz.py:47
-  movz x16, #0x8986
-  movk x16, #0x14, lsl #16
-  .inst 0x002011d0 //  1292 mac16 z[1::2] += x[290] (*) y[390]           toeplitz.py:42
-  movz x15, #0x8982
-  movk x15, #0x15, lsl #16
-  .inst 0x002011cf //  1296 mac16 z[1::2] += x[354] (*) y[386]           toeplitz.py:42
-  movz x6, #0x1180
-  movk x6, #0x590, lsl #16
-  .inst 0x00201106 //  1312 extrh x[384] = z[25]                         toeplitz.py:56
-  movz x5, #0x11c0
-  movk x5, #0x5d0, lsl #16
-  .inst 0x00201105 //  1313 extrh x[448] = z[29]                         toeplitz.py:56
-  movz x8, #0x1000
-  movk x8, #0x410, lsl #16
-  .inst 0x00201108 //  1314 extrh x[0] = z[1]                            toeplitz.py:56
-  movz x12, #0x1140
-  movk x12, #0x550, lsl #16
-  .inst 0x0020110c //  1315 extrh x[320] = z[21]                         toeplitz.py:56
-  movz x7, #0x8000
-  movk x7, #0x1b6, lsl #16
-  movk x7, #0x5, lsl #32
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  1325 vecint z[27] += x[416] + 0                   toeplitz.py:69
-  add x11, x3, #2624
-  add x11, x11, #3, lsl #12
-  movk x11, #0x1b00, lsl #48
-  .inst 0x002010ab //  1340 stz z27, [scratch+14912]                     pieces.py:50
-  sub x13, x7, #1040, lsl #12
-  .inst 0x0020124d //  1327 vecint z[23] += x[352] + 0                   toeplitz.py:69
-  movz x9, #0x1100
-  movk x9, #0x510, lsl #16
-  .inst 0x00201109 //  1316 extrh x[256] = z[17]                         toeplitz.py:56
-  sub x14, x7, #2080, lsl #12
-  .inst 0x0020124e //  1328 vecint z[19] += x[288] + 0                   toeplitz.py:69
-  sub x10, x11, #128
-  movk x10, #0x1300, lsl #48
-  .inst 0x002010aa //  1345 stz z19, [scratch+14784]                     pieces.py:50
-  add x16, x3, #3468
-  add x16, x16, #1, lsl #12
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  1249 ldy y7, [scratch+7564]                       matrices.py:25
-  movz x15, #0x10c0
-  movk x15, #0x4d0, lsl #16
-  .inst 0x0020110f //  1317 extrh x[192] = z[13]                         toeplitz.py:56
-  movk x6, #0x690, lsl #16
-  .inst 0x00201106 //  1318 extrh x[384] = z[41]                         toeplitz.py:56
-  movk x5, #0x6d0, lsl #16
-  .inst 0x00201105 //  1319 extrh x[448] = z[45]                         toeplitz.py:56
-  movk x7, #0x2b6, lsl #16
-  .inst 0x00201247 //  1331 vecint z[43] += x[416] + 0                   toeplitz.py:69
-  sub x8, x16, #64
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //  1265 ldy y6, [scratch+7500]                       matrices.py:25
-  movz x12, #0x9040
-  movk x12, #0x1, lsl #16
-  movk x12, #0xa000, lsl #32
-  .inst 0x002011cc //  1300 mac16 z[0::2] += x[100]{:16} (*) y[64]       toeplitz.py:47
-  add x11, x12, #2240
-  .inst 0x002011cb //  1304 mac16 z[0::2] += x[102]{:16} (*) y[256]      toeplitz.py:47
-  movk x12, #0xa140
-  .inst 0x002011cc //  1308 mac16 z[0::2] += x[104]{:16} (*) y[320]      toeplitz.py:47
-  movz x13, #0x1080
-  movk x13, #0x490, lsl #16
-  .inst 0x0020110d //  1320 extrh x[128] = z[9]                          toeplitz.py:56
-  movz x9, #0x1040
-  movk x9, #0x450, lsl #16
-  .inst 0x00201109 //  1321 extrh x[64] = z[5]                           toeplitz.py:56
-  movk x7, #0x30, lsl #16
-  .inst 0x00201247 //  1333 vecint z[3] += x[32] + 0                     toeplitz.py:69
-  sub x14, x14, #3120, lsl #12
-  .inst 0x0020124e //  1334 vecint z[7] += x[96] + 0                     toeplitz.py:69
-  movk x9, #0x750, lsl #16
-  .inst 0x00201109 //  1322 extrh x[64] = z[53]                          toeplitz.py:56
-  movz x10, #0x1000
-  movk x10, #0x710, lsl #16
-  .inst 0x0020110a //  1323 extrh x[0] = z[49]                           toeplitz.py:56
-  movk x7, #0x330, lsl #16
-  .inst 0x00201247 //  1335 vecint z[51] += x[32] + 0                    toeplitz.py:69
-  add x16, x14, #1040, lsl #12
-  .inst 0x00201250 //  1332 vecint z[11] += x[160] + 0                   toeplitz.py:69
-  add x15, x2, #0
-  movk x15, #0x4100, lsl #48
-  .inst 0x0020100f //  1309 ldx x1,x2, [b]                               pieces.py:92
-  movz x6, #0x1140
-  movk x6, #0x650, lsl #16
-  .inst 0x00201106 //  1324 extrh x[320] = z[37]                         toeplitz.py:56
-  movz x5, #0x19a
-  movk x5, #0x1, lsl #16
-  .inst 0x002011c5 //  1336 mac16 z[0::2] += x[64] (*) y[410]            toeplitz.py:42
-  movz x8, #0x196
-  movk x8, #0x2, lsl #16
-  .inst 0x002011c8 //  1341 mac16 z[0::2] += x[128] (*) y[406]           toeplitz.py:42
-  add x11, x3, #3788
-  add x11, x11, #1, lsl #12
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //  1315 ldy y3, [scratch+7884]                       matrices.py:25
-  movk x14, #0x275, lsl #16
-  .inst 0x0020124e //  1346 vecint z[39] += x[352] + 0                   toeplitz.py:69
-  sub x12, x11, #64
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //  1317 ldy y2, [scratch+7820]                       matrices.py:25
-  sub x13, x7, #912, lsl #12
-  .inst 0x0020124d //  1347 vecint z[47] += x[480] + 0                   toeplitz.py:69
-  add x9, x2, #384
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //  1319 ldx x7, [b+384]                              pieces.py:92
-  movk x7, #0xf3, lsl #16
-  .inst 0x00201247 //  1329 vecint z[15] += x[224] + 0                   toeplitz.py:69
-  movz x10, #0x10c0
-  movk x10, #0x5d0, lsl #16
-  .inst 0x0020110a //  1326 extrh x[192] = z[29]                         toeplitz.py:56
-  add x16, x3, #2432
-  add x16, x16, #3, lsl #12
-  movk x16, #0xf00, lsl #48
-  .inst 0x002010b0 //  1348 stz z15, [scratch+14720]                     pieces.py:50
-  .inst 0x00201004 //  1323 ldx x0, [constants]                          pieces.py:91
-  add x15, x16, #128
-  movk x15, #0x1700, lsl #48
-  .inst 0x002010af //  1349 stz z23, [scratch+14848]                     pieces.py:50
-  add x6, x11, #2548
-  add x6, x6, #1, lsl #12
-  .inst 0x002010a6 //  1350 stz z3, [scratch+14528]                      pieces.py:50
-  sub x5, x16, #128
-  movk x5, #0x700, lsl #48
-  .inst 0x002010a5 //  1351 stz z7, [scratch+14592]                      pieces.py:50
+  movk x7, #0xb00, lsl #48
+  .inst 0x002010a7 //  1259 stz z11, [scratch+12736]                     pieces.py:50
+  add x10, x3, #1844
+  add x10, x10, #1, lsl #12
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //  1197 ldy y2, [scratch+5940]                       matrices.py:25
+  add x9, x3, #3660
+  add x9, x9, #1, lsl #12
+  .inst 0x00201029 //  1199 ldy y0, [scratch+7756]                       matrices.py:25
+  sub x11, x9, #320
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //  1201 ldy y6, [scratch+7436]                       matrices.py:25
+  movz x8, #0x370, lsl #16
+  movk x8, #0x3, lsl #32
+  .inst 0x00201248 //  1225 vecint z[55] = 0                             pieces.py:93
+  sub x15, x12, #3553, lsl #12
+  movk x15, #0x95, lsl #32
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  1229 vecint z[55]{:21} += x[128] + y[256]         pieces.py:93
+  movz x16, #0x1040
+  movk x16, #0x590, lsl #16
+  .inst 0x00201110 //  1233 extrh x[64] = z[25]                          toeplitz.py:56
+  movz x13, #0x1000
+  movk x13, #0x550, lsl #16
+  .inst 0x0020110d //  1234 extrh x[0] = z[21]                           toeplitz.py:56
+  add x5, x5, #2992, lsl #12
+  .inst 0x00201245 //  1250 vecint z[23] += x[32] + 0                    toeplitz.py:69
+  movz x12, #0x10c0
+  movk x12, #0x410, lsl #16
+  .inst 0x0020110c //  1235 extrh x[192] = z[1]                          toeplitz.py:56
+  sub x6, x9, #64
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //  1221 ldy y7, [scratch+7692]                       matrices.py:25
+  movz x14, #0x11c0
+  movk x14, #0x510, lsl #16
+  .inst 0x0020110e //  1236 extrh x[448] = z[17]                         toeplitz.py:56
+  movk x5, #0x33, lsl #16
+  .inst 0x00201245 //  1251 vecint z[3] += x[224] + 0                    toeplitz.py:69
+  movz x7, #0x1080
+  movk x7, #0x5d0, lsl #16
+  .inst 0x00201107 //  1237 extrh x[128] = z[29]                         toeplitz.py:56
+  sub x10, x9, #384
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //  1231 ldy y5, [scratch+7372]                       matrices.py:25
+  sub x9, x9, #1368
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //  1233 ldy y4, [scratch+6388]                       matrices.py:25
+  add x11, x5, #3120, lsl #12
+  .inst 0x0020124b //  1252 vecint z[15] += x[416] + 0                   toeplitz.py:69
   movz x8, #0x1100
-  movk x8, #0x610, lsl #16
-  .inst 0x00201108 //  1330 extrh x[256] = z[33]                         toeplitz.py:56
-  sub x11, x14, #1040, lsl #12
-  .inst 0x0020124b //  1352 vecint z[35] += x[288] + 0                   toeplitz.py:69
-  sub x14, x14, #2080, lsl #12
-  .inst 0x0020124e //  1353 vecint z[31] += x[224] + 0                   toeplitz.py:69
-  add x12, x2, #128
-  movk x12, #0x4300, lsl #48
-  .inst 0x0020100c //  1330 ldx x3,x4, [b+128]                           pieces.py:92
-  movz x13, #0x192
-  movk x13, #0x3, lsl #16
-  .inst 0x002011cd //  1354 mac16 z[0::2] += x[192] (*) y[402]           toeplitz.py:42
-  movz x9, #0x18e
-  movk x9, #0x4, lsl #16
-  .inst 0x002011c9 //  1358 mac16 z[0::2] += x[256] (*) y[398]           toeplitz.py:42
-  add x7, x2, #256
-  movk x7, #0x4500, lsl #48
-  .inst 0x00201007 //  1334 ldx x5,x6, [b+256]                           pieces.py:92
-  movz x10, #0x18a
-  movk x10, #0x5, lsl #16
-  .inst 0x002011ca //  1362 mac16 z[0::2] += x[320] (*) y[394]           toeplitz.py:42
-  movz x16, #0x186
-  movk x16, #0x6, lsl #16
-  .inst 0x002011d0 //  1366 mac16 z[0::2] += x[384] (*) y[390]           toeplitz.py:42
-  movz x15, #0x182
-  movk x15, #0x7, lsl #16
-  .inst 0x002011cf //  1370 mac16 z[0::2] += x[448] (*) y[386]           toeplitz.py:42
-  movz x6, #0xf89a
-  .inst 0x002011c6 //  1374 mac16 z[0::2] += x[62] (*) y[154]            toeplitz.py:42
-  add x5, x5, #448
-  movk x5, #0x2300, lsl #48
-  .inst 0x002010a5 //  1378 stz z35, [scratch+15040]                     pieces.py:50
-  sub x8, x5, #64
-  movk x8, #0x1f00, lsl #48
-  .inst 0x002010a8 //  1379 stz z31, [scratch+14976]                     pieces.py:50
-  sub x11, x5, #384
-  movk x11, #0xb00, lsl #48
-  .inst 0x002010ab //  1380 stz z11, [scratch+14656]                     pieces.py:50
-  add x14, x5, #128
-  movk x14, #0x2b00, lsl #48
-  .inst 0x002010ae //  1381 stz z43, [scratch+15168]                     pieces.py:50
-  add x13, x5, #192
-  movk x13, #0x2f00, lsl #48
-  .inst 0x002010ad //  1382 stz z47, [scratch+15232]                     pieces.py:50
-  movz x9, #0xf896
-  movk x9, #0x1, lsl #16
-  .inst 0x002011c9 //  1383 mac16 z[0::2] += x[126] (*) y[150]           toeplitz.py:42
-  add x10, x5, #64
-  movk x10, #0x2700, lsl #48
-  .inst 0x002010aa //  1387 stz z39, [scratch+15104]                     pieces.py:50
-  add x16, x5, #256
-  movk x16, #0x3300, lsl #48
-  .inst 0x002010b0 //  1388 stz z51, [scratch+15296]                     pieces.py:50
-  add x15, x3, #4044
+  movk x8, #0x770, lsl #16
+  .inst 0x00201108 //  1239 extrh x[256] = z[55]                         pieces.py:93
+  add x15, x9, #3980
   add x15, x15, #1, lsl #12
-  movz x6, #0xf892
-  movk x6, #0x2, lsl #16
-  add x5, x4, #0
-  add x8, x2, #0
-  movk x8, #0x4100, lsl #48
-  movz x11, #0x7
-  4: // for i0 < 7
-    .inst 0x00201004 //  1346 ldx x0, [constants]                          pieces.py:91
-    .inst 0x0020102f //  1348 ldy y0, [scratch+640*i0+8140]                matrices.py:25
-    add x14, x15, #64
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //  1350 ldy y1, [scratch+640*i0+8204]                matrices.py:25
-    .inst 0x002011c6 //  1389 mac16 z[0::2] += x[190] (*) y[146] ...       toeplitz.py:42
-    .inst 0x00201008 //  1352 ldx x1,x2, [b]                               pieces.py:92
-    add x13, x6, #4092
-    add x13, x13, #15, lsl #12
-    .inst 0x002011cd //  1393 mac16 z[0::2] += x[254] (*) y[142] ...       toeplitz.py:42
-    add x9, x6, #4088
-    add x9, x9, #31, lsl #12
-    .inst 0x002011c9 //  1397 mac16 z[0::2] += x[318] (*) y[138] ...       toeplitz.py:42
-    .inst 0x0020100c //  1356 ldx x3,x4, [b+128]                           pieces.py:92
-    add x10, x6, #4084
-    add x10, x10, #47, lsl #12
-    .inst 0x002011ca //  1401 mac16 z[0::2] += x[382] (*) y[134] ...       toeplitz.py:42
-    add x16, x6, #4080
-    add x16, x16, #63, lsl #12
-    .inst 0x002011d0 //  1405 mac16 z[0::2] += x[446] (*) y[130] ...       toeplitz.py:42
-    .inst 0x00201007 //  1360 ldx x5,x6, [b+256]                           pieces.py:92
-    sub x14, x6, #2168
-    sub x14, x14, #32, lsl #12
-    .inst 0x002011ce //  1409 mac16 z[0::2] += x[60] (*) y[26] ...         toeplitz.py:42
-    add x13, x2, #384
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //  1364 ldx x7, [b+384]                              pieces.py:92
-    sub x9, x6, #2172
-    sub x9, x9, #16, lsl #12
-    .inst 0x002011c9 //  1413 mac16 z[0::2] += x[124] (*) y[22] ...        toeplitz.py:42
-    add x10, x15, #320
-    movk x10, #0x200, lsl #48
-    .inst 0x0020102a //  1366 ldy y2, [scratch+640*i0+8460]                matrices.py:25
-    add x16, x15, #384
-    movk x16, #0x300, lsl #48
-    .inst 0x00201030 //  1368 ldy y3, [scratch+640*i0+8524]                matrices.py:25
-    sub x14, x6, #2176
-    .inst 0x002011ce //  1417 mac16 z[0::2] += x[188] (*) y[18] ...        toeplitz.py:42
-    add x13, x6, #1916
-    add x13, x13, #15, lsl #12
-    .inst 0x002011cd //  1421 mac16 z[0::2] += x[252] (*) y[14] ...        toeplitz.py:42
-    add x9, x6, #1912
-    add x9, x9, #31, lsl #12
-    .inst 0x002011c9 //  1425 mac16 z[0::2] += x[316] (*) y[10] ...        toeplitz.py:42
-    add x10, x6, #1908
-    add x10, x10, #47, lsl #12
-    .inst 0x002011ca //  1429 mac16 z[0::2] += x[380] (*) y[6] ...         toeplitz.py:42
-    add x16, x6, #1904
-    add x16, x16, #63, lsl #12
-    .inst 0x002011d0 //  1433 mac16 z[0::2] += x[444] (*) y[2] ...         toeplitz.py:42
-    sub x14, x6, #4088
-    sub x14, x14, #32, lsl #12
-    .inst 0x002011ce //  1437 mac16 z[0::2] += x[58] (*) y[154] ...        toeplitz.py:42
-    sub x13, x6, #4092
-    sub x13, x13, #16, lsl #12
-    .inst 0x002011cd //  1441 mac16 z[0::2] += x[122] (*) y[150] ...       toeplitz.py:42
-    add x15, x15, #640
-    sub x6, x6, #1, lsl #12
-  subs x11, x11, #1
-  b.ne 4b
-  movz x5, #0x8892
-  movk x5, #0x2, lsl #16
-  .inst 0x002011c5 //  1781 mac16 z[0::2] += x[162] (*) y[146]           toeplitz.py:42
-  add x11, x3, #3380
-  add x11, x11, #1, lsl #12
-  .inst 0x0020102b //  1694 ldy y0, [scratch+7476]                       matrices.py:25
-  add x15, x11, #64
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  1696 ldy y1, [scratch+7540]                       matrices.py:25
-  movz x6, #0x888e
-  movk x6, #0x3, lsl #16
-  .inst 0x002011c6 //  1785 mac16 z[0::2] += x[226] (*) y[142]           toeplitz.py:42
-  add x8, x2, #384
-  movk x8, #0x4000, lsl #48
-  .inst 0x00201008 //  1698 ldx x0,x1, [b+384]                           pieces.py:92
-  movz x12, #0x888a
+  .inst 0x0020104f //  1255 stx x4, [scratch+14464]                      pieces.py:93
+  add x16, x6, #884
+  add x16, x16, #1, lsl #12
+  .inst 0x002010b0 //  1260 stz z7, [scratch+12672]                      pieces.py:50
+  movk x5, #0x1b1, lsl #16
+  .inst 0x00201245 //  1253 vecint z[27] += x[96] + 0                    toeplitz.py:69
+  add x13, x7, #1024, lsl #12
+  .inst 0x0020110d //  1238 extrh x[128] = z[33]                         toeplitz.py:56
+  sub x12, x15, #1664
+  movk x12, #0xf00, lsl #48
+  .inst 0x002010ac //  1262 stz z15, [scratch+12800]                     pieces.py:50
+  movz x6, #0x1040
+  movk x6, #0x690, lsl #16
+  .inst 0x00201106 //  1240 extrh x[64] = z[41]                          toeplitz.py:56
+  add x14, x9, #1944
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //  1238 ldy y1, [scratch+8332]                       matrices.py:25
+  movz x7, #0x10c0
+  movk x7, #0x650, lsl #16
+  .inst 0x00201107 //  1241 extrh x[192] = z[37]                         toeplitz.py:56
+  add x10, x5, #2064, lsl #12
+  .inst 0x0020124a //  1261 vecint z[35] += x[160] + 0                   toeplitz.py:69
+  add x9, x6, #64
+  .inst 0x00201109 //  1242 extrh x[128] = z[41]                         toeplitz.py:56
+  add x11, x7, #2048, lsl #12
+  .inst 0x0020110b //  1243 extrh x[192] = z[45]                         toeplitz.py:56
+  movk x5, #0x2b2, lsl #16
+  .inst 0x00201245 //  1263 vecint z[43] += x[160] + 0                   toeplitz.py:69
+  add x8, x9, #2048, lsl #12
+  .inst 0x00201108 //  1244 extrh x[128] = z[49]                         toeplitz.py:56
+  movk x5, #0x137, lsl #16
+  .inst 0x00201245 //  1254 vecint z[19] += x[480] + 0                   toeplitz.py:69
+  movz x15, #0x1180
+  movk x15, #0x5d0, lsl #16
+  .inst 0x0020110f //  1245 extrh x[384] = z[29]                         toeplitz.py:56
+  add x16, x13, #320
+  .inst 0x00201110 //  1246 extrh x[448] = z[33]                         toeplitz.py:56
+  sub x13, x7, #192
+  .inst 0x0020110d //  1249 extrh x[0] = z[37]                           toeplitz.py:56
+  movz x12, #0x88c0
   movk x12, #0x4, lsl #16
-  .inst 0x002011cc //  1789 mac16 z[0::2] += x[290] (*) y[138]           toeplitz.py:42
-  add x7, x2, #512
-  movk x7, #0x4200, lsl #48
-  .inst 0x00201007 //  1702 ldx x2,x3, [b+512]                           pieces.py:92
-  movz x9, #0x8886
-  movk x9, #0x5, lsl #16
-  .inst 0x002011c9 //  1793 mac16 z[0::2] += x[354] (*) y[134]           toeplitz.py:42
-  add x10, x2, #640
-  movk x10, #0x4400, lsl #48
-  .inst 0x0020100a //  1706 ldx x4,x5, [b+640]                           pieces.py:92
-  movz x16, #0x8882
-  movk x16, #0x6, lsl #16
-  .inst 0x002011d0 //  1797 mac16 z[0::2] += x[418] (*) y[130]           toeplitz.py:42
-  add x14, x2, #768
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //  1710 ldx x6, [b+768]                              pieces.py:92
-  add x13, x11, #320
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  1712 ldy y2, [scratch+7796]                       matrices.py:25
-  add x5, x11, #384
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //  1714 ldy y3, [scratch+7860]                       matrices.py:25
-  add x11, x11, #640
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //  1716 ldy y4, [scratch+8116]                       matrices.py:25
-  add x15, x5, #320
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //  1718 ldy y5, [scratch+8180]                       matrices.py:25
-  add x6, x5, #576
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //  1720 ldy y6, [scratch+8436]                       matrices.py:25
-  movz x12, #0x16
-  movk x12, #0x1, lsl #16
-  .inst 0x002011cc //  1801 mac16 z[0::2] += x[64] (*) y[22]             toeplitz.py:42
-  add x7, x5, #640
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //  1722 ldy y7, [scratch+8500]                       matrices.py:25
-  movz x9, #0x12
-  movk x9, #0x2, lsl #16
-  .inst 0x002011c9 //  1805 mac16 z[0::2] += x[128] (*) y[18]            toeplitz.py:42
-  movz x10, #0xe
-  movk x10, #0x3, lsl #16
-  .inst 0x002011ca //  1809 mac16 z[0::2] += x[192] (*) y[14]            toeplitz.py:42
-  movz x16, #0xa
-  movk x16, #0x4, lsl #16
-  .inst 0x002011d0 //  1813 mac16 z[0::2] += x[256] (*) y[10]            toeplitz.py:42
-  movz x14, #0x6
-  movk x14, #0x5, lsl #16
-  .inst 0x002011ce //  1817 mac16 z[0::2] += x[320] (*) y[6]             toeplitz.py:42
-  movz x13, #0x2
-  movk x13, #0x6, lsl #16
-  .inst 0x002011cd //  1821 mac16 z[0::2] += x[384] (*) y[2]             toeplitz.py:42
-  movz x5, #0xf896
-  .inst 0x002011c5 //  1825 mac16 z[0::2] += x[62] (*) y[150]            toeplitz.py:42
-  sub x11, x9, #1920
-  .inst 0x002011cb //  1829 mac16 z[0::2] += x[126] (*) y[146]           toeplitz.py:42
-  movk x9, #0xf88e
-  .inst 0x002011c9 //  1833 mac16 z[0::2] += x[190] (*) y[142]           toeplitz.py:42
-  movk x10, #0xf88a
-  .inst 0x002011ca //  1837 mac16 z[0::2] += x[254] (*) y[138]           toeplitz.py:42
-  sub x15, x14, #1920
-  .inst 0x002011cf //  1841 mac16 z[0::2] += x[318] (*) y[134]           toeplitz.py:42
-  sub x6, x13, #1920
-  .inst 0x002011c6 //  1845 mac16 z[0::2] += x[382] (*) y[130]           toeplitz.py:42
-  movz x12, #0xf116
-  .inst 0x002011cc //  1849 mac16 z[0::2] += x[60] (*) y[278]            toeplitz.py:42
-  sub x7, x11, #1920
-  .inst 0x002011c7 //  1853 mac16 z[0::2] += x[124] (*) y[274]           toeplitz.py:42
-  sub x16, x9, #1920
-  .inst 0x002011d0 //  1857 mac16 z[0::2] += x[188] (*) y[270]           toeplitz.py:42
-  sub x14, x10, #1920
-  .inst 0x002011ce //  1861 mac16 z[0::2] += x[252] (*) y[266]           toeplitz.py:42
-  sub x13, x15, #1920
-  .inst 0x002011cd //  1865 mac16 z[0::2] += x[316] (*) y[262]           toeplitz.py:42
-  sub x5, x6, #1920
-  .inst 0x002011c5 //  1869 mac16 z[0::2] += x[380] (*) y[258]           toeplitz.py:42
-  movz x11, #0xe996
-  .inst 0x002011cb //  1873 mac16 z[0::2] += x[58] (*) y[406]            toeplitz.py:42
-  add x9, x3, #564
-  add x9, x9, #2, lsl #12
-  sub x10, x7, #1920
-  add x15, x2, #512
-  movk x15, #0x4200, lsl #48
-  add x6, x2, #640
-  movk x6, #0x4400, lsl #48
-  add x12, x2, #768
-  movk x12, #0x600, lsl #48
-  movz x7, #0x3
-  5: // for i0 < 3
-    .inst 0x00201029 //  1786 ldy y0, [scratch+1280*i0+8756]               matrices.py:25
-    add x16, x9, #64
-    movk x16, #0x100, lsl #48
-    .inst 0x00201030 //  1788 ldy y1, [scratch+1280*i0+8820]               matrices.py:25
-    .inst 0x002011ca //  1877 mac16 z[0::2] += x[122] (*) y[402] ...       toeplitz.py:42
-    .inst 0x00201008 //  1790 ldx x0,x1, [b+384]                           pieces.py:92
-    add x14, x10, #4092
-    add x14, x14, #15, lsl #12
-    .inst 0x002011ce //  1881 mac16 z[0::2] += x[186] (*) y[398] ...       toeplitz.py:42
-    add x13, x10, #4088
-    add x13, x13, #31, lsl #12
-    .inst 0x002011cd //  1885 mac16 z[0::2] += x[250] (*) y[394] ...       toeplitz.py:42
-    .inst 0x0020100f //  1798 ldx x2,x3, [b+512]                           pieces.py:92
-    add x5, x10, #4084
-    add x5, x5, #47, lsl #12
-    .inst 0x002011c5 //  1889 mac16 z[0::2] += x[314] (*) y[390] ...       toeplitz.py:42
-    add x11, x10, #4080
-    add x11, x11, #63, lsl #12
-    .inst 0x002011cb //  1893 mac16 z[0::2] += x[378] (*) y[386] ...       toeplitz.py:42
-    .inst 0x00201006 //  1806 ldx x4,x5, [b+640]                           pieces.py:92
-    .inst 0x0020100c //  1810 ldx x6, [b+768]                              pieces.py:92
-    sub x16, x10, #2428
-    sub x16, x16, #16, lsl #12
-    .inst 0x002011d0 //  1897 mac16 z[0::2] += x[56] (*) y[22] ...         toeplitz.py:42
-    add x14, x9, #320
-    movk x14, #0x200, lsl #48
-    .inst 0x0020102e //  1812 ldy y2, [scratch+1280*i0+9076]               matrices.py:25
-    add x13, x9, #384
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //  1814 ldy y3, [scratch+1280*i0+9140]               matrices.py:25
-    sub x5, x10, #2432
-    .inst 0x002011c5 //  1901 mac16 z[0::2] += x[120] (*) y[18] ...        toeplitz.py:42
-    add x11, x10, #1660
-    add x11, x11, #15, lsl #12
-    .inst 0x002011cb //  1905 mac16 z[0::2] += x[184] (*) y[14] ...        toeplitz.py:42
-    add x16, x10, #1656
-    add x16, x16, #31, lsl #12
-    .inst 0x002011d0 //  1909 mac16 z[0::2] += x[248] (*) y[10] ...        toeplitz.py:42
-    add x14, x10, #1652
-    add x14, x14, #47, lsl #12
-    .inst 0x002011ce //  1913 mac16 z[0::2] += x[312] (*) y[6] ...         toeplitz.py:42
-    add x13, x10, #1648
-    add x13, x13, #63, lsl #12
-    .inst 0x002011cd //  1917 mac16 z[0::2] += x[376] (*) y[2] ...         toeplitz.py:42
-    add x5, x9, #640
-    movk x5, #0x400, lsl #48
-    .inst 0x00201025 //  1830 ldy y4, [scratch+1280*i0+9396]               matrices.py:25
-    add x11, x9, #704
-    movk x11, #0x500, lsl #48
-    .inst 0x0020102b //  1832 ldy y5, [scratch+1280*i0+9460]               matrices.py:25
-    sub x16, x10, #252
-    sub x16, x16, #17, lsl #12
-    .inst 0x002011d0 //  1921 mac16 z[0::2] += x[54] (*) y[150] ...        toeplitz.py:42
-    sub x14, x10, #256
-    sub x14, x14, #1, lsl #12
-    .inst 0x002011ce //  1925 mac16 z[0::2] += x[118] (*) y[146] ...       toeplitz.py:42
-    add x13, x10, #3836
-    add x13, x13, #14, lsl #12
-    .inst 0x002011cd //  1929 mac16 z[0::2] += x[182] (*) y[142] ...       toeplitz.py:42
-    add x5, x10, #3832
-    add x5, x5, #30, lsl #12
-    .inst 0x002011c5 //  1933 mac16 z[0::2] += x[246] (*) y[138] ...       toeplitz.py:42
-    add x11, x10, #3828
-    add x11, x11, #46, lsl #12
-    .inst 0x002011cb //  1937 mac16 z[0::2] += x[310] (*) y[134] ...       toeplitz.py:42
-    add x16, x10, #3824
-    add x16, x16, #62, lsl #12
-    .inst 0x002011d0 //  1941 mac16 z[0::2] += x[374] (*) y[130] ...       toeplitz.py:42
-    sub x14, x10, #2172
-    sub x14, x14, #17, lsl #12
-    .inst 0x002011ce //  1945 mac16 z[0::2] += x[52] (*) y[278] ...        toeplitz.py:42
-    add x13, x9, #960
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //  1858 ldy y6, [scratch+1280*i0+9716]               matrices.py:25
-    add x5, x9, #1024
-    movk x5, #0x700, lsl #48
-    .inst 0x00201025 //  1860 ldy y7, [scratch+1280*i0+9780]               matrices.py:25
-    sub x11, x10, #2176
-    sub x11, x11, #1, lsl #12
-    .inst 0x002011cb //  1949 mac16 z[0::2] += x[116] (*) y[274] ...       toeplitz.py:42
-    add x16, x10, #1916
-    add x16, x16, #14, lsl #12
-    .inst 0x002011d0 //  1953 mac16 z[0::2] += x[180] (*) y[270] ...       toeplitz.py:42
-    add x14, x10, #1912
-    add x14, x14, #30, lsl #12
-    .inst 0x002011ce //  1957 mac16 z[0::2] += x[244] (*) y[266] ...       toeplitz.py:42
-    add x13, x10, #1908
-    add x13, x13, #46, lsl #12
-    .inst 0x002011cd //  1961 mac16 z[0::2] += x[308] (*) y[262] ...       toeplitz.py:42
-    add x5, x10, #1904
-    add x5, x5, #62, lsl #12
-    .inst 0x002011c5 //  1965 mac16 z[0::2] += x[372] (*) y[258] ...       toeplitz.py:42
-    sub x11, x10, #4092
-    sub x11, x11, #17, lsl #12
-    .inst 0x002011cb //  1969 mac16 z[0::2] += x[50] (*) y[406] ...        toeplitz.py:42
-    add x9, x9, #1280
-    sub x10, x10, #2, lsl #12
-  subs x7, x7, #1
-  b.ne 5b
-  movz x7, #0x8992
-  movk x7, #0x1, lsl #16
-  .inst 0x002011c7 //  2165 mac16 z[0::2] += x[98] (*) y[402]            toeplitz.py:42
-  movz x9, #0x898e
-  movk x9, #0x2, lsl #16
-  .inst 0x002011c9 //  2169 mac16 z[0::2] += x[162] (*) y[398]           toeplitz.py:42
-  movz x10, #0x898a
-  movk x10, #0x3, lsl #16
-  .inst 0x002011ca //  2173 mac16 z[0::2] += x[226] (*) y[394]           toeplitz.py:42
-  movz x8, #0x8986
-  movk x8, #0x4, lsl #16
-  .inst 0x002011c8 //  2177 mac16 z[0::2] += x[290] (*) y[390]           toeplitz.py:42
-  movz x15, #0x8982
-  movk x15, #0x5, lsl #16
-  .inst 0x002011cf //  2181 mac16 z[0::2] += x[354] (*) y[386]           toeplitz.py:42
-  movz x6, #0x1100
-  movk x6, #0x480, lsl #16
-  .inst 0x00201106 //  2197 extrh x[256] = z[8]                          toeplitz.py:56
-  add x12, x3, #2304
+  movk x12, #0xa000, lsl #32
+  .inst 0x002011cc //  1255 mac16 z[0::2] += x[290]{:16} (*) y[192]      toeplitz.py:47
+  add x6, x10, #992, lsl #12
+  .inst 0x00201246 //  1265 vecint z[39] += x[32] + 0                    toeplitz.py:69
+  movk x7, #0x750, lsl #16
+  .inst 0x00201107 //  1264 extrh x[192] = z[53]                         toeplitz.py:56
+  movk x10, #0x332, lsl #16
+  .inst 0x0020124a //  1283 vecint z[51] += x[160] + 0                   toeplitz.py:69
+  add x14, x12, #2112
+  .inst 0x002011ce //  1266 mac16 z[0::2] += x[292]{:16} (*) y[256]      toeplitz.py:47
+  add x9, x12, #4032
+  .inst 0x002011c9 //  1270 mac16 z[0::2] += x[294]{:16} (*) y[128]      toeplitz.py:47
+  add x11, x3, #1396
+  add x11, x11, #1, lsl #12
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //  1254 ldy y2, [scratch+5492]                       matrices.py:25
+  movk x12, #0xa080
+  .inst 0x002011cc //  1274 mac16 z[0::2] += x[296]{:16} (*) y[128]      toeplitz.py:47
+  add x8, x5, #3056, lsl #12
+  .inst 0x00201248 //  1278 vecint z[31] += x[416] + 0                   toeplitz.py:69
+  add x5, x2, #0
+  movk x5, #0x4600, lsl #48
+  .inst 0x00201005 //  1256 ldx x6,x7, [b]                               pieces.py:92
+  movz x15, #0x15a
+  movk x15, #0x6, lsl #16
+  .inst 0x002011cf //  1279 mac16 z[0::2] += x[384] (*) y[346]           toeplitz.py:42
+  movz x16, #0x156
+  movk x16, #0x7, lsl #16
+  .inst 0x002011d0 //  1284 mac16 z[0::2] += x[448] (*) y[342]           toeplitz.py:42
+  movz x13, #0x1040
+  movk x13, #0x6d0, lsl #16
+  .inst 0x0020110d //  1288 extrh x[64] = z[45]                          toeplitz.py:56
+  add x6, x6, #2064, lsl #12
+  .inst 0x00201246 //  1306 vecint z[47] += x[96] + 0                    toeplitz.py:69
+  add x7, x2, #128
+  movk x7, #0x4000, lsl #48
+  .inst 0x00201007 //  1263 ldx x0,x1, [b+128]                           pieces.py:92
+  add x10, x2, #256
+  movk x10, #0x4200, lsl #48
+  .inst 0x0020100a //  1265 ldx x2,x3, [b+256]                           pieces.py:92
+  movz x14, #0x152
+  .inst 0x002011ce //  1289 mac16 z[0::2] += x[0] (*) y[338]             toeplitz.py:42
+  movz x9, #0x14e
+  movk x9, #0x1, lsl #16
+  .inst 0x002011c9 //  1293 mac16 z[0::2] += x[64] (*) y[334]            toeplitz.py:42
+  movz x11, #0x14a
+  movk x11, #0x2, lsl #16
+  .inst 0x002011cb //  1297 mac16 z[0::2] += x[128] (*) y[330]           toeplitz.py:42
+  add x12, x3, #320
   add x12, x12, #3, lsl #12
   movk x12, #0x300, lsl #48
-  .inst 0x0020102c //  2098 ldy y3, [scratch+14592]                      pieces.py:51
-  add x16, x4, #0
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  2100 ldx x1, [constants]                          pieces.py:91
-  movz x14, #0x10c0
-  movk x14, #0x440, lsl #16
-  .inst 0x0020110e //  2198 extrh x[192] = z[4]                          toeplitz.py:56
-  movz x13, #0x1180
-  movk x13, #0x500, lsl #16
-  .inst 0x0020110d //  2199 extrh x[384] = z[16]                         toeplitz.py:56
-  add x5, x3, #2816
-  add x5, x5, #1, lsl #12
-  .inst 0x00201025 //  2106 ldy y0, [scratch+6912]                       matrices.py:25
-  sub x11, x12, #64
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  2108 ldy y1, [scratch+14528]                      pieces.py:51
-  sub x7, x5, #896
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //  2110 ldy y5, [scratch+6016]                       matrices.py:25
-  movz x9, #0x3810, lsl #16
-  .inst 0x002011c9 //  2185 mac16 z[1::2] = 0 (*) 0                      toeplitz.py:47
-  sub x10, x5, #448
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  2112 ldy y2, [scratch+6464]                       matrices.py:25
-  movz x8, #0x1080
-  movk x8, #0x400, lsl #16
-  .inst 0x00201108 //  2200 extrh x[128] = z[0]                          toeplitz.py:56
-  movz x15, #0x8040
-  movk x15, #0x22, lsl #16
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  2215 vecint z[2] += x[160] + y[64]                pieces.py:28
-  sub x6, x5, #1344
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //  2118 ldy y6, [scratch+5568]                       matrices.py:25
-  .inst 0x00201003 //  2120 ldx x0, [scratch]                            pieces.py:93
-  add x12, x12, #384
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //  2122 ldy y4, [scratch+14976]                      pieces.py:51
-  movz x16, #0x1140
-  movk x16, #0x4c0, lsl #16
-  .inst 0x00201110 //  2201 extrh x[320] = z[12]                         toeplitz.py:56
-  add x14, x11, #320
-  .inst 0x0020102e //  2124 ldy y1, [scratch+14848]                      pieces.py:51
-  movz x13, #0x11c0
-  movk x13, #0x540, lsl #16
-  .inst 0x0020110d //  2202 extrh x[448] = z[20]                         toeplitz.py:56
-  add x5, x15, #128
-  add x5, x5, #1040, lsl #12
-  .inst 0x00201245 //  2210 vecint z[6] += x[224] + y[192]               pieces.py:28
-  add x11, x11, #576
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //  2130 ldy y3, [scratch+15104]                      pieces.py:51
-  movk x8, #0x600, lsl #16
-  .inst 0x00201108 //  2203 extrh x[128] = z[32]                         toeplitz.py:56
-  movz x7, #0x10c0
-  movk x7, #0x640, lsl #16
-  .inst 0x00201107 //  2204 extrh x[192] = z[36]                         toeplitz.py:56
-  movz x9, #0x8800
-  movk x9, #0x10, lsl #16
-  movk x9, #0xa000, lsl #32
-  .inst 0x002011c9 //  2189 mac16 z[1::2] += x[34]{:16} (*) y[0]         toeplitz.py:47
-  sub x10, x12, #256
-  movk x10, #0x4700, lsl #48
-  .inst 0x0020102a //  2142 ldy y7,y0, [scratch+14720]                   pieces.py:51
-  add x15, x9, #2176
-  .inst 0x002011cf //  2193 mac16 z[1::2] += x[36]{:16} (*) y[128]       toeplitz.py:47
-  movk x9, #0x9940
-  .inst 0x002011c9 //  2205 mac16 z[1::2] += x[38]{:16} (*) y[320]       toeplitz.py:47
-  add x6, x5, #3904
-  add x6, x6, #3119, lsl #12
-  .inst 0x00201246 //  2216 vecint z[18] += x[416] + y[0]                pieces.py:28
-  sub x12, x12, #320
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  2154 ldy y5, [scratch+14656]                      pieces.py:51
-  add x16, x3, #2624
-  add x16, x16, #3, lsl #12
-  .inst 0x00201030 //  2156 ldy y0, [scratch+14912]                      pieces.py:51
-  add x14, x5, #256
-  add x14, x14, #2080, lsl #12
-  .inst 0x0020124e //  2217 vecint z[14] += x[352] + y[448]              pieces.py:28
-  add x13, x3, #3672
-  add x13, x13, #1, lsl #12
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  2158 ldy y2, [scratch+7768]                       matrices.py:25
-  add x5, x5, #128
-  add x5, x5, #1040, lsl #12
-  .inst 0x00201245 //  2218 vecint z[10] += x[288] + y[320]              pieces.py:28
-  movz x11, #0x1100
-  movk x11, #0x680, lsl #16
-  .inst 0x0020110b //  2209 extrh x[256] = z[40]                         toeplitz.py:56
-  sub x8, x13, #256
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //  2166 ldy y5, [scratch+7512]                       matrices.py:25
-  add x7, x9, #2112
-  .inst 0x002011c7 //  2211 mac16 z[1::2] += x[40]{:16} (*) y[384]       toeplitz.py:47
-  movz x10, #0x1000
-  movk x10, #0x580, lsl #16
-  .inst 0x0020110a //  2219 extrh x[0] = z[24]                           toeplitz.py:56
-  movz x15, #0x1040
-  movk x15, #0x5c0, lsl #16
-  .inst 0x0020110f //  2220 extrh x[64] = z[28]                          toeplitz.py:56
-  add x9, x6, #1952, lsl #12
-  .inst 0x00201249 //  2234 vecint z[26] += x[32] + y[0]                 pieces.py:28
-  movk x5, #0x8100
-  movk x5, #0x1e1, lsl #16
-  .inst 0x00201245 //  2235 vecint z[30] += x[96] + y[256]               pieces.py:28
-  add x6, x6, #64
-  add x6, x6, #1040, lsl #12
-  .inst 0x00201246 //  2236 vecint z[22] += x[480] + y[64]               pieces.py:28
-  movz x12, #0x11c0
-  movk x12, #0x740, lsl #16
-  .inst 0x0020110c //  2221 extrh x[448] = z[52]                         toeplitz.py:56
-  add x16, x16, #128
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  2194 ldy y1, [scratch+15040]                      pieces.py:51
-  add x14, x2, #768
-  movk x14, #0x4000, lsl #48
-  .inst 0x0020100e //  2196 ldx x0,x1, [b+768]                           pieces.py:92
-  movz x13, #0x1180
-  movk x13, #0x700, lsl #16
-  .inst 0x0020110d //  2222 extrh x[384] = z[48]                         toeplitz.py:56
+  .inst 0x002010ac //  1301 stz z3, [scratch+12608]                      pieces.py:50
+  add x8, x2, #384
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //  1267 ldx x4, [b+384]                              pieces.py:92
+  sub x5, x12, #500
+  sub x5, x5, #1, lsl #12
+  .inst 0x00201025 //  1268 ldy y3, [scratch+8012]                       matrices.py:25
+  add x15, x5, #64
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //  1270 ldy y4, [scratch+8076]                       matrices.py:25
+  movz x16, #0x146
+  movk x16, #0x3, lsl #16
+  .inst 0x002011d0 //  1302 mac16 z[0::2] += x[192] (*) y[326]           toeplitz.py:42
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //  1274 ldx x3, [b+384]                              pieces.py:92
+  sub x13, x16, #4
+  .inst 0x002011cd //  1307 mac16 z[0::2] += x[192] (*) y[322]           toeplitz.py:42
+  movz x6, #0xf9da
+  movk x6, #0x5, lsl #16
+  .inst 0x002011c6 //  1311 mac16 z[0::2] += x[382] (*) y[474]           toeplitz.py:42
+  movz x7, #0xf9d6
+  movk x7, #0x6, lsl #16
+  .inst 0x002011c7 //  1315 mac16 z[0::2] += x[446] (*) y[470]           toeplitz.py:42
+  movz x10, #0xf9d2
+  movk x10, #0x7, lsl #16
+  .inst 0x002011ca //  1319 mac16 z[0::2] += x[510] (*) y[466]           toeplitz.py:42
+  movz x14, #0xf9ce
+  .inst 0x002011ce //  1323 mac16 z[0::2] += x[62] (*) y[462]            toeplitz.py:42
+  movk x9, #0xf9ca
+  .inst 0x002011c9 //  1327 mac16 z[0::2] += x[126] (*) y[458]           toeplitz.py:42
   sub x11, x8, #64
+  .inst 0x0020100b //  1289 ldx x3, [b+320]                              pieces.py:92
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //  1296 ldx x1, [b+320]                              pieces.py:92
+  sub x12, x16, #1920
+  .inst 0x002011cc //  1331 mac16 z[0::2] += x[190] (*) y[454]           toeplitz.py:42
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //  1294 ldx x2, [b+384]                              pieces.py:92
+  sub x5, x9, #8
+  .inst 0x002011c5 //  1335 mac16 z[0::2] += x[126] (*) y[450]           toeplitz.py:42
+  sub x15, x6, #2304
+  .inst 0x002011cf //  1339 mac16 z[0::2] += x[380] (*) y[218]           toeplitz.py:42
+  sub x16, x7, #2304
+  .inst 0x002011d0 //  1343 mac16 z[0::2] += x[444] (*) y[214]           toeplitz.py:42
+  sub x13, x10, #2304
+  .inst 0x002011cd //  1347 mac16 z[0::2] += x[508] (*) y[210]           toeplitz.py:42
+  sub x6, x11, #128
+  .inst 0x00201006 //  1303 ldx x1, [b+192]                              pieces.py:92
+  movz x7, #0xf0ce
+  .inst 0x002011c7 //  1351 mac16 z[0::2] += x[60] (*) y[206]            toeplitz.py:42
+  add x10, x3, #960
+  add x10, x10, #3, lsl #12
+  movk x10, #0x2b00, lsl #48
+  .inst 0x002010aa //  1355 stz z43, [scratch+13248]                     pieces.py:50
+  sub x14, x10, #256
+  movk x14, #0x1b00, lsl #48
+  .inst 0x002010ae //  1356 stz z27, [scratch+12992]                     pieces.py:50
+  sub x9, x10, #128
+  movk x9, #0x2300, lsl #48
+  .inst 0x002010a9 //  1357 stz z35, [scratch+13120]                     pieces.py:50
+  sub x11, x10, #192
+  movk x11, #0x1f00, lsl #48
+  .inst 0x002010ab //  1358 stz z31, [scratch+13056]                     pieces.py:50
+  add x12, x10, #128
+  movk x12, #0x3300, lsl #48
+  .inst 0x002010ac //  1359 stz z51, [scratch+13376]                     pieces.py:50
+  add x8, x3, #460
+  add x8, x8, #2, lsl #12
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //  1324 ldy y5, [scratch+8652]                       matrices.py:25
+  add x5, x2, #256
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //  1326 ldx x2, [b+256]                              pieces.py:92
+  add x15, x10, #64
+  movk x15, #0x2f00, lsl #48
+  .inst 0x002010af //  1360 stz z47, [scratch+13312]                     pieces.py:50
+  movz x16, #0xf0ca
+  movk x16, #0x1, lsl #16
+  .inst 0x002011d0 //  1361 mac16 z[0::2] += x[124] (*) y[202]           toeplitz.py:42
+  sub x13, x10, #384
+  movk x13, #0x1300, lsl #48
+  .inst 0x002010ad //  1365 stz z19, [scratch+12864]                     pieces.py:50
+  movz x6, #0xf0c6
+  movk x6, #0x2, lsl #16
+  .inst 0x002011c6 //  1366 mac16 z[0::2] += x[188] (*) y[198]           toeplitz.py:42
+  sub x7, x8, #256
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //  1340 ldy y2, [scratch+8396]                       matrices.py:25
+  movz x10, #0xf0c2
+  movk x10, #0x3, lsl #16
+  .inst 0x002011ca //  1370 mac16 z[0::2] += x[252] (*) y[194]           toeplitz.py:42
+  sub x14, x9, #192
+  movk x14, #0x1700, lsl #48
+  .inst 0x002010ae //  1374 stz z23, [scratch+12928]                     pieces.py:50
+  add x9, x8, #64
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //  1348 ldy y6, [scratch+8716]                       matrices.py:25
+  add x11, x8, #704
   movk x11, #0x400, lsl #48
-  .inst 0x0020102b //  2200 ldy y4, [scratch+7448]                       matrices.py:25
-  add x8, x9, #192
-  add x8, x8, #3120, lsl #12
-  .inst 0x00201248 //  2223 vecint z[38] += x[224] + y[192]              pieces.py:28
+  .inst 0x0020102b //  1350 ldy y4, [scratch+9356]                       matrices.py:25
+  add x12, x8, #640
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //  1352 ldy y3, [scratch+9292]                       matrices.py:25
+  add x8, x3, #844
+  add x8, x8, #2, lsl #12
+  .inst 0x00201028 //  1354 ldy y0, [scratch+9036]                       matrices.py:25
+  sub x5, x8, #64
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //  1356 ldy y7, [scratch+8972]                       matrices.py:25
+  add x15, x11, #3828
+  movk x15, #0x2700, lsl #48
+  .inst 0x002010af //  1375 stz z39, [scratch+13184]                     pieces.py:50
+  movz x16, #0xe85a
+  movk x16, #0x5, lsl #16
+  .inst 0x002011d0 //  1376 mac16 z[0::2] += x[378] (*) y[90]            toeplitz.py:42
+  movz x13, #0xe856
+  movk x13, #0x6, lsl #16
+  .inst 0x002011cd //  1380 mac16 z[0::2] += x[442] (*) y[86]            toeplitz.py:42
+  movz x6, #0xe852
+  movk x6, #0x7, lsl #16
+  .inst 0x002011c6 //  1384 mac16 z[0::2] += x[506] (*) y[82]            toeplitz.py:42
+  movz x7, #0xe84e
+  .inst 0x002011c7 //  1388 mac16 z[0::2] += x[58] (*) y[78]             toeplitz.py:42
+  movz x10, #0xe84a
+  movk x10, #0x1, lsl #16
+  .inst 0x002011ca //  1392 mac16 z[0::2] += x[122] (*) y[74]            toeplitz.py:42
+  movz x14, #0xe846
+  movk x14, #0x2, lsl #16
+  .inst 0x002011ce //  1396 mac16 z[0::2] += x[186] (*) y[70]            toeplitz.py:42
+  movz x9, #0xe842
+  movk x9, #0x3, lsl #16
+  .inst 0x002011c9 //  1400 mac16 z[0::2] += x[250] (*) y[66]            toeplitz.py:42
+  add x11, x8, #576
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //  1362 ldy y1, [scratch+9612]                       matrices.py:25
+  add x12, x8, #640
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //  1364 ldy y2, [scratch+9676]                       matrices.py:25
+  sub x8, x16, #1792
+  .inst 0x002011c8 //  1404 mac16 z[0::2] += x[376] (*) y[346]           toeplitz.py:42
+  sub x5, x13, #1792
+  .inst 0x002011c5 //  1408 mac16 z[0::2] += x[440] (*) y[342]           toeplitz.py:42
+  sub x15, x6, #1792
+  .inst 0x002011cf //  1412 mac16 z[0::2] += x[504] (*) y[338]           toeplitz.py:42
+  movz x16, #0xe14e
+  .inst 0x002011d0 //  1416 mac16 z[0::2] += x[56] (*) y[334]            toeplitz.py:42
+  sub x13, x10, #1792
+  .inst 0x002011cd //  1420 mac16 z[0::2] += x[120] (*) y[330]           toeplitz.py:42
+  sub x6, x14, #1792
+  .inst 0x002011c6 //  1424 mac16 z[0::2] += x[184] (*) y[326]           toeplitz.py:42
+  sub x7, x9, #1792
+  .inst 0x002011c7 //  1428 mac16 z[0::2] += x[248] (*) y[322]           toeplitz.py:42
+  add x10, x11, #320
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //  1381 ldy y5, [scratch+9932]                       matrices.py:25
+  add x14, x11, #384
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //  1383 ldy y6, [scratch+9996]                       matrices.py:25
+  sub x9, x8, #1920
+  .inst 0x002011c9 //  1432 mac16 z[0::2] += x[374] (*) y[474]           toeplitz.py:42
+  sub x11, x5, #1920
+  .inst 0x002011cb //  1436 mac16 z[0::2] += x[438] (*) y[470]           toeplitz.py:42
+  sub x12, x15, #1920
+  .inst 0x002011cc //  1440 mac16 z[0::2] += x[502] (*) y[466]           toeplitz.py:42
+  movz x8, #0xd9ce
+  .inst 0x002011c8 //  1444 mac16 z[0::2] += x[54] (*) y[462]            toeplitz.py:42
+  sub x5, x13, #1920
+  .inst 0x002011c5 //  1448 mac16 z[0::2] += x[118] (*) y[458]           toeplitz.py:42
+  sub x15, x6, #1920
+  .inst 0x002011cf //  1452 mac16 z[0::2] += x[182] (*) y[454]           toeplitz.py:42
+  sub x16, x7, #1920
+  .inst 0x002011d0 //  1456 mac16 z[0::2] += x[246] (*) y[450]           toeplitz.py:42
+  add x13, x10, #320
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //  1409 ldy y7, [scratch+10252]                      matrices.py:25
+  add x6, x3, #2124
+  add x6, x6, #2, lsl #12
+  .inst 0x00201026 //  1411 ldy y0, [scratch+10316]                      matrices.py:25
+  sub x7, x9, #2304
+  .inst 0x002011c7 //  1460 mac16 z[0::2] += x[372] (*) y[218]           toeplitz.py:42
+  sub x10, x11, #2304
+  .inst 0x002011ca //  1464 mac16 z[0::2] += x[436] (*) y[214]           toeplitz.py:42
+  sub x14, x12, #2304
+  .inst 0x002011ce //  1468 mac16 z[0::2] += x[500] (*) y[210]           toeplitz.py:42
+  movz x9, #0xd0ce
+  .inst 0x002011c9 //  1472 mac16 z[0::2] += x[52] (*) y[206]            toeplitz.py:42
+  sub x11, x5, #2304
+  .inst 0x002011cb //  1476 mac16 z[0::2] += x[116] (*) y[202]           toeplitz.py:42
+  sub x12, x15, #2304
+  .inst 0x002011cc //  1480 mac16 z[0::2] += x[180] (*) y[198]           toeplitz.py:42
+  sub x8, x16, #2304
+  .inst 0x002011c8 //  1484 mac16 z[0::2] += x[244] (*) y[194]           toeplitz.py:42
+  add x5, x6, #256
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //  1437 ldy y3, [scratch+10572]                      matrices.py:25
+  add x15, x6, #320
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //  1439 ldy y4, [scratch+10636]                      matrices.py:25
+  sub x16, x7, #2176
+  .inst 0x002011d0 //  1488 mac16 z[0::2] += x[370] (*) y[90]            toeplitz.py:42
+  sub x13, x10, #2176
+  .inst 0x002011cd //  1492 mac16 z[0::2] += x[434] (*) y[86]            toeplitz.py:42
+  sub x6, x14, #2176
+  .inst 0x002011c6 //  1496 mac16 z[0::2] += x[498] (*) y[82]            toeplitz.py:42
+  movz x7, #0xc84e
+  .inst 0x002011c7 //  1500 mac16 z[0::2] += x[50] (*) y[78]             toeplitz.py:42
+  sub x10, x11, #2176
+  .inst 0x002011ca //  1504 mac16 z[0::2] += x[114] (*) y[74]            toeplitz.py:42
+  sub x14, x12, #2176
+  .inst 0x002011ce //  1508 mac16 z[0::2] += x[178] (*) y[70]            toeplitz.py:42
+  sub x9, x8, #2176
+  .inst 0x002011c9 //  1512 mac16 z[0::2] += x[242] (*) y[66]            toeplitz.py:42
+  add x11, x5, #320
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //  1465 ldy y1, [scratch+10892]                      matrices.py:25
+  add x12, x5, #384
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //  1467 ldy y2, [scratch+10956]                      matrices.py:25
+  sub x8, x16, #1792
+  .inst 0x002011c8 //  1516 mac16 z[0::2] += x[368] (*) y[346]           toeplitz.py:42
+  sub x5, x13, #1792
+  .inst 0x002011c5 //  1520 mac16 z[0::2] += x[432] (*) y[342]           toeplitz.py:42
+  sub x15, x6, #1792
+  .inst 0x002011cf //  1524 mac16 z[0::2] += x[496] (*) y[338]           toeplitz.py:42
+  movz x16, #0xc14e
+  .inst 0x002011d0 //  1528 mac16 z[0::2] += x[48] (*) y[334]            toeplitz.py:42
+  sub x13, x10, #1792
+  .inst 0x002011cd //  1532 mac16 z[0::2] += x[112] (*) y[330]           toeplitz.py:42
+  sub x6, x14, #1792
+  .inst 0x002011c6 //  1536 mac16 z[0::2] += x[176] (*) y[326]           toeplitz.py:42
+  sub x7, x9, #1792
+  .inst 0x002011c7 //  1540 mac16 z[0::2] += x[240] (*) y[322]           toeplitz.py:42
+  sub x10, x8, #1920
+  .inst 0x002011ca //  1544 mac16 z[0::2] += x[366] (*) y[474]           toeplitz.py:42
+  sub x14, x5, #1920
+  .inst 0x002011ce //  1548 mac16 z[0::2] += x[430] (*) y[470]           toeplitz.py:42
+  sub x9, x15, #1920
+  .inst 0x002011c9 //  1552 mac16 z[0::2] += x[494] (*) y[466]           toeplitz.py:42
+  add x11, x11, #320
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //  1505 ldy y5, [scratch+11212]                      matrices.py:25
+  movz x12, #0xb9ce
+  .inst 0x002011cc //  1556 mac16 z[0::2] += x[46] (*) y[462]            toeplitz.py:42
+  sub x8, x13, #1920
+  .inst 0x002011c8 //  1560 mac16 z[0::2] += x[110] (*) y[458]           toeplitz.py:42
+  sub x5, x6, #1920
+  .inst 0x002011c5 //  1564 mac16 z[0::2] += x[174] (*) y[454]           toeplitz.py:42
+  sub x15, x7, #1920
+  .inst 0x002011cf //  1568 mac16 z[0::2] += x[238] (*) y[450]           toeplitz.py:42
+  sub x16, x10, #2304
+  .inst 0x002011d0 //  1572 mac16 z[0::2] += x[364] (*) y[218]           toeplitz.py:42
+  sub x13, x14, #2304
+  .inst 0x002011cd //  1576 mac16 z[0::2] += x[428] (*) y[214]           toeplitz.py:42
+  sub x6, x9, #2304
+  .inst 0x002011c6 //  1580 mac16 z[0::2] += x[492] (*) y[210]           toeplitz.py:42
+  movz x7, #0xb0ce
+  .inst 0x002011c7 //  1584 mac16 z[0::2] += x[44] (*) y[206]            toeplitz.py:42
+  sub x10, x8, #2304
+  .inst 0x002011ca //  1588 mac16 z[0::2] += x[108] (*) y[202]           toeplitz.py:42
+  sub x14, x5, #2304
+  .inst 0x002011ce //  1592 mac16 z[0::2] += x[172] (*) y[198]           toeplitz.py:42
+  sub x9, x15, #2304
+  .inst 0x002011c9 //  1596 mac16 z[0::2] += x[236] (*) y[194]           toeplitz.py:42
+  sub x11, x16, #2176
+  .inst 0x002011cb //  1600 mac16 z[0::2] += x[362] (*) y[90]            toeplitz.py:42
+  sub x12, x13, #2176
+  .inst 0x002011cc //  1604 mac16 z[0::2] += x[426] (*) y[86]            toeplitz.py:42
+  sub x8, x6, #2176
+  .inst 0x002011c8 //  1608 mac16 z[0::2] += x[490] (*) y[82]            toeplitz.py:42
+  movz x5, #0xa84e
+  .inst 0x002011c5 //  1612 mac16 z[0::2] += x[42] (*) y[78]             toeplitz.py:42
+  sub x15, x10, #2176
+  .inst 0x002011cf //  1616 mac16 z[0::2] += x[106] (*) y[74]            toeplitz.py:42
+  sub x16, x14, #2176
+  .inst 0x002011d0 //  1620 mac16 z[0::2] += x[170] (*) y[70]            toeplitz.py:42
+  sub x13, x9, #2176
+  .inst 0x002011cd //  1624 mac16 z[0::2] += x[234] (*) y[66]            toeplitz.py:42
+  add x6, x3, #3980
+  add x6, x6, #2, lsl #12
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //  1577 ldy y1, [scratch+12172]                      matrices.py:25
+  sub x7, x6, #896
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //  1579 ldy y6, [scratch+11276]                      matrices.py:25
+  sub x10, x6, #640
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //  1581 ldy y7, [scratch+11532]                      matrices.py:25
+  sub x14, x6, #320
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //  1583 ldy y3, [scratch+11852]                      matrices.py:25
+  sub x9, x11, #1792
+  .inst 0x002011c9 //  1628 mac16 z[0::2] += x[360] (*) y[346]           toeplitz.py:42
+  sub x11, x6, #256
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //  1585 ldy y4, [scratch+11916]                      matrices.py:25
+  sub x12, x12, #1792
+  .inst 0x002011cc //  1632 mac16 z[0::2] += x[424] (*) y[342]           toeplitz.py:42
+  sub x8, x8, #1792
+  .inst 0x002011c8 //  1636 mac16 z[0::2] += x[488] (*) y[338]           toeplitz.py:42
+  movz x5, #0xa14e
+  .inst 0x002011c5 //  1640 mac16 z[0::2] += x[40] (*) y[334]            toeplitz.py:42
+  add x15, x3, #3404
+  add x15, x15, #2, lsl #12
+  .inst 0x0020102f //  1593 ldy y0, [scratch+11596]                      matrices.py:25
+  movz x16, #0xa14a
+  movk x16, #0x1, lsl #16
+  .inst 0x002011d0 //  1644 mac16 z[0::2] += x[104] (*) y[330]           toeplitz.py:42
+  movz x13, #0xa146
+  movk x13, #0x2, lsl #16
+  .inst 0x002011cd //  1648 mac16 z[0::2] += x[168] (*) y[326]           toeplitz.py:42
+  movz x6, #0xa142
+  movk x6, #0x3, lsl #16
+  .inst 0x002011c6 //  1652 mac16 z[0::2] += x[232] (*) y[322]           toeplitz.py:42
+  add x7, x15, #640
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //  1605 ldy y2, [scratch+12236]                      matrices.py:25
+  add x10, x3, #3316
+  add x10, x10, #1, lsl #12
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //  1607 ldy y6, [scratch+7412]                       matrices.py:25
+  sub x14, x9, #1920
+  .inst 0x002011ce //  1656 mac16 z[0::2] += x[358] (*) y[474]           toeplitz.py:42
+  sub x9, x12, #1920
+  .inst 0x002011c9 //  1660 mac16 z[0::2] += x[422] (*) y[470]           toeplitz.py:42
+  sub x11, x8, #1920
+  .inst 0x002011cb //  1664 mac16 z[0::2] += x[486] (*) y[466]           toeplitz.py:42
+  movz x12, #0x99ce
+  .inst 0x002011cc //  1668 mac16 z[0::2] += x[38] (*) y[462]            toeplitz.py:42
+  sub x8, x16, #1920
+  .inst 0x002011c8 //  1672 mac16 z[0::2] += x[102] (*) y[458]           toeplitz.py:42
+  sub x5, x13, #1920
+  .inst 0x002011c5 //  1676 mac16 z[0::2] += x[166] (*) y[454]           toeplitz.py:42
+  sub x15, x6, #1920
+  .inst 0x002011cf //  1680 mac16 z[0::2] += x[230] (*) y[450]           toeplitz.py:42
+  sub x16, x14, #2304
+  .inst 0x002011d0 //  1684 mac16 z[0::2] += x[356] (*) y[218]           toeplitz.py:42
+  sub x13, x9, #2304
+  .inst 0x002011cd //  1688 mac16 z[0::2] += x[420] (*) y[214]           toeplitz.py:42
+  sub x6, x11, #2304
+  .inst 0x002011c6 //  1692 mac16 z[0::2] += x[484] (*) y[210]           toeplitz.py:42
+  movz x7, #0x90ce
+  .inst 0x002011c7 //  1696 mac16 z[0::2] += x[36] (*) y[206]            toeplitz.py:42
+  sub x10, x8, #2304
+  .inst 0x002011ca //  1700 mac16 z[0::2] += x[100] (*) y[202]           toeplitz.py:42
+  sub x14, x5, #2304
+  .inst 0x002011ce //  1704 mac16 z[0::2] += x[164] (*) y[198]           toeplitz.py:42
+  sub x9, x15, #2304
+  .inst 0x002011c9 //  1708 mac16 z[0::2] += x[228] (*) y[194]           toeplitz.py:42
+  sub x11, x16, #2176
+  .inst 0x002011cb //  1712 mac16 z[0::2] += x[354] (*) y[90]            toeplitz.py:42
+  sub x12, x13, #2176
+  .inst 0x002011cc //  1716 mac16 z[0::2] += x[418] (*) y[86]            toeplitz.py:42
+  sub x8, x6, #2176
+  .inst 0x002011c8 //  1720 mac16 z[0::2] += x[482] (*) y[82]            toeplitz.py:42
+  movz x5, #0x884e
+  .inst 0x002011c5 //  1724 mac16 z[0::2] += x[34] (*) y[78]             toeplitz.py:42
+  add x15, x3, #3252
+  add x15, x15, #1, lsl #12
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //  1677 ldy y5, [scratch+7348]                       matrices.py:25
+  sub x16, x10, #2176
+  .inst 0x002011d0 //  1728 mac16 z[0::2] += x[98] (*) y[74]             toeplitz.py:42
+  sub x13, x14, #2176
+  .inst 0x002011cd //  1732 mac16 z[0::2] += x[162] (*) y[70]            toeplitz.py:42
+  sub x6, x9, #2176
+  .inst 0x002011c6 //  1736 mac16 z[0::2] += x[226] (*) y[66]            toeplitz.py:42
+  add x7, x2, #448
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //  1689 ldx x5, [b+448]                              pieces.py:92
+  add x10, x15, #640
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //  1690 ldy y3, [scratch+7988]                       matrices.py:25
+  add x14, x15, #704
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //  1692 ldy y4, [scratch+8052]                       matrices.py:25
+  add x9, x2, #640
+  movk x9, #0x4000, lsl #48
+  .inst 0x00201009 //  1694 ldx x0,x1, [b+640]                           pieces.py:92
+  add x11, x2, #768
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //  1696 ldx x2, [b+768]                              pieces.py:92
+  add x12, x3, #3636
+  add x12, x12, #1, lsl #12
+  .inst 0x0020102c //  1697 ldy y0, [scratch+7732]                       matrices.py:25
+  add x8, x2, #512
+  movk x8, #0x4600, lsl #48
+  .inst 0x00201008 //  1699 ldx x6,x7, [b+512]                           pieces.py:92
+  sub x5, x12, #64
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //  1701 ldy y7, [scratch+7668]                       matrices.py:25
+  add x15, x12, #640
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //  1703 ldy y2, [scratch+8372]                       matrices.py:25
+  movz x16, #0x156
+  movk x16, #0x5, lsl #16
+  .inst 0x002011d0 //  1740 mac16 z[0::2] += x[320] (*) y[342]           toeplitz.py:42
+  movz x13, #0x152
+  movk x13, #0x6, lsl #16
+  .inst 0x002011cd //  1744 mac16 z[0::2] += x[384] (*) y[338]           toeplitz.py:42
+  movz x6, #0x14e
+  movk x6, #0x7, lsl #16
+  .inst 0x002011c6 //  1748 mac16 z[0::2] += x[448] (*) y[334]           toeplitz.py:42
+  movz x7, #0x14a
+  .inst 0x002011c7 //  1752 mac16 z[0::2] += x[0] (*) y[330]             toeplitz.py:42
+  movz x10, #0x146
+  movk x10, #0x1, lsl #16
+  .inst 0x002011ca //  1756 mac16 z[0::2] += x[64] (*) y[326]            toeplitz.py:42
+  movz x14, #0x142
+  movk x14, #0x2, lsl #16
+  .inst 0x002011ce //  1760 mac16 z[0::2] += x[128] (*) y[322]           toeplitz.py:42
+  sub x9, x16, #1920
+  .inst 0x002011c9 //  1764 mac16 z[0::2] += x[318] (*) y[470]           toeplitz.py:42
+  sub x11, x13, #1920
+  .inst 0x002011cb //  1768 mac16 z[0::2] += x[382] (*) y[466]           toeplitz.py:42
+  sub x12, x6, #1920
+  .inst 0x002011cc //  1772 mac16 z[0::2] += x[446] (*) y[462]           toeplitz.py:42
+  add x8, x5, #640
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  1725 ldy y1, [scratch+8308]                       matrices.py:25
+  movk x6, #0xf9ca
+  .inst 0x002011c6 //  1776 mac16 z[0::2] += x[510] (*) y[458]           toeplitz.py:42
+  movz x5, #0xf9c6
+  .inst 0x002011c5 //  1780 mac16 z[0::2] += x[62] (*) y[454]            toeplitz.py:42
+  movk x10, #0xf9c2
+  .inst 0x002011ca //  1784 mac16 z[0::2] += x[126] (*) y[450]           toeplitz.py:42
+  sub x15, x9, #2304
+  .inst 0x002011cf //  1788 mac16 z[0::2] += x[316] (*) y[214]           toeplitz.py:42
+  movk x16, #0xf0d2
+  .inst 0x002011d0 //  1792 mac16 z[0::2] += x[380] (*) y[210]           toeplitz.py:42
+  movk x13, #0xf0ce
+  .inst 0x002011cd //  1796 mac16 z[0::2] += x[444] (*) y[206]           toeplitz.py:42
+  sub x7, x6, #2304
+  .inst 0x002011c7 //  1800 mac16 z[0::2] += x[508] (*) y[202]           toeplitz.py:42
+  add x14, x8, #320
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  1753 ldy y5, [scratch+8628]                       matrices.py:25
+  add x9, x8, #384
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //  1755 ldy y6, [scratch+8692]                       matrices.py:25
+  movz x11, #0xf0c6
+  .inst 0x002011cb //  1804 mac16 z[0::2] += x[60] (*) y[198]            toeplitz.py:42
+  sub x12, x10, #2304
+  .inst 0x002011cc //  1808 mac16 z[0::2] += x[124] (*) y[194]           toeplitz.py:42
+  sub x8, x15, #2176
+  .inst 0x002011c8 //  1812 mac16 z[0::2] += x[314] (*) y[86]            toeplitz.py:42
+  add x6, x9, #256
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //  1765 ldy y7, [scratch+8948]                       matrices.py:25
+  add x5, x9, #640
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //  1767 ldy y4, [scratch+9332]                       matrices.py:25
+  add x10, x9, #576
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //  1769 ldy y3, [scratch+9268]                       matrices.py:25
+  sub x15, x16, #2176
+  .inst 0x002011cf //  1816 mac16 z[0::2] += x[378] (*) y[82]            toeplitz.py:42
+  add x16, x3, #820
+  add x16, x16, #2, lsl #12
+  .inst 0x00201030 //  1771 ldy y0, [scratch+9012]                       matrices.py:25
+  sub x13, x13, #2176
+  .inst 0x002011cd //  1820 mac16 z[0::2] += x[442] (*) y[78]            toeplitz.py:42
+  sub x7, x7, #2176
+  .inst 0x002011c7 //  1824 mac16 z[0::2] += x[506] (*) y[74]            toeplitz.py:42
+  movz x14, #0xe846
+  .inst 0x002011ce //  1828 mac16 z[0::2] += x[58] (*) y[70]             toeplitz.py:42
+  sub x9, x12, #2176
+  .inst 0x002011c9 //  1832 mac16 z[0::2] += x[122] (*) y[66]            toeplitz.py:42
+  sub x11, x8, #1792
+  .inst 0x002011cb //  1836 mac16 z[0::2] += x[312] (*) y[342]           toeplitz.py:42
+  add x12, x16, #576
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //  1789 ldy y1, [scratch+9588]                       matrices.py:25
+  sub x8, x15, #1792
+  .inst 0x002011c8 //  1840 mac16 z[0::2] += x[376] (*) y[338]           toeplitz.py:42
+  sub x6, x13, #1792
+  .inst 0x002011c6 //  1844 mac16 z[0::2] += x[440] (*) y[334]           toeplitz.py:42
+  sub x5, x7, #1792
+  .inst 0x002011c5 //  1848 mac16 z[0::2] += x[504] (*) y[330]           toeplitz.py:42
+  movz x10, #0xe146
+  .inst 0x002011ca //  1852 mac16 z[0::2] += x[56] (*) y[326]            toeplitz.py:42
+  sub x15, x9, #1792
+  .inst 0x002011cf //  1856 mac16 z[0::2] += x[120] (*) y[322]           toeplitz.py:42
+  sub x16, x11, #1920
+  .inst 0x002011d0 //  1860 mac16 z[0::2] += x[310] (*) y[470]           toeplitz.py:42
+  sub x13, x8, #1920
+  .inst 0x002011cd //  1864 mac16 z[0::2] += x[374] (*) y[466]           toeplitz.py:42
+  sub x7, x6, #1920
+  .inst 0x002011c7 //  1868 mac16 z[0::2] += x[438] (*) y[462]           toeplitz.py:42
+  sub x14, x5, #1920
+  .inst 0x002011ce //  1872 mac16 z[0::2] += x[502] (*) y[458]           toeplitz.py:42
+  movz x9, #0xd9c6
+  .inst 0x002011c9 //  1876 mac16 z[0::2] += x[54] (*) y[454]            toeplitz.py:42
+  sub x11, x15, #1920
+  .inst 0x002011cb //  1880 mac16 z[0::2] += x[118] (*) y[450]           toeplitz.py:42
+  sub x12, x16, #2304
+  .inst 0x002011cc //  1884 mac16 z[0::2] += x[308] (*) y[214]           toeplitz.py:42
+  movk x8, #0xd0d2
+  .inst 0x002011c8 //  1888 mac16 z[0::2] += x[372] (*) y[210]           toeplitz.py:42
+  add x6, x3, #1460
+  add x6, x6, #2, lsl #12
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //  1841 ldy y2, [scratch+9652]                       matrices.py:25
+  sub x5, x7, #2304
+  .inst 0x002011c5 //  1892 mac16 z[0::2] += x[436] (*) y[206]           toeplitz.py:42
+  sub x10, x14, #2304
+  .inst 0x002011ca //  1896 mac16 z[0::2] += x[500] (*) y[202]           toeplitz.py:42
+  movz x15, #0xd0c6
+  .inst 0x002011cf //  1900 mac16 z[0::2] += x[52] (*) y[198]            toeplitz.py:42
+  sub x16, x11, #2304
+  .inst 0x002011d0 //  1904 mac16 z[0::2] += x[116] (*) y[194]           toeplitz.py:42
+  sub x13, x12, #2176
+  .inst 0x002011cd //  1908 mac16 z[0::2] += x[306] (*) y[86]            toeplitz.py:42
+  sub x7, x8, #2176
+  .inst 0x002011c7 //  1912 mac16 z[0::2] += x[370] (*) y[82]            toeplitz.py:42
+  sub x14, x5, #2176
+  .inst 0x002011ce //  1916 mac16 z[0::2] += x[434] (*) y[78]            toeplitz.py:42
+  sub x9, x10, #2176
+  .inst 0x002011c9 //  1920 mac16 z[0::2] += x[498] (*) y[74]            toeplitz.py:42
+  add x11, x6, #320
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //  1873 ldy y6, [scratch+9972]                       matrices.py:25
+  add x12, x6, #256
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  1875 ldy y5, [scratch+9908]                       matrices.py:25
+  movz x8, #0xc846
+  .inst 0x002011c8 //  1924 mac16 z[0::2] += x[50] (*) y[70]             toeplitz.py:42
+  sub x6, x16, #2176
+  .inst 0x002011c6 //  1928 mac16 z[0::2] += x[114] (*) y[66]            toeplitz.py:42
+  add x5, x3, #2100
+  add x5, x5, #2, lsl #12
+  .inst 0x00201025 //  1881 ldy y0, [scratch+10292]                      matrices.py:25
+  sub x10, x5, #64
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //  1883 ldy y7, [scratch+10228]                      matrices.py:25
+  sub x15, x13, #1792
+  .inst 0x002011cf //  1932 mac16 z[0::2] += x[304] (*) y[342]           toeplitz.py:42
+  sub x16, x7, #1792
+  .inst 0x002011d0 //  1936 mac16 z[0::2] += x[368] (*) y[338]           toeplitz.py:42
+  sub x13, x14, #1792
+  .inst 0x002011cd //  1940 mac16 z[0::2] += x[432] (*) y[334]           toeplitz.py:42
+  add x7, x5, #256
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //  1893 ldy y3, [scratch+10548]                      matrices.py:25
+  add x14, x5, #320
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //  1895 ldy y4, [scratch+10612]                      matrices.py:25
+  add x9, x5, #640
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //  1897 ldy y2, [scratch+10932]                      matrices.py:25
+  add x11, x5, #576
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //  1899 ldy y1, [scratch+10868]                      matrices.py:25
+  movz x12, #0xc14a
+  movk x12, #0x7, lsl #16
+  .inst 0x002011cc //  1944 mac16 z[0::2] += x[496] (*) y[330]           toeplitz.py:42
+  movz x8, #0xc146
+  .inst 0x002011c8 //  1948 mac16 z[0::2] += x[48] (*) y[326]            toeplitz.py:42
+  sub x6, x6, #1792
+  .inst 0x002011c6 //  1952 mac16 z[0::2] += x[112] (*) y[322]           toeplitz.py:42
+  sub x5, x15, #1920
+  .inst 0x002011c5 //  1956 mac16 z[0::2] += x[302] (*) y[470]           toeplitz.py:42
+  sub x10, x16, #1920
+  .inst 0x002011ca //  1960 mac16 z[0::2] += x[366] (*) y[466]           toeplitz.py:42
+  sub x15, x13, #1920
+  .inst 0x002011cf //  1964 mac16 z[0::2] += x[430] (*) y[462]           toeplitz.py:42
+  sub x16, x12, #1920
+  .inst 0x002011d0 //  1968 mac16 z[0::2] += x[494] (*) y[458]           toeplitz.py:42
+  movz x13, #0xb9c6
+  .inst 0x002011cd //  1972 mac16 z[0::2] += x[46] (*) y[454]            toeplitz.py:42
+  sub x7, x6, #1920
+  .inst 0x002011c7 //  1976 mac16 z[0::2] += x[110] (*) y[450]           toeplitz.py:42
+  sub x14, x5, #2304
+  .inst 0x002011ce //  1980 mac16 z[0::2] += x[300] (*) y[214]           toeplitz.py:42
+  sub x9, x10, #2304
+  .inst 0x002011c9 //  1984 mac16 z[0::2] += x[364] (*) y[210]           toeplitz.py:42
+  sub x11, x15, #2304
+  .inst 0x002011cb //  1988 mac16 z[0::2] += x[428] (*) y[206]           toeplitz.py:42
+  movk x12, #0xb0ca
+  .inst 0x002011cc //  1992 mac16 z[0::2] += x[492] (*) y[202]           toeplitz.py:42
+  movz x8, #0xb0c6
+  .inst 0x002011c8 //  1996 mac16 z[0::2] += x[44] (*) y[198]            toeplitz.py:42
+  movk x6, #0xb0c2
+  .inst 0x002011c6 //  2000 mac16 z[0::2] += x[108] (*) y[194]           toeplitz.py:42
+  movk x5, #0xa856
+  .inst 0x002011c5 //  2004 mac16 z[0::2] += x[298] (*) y[86]            toeplitz.py:42
+  movk x10, #0xa852
+  .inst 0x002011ca //  2008 mac16 z[0::2] += x[362] (*) y[82]            toeplitz.py:42
+  movk x15, #0xa84e
+  .inst 0x002011cf //  2012 mac16 z[0::2] += x[426] (*) y[78]            toeplitz.py:42
+  add x16, x3, #3060
+  add x16, x16, #2, lsl #12
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //  1965 ldy y6, [scratch+11252]                      matrices.py:25
+  sub x13, x16, #64
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  1967 ldy y5, [scratch+11188]                      matrices.py:25
+  add x7, x16, #576
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //  1969 ldy y3, [scratch+11828]                      matrices.py:25
+  add x14, x16, #256
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //  1971 ldy y7, [scratch+11508]                      matrices.py:25
+  add x9, x3, #3380
+  add x9, x9, #2, lsl #12
+  .inst 0x00201029 //  1973 ldy y0, [scratch+11572]                      matrices.py:25
+  add x11, x9, #320
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //  1975 ldy y4, [scratch+11892]                      matrices.py:25
+  sub x12, x12, #2176
+  .inst 0x002011cc //  2016 mac16 z[0::2] += x[490] (*) y[74]            toeplitz.py:42
+  movz x8, #0xa846
+  .inst 0x002011c8 //  2020 mac16 z[0::2] += x[42] (*) y[70]             toeplitz.py:42
+  sub x6, x6, #2176
+  .inst 0x002011c6 //  2024 mac16 z[0::2] += x[106] (*) y[66]            toeplitz.py:42
+  sub x5, x5, #1792
+  .inst 0x002011c5 //  2028 mac16 z[0::2] += x[296] (*) y[342]           toeplitz.py:42
+  sub x10, x10, #1792
+  .inst 0x002011ca //  2032 mac16 z[0::2] += x[360] (*) y[338]           toeplitz.py:42
+  sub x15, x15, #1792
+  .inst 0x002011cf //  2036 mac16 z[0::2] += x[424] (*) y[334]           toeplitz.py:42
+  sub x16, x12, #1792
+  .inst 0x002011d0 //  2040 mac16 z[0::2] += x[488] (*) y[330]           toeplitz.py:42
+  movz x13, #0xa146
+  .inst 0x002011cd //  2044 mac16 z[0::2] += x[40] (*) y[326]            toeplitz.py:42
+  sub x7, x6, #1792
+  .inst 0x002011c7 //  2048 mac16 z[0::2] += x[104] (*) y[322]           toeplitz.py:42
+  sub x14, x5, #1920
+  .inst 0x002011ce //  2052 mac16 z[0::2] += x[294] (*) y[470]           toeplitz.py:42
+  sub x9, x10, #1920
+  .inst 0x002011c9 //  2056 mac16 z[0::2] += x[358] (*) y[466]           toeplitz.py:42
+  sub x11, x15, #1920
+  .inst 0x002011cb //  2060 mac16 z[0::2] += x[422] (*) y[462]           toeplitz.py:42
+  sub x12, x12, #3712
+  .inst 0x002011cc //  2064 mac16 z[0::2] += x[486] (*) y[458]           toeplitz.py:42
+  movz x8, #0x99c6
+  .inst 0x002011c8 //  2068 mac16 z[0::2] += x[38] (*) y[454]            toeplitz.py:42
+  sub x6, x6, #3712
+  .inst 0x002011c6 //  2072 mac16 z[0::2] += x[102] (*) y[450]           toeplitz.py:42
+  movk x5, #0x90d6
+  .inst 0x002011c5 //  2076 mac16 z[0::2] += x[292] (*) y[214]           toeplitz.py:42
+  movk x10, #0x90d2
+  .inst 0x002011ca //  2080 mac16 z[0::2] += x[356] (*) y[210]           toeplitz.py:42
+  add x15, x3, #3956
+  add x15, x15, #2, lsl #12
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //  2033 ldy y1, [scratch+12148]                      matrices.py:25
+  add x16, x15, #460
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //  2035 ldy y5, [scratch+12608]                      pieces.py:51
+  sub x13, x11, #2304
+  .inst 0x002011cd //  2084 mac16 z[0::2] += x[420] (*) y[206]           toeplitz.py:42
+  sub x7, x12, #2304
+  .inst 0x002011c7 //  2088 mac16 z[0::2] += x[484] (*) y[202]           toeplitz.py:42
+  movz x14, #0x90c6
+  .inst 0x002011ce //  2092 mac16 z[0::2] += x[36] (*) y[198]            toeplitz.py:42
+  sub x9, x6, #2304
+  .inst 0x002011c9 //  2096 mac16 z[0::2] += x[100] (*) y[194]           toeplitz.py:42
+  add x11, x15, #64
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //  2049 ldy y2, [scratch+12212]                      matrices.py:25
+  sub x12, x5, #2176
+  .inst 0x002011cc //  2100 mac16 z[0::2] += x[290] (*) y[86]            toeplitz.py:42
+  sub x8, x10, #2176
+  .inst 0x002011c8 //  2104 mac16 z[0::2] += x[354] (*) y[82]            toeplitz.py:42
+  sub x6, x13, #2176
+  .inst 0x002011c6 //  2108 mac16 z[0::2] += x[418] (*) y[78]            toeplitz.py:42
+  sub x5, x7, #2176
+  .inst 0x002011c5 //  2112 mac16 z[0::2] += x[482] (*) y[74]            toeplitz.py:42
+  movz x10, #0x8846
+  .inst 0x002011ca //  2116 mac16 z[0::2] += x[34] (*) y[70]             toeplitz.py:42
+  sub x15, x9, #2176
+  .inst 0x002011cf //  2120 mac16 z[0::2] += x[98] (*) y[66]             toeplitz.py:42
+  add x16, x11, #460
+  .inst 0x00201030 //  2073 ldy y2, [scratch+12672]                      pieces.py:51
+  add x13, x11, #524
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //  2074 ldy y6, [scratch+12736]                      pieces.py:51
+  movz x7, #0x1180
+  movk x7, #0x440, lsl #16
+  .inst 0x00201107 //  2132 extrh x[384] = z[4]                          toeplitz.py:56
+  movz x14, #0x11c0
+  movk x14, #0x480, lsl #16
+  .inst 0x0020110e //  2133 extrh x[448] = z[8]                          toeplitz.py:56
+  movz x9, #0x1000
+  movk x9, #0x4c0, lsl #16
+  .inst 0x00201109 //  2134 extrh x[0] = z[12]                           toeplitz.py:56
+  movz x11, #0x8080
+  movk x11, #0x66, lsl #16
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  2149 vecint z[6] += x[416] + y[128]               pieces.py:28
+  add x12, x11, #256
+  add x12, x12, #1040, lsl #12
+  .inst 0x0020124c //  2150 vecint z[10] += x[480] + y[384]              pieces.py:28
+  add x8, x4, #0
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //  2093 ldx x7, [constants]                          pieces.py:91
+  movz x6, #0x1140
+  movk x6, #0x400, lsl #16
+  .inst 0x00201106 //  2135 extrh x[320] = z[0]                          toeplitz.py:56
+  sub x5, x11, #3904
+  sub x5, x5, #1039, lsl #12
+  .inst 0x00201245 //  2151 vecint z[2] += x[352] + y[320]               pieces.py:28
+  add x10, x13, #1728
+  .inst 0x0020100a //  2101 ldx x6, [scratch+14464]                      pieces.py:93
+  add x15, x16, #448
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //  2102 ldy y3, [scratch+13120]                      pieces.py:51
+  add x16, x3, #2688
+  add x16, x16, #1, lsl #12
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //  2103 ldy y1, [scratch+6784]                       matrices.py:25
+  movz x13, #0x3810, lsl #16
+  .inst 0x002011cd //  2124 mac16 z[1::2] = 0 (*) 0                      toeplitz.py:47
+  add x7, x3, #704
+  add x7, x7, #3, lsl #12
+  .inst 0x00201027 //  2105 ldy y0, [scratch+12992]                      pieces.py:51
+  movz x14, #0x10c0
+  movk x14, #0x580, lsl #16
+  .inst 0x0020110e //  2136 extrh x[192] = z[24]                         toeplitz.py:56
+  movz x9, #0x1100
+  movk x9, #0x5c0, lsl #16
+  .inst 0x00201109 //  2137 extrh x[256] = z[28]                         toeplitz.py:56
+  movk x11, #0x8000
+  movk x11, #0x1a3, lsl #16
+  .inst 0x0020124b //  2153 vecint z[26] += x[224] + y[0]                pieces.py:28
+  movz x12, #0x8840
+  movk x12, #0x16, lsl #16
+  movk x12, #0xa000, lsl #32
+  .inst 0x002011cc //  2128 mac16 z[1::2] += x[418]{:16} (*) y[64]       toeplitz.py:47
+  add x8, x7, #384
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  2121 ldy y1, [scratch+13376]                      pieces.py:51
+  sub x6, x7, #128
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //  2122 ldy y7, [scratch+12864]                      pieces.py:51
+  movz x5, #0x1040
+  movk x5, #0x500, lsl #16
+  .inst 0x00201105 //  2138 extrh x[64] = z[16]                          toeplitz.py:56
+  movz x10, #0x1080
+  movk x10, #0x540, lsl #16
+  .inst 0x0020110a //  2139 extrh x[128] = z[20]                         toeplitz.py:56
+  sub x15, x11, #3648
+  sub x15, x15, #2079, lsl #12
+  .inst 0x0020124f //  2155 vecint z[18] += x[96] + y[448]               pieces.py:28
+  sub x16, x7, #192
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //  2133 ldy y2, [scratch+12800]                      pieces.py:51
+  add x13, x7, #256
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //  2134 ldy y4, [scratch+13248]                      pieces.py:51
   movz x7, #0x1140
-  movk x7, #0x6c0, lsl #16
-  .inst 0x00201107 //  2224 extrh x[320] = z[44]                         toeplitz.py:56
+  movk x7, #0x640, lsl #16
+  .inst 0x00201107 //  2140 extrh x[320] = z[36]                         toeplitz.py:56
+  add x14, x9, #1024, lsl #12
+  .inst 0x0020110e //  2141 extrh x[256] = z[32]                         toeplitz.py:56
+  add x9, x11, #192
+  add x9, x9, #2064, lsl #12
+  .inst 0x00201249 //  2157 vecint z[34] += x[288] + y[192]              pieces.py:28
+  add x11, x14, #2048, lsl #12
+  .inst 0x0020110b //  2142 extrh x[256] = z[40]                         toeplitz.py:56
+  movk x9, #0x8080
+  movk x9, #0xe0, lsl #16
+  .inst 0x00201249 //  2154 vecint z[14] += x[32] + y[128]               pieces.py:28
+  add x12, x16, #128
+  .inst 0x0020102c //  2138 ldy y2, [scratch+12928]                      pieces.py:51
+  add x8, x9, #2080, lsl #12
+  .inst 0x00201248 //  2156 vecint z[22] += x[160] + y[128]              pieces.py:28
+  sub x6, x11, #64
+  .inst 0x00201106 //  2143 extrh x[192] = z[40]                         toeplitz.py:56
+  add x5, x0, #1152
+  movk x5, #0x1600, lsl #48
+  .inst 0x002010a5 //  2166 stz z22, [c+1152]                            ntru.py:91
+  add x10, x7, #2048, lsl #12
+  .inst 0x0020110a //  2144 extrh x[320] = z[44]                         toeplitz.py:56
+  movz x15, #0x1000
+  movk x15, #0x5c0, lsl #16
+  .inst 0x0020110f //  2145 extrh x[0] = z[28]                           toeplitz.py:56
+  sub x16, x14, #192
+  .inst 0x00201110 //  2146 extrh x[64] = z[32]                          toeplitz.py:56
+  add x13, x12, #128
+  .inst 0x0020102d //  2144 ldy y2, [scratch+13056]                      pieces.py:51
+  sub x7, x7, #192
+  .inst 0x00201107 //  2147 extrh x[128] = z[36]                         toeplitz.py:56
+  movk x9, #0x1e0, lsl #16
+  .inst 0x00201249 //  2163 vecint z[30] += x[32] + y[128]               pieces.py:28
+  sub x14, x12, #2496
+  sub x14, x14, #1, lsl #12
+  .inst 0x0020102e //  2146 ldy y2, [scratch+6336]                       matrices.py:25
+  movk x8, #0x8100
+  movk x8, #0x2a4, lsl #16
+  .inst 0x00201248 //  2164 vecint z[42] += x[288] + y[256]              pieces.py:28
+  add x11, x11, #2048, lsl #12
+  .inst 0x0020110b //  2148 extrh x[256] = z[48]                         toeplitz.py:56
+  add x12, x10, #2048, lsl #12
+  .inst 0x0020110c //  2152 extrh x[320] = z[52]                         toeplitz.py:56
+  movk x9, #0x8040
+  movk x9, #0x324, lsl #16
+  .inst 0x00201249 //  2171 vecint z[50] += x[288] + y[64]               pieces.py:28
+  add x6, x13, #128
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //  2150 ldy y1, [scratch+13184]                      pieces.py:51
+  sub x5, x9, #3104, lsl #12
+  .inst 0x00201245 //  2165 vecint z[38] += x[160] + y[64]               pieces.py:28
+  sub x10, x10, #128
+  .inst 0x0020110a //  2158 extrh x[192] = z[44]                         toeplitz.py:56
+  movz x15, #0x9080
+  movk x15, #0x16, lsl #16
+  movk x15, #0xa000, lsl #32
+  .inst 0x002011cf //  2159 mac16 z[1::2] += x[420]{:16} (*) y[128]      toeplitz.py:47
+  sub x16, x14, #448
+  .inst 0x00201030 //  2153 ldy y2, [scratch+5888]                       matrices.py:25
+  add x13, x15, #2048
+  .inst 0x002011cd //  2167 mac16 z[1::2] += x[422]{:16} (*) y[128]      toeplitz.py:47
+  add x7, x14, #2880
+  add x7, x7, #1, lsl #12
+  .inst 0x00201027 //  2154 ldy y2, [scratch+13312]                      pieces.py:51
+  add x14, x8, #3968
+  add x14, x14, #1007, lsl #12
+  .inst 0x0020124e //  2176 vecint z[46] += x[224] + y[128]              pieces.py:28
+  add x8, x2, #1152
+  movk x8, #0x4200, lsl #48
+  .inst 0x00201008 //  2155 ldx x2,x3, [b+1152]                          pieces.py:92
+  sub x11, x6, #1768
+  sub x11, x11, #1, lsl #12
+  .inst 0x0020102b //  2157 ldy y1, [scratch+7320]                       matrices.py:25
+  sub x12, x16, #448
+  .inst 0x0020102c //  2159 ldy y2, [scratch+5440]                       matrices.py:25
+  add x9, x15, #1, lsl #12
+  .inst 0x002011c9 //  2172 mac16 z[1::2] += x[424]{:16} (*) y[128]      toeplitz.py:47
+  add x6, x16, #1496
+  .inst 0x00201026 //  2160 ldy y2, [scratch+7384]                       matrices.py:25
+  add x5, x2, #1024
+  movk x5, #0x4000, lsl #48
+  .inst 0x00201005 //  2162 ldx x0,x1, [b+1024]                          pieces.py:92
+  add x10, x2, #768
+  movk x10, #0x4400, lsl #48
+  .inst 0x0020100a //  2164 ldx x4,x5, [b+768]                           pieces.py:92
+  movz x15, #0x5a
+  movk x15, #0x15, lsl #16
+  movk x15, #0x8000, lsl #32
+  .inst 0x0020128f //  2177 matint z[1::2] -= x[320] (*) y[90]           toeplitz.py:42
+  add x16, x2, #896
+  movk x16, #0x4600, lsl #48
+  .inst 0x00201010 //  2166 ldx x6,x7, [b+896]                           pieces.py:92
+  add x13, x15, #4092
+  add x13, x13, #15, lsl #12
+  .inst 0x0020128d //  2181 matint z[1::2] -= x[384] (*) y[86]           toeplitz.py:42
+  add x7, x15, #4088
+  add x7, x7, #31, lsl #12
+  .inst 0x00201287 //  2185 matint z[1::2] -= x[448] (*) y[82]           toeplitz.py:42
+  sub x14, x15, #12
+  sub x14, x14, #80, lsl #12
+  .inst 0x0020128e //  2189 matint z[1::2] -= x[0] (*) y[78]             toeplitz.py:42
+  sub x8, x15, #16
+  sub x8, x8, #64, lsl #12
+  .inst 0x00201288 //  2193 matint z[1::2] -= x[64] (*) y[74]            toeplitz.py:42
+  sub x11, x15, #20
+  sub x11, x11, #48, lsl #12
+  .inst 0x0020128b //  2197 matint z[1::2] -= x[128] (*) y[70]           toeplitz.py:42
+  sub x12, x15, #24
+  sub x12, x12, #32, lsl #12
+  .inst 0x0020128c //  2201 matint z[1::2] -= x[192] (*) y[66]           toeplitz.py:42
+  add x9, x0, #1280
+  movk x9, #0x1e00, lsl #48
+  .inst 0x002010a9 //  2205 stz z30, [c+1280]                            ntru.py:91
+  add x6, x0, #832
+  movk x6, #0x200, lsl #48
+  .inst 0x002010a6 //  2206 stz z2, [c+832]                              ntru.py:91
+  add x5, x0, #1088
+  movk x5, #0x1200, lsl #48
+  .inst 0x002010a5 //  2207 stz z18, [c+1088]                            ntru.py:91
   add x10, x0, #960
   movk x10, #0xa00, lsl #48
-  .inst 0x002010aa //  2237 stz z10, [c+960]                             ntru.py:91
-  add x15, x16, #192
-  movk x15, #0x4700, lsl #48
-  .inst 0x0020102f //  2202 ldy y7,y0, [scratch+15232]                   pieces.py:51
-  movk x9, #0x81c0
-  movk x9, #0x2e5, lsl #16
-  .inst 0x00201249 //  2238 vecint z[46] += x[352] + y[448]              pieces.py:28
-  add x5, x6, #2992, lsl #12
-  .inst 0x00201245 //  2225 vecint z[34] += x[160] + y[64]               pieces.py:28
-  add x6, x2, #896
-  movk x6, #0x4200, lsl #48
-  .inst 0x00201006 //  2206 ldx x2,x3, [b+896]                           pieces.py:92
-  movz x12, #0x11a
-  movk x12, #0x11, lsl #16
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020128c //  2226 matint z[1::2] -= x[64] (*) y[282]           toeplitz.py:42
-  add x16, x12, #4092
-  add x16, x16, #15, lsl #12
-  .inst 0x00201290 //  2230 matint z[1::2] -= x[128] (*) y[278]          toeplitz.py:42
-  add x14, x0, #1152
-  movk x14, #0x1600, lsl #48
-  .inst 0x002010ae //  2250 stz z22, [c+1152]                            ntru.py:91
-  sub x13, x15, #64
+  .inst 0x002010aa //  2208 stz z10, [c+960]                             ntru.py:91
+  add x15, x0, #1344
+  movk x15, #0x2200, lsl #48
+  .inst 0x002010af //  2209 stz z34, [c+1344]                            ntru.py:91
+  add x16, x0, #1408
+  movk x16, #0x2600, lsl #48
+  .inst 0x002010b0 //  2210 stz z38, [c+1408]                            ntru.py:91
+  add x13, x0, #896
   movk x13, #0x600, lsl #48
-  .inst 0x0020102d //  2210 ldy y6, [scratch+15168]                      pieces.py:51
-  add x11, x5, #320
-  add x11, x11, #2080, lsl #12
-  .inst 0x0020124b //  2239 vecint z[42] += x[288] + y[384]              pieces.py:28
-  movk x5, #0x8000
-  movk x5, #0x326, lsl #16
-  .inst 0x00201245 //  2240 vecint z[50] += x[416] + y[0]                pieces.py:28
-  add x8, x2, #1152
-  movk x8, #0x4600, lsl #48
-  .inst 0x00201008 //  2212 ldx x6,x7, [b+1152]                          pieces.py:92
-  add x7, x12, #4088
-  add x7, x7, #31, lsl #12
-  .inst 0x00201287 //  2241 matint z[1::2] -= x[192] (*) y[274]          toeplitz.py:42
-  add x10, x0, #1408
-  movk x10, #0x2600, lsl #48
-  .inst 0x002010aa //  2245 stz z38, [c+1408]                            ntru.py:91
-  add x15, x0, #1088
-  movk x15, #0x1200, lsl #48
-  .inst 0x002010af //  2246 stz z18, [c+1088]                            ntru.py:91
-  add x9, x0, #1216
-  movk x9, #0x1a00, lsl #48
-  .inst 0x002010a9 //  2248 stz z26, [c+1216]                            ntru.py:91
-  add x12, x3, #3736
-  add x12, x12, #1, lsl #12
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //  2218 ldy y3, [scratch+7832]                       matrices.py:25
-  add x16, x0, #1600
-  movk x16, #0x3200, lsl #48
-  .inst 0x002010b0 //  2255 stz z50, [c+1600]                            ntru.py:91
-  add x14, x0, #1280
-  movk x14, #0x1e00, lsl #48
-  .inst 0x002010ae //  2249 stz z30, [c+1280]                            ntru.py:91
-  add x13, x0, #1344
-  movk x13, #0x2200, lsl #48
-  .inst 0x002010ad //  2247 stz z34, [c+1344]                            ntru.py:91
-  add x11, x0, #1536
-  movk x11, #0x2e00, lsl #48
-  .inst 0x002010ab //  2256 stz z46, [c+1536]                            ntru.py:91
-  add x5, x2, #1024
-  movk x5, #0x4400, lsl #48
-  .inst 0x00201005 //  2223 ldx x4,x5, [b+1024]                          pieces.py:92
-  add x7, x7, #4092
-  add x7, x7, #15, lsl #12
-  .inst 0x00201287 //  2251 matint z[1::2] -= x[256] (*) y[270]          toeplitz.py:42
-  add x10, x7, #4092
-  add x10, x10, #15, lsl #12
-  .inst 0x0020128a //  2257 matint z[1::2] -= x[320] (*) y[266]          toeplitz.py:42
-  add x15, x0, #832
-  movk x15, #0x200, lsl #48
-  .inst 0x002010af //  2261 stz z2, [c+832]                              ntru.py:91
-  add x9, x0, #1024
-  movk x9, #0xe00, lsl #48
-  .inst 0x002010a9 //  2262 stz z14, [c+1024]                            ntru.py:91
-  add x12, x0, #896
-  movk x12, #0x600, lsl #48
-  .inst 0x002010ac //  2263 stz z6, [c+896]                              ntru.py:91
-  add x16, x7, #4088
-  add x16, x16, #31, lsl #12
-  .inst 0x00201290 //  2264 matint z[1::2] -= x[384] (*) y[262]          toeplitz.py:42
-  add x14, x7, #4084
-  add x14, x14, #47, lsl #12
-  .inst 0x0020128e //  2268 matint z[1::2] -= x[448] (*) y[258]          toeplitz.py:42
-  sub x13, x7, #2164
-  sub x13, x13, #48, lsl #12
-  .inst 0x0020128d //  2272 matint z[1::2] -= x[62] (*) y[154]           toeplitz.py:42
+  .inst 0x002010ad //  2211 stz z6, [c+896]                              ntru.py:91
+  add x7, x3, #3544
+  add x7, x7, #1, lsl #12
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //  2182 ldy y1, [scratch+7640]                       matrices.py:25
+  add x14, x7, #64
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //  2184 ldy y2, [scratch+7704]                       matrices.py:25
+  add x8, x8, #2064
+  add x8, x8, #63, lsl #12
+  .inst 0x00201288 //  2212 matint z[1::2] -= x[318] (*) y[90]           toeplitz.py:42
+  add x11, x11, #2064
+  add x11, x11, #63, lsl #12
+  .inst 0x0020128b //  2216 matint z[1::2] -= x[382] (*) y[86]           toeplitz.py:42
+  add x12, x12, #2064
+  add x12, x12, #63, lsl #12
+  .inst 0x0020128c //  2220 matint z[1::2] -= x[446] (*) y[82]           toeplitz.py:42
+  add x9, x8, #4084
+  add x9, x9, #47, lsl #12
+  .inst 0x00201289 //  2224 matint z[1::2] -= x[510] (*) y[78]           toeplitz.py:42
+  sub x6, x8, #16
+  sub x6, x6, #64, lsl #12
+  .inst 0x00201286 //  2228 matint z[1::2] -= x[62] (*) y[74]            toeplitz.py:42
+  sub x5, x8, #20
+  sub x5, x5, #48, lsl #12
+  .inst 0x00201285 //  2232 matint z[1::2] -= x[126] (*) y[70]           toeplitz.py:42
+  sub x10, x8, #24
+  sub x10, x10, #32, lsl #12
+  .inst 0x0020128a //  2236 matint z[1::2] -= x[190] (*) y[66]           toeplitz.py:42
+  add x15, x14, #320
+  .inst 0x0020102f //  2207 ldy y2, [scratch+8024]                       matrices.py:25
+  add x16, x7, #320
+  .inst 0x00201030 //  2209 ldy y1, [scratch+7960]                       matrices.py:25
+  sub x13, x8, #2048
+  .inst 0x0020128d //  2240 matint z[1::2] -= x[316] (*) y[90]           toeplitz.py:42
+  sub x7, x11, #2048
+  .inst 0x00201287 //  2244 matint z[1::2] -= x[380] (*) y[86]           toeplitz.py:42
+  sub x14, x12, #2048
+  .inst 0x0020128e //  2248 matint z[1::2] -= x[444] (*) y[82]           toeplitz.py:42
+  sub x8, x9, #2048
+  .inst 0x00201288 //  2252 matint z[1::2] -= x[508] (*) y[78]           toeplitz.py:42
+  sub x11, x6, #2048
+  .inst 0x0020128b //  2256 matint z[1::2] -= x[60] (*) y[74]            toeplitz.py:42
+  sub x12, x5, #2048
+  .inst 0x0020128c //  2260 matint z[1::2] -= x[124] (*) y[70]           toeplitz.py:42
+  sub x9, x10, #2048
+  .inst 0x00201289 //  2264 matint z[1::2] -= x[188] (*) y[66]           toeplitz.py:42
+  add x6, x16, #320
+  .inst 0x00201026 //  2217 ldy y1, [scratch+8280]                       matrices.py:25
+  add x5, x15, #320
+  .inst 0x00201025 //  2219 ldy y2, [scratch+8344]                       matrices.py:25
+  sub x10, x13, #2048
+  .inst 0x0020128a //  2268 matint z[1::2] -= x[314] (*) y[90]           toeplitz.py:42
+  sub x15, x7, #2048
+  .inst 0x0020128f //  2272 matint z[1::2] -= x[378] (*) y[86]           toeplitz.py:42
+  sub x16, x14, #2048
+  .inst 0x00201290 //  2276 matint z[1::2] -= x[442] (*) y[82]           toeplitz.py:42
+  sub x13, x8, #2048
+  .inst 0x0020128d //  2280 matint z[1::2] -= x[506] (*) y[78]           toeplitz.py:42
+  sub x7, x11, #2048
+  .inst 0x00201287 //  2284 matint z[1::2] -= x[58] (*) y[74]            toeplitz.py:42
+  sub x14, x12, #2048
+  .inst 0x0020128e //  2288 matint z[1::2] -= x[122] (*) y[70]           toeplitz.py:42
+  sub x8, x9, #2048
+  .inst 0x00201288 //  2292 matint z[1::2] -= x[186] (*) y[66]           toeplitz.py:42
   add x11, x0, #1472
   movk x11, #0x2a00, lsl #48
-  .inst 0x002010ab //  2276 stz z42, [c+1472]                            ntru.py:91
-  sub x7, x7, #2168
-  sub x7, x7, #32, lsl #12
-  .inst 0x00201287 //  2277 matint z[1::2] -= x[126] (*) y[150]          toeplitz.py:42
-  add x10, x3, #3992
+  .inst 0x002010ab //  2296 stz z42, [c+1472]                            ntru.py:91
+  add x12, x0, #1024
+  movk x12, #0xe00, lsl #48
+  .inst 0x002010ac //  2297 stz z14, [c+1024]                            ntru.py:91
+  add x9, x0, #1536
+  movk x9, #0x2e00, lsl #48
+  .inst 0x002010a9 //  2298 stz z46, [c+1536]                            ntru.py:91
+  add x6, x0, #1600
+  movk x6, #0x3200, lsl #48
+  .inst 0x002010a6 //  2299 stz z50, [c+1600]                            ntru.py:91
+  add x5, x0, #1216
+  movk x5, #0x1a00, lsl #48
+  .inst 0x002010a5 //  2300 stz z26, [c+1216]                            ntru.py:91
+  add x10, x3, #408
+  add x10, x10, #2, lsl #12
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  2265 ldy y1, [scratch+8600]                       matrices.py:25
+  add x15, x10, #64
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //  2267 ldy y2, [scratch+8664]                       matrices.py:25
+  sub x16, x16, #2040
+  sub x16, x16, #32, lsl #12
+  .inst 0x00201290 //  2301 matint z[1::2] -= x[312] (*) y[90]           toeplitz.py:42
+  add x13, x7, #2060
+  add x13, x13, #79, lsl #12
+  .inst 0x0020128d //  2305 matint z[1::2] -= x[376] (*) y[86]           toeplitz.py:42
+  add x7, x7, #2056
+  add x7, x7, #95, lsl #12
+  .inst 0x00201287 //  2309 matint z[1::2] -= x[440] (*) y[82]           toeplitz.py:42
+  add x14, x8, #2060
+  add x14, x14, #79, lsl #12
+  .inst 0x0020128e //  2313 matint z[1::2] -= x[504] (*) y[78]           toeplitz.py:42
+  sub x8, x8, #2040
+  sub x8, x8, #32, lsl #12
+  .inst 0x00201288 //  2317 matint z[1::2] -= x[56] (*) y[74]            toeplitz.py:42
+  sub x11, x16, #20
+  sub x11, x11, #48, lsl #12
+  .inst 0x0020128b //  2321 matint z[1::2] -= x[120] (*) y[70]           toeplitz.py:42
+  sub x12, x16, #24
+  sub x12, x12, #32, lsl #12
+  .inst 0x0020128c //  2325 matint z[1::2] -= x[184] (*) y[66]           toeplitz.py:42
+  add x9, x10, #320
+  .inst 0x00201029 //  2293 ldy y1, [scratch+8920]                       matrices.py:25
+  add x6, x15, #320
+  .inst 0x00201026 //  2295 ldy y2, [scratch+8984]                       matrices.py:25
+  sub x5, x16, #2048
+  .inst 0x00201285 //  2329 matint z[1::2] -= x[310] (*) y[90]           toeplitz.py:42
+  sub x10, x13, #2048
+  .inst 0x0020128a //  2333 matint z[1::2] -= x[374] (*) y[86]           toeplitz.py:42
+  sub x15, x7, #2048
+  .inst 0x0020128f //  2337 matint z[1::2] -= x[438] (*) y[82]           toeplitz.py:42
+  sub x16, x14, #2048
+  .inst 0x00201290 //  2341 matint z[1::2] -= x[502] (*) y[78]           toeplitz.py:42
+  sub x13, x8, #2048
+  .inst 0x0020128d //  2345 matint z[1::2] -= x[54] (*) y[74]            toeplitz.py:42
+  sub x7, x11, #2048
+  .inst 0x00201287 //  2349 matint z[1::2] -= x[118] (*) y[70]           toeplitz.py:42
+  sub x14, x12, #2048
+  .inst 0x0020128e //  2353 matint z[1::2] -= x[182] (*) y[66]           toeplitz.py:42
+  add x8, x6, #320
+  .inst 0x00201028 //  2306 ldy y2, [scratch+9304]                       matrices.py:25
+  add x11, x9, #320
+  .inst 0x0020102b //  2308 ldy y1, [scratch+9240]                       matrices.py:25
+  sub x12, x5, #2048
+  .inst 0x0020128c //  2357 matint z[1::2] -= x[308] (*) y[90]           toeplitz.py:42
+  sub x9, x10, #2048
+  .inst 0x00201289 //  2361 matint z[1::2] -= x[372] (*) y[86]           toeplitz.py:42
+  sub x6, x15, #2048
+  .inst 0x00201286 //  2365 matint z[1::2] -= x[436] (*) y[82]           toeplitz.py:42
+  sub x5, x16, #2048
+  .inst 0x00201285 //  2369 matint z[1::2] -= x[500] (*) y[78]           toeplitz.py:42
+  sub x10, x13, #2048
+  .inst 0x0020128a //  2373 matint z[1::2] -= x[52] (*) y[74]            toeplitz.py:42
+  sub x15, x7, #2048
+  .inst 0x0020128f //  2377 matint z[1::2] -= x[116] (*) y[70]           toeplitz.py:42
+  sub x16, x14, #2048
+  .inst 0x00201290 //  2381 matint z[1::2] -= x[180] (*) y[66]           toeplitz.py:42
+  add x13, x11, #320
+  .inst 0x0020102d //  2334 ldy y1, [scratch+9560]                       matrices.py:25
+  add x7, x8, #320
+  .inst 0x00201027 //  2336 ldy y2, [scratch+9624]                       matrices.py:25
+  sub x14, x12, #2048
+  .inst 0x0020128e //  2385 matint z[1::2] -= x[306] (*) y[90]           toeplitz.py:42
+  sub x8, x9, #2048
+  .inst 0x00201288 //  2389 matint z[1::2] -= x[370] (*) y[86]           toeplitz.py:42
+  sub x11, x6, #2048
+  .inst 0x0020128b //  2393 matint z[1::2] -= x[434] (*) y[82]           toeplitz.py:42
+  sub x12, x5, #2048
+  .inst 0x0020128c //  2397 matint z[1::2] -= x[498] (*) y[78]           toeplitz.py:42
+  sub x9, x10, #2048
+  .inst 0x00201289 //  2401 matint z[1::2] -= x[50] (*) y[74]            toeplitz.py:42
+  sub x6, x15, #2048
+  .inst 0x00201286 //  2405 matint z[1::2] -= x[114] (*) y[70]           toeplitz.py:42
+  sub x5, x16, #2048
+  .inst 0x00201285 //  2409 matint z[1::2] -= x[178] (*) y[66]           toeplitz.py:42
+  add x10, x7, #320
+  .inst 0x0020102a //  2362 ldy y2, [scratch+9944]                       matrices.py:25
+  add x15, x13, #320
+  .inst 0x0020102f //  2364 ldy y1, [scratch+9880]                       matrices.py:25
+  sub x16, x14, #2048
+  .inst 0x00201290 //  2413 matint z[1::2] -= x[304] (*) y[90]           toeplitz.py:42
+  sub x13, x8, #2048
+  .inst 0x0020128d //  2417 matint z[1::2] -= x[368] (*) y[86]           toeplitz.py:42
+  sub x7, x11, #2048
+  .inst 0x00201287 //  2421 matint z[1::2] -= x[432] (*) y[82]           toeplitz.py:42
+  sub x14, x12, #2048
+  .inst 0x0020128e //  2425 matint z[1::2] -= x[496] (*) y[78]           toeplitz.py:42
+  sub x8, x9, #2048
+  .inst 0x00201288 //  2429 matint z[1::2] -= x[48] (*) y[74]            toeplitz.py:42
+  sub x11, x6, #2048
+  .inst 0x0020128b //  2433 matint z[1::2] -= x[112] (*) y[70]           toeplitz.py:42
+  sub x12, x5, #2048
+  .inst 0x0020128c //  2437 matint z[1::2] -= x[176] (*) y[66]           toeplitz.py:42
+  add x9, x15, #320
+  .inst 0x00201029 //  2390 ldy y1, [scratch+10200]                      matrices.py:25
+  add x6, x10, #320
+  .inst 0x00201026 //  2392 ldy y2, [scratch+10264]                      matrices.py:25
+  sub x5, x16, #2048
+  .inst 0x00201285 //  2441 matint z[1::2] -= x[302] (*) y[90]           toeplitz.py:42
+  sub x10, x13, #2048
+  .inst 0x0020128a //  2445 matint z[1::2] -= x[366] (*) y[86]           toeplitz.py:42
+  sub x15, x7, #2048
+  .inst 0x0020128f //  2449 matint z[1::2] -= x[430] (*) y[82]           toeplitz.py:42
+  sub x16, x14, #2048
+  .inst 0x00201290 //  2453 matint z[1::2] -= x[494] (*) y[78]           toeplitz.py:42
+  sub x13, x8, #2048
+  .inst 0x0020128d //  2457 matint z[1::2] -= x[46] (*) y[74]            toeplitz.py:42
+  sub x7, x11, #2048
+  .inst 0x00201287 //  2461 matint z[1::2] -= x[110] (*) y[70]           toeplitz.py:42
+  sub x14, x12, #2048
+  .inst 0x0020128e //  2465 matint z[1::2] -= x[174] (*) y[66]           toeplitz.py:42
+  add x8, x9, #320
+  .inst 0x00201028 //  2418 ldy y1, [scratch+10520]                      matrices.py:25
+  add x11, x6, #320
+  .inst 0x0020102b //  2420 ldy y2, [scratch+10584]                      matrices.py:25
+  sub x12, x5, #2048
+  .inst 0x0020128c //  2469 matint z[1::2] -= x[300] (*) y[90]           toeplitz.py:42
+  sub x9, x10, #2048
+  .inst 0x00201289 //  2473 matint z[1::2] -= x[364] (*) y[86]           toeplitz.py:42
+  sub x6, x15, #2048
+  .inst 0x00201286 //  2477 matint z[1::2] -= x[428] (*) y[82]           toeplitz.py:42
+  sub x5, x16, #2048
+  .inst 0x00201285 //  2481 matint z[1::2] -= x[492] (*) y[78]           toeplitz.py:42
+  sub x10, x13, #2048
+  .inst 0x0020128a //  2485 matint z[1::2] -= x[44] (*) y[74]            toeplitz.py:42
+  sub x15, x7, #2048
+  .inst 0x0020128f //  2489 matint z[1::2] -= x[108] (*) y[70]           toeplitz.py:42
+  sub x16, x14, #2048
+  .inst 0x00201290 //  2493 matint z[1::2] -= x[172] (*) y[66]           toeplitz.py:42
+  add x13, x8, #320
+  .inst 0x0020102d //  2446 ldy y1, [scratch+10840]                      matrices.py:25
+  add x7, x11, #320
+  .inst 0x00201027 //  2448 ldy y2, [scratch+10904]                      matrices.py:25
+  sub x14, x12, #2048
+  .inst 0x0020128e //  2497 matint z[1::2] -= x[298] (*) y[90]           toeplitz.py:42
+  sub x8, x9, #2048
+  .inst 0x00201288 //  2501 matint z[1::2] -= x[362] (*) y[86]           toeplitz.py:42
+  sub x11, x6, #2048
+  .inst 0x0020128b //  2505 matint z[1::2] -= x[426] (*) y[82]           toeplitz.py:42
+  sub x12, x5, #2048
+  .inst 0x0020128c //  2509 matint z[1::2] -= x[490] (*) y[78]           toeplitz.py:42
+  sub x9, x10, #2048
+  .inst 0x00201289 //  2513 matint z[1::2] -= x[42] (*) y[74]            toeplitz.py:42
+  sub x6, x15, #2048
+  .inst 0x00201286 //  2517 matint z[1::2] -= x[106] (*) y[70]           toeplitz.py:42
+  sub x5, x16, #2048
+  .inst 0x00201285 //  2521 matint z[1::2] -= x[170] (*) y[66]           toeplitz.py:42
+  add x10, x13, #320
+  .inst 0x0020102a //  2474 ldy y1, [scratch+11160]                      matrices.py:25
+  add x15, x7, #320
+  .inst 0x0020102f //  2476 ldy y2, [scratch+11224]                      matrices.py:25
+  sub x16, x14, #2048
+  .inst 0x00201290 //  2525 matint z[1::2] -= x[296] (*) y[90]           toeplitz.py:42
+  sub x13, x8, #2048
+  .inst 0x0020128d //  2529 matint z[1::2] -= x[360] (*) y[86]           toeplitz.py:42
+  sub x7, x11, #2048
+  .inst 0x00201287 //  2533 matint z[1::2] -= x[424] (*) y[82]           toeplitz.py:42
+  sub x14, x12, #2048
+  .inst 0x0020128e //  2537 matint z[1::2] -= x[488] (*) y[78]           toeplitz.py:42
+  sub x8, x9, #2048
+  .inst 0x00201288 //  2541 matint z[1::2] -= x[40] (*) y[74]            toeplitz.py:42
+  sub x11, x6, #2048
+  .inst 0x0020128b //  2545 matint z[1::2] -= x[104] (*) y[70]           toeplitz.py:42
+  sub x12, x5, #2048
+  .inst 0x0020128c //  2549 matint z[1::2] -= x[168] (*) y[66]           toeplitz.py:42
+  add x9, x10, #320
+  .inst 0x00201029 //  2502 ldy y1, [scratch+11480]                      matrices.py:25
+  add x6, x15, #320
+  .inst 0x00201026 //  2504 ldy y2, [scratch+11544]                      matrices.py:25
+  sub x5, x16, #2048
+  .inst 0x00201285 //  2553 matint z[1::2] -= x[294] (*) y[90]           toeplitz.py:42
+  sub x10, x13, #2048
+  .inst 0x0020128a //  2557 matint z[1::2] -= x[358] (*) y[86]           toeplitz.py:42
+  sub x15, x7, #2048
+  .inst 0x0020128f //  2561 matint z[1::2] -= x[422] (*) y[82]           toeplitz.py:42
+  sub x16, x14, #2048
+  .inst 0x00201290 //  2565 matint z[1::2] -= x[486] (*) y[78]           toeplitz.py:42
+  sub x13, x8, #2048
+  .inst 0x0020128d //  2569 matint z[1::2] -= x[38] (*) y[74]            toeplitz.py:42
+  sub x7, x11, #2048
+  .inst 0x00201287 //  2573 matint z[1::2] -= x[102] (*) y[70]           toeplitz.py:42
+  sub x14, x12, #2048
+  .inst 0x0020128e //  2577 matint z[1::2] -= x[166] (*) y[66]           toeplitz.py:42
+  add x8, x6, #320
+  .inst 0x00201028 //  2530 ldy y2, [scratch+11864]                      matrices.py:25
+  add x11, x9, #320
+  .inst 0x0020102b //  2532 ldy y1, [scratch+11800]                      matrices.py:25
+  sub x12, x5, #2048
+  .inst 0x0020128c //  2581 matint z[1::2] -= x[292] (*) y[90]           toeplitz.py:42
+  sub x9, x10, #2048
+  .inst 0x00201289 //  2585 matint z[1::2] -= x[356] (*) y[86]           toeplitz.py:42
+  sub x6, x15, #2048
+  .inst 0x00201286 //  2589 matint z[1::2] -= x[420] (*) y[82]           toeplitz.py:42
+  sub x5, x16, #2048
+  .inst 0x00201285 //  2593 matint z[1::2] -= x[484] (*) y[78]           toeplitz.py:42
+  sub x10, x13, #2048
+  .inst 0x0020128a //  2597 matint z[1::2] -= x[36] (*) y[74]            toeplitz.py:42
+  sub x15, x7, #2048
+  .inst 0x0020128f //  2601 matint z[1::2] -= x[100] (*) y[70]           toeplitz.py:42
+  sub x16, x14, #2048
+  .inst 0x00201290 //  2605 matint z[1::2] -= x[164] (*) y[66]           toeplitz.py:42
+  add x13, x11, #320
+  .inst 0x0020102d //  2558 ldy y1, [scratch+12120]                      matrices.py:25
+  add x7, x8, #320
+  .inst 0x00201027 //  2560 ldy y2, [scratch+12184]                      matrices.py:25
+  sub x14, x12, #2048
+  .inst 0x0020128e //  2609 matint z[1::2] -= x[290] (*) y[90]           toeplitz.py:42
+  sub x8, x9, #2048
+  .inst 0x00201288 //  2613 matint z[1::2] -= x[354] (*) y[86]           toeplitz.py:42
+  sub x11, x6, #2048
+  .inst 0x0020128b //  2617 matint z[1::2] -= x[418] (*) y[82]           toeplitz.py:42
+  sub x12, x5, #2048
+  .inst 0x0020128c //  2621 matint z[1::2] -= x[482] (*) y[78]           toeplitz.py:42
+  sub x9, x10, #2048
+  .inst 0x00201289 //  2625 matint z[1::2] -= x[34] (*) y[74]            toeplitz.py:42
+  sub x6, x15, #2048
+  .inst 0x00201286 //  2629 matint z[1::2] -= x[98] (*) y[70]            toeplitz.py:42
+  sub x5, x16, #2048
+  .inst 0x00201285 //  2633 matint z[1::2] -= x[162] (*) y[66]           toeplitz.py:42
+  add x10, x3, #3200
   add x10, x10, #1, lsl #12
-  add x15, x7, #4092
-  add x15, x15, #15, lsl #12
-  add x9, x2, #768
-  movk x9, #0x4000, lsl #48
-  movz x12, #0x7
-  6: // for i0 < 7
-    .inst 0x00201009 //  2238 ldx x0,x1, [b+768]                           pieces.py:92
-    .inst 0x0020102a //  2242 ldy y0, [scratch+640*i0+8088]                matrices.py:25
-    add x16, x10, #64
-    movk x16, #0x100, lsl #48
-    .inst 0x00201030 //  2244 ldy y1, [scratch+640*i0+8152]                matrices.py:25
-    .inst 0x0020128f //  2281 matint z[1::2] -= x[190] (*) y[146] ...      toeplitz.py:42
-    add x14, x15, #4092
-    add x14, x14, #15, lsl #12
-    .inst 0x0020128e //  2285 matint z[1::2] -= x[254] (*) y[142] ...      toeplitz.py:42
-    .inst 0x00201006 //  2246 ldx x2,x3, [b+896]                           pieces.py:92
-    add x13, x15, #4088
-    add x13, x13, #31, lsl #12
-    .inst 0x0020128d //  2289 matint z[1::2] -= x[318] (*) y[138] ...      toeplitz.py:42
-    add x11, x15, #4084
-    add x11, x11, #47, lsl #12
-    .inst 0x0020128b //  2293 matint z[1::2] -= x[382] (*) y[134] ...      toeplitz.py:42
-    .inst 0x00201005 //  2250 ldx x4,x5, [b+1024]                          pieces.py:92
-    add x7, x15, #4080
-    add x7, x7, #63, lsl #12
-    .inst 0x00201287 //  2297 matint z[1::2] -= x[446] (*) y[130] ...      toeplitz.py:42
-    .inst 0x00201008 //  2254 ldx x6,x7, [b+1152]                          pieces.py:92
-    sub x16, x15, #2168
-    sub x16, x16, #32, lsl #12
-    .inst 0x00201290 //  2301 matint z[1::2] -= x[60] (*) y[26] ...        toeplitz.py:42
-    sub x14, x15, #2172
-    sub x14, x14, #16, lsl #12
-    .inst 0x0020128e //  2305 matint z[1::2] -= x[124] (*) y[22] ...       toeplitz.py:42
-    add x13, x10, #320
-    movk x13, #0x200, lsl #48
-    .inst 0x0020102d //  2258 ldy y2, [scratch+640*i0+8408]                matrices.py:25
-    add x11, x10, #384
-    movk x11, #0x300, lsl #48
-    .inst 0x0020102b //  2260 ldy y3, [scratch+640*i0+8472]                matrices.py:25
-    sub x7, x15, #2176
-    .inst 0x00201287 //  2309 matint z[1::2] -= x[188] (*) y[18] ...       toeplitz.py:42
-    add x16, x15, #1916
-    add x16, x16, #15, lsl #12
-    .inst 0x00201290 //  2313 matint z[1::2] -= x[252] (*) y[14] ...       toeplitz.py:42
-    add x14, x15, #1912
-    add x14, x14, #31, lsl #12
-    .inst 0x0020128e //  2317 matint z[1::2] -= x[316] (*) y[10] ...       toeplitz.py:42
-    add x13, x15, #1908
-    add x13, x13, #47, lsl #12
-    .inst 0x0020128d //  2321 matint z[1::2] -= x[380] (*) y[6] ...        toeplitz.py:42
-    add x11, x15, #1904
-    add x11, x11, #63, lsl #12
-    .inst 0x0020128b //  2325 matint z[1::2] -= x[444] (*) y[2] ...        toeplitz.py:42
-    sub x7, x15, #4088
-    sub x7, x7, #32, lsl #12
-    .inst 0x00201287 //  2329 matint z[1::2] -= x[58] (*) y[154] ...       toeplitz.py:42
-    sub x16, x15, #4092
-    sub x16, x16, #16, lsl #12
-    .inst 0x00201290 //  2333 matint z[1::2] -= x[122] (*) y[150] ...      toeplitz.py:42
-    add x10, x10, #640
-    sub x15, x15, #1, lsl #12
-  subs x12, x12, #1
-  b.ne 6b
-  movz x12, #0x8892
-  movk x12, #0x12, lsl #16
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020128c //  2673 matint z[1::2] -= x[162] (*) y[146]          toeplitz.py:42
-  add x9, x2, #1216
-  .inst 0x00201009 //  2586 ldx x0, [b+1216]                             pieces.py:92
-  add x10, x3, #3328
-  add x10, x10, #1, lsl #12
-  movk x10, #0x4000, lsl #48
-  .inst 0x0020102a //  2588 ldy y0,y1, [scratch+7424]                    matrices.py:25
-  add x15, x12, #4092
-  add x15, x15, #15, lsl #12
-  .inst 0x0020128f //  2677 matint z[1::2] -= x[226] (*) y[142]          toeplitz.py:42
-  add x6, x2, #1280
-  movk x6, #0x4100, lsl #48
-  .inst 0x00201006 //  2592 ldx x1,x2, [b+1280]                          pieces.py:92
-  add x5, x12, #4088
-  add x5, x5, #31, lsl #12
-  .inst 0x00201285 //  2681 matint z[1::2] -= x[290] (*) y[138]          toeplitz.py:42
-  add x8, x2, #1408
-  movk x8, #0x4300, lsl #48
-  .inst 0x00201008 //  2596 ldx x3,x4, [b+1408]                          pieces.py:92
-  add x14, x12, #4084
-  add x14, x14, #47, lsl #12
-  .inst 0x0020128e //  2685 matint z[1::2] -= x[354] (*) y[134]          toeplitz.py:42
+  movk x10, #0x4100, lsl #48
+  .inst 0x0020102a //  2586 ldy y1,y2, [scratch+7296]                    matrices.py:25
+  add x15, x2, #1280
+  movk x15, #0x4400, lsl #48
+  .inst 0x0020100f //  2588 ldx x4,x5, [b+1280]                          pieces.py:92
+  movk x14, #0x56
+  .inst 0x0020128e //  2637 matint z[1::2] -= x[256] (*) y[86]           toeplitz.py:42
+  movk x8, #0x52
+  .inst 0x00201288 //  2641 matint z[1::2] -= x[320] (*) y[82]           toeplitz.py:42
+  add x16, x2, #1408
+  movk x16, #0x4600, lsl #48
+  .inst 0x00201010 //  2594 ldx x6,x7, [b+1408]                          pieces.py:92
+  movk x11, #0x4e
+  .inst 0x0020128b //  2645 matint z[1::2] -= x[384] (*) y[78]           toeplitz.py:42
+  movk x12, #0x4a
+  .inst 0x0020128c //  2649 matint z[1::2] -= x[448] (*) y[74]           toeplitz.py:42
   add x13, x2, #1536
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //  2600 ldx x5, [b+1536]                             pieces.py:92
-  add x11, x12, #4080
-  add x11, x11, #63, lsl #12
-  .inst 0x0020128b //  2689 matint z[1::2] -= x[418] (*) y[130]          toeplitz.py:42
-  add x7, x3, #0
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //  2602 ldx x6, [scratch]                            pieces.py:93
-  add x16, x10, #320
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //  2604 ldy y2, [scratch+7744]                       matrices.py:25
-  add x12, x10, #384
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //  2606 ldy y3, [scratch+7808]                       matrices.py:25
-  add x10, x10, #640
-  movk x10, #0x4400, lsl #48
-  .inst 0x0020102a //  2608 ldy y4,y5, [scratch+8064]                    matrices.py:25
-  add x15, x7, #192
-  add x15, x15, #2, lsl #12
-  .inst 0x0020102f //  2612 ldy y6, [scratch+8384]                       matrices.py:25
-  add x6, x15, #64
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //  2614 ldy y7, [scratch+8448]                       matrices.py:25
-  sub x5, x5, #2164
-  sub x5, x5, #56, lsl #12
-  .inst 0x00201285 //  2693 matint z[1::2] -= x[64] (*) y[22]            toeplitz.py:42
-  sub x8, x11, #2160
-  sub x8, x8, #72, lsl #12
-  .inst 0x00201288 //  2697 matint z[1::2] -= x[128] (*) y[18]           toeplitz.py:42
-  sub x14, x11, #2164
-  sub x14, x14, #56, lsl #12
-  .inst 0x0020128e //  2701 matint z[1::2] -= x[192] (*) y[14]           toeplitz.py:42
-  sub x13, x11, #2168
-  sub x13, x13, #40, lsl #12
-  .inst 0x0020128d //  2705 matint z[1::2] -= x[256] (*) y[10]           toeplitz.py:42
-  sub x11, x11, #2172
-  sub x11, x11, #24, lsl #12
-  .inst 0x0020128b //  2709 matint z[1::2] -= x[320] (*) y[6]            toeplitz.py:42
-  add x7, x5, #4076
-  add x7, x7, #79, lsl #12
-  .inst 0x00201287 //  2713 matint z[1::2] -= x[384] (*) y[2]            toeplitz.py:42
-  sub x16, x5, #1920
-  .inst 0x00201290 //  2717 matint z[1::2] -= x[62] (*) y[150]           toeplitz.py:42
-  movk x5, #0xf892
-  .inst 0x00201285 //  2721 matint z[1::2] -= x[126] (*) y[146]          toeplitz.py:42
-  movk x8, #0xf88e
-  .inst 0x00201288 //  2725 matint z[1::2] -= x[190] (*) y[142]          toeplitz.py:42
-  sub x12, x13, #1920
-  .inst 0x0020128c //  2729 matint z[1::2] -= x[254] (*) y[138]          toeplitz.py:42
-  sub x10, x11, #1920
-  .inst 0x0020128a //  2733 matint z[1::2] -= x[318] (*) y[134]          toeplitz.py:42
-  movk x11, #0xf882
-  .inst 0x0020128b //  2737 matint z[1::2] -= x[382] (*) y[130]          toeplitz.py:42
-  sub x15, x16, #1920
-  .inst 0x0020128f //  2741 matint z[1::2] -= x[60] (*) y[278]           toeplitz.py:42
-  sub x6, x5, #1920
-  .inst 0x00201286 //  2745 matint z[1::2] -= x[124] (*) y[274]          toeplitz.py:42
-  sub x14, x14, #3840
-  .inst 0x0020128e //  2749 matint z[1::2] -= x[188] (*) y[270]          toeplitz.py:42
-  sub x13, x13, #3840
-  .inst 0x0020128d //  2753 matint z[1::2] -= x[252] (*) y[266]          toeplitz.py:42
-  sub x7, x10, #1920
-  .inst 0x00201287 //  2757 matint z[1::2] -= x[316] (*) y[262]          toeplitz.py:42
-  sub x16, x11, #1920
-  .inst 0x00201290 //  2761 matint z[1::2] -= x[380] (*) y[258]          toeplitz.py:42
-  sub x5, x15, #1920
-  .inst 0x00201285 //  2765 matint z[1::2] -= x[58] (*) y[406]           toeplitz.py:42
-  add x9, x3, #512
-  add x9, x9, #2, lsl #12
-  movk x9, #0x4000, lsl #48
-  sub x8, x6, #1920
-  add x12, x2, #1216
-  add x10, x3, #0
-  movk x10, #0x600, lsl #48
-  add x11, x2, #1280
+  movk x13, #0x4000, lsl #48
+  .inst 0x0020100d //  2602 ldx x0,x1, [b+1536]                          pieces.py:92
+  movk x9, #0x46
+  .inst 0x00201289 //  2653 matint z[1::2] -= x[0] (*) y[70]             toeplitz.py:42
+  movk x6, #0x42
+  movk x6, #0x8095, lsl #32
+  .inst 0x00201286 //  2657 matint z[1::2] -= x[64]{:21} (*) y[66]       toeplitz.py:42
+  add x7, x10, #384
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //  2610 ldy y2, [scratch+7680]                       matrices.py:25
+  add x5, x10, #320
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //  2611 ldy y1, [scratch+7616]                       matrices.py:25
+  add x10, x5, #2752
+  add x10, x10, #1, lsl #12
+  .inst 0x0020100a //  2612 ldx x1, [scratch+14464]                      pieces.py:93
+  sub x15, x14, #2048
+  .inst 0x0020128f //  2661 matint z[1::2] -= x[254] (*) y[86]           toeplitz.py:42
+  movk x14, #0xf852
+  .inst 0x0020128e //  2665 matint z[1::2] -= x[318] (*) y[82]           toeplitz.py:42
+  movk x8, #0xf84e
+  .inst 0x00201288 //  2669 matint z[1::2] -= x[382] (*) y[78]           toeplitz.py:42
+  movk x11, #0xf84a
+  .inst 0x0020128b //  2673 matint z[1::2] -= x[446] (*) y[74]           toeplitz.py:42
+  movk x12, #0xf846
+  .inst 0x0020128c //  2677 matint z[1::2] -= x[510] (*) y[70]           toeplitz.py:42
+  movk x9, #0xf842
+  .inst 0x00201289 //  2681 matint z[1::2] -= x[62] (*) y[66]            toeplitz.py:42
+  add x16, x5, #320
+  movk x16, #0x4100, lsl #48
+  .inst 0x00201030 //  2634 ldy y1,y2, [scratch+7936]                    matrices.py:25
+  sub x13, x15, #2048
+  .inst 0x0020128d //  2685 matint z[1::2] -= x[252] (*) y[86]           toeplitz.py:42
+  sub x6, x14, #2048
+  .inst 0x00201286 //  2689 matint z[1::2] -= x[316] (*) y[82]           toeplitz.py:42
+  sub x7, x8, #2048
+  .inst 0x00201287 //  2693 matint z[1::2] -= x[380] (*) y[78]           toeplitz.py:42
+  sub x5, x11, #2048
+  .inst 0x00201285 //  2697 matint z[1::2] -= x[444] (*) y[74]           toeplitz.py:42
+  sub x10, x12, #2048
+  .inst 0x0020128a //  2701 matint z[1::2] -= x[508] (*) y[70]           toeplitz.py:42
+  sub x15, x9, #2048
+  .inst 0x0020128f //  2705 matint z[1::2] -= x[60] (*) y[66]            toeplitz.py:42
+  add x14, x16, #320
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //  2658 ldy y1, [scratch+8256]                       matrices.py:25
+  add x8, x16, #384
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //  2659 ldy y2, [scratch+8320]                       matrices.py:25
+  sub x11, x13, #2048
+  .inst 0x0020128b //  2709 matint z[1::2] -= x[250] (*) y[86]           toeplitz.py:42
+  sub x12, x6, #2048
+  .inst 0x0020128c //  2713 matint z[1::2] -= x[314] (*) y[82]           toeplitz.py:42
+  sub x9, x7, #2048
+  .inst 0x00201289 //  2717 matint z[1::2] -= x[378] (*) y[78]           toeplitz.py:42
+  sub x16, x5, #2048
+  .inst 0x00201290 //  2721 matint z[1::2] -= x[442] (*) y[74]           toeplitz.py:42
+  sub x13, x10, #2048
+  .inst 0x0020128d //  2725 matint z[1::2] -= x[506] (*) y[70]           toeplitz.py:42
+  sub x6, x15, #2048
+  .inst 0x00201286 //  2729 matint z[1::2] -= x[58] (*) y[66]            toeplitz.py:42
+  add x7, x8, #256
+  movk x7, #0x4100, lsl #48
+  .inst 0x00201027 //  2682 ldy y1,y2, [scratch+8576]                    matrices.py:25
+  sub x5, x11, #2048
+  .inst 0x00201285 //  2733 matint z[1::2] -= x[248] (*) y[86]           toeplitz.py:42
+  sub x10, x12, #2048
+  .inst 0x0020128a //  2737 matint z[1::2] -= x[312] (*) y[82]           toeplitz.py:42
+  sub x15, x9, #2048
+  .inst 0x0020128f //  2741 matint z[1::2] -= x[376] (*) y[78]           toeplitz.py:42
+  sub x14, x16, #2048
+  .inst 0x0020128e //  2745 matint z[1::2] -= x[440] (*) y[74]           toeplitz.py:42
+  sub x8, x13, #2048
+  .inst 0x00201288 //  2749 matint z[1::2] -= x[504] (*) y[70]           toeplitz.py:42
+  sub x11, x6, #2048
+  .inst 0x0020128b //  2753 matint z[1::2] -= x[56] (*) y[66]            toeplitz.py:42
+  add x12, x7, #320
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //  2706 ldy y1, [scratch+8896]                       matrices.py:25
+  add x9, x7, #384
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //  2707 ldy y2, [scratch+8960]                       matrices.py:25
+  sub x16, x5, #2048
+  .inst 0x00201290 //  2757 matint z[1::2] -= x[246] (*) y[86]           toeplitz.py:42
+  sub x13, x10, #2048
+  .inst 0x0020128d //  2761 matint z[1::2] -= x[310] (*) y[82]           toeplitz.py:42
+  sub x6, x15, #2048
+  .inst 0x00201286 //  2765 matint z[1::2] -= x[374] (*) y[78]           toeplitz.py:42
+  sub x7, x14, #2048
+  .inst 0x00201287 //  2769 matint z[1::2] -= x[438] (*) y[74]           toeplitz.py:42
+  sub x5, x8, #2048
+  .inst 0x00201285 //  2773 matint z[1::2] -= x[502] (*) y[70]           toeplitz.py:42
+  sub x10, x11, #2048
+  .inst 0x0020128a //  2777 matint z[1::2] -= x[54] (*) y[66]            toeplitz.py:42
+  add x15, x9, #256
+  movk x15, #0x4100, lsl #48
+  .inst 0x0020102f //  2730 ldy y1,y2, [scratch+9216]                    matrices.py:25
+  sub x14, x16, #2048
+  .inst 0x0020128e //  2781 matint z[1::2] -= x[244] (*) y[86]           toeplitz.py:42
+  sub x8, x13, #2048
+  .inst 0x00201288 //  2785 matint z[1::2] -= x[308] (*) y[82]           toeplitz.py:42
+  sub x11, x6, #2048
+  .inst 0x0020128b //  2789 matint z[1::2] -= x[372] (*) y[78]           toeplitz.py:42
+  sub x12, x7, #2048
+  .inst 0x0020128c //  2793 matint z[1::2] -= x[436] (*) y[74]           toeplitz.py:42
+  sub x9, x5, #2048
+  .inst 0x00201289 //  2797 matint z[1::2] -= x[500] (*) y[70]           toeplitz.py:42
+  sub x16, x10, #2048
+  .inst 0x00201290 //  2801 matint z[1::2] -= x[52] (*) y[66]            toeplitz.py:42
+  add x13, x15, #384
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //  2754 ldy y2, [scratch+9600]                       matrices.py:25
+  add x6, x15, #320
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //  2755 ldy y1, [scratch+9536]                       matrices.py:25
+  sub x7, x14, #2048
+  .inst 0x00201287 //  2805 matint z[1::2] -= x[242] (*) y[86]           toeplitz.py:42
+  sub x5, x8, #2048
+  .inst 0x00201285 //  2809 matint z[1::2] -= x[306] (*) y[82]           toeplitz.py:42
+  sub x10, x11, #2048
+  .inst 0x0020128a //  2813 matint z[1::2] -= x[370] (*) y[78]           toeplitz.py:42
+  sub x15, x12, #2048
+  .inst 0x0020128f //  2817 matint z[1::2] -= x[434] (*) y[74]           toeplitz.py:42
+  sub x14, x9, #2048
+  .inst 0x0020128e //  2821 matint z[1::2] -= x[498] (*) y[70]           toeplitz.py:42
+  sub x8, x16, #2048
+  .inst 0x00201288 //  2825 matint z[1::2] -= x[50] (*) y[66]            toeplitz.py:42
+  add x11, x6, #320
   movk x11, #0x4100, lsl #48
-  add x15, x2, #1408
-  movk x15, #0x4300, lsl #48
-  movz x6, #0x3
-  7: // for i0 < 3
-    .inst 0x0020100c //  2678 ldx x0, [b+1216]                             pieces.py:92
-    .inst 0x00201029 //  2680 ldy y0,y1, [scratch+1280*i0+8704]            matrices.py:25
-    .inst 0x00201288 //  2769 matint z[1::2] -= x[122] (*) y[402] ...      toeplitz.py:42
-    add x14, x8, #4092
-    add x14, x14, #15, lsl #12
-    .inst 0x0020128e //  2773 matint z[1::2] -= x[186] (*) y[398] ...      toeplitz.py:42
-    .inst 0x0020100b //  2686 ldx x1,x2, [b+1280]                          pieces.py:92
-    add x13, x8, #4088
-    add x13, x13, #31, lsl #12
-    .inst 0x0020128d //  2777 matint z[1::2] -= x[250] (*) y[394] ...      toeplitz.py:42
-    add x7, x8, #4084
-    add x7, x7, #47, lsl #12
-    .inst 0x00201287 //  2781 matint z[1::2] -= x[314] (*) y[390] ...      toeplitz.py:42
-    .inst 0x0020100f //  2694 ldx x3,x4, [b+1408]                          pieces.py:92
-    add x16, x8, #4080
-    add x16, x16, #63, lsl #12
-    .inst 0x00201290 //  2785 matint z[1::2] -= x[378] (*) y[386] ...      toeplitz.py:42
-    add x5, x2, #1536
-    movk x5, #0x500, lsl #48
-    .inst 0x00201005 //  2698 ldx x5, [b+1536]                             pieces.py:92
-    .inst 0x0020100a //  2700 ldx x6, [scratch]                            pieces.py:93
-    add x14, x9, #320
-    movk x14, #0x200, lsl #48
-    .inst 0x0020102e //  2702 ldy y2, [scratch+1280*i0+9024]               matrices.py:25
-    add x13, x9, #384
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //  2704 ldy y3, [scratch+1280*i0+9088]               matrices.py:25
-    sub x7, x8, #2428
-    sub x7, x7, #16, lsl #12
-    .inst 0x00201287 //  2789 matint z[1::2] -= x[56] (*) y[22] ...        toeplitz.py:42
-    sub x16, x8, #2432
-    .inst 0x00201290 //  2793 matint z[1::2] -= x[120] (*) y[18] ...       toeplitz.py:42
-    add x5, x8, #1660
-    add x5, x5, #15, lsl #12
-    .inst 0x00201285 //  2797 matint z[1::2] -= x[184] (*) y[14] ...       toeplitz.py:42
-    add x14, x8, #1656
-    add x14, x14, #31, lsl #12
-    .inst 0x0020128e //  2801 matint z[1::2] -= x[248] (*) y[10] ...       toeplitz.py:42
-    add x13, x8, #1652
-    add x13, x13, #47, lsl #12
-    .inst 0x0020128d //  2805 matint z[1::2] -= x[312] (*) y[6] ...        toeplitz.py:42
-    add x7, x8, #1648
-    add x7, x7, #63, lsl #12
-    .inst 0x00201287 //  2809 matint z[1::2] -= x[376] (*) y[2] ...        toeplitz.py:42
-    add x16, x9, #640
-    movk x16, #0x4400, lsl #48
-    .inst 0x00201030 //  2722 ldy y4,y5, [scratch+1280*i0+9344]            matrices.py:25
-    sub x5, x8, #252
-    sub x5, x5, #17, lsl #12
-    .inst 0x00201285 //  2813 matint z[1::2] -= x[54] (*) y[150] ...       toeplitz.py:42
-    sub x14, x8, #256
-    sub x14, x14, #1, lsl #12
-    .inst 0x0020128e //  2817 matint z[1::2] -= x[118] (*) y[146] ...      toeplitz.py:42
-    add x13, x8, #3836
-    add x13, x13, #14, lsl #12
-    .inst 0x0020128d //  2821 matint z[1::2] -= x[182] (*) y[142] ...      toeplitz.py:42
-    add x7, x8, #3832
-    add x7, x7, #30, lsl #12
-    .inst 0x00201287 //  2825 matint z[1::2] -= x[246] (*) y[138] ...      toeplitz.py:42
-    add x16, x8, #3828
-    add x16, x16, #46, lsl #12
-    .inst 0x00201290 //  2829 matint z[1::2] -= x[310] (*) y[134] ...      toeplitz.py:42
-    add x5, x8, #3824
-    add x5, x5, #62, lsl #12
-    .inst 0x00201285 //  2833 matint z[1::2] -= x[374] (*) y[130] ...      toeplitz.py:42
-    sub x14, x8, #2172
-    sub x14, x14, #17, lsl #12
-    .inst 0x0020128e //  2837 matint z[1::2] -= x[52] (*) y[278] ...       toeplitz.py:42
-    add x13, x9, #960
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //  2750 ldy y6, [scratch+1280*i0+9664]               matrices.py:25
-    add x7, x9, #1024
-    movk x7, #0x700, lsl #48
-    .inst 0x00201027 //  2752 ldy y7, [scratch+1280*i0+9728]               matrices.py:25
-    sub x16, x8, #2176
-    sub x16, x16, #1, lsl #12
-    .inst 0x00201290 //  2841 matint z[1::2] -= x[116] (*) y[274] ...      toeplitz.py:42
-    add x5, x8, #1916
-    add x5, x5, #14, lsl #12
-    .inst 0x00201285 //  2845 matint z[1::2] -= x[180] (*) y[270] ...      toeplitz.py:42
-    add x14, x8, #1912
-    add x14, x14, #30, lsl #12
-    .inst 0x0020128e //  2849 matint z[1::2] -= x[244] (*) y[266] ...      toeplitz.py:42
-    add x13, x8, #1908
-    add x13, x13, #46, lsl #12
-    .inst 0x0020128d //  2853 matint z[1::2] -= x[308] (*) y[262] ...      toeplitz.py:42
-    add x7, x8, #1904
-    add x7, x7, #62, lsl #12
-    .inst 0x00201287 //  2857 matint z[1::2] -= x[372] (*) y[258] ...      toeplitz.py:42
-    sub x16, x8, #4092
-    sub x16, x16, #17, lsl #12
-    .inst 0x00201290 //  2861 matint z[1::2] -= x[50] (*) y[406] ...       toeplitz.py:42
-    add x9, x9, #1280
-    sub x8, x8, #2, lsl #12
-  subs x6, x6, #1
-  b.ne 7b
-  movz x6, #0x8992
-  movk x6, #0x11, lsl #16
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201286 //  3057 matint z[1::2] -= x[98] (*) y[402]           toeplitz.py:42
-  add x12, x6, #4092
-  add x12, x12, #15, lsl #12
-  .inst 0x0020128c //  3061 matint z[1::2] -= x[162] (*) y[398]          toeplitz.py:42
-  add x9, x6, #4088
-  add x9, x9, #31, lsl #12
-  .inst 0x00201289 //  3065 matint z[1::2] -= x[226] (*) y[394]          toeplitz.py:42
-  add x8, x6, #4084
-  add x8, x8, #47, lsl #12
-  .inst 0x00201288 //  3069 matint z[1::2] -= x[290] (*) y[390]          toeplitz.py:42
-  add x11, x6, #4080
-  add x11, x11, #63, lsl #12
-  .inst 0x0020128b //  3073 matint z[1::2] -= x[354] (*) y[386]          toeplitz.py:42
-  add x15, x3, #2432
-  add x15, x15, #3, lsl #12
-  movk x15, #0x4700, lsl #48
-  .inst 0x0020102f //  2986 ldy y7,y0, [scratch+14720]                   pieces.py:51
-  movz x10, #0x1140
-  movk x10, #0x550, lsl #16
-  .inst 0x0020110a //  3087 extrh x[320] = z[21]                         toeplitz.py:56
-  movz x5, #0x1100
-  movk x5, #0x510, lsl #16
-  .inst 0x00201105 //  3088 extrh x[256] = z[17]                         toeplitz.py:56
-  movz x14, #0x8000
-  movk x14, #0x134, lsl #16
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  3100 vecint z[19] += x[288] + y[0]                pieces.py:28
-  movz x13, #0x10c0
-  movk x13, #0x4d0, lsl #16
-  .inst 0x0020110d //  3089 extrh x[192] = z[13]                         toeplitz.py:56
-  add x7, x15, #256
-  movk x7, #0x4200, lsl #48
-  .inst 0x00201027 //  3002 ldy y2,y3, [scratch+14976]                   pieces.py:51
-  movz x16, #0x1180
-  movk x16, #0x590, lsl #16
-  .inst 0x00201110 //  3090 extrh x[384] = z[25]                         toeplitz.py:56
-  sub x6, x15, #192
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //  3006 ldy y6, [scratch+14528]                      pieces.py:51
-  movz x12, #0x11c0
-  movk x12, #0x5d0, lsl #16
-  .inst 0x0020110c //  3091 extrh x[448] = z[29]                         toeplitz.py:56
-  movz x9, #0x1040
-  movk x9, #0x450, lsl #16
-  .inst 0x00201109 //  3092 extrh x[64] = z[5]                           toeplitz.py:56
-  movz x8, #0x1000
-  movk x8, #0x410, lsl #16
-  .inst 0x00201108 //  3093 extrh x[0] = z[1]                            toeplitz.py:56
-  add x11, x15, #128
-  movk x11, #0x4000, lsl #48
-  .inst 0x0020102b //  3018 ldy y0,y1, [scratch+14848]                   pieces.py:51
-  sub x15, x14, #3648
-  sub x15, x15, #1039, lsl #12
-  .inst 0x0020124f //  3101 vecint z[15] += x[224] + y[448]              pieces.py:28
-  add x10, x14, #1040, lsl #12
-  .inst 0x0020124a //  3102 vecint z[23] += x[352] + y[0]                pieces.py:28
-  add x5, x14, #64
-  add x5, x5, #2080, lsl #12
-  .inst 0x00201245 //  3103 vecint z[27] += x[416] + y[64]               pieces.py:28
-  add x14, x11, #256
-  .inst 0x0020102e //  3030 ldy y0,y1, [scratch+15104]                   pieces.py:51
-  sub x13, x6, #64
-  .inst 0x0020100d //  3034 ldx x6, [scratch+14464]                      pieces.py:51
-  movz x7, #0x1100
-  movk x7, #0x710, lsl #16
-  .inst 0x00201107 //  3094 extrh x[256] = z[49]                         toeplitz.py:56
+  .inst 0x0020102b //  2778 ldy y1,y2, [scratch+9856]                    matrices.py:25
+  sub x12, x7, #2048
+  .inst 0x0020128c //  2829 matint z[1::2] -= x[240] (*) y[86]           toeplitz.py:42
+  sub x9, x5, #2048
+  .inst 0x00201289 //  2833 matint z[1::2] -= x[304] (*) y[82]           toeplitz.py:42
+  sub x16, x10, #2048
+  .inst 0x00201290 //  2837 matint z[1::2] -= x[368] (*) y[78]           toeplitz.py:42
+  sub x13, x15, #2048
+  .inst 0x0020128d //  2841 matint z[1::2] -= x[432] (*) y[74]           toeplitz.py:42
+  sub x6, x14, #2048
+  .inst 0x00201286 //  2845 matint z[1::2] -= x[496] (*) y[70]           toeplitz.py:42
+  sub x7, x8, #2048
+  .inst 0x00201287 //  2849 matint z[1::2] -= x[48] (*) y[66]            toeplitz.py:42
+  add x5, x11, #320
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //  2802 ldy y1, [scratch+10176]                      matrices.py:25
+  add x10, x11, #384
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //  2803 ldy y2, [scratch+10240]                      matrices.py:25
+  sub x15, x12, #2048
+  .inst 0x0020128f //  2853 matint z[1::2] -= x[238] (*) y[86]           toeplitz.py:42
+  sub x14, x9, #2048
+  .inst 0x0020128e //  2857 matint z[1::2] -= x[302] (*) y[82]           toeplitz.py:42
+  sub x8, x16, #2048
+  .inst 0x00201288 //  2861 matint z[1::2] -= x[366] (*) y[78]           toeplitz.py:42
+  sub x11, x13, #2048
+  .inst 0x0020128b //  2865 matint z[1::2] -= x[430] (*) y[74]           toeplitz.py:42
+  sub x12, x6, #2048
+  .inst 0x0020128c //  2869 matint z[1::2] -= x[494] (*) y[70]           toeplitz.py:42
+  sub x9, x7, #2048
+  .inst 0x00201289 //  2873 matint z[1::2] -= x[46] (*) y[66]            toeplitz.py:42
+  add x16, x5, #320
+  movk x16, #0x4100, lsl #48
+  .inst 0x00201030 //  2826 ldy y1,y2, [scratch+10496]                   matrices.py:25
+  sub x13, x15, #2048
+  .inst 0x0020128d //  2877 matint z[1::2] -= x[236] (*) y[86]           toeplitz.py:42
+  sub x6, x14, #2048
+  .inst 0x00201286 //  2881 matint z[1::2] -= x[300] (*) y[82]           toeplitz.py:42
+  sub x7, x8, #2048
+  .inst 0x00201287 //  2885 matint z[1::2] -= x[364] (*) y[78]           toeplitz.py:42
+  sub x5, x11, #2048
+  .inst 0x00201285 //  2889 matint z[1::2] -= x[428] (*) y[74]           toeplitz.py:42
+  sub x10, x12, #2048
+  .inst 0x0020128a //  2893 matint z[1::2] -= x[492] (*) y[70]           toeplitz.py:42
+  sub x15, x9, #2048
+  .inst 0x0020128f //  2897 matint z[1::2] -= x[44] (*) y[66]            toeplitz.py:42
+  add x14, x16, #384
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //  2850 ldy y2, [scratch+10880]                      matrices.py:25
+  add x8, x16, #320
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  2851 ldy y1, [scratch+10816]                      matrices.py:25
+  sub x11, x13, #2048
+  .inst 0x0020128b //  2901 matint z[1::2] -= x[234] (*) y[86]           toeplitz.py:42
+  sub x12, x6, #2048
+  .inst 0x0020128c //  2905 matint z[1::2] -= x[298] (*) y[82]           toeplitz.py:42
+  sub x9, x7, #2048
+  .inst 0x00201289 //  2909 matint z[1::2] -= x[362] (*) y[78]           toeplitz.py:42
+  sub x16, x5, #2048
+  .inst 0x00201290 //  2913 matint z[1::2] -= x[426] (*) y[74]           toeplitz.py:42
+  sub x13, x10, #2048
+  .inst 0x0020128d //  2917 matint z[1::2] -= x[490] (*) y[70]           toeplitz.py:42
+  sub x6, x15, #2048
+  .inst 0x00201286 //  2921 matint z[1::2] -= x[42] (*) y[66]            toeplitz.py:42
+  add x7, x8, #320
+  movk x7, #0x4100, lsl #48
+  .inst 0x00201027 //  2874 ldy y1,y2, [scratch+11136]                   matrices.py:25
+  sub x5, x11, #2048
+  .inst 0x00201285 //  2925 matint z[1::2] -= x[232] (*) y[86]           toeplitz.py:42
+  sub x10, x12, #2048
+  .inst 0x0020128a //  2929 matint z[1::2] -= x[296] (*) y[82]           toeplitz.py:42
+  sub x15, x9, #2048
+  .inst 0x0020128f //  2933 matint z[1::2] -= x[360] (*) y[78]           toeplitz.py:42
+  sub x14, x16, #2048
+  .inst 0x0020128e //  2937 matint z[1::2] -= x[424] (*) y[74]           toeplitz.py:42
+  sub x8, x13, #2048
+  .inst 0x00201288 //  2941 matint z[1::2] -= x[488] (*) y[70]           toeplitz.py:42
+  sub x11, x6, #2048
+  .inst 0x0020128b //  2945 matint z[1::2] -= x[40] (*) y[66]            toeplitz.py:42
+  add x12, x7, #384
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //  2898 ldy y2, [scratch+11520]                      matrices.py:25
+  add x9, x7, #320
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  2899 ldy y1, [scratch+11456]                      matrices.py:25
+  sub x16, x5, #2048
+  .inst 0x00201290 //  2949 matint z[1::2] -= x[230] (*) y[86]           toeplitz.py:42
+  sub x13, x10, #2048
+  .inst 0x0020128d //  2953 matint z[1::2] -= x[294] (*) y[82]           toeplitz.py:42
+  sub x6, x15, #2048
+  .inst 0x00201286 //  2957 matint z[1::2] -= x[358] (*) y[78]           toeplitz.py:42
+  sub x7, x14, #2048
+  .inst 0x00201287 //  2961 matint z[1::2] -= x[422] (*) y[74]           toeplitz.py:42
+  sub x5, x8, #2048
+  .inst 0x00201285 //  2965 matint z[1::2] -= x[486] (*) y[70]           toeplitz.py:42
+  sub x10, x11, #2048
+  .inst 0x0020128a //  2969 matint z[1::2] -= x[38] (*) y[66]            toeplitz.py:42
+  add x15, x9, #320
+  movk x15, #0x4100, lsl #48
+  .inst 0x0020102f //  2922 ldy y1,y2, [scratch+11776]                   matrices.py:25
+  sub x14, x16, #2048
+  .inst 0x0020128e //  2973 matint z[1::2] -= x[228] (*) y[86]           toeplitz.py:42
+  sub x8, x13, #2048
+  .inst 0x00201288 //  2977 matint z[1::2] -= x[292] (*) y[82]           toeplitz.py:42
+  sub x11, x6, #2048
+  .inst 0x0020128b //  2981 matint z[1::2] -= x[356] (*) y[78]           toeplitz.py:42
+  sub x12, x7, #2048
+  .inst 0x0020128c //  2985 matint z[1::2] -= x[420] (*) y[74]           toeplitz.py:42
+  sub x9, x5, #2048
+  .inst 0x00201289 //  2989 matint z[1::2] -= x[484] (*) y[70]           toeplitz.py:42
+  sub x16, x10, #2048
+  .inst 0x00201290 //  2993 matint z[1::2] -= x[36] (*) y[66]            toeplitz.py:42
+  add x13, x15, #384
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //  2946 ldy y2, [scratch+12160]                      matrices.py:25
+  add x6, x15, #320
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //  2947 ldy y1, [scratch+12096]                      matrices.py:25
+  sub x7, x14, #2048
+  .inst 0x00201287 //  2997 matint z[1::2] -= x[226] (*) y[86]           toeplitz.py:42
+  sub x5, x8, #2048
+  .inst 0x00201285 //  3001 matint z[1::2] -= x[290] (*) y[82]           toeplitz.py:42
+  sub x10, x11, #2048
+  .inst 0x0020128a //  3005 matint z[1::2] -= x[354] (*) y[78]           toeplitz.py:42
+  sub x15, x12, #2048
+  .inst 0x0020128f //  3009 matint z[1::2] -= x[418] (*) y[74]           toeplitz.py:42
+  sub x14, x9, #2048
+  .inst 0x0020128e //  3013 matint z[1::2] -= x[482] (*) y[70]           toeplitz.py:42
+  sub x8, x16, #2048
+  .inst 0x00201288 //  3017 matint z[1::2] -= x[34] (*) y[66]            toeplitz.py:42
+  movz x11, #0x10c0
+  movk x11, #0x610, lsl #16
+  .inst 0x0020110b //  3027 extrh x[192] = z[33]                         toeplitz.py:56
+  movz x12, #0x1100
+  movk x12, #0x650, lsl #16
+  .inst 0x0020110c //  3028 extrh x[256] = z[37]                         toeplitz.py:56
+  movz x9, #0x80c0
+  movk x9, #0x233, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  3044 vecint z[35] += x[224] + y[192]              pieces.py:28
   movz x16, #0x1140
-  movk x16, #0x750, lsl #16
-  .inst 0x00201110 //  3095 extrh x[320] = z[53]                         toeplitz.py:56
-  movk x10, #0x8180
-  movk x10, #0x30, lsl #16
-  .inst 0x0020124a //  3105 vecint z[3] += x[32] + y[384]                pieces.py:28
-  add x6, x6, #64
-  movk x6, #0x4400, lsl #48
-  .inst 0x00201026 //  3042 ldy y4,y5, [scratch+14592]                   pieces.py:51
-  add x12, x11, #384
-  movk x12, #0x4600, lsl #48
-  .inst 0x0020102c //  3046 ldy y6,y7, [scratch+15232]                   pieces.py:51
-  add x9, x0, #0
-  movk x9, #0x300, lsl #48
-  .inst 0x002010a9 //  3119 stz z3, [c]                                  ntru.py:91
-  movk x15, #0x334, lsl #16
-  .inst 0x0020124f //  3107 vecint z[51] += x[288] + y[448]              ntru.py:91
-  movz x8, #0x336, lsl #16
-  movk x8, #0x5, lsl #32
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  3111 vecint z[51] += x[384] + 0                   ntru.py:91
-  add x11, x0, #768
-  movk x11, #0x3300, lsl #48
-  .inst 0x002010ab //  3125 stz z51, [c+768]                             ntru.py:91
-  add x5, x0, #384
-  movk x5, #0x1b00, lsl #48
-  .inst 0x002010a5 //  3117 stz z27, [c+384]                             ntru.py:91
-  movz x14, #0x1000
-  movk x14, #0x610, lsl #16
-  .inst 0x0020110e //  3096 extrh x[0] = z[33]                           toeplitz.py:56
-  movz x13, #0x1080
-  movk x13, #0x490, lsl #16
-  .inst 0x0020110d //  3097 extrh x[128] = z[9]                          toeplitz.py:56
-  add x7, x0, #256
-  movk x7, #0x1300, lsl #48
-  .inst 0x002010a7 //  3114 stz z19, [c+256]                             ntru.py:91
-  movk x10, #0x8080
-  movk x10, #0x1f7, lsl #16
-  .inst 0x0020124a //  3108 vecint z[31] += x[480] + y[128]              pieces.py:28
+  movk x16, #0x450, lsl #16
+  .inst 0x00201110 //  3029 extrh x[320] = z[5]                          toeplitz.py:56
+  movk x12, #0x410, lsl #16
+  .inst 0x0020110c //  3030 extrh x[256] = z[1]                          toeplitz.py:56
+  movk x9, #0x8140
+  movk x9, #0x34, lsl #16
+  .inst 0x00201249 //  3046 vecint z[3] += x[288] + y[320]               pieces.py:28
+  movz x13, #0x11c0
+  movk x13, #0x4d0, lsl #16
+  .inst 0x0020110d //  3031 extrh x[448] = z[13]                         toeplitz.py:56
+  movz x6, #0x1000
+  movk x6, #0x510, lsl #16
+  .inst 0x00201106 //  3032 extrh x[0] = z[17]                           toeplitz.py:56
+  movz x7, #0x1040
+  movk x7, #0x550, lsl #16
+  .inst 0x00201107 //  3033 extrh x[64] = z[21]                          toeplitz.py:56
+  add x5, x9, #128
+  add x5, x5, #4032, lsl #12
+  .inst 0x00201245 //  3049 vecint z[19] += x[32] + y[448]               pieces.py:28
+  movz x10, #0x1180
+  movk x10, #0x490, lsl #16
+  .inst 0x0020110a //  3034 extrh x[384] = z[9]                          toeplitz.py:56
+  add x15, x3, #640
+  add x15, x15, #3, lsl #12
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //  3014 ldy y2, [scratch+12928]                      pieces.py:51
+  sub x14, x15, #128
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  3015 ldy y5, [scratch+12800]                      pieces.py:51
+  add x8, x9, #64
+  add x8, x8, #2080, lsl #12
+  .inst 0x00201248 //  3050 vecint z[11] += x[416] + y[384]              pieces.py:28
+  sub x11, x15, #256
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //  3018 ldy y6, [scratch+12672]                      pieces.py:51
+  sub x16, x8, #1040, lsl #12
+  .inst 0x00201250 //  3051 vecint z[7] += x[352] + y[384]               pieces.py:28
+  movz x12, #0x1140
+  movk x12, #0x690, lsl #16
+  .inst 0x0020110c //  3035 extrh x[320] = z[41]                         toeplitz.py:56
+  movk x10, #0x6d0, lsl #16
+  .inst 0x0020110a //  3036 extrh x[384] = z[45]                         toeplitz.py:56
+  movz x9, #0x1080
+  movk x9, #0x590, lsl #16
+  .inst 0x00201109 //  3037 extrh x[128] = z[25]                         toeplitz.py:56
+  movz x13, #0x10c0
+  movk x13, #0x5d0, lsl #16
+  .inst 0x0020110d //  3038 extrh x[192] = z[29]                         toeplitz.py:56
+  add x6, x5, #3648
+  add x6, x6, #2079, lsl #12
+  .inst 0x00201246 //  3054 vecint z[27] += x[160] + y[0]                pieces.py:28
+  add x7, x5, #3776
+  add x7, x7, #1039, lsl #12
+  .inst 0x00201247 //  3053 vecint z[23] += x[96] + y[128]               pieces.py:28
+  movk x9, #0x750, lsl #16
+  .inst 0x00201109 //  3039 extrh x[128] = z[53]                         toeplitz.py:56
+  add x5, x15, #448
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //  3035 ldy y1, [scratch+13376]                      pieces.py:51
+  movz x15, #0x1040
+  movk x15, #0x710, lsl #16
+  .inst 0x0020110f //  3040 extrh x[64] = z[49]                          toeplitz.py:56
+  movk x8, #0x8040
+  movk x8, #0x331, lsl #16
+  .inst 0x00201248 //  3056 vecint z[51] += x[96] + y[64]                ntru.py:91
+  add x14, x0, #384
+  movk x14, #0x1b00, lsl #48
+  .inst 0x002010ae //  3064 stz z27, [c+384]                             ntru.py:91
+  add x11, x0, #128
+  movk x11, #0xb00, lsl #48
+  .inst 0x002010ab //  3060 stz z11, [c+128]                             ntru.py:91
+  movz x16, #0x1100
+  movk x16, #0x610, lsl #16
+  .inst 0x00201110 //  3041 extrh x[256] = z[33]                         toeplitz.py:56
+  sub x12, x5, #64
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //  3040 ldy y6, [scratch+13312]                      pieces.py:51
+  sub x10, x6, #3776
+  sub x10, x10, #2991, lsl #12
+  .inst 0x0020124a //  3048 vecint z[15] += x[480] + y[320]              pieces.py:28
+  add x6, x0, #192
+  movk x6, #0xf00, lsl #48
+  .inst 0x002010a6 //  3058 stz z15, [c+192]                             ntru.py:91
+  .inst 0x0020110d //  3042 extrh x[192] = z[29]                         toeplitz.py:56
+  movz x7, #0x11c0
+  movk x7, #0x690, lsl #16
+  .inst 0x00201107 //  3043 extrh x[448] = z[41]                         toeplitz.py:56
+  sub x9, x8, #3904
+  sub x9, x9, #1983, lsl #12
+  .inst 0x00201249 //  3052 vecint z[43] += x[352] + y[256]              pieces.py:28
+  movz x5, #0x1180
+  movk x5, #0x650, lsl #16
+  .inst 0x00201105 //  3045 extrh x[384] = z[37]                         toeplitz.py:56
+  movz x15, #0x1000
+  movk x15, #0x6d0, lsl #16
+  .inst 0x0020110f //  3047 extrh x[0] = z[45]                           toeplitz.py:56
+  sub x8, x12, #256
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //  3047 ldy y3, [scratch+13056]                      pieces.py:51
+  sub x14, x9, #64
+  sub x14, x14, #3104, lsl #12
+  .inst 0x0020124e //  3059 vecint z[31] += x[224] + y[192]              pieces.py:28
+  add x11, x0, #320
+  movk x11, #0x1700, lsl #48
+  .inst 0x002010ab //  3063 stz z23, [c+320]                             ntru.py:91
   add x16, x0, #448
   movk x16, #0x1f00, lsl #48
-  .inst 0x002010b0 //  3122 stz z31, [c+448]                             ntru.py:91
-  movk x15, #0x8100
-  movk x15, #0x71, lsl #16
-  .inst 0x0020124f //  3109 vecint z[7] += x[96] + y[256]                pieces.py:28
-  add x6, x0, #320
-  movk x6, #0x1700, lsl #48
-  .inst 0x002010a6 //  3116 stz z23, [c+320]                             ntru.py:91
-  add x12, x0, #192
-  movk x12, #0xf00, lsl #48
-  .inst 0x002010ac //  3115 stz z15, [c+192]                             ntru.py:91
-  movk x10, #0x8140
-  movk x10, #0xb2, lsl #16
-  .inst 0x0020124a //  3110 vecint z[11] += x[160] + y[320]              pieces.py:28
-  add x9, x0, #64
-  movk x9, #0x700, lsl #48
-  .inst 0x002010a9 //  3123 stz z7, [c+64]                               ntru.py:91
-  movk x13, #0x690, lsl #16
-  .inst 0x0020110d //  3098 extrh x[128] = z[41]                         toeplitz.py:56
-  add x8, x0, #128
-  movk x8, #0xb00, lsl #48
-  .inst 0x002010a8 //  3124 stz z11, [c+128]                             ntru.py:91
-  movz x11, #0x1040
-  movk x11, #0x650, lsl #16
-  .inst 0x0020110b //  3099 extrh x[64] = z[37]                          toeplitz.py:56
-  movz x5, #0x10c0
-  movk x5, #0x6d0, lsl #16
-  .inst 0x00201105 //  3104 extrh x[192] = z[45]                         toeplitz.py:56
-  movk x15, #0x8180
-  movk x15, #0x2f3, lsl #16
-  .inst 0x0020124f //  3118 vecint z[47] += x[224] + y[384]              pieces.py:28
-  movk x10, #0x8000
-  movk x10, #0x271, lsl #16
-  .inst 0x0020124a //  3112 vecint z[39] += x[96] + y[0]                 pieces.py:28
-  sub x14, x15, #320
-  sub x14, x14, #1040, lsl #12
-  .inst 0x0020124e //  3120 vecint z[43] += x[160] + y[64]               pieces.py:28
-  add x7, x0, #640
-  movk x7, #0x2b00, lsl #48
-  .inst 0x002010a7 //  3134 stz z43, [c+640]                             ntru.py:91
-  add x16, x0, #576
-  movk x16, #0x2700, lsl #48
-  .inst 0x002010b0 //  3126 stz z39, [c+576]                             ntru.py:91
-  sub x6, x15, #192
-  sub x6, x6, #3120, lsl #12
-  .inst 0x00201246 //  3113 vecint z[35] += x[32] + y[192]               pieces.py:28
-  add x12, x0, #704
-  movk x12, #0x2f00, lsl #48
-  .inst 0x002010ac //  3132 stz z47, [c+704]                             ntru.py:91
+  .inst 0x002010b0 //  3069 stz z31, [c+448]                             ntru.py:91
+  add x12, x9, #128
+  add x12, x12, #944, lsl #12
+  .inst 0x0020124c //  3065 vecint z[47] += x[32] + y[384]               pieces.py:28
+  add x10, x0, #704
+  movk x10, #0x2f00, lsl #48
+  .inst 0x002010aa //  3075 stz z47, [c+704]                             ntru.py:91
+  add x6, x0, #64
+  movk x6, #0x700, lsl #48
+  .inst 0x002010a6 //  3061 stz z7, [c+64]                               ntru.py:91
+  add x13, x0, #640
+  movk x13, #0x2b00, lsl #48
+  .inst 0x002010ad //  3062 stz z43, [c+640]                             ntru.py:91
+  add x7, x0, #0
+  movk x7, #0x300, lsl #48
+  .inst 0x002010a7 //  3057 stz z3, [c]                                  ntru.py:91
   add x9, x0, #512
   movk x9, #0x2300, lsl #48
-  .inst 0x002010a9 //  3127 stz z35, [c+512]                             ntru.py:91
+  .inst 0x002010a9 //  3055 stz z35, [c+512]                             ntru.py:91
+  add x5, x0, #256
+  movk x5, #0x1300, lsl #48
+  .inst 0x002010a5 //  3066 stz z19, [c+256]                             ntru.py:91
+  add x15, x8, #128
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //  3057 ldy y2, [scratch+13184]                      pieces.py:51
+  sub x8, x12, #256
+  sub x8, x8, #1952, lsl #12
+  .inst 0x00201248 //  3067 vecint z[39] += x[416] + y[128]              pieces.py:28
+  sub x14, x15, #640
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //  3058 ldx x7, [scratch+12544]                      pieces.py:51
+  movz x11, #0x337, lsl #16
+  movk x11, #0x5, lsl #32
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  3068 vecint z[51] += x[448] + 0                   ntru.py:91
+  add x16, x0, #768
+  movk x16, #0x3300, lsl #48
+  .inst 0x002010b0 //  3078 stz z51, [c+768]                             ntru.py:91
+  add x12, x0, #576
+  movk x12, #0x2700, lsl #48
+  .inst 0x002010ac //  3077 stz z39, [c+576]                             ntru.py:91
   cbz x17, 1f
   nop
   nop

@@ -4,7 +4,7 @@
 //
 // Choice: ways = 2
 // Choice: piece = 416
-// Valid on M1, M2, M3, M4. Work 2927; 3106 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 2936; 3062 cycles a call, modelled and not measured.
 //
 // The same schedule as ntru_mul_821.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -59,2317 +59,3654 @@ __attribute__((noinline)) static void amx_ntru_mul_821_m1_body(uint64_t x0, uint
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x5, x1, 1024);
-  AMX(4, x5); //     0 ldz z0, [a+1024]                             pieces.py:79
-  ADD(x6, x1, 1408);
-  MOVK(x6, 0x1800, 48);
-  AMX(4, x6); //    15 ldz z24, [a+1408]                            pieces.py:79
-  ADD(x7, x1, 0);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //     2 ldx x2, [a]                                  pieces.py:79
-  ADD(x8, x1, 1578);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //     4 ldx x1, [a+1578]                             pieces.py:79
-  ADD(x9, x1, 1280);
-  MOVK(x9, 0x1000, 48);
-  AMX(4, x9); //    22 ldz z16, [a+1280]                            pieces.py:79
-  ADD(x10, x1, 736);
-  MOVK(x10, 0x2f00, 48);
-  AMX(4, x10); //    27 ldz z47, [a+736]                             pieces.py:79
-  ADD(x11, x1, 1088);
-  MOVK(x11, 0x400, 48);
-  AMX(4, x11); //    23 ldz z4, [a+1088]                             pieces.py:79
-  ADD(x12, x1, 1472);
-  MOVK(x12, 0x1c00, 48);
-  AMX(4, x12); //    24 ldz z28, [a+1472]                            pieces.py:79
-  ADD(x13, x2, 1600);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //     8 ldx x7, [b+1600]                             pieces.py:92
-  ADD(x14, x1, 1216);
-  MOVK(x14, 0xc00, 48);
-  AMX(4, x14); //    25 ldz z12, [a+1216]                            pieces.py:79
-  MOVZ(x15, 0xd800, 0);
-  MOVK(x15, 0x1a61, 16);
-  MOVK(x15, 0x8000, 48);
-  AMX(14, x15); //    29 mac16 z[38] = x[118]                         pieces.py:79
-  ADD(x16, x1, 1184);
-  MOVK(x16, 0xa00, 48);
-  AMX(4, x16); //    30 ldz z10, [a+1184]                            pieces.py:79
-  ADD(x5, x1, 640);
-  MOVK(x5, 0x2900, 48);
-  AMX(4, x5); //    31 ldz z41, [a+640]                             pieces.py:79
-  ADD(x6, x1, 1376);
-  MOVK(x6, 0x1600, 48);
-  AMX(4, x6); //    32 ldz z22, [a+1376]                            pieces.py:79
-  ADD(x7, x4, 0);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //    14 ldy y1, [constants]                          pieces.py:93
-  ADD(x8, x1, 1312);
-  MOVK(x8, 0x1200, 48);
-  AMX(4, x8); //    33 ldz z18, [a+1312]                            pieces.py:79
-  ADD(x9, x1, 1504);
-  MOVK(x9, 0x1e00, 48);
-  AMX(4, x9); //    34 ldz z30, [a+1504]                            pieces.py:79
-  ADD(x10, x1, 1152);
-  MOVK(x10, 0x800, 48);
-  AMX(4, x10); //    35 ldz z8, [a+1152]                             pieces.py:79
-  ADD(x11, x1, 1056);
-  MOVK(x11, 0x200, 48);
-  AMX(4, x11); //    36 ldz z2, [a+1056]                             pieces.py:79
-  ADD(x12, x15, -2129920);
-  AMX(14, x12); //    37 mac16 z[36] = x[86]                          pieces.py:79
-  ADD(x13, x1, 1536);
-  MOVK(x13, 0x2000, 48);
-  AMX(4, x13); //    38 ldz z32, [a+1536]                            pieces.py:79
-  ADD(x14, x1, 1440);
-  MOVK(x14, 0x1a00, 48);
-  AMX(4, x14); //    39 ldz z26, [a+1440]                            pieces.py:79
-  ADD(x15, x1, 1120);
-  MOVK(x15, 0x600, 48);
-  AMX(4, x15); //    40 ldz z6, [a+1120]                             pieces.py:79
-  ADD(x16, x1, 1248);
-  MOVK(x16, 0xe00, 48);
-  AMX(4, x16); //    41 ldz z14, [a+1248]                            pieces.py:79
   ADD(x5, x1, 1344);
   MOVK(x5, 0x1400, 48);
-  AMX(4, x5); //    42 ldz z20, [a+1344]                            pieces.py:79
-  ADD(x6, x1, 1568);
-  MOVK(x6, 0x2200, 48);
-  AMX(4, x6); //    43 ldz z34, [a+1568]                            pieces.py:79
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x4a0, 16);
-  AMX(9, x7); //    51 extrv x[128] = z[0::2, 5]                    matrices.py:65
-  ADD(x8, x3, 2602);
-  MOVK(x8, 0x200, 48);
-  AMX(2, x8); //    63 stx x2, [scratch+2602]                       matrices.py:67
-  MOVZ(x9, 0x3f0, 16);
-  MOVK(x9, 0x3, 32);
-  AMX(18, x9); //    44 vecint z[63] = 0                             pieces.py:93
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x400, 16);
-  AMX(9, x10); //    52 extrv x[256] = z[0::2, 0]                    matrices.py:65
-  ADD(x11, x3, 362);
-  MOVK(x11, 0x400, 48);
-  AMX(2, x11); //    64 stx x4, [scratch+362]                        matrices.py:67
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x420, 16);
-  AMX(9, x12); //    53 extrv y[320] = z[0::2, 1]                    matrices.py:65
-  MOVZ(x13, 0x40, 0);
-  MOVK(x13, 0x3f7, 16);
-  MOVK(x13, 0x95, 32);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //    48 vecint z[63]{:21} += x[448] + y[64]          pieces.py:93
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x460, 16);
-  AMX(9, x14); //    54 extrv y[64] = z[0::2, 3]                     matrices.py:65
-  ADD(x15, x1, 192);
-  MOVK(x15, 0xd00, 48);
-  AMX(4, x15); //    45 ldz z13, [a+192]                             pieces.py:79
-  ADD(x16, x1, 160);
-  MOVK(x16, 0xb00, 48);
-  AMX(4, x16); //    46 ldz z11, [a+160]                             pieces.py:79
-  ADD(x5, x1, 480);
-  MOVK(x5, 0x1f00, 48);
-  AMX(4, x5); //    47 ldz z31, [a+480]                             pieces.py:79
-  ADD(x6, x8, -2342);
-  AMX(2, x6); //    66 stx x2, [scratch+260]                        matrices.py:67
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x440, 16);
-  AMX(9, x7); //    55 extrv y[192] = z[0::2, 2]                    matrices.py:65
-  ADD(x8, x1, 832);
-  MOVK(x8, 0x3500, 48);
-  AMX(4, x8); //    49 ldz z53, [a+832]                             pieces.py:79
-  ADD(x9, x1, 704);
-  MOVK(x9, 0x2d00, 48);
-  AMX(4, x9); //    50 ldz z45, [a+704]                             pieces.py:79
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x5c0, 16);
-  AMX(9, x10); //    56 extrv x[64] = z[0::2, 14]                    matrices.py:65
-  ADD(x11, x1, 512);
-  MOVK(x11, 0x2100, 48);
-  AMX(4, x11); //    57 ldz z33, [a+512]                             pieces.py:79
-  ADD(x12, x1, 352);
-  MOVK(x12, 0x1700, 48);
-  AMX(4, x12); //    58 ldz z23, [a+352]                             pieces.py:79
-  ADD(x13, x3, 2434);
-  ADD(x13, x13, 4096);
-  MOVK(x13, 0x100, 48);
-  AMX(3, x13); //    67 sty y1, [scratch+6530]                       matrices.py:67
-  ADD(x14, x3, 0);
-  MOVK(x14, 0x3f00, 48);
-  AMX(5, x14); //    62 stz z63, [scratch]                           pieces.py:93
-  ADD(x15, x1, 128);
-  MOVK(x15, 0x900, 48);
-  AMX(4, x15); //    59 ldz z9, [a+128]                              pieces.py:79
-  ADD(x16, x1, 320);
-  MOVK(x16, 0x1500, 48);
-  AMX(4, x16); //    60 ldz z21, [a+320]                             pieces.py:79
-  ADD(x5, x1, 288);
-  MOVK(x5, 0x1300, 48);
-  AMX(4, x5); //    61 ldz z19, [a+288]                             pieces.py:79
-  ADD(x6, x1, 64);
-  MOVK(x6, 0x500, 48);
-  AMX(4, x6); //    63 ldz z5, [a+64]                               pieces.py:79
-  ADD(x7, x1, 800);
-  MOVK(x7, 0x3300, 48);
-  AMX(4, x7); //    64 ldz z51, [a+800]                             pieces.py:79
-  ADD(x8, x1, 896);
-  MOVK(x8, 0x3900, 48);
-  AMX(4, x8); //    65 ldz z57, [a+896]                             pieces.py:79
-  ADD(x9, x3, 810);
-  MOVK(x9, 0x500, 48);
-  AMX(3, x9); //    65 sty y5, [scratch+810]                        matrices.py:67
-  ADD(x10, x1, 768);
-  MOVK(x10, 0x3100, 48);
-  AMX(4, x10); //    66 ldz z49, [a+768]                             pieces.py:79
-  ADD(x11, x1, 576);
-  MOVK(x11, 0x2500, 48);
-  AMX(4, x11); //    67 ldz z37, [a+576]                             pieces.py:79
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x4e0, 16);
-  AMX(9, x12); //    68 extrv x[448] = z[0::2, 7]                    matrices.py:65
-  ADD(x13, x3, 1258);
-  MOVK(x13, 0x300, 48);
-  AMX(3, x13); //    68 sty y3, [scratch+1258]                       matrices.py:67
-  ADD(x14, x3, 1156);
-  MOVK(x14, 0x700, 48);
-  AMX(2, x14); //    80 stx x7, [scratch+1156]                       matrices.py:67
-  ADD(x15, x1, 672);
-  MOVK(x15, 0x2b00, 48);
-  AMX(4, x15); //    69 ldz z43, [a+672]                             pieces.py:79
-  ADD(x16, x1, 448);
-  MOVK(x16, 0x1d00, 48);
-  AMX(4, x16); //    70 ldz z29, [a+448]                             pieces.py:79
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x4c0, 16);
-  AMX(9, x5); //    71 extrv x[384] = z[0::2, 6]                    matrices.py:65
-  ADD(x6, x3, 708);
-  MOVK(x6, 0x600, 48);
-  AMX(2, x6); //    83 stx x6, [scratch+708]                        matrices.py:67
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x580, 16);
-  AMX(9, x7); //    72 extrv x[0] = z[0::2, 12]                     matrices.py:65
-  ADD(x8, x1, 96);
-  MOVK(x8, 0x700, 48);
-  AMX(4, x8); //    73 ldz z7, [a+96]                               pieces.py:79
-  ADD(x9, x1, 544);
-  MOVK(x9, 0x2300, 48);
-  AMX(4, x9); //    74 ldz z35, [a+544]                             pieces.py:79
-  ADD(x10, x3, 1950);
-  MOVK(x10, 0x100, 48);
-  AMX(2, x10); //    69 stx x1, [scratch+1950]                       matrices.py:67
-  ADD(x11, x1, 992);
-  MOVK(x11, 0x3f00, 48);
-  AMX(4, x11); //    75 ldz z63, [a+992]                             pieces.py:79
-  ADD(x12, x13, 2482);
-  AMX(3, x12); //    70 sty y3, [scratch+3740]                       matrices.py:67
-  ADD(x13, x1, 384);
-  MOVK(x13, 0x1900, 48);
-  AMX(4, x13); //    76 ldz z25, [a+384]                             pieces.py:79
-  ADD(x14, x10, -244);
-  AMX(3, x14); //    71 sty y1, [scratch+1706]                       matrices.py:67
-  ADD(x15, x1, 256);
-  MOVK(x15, 0x1100, 48);
-  AMX(4, x15); //    77 ldz z17, [a+256]                             pieces.py:79
-  ADD(x16, x1, 224);
-  MOVK(x16, 0xf00, 48);
-  AMX(4, x16); //    78 ldz z15, [a+224]                             pieces.py:79
-  MOVZ(x5, 0x1400, 0);
-  MOVK(x5, 0x560, 16);
-  AMX(9, x5); //    79 extrv y[0] = z[0::2, 11]                     matrices.py:65
-  ADD(x6, x1, 416);
-  MOVK(x6, 0x1b00, 48);
-  AMX(4, x6); //    80 ldz z27, [a+416]                             pieces.py:79
-  ADD(x7, x1, 928);
-  MOVK(x7, 0x3b00, 48);
-  AMX(4, x7); //    81 ldz z59, [a+928]                             pieces.py:79
-  ADD(x8, x1, 608);
-  MOVK(x8, 0x2700, 48);
-  AMX(4, x8); //    82 ldz z39, [a+608]                             pieces.py:79
-  ADD(x9, x3, 3292);
-  MOVK(x9, 0x500, 48);
-  AMX(3, x9); //    76 sty y5, [scratch+3292]                       matrices.py:67
-  ADD(x10, x3, 3498);
-  MOVK(x10, 0x700, 48);
-  AMX(2, x10); //    81 stx x7, [scratch+3498]                       matrices.py:67
-  ADD(x11, x1, 0);
-  MOVK(x11, 0x100, 48);
-  AMX(4, x11); //    83 ldz z1, [a]                                  pieces.py:79
-  ADD(x12, x1, 32);
-  MOVK(x12, 0x300, 48);
-  AMX(4, x12); //    84 ldz z3, [a+32]                               pieces.py:79
-  ADD(x13, x1, 864);
-  MOVK(x13, 0x3700, 48);
-  AMX(4, x13); //    85 ldz z55, [a+864]                             pieces.py:79
-  ADD(x14, x1, 960);
-  MOVK(x14, 0x3d00, 48);
-  AMX(4, x14); //    86 ldz z61, [a+960]                             pieces.py:79
-  ADD(x15, x9, 1894);
-  MOVK(x15, 0x400, 48);
-  AMX(2, x15); //    82 stx x4, [scratch+5186]                       matrices.py:67
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x480, 16);
-  AMX(9, x16); //    87 extrv x[64] = z[0::2, 4]                     matrices.py:65
-  ADD(x5, x9, 3686);
-  MOVK(x5, 0x100, 48);
-  AMX(2, x5); //    99 stx x1, [scratch+6978]                       matrices.py:67
-  ADD(x6, x3, 2154);
+  AMX(4, x5); //     8 ldz z20, [a+1344]                            pieces.py:79
+  ADD(x6, x1, 0);
   MOVK(x6, 0x100, 48);
-  AMX(2, x6); //   100 stx x1, [scratch+2154]                       matrices.py:67
-  ADD(x7, x15, -2342);
-  AMX(2, x7); //    86 stx x4, [scratch+2844]                       matrices.py:67
-  ADD(x8, x6, 3928);
+  AMX(0, x6); //     0 ldx x1, [a]                                  pieces.py:79
+  ADD(x7, x1, 1578);
+  AMX(0, x7); //     1 ldx x0, [a+1578]                             pieces.py:79
+  MOVZ(x8, 0xd800, 0);
+  MOVK(x8, 0x1a60, 16);
+  MOVK(x8, 0x8000, 48);
+  AMX(14, x8); //     9 mac16 z[38] = x[54]                          pieces.py:79
+  ADD(x9, x1, 1312);
+  MOVK(x9, 0x1200, 48);
+  AMX(4, x9); //    10 ldz z18, [a+1312]                            pieces.py:79
+  ADD(x10, x1, 1376);
+  MOVK(x10, 0x1600, 48);
+  AMX(4, x10); //    11 ldz z22, [a+1376]                            pieces.py:79
+  ADD(x11, x1, 1216);
+  MOVK(x11, 0xc00, 48);
+  AMX(4, x11); //    12 ldz z12, [a+1216]                            pieces.py:79
+  ADD(x12, x1, 1472);
+  MOVK(x12, 0x1c00, 48);
+  AMX(4, x12); //    14 ldz z28, [a+1472]                            pieces.py:79
+  ADD(x13, x1, 1184);
+  MOVK(x13, 0xa00, 48);
+  AMX(4, x13); //    17 ldz z10, [a+1184]                            pieces.py:79
+  ADD(x14, x1, 1248);
+  MOVK(x14, 0xe00, 48);
+  AMX(4, x14); //    18 ldz z14, [a+1248]                            pieces.py:79
+  ADD(x15, x1, 1568);
+  MOVK(x15, 0x2200, 48);
+  AMX(4, x15); //    19 ldz z34, [a+1568]                            pieces.py:79
+  ADD(x16, x8, -2129920);
+  AMX(14, x16); //    20 mac16 z[36] = x[22]                          pieces.py:79
+  ADD(x5, x1, 1088);
+  MOVK(x5, 0x400, 48);
+  AMX(4, x5); //    21 ldz z4, [a+1088]                             pieces.py:79
+  ADD(x7, x1, 1536);
+  MOVK(x7, 0x2000, 48);
+  AMX(4, x7); //    22 ldz z32, [a+1536]                            pieces.py:79
+  ADD(x8, x1, 1056);
+  MOVK(x8, 0x200, 48);
+  AMX(4, x8); //    23 ldz z2, [a+1056]                             pieces.py:79
+  ADD(x9, x1, 1280);
+  MOVK(x9, 0x1000, 48);
+  AMX(4, x9); //    24 ldz z16, [a+1280]                            pieces.py:79
+  ADD(x10, x1, 1024);
+  AMX(4, x10); //    25 ldz z0, [a+1024]                             pieces.py:79
+  ADD(x11, x1, 1120);
+  MOVK(x11, 0x600, 48);
+  AMX(4, x11); //    26 ldz z6, [a+1120]                             pieces.py:79
+  ADD(x12, x1, 1408);
+  MOVK(x12, 0x1800, 48);
+  AMX(4, x12); //    27 ldz z24, [a+1408]                            pieces.py:79
+  ADD(x13, x1, 960);
+  MOVK(x13, 0x3d00, 48);
+  AMX(4, x13); //    28 ldz z61, [a+960]                             pieces.py:79
+  ADD(x14, x1, 1504);
+  MOVK(x14, 0x1e00, 48);
+  AMX(4, x14); //    29 ldz z30, [a+1504]                            pieces.py:79
+  ADD(x15, x1, 1152);
+  MOVK(x15, 0x800, 48);
+  AMX(4, x15); //    30 ldz z8, [a+1152]                             pieces.py:79
+  ADD(x16, x1, 1440);
+  MOVK(x16, 0x1a00, 48);
+  AMX(4, x16); //    31 ldz z26, [a+1440]                            pieces.py:79
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x480, 16);
+  AMX(9, x5); //    32 extrv y[256] = z[0::2, 4]                    matrices.py:65
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x420, 16);
+  AMX(9, x7); //    33 extrv x[192] = z[0::2, 1]                    matrices.py:65
+  ADD(x8, x3, 682);
   MOVK(x8, 0x300, 48);
-  AMX(3, x8); //    87 sty y3, [scratch+6082]                       matrices.py:67
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x520, 16);
-  AMX(9, x9); //    88 extrv y[384] = z[0::2, 9]                    matrices.py:65
-  ADD(x10, x6, 3480);
-  MOVK(x10, 0x500, 48);
-  AMX(3, x10); //    89 sty y5, [scratch+5634]                       matrices.py:67
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x410, 16);
-  AMX(9, x11); //    90 extrv y[320] = z[1::2, 0]                    matrices.py:65
-  ADD(x12, x3, 3396);
-  AMX(2, x12); //    91 stx x0, [scratch+3396]                       matrices.py:67
-  ADD(x13, x12, 3480);
-  MOVK(x13, 0x600, 48);
-  AMX(3, x13); //   101 sty y6, [scratch+6876]                       matrices.py:67
-  MOVZ(x14, 0x1480, 0);
-  MOVK(x14, 0x540, 16);
-  AMX(9, x14); //    93 extrv y[128] = z[0::2, 10]                   matrices.py:65
-  ADD(x15, x3, 298);
-  MOVK(x15, 0x500, 48);
-  AMX(3, x15); //   102 sty y5, [scratch+298]                        matrices.py:67
-  ADD(x16, x13, -2482);
-  AMX(3, x16); //   103 sty y6, [scratch+4394]                       matrices.py:67
-  ADD(x5, x13, -3826);
-  AMX(2, x5); //    96 stx x6, [scratch+3050]                       matrices.py:67
-  ADD(x6, x3, 158);
-  MOVK(x6, 0x200, 48);
-  AMX(3, x6); //   105 sty y2, [scratch+158]                        matrices.py:67
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x500, 16);
-  AMX(9, x7); //    98 extrv y[192] = z[0::2, 8]                    matrices.py:65
-  ADD(x8, x3, 1604);
-  MOVK(x8, 0x300, 48);
-  AMX(3, x8); //   110 sty y3, [scratch+1604]                       matrices.py:67
+  AMX(2, x8); //    49 stx x3, [scratch+682]                        matrices.py:67
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x4c0, 16);
+  AMX(9, x9); //    34 extrv x[256] = z[0::2, 6]                    matrices.py:65
+  AMX(4, x6); //    35 ldz z1, [a]                                  pieces.py:79
+  ADD(x10, x1, 704);
+  MOVK(x10, 0x2d00, 48);
+  AMX(4, x10); //    36 ldz z45, [a+704]                             pieces.py:79
+  ADD(x11, x3, 2026);
+  MOVK(x11, 0x400, 48);
+  AMX(3, x11); //    48 sty y4, [scratch+2026]                       matrices.py:67
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x520, 16);
+  AMX(9, x12); //    37 extrv x[128] = z[0::2, 9]                    matrices.py:65
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x560, 16);
+  AMX(9, x13); //    38 extrv y[0] = z[0::2, 11]                     matrices.py:65
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x440, 16);
+  AMX(9, x14); //    39 extrv y[192] = z[0::2, 2]                    matrices.py:65
+  ADD(x15, x1, 288);
+  MOVK(x15, 0x1300, 48);
+  AMX(4, x15); //    40 ldz z19, [a+288]                             pieces.py:79
+  ADD(x16, x1, 992);
+  MOVK(x16, 0x3f00, 48);
+  AMX(4, x16); //    41 ldz z63, [a+992]                             pieces.py:79
+  ADD(x5, x1, 608);
+  MOVK(x5, 0x2700, 48);
+  AMX(4, x5); //    42 ldz z39, [a+608]                             pieces.py:79
+  ADD(x7, x1, 864);
+  MOVK(x7, 0x3700, 48);
+  AMX(4, x7); //    43 ldz z55, [a+864]                             pieces.py:79
+  ADD(x8, x11, 896);
+  AMX(2, x8); //    50 stx x4, [scratch+2922]                       matrices.py:67
   MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x5e0, 16);
-  AMX(9, x9); //   100 extrv x[320] = z[0::2, 15]                   matrices.py:65
-  ADD(x10, x12, 1446);
-  MOVK(x10, 0x200, 48);
-  AMX(3, x10); //   106 sty y2, [scratch+4842]                       matrices.py:67
-  ADD(x11, x13, -1344);
-  AMX(2, x11); //   104 stx x6, [scratch+5532]                       matrices.py:67
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x5a0, 16);
-  AMX(9, x12); //   103 extrv x[384] = z[0::2, 13]                   matrices.py:65
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x470, 16);
-  AMX(9, x13); //   104 extrv y[256] = z[1::2, 3]                    matrices.py:65
-  ADD(x14, x5, -1548);
-  AMX(2, x14); //   115 stx x6, [scratch+1502]                       matrices.py:67
-  ADD(x15, x3, 1642);
-  MOVK(x15, 0x400, 48);
-  AMX(3, x15); //   116 sty y4, [scratch+1642]                       matrices.py:67
-  ADD(x16, x8, 728);
-  ADD(x16, x16, 4096);
-  AMX(3, x16); //   111 sty y3, [scratch+6428]                       matrices.py:67
-  ADD(x5, x10, 242);
-  AMX(2, x5); //   108 stx x2, [scratch+5084]                       matrices.py:67
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x5c0, 16);
-  AMX(9, x6); //   109 extrv x[128] = z[0::2, 14]                   matrices.py:65
-  MOVZ(x7, 0x15c0, 0);
-  MOVK(x7, 0x430, 16);
-  AMX(9, x7); //   110 extrv y[448] = z[1::2, 1]                    matrices.py:65
-  ADD(x8, x8, 2342);
-  AMX(3, x8); //   112 sty y3, [scratch+3946]                       matrices.py:67
-  ADD(x9, x15, 3480);
+  MOVK(x9, 0x400, 16);
+  AMX(9, x9); //    44 extrv x[320] = z[0::2, 0]                    matrices.py:65
+  ADD(x6, x1, 448);
+  MOVK(x6, 0x1d00, 48);
+  AMX(4, x6); //    45 ldz z29, [a+448]                             pieces.py:79
+  ADD(x10, x1, 224);
+  MOVK(x10, 0xf00, 48);
+  AMX(4, x10); //    46 ldz z15, [a+224]                             pieces.py:79
+  ADD(x11, x11, -1446);
+  AMX(2, x11); //    51 stx x4, [scratch+580]                        matrices.py:67
+  ADD(x12, x3, 234);
+  MOVK(x12, 0x500, 48);
+  AMX(2, x12); //    60 stx x5, [scratch+234]                        matrices.py:67
+  ADD(x13, x1, 480);
+  MOVK(x13, 0x1f00, 48);
+  AMX(4, x13); //    47 ldz z31, [a+480]                             pieces.py:79
+  ADD(x14, x12, 4032);
+  MOVK(x14, 0x200, 48);
+  AMX(2, x14); //    53 stx x2, [scratch+4266]                       matrices.py:67
+  ADD(x15, x1, 576);
+  MOVK(x15, 0x2500, 48);
+  AMX(4, x15); //    48 ldz z37, [a+576]                             pieces.py:79
+  ADD(x16, x1, 512);
+  MOVK(x16, 0x2100, 48);
+  AMX(4, x16); //    49 ldz z33, [a+512]                             pieces.py:79
+  ADD(x5, x1, 896);
+  MOVK(x5, 0x3900, 48);
+  AMX(4, x5); //    50 ldz z57, [a+896]                             pieces.py:79
+  ADD(x7, x1, 736);
+  MOVK(x7, 0x2f00, 48);
+  AMX(4, x7); //    51 ldz z47, [a+736]                             pieces.py:79
+  ADD(x8, x1, 672);
+  MOVK(x8, 0x2b00, 48);
+  AMX(4, x8); //    52 ldz z43, [a+672]                             pieces.py:79
+  ADD(x9, x1, 64);
   MOVK(x9, 0x500, 48);
-  AMX(3, x9); //   113 sty y5, [scratch+5122]                       matrices.py:67
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x4b0, 16);
-  AMX(9, x10); //   113 extrv x[256] = z[1::2, 5]                    matrices.py:65
-  ADD(x11, x9, -2482);
-  AMX(3, x11); //   114 sty y5, [scratch+2640]                       matrices.py:67
-  ADD(x12, x15, 2342);
-  AMX(3, x12); //   117 sty y4, [scratch+3984]                       matrices.py:67
-  ADD(x13, x9, 1960);
-  AMX(2, x13); //   118 stx x5, [scratch+7082]                       matrices.py:67
-  ADD(x14, x14, 550);
-  AMX(3, x14); //   119 sty y6, [scratch+2052]                       matrices.py:67
+  AMX(4, x9); //    53 ldz z5, [a+64]                               pieces.py:79
+  ADD(x6, x3, 478);
+  AMX(3, x6); //    54 sty y0, [scratch+478]                        matrices.py:67
+  ADD(x10, x1, 832);
+  MOVK(x10, 0x3500, 48);
+  AMX(4, x10); //    54 ldz z53, [a+832]                             pieces.py:79
+  ADD(x11, x1, 128);
+  MOVK(x11, 0x900, 48);
+  AMX(4, x11); //    55 ldz z9, [a+128]                              pieces.py:79
+  ADD(x12, x6, 4030);
+  MOVK(x12, 0x400, 48);
+  AMX(3, x12); //    52 sty y4, [scratch+4508]                       matrices.py:67
+  ADD(x13, x3, 3164);
+  MOVK(x13, 0x300, 48);
+  AMX(2, x13); //    55 stx x3, [scratch+3164]                       matrices.py:67
+  MOVZ(x14, 0x1540, 0);
+  MOVK(x14, 0x4a0, 16);
+  AMX(9, x14); //    56 extrv y[320] = z[0::2, 5]                    matrices.py:65
+  ADD(x15, x1, 768);
+  MOVK(x15, 0x3100, 48);
+  AMX(4, x15); //    57 ldz z49, [a+768]                             pieces.py:79
+  ADD(x16, x1, 384);
+  MOVK(x16, 0x1900, 48);
+  AMX(4, x16); //    58 ldz z25, [a+384]                             pieces.py:79
+  ADD(x5, x1, 320);
+  MOVK(x5, 0x1500, 48);
+  AMX(4, x5); //    59 ldz z21, [a+320]                             pieces.py:79
+  ADD(x7, x1, 416);
+  MOVK(x7, 0x1b00, 48);
+  AMX(4, x7); //    60 ldz z27, [a+416]                             pieces.py:79
+  ADD(x8, x3, 2820);
+  AMX(3, x8); //    56 sty y0, [scratch+2820]                       matrices.py:67
+  ADD(x9, x1, 640);
+  MOVK(x9, 0x2900, 48);
+  AMX(4, x9); //    61 ldz z41, [a+640]                             pieces.py:79
+  ADD(x6, x13, -2034);
+  AMX(3, x6); //    57 sty y3, [scratch+1130]                       matrices.py:67
+  ADD(x10, x3, 132);
+  MOVK(x10, 0x500, 48);
+  AMX(3, x10); //    72 sty y5, [scratch+132]                        matrices.py:67
+  ADD(x11, x1, 352);
+  MOVK(x11, 0x1700, 48);
+  AMX(4, x11); //    62 ldz z23, [a+352]                             pieces.py:79
+  ADD(x12, x1, 160);
+  MOVK(x12, 0xb00, 48);
+  AMX(4, x12); //    63 ldz z11, [a+160]                             pieces.py:79
+  ADD(x13, x1, 192);
+  MOVK(x13, 0xd00, 48);
+  AMX(4, x13); //    64 ldz z13, [a+192]                             pieces.py:79
+  ADD(x14, x1, 32);
+  MOVK(x14, 0x300, 48);
+  AMX(4, x14); //    65 ldz z3, [a+32]                               pieces.py:79
+  ADD(x15, x10, 2342);
+  AMX(3, x15); //    73 sty y5, [scratch+2474]                       matrices.py:67
+  ADD(x16, x1, 800);
+  MOVK(x16, 0x3300, 48);
+  AMX(4, x16); //    66 ldz z51, [a+800]                             pieces.py:79
+  ADD(x5, x8, 2686);
+  MOVK(x5, 0x300, 48);
+  AMX(2, x5); //    58 stx x3, [scratch+5506]                       matrices.py:67
+  ADD(x7, x8, 4030);
+  MOVK(x7, 0x400, 48);
+  AMX(3, x7); //    59 sty y4, [scratch+6850]                       matrices.py:67
+  ADD(x8, x1, 544);
+  MOVK(x8, 0x2300, 48);
+  AMX(4, x8); //    67 ldz z35, [a+544]                             pieces.py:79
+  ADD(x9, x1, 928);
+  MOVK(x9, 0x3b00, 48);
+  AMX(4, x9); //    68 ldz z59, [a+928]                             pieces.py:79
+  ADD(x6, x1, 256);
+  MOVK(x6, 0x1100, 48);
+  AMX(4, x6); //    69 ldz z17, [a+256]                             pieces.py:79
+  ADD(x10, x1, 96);
+  MOVK(x10, 0x700, 48);
+  AMX(4, x10); //    70 ldz z7, [a+96]                               pieces.py:79
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x430, 16);
+  AMX(9, x11); //    71 extrv x[0] = z[1::2, 1]                      matrices.py:65
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x4e0, 16);
+  AMX(9, x12); //    72 extrv x[64] = z[0::2, 7]                     matrices.py:65
+  ADD(x13, x5, 1242);
+  MOVK(x13, 0x200, 48);
+  AMX(2, x13); //    61 stx x2, [scratch+6748]                       matrices.py:67
+  ADD(x14, x3, 1028);
+  MOVK(x14, 0x100, 48);
+  AMX(2, x14); //    88 stx x1, [scratch+1028]                       matrices.py:67
+  ADD(x15, x3, 1924);
+  MOVK(x15, 0x200, 48);
+  AMX(2, x15); //    62 stx x2, [scratch+1924]                       matrices.py:67
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x410, 16);
+  AMX(9, x16); //    73 extrv x[384] = z[1::2, 0]                    matrices.py:65
+  ADD(x5, x3, 170);
+  MOVK(x5, 0x600, 48);
+  AMX(2, x5); //    89 stx x6, [scratch+170]                        matrices.py:67
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x450, 16);
+  AMX(9, x7); //    74 extrv y[64] = z[1::2, 2]                     matrices.py:65
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x530, 16);
+  AMX(9, x8); //    75 extrv x[128] = z[1::2, 9]                    matrices.py:65
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x5c0, 16);
+  AMX(9, x9); //    76 extrv x[448] = z[0::2, 14]                   matrices.py:65
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x4d0, 16);
+  AMX(9, x6); //    77 extrv x[192] = z[1::2, 6]                    matrices.py:65
+  ADD(x10, x14, 2342);
+  AMX(2, x10); //    90 stx x1, [scratch+3370]                       matrices.py:67
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x540, 16);
+  AMX(9, x11); //    78 extrv y[128] = z[0::2, 10]                   matrices.py:65
+  ADD(x12, x3, 2716);
+  MOVK(x12, 0x500, 48);
+  AMX(2, x12); //    66 stx x5, [scratch+2716]                       matrices.py:67
+  ADD(x13, x12, 3238);
+  MOVK(x13, 0x300, 48);
+  AMX(3, x13); //    67 sty y3, [scratch+5954]                       matrices.py:67
+  ADD(x14, x13, -2342);
+  AMX(3, x14); //    68 sty y3, [scratch+3612]                       matrices.py:67
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x460, 16);
+  AMX(9, x15); //    79 extrv y[384] = z[0::2, 3]                    matrices.py:65
+  ADD(x16, x5, 1408);
+  AMX(3, x16); //    95 sty y6, [scratch+1578]                       matrices.py:67
+  ADD(x5, x10, -2304);
+  AMX(3, x5); //    91 sty y1, [scratch+1066]                       matrices.py:67
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x490, 16);
+  AMX(9, x7); //    80 extrv y[256] = z[1::2, 4]                    matrices.py:65
+  ADD(x8, x3, 1962);
+  MOVK(x8, 0x400, 48);
+  AMX(3, x8); //    96 sty y4, [scratch+1962]                       matrices.py:67
+  ADD(x9, x3, 1822);
+  MOVK(x9, 0x700, 48);
+  AMX(2, x9); //    92 stx x7, [scratch+1822]                       matrices.py:67
+  ADD(x6, x3, 1860);
+  MOVK(x6, 0x200, 48);
+  AMX(2, x6); //    98 stx x2, [scratch+1860]                       matrices.py:67
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x580, 16);
+  AMX(9, x10); //    81 extrv y[448] = z[0::2, 12]                   matrices.py:65
+  ADD(x11, x3, 618);
+  AMX(2, x11); //    87 stx x0, [scratch+618]                        matrices.py:67
+  ADD(x12, x12, 2240);
+  AMX(3, x12); //    74 sty y5, [scratch+4956]                       matrices.py:67
+  ADD(x13, x9, 1446);
+  AMX(3, x13); //    97 sty y7, [scratch+3268]                       matrices.py:67
+  MOVZ(x14, 0x1540, 0);
+  MOVK(x14, 0x4b0, 16);
+  AMX(9, x14); //    82 extrv y[320] = z[1::2, 5]                    matrices.py:65
+  ADD(x15, x16, 2482);
+  AMX(3, x15); //    99 sty y6, [scratch+4060]                       matrices.py:67
+  ADD(x16, x9, -896);
+  AMX(3, x16); //   100 sty y7, [scratch+926]                        matrices.py:67
+  ADD(x5, x6, -1830);
+  AMX(3, x5); //    94 sty y2, [scratch+30]                         matrices.py:67
+  ADD(x7, x3, 516);
+  MOVK(x7, 0x300, 48);
+  AMX(2, x7); //    93 stx x3, [scratch+516]                        matrices.py:67
+  ADD(x8, x12, 102);
+  AMX(2, x8); //    76 stx x5, [scratch+5058]                       matrices.py:67
+  ADD(x9, x7, 2342);
+  AMX(2, x9); //   101 stx x3, [scratch+2858]                       matrices.py:67
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x4f0, 16);
+  AMX(9, x6); //    83 extrv x[320] = z[1::2, 7]                    matrices.py:65
+  ADD(x10, x3, 1066);
+  ADD(x10, x10, 4096);
+  AMX(3, x10); //    78 sty y0, [scratch+5162]                       matrices.py:67
+  ADD(x11, x11, 4096);
+  MOVK(x11, 0x200, 48);
+  AMX(3, x11); //   102 sty y2, [scratch+4714]                       matrices.py:67
+  ADD(x12, x10, 242);
+  MOVK(x12, 0x400, 48);
+  AMX(2, x12); //    79 stx x4, [scratch+5404]                       matrices.py:67
+  ADD(x13, x3, 68);
+  MOVK(x13, 0x500, 48);
+  AMX(3, x13); //   103 sty y5, [scratch+68]                         matrices.py:67
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x570, 16);
+  AMX(9, x14); //    84 extrv y[0] = z[1::2, 11]                     matrices.py:65
+  ADD(x15, x3, 3408);
+  MOVK(x15, 0x100, 48);
+  AMX(3, x15); //   104 sty y1, [scratch+3408]                       matrices.py:67
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x500, 16);
+  AMX(9, x16); //    85 extrv x[256] = z[0::2, 8]                    matrices.py:65
+  ADD(x5, x3, 2756);
+  AMX(3, x5); //   105 sty y0, [scratch+2756]                       matrices.py:67
+  ADD(x7, x9, 2342);
+  AMX(2, x7); //   106 stx x3, [scratch+5200]                       matrices.py:67
+  ADD(x8, x4, 0);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //    82 ldx x3, [constants]                          pieces.py:91
+  ADD(x9, x11, -2342);
+  AMX(3, x9); //   107 sty y2, [scratch+2372]                       matrices.py:67
+  ADD(x6, x5, 1996);
+  MOVK(x6, 0x500, 48);
+  AMX(3, x6); //   108 sty y5, [scratch+4752]                       matrices.py:67
+  ADD(x10, x3, 2960);
+  AMX(2, x10); //   109 stx x0, [scratch+2960]                       matrices.py:67
+  ADD(x11, x12, -3928);
+  AMX(2, x11); //   110 stx x4, [scratch+1476]                       matrices.py:67
+  ADD(x12, x13, 2342);
+  AMX(3, x12); //   111 sty y5, [scratch+2410]                       matrices.py:67
+  ADD(x13, x13, 3238);
+  AMX(2, x13); //   112 stx x5, [scratch+3306]                       matrices.py:67
+  ADD(x14, x6, -3788);
+  AMX(2, x14); //   113 stx x5, [scratch+964]                        matrices.py:67
   MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x450, 16);
-  AMX(9, x15); //   118 extrv y[192] = z[1::2, 2]                    matrices.py:65
-  ADD(x16, x3, 746);
-  MOVK(x16, 0x700, 48);
-  AMX(3, x16); //   122 sty y7, [scratch+746]                        matrices.py:67
-  ADD(x5, x12, -3788);
-  AMX(2, x5); //   125 stx x4, [scratch+196]                        matrices.py:67
-  ADD(x6, x3, 606);
-  AMX(3, x6); //   121 sty y0, [scratch+606]                        matrices.py:67
-  ADD(x7, x14, 1792);
-  AMX(2, x7); //   123 stx x6, [scratch+3844]                       matrices.py:67
-  ADD(x8, x7, 2342);
-  AMX(2, x8); //   124 stx x6, [scratch+6186]                       matrices.py:67
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x570, 16);
-  AMX(9, x9); //   124 extrv y[384] = z[1::2, 11]                   matrices.py:65
-  ADD(x10, x14, -1794);
-  AMX(0, x10); //   153 ldx x6, [scratch+258]                        matrices.py:25
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x510, 16);
-  AMX(9, x11); //   126 extrv y[320] = z[1::2, 8]                    matrices.py:65
-  ADD(x12, x3, 3536);
-  MOVK(x12, 0x300, 48);
-  AMX(3, x12); //   130 sty y3, [scratch+3536]                       matrices.py:67
-  ADD(x13, x12, 2444);
-  MOVK(x13, 0x700, 48);
-  AMX(2, x13); //   128 stx x7, [scratch+5980]                       matrices.py:67
-  ADD(x14, x12, 2482);
-  AMX(3, x14); //   131 sty y3, [scratch+6018]                       matrices.py:67
-  ADD(x15, x16, -424);
-  AMX(0, x15); //   132 ldx x7, [scratch+322]                        matrices.py:25
-  ADD(x16, x3, 1642);
-  ADD(x16, x16, 4096);
-  AMX(2, x16); //   134 stx x0, [scratch+5738]                       matrices.py:67
-  ADD(x5, x12, 3098);
+  MOVK(x15, 0x5a0, 16);
+  AMX(9, x15); //    86 extrv y[192] = z[0::2, 13]                   matrices.py:65
+  ADD(x16, x11, 2342);
+  AMX(2, x16); //   114 stx x4, [scratch+3818]                       matrices.py:67
+  ADD(x5, x5, 3096);
+  MOVK(x5, 0x100, 48);
+  AMX(2, x5); //   115 stx x1, [scratch+5852]                       matrices.py:67
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x5e0, 16);
+  AMX(9, x7); //    87 extrv x[64] = z[0::2, 15]                    matrices.py:65
+  ADD(x8, x5, -3582);
+  AMX(2, x8); //   116 stx x1, [scratch+2270]                       matrices.py:67
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x590, 16);
+  AMX(9, x9); //    88 extrv y[128] = z[1::2, 12]                   matrices.py:65
+  ADD(x6, x3, 3204);
+  MOVK(x6, 0x200, 48);
+  AMX(3, x6); //   117 sty y2, [scratch+3204]                       matrices.py:67
+  ADD(x10, x3, 2512);
+  MOVK(x10, 0x600, 48);
+  AMX(2, x10); //   118 stx x6, [scratch+2512]                       matrices.py:67
+  ADD(x11, x12, -1768);
+  AMX(1, x11); //   133 ldy y5, [scratch+642]                        matrices.py:25
+  ADD(x12, x5, -1240);
+  AMX(2, x12); //   119 stx x1, [scratch+4612]                       matrices.py:67
+  ADD(x13, x3, 694);
+  MOVK(x13, 0x1200, 48);
+  AMX(4, x13); //   211 ldz z18, [scratch+694]                       matrices.py:25
+  ADD(x14, x6, 2854);
+  MOVK(x14, 0x300, 48);
+  AMX(3, x14); //   120 sty y3, [scratch+6058]                       matrices.py:67
+  ADD(x15, x3, 182);
+  MOVK(x15, 0x1000, 48);
+  AMX(4, x15); //   227 ldz z16, [scratch+182]                       matrices.py:25
+  ADD(x16, x14, -2342);
+  AMX(3, x16); //   121 sty y3, [scratch+3716]                       matrices.py:67
+  ADD(x5, x16, -2342);
+  AMX(3, x5); //   122 sty y3, [scratch+1374]                       matrices.py:67
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x470, 16);
+  AMX(9, x7); //    93 extrv y[192] = z[1::2, 3]                    matrices.py:65
+  ADD(x8, x16, -2202);
+  AMX(3, x8); //   123 sty y3, [scratch+1514]                       matrices.py:67
+  ADD(x9, x12, 1278);
+  AMX(3, x9); //   124 sty y1, [scratch+5890]                       matrices.py:67
+  ADD(x6, x14, -2202);
+  AMX(3, x6); //   125 sty y3, [scratch+3856]                       matrices.py:67
+  MOVZ(x10, 0x140, 0);
+  MOVK(x10, 0x120, 16);
+  MOVK(x10, 0x8004, 32);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //   212 vecint z[18] -= 0 + y[320]                   matrices.py:41
+  ADD(x11, x13, 2954);
+  ADD(x11, x11, 4096);
+  AMX(5, x11); //   222 stz z18, [scratch+7744]                      matrices.py:51
+  ADD(x12, x13, 3470);
+  MOVK(x12, 0x700, 48);
+  AMX(2, x12); //   126 stx x7, [scratch+4164]                       matrices.py:67
+  ADD(x13, x11, -1444);
+  MOVK(x13, 0x400, 48);
+  AMX(2, x13); //   127 stx x4, [scratch+6300]                       matrices.py:67
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x510, 16);
+  AMX(9, x14); //    97 extrv x[256] = z[1::2, 8]                    matrices.py:65
+  ADD(x15, x6, 496);
+  ADD(x15, x15, 8192);
+  AMX(2, x15); //   128 stx x3, [scratch+12544]                      pieces.py:50
+  ADD(x16, x3, 1412);
+  MOVK(x16, 0x400, 48);
+  AMX(2, x16); //   129 stx x4, [scratch+1412]                       matrices.py:67
+  ADD(x5, x3, 630);
   MOVK(x5, 0x200, 48);
-  AMX(2, x5); //   135 stx x2, [scratch+6634]                       matrices.py:67
-  ADD(x6, x3, 374);
-  MOVK(x6, 0x2000, 48);
-  AMX(4, x6); //   133 ldz z32, [scratch+374]                       matrices.py:25
-  ADD(x7, x3, 2500);
+  AMX(4, x5); //   217 ldz z2, [scratch+630]                        matrices.py:25
+  ADD(x7, x11, -1342);
+  MOVK(x7, 0x600, 48);
+  AMX(3, x7); //   130 sty y6, [scratch+6402]                       matrices.py:67
+  ADD(x8, x3, 566);
+  MOVK(x8, 0x3000, 48);
+  AMX(4, x8); //   218 ldz z48, [scratch+566]                       matrices.py:25
+  ADD(x9, x16, 2892);
+  AMX(3, x9); //   131 sty y4, [scratch+4304]                       matrices.py:67
+  ADD(x6, x9, 2482);
+  AMX(3, x6); //   132 sty y4, [scratch+6786]                       matrices.py:67
+  ADD(x10, x9, 2034);
+  MOVK(x10, 0x300, 48);
+  AMX(3, x10); //   133 sty y3, [scratch+6338]                       matrices.py:67
+  ADD(x11, x16, -834);
+  AMX(1, x11); //   139 ldy y4, [scratch+578]                        matrices.py:25
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x550, 16);
+  AMX(9, x12); //   102 extrv y[64] = z[1::2, 10]                    matrices.py:65
+  ADD(x13, x16, 2342);
+  AMX(2, x13); //   134 stx x4, [scratch+3754]                       matrices.py:67
+  ADD(x14, x5, 3572);
+  AMX(2, x14); //   135 stx x2, [scratch+4202]                       matrices.py:67
+  ADD(x15, x9, 2202);
+  MOVK(x15, 0x700, 48);
+  AMX(2, x15); //   136 stx x7, [scratch+6506]                       matrices.py:67
+  ADD(x16, x3, 118);
+  AMX(4, x16); //   228 ldz z0, [scratch+118]                        matrices.py:25
+  ADD(x5, x15, -896);
+  AMX(3, x5); //   137 sty y7, [scratch+5610]                       matrices.py:67
+  ADD(x7, x9, 1344);
+  MOVK(x7, 0x500, 48);
+  AMX(2, x7); //   139 stx x5, [scratch+5648]                       matrices.py:67
+  ADD(x8, x3, 1014);
+  MOVK(x8, 0x2200, 48);
+  AMX(4, x8); //   237 ldz z34, [scratch+1014]                      matrices.py:25
+  ADD(x9, x3, 2308);
+  MOVK(x9, 0x100, 48);
+  AMX(3, x9); //   138 sty y1, [scratch+2308]                       matrices.py:67
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x5b0, 16);
+  AMX(9, x6); //   107 extrv y[448] = z[1::2, 13]                   matrices.py:65
+  ADD(x10, x15, -2854);
+  AMX(3, x10); //   140 sty y7, [scratch+3652]                       matrices.py:67
+  ADD(x11, x9, 550);
+  ADD(x11, x11, 4096);
+  AMX(2, x11); //   141 stx x1, [scratch+6954]                       matrices.py:67
+  ADD(x12, x3, 1346);
+  ADD(x12, x12, 4096);
+  AMX(2, x12); //   142 stx x0, [scratch+5442]                       matrices.py:67
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x5d0, 16);
+  AMX(9, x13); //   109 extrv x[64] = z[1::2, 14]                    matrices.py:65
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x5f0, 16);
+  AMX(9, x14); //   110 extrv x[0] = z[1::2, 15]                     matrices.py:65
+  ADD(x15, x9, -1166);
+  AMX(4, x15); //   215 ldz z1, [scratch+1142]                       matrices.py:25
+  ADD(x16, x3, 2434);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //   164 ldx x3, [scratch+2434]                       matrices.py:25
+  ADD(x5, x7, -3662);
+  AMX(0, x5); //   143 ldx x5, [scratch+1986]                       matrices.py:25
+  ADD(x7, x9, 3238);
   MOVK(x7, 0x200, 48);
-  AMX(3, x7); //   136 sty y2, [scratch+2500]                       matrices.py:67
-  ADD(x8, x10, 2626);
-  AMX(3, x8); //   137 sty y6, [scratch+2884]                       matrices.py:67
-  MOVZ(x9, 0x207, 16);
+  AMX(3, x7); //   144 sty y2, [scratch+5546]                       matrices.py:67
+  ADD(x8, x5, -1792);
+  AMX(1, x8); //   135 ldy y5, [scratch+194]                        matrices.py:25
+  ADD(x9, x16, -512);
+  AMX(1, x9); //   145 ldy y3, [scratch+1922]                       matrices.py:25
+  ADD(x6, x10, -2562);
+  AMX(0, x6); //   141 ldx x7, [scratch+1090]                       matrices.py:25
+  ADD(x10, x15, 3508);
+  AMX(3, x10); //   143 sty y1, [scratch+4650]                       matrices.py:67
+  ADD(x11, x3, 1590);
+  MOVK(x11, 0x3100, 48);
+  AMX(4, x11); //   247 ldz z49, [scratch+1590]                      matrices.py:25
+  ADD(x12, x10, 1792);
+  AMX(2, x12); //   145 stx x1, [scratch+6442]                       matrices.py:67
+  ADD(x13, x16, 3560);
+  MOVK(x13, 0x700, 48);
+  AMX(3, x13); //   146 sty y7, [scratch+5994]                       matrices.py:67
+  ADD(x14, x7, 998);
+  AMX(2, x14); //   147 stx x2, [scratch+6544]                       matrices.py:67
+  ADD(x15, x11, 3404);
+  MOVK(x15, 0x600, 48);
+  AMX(2, x15); //   148 stx x6, [scratch+4994]                       matrices.py:67
+  ADD(x16, x3, 1002);
+  ADD(x16, x16, 4096);
+  AMX(3, x16); //   150 sty y0, [scratch+5098]                       matrices.py:67
+  AMX(0, x15); //   196 ldx x6, [scratch+4994]                       matrices.py:25
+  ADD(x5, x3, 1858);
+  AMX(1, x5); //   147 ldy y0, [scratch+1858]                       matrices.py:25
+  MOVZ(x7, 0x17, 16);
+  MOVK(x7, 0x8005, 32);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   216 vecint z[1] -= x[448] + 0                    matrices.py:41
+  ADD(x8, x3, 246);
+  MOVK(x8, 0x2000, 48);
+  AMX(4, x8); //   213 ldz z32, [scratch+246]                       matrices.py:25
+  ADD(x9, x16, 1792);
+  AMX(2, x9); //   165 stx x0, [scratch+6890]                       matrices.py:67
+  ADD(x6, x5, 2690);
+  AMX(2, x6); //   166 stx x0, [scratch+4548]                       matrices.py:67
+  ADD(x10, x3, 1026);
+  AMX(0, x10); //   198 ldx x0, [scratch+1026]                       matrices.py:25
+  ADD(x11, x3, 514);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //   200 ldy y6, [scratch+514]                        matrices.py:25
+  ADD(x12, x3, 66);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //   202 ldx x2, [scratch+66]                         matrices.py:25
+  MOVK(x7, 0x140, 0);
+  MOVK(x7, 0x200, 16);
+  MOVK(x7, 0x8004, 32);
+  AMX(18, x7); //   214 vecint z[32] -= 0 + y[320]                   matrices.py:41
+  ADD(x13, x3, 1910);
+  MOVK(x13, 0x300, 48);
+  AMX(4, x13); //   223 ldz z3, [scratch+1910]                       matrices.py:25
+  MOVK(x7, 0x0, 0);
+  MOVK(x7, 0x30, 16);
+  AMX(18, x7); //   224 vecint z[3] -= 0 + y[0]                      matrices.py:41
+  ADD(x14, x6, 2876);
+  MOVK(x14, 0x2000, 48);
+  AMX(5, x14); //   225 stz z32, [scratch+7424]                      matrices.py:51
+  ADD(x16, x3, 2882);
+  AMX(1, x16); //   215 ldy y0, [scratch+2882]                       matrices.py:25
+  MOVK(x7, 0x180, 0);
+  MOVK(x7, 0x300, 16);
+  AMX(18, x7); //   219 vecint z[48] -= 0 + y[384]                   matrices.py:41
+  ADD(x15, x12, 1472);
+  AMX(1, x15); //   217 ldy y2, [scratch+1538]                       matrices.py:25
+  ADD(x5, x3, 2038);
+  MOVK(x5, 0x2300, 48);
+  AMX(4, x5); //   220 ldz z35, [scratch+2038]                      matrices.py:25
+  ADD(x8, x11, 960);
+  AMX(1, x8); //   219 ldy y6, [scratch+1474]                       matrices.py:25
+  ADD(x9, x3, 3330);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //   221 ldx x7, [scratch+3330]                       matrices.py:25
+  ADD(x6, x3, 1974);
+  MOVK(x6, 0x1300, 48);
+  AMX(4, x6); //   226 ldz z19, [scratch+1974]                      matrices.py:25
+  ADD(x10, x3, 1526);
+  MOVK(x10, 0x2100, 48);
+  AMX(4, x10); //   253 ldz z33, [scratch+1526]                      matrices.py:25
+  MOVK(x7, 0x100, 0);
+  MOVK(x7, 0x20, 16);
+  AMX(18, x7); //   221 vecint z[2] -= 0 + y[256]                    matrices.py:41
+  MOVZ(x11, 0x2, 16);
+  MOVK(x11, 0x8005, 32);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //   229 vecint z[0] -= x[128] + 0                    matrices.py:41
+  ADD(x12, x3, 2806);
+  MOVK(x12, 0x2500, 48);
+  AMX(4, x12); //   230 ldz z37, [scratch+2806]                      matrices.py:25
+  ADD(x13, x14, 192);
+  MOVK(x13, 0x3000, 48);
+  AMX(5, x13); //   231 stz z48, [scratch+7616]                      matrices.py:51
+  MOVK(x11, 0x235, 16);
+  AMX(18, x11); //   232 vecint z[35] -= x[320] + 0                   matrices.py:41
+  ADD(x14, x9, 3662);
+  MOVK(x14, 0x100, 48);
+  AMX(3, x14); //   223 sty y1, [scratch+6992]                       matrices.py:67
+  ADD(x16, x15, -1408);
+  AMX(0, x16); //   224 ldx x2, [scratch+130]                        matrices.py:25
+  ADD(x15, x3, 2818);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //   226 ldy y4, [scratch+2818]                       matrices.py:25
+  MOVK(x11, 0x102, 16);
+  AMX(18, x11); //   233 vecint z[16] -= x[128] + 0                   matrices.py:41
+  ADD(x5, x9, 4030);
+  MOVK(x5, 0x1000, 48);
+  AMX(5, x5); //   243 stz z16, [scratch+7360]                      matrices.py:51
+  ADD(x8, x3, 2870);
+  MOVK(x8, 0x3500, 48);
+  AMX(4, x8); //   234 ldz z53, [scratch+2870]                      matrices.py:25
+  ADD(x9, x14, 1072);
+  AMX(5, x9); //   235 stz z1, [scratch+8064]                       matrices.py:51
+  ADD(x6, x3, 3766);
+  MOVK(x6, 0x1900, 48);
+  AMX(4, x6); //   264 ldz z25, [scratch+3766]                      matrices.py:25
+  ADD(x10, x3, 1078);
+  MOVK(x10, 0x3200, 48);
+  AMX(4, x10); //   238 ldz z50, [scratch+1078]                      matrices.py:25
+  MOVK(x11, 0x320, 16);
+  AMX(18, x11); //   239 vecint z[50] -= x[0] + 0                     matrices.py:41
+  ADD(x7, x3, 3650);
+  AMX(0, x7); //   231 ldx x0, [scratch+3650]                       matrices.py:25
+  MOVK(x11, 0xc0, 0);
+  MOVK(x11, 0x130, 16);
+  MOVK(x11, 0x8004, 32);
+  AMX(18, x11); //   236 vecint z[19] -= 0 + y[192]                   matrices.py:41
+  ADD(x12, x3, 3382);
+  MOVK(x12, 0x3700, 48);
+  AMX(4, x12); //   240 ldz z55, [scratch+3382]                      matrices.py:25
+  ADD(x13, x3, 1462);
+  MOVK(x13, 0x1100, 48);
+  AMX(4, x13); //   254 ldz z17, [scratch+1462]                      matrices.py:25
+  ADD(x14, x3, 2754);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //   234 ldy y5, [scratch+2754]                       matrices.py:25
+  ADD(x16, x3, 3702);
+  MOVK(x16, 0x900, 48);
+  AMX(4, x16); //   265 ldz z9, [scratch+3702]                       matrices.py:25
+  MOVZ(x15, 0x90, 16);
+  MOVK(x15, 0x8005, 32);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   266 vecint z[9] -= x[0] + 0                      matrices.py:41
+  ADD(x5, x3, 2486);
+  MOVK(x5, 0x1500, 48);
+  AMX(4, x5); //   242 ldz z21, [scratch+2486]                      matrices.py:25
+  ADD(x8, x9, -3964);
+  AMX(2, x8); //   236 stx x1, [scratch+4100]                       matrices.py:67
+  ADD(x9, x3, 3318);
+  MOVK(x9, 0x2700, 48);
+  AMX(4, x9); //   241 ldz z39, [scratch+3318]                      matrices.py:25
+  ADD(x6, x15, 12779520);
+  AMX(18, x6); //   244 vecint z[21] -= x[192] + 0                   matrices.py:41
+  ADD(x10, x7, 576);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //   239 ldy y7, [scratch+4226]                       matrices.py:25
+  ADD(x7, x3, 3254);
+  MOVK(x7, 0x1700, 48);
+  AMX(4, x7); //   245 ldz z23, [scratch+3254]                      matrices.py:25
+  ADD(x11, x14, 1920);
+  AMX(0, x11); //   241 ldx x5, [scratch+4674]                       matrices.py:25
+  ADD(x12, x11, 4030);
+  MOVK(x12, 0x2300, 48);
+  AMX(5, x12); //   246 stz z35, [scratch+8704]                      matrices.py:51
+  ADD(x13, x3, 1410);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //   243 ldx x2, [scratch+1410]                       matrices.py:25
+  ADD(x14, x5, 2060);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //   245 ldx x3, [scratch+4546]                       matrices.py:25
+  MOVK(x15, 0x80, 0);
+  MOVK(x15, 0x310, 16);
+  MOVK(x15, 0x8004, 32);
+  AMX(18, x15); //   248 vecint z[49] -= 0 + y[128]                   matrices.py:41
+  ADD(x16, x15, 128);
+  ADD(x16, x16, 4194304);
+  AMX(18, x16); //   249 vecint z[53] -= 0 + y[256]                   matrices.py:41
+  ADD(x5, x10, 3774);
+  MOVK(x5, 0x3200, 48);
+  AMX(5, x5); //   250 stz z50, [scratch+8000]                      matrices.py:51
+  ADD(x8, x10, -1292);
+  AMX(4, x8); //   251 ldz z7, [scratch+2934]                       matrices.py:25
+  ADD(x9, x3, 962);
+  AMX(0, x9); //   247 ldx x0, [scratch+962]                        matrices.py:25
+  ADD(x6, x7, 2842);
+  MOVK(x6, 0x400, 48);
+  AMX(2, x6); //   246 stx x4, [scratch+6096]                       matrices.py:67
+  ADD(x10, x15, -3904);
+  ADD(x10, x10, -12578816);
+  AMX(18, x10); //   252 vecint z[37] -= 0 + y[320]                   matrices.py:41
+  MOVZ(x7, 0x377, 16);
+  MOVK(x7, 0x8005, 32);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   255 vecint z[55] -= x[448] + 0                   matrices.py:41
+  MOVK(x7, 0x220, 16);
+  AMX(18, x7); //   256 vecint z[34] -= x[0] + 0                     matrices.py:41
+  ADD(x11, x11, 3262);
+  MOVK(x11, 0x2200, 48);
+  AMX(5, x11); //   267 stz z34, [scratch+7936]                      matrices.py:51
+  ADD(x12, x3, 3830);
+  MOVK(x12, 0x2900, 48);
+  AMX(4, x12); //   258 ldz z41, [scratch+3830]                      matrices.py:25
+  ADD(x13, x6, 2288);
+  MOVK(x13, 0x3100, 48);
+  AMX(5, x13); //   259 stz z49, [scratch+8384]                      matrices.py:51
+  ADD(x14, x2, 576);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //   251 ldx x7, [b+576]                              pieces.py:92
+  ADD(x15, x12, 1292);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //   252 ldy y5, [scratch+5122]                       matrices.py:25
+  ADD(x16, x2, 1536);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //   254 ldy y1, [b+1536]                             pieces.py:92
+  ADD(x5, x12, 3850);
+  MOVK(x5, 0x200, 48);
+  AMX(5, x5); //   257 stz z2, [scratch+7680]                       matrices.py:51
+  ADD(x8, x3, 3200);
+  ADD(x8, x8, 4096);
+  AMX(5, x8); //   260 stz z0, [scratch+7296]                       matrices.py:51
+  ADD(x9, x2, 640);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //   255 ldx x4, [b+640]                              pieces.py:92
+  MOVZ(x6, 0x3800, 16);
+  AMX(14, x6); //   272 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
+  ADD(x10, x8, 1344);
+  MOVK(x10, 0x1300, 48);
+  AMX(5, x10); //   261 stz z19, [scratch+8640]                      matrices.py:51
+  ADD(x7, x2, 1408);
+  MOVK(x7, 0x4300, 48);
+  AMX(1, x7); //   256 ldy y3,y4, [b+1408]                          pieces.py:92
+  ADD(x11, x8, -2250);
+  MOVK(x11, 0x1d00, 48);
+  AMX(4, x11); //   276 ldz z29, [scratch+5046]                      matrices.py:25
+  MOVZ(x12, 0x70, 16);
+  MOVK(x12, 0x8004, 32);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //   262 vecint z[7] -= 0 + y[0]                      matrices.py:41
+  MOVK(x12, 0x1d6, 16);
+  MOVK(x12, 0x8005, 32);
+  AMX(18, x12); //   277 vecint z[29] -= x[384] + 0                   matrices.py:41
+  MOVZ(x13, 0xc0, 0);
+  MOVK(x13, 0x147, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   278 vecint z[20] += x[448] + y[192]              pieces.py:62
+  ADD(x14, x3, 3714);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //   259 ldx x7, [scratch+3714]                       matrices.py:25
+  ADD(x15, x8, 1920);
+  MOVK(x15, 0x2500, 48);
+  AMX(5, x15); //   263 stz z37, [scratch+9216]                      matrices.py:51
+  ADD(x16, x3, 2422);
+  MOVK(x16, 0x500, 48);
+  AMX(4, x16); //   268 ldz z5, [scratch+2422]                       matrices.py:25
+  ADD(x5, x5, -2238);
+  AMX(1, x5); //   261 ldy y2, [scratch+5442]                       matrices.py:25
+  ADD(x8, x8, 1280);
+  MOVK(x8, 0x300, 48);
+  AMX(5, x8); //   269 stz z3, [scratch+8576]                       matrices.py:51
+  ADD(x9, x14, 2228);
+  MOVK(x9, 0x3f00, 48);
+  AMX(4, x9); //   270 ldz z63, [scratch+5942]                      matrices.py:25
+  ADD(x6, x8, 704);
+  MOVK(x6, 0x3500, 48);
+  AMX(5, x6); //   271 stz z53, [scratch+9280]                      matrices.py:51
+  ADD(x10, x13, 64);
+  ADD(x10, x10, 1900544);
+  AMX(18, x10); //   279 vecint z[22] += x[256] + y[256]              pieces.py:62
+  ADD(x7, x2, 704);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //   265 ldx x4, [b+704]                              pieces.py:92
+  ADD(x11, x14, 564);
+  MOVK(x11, 0x1b00, 48);
+  AMX(4, x11); //   280 ldz z27, [scratch+4278]                      matrices.py:25
+  ADD(x12, x3, 3266);
+  AMX(0, x12); //   266 ldx x0, [scratch+3266]                       matrices.py:25
+  MOVZ(x13, 0x270, 16);
+  MOVK(x13, 0x8005, 32);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   281 vecint z[39] -= x[0] + 0                     matrices.py:41
+  ADD(x14, x4, 0);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //   268 ldy y4, [constants]                          pieces.py:93
+  ADD(x15, x3, 2370);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //   269 ldx x1, [scratch+2370]                       matrices.py:25
+  ADD(x16, x12, 1460);
+  MOVK(x16, 0xd00, 48);
+  AMX(4, x16); //   282 ldz z13, [scratch+4726]                      matrices.py:25
+  MOVK(x13, 0x51, 16);
+  AMX(18, x13); //   283 vecint z[5] -= x[64] + 0                     matrices.py:41
+  ADD(x5, x12, 3572);
+  MOVK(x5, 0x1300, 48);
+  AMX(4, x5); //   289 ldz z19, [scratch+6838]                      matrices.py:25
+  ADD(x8, x10, 3904);
+  ADD(x8, x8, 2093056);
+  AMX(18, x8); //   284 vecint z[24] += x[256] + y[64]               pieces.py:62
+  ADD(x9, x15, 1408);
+  AMX(1, x9); //   271 ldy y1, [scratch+3778]                       matrices.py:25
+  ADD(x6, x12, 3520);
+  AMX(1, x6); //   273 ldy y0, [scratch+6786]                       matrices.py:25
+  ADD(x10, x13, 12648448);
+  AMX(18, x10); //   285 vecint z[17] -= x[128] + 0                   matrices.py:41
+  ADD(x7, x6, 1470);
+  MOVK(x7, 0x1100, 48);
+  AMX(5, x7); //   295 stz z17, [scratch+8256]                      matrices.py:51
+  ADD(x11, x6, 2558);
+  MOVK(x11, 0x700, 48);
+  AMX(5, x11); //   286 stz z7, [scratch+9344]                       matrices.py:51
+  MOVK(x13, 0x130, 16);
+  MOVK(x13, 0x8004, 32);
+  AMX(18, x13); //   290 vecint z[19] -= 0 + y[0]                     matrices.py:41
+  MOVK(x13, 0x40, 0);
+  MOVK(x13, 0x290, 16);
+  AMX(18, x13); //   287 vecint z[41] -= 0 + y[64]                    matrices.py:41
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x540, 16);
+  AMX(8, x12); //   288 extrh x[256] = z[20]                         pieces.py:63
+  ADD(x14, x6, -2176);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //   280 ldx x2, [scratch+4610]                       matrices.py:25
+  ADD(x15, x6, -1164);
+  MOVK(x15, 0x2f00, 48);
+  AMX(4, x15); //   291 ldz z47, [scratch+5622]                      matrices.py:25
+  ADD(x16, x3, 1664);
+  ADD(x16, x16, 12288);
+  MOVK(x16, 0x400, 48);
+  AMX(2, x16); //   304 stx x4, [scratch+13952]                      pieces.py:63
+  ADD(x5, x9, 2228);
+  AMX(4, x5); //   292 ldz z1, [scratch+6006]                       matrices.py:25
+  ADD(x8, x3, 2358);
+  MOVK(x8, 0x3300, 48);
+  AMX(4, x8); //   293 ldz z51, [scratch+2358]                      matrices.py:25
+  ADD(x9, x13, -3776);
+  ADD(x9, x9, -8384512);
+  AMX(18, x9); //   294 vecint z[33] -= 0 + y[384]                   matrices.py:41
+  ADD(x6, x6, 4030);
+  MOVK(x6, 0x1d00, 48);
+  AMX(5, x6); //   296 stz z29, [scratch+10816]                     matrices.py:51
+  ADD(x10, x16, -3968);
+  MOVK(x10, 0x2900, 48);
+  AMX(5, x10); //   297 stz z41, [scratch+9984]                      matrices.py:51
+  ADD(x7, x2, 768);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //   286 ldx x6, [b+768]                              pieces.py:92
+  ADD(x11, x2, 512);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //   287 ldx x1, [b+512]                              pieces.py:92
+  ADD(x13, x2, 1600);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //   288 ldx x4, [b+1600]                             pieces.py:92
+  ADD(x12, x5, 3594);
+  MOVK(x12, 0x2700, 48);
+  AMX(5, x12); //   298 stz z39, [scratch+9600]                      matrices.py:51
+  ADD(x14, x8, 2240);
+  MOVK(x14, 0x2b00, 48);
+  AMX(4, x14); //   299 ldz z43, [scratch+4598]                      matrices.py:25
+  MOVZ(x15, 0x2b3, 16);
+  MOVK(x15, 0x8005, 32);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   300 vecint z[43] -= x[192] + 0                   matrices.py:41
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x560, 16);
+  AMX(8, x16); //   301 extrh x[192] = z[22]                         pieces.py:63
+  ADD(x5, x6, 3264);
+  MOVK(x5, 0x300, 48);
+  AMX(2, x5); //   317 stx x3, [scratch+14080]                      pieces.py:63
+  ADD(x8, x8, 4044);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //   290 ldy y3, [scratch+6402]                       matrices.py:25
+  ADD(x9, x3, 3202);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //   292 ldy y6, [scratch+3202]                       matrices.py:25
+  ADD(x6, x9, 1460);
+  MOVK(x6, 0x3b00, 48);
+  AMX(4, x6); //   302 ldz z59, [scratch+4662]                      matrices.py:25
+  MOVK(x15, 0x1a6, 16);
+  MOVK(x15, 0x5, 32);
+  AMX(18, x15); //   303 vecint z[26] += x[384] + 0                   pieces.py:62
+  MOVK(x15, 0x100, 0);
+  MOVK(x15, 0x1a4, 16);
+  MOVK(x15, 0x95, 32);
+  AMX(18, x15); //   307 vecint z[26]{:21} += x[256] + y[256]         pieces.py:62
+  ADD(x10, x9, 3252);
+  MOVK(x10, 0x3100, 48);
+  AMX(4, x10); //   304 ldz z49, [scratch+6454]                      matrices.py:25
+  MOVK(x15, 0xc0, 0);
+  MOVK(x15, 0x310, 16);
+  MOVK(x15, 0x8004, 32);
+  AMX(18, x15); //   305 vecint z[49] -= 0 + y[192]                   matrices.py:41
+  ADD(x7, x8, 3262);
+  MOVK(x7, 0x3700, 48);
+  AMX(5, x7); //   306 stz z55, [scratch+9664]                      matrices.py:51
+  ADD(x11, x8, -1344);
+  AMX(1, x11); //   296 ldy y3, [scratch+5058]                       matrices.py:25
+  ADD(x13, x9, 1908);
+  MOVK(x13, 0x2d00, 48);
+  AMX(4, x13); //   308 ldz z45, [scratch+5110]                      matrices.py:25
+  MOVZ(x12, 0x197, 16);
+  MOVK(x12, 0x8005, 32);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //   309 vecint z[25] -= x[448] + 0                   matrices.py:41
+  ADD(x14, x3, 2306);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //   298 ldx x4, [scratch+2306]                       matrices.py:25
+  ADD(x16, x15, -4194304);
+  AMX(18, x16); //   310 vecint z[45] -= 0 + y[192]                   matrices.py:41
+  ADD(x5, x12, -12713984);
+  AMX(18, x5); //   311 vecint z[13] -= x[320] + 0                   matrices.py:41
+  ADD(x8, x7, 960);
+  MOVK(x8, 0xd00, 48);
+  AMX(5, x8); //   321 stz z13, [scratch+10624]                     matrices.py:51
+  ADD(x9, x11, 1408);
+  AMX(1, x9); //   301 ldy y3, [scratch+6466]                       matrices.py:25
+  MOVK(x15, 0x1c0, 0);
+  MOVK(x15, 0x1b0, 16);
+  AMX(18, x15); //   312 vecint z[27] -= 0 + y[448]                   matrices.py:41
+  ADD(x6, x6, 2240);
+  MOVK(x6, 0x2300, 48);
+  AMX(4, x6); //   313 ldz z35, [scratch+6902]                      matrices.py:25
+  ADD(x10, x2, 896);
+  MOVK(x10, 0x4700, 48);
+  AMX(1, x10); //   303 ldy y7,y0, [b+896]                           pieces.py:92
+  ADD(x7, x10, -896);
+  AMX(0, x7); //   305 ldx x7,x0, [b]                               pieces.py:92
+  ADD(x11, x8, 1472);
+  MOVK(x11, 0x1300, 48);
+  AMX(5, x11); //   314 stz z19, [scratch+12096]                     matrices.py:51
+  ADD(x13, x14, 3764);
+  MOVK(x13, 0x1100, 48);
+  AMX(4, x13); //   370 ldz z17, [scratch+6070]                      matrices.py:25
+  MOVK(x15, 0x40, 16);
+  MOVK(x15, 0x0, 32);
+  AMX(18, x15); //   315 vecint z[4] += x[0] + y[448]                 pieces.py:62
+  ADD(x12, x6, 3402);
+  MOVK(x12, 0x1b00, 48);
+  AMX(5, x12); //   322 stz z27, [scratch+10304]                     matrices.py:51
+  ADD(x14, x3, 1102);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //   307 ldy y1, [scratch+1102]                       matrices.py:25
+  ADD(x16, x13, 268);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //   309 ldy y7, [scratch+6338]                       matrices.py:25
+  ADD(x5, x6, 3978);
+  MOVK(x5, 0x2d00, 48);
+  AMX(5, x5); //   320 stz z45, [scratch+10880]                     matrices.py:51
+  MOVK(x15, 0x180, 0);
+  MOVK(x15, 0x170, 16);
+  MOVK(x15, 0x8004, 32);
+  AMX(18, x15); //   316 vecint z[23] -= 0 + y[384]                   matrices.py:41
+  ADD(x8, x13, 2250);
+  MOVK(x8, 0x2100, 48);
+  AMX(5, x8); //   317 stz z33, [scratch+8320]                      matrices.py:51
+  MOVZ(x9, 0x334, 16);
   MOVK(x9, 0x8005, 32);
   MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   154 vecint z[32] -= x[448] + 0                   matrices.py:41
-  ADD(x10, x7, 2240);
-  MOVK(x10, 0x500, 48);
-  AMX(2, x10); //   138 stx x5, [scratch+4740]                       matrices.py:67
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x4d0, 16);
-  AMX(9, x11); //   138 extrv x[448] = z[1::2, 6]                    matrices.py:65
-  ADD(x12, x3, 310);
-  MOVK(x12, 0x1000, 48);
-  AMX(4, x12); //   153 ldz z16, [scratch+310]                       matrices.py:25
-  MOVK(x9, 0x106, 16);
-  AMX(18, x9); //   175 vecint z[16] -= x[384] + 0                   matrices.py:41
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x490, 16);
-  AMX(9, x13); //   141 extrv x[384] = z[1::2, 4]                    matrices.py:65
-  ADD(x14, x3, 2538);
-  MOVK(x14, 0x400, 48);
-  AMX(2, x14); //   142 stx x4, [scratch+2538]                       matrices.py:67
-  ADD(x15, x3, 1194);
-  MOVK(x15, 0x300, 48);
-  AMX(3, x15); //   143 sty y3, [scratch+1194]                       matrices.py:67
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x5b0, 16);
-  AMX(9, x16); //   144 extrv x[192] = z[1::2, 13]                   matrices.py:65
-  ADD(x5, x7, 3622);
+  AMX(18, x9); //   318 vecint z[51] -= x[256] + 0                   matrices.py:41
+  ADD(x6, x13, 2826);
+  MOVK(x6, 0x3300, 48);
+  AMX(5, x6); //   328 stz z51, [scratch+8896]                      matrices.py:51
+  ADD(x10, x13, -512);
+  MOVK(x10, 0x1f00, 48);
+  AMX(4, x10); //   319 ldz z31, [scratch+5558]                      matrices.py:25
+  ADD(x7, x8, -1930);
+  AMX(4, x7); //   323 ldz z33, [scratch+6390]                      matrices.py:25
+  ADD(x11, x2, 832);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //   314 ldy y6, [b+832]                              pieces.py:92
+  ADD(x13, x15, 64);
+  ADD(x13, x13, 10485760);
+  AMX(18, x13); //   324 vecint z[33] -= 0 + y[448]                   matrices.py:41
+  ADD(x12, x8, 3456);
+  AMX(5, x12); //   334 stz z33, [scratch+11776]                     matrices.py:51
+  MOVK(x9, 0x6, 16);
+  MOVK(x9, 0x5, 32);
+  AMX(18, x9); //   325 vecint z[0] += x[384] + 0                    pieces.py:62
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x400, 16);
+  AMX(8, x14); //   335 extrh x[192] = z[0]                          pieces.py:63
+  ADD(x16, x6, -2378);
+  MOVK(x16, 0x300, 48);
+  AMX(4, x16); //   326 ldz z3, [scratch+6518]                       matrices.py:25
+  MOVK(x15, 0xc0, 0);
+  MOVK(x15, 0x30, 16);
+  AMX(18, x15); //   327 vecint z[3] -= 0 + y[192]                    matrices.py:41
+  MOVK(x9, 0x3b2, 16);
+  MOVK(x9, 0x8005, 32);
+  AMX(18, x9); //   329 vecint z[59] -= x[128] + 0                   matrices.py:41
+  ADD(x5, x12, 1792);
   MOVK(x5, 0x300, 48);
-  AMX(2, x5); //   156 stx x3, [scratch+6122]                       matrices.py:67
-  ADD(x6, x14, 2342);
-  AMX(2, x6); //   146 stx x4, [scratch+4880]                       matrices.py:67
-  ADD(x7, x3, 822);
-  MOVK(x7, 0x1200, 48);
-  AMX(4, x7); //   150 ldz z18, [scratch+822]                       matrices.py:25
-  ADD(x8, x3, 644);
-  MOVK(x8, 0x700, 48);
-  AMX(2, x8); //   150 stx x7, [scratch+644]                        matrices.py:67
-  ADD(x10, x15, -424);
-  AMX(1, x10); //   151 ldy y3, [scratch+770]                        matrices.py:25
-  ADD(x11, x7, 3470);
-  MOVK(x11, 0x200, 48);
-  AMX(2, x11); //   155 stx x2, [scratch+4292]                       matrices.py:67
-  ADD(x12, x3, 1194);
-  ADD(x12, x12, 4096);
-  AMX(3, x12); //   157 sty y0, [scratch+5290]                       matrices.py:67
-  ADD(x9, x3, 2948);
-  AMX(3, x9); //   158 sty y0, [scratch+2948]                       matrices.py:67
-  ADD(x13, x3, 1054);
-  AMX(2, x13); //   159 stx x0, [scratch+1054]                       matrices.py:67
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x4f0, 16);
-  AMX(9, x14); //   155 extrv x[0] = z[1::2, 7]                      matrices.py:65
-  ADD(x15, x3, 1540);
-  MOVK(x15, 0x500, 48);
-  AMX(3, x15); //   160 sty y5, [scratch+1540]                       matrices.py:67
-  ADD(x16, x3, 2090);
-  MOVK(x16, 0x600, 48);
-  AMX(2, x16); //   161 stx x6, [scratch+2090]                       matrices.py:67
-  ADD(x5, x3, 3434);
-  AMX(2, x5); //   167 stx x0, [scratch+3434]                       matrices.py:67
-  ADD(x6, x5, 1202);
-  MOVK(x6, 0x100, 48);
-  AMX(2, x6); //   162 stx x1, [scratch+4636]                       matrices.py:67
-  ADD(x7, x3, 194);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //   163 ldx x1, [scratch+194]                        matrices.py:25
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x550, 16);
-  AMX(9, x8); //   160 extrv y[0] = z[1::2, 10]                     matrices.py:65
-  ADD(x10, x15, 858);
-  AMX(2, x10); //   165 stx x5, [scratch+2398]                       matrices.py:67
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x590, 16);
-  AMX(9, x11); //   162 extrv x[320] = z[1::2, 12]                   matrices.py:65
-  ADD(x12, x16, 2342);
-  AMX(2, x12); //   166 stx x6, [scratch+4432]                       matrices.py:67
-  ADD(x9, x5, 2136);
-  MOVK(x9, 0x700, 48);
-  AMX(3, x9); //   168 sty y7, [scratch+5570]                       matrices.py:67
-  ADD(x13, x12, 2482);
-  AMX(2, x13); //   169 stx x6, [scratch+6914]                       matrices.py:67
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x5f0, 16);
-  AMX(9, x14); //   166 extrv x[128] = z[1::2, 15]                   matrices.py:65
-  ADD(x15, x3, 1092);
-  AMX(2, x15); //   170 stx x0, [scratch+1092]                       matrices.py:67
-  ADD(x16, x16, 3136);
-  AMX(3, x16); //   171 sty y6, [scratch+5226]                       matrices.py:67
-  ADD(x5, x5, 1344);
-  AMX(3, x5); //   172 sty y0, [scratch+4778]                       matrices.py:67
-  ADD(x6, x5, 1688);
-  MOVK(x6, 0x400, 48);
-  AMX(3, x6); //   173 sty y4, [scratch+6466]                       matrices.py:67
-  ADD(x7, x9, -2584);
-  AMX(2, x7); //   174 stx x7, [scratch+2986]                       matrices.py:67
-  ADD(x8, x12, -3726);
-  AMX(1, x8); //   178 ldy y6, [scratch+706]                        matrices.py:25
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x530, 16);
-  AMX(9, x10); //   173 extrv y[128] = z[1::2, 9]                    matrices.py:65
-  ADD(x11, x15, 3096);
-  MOVK(x11, 0x100, 48);
-  AMX(3, x11); //   175 sty y1, [scratch+4188]                       matrices.py:67
-  ADD(x12, x3, 1988);
-  MOVK(x12, 0x200, 48);
-  AMX(3, x12); //   185 sty y2, [scratch+1988]                       matrices.py:67
-  ADD(x9, x3, 246);
-  AMX(4, x9); //   176 ldz z0, [scratch+246]                        matrices.py:25
-  ADD(x13, x5, 1894);
-  MOVK(x13, 0x200, 48);
-  AMX(3, x13); //   186 sty y2, [scratch+6672]                       matrices.py:67
-  ADD(x14, x3, 3882);
-  MOVK(x14, 0x500, 48);
-  AMX(3, x14); //   180 sty y5, [scratch+3882]                       matrices.py:67
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x5d0, 16);
-  AMX(9, x15); //   179 extrv x[384] = z[1::2, 14]                   matrices.py:65
-  ADD(x16, x3, 642);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //   181 ldx x4, [scratch+642]                        matrices.py:25
-  ADD(x5, x12, 2342);
-  AMX(3, x5); //   187 sty y2, [scratch+4330]                       matrices.py:67
-  ADD(x6, x3, 2436);
-  AMX(3, x6); //   183 sty y0, [scratch+2436]                       matrices.py:67
-  ADD(x7, x7, 2342);
-  AMX(2, x7); //   184 stx x7, [scratch+5328]                       matrices.py:67
-  ADD(x8, x14, 1792);
-  AMX(2, x8); //   188 stx x5, [scratch+5674]                       matrices.py:67
-  ADD(x10, x14, 2342);
-  AMX(3, x10); //   189 sty y5, [scratch+6224]                       matrices.py:67
-  MOVZ(x11, 0xc0, 0);
-  MOVK(x11, 0x120, 16);
-  MOVK(x11, 0x8004, 32);
+  AMX(2, x5); //   351 stx x3, [scratch+13568]                      pieces.py:63
+  ADD(x8, x6, 1664);
+  MOVK(x8, 0x3b00, 48);
+  AMX(5, x8); //   339 stz z59, [scratch+10560]                     matrices.py:51
+  ADD(x6, x6, 1024);
+  MOVK(x6, 0x1900, 48);
+  AMX(5, x6); //   330 stz z25, [scratch+9920]                      matrices.py:51
+  ADD(x10, x10, 3402);
+  MOVK(x10, 0x500, 48);
+  AMX(5, x10); //   331 stz z5, [scratch+8960]                       matrices.py:51
+  ADD(x7, x7, -1216);
+  MOVK(x7, 0x3d00, 48);
+  AMX(4, x7); //   332 ldz z61, [scratch+5174]                      matrices.py:25
+  MOVZ(x11, 0x180, 0);
+  MOVK(x11, 0x27, 16);
   MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   186 vecint z[18] -= 0 + y[192]                   matrices.py:41
-  ADD(x12, x3, 3780);
-  MOVK(x12, 0x300, 48);
-  AMX(2, x12); //   190 stx x3, [scratch+3780]                       matrices.py:67
-  ADD(x9, x6, 1792);
-  MOVK(x9, 0x600, 48);
-  AMX(2, x9); //   191 stx x6, [scratch+4228]                       matrices.py:67
-  ADD(x13, x6, 3340);
-  AMX(2, x13); //   192 stx x0, [scratch+5776]                       matrices.py:67
-  ADD(x14, x14, -550);
-  AMX(2, x14); //   193 stx x5, [scratch+3332]                       matrices.py:67
-  ADD(x15, x13, 1344);
-  AMX(3, x15); //   194 sty y0, [scratch+7120]                       matrices.py:67
-  ADD(x16, x7, -2240);
-  AMX(3, x16); //   195 sty y7, [scratch+3088]                       matrices.py:67
-  ADD(x5, x3, 694);
-  MOVK(x5, 0x3000, 48);
-  AMX(4, x5); //   193 ldz z48, [scratch+694]                       matrices.py:25
-  MOVZ(x6, 0x1, 16);
-  MOVK(x6, 0x8005, 32);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   194 vecint z[0] -= x[64] + 0                     matrices.py:41
-  ADD(x7, x3, 758);
-  MOVK(x7, 0x200, 48);
-  AMX(4, x7); //   195 ldz z2, [scratch+758]                        matrices.py:25
-  ADD(x8, x11, -3904);
-  ADD(x8, x8, -16773120);
-  AMX(18, x8); //   200 vecint z[2] -= 0 + y[384]                    matrices.py:41
-  ADD(x10, x7, 3918);
-  AMX(2, x10); //   197 stx x2, [scratch+4676]                       matrices.py:67
-  MOVK(x6, 0x304, 16);
-  AMX(18, x6); //   203 vecint z[48] -= x[256] + 0                   matrices.py:41
-  ADD(x12, x10, 2342);
-  AMX(2, x12); //   199 stx x2, [scratch+7018]                       matrices.py:67
-  ADD(x9, x9, 2342);
-  AMX(2, x9); //   200 stx x6, [scratch+6570]                       matrices.py:67
-  ADD(x13, x3, 1666);
-  MOVK(x13, 0x300, 48);
-  ADD(x14, x5, 2954);
-  ADD(x14, x14, 4096);
-  ADD(x15, x6, 65536);
-  MOVK(x6, 0x201, 16);
-  MOVZ(x16, 0x8005, 32);
-  MOVK(x16, 0x1, 48);
-  MOVZ(x5, 0x7, 0);
-  do { // for i0 < 7
-    AMX(1, x13); //   201 ldy y3, [scratch+896*i0+1666]                matrices.py:25
-    AMX(5, x14); //   217 stz z48, [scratch+640*i0+7744]               matrices.py:51
-    ADD(x7, x13, -64);
-    MOVK(x7, 0x700, 48);
-    AMX(1, x7); //   203 ldy y7, [scratch+896*i0+1602]                matrices.py:25
-    ADD(x8, x13, -448);
-    MOVK(x8, 0x100, 48);
-    AMX(0, x8); //   205 ldx x1, [scratch+896*i0+1218]                matrices.py:25
-    ADD(x10, x13, -128);
-    MOVK(x10, 0x500, 48);
-    AMX(0, x10); //   207 ldx x5, [scratch+896*i0+1538]                matrices.py:25
-    ADD(x12, x14, 128);
-    MOVK(x12, 0x1200, 48);
-    AMX(5, x12); //   206 stz z18, [scratch+640*i0+7872]               matrices.py:51
-    ADD(x9, x13, -76);
-    MOVK(x9, 0x3000, 48);
-    AMX(4, x9); //   218 ldz z48, [scratch+896*i0+1590]               matrices.py:25
-    AMX(18, x15); //   229 vecint z[48] -= x[320] + 0                   matrices.py:41
-    ADD(x7, x13, -576);
-    MOVK(x7, 0x0, 48);
-    AMX(0, x7); //   209 ldx x0, [scratch+896*i0+1090]                matrices.py:25
-    ADD(x8, x13, -512);
-    MOVK(x8, 0x700, 48);
-    AMX(0, x8); //   211 ldx x7, [scratch+896*i0+1154]                matrices.py:25
-    ADD(x10, x14, -320);
-    MOVK(x10, 0x0, 48);
-    AMX(5, x10); //   211 stz z0, [scratch+640*i0+7424]                matrices.py:51
-    ADD(x12, x13, 52);
-    MOVK(x12, 0x1200, 48);
-    AMX(4, x12); //   212 ldz z18, [scratch+896*i0+1718]               matrices.py:25
-    ADD(x9, x14, 64);
-    MOVK(x9, 0x200, 48);
-    AMX(5, x9); //   214 stz z2, [scratch+640*i0+7808]                matrices.py:51
-    ADD(x7, x14, -192);
-    MOVK(x7, 0x2000, 48);
-    AMX(5, x7); //   215 stz z32, [scratch+640*i0+7552]               matrices.py:51
-    ADD(x8, x13, -396);
-    MOVK(x8, 0x2000, 48);
-    AMX(4, x8); //   216 ldz z32, [scratch+896*i0+1270]               matrices.py:25
-    ADD(x10, x13, -12);
-    MOVK(x10, 0x200, 48);
-    AMX(4, x10); //   219 ldz z2, [scratch+896*i0+1654]                matrices.py:25
-    AMX(18, x11); //   223 vecint z[18] -= 0 + y[192]                   matrices.py:41
-    ADD(x12, x14, -256);
-    MOVK(x12, 0x1000, 48);
-    AMX(5, x12); //   220 stz z16, [scratch+640*i0+7488]               matrices.py:51
-    ADD(x9, x13, -524);
-    MOVK(x9, 0x0, 48);
-    AMX(4, x9); //   221 ldz z0, [scratch+896*i0+1142]                matrices.py:25
-    AMX(18, x6); //   227 vecint z[32] -= x[64] + 0                    matrices.py:41
-    AMX(18, x16); //   231 vecint z[0] -= x[0] + 0                      matrices.py:41
-    ADD(x7, x11, -3840);
-    ADD(x7, x7, -16773120);
-    AMX(18, x7); //   225 vecint z[2] -= 0 + y[448]                    matrices.py:41
-    ADD(x8, x13, -460);
-    MOVK(x8, 0x1000, 48);
-    AMX(4, x8); //   224 ldz z16, [scratch+896*i0+1206]               matrices.py:25
-    ADD(x10, x6, -16384000);
-    AMX(18, x10); //   233 vecint z[16] -= x[448] + 0                   matrices.py:41
-    ADD(x13, x13, 896);
-    ADD(x14, x14, 640);
-  } while (AGAIN(x5));
-  ADD(x5, x2, 832);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //   369 ldy y2, [b+832]                              pieces.py:92
-  ADD(x13, x3, 3776);
-  ADD(x13, x13, 8192);
-  MOVK(x13, 0x1000, 48);
-  AMX(5, x13); //   391 stz z16, [scratch+11968]                     matrices.py:51
-  ADD(x14, x2, 0);
-  MOVK(x14, 0x4200, 48);
-  AMX(0, x14); //   371 ldx x2,x3, [b]                               pieces.py:92
-  ADD(x15, x2, 896);
-  MOVK(x15, 0x4300, 48);
-  AMX(1, x15); //   375 ldy y3,y4, [b+896]                           pieces.py:92
-  ADD(x11, x2, 128);
-  MOVK(x11, 0x4700, 48);
-  AMX(0, x11); //   379 ldx x7,x0, [b+128]                           pieces.py:92
-  ADD(x12, x2, 1024);
-  MOVK(x12, 0x4500, 48);
-  AMX(1, x12); //   383 ldy y5,y6, [b+1024]                          pieces.py:92
-  ADD(x9, x3, 3712);
-  ADD(x9, x9, 8192);
-  AMX(5, x9); //   389 stz z0, [scratch+11904]                      matrices.py:51
-  ADD(x6, x9, 128);
-  MOVK(x6, 0x2000, 48);
-  AMX(5, x6); //   388 stz z32, [scratch+12032]                     matrices.py:51
-  ADD(x16, x9, 448);
-  MOVK(x16, 0x1200, 48);
-  AMX(5, x16); //   381 stz z18, [scratch+12352]                     matrices.py:51
-  ADD(x7, x3, 12288);
-  MOVK(x7, 0x200, 48);
-  AMX(5, x7); //   383 stz z2, [scratch+12288]                      matrices.py:51
-  ADD(x8, x7, -64);
-  MOVK(x8, 0x3000, 48);
-  AMX(5, x8); //   390 stz z48, [scratch+12224]                     matrices.py:51
-  MOVZ(x10, 0x3800, 16);
-  AMX(14, x10); //   392 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  MOVZ(x5, 0xc0, 0);
-  MOVK(x5, 0x43, 16);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   399 vecint z[4] += x[192] + y[192]               pieces.py:62
-  ADD(x13, x7, 640);
-  MOVK(x13, 0x400, 48);
-  AMX(5, x13); //   413 stz z4, [scratch+12928]                      pieces.py:63
-  ADD(x14, x12, -768);
-  AMX(0, x14); //   387 ldx x5,x6, [b+256]                           pieces.py:92
-  MOVZ(x15, 0x3810, 16);
-  AMX(14, x15); //   384 mac16 z[1::2] = 0 (*) 0                      toeplitz.py:27
-  ADD(x11, x2, 1152);
-  MOVK(x11, 0x4000, 48);
-  AMX(1, x11); //   391 ldy y0,y1, [b+1152]                          pieces.py:92
-  ADD(x12, x5, 128);
-  ADD(x12, x12, 3997696);
-  AMX(18, x12); //   407 vecint z[8] += x[0] + y[320]                 pieces.py:62
-  ADD(x9, x5, -64);
-  ADD(x9, x9, -2162688);
-  AMX(18, x9); //   396 vecint z[2] += x[128] + y[128]               pieces.py:62
-  ADD(x6, x5, 64);
-  ADD(x6, x6, 2359296);
-  AMX(18, x6); //   403 vecint z[6] += x[448] + y[256]               pieces.py:62
-  ADD(x16, x7, 768);
-  MOVK(x16, 0x600, 48);
-  AMX(5, x16); //   417 stz z6, [scratch+13056]                      pieces.py:63
-  ADD(x7, x7, 512);
-  AMX(5, x7); //   410 stz z2, [scratch+12800]                      pieces.py:63
-  MOVZ(x8, 0xc6, 16);
+  AMX(18, x11); //   333 vecint z[2] += x[448] + y[384]               pieces.py:62
+  ADD(x13, x16, -2356);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //   326 ldy y7, [scratch+4162]                       matrices.py:25
+  ADD(x12, x12, -2752);
+  MOVK(x12, 0x1500, 48);
+  AMX(5, x12); //   336 stz z21, [scratch+9024]                      matrices.py:51
+  MOVK(x15, 0x140, 0);
+  MOVK(x15, 0x3d0, 16);
+  AMX(18, x15); //   337 vecint z[61] -= 0 + y[320]                   matrices.py:41
+  ADD(x14, x6, -3006);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //   328 ldx x4, [scratch+6914]                       matrices.py:25
+  ADD(x16, x6, -3070);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //   330 ldx x2, [scratch+6850]                       matrices.py:25
+  ADD(x9, x10, -3466);
+  MOVK(x9, 0xf00, 48);
+  AMX(4, x9); //   338 ldz z15, [scratch+5494]                      matrices.py:25
+  MOVK(x15, 0x80, 0);
+  MOVK(x15, 0xf0, 16);
+  AMX(18, x15); //   340 vecint z[15] -= 0 + y[128]                   matrices.py:41
+  ADD(x5, x10, -3390);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //   332 ldx x6, [scratch+5570]                       matrices.py:25
+  MOVZ(x8, 0x2f6, 16);
+  MOVK(x8, 0x8005, 32);
   MOVK(x8, 0x1, 48);
-  AMX(18, x8); //   415 vecint z[12] += x[384] + y[0]                pieces.py:62
-  ADD(x10, x2, 384);
-  MOVK(x10, 0x4300, 48);
-  AMX(0, x10); //   395 ldx x3,x4, [b+384]                           pieces.py:92
-  ADD(x5, x8, -3712);
-  ADD(x5, x5, -2158592);
-  AMX(18, x5); //   411 vecint z[10] += x[320] + y[384]              pieces.py:62
-  ADD(x13, x7, 512);
-  MOVK(x13, 0xa00, 48);
-  AMX(5, x13); //   425 stz z10, [scratch+13312]                     pieces.py:63
-  ADD(x14, x2, 768);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //   399 ldx x6, [b+768]                              pieces.py:92
-  ADD(x15, x8, 64);
-  ADD(x15, x15, 1900544);
-  AMX(18, x15); //   419 vecint z[14] += x[192] + y[64]               pieces.py:62
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //   438 ldx x1, [scratch+12800]                      pieces.py:63
-  ADD(x11, x7, 768);
-  MOVK(x11, 0xe00, 48);
-  AMX(5, x11); //   433 stz z14, [scratch+13568]                     pieces.py:63
-  ADD(x12, x2, 1280);
-  MOVK(x12, 0x4400, 48);
-  AMX(1, x12); //   401 ldy y4,y5, [b+1280]                          pieces.py:92
-  MOVK(x8, 0x6, 16);
-  MOVK(x8, 0x5, 32);
-  AMX(18, x8); //   421 vecint z[0] += x[384] + 0                    pieces.py:62
-  ADD(x9, x2, 1408);
-  MOVK(x9, 0x4700, 48);
-  AMX(1, x9); //   405 ldy y7,y0, [b+1408]                          pieces.py:92
-  ADD(x6, x2, 512);
-  MOVK(x6, 0x4200, 48);
-  AMX(0, x6); //   409 ldx x2,x3, [b+512]                           pieces.py:92
-  ADD(x16, x5, 64);
-  ADD(x16, x16, 10354688);
-  AMX(18, x16); //   434 vecint z[20] += x[192] + y[448]              pieces.py:62
-  ADD(x10, x7, 384);
-  MOVK(x10, 0x800, 48);
-  AMX(5, x10); //   422 stz z8, [scratch+13184]                      pieces.py:63
-  ADD(x5, x4, 0);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //   413 ldy y2, [constants]                          pieces.py:93
-  ADD(x13, x9, -768);
-  AMX(0, x13); //   415 ldx x7,x0, [b+640]                           pieces.py:92
-  ADD(x14, x7, 256);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //   446 ldx x3, [scratch+13056]                      pieces.py:63
-  ADD(x15, x2, 1600);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //   419 ldx x5, [b+1600]                             pieces.py:92
-  ADD(x7, x16, -128);
-  ADD(x7, x7, -2162688);
-  AMX(18, x7); //   435 vecint z[18] += x[128] + y[320]              pieces.py:62
-  ADD(x11, x3, 782);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //   421 ldy y3, [scratch+782]                        matrices.py:25
-  ADD(x12, x2, 1536);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //   423 ldy y1, [b+1536]                             pieces.py:92
-  ADD(x8, x10, -256);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //   441 ldx x2, [scratch+12928]                      pieces.py:63
-  ADD(x9, x10, 256);
-  MOVK(x9, 0xc00, 48);
-  AMX(5, x9); //   429 stz z12, [scratch+13440]                     pieces.py:63
-  ADD(x6, x3, 384);
-  ADD(x6, x6, 12288);
-  AMX(5, x6); //   436 stz z0, [scratch+12672]                      pieces.py:63
-  ADD(x16, x16, -192);
-  ADD(x16, x16, -4128768);
-  AMX(18, x16); //   426 vecint z[16] += x[256] + y[256]              pieces.py:62
-  ADD(x10, x3, 334);
+  AMX(18, x8); //   341 vecint z[47] -= x[384] + 0                   matrices.py:41
+  ADD(x6, x2, 192);
+  AMX(0, x6); //   334 ldx x0, [b+192]                              pieces.py:92
+  ADD(x10, x8, -12845056);
+  AMX(18, x10); //   342 vecint z[35] -= x[128] + 0                   matrices.py:41
+  ADD(x7, x2, 128);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //   335 ldx x6, [b+128]                              pieces.py:92
+  MOVZ(x11, 0x66, 16);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //   343 vecint z[6] += x[384] + y[0]                 pieces.py:62
+  ADD(x13, x2, 1024);
+  MOVK(x13, 0x4200, 48);
+  AMX(1, x13); //   336 ldy y2,y3, [b+1024]                          pieces.py:92
+  ADD(x12, x2, 448);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //   338 ldx x2, [b+448]                              pieces.py:92
+  ADD(x14, x5, -1356);
+  MOVK(x14, 0xb00, 48);
+  AMX(4, x14); //   360 ldz z11, [scratch+4214]                      matrices.py:25
+  ADD(x16, x15, -3776);
+  ADD(x16, x16, -4190208);
+  AMX(18, x16); //   361 vecint z[11] -= 0 + y[448]                   matrices.py:41
+  ADD(x9, x3, 1664);
+  ADD(x9, x9, 8192);
+  MOVK(x9, 0x900, 48);
+  AMX(5, x9); //   344 stz z9, [scratch+9856]                       matrices.py:51
+  ADD(x15, x5, -1420);
+  MOVK(x15, 0x3900, 48);
+  AMX(4, x15); //   362 ldz z57, [scratch+4150]                      matrices.py:25
+  ADD(x5, x5, -64);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //   339 ldy y5, [scratch+5506]                       matrices.py:25
+  ADD(x8, x3, 2);
+  ADD(x8, x8, 4096);
+  AMX(1, x8); //   341 ldy y0, [scratch+4098]                       matrices.py:25
+  MOVK(x11, 0x390, 16);
+  MOVK(x11, 0x8004, 32);
+  AMX(18, x11); //   363 vecint z[57] -= 0 + y[0]                     matrices.py:41
+  ADD(x6, x2, 1280);
+  MOVK(x6, 0x4600, 48);
+  AMX(1, x6); //   343 ldy y6,y7, [b+1280]                          pieces.py:92
+  MOVK(x16, 0x121, 16);
+  MOVK(x16, 0x0, 32);
+  AMX(18, x16); //   351 vecint z[18] += x[64] + y[448]               pieces.py:62
+  ADD(x10, x8, 1792);
   MOVK(x10, 0x700, 48);
-  AMX(1, x10); //   425 ldy y7, [scratch+334]                        matrices.py:25
-  MOVZ(x5, 0x1a6, 16);
+  AMX(0, x10); //   345 ldx x7, [scratch+5890]                       matrices.py:25
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x580, 16);
+  AMX(8, x7); //   345 extrh x[384] = z[24]                         pieces.py:63
+  MOVK(x11, 0x3f7, 16);
+  MOVK(x11, 0x8005, 32);
+  AMX(18, x11); //   352 vecint z[63] -= x[448] + 0                   matrices.py:41
+  ADD(x13, x8, 1856);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //   347 ldx x1, [scratch+5954]                       matrices.py:25
+  MOVK(x11, 0x11, 16);
+  AMX(18, x11); //   354 vecint z[1] -= x[64] + 0                     matrices.py:41
+  ADD(x12, x3, 1920);
+  ADD(x12, x12, 12288);
+  MOVK(x12, 0x600, 48);
+  AMX(2, x12); //   361 stx x6, [scratch+14208]                      pieces.py:63
+  MOVK(x7, 0x440, 16);
+  AMX(8, x7); //   346 extrh x[384] = z[4]                          pieces.py:63
+  ADD(x14, x8, 2868);
+  MOVK(x14, 0x3300, 48);
+  AMX(4, x14); //   347 ldz z51, [scratch+6966]                      matrices.py:25
+  ADD(x9, x9, 1600);
+  MOVK(x9, 0x3f00, 48);
+  AMX(5, x9); //   364 stz z63, [scratch+11456]                     matrices.py:51
+  MOVK(x11, 0x334, 16);
+  AMX(18, x11); //   348 vecint z[51] -= x[256] + 0                   matrices.py:41
+  MOVZ(x15, 0x1140, 0);
+  MOVK(x15, 0x420, 16);
+  AMX(8, x15); //   349 extrh x[320] = z[2]                          pieces.py:63
+  ADD(x5, x12, -2688);
+  MOVK(x5, 0x100, 48);
+  AMX(5, x5); //   365 stz z1, [scratch+11520]                      matrices.py:51
+  ADD(x8, x12, -4032);
+  MOVK(x8, 0x3900, 48);
+  AMX(5, x8); //   373 stz z57, [scratch+10176]                     matrices.py:51
+  ADD(x6, x10, 3646);
+  MOVK(x6, 0x1700, 48);
+  AMX(5, x6); //   350 stz z23, [scratch+9536]                      matrices.py:51
+  ADD(x16, x3, 654);
+  AMX(1, x16); //   350 ldy y0, [scratch+654]                        matrices.py:25
+  ADD(x10, x12, -2048);
+  MOVK(x10, 0x2300, 48);
+  AMX(5, x10); //   353 stz z35, [scratch+12160]                     matrices.py:51
+  ADD(x13, x12, -640);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //   397 ldx x4, [scratch+13568]                      pieces.py:63
+  ADD(x12, x12, -2368);
+  MOVK(x12, 0x3100, 48);
+  AMX(5, x12); //   355 stz z49, [scratch+11840]                     matrices.py:51
+  MOVZ(x7, 0x180, 0);
+  MOVK(x7, 0x102, 16);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   356 vecint z[16] += x[128] + y[384]              pieces.py:62
+  ADD(x14, x2, 1152);
+  MOVK(x14, 0x4600, 48);
+  AMX(1, x14); //   354 ldy y6,y7, [b+1152]                          pieces.py:92
+  ADD(x9, x5, 704);
+  MOVK(x9, 0x3300, 48);
+  AMX(5, x9); //   358 stz z51, [scratch+12224]                     matrices.py:51
+  ADD(x11, x2, 256);
+  MOVK(x11, 0x4200, 48);
+  AMX(0, x11); //   356 ldx x2,x3, [b+256]                           pieces.py:92
+  ADD(x15, x5, -384);
+  MOVK(x15, 0xf00, 48);
+  AMX(5, x15); //   357 stz z15, [scratch+11136]                     matrices.py:51
+  ADD(x5, x5, -256);
+  MOVK(x5, 0x2f00, 48);
+  AMX(5, x5); //   359 stz z47, [scratch+11264]                     matrices.py:51
+  ADD(x8, x7, -256);
+  ADD(x8, x8, -8519680);
+  AMX(18, x8); //   366 vecint z[8] += x[0] + y[128]                 pieces.py:62
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x480, 16);
+  AMX(8, x6); //   376 extrh x[0] = z[8]                            pieces.py:63
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x460, 16);
+  AMX(8, x16); //   367 extrh x[448] = z[6]                          pieces.py:63
+  MOVK(x7, 0x140, 0);
+  MOVK(x7, 0x1f0, 16);
+  MOVK(x7, 0x8004, 32);
+  AMX(18, x7); //   368 vecint z[31] -= 0 + y[320]                   matrices.py:41
+  ADD(x10, x10, -960);
+  MOVK(x10, 0x1f00, 48);
+  AMX(5, x10); //   378 stz z31, [scratch+11200]                     matrices.py:51
+  ADD(x13, x3, 1486);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //   362 ldy y2, [scratch+1486]                       matrices.py:25
+  ADD(x12, x8, 256);
+  ADD(x12, x12, 4390912);
+  AMX(18, x12); //   369 vecint z[12] += x[192] + y[384]              pieces.py:62
+  ADD(x14, x3, 1922);
+  ADD(x14, x14, 4096);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //   364 ldx x1, [scratch+6018]                       matrices.py:25
+  MOVZ(x9, 0x111, 16);
+  MOVK(x9, 0x8005, 32);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //   371 vecint z[17] -= x[64] + 0                    matrices.py:41
+  ADD(x11, x5, 320);
+  MOVK(x11, 0x1100, 48);
+  AMX(5, x11); //   381 stz z17, [scratch+11584]                     matrices.py:51
+  ADD(x15, x2, 384);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //   366 ldx x1, [b+384]                              pieces.py:92
+  ADD(x5, x5, -1024);
+  MOVK(x5, 0xb00, 48);
+  AMX(5, x5); //   372 stz z11, [scratch+10240]                     matrices.py:51
+  ADD(x8, x3, 142);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //   367 ldy y5, [scratch+142]                        matrices.py:25
+  ADD(x6, x12, 64);
+  ADD(x6, x6, 1966080);
+  AMX(18, x6); //   374 vecint z[14] += x[64] + y[448]               pieces.py:62
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x500, 16);
+  AMX(8, x16); //   375 extrh x[192] = z[16]                         pieces.py:63
+  ADD(x7, x12, -192);
+  ADD(x7, x7, -2162688);
+  AMX(18, x7); //   377 vecint z[10] += x[128] + y[192]              pieces.py:62
+  ADD(x10, x10, 704);
+  MOVK(x10, 0x300, 48);
+  AMX(5, x10); //   379 stz z3, [scratch+11904]                      matrices.py:51
+  ADD(x13, x5, 256);
+  MOVK(x13, 0x2b00, 48);
+  AMX(5, x13); //   380 stz z43, [scratch+10496]                     matrices.py:51
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x5a0, 16);
+  AMX(8, x12); //   382 extrh x[128] = z[26]                         pieces.py:63
+  ADD(x14, x5, 4096);
+  MOVK(x14, 0x200, 48);
+  AMX(2, x14); //   398 stx x2, [scratch+14336]                      pieces.py:63
+  ADD(x9, x3, 206);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //   372 ldy y6, [scratch+206]                        matrices.py:25
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x4a0, 16);
+  AMX(8, x11); //   387 extrh x[64] = z[10]                          pieces.py:63
+  ADD(x15, x5, 704);
+  MOVK(x15, 0x3d00, 48);
+  AMX(5, x15); //   383 stz z61, [scratch+10944]                     matrices.py:51
+  MOVZ(x5, 0x15a, 0);
+  MOVK(x5, 0x815, 16);
+  AMX(14, x5); //   388 mac16 z[1::2] = x[320] (*) y[346]            toeplitz.py:42
+  ADD(x8, x10, 1792);
+  AMX(2, x8); //   391 stx x3, [scratch+13696]                      pieces.py:63
+  ADD(x6, x12, -8388608);
+  AMX(8, x6); //   384 extrh x[128] = z[18]                         pieces.py:63
+  ADD(x16, x14, -512);
+  AMX(2, x16); //   400 stx x2, [scratch+13824]                      pieces.py:63
+  MOVZ(x7, 0x156, 0);
+  MOVK(x7, 0x16, 16);
+  AMX(14, x7); //   392 mac16 z[1::2] += x[384] (*) y[342]           toeplitz.py:42
+  MOVZ(x10, 0x152, 0);
+  MOVK(x10, 0x17, 16);
+  AMX(14, x10); //   396 mac16 z[1::2] += x[448] (*) y[338]           toeplitz.py:42
+  MOVZ(x13, 0x14e, 0);
+  MOVK(x13, 0x10, 16);
+  AMX(14, x13); //   400 mac16 z[1::2] += x[0] (*) y[334]             toeplitz.py:42
+  MOVZ(x12, 0x14a, 0);
+  MOVK(x12, 0x11, 16);
+  AMX(14, x12); //   404 mac16 z[1::2] += x[64] (*) y[330]            toeplitz.py:42
+  ADD(x14, x6, -6291456);
+  AMX(8, x14); //   385 extrh x[128] = z[12]                         pieces.py:63
+  MOVZ(x9, 0x146, 0);
+  MOVK(x9, 0x12, 16);
+  AMX(14, x9); //   408 mac16 z[1::2] += x[128] (*) y[326]           toeplitz.py:42
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x4e0, 16);
+  AMX(8, x11); //   386 extrh x[192] = z[14]                         pieces.py:63
+  MOVZ(x15, 0x142, 0);
+  MOVK(x15, 0x13, 16);
+  AMX(14, x15); //   412 mac16 z[1::2] += x[192] (*) y[322]           toeplitz.py:42
+  ADD(x5, x3, 590);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //   384 ldy y7, [scratch+590]                        matrices.py:25
+  MOVZ(x8, 0xf9da, 0);
+  MOVK(x8, 0x14, 16);
+  AMX(14, x8); //   416 mac16 z[1::2] += x[318] (*) y[474]           toeplitz.py:42
+  ADD(x6, x7, -1920);
+  AMX(14, x6); //   420 mac16 z[1::2] += x[382] (*) y[470]           toeplitz.py:42
+  MOVK(x7, 0xf9d2, 0);
+  AMX(14, x7); //   424 mac16 z[1::2] += x[446] (*) y[466]           toeplitz.py:42
+  MOVK(x10, 0xf9ce, 0);
+  AMX(14, x10); //   428 mac16 z[1::2] += x[510] (*) y[462]           toeplitz.py:42
+  ADD(x16, x3, 1998);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //   388 ldy y6, [scratch+1998]                       matrices.py:25
+  ADD(x13, x3, 1550);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //   390 ldy y3, [scratch+1550]                       matrices.py:25
+  ADD(x12, x3, 1934);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //   392 ldy y5, [scratch+1934]                       matrices.py:25
+  MOVZ(x14, 0xf9ca, 0);
+  MOVK(x14, 0x10, 16);
+  AMX(14, x14); //   432 mac16 z[1::2] += x[62] (*) y[458]            toeplitz.py:42
+  ADD(x9, x9, -1920);
+  AMX(14, x9); //   436 mac16 z[1::2] += x[126] (*) y[454]           toeplitz.py:42
+  ADD(x11, x15, -1920);
+  AMX(14, x11); //   440 mac16 z[1::2] += x[190] (*) y[450]           toeplitz.py:42
+  ADD(x15, x5, 1792);
+  AMX(1, x15); //   398 ldy y7, [scratch+2382]                       matrices.py:25
+  ADD(x5, x3, 1038);
+  AMX(1, x5); //   400 ldy y0, [scratch+1038]                       matrices.py:25
+  ADD(x8, x8, -2496);
+  AMX(14, x8); //   444 mac16 z[1::2] += x[316] (*) y[26]            toeplitz.py:42
+  ADD(x6, x6, -2496);
+  AMX(14, x6); //   448 mac16 z[1::2] += x[380] (*) y[22]            toeplitz.py:42
+  ADD(x7, x7, -2496);
+  AMX(14, x7); //   452 mac16 z[1::2] += x[444] (*) y[18]            toeplitz.py:42
+  ADD(x10, x10, -2496);
+  AMX(14, x10); //   456 mac16 z[1::2] += x[508] (*) y[14]            toeplitz.py:42
+  ADD(x16, x14, -2496);
+  AMX(14, x16); //   460 mac16 z[1::2] += x[60] (*) y[10]             toeplitz.py:42
+  ADD(x13, x9, -2496);
+  AMX(14, x13); //   464 mac16 z[1::2] += x[124] (*) y[6]             toeplitz.py:42
+  ADD(x12, x11, -2496);
+  AMX(14, x12); //   468 mac16 z[1::2] += x[188] (*) y[2]             toeplitz.py:42
+  ADD(x14, x8, -1920);
+  AMX(14, x14); //   472 mac16 z[1::2] += x[314] (*) y[154]           toeplitz.py:42
+  ADD(x9, x6, -1920);
+  AMX(14, x9); //   476 mac16 z[1::2] += x[378] (*) y[150]           toeplitz.py:42
+  ADD(x11, x7, -1920);
+  AMX(14, x11); //   480 mac16 z[1::2] += x[442] (*) y[146]           toeplitz.py:42
+  ADD(x15, x10, -1920);
+  AMX(14, x15); //   484 mac16 z[1::2] += x[506] (*) y[142]           toeplitz.py:42
+  ADD(x5, x16, -1920);
+  AMX(14, x5); //   488 mac16 z[1::2] += x[58] (*) y[138]            toeplitz.py:42
+  ADD(x8, x13, -1920);
+  AMX(14, x8); //   492 mac16 z[1::2] += x[122] (*) y[134]           toeplitz.py:42
+  ADD(x6, x12, -1920);
+  AMX(14, x6); //   496 mac16 z[1::2] += x[186] (*) y[130]           toeplitz.py:42
+  ADD(x7, x3, 3278);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //   449 ldy y2, [scratch+3278]                       matrices.py:25
+  ADD(x10, x3, 2446);
+  AMX(1, x10); //   451 ldy y0, [scratch+2446]                       matrices.py:25
+  ADD(x16, x14, -1856);
+  AMX(14, x16); //   500 mac16 z[1::2] += x[312] (*) y[346]           toeplitz.py:42
+  ADD(x13, x9, -1856);
+  AMX(14, x13); //   504 mac16 z[1::2] += x[376] (*) y[342]           toeplitz.py:42
+  ADD(x12, x11, -1856);
+  AMX(14, x12); //   508 mac16 z[1::2] += x[440] (*) y[338]           toeplitz.py:42
+  ADD(x14, x15, -1856);
+  AMX(14, x14); //   512 mac16 z[1::2] += x[504] (*) y[334]           toeplitz.py:42
+  ADD(x9, x5, -1856);
+  AMX(14, x9); //   516 mac16 z[1::2] += x[56] (*) y[330]            toeplitz.py:42
+  ADD(x11, x8, -1856);
+  AMX(14, x11); //   520 mac16 z[1::2] += x[120] (*) y[326]           toeplitz.py:42
+  ADD(x15, x6, -1856);
+  AMX(14, x15); //   524 mac16 z[1::2] += x[184] (*) y[322]           toeplitz.py:42
+  ADD(x5, x16, -1920);
+  AMX(14, x5); //   528 mac16 z[1::2] += x[310] (*) y[474]           toeplitz.py:42
+  ADD(x8, x13, -1920);
+  AMX(14, x8); //   532 mac16 z[1::2] += x[374] (*) y[470]           toeplitz.py:42
+  ADD(x6, x12, -1920);
+  AMX(14, x6); //   536 mac16 z[1::2] += x[438] (*) y[466]           toeplitz.py:42
+  ADD(x7, x14, -1920);
+  AMX(14, x7); //   540 mac16 z[1::2] += x[502] (*) y[462]           toeplitz.py:42
+  ADD(x10, x9, -1920);
+  AMX(14, x10); //   544 mac16 z[1::2] += x[54] (*) y[458]            toeplitz.py:42
+  ADD(x16, x11, -1920);
+  AMX(14, x16); //   548 mac16 z[1::2] += x[118] (*) y[454]           toeplitz.py:42
+  ADD(x13, x3, 2894);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //   501 ldy y6, [scratch+2894]                       matrices.py:25
+  ADD(x12, x3, 2830);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //   503 ldy y5, [scratch+2830]                       matrices.py:25
+  ADD(x14, x15, -1920);
+  AMX(14, x14); //   552 mac16 z[1::2] += x[182] (*) y[450]           toeplitz.py:42
+  ADD(x9, x5, -2176);
+  AMX(14, x9); //   556 mac16 z[1::2] += x[308] (*) y[346]           toeplitz.py:42
+  ADD(x11, x8, -2176);
+  AMX(14, x11); //   560 mac16 z[1::2] += x[372] (*) y[342]           toeplitz.py:42
+  ADD(x15, x3, 3342);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //   513 ldy y3, [scratch+3342]                       matrices.py:25
+  ADD(x5, x6, -2176);
+  AMX(14, x5); //   564 mac16 z[1::2] += x[436] (*) y[338]           toeplitz.py:42
+  ADD(x8, x7, -2176);
+  AMX(14, x8); //   568 mac16 z[1::2] += x[500] (*) y[334]           toeplitz.py:42
+  ADD(x6, x10, -2176);
+  AMX(14, x6); //   572 mac16 z[1::2] += x[52] (*) y[330]            toeplitz.py:42
+  ADD(x7, x16, -2176);
+  AMX(14, x7); //   576 mac16 z[1::2] += x[116] (*) y[326]           toeplitz.py:42
+  ADD(x10, x3, 3790);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //   529 ldy y1, [scratch+3790]                       matrices.py:25
+  ADD(x16, x3, 3726);
+  AMX(1, x16); //   531 ldy y0, [scratch+3726]                       matrices.py:25
+  ADD(x13, x16, 2240);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //   533 ldy y7, [scratch+5966]                       matrices.py:25
+  MOVZ(x12, 0x3800, 16);
+  AMX(14, x12); //   580 mac16 z[0::2] = 0 (*) 0                      toeplitz.py:47
+  ADD(x14, x14, -2176);
+  AMX(14, x14); //   584 mac16 z[1::2] += x[180] (*) y[322]           toeplitz.py:42
+  ADD(x9, x9, -2240);
+  AMX(14, x9); //   588 mac16 z[1::2] += x[306] (*) y[154]           toeplitz.py:42
+  ADD(x11, x11, -2240);
+  AMX(14, x11); //   592 mac16 z[1::2] += x[370] (*) y[150]           toeplitz.py:42
+  ADD(x15, x5, -2240);
+  AMX(14, x15); //   596 mac16 z[1::2] += x[434] (*) y[146]           toeplitz.py:42
+  ADD(x5, x8, -2240);
+  AMX(14, x5); //   600 mac16 z[1::2] += x[498] (*) y[142]           toeplitz.py:42
+  ADD(x8, x6, -2240);
+  AMX(14, x8); //   604 mac16 z[1::2] += x[50] (*) y[138]            toeplitz.py:42
+  ADD(x6, x7, -2240);
+  AMX(14, x6); //   608 mac16 z[1::2] += x[114] (*) y[134]           toeplitz.py:42
+  ADD(x7, x16, 512);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //   561 ldy y6, [scratch+4238]                       matrices.py:25
+  ADD(x10, x16, 448);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //   563 ldy y5, [scratch+4174]                       matrices.py:25
+  ADD(x16, x14, -2240);
+  AMX(14, x16); //   612 mac16 z[1::2] += x[178] (*) y[130]           toeplitz.py:42
+  ADD(x13, x9, -2176);
+  AMX(14, x13); //   616 mac16 z[1::2] += x[304] (*) y[26]            toeplitz.py:42
+  ADD(x12, x11, -2176);
+  AMX(14, x12); //   620 mac16 z[1::2] += x[368] (*) y[22]            toeplitz.py:42
+  ADD(x14, x15, -2176);
+  AMX(14, x14); //   624 mac16 z[1::2] += x[432] (*) y[18]            toeplitz.py:42
+  ADD(x9, x5, -2176);
+  AMX(14, x9); //   628 mac16 z[1::2] += x[496] (*) y[14]            toeplitz.py:42
+  ADD(x11, x7, 448);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //   581 ldy y3, [scratch+4686]                       matrices.py:25
+  ADD(x15, x8, -2176);
+  AMX(14, x15); //   632 mac16 z[1::2] += x[48] (*) y[10]             toeplitz.py:42
+  ADD(x5, x6, -2176);
+  AMX(14, x5); //   636 mac16 z[1::2] += x[112] (*) y[6]             toeplitz.py:42
+  ADD(x8, x7, 384);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //   589 ldy y2, [scratch+4622]                       matrices.py:25
+  ADD(x6, x16, -2176);
+  AMX(14, x6); //   640 mac16 z[1::2] += x[176] (*) y[2]             toeplitz.py:42
+  ADD(x7, x7, 896);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //   593 ldy y1, [scratch+5134]                       matrices.py:25
+  ADD(x10, x13, -1728);
+  AMX(14, x10); //   644 mac16 z[1::2] += x[302] (*) y[346]           toeplitz.py:42
+  ADD(x16, x12, -1728);
+  AMX(14, x16); //   648 mac16 z[1::2] += x[366] (*) y[342]           toeplitz.py:42
+  ADD(x13, x3, 974);
+  ADD(x13, x13, 4096);
+  AMX(1, x13); //   601 ldy y0, [scratch+5070]                       matrices.py:25
+  ADD(x12, x14, -1728);
+  AMX(14, x12); //   652 mac16 z[1::2] += x[430] (*) y[338]           toeplitz.py:42
+  ADD(x14, x9, -1728);
+  AMX(14, x14); //   656 mac16 z[1::2] += x[494] (*) y[334]           toeplitz.py:42
+  ADD(x9, x15, -1728);
+  AMX(14, x9); //   660 mac16 z[1::2] += x[46] (*) y[330]            toeplitz.py:42
+  ADD(x11, x5, -1728);
+  AMX(14, x11); //   664 mac16 z[1::2] += x[110] (*) y[326]           toeplitz.py:42
+  ADD(x15, x6, -1728);
+  AMX(14, x15); //   668 mac16 z[1::2] += x[174] (*) y[322]           toeplitz.py:42
+  ADD(x5, x10, -2240);
+  AMX(14, x5); //   672 mac16 z[1::2] += x[300] (*) y[154]           toeplitz.py:42
+  ADD(x8, x16, -2240);
+  AMX(14, x8); //   676 mac16 z[1::2] += x[364] (*) y[150]           toeplitz.py:42
+  ADD(x6, x12, -2240);
+  AMX(14, x6); //   680 mac16 z[1::2] += x[428] (*) y[146]           toeplitz.py:42
+  ADD(x7, x14, -2240);
+  AMX(14, x7); //   684 mac16 z[1::2] += x[492] (*) y[142]           toeplitz.py:42
+  ADD(x10, x9, -2240);
+  AMX(14, x10); //   688 mac16 z[1::2] += x[44] (*) y[138]            toeplitz.py:42
+  ADD(x16, x11, -2240);
+  AMX(14, x16); //   692 mac16 z[1::2] += x[108] (*) y[134]           toeplitz.py:42
+  ADD(x13, x15, -2240);
+  AMX(14, x13); //   696 mac16 z[1::2] += x[172] (*) y[130]           toeplitz.py:42
+  ADD(x12, x5, -2176);
+  AMX(14, x12); //   700 mac16 z[1::2] += x[298] (*) y[26]            toeplitz.py:42
+  ADD(x14, x8, -2176);
+  AMX(14, x14); //   704 mac16 z[1::2] += x[362] (*) y[22]            toeplitz.py:42
+  ADD(x9, x6, -2176);
+  AMX(14, x9); //   708 mac16 z[1::2] += x[426] (*) y[18]            toeplitz.py:42
+  ADD(x11, x3, 1486);
+  ADD(x11, x11, 4096);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //   661 ldy y6, [scratch+5582]                       matrices.py:25
+  ADD(x15, x7, -2176);
+  AMX(14, x15); //   712 mac16 z[1::2] += x[490] (*) y[14]            toeplitz.py:42
+  ADD(x5, x10, -2176);
+  AMX(14, x5); //   716 mac16 z[1::2] += x[42] (*) y[10]             toeplitz.py:42
+  ADD(x8, x16, -2176);
+  AMX(14, x8); //   720 mac16 z[1::2] += x[106] (*) y[6]             toeplitz.py:42
+  ADD(x6, x13, -2176);
+  AMX(14, x6); //   724 mac16 z[1::2] += x[170] (*) y[2]             toeplitz.py:42
+  ADD(x7, x11, -64);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //   677 ldy y5, [scratch+5518]                       matrices.py:25
+  ADD(x10, x12, -1728);
+  AMX(14, x10); //   728 mac16 z[1::2] += x[296] (*) y[346]           toeplitz.py:42
+  ADD(x16, x14, -1728);
+  AMX(14, x16); //   732 mac16 z[1::2] += x[360] (*) y[342]           toeplitz.py:42
+  ADD(x13, x9, -1728);
+  AMX(14, x13); //   736 mac16 z[1::2] += x[424] (*) y[338]           toeplitz.py:42
+  ADD(x12, x15, -1728);
+  AMX(14, x12); //   740 mac16 z[1::2] += x[488] (*) y[334]           toeplitz.py:42
+  ADD(x14, x5, -1728);
+  AMX(14, x14); //   744 mac16 z[1::2] += x[40] (*) y[330]            toeplitz.py:42
+  ADD(x9, x8, -1728);
+  AMX(14, x9); //   748 mac16 z[1::2] += x[104] (*) y[326]           toeplitz.py:42
+  ADD(x11, x6, -1728);
+  AMX(14, x11); //   752 mac16 z[1::2] += x[168] (*) y[322]           toeplitz.py:42
+  ADD(x15, x7, 1344);
+  AMX(1, x15); //   705 ldy y5, [scratch+6862]                       matrices.py:25
+  ADD(x5, x7, 960);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //   707 ldy y2, [scratch+6478]                       matrices.py:25
+  ADD(x8, x3, 1934);
+  ADD(x8, x8, 4096);
+  AMX(1, x8); //   709 ldy y0, [scratch+6030]                       matrices.py:25
+  ADD(x6, x10, -1920);
+  AMX(14, x6); //   756 mac16 z[1::2] += x[294] (*) y[474]           toeplitz.py:42
+  ADD(x7, x16, -1920);
+  AMX(14, x7); //   760 mac16 z[1::2] += x[358] (*) y[470]           toeplitz.py:42
+  ADD(x10, x13, -1920);
+  AMX(14, x10); //   764 mac16 z[1::2] += x[422] (*) y[466]           toeplitz.py:42
+  ADD(x16, x12, -1920);
+  AMX(14, x16); //   768 mac16 z[1::2] += x[486] (*) y[462]           toeplitz.py:42
+  ADD(x13, x14, -1920);
+  AMX(14, x13); //   772 mac16 z[1::2] += x[38] (*) y[458]            toeplitz.py:42
+  ADD(x12, x9, -1920);
+  AMX(14, x12); //   776 mac16 z[1::2] += x[102] (*) y[454]           toeplitz.py:42
+  ADD(x14, x11, -1920);
+  AMX(14, x14); //   780 mac16 z[1::2] += x[166] (*) y[450]           toeplitz.py:42
+  ADD(x9, x8, 384);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //   733 ldy y1, [scratch+6414]                       matrices.py:25
+  ADD(x11, x6, -2432);
+  AMX(14, x11); //   784 mac16 z[1::2] += x[292] (*) y[90]            toeplitz.py:42
+  ADD(x15, x7, -2432);
+  AMX(14, x15); //   788 mac16 z[1::2] += x[356] (*) y[86]            toeplitz.py:42
+  ADD(x5, x10, -2432);
+  AMX(14, x5); //   792 mac16 z[1::2] += x[420] (*) y[82]            toeplitz.py:42
+  ADD(x8, x16, -2432);
+  AMX(14, x8); //   796 mac16 z[1::2] += x[484] (*) y[78]            toeplitz.py:42
+  ADD(x6, x9, 512);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //   749 ldy y6, [scratch+6926]                       matrices.py:25
+  ADD(x7, x13, -2432);
+  AMX(14, x7); //   800 mac16 z[1::2] += x[36] (*) y[74]             toeplitz.py:42
+  ADD(x10, x12, -2432);
+  AMX(14, x10); //   804 mac16 z[1::2] += x[100] (*) y[70]            toeplitz.py:42
+  ADD(x16, x14, -2432);
+  AMX(14, x16); //   808 mac16 z[1::2] += x[164] (*) y[66]            toeplitz.py:42
+  ADD(x13, x11, -1792);
+  AMX(14, x13); //   812 mac16 z[1::2] += x[290] (*) y[346]           toeplitz.py:42
+  ADD(x12, x15, -1792);
+  AMX(14, x12); //   816 mac16 z[1::2] += x[354] (*) y[342]           toeplitz.py:42
+  ADD(x14, x5, -1792);
+  AMX(14, x14); //   820 mac16 z[1::2] += x[418] (*) y[338]           toeplitz.py:42
+  ADD(x9, x3, 630);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //   773 ldy y3, [scratch+630]                        matrices.py:25
+  ADD(x11, x3, 1408);
+  ADD(x11, x11, 12288);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //   775 ldx x4, [scratch+13696]                      pieces.py:63
+  ADD(x15, x8, -1792);
+  AMX(14, x15); //   824 mac16 z[1::2] += x[482] (*) y[334]           toeplitz.py:42
+  ADD(x5, x11, 384);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //   777 ldx x7, [scratch+14080]                      pieces.py:63
+  ADD(x8, x11, 256);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //   778 ldx x6, [scratch+13952]                      pieces.py:63
+  ADD(x6, x7, -1792);
+  AMX(14, x6); //   828 mac16 z[1::2] += x[34] (*) y[330]            toeplitz.py:42
+  ADD(x7, x3, 1920);
+  ADD(x7, x7, 12288);
+  AMX(0, x7); //   781 ldx x0, [scratch+14208]                      pieces.py:63
+  ADD(x10, x10, -1792);
+  AMX(14, x10); //   832 mac16 z[1::2] += x[98] (*) y[326]            toeplitz.py:42
+  ADD(x16, x16, -1792);
+  AMX(14, x16); //   836 mac16 z[1::2] += x[162] (*) y[322]           toeplitz.py:42
+  ADD(x13, x3, 566);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //   789 ldy y2, [scratch+566]                        matrices.py:25
+  ADD(x12, x7, 128);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //   791 ldx x1, [scratch+14336]                      pieces.py:63
+  ADD(x14, x3, 182);
+  AMX(1, x14); //   792 ldy y0, [scratch+182]                        matrices.py:25
+  ADD(x9, x7, -384);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //   794 ldx x5, [scratch+13824]                      pieces.py:63
+  ADD(x11, x3, 1014);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //   795 ldy y5, [scratch+1014]                       matrices.py:25
+  ADD(x15, x3, 118);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //   797 ldy y7, [scratch+118]                        matrices.py:25
+  MOVZ(x5, 0x1d6, 0);
+  MOVK(x5, 0x14, 16);
+  AMX(14, x5); //   840 mac16 z[1::2] += x[256] (*) y[470]           toeplitz.py:42
+  MOVZ(x8, 0x1d2, 0);
+  MOVK(x8, 0x15, 16);
+  AMX(14, x8); //   844 mac16 z[1::2] += x[320] (*) y[466]           toeplitz.py:42
+  MOVZ(x6, 0x1ce, 0);
+  MOVK(x6, 0x16, 16);
+  AMX(14, x6); //   848 mac16 z[1::2] += x[384] (*) y[462]           toeplitz.py:42
+  MOVZ(x7, 0x1ca, 0);
+  MOVK(x7, 0x17, 16);
+  AMX(14, x7); //   852 mac16 z[1::2] += x[448] (*) y[458]           toeplitz.py:42
+  MOVZ(x10, 0x1c6, 0);
+  MOVK(x10, 0x10, 16);
+  AMX(14, x10); //   856 mac16 z[1::2] += x[0] (*) y[454]             toeplitz.py:42
+  MOVZ(x16, 0x1c2, 0);
+  MOVK(x16, 0x11, 16);
+  AMX(14, x16); //   860 mac16 z[1::2] += x[64] (*) y[450]            toeplitz.py:42
+  ADD(x13, x5, -2368);
+  AMX(14, x13); //   864 mac16 z[1::2] += x[254] (*) y[150]           toeplitz.py:42
+  MOVK(x5, 0xf892, 0);
+  AMX(14, x5); //   868 mac16 z[1::2] += x[318] (*) y[146]           toeplitz.py:42
+  ADD(x12, x6, -2368);
+  AMX(14, x12); //   872 mac16 z[1::2] += x[382] (*) y[142]           toeplitz.py:42
+  MOVK(x6, 0xf88a, 0);
+  AMX(14, x6); //   876 mac16 z[1::2] += x[446] (*) y[138]           toeplitz.py:42
+  ADD(x14, x3, 1078);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //   829 ldy y6, [scratch+1078]                       matrices.py:25
+  MOVK(x7, 0xf886, 0);
+  AMX(14, x7); //   880 mac16 z[1::2] += x[510] (*) y[134]           toeplitz.py:42
+  MOVK(x10, 0xf882, 0);
+  AMX(14, x10); //   884 mac16 z[1::2] += x[62] (*) y[130]            toeplitz.py:42
+  ADD(x9, x13, -1856);
+  AMX(14, x9); //   888 mac16 z[1::2] += x[252] (*) y[342]           toeplitz.py:42
+  ADD(x11, x5, -1856);
+  AMX(14, x11); //   892 mac16 z[1::2] += x[316] (*) y[338]           toeplitz.py:42
+  MOVK(x8, 0xf14e, 0);
+  AMX(14, x8); //   896 mac16 z[1::2] += x[380] (*) y[334]           toeplitz.py:42
+  ADD(x15, x3, 1526);
+  AMX(1, x15); //   849 ldy y0, [scratch+1526]                       matrices.py:25
+  ADD(x16, x6, -1856);
+  AMX(14, x16); //   900 mac16 z[1::2] += x[444] (*) y[330]           toeplitz.py:42
+  ADD(x13, x7, -1856);
+  AMX(14, x13); //   904 mac16 z[1::2] += x[508] (*) y[326]           toeplitz.py:42
+  ADD(x5, x10, -1856);
+  AMX(14, x5); //   908 mac16 z[1::2] += x[60] (*) y[322]            toeplitz.py:42
+  ADD(x12, x3, 1462);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //   861 ldy y7, [scratch+1462]                       matrices.py:25
+  ADD(x6, x9, -1920);
+  AMX(14, x6); //   912 mac16 z[1::2] += x[250] (*) y[470]           toeplitz.py:42
+  ADD(x14, x11, -1920);
+  AMX(14, x14); //   916 mac16 z[1::2] += x[314] (*) y[466]           toeplitz.py:42
+  ADD(x7, x3, 1910);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //   869 ldy y1, [scratch+1910]                       matrices.py:25
+  ADD(x10, x8, -1920);
+  AMX(14, x10); //   920 mac16 z[1::2] += x[378] (*) y[462]           toeplitz.py:42
+  ADD(x9, x16, -1920);
+  AMX(14, x9); //   924 mac16 z[1::2] += x[442] (*) y[458]           toeplitz.py:42
+  ADD(x11, x13, -1920);
+  AMX(14, x11); //   928 mac16 z[1::2] += x[506] (*) y[454]           toeplitz.py:42
+  ADD(x8, x5, -1920);
+  AMX(14, x8); //   932 mac16 z[1::2] += x[58] (*) y[450]            toeplitz.py:42
+  ADD(x15, x3, 1974);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //   885 ldy y2, [scratch+1974]                       matrices.py:25
+  ADD(x16, x6, -2432);
+  AMX(14, x16); //   936 mac16 z[1::2] += x[248] (*) y[86]            toeplitz.py:42
+  ADD(x13, x14, -2432);
+  AMX(14, x13); //   940 mac16 z[1::2] += x[312] (*) y[82]            toeplitz.py:42
+  ADD(x5, x10, -2432);
+  AMX(14, x5); //   944 mac16 z[1::2] += x[376] (*) y[78]            toeplitz.py:42
+  ADD(x12, x9, -2432);
+  AMX(14, x12); //   948 mac16 z[1::2] += x[440] (*) y[74]            toeplitz.py:42
+  ADD(x6, x11, -2432);
+  AMX(14, x6); //   952 mac16 z[1::2] += x[504] (*) y[70]            toeplitz.py:42
+  ADD(x14, x3, 2422);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //   905 ldy y6, [scratch+2422]                       matrices.py:25
+  ADD(x7, x3, 2358);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //   907 ldy y5, [scratch+2358]                       matrices.py:25
+  ADD(x10, x8, -2432);
+  AMX(14, x10); //   956 mac16 z[1::2] += x[56] (*) y[66]             toeplitz.py:42
+  ADD(x9, x16, -1792);
+  AMX(14, x9); //   960 mac16 z[1::2] += x[246] (*) y[342]           toeplitz.py:42
+  ADD(x11, x13, -1792);
+  AMX(14, x11); //   964 mac16 z[1::2] += x[310] (*) y[338]           toeplitz.py:42
+  ADD(x8, x5, -1792);
+  AMX(14, x8); //   968 mac16 z[1::2] += x[374] (*) y[334]           toeplitz.py:42
+  ADD(x15, x3, 2870);
+  AMX(1, x15); //   921 ldy y0, [scratch+2870]                       matrices.py:25
+  ADD(x16, x3, 2806);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //   923 ldy y7, [scratch+2806]                       matrices.py:25
+  ADD(x13, x12, -1792);
+  AMX(14, x13); //   972 mac16 z[1::2] += x[438] (*) y[330]           toeplitz.py:42
+  ADD(x5, x6, -1792);
+  AMX(14, x5); //   976 mac16 z[1::2] += x[502] (*) y[326]           toeplitz.py:42
+  ADD(x12, x10, -1792);
+  AMX(14, x12); //   980 mac16 z[1::2] += x[54] (*) y[322]            toeplitz.py:42
+  ADD(x6, x9, -1920);
+  AMX(14, x6); //   984 mac16 z[1::2] += x[244] (*) y[470]           toeplitz.py:42
+  ADD(x14, x11, -1920);
+  AMX(14, x14); //   988 mac16 z[1::2] += x[308] (*) y[466]           toeplitz.py:42
+  ADD(x7, x8, -1920);
+  AMX(14, x7); //   992 mac16 z[1::2] += x[372] (*) y[462]           toeplitz.py:42
+  ADD(x10, x13, -1920);
+  AMX(14, x10); //   996 mac16 z[1::2] += x[436] (*) y[458]           toeplitz.py:42
+  ADD(x9, x5, -1920);
+  AMX(14, x9); //  1000 mac16 z[1::2] += x[500] (*) y[454]           toeplitz.py:42
+  ADD(x11, x3, 3254);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //   953 ldy y1, [scratch+3254]                       matrices.py:25
+  ADD(x8, x12, -1920);
+  AMX(14, x8); //  1004 mac16 z[1::2] += x[52] (*) y[450]            toeplitz.py:42
+  ADD(x15, x3, 3318);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //   957 ldy y2, [scratch+3318]                       matrices.py:25
+  ADD(x16, x6, -2432);
+  AMX(14, x16); //  1008 mac16 z[1::2] += x[242] (*) y[86]            toeplitz.py:42
+  ADD(x13, x14, -2432);
+  AMX(14, x13); //  1012 mac16 z[1::2] += x[306] (*) y[82]            toeplitz.py:42
+  ADD(x5, x7, -2432);
+  AMX(14, x5); //  1016 mac16 z[1::2] += x[370] (*) y[78]            toeplitz.py:42
+  ADD(x12, x10, -2432);
+  AMX(14, x12); //  1020 mac16 z[1::2] += x[434] (*) y[74]            toeplitz.py:42
+  ADD(x6, x9, -2432);
+  AMX(14, x6); //  1024 mac16 z[1::2] += x[498] (*) y[70]            toeplitz.py:42
+  ADD(x14, x3, 3766);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //   977 ldy y6, [scratch+3766]                       matrices.py:25
+  ADD(x7, x3, 3702);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //   979 ldy y5, [scratch+3702]                       matrices.py:25
+  ADD(x10, x8, -2432);
+  AMX(14, x10); //  1028 mac16 z[1::2] += x[50] (*) y[66]             toeplitz.py:42
+  ADD(x9, x16, -1792);
+  AMX(14, x9); //  1032 mac16 z[1::2] += x[240] (*) y[342]           toeplitz.py:42
+  ADD(x11, x13, -1792);
+  AMX(14, x11); //  1036 mac16 z[1::2] += x[304] (*) y[338]           toeplitz.py:42
+  ADD(x8, x5, -1792);
+  AMX(14, x8); //  1040 mac16 z[1::2] += x[368] (*) y[334]           toeplitz.py:42
+  ADD(x15, x12, -1792);
+  AMX(14, x15); //  1044 mac16 z[1::2] += x[432] (*) y[330]           toeplitz.py:42
+  ADD(x16, x3, 118);
+  ADD(x16, x16, 4096);
+  AMX(1, x16); //   997 ldy y0, [scratch+4214]                       matrices.py:25
+  ADD(x13, x6, -1792);
+  AMX(14, x13); //  1048 mac16 z[1::2] += x[496] (*) y[326]           toeplitz.py:42
+  ADD(x5, x10, -1792);
+  AMX(14, x5); //  1052 mac16 z[1::2] += x[48] (*) y[322]            toeplitz.py:42
+  ADD(x12, x7, 448);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //  1005 ldy y7, [scratch+4150]                       matrices.py:25
+  ADD(x6, x9, -1920);
+  AMX(14, x6); //  1056 mac16 z[1::2] += x[238] (*) y[470]           toeplitz.py:42
+  ADD(x14, x11, -1920);
+  AMX(14, x14); //  1060 mac16 z[1::2] += x[302] (*) y[466]           toeplitz.py:42
+  ADD(x7, x8, -1920);
+  AMX(14, x7); //  1064 mac16 z[1::2] += x[366] (*) y[462]           toeplitz.py:42
+  ADD(x10, x15, -1920);
+  AMX(14, x10); //  1068 mac16 z[1::2] += x[430] (*) y[458]           toeplitz.py:42
+  ADD(x9, x16, 448);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //  1021 ldy y2, [scratch+4662]                       matrices.py:25
+  ADD(x11, x16, 384);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //  1023 ldy y1, [scratch+4598]                       matrices.py:25
+  ADD(x8, x16, 832);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //  1025 ldy y5, [scratch+5046]                       matrices.py:25
+  ADD(x15, x16, 896);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //  1027 ldy y6, [scratch+5110]                       matrices.py:25
+  ADD(x16, x13, -1920);
+  AMX(14, x16); //  1072 mac16 z[1::2] += x[494] (*) y[454]           toeplitz.py:42
+  ADD(x13, x5, -1920);
+  AMX(14, x13); //  1076 mac16 z[1::2] += x[46] (*) y[450]            toeplitz.py:42
+  ADD(x5, x6, -2432);
+  AMX(14, x5); //  1080 mac16 z[1::2] += x[236] (*) y[86]            toeplitz.py:42
+  ADD(x12, x14, -2432);
+  AMX(14, x12); //  1084 mac16 z[1::2] += x[300] (*) y[82]            toeplitz.py:42
+  ADD(x6, x7, -2432);
+  AMX(14, x6); //  1088 mac16 z[1::2] += x[364] (*) y[78]            toeplitz.py:42
+  ADD(x14, x10, -2432);
+  AMX(14, x14); //  1092 mac16 z[1::2] += x[428] (*) y[74]            toeplitz.py:42
+  ADD(x7, x16, -2432);
+  AMX(14, x7); //  1096 mac16 z[1::2] += x[492] (*) y[70]            toeplitz.py:42
+  ADD(x10, x13, -2432);
+  AMX(14, x10); //  1100 mac16 z[1::2] += x[44] (*) y[66]             toeplitz.py:42
+  ADD(x9, x5, -1792);
+  AMX(14, x9); //  1104 mac16 z[1::2] += x[234] (*) y[342]           toeplitz.py:42
+  ADD(x11, x12, -1792);
+  AMX(14, x11); //  1108 mac16 z[1::2] += x[298] (*) y[338]           toeplitz.py:42
+  ADD(x8, x8, 448);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //  1061 ldy y7, [scratch+5494]                       matrices.py:25
+  ADD(x15, x3, 1462);
+  ADD(x15, x15, 4096);
+  AMX(1, x15); //  1063 ldy y0, [scratch+5558]                       matrices.py:25
+  ADD(x16, x6, -1792);
+  AMX(14, x16); //  1112 mac16 z[1::2] += x[362] (*) y[334]           toeplitz.py:42
+  ADD(x13, x14, -1792);
+  AMX(14, x13); //  1116 mac16 z[1::2] += x[426] (*) y[330]           toeplitz.py:42
+  ADD(x5, x7, -1792);
+  AMX(14, x5); //  1120 mac16 z[1::2] += x[490] (*) y[326]           toeplitz.py:42
+  ADD(x12, x10, -1792);
+  AMX(14, x12); //  1124 mac16 z[1::2] += x[42] (*) y[322]            toeplitz.py:42
+  ADD(x6, x9, -1920);
+  AMX(14, x6); //  1128 mac16 z[1::2] += x[232] (*) y[470]           toeplitz.py:42
+  ADD(x14, x11, -1920);
+  AMX(14, x14); //  1132 mac16 z[1::2] += x[296] (*) y[466]           toeplitz.py:42
+  ADD(x7, x16, -1920);
+  AMX(14, x7); //  1136 mac16 z[1::2] += x[360] (*) y[462]           toeplitz.py:42
+  ADD(x10, x13, -1920);
+  AMX(14, x10); //  1140 mac16 z[1::2] += x[424] (*) y[458]           toeplitz.py:42
+  ADD(x9, x5, -1920);
+  AMX(14, x9); //  1144 mac16 z[1::2] += x[488] (*) y[454]           toeplitz.py:42
+  ADD(x11, x12, -1920);
+  AMX(14, x11); //  1148 mac16 z[1::2] += x[40] (*) y[450]            toeplitz.py:42
+  ADD(x8, x15, 448);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //  1101 ldy y2, [scratch+6006]                       matrices.py:25
+  ADD(x15, x15, 384);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //  1103 ldy y1, [scratch+5942]                       matrices.py:25
+  ADD(x16, x8, 830);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  1105 ldy y3, [scratch+6836]                       matrices.py:25
+  ADD(x13, x2, 1600);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //  1107 ldx x2, [b+1600]                             pieces.py:92
+  ADD(x5, x6, -2432);
+  AMX(14, x5); //  1152 mac16 z[1::2] += x[230] (*) y[86]            toeplitz.py:42
+  ADD(x12, x14, -2432);
+  AMX(14, x12); //  1156 mac16 z[1::2] += x[294] (*) y[82]            toeplitz.py:42
+  ADD(x6, x7, -2432);
+  AMX(14, x6); //  1160 mac16 z[1::2] += x[358] (*) y[78]            toeplitz.py:42
+  ADD(x14, x8, 448);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //  1113 ldy y6, [scratch+6454]                       matrices.py:25
+  ADD(x7, x10, -2432);
+  AMX(14, x7); //  1164 mac16 z[1::2] += x[422] (*) y[74]            toeplitz.py:42
+  ADD(x10, x9, -2432);
+  AMX(14, x10); //  1168 mac16 z[1::2] += x[486] (*) y[70]            toeplitz.py:42
+  ADD(x9, x11, -2432);
+  AMX(14, x9); //  1172 mac16 z[1::2] += x[38] (*) y[66]             toeplitz.py:42
+  ADD(x11, x8, 832);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //  1125 ldy y7, [scratch+6838]                       matrices.py:25
+  ADD(x8, x3, 2806);
+  ADD(x8, x8, 4096);
+  AMX(1, x8); //  1127 ldy y0, [scratch+6902]                       matrices.py:25
+  ADD(x15, x8, -512);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //  1129 ldy y5, [scratch+6390]                       matrices.py:25
+  ADD(x16, x5, -1792);
+  AMX(14, x16); //  1176 mac16 z[1::2] += x[228] (*) y[342]           toeplitz.py:42
+  ADD(x13, x12, -1792);
+  AMX(14, x13); //  1180 mac16 z[1::2] += x[292] (*) y[338]           toeplitz.py:42
+  ADD(x5, x6, -1792);
+  AMX(14, x5); //  1184 mac16 z[1::2] += x[356] (*) y[334]           toeplitz.py:42
+  ADD(x12, x7, -1792);
+  AMX(14, x12); //  1188 mac16 z[1::2] += x[420] (*) y[330]           toeplitz.py:42
+  ADD(x6, x10, -1792);
+  AMX(14, x6); //  1192 mac16 z[1::2] += x[484] (*) y[326]           toeplitz.py:42
+  ADD(x14, x9, -1792);
+  AMX(14, x14); //  1196 mac16 z[1::2] += x[36] (*) y[322]            toeplitz.py:42
+  ADD(x7, x16, -1920);
+  AMX(14, x7); //  1200 mac16 z[1::2] += x[226] (*) y[470]           toeplitz.py:42
+  ADD(x10, x13, -1920);
+  AMX(14, x10); //  1204 mac16 z[1::2] += x[290] (*) y[466]           toeplitz.py:42
+  ADD(x9, x5, -1920);
+  AMX(14, x9); //  1208 mac16 z[1::2] += x[354] (*) y[462]           toeplitz.py:42
+  ADD(x11, x12, -1920);
+  AMX(14, x11); //  1212 mac16 z[1::2] += x[418] (*) y[458]           toeplitz.py:42
+  ADD(x8, x6, -1920);
+  AMX(14, x8); //  1216 mac16 z[1::2] += x[482] (*) y[454]           toeplitz.py:42
+  ADD(x15, x14, -1920);
+  AMX(14, x15); //  1220 mac16 z[1::2] += x[34] (*) y[450]            toeplitz.py:42
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x490, 16);
+  AMX(8, x16); //  1230 extrh x[320] = z[9]                          toeplitz.py:56
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x4d0, 16);
+  AMX(8, x13); //  1231 extrh x[384] = z[13]                         toeplitz.py:56
+  MOVZ(x5, 0x8000, 0);
+  MOVK(x5, 0xb5, 16);
   MOVK(x5, 0x5, 32);
   MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   423 vecint z[26] += x[384] + 0                   pieces.py:62
-  ADD(x13, x6, 512);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //   450 ldx x4, [scratch+13184]                      pieces.py:63
-  MOVK(x5, 0x80, 0);
-  MOVK(x5, 0x1a5, 16);
-  MOVK(x5, 0x95, 32);
-  AMX(18, x5); //   441 vecint z[26]{:21} += x[320] + y[128]         pieces.py:62
-  ADD(x14, x6, 1664);
-  MOVK(x14, 0x1a00, 48);
-  AMX(5, x14); //   455 stz z26, [scratch+14336]                     pieces.py:63
-  ADD(x15, x7, 3840);
-  ADD(x15, x15, 6156288);
-  AMX(18, x15); //   445 vecint z[24] += x[0] + y[64]                 pieces.py:62
-  AMX(0, x6); //   464 ldx x0, [scratch+12672]                      pieces.py:63
-  ADD(x7, x6, 1536);
-  MOVK(x7, 0x1800, 48);
-  AMX(5, x7); //   459 stz z24, [scratch+14208]                     pieces.py:63
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //   458 ldx x6, [scratch+13440]                      pieces.py:63
-  ADD(x11, x3, 718);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //   427 ldy y2, [scratch+718]                        matrices.py:25
-  ADD(x12, x6, 1024);
-  MOVK(x12, 0x1000, 48);
-  AMX(5, x12); //   440 stz z16, [scratch+13696]                     pieces.py:63
-  ADD(x16, x6, 640);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //   454 ldx x5, [scratch+13312]                      pieces.py:63
-  MOVZ(x10, 0x167, 16);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   439 vecint z[22] += x[448] + y[0]                pieces.py:62
-  ADD(x5, x6, 896);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //   462 ldx x7, [scratch+13568]                      pieces.py:63
-  ADD(x14, x6, 1408);
-  MOVK(x14, 0x1600, 48);
-  AMX(5, x14); //   453 stz z22, [scratch+14080]                     pieces.py:63
-  ADD(x15, x6, 1280);
-  MOVK(x15, 0x1400, 48);
-  AMX(5, x15); //   448 stz z20, [scratch+13952]                     pieces.py:63
-  ADD(x7, x3, 270);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //   432 ldy y6, [scratch+270]                        matrices.py:25
-  MOVZ(x11, 0x19a, 0);
-  MOVK(x11, 0x11, 16);
-  AMX(14, x11); //   460 mac16 z[1::2] += x[64] (*) y[410]            toeplitz.py:42
-  MOVZ(x12, 0x196, 0);
-  MOVK(x12, 0x12, 16);
-  AMX(14, x12); //   464 mac16 z[1::2] += x[128] (*) y[406]           toeplitz.py:42
-  MOVZ(x10, 0x192, 0);
-  MOVK(x10, 0x13, 16);
-  AMX(14, x10); //   468 mac16 z[1::2] += x[192] (*) y[402]           toeplitz.py:42
-  MOVZ(x14, 0x18e, 0);
-  MOVK(x14, 0x14, 16);
-  AMX(14, x14); //   472 mac16 z[1::2] += x[256] (*) y[398]           toeplitz.py:42
-  MOVZ(x15, 0x18a, 0);
-  MOVK(x15, 0x15, 16);
-  AMX(14, x15); //   476 mac16 z[1::2] += x[320] (*) y[394]           toeplitz.py:42
-  MOVZ(x7, 0x186, 0);
-  MOVK(x7, 0x16, 16);
-  AMX(14, x7); //   480 mac16 z[1::2] += x[384] (*) y[390]           toeplitz.py:42
-  MOVZ(x11, 0x182, 0);
-  MOVK(x11, 0x17, 16);
-  AMX(14, x11); //   484 mac16 z[1::2] += x[448] (*) y[386]           toeplitz.py:42
-  MOVZ(x12, 0xf89a, 0);
-  MOVK(x12, 0x10, 16);
-  AMX(14, x12); //   488 mac16 z[1::2] += x[62] (*) y[154]            toeplitz.py:42
-  MOVZ(x10, 0xf896, 0);
-  MOVK(x10, 0x11, 16);
-  AMX(14, x10); //   492 mac16 z[1::2] += x[126] (*) y[150]           toeplitz.py:42
-  ADD(x14, x6, 1152);
-  MOVK(x14, 0x1200, 48);
-  AMX(5, x14); //   449 stz z18, [scratch+13824]                     pieces.py:63
-  ADD(x6, x3, 1166);
-  MOVZ(x15, 0xf892, 0);
-  MOVK(x15, 0x12, 16);
-  ADD(x7, x3, 384);
+  AMX(18, x5); //  1247 vecint z[11] += x[352] + 0                   toeplitz.py:69
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x450, 16);
+  AMX(8, x12); //  1232 extrh x[256] = z[5]                          toeplitz.py:56
+  ADD(x6, x5, -4259840);
+  AMX(18, x6); //  1248 vecint z[7] += x[288] + 0                    toeplitz.py:69
+  ADD(x14, x4, 0);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //  1193 ldx x5, [constants]                          pieces.py:91
+  ADD(x7, x3, 448);
   ADD(x7, x7, 12288);
-  ADD(x11, x7, 128);
-  MOVK(x11, 0x100, 48);
-  ADD(x12, x7, 384);
-  MOVK(x12, 0x300, 48);
-  MOVZ(x10, 0x7, 0);
-  do { // for i0 < 7
-    AMX(0, x7); //   466 ldx x0, [scratch+12672]                      pieces.py:63
-    AMX(0, x11); //   444 ldx x1, [scratch+12800]                      pieces.py:63
-    AMX(1, x6); //   448 ldy y0, [scratch+896*i0+1166]                matrices.py:25
-    ADD(x14, x6, 64);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //   452 ldy y1, [scratch+896*i0+1230]                matrices.py:25
-    AMX(14, x15); //   496 mac16 z[1::2] += x[190] (*) y[146] ...       toeplitz.py:42
-    AMX(0, x8); //   456 ldx x2, [scratch+12928]                      pieces.py:63
-    ADD(x14, x15, 4092);
-    ADD(x14, x14, 61440);
-    AMX(14, x14); //   500 mac16 z[1::2] += x[254] (*) y[142] ...       toeplitz.py:42
-    AMX(0, x12); //   460 ldx x3, [scratch+13056]                      pieces.py:63
-    ADD(x14, x15, 4088);
-    ADD(x14, x14, 126976);
-    AMX(14, x14); //   504 mac16 z[1::2] += x[318] (*) y[138] ...       toeplitz.py:42
-    ADD(x13, x7, 512);
-    MOVK(x13, 0x400, 48);
-    AMX(0, x13); //   468 ldx x4, [scratch+13184]                      pieces.py:63
-    ADD(x14, x15, 4084);
-    ADD(x14, x14, 192512);
-    AMX(14, x14); //   508 mac16 z[1::2] += x[382] (*) y[134] ...       toeplitz.py:42
-    ADD(x16, x7, 640);
-    MOVK(x16, 0x500, 48);
-    AMX(0, x16); //   470 ldx x5, [scratch+13312]                      pieces.py:63
-    ADD(x13, x15, 4080);
-    ADD(x13, x13, 258048);
-    AMX(14, x13); //   512 mac16 z[1::2] += x[446] (*) y[130] ...       toeplitz.py:42
-    ADD(x9, x7, 768);
-    MOVK(x9, 0x600, 48);
-    AMX(0, x9); //   472 ldx x6, [scratch+13440]                      pieces.py:63
-    ADD(x14, x15, -2168);
-    ADD(x14, x14, -131072);
-    AMX(14, x14); //   516 mac16 z[1::2] += x[60] (*) y[26] ...         toeplitz.py:42
-    ADD(x5, x7, 896);
-    MOVK(x5, 0x700, 48);
-    AMX(0, x5); //   474 ldx x7, [scratch+13568]                      pieces.py:63
-    ADD(x16, x15, -2172);
-    ADD(x16, x16, -65536);
-    AMX(14, x16); //   520 mac16 z[1::2] += x[124] (*) y[22] ...        toeplitz.py:42
-    ADD(x13, x6, 448);
-    MOVK(x13, 0x200, 48);
-    AMX(1, x13); //   476 ldy y2, [scratch+896*i0+1614]                matrices.py:25
-    ADD(x9, x6, 512);
-    MOVK(x9, 0x300, 48);
-    AMX(1, x9); //   478 ldy y3, [scratch+896*i0+1678]                matrices.py:25
-    ADD(x14, x15, -2176);
-    AMX(14, x14); //   524 mac16 z[1::2] += x[188] (*) y[18] ...        toeplitz.py:42
-    ADD(x5, x15, 1916);
-    ADD(x5, x5, 61440);
-    AMX(14, x5); //   528 mac16 z[1::2] += x[252] (*) y[14] ...        toeplitz.py:42
-    ADD(x16, x15, 1912);
-    ADD(x16, x16, 126976);
-    AMX(14, x16); //   532 mac16 z[1::2] += x[316] (*) y[10] ...        toeplitz.py:42
-    ADD(x13, x15, 1908);
-    ADD(x13, x13, 192512);
-    AMX(14, x13); //   536 mac16 z[1::2] += x[380] (*) y[6] ...         toeplitz.py:42
-    ADD(x9, x15, 1904);
-    ADD(x9, x9, 258048);
-    AMX(14, x9); //   540 mac16 z[1::2] += x[444] (*) y[2] ...         toeplitz.py:42
-    ADD(x14, x15, -4088);
-    ADD(x14, x14, -131072);
-    AMX(14, x14); //   544 mac16 z[1::2] += x[58] (*) y[154] ...        toeplitz.py:42
-    ADD(x5, x15, -4092);
-    ADD(x5, x5, -65536);
-    AMX(14, x5); //   548 mac16 z[1::2] += x[122] (*) y[150] ...       toeplitz.py:42
-    ADD(x6, x6, 896);
-    ADD(x15, x15, -4096);
-  } while (AGAIN(x10));
-  MOVZ(x10, 0x8892, 0);
-  MOVK(x10, 0x12, 16);
-  AMX(14, x10); //   888 mac16 z[1::2] += x[162] (*) y[146]           toeplitz.py:42
-  ADD(x7, x7, 896);
-  AMX(0, x7); //   801 ldx x0, [scratch+13568]                      pieces.py:63
-  ADD(x11, x3, 246);
-  AMX(1, x11); //   803 ldy y0, [scratch+246]                        matrices.py:25
-  MOVZ(x6, 0x888e, 0);
-  MOVK(x6, 0x13, 16);
-  AMX(14, x6); //   892 mac16 z[1::2] += x[226] (*) y[142]           toeplitz.py:42
-  ADD(x15, x3, 310);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //   805 ldy y1, [scratch+310]                        matrices.py:25
-  ADD(x8, x8, 768);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //   807 ldx x1, [scratch+13696]                      pieces.py:63
-  MOVZ(x12, 0x888a, 0);
-  MOVK(x12, 0x14, 16);
-  AMX(14, x12); //   896 mac16 z[1::2] += x[290] (*) y[138]           toeplitz.py:42
-  ADD(x16, x7, 256);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //   809 ldx x2, [scratch+13824]                      pieces.py:63
-  ADD(x13, x7, 384);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //   811 ldx x3, [scratch+13952]                      pieces.py:63
-  MOVZ(x9, 0x8886, 0);
-  MOVK(x9, 0x15, 16);
-  AMX(14, x9); //   900 mac16 z[1::2] += x[354] (*) y[134]           toeplitz.py:42
-  ADD(x14, x7, 512);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //   813 ldx x4, [scratch+14080]                      pieces.py:63
-  ADD(x5, x7, 640);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //   815 ldx x5, [scratch+14208]                      pieces.py:63
-  MOVZ(x10, 0x8882, 0);
-  MOVK(x10, 0x16, 16);
-  AMX(14, x10); //   904 mac16 z[1::2] += x[418] (*) y[130]           toeplitz.py:42
-  ADD(x7, x7, 768);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //   817 ldx x6, [scratch+14336]                      pieces.py:63
-  ADD(x11, x3, 694);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //   819 ldy y2, [scratch+694]                        matrices.py:25
-  ADD(x6, x3, 758);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //   821 ldy y3, [scratch+758]                        matrices.py:25
-  ADD(x15, x3, 1142);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //   823 ldy y4, [scratch+1142]                       matrices.py:25
-  ADD(x8, x3, 1206);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //   825 ldy y5, [scratch+1206]                       matrices.py:25
-  ADD(x12, x3, 1590);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //   827 ldy y6, [scratch+1590]                       matrices.py:25
-  MOVZ(x16, 0x16, 0);
-  MOVK(x16, 0x11, 16);
-  AMX(14, x16); //   908 mac16 z[1::2] += x[64] (*) y[22]             toeplitz.py:42
-  ADD(x13, x3, 1654);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //   829 ldy y7, [scratch+1654]                       matrices.py:25
-  MOVZ(x9, 0x12, 0);
-  MOVK(x9, 0x12, 16);
-  AMX(14, x9); //   912 mac16 z[1::2] += x[128] (*) y[18]            toeplitz.py:42
-  MOVZ(x14, 0xe, 0);
-  MOVK(x14, 0x13, 16);
-  AMX(14, x14); //   916 mac16 z[1::2] += x[192] (*) y[14]            toeplitz.py:42
-  MOVZ(x5, 0xa, 0);
-  MOVK(x5, 0x14, 16);
-  AMX(14, x5); //   920 mac16 z[1::2] += x[256] (*) y[10]            toeplitz.py:42
-  MOVZ(x10, 0x6, 0);
-  MOVK(x10, 0x15, 16);
-  AMX(14, x10); //   924 mac16 z[1::2] += x[320] (*) y[6]             toeplitz.py:42
-  MOVZ(x7, 0x2, 0);
-  MOVK(x7, 0x16, 16);
-  AMX(14, x7); //   928 mac16 z[1::2] += x[384] (*) y[2]             toeplitz.py:42
-  ADD(x11, x16, -1920);
-  AMX(14, x11); //   932 mac16 z[1::2] += x[62] (*) y[150]            toeplitz.py:42
-  ADD(x6, x9, -1920);
-  AMX(14, x6); //   936 mac16 z[1::2] += x[126] (*) y[146]           toeplitz.py:42
-  MOVK(x9, 0xf88e, 0);
-  AMX(14, x9); //   940 mac16 z[1::2] += x[190] (*) y[142]           toeplitz.py:42
-  ADD(x15, x5, -1920);
-  AMX(14, x15); //   944 mac16 z[1::2] += x[254] (*) y[138]           toeplitz.py:42
-  MOVK(x5, 0xf886, 0);
-  AMX(14, x5); //   948 mac16 z[1::2] += x[318] (*) y[134]           toeplitz.py:42
-  ADD(x8, x7, -1920);
-  AMX(14, x8); //   952 mac16 z[1::2] += x[382] (*) y[130]           toeplitz.py:42
-  ADD(x12, x16, -3840);
-  AMX(14, x12); //   956 mac16 z[1::2] += x[60] (*) y[278]            toeplitz.py:42
-  MOVK(x16, 0xf112, 0);
-  AMX(14, x16); //   960 mac16 z[1::2] += x[124] (*) y[274]           toeplitz.py:42
-  ADD(x13, x14, -3840);
-  AMX(14, x13); //   964 mac16 z[1::2] += x[188] (*) y[270]           toeplitz.py:42
-  MOVK(x14, 0xf10a, 0);
-  AMX(14, x14); //   968 mac16 z[1::2] += x[252] (*) y[266]           toeplitz.py:42
-  ADD(x10, x10, -3840);
-  AMX(14, x10); //   972 mac16 z[1::2] += x[316] (*) y[262]           toeplitz.py:42
-  ADD(x7, x7, -3840);
-  AMX(14, x7); //   976 mac16 z[1::2] += x[380] (*) y[258]           toeplitz.py:42
-  ADD(x11, x11, -3840);
-  AMX(14, x11); //   980 mac16 z[1::2] += x[58] (*) y[406]            toeplitz.py:42
-  ADD(x6, x3, 2038);
-  ADD(x9, x16, -1920);
-  ADD(x15, x3, 1280);
-  ADD(x15, x15, 12288);
-  ADD(x5, x15, 128);
-  MOVK(x5, 0x100, 48);
-  ADD(x8, x15, 256);
-  MOVK(x8, 0x200, 48);
-  ADD(x12, x15, 384);
-  MOVK(x12, 0x300, 48);
-  MOVZ(x16, 0x3, 0);
-  do { // for i0 < 3
-    AMX(0, x15); //   893 ldx x0, [scratch+13568]                      pieces.py:63
-    AMX(1, x6); //   895 ldy y0, [scratch+1792*i0+2038]               matrices.py:25
-    ADD(x13, x6, 64);
-    MOVK(x13, 0x100, 48);
-    AMX(1, x13); //   897 ldy y1, [scratch+1792*i0+2102]               matrices.py:25
-    AMX(14, x9); //   984 mac16 z[1::2] += x[122] (*) y[402] ...       toeplitz.py:42
-    AMX(0, x5); //   899 ldx x1, [scratch+13696]                      pieces.py:63
-    ADD(x14, x9, 4092);
-    ADD(x14, x14, 61440);
-    AMX(14, x14); //   988 mac16 z[1::2] += x[186] (*) y[398] ...       toeplitz.py:42
-    AMX(0, x8); //   901 ldx x2, [scratch+13824]                      pieces.py:63
-    ADD(x10, x9, 4088);
-    ADD(x10, x10, 126976);
-    AMX(14, x10); //   992 mac16 z[1::2] += x[250] (*) y[394] ...       toeplitz.py:42
-    AMX(0, x12); //   905 ldx x3, [scratch+13952]                      pieces.py:63
-    ADD(x7, x9, 4084);
-    ADD(x7, x7, 192512);
-    AMX(14, x7); //   996 mac16 z[1::2] += x[314] (*) y[390] ...       toeplitz.py:42
-    ADD(x11, x5, 384);
-    MOVK(x11, 0x400, 48);
-    AMX(0, x11); //   909 ldx x4, [scratch+14080]                      pieces.py:63
-    ADD(x13, x9, 4080);
-    ADD(x13, x13, 258048);
-    AMX(14, x13); //  1000 mac16 z[1::2] += x[378] (*) y[386] ...       toeplitz.py:42
-    ADD(x14, x5, 512);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //   913 ldx x5, [scratch+14208]                      pieces.py:63
-    ADD(x10, x5, 640);
-    MOVK(x10, 0x600, 48);
-    AMX(0, x10); //   915 ldx x6, [scratch+14336]                      pieces.py:63
-    ADD(x7, x9, -2428);
-    ADD(x7, x7, -65536);
-    AMX(14, x7); //  1004 mac16 z[1::2] += x[56] (*) y[22] ...         toeplitz.py:42
-    ADD(x11, x6, 448);
-    MOVK(x11, 0x200, 48);
-    AMX(1, x11); //   917 ldy y2, [scratch+1792*i0+2486]               matrices.py:25
-    ADD(x13, x6, 512);
-    MOVK(x13, 0x300, 48);
-    AMX(1, x13); //   919 ldy y3, [scratch+1792*i0+2550]               matrices.py:25
-    ADD(x14, x9, -2432);
-    AMX(14, x14); //  1008 mac16 z[1::2] += x[120] (*) y[18] ...        toeplitz.py:42
-    ADD(x10, x9, 1660);
-    ADD(x10, x10, 61440);
-    AMX(14, x10); //  1012 mac16 z[1::2] += x[184] (*) y[14] ...        toeplitz.py:42
-    ADD(x7, x9, 1656);
-    ADD(x7, x7, 126976);
-    AMX(14, x7); //  1016 mac16 z[1::2] += x[248] (*) y[10] ...        toeplitz.py:42
-    ADD(x11, x9, 1652);
-    ADD(x11, x11, 192512);
-    AMX(14, x11); //  1020 mac16 z[1::2] += x[312] (*) y[6] ...         toeplitz.py:42
-    ADD(x13, x9, 1648);
-    ADD(x13, x13, 258048);
-    AMX(14, x13); //  1024 mac16 z[1::2] += x[376] (*) y[2] ...         toeplitz.py:42
-    ADD(x14, x9, -252);
-    ADD(x14, x14, -69632);
-    AMX(14, x14); //  1028 mac16 z[1::2] += x[54] (*) y[150] ...        toeplitz.py:42
-    ADD(x10, x6, 896);
-    MOVK(x10, 0x400, 48);
-    AMX(1, x10); //   941 ldy y4, [scratch+1792*i0+2934]               matrices.py:25
-    ADD(x7, x6, 960);
-    MOVK(x7, 0x500, 48);
-    AMX(1, x7); //   943 ldy y5, [scratch+1792*i0+2998]               matrices.py:25
-    ADD(x11, x9, -256);
-    ADD(x11, x11, -4096);
-    AMX(14, x11); //  1032 mac16 z[1::2] += x[118] (*) y[146] ...       toeplitz.py:42
-    ADD(x13, x9, 3836);
-    ADD(x13, x13, 57344);
-    AMX(14, x13); //  1036 mac16 z[1::2] += x[182] (*) y[142] ...       toeplitz.py:42
-    ADD(x14, x9, 3832);
-    ADD(x14, x14, 122880);
-    AMX(14, x14); //  1040 mac16 z[1::2] += x[246] (*) y[138] ...       toeplitz.py:42
-    ADD(x10, x9, 3828);
-    ADD(x10, x10, 188416);
-    AMX(14, x10); //  1044 mac16 z[1::2] += x[310] (*) y[134] ...       toeplitz.py:42
-    ADD(x7, x9, 3824);
-    ADD(x7, x7, 253952);
-    AMX(14, x7); //  1048 mac16 z[1::2] += x[374] (*) y[130] ...       toeplitz.py:42
-    ADD(x11, x9, -2172);
-    ADD(x11, x11, -69632);
-    AMX(14, x11); //  1052 mac16 z[1::2] += x[52] (*) y[278] ...        toeplitz.py:42
-    ADD(x13, x6, 1344);
-    MOVK(x13, 0x600, 48);
-    AMX(1, x13); //   965 ldy y6, [scratch+1792*i0+3382]               matrices.py:25
-    ADD(x14, x6, 1408);
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); //   967 ldy y7, [scratch+1792*i0+3446]               matrices.py:25
-    ADD(x10, x9, -2176);
-    ADD(x10, x10, -4096);
-    AMX(14, x10); //  1056 mac16 z[1::2] += x[116] (*) y[274] ...       toeplitz.py:42
-    ADD(x7, x9, 1916);
-    ADD(x7, x7, 57344);
-    AMX(14, x7); //  1060 mac16 z[1::2] += x[180] (*) y[270] ...       toeplitz.py:42
-    ADD(x11, x9, 1912);
-    ADD(x11, x11, 122880);
-    AMX(14, x11); //  1064 mac16 z[1::2] += x[244] (*) y[266] ...       toeplitz.py:42
-    ADD(x13, x9, 1908);
-    ADD(x13, x13, 188416);
-    AMX(14, x13); //  1068 mac16 z[1::2] += x[308] (*) y[262] ...       toeplitz.py:42
-    ADD(x14, x9, 1904);
-    ADD(x14, x14, 253952);
-    AMX(14, x14); //  1072 mac16 z[1::2] += x[372] (*) y[258] ...       toeplitz.py:42
-    ADD(x10, x9, -4092);
-    ADD(x10, x10, -69632);
-    AMX(14, x10); //  1076 mac16 z[1::2] += x[50] (*) y[406] ...        toeplitz.py:42
-    ADD(x6, x6, 1792);
-    ADD(x9, x9, -8192);
-  } while (AGAIN(x16));
-  ADD(x16, x3, 1524);
-  ADD(x16, x16, 4096);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //  1181 ldy y5, [scratch+5620]                       matrices.py:25
-  ADD(x15, x3, 2868);
-  ADD(x15, x15, 4096);
-  AMX(1, x15); //  1183 ldy y0, [scratch+6964]                       matrices.py:25
-  MOVZ(x6, 0x3800, 16);
-  AMX(14, x6); //  1272 mac16 z[0::2] = 0 (*) 0                      toeplitz.py:47
-  ADD(x9, x4, 0);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //  1185 ldx x7, [constants]                          toeplitz.py:55
-  ADD(x5, x5, 768);
-  MOVK(x5, 0x700, 48);
-  AMX(2, x5); //  1207 stx x7, [scratch+14464]                      pieces.py:50
-  ADD(x8, x15, -896);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //  1189 ldy y4, [scratch+6068]                       matrices.py:25
-  ADD(x12, x15, -448);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //  1191 ldy y1, [scratch+6516]                       matrices.py:25
-  MOVZ(x7, 0x8992, 0);
-  MOVK(x7, 0x11, 16);
-  AMX(14, x7); //  1276 mac16 z[1::2] += x[98] (*) y[402]            toeplitz.py:42
-  MOVZ(x11, 0x898e, 0);
-  MOVK(x11, 0x12, 16);
-  AMX(14, x11); //  1280 mac16 z[1::2] += x[162] (*) y[398]           toeplitz.py:42
-  MOVZ(x13, 0x898a, 0);
-  MOVK(x13, 0x13, 16);
-  AMX(14, x13); //  1284 mac16 z[1::2] += x[226] (*) y[394]           toeplitz.py:42
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //  1201 ldx x2, [constants]                          pieces.py:91
-  ADD(x14, x3, 0);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //  1203 ldx x1, [scratch]                            pieces.py:93
-  MOVZ(x10, 0x8800, 0);
-  MOVK(x10, 0x1, 16);
-  MOVK(x10, 0xa000, 32);
-  AMX(14, x10); //  1288 mac16 z[0::2] += x[98]{:16} (*) y[0]         toeplitz.py:47
-  MOVZ(x16, 0x8986, 0);
-  MOVK(x16, 0x14, 16);
-  AMX(14, x16); //  1292 mac16 z[1::2] += x[290] (*) y[390]           toeplitz.py:42
-  MOVZ(x15, 0x8982, 0);
-  MOVK(x15, 0x15, 16);
-  AMX(14, x15); //  1296 mac16 z[1::2] += x[354] (*) y[386]           toeplitz.py:42
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x590, 16);
-  AMX(8, x6); //  1312 extrh x[384] = z[25]                         toeplitz.py:56
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x5d0, 16);
-  AMX(8, x5); //  1313 extrh x[448] = z[29]                         toeplitz.py:56
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x410, 16);
-  AMX(8, x8); //  1314 extrh x[0] = z[1]                            toeplitz.py:56
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x550, 16);
-  AMX(8, x12); //  1315 extrh x[320] = z[21]                         toeplitz.py:56
-  MOVZ(x7, 0x8000, 0);
-  MOVK(x7, 0x1b6, 16);
-  MOVK(x7, 0x5, 32);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  1325 vecint z[27] += x[416] + 0                   toeplitz.py:69
-  ADD(x11, x3, 2624);
-  ADD(x11, x11, 12288);
-  MOVK(x11, 0x1b00, 48);
-  AMX(5, x11); //  1340 stz z27, [scratch+14912]                     pieces.py:50
-  ADD(x13, x7, -4259840);
-  AMX(18, x13); //  1327 vecint z[23] += x[352] + 0                   toeplitz.py:69
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x510, 16);
-  AMX(8, x9); //  1316 extrh x[256] = z[17]                         toeplitz.py:56
-  ADD(x14, x7, -8519680);
-  AMX(18, x14); //  1328 vecint z[19] += x[288] + 0                   toeplitz.py:69
-  ADD(x10, x11, -128);
-  MOVK(x10, 0x1300, 48);
-  AMX(5, x10); //  1345 stz z19, [scratch+14784]                     pieces.py:50
-  ADD(x16, x3, 3468);
-  ADD(x16, x16, 4096);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //  1249 ldy y7, [scratch+7564]                       matrices.py:25
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x4d0, 16);
-  AMX(8, x15); //  1317 extrh x[192] = z[13]                         toeplitz.py:56
-  MOVK(x6, 0x690, 16);
-  AMX(8, x6); //  1318 extrh x[384] = z[41]                         toeplitz.py:56
-  MOVK(x5, 0x6d0, 16);
-  AMX(8, x5); //  1319 extrh x[448] = z[45]                         toeplitz.py:56
-  MOVK(x7, 0x2b6, 16);
-  AMX(18, x7); //  1331 vecint z[43] += x[416] + 0                   toeplitz.py:69
-  ADD(x8, x16, -64);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //  1265 ldy y6, [scratch+7500]                       matrices.py:25
-  MOVZ(x12, 0x9040, 0);
-  MOVK(x12, 0x1, 16);
-  MOVK(x12, 0xa000, 32);
-  AMX(14, x12); //  1300 mac16 z[0::2] += x[100]{:16} (*) y[64]       toeplitz.py:47
-  ADD(x11, x12, 2240);
-  AMX(14, x11); //  1304 mac16 z[0::2] += x[102]{:16} (*) y[256]      toeplitz.py:47
-  MOVK(x12, 0xa140, 0);
-  AMX(14, x12); //  1308 mac16 z[0::2] += x[104]{:16} (*) y[320]      toeplitz.py:47
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x490, 16);
-  AMX(8, x13); //  1320 extrh x[128] = z[9]                          toeplitz.py:56
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x450, 16);
-  AMX(8, x9); //  1321 extrh x[64] = z[5]                           toeplitz.py:56
-  MOVK(x7, 0x30, 16);
-  AMX(18, x7); //  1333 vecint z[3] += x[32] + 0                     toeplitz.py:69
-  ADD(x14, x14, -12779520);
-  AMX(18, x14); //  1334 vecint z[7] += x[96] + 0                     toeplitz.py:69
-  MOVK(x9, 0x750, 16);
-  AMX(8, x9); //  1322 extrh x[64] = z[53]                          toeplitz.py:56
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x710, 16);
-  AMX(8, x10); //  1323 extrh x[0] = z[49]                           toeplitz.py:56
-  MOVK(x7, 0x330, 16);
-  AMX(18, x7); //  1335 vecint z[51] += x[32] + 0                    toeplitz.py:69
-  ADD(x16, x14, 4259840);
-  AMX(18, x16); //  1332 vecint z[11] += x[160] + 0                   toeplitz.py:69
-  ADD(x15, x2, 0);
-  MOVK(x15, 0x4100, 48);
-  AMX(0, x15); //  1309 ldx x1,x2, [b]                               pieces.py:92
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x650, 16);
-  AMX(8, x6); //  1324 extrh x[320] = z[37]                         toeplitz.py:56
-  MOVZ(x5, 0x19a, 0);
-  MOVK(x5, 0x1, 16);
-  AMX(14, x5); //  1336 mac16 z[0::2] += x[64] (*) y[410]            toeplitz.py:42
-  MOVZ(x8, 0x196, 0);
-  MOVK(x8, 0x2, 16);
-  AMX(14, x8); //  1341 mac16 z[0::2] += x[128] (*) y[406]           toeplitz.py:42
-  ADD(x11, x3, 3788);
-  ADD(x11, x11, 4096);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //  1315 ldy y3, [scratch+7884]                       matrices.py:25
-  MOVK(x14, 0x275, 16);
-  AMX(18, x14); //  1346 vecint z[39] += x[352] + 0                   toeplitz.py:69
-  ADD(x12, x11, -64);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //  1317 ldy y2, [scratch+7820]                       matrices.py:25
-  ADD(x13, x7, -3735552);
-  AMX(18, x13); //  1347 vecint z[47] += x[480] + 0                   toeplitz.py:69
-  ADD(x9, x2, 384);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //  1319 ldx x7, [b+384]                              pieces.py:92
-  MOVK(x7, 0xf3, 16);
-  AMX(18, x7); //  1329 vecint z[15] += x[224] + 0                   toeplitz.py:69
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x5d0, 16);
-  AMX(8, x10); //  1326 extrh x[192] = z[29]                         toeplitz.py:56
-  ADD(x16, x3, 2432);
-  ADD(x16, x16, 12288);
-  MOVK(x16, 0xf00, 48);
-  AMX(5, x16); //  1348 stz z15, [scratch+14720]                     pieces.py:50
-  AMX(0, x4); //  1323 ldx x0, [constants]                          pieces.py:91
-  ADD(x15, x16, 128);
-  MOVK(x15, 0x1700, 48);
-  AMX(5, x15); //  1349 stz z23, [scratch+14848]                     pieces.py:50
-  ADD(x6, x11, 2548);
-  ADD(x6, x6, 4096);
-  AMX(5, x6); //  1350 stz z3, [scratch+14528]                      pieces.py:50
-  ADD(x5, x16, -128);
-  MOVK(x5, 0x700, 48);
-  AMX(5, x5); //  1351 stz z7, [scratch+14592]                      pieces.py:50
+  MOVK(x7, 0xb00, 48);
+  AMX(5, x7); //  1259 stz z11, [scratch+12736]                     pieces.py:50
+  ADD(x10, x3, 1844);
+  ADD(x10, x10, 4096);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //  1197 ldy y2, [scratch+5940]                       matrices.py:25
+  ADD(x9, x3, 3660);
+  ADD(x9, x9, 4096);
+  AMX(1, x9); //  1199 ldy y0, [scratch+7756]                       matrices.py:25
+  ADD(x11, x9, -320);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //  1201 ldy y6, [scratch+7436]                       matrices.py:25
+  MOVZ(x8, 0x370, 16);
+  MOVK(x8, 0x3, 32);
+  AMX(18, x8); //  1225 vecint z[55] = 0                             pieces.py:93
+  ADD(x15, x12, -14553088);
+  MOVK(x15, 0x95, 32);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //  1229 vecint z[55]{:21} += x[128] + y[256]         pieces.py:93
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x590, 16);
+  AMX(8, x16); //  1233 extrh x[64] = z[25]                          toeplitz.py:56
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x550, 16);
+  AMX(8, x13); //  1234 extrh x[0] = z[21]                           toeplitz.py:56
+  ADD(x5, x5, 12255232);
+  AMX(18, x5); //  1250 vecint z[23] += x[32] + 0                    toeplitz.py:69
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x410, 16);
+  AMX(8, x12); //  1235 extrh x[192] = z[1]                          toeplitz.py:56
+  ADD(x6, x9, -64);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //  1221 ldy y7, [scratch+7692]                       matrices.py:25
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x510, 16);
+  AMX(8, x14); //  1236 extrh x[448] = z[17]                         toeplitz.py:56
+  MOVK(x5, 0x33, 16);
+  AMX(18, x5); //  1251 vecint z[3] += x[224] + 0                    toeplitz.py:69
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x5d0, 16);
+  AMX(8, x7); //  1237 extrh x[128] = z[29]                         toeplitz.py:56
+  ADD(x10, x9, -384);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //  1231 ldy y5, [scratch+7372]                       matrices.py:25
+  ADD(x9, x9, -1368);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //  1233 ldy y4, [scratch+6388]                       matrices.py:25
+  ADD(x11, x5, 12779520);
+  AMX(18, x11); //  1252 vecint z[15] += x[416] + 0                   toeplitz.py:69
   MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x610, 16);
-  AMX(8, x8); //  1330 extrh x[256] = z[33]                         toeplitz.py:56
-  ADD(x11, x14, -4259840);
-  AMX(18, x11); //  1352 vecint z[35] += x[288] + 0                   toeplitz.py:69
-  ADD(x14, x14, -8519680);
-  AMX(18, x14); //  1353 vecint z[31] += x[224] + 0                   toeplitz.py:69
-  ADD(x12, x2, 128);
-  MOVK(x12, 0x4300, 48);
-  AMX(0, x12); //  1330 ldx x3,x4, [b+128]                           pieces.py:92
-  MOVZ(x13, 0x192, 0);
-  MOVK(x13, 0x3, 16);
-  AMX(14, x13); //  1354 mac16 z[0::2] += x[192] (*) y[402]           toeplitz.py:42
-  MOVZ(x9, 0x18e, 0);
-  MOVK(x9, 0x4, 16);
-  AMX(14, x9); //  1358 mac16 z[0::2] += x[256] (*) y[398]           toeplitz.py:42
-  ADD(x7, x2, 256);
-  MOVK(x7, 0x4500, 48);
-  AMX(0, x7); //  1334 ldx x5,x6, [b+256]                           pieces.py:92
-  MOVZ(x10, 0x18a, 0);
-  MOVK(x10, 0x5, 16);
-  AMX(14, x10); //  1362 mac16 z[0::2] += x[320] (*) y[394]           toeplitz.py:42
-  MOVZ(x16, 0x186, 0);
-  MOVK(x16, 0x6, 16);
-  AMX(14, x16); //  1366 mac16 z[0::2] += x[384] (*) y[390]           toeplitz.py:42
-  MOVZ(x15, 0x182, 0);
-  MOVK(x15, 0x7, 16);
-  AMX(14, x15); //  1370 mac16 z[0::2] += x[448] (*) y[386]           toeplitz.py:42
-  MOVZ(x6, 0xf89a, 0);
-  AMX(14, x6); //  1374 mac16 z[0::2] += x[62] (*) y[154]            toeplitz.py:42
-  ADD(x5, x5, 448);
-  MOVK(x5, 0x2300, 48);
-  AMX(5, x5); //  1378 stz z35, [scratch+15040]                     pieces.py:50
-  ADD(x8, x5, -64);
-  MOVK(x8, 0x1f00, 48);
-  AMX(5, x8); //  1379 stz z31, [scratch+14976]                     pieces.py:50
-  ADD(x11, x5, -384);
-  MOVK(x11, 0xb00, 48);
-  AMX(5, x11); //  1380 stz z11, [scratch+14656]                     pieces.py:50
-  ADD(x14, x5, 128);
-  MOVK(x14, 0x2b00, 48);
-  AMX(5, x14); //  1381 stz z43, [scratch+15168]                     pieces.py:50
-  ADD(x13, x5, 192);
-  MOVK(x13, 0x2f00, 48);
-  AMX(5, x13); //  1382 stz z47, [scratch+15232]                     pieces.py:50
-  MOVZ(x9, 0xf896, 0);
-  MOVK(x9, 0x1, 16);
-  AMX(14, x9); //  1383 mac16 z[0::2] += x[126] (*) y[150]           toeplitz.py:42
-  ADD(x10, x5, 64);
-  MOVK(x10, 0x2700, 48);
-  AMX(5, x10); //  1387 stz z39, [scratch+15104]                     pieces.py:50
-  ADD(x16, x5, 256);
-  MOVK(x16, 0x3300, 48);
-  AMX(5, x16); //  1388 stz z51, [scratch+15296]                     pieces.py:50
-  ADD(x15, x3, 4044);
+  MOVK(x8, 0x770, 16);
+  AMX(8, x8); //  1239 extrh x[256] = z[55]                         pieces.py:93
+  ADD(x15, x9, 3980);
   ADD(x15, x15, 4096);
-  MOVZ(x6, 0xf892, 0);
-  MOVK(x6, 0x2, 16);
-  ADD(x5, x4, 0);
-  ADD(x8, x2, 0);
-  MOVK(x8, 0x4100, 48);
-  MOVZ(x11, 0x7, 0);
-  do { // for i0 < 7
-    AMX(0, x4); //  1346 ldx x0, [constants]                          pieces.py:91
-    AMX(1, x15); //  1348 ldy y0, [scratch+640*i0+8140]                matrices.py:25
-    ADD(x14, x15, 64);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //  1350 ldy y1, [scratch+640*i0+8204]                matrices.py:25
-    AMX(14, x6); //  1389 mac16 z[0::2] += x[190] (*) y[146] ...       toeplitz.py:42
-    AMX(0, x8); //  1352 ldx x1,x2, [b]                               pieces.py:92
-    ADD(x13, x6, 4092);
-    ADD(x13, x13, 61440);
-    AMX(14, x13); //  1393 mac16 z[0::2] += x[254] (*) y[142] ...       toeplitz.py:42
-    ADD(x9, x6, 4088);
-    ADD(x9, x9, 126976);
-    AMX(14, x9); //  1397 mac16 z[0::2] += x[318] (*) y[138] ...       toeplitz.py:42
-    AMX(0, x12); //  1356 ldx x3,x4, [b+128]                           pieces.py:92
-    ADD(x10, x6, 4084);
-    ADD(x10, x10, 192512);
-    AMX(14, x10); //  1401 mac16 z[0::2] += x[382] (*) y[134] ...       toeplitz.py:42
-    ADD(x16, x6, 4080);
-    ADD(x16, x16, 258048);
-    AMX(14, x16); //  1405 mac16 z[0::2] += x[446] (*) y[130] ...       toeplitz.py:42
-    AMX(0, x7); //  1360 ldx x5,x6, [b+256]                           pieces.py:92
-    ADD(x14, x6, -2168);
-    ADD(x14, x14, -131072);
-    AMX(14, x14); //  1409 mac16 z[0::2] += x[60] (*) y[26] ...         toeplitz.py:42
-    ADD(x13, x2, 384);
-    MOVK(x13, 0x700, 48);
-    AMX(0, x13); //  1364 ldx x7, [b+384]                              pieces.py:92
-    ADD(x9, x6, -2172);
-    ADD(x9, x9, -65536);
-    AMX(14, x9); //  1413 mac16 z[0::2] += x[124] (*) y[22] ...        toeplitz.py:42
-    ADD(x10, x15, 320);
-    MOVK(x10, 0x200, 48);
-    AMX(1, x10); //  1366 ldy y2, [scratch+640*i0+8460]                matrices.py:25
-    ADD(x16, x15, 384);
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); //  1368 ldy y3, [scratch+640*i0+8524]                matrices.py:25
-    ADD(x14, x6, -2176);
-    AMX(14, x14); //  1417 mac16 z[0::2] += x[188] (*) y[18] ...        toeplitz.py:42
-    ADD(x13, x6, 1916);
-    ADD(x13, x13, 61440);
-    AMX(14, x13); //  1421 mac16 z[0::2] += x[252] (*) y[14] ...        toeplitz.py:42
-    ADD(x9, x6, 1912);
-    ADD(x9, x9, 126976);
-    AMX(14, x9); //  1425 mac16 z[0::2] += x[316] (*) y[10] ...        toeplitz.py:42
-    ADD(x10, x6, 1908);
-    ADD(x10, x10, 192512);
-    AMX(14, x10); //  1429 mac16 z[0::2] += x[380] (*) y[6] ...         toeplitz.py:42
-    ADD(x16, x6, 1904);
-    ADD(x16, x16, 258048);
-    AMX(14, x16); //  1433 mac16 z[0::2] += x[444] (*) y[2] ...         toeplitz.py:42
-    ADD(x14, x6, -4088);
-    ADD(x14, x14, -131072);
-    AMX(14, x14); //  1437 mac16 z[0::2] += x[58] (*) y[154] ...        toeplitz.py:42
-    ADD(x13, x6, -4092);
-    ADD(x13, x13, -65536);
-    AMX(14, x13); //  1441 mac16 z[0::2] += x[122] (*) y[150] ...       toeplitz.py:42
-    ADD(x15, x15, 640);
-    ADD(x6, x6, -4096);
-  } while (AGAIN(x11));
-  MOVZ(x5, 0x8892, 0);
-  MOVK(x5, 0x2, 16);
-  AMX(14, x5); //  1781 mac16 z[0::2] += x[162] (*) y[146]           toeplitz.py:42
-  ADD(x11, x3, 3380);
-  ADD(x11, x11, 4096);
-  AMX(1, x11); //  1694 ldy y0, [scratch+7476]                       matrices.py:25
-  ADD(x15, x11, 64);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  1696 ldy y1, [scratch+7540]                       matrices.py:25
-  MOVZ(x6, 0x888e, 0);
-  MOVK(x6, 0x3, 16);
-  AMX(14, x6); //  1785 mac16 z[0::2] += x[226] (*) y[142]           toeplitz.py:42
-  ADD(x8, x2, 384);
-  MOVK(x8, 0x4000, 48);
-  AMX(0, x8); //  1698 ldx x0,x1, [b+384]                           pieces.py:92
-  MOVZ(x12, 0x888a, 0);
+  AMX(2, x15); //  1255 stx x4, [scratch+14464]                      pieces.py:93
+  ADD(x16, x6, 884);
+  ADD(x16, x16, 4096);
+  AMX(5, x16); //  1260 stz z7, [scratch+12672]                      pieces.py:50
+  MOVK(x5, 0x1b1, 16);
+  AMX(18, x5); //  1253 vecint z[27] += x[96] + 0                    toeplitz.py:69
+  ADD(x13, x7, 4194304);
+  AMX(8, x13); //  1238 extrh x[128] = z[33]                         toeplitz.py:56
+  ADD(x12, x15, -1664);
+  MOVK(x12, 0xf00, 48);
+  AMX(5, x12); //  1262 stz z15, [scratch+12800]                     pieces.py:50
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x690, 16);
+  AMX(8, x6); //  1240 extrh x[64] = z[41]                          toeplitz.py:56
+  ADD(x14, x9, 1944);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //  1238 ldy y1, [scratch+8332]                       matrices.py:25
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x650, 16);
+  AMX(8, x7); //  1241 extrh x[192] = z[37]                         toeplitz.py:56
+  ADD(x10, x5, 8454144);
+  AMX(18, x10); //  1261 vecint z[35] += x[160] + 0                   toeplitz.py:69
+  ADD(x9, x6, 64);
+  AMX(8, x9); //  1242 extrh x[128] = z[41]                         toeplitz.py:56
+  ADD(x11, x7, 8388608);
+  AMX(8, x11); //  1243 extrh x[192] = z[45]                         toeplitz.py:56
+  MOVK(x5, 0x2b2, 16);
+  AMX(18, x5); //  1263 vecint z[43] += x[160] + 0                   toeplitz.py:69
+  ADD(x8, x9, 8388608);
+  AMX(8, x8); //  1244 extrh x[128] = z[49]                         toeplitz.py:56
+  MOVK(x5, 0x137, 16);
+  AMX(18, x5); //  1254 vecint z[19] += x[480] + 0                   toeplitz.py:69
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x5d0, 16);
+  AMX(8, x15); //  1245 extrh x[384] = z[29]                         toeplitz.py:56
+  ADD(x16, x13, 320);
+  AMX(8, x16); //  1246 extrh x[448] = z[33]                         toeplitz.py:56
+  ADD(x13, x7, -192);
+  AMX(8, x13); //  1249 extrh x[0] = z[37]                           toeplitz.py:56
+  MOVZ(x12, 0x88c0, 0);
   MOVK(x12, 0x4, 16);
-  AMX(14, x12); //  1789 mac16 z[0::2] += x[290] (*) y[138]           toeplitz.py:42
-  ADD(x7, x2, 512);
-  MOVK(x7, 0x4200, 48);
-  AMX(0, x7); //  1702 ldx x2,x3, [b+512]                           pieces.py:92
-  MOVZ(x9, 0x8886, 0);
-  MOVK(x9, 0x5, 16);
-  AMX(14, x9); //  1793 mac16 z[0::2] += x[354] (*) y[134]           toeplitz.py:42
-  ADD(x10, x2, 640);
-  MOVK(x10, 0x4400, 48);
-  AMX(0, x10); //  1706 ldx x4,x5, [b+640]                           pieces.py:92
-  MOVZ(x16, 0x8882, 0);
-  MOVK(x16, 0x6, 16);
-  AMX(14, x16); //  1797 mac16 z[0::2] += x[418] (*) y[130]           toeplitz.py:42
-  ADD(x14, x2, 768);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //  1710 ldx x6, [b+768]                              pieces.py:92
-  ADD(x13, x11, 320);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //  1712 ldy y2, [scratch+7796]                       matrices.py:25
-  ADD(x5, x11, 384);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //  1714 ldy y3, [scratch+7860]                       matrices.py:25
-  ADD(x11, x11, 640);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //  1716 ldy y4, [scratch+8116]                       matrices.py:25
-  ADD(x15, x5, 320);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //  1718 ldy y5, [scratch+8180]                       matrices.py:25
-  ADD(x6, x5, 576);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //  1720 ldy y6, [scratch+8436]                       matrices.py:25
-  MOVZ(x12, 0x16, 0);
-  MOVK(x12, 0x1, 16);
-  AMX(14, x12); //  1801 mac16 z[0::2] += x[64] (*) y[22]             toeplitz.py:42
-  ADD(x7, x5, 640);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //  1722 ldy y7, [scratch+8500]                       matrices.py:25
-  MOVZ(x9, 0x12, 0);
-  MOVK(x9, 0x2, 16);
-  AMX(14, x9); //  1805 mac16 z[0::2] += x[128] (*) y[18]            toeplitz.py:42
-  MOVZ(x10, 0xe, 0);
-  MOVK(x10, 0x3, 16);
-  AMX(14, x10); //  1809 mac16 z[0::2] += x[192] (*) y[14]            toeplitz.py:42
-  MOVZ(x16, 0xa, 0);
-  MOVK(x16, 0x4, 16);
-  AMX(14, x16); //  1813 mac16 z[0::2] += x[256] (*) y[10]            toeplitz.py:42
-  MOVZ(x14, 0x6, 0);
-  MOVK(x14, 0x5, 16);
-  AMX(14, x14); //  1817 mac16 z[0::2] += x[320] (*) y[6]             toeplitz.py:42
-  MOVZ(x13, 0x2, 0);
-  MOVK(x13, 0x6, 16);
-  AMX(14, x13); //  1821 mac16 z[0::2] += x[384] (*) y[2]             toeplitz.py:42
-  MOVZ(x5, 0xf896, 0);
-  AMX(14, x5); //  1825 mac16 z[0::2] += x[62] (*) y[150]            toeplitz.py:42
-  ADD(x11, x9, -1920);
-  AMX(14, x11); //  1829 mac16 z[0::2] += x[126] (*) y[146]           toeplitz.py:42
-  MOVK(x9, 0xf88e, 0);
-  AMX(14, x9); //  1833 mac16 z[0::2] += x[190] (*) y[142]           toeplitz.py:42
-  MOVK(x10, 0xf88a, 0);
-  AMX(14, x10); //  1837 mac16 z[0::2] += x[254] (*) y[138]           toeplitz.py:42
-  ADD(x15, x14, -1920);
-  AMX(14, x15); //  1841 mac16 z[0::2] += x[318] (*) y[134]           toeplitz.py:42
-  ADD(x6, x13, -1920);
-  AMX(14, x6); //  1845 mac16 z[0::2] += x[382] (*) y[130]           toeplitz.py:42
-  MOVZ(x12, 0xf116, 0);
-  AMX(14, x12); //  1849 mac16 z[0::2] += x[60] (*) y[278]            toeplitz.py:42
-  ADD(x7, x11, -1920);
-  AMX(14, x7); //  1853 mac16 z[0::2] += x[124] (*) y[274]           toeplitz.py:42
-  ADD(x16, x9, -1920);
-  AMX(14, x16); //  1857 mac16 z[0::2] += x[188] (*) y[270]           toeplitz.py:42
-  ADD(x14, x10, -1920);
-  AMX(14, x14); //  1861 mac16 z[0::2] += x[252] (*) y[266]           toeplitz.py:42
-  ADD(x13, x15, -1920);
-  AMX(14, x13); //  1865 mac16 z[0::2] += x[316] (*) y[262]           toeplitz.py:42
-  ADD(x5, x6, -1920);
-  AMX(14, x5); //  1869 mac16 z[0::2] += x[380] (*) y[258]           toeplitz.py:42
-  MOVZ(x11, 0xe996, 0);
-  AMX(14, x11); //  1873 mac16 z[0::2] += x[58] (*) y[406]            toeplitz.py:42
-  ADD(x9, x3, 564);
-  ADD(x9, x9, 8192);
-  ADD(x10, x7, -1920);
-  ADD(x15, x2, 512);
-  MOVK(x15, 0x4200, 48);
-  ADD(x6, x2, 640);
-  MOVK(x6, 0x4400, 48);
-  ADD(x12, x2, 768);
-  MOVK(x12, 0x600, 48);
-  MOVZ(x7, 0x3, 0);
-  do { // for i0 < 3
-    AMX(1, x9); //  1786 ldy y0, [scratch+1280*i0+8756]               matrices.py:25
-    ADD(x16, x9, 64);
-    MOVK(x16, 0x100, 48);
-    AMX(1, x16); //  1788 ldy y1, [scratch+1280*i0+8820]               matrices.py:25
-    AMX(14, x10); //  1877 mac16 z[0::2] += x[122] (*) y[402] ...       toeplitz.py:42
-    AMX(0, x8); //  1790 ldx x0,x1, [b+384]                           pieces.py:92
-    ADD(x14, x10, 4092);
-    ADD(x14, x14, 61440);
-    AMX(14, x14); //  1881 mac16 z[0::2] += x[186] (*) y[398] ...       toeplitz.py:42
-    ADD(x13, x10, 4088);
-    ADD(x13, x13, 126976);
-    AMX(14, x13); //  1885 mac16 z[0::2] += x[250] (*) y[394] ...       toeplitz.py:42
-    AMX(0, x15); //  1798 ldx x2,x3, [b+512]                           pieces.py:92
-    ADD(x5, x10, 4084);
-    ADD(x5, x5, 192512);
-    AMX(14, x5); //  1889 mac16 z[0::2] += x[314] (*) y[390] ...       toeplitz.py:42
-    ADD(x11, x10, 4080);
-    ADD(x11, x11, 258048);
-    AMX(14, x11); //  1893 mac16 z[0::2] += x[378] (*) y[386] ...       toeplitz.py:42
-    AMX(0, x6); //  1806 ldx x4,x5, [b+640]                           pieces.py:92
-    AMX(0, x12); //  1810 ldx x6, [b+768]                              pieces.py:92
-    ADD(x16, x10, -2428);
-    ADD(x16, x16, -65536);
-    AMX(14, x16); //  1897 mac16 z[0::2] += x[56] (*) y[22] ...         toeplitz.py:42
-    ADD(x14, x9, 320);
-    MOVK(x14, 0x200, 48);
-    AMX(1, x14); //  1812 ldy y2, [scratch+1280*i0+9076]               matrices.py:25
-    ADD(x13, x9, 384);
-    MOVK(x13, 0x300, 48);
-    AMX(1, x13); //  1814 ldy y3, [scratch+1280*i0+9140]               matrices.py:25
-    ADD(x5, x10, -2432);
-    AMX(14, x5); //  1901 mac16 z[0::2] += x[120] (*) y[18] ...        toeplitz.py:42
-    ADD(x11, x10, 1660);
-    ADD(x11, x11, 61440);
-    AMX(14, x11); //  1905 mac16 z[0::2] += x[184] (*) y[14] ...        toeplitz.py:42
-    ADD(x16, x10, 1656);
-    ADD(x16, x16, 126976);
-    AMX(14, x16); //  1909 mac16 z[0::2] += x[248] (*) y[10] ...        toeplitz.py:42
-    ADD(x14, x10, 1652);
-    ADD(x14, x14, 192512);
-    AMX(14, x14); //  1913 mac16 z[0::2] += x[312] (*) y[6] ...         toeplitz.py:42
-    ADD(x13, x10, 1648);
-    ADD(x13, x13, 258048);
-    AMX(14, x13); //  1917 mac16 z[0::2] += x[376] (*) y[2] ...         toeplitz.py:42
-    ADD(x5, x9, 640);
-    MOVK(x5, 0x400, 48);
-    AMX(1, x5); //  1830 ldy y4, [scratch+1280*i0+9396]               matrices.py:25
-    ADD(x11, x9, 704);
-    MOVK(x11, 0x500, 48);
-    AMX(1, x11); //  1832 ldy y5, [scratch+1280*i0+9460]               matrices.py:25
-    ADD(x16, x10, -252);
-    ADD(x16, x16, -69632);
-    AMX(14, x16); //  1921 mac16 z[0::2] += x[54] (*) y[150] ...        toeplitz.py:42
-    ADD(x14, x10, -256);
-    ADD(x14, x14, -4096);
-    AMX(14, x14); //  1925 mac16 z[0::2] += x[118] (*) y[146] ...       toeplitz.py:42
-    ADD(x13, x10, 3836);
-    ADD(x13, x13, 57344);
-    AMX(14, x13); //  1929 mac16 z[0::2] += x[182] (*) y[142] ...       toeplitz.py:42
-    ADD(x5, x10, 3832);
-    ADD(x5, x5, 122880);
-    AMX(14, x5); //  1933 mac16 z[0::2] += x[246] (*) y[138] ...       toeplitz.py:42
-    ADD(x11, x10, 3828);
-    ADD(x11, x11, 188416);
-    AMX(14, x11); //  1937 mac16 z[0::2] += x[310] (*) y[134] ...       toeplitz.py:42
-    ADD(x16, x10, 3824);
-    ADD(x16, x16, 253952);
-    AMX(14, x16); //  1941 mac16 z[0::2] += x[374] (*) y[130] ...       toeplitz.py:42
-    ADD(x14, x10, -2172);
-    ADD(x14, x14, -69632);
-    AMX(14, x14); //  1945 mac16 z[0::2] += x[52] (*) y[278] ...        toeplitz.py:42
-    ADD(x13, x9, 960);
-    MOVK(x13, 0x600, 48);
-    AMX(1, x13); //  1858 ldy y6, [scratch+1280*i0+9716]               matrices.py:25
-    ADD(x5, x9, 1024);
-    MOVK(x5, 0x700, 48);
-    AMX(1, x5); //  1860 ldy y7, [scratch+1280*i0+9780]               matrices.py:25
-    ADD(x11, x10, -2176);
-    ADD(x11, x11, -4096);
-    AMX(14, x11); //  1949 mac16 z[0::2] += x[116] (*) y[274] ...       toeplitz.py:42
-    ADD(x16, x10, 1916);
-    ADD(x16, x16, 57344);
-    AMX(14, x16); //  1953 mac16 z[0::2] += x[180] (*) y[270] ...       toeplitz.py:42
-    ADD(x14, x10, 1912);
-    ADD(x14, x14, 122880);
-    AMX(14, x14); //  1957 mac16 z[0::2] += x[244] (*) y[266] ...       toeplitz.py:42
-    ADD(x13, x10, 1908);
-    ADD(x13, x13, 188416);
-    AMX(14, x13); //  1961 mac16 z[0::2] += x[308] (*) y[262] ...       toeplitz.py:42
-    ADD(x5, x10, 1904);
-    ADD(x5, x5, 253952);
-    AMX(14, x5); //  1965 mac16 z[0::2] += x[372] (*) y[258] ...       toeplitz.py:42
-    ADD(x11, x10, -4092);
-    ADD(x11, x11, -69632);
-    AMX(14, x11); //  1969 mac16 z[0::2] += x[50] (*) y[406] ...        toeplitz.py:42
-    ADD(x9, x9, 1280);
-    ADD(x10, x10, -8192);
-  } while (AGAIN(x7));
-  MOVZ(x7, 0x8992, 0);
-  MOVK(x7, 0x1, 16);
-  AMX(14, x7); //  2165 mac16 z[0::2] += x[98] (*) y[402]            toeplitz.py:42
-  MOVZ(x9, 0x898e, 0);
-  MOVK(x9, 0x2, 16);
-  AMX(14, x9); //  2169 mac16 z[0::2] += x[162] (*) y[398]           toeplitz.py:42
-  MOVZ(x10, 0x898a, 0);
-  MOVK(x10, 0x3, 16);
-  AMX(14, x10); //  2173 mac16 z[0::2] += x[226] (*) y[394]           toeplitz.py:42
-  MOVZ(x8, 0x8986, 0);
-  MOVK(x8, 0x4, 16);
-  AMX(14, x8); //  2177 mac16 z[0::2] += x[290] (*) y[390]           toeplitz.py:42
-  MOVZ(x15, 0x8982, 0);
-  MOVK(x15, 0x5, 16);
-  AMX(14, x15); //  2181 mac16 z[0::2] += x[354] (*) y[386]           toeplitz.py:42
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x480, 16);
-  AMX(8, x6); //  2197 extrh x[256] = z[8]                          toeplitz.py:56
-  ADD(x12, x3, 2304);
+  MOVK(x12, 0xa000, 32);
+  AMX(14, x12); //  1255 mac16 z[0::2] += x[290]{:16} (*) y[192]      toeplitz.py:47
+  ADD(x6, x10, 4063232);
+  AMX(18, x6); //  1265 vecint z[39] += x[32] + 0                    toeplitz.py:69
+  MOVK(x7, 0x750, 16);
+  AMX(8, x7); //  1264 extrh x[192] = z[53]                         toeplitz.py:56
+  MOVK(x10, 0x332, 16);
+  AMX(18, x10); //  1283 vecint z[51] += x[160] + 0                   toeplitz.py:69
+  ADD(x14, x12, 2112);
+  AMX(14, x14); //  1266 mac16 z[0::2] += x[292]{:16} (*) y[256]      toeplitz.py:47
+  ADD(x9, x12, 4032);
+  AMX(14, x9); //  1270 mac16 z[0::2] += x[294]{:16} (*) y[128]      toeplitz.py:47
+  ADD(x11, x3, 1396);
+  ADD(x11, x11, 4096);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //  1254 ldy y2, [scratch+5492]                       matrices.py:25
+  MOVK(x12, 0xa080, 0);
+  AMX(14, x12); //  1274 mac16 z[0::2] += x[296]{:16} (*) y[128]      toeplitz.py:47
+  ADD(x8, x5, 12517376);
+  AMX(18, x8); //  1278 vecint z[31] += x[416] + 0                   toeplitz.py:69
+  ADD(x5, x2, 0);
+  MOVK(x5, 0x4600, 48);
+  AMX(0, x5); //  1256 ldx x6,x7, [b]                               pieces.py:92
+  MOVZ(x15, 0x15a, 0);
+  MOVK(x15, 0x6, 16);
+  AMX(14, x15); //  1279 mac16 z[0::2] += x[384] (*) y[346]           toeplitz.py:42
+  MOVZ(x16, 0x156, 0);
+  MOVK(x16, 0x7, 16);
+  AMX(14, x16); //  1284 mac16 z[0::2] += x[448] (*) y[342]           toeplitz.py:42
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x6d0, 16);
+  AMX(8, x13); //  1288 extrh x[64] = z[45]                          toeplitz.py:56
+  ADD(x6, x6, 8454144);
+  AMX(18, x6); //  1306 vecint z[47] += x[96] + 0                    toeplitz.py:69
+  ADD(x7, x2, 128);
+  MOVK(x7, 0x4000, 48);
+  AMX(0, x7); //  1263 ldx x0,x1, [b+128]                           pieces.py:92
+  ADD(x10, x2, 256);
+  MOVK(x10, 0x4200, 48);
+  AMX(0, x10); //  1265 ldx x2,x3, [b+256]                           pieces.py:92
+  MOVZ(x14, 0x152, 0);
+  AMX(14, x14); //  1289 mac16 z[0::2] += x[0] (*) y[338]             toeplitz.py:42
+  MOVZ(x9, 0x14e, 0);
+  MOVK(x9, 0x1, 16);
+  AMX(14, x9); //  1293 mac16 z[0::2] += x[64] (*) y[334]            toeplitz.py:42
+  MOVZ(x11, 0x14a, 0);
+  MOVK(x11, 0x2, 16);
+  AMX(14, x11); //  1297 mac16 z[0::2] += x[128] (*) y[330]           toeplitz.py:42
+  ADD(x12, x3, 320);
   ADD(x12, x12, 12288);
   MOVK(x12, 0x300, 48);
-  AMX(1, x12); //  2098 ldy y3, [scratch+14592]                      pieces.py:51
-  ADD(x16, x4, 0);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //  2100 ldx x1, [constants]                          pieces.py:91
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x440, 16);
-  AMX(8, x14); //  2198 extrh x[192] = z[4]                          toeplitz.py:56
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x500, 16);
-  AMX(8, x13); //  2199 extrh x[384] = z[16]                         toeplitz.py:56
-  ADD(x5, x3, 2816);
-  ADD(x5, x5, 4096);
-  AMX(1, x5); //  2106 ldy y0, [scratch+6912]                       matrices.py:25
-  ADD(x11, x12, -64);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //  2108 ldy y1, [scratch+14528]                      pieces.py:51
-  ADD(x7, x5, -896);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //  2110 ldy y5, [scratch+6016]                       matrices.py:25
-  MOVZ(x9, 0x3810, 16);
-  AMX(14, x9); //  2185 mac16 z[1::2] = 0 (*) 0                      toeplitz.py:47
-  ADD(x10, x5, -448);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  2112 ldy y2, [scratch+6464]                       matrices.py:25
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x400, 16);
-  AMX(8, x8); //  2200 extrh x[128] = z[0]                          toeplitz.py:56
-  MOVZ(x15, 0x8040, 0);
-  MOVK(x15, 0x22, 16);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  2215 vecint z[2] += x[160] + y[64]                pieces.py:28
-  ADD(x6, x5, -1344);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //  2118 ldy y6, [scratch+5568]                       matrices.py:25
-  AMX(0, x3); //  2120 ldx x0, [scratch]                            pieces.py:93
-  ADD(x12, x12, 384);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //  2122 ldy y4, [scratch+14976]                      pieces.py:51
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x4c0, 16);
-  AMX(8, x16); //  2201 extrh x[320] = z[12]                         toeplitz.py:56
-  ADD(x14, x11, 320);
-  AMX(1, x14); //  2124 ldy y1, [scratch+14848]                      pieces.py:51
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x540, 16);
-  AMX(8, x13); //  2202 extrh x[448] = z[20]                         toeplitz.py:56
-  ADD(x5, x15, 128);
-  ADD(x5, x5, 4259840);
-  AMX(18, x5); //  2210 vecint z[6] += x[224] + y[192]               pieces.py:28
-  ADD(x11, x11, 576);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //  2130 ldy y3, [scratch+15104]                      pieces.py:51
-  MOVK(x8, 0x600, 16);
-  AMX(8, x8); //  2203 extrh x[128] = z[32]                         toeplitz.py:56
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x640, 16);
-  AMX(8, x7); //  2204 extrh x[192] = z[36]                         toeplitz.py:56
-  MOVZ(x9, 0x8800, 0);
-  MOVK(x9, 0x10, 16);
-  MOVK(x9, 0xa000, 32);
-  AMX(14, x9); //  2189 mac16 z[1::2] += x[34]{:16} (*) y[0]         toeplitz.py:47
-  ADD(x10, x12, -256);
-  MOVK(x10, 0x4700, 48);
-  AMX(1, x10); //  2142 ldy y7,y0, [scratch+14720]                   pieces.py:51
-  ADD(x15, x9, 2176);
-  AMX(14, x15); //  2193 mac16 z[1::2] += x[36]{:16} (*) y[128]       toeplitz.py:47
-  MOVK(x9, 0x9940, 0);
-  AMX(14, x9); //  2205 mac16 z[1::2] += x[38]{:16} (*) y[320]       toeplitz.py:47
-  ADD(x6, x5, 3904);
-  ADD(x6, x6, 12775424);
-  AMX(18, x6); //  2216 vecint z[18] += x[416] + y[0]                pieces.py:28
-  ADD(x12, x12, -320);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  2154 ldy y5, [scratch+14656]                      pieces.py:51
-  ADD(x16, x3, 2624);
-  ADD(x16, x16, 12288);
-  AMX(1, x16); //  2156 ldy y0, [scratch+14912]                      pieces.py:51
-  ADD(x14, x5, 256);
-  ADD(x14, x14, 8519680);
-  AMX(18, x14); //  2217 vecint z[14] += x[352] + y[448]              pieces.py:28
-  ADD(x13, x3, 3672);
-  ADD(x13, x13, 4096);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //  2158 ldy y2, [scratch+7768]                       matrices.py:25
-  ADD(x5, x5, 128);
-  ADD(x5, x5, 4259840);
-  AMX(18, x5); //  2218 vecint z[10] += x[288] + y[320]              pieces.py:28
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x680, 16);
-  AMX(8, x11); //  2209 extrh x[256] = z[40]                         toeplitz.py:56
-  ADD(x8, x13, -256);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //  2166 ldy y5, [scratch+7512]                       matrices.py:25
-  ADD(x7, x9, 2112);
-  AMX(14, x7); //  2211 mac16 z[1::2] += x[40]{:16} (*) y[384]       toeplitz.py:47
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x580, 16);
-  AMX(8, x10); //  2219 extrh x[0] = z[24]                           toeplitz.py:56
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x5c0, 16);
-  AMX(8, x15); //  2220 extrh x[64] = z[28]                          toeplitz.py:56
-  ADD(x9, x6, 7995392);
-  AMX(18, x9); //  2234 vecint z[26] += x[32] + y[0]                 pieces.py:28
-  MOVK(x5, 0x8100, 0);
-  MOVK(x5, 0x1e1, 16);
-  AMX(18, x5); //  2235 vecint z[30] += x[96] + y[256]               pieces.py:28
-  ADD(x6, x6, 64);
-  ADD(x6, x6, 4259840);
-  AMX(18, x6); //  2236 vecint z[22] += x[480] + y[64]               pieces.py:28
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x740, 16);
-  AMX(8, x12); //  2221 extrh x[448] = z[52]                         toeplitz.py:56
-  ADD(x16, x16, 128);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //  2194 ldy y1, [scratch+15040]                      pieces.py:51
-  ADD(x14, x2, 768);
-  MOVK(x14, 0x4000, 48);
-  AMX(0, x14); //  2196 ldx x0,x1, [b+768]                           pieces.py:92
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x700, 16);
-  AMX(8, x13); //  2222 extrh x[384] = z[48]                         toeplitz.py:56
+  AMX(5, x12); //  1301 stz z3, [scratch+12608]                      pieces.py:50
+  ADD(x8, x2, 384);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //  1267 ldx x4, [b+384]                              pieces.py:92
+  ADD(x5, x12, -500);
+  ADD(x5, x5, -4096);
+  AMX(1, x5); //  1268 ldy y3, [scratch+8012]                       matrices.py:25
+  ADD(x15, x5, 64);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //  1270 ldy y4, [scratch+8076]                       matrices.py:25
+  MOVZ(x16, 0x146, 0);
+  MOVK(x16, 0x3, 16);
+  AMX(14, x16); //  1302 mac16 z[0::2] += x[192] (*) y[326]           toeplitz.py:42
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //  1274 ldx x3, [b+384]                              pieces.py:92
+  ADD(x13, x16, -4);
+  AMX(14, x13); //  1307 mac16 z[0::2] += x[192] (*) y[322]           toeplitz.py:42
+  MOVZ(x6, 0xf9da, 0);
+  MOVK(x6, 0x5, 16);
+  AMX(14, x6); //  1311 mac16 z[0::2] += x[382] (*) y[474]           toeplitz.py:42
+  MOVZ(x7, 0xf9d6, 0);
+  MOVK(x7, 0x6, 16);
+  AMX(14, x7); //  1315 mac16 z[0::2] += x[446] (*) y[470]           toeplitz.py:42
+  MOVZ(x10, 0xf9d2, 0);
+  MOVK(x10, 0x7, 16);
+  AMX(14, x10); //  1319 mac16 z[0::2] += x[510] (*) y[466]           toeplitz.py:42
+  MOVZ(x14, 0xf9ce, 0);
+  AMX(14, x14); //  1323 mac16 z[0::2] += x[62] (*) y[462]            toeplitz.py:42
+  MOVK(x9, 0xf9ca, 0);
+  AMX(14, x9); //  1327 mac16 z[0::2] += x[126] (*) y[458]           toeplitz.py:42
   ADD(x11, x8, -64);
+  AMX(0, x11); //  1289 ldx x3, [b+320]                              pieces.py:92
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //  1296 ldx x1, [b+320]                              pieces.py:92
+  ADD(x12, x16, -1920);
+  AMX(14, x12); //  1331 mac16 z[0::2] += x[190] (*) y[454]           toeplitz.py:42
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //  1294 ldx x2, [b+384]                              pieces.py:92
+  ADD(x5, x9, -8);
+  AMX(14, x5); //  1335 mac16 z[0::2] += x[126] (*) y[450]           toeplitz.py:42
+  ADD(x15, x6, -2304);
+  AMX(14, x15); //  1339 mac16 z[0::2] += x[380] (*) y[218]           toeplitz.py:42
+  ADD(x16, x7, -2304);
+  AMX(14, x16); //  1343 mac16 z[0::2] += x[444] (*) y[214]           toeplitz.py:42
+  ADD(x13, x10, -2304);
+  AMX(14, x13); //  1347 mac16 z[0::2] += x[508] (*) y[210]           toeplitz.py:42
+  ADD(x6, x11, -128);
+  AMX(0, x6); //  1303 ldx x1, [b+192]                              pieces.py:92
+  MOVZ(x7, 0xf0ce, 0);
+  AMX(14, x7); //  1351 mac16 z[0::2] += x[60] (*) y[206]            toeplitz.py:42
+  ADD(x10, x3, 960);
+  ADD(x10, x10, 12288);
+  MOVK(x10, 0x2b00, 48);
+  AMX(5, x10); //  1355 stz z43, [scratch+13248]                     pieces.py:50
+  ADD(x14, x10, -256);
+  MOVK(x14, 0x1b00, 48);
+  AMX(5, x14); //  1356 stz z27, [scratch+12992]                     pieces.py:50
+  ADD(x9, x10, -128);
+  MOVK(x9, 0x2300, 48);
+  AMX(5, x9); //  1357 stz z35, [scratch+13120]                     pieces.py:50
+  ADD(x11, x10, -192);
+  MOVK(x11, 0x1f00, 48);
+  AMX(5, x11); //  1358 stz z31, [scratch+13056]                     pieces.py:50
+  ADD(x12, x10, 128);
+  MOVK(x12, 0x3300, 48);
+  AMX(5, x12); //  1359 stz z51, [scratch+13376]                     pieces.py:50
+  ADD(x8, x3, 460);
+  ADD(x8, x8, 8192);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //  1324 ldy y5, [scratch+8652]                       matrices.py:25
+  ADD(x5, x2, 256);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //  1326 ldx x2, [b+256]                              pieces.py:92
+  ADD(x15, x10, 64);
+  MOVK(x15, 0x2f00, 48);
+  AMX(5, x15); //  1360 stz z47, [scratch+13312]                     pieces.py:50
+  MOVZ(x16, 0xf0ca, 0);
+  MOVK(x16, 0x1, 16);
+  AMX(14, x16); //  1361 mac16 z[0::2] += x[124] (*) y[202]           toeplitz.py:42
+  ADD(x13, x10, -384);
+  MOVK(x13, 0x1300, 48);
+  AMX(5, x13); //  1365 stz z19, [scratch+12864]                     pieces.py:50
+  MOVZ(x6, 0xf0c6, 0);
+  MOVK(x6, 0x2, 16);
+  AMX(14, x6); //  1366 mac16 z[0::2] += x[188] (*) y[198]           toeplitz.py:42
+  ADD(x7, x8, -256);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //  1340 ldy y2, [scratch+8396]                       matrices.py:25
+  MOVZ(x10, 0xf0c2, 0);
+  MOVK(x10, 0x3, 16);
+  AMX(14, x10); //  1370 mac16 z[0::2] += x[252] (*) y[194]           toeplitz.py:42
+  ADD(x14, x9, -192);
+  MOVK(x14, 0x1700, 48);
+  AMX(5, x14); //  1374 stz z23, [scratch+12928]                     pieces.py:50
+  ADD(x9, x8, 64);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //  1348 ldy y6, [scratch+8716]                       matrices.py:25
+  ADD(x11, x8, 704);
   MOVK(x11, 0x400, 48);
-  AMX(1, x11); //  2200 ldy y4, [scratch+7448]                       matrices.py:25
-  ADD(x8, x9, 192);
-  ADD(x8, x8, 12779520);
-  AMX(18, x8); //  2223 vecint z[38] += x[224] + y[192]              pieces.py:28
+  AMX(1, x11); //  1350 ldy y4, [scratch+9356]                       matrices.py:25
+  ADD(x12, x8, 640);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //  1352 ldy y3, [scratch+9292]                       matrices.py:25
+  ADD(x8, x3, 844);
+  ADD(x8, x8, 8192);
+  AMX(1, x8); //  1354 ldy y0, [scratch+9036]                       matrices.py:25
+  ADD(x5, x8, -64);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //  1356 ldy y7, [scratch+8972]                       matrices.py:25
+  ADD(x15, x11, 3828);
+  MOVK(x15, 0x2700, 48);
+  AMX(5, x15); //  1375 stz z39, [scratch+13184]                     pieces.py:50
+  MOVZ(x16, 0xe85a, 0);
+  MOVK(x16, 0x5, 16);
+  AMX(14, x16); //  1376 mac16 z[0::2] += x[378] (*) y[90]            toeplitz.py:42
+  MOVZ(x13, 0xe856, 0);
+  MOVK(x13, 0x6, 16);
+  AMX(14, x13); //  1380 mac16 z[0::2] += x[442] (*) y[86]            toeplitz.py:42
+  MOVZ(x6, 0xe852, 0);
+  MOVK(x6, 0x7, 16);
+  AMX(14, x6); //  1384 mac16 z[0::2] += x[506] (*) y[82]            toeplitz.py:42
+  MOVZ(x7, 0xe84e, 0);
+  AMX(14, x7); //  1388 mac16 z[0::2] += x[58] (*) y[78]             toeplitz.py:42
+  MOVZ(x10, 0xe84a, 0);
+  MOVK(x10, 0x1, 16);
+  AMX(14, x10); //  1392 mac16 z[0::2] += x[122] (*) y[74]            toeplitz.py:42
+  MOVZ(x14, 0xe846, 0);
+  MOVK(x14, 0x2, 16);
+  AMX(14, x14); //  1396 mac16 z[0::2] += x[186] (*) y[70]            toeplitz.py:42
+  MOVZ(x9, 0xe842, 0);
+  MOVK(x9, 0x3, 16);
+  AMX(14, x9); //  1400 mac16 z[0::2] += x[250] (*) y[66]            toeplitz.py:42
+  ADD(x11, x8, 576);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //  1362 ldy y1, [scratch+9612]                       matrices.py:25
+  ADD(x12, x8, 640);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //  1364 ldy y2, [scratch+9676]                       matrices.py:25
+  ADD(x8, x16, -1792);
+  AMX(14, x8); //  1404 mac16 z[0::2] += x[376] (*) y[346]           toeplitz.py:42
+  ADD(x5, x13, -1792);
+  AMX(14, x5); //  1408 mac16 z[0::2] += x[440] (*) y[342]           toeplitz.py:42
+  ADD(x15, x6, -1792);
+  AMX(14, x15); //  1412 mac16 z[0::2] += x[504] (*) y[338]           toeplitz.py:42
+  MOVZ(x16, 0xe14e, 0);
+  AMX(14, x16); //  1416 mac16 z[0::2] += x[56] (*) y[334]            toeplitz.py:42
+  ADD(x13, x10, -1792);
+  AMX(14, x13); //  1420 mac16 z[0::2] += x[120] (*) y[330]           toeplitz.py:42
+  ADD(x6, x14, -1792);
+  AMX(14, x6); //  1424 mac16 z[0::2] += x[184] (*) y[326]           toeplitz.py:42
+  ADD(x7, x9, -1792);
+  AMX(14, x7); //  1428 mac16 z[0::2] += x[248] (*) y[322]           toeplitz.py:42
+  ADD(x10, x11, 320);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //  1381 ldy y5, [scratch+9932]                       matrices.py:25
+  ADD(x14, x11, 384);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //  1383 ldy y6, [scratch+9996]                       matrices.py:25
+  ADD(x9, x8, -1920);
+  AMX(14, x9); //  1432 mac16 z[0::2] += x[374] (*) y[474]           toeplitz.py:42
+  ADD(x11, x5, -1920);
+  AMX(14, x11); //  1436 mac16 z[0::2] += x[438] (*) y[470]           toeplitz.py:42
+  ADD(x12, x15, -1920);
+  AMX(14, x12); //  1440 mac16 z[0::2] += x[502] (*) y[466]           toeplitz.py:42
+  MOVZ(x8, 0xd9ce, 0);
+  AMX(14, x8); //  1444 mac16 z[0::2] += x[54] (*) y[462]            toeplitz.py:42
+  ADD(x5, x13, -1920);
+  AMX(14, x5); //  1448 mac16 z[0::2] += x[118] (*) y[458]           toeplitz.py:42
+  ADD(x15, x6, -1920);
+  AMX(14, x15); //  1452 mac16 z[0::2] += x[182] (*) y[454]           toeplitz.py:42
+  ADD(x16, x7, -1920);
+  AMX(14, x16); //  1456 mac16 z[0::2] += x[246] (*) y[450]           toeplitz.py:42
+  ADD(x13, x10, 320);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //  1409 ldy y7, [scratch+10252]                      matrices.py:25
+  ADD(x6, x3, 2124);
+  ADD(x6, x6, 8192);
+  AMX(1, x6); //  1411 ldy y0, [scratch+10316]                      matrices.py:25
+  ADD(x7, x9, -2304);
+  AMX(14, x7); //  1460 mac16 z[0::2] += x[372] (*) y[218]           toeplitz.py:42
+  ADD(x10, x11, -2304);
+  AMX(14, x10); //  1464 mac16 z[0::2] += x[436] (*) y[214]           toeplitz.py:42
+  ADD(x14, x12, -2304);
+  AMX(14, x14); //  1468 mac16 z[0::2] += x[500] (*) y[210]           toeplitz.py:42
+  MOVZ(x9, 0xd0ce, 0);
+  AMX(14, x9); //  1472 mac16 z[0::2] += x[52] (*) y[206]            toeplitz.py:42
+  ADD(x11, x5, -2304);
+  AMX(14, x11); //  1476 mac16 z[0::2] += x[116] (*) y[202]           toeplitz.py:42
+  ADD(x12, x15, -2304);
+  AMX(14, x12); //  1480 mac16 z[0::2] += x[180] (*) y[198]           toeplitz.py:42
+  ADD(x8, x16, -2304);
+  AMX(14, x8); //  1484 mac16 z[0::2] += x[244] (*) y[194]           toeplitz.py:42
+  ADD(x5, x6, 256);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //  1437 ldy y3, [scratch+10572]                      matrices.py:25
+  ADD(x15, x6, 320);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //  1439 ldy y4, [scratch+10636]                      matrices.py:25
+  ADD(x16, x7, -2176);
+  AMX(14, x16); //  1488 mac16 z[0::2] += x[370] (*) y[90]            toeplitz.py:42
+  ADD(x13, x10, -2176);
+  AMX(14, x13); //  1492 mac16 z[0::2] += x[434] (*) y[86]            toeplitz.py:42
+  ADD(x6, x14, -2176);
+  AMX(14, x6); //  1496 mac16 z[0::2] += x[498] (*) y[82]            toeplitz.py:42
+  MOVZ(x7, 0xc84e, 0);
+  AMX(14, x7); //  1500 mac16 z[0::2] += x[50] (*) y[78]             toeplitz.py:42
+  ADD(x10, x11, -2176);
+  AMX(14, x10); //  1504 mac16 z[0::2] += x[114] (*) y[74]            toeplitz.py:42
+  ADD(x14, x12, -2176);
+  AMX(14, x14); //  1508 mac16 z[0::2] += x[178] (*) y[70]            toeplitz.py:42
+  ADD(x9, x8, -2176);
+  AMX(14, x9); //  1512 mac16 z[0::2] += x[242] (*) y[66]            toeplitz.py:42
+  ADD(x11, x5, 320);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //  1465 ldy y1, [scratch+10892]                      matrices.py:25
+  ADD(x12, x5, 384);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //  1467 ldy y2, [scratch+10956]                      matrices.py:25
+  ADD(x8, x16, -1792);
+  AMX(14, x8); //  1516 mac16 z[0::2] += x[368] (*) y[346]           toeplitz.py:42
+  ADD(x5, x13, -1792);
+  AMX(14, x5); //  1520 mac16 z[0::2] += x[432] (*) y[342]           toeplitz.py:42
+  ADD(x15, x6, -1792);
+  AMX(14, x15); //  1524 mac16 z[0::2] += x[496] (*) y[338]           toeplitz.py:42
+  MOVZ(x16, 0xc14e, 0);
+  AMX(14, x16); //  1528 mac16 z[0::2] += x[48] (*) y[334]            toeplitz.py:42
+  ADD(x13, x10, -1792);
+  AMX(14, x13); //  1532 mac16 z[0::2] += x[112] (*) y[330]           toeplitz.py:42
+  ADD(x6, x14, -1792);
+  AMX(14, x6); //  1536 mac16 z[0::2] += x[176] (*) y[326]           toeplitz.py:42
+  ADD(x7, x9, -1792);
+  AMX(14, x7); //  1540 mac16 z[0::2] += x[240] (*) y[322]           toeplitz.py:42
+  ADD(x10, x8, -1920);
+  AMX(14, x10); //  1544 mac16 z[0::2] += x[366] (*) y[474]           toeplitz.py:42
+  ADD(x14, x5, -1920);
+  AMX(14, x14); //  1548 mac16 z[0::2] += x[430] (*) y[470]           toeplitz.py:42
+  ADD(x9, x15, -1920);
+  AMX(14, x9); //  1552 mac16 z[0::2] += x[494] (*) y[466]           toeplitz.py:42
+  ADD(x11, x11, 320);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //  1505 ldy y5, [scratch+11212]                      matrices.py:25
+  MOVZ(x12, 0xb9ce, 0);
+  AMX(14, x12); //  1556 mac16 z[0::2] += x[46] (*) y[462]            toeplitz.py:42
+  ADD(x8, x13, -1920);
+  AMX(14, x8); //  1560 mac16 z[0::2] += x[110] (*) y[458]           toeplitz.py:42
+  ADD(x5, x6, -1920);
+  AMX(14, x5); //  1564 mac16 z[0::2] += x[174] (*) y[454]           toeplitz.py:42
+  ADD(x15, x7, -1920);
+  AMX(14, x15); //  1568 mac16 z[0::2] += x[238] (*) y[450]           toeplitz.py:42
+  ADD(x16, x10, -2304);
+  AMX(14, x16); //  1572 mac16 z[0::2] += x[364] (*) y[218]           toeplitz.py:42
+  ADD(x13, x14, -2304);
+  AMX(14, x13); //  1576 mac16 z[0::2] += x[428] (*) y[214]           toeplitz.py:42
+  ADD(x6, x9, -2304);
+  AMX(14, x6); //  1580 mac16 z[0::2] += x[492] (*) y[210]           toeplitz.py:42
+  MOVZ(x7, 0xb0ce, 0);
+  AMX(14, x7); //  1584 mac16 z[0::2] += x[44] (*) y[206]            toeplitz.py:42
+  ADD(x10, x8, -2304);
+  AMX(14, x10); //  1588 mac16 z[0::2] += x[108] (*) y[202]           toeplitz.py:42
+  ADD(x14, x5, -2304);
+  AMX(14, x14); //  1592 mac16 z[0::2] += x[172] (*) y[198]           toeplitz.py:42
+  ADD(x9, x15, -2304);
+  AMX(14, x9); //  1596 mac16 z[0::2] += x[236] (*) y[194]           toeplitz.py:42
+  ADD(x11, x16, -2176);
+  AMX(14, x11); //  1600 mac16 z[0::2] += x[362] (*) y[90]            toeplitz.py:42
+  ADD(x12, x13, -2176);
+  AMX(14, x12); //  1604 mac16 z[0::2] += x[426] (*) y[86]            toeplitz.py:42
+  ADD(x8, x6, -2176);
+  AMX(14, x8); //  1608 mac16 z[0::2] += x[490] (*) y[82]            toeplitz.py:42
+  MOVZ(x5, 0xa84e, 0);
+  AMX(14, x5); //  1612 mac16 z[0::2] += x[42] (*) y[78]             toeplitz.py:42
+  ADD(x15, x10, -2176);
+  AMX(14, x15); //  1616 mac16 z[0::2] += x[106] (*) y[74]            toeplitz.py:42
+  ADD(x16, x14, -2176);
+  AMX(14, x16); //  1620 mac16 z[0::2] += x[170] (*) y[70]            toeplitz.py:42
+  ADD(x13, x9, -2176);
+  AMX(14, x13); //  1624 mac16 z[0::2] += x[234] (*) y[66]            toeplitz.py:42
+  ADD(x6, x3, 3980);
+  ADD(x6, x6, 8192);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //  1577 ldy y1, [scratch+12172]                      matrices.py:25
+  ADD(x7, x6, -896);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //  1579 ldy y6, [scratch+11276]                      matrices.py:25
+  ADD(x10, x6, -640);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //  1581 ldy y7, [scratch+11532]                      matrices.py:25
+  ADD(x14, x6, -320);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //  1583 ldy y3, [scratch+11852]                      matrices.py:25
+  ADD(x9, x11, -1792);
+  AMX(14, x9); //  1628 mac16 z[0::2] += x[360] (*) y[346]           toeplitz.py:42
+  ADD(x11, x6, -256);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //  1585 ldy y4, [scratch+11916]                      matrices.py:25
+  ADD(x12, x12, -1792);
+  AMX(14, x12); //  1632 mac16 z[0::2] += x[424] (*) y[342]           toeplitz.py:42
+  ADD(x8, x8, -1792);
+  AMX(14, x8); //  1636 mac16 z[0::2] += x[488] (*) y[338]           toeplitz.py:42
+  MOVZ(x5, 0xa14e, 0);
+  AMX(14, x5); //  1640 mac16 z[0::2] += x[40] (*) y[334]            toeplitz.py:42
+  ADD(x15, x3, 3404);
+  ADD(x15, x15, 8192);
+  AMX(1, x15); //  1593 ldy y0, [scratch+11596]                      matrices.py:25
+  MOVZ(x16, 0xa14a, 0);
+  MOVK(x16, 0x1, 16);
+  AMX(14, x16); //  1644 mac16 z[0::2] += x[104] (*) y[330]           toeplitz.py:42
+  MOVZ(x13, 0xa146, 0);
+  MOVK(x13, 0x2, 16);
+  AMX(14, x13); //  1648 mac16 z[0::2] += x[168] (*) y[326]           toeplitz.py:42
+  MOVZ(x6, 0xa142, 0);
+  MOVK(x6, 0x3, 16);
+  AMX(14, x6); //  1652 mac16 z[0::2] += x[232] (*) y[322]           toeplitz.py:42
+  ADD(x7, x15, 640);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //  1605 ldy y2, [scratch+12236]                      matrices.py:25
+  ADD(x10, x3, 3316);
+  ADD(x10, x10, 4096);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //  1607 ldy y6, [scratch+7412]                       matrices.py:25
+  ADD(x14, x9, -1920);
+  AMX(14, x14); //  1656 mac16 z[0::2] += x[358] (*) y[474]           toeplitz.py:42
+  ADD(x9, x12, -1920);
+  AMX(14, x9); //  1660 mac16 z[0::2] += x[422] (*) y[470]           toeplitz.py:42
+  ADD(x11, x8, -1920);
+  AMX(14, x11); //  1664 mac16 z[0::2] += x[486] (*) y[466]           toeplitz.py:42
+  MOVZ(x12, 0x99ce, 0);
+  AMX(14, x12); //  1668 mac16 z[0::2] += x[38] (*) y[462]            toeplitz.py:42
+  ADD(x8, x16, -1920);
+  AMX(14, x8); //  1672 mac16 z[0::2] += x[102] (*) y[458]           toeplitz.py:42
+  ADD(x5, x13, -1920);
+  AMX(14, x5); //  1676 mac16 z[0::2] += x[166] (*) y[454]           toeplitz.py:42
+  ADD(x15, x6, -1920);
+  AMX(14, x15); //  1680 mac16 z[0::2] += x[230] (*) y[450]           toeplitz.py:42
+  ADD(x16, x14, -2304);
+  AMX(14, x16); //  1684 mac16 z[0::2] += x[356] (*) y[218]           toeplitz.py:42
+  ADD(x13, x9, -2304);
+  AMX(14, x13); //  1688 mac16 z[0::2] += x[420] (*) y[214]           toeplitz.py:42
+  ADD(x6, x11, -2304);
+  AMX(14, x6); //  1692 mac16 z[0::2] += x[484] (*) y[210]           toeplitz.py:42
+  MOVZ(x7, 0x90ce, 0);
+  AMX(14, x7); //  1696 mac16 z[0::2] += x[36] (*) y[206]            toeplitz.py:42
+  ADD(x10, x8, -2304);
+  AMX(14, x10); //  1700 mac16 z[0::2] += x[100] (*) y[202]           toeplitz.py:42
+  ADD(x14, x5, -2304);
+  AMX(14, x14); //  1704 mac16 z[0::2] += x[164] (*) y[198]           toeplitz.py:42
+  ADD(x9, x15, -2304);
+  AMX(14, x9); //  1708 mac16 z[0::2] += x[228] (*) y[194]           toeplitz.py:42
+  ADD(x11, x16, -2176);
+  AMX(14, x11); //  1712 mac16 z[0::2] += x[354] (*) y[90]            toeplitz.py:42
+  ADD(x12, x13, -2176);
+  AMX(14, x12); //  1716 mac16 z[0::2] += x[418] (*) y[86]            toeplitz.py:42
+  ADD(x8, x6, -2176);
+  AMX(14, x8); //  1720 mac16 z[0::2] += x[482] (*) y[82]            toeplitz.py:42
+  MOVZ(x5, 0x884e, 0);
+  AMX(14, x5); //  1724 mac16 z[0::2] += x[34] (*) y[78]             toeplitz.py:42
+  ADD(x15, x3, 3252);
+  ADD(x15, x15, 4096);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //  1677 ldy y5, [scratch+7348]                       matrices.py:25
+  ADD(x16, x10, -2176);
+  AMX(14, x16); //  1728 mac16 z[0::2] += x[98] (*) y[74]             toeplitz.py:42
+  ADD(x13, x14, -2176);
+  AMX(14, x13); //  1732 mac16 z[0::2] += x[162] (*) y[70]            toeplitz.py:42
+  ADD(x6, x9, -2176);
+  AMX(14, x6); //  1736 mac16 z[0::2] += x[226] (*) y[66]            toeplitz.py:42
+  ADD(x7, x2, 448);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //  1689 ldx x5, [b+448]                              pieces.py:92
+  ADD(x10, x15, 640);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //  1690 ldy y3, [scratch+7988]                       matrices.py:25
+  ADD(x14, x15, 704);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //  1692 ldy y4, [scratch+8052]                       matrices.py:25
+  ADD(x9, x2, 640);
+  MOVK(x9, 0x4000, 48);
+  AMX(0, x9); //  1694 ldx x0,x1, [b+640]                           pieces.py:92
+  ADD(x11, x2, 768);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //  1696 ldx x2, [b+768]                              pieces.py:92
+  ADD(x12, x3, 3636);
+  ADD(x12, x12, 4096);
+  AMX(1, x12); //  1697 ldy y0, [scratch+7732]                       matrices.py:25
+  ADD(x8, x2, 512);
+  MOVK(x8, 0x4600, 48);
+  AMX(0, x8); //  1699 ldx x6,x7, [b+512]                           pieces.py:92
+  ADD(x5, x12, -64);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //  1701 ldy y7, [scratch+7668]                       matrices.py:25
+  ADD(x15, x12, 640);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //  1703 ldy y2, [scratch+8372]                       matrices.py:25
+  MOVZ(x16, 0x156, 0);
+  MOVK(x16, 0x5, 16);
+  AMX(14, x16); //  1740 mac16 z[0::2] += x[320] (*) y[342]           toeplitz.py:42
+  MOVZ(x13, 0x152, 0);
+  MOVK(x13, 0x6, 16);
+  AMX(14, x13); //  1744 mac16 z[0::2] += x[384] (*) y[338]           toeplitz.py:42
+  MOVZ(x6, 0x14e, 0);
+  MOVK(x6, 0x7, 16);
+  AMX(14, x6); //  1748 mac16 z[0::2] += x[448] (*) y[334]           toeplitz.py:42
+  MOVZ(x7, 0x14a, 0);
+  AMX(14, x7); //  1752 mac16 z[0::2] += x[0] (*) y[330]             toeplitz.py:42
+  MOVZ(x10, 0x146, 0);
+  MOVK(x10, 0x1, 16);
+  AMX(14, x10); //  1756 mac16 z[0::2] += x[64] (*) y[326]            toeplitz.py:42
+  MOVZ(x14, 0x142, 0);
+  MOVK(x14, 0x2, 16);
+  AMX(14, x14); //  1760 mac16 z[0::2] += x[128] (*) y[322]           toeplitz.py:42
+  ADD(x9, x16, -1920);
+  AMX(14, x9); //  1764 mac16 z[0::2] += x[318] (*) y[470]           toeplitz.py:42
+  ADD(x11, x13, -1920);
+  AMX(14, x11); //  1768 mac16 z[0::2] += x[382] (*) y[466]           toeplitz.py:42
+  ADD(x12, x6, -1920);
+  AMX(14, x12); //  1772 mac16 z[0::2] += x[446] (*) y[462]           toeplitz.py:42
+  ADD(x8, x5, 640);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //  1725 ldy y1, [scratch+8308]                       matrices.py:25
+  MOVK(x6, 0xf9ca, 0);
+  AMX(14, x6); //  1776 mac16 z[0::2] += x[510] (*) y[458]           toeplitz.py:42
+  MOVZ(x5, 0xf9c6, 0);
+  AMX(14, x5); //  1780 mac16 z[0::2] += x[62] (*) y[454]            toeplitz.py:42
+  MOVK(x10, 0xf9c2, 0);
+  AMX(14, x10); //  1784 mac16 z[0::2] += x[126] (*) y[450]           toeplitz.py:42
+  ADD(x15, x9, -2304);
+  AMX(14, x15); //  1788 mac16 z[0::2] += x[316] (*) y[214]           toeplitz.py:42
+  MOVK(x16, 0xf0d2, 0);
+  AMX(14, x16); //  1792 mac16 z[0::2] += x[380] (*) y[210]           toeplitz.py:42
+  MOVK(x13, 0xf0ce, 0);
+  AMX(14, x13); //  1796 mac16 z[0::2] += x[444] (*) y[206]           toeplitz.py:42
+  ADD(x7, x6, -2304);
+  AMX(14, x7); //  1800 mac16 z[0::2] += x[508] (*) y[202]           toeplitz.py:42
+  ADD(x14, x8, 320);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  1753 ldy y5, [scratch+8628]                       matrices.py:25
+  ADD(x9, x8, 384);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //  1755 ldy y6, [scratch+8692]                       matrices.py:25
+  MOVZ(x11, 0xf0c6, 0);
+  AMX(14, x11); //  1804 mac16 z[0::2] += x[60] (*) y[198]            toeplitz.py:42
+  ADD(x12, x10, -2304);
+  AMX(14, x12); //  1808 mac16 z[0::2] += x[124] (*) y[194]           toeplitz.py:42
+  ADD(x8, x15, -2176);
+  AMX(14, x8); //  1812 mac16 z[0::2] += x[314] (*) y[86]            toeplitz.py:42
+  ADD(x6, x9, 256);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //  1765 ldy y7, [scratch+8948]                       matrices.py:25
+  ADD(x5, x9, 640);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //  1767 ldy y4, [scratch+9332]                       matrices.py:25
+  ADD(x10, x9, 576);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //  1769 ldy y3, [scratch+9268]                       matrices.py:25
+  ADD(x15, x16, -2176);
+  AMX(14, x15); //  1816 mac16 z[0::2] += x[378] (*) y[82]            toeplitz.py:42
+  ADD(x16, x3, 820);
+  ADD(x16, x16, 8192);
+  AMX(1, x16); //  1771 ldy y0, [scratch+9012]                       matrices.py:25
+  ADD(x13, x13, -2176);
+  AMX(14, x13); //  1820 mac16 z[0::2] += x[442] (*) y[78]            toeplitz.py:42
+  ADD(x7, x7, -2176);
+  AMX(14, x7); //  1824 mac16 z[0::2] += x[506] (*) y[74]            toeplitz.py:42
+  MOVZ(x14, 0xe846, 0);
+  AMX(14, x14); //  1828 mac16 z[0::2] += x[58] (*) y[70]             toeplitz.py:42
+  ADD(x9, x12, -2176);
+  AMX(14, x9); //  1832 mac16 z[0::2] += x[122] (*) y[66]            toeplitz.py:42
+  ADD(x11, x8, -1792);
+  AMX(14, x11); //  1836 mac16 z[0::2] += x[312] (*) y[342]           toeplitz.py:42
+  ADD(x12, x16, 576);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //  1789 ldy y1, [scratch+9588]                       matrices.py:25
+  ADD(x8, x15, -1792);
+  AMX(14, x8); //  1840 mac16 z[0::2] += x[376] (*) y[338]           toeplitz.py:42
+  ADD(x6, x13, -1792);
+  AMX(14, x6); //  1844 mac16 z[0::2] += x[440] (*) y[334]           toeplitz.py:42
+  ADD(x5, x7, -1792);
+  AMX(14, x5); //  1848 mac16 z[0::2] += x[504] (*) y[330]           toeplitz.py:42
+  MOVZ(x10, 0xe146, 0);
+  AMX(14, x10); //  1852 mac16 z[0::2] += x[56] (*) y[326]            toeplitz.py:42
+  ADD(x15, x9, -1792);
+  AMX(14, x15); //  1856 mac16 z[0::2] += x[120] (*) y[322]           toeplitz.py:42
+  ADD(x16, x11, -1920);
+  AMX(14, x16); //  1860 mac16 z[0::2] += x[310] (*) y[470]           toeplitz.py:42
+  ADD(x13, x8, -1920);
+  AMX(14, x13); //  1864 mac16 z[0::2] += x[374] (*) y[466]           toeplitz.py:42
+  ADD(x7, x6, -1920);
+  AMX(14, x7); //  1868 mac16 z[0::2] += x[438] (*) y[462]           toeplitz.py:42
+  ADD(x14, x5, -1920);
+  AMX(14, x14); //  1872 mac16 z[0::2] += x[502] (*) y[458]           toeplitz.py:42
+  MOVZ(x9, 0xd9c6, 0);
+  AMX(14, x9); //  1876 mac16 z[0::2] += x[54] (*) y[454]            toeplitz.py:42
+  ADD(x11, x15, -1920);
+  AMX(14, x11); //  1880 mac16 z[0::2] += x[118] (*) y[450]           toeplitz.py:42
+  ADD(x12, x16, -2304);
+  AMX(14, x12); //  1884 mac16 z[0::2] += x[308] (*) y[214]           toeplitz.py:42
+  MOVK(x8, 0xd0d2, 0);
+  AMX(14, x8); //  1888 mac16 z[0::2] += x[372] (*) y[210]           toeplitz.py:42
+  ADD(x6, x3, 1460);
+  ADD(x6, x6, 8192);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //  1841 ldy y2, [scratch+9652]                       matrices.py:25
+  ADD(x5, x7, -2304);
+  AMX(14, x5); //  1892 mac16 z[0::2] += x[436] (*) y[206]           toeplitz.py:42
+  ADD(x10, x14, -2304);
+  AMX(14, x10); //  1896 mac16 z[0::2] += x[500] (*) y[202]           toeplitz.py:42
+  MOVZ(x15, 0xd0c6, 0);
+  AMX(14, x15); //  1900 mac16 z[0::2] += x[52] (*) y[198]            toeplitz.py:42
+  ADD(x16, x11, -2304);
+  AMX(14, x16); //  1904 mac16 z[0::2] += x[116] (*) y[194]           toeplitz.py:42
+  ADD(x13, x12, -2176);
+  AMX(14, x13); //  1908 mac16 z[0::2] += x[306] (*) y[86]            toeplitz.py:42
+  ADD(x7, x8, -2176);
+  AMX(14, x7); //  1912 mac16 z[0::2] += x[370] (*) y[82]            toeplitz.py:42
+  ADD(x14, x5, -2176);
+  AMX(14, x14); //  1916 mac16 z[0::2] += x[434] (*) y[78]            toeplitz.py:42
+  ADD(x9, x10, -2176);
+  AMX(14, x9); //  1920 mac16 z[0::2] += x[498] (*) y[74]            toeplitz.py:42
+  ADD(x11, x6, 320);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //  1873 ldy y6, [scratch+9972]                       matrices.py:25
+  ADD(x12, x6, 256);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //  1875 ldy y5, [scratch+9908]                       matrices.py:25
+  MOVZ(x8, 0xc846, 0);
+  AMX(14, x8); //  1924 mac16 z[0::2] += x[50] (*) y[70]             toeplitz.py:42
+  ADD(x6, x16, -2176);
+  AMX(14, x6); //  1928 mac16 z[0::2] += x[114] (*) y[66]            toeplitz.py:42
+  ADD(x5, x3, 2100);
+  ADD(x5, x5, 8192);
+  AMX(1, x5); //  1881 ldy y0, [scratch+10292]                      matrices.py:25
+  ADD(x10, x5, -64);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //  1883 ldy y7, [scratch+10228]                      matrices.py:25
+  ADD(x15, x13, -1792);
+  AMX(14, x15); //  1932 mac16 z[0::2] += x[304] (*) y[342]           toeplitz.py:42
+  ADD(x16, x7, -1792);
+  AMX(14, x16); //  1936 mac16 z[0::2] += x[368] (*) y[338]           toeplitz.py:42
+  ADD(x13, x14, -1792);
+  AMX(14, x13); //  1940 mac16 z[0::2] += x[432] (*) y[334]           toeplitz.py:42
+  ADD(x7, x5, 256);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //  1893 ldy y3, [scratch+10548]                      matrices.py:25
+  ADD(x14, x5, 320);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //  1895 ldy y4, [scratch+10612]                      matrices.py:25
+  ADD(x9, x5, 640);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //  1897 ldy y2, [scratch+10932]                      matrices.py:25
+  ADD(x11, x5, 576);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //  1899 ldy y1, [scratch+10868]                      matrices.py:25
+  MOVZ(x12, 0xc14a, 0);
+  MOVK(x12, 0x7, 16);
+  AMX(14, x12); //  1944 mac16 z[0::2] += x[496] (*) y[330]           toeplitz.py:42
+  MOVZ(x8, 0xc146, 0);
+  AMX(14, x8); //  1948 mac16 z[0::2] += x[48] (*) y[326]            toeplitz.py:42
+  ADD(x6, x6, -1792);
+  AMX(14, x6); //  1952 mac16 z[0::2] += x[112] (*) y[322]           toeplitz.py:42
+  ADD(x5, x15, -1920);
+  AMX(14, x5); //  1956 mac16 z[0::2] += x[302] (*) y[470]           toeplitz.py:42
+  ADD(x10, x16, -1920);
+  AMX(14, x10); //  1960 mac16 z[0::2] += x[366] (*) y[466]           toeplitz.py:42
+  ADD(x15, x13, -1920);
+  AMX(14, x15); //  1964 mac16 z[0::2] += x[430] (*) y[462]           toeplitz.py:42
+  ADD(x16, x12, -1920);
+  AMX(14, x16); //  1968 mac16 z[0::2] += x[494] (*) y[458]           toeplitz.py:42
+  MOVZ(x13, 0xb9c6, 0);
+  AMX(14, x13); //  1972 mac16 z[0::2] += x[46] (*) y[454]            toeplitz.py:42
+  ADD(x7, x6, -1920);
+  AMX(14, x7); //  1976 mac16 z[0::2] += x[110] (*) y[450]           toeplitz.py:42
+  ADD(x14, x5, -2304);
+  AMX(14, x14); //  1980 mac16 z[0::2] += x[300] (*) y[214]           toeplitz.py:42
+  ADD(x9, x10, -2304);
+  AMX(14, x9); //  1984 mac16 z[0::2] += x[364] (*) y[210]           toeplitz.py:42
+  ADD(x11, x15, -2304);
+  AMX(14, x11); //  1988 mac16 z[0::2] += x[428] (*) y[206]           toeplitz.py:42
+  MOVK(x12, 0xb0ca, 0);
+  AMX(14, x12); //  1992 mac16 z[0::2] += x[492] (*) y[202]           toeplitz.py:42
+  MOVZ(x8, 0xb0c6, 0);
+  AMX(14, x8); //  1996 mac16 z[0::2] += x[44] (*) y[198]            toeplitz.py:42
+  MOVK(x6, 0xb0c2, 0);
+  AMX(14, x6); //  2000 mac16 z[0::2] += x[108] (*) y[194]           toeplitz.py:42
+  MOVK(x5, 0xa856, 0);
+  AMX(14, x5); //  2004 mac16 z[0::2] += x[298] (*) y[86]            toeplitz.py:42
+  MOVK(x10, 0xa852, 0);
+  AMX(14, x10); //  2008 mac16 z[0::2] += x[362] (*) y[82]            toeplitz.py:42
+  MOVK(x15, 0xa84e, 0);
+  AMX(14, x15); //  2012 mac16 z[0::2] += x[426] (*) y[78]            toeplitz.py:42
+  ADD(x16, x3, 3060);
+  ADD(x16, x16, 8192);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //  1965 ldy y6, [scratch+11252]                      matrices.py:25
+  ADD(x13, x16, -64);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  1967 ldy y5, [scratch+11188]                      matrices.py:25
+  ADD(x7, x16, 576);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //  1969 ldy y3, [scratch+11828]                      matrices.py:25
+  ADD(x14, x16, 256);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //  1971 ldy y7, [scratch+11508]                      matrices.py:25
+  ADD(x9, x3, 3380);
+  ADD(x9, x9, 8192);
+  AMX(1, x9); //  1973 ldy y0, [scratch+11572]                      matrices.py:25
+  ADD(x11, x9, 320);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //  1975 ldy y4, [scratch+11892]                      matrices.py:25
+  ADD(x12, x12, -2176);
+  AMX(14, x12); //  2016 mac16 z[0::2] += x[490] (*) y[74]            toeplitz.py:42
+  MOVZ(x8, 0xa846, 0);
+  AMX(14, x8); //  2020 mac16 z[0::2] += x[42] (*) y[70]             toeplitz.py:42
+  ADD(x6, x6, -2176);
+  AMX(14, x6); //  2024 mac16 z[0::2] += x[106] (*) y[66]            toeplitz.py:42
+  ADD(x5, x5, -1792);
+  AMX(14, x5); //  2028 mac16 z[0::2] += x[296] (*) y[342]           toeplitz.py:42
+  ADD(x10, x10, -1792);
+  AMX(14, x10); //  2032 mac16 z[0::2] += x[360] (*) y[338]           toeplitz.py:42
+  ADD(x15, x15, -1792);
+  AMX(14, x15); //  2036 mac16 z[0::2] += x[424] (*) y[334]           toeplitz.py:42
+  ADD(x16, x12, -1792);
+  AMX(14, x16); //  2040 mac16 z[0::2] += x[488] (*) y[330]           toeplitz.py:42
+  MOVZ(x13, 0xa146, 0);
+  AMX(14, x13); //  2044 mac16 z[0::2] += x[40] (*) y[326]            toeplitz.py:42
+  ADD(x7, x6, -1792);
+  AMX(14, x7); //  2048 mac16 z[0::2] += x[104] (*) y[322]           toeplitz.py:42
+  ADD(x14, x5, -1920);
+  AMX(14, x14); //  2052 mac16 z[0::2] += x[294] (*) y[470]           toeplitz.py:42
+  ADD(x9, x10, -1920);
+  AMX(14, x9); //  2056 mac16 z[0::2] += x[358] (*) y[466]           toeplitz.py:42
+  ADD(x11, x15, -1920);
+  AMX(14, x11); //  2060 mac16 z[0::2] += x[422] (*) y[462]           toeplitz.py:42
+  ADD(x12, x12, -3712);
+  AMX(14, x12); //  2064 mac16 z[0::2] += x[486] (*) y[458]           toeplitz.py:42
+  MOVZ(x8, 0x99c6, 0);
+  AMX(14, x8); //  2068 mac16 z[0::2] += x[38] (*) y[454]            toeplitz.py:42
+  ADD(x6, x6, -3712);
+  AMX(14, x6); //  2072 mac16 z[0::2] += x[102] (*) y[450]           toeplitz.py:42
+  MOVK(x5, 0x90d6, 0);
+  AMX(14, x5); //  2076 mac16 z[0::2] += x[292] (*) y[214]           toeplitz.py:42
+  MOVK(x10, 0x90d2, 0);
+  AMX(14, x10); //  2080 mac16 z[0::2] += x[356] (*) y[210]           toeplitz.py:42
+  ADD(x15, x3, 3956);
+  ADD(x15, x15, 8192);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //  2033 ldy y1, [scratch+12148]                      matrices.py:25
+  ADD(x16, x15, 460);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //  2035 ldy y5, [scratch+12608]                      pieces.py:51
+  ADD(x13, x11, -2304);
+  AMX(14, x13); //  2084 mac16 z[0::2] += x[420] (*) y[206]           toeplitz.py:42
+  ADD(x7, x12, -2304);
+  AMX(14, x7); //  2088 mac16 z[0::2] += x[484] (*) y[202]           toeplitz.py:42
+  MOVZ(x14, 0x90c6, 0);
+  AMX(14, x14); //  2092 mac16 z[0::2] += x[36] (*) y[198]            toeplitz.py:42
+  ADD(x9, x6, -2304);
+  AMX(14, x9); //  2096 mac16 z[0::2] += x[100] (*) y[194]           toeplitz.py:42
+  ADD(x11, x15, 64);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //  2049 ldy y2, [scratch+12212]                      matrices.py:25
+  ADD(x12, x5, -2176);
+  AMX(14, x12); //  2100 mac16 z[0::2] += x[290] (*) y[86]            toeplitz.py:42
+  ADD(x8, x10, -2176);
+  AMX(14, x8); //  2104 mac16 z[0::2] += x[354] (*) y[82]            toeplitz.py:42
+  ADD(x6, x13, -2176);
+  AMX(14, x6); //  2108 mac16 z[0::2] += x[418] (*) y[78]            toeplitz.py:42
+  ADD(x5, x7, -2176);
+  AMX(14, x5); //  2112 mac16 z[0::2] += x[482] (*) y[74]            toeplitz.py:42
+  MOVZ(x10, 0x8846, 0);
+  AMX(14, x10); //  2116 mac16 z[0::2] += x[34] (*) y[70]             toeplitz.py:42
+  ADD(x15, x9, -2176);
+  AMX(14, x15); //  2120 mac16 z[0::2] += x[98] (*) y[66]             toeplitz.py:42
+  ADD(x16, x11, 460);
+  AMX(1, x16); //  2073 ldy y2, [scratch+12672]                      pieces.py:51
+  ADD(x13, x11, 524);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //  2074 ldy y6, [scratch+12736]                      pieces.py:51
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x440, 16);
+  AMX(8, x7); //  2132 extrh x[384] = z[4]                          toeplitz.py:56
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x480, 16);
+  AMX(8, x14); //  2133 extrh x[448] = z[8]                          toeplitz.py:56
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x4c0, 16);
+  AMX(8, x9); //  2134 extrh x[0] = z[12]                           toeplitz.py:56
+  MOVZ(x11, 0x8080, 0);
+  MOVK(x11, 0x66, 16);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  2149 vecint z[6] += x[416] + y[128]               pieces.py:28
+  ADD(x12, x11, 256);
+  ADD(x12, x12, 4259840);
+  AMX(18, x12); //  2150 vecint z[10] += x[480] + y[384]              pieces.py:28
+  ADD(x8, x4, 0);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //  2093 ldx x7, [constants]                          pieces.py:91
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x400, 16);
+  AMX(8, x6); //  2135 extrh x[320] = z[0]                          toeplitz.py:56
+  ADD(x5, x11, -3904);
+  ADD(x5, x5, -4255744);
+  AMX(18, x5); //  2151 vecint z[2] += x[352] + y[320]               pieces.py:28
+  ADD(x10, x13, 1728);
+  AMX(0, x10); //  2101 ldx x6, [scratch+14464]                      pieces.py:93
+  ADD(x15, x16, 448);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //  2102 ldy y3, [scratch+13120]                      pieces.py:51
+  ADD(x16, x3, 2688);
+  ADD(x16, x16, 4096);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //  2103 ldy y1, [scratch+6784]                       matrices.py:25
+  MOVZ(x13, 0x3810, 16);
+  AMX(14, x13); //  2124 mac16 z[1::2] = 0 (*) 0                      toeplitz.py:47
+  ADD(x7, x3, 704);
+  ADD(x7, x7, 12288);
+  AMX(1, x7); //  2105 ldy y0, [scratch+12992]                      pieces.py:51
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x580, 16);
+  AMX(8, x14); //  2136 extrh x[192] = z[24]                         toeplitz.py:56
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x5c0, 16);
+  AMX(8, x9); //  2137 extrh x[256] = z[28]                         toeplitz.py:56
+  MOVK(x11, 0x8000, 0);
+  MOVK(x11, 0x1a3, 16);
+  AMX(18, x11); //  2153 vecint z[26] += x[224] + y[0]                pieces.py:28
+  MOVZ(x12, 0x8840, 0);
+  MOVK(x12, 0x16, 16);
+  MOVK(x12, 0xa000, 32);
+  AMX(14, x12); //  2128 mac16 z[1::2] += x[418]{:16} (*) y[64]       toeplitz.py:47
+  ADD(x8, x7, 384);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //  2121 ldy y1, [scratch+13376]                      pieces.py:51
+  ADD(x6, x7, -128);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //  2122 ldy y7, [scratch+12864]                      pieces.py:51
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x500, 16);
+  AMX(8, x5); //  2138 extrh x[64] = z[16]                          toeplitz.py:56
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x540, 16);
+  AMX(8, x10); //  2139 extrh x[128] = z[20]                         toeplitz.py:56
+  ADD(x15, x11, -3648);
+  ADD(x15, x15, -8515584);
+  AMX(18, x15); //  2155 vecint z[18] += x[96] + y[448]               pieces.py:28
+  ADD(x16, x7, -192);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //  2133 ldy y2, [scratch+12800]                      pieces.py:51
+  ADD(x13, x7, 256);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //  2134 ldy y4, [scratch+13248]                      pieces.py:51
   MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x6c0, 16);
-  AMX(8, x7); //  2224 extrh x[320] = z[44]                         toeplitz.py:56
+  MOVK(x7, 0x640, 16);
+  AMX(8, x7); //  2140 extrh x[320] = z[36]                         toeplitz.py:56
+  ADD(x14, x9, 4194304);
+  AMX(8, x14); //  2141 extrh x[256] = z[32]                         toeplitz.py:56
+  ADD(x9, x11, 192);
+  ADD(x9, x9, 8454144);
+  AMX(18, x9); //  2157 vecint z[34] += x[288] + y[192]              pieces.py:28
+  ADD(x11, x14, 8388608);
+  AMX(8, x11); //  2142 extrh x[256] = z[40]                         toeplitz.py:56
+  MOVK(x9, 0x8080, 0);
+  MOVK(x9, 0xe0, 16);
+  AMX(18, x9); //  2154 vecint z[14] += x[32] + y[128]               pieces.py:28
+  ADD(x12, x16, 128);
+  AMX(1, x12); //  2138 ldy y2, [scratch+12928]                      pieces.py:51
+  ADD(x8, x9, 8519680);
+  AMX(18, x8); //  2156 vecint z[22] += x[160] + y[128]              pieces.py:28
+  ADD(x6, x11, -64);
+  AMX(8, x6); //  2143 extrh x[192] = z[40]                         toeplitz.py:56
+  ADD(x5, x0, 1152);
+  MOVK(x5, 0x1600, 48);
+  AMX(5, x5); //  2166 stz z22, [c+1152]                            ntru.py:91
+  ADD(x10, x7, 8388608);
+  AMX(8, x10); //  2144 extrh x[320] = z[44]                         toeplitz.py:56
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x5c0, 16);
+  AMX(8, x15); //  2145 extrh x[0] = z[28]                           toeplitz.py:56
+  ADD(x16, x14, -192);
+  AMX(8, x16); //  2146 extrh x[64] = z[32]                          toeplitz.py:56
+  ADD(x13, x12, 128);
+  AMX(1, x13); //  2144 ldy y2, [scratch+13056]                      pieces.py:51
+  ADD(x7, x7, -192);
+  AMX(8, x7); //  2147 extrh x[128] = z[36]                         toeplitz.py:56
+  MOVK(x9, 0x1e0, 16);
+  AMX(18, x9); //  2163 vecint z[30] += x[32] + y[128]               pieces.py:28
+  ADD(x14, x12, -2496);
+  ADD(x14, x14, -4096);
+  AMX(1, x14); //  2146 ldy y2, [scratch+6336]                       matrices.py:25
+  MOVK(x8, 0x8100, 0);
+  MOVK(x8, 0x2a4, 16);
+  AMX(18, x8); //  2164 vecint z[42] += x[288] + y[256]              pieces.py:28
+  ADD(x11, x11, 8388608);
+  AMX(8, x11); //  2148 extrh x[256] = z[48]                         toeplitz.py:56
+  ADD(x12, x10, 8388608);
+  AMX(8, x12); //  2152 extrh x[320] = z[52]                         toeplitz.py:56
+  MOVK(x9, 0x8040, 0);
+  MOVK(x9, 0x324, 16);
+  AMX(18, x9); //  2171 vecint z[50] += x[288] + y[64]               pieces.py:28
+  ADD(x6, x13, 128);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //  2150 ldy y1, [scratch+13184]                      pieces.py:51
+  ADD(x5, x9, -12713984);
+  AMX(18, x5); //  2165 vecint z[38] += x[160] + y[64]               pieces.py:28
+  ADD(x10, x10, -128);
+  AMX(8, x10); //  2158 extrh x[192] = z[44]                         toeplitz.py:56
+  MOVZ(x15, 0x9080, 0);
+  MOVK(x15, 0x16, 16);
+  MOVK(x15, 0xa000, 32);
+  AMX(14, x15); //  2159 mac16 z[1::2] += x[420]{:16} (*) y[128]      toeplitz.py:47
+  ADD(x16, x14, -448);
+  AMX(1, x16); //  2153 ldy y2, [scratch+5888]                       matrices.py:25
+  ADD(x13, x15, 2048);
+  AMX(14, x13); //  2167 mac16 z[1::2] += x[422]{:16} (*) y[128]      toeplitz.py:47
+  ADD(x7, x14, 2880);
+  ADD(x7, x7, 4096);
+  AMX(1, x7); //  2154 ldy y2, [scratch+13312]                      pieces.py:51
+  ADD(x14, x8, 3968);
+  ADD(x14, x14, 4124672);
+  AMX(18, x14); //  2176 vecint z[46] += x[224] + y[128]              pieces.py:28
+  ADD(x8, x2, 1152);
+  MOVK(x8, 0x4200, 48);
+  AMX(0, x8); //  2155 ldx x2,x3, [b+1152]                          pieces.py:92
+  ADD(x11, x6, -1768);
+  ADD(x11, x11, -4096);
+  AMX(1, x11); //  2157 ldy y1, [scratch+7320]                       matrices.py:25
+  ADD(x12, x16, -448);
+  AMX(1, x12); //  2159 ldy y2, [scratch+5440]                       matrices.py:25
+  ADD(x9, x15, 4096);
+  AMX(14, x9); //  2172 mac16 z[1::2] += x[424]{:16} (*) y[128]      toeplitz.py:47
+  ADD(x6, x16, 1496);
+  AMX(1, x6); //  2160 ldy y2, [scratch+7384]                       matrices.py:25
+  ADD(x5, x2, 1024);
+  MOVK(x5, 0x4000, 48);
+  AMX(0, x5); //  2162 ldx x0,x1, [b+1024]                          pieces.py:92
+  ADD(x10, x2, 768);
+  MOVK(x10, 0x4400, 48);
+  AMX(0, x10); //  2164 ldx x4,x5, [b+768]                           pieces.py:92
+  MOVZ(x15, 0x5a, 0);
+  MOVK(x15, 0x15, 16);
+  MOVK(x15, 0x8000, 32);
+  AMX(20, x15); //  2177 matint z[1::2] -= x[320] (*) y[90]           toeplitz.py:42
+  ADD(x16, x2, 896);
+  MOVK(x16, 0x4600, 48);
+  AMX(0, x16); //  2166 ldx x6,x7, [b+896]                           pieces.py:92
+  ADD(x13, x15, 4092);
+  ADD(x13, x13, 61440);
+  AMX(20, x13); //  2181 matint z[1::2] -= x[384] (*) y[86]           toeplitz.py:42
+  ADD(x7, x15, 4088);
+  ADD(x7, x7, 126976);
+  AMX(20, x7); //  2185 matint z[1::2] -= x[448] (*) y[82]           toeplitz.py:42
+  ADD(x14, x15, -12);
+  ADD(x14, x14, -327680);
+  AMX(20, x14); //  2189 matint z[1::2] -= x[0] (*) y[78]             toeplitz.py:42
+  ADD(x8, x15, -16);
+  ADD(x8, x8, -262144);
+  AMX(20, x8); //  2193 matint z[1::2] -= x[64] (*) y[74]            toeplitz.py:42
+  ADD(x11, x15, -20);
+  ADD(x11, x11, -196608);
+  AMX(20, x11); //  2197 matint z[1::2] -= x[128] (*) y[70]           toeplitz.py:42
+  ADD(x12, x15, -24);
+  ADD(x12, x12, -131072);
+  AMX(20, x12); //  2201 matint z[1::2] -= x[192] (*) y[66]           toeplitz.py:42
+  ADD(x9, x0, 1280);
+  MOVK(x9, 0x1e00, 48);
+  AMX(5, x9); //  2205 stz z30, [c+1280]                            ntru.py:91
+  ADD(x6, x0, 832);
+  MOVK(x6, 0x200, 48);
+  AMX(5, x6); //  2206 stz z2, [c+832]                              ntru.py:91
+  ADD(x5, x0, 1088);
+  MOVK(x5, 0x1200, 48);
+  AMX(5, x5); //  2207 stz z18, [c+1088]                            ntru.py:91
   ADD(x10, x0, 960);
   MOVK(x10, 0xa00, 48);
-  AMX(5, x10); //  2237 stz z10, [c+960]                             ntru.py:91
-  ADD(x15, x16, 192);
-  MOVK(x15, 0x4700, 48);
-  AMX(1, x15); //  2202 ldy y7,y0, [scratch+15232]                   pieces.py:51
-  MOVK(x9, 0x81c0, 0);
-  MOVK(x9, 0x2e5, 16);
-  AMX(18, x9); //  2238 vecint z[46] += x[352] + y[448]              pieces.py:28
-  ADD(x5, x6, 12255232);
-  AMX(18, x5); //  2225 vecint z[34] += x[160] + y[64]               pieces.py:28
-  ADD(x6, x2, 896);
-  MOVK(x6, 0x4200, 48);
-  AMX(0, x6); //  2206 ldx x2,x3, [b+896]                           pieces.py:92
-  MOVZ(x12, 0x11a, 0);
-  MOVK(x12, 0x11, 16);
-  MOVK(x12, 0x8000, 32);
-  AMX(20, x12); //  2226 matint z[1::2] -= x[64] (*) y[282]           toeplitz.py:42
-  ADD(x16, x12, 4092);
-  ADD(x16, x16, 61440);
-  AMX(20, x16); //  2230 matint z[1::2] -= x[128] (*) y[278]          toeplitz.py:42
-  ADD(x14, x0, 1152);
-  MOVK(x14, 0x1600, 48);
-  AMX(5, x14); //  2250 stz z22, [c+1152]                            ntru.py:91
-  ADD(x13, x15, -64);
+  AMX(5, x10); //  2208 stz z10, [c+960]                             ntru.py:91
+  ADD(x15, x0, 1344);
+  MOVK(x15, 0x2200, 48);
+  AMX(5, x15); //  2209 stz z34, [c+1344]                            ntru.py:91
+  ADD(x16, x0, 1408);
+  MOVK(x16, 0x2600, 48);
+  AMX(5, x16); //  2210 stz z38, [c+1408]                            ntru.py:91
+  ADD(x13, x0, 896);
   MOVK(x13, 0x600, 48);
-  AMX(1, x13); //  2210 ldy y6, [scratch+15168]                      pieces.py:51
-  ADD(x11, x5, 320);
-  ADD(x11, x11, 8519680);
-  AMX(18, x11); //  2239 vecint z[42] += x[288] + y[384]              pieces.py:28
-  MOVK(x5, 0x8000, 0);
-  MOVK(x5, 0x326, 16);
-  AMX(18, x5); //  2240 vecint z[50] += x[416] + y[0]                pieces.py:28
-  ADD(x8, x2, 1152);
-  MOVK(x8, 0x4600, 48);
-  AMX(0, x8); //  2212 ldx x6,x7, [b+1152]                          pieces.py:92
-  ADD(x7, x12, 4088);
-  ADD(x7, x7, 126976);
-  AMX(20, x7); //  2241 matint z[1::2] -= x[192] (*) y[274]          toeplitz.py:42
-  ADD(x10, x0, 1408);
-  MOVK(x10, 0x2600, 48);
-  AMX(5, x10); //  2245 stz z38, [c+1408]                            ntru.py:91
-  ADD(x15, x0, 1088);
-  MOVK(x15, 0x1200, 48);
-  AMX(5, x15); //  2246 stz z18, [c+1088]                            ntru.py:91
-  ADD(x9, x0, 1216);
-  MOVK(x9, 0x1a00, 48);
-  AMX(5, x9); //  2248 stz z26, [c+1216]                            ntru.py:91
-  ADD(x12, x3, 3736);
-  ADD(x12, x12, 4096);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //  2218 ldy y3, [scratch+7832]                       matrices.py:25
-  ADD(x16, x0, 1600);
-  MOVK(x16, 0x3200, 48);
-  AMX(5, x16); //  2255 stz z50, [c+1600]                            ntru.py:91
-  ADD(x14, x0, 1280);
-  MOVK(x14, 0x1e00, 48);
-  AMX(5, x14); //  2249 stz z30, [c+1280]                            ntru.py:91
-  ADD(x13, x0, 1344);
-  MOVK(x13, 0x2200, 48);
-  AMX(5, x13); //  2247 stz z34, [c+1344]                            ntru.py:91
-  ADD(x11, x0, 1536);
-  MOVK(x11, 0x2e00, 48);
-  AMX(5, x11); //  2256 stz z46, [c+1536]                            ntru.py:91
-  ADD(x5, x2, 1024);
-  MOVK(x5, 0x4400, 48);
-  AMX(0, x5); //  2223 ldx x4,x5, [b+1024]                          pieces.py:92
-  ADD(x7, x7, 4092);
-  ADD(x7, x7, 61440);
-  AMX(20, x7); //  2251 matint z[1::2] -= x[256] (*) y[270]          toeplitz.py:42
-  ADD(x10, x7, 4092);
-  ADD(x10, x10, 61440);
-  AMX(20, x10); //  2257 matint z[1::2] -= x[320] (*) y[266]          toeplitz.py:42
-  ADD(x15, x0, 832);
-  MOVK(x15, 0x200, 48);
-  AMX(5, x15); //  2261 stz z2, [c+832]                              ntru.py:91
-  ADD(x9, x0, 1024);
-  MOVK(x9, 0xe00, 48);
-  AMX(5, x9); //  2262 stz z14, [c+1024]                            ntru.py:91
-  ADD(x12, x0, 896);
-  MOVK(x12, 0x600, 48);
-  AMX(5, x12); //  2263 stz z6, [c+896]                              ntru.py:91
-  ADD(x16, x7, 4088);
-  ADD(x16, x16, 126976);
-  AMX(20, x16); //  2264 matint z[1::2] -= x[384] (*) y[262]          toeplitz.py:42
-  ADD(x14, x7, 4084);
-  ADD(x14, x14, 192512);
-  AMX(20, x14); //  2268 matint z[1::2] -= x[448] (*) y[258]          toeplitz.py:42
-  ADD(x13, x7, -2164);
-  ADD(x13, x13, -196608);
-  AMX(20, x13); //  2272 matint z[1::2] -= x[62] (*) y[154]           toeplitz.py:42
+  AMX(5, x13); //  2211 stz z6, [c+896]                              ntru.py:91
+  ADD(x7, x3, 3544);
+  ADD(x7, x7, 4096);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //  2182 ldy y1, [scratch+7640]                       matrices.py:25
+  ADD(x14, x7, 64);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //  2184 ldy y2, [scratch+7704]                       matrices.py:25
+  ADD(x8, x8, 2064);
+  ADD(x8, x8, 258048);
+  AMX(20, x8); //  2212 matint z[1::2] -= x[318] (*) y[90]           toeplitz.py:42
+  ADD(x11, x11, 2064);
+  ADD(x11, x11, 258048);
+  AMX(20, x11); //  2216 matint z[1::2] -= x[382] (*) y[86]           toeplitz.py:42
+  ADD(x12, x12, 2064);
+  ADD(x12, x12, 258048);
+  AMX(20, x12); //  2220 matint z[1::2] -= x[446] (*) y[82]           toeplitz.py:42
+  ADD(x9, x8, 4084);
+  ADD(x9, x9, 192512);
+  AMX(20, x9); //  2224 matint z[1::2] -= x[510] (*) y[78]           toeplitz.py:42
+  ADD(x6, x8, -16);
+  ADD(x6, x6, -262144);
+  AMX(20, x6); //  2228 matint z[1::2] -= x[62] (*) y[74]            toeplitz.py:42
+  ADD(x5, x8, -20);
+  ADD(x5, x5, -196608);
+  AMX(20, x5); //  2232 matint z[1::2] -= x[126] (*) y[70]           toeplitz.py:42
+  ADD(x10, x8, -24);
+  ADD(x10, x10, -131072);
+  AMX(20, x10); //  2236 matint z[1::2] -= x[190] (*) y[66]           toeplitz.py:42
+  ADD(x15, x14, 320);
+  AMX(1, x15); //  2207 ldy y2, [scratch+8024]                       matrices.py:25
+  ADD(x16, x7, 320);
+  AMX(1, x16); //  2209 ldy y1, [scratch+7960]                       matrices.py:25
+  ADD(x13, x8, -2048);
+  AMX(20, x13); //  2240 matint z[1::2] -= x[316] (*) y[90]           toeplitz.py:42
+  ADD(x7, x11, -2048);
+  AMX(20, x7); //  2244 matint z[1::2] -= x[380] (*) y[86]           toeplitz.py:42
+  ADD(x14, x12, -2048);
+  AMX(20, x14); //  2248 matint z[1::2] -= x[444] (*) y[82]           toeplitz.py:42
+  ADD(x8, x9, -2048);
+  AMX(20, x8); //  2252 matint z[1::2] -= x[508] (*) y[78]           toeplitz.py:42
+  ADD(x11, x6, -2048);
+  AMX(20, x11); //  2256 matint z[1::2] -= x[60] (*) y[74]            toeplitz.py:42
+  ADD(x12, x5, -2048);
+  AMX(20, x12); //  2260 matint z[1::2] -= x[124] (*) y[70]           toeplitz.py:42
+  ADD(x9, x10, -2048);
+  AMX(20, x9); //  2264 matint z[1::2] -= x[188] (*) y[66]           toeplitz.py:42
+  ADD(x6, x16, 320);
+  AMX(1, x6); //  2217 ldy y1, [scratch+8280]                       matrices.py:25
+  ADD(x5, x15, 320);
+  AMX(1, x5); //  2219 ldy y2, [scratch+8344]                       matrices.py:25
+  ADD(x10, x13, -2048);
+  AMX(20, x10); //  2268 matint z[1::2] -= x[314] (*) y[90]           toeplitz.py:42
+  ADD(x15, x7, -2048);
+  AMX(20, x15); //  2272 matint z[1::2] -= x[378] (*) y[86]           toeplitz.py:42
+  ADD(x16, x14, -2048);
+  AMX(20, x16); //  2276 matint z[1::2] -= x[442] (*) y[82]           toeplitz.py:42
+  ADD(x13, x8, -2048);
+  AMX(20, x13); //  2280 matint z[1::2] -= x[506] (*) y[78]           toeplitz.py:42
+  ADD(x7, x11, -2048);
+  AMX(20, x7); //  2284 matint z[1::2] -= x[58] (*) y[74]            toeplitz.py:42
+  ADD(x14, x12, -2048);
+  AMX(20, x14); //  2288 matint z[1::2] -= x[122] (*) y[70]           toeplitz.py:42
+  ADD(x8, x9, -2048);
+  AMX(20, x8); //  2292 matint z[1::2] -= x[186] (*) y[66]           toeplitz.py:42
   ADD(x11, x0, 1472);
   MOVK(x11, 0x2a00, 48);
-  AMX(5, x11); //  2276 stz z42, [c+1472]                            ntru.py:91
-  ADD(x7, x7, -2168);
-  ADD(x7, x7, -131072);
-  AMX(20, x7); //  2277 matint z[1::2] -= x[126] (*) y[150]          toeplitz.py:42
-  ADD(x10, x3, 3992);
+  AMX(5, x11); //  2296 stz z42, [c+1472]                            ntru.py:91
+  ADD(x12, x0, 1024);
+  MOVK(x12, 0xe00, 48);
+  AMX(5, x12); //  2297 stz z14, [c+1024]                            ntru.py:91
+  ADD(x9, x0, 1536);
+  MOVK(x9, 0x2e00, 48);
+  AMX(5, x9); //  2298 stz z46, [c+1536]                            ntru.py:91
+  ADD(x6, x0, 1600);
+  MOVK(x6, 0x3200, 48);
+  AMX(5, x6); //  2299 stz z50, [c+1600]                            ntru.py:91
+  ADD(x5, x0, 1216);
+  MOVK(x5, 0x1a00, 48);
+  AMX(5, x5); //  2300 stz z26, [c+1216]                            ntru.py:91
+  ADD(x10, x3, 408);
+  ADD(x10, x10, 8192);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //  2265 ldy y1, [scratch+8600]                       matrices.py:25
+  ADD(x15, x10, 64);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //  2267 ldy y2, [scratch+8664]                       matrices.py:25
+  ADD(x16, x16, -2040);
+  ADD(x16, x16, -131072);
+  AMX(20, x16); //  2301 matint z[1::2] -= x[312] (*) y[90]           toeplitz.py:42
+  ADD(x13, x7, 2060);
+  ADD(x13, x13, 323584);
+  AMX(20, x13); //  2305 matint z[1::2] -= x[376] (*) y[86]           toeplitz.py:42
+  ADD(x7, x7, 2056);
+  ADD(x7, x7, 389120);
+  AMX(20, x7); //  2309 matint z[1::2] -= x[440] (*) y[82]           toeplitz.py:42
+  ADD(x14, x8, 2060);
+  ADD(x14, x14, 323584);
+  AMX(20, x14); //  2313 matint z[1::2] -= x[504] (*) y[78]           toeplitz.py:42
+  ADD(x8, x8, -2040);
+  ADD(x8, x8, -131072);
+  AMX(20, x8); //  2317 matint z[1::2] -= x[56] (*) y[74]            toeplitz.py:42
+  ADD(x11, x16, -20);
+  ADD(x11, x11, -196608);
+  AMX(20, x11); //  2321 matint z[1::2] -= x[120] (*) y[70]           toeplitz.py:42
+  ADD(x12, x16, -24);
+  ADD(x12, x12, -131072);
+  AMX(20, x12); //  2325 matint z[1::2] -= x[184] (*) y[66]           toeplitz.py:42
+  ADD(x9, x10, 320);
+  AMX(1, x9); //  2293 ldy y1, [scratch+8920]                       matrices.py:25
+  ADD(x6, x15, 320);
+  AMX(1, x6); //  2295 ldy y2, [scratch+8984]                       matrices.py:25
+  ADD(x5, x16, -2048);
+  AMX(20, x5); //  2329 matint z[1::2] -= x[310] (*) y[90]           toeplitz.py:42
+  ADD(x10, x13, -2048);
+  AMX(20, x10); //  2333 matint z[1::2] -= x[374] (*) y[86]           toeplitz.py:42
+  ADD(x15, x7, -2048);
+  AMX(20, x15); //  2337 matint z[1::2] -= x[438] (*) y[82]           toeplitz.py:42
+  ADD(x16, x14, -2048);
+  AMX(20, x16); //  2341 matint z[1::2] -= x[502] (*) y[78]           toeplitz.py:42
+  ADD(x13, x8, -2048);
+  AMX(20, x13); //  2345 matint z[1::2] -= x[54] (*) y[74]            toeplitz.py:42
+  ADD(x7, x11, -2048);
+  AMX(20, x7); //  2349 matint z[1::2] -= x[118] (*) y[70]           toeplitz.py:42
+  ADD(x14, x12, -2048);
+  AMX(20, x14); //  2353 matint z[1::2] -= x[182] (*) y[66]           toeplitz.py:42
+  ADD(x8, x6, 320);
+  AMX(1, x8); //  2306 ldy y2, [scratch+9304]                       matrices.py:25
+  ADD(x11, x9, 320);
+  AMX(1, x11); //  2308 ldy y1, [scratch+9240]                       matrices.py:25
+  ADD(x12, x5, -2048);
+  AMX(20, x12); //  2357 matint z[1::2] -= x[308] (*) y[90]           toeplitz.py:42
+  ADD(x9, x10, -2048);
+  AMX(20, x9); //  2361 matint z[1::2] -= x[372] (*) y[86]           toeplitz.py:42
+  ADD(x6, x15, -2048);
+  AMX(20, x6); //  2365 matint z[1::2] -= x[436] (*) y[82]           toeplitz.py:42
+  ADD(x5, x16, -2048);
+  AMX(20, x5); //  2369 matint z[1::2] -= x[500] (*) y[78]           toeplitz.py:42
+  ADD(x10, x13, -2048);
+  AMX(20, x10); //  2373 matint z[1::2] -= x[52] (*) y[74]            toeplitz.py:42
+  ADD(x15, x7, -2048);
+  AMX(20, x15); //  2377 matint z[1::2] -= x[116] (*) y[70]           toeplitz.py:42
+  ADD(x16, x14, -2048);
+  AMX(20, x16); //  2381 matint z[1::2] -= x[180] (*) y[66]           toeplitz.py:42
+  ADD(x13, x11, 320);
+  AMX(1, x13); //  2334 ldy y1, [scratch+9560]                       matrices.py:25
+  ADD(x7, x8, 320);
+  AMX(1, x7); //  2336 ldy y2, [scratch+9624]                       matrices.py:25
+  ADD(x14, x12, -2048);
+  AMX(20, x14); //  2385 matint z[1::2] -= x[306] (*) y[90]           toeplitz.py:42
+  ADD(x8, x9, -2048);
+  AMX(20, x8); //  2389 matint z[1::2] -= x[370] (*) y[86]           toeplitz.py:42
+  ADD(x11, x6, -2048);
+  AMX(20, x11); //  2393 matint z[1::2] -= x[434] (*) y[82]           toeplitz.py:42
+  ADD(x12, x5, -2048);
+  AMX(20, x12); //  2397 matint z[1::2] -= x[498] (*) y[78]           toeplitz.py:42
+  ADD(x9, x10, -2048);
+  AMX(20, x9); //  2401 matint z[1::2] -= x[50] (*) y[74]            toeplitz.py:42
+  ADD(x6, x15, -2048);
+  AMX(20, x6); //  2405 matint z[1::2] -= x[114] (*) y[70]           toeplitz.py:42
+  ADD(x5, x16, -2048);
+  AMX(20, x5); //  2409 matint z[1::2] -= x[178] (*) y[66]           toeplitz.py:42
+  ADD(x10, x7, 320);
+  AMX(1, x10); //  2362 ldy y2, [scratch+9944]                       matrices.py:25
+  ADD(x15, x13, 320);
+  AMX(1, x15); //  2364 ldy y1, [scratch+9880]                       matrices.py:25
+  ADD(x16, x14, -2048);
+  AMX(20, x16); //  2413 matint z[1::2] -= x[304] (*) y[90]           toeplitz.py:42
+  ADD(x13, x8, -2048);
+  AMX(20, x13); //  2417 matint z[1::2] -= x[368] (*) y[86]           toeplitz.py:42
+  ADD(x7, x11, -2048);
+  AMX(20, x7); //  2421 matint z[1::2] -= x[432] (*) y[82]           toeplitz.py:42
+  ADD(x14, x12, -2048);
+  AMX(20, x14); //  2425 matint z[1::2] -= x[496] (*) y[78]           toeplitz.py:42
+  ADD(x8, x9, -2048);
+  AMX(20, x8); //  2429 matint z[1::2] -= x[48] (*) y[74]            toeplitz.py:42
+  ADD(x11, x6, -2048);
+  AMX(20, x11); //  2433 matint z[1::2] -= x[112] (*) y[70]           toeplitz.py:42
+  ADD(x12, x5, -2048);
+  AMX(20, x12); //  2437 matint z[1::2] -= x[176] (*) y[66]           toeplitz.py:42
+  ADD(x9, x15, 320);
+  AMX(1, x9); //  2390 ldy y1, [scratch+10200]                      matrices.py:25
+  ADD(x6, x10, 320);
+  AMX(1, x6); //  2392 ldy y2, [scratch+10264]                      matrices.py:25
+  ADD(x5, x16, -2048);
+  AMX(20, x5); //  2441 matint z[1::2] -= x[302] (*) y[90]           toeplitz.py:42
+  ADD(x10, x13, -2048);
+  AMX(20, x10); //  2445 matint z[1::2] -= x[366] (*) y[86]           toeplitz.py:42
+  ADD(x15, x7, -2048);
+  AMX(20, x15); //  2449 matint z[1::2] -= x[430] (*) y[82]           toeplitz.py:42
+  ADD(x16, x14, -2048);
+  AMX(20, x16); //  2453 matint z[1::2] -= x[494] (*) y[78]           toeplitz.py:42
+  ADD(x13, x8, -2048);
+  AMX(20, x13); //  2457 matint z[1::2] -= x[46] (*) y[74]            toeplitz.py:42
+  ADD(x7, x11, -2048);
+  AMX(20, x7); //  2461 matint z[1::2] -= x[110] (*) y[70]           toeplitz.py:42
+  ADD(x14, x12, -2048);
+  AMX(20, x14); //  2465 matint z[1::2] -= x[174] (*) y[66]           toeplitz.py:42
+  ADD(x8, x9, 320);
+  AMX(1, x8); //  2418 ldy y1, [scratch+10520]                      matrices.py:25
+  ADD(x11, x6, 320);
+  AMX(1, x11); //  2420 ldy y2, [scratch+10584]                      matrices.py:25
+  ADD(x12, x5, -2048);
+  AMX(20, x12); //  2469 matint z[1::2] -= x[300] (*) y[90]           toeplitz.py:42
+  ADD(x9, x10, -2048);
+  AMX(20, x9); //  2473 matint z[1::2] -= x[364] (*) y[86]           toeplitz.py:42
+  ADD(x6, x15, -2048);
+  AMX(20, x6); //  2477 matint z[1::2] -= x[428] (*) y[82]           toeplitz.py:42
+  ADD(x5, x16, -2048);
+  AMX(20, x5); //  2481 matint z[1::2] -= x[492] (*) y[78]           toeplitz.py:42
+  ADD(x10, x13, -2048);
+  AMX(20, x10); //  2485 matint z[1::2] -= x[44] (*) y[74]            toeplitz.py:42
+  ADD(x15, x7, -2048);
+  AMX(20, x15); //  2489 matint z[1::2] -= x[108] (*) y[70]           toeplitz.py:42
+  ADD(x16, x14, -2048);
+  AMX(20, x16); //  2493 matint z[1::2] -= x[172] (*) y[66]           toeplitz.py:42
+  ADD(x13, x8, 320);
+  AMX(1, x13); //  2446 ldy y1, [scratch+10840]                      matrices.py:25
+  ADD(x7, x11, 320);
+  AMX(1, x7); //  2448 ldy y2, [scratch+10904]                      matrices.py:25
+  ADD(x14, x12, -2048);
+  AMX(20, x14); //  2497 matint z[1::2] -= x[298] (*) y[90]           toeplitz.py:42
+  ADD(x8, x9, -2048);
+  AMX(20, x8); //  2501 matint z[1::2] -= x[362] (*) y[86]           toeplitz.py:42
+  ADD(x11, x6, -2048);
+  AMX(20, x11); //  2505 matint z[1::2] -= x[426] (*) y[82]           toeplitz.py:42
+  ADD(x12, x5, -2048);
+  AMX(20, x12); //  2509 matint z[1::2] -= x[490] (*) y[78]           toeplitz.py:42
+  ADD(x9, x10, -2048);
+  AMX(20, x9); //  2513 matint z[1::2] -= x[42] (*) y[74]            toeplitz.py:42
+  ADD(x6, x15, -2048);
+  AMX(20, x6); //  2517 matint z[1::2] -= x[106] (*) y[70]           toeplitz.py:42
+  ADD(x5, x16, -2048);
+  AMX(20, x5); //  2521 matint z[1::2] -= x[170] (*) y[66]           toeplitz.py:42
+  ADD(x10, x13, 320);
+  AMX(1, x10); //  2474 ldy y1, [scratch+11160]                      matrices.py:25
+  ADD(x15, x7, 320);
+  AMX(1, x15); //  2476 ldy y2, [scratch+11224]                      matrices.py:25
+  ADD(x16, x14, -2048);
+  AMX(20, x16); //  2525 matint z[1::2] -= x[296] (*) y[90]           toeplitz.py:42
+  ADD(x13, x8, -2048);
+  AMX(20, x13); //  2529 matint z[1::2] -= x[360] (*) y[86]           toeplitz.py:42
+  ADD(x7, x11, -2048);
+  AMX(20, x7); //  2533 matint z[1::2] -= x[424] (*) y[82]           toeplitz.py:42
+  ADD(x14, x12, -2048);
+  AMX(20, x14); //  2537 matint z[1::2] -= x[488] (*) y[78]           toeplitz.py:42
+  ADD(x8, x9, -2048);
+  AMX(20, x8); //  2541 matint z[1::2] -= x[40] (*) y[74]            toeplitz.py:42
+  ADD(x11, x6, -2048);
+  AMX(20, x11); //  2545 matint z[1::2] -= x[104] (*) y[70]           toeplitz.py:42
+  ADD(x12, x5, -2048);
+  AMX(20, x12); //  2549 matint z[1::2] -= x[168] (*) y[66]           toeplitz.py:42
+  ADD(x9, x10, 320);
+  AMX(1, x9); //  2502 ldy y1, [scratch+11480]                      matrices.py:25
+  ADD(x6, x15, 320);
+  AMX(1, x6); //  2504 ldy y2, [scratch+11544]                      matrices.py:25
+  ADD(x5, x16, -2048);
+  AMX(20, x5); //  2553 matint z[1::2] -= x[294] (*) y[90]           toeplitz.py:42
+  ADD(x10, x13, -2048);
+  AMX(20, x10); //  2557 matint z[1::2] -= x[358] (*) y[86]           toeplitz.py:42
+  ADD(x15, x7, -2048);
+  AMX(20, x15); //  2561 matint z[1::2] -= x[422] (*) y[82]           toeplitz.py:42
+  ADD(x16, x14, -2048);
+  AMX(20, x16); //  2565 matint z[1::2] -= x[486] (*) y[78]           toeplitz.py:42
+  ADD(x13, x8, -2048);
+  AMX(20, x13); //  2569 matint z[1::2] -= x[38] (*) y[74]            toeplitz.py:42
+  ADD(x7, x11, -2048);
+  AMX(20, x7); //  2573 matint z[1::2] -= x[102] (*) y[70]           toeplitz.py:42
+  ADD(x14, x12, -2048);
+  AMX(20, x14); //  2577 matint z[1::2] -= x[166] (*) y[66]           toeplitz.py:42
+  ADD(x8, x6, 320);
+  AMX(1, x8); //  2530 ldy y2, [scratch+11864]                      matrices.py:25
+  ADD(x11, x9, 320);
+  AMX(1, x11); //  2532 ldy y1, [scratch+11800]                      matrices.py:25
+  ADD(x12, x5, -2048);
+  AMX(20, x12); //  2581 matint z[1::2] -= x[292] (*) y[90]           toeplitz.py:42
+  ADD(x9, x10, -2048);
+  AMX(20, x9); //  2585 matint z[1::2] -= x[356] (*) y[86]           toeplitz.py:42
+  ADD(x6, x15, -2048);
+  AMX(20, x6); //  2589 matint z[1::2] -= x[420] (*) y[82]           toeplitz.py:42
+  ADD(x5, x16, -2048);
+  AMX(20, x5); //  2593 matint z[1::2] -= x[484] (*) y[78]           toeplitz.py:42
+  ADD(x10, x13, -2048);
+  AMX(20, x10); //  2597 matint z[1::2] -= x[36] (*) y[74]            toeplitz.py:42
+  ADD(x15, x7, -2048);
+  AMX(20, x15); //  2601 matint z[1::2] -= x[100] (*) y[70]           toeplitz.py:42
+  ADD(x16, x14, -2048);
+  AMX(20, x16); //  2605 matint z[1::2] -= x[164] (*) y[66]           toeplitz.py:42
+  ADD(x13, x11, 320);
+  AMX(1, x13); //  2558 ldy y1, [scratch+12120]                      matrices.py:25
+  ADD(x7, x8, 320);
+  AMX(1, x7); //  2560 ldy y2, [scratch+12184]                      matrices.py:25
+  ADD(x14, x12, -2048);
+  AMX(20, x14); //  2609 matint z[1::2] -= x[290] (*) y[90]           toeplitz.py:42
+  ADD(x8, x9, -2048);
+  AMX(20, x8); //  2613 matint z[1::2] -= x[354] (*) y[86]           toeplitz.py:42
+  ADD(x11, x6, -2048);
+  AMX(20, x11); //  2617 matint z[1::2] -= x[418] (*) y[82]           toeplitz.py:42
+  ADD(x12, x5, -2048);
+  AMX(20, x12); //  2621 matint z[1::2] -= x[482] (*) y[78]           toeplitz.py:42
+  ADD(x9, x10, -2048);
+  AMX(20, x9); //  2625 matint z[1::2] -= x[34] (*) y[74]            toeplitz.py:42
+  ADD(x6, x15, -2048);
+  AMX(20, x6); //  2629 matint z[1::2] -= x[98] (*) y[70]            toeplitz.py:42
+  ADD(x5, x16, -2048);
+  AMX(20, x5); //  2633 matint z[1::2] -= x[162] (*) y[66]           toeplitz.py:42
+  ADD(x10, x3, 3200);
   ADD(x10, x10, 4096);
-  ADD(x15, x7, 4092);
-  ADD(x15, x15, 61440);
-  ADD(x9, x2, 768);
-  MOVK(x9, 0x4000, 48);
-  MOVZ(x12, 0x7, 0);
-  do { // for i0 < 7
-    AMX(0, x9); //  2238 ldx x0,x1, [b+768]                           pieces.py:92
-    AMX(1, x10); //  2242 ldy y0, [scratch+640*i0+8088]                matrices.py:25
-    ADD(x16, x10, 64);
-    MOVK(x16, 0x100, 48);
-    AMX(1, x16); //  2244 ldy y1, [scratch+640*i0+8152]                matrices.py:25
-    AMX(20, x15); //  2281 matint z[1::2] -= x[190] (*) y[146] ...      toeplitz.py:42
-    ADD(x14, x15, 4092);
-    ADD(x14, x14, 61440);
-    AMX(20, x14); //  2285 matint z[1::2] -= x[254] (*) y[142] ...      toeplitz.py:42
-    AMX(0, x6); //  2246 ldx x2,x3, [b+896]                           pieces.py:92
-    ADD(x13, x15, 4088);
-    ADD(x13, x13, 126976);
-    AMX(20, x13); //  2289 matint z[1::2] -= x[318] (*) y[138] ...      toeplitz.py:42
-    ADD(x11, x15, 4084);
-    ADD(x11, x11, 192512);
-    AMX(20, x11); //  2293 matint z[1::2] -= x[382] (*) y[134] ...      toeplitz.py:42
-    AMX(0, x5); //  2250 ldx x4,x5, [b+1024]                          pieces.py:92
-    ADD(x7, x15, 4080);
-    ADD(x7, x7, 258048);
-    AMX(20, x7); //  2297 matint z[1::2] -= x[446] (*) y[130] ...      toeplitz.py:42
-    AMX(0, x8); //  2254 ldx x6,x7, [b+1152]                          pieces.py:92
-    ADD(x16, x15, -2168);
-    ADD(x16, x16, -131072);
-    AMX(20, x16); //  2301 matint z[1::2] -= x[60] (*) y[26] ...        toeplitz.py:42
-    ADD(x14, x15, -2172);
-    ADD(x14, x14, -65536);
-    AMX(20, x14); //  2305 matint z[1::2] -= x[124] (*) y[22] ...       toeplitz.py:42
-    ADD(x13, x10, 320);
-    MOVK(x13, 0x200, 48);
-    AMX(1, x13); //  2258 ldy y2, [scratch+640*i0+8408]                matrices.py:25
-    ADD(x11, x10, 384);
-    MOVK(x11, 0x300, 48);
-    AMX(1, x11); //  2260 ldy y3, [scratch+640*i0+8472]                matrices.py:25
-    ADD(x7, x15, -2176);
-    AMX(20, x7); //  2309 matint z[1::2] -= x[188] (*) y[18] ...       toeplitz.py:42
-    ADD(x16, x15, 1916);
-    ADD(x16, x16, 61440);
-    AMX(20, x16); //  2313 matint z[1::2] -= x[252] (*) y[14] ...       toeplitz.py:42
-    ADD(x14, x15, 1912);
-    ADD(x14, x14, 126976);
-    AMX(20, x14); //  2317 matint z[1::2] -= x[316] (*) y[10] ...       toeplitz.py:42
-    ADD(x13, x15, 1908);
-    ADD(x13, x13, 192512);
-    AMX(20, x13); //  2321 matint z[1::2] -= x[380] (*) y[6] ...        toeplitz.py:42
-    ADD(x11, x15, 1904);
-    ADD(x11, x11, 258048);
-    AMX(20, x11); //  2325 matint z[1::2] -= x[444] (*) y[2] ...        toeplitz.py:42
-    ADD(x7, x15, -4088);
-    ADD(x7, x7, -131072);
-    AMX(20, x7); //  2329 matint z[1::2] -= x[58] (*) y[154] ...       toeplitz.py:42
-    ADD(x16, x15, -4092);
-    ADD(x16, x16, -65536);
-    AMX(20, x16); //  2333 matint z[1::2] -= x[122] (*) y[150] ...      toeplitz.py:42
-    ADD(x10, x10, 640);
-    ADD(x15, x15, -4096);
-  } while (AGAIN(x12));
-  MOVZ(x12, 0x8892, 0);
-  MOVK(x12, 0x12, 16);
-  MOVK(x12, 0x8000, 32);
-  AMX(20, x12); //  2673 matint z[1::2] -= x[162] (*) y[146]          toeplitz.py:42
-  ADD(x9, x2, 1216);
-  AMX(0, x9); //  2586 ldx x0, [b+1216]                             pieces.py:92
-  ADD(x10, x3, 3328);
-  ADD(x10, x10, 4096);
-  MOVK(x10, 0x4000, 48);
-  AMX(1, x10); //  2588 ldy y0,y1, [scratch+7424]                    matrices.py:25
-  ADD(x15, x12, 4092);
-  ADD(x15, x15, 61440);
-  AMX(20, x15); //  2677 matint z[1::2] -= x[226] (*) y[142]          toeplitz.py:42
-  ADD(x6, x2, 1280);
-  MOVK(x6, 0x4100, 48);
-  AMX(0, x6); //  2592 ldx x1,x2, [b+1280]                          pieces.py:92
-  ADD(x5, x12, 4088);
-  ADD(x5, x5, 126976);
-  AMX(20, x5); //  2681 matint z[1::2] -= x[290] (*) y[138]          toeplitz.py:42
-  ADD(x8, x2, 1408);
-  MOVK(x8, 0x4300, 48);
-  AMX(0, x8); //  2596 ldx x3,x4, [b+1408]                          pieces.py:92
-  ADD(x14, x12, 4084);
-  ADD(x14, x14, 192512);
-  AMX(20, x14); //  2685 matint z[1::2] -= x[354] (*) y[134]          toeplitz.py:42
+  MOVK(x10, 0x4100, 48);
+  AMX(1, x10); //  2586 ldy y1,y2, [scratch+7296]                    matrices.py:25
+  ADD(x15, x2, 1280);
+  MOVK(x15, 0x4400, 48);
+  AMX(0, x15); //  2588 ldx x4,x5, [b+1280]                          pieces.py:92
+  MOVK(x14, 0x56, 0);
+  AMX(20, x14); //  2637 matint z[1::2] -= x[256] (*) y[86]           toeplitz.py:42
+  MOVK(x8, 0x52, 0);
+  AMX(20, x8); //  2641 matint z[1::2] -= x[320] (*) y[82]           toeplitz.py:42
+  ADD(x16, x2, 1408);
+  MOVK(x16, 0x4600, 48);
+  AMX(0, x16); //  2594 ldx x6,x7, [b+1408]                          pieces.py:92
+  MOVK(x11, 0x4e, 0);
+  AMX(20, x11); //  2645 matint z[1::2] -= x[384] (*) y[78]           toeplitz.py:42
+  MOVK(x12, 0x4a, 0);
+  AMX(20, x12); //  2649 matint z[1::2] -= x[448] (*) y[74]           toeplitz.py:42
   ADD(x13, x2, 1536);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //  2600 ldx x5, [b+1536]                             pieces.py:92
-  ADD(x11, x12, 4080);
-  ADD(x11, x11, 258048);
-  AMX(20, x11); //  2689 matint z[1::2] -= x[418] (*) y[130]          toeplitz.py:42
-  ADD(x7, x3, 0);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //  2602 ldx x6, [scratch]                            pieces.py:93
-  ADD(x16, x10, 320);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //  2604 ldy y2, [scratch+7744]                       matrices.py:25
-  ADD(x12, x10, 384);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //  2606 ldy y3, [scratch+7808]                       matrices.py:25
-  ADD(x10, x10, 640);
-  MOVK(x10, 0x4400, 48);
-  AMX(1, x10); //  2608 ldy y4,y5, [scratch+8064]                    matrices.py:25
-  ADD(x15, x7, 192);
-  ADD(x15, x15, 8192);
-  AMX(1, x15); //  2612 ldy y6, [scratch+8384]                       matrices.py:25
-  ADD(x6, x15, 64);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //  2614 ldy y7, [scratch+8448]                       matrices.py:25
-  ADD(x5, x5, -2164);
-  ADD(x5, x5, -229376);
-  AMX(20, x5); //  2693 matint z[1::2] -= x[64] (*) y[22]            toeplitz.py:42
-  ADD(x8, x11, -2160);
-  ADD(x8, x8, -294912);
-  AMX(20, x8); //  2697 matint z[1::2] -= x[128] (*) y[18]           toeplitz.py:42
-  ADD(x14, x11, -2164);
-  ADD(x14, x14, -229376);
-  AMX(20, x14); //  2701 matint z[1::2] -= x[192] (*) y[14]           toeplitz.py:42
-  ADD(x13, x11, -2168);
-  ADD(x13, x13, -163840);
-  AMX(20, x13); //  2705 matint z[1::2] -= x[256] (*) y[10]           toeplitz.py:42
-  ADD(x11, x11, -2172);
-  ADD(x11, x11, -98304);
-  AMX(20, x11); //  2709 matint z[1::2] -= x[320] (*) y[6]            toeplitz.py:42
-  ADD(x7, x5, 4076);
-  ADD(x7, x7, 323584);
-  AMX(20, x7); //  2713 matint z[1::2] -= x[384] (*) y[2]            toeplitz.py:42
-  ADD(x16, x5, -1920);
-  AMX(20, x16); //  2717 matint z[1::2] -= x[62] (*) y[150]           toeplitz.py:42
-  MOVK(x5, 0xf892, 0);
-  AMX(20, x5); //  2721 matint z[1::2] -= x[126] (*) y[146]          toeplitz.py:42
-  MOVK(x8, 0xf88e, 0);
-  AMX(20, x8); //  2725 matint z[1::2] -= x[190] (*) y[142]          toeplitz.py:42
-  ADD(x12, x13, -1920);
-  AMX(20, x12); //  2729 matint z[1::2] -= x[254] (*) y[138]          toeplitz.py:42
-  ADD(x10, x11, -1920);
-  AMX(20, x10); //  2733 matint z[1::2] -= x[318] (*) y[134]          toeplitz.py:42
-  MOVK(x11, 0xf882, 0);
-  AMX(20, x11); //  2737 matint z[1::2] -= x[382] (*) y[130]          toeplitz.py:42
-  ADD(x15, x16, -1920);
-  AMX(20, x15); //  2741 matint z[1::2] -= x[60] (*) y[278]           toeplitz.py:42
-  ADD(x6, x5, -1920);
-  AMX(20, x6); //  2745 matint z[1::2] -= x[124] (*) y[274]          toeplitz.py:42
-  ADD(x14, x14, -3840);
-  AMX(20, x14); //  2749 matint z[1::2] -= x[188] (*) y[270]          toeplitz.py:42
-  ADD(x13, x13, -3840);
-  AMX(20, x13); //  2753 matint z[1::2] -= x[252] (*) y[266]          toeplitz.py:42
-  ADD(x7, x10, -1920);
-  AMX(20, x7); //  2757 matint z[1::2] -= x[316] (*) y[262]          toeplitz.py:42
-  ADD(x16, x11, -1920);
-  AMX(20, x16); //  2761 matint z[1::2] -= x[380] (*) y[258]          toeplitz.py:42
-  ADD(x5, x15, -1920);
-  AMX(20, x5); //  2765 matint z[1::2] -= x[58] (*) y[406]           toeplitz.py:42
-  ADD(x9, x3, 512);
-  ADD(x9, x9, 8192);
-  MOVK(x9, 0x4000, 48);
-  ADD(x8, x6, -1920);
-  ADD(x12, x2, 1216);
-  ADD(x10, x3, 0);
-  MOVK(x10, 0x600, 48);
-  ADD(x11, x2, 1280);
+  MOVK(x13, 0x4000, 48);
+  AMX(0, x13); //  2602 ldx x0,x1, [b+1536]                          pieces.py:92
+  MOVK(x9, 0x46, 0);
+  AMX(20, x9); //  2653 matint z[1::2] -= x[0] (*) y[70]             toeplitz.py:42
+  MOVK(x6, 0x42, 0);
+  MOVK(x6, 0x8095, 32);
+  AMX(20, x6); //  2657 matint z[1::2] -= x[64]{:21} (*) y[66]       toeplitz.py:42
+  ADD(x7, x10, 384);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //  2610 ldy y2, [scratch+7680]                       matrices.py:25
+  ADD(x5, x10, 320);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //  2611 ldy y1, [scratch+7616]                       matrices.py:25
+  ADD(x10, x5, 2752);
+  ADD(x10, x10, 4096);
+  AMX(0, x10); //  2612 ldx x1, [scratch+14464]                      pieces.py:93
+  ADD(x15, x14, -2048);
+  AMX(20, x15); //  2661 matint z[1::2] -= x[254] (*) y[86]           toeplitz.py:42
+  MOVK(x14, 0xf852, 0);
+  AMX(20, x14); //  2665 matint z[1::2] -= x[318] (*) y[82]           toeplitz.py:42
+  MOVK(x8, 0xf84e, 0);
+  AMX(20, x8); //  2669 matint z[1::2] -= x[382] (*) y[78]           toeplitz.py:42
+  MOVK(x11, 0xf84a, 0);
+  AMX(20, x11); //  2673 matint z[1::2] -= x[446] (*) y[74]           toeplitz.py:42
+  MOVK(x12, 0xf846, 0);
+  AMX(20, x12); //  2677 matint z[1::2] -= x[510] (*) y[70]           toeplitz.py:42
+  MOVK(x9, 0xf842, 0);
+  AMX(20, x9); //  2681 matint z[1::2] -= x[62] (*) y[66]            toeplitz.py:42
+  ADD(x16, x5, 320);
+  MOVK(x16, 0x4100, 48);
+  AMX(1, x16); //  2634 ldy y1,y2, [scratch+7936]                    matrices.py:25
+  ADD(x13, x15, -2048);
+  AMX(20, x13); //  2685 matint z[1::2] -= x[252] (*) y[86]           toeplitz.py:42
+  ADD(x6, x14, -2048);
+  AMX(20, x6); //  2689 matint z[1::2] -= x[316] (*) y[82]           toeplitz.py:42
+  ADD(x7, x8, -2048);
+  AMX(20, x7); //  2693 matint z[1::2] -= x[380] (*) y[78]           toeplitz.py:42
+  ADD(x5, x11, -2048);
+  AMX(20, x5); //  2697 matint z[1::2] -= x[444] (*) y[74]           toeplitz.py:42
+  ADD(x10, x12, -2048);
+  AMX(20, x10); //  2701 matint z[1::2] -= x[508] (*) y[70]           toeplitz.py:42
+  ADD(x15, x9, -2048);
+  AMX(20, x15); //  2705 matint z[1::2] -= x[60] (*) y[66]            toeplitz.py:42
+  ADD(x14, x16, 320);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //  2658 ldy y1, [scratch+8256]                       matrices.py:25
+  ADD(x8, x16, 384);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //  2659 ldy y2, [scratch+8320]                       matrices.py:25
+  ADD(x11, x13, -2048);
+  AMX(20, x11); //  2709 matint z[1::2] -= x[250] (*) y[86]           toeplitz.py:42
+  ADD(x12, x6, -2048);
+  AMX(20, x12); //  2713 matint z[1::2] -= x[314] (*) y[82]           toeplitz.py:42
+  ADD(x9, x7, -2048);
+  AMX(20, x9); //  2717 matint z[1::2] -= x[378] (*) y[78]           toeplitz.py:42
+  ADD(x16, x5, -2048);
+  AMX(20, x16); //  2721 matint z[1::2] -= x[442] (*) y[74]           toeplitz.py:42
+  ADD(x13, x10, -2048);
+  AMX(20, x13); //  2725 matint z[1::2] -= x[506] (*) y[70]           toeplitz.py:42
+  ADD(x6, x15, -2048);
+  AMX(20, x6); //  2729 matint z[1::2] -= x[58] (*) y[66]            toeplitz.py:42
+  ADD(x7, x8, 256);
+  MOVK(x7, 0x4100, 48);
+  AMX(1, x7); //  2682 ldy y1,y2, [scratch+8576]                    matrices.py:25
+  ADD(x5, x11, -2048);
+  AMX(20, x5); //  2733 matint z[1::2] -= x[248] (*) y[86]           toeplitz.py:42
+  ADD(x10, x12, -2048);
+  AMX(20, x10); //  2737 matint z[1::2] -= x[312] (*) y[82]           toeplitz.py:42
+  ADD(x15, x9, -2048);
+  AMX(20, x15); //  2741 matint z[1::2] -= x[376] (*) y[78]           toeplitz.py:42
+  ADD(x14, x16, -2048);
+  AMX(20, x14); //  2745 matint z[1::2] -= x[440] (*) y[74]           toeplitz.py:42
+  ADD(x8, x13, -2048);
+  AMX(20, x8); //  2749 matint z[1::2] -= x[504] (*) y[70]           toeplitz.py:42
+  ADD(x11, x6, -2048);
+  AMX(20, x11); //  2753 matint z[1::2] -= x[56] (*) y[66]            toeplitz.py:42
+  ADD(x12, x7, 320);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //  2706 ldy y1, [scratch+8896]                       matrices.py:25
+  ADD(x9, x7, 384);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //  2707 ldy y2, [scratch+8960]                       matrices.py:25
+  ADD(x16, x5, -2048);
+  AMX(20, x16); //  2757 matint z[1::2] -= x[246] (*) y[86]           toeplitz.py:42
+  ADD(x13, x10, -2048);
+  AMX(20, x13); //  2761 matint z[1::2] -= x[310] (*) y[82]           toeplitz.py:42
+  ADD(x6, x15, -2048);
+  AMX(20, x6); //  2765 matint z[1::2] -= x[374] (*) y[78]           toeplitz.py:42
+  ADD(x7, x14, -2048);
+  AMX(20, x7); //  2769 matint z[1::2] -= x[438] (*) y[74]           toeplitz.py:42
+  ADD(x5, x8, -2048);
+  AMX(20, x5); //  2773 matint z[1::2] -= x[502] (*) y[70]           toeplitz.py:42
+  ADD(x10, x11, -2048);
+  AMX(20, x10); //  2777 matint z[1::2] -= x[54] (*) y[66]            toeplitz.py:42
+  ADD(x15, x9, 256);
+  MOVK(x15, 0x4100, 48);
+  AMX(1, x15); //  2730 ldy y1,y2, [scratch+9216]                    matrices.py:25
+  ADD(x14, x16, -2048);
+  AMX(20, x14); //  2781 matint z[1::2] -= x[244] (*) y[86]           toeplitz.py:42
+  ADD(x8, x13, -2048);
+  AMX(20, x8); //  2785 matint z[1::2] -= x[308] (*) y[82]           toeplitz.py:42
+  ADD(x11, x6, -2048);
+  AMX(20, x11); //  2789 matint z[1::2] -= x[372] (*) y[78]           toeplitz.py:42
+  ADD(x12, x7, -2048);
+  AMX(20, x12); //  2793 matint z[1::2] -= x[436] (*) y[74]           toeplitz.py:42
+  ADD(x9, x5, -2048);
+  AMX(20, x9); //  2797 matint z[1::2] -= x[500] (*) y[70]           toeplitz.py:42
+  ADD(x16, x10, -2048);
+  AMX(20, x16); //  2801 matint z[1::2] -= x[52] (*) y[66]            toeplitz.py:42
+  ADD(x13, x15, 384);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //  2754 ldy y2, [scratch+9600]                       matrices.py:25
+  ADD(x6, x15, 320);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //  2755 ldy y1, [scratch+9536]                       matrices.py:25
+  ADD(x7, x14, -2048);
+  AMX(20, x7); //  2805 matint z[1::2] -= x[242] (*) y[86]           toeplitz.py:42
+  ADD(x5, x8, -2048);
+  AMX(20, x5); //  2809 matint z[1::2] -= x[306] (*) y[82]           toeplitz.py:42
+  ADD(x10, x11, -2048);
+  AMX(20, x10); //  2813 matint z[1::2] -= x[370] (*) y[78]           toeplitz.py:42
+  ADD(x15, x12, -2048);
+  AMX(20, x15); //  2817 matint z[1::2] -= x[434] (*) y[74]           toeplitz.py:42
+  ADD(x14, x9, -2048);
+  AMX(20, x14); //  2821 matint z[1::2] -= x[498] (*) y[70]           toeplitz.py:42
+  ADD(x8, x16, -2048);
+  AMX(20, x8); //  2825 matint z[1::2] -= x[50] (*) y[66]            toeplitz.py:42
+  ADD(x11, x6, 320);
   MOVK(x11, 0x4100, 48);
-  ADD(x15, x2, 1408);
-  MOVK(x15, 0x4300, 48);
-  MOVZ(x6, 0x3, 0);
-  do { // for i0 < 3
-    AMX(0, x12); //  2678 ldx x0, [b+1216]                             pieces.py:92
-    AMX(1, x9); //  2680 ldy y0,y1, [scratch+1280*i0+8704]            matrices.py:25
-    AMX(20, x8); //  2769 matint z[1::2] -= x[122] (*) y[402] ...      toeplitz.py:42
-    ADD(x14, x8, 4092);
-    ADD(x14, x14, 61440);
-    AMX(20, x14); //  2773 matint z[1::2] -= x[186] (*) y[398] ...      toeplitz.py:42
-    AMX(0, x11); //  2686 ldx x1,x2, [b+1280]                          pieces.py:92
-    ADD(x13, x8, 4088);
-    ADD(x13, x13, 126976);
-    AMX(20, x13); //  2777 matint z[1::2] -= x[250] (*) y[394] ...      toeplitz.py:42
-    ADD(x7, x8, 4084);
-    ADD(x7, x7, 192512);
-    AMX(20, x7); //  2781 matint z[1::2] -= x[314] (*) y[390] ...      toeplitz.py:42
-    AMX(0, x15); //  2694 ldx x3,x4, [b+1408]                          pieces.py:92
-    ADD(x16, x8, 4080);
-    ADD(x16, x16, 258048);
-    AMX(20, x16); //  2785 matint z[1::2] -= x[378] (*) y[386] ...      toeplitz.py:42
-    ADD(x5, x2, 1536);
-    MOVK(x5, 0x500, 48);
-    AMX(0, x5); //  2698 ldx x5, [b+1536]                             pieces.py:92
-    AMX(0, x10); //  2700 ldx x6, [scratch]                            pieces.py:93
-    ADD(x14, x9, 320);
-    MOVK(x14, 0x200, 48);
-    AMX(1, x14); //  2702 ldy y2, [scratch+1280*i0+9024]               matrices.py:25
-    ADD(x13, x9, 384);
-    MOVK(x13, 0x300, 48);
-    AMX(1, x13); //  2704 ldy y3, [scratch+1280*i0+9088]               matrices.py:25
-    ADD(x7, x8, -2428);
-    ADD(x7, x7, -65536);
-    AMX(20, x7); //  2789 matint z[1::2] -= x[56] (*) y[22] ...        toeplitz.py:42
-    ADD(x16, x8, -2432);
-    AMX(20, x16); //  2793 matint z[1::2] -= x[120] (*) y[18] ...       toeplitz.py:42
-    ADD(x5, x8, 1660);
-    ADD(x5, x5, 61440);
-    AMX(20, x5); //  2797 matint z[1::2] -= x[184] (*) y[14] ...       toeplitz.py:42
-    ADD(x14, x8, 1656);
-    ADD(x14, x14, 126976);
-    AMX(20, x14); //  2801 matint z[1::2] -= x[248] (*) y[10] ...       toeplitz.py:42
-    ADD(x13, x8, 1652);
-    ADD(x13, x13, 192512);
-    AMX(20, x13); //  2805 matint z[1::2] -= x[312] (*) y[6] ...        toeplitz.py:42
-    ADD(x7, x8, 1648);
-    ADD(x7, x7, 258048);
-    AMX(20, x7); //  2809 matint z[1::2] -= x[376] (*) y[2] ...        toeplitz.py:42
-    ADD(x16, x9, 640);
-    MOVK(x16, 0x4400, 48);
-    AMX(1, x16); //  2722 ldy y4,y5, [scratch+1280*i0+9344]            matrices.py:25
-    ADD(x5, x8, -252);
-    ADD(x5, x5, -69632);
-    AMX(20, x5); //  2813 matint z[1::2] -= x[54] (*) y[150] ...       toeplitz.py:42
-    ADD(x14, x8, -256);
-    ADD(x14, x14, -4096);
-    AMX(20, x14); //  2817 matint z[1::2] -= x[118] (*) y[146] ...      toeplitz.py:42
-    ADD(x13, x8, 3836);
-    ADD(x13, x13, 57344);
-    AMX(20, x13); //  2821 matint z[1::2] -= x[182] (*) y[142] ...      toeplitz.py:42
-    ADD(x7, x8, 3832);
-    ADD(x7, x7, 122880);
-    AMX(20, x7); //  2825 matint z[1::2] -= x[246] (*) y[138] ...      toeplitz.py:42
-    ADD(x16, x8, 3828);
-    ADD(x16, x16, 188416);
-    AMX(20, x16); //  2829 matint z[1::2] -= x[310] (*) y[134] ...      toeplitz.py:42
-    ADD(x5, x8, 3824);
-    ADD(x5, x5, 253952);
-    AMX(20, x5); //  2833 matint z[1::2] -= x[374] (*) y[130] ...      toeplitz.py:42
-    ADD(x14, x8, -2172);
-    ADD(x14, x14, -69632);
-    AMX(20, x14); //  2837 matint z[1::2] -= x[52] (*) y[278] ...       toeplitz.py:42
-    ADD(x13, x9, 960);
-    MOVK(x13, 0x600, 48);
-    AMX(1, x13); //  2750 ldy y6, [scratch+1280*i0+9664]               matrices.py:25
-    ADD(x7, x9, 1024);
-    MOVK(x7, 0x700, 48);
-    AMX(1, x7); //  2752 ldy y7, [scratch+1280*i0+9728]               matrices.py:25
-    ADD(x16, x8, -2176);
-    ADD(x16, x16, -4096);
-    AMX(20, x16); //  2841 matint z[1::2] -= x[116] (*) y[274] ...      toeplitz.py:42
-    ADD(x5, x8, 1916);
-    ADD(x5, x5, 57344);
-    AMX(20, x5); //  2845 matint z[1::2] -= x[180] (*) y[270] ...      toeplitz.py:42
-    ADD(x14, x8, 1912);
-    ADD(x14, x14, 122880);
-    AMX(20, x14); //  2849 matint z[1::2] -= x[244] (*) y[266] ...      toeplitz.py:42
-    ADD(x13, x8, 1908);
-    ADD(x13, x13, 188416);
-    AMX(20, x13); //  2853 matint z[1::2] -= x[308] (*) y[262] ...      toeplitz.py:42
-    ADD(x7, x8, 1904);
-    ADD(x7, x7, 253952);
-    AMX(20, x7); //  2857 matint z[1::2] -= x[372] (*) y[258] ...      toeplitz.py:42
-    ADD(x16, x8, -4092);
-    ADD(x16, x16, -69632);
-    AMX(20, x16); //  2861 matint z[1::2] -= x[50] (*) y[406] ...       toeplitz.py:42
-    ADD(x9, x9, 1280);
-    ADD(x8, x8, -8192);
-  } while (AGAIN(x6));
-  MOVZ(x6, 0x8992, 0);
-  MOVK(x6, 0x11, 16);
-  MOVK(x6, 0x8000, 32);
-  AMX(20, x6); //  3057 matint z[1::2] -= x[98] (*) y[402]           toeplitz.py:42
-  ADD(x12, x6, 4092);
-  ADD(x12, x12, 61440);
-  AMX(20, x12); //  3061 matint z[1::2] -= x[162] (*) y[398]          toeplitz.py:42
-  ADD(x9, x6, 4088);
-  ADD(x9, x9, 126976);
-  AMX(20, x9); //  3065 matint z[1::2] -= x[226] (*) y[394]          toeplitz.py:42
-  ADD(x8, x6, 4084);
-  ADD(x8, x8, 192512);
-  AMX(20, x8); //  3069 matint z[1::2] -= x[290] (*) y[390]          toeplitz.py:42
-  ADD(x11, x6, 4080);
-  ADD(x11, x11, 258048);
-  AMX(20, x11); //  3073 matint z[1::2] -= x[354] (*) y[386]          toeplitz.py:42
-  ADD(x15, x3, 2432);
-  ADD(x15, x15, 12288);
-  MOVK(x15, 0x4700, 48);
-  AMX(1, x15); //  2986 ldy y7,y0, [scratch+14720]                   pieces.py:51
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x550, 16);
-  AMX(8, x10); //  3087 extrh x[320] = z[21]                         toeplitz.py:56
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x510, 16);
-  AMX(8, x5); //  3088 extrh x[256] = z[17]                         toeplitz.py:56
-  MOVZ(x14, 0x8000, 0);
-  MOVK(x14, 0x134, 16);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  3100 vecint z[19] += x[288] + y[0]                pieces.py:28
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x4d0, 16);
-  AMX(8, x13); //  3089 extrh x[192] = z[13]                         toeplitz.py:56
-  ADD(x7, x15, 256);
-  MOVK(x7, 0x4200, 48);
-  AMX(1, x7); //  3002 ldy y2,y3, [scratch+14976]                   pieces.py:51
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x590, 16);
-  AMX(8, x16); //  3090 extrh x[384] = z[25]                         toeplitz.py:56
-  ADD(x6, x15, -192);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //  3006 ldy y6, [scratch+14528]                      pieces.py:51
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x5d0, 16);
-  AMX(8, x12); //  3091 extrh x[448] = z[29]                         toeplitz.py:56
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x450, 16);
-  AMX(8, x9); //  3092 extrh x[64] = z[5]                           toeplitz.py:56
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x410, 16);
-  AMX(8, x8); //  3093 extrh x[0] = z[1]                            toeplitz.py:56
-  ADD(x11, x15, 128);
-  MOVK(x11, 0x4000, 48);
-  AMX(1, x11); //  3018 ldy y0,y1, [scratch+14848]                   pieces.py:51
-  ADD(x15, x14, -3648);
-  ADD(x15, x15, -4255744);
-  AMX(18, x15); //  3101 vecint z[15] += x[224] + y[448]              pieces.py:28
-  ADD(x10, x14, 4259840);
-  AMX(18, x10); //  3102 vecint z[23] += x[352] + y[0]                pieces.py:28
-  ADD(x5, x14, 64);
-  ADD(x5, x5, 8519680);
-  AMX(18, x5); //  3103 vecint z[27] += x[416] + y[64]               pieces.py:28
-  ADD(x14, x11, 256);
-  AMX(1, x14); //  3030 ldy y0,y1, [scratch+15104]                   pieces.py:51
-  ADD(x13, x6, -64);
-  AMX(0, x13); //  3034 ldx x6, [scratch+14464]                      pieces.py:51
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x710, 16);
-  AMX(8, x7); //  3094 extrh x[256] = z[49]                         toeplitz.py:56
+  AMX(1, x11); //  2778 ldy y1,y2, [scratch+9856]                    matrices.py:25
+  ADD(x12, x7, -2048);
+  AMX(20, x12); //  2829 matint z[1::2] -= x[240] (*) y[86]           toeplitz.py:42
+  ADD(x9, x5, -2048);
+  AMX(20, x9); //  2833 matint z[1::2] -= x[304] (*) y[82]           toeplitz.py:42
+  ADD(x16, x10, -2048);
+  AMX(20, x16); //  2837 matint z[1::2] -= x[368] (*) y[78]           toeplitz.py:42
+  ADD(x13, x15, -2048);
+  AMX(20, x13); //  2841 matint z[1::2] -= x[432] (*) y[74]           toeplitz.py:42
+  ADD(x6, x14, -2048);
+  AMX(20, x6); //  2845 matint z[1::2] -= x[496] (*) y[70]           toeplitz.py:42
+  ADD(x7, x8, -2048);
+  AMX(20, x7); //  2849 matint z[1::2] -= x[48] (*) y[66]            toeplitz.py:42
+  ADD(x5, x11, 320);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //  2802 ldy y1, [scratch+10176]                      matrices.py:25
+  ADD(x10, x11, 384);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //  2803 ldy y2, [scratch+10240]                      matrices.py:25
+  ADD(x15, x12, -2048);
+  AMX(20, x15); //  2853 matint z[1::2] -= x[238] (*) y[86]           toeplitz.py:42
+  ADD(x14, x9, -2048);
+  AMX(20, x14); //  2857 matint z[1::2] -= x[302] (*) y[82]           toeplitz.py:42
+  ADD(x8, x16, -2048);
+  AMX(20, x8); //  2861 matint z[1::2] -= x[366] (*) y[78]           toeplitz.py:42
+  ADD(x11, x13, -2048);
+  AMX(20, x11); //  2865 matint z[1::2] -= x[430] (*) y[74]           toeplitz.py:42
+  ADD(x12, x6, -2048);
+  AMX(20, x12); //  2869 matint z[1::2] -= x[494] (*) y[70]           toeplitz.py:42
+  ADD(x9, x7, -2048);
+  AMX(20, x9); //  2873 matint z[1::2] -= x[46] (*) y[66]            toeplitz.py:42
+  ADD(x16, x5, 320);
+  MOVK(x16, 0x4100, 48);
+  AMX(1, x16); //  2826 ldy y1,y2, [scratch+10496]                   matrices.py:25
+  ADD(x13, x15, -2048);
+  AMX(20, x13); //  2877 matint z[1::2] -= x[236] (*) y[86]           toeplitz.py:42
+  ADD(x6, x14, -2048);
+  AMX(20, x6); //  2881 matint z[1::2] -= x[300] (*) y[82]           toeplitz.py:42
+  ADD(x7, x8, -2048);
+  AMX(20, x7); //  2885 matint z[1::2] -= x[364] (*) y[78]           toeplitz.py:42
+  ADD(x5, x11, -2048);
+  AMX(20, x5); //  2889 matint z[1::2] -= x[428] (*) y[74]           toeplitz.py:42
+  ADD(x10, x12, -2048);
+  AMX(20, x10); //  2893 matint z[1::2] -= x[492] (*) y[70]           toeplitz.py:42
+  ADD(x15, x9, -2048);
+  AMX(20, x15); //  2897 matint z[1::2] -= x[44] (*) y[66]            toeplitz.py:42
+  ADD(x14, x16, 384);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //  2850 ldy y2, [scratch+10880]                      matrices.py:25
+  ADD(x8, x16, 320);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //  2851 ldy y1, [scratch+10816]                      matrices.py:25
+  ADD(x11, x13, -2048);
+  AMX(20, x11); //  2901 matint z[1::2] -= x[234] (*) y[86]           toeplitz.py:42
+  ADD(x12, x6, -2048);
+  AMX(20, x12); //  2905 matint z[1::2] -= x[298] (*) y[82]           toeplitz.py:42
+  ADD(x9, x7, -2048);
+  AMX(20, x9); //  2909 matint z[1::2] -= x[362] (*) y[78]           toeplitz.py:42
+  ADD(x16, x5, -2048);
+  AMX(20, x16); //  2913 matint z[1::2] -= x[426] (*) y[74]           toeplitz.py:42
+  ADD(x13, x10, -2048);
+  AMX(20, x13); //  2917 matint z[1::2] -= x[490] (*) y[70]           toeplitz.py:42
+  ADD(x6, x15, -2048);
+  AMX(20, x6); //  2921 matint z[1::2] -= x[42] (*) y[66]            toeplitz.py:42
+  ADD(x7, x8, 320);
+  MOVK(x7, 0x4100, 48);
+  AMX(1, x7); //  2874 ldy y1,y2, [scratch+11136]                   matrices.py:25
+  ADD(x5, x11, -2048);
+  AMX(20, x5); //  2925 matint z[1::2] -= x[232] (*) y[86]           toeplitz.py:42
+  ADD(x10, x12, -2048);
+  AMX(20, x10); //  2929 matint z[1::2] -= x[296] (*) y[82]           toeplitz.py:42
+  ADD(x15, x9, -2048);
+  AMX(20, x15); //  2933 matint z[1::2] -= x[360] (*) y[78]           toeplitz.py:42
+  ADD(x14, x16, -2048);
+  AMX(20, x14); //  2937 matint z[1::2] -= x[424] (*) y[74]           toeplitz.py:42
+  ADD(x8, x13, -2048);
+  AMX(20, x8); //  2941 matint z[1::2] -= x[488] (*) y[70]           toeplitz.py:42
+  ADD(x11, x6, -2048);
+  AMX(20, x11); //  2945 matint z[1::2] -= x[40] (*) y[66]            toeplitz.py:42
+  ADD(x12, x7, 384);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //  2898 ldy y2, [scratch+11520]                      matrices.py:25
+  ADD(x9, x7, 320);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  2899 ldy y1, [scratch+11456]                      matrices.py:25
+  ADD(x16, x5, -2048);
+  AMX(20, x16); //  2949 matint z[1::2] -= x[230] (*) y[86]           toeplitz.py:42
+  ADD(x13, x10, -2048);
+  AMX(20, x13); //  2953 matint z[1::2] -= x[294] (*) y[82]           toeplitz.py:42
+  ADD(x6, x15, -2048);
+  AMX(20, x6); //  2957 matint z[1::2] -= x[358] (*) y[78]           toeplitz.py:42
+  ADD(x7, x14, -2048);
+  AMX(20, x7); //  2961 matint z[1::2] -= x[422] (*) y[74]           toeplitz.py:42
+  ADD(x5, x8, -2048);
+  AMX(20, x5); //  2965 matint z[1::2] -= x[486] (*) y[70]           toeplitz.py:42
+  ADD(x10, x11, -2048);
+  AMX(20, x10); //  2969 matint z[1::2] -= x[38] (*) y[66]            toeplitz.py:42
+  ADD(x15, x9, 320);
+  MOVK(x15, 0x4100, 48);
+  AMX(1, x15); //  2922 ldy y1,y2, [scratch+11776]                   matrices.py:25
+  ADD(x14, x16, -2048);
+  AMX(20, x14); //  2973 matint z[1::2] -= x[228] (*) y[86]           toeplitz.py:42
+  ADD(x8, x13, -2048);
+  AMX(20, x8); //  2977 matint z[1::2] -= x[292] (*) y[82]           toeplitz.py:42
+  ADD(x11, x6, -2048);
+  AMX(20, x11); //  2981 matint z[1::2] -= x[356] (*) y[78]           toeplitz.py:42
+  ADD(x12, x7, -2048);
+  AMX(20, x12); //  2985 matint z[1::2] -= x[420] (*) y[74]           toeplitz.py:42
+  ADD(x9, x5, -2048);
+  AMX(20, x9); //  2989 matint z[1::2] -= x[484] (*) y[70]           toeplitz.py:42
+  ADD(x16, x10, -2048);
+  AMX(20, x16); //  2993 matint z[1::2] -= x[36] (*) y[66]            toeplitz.py:42
+  ADD(x13, x15, 384);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //  2946 ldy y2, [scratch+12160]                      matrices.py:25
+  ADD(x6, x15, 320);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //  2947 ldy y1, [scratch+12096]                      matrices.py:25
+  ADD(x7, x14, -2048);
+  AMX(20, x7); //  2997 matint z[1::2] -= x[226] (*) y[86]           toeplitz.py:42
+  ADD(x5, x8, -2048);
+  AMX(20, x5); //  3001 matint z[1::2] -= x[290] (*) y[82]           toeplitz.py:42
+  ADD(x10, x11, -2048);
+  AMX(20, x10); //  3005 matint z[1::2] -= x[354] (*) y[78]           toeplitz.py:42
+  ADD(x15, x12, -2048);
+  AMX(20, x15); //  3009 matint z[1::2] -= x[418] (*) y[74]           toeplitz.py:42
+  ADD(x14, x9, -2048);
+  AMX(20, x14); //  3013 matint z[1::2] -= x[482] (*) y[70]           toeplitz.py:42
+  ADD(x8, x16, -2048);
+  AMX(20, x8); //  3017 matint z[1::2] -= x[34] (*) y[66]            toeplitz.py:42
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x610, 16);
+  AMX(8, x11); //  3027 extrh x[192] = z[33]                         toeplitz.py:56
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x650, 16);
+  AMX(8, x12); //  3028 extrh x[256] = z[37]                         toeplitz.py:56
+  MOVZ(x9, 0x80c0, 0);
+  MOVK(x9, 0x233, 16);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  3044 vecint z[35] += x[224] + y[192]              pieces.py:28
   MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x750, 16);
-  AMX(8, x16); //  3095 extrh x[320] = z[53]                         toeplitz.py:56
-  MOVK(x10, 0x8180, 0);
-  MOVK(x10, 0x30, 16);
-  AMX(18, x10); //  3105 vecint z[3] += x[32] + y[384]                pieces.py:28
-  ADD(x6, x6, 64);
-  MOVK(x6, 0x4400, 48);
-  AMX(1, x6); //  3042 ldy y4,y5, [scratch+14592]                   pieces.py:51
-  ADD(x12, x11, 384);
-  MOVK(x12, 0x4600, 48);
-  AMX(1, x12); //  3046 ldy y6,y7, [scratch+15232]                   pieces.py:51
-  ADD(x9, x0, 0);
-  MOVK(x9, 0x300, 48);
-  AMX(5, x9); //  3119 stz z3, [c]                                  ntru.py:91
-  MOVK(x15, 0x334, 16);
-  AMX(18, x15); //  3107 vecint z[51] += x[288] + y[448]              ntru.py:91
-  MOVZ(x8, 0x336, 16);
-  MOVK(x8, 0x5, 32);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  3111 vecint z[51] += x[384] + 0                   ntru.py:91
-  ADD(x11, x0, 768);
-  MOVK(x11, 0x3300, 48);
-  AMX(5, x11); //  3125 stz z51, [c+768]                             ntru.py:91
-  ADD(x5, x0, 384);
-  MOVK(x5, 0x1b00, 48);
-  AMX(5, x5); //  3117 stz z27, [c+384]                             ntru.py:91
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x610, 16);
-  AMX(8, x14); //  3096 extrh x[0] = z[33]                           toeplitz.py:56
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x490, 16);
-  AMX(8, x13); //  3097 extrh x[128] = z[9]                          toeplitz.py:56
-  ADD(x7, x0, 256);
-  MOVK(x7, 0x1300, 48);
-  AMX(5, x7); //  3114 stz z19, [c+256]                             ntru.py:91
-  MOVK(x10, 0x8080, 0);
-  MOVK(x10, 0x1f7, 16);
-  AMX(18, x10); //  3108 vecint z[31] += x[480] + y[128]              pieces.py:28
+  MOVK(x16, 0x450, 16);
+  AMX(8, x16); //  3029 extrh x[320] = z[5]                          toeplitz.py:56
+  MOVK(x12, 0x410, 16);
+  AMX(8, x12); //  3030 extrh x[256] = z[1]                          toeplitz.py:56
+  MOVK(x9, 0x8140, 0);
+  MOVK(x9, 0x34, 16);
+  AMX(18, x9); //  3046 vecint z[3] += x[288] + y[320]               pieces.py:28
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x4d0, 16);
+  AMX(8, x13); //  3031 extrh x[448] = z[13]                         toeplitz.py:56
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x510, 16);
+  AMX(8, x6); //  3032 extrh x[0] = z[17]                           toeplitz.py:56
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x550, 16);
+  AMX(8, x7); //  3033 extrh x[64] = z[21]                          toeplitz.py:56
+  ADD(x5, x9, 128);
+  ADD(x5, x5, 16515072);
+  AMX(18, x5); //  3049 vecint z[19] += x[32] + y[448]               pieces.py:28
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x490, 16);
+  AMX(8, x10); //  3034 extrh x[384] = z[9]                          toeplitz.py:56
+  ADD(x15, x3, 640);
+  ADD(x15, x15, 12288);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //  3014 ldy y2, [scratch+12928]                      pieces.py:51
+  ADD(x14, x15, -128);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  3015 ldy y5, [scratch+12800]                      pieces.py:51
+  ADD(x8, x9, 64);
+  ADD(x8, x8, 8519680);
+  AMX(18, x8); //  3050 vecint z[11] += x[416] + y[384]              pieces.py:28
+  ADD(x11, x15, -256);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //  3018 ldy y6, [scratch+12672]                      pieces.py:51
+  ADD(x16, x8, -4259840);
+  AMX(18, x16); //  3051 vecint z[7] += x[352] + y[384]               pieces.py:28
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x690, 16);
+  AMX(8, x12); //  3035 extrh x[320] = z[41]                         toeplitz.py:56
+  MOVK(x10, 0x6d0, 16);
+  AMX(8, x10); //  3036 extrh x[384] = z[45]                         toeplitz.py:56
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x590, 16);
+  AMX(8, x9); //  3037 extrh x[128] = z[25]                         toeplitz.py:56
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x5d0, 16);
+  AMX(8, x13); //  3038 extrh x[192] = z[29]                         toeplitz.py:56
+  ADD(x6, x5, 3648);
+  ADD(x6, x6, 8515584);
+  AMX(18, x6); //  3054 vecint z[27] += x[160] + y[0]                pieces.py:28
+  ADD(x7, x5, 3776);
+  ADD(x7, x7, 4255744);
+  AMX(18, x7); //  3053 vecint z[23] += x[96] + y[128]               pieces.py:28
+  MOVK(x9, 0x750, 16);
+  AMX(8, x9); //  3039 extrh x[128] = z[53]                         toeplitz.py:56
+  ADD(x5, x15, 448);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //  3035 ldy y1, [scratch+13376]                      pieces.py:51
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x710, 16);
+  AMX(8, x15); //  3040 extrh x[64] = z[49]                          toeplitz.py:56
+  MOVK(x8, 0x8040, 0);
+  MOVK(x8, 0x331, 16);
+  AMX(18, x8); //  3056 vecint z[51] += x[96] + y[64]                ntru.py:91
+  ADD(x14, x0, 384);
+  MOVK(x14, 0x1b00, 48);
+  AMX(5, x14); //  3064 stz z27, [c+384]                             ntru.py:91
+  ADD(x11, x0, 128);
+  MOVK(x11, 0xb00, 48);
+  AMX(5, x11); //  3060 stz z11, [c+128]                             ntru.py:91
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x610, 16);
+  AMX(8, x16); //  3041 extrh x[256] = z[33]                         toeplitz.py:56
+  ADD(x12, x5, -64);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //  3040 ldy y6, [scratch+13312]                      pieces.py:51
+  ADD(x10, x6, -3776);
+  ADD(x10, x10, -12251136);
+  AMX(18, x10); //  3048 vecint z[15] += x[480] + y[320]              pieces.py:28
+  ADD(x6, x0, 192);
+  MOVK(x6, 0xf00, 48);
+  AMX(5, x6); //  3058 stz z15, [c+192]                             ntru.py:91
+  AMX(8, x13); //  3042 extrh x[192] = z[29]                         toeplitz.py:56
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x690, 16);
+  AMX(8, x7); //  3043 extrh x[448] = z[41]                         toeplitz.py:56
+  ADD(x9, x8, -3904);
+  ADD(x9, x9, -8122368);
+  AMX(18, x9); //  3052 vecint z[43] += x[352] + y[256]              pieces.py:28
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x650, 16);
+  AMX(8, x5); //  3045 extrh x[384] = z[37]                         toeplitz.py:56
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x6d0, 16);
+  AMX(8, x15); //  3047 extrh x[0] = z[45]                           toeplitz.py:56
+  ADD(x8, x12, -256);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //  3047 ldy y3, [scratch+13056]                      pieces.py:51
+  ADD(x14, x9, -64);
+  ADD(x14, x14, -12713984);
+  AMX(18, x14); //  3059 vecint z[31] += x[224] + y[192]              pieces.py:28
+  ADD(x11, x0, 320);
+  MOVK(x11, 0x1700, 48);
+  AMX(5, x11); //  3063 stz z23, [c+320]                             ntru.py:91
   ADD(x16, x0, 448);
   MOVK(x16, 0x1f00, 48);
-  AMX(5, x16); //  3122 stz z31, [c+448]                             ntru.py:91
-  MOVK(x15, 0x8100, 0);
-  MOVK(x15, 0x71, 16);
-  AMX(18, x15); //  3109 vecint z[7] += x[96] + y[256]                pieces.py:28
-  ADD(x6, x0, 320);
-  MOVK(x6, 0x1700, 48);
-  AMX(5, x6); //  3116 stz z23, [c+320]                             ntru.py:91
-  ADD(x12, x0, 192);
-  MOVK(x12, 0xf00, 48);
-  AMX(5, x12); //  3115 stz z15, [c+192]                             ntru.py:91
-  MOVK(x10, 0x8140, 0);
-  MOVK(x10, 0xb2, 16);
-  AMX(18, x10); //  3110 vecint z[11] += x[160] + y[320]              pieces.py:28
-  ADD(x9, x0, 64);
-  MOVK(x9, 0x700, 48);
-  AMX(5, x9); //  3123 stz z7, [c+64]                               ntru.py:91
-  MOVK(x13, 0x690, 16);
-  AMX(8, x13); //  3098 extrh x[128] = z[41]                         toeplitz.py:56
-  ADD(x8, x0, 128);
-  MOVK(x8, 0xb00, 48);
-  AMX(5, x8); //  3124 stz z11, [c+128]                             ntru.py:91
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x650, 16);
-  AMX(8, x11); //  3099 extrh x[64] = z[37]                          toeplitz.py:56
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x6d0, 16);
-  AMX(8, x5); //  3104 extrh x[192] = z[45]                         toeplitz.py:56
-  MOVK(x15, 0x8180, 0);
-  MOVK(x15, 0x2f3, 16);
-  AMX(18, x15); //  3118 vecint z[47] += x[224] + y[384]              pieces.py:28
-  MOVK(x10, 0x8000, 0);
-  MOVK(x10, 0x271, 16);
-  AMX(18, x10); //  3112 vecint z[39] += x[96] + y[0]                 pieces.py:28
-  ADD(x14, x15, -320);
-  ADD(x14, x14, -4259840);
-  AMX(18, x14); //  3120 vecint z[43] += x[160] + y[64]               pieces.py:28
-  ADD(x7, x0, 640);
-  MOVK(x7, 0x2b00, 48);
-  AMX(5, x7); //  3134 stz z43, [c+640]                             ntru.py:91
-  ADD(x16, x0, 576);
-  MOVK(x16, 0x2700, 48);
-  AMX(5, x16); //  3126 stz z39, [c+576]                             ntru.py:91
-  ADD(x6, x15, -192);
-  ADD(x6, x6, -12779520);
-  AMX(18, x6); //  3113 vecint z[35] += x[32] + y[192]               pieces.py:28
-  ADD(x12, x0, 704);
-  MOVK(x12, 0x2f00, 48);
-  AMX(5, x12); //  3132 stz z47, [c+704]                             ntru.py:91
+  AMX(5, x16); //  3069 stz z31, [c+448]                             ntru.py:91
+  ADD(x12, x9, 128);
+  ADD(x12, x12, 3866624);
+  AMX(18, x12); //  3065 vecint z[47] += x[32] + y[384]               pieces.py:28
+  ADD(x10, x0, 704);
+  MOVK(x10, 0x2f00, 48);
+  AMX(5, x10); //  3075 stz z47, [c+704]                             ntru.py:91
+  ADD(x6, x0, 64);
+  MOVK(x6, 0x700, 48);
+  AMX(5, x6); //  3061 stz z7, [c+64]                               ntru.py:91
+  ADD(x13, x0, 640);
+  MOVK(x13, 0x2b00, 48);
+  AMX(5, x13); //  3062 stz z43, [c+640]                             ntru.py:91
+  ADD(x7, x0, 0);
+  MOVK(x7, 0x300, 48);
+  AMX(5, x7); //  3057 stz z3, [c]                                  ntru.py:91
   ADD(x9, x0, 512);
   MOVK(x9, 0x2300, 48);
-  AMX(5, x9); //  3127 stz z35, [c+512]                             ntru.py:91
+  AMX(5, x9); //  3055 stz z35, [c+512]                             ntru.py:91
+  ADD(x5, x0, 256);
+  MOVK(x5, 0x1300, 48);
+  AMX(5, x5); //  3066 stz z19, [c+256]                             ntru.py:91
+  ADD(x15, x8, 128);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //  3057 ldy y2, [scratch+13184]                      pieces.py:51
+  ADD(x8, x12, -256);
+  ADD(x8, x8, -7995392);
+  AMX(18, x8); //  3067 vecint z[39] += x[416] + y[128]              pieces.py:28
+  ADD(x14, x15, -640);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //  3058 ldx x7, [scratch+12544]                      pieces.py:51
+  MOVZ(x11, 0x337, 16);
+  MOVK(x11, 0x5, 32);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  3068 vecint z[51] += x[448] + 0                   ntru.py:91
+  ADD(x16, x0, 768);
+  MOVK(x16, 0x3300, 48);
+  AMX(5, x16); //  3078 stz z51, [c+768]                             ntru.py:91
+  ADD(x12, x0, 576);
+  MOVK(x12, 0x2700, 48);
+  AMX(5, x12); //  3077 stz z39, [c+576]                             ntru.py:91
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -4,7 +4,7 @@
 //
 // Choice: ways = 2
 // Choice: piece = 416
-// Valid on M1, M2, M3, M4. Work 2927; 3106 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 2936; 3062 cycles a call, modelled and not measured.
 
 #ifndef AMX_NTRU_MUL_821_M1_H
 #define AMX_NTRU_MUL_821_M1_H
@@ -21,7 +21,7 @@
 #endif
 #endif
 
-#define AMX_NTRU_MUL_821_M1_SCRATCH_BYTES 15488
+#define AMX_NTRU_MUL_821_M1_SCRATCH_BYTES 14592
 #define AMX_NTRU_MUL_821_M1_VALID_ON 0xf // 1 for M1, 2 for M2, 4 for M3, 8 for M4
 
 #ifdef __cplusplus

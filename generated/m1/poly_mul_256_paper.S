@@ -2,7 +2,7 @@
 //
 // c = a·b mod 2¹⁶, all 2n − 1 coefficients, by product scanning (Algorithm 4.6 of the NTRU paper).
 //
-// Valid on M1, M2, M3, M4. Work 1271; 1302 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1025; 1121 cycles a call, modelled and not measured.
 //
 // x0 = c, x1 = a, x2 = b, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -59,2828 +59,3474 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x3, x2, #0
-  movk x3, #0x600, lsl #48
-  .inst 0x00201023 //     0 ldy y6, [b]                                  ntru.py:29
-  add x5, x1, #0
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //     2 ldx x7, [a]                                  ntru.py:29
-  movz x6, #0x180
-  movk x6, #0x807, lsl #16
-  .inst 0x002011c6 //    33 mac16 z[0::2] = x[448] (*) y[384]            ntru.py:29
+  add x5, x2, #0
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //     0 ldy y3, [b]                                  ntru.py:29
+  .inst 0x00201001 //     1 ldx x0, [a]                                  ntru.py:29
+  add x6, x4, #0
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //     6 ldx x2, [constants]                          scanning.py:32
   add x7, x4, #0
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //     4 ldx x2, [constants]                          scanning.py:32
-  add x8, x2, #64
-  .inst 0x00201028 //     6 ldy y0, [b+64]                               ntru.py:29
-  add x9, x1, #64
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //     8 ldx x1, [a+64]                               ntru.py:29
-  add x10, x6, #160, lsl #12
-  .inst 0x002011ca //    38 mac16 z[1::2] = x[64] (*) y[384]             ntru.py:29
-  movz x11, #0x17, lsl #16
-  .inst 0x002011cb //    42 mac16 z[1::2] += x[448] (*) y[0]             ntru.py:29
-  movz x12, #0x1100
-  movk x12, #0x430, lsl #16
-  .inst 0x0020110c //    56 extrh x[256] = z[3]                          scanning.py:32
-  .inst 0x00201027 //    10 ldy y2, [constants]                          scanning.py:32
-  movz x13, #0x10c0
-  movk x13, #0x420, lsl #16
-  .inst 0x0020110d //    47 extrh x[192] = z[2]                          scanning.py:32
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //    13 ldy y5, [constants]                          scanning.py:32
+  .inst 0x00201007 //    20 ldx x5, [constants]                          scanning.py:32
+  movz x8, #0xc0
+  movk x8, #0x800, lsl #16
+  .inst 0x002011c8 //    30 mac16 z[0::2] = x[0] (*) y[192]              ntru.py:29
+  movz x9, #0x1180
+  movk x9, #0x480, lsl #16
+  .inst 0x00201109 //    42 extrh x[384] = z[8]                          scanning.py:32
+  add x10, x2, #64
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //     7 ldy y4, [b+64]                               ntru.py:29
+  add x11, x1, #64
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //     8 ldx x1, [a+64]                               ntru.py:29
+  add x12, x8, #272, lsl #12
+  .inst 0x002011cc //    34 mac16 z[1::2] = x[64] (*) y[192]             ntru.py:29
+  movz x13, #0x100
+  movk x13, #0x10, lsl #16
+  .inst 0x002011cd //    38 mac16 z[1::2] += x[0] (*) y[256]             ntru.py:29
+  movz x14, #0x1100
+  movk x14, #0x430, lsl #16
+  .inst 0x0020110e //    48 extrh x[256] = z[3]                          scanning.py:32
+  add x15, x3, #0
+  movk x15, #0x400, lsl #48
+  .inst 0x0020104f //    64 stx x4, [scratch]                            scanning.py:32
+  movz x16, #0x15c0
+  movk x16, #0x470, lsl #16
+  .inst 0x00201110 //    49 extrh y[448] = z[7]                          scanning.py:32
+  .inst 0x00201026 //    27 ldy y2, [constants]                          scanning.py:32
+  movz x5, #0x1500
+  movk x5, #0x4b0, lsl #16
+  .inst 0x00201105 //    50 extrh y[256] = z[11]                         scanning.py:32
+  movz x7, #0x11c0
+  movk x7, #0x490, lsl #16
+  .inst 0x00201107 //    51 extrh x[448] = z[9]                          scanning.py:32
+  add x8, x3, #384
+  movk x8, #0x700, lsl #48
+  .inst 0x00201048 //    67 stx x7, [scratch+384]                        scanning.py:32
+  .inst 0x00201024 //    34 ldy y0, [constants]                          scanning.py:32
+  movz x9, #0x1580
+  movk x9, #0x460, lsl #16
+  .inst 0x00201109 //    43 extrh y[384] = z[6]                          scanning.py:32
+  movz x10, #0x14c0
+  movk x10, #0x4a0, lsl #16
+  .inst 0x0020110a //    44 extrh y[192] = z[10]                         scanning.py:32
+  movz x11, #0x1440
+  movk x11, #0x520, lsl #16
+  .inst 0x0020110b //    45 extrh y[64] = z[18]                          scanning.py:32
+  movz x12, #0x10c0
+  movk x12, #0x420, lsl #16
+  .inst 0x0020110c //    46 extrh x[192] = z[2]                          scanning.py:32
+  sub x13, x8, #128
+  .inst 0x0020106d //    65 sty y7, [scratch+256]                        scanning.py:32
   movz x14, #0xf800
-  movk x14, #0x2, lsl #16
+  movk x14, #0x13, lsl #16
   movk x14, #0x5, lsl #32
   movk x14, #0x1, lsl #48
-  .inst 0x0020124e //    59 vecint z[0] += x[190] + 0                    scanning.py:23
-  movz x15, #0x1500
-  movk x15, #0x470, lsl #16
-  .inst 0x0020110f //    57 extrh y[256] = z[7]                          scanning.py:32
-  movz x16, #0x14c0
-  movk x16, #0x460, lsl #16
-  .inst 0x00201110 //    48 extrh y[192] = z[6]                          scanning.py:32
-  add x3, x14, #272, lsl #12
-  .inst 0x00201243 //    68 vecint z[1] += x[254] + 0                    scanning.py:23
-  add x5, x12, #512, lsl #12
-  .inst 0x00201105 //    58 extrh x[256] = z[5]                          scanning.py:32
-  add x6, x13, #512, lsl #12
-  .inst 0x00201106 //    49 extrh x[192] = z[4]                          scanning.py:32
-  movk x3, #0xf0fa
-  movk x3, #0x0, lsl #32
-  .inst 0x00201243 //    72 vecint z[1] += x[252] + y[250]               scanning.py:26
-  add x8, x12, #1536, lsl #12
-  .inst 0x00201108 //    60 extrh x[256] = z[9]                          scanning.py:32
-  movk x14, #0xf0ba
+  .inst 0x0020124e //    64 vecint z[1] += x[254] + 0                    scanning.py:23
+  movz x15, #0x1100
+  movk x15, #0x450, lsl #16
+  .inst 0x0020110f //    52 extrh x[256] = z[5]                          scanning.py:32
+  sub x16, x14, #272, lsl #12
+  .inst 0x00201250 //    62 vecint z[0] += x[190] + 0                    scanning.py:23
+  add x6, x12, #512, lsl #12
+  .inst 0x00201106 //    47 extrh x[192] = z[4]                          scanning.py:32
+  movk x14, #0xf1ba
   movk x14, #0x0, lsl #32
-  .inst 0x0020124e //    63 vecint z[0] += x[188] + y[186]               scanning.py:26
-  add x9, x13, #1536, lsl #12
-  .inst 0x00201109 //    50 extrh x[192] = z[8]                          scanning.py:32
-  add x10, x16, #1024, lsl #12
-  .inst 0x0020110a //    51 extrh y[192] = z[10]                         scanning.py:32
-  add x11, x15, #1024, lsl #12
-  .inst 0x0020110b //    61 extrh y[256] = z[11]                         scanning.py:32
-  movk x3, #0xe0f6
-  .inst 0x00201243 //    76 vecint z[1] += x[248] + y[246]               scanning.py:26
-  movk x14, #0xe0b6
-  .inst 0x0020124e //    67 vecint z[0] += x[184] + y[182]               scanning.py:26
-  add x12, x16, #2048, lsl #12
-  .inst 0x0020110c //    52 extrh y[192] = z[14]                         scanning.py:32
-  add x7, x13, #2560, lsl #12
-  .inst 0x00201107 //    53 extrh x[192] = z[12]                         scanning.py:32
-  add x13, x5, #2048, lsl #12
-  .inst 0x0020110d //    62 extrh x[256] = z[13]                         scanning.py:32
-  movk x14, #0xd0b2
-  .inst 0x0020124e //    71 vecint z[0] += x[180] + y[178]               scanning.py:26
-  add x15, x15, #2048, lsl #12
-  .inst 0x0020110f //    64 extrh y[256] = z[15]                         scanning.py:32
-  movk x3, #0xd0f2
-  .inst 0x00201243 //    80 vecint z[1] += x[244] + y[242]               scanning.py:26
-  add x16, x5, #3072, lsl #12
-  .inst 0x00201110 //    65 extrh x[256] = z[17]                         scanning.py:32
-  add x5, x11, #2048, lsl #12
-  .inst 0x00201105 //    66 extrh y[256] = z[19]                         scanning.py:32
-  add x6, x6, #3072, lsl #12
-  .inst 0x00201106 //    54 extrh x[192] = z[16]                         scanning.py:32
+  .inst 0x0020124e //    68 vecint z[1] += x[252] + y[442]               scanning.py:26
+  add x5, x14, #3900
+  add x5, x5, #46, lsl #12
+  .inst 0x00201245 //    72 vecint z[1] += x[440] + y[246]               scanning.py:26
+  movk x16, #0xf17a
+  movk x16, #0x0, lsl #32
+  .inst 0x00201250 //    66 vecint z[0] += x[188] + y[378]               scanning.py:26
+  add x7, x3, #128
+  movk x7, #0x400, lsl #48
+  .inst 0x00201047 //    68 stx x4, [scratch+128]                        scanning.py:32
+  add x8, x15, #2048, lsl #12
+  .inst 0x00201108 //    53 extrh x[256] = z[13]                         scanning.py:32
+  sub x9, x14, #260
+  sub x9, x9, #225, lsl #12
+  .inst 0x00201249 //    70 vecint z[0] += x[376] + y[182]               scanning.py:26
+  add x10, x12, #2560, lsl #12
+  .inst 0x0020110a //    54 extrh x[192] = z[12]                         scanning.py:32
+  movz x11, #0x1580
+  movk x11, #0x4e0, lsl #16
+  .inst 0x0020110b //    55 extrh y[384] = z[14]                         scanning.py:32
+  movk x16, #0xd172
+  .inst 0x00201250 //    74 vecint z[0] += x[180] + y[370]               scanning.py:26
+  movz x12, #0x1480
+  movk x12, #0x530, lsl #16
+  .inst 0x0020110c //    56 extrh y[128] = z[19]                         scanning.py:32
+  add x13, x7, #384
+  .inst 0x0020104d //    69 stx x4, [scratch+512]                        scanning.py:32
+  movz x15, #0x1180
+  movk x15, #0x500, lsl #16
+  .inst 0x0020110f //    57 extrh x[384] = z[16]                         scanning.py:32
+  movz x6, #0x11c0
+  movk x6, #0x510, lsl #16
+  .inst 0x00201106 //    58 extrh x[448] = z[17]                         scanning.py:32
+  movz x14, #0x15c0
+  movk x14, #0x4f0, lsl #16
+  .inst 0x0020110e //    59 extrh y[448] = z[15]                         scanning.py:32
+  add x5, x3, #640
+  movk x5, #0x700, lsl #48
+  .inst 0x00201065 //    75 sty y7, [scratch+640]                        scanning.py:32
+  add x7, x9, #252
+  add x7, x7, #223, lsl #12
+  .inst 0x00201247 //    76 vecint z[1] += x[244] + y[434]               scanning.py:26
   add x8, x10, #2048, lsl #12
-  .inst 0x00201108 //    55 extrh y[192] = z[18]                         scanning.py:32
-  movk x3, #0xc0ee
-  .inst 0x00201243 //    84 vecint z[1] += x[240] + y[238]               scanning.py:26
-  add x9, x11, #3072, lsl #12
-  .inst 0x00201109 //    69 extrh y[256] = z[23]                         scanning.py:32
-  movk x14, #0xc0ae
-  .inst 0x0020124e //    75 vecint z[0] += x[176] + y[174]               scanning.py:26
-  add x10, x10, #3072, lsl #12
-  .inst 0x0020110a //    70 extrh y[192] = z[22]                         scanning.py:32
-  add x11, x13, #2048, lsl #12
-  .inst 0x0020110b //    73 extrh x[256] = z[21]                         scanning.py:32
-  add x12, x7, #2048, lsl #12
-  .inst 0x0020110c //    74 extrh x[192] = z[20]                         scanning.py:32
-  movk x3, #0xb0ea
-  .inst 0x00201243 //    88 vecint z[1] += x[236] + y[234]               scanning.py:26
-  add x7, x13, #3072, lsl #12
-  .inst 0x00201107 //    77 extrh x[256] = z[25]                         scanning.py:32
-  add x13, x15, #3072, lsl #12
-  .inst 0x0020110d //    78 extrh y[256] = z[27]                         scanning.py:32
-  movk x14, #0xb0aa
-  .inst 0x0020124e //    86 vecint z[0] += x[172] + y[170]               scanning.py:26
-  add x15, x6, #2048, lsl #12
-  .inst 0x0020110f //    79 extrh x[192] = z[24]                         scanning.py:32
-  add x16, x2, #128
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //    62 ldy y7, [b+128]                              ntru.py:29
-  add x5, x8, #2048, lsl #12
-  .inst 0x00201105 //    81 extrh y[192] = z[26]                         scanning.py:32
-  movk x3, #0xa0e6
-  .inst 0x00201243 //    93 vecint z[1] += x[232] + y[230]               scanning.py:26
-  movk x14, #0xa0a6
-  .inst 0x0020124e //    94 vecint z[0] += x[168] + y[166]               scanning.py:26
-  add x6, x6, #3072, lsl #12
-  .inst 0x00201106 //    82 extrh x[192] = z[28]                         scanning.py:32
-  add x8, x1, #128
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //    67 ldx x5, [a+128]                              ntru.py:29
-  add x9, x7, #1024, lsl #12
-  .inst 0x00201109 //    83 extrh x[256] = z[29]                         scanning.py:32
-  add x10, x13, #1024, lsl #12
-  .inst 0x0020110a //    85 extrh y[256] = z[31]                         scanning.py:32
-  add x11, x5, #1024, lsl #12
-  .inst 0x0020110b //    87 extrh y[192] = z[30]                         scanning.py:32
-  movk x3, #0x90e2
-  .inst 0x00201243 //    99 vecint z[1] += x[228] + y[226]               scanning.py:26
-  add x12, x13, #2048, lsl #12
-  .inst 0x0020110c //    89 extrh y[256] = z[35]                         scanning.py:32
-  movk x14, #0x90a2
-  .inst 0x0020124e //   100 vecint z[0] += x[164] + y[162]               scanning.py:26
-  add x7, x5, #2048, lsl #12
-  .inst 0x00201107 //    90 extrh y[192] = z[34]                         scanning.py:32
-  add x13, x9, #1024, lsl #12
-  .inst 0x0020110d //    91 extrh x[256] = z[33]                         scanning.py:32
-  add x15, x6, #1024, lsl #12
-  .inst 0x0020110f //    92 extrh x[192] = z[32]                         scanning.py:32
-  movk x3, #0x80de
-  .inst 0x00201243 //   104 vecint z[1] += x[224] + y[222]               scanning.py:26
-  movk x14, #0x809e
-  .inst 0x0020124e //   105 vecint z[0] += x[160] + y[158]               scanning.py:26
-  add x16, x5, #3072, lsl #12
-  .inst 0x00201110 //    95 extrh y[192] = z[38]                         scanning.py:32
-  add x5, x9, #2048, lsl #12
-  .inst 0x00201105 //    96 extrh x[256] = z[37]                         scanning.py:32
-  add x6, x10, #2048, lsl #12
-  .inst 0x00201106 //    97 extrh y[256] = z[39]                         scanning.py:32
-  add x8, x15, #1024, lsl #12
-  .inst 0x00201108 //    98 extrh x[192] = z[36]                         scanning.py:32
-  movk x14, #0x709a
-  .inst 0x0020124e //   110 vecint z[0] += x[156] + y[154]               scanning.py:26
-  movk x3, #0x70da
-  .inst 0x00201243 //   111 vecint z[1] += x[220] + y[218]               scanning.py:26
-  add x9, x10, #3072, lsl #12
-  .inst 0x00201109 //   101 extrh y[256] = z[43]                         scanning.py:32
-  add x10, x5, #1024, lsl #12
-  .inst 0x0020110a //   102 extrh x[256] = z[41]                         scanning.py:32
-  add x11, x15, #2048, lsl #12
-  .inst 0x0020110b //   103 extrh x[192] = z[40]                         scanning.py:32
-  add x12, x7, #2048, lsl #12
-  .inst 0x0020110c //   106 extrh y[192] = z[42]                         scanning.py:32
-  movk x3, #0x60d6
-  .inst 0x00201243 //   118 vecint z[1] += x[216] + y[214]               scanning.py:26
-  movk x14, #0x6096
-  .inst 0x0020124e //   119 vecint z[0] += x[152] + y[150]               scanning.py:26
-  add x7, x5, #2048, lsl #12
-  .inst 0x00201107 //   107 extrh x[256] = z[45]                         scanning.py:32
-  add x13, x15, #3072, lsl #12
-  .inst 0x0020110d //   108 extrh x[192] = z[44]                         scanning.py:32
-  add x15, x16, #2048, lsl #12
-  .inst 0x0020110f //   109 extrh y[192] = z[46]                         scanning.py:32
-  movk x14, #0x5092
-  .inst 0x0020124e //   123 vecint z[0] += x[148] + y[146]               scanning.py:26
-  add x16, x6, #2048, lsl #12
-  .inst 0x00201110 //   112 extrh y[256] = z[47]                         scanning.py:32
-  movk x3, #0x50d2
-  .inst 0x00201243 //   124 vecint z[1] += x[212] + y[210]               scanning.py:26
-  add x5, x8, #3072, lsl #12
-  .inst 0x00201105 //   113 extrh x[192] = z[48]                         scanning.py:32
-  add x6, x6, #3072, lsl #12
-  .inst 0x00201106 //   114 extrh y[256] = z[51]                         scanning.py:32
-  add x8, x7, #1024, lsl #12
-  .inst 0x00201108 //   115 extrh x[256] = z[49]                         scanning.py:32
-  add x9, x12, #2048, lsl #12
-  .inst 0x00201109 //   116 extrh y[192] = z[50]                         scanning.py:32
-  movk x3, #0x40ce
-  .inst 0x00201243 //   128 vecint z[1] += x[208] + y[206]               scanning.py:26
-  movk x14, #0x408e
-  .inst 0x0020124e //   129 vecint z[0] += x[144] + y[142]               scanning.py:26
-  add x10, x12, #3072, lsl #12
-  .inst 0x0020110a //   117 extrh y[192] = z[54]                         scanning.py:32
-  add x11, x6, #1024, lsl #12
-  .inst 0x0020110b //   120 extrh y[256] = z[55]                         scanning.py:32
-  add x12, x7, #2048, lsl #12
-  .inst 0x0020110c //   121 extrh x[256] = z[53]                         scanning.py:32
-  add x7, x13, #2048, lsl #12
-  .inst 0x00201107 //   122 extrh x[192] = z[52]                         scanning.py:32
-  movk x14, #0x308a
-  .inst 0x0020124e //   134 vecint z[0] += x[140] + y[138]               scanning.py:26
-  movk x3, #0x30ca
-  .inst 0x00201243 //   135 vecint z[1] += x[204] + y[202]               scanning.py:26
-  add x13, x13, #3072, lsl #12
-  .inst 0x0020110d //   125 extrh x[192] = z[56]                         scanning.py:32
-  add x15, x15, #3072, lsl #12
-  .inst 0x0020110f //   126 extrh y[192] = z[58]                         scanning.py:32
-  add x16, x6, #2048, lsl #12
-  .inst 0x00201110 //   127 extrh y[256] = z[59]                         scanning.py:32
-  add x5, x8, #2048, lsl #12
-  .inst 0x00201105 //   130 extrh x[256] = z[57]                         scanning.py:32
-  movk x3, #0x20c6
-  .inst 0x00201243 //   142 vecint z[1] += x[200] + y[198]               scanning.py:26
-  movk x14, #0x2086
-  .inst 0x0020124e //   138 vecint z[0] += x[136] + y[134]               scanning.py:26
-  add x6, x9, #3072, lsl #12
-  .inst 0x00201106 //   131 extrh y[192] = z[62]                         scanning.py:32
-  add x8, x7, #2048, lsl #12
-  .inst 0x00201108 //   132 extrh x[192] = z[60]                         scanning.py:32
-  movk x14, #0x1082
-  .inst 0x0020124e //   144 vecint z[0] += x[132] + y[130]               scanning.py:26
-  movz x9, #0x1080
-  movk x9, #0x450, lsl #16
-  .inst 0x00201109 //   133 extrh x[128] = z[5]                          scanning.py:32
-  movz x10, #0x1180
-  movk x10, #0x430, lsl #16
-  .inst 0x0020110a //   136 extrh x[384] = z[3]                          scanning.py:32
-  add x11, x11, #2048, lsl #12
-  .inst 0x0020110b //   137 extrh y[256] = z[63]                         scanning.py:32
-  .inst 0x002010a0 //   158 stz z0, [c]                                  scanning.py:33
-  movz x12, #0x180
-  movk x12, #0x805, lsl #16
-  .inst 0x002011cc //   159 mac16 z[0::2] = x[320] (*) y[384]            ntru.py:29
-  movz x7, #0x1, lsl #16
-  .inst 0x002011c7 //   163 mac16 z[0::2] += x[64] (*) y[0]              ntru.py:29
-  movz x13, #0x1440
-  movk x13, #0x530, lsl #16
-  .inst 0x0020110d //   139 extrh y[64] = z[19]                          scanning.py:32
-  movz x15, #0x1c0
-  movk x15, #0x7, lsl #16
-  .inst 0x002011cf //   167 mac16 z[0::2] += x[448] (*) y[448]           ntru.py:29
-  movz x16, #0x11c0
-  movk x16, #0x420, lsl #16
-  .inst 0x00201110 //   181 extrh x[448] = z[2]                          scanning.py:42
-  add x5, x5, #1024, lsl #12
-  .inst 0x00201105 //   140 extrh x[256] = z[61]                         scanning.py:32
-  movk x3, #0x10c2
-  .inst 0x00201243 //   152 vecint z[1] += x[196] + y[194]               scanning.py:26
-  movz x6, #0x1540
-  movk x6, #0x4f0, lsl #16
-  .inst 0x00201106 //   141 extrh y[320] = z[15]                         scanning.py:32
-  movz x8, #0x1480
-  movk x8, #0x4b0, lsl #16
-  .inst 0x00201108 //   143 extrh y[128] = z[11]                         scanning.py:32
-  movz x14, #0x10c0
-  movk x14, #0x440, lsl #16
-  .inst 0x0020110e //   182 extrh x[192] = z[4]                          scanning.py:42
-  movz x9, #0x15c0
-  movk x9, #0x460, lsl #16
-  .inst 0x00201109 //   183 extrh y[448] = z[6]                          scanning.py:42
-  sub x10, x15, #2496
-  movk x10, #0x5, lsl #32
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   193 vecint z[0] += x[446] + 0                    scanning.py:23
-  movz x11, #0x1000
-  movk x11, #0x4d0, lsl #16
-  .inst 0x0020110b //   145 extrh x[0] = z[13]                           scanning.py:32
-  movz x12, #0x1580
-  movk x12, #0x470, lsl #16
-  .inst 0x0020110c //   146 extrh y[384] = z[7]                          scanning.py:32
-  sub x7, x3, #3848
-  sub x7, x7, #257, lsl #12
-  .inst 0x00201247 //   197 vecint z[0] += x[188] + y[442]               scanning.py:26
-  movz x13, #0x1040
-  movk x13, #0x490, lsl #16
-  .inst 0x0020110d //   147 extrh x[64] = z[9]                           scanning.py:32
-  movz x15, #0x14c0
-  movk x15, #0x4a0, lsl #16
-  .inst 0x0020110f //   184 extrh y[192] = z[10]                         scanning.py:42
-  movz x16, #0x1080
-  movk x16, #0x480, lsl #16
-  .inst 0x00201110 //   185 extrh x[128] = z[8]                          scanning.py:42
-  sub x5, x3, #12
-  sub x5, x5, #275, lsl #12
-  .inst 0x00201245 //   201 vecint z[0] += x[120] + y[182]               scanning.py:26
-  movz x3, #0x1400
-  movk x3, #0x570, lsl #16
-  .inst 0x00201103 //   148 extrh y[0] = z[23]                           scanning.py:32
-  add x6, x8, #1792, lsl #12
-  .inst 0x00201106 //   186 extrh y[128] = z[18]                         scanning.py:42
-  movz x8, #0x1140
-  movk x8, #0x510, lsl #16
-  .inst 0x00201108 //   149 extrh x[320] = z[17]                         scanning.py:32
-  add x14, x12, #1792, lsl #12
-  .inst 0x0020110e //   187 extrh y[384] = z[14]                         scanning.py:42
+  .inst 0x00201108 //    60 extrh x[192] = z[20]                         scanning.py:32
+  add x9, x11, #2048, lsl #12
+  .inst 0x00201109 //    61 extrh y[384] = z[22]                         scanning.py:32
+  add x10, x16, #3836
+  add x10, x10, #318, lsl #12
+  .inst 0x0020124a //    80 vecint z[1] += x[432] + y[110]               scanning.py:26
+  movz x11, #0x1100
+  movk x11, #0x550, lsl #16
+  .inst 0x0020110b //    63 extrh x[256] = z[21]                         scanning.py:32
+  add x16, x13, #512
+  .inst 0x00201050 //    79 stx x4, [scratch+1024]                       scanning.py:32
+  add x12, x14, #2048, lsl #12
+  .inst 0x0020110c //    65 extrh y[448] = z[23]                         scanning.py:32
+  movk x7, #0xb1aa
+  .inst 0x00201247 //    84 vecint z[1] += x[236] + y[426]               scanning.py:26
+  add x13, x11, #2048, lsl #12
+  .inst 0x0020110d //    67 extrh x[256] = z[29]                         scanning.py:32
+  add x15, x3, #896
+  movk x15, #0x200, lsl #48
+  .inst 0x0020106f //    72 sty y2, [scratch+896]                        scanning.py:32
+  add x6, x5, #128
+  .inst 0x00201046 //    74 stx x7, [scratch+768]                        scanning.py:32
+  sub x14, x10, #64
+  sub x14, x14, #272, lsl #12
+  .inst 0x0020124e //    78 vecint z[0] += x[368] + y[46]                scanning.py:26
+  movz x5, #0x1480
+  movk x5, #0x5b0, lsl #16
+  .inst 0x00201105 //    69 extrh y[128] = z[27]                         scanning.py:32
+  movz x8, #0x1180
+  movk x8, #0x580, lsl #16
+  .inst 0x00201108 //    71 extrh x[384] = z[24]                         scanning.py:32
+  movz x9, #0x11c0
+  movk x9, #0x590, lsl #16
+  .inst 0x00201109 //    73 extrh x[448] = z[25]                         scanning.py:32
+  add x10, x6, #512
+  .inst 0x0020104a //    89 stx x7, [scratch+1280]                       scanning.py:32
+  movz x11, #0x1440
+  movk x11, #0x5a0, lsl #16
+  .inst 0x0020110b //    75 extrh y[64] = z[26]                          scanning.py:32
+  sub x16, x7, #64
+  sub x16, x16, #272, lsl #12
+  .inst 0x00201250 //    82 vecint z[0] += x[172] + y[362]               scanning.py:26
+  movk x14, #0xa026
+  .inst 0x0020124e //    91 vecint z[0] += x[360] + y[38]                scanning.py:26
+  add x12, x7, #3772
+  add x12, x12, #46, lsl #12
+  .inst 0x0020124c //    92 vecint z[1] += x[424] + y[102]               scanning.py:26
+  movz x7, #0x10c0
+  movk x7, #0x5c0, lsl #16
+  .inst 0x00201107 //    77 extrh x[192] = z[28]                         scanning.py:32
+  movz x13, #0x1580
+  movk x13, #0x5e0, lsl #16
+  .inst 0x0020110d //    79 extrh y[384] = z[30]                         scanning.py:32
+  add x15, x9, #2048, lsl #12
+  .inst 0x0020110f //    81 extrh x[448] = z[33]                         scanning.py:32
+  movk x16, #0x9162
+  .inst 0x00201250 //    95 vecint z[0] += x[164] + y[354]               scanning.py:26
+  add x6, x6, #384
+  .inst 0x00201066 //    81 sty y7, [scratch+1152]                       scanning.py:32
+  movz x5, #0x15c0
+  movk x5, #0x5f0, lsl #16
+  .inst 0x00201105 //    83 extrh y[448] = z[31]                         scanning.py:32
+  add x8, x3, #1408
+  movk x8, #0x200, lsl #48
+  .inst 0x00201068 //    85 sty y2, [scratch+1408]                       scanning.py:32
   movz x9, #0x1180
-  movk x9, #0x500, lsl #16
-  .inst 0x00201109 //   188 extrh x[384] = z[16]                         scanning.py:42
-  add x10, x13, #768, lsl #12
-  .inst 0x0020110a //   189 extrh x[64] = z[12]                          scanning.py:42
-  movz x11, #0xd172
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   205 vecint z[0] += x[52] + y[370]                scanning.py:26
-  add x12, x11, #3836
-  add x12, x12, #78, lsl #12
-  .inst 0x0020124c //   209 vecint z[0] += x[368] + y[110]               scanning.py:26
-  add x7, x8, #1024, lsl #12
-  .inst 0x00201107 //   150 extrh x[320] = z[21]                         scanning.py:32
-  add x13, x9, #1024, lsl #12
-  .inst 0x0020110d //   190 extrh x[384] = z[20]                         scanning.py:42
-  movz x15, #0x1440
-  movk x15, #0x560, lsl #16
-  .inst 0x0020110f //   191 extrh y[64] = z[22]                          scanning.py:42
-  movk x12, #0xb02a
-  .inst 0x0020124c //   213 vecint z[0] += x[364] + y[42]                scanning.py:26
-  add x16, x9, #2048, lsl #12
-  .inst 0x00201110 //   192 extrh x[384] = z[24]                         scanning.py:42
-  add x5, x15, #1024, lsl #12
-  .inst 0x00201105 //   194 extrh y[64] = z[26]                          scanning.py:42
-  add x3, x8, #2048, lsl #12
-  .inst 0x00201103 //   171 extrh x[320] = z[25]                         scanning.py:32
-  movz x6, #0x1400
-  movk x6, #0x5b0, lsl #16
-  .inst 0x00201106 //   172 extrh y[0] = z[27]                           scanning.py:32
-  movk x12, #0xa026
-  .inst 0x0020124c //   217 vecint z[0] += x[360] + y[38]                scanning.py:26
-  add x8, x2, #64
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //   168 ldy y5, [b+64]                               ntru.py:29
-  add x14, x3, #1024, lsl #12
-  .inst 0x0020110e //   173 extrh x[320] = z[29]                         scanning.py:32
-  add x9, x1, #192
-  .inst 0x00201009 //   172 ldx x0, [a+192]                              ntru.py:29
-  add x10, x0, #64
-  movk x10, #0x100, lsl #48
-  .inst 0x002010aa //   174 stz z1, [c+64]                               scanning.py:33
-  add x11, x13, #2048, lsl #12
-  .inst 0x0020110b //   195 extrh x[384] = z[28]                         scanning.py:42
-  add x7, x15, #2048, lsl #12
-  .inst 0x00201107 //   196 extrh y[64] = z[30]                          scanning.py:42
-  add x13, x6, #1024, lsl #12
-  .inst 0x0020110d //   176 extrh y[0] = z[31]                           scanning.py:32
-  movk x12, #0x9022
-  .inst 0x0020124c //   221 vecint z[0] += x[356] + y[34]                scanning.py:26
-  add x15, x15, #3072, lsl #12
-  .inst 0x0020110f //   198 extrh y[64] = z[34]                          scanning.py:42
-  add x16, x6, #2048, lsl #12
-  .inst 0x00201110 //   199 extrh y[0] = z[35]                           scanning.py:32
-  add x5, x3, #2048, lsl #12
-  .inst 0x00201105 //   200 extrh x[320] = z[33]                         scanning.py:32
-  add x3, x11, #1024, lsl #12
-  .inst 0x00201103 //   202 extrh x[384] = z[32]                         scanning.py:42
-  movk x12, #0x801e
-  .inst 0x0020124c //   225 vecint z[0] += x[352] + y[30]                scanning.py:26
-  add x6, x6, #3072, lsl #12
-  .inst 0x00201106 //   203 extrh y[0] = z[39]                           scanning.py:32
-  add x8, x11, #2048, lsl #12
-  .inst 0x00201108 //   204 extrh x[384] = z[36]                         scanning.py:42
-  add x14, x7, #2048, lsl #12
-  .inst 0x0020110e //   206 extrh y[64] = z[38]                          scanning.py:42
-  add x9, x5, #1024, lsl #12
-  .inst 0x00201109 //   207 extrh x[320] = z[37]                         scanning.py:32
-  movk x12, #0x701a
-  .inst 0x0020124c //   229 vecint z[0] += x[348] + y[26]                scanning.py:26
-  add x10, x5, #2048, lsl #12
-  .inst 0x0020110a //   208 extrh x[320] = z[41]                         scanning.py:32
-  add x11, x6, #1024, lsl #12
-  .inst 0x0020110b //   210 extrh y[0] = z[43]                           scanning.py:32
-  add x7, x3, #2048, lsl #12
-  .inst 0x00201107 //   211 extrh x[384] = z[40]                         scanning.py:42
-  add x13, x15, #2048, lsl #12
-  .inst 0x0020110d //   212 extrh y[64] = z[42]                          scanning.py:42
-  movk x12, #0x6016
-  .inst 0x0020124c //   233 vecint z[0] += x[344] + y[22]                scanning.py:26
-  add x15, x6, #2048, lsl #12
-  .inst 0x0020110f //   214 extrh y[0] = z[47]                           scanning.py:32
-  add x16, x3, #3072, lsl #12
-  .inst 0x00201110 //   215 extrh x[384] = z[44]                         scanning.py:42
-  add x5, x13, #1024, lsl #12
-  .inst 0x00201105 //   216 extrh y[64] = z[46]                          scanning.py:42
-  add x3, x9, #2048, lsl #12
-  .inst 0x00201103 //   218 extrh x[320] = z[45]                         scanning.py:32
-  movk x12, #0x5012
-  .inst 0x0020124c //   238 vecint z[0] += x[340] + y[18]                scanning.py:26
-  add x6, x9, #3072, lsl #12
-  .inst 0x00201106 //   219 extrh x[320] = z[49]                         scanning.py:32
-  add x8, x8, #3072, lsl #12
-  .inst 0x00201108 //   220 extrh x[384] = z[48]                         scanning.py:42
-  add x14, x11, #2048, lsl #12
-  .inst 0x0020110e //   222 extrh y[0] = z[51]                           scanning.py:32
-  add x9, x13, #2048, lsl #12
-  .inst 0x00201109 //   223 extrh y[64] = z[50]                          scanning.py:42
-  movk x12, #0x400e
-  .inst 0x0020124c //   243 vecint z[0] += x[336] + y[14]                scanning.py:26
-  add x10, x11, #3072, lsl #12
-  .inst 0x0020110a //   224 extrh y[0] = z[55]                           scanning.py:32
-  add x11, x13, #3072, lsl #12
-  .inst 0x0020110b //   226 extrh y[64] = z[54]                          scanning.py:42
-  add x7, x7, #3072, lsl #12
-  .inst 0x00201107 //   227 extrh x[384] = z[52]                         scanning.py:42
-  add x13, x3, #2048, lsl #12
-  .inst 0x0020110d //   228 extrh x[320] = z[53]                         scanning.py:32
-  movk x12, #0x300a
-  .inst 0x0020124c //   248 vecint z[0] += x[332] + y[10]                scanning.py:26
-  add x15, x2, #0
+  movk x9, #0x600, lsl #16
+  .inst 0x00201109 //    85 extrh x[384] = z[32]                         scanning.py:32
+  add x10, x11, #2048, lsl #12
+  .inst 0x0020110a //    86 extrh y[64] = z[34]                          scanning.py:32
+  movz x11, #0x1480
+  movk x11, #0x630, lsl #16
+  .inst 0x0020110b //    87 extrh y[128] = z[35]                         scanning.py:32
+  sub x14, x12, #3780
+  sub x14, x14, #48, lsl #12
+  .inst 0x0020124e //    99 vecint z[1] += x[228] + y[418]               scanning.py:26
+  movk x12, #0x805e
+  .inst 0x0020124c //   103 vecint z[1] += x[416] + y[94]                scanning.py:26
+  sub x7, x12, #64
+  sub x7, x7, #272, lsl #12
+  .inst 0x00201247 //   102 vecint z[0] += x[352] + y[30]                scanning.py:26
+  add x13, x10, #2048, lsl #12
+  .inst 0x0020110d //    88 extrh y[64] = z[42]                          scanning.py:32
+  add x15, x3, #1536
+  movk x15, #0x400, lsl #48
+  .inst 0x0020104f //    83 stx x4, [scratch+1536]                       scanning.py:32
+  movz x16, #0x1100
+  movk x16, #0x650, lsl #16
+  .inst 0x00201110 //    89 extrh x[256] = z[37]                         scanning.py:32
+  add x6, x8, #512
+  .inst 0x00201066 //   103 sty y2, [scratch+1920]                       scanning.py:32
+  add x5, x3, #1664
+  movk x5, #0x700, lsl #48
+  .inst 0x00201065 //    99 sty y7, [scratch+1664]                       scanning.py:32
+  movz x8, #0x10c0
+  movk x8, #0x640, lsl #16
+  .inst 0x00201108 //    90 extrh x[192] = z[36]                         scanning.py:32
+  add x9, x9, #2048, lsl #12
+  .inst 0x00201109 //    93 extrh x[384] = z[40]                         scanning.py:32
+  movz x10, #0x15c0
+  movk x10, #0x670, lsl #16
+  .inst 0x0020110a //    94 extrh y[448] = z[39]                         scanning.py:32
+  movz x11, #0x1580
+  movk x11, #0x660, lsl #16
+  .inst 0x0020110b //    96 extrh y[384] = z[38]                         scanning.py:32
+  movk x14, #0x719a
+  .inst 0x0020124e //   112 vecint z[1] += x[220] + y[410]               scanning.py:26
+  sub x12, x12, #3844
+  sub x12, x12, #320, lsl #12
+  .inst 0x0020124c //   113 vecint z[0] += x[156] + y[346]               scanning.py:26
+  add x7, x8, #2048, lsl #12
+  .inst 0x00201107 //    97 extrh x[192] = z[44]                         scanning.py:32
+  add x13, x11, #2048, lsl #12
+  .inst 0x0020110d //    98 extrh y[384] = z[46]                         scanning.py:32
+  add x15, x12, #3772
+  add x15, x15, #46, lsl #12
+  .inst 0x0020124f //   117 vecint z[0] += x[344] + y[22]                scanning.py:26
+  movk x12, #0x5152
+  .inst 0x0020124c //   121 vecint z[0] += x[148] + y[338]               scanning.py:26
+  add x16, x5, #384
+  .inst 0x00201070 //   110 sty y7, [scratch+2048]                       scanning.py:32
+  add x6, x3, #1984
+  movk x6, #0x400, lsl #48
+  .inst 0x00201046 //   105 stx x4, [scratch+1984]                       scanning.py:32
+  movz x5, #0x1100
+  movk x5, #0x6d0, lsl #16
+  .inst 0x00201105 //   100 extrh x[256] = z[45]                         scanning.py:32
+  add x8, x6, #256
+  .inst 0x00201048 //   116 stx x4, [scratch+2240]                       scanning.py:32
+  add x9, x10, #2048, lsl #12
+  .inst 0x00201109 //   101 extrh y[448] = z[47]                         scanning.py:32
+  movz x10, #0x1480
+  movk x10, #0x6b0, lsl #16
+  .inst 0x0020110a //   104 extrh y[128] = z[43]                         scanning.py:32
+  sub x11, x16, #256
+  .inst 0x0020104b //    97 stx x7, [scratch+1792]                       scanning.py:32
+  movz x14, #0x11c0
+  movk x14, #0x690, lsl #16
+  .inst 0x0020110e //   105 extrh x[448] = z[41]                         scanning.py:32
+  add x7, x16, #64
+  .inst 0x00201047 //   121 stx x7, [scratch+2112]                       scanning.py:32
+  add x13, x3, #2176
+  movk x13, #0x200, lsl #48
+  .inst 0x0020106d //   120 sty y2, [scratch+2176]                       scanning.py:32
+  add x15, x12, #3844
+  add x15, x15, #320, lsl #12
+  .inst 0x0020124f //   122 vecint z[1] += x[408] + y[86]                scanning.py:26
+  add x12, x16, #256
+  .inst 0x0020106c //   117 sty y7, [scratch+2304]                       scanning.py:32
+  add x16, x14, #2048, lsl #12
+  .inst 0x00201110 //   106 extrh x[448] = z[49]                         scanning.py:32
+  movz x6, #0x1440
+  movk x6, #0x720, lsl #16
+  .inst 0x00201106 //   107 extrh y[64] = z[50]                          scanning.py:32
+  movz x5, #0x1180
+  movk x5, #0x700, lsl #16
+  .inst 0x00201105 //   108 extrh x[384] = z[48]                         scanning.py:32
+  sub x8, x15, #3780
+  sub x8, x8, #48, lsl #12
+  .inst 0x00201248 //   126 vecint z[1] += x[212] + y[402]               scanning.py:26
+  add x9, x10, #2048, lsl #12
+  .inst 0x00201109 //   109 extrh y[128] = z[51]                         scanning.py:32
+  sub x10, x15, #72
+  sub x10, x10, #274, lsl #12
+  .inst 0x0020124a //   125 vecint z[0] += x[336] + y[14]                scanning.py:26
+  movk x15, #0x404e
+  .inst 0x0020124f //   130 vecint z[1] += x[400] + y[78]                scanning.py:26
+  movz x11, #0x10c0
+  movk x11, #0x740, lsl #16
+  .inst 0x0020110b //   110 extrh x[192] = z[52]                         scanning.py:32
+  movz x14, #0x1580
+  movk x14, #0x760, lsl #16
+  .inst 0x0020110e //   111 extrh y[384] = z[54]                         scanning.py:32
+  add x7, x6, #2048, lsl #12
+  .inst 0x00201107 //   114 extrh y[64] = z[58]                          scanning.py:32
+  sub x13, x15, #3844
+  sub x13, x13, #320, lsl #12
+  .inst 0x0020124d //   129 vecint z[0] += x[140] + y[330]               scanning.py:26
+  add x12, x5, #2048, lsl #12
+  .inst 0x0020110c //   115 extrh x[384] = z[56]                         scanning.py:32
+  movk x10, #0x2006
+  .inst 0x0020124a //   133 vecint z[0] += x[328] + y[6]                 scanning.py:26
+  movz x16, #0x15c0
+  movk x16, #0x770, lsl #16
+  .inst 0x00201110 //   116 extrh y[448] = z[55]                         scanning.py:32
+  movz x6, #0x1100
+  movk x6, #0x750, lsl #16
+  .inst 0x00201106 //   118 extrh x[256] = z[53]                         scanning.py:32
+  movk x8, #0x318a
+  .inst 0x00201248 //   134 vecint z[1] += x[204] + y[394]               scanning.py:26
+  add x5, x14, #2048, lsl #12
+  .inst 0x00201105 //   119 extrh y[384] = z[62]                         scanning.py:32
+  add x9, x11, #2048, lsl #12
+  .inst 0x00201109 //   120 extrh x[192] = z[60]                         scanning.py:32
+  movk x13, #0x1142
+  .inst 0x0020124d //   137 vecint z[0] += x[132] + y[322]               scanning.py:26
+  add x15, x1, #128
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //   118 ldx x2, [a+128]                              ntru.py:29
+  add x11, x2, #0
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //   119 ldy y5, [b]                                  ntru.py:29
+  add x14, x3, #2496
+  movk x14, #0x400, lsl #48
+  .inst 0x0020104e //   134 stx x4, [scratch+2496]                       scanning.py:32
+  add x7, x3, #2432
+  movk x7, #0x200, lsl #48
+  .inst 0x00201067 //   125 sty y2, [scratch+2432]                       scanning.py:32
+  add x12, x3, #2560
+  movk x12, #0x700, lsl #48
+  .inst 0x0020106c //   132 sty y7, [scratch+2560]                       scanning.py:32
+  add x10, x6, #2048, lsl #12
+  .inst 0x0020110a //   123 extrh x[256] = z[61]                         scanning.py:32
+  add x16, x16, #2048, lsl #12
+  .inst 0x00201110 //   124 extrh y[448] = z[63]                         scanning.py:32
+  movz x6, #0x1480
+  movk x6, #0x7b0, lsl #16
+  .inst 0x00201106 //   127 extrh y[128] = z[59]                         scanning.py:32
+  sub x8, x12, #192
+  .inst 0x00201048 //   122 stx x7, [scratch+2368]                       scanning.py:32
+  .inst 0x002010a0 //   147 stz z0, [c]                                  scanning.py:33
+  movz x5, #0x140
+  movk x5, #0x802, lsl #16
+  .inst 0x002011c5 //   152 mac16 z[0::2] = x[128] (*) y[320]            ntru.py:29
+  add x9, x2, #64
+  .inst 0x00201029 //   124 ldy y0, [b+64]                               ntru.py:29
+  movz x13, #0x1, lsl #16
+  .inst 0x002011cd //   156 mac16 z[0::2] += x[64] (*) y[0]              ntru.py:29
+  add x15, x1, #192
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //   125 ldx x5, [a+192]                              ntru.py:29
+  movz x11, #0x11c0
+  movk x11, #0x790, lsl #16
+  .inst 0x0020110b //   128 extrh x[448] = z[57]                         scanning.py:32
+  movz x14, #0x2046
+  movk x14, #0x16, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //   144 vecint z[1] += x[392] + y[70]                scanning.py:26
+  sub x7, x14, #3780
+  sub x7, x7, #48, lsl #12
+  .inst 0x00201247 //   148 vecint z[1] += x[196] + y[386]               scanning.py:26
+  add x12, x0, #64
+  movk x12, #0x100, lsl #48
+  .inst 0x002010ac //   160 stz z1, [c+64]                               scanning.py:33
+  add x10, x2, #128
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //   128 ldy y3, [b+128]                              ntru.py:29
+  movz x16, #0xc0
+  .inst 0x002011d0 //   161 mac16 z[0::2] += x[0] (*) y[192]             ntru.py:29
+  add x6, x5, #304, lsl #12
+  .inst 0x002011c6 //   165 mac16 z[1::2] = x[320] (*) y[320]            ntru.py:29
+  movz x8, #0x12, lsl #16
+  .inst 0x002011c8 //   169 mac16 z[1::2] += x[128] (*) y[0]             ntru.py:29
+  movz x5, #0x1400
+  movk x5, #0x4e0, lsl #16
+  .inst 0x00201105 //   173 extrh y[0] = z[14]                           scanning.py:42
+  add x9, x2, #192
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //   134 ldy y1, [b+192]                              ntru.py:29
+  add x13, x16, #272, lsl #12
+  .inst 0x002011cd //   174 mac16 z[1::2] += x[64] (*) y[192]            ntru.py:29
+  movz x15, #0x40
+  movk x15, #0x10, lsl #16
+  .inst 0x002011cf //   178 mac16 z[1::2] += x[0] (*) y[64]              ntru.py:29
+  movz x11, #0x1440
+  movk x11, #0x4f0, lsl #16
+  .inst 0x0020110b //   188 extrh y[64] = z[15]                          scanning.py:42
+  movz x14, #0x1080
+  movk x14, #0x420, lsl #16
+  .inst 0x0020110e //   182 extrh x[128] = z[2]                          scanning.py:42
+  movz x7, #0x1580
+  movk x7, #0x4b0, lsl #16
+  .inst 0x00201107 //   189 extrh y[384] = z[11]                         scanning.py:42
+  add x12, x3, #1472
+  movk x12, #0x600, lsl #48
+  .inst 0x0020106c //   205 sty y6, [scratch+1472]                       scanning.py:42
+  movz x10, #0x10c0
+  movk x10, #0x430, lsl #16
+  .inst 0x0020110a //   190 extrh x[192] = z[3]                          scanning.py:42
+  add x16, x3, #1728
+  movk x16, #0x200, lsl #48
+  .inst 0x00201070 //   149 sty y2, [scratch+1728]                       scanning.py:32
+  movz x6, #0x1000
+  movk x6, #0x440, lsl #16
+  .inst 0x00201106 //   183 extrh x[0] = z[4]                            scanning.py:42
+  movk x8, #0xf800
+  movk x8, #0x5, lsl #32
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   206 vecint z[1] += x[190] + 0                    scanning.py:23
+  movz x5, #0x1540
+  movk x5, #0x4a0, lsl #16
+  .inst 0x00201105 //   184 extrh y[320] = z[10]                         scanning.py:42
+  add x9, x3, #2624
+  movk x9, #0x700, lsl #48
+  .inst 0x00201049 //   161 stx x7, [scratch+2624]                       scanning.py:32
+  sub x13, x9, #2496
+  .inst 0x0020100d //   162 ldx x7, [scratch+128]                        scanning.py:32
+  add x15, x3, #448
   movk x15, #0x100, lsl #48
-  .inst 0x0020102f //   212 ldy y1, [b]                                  ntru.py:29
-  add x16, x10, #1024, lsl #12
-  .inst 0x00201110 //   230 extrh y[0] = z[59]                           scanning.py:32
-  add x5, x3, #3072, lsl #12
-  .inst 0x00201105 //   231 extrh x[320] = z[57]                         scanning.py:32
-  movz x3, #0x40
-  movk x3, #0x810, lsl #16
-  .inst 0x002011c3 //   234 mac16 z[1::2] = x[0] (*) y[64]               ntru.py:29
-  add x6, x1, #128
+  .inst 0x0020106f //   204 sty y1, [scratch+448]                        scanning.py:42
+  movz x11, #0x1180
+  movk x11, #0x490, lsl #16
+  .inst 0x0020110b //   191 extrh x[384] = z[9]                          scanning.py:42
+  add x14, x12, #128
+  .inst 0x0020104e //   207 stx x6, [scratch+1600]                       scanning.py:42
+  movz x7, #0x1140
+  movk x7, #0x480, lsl #16
+  .inst 0x00201107 //   185 extrh x[320] = z[8]                          scanning.py:42
+  movz x12, #0x14c0
+  movk x12, #0x470, lsl #16
+  .inst 0x0020110c //   192 extrh y[192] = z[7]                          scanning.py:42
+  movz x10, #0x1480
+  movk x10, #0x460, lsl #16
+  .inst 0x0020110a //   186 extrh y[128] = z[6]                          scanning.py:42
+  sub x16, x15, #448
+  .inst 0x00201010 //   175 ldx x1, [scratch]                            scanning.py:32
+  sub x6, x8, #272, lsl #12
+  .inst 0x00201246 //   198 vecint z[0] += x[126] + 0                    scanning.py:23
+  movz x8, #0x1040
+  movk x8, #0x450, lsl #16
+  .inst 0x00201108 //   193 extrh x[64] = z[5]                           scanning.py:42
+  movz x5, #0xf0ba
+  movk x5, #0x10, lsl #16
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   210 vecint z[1] += x[60] + y[186]                scanning.py:26
+  add x9, x5, #188
+  add x9, x9, #79, lsl #12
+  .inst 0x00201249 //   214 vecint z[1] += x[376] + y[374]               scanning.py:26
+  movz x13, #0x1080
+  movk x13, #0x4c0, lsl #16
+  .inst 0x0020110d //   187 extrh x[128] = z[12]                         scanning.py:42
+  add x15, x3, #1856
+  movk x15, #0x300, lsl #48
+  .inst 0x0020104f //   206 stx x3, [scratch+1856]                       scanning.py:42
+  movz x11, #0x10c0
+  movk x11, #0x4d0, lsl #16
+  .inst 0x0020110b //   194 extrh x[192] = z[13]                         scanning.py:42
+  add x14, x3, #1088
+  movk x14, #0x400, lsl #48
+  .inst 0x0020104e //   186 stx x4, [scratch+1088]                       scanning.py:32
+  add x7, x3, #1216
+  movk x7, #0x700, lsl #48
+  .inst 0x00201067 //   187 sty y7, [scratch+1216]                       scanning.py:32
+  add x12, x5, #3960
+  add x12, x12, #29, lsl #12
+  .inst 0x0020124c //   218 vecint z[1] += x[180] + y[50]                scanning.py:26
+  add x10, x16, #256
+  .inst 0x0020102a //   188 ldy y1, [scratch+256]                        scanning.py:32
+  sub x16, x5, #64
+  sub x16, x16, #144, lsl #12
+  .inst 0x00201250 //   202 vecint z[0] += x[508] + y[122]               scanning.py:26
+  sub x6, x14, #704
+  .inst 0x00201006 //   189 ldx x4, [scratch+384]                        scanning.py:32
+  sub x8, x5, #3972
+  sub x8, x8, #192, lsl #12
+  .inst 0x00201248 //   207 vecint z[0] += x[312] + y[310]               scanning.py:26
+  add x5, x10, #640
+  .inst 0x00201025 //   190 ldy y1, [scratch+896]                        scanning.py:32
+  add x9, x3, #768
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //   191 ldx x6, [scratch+768]                        scanning.py:32
+  sub x13, x7, #576
+  .inst 0x0020102d //   192 ldy y7, [scratch+640]                        scanning.py:32
+  add x15, x10, #1088
+  .inst 0x0020104f //   209 stx x1, [scratch+1344]                       scanning.py:42
+  movz x11, #0x11c0
+  movk x11, #0x500, lsl #16
+  .inst 0x0020110b //   195 extrh x[448] = z[16]                         scanning.py:42
+  add x14, x10, #256
+  .inst 0x0020100e //   193 ldx x1, [scratch+512]                        scanning.py:32
+  sub x7, x8, #3908
+  sub x7, x7, #48, lsl #12
+  .inst 0x00201247 //   211 vecint z[0] += x[116] + y[498]               scanning.py:26
+  movz x12, #0x1480
+  movk x12, #0x520, lsl #16
+  .inst 0x0020110c //   196 extrh y[128] = z[18]                         scanning.py:42
+  add x10, x8, #3896
+  add x10, x10, #29, lsl #12
+  .inst 0x0020124a //   215 vecint z[0] += x[432] + y[110]               scanning.py:26
+  movz x16, #0x1180
+  movk x16, #0x580, lsl #16
+  .inst 0x00201110 //   197 extrh x[384] = z[24]                         scanning.py:42
+  add x6, x3, #960
+  movk x6, #0x300, lsl #48
+  .inst 0x00201066 //   208 sty y3, [scratch+960]                        scanning.py:42
+  movz x8, #0x14c0
+  movk x8, #0x530, lsl #16
+  .inst 0x00201108 //   199 extrh y[192] = z[19]                         scanning.py:42
+  movz x5, #0x1000
+  movk x5, #0x510, lsl #16
+  .inst 0x00201105 //   200 extrh x[0] = z[17]                           scanning.py:42
+  add x9, x3, #320
+  .inst 0x00201049 //   216 stx x0, [scratch+320]                        scanning.py:42
+  movz x13, #0x1540
+  movk x13, #0x560, lsl #16
+  .inst 0x0020110d //   201 extrh y[320] = z[22]                         scanning.py:42
+  add x15, x3, #1152
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //   198 ldy y4, [scratch+1152]                       scanning.py:32
+  add x11, x3, #1408
+  .inst 0x0020102b //   199 ldy y0, [scratch+1408]                       scanning.py:32
+  add x14, x3, #1280
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //   200 ldx x5, [scratch+1280]                       scanning.py:32
+  add x7, x3, #1664
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //   201 ldy y6, [scratch+1664]                       scanning.py:32
+  sub x12, x6, #384
+  .inst 0x0020104c //   210 stx x3, [scratch+576]                        scanning.py:42
+  movz x10, #0x10c0
+  movk x10, #0x5d0, lsl #16
+  .inst 0x0020110a //   203 extrh x[192] = z[29]                         scanning.py:42
+  movz x16, #0x1080
+  movk x16, #0x5c0, lsl #16
+  .inst 0x00201110 //   204 extrh x[128] = z[28]                         scanning.py:42
+  movz x6, #0x15c0
+  movk x6, #0x5e0, lsl #16
+  .inst 0x00201106 //   205 extrh y[448] = z[30]                         scanning.py:42
+  add x8, x3, #1536
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //   202 ldx x1, [scratch+1536]                       scanning.py:32
+  add x5, x15, #640
+  .inst 0x00201005 //   203 ldx x4, [scratch+1792]                       scanning.py:32
+  sub x9, x12, #192
+  .inst 0x00201049 //   219 stx x3, [scratch+384]                        scanning.py:42
+  add x13, x12, #128
+  .inst 0x0020106d //   215 sty y3, [scratch+704]                        scanning.py:42
+  movz x15, #0xc0ae
+  movk x15, #0x17, lsl #16
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //   222 vecint z[1] += x[496] + y[174]               scanning.py:26
+  movz x11, #0x1000
+  movk x11, #0x540, lsl #16
+  .inst 0x0020110b //   208 extrh x[0] = z[20]                           scanning.py:42
+  movz x14, #0x1440
+  movk x14, #0x5a0, lsl #16
+  .inst 0x0020110e //   209 extrh y[64] = z[26]                          scanning.py:42
+  add x7, x3, #1024
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //   206 ldx x7, [scratch+1024]                       scanning.py:32
+  movz x12, #0x1480
+  movk x12, #0x5b0, lsl #16
+  .inst 0x0020110c //   212 extrh y[128] = z[27]                         scanning.py:42
+  sub x10, x15, #3972
+  sub x10, x10, #256, lsl #12
+  .inst 0x0020124a //   224 vecint z[0] += x[492] + y[298]               scanning.py:26
+  add x16, x9, #1536
+  .inst 0x00201030 //   207 ldy y3, [scratch+1920]                       scanning.py:32
+  sub x6, x15, #136
+  sub x6, x6, #290, lsl #12
+  .inst 0x00201246 //   228 vecint z[0] += x[360] + y[38]                scanning.py:26
+  movz x8, #0x1400
+  movk x8, #0x5f0, lsl #16
+  .inst 0x00201108 //   213 extrh y[0] = z[31]                           scanning.py:42
+  movz x5, #0x1140
+  movk x5, #0x600, lsl #16
+  .inst 0x00201105 //   216 extrh x[320] = z[32]                         scanning.py:42
+  movz x9, #0x11c0
+  movk x9, #0x590, lsl #16
+  .inst 0x00201109 //   217 extrh x[448] = z[25]                         scanning.py:42
+  movz x13, #0x1500
+  movk x13, #0x620, lsl #16
+  .inst 0x0020110d //   219 extrh y[256] = z[34]                         scanning.py:42
+  sub x15, x15, #3852
+  sub x15, x15, #354, lsl #12
+  .inst 0x0020124f //   232 vecint z[0] += x[100] + y[418]               scanning.py:26
+  movz x11, #0x1580
+  movk x11, #0x570, lsl #16
+  .inst 0x0020110b //   220 extrh y[384] = z[23]                         scanning.py:42
+  movz x14, #0x1040
+  movk x14, #0x550, lsl #16
+  .inst 0x0020110e //   221 extrh x[64] = z[21]                          scanning.py:42
+  add x7, x3, #832
+  movk x7, #0x100, lsl #48
+  .inst 0x00201047 //   237 stx x1, [scratch+832]                        scanning.py:42
+  add x12, x6, #324
+  add x12, x12, #177, lsl #12
+  .inst 0x0020124c //   237 vecint z[1] += x[44] + y[362]                scanning.py:26
+  add x10, x7, #1408
+  .inst 0x0020100a //   215 ldx x1, [scratch+2240]                       scanning.py:32
+  add x16, x3, #2304
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //   216 ldy y5, [scratch+2304]                       scanning.py:32
+  sub x6, x6, #3912
+  sub x6, x6, #17, lsl #12
+  .inst 0x00201246 //   236 vecint z[0] += x[288] + y[222]               scanning.py:26
+  add x8, x13, #1024, lsl #12
+  .inst 0x00201108 //   223 extrh y[256] = z[38]                         scanning.py:42
+  add x5, x3, #2048
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //   217 ldy y3, [scratch+2048]                       scanning.py:32
+  movz x9, #0x1100
+  movk x9, #0x650, lsl #16
+  .inst 0x00201109 //   225 extrh x[256] = z[37]                         scanning.py:42
+  add x13, x3, #768
+  movk x13, #0x400, lsl #48
+  .inst 0x0020104d //   241 stx x4, [scratch+768]                        scanning.py:42
+  add x15, x3, #256
+  movk x15, #0x700, lsl #48
+  .inst 0x0020104f //   233 stx x7, [scratch+256]                        scanning.py:42
+  add x11, x6, #3976
+  add x11, x11, #289, lsl #12
+  .inst 0x0020124b //   241 vecint z[1] += x[424] + y[102]               scanning.py:26
+  add x14, x6, #260
+  add x14, x14, #225, lsl #12
+  .inst 0x0020124e //   245 vecint z[1] += x[164] + y[482]               scanning.py:26
+  movz x7, #0x15c0
+  movk x7, #0x6a0, lsl #16
+  .inst 0x00201107 //   226 extrh y[448] = z[42]                         scanning.py:42
+  movz x12, #0x11c0
+  movk x12, #0x680, lsl #16
+  .inst 0x0020110c //   227 extrh x[448] = z[40]                         scanning.py:42
+  movz x10, #0x10c0
+  movk x10, #0x640, lsl #16
+  .inst 0x0020110a //   229 extrh x[192] = z[36]                         scanning.py:42
+  add x16, x3, #1984
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //   223 ldx x2, [scratch+1984]                       scanning.py:32
+  add x6, x3, #2112
   movk x6, #0x600, lsl #48
-  .inst 0x00201006 //   216 ldx x6, [a+128]                              ntru.py:29
-  movz x8, #0x140
-  movk x8, #0x16, lsl #16
-  .inst 0x002011c8 //   239 mac16 z[1::2] += x[384] (*) y[320]           ntru.py:29
-  add x14, x1, #64
-  .inst 0x0020100e //   218 ldx x0, [a+64]                               ntru.py:29
-  add x9, x15, #128
-  .inst 0x00201029 //   220 ldy y1, [b+128]                              ntru.py:29
-  add x10, x2, #192
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //   222 ldy y5, [b+192]                              ntru.py:29
-  add x11, x7, #1024, lsl #12
-  .inst 0x0020110b //   232 extrh x[384] = z[56]                         scanning.py:42
-  movk x3, #0x10, lsl #16
-  .inst 0x002011c3 //   244 mac16 z[1::2] += x[0] (*) y[64]              ntru.py:29
-  movz x7, #0x1440
-  movk x7, #0x7a0, lsl #16
-  .inst 0x00201107 //   249 extrh y[64] = z[58]                          scanning.py:42
-  .inst 0x00201001 //   224 ldx x0, [a]                                  ntru.py:29
-  sub x13, x8, #96, lsl #12
-  .inst 0x002011cd //   250 mac16 z[1::2] += x[0] (*) y[320]             ntru.py:29
-  movk x12, #0x2006
-  .inst 0x0020124c //   261 vecint z[0] += x[328] + y[6]                 scanning.py:26
-  movk x16, #0x470, lsl #16
-  .inst 0x00201110 //   264 extrh y[0] = z[7]                            scanning.py:42
+  .inst 0x00201006 //   224 ldx x6, [scratch+2112]                       scanning.py:32
+  sub x8, x11, #3980
+  sub x8, x8, #322, lsl #12
+  .inst 0x00201248 //   246 vecint z[0] += x[156] + y[218]               scanning.py:26
+  sub x5, x6, #832
+  .inst 0x00201065 //   236 sty y6, [scratch+1280]                       scanning.py:42
+  movz x9, #0x1080
+  movk x9, #0x6c0, lsl #16
+  .inst 0x00201109 //   230 extrh x[128] = z[44]                         scanning.py:42
+  add x13, x6, #64
+  .inst 0x0020102d //   226 ldy y6, [scratch+2176]                       scanning.py:32
+  sub x15, x11, #3792
+  sub x15, x15, #259, lsl #12
+  .inst 0x0020124f //   250 vecint z[0] += x[408] + y[406]               scanning.py:26
+  movz x11, #0x1180
+  movk x11, #0x610, lsl #16
+  .inst 0x0020110b //   231 extrh x[384] = z[33]                         scanning.py:42
+  movz x14, #0x1580
+  movk x14, #0x6e0, lsl #16
+  .inst 0x0020110e //   233 extrh y[384] = z[46]                         scanning.py:42
+  sub x7, x8, #3976
+  sub x7, x7, #17, lsl #12
+  .inst 0x00201247 //   254 vecint z[0] += x[84] + y[338]                scanning.py:26
+  movz x12, #0x1540
+  movk x12, #0x670, lsl #16
+  .inst 0x0020110c //   234 extrh y[320] = z[39]                         scanning.py:42
+  movz x10, #0x14c0
+  movk x10, #0x630, lsl #16
+  .inst 0x0020110a //   235 extrh y[192] = z[35]                         scanning.py:42
+  movz x16, #0x1440
+  movk x16, #0x720, lsl #16
+  .inst 0x00201110 //   238 extrh y[64] = z[50]                          scanning.py:42
+  sub x6, x6, #2048
+  .inst 0x00201046 //   247 stx x6, [scratch+64]                         scanning.py:42
+  movz x8, #0x1040
+  movk x8, #0x740, lsl #16
+  .inst 0x00201108 //   239 extrh x[64] = z[52]                          scanning.py:42
+  add x5, x3, #0
+  movk x5, #0x300, lsl #48
+  .inst 0x00201065 //   251 sty y3, [scratch]                            scanning.py:42
+  add x9, x3, #192
+  movk x9, #0x200, lsl #48
+  .inst 0x00201069 //   234 sty y2, [scratch+192]                        scanning.py:42
+  movz x13, #0x1480
+  movk x13, #0x620, lsl #16
+  .inst 0x0020110d //   240 extrh y[128] = z[34]                         scanning.py:42
+  add x15, x15, #3848
+  add x15, x15, #241, lsl #12
+  .inst 0x0020124f //   256 vecint z[1] += x[352] + y[158]               scanning.py:26
+  add x11, x7, #4040
+  add x11, x11, #289, lsl #12
+  .inst 0x0020124b //   260 vecint z[1] += x[220] + y[282]               scanning.py:26
+  movz x14, #0x1100
+  movk x14, #0x700, lsl #16
+  .inst 0x0020110e //   242 extrh x[256] = z[48]                         scanning.py:42
+  add x7, x9, #2368
+  .inst 0x00201027 //   237 ldy y2, [scratch+2560]                       scanning.py:32
+  add x12, x3, #1216
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //   238 ldy y4, [scratch+1216]                       scanning.py:32
+  add x10, x3, #128
+  .inst 0x0020106a //   238 sty y0, [scratch+128]                        scanning.py:42
+  add x16, x5, #2368
+  .inst 0x00201010 //   239 ldx x3, [scratch+2368]                       scanning.py:32
+  movz x6, #0x1400
+  movk x6, #0x6b0, lsl #16
+  .inst 0x00201106 //   243 extrh y[0] = z[43]                           scanning.py:42
+  movz x8, #0x14c0
+  movk x8, #0x760, lsl #16
+  .inst 0x00201108 //   244 extrh y[192] = z[54]                         scanning.py:42
+  add x5, x3, #1024
+  .inst 0x00201065 //   259 sty y0, [scratch+1024]                       scanning.py:42
+  movz x9, #0x1180
+  movk x9, #0x780, lsl #16
+  .inst 0x00201109 //   247 extrh x[384] = z[56]                         scanning.py:42
+  add x13, x3, #2624
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //   241 ldx x5, [scratch+2624]                       scanning.py:32
+  movz x15, #0x1000
+  movk x15, #0x690, lsl #16
+  .inst 0x0020110f //   248 extrh x[0] = z[41]                           scanning.py:42
+  add x11, x11, #188
+  add x11, x11, #63, lsl #12
+  .inst 0x0020124b //   264 vecint z[1] += x[472] + y[470]               scanning.py:26
+  add x14, x3, #2432
+  .inst 0x0020102e //   243 ldy y0, [scratch+2432]                       scanning.py:32
+  sub x7, x11, #456
+  sub x7, x7, #322, lsl #12
+  .inst 0x00201247 //   258 vecint z[0] += x[208] + y[14]                scanning.py:26
+  add x12, x3, #1152
+  .inst 0x0020104c //   264 stx x0, [scratch+1152]                       scanning.py:42
+  add x10, x3, #2496
+  .inst 0x0020100a //   244 ldx x0, [scratch+2496]                       scanning.py:32
+  add x16, x6, #3840, lsl #12
+  .inst 0x00201110 //   249 extrh y[0] = z[58]                           scanning.py:42
+  movz x6, #0x308a
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //   262 vecint z[0] += x[12] + y[138]                scanning.py:26
+  add x8, x3, #1728
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //   246 ldy y7, [scratch+1728]                       scanning.py:32
+  add x5, x6, #316
+  add x5, x5, #79, lsl #12
+  .inst 0x00201245 //   266 vecint z[0] += x[328] + y[454]               scanning.py:26
+  movz x9, #0x15c0
+  movk x9, #0x6f0, lsl #16
+  .inst 0x00201109 //   251 extrh y[448] = z[47]                         scanning.py:42
+  sub x13, x13, #1728
+  .inst 0x0020106d //   250 sty y5, [scratch+896]                        scanning.py:42
   movz x15, #0x1540
   movk x15, #0x7e0, lsl #16
-  .inst 0x0020110f //   254 extrh y[320] = z[62]                         scanning.py:42
-  add x5, x5, #768, lsl #12
-  .inst 0x00201105 //   255 extrh x[320] = z[60]                         scanning.py:42
-  sub x6, x12, #3844
-  sub x6, x6, #16, lsl #12
-  .inst 0x00201246 //   267 vecint z[0] += x[260] + y[258]               scanning.py:26
-  movz x8, #0x1000
-  movk x8, #0x430, lsl #16
-  .inst 0x00201108 //   265 extrh x[0] = z[3]                            scanning.py:42
-  movk x12, #0xf800
-  movk x12, #0x17, lsl #16
-  movk x12, #0x5, lsl #32
-  .inst 0x0020124c //   277 vecint z[1] += x[510] + 0                    scanning.py:23
-  movz x14, #0x1100
-  movk x14, #0x450, lsl #16
-  .inst 0x0020110e //   266 extrh x[256] = z[5]                          scanning.py:42
-  add x9, x6, #248
-  add x9, x9, #254, lsl #12
-  .inst 0x00201249 //   281 vecint z[1] += x[252] + y[506]               scanning.py:26
+  .inst 0x0020110f //   252 extrh y[320] = z[62]                         scanning.py:42
+  sub x11, x8, #640
+  .inst 0x0020100b //   248 ldx x7, [scratch+1088]                       scanning.py:32
+  movz x14, #0x1000
+  movk x14, #0x7c0, lsl #16
+  .inst 0x0020110e //   253 extrh x[0] = z[60]                           scanning.py:42
+  add x7, x6, #120
+  add x7, x7, #110, lsl #12
+  .inst 0x00201247 //   270 vecint z[0] += x[452] + y[258]               scanning.py:26
+  add x12, x0, #128
+  .inst 0x002010ac //   280 stz z0, [c+128]                              scanning.py:37
   movz x10, #0x10c0
-  movk x10, #0x490, lsl #16
-  .inst 0x0020110a //   268 extrh x[192] = z[9]                          scanning.py:42
-  movz x11, #0x1500
-  movk x11, #0x4b0, lsl #16
-  .inst 0x0020110b //   269 extrh y[256] = z[11]                         scanning.py:42
-  add x3, x6, #4084
-  add x3, x3, #236, lsl #12
-  .inst 0x00201243 //   285 vecint z[1] += x[184] + y[246]               scanning.py:26
-  movz x7, #0x15c0
-  movk x7, #0x4f0, lsl #16
-  .inst 0x00201107 //   270 extrh y[448] = z[15]                         scanning.py:42
-  movz x13, #0x1080
-  movk x13, #0x4d0, lsl #16
-  .inst 0x0020110d //   271 extrh x[128] = z[13]                         scanning.py:42
-  add x16, x6, #176
-  add x16, x16, #220, lsl #12
-  .inst 0x00201250 //   289 vecint z[1] += x[116] + y[434]               scanning.py:26
-  movz x15, #0x1040
-  movk x15, #0x500, lsl #16
-  .inst 0x0020110f //   256 extrh x[64] = z[16]                          scanning.py:42
-  add x5, x1, #256
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //   242 ldx x7, [a+256]                              ntru.py:29
-  movz x6, #0x14c0
-  movk x6, #0x530, lsl #16
-  .inst 0x00201106 //   272 extrh y[192] = z[19]                         scanning.py:42
-  add x8, x13, #1024, lsl #12
-  .inst 0x00201108 //   273 extrh x[128] = z[17]                         scanning.py:42
-  movk x16, #0xc0ae
-  .inst 0x00201250 //   293 vecint z[1] += x[112] + y[174]               scanning.py:26
-  movz x12, #0x1480
-  movk x12, #0x560, lsl #16
-  .inst 0x0020110c //   257 extrh y[128] = z[22]                         scanning.py:42
-  add x14, x15, #1024, lsl #12
-  .inst 0x0020110e //   258 extrh x[64] = z[20]                          scanning.py:42
-  add x9, x6, #1024, lsl #12
-  .inst 0x00201109 //   274 extrh y[192] = z[23]                         scanning.py:42
-  add x10, x13, #2048, lsl #12
-  .inst 0x0020110a //   275 extrh x[128] = z[21]                         scanning.py:42
-  movk x16, #0xb0aa
-  .inst 0x00201250 //   297 vecint z[1] += x[108] + y[170]               scanning.py:26
-  add x11, x12, #1024, lsl #12
-  .inst 0x0020110b //   259 extrh y[128] = z[26]                         scanning.py:42
-  add x3, x15, #2048, lsl #12
-  .inst 0x00201103 //   260 extrh x[64] = z[24]                          scanning.py:42
-  add x7, x6, #2048, lsl #12
-  .inst 0x00201107 //   276 extrh y[192] = z[27]                         scanning.py:42
-  add x13, x13, #3072, lsl #12
-  .inst 0x0020110d //   278 extrh x[128] = z[25]                         scanning.py:42
-  movk x16, #0xa0a6
-  .inst 0x00201250 //   301 vecint z[1] += x[104] + y[166]               scanning.py:26
-  add x15, x12, #2048, lsl #12
-  .inst 0x0020110f //   262 extrh y[128] = z[30]                         scanning.py:42
-  add x5, x3, #1024, lsl #12
-  .inst 0x00201105 //   263 extrh x[64] = z[28]                          scanning.py:42
-  add x6, x6, #3072, lsl #12
-  .inst 0x00201106 //   279 extrh y[192] = z[31]                         scanning.py:42
-  add x8, x8, #3072, lsl #12
-  .inst 0x00201108 //   280 extrh x[128] = z[29]                         scanning.py:42
-  movk x16, #0x90a2
-  .inst 0x00201250 //   305 vecint z[1] += x[100] + y[162]               scanning.py:26
-  add x12, x6, #1024, lsl #12
-  .inst 0x0020110c //   282 extrh y[192] = z[35]                         scanning.py:42
-  add x14, x3, #2048, lsl #12
-  .inst 0x0020110e //   283 extrh x[64] = z[32]                          scanning.py:42
-  add x9, x10, #3072, lsl #12
-  .inst 0x00201109 //   284 extrh x[128] = z[33]                         scanning.py:42
-  add x10, x11, #2048, lsl #12
-  .inst 0x0020110a //   286 extrh y[128] = z[34]                         scanning.py:42
-  movk x16, #0x809e
-  .inst 0x00201250 //   309 vecint z[1] += x[96] + y[158]                scanning.py:26
-  add x11, x13, #3072, lsl #12
-  .inst 0x0020110b //   287 extrh x[128] = z[37]                         scanning.py:42
-  add x3, x15, #2048, lsl #12
-  .inst 0x00201103 //   288 extrh y[128] = z[38]                         scanning.py:42
-  add x7, x6, #2048, lsl #12
-  .inst 0x00201107 //   290 extrh y[192] = z[39]                         scanning.py:42
-  add x13, x5, #2048, lsl #12
-  .inst 0x0020110d //   291 extrh x[64] = z[36]                          scanning.py:42
-  movk x16, #0x709a
-  .inst 0x00201250 //   316 vecint z[1] += x[92] + y[154]                scanning.py:26
-  add x15, x8, #3072, lsl #12
-  .inst 0x0020110f //   292 extrh x[128] = z[41]                         scanning.py:42
-  add x5, x6, #3072, lsl #12
-  .inst 0x00201105 //   294 extrh y[192] = z[43]                         scanning.py:42
-  add x6, x3, #1024, lsl #12
-  .inst 0x00201106 //   295 extrh y[128] = z[42]                         scanning.py:42
-  add x8, x14, #2048, lsl #12
-  .inst 0x00201108 //   296 extrh x[64] = z[40]                          scanning.py:42
-  movk x16, #0x6096
-  .inst 0x00201250 //   321 vecint z[1] += x[88] + y[150]                scanning.py:26
-  add x12, x3, #2048, lsl #12
-  .inst 0x0020110c //   298 extrh y[128] = z[46]                         scanning.py:42
-  add x14, x5, #1024, lsl #12
-  .inst 0x0020110e //   299 extrh y[192] = z[47]                         scanning.py:42
-  add x9, x9, #3072, lsl #12
-  .inst 0x00201109 //   300 extrh x[128] = z[45]                         scanning.py:42
-  add x10, x8, #1024, lsl #12
-  .inst 0x0020110a //   302 extrh x[64] = z[44]                          scanning.py:42
-  movk x16, #0x5092
-  .inst 0x00201250 //   326 vecint z[1] += x[84] + y[146]                scanning.py:26
-  add x11, x3, #3072, lsl #12
-  .inst 0x0020110b //   303 extrh y[128] = z[50]                         scanning.py:42
-  add x3, x5, #2048, lsl #12
-  .inst 0x00201103 //   304 extrh y[192] = z[51]                         scanning.py:42
-  add x7, x2, #0
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //   288 ldy y6, [b]                                  ntru.py:29
-  add x13, x9, #1024, lsl #12
-  .inst 0x0020110d //   306 extrh x[128] = z[49]                         scanning.py:42
-  add x15, x8, #2048, lsl #12
-  .inst 0x0020110f //   307 extrh x[64] = z[48]                          scanning.py:42
-  movk x16, #0x408e
-  .inst 0x00201250 //   333 vecint z[1] += x[80] + y[142]                scanning.py:26
-  add x5, x0, #128
-  .inst 0x002010a5 //   308 stz z0, [c+128]                              scanning.py:37
-  add x6, x2, #64
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //   293 ldy y3, [b+64]                               ntru.py:29
-  add x8, x11, #1024, lsl #12
-  .inst 0x00201108 //   310 extrh y[128] = z[54]                         scanning.py:42
-  add x12, x1, #192
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //   295 ldx x2, [a+192]                              ntru.py:29
-  add x14, x10, #2048, lsl #12
-  .inst 0x0020110e //   311 extrh x[64] = z[52]                          scanning.py:42
-  movz x9, #0x180
-  movk x9, #0x807, lsl #16
-  .inst 0x002011c9 //   312 mac16 z[0::2] = x[448] (*) y[384]            ntru.py:29
-  add x10, x7, #128
-  .inst 0x0020102a //   298 ldy y6, [b+128]                              ntru.py:29
-  movz x11, #0xc0
-  movk x11, #0x2, lsl #16
-  .inst 0x002011cb //   317 mac16 z[0::2] += x[128] (*) y[192]           ntru.py:29
-  add x3, x1, #128
-  movk x3, #0x700, lsl #48
-  .inst 0x00201003 //   300 ldx x7, [a+128]                              ntru.py:29
-  movk x9, #0x7, lsl #16
-  .inst 0x002011c9 //   322 mac16 z[0::2] += x[448] (*) y[384]           ntru.py:29
-  sub x7, x3, #64
-  .inst 0x00201007 //   302 ldx x7, [a+64]                               ntru.py:29
-  add x13, x10, #64
-  .inst 0x0020102d //   304 ldy y6, [b+192]                              ntru.py:29
-  movz x15, #0x14c0
-  movk x15, #0x770, lsl #16
-  .inst 0x0020110f //   327 extrh y[192] = z[55]                         scanning.py:42
-  movz x16, #0x1080
-  movk x16, #0x750, lsl #16
-  .inst 0x00201110 //   328 extrh x[128] = z[53]                         scanning.py:42
-  .inst 0x002011c9 //   329 mac16 z[0::2] += x[448] (*) y[384]           ntru.py:29
-  add x5, x10, #128
-  .inst 0x00201025 //   307 ldy y6, [b+256]                              ntru.py:29
-  sub x6, x3, #128
-  .inst 0x00201006 //   309 ldx x7, [a]                                  ntru.py:29
-  movz x8, #0x308a
-  movk x8, #0x11, lsl #16
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   340 vecint z[1] += x[76] + y[138]                scanning.py:26
-  .inst 0x002011c9 //   334 mac16 z[0::2] += x[448] (*) y[384]           ntru.py:29
-  movz x12, #0x1580
-  movk x12, #0x7f0, lsl #16
-  .inst 0x0020110c //   338 extrh y[384] = z[63]                         scanning.py:42
-  movz x14, #0x11c0
-  movk x14, #0x790, lsl #16
-  .inst 0x0020110e //   339 extrh x[448] = z[57]                         scanning.py:42
-  movz x10, #0x1040
-  movk x10, #0x420, lsl #16
-  .inst 0x0020110a //   348 extrh x[64] = z[2]                           scanning.py:42
-  movz x11, #0xf800
-  movk x11, #0x5, lsl #32
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   360 vecint z[0] += x[62] + 0                     scanning.py:23
-  movz x3, #0x1480
-  movk x3, #0x7b0, lsl #16
-  .inst 0x00201103 //   341 extrh y[128] = z[59]                         scanning.py:42
-  add x7, x8, #4028
-  add x7, x7, #78, lsl #12
-  .inst 0x00201247 //   353 vecint z[1] += x[392] + y[70]                scanning.py:26
-  movz x13, #0x1440
-  movk x13, #0x460, lsl #16
-  .inst 0x0020110d //   349 extrh y[64] = z[6]                           scanning.py:42
-  add x15, x1, #320
-  .inst 0x0020100f //   318 ldx x0, [a+320]                              ntru.py:29
-  movz x16, #0x1180
-  movk x16, #0x7d0, lsl #16
-  .inst 0x00201110 //   342 extrh x[384] = z[61]                         scanning.py:42
-  add x5, x8, #184
-  add x5, x5, #62, lsl #12
-  .inst 0x00201245 //   357 vecint z[1] += x[324] + y[322]               scanning.py:26
-  movz x6, #0x1140
-  movk x6, #0x440, lsl #16
-  .inst 0x00201106 //   350 extrh x[320] = z[4]                          scanning.py:42
-  sub x8, x8, #80
-  sub x8, x8, #196, lsl #12
-  .inst 0x00201248 //   364 vecint z[0] += x[316] + y[58]                scanning.py:26
-  movz x9, #0x1100
-  movk x9, #0x480, lsl #16
-  .inst 0x00201109 //   351 extrh x[256] = z[8]                          scanning.py:42
-  movz x12, #0x1540
-  movk x12, #0x4a0, lsl #16
-  .inst 0x0020110c //   352 extrh y[320] = z[10]                         scanning.py:42
-  movz x14, #0x1400
-  movk x14, #0x4e0, lsl #16
-  .inst 0x0020110e //   354 extrh y[0] = z[14]                           scanning.py:42
-  sub x10, x5, #12
-  sub x10, x10, #275, lsl #12
-  .inst 0x0020124a //   368 vecint z[0] += x[248] + y[310]               scanning.py:26
-  add x11, x2, #0
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //   327 ldy y4, [b]                                  ntru.py:29
-  add x3, x9, #1024, lsl #12
-  .inst 0x00201103 //   355 extrh x[256] = z[12]                         scanning.py:42
-  movz x7, #0x10c0
-  movk x7, #0x4d0, lsl #16
-  .inst 0x00201107 //   343 extrh x[192] = z[13]                         scanning.py:42
-  sub x13, x10, #3908
-  .inst 0x0020124d //   372 vecint z[0] += x[244] + y[498]               scanning.py:26
-  movz x15, #0x15c0
-  movk x15, #0x530, lsl #16
-  .inst 0x0020110f //   344 extrh y[448] = z[19]                         scanning.py:42
-  add x16, x14, #1024, lsl #12
-  .inst 0x00201110 //   356 extrh y[0] = z[18]                           scanning.py:42
-  add x5, x9, #2048, lsl #12
-  .inst 0x00201105 //   358 extrh x[256] = z[16]                         scanning.py:42
-  add x6, x7, #1024, lsl #12
-  .inst 0x00201106 //   345 extrh x[192] = z[17]                         scanning.py:42
-  movk x10, #0xc1ee
-  .inst 0x0020124a //   376 vecint z[0] += x[240] + y[494]               scanning.py:26
-  add x8, x9, #3072, lsl #12
-  .inst 0x00201108 //   359 extrh x[256] = z[20]                         scanning.py:42
-  add x9, x14, #2048, lsl #12
-  .inst 0x00201109 //   361 extrh y[0] = z[22]                           scanning.py:42
-  add x12, x7, #2048, lsl #12
-  .inst 0x0020110c //   346 extrh x[192] = z[21]                         scanning.py:42
-  add x14, x15, #1024, lsl #12
-  .inst 0x0020110e //   347 extrh y[448] = z[23]                         scanning.py:42
-  movk x10, #0xb1ea
-  .inst 0x0020124a //   380 vecint z[0] += x[236] + y[490]               scanning.py:26
-  add x11, x15, #2048, lsl #12
-  .inst 0x0020110b //   362 extrh y[448] = z[27]                         scanning.py:42
-  add x3, x7, #3072, lsl #12
-  .inst 0x00201103 //   363 extrh x[192] = z[25]                         scanning.py:42
-  add x7, x5, #2048, lsl #12
-  .inst 0x00201107 //   365 extrh x[256] = z[24]                         scanning.py:42
-  add x13, x9, #1024, lsl #12
-  .inst 0x0020110d //   366 extrh y[0] = z[26]                           scanning.py:42
-  movk x10, #0xa1e6
-  .inst 0x0020124a //   384 vecint z[0] += x[232] + y[486]               scanning.py:26
-  add x15, x3, #1024, lsl #12
-  .inst 0x0020110f //   367 extrh x[192] = z[29]                         scanning.py:42
-  add x16, x9, #2048, lsl #12
-  .inst 0x00201110 //   369 extrh y[0] = z[30]                           scanning.py:42
-  add x5, x11, #1024, lsl #12
-  .inst 0x00201105 //   370 extrh y[448] = z[31]                         scanning.py:42
-  add x6, x8, #2048, lsl #12
-  .inst 0x00201106 //   371 extrh x[256] = z[28]                         scanning.py:42
-  movk x10, #0x91e2
-  .inst 0x0020124a //   388 vecint z[0] += x[228] + y[482]               scanning.py:26
-  add x8, x8, #3072, lsl #12
-  .inst 0x00201108 //   373 extrh x[256] = z[32]                         scanning.py:42
-  add x9, x9, #3072, lsl #12
-  .inst 0x00201109 //   374 extrh y[0] = z[34]                           scanning.py:42
-  add x12, x11, #2048, lsl #12
-  .inst 0x0020110c //   375 extrh y[448] = z[35]                         scanning.py:42
-  add x14, x3, #2048, lsl #12
-  .inst 0x0020110e //   377 extrh x[192] = z[33]                         scanning.py:42
-  movk x10, #0x81de
-  .inst 0x0020124a //   392 vecint z[0] += x[224] + y[478]               scanning.py:26
-  add x11, x9, #1024, lsl #12
-  .inst 0x0020110b //   378 extrh y[0] = z[38]                           scanning.py:42
-  add x3, x6, #2048, lsl #12
-  .inst 0x00201103 //   379 extrh x[256] = z[36]                         scanning.py:42
-  add x7, x5, #2048, lsl #12
-  .inst 0x00201107 //   381 extrh y[448] = z[39]                         scanning.py:42
-  add x13, x14, #1024, lsl #12
-  .inst 0x0020110d //   382 extrh x[192] = z[37]                         scanning.py:42
-  movk x10, #0x71da
-  .inst 0x0020124a //   396 vecint z[0] += x[220] + y[474]               scanning.py:26
-  add x15, x14, #2048, lsl #12
-  .inst 0x0020110f //   383 extrh x[192] = z[41]                         scanning.py:42
-  add x16, x9, #2048, lsl #12
-  .inst 0x00201110 //   385 extrh y[0] = z[42]                           scanning.py:42
-  add x5, x5, #3072, lsl #12
-  .inst 0x00201105 //   386 extrh y[448] = z[43]                         scanning.py:42
-  add x6, x6, #3072, lsl #12
-  .inst 0x00201106 //   387 extrh x[256] = z[40]                         scanning.py:42
-  movk x10, #0x61d6
-  .inst 0x0020124a //   402 vecint z[0] += x[216] + y[470]               scanning.py:26
-  add x8, x12, #3072, lsl #12
-  .inst 0x00201108 //   389 extrh y[448] = z[47]                         scanning.py:42
-  add x9, x14, #3072, lsl #12
-  .inst 0x00201109 //   390 extrh x[192] = z[45]                         scanning.py:42
-  add x12, x11, #2048, lsl #12
-  .inst 0x0020110c //   391 extrh y[0] = z[46]                           scanning.py:42
-  add x14, x3, #2048, lsl #12
-  .inst 0x0020110e //   393 extrh x[256] = z[44]                         scanning.py:42
-  movk x10, #0x51d2
-  .inst 0x0020124a //   407 vecint z[0] += x[212] + y[466]               scanning.py:26
-  add x11, x1, #256
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //   375 ldx x4, [a+256]                              ntru.py:29
-  add x3, x0, #192
-  movk x3, #0x100, lsl #48
-  .inst 0x002010a3 //   394 stz z1, [c+192]                              scanning.py:37
-  add x7, x2, #64
-  .inst 0x00201027 //   377 ldy y0, [b+64]                               ntru.py:29
-  add x13, x5, #2048, lsl #12
-  .inst 0x0020110d //   395 extrh y[448] = z[51]                         scanning.py:42
-  add x15, x9, #1024, lsl #12
-  .inst 0x0020110f //   397 extrh x[192] = z[49]                         scanning.py:42
-  movz x16, #0x100
-  movk x16, #0x810, lsl #16
-  .inst 0x002011d0 //   398 mac16 z[1::2] = x[0] (*) y[256]              ntru.py:29
-  add x5, x1, #192
-  .inst 0x00201005 //   381 ldx x0, [a+192]                              ntru.py:29
-  add x6, x2, #128
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //   383 ldy y4, [b+128]                              ntru.py:29
-  movz x8, #0x14, lsl #16
-  .inst 0x002011c8 //   403 mac16 z[1::2] += x[256] (*) y[0]             ntru.py:29
-  movk x16, #0x10, lsl #16
-  .inst 0x002011d0 //   408 mac16 z[1::2] += x[0] (*) y[256]             ntru.py:29
-  sub x9, x11, #128
-  .inst 0x00201009 //   385 ldx x4, [a+128]                              ntru.py:29
-  add x12, x6, #64
-  .inst 0x0020102c //   387 ldy y4, [b+192]                              ntru.py:29
-  add x14, x8, #256
-  .inst 0x002011ce //   412 mac16 z[1::2] += x[256] (*) y[256]           ntru.py:29
-  movz x10, #0x1400
-  movk x10, #0x720, lsl #16
-  .inst 0x0020110a //   416 extrh y[0] = z[50]                           scanning.py:42
-  add x11, x1, #64
-  .inst 0x0020100b //   389 ldx x0, [a+64]                               ntru.py:29
-  movz x3, #0x1500
-  movk x3, #0x760, lsl #16
-  .inst 0x00201103 //   417 extrh y[256] = z[54]                         scanning.py:42
-  movz x7, #0x1100
-  movk x7, #0x700, lsl #16
-  .inst 0x00201107 //   418 extrh x[256] = z[48]                         scanning.py:42
-  movz x13, #0x41ce
-  movk x13, #0x3, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   430 vecint z[0] += x[208] + y[462]               scanning.py:26
-  add x15, x2, #256
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //   393 ldy y7, [b+256]                              ntru.py:29
-  movz x5, #0x10c0
-  movk x5, #0x740, lsl #16
-  .inst 0x00201105 //   419 extrh x[192] = z[52]                         scanning.py:42
-  add x6, x16, #192
-  .inst 0x002011c6 //   420 mac16 z[1::2] += x[0] (*) y[448]             ntru.py:29
-  sub x8, x13, #260
-  sub x8, x8, #17, lsl #12
-  .inst 0x00201248 //   434 vecint z[0] += x[140] + y[202]               scanning.py:26
-  add x16, x1, #0
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //   397 ldx x2, [a]                                  ntru.py:29
-  add x9, x15, #64
-  .inst 0x00201029 //   399 ldy y7, [b+320]                              ntru.py:29
-  add x12, x6, #32, lsl #12
-  .inst 0x002011cc //   424 mac16 z[1::2] += x[128] (*) y[448]           ntru.py:29
-  movz x14, #0x1080
-  movk x14, #0x430, lsl #16
-  .inst 0x0020110e //   438 extrh x[128] = z[3]                          scanning.py:42
-  movz x10, #0x15c0
-  movk x10, #0x7e0, lsl #16
-  .inst 0x0020110a //   428 extrh y[448] = z[62]                         scanning.py:42
-  movz x11, #0x14c0
-  movk x11, #0x7a0, lsl #16
-  .inst 0x0020110b //   429 extrh y[192] = z[58]                         scanning.py:42
-  movk x13, #0xf800
-  movk x13, #0x11, lsl #16
-  movk x13, #0x5, lsl #32
-  .inst 0x0020124d //   450 vecint z[1] += x[126] + 0                    scanning.py:23
-  add x3, x1, #384
-  movk x3, #0x100, lsl #48
-  .inst 0x00201003 //   404 ldx x1, [a+384]                              ntru.py:29
-  movz x7, #0x1000
-  movk x7, #0x780, lsl #16
-  .inst 0x00201107 //   431 extrh x[0] = z[56]                           scanning.py:42
-  add x15, x8, #4028
-  add x15, x15, #78, lsl #12
-  .inst 0x0020124f //   443 vecint z[0] += x[456] + y[134]               scanning.py:26
-  movz x5, #0x11c0
-  movk x5, #0x7c0, lsl #16
-  .inst 0x00201105 //   432 extrh x[448] = z[60]                         scanning.py:42
+  movk x10, #0x6d0, lsl #16
+  .inst 0x0020110a //   255 extrh x[192] = z[45]                         scanning.py:42
+  movz x16, #0x1140
+  movk x16, #0x710, lsl #16
+  .inst 0x00201110 //   257 extrh x[320] = z[49]                         scanning.py:42
   movz x6, #0x1480
-  movk x6, #0x470, lsl #16
-  .inst 0x00201106 //   439 extrh y[128] = z[7]                          scanning.py:42
-  add x8, x8, #184
-  add x8, x8, #62, lsl #12
-  .inst 0x00201248 //   447 vecint z[0] += x[388] + y[386]               scanning.py:26
-  movz x16, #0x1180
-  movk x16, #0x450, lsl #16
-  .inst 0x00201110 //   440 extrh x[384] = z[5]                          scanning.py:42
-  add x9, x8, #3832
-  add x9, x9, #253, lsl #12
-  .inst 0x00201249 //   454 vecint z[1] += x[380] + y[122]               scanning.py:26
-  movz x12, #0x1140
-  movk x12, #0x480, lsl #16
-  .inst 0x0020110c //   433 extrh x[320] = z[8]                          scanning.py:42
-  movz x14, #0x1580
-  movk x14, #0x4b0, lsl #16
-  .inst 0x0020110e //   441 extrh y[384] = z[11]                         scanning.py:42
-  add x10, x16, #1024, lsl #12
-  .inst 0x0020110a //   442 extrh x[384] = z[9]                          scanning.py:42
-  sub x11, x9, #3844
-  .inst 0x0020124b //   458 vecint z[1] += x[376] + y[374]               scanning.py:26
-  add x13, x12, #1024, lsl #12
-  .inst 0x0020110d //   435 extrh x[320] = z[12]                         scanning.py:42
-  add x3, x14, #1024, lsl #12
-  .inst 0x00201103 //   444 extrh y[384] = z[15]                         scanning.py:42
-  movz x7, #0x1540
-  movk x7, #0x4e0, lsl #16
-  .inst 0x00201107 //   436 extrh y[320] = z[14]                         scanning.py:42
-  add x15, x16, #2048, lsl #12
-  .inst 0x0020110f //   445 extrh x[384] = z[13]                         scanning.py:42
-  add x5, x2, #0
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //   421 ldy y1, [b]                                  ntru.py:29
-  movk x9, #0xd172
-  .inst 0x00201249 //   462 vecint z[1] += x[372] + y[370]               scanning.py:26
-  add x6, x14, #2048, lsl #12
-  .inst 0x00201106 //   446 extrh y[384] = z[19]                         scanning.py:42
-  add x8, x12, #2048, lsl #12
-  .inst 0x00201108 //   437 extrh x[320] = z[16]                         scanning.py:42
-  add x16, x16, #3072, lsl #12
-  .inst 0x00201110 //   448 extrh x[384] = z[17]                         scanning.py:42
-  add x12, x7, #1024, lsl #12
-  .inst 0x0020110c //   449 extrh y[320] = z[18]                         scanning.py:42
-  movk x9, #0xc16e
-  .inst 0x00201249 //   466 vecint z[1] += x[368] + y[366]               scanning.py:26
-  add x14, x8, #1024, lsl #12
-  .inst 0x0020110e //   451 extrh x[320] = z[20]                         scanning.py:42
-  add x10, x3, #2048, lsl #12
-  .inst 0x0020110a //   452 extrh y[384] = z[23]                         scanning.py:42
-  add x11, x15, #2048, lsl #12
-  .inst 0x0020110b //   453 extrh x[384] = z[21]                         scanning.py:42
-  add x13, x7, #2048, lsl #12
-  .inst 0x0020110d //   455 extrh y[320] = z[22]                         scanning.py:42
-  movk x9, #0xb16a
-  .inst 0x00201249 //   470 vecint z[1] += x[364] + y[362]               scanning.py:26
-  add x3, x3, #3072, lsl #12
-  .inst 0x00201103 //   456 extrh y[384] = z[27]                         scanning.py:42
-  add x7, x15, #3072, lsl #12
-  .inst 0x00201107 //   457 extrh x[384] = z[25]                         scanning.py:42
-  add x15, x12, #2048, lsl #12
-  .inst 0x0020110f //   459 extrh y[320] = z[26]                         scanning.py:42
-  add x5, x8, #2048, lsl #12
-  .inst 0x00201105 //   460 extrh x[320] = z[24]                         scanning.py:42
-  movk x9, #0xa166
-  .inst 0x00201249 //   474 vecint z[1] += x[360] + y[358]               scanning.py:26
-  add x6, x8, #3072, lsl #12
-  .inst 0x00201106 //   461 extrh x[320] = z[28]                         scanning.py:42
-  add x8, x16, #3072, lsl #12
-  .inst 0x00201108 //   463 extrh x[384] = z[29]                         scanning.py:42
-  add x16, x3, #1024, lsl #12
-  .inst 0x00201110 //   464 extrh y[384] = z[31]                         scanning.py:42
-  add x12, x12, #3072, lsl #12
-  .inst 0x0020110c //   465 extrh y[320] = z[30]                         scanning.py:42
-  movk x9, #0x9162
-  .inst 0x00201249 //   478 vecint z[1] += x[356] + y[354]               scanning.py:26
-  add x14, x3, #2048, lsl #12
-  .inst 0x0020110e //   467 extrh y[384] = z[35]                         scanning.py:42
-  add x10, x5, #2048, lsl #12
-  .inst 0x0020110a //   468 extrh x[320] = z[32]                         scanning.py:42
-  add x11, x13, #3072, lsl #12
-  .inst 0x0020110b //   469 extrh y[320] = z[34]                         scanning.py:42
-  add x13, x7, #2048, lsl #12
-  .inst 0x0020110d //   471 extrh x[384] = z[33]                         scanning.py:42
-  movk x9, #0x815e
-  .inst 0x00201249 //   483 vecint z[1] += x[352] + y[350]               scanning.py:26
-  add x3, x7, #3072, lsl #12
-  .inst 0x00201103 //   472 extrh x[384] = z[37]                         scanning.py:42
-  add x7, x5, #3072, lsl #12
-  .inst 0x00201107 //   473 extrh x[320] = z[36]                         scanning.py:42
-  add x15, x14, #1024, lsl #12
-  .inst 0x0020110f //   475 extrh y[384] = z[39]                         scanning.py:42
-  add x5, x11, #1024, lsl #12
-  .inst 0x00201105 //   476 extrh y[320] = z[38]                         scanning.py:42
-  movk x9, #0x715a
-  .inst 0x00201249 //   490 vecint z[1] += x[348] + y[346]               scanning.py:26
-  add x6, x11, #2048, lsl #12
-  .inst 0x00201106 //   477 extrh y[320] = z[42]                         scanning.py:42
-  add x8, x14, #2048, lsl #12
-  .inst 0x00201108 //   479 extrh y[384] = z[43]                         scanning.py:42
-  add x16, x7, #1024, lsl #12
-  .inst 0x00201110 //   480 extrh x[320] = z[40]                         scanning.py:42
-  add x12, x3, #1024, lsl #12
-  .inst 0x0020110c //   481 extrh x[384] = z[41]                         scanning.py:42
-  movk x9, #0x6156
-  .inst 0x00201249 //   495 vecint z[1] += x[344] + y[342]               scanning.py:26
-  add x14, x0, #256
-  .inst 0x002010ae //   482 stz z0, [c+256]                              scanning.py:37
-  add x10, x1, #320
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //   464 ldx x6, [a+320]                              ntru.py:29
-  add x11, x2, #64
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   466 ldy y6, [b+64]                               ntru.py:29
-  add x13, x5, #2048, lsl #12
-  .inst 0x0020110d //   484 extrh y[320] = z[46]                         scanning.py:42
-  add x3, x7, #2048, lsl #12
-  .inst 0x00201103 //   485 extrh x[320] = z[44]                         scanning.py:42
-  movz x7, #0x40
-  movk x7, #0x801, lsl #16
-  .inst 0x002011c7 //   486 mac16 z[0::2] = x[64] (*) y[64]              ntru.py:29
-  add x15, x1, #256
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //   469 ldx x1, [a+256]                              ntru.py:29
-  movz x5, #0x180
-  movk x5, #0x6, lsl #16
-  .inst 0x002011c5 //   491 mac16 z[0::2] += x[384] (*) y[384]           ntru.py:29
-  add x6, x2, #128
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //   471 ldy y1, [b+128]                              ntru.py:29
-  add x8, x12, #1024, lsl #12
-  .inst 0x00201108 //   496 extrh x[384] = z[45]                         scanning.py:42
-  movk x7, #0x1, lsl #16
-  .inst 0x002011c7 //   497 mac16 z[0::2] += x[64] (*) y[64]             ntru.py:29
-  add x16, x6, #64
-  .inst 0x00201030 //   474 ldy y1, [b+192]                              ntru.py:29
-  sub x12, x15, #64
-  .inst 0x0020100c //   476 ldx x1, [a+192]                              ntru.py:29
-  movz x9, #0x1580
-  movk x9, #0x6f0, lsl #16
-  .inst 0x00201109 //   501 extrh y[384] = z[47]                         scanning.py:42
-  movz x14, #0x5152
-  movk x14, #0x15, lsl #16
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   513 vecint z[1] += x[340] + y[338]               scanning.py:26
-  add x10, x3, #1280, lsl #12
-  .inst 0x0020110a //   502 extrh x[320] = z[49]                         scanning.py:42
-  add x11, x2, #256
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   479 ldy y5, [b+256]                              ntru.py:29
-  .inst 0x002011c7 //   503 mac16 z[0::2] += x[64] (*) y[64]             ntru.py:29
-  movz x13, #0x1440
-  movk x13, #0x730, lsl #16
-  .inst 0x0020110d //   507 extrh y[64] = z[51]                          scanning.py:42
-  sub x3, x14, #324
-  sub x3, x3, #17, lsl #12
-  .inst 0x00201243 //   519 vecint z[1] += x[272] + y[14]                scanning.py:26
-  sub x15, x15, #128
-  .inst 0x0020100f //   483 ldx x1, [a+128]                              ntru.py:29
-  add x5, x7, #256
-  .inst 0x002011c5 //   508 mac16 z[0::2] += x[64] (*) y[320]            ntru.py:29
-  sub x6, x12, #128
-  .inst 0x00201006 //   485 ldx x1, [a+64]                               ntru.py:29
-  add x8, x11, #64
-  .inst 0x00201028 //   487 ldy y5, [b+320]                              ntru.py:29
-  movz x16, #0x1100
-  movk x16, #0x750, lsl #16
-  .inst 0x00201110 //   512 extrh x[256] = z[53]                         scanning.py:42
-  .inst 0x002011c5 //   514 mac16 z[0::2] += x[64] (*) y[320]            ntru.py:29
-  add x12, x2, #384
-  .inst 0x0020102c //   489 ldy y0, [b+384]                              ntru.py:29
-  movz x9, #0x1540
-  movk x9, #0x770, lsl #16
-  .inst 0x00201109 //   518 extrh y[320] = z[55]                         scanning.py:42
-  sub x14, x14, #72
-  sub x14, x14, #34, lsl #12
-  .inst 0x0020124e //   530 vecint z[1] += x[204] + y[266]               scanning.py:26
-  movz x10, #0x1500
-  movk x10, #0x7b0, lsl #16
-  .inst 0x0020110a //   520 extrh y[256] = z[59]                         scanning.py:42
-  add x11, x1, #0
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //   493 ldx x3, [a]                                  ntru.py:29
-  movz x7, #0x1040
-  movk x7, #0x790, lsl #16
-  .inst 0x00201107 //   521 extrh x[64] = z[57]                          scanning.py:42
-  movz x13, #0x3, lsl #16
-  .inst 0x002011cd //   522 mac16 z[0::2] += x[192] (*) y[0]             ntru.py:29
-  movz x3, #0x1400
-  movk x3, #0x7f0, lsl #16
-  .inst 0x00201103 //   526 extrh y[0] = z[63]                           scanning.py:42
-  movz x15, #0x10c0
-  movk x15, #0x420, lsl #16
-  .inst 0x0020110f //   536 extrh x[192] = z[2]                          scanning.py:42
-  sub x6, x13, #2048
-  movk x6, #0x5, lsl #32
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   548 vecint z[0] += x[190] + 0                    scanning.py:23
-  sub x8, x14, #68
-  sub x8, x8, #49, lsl #12
-  .inst 0x00201248 //   534 vecint z[1] += x[8] + y[198]                 scanning.py:26
-  movz x16, #0x14c0
-  movk x16, #0x460, lsl #16
-  .inst 0x00201110 //   537 extrh y[192] = z[6]                          scanning.py:42
-  movz x5, #0x1000
-  movk x5, #0x7d0, lsl #16
-  .inst 0x00201105 //   527 extrh x[0] = z[61]                           scanning.py:42
-  add x12, x14, #184
-  add x12, x12, #62, lsl #12
-  .inst 0x0020124c //   539 vecint z[1] += x[452] + y[450]               scanning.py:26
-  add x9, x2, #0
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //   503 ldy y7, [b]                                  ntru.py:29
-  add x14, x1, #448
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //   505 ldx x7, [a+448]                              ntru.py:29
-  add x10, x15, #512, lsl #12
-  .inst 0x0020110a //   538 extrh x[192] = z[4]                          scanning.py:42
-  movz x11, #0x1080
-  movk x11, #0x450, lsl #16
-  .inst 0x0020110b //   528 extrh x[128] = z[5]                          scanning.py:42
-  sub x7, x13, #3910
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   552 vecint z[0] += x[188] + y[186]               scanning.py:26
-  add x13, x11, #1024, lsl #12
-  .inst 0x0020110d //   529 extrh x[128] = z[9]                          scanning.py:42
-  movz x3, #0x1480
-  movk x3, #0x4b0, lsl #16
-  .inst 0x00201103 //   531 extrh y[128] = z[11]                         scanning.py:42
-  add x15, x16, #1024, lsl #12
-  .inst 0x0020110f //   540 extrh y[192] = z[10]                         scanning.py:42
-  add x6, x10, #1024, lsl #12
-  .inst 0x00201106 //   541 extrh x[192] = z[8]                          scanning.py:42
-  movk x7, #0xe0b6
-  .inst 0x00201247 //   556 vecint z[0] += x[184] + y[182]               scanning.py:26
-  add x8, x16, #2048, lsl #12
-  .inst 0x00201108 //   542 extrh y[192] = z[14]                         scanning.py:42
-  add x16, x3, #1024, lsl #12
-  .inst 0x00201110 //   532 extrh y[128] = z[15]                         scanning.py:42
-  add x5, x11, #2048, lsl #12
-  .inst 0x00201105 //   533 extrh x[128] = z[13]                         scanning.py:42
-  add x12, x10, #2048, lsl #12
-  .inst 0x0020110c //   543 extrh x[192] = z[12]                         scanning.py:42
-  movk x7, #0xd0b2
-  .inst 0x00201247 //   560 vecint z[0] += x[180] + y[178]               scanning.py:26
-  add x9, x11, #3072, lsl #12
-  .inst 0x00201109 //   535 extrh x[128] = z[17]                         scanning.py:42
-  add x14, x10, #3072, lsl #12
-  .inst 0x0020110e //   544 extrh x[192] = z[16]                         scanning.py:42
-  add x10, x3, #2048, lsl #12
-  .inst 0x0020110a //   545 extrh y[128] = z[19]                         scanning.py:42
-  add x11, x8, #1024, lsl #12
-  .inst 0x0020110b //   546 extrh y[192] = z[18]                         scanning.py:42
-  movk x7, #0xc0ae
-  .inst 0x00201247 //   564 vecint z[0] += x[176] + y[174]               scanning.py:26
-  add x13, x5, #2048, lsl #12
-  .inst 0x0020110d //   547 extrh x[128] = z[21]                         scanning.py:42
-  add x3, x3, #3072, lsl #12
-  .inst 0x00201103 //   549 extrh y[128] = z[23]                         scanning.py:42
-  add x15, x6, #3072, lsl #12
-  .inst 0x0020110f //   550 extrh x[192] = z[20]                         scanning.py:42
-  add x6, x8, #2048, lsl #12
-  .inst 0x00201106 //   551 extrh y[192] = z[22]                         scanning.py:42
-  movk x7, #0xb0aa
-  .inst 0x00201247 //   568 vecint z[0] += x[172] + y[170]               scanning.py:26
-  add x8, x5, #3072, lsl #12
-  .inst 0x00201108 //   553 extrh x[128] = z[25]                         scanning.py:42
-  add x16, x12, #3072, lsl #12
-  .inst 0x00201110 //   554 extrh x[192] = z[24]                         scanning.py:42
-  add x5, x6, #1024, lsl #12
-  .inst 0x00201105 //   555 extrh y[192] = z[26]                         scanning.py:42
-  add x12, x3, #1024, lsl #12
-  .inst 0x0020110c //   557 extrh y[128] = z[27]                         scanning.py:42
-  movk x7, #0xa0a6
-  .inst 0x00201247 //   572 vecint z[0] += x[168] + y[166]               scanning.py:26
-  add x9, x3, #2048, lsl #12
-  .inst 0x00201109 //   558 extrh y[128] = z[31]                         scanning.py:42
-  add x14, x14, #3072, lsl #12
-  .inst 0x0020110e //   559 extrh x[192] = z[28]                         scanning.py:42
-  add x10, x8, #1024, lsl #12
-  .inst 0x0020110a //   561 extrh x[128] = z[29]                         scanning.py:42
-  add x11, x6, #2048, lsl #12
-  .inst 0x0020110b //   562 extrh y[192] = z[30]                         scanning.py:42
-  movk x7, #0x90a2
-  .inst 0x00201247 //   576 vecint z[0] += x[164] + y[162]               scanning.py:26
-  add x13, x3, #3072, lsl #12
-  .inst 0x0020110d //   563 extrh y[128] = z[35]                         scanning.py:42
-  add x3, x8, #2048, lsl #12
-  .inst 0x00201103 //   565 extrh x[128] = z[33]                         scanning.py:42
-  add x15, x6, #3072, lsl #12
-  .inst 0x0020110f //   566 extrh y[192] = z[34]                         scanning.py:42
-  add x6, x14, #1024, lsl #12
-  .inst 0x00201106 //   567 extrh x[192] = z[32]                         scanning.py:42
-  movk x7, #0x809e
-  .inst 0x00201247 //   582 vecint z[0] += x[160] + y[158]               scanning.py:26
-  add x8, x8, #3072, lsl #12
-  .inst 0x00201108 //   569 extrh x[128] = z[37]                         scanning.py:42
-  add x16, x5, #3072, lsl #12
-  .inst 0x00201110 //   570 extrh y[192] = z[38]                         scanning.py:42
-  add x5, x9, #2048, lsl #12
-  .inst 0x00201105 //   571 extrh y[128] = z[39]                         scanning.py:42
-  add x12, x14, #2048, lsl #12
-  .inst 0x0020110c //   573 extrh x[192] = z[36]                         scanning.py:42
-  movk x7, #0x709a
-  .inst 0x00201247 //   587 vecint z[0] += x[156] + y[154]               scanning.py:26
-  add x9, x9, #3072, lsl #12
-  .inst 0x00201109 //   574 extrh y[128] = z[43]                         scanning.py:42
-  add x14, x1, #384
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   556 ldx x3, [a+384]                              ntru.py:29
-  add x10, x0, #320
-  movk x10, #0x100, lsl #48
-  .inst 0x002010aa //   575 stz z1, [c+320]                              scanning.py:37
-  add x11, x3, #2048, lsl #12
-  .inst 0x0020110b //   577 extrh x[128] = z[41]                         scanning.py:42
-  add x13, x2, #64
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //   559 ldy y3, [b+64]                               ntru.py:29
-  movz x3, #0x1c0
-  movk x3, #0x817, lsl #16
-  .inst 0x002011c3 //   578 mac16 z[1::2] = x[448] (*) y[448]            ntru.py:29
-  movz x15, #0xc0
-  movk x15, #0x13, lsl #16
-  .inst 0x002011cf //   583 mac16 z[1::2] += x[192] (*) y[192]           ntru.py:29
-  add x6, x1, #320
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //   562 ldx x7, [a+320]                              ntru.py:29
-  add x8, x2, #128
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //   564 ldy y7, [b+128]                              ntru.py:29
-  movk x3, #0x17, lsl #16
-  .inst 0x002011c3 //   588 mac16 z[1::2] += x[448] (*) y[448]           ntru.py:29
-  sub x16, x6, #64
-  .inst 0x00201010 //   566 ldx x7, [a+256]                              ntru.py:29
-  add x5, x8, #64
-  .inst 0x00201025 //   568 ldy y7, [b+192]                              ntru.py:29
-  .inst 0x002011c3 //   592 mac16 z[1::2] += x[448] (*) y[448]           ntru.py:29
-  movz x12, #0x14c0
-  movk x12, #0x6a0, lsl #16
-  .inst 0x0020110c //   596 extrh y[192] = z[42]                         scanning.py:42
-  movz x7, #0x10c0
-  movk x7, #0x680, lsl #16
-  .inst 0x00201107 //   597 extrh x[192] = z[40]                         scanning.py:42
-  movz x9, #0x6096
-  movk x9, #0x2, lsl #16
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   612 vecint z[0] += x[152] + y[150]               scanning.py:26
-  add x14, x1, #192
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //   571 ldx x2, [a+192]                              ntru.py:29
-  add x10, x2, #256
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //   573 ldy y2, [b+256]                              ntru.py:29
-  movz x11, #0x11c0
-  movk x11, #0x6c0, lsl #16
-  .inst 0x0020110b //   598 extrh x[448] = z[44]                         scanning.py:42
-  movz x13, #0x15c0
-  movk x13, #0x6e0, lsl #16
-  .inst 0x0020110d //   599 extrh y[448] = z[46]                         scanning.py:42
-  add x15, x9, #252
-  add x15, x15, #63, lsl #12
-  .inst 0x0020124f //   617 vecint z[0] += x[404] + y[402]               scanning.py:26
-  add x6, x1, #128
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //   576 ldx x6, [a+128]                              ntru.py:29
-  add x8, x2, #448
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //   578 ldy y6, [b+448]                              ntru.py:29
-  movz x16, #0x80
-  movk x16, #0x12, lsl #16
-  .inst 0x002011d0 //   600 mac16 z[1::2] += x[128] (*) y[128]           ntru.py:29
-  sub x5, x14, #128
-  .inst 0x00201005 //   580 ldx x2, [a+64]                               ntru.py:29
-  add x3, x10, #64
-  .inst 0x00201023 //   582 ldy y2, [b+320]                              ntru.py:29
-  add x12, x16, #64, lsl #12
-  .inst 0x002011cc //   604 mac16 z[1::2] += x[384] (*) y[128]           ntru.py:29
-  add x7, x10, #128
-  .inst 0x00201027 //   584 ldy y2, [b+384]                              ntru.py:29
-  .inst 0x002011d0 //   608 mac16 z[1::2] += x[128] (*) y[128]           ntru.py:29
-  sub x9, x14, #192
-  .inst 0x00201009 //   586 ldx x2, [a]                                  ntru.py:29
-  add x14, x16, #256
-  .inst 0x002011ce //   613 mac16 z[1::2] += x[128] (*) y[384]           ntru.py:29
-  movz x10, #0x1080
-  movk x10, #0x780, lsl #16
-  .inst 0x0020110a //   618 extrh x[128] = z[56]                         scanning.py:42
-  movz x11, #0x1180
-  movk x11, #0x700, lsl #16
-  .inst 0x0020110b //   619 extrh x[384] = z[48]                         scanning.py:42
-  movz x13, #0x1580
-  movk x13, #0x760, lsl #16
-  .inst 0x0020110d //   620 extrh y[384] = z[54]                         scanning.py:42
-  movz x15, #0x1480
-  movk x15, #0x720, lsl #16
-  .inst 0x0020110f //   621 extrh y[128] = z[50]                         scanning.py:42
-  movz x6, #0x404e
-  movk x6, #0x5, lsl #16
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   633 vecint z[0] += x[336] + y[78]                scanning.py:26
-  movz x8, #0x1140
-  movk x8, #0x740, lsl #16
-  .inst 0x00201108 //   622 extrh x[320] = z[52]                         scanning.py:42
-  movz x5, #0x1440
-  movk x5, #0x7e0, lsl #16
-  .inst 0x00201105 //   623 extrh y[64] = z[62]                          scanning.py:42
-  sub x3, x6, #3844
-  sub x3, x3, #16, lsl #12
-  .inst 0x00201243 //   637 vecint z[0] += x[268] + y[330]               scanning.py:26
-  movz x12, #0x1540
-  movk x12, #0x7a0, lsl #16
-  .inst 0x0020110c //   624 extrh y[320] = z[58]                         scanning.py:42
-  sub x7, x6, #3912
-  sub x7, x7, #65, lsl #12
-  .inst 0x00201247 //   641 vecint z[0] += x[72] + y[262]                scanning.py:26
-  movz x16, #0x1040
-  movk x16, #0x7c0, lsl #16
-  .inst 0x00201110 //   625 extrh x[64] = z[60]                          scanning.py:42
-  movz x9, #0x1002
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   645 vecint z[0] += x[4] + y[2]                   scanning.py:26
-  movz x14, #0x1400
-  movk x14, #0x460, lsl #16
-  .inst 0x0020110e //   626 extrh y[0] = z[6]                            scanning.py:42
-  movz x10, #0x1000
-  movk x10, #0x420, lsl #16
-  .inst 0x0020110a //   627 extrh x[0] = z[2]                            scanning.py:42
-  movk x16, #0x430, lsl #16
-  .inst 0x00201110 //   628 extrh x[64] = z[3]                           scanning.py:42
-  movk x9, #0xf800
-  movk x9, #0x10, lsl #16
-  movk x9, #0x5, lsl #32
-  .inst 0x00201249 //   640 vecint z[1] += x[62] + 0                     scanning.py:23
-  add x11, x16, #512, lsl #12
-  .inst 0x0020110b //   629 extrh x[64] = z[5]                           scanning.py:42
-  add x13, x2, #192
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //   603 ldy y4, [b+192]                              ntru.py:29
-  add x15, x10, #512, lsl #12
-  .inst 0x0020110f //   630 extrh x[0] = z[4]                            scanning.py:42
-  add x6, x1, #448
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //   605 ldx x4, [a+448]                              ntru.py:29
-  movk x5, #0x470, lsl #16
-  .inst 0x00201105 //   631 extrh y[64] = z[7]                           scanning.py:42
-  add x8, x3, #3824
-  add x8, x8, #203, lsl #12
-  .inst 0x00201248 //   644 vecint z[1] += x[60] + y[58]                 scanning.py:26
-  add x3, x10, #1536, lsl #12
-  .inst 0x00201103 //   632 extrh x[0] = z[8]                            scanning.py:42
-  add x12, x16, #1536, lsl #12
-  .inst 0x0020110c //   634 extrh x[64] = z[9]                           scanning.py:42
-  add x7, x14, #1024, lsl #12
-  .inst 0x00201107 //   635 extrh y[0] = z[10]                           scanning.py:42
-  add x14, x5, #1024, lsl #12
-  .inst 0x0020110e //   636 extrh y[64] = z[11]                          scanning.py:42
-  movk x8, #0xe036
-  .inst 0x00201248 //   648 vecint z[1] += x[56] + y[54]                 scanning.py:26
-  add x10, x7, #1024, lsl #12
-  .inst 0x0020110a //   638 extrh y[0] = z[14]                           scanning.py:42
-  add x16, x5, #2048, lsl #12
-  .inst 0x00201110 //   639 extrh y[64] = z[15]                          scanning.py:42
-  add x9, x11, #2048, lsl #12
-  .inst 0x00201109 //   642 extrh x[64] = z[13]                          scanning.py:42
-  add x11, x3, #1024, lsl #12
-  .inst 0x0020110b //   643 extrh x[0] = z[12]                           scanning.py:42
-  movk x8, #0xd032
-  .inst 0x00201248 //   655 vecint z[1] += x[52] + y[50]                 scanning.py:26
-  add x13, x12, #2048, lsl #12
-  .inst 0x0020110d //   646 extrh x[64] = z[17]                          scanning.py:42
-  add x15, x3, #2048, lsl #12
-  .inst 0x0020110f //   647 extrh x[0] = z[16]                           scanning.py:42
-  add x6, x7, #2048, lsl #12
-  .inst 0x00201106 //   649 extrh y[0] = z[18]                           scanning.py:42
-  add x5, x5, #3072, lsl #12
-  .inst 0x00201105 //   650 extrh y[64] = z[19]                          scanning.py:42
-  movk x8, #0xc02e
-  .inst 0x00201248 //   662 vecint z[1] += x[48] + y[46]                 scanning.py:26
-  add x3, x7, #3072, lsl #12
-  .inst 0x00201103 //   651 extrh y[0] = z[22]                           scanning.py:42
-  add x12, x12, #3072, lsl #12
-  .inst 0x0020110c //   652 extrh x[64] = z[21]                          scanning.py:42
-  add x7, x11, #2048, lsl #12
-  .inst 0x00201107 //   653 extrh x[0] = z[20]                           scanning.py:42
-  add x14, x5, #1024, lsl #12
-  .inst 0x0020110e //   654 extrh y[64] = z[23]                          scanning.py:42
-  movk x8, #0xb02a
-  .inst 0x00201248 //   666 vecint z[1] += x[44] + y[42]                 scanning.py:26
-  add x10, x3, #1024, lsl #12
-  .inst 0x0020110a //   656 extrh y[0] = z[26]                           scanning.py:42
-  add x16, x5, #2048, lsl #12
-  .inst 0x00201110 //   657 extrh y[64] = z[27]                          scanning.py:42
-  add x9, x11, #3072, lsl #12
-  .inst 0x00201109 //   658 extrh x[0] = z[24]                           scanning.py:42
-  add x11, x12, #1024, lsl #12
-  .inst 0x0020110b //   659 extrh x[64] = z[25]                          scanning.py:42
-  movk x8, #0xa026
-  .inst 0x00201248 //   671 vecint z[1] += x[40] + y[38]                 scanning.py:26
-  add x13, x3, #2048, lsl #12
-  .inst 0x0020110d //   660 extrh y[0] = z[30]                           scanning.py:42
-  add x15, x12, #2048, lsl #12
-  .inst 0x0020110f //   661 extrh x[64] = z[29]                          scanning.py:42
-  add x6, x7, #2048, lsl #12
-  .inst 0x00201106 //   663 extrh x[0] = z[28]                           scanning.py:42
-  add x5, x5, #3072, lsl #12
-  .inst 0x00201105 //   664 extrh y[64] = z[31]                          scanning.py:42
-  movk x8, #0x9022
-  .inst 0x00201248 //   676 vecint z[1] += x[36] + y[34]                 scanning.py:26
-  add x3, x5, #1024, lsl #12
-  .inst 0x00201103 //   665 extrh y[64] = z[35]                          scanning.py:42
-  add x12, x10, #2048, lsl #12
-  .inst 0x0020110c //   667 extrh y[0] = z[34]                           scanning.py:42
-  add x7, x7, #3072, lsl #12
-  .inst 0x00201107 //   668 extrh x[0] = z[32]                           scanning.py:42
-  add x14, x11, #2048, lsl #12
-  .inst 0x0020110e //   669 extrh x[64] = z[33]                          scanning.py:42
-  movk x8, #0x801e
-  .inst 0x00201248 //   681 vecint z[1] += x[32] + y[30]                 scanning.py:26
-  add x10, x11, #3072, lsl #12
-  .inst 0x0020110a //   670 extrh x[64] = z[37]                          scanning.py:42
-  add x16, x5, #2048, lsl #12
-  .inst 0x00201110 //   672 extrh y[64] = z[39]                          scanning.py:42
-  add x9, x9, #3072, lsl #12
-  .inst 0x00201109 //   673 extrh x[0] = z[36]                           scanning.py:42
-  add x11, x0, #384
-  .inst 0x002010ab //   674 stz z0, [c+384]                              scanning.py:37
-  add x13, x13, #2048, lsl #12
-  .inst 0x0020110d //   675 extrh y[0] = z[38]                           scanning.py:42
-  movk x8, #0x701a
-  .inst 0x00201248 //   690 vecint z[1] += x[28] + y[26]                 scanning.py:26
-  movk x5, #0x7e0, lsl #16
-  .inst 0x00201105 //   677 extrh y[64] = z[62]                          scanning.py:42
-  movk x15, #0x7c0, lsl #16
-  .inst 0x0020110f //   678 extrh x[64] = z[60]                          scanning.py:42
-  add x6, x2, #64
-  .inst 0x00201026 //   659 ldy y0, [b+64]                               ntru.py:29
-  movz x3, #0x804, lsl #16
-  .inst 0x002011c3 //   682 mac16 z[0::2] = x[256] (*) y[0]              ntru.py:29
-  add x12, x2, #128
-  .inst 0x0020102c //   661 ldy y0, [b+128]                              ntru.py:29
-  add x7, x1, #384
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //   663 ldx x4, [a+384]                              ntru.py:29
-  movz x14, #0x4, lsl #16
-  .inst 0x002011ce //   686 mac16 z[0::2] += x[256] (*) y[0]             ntru.py:29
-  sub x10, x7, #64
-  .inst 0x0020100a //   665 ldx x4, [a+320]                              ntru.py:29
-  add x16, x14, #256
-  .inst 0x002011d0 //   691 mac16 z[0::2] += x[256] (*) y[256]           ntru.py:29
+  movk x6, #0x730, lsl #16
+  .inst 0x00201106 //   259 extrh y[128] = z[51]                         scanning.py:42
+  add x8, x5, #4044
+  add x8, x8, #210, lsl #12
+  .inst 0x00201248 //   271 vecint z[1] += x[148] + y[402]               scanning.py:26
+  movz x5, #0x1080
+  movk x5, #0x750, lsl #16
+  .inst 0x00201105 //   261 extrh x[128] = z[53]                         scanning.py:42
   movz x9, #0x1500
-  movk x9, #0x6b0, lsl #16
-  .inst 0x00201109 //   679 extrh y[256] = z[43]                         scanning.py:42
-  movz x11, #0x1100
-  movk x11, #0x690, lsl #16
-  .inst 0x0020110b //   680 extrh x[256] = z[41]                         scanning.py:42
-  add x13, x2, #256
-  .inst 0x0020102d //   668 ldy y0, [b+256]                              ntru.py:29
-  add x8, x1, #256
-  .inst 0x00201008 //   670 ldx x0, [a+256]                              ntru.py:29
-  movz x5, #0x0
-  .inst 0x002011c5 //   695 mac16 z[0::2] += x[0] (*) y[0]               ntru.py:29
-  movz x15, #0x60d6
-  movk x15, #0x13, lsl #16
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   699 vecint z[1] += x[216] + y[214]               scanning.py:26
-  add x6, x2, #320
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //   672 ldy y3, [b+320]                              ntru.py:29
-  movz x3, #0x1000
-  movk x3, #0x6d0, lsl #16
-  .inst 0x00201103 //   700 extrh x[0] = z[45]                           scanning.py:42
-  movz x12, #0x1400
-  movk x12, #0x6f0, lsl #16
-  .inst 0x0020110c //   701 extrh y[0] = z[47]                           scanning.py:42
-  add x7, x15, #252
-  add x7, x7, #63, lsl #12
-  .inst 0x00201247 //   713 vecint z[1] += x[468] + y[466]               scanning.py:26
-  add x14, x1, #128
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //   676 ldx x7, [a+128]                              ntru.py:29
-  add x10, x1, #192
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   678 ldx x3, [a+192]                              ntru.py:29
-  movz x16, #0xc0
-  movk x16, #0x3, lsl #16
-  .inst 0x002011d0 //   702 mac16 z[0::2] += x[192] (*) y[192]           ntru.py:29
-  add x9, x6, #64
-  .inst 0x00201029 //   680 ldy y3, [b+384]                              ntru.py:29
-  add x11, x16, #64, lsl #12
-  .inst 0x002011cb //   706 mac16 z[0::2] += x[448] (*) y[192]           ntru.py:29
-  movz x13, #0x11c0
-  movk x13, #0x710, lsl #16
-  .inst 0x0020110d //   710 extrh x[448] = z[49]                         scanning.py:42
-  movz x8, #0x14c0
-  movk x8, #0x730, lsl #16
-  .inst 0x00201108 //   711 extrh y[192] = z[51]                         scanning.py:42
-  add x5, x15, #4024
-  add x5, x5, #45, lsl #12
-  .inst 0x00201245 //   723 vecint z[1] += x[400] + y[142]               scanning.py:26
-  movz x15, #0x1180
-  movk x15, #0x750, lsl #16
-  .inst 0x0020110f //   712 extrh x[384] = z[53]                         scanning.py:42
-  sub x6, x10, #128
-  .inst 0x00201006 //   685 ldx x3, [a+64]                               ntru.py:29
-  add x3, x2, #448
-  movk x3, #0x700, lsl #48
-  .inst 0x00201023 //   687 ldy y7, [b+448]                              ntru.py:29
-  add x12, x16, #256
-  .inst 0x002011cc //   714 mac16 z[0::2] += x[192] (*) y[448]           ntru.py:29
-  movz x7, #0x1480
-  movk x7, #0x7f0, lsl #16
-  .inst 0x00201107 //   718 extrh y[128] = z[63]                         scanning.py:42
-  movz x14, #0x15c0
-  movk x14, #0x770, lsl #16
-  .inst 0x0020110e //   719 extrh y[448] = z[55]                         scanning.py:42
-  sub x10, x5, #3844
-  sub x10, x10, #16, lsl #12
-  .inst 0x0020124a //   731 vecint z[1] += x[332] + y[394]               scanning.py:26
-  movz x16, #0x10c0
-  movk x16, #0x790, lsl #16
-  .inst 0x00201110 //   720 extrh x[192] = z[57]                         scanning.py:42
-  movz x9, #0x1580
-  movk x9, #0x7b0, lsl #16
-  .inst 0x00201109 //   721 extrh y[384] = z[59]                         scanning.py:42
-  sub x11, x5, #3912
-  sub x11, x11, #65, lsl #12
-  .inst 0x0020124b //   735 vecint z[1] += x[136] + y[326]               scanning.py:26
-  movz x13, #0x1080
-  movk x13, #0x7d0, lsl #16
-  .inst 0x0020110d //   722 extrh x[128] = z[61]                         scanning.py:42
-  sub x8, x5, #76
-  sub x8, x8, #83, lsl #12
-  .inst 0x00201248 //   739 vecint z[1] += x[68] + y[66]                 scanning.py:26
-  movz x5, #0x1040
-  movk x5, #0x430, lsl #16
-  .inst 0x00201105 //   724 extrh x[64] = z[3]                           scanning.py:42
-  movz x15, #0x1440
-  movk x15, #0x470, lsl #16
-  .inst 0x0020110f //   725 extrh y[64] = z[7]                           scanning.py:42
-  movk x13, #0x420, lsl #16
-  .inst 0x0020110d //   728 extrh x[128] = z[2]                          scanning.py:42
-  movk x8, #0xf800
-  movk x8, #0x1, lsl #16
-  movk x8, #0x5, lsl #32
-  .inst 0x00201248 //   740 vecint z[0] += x[126] + 0                    scanning.py:23
-  add x6, x5, #512, lsl #12
-  .inst 0x00201106 //   726 extrh x[64] = z[5]                           scanning.py:42
-  movk x7, #0x460, lsl #16
-  .inst 0x00201107 //   729 extrh y[128] = z[6]                          scanning.py:42
-  add x3, x13, #512, lsl #12
-  .inst 0x00201103 //   730 extrh x[128] = z[4]                          scanning.py:42
-  sub x12, x10, #272
-  sub x12, x12, #308, lsl #12
-  .inst 0x0020124c //   744 vecint z[0] += x[124] + y[122]               scanning.py:26
-  add x14, x7, #1024, lsl #12
-  .inst 0x0020110e //   732 extrh y[128] = z[10]                         scanning.py:42
-  add x10, x15, #1024, lsl #12
-  .inst 0x0020110a //   727 extrh y[64] = z[11]                          scanning.py:42
-  add x16, x13, #1536, lsl #12
-  .inst 0x00201110 //   733 extrh x[128] = z[8]                          scanning.py:42
-  add x9, x5, #1536, lsl #12
-  .inst 0x00201109 //   734 extrh x[64] = z[9]                           scanning.py:42
-  movk x12, #0xe076
-  .inst 0x0020124c //   748 vecint z[0] += x[120] + y[118]               scanning.py:26
-  add x11, x2, #128
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   715 ldy y5, [b+128]                              ntru.py:29
-  add x5, x1, #448
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //   717 ldx x5, [a+448]                              ntru.py:29
-  add x15, x7, #2048, lsl #12
-  .inst 0x0020110f //   736 extrh y[128] = z[14]                         scanning.py:42
-  add x13, x13, #2560, lsl #12
-  .inst 0x0020110d //   737 extrh x[128] = z[12]                         scanning.py:42
-  add x8, x10, #1024, lsl #12
-  .inst 0x00201108 //   738 extrh y[64] = z[15]                          scanning.py:42
-  add x6, x6, #2048, lsl #12
-  .inst 0x00201106 //   741 extrh x[64] = z[13]                          scanning.py:42
-  movk x12, #0xd072
-  .inst 0x0020124c //   753 vecint z[0] += x[116] + y[114]               scanning.py:26
-  add x7, x10, #2048, lsl #12
-  .inst 0x00201107 //   742 extrh y[64] = z[19]                          scanning.py:42
-  add x3, x3, #3072, lsl #12
-  .inst 0x00201103 //   743 extrh x[128] = z[16]                         scanning.py:42
-  add x14, x9, #2048, lsl #12
-  .inst 0x0020110e //   745 extrh x[64] = z[17]                          scanning.py:42
-  add x10, x15, #1024, lsl #12
-  .inst 0x0020110a //   746 extrh y[128] = z[18]                         scanning.py:42
-  movk x12, #0xc06e
-  .inst 0x0020124c //   758 vecint z[0] += x[112] + y[110]               scanning.py:26
-  add x16, x7, #1024, lsl #12
-  .inst 0x00201110 //   747 extrh y[64] = z[23]                          scanning.py:42
-  add x9, x13, #2048, lsl #12
-  .inst 0x00201109 //   749 extrh x[128] = z[20]                         scanning.py:42
-  add x11, x6, #2048, lsl #12
-  .inst 0x0020110b //   750 extrh x[64] = z[21]                          scanning.py:42
-  add x5, x15, #2048, lsl #12
-  .inst 0x00201105 //   751 extrh y[128] = z[22]                         scanning.py:42
-  movk x12, #0xb06a
-  .inst 0x0020124c //   763 vecint z[0] += x[108] + y[106]               scanning.py:26
-  add x15, x7, #2048, lsl #12
-  .inst 0x0020110f //   752 extrh y[64] = z[27]                          scanning.py:42
-  add x13, x13, #3072, lsl #12
-  .inst 0x0020110d //   754 extrh x[128] = z[24]                         scanning.py:42
-  add x8, x5, #1024, lsl #12
-  .inst 0x00201108 //   755 extrh y[128] = z[26]                         scanning.py:42
-  add x6, x6, #3072, lsl #12
-  .inst 0x00201106 //   756 extrh x[64] = z[25]                          scanning.py:42
-  movk x12, #0xa066
-  .inst 0x0020124c //   768 vecint z[0] += x[104] + y[102]               scanning.py:26
-  add x7, x7, #3072, lsl #12
-  .inst 0x00201107 //   757 extrh y[64] = z[31]                          scanning.py:42
-  add x3, x14, #3072, lsl #12
-  .inst 0x00201103 //   759 extrh x[64] = z[29]                          scanning.py:42
-  add x14, x5, #2048, lsl #12
-  .inst 0x0020110e //   760 extrh y[128] = z[30]                         scanning.py:42
-  add x10, x9, #2048, lsl #12
-  .inst 0x0020110a //   761 extrh x[128] = z[28]                         scanning.py:42
-  movk x12, #0x9062
-  .inst 0x0020124c //   773 vecint z[0] += x[100] + y[98]                scanning.py:26
-  add x16, x9, #3072, lsl #12
-  .inst 0x00201110 //   762 extrh x[128] = z[32]                         scanning.py:42
-  add x9, x3, #1024, lsl #12
-  .inst 0x00201109 //   764 extrh x[64] = z[33]                          scanning.py:42
-  add x11, x7, #1024, lsl #12
-  .inst 0x0020110b //   765 extrh y[64] = z[35]                          scanning.py:42
-  add x5, x5, #3072, lsl #12
-  .inst 0x00201105 //   766 extrh y[128] = z[34]                         scanning.py:42
-  movk x12, #0x805e
-  .inst 0x0020124c //   780 vecint z[0] += x[96] + y[94]                 scanning.py:26
-  add x15, x7, #2048, lsl #12
-  .inst 0x0020110f //   767 extrh y[64] = z[39]                          scanning.py:42
-  add x13, x5, #1024, lsl #12
-  .inst 0x0020110d //   769 extrh y[128] = z[38]                         scanning.py:42
-  add x8, x10, #2048, lsl #12
-  .inst 0x00201108 //   770 extrh x[128] = z[36]                         scanning.py:42
-  add x6, x0, #448
-  movk x6, #0x100, lsl #48
-  .inst 0x002010a6 //   771 stz z1, [c+448]                              scanning.py:37
-  add x7, x3, #2048, lsl #12
-  .inst 0x00201107 //   772 extrh x[64] = z[37]                          scanning.py:42
-  movk x12, #0x705a
-  .inst 0x0020124c //   785 vecint z[0] += x[92] + y[90]                 scanning.py:26
-  movk x5, #0x7f0, lsl #16
-  .inst 0x00201105 //   774 extrh y[128] = z[63]                         scanning.py:42
-  movk x10, #0x7d0, lsl #16
-  .inst 0x0020110a //   775 extrh x[128] = z[61]                         scanning.py:42
-  add x3, x1, #384
-  movk x3, #0x100, lsl #48
-  .inst 0x00201003 //   756 ldx x1, [a+384]                              ntru.py:29
-  add x14, x2, #192
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //   758 ldy y1, [b+192]                              ntru.py:29
-  movz x16, #0x140
-  movk x16, #0x815, lsl #16
-  .inst 0x002011d0 //   776 mac16 z[1::2] = x[320] (*) y[320]            ntru.py:29
-  add x9, x1, #320
+  movk x9, #0x770, lsl #16
+  .inst 0x00201109 //   263 extrh y[256] = z[55]                         scanning.py:42
+  add x13, x7, #3916
+  add x13, x13, #210, lsl #12
+  .inst 0x0020124d //   275 vecint z[1] += x[272] + y[78]                scanning.py:26
+  add x15, x7, #4040
+  add x15, x15, #161, lsl #12
+  .inst 0x0020124f //   279 vecint z[1] += x[76] + y[202]                scanning.py:26
+  movz x11, #0x11c0
+  movk x11, #0x790, lsl #16
+  .inst 0x0020110b //   265 extrh x[448] = z[57]                         scanning.py:42
+  movz x14, #0x1440
+  movk x14, #0x7b0, lsl #16
+  .inst 0x0020110e //   267 extrh y[64] = z[59]                          scanning.py:42
+  add x7, x7, #3844
+  add x7, x7, #240, lsl #12
+  .inst 0x00201247 //   283 vecint z[1] += x[392] + y[6]                 scanning.py:26
+  add x12, x3, #1536
+  movk x12, #0x200, lsl #48
+  .inst 0x0020106c //   275 sty y2, [scratch+1536]                       scanning.py:42
+  movz x10, #0x1580
+  movk x10, #0x7f0, lsl #16
+  .inst 0x0020110a //   268 extrh y[384] = z[63]                         scanning.py:42
+  add x16, x3, #512
+  movk x16, #0x300, lsl #48
+  .inst 0x00201050 //   271 stx x3, [scratch+512]                        scanning.py:42
+  movz x6, #0x1040
+  movk x6, #0x7d0, lsl #16
+  .inst 0x00201106 //   269 extrh x[64] = z[61]                          scanning.py:42
+  add x8, x1, #320
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //   264 ldx x3, [a+320]                              ntru.py:29
+  sub x5, x7, #3780
+  sub x5, x5, #96, lsl #12
+  .inst 0x00201245 //   289 vecint z[1] += x[4] + y[322]                 scanning.py:26
+  add x9, x3, #1408
   movk x9, #0x500, lsl #48
-  .inst 0x00201009 //   760 ldx x5, [a+320]                              ntru.py:29
-  movz x11, #0x40
-  movk x11, #0x11, lsl #16
-  .inst 0x002011cb //   781 mac16 z[1::2] += x[64] (*) y[64]             ntru.py:29
-  add x15, x2, #256
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   762 ldy y5, [b+256]                              ntru.py:29
-  movk x16, #0x15, lsl #16
-  .inst 0x002011d0 //   786 mac16 z[1::2] += x[320] (*) y[320]           ntru.py:29
-  movz x13, #0x1540
-  movk x13, #0x6a0, lsl #16
-  .inst 0x0020110d //   790 extrh y[320] = z[42]                         scanning.py:42
-  add x8, x14, #128
-  .inst 0x00201028 //   764 ldy y1, [b+320]                              ntru.py:29
-  movz x6, #0x1140
-  movk x6, #0x680, lsl #16
-  .inst 0x00201106 //   791 extrh x[320] = z[40]                         scanning.py:42
-  add x7, x12, #188
-  add x7, x7, #47, lsl #12
-  .inst 0x00201247 //   803 vecint z[0] += x[280] + y[278]               scanning.py:26
-  sub x12, x3, #128
-  .inst 0x0020100c //   767 ldx x1, [a+256]                              ntru.py:29
-  .inst 0x002011cb //   792 mac16 z[1::2] += x[64] (*) y[64]             ntru.py:29
-  movz x5, #0x1440
-  movk x5, #0x6e0, lsl #16
-  .inst 0x00201105 //   796 extrh y[64] = z[46]                          scanning.py:42
-  movz x10, #0x1040
-  movk x10, #0x6c0, lsl #16
-  .inst 0x0020110a //   797 extrh x[64] = z[44]                          scanning.py:42
-  movz x3, #0x5012
-  movk x3, #0x1, lsl #48
-  .inst 0x00201243 //   809 vecint z[0] += x[20] + y[18]                 scanning.py:26
+  .inst 0x00201049 //   273 stx x5, [scratch+1408]                       scanning.py:42
+  add x13, x2, #0
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //   266 ldy y2, [b]                                  ntru.py:29
+  add x15, x3, #1792
+  movk x15, #0x100, lsl #48
+  .inst 0x0020104f //   285 stx x1, [scratch+1792]                       scanning.py:42
+  add x11, x1, #256
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //   267 ldx x1, [a+256]                              ntru.py:29
   add x14, x1, #192
   movk x14, #0x400, lsl #48
-  .inst 0x0020100e //   772 ldx x4, [a+192]                              ntru.py:29
-  movz x9, #0x1000
-  movk x9, #0x700, lsl #16
-  .inst 0x00201109 //   798 extrh x[0] = z[48]                           scanning.py:42
-  add x15, x2, #448
-  .inst 0x0020102f //   774 ldy y0, [b+448]                              ntru.py:29
-  add x16, x2, #384
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //   776 ldy y4, [b+384]                              ntru.py:29
-  movz x13, #0x100
-  movk x13, #0x14, lsl #16
-  .inst 0x002011cd //   799 mac16 z[1::2] += x[256] (*) y[256]           ntru.py:29
-  movz x8, #0x1500
-  movk x8, #0x720, lsl #16
-  .inst 0x00201108 //   804 extrh y[256] = z[50]                         scanning.py:42
-  add x6, x3, #188
-  add x6, x6, #111, lsl #12
-  .inst 0x00201246 //   816 vecint z[0] += x[464] + y[206]               scanning.py:26
-  add x7, x1, #128
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //   779 ldx x7, [a+128]                              ntru.py:29
-  movz x12, #0x17, lsl #16
-  .inst 0x002011cc //   805 mac16 z[1::2] += x[448] (*) y[0]             ntru.py:29
-  movz x11, #0x1100
-  movk x11, #0x780, lsl #16
-  .inst 0x0020110b //   810 extrh x[256] = z[56]                         scanning.py:42
-  movz x5, #0x1400
-  movk x5, #0x760, lsl #16
-  .inst 0x00201105 //   811 extrh y[0] = z[54]                           scanning.py:42
-  movz x10, #0x11c0
-  movk x10, #0x740, lsl #16
-  .inst 0x0020110a //   812 extrh x[448] = z[52]                         scanning.py:42
-  add x3, x3, #440
-  add x3, x3, #94, lsl #12
-  .inst 0x00201243 //   824 vecint z[0] += x[396] + y[458]               scanning.py:26
-  movz x14, #0x15c0
-  movk x14, #0x7a0, lsl #16
-  .inst 0x0020110e //   813 extrh y[448] = z[58]                         scanning.py:42
-  sub x9, x3, #68
-  sub x9, x9, #49, lsl #12
-  .inst 0x00201249 //   828 vecint z[0] += x[200] + y[390]               scanning.py:26
-  movz x15, #0x10c0
-  movk x15, #0x7c0, lsl #16
-  .inst 0x0020110f //   814 extrh x[192] = z[60]                         scanning.py:42
-  movz x16, #0x14c0
-  movk x16, #0x7e0, lsl #16
-  .inst 0x00201110 //   815 extrh y[192] = z[62]                         scanning.py:42
-  sub x13, x3, #328
-  sub x13, x13, #66, lsl #12
-  .inst 0x0020124d //   832 vecint z[0] += x[132] + y[130]               scanning.py:26
-  movk x16, #0x470, lsl #16
-  .inst 0x00201110 //   819 extrh y[192] = z[7]                          scanning.py:42
-  movz x8, #0x1080
-  movk x8, #0x420, lsl #16
-  .inst 0x00201108 //   817 extrh x[128] = z[2]                          scanning.py:42
-  movz x6, #0x1480
-  movk x6, #0x460, lsl #16
-  .inst 0x00201106 //   818 extrh y[128] = z[6]                          scanning.py:42
-  movk x15, #0x430, lsl #16
-  .inst 0x0020110f //   820 extrh x[192] = z[3]                          scanning.py:42
-  movk x3, #0xf800
-  movk x3, #0x12, lsl #16
-  movk x3, #0x5, lsl #32
-  .inst 0x00201243 //   833 vecint z[1] += x[190] + 0                    scanning.py:23
-  add x7, x8, #512, lsl #12
-  .inst 0x00201107 //   821 extrh x[128] = z[4]                          scanning.py:42
-  add x12, x15, #512, lsl #12
-  .inst 0x0020110c //   822 extrh x[192] = z[5]                          scanning.py:42
-  add x11, x9, #3892
-  add x11, x11, #252, lsl #12
-  .inst 0x0020124b //   837 vecint z[1] += x[188] + y[186]               scanning.py:26
-  add x5, x16, #1024, lsl #12
-  .inst 0x00201105 //   823 extrh y[192] = z[11]                         scanning.py:42
-  add x10, x15, #1536, lsl #12
-  .inst 0x0020110a //   825 extrh x[192] = z[9]                          scanning.py:42
-  add x14, x8, #1536, lsl #12
-  .inst 0x0020110e //   826 extrh x[128] = z[8]                          scanning.py:42
-  add x9, x6, #1024, lsl #12
-  .inst 0x00201109 //   827 extrh y[128] = z[10]                         scanning.py:42
-  movk x11, #0xe0b6
-  .inst 0x0020124b //   841 vecint z[1] += x[184] + y[182]               scanning.py:26
-  add x13, x8, #2560, lsl #12
-  .inst 0x0020110d //   829 extrh x[128] = z[12]                         scanning.py:42
-  add x16, x6, #2048, lsl #12
-  .inst 0x00201110 //   830 extrh y[128] = z[14]                         scanning.py:42
-  add x8, x15, #2560, lsl #12
-  .inst 0x00201108 //   831 extrh x[192] = z[13]                         scanning.py:42
-  add x6, x5, #1024, lsl #12
-  .inst 0x00201106 //   834 extrh y[192] = z[15]                         scanning.py:42
-  movk x11, #0xd0b2
-  .inst 0x0020124b //   846 vecint z[1] += x[180] + y[178]               scanning.py:26
-  add x15, x15, #3584, lsl #12
-  .inst 0x0020110f //   835 extrh x[192] = z[17]                         scanning.py:42
-  add x3, x9, #2048, lsl #12
-  .inst 0x00201103 //   836 extrh y[128] = z[18]                         scanning.py:42
-  add x7, x5, #2048, lsl #12
-  .inst 0x00201107 //   838 extrh y[192] = z[19]                         scanning.py:42
-  add x12, x13, #1024, lsl #12
-  .inst 0x0020110c //   839 extrh x[128] = z[16]                         scanning.py:42
-  movk x11, #0xc0ae
-  .inst 0x0020124b //   851 vecint z[1] += x[176] + y[174]               scanning.py:26
-  add x5, x5, #3072, lsl #12
-  .inst 0x00201105 //   840 extrh y[192] = z[23]                         scanning.py:42
-  add x10, x13, #2048, lsl #12
-  .inst 0x0020110a //   842 extrh x[128] = z[20]                         scanning.py:42
-  add x14, x8, #2048, lsl #12
-  .inst 0x0020110e //   843 extrh x[192] = z[21]                         scanning.py:42
-  add x9, x9, #3072, lsl #12
-  .inst 0x00201109 //   844 extrh y[128] = z[22]                         scanning.py:42
-  movk x11, #0xb0aa
-  .inst 0x0020124b //   856 vecint z[1] += x[172] + y[170]               scanning.py:26
-  add x13, x16, #3072, lsl #12
-  .inst 0x0020110d //   845 extrh y[128] = z[26]                         scanning.py:42
-  add x16, x10, #1024, lsl #12
-  .inst 0x00201110 //   847 extrh x[128] = z[24]                         scanning.py:42
-  add x8, x5, #1024, lsl #12
-  .inst 0x00201108 //   848 extrh y[192] = z[27]                         scanning.py:42
-  add x6, x15, #2048, lsl #12
-  .inst 0x00201106 //   849 extrh x[192] = z[25]                         scanning.py:42
-  movk x11, #0xa0a6
-  .inst 0x0020124b //   861 vecint z[1] += x[168] + y[166]               scanning.py:26
-  add x15, x5, #2048, lsl #12
-  .inst 0x0020110f //   850 extrh y[192] = z[31]                         scanning.py:42
-  movz x3, #0x1580
-  movk x3, #0x6b0, lsl #16
-  .inst 0x00201103 //   852 extrh y[384] = z[43]                         scanning.py:42
-  add x7, x6, #1024, lsl #12
-  .inst 0x00201107 //   853 extrh x[192] = z[29]                         scanning.py:42
-  add x12, x9, #2048, lsl #12
-  .inst 0x0020110c //   854 extrh y[128] = z[30]                         scanning.py:42
-  movz x5, #0x1180
-  movk x5, #0x690, lsl #16
-  .inst 0x00201105 //   855 extrh x[384] = z[41]                         scanning.py:42
-  add x10, x10, #2048, lsl #12
-  .inst 0x0020110a //   857 extrh x[128] = z[28]                         scanning.py:42
-  movk x11, #0x90a2
-  .inst 0x0020124b //   869 vecint z[1] += x[164] + y[162]               scanning.py:26
-  add x14, x8, #2048, lsl #12
-  .inst 0x0020110e //   858 extrh y[192] = z[35]                         scanning.py:42
-  add x9, x6, #2048, lsl #12
-  .inst 0x00201109 //   859 extrh x[192] = z[33]                         scanning.py:42
-  add x13, x10, #1024, lsl #12
-  .inst 0x0020110d //   860 extrh x[128] = z[32]                         scanning.py:42
-  add x16, x12, #1024, lsl #12
-  .inst 0x00201110 //   862 extrh y[128] = z[34]                         scanning.py:42
-  movk x11, #0x809e
-  .inst 0x0020124b //   874 vecint z[1] += x[160] + y[158]               scanning.py:26
-  add x8, x8, #3072, lsl #12
-  .inst 0x00201108 //   863 extrh y[192] = z[39]                         scanning.py:42
-  add x6, x10, #2048, lsl #12
-  .inst 0x00201106 //   864 extrh x[128] = z[36]                         scanning.py:42
-  add x15, x7, #2048, lsl #12
-  .inst 0x0020110f //   865 extrh x[192] = z[37]                         scanning.py:42
-  add x3, x12, #2048, lsl #12
-  .inst 0x00201103 //   866 extrh y[128] = z[38]                         scanning.py:42
-  movk x11, #0x709a
-  .inst 0x0020124b //   879 vecint z[1] += x[156] + y[154]               scanning.py:26
-  add x7, x11, #188
-  add x7, x7, #47, lsl #12
-  .inst 0x00201247 //   884 vecint z[1] += x[344] + y[342]               scanning.py:26
-  movk x9, #0x7c0, lsl #16
-  .inst 0x00201109 //   867 extrh x[192] = z[60]                         scanning.py:42
-  add x12, x1, #448
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //   850 ldx x5, [a+448]                              ntru.py:29
-  movk x8, #0x7e0, lsl #16
-  .inst 0x00201108 //   868 extrh y[192] = z[62]                         scanning.py:42
-  add x5, x2, #192
+  .inst 0x0020100e //   268 ldx x4, [a+192]                              ntru.py:29
+  add x7, x2, #64
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //   269 ldy y3, [b+64]                               ntru.py:29
+  add x12, x3, #2048
+  movk x12, #0x400, lsl #48
+  .inst 0x0020106c //   279 sty y4, [scratch+2048]                       scanning.py:42
+  add x10, x2, #128
+  .inst 0x0020102a //   270 ldy y0, [b+128]                              ntru.py:29
+  movz x16, #0x80
+  movk x16, #0x801, lsl #16
+  .inst 0x002011d0 //   285 mac16 z[0::2] = x[64] (*) y[128]             ntru.py:29
+  movz x6, #0xc0
+  movk x6, #0x4, lsl #16
+  .inst 0x002011c6 //   290 mac16 z[0::2] += x[256] (*) y[192]           ntru.py:29
+  .inst 0x00201001 //   271 ldx x0, [a]                                  ntru.py:29
+  add x8, x3, #1664
+  movk x8, #0x700, lsl #48
+  .inst 0x00201048 //   281 stx x7, [scratch+1664]                       scanning.py:42
+  add x5, x1, #128
   movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   852 ldy y5, [b+192]                              ntru.py:29
-  movk x10, #0x6d0, lsl #16
-  .inst 0x0020110a //   870 extrh x[128] = z[45]                         scanning.py:42
-  add x14, x3, #2304, lsl #12
-  .inst 0x0020110e //   871 extrh y[128] = z[47]                         scanning.py:42
-  sub x13, x11, #72
-  sub x13, x13, #18, lsl #12
-  .inst 0x0020124d //   889 vecint z[1] += x[84] + y[82]                 scanning.py:26
-  add x16, x2, #256
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //   856 ldy y1, [b+256]                              ntru.py:29
-  add x6, x1, #384
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //   858 ldx x1, [a+384]                              ntru.py:29
-  add x15, x0, #512
-  .inst 0x002010af //   872 stz z0, [c+512]                              scanning.py:37
-  movz x3, #0x140
-  movk x3, #0x805, lsl #16
-  .inst 0x002011c3 //   875 mac16 z[0::2] = x[320] (*) y[320]            ntru.py:29
-  movz x11, #0x40
-  movk x11, #0x1, lsl #16
-  .inst 0x002011cb //   880 mac16 z[0::2] += x[64] (*) y[64]             ntru.py:29
-  sub x7, x12, #128
-  .inst 0x00201007 //   861 ldx x5, [a+320]                              ntru.py:29
-  add x9, x5, #128
-  .inst 0x00201029 //   863 ldy y5, [b+320]                              ntru.py:29
-  movk x3, #0x5, lsl #16
-  .inst 0x002011c3 //   885 mac16 z[0::2] += x[320] (*) y[320]           ntru.py:29
-  sub x12, x12, #192
-  .inst 0x0020100c //   865 ldx x5, [a+256]                              ntru.py:29
-  movz x8, #0x1040
-  movk x8, #0x710, lsl #16
-  .inst 0x00201108 //   873 extrh x[64] = z[49]                          scanning.py:42
-  movz x5, #0x1540
-  movk x5, #0x730, lsl #16
-  .inst 0x00201105 //   890 extrh y[320] = z[51]                         scanning.py:42
-  movz x10, #0x1440
-  movk x10, #0x770, lsl #16
-  .inst 0x0020110a //   891 extrh y[64] = z[55]                          scanning.py:42
-  sub x14, x13, #3908
-  sub x14, x14, #16, lsl #12
-  .inst 0x0020124e //   902 vecint z[1] += x[16] + y[270]                scanning.py:26
-  movz x13, #0x1000
-  movk x13, #0x750, lsl #16
-  .inst 0x0020110d //   892 extrh x[0] = z[53]                           scanning.py:42
-  add x16, x14, #3836
-  add x16, x16, #110, lsl #12
-  .inst 0x00201250 //   906 vecint z[1] += x[460] + y[10]                scanning.py:26
-  add x6, x2, #384
-  .inst 0x00201026 //   871 ldy y0, [b+384]                              ntru.py:29
+  .inst 0x00201005 //   272 ldx x5, [a+128]                              ntru.py:29
+  add x9, x0, #192
+  movk x9, #0x100, lsl #48
+  .inst 0x002010a9 //   302 stz z1, [c+192]                              scanning.py:37
+  add x13, x1, #64
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //   273 ldx x7, [a+64]                               ntru.py:29
   movz x15, #0x5, lsl #16
-  .inst 0x002011cf //   893 mac16 z[0::2] += x[320] (*) y[0]             ntru.py:29
-  add x11, x1, #192
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //   873 ldx x7, [a+192]                              ntru.py:29
-  add x7, x2, #448
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //   875 ldy y4, [b+448]                              ntru.py:29
-  movz x9, #0x100
-  movk x9, #0x7, lsl #16
-  .inst 0x002011c9 //   897 mac16 z[0::2] += x[448] (*) y[256]           ntru.py:29
-  movz x3, #0x1400
-  movk x3, #0x7b0, lsl #16
-  .inst 0x00201103 //   901 extrh y[0] = z[59]                           scanning.py:42
-  movz x12, #0x1140
-  movk x12, #0x790, lsl #16
-  .inst 0x0020110c //   903 extrh x[320] = z[57]                         scanning.py:42
-  add x8, x14, #184
-  add x8, x8, #62, lsl #12
-  .inst 0x00201248 //   915 vecint z[1] += x[264] + y[454]               scanning.py:26
-  movz x5, #0x1100
-  movk x5, #0x7d0, lsl #16
-  .inst 0x00201105 //   904 extrh x[256] = z[61]                         scanning.py:42
-  movz x10, #0x1500
-  movk x10, #0x7f0, lsl #16
-  .inst 0x0020110a //   905 extrh y[256] = z[63]                         scanning.py:42
-  add x14, x14, #4020
-  add x14, x14, #44, lsl #12
-  .inst 0x0020124e //   919 vecint z[1] += x[196] + y[194]               scanning.py:26
-  movz x13, #0x10c0
-  movk x13, #0x430, lsl #16
-  .inst 0x0020110d //   907 extrh x[192] = z[3]                          scanning.py:42
-  movk x5, #0x420, lsl #16
-  .inst 0x00201105 //   911 extrh x[256] = z[2]                          scanning.py:42
-  movk x8, #0xf800
-  movk x8, #0x3, lsl #16
-  movk x8, #0x5, lsl #32
-  .inst 0x00201248 //   923 vecint z[0] += x[254] + 0                    scanning.py:23
-  movk x10, #0x460, lsl #16
-  .inst 0x0020110a //   912 extrh y[256] = z[6]                          scanning.py:42
-  add x16, x5, #512, lsl #12
-  .inst 0x00201110 //   913 extrh x[256] = z[4]                          scanning.py:42
-  add x6, x13, #512, lsl #12
-  .inst 0x00201106 //   908 extrh x[192] = z[5]                          scanning.py:42
-  movz x15, #0x14c0
-  movk x15, #0x470, lsl #16
-  .inst 0x0020110f //   909 extrh y[192] = z[7]                          scanning.py:42
-  sub x11, x14, #4040
-  sub x11, x11, #241, lsl #12
-  .inst 0x0020124b //   927 vecint z[0] += x[252] + y[250]               scanning.py:26
-  add x7, x10, #1024, lsl #12
-  .inst 0x00201107 //   914 extrh y[256] = z[10]                         scanning.py:42
-  add x9, x13, #1536, lsl #12
-  .inst 0x00201109 //   910 extrh x[192] = z[9]                          scanning.py:42
-  add x3, x15, #1024, lsl #12
-  .inst 0x00201103 //   916 extrh y[192] = z[11]                         scanning.py:42
-  add x12, x5, #1536, lsl #12
-  .inst 0x0020110c //   917 extrh x[256] = z[8]                          scanning.py:42
-  movk x11, #0xe0f6
-  .inst 0x0020124b //   931 vecint z[0] += x[248] + y[246]               scanning.py:26
-  add x14, x15, #2048, lsl #12
-  .inst 0x0020110e //   918 extrh y[192] = z[15]                         scanning.py:42
-  add x13, x10, #2048, lsl #12
-  .inst 0x0020110d //   920 extrh y[256] = z[14]                         scanning.py:42
-  add x5, x6, #2048, lsl #12
-  .inst 0x00201105 //   921 extrh x[192] = z[13]                         scanning.py:42
-  add x8, x12, #1024, lsl #12
-  .inst 0x00201108 //   922 extrh x[256] = z[12]                         scanning.py:42
-  movk x11, #0xd0f2
-  .inst 0x0020124b //   935 vecint z[0] += x[244] + y[242]               scanning.py:26
-  add x10, x12, #2048, lsl #12
-  .inst 0x0020110a //   924 extrh x[256] = z[16]                         scanning.py:42
-  add x16, x1, #448
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //   906 ldx x7, [a+448]                              ntru.py:29
-  add x6, x2, #320
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //   908 ldy y7, [b+320]                              ntru.py:29
-  add x15, x7, #2048, lsl #12
-  .inst 0x0020110f //   925 extrh y[256] = z[18]                         scanning.py:42
-  add x7, x3, #2048, lsl #12
-  .inst 0x00201107 //   926 extrh y[192] = z[19]                         scanning.py:42
-  add x9, x9, #2048, lsl #12
-  .inst 0x00201109 //   928 extrh x[192] = z[17]                         scanning.py:42
-  movk x11, #0xc0ee
-  .inst 0x0020124b //   940 vecint z[0] += x[240] + y[238]               scanning.py:26
-  add x3, x5, #2048, lsl #12
-  .inst 0x00201103 //   929 extrh x[192] = z[21]                         scanning.py:42
-  add x12, x12, #3072, lsl #12
-  .inst 0x0020110c //   930 extrh x[256] = z[20]                         scanning.py:42
-  add x14, x14, #2048, lsl #12
-  .inst 0x0020110e //   932 extrh y[192] = z[23]                         scanning.py:42
-  add x13, x13, #2048, lsl #12
-  .inst 0x0020110d //   933 extrh y[256] = z[22]                         scanning.py:42
-  movk x11, #0xb0ea
-  .inst 0x0020124b //   945 vecint z[0] += x[236] + y[234]               scanning.py:26
-  add x5, x8, #3072, lsl #12
-  .inst 0x00201105 //   934 extrh x[256] = z[24]                         scanning.py:42
-  add x8, x9, #2048, lsl #12
-  .inst 0x00201108 //   936 extrh x[192] = z[25]                         scanning.py:42
-  add x10, x13, #1024, lsl #12
-  .inst 0x0020110a //   937 extrh y[256] = z[26]                         scanning.py:42
-  add x16, x7, #2048, lsl #12
-  .inst 0x00201110 //   938 extrh y[192] = z[27]                         scanning.py:42
-  movk x11, #0xa0e6
-  .inst 0x0020124b //   950 vecint z[0] += x[232] + y[230]               scanning.py:26
-  add x6, x13, #2048, lsl #12
-  .inst 0x00201106 //   939 extrh y[256] = z[30]                         scanning.py:42
-  add x15, x12, #2048, lsl #12
-  .inst 0x0020110f //   941 extrh x[256] = z[28]                         scanning.py:42
-  add x7, x9, #3072, lsl #12
-  .inst 0x00201107 //   942 extrh x[192] = z[29]                         scanning.py:42
-  add x9, x14, #2048, lsl #12
-  .inst 0x00201109 //   943 extrh y[192] = z[31]                         scanning.py:42
-  movk x11, #0x90e2
-  .inst 0x0020124b //   955 vecint z[0] += x[228] + y[226]               scanning.py:26
-  add x3, x12, #3072, lsl #12
-  .inst 0x00201103 //   944 extrh x[256] = z[32]                         scanning.py:42
-  add x12, x13, #3072, lsl #12
-  .inst 0x0020110c //   946 extrh y[256] = z[34]                         scanning.py:42
-  add x14, x7, #1024, lsl #12
-  .inst 0x0020110e //   947 extrh x[192] = z[33]                         scanning.py:42
-  add x13, x9, #1024, lsl #12
-  .inst 0x0020110d //   948 extrh y[192] = z[35]                         scanning.py:42
-  movk x11, #0x80de
-  .inst 0x0020124b //   963 vecint z[0] += x[224] + y[222]               scanning.py:26
-  add x5, x3, #1024, lsl #12
-  .inst 0x00201105 //   949 extrh x[256] = z[36]                         scanning.py:42
-  add x8, x7, #2048, lsl #12
-  .inst 0x00201108 //   951 extrh x[192] = z[37]                         scanning.py:42
-  add x10, x9, #2048, lsl #12
-  .inst 0x0020110a //   952 extrh y[192] = z[39]                         scanning.py:42
-  add x16, x6, #2048, lsl #12
-  .inst 0x00201110 //   953 extrh y[256] = z[38]                         scanning.py:42
-  movk x11, #0x70da
-  .inst 0x0020124b //   968 vecint z[0] += x[220] + y[218]               scanning.py:26
+  .inst 0x002011cf //   294 mac16 z[0::2] += x[320] (*) y[0]             ntru.py:29
+  add x11, x3, #1856
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //   274 ldx x6, [scratch+1856]                       scanning.py:42
+  add x14, x16, #288, lsl #12
+  .inst 0x002011ce //   307 mac16 z[1::2] = x[192] (*) y[128]            ntru.py:29
+  add x7, x6, #208, lsl #12
+  .inst 0x002011c7 //   311 mac16 z[1::2] += x[64] (*) y[192]            ntru.py:29
+  movz x12, #0x14, lsl #16
+  .inst 0x002011cc //   315 mac16 z[1::2] += x[256] (*) y[0]             ntru.py:29
+  add x10, x1, #0
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //   278 ldx x4, [a]                                  ntru.py:29
+  add x16, x3, #1344
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //   276 ldx x3, [scratch+1344]                       scanning.py:42
   add x6, x2, #256
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //   937 ldy y3, [b+256]                              ntru.py:29
-  movk x3, #0x7d0, lsl #16
-  .inst 0x00201103 //   954 extrh x[256] = z[61]                         scanning.py:42
-  movk x12, #0x7f0, lsl #16
-  .inst 0x0020110c //   956 extrh y[256] = z[63]                         scanning.py:42
-  add x15, x1, #384
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //   940 ldx x3, [a+384]                              ntru.py:29
-  add x7, x0, #576
-  movk x7, #0x100, lsl #48
-  .inst 0x002010a7 //   957 stz z1, [c+576]                              scanning.py:37
-  movz x9, #0xc0
-  movk x9, #0x817, lsl #16
-  .inst 0x002011c9 //   959 mac16 z[1::2] = x[448] (*) y[192]            ntru.py:29
-  add x14, x6, #128
-  .inst 0x0020102e //   943 ldy y3, [b+384]                              ntru.py:29
-  movz x13, #0x11c0
-  movk x13, #0x680, lsl #16
-  .inst 0x0020110d //   958 extrh x[448] = z[40]                         scanning.py:42
-  movz x5, #0x1c0
-  movk x5, #0x13, lsl #16
-  .inst 0x002011c5 //   964 mac16 z[1::2] += x[192] (*) y[448]           ntru.py:29
-  movz x8, #0x15c0
-  movk x8, #0x6a0, lsl #16
-  .inst 0x00201108 //   969 extrh y[448] = z[42]                         scanning.py:42
-  add x10, x11, #188
-  add x10, x10, #47, lsl #12
-  .inst 0x0020124a //   981 vecint z[0] += x[408] + y[406]               scanning.py:26
-  sub x16, x15, #64
-  .inst 0x00201010 //   948 ldx x3, [a+320]                              ntru.py:29
-  sub x11, x5, #256
-  .inst 0x002011cb //   970 mac16 z[1::2] += x[192] (*) y[192]           ntru.py:29
-  sub x6, x15, #128
-  .inst 0x00201006 //   950 ldx x3, [a+256]                              ntru.py:29
-  movz x3, #0x1580
-  movk x3, #0x720, lsl #16
-  .inst 0x00201103 //   974 extrh y[384] = z[50]                         scanning.py:42
-  movz x12, #0x1180
-  movk x12, #0x780, lsl #16
-  .inst 0x0020110c //   975 extrh x[384] = z[56]                         scanning.py:42
-  add x15, x14, #64
-  .inst 0x0020102f //   953 ldy y3, [b+448]                              ntru.py:29
-  .inst 0x002011cb //   976 mac16 z[1::2] += x[192] (*) y[192]           ntru.py:29
-  movz x7, #0x14c0
-  movk x7, #0x6e0, lsl #16
-  .inst 0x00201107 //   980 extrh y[192] = z[46]                         scanning.py:42
-  movz x9, #0x10c0
-  movk x9, #0x6c0, lsl #16
-  .inst 0x00201109 //   982 extrh x[192] = z[44]                         scanning.py:42
-  sub x14, x10, #260
-  sub x14, x14, #65, lsl #12
-  .inst 0x0020124e //   994 vecint z[0] += x[148] + y[146]               scanning.py:26
-  movz x13, #0x1080
-  movk x13, #0x700, lsl #16
-  .inst 0x0020110d //   983 extrh x[128] = z[48]                         scanning.py:42
-  sub x5, x10, #72
-  sub x5, x5, #82, lsl #12
-  .inst 0x00201245 //   998 vecint z[0] += x[80] + y[334]                scanning.py:26
-  movz x8, #0x1540
-  movk x8, #0x7e0, lsl #16
-  .inst 0x00201108 //   984 extrh y[320] = z[62]                         scanning.py:42
-  movz x10, #0x1480
-  movk x10, #0x760, lsl #16
-  .inst 0x0020110a //   985 extrh y[128] = z[54]                         scanning.py:42
-  movz x16, #0x1040
-  movk x16, #0x740, lsl #16
-  .inst 0x00201110 //   986 extrh x[64] = z[52]                          scanning.py:42
-  movz x6, #0x304a
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  1002 vecint z[0] += x[12] + y[74]                 scanning.py:26
-  movz x3, #0x1440
-  movk x3, #0x7a0, lsl #16
-  .inst 0x00201103 //   987 extrh y[64] = z[58]                          scanning.py:42
-  add x12, x6, #4028
-  add x12, x12, #78, lsl #12
-  .inst 0x0020124c //  1006 vecint z[0] += x[328] + y[6]                 scanning.py:26
-  movz x15, #0x1140
-  movk x15, #0x7c0, lsl #16
-  .inst 0x0020110f //   988 extrh x[320] = z[60]                         scanning.py:42
-  add x11, x6, #184
-  add x11, x11, #62, lsl #12
-  .inst 0x0020124b //  1010 vecint z[0] += x[260] + y[258]               scanning.py:26
-  movk x15, #0x430, lsl #16
-  .inst 0x0020110f //   990 extrh x[320] = z[3]                          scanning.py:42
-  movz x7, #0x1100
-  movk x7, #0x420, lsl #16
-  .inst 0x00201107 //   989 extrh x[256] = z[2]                          scanning.py:42
-  movk x6, #0xf800
-  movk x6, #0x14, lsl #16
-  movk x6, #0x5, lsl #32
-  .inst 0x00201246 //  1003 vecint z[1] += x[318] + 0                    scanning.py:23
-  add x9, x2, #320
-  .inst 0x00201029 //   971 ldy y0, [b+320]                              ntru.py:29
-  movk x8, #0x470, lsl #16
-  .inst 0x00201108 //   991 extrh y[320] = z[7]                          scanning.py:42
-  add x14, x1, #448
-  .inst 0x0020100e //   973 ldx x0, [a+448]                              ntru.py:29
-  movz x13, #0x1500
-  movk x13, #0x460, lsl #16
-  .inst 0x0020110d //   992 extrh y[256] = z[6]                          scanning.py:42
-  add x5, x15, #512, lsl #12
-  .inst 0x00201105 //   993 extrh x[320] = z[5]                          scanning.py:42
-  add x10, x7, #512, lsl #12
-  .inst 0x0020110a //   995 extrh x[256] = z[4]                          scanning.py:42
-  add x16, x11, #56
-  add x16, x16, #270, lsl #12
-  .inst 0x00201250 //  1007 vecint z[1] += x[316] + y[314]               scanning.py:26
-  add x3, x13, #1024, lsl #12
-  .inst 0x00201103 //   996 extrh y[256] = z[10]                         scanning.py:42
-  add x12, x8, #1024, lsl #12
-  .inst 0x0020110c //   997 extrh y[320] = z[11]                         scanning.py:42
-  add x11, x15, #1536, lsl #12
-  .inst 0x0020110b //   999 extrh x[320] = z[9]                          scanning.py:42
-  add x15, x7, #1536, lsl #12
-  .inst 0x0020110f //  1000 extrh x[256] = z[8]                          scanning.py:42
-  movk x16, #0xe136
-  .inst 0x00201250 //  1012 vecint z[1] += x[312] + y[310]               scanning.py:26
-  add x7, x7, #2560, lsl #12
-  .inst 0x00201107 //  1001 extrh x[256] = z[12]                         scanning.py:42
-  add x6, x8, #2048, lsl #12
-  .inst 0x00201106 //  1004 extrh y[320] = z[15]                         scanning.py:42
-  add x9, x13, #2048, lsl #12
-  .inst 0x00201109 //  1005 extrh y[256] = z[14]                         scanning.py:42
-  add x8, x5, #2048, lsl #12
-  .inst 0x00201108 //  1008 extrh x[320] = z[13]                         scanning.py:42
-  movk x16, #0xd132
-  .inst 0x00201250 //  1020 vecint z[1] += x[308] + y[306]               scanning.py:26
-  add x14, x5, #3072, lsl #12
-  .inst 0x0020110e //  1009 extrh x[320] = z[17]                         scanning.py:42
-  add x13, x7, #1024, lsl #12
-  .inst 0x0020110d //  1011 extrh x[256] = z[16]                         scanning.py:42
-  add x5, x6, #1024, lsl #12
-  .inst 0x00201105 //  1013 extrh y[320] = z[19]                         scanning.py:42
-  add x10, x3, #2048, lsl #12
-  .inst 0x0020110a //  1014 extrh y[256] = z[18]                         scanning.py:42
-  movk x16, #0xc12e
-  .inst 0x00201250 //  1026 vecint z[1] += x[304] + y[302]               scanning.py:26
-  add x3, x6, #2048, lsl #12
-  .inst 0x00201103 //  1015 extrh y[320] = z[23]                         scanning.py:42
-  add x12, x11, #3072, lsl #12
-  .inst 0x0020110c //  1016 extrh x[320] = z[21]                         scanning.py:42
-  add x11, x7, #2048, lsl #12
-  .inst 0x0020110b //  1017 extrh x[256] = z[20]                         scanning.py:42
-  add x15, x9, #2048, lsl #12
-  .inst 0x0020110f //  1018 extrh y[256] = z[22]                         scanning.py:42
-  movk x16, #0xb12a
-  .inst 0x00201250 //  1030 vecint z[1] += x[300] + y[298]               scanning.py:26
-  add x7, x8, #3072, lsl #12
-  .inst 0x00201107 //  1019 extrh x[320] = z[25]                         scanning.py:42
-  add x6, x9, #3072, lsl #12
-  .inst 0x00201106 //  1021 extrh y[256] = z[26]                         scanning.py:42
-  add x9, x11, #1024, lsl #12
-  .inst 0x00201109 //  1022 extrh x[256] = z[24]                         scanning.py:42
-  add x8, x3, #1024, lsl #12
-  .inst 0x00201108 //  1023 extrh y[320] = z[27]                         scanning.py:42
-  movk x16, #0xa126
-  .inst 0x00201250 //  1035 vecint z[1] += x[296] + y[294]               scanning.py:26
-  add x14, x11, #2048, lsl #12
-  .inst 0x0020110e //  1024 extrh x[256] = z[28]                         scanning.py:42
-  add x13, x6, #1024, lsl #12
-  .inst 0x0020110d //  1025 extrh y[256] = z[30]                         scanning.py:42
-  add x5, x3, #2048, lsl #12
-  .inst 0x00201105 //  1027 extrh y[320] = z[31]                         scanning.py:42
-  add x10, x12, #2048, lsl #12
-  .inst 0x0020110a //  1028 extrh x[320] = z[29]                         scanning.py:42
-  movk x16, #0x9122
-  .inst 0x00201250 //  1040 vecint z[1] += x[292] + y[290]               scanning.py:26
-  add x3, x11, #3072, lsl #12
-  .inst 0x00201103 //  1029 extrh x[256] = z[32]                         scanning.py:42
-  add x12, x6, #2048, lsl #12
-  .inst 0x0020110c //  1031 extrh y[256] = z[34]                         scanning.py:42
-  add x11, x5, #1024, lsl #12
-  .inst 0x0020110b //  1032 extrh y[320] = z[35]                         scanning.py:42
-  add x15, x7, #2048, lsl #12
-  .inst 0x0020110f //  1033 extrh x[320] = z[33]                         scanning.py:42
-  add x7, x0, #640
-  .inst 0x002010a7 //  1034 stz z0, [c+640]                              scanning.py:37
-  movk x16, #0x811e
-  .inst 0x00201250 //  1047 vecint z[1] += x[288] + y[286]               scanning.py:26
-  add x6, x6, #3072, lsl #12
-  .inst 0x00201106 //  1036 extrh y[256] = z[38]                         scanning.py:42
-  add x9, x3, #1024, lsl #12
-  .inst 0x00201109 //  1037 extrh x[256] = z[36]                         scanning.py:42
-  add x8, x10, #2048, lsl #12
-  .inst 0x00201108 //  1038 extrh x[320] = z[37]                         scanning.py:42
-  add x14, x5, #2048, lsl #12
-  .inst 0x0020110e //  1039 extrh y[320] = z[39]                         scanning.py:42
-  movk x16, #0x711a
-  .inst 0x00201250 //  1052 vecint z[1] += x[284] + y[282]               scanning.py:26
-  add x13, x1, #384
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //   277 ldy y2, [b+256]                              ntru.py:29
+  add x8, x2, #320
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //   279 ldy y5, [b+320]                              ntru.py:29
+  add x5, x3, #1920
+  movk x5, #0x100, lsl #48
+  .inst 0x00201065 //   283 sty y1, [scratch+1920]                       scanning.py:42
+  sub x9, x5, #448
+  .inst 0x00201029 //   280 ldy y1, [scratch+1472]                       scanning.py:42
+  add x13, x2, #192
   movk x13, #0x400, lsl #48
-  .inst 0x0020100d //  1021 ldx x4, [a+384]                              ntru.py:29
-  movk x10, #0x7c0, lsl #16
-  .inst 0x0020110a //  1041 extrh x[320] = z[60]                         scanning.py:42
-  movk x5, #0x7e0, lsl #16
-  .inst 0x00201105 //  1042 extrh y[320] = z[62]                         scanning.py:42
-  add x3, x2, #384
-  movk x3, #0x400, lsl #48
-  .inst 0x00201023 //  1024 ldy y4, [b+384]                              ntru.py:29
-  movz x12, #0x800, lsl #16
-  .inst 0x002011cc //  1043 mac16 z[0::2] = x[0] (*) y[0]                ntru.py:29
-  movz x11, #0x100
-  movk x11, #0x4, lsl #16
-  .inst 0x002011cb //  1048 mac16 z[0::2] += x[256] (*) y[256]           ntru.py:29
-  sub x15, x13, #64
-  .inst 0x0020100f //  1027 ldx x4, [a+320]                              ntru.py:29
-  add x7, x3, #64
-  .inst 0x00201027 //  1029 ldy y4, [b+448]                              ntru.py:29
-  .inst 0x002011cb //  1053 mac16 z[0::2] += x[256] (*) y[256]           ntru.py:29
-  movz x6, #0x1000
-  movk x6, #0x690, lsl #16
-  .inst 0x00201106 //  1057 extrh x[0] = z[41]                           scanning.py:42
-  movz x9, #0x1400
-  movk x9, #0x6b0, lsl #16
-  .inst 0x00201109 //  1058 extrh y[0] = z[43]                           scanning.py:42
-  movz x8, #0x1100
-  movk x8, #0x6d0, lsl #16
-  .inst 0x00201108 //  1059 extrh x[256] = z[45]                         scanning.py:42
-  add x14, x16, #188
-  add x14, x14, #47, lsl #12
-  .inst 0x0020124e //  1070 vecint z[1] += x[472] + y[470]               scanning.py:26
-  movz x16, #0x1500
-  movk x16, #0x6f0, lsl #16
-  .inst 0x00201110 //  1060 extrh y[256] = z[47]                         scanning.py:42
-  sub x13, x14, #260
-  sub x13, x13, #65, lsl #12
-  .inst 0x0020124d //  1074 vecint z[1] += x[212] + y[210]               scanning.py:26
-  movz x10, #0x10c0
-  movk x10, #0x710, lsl #16
-  .inst 0x0020110a //  1061 extrh x[192] = z[49]                         scanning.py:42
-  movz x5, #0x15c0
-  movk x5, #0x730, lsl #16
-  .inst 0x00201105 //  1062 extrh y[448] = z[51]                         scanning.py:42
-  sub x3, x14, #72
-  sub x3, x3, #82, lsl #12
-  .inst 0x00201243 //  1078 vecint z[1] += x[144] + y[398]               scanning.py:26
-  movz x12, #0x14c0
-  movk x12, #0x770, lsl #16
-  .inst 0x0020110c //  1063 extrh y[192] = z[55]                         scanning.py:42
-  movz x15, #0x11c0
-  movk x15, #0x790, lsl #16
-  .inst 0x0020110f //  1064 extrh x[448] = z[57]                         scanning.py:42
-  movz x7, #0x1580
-  movk x7, #0x7f0, lsl #16
-  .inst 0x00201107 //  1065 extrh y[384] = z[63]                         scanning.py:42
-  movz x11, #0x1080
-  movk x11, #0x750, lsl #16
-  .inst 0x0020110b //  1066 extrh x[128] = z[53]                         scanning.py:42
-  sub x6, x14, #332
-  sub x6, x6, #99, lsl #12
-  .inst 0x00201246 //  1082 vecint z[1] += x[76] + y[138]                scanning.py:26
-  movz x9, #0x1480
-  movk x9, #0x7b0, lsl #16
-  .inst 0x00201109 //  1067 extrh y[128] = z[59]                         scanning.py:42
-  sub x8, x14, #400
-  sub x8, x8, #20, lsl #12
-  .inst 0x00201248 //  1086 vecint z[1] += x[392] + y[70]                scanning.py:26
-  movz x14, #0x1180
-  movk x14, #0x7d0, lsl #16
-  .inst 0x0020110e //  1068 extrh x[384] = z[61]                         scanning.py:42
-  add x16, x3, #4020
-  add x16, x16, #44, lsl #12
-  .inst 0x00201250 //  1090 vecint z[1] += x[324] + y[322]               scanning.py:26
-  movz x13, #0x1140
-  movk x13, #0x430, lsl #16
-  .inst 0x0020110d //  1069 extrh x[320] = z[3]                          scanning.py:42
-  movz x10, #0x1540
-  movk x10, #0x470, lsl #16
-  .inst 0x0020110a //  1071 extrh y[320] = z[7]                          scanning.py:42
+  .inst 0x0020102d //   281 ldy y4, [b+192]                              ntru.py:29
+  movz x15, #0x100
+  movk x15, #0x7, lsl #16
+  .inst 0x002011cf //   298 mac16 z[0::2] += x[448] (*) y[256]           ntru.py:29
+  movz x11, #0x80
+  .inst 0x002011cb //   303 mac16 z[0::2] += x[0] (*) y[128]             ntru.py:29
+  movz x14, #0x11c0
   movk x14, #0x420, lsl #16
-  .inst 0x0020110e //  1072 extrh x[384] = z[2]                          scanning.py:42
-  movk x3, #0xf800
-  movk x3, #0x5, lsl #16
-  movk x3, #0x5, lsl #32
-  .inst 0x00201243 //  1084 vecint z[0] += x[382] + 0                    scanning.py:23
-  add x5, x14, #512, lsl #12
-  .inst 0x00201105 //  1073 extrh x[384] = z[4]                          scanning.py:42
-  add x12, x13, #512, lsl #12
-  .inst 0x0020110c //  1075 extrh x[320] = z[5]                          scanning.py:42
-  movk x7, #0x460, lsl #16
-  .inst 0x00201107 //  1076 extrh y[384] = z[6]                          scanning.py:42
-  sub x15, x6, #3856
-  sub x15, x15, #179, lsl #12
-  .inst 0x0020124f //  1088 vecint z[0] += x[380] + y[378]               scanning.py:26
-  add x11, x10, #1024, lsl #12
-  .inst 0x0020110b //  1077 extrh y[320] = z[11]                         scanning.py:42
-  add x6, x7, #1024, lsl #12
-  .inst 0x00201106 //  1079 extrh y[384] = z[10]                         scanning.py:42
-  add x9, x13, #1536, lsl #12
-  .inst 0x00201109 //  1080 extrh x[320] = z[9]                          scanning.py:42
-  add x8, x14, #1536, lsl #12
-  .inst 0x00201108 //  1081 extrh x[384] = z[8]                          scanning.py:42
-  movk x15, #0xe176
-  .inst 0x0020124f //  1093 vecint z[0] += x[376] + y[374]               scanning.py:26
-  add x16, x10, #2048, lsl #12
-  .inst 0x00201110 //  1083 extrh y[320] = z[15]                         scanning.py:42
-  add x13, x13, #2560, lsl #12
-  .inst 0x0020110d //  1085 extrh x[320] = z[13]                         scanning.py:42
-  add x10, x14, #2560, lsl #12
-  .inst 0x0020110a //  1087 extrh x[384] = z[12]                         scanning.py:42
-  add x14, x7, #2048, lsl #12
-  .inst 0x0020110e //  1089 extrh y[384] = z[14]                         scanning.py:42
-  movk x15, #0xd172
-  .inst 0x0020124f //  1101 vecint z[0] += x[372] + y[370]               scanning.py:26
-  add x3, x5, #3072, lsl #12
-  .inst 0x00201103 //  1091 extrh x[384] = z[16]                         scanning.py:42
-  add x5, x9, #2048, lsl #12
-  .inst 0x00201105 //  1092 extrh x[320] = z[17]                         scanning.py:42
-  add x12, x11, #2048, lsl #12
-  .inst 0x0020110c //  1094 extrh y[320] = z[19]                         scanning.py:42
-  add x7, x7, #3072, lsl #12
-  .inst 0x00201107 //  1095 extrh y[384] = z[18]                         scanning.py:42
-  movk x15, #0xc16e
-  .inst 0x0020124f //  1107 vecint z[0] += x[368] + y[366]               scanning.py:26
-  add x11, x9, #3072, lsl #12
-  .inst 0x0020110b //  1096 extrh x[320] = z[21]                         scanning.py:42
-  add x6, x6, #3072, lsl #12
-  .inst 0x00201106 //  1097 extrh y[384] = z[22]                         scanning.py:42
-  add x9, x16, #2048, lsl #12
-  .inst 0x00201109 //  1098 extrh y[320] = z[23]                         scanning.py:42
-  add x8, x8, #3072, lsl #12
-  .inst 0x00201108 //  1099 extrh x[384] = z[20]                         scanning.py:42
-  movk x15, #0xb16a
-  .inst 0x0020124f //  1111 vecint z[0] += x[364] + y[362]               scanning.py:26
-  add x16, x10, #3072, lsl #12
-  .inst 0x00201110 //  1100 extrh x[384] = z[24]                         scanning.py:42
-  add x13, x7, #2048, lsl #12
-  .inst 0x0020110d //  1102 extrh y[384] = z[26]                         scanning.py:42
-  add x10, x9, #1024, lsl #12
-  .inst 0x0020110a //  1103 extrh y[320] = z[27]                         scanning.py:42
-  add x14, x5, #2048, lsl #12
-  .inst 0x0020110e //  1104 extrh x[320] = z[25]                         scanning.py:42
-  movk x15, #0xa166
-  .inst 0x0020124f //  1116 vecint z[0] += x[360] + y[358]               scanning.py:26
-  add x3, x3, #3072, lsl #12
-  .inst 0x00201103 //  1105 extrh x[384] = z[28]                         scanning.py:42
-  add x5, x7, #3072, lsl #12
-  .inst 0x00201105 //  1106 extrh y[384] = z[30]                         scanning.py:42
-  add x12, x9, #2048, lsl #12
-  .inst 0x0020110c //  1108 extrh y[320] = z[31]                         scanning.py:42
-  add x7, x11, #2048, lsl #12
-  .inst 0x00201107 //  1109 extrh x[320] = z[29]                         scanning.py:42
-  movk x15, #0x9162
-  .inst 0x0020124f //  1121 vecint z[0] += x[356] + y[354]               scanning.py:26
-  add x11, x8, #3072, lsl #12
-  .inst 0x0020110b //  1110 extrh x[384] = z[32]                         scanning.py:42
-  add x6, x9, #3072, lsl #12
-  .inst 0x00201106 //  1112 extrh y[320] = z[35]                         scanning.py:42
-  add x9, x7, #1024, lsl #12
-  .inst 0x00201109 //  1113 extrh x[320] = z[33]                         scanning.py:42
-  add x8, x5, #1024, lsl #12
-  .inst 0x00201108 //  1114 extrh y[384] = z[34]                         scanning.py:42
-  movk x15, #0x815e
-  .inst 0x0020124f //  1126 vecint z[0] += x[352] + y[350]               scanning.py:26
-  add x16, x5, #2048, lsl #12
-  .inst 0x00201110 //  1115 extrh y[384] = z[38]                         scanning.py:42
-  add x13, x3, #2048, lsl #12
-  .inst 0x0020110d //  1117 extrh x[384] = z[36]                         scanning.py:42
-  add x10, x6, #1024, lsl #12
-  .inst 0x0020110a //  1118 extrh y[320] = z[39]                         scanning.py:42
-  add x14, x7, #2048, lsl #12
-  .inst 0x0020110e //  1119 extrh x[320] = z[37]                         scanning.py:42
-  movk x15, #0x715a
-  .inst 0x0020124f //  1131 vecint z[0] += x[348] + y[346]               scanning.py:26
-  add x3, x7, #3840, lsl #12
-  .inst 0x00201103 //  1120 extrh x[320] = z[44]                         scanning.py:42
-  movz x5, #0x1440
-  movk x5, #0x6a0, lsl #16
-  .inst 0x00201105 //  1122 extrh y[64] = z[42]                          scanning.py:42
-  movz x12, #0x1040
-  movk x12, #0x680, lsl #16
-  .inst 0x0020110c //  1123 extrh x[64] = z[40]                          scanning.py:42
-  add x7, x6, #2816, lsl #12
-  .inst 0x00201107 //  1124 extrh y[320] = z[46]                         scanning.py:42
-  movz x11, #0x6016
+  .inst 0x0020110e //   319 extrh x[448] = z[2]                          scanning.py:42
+  add x7, x15, #224, lsl #12
+  .inst 0x002011c7 //   320 mac16 z[1::2] += x[320] (*) y[256]           ntru.py:29
+  add x12, x3, #1600
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //   284 ldx x5, [scratch+1600]                       scanning.py:42
+  sub x10, x15, #2304
+  movk x10, #0x5, lsl #32
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   335 vecint z[0] += x[446] + 0                    scanning.py:23
+  movz x16, #0x1180
+  movk x16, #0x480, lsl #16
+  .inst 0x00201110 //   324 extrh x[384] = z[8]                          scanning.py:42
+  add x6, x1, #64
+  .inst 0x00201006 //   290 ldx x0, [a+64]                               ntru.py:29
+  add x8, x11, #256, lsl #12
+  .inst 0x002011c8 //   325 mac16 z[1::2] += x[0] (*) y[128]             ntru.py:29
+  movz x5, #0x140
+  movk x5, #0x14, lsl #16
+  .inst 0x002011c5 //   329 mac16 z[1::2] += x[256] (*) y[320]           ntru.py:29
+  add x9, x3, #960
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //   295 ldy y2, [scratch+960]                        scanning.py:42
+  movz x13, #0x14c0
+  movk x13, #0x460, lsl #16
+  .inst 0x0020110d //   333 extrh y[192] = z[6]                          scanning.py:42
+  movz x15, #0x1100
+  movk x15, #0x440, lsl #16
+  .inst 0x0020110f //   334 extrh x[256] = z[4]                          scanning.py:42
+  movz x11, #0xf0ba
+  movk x11, #0x3, lsl #16
   movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  1135 vecint z[0] += x[24] + y[22]                 scanning.py:26
-  add x6, x11, #252
-  add x6, x6, #63, lsl #12
-  .inst 0x00201246 //  1139 vecint z[0] += x[276] + y[274]               scanning.py:26
-  movz x9, #0x1500
-  movk x9, #0x760, lsl #16
-  .inst 0x00201109 //  1125 extrh y[256] = z[54]                         scanning.py:42
-  movz x8, #0x1400
-  movk x8, #0x720, lsl #16
-  .inst 0x00201108 //  1127 extrh y[0] = z[50]                           scanning.py:42
-  movk x16, #0x7f0, lsl #16
-  .inst 0x00201110 //  1128 extrh y[384] = z[63]                         scanning.py:42
-  movz x13, #0x1100
-  movk x13, #0x700, lsl #16
-  .inst 0x0020110d //  1129 extrh x[256] = z[48]                         scanning.py:42
-  add x10, x11, #440
-  add x10, x10, #46, lsl #12
-  .inst 0x0020124a //  1143 vecint z[0] += x[208] + y[462]               scanning.py:26
-  movz x14, #0x10c0
-  movk x14, #0x740, lsl #16
-  .inst 0x0020110e //  1130 extrh x[192] = z[52]                         scanning.py:42
-  add x15, x11, #180
-  add x15, x15, #29, lsl #12
-  .inst 0x0020124f //  1147 vecint z[0] += x[140] + y[202]               scanning.py:26
-  movz x3, #0x14c0
-  movk x3, #0x7a0, lsl #16
-  .inst 0x00201103 //  1132 extrh y[192] = z[58]                         scanning.py:42
-  movz x5, #0x15c0
-  movk x5, #0x7e0, lsl #16
-  .inst 0x00201105 //  1133 extrh y[448] = z[62]                         scanning.py:42
-  add x12, x1, #448
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  1116 ldx x2, [a+448]                              ntru.py:29
-  movz x7, #0x1180
-  movk x7, #0x7d0, lsl #16
-  .inst 0x00201107 //  1134 extrh x[384] = z[61]                         scanning.py:42
-  add x11, x0, #704
-  movk x11, #0x100, lsl #48
-  .inst 0x002010ab //  1136 stz z1, [c+704]                              scanning.py:37
-  movz x6, #0x1000
-  movk x6, #0x780, lsl #16
-  .inst 0x00201106 //  1137 extrh x[0] = z[56]                           scanning.py:42
-  add x9, x10, #3768
-  add x9, x9, #61, lsl #12
-  .inst 0x00201249 //  1152 vecint z[0] += x[456] + y[134]               scanning.py:26
-  add x8, x2, #448
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //  1121 ldy y3, [b+448]                              ntru.py:29
-  movz x16, #0x1480
-  movk x16, #0x460, lsl #16
-  .inst 0x00201110 //  1138 extrh y[128] = z[6]                          scanning.py:42
-  movz x13, #0x11c0
-  movk x13, #0x7c0, lsl #16
-  .inst 0x0020110d //  1140 extrh x[448] = z[60]                         scanning.py:42
-  add x10, x10, #4020
-  add x10, x10, #44, lsl #12
-  .inst 0x0020124a //  1157 vecint z[0] += x[388] + y[386]               scanning.py:26
-  add x14, x2, #384
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //  1125 ldy y6, [b+384]                              ntru.py:29
-  add x15, x7, #1055, lsl #12
-  .inst 0x002011cf //  1148 mac16 z[1::2] = x[128] (*) y[384]            ntru.py:29
-  add x3, x1, #384
-  movk x3, #0x700, lsl #48
-  .inst 0x00201003 //  1127 ldx x7, [a+384]                              ntru.py:29
-  movz x5, #0xc0
-  movk x5, #0x17, lsl #16
-  .inst 0x002011c5 //  1153 mac16 z[1::2] += x[448] (*) y[192]           ntru.py:29
-  movk x7, #0x420, lsl #16
-  .inst 0x00201107 //  1141 extrh x[384] = z[2]                          scanning.py:42
-  movz x12, #0x14c0
-  movk x12, #0x470, lsl #16
-  .inst 0x0020110c //  1167 extrh y[192] = z[7]                          scanning.py:42
-  movk x13, #0x430, lsl #16
-  .inst 0x0020110d //  1168 extrh x[448] = z[3]                          scanning.py:42
-  sub x11, x5, #2240
-  movk x11, #0x5, lsl #32
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  1180 vecint z[1] += x[446] + 0                    scanning.py:23
-  add x6, x7, #512, lsl #12
-  .inst 0x00201106 //  1142 extrh x[384] = z[4]                          scanning.py:42
-  add x9, x13, #512, lsl #12
-  .inst 0x00201109 //  1169 extrh x[448] = z[5]                          scanning.py:42
-  add x8, x0, #768
-  .inst 0x002010a8 //  1171 stz z0, [c+768]                              scanning.py:37
-  movz x16, #0x1580
-  movk x16, #0x6f0, lsl #16
-  .inst 0x00201110 //  1170 extrh y[384] = z[47]                         scanning.py:42
-  movk x11, #0xf0ba
-  movk x11, #0x0, lsl #32
-  .inst 0x0020124b //  1184 vecint z[1] += x[444] + y[186]               scanning.py:26
-  add x10, x13, #1536, lsl #12
-  .inst 0x0020110a //  1172 extrh x[448] = z[9]                          scanning.py:42
+  .inst 0x0020124b //   350 vecint z[0] += x[252] + y[186]               scanning.py:26
   movz x14, #0x1480
   movk x14, #0x4a0, lsl #16
-  .inst 0x0020110e //  1144 extrh y[128] = z[10]                         scanning.py:42
-  add x15, x12, #1024, lsl #12
-  .inst 0x0020110f //  1173 extrh y[192] = z[11]                         scanning.py:42
-  add x3, x7, #1536, lsl #12
-  .inst 0x00201103 //  1145 extrh x[384] = z[8]                          scanning.py:42
-  movk x11, #0xe0b6
-  .inst 0x0020124b //  1188 vecint z[1] += x[440] + y[182]               scanning.py:26
-  add x5, x14, #1024, lsl #12
-  .inst 0x00201105 //  1146 extrh y[128] = z[14]                         scanning.py:42
-  add x7, x12, #2048, lsl #12
-  .inst 0x00201107 //  1174 extrh y[192] = z[15]                         scanning.py:42
-  add x12, x13, #2560, lsl #12
-  .inst 0x0020110c //  1175 extrh x[448] = z[13]                         scanning.py:42
-  add x13, x3, #1024, lsl #12
-  .inst 0x0020110d //  1158 extrh x[384] = z[12]                         scanning.py:42
-  movk x11, #0xd0b2
-  .inst 0x0020124b //  1192 vecint z[1] += x[436] + y[178]               scanning.py:26
-  add x6, x14, #2048, lsl #12
-  .inst 0x00201106 //  1159 extrh y[128] = z[18]                         scanning.py:42
-  add x9, x9, #3072, lsl #12
-  .inst 0x00201109 //  1176 extrh x[448] = z[17]                         scanning.py:42
-  add x8, x3, #2048, lsl #12
-  .inst 0x00201108 //  1160 extrh x[384] = z[16]                         scanning.py:42
-  add x16, x7, #1024, lsl #12
-  .inst 0x00201110 //  1177 extrh y[192] = z[19]                         scanning.py:42
-  movk x11, #0xc0ae
-  .inst 0x0020124b //  1196 vecint z[1] += x[432] + y[174]               scanning.py:26
-  add x10, x14, #3072, lsl #12
-  .inst 0x0020110a //  1161 extrh y[128] = z[22]                         scanning.py:42
-  add x14, x12, #2048, lsl #12
-  .inst 0x0020110e //  1178 extrh x[448] = z[21]                         scanning.py:42
-  add x15, x7, #2048, lsl #12
-  .inst 0x0020110f //  1179 extrh y[192] = z[23]                         scanning.py:42
-  add x3, x3, #3072, lsl #12
-  .inst 0x00201103 //  1162 extrh x[384] = z[20]                         scanning.py:42
-  movk x11, #0xb0aa
-  .inst 0x0020124b //  1200 vecint z[1] += x[428] + y[170]               scanning.py:26
-  add x5, x5, #3072, lsl #12
-  .inst 0x00201105 //  1163 extrh y[128] = z[26]                         scanning.py:42
-  add x7, x12, #3072, lsl #12
-  .inst 0x00201107 //  1181 extrh x[448] = z[25]                         scanning.py:42
-  add x12, x15, #1024, lsl #12
-  .inst 0x0020110c //  1182 extrh y[192] = z[27]                         scanning.py:42
-  add x13, x3, #1024, lsl #12
-  .inst 0x0020110d //  1164 extrh x[384] = z[24]                         scanning.py:42
-  movk x11, #0xa0a6
-  .inst 0x0020124b //  1204 vecint z[1] += x[424] + y[166]               scanning.py:26
-  add x6, x3, #2048, lsl #12
-  .inst 0x00201106 //  1165 extrh x[384] = z[28]                         scanning.py:42
-  add x9, x10, #2048, lsl #12
-  .inst 0x00201109 //  1166 extrh y[128] = z[30]                         scanning.py:42
-  add x8, x7, #1024, lsl #12
-  .inst 0x00201108 //  1183 extrh x[448] = z[29]                         scanning.py:42
-  add x16, x15, #2048, lsl #12
-  .inst 0x00201110 //  1185 extrh y[192] = z[31]                         scanning.py:42
-  movk x11, #0x90a2
-  .inst 0x0020124b //  1208 vecint z[1] += x[420] + y[162]               scanning.py:26
-  add x10, x10, #3072, lsl #12
-  .inst 0x0020110a //  1186 extrh y[128] = z[34]                         scanning.py:42
-  add x14, x7, #2048, lsl #12
-  .inst 0x0020110e //  1187 extrh x[448] = z[33]                         scanning.py:42
-  add x15, x3, #3072, lsl #12
-  .inst 0x0020110f //  1189 extrh x[384] = z[32]                         scanning.py:42
-  add x3, x12, #2048, lsl #12
-  .inst 0x00201103 //  1190 extrh y[192] = z[35]                         scanning.py:42
-  movz x5, #0x1080
-  movk x5, #0x690, lsl #16
-  .inst 0x00201105 //  1191 extrh x[128] = z[41]                         scanning.py:42
-  movk x11, #0x809e
-  .inst 0x0020124b //  1212 vecint z[1] += x[416] + y[158]               scanning.py:26
-  add x7, x7, #3072, lsl #12
-  .inst 0x00201107 //  1193 extrh x[448] = z[37]                         scanning.py:42
-  add x12, x6, #2048, lsl #12
-  .inst 0x0020110c //  1194 extrh x[384] = z[36]                         scanning.py:42
-  add x13, x9, #2048, lsl #12
-  .inst 0x0020110d //  1195 extrh y[128] = z[38]                         scanning.py:42
-  add x6, x16, #2048, lsl #12
-  .inst 0x00201106 //  1197 extrh y[192] = z[39]                         scanning.py:42
-  movk x11, #0x709a
-  .inst 0x0020124b //  1219 vecint z[1] += x[412] + y[154]               scanning.py:26
-  add x9, x9, #3328, lsl #12
-  .inst 0x00201109 //  1198 extrh y[128] = z[43]                         scanning.py:42
-  add x8, x15, #3328, lsl #12
-  .inst 0x00201108 //  1199 extrh x[384] = z[45]                         scanning.py:42
-  sub x16, x11, #68
-  sub x16, x16, #81, lsl #12
-  .inst 0x00201250 //  1223 vecint z[1] += x[88] + y[86]                 scanning.py:26
-  sub x10, x11, #3912
-  sub x10, x10, #17, lsl #12
-  .inst 0x0020124a //  1227 vecint z[1] += x[340] + y[338]               scanning.py:26
-  movk x7, #0x7c0, lsl #16
-  .inst 0x00201107 //  1201 extrh x[448] = z[60]                         scanning.py:42
-  add x14, x2, #448
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  1186 ldy y5, [b+448]                              ntru.py:29
-  movz x15, #0x1140
-  movk x15, #0x710, lsl #16
-  .inst 0x0020110f //  1202 extrh x[320] = z[49]                         scanning.py:42
-  movz x3, #0x1040
-  movk x3, #0x790, lsl #16
-  .inst 0x00201103 //  1203 extrh x[64] = z[57]                          scanning.py:42
-  movz x5, #0x1440
-  movk x5, #0x730, lsl #16
-  .inst 0x00201105 //  1205 extrh y[64] = z[51]                          scanning.py:42
-  sub x12, x11, #140
-  sub x12, x12, #35, lsl #12
-  .inst 0x0020124c //  1231 vecint z[1] += x[272] + y[14]                scanning.py:26
-  movz x13, #0x1400
-  movk x13, #0x7a0, lsl #16
-  .inst 0x0020110d //  1206 extrh y[0] = z[58]                           scanning.py:42
-  add x6, x5, #2048, lsl #12
-  .inst 0x00201106 //  1207 extrh y[64] = z[59]                          scanning.py:42
-  add x11, x1, #448
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //  1193 ldx x4, [a+448]                              ntru.py:29
-  add x9, x15, #3903, lsl #12
-  .inst 0x002011c9 //  1215 mac16 z[0::2] = x[256] (*) y[320]            ntru.py:29
-  movz x8, #0x1540
-  movk x8, #0x770, lsl #16
-  .inst 0x00201108 //  1209 extrh y[320] = z[55]                         scanning.py:42
-  movz x16, #0x1100
-  movk x16, #0x750, lsl #16
-  .inst 0x00201110 //  1210 extrh x[256] = z[53]                         scanning.py:42
-  sub x10, x10, #72
-  sub x10, x10, #34, lsl #12
-  .inst 0x0020124a //  1235 vecint z[1] += x[204] + y[266]               scanning.py:26
-  sub x7, x12, #8
-  sub x7, x7, #66, lsl #12
-  .inst 0x00201247 //  1239 vecint z[1] += x[8] + y[6]                   scanning.py:26
-  movz x14, #0x1000
-  movk x14, #0x7d0, lsl #16
-  .inst 0x0020110e //  1211 extrh x[0] = z[61]                           scanning.py:42
-  add x15, x13, #1280, lsl #12
-  .inst 0x0020110f //  1213 extrh y[0] = z[63]                           scanning.py:42
-  add x3, x12, #436
-  add x3, x3, #45, lsl #12
-  .inst 0x00201243 //  1243 vecint z[1] += x[452] + y[450]               scanning.py:26
-  movz x5, #0x11c0
-  movk x5, #0x430, lsl #16
-  .inst 0x00201105 //  1214 extrh x[448] = z[3]                          scanning.py:42
-  add x12, x0, #832
-  movk x12, #0x100, lsl #48
-  .inst 0x002010ac //  1257 stz z1, [c+832]                              scanning.py:37
-  movk x14, #0x420, lsl #16
-  .inst 0x0020110e //  1229 extrh x[0] = z[2]                            ntru.py:36
-  add x13, x4, #0
+  .inst 0x0020110e //   336 extrh y[128] = z[10]                         scanning.py:42
+  add x7, x11, #4028
+  add x7, x7, #30, lsl #12
+  .inst 0x00201247 //   354 vecint z[0] += x[376] + y[118]               scanning.py:26
+  movz x12, #0x1000
+  movk x12, #0x430, lsl #16
+  .inst 0x0020110c //   339 extrh x[0] = z[3]                            scanning.py:42
+  add x10, x10, #272, lsl #12
+  .inst 0x0020124a //   355 vecint z[1] += x[510] + 0                    scanning.py:23
+  movz x16, #0x1500
+  movk x16, #0x470, lsl #16
+  .inst 0x00201110 //   340 extrh y[256] = z[7]                          scanning.py:42
+  movz x6, #0x1140
+  movk x6, #0x450, lsl #16
+  .inst 0x00201106 //   341 extrh x[320] = z[5]                          scanning.py:42
+  movk x5, #0xf0fa
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   359 vecint z[1] += x[316] + y[250]               scanning.py:26
+  add x8, x15, #2048, lsl #12
+  .inst 0x00201108 //   337 extrh x[256] = z[12]                         scanning.py:42
+  add x9, x3, #640
+  movk x9, #0x700, lsl #48
+  .inst 0x00201069 //   326 sty y7, [scratch+640]                        scanning.py:42
+  sub x13, x9, #192
+  .inst 0x0020102d //   330 ldy y7, [scratch+448]                        scanning.py:42
+  movz x15, #0x1440
+  movk x15, #0x4f0, lsl #16
+  .inst 0x0020110f //   342 extrh y[64] = z[15]                          scanning.py:42
+  movz x11, #0x1400
+  movk x11, #0x4e0, lsl #16
+  .inst 0x0020110b //   338 extrh y[0] = z[14]                           scanning.py:42
+  movz x14, #0x11c0
+  movk x14, #0x490, lsl #16
+  .inst 0x0020110e //   343 extrh x[448] = z[9]                          scanning.py:42
+  add x7, x9, #1600
+  .inst 0x00201047 //   359 stx x7, [scratch+2240]                       scanning.py:42
+  add x12, x3, #576
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //   336 ldx x3, [scratch+576]                        scanning.py:42
+  movz x10, #0x14c0
+  movk x10, #0x4b0, lsl #16
+  .inst 0x0020110a //   344 extrh y[192] = z[11]                         scanning.py:42
+  sub x16, x5, #3848
+  sub x16, x16, #273, lsl #12
+  .inst 0x00201250 //   358 vecint z[0] += x[244] + y[498]               scanning.py:26
+  add x6, x12, #1728
+  .inst 0x00201066 //   360 sty y3, [scratch+2304]                       scanning.py:42
+  add x5, x5, #4028
+  add x5, x5, #30, lsl #12
+  .inst 0x00201245 //   363 vecint z[1] += x[440] + y[182]               scanning.py:26
+  add x8, x3, #704
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //   339 ldy y2, [scratch+704]                        scanning.py:42
+  add x9, x10, #1792, lsl #12
+  .inst 0x00201109 //   345 extrh y[192] = z[18]                         scanning.py:42
+  add x13, x3, #2176
+  movk x13, #0x400, lsl #48
+  .inst 0x0020106d //   356 sty y4, [scratch+2176]                       scanning.py:42
+  movz x15, #0x1180
+  movk x15, #0x500, lsl #16
+  .inst 0x0020110f //   346 extrh x[384] = z[16]                         scanning.py:42
+  add x11, x14, #2048, lsl #12
+  .inst 0x0020110b //   347 extrh x[448] = z[17]                         scanning.py:42
+  movz x14, #0x1500
+  movk x14, #0x530, lsl #16
+  .inst 0x0020110e //   348 extrh y[256] = z[19]                         scanning.py:42
+  add x7, x3, #2112
+  movk x7, #0x500, lsl #48
+  .inst 0x00201047 //   357 stx x5, [scratch+2112]                       scanning.py:42
+  sub x12, x7, #1792
+  .inst 0x0020100c //   343 ldx x5, [scratch+320]                        scanning.py:42
+  sub x10, x5, #8
+  sub x10, x10, #274, lsl #12
+  .inst 0x0020124a //   362 vecint z[0] += x[368] + y[174]               scanning.py:26
+  movz x16, #0x1140
+  movk x16, #0x4d0, lsl #16
+  .inst 0x00201110 //   349 extrh x[320] = z[13]                         scanning.py:42
+  sub x6, x5, #132
+  sub x6, x6, #33, lsl #12
+  .inst 0x00201246 //   367 vecint z[1] += x[308] + y[50]                scanning.py:26
+  movk x5, #0xc0ee
+  .inst 0x00201245 //   371 vecint z[1] += x[432] + y[238]               scanning.py:26
+  add x8, x3, #1984
+  .inst 0x00201048 //   355 stx x0, [scratch+1984]                       scanning.py:42
+  movz x9, #0x1000
+  movk x9, #0x550, lsl #16
+  .inst 0x00201109 //   351 extrh x[0] = z[21]                           scanning.py:42
+  add x13, x3, #2432
   movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  1205 ldx x1, [constants]                          scanning.py:32
-  movz x6, #0x15c0
-  movk x6, #0x470, lsl #16
-  .inst 0x00201106 //  1220 extrh y[448] = z[7]                          scanning.py:42
-  .inst 0x0020108d //  1258 ldz z1, [constants]                          scanning.py:32
-  movk x7, #0xf800
-  movk x7, #0x5, lsl #32
-  .inst 0x00201247 //  1262 vecint z[1] += x[62] + 0                     scanning.py:23
-  sub x11, x7, #144, lsl #12
-  .inst 0x0020124b //  1241 vecint z[0] += x[510] + 0                    scanning.py:23
-  add x9, x5, #512, lsl #12
-  .inst 0x00201109 //  1221 extrh x[448] = z[5]                          scanning.py:42
-  movk x15, #0x460, lsl #16
-  .inst 0x0020110f //  1230 extrh y[0] = z[6]                            ntru.py:36
-  .inst 0x0020102d //  1212 ldy y1, [constants]                          scanning.py:32
-  add x8, x14, #512, lsl #12
-  .inst 0x00201108 //  1232 extrh x[0] = z[4]                            ntru.py:36
-  sub x16, x3, #4040
-  sub x16, x16, #241, lsl #12
-  .inst 0x00201250 //  1245 vecint z[0] += x[508] + y[506]               scanning.py:26
-  sub x10, x3, #392
-  sub x10, x10, #98, lsl #12
-  .inst 0x0020124a //  1266 vecint z[1] += x[60] + y[58]                 scanning.py:26
-  add x3, x14, #1536, lsl #12
-  .inst 0x00201103 //  1233 extrh x[0] = z[8]                            ntru.py:36
-  add x5, x6, #1024, lsl #12
-  .inst 0x00201105 //  1222 extrh y[448] = z[11]                         scanning.py:42
-  add x12, x9, #1024, lsl #12
-  .inst 0x0020110c //  1224 extrh x[448] = z[9]                          scanning.py:42
-  add x14, x15, #1024, lsl #12
-  .inst 0x0020110e //  1234 extrh y[0] = z[10]                           ntru.py:36
-  movk x16, #0xe1f6
-  .inst 0x00201250 //  1249 vecint z[0] += x[504] + y[502]               scanning.py:26
-  movk x10, #0xe036
-  .inst 0x0020124a //  1270 vecint z[1] += x[56] + y[54]                 scanning.py:26
-  add x6, x3, #1024, lsl #12
-  .inst 0x00201106 //  1236 extrh x[0] = z[12]                           ntru.py:36
-  add x7, x15, #2048, lsl #12
-  .inst 0x00201107 //  1237 extrh y[0] = z[14]                           ntru.py:36
-  add x11, x5, #1024, lsl #12
-  .inst 0x0020110b //  1225 extrh y[448] = z[15]                         scanning.py:42
-  add x9, x9, #2048, lsl #12
-  .inst 0x00201109 //  1226 extrh x[448] = z[13]                         scanning.py:42
-  movk x16, #0xd1f2
-  .inst 0x00201250 //  1253 vecint z[0] += x[500] + y[498]               scanning.py:26
-  movk x10, #0xd032
-  .inst 0x0020124a //  1274 vecint z[1] += x[52] + y[50]                 scanning.py:26
-  add x15, x5, #2048, lsl #12
-  .inst 0x0020110f //  1228 extrh y[448] = z[19]                         scanning.py:42
-  add x13, x3, #2048, lsl #12
-  .inst 0x0020110d //  1238 extrh x[0] = z[16]                           ntru.py:36
-  add x8, x9, #1024, lsl #12
-  .inst 0x00201108 //  1240 extrh x[448] = z[17]                         scanning.py:42
-  add x3, x7, #1024, lsl #12
-  .inst 0x00201103 //  1242 extrh y[0] = z[18]                           ntru.py:36
-  add x5, x4, #0
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //  1232 ldx x4, [constants]                          scanning.py:32
-  movz x12, #0x10c0
-  movk x12, #0x680, lsl #16
-  .inst 0x0020110c //  1244 extrh x[192] = z[40]                         ntru.py:36
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //  1234 ldy y5, [constants]                          scanning.py:32
-  movk x16, #0xc1ee
-  .inst 0x00201250 //  1259 vecint z[0] += x[496] + y[494]               scanning.py:26
-  add x14, x9, #2048, lsl #12
-  .inst 0x0020110e //  1246 extrh x[448] = z[21]                         scanning.py:42
-  add x6, x11, #2048, lsl #12
-  .inst 0x00201106 //  1247 extrh y[448] = z[23]                         scanning.py:42
-  movk x10, #0xc02e
-  .inst 0x0020124a //  1278 vecint z[1] += x[48] + y[46]                 scanning.py:26
-  add x7, x7, #2048, lsl #12
-  .inst 0x00201107 //  1248 extrh y[0] = z[22]                           ntru.py:36
-  add x11, x13, #1024, lsl #12
-  .inst 0x0020110b //  1250 extrh x[0] = z[20]                           ntru.py:36
-  movk x16, #0xb1ea
-  .inst 0x00201250 //  1263 vecint z[0] += x[492] + y[490]               scanning.py:26
-  movk x10, #0xb02a
-  .inst 0x0020124a //  1282 vecint z[1] += x[44] + y[42]                 scanning.py:26
-  add x9, x3, #2048, lsl #12
-  .inst 0x00201109 //  1251 extrh y[0] = z[26]                           ntru.py:36
-  add x15, x13, #2048, lsl #12
-  .inst 0x0020110f //  1252 extrh x[0] = z[24]                           ntru.py:36
-  add x13, x6, #1024, lsl #12
-  .inst 0x0020110d //  1254 extrh y[448] = z[27]                         scanning.py:42
-  movk x10, #0xa026
-  .inst 0x0020124a //  1286 vecint z[1] += x[40] + y[38]                 scanning.py:26
-  movz x8, #0x1500
-  movk x8, #0x660, lsl #16
-  .inst 0x00201108 //  1255 extrh y[256] = z[38]                         ntru.py:36
-  add x3, x14, #1024, lsl #12
-  .inst 0x00201103 //  1256 extrh x[448] = z[25]                         scanning.py:42
-  movk x16, #0xa1e6
-  .inst 0x00201250 //  1268 vecint z[0] += x[488] + y[486]               scanning.py:26
-  add x12, x14, #2048, lsl #12
-  .inst 0x0020110c //  1260 extrh x[448] = z[29]                         scanning.py:42
-  add x5, x6, #2048, lsl #12
-  .inst 0x00201105 //  1261 extrh y[448] = z[31]                         scanning.py:42
-  add x14, x7, #2048, lsl #12
-  .inst 0x0020110e //  1264 extrh y[0] = z[30]                           ntru.py:36
-  add x6, x11, #2048, lsl #12
-  .inst 0x00201106 //  1265 extrh x[0] = z[28]                           ntru.py:36
-  movk x10, #0x9022
-  .inst 0x0020124a //  1290 vecint z[1] += x[36] + y[34]                 scanning.py:26
-  movk x16, #0x91e2
-  .inst 0x00201250 //  1277 vecint z[0] += x[484] + y[482]               scanning.py:26
-  add x7, x3, #2048, lsl #12
-  .inst 0x00201107 //  1267 extrh x[448] = z[33]                         scanning.py:42
-  add x11, x5, #1024, lsl #12
-  .inst 0x0020110b //  1269 extrh y[448] = z[35]                         scanning.py:42
-  add x9, x15, #2048, lsl #12
-  .inst 0x00201109 //  1271 extrh x[0] = z[32]                           ntru.py:36
-  add x15, x14, #1024, lsl #12
-  .inst 0x0020110f //  1272 extrh y[0] = z[34]                           ntru.py:36
-  movk x16, #0x81de
-  .inst 0x00201250 //  1284 vecint z[0] += x[480] + y[478]               scanning.py:26
-  add x13, x3, #3072, lsl #12
-  .inst 0x0020110d //  1273 extrh x[448] = z[37]                         scanning.py:42
-  movk x10, #0x801e
-  .inst 0x0020124a //  1294 vecint z[1] += x[32] + y[30]                 scanning.py:26
-  add x8, x6, #2048, lsl #12
-  .inst 0x00201108 //  1275 extrh x[0] = z[36]                           ntru.py:36
-  movk x16, #0x70da
-  .inst 0x00201250 //  1288 vecint z[0] += x[476] + y[218]               scanning.py:26
-  movz x3, #0x14c0
-  movk x3, #0x6a0, lsl #16
-  .inst 0x00201103 //  1276 extrh y[192] = z[42]                         ntru.py:36
-  add x12, x5, #3840, lsl #12
-  .inst 0x0020110c //  1279 extrh y[448] = z[46]                         ntru.py:36
-  .inst 0x00201024 //  1267 ldy y0, [constants]                          scanning.py:32
-  add x5, x7, #2816, lsl #12
-  .inst 0x00201105 //  1280 extrh x[448] = z[44]                         ntru.py:36
-  sub x14, x10, #3976
-  sub x14, x14, #225, lsl #12
-  .inst 0x0020124e //  1292 vecint z[0] += x[152] + y[150]               scanning.py:26
-  sub x6, x10, #3844
-  .inst 0x00201246 //  1298 vecint z[1] += x[28] + y[282]                scanning.py:26
-  add x7, x4, #0
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //  1271 ldy y4, [constants]                          scanning.py:32
-  add x11, x10, #184
-  add x11, x11, #46, lsl #12
-  .inst 0x0020124b //  1302 vecint z[1] += x[216] + y[214]               scanning.py:26
-  .inst 0x00201004 //  1273 ldx x0, [constants]                          scanning.py:32
-  sub x9, x10, #3724
-  sub x9, x9, #162, lsl #12
-  .inst 0x00201249 //  1296 vecint z[0] += x[404] + y[402]               scanning.py:26
-  movz x15, #0x1580
-  movk x15, #0x730, lsl #16
-  .inst 0x0020110f //  1281 extrh y[384] = z[51]                         scanning.py:42
-  add x13, x10, #436
-  add x13, x13, #109, lsl #12
-  .inst 0x0020124d //  1306 vecint z[1] += x[468] + y[466]               scanning.py:26
+  .inst 0x0020106d //   358 sty y1, [scratch+2432]                       scanning.py:42
+  add x15, x3, #832
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //   348 ldx x6, [scratch+832]                        scanning.py:42
+  add x11, x3, #256
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //   349 ldx x3, [scratch+256]                        scanning.py:42
+  movz x14, #0x1400
+  movk x14, #0x560, lsl #16
+  .inst 0x0020110e //   352 extrh y[0] = z[22]                           scanning.py:42
+  add x7, x3, #1280
   movk x7, #0x700, lsl #48
-  .inst 0x00201007 //  1277 ldx x7, [constants]                          scanning.py:32
-  movz x10, #0x1180
-  movk x10, #0x700, lsl #16
-  .inst 0x0020110a //  1283 extrh x[384] = z[48]                         ntru.py:36
-  add x8, x12, #1024, lsl #12
-  .inst 0x00201108 //  1285 extrh y[448] = z[50]                         ntru.py:36
-  add x16, x6, #180
-  add x16, x16, #93, lsl #12
-  .inst 0x00201250 //  1310 vecint z[1] += x[400] + y[462]               scanning.py:26
-  sub x3, x6, #3980
-  sub x3, x3, #178, lsl #12
-  .inst 0x00201243 //  1300 vecint z[0] += x[336] + y[398]               scanning.py:26
-  add x12, x10, #1024, lsl #12
-  .inst 0x0020110c //  1287 extrh x[384] = z[52]                         ntru.py:36
-  add x5, x15, #1024, lsl #12
-  .inst 0x00201105 //  1289 extrh y[384] = z[55]                         scanning.py:42
-  movz x14, #0x1140
-  movk x14, #0x750, lsl #16
-  .inst 0x0020110e //  1291 extrh x[320] = z[53]                         scanning.py:42
-  add x6, x8, #1024, lsl #12
-  .inst 0x00201106 //  1293 extrh y[448] = z[54]                         ntru.py:36
-  movk x3, #0x318a
-  .inst 0x00201243 //  1305 vecint z[0] += x[332] + y[394]               scanning.py:26
-  movk x16, #0x31ca
-  .inst 0x00201250 //  1314 vecint z[1] += x[396] + y[458]               scanning.py:26
-  add x11, x8, #2048, lsl #12
-  .inst 0x0020110b //  1295 extrh y[448] = z[58]                         ntru.py:36
-  add x9, x15, #2048, lsl #12
-  .inst 0x00201109 //  1297 extrh y[384] = z[59]                         scanning.py:42
-  add x15, x14, #1024, lsl #12
-  .inst 0x0020110f //  1299 extrh x[320] = z[57]                         scanning.py:42
-  add x13, x10, #2048, lsl #12
-  .inst 0x0020110d //  1301 extrh x[384] = z[56]                         ntru.py:36
-  movk x16, #0x21c6
-  .inst 0x00201250 //  1318 vecint z[1] += x[392] + y[454]               scanning.py:26
-  movk x3, #0x2186
-  .inst 0x00201243 //  1313 vecint z[0] += x[328] + y[390]               scanning.py:26
-  add x7, x8, #3072, lsl #12
-  .inst 0x00201107 //  1303 extrh y[448] = z[62]                         ntru.py:36
-  add x10, x10, #3072, lsl #12
-  .inst 0x0020110a //  1304 extrh x[384] = z[60]                         ntru.py:36
-  add x8, x14, #2048, lsl #12
-  .inst 0x00201108 //  1307 extrh x[320] = z[61]                         scanning.py:42
-  movk x16, #0x11c2
-  .inst 0x00201250 //  1322 vecint z[1] += x[388] + y[450]               scanning.py:26
-  add x12, x5, #2048, lsl #12
-  .inst 0x0020110c //  1308 extrh y[384] = z[63]                         scanning.py:42
-  movk x3, #0x1182
-  .inst 0x00201243 //  1320 vecint z[0] += x[324] + y[386]               scanning.py:26
-  add x5, x0, #960
+  .inst 0x00201027 //   350 ldy y7, [scratch+1280]                       scanning.py:42
+  add x12, x7, #1216
+  .inst 0x0020104c //   363 stx x7, [scratch+2496]                       scanning.py:42
+  movz x10, #0x11c0
+  movk x10, #0x540, lsl #16
+  .inst 0x0020110a //   353 extrh x[448] = z[20]                         scanning.py:42
+  sub x16, x5, #3844
+  sub x16, x16, #256, lsl #12
+  .inst 0x00201250 //   369 vecint z[0] += x[428] + y[490]               scanning.py:26
+  sub x6, x13, #2240
+  .inst 0x00201026 //   352 ldy y1, [scratch+192]                        scanning.py:42
+  movz x5, #0x1100
+  movk x5, #0x580, lsl #16
+  .inst 0x00201105 //   356 extrh x[256] = z[24]                         scanning.py:42
+  movz x8, #0x1480
+  movk x8, #0x5a0, lsl #16
+  .inst 0x00201108 //   357 extrh y[128] = z[26]                         scanning.py:42
+  sub x9, x16, #388
+  sub x9, x9, #49, lsl #12
+  .inst 0x00201249 //   373 vecint z[0] += x[232] + y[102]               scanning.py:26
+  movz x13, #0x1440
+  movk x13, #0x570, lsl #16
+  .inst 0x0020110d //   360 extrh y[64] = z[23]                          scanning.py:42
+  add x15, x16, #3648
+  add x15, x15, #271, lsl #12
+  .inst 0x0020124f //   376 vecint z[1] += x[492] + y[42]                scanning.py:26
+  sub x11, x7, #1152
+  .inst 0x0020102b //   356 ldy y7, [scratch+128]                        scanning.py:42
+  movz x14, #0x14c0
+  movk x14, #0x5b0, lsl #16
+  .inst 0x0020110e //   361 extrh y[192] = z[27]                         scanning.py:42
+  add x7, x3, #2368
+  movk x7, #0x500, lsl #48
+  .inst 0x00201047 //   365 stx x5, [scratch+2368]                       scanning.py:42
+  movz x12, #0x1140
+  movk x12, #0x590, lsl #16
+  .inst 0x0020110c //   364 extrh x[320] = z[25]                         scanning.py:42
+  add x10, x6, #1536
+  .inst 0x0020106a //   376 sty y1, [scratch+1728]                       scanning.py:42
+  movz x16, #0x1400
+  movk x16, #0x5e0, lsl #16
+  .inst 0x00201110 //   365 extrh y[0] = z[30]                           scanning.py:42
+  movz x6, #0x11c0
+  movk x6, #0x5c0, lsl #16
+  .inst 0x00201106 //   366 extrh x[448] = z[28]                         scanning.py:42
+  add x5, x13, #2048, lsl #12
+  .inst 0x00201105 //   368 extrh y[64] = z[31]                          scanning.py:42
+  add x8, x9, #64
+  add x8, x8, #272, lsl #12
+  .inst 0x00201248 //   380 vecint z[1] += x[296] + y[166]               scanning.py:26
+  add x9, x3, #384
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //   362 ldx x6, [scratch+384]                        scanning.py:42
+  sub x13, x15, #3656
+  sub x13, x13, #273, lsl #12
+  .inst 0x0020124d //   382 vecint z[0] += x[420] + y[482]               scanning.py:26
+  add x15, x3, #1216
+  movk x15, #0x300, lsl #48
+  .inst 0x0020106f //   377 sty y3, [scratch+1216]                       scanning.py:42
+  sub x11, x7, #1280
+  .inst 0x0020104b //   380 stx x5, [scratch+1088]                       scanning.py:42
+  add x14, x12, #1792, lsl #12
+  .inst 0x0020110e //   370 extrh x[320] = z[32]                         scanning.py:42
+  add x7, x3, #64
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //   365 ldx x4, [scratch+64]                         scanning.py:42
+  movz x12, #0x14c0
+  movk x12, #0x6a0, lsl #16
+  .inst 0x0020110c //   372 extrh y[192] = z[42]                         scanning.py:42
+  add x10, x3, #1024
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //   366 ldy y2, [scratch+1024]                       scanning.py:42
+  sub x16, x15, #64
+  .inst 0x00201010 //   367 ldx x3, [scratch+1152]                       scanning.py:42
+  add x6, x3, #1344
+  movk x6, #0x100, lsl #48
+  .inst 0x00201066 //   384 sty y1, [scratch+1344]                       scanning.py:42
+  add x5, x3, #896
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //   368 ldy y7, [scratch+896]                        scanning.py:42
+  add x8, x3, #2624
+  .inst 0x00201048 //   368 stx x0, [scratch+2624]                       scanning.py:42
+  movz x9, #0x1000
+  movk x9, #0x5d0, lsl #16
+  .inst 0x00201109 //   374 extrh x[0] = z[29]                           scanning.py:42
+  add x13, x13, #3648
+  add x13, x13, #271, lsl #12
+  .inst 0x0020124d //   390 vecint z[1] += x[484] + y[34]                scanning.py:26
+  movz x15, #0x11c0
+  movk x15, #0x640, lsl #16
+  .inst 0x0020110f //   375 extrh x[448] = z[36]                         scanning.py:42
+  movz x11, #0x1440
+  movk x11, #0x620, lsl #16
+  .inst 0x0020110b //   377 extrh y[64] = z[34]                          scanning.py:42
+  .inst 0x00201023 //   370 ldy y0, [scratch]                            scanning.py:42
+  sub x14, x13, #4
+  sub x14, x14, #305, lsl #12
+  .inst 0x0020124e //   393 vecint z[0] += x[288] + y[30]                scanning.py:26
+  movz x7, #0x1100
+  movk x7, #0x680, lsl #16
+  .inst 0x00201107 //   378 extrh x[256] = z[40]                         scanning.py:42
+  movz x12, #0x1400
+  movk x12, #0x660, lsl #16
+  .inst 0x0020110c //   379 extrh y[0] = z[38]                           scanning.py:42
+  add x10, x3, #768
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //   372 ldx x6, [scratch+768]                        scanning.py:42
+  add x16, x3, #1856
+  .inst 0x00201050 //   390 stx x0, [scratch+1856]                       scanning.py:42
+  add x6, x3, #2560
+  movk x6, #0x400, lsl #48
+  .inst 0x00201066 //   373 sty y4, [scratch+2560]                       scanning.py:42
+  add x5, x9, #2048, lsl #12
+  .inst 0x00201105 //   381 extrh x[0] = z[37]                           scanning.py:42
+  sub x8, x13, #3656
+  sub x8, x8, #273, lsl #12
+  .inst 0x00201248 //   397 vecint z[0] += x[412] + y[474]               scanning.py:26
+  sub x9, x13, #3980
+  sub x9, x9, #322, lsl #12
+  .inst 0x00201249 //   401 vecint z[0] += x[216] + y[150]               scanning.py:26
+  add x13, x3, #512
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //   375 ldx x3, [scratch+512]                        scanning.py:42
+  movz x15, #0x1500
+  movk x15, #0x6b0, lsl #16
+  .inst 0x0020110f //   383 extrh y[256] = z[43]                         scanning.py:42
+  movz x11, #0x1480
+  movk x11, #0x630, lsl #16
+  .inst 0x0020110b //   384 extrh y[128] = z[35]                         scanning.py:42
+  add x14, x3, #1600
+  movk x14, #0x200, lsl #48
+  .inst 0x0020106e //   400 sty y2, [scratch+1600]                       scanning.py:42
+  movz x7, #0x1180
+  movk x7, #0x610, lsl #16
+  .inst 0x00201107 //   385 extrh x[384] = z[33]                         scanning.py:42
+  add x12, x8, #3716
+  add x12, x12, #240, lsl #12
+  .inst 0x0020124c //   402 vecint z[1] += x[352] + y[94]                scanning.py:26
+  movz x10, #0x1140
+  movk x10, #0x690, lsl #16
+  .inst 0x0020110a //   386 extrh x[320] = z[41]                         scanning.py:42
+  movz x16, #0x1440
+  movk x16, #0x670, lsl #16
+  .inst 0x00201110 //   387 extrh y[64] = z[39]                          scanning.py:42
+  add x6, x8, #3648
+  add x6, x6, #271, lsl #12
+  .inst 0x00201246 //   406 vecint z[1] += x[476] + y[26]                scanning.py:26
+  add x5, x8, #3836
+  add x5, x5, #222, lsl #12
+  .inst 0x00201245 //   410 vecint z[1] += x[280] + y[214]               scanning.py:26
+  add x8, x3, #1536
+  .inst 0x00201028 //   383 ldy y0, [scratch+1536]                       scanning.py:42
+  sub x9, x14, #960
+  .inst 0x00201029 //   384 ldy y2, [scratch+640]                        scanning.py:42
+  movz x13, #0x1100
+  movk x13, #0x6c0, lsl #16
+  .inst 0x0020110d //   388 extrh x[256] = z[44]                         scanning.py:42
+  movz x15, #0x14c0
+  movk x15, #0x6e0, lsl #16
+  .inst 0x0020110f //   389 extrh y[192] = z[46]                         scanning.py:42
+  sub x11, x5, #68
+  sub x11, x11, #273, lsl #12
+  .inst 0x0020124b //   405 vecint z[0] += x[212] + y[146]               scanning.py:26
+  add x14, x3, #960
+  movk x14, #0x600, lsl #48
+  .inst 0x0020104e //   401 stx x6, [scratch+960]                        scanning.py:42
+  add x7, x3, #576
+  movk x7, #0x100, lsl #48
+  .inst 0x00201067 //   403 sty y1, [scratch+576]                        scanning.py:42
+  add x12, x16, #2816, lsl #12
+  .inst 0x0020110c //   391 extrh y[64] = z[50]                          scanning.py:42
+  add x10, x3, #1472
+  .inst 0x0020104a //   397 stx x0, [scratch+1472]                       scanning.py:42
+  movz x16, #0x11c0
+  movk x16, #0x700, lsl #16
+  .inst 0x00201110 //   392 extrh x[448] = z[48]                         scanning.py:42
+  add x6, x14, #448
+  .inst 0x00201006 //   388 ldx x6, [scratch+1408]                       scanning.py:42
+  sub x5, x5, #200
+  sub x5, x5, #226, lsl #12
+  .inst 0x00201245 //   409 vecint z[0] += x[400] + y[14]                scanning.py:26
+  add x8, x3, #320
+  movk x8, #0x400, lsl #48
+  .inst 0x00201068 //   399 sty y4, [scratch+320]                        scanning.py:42
+  add x9, x3, #2048
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //   390 ldy y7, [scratch+2048]                       scanning.py:42
+  movz x13, #0x1180
+  movk x13, #0x780, lsl #16
+  .inst 0x0020110d //   394 extrh x[384] = z[56]                         scanning.py:42
+  movz x15, #0x10c0
+  movk x15, #0x740, lsl #16
+  .inst 0x0020110f //   395 extrh x[192] = z[52]                         scanning.py:42
+  movz x11, #0x1400
+  movk x11, #0x760, lsl #16
+  .inst 0x0020110b //   396 extrh y[0] = z[54]                           scanning.py:42
+  movz x14, #0x1500
+  movk x14, #0x6f0, lsl #16
+  .inst 0x0020110e //   398 extrh y[256] = z[47]                         scanning.py:42
+  sub x7, x5, #3652
+  sub x7, x7, #64, lsl #12
+  .inst 0x00201247 //   413 vecint z[0] += x[140] + y[458]               scanning.py:26
+  add x12, x3, #448
+  movk x12, #0x500, lsl #48
+  .inst 0x0020104c //   402 stx x5, [scratch+448]                        scanning.py:42
+  add x10, x3, #1920
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //   394 ldy y2, [scratch+1920]                       scanning.py:42
+  movz x16, #0x1140
+  movk x16, #0x6d0, lsl #16
+  .inst 0x00201110 //   399 extrh x[320] = z[45]                         scanning.py:42
+  add x6, x5, #196
+  add x6, x6, #225, lsl #12
+  .inst 0x00201246 //   415 vecint z[1] += x[276] + y[210]               scanning.py:26
+  movz x5, #0x14c0
+  movk x5, #0x7a0, lsl #16
+  .inst 0x00201105 //   400 extrh y[192] = z[58]                         scanning.py:42
+  add x8, x12, #704
+  .inst 0x00201048 //   415 stx x5, [scratch+1152]                       scanning.py:42
+  add x9, x12, #1216
+  .inst 0x00201009 //   397 ldx x5, [scratch+1664]                       scanning.py:42
+  sub x13, x6, #76
+  sub x13, x13, #243, lsl #12
+  .inst 0x0020124d //   417 vecint z[0] += x[328] + y[134]               scanning.py:26
+  add x15, x16, #3840, lsl #12
+  .inst 0x0020110f //   403 extrh x[320] = z[60]                         scanning.py:42
+  movz x11, #0x15c0
+  movk x11, #0x7e0, lsl #16
+  .inst 0x0020110b //   404 extrh y[448] = z[62]                         scanning.py:42
+  add x14, x3, #1792
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //   400 ldx x4, [scratch+1792]                       scanning.py:42
+  movz x7, #0x1480
+  movk x7, #0x730, lsl #16
+  .inst 0x00201107 //   407 extrh y[128] = z[51]                         scanning.py:42
+  movz x12, #0x1000
+  movk x12, #0x710, lsl #16
+  .inst 0x0020110c //   408 extrh x[0] = z[49]                           scanning.py:42
+  add x10, x3, #832
+  .inst 0x0020104a //   424 stx x0, [scratch+832]                        scanning.py:42
+  sub x16, x6, #3920
+  sub x16, x16, #259, lsl #12
+  .inst 0x00201250 //   421 vecint z[0] += x[260] + y[386]               scanning.py:26
+  sub x6, x14, #1088
+  .inst 0x00201066 //   414 sty y4, [scratch+704]                        scanning.py:42
+  movz x5, #0x1500
+  movk x5, #0x7b0, lsl #16
+  .inst 0x00201105 //   411 extrh y[256] = z[59]                         scanning.py:42
+  add x8, x13, #4040
+  add x8, x8, #289, lsl #12
+  .inst 0x00201248 //   424 vecint z[1] += x[464] + y[78]                scanning.py:26
+  movz x9, #0x1440
+  movk x9, #0x770, lsl #16
+  .inst 0x00201109 //   412 extrh y[64] = z[55]                          scanning.py:42
+  movz x13, #0x1100
+  movk x13, #0x750, lsl #16
+  .inst 0x0020110d //   414 extrh x[256] = z[53]                         scanning.py:42
+  sub x15, x14, #1536
+  .inst 0x0020104f //   430 stx x4, [scratch+256]                        scanning.py:42
+  add x11, x16, #3720
+  add x11, x11, #241, lsl #12
+  .inst 0x0020124b //   430 vecint z[1] += x[204] + y[10]                scanning.py:26
+  movz x14, #0x11c0
+  movk x14, #0x790, lsl #16
+  .inst 0x0020110e //   416 extrh x[448] = z[57]                         scanning.py:42
+  add x7, x16, #3908
+  add x7, x7, #288, lsl #12
+  .inst 0x00201247 //   434 vecint z[1] += x[392] + y[198]               scanning.py:26
+  add x12, x2, #0
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //   410 ldy y3, [b]                                  ntru.py:29
+  add x10, x1, #320
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //   411 ldx x2, [a+320]                              ntru.py:29
+  add x16, x0, #256
+  .inst 0x002010b0 //   431 stz z0, [c+256]                              scanning.py:37
+  add x6, x1, #384
+  .inst 0x00201006 //   412 ldx x0, [a+384]                              ntru.py:29
+  movz x5, #0x1180
+  movk x5, #0x7d0, lsl #16
+  .inst 0x00201105 //   418 extrh x[384] = z[61]                         scanning.py:42
+  movz x8, #0x1400
+  movk x8, #0x7f0, lsl #16
+  .inst 0x00201108 //   419 extrh y[0] = z[63]                           scanning.py:42
+  sub x9, x7, #3844
+  sub x9, x9, #16, lsl #12
+  .inst 0x00201249 //   440 vecint z[1] += x[324] + y[450]               scanning.py:26
+  movz x13, #0xc0
+  movk x13, #0x800, lsl #16
+  .inst 0x002011cd //   436 mac16 z[0::2] = x[0] (*) y[192]              ntru.py:29
+  add x15, x2, #64
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //   415 ldy y7, [b+64]                               ntru.py:29
+  movz x11, #0x1c0
+  movk x11, #0x2, lsl #16
+  .inst 0x002011cb //   441 mac16 z[0::2] += x[128] (*) y[448]           ntru.py:29
+  add x14, x1, #448
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //   416 ldx x3, [a+448]                              ntru.py:29
+  add x7, x1, #192
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //   417 ldx x5, [a+192]                              ntru.py:29
+  add x12, x2, #128
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //   418 ldy y6, [b+128]                              ntru.py:29
+  add x10, x0, #320
+  movk x10, #0x100, lsl #48
+  .inst 0x002010aa //   453 stz z1, [c+320]                              scanning.py:37
+  add x16, x13, #304, lsl #12
+  .inst 0x002011d0 //   458 mac16 z[1::2] = x[192] (*) y[192]            ntru.py:29
+  add x6, x2, #192
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //   419 ldy y3, [b+192]                              ntru.py:29
+  add x5, x11, #224, lsl #12
+  .inst 0x002011c5 //   462 mac16 z[1::2] += x[0] (*) y[448]             ntru.py:29
+  add x8, x3, #1280
+  movk x8, #0x200, lsl #48
+  .inst 0x00201068 //   423 sty y2, [scratch+1280]                       scanning.py:42
+  add x9, x3, #128
+  .inst 0x00201069 //   435 sty y0, [scratch+128]                        scanning.py:42
+  add x13, x2, #256
+  .inst 0x0020102d //   421 ldy y0, [b+256]                              ntru.py:29
+  movz x15, #0x180
+  movk x15, #0x12, lsl #16
+  .inst 0x002011cf //   466 mac16 z[1::2] += x[128] (*) y[384]           ntru.py:29
+  movk x16, #0x11, lsl #16
+  .inst 0x002011d0 //   470 mac16 z[1::2] += x[64] (*) y[192]            ntru.py:29
+  movz x11, #0x15, lsl #16
+  .inst 0x002011cb //   474 mac16 z[1::2] += x[320] (*) y[0]             ntru.py:29
+  add x14, x1, #128
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //   425 ldx x4, [a+128]                              ntru.py:29
+  sub x7, x15, #272, lsl #12
+  .inst 0x002011c7 //   445 mac16 z[0::2] += x[64] (*) y[384]            ntru.py:29
+  sub x12, x16, #192, lsl #12
+  .inst 0x002011cc //   449 mac16 z[0::2] += x[320] (*) y[192]           ntru.py:29
+  movz x10, #0x4, lsl #16
+  .inst 0x002011ca //   454 mac16 z[0::2] += x[256] (*) y[0]             ntru.py:29
+  add x6, x3, #2560
+  .inst 0x00201026 //   435 ldy y0, [scratch+2560]                       scanning.py:42
+  add x5, x3, #192
+  movk x5, #0x600, lsl #48
+  .inst 0x00201045 //   436 stx x6, [scratch+192]                        scanning.py:42
+  add x8, x1, #0
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //   436 ldx x6, [a]                                  ntru.py:29
+  movz x9, #0x140
+  movk x9, #0x14, lsl #16
+  .inst 0x002011c9 //   478 mac16 z[1::2] += x[256] (*) y[320]           ntru.py:29
+  add x13, x3, #1024
+  movk x13, #0x100, lsl #48
+  .inst 0x0020106d //   437 sty y1, [scratch+1024]                       scanning.py:42
+  add x15, x3, #768
+  movk x15, #0x700, lsl #48
+  .inst 0x0020104f //   438 stx x7, [scratch+768]                        scanning.py:42
+  add x16, x1, #64
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //   438 ldx x5, [a+64]                               ntru.py:29
+  add x11, x2, #384
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //   439 ldy y1, [b+384]                              ntru.py:29
+  movz x14, #0x40
+  movk x14, #0x15, lsl #16
+  .inst 0x002011ce //   482 mac16 z[1::2] += x[320] (*) y[64]            ntru.py:29
+  add x7, x2, #448
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //   441 ldy y3, [b+448]                              ntru.py:29
+  add x12, x3, #896
+  movk x12, #0x400, lsl #48
+  .inst 0x0020106c //   441 sty y4, [scratch+896]                        scanning.py:42
+  .inst 0x00201001 //   443 ldx x0, [a]                                  ntru.py:29
+  movz x10, #0xc0
+  movk x10, #0x10, lsl #16
+  .inst 0x002011ca //   486 mac16 z[1::2] += x[0] (*) y[192]             ntru.py:29
+  add x6, x3, #2240
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //   444 ldx x2, [scratch+2240]                       scanning.py:42
+  sub x5, x9, #240, lsl #12
+  .inst 0x002011c5 //   490 mac16 z[0::2] += x[320] (*) y[320]           ntru.py:29
+  sub x8, x14, #240, lsl #12
+  .inst 0x002011c8 //   494 mac16 z[0::2] += x[384] (*) y[64]            ntru.py:29
+  movz x9, #0x1100
+  movk x9, #0x490, lsl #16
+  .inst 0x00201109 //   498 extrh x[256] = z[9]                          scanning.py:42
+  add x13, x15, #1216
+  .inst 0x0020100d //   454 ldx x7, [scratch+1984]                       scanning.py:42
+  add x15, x3, #2112
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //   455 ldx x5, [scratch+2112]                       scanning.py:42
+  movz x16, #0x10c0
+  movk x16, #0x480, lsl #16
+  .inst 0x00201110 //   504 extrh x[192] = z[8]                          scanning.py:42
+  movz x11, #0x1000
+  movk x11, #0x420, lsl #16
+  .inst 0x0020110b //   505 extrh x[0] = z[2]                            scanning.py:42
+  movz x14, #0xf800
+  movk x14, #0x7, lsl #16
+  movk x14, #0x5, lsl #32
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //   521 vecint z[0] += x[510] + 0                    scanning.py:23
+  movz x7, #0x1180
+  movk x7, #0x440, lsl #16
+  .inst 0x00201107 //   506 extrh x[384] = z[4]                          scanning.py:42
+  add x12, x6, #64
+  .inst 0x0020102c //   467 ldy y2, [scratch+2304]                       scanning.py:42
+  add x10, x15, #64
+  .inst 0x0020102a //   468 ldy y5, [scratch+2176]                       scanning.py:42
+  movz x6, #0x1040
+  movk x6, #0x430, lsl #16
+  .inst 0x00201106 //   499 extrh x[64] = z[3]                           scanning.py:42
+  movz x5, #0x1580
+  movk x5, #0x460, lsl #16
+  .inst 0x00201105 //   507 extrh y[384] = z[6]                          scanning.py:42
+  sub x8, x8, #3782
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   525 vecint z[0] += x[380] + y[378]               scanning.py:26
+  movz x9, #0x1540
+  movk x9, #0x4e0, lsl #16
+  .inst 0x00201109 //   508 extrh y[320] = z[14]                         scanning.py:42
+  movz x13, #0x11c0
+  movk x13, #0x450, lsl #16
+  .inst 0x0020110d //   500 extrh x[448] = z[5]                          scanning.py:42
+  add x15, x14, #144, lsl #12
+  .inst 0x0020124f //   522 vecint z[1] += x[62] + 0                     scanning.py:23
+  add x16, x3, #384
+  movk x16, #0x100, lsl #48
+  .inst 0x00201050 //   515 stx x1, [scratch+384]                        scanning.py:42
+  add x11, x6, #2304, lsl #12
+  .inst 0x0020110b //   509 extrh x[64] = z[12]                          scanning.py:42
+  movz x14, #0x14c0
+  movk x14, #0x4a0, lsl #16
+  .inst 0x0020110e //   510 extrh y[192] = z[10]                         scanning.py:42
+  sub x7, x8, #196
+  sub x7, x7, #49, lsl #12
+  .inst 0x00201247 //   529 vecint z[0] += x[184] + y[182]               scanning.py:26
+  movz x12, #0x1480
+  movk x12, #0x530, lsl #16
+  .inst 0x0020110c //   501 extrh y[128] = z[19]                         scanning.py:42
+  movz x10, #0x15c0
+  movk x10, #0x470, lsl #16
+  .inst 0x0020110a //   502 extrh y[448] = z[7]                          scanning.py:42
+  movz x6, #0x1500
+  movk x6, #0x4b0, lsl #16
+  .inst 0x00201106 //   503 extrh y[256] = z[11]                         scanning.py:42
+  add x5, x8, #64
+  add x5, x5, #272, lsl #12
+  .inst 0x00201245 //   526 vecint z[1] += x[444] + y[442]               scanning.py:26
+  add x8, x8, #3964
+  add x8, x8, #222, lsl #12
+  .inst 0x00201248 //   530 vecint z[1] += x[248] + y[246]               scanning.py:26
+  movz x9, #0x1580
+  movk x9, #0x4f0, lsl #16
+  .inst 0x00201109 //   511 extrh y[384] = z[15]                         scanning.py:42
+  add x13, x3, #512
+  movk x13, #0x400, lsl #48
+  .inst 0x0020104d //   514 stx x4, [scratch+512]                        scanning.py:42
+  add x15, x13, #1984
+  .inst 0x0020100f //   506 ldx x4, [scratch+2496]                       scanning.py:42
+  add x16, x3, #2368
+  .inst 0x00201010 //   507 ldx x0, [scratch+2368]                       scanning.py:42
+  movz x11, #0x1440
+  movk x11, #0x520, lsl #16
+  .inst 0x0020110b //   512 extrh y[64] = z[18]                          scanning.py:42
+  add x14, x3, #0
+  movk x14, #0x700, lsl #48
+  .inst 0x0020106e //   518 sty y7, [scratch]                            scanning.py:42
+  movz x7, #0x1180
+  movk x7, #0x510, lsl #16
+  .inst 0x00201107 //   513 extrh x[384] = z[17]                         scanning.py:42
+  add x12, x13, #896
+  .inst 0x0020106c //   519 sty y4, [scratch+1408]                       scanning.py:42
+  add x10, x13, #1920
+  .inst 0x0020102a //   509 ldy y4, [scratch+2432]                       scanning.py:42
+  movz x6, #0xd132
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //   533 vecint z[0] += x[52] + y[306]                scanning.py:26
+  movk x15, #0x600, lsl #48
+  .inst 0x0020104f //   529 stx x6, [scratch+2496]                       scanning.py:42
+  movz x5, #0x1000
+  movk x5, #0x540, lsl #16
+  .inst 0x00201105 //   514 extrh x[0] = z[20]                           scanning.py:42
+  add x8, x3, #960
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //   511 ldx x3, [scratch+960]                        scanning.py:42
+  movz x9, #0x1140
+  movk x9, #0x500, lsl #16
+  .inst 0x00201109 //   515 extrh x[320] = z[16]                         scanning.py:42
+  add x13, x6, #3836
+  add x13, x13, #62, lsl #12
+  .inst 0x0020124d //   537 vecint z[0] += x[304] + y[46]                scanning.py:26
+  movz x16, #0x14c0
+  movk x16, #0x620, lsl #16
+  .inst 0x00201110 //   516 extrh y[192] = z[34]                         scanning.py:42
+  movz x11, #0x15c0
+  movk x11, #0x560, lsl #16
+  .inst 0x0020110b //   517 extrh y[448] = z[22]                         scanning.py:42
+  movz x14, #0x1080
+  movk x14, #0x4d0, lsl #16
+  .inst 0x0020110e //   518 extrh x[128] = z[13]                         scanning.py:42
+  add x7, x6, #64
+  add x7, x7, #272, lsl #12
+  .inst 0x00201247 //   534 vecint z[1] += x[116] + y[370]               scanning.py:26
+  sub x12, x15, #448
+  .inst 0x0020106c //   527 sty y6, [scratch+2048]                       scanning.py:42
+  sub x10, x15, #768
+  .inst 0x0020102a //   516 ldy y6, [scratch+1728]                       scanning.py:42
+  add x6, x3, #64
+  movk x6, #0x700, lsl #48
+  .inst 0x00201046 //   516 stx x7, [scratch+64]                         scanning.py:42
+  add x15, x6, #2560
+  .inst 0x0020100f //   517 ldx x7, [scratch+2624]                       scanning.py:42
+  sub x5, x7, #4040
+  sub x5, x5, #161, lsl #12
+  .inst 0x00201245 //   541 vecint z[0] += x[492] + y[426]               scanning.py:26
+  movz x8, #0x1580
+  movk x8, #0x5b0, lsl #16
+  .inst 0x00201108 //   519 extrh y[384] = z[27]                         scanning.py:42
+  add x9, x3, #1088
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //   518 ldx x4, [scratch+1088]                       scanning.py:42
+  add x13, x7, #3836
+  add x13, x13, #62, lsl #12
+  .inst 0x0020124d //   538 vecint z[1] += x[368] + y[110]               scanning.py:26
+  movz x16, #0x1180
+  movk x16, #0x590, lsl #16
+  .inst 0x00201110 //   520 extrh x[384] = z[25]                         scanning.py:42
+  add x11, x3, #1536
+  movk x11, #0x200, lsl #48
+  .inst 0x0020104b //   534 stx x2, [scratch+1536]                       scanning.py:42
+  add x14, x3, #1344
+  .inst 0x0020102e //   520 ldy y0, [scratch+1344]                       scanning.py:42
+  movz x7, #0x1080
+  movk x7, #0x5c0, lsl #16
+  .inst 0x00201107 //   523 extrh x[128] = z[28]                         scanning.py:42
+  movz x12, #0x1140
+  movk x12, #0x580, lsl #16
+  .inst 0x0020110c //   524 extrh x[320] = z[24]                         scanning.py:42
+  movz x10, #0x1440
+  movk x10, #0x5e0, lsl #16
+  .inst 0x0020110a //   527 extrh y[64] = z[30]                          scanning.py:42
+  add x6, x3, #1856
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //   523 ldx x1, [scratch+1856]                       scanning.py:42
+  add x15, x9, #128
+  .inst 0x0020102f //   524 ldy y4, [scratch+1216]                       scanning.py:42
+  add x5, x3, #1664
+  movk x5, #0x600, lsl #48
+  .inst 0x00201045 //   536 stx x6, [scratch+1664]                       scanning.py:42
+  sub x8, x11, #896
+  .inst 0x00201068 //   525 sty y2, [scratch+640]                        scanning.py:42
+  movz x9, #0x11c0
+  movk x9, #0x640, lsl #16
+  .inst 0x00201109 //   528 extrh x[448] = z[36]                         scanning.py:42
+  add x13, x11, #64
+  .inst 0x0020102d //   526 ldy y2, [scratch+1600]                       scanning.py:42
+  add x16, x5, #320
+  .inst 0x00201070 //   535 sty y6, [scratch+1984]                       scanning.py:42
+  movz x11, #0x1540
+  movk x11, #0x5a0, lsl #16
+  .inst 0x0020110b //   531 extrh y[320] = z[26]                         scanning.py:42
+  movz x14, #0xa126
+  movk x14, #0x4, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //   547 vecint z[0] += x[296] + y[294]               scanning.py:26
+  movz x7, #0x1100
+  movk x7, #0x600, lsl #16
+  .inst 0x00201107 //   532 extrh x[256] = z[32]                         scanning.py:42
+  movz x12, #0x1500
+  movk x12, #0x630, lsl #16
+  .inst 0x0020110c //   535 extrh y[256] = z[35]                         scanning.py:42
+  sub x10, x14, #260
+  sub x10, x10, #49, lsl #12
+  .inst 0x0020124a //   551 vecint z[0] += x[100] + y[34]                scanning.py:26
+  sub x6, x14, #136
+  sub x6, x6, #18, lsl #12
+  .inst 0x00201246 //   555 vecint z[0] += x[224] + y[158]               scanning.py:26
+  movz x15, #0x1040
+  movk x15, #0x550, lsl #16
+  .inst 0x0020110f //   536 extrh x[64] = z[21]                          scanning.py:42
+  movz x5, #0x1400
+  movk x5, #0x570, lsl #16
+  .inst 0x00201105 //   539 extrh y[0] = z[23]                           scanning.py:42
+  add x8, x14, #196
+  add x8, x8, #193, lsl #12
+  .inst 0x00201248 //   556 vecint z[1] += x[44] + y[490]                scanning.py:26
+  add x9, x3, #1920
+  movk x9, #0x100, lsl #48
+  .inst 0x00201049 //   552 stx x1, [scratch+1920]                       scanning.py:42
+  add x13, x14, #64
+  add x13, x13, #272, lsl #12
+  .inst 0x0020124d //   560 vecint z[1] += x[360] + y[358]               scanning.py:26
+  movz x16, #0x1140
+  movk x16, #0x610, lsl #16
+  .inst 0x00201110 //   540 extrh x[320] = z[33]                         scanning.py:42
+  add x11, x3, #1472
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //   535 ldx x6, [scratch+1472]                       scanning.py:42
+  add x14, x3, #2432
+  movk x14, #0x400, lsl #48
+  .inst 0x0020106e //   551 sty y4, [scratch+2432]                       scanning.py:42
+  movz x7, #0x10c0
+  movk x7, #0x5d0, lsl #16
+  .inst 0x00201107 //   542 extrh x[192] = z[29]                         scanning.py:42
+  add x12, x3, #2240
+  movk x12, #0x300, lsl #48
+  .inst 0x0020104c //   558 stx x3, [scratch+2240]                       scanning.py:42
+  movz x10, #0x1580
+  movk x10, #0x660, lsl #16
+  .inst 0x0020110a //   543 extrh y[384] = z[38]                         scanning.py:42
+  movz x6, #0x15c0
+  movk x6, #0x670, lsl #16
+  .inst 0x00201106 //   544 extrh y[448] = z[39]                         scanning.py:42
+  add x15, x3, #576
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //   538 ldy y5, [scratch+576]                        scanning.py:42
+  sub x5, x8, #144
+  sub x5, x5, #164, lsl #12
+  .inst 0x00201245 //   559 vecint z[0] += x[412] + y[346]               scanning.py:26
+  add x8, x3, #1792
+  .inst 0x00201068 //   555 sty y0, [scratch+1792]                       scanning.py:42
+  movz x9, #0x1540
+  movk x9, #0x720, lsl #16
+  .inst 0x00201109 //   545 extrh y[320] = z[50]                         scanning.py:42
+  movz x13, #0x1000
+  movk x13, #0x650, lsl #16
+  .inst 0x0020110d //   546 extrh x[0] = z[37]                           scanning.py:42
+  add x16, x3, #320
+  .inst 0x00201030 //   541 ldy y0, [scratch+320]                        scanning.py:42
+  add x11, x15, #1792
+  .inst 0x0020104b //   556 stx x5, [scratch+2368]                       scanning.py:42
+  movz x14, #0x1480
+  movk x14, #0x5f0, lsl #16
+  .inst 0x0020110e //   548 extrh y[128] = z[31]                         scanning.py:42
+  add x7, x5, #3848
+  add x7, x7, #193, lsl #12
+  .inst 0x00201247 //   564 vecint z[1] += x[164] + y[98]                scanning.py:26
+  add x12, x5, #3972
+  add x12, x12, #224, lsl #12
+  .inst 0x0020124c //   568 vecint z[1] += x[288] + y[222]               scanning.py:26
+  movz x10, #0x10c0
+  movk x10, #0x680, lsl #16
+  .inst 0x0020110a //   549 extrh x[192] = z[40]                         scanning.py:42
+  movz x6, #0x1440
+  movk x6, #0x6a0, lsl #16
+  .inst 0x00201106 //   550 extrh y[64] = z[42]                          scanning.py:42
+  add x15, x3, #448
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //   546 ldx x2, [scratch+448]                        scanning.py:42
+  add x5, x3, #2176
+  movk x5, #0x700, lsl #48
+  .inst 0x00201065 //   560 sty y7, [scratch+2176]                       scanning.py:42
+  add x8, x7, #312
+  add x8, x8, #78, lsl #12
+  .inst 0x00201248 //   572 vecint z[1] += x[476] + y[410]               scanning.py:26
+  sub x9, x7, #76
+  sub x9, x9, #259, lsl #12
+  .inst 0x00201249 //   566 vecint z[0] += x[152] + y[22]                scanning.py:26
+  movz x13, #0x1080
+  movk x13, #0x6c0, lsl #16
+  .inst 0x0020110d //   552 extrh x[128] = z[44]                         scanning.py:42
+  movz x16, #0x14c0
+  movk x16, #0x6e0, lsl #16
+  .inst 0x00201110 //   553 extrh y[192] = z[46]                         scanning.py:42
+  sub x11, x11, #1536
+  .inst 0x0020100b //   550 ldx x5, [scratch+832]                        scanning.py:42
+  add x14, x3, #1152
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //   551 ldx x1, [scratch+1152]                       scanning.py:42
+  add x7, x15, #1856
+  .inst 0x00201067 //   564 sty y2, [scratch+2304]                       scanning.py:42
+  movz x12, #0x1180
+  movk x12, #0x700, lsl #16
+  .inst 0x0020110c //   554 extrh x[384] = z[48]                         scanning.py:42
+  add x10, x15, #256
+  .inst 0x0020102a //   552 ldy y2, [scratch+704]                        scanning.py:42
+  sub x6, x5, #1984
+  .inst 0x00201006 //   553 ldx x7, [scratch+192]                        scanning.py:42
+  sub x15, x8, #264
+  sub x15, x15, #354, lsl #12
+  .inst 0x0020124f //   570 vecint z[0] += x[84] + y[146]                scanning.py:26
+  movz x5, #0x1400
+  movk x5, #0x760, lsl #16
+  .inst 0x00201105 //   557 extrh y[0] = z[54]                           scanning.py:42
+  movz x8, #0x1100
+  movk x8, #0x690, lsl #16
+  .inst 0x00201108 //   558 extrh x[256] = z[41]                         scanning.py:42
+  movz x9, #0x1480
+  movk x9, #0x6b0, lsl #16
+  .inst 0x00201109 //   561 extrh y[128] = z[43]                         scanning.py:42
+  add x13, x15, #4036
+  add x13, x13, #288, lsl #12
+  .inst 0x0020124d //   577 vecint z[1] += x[216] + y[86]                scanning.py:26
+  sub x16, x14, #256
+  .inst 0x00201030 //   556 ldy y1, [scratch+896]                        scanning.py:42
+  add x11, x3, #2560
+  movk x11, #0x400, lsl #48
+  .inst 0x0020104b //   574 stx x4, [scratch+2560]                       scanning.py:42
+  movz x14, #0x1040
+  movk x14, #0x740, lsl #16
+  .inst 0x0020110e //   562 extrh x[64] = z[52]                          scanning.py:42
+  add x7, x7, #320
+  .inst 0x00201067 //   577 sty y2, [scratch+2624]                       scanning.py:42
+  add x12, x3, #128
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //   558 ldy y6, [scratch+128]                        scanning.py:42
+  add x10, x9, #3840, lsl #12
+  .inst 0x0020110a //   563 extrh y[128] = z[58]                         scanning.py:42
+  sub x6, x11, #1792
+  .inst 0x00201006 //   559 ldx x4, [scratch+768]                        scanning.py:42
+  add x15, x3, #2112
+  .inst 0x0020104f //   562 stx x0, [scratch+2112]                       scanning.py:42
+  add x5, x3, #256
+  .inst 0x00201005 //   560 ldx x0, [scratch+256]                        scanning.py:42
+  sub x8, x11, #1280
+  .inst 0x00201028 //   561 ldy y4, [scratch+1280]                       scanning.py:42
+  sub x9, x13, #3912
+  sub x9, x9, #225, lsl #12
+  .inst 0x00201249 //   574 vecint z[0] += x[336] + y[270]               scanning.py:26
+  add x13, x3, #1024
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //   562 ldy y7, [scratch+1024]                       scanning.py:42
+  movz x16, #0x1140
+  movk x16, #0x780, lsl #16
+  .inst 0x00201110 //   565 extrh x[320] = z[56]                         scanning.py:42
+  movz x11, #0x31ca
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //   578 vecint z[0] += x[12] + y[458]                scanning.py:26
+  movz x14, #0x1000
+  movk x14, #0x7c0, lsl #16
+  .inst 0x0020110e //   567 extrh x[0] = z[60]                           scanning.py:42
+  movz x7, #0x15c0
+  movk x7, #0x7e0, lsl #16
+  .inst 0x00201107 //   569 extrh y[448] = z[62]                         scanning.py:42
+  add x12, x11, #3708
+  add x12, x12, #62, lsl #12
+  .inst 0x0020124c //   582 vecint z[0] += x[264] + y[70]                scanning.py:26
+  add x10, x11, #4024
+  add x10, x10, #109, lsl #12
+  .inst 0x0020124a //   586 vecint z[0] += x[452] + y[386]               scanning.py:26
+  movz x6, #0x11c0
+  movk x6, #0x710, lsl #16
+  .inst 0x00201106 //   571 extrh x[448] = z[49]                         scanning.py:42
+  add x15, x13, #192
+  .inst 0x0020104f //   587 stx x7, [scratch+1216]                       scanning.py:42
+  movz x5, #0x10c0
+  movk x5, #0x6d0, lsl #16
+  .inst 0x00201105 //   573 extrh x[192] = z[45]                         scanning.py:42
+  movz x8, #0x1500
+  movk x8, #0x6f0, lsl #16
+  .inst 0x00201108 //   575 extrh y[256] = z[47]                         scanning.py:42
+  add x9, x3, #1088
+  movk x9, #0x400, lsl #48
+  .inst 0x00201069 //   591 sty y4, [scratch+1088]                       scanning.py:42
+  add x13, x3, #1728
+  movk x13, #0x300, lsl #48
+  .inst 0x0020104d //   589 stx x3, [scratch+1728]                       scanning.py:42
+  movz x16, #0x1580
+  movk x16, #0x730, lsl #16
+  .inst 0x00201110 //   576 extrh y[384] = z[51]                         scanning.py:42
+  add x11, x0, #384
+  .inst 0x002010ab //   596 stz z0, [c+384]                              scanning.py:37
+  movz x14, #0x1440
+  movk x14, #0x770, lsl #16
+  .inst 0x0020110e //   579 extrh y[64] = z[55]                          scanning.py:42
+  add x7, x3, #1856
+  movk x7, #0x600, lsl #48
+  .inst 0x00201067 //   592 sty y6, [scratch+1856]                       scanning.py:42
+  add x12, x3, #1600
+  movk x12, #0x100, lsl #48
+  .inst 0x0020106c //   595 sty y1, [scratch+1600]                       scanning.py:42
+  add x10, x1, #384
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //   571 ldx x4, [a+384]                              ntru.py:29
+  movz x6, #0x50d2
+  movk x6, #0x12, lsl #16
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //   591 vecint z[1] += x[148] + y[210]               scanning.py:26
+  add x15, x2, #192
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //   572 ldy y4, [b+192]                              ntru.py:29
+  movz x5, #0x1080
+  movk x5, #0x750, lsl #16
+  .inst 0x00201105 //   580 extrh x[128] = z[53]                         scanning.py:42
+  movz x8, #0x14c0
+  movk x8, #0x7b0, lsl #16
+  .inst 0x00201108 //   581 extrh y[192] = z[59]                         scanning.py:42
+  sub x9, x13, #1600
+  .inst 0x00201069 //   597 sty y3, [scratch+128]                        scanning.py:42
+  add x13, x6, #124
+  add x13, x13, #63, lsl #12
+  .inst 0x0020124d //   595 vecint z[1] += x[400] + y[334]               scanning.py:26
+  movz x16, #0x1180
+  movk x16, #0x790, lsl #16
+  .inst 0x00201110 //   583 extrh x[384] = z[57]                         scanning.py:42
+  add x11, x3, #320
+  movk x11, #0x200, lsl #48
+  .inst 0x0020104b //   596 stx x2, [scratch+320]                        scanning.py:42
+  sub x14, x7, #512
+  .inst 0x0020104e //   599 stx x6, [scratch+1344]                       scanning.py:42
+  add x7, x2, #256
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //   576 ldy y6, [b+256]                              ntru.py:29
+  add x12, x1, #192
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //   577 ldx x3, [a+192]                              ntru.py:29
+  add x10, x2, #64
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //   578 ldy y5, [b+64]                               ntru.py:29
+  sub x6, x6, #200
+  sub x6, x6, #18, lsl #12
+  .inst 0x00201246 //   599 vecint z[1] += x[76] + y[10]                 scanning.py:26
+  add x15, x1, #64
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //   579 ldx x7, [a+64]                               ntru.py:29
+  add x5, x6, #124
+  add x5, x5, #63, lsl #12
+  .inst 0x00201245 //   605 vecint z[1] += x[328] + y[134]               scanning.py:26
+  add x8, x2, #128
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //   580 ldy y2, [b+128]                              ntru.py:29
+  add x9, x1, #448
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //   581 ldx x6, [a+448]                              ntru.py:29
+  movz x13, #0x1400
+  movk x13, #0x7f0, lsl #16
+  .inst 0x0020110d //   584 extrh y[0] = z[63]                           scanning.py:42
+  add x16, x1, #320
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //   582 ldx x2, [a+320]                              ntru.py:29
+  movz x11, #0x140
+  movk x11, #0x806, lsl #16
+  .inst 0x002011cb //   601 mac16 z[0::2] = x[384] (*) y[320]            ntru.py:29
+  add x14, x2, #320
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //   583 ldy y3, [b+320]                              ntru.py:29
+  add x7, x1, #128
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //   584 ldx x5, [a+128]                              ntru.py:29
+  movz x12, #0x80
+  movk x12, #0x4, lsl #16
+  .inst 0x002011cc //   606 mac16 z[0::2] += x[256] (*) y[128]           ntru.py:29
+  movz x10, #0x100
+  movk x10, #0x2, lsl #16
+  .inst 0x002011ca //   610 mac16 z[0::2] += x[128] (*) y[256]           ntru.py:29
+  movz x6, #0x1040
+  movk x6, #0x7d0, lsl #16
+  .inst 0x00201106 //   585 extrh x[64] = z[61]                          scanning.py:42
+  sub x15, x5, #3780
+  sub x15, x15, #80, lsl #12
+  .inst 0x0020124f //   614 vecint z[1] += x[4] + y[450]                 scanning.py:26
+  add x5, x0, #448
   movk x5, #0x100, lsl #48
-  .inst 0x002010a5 //  1339 stz z1, [c+960]                              ntru.py:37
-  add x14, x0, #896
-  .inst 0x002010ae //  1334 stz z0, [c+896]                              ntru.py:37
+  .inst 0x002010a5 //   627 stz z1, [c+448]                              scanning.py:37
+  movk x12, #0x816, lsl #16
+  .inst 0x002011cc //   632 mac16 z[1::2] = x[384] (*) y[128]            ntru.py:29
+  sub x8, x9, #192
+  .inst 0x00201008 //   586 ldx x6, [a+256]                              ntru.py:29
+  add x9, x10, #288, lsl #12
+  .inst 0x002011c9 //   636 mac16 z[1::2] += x[256] (*) y[256]           ntru.py:29
+  movz x13, #0x180
+  movk x13, #0x12, lsl #16
+  .inst 0x002011cd //   640 mac16 z[1::2] += x[128] (*) y[384]           ntru.py:29
+  movz x16, #0xc0
+  movk x16, #0x16, lsl #16
+  .inst 0x002011d0 //   644 mac16 z[1::2] += x[384] (*) y[192]           ntru.py:29
+  sub x11, x13, #192, lsl #12
+  .inst 0x002011cb //   615 mac16 z[0::2] += x[384] (*) y[384]           ntru.py:29
+  add x14, x3, #384
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //   597 ldx x6, [scratch+384]                        scanning.py:42
+  add x7, x2, #384
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //   598 ldy y5, [b+384]                              ntru.py:29
+  add x10, x3, #576
+  .inst 0x0020106a //   600 sty y0, [scratch+576]                        scanning.py:42
+  add x6, x2, #448
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //   599 ldy y1, [b+448]                              ntru.py:29
+  add x15, x1, #128
+  .inst 0x0020100f //   600 ldx x0, [a+128]                              ntru.py:29
+  add x5, x3, #1408
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //   601 ldy y7, [scratch+1408]                       scanning.py:42
+  .inst 0x00201023 //   602 ldy y0, [scratch]                            scanning.py:42
+  movz x12, #0x140
+  movk x12, #0x13, lsl #16
+  .inst 0x002011cc //   648 mac16 z[1::2] += x[192] (*) y[320]           ntru.py:29
+  movz x8, #0x40
+  movk x8, #0x10, lsl #16
+  .inst 0x002011c8 //   652 mac16 z[1::2] += x[0] (*) y[64]              ntru.py:29
+  movz x9, #0x1480
+  movk x9, #0x470, lsl #16
+  .inst 0x00201109 //   662 extrh y[128] = z[7]                          scanning.py:42
+  movz x13, #0x1000
+  movk x13, #0x430, lsl #16
+  .inst 0x0020110d //   663 extrh x[0] = z[3]                            scanning.py:42
+  sub x16, x16, #304, lsl #12
+  .inst 0x002011d0 //   619 mac16 z[0::2] += x[192] (*) y[192]           ntru.py:29
+  sub x11, x12, #224, lsl #12
+  .inst 0x002011cb //   623 mac16 z[0::2] += x[320] (*) y[320]           ntru.py:29
+  add x14, x3, #64
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //   615 ldx x5, [scratch+64]                         scanning.py:42
+  sub x7, x8, #144, lsl #12
+  .inst 0x002011c7 //   628 mac16 z[0::2] += x[448] (*) y[64]            ntru.py:29
+  movz x10, #0x1440
+  movk x10, #0x460, lsl #16
+  .inst 0x0020110a //   656 extrh y[64] = z[6]                           scanning.py:42
+  movz x6, #0x11c0
+  movk x6, #0x420, lsl #16
+  .inst 0x00201106 //   657 extrh x[448] = z[2]                          scanning.py:42
+  movz x15, #0xf800
+  movk x15, #0x17, lsl #16
+  movk x15, #0x5, lsl #32
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //   679 vecint z[1] += x[510] + 0                    scanning.py:23
+  movz x5, #0x10c0
+  movk x5, #0x480, lsl #16
+  .inst 0x00201105 //   658 extrh x[192] = z[8]                          scanning.py:42
+  sub x12, x15, #272, lsl #12
+  .inst 0x0020124c //   673 vecint z[0] += x[446] + 0                    scanning.py:23
+  add x8, x6, #768, lsl #12
+  .inst 0x00201108 //   664 extrh x[448] = z[5]                          scanning.py:42
+  movz x9, #0x1100
+  movk x9, #0x490, lsl #16
+  .inst 0x00201109 //   665 extrh x[256] = z[9]                          scanning.py:42
+  add x13, x14, #1984
+  .inst 0x0020102d //   641 ldy y5, [scratch+2048]                       scanning.py:42
+  movz x16, #0x1580
+  movk x16, #0x4e0, lsl #16
+  .inst 0x00201110 //   659 extrh y[384] = z[14]                         scanning.py:42
+  movz x11, #0x1180
+  movk x11, #0x440, lsl #16
+  .inst 0x0020110b //   660 extrh x[384] = z[4]                          scanning.py:42
+  movz x14, #0xf07a
+  movk x14, #0x16, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //   683 vecint z[1] += x[444] + y[122]               scanning.py:26
+  sub x7, x14, #64
+  sub x7, x7, #272, lsl #12
+  .inst 0x00201247 //   677 vecint z[0] += x[380] + y[58]                scanning.py:26
+  movz x10, #0x1400
+  movk x10, #0x4a0, lsl #16
+  .inst 0x0020110a //   661 extrh y[0] = z[10]                           scanning.py:42
+  movz x6, #0x1140
+  movk x6, #0x4c0, lsl #16
+  .inst 0x00201106 //   666 extrh x[320] = z[12]                         scanning.py:42
+  add x15, x3, #2496
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //   659 ldx x6, [scratch+2496]                       scanning.py:42
+  movz x5, #0x1440
+  movk x5, #0x4b0, lsl #16
+  .inst 0x00201105 //   667 extrh y[64] = z[11]                          scanning.py:42
+  add x12, x3, #512
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //   660 ldx x2, [scratch+512]                        scanning.py:42
+  sub x8, x14, #68
+  sub x8, x8, #49, lsl #12
+  .inst 0x00201248 //   687 vecint z[1] += x[248] + y[54]                scanning.py:26
+  sub x9, x14, #3716
+  sub x9, x9, #320, lsl #12
+  .inst 0x00201249 //   681 vecint z[0] += x[184] + y[502]               scanning.py:26
+  movz x13, #0x14c0
+  movk x13, #0x520, lsl #16
+  .inst 0x0020110d //   668 extrh y[192] = z[18]                         scanning.py:42
+  movz x16, #0x1500
+  movk x16, #0x530, lsl #16
+  .inst 0x00201110 //   669 extrh y[256] = z[19]                         scanning.py:42
+  add x11, x3, #960
+  .inst 0x0020104b //   679 stx x0, [scratch+960]                        scanning.py:42
+  movz x14, #0x1000
+  movk x14, #0x510, lsl #16
+  .inst 0x0020110e //   670 extrh x[0] = z[17]                           scanning.py:42
+  add x7, x3, #832
+  movk x7, #0x700, lsl #48
+  .inst 0x00201047 //   680 stx x7, [scratch+832]                        scanning.py:42
+  add x10, x3, #1472
+  movk x10, #0x100, lsl #48
+  .inst 0x0020104a //   665 stx x1, [scratch+1472]                       scanning.py:42
+  add x6, x10, #448
+  .inst 0x00201006 //   665 ldx x1, [scratch+1920]                       scanning.py:42
+  add x15, x3, #1280
+  movk x15, #0x400, lsl #48
+  .inst 0x0020104f //   681 stx x4, [scratch+1280]                       scanning.py:42
+  add x5, x15, #256
+  .inst 0x00201005 //   666 ldx x4, [scratch+1536]                       scanning.py:42
+  movz x12, #0x11c0
+  movk x12, #0x500, lsl #16
+  .inst 0x0020110c //   671 extrh x[448] = z[16]                         scanning.py:42
+  sub x8, x15, #384
+  .inst 0x00201068 //   685 sty y4, [scratch+896]                        scanning.py:42
+  add x9, x3, #704
+  movk x9, #0x200, lsl #48
+  .inst 0x00201069 //   678 sty y2, [scratch+704]                        scanning.py:42
+  movz x13, #0x1080
+  movk x13, #0x540, lsl #16
+  .inst 0x0020110d //   672 extrh x[128] = z[20]                         scanning.py:42
+  add x16, x7, #960
+  .inst 0x00201030 //   669 ldy y7, [scratch+1792]                       scanning.py:42
+  movz x11, #0xd172
+  movk x11, #0x4, lsl #16
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //   685 vecint z[0] += x[308] + y[370]               scanning.py:26
+  sub x14, x9, #64
+  .inst 0x0020102e //   670 ldy y2, [scratch+640]                        scanning.py:42
+  add x7, x11, #3900
+  add x7, x7, #30, lsl #12
+  .inst 0x00201247 //   689 vecint z[0] += x[432] + y[174]               scanning.py:26
+  movz x10, #0x1180
+  movk x10, #0x4d0, lsl #16
+  .inst 0x0020110a //   674 extrh x[384] = z[13]                         scanning.py:42
+  movz x6, #0x1400
+  movk x6, #0x560, lsl #16
+  .inst 0x00201106 //   675 extrh y[0] = z[22]                           scanning.py:42
+  sub x15, x11, #3976
+  sub x15, x15, #49, lsl #12
+  .inst 0x0020124f //   693 vecint z[0] += x[108] + y[490]               scanning.py:26
+  movz x5, #0x15c0
+  movk x5, #0x4f0, lsl #16
+  .inst 0x00201105 //   676 extrh y[448] = z[15]                         scanning.py:42
+  add x12, x11, #64
+  add x12, x12, #272, lsl #12
+  .inst 0x0020124c //   692 vecint z[1] += x[372] + y[434]               scanning.py:26
+  movz x8, #0x1140
+  movk x8, #0x580, lsl #16
+  .inst 0x00201108 //   678 extrh x[320] = z[24]                         scanning.py:42
+  add x9, x3, #1152
+  movk x9, #0x600, lsl #48
+  .inst 0x00201049 //   690 stx x6, [scratch+1152]                       scanning.py:42
+  add x13, x10, #3072, lsl #12
+  .inst 0x0020110d //   680 extrh x[384] = z[25]                         scanning.py:42
+  add x16, x3, #1664
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //   676 ldx x4, [scratch+1664]                       scanning.py:42
+  movz x11, #0x10c0
+  movk x11, #0x550, lsl #16
+  .inst 0x0020110b //   682 extrh x[192] = z[21]                         scanning.py:42
+  add x14, x3, #384
+  movk x14, #0x300, lsl #48
+  .inst 0x0020104e //   698 stx x3, [scratch+384]                        scanning.py:42
+  sub x7, x9, #384
+  .inst 0x00201047 //   696 stx x6, [scratch+768]                        scanning.py:42
+  add x10, x3, #448
+  movk x10, #0x100, lsl #48
+  .inst 0x0020106a //   683 sty y1, [scratch+448]                        scanning.py:42
+  add x6, x12, #3900
+  add x6, x6, #30, lsl #12
+  .inst 0x00201246 //   696 vecint z[1] += x[496] + y[238]               scanning.py:26
+  movz x15, #0x1500
+  movk x15, #0x5b0, lsl #16
+  .inst 0x0020110f //   684 extrh y[256] = z[27]                         scanning.py:42
+  movz x5, #0x1440
+  movk x5, #0x570, lsl #16
+  .inst 0x00201105 //   686 extrh y[64] = z[23]                          scanning.py:42
+  add x12, x3, #2368
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //   680 ldx x7, [scratch+2368]                       scanning.py:42
+  movz x8, #0x14c0
+  movk x8, #0x5a0, lsl #16
+  .inst 0x00201108 //   688 extrh y[192] = z[26]                         scanning.py:42
+  sub x9, x12, #1344
+  .inst 0x00201069 //   692 sty y7, [scratch+1024]                       scanning.py:42
+  sub x13, x6, #196
+  sub x13, x13, #81, lsl #12
+  .inst 0x0020124d //   702 vecint z[1] += x[172] + y[42]                scanning.py:26
+  movz x16, #0x1080
+  movk x16, #0x5c0, lsl #16
+  .inst 0x00201110 //   690 extrh x[128] = z[28]                         scanning.py:42
+  movz x11, #0x15c0
+  movk x11, #0x5f0, lsl #16
+  .inst 0x0020110b //   691 extrh y[448] = z[31]                         scanning.py:42
+  add x14, x10, #1792
+  .inst 0x0020100e //   684 ldx x1, [scratch+2240]                       scanning.py:42
+  sub x7, x6, #8
+  sub x7, x7, #34, lsl #12
+  .inst 0x00201247 //   706 vecint z[1] += x[360] + y[230]               scanning.py:26
+  movz x10, #0x1580
+  movk x10, #0x5e0, lsl #16
+  .inst 0x0020110a //   694 extrh y[384] = z[30]                         scanning.py:42
+  add x6, x3, #64
+  movk x6, #0x400, lsl #48
+  .inst 0x00201066 //   700 sty y4, [scratch+64]                         scanning.py:42
+  add x15, x3, #192
+  .inst 0x0020104f //   686 stx x0, [scratch+192]                        scanning.py:42
+  add x5, x3, #2304
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   687 ldy y5, [scratch+2304]                       scanning.py:42
+  sub x12, x14, #1984
+  .inst 0x0020106c //   702 sty y1, [scratch+256]                        scanning.py:42
+  add x8, x6, #2560
+  .inst 0x00201028 //   688 ldy y4, [scratch+2624]                       scanning.py:42
+  movz x9, #0x1000
+  movk x9, #0x600, lsl #16
+  .inst 0x00201109 //   695 extrh x[0] = z[32]                           scanning.py:42
+  add x13, x3, #1984
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //   689 ldy y2, [scratch+1984]                       scanning.py:42
+  sub x16, x7, #64
+  sub x16, x16, #272, lsl #12
+  .inst 0x00201250 //   704 vecint z[0] += x[296] + y[166]               scanning.py:26
+  movz x11, #0x1140
+  movk x11, #0x640, lsl #16
+  .inst 0x0020110b //   697 extrh x[320] = z[36]                         scanning.py:42
+  movz x14, #0x1480
+  movk x14, #0x620, lsl #16
+  .inst 0x0020110e //   698 extrh y[128] = z[34]                         scanning.py:42
+  sub x7, x7, #3972
+  sub x7, x7, #320, lsl #12
+  .inst 0x00201247 //   710 vecint z[0] += x[100] + y[354]               scanning.py:26
+  add x10, x12, #2176
+  .inst 0x0020102a //   691 ldy y1, [scratch+2432]                       scanning.py:42
+  movz x6, #0x14c0
+  movk x6, #0x630, lsl #16
+  .inst 0x00201106 //   699 extrh y[192] = z[35]                         scanning.py:42
+  add x15, x3, #512
+  movk x15, #0x700, lsl #48
+  .inst 0x0020106f //   707 sty y7, [scratch+512]                        scanning.py:42
+  add x5, x12, #2304
+  .inst 0x00201005 //   693 ldx x1, [scratch+2560]                       scanning.py:42
+  movz x12, #0x1540
+  movk x12, #0x6a0, lsl #16
+  .inst 0x0020110c //   700 extrh y[320] = z[42]                         scanning.py:42
+  movz x8, #0x1400
+  movk x8, #0x660, lsl #16
+  .inst 0x00201108 //   701 extrh y[0] = z[38]                           scanning.py:42
+  movz x9, #0x1180
+  movk x9, #0x650, lsl #16
+  .inst 0x00201109 //   703 extrh x[384] = z[37]                         scanning.py:42
+  movz x13, #0x10c0
+  movk x13, #0x5d0, lsl #16
+  .inst 0x0020110d //   705 extrh x[192] = z[29]                         scanning.py:42
+  add x16, x3, #1408
+  movk x16, #0x300, lsl #48
+  .inst 0x00201050 //   721 stx x3, [scratch+1408]                       scanning.py:42
+  add x11, x7, #64
+  add x11, x11, #272, lsl #12
+  .inst 0x0020124b //   721 vecint z[1] += x[164] + y[418]               scanning.py:26
+  add x14, x16, #320
+  .inst 0x0020100e //   697 ldx x3, [scratch+1728]                       scanning.py:42
+  movz x7, #0x1080
+  movk x7, #0x680, lsl #16
+  .inst 0x00201107 //   707 extrh x[128] = z[40]                         scanning.py:42
+  add x10, x3, #2112
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //   698 ldx x4, [scratch+2112]                       scanning.py:42
+  add x6, x3, #0
+  movk x6, #0x600, lsl #48
+  .inst 0x00201046 //   719 stx x6, [scratch]                            scanning.py:42
+  add x15, x16, #640
+  .inst 0x0020106f //   715 sty y3, [scratch+2048]                       scanning.py:42
+  movz x5, #0x1580
+  movk x5, #0x6b0, lsl #16
+  .inst 0x00201105 //   708 extrh y[384] = z[43]                         scanning.py:42
+  add x12, x6, #640
+  .inst 0x0020106c //   724 sty y6, [scratch+640]                        scanning.py:42
+  add x8, x3, #2176
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //   701 ldy y7, [scratch+2176]                       scanning.py:42
+  sub x9, x11, #324
+  sub x9, x9, #177, lsl #12
+  .inst 0x00201249 //   714 vecint z[0] += x[480] + y[94]                scanning.py:26
+  movz x13, #0x1440
+  movk x13, #0x670, lsl #16
+  .inst 0x0020110d //   709 extrh y[64] = z[39]                          scanning.py:42
+  add x16, x3, #2496
+  movk x16, #0x100, lsl #48
+  .inst 0x00201070 //   725 sty y1, [scratch+2496]                       scanning.py:42
+  sub x11, x11, #4040
+  sub x11, x11, #225, lsl #12
+  .inst 0x0020124b //   718 vecint z[0] += x[284] + y[474]               scanning.py:26
+  sub x14, x9, #3912
+  sub x14, x14, #97, lsl #12
+  .inst 0x0020124e //   723 vecint z[0] += x[88] + y[278]                scanning.py:26
+  movz x7, #0x1040
+  movk x7, #0x610, lsl #16
+  .inst 0x00201107 //   711 extrh x[64] = z[33]                          scanning.py:42
+  movz x10, #0x1100
+  movk x10, #0x6c0, lsl #16
+  .inst 0x0020110a //   712 extrh x[256] = z[44]                         scanning.py:42
+  add x6, x9, #64
+  add x6, x6, #144, lsl #12
+  .inst 0x00201246 //   727 vecint z[1] += x[32] + y[158]                scanning.py:26
+  add x15, x9, #4028
+  add x15, x15, #222, lsl #12
+  .inst 0x0020124f //   731 vecint z[1] += x[348] + y[26]                scanning.py:26
+  sub x5, x8, #1088
+  .inst 0x00201025 //   707 ldy y7, [scratch+1088]                       scanning.py:42
+  movz x12, #0x1400
+  movk x12, #0x6e0, lsl #16
+  .inst 0x0020110c //   713 extrh y[0] = z[46]                           scanning.py:42
+  sub x8, x9, #3724
+  sub x8, x8, #66, lsl #12
+  .inst 0x00201248 //   729 vecint z[0] += x[212] + y[466]               scanning.py:26
+  movz x9, #0x1000
+  movk x9, #0x700, lsl #16
+  .inst 0x00201109 //   715 extrh x[0] = z[48]                           scanning.py:42
+  movz x13, #0x10c0
+  movk x13, #0x690, lsl #16
+  .inst 0x0020110d //   716 extrh x[192] = z[41]                         scanning.py:42
+  add x16, x11, #3964
+  add x16, x16, #222, lsl #12
+  .inst 0x00201250 //   735 vecint z[1] += x[152] + y[342]               scanning.py:26
+  movz x11, #0x1580
+  movk x11, #0x720, lsl #16
+  .inst 0x0020110b //   717 extrh y[384] = z[50]                         scanning.py:42
+  movz x14, #0x14c0
+  movk x14, #0x760, lsl #16
+  .inst 0x0020110e //   719 extrh y[192] = z[54]                         scanning.py:42
+  add x7, x3, #1920
+  movk x7, #0x300, lsl #48
+  .inst 0x00201047 //   732 stx x3, [scratch+1920]                       scanning.py:42
+  add x10, x5, #128
+  .inst 0x0020100a //   714 ldx x7, [scratch+1216]                       scanning.py:42
+  add x6, x3, #576
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //   715 ldy y1, [scratch+576]                        scanning.py:42
+  add x15, x3, #320
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //   716 ldx x2, [scratch+320]                        scanning.py:42
+  add x5, x15, #1280
+  .inst 0x00201025 //   717 ldy y2, [scratch+1600]                       scanning.py:42
+  add x12, x13, #2816, lsl #12
+  .inst 0x0020110c //   720 extrh x[192] = z[52]                         scanning.py:42
+  add x8, x3, #128
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //   718 ldy y4, [scratch+128]                        scanning.py:42
+  add x9, x3, #1344
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //   719 ldx x6, [scratch+1344]                       scanning.py:42
+  add x13, x6, #960
+  .inst 0x0020104d //   727 stx x1, [scratch+1536]                       scanning.py:42
+  add x16, x3, #1472
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //   720 ldx x5, [scratch+1472]                       scanning.py:42
+  add x11, x16, #384
+  .inst 0x0020102b //   721 ldy y5, [scratch+1856]                       scanning.py:42
+  movz x14, #0x414e
+  movk x14, #0x7, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //   733 vecint z[0] += x[464] + y[334]               scanning.py:26
+  movz x7, #0x1540
+  movk x7, #0x7a0, lsl #16
+  .inst 0x00201107 //   722 extrh y[320] = z[58]                         scanning.py:42
+  sub x10, x14, #196
+  sub x10, x10, #81, lsl #12
+  .inst 0x0020124a //   737 vecint z[0] += x[140] + y[138]               scanning.py:26
+  movz x6, #0x11c0
+  movk x6, #0x780, lsl #16
+  .inst 0x00201106 //   724 extrh x[448] = z[56]                         scanning.py:42
+  movz x15, #0x1480
+  movk x15, #0x7e0, lsl #16
+  .inst 0x0020110f //   725 extrh y[128] = z[62]                         scanning.py:42
+  sub x5, x14, #72
+  sub x5, x5, #18, lsl #12
+  .inst 0x00201245 //   741 vecint z[0] += x[392] + y[262]               scanning.py:26
+  movz x12, #0x1180
+  movk x12, #0x7c0, lsl #16
+  .inst 0x0020110c //   726 extrh x[384] = z[60]                         scanning.py:42
+  sub x8, x14, #268
+  sub x8, x8, #35, lsl #12
+  .inst 0x00201248 //   745 vecint z[0] += x[324] + y[66]                scanning.py:26
+  movz x9, #0x1140
+  movk x9, #0x6d0, lsl #16
+  .inst 0x00201109 //   728 extrh x[320] = z[45]                         scanning.py:42
+  movz x13, #0x1440
+  movk x13, #0x6f0, lsl #16
+  .inst 0x0020110d //   730 extrh y[64] = z[47]                          scanning.py:42
+  add x16, x14, #3780
+  add x16, x16, #208, lsl #12
+  .inst 0x00201250 //   746 vecint z[1] += x[276] + y[18]                scanning.py:26
+  movz x11, #0x1040
+  movk x11, #0x710, lsl #16
+  .inst 0x0020110b //   732 extrh x[64] = z[49]                          scanning.py:42
+  movz x14, #0x15c0
+  movk x14, #0x730, lsl #16
+  .inst 0x0020110e //   734 extrh y[448] = z[51]                         scanning.py:42
+  movz x7, #0x1100
+  movk x7, #0x750, lsl #16
+  .inst 0x00201107 //   736 extrh x[256] = z[53]                         scanning.py:42
+  movz x10, #0x1500
+  movk x10, #0x770, lsl #16
+  .inst 0x0020110a //   738 extrh y[256] = z[55]                         scanning.py:42
+  add x6, x3, #1664
+  movk x6, #0x100, lsl #48
+  .inst 0x00201066 //   746 sty y1, [scratch+1664]                       scanning.py:42
+  add x15, x1, #448
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //   730 ldx x2, [a+448]                              ntru.py:29
+  add x5, x3, #1792
+  movk x5, #0x500, lsl #48
+  .inst 0x00201045 //   744 stx x5, [scratch+1792]                       scanning.py:42
+  add x12, x2, #320
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //   731 ldy y1, [b+320]                              ntru.py:29
+  add x8, x3, #2240
+  movk x8, #0x700, lsl #48
+  .inst 0x00201068 //   750 sty y7, [scratch+2240]                       scanning.py:42
+  add x9, x0, #512
+  .inst 0x002010a9 //   755 stz z0, [c+512]                              scanning.py:37
+  add x13, x3, #2176
+  movk x13, #0x400, lsl #48
+  .inst 0x0020104d //   752 stx x4, [scratch+2176]                       scanning.py:42
+  add x16, x1, #256
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //   733 ldx x5, [a+256]                              ntru.py:29
+  add x11, x2, #256
+  .inst 0x0020102b //   734 ldy y0, [b+256]                              ntru.py:29
+  movz x14, #0x418e
+  movk x14, #0x10, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //   750 vecint z[1] += x[16] + y[398]                scanning.py:26
+  movz x7, #0x1000
+  movk x7, #0x790, lsl #16
+  .inst 0x00201107 //   739 extrh x[0] = z[57]                           scanning.py:42
+  movz x10, #0x1580
+  movk x10, #0x7b0, lsl #16
+  .inst 0x0020110a //   740 extrh y[384] = z[59]                         scanning.py:42
+  add x6, x14, #3900
+  add x6, x6, #46, lsl #12
+  .inst 0x00201246 //   754 vecint z[1] += x[204] + y[202]               scanning.py:26
+  add x15, x14, #4024
+  add x15, x15, #109, lsl #12
+  .inst 0x0020124f //   758 vecint z[1] += x[456] + y[326]               scanning.py:26
+  movz x5, #0x14c0
+  movk x5, #0x7f0, lsl #16
+  .inst 0x00201105 //   742 extrh y[192] = z[63]                         scanning.py:42
+  movz x12, #0x11c0
+  movk x12, #0x7d0, lsl #16
+  .inst 0x0020110c //   743 extrh x[448] = z[61]                         scanning.py:42
+  add x8, x14, #3828
+  add x8, x8, #92, lsl #12
+  .inst 0x00201248 //   764 vecint z[1] += x[388] + y[130]               scanning.py:26
+  add x9, x3, #2624
+  .inst 0x00201049 //   755 stx x0, [scratch+2624]                       scanning.py:42
+  add x13, x3, #2560
+  movk x13, #0x600, lsl #48
+  .inst 0x0020106d //   756 sty y6, [scratch+2560]                       scanning.py:42
+  add x16, x3, #2304
+  movk x16, #0x700, lsl #48
+  .inst 0x00201050 //   759 stx x7, [scratch+2304]                       scanning.py:42
+  sub x11, x16, #1344
+  .inst 0x0020100b //   740 ldx x7, [scratch+960]                        scanning.py:42
+  add x14, x1, #256
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //   741 ldx x3, [a+256]                              ntru.py:29
+  add x7, x1, #320
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //   742 ldx x4, [a+320]                              ntru.py:29
+  add x10, x0, #576
+  movk x10, #0x100, lsl #48
+  .inst 0x002010aa //   777 stz z1, [c+576]                              scanning.py:37
+  movz x6, #0x812, lsl #16
+  .inst 0x002011c6 //   782 mac16 z[1::2] = x[128] (*) y[0]              ntru.py:29
+  add x15, x2, #384
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //   743 ldy y7, [b+384]                              ntru.py:29
+  add x5, x1, #384
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //   744 ldx x6, [a+384]                              ntru.py:29
+  add x12, x2, #192
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //   745 ldy y5, [b+192]                              ntru.py:29
+  movz x8, #0x40
+  movk x8, #0x16, lsl #16
+  .inst 0x002011c8 //   786 mac16 z[1::2] += x[384] (*) y[64]            ntru.py:29
+  movz x9, #0x1c0
+  movk x9, #0x14, lsl #16
+  .inst 0x002011c9 //   790 mac16 z[1::2] += x[256] (*) y[448]           ntru.py:29
+  add x13, x2, #448
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //   746 ldy y6, [b+448]                              ntru.py:29
+  add x16, x3, #1984
+  movk x16, #0x100, lsl #48
+  .inst 0x00201050 //   748 stx x1, [scratch+1984]                       scanning.py:42
+  movz x11, #0x180
+  movk x11, #0x13, lsl #16
+  .inst 0x002011cb //   794 mac16 z[1::2] += x[192] (*) y[384]           ntru.py:29
+  add x14, x1, #192
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //   747 ldx x1, [a+192]                              ntru.py:29
+  add x7, x3, #2432
+  movk x7, #0x300, lsl #48
+  .inst 0x00201067 //   758 sty y3, [scratch+2432]                       scanning.py:42
+  movz x10, #0x140
+  movk x10, #0x802, lsl #16
+  .inst 0x002011ca //   760 mac16 z[0::2] = x[128] (*) y[320]            ntru.py:29
+  movz x6, #0x6, lsl #16
+  .inst 0x002011c6 //   765 mac16 z[0::2] += x[384] (*) y[0]             ntru.py:29
+  sub x15, x8, #288, lsl #12
+  .inst 0x002011cf //   769 mac16 z[0::2] += x[256] (*) y[64]            ntru.py:29
+  sub x5, x9, #240, lsl #12
+  .inst 0x002011c5 //   773 mac16 z[0::2] += x[320] (*) y[448]           ntru.py:29
+  sub x12, x11, #288, lsl #12
+  .inst 0x002011cc //   778 mac16 z[0::2] += x[64] (*) y[384]            ntru.py:29
+  movz x8, #0x1580
+  movk x8, #0x4a0, lsl #16
+  .inst 0x00201108 //   798 extrh y[384] = z[10]                         scanning.py:42
+  movz x9, #0x1000
+  movk x9, #0x420, lsl #16
+  .inst 0x00201109 //   799 extrh x[0] = z[2]                            scanning.py:42
+  movz x13, #0x1440
+  movk x13, #0x460, lsl #16
+  .inst 0x0020110d //   800 extrh y[64] = z[6]                           scanning.py:42
+  movz x16, #0xf800
+  movk x16, #0x7, lsl #16
+  movk x16, #0x5, lsl #32
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //   815 vecint z[0] += x[510] + 0                    scanning.py:23
+  add x11, x3, #704
+  .inst 0x0020102b //   766 ldy y0, [scratch+704]                        scanning.py:42
+  add x14, x3, #832
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //   767 ldx x5, [scratch+832]                        scanning.py:42
+  sub x7, x14, #384
+  .inst 0x00201027 //   768 ldy y5, [scratch+448]                        scanning.py:42
+  movz x10, #0x1180
+  movk x10, #0x440, lsl #16
+  .inst 0x0020110a //   801 extrh x[384] = z[4]                          scanning.py:42
+  movz x6, #0x1480
+  movk x6, #0x470, lsl #16
+  .inst 0x00201106 //   804 extrh y[128] = z[7]                          scanning.py:42
+  movk x5, #0xf03a
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   819 vecint z[0] += x[380] + y[58]                scanning.py:26
+  movz x15, #0x1080
+  movk x15, #0x480, lsl #16
+  .inst 0x0020110f //   802 extrh x[128] = z[8]                          scanning.py:42
+  add x12, x3, #1280
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //   779 ldx x1, [scratch+1280]                       scanning.py:42
+  movz x8, #0x1140
+  movk x8, #0x4c0, lsl #16
+  .inst 0x00201108 //   803 extrh x[320] = z[12]                         scanning.py:42
+  sub x9, x5, #3780
+  sub x9, x9, #64, lsl #12
+  .inst 0x00201249 //   823 vecint z[0] += x[120] + y[374]               scanning.py:26
+  movz x13, #0x1040
+  movk x13, #0x430, lsl #16
+  .inst 0x0020110d //   805 extrh x[64] = z[3]                           scanning.py:42
+  movz x16, #0x11c0
+  movk x16, #0x450, lsl #16
+  .inst 0x00201110 //   806 extrh x[448] = z[5]                          scanning.py:42
+  movk x5, #0xf800
+  movk x5, #0x10, lsl #16
+  movk x5, #0x5, lsl #32
+  .inst 0x00201245 //   821 vecint z[1] += x[62] + 0                     scanning.py:23
+  add x11, x9, #3844
+  add x11, x11, #336, lsl #12
+  .inst 0x0020124b //   825 vecint z[1] += x[444] + y[122]               scanning.py:26
+  add x14, x10, #2304, lsl #12
+  .inst 0x0020110e //   807 extrh x[384] = z[13]                         scanning.py:42
+  add x7, x3, #1728
+  movk x7, #0x600, lsl #48
+  .inst 0x00201047 //   823 stx x6, [scratch+1728]                       scanning.py:42
+  movz x10, #0x10c0
+  movk x10, #0x490, lsl #16
+  .inst 0x0020110a //   808 extrh x[192] = z[9]                          scanning.py:42
+  add x6, x3, #1152
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //   802 ldx x4, [scratch+1152]                       scanning.py:42
+  movz x15, #0x1400
+  movk x15, #0x4e0, lsl #16
+  .inst 0x0020110f //   809 extrh y[0] = z[14]                           scanning.py:42
+  add x12, x3, #1024
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //   803 ldy y7, [scratch+1024]                       scanning.py:42
+  add x8, x9, #124
+  add x8, x8, #47, lsl #12
+  .inst 0x00201248 //   827 vecint z[0] += x[308] + y[498]               scanning.py:26
+  movz x9, #0x15c0
+  movk x9, #0x4b0, lsl #16
+  .inst 0x00201109 //   810 extrh y[448] = z[11]                         scanning.py:42
+  add x13, x6, #960
+  .inst 0x0020106d //   805 sty y4, [scratch+2112]                       scanning.py:42
+  add x16, x8, #4036
+  add x16, x16, #224, lsl #12
+  .inst 0x00201250 //   829 vecint z[1] += x[184] + y[438]               scanning.py:26
+  movz x5, #0x1500
+  movk x5, #0x530, lsl #16
+  .inst 0x00201105 //   811 extrh y[256] = z[19]                         scanning.py:42
+  movz x11, #0x1080
+  movk x11, #0x550, lsl #16
+  .inst 0x0020110b //   812 extrh x[128] = z[21]                         scanning.py:42
+  add x14, x12, #64
+  .inst 0x0020104e //   822 stx x7, [scratch+1088]                       scanning.py:42
+  add x7, x3, #384
+  .inst 0x00201007 //   808 ldx x0, [scratch+384]                        scanning.py:42
+  add x10, x12, #384
+  .inst 0x0020100a //   809 ldx x7, [scratch+1408]                       scanning.py:42
+  movz x6, #0x14c0
+  movk x6, #0x520, lsl #16
+  .inst 0x00201106 //   813 extrh y[192] = z[18]                         scanning.py:42
+  add x15, x3, #256
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //   810 ldy y5, [scratch+256]                        scanning.py:42
+  movz x12, #0x1440
+  movk x12, #0x4f0, lsl #16
+  .inst 0x0020110c //   814 extrh y[64] = z[15]                          scanning.py:42
+  add x8, x8, #3648
+  add x8, x8, #271, lsl #12
+  .inst 0x00201248 //   833 vecint z[1] += x[372] + y[50]                scanning.py:26
+  movz x9, #0x1140
+  movk x9, #0x510, lsl #16
+  .inst 0x00201109 //   816 extrh x[320] = z[17]                         scanning.py:42
+  add x13, x3, #1216
+  movk x13, #0x200, lsl #48
+  .inst 0x0020106d //   820 sty y2, [scratch+1216]                       scanning.py:42
+  sub x16, x13, #320
+  .inst 0x00201030 //   812 ldy y2, [scratch+896]                        scanning.py:42
+  add x5, x15, #1088
+  .inst 0x00201045 //   832 stx x5, [scratch+1344]                       scanning.py:42
+  add x11, x3, #2368
+  movk x11, #0x100, lsl #48
+  .inst 0x0020104b //   821 stx x1, [scratch+2368]                       scanning.py:42
+  add x14, x3, #1856
+  movk x14, #0x300, lsl #48
+  .inst 0x0020104e //   824 stx x3, [scratch+1856]                       scanning.py:42
+  sub x7, x14, #1664
+  .inst 0x00201007 //   814 ldx x3, [scratch+192]                        scanning.py:42
+  movz x6, #0x1580
+  movk x6, #0x560, lsl #16
+  .inst 0x00201106 //   817 extrh y[384] = z[22]                         scanning.py:42
+  movz x15, #0x1040
+  movk x15, #0x540, lsl #16
+  .inst 0x0020110f //   818 extrh x[64] = z[20]                          scanning.py:42
+  movz x12, #0x1100
+  movk x12, #0x500, lsl #16
+  .inst 0x0020110c //   820 extrh x[256] = z[16]                         scanning.py:42
+  sub x8, x8, #3908
+  sub x8, x8, #16, lsl #12
+  .inst 0x00201248 //   837 vecint z[1] += x[304] + y[238]               scanning.py:26
+  sub x9, x8, #64
+  sub x9, x9, #272, lsl #12
+  .inst 0x00201249 //   836 vecint z[0] += x[240] + y[174]               scanning.py:26
+  movz x13, #0x14c0
+  movk x13, #0x570, lsl #16
+  .inst 0x0020110d //   822 extrh y[192] = z[23]                         scanning.py:42
+  movz x16, #0x1140
+  movk x16, #0x590, lsl #16
+  .inst 0x00201110 //   824 extrh x[320] = z[25]                         scanning.py:42
+  movz x5, #0xb16a
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   840 vecint z[0] += x[44] + y[362]                scanning.py:26
+  sub x11, x6, #256
+  .inst 0x0020110b //   826 extrh y[128] = z[22]                         scanning.py:42
+  add x14, x5, #3904
+  add x14, x14, #271, lsl #12
+  .inst 0x0020124e //   842 vecint z[1] += x[108] + y[170]               scanning.py:26
+  add x7, x15, #2304, lsl #12
+  .inst 0x00201107 //   828 extrh x[64] = z[29]                          scanning.py:42
+  add x6, x3, #1152
+  movk x6, #0x100, lsl #48
+  .inst 0x00201046 //   844 stx x1, [scratch+1152]                       scanning.py:42
+  add x15, x3, #960
+  movk x15, #0x500, lsl #48
+  .inst 0x0020104f //   840 stx x5, [scratch+960]                        scanning.py:42
+  add x12, x3, #128
+  movk x12, #0x400, lsl #48
+  .inst 0x0020106c //   827 sty y4, [scratch+128]                        scanning.py:42
+  .inst 0x0020106a //   826 sty y7, [scratch+1408]                       scanning.py:42
+  movz x8, #0x1580
+  movk x8, #0x5a0, lsl #16
+  .inst 0x00201108 //   830 extrh y[384] = z[26]                         scanning.py:42
+  add x9, x6, #448
+  .inst 0x00201069 //   830 sty y1, [scratch+1600]                       scanning.py:42
+  movz x13, #0x15c0
+  movk x13, #0x5b0, lsl #16
+  .inst 0x0020110d //   831 extrh y[448] = z[27]                         scanning.py:42
+  movz x16, #0x1100
+  movk x16, #0x580, lsl #16
+  .inst 0x00201110 //   832 extrh x[256] = z[24]                         scanning.py:42
+  movz x5, #0x1000
+  movk x5, #0x5c0, lsl #16
+  .inst 0x00201105 //   834 extrh x[0] = z[28]                           scanning.py:42
+  movz x11, #0x1440
+  movk x11, #0x5e0, lsl #16
+  .inst 0x0020110b //   835 extrh y[64] = z[30]                          scanning.py:42
+  movz x14, #0x1480
+  movk x14, #0x5f0, lsl #16
+  .inst 0x0020110e //   838 extrh y[128] = z[31]                         scanning.py:42
+  add x7, x3, #768
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //   829 ldx x3, [scratch+768]                        scanning.py:42
+  sub x6, x15, #896
+  .inst 0x00201026 //   830 ldy y5, [scratch+64]                         scanning.py:42
+  movz x15, #0xa166
+  movk x15, #0x3, lsl #16
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //   848 vecint z[0] += x[232] + y[358]               scanning.py:26
+  add x12, x15, #64
+  add x12, x12, #272, lsl #12
+  .inst 0x0020124c //   849 vecint z[1] += x[296] + y[422]               scanning.py:26
+  add x10, x15, #3836
+  add x10, x10, #206, lsl #12
+  .inst 0x0020124a //   854 vecint z[1] += x[36] + y[98]                 scanning.py:26
+  add x8, x3, #512
+  .inst 0x00201028 //   832 ldy y0, [scratch+512]                        scanning.py:42
+  add x9, x7, #768
+  .inst 0x00201009 //   833 ldx x3, [scratch+1536]                       scanning.py:42
+  sub x13, x7, #448
+  .inst 0x0020106d //   838 sty y3, [scratch+320]                        scanning.py:42
+  add x16, x15, #3772
+  add x16, x16, #62, lsl #12
+  .inst 0x00201250 //   852 vecint z[0] += x[484] + y[34]                scanning.py:26
+  movz x5, #0x14c0
+  movk x5, #0x6b0, lsl #16
+  .inst 0x00201105 //   839 extrh y[192] = z[43]                         scanning.py:42
+  add x11, x3, #640
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //   835 ldy y1, [scratch+640]                        scanning.py:42
+  add x14, x3, #1664
+  .inst 0x0020102e //   836 ldy y0, [scratch+1664]                       scanning.py:42
+  movz x7, #0x11c0
+  movk x7, #0x640, lsl #16
+  .inst 0x00201107 //   841 extrh x[448] = z[36]                         scanning.py:42
+  add x6, x3, #2496
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //   837 ldy y4, [scratch+2496]                       scanning.py:42
+  add x15, x3, #0
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //   838 ldx x6, [scratch]                            scanning.py:42
+  movz x12, #0x1100
+  movk x12, #0x600, lsl #16
+  .inst 0x0020110c //   843 extrh x[256] = z[32]                         scanning.py:42
+  add x10, x3, #1472
+  movk x10, #0x200, lsl #48
+  .inst 0x0020104a //   839 stx x2, [scratch+1472]                       scanning.py:42
+  add x8, x15, #2048
+  .inst 0x00201028 //   839 ldy y6, [scratch+2048]                       scanning.py:42
+  movz x9, #0x1140
+  movk x9, #0x610, lsl #16
+  .inst 0x00201109 //   844 extrh x[320] = z[33]                         scanning.py:42
+  add x13, x10, #448
+  .inst 0x0020100d //   840 ldx x2, [scratch+1920]                       scanning.py:42
+  movz x16, #0x1540
+  movk x16, #0x660, lsl #16
+  .inst 0x00201110 //   845 extrh y[320] = z[38]                         scanning.py:42
+  sub x5, x10, #192
+  .inst 0x00201065 //   854 sty y2, [scratch+1280]                       scanning.py:42
+  add x11, x3, #832
+  movk x11, #0x700, lsl #48
+  .inst 0x0020106b //   847 sty y7, [scratch+832]                        scanning.py:42
+  movz x14, #0x15c0
+  movk x14, #0x620, lsl #16
+  .inst 0x0020110e //   846 extrh y[448] = z[34]                         scanning.py:42
+  add x7, x3, #256
+  movk x7, #0x300, lsl #48
+  .inst 0x00201067 //   855 sty y3, [scratch+256]                        scanning.py:42
+  movz x6, #0x819e
+  movk x6, #0x3, lsl #16
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //   862 vecint z[0] += x[224] + y[414]               scanning.py:26
+  movz x15, #0x1580
+  movk x15, #0x670, lsl #16
+  .inst 0x0020110f //   847 extrh y[384] = z[39]                         scanning.py:42
+  add x12, x6, #3964
+  add x12, x12, #46, lsl #12
+  .inst 0x0020124c //   866 vecint z[0] += x[412] + y[282]               scanning.py:26
+  .inst 0x0020110e //   850 extrh y[448] = z[34]                         scanning.py:42
+  movz x10, #0x1480
+  movk x10, #0x6a0, lsl #16
+  .inst 0x0020110a //   851 extrh y[128] = z[42]                         scanning.py:42
+  add x8, x3, #384
+  movk x8, #0x500, lsl #48
+  .inst 0x00201048 //   860 stx x5, [scratch+384]                        scanning.py:42
+  movz x9, #0x10c0
+  movk x9, #0x680, lsl #16
+  .inst 0x00201109 //   853 extrh x[192] = z[40]                         scanning.py:42
+  movz x13, #0x1000
+  movk x13, #0x650, lsl #16
+  .inst 0x0020110d //   855 extrh x[0] = z[37]                           scanning.py:42
+  add x16, x3, #704
+  .inst 0x00201050 //   871 stx x0, [scratch+704]                        scanning.py:42
+  sub x5, x6, #328
+  sub x5, x5, #18, lsl #12
+  .inst 0x00201245 //   870 vecint z[0] += x[152] + y[86]                scanning.py:26
+  add x11, x9, #1024, lsl #12
+  .inst 0x0020110b //   856 extrh x[192] = z[44]                         scanning.py:42
+  add x7, x3, #1792
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //   848 ldx x2, [scratch+1792]                       scanning.py:42
+  movz x6, #0x1440
+  movk x6, #0x6e0, lsl #16
+  .inst 0x00201106 //   857 extrh y[64] = z[46]                          scanning.py:42
+  movk x5, #0x5012
+  .inst 0x00201245 //   874 vecint z[0] += x[148] + y[18]                scanning.py:26
+  movz x15, #0x1400
+  movk x15, #0x630, lsl #16
+  .inst 0x0020110f //   858 extrh y[0] = z[35]                           scanning.py:42
+  add x12, x3, #2176
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //   851 ldx x1, [scratch+2176]                       scanning.py:42
+  add x14, x5, #460
+  add x14, x14, #291, lsl #12
+  .inst 0x0020124e //   875 vecint z[1] += x[288] + y[478]               scanning.py:26
+  movz x10, #0x1140
+  movk x10, #0x690, lsl #16
+  .inst 0x0020110a //   859 extrh x[320] = z[41]                         scanning.py:42
+  add x8, x9, #64
+  .inst 0x00201108 //   860 extrh x[256] = z[40]                         scanning.py:42
+  add x9, x5, #328
+  add x9, x9, #338, lsl #12
+  .inst 0x00201249 //   879 vecint z[1] += x[476] + y[346]               scanning.py:26
+  movk x14, #0x6096
+  .inst 0x0020124e //   883 vecint z[1] += x[280] + y[150]               scanning.py:26
+  add x13, x3, #2112
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //   856 ldy y3, [scratch+2112]                       scanning.py:42
+  movz x16, #0x1500
+  movk x16, #0x760, lsl #16
+  .inst 0x00201110 //   861 extrh y[256] = z[54]                         scanning.py:42
+  add x11, x12, #64
+  .inst 0x0020102b //   857 ldy y1, [scratch+2240]                       scanning.py:42
+  movz x7, #0x1000
+  movk x7, #0x700, lsl #16
+  .inst 0x00201107 //   863 extrh x[0] = z[48]                           scanning.py:42
+  movz x6, #0x1480
+  movk x6, #0x720, lsl #16
+  .inst 0x00201106 //   864 extrh y[128] = z[50]                         scanning.py:42
+  movz x5, #0x1080
+  movk x5, #0x740, lsl #16
+  .inst 0x00201105 //   865 extrh x[128] = z[52]                         scanning.py:42
+  add x15, x3, #1984
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //   860 ldx x7, [scratch+1984]                       scanning.py:42
+  sub x12, x9, #268
+  sub x12, x12, #259, lsl #12
+  .inst 0x0020124c //   880 vecint z[0] += x[464] + y[78]                scanning.py:26
+  sub x10, x9, #144
+  sub x10, x10, #356, lsl #12
+  .inst 0x0020124a //   884 vecint z[0] += x[76] + y[202]                scanning.py:26
+  add x8, x15, #576
+  .inst 0x00201028 //   862 ldy y7, [scratch+2560]                       scanning.py:42
+  add x9, x3, #576
+  .inst 0x00201069 //   874 sty y0, [scratch+576]                        scanning.py:42
+  movz x14, #0x1100
+  movk x14, #0x6d0, lsl #16
+  .inst 0x0020110e //   867 extrh x[256] = z[45]                         scanning.py:42
+  add x13, x3, #448
+  movk x13, #0x500, lsl #48
+  .inst 0x0020104d //   875 stx x5, [scratch+448]                        scanning.py:42
+  add x16, x13, #1856
+  .inst 0x00201010 //   864 ldx x5, [scratch+2304]                       scanning.py:42
+  movz x11, #0x1400
+  movk x11, #0x7a0, lsl #16
+  .inst 0x0020110b //   868 extrh y[0] = z[58]                           scanning.py:42
+  movz x7, #0x1540
+  movk x7, #0x6e0, lsl #16
+  .inst 0x00201107 //   869 extrh y[320] = z[46]                         scanning.py:42
+  add x6, x3, #192
+  movk x6, #0x600, lsl #48
+  .inst 0x00201066 //   865 sty y6, [scratch+192]                        scanning.py:42
+  movz x5, #0x1580
+  movk x5, #0x6f0, lsl #16
+  .inst 0x00201105 //   871 extrh y[384] = z[47]                         scanning.py:42
+  add x15, x6, #832
+  .inst 0x0020106f //   887 sty y6, [scratch+1024]                       scanning.py:42
+  add x12, x10, #136
+  add x12, x12, #290, lsl #12
+  .inst 0x0020124c //   887 vecint z[1] += x[212] + y[338]               scanning.py:26
+  add x10, x5, #3840, lsl #12
+  .inst 0x0020110a //   872 extrh y[384] = z[62]                         scanning.py:42
+  add x8, x6, #2432
+  .inst 0x00201008 //   868 ldx x6, [scratch+2624]                       scanning.py:42
+  movz x9, #0x11c0
+  movk x9, #0x780, lsl #16
+  .inst 0x00201109 //   873 extrh x[448] = z[56]                         scanning.py:42
+  sub x14, x12, #3980
+  sub x14, x14, #210, lsl #12
+  .inst 0x0020124e //   889 vecint z[0] += x[392] + y[454]               scanning.py:26
+  movz x13, #0x1180
+  movk x13, #0x7c0, lsl #16
+  .inst 0x0020110d //   876 extrh x[384] = z[60]                         scanning.py:42
+  add x16, x16, #128
+  .inst 0x00201030 //   871 ldy y5, [scratch+2432]                       scanning.py:42
+  sub x11, x12, #16
+  sub x11, x11, #228, lsl #12
+  .inst 0x0020124b //   893 vecint z[0] += x[324] + y[322]               scanning.py:26
+  add x7, x0, #640
+  .inst 0x002010a7 //   903 stz z0, [c+640]                              scanning.py:37
+  movz x6, #0x14c0
+  movk x6, #0x730, lsl #16
+  .inst 0x00201106 //   877 extrh y[192] = z[51]                         scanning.py:42
+  movz x5, #0x1040
+  movk x5, #0x710, lsl #16
+  .inst 0x00201105 //   878 extrh x[64] = z[49]                          scanning.py:42
+  sub x15, x12, #196
+  sub x15, x15, #49, lsl #12
+  .inst 0x0020124f //   894 vecint z[1] += x[16] + y[142]                scanning.py:26
+  movz x12, #0x10c0
+  movk x12, #0x750, lsl #16
+  .inst 0x0020110c //   881 extrh x[192] = z[53]                         scanning.py:42
+  movz x10, #0x1540
+  movk x10, #0x770, lsl #16
+  .inst 0x0020110a //   882 extrh y[320] = z[55]                         scanning.py:42
+  add x8, x11, #4040
+  add x8, x8, #209, lsl #12
+  .inst 0x00201248 //   898 vecint z[1] += x[140] + y[266]               scanning.py:26
+  movz x9, #0x1440
+  movk x9, #0x7b0, lsl #16
+  .inst 0x00201109 //   885 extrh y[64] = z[59]                          scanning.py:42
+  movz x14, #0x1000
+  movk x14, #0x790, lsl #16
+  .inst 0x0020110e //   886 extrh x[0] = z[57]                           scanning.py:42
+  add x13, x11, #3780
+  add x13, x13, #288, lsl #12
+  .inst 0x0020124d //   902 vecint z[1] += x[456] + y[6]                 scanning.py:26
+  add x16, x3, #768
+  movk x16, #0x400, lsl #48
+  .inst 0x00201050 //   883 stx x4, [scratch+768]                        scanning.py:42
+  add x11, x1, #448
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //   882 ldx x2, [a+448]                              ntru.py:29
+  movz x7, #0x15c0
+  movk x7, #0x7f0, lsl #16
+  .inst 0x00201107 //   888 extrh y[448] = z[63]                         scanning.py:42
+  add x6, x1, #384
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //   883 ldx x5, [a+384]                              ntru.py:29
+  add x5, x2, #448
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //   884 ldy y4, [b+448]                              ntru.py:29
+  add x15, x2, #384
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //   885 ldy y2, [b+384]                              ntru.py:29
+  movz x12, #0x11c0
+  movk x12, #0x7d0, lsl #16
+  .inst 0x0020110c //   890 extrh x[448] = z[61]                         scanning.py:42
+  add x10, x8, #120
+  add x10, x10, #62, lsl #12
+  .inst 0x0020124a //   906 vecint z[1] += x[388] + y[386]               scanning.py:26
+  add x8, x2, #320
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //   886 ldy y6, [b+320]                              ntru.py:29
+  add x9, x0, #704
+  movk x9, #0x100, lsl #48
+  .inst 0x002010a9 //   916 stz z1, [c+704]                              scanning.py:37
+  movz x14, #0x80
+  movk x14, #0x812, lsl #16
+  .inst 0x002011ce //   921 mac16 z[1::2] = x[128] (*) y[128]            ntru.py:29
+  movz x13, #0x100
+  movk x13, #0x15, lsl #16
+  .inst 0x002011cd //   925 mac16 z[1::2] += x[320] (*) y[256]           ntru.py:29
+  add x16, x3, #2048
+  movk x16, #0x500, lsl #48
+  .inst 0x00201070 //   898 sty y5, [scratch+2048]                       scanning.py:42
+  add x11, x3, #1536
+  .inst 0x0020104b //   902 stx x0, [scratch+1536]                       scanning.py:42
+  add x7, x3, #1856
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //   889 ldx x4, [scratch+1856]                       scanning.py:42
+  add x6, x1, #320
+  .inst 0x00201006 //   890 ldx x0, [a+320]                              ntru.py:29
+  add x5, x3, #0
+  movk x5, #0x100, lsl #48
+  .inst 0x00201065 //   901 sty y1, [scratch]                            scanning.py:42
+  add x15, x3, #2368
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //   891 ldx x6, [scratch+2368]                       scanning.py:42
+  add x12, x3, #896
+  movk x12, #0x300, lsl #48
+  .inst 0x0020106c //   893 sty y3, [scratch+896]                        scanning.py:42
+  add x10, x3, #512
+  movk x10, #0x700, lsl #48
+  .inst 0x0020104a //   906 stx x7, [scratch+512]                        scanning.py:42
+  add x8, x5, #64
+  .inst 0x00201048 //   894 stx x1, [scratch+64]                         scanning.py:42
+  movz x9, #0x1040
+  movk x9, #0x450, lsl #16
+  .inst 0x00201109 //   935 extrh x[64] = z[5]                           scanning.py:42
+  movz x14, #0x180
+  movk x14, #0x802, lsl #16
+  .inst 0x002011ce //   908 mac16 z[0::2] = x[128] (*) y[384]            ntru.py:29
+  movz x13, #0x80
+  movk x13, #0x5, lsl #16
+  .inst 0x002011cd //   912 mac16 z[0::2] += x[320] (*) y[128]           ntru.py:29
+  add x16, x3, #1408
+  .inst 0x00201030 //   894 ldy y0, [scratch+1408]                       scanning.py:42
+  movz x11, #0x100
+  .inst 0x002011cb //   917 mac16 z[0::2] += x[0] (*) y[256]             ntru.py:29
+  movz x7, #0x11c0
+  movk x7, #0x420, lsl #16
+  .inst 0x00201107 //   929 extrh x[448] = z[2]                          scanning.py:42
+  movz x6, #0xf800
+  movk x6, #0x6, lsl #16
+  movk x6, #0x5, lsl #32
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //   945 vecint z[0] += x[446] + 0                    scanning.py:23
+  movz x5, #0x1140
+  movk x5, #0x480, lsl #16
+  .inst 0x00201105 //   930 extrh x[320] = z[8]                          scanning.py:42
+  add x15, x3, #1216
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //   903 ldy y2, [scratch+1216]                       scanning.py:42
+  movz x12, #0x1180
+  movk x12, #0x490, lsl #16
+  .inst 0x0020110c //   936 extrh x[384] = z[9]                          scanning.py:42
+  movz x10, #0x1500
+  movk x10, #0x470, lsl #16
+  .inst 0x0020110a //   937 extrh y[256] = z[7]                          scanning.py:42
+  movz x8, #0x14c0
+  movk x8, #0x460, lsl #16
+  .inst 0x00201108 //   931 extrh y[192] = z[6]                          scanning.py:42
+  movz x9, #0x1000
+  movk x9, #0x430, lsl #16
+  .inst 0x00201109 //   938 extrh x[0] = z[3]                            scanning.py:42
+  add x14, x6, #272, lsl #12
+  .inst 0x0020124e //   954 vecint z[1] += x[510] + 0                    scanning.py:23
+  add x13, x9, #256, lsl #12
+  .inst 0x0020110d //   932 extrh x[0] = z[4]                            scanning.py:42
+  add x16, x3, #1088
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //   918 ldx x7, [scratch+1088]                       scanning.py:42
+  movz x11, #0xf0ba
+  movk x11, #0x7, lsl #16
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //   949 vecint z[0] += x[508] + y[186]               scanning.py:26
+  movz x7, #0x1440
+  movk x7, #0x4a0, lsl #16
+  .inst 0x00201107 //   933 extrh y[64] = z[10]                          scanning.py:42
+  sub x6, x11, #132
+  sub x6, x6, #49, lsl #12
+  .inst 0x00201246 //   953 vecint z[0] += x[312] + y[54]                scanning.py:26
+  movz x5, #0x1480
+  movk x5, #0x4b0, lsl #16
+  .inst 0x00201105 //   939 extrh y[128] = z[11]                         scanning.py:42
+  add x15, x11, #64
+  add x15, x15, #144, lsl #12
+  .inst 0x0020124f //   958 vecint z[1] += x[60] + y[250]                scanning.py:26
+  add x12, x9, #2304, lsl #12
+  .inst 0x0020110c //   934 extrh x[0] = z[12]                           scanning.py:42
+  movz x10, #0x1040
+  movk x10, #0x4d0, lsl #16
+  .inst 0x0020110a //   940 extrh x[64] = z[13]                          scanning.py:42
+  add x8, x11, #4028
+  add x8, x8, #222, lsl #12
+  .inst 0x00201248 //   962 vecint z[1] += x[376] + y[118]               scanning.py:26
+  add x9, x16, #640
+  .inst 0x00201009 //   935 ldx x7, [scratch+1728]                       scanning.py:42
+  add x14, x3, #1600
+  .inst 0x0020102e //   936 ldy y0, [scratch+1600]                       scanning.py:42
+  add x13, x5, #1024, lsl #12
+  .inst 0x0020110d //   941 extrh y[128] = z[15]                         scanning.py:42
+  movz x16, #0x1500
+  movk x16, #0x520, lsl #16
+  .inst 0x00201110 //   942 extrh y[256] = z[18]                         scanning.py:42
+  movz x11, #0x1540
+  movk x11, #0x530, lsl #16
+  .inst 0x0020110b //   943 extrh y[320] = z[19]                         scanning.py:42
+  add x7, x3, #1472
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //   938 ldx x4, [scratch+1472]                       scanning.py:42
+  movz x6, #0x1180
+  movk x6, #0x550, lsl #16
+  .inst 0x00201106 //   944 extrh x[384] = z[21]                         scanning.py:42
+  add x5, x3, #128
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //   939 ldy y3, [scratch+128]                        scanning.py:42
+  movz x15, #0x1140
+  movk x15, #0x540, lsl #16
+  .inst 0x0020110f //   946 extrh x[320] = z[20]                         scanning.py:42
+  movz x12, #0x1440
+  movk x12, #0x4e0, lsl #16
+  .inst 0x0020110c //   947 extrh y[64] = z[14]                          scanning.py:42
+  sub x10, x8, #68
+  sub x10, x10, #225, lsl #12
+  .inst 0x0020124a //   963 vecint z[0] += x[500] + y[50]                scanning.py:26
+  sub x8, x8, #4
+  sub x8, x8, #81, lsl #12
+  .inst 0x00201248 //   966 vecint z[1] += x[52] + y[114]                scanning.py:26
+  movz x9, #0x1000
+  movk x9, #0x500, lsl #16
+  .inst 0x00201109 //   948 extrh x[0] = z[16]                           scanning.py:42
+  movz x14, #0x1040
+  movk x14, #0x510, lsl #16
+  .inst 0x0020110e //   950 extrh x[64] = z[17]                          scanning.py:42
+  sub x13, x8, #3908
+  .inst 0x0020124d //   970 vecint z[1] += x[48] + y[302]                scanning.py:26
+  add x16, x3, #1344
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //   946 ldx x7, [scratch+1344]                       scanning.py:42
+  movz x11, #0x1480
+  movk x11, #0x560, lsl #16
+  .inst 0x0020110b //   951 extrh y[128] = z[22]                         scanning.py:42
+  sub x7, x10, #3908
+  .inst 0x00201247 //   967 vecint z[0] += x[496] + y[238]               scanning.py:26
+  movz x6, #0x1580
+  movk x6, #0x670, lsl #16
+  .inst 0x00201106 //   952 extrh y[384] = z[39]                         scanning.py:42
+  movz x5, #0x14c0
+  movk x5, #0x570, lsl #16
+  .inst 0x00201105 //   955 extrh y[192] = z[23]                         scanning.py:42
+  add x15, x8, #56
+  add x15, x15, #78, lsl #12
+  .inst 0x0020124f //   974 vecint z[1] += x[364] + y[170]               scanning.py:26
+  add x12, x3, #320
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //   951 ldy y1, [scratch+320]                        scanning.py:42
+  sub x10, x8, #8
+  sub x10, x10, #194, lsl #12
+  .inst 0x0020124a //   971 vecint z[0] += x[300] + y[106]               scanning.py:26
+  add x8, x11, #2304, lsl #12
+  .inst 0x00201108 //   956 extrh y[128] = z[31]                         scanning.py:42
+  sub x9, x16, #384
+  .inst 0x00201009 //   953 ldx x7, [scratch+960]                        scanning.py:42
+  add x14, x14, #2048, lsl #12
+  .inst 0x0020110e //   957 extrh x[64] = z[25]                          scanning.py:42
+  movz x13, #0x1500
+  movk x13, #0x5a0, lsl #16
+  .inst 0x0020110d //   959 extrh y[256] = z[26]                         scanning.py:42
+  movz x16, #0x1000
+  movk x16, #0x580, lsl #16
+  .inst 0x00201110 //   960 extrh x[0] = z[24]                           scanning.py:42
+  add x11, x3, #832
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //   956 ldy y3, [scratch+832]                        scanning.py:42
+  movz x7, #0x1540
+  movk x7, #0x5b0, lsl #16
+  .inst 0x00201107 //   961 extrh y[320] = z[27]                         scanning.py:42
+  movz x6, #0x1140
+  movk x6, #0x5c0, lsl #16
+  .inst 0x00201106 //   964 extrh x[320] = z[28]                         scanning.py:42
+  movz x5, #0x1440
+  movk x5, #0x5e0, lsl #16
+  .inst 0x00201105 //   965 extrh y[64] = z[30]                          scanning.py:42
+  add x15, x10, #124
+  add x15, x15, #47, lsl #12
+  .inst 0x0020124f //   976 vecint z[0] += x[488] + y[230]               scanning.py:26
+  add x12, x3, #1280
+  .inst 0x0020102c //   960 ldy y0, [scratch+1280]                       scanning.py:42
+  add x10, x3, #1152
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //   961 ldx x4, [scratch+1152]                       scanning.py:42
+  add x8, x15, #64
+  add x8, x8, #144, lsl #12
+  .inst 0x00201248 //   978 vecint z[1] += x[40] + y[294]                scanning.py:26
+  sub x9, x15, #196
+  sub x9, x9, #49, lsl #12
+  .inst 0x00201249 //   981 vecint z[0] += x[292] + y[34]                scanning.py:26
+  movz x14, #0x1180
+  movk x14, #0x5d0, lsl #16
+  .inst 0x0020110e //   968 extrh x[384] = z[29]                         scanning.py:42
+  add x13, x15, #3964
+  add x13, x13, #222, lsl #12
+  .inst 0x0020124d //   984 vecint z[1] += x[356] + y[98]                scanning.py:26
+  add x16, x5, #1024, lsl #12
+  .inst 0x00201110 //   969 extrh y[64] = z[34]                          scanning.py:42
+  movz x11, #0x1000
+  movk x11, #0x600, lsl #16
+  .inst 0x0020110b //   972 extrh x[0] = z[32]                           scanning.py:42
+  add x7, x3, #384
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //   966 ldx x7, [scratch+384]                        scanning.py:42
+  add x6, x3, #576
+  .inst 0x00201026 //   967 ldy y0, [scratch+576]                        scanning.py:42
+  movk x15, #0x801e
+  .inst 0x0020124f //   988 vecint z[0] += x[480] + y[30]                scanning.py:26
+  movz x5, #0x1480
+  movk x5, #0x630, lsl #16
+  .inst 0x00201105 //   973 extrh y[128] = z[35]                         scanning.py:42
+  movz x12, #0x1040
+  movk x12, #0x610, lsl #16
+  .inst 0x0020110c //   975 extrh x[64] = z[33]                          scanning.py:42
+  movk x8, #0x805e
+  .inst 0x00201248 //   991 vecint z[1] += x[32] + y[94]                 scanning.py:26
+  sub x10, x10, #960
+  .inst 0x0020102a //   970 ldy y4, [scratch+192]                        scanning.py:42
+  add x9, x11, #2048, lsl #12
+  .inst 0x00201109 //   977 extrh x[0] = z[40]                           scanning.py:42
+  movz x14, #0x1540
+  movk x14, #0x660, lsl #16
+  .inst 0x0020110e //   979 extrh y[320] = z[38]                         scanning.py:42
+  add x13, x12, #2048, lsl #12
+  .inst 0x0020110d //   980 extrh x[64] = z[41]                          scanning.py:42
+  movz x16, #0x1140
+  movk x16, #0x640, lsl #16
+  .inst 0x00201110 //   982 extrh x[320] = z[36]                         scanning.py:42
+  movz x11, #0x14c0
+  movk x11, #0x6a0, lsl #16
+  .inst 0x0020110b //   983 extrh y[192] = z[42]                         scanning.py:42
+  add x7, x7, #64
+  .inst 0x00201007 //   975 ldx x7, [scratch+448]                        scanning.py:42
+  movz x6, #0x1440
+  movk x6, #0x6e0, lsl #16
+  .inst 0x00201106 //   985 extrh y[64] = z[46]                          scanning.py:42
+  add x15, x3, #256
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //   976 ldy y2, [scratch+256]                        scanning.py:42
+  add x5, x3, #1024
+  .inst 0x00201025 //   977 ldy y0, [scratch+1024]                       scanning.py:42
+  add x12, x10, #512
+  .inst 0x0020100c //   978 ldx x4, [scratch+704]                        scanning.py:42
+  sub x8, x8, #3908
+  sub x8, x8, #192, lsl #12
+  .inst 0x00201248 //   998 vecint z[0] += x[284] + y[282]               scanning.py:26
+  add x10, x8, #3964
+  add x10, x10, #46, lsl #12
+  .inst 0x0020124a //  1002 vecint z[0] += x[472] + y[150]               scanning.py:26
+  movz x9, #0x11c0
+  movk x9, #0x700, lsl #16
+  .inst 0x00201109 //   986 extrh x[448] = z[48]                         scanning.py:42
+  movz x14, #0x1180
+  movk x14, #0x650, lsl #16
+  .inst 0x0020110e //   987 extrh x[384] = z[37]                         scanning.py:42
+  add x13, x8, #64
+  add x13, x13, #272, lsl #12
+  .inst 0x0020124d //  1003 vecint z[1] += x[348] + y[346]               scanning.py:26
+  add x16, x3, #64
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //   981 ldx x6, [scratch+64]                         scanning.py:42
+  movz x11, #0x1540
+  movk x11, #0x720, lsl #16
+  .inst 0x0020110b //   989 extrh y[320] = z[50]                         scanning.py:42
+  add x7, x12, #64
+  .inst 0x00201007 //   982 ldx x4, [scratch+768]                        scanning.py:42
+  movz x6, #0x1140
+  movk x6, #0x6c0, lsl #16
+  .inst 0x00201106 //   990 extrh x[320] = z[44]                         scanning.py:42
+  add x15, x12, #192
+  .inst 0x0020102f //   983 ldy y4, [scratch+896]                        scanning.py:42
+  movz x5, #0x1480
+  movk x5, #0x6f0, lsl #16
+  .inst 0x00201105 //   992 extrh y[128] = z[47]                         scanning.py:42
+  movk x8, #0x5012
+  .inst 0x00201248 //  1006 vecint z[0] += x[276] + y[18]                scanning.py:26
+  add x12, x8, #252
+  add x12, x12, #31, lsl #12
+  .inst 0x0020124c //  1010 vecint z[0] += x[400] + y[270]               scanning.py:26
+  movz x10, #0x1500
+  movk x10, #0x6b0, lsl #16
+  .inst 0x0020110a //   993 extrh y[256] = z[43]                         scanning.py:42
+  add x9, x8, #196
+  add x9, x9, #193, lsl #12
+  .inst 0x00201249 //  1009 vecint z[1] += x[24] + y[214]                scanning.py:26
+  add x14, x14, #2048, lsl #12
+  .inst 0x0020110e //   994 extrh x[384] = z[45]                         scanning.py:42
+  movk x13, #0x5052
+  .inst 0x0020124d //  1013 vecint z[1] += x[340] + y[82]                scanning.py:26
+  movz x16, #0x1000
+  movk x16, #0x710, lsl #16
+  .inst 0x00201110 //   995 extrh x[0] = z[49]                           scanning.py:42
+  movz x11, #0x1440
+  movk x11, #0x760, lsl #16
+  .inst 0x0020110b //   996 extrh y[64] = z[54]                          scanning.py:42
+  movz x7, #0x1100
+  movk x7, #0x740, lsl #16
+  .inst 0x00201107 //   997 extrh x[256] = z[52]                         scanning.py:42
+  add x6, x3, #2048
+  .inst 0x00201026 //   993 ldy y0, [scratch+2048]                       scanning.py:42
+  sub x15, x8, #8
+  sub x15, x15, #18, lsl #12
+  .inst 0x0020124f //  1014 vecint z[0] += x[204] + y[10]                scanning.py:26
+  movz x5, #0x1580
+  movk x5, #0x730, lsl #16
+  .inst 0x00201105 //   999 extrh y[384] = z[51]                         scanning.py:42
+  add x8, x3, #0
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //   995 ldy y3, [scratch]                            scanning.py:42
+  add x12, x10, #3840, lsl #12
+  .inst 0x0020110c //  1000 extrh y[256] = z[58]                         scanning.py:42
+  movz x10, #0x1040
+  movk x10, #0x780, lsl #16
+  .inst 0x0020110a //  1001 extrh x[64] = z[56]                          scanning.py:42
+  add x9, x9, #120
+  add x9, x9, #110, lsl #12
+  .inst 0x00201249 //  1017 vecint z[1] += x[464] + y[334]               scanning.py:26
+  movz x14, #0x1400
+  movk x14, #0x7e0, lsl #16
+  .inst 0x0020110e //  1004 extrh y[0] = z[62]                           scanning.py:42
+  add x13, x3, #512
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //   999 ldx x7, [scratch+512]                        scanning.py:42
+  add x16, x3, #1536
+  .inst 0x00201010 //  1000 ldx x0, [scratch+1536]                       scanning.py:42
+  movz x11, #0x20c6
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  1018 vecint z[0] += x[8] + y[198]                 scanning.py:26
+  movz x7, #0x1000
+  movk x7, #0x7c0, lsl #16
+  .inst 0x00201107 //  1005 extrh x[0] = z[60]                           scanning.py:42
+  add x6, x11, #252
+  add x6, x6, #111, lsl #12
+  .inst 0x00201246 //  1022 vecint z[0] += x[452] + y[450]               scanning.py:26
+  movz x15, #0x1140
+  movk x15, #0x750, lsl #16
+  .inst 0x0020110f //  1007 extrh x[320] = z[53]                         scanning.py:42
+  add x5, x2, #448
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //  1003 ldy y6, [b+448]                              ntru.py:29
+  movz x8, #0x1480
+  movk x8, #0x770, lsl #16
+  .inst 0x00201108 //  1008 extrh y[128] = z[55]                         scanning.py:42
+  add x12, x11, #3972
+  add x12, x12, #320, lsl #12
+  .inst 0x0020124c //  1024 vecint z[1] += x[268] + y[74]                scanning.py:26
+  movz x10, #0x1540
+  movk x10, #0x7b0, lsl #16
+  .inst 0x0020110a //  1011 extrh y[320] = z[59]                         scanning.py:42
+  add x9, x0, #768
+  .inst 0x002010a9 //  1032 stz z0, [c+768]                              scanning.py:37
+  movz x14, #0x180
+  movk x14, #0x802, lsl #16
+  .inst 0x002011ce //  1037 mac16 z[0::2] = x[128] (*) y[384]            ntru.py:29
+  movz x13, #0x1080
+  movk x13, #0x790, lsl #16
+  .inst 0x0020110d //  1012 extrh x[128] = z[57]                         scanning.py:42
+  add x16, x11, #64
+  add x16, x16, #272, lsl #12
+  .inst 0x00201250 //  1028 vecint z[1] += x[72] + y[262]                scanning.py:26
+  movz x11, #0x1100
+  movk x11, #0x420, lsl #16
+  .inst 0x0020110b //  1047 extrh x[256] = z[2]                          ntru.py:36
+  movz x7, #0x1040
+  movk x7, #0x7d0, lsl #16
+  .inst 0x00201107 //  1015 extrh x[64] = z[61]                          scanning.py:42
+  movz x6, #0x1440
+  movk x6, #0x7f0, lsl #16
+  .inst 0x00201106 //  1016 extrh y[64] = z[63]                          scanning.py:42
+  sub x15, x12, #72
+  sub x15, x15, #66, lsl #12
+  .inst 0x0020124f //  1033 vecint z[1] += x[4] + y[2]                   scanning.py:26
+  add x5, x0, #832
+  movk x5, #0x100, lsl #48
+  .inst 0x002010a5 //  1043 stz z1, [c+832]                              scanning.py:37
+  add x8, x4, #0
+  movk x8, #0x100, lsl #48
+  .inst 0x00201088 //  1048 ldz z1, [constants]                          scanning.py:32
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //  1016 ldx x5, [constants]                          scanning.py:32
+  movz x12, #0x15c0
+  movk x12, #0x460, lsl #16
+  .inst 0x0020110c //  1049 extrh y[448] = z[6]                          ntru.py:36
+  movz x10, #0x1580
+  movk x10, #0x470, lsl #16
+  .inst 0x0020110a //  1019 extrh y[384] = z[7]                          scanning.py:42
+  movz x9, #0x10c0
+  movk x9, #0x430, lsl #16
+  .inst 0x00201109 //  1020 extrh x[192] = z[3]                          scanning.py:42
+  movk x16, #0xf800
+  movk x16, #0x3, lsl #16
+  movk x16, #0x5, lsl #32
+  .inst 0x00201250 //  1063 vecint z[0] += x[254] + 0                    scanning.py:23
+  add x14, x16, #272, lsl #12
+  .inst 0x0020124e //  1064 vecint z[1] += x[318] + 0                    scanning.py:23
+  add x13, x11, #512, lsl #12
+  .inst 0x0020110d //  1050 extrh x[256] = z[4]                          ntru.py:36
+  .inst 0x00201024 //  1023 ldy y0, [constants]                          scanning.py:32
+  add x11, x9, #512, lsl #12
+  .inst 0x0020110b //  1025 extrh x[192] = z[5]                          scanning.py:42
+  sub x7, x15, #3656
+  sub x7, x7, #193, lsl #12
+  .inst 0x00201247 //  1067 vecint z[0] += x[252] + y[442]               scanning.py:26
+  add x6, x10, #1024, lsl #12
+  .inst 0x00201106 //  1026 extrh y[384] = z[11]                         scanning.py:42
+  add x15, x15, #504
+  add x15, x15, #78, lsl #12
+  .inst 0x0020124f //  1068 vecint z[1] += x[316] + y[506]               scanning.py:26
+  add x5, x12, #1024, lsl #12
+  .inst 0x00201105 //  1051 extrh y[448] = z[10]                         ntru.py:36
+  add x8, x9, #1536, lsl #12
+  .inst 0x00201108 //  1034 extrh x[192] = z[9]                          scanning.py:42
+  add x12, x13, #1024, lsl #12
+  .inst 0x0020110c //  1052 extrh x[256] = z[8]                          ntru.py:36
+  movk x7, #0xe1b6
+  .inst 0x00201247 //  1071 vecint z[0] += x[248] + y[438]               scanning.py:26
+  add x10, x9, #2560, lsl #12
+  .inst 0x0020110a //  1041 extrh x[192] = z[13]                         scanning.py:42
+  add x9, x6, #1024, lsl #12
+  .inst 0x00201109 //  1042 extrh y[384] = z[15]                         scanning.py:42
+  movk x15, #0xe1f6
+  .inst 0x0020124f //  1072 vecint z[1] += x[312] + y[502]               scanning.py:26
+  add x16, x5, #1024, lsl #12
+  .inst 0x00201110 //  1053 extrh y[448] = z[14]                         ntru.py:36
+  add x14, x13, #2048, lsl #12
+  .inst 0x0020110e //  1054 extrh x[256] = z[12]                         ntru.py:36
+  movk x7, #0xd1b2
+  .inst 0x00201247 //  1075 vecint z[0] += x[244] + y[434]               scanning.py:26
+  add x13, x6, #2048, lsl #12
+  .inst 0x0020110d //  1055 extrh y[384] = z[19]                         scanning.py:42
+  movk x15, #0xd1f2
+  .inst 0x0020124f //  1076 vecint z[1] += x[308] + y[498]               scanning.py:26
+  add x11, x5, #2048, lsl #12
+  .inst 0x0020110b //  1056 extrh y[448] = z[18]                         ntru.py:36
+  add x6, x12, #2048, lsl #12
+  .inst 0x00201106 //  1057 extrh x[256] = z[16]                         ntru.py:36
+  movk x15, #0xc1ee
+  .inst 0x0020124f //  1080 vecint z[1] += x[304] + y[494]               scanning.py:26
+  add x5, x8, #2048, lsl #12
+  .inst 0x00201105 //  1058 extrh x[192] = z[17]                         scanning.py:42
+  movk x7, #0xc1ae
+  .inst 0x00201247 //  1079 vecint z[0] += x[240] + y[430]               scanning.py:26
+  add x8, x12, #3072, lsl #12
+  .inst 0x00201108 //  1059 extrh x[256] = z[20]                         ntru.py:36
+  add x12, x10, #2048, lsl #12
+  .inst 0x0020110c //  1060 extrh x[192] = z[21]                         scanning.py:42
+  add x10, x11, #1024, lsl #12
+  .inst 0x0020110a //  1061 extrh y[448] = z[22]                         ntru.py:36
+  add x9, x9, #2048, lsl #12
+  .inst 0x00201109 //  1062 extrh y[384] = z[23]                         scanning.py:42
+  movk x7, #0xb1aa
+  .inst 0x00201247 //  1083 vecint z[0] += x[236] + y[426]               scanning.py:26
+  movk x15, #0xb1ea
+  .inst 0x0020124f //  1084 vecint z[1] += x[300] + y[490]               scanning.py:26
+  add x16, x14, #3072, lsl #12
+  .inst 0x00201110 //  1065 extrh x[256] = z[24]                         ntru.py:36
+  add x14, x11, #2048, lsl #12
+  .inst 0x0020110e //  1066 extrh y[448] = z[26]                         ntru.py:36
+  movk x15, #0xa1e6
+  .inst 0x0020124f //  1088 vecint z[1] += x[296] + y[486]               scanning.py:26
+  add x13, x5, #2048, lsl #12
+  .inst 0x0020110d //  1069 extrh x[192] = z[25]                         scanning.py:42
+  add x11, x9, #1024, lsl #12
+  .inst 0x0020110b //  1070 extrh y[384] = z[27]                         scanning.py:42
+  movk x7, #0xa1a6
+  .inst 0x00201247 //  1087 vecint z[0] += x[232] + y[422]               scanning.py:26
+  add x6, x6, #3072, lsl #12
+  .inst 0x00201106 //  1073 extrh x[256] = z[28]                         ntru.py:36
+  add x5, x10, #2048, lsl #12
+  .inst 0x00201105 //  1074 extrh y[448] = z[30]                         ntru.py:36
+  movk x15, #0x91e2
+  .inst 0x0020124f //  1092 vecint z[1] += x[292] + y[482]               scanning.py:26
+  add x8, x9, #2048, lsl #12
+  .inst 0x00201108 //  1077 extrh y[384] = z[31]                         scanning.py:42
+  add x12, x12, #2048, lsl #12
+  .inst 0x0020110c //  1078 extrh x[192] = z[29]                         scanning.py:42
+  movz x10, #0x14c0
+  movk x10, #0x760, lsl #16
+  .inst 0x0020110a //  1081 extrh y[192] = z[54]                         ntru.py:36
+  .inst 0x00201004 //  1075 ldx x0, [constants]                          scanning.py:32
+  movz x9, #0x11c0
+  movk x9, #0x6c0, lsl #16
+  .inst 0x00201109 //  1082 extrh x[448] = z[44]                         ntru.py:36
+  add x16, x4, #0
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //  1082 ldy y4, [constants]                          scanning.py:32
+  movk x7, #0x91a2
+  .inst 0x00201247 //  1094 vecint z[0] += x[228] + y[418]               scanning.py:26
+  add x14, x6, #1024, lsl #12
+  .inst 0x0020110e //  1085 extrh x[256] = z[32]                         ntru.py:36
+  add x13, x5, #1024, lsl #12
+  .inst 0x0020110d //  1086 extrh y[448] = z[34]                         ntru.py:36
+  movk x15, #0x81de
+  .inst 0x0020124f //  1102 vecint z[1] += x[288] + y[478]               scanning.py:26
+  add x11, x12, #1024, lsl #12
+  .inst 0x0020110b //  1089 extrh x[192] = z[33]                         scanning.py:42
+  add x6, x8, #1024, lsl #12
+  .inst 0x00201106 //  1090 extrh y[384] = z[35]                         scanning.py:42
+  movk x7, #0x819e
+  .inst 0x00201247 //  1106 vecint z[0] += x[224] + y[414]               scanning.py:26
+  add x5, x12, #2048, lsl #12
+  .inst 0x00201105 //  1091 extrh x[192] = z[37]                         scanning.py:42
+  add x8, x8, #2048, lsl #12
+  .inst 0x00201108 //  1093 extrh y[384] = z[39]                         scanning.py:42
+  add x12, x13, #1024, lsl #12
+  .inst 0x0020110c //  1095 extrh y[448] = z[38]                         ntru.py:36
+  add x10, x14, #1024, lsl #12
+  .inst 0x0020110a //  1096 extrh x[256] = z[36]                         ntru.py:36
+  movk x7, #0x719a
+  .inst 0x00201247 //  1112 vecint z[0] += x[220] + y[410]               scanning.py:26
+  add x9, x5, #1024, lsl #12
+  .inst 0x00201109 //  1097 extrh x[192] = z[41]                         scanning.py:42
+  movk x15, #0x71da
+  .inst 0x0020124f //  1113 vecint z[1] += x[284] + y[474]               scanning.py:26
+  add x14, x13, #2048, lsl #12
+  .inst 0x0020110e //  1098 extrh y[448] = z[42]                         ntru.py:36
+  add x13, x10, #1024, lsl #12
+  .inst 0x0020110d //  1099 extrh x[256] = z[40]                         ntru.py:36
+  movk x15, #0x61d6
+  .inst 0x0020124f //  1117 vecint z[1] += x[280] + y[470]               scanning.py:26
+  add x11, x6, #2048, lsl #12
+  .inst 0x0020110b //  1100 extrh y[384] = z[43]                         scanning.py:42
+  movk x7, #0x6196
+  .inst 0x00201247 //  1116 vecint z[0] += x[216] + y[406]               scanning.py:26
+  add x6, x6, #3072, lsl #12
+  .inst 0x00201106 //  1101 extrh y[384] = z[47]                         scanning.py:42
+  add x5, x12, #2048, lsl #12
+  .inst 0x00201105 //  1103 extrh y[448] = z[46]                         ntru.py:36
+  add x8, x7, #4092
+  add x8, x8, #46, lsl #12
+  .inst 0x00201248 //  1120 vecint z[0] += x[404] + y[402]               scanning.py:26
+  add x12, x7, #60
+  add x12, x12, #319, lsl #12
+  .inst 0x0020124c //  1121 vecint z[1] += x[468] + y[466]               scanning.py:26
+  movz x10, #0x11c0
+  movk x10, #0x700, lsl #16
+  .inst 0x0020110a //  1104 extrh x[448] = z[48]                         ntru.py:36
+  add x9, x14, #2048, lsl #12
+  .inst 0x00201109 //  1105 extrh y[448] = z[50]                         ntru.py:36
+  add x14, x6, #1024, lsl #12
+  .inst 0x0020110e //  1107 extrh y[384] = z[51]                         scanning.py:42
+  movk x12, #0x41ce
+  .inst 0x0020124c //  1125 vecint z[1] += x[464] + y[462]               scanning.py:26
+  movz x13, #0x1180
+  movk x13, #0x710, lsl #16
+  .inst 0x0020110d //  1108 extrh x[384] = z[49]                         scanning.py:42
+  movk x8, #0x418e
+  .inst 0x00201248 //  1124 vecint z[0] += x[400] + y[398]               scanning.py:26
+  add x15, x10, #1024, lsl #12
+  .inst 0x0020110f //  1109 extrh x[448] = z[52]                         ntru.py:36
+  .inst 0x00201010 //  1106 ldx x4, [constants]                          scanning.py:32
+  movk x12, #0x30ca
+  .inst 0x0020124c //  1129 vecint z[1] += x[460] + y[202]               scanning.py:26
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //  1113 ldy y7, [constants]                          scanning.py:32
+  add x11, x13, #1024, lsl #12
+  .inst 0x0020110b //  1110 extrh x[384] = z[53]                         scanning.py:42
+  movk x8, #0x308a
+  .inst 0x00201248 //  1128 vecint z[0] += x[396] + y[138]               scanning.py:26
+  movz x7, #0x10c0
+  movk x7, #0x780, lsl #16
+  .inst 0x00201107 //  1111 extrh x[192] = z[56]                         ntru.py:36
+  add x6, x6, #2816, lsl #12
+  .inst 0x00201106 //  1114 extrh y[384] = z[58]                         ntru.py:36
+  add x5, x8, #252
+  add x5, x5, #207, lsl #12
+  .inst 0x00201245 //  1133 vecint z[1] += x[200] + y[390]               scanning.py:26
+  sub x10, x8, #3908
+  sub x10, x10, #64, lsl #12
+  .inst 0x0020124a //  1132 vecint z[0] += x[136] + y[326]               scanning.py:26
+  add x9, x6, #1024, lsl #12
+  .inst 0x00201109 //  1115 extrh y[384] = z[62]                         ntru.py:36
+  movz x14, #0x1080
+  movk x14, #0x7c0, lsl #16
+  .inst 0x0020110e //  1118 extrh x[128] = z[60]                         ntru.py:36
+  movz x13, #0x1540
+  movk x13, #0x7f0, lsl #16
+  .inst 0x0020110d //  1119 extrh y[320] = z[63]                         scanning.py:42
+  sub x15, x8, #3912
+  sub x15, x15, #81, lsl #12
+  .inst 0x0020124f //  1136 vecint z[0] += x[68] + y[322]                scanning.py:26
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //  1120 ldx x3, [constants]                          scanning.py:32
+  add x12, x0, #896
+  .inst 0x002010ac //  1146 stz z0, [c+896]                              ntru.py:37
+  add x11, x8, #248
+  add x11, x11, #190, lsl #12
+  .inst 0x0020124b //  1137 vecint z[1] += x[132] + y[386]               scanning.py:26
+  add x8, x0, #960
+  movk x8, #0x100, lsl #48
+  .inst 0x002010a8 //  1147 stz z1, [c+960]                              ntru.py:37
   cbz x17, 1f
   nop
   nop

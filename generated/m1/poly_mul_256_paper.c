@@ -2,7 +2,7 @@
 //
 // c = a·b mod 2¹⁶, all 2n − 1 coefficients, by product scanning (Algorithm 4.6 of the NTRU paper).
 //
-// Valid on M1, M2, M3, M4. Work 1271; 1302 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1025; 1121 cycles a call, modelled and not measured.
 //
 // The same schedule as poly_mul_256_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -57,2828 +57,3474 @@ __attribute__((noinline)) static void amx_poly_mul_256_paper_m1_body(uint64_t x0
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x3, x2, 0);
-  MOVK(x3, 0x600, 48);
-  AMX(1, x3); //     0 ldy y6, [b]                                  ntru.py:29
-  ADD(x5, x1, 0);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //     2 ldx x7, [a]                                  ntru.py:29
-  MOVZ(x6, 0x180, 0);
-  MOVK(x6, 0x807, 16);
-  AMX(14, x6); //    33 mac16 z[0::2] = x[448] (*) y[384]            ntru.py:29
+  ADD(x5, x2, 0);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //     0 ldy y3, [b]                                  ntru.py:29
+  AMX(0, x1); //     1 ldx x0, [a]                                  ntru.py:29
+  ADD(x6, x4, 0);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //     6 ldx x2, [constants]                          scanning.py:32
   ADD(x7, x4, 0);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //     4 ldx x2, [constants]                          scanning.py:32
-  ADD(x8, x2, 64);
-  AMX(1, x8); //     6 ldy y0, [b+64]                               ntru.py:29
-  ADD(x9, x1, 64);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //     8 ldx x1, [a+64]                               ntru.py:29
-  ADD(x10, x6, 655360);
-  AMX(14, x10); //    38 mac16 z[1::2] = x[64] (*) y[384]             ntru.py:29
-  MOVZ(x11, 0x17, 16);
-  AMX(14, x11); //    42 mac16 z[1::2] += x[448] (*) y[0]             ntru.py:29
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x430, 16);
-  AMX(8, x12); //    56 extrh x[256] = z[3]                          scanning.py:32
-  AMX(1, x7); //    10 ldy y2, [constants]                          scanning.py:32
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x420, 16);
-  AMX(8, x13); //    47 extrh x[192] = z[2]                          scanning.py:32
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //    13 ldy y5, [constants]                          scanning.py:32
+  AMX(0, x7); //    20 ldx x5, [constants]                          scanning.py:32
+  MOVZ(x8, 0xc0, 0);
+  MOVK(x8, 0x800, 16);
+  AMX(14, x8); //    30 mac16 z[0::2] = x[0] (*) y[192]              ntru.py:29
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x480, 16);
+  AMX(8, x9); //    42 extrh x[384] = z[8]                          scanning.py:32
+  ADD(x10, x2, 64);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //     7 ldy y4, [b+64]                               ntru.py:29
+  ADD(x11, x1, 64);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //     8 ldx x1, [a+64]                               ntru.py:29
+  ADD(x12, x8, 1114112);
+  AMX(14, x12); //    34 mac16 z[1::2] = x[64] (*) y[192]             ntru.py:29
+  MOVZ(x13, 0x100, 0);
+  MOVK(x13, 0x10, 16);
+  AMX(14, x13); //    38 mac16 z[1::2] += x[0] (*) y[256]             ntru.py:29
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x430, 16);
+  AMX(8, x14); //    48 extrh x[256] = z[3]                          scanning.py:32
+  ADD(x15, x3, 0);
+  MOVK(x15, 0x400, 48);
+  AMX(2, x15); //    64 stx x4, [scratch]                            scanning.py:32
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x470, 16);
+  AMX(8, x16); //    49 extrh y[448] = z[7]                          scanning.py:32
+  AMX(1, x6); //    27 ldy y2, [constants]                          scanning.py:32
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x4b0, 16);
+  AMX(8, x5); //    50 extrh y[256] = z[11]                         scanning.py:32
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x490, 16);
+  AMX(8, x7); //    51 extrh x[448] = z[9]                          scanning.py:32
+  ADD(x8, x3, 384);
+  MOVK(x8, 0x700, 48);
+  AMX(2, x8); //    67 stx x7, [scratch+384]                        scanning.py:32
+  AMX(1, x4); //    34 ldy y0, [constants]                          scanning.py:32
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x460, 16);
+  AMX(8, x9); //    43 extrh y[384] = z[6]                          scanning.py:32
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x4a0, 16);
+  AMX(8, x10); //    44 extrh y[192] = z[10]                         scanning.py:32
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x520, 16);
+  AMX(8, x11); //    45 extrh y[64] = z[18]                          scanning.py:32
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x420, 16);
+  AMX(8, x12); //    46 extrh x[192] = z[2]                          scanning.py:32
+  ADD(x13, x8, -128);
+  AMX(3, x13); //    65 sty y7, [scratch+256]                        scanning.py:32
   MOVZ(x14, 0xf800, 0);
-  MOVK(x14, 0x2, 16);
+  MOVK(x14, 0x13, 16);
   MOVK(x14, 0x5, 32);
   MOVK(x14, 0x1, 48);
-  AMX(18, x14); //    59 vecint z[0] += x[190] + 0                    scanning.py:23
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x470, 16);
-  AMX(8, x15); //    57 extrh y[256] = z[7]                          scanning.py:32
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x460, 16);
-  AMX(8, x16); //    48 extrh y[192] = z[6]                          scanning.py:32
-  ADD(x3, x14, 1114112);
-  AMX(18, x3); //    68 vecint z[1] += x[254] + 0                    scanning.py:23
-  ADD(x5, x12, 2097152);
-  AMX(8, x5); //    58 extrh x[256] = z[5]                          scanning.py:32
-  ADD(x6, x13, 2097152);
-  AMX(8, x6); //    49 extrh x[192] = z[4]                          scanning.py:32
-  MOVK(x3, 0xf0fa, 0);
-  MOVK(x3, 0x0, 32);
-  AMX(18, x3); //    72 vecint z[1] += x[252] + y[250]               scanning.py:26
-  ADD(x8, x12, 6291456);
-  AMX(8, x8); //    60 extrh x[256] = z[9]                          scanning.py:32
-  MOVK(x14, 0xf0ba, 0);
+  AMX(18, x14); //    64 vecint z[1] += x[254] + 0                    scanning.py:23
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x450, 16);
+  AMX(8, x15); //    52 extrh x[256] = z[5]                          scanning.py:32
+  ADD(x16, x14, -1114112);
+  AMX(18, x16); //    62 vecint z[0] += x[190] + 0                    scanning.py:23
+  ADD(x6, x12, 2097152);
+  AMX(8, x6); //    47 extrh x[192] = z[4]                          scanning.py:32
+  MOVK(x14, 0xf1ba, 0);
   MOVK(x14, 0x0, 32);
-  AMX(18, x14); //    63 vecint z[0] += x[188] + y[186]               scanning.py:26
-  ADD(x9, x13, 6291456);
-  AMX(8, x9); //    50 extrh x[192] = z[8]                          scanning.py:32
-  ADD(x10, x16, 4194304);
-  AMX(8, x10); //    51 extrh y[192] = z[10]                         scanning.py:32
-  ADD(x11, x15, 4194304);
-  AMX(8, x11); //    61 extrh y[256] = z[11]                         scanning.py:32
-  MOVK(x3, 0xe0f6, 0);
-  AMX(18, x3); //    76 vecint z[1] += x[248] + y[246]               scanning.py:26
-  MOVK(x14, 0xe0b6, 0);
-  AMX(18, x14); //    67 vecint z[0] += x[184] + y[182]               scanning.py:26
-  ADD(x12, x16, 8388608);
-  AMX(8, x12); //    52 extrh y[192] = z[14]                         scanning.py:32
-  ADD(x7, x13, 10485760);
-  AMX(8, x7); //    53 extrh x[192] = z[12]                         scanning.py:32
-  ADD(x13, x5, 8388608);
-  AMX(8, x13); //    62 extrh x[256] = z[13]                         scanning.py:32
-  MOVK(x14, 0xd0b2, 0);
-  AMX(18, x14); //    71 vecint z[0] += x[180] + y[178]               scanning.py:26
-  ADD(x15, x15, 8388608);
-  AMX(8, x15); //    64 extrh y[256] = z[15]                         scanning.py:32
-  MOVK(x3, 0xd0f2, 0);
-  AMX(18, x3); //    80 vecint z[1] += x[244] + y[242]               scanning.py:26
-  ADD(x16, x5, 12582912);
-  AMX(8, x16); //    65 extrh x[256] = z[17]                         scanning.py:32
-  ADD(x5, x11, 8388608);
-  AMX(8, x5); //    66 extrh y[256] = z[19]                         scanning.py:32
-  ADD(x6, x6, 12582912);
-  AMX(8, x6); //    54 extrh x[192] = z[16]                         scanning.py:32
+  AMX(18, x14); //    68 vecint z[1] += x[252] + y[442]               scanning.py:26
+  ADD(x5, x14, 3900);
+  ADD(x5, x5, 188416);
+  AMX(18, x5); //    72 vecint z[1] += x[440] + y[246]               scanning.py:26
+  MOVK(x16, 0xf17a, 0);
+  MOVK(x16, 0x0, 32);
+  AMX(18, x16); //    66 vecint z[0] += x[188] + y[378]               scanning.py:26
+  ADD(x7, x3, 128);
+  MOVK(x7, 0x400, 48);
+  AMX(2, x7); //    68 stx x4, [scratch+128]                        scanning.py:32
+  ADD(x8, x15, 8388608);
+  AMX(8, x8); //    53 extrh x[256] = z[13]                         scanning.py:32
+  ADD(x9, x14, -260);
+  ADD(x9, x9, -921600);
+  AMX(18, x9); //    70 vecint z[0] += x[376] + y[182]               scanning.py:26
+  ADD(x10, x12, 10485760);
+  AMX(8, x10); //    54 extrh x[192] = z[12]                         scanning.py:32
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x4e0, 16);
+  AMX(8, x11); //    55 extrh y[384] = z[14]                         scanning.py:32
+  MOVK(x16, 0xd172, 0);
+  AMX(18, x16); //    74 vecint z[0] += x[180] + y[370]               scanning.py:26
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x530, 16);
+  AMX(8, x12); //    56 extrh y[128] = z[19]                         scanning.py:32
+  ADD(x13, x7, 384);
+  AMX(2, x13); //    69 stx x4, [scratch+512]                        scanning.py:32
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x500, 16);
+  AMX(8, x15); //    57 extrh x[384] = z[16]                         scanning.py:32
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x510, 16);
+  AMX(8, x6); //    58 extrh x[448] = z[17]                         scanning.py:32
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x4f0, 16);
+  AMX(8, x14); //    59 extrh y[448] = z[15]                         scanning.py:32
+  ADD(x5, x3, 640);
+  MOVK(x5, 0x700, 48);
+  AMX(3, x5); //    75 sty y7, [scratch+640]                        scanning.py:32
+  ADD(x7, x9, 252);
+  ADD(x7, x7, 913408);
+  AMX(18, x7); //    76 vecint z[1] += x[244] + y[434]               scanning.py:26
   ADD(x8, x10, 8388608);
-  AMX(8, x8); //    55 extrh y[192] = z[18]                         scanning.py:32
-  MOVK(x3, 0xc0ee, 0);
-  AMX(18, x3); //    84 vecint z[1] += x[240] + y[238]               scanning.py:26
-  ADD(x9, x11, 12582912);
-  AMX(8, x9); //    69 extrh y[256] = z[23]                         scanning.py:32
-  MOVK(x14, 0xc0ae, 0);
-  AMX(18, x14); //    75 vecint z[0] += x[176] + y[174]               scanning.py:26
-  ADD(x10, x10, 12582912);
-  AMX(8, x10); //    70 extrh y[192] = z[22]                         scanning.py:32
-  ADD(x11, x13, 8388608);
-  AMX(8, x11); //    73 extrh x[256] = z[21]                         scanning.py:32
-  ADD(x12, x7, 8388608);
-  AMX(8, x12); //    74 extrh x[192] = z[20]                         scanning.py:32
-  MOVK(x3, 0xb0ea, 0);
-  AMX(18, x3); //    88 vecint z[1] += x[236] + y[234]               scanning.py:26
-  ADD(x7, x13, 12582912);
-  AMX(8, x7); //    77 extrh x[256] = z[25]                         scanning.py:32
-  ADD(x13, x15, 12582912);
-  AMX(8, x13); //    78 extrh y[256] = z[27]                         scanning.py:32
-  MOVK(x14, 0xb0aa, 0);
-  AMX(18, x14); //    86 vecint z[0] += x[172] + y[170]               scanning.py:26
-  ADD(x15, x6, 8388608);
-  AMX(8, x15); //    79 extrh x[192] = z[24]                         scanning.py:32
-  ADD(x16, x2, 128);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //    62 ldy y7, [b+128]                              ntru.py:29
-  ADD(x5, x8, 8388608);
-  AMX(8, x5); //    81 extrh y[192] = z[26]                         scanning.py:32
-  MOVK(x3, 0xa0e6, 0);
-  AMX(18, x3); //    93 vecint z[1] += x[232] + y[230]               scanning.py:26
-  MOVK(x14, 0xa0a6, 0);
-  AMX(18, x14); //    94 vecint z[0] += x[168] + y[166]               scanning.py:26
-  ADD(x6, x6, 12582912);
-  AMX(8, x6); //    82 extrh x[192] = z[28]                         scanning.py:32
-  ADD(x8, x1, 128);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //    67 ldx x5, [a+128]                              ntru.py:29
-  ADD(x9, x7, 4194304);
-  AMX(8, x9); //    83 extrh x[256] = z[29]                         scanning.py:32
-  ADD(x10, x13, 4194304);
-  AMX(8, x10); //    85 extrh y[256] = z[31]                         scanning.py:32
-  ADD(x11, x5, 4194304);
-  AMX(8, x11); //    87 extrh y[192] = z[30]                         scanning.py:32
-  MOVK(x3, 0x90e2, 0);
-  AMX(18, x3); //    99 vecint z[1] += x[228] + y[226]               scanning.py:26
-  ADD(x12, x13, 8388608);
-  AMX(8, x12); //    89 extrh y[256] = z[35]                         scanning.py:32
-  MOVK(x14, 0x90a2, 0);
-  AMX(18, x14); //   100 vecint z[0] += x[164] + y[162]               scanning.py:26
-  ADD(x7, x5, 8388608);
-  AMX(8, x7); //    90 extrh y[192] = z[34]                         scanning.py:32
-  ADD(x13, x9, 4194304);
-  AMX(8, x13); //    91 extrh x[256] = z[33]                         scanning.py:32
-  ADD(x15, x6, 4194304);
-  AMX(8, x15); //    92 extrh x[192] = z[32]                         scanning.py:32
-  MOVK(x3, 0x80de, 0);
-  AMX(18, x3); //   104 vecint z[1] += x[224] + y[222]               scanning.py:26
-  MOVK(x14, 0x809e, 0);
-  AMX(18, x14); //   105 vecint z[0] += x[160] + y[158]               scanning.py:26
-  ADD(x16, x5, 12582912);
-  AMX(8, x16); //    95 extrh y[192] = z[38]                         scanning.py:32
-  ADD(x5, x9, 8388608);
-  AMX(8, x5); //    96 extrh x[256] = z[37]                         scanning.py:32
-  ADD(x6, x10, 8388608);
-  AMX(8, x6); //    97 extrh y[256] = z[39]                         scanning.py:32
-  ADD(x8, x15, 4194304);
-  AMX(8, x8); //    98 extrh x[192] = z[36]                         scanning.py:32
-  MOVK(x14, 0x709a, 0);
-  AMX(18, x14); //   110 vecint z[0] += x[156] + y[154]               scanning.py:26
-  MOVK(x3, 0x70da, 0);
-  AMX(18, x3); //   111 vecint z[1] += x[220] + y[218]               scanning.py:26
-  ADD(x9, x10, 12582912);
-  AMX(8, x9); //   101 extrh y[256] = z[43]                         scanning.py:32
-  ADD(x10, x5, 4194304);
-  AMX(8, x10); //   102 extrh x[256] = z[41]                         scanning.py:32
-  ADD(x11, x15, 8388608);
-  AMX(8, x11); //   103 extrh x[192] = z[40]                         scanning.py:32
-  ADD(x12, x7, 8388608);
-  AMX(8, x12); //   106 extrh y[192] = z[42]                         scanning.py:32
-  MOVK(x3, 0x60d6, 0);
-  AMX(18, x3); //   118 vecint z[1] += x[216] + y[214]               scanning.py:26
-  MOVK(x14, 0x6096, 0);
-  AMX(18, x14); //   119 vecint z[0] += x[152] + y[150]               scanning.py:26
-  ADD(x7, x5, 8388608);
-  AMX(8, x7); //   107 extrh x[256] = z[45]                         scanning.py:32
-  ADD(x13, x15, 12582912);
-  AMX(8, x13); //   108 extrh x[192] = z[44]                         scanning.py:32
-  ADD(x15, x16, 8388608);
-  AMX(8, x15); //   109 extrh y[192] = z[46]                         scanning.py:32
-  MOVK(x14, 0x5092, 0);
-  AMX(18, x14); //   123 vecint z[0] += x[148] + y[146]               scanning.py:26
-  ADD(x16, x6, 8388608);
-  AMX(8, x16); //   112 extrh y[256] = z[47]                         scanning.py:32
-  MOVK(x3, 0x50d2, 0);
-  AMX(18, x3); //   124 vecint z[1] += x[212] + y[210]               scanning.py:26
-  ADD(x5, x8, 12582912);
-  AMX(8, x5); //   113 extrh x[192] = z[48]                         scanning.py:32
-  ADD(x6, x6, 12582912);
-  AMX(8, x6); //   114 extrh y[256] = z[51]                         scanning.py:32
-  ADD(x8, x7, 4194304);
-  AMX(8, x8); //   115 extrh x[256] = z[49]                         scanning.py:32
-  ADD(x9, x12, 8388608);
-  AMX(8, x9); //   116 extrh y[192] = z[50]                         scanning.py:32
-  MOVK(x3, 0x40ce, 0);
-  AMX(18, x3); //   128 vecint z[1] += x[208] + y[206]               scanning.py:26
-  MOVK(x14, 0x408e, 0);
-  AMX(18, x14); //   129 vecint z[0] += x[144] + y[142]               scanning.py:26
-  ADD(x10, x12, 12582912);
-  AMX(8, x10); //   117 extrh y[192] = z[54]                         scanning.py:32
-  ADD(x11, x6, 4194304);
-  AMX(8, x11); //   120 extrh y[256] = z[55]                         scanning.py:32
-  ADD(x12, x7, 8388608);
-  AMX(8, x12); //   121 extrh x[256] = z[53]                         scanning.py:32
-  ADD(x7, x13, 8388608);
-  AMX(8, x7); //   122 extrh x[192] = z[52]                         scanning.py:32
-  MOVK(x14, 0x308a, 0);
-  AMX(18, x14); //   134 vecint z[0] += x[140] + y[138]               scanning.py:26
-  MOVK(x3, 0x30ca, 0);
-  AMX(18, x3); //   135 vecint z[1] += x[204] + y[202]               scanning.py:26
-  ADD(x13, x13, 12582912);
-  AMX(8, x13); //   125 extrh x[192] = z[56]                         scanning.py:32
-  ADD(x15, x15, 12582912);
-  AMX(8, x15); //   126 extrh y[192] = z[58]                         scanning.py:32
-  ADD(x16, x6, 8388608);
-  AMX(8, x16); //   127 extrh y[256] = z[59]                         scanning.py:32
-  ADD(x5, x8, 8388608);
-  AMX(8, x5); //   130 extrh x[256] = z[57]                         scanning.py:32
-  MOVK(x3, 0x20c6, 0);
-  AMX(18, x3); //   142 vecint z[1] += x[200] + y[198]               scanning.py:26
-  MOVK(x14, 0x2086, 0);
-  AMX(18, x14); //   138 vecint z[0] += x[136] + y[134]               scanning.py:26
-  ADD(x6, x9, 12582912);
-  AMX(8, x6); //   131 extrh y[192] = z[62]                         scanning.py:32
-  ADD(x8, x7, 8388608);
-  AMX(8, x8); //   132 extrh x[192] = z[60]                         scanning.py:32
-  MOVK(x14, 0x1082, 0);
-  AMX(18, x14); //   144 vecint z[0] += x[132] + y[130]               scanning.py:26
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x450, 16);
-  AMX(8, x9); //   133 extrh x[128] = z[5]                          scanning.py:32
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x430, 16);
-  AMX(8, x10); //   136 extrh x[384] = z[3]                          scanning.py:32
-  ADD(x11, x11, 8388608);
-  AMX(8, x11); //   137 extrh y[256] = z[63]                         scanning.py:32
-  AMX(5, x0); //   158 stz z0, [c]                                  scanning.py:33
-  MOVZ(x12, 0x180, 0);
-  MOVK(x12, 0x805, 16);
-  AMX(14, x12); //   159 mac16 z[0::2] = x[320] (*) y[384]            ntru.py:29
-  MOVZ(x7, 0x1, 16);
-  AMX(14, x7); //   163 mac16 z[0::2] += x[64] (*) y[0]              ntru.py:29
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x530, 16);
-  AMX(8, x13); //   139 extrh y[64] = z[19]                          scanning.py:32
-  MOVZ(x15, 0x1c0, 0);
-  MOVK(x15, 0x7, 16);
-  AMX(14, x15); //   167 mac16 z[0::2] += x[448] (*) y[448]           ntru.py:29
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x420, 16);
-  AMX(8, x16); //   181 extrh x[448] = z[2]                          scanning.py:42
-  ADD(x5, x5, 4194304);
-  AMX(8, x5); //   140 extrh x[256] = z[61]                         scanning.py:32
-  MOVK(x3, 0x10c2, 0);
-  AMX(18, x3); //   152 vecint z[1] += x[196] + y[194]               scanning.py:26
-  MOVZ(x6, 0x1540, 0);
-  MOVK(x6, 0x4f0, 16);
-  AMX(8, x6); //   141 extrh y[320] = z[15]                         scanning.py:32
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x4b0, 16);
-  AMX(8, x8); //   143 extrh y[128] = z[11]                         scanning.py:32
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x440, 16);
-  AMX(8, x14); //   182 extrh x[192] = z[4]                          scanning.py:42
-  MOVZ(x9, 0x15c0, 0);
-  MOVK(x9, 0x460, 16);
-  AMX(8, x9); //   183 extrh y[448] = z[6]                          scanning.py:42
-  ADD(x10, x15, -2496);
-  MOVK(x10, 0x5, 32);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   193 vecint z[0] += x[446] + 0                    scanning.py:23
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x4d0, 16);
-  AMX(8, x11); //   145 extrh x[0] = z[13]                           scanning.py:32
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x470, 16);
-  AMX(8, x12); //   146 extrh y[384] = z[7]                          scanning.py:32
-  ADD(x7, x3, -3848);
-  ADD(x7, x7, -1052672);
-  AMX(18, x7); //   197 vecint z[0] += x[188] + y[442]               scanning.py:26
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x490, 16);
-  AMX(8, x13); //   147 extrh x[64] = z[9]                           scanning.py:32
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x4a0, 16);
-  AMX(8, x15); //   184 extrh y[192] = z[10]                         scanning.py:42
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x480, 16);
-  AMX(8, x16); //   185 extrh x[128] = z[8]                          scanning.py:42
-  ADD(x5, x3, -12);
-  ADD(x5, x5, -1126400);
-  AMX(18, x5); //   201 vecint z[0] += x[120] + y[182]               scanning.py:26
-  MOVZ(x3, 0x1400, 0);
-  MOVK(x3, 0x570, 16);
-  AMX(8, x3); //   148 extrh y[0] = z[23]                           scanning.py:32
-  ADD(x6, x8, 7340032);
-  AMX(8, x6); //   186 extrh y[128] = z[18]                         scanning.py:42
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x510, 16);
-  AMX(8, x8); //   149 extrh x[320] = z[17]                         scanning.py:32
-  ADD(x14, x12, 7340032);
-  AMX(8, x14); //   187 extrh y[384] = z[14]                         scanning.py:42
+  AMX(8, x8); //    60 extrh x[192] = z[20]                         scanning.py:32
+  ADD(x9, x11, 8388608);
+  AMX(8, x9); //    61 extrh y[384] = z[22]                         scanning.py:32
+  ADD(x10, x16, 3836);
+  ADD(x10, x10, 1302528);
+  AMX(18, x10); //    80 vecint z[1] += x[432] + y[110]               scanning.py:26
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x550, 16);
+  AMX(8, x11); //    63 extrh x[256] = z[21]                         scanning.py:32
+  ADD(x16, x13, 512);
+  AMX(2, x16); //    79 stx x4, [scratch+1024]                       scanning.py:32
+  ADD(x12, x14, 8388608);
+  AMX(8, x12); //    65 extrh y[448] = z[23]                         scanning.py:32
+  MOVK(x7, 0xb1aa, 0);
+  AMX(18, x7); //    84 vecint z[1] += x[236] + y[426]               scanning.py:26
+  ADD(x13, x11, 8388608);
+  AMX(8, x13); //    67 extrh x[256] = z[29]                         scanning.py:32
+  ADD(x15, x3, 896);
+  MOVK(x15, 0x200, 48);
+  AMX(3, x15); //    72 sty y2, [scratch+896]                        scanning.py:32
+  ADD(x6, x5, 128);
+  AMX(2, x6); //    74 stx x7, [scratch+768]                        scanning.py:32
+  ADD(x14, x10, -64);
+  ADD(x14, x14, -1114112);
+  AMX(18, x14); //    78 vecint z[0] += x[368] + y[46]                scanning.py:26
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x5b0, 16);
+  AMX(8, x5); //    69 extrh y[128] = z[27]                         scanning.py:32
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x580, 16);
+  AMX(8, x8); //    71 extrh x[384] = z[24]                         scanning.py:32
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x590, 16);
+  AMX(8, x9); //    73 extrh x[448] = z[25]                         scanning.py:32
+  ADD(x10, x6, 512);
+  AMX(2, x10); //    89 stx x7, [scratch+1280]                       scanning.py:32
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x5a0, 16);
+  AMX(8, x11); //    75 extrh y[64] = z[26]                          scanning.py:32
+  ADD(x16, x7, -64);
+  ADD(x16, x16, -1114112);
+  AMX(18, x16); //    82 vecint z[0] += x[172] + y[362]               scanning.py:26
+  MOVK(x14, 0xa026, 0);
+  AMX(18, x14); //    91 vecint z[0] += x[360] + y[38]                scanning.py:26
+  ADD(x12, x7, 3772);
+  ADD(x12, x12, 188416);
+  AMX(18, x12); //    92 vecint z[1] += x[424] + y[102]               scanning.py:26
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x5c0, 16);
+  AMX(8, x7); //    77 extrh x[192] = z[28]                         scanning.py:32
+  MOVZ(x13, 0x1580, 0);
+  MOVK(x13, 0x5e0, 16);
+  AMX(8, x13); //    79 extrh y[384] = z[30]                         scanning.py:32
+  ADD(x15, x9, 8388608);
+  AMX(8, x15); //    81 extrh x[448] = z[33]                         scanning.py:32
+  MOVK(x16, 0x9162, 0);
+  AMX(18, x16); //    95 vecint z[0] += x[164] + y[354]               scanning.py:26
+  ADD(x6, x6, 384);
+  AMX(3, x6); //    81 sty y7, [scratch+1152]                       scanning.py:32
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x5f0, 16);
+  AMX(8, x5); //    83 extrh y[448] = z[31]                         scanning.py:32
+  ADD(x8, x3, 1408);
+  MOVK(x8, 0x200, 48);
+  AMX(3, x8); //    85 sty y2, [scratch+1408]                       scanning.py:32
   MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x500, 16);
-  AMX(8, x9); //   188 extrh x[384] = z[16]                         scanning.py:42
-  ADD(x10, x13, 3145728);
-  AMX(8, x10); //   189 extrh x[64] = z[12]                          scanning.py:42
-  MOVZ(x11, 0xd172, 0);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   205 vecint z[0] += x[52] + y[370]                scanning.py:26
-  ADD(x12, x11, 3836);
-  ADD(x12, x12, 319488);
-  AMX(18, x12); //   209 vecint z[0] += x[368] + y[110]               scanning.py:26
-  ADD(x7, x8, 4194304);
-  AMX(8, x7); //   150 extrh x[320] = z[21]                         scanning.py:32
-  ADD(x13, x9, 4194304);
-  AMX(8, x13); //   190 extrh x[384] = z[20]                         scanning.py:42
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x560, 16);
-  AMX(8, x15); //   191 extrh y[64] = z[22]                          scanning.py:42
-  MOVK(x12, 0xb02a, 0);
-  AMX(18, x12); //   213 vecint z[0] += x[364] + y[42]                scanning.py:26
-  ADD(x16, x9, 8388608);
-  AMX(8, x16); //   192 extrh x[384] = z[24]                         scanning.py:42
-  ADD(x5, x15, 4194304);
-  AMX(8, x5); //   194 extrh y[64] = z[26]                          scanning.py:42
-  ADD(x3, x8, 8388608);
-  AMX(8, x3); //   171 extrh x[320] = z[25]                         scanning.py:32
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x5b0, 16);
-  AMX(8, x6); //   172 extrh y[0] = z[27]                           scanning.py:32
-  MOVK(x12, 0xa026, 0);
-  AMX(18, x12); //   217 vecint z[0] += x[360] + y[38]                scanning.py:26
-  ADD(x8, x2, 64);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //   168 ldy y5, [b+64]                               ntru.py:29
-  ADD(x14, x3, 4194304);
-  AMX(8, x14); //   173 extrh x[320] = z[29]                         scanning.py:32
-  ADD(x9, x1, 192);
-  AMX(0, x9); //   172 ldx x0, [a+192]                              ntru.py:29
-  ADD(x10, x0, 64);
-  MOVK(x10, 0x100, 48);
-  AMX(5, x10); //   174 stz z1, [c+64]                               scanning.py:33
-  ADD(x11, x13, 8388608);
-  AMX(8, x11); //   195 extrh x[384] = z[28]                         scanning.py:42
-  ADD(x7, x15, 8388608);
-  AMX(8, x7); //   196 extrh y[64] = z[30]                          scanning.py:42
-  ADD(x13, x6, 4194304);
-  AMX(8, x13); //   176 extrh y[0] = z[31]                           scanning.py:32
-  MOVK(x12, 0x9022, 0);
-  AMX(18, x12); //   221 vecint z[0] += x[356] + y[34]                scanning.py:26
-  ADD(x15, x15, 12582912);
-  AMX(8, x15); //   198 extrh y[64] = z[34]                          scanning.py:42
-  ADD(x16, x6, 8388608);
-  AMX(8, x16); //   199 extrh y[0] = z[35]                           scanning.py:32
-  ADD(x5, x3, 8388608);
-  AMX(8, x5); //   200 extrh x[320] = z[33]                         scanning.py:32
-  ADD(x3, x11, 4194304);
-  AMX(8, x3); //   202 extrh x[384] = z[32]                         scanning.py:42
-  MOVK(x12, 0x801e, 0);
-  AMX(18, x12); //   225 vecint z[0] += x[352] + y[30]                scanning.py:26
-  ADD(x6, x6, 12582912);
-  AMX(8, x6); //   203 extrh y[0] = z[39]                           scanning.py:32
-  ADD(x8, x11, 8388608);
-  AMX(8, x8); //   204 extrh x[384] = z[36]                         scanning.py:42
-  ADD(x14, x7, 8388608);
-  AMX(8, x14); //   206 extrh y[64] = z[38]                          scanning.py:42
-  ADD(x9, x5, 4194304);
-  AMX(8, x9); //   207 extrh x[320] = z[37]                         scanning.py:32
-  MOVK(x12, 0x701a, 0);
-  AMX(18, x12); //   229 vecint z[0] += x[348] + y[26]                scanning.py:26
-  ADD(x10, x5, 8388608);
-  AMX(8, x10); //   208 extrh x[320] = z[41]                         scanning.py:32
-  ADD(x11, x6, 4194304);
-  AMX(8, x11); //   210 extrh y[0] = z[43]                           scanning.py:32
-  ADD(x7, x3, 8388608);
-  AMX(8, x7); //   211 extrh x[384] = z[40]                         scanning.py:42
-  ADD(x13, x15, 8388608);
-  AMX(8, x13); //   212 extrh y[64] = z[42]                          scanning.py:42
-  MOVK(x12, 0x6016, 0);
-  AMX(18, x12); //   233 vecint z[0] += x[344] + y[22]                scanning.py:26
-  ADD(x15, x6, 8388608);
-  AMX(8, x15); //   214 extrh y[0] = z[47]                           scanning.py:32
-  ADD(x16, x3, 12582912);
-  AMX(8, x16); //   215 extrh x[384] = z[44]                         scanning.py:42
-  ADD(x5, x13, 4194304);
-  AMX(8, x5); //   216 extrh y[64] = z[46]                          scanning.py:42
-  ADD(x3, x9, 8388608);
-  AMX(8, x3); //   218 extrh x[320] = z[45]                         scanning.py:32
-  MOVK(x12, 0x5012, 0);
-  AMX(18, x12); //   238 vecint z[0] += x[340] + y[18]                scanning.py:26
-  ADD(x6, x9, 12582912);
-  AMX(8, x6); //   219 extrh x[320] = z[49]                         scanning.py:32
-  ADD(x8, x8, 12582912);
-  AMX(8, x8); //   220 extrh x[384] = z[48]                         scanning.py:42
-  ADD(x14, x11, 8388608);
-  AMX(8, x14); //   222 extrh y[0] = z[51]                           scanning.py:32
-  ADD(x9, x13, 8388608);
-  AMX(8, x9); //   223 extrh y[64] = z[50]                          scanning.py:42
-  MOVK(x12, 0x400e, 0);
-  AMX(18, x12); //   243 vecint z[0] += x[336] + y[14]                scanning.py:26
-  ADD(x10, x11, 12582912);
-  AMX(8, x10); //   224 extrh y[0] = z[55]                           scanning.py:32
-  ADD(x11, x13, 12582912);
-  AMX(8, x11); //   226 extrh y[64] = z[54]                          scanning.py:42
-  ADD(x7, x7, 12582912);
-  AMX(8, x7); //   227 extrh x[384] = z[52]                         scanning.py:42
-  ADD(x13, x3, 8388608);
-  AMX(8, x13); //   228 extrh x[320] = z[53]                         scanning.py:32
-  MOVK(x12, 0x300a, 0);
-  AMX(18, x12); //   248 vecint z[0] += x[332] + y[10]                scanning.py:26
-  ADD(x15, x2, 0);
+  MOVK(x9, 0x600, 16);
+  AMX(8, x9); //    85 extrh x[384] = z[32]                         scanning.py:32
+  ADD(x10, x11, 8388608);
+  AMX(8, x10); //    86 extrh y[64] = z[34]                          scanning.py:32
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x630, 16);
+  AMX(8, x11); //    87 extrh y[128] = z[35]                         scanning.py:32
+  ADD(x14, x12, -3780);
+  ADD(x14, x14, -196608);
+  AMX(18, x14); //    99 vecint z[1] += x[228] + y[418]               scanning.py:26
+  MOVK(x12, 0x805e, 0);
+  AMX(18, x12); //   103 vecint z[1] += x[416] + y[94]                scanning.py:26
+  ADD(x7, x12, -64);
+  ADD(x7, x7, -1114112);
+  AMX(18, x7); //   102 vecint z[0] += x[352] + y[30]                scanning.py:26
+  ADD(x13, x10, 8388608);
+  AMX(8, x13); //    88 extrh y[64] = z[42]                          scanning.py:32
+  ADD(x15, x3, 1536);
+  MOVK(x15, 0x400, 48);
+  AMX(2, x15); //    83 stx x4, [scratch+1536]                       scanning.py:32
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x650, 16);
+  AMX(8, x16); //    89 extrh x[256] = z[37]                         scanning.py:32
+  ADD(x6, x8, 512);
+  AMX(3, x6); //   103 sty y2, [scratch+1920]                       scanning.py:32
+  ADD(x5, x3, 1664);
+  MOVK(x5, 0x700, 48);
+  AMX(3, x5); //    99 sty y7, [scratch+1664]                       scanning.py:32
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x640, 16);
+  AMX(8, x8); //    90 extrh x[192] = z[36]                         scanning.py:32
+  ADD(x9, x9, 8388608);
+  AMX(8, x9); //    93 extrh x[384] = z[40]                         scanning.py:32
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x670, 16);
+  AMX(8, x10); //    94 extrh y[448] = z[39]                         scanning.py:32
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x660, 16);
+  AMX(8, x11); //    96 extrh y[384] = z[38]                         scanning.py:32
+  MOVK(x14, 0x719a, 0);
+  AMX(18, x14); //   112 vecint z[1] += x[220] + y[410]               scanning.py:26
+  ADD(x12, x12, -3844);
+  ADD(x12, x12, -1310720);
+  AMX(18, x12); //   113 vecint z[0] += x[156] + y[346]               scanning.py:26
+  ADD(x7, x8, 8388608);
+  AMX(8, x7); //    97 extrh x[192] = z[44]                         scanning.py:32
+  ADD(x13, x11, 8388608);
+  AMX(8, x13); //    98 extrh y[384] = z[46]                         scanning.py:32
+  ADD(x15, x12, 3772);
+  ADD(x15, x15, 188416);
+  AMX(18, x15); //   117 vecint z[0] += x[344] + y[22]                scanning.py:26
+  MOVK(x12, 0x5152, 0);
+  AMX(18, x12); //   121 vecint z[0] += x[148] + y[338]               scanning.py:26
+  ADD(x16, x5, 384);
+  AMX(3, x16); //   110 sty y7, [scratch+2048]                       scanning.py:32
+  ADD(x6, x3, 1984);
+  MOVK(x6, 0x400, 48);
+  AMX(2, x6); //   105 stx x4, [scratch+1984]                       scanning.py:32
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x6d0, 16);
+  AMX(8, x5); //   100 extrh x[256] = z[45]                         scanning.py:32
+  ADD(x8, x6, 256);
+  AMX(2, x8); //   116 stx x4, [scratch+2240]                       scanning.py:32
+  ADD(x9, x10, 8388608);
+  AMX(8, x9); //   101 extrh y[448] = z[47]                         scanning.py:32
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x6b0, 16);
+  AMX(8, x10); //   104 extrh y[128] = z[43]                         scanning.py:32
+  ADD(x11, x16, -256);
+  AMX(2, x11); //    97 stx x7, [scratch+1792]                       scanning.py:32
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x690, 16);
+  AMX(8, x14); //   105 extrh x[448] = z[41]                         scanning.py:32
+  ADD(x7, x16, 64);
+  AMX(2, x7); //   121 stx x7, [scratch+2112]                       scanning.py:32
+  ADD(x13, x3, 2176);
+  MOVK(x13, 0x200, 48);
+  AMX(3, x13); //   120 sty y2, [scratch+2176]                       scanning.py:32
+  ADD(x15, x12, 3844);
+  ADD(x15, x15, 1310720);
+  AMX(18, x15); //   122 vecint z[1] += x[408] + y[86]                scanning.py:26
+  ADD(x12, x16, 256);
+  AMX(3, x12); //   117 sty y7, [scratch+2304]                       scanning.py:32
+  ADD(x16, x14, 8388608);
+  AMX(8, x16); //   106 extrh x[448] = z[49]                         scanning.py:32
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x720, 16);
+  AMX(8, x6); //   107 extrh y[64] = z[50]                          scanning.py:32
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x700, 16);
+  AMX(8, x5); //   108 extrh x[384] = z[48]                         scanning.py:32
+  ADD(x8, x15, -3780);
+  ADD(x8, x8, -196608);
+  AMX(18, x8); //   126 vecint z[1] += x[212] + y[402]               scanning.py:26
+  ADD(x9, x10, 8388608);
+  AMX(8, x9); //   109 extrh y[128] = z[51]                         scanning.py:32
+  ADD(x10, x15, -72);
+  ADD(x10, x10, -1122304);
+  AMX(18, x10); //   125 vecint z[0] += x[336] + y[14]                scanning.py:26
+  MOVK(x15, 0x404e, 0);
+  AMX(18, x15); //   130 vecint z[1] += x[400] + y[78]                scanning.py:26
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x740, 16);
+  AMX(8, x11); //   110 extrh x[192] = z[52]                         scanning.py:32
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x760, 16);
+  AMX(8, x14); //   111 extrh y[384] = z[54]                         scanning.py:32
+  ADD(x7, x6, 8388608);
+  AMX(8, x7); //   114 extrh y[64] = z[58]                          scanning.py:32
+  ADD(x13, x15, -3844);
+  ADD(x13, x13, -1310720);
+  AMX(18, x13); //   129 vecint z[0] += x[140] + y[330]               scanning.py:26
+  ADD(x12, x5, 8388608);
+  AMX(8, x12); //   115 extrh x[384] = z[56]                         scanning.py:32
+  MOVK(x10, 0x2006, 0);
+  AMX(18, x10); //   133 vecint z[0] += x[328] + y[6]                 scanning.py:26
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x770, 16);
+  AMX(8, x16); //   116 extrh y[448] = z[55]                         scanning.py:32
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x750, 16);
+  AMX(8, x6); //   118 extrh x[256] = z[53]                         scanning.py:32
+  MOVK(x8, 0x318a, 0);
+  AMX(18, x8); //   134 vecint z[1] += x[204] + y[394]               scanning.py:26
+  ADD(x5, x14, 8388608);
+  AMX(8, x5); //   119 extrh y[384] = z[62]                         scanning.py:32
+  ADD(x9, x11, 8388608);
+  AMX(8, x9); //   120 extrh x[192] = z[60]                         scanning.py:32
+  MOVK(x13, 0x1142, 0);
+  AMX(18, x13); //   137 vecint z[0] += x[132] + y[322]               scanning.py:26
+  ADD(x15, x1, 128);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //   118 ldx x2, [a+128]                              ntru.py:29
+  ADD(x11, x2, 0);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //   119 ldy y5, [b]                                  ntru.py:29
+  ADD(x14, x3, 2496);
+  MOVK(x14, 0x400, 48);
+  AMX(2, x14); //   134 stx x4, [scratch+2496]                       scanning.py:32
+  ADD(x7, x3, 2432);
+  MOVK(x7, 0x200, 48);
+  AMX(3, x7); //   125 sty y2, [scratch+2432]                       scanning.py:32
+  ADD(x12, x3, 2560);
+  MOVK(x12, 0x700, 48);
+  AMX(3, x12); //   132 sty y7, [scratch+2560]                       scanning.py:32
+  ADD(x10, x6, 8388608);
+  AMX(8, x10); //   123 extrh x[256] = z[61]                         scanning.py:32
+  ADD(x16, x16, 8388608);
+  AMX(8, x16); //   124 extrh y[448] = z[63]                         scanning.py:32
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x7b0, 16);
+  AMX(8, x6); //   127 extrh y[128] = z[59]                         scanning.py:32
+  ADD(x8, x12, -192);
+  AMX(2, x8); //   122 stx x7, [scratch+2368]                       scanning.py:32
+  AMX(5, x0); //   147 stz z0, [c]                                  scanning.py:33
+  MOVZ(x5, 0x140, 0);
+  MOVK(x5, 0x802, 16);
+  AMX(14, x5); //   152 mac16 z[0::2] = x[128] (*) y[320]            ntru.py:29
+  ADD(x9, x2, 64);
+  AMX(1, x9); //   124 ldy y0, [b+64]                               ntru.py:29
+  MOVZ(x13, 0x1, 16);
+  AMX(14, x13); //   156 mac16 z[0::2] += x[64] (*) y[0]              ntru.py:29
+  ADD(x15, x1, 192);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //   125 ldx x5, [a+192]                              ntru.py:29
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x790, 16);
+  AMX(8, x11); //   128 extrh x[448] = z[57]                         scanning.py:32
+  MOVZ(x14, 0x2046, 0);
+  MOVK(x14, 0x16, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //   144 vecint z[1] += x[392] + y[70]                scanning.py:26
+  ADD(x7, x14, -3780);
+  ADD(x7, x7, -196608);
+  AMX(18, x7); //   148 vecint z[1] += x[196] + y[386]               scanning.py:26
+  ADD(x12, x0, 64);
+  MOVK(x12, 0x100, 48);
+  AMX(5, x12); //   160 stz z1, [c+64]                               scanning.py:33
+  ADD(x10, x2, 128);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //   128 ldy y3, [b+128]                              ntru.py:29
+  MOVZ(x16, 0xc0, 0);
+  AMX(14, x16); //   161 mac16 z[0::2] += x[0] (*) y[192]             ntru.py:29
+  ADD(x6, x5, 1245184);
+  AMX(14, x6); //   165 mac16 z[1::2] = x[320] (*) y[320]            ntru.py:29
+  MOVZ(x8, 0x12, 16);
+  AMX(14, x8); //   169 mac16 z[1::2] += x[128] (*) y[0]             ntru.py:29
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x4e0, 16);
+  AMX(8, x5); //   173 extrh y[0] = z[14]                           scanning.py:42
+  ADD(x9, x2, 192);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //   134 ldy y1, [b+192]                              ntru.py:29
+  ADD(x13, x16, 1114112);
+  AMX(14, x13); //   174 mac16 z[1::2] += x[64] (*) y[192]            ntru.py:29
+  MOVZ(x15, 0x40, 0);
+  MOVK(x15, 0x10, 16);
+  AMX(14, x15); //   178 mac16 z[1::2] += x[0] (*) y[64]              ntru.py:29
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x4f0, 16);
+  AMX(8, x11); //   188 extrh y[64] = z[15]                          scanning.py:42
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x420, 16);
+  AMX(8, x14); //   182 extrh x[128] = z[2]                          scanning.py:42
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x4b0, 16);
+  AMX(8, x7); //   189 extrh y[384] = z[11]                         scanning.py:42
+  ADD(x12, x3, 1472);
+  MOVK(x12, 0x600, 48);
+  AMX(3, x12); //   205 sty y6, [scratch+1472]                       scanning.py:42
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x430, 16);
+  AMX(8, x10); //   190 extrh x[192] = z[3]                          scanning.py:42
+  ADD(x16, x3, 1728);
+  MOVK(x16, 0x200, 48);
+  AMX(3, x16); //   149 sty y2, [scratch+1728]                       scanning.py:32
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x440, 16);
+  AMX(8, x6); //   183 extrh x[0] = z[4]                            scanning.py:42
+  MOVK(x8, 0xf800, 0);
+  MOVK(x8, 0x5, 32);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //   206 vecint z[1] += x[190] + 0                    scanning.py:23
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x4a0, 16);
+  AMX(8, x5); //   184 extrh y[320] = z[10]                         scanning.py:42
+  ADD(x9, x3, 2624);
+  MOVK(x9, 0x700, 48);
+  AMX(2, x9); //   161 stx x7, [scratch+2624]                       scanning.py:32
+  ADD(x13, x9, -2496);
+  AMX(0, x13); //   162 ldx x7, [scratch+128]                        scanning.py:32
+  ADD(x15, x3, 448);
   MOVK(x15, 0x100, 48);
-  AMX(1, x15); //   212 ldy y1, [b]                                  ntru.py:29
-  ADD(x16, x10, 4194304);
-  AMX(8, x16); //   230 extrh y[0] = z[59]                           scanning.py:32
-  ADD(x5, x3, 12582912);
-  AMX(8, x5); //   231 extrh x[320] = z[57]                         scanning.py:32
-  MOVZ(x3, 0x40, 0);
-  MOVK(x3, 0x810, 16);
-  AMX(14, x3); //   234 mac16 z[1::2] = x[0] (*) y[64]               ntru.py:29
-  ADD(x6, x1, 128);
+  AMX(3, x15); //   204 sty y1, [scratch+448]                        scanning.py:42
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x490, 16);
+  AMX(8, x11); //   191 extrh x[384] = z[9]                          scanning.py:42
+  ADD(x14, x12, 128);
+  AMX(2, x14); //   207 stx x6, [scratch+1600]                       scanning.py:42
+  MOVZ(x7, 0x1140, 0);
+  MOVK(x7, 0x480, 16);
+  AMX(8, x7); //   185 extrh x[320] = z[8]                          scanning.py:42
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x470, 16);
+  AMX(8, x12); //   192 extrh y[192] = z[7]                          scanning.py:42
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x460, 16);
+  AMX(8, x10); //   186 extrh y[128] = z[6]                          scanning.py:42
+  ADD(x16, x15, -448);
+  AMX(0, x16); //   175 ldx x1, [scratch]                            scanning.py:32
+  ADD(x6, x8, -1114112);
+  AMX(18, x6); //   198 vecint z[0] += x[126] + 0                    scanning.py:23
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x450, 16);
+  AMX(8, x8); //   193 extrh x[64] = z[5]                           scanning.py:42
+  MOVZ(x5, 0xf0ba, 0);
+  MOVK(x5, 0x10, 16);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   210 vecint z[1] += x[60] + y[186]                scanning.py:26
+  ADD(x9, x5, 188);
+  ADD(x9, x9, 323584);
+  AMX(18, x9); //   214 vecint z[1] += x[376] + y[374]               scanning.py:26
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x4c0, 16);
+  AMX(8, x13); //   187 extrh x[128] = z[12]                         scanning.py:42
+  ADD(x15, x3, 1856);
+  MOVK(x15, 0x300, 48);
+  AMX(2, x15); //   206 stx x3, [scratch+1856]                       scanning.py:42
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x4d0, 16);
+  AMX(8, x11); //   194 extrh x[192] = z[13]                         scanning.py:42
+  ADD(x14, x3, 1088);
+  MOVK(x14, 0x400, 48);
+  AMX(2, x14); //   186 stx x4, [scratch+1088]                       scanning.py:32
+  ADD(x7, x3, 1216);
+  MOVK(x7, 0x700, 48);
+  AMX(3, x7); //   187 sty y7, [scratch+1216]                       scanning.py:32
+  ADD(x12, x5, 3960);
+  ADD(x12, x12, 118784);
+  AMX(18, x12); //   218 vecint z[1] += x[180] + y[50]                scanning.py:26
+  ADD(x10, x16, 256);
+  AMX(1, x10); //   188 ldy y1, [scratch+256]                        scanning.py:32
+  ADD(x16, x5, -64);
+  ADD(x16, x16, -589824);
+  AMX(18, x16); //   202 vecint z[0] += x[508] + y[122]               scanning.py:26
+  ADD(x6, x14, -704);
+  AMX(0, x6); //   189 ldx x4, [scratch+384]                        scanning.py:32
+  ADD(x8, x5, -3972);
+  ADD(x8, x8, -786432);
+  AMX(18, x8); //   207 vecint z[0] += x[312] + y[310]               scanning.py:26
+  ADD(x5, x10, 640);
+  AMX(1, x5); //   190 ldy y1, [scratch+896]                        scanning.py:32
+  ADD(x9, x3, 768);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //   191 ldx x6, [scratch+768]                        scanning.py:32
+  ADD(x13, x7, -576);
+  AMX(1, x13); //   192 ldy y7, [scratch+640]                        scanning.py:32
+  ADD(x15, x10, 1088);
+  AMX(2, x15); //   209 stx x1, [scratch+1344]                       scanning.py:42
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x500, 16);
+  AMX(8, x11); //   195 extrh x[448] = z[16]                         scanning.py:42
+  ADD(x14, x10, 256);
+  AMX(0, x14); //   193 ldx x1, [scratch+512]                        scanning.py:32
+  ADD(x7, x8, -3908);
+  ADD(x7, x7, -196608);
+  AMX(18, x7); //   211 vecint z[0] += x[116] + y[498]               scanning.py:26
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x520, 16);
+  AMX(8, x12); //   196 extrh y[128] = z[18]                         scanning.py:42
+  ADD(x10, x8, 3896);
+  ADD(x10, x10, 118784);
+  AMX(18, x10); //   215 vecint z[0] += x[432] + y[110]               scanning.py:26
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x580, 16);
+  AMX(8, x16); //   197 extrh x[384] = z[24]                         scanning.py:42
+  ADD(x6, x3, 960);
+  MOVK(x6, 0x300, 48);
+  AMX(3, x6); //   208 sty y3, [scratch+960]                        scanning.py:42
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x530, 16);
+  AMX(8, x8); //   199 extrh y[192] = z[19]                         scanning.py:42
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x510, 16);
+  AMX(8, x5); //   200 extrh x[0] = z[17]                           scanning.py:42
+  ADD(x9, x3, 320);
+  AMX(2, x9); //   216 stx x0, [scratch+320]                        scanning.py:42
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x560, 16);
+  AMX(8, x13); //   201 extrh y[320] = z[22]                         scanning.py:42
+  ADD(x15, x3, 1152);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //   198 ldy y4, [scratch+1152]                       scanning.py:32
+  ADD(x11, x3, 1408);
+  AMX(1, x11); //   199 ldy y0, [scratch+1408]                       scanning.py:32
+  ADD(x14, x3, 1280);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //   200 ldx x5, [scratch+1280]                       scanning.py:32
+  ADD(x7, x3, 1664);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //   201 ldy y6, [scratch+1664]                       scanning.py:32
+  ADD(x12, x6, -384);
+  AMX(2, x12); //   210 stx x3, [scratch+576]                        scanning.py:42
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x5d0, 16);
+  AMX(8, x10); //   203 extrh x[192] = z[29]                         scanning.py:42
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x5c0, 16);
+  AMX(8, x16); //   204 extrh x[128] = z[28]                         scanning.py:42
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x5e0, 16);
+  AMX(8, x6); //   205 extrh y[448] = z[30]                         scanning.py:42
+  ADD(x8, x3, 1536);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //   202 ldx x1, [scratch+1536]                       scanning.py:32
+  ADD(x5, x15, 640);
+  AMX(0, x5); //   203 ldx x4, [scratch+1792]                       scanning.py:32
+  ADD(x9, x12, -192);
+  AMX(2, x9); //   219 stx x3, [scratch+384]                        scanning.py:42
+  ADD(x13, x12, 128);
+  AMX(3, x13); //   215 sty y3, [scratch+704]                        scanning.py:42
+  MOVZ(x15, 0xc0ae, 0);
+  MOVK(x15, 0x17, 16);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   222 vecint z[1] += x[496] + y[174]               scanning.py:26
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x540, 16);
+  AMX(8, x11); //   208 extrh x[0] = z[20]                           scanning.py:42
+  MOVZ(x14, 0x1440, 0);
+  MOVK(x14, 0x5a0, 16);
+  AMX(8, x14); //   209 extrh y[64] = z[26]                          scanning.py:42
+  ADD(x7, x3, 1024);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //   206 ldx x7, [scratch+1024]                       scanning.py:32
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x5b0, 16);
+  AMX(8, x12); //   212 extrh y[128] = z[27]                         scanning.py:42
+  ADD(x10, x15, -3972);
+  ADD(x10, x10, -1048576);
+  AMX(18, x10); //   224 vecint z[0] += x[492] + y[298]               scanning.py:26
+  ADD(x16, x9, 1536);
+  AMX(1, x16); //   207 ldy y3, [scratch+1920]                       scanning.py:32
+  ADD(x6, x15, -136);
+  ADD(x6, x6, -1187840);
+  AMX(18, x6); //   228 vecint z[0] += x[360] + y[38]                scanning.py:26
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x5f0, 16);
+  AMX(8, x8); //   213 extrh y[0] = z[31]                           scanning.py:42
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x600, 16);
+  AMX(8, x5); //   216 extrh x[320] = z[32]                         scanning.py:42
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x590, 16);
+  AMX(8, x9); //   217 extrh x[448] = z[25]                         scanning.py:42
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x620, 16);
+  AMX(8, x13); //   219 extrh y[256] = z[34]                         scanning.py:42
+  ADD(x15, x15, -3852);
+  ADD(x15, x15, -1449984);
+  AMX(18, x15); //   232 vecint z[0] += x[100] + y[418]               scanning.py:26
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x570, 16);
+  AMX(8, x11); //   220 extrh y[384] = z[23]                         scanning.py:42
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x550, 16);
+  AMX(8, x14); //   221 extrh x[64] = z[21]                          scanning.py:42
+  ADD(x7, x3, 832);
+  MOVK(x7, 0x100, 48);
+  AMX(2, x7); //   237 stx x1, [scratch+832]                        scanning.py:42
+  ADD(x12, x6, 324);
+  ADD(x12, x12, 724992);
+  AMX(18, x12); //   237 vecint z[1] += x[44] + y[362]                scanning.py:26
+  ADD(x10, x7, 1408);
+  AMX(0, x10); //   215 ldx x1, [scratch+2240]                       scanning.py:32
+  ADD(x16, x3, 2304);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //   216 ldy y5, [scratch+2304]                       scanning.py:32
+  ADD(x6, x6, -3912);
+  ADD(x6, x6, -69632);
+  AMX(18, x6); //   236 vecint z[0] += x[288] + y[222]               scanning.py:26
+  ADD(x8, x13, 4194304);
+  AMX(8, x8); //   223 extrh y[256] = z[38]                         scanning.py:42
+  ADD(x5, x3, 2048);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //   217 ldy y3, [scratch+2048]                       scanning.py:32
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x650, 16);
+  AMX(8, x9); //   225 extrh x[256] = z[37]                         scanning.py:42
+  ADD(x13, x3, 768);
+  MOVK(x13, 0x400, 48);
+  AMX(2, x13); //   241 stx x4, [scratch+768]                        scanning.py:42
+  ADD(x15, x3, 256);
+  MOVK(x15, 0x700, 48);
+  AMX(2, x15); //   233 stx x7, [scratch+256]                        scanning.py:42
+  ADD(x11, x6, 3976);
+  ADD(x11, x11, 1183744);
+  AMX(18, x11); //   241 vecint z[1] += x[424] + y[102]               scanning.py:26
+  ADD(x14, x6, 260);
+  ADD(x14, x14, 921600);
+  AMX(18, x14); //   245 vecint z[1] += x[164] + y[482]               scanning.py:26
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x6a0, 16);
+  AMX(8, x7); //   226 extrh y[448] = z[42]                         scanning.py:42
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x680, 16);
+  AMX(8, x12); //   227 extrh x[448] = z[40]                         scanning.py:42
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x640, 16);
+  AMX(8, x10); //   229 extrh x[192] = z[36]                         scanning.py:42
+  ADD(x16, x3, 1984);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //   223 ldx x2, [scratch+1984]                       scanning.py:32
+  ADD(x6, x3, 2112);
   MOVK(x6, 0x600, 48);
-  AMX(0, x6); //   216 ldx x6, [a+128]                              ntru.py:29
-  MOVZ(x8, 0x140, 0);
-  MOVK(x8, 0x16, 16);
-  AMX(14, x8); //   239 mac16 z[1::2] += x[384] (*) y[320]           ntru.py:29
-  ADD(x14, x1, 64);
-  AMX(0, x14); //   218 ldx x0, [a+64]                               ntru.py:29
-  ADD(x9, x15, 128);
-  AMX(1, x9); //   220 ldy y1, [b+128]                              ntru.py:29
-  ADD(x10, x2, 192);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //   222 ldy y5, [b+192]                              ntru.py:29
-  ADD(x11, x7, 4194304);
-  AMX(8, x11); //   232 extrh x[384] = z[56]                         scanning.py:42
-  MOVK(x3, 0x10, 16);
-  AMX(14, x3); //   244 mac16 z[1::2] += x[0] (*) y[64]              ntru.py:29
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x7a0, 16);
-  AMX(8, x7); //   249 extrh y[64] = z[58]                          scanning.py:42
-  AMX(0, x1); //   224 ldx x0, [a]                                  ntru.py:29
-  ADD(x13, x8, -393216);
-  AMX(14, x13); //   250 mac16 z[1::2] += x[0] (*) y[320]             ntru.py:29
-  MOVK(x12, 0x2006, 0);
-  AMX(18, x12); //   261 vecint z[0] += x[328] + y[6]                 scanning.py:26
-  MOVK(x16, 0x470, 16);
-  AMX(8, x16); //   264 extrh y[0] = z[7]                            scanning.py:42
+  AMX(0, x6); //   224 ldx x6, [scratch+2112]                       scanning.py:32
+  ADD(x8, x11, -3980);
+  ADD(x8, x8, -1318912);
+  AMX(18, x8); //   246 vecint z[0] += x[156] + y[218]               scanning.py:26
+  ADD(x5, x6, -832);
+  AMX(3, x5); //   236 sty y6, [scratch+1280]                       scanning.py:42
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x6c0, 16);
+  AMX(8, x9); //   230 extrh x[128] = z[44]                         scanning.py:42
+  ADD(x13, x6, 64);
+  AMX(1, x13); //   226 ldy y6, [scratch+2176]                       scanning.py:32
+  ADD(x15, x11, -3792);
+  ADD(x15, x15, -1060864);
+  AMX(18, x15); //   250 vecint z[0] += x[408] + y[406]               scanning.py:26
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x610, 16);
+  AMX(8, x11); //   231 extrh x[384] = z[33]                         scanning.py:42
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x6e0, 16);
+  AMX(8, x14); //   233 extrh y[384] = z[46]                         scanning.py:42
+  ADD(x7, x8, -3976);
+  ADD(x7, x7, -69632);
+  AMX(18, x7); //   254 vecint z[0] += x[84] + y[338]                scanning.py:26
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x670, 16);
+  AMX(8, x12); //   234 extrh y[320] = z[39]                         scanning.py:42
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x630, 16);
+  AMX(8, x10); //   235 extrh y[192] = z[35]                         scanning.py:42
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x720, 16);
+  AMX(8, x16); //   238 extrh y[64] = z[50]                          scanning.py:42
+  ADD(x6, x6, -2048);
+  AMX(2, x6); //   247 stx x6, [scratch+64]                         scanning.py:42
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x740, 16);
+  AMX(8, x8); //   239 extrh x[64] = z[52]                          scanning.py:42
+  ADD(x5, x3, 0);
+  MOVK(x5, 0x300, 48);
+  AMX(3, x5); //   251 sty y3, [scratch]                            scanning.py:42
+  ADD(x9, x3, 192);
+  MOVK(x9, 0x200, 48);
+  AMX(3, x9); //   234 sty y2, [scratch+192]                        scanning.py:42
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x620, 16);
+  AMX(8, x13); //   240 extrh y[128] = z[34]                         scanning.py:42
+  ADD(x15, x15, 3848);
+  ADD(x15, x15, 987136);
+  AMX(18, x15); //   256 vecint z[1] += x[352] + y[158]               scanning.py:26
+  ADD(x11, x7, 4040);
+  ADD(x11, x11, 1183744);
+  AMX(18, x11); //   260 vecint z[1] += x[220] + y[282]               scanning.py:26
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x700, 16);
+  AMX(8, x14); //   242 extrh x[256] = z[48]                         scanning.py:42
+  ADD(x7, x9, 2368);
+  AMX(1, x7); //   237 ldy y2, [scratch+2560]                       scanning.py:32
+  ADD(x12, x3, 1216);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //   238 ldy y4, [scratch+1216]                       scanning.py:32
+  ADD(x10, x3, 128);
+  AMX(3, x10); //   238 sty y0, [scratch+128]                        scanning.py:42
+  ADD(x16, x5, 2368);
+  AMX(0, x16); //   239 ldx x3, [scratch+2368]                       scanning.py:32
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x6b0, 16);
+  AMX(8, x6); //   243 extrh y[0] = z[43]                           scanning.py:42
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x760, 16);
+  AMX(8, x8); //   244 extrh y[192] = z[54]                         scanning.py:42
+  ADD(x5, x3, 1024);
+  AMX(3, x5); //   259 sty y0, [scratch+1024]                       scanning.py:42
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x780, 16);
+  AMX(8, x9); //   247 extrh x[384] = z[56]                         scanning.py:42
+  ADD(x13, x3, 2624);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //   241 ldx x5, [scratch+2624]                       scanning.py:32
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x690, 16);
+  AMX(8, x15); //   248 extrh x[0] = z[41]                           scanning.py:42
+  ADD(x11, x11, 188);
+  ADD(x11, x11, 258048);
+  AMX(18, x11); //   264 vecint z[1] += x[472] + y[470]               scanning.py:26
+  ADD(x14, x3, 2432);
+  AMX(1, x14); //   243 ldy y0, [scratch+2432]                       scanning.py:32
+  ADD(x7, x11, -456);
+  ADD(x7, x7, -1318912);
+  AMX(18, x7); //   258 vecint z[0] += x[208] + y[14]                scanning.py:26
+  ADD(x12, x3, 1152);
+  AMX(2, x12); //   264 stx x0, [scratch+1152]                       scanning.py:42
+  ADD(x10, x3, 2496);
+  AMX(0, x10); //   244 ldx x0, [scratch+2496]                       scanning.py:32
+  ADD(x16, x6, 15728640);
+  AMX(8, x16); //   249 extrh y[0] = z[58]                           scanning.py:42
+  MOVZ(x6, 0x308a, 0);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //   262 vecint z[0] += x[12] + y[138]                scanning.py:26
+  ADD(x8, x3, 1728);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //   246 ldy y7, [scratch+1728]                       scanning.py:32
+  ADD(x5, x6, 316);
+  ADD(x5, x5, 323584);
+  AMX(18, x5); //   266 vecint z[0] += x[328] + y[454]               scanning.py:26
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x6f0, 16);
+  AMX(8, x9); //   251 extrh y[448] = z[47]                         scanning.py:42
+  ADD(x13, x13, -1728);
+  AMX(3, x13); //   250 sty y5, [scratch+896]                        scanning.py:42
   MOVZ(x15, 0x1540, 0);
   MOVK(x15, 0x7e0, 16);
-  AMX(8, x15); //   254 extrh y[320] = z[62]                         scanning.py:42
-  ADD(x5, x5, 3145728);
-  AMX(8, x5); //   255 extrh x[320] = z[60]                         scanning.py:42
-  ADD(x6, x12, -3844);
-  ADD(x6, x6, -65536);
-  AMX(18, x6); //   267 vecint z[0] += x[260] + y[258]               scanning.py:26
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x430, 16);
-  AMX(8, x8); //   265 extrh x[0] = z[3]                            scanning.py:42
-  MOVK(x12, 0xf800, 0);
-  MOVK(x12, 0x17, 16);
-  MOVK(x12, 0x5, 32);
-  AMX(18, x12); //   277 vecint z[1] += x[510] + 0                    scanning.py:23
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x450, 16);
-  AMX(8, x14); //   266 extrh x[256] = z[5]                          scanning.py:42
-  ADD(x9, x6, 248);
-  ADD(x9, x9, 1040384);
-  AMX(18, x9); //   281 vecint z[1] += x[252] + y[506]               scanning.py:26
+  AMX(8, x15); //   252 extrh y[320] = z[62]                         scanning.py:42
+  ADD(x11, x8, -640);
+  AMX(0, x11); //   248 ldx x7, [scratch+1088]                       scanning.py:32
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x7c0, 16);
+  AMX(8, x14); //   253 extrh x[0] = z[60]                           scanning.py:42
+  ADD(x7, x6, 120);
+  ADD(x7, x7, 450560);
+  AMX(18, x7); //   270 vecint z[0] += x[452] + y[258]               scanning.py:26
+  ADD(x12, x0, 128);
+  AMX(5, x12); //   280 stz z0, [c+128]                              scanning.py:37
   MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x490, 16);
-  AMX(8, x10); //   268 extrh x[192] = z[9]                          scanning.py:42
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x4b0, 16);
-  AMX(8, x11); //   269 extrh y[256] = z[11]                         scanning.py:42
-  ADD(x3, x6, 4084);
-  ADD(x3, x3, 966656);
-  AMX(18, x3); //   285 vecint z[1] += x[184] + y[246]               scanning.py:26
-  MOVZ(x7, 0x15c0, 0);
-  MOVK(x7, 0x4f0, 16);
-  AMX(8, x7); //   270 extrh y[448] = z[15]                         scanning.py:42
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x4d0, 16);
-  AMX(8, x13); //   271 extrh x[128] = z[13]                         scanning.py:42
-  ADD(x16, x6, 176);
-  ADD(x16, x16, 901120);
-  AMX(18, x16); //   289 vecint z[1] += x[116] + y[434]               scanning.py:26
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x500, 16);
-  AMX(8, x15); //   256 extrh x[64] = z[16]                          scanning.py:42
-  ADD(x5, x1, 256);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //   242 ldx x7, [a+256]                              ntru.py:29
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x530, 16);
-  AMX(8, x6); //   272 extrh y[192] = z[19]                         scanning.py:42
-  ADD(x8, x13, 4194304);
-  AMX(8, x8); //   273 extrh x[128] = z[17]                         scanning.py:42
-  MOVK(x16, 0xc0ae, 0);
-  AMX(18, x16); //   293 vecint z[1] += x[112] + y[174]               scanning.py:26
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x560, 16);
-  AMX(8, x12); //   257 extrh y[128] = z[22]                         scanning.py:42
-  ADD(x14, x15, 4194304);
-  AMX(8, x14); //   258 extrh x[64] = z[20]                          scanning.py:42
-  ADD(x9, x6, 4194304);
-  AMX(8, x9); //   274 extrh y[192] = z[23]                         scanning.py:42
-  ADD(x10, x13, 8388608);
-  AMX(8, x10); //   275 extrh x[128] = z[21]                         scanning.py:42
-  MOVK(x16, 0xb0aa, 0);
-  AMX(18, x16); //   297 vecint z[1] += x[108] + y[170]               scanning.py:26
-  ADD(x11, x12, 4194304);
-  AMX(8, x11); //   259 extrh y[128] = z[26]                         scanning.py:42
-  ADD(x3, x15, 8388608);
-  AMX(8, x3); //   260 extrh x[64] = z[24]                          scanning.py:42
-  ADD(x7, x6, 8388608);
-  AMX(8, x7); //   276 extrh y[192] = z[27]                         scanning.py:42
-  ADD(x13, x13, 12582912);
-  AMX(8, x13); //   278 extrh x[128] = z[25]                         scanning.py:42
-  MOVK(x16, 0xa0a6, 0);
-  AMX(18, x16); //   301 vecint z[1] += x[104] + y[166]               scanning.py:26
-  ADD(x15, x12, 8388608);
-  AMX(8, x15); //   262 extrh y[128] = z[30]                         scanning.py:42
-  ADD(x5, x3, 4194304);
-  AMX(8, x5); //   263 extrh x[64] = z[28]                          scanning.py:42
-  ADD(x6, x6, 12582912);
-  AMX(8, x6); //   279 extrh y[192] = z[31]                         scanning.py:42
-  ADD(x8, x8, 12582912);
-  AMX(8, x8); //   280 extrh x[128] = z[29]                         scanning.py:42
-  MOVK(x16, 0x90a2, 0);
-  AMX(18, x16); //   305 vecint z[1] += x[100] + y[162]               scanning.py:26
-  ADD(x12, x6, 4194304);
-  AMX(8, x12); //   282 extrh y[192] = z[35]                         scanning.py:42
-  ADD(x14, x3, 8388608);
-  AMX(8, x14); //   283 extrh x[64] = z[32]                          scanning.py:42
-  ADD(x9, x10, 12582912);
-  AMX(8, x9); //   284 extrh x[128] = z[33]                         scanning.py:42
-  ADD(x10, x11, 8388608);
-  AMX(8, x10); //   286 extrh y[128] = z[34]                         scanning.py:42
-  MOVK(x16, 0x809e, 0);
-  AMX(18, x16); //   309 vecint z[1] += x[96] + y[158]                scanning.py:26
-  ADD(x11, x13, 12582912);
-  AMX(8, x11); //   287 extrh x[128] = z[37]                         scanning.py:42
-  ADD(x3, x15, 8388608);
-  AMX(8, x3); //   288 extrh y[128] = z[38]                         scanning.py:42
-  ADD(x7, x6, 8388608);
-  AMX(8, x7); //   290 extrh y[192] = z[39]                         scanning.py:42
-  ADD(x13, x5, 8388608);
-  AMX(8, x13); //   291 extrh x[64] = z[36]                          scanning.py:42
-  MOVK(x16, 0x709a, 0);
-  AMX(18, x16); //   316 vecint z[1] += x[92] + y[154]                scanning.py:26
-  ADD(x15, x8, 12582912);
-  AMX(8, x15); //   292 extrh x[128] = z[41]                         scanning.py:42
-  ADD(x5, x6, 12582912);
-  AMX(8, x5); //   294 extrh y[192] = z[43]                         scanning.py:42
-  ADD(x6, x3, 4194304);
-  AMX(8, x6); //   295 extrh y[128] = z[42]                         scanning.py:42
-  ADD(x8, x14, 8388608);
-  AMX(8, x8); //   296 extrh x[64] = z[40]                          scanning.py:42
-  MOVK(x16, 0x6096, 0);
-  AMX(18, x16); //   321 vecint z[1] += x[88] + y[150]                scanning.py:26
-  ADD(x12, x3, 8388608);
-  AMX(8, x12); //   298 extrh y[128] = z[46]                         scanning.py:42
-  ADD(x14, x5, 4194304);
-  AMX(8, x14); //   299 extrh y[192] = z[47]                         scanning.py:42
-  ADD(x9, x9, 12582912);
-  AMX(8, x9); //   300 extrh x[128] = z[45]                         scanning.py:42
-  ADD(x10, x8, 4194304);
-  AMX(8, x10); //   302 extrh x[64] = z[44]                          scanning.py:42
-  MOVK(x16, 0x5092, 0);
-  AMX(18, x16); //   326 vecint z[1] += x[84] + y[146]                scanning.py:26
-  ADD(x11, x3, 12582912);
-  AMX(8, x11); //   303 extrh y[128] = z[50]                         scanning.py:42
-  ADD(x3, x5, 8388608);
-  AMX(8, x3); //   304 extrh y[192] = z[51]                         scanning.py:42
-  ADD(x7, x2, 0);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //   288 ldy y6, [b]                                  ntru.py:29
-  ADD(x13, x9, 4194304);
-  AMX(8, x13); //   306 extrh x[128] = z[49]                         scanning.py:42
-  ADD(x15, x8, 8388608);
-  AMX(8, x15); //   307 extrh x[64] = z[48]                          scanning.py:42
-  MOVK(x16, 0x408e, 0);
-  AMX(18, x16); //   333 vecint z[1] += x[80] + y[142]                scanning.py:26
-  ADD(x5, x0, 128);
-  AMX(5, x5); //   308 stz z0, [c+128]                              scanning.py:37
-  ADD(x6, x2, 64);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //   293 ldy y3, [b+64]                               ntru.py:29
-  ADD(x8, x11, 4194304);
-  AMX(8, x8); //   310 extrh y[128] = z[54]                         scanning.py:42
-  ADD(x12, x1, 192);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //   295 ldx x2, [a+192]                              ntru.py:29
-  ADD(x14, x10, 8388608);
-  AMX(8, x14); //   311 extrh x[64] = z[52]                          scanning.py:42
-  MOVZ(x9, 0x180, 0);
-  MOVK(x9, 0x807, 16);
-  AMX(14, x9); //   312 mac16 z[0::2] = x[448] (*) y[384]            ntru.py:29
-  ADD(x10, x7, 128);
-  AMX(1, x10); //   298 ldy y6, [b+128]                              ntru.py:29
-  MOVZ(x11, 0xc0, 0);
-  MOVK(x11, 0x2, 16);
-  AMX(14, x11); //   317 mac16 z[0::2] += x[128] (*) y[192]           ntru.py:29
-  ADD(x3, x1, 128);
-  MOVK(x3, 0x700, 48);
-  AMX(0, x3); //   300 ldx x7, [a+128]                              ntru.py:29
-  MOVK(x9, 0x7, 16);
-  AMX(14, x9); //   322 mac16 z[0::2] += x[448] (*) y[384]           ntru.py:29
-  ADD(x7, x3, -64);
-  AMX(0, x7); //   302 ldx x7, [a+64]                               ntru.py:29
-  ADD(x13, x10, 64);
-  AMX(1, x13); //   304 ldy y6, [b+192]                              ntru.py:29
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x770, 16);
-  AMX(8, x15); //   327 extrh y[192] = z[55]                         scanning.py:42
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x750, 16);
-  AMX(8, x16); //   328 extrh x[128] = z[53]                         scanning.py:42
-  AMX(14, x9); //   329 mac16 z[0::2] += x[448] (*) y[384]           ntru.py:29
-  ADD(x5, x10, 128);
-  AMX(1, x5); //   307 ldy y6, [b+256]                              ntru.py:29
-  ADD(x6, x3, -128);
-  AMX(0, x6); //   309 ldx x7, [a]                                  ntru.py:29
-  MOVZ(x8, 0x308a, 0);
-  MOVK(x8, 0x11, 16);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //   340 vecint z[1] += x[76] + y[138]                scanning.py:26
-  AMX(14, x9); //   334 mac16 z[0::2] += x[448] (*) y[384]           ntru.py:29
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x7f0, 16);
-  AMX(8, x12); //   338 extrh y[384] = z[63]                         scanning.py:42
-  MOVZ(x14, 0x11c0, 0);
-  MOVK(x14, 0x790, 16);
-  AMX(8, x14); //   339 extrh x[448] = z[57]                         scanning.py:42
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x420, 16);
-  AMX(8, x10); //   348 extrh x[64] = z[2]                           scanning.py:42
-  MOVZ(x11, 0xf800, 0);
-  MOVK(x11, 0x5, 32);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   360 vecint z[0] += x[62] + 0                     scanning.py:23
-  MOVZ(x3, 0x1480, 0);
-  MOVK(x3, 0x7b0, 16);
-  AMX(8, x3); //   341 extrh y[128] = z[59]                         scanning.py:42
-  ADD(x7, x8, 4028);
-  ADD(x7, x7, 319488);
-  AMX(18, x7); //   353 vecint z[1] += x[392] + y[70]                scanning.py:26
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x460, 16);
-  AMX(8, x13); //   349 extrh y[64] = z[6]                           scanning.py:42
-  ADD(x15, x1, 320);
-  AMX(0, x15); //   318 ldx x0, [a+320]                              ntru.py:29
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x7d0, 16);
-  AMX(8, x16); //   342 extrh x[384] = z[61]                         scanning.py:42
-  ADD(x5, x8, 184);
-  ADD(x5, x5, 253952);
-  AMX(18, x5); //   357 vecint z[1] += x[324] + y[322]               scanning.py:26
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x440, 16);
-  AMX(8, x6); //   350 extrh x[320] = z[4]                          scanning.py:42
-  ADD(x8, x8, -80);
-  ADD(x8, x8, -802816);
-  AMX(18, x8); //   364 vecint z[0] += x[316] + y[58]                scanning.py:26
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x480, 16);
-  AMX(8, x9); //   351 extrh x[256] = z[8]                          scanning.py:42
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x4a0, 16);
-  AMX(8, x12); //   352 extrh y[320] = z[10]                         scanning.py:42
-  MOVZ(x14, 0x1400, 0);
-  MOVK(x14, 0x4e0, 16);
-  AMX(8, x14); //   354 extrh y[0] = z[14]                           scanning.py:42
-  ADD(x10, x5, -12);
-  ADD(x10, x10, -1126400);
-  AMX(18, x10); //   368 vecint z[0] += x[248] + y[310]               scanning.py:26
-  ADD(x11, x2, 0);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //   327 ldy y4, [b]                                  ntru.py:29
-  ADD(x3, x9, 4194304);
-  AMX(8, x3); //   355 extrh x[256] = z[12]                         scanning.py:42
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x4d0, 16);
-  AMX(8, x7); //   343 extrh x[192] = z[13]                         scanning.py:42
-  ADD(x13, x10, -3908);
-  AMX(18, x13); //   372 vecint z[0] += x[244] + y[498]               scanning.py:26
-  MOVZ(x15, 0x15c0, 0);
-  MOVK(x15, 0x530, 16);
-  AMX(8, x15); //   344 extrh y[448] = z[19]                         scanning.py:42
-  ADD(x16, x14, 4194304);
-  AMX(8, x16); //   356 extrh y[0] = z[18]                           scanning.py:42
-  ADD(x5, x9, 8388608);
-  AMX(8, x5); //   358 extrh x[256] = z[16]                         scanning.py:42
-  ADD(x6, x7, 4194304);
-  AMX(8, x6); //   345 extrh x[192] = z[17]                         scanning.py:42
-  MOVK(x10, 0xc1ee, 0);
-  AMX(18, x10); //   376 vecint z[0] += x[240] + y[494]               scanning.py:26
-  ADD(x8, x9, 12582912);
-  AMX(8, x8); //   359 extrh x[256] = z[20]                         scanning.py:42
-  ADD(x9, x14, 8388608);
-  AMX(8, x9); //   361 extrh y[0] = z[22]                           scanning.py:42
-  ADD(x12, x7, 8388608);
-  AMX(8, x12); //   346 extrh x[192] = z[21]                         scanning.py:42
-  ADD(x14, x15, 4194304);
-  AMX(8, x14); //   347 extrh y[448] = z[23]                         scanning.py:42
-  MOVK(x10, 0xb1ea, 0);
-  AMX(18, x10); //   380 vecint z[0] += x[236] + y[490]               scanning.py:26
-  ADD(x11, x15, 8388608);
-  AMX(8, x11); //   362 extrh y[448] = z[27]                         scanning.py:42
-  ADD(x3, x7, 12582912);
-  AMX(8, x3); //   363 extrh x[192] = z[25]                         scanning.py:42
-  ADD(x7, x5, 8388608);
-  AMX(8, x7); //   365 extrh x[256] = z[24]                         scanning.py:42
-  ADD(x13, x9, 4194304);
-  AMX(8, x13); //   366 extrh y[0] = z[26]                           scanning.py:42
-  MOVK(x10, 0xa1e6, 0);
-  AMX(18, x10); //   384 vecint z[0] += x[232] + y[486]               scanning.py:26
-  ADD(x15, x3, 4194304);
-  AMX(8, x15); //   367 extrh x[192] = z[29]                         scanning.py:42
-  ADD(x16, x9, 8388608);
-  AMX(8, x16); //   369 extrh y[0] = z[30]                           scanning.py:42
-  ADD(x5, x11, 4194304);
-  AMX(8, x5); //   370 extrh y[448] = z[31]                         scanning.py:42
-  ADD(x6, x8, 8388608);
-  AMX(8, x6); //   371 extrh x[256] = z[28]                         scanning.py:42
-  MOVK(x10, 0x91e2, 0);
-  AMX(18, x10); //   388 vecint z[0] += x[228] + y[482]               scanning.py:26
-  ADD(x8, x8, 12582912);
-  AMX(8, x8); //   373 extrh x[256] = z[32]                         scanning.py:42
-  ADD(x9, x9, 12582912);
-  AMX(8, x9); //   374 extrh y[0] = z[34]                           scanning.py:42
-  ADD(x12, x11, 8388608);
-  AMX(8, x12); //   375 extrh y[448] = z[35]                         scanning.py:42
-  ADD(x14, x3, 8388608);
-  AMX(8, x14); //   377 extrh x[192] = z[33]                         scanning.py:42
-  MOVK(x10, 0x81de, 0);
-  AMX(18, x10); //   392 vecint z[0] += x[224] + y[478]               scanning.py:26
-  ADD(x11, x9, 4194304);
-  AMX(8, x11); //   378 extrh y[0] = z[38]                           scanning.py:42
-  ADD(x3, x6, 8388608);
-  AMX(8, x3); //   379 extrh x[256] = z[36]                         scanning.py:42
-  ADD(x7, x5, 8388608);
-  AMX(8, x7); //   381 extrh y[448] = z[39]                         scanning.py:42
-  ADD(x13, x14, 4194304);
-  AMX(8, x13); //   382 extrh x[192] = z[37]                         scanning.py:42
-  MOVK(x10, 0x71da, 0);
-  AMX(18, x10); //   396 vecint z[0] += x[220] + y[474]               scanning.py:26
-  ADD(x15, x14, 8388608);
-  AMX(8, x15); //   383 extrh x[192] = z[41]                         scanning.py:42
-  ADD(x16, x9, 8388608);
-  AMX(8, x16); //   385 extrh y[0] = z[42]                           scanning.py:42
-  ADD(x5, x5, 12582912);
-  AMX(8, x5); //   386 extrh y[448] = z[43]                         scanning.py:42
-  ADD(x6, x6, 12582912);
-  AMX(8, x6); //   387 extrh x[256] = z[40]                         scanning.py:42
-  MOVK(x10, 0x61d6, 0);
-  AMX(18, x10); //   402 vecint z[0] += x[216] + y[470]               scanning.py:26
-  ADD(x8, x12, 12582912);
-  AMX(8, x8); //   389 extrh y[448] = z[47]                         scanning.py:42
-  ADD(x9, x14, 12582912);
-  AMX(8, x9); //   390 extrh x[192] = z[45]                         scanning.py:42
-  ADD(x12, x11, 8388608);
-  AMX(8, x12); //   391 extrh y[0] = z[46]                           scanning.py:42
-  ADD(x14, x3, 8388608);
-  AMX(8, x14); //   393 extrh x[256] = z[44]                         scanning.py:42
-  MOVK(x10, 0x51d2, 0);
-  AMX(18, x10); //   407 vecint z[0] += x[212] + y[466]               scanning.py:26
-  ADD(x11, x1, 256);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //   375 ldx x4, [a+256]                              ntru.py:29
-  ADD(x3, x0, 192);
-  MOVK(x3, 0x100, 48);
-  AMX(5, x3); //   394 stz z1, [c+192]                              scanning.py:37
-  ADD(x7, x2, 64);
-  AMX(1, x7); //   377 ldy y0, [b+64]                               ntru.py:29
-  ADD(x13, x5, 8388608);
-  AMX(8, x13); //   395 extrh y[448] = z[51]                         scanning.py:42
-  ADD(x15, x9, 4194304);
-  AMX(8, x15); //   397 extrh x[192] = z[49]                         scanning.py:42
-  MOVZ(x16, 0x100, 0);
-  MOVK(x16, 0x810, 16);
-  AMX(14, x16); //   398 mac16 z[1::2] = x[0] (*) y[256]              ntru.py:29
-  ADD(x5, x1, 192);
-  AMX(0, x5); //   381 ldx x0, [a+192]                              ntru.py:29
-  ADD(x6, x2, 128);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //   383 ldy y4, [b+128]                              ntru.py:29
-  MOVZ(x8, 0x14, 16);
-  AMX(14, x8); //   403 mac16 z[1::2] += x[256] (*) y[0]             ntru.py:29
-  MOVK(x16, 0x10, 16);
-  AMX(14, x16); //   408 mac16 z[1::2] += x[0] (*) y[256]             ntru.py:29
-  ADD(x9, x11, -128);
-  AMX(0, x9); //   385 ldx x4, [a+128]                              ntru.py:29
-  ADD(x12, x6, 64);
-  AMX(1, x12); //   387 ldy y4, [b+192]                              ntru.py:29
-  ADD(x14, x8, 256);
-  AMX(14, x14); //   412 mac16 z[1::2] += x[256] (*) y[256]           ntru.py:29
-  MOVZ(x10, 0x1400, 0);
-  MOVK(x10, 0x720, 16);
-  AMX(8, x10); //   416 extrh y[0] = z[50]                           scanning.py:42
-  ADD(x11, x1, 64);
-  AMX(0, x11); //   389 ldx x0, [a+64]                               ntru.py:29
-  MOVZ(x3, 0x1500, 0);
-  MOVK(x3, 0x760, 16);
-  AMX(8, x3); //   417 extrh y[256] = z[54]                         scanning.py:42
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x700, 16);
-  AMX(8, x7); //   418 extrh x[256] = z[48]                         scanning.py:42
-  MOVZ(x13, 0x41ce, 0);
-  MOVK(x13, 0x3, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   430 vecint z[0] += x[208] + y[462]               scanning.py:26
-  ADD(x15, x2, 256);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //   393 ldy y7, [b+256]                              ntru.py:29
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x740, 16);
-  AMX(8, x5); //   419 extrh x[192] = z[52]                         scanning.py:42
-  ADD(x6, x16, 192);
-  AMX(14, x6); //   420 mac16 z[1::2] += x[0] (*) y[448]             ntru.py:29
-  ADD(x8, x13, -260);
-  ADD(x8, x8, -69632);
-  AMX(18, x8); //   434 vecint z[0] += x[140] + y[202]               scanning.py:26
-  ADD(x16, x1, 0);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //   397 ldx x2, [a]                                  ntru.py:29
-  ADD(x9, x15, 64);
-  AMX(1, x9); //   399 ldy y7, [b+320]                              ntru.py:29
-  ADD(x12, x6, 131072);
-  AMX(14, x12); //   424 mac16 z[1::2] += x[128] (*) y[448]           ntru.py:29
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x430, 16);
-  AMX(8, x14); //   438 extrh x[128] = z[3]                          scanning.py:42
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x7e0, 16);
-  AMX(8, x10); //   428 extrh y[448] = z[62]                         scanning.py:42
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x7a0, 16);
-  AMX(8, x11); //   429 extrh y[192] = z[58]                         scanning.py:42
-  MOVK(x13, 0xf800, 0);
-  MOVK(x13, 0x11, 16);
-  MOVK(x13, 0x5, 32);
-  AMX(18, x13); //   450 vecint z[1] += x[126] + 0                    scanning.py:23
-  ADD(x3, x1, 384);
-  MOVK(x3, 0x100, 48);
-  AMX(0, x3); //   404 ldx x1, [a+384]                              ntru.py:29
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x780, 16);
-  AMX(8, x7); //   431 extrh x[0] = z[56]                           scanning.py:42
-  ADD(x15, x8, 4028);
-  ADD(x15, x15, 319488);
-  AMX(18, x15); //   443 vecint z[0] += x[456] + y[134]               scanning.py:26
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x7c0, 16);
-  AMX(8, x5); //   432 extrh x[448] = z[60]                         scanning.py:42
+  MOVK(x10, 0x6d0, 16);
+  AMX(8, x10); //   255 extrh x[192] = z[45]                         scanning.py:42
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x710, 16);
+  AMX(8, x16); //   257 extrh x[320] = z[49]                         scanning.py:42
   MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x470, 16);
-  AMX(8, x6); //   439 extrh y[128] = z[7]                          scanning.py:42
-  ADD(x8, x8, 184);
-  ADD(x8, x8, 253952);
-  AMX(18, x8); //   447 vecint z[0] += x[388] + y[386]               scanning.py:26
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x450, 16);
-  AMX(8, x16); //   440 extrh x[384] = z[5]                          scanning.py:42
-  ADD(x9, x8, 3832);
-  ADD(x9, x9, 1036288);
-  AMX(18, x9); //   454 vecint z[1] += x[380] + y[122]               scanning.py:26
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x480, 16);
-  AMX(8, x12); //   433 extrh x[320] = z[8]                          scanning.py:42
-  MOVZ(x14, 0x1580, 0);
-  MOVK(x14, 0x4b0, 16);
-  AMX(8, x14); //   441 extrh y[384] = z[11]                         scanning.py:42
-  ADD(x10, x16, 4194304);
-  AMX(8, x10); //   442 extrh x[384] = z[9]                          scanning.py:42
-  ADD(x11, x9, -3844);
-  AMX(18, x11); //   458 vecint z[1] += x[376] + y[374]               scanning.py:26
-  ADD(x13, x12, 4194304);
-  AMX(8, x13); //   435 extrh x[320] = z[12]                         scanning.py:42
-  ADD(x3, x14, 4194304);
-  AMX(8, x3); //   444 extrh y[384] = z[15]                         scanning.py:42
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x4e0, 16);
-  AMX(8, x7); //   436 extrh y[320] = z[14]                         scanning.py:42
-  ADD(x15, x16, 8388608);
-  AMX(8, x15); //   445 extrh x[384] = z[13]                         scanning.py:42
-  ADD(x5, x2, 0);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //   421 ldy y1, [b]                                  ntru.py:29
-  MOVK(x9, 0xd172, 0);
-  AMX(18, x9); //   462 vecint z[1] += x[372] + y[370]               scanning.py:26
-  ADD(x6, x14, 8388608);
-  AMX(8, x6); //   446 extrh y[384] = z[19]                         scanning.py:42
-  ADD(x8, x12, 8388608);
-  AMX(8, x8); //   437 extrh x[320] = z[16]                         scanning.py:42
-  ADD(x16, x16, 12582912);
-  AMX(8, x16); //   448 extrh x[384] = z[17]                         scanning.py:42
-  ADD(x12, x7, 4194304);
-  AMX(8, x12); //   449 extrh y[320] = z[18]                         scanning.py:42
-  MOVK(x9, 0xc16e, 0);
-  AMX(18, x9); //   466 vecint z[1] += x[368] + y[366]               scanning.py:26
-  ADD(x14, x8, 4194304);
-  AMX(8, x14); //   451 extrh x[320] = z[20]                         scanning.py:42
-  ADD(x10, x3, 8388608);
-  AMX(8, x10); //   452 extrh y[384] = z[23]                         scanning.py:42
-  ADD(x11, x15, 8388608);
-  AMX(8, x11); //   453 extrh x[384] = z[21]                         scanning.py:42
-  ADD(x13, x7, 8388608);
-  AMX(8, x13); //   455 extrh y[320] = z[22]                         scanning.py:42
-  MOVK(x9, 0xb16a, 0);
-  AMX(18, x9); //   470 vecint z[1] += x[364] + y[362]               scanning.py:26
-  ADD(x3, x3, 12582912);
-  AMX(8, x3); //   456 extrh y[384] = z[27]                         scanning.py:42
-  ADD(x7, x15, 12582912);
-  AMX(8, x7); //   457 extrh x[384] = z[25]                         scanning.py:42
-  ADD(x15, x12, 8388608);
-  AMX(8, x15); //   459 extrh y[320] = z[26]                         scanning.py:42
-  ADD(x5, x8, 8388608);
-  AMX(8, x5); //   460 extrh x[320] = z[24]                         scanning.py:42
-  MOVK(x9, 0xa166, 0);
-  AMX(18, x9); //   474 vecint z[1] += x[360] + y[358]               scanning.py:26
-  ADD(x6, x8, 12582912);
-  AMX(8, x6); //   461 extrh x[320] = z[28]                         scanning.py:42
-  ADD(x8, x16, 12582912);
-  AMX(8, x8); //   463 extrh x[384] = z[29]                         scanning.py:42
-  ADD(x16, x3, 4194304);
-  AMX(8, x16); //   464 extrh y[384] = z[31]                         scanning.py:42
-  ADD(x12, x12, 12582912);
-  AMX(8, x12); //   465 extrh y[320] = z[30]                         scanning.py:42
-  MOVK(x9, 0x9162, 0);
-  AMX(18, x9); //   478 vecint z[1] += x[356] + y[354]               scanning.py:26
-  ADD(x14, x3, 8388608);
-  AMX(8, x14); //   467 extrh y[384] = z[35]                         scanning.py:42
-  ADD(x10, x5, 8388608);
-  AMX(8, x10); //   468 extrh x[320] = z[32]                         scanning.py:42
-  ADD(x11, x13, 12582912);
-  AMX(8, x11); //   469 extrh y[320] = z[34]                         scanning.py:42
-  ADD(x13, x7, 8388608);
-  AMX(8, x13); //   471 extrh x[384] = z[33]                         scanning.py:42
-  MOVK(x9, 0x815e, 0);
-  AMX(18, x9); //   483 vecint z[1] += x[352] + y[350]               scanning.py:26
-  ADD(x3, x7, 12582912);
-  AMX(8, x3); //   472 extrh x[384] = z[37]                         scanning.py:42
-  ADD(x7, x5, 12582912);
-  AMX(8, x7); //   473 extrh x[320] = z[36]                         scanning.py:42
-  ADD(x15, x14, 4194304);
-  AMX(8, x15); //   475 extrh y[384] = z[39]                         scanning.py:42
-  ADD(x5, x11, 4194304);
-  AMX(8, x5); //   476 extrh y[320] = z[38]                         scanning.py:42
-  MOVK(x9, 0x715a, 0);
-  AMX(18, x9); //   490 vecint z[1] += x[348] + y[346]               scanning.py:26
-  ADD(x6, x11, 8388608);
-  AMX(8, x6); //   477 extrh y[320] = z[42]                         scanning.py:42
-  ADD(x8, x14, 8388608);
-  AMX(8, x8); //   479 extrh y[384] = z[43]                         scanning.py:42
-  ADD(x16, x7, 4194304);
-  AMX(8, x16); //   480 extrh x[320] = z[40]                         scanning.py:42
-  ADD(x12, x3, 4194304);
-  AMX(8, x12); //   481 extrh x[384] = z[41]                         scanning.py:42
-  MOVK(x9, 0x6156, 0);
-  AMX(18, x9); //   495 vecint z[1] += x[344] + y[342]               scanning.py:26
-  ADD(x14, x0, 256);
-  AMX(5, x14); //   482 stz z0, [c+256]                              scanning.py:37
-  ADD(x10, x1, 320);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //   464 ldx x6, [a+320]                              ntru.py:29
-  ADD(x11, x2, 64);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   466 ldy y6, [b+64]                               ntru.py:29
-  ADD(x13, x5, 8388608);
-  AMX(8, x13); //   484 extrh y[320] = z[46]                         scanning.py:42
-  ADD(x3, x7, 8388608);
-  AMX(8, x3); //   485 extrh x[320] = z[44]                         scanning.py:42
-  MOVZ(x7, 0x40, 0);
-  MOVK(x7, 0x801, 16);
-  AMX(14, x7); //   486 mac16 z[0::2] = x[64] (*) y[64]              ntru.py:29
-  ADD(x15, x1, 256);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //   469 ldx x1, [a+256]                              ntru.py:29
-  MOVZ(x5, 0x180, 0);
-  MOVK(x5, 0x6, 16);
-  AMX(14, x5); //   491 mac16 z[0::2] += x[384] (*) y[384]           ntru.py:29
-  ADD(x6, x2, 128);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //   471 ldy y1, [b+128]                              ntru.py:29
-  ADD(x8, x12, 4194304);
-  AMX(8, x8); //   496 extrh x[384] = z[45]                         scanning.py:42
-  MOVK(x7, 0x1, 16);
-  AMX(14, x7); //   497 mac16 z[0::2] += x[64] (*) y[64]             ntru.py:29
-  ADD(x16, x6, 64);
-  AMX(1, x16); //   474 ldy y1, [b+192]                              ntru.py:29
-  ADD(x12, x15, -64);
-  AMX(0, x12); //   476 ldx x1, [a+192]                              ntru.py:29
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x6f0, 16);
-  AMX(8, x9); //   501 extrh y[384] = z[47]                         scanning.py:42
-  MOVZ(x14, 0x5152, 0);
-  MOVK(x14, 0x15, 16);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   513 vecint z[1] += x[340] + y[338]               scanning.py:26
-  ADD(x10, x3, 5242880);
-  AMX(8, x10); //   502 extrh x[320] = z[49]                         scanning.py:42
-  ADD(x11, x2, 256);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   479 ldy y5, [b+256]                              ntru.py:29
-  AMX(14, x7); //   503 mac16 z[0::2] += x[64] (*) y[64]             ntru.py:29
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x730, 16);
-  AMX(8, x13); //   507 extrh y[64] = z[51]                          scanning.py:42
-  ADD(x3, x14, -324);
-  ADD(x3, x3, -69632);
-  AMX(18, x3); //   519 vecint z[1] += x[272] + y[14]                scanning.py:26
-  ADD(x15, x15, -128);
-  AMX(0, x15); //   483 ldx x1, [a+128]                              ntru.py:29
-  ADD(x5, x7, 256);
-  AMX(14, x5); //   508 mac16 z[0::2] += x[64] (*) y[320]            ntru.py:29
-  ADD(x6, x12, -128);
-  AMX(0, x6); //   485 ldx x1, [a+64]                               ntru.py:29
-  ADD(x8, x11, 64);
-  AMX(1, x8); //   487 ldy y5, [b+320]                              ntru.py:29
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x750, 16);
-  AMX(8, x16); //   512 extrh x[256] = z[53]                         scanning.py:42
-  AMX(14, x5); //   514 mac16 z[0::2] += x[64] (*) y[320]            ntru.py:29
-  ADD(x12, x2, 384);
-  AMX(1, x12); //   489 ldy y0, [b+384]                              ntru.py:29
-  MOVZ(x9, 0x1540, 0);
-  MOVK(x9, 0x770, 16);
-  AMX(8, x9); //   518 extrh y[320] = z[55]                         scanning.py:42
-  ADD(x14, x14, -72);
-  ADD(x14, x14, -139264);
-  AMX(18, x14); //   530 vecint z[1] += x[204] + y[266]               scanning.py:26
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x7b0, 16);
-  AMX(8, x10); //   520 extrh y[256] = z[59]                         scanning.py:42
-  ADD(x11, x1, 0);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //   493 ldx x3, [a]                                  ntru.py:29
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x790, 16);
-  AMX(8, x7); //   521 extrh x[64] = z[57]                          scanning.py:42
-  MOVZ(x13, 0x3, 16);
-  AMX(14, x13); //   522 mac16 z[0::2] += x[192] (*) y[0]             ntru.py:29
-  MOVZ(x3, 0x1400, 0);
-  MOVK(x3, 0x7f0, 16);
-  AMX(8, x3); //   526 extrh y[0] = z[63]                           scanning.py:42
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x420, 16);
-  AMX(8, x15); //   536 extrh x[192] = z[2]                          scanning.py:42
-  ADD(x6, x13, -2048);
-  MOVK(x6, 0x5, 32);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   548 vecint z[0] += x[190] + 0                    scanning.py:23
-  ADD(x8, x14, -68);
-  ADD(x8, x8, -200704);
-  AMX(18, x8); //   534 vecint z[1] += x[8] + y[198]                 scanning.py:26
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x460, 16);
-  AMX(8, x16); //   537 extrh y[192] = z[6]                          scanning.py:42
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x7d0, 16);
-  AMX(8, x5); //   527 extrh x[0] = z[61]                           scanning.py:42
-  ADD(x12, x14, 184);
-  ADD(x12, x12, 253952);
-  AMX(18, x12); //   539 vecint z[1] += x[452] + y[450]               scanning.py:26
-  ADD(x9, x2, 0);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //   503 ldy y7, [b]                                  ntru.py:29
-  ADD(x14, x1, 448);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //   505 ldx x7, [a+448]                              ntru.py:29
-  ADD(x10, x15, 2097152);
-  AMX(8, x10); //   538 extrh x[192] = z[4]                          scanning.py:42
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x450, 16);
-  AMX(8, x11); //   528 extrh x[128] = z[5]                          scanning.py:42
-  ADD(x7, x13, -3910);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   552 vecint z[0] += x[188] + y[186]               scanning.py:26
-  ADD(x13, x11, 4194304);
-  AMX(8, x13); //   529 extrh x[128] = z[9]                          scanning.py:42
-  MOVZ(x3, 0x1480, 0);
-  MOVK(x3, 0x4b0, 16);
-  AMX(8, x3); //   531 extrh y[128] = z[11]                         scanning.py:42
-  ADD(x15, x16, 4194304);
-  AMX(8, x15); //   540 extrh y[192] = z[10]                         scanning.py:42
-  ADD(x6, x10, 4194304);
-  AMX(8, x6); //   541 extrh x[192] = z[8]                          scanning.py:42
-  MOVK(x7, 0xe0b6, 0);
-  AMX(18, x7); //   556 vecint z[0] += x[184] + y[182]               scanning.py:26
-  ADD(x8, x16, 8388608);
-  AMX(8, x8); //   542 extrh y[192] = z[14]                         scanning.py:42
-  ADD(x16, x3, 4194304);
-  AMX(8, x16); //   532 extrh y[128] = z[15]                         scanning.py:42
-  ADD(x5, x11, 8388608);
-  AMX(8, x5); //   533 extrh x[128] = z[13]                         scanning.py:42
-  ADD(x12, x10, 8388608);
-  AMX(8, x12); //   543 extrh x[192] = z[12]                         scanning.py:42
-  MOVK(x7, 0xd0b2, 0);
-  AMX(18, x7); //   560 vecint z[0] += x[180] + y[178]               scanning.py:26
-  ADD(x9, x11, 12582912);
-  AMX(8, x9); //   535 extrh x[128] = z[17]                         scanning.py:42
-  ADD(x14, x10, 12582912);
-  AMX(8, x14); //   544 extrh x[192] = z[16]                         scanning.py:42
-  ADD(x10, x3, 8388608);
-  AMX(8, x10); //   545 extrh y[128] = z[19]                         scanning.py:42
-  ADD(x11, x8, 4194304);
-  AMX(8, x11); //   546 extrh y[192] = z[18]                         scanning.py:42
-  MOVK(x7, 0xc0ae, 0);
-  AMX(18, x7); //   564 vecint z[0] += x[176] + y[174]               scanning.py:26
-  ADD(x13, x5, 8388608);
-  AMX(8, x13); //   547 extrh x[128] = z[21]                         scanning.py:42
-  ADD(x3, x3, 12582912);
-  AMX(8, x3); //   549 extrh y[128] = z[23]                         scanning.py:42
-  ADD(x15, x6, 12582912);
-  AMX(8, x15); //   550 extrh x[192] = z[20]                         scanning.py:42
-  ADD(x6, x8, 8388608);
-  AMX(8, x6); //   551 extrh y[192] = z[22]                         scanning.py:42
-  MOVK(x7, 0xb0aa, 0);
-  AMX(18, x7); //   568 vecint z[0] += x[172] + y[170]               scanning.py:26
-  ADD(x8, x5, 12582912);
-  AMX(8, x8); //   553 extrh x[128] = z[25]                         scanning.py:42
-  ADD(x16, x12, 12582912);
-  AMX(8, x16); //   554 extrh x[192] = z[24]                         scanning.py:42
-  ADD(x5, x6, 4194304);
-  AMX(8, x5); //   555 extrh y[192] = z[26]                         scanning.py:42
-  ADD(x12, x3, 4194304);
-  AMX(8, x12); //   557 extrh y[128] = z[27]                         scanning.py:42
-  MOVK(x7, 0xa0a6, 0);
-  AMX(18, x7); //   572 vecint z[0] += x[168] + y[166]               scanning.py:26
-  ADD(x9, x3, 8388608);
-  AMX(8, x9); //   558 extrh y[128] = z[31]                         scanning.py:42
-  ADD(x14, x14, 12582912);
-  AMX(8, x14); //   559 extrh x[192] = z[28]                         scanning.py:42
-  ADD(x10, x8, 4194304);
-  AMX(8, x10); //   561 extrh x[128] = z[29]                         scanning.py:42
-  ADD(x11, x6, 8388608);
-  AMX(8, x11); //   562 extrh y[192] = z[30]                         scanning.py:42
-  MOVK(x7, 0x90a2, 0);
-  AMX(18, x7); //   576 vecint z[0] += x[164] + y[162]               scanning.py:26
-  ADD(x13, x3, 12582912);
-  AMX(8, x13); //   563 extrh y[128] = z[35]                         scanning.py:42
-  ADD(x3, x8, 8388608);
-  AMX(8, x3); //   565 extrh x[128] = z[33]                         scanning.py:42
-  ADD(x15, x6, 12582912);
-  AMX(8, x15); //   566 extrh y[192] = z[34]                         scanning.py:42
-  ADD(x6, x14, 4194304);
-  AMX(8, x6); //   567 extrh x[192] = z[32]                         scanning.py:42
-  MOVK(x7, 0x809e, 0);
-  AMX(18, x7); //   582 vecint z[0] += x[160] + y[158]               scanning.py:26
-  ADD(x8, x8, 12582912);
-  AMX(8, x8); //   569 extrh x[128] = z[37]                         scanning.py:42
-  ADD(x16, x5, 12582912);
-  AMX(8, x16); //   570 extrh y[192] = z[38]                         scanning.py:42
-  ADD(x5, x9, 8388608);
-  AMX(8, x5); //   571 extrh y[128] = z[39]                         scanning.py:42
-  ADD(x12, x14, 8388608);
-  AMX(8, x12); //   573 extrh x[192] = z[36]                         scanning.py:42
-  MOVK(x7, 0x709a, 0);
-  AMX(18, x7); //   587 vecint z[0] += x[156] + y[154]               scanning.py:26
-  ADD(x9, x9, 12582912);
-  AMX(8, x9); //   574 extrh y[128] = z[43]                         scanning.py:42
-  ADD(x14, x1, 384);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //   556 ldx x3, [a+384]                              ntru.py:29
-  ADD(x10, x0, 320);
-  MOVK(x10, 0x100, 48);
-  AMX(5, x10); //   575 stz z1, [c+320]                              scanning.py:37
-  ADD(x11, x3, 8388608);
-  AMX(8, x11); //   577 extrh x[128] = z[41]                         scanning.py:42
-  ADD(x13, x2, 64);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //   559 ldy y3, [b+64]                               ntru.py:29
-  MOVZ(x3, 0x1c0, 0);
-  MOVK(x3, 0x817, 16);
-  AMX(14, x3); //   578 mac16 z[1::2] = x[448] (*) y[448]            ntru.py:29
-  MOVZ(x15, 0xc0, 0);
-  MOVK(x15, 0x13, 16);
-  AMX(14, x15); //   583 mac16 z[1::2] += x[192] (*) y[192]           ntru.py:29
-  ADD(x6, x1, 320);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //   562 ldx x7, [a+320]                              ntru.py:29
-  ADD(x8, x2, 128);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //   564 ldy y7, [b+128]                              ntru.py:29
-  MOVK(x3, 0x17, 16);
-  AMX(14, x3); //   588 mac16 z[1::2] += x[448] (*) y[448]           ntru.py:29
-  ADD(x16, x6, -64);
-  AMX(0, x16); //   566 ldx x7, [a+256]                              ntru.py:29
-  ADD(x5, x8, 64);
-  AMX(1, x5); //   568 ldy y7, [b+192]                              ntru.py:29
-  AMX(14, x3); //   592 mac16 z[1::2] += x[448] (*) y[448]           ntru.py:29
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x6a0, 16);
-  AMX(8, x12); //   596 extrh y[192] = z[42]                         scanning.py:42
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x680, 16);
-  AMX(8, x7); //   597 extrh x[192] = z[40]                         scanning.py:42
-  MOVZ(x9, 0x6096, 0);
-  MOVK(x9, 0x2, 16);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   612 vecint z[0] += x[152] + y[150]               scanning.py:26
-  ADD(x14, x1, 192);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //   571 ldx x2, [a+192]                              ntru.py:29
-  ADD(x10, x2, 256);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //   573 ldy y2, [b+256]                              ntru.py:29
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x6c0, 16);
-  AMX(8, x11); //   598 extrh x[448] = z[44]                         scanning.py:42
-  MOVZ(x13, 0x15c0, 0);
-  MOVK(x13, 0x6e0, 16);
-  AMX(8, x13); //   599 extrh y[448] = z[46]                         scanning.py:42
-  ADD(x15, x9, 252);
-  ADD(x15, x15, 258048);
-  AMX(18, x15); //   617 vecint z[0] += x[404] + y[402]               scanning.py:26
-  ADD(x6, x1, 128);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //   576 ldx x6, [a+128]                              ntru.py:29
-  ADD(x8, x2, 448);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //   578 ldy y6, [b+448]                              ntru.py:29
-  MOVZ(x16, 0x80, 0);
-  MOVK(x16, 0x12, 16);
-  AMX(14, x16); //   600 mac16 z[1::2] += x[128] (*) y[128]           ntru.py:29
-  ADD(x5, x14, -128);
-  AMX(0, x5); //   580 ldx x2, [a+64]                               ntru.py:29
-  ADD(x3, x10, 64);
-  AMX(1, x3); //   582 ldy y2, [b+320]                              ntru.py:29
-  ADD(x12, x16, 262144);
-  AMX(14, x12); //   604 mac16 z[1::2] += x[384] (*) y[128]           ntru.py:29
-  ADD(x7, x10, 128);
-  AMX(1, x7); //   584 ldy y2, [b+384]                              ntru.py:29
-  AMX(14, x16); //   608 mac16 z[1::2] += x[128] (*) y[128]           ntru.py:29
-  ADD(x9, x14, -192);
-  AMX(0, x9); //   586 ldx x2, [a]                                  ntru.py:29
-  ADD(x14, x16, 256);
-  AMX(14, x14); //   613 mac16 z[1::2] += x[128] (*) y[384]           ntru.py:29
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x780, 16);
-  AMX(8, x10); //   618 extrh x[128] = z[56]                         scanning.py:42
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x700, 16);
-  AMX(8, x11); //   619 extrh x[384] = z[48]                         scanning.py:42
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x760, 16);
-  AMX(8, x13); //   620 extrh y[384] = z[54]                         scanning.py:42
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x720, 16);
-  AMX(8, x15); //   621 extrh y[128] = z[50]                         scanning.py:42
-  MOVZ(x6, 0x404e, 0);
-  MOVK(x6, 0x5, 16);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   633 vecint z[0] += x[336] + y[78]                scanning.py:26
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x740, 16);
-  AMX(8, x8); //   622 extrh x[320] = z[52]                         scanning.py:42
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x7e0, 16);
-  AMX(8, x5); //   623 extrh y[64] = z[62]                          scanning.py:42
-  ADD(x3, x6, -3844);
-  ADD(x3, x3, -65536);
-  AMX(18, x3); //   637 vecint z[0] += x[268] + y[330]               scanning.py:26
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x7a0, 16);
-  AMX(8, x12); //   624 extrh y[320] = z[58]                         scanning.py:42
-  ADD(x7, x6, -3912);
-  ADD(x7, x7, -266240);
-  AMX(18, x7); //   641 vecint z[0] += x[72] + y[262]                scanning.py:26
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x7c0, 16);
-  AMX(8, x16); //   625 extrh x[64] = z[60]                          scanning.py:42
-  MOVZ(x9, 0x1002, 0);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   645 vecint z[0] += x[4] + y[2]                   scanning.py:26
-  MOVZ(x14, 0x1400, 0);
-  MOVK(x14, 0x460, 16);
-  AMX(8, x14); //   626 extrh y[0] = z[6]                            scanning.py:42
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x420, 16);
-  AMX(8, x10); //   627 extrh x[0] = z[2]                            scanning.py:42
-  MOVK(x16, 0x430, 16);
-  AMX(8, x16); //   628 extrh x[64] = z[3]                           scanning.py:42
-  MOVK(x9, 0xf800, 0);
-  MOVK(x9, 0x10, 16);
-  MOVK(x9, 0x5, 32);
-  AMX(18, x9); //   640 vecint z[1] += x[62] + 0                     scanning.py:23
-  ADD(x11, x16, 2097152);
-  AMX(8, x11); //   629 extrh x[64] = z[5]                           scanning.py:42
-  ADD(x13, x2, 192);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //   603 ldy y4, [b+192]                              ntru.py:29
-  ADD(x15, x10, 2097152);
-  AMX(8, x15); //   630 extrh x[0] = z[4]                            scanning.py:42
-  ADD(x6, x1, 448);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //   605 ldx x4, [a+448]                              ntru.py:29
-  MOVK(x5, 0x470, 16);
-  AMX(8, x5); //   631 extrh y[64] = z[7]                           scanning.py:42
-  ADD(x8, x3, 3824);
-  ADD(x8, x8, 831488);
-  AMX(18, x8); //   644 vecint z[1] += x[60] + y[58]                 scanning.py:26
-  ADD(x3, x10, 6291456);
-  AMX(8, x3); //   632 extrh x[0] = z[8]                            scanning.py:42
-  ADD(x12, x16, 6291456);
-  AMX(8, x12); //   634 extrh x[64] = z[9]                           scanning.py:42
-  ADD(x7, x14, 4194304);
-  AMX(8, x7); //   635 extrh y[0] = z[10]                           scanning.py:42
-  ADD(x14, x5, 4194304);
-  AMX(8, x14); //   636 extrh y[64] = z[11]                          scanning.py:42
-  MOVK(x8, 0xe036, 0);
-  AMX(18, x8); //   648 vecint z[1] += x[56] + y[54]                 scanning.py:26
-  ADD(x10, x7, 4194304);
-  AMX(8, x10); //   638 extrh y[0] = z[14]                           scanning.py:42
-  ADD(x16, x5, 8388608);
-  AMX(8, x16); //   639 extrh y[64] = z[15]                          scanning.py:42
-  ADD(x9, x11, 8388608);
-  AMX(8, x9); //   642 extrh x[64] = z[13]                          scanning.py:42
-  ADD(x11, x3, 4194304);
-  AMX(8, x11); //   643 extrh x[0] = z[12]                           scanning.py:42
-  MOVK(x8, 0xd032, 0);
-  AMX(18, x8); //   655 vecint z[1] += x[52] + y[50]                 scanning.py:26
-  ADD(x13, x12, 8388608);
-  AMX(8, x13); //   646 extrh x[64] = z[17]                          scanning.py:42
-  ADD(x15, x3, 8388608);
-  AMX(8, x15); //   647 extrh x[0] = z[16]                           scanning.py:42
-  ADD(x6, x7, 8388608);
-  AMX(8, x6); //   649 extrh y[0] = z[18]                           scanning.py:42
-  ADD(x5, x5, 12582912);
-  AMX(8, x5); //   650 extrh y[64] = z[19]                          scanning.py:42
-  MOVK(x8, 0xc02e, 0);
-  AMX(18, x8); //   662 vecint z[1] += x[48] + y[46]                 scanning.py:26
-  ADD(x3, x7, 12582912);
-  AMX(8, x3); //   651 extrh y[0] = z[22]                           scanning.py:42
-  ADD(x12, x12, 12582912);
-  AMX(8, x12); //   652 extrh x[64] = z[21]                          scanning.py:42
-  ADD(x7, x11, 8388608);
-  AMX(8, x7); //   653 extrh x[0] = z[20]                           scanning.py:42
-  ADD(x14, x5, 4194304);
-  AMX(8, x14); //   654 extrh y[64] = z[23]                          scanning.py:42
-  MOVK(x8, 0xb02a, 0);
-  AMX(18, x8); //   666 vecint z[1] += x[44] + y[42]                 scanning.py:26
-  ADD(x10, x3, 4194304);
-  AMX(8, x10); //   656 extrh y[0] = z[26]                           scanning.py:42
-  ADD(x16, x5, 8388608);
-  AMX(8, x16); //   657 extrh y[64] = z[27]                          scanning.py:42
-  ADD(x9, x11, 12582912);
-  AMX(8, x9); //   658 extrh x[0] = z[24]                           scanning.py:42
-  ADD(x11, x12, 4194304);
-  AMX(8, x11); //   659 extrh x[64] = z[25]                          scanning.py:42
-  MOVK(x8, 0xa026, 0);
-  AMX(18, x8); //   671 vecint z[1] += x[40] + y[38]                 scanning.py:26
-  ADD(x13, x3, 8388608);
-  AMX(8, x13); //   660 extrh y[0] = z[30]                           scanning.py:42
-  ADD(x15, x12, 8388608);
-  AMX(8, x15); //   661 extrh x[64] = z[29]                          scanning.py:42
-  ADD(x6, x7, 8388608);
-  AMX(8, x6); //   663 extrh x[0] = z[28]                           scanning.py:42
-  ADD(x5, x5, 12582912);
-  AMX(8, x5); //   664 extrh y[64] = z[31]                          scanning.py:42
-  MOVK(x8, 0x9022, 0);
-  AMX(18, x8); //   676 vecint z[1] += x[36] + y[34]                 scanning.py:26
-  ADD(x3, x5, 4194304);
-  AMX(8, x3); //   665 extrh y[64] = z[35]                          scanning.py:42
-  ADD(x12, x10, 8388608);
-  AMX(8, x12); //   667 extrh y[0] = z[34]                           scanning.py:42
-  ADD(x7, x7, 12582912);
-  AMX(8, x7); //   668 extrh x[0] = z[32]                           scanning.py:42
-  ADD(x14, x11, 8388608);
-  AMX(8, x14); //   669 extrh x[64] = z[33]                          scanning.py:42
-  MOVK(x8, 0x801e, 0);
-  AMX(18, x8); //   681 vecint z[1] += x[32] + y[30]                 scanning.py:26
-  ADD(x10, x11, 12582912);
-  AMX(8, x10); //   670 extrh x[64] = z[37]                          scanning.py:42
-  ADD(x16, x5, 8388608);
-  AMX(8, x16); //   672 extrh y[64] = z[39]                          scanning.py:42
-  ADD(x9, x9, 12582912);
-  AMX(8, x9); //   673 extrh x[0] = z[36]                           scanning.py:42
-  ADD(x11, x0, 384);
-  AMX(5, x11); //   674 stz z0, [c+384]                              scanning.py:37
-  ADD(x13, x13, 8388608);
-  AMX(8, x13); //   675 extrh y[0] = z[38]                           scanning.py:42
-  MOVK(x8, 0x701a, 0);
-  AMX(18, x8); //   690 vecint z[1] += x[28] + y[26]                 scanning.py:26
-  MOVK(x5, 0x7e0, 16);
-  AMX(8, x5); //   677 extrh y[64] = z[62]                          scanning.py:42
-  MOVK(x15, 0x7c0, 16);
-  AMX(8, x15); //   678 extrh x[64] = z[60]                          scanning.py:42
-  ADD(x6, x2, 64);
-  AMX(1, x6); //   659 ldy y0, [b+64]                               ntru.py:29
-  MOVZ(x3, 0x804, 16);
-  AMX(14, x3); //   682 mac16 z[0::2] = x[256] (*) y[0]              ntru.py:29
-  ADD(x12, x2, 128);
-  AMX(1, x12); //   661 ldy y0, [b+128]                              ntru.py:29
-  ADD(x7, x1, 384);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //   663 ldx x4, [a+384]                              ntru.py:29
-  MOVZ(x14, 0x4, 16);
-  AMX(14, x14); //   686 mac16 z[0::2] += x[256] (*) y[0]             ntru.py:29
-  ADD(x10, x7, -64);
-  AMX(0, x10); //   665 ldx x4, [a+320]                              ntru.py:29
-  ADD(x16, x14, 256);
-  AMX(14, x16); //   691 mac16 z[0::2] += x[256] (*) y[256]           ntru.py:29
+  MOVK(x6, 0x730, 16);
+  AMX(8, x6); //   259 extrh y[128] = z[51]                         scanning.py:42
+  ADD(x8, x5, 4044);
+  ADD(x8, x8, 860160);
+  AMX(18, x8); //   271 vecint z[1] += x[148] + y[402]               scanning.py:26
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x750, 16);
+  AMX(8, x5); //   261 extrh x[128] = z[53]                         scanning.py:42
   MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x6b0, 16);
-  AMX(8, x9); //   679 extrh y[256] = z[43]                         scanning.py:42
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x690, 16);
-  AMX(8, x11); //   680 extrh x[256] = z[41]                         scanning.py:42
-  ADD(x13, x2, 256);
-  AMX(1, x13); //   668 ldy y0, [b+256]                              ntru.py:29
-  ADD(x8, x1, 256);
-  AMX(0, x8); //   670 ldx x0, [a+256]                              ntru.py:29
-  MOVZ(x5, 0x0, 0);
-  AMX(14, x5); //   695 mac16 z[0::2] += x[0] (*) y[0]               ntru.py:29
-  MOVZ(x15, 0x60d6, 0);
-  MOVK(x15, 0x13, 16);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   699 vecint z[1] += x[216] + y[214]               scanning.py:26
-  ADD(x6, x2, 320);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //   672 ldy y3, [b+320]                              ntru.py:29
-  MOVZ(x3, 0x1000, 0);
-  MOVK(x3, 0x6d0, 16);
-  AMX(8, x3); //   700 extrh x[0] = z[45]                           scanning.py:42
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x6f0, 16);
-  AMX(8, x12); //   701 extrh y[0] = z[47]                           scanning.py:42
-  ADD(x7, x15, 252);
-  ADD(x7, x7, 258048);
-  AMX(18, x7); //   713 vecint z[1] += x[468] + y[466]               scanning.py:26
-  ADD(x14, x1, 128);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //   676 ldx x7, [a+128]                              ntru.py:29
-  ADD(x10, x1, 192);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   678 ldx x3, [a+192]                              ntru.py:29
-  MOVZ(x16, 0xc0, 0);
-  MOVK(x16, 0x3, 16);
-  AMX(14, x16); //   702 mac16 z[0::2] += x[192] (*) y[192]           ntru.py:29
-  ADD(x9, x6, 64);
-  AMX(1, x9); //   680 ldy y3, [b+384]                              ntru.py:29
-  ADD(x11, x16, 262144);
-  AMX(14, x11); //   706 mac16 z[0::2] += x[448] (*) y[192]           ntru.py:29
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x710, 16);
-  AMX(8, x13); //   710 extrh x[448] = z[49]                         scanning.py:42
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x730, 16);
-  AMX(8, x8); //   711 extrh y[192] = z[51]                         scanning.py:42
-  ADD(x5, x15, 4024);
-  ADD(x5, x5, 184320);
-  AMX(18, x5); //   723 vecint z[1] += x[400] + y[142]               scanning.py:26
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x750, 16);
-  AMX(8, x15); //   712 extrh x[384] = z[53]                         scanning.py:42
-  ADD(x6, x10, -128);
-  AMX(0, x6); //   685 ldx x3, [a+64]                               ntru.py:29
-  ADD(x3, x2, 448);
-  MOVK(x3, 0x700, 48);
-  AMX(1, x3); //   687 ldy y7, [b+448]                              ntru.py:29
-  ADD(x12, x16, 256);
-  AMX(14, x12); //   714 mac16 z[0::2] += x[192] (*) y[448]           ntru.py:29
-  MOVZ(x7, 0x1480, 0);
-  MOVK(x7, 0x7f0, 16);
-  AMX(8, x7); //   718 extrh y[128] = z[63]                         scanning.py:42
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x770, 16);
-  AMX(8, x14); //   719 extrh y[448] = z[55]                         scanning.py:42
-  ADD(x10, x5, -3844);
-  ADD(x10, x10, -65536);
-  AMX(18, x10); //   731 vecint z[1] += x[332] + y[394]               scanning.py:26
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x790, 16);
-  AMX(8, x16); //   720 extrh x[192] = z[57]                         scanning.py:42
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x7b0, 16);
-  AMX(8, x9); //   721 extrh y[384] = z[59]                         scanning.py:42
-  ADD(x11, x5, -3912);
-  ADD(x11, x11, -266240);
-  AMX(18, x11); //   735 vecint z[1] += x[136] + y[326]               scanning.py:26
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x7d0, 16);
-  AMX(8, x13); //   722 extrh x[128] = z[61]                         scanning.py:42
-  ADD(x8, x5, -76);
-  ADD(x8, x8, -339968);
-  AMX(18, x8); //   739 vecint z[1] += x[68] + y[66]                 scanning.py:26
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x430, 16);
-  AMX(8, x5); //   724 extrh x[64] = z[3]                           scanning.py:42
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x470, 16);
-  AMX(8, x15); //   725 extrh y[64] = z[7]                           scanning.py:42
-  MOVK(x13, 0x420, 16);
-  AMX(8, x13); //   728 extrh x[128] = z[2]                          scanning.py:42
-  MOVK(x8, 0xf800, 0);
-  MOVK(x8, 0x1, 16);
-  MOVK(x8, 0x5, 32);
-  AMX(18, x8); //   740 vecint z[0] += x[126] + 0                    scanning.py:23
-  ADD(x6, x5, 2097152);
-  AMX(8, x6); //   726 extrh x[64] = z[5]                           scanning.py:42
-  MOVK(x7, 0x460, 16);
-  AMX(8, x7); //   729 extrh y[128] = z[6]                          scanning.py:42
-  ADD(x3, x13, 2097152);
-  AMX(8, x3); //   730 extrh x[128] = z[4]                          scanning.py:42
-  ADD(x12, x10, -272);
-  ADD(x12, x12, -1261568);
-  AMX(18, x12); //   744 vecint z[0] += x[124] + y[122]               scanning.py:26
-  ADD(x14, x7, 4194304);
-  AMX(8, x14); //   732 extrh y[128] = z[10]                         scanning.py:42
-  ADD(x10, x15, 4194304);
-  AMX(8, x10); //   727 extrh y[64] = z[11]                          scanning.py:42
-  ADD(x16, x13, 6291456);
-  AMX(8, x16); //   733 extrh x[128] = z[8]                          scanning.py:42
-  ADD(x9, x5, 6291456);
-  AMX(8, x9); //   734 extrh x[64] = z[9]                           scanning.py:42
-  MOVK(x12, 0xe076, 0);
-  AMX(18, x12); //   748 vecint z[0] += x[120] + y[118]               scanning.py:26
-  ADD(x11, x2, 128);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   715 ldy y5, [b+128]                              ntru.py:29
-  ADD(x5, x1, 448);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //   717 ldx x5, [a+448]                              ntru.py:29
-  ADD(x15, x7, 8388608);
-  AMX(8, x15); //   736 extrh y[128] = z[14]                         scanning.py:42
-  ADD(x13, x13, 10485760);
-  AMX(8, x13); //   737 extrh x[128] = z[12]                         scanning.py:42
-  ADD(x8, x10, 4194304);
-  AMX(8, x8); //   738 extrh y[64] = z[15]                          scanning.py:42
-  ADD(x6, x6, 8388608);
-  AMX(8, x6); //   741 extrh x[64] = z[13]                          scanning.py:42
-  MOVK(x12, 0xd072, 0);
-  AMX(18, x12); //   753 vecint z[0] += x[116] + y[114]               scanning.py:26
-  ADD(x7, x10, 8388608);
-  AMX(8, x7); //   742 extrh y[64] = z[19]                          scanning.py:42
-  ADD(x3, x3, 12582912);
-  AMX(8, x3); //   743 extrh x[128] = z[16]                         scanning.py:42
-  ADD(x14, x9, 8388608);
-  AMX(8, x14); //   745 extrh x[64] = z[17]                          scanning.py:42
-  ADD(x10, x15, 4194304);
-  AMX(8, x10); //   746 extrh y[128] = z[18]                         scanning.py:42
-  MOVK(x12, 0xc06e, 0);
-  AMX(18, x12); //   758 vecint z[0] += x[112] + y[110]               scanning.py:26
-  ADD(x16, x7, 4194304);
-  AMX(8, x16); //   747 extrh y[64] = z[23]                          scanning.py:42
-  ADD(x9, x13, 8388608);
-  AMX(8, x9); //   749 extrh x[128] = z[20]                         scanning.py:42
-  ADD(x11, x6, 8388608);
-  AMX(8, x11); //   750 extrh x[64] = z[21]                          scanning.py:42
-  ADD(x5, x15, 8388608);
-  AMX(8, x5); //   751 extrh y[128] = z[22]                         scanning.py:42
-  MOVK(x12, 0xb06a, 0);
-  AMX(18, x12); //   763 vecint z[0] += x[108] + y[106]               scanning.py:26
-  ADD(x15, x7, 8388608);
-  AMX(8, x15); //   752 extrh y[64] = z[27]                          scanning.py:42
-  ADD(x13, x13, 12582912);
-  AMX(8, x13); //   754 extrh x[128] = z[24]                         scanning.py:42
-  ADD(x8, x5, 4194304);
-  AMX(8, x8); //   755 extrh y[128] = z[26]                         scanning.py:42
-  ADD(x6, x6, 12582912);
-  AMX(8, x6); //   756 extrh x[64] = z[25]                          scanning.py:42
-  MOVK(x12, 0xa066, 0);
-  AMX(18, x12); //   768 vecint z[0] += x[104] + y[102]               scanning.py:26
-  ADD(x7, x7, 12582912);
-  AMX(8, x7); //   757 extrh y[64] = z[31]                          scanning.py:42
-  ADD(x3, x14, 12582912);
-  AMX(8, x3); //   759 extrh x[64] = z[29]                          scanning.py:42
-  ADD(x14, x5, 8388608);
-  AMX(8, x14); //   760 extrh y[128] = z[30]                         scanning.py:42
-  ADD(x10, x9, 8388608);
-  AMX(8, x10); //   761 extrh x[128] = z[28]                         scanning.py:42
-  MOVK(x12, 0x9062, 0);
-  AMX(18, x12); //   773 vecint z[0] += x[100] + y[98]                scanning.py:26
-  ADD(x16, x9, 12582912);
-  AMX(8, x16); //   762 extrh x[128] = z[32]                         scanning.py:42
-  ADD(x9, x3, 4194304);
-  AMX(8, x9); //   764 extrh x[64] = z[33]                          scanning.py:42
-  ADD(x11, x7, 4194304);
-  AMX(8, x11); //   765 extrh y[64] = z[35]                          scanning.py:42
-  ADD(x5, x5, 12582912);
-  AMX(8, x5); //   766 extrh y[128] = z[34]                         scanning.py:42
-  MOVK(x12, 0x805e, 0);
-  AMX(18, x12); //   780 vecint z[0] += x[96] + y[94]                 scanning.py:26
-  ADD(x15, x7, 8388608);
-  AMX(8, x15); //   767 extrh y[64] = z[39]                          scanning.py:42
-  ADD(x13, x5, 4194304);
-  AMX(8, x13); //   769 extrh y[128] = z[38]                         scanning.py:42
-  ADD(x8, x10, 8388608);
-  AMX(8, x8); //   770 extrh x[128] = z[36]                         scanning.py:42
-  ADD(x6, x0, 448);
-  MOVK(x6, 0x100, 48);
-  AMX(5, x6); //   771 stz z1, [c+448]                              scanning.py:37
-  ADD(x7, x3, 8388608);
-  AMX(8, x7); //   772 extrh x[64] = z[37]                          scanning.py:42
-  MOVK(x12, 0x705a, 0);
-  AMX(18, x12); //   785 vecint z[0] += x[92] + y[90]                 scanning.py:26
-  MOVK(x5, 0x7f0, 16);
-  AMX(8, x5); //   774 extrh y[128] = z[63]                         scanning.py:42
-  MOVK(x10, 0x7d0, 16);
-  AMX(8, x10); //   775 extrh x[128] = z[61]                         scanning.py:42
-  ADD(x3, x1, 384);
-  MOVK(x3, 0x100, 48);
-  AMX(0, x3); //   756 ldx x1, [a+384]                              ntru.py:29
-  ADD(x14, x2, 192);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //   758 ldy y1, [b+192]                              ntru.py:29
-  MOVZ(x16, 0x140, 0);
-  MOVK(x16, 0x815, 16);
-  AMX(14, x16); //   776 mac16 z[1::2] = x[320] (*) y[320]            ntru.py:29
-  ADD(x9, x1, 320);
+  MOVK(x9, 0x770, 16);
+  AMX(8, x9); //   263 extrh y[256] = z[55]                         scanning.py:42
+  ADD(x13, x7, 3916);
+  ADD(x13, x13, 860160);
+  AMX(18, x13); //   275 vecint z[1] += x[272] + y[78]                scanning.py:26
+  ADD(x15, x7, 4040);
+  ADD(x15, x15, 659456);
+  AMX(18, x15); //   279 vecint z[1] += x[76] + y[202]                scanning.py:26
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x790, 16);
+  AMX(8, x11); //   265 extrh x[448] = z[57]                         scanning.py:42
+  MOVZ(x14, 0x1440, 0);
+  MOVK(x14, 0x7b0, 16);
+  AMX(8, x14); //   267 extrh y[64] = z[59]                          scanning.py:42
+  ADD(x7, x7, 3844);
+  ADD(x7, x7, 983040);
+  AMX(18, x7); //   283 vecint z[1] += x[392] + y[6]                 scanning.py:26
+  ADD(x12, x3, 1536);
+  MOVK(x12, 0x200, 48);
+  AMX(3, x12); //   275 sty y2, [scratch+1536]                       scanning.py:42
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x7f0, 16);
+  AMX(8, x10); //   268 extrh y[384] = z[63]                         scanning.py:42
+  ADD(x16, x3, 512);
+  MOVK(x16, 0x300, 48);
+  AMX(2, x16); //   271 stx x3, [scratch+512]                        scanning.py:42
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x7d0, 16);
+  AMX(8, x6); //   269 extrh x[64] = z[61]                          scanning.py:42
+  ADD(x8, x1, 320);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //   264 ldx x3, [a+320]                              ntru.py:29
+  ADD(x5, x7, -3780);
+  ADD(x5, x5, -393216);
+  AMX(18, x5); //   289 vecint z[1] += x[4] + y[322]                 scanning.py:26
+  ADD(x9, x3, 1408);
   MOVK(x9, 0x500, 48);
-  AMX(0, x9); //   760 ldx x5, [a+320]                              ntru.py:29
-  MOVZ(x11, 0x40, 0);
-  MOVK(x11, 0x11, 16);
-  AMX(14, x11); //   781 mac16 z[1::2] += x[64] (*) y[64]             ntru.py:29
-  ADD(x15, x2, 256);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //   762 ldy y5, [b+256]                              ntru.py:29
-  MOVK(x16, 0x15, 16);
-  AMX(14, x16); //   786 mac16 z[1::2] += x[320] (*) y[320]           ntru.py:29
-  MOVZ(x13, 0x1540, 0);
-  MOVK(x13, 0x6a0, 16);
-  AMX(8, x13); //   790 extrh y[320] = z[42]                         scanning.py:42
-  ADD(x8, x14, 128);
-  AMX(1, x8); //   764 ldy y1, [b+320]                              ntru.py:29
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x680, 16);
-  AMX(8, x6); //   791 extrh x[320] = z[40]                         scanning.py:42
-  ADD(x7, x12, 188);
-  ADD(x7, x7, 192512);
-  AMX(18, x7); //   803 vecint z[0] += x[280] + y[278]               scanning.py:26
-  ADD(x12, x3, -128);
-  AMX(0, x12); //   767 ldx x1, [a+256]                              ntru.py:29
-  AMX(14, x11); //   792 mac16 z[1::2] += x[64] (*) y[64]             ntru.py:29
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x6e0, 16);
-  AMX(8, x5); //   796 extrh y[64] = z[46]                          scanning.py:42
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x6c0, 16);
-  AMX(8, x10); //   797 extrh x[64] = z[44]                          scanning.py:42
-  MOVZ(x3, 0x5012, 0);
-  MOVK(x3, 0x1, 48);
-  AMX(18, x3); //   809 vecint z[0] += x[20] + y[18]                 scanning.py:26
+  AMX(2, x9); //   273 stx x5, [scratch+1408]                       scanning.py:42
+  ADD(x13, x2, 0);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //   266 ldy y2, [b]                                  ntru.py:29
+  ADD(x15, x3, 1792);
+  MOVK(x15, 0x100, 48);
+  AMX(2, x15); //   285 stx x1, [scratch+1792]                       scanning.py:42
+  ADD(x11, x1, 256);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //   267 ldx x1, [a+256]                              ntru.py:29
   ADD(x14, x1, 192);
   MOVK(x14, 0x400, 48);
-  AMX(0, x14); //   772 ldx x4, [a+192]                              ntru.py:29
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x700, 16);
-  AMX(8, x9); //   798 extrh x[0] = z[48]                           scanning.py:42
-  ADD(x15, x2, 448);
-  AMX(1, x15); //   774 ldy y0, [b+448]                              ntru.py:29
-  ADD(x16, x2, 384);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //   776 ldy y4, [b+384]                              ntru.py:29
-  MOVZ(x13, 0x100, 0);
-  MOVK(x13, 0x14, 16);
-  AMX(14, x13); //   799 mac16 z[1::2] += x[256] (*) y[256]           ntru.py:29
-  MOVZ(x8, 0x1500, 0);
-  MOVK(x8, 0x720, 16);
-  AMX(8, x8); //   804 extrh y[256] = z[50]                         scanning.py:42
-  ADD(x6, x3, 188);
-  ADD(x6, x6, 454656);
-  AMX(18, x6); //   816 vecint z[0] += x[464] + y[206]               scanning.py:26
-  ADD(x7, x1, 128);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //   779 ldx x7, [a+128]                              ntru.py:29
-  MOVZ(x12, 0x17, 16);
-  AMX(14, x12); //   805 mac16 z[1::2] += x[448] (*) y[0]             ntru.py:29
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x780, 16);
-  AMX(8, x11); //   810 extrh x[256] = z[56]                         scanning.py:42
-  MOVZ(x5, 0x1400, 0);
-  MOVK(x5, 0x760, 16);
-  AMX(8, x5); //   811 extrh y[0] = z[54]                           scanning.py:42
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x740, 16);
-  AMX(8, x10); //   812 extrh x[448] = z[52]                         scanning.py:42
-  ADD(x3, x3, 440);
-  ADD(x3, x3, 385024);
-  AMX(18, x3); //   824 vecint z[0] += x[396] + y[458]               scanning.py:26
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x7a0, 16);
-  AMX(8, x14); //   813 extrh y[448] = z[58]                         scanning.py:42
-  ADD(x9, x3, -68);
-  ADD(x9, x9, -200704);
-  AMX(18, x9); //   828 vecint z[0] += x[200] + y[390]               scanning.py:26
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x7c0, 16);
-  AMX(8, x15); //   814 extrh x[192] = z[60]                         scanning.py:42
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x7e0, 16);
-  AMX(8, x16); //   815 extrh y[192] = z[62]                         scanning.py:42
-  ADD(x13, x3, -328);
-  ADD(x13, x13, -270336);
-  AMX(18, x13); //   832 vecint z[0] += x[132] + y[130]               scanning.py:26
-  MOVK(x16, 0x470, 16);
-  AMX(8, x16); //   819 extrh y[192] = z[7]                          scanning.py:42
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x420, 16);
-  AMX(8, x8); //   817 extrh x[128] = z[2]                          scanning.py:42
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x460, 16);
-  AMX(8, x6); //   818 extrh y[128] = z[6]                          scanning.py:42
-  MOVK(x15, 0x430, 16);
-  AMX(8, x15); //   820 extrh x[192] = z[3]                          scanning.py:42
-  MOVK(x3, 0xf800, 0);
-  MOVK(x3, 0x12, 16);
-  MOVK(x3, 0x5, 32);
-  AMX(18, x3); //   833 vecint z[1] += x[190] + 0                    scanning.py:23
-  ADD(x7, x8, 2097152);
-  AMX(8, x7); //   821 extrh x[128] = z[4]                          scanning.py:42
-  ADD(x12, x15, 2097152);
-  AMX(8, x12); //   822 extrh x[192] = z[5]                          scanning.py:42
-  ADD(x11, x9, 3892);
-  ADD(x11, x11, 1032192);
-  AMX(18, x11); //   837 vecint z[1] += x[188] + y[186]               scanning.py:26
-  ADD(x5, x16, 4194304);
-  AMX(8, x5); //   823 extrh y[192] = z[11]                         scanning.py:42
-  ADD(x10, x15, 6291456);
-  AMX(8, x10); //   825 extrh x[192] = z[9]                          scanning.py:42
-  ADD(x14, x8, 6291456);
-  AMX(8, x14); //   826 extrh x[128] = z[8]                          scanning.py:42
-  ADD(x9, x6, 4194304);
-  AMX(8, x9); //   827 extrh y[128] = z[10]                         scanning.py:42
-  MOVK(x11, 0xe0b6, 0);
-  AMX(18, x11); //   841 vecint z[1] += x[184] + y[182]               scanning.py:26
-  ADD(x13, x8, 10485760);
-  AMX(8, x13); //   829 extrh x[128] = z[12]                         scanning.py:42
-  ADD(x16, x6, 8388608);
-  AMX(8, x16); //   830 extrh y[128] = z[14]                         scanning.py:42
-  ADD(x8, x15, 10485760);
-  AMX(8, x8); //   831 extrh x[192] = z[13]                         scanning.py:42
-  ADD(x6, x5, 4194304);
-  AMX(8, x6); //   834 extrh y[192] = z[15]                         scanning.py:42
-  MOVK(x11, 0xd0b2, 0);
-  AMX(18, x11); //   846 vecint z[1] += x[180] + y[178]               scanning.py:26
-  ADD(x15, x15, 14680064);
-  AMX(8, x15); //   835 extrh x[192] = z[17]                         scanning.py:42
-  ADD(x3, x9, 8388608);
-  AMX(8, x3); //   836 extrh y[128] = z[18]                         scanning.py:42
-  ADD(x7, x5, 8388608);
-  AMX(8, x7); //   838 extrh y[192] = z[19]                         scanning.py:42
-  ADD(x12, x13, 4194304);
-  AMX(8, x12); //   839 extrh x[128] = z[16]                         scanning.py:42
-  MOVK(x11, 0xc0ae, 0);
-  AMX(18, x11); //   851 vecint z[1] += x[176] + y[174]               scanning.py:26
-  ADD(x5, x5, 12582912);
-  AMX(8, x5); //   840 extrh y[192] = z[23]                         scanning.py:42
-  ADD(x10, x13, 8388608);
-  AMX(8, x10); //   842 extrh x[128] = z[20]                         scanning.py:42
-  ADD(x14, x8, 8388608);
-  AMX(8, x14); //   843 extrh x[192] = z[21]                         scanning.py:42
-  ADD(x9, x9, 12582912);
-  AMX(8, x9); //   844 extrh y[128] = z[22]                         scanning.py:42
-  MOVK(x11, 0xb0aa, 0);
-  AMX(18, x11); //   856 vecint z[1] += x[172] + y[170]               scanning.py:26
-  ADD(x13, x16, 12582912);
-  AMX(8, x13); //   845 extrh y[128] = z[26]                         scanning.py:42
-  ADD(x16, x10, 4194304);
-  AMX(8, x16); //   847 extrh x[128] = z[24]                         scanning.py:42
-  ADD(x8, x5, 4194304);
-  AMX(8, x8); //   848 extrh y[192] = z[27]                         scanning.py:42
-  ADD(x6, x15, 8388608);
-  AMX(8, x6); //   849 extrh x[192] = z[25]                         scanning.py:42
-  MOVK(x11, 0xa0a6, 0);
-  AMX(18, x11); //   861 vecint z[1] += x[168] + y[166]               scanning.py:26
-  ADD(x15, x5, 8388608);
-  AMX(8, x15); //   850 extrh y[192] = z[31]                         scanning.py:42
-  MOVZ(x3, 0x1580, 0);
-  MOVK(x3, 0x6b0, 16);
-  AMX(8, x3); //   852 extrh y[384] = z[43]                         scanning.py:42
-  ADD(x7, x6, 4194304);
-  AMX(8, x7); //   853 extrh x[192] = z[29]                         scanning.py:42
-  ADD(x12, x9, 8388608);
-  AMX(8, x12); //   854 extrh y[128] = z[30]                         scanning.py:42
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x690, 16);
-  AMX(8, x5); //   855 extrh x[384] = z[41]                         scanning.py:42
-  ADD(x10, x10, 8388608);
-  AMX(8, x10); //   857 extrh x[128] = z[28]                         scanning.py:42
-  MOVK(x11, 0x90a2, 0);
-  AMX(18, x11); //   869 vecint z[1] += x[164] + y[162]               scanning.py:26
-  ADD(x14, x8, 8388608);
-  AMX(8, x14); //   858 extrh y[192] = z[35]                         scanning.py:42
-  ADD(x9, x6, 8388608);
-  AMX(8, x9); //   859 extrh x[192] = z[33]                         scanning.py:42
-  ADD(x13, x10, 4194304);
-  AMX(8, x13); //   860 extrh x[128] = z[32]                         scanning.py:42
-  ADD(x16, x12, 4194304);
-  AMX(8, x16); //   862 extrh y[128] = z[34]                         scanning.py:42
-  MOVK(x11, 0x809e, 0);
-  AMX(18, x11); //   874 vecint z[1] += x[160] + y[158]               scanning.py:26
-  ADD(x8, x8, 12582912);
-  AMX(8, x8); //   863 extrh y[192] = z[39]                         scanning.py:42
-  ADD(x6, x10, 8388608);
-  AMX(8, x6); //   864 extrh x[128] = z[36]                         scanning.py:42
-  ADD(x15, x7, 8388608);
-  AMX(8, x15); //   865 extrh x[192] = z[37]                         scanning.py:42
-  ADD(x3, x12, 8388608);
-  AMX(8, x3); //   866 extrh y[128] = z[38]                         scanning.py:42
-  MOVK(x11, 0x709a, 0);
-  AMX(18, x11); //   879 vecint z[1] += x[156] + y[154]               scanning.py:26
-  ADD(x7, x11, 188);
-  ADD(x7, x7, 192512);
-  AMX(18, x7); //   884 vecint z[1] += x[344] + y[342]               scanning.py:26
-  MOVK(x9, 0x7c0, 16);
-  AMX(8, x9); //   867 extrh x[192] = z[60]                         scanning.py:42
-  ADD(x12, x1, 448);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //   850 ldx x5, [a+448]                              ntru.py:29
-  MOVK(x8, 0x7e0, 16);
-  AMX(8, x8); //   868 extrh y[192] = z[62]                         scanning.py:42
-  ADD(x5, x2, 192);
+  AMX(0, x14); //   268 ldx x4, [a+192]                              ntru.py:29
+  ADD(x7, x2, 64);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //   269 ldy y3, [b+64]                               ntru.py:29
+  ADD(x12, x3, 2048);
+  MOVK(x12, 0x400, 48);
+  AMX(3, x12); //   279 sty y4, [scratch+2048]                       scanning.py:42
+  ADD(x10, x2, 128);
+  AMX(1, x10); //   270 ldy y0, [b+128]                              ntru.py:29
+  MOVZ(x16, 0x80, 0);
+  MOVK(x16, 0x801, 16);
+  AMX(14, x16); //   285 mac16 z[0::2] = x[64] (*) y[128]             ntru.py:29
+  MOVZ(x6, 0xc0, 0);
+  MOVK(x6, 0x4, 16);
+  AMX(14, x6); //   290 mac16 z[0::2] += x[256] (*) y[192]           ntru.py:29
+  AMX(0, x1); //   271 ldx x0, [a]                                  ntru.py:29
+  ADD(x8, x3, 1664);
+  MOVK(x8, 0x700, 48);
+  AMX(2, x8); //   281 stx x7, [scratch+1664]                       scanning.py:42
+  ADD(x5, x1, 128);
   MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   852 ldy y5, [b+192]                              ntru.py:29
-  MOVK(x10, 0x6d0, 16);
-  AMX(8, x10); //   870 extrh x[128] = z[45]                         scanning.py:42
-  ADD(x14, x3, 9437184);
-  AMX(8, x14); //   871 extrh y[128] = z[47]                         scanning.py:42
-  ADD(x13, x11, -72);
-  ADD(x13, x13, -73728);
-  AMX(18, x13); //   889 vecint z[1] += x[84] + y[82]                 scanning.py:26
-  ADD(x16, x2, 256);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //   856 ldy y1, [b+256]                              ntru.py:29
-  ADD(x6, x1, 384);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //   858 ldx x1, [a+384]                              ntru.py:29
-  ADD(x15, x0, 512);
-  AMX(5, x15); //   872 stz z0, [c+512]                              scanning.py:37
-  MOVZ(x3, 0x140, 0);
-  MOVK(x3, 0x805, 16);
-  AMX(14, x3); //   875 mac16 z[0::2] = x[320] (*) y[320]            ntru.py:29
-  MOVZ(x11, 0x40, 0);
-  MOVK(x11, 0x1, 16);
-  AMX(14, x11); //   880 mac16 z[0::2] += x[64] (*) y[64]             ntru.py:29
-  ADD(x7, x12, -128);
-  AMX(0, x7); //   861 ldx x5, [a+320]                              ntru.py:29
-  ADD(x9, x5, 128);
-  AMX(1, x9); //   863 ldy y5, [b+320]                              ntru.py:29
-  MOVK(x3, 0x5, 16);
-  AMX(14, x3); //   885 mac16 z[0::2] += x[320] (*) y[320]           ntru.py:29
-  ADD(x12, x12, -192);
-  AMX(0, x12); //   865 ldx x5, [a+256]                              ntru.py:29
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x710, 16);
-  AMX(8, x8); //   873 extrh x[64] = z[49]                          scanning.py:42
-  MOVZ(x5, 0x1540, 0);
-  MOVK(x5, 0x730, 16);
-  AMX(8, x5); //   890 extrh y[320] = z[51]                         scanning.py:42
-  MOVZ(x10, 0x1440, 0);
-  MOVK(x10, 0x770, 16);
-  AMX(8, x10); //   891 extrh y[64] = z[55]                          scanning.py:42
-  ADD(x14, x13, -3908);
-  ADD(x14, x14, -65536);
-  AMX(18, x14); //   902 vecint z[1] += x[16] + y[270]                scanning.py:26
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x750, 16);
-  AMX(8, x13); //   892 extrh x[0] = z[53]                           scanning.py:42
-  ADD(x16, x14, 3836);
-  ADD(x16, x16, 450560);
-  AMX(18, x16); //   906 vecint z[1] += x[460] + y[10]                scanning.py:26
-  ADD(x6, x2, 384);
-  AMX(1, x6); //   871 ldy y0, [b+384]                              ntru.py:29
+  AMX(0, x5); //   272 ldx x5, [a+128]                              ntru.py:29
+  ADD(x9, x0, 192);
+  MOVK(x9, 0x100, 48);
+  AMX(5, x9); //   302 stz z1, [c+192]                              scanning.py:37
+  ADD(x13, x1, 64);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //   273 ldx x7, [a+64]                               ntru.py:29
   MOVZ(x15, 0x5, 16);
-  AMX(14, x15); //   893 mac16 z[0::2] += x[320] (*) y[0]             ntru.py:29
-  ADD(x11, x1, 192);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //   873 ldx x7, [a+192]                              ntru.py:29
-  ADD(x7, x2, 448);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //   875 ldy y4, [b+448]                              ntru.py:29
-  MOVZ(x9, 0x100, 0);
-  MOVK(x9, 0x7, 16);
-  AMX(14, x9); //   897 mac16 z[0::2] += x[448] (*) y[256]           ntru.py:29
-  MOVZ(x3, 0x1400, 0);
-  MOVK(x3, 0x7b0, 16);
-  AMX(8, x3); //   901 extrh y[0] = z[59]                           scanning.py:42
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x790, 16);
-  AMX(8, x12); //   903 extrh x[320] = z[57]                         scanning.py:42
-  ADD(x8, x14, 184);
-  ADD(x8, x8, 253952);
-  AMX(18, x8); //   915 vecint z[1] += x[264] + y[454]               scanning.py:26
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x7d0, 16);
-  AMX(8, x5); //   904 extrh x[256] = z[61]                         scanning.py:42
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x7f0, 16);
-  AMX(8, x10); //   905 extrh y[256] = z[63]                         scanning.py:42
-  ADD(x14, x14, 4020);
-  ADD(x14, x14, 180224);
-  AMX(18, x14); //   919 vecint z[1] += x[196] + y[194]               scanning.py:26
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x430, 16);
-  AMX(8, x13); //   907 extrh x[192] = z[3]                          scanning.py:42
-  MOVK(x5, 0x420, 16);
-  AMX(8, x5); //   911 extrh x[256] = z[2]                          scanning.py:42
-  MOVK(x8, 0xf800, 0);
-  MOVK(x8, 0x3, 16);
-  MOVK(x8, 0x5, 32);
-  AMX(18, x8); //   923 vecint z[0] += x[254] + 0                    scanning.py:23
-  MOVK(x10, 0x460, 16);
-  AMX(8, x10); //   912 extrh y[256] = z[6]                          scanning.py:42
-  ADD(x16, x5, 2097152);
-  AMX(8, x16); //   913 extrh x[256] = z[4]                          scanning.py:42
-  ADD(x6, x13, 2097152);
-  AMX(8, x6); //   908 extrh x[192] = z[5]                          scanning.py:42
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x470, 16);
-  AMX(8, x15); //   909 extrh y[192] = z[7]                          scanning.py:42
-  ADD(x11, x14, -4040);
-  ADD(x11, x11, -987136);
-  AMX(18, x11); //   927 vecint z[0] += x[252] + y[250]               scanning.py:26
-  ADD(x7, x10, 4194304);
-  AMX(8, x7); //   914 extrh y[256] = z[10]                         scanning.py:42
-  ADD(x9, x13, 6291456);
-  AMX(8, x9); //   910 extrh x[192] = z[9]                          scanning.py:42
-  ADD(x3, x15, 4194304);
-  AMX(8, x3); //   916 extrh y[192] = z[11]                         scanning.py:42
-  ADD(x12, x5, 6291456);
-  AMX(8, x12); //   917 extrh x[256] = z[8]                          scanning.py:42
-  MOVK(x11, 0xe0f6, 0);
-  AMX(18, x11); //   931 vecint z[0] += x[248] + y[246]               scanning.py:26
-  ADD(x14, x15, 8388608);
-  AMX(8, x14); //   918 extrh y[192] = z[15]                         scanning.py:42
-  ADD(x13, x10, 8388608);
-  AMX(8, x13); //   920 extrh y[256] = z[14]                         scanning.py:42
-  ADD(x5, x6, 8388608);
-  AMX(8, x5); //   921 extrh x[192] = z[13]                         scanning.py:42
-  ADD(x8, x12, 4194304);
-  AMX(8, x8); //   922 extrh x[256] = z[12]                         scanning.py:42
-  MOVK(x11, 0xd0f2, 0);
-  AMX(18, x11); //   935 vecint z[0] += x[244] + y[242]               scanning.py:26
-  ADD(x10, x12, 8388608);
-  AMX(8, x10); //   924 extrh x[256] = z[16]                         scanning.py:42
-  ADD(x16, x1, 448);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //   906 ldx x7, [a+448]                              ntru.py:29
-  ADD(x6, x2, 320);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   908 ldy y7, [b+320]                              ntru.py:29
-  ADD(x15, x7, 8388608);
-  AMX(8, x15); //   925 extrh y[256] = z[18]                         scanning.py:42
-  ADD(x7, x3, 8388608);
-  AMX(8, x7); //   926 extrh y[192] = z[19]                         scanning.py:42
-  ADD(x9, x9, 8388608);
-  AMX(8, x9); //   928 extrh x[192] = z[17]                         scanning.py:42
-  MOVK(x11, 0xc0ee, 0);
-  AMX(18, x11); //   940 vecint z[0] += x[240] + y[238]               scanning.py:26
-  ADD(x3, x5, 8388608);
-  AMX(8, x3); //   929 extrh x[192] = z[21]                         scanning.py:42
-  ADD(x12, x12, 12582912);
-  AMX(8, x12); //   930 extrh x[256] = z[20]                         scanning.py:42
-  ADD(x14, x14, 8388608);
-  AMX(8, x14); //   932 extrh y[192] = z[23]                         scanning.py:42
-  ADD(x13, x13, 8388608);
-  AMX(8, x13); //   933 extrh y[256] = z[22]                         scanning.py:42
-  MOVK(x11, 0xb0ea, 0);
-  AMX(18, x11); //   945 vecint z[0] += x[236] + y[234]               scanning.py:26
-  ADD(x5, x8, 12582912);
-  AMX(8, x5); //   934 extrh x[256] = z[24]                         scanning.py:42
-  ADD(x8, x9, 8388608);
-  AMX(8, x8); //   936 extrh x[192] = z[25]                         scanning.py:42
-  ADD(x10, x13, 4194304);
-  AMX(8, x10); //   937 extrh y[256] = z[26]                         scanning.py:42
-  ADD(x16, x7, 8388608);
-  AMX(8, x16); //   938 extrh y[192] = z[27]                         scanning.py:42
-  MOVK(x11, 0xa0e6, 0);
-  AMX(18, x11); //   950 vecint z[0] += x[232] + y[230]               scanning.py:26
-  ADD(x6, x13, 8388608);
-  AMX(8, x6); //   939 extrh y[256] = z[30]                         scanning.py:42
-  ADD(x15, x12, 8388608);
-  AMX(8, x15); //   941 extrh x[256] = z[28]                         scanning.py:42
-  ADD(x7, x9, 12582912);
-  AMX(8, x7); //   942 extrh x[192] = z[29]                         scanning.py:42
-  ADD(x9, x14, 8388608);
-  AMX(8, x9); //   943 extrh y[192] = z[31]                         scanning.py:42
-  MOVK(x11, 0x90e2, 0);
-  AMX(18, x11); //   955 vecint z[0] += x[228] + y[226]               scanning.py:26
-  ADD(x3, x12, 12582912);
-  AMX(8, x3); //   944 extrh x[256] = z[32]                         scanning.py:42
-  ADD(x12, x13, 12582912);
-  AMX(8, x12); //   946 extrh y[256] = z[34]                         scanning.py:42
-  ADD(x14, x7, 4194304);
-  AMX(8, x14); //   947 extrh x[192] = z[33]                         scanning.py:42
-  ADD(x13, x9, 4194304);
-  AMX(8, x13); //   948 extrh y[192] = z[35]                         scanning.py:42
-  MOVK(x11, 0x80de, 0);
-  AMX(18, x11); //   963 vecint z[0] += x[224] + y[222]               scanning.py:26
-  ADD(x5, x3, 4194304);
-  AMX(8, x5); //   949 extrh x[256] = z[36]                         scanning.py:42
-  ADD(x8, x7, 8388608);
-  AMX(8, x8); //   951 extrh x[192] = z[37]                         scanning.py:42
-  ADD(x10, x9, 8388608);
-  AMX(8, x10); //   952 extrh y[192] = z[39]                         scanning.py:42
-  ADD(x16, x6, 8388608);
-  AMX(8, x16); //   953 extrh y[256] = z[38]                         scanning.py:42
-  MOVK(x11, 0x70da, 0);
-  AMX(18, x11); //   968 vecint z[0] += x[220] + y[218]               scanning.py:26
+  AMX(14, x15); //   294 mac16 z[0::2] += x[320] (*) y[0]             ntru.py:29
+  ADD(x11, x3, 1856);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //   274 ldx x6, [scratch+1856]                       scanning.py:42
+  ADD(x14, x16, 1179648);
+  AMX(14, x14); //   307 mac16 z[1::2] = x[192] (*) y[128]            ntru.py:29
+  ADD(x7, x6, 851968);
+  AMX(14, x7); //   311 mac16 z[1::2] += x[64] (*) y[192]            ntru.py:29
+  MOVZ(x12, 0x14, 16);
+  AMX(14, x12); //   315 mac16 z[1::2] += x[256] (*) y[0]             ntru.py:29
+  ADD(x10, x1, 0);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //   278 ldx x4, [a]                                  ntru.py:29
+  ADD(x16, x3, 1344);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //   276 ldx x3, [scratch+1344]                       scanning.py:42
   ADD(x6, x2, 256);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //   937 ldy y3, [b+256]                              ntru.py:29
-  MOVK(x3, 0x7d0, 16);
-  AMX(8, x3); //   954 extrh x[256] = z[61]                         scanning.py:42
-  MOVK(x12, 0x7f0, 16);
-  AMX(8, x12); //   956 extrh y[256] = z[63]                         scanning.py:42
-  ADD(x15, x1, 384);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //   940 ldx x3, [a+384]                              ntru.py:29
-  ADD(x7, x0, 576);
-  MOVK(x7, 0x100, 48);
-  AMX(5, x7); //   957 stz z1, [c+576]                              scanning.py:37
-  MOVZ(x9, 0xc0, 0);
-  MOVK(x9, 0x817, 16);
-  AMX(14, x9); //   959 mac16 z[1::2] = x[448] (*) y[192]            ntru.py:29
-  ADD(x14, x6, 128);
-  AMX(1, x14); //   943 ldy y3, [b+384]                              ntru.py:29
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x680, 16);
-  AMX(8, x13); //   958 extrh x[448] = z[40]                         scanning.py:42
-  MOVZ(x5, 0x1c0, 0);
-  MOVK(x5, 0x13, 16);
-  AMX(14, x5); //   964 mac16 z[1::2] += x[192] (*) y[448]           ntru.py:29
-  MOVZ(x8, 0x15c0, 0);
-  MOVK(x8, 0x6a0, 16);
-  AMX(8, x8); //   969 extrh y[448] = z[42]                         scanning.py:42
-  ADD(x10, x11, 188);
-  ADD(x10, x10, 192512);
-  AMX(18, x10); //   981 vecint z[0] += x[408] + y[406]               scanning.py:26
-  ADD(x16, x15, -64);
-  AMX(0, x16); //   948 ldx x3, [a+320]                              ntru.py:29
-  ADD(x11, x5, -256);
-  AMX(14, x11); //   970 mac16 z[1::2] += x[192] (*) y[192]           ntru.py:29
-  ADD(x6, x15, -128);
-  AMX(0, x6); //   950 ldx x3, [a+256]                              ntru.py:29
-  MOVZ(x3, 0x1580, 0);
-  MOVK(x3, 0x720, 16);
-  AMX(8, x3); //   974 extrh y[384] = z[50]                         scanning.py:42
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x780, 16);
-  AMX(8, x12); //   975 extrh x[384] = z[56]                         scanning.py:42
-  ADD(x15, x14, 64);
-  AMX(1, x15); //   953 ldy y3, [b+448]                              ntru.py:29
-  AMX(14, x11); //   976 mac16 z[1::2] += x[192] (*) y[192]           ntru.py:29
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x6e0, 16);
-  AMX(8, x7); //   980 extrh y[192] = z[46]                         scanning.py:42
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x6c0, 16);
-  AMX(8, x9); //   982 extrh x[192] = z[44]                         scanning.py:42
-  ADD(x14, x10, -260);
-  ADD(x14, x14, -266240);
-  AMX(18, x14); //   994 vecint z[0] += x[148] + y[146]               scanning.py:26
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x700, 16);
-  AMX(8, x13); //   983 extrh x[128] = z[48]                         scanning.py:42
-  ADD(x5, x10, -72);
-  ADD(x5, x5, -335872);
-  AMX(18, x5); //   998 vecint z[0] += x[80] + y[334]                scanning.py:26
-  MOVZ(x8, 0x1540, 0);
-  MOVK(x8, 0x7e0, 16);
-  AMX(8, x8); //   984 extrh y[320] = z[62]                         scanning.py:42
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x760, 16);
-  AMX(8, x10); //   985 extrh y[128] = z[54]                         scanning.py:42
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x740, 16);
-  AMX(8, x16); //   986 extrh x[64] = z[52]                          scanning.py:42
-  MOVZ(x6, 0x304a, 0);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  1002 vecint z[0] += x[12] + y[74]                 scanning.py:26
-  MOVZ(x3, 0x1440, 0);
-  MOVK(x3, 0x7a0, 16);
-  AMX(8, x3); //   987 extrh y[64] = z[58]                          scanning.py:42
-  ADD(x12, x6, 4028);
-  ADD(x12, x12, 319488);
-  AMX(18, x12); //  1006 vecint z[0] += x[328] + y[6]                 scanning.py:26
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x7c0, 16);
-  AMX(8, x15); //   988 extrh x[320] = z[60]                         scanning.py:42
-  ADD(x11, x6, 184);
-  ADD(x11, x11, 253952);
-  AMX(18, x11); //  1010 vecint z[0] += x[260] + y[258]               scanning.py:26
-  MOVK(x15, 0x430, 16);
-  AMX(8, x15); //   990 extrh x[320] = z[3]                          scanning.py:42
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x420, 16);
-  AMX(8, x7); //   989 extrh x[256] = z[2]                          scanning.py:42
-  MOVK(x6, 0xf800, 0);
-  MOVK(x6, 0x14, 16);
-  MOVK(x6, 0x5, 32);
-  AMX(18, x6); //  1003 vecint z[1] += x[318] + 0                    scanning.py:23
-  ADD(x9, x2, 320);
-  AMX(1, x9); //   971 ldy y0, [b+320]                              ntru.py:29
-  MOVK(x8, 0x470, 16);
-  AMX(8, x8); //   991 extrh y[320] = z[7]                          scanning.py:42
-  ADD(x14, x1, 448);
-  AMX(0, x14); //   973 ldx x0, [a+448]                              ntru.py:29
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x460, 16);
-  AMX(8, x13); //   992 extrh y[256] = z[6]                          scanning.py:42
-  ADD(x5, x15, 2097152);
-  AMX(8, x5); //   993 extrh x[320] = z[5]                          scanning.py:42
-  ADD(x10, x7, 2097152);
-  AMX(8, x10); //   995 extrh x[256] = z[4]                          scanning.py:42
-  ADD(x16, x11, 56);
-  ADD(x16, x16, 1105920);
-  AMX(18, x16); //  1007 vecint z[1] += x[316] + y[314]               scanning.py:26
-  ADD(x3, x13, 4194304);
-  AMX(8, x3); //   996 extrh y[256] = z[10]                         scanning.py:42
-  ADD(x12, x8, 4194304);
-  AMX(8, x12); //   997 extrh y[320] = z[11]                         scanning.py:42
-  ADD(x11, x15, 6291456);
-  AMX(8, x11); //   999 extrh x[320] = z[9]                          scanning.py:42
-  ADD(x15, x7, 6291456);
-  AMX(8, x15); //  1000 extrh x[256] = z[8]                          scanning.py:42
-  MOVK(x16, 0xe136, 0);
-  AMX(18, x16); //  1012 vecint z[1] += x[312] + y[310]               scanning.py:26
-  ADD(x7, x7, 10485760);
-  AMX(8, x7); //  1001 extrh x[256] = z[12]                         scanning.py:42
-  ADD(x6, x8, 8388608);
-  AMX(8, x6); //  1004 extrh y[320] = z[15]                         scanning.py:42
-  ADD(x9, x13, 8388608);
-  AMX(8, x9); //  1005 extrh y[256] = z[14]                         scanning.py:42
-  ADD(x8, x5, 8388608);
-  AMX(8, x8); //  1008 extrh x[320] = z[13]                         scanning.py:42
-  MOVK(x16, 0xd132, 0);
-  AMX(18, x16); //  1020 vecint z[1] += x[308] + y[306]               scanning.py:26
-  ADD(x14, x5, 12582912);
-  AMX(8, x14); //  1009 extrh x[320] = z[17]                         scanning.py:42
-  ADD(x13, x7, 4194304);
-  AMX(8, x13); //  1011 extrh x[256] = z[16]                         scanning.py:42
-  ADD(x5, x6, 4194304);
-  AMX(8, x5); //  1013 extrh y[320] = z[19]                         scanning.py:42
-  ADD(x10, x3, 8388608);
-  AMX(8, x10); //  1014 extrh y[256] = z[18]                         scanning.py:42
-  MOVK(x16, 0xc12e, 0);
-  AMX(18, x16); //  1026 vecint z[1] += x[304] + y[302]               scanning.py:26
-  ADD(x3, x6, 8388608);
-  AMX(8, x3); //  1015 extrh y[320] = z[23]                         scanning.py:42
-  ADD(x12, x11, 12582912);
-  AMX(8, x12); //  1016 extrh x[320] = z[21]                         scanning.py:42
-  ADD(x11, x7, 8388608);
-  AMX(8, x11); //  1017 extrh x[256] = z[20]                         scanning.py:42
-  ADD(x15, x9, 8388608);
-  AMX(8, x15); //  1018 extrh y[256] = z[22]                         scanning.py:42
-  MOVK(x16, 0xb12a, 0);
-  AMX(18, x16); //  1030 vecint z[1] += x[300] + y[298]               scanning.py:26
-  ADD(x7, x8, 12582912);
-  AMX(8, x7); //  1019 extrh x[320] = z[25]                         scanning.py:42
-  ADD(x6, x9, 12582912);
-  AMX(8, x6); //  1021 extrh y[256] = z[26]                         scanning.py:42
-  ADD(x9, x11, 4194304);
-  AMX(8, x9); //  1022 extrh x[256] = z[24]                         scanning.py:42
-  ADD(x8, x3, 4194304);
-  AMX(8, x8); //  1023 extrh y[320] = z[27]                         scanning.py:42
-  MOVK(x16, 0xa126, 0);
-  AMX(18, x16); //  1035 vecint z[1] += x[296] + y[294]               scanning.py:26
-  ADD(x14, x11, 8388608);
-  AMX(8, x14); //  1024 extrh x[256] = z[28]                         scanning.py:42
-  ADD(x13, x6, 4194304);
-  AMX(8, x13); //  1025 extrh y[256] = z[30]                         scanning.py:42
-  ADD(x5, x3, 8388608);
-  AMX(8, x5); //  1027 extrh y[320] = z[31]                         scanning.py:42
-  ADD(x10, x12, 8388608);
-  AMX(8, x10); //  1028 extrh x[320] = z[29]                         scanning.py:42
-  MOVK(x16, 0x9122, 0);
-  AMX(18, x16); //  1040 vecint z[1] += x[292] + y[290]               scanning.py:26
-  ADD(x3, x11, 12582912);
-  AMX(8, x3); //  1029 extrh x[256] = z[32]                         scanning.py:42
-  ADD(x12, x6, 8388608);
-  AMX(8, x12); //  1031 extrh y[256] = z[34]                         scanning.py:42
-  ADD(x11, x5, 4194304);
-  AMX(8, x11); //  1032 extrh y[320] = z[35]                         scanning.py:42
-  ADD(x15, x7, 8388608);
-  AMX(8, x15); //  1033 extrh x[320] = z[33]                         scanning.py:42
-  ADD(x7, x0, 640);
-  AMX(5, x7); //  1034 stz z0, [c+640]                              scanning.py:37
-  MOVK(x16, 0x811e, 0);
-  AMX(18, x16); //  1047 vecint z[1] += x[288] + y[286]               scanning.py:26
-  ADD(x6, x6, 12582912);
-  AMX(8, x6); //  1036 extrh y[256] = z[38]                         scanning.py:42
-  ADD(x9, x3, 4194304);
-  AMX(8, x9); //  1037 extrh x[256] = z[36]                         scanning.py:42
-  ADD(x8, x10, 8388608);
-  AMX(8, x8); //  1038 extrh x[320] = z[37]                         scanning.py:42
-  ADD(x14, x5, 8388608);
-  AMX(8, x14); //  1039 extrh y[320] = z[39]                         scanning.py:42
-  MOVK(x16, 0x711a, 0);
-  AMX(18, x16); //  1052 vecint z[1] += x[284] + y[282]               scanning.py:26
-  ADD(x13, x1, 384);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //   277 ldy y2, [b+256]                              ntru.py:29
+  ADD(x8, x2, 320);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //   279 ldy y5, [b+320]                              ntru.py:29
+  ADD(x5, x3, 1920);
+  MOVK(x5, 0x100, 48);
+  AMX(3, x5); //   283 sty y1, [scratch+1920]                       scanning.py:42
+  ADD(x9, x5, -448);
+  AMX(1, x9); //   280 ldy y1, [scratch+1472]                       scanning.py:42
+  ADD(x13, x2, 192);
   MOVK(x13, 0x400, 48);
-  AMX(0, x13); //  1021 ldx x4, [a+384]                              ntru.py:29
-  MOVK(x10, 0x7c0, 16);
-  AMX(8, x10); //  1041 extrh x[320] = z[60]                         scanning.py:42
-  MOVK(x5, 0x7e0, 16);
-  AMX(8, x5); //  1042 extrh y[320] = z[62]                         scanning.py:42
-  ADD(x3, x2, 384);
-  MOVK(x3, 0x400, 48);
-  AMX(1, x3); //  1024 ldy y4, [b+384]                              ntru.py:29
-  MOVZ(x12, 0x800, 16);
-  AMX(14, x12); //  1043 mac16 z[0::2] = x[0] (*) y[0]                ntru.py:29
-  MOVZ(x11, 0x100, 0);
-  MOVK(x11, 0x4, 16);
-  AMX(14, x11); //  1048 mac16 z[0::2] += x[256] (*) y[256]           ntru.py:29
-  ADD(x15, x13, -64);
-  AMX(0, x15); //  1027 ldx x4, [a+320]                              ntru.py:29
-  ADD(x7, x3, 64);
-  AMX(1, x7); //  1029 ldy y4, [b+448]                              ntru.py:29
-  AMX(14, x11); //  1053 mac16 z[0::2] += x[256] (*) y[256]           ntru.py:29
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x690, 16);
-  AMX(8, x6); //  1057 extrh x[0] = z[41]                           scanning.py:42
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x6b0, 16);
-  AMX(8, x9); //  1058 extrh y[0] = z[43]                           scanning.py:42
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x6d0, 16);
-  AMX(8, x8); //  1059 extrh x[256] = z[45]                         scanning.py:42
-  ADD(x14, x16, 188);
-  ADD(x14, x14, 192512);
-  AMX(18, x14); //  1070 vecint z[1] += x[472] + y[470]               scanning.py:26
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x6f0, 16);
-  AMX(8, x16); //  1060 extrh y[256] = z[47]                         scanning.py:42
-  ADD(x13, x14, -260);
-  ADD(x13, x13, -266240);
-  AMX(18, x13); //  1074 vecint z[1] += x[212] + y[210]               scanning.py:26
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x710, 16);
-  AMX(8, x10); //  1061 extrh x[192] = z[49]                         scanning.py:42
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x730, 16);
-  AMX(8, x5); //  1062 extrh y[448] = z[51]                         scanning.py:42
-  ADD(x3, x14, -72);
-  ADD(x3, x3, -335872);
-  AMX(18, x3); //  1078 vecint z[1] += x[144] + y[398]               scanning.py:26
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x770, 16);
-  AMX(8, x12); //  1063 extrh y[192] = z[55]                         scanning.py:42
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x790, 16);
-  AMX(8, x15); //  1064 extrh x[448] = z[57]                         scanning.py:42
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x7f0, 16);
-  AMX(8, x7); //  1065 extrh y[384] = z[63]                         scanning.py:42
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x750, 16);
-  AMX(8, x11); //  1066 extrh x[128] = z[53]                         scanning.py:42
-  ADD(x6, x14, -332);
-  ADD(x6, x6, -405504);
-  AMX(18, x6); //  1082 vecint z[1] += x[76] + y[138]                scanning.py:26
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x7b0, 16);
-  AMX(8, x9); //  1067 extrh y[128] = z[59]                         scanning.py:42
-  ADD(x8, x14, -400);
-  ADD(x8, x8, -81920);
-  AMX(18, x8); //  1086 vecint z[1] += x[392] + y[70]                scanning.py:26
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x7d0, 16);
-  AMX(8, x14); //  1068 extrh x[384] = z[61]                         scanning.py:42
-  ADD(x16, x3, 4020);
-  ADD(x16, x16, 180224);
-  AMX(18, x16); //  1090 vecint z[1] += x[324] + y[322]               scanning.py:26
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x430, 16);
-  AMX(8, x13); //  1069 extrh x[320] = z[3]                          scanning.py:42
-  MOVZ(x10, 0x1540, 0);
-  MOVK(x10, 0x470, 16);
-  AMX(8, x10); //  1071 extrh y[320] = z[7]                          scanning.py:42
+  AMX(1, x13); //   281 ldy y4, [b+192]                              ntru.py:29
+  MOVZ(x15, 0x100, 0);
+  MOVK(x15, 0x7, 16);
+  AMX(14, x15); //   298 mac16 z[0::2] += x[448] (*) y[256]           ntru.py:29
+  MOVZ(x11, 0x80, 0);
+  AMX(14, x11); //   303 mac16 z[0::2] += x[0] (*) y[128]             ntru.py:29
+  MOVZ(x14, 0x11c0, 0);
   MOVK(x14, 0x420, 16);
-  AMX(8, x14); //  1072 extrh x[384] = z[2]                          scanning.py:42
-  MOVK(x3, 0xf800, 0);
-  MOVK(x3, 0x5, 16);
-  MOVK(x3, 0x5, 32);
-  AMX(18, x3); //  1084 vecint z[0] += x[382] + 0                    scanning.py:23
-  ADD(x5, x14, 2097152);
-  AMX(8, x5); //  1073 extrh x[384] = z[4]                          scanning.py:42
-  ADD(x12, x13, 2097152);
-  AMX(8, x12); //  1075 extrh x[320] = z[5]                          scanning.py:42
-  MOVK(x7, 0x460, 16);
-  AMX(8, x7); //  1076 extrh y[384] = z[6]                          scanning.py:42
-  ADD(x15, x6, -3856);
-  ADD(x15, x15, -733184);
-  AMX(18, x15); //  1088 vecint z[0] += x[380] + y[378]               scanning.py:26
-  ADD(x11, x10, 4194304);
-  AMX(8, x11); //  1077 extrh y[320] = z[11]                         scanning.py:42
-  ADD(x6, x7, 4194304);
-  AMX(8, x6); //  1079 extrh y[384] = z[10]                         scanning.py:42
-  ADD(x9, x13, 6291456);
-  AMX(8, x9); //  1080 extrh x[320] = z[9]                          scanning.py:42
-  ADD(x8, x14, 6291456);
-  AMX(8, x8); //  1081 extrh x[384] = z[8]                          scanning.py:42
-  MOVK(x15, 0xe176, 0);
-  AMX(18, x15); //  1093 vecint z[0] += x[376] + y[374]               scanning.py:26
-  ADD(x16, x10, 8388608);
-  AMX(8, x16); //  1083 extrh y[320] = z[15]                         scanning.py:42
-  ADD(x13, x13, 10485760);
-  AMX(8, x13); //  1085 extrh x[320] = z[13]                         scanning.py:42
-  ADD(x10, x14, 10485760);
-  AMX(8, x10); //  1087 extrh x[384] = z[12]                         scanning.py:42
-  ADD(x14, x7, 8388608);
-  AMX(8, x14); //  1089 extrh y[384] = z[14]                         scanning.py:42
-  MOVK(x15, 0xd172, 0);
-  AMX(18, x15); //  1101 vecint z[0] += x[372] + y[370]               scanning.py:26
-  ADD(x3, x5, 12582912);
-  AMX(8, x3); //  1091 extrh x[384] = z[16]                         scanning.py:42
-  ADD(x5, x9, 8388608);
-  AMX(8, x5); //  1092 extrh x[320] = z[17]                         scanning.py:42
-  ADD(x12, x11, 8388608);
-  AMX(8, x12); //  1094 extrh y[320] = z[19]                         scanning.py:42
-  ADD(x7, x7, 12582912);
-  AMX(8, x7); //  1095 extrh y[384] = z[18]                         scanning.py:42
-  MOVK(x15, 0xc16e, 0);
-  AMX(18, x15); //  1107 vecint z[0] += x[368] + y[366]               scanning.py:26
-  ADD(x11, x9, 12582912);
-  AMX(8, x11); //  1096 extrh x[320] = z[21]                         scanning.py:42
-  ADD(x6, x6, 12582912);
-  AMX(8, x6); //  1097 extrh y[384] = z[22]                         scanning.py:42
-  ADD(x9, x16, 8388608);
-  AMX(8, x9); //  1098 extrh y[320] = z[23]                         scanning.py:42
-  ADD(x8, x8, 12582912);
-  AMX(8, x8); //  1099 extrh x[384] = z[20]                         scanning.py:42
-  MOVK(x15, 0xb16a, 0);
-  AMX(18, x15); //  1111 vecint z[0] += x[364] + y[362]               scanning.py:26
-  ADD(x16, x10, 12582912);
-  AMX(8, x16); //  1100 extrh x[384] = z[24]                         scanning.py:42
-  ADD(x13, x7, 8388608);
-  AMX(8, x13); //  1102 extrh y[384] = z[26]                         scanning.py:42
-  ADD(x10, x9, 4194304);
-  AMX(8, x10); //  1103 extrh y[320] = z[27]                         scanning.py:42
-  ADD(x14, x5, 8388608);
-  AMX(8, x14); //  1104 extrh x[320] = z[25]                         scanning.py:42
-  MOVK(x15, 0xa166, 0);
-  AMX(18, x15); //  1116 vecint z[0] += x[360] + y[358]               scanning.py:26
-  ADD(x3, x3, 12582912);
-  AMX(8, x3); //  1105 extrh x[384] = z[28]                         scanning.py:42
-  ADD(x5, x7, 12582912);
-  AMX(8, x5); //  1106 extrh y[384] = z[30]                         scanning.py:42
-  ADD(x12, x9, 8388608);
-  AMX(8, x12); //  1108 extrh y[320] = z[31]                         scanning.py:42
-  ADD(x7, x11, 8388608);
-  AMX(8, x7); //  1109 extrh x[320] = z[29]                         scanning.py:42
-  MOVK(x15, 0x9162, 0);
-  AMX(18, x15); //  1121 vecint z[0] += x[356] + y[354]               scanning.py:26
-  ADD(x11, x8, 12582912);
-  AMX(8, x11); //  1110 extrh x[384] = z[32]                         scanning.py:42
-  ADD(x6, x9, 12582912);
-  AMX(8, x6); //  1112 extrh y[320] = z[35]                         scanning.py:42
-  ADD(x9, x7, 4194304);
-  AMX(8, x9); //  1113 extrh x[320] = z[33]                         scanning.py:42
-  ADD(x8, x5, 4194304);
-  AMX(8, x8); //  1114 extrh y[384] = z[34]                         scanning.py:42
-  MOVK(x15, 0x815e, 0);
-  AMX(18, x15); //  1126 vecint z[0] += x[352] + y[350]               scanning.py:26
-  ADD(x16, x5, 8388608);
-  AMX(8, x16); //  1115 extrh y[384] = z[38]                         scanning.py:42
-  ADD(x13, x3, 8388608);
-  AMX(8, x13); //  1117 extrh x[384] = z[36]                         scanning.py:42
-  ADD(x10, x6, 4194304);
-  AMX(8, x10); //  1118 extrh y[320] = z[39]                         scanning.py:42
-  ADD(x14, x7, 8388608);
-  AMX(8, x14); //  1119 extrh x[320] = z[37]                         scanning.py:42
-  MOVK(x15, 0x715a, 0);
-  AMX(18, x15); //  1131 vecint z[0] += x[348] + y[346]               scanning.py:26
-  ADD(x3, x7, 15728640);
-  AMX(8, x3); //  1120 extrh x[320] = z[44]                         scanning.py:42
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x6a0, 16);
-  AMX(8, x5); //  1122 extrh y[64] = z[42]                          scanning.py:42
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x680, 16);
-  AMX(8, x12); //  1123 extrh x[64] = z[40]                          scanning.py:42
-  ADD(x7, x6, 11534336);
-  AMX(8, x7); //  1124 extrh y[320] = z[46]                         scanning.py:42
-  MOVZ(x11, 0x6016, 0);
+  AMX(8, x14); //   319 extrh x[448] = z[2]                          scanning.py:42
+  ADD(x7, x15, 917504);
+  AMX(14, x7); //   320 mac16 z[1::2] += x[320] (*) y[256]           ntru.py:29
+  ADD(x12, x3, 1600);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //   284 ldx x5, [scratch+1600]                       scanning.py:42
+  ADD(x10, x15, -2304);
+  MOVK(x10, 0x5, 32);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //   335 vecint z[0] += x[446] + 0                    scanning.py:23
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x480, 16);
+  AMX(8, x16); //   324 extrh x[384] = z[8]                          scanning.py:42
+  ADD(x6, x1, 64);
+  AMX(0, x6); //   290 ldx x0, [a+64]                               ntru.py:29
+  ADD(x8, x11, 1048576);
+  AMX(14, x8); //   325 mac16 z[1::2] += x[0] (*) y[128]             ntru.py:29
+  MOVZ(x5, 0x140, 0);
+  MOVK(x5, 0x14, 16);
+  AMX(14, x5); //   329 mac16 z[1::2] += x[256] (*) y[320]           ntru.py:29
+  ADD(x9, x3, 960);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //   295 ldy y2, [scratch+960]                        scanning.py:42
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x460, 16);
+  AMX(8, x13); //   333 extrh y[192] = z[6]                          scanning.py:42
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x440, 16);
+  AMX(8, x15); //   334 extrh x[256] = z[4]                          scanning.py:42
+  MOVZ(x11, 0xf0ba, 0);
+  MOVK(x11, 0x3, 16);
   MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  1135 vecint z[0] += x[24] + y[22]                 scanning.py:26
-  ADD(x6, x11, 252);
-  ADD(x6, x6, 258048);
-  AMX(18, x6); //  1139 vecint z[0] += x[276] + y[274]               scanning.py:26
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x760, 16);
-  AMX(8, x9); //  1125 extrh y[256] = z[54]                         scanning.py:42
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x720, 16);
-  AMX(8, x8); //  1127 extrh y[0] = z[50]                           scanning.py:42
-  MOVK(x16, 0x7f0, 16);
-  AMX(8, x16); //  1128 extrh y[384] = z[63]                         scanning.py:42
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x700, 16);
-  AMX(8, x13); //  1129 extrh x[256] = z[48]                         scanning.py:42
-  ADD(x10, x11, 440);
-  ADD(x10, x10, 188416);
-  AMX(18, x10); //  1143 vecint z[0] += x[208] + y[462]               scanning.py:26
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x740, 16);
-  AMX(8, x14); //  1130 extrh x[192] = z[52]                         scanning.py:42
-  ADD(x15, x11, 180);
-  ADD(x15, x15, 118784);
-  AMX(18, x15); //  1147 vecint z[0] += x[140] + y[202]               scanning.py:26
-  MOVZ(x3, 0x14c0, 0);
-  MOVK(x3, 0x7a0, 16);
-  AMX(8, x3); //  1132 extrh y[192] = z[58]                         scanning.py:42
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x7e0, 16);
-  AMX(8, x5); //  1133 extrh y[448] = z[62]                         scanning.py:42
-  ADD(x12, x1, 448);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  1116 ldx x2, [a+448]                              ntru.py:29
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x7d0, 16);
-  AMX(8, x7); //  1134 extrh x[384] = z[61]                         scanning.py:42
-  ADD(x11, x0, 704);
-  MOVK(x11, 0x100, 48);
-  AMX(5, x11); //  1136 stz z1, [c+704]                              scanning.py:37
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x780, 16);
-  AMX(8, x6); //  1137 extrh x[0] = z[56]                           scanning.py:42
-  ADD(x9, x10, 3768);
-  ADD(x9, x9, 249856);
-  AMX(18, x9); //  1152 vecint z[0] += x[456] + y[134]               scanning.py:26
-  ADD(x8, x2, 448);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //  1121 ldy y3, [b+448]                              ntru.py:29
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x460, 16);
-  AMX(8, x16); //  1138 extrh y[128] = z[6]                          scanning.py:42
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x7c0, 16);
-  AMX(8, x13); //  1140 extrh x[448] = z[60]                         scanning.py:42
-  ADD(x10, x10, 4020);
-  ADD(x10, x10, 180224);
-  AMX(18, x10); //  1157 vecint z[0] += x[388] + y[386]               scanning.py:26
-  ADD(x14, x2, 384);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //  1125 ldy y6, [b+384]                              ntru.py:29
-  ADD(x15, x7, 4321280);
-  AMX(14, x15); //  1148 mac16 z[1::2] = x[128] (*) y[384]            ntru.py:29
-  ADD(x3, x1, 384);
-  MOVK(x3, 0x700, 48);
-  AMX(0, x3); //  1127 ldx x7, [a+384]                              ntru.py:29
-  MOVZ(x5, 0xc0, 0);
-  MOVK(x5, 0x17, 16);
-  AMX(14, x5); //  1153 mac16 z[1::2] += x[448] (*) y[192]           ntru.py:29
-  MOVK(x7, 0x420, 16);
-  AMX(8, x7); //  1141 extrh x[384] = z[2]                          scanning.py:42
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x470, 16);
-  AMX(8, x12); //  1167 extrh y[192] = z[7]                          scanning.py:42
-  MOVK(x13, 0x430, 16);
-  AMX(8, x13); //  1168 extrh x[448] = z[3]                          scanning.py:42
-  ADD(x11, x5, -2240);
-  MOVK(x11, 0x5, 32);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  1180 vecint z[1] += x[446] + 0                    scanning.py:23
-  ADD(x6, x7, 2097152);
-  AMX(8, x6); //  1142 extrh x[384] = z[4]                          scanning.py:42
-  ADD(x9, x13, 2097152);
-  AMX(8, x9); //  1169 extrh x[448] = z[5]                          scanning.py:42
-  ADD(x8, x0, 768);
-  AMX(5, x8); //  1171 stz z0, [c+768]                              scanning.py:37
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x6f0, 16);
-  AMX(8, x16); //  1170 extrh y[384] = z[47]                         scanning.py:42
-  MOVK(x11, 0xf0ba, 0);
-  MOVK(x11, 0x0, 32);
-  AMX(18, x11); //  1184 vecint z[1] += x[444] + y[186]               scanning.py:26
-  ADD(x10, x13, 6291456);
-  AMX(8, x10); //  1172 extrh x[448] = z[9]                          scanning.py:42
+  AMX(18, x11); //   350 vecint z[0] += x[252] + y[186]               scanning.py:26
   MOVZ(x14, 0x1480, 0);
   MOVK(x14, 0x4a0, 16);
-  AMX(8, x14); //  1144 extrh y[128] = z[10]                         scanning.py:42
-  ADD(x15, x12, 4194304);
-  AMX(8, x15); //  1173 extrh y[192] = z[11]                         scanning.py:42
-  ADD(x3, x7, 6291456);
-  AMX(8, x3); //  1145 extrh x[384] = z[8]                          scanning.py:42
-  MOVK(x11, 0xe0b6, 0);
-  AMX(18, x11); //  1188 vecint z[1] += x[440] + y[182]               scanning.py:26
-  ADD(x5, x14, 4194304);
-  AMX(8, x5); //  1146 extrh y[128] = z[14]                         scanning.py:42
-  ADD(x7, x12, 8388608);
-  AMX(8, x7); //  1174 extrh y[192] = z[15]                         scanning.py:42
-  ADD(x12, x13, 10485760);
-  AMX(8, x12); //  1175 extrh x[448] = z[13]                         scanning.py:42
-  ADD(x13, x3, 4194304);
-  AMX(8, x13); //  1158 extrh x[384] = z[12]                         scanning.py:42
-  MOVK(x11, 0xd0b2, 0);
-  AMX(18, x11); //  1192 vecint z[1] += x[436] + y[178]               scanning.py:26
-  ADD(x6, x14, 8388608);
-  AMX(8, x6); //  1159 extrh y[128] = z[18]                         scanning.py:42
-  ADD(x9, x9, 12582912);
-  AMX(8, x9); //  1176 extrh x[448] = z[17]                         scanning.py:42
-  ADD(x8, x3, 8388608);
-  AMX(8, x8); //  1160 extrh x[384] = z[16]                         scanning.py:42
-  ADD(x16, x7, 4194304);
-  AMX(8, x16); //  1177 extrh y[192] = z[19]                         scanning.py:42
-  MOVK(x11, 0xc0ae, 0);
-  AMX(18, x11); //  1196 vecint z[1] += x[432] + y[174]               scanning.py:26
-  ADD(x10, x14, 12582912);
-  AMX(8, x10); //  1161 extrh y[128] = z[22]                         scanning.py:42
-  ADD(x14, x12, 8388608);
-  AMX(8, x14); //  1178 extrh x[448] = z[21]                         scanning.py:42
-  ADD(x15, x7, 8388608);
-  AMX(8, x15); //  1179 extrh y[192] = z[23]                         scanning.py:42
-  ADD(x3, x3, 12582912);
-  AMX(8, x3); //  1162 extrh x[384] = z[20]                         scanning.py:42
-  MOVK(x11, 0xb0aa, 0);
-  AMX(18, x11); //  1200 vecint z[1] += x[428] + y[170]               scanning.py:26
-  ADD(x5, x5, 12582912);
-  AMX(8, x5); //  1163 extrh y[128] = z[26]                         scanning.py:42
-  ADD(x7, x12, 12582912);
-  AMX(8, x7); //  1181 extrh x[448] = z[25]                         scanning.py:42
-  ADD(x12, x15, 4194304);
-  AMX(8, x12); //  1182 extrh y[192] = z[27]                         scanning.py:42
-  ADD(x13, x3, 4194304);
-  AMX(8, x13); //  1164 extrh x[384] = z[24]                         scanning.py:42
-  MOVK(x11, 0xa0a6, 0);
-  AMX(18, x11); //  1204 vecint z[1] += x[424] + y[166]               scanning.py:26
-  ADD(x6, x3, 8388608);
-  AMX(8, x6); //  1165 extrh x[384] = z[28]                         scanning.py:42
-  ADD(x9, x10, 8388608);
-  AMX(8, x9); //  1166 extrh y[128] = z[30]                         scanning.py:42
-  ADD(x8, x7, 4194304);
-  AMX(8, x8); //  1183 extrh x[448] = z[29]                         scanning.py:42
-  ADD(x16, x15, 8388608);
-  AMX(8, x16); //  1185 extrh y[192] = z[31]                         scanning.py:42
-  MOVK(x11, 0x90a2, 0);
-  AMX(18, x11); //  1208 vecint z[1] += x[420] + y[162]               scanning.py:26
-  ADD(x10, x10, 12582912);
-  AMX(8, x10); //  1186 extrh y[128] = z[34]                         scanning.py:42
-  ADD(x14, x7, 8388608);
-  AMX(8, x14); //  1187 extrh x[448] = z[33]                         scanning.py:42
-  ADD(x15, x3, 12582912);
-  AMX(8, x15); //  1189 extrh x[384] = z[32]                         scanning.py:42
-  ADD(x3, x12, 8388608);
-  AMX(8, x3); //  1190 extrh y[192] = z[35]                         scanning.py:42
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x690, 16);
-  AMX(8, x5); //  1191 extrh x[128] = z[41]                         scanning.py:42
-  MOVK(x11, 0x809e, 0);
-  AMX(18, x11); //  1212 vecint z[1] += x[416] + y[158]               scanning.py:26
-  ADD(x7, x7, 12582912);
-  AMX(8, x7); //  1193 extrh x[448] = z[37]                         scanning.py:42
-  ADD(x12, x6, 8388608);
-  AMX(8, x12); //  1194 extrh x[384] = z[36]                         scanning.py:42
-  ADD(x13, x9, 8388608);
-  AMX(8, x13); //  1195 extrh y[128] = z[38]                         scanning.py:42
-  ADD(x6, x16, 8388608);
-  AMX(8, x6); //  1197 extrh y[192] = z[39]                         scanning.py:42
-  MOVK(x11, 0x709a, 0);
-  AMX(18, x11); //  1219 vecint z[1] += x[412] + y[154]               scanning.py:26
-  ADD(x9, x9, 13631488);
-  AMX(8, x9); //  1198 extrh y[128] = z[43]                         scanning.py:42
-  ADD(x8, x15, 13631488);
-  AMX(8, x8); //  1199 extrh x[384] = z[45]                         scanning.py:42
-  ADD(x16, x11, -68);
-  ADD(x16, x16, -331776);
-  AMX(18, x16); //  1223 vecint z[1] += x[88] + y[86]                 scanning.py:26
-  ADD(x10, x11, -3912);
-  ADD(x10, x10, -69632);
-  AMX(18, x10); //  1227 vecint z[1] += x[340] + y[338]               scanning.py:26
-  MOVK(x7, 0x7c0, 16);
-  AMX(8, x7); //  1201 extrh x[448] = z[60]                         scanning.py:42
-  ADD(x14, x2, 448);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //  1186 ldy y5, [b+448]                              ntru.py:29
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x710, 16);
-  AMX(8, x15); //  1202 extrh x[320] = z[49]                         scanning.py:42
-  MOVZ(x3, 0x1040, 0);
-  MOVK(x3, 0x790, 16);
-  AMX(8, x3); //  1203 extrh x[64] = z[57]                          scanning.py:42
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x730, 16);
-  AMX(8, x5); //  1205 extrh y[64] = z[51]                          scanning.py:42
-  ADD(x12, x11, -140);
-  ADD(x12, x12, -143360);
-  AMX(18, x12); //  1231 vecint z[1] += x[272] + y[14]                scanning.py:26
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x7a0, 16);
-  AMX(8, x13); //  1206 extrh y[0] = z[58]                           scanning.py:42
-  ADD(x6, x5, 8388608);
-  AMX(8, x6); //  1207 extrh y[64] = z[59]                          scanning.py:42
-  ADD(x11, x1, 448);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //  1193 ldx x4, [a+448]                              ntru.py:29
-  ADD(x9, x15, 15986688);
-  AMX(14, x9); //  1215 mac16 z[0::2] = x[256] (*) y[320]            ntru.py:29
-  MOVZ(x8, 0x1540, 0);
-  MOVK(x8, 0x770, 16);
-  AMX(8, x8); //  1209 extrh y[320] = z[55]                         scanning.py:42
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x750, 16);
-  AMX(8, x16); //  1210 extrh x[256] = z[53]                         scanning.py:42
-  ADD(x10, x10, -72);
-  ADD(x10, x10, -139264);
-  AMX(18, x10); //  1235 vecint z[1] += x[204] + y[266]               scanning.py:26
-  ADD(x7, x12, -8);
-  ADD(x7, x7, -270336);
-  AMX(18, x7); //  1239 vecint z[1] += x[8] + y[6]                   scanning.py:26
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x7d0, 16);
-  AMX(8, x14); //  1211 extrh x[0] = z[61]                           scanning.py:42
-  ADD(x15, x13, 5242880);
-  AMX(8, x15); //  1213 extrh y[0] = z[63]                           scanning.py:42
-  ADD(x3, x12, 436);
-  ADD(x3, x3, 184320);
-  AMX(18, x3); //  1243 vecint z[1] += x[452] + y[450]               scanning.py:26
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x430, 16);
-  AMX(8, x5); //  1214 extrh x[448] = z[3]                          scanning.py:42
-  ADD(x12, x0, 832);
-  MOVK(x12, 0x100, 48);
-  AMX(5, x12); //  1257 stz z1, [c+832]                              scanning.py:37
-  MOVK(x14, 0x420, 16);
-  AMX(8, x14); //  1229 extrh x[0] = z[2]                            ntru.py:36
-  ADD(x13, x4, 0);
+  AMX(8, x14); //   336 extrh y[128] = z[10]                         scanning.py:42
+  ADD(x7, x11, 4028);
+  ADD(x7, x7, 122880);
+  AMX(18, x7); //   354 vecint z[0] += x[376] + y[118]               scanning.py:26
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x430, 16);
+  AMX(8, x12); //   339 extrh x[0] = z[3]                            scanning.py:42
+  ADD(x10, x10, 1114112);
+  AMX(18, x10); //   355 vecint z[1] += x[510] + 0                    scanning.py:23
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x470, 16);
+  AMX(8, x16); //   340 extrh y[256] = z[7]                          scanning.py:42
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x450, 16);
+  AMX(8, x6); //   341 extrh x[320] = z[5]                          scanning.py:42
+  MOVK(x5, 0xf0fa, 0);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   359 vecint z[1] += x[316] + y[250]               scanning.py:26
+  ADD(x8, x15, 8388608);
+  AMX(8, x8); //   337 extrh x[256] = z[12]                         scanning.py:42
+  ADD(x9, x3, 640);
+  MOVK(x9, 0x700, 48);
+  AMX(3, x9); //   326 sty y7, [scratch+640]                        scanning.py:42
+  ADD(x13, x9, -192);
+  AMX(1, x13); //   330 ldy y7, [scratch+448]                        scanning.py:42
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x4f0, 16);
+  AMX(8, x15); //   342 extrh y[64] = z[15]                          scanning.py:42
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x4e0, 16);
+  AMX(8, x11); //   338 extrh y[0] = z[14]                           scanning.py:42
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x490, 16);
+  AMX(8, x14); //   343 extrh x[448] = z[9]                          scanning.py:42
+  ADD(x7, x9, 1600);
+  AMX(2, x7); //   359 stx x7, [scratch+2240]                       scanning.py:42
+  ADD(x12, x3, 576);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //   336 ldx x3, [scratch+576]                        scanning.py:42
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x4b0, 16);
+  AMX(8, x10); //   344 extrh y[192] = z[11]                         scanning.py:42
+  ADD(x16, x5, -3848);
+  ADD(x16, x16, -1118208);
+  AMX(18, x16); //   358 vecint z[0] += x[244] + y[498]               scanning.py:26
+  ADD(x6, x12, 1728);
+  AMX(3, x6); //   360 sty y3, [scratch+2304]                       scanning.py:42
+  ADD(x5, x5, 4028);
+  ADD(x5, x5, 122880);
+  AMX(18, x5); //   363 vecint z[1] += x[440] + y[182]               scanning.py:26
+  ADD(x8, x3, 704);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //   339 ldy y2, [scratch+704]                        scanning.py:42
+  ADD(x9, x10, 7340032);
+  AMX(8, x9); //   345 extrh y[192] = z[18]                         scanning.py:42
+  ADD(x13, x3, 2176);
+  MOVK(x13, 0x400, 48);
+  AMX(3, x13); //   356 sty y4, [scratch+2176]                       scanning.py:42
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x500, 16);
+  AMX(8, x15); //   346 extrh x[384] = z[16]                         scanning.py:42
+  ADD(x11, x14, 8388608);
+  AMX(8, x11); //   347 extrh x[448] = z[17]                         scanning.py:42
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x530, 16);
+  AMX(8, x14); //   348 extrh y[256] = z[19]                         scanning.py:42
+  ADD(x7, x3, 2112);
+  MOVK(x7, 0x500, 48);
+  AMX(2, x7); //   357 stx x5, [scratch+2112]                       scanning.py:42
+  ADD(x12, x7, -1792);
+  AMX(0, x12); //   343 ldx x5, [scratch+320]                        scanning.py:42
+  ADD(x10, x5, -8);
+  ADD(x10, x10, -1122304);
+  AMX(18, x10); //   362 vecint z[0] += x[368] + y[174]               scanning.py:26
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x4d0, 16);
+  AMX(8, x16); //   349 extrh x[320] = z[13]                         scanning.py:42
+  ADD(x6, x5, -132);
+  ADD(x6, x6, -135168);
+  AMX(18, x6); //   367 vecint z[1] += x[308] + y[50]                scanning.py:26
+  MOVK(x5, 0xc0ee, 0);
+  AMX(18, x5); //   371 vecint z[1] += x[432] + y[238]               scanning.py:26
+  ADD(x8, x3, 1984);
+  AMX(2, x8); //   355 stx x0, [scratch+1984]                       scanning.py:42
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x550, 16);
+  AMX(8, x9); //   351 extrh x[0] = z[21]                           scanning.py:42
+  ADD(x13, x3, 2432);
   MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  1205 ldx x1, [constants]                          scanning.py:32
-  MOVZ(x6, 0x15c0, 0);
-  MOVK(x6, 0x470, 16);
-  AMX(8, x6); //  1220 extrh y[448] = z[7]                          scanning.py:42
-  AMX(4, x13); //  1258 ldz z1, [constants]                          scanning.py:32
-  MOVK(x7, 0xf800, 0);
-  MOVK(x7, 0x5, 32);
-  AMX(18, x7); //  1262 vecint z[1] += x[62] + 0                     scanning.py:23
-  ADD(x11, x7, -589824);
-  AMX(18, x11); //  1241 vecint z[0] += x[510] + 0                    scanning.py:23
-  ADD(x9, x5, 2097152);
-  AMX(8, x9); //  1221 extrh x[448] = z[5]                          scanning.py:42
-  MOVK(x15, 0x460, 16);
-  AMX(8, x15); //  1230 extrh y[0] = z[6]                            ntru.py:36
-  AMX(1, x13); //  1212 ldy y1, [constants]                          scanning.py:32
-  ADD(x8, x14, 2097152);
-  AMX(8, x8); //  1232 extrh x[0] = z[4]                            ntru.py:36
-  ADD(x16, x3, -4040);
-  ADD(x16, x16, -987136);
-  AMX(18, x16); //  1245 vecint z[0] += x[508] + y[506]               scanning.py:26
-  ADD(x10, x3, -392);
-  ADD(x10, x10, -401408);
-  AMX(18, x10); //  1266 vecint z[1] += x[60] + y[58]                 scanning.py:26
-  ADD(x3, x14, 6291456);
-  AMX(8, x3); //  1233 extrh x[0] = z[8]                            ntru.py:36
-  ADD(x5, x6, 4194304);
-  AMX(8, x5); //  1222 extrh y[448] = z[11]                         scanning.py:42
-  ADD(x12, x9, 4194304);
-  AMX(8, x12); //  1224 extrh x[448] = z[9]                          scanning.py:42
-  ADD(x14, x15, 4194304);
-  AMX(8, x14); //  1234 extrh y[0] = z[10]                           ntru.py:36
-  MOVK(x16, 0xe1f6, 0);
-  AMX(18, x16); //  1249 vecint z[0] += x[504] + y[502]               scanning.py:26
-  MOVK(x10, 0xe036, 0);
-  AMX(18, x10); //  1270 vecint z[1] += x[56] + y[54]                 scanning.py:26
-  ADD(x6, x3, 4194304);
-  AMX(8, x6); //  1236 extrh x[0] = z[12]                           ntru.py:36
-  ADD(x7, x15, 8388608);
-  AMX(8, x7); //  1237 extrh y[0] = z[14]                           ntru.py:36
-  ADD(x11, x5, 4194304);
-  AMX(8, x11); //  1225 extrh y[448] = z[15]                         scanning.py:42
-  ADD(x9, x9, 8388608);
-  AMX(8, x9); //  1226 extrh x[448] = z[13]                         scanning.py:42
-  MOVK(x16, 0xd1f2, 0);
-  AMX(18, x16); //  1253 vecint z[0] += x[500] + y[498]               scanning.py:26
-  MOVK(x10, 0xd032, 0);
-  AMX(18, x10); //  1274 vecint z[1] += x[52] + y[50]                 scanning.py:26
-  ADD(x15, x5, 8388608);
-  AMX(8, x15); //  1228 extrh y[448] = z[19]                         scanning.py:42
-  ADD(x13, x3, 8388608);
-  AMX(8, x13); //  1238 extrh x[0] = z[16]                           ntru.py:36
-  ADD(x8, x9, 4194304);
-  AMX(8, x8); //  1240 extrh x[448] = z[17]                         scanning.py:42
-  ADD(x3, x7, 4194304);
-  AMX(8, x3); //  1242 extrh y[0] = z[18]                           ntru.py:36
-  ADD(x5, x4, 0);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //  1232 ldx x4, [constants]                          scanning.py:32
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x680, 16);
-  AMX(8, x12); //  1244 extrh x[192] = z[40]                         ntru.py:36
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //  1234 ldy y5, [constants]                          scanning.py:32
-  MOVK(x16, 0xc1ee, 0);
-  AMX(18, x16); //  1259 vecint z[0] += x[496] + y[494]               scanning.py:26
-  ADD(x14, x9, 8388608);
-  AMX(8, x14); //  1246 extrh x[448] = z[21]                         scanning.py:42
-  ADD(x6, x11, 8388608);
-  AMX(8, x6); //  1247 extrh y[448] = z[23]                         scanning.py:42
-  MOVK(x10, 0xc02e, 0);
-  AMX(18, x10); //  1278 vecint z[1] += x[48] + y[46]                 scanning.py:26
-  ADD(x7, x7, 8388608);
-  AMX(8, x7); //  1248 extrh y[0] = z[22]                           ntru.py:36
-  ADD(x11, x13, 4194304);
-  AMX(8, x11); //  1250 extrh x[0] = z[20]                           ntru.py:36
-  MOVK(x16, 0xb1ea, 0);
-  AMX(18, x16); //  1263 vecint z[0] += x[492] + y[490]               scanning.py:26
-  MOVK(x10, 0xb02a, 0);
-  AMX(18, x10); //  1282 vecint z[1] += x[44] + y[42]                 scanning.py:26
-  ADD(x9, x3, 8388608);
-  AMX(8, x9); //  1251 extrh y[0] = z[26]                           ntru.py:36
-  ADD(x15, x13, 8388608);
-  AMX(8, x15); //  1252 extrh x[0] = z[24]                           ntru.py:36
-  ADD(x13, x6, 4194304);
-  AMX(8, x13); //  1254 extrh y[448] = z[27]                         scanning.py:42
-  MOVK(x10, 0xa026, 0);
-  AMX(18, x10); //  1286 vecint z[1] += x[40] + y[38]                 scanning.py:26
-  MOVZ(x8, 0x1500, 0);
-  MOVK(x8, 0x660, 16);
-  AMX(8, x8); //  1255 extrh y[256] = z[38]                         ntru.py:36
-  ADD(x3, x14, 4194304);
-  AMX(8, x3); //  1256 extrh x[448] = z[25]                         scanning.py:42
-  MOVK(x16, 0xa1e6, 0);
-  AMX(18, x16); //  1268 vecint z[0] += x[488] + y[486]               scanning.py:26
-  ADD(x12, x14, 8388608);
-  AMX(8, x12); //  1260 extrh x[448] = z[29]                         scanning.py:42
-  ADD(x5, x6, 8388608);
-  AMX(8, x5); //  1261 extrh y[448] = z[31]                         scanning.py:42
-  ADD(x14, x7, 8388608);
-  AMX(8, x14); //  1264 extrh y[0] = z[30]                           ntru.py:36
-  ADD(x6, x11, 8388608);
-  AMX(8, x6); //  1265 extrh x[0] = z[28]                           ntru.py:36
-  MOVK(x10, 0x9022, 0);
-  AMX(18, x10); //  1290 vecint z[1] += x[36] + y[34]                 scanning.py:26
-  MOVK(x16, 0x91e2, 0);
-  AMX(18, x16); //  1277 vecint z[0] += x[484] + y[482]               scanning.py:26
-  ADD(x7, x3, 8388608);
-  AMX(8, x7); //  1267 extrh x[448] = z[33]                         scanning.py:42
-  ADD(x11, x5, 4194304);
-  AMX(8, x11); //  1269 extrh y[448] = z[35]                         scanning.py:42
-  ADD(x9, x15, 8388608);
-  AMX(8, x9); //  1271 extrh x[0] = z[32]                           ntru.py:36
-  ADD(x15, x14, 4194304);
-  AMX(8, x15); //  1272 extrh y[0] = z[34]                           ntru.py:36
-  MOVK(x16, 0x81de, 0);
-  AMX(18, x16); //  1284 vecint z[0] += x[480] + y[478]               scanning.py:26
-  ADD(x13, x3, 12582912);
-  AMX(8, x13); //  1273 extrh x[448] = z[37]                         scanning.py:42
-  MOVK(x10, 0x801e, 0);
-  AMX(18, x10); //  1294 vecint z[1] += x[32] + y[30]                 scanning.py:26
-  ADD(x8, x6, 8388608);
-  AMX(8, x8); //  1275 extrh x[0] = z[36]                           ntru.py:36
-  MOVK(x16, 0x70da, 0);
-  AMX(18, x16); //  1288 vecint z[0] += x[476] + y[218]               scanning.py:26
-  MOVZ(x3, 0x14c0, 0);
-  MOVK(x3, 0x6a0, 16);
-  AMX(8, x3); //  1276 extrh y[192] = z[42]                         ntru.py:36
-  ADD(x12, x5, 15728640);
-  AMX(8, x12); //  1279 extrh y[448] = z[46]                         ntru.py:36
-  AMX(1, x4); //  1267 ldy y0, [constants]                          scanning.py:32
-  ADD(x5, x7, 11534336);
-  AMX(8, x5); //  1280 extrh x[448] = z[44]                         ntru.py:36
-  ADD(x14, x10, -3976);
-  ADD(x14, x14, -921600);
-  AMX(18, x14); //  1292 vecint z[0] += x[152] + y[150]               scanning.py:26
-  ADD(x6, x10, -3844);
-  AMX(18, x6); //  1298 vecint z[1] += x[28] + y[282]                scanning.py:26
-  ADD(x7, x4, 0);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //  1271 ldy y4, [constants]                          scanning.py:32
-  ADD(x11, x10, 184);
-  ADD(x11, x11, 188416);
-  AMX(18, x11); //  1302 vecint z[1] += x[216] + y[214]               scanning.py:26
-  AMX(0, x4); //  1273 ldx x0, [constants]                          scanning.py:32
-  ADD(x9, x10, -3724);
-  ADD(x9, x9, -663552);
-  AMX(18, x9); //  1296 vecint z[0] += x[404] + y[402]               scanning.py:26
-  MOVZ(x15, 0x1580, 0);
-  MOVK(x15, 0x730, 16);
-  AMX(8, x15); //  1281 extrh y[384] = z[51]                         scanning.py:42
-  ADD(x13, x10, 436);
-  ADD(x13, x13, 446464);
-  AMX(18, x13); //  1306 vecint z[1] += x[468] + y[466]               scanning.py:26
+  AMX(3, x13); //   358 sty y1, [scratch+2432]                       scanning.py:42
+  ADD(x15, x3, 832);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //   348 ldx x6, [scratch+832]                        scanning.py:42
+  ADD(x11, x3, 256);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //   349 ldx x3, [scratch+256]                        scanning.py:42
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x560, 16);
+  AMX(8, x14); //   352 extrh y[0] = z[22]                           scanning.py:42
+  ADD(x7, x3, 1280);
   MOVK(x7, 0x700, 48);
-  AMX(0, x7); //  1277 ldx x7, [constants]                          scanning.py:32
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x700, 16);
-  AMX(8, x10); //  1283 extrh x[384] = z[48]                         ntru.py:36
-  ADD(x8, x12, 4194304);
-  AMX(8, x8); //  1285 extrh y[448] = z[50]                         ntru.py:36
-  ADD(x16, x6, 180);
-  ADD(x16, x16, 380928);
-  AMX(18, x16); //  1310 vecint z[1] += x[400] + y[462]               scanning.py:26
-  ADD(x3, x6, -3980);
-  ADD(x3, x3, -729088);
-  AMX(18, x3); //  1300 vecint z[0] += x[336] + y[398]               scanning.py:26
-  ADD(x12, x10, 4194304);
-  AMX(8, x12); //  1287 extrh x[384] = z[52]                         ntru.py:36
-  ADD(x5, x15, 4194304);
-  AMX(8, x5); //  1289 extrh y[384] = z[55]                         scanning.py:42
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x750, 16);
-  AMX(8, x14); //  1291 extrh x[320] = z[53]                         scanning.py:42
-  ADD(x6, x8, 4194304);
-  AMX(8, x6); //  1293 extrh y[448] = z[54]                         ntru.py:36
-  MOVK(x3, 0x318a, 0);
-  AMX(18, x3); //  1305 vecint z[0] += x[332] + y[394]               scanning.py:26
-  MOVK(x16, 0x31ca, 0);
-  AMX(18, x16); //  1314 vecint z[1] += x[396] + y[458]               scanning.py:26
-  ADD(x11, x8, 8388608);
-  AMX(8, x11); //  1295 extrh y[448] = z[58]                         ntru.py:36
-  ADD(x9, x15, 8388608);
-  AMX(8, x9); //  1297 extrh y[384] = z[59]                         scanning.py:42
-  ADD(x15, x14, 4194304);
-  AMX(8, x15); //  1299 extrh x[320] = z[57]                         scanning.py:42
-  ADD(x13, x10, 8388608);
-  AMX(8, x13); //  1301 extrh x[384] = z[56]                         ntru.py:36
-  MOVK(x16, 0x21c6, 0);
-  AMX(18, x16); //  1318 vecint z[1] += x[392] + y[454]               scanning.py:26
-  MOVK(x3, 0x2186, 0);
-  AMX(18, x3); //  1313 vecint z[0] += x[328] + y[390]               scanning.py:26
-  ADD(x7, x8, 12582912);
-  AMX(8, x7); //  1303 extrh y[448] = z[62]                         ntru.py:36
-  ADD(x10, x10, 12582912);
-  AMX(8, x10); //  1304 extrh x[384] = z[60]                         ntru.py:36
-  ADD(x8, x14, 8388608);
-  AMX(8, x8); //  1307 extrh x[320] = z[61]                         scanning.py:42
-  MOVK(x16, 0x11c2, 0);
-  AMX(18, x16); //  1322 vecint z[1] += x[388] + y[450]               scanning.py:26
-  ADD(x12, x5, 8388608);
-  AMX(8, x12); //  1308 extrh y[384] = z[63]                         scanning.py:42
-  MOVK(x3, 0x1182, 0);
-  AMX(18, x3); //  1320 vecint z[0] += x[324] + y[386]               scanning.py:26
-  ADD(x5, x0, 960);
+  AMX(1, x7); //   350 ldy y7, [scratch+1280]                       scanning.py:42
+  ADD(x12, x7, 1216);
+  AMX(2, x12); //   363 stx x7, [scratch+2496]                       scanning.py:42
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x540, 16);
+  AMX(8, x10); //   353 extrh x[448] = z[20]                         scanning.py:42
+  ADD(x16, x5, -3844);
+  ADD(x16, x16, -1048576);
+  AMX(18, x16); //   369 vecint z[0] += x[428] + y[490]               scanning.py:26
+  ADD(x6, x13, -2240);
+  AMX(1, x6); //   352 ldy y1, [scratch+192]                        scanning.py:42
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x580, 16);
+  AMX(8, x5); //   356 extrh x[256] = z[24]                         scanning.py:42
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x5a0, 16);
+  AMX(8, x8); //   357 extrh y[128] = z[26]                         scanning.py:42
+  ADD(x9, x16, -388);
+  ADD(x9, x9, -200704);
+  AMX(18, x9); //   373 vecint z[0] += x[232] + y[102]               scanning.py:26
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x570, 16);
+  AMX(8, x13); //   360 extrh y[64] = z[23]                          scanning.py:42
+  ADD(x15, x16, 3648);
+  ADD(x15, x15, 1110016);
+  AMX(18, x15); //   376 vecint z[1] += x[492] + y[42]                scanning.py:26
+  ADD(x11, x7, -1152);
+  AMX(1, x11); //   356 ldy y7, [scratch+128]                        scanning.py:42
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x5b0, 16);
+  AMX(8, x14); //   361 extrh y[192] = z[27]                         scanning.py:42
+  ADD(x7, x3, 2368);
+  MOVK(x7, 0x500, 48);
+  AMX(2, x7); //   365 stx x5, [scratch+2368]                       scanning.py:42
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x590, 16);
+  AMX(8, x12); //   364 extrh x[320] = z[25]                         scanning.py:42
+  ADD(x10, x6, 1536);
+  AMX(3, x10); //   376 sty y1, [scratch+1728]                       scanning.py:42
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x5e0, 16);
+  AMX(8, x16); //   365 extrh y[0] = z[30]                           scanning.py:42
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x5c0, 16);
+  AMX(8, x6); //   366 extrh x[448] = z[28]                         scanning.py:42
+  ADD(x5, x13, 8388608);
+  AMX(8, x5); //   368 extrh y[64] = z[31]                          scanning.py:42
+  ADD(x8, x9, 64);
+  ADD(x8, x8, 1114112);
+  AMX(18, x8); //   380 vecint z[1] += x[296] + y[166]               scanning.py:26
+  ADD(x9, x3, 384);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //   362 ldx x6, [scratch+384]                        scanning.py:42
+  ADD(x13, x15, -3656);
+  ADD(x13, x13, -1118208);
+  AMX(18, x13); //   382 vecint z[0] += x[420] + y[482]               scanning.py:26
+  ADD(x15, x3, 1216);
+  MOVK(x15, 0x300, 48);
+  AMX(3, x15); //   377 sty y3, [scratch+1216]                       scanning.py:42
+  ADD(x11, x7, -1280);
+  AMX(2, x11); //   380 stx x5, [scratch+1088]                       scanning.py:42
+  ADD(x14, x12, 7340032);
+  AMX(8, x14); //   370 extrh x[320] = z[32]                         scanning.py:42
+  ADD(x7, x3, 64);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //   365 ldx x4, [scratch+64]                         scanning.py:42
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x6a0, 16);
+  AMX(8, x12); //   372 extrh y[192] = z[42]                         scanning.py:42
+  ADD(x10, x3, 1024);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //   366 ldy y2, [scratch+1024]                       scanning.py:42
+  ADD(x16, x15, -64);
+  AMX(0, x16); //   367 ldx x3, [scratch+1152]                       scanning.py:42
+  ADD(x6, x3, 1344);
+  MOVK(x6, 0x100, 48);
+  AMX(3, x6); //   384 sty y1, [scratch+1344]                       scanning.py:42
+  ADD(x5, x3, 896);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //   368 ldy y7, [scratch+896]                        scanning.py:42
+  ADD(x8, x3, 2624);
+  AMX(2, x8); //   368 stx x0, [scratch+2624]                       scanning.py:42
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x5d0, 16);
+  AMX(8, x9); //   374 extrh x[0] = z[29]                           scanning.py:42
+  ADD(x13, x13, 3648);
+  ADD(x13, x13, 1110016);
+  AMX(18, x13); //   390 vecint z[1] += x[484] + y[34]                scanning.py:26
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x640, 16);
+  AMX(8, x15); //   375 extrh x[448] = z[36]                         scanning.py:42
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x620, 16);
+  AMX(8, x11); //   377 extrh y[64] = z[34]                          scanning.py:42
+  AMX(1, x3); //   370 ldy y0, [scratch]                            scanning.py:42
+  ADD(x14, x13, -4);
+  ADD(x14, x14, -1249280);
+  AMX(18, x14); //   393 vecint z[0] += x[288] + y[30]                scanning.py:26
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x680, 16);
+  AMX(8, x7); //   378 extrh x[256] = z[40]                         scanning.py:42
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x660, 16);
+  AMX(8, x12); //   379 extrh y[0] = z[38]                           scanning.py:42
+  ADD(x10, x3, 768);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //   372 ldx x6, [scratch+768]                        scanning.py:42
+  ADD(x16, x3, 1856);
+  AMX(2, x16); //   390 stx x0, [scratch+1856]                       scanning.py:42
+  ADD(x6, x3, 2560);
+  MOVK(x6, 0x400, 48);
+  AMX(3, x6); //   373 sty y4, [scratch+2560]                       scanning.py:42
+  ADD(x5, x9, 8388608);
+  AMX(8, x5); //   381 extrh x[0] = z[37]                           scanning.py:42
+  ADD(x8, x13, -3656);
+  ADD(x8, x8, -1118208);
+  AMX(18, x8); //   397 vecint z[0] += x[412] + y[474]               scanning.py:26
+  ADD(x9, x13, -3980);
+  ADD(x9, x9, -1318912);
+  AMX(18, x9); //   401 vecint z[0] += x[216] + y[150]               scanning.py:26
+  ADD(x13, x3, 512);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //   375 ldx x3, [scratch+512]                        scanning.py:42
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x6b0, 16);
+  AMX(8, x15); //   383 extrh y[256] = z[43]                         scanning.py:42
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x630, 16);
+  AMX(8, x11); //   384 extrh y[128] = z[35]                         scanning.py:42
+  ADD(x14, x3, 1600);
+  MOVK(x14, 0x200, 48);
+  AMX(3, x14); //   400 sty y2, [scratch+1600]                       scanning.py:42
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x610, 16);
+  AMX(8, x7); //   385 extrh x[384] = z[33]                         scanning.py:42
+  ADD(x12, x8, 3716);
+  ADD(x12, x12, 983040);
+  AMX(18, x12); //   402 vecint z[1] += x[352] + y[94]                scanning.py:26
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x690, 16);
+  AMX(8, x10); //   386 extrh x[320] = z[41]                         scanning.py:42
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x670, 16);
+  AMX(8, x16); //   387 extrh y[64] = z[39]                          scanning.py:42
+  ADD(x6, x8, 3648);
+  ADD(x6, x6, 1110016);
+  AMX(18, x6); //   406 vecint z[1] += x[476] + y[26]                scanning.py:26
+  ADD(x5, x8, 3836);
+  ADD(x5, x5, 909312);
+  AMX(18, x5); //   410 vecint z[1] += x[280] + y[214]               scanning.py:26
+  ADD(x8, x3, 1536);
+  AMX(1, x8); //   383 ldy y0, [scratch+1536]                       scanning.py:42
+  ADD(x9, x14, -960);
+  AMX(1, x9); //   384 ldy y2, [scratch+640]                        scanning.py:42
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x6c0, 16);
+  AMX(8, x13); //   388 extrh x[256] = z[44]                         scanning.py:42
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x6e0, 16);
+  AMX(8, x15); //   389 extrh y[192] = z[46]                         scanning.py:42
+  ADD(x11, x5, -68);
+  ADD(x11, x11, -1118208);
+  AMX(18, x11); //   405 vecint z[0] += x[212] + y[146]               scanning.py:26
+  ADD(x14, x3, 960);
+  MOVK(x14, 0x600, 48);
+  AMX(2, x14); //   401 stx x6, [scratch+960]                        scanning.py:42
+  ADD(x7, x3, 576);
+  MOVK(x7, 0x100, 48);
+  AMX(3, x7); //   403 sty y1, [scratch+576]                        scanning.py:42
+  ADD(x12, x16, 11534336);
+  AMX(8, x12); //   391 extrh y[64] = z[50]                          scanning.py:42
+  ADD(x10, x3, 1472);
+  AMX(2, x10); //   397 stx x0, [scratch+1472]                       scanning.py:42
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x700, 16);
+  AMX(8, x16); //   392 extrh x[448] = z[48]                         scanning.py:42
+  ADD(x6, x14, 448);
+  AMX(0, x6); //   388 ldx x6, [scratch+1408]                       scanning.py:42
+  ADD(x5, x5, -200);
+  ADD(x5, x5, -925696);
+  AMX(18, x5); //   409 vecint z[0] += x[400] + y[14]                scanning.py:26
+  ADD(x8, x3, 320);
+  MOVK(x8, 0x400, 48);
+  AMX(3, x8); //   399 sty y4, [scratch+320]                        scanning.py:42
+  ADD(x9, x3, 2048);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   390 ldy y7, [scratch+2048]                       scanning.py:42
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x780, 16);
+  AMX(8, x13); //   394 extrh x[384] = z[56]                         scanning.py:42
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x740, 16);
+  AMX(8, x15); //   395 extrh x[192] = z[52]                         scanning.py:42
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x760, 16);
+  AMX(8, x11); //   396 extrh y[0] = z[54]                           scanning.py:42
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x6f0, 16);
+  AMX(8, x14); //   398 extrh y[256] = z[47]                         scanning.py:42
+  ADD(x7, x5, -3652);
+  ADD(x7, x7, -262144);
+  AMX(18, x7); //   413 vecint z[0] += x[140] + y[458]               scanning.py:26
+  ADD(x12, x3, 448);
+  MOVK(x12, 0x500, 48);
+  AMX(2, x12); //   402 stx x5, [scratch+448]                        scanning.py:42
+  ADD(x10, x3, 1920);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //   394 ldy y2, [scratch+1920]                       scanning.py:42
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x6d0, 16);
+  AMX(8, x16); //   399 extrh x[320] = z[45]                         scanning.py:42
+  ADD(x6, x5, 196);
+  ADD(x6, x6, 921600);
+  AMX(18, x6); //   415 vecint z[1] += x[276] + y[210]               scanning.py:26
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x7a0, 16);
+  AMX(8, x5); //   400 extrh y[192] = z[58]                         scanning.py:42
+  ADD(x8, x12, 704);
+  AMX(2, x8); //   415 stx x5, [scratch+1152]                       scanning.py:42
+  ADD(x9, x12, 1216);
+  AMX(0, x9); //   397 ldx x5, [scratch+1664]                       scanning.py:42
+  ADD(x13, x6, -76);
+  ADD(x13, x13, -995328);
+  AMX(18, x13); //   417 vecint z[0] += x[328] + y[134]               scanning.py:26
+  ADD(x15, x16, 15728640);
+  AMX(8, x15); //   403 extrh x[320] = z[60]                         scanning.py:42
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x7e0, 16);
+  AMX(8, x11); //   404 extrh y[448] = z[62]                         scanning.py:42
+  ADD(x14, x3, 1792);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //   400 ldx x4, [scratch+1792]                       scanning.py:42
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x730, 16);
+  AMX(8, x7); //   407 extrh y[128] = z[51]                         scanning.py:42
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x710, 16);
+  AMX(8, x12); //   408 extrh x[0] = z[49]                           scanning.py:42
+  ADD(x10, x3, 832);
+  AMX(2, x10); //   424 stx x0, [scratch+832]                        scanning.py:42
+  ADD(x16, x6, -3920);
+  ADD(x16, x16, -1060864);
+  AMX(18, x16); //   421 vecint z[0] += x[260] + y[386]               scanning.py:26
+  ADD(x6, x14, -1088);
+  AMX(3, x6); //   414 sty y4, [scratch+704]                        scanning.py:42
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x7b0, 16);
+  AMX(8, x5); //   411 extrh y[256] = z[59]                         scanning.py:42
+  ADD(x8, x13, 4040);
+  ADD(x8, x8, 1183744);
+  AMX(18, x8); //   424 vecint z[1] += x[464] + y[78]                scanning.py:26
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x770, 16);
+  AMX(8, x9); //   412 extrh y[64] = z[55]                          scanning.py:42
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x750, 16);
+  AMX(8, x13); //   414 extrh x[256] = z[53]                         scanning.py:42
+  ADD(x15, x14, -1536);
+  AMX(2, x15); //   430 stx x4, [scratch+256]                        scanning.py:42
+  ADD(x11, x16, 3720);
+  ADD(x11, x11, 987136);
+  AMX(18, x11); //   430 vecint z[1] += x[204] + y[10]                scanning.py:26
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x790, 16);
+  AMX(8, x14); //   416 extrh x[448] = z[57]                         scanning.py:42
+  ADD(x7, x16, 3908);
+  ADD(x7, x7, 1179648);
+  AMX(18, x7); //   434 vecint z[1] += x[392] + y[198]               scanning.py:26
+  ADD(x12, x2, 0);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //   410 ldy y3, [b]                                  ntru.py:29
+  ADD(x10, x1, 320);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //   411 ldx x2, [a+320]                              ntru.py:29
+  ADD(x16, x0, 256);
+  AMX(5, x16); //   431 stz z0, [c+256]                              scanning.py:37
+  ADD(x6, x1, 384);
+  AMX(0, x6); //   412 ldx x0, [a+384]                              ntru.py:29
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x7d0, 16);
+  AMX(8, x5); //   418 extrh x[384] = z[61]                         scanning.py:42
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x7f0, 16);
+  AMX(8, x8); //   419 extrh y[0] = z[63]                           scanning.py:42
+  ADD(x9, x7, -3844);
+  ADD(x9, x9, -65536);
+  AMX(18, x9); //   440 vecint z[1] += x[324] + y[450]               scanning.py:26
+  MOVZ(x13, 0xc0, 0);
+  MOVK(x13, 0x800, 16);
+  AMX(14, x13); //   436 mac16 z[0::2] = x[0] (*) y[192]              ntru.py:29
+  ADD(x15, x2, 64);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //   415 ldy y7, [b+64]                               ntru.py:29
+  MOVZ(x11, 0x1c0, 0);
+  MOVK(x11, 0x2, 16);
+  AMX(14, x11); //   441 mac16 z[0::2] += x[128] (*) y[448]           ntru.py:29
+  ADD(x14, x1, 448);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //   416 ldx x3, [a+448]                              ntru.py:29
+  ADD(x7, x1, 192);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //   417 ldx x5, [a+192]                              ntru.py:29
+  ADD(x12, x2, 128);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //   418 ldy y6, [b+128]                              ntru.py:29
+  ADD(x10, x0, 320);
+  MOVK(x10, 0x100, 48);
+  AMX(5, x10); //   453 stz z1, [c+320]                              scanning.py:37
+  ADD(x16, x13, 1245184);
+  AMX(14, x16); //   458 mac16 z[1::2] = x[192] (*) y[192]            ntru.py:29
+  ADD(x6, x2, 192);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //   419 ldy y3, [b+192]                              ntru.py:29
+  ADD(x5, x11, 917504);
+  AMX(14, x5); //   462 mac16 z[1::2] += x[0] (*) y[448]             ntru.py:29
+  ADD(x8, x3, 1280);
+  MOVK(x8, 0x200, 48);
+  AMX(3, x8); //   423 sty y2, [scratch+1280]                       scanning.py:42
+  ADD(x9, x3, 128);
+  AMX(3, x9); //   435 sty y0, [scratch+128]                        scanning.py:42
+  ADD(x13, x2, 256);
+  AMX(1, x13); //   421 ldy y0, [b+256]                              ntru.py:29
+  MOVZ(x15, 0x180, 0);
+  MOVK(x15, 0x12, 16);
+  AMX(14, x15); //   466 mac16 z[1::2] += x[128] (*) y[384]           ntru.py:29
+  MOVK(x16, 0x11, 16);
+  AMX(14, x16); //   470 mac16 z[1::2] += x[64] (*) y[192]            ntru.py:29
+  MOVZ(x11, 0x15, 16);
+  AMX(14, x11); //   474 mac16 z[1::2] += x[320] (*) y[0]             ntru.py:29
+  ADD(x14, x1, 128);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //   425 ldx x4, [a+128]                              ntru.py:29
+  ADD(x7, x15, -1114112);
+  AMX(14, x7); //   445 mac16 z[0::2] += x[64] (*) y[384]            ntru.py:29
+  ADD(x12, x16, -786432);
+  AMX(14, x12); //   449 mac16 z[0::2] += x[320] (*) y[192]           ntru.py:29
+  MOVZ(x10, 0x4, 16);
+  AMX(14, x10); //   454 mac16 z[0::2] += x[256] (*) y[0]             ntru.py:29
+  ADD(x6, x3, 2560);
+  AMX(1, x6); //   435 ldy y0, [scratch+2560]                       scanning.py:42
+  ADD(x5, x3, 192);
+  MOVK(x5, 0x600, 48);
+  AMX(2, x5); //   436 stx x6, [scratch+192]                        scanning.py:42
+  ADD(x8, x1, 0);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //   436 ldx x6, [a]                                  ntru.py:29
+  MOVZ(x9, 0x140, 0);
+  MOVK(x9, 0x14, 16);
+  AMX(14, x9); //   478 mac16 z[1::2] += x[256] (*) y[320]           ntru.py:29
+  ADD(x13, x3, 1024);
+  MOVK(x13, 0x100, 48);
+  AMX(3, x13); //   437 sty y1, [scratch+1024]                       scanning.py:42
+  ADD(x15, x3, 768);
+  MOVK(x15, 0x700, 48);
+  AMX(2, x15); //   438 stx x7, [scratch+768]                        scanning.py:42
+  ADD(x16, x1, 64);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //   438 ldx x5, [a+64]                               ntru.py:29
+  ADD(x11, x2, 384);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //   439 ldy y1, [b+384]                              ntru.py:29
+  MOVZ(x14, 0x40, 0);
+  MOVK(x14, 0x15, 16);
+  AMX(14, x14); //   482 mac16 z[1::2] += x[320] (*) y[64]            ntru.py:29
+  ADD(x7, x2, 448);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //   441 ldy y3, [b+448]                              ntru.py:29
+  ADD(x12, x3, 896);
+  MOVK(x12, 0x400, 48);
+  AMX(3, x12); //   441 sty y4, [scratch+896]                        scanning.py:42
+  AMX(0, x1); //   443 ldx x0, [a]                                  ntru.py:29
+  MOVZ(x10, 0xc0, 0);
+  MOVK(x10, 0x10, 16);
+  AMX(14, x10); //   486 mac16 z[1::2] += x[0] (*) y[192]             ntru.py:29
+  ADD(x6, x3, 2240);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //   444 ldx x2, [scratch+2240]                       scanning.py:42
+  ADD(x5, x9, -983040);
+  AMX(14, x5); //   490 mac16 z[0::2] += x[320] (*) y[320]           ntru.py:29
+  ADD(x8, x14, -983040);
+  AMX(14, x8); //   494 mac16 z[0::2] += x[384] (*) y[64]            ntru.py:29
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x490, 16);
+  AMX(8, x9); //   498 extrh x[256] = z[9]                          scanning.py:42
+  ADD(x13, x15, 1216);
+  AMX(0, x13); //   454 ldx x7, [scratch+1984]                       scanning.py:42
+  ADD(x15, x3, 2112);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //   455 ldx x5, [scratch+2112]                       scanning.py:42
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x480, 16);
+  AMX(8, x16); //   504 extrh x[192] = z[8]                          scanning.py:42
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x420, 16);
+  AMX(8, x11); //   505 extrh x[0] = z[2]                            scanning.py:42
+  MOVZ(x14, 0xf800, 0);
+  MOVK(x14, 0x7, 16);
+  MOVK(x14, 0x5, 32);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //   521 vecint z[0] += x[510] + 0                    scanning.py:23
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x440, 16);
+  AMX(8, x7); //   506 extrh x[384] = z[4]                          scanning.py:42
+  ADD(x12, x6, 64);
+  AMX(1, x12); //   467 ldy y2, [scratch+2304]                       scanning.py:42
+  ADD(x10, x15, 64);
+  AMX(1, x10); //   468 ldy y5, [scratch+2176]                       scanning.py:42
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x430, 16);
+  AMX(8, x6); //   499 extrh x[64] = z[3]                           scanning.py:42
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x460, 16);
+  AMX(8, x5); //   507 extrh y[384] = z[6]                          scanning.py:42
+  ADD(x8, x8, -3782);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //   525 vecint z[0] += x[380] + y[378]               scanning.py:26
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x4e0, 16);
+  AMX(8, x9); //   508 extrh y[320] = z[14]                         scanning.py:42
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x450, 16);
+  AMX(8, x13); //   500 extrh x[448] = z[5]                          scanning.py:42
+  ADD(x15, x14, 589824);
+  AMX(18, x15); //   522 vecint z[1] += x[62] + 0                     scanning.py:23
+  ADD(x16, x3, 384);
+  MOVK(x16, 0x100, 48);
+  AMX(2, x16); //   515 stx x1, [scratch+384]                        scanning.py:42
+  ADD(x11, x6, 9437184);
+  AMX(8, x11); //   509 extrh x[64] = z[12]                          scanning.py:42
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x4a0, 16);
+  AMX(8, x14); //   510 extrh y[192] = z[10]                         scanning.py:42
+  ADD(x7, x8, -196);
+  ADD(x7, x7, -200704);
+  AMX(18, x7); //   529 vecint z[0] += x[184] + y[182]               scanning.py:26
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x530, 16);
+  AMX(8, x12); //   501 extrh y[128] = z[19]                         scanning.py:42
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x470, 16);
+  AMX(8, x10); //   502 extrh y[448] = z[7]                          scanning.py:42
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x4b0, 16);
+  AMX(8, x6); //   503 extrh y[256] = z[11]                         scanning.py:42
+  ADD(x5, x8, 64);
+  ADD(x5, x5, 1114112);
+  AMX(18, x5); //   526 vecint z[1] += x[444] + y[442]               scanning.py:26
+  ADD(x8, x8, 3964);
+  ADD(x8, x8, 909312);
+  AMX(18, x8); //   530 vecint z[1] += x[248] + y[246]               scanning.py:26
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x4f0, 16);
+  AMX(8, x9); //   511 extrh y[384] = z[15]                         scanning.py:42
+  ADD(x13, x3, 512);
+  MOVK(x13, 0x400, 48);
+  AMX(2, x13); //   514 stx x4, [scratch+512]                        scanning.py:42
+  ADD(x15, x13, 1984);
+  AMX(0, x15); //   506 ldx x4, [scratch+2496]                       scanning.py:42
+  ADD(x16, x3, 2368);
+  AMX(0, x16); //   507 ldx x0, [scratch+2368]                       scanning.py:42
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x520, 16);
+  AMX(8, x11); //   512 extrh y[64] = z[18]                          scanning.py:42
+  ADD(x14, x3, 0);
+  MOVK(x14, 0x700, 48);
+  AMX(3, x14); //   518 sty y7, [scratch]                            scanning.py:42
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x510, 16);
+  AMX(8, x7); //   513 extrh x[384] = z[17]                         scanning.py:42
+  ADD(x12, x13, 896);
+  AMX(3, x12); //   519 sty y4, [scratch+1408]                       scanning.py:42
+  ADD(x10, x13, 1920);
+  AMX(1, x10); //   509 ldy y4, [scratch+2432]                       scanning.py:42
+  MOVZ(x6, 0xd132, 0);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //   533 vecint z[0] += x[52] + y[306]                scanning.py:26
+  MOVK(x15, 0x600, 48);
+  AMX(2, x15); //   529 stx x6, [scratch+2496]                       scanning.py:42
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x540, 16);
+  AMX(8, x5); //   514 extrh x[0] = z[20]                           scanning.py:42
+  ADD(x8, x3, 960);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //   511 ldx x3, [scratch+960]                        scanning.py:42
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x500, 16);
+  AMX(8, x9); //   515 extrh x[320] = z[16]                         scanning.py:42
+  ADD(x13, x6, 3836);
+  ADD(x13, x13, 253952);
+  AMX(18, x13); //   537 vecint z[0] += x[304] + y[46]                scanning.py:26
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x620, 16);
+  AMX(8, x16); //   516 extrh y[192] = z[34]                         scanning.py:42
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x560, 16);
+  AMX(8, x11); //   517 extrh y[448] = z[22]                         scanning.py:42
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x4d0, 16);
+  AMX(8, x14); //   518 extrh x[128] = z[13]                         scanning.py:42
+  ADD(x7, x6, 64);
+  ADD(x7, x7, 1114112);
+  AMX(18, x7); //   534 vecint z[1] += x[116] + y[370]               scanning.py:26
+  ADD(x12, x15, -448);
+  AMX(3, x12); //   527 sty y6, [scratch+2048]                       scanning.py:42
+  ADD(x10, x15, -768);
+  AMX(1, x10); //   516 ldy y6, [scratch+1728]                       scanning.py:42
+  ADD(x6, x3, 64);
+  MOVK(x6, 0x700, 48);
+  AMX(2, x6); //   516 stx x7, [scratch+64]                         scanning.py:42
+  ADD(x15, x6, 2560);
+  AMX(0, x15); //   517 ldx x7, [scratch+2624]                       scanning.py:42
+  ADD(x5, x7, -4040);
+  ADD(x5, x5, -659456);
+  AMX(18, x5); //   541 vecint z[0] += x[492] + y[426]               scanning.py:26
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x5b0, 16);
+  AMX(8, x8); //   519 extrh y[384] = z[27]                         scanning.py:42
+  ADD(x9, x3, 1088);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //   518 ldx x4, [scratch+1088]                       scanning.py:42
+  ADD(x13, x7, 3836);
+  ADD(x13, x13, 253952);
+  AMX(18, x13); //   538 vecint z[1] += x[368] + y[110]               scanning.py:26
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x590, 16);
+  AMX(8, x16); //   520 extrh x[384] = z[25]                         scanning.py:42
+  ADD(x11, x3, 1536);
+  MOVK(x11, 0x200, 48);
+  AMX(2, x11); //   534 stx x2, [scratch+1536]                       scanning.py:42
+  ADD(x14, x3, 1344);
+  AMX(1, x14); //   520 ldy y0, [scratch+1344]                       scanning.py:42
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x5c0, 16);
+  AMX(8, x7); //   523 extrh x[128] = z[28]                         scanning.py:42
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x580, 16);
+  AMX(8, x12); //   524 extrh x[320] = z[24]                         scanning.py:42
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x5e0, 16);
+  AMX(8, x10); //   527 extrh y[64] = z[30]                          scanning.py:42
+  ADD(x6, x3, 1856);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //   523 ldx x1, [scratch+1856]                       scanning.py:42
+  ADD(x15, x9, 128);
+  AMX(1, x15); //   524 ldy y4, [scratch+1216]                       scanning.py:42
+  ADD(x5, x3, 1664);
+  MOVK(x5, 0x600, 48);
+  AMX(2, x5); //   536 stx x6, [scratch+1664]                       scanning.py:42
+  ADD(x8, x11, -896);
+  AMX(3, x8); //   525 sty y2, [scratch+640]                        scanning.py:42
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x640, 16);
+  AMX(8, x9); //   528 extrh x[448] = z[36]                         scanning.py:42
+  ADD(x13, x11, 64);
+  AMX(1, x13); //   526 ldy y2, [scratch+1600]                       scanning.py:42
+  ADD(x16, x5, 320);
+  AMX(3, x16); //   535 sty y6, [scratch+1984]                       scanning.py:42
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x5a0, 16);
+  AMX(8, x11); //   531 extrh y[320] = z[26]                         scanning.py:42
+  MOVZ(x14, 0xa126, 0);
+  MOVK(x14, 0x4, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //   547 vecint z[0] += x[296] + y[294]               scanning.py:26
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x600, 16);
+  AMX(8, x7); //   532 extrh x[256] = z[32]                         scanning.py:42
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x630, 16);
+  AMX(8, x12); //   535 extrh y[256] = z[35]                         scanning.py:42
+  ADD(x10, x14, -260);
+  ADD(x10, x10, -200704);
+  AMX(18, x10); //   551 vecint z[0] += x[100] + y[34]                scanning.py:26
+  ADD(x6, x14, -136);
+  ADD(x6, x6, -73728);
+  AMX(18, x6); //   555 vecint z[0] += x[224] + y[158]               scanning.py:26
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x550, 16);
+  AMX(8, x15); //   536 extrh x[64] = z[21]                          scanning.py:42
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x570, 16);
+  AMX(8, x5); //   539 extrh y[0] = z[23]                           scanning.py:42
+  ADD(x8, x14, 196);
+  ADD(x8, x8, 790528);
+  AMX(18, x8); //   556 vecint z[1] += x[44] + y[490]                scanning.py:26
+  ADD(x9, x3, 1920);
+  MOVK(x9, 0x100, 48);
+  AMX(2, x9); //   552 stx x1, [scratch+1920]                       scanning.py:42
+  ADD(x13, x14, 64);
+  ADD(x13, x13, 1114112);
+  AMX(18, x13); //   560 vecint z[1] += x[360] + y[358]               scanning.py:26
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x610, 16);
+  AMX(8, x16); //   540 extrh x[320] = z[33]                         scanning.py:42
+  ADD(x11, x3, 1472);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //   535 ldx x6, [scratch+1472]                       scanning.py:42
+  ADD(x14, x3, 2432);
+  MOVK(x14, 0x400, 48);
+  AMX(3, x14); //   551 sty y4, [scratch+2432]                       scanning.py:42
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x5d0, 16);
+  AMX(8, x7); //   542 extrh x[192] = z[29]                         scanning.py:42
+  ADD(x12, x3, 2240);
+  MOVK(x12, 0x300, 48);
+  AMX(2, x12); //   558 stx x3, [scratch+2240]                       scanning.py:42
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x660, 16);
+  AMX(8, x10); //   543 extrh y[384] = z[38]                         scanning.py:42
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x670, 16);
+  AMX(8, x6); //   544 extrh y[448] = z[39]                         scanning.py:42
+  ADD(x15, x3, 576);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //   538 ldy y5, [scratch+576]                        scanning.py:42
+  ADD(x5, x8, -144);
+  ADD(x5, x5, -671744);
+  AMX(18, x5); //   559 vecint z[0] += x[412] + y[346]               scanning.py:26
+  ADD(x8, x3, 1792);
+  AMX(3, x8); //   555 sty y0, [scratch+1792]                       scanning.py:42
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x720, 16);
+  AMX(8, x9); //   545 extrh y[320] = z[50]                         scanning.py:42
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x650, 16);
+  AMX(8, x13); //   546 extrh x[0] = z[37]                           scanning.py:42
+  ADD(x16, x3, 320);
+  AMX(1, x16); //   541 ldy y0, [scratch+320]                        scanning.py:42
+  ADD(x11, x15, 1792);
+  AMX(2, x11); //   556 stx x5, [scratch+2368]                       scanning.py:42
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x5f0, 16);
+  AMX(8, x14); //   548 extrh y[128] = z[31]                         scanning.py:42
+  ADD(x7, x5, 3848);
+  ADD(x7, x7, 790528);
+  AMX(18, x7); //   564 vecint z[1] += x[164] + y[98]                scanning.py:26
+  ADD(x12, x5, 3972);
+  ADD(x12, x12, 917504);
+  AMX(18, x12); //   568 vecint z[1] += x[288] + y[222]               scanning.py:26
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x680, 16);
+  AMX(8, x10); //   549 extrh x[192] = z[40]                         scanning.py:42
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x6a0, 16);
+  AMX(8, x6); //   550 extrh y[64] = z[42]                          scanning.py:42
+  ADD(x15, x3, 448);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //   546 ldx x2, [scratch+448]                        scanning.py:42
+  ADD(x5, x3, 2176);
+  MOVK(x5, 0x700, 48);
+  AMX(3, x5); //   560 sty y7, [scratch+2176]                       scanning.py:42
+  ADD(x8, x7, 312);
+  ADD(x8, x8, 319488);
+  AMX(18, x8); //   572 vecint z[1] += x[476] + y[410]               scanning.py:26
+  ADD(x9, x7, -76);
+  ADD(x9, x9, -1060864);
+  AMX(18, x9); //   566 vecint z[0] += x[152] + y[22]                scanning.py:26
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x6c0, 16);
+  AMX(8, x13); //   552 extrh x[128] = z[44]                         scanning.py:42
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x6e0, 16);
+  AMX(8, x16); //   553 extrh y[192] = z[46]                         scanning.py:42
+  ADD(x11, x11, -1536);
+  AMX(0, x11); //   550 ldx x5, [scratch+832]                        scanning.py:42
+  ADD(x14, x3, 1152);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //   551 ldx x1, [scratch+1152]                       scanning.py:42
+  ADD(x7, x15, 1856);
+  AMX(3, x7); //   564 sty y2, [scratch+2304]                       scanning.py:42
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x700, 16);
+  AMX(8, x12); //   554 extrh x[384] = z[48]                         scanning.py:42
+  ADD(x10, x15, 256);
+  AMX(1, x10); //   552 ldy y2, [scratch+704]                        scanning.py:42
+  ADD(x6, x5, -1984);
+  AMX(0, x6); //   553 ldx x7, [scratch+192]                        scanning.py:42
+  ADD(x15, x8, -264);
+  ADD(x15, x15, -1449984);
+  AMX(18, x15); //   570 vecint z[0] += x[84] + y[146]                scanning.py:26
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x760, 16);
+  AMX(8, x5); //   557 extrh y[0] = z[54]                           scanning.py:42
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x690, 16);
+  AMX(8, x8); //   558 extrh x[256] = z[41]                         scanning.py:42
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x6b0, 16);
+  AMX(8, x9); //   561 extrh y[128] = z[43]                         scanning.py:42
+  ADD(x13, x15, 4036);
+  ADD(x13, x13, 1179648);
+  AMX(18, x13); //   577 vecint z[1] += x[216] + y[86]                scanning.py:26
+  ADD(x16, x14, -256);
+  AMX(1, x16); //   556 ldy y1, [scratch+896]                        scanning.py:42
+  ADD(x11, x3, 2560);
+  MOVK(x11, 0x400, 48);
+  AMX(2, x11); //   574 stx x4, [scratch+2560]                       scanning.py:42
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x740, 16);
+  AMX(8, x14); //   562 extrh x[64] = z[52]                          scanning.py:42
+  ADD(x7, x7, 320);
+  AMX(3, x7); //   577 sty y2, [scratch+2624]                       scanning.py:42
+  ADD(x12, x3, 128);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //   558 ldy y6, [scratch+128]                        scanning.py:42
+  ADD(x10, x9, 15728640);
+  AMX(8, x10); //   563 extrh y[128] = z[58]                         scanning.py:42
+  ADD(x6, x11, -1792);
+  AMX(0, x6); //   559 ldx x4, [scratch+768]                        scanning.py:42
+  ADD(x15, x3, 2112);
+  AMX(2, x15); //   562 stx x0, [scratch+2112]                       scanning.py:42
+  ADD(x5, x3, 256);
+  AMX(0, x5); //   560 ldx x0, [scratch+256]                        scanning.py:42
+  ADD(x8, x11, -1280);
+  AMX(1, x8); //   561 ldy y4, [scratch+1280]                       scanning.py:42
+  ADD(x9, x13, -3912);
+  ADD(x9, x9, -921600);
+  AMX(18, x9); //   574 vecint z[0] += x[336] + y[270]               scanning.py:26
+  ADD(x13, x3, 1024);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //   562 ldy y7, [scratch+1024]                       scanning.py:42
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x780, 16);
+  AMX(8, x16); //   565 extrh x[320] = z[56]                         scanning.py:42
+  MOVZ(x11, 0x31ca, 0);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //   578 vecint z[0] += x[12] + y[458]                scanning.py:26
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x7c0, 16);
+  AMX(8, x14); //   567 extrh x[0] = z[60]                           scanning.py:42
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x7e0, 16);
+  AMX(8, x7); //   569 extrh y[448] = z[62]                         scanning.py:42
+  ADD(x12, x11, 3708);
+  ADD(x12, x12, 253952);
+  AMX(18, x12); //   582 vecint z[0] += x[264] + y[70]                scanning.py:26
+  ADD(x10, x11, 4024);
+  ADD(x10, x10, 446464);
+  AMX(18, x10); //   586 vecint z[0] += x[452] + y[386]               scanning.py:26
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x710, 16);
+  AMX(8, x6); //   571 extrh x[448] = z[49]                         scanning.py:42
+  ADD(x15, x13, 192);
+  AMX(2, x15); //   587 stx x7, [scratch+1216]                       scanning.py:42
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x6d0, 16);
+  AMX(8, x5); //   573 extrh x[192] = z[45]                         scanning.py:42
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x6f0, 16);
+  AMX(8, x8); //   575 extrh y[256] = z[47]                         scanning.py:42
+  ADD(x9, x3, 1088);
+  MOVK(x9, 0x400, 48);
+  AMX(3, x9); //   591 sty y4, [scratch+1088]                       scanning.py:42
+  ADD(x13, x3, 1728);
+  MOVK(x13, 0x300, 48);
+  AMX(2, x13); //   589 stx x3, [scratch+1728]                       scanning.py:42
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x730, 16);
+  AMX(8, x16); //   576 extrh y[384] = z[51]                         scanning.py:42
+  ADD(x11, x0, 384);
+  AMX(5, x11); //   596 stz z0, [c+384]                              scanning.py:37
+  MOVZ(x14, 0x1440, 0);
+  MOVK(x14, 0x770, 16);
+  AMX(8, x14); //   579 extrh y[64] = z[55]                          scanning.py:42
+  ADD(x7, x3, 1856);
+  MOVK(x7, 0x600, 48);
+  AMX(3, x7); //   592 sty y6, [scratch+1856]                       scanning.py:42
+  ADD(x12, x3, 1600);
+  MOVK(x12, 0x100, 48);
+  AMX(3, x12); //   595 sty y1, [scratch+1600]                       scanning.py:42
+  ADD(x10, x1, 384);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //   571 ldx x4, [a+384]                              ntru.py:29
+  MOVZ(x6, 0x50d2, 0);
+  MOVK(x6, 0x12, 16);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //   591 vecint z[1] += x[148] + y[210]               scanning.py:26
+  ADD(x15, x2, 192);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //   572 ldy y4, [b+192]                              ntru.py:29
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x750, 16);
+  AMX(8, x5); //   580 extrh x[128] = z[53]                         scanning.py:42
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x7b0, 16);
+  AMX(8, x8); //   581 extrh y[192] = z[59]                         scanning.py:42
+  ADD(x9, x13, -1600);
+  AMX(3, x9); //   597 sty y3, [scratch+128]                        scanning.py:42
+  ADD(x13, x6, 124);
+  ADD(x13, x13, 258048);
+  AMX(18, x13); //   595 vecint z[1] += x[400] + y[334]               scanning.py:26
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x790, 16);
+  AMX(8, x16); //   583 extrh x[384] = z[57]                         scanning.py:42
+  ADD(x11, x3, 320);
+  MOVK(x11, 0x200, 48);
+  AMX(2, x11); //   596 stx x2, [scratch+320]                        scanning.py:42
+  ADD(x14, x7, -512);
+  AMX(2, x14); //   599 stx x6, [scratch+1344]                       scanning.py:42
+  ADD(x7, x2, 256);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //   576 ldy y6, [b+256]                              ntru.py:29
+  ADD(x12, x1, 192);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //   577 ldx x3, [a+192]                              ntru.py:29
+  ADD(x10, x2, 64);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //   578 ldy y5, [b+64]                               ntru.py:29
+  ADD(x6, x6, -200);
+  ADD(x6, x6, -73728);
+  AMX(18, x6); //   599 vecint z[1] += x[76] + y[10]                 scanning.py:26
+  ADD(x15, x1, 64);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //   579 ldx x7, [a+64]                               ntru.py:29
+  ADD(x5, x6, 124);
+  ADD(x5, x5, 258048);
+  AMX(18, x5); //   605 vecint z[1] += x[328] + y[134]               scanning.py:26
+  ADD(x8, x2, 128);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //   580 ldy y2, [b+128]                              ntru.py:29
+  ADD(x9, x1, 448);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //   581 ldx x6, [a+448]                              ntru.py:29
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x7f0, 16);
+  AMX(8, x13); //   584 extrh y[0] = z[63]                           scanning.py:42
+  ADD(x16, x1, 320);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //   582 ldx x2, [a+320]                              ntru.py:29
+  MOVZ(x11, 0x140, 0);
+  MOVK(x11, 0x806, 16);
+  AMX(14, x11); //   601 mac16 z[0::2] = x[384] (*) y[320]            ntru.py:29
+  ADD(x14, x2, 320);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //   583 ldy y3, [b+320]                              ntru.py:29
+  ADD(x7, x1, 128);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //   584 ldx x5, [a+128]                              ntru.py:29
+  MOVZ(x12, 0x80, 0);
+  MOVK(x12, 0x4, 16);
+  AMX(14, x12); //   606 mac16 z[0::2] += x[256] (*) y[128]           ntru.py:29
+  MOVZ(x10, 0x100, 0);
+  MOVK(x10, 0x2, 16);
+  AMX(14, x10); //   610 mac16 z[0::2] += x[128] (*) y[256]           ntru.py:29
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x7d0, 16);
+  AMX(8, x6); //   585 extrh x[64] = z[61]                          scanning.py:42
+  ADD(x15, x5, -3780);
+  ADD(x15, x15, -327680);
+  AMX(18, x15); //   614 vecint z[1] += x[4] + y[450]                 scanning.py:26
+  ADD(x5, x0, 448);
   MOVK(x5, 0x100, 48);
-  AMX(5, x5); //  1339 stz z1, [c+960]                              ntru.py:37
-  ADD(x14, x0, 896);
-  AMX(5, x14); //  1334 stz z0, [c+896]                              ntru.py:37
+  AMX(5, x5); //   627 stz z1, [c+448]                              scanning.py:37
+  MOVK(x12, 0x816, 16);
+  AMX(14, x12); //   632 mac16 z[1::2] = x[384] (*) y[128]            ntru.py:29
+  ADD(x8, x9, -192);
+  AMX(0, x8); //   586 ldx x6, [a+256]                              ntru.py:29
+  ADD(x9, x10, 1179648);
+  AMX(14, x9); //   636 mac16 z[1::2] += x[256] (*) y[256]           ntru.py:29
+  MOVZ(x13, 0x180, 0);
+  MOVK(x13, 0x12, 16);
+  AMX(14, x13); //   640 mac16 z[1::2] += x[128] (*) y[384]           ntru.py:29
+  MOVZ(x16, 0xc0, 0);
+  MOVK(x16, 0x16, 16);
+  AMX(14, x16); //   644 mac16 z[1::2] += x[384] (*) y[192]           ntru.py:29
+  ADD(x11, x13, -786432);
+  AMX(14, x11); //   615 mac16 z[0::2] += x[384] (*) y[384]           ntru.py:29
+  ADD(x14, x3, 384);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //   597 ldx x6, [scratch+384]                        scanning.py:42
+  ADD(x7, x2, 384);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //   598 ldy y5, [b+384]                              ntru.py:29
+  ADD(x10, x3, 576);
+  AMX(3, x10); //   600 sty y0, [scratch+576]                        scanning.py:42
+  ADD(x6, x2, 448);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //   599 ldy y1, [b+448]                              ntru.py:29
+  ADD(x15, x1, 128);
+  AMX(0, x15); //   600 ldx x0, [a+128]                              ntru.py:29
+  ADD(x5, x3, 1408);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //   601 ldy y7, [scratch+1408]                       scanning.py:42
+  AMX(1, x3); //   602 ldy y0, [scratch]                            scanning.py:42
+  MOVZ(x12, 0x140, 0);
+  MOVK(x12, 0x13, 16);
+  AMX(14, x12); //   648 mac16 z[1::2] += x[192] (*) y[320]           ntru.py:29
+  MOVZ(x8, 0x40, 0);
+  MOVK(x8, 0x10, 16);
+  AMX(14, x8); //   652 mac16 z[1::2] += x[0] (*) y[64]              ntru.py:29
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x470, 16);
+  AMX(8, x9); //   662 extrh y[128] = z[7]                          scanning.py:42
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x430, 16);
+  AMX(8, x13); //   663 extrh x[0] = z[3]                            scanning.py:42
+  ADD(x16, x16, -1245184);
+  AMX(14, x16); //   619 mac16 z[0::2] += x[192] (*) y[192]           ntru.py:29
+  ADD(x11, x12, -917504);
+  AMX(14, x11); //   623 mac16 z[0::2] += x[320] (*) y[320]           ntru.py:29
+  ADD(x14, x3, 64);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //   615 ldx x5, [scratch+64]                         scanning.py:42
+  ADD(x7, x8, -589824);
+  AMX(14, x7); //   628 mac16 z[0::2] += x[448] (*) y[64]            ntru.py:29
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x460, 16);
+  AMX(8, x10); //   656 extrh y[64] = z[6]                           scanning.py:42
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x420, 16);
+  AMX(8, x6); //   657 extrh x[448] = z[2]                          scanning.py:42
+  MOVZ(x15, 0xf800, 0);
+  MOVK(x15, 0x17, 16);
+  MOVK(x15, 0x5, 32);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   679 vecint z[1] += x[510] + 0                    scanning.py:23
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x480, 16);
+  AMX(8, x5); //   658 extrh x[192] = z[8]                          scanning.py:42
+  ADD(x12, x15, -1114112);
+  AMX(18, x12); //   673 vecint z[0] += x[446] + 0                    scanning.py:23
+  ADD(x8, x6, 3145728);
+  AMX(8, x8); //   664 extrh x[448] = z[5]                          scanning.py:42
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x490, 16);
+  AMX(8, x9); //   665 extrh x[256] = z[9]                          scanning.py:42
+  ADD(x13, x14, 1984);
+  AMX(1, x13); //   641 ldy y5, [scratch+2048]                       scanning.py:42
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x4e0, 16);
+  AMX(8, x16); //   659 extrh y[384] = z[14]                         scanning.py:42
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x440, 16);
+  AMX(8, x11); //   660 extrh x[384] = z[4]                          scanning.py:42
+  MOVZ(x14, 0xf07a, 0);
+  MOVK(x14, 0x16, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //   683 vecint z[1] += x[444] + y[122]               scanning.py:26
+  ADD(x7, x14, -64);
+  ADD(x7, x7, -1114112);
+  AMX(18, x7); //   677 vecint z[0] += x[380] + y[58]                scanning.py:26
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x4a0, 16);
+  AMX(8, x10); //   661 extrh y[0] = z[10]                           scanning.py:42
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x4c0, 16);
+  AMX(8, x6); //   666 extrh x[320] = z[12]                         scanning.py:42
+  ADD(x15, x3, 2496);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //   659 ldx x6, [scratch+2496]                       scanning.py:42
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x4b0, 16);
+  AMX(8, x5); //   667 extrh y[64] = z[11]                          scanning.py:42
+  ADD(x12, x3, 512);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //   660 ldx x2, [scratch+512]                        scanning.py:42
+  ADD(x8, x14, -68);
+  ADD(x8, x8, -200704);
+  AMX(18, x8); //   687 vecint z[1] += x[248] + y[54]                scanning.py:26
+  ADD(x9, x14, -3716);
+  ADD(x9, x9, -1310720);
+  AMX(18, x9); //   681 vecint z[0] += x[184] + y[502]               scanning.py:26
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x520, 16);
+  AMX(8, x13); //   668 extrh y[192] = z[18]                         scanning.py:42
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x530, 16);
+  AMX(8, x16); //   669 extrh y[256] = z[19]                         scanning.py:42
+  ADD(x11, x3, 960);
+  AMX(2, x11); //   679 stx x0, [scratch+960]                        scanning.py:42
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x510, 16);
+  AMX(8, x14); //   670 extrh x[0] = z[17]                           scanning.py:42
+  ADD(x7, x3, 832);
+  MOVK(x7, 0x700, 48);
+  AMX(2, x7); //   680 stx x7, [scratch+832]                        scanning.py:42
+  ADD(x10, x3, 1472);
+  MOVK(x10, 0x100, 48);
+  AMX(2, x10); //   665 stx x1, [scratch+1472]                       scanning.py:42
+  ADD(x6, x10, 448);
+  AMX(0, x6); //   665 ldx x1, [scratch+1920]                       scanning.py:42
+  ADD(x15, x3, 1280);
+  MOVK(x15, 0x400, 48);
+  AMX(2, x15); //   681 stx x4, [scratch+1280]                       scanning.py:42
+  ADD(x5, x15, 256);
+  AMX(0, x5); //   666 ldx x4, [scratch+1536]                       scanning.py:42
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x500, 16);
+  AMX(8, x12); //   671 extrh x[448] = z[16]                         scanning.py:42
+  ADD(x8, x15, -384);
+  AMX(3, x8); //   685 sty y4, [scratch+896]                        scanning.py:42
+  ADD(x9, x3, 704);
+  MOVK(x9, 0x200, 48);
+  AMX(3, x9); //   678 sty y2, [scratch+704]                        scanning.py:42
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x540, 16);
+  AMX(8, x13); //   672 extrh x[128] = z[20]                         scanning.py:42
+  ADD(x16, x7, 960);
+  AMX(1, x16); //   669 ldy y7, [scratch+1792]                       scanning.py:42
+  MOVZ(x11, 0xd172, 0);
+  MOVK(x11, 0x4, 16);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //   685 vecint z[0] += x[308] + y[370]               scanning.py:26
+  ADD(x14, x9, -64);
+  AMX(1, x14); //   670 ldy y2, [scratch+640]                        scanning.py:42
+  ADD(x7, x11, 3900);
+  ADD(x7, x7, 122880);
+  AMX(18, x7); //   689 vecint z[0] += x[432] + y[174]               scanning.py:26
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x4d0, 16);
+  AMX(8, x10); //   674 extrh x[384] = z[13]                         scanning.py:42
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x560, 16);
+  AMX(8, x6); //   675 extrh y[0] = z[22]                           scanning.py:42
+  ADD(x15, x11, -3976);
+  ADD(x15, x15, -200704);
+  AMX(18, x15); //   693 vecint z[0] += x[108] + y[490]               scanning.py:26
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x4f0, 16);
+  AMX(8, x5); //   676 extrh y[448] = z[15]                         scanning.py:42
+  ADD(x12, x11, 64);
+  ADD(x12, x12, 1114112);
+  AMX(18, x12); //   692 vecint z[1] += x[372] + y[434]               scanning.py:26
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x580, 16);
+  AMX(8, x8); //   678 extrh x[320] = z[24]                         scanning.py:42
+  ADD(x9, x3, 1152);
+  MOVK(x9, 0x600, 48);
+  AMX(2, x9); //   690 stx x6, [scratch+1152]                       scanning.py:42
+  ADD(x13, x10, 12582912);
+  AMX(8, x13); //   680 extrh x[384] = z[25]                         scanning.py:42
+  ADD(x16, x3, 1664);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //   676 ldx x4, [scratch+1664]                       scanning.py:42
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x550, 16);
+  AMX(8, x11); //   682 extrh x[192] = z[21]                         scanning.py:42
+  ADD(x14, x3, 384);
+  MOVK(x14, 0x300, 48);
+  AMX(2, x14); //   698 stx x3, [scratch+384]                        scanning.py:42
+  ADD(x7, x9, -384);
+  AMX(2, x7); //   696 stx x6, [scratch+768]                        scanning.py:42
+  ADD(x10, x3, 448);
+  MOVK(x10, 0x100, 48);
+  AMX(3, x10); //   683 sty y1, [scratch+448]                        scanning.py:42
+  ADD(x6, x12, 3900);
+  ADD(x6, x6, 122880);
+  AMX(18, x6); //   696 vecint z[1] += x[496] + y[238]               scanning.py:26
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x5b0, 16);
+  AMX(8, x15); //   684 extrh y[256] = z[27]                         scanning.py:42
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x570, 16);
+  AMX(8, x5); //   686 extrh y[64] = z[23]                          scanning.py:42
+  ADD(x12, x3, 2368);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //   680 ldx x7, [scratch+2368]                       scanning.py:42
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x5a0, 16);
+  AMX(8, x8); //   688 extrh y[192] = z[26]                         scanning.py:42
+  ADD(x9, x12, -1344);
+  AMX(3, x9); //   692 sty y7, [scratch+1024]                       scanning.py:42
+  ADD(x13, x6, -196);
+  ADD(x13, x13, -331776);
+  AMX(18, x13); //   702 vecint z[1] += x[172] + y[42]                scanning.py:26
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x5c0, 16);
+  AMX(8, x16); //   690 extrh x[128] = z[28]                         scanning.py:42
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x5f0, 16);
+  AMX(8, x11); //   691 extrh y[448] = z[31]                         scanning.py:42
+  ADD(x14, x10, 1792);
+  AMX(0, x14); //   684 ldx x1, [scratch+2240]                       scanning.py:42
+  ADD(x7, x6, -8);
+  ADD(x7, x7, -139264);
+  AMX(18, x7); //   706 vecint z[1] += x[360] + y[230]               scanning.py:26
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x5e0, 16);
+  AMX(8, x10); //   694 extrh y[384] = z[30]                         scanning.py:42
+  ADD(x6, x3, 64);
+  MOVK(x6, 0x400, 48);
+  AMX(3, x6); //   700 sty y4, [scratch+64]                         scanning.py:42
+  ADD(x15, x3, 192);
+  AMX(2, x15); //   686 stx x0, [scratch+192]                        scanning.py:42
+  ADD(x5, x3, 2304);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //   687 ldy y5, [scratch+2304]                       scanning.py:42
+  ADD(x12, x14, -1984);
+  AMX(3, x12); //   702 sty y1, [scratch+256]                        scanning.py:42
+  ADD(x8, x6, 2560);
+  AMX(1, x8); //   688 ldy y4, [scratch+2624]                       scanning.py:42
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x600, 16);
+  AMX(8, x9); //   695 extrh x[0] = z[32]                           scanning.py:42
+  ADD(x13, x3, 1984);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //   689 ldy y2, [scratch+1984]                       scanning.py:42
+  ADD(x16, x7, -64);
+  ADD(x16, x16, -1114112);
+  AMX(18, x16); //   704 vecint z[0] += x[296] + y[166]               scanning.py:26
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x640, 16);
+  AMX(8, x11); //   697 extrh x[320] = z[36]                         scanning.py:42
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x620, 16);
+  AMX(8, x14); //   698 extrh y[128] = z[34]                         scanning.py:42
+  ADD(x7, x7, -3972);
+  ADD(x7, x7, -1310720);
+  AMX(18, x7); //   710 vecint z[0] += x[100] + y[354]               scanning.py:26
+  ADD(x10, x12, 2176);
+  AMX(1, x10); //   691 ldy y1, [scratch+2432]                       scanning.py:42
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x630, 16);
+  AMX(8, x6); //   699 extrh y[192] = z[35]                         scanning.py:42
+  ADD(x15, x3, 512);
+  MOVK(x15, 0x700, 48);
+  AMX(3, x15); //   707 sty y7, [scratch+512]                        scanning.py:42
+  ADD(x5, x12, 2304);
+  AMX(0, x5); //   693 ldx x1, [scratch+2560]                       scanning.py:42
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x6a0, 16);
+  AMX(8, x12); //   700 extrh y[320] = z[42]                         scanning.py:42
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x660, 16);
+  AMX(8, x8); //   701 extrh y[0] = z[38]                           scanning.py:42
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x650, 16);
+  AMX(8, x9); //   703 extrh x[384] = z[37]                         scanning.py:42
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x5d0, 16);
+  AMX(8, x13); //   705 extrh x[192] = z[29]                         scanning.py:42
+  ADD(x16, x3, 1408);
+  MOVK(x16, 0x300, 48);
+  AMX(2, x16); //   721 stx x3, [scratch+1408]                       scanning.py:42
+  ADD(x11, x7, 64);
+  ADD(x11, x11, 1114112);
+  AMX(18, x11); //   721 vecint z[1] += x[164] + y[418]               scanning.py:26
+  ADD(x14, x16, 320);
+  AMX(0, x14); //   697 ldx x3, [scratch+1728]                       scanning.py:42
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x680, 16);
+  AMX(8, x7); //   707 extrh x[128] = z[40]                         scanning.py:42
+  ADD(x10, x3, 2112);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //   698 ldx x4, [scratch+2112]                       scanning.py:42
+  ADD(x6, x3, 0);
+  MOVK(x6, 0x600, 48);
+  AMX(2, x6); //   719 stx x6, [scratch]                            scanning.py:42
+  ADD(x15, x16, 640);
+  AMX(3, x15); //   715 sty y3, [scratch+2048]                       scanning.py:42
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x6b0, 16);
+  AMX(8, x5); //   708 extrh y[384] = z[43]                         scanning.py:42
+  ADD(x12, x6, 640);
+  AMX(3, x12); //   724 sty y6, [scratch+640]                        scanning.py:42
+  ADD(x8, x3, 2176);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //   701 ldy y7, [scratch+2176]                       scanning.py:42
+  ADD(x9, x11, -324);
+  ADD(x9, x9, -724992);
+  AMX(18, x9); //   714 vecint z[0] += x[480] + y[94]                scanning.py:26
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x670, 16);
+  AMX(8, x13); //   709 extrh y[64] = z[39]                          scanning.py:42
+  ADD(x16, x3, 2496);
+  MOVK(x16, 0x100, 48);
+  AMX(3, x16); //   725 sty y1, [scratch+2496]                       scanning.py:42
+  ADD(x11, x11, -4040);
+  ADD(x11, x11, -921600);
+  AMX(18, x11); //   718 vecint z[0] += x[284] + y[474]               scanning.py:26
+  ADD(x14, x9, -3912);
+  ADD(x14, x14, -397312);
+  AMX(18, x14); //   723 vecint z[0] += x[88] + y[278]                scanning.py:26
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x610, 16);
+  AMX(8, x7); //   711 extrh x[64] = z[33]                          scanning.py:42
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x6c0, 16);
+  AMX(8, x10); //   712 extrh x[256] = z[44]                         scanning.py:42
+  ADD(x6, x9, 64);
+  ADD(x6, x6, 589824);
+  AMX(18, x6); //   727 vecint z[1] += x[32] + y[158]                scanning.py:26
+  ADD(x15, x9, 4028);
+  ADD(x15, x15, 909312);
+  AMX(18, x15); //   731 vecint z[1] += x[348] + y[26]                scanning.py:26
+  ADD(x5, x8, -1088);
+  AMX(1, x5); //   707 ldy y7, [scratch+1088]                       scanning.py:42
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x6e0, 16);
+  AMX(8, x12); //   713 extrh y[0] = z[46]                           scanning.py:42
+  ADD(x8, x9, -3724);
+  ADD(x8, x8, -270336);
+  AMX(18, x8); //   729 vecint z[0] += x[212] + y[466]               scanning.py:26
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x700, 16);
+  AMX(8, x9); //   715 extrh x[0] = z[48]                           scanning.py:42
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x690, 16);
+  AMX(8, x13); //   716 extrh x[192] = z[41]                         scanning.py:42
+  ADD(x16, x11, 3964);
+  ADD(x16, x16, 909312);
+  AMX(18, x16); //   735 vecint z[1] += x[152] + y[342]               scanning.py:26
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x720, 16);
+  AMX(8, x11); //   717 extrh y[384] = z[50]                         scanning.py:42
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x760, 16);
+  AMX(8, x14); //   719 extrh y[192] = z[54]                         scanning.py:42
+  ADD(x7, x3, 1920);
+  MOVK(x7, 0x300, 48);
+  AMX(2, x7); //   732 stx x3, [scratch+1920]                       scanning.py:42
+  ADD(x10, x5, 128);
+  AMX(0, x10); //   714 ldx x7, [scratch+1216]                       scanning.py:42
+  ADD(x6, x3, 576);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //   715 ldy y1, [scratch+576]                        scanning.py:42
+  ADD(x15, x3, 320);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //   716 ldx x2, [scratch+320]                        scanning.py:42
+  ADD(x5, x15, 1280);
+  AMX(1, x5); //   717 ldy y2, [scratch+1600]                       scanning.py:42
+  ADD(x12, x13, 11534336);
+  AMX(8, x12); //   720 extrh x[192] = z[52]                         scanning.py:42
+  ADD(x8, x3, 128);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //   718 ldy y4, [scratch+128]                        scanning.py:42
+  ADD(x9, x3, 1344);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //   719 ldx x6, [scratch+1344]                       scanning.py:42
+  ADD(x13, x6, 960);
+  AMX(2, x13); //   727 stx x1, [scratch+1536]                       scanning.py:42
+  ADD(x16, x3, 1472);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //   720 ldx x5, [scratch+1472]                       scanning.py:42
+  ADD(x11, x16, 384);
+  AMX(1, x11); //   721 ldy y5, [scratch+1856]                       scanning.py:42
+  MOVZ(x14, 0x414e, 0);
+  MOVK(x14, 0x7, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //   733 vecint z[0] += x[464] + y[334]               scanning.py:26
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x7a0, 16);
+  AMX(8, x7); //   722 extrh y[320] = z[58]                         scanning.py:42
+  ADD(x10, x14, -196);
+  ADD(x10, x10, -331776);
+  AMX(18, x10); //   737 vecint z[0] += x[140] + y[138]               scanning.py:26
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x780, 16);
+  AMX(8, x6); //   724 extrh x[448] = z[56]                         scanning.py:42
+  MOVZ(x15, 0x1480, 0);
+  MOVK(x15, 0x7e0, 16);
+  AMX(8, x15); //   725 extrh y[128] = z[62]                         scanning.py:42
+  ADD(x5, x14, -72);
+  ADD(x5, x5, -73728);
+  AMX(18, x5); //   741 vecint z[0] += x[392] + y[262]               scanning.py:26
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x7c0, 16);
+  AMX(8, x12); //   726 extrh x[384] = z[60]                         scanning.py:42
+  ADD(x8, x14, -268);
+  ADD(x8, x8, -143360);
+  AMX(18, x8); //   745 vecint z[0] += x[324] + y[66]                scanning.py:26
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x6d0, 16);
+  AMX(8, x9); //   728 extrh x[320] = z[45]                         scanning.py:42
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x6f0, 16);
+  AMX(8, x13); //   730 extrh y[64] = z[47]                          scanning.py:42
+  ADD(x16, x14, 3780);
+  ADD(x16, x16, 851968);
+  AMX(18, x16); //   746 vecint z[1] += x[276] + y[18]                scanning.py:26
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x710, 16);
+  AMX(8, x11); //   732 extrh x[64] = z[49]                          scanning.py:42
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x730, 16);
+  AMX(8, x14); //   734 extrh y[448] = z[51]                         scanning.py:42
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x750, 16);
+  AMX(8, x7); //   736 extrh x[256] = z[53]                         scanning.py:42
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x770, 16);
+  AMX(8, x10); //   738 extrh y[256] = z[55]                         scanning.py:42
+  ADD(x6, x3, 1664);
+  MOVK(x6, 0x100, 48);
+  AMX(3, x6); //   746 sty y1, [scratch+1664]                       scanning.py:42
+  ADD(x15, x1, 448);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //   730 ldx x2, [a+448]                              ntru.py:29
+  ADD(x5, x3, 1792);
+  MOVK(x5, 0x500, 48);
+  AMX(2, x5); //   744 stx x5, [scratch+1792]                       scanning.py:42
+  ADD(x12, x2, 320);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //   731 ldy y1, [b+320]                              ntru.py:29
+  ADD(x8, x3, 2240);
+  MOVK(x8, 0x700, 48);
+  AMX(3, x8); //   750 sty y7, [scratch+2240]                       scanning.py:42
+  ADD(x9, x0, 512);
+  AMX(5, x9); //   755 stz z0, [c+512]                              scanning.py:37
+  ADD(x13, x3, 2176);
+  MOVK(x13, 0x400, 48);
+  AMX(2, x13); //   752 stx x4, [scratch+2176]                       scanning.py:42
+  ADD(x16, x1, 256);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //   733 ldx x5, [a+256]                              ntru.py:29
+  ADD(x11, x2, 256);
+  AMX(1, x11); //   734 ldy y0, [b+256]                              ntru.py:29
+  MOVZ(x14, 0x418e, 0);
+  MOVK(x14, 0x10, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //   750 vecint z[1] += x[16] + y[398]                scanning.py:26
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x790, 16);
+  AMX(8, x7); //   739 extrh x[0] = z[57]                           scanning.py:42
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x7b0, 16);
+  AMX(8, x10); //   740 extrh y[384] = z[59]                         scanning.py:42
+  ADD(x6, x14, 3900);
+  ADD(x6, x6, 188416);
+  AMX(18, x6); //   754 vecint z[1] += x[204] + y[202]               scanning.py:26
+  ADD(x15, x14, 4024);
+  ADD(x15, x15, 446464);
+  AMX(18, x15); //   758 vecint z[1] += x[456] + y[326]               scanning.py:26
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x7f0, 16);
+  AMX(8, x5); //   742 extrh y[192] = z[63]                         scanning.py:42
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x7d0, 16);
+  AMX(8, x12); //   743 extrh x[448] = z[61]                         scanning.py:42
+  ADD(x8, x14, 3828);
+  ADD(x8, x8, 376832);
+  AMX(18, x8); //   764 vecint z[1] += x[388] + y[130]               scanning.py:26
+  ADD(x9, x3, 2624);
+  AMX(2, x9); //   755 stx x0, [scratch+2624]                       scanning.py:42
+  ADD(x13, x3, 2560);
+  MOVK(x13, 0x600, 48);
+  AMX(3, x13); //   756 sty y6, [scratch+2560]                       scanning.py:42
+  ADD(x16, x3, 2304);
+  MOVK(x16, 0x700, 48);
+  AMX(2, x16); //   759 stx x7, [scratch+2304]                       scanning.py:42
+  ADD(x11, x16, -1344);
+  AMX(0, x11); //   740 ldx x7, [scratch+960]                        scanning.py:42
+  ADD(x14, x1, 256);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //   741 ldx x3, [a+256]                              ntru.py:29
+  ADD(x7, x1, 320);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //   742 ldx x4, [a+320]                              ntru.py:29
+  ADD(x10, x0, 576);
+  MOVK(x10, 0x100, 48);
+  AMX(5, x10); //   777 stz z1, [c+576]                              scanning.py:37
+  MOVZ(x6, 0x812, 16);
+  AMX(14, x6); //   782 mac16 z[1::2] = x[128] (*) y[0]              ntru.py:29
+  ADD(x15, x2, 384);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //   743 ldy y7, [b+384]                              ntru.py:29
+  ADD(x5, x1, 384);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //   744 ldx x6, [a+384]                              ntru.py:29
+  ADD(x12, x2, 192);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //   745 ldy y5, [b+192]                              ntru.py:29
+  MOVZ(x8, 0x40, 0);
+  MOVK(x8, 0x16, 16);
+  AMX(14, x8); //   786 mac16 z[1::2] += x[384] (*) y[64]            ntru.py:29
+  MOVZ(x9, 0x1c0, 0);
+  MOVK(x9, 0x14, 16);
+  AMX(14, x9); //   790 mac16 z[1::2] += x[256] (*) y[448]           ntru.py:29
+  ADD(x13, x2, 448);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //   746 ldy y6, [b+448]                              ntru.py:29
+  ADD(x16, x3, 1984);
+  MOVK(x16, 0x100, 48);
+  AMX(2, x16); //   748 stx x1, [scratch+1984]                       scanning.py:42
+  MOVZ(x11, 0x180, 0);
+  MOVK(x11, 0x13, 16);
+  AMX(14, x11); //   794 mac16 z[1::2] += x[192] (*) y[384]           ntru.py:29
+  ADD(x14, x1, 192);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //   747 ldx x1, [a+192]                              ntru.py:29
+  ADD(x7, x3, 2432);
+  MOVK(x7, 0x300, 48);
+  AMX(3, x7); //   758 sty y3, [scratch+2432]                       scanning.py:42
+  MOVZ(x10, 0x140, 0);
+  MOVK(x10, 0x802, 16);
+  AMX(14, x10); //   760 mac16 z[0::2] = x[128] (*) y[320]            ntru.py:29
+  MOVZ(x6, 0x6, 16);
+  AMX(14, x6); //   765 mac16 z[0::2] += x[384] (*) y[0]             ntru.py:29
+  ADD(x15, x8, -1179648);
+  AMX(14, x15); //   769 mac16 z[0::2] += x[256] (*) y[64]            ntru.py:29
+  ADD(x5, x9, -983040);
+  AMX(14, x5); //   773 mac16 z[0::2] += x[320] (*) y[448]           ntru.py:29
+  ADD(x12, x11, -1179648);
+  AMX(14, x12); //   778 mac16 z[0::2] += x[64] (*) y[384]            ntru.py:29
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x4a0, 16);
+  AMX(8, x8); //   798 extrh y[384] = z[10]                         scanning.py:42
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x420, 16);
+  AMX(8, x9); //   799 extrh x[0] = z[2]                            scanning.py:42
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x460, 16);
+  AMX(8, x13); //   800 extrh y[64] = z[6]                           scanning.py:42
+  MOVZ(x16, 0xf800, 0);
+  MOVK(x16, 0x7, 16);
+  MOVK(x16, 0x5, 32);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //   815 vecint z[0] += x[510] + 0                    scanning.py:23
+  ADD(x11, x3, 704);
+  AMX(1, x11); //   766 ldy y0, [scratch+704]                        scanning.py:42
+  ADD(x14, x3, 832);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //   767 ldx x5, [scratch+832]                        scanning.py:42
+  ADD(x7, x14, -384);
+  AMX(1, x7); //   768 ldy y5, [scratch+448]                        scanning.py:42
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x440, 16);
+  AMX(8, x10); //   801 extrh x[384] = z[4]                          scanning.py:42
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x470, 16);
+  AMX(8, x6); //   804 extrh y[128] = z[7]                          scanning.py:42
+  MOVK(x5, 0xf03a, 0);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   819 vecint z[0] += x[380] + y[58]                scanning.py:26
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x480, 16);
+  AMX(8, x15); //   802 extrh x[128] = z[8]                          scanning.py:42
+  ADD(x12, x3, 1280);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //   779 ldx x1, [scratch+1280]                       scanning.py:42
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x4c0, 16);
+  AMX(8, x8); //   803 extrh x[320] = z[12]                         scanning.py:42
+  ADD(x9, x5, -3780);
+  ADD(x9, x9, -262144);
+  AMX(18, x9); //   823 vecint z[0] += x[120] + y[374]               scanning.py:26
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x430, 16);
+  AMX(8, x13); //   805 extrh x[64] = z[3]                           scanning.py:42
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x450, 16);
+  AMX(8, x16); //   806 extrh x[448] = z[5]                          scanning.py:42
+  MOVK(x5, 0xf800, 0);
+  MOVK(x5, 0x10, 16);
+  MOVK(x5, 0x5, 32);
+  AMX(18, x5); //   821 vecint z[1] += x[62] + 0                     scanning.py:23
+  ADD(x11, x9, 3844);
+  ADD(x11, x11, 1376256);
+  AMX(18, x11); //   825 vecint z[1] += x[444] + y[122]               scanning.py:26
+  ADD(x14, x10, 9437184);
+  AMX(8, x14); //   807 extrh x[384] = z[13]                         scanning.py:42
+  ADD(x7, x3, 1728);
+  MOVK(x7, 0x600, 48);
+  AMX(2, x7); //   823 stx x6, [scratch+1728]                       scanning.py:42
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x490, 16);
+  AMX(8, x10); //   808 extrh x[192] = z[9]                          scanning.py:42
+  ADD(x6, x3, 1152);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //   802 ldx x4, [scratch+1152]                       scanning.py:42
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x4e0, 16);
+  AMX(8, x15); //   809 extrh y[0] = z[14]                           scanning.py:42
+  ADD(x12, x3, 1024);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //   803 ldy y7, [scratch+1024]                       scanning.py:42
+  ADD(x8, x9, 124);
+  ADD(x8, x8, 192512);
+  AMX(18, x8); //   827 vecint z[0] += x[308] + y[498]               scanning.py:26
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x4b0, 16);
+  AMX(8, x9); //   810 extrh y[448] = z[11]                         scanning.py:42
+  ADD(x13, x6, 960);
+  AMX(3, x13); //   805 sty y4, [scratch+2112]                       scanning.py:42
+  ADD(x16, x8, 4036);
+  ADD(x16, x16, 917504);
+  AMX(18, x16); //   829 vecint z[1] += x[184] + y[438]               scanning.py:26
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x530, 16);
+  AMX(8, x5); //   811 extrh y[256] = z[19]                         scanning.py:42
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x550, 16);
+  AMX(8, x11); //   812 extrh x[128] = z[21]                         scanning.py:42
+  ADD(x14, x12, 64);
+  AMX(2, x14); //   822 stx x7, [scratch+1088]                       scanning.py:42
+  ADD(x7, x3, 384);
+  AMX(0, x7); //   808 ldx x0, [scratch+384]                        scanning.py:42
+  ADD(x10, x12, 384);
+  AMX(0, x10); //   809 ldx x7, [scratch+1408]                       scanning.py:42
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x520, 16);
+  AMX(8, x6); //   813 extrh y[192] = z[18]                         scanning.py:42
+  ADD(x15, x3, 256);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //   810 ldy y5, [scratch+256]                        scanning.py:42
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x4f0, 16);
+  AMX(8, x12); //   814 extrh y[64] = z[15]                          scanning.py:42
+  ADD(x8, x8, 3648);
+  ADD(x8, x8, 1110016);
+  AMX(18, x8); //   833 vecint z[1] += x[372] + y[50]                scanning.py:26
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x510, 16);
+  AMX(8, x9); //   816 extrh x[320] = z[17]                         scanning.py:42
+  ADD(x13, x3, 1216);
+  MOVK(x13, 0x200, 48);
+  AMX(3, x13); //   820 sty y2, [scratch+1216]                       scanning.py:42
+  ADD(x16, x13, -320);
+  AMX(1, x16); //   812 ldy y2, [scratch+896]                        scanning.py:42
+  ADD(x5, x15, 1088);
+  AMX(2, x5); //   832 stx x5, [scratch+1344]                       scanning.py:42
+  ADD(x11, x3, 2368);
+  MOVK(x11, 0x100, 48);
+  AMX(2, x11); //   821 stx x1, [scratch+2368]                       scanning.py:42
+  ADD(x14, x3, 1856);
+  MOVK(x14, 0x300, 48);
+  AMX(2, x14); //   824 stx x3, [scratch+1856]                       scanning.py:42
+  ADD(x7, x14, -1664);
+  AMX(0, x7); //   814 ldx x3, [scratch+192]                        scanning.py:42
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x560, 16);
+  AMX(8, x6); //   817 extrh y[384] = z[22]                         scanning.py:42
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x540, 16);
+  AMX(8, x15); //   818 extrh x[64] = z[20]                          scanning.py:42
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x500, 16);
+  AMX(8, x12); //   820 extrh x[256] = z[16]                         scanning.py:42
+  ADD(x8, x8, -3908);
+  ADD(x8, x8, -65536);
+  AMX(18, x8); //   837 vecint z[1] += x[304] + y[238]               scanning.py:26
+  ADD(x9, x8, -64);
+  ADD(x9, x9, -1114112);
+  AMX(18, x9); //   836 vecint z[0] += x[240] + y[174]               scanning.py:26
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x570, 16);
+  AMX(8, x13); //   822 extrh y[192] = z[23]                         scanning.py:42
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x590, 16);
+  AMX(8, x16); //   824 extrh x[320] = z[25]                         scanning.py:42
+  MOVZ(x5, 0xb16a, 0);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   840 vecint z[0] += x[44] + y[362]                scanning.py:26
+  ADD(x11, x6, -256);
+  AMX(8, x11); //   826 extrh y[128] = z[22]                         scanning.py:42
+  ADD(x14, x5, 3904);
+  ADD(x14, x14, 1110016);
+  AMX(18, x14); //   842 vecint z[1] += x[108] + y[170]               scanning.py:26
+  ADD(x7, x15, 9437184);
+  AMX(8, x7); //   828 extrh x[64] = z[29]                          scanning.py:42
+  ADD(x6, x3, 1152);
+  MOVK(x6, 0x100, 48);
+  AMX(2, x6); //   844 stx x1, [scratch+1152]                       scanning.py:42
+  ADD(x15, x3, 960);
+  MOVK(x15, 0x500, 48);
+  AMX(2, x15); //   840 stx x5, [scratch+960]                        scanning.py:42
+  ADD(x12, x3, 128);
+  MOVK(x12, 0x400, 48);
+  AMX(3, x12); //   827 sty y4, [scratch+128]                        scanning.py:42
+  AMX(3, x10); //   826 sty y7, [scratch+1408]                       scanning.py:42
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x5a0, 16);
+  AMX(8, x8); //   830 extrh y[384] = z[26]                         scanning.py:42
+  ADD(x9, x6, 448);
+  AMX(3, x9); //   830 sty y1, [scratch+1600]                       scanning.py:42
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x5b0, 16);
+  AMX(8, x13); //   831 extrh y[448] = z[27]                         scanning.py:42
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x580, 16);
+  AMX(8, x16); //   832 extrh x[256] = z[24]                         scanning.py:42
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x5c0, 16);
+  AMX(8, x5); //   834 extrh x[0] = z[28]                           scanning.py:42
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x5e0, 16);
+  AMX(8, x11); //   835 extrh y[64] = z[30]                          scanning.py:42
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x5f0, 16);
+  AMX(8, x14); //   838 extrh y[128] = z[31]                         scanning.py:42
+  ADD(x7, x3, 768);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //   829 ldx x3, [scratch+768]                        scanning.py:42
+  ADD(x6, x15, -896);
+  AMX(1, x6); //   830 ldy y5, [scratch+64]                         scanning.py:42
+  MOVZ(x15, 0xa166, 0);
+  MOVK(x15, 0x3, 16);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   848 vecint z[0] += x[232] + y[358]               scanning.py:26
+  ADD(x12, x15, 64);
+  ADD(x12, x12, 1114112);
+  AMX(18, x12); //   849 vecint z[1] += x[296] + y[422]               scanning.py:26
+  ADD(x10, x15, 3836);
+  ADD(x10, x10, 843776);
+  AMX(18, x10); //   854 vecint z[1] += x[36] + y[98]                 scanning.py:26
+  ADD(x8, x3, 512);
+  AMX(1, x8); //   832 ldy y0, [scratch+512]                        scanning.py:42
+  ADD(x9, x7, 768);
+  AMX(0, x9); //   833 ldx x3, [scratch+1536]                       scanning.py:42
+  ADD(x13, x7, -448);
+  AMX(3, x13); //   838 sty y3, [scratch+320]                        scanning.py:42
+  ADD(x16, x15, 3772);
+  ADD(x16, x16, 253952);
+  AMX(18, x16); //   852 vecint z[0] += x[484] + y[34]                scanning.py:26
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x6b0, 16);
+  AMX(8, x5); //   839 extrh y[192] = z[43]                         scanning.py:42
+  ADD(x11, x3, 640);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //   835 ldy y1, [scratch+640]                        scanning.py:42
+  ADD(x14, x3, 1664);
+  AMX(1, x14); //   836 ldy y0, [scratch+1664]                       scanning.py:42
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x640, 16);
+  AMX(8, x7); //   841 extrh x[448] = z[36]                         scanning.py:42
+  ADD(x6, x3, 2496);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //   837 ldy y4, [scratch+2496]                       scanning.py:42
+  ADD(x15, x3, 0);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //   838 ldx x6, [scratch]                            scanning.py:42
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x600, 16);
+  AMX(8, x12); //   843 extrh x[256] = z[32]                         scanning.py:42
+  ADD(x10, x3, 1472);
+  MOVK(x10, 0x200, 48);
+  AMX(2, x10); //   839 stx x2, [scratch+1472]                       scanning.py:42
+  ADD(x8, x15, 2048);
+  AMX(1, x8); //   839 ldy y6, [scratch+2048]                       scanning.py:42
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x610, 16);
+  AMX(8, x9); //   844 extrh x[320] = z[33]                         scanning.py:42
+  ADD(x13, x10, 448);
+  AMX(0, x13); //   840 ldx x2, [scratch+1920]                       scanning.py:42
+  MOVZ(x16, 0x1540, 0);
+  MOVK(x16, 0x660, 16);
+  AMX(8, x16); //   845 extrh y[320] = z[38]                         scanning.py:42
+  ADD(x5, x10, -192);
+  AMX(3, x5); //   854 sty y2, [scratch+1280]                       scanning.py:42
+  ADD(x11, x3, 832);
+  MOVK(x11, 0x700, 48);
+  AMX(3, x11); //   847 sty y7, [scratch+832]                        scanning.py:42
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x620, 16);
+  AMX(8, x14); //   846 extrh y[448] = z[34]                         scanning.py:42
+  ADD(x7, x3, 256);
+  MOVK(x7, 0x300, 48);
+  AMX(3, x7); //   855 sty y3, [scratch+256]                        scanning.py:42
+  MOVZ(x6, 0x819e, 0);
+  MOVK(x6, 0x3, 16);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //   862 vecint z[0] += x[224] + y[414]               scanning.py:26
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x670, 16);
+  AMX(8, x15); //   847 extrh y[384] = z[39]                         scanning.py:42
+  ADD(x12, x6, 3964);
+  ADD(x12, x12, 188416);
+  AMX(18, x12); //   866 vecint z[0] += x[412] + y[282]               scanning.py:26
+  AMX(8, x14); //   850 extrh y[448] = z[34]                         scanning.py:42
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x6a0, 16);
+  AMX(8, x10); //   851 extrh y[128] = z[42]                         scanning.py:42
+  ADD(x8, x3, 384);
+  MOVK(x8, 0x500, 48);
+  AMX(2, x8); //   860 stx x5, [scratch+384]                        scanning.py:42
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x680, 16);
+  AMX(8, x9); //   853 extrh x[192] = z[40]                         scanning.py:42
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x650, 16);
+  AMX(8, x13); //   855 extrh x[0] = z[37]                           scanning.py:42
+  ADD(x16, x3, 704);
+  AMX(2, x16); //   871 stx x0, [scratch+704]                        scanning.py:42
+  ADD(x5, x6, -328);
+  ADD(x5, x5, -73728);
+  AMX(18, x5); //   870 vecint z[0] += x[152] + y[86]                scanning.py:26
+  ADD(x11, x9, 4194304);
+  AMX(8, x11); //   856 extrh x[192] = z[44]                         scanning.py:42
+  ADD(x7, x3, 1792);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //   848 ldx x2, [scratch+1792]                       scanning.py:42
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x6e0, 16);
+  AMX(8, x6); //   857 extrh y[64] = z[46]                          scanning.py:42
+  MOVK(x5, 0x5012, 0);
+  AMX(18, x5); //   874 vecint z[0] += x[148] + y[18]                scanning.py:26
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x630, 16);
+  AMX(8, x15); //   858 extrh y[0] = z[35]                           scanning.py:42
+  ADD(x12, x3, 2176);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //   851 ldx x1, [scratch+2176]                       scanning.py:42
+  ADD(x14, x5, 460);
+  ADD(x14, x14, 1191936);
+  AMX(18, x14); //   875 vecint z[1] += x[288] + y[478]               scanning.py:26
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x690, 16);
+  AMX(8, x10); //   859 extrh x[320] = z[41]                         scanning.py:42
+  ADD(x8, x9, 64);
+  AMX(8, x8); //   860 extrh x[256] = z[40]                         scanning.py:42
+  ADD(x9, x5, 328);
+  ADD(x9, x9, 1384448);
+  AMX(18, x9); //   879 vecint z[1] += x[476] + y[346]               scanning.py:26
+  MOVK(x14, 0x6096, 0);
+  AMX(18, x14); //   883 vecint z[1] += x[280] + y[150]               scanning.py:26
+  ADD(x13, x3, 2112);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //   856 ldy y3, [scratch+2112]                       scanning.py:42
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x760, 16);
+  AMX(8, x16); //   861 extrh y[256] = z[54]                         scanning.py:42
+  ADD(x11, x12, 64);
+  AMX(1, x11); //   857 ldy y1, [scratch+2240]                       scanning.py:42
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x700, 16);
+  AMX(8, x7); //   863 extrh x[0] = z[48]                           scanning.py:42
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x720, 16);
+  AMX(8, x6); //   864 extrh y[128] = z[50]                         scanning.py:42
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x740, 16);
+  AMX(8, x5); //   865 extrh x[128] = z[52]                         scanning.py:42
+  ADD(x15, x3, 1984);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //   860 ldx x7, [scratch+1984]                       scanning.py:42
+  ADD(x12, x9, -268);
+  ADD(x12, x12, -1060864);
+  AMX(18, x12); //   880 vecint z[0] += x[464] + y[78]                scanning.py:26
+  ADD(x10, x9, -144);
+  ADD(x10, x10, -1458176);
+  AMX(18, x10); //   884 vecint z[0] += x[76] + y[202]                scanning.py:26
+  ADD(x8, x15, 576);
+  AMX(1, x8); //   862 ldy y7, [scratch+2560]                       scanning.py:42
+  ADD(x9, x3, 576);
+  AMX(3, x9); //   874 sty y0, [scratch+576]                        scanning.py:42
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x6d0, 16);
+  AMX(8, x14); //   867 extrh x[256] = z[45]                         scanning.py:42
+  ADD(x13, x3, 448);
+  MOVK(x13, 0x500, 48);
+  AMX(2, x13); //   875 stx x5, [scratch+448]                        scanning.py:42
+  ADD(x16, x13, 1856);
+  AMX(0, x16); //   864 ldx x5, [scratch+2304]                       scanning.py:42
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x7a0, 16);
+  AMX(8, x11); //   868 extrh y[0] = z[58]                           scanning.py:42
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x6e0, 16);
+  AMX(8, x7); //   869 extrh y[320] = z[46]                         scanning.py:42
+  ADD(x6, x3, 192);
+  MOVK(x6, 0x600, 48);
+  AMX(3, x6); //   865 sty y6, [scratch+192]                        scanning.py:42
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x6f0, 16);
+  AMX(8, x5); //   871 extrh y[384] = z[47]                         scanning.py:42
+  ADD(x15, x6, 832);
+  AMX(3, x15); //   887 sty y6, [scratch+1024]                       scanning.py:42
+  ADD(x12, x10, 136);
+  ADD(x12, x12, 1187840);
+  AMX(18, x12); //   887 vecint z[1] += x[212] + y[338]               scanning.py:26
+  ADD(x10, x5, 15728640);
+  AMX(8, x10); //   872 extrh y[384] = z[62]                         scanning.py:42
+  ADD(x8, x6, 2432);
+  AMX(0, x8); //   868 ldx x6, [scratch+2624]                       scanning.py:42
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x780, 16);
+  AMX(8, x9); //   873 extrh x[448] = z[56]                         scanning.py:42
+  ADD(x14, x12, -3980);
+  ADD(x14, x14, -860160);
+  AMX(18, x14); //   889 vecint z[0] += x[392] + y[454]               scanning.py:26
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x7c0, 16);
+  AMX(8, x13); //   876 extrh x[384] = z[60]                         scanning.py:42
+  ADD(x16, x16, 128);
+  AMX(1, x16); //   871 ldy y5, [scratch+2432]                       scanning.py:42
+  ADD(x11, x12, -16);
+  ADD(x11, x11, -933888);
+  AMX(18, x11); //   893 vecint z[0] += x[324] + y[322]               scanning.py:26
+  ADD(x7, x0, 640);
+  AMX(5, x7); //   903 stz z0, [c+640]                              scanning.py:37
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x730, 16);
+  AMX(8, x6); //   877 extrh y[192] = z[51]                         scanning.py:42
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x710, 16);
+  AMX(8, x5); //   878 extrh x[64] = z[49]                          scanning.py:42
+  ADD(x15, x12, -196);
+  ADD(x15, x15, -200704);
+  AMX(18, x15); //   894 vecint z[1] += x[16] + y[142]                scanning.py:26
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x750, 16);
+  AMX(8, x12); //   881 extrh x[192] = z[53]                         scanning.py:42
+  MOVZ(x10, 0x1540, 0);
+  MOVK(x10, 0x770, 16);
+  AMX(8, x10); //   882 extrh y[320] = z[55]                         scanning.py:42
+  ADD(x8, x11, 4040);
+  ADD(x8, x8, 856064);
+  AMX(18, x8); //   898 vecint z[1] += x[140] + y[266]               scanning.py:26
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x7b0, 16);
+  AMX(8, x9); //   885 extrh y[64] = z[59]                          scanning.py:42
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x790, 16);
+  AMX(8, x14); //   886 extrh x[0] = z[57]                           scanning.py:42
+  ADD(x13, x11, 3780);
+  ADD(x13, x13, 1179648);
+  AMX(18, x13); //   902 vecint z[1] += x[456] + y[6]                 scanning.py:26
+  ADD(x16, x3, 768);
+  MOVK(x16, 0x400, 48);
+  AMX(2, x16); //   883 stx x4, [scratch+768]                        scanning.py:42
+  ADD(x11, x1, 448);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //   882 ldx x2, [a+448]                              ntru.py:29
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x7f0, 16);
+  AMX(8, x7); //   888 extrh y[448] = z[63]                         scanning.py:42
+  ADD(x6, x1, 384);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //   883 ldx x5, [a+384]                              ntru.py:29
+  ADD(x5, x2, 448);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //   884 ldy y4, [b+448]                              ntru.py:29
+  ADD(x15, x2, 384);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //   885 ldy y2, [b+384]                              ntru.py:29
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x7d0, 16);
+  AMX(8, x12); //   890 extrh x[448] = z[61]                         scanning.py:42
+  ADD(x10, x8, 120);
+  ADD(x10, x10, 253952);
+  AMX(18, x10); //   906 vecint z[1] += x[388] + y[386]               scanning.py:26
+  ADD(x8, x2, 320);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //   886 ldy y6, [b+320]                              ntru.py:29
+  ADD(x9, x0, 704);
+  MOVK(x9, 0x100, 48);
+  AMX(5, x9); //   916 stz z1, [c+704]                              scanning.py:37
+  MOVZ(x14, 0x80, 0);
+  MOVK(x14, 0x812, 16);
+  AMX(14, x14); //   921 mac16 z[1::2] = x[128] (*) y[128]            ntru.py:29
+  MOVZ(x13, 0x100, 0);
+  MOVK(x13, 0x15, 16);
+  AMX(14, x13); //   925 mac16 z[1::2] += x[320] (*) y[256]           ntru.py:29
+  ADD(x16, x3, 2048);
+  MOVK(x16, 0x500, 48);
+  AMX(3, x16); //   898 sty y5, [scratch+2048]                       scanning.py:42
+  ADD(x11, x3, 1536);
+  AMX(2, x11); //   902 stx x0, [scratch+1536]                       scanning.py:42
+  ADD(x7, x3, 1856);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //   889 ldx x4, [scratch+1856]                       scanning.py:42
+  ADD(x6, x1, 320);
+  AMX(0, x6); //   890 ldx x0, [a+320]                              ntru.py:29
+  ADD(x5, x3, 0);
+  MOVK(x5, 0x100, 48);
+  AMX(3, x5); //   901 sty y1, [scratch]                            scanning.py:42
+  ADD(x15, x3, 2368);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //   891 ldx x6, [scratch+2368]                       scanning.py:42
+  ADD(x12, x3, 896);
+  MOVK(x12, 0x300, 48);
+  AMX(3, x12); //   893 sty y3, [scratch+896]                        scanning.py:42
+  ADD(x10, x3, 512);
+  MOVK(x10, 0x700, 48);
+  AMX(2, x10); //   906 stx x7, [scratch+512]                        scanning.py:42
+  ADD(x8, x5, 64);
+  AMX(2, x8); //   894 stx x1, [scratch+64]                         scanning.py:42
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x450, 16);
+  AMX(8, x9); //   935 extrh x[64] = z[5]                           scanning.py:42
+  MOVZ(x14, 0x180, 0);
+  MOVK(x14, 0x802, 16);
+  AMX(14, x14); //   908 mac16 z[0::2] = x[128] (*) y[384]            ntru.py:29
+  MOVZ(x13, 0x80, 0);
+  MOVK(x13, 0x5, 16);
+  AMX(14, x13); //   912 mac16 z[0::2] += x[320] (*) y[128]           ntru.py:29
+  ADD(x16, x3, 1408);
+  AMX(1, x16); //   894 ldy y0, [scratch+1408]                       scanning.py:42
+  MOVZ(x11, 0x100, 0);
+  AMX(14, x11); //   917 mac16 z[0::2] += x[0] (*) y[256]             ntru.py:29
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x420, 16);
+  AMX(8, x7); //   929 extrh x[448] = z[2]                          scanning.py:42
+  MOVZ(x6, 0xf800, 0);
+  MOVK(x6, 0x6, 16);
+  MOVK(x6, 0x5, 32);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //   945 vecint z[0] += x[446] + 0                    scanning.py:23
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x480, 16);
+  AMX(8, x5); //   930 extrh x[320] = z[8]                          scanning.py:42
+  ADD(x15, x3, 1216);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //   903 ldy y2, [scratch+1216]                       scanning.py:42
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x490, 16);
+  AMX(8, x12); //   936 extrh x[384] = z[9]                          scanning.py:42
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x470, 16);
+  AMX(8, x10); //   937 extrh y[256] = z[7]                          scanning.py:42
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x460, 16);
+  AMX(8, x8); //   931 extrh y[192] = z[6]                          scanning.py:42
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x430, 16);
+  AMX(8, x9); //   938 extrh x[0] = z[3]                            scanning.py:42
+  ADD(x14, x6, 1114112);
+  AMX(18, x14); //   954 vecint z[1] += x[510] + 0                    scanning.py:23
+  ADD(x13, x9, 1048576);
+  AMX(8, x13); //   932 extrh x[0] = z[4]                            scanning.py:42
+  ADD(x16, x3, 1088);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //   918 ldx x7, [scratch+1088]                       scanning.py:42
+  MOVZ(x11, 0xf0ba, 0);
+  MOVK(x11, 0x7, 16);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //   949 vecint z[0] += x[508] + y[186]               scanning.py:26
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x4a0, 16);
+  AMX(8, x7); //   933 extrh y[64] = z[10]                          scanning.py:42
+  ADD(x6, x11, -132);
+  ADD(x6, x6, -200704);
+  AMX(18, x6); //   953 vecint z[0] += x[312] + y[54]                scanning.py:26
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x4b0, 16);
+  AMX(8, x5); //   939 extrh y[128] = z[11]                         scanning.py:42
+  ADD(x15, x11, 64);
+  ADD(x15, x15, 589824);
+  AMX(18, x15); //   958 vecint z[1] += x[60] + y[250]                scanning.py:26
+  ADD(x12, x9, 9437184);
+  AMX(8, x12); //   934 extrh x[0] = z[12]                           scanning.py:42
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x4d0, 16);
+  AMX(8, x10); //   940 extrh x[64] = z[13]                          scanning.py:42
+  ADD(x8, x11, 4028);
+  ADD(x8, x8, 909312);
+  AMX(18, x8); //   962 vecint z[1] += x[376] + y[118]               scanning.py:26
+  ADD(x9, x16, 640);
+  AMX(0, x9); //   935 ldx x7, [scratch+1728]                       scanning.py:42
+  ADD(x14, x3, 1600);
+  AMX(1, x14); //   936 ldy y0, [scratch+1600]                       scanning.py:42
+  ADD(x13, x5, 4194304);
+  AMX(8, x13); //   941 extrh y[128] = z[15]                         scanning.py:42
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x520, 16);
+  AMX(8, x16); //   942 extrh y[256] = z[18]                         scanning.py:42
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x530, 16);
+  AMX(8, x11); //   943 extrh y[320] = z[19]                         scanning.py:42
+  ADD(x7, x3, 1472);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //   938 ldx x4, [scratch+1472]                       scanning.py:42
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x550, 16);
+  AMX(8, x6); //   944 extrh x[384] = z[21]                         scanning.py:42
+  ADD(x5, x3, 128);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //   939 ldy y3, [scratch+128]                        scanning.py:42
+  MOVZ(x15, 0x1140, 0);
+  MOVK(x15, 0x540, 16);
+  AMX(8, x15); //   946 extrh x[320] = z[20]                         scanning.py:42
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x4e0, 16);
+  AMX(8, x12); //   947 extrh y[64] = z[14]                          scanning.py:42
+  ADD(x10, x8, -68);
+  ADD(x10, x10, -921600);
+  AMX(18, x10); //   963 vecint z[0] += x[500] + y[50]                scanning.py:26
+  ADD(x8, x8, -4);
+  ADD(x8, x8, -331776);
+  AMX(18, x8); //   966 vecint z[1] += x[52] + y[114]                scanning.py:26
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x500, 16);
+  AMX(8, x9); //   948 extrh x[0] = z[16]                           scanning.py:42
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x510, 16);
+  AMX(8, x14); //   950 extrh x[64] = z[17]                          scanning.py:42
+  ADD(x13, x8, -3908);
+  AMX(18, x13); //   970 vecint z[1] += x[48] + y[302]                scanning.py:26
+  ADD(x16, x3, 1344);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //   946 ldx x7, [scratch+1344]                       scanning.py:42
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x560, 16);
+  AMX(8, x11); //   951 extrh y[128] = z[22]                         scanning.py:42
+  ADD(x7, x10, -3908);
+  AMX(18, x7); //   967 vecint z[0] += x[496] + y[238]               scanning.py:26
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x670, 16);
+  AMX(8, x6); //   952 extrh y[384] = z[39]                         scanning.py:42
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x570, 16);
+  AMX(8, x5); //   955 extrh y[192] = z[23]                         scanning.py:42
+  ADD(x15, x8, 56);
+  ADD(x15, x15, 319488);
+  AMX(18, x15); //   974 vecint z[1] += x[364] + y[170]               scanning.py:26
+  ADD(x12, x3, 320);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //   951 ldy y1, [scratch+320]                        scanning.py:42
+  ADD(x10, x8, -8);
+  ADD(x10, x10, -794624);
+  AMX(18, x10); //   971 vecint z[0] += x[300] + y[106]               scanning.py:26
+  ADD(x8, x11, 9437184);
+  AMX(8, x8); //   956 extrh y[128] = z[31]                         scanning.py:42
+  ADD(x9, x16, -384);
+  AMX(0, x9); //   953 ldx x7, [scratch+960]                        scanning.py:42
+  ADD(x14, x14, 8388608);
+  AMX(8, x14); //   957 extrh x[64] = z[25]                          scanning.py:42
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x5a0, 16);
+  AMX(8, x13); //   959 extrh y[256] = z[26]                         scanning.py:42
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x580, 16);
+  AMX(8, x16); //   960 extrh x[0] = z[24]                           scanning.py:42
+  ADD(x11, x3, 832);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //   956 ldy y3, [scratch+832]                        scanning.py:42
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x5b0, 16);
+  AMX(8, x7); //   961 extrh y[320] = z[27]                         scanning.py:42
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x5c0, 16);
+  AMX(8, x6); //   964 extrh x[320] = z[28]                         scanning.py:42
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x5e0, 16);
+  AMX(8, x5); //   965 extrh y[64] = z[30]                          scanning.py:42
+  ADD(x15, x10, 124);
+  ADD(x15, x15, 192512);
+  AMX(18, x15); //   976 vecint z[0] += x[488] + y[230]               scanning.py:26
+  ADD(x12, x3, 1280);
+  AMX(1, x12); //   960 ldy y0, [scratch+1280]                       scanning.py:42
+  ADD(x10, x3, 1152);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //   961 ldx x4, [scratch+1152]                       scanning.py:42
+  ADD(x8, x15, 64);
+  ADD(x8, x8, 589824);
+  AMX(18, x8); //   978 vecint z[1] += x[40] + y[294]                scanning.py:26
+  ADD(x9, x15, -196);
+  ADD(x9, x9, -200704);
+  AMX(18, x9); //   981 vecint z[0] += x[292] + y[34]                scanning.py:26
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x5d0, 16);
+  AMX(8, x14); //   968 extrh x[384] = z[29]                         scanning.py:42
+  ADD(x13, x15, 3964);
+  ADD(x13, x13, 909312);
+  AMX(18, x13); //   984 vecint z[1] += x[356] + y[98]                scanning.py:26
+  ADD(x16, x5, 4194304);
+  AMX(8, x16); //   969 extrh y[64] = z[34]                          scanning.py:42
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x600, 16);
+  AMX(8, x11); //   972 extrh x[0] = z[32]                           scanning.py:42
+  ADD(x7, x3, 384);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //   966 ldx x7, [scratch+384]                        scanning.py:42
+  ADD(x6, x3, 576);
+  AMX(1, x6); //   967 ldy y0, [scratch+576]                        scanning.py:42
+  MOVK(x15, 0x801e, 0);
+  AMX(18, x15); //   988 vecint z[0] += x[480] + y[30]                scanning.py:26
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x630, 16);
+  AMX(8, x5); //   973 extrh y[128] = z[35]                         scanning.py:42
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x610, 16);
+  AMX(8, x12); //   975 extrh x[64] = z[33]                          scanning.py:42
+  MOVK(x8, 0x805e, 0);
+  AMX(18, x8); //   991 vecint z[1] += x[32] + y[94]                 scanning.py:26
+  ADD(x10, x10, -960);
+  AMX(1, x10); //   970 ldy y4, [scratch+192]                        scanning.py:42
+  ADD(x9, x11, 8388608);
+  AMX(8, x9); //   977 extrh x[0] = z[40]                           scanning.py:42
+  MOVZ(x14, 0x1540, 0);
+  MOVK(x14, 0x660, 16);
+  AMX(8, x14); //   979 extrh y[320] = z[38]                         scanning.py:42
+  ADD(x13, x12, 8388608);
+  AMX(8, x13); //   980 extrh x[64] = z[41]                          scanning.py:42
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x640, 16);
+  AMX(8, x16); //   982 extrh x[320] = z[36]                         scanning.py:42
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x6a0, 16);
+  AMX(8, x11); //   983 extrh y[192] = z[42]                         scanning.py:42
+  ADD(x7, x7, 64);
+  AMX(0, x7); //   975 ldx x7, [scratch+448]                        scanning.py:42
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x6e0, 16);
+  AMX(8, x6); //   985 extrh y[64] = z[46]                          scanning.py:42
+  ADD(x15, x3, 256);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //   976 ldy y2, [scratch+256]                        scanning.py:42
+  ADD(x5, x3, 1024);
+  AMX(1, x5); //   977 ldy y0, [scratch+1024]                       scanning.py:42
+  ADD(x12, x10, 512);
+  AMX(0, x12); //   978 ldx x4, [scratch+704]                        scanning.py:42
+  ADD(x8, x8, -3908);
+  ADD(x8, x8, -786432);
+  AMX(18, x8); //   998 vecint z[0] += x[284] + y[282]               scanning.py:26
+  ADD(x10, x8, 3964);
+  ADD(x10, x10, 188416);
+  AMX(18, x10); //  1002 vecint z[0] += x[472] + y[150]               scanning.py:26
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x700, 16);
+  AMX(8, x9); //   986 extrh x[448] = z[48]                         scanning.py:42
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x650, 16);
+  AMX(8, x14); //   987 extrh x[384] = z[37]                         scanning.py:42
+  ADD(x13, x8, 64);
+  ADD(x13, x13, 1114112);
+  AMX(18, x13); //  1003 vecint z[1] += x[348] + y[346]               scanning.py:26
+  ADD(x16, x3, 64);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //   981 ldx x6, [scratch+64]                         scanning.py:42
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x720, 16);
+  AMX(8, x11); //   989 extrh y[320] = z[50]                         scanning.py:42
+  ADD(x7, x12, 64);
+  AMX(0, x7); //   982 ldx x4, [scratch+768]                        scanning.py:42
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x6c0, 16);
+  AMX(8, x6); //   990 extrh x[320] = z[44]                         scanning.py:42
+  ADD(x15, x12, 192);
+  AMX(1, x15); //   983 ldy y4, [scratch+896]                        scanning.py:42
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x6f0, 16);
+  AMX(8, x5); //   992 extrh y[128] = z[47]                         scanning.py:42
+  MOVK(x8, 0x5012, 0);
+  AMX(18, x8); //  1006 vecint z[0] += x[276] + y[18]                scanning.py:26
+  ADD(x12, x8, 252);
+  ADD(x12, x12, 126976);
+  AMX(18, x12); //  1010 vecint z[0] += x[400] + y[270]               scanning.py:26
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x6b0, 16);
+  AMX(8, x10); //   993 extrh y[256] = z[43]                         scanning.py:42
+  ADD(x9, x8, 196);
+  ADD(x9, x9, 790528);
+  AMX(18, x9); //  1009 vecint z[1] += x[24] + y[214]                scanning.py:26
+  ADD(x14, x14, 8388608);
+  AMX(8, x14); //   994 extrh x[384] = z[45]                         scanning.py:42
+  MOVK(x13, 0x5052, 0);
+  AMX(18, x13); //  1013 vecint z[1] += x[340] + y[82]                scanning.py:26
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x710, 16);
+  AMX(8, x16); //   995 extrh x[0] = z[49]                           scanning.py:42
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x760, 16);
+  AMX(8, x11); //   996 extrh y[64] = z[54]                          scanning.py:42
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x740, 16);
+  AMX(8, x7); //   997 extrh x[256] = z[52]                         scanning.py:42
+  ADD(x6, x3, 2048);
+  AMX(1, x6); //   993 ldy y0, [scratch+2048]                       scanning.py:42
+  ADD(x15, x8, -8);
+  ADD(x15, x15, -73728);
+  AMX(18, x15); //  1014 vecint z[0] += x[204] + y[10]                scanning.py:26
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x730, 16);
+  AMX(8, x5); //   999 extrh y[384] = z[51]                         scanning.py:42
+  ADD(x8, x3, 0);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //   995 ldy y3, [scratch]                            scanning.py:42
+  ADD(x12, x10, 15728640);
+  AMX(8, x12); //  1000 extrh y[256] = z[58]                         scanning.py:42
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x780, 16);
+  AMX(8, x10); //  1001 extrh x[64] = z[56]                          scanning.py:42
+  ADD(x9, x9, 120);
+  ADD(x9, x9, 450560);
+  AMX(18, x9); //  1017 vecint z[1] += x[464] + y[334]               scanning.py:26
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x7e0, 16);
+  AMX(8, x14); //  1004 extrh y[0] = z[62]                           scanning.py:42
+  ADD(x13, x3, 512);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //   999 ldx x7, [scratch+512]                        scanning.py:42
+  ADD(x16, x3, 1536);
+  AMX(0, x16); //  1000 ldx x0, [scratch+1536]                       scanning.py:42
+  MOVZ(x11, 0x20c6, 0);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  1018 vecint z[0] += x[8] + y[198]                 scanning.py:26
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x7c0, 16);
+  AMX(8, x7); //  1005 extrh x[0] = z[60]                           scanning.py:42
+  ADD(x6, x11, 252);
+  ADD(x6, x6, 454656);
+  AMX(18, x6); //  1022 vecint z[0] += x[452] + y[450]               scanning.py:26
+  MOVZ(x15, 0x1140, 0);
+  MOVK(x15, 0x750, 16);
+  AMX(8, x15); //  1007 extrh x[320] = z[53]                         scanning.py:42
+  ADD(x5, x2, 448);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //  1003 ldy y6, [b+448]                              ntru.py:29
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x770, 16);
+  AMX(8, x8); //  1008 extrh y[128] = z[55]                         scanning.py:42
+  ADD(x12, x11, 3972);
+  ADD(x12, x12, 1310720);
+  AMX(18, x12); //  1024 vecint z[1] += x[268] + y[74]                scanning.py:26
+  MOVZ(x10, 0x1540, 0);
+  MOVK(x10, 0x7b0, 16);
+  AMX(8, x10); //  1011 extrh y[320] = z[59]                         scanning.py:42
+  ADD(x9, x0, 768);
+  AMX(5, x9); //  1032 stz z0, [c+768]                              scanning.py:37
+  MOVZ(x14, 0x180, 0);
+  MOVK(x14, 0x802, 16);
+  AMX(14, x14); //  1037 mac16 z[0::2] = x[128] (*) y[384]            ntru.py:29
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x790, 16);
+  AMX(8, x13); //  1012 extrh x[128] = z[57]                         scanning.py:42
+  ADD(x16, x11, 64);
+  ADD(x16, x16, 1114112);
+  AMX(18, x16); //  1028 vecint z[1] += x[72] + y[262]                scanning.py:26
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x420, 16);
+  AMX(8, x11); //  1047 extrh x[256] = z[2]                          ntru.py:36
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x7d0, 16);
+  AMX(8, x7); //  1015 extrh x[64] = z[61]                          scanning.py:42
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x7f0, 16);
+  AMX(8, x6); //  1016 extrh y[64] = z[63]                          scanning.py:42
+  ADD(x15, x12, -72);
+  ADD(x15, x15, -270336);
+  AMX(18, x15); //  1033 vecint z[1] += x[4] + y[2]                   scanning.py:26
+  ADD(x5, x0, 832);
+  MOVK(x5, 0x100, 48);
+  AMX(5, x5); //  1043 stz z1, [c+832]                              scanning.py:37
+  ADD(x8, x4, 0);
+  MOVK(x8, 0x100, 48);
+  AMX(4, x8); //  1048 ldz z1, [constants]                          scanning.py:32
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //  1016 ldx x5, [constants]                          scanning.py:32
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x460, 16);
+  AMX(8, x12); //  1049 extrh y[448] = z[6]                          ntru.py:36
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x470, 16);
+  AMX(8, x10); //  1019 extrh y[384] = z[7]                          scanning.py:42
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x430, 16);
+  AMX(8, x9); //  1020 extrh x[192] = z[3]                          scanning.py:42
+  MOVK(x16, 0xf800, 0);
+  MOVK(x16, 0x3, 16);
+  MOVK(x16, 0x5, 32);
+  AMX(18, x16); //  1063 vecint z[0] += x[254] + 0                    scanning.py:23
+  ADD(x14, x16, 1114112);
+  AMX(18, x14); //  1064 vecint z[1] += x[318] + 0                    scanning.py:23
+  ADD(x13, x11, 2097152);
+  AMX(8, x13); //  1050 extrh x[256] = z[4]                          ntru.py:36
+  AMX(1, x4); //  1023 ldy y0, [constants]                          scanning.py:32
+  ADD(x11, x9, 2097152);
+  AMX(8, x11); //  1025 extrh x[192] = z[5]                          scanning.py:42
+  ADD(x7, x15, -3656);
+  ADD(x7, x7, -790528);
+  AMX(18, x7); //  1067 vecint z[0] += x[252] + y[442]               scanning.py:26
+  ADD(x6, x10, 4194304);
+  AMX(8, x6); //  1026 extrh y[384] = z[11]                         scanning.py:42
+  ADD(x15, x15, 504);
+  ADD(x15, x15, 319488);
+  AMX(18, x15); //  1068 vecint z[1] += x[316] + y[506]               scanning.py:26
+  ADD(x5, x12, 4194304);
+  AMX(8, x5); //  1051 extrh y[448] = z[10]                         ntru.py:36
+  ADD(x8, x9, 6291456);
+  AMX(8, x8); //  1034 extrh x[192] = z[9]                          scanning.py:42
+  ADD(x12, x13, 4194304);
+  AMX(8, x12); //  1052 extrh x[256] = z[8]                          ntru.py:36
+  MOVK(x7, 0xe1b6, 0);
+  AMX(18, x7); //  1071 vecint z[0] += x[248] + y[438]               scanning.py:26
+  ADD(x10, x9, 10485760);
+  AMX(8, x10); //  1041 extrh x[192] = z[13]                         scanning.py:42
+  ADD(x9, x6, 4194304);
+  AMX(8, x9); //  1042 extrh y[384] = z[15]                         scanning.py:42
+  MOVK(x15, 0xe1f6, 0);
+  AMX(18, x15); //  1072 vecint z[1] += x[312] + y[502]               scanning.py:26
+  ADD(x16, x5, 4194304);
+  AMX(8, x16); //  1053 extrh y[448] = z[14]                         ntru.py:36
+  ADD(x14, x13, 8388608);
+  AMX(8, x14); //  1054 extrh x[256] = z[12]                         ntru.py:36
+  MOVK(x7, 0xd1b2, 0);
+  AMX(18, x7); //  1075 vecint z[0] += x[244] + y[434]               scanning.py:26
+  ADD(x13, x6, 8388608);
+  AMX(8, x13); //  1055 extrh y[384] = z[19]                         scanning.py:42
+  MOVK(x15, 0xd1f2, 0);
+  AMX(18, x15); //  1076 vecint z[1] += x[308] + y[498]               scanning.py:26
+  ADD(x11, x5, 8388608);
+  AMX(8, x11); //  1056 extrh y[448] = z[18]                         ntru.py:36
+  ADD(x6, x12, 8388608);
+  AMX(8, x6); //  1057 extrh x[256] = z[16]                         ntru.py:36
+  MOVK(x15, 0xc1ee, 0);
+  AMX(18, x15); //  1080 vecint z[1] += x[304] + y[494]               scanning.py:26
+  ADD(x5, x8, 8388608);
+  AMX(8, x5); //  1058 extrh x[192] = z[17]                         scanning.py:42
+  MOVK(x7, 0xc1ae, 0);
+  AMX(18, x7); //  1079 vecint z[0] += x[240] + y[430]               scanning.py:26
+  ADD(x8, x12, 12582912);
+  AMX(8, x8); //  1059 extrh x[256] = z[20]                         ntru.py:36
+  ADD(x12, x10, 8388608);
+  AMX(8, x12); //  1060 extrh x[192] = z[21]                         scanning.py:42
+  ADD(x10, x11, 4194304);
+  AMX(8, x10); //  1061 extrh y[448] = z[22]                         ntru.py:36
+  ADD(x9, x9, 8388608);
+  AMX(8, x9); //  1062 extrh y[384] = z[23]                         scanning.py:42
+  MOVK(x7, 0xb1aa, 0);
+  AMX(18, x7); //  1083 vecint z[0] += x[236] + y[426]               scanning.py:26
+  MOVK(x15, 0xb1ea, 0);
+  AMX(18, x15); //  1084 vecint z[1] += x[300] + y[490]               scanning.py:26
+  ADD(x16, x14, 12582912);
+  AMX(8, x16); //  1065 extrh x[256] = z[24]                         ntru.py:36
+  ADD(x14, x11, 8388608);
+  AMX(8, x14); //  1066 extrh y[448] = z[26]                         ntru.py:36
+  MOVK(x15, 0xa1e6, 0);
+  AMX(18, x15); //  1088 vecint z[1] += x[296] + y[486]               scanning.py:26
+  ADD(x13, x5, 8388608);
+  AMX(8, x13); //  1069 extrh x[192] = z[25]                         scanning.py:42
+  ADD(x11, x9, 4194304);
+  AMX(8, x11); //  1070 extrh y[384] = z[27]                         scanning.py:42
+  MOVK(x7, 0xa1a6, 0);
+  AMX(18, x7); //  1087 vecint z[0] += x[232] + y[422]               scanning.py:26
+  ADD(x6, x6, 12582912);
+  AMX(8, x6); //  1073 extrh x[256] = z[28]                         ntru.py:36
+  ADD(x5, x10, 8388608);
+  AMX(8, x5); //  1074 extrh y[448] = z[30]                         ntru.py:36
+  MOVK(x15, 0x91e2, 0);
+  AMX(18, x15); //  1092 vecint z[1] += x[292] + y[482]               scanning.py:26
+  ADD(x8, x9, 8388608);
+  AMX(8, x8); //  1077 extrh y[384] = z[31]                         scanning.py:42
+  ADD(x12, x12, 8388608);
+  AMX(8, x12); //  1078 extrh x[192] = z[29]                         scanning.py:42
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x760, 16);
+  AMX(8, x10); //  1081 extrh y[192] = z[54]                         ntru.py:36
+  AMX(0, x4); //  1075 ldx x0, [constants]                          scanning.py:32
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x6c0, 16);
+  AMX(8, x9); //  1082 extrh x[448] = z[44]                         ntru.py:36
+  ADD(x16, x4, 0);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //  1082 ldy y4, [constants]                          scanning.py:32
+  MOVK(x7, 0x91a2, 0);
+  AMX(18, x7); //  1094 vecint z[0] += x[228] + y[418]               scanning.py:26
+  ADD(x14, x6, 4194304);
+  AMX(8, x14); //  1085 extrh x[256] = z[32]                         ntru.py:36
+  ADD(x13, x5, 4194304);
+  AMX(8, x13); //  1086 extrh y[448] = z[34]                         ntru.py:36
+  MOVK(x15, 0x81de, 0);
+  AMX(18, x15); //  1102 vecint z[1] += x[288] + y[478]               scanning.py:26
+  ADD(x11, x12, 4194304);
+  AMX(8, x11); //  1089 extrh x[192] = z[33]                         scanning.py:42
+  ADD(x6, x8, 4194304);
+  AMX(8, x6); //  1090 extrh y[384] = z[35]                         scanning.py:42
+  MOVK(x7, 0x819e, 0);
+  AMX(18, x7); //  1106 vecint z[0] += x[224] + y[414]               scanning.py:26
+  ADD(x5, x12, 8388608);
+  AMX(8, x5); //  1091 extrh x[192] = z[37]                         scanning.py:42
+  ADD(x8, x8, 8388608);
+  AMX(8, x8); //  1093 extrh y[384] = z[39]                         scanning.py:42
+  ADD(x12, x13, 4194304);
+  AMX(8, x12); //  1095 extrh y[448] = z[38]                         ntru.py:36
+  ADD(x10, x14, 4194304);
+  AMX(8, x10); //  1096 extrh x[256] = z[36]                         ntru.py:36
+  MOVK(x7, 0x719a, 0);
+  AMX(18, x7); //  1112 vecint z[0] += x[220] + y[410]               scanning.py:26
+  ADD(x9, x5, 4194304);
+  AMX(8, x9); //  1097 extrh x[192] = z[41]                         scanning.py:42
+  MOVK(x15, 0x71da, 0);
+  AMX(18, x15); //  1113 vecint z[1] += x[284] + y[474]               scanning.py:26
+  ADD(x14, x13, 8388608);
+  AMX(8, x14); //  1098 extrh y[448] = z[42]                         ntru.py:36
+  ADD(x13, x10, 4194304);
+  AMX(8, x13); //  1099 extrh x[256] = z[40]                         ntru.py:36
+  MOVK(x15, 0x61d6, 0);
+  AMX(18, x15); //  1117 vecint z[1] += x[280] + y[470]               scanning.py:26
+  ADD(x11, x6, 8388608);
+  AMX(8, x11); //  1100 extrh y[384] = z[43]                         scanning.py:42
+  MOVK(x7, 0x6196, 0);
+  AMX(18, x7); //  1116 vecint z[0] += x[216] + y[406]               scanning.py:26
+  ADD(x6, x6, 12582912);
+  AMX(8, x6); //  1101 extrh y[384] = z[47]                         scanning.py:42
+  ADD(x5, x12, 8388608);
+  AMX(8, x5); //  1103 extrh y[448] = z[46]                         ntru.py:36
+  ADD(x8, x7, 4092);
+  ADD(x8, x8, 188416);
+  AMX(18, x8); //  1120 vecint z[0] += x[404] + y[402]               scanning.py:26
+  ADD(x12, x7, 60);
+  ADD(x12, x12, 1306624);
+  AMX(18, x12); //  1121 vecint z[1] += x[468] + y[466]               scanning.py:26
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x700, 16);
+  AMX(8, x10); //  1104 extrh x[448] = z[48]                         ntru.py:36
+  ADD(x9, x14, 8388608);
+  AMX(8, x9); //  1105 extrh y[448] = z[50]                         ntru.py:36
+  ADD(x14, x6, 4194304);
+  AMX(8, x14); //  1107 extrh y[384] = z[51]                         scanning.py:42
+  MOVK(x12, 0x41ce, 0);
+  AMX(18, x12); //  1125 vecint z[1] += x[464] + y[462]               scanning.py:26
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x710, 16);
+  AMX(8, x13); //  1108 extrh x[384] = z[49]                         scanning.py:42
+  MOVK(x8, 0x418e, 0);
+  AMX(18, x8); //  1124 vecint z[0] += x[400] + y[398]               scanning.py:26
+  ADD(x15, x10, 4194304);
+  AMX(8, x15); //  1109 extrh x[448] = z[52]                         ntru.py:36
+  AMX(0, x16); //  1106 ldx x4, [constants]                          scanning.py:32
+  MOVK(x12, 0x30ca, 0);
+  AMX(18, x12); //  1129 vecint z[1] += x[460] + y[202]               scanning.py:26
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //  1113 ldy y7, [constants]                          scanning.py:32
+  ADD(x11, x13, 4194304);
+  AMX(8, x11); //  1110 extrh x[384] = z[53]                         scanning.py:42
+  MOVK(x8, 0x308a, 0);
+  AMX(18, x8); //  1128 vecint z[0] += x[396] + y[138]               scanning.py:26
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x780, 16);
+  AMX(8, x7); //  1111 extrh x[192] = z[56]                         ntru.py:36
+  ADD(x6, x6, 11534336);
+  AMX(8, x6); //  1114 extrh y[384] = z[58]                         ntru.py:36
+  ADD(x5, x8, 252);
+  ADD(x5, x5, 847872);
+  AMX(18, x5); //  1133 vecint z[1] += x[200] + y[390]               scanning.py:26
+  ADD(x10, x8, -3908);
+  ADD(x10, x10, -262144);
+  AMX(18, x10); //  1132 vecint z[0] += x[136] + y[326]               scanning.py:26
+  ADD(x9, x6, 4194304);
+  AMX(8, x9); //  1115 extrh y[384] = z[62]                         ntru.py:36
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x7c0, 16);
+  AMX(8, x14); //  1118 extrh x[128] = z[60]                         ntru.py:36
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x7f0, 16);
+  AMX(8, x13); //  1119 extrh y[320] = z[63]                         scanning.py:42
+  ADD(x15, x8, -3912);
+  ADD(x15, x15, -331776);
+  AMX(18, x15); //  1136 vecint z[0] += x[68] + y[322]                scanning.py:26
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //  1120 ldx x3, [constants]                          scanning.py:32
+  ADD(x12, x0, 896);
+  AMX(5, x12); //  1146 stz z0, [c+896]                              ntru.py:37
+  ADD(x11, x8, 248);
+  ADD(x11, x11, 778240);
+  AMX(18, x11); //  1137 vecint z[1] += x[132] + y[386]               scanning.py:26
+  ADD(x8, x0, 960);
+  MOVK(x8, 0x100, 48);
+  AMX(5, x8); //  1147 stz z1, [c+960]                              ntru.py:37
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -2,7 +2,7 @@
 //
 // c = a·b mod 2¹⁶, all 2n − 1 coefficients, by product scanning (Algorithm 4.6 of the NTRU paper).
 //
-// Valid on M1, M2, M3, M4. Work 1271; 1302 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1025; 1121 cycles a call, modelled and not measured.
 
 #ifndef AMX_POLY_MUL_256_PAPER_M1_H
 #define AMX_POLY_MUL_256_PAPER_M1_H
@@ -19,7 +19,7 @@
 #endif
 #endif
 
-#define AMX_POLY_MUL_256_PAPER_M1_SCRATCH_BYTES 0
+#define AMX_POLY_MUL_256_PAPER_M1_SCRATCH_BYTES 2688
 #define AMX_POLY_MUL_256_PAPER_M1_VALID_ON 0xf // 1 for M1, 2 for M2, 4 for M3, 8 for M4
 
 #ifdef __cplusplus

@@ -4,7 +4,7 @@
 //
 // Choice: ways = 1
 // Choice: transposition = pairs
-// Valid on M1, M2, M3, M4. Work 662; 695 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 661; 683 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_inner_2.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -63,913 +63,920 @@ __attribute__((noinline)) static void amx_saber_inner_2_m1_body(uint64_t x0, uin
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x5, x2, 384);
-  MOVK(x5, 0x4200, 48);
-  AMX(0, x5); //     0 ldx x2,x3, [s+384]                           strides.py:19
-  MOVZ(x6, 0x1003, 32);
-  MOVK(x6, 0x2, 48);
-  AMX(20, x6); //     9 matint z[0::4].32b = 0                       strides.py:19
-  ADD(x7, x2, 256);
-  MOVK(x7, 0x4000, 48);
-  AMX(0, x7); //     4 ldx x0,x1, [s+256]                           strides.py:19
-  ADD(x8, x2, 128);
-  MOVK(x8, 0x4600, 48);
-  AMX(0, x8); //     8 ldx x6,x7, [s+128]                           strides.py:19
-  MOVZ(x9, 0x8000, 0);
-  MOVK(x9, 0x42c1, 16);
-  MOVK(x9, 0x5, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //    30 vecint z[44] += x[96].zip4 + 0               strides.py:21
-  MOVK(x9, 0x0, 0);
-  MOVK(x9, 0x4106, 16);
-  AMX(18, x9); //    32 vecint z[16] += x[384].zip4 + 0              strides.py:21
-  MOVK(x9, 0x4383, 16);
-  AMX(18, x9); //    25 vecint z[56] += x[192].zip4 + 0              strides.py:21
-  ADD(x10, x4, 0);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //    12 ldx x4, [constants]                          strides.py:19
-  ADD(x11, x9, 4227072);
-  AMX(18, x11); //    34 vecint z[60] += x[224].zip4 + 0              strides.py:21
-  ADD(x12, x2, 0);
-  MOVK(x12, 0x4400, 48);
-  AMX(0, x12); //    14 ldx x4,x5, [s]                               strides.py:19
-  MOVK(x9, 0x4004, 16);
-  AMX(18, x9); //    38 vecint z[0] += x[256].zip4 + 0               strides.py:21
-  ADD(x13, x5, 256);
-  AMX(1, x13); //    18 ldy y2,y3, [s+640]                           strides.py:19
-  ADD(x14, x9, 12681216);
-  AMX(18, x14); //    39 vecint z[12] += x[352].zip4 + 0              strides.py:21
-  ADD(x15, x12, 768);
-  AMX(1, x15); //    22 ldy y4,y5, [s+768]                           strides.py:19
-  ADD(x16, x6, 2097152);
-  AMX(20, x16); //    16 matint z[2::4].32b = 0                       strides.py:19
-  ADD(x5, x7, 256);
-  AMX(1, x5); //    26 ldy y0,y1, [s+512]                           strides.py:19
-  MOVK(x9, 0x40, 0);
-  MOVK(x9, 0x10a0, 16);
-  MOVK(x9, 0x4, 32);
-  AMX(18, x9); //    50 vecint z[10] += 0 + y[64].zip4               strides.py:21
-  ADD(x6, x9, 32);
-  ADD(x6, x6, 4194304);
-  AMX(18, x6); //    51 vecint z[14] += 0 + y[96].zip4               strides.py:21
-  ADD(x7, x9, -64);
-  ADD(x7, x7, -8388608);
-  AMX(18, x7); //    52 vecint z[2] += 0 + y[0].zip4                 strides.py:21
-  MOVK(x11, 0x0, 0);
-  MOVK(x11, 0x4200, 16);
-  AMX(18, x11); //    31 vecint z[32] += x[0].zip4 + 0                strides.py:21
-  ADD(x8, x9, -32);
-  ADD(x8, x8, -4194304);
-  AMX(18, x8); //    53 vecint z[6] += 0 + y[32].zip4                strides.py:21
-  MOVK(x10, 0x4000, 48);
-  AMX(1, x10); //    30 ldy y0,y1, [constants]                       strides.py:19
-  ADD(x12, x14, 8454144);
-  AMX(18, x12); //    33 vecint z[20] += x[416].zip4 + 0              strides.py:21
-  ADD(x13, x14, 12681216);
-  AMX(18, x13); //    35 vecint z[24] += x[448].zip4 + 0              strides.py:21
-  MOVK(x11, 0x4302, 16);
-  AMX(18, x11); //    26 vecint z[48] += x[128].zip4 + 0              strides.py:21
-  MOVK(x14, 0x41c7, 16);
-  AMX(18, x14); //    36 vecint z[28] += x[480].zip4 + 0              strides.py:21
-  MOVK(x12, 0x4342, 16);
-  AMX(18, x12); //    27 vecint z[52] += x[160].zip4 + 0              strides.py:21
-  ADD(x15, x13, 12156928);
-  AMX(18, x15); //    37 vecint z[36] += x[32].zip4 + 0               strides.py:21
-  MOVK(x14, 0x4044, 16);
-  AMX(18, x14); //    40 vecint z[4] += x[288].zip4 + 0               strides.py:21
-  ADD(x16, x13, 16384000);
-  AMX(18, x16); //    41 vecint z[40] += x[64].zip4 + 0               strides.py:21
-  MOVK(x13, 0x4085, 16);
-  AMX(18, x13); //    42 vecint z[8] += x[320].zip4 + 0               strides.py:21
-  MOVZ(x5, 0x4040, 0);
-  MOVK(x5, 0x400, 16);
-  AMX(9, x5); //    56 extrv x[64] = z[0::4, 0].32b                 strides.py:23
-  ADD(x9, x3, 64);
-  MOVK(x9, 0x100, 48);
-  AMX(2, x9); //    68 stx x1, [scratch+64]                         saber.py:70
-  MOVZ(x6, 0x4140, 0);
-  MOVK(x6, 0x480, 16);
-  AMX(9, x6); //    57 extrv x[320] = z[0::4, 2].32b                strides.py:23
-  MOVZ(x7, 0x40, 0);
-  MOVK(x7, 0x811, 16);
-  MOVK(x7, 0x8000, 48);
-  AMX(14, x7); //    68 mac16 z[1] = x[64] * y[64]                   saber.py:70
-  MOVZ(x8, 0x40c0, 0);
-  MOVK(x8, 0x580, 16);
-  AMX(9, x8); //    58 extrv x[192] = z[0::4, 6].32b                strides.py:23
-  MOVK(x7, 0xb13, 16);
-  AMX(14, x7); //    70 mac16 z[49] = x[192] * y[64]                 saber.py:70
-  MOVZ(x10, 0x41c0, 0);
-  MOVK(x10, 0x600, 16);
-  AMX(9, x10); //    59 extrv x[448] = z[0::4, 8].32b                strides.py:23
-  MOVZ(x11, 0x4080, 0);
-  MOVK(x11, 0x700, 16);
-  AMX(9, x11); //    60 extrv x[128] = z[0::4, 12].32b               strides.py:23
-  ADD(x12, x1, 960);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //    39 ldx x1, [b+960]                              saber.py:56
-  MOVZ(x15, 0x4100, 0);
-  MOVK(x15, 0x500, 16);
-  AMX(9, x15); //    61 extrv x[256] = z[0::4, 4].32b                strides.py:23
-  ADD(x14, x9, -64);
-  AMX(5, x14); //    82 stz z1, [scratch]                            saber.py:70
-  MOVK(x13, 0xe0, 0);
-  MOVK(x13, 0x11e0, 16);
-  MOVK(x13, 0x4, 32);
-  AMX(18, x13); //    46 vecint z[30] += 0 + y[224].zip4              strides.py:21
-  MOVZ(x16, 0x4180, 0);
-  MOVK(x16, 0x780, 16);
-  AMX(9, x16); //    62 extrv x[384] = z[0::4, 14].32b               strides.py:23
-  MOVK(x7, 0x915, 16);
-  AMX(14, x7); //    69 mac16 z[17] = x[320] * y[64]                 saber.py:70
-  ADD(x5, x13, 32);
-  ADD(x5, x5, 4194304);
-  AMX(18, x5); //    47 vecint z[34] += 0 + y[256].zip4              strides.py:21
-  ADD(x9, x2, 896);
-  MOVK(x9, 0x4600, 48);
-  AMX(1, x9); //    46 ldy y6,y7, [s+896]                           strides.py:19
-  ADD(x6, x3, 960);
-  MOVK(x6, 0x600, 48);
-  AMX(2, x6); //    74 stx x6, [scratch+960]                        saber.py:70
-  MOVK(x13, 0x1e0, 0);
-  MOVK(x13, 0x13e0, 16);
-  AMX(18, x13); //    71 vecint z[62] += 0 + y[480].zip4              strides.py:21
-  MOVK(x5, 0x1c0, 0);
-  MOVK(x5, 0x13a0, 16);
-  AMX(18, x5); //    72 vecint z[58] += 0 + y[448].zip4              strides.py:21
-  ADD(x8, x3, 128);
-  MOVK(x8, 0x1100, 48);
-  AMX(5, x8); //    83 stz z17, [scratch+128]                       saber.py:70
-  MOVK(x13, 0xc0, 0);
-  MOVK(x13, 0x11a0, 16);
-  AMX(18, x13); //    54 vecint z[26] += 0 + y[192].zip4              strides.py:21
-  MOVZ(x10, 0x4000, 0);
-  MOVK(x10, 0x680, 16);
-  AMX(9, x10); //    63 extrv x[0] = z[0::4, 10].32b                 strides.py:23
-  MOVK(x7, 0x806, 16);
-  AMX(14, x7); //    74 mac16 z[0] = x[384] * y[64]                  saber.py:70
-  MOVK(x5, 0x80, 0);
-  MOVK(x5, 0x1120, 16);
-  AMX(18, x5); //    55 vecint z[18] += 0 + y[128].zip4              strides.py:21
-  ADD(x11, x13, 96);
-  ADD(x11, x11, 12582912);
-  AMX(18, x11); //    64 vecint z[38] += 0 + y[288].zip4              strides.py:21
-  MOVK(x13, 0x160, 0);
-  MOVK(x13, 0x12e0, 16);
-  AMX(18, x13); //    73 vecint z[46] += 0 + y[352].zip4              strides.py:21
-  ADD(x12, x1, 448);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //    57 ldx x6, [b+448]                              saber.py:56
-  MOVK(x7, 0x986, 16);
-  AMX(14, x7); //    79 mac16 z[24] = x[384] * y[64]                 saber.py:56
-  MOVK(x5, 0x1a0, 0);
-  MOVK(x5, 0x1360, 16);
-  AMX(18, x5); //    75 vecint z[54] += 0 + y[416].zip4              strides.py:21
-  ADD(x15, x11, 96);
-  ADD(x15, x15, 12582912);
-  AMX(18, x15); //    76 vecint z[50] += 0 + y[384].zip4              strides.py:21
-  MOVK(x11, 0xa0, 0);
-  MOVK(x11, 0x1160, 16);
-  AMX(18, x11); //    65 vecint z[22] += 0 + y[160].zip4              strides.py:21
-  ADD(x14, x13, -32);
-  ADD(x14, x14, -4194304);
-  AMX(18, x14); //    66 vecint z[42] += 0 + y[320].zip4              strides.py:21
-  MOVK(x16, 0x520, 16);
-  AMX(9, x16); //    90 extrv x[384] = z[2::4, 4].32b                strides.py:23
-  MOVK(x7, 0xb06, 16);
-  AMX(14, x7); //   102 mac16 z[48] = x[384] * y[64]                 saber.py:70
-  ADD(x9, x7, -15859712);
-  AMX(14, x9); //    77 mac16 z[33] = x[256] * y[64]                 saber.py:70
-  ADD(x6, x3, 448);
-  MOVK(x6, 0x300, 48);
-  AMX(2, x6); //    70 stx x3, [scratch+448]                        saber.py:70
-  ADD(x8, x3, 256);
-  MOVK(x8, 0x2100, 48);
-  AMX(5, x8); //    91 stz z33, [scratch+256]                       saber.py:70
-  ADD(x10, x3, 576);
-  MOVK(x10, 0x700, 48);
-  AMX(2, x10); //    71 stx x7, [scratch+576]                        saber.py:70
+  MOVZ(x5, 0x1003, 32);
+  MOVK(x5, 0x2, 48);
+  AMX(20, x5); //     2 matint z[0::4].32b = 0                       strides.py:19
+  ADD(x6, x2, 128);
+  MOVK(x6, 0x4200, 48);
+  AMX(0, x6); //     0 ldx x2,x3, [s+128]                           strides.py:19
+  MOVZ(x7, 0x8000, 0);
+  MOVK(x7, 0x4142, 16);
+  MOVK(x7, 0x5, 32);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //     8 vecint z[20] += x[160].zip4 + 0              strides.py:21
+  ADD(x8, x2, 0);
+  MOVK(x8, 0x4000, 48);
+  AMX(0, x8); //     2 ldx x0,x1, [s]                               strides.py:19
+  ADD(x9, x2, 256);
+  MOVK(x9, 0x4400, 48);
+  AMX(0, x9); //     4 ldx x4,x5, [s+256]                           strides.py:19
+  ADD(x10, x7, 12681216);
+  AMX(18, x10); //    12 vecint z[32] += x[256].zip4 + 0              strides.py:21
+  MOVK(x10, 0x4000, 16);
+  AMX(18, x10); //    10 vecint z[0] += x[0].zip4 + 0                 strides.py:21
+  ADD(x11, x7, -12681216);
+  AMX(18, x11); //    11 vecint z[8] += x[64].zip4 + 0                strides.py:21
+  ADD(x12, x7, 4227072);
+  AMX(18, x12); //     9 vecint z[24] += x[192].zip4 + 0              strides.py:21
+  ADD(x13, x2, 384);
+  MOVK(x13, 0x4600, 48);
+  AMX(0, x13); //     8 ldx x6,x7, [s+384]                           strides.py:19
+  MOVK(x7, 0x4346, 16);
+  AMX(18, x7); //    16 vecint z[52] += x[416].zip4 + 0              strides.py:21
+  MOVK(x7, 0x4040, 16);
+  AMX(18, x7); //    13 vecint z[4] += x[32].zip4 + 0                strides.py:21
+  AMX(0, x4); //    10 ldx x0, [constants]                          strides.py:19
+  ADD(x14, x12, 12681216);
+  AMX(18, x14); //    14 vecint z[36] += x[288].zip4 + 0              strides.py:21
+  ADD(x15, x11, 4227072);
+  AMX(18, x15); //    15 vecint z[12] += x[96].zip4 + 0               strides.py:21
+  ADD(x16, x11, 8454144);
+  AMX(18, x16); //    20 vecint z[16] += x[128].zip4 + 0              strides.py:21
+  MOVK(x11, 0x4285, 16);
+  AMX(18, x11); //    21 vecint z[40] += x[320].zip4 + 0              strides.py:21
+  ADD(x5, x8, 640);
+  AMX(1, x5); //    14 ldy y0,y1, [s+640]                           strides.py:19
+  ADD(x6, x12, 4227072);
+  AMX(18, x6); //    23 vecint z[28] += x[224].zip4 + 0              strides.py:21
+  MOVK(x6, 0x42c5, 16);
+  AMX(18, x6); //    24 vecint z[44] += x[352].zip4 + 0              strides.py:21
+  MOVK(x7, 0x43c7, 16);
+  AMX(18, x7); //    25 vecint z[60] += x[480].zip4 + 0              strides.py:21
+  MOVK(x12, 0x4387, 16);
+  AMX(18, x12); //    26 vecint z[56] += x[448].zip4 + 0              strides.py:21
+  MOVK(x10, 0x4306, 16);
+  AMX(18, x10); //    27 vecint z[48] += x[384].zip4 + 0              strides.py:21
+  MOVZ(x8, 0x4040, 0);
+  MOVK(x8, 0x400, 16);
+  AMX(9, x8); //    37 extrv x[64] = z[0::4, 0].32b                 strides.py:23
+  ADD(x9, x2, 768);
+  MOVK(x9, 0x4200, 48);
+  AMX(1, x9); //    20 ldy y2,y3, [s+768]                           strides.py:19
   MOVZ(x13, 0x40c0, 0);
-  MOVK(x13, 0x4a0, 16);
-  AMX(9, x13); //    92 extrv x[192] = z[2::4, 2].32b                strides.py:23
-  MOVK(x7, 0x837, 16);
-  AMX(14, x7); //    78 mac16 z[3] = x[448] * y[64]                  saber.py:70
-  ADD(x12, x3, 72);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //   112 ldy y5, [scratch+72]                         matrices.py:25
-  MOVK(x7, 0xa32, 16);
-  AMX(14, x7); //    80 mac16 z[35] = x[128] * y[64]                 saber.py:70
-  ADD(x5, x3, 8);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //   110 ldy y4, [scratch+8]                          matrices.py:25
-  ADD(x15, x5, 312);
-  AMX(2, x15); //    75 stx x4, [scratch+320]                        saber.py:70
-  ADD(x11, x12, 120);
-  AMX(2, x11); //    76 stx x5, [scratch+192]                        saber.py:70
-  ADD(x14, x3, 384);
-  MOVK(x14, 0x3100, 48);
-  AMX(5, x14); //    84 stz z49, [scratch+384]                       saber.py:70
-  ADD(x16, x3, 896);
-  AMX(5, x16); //    88 stz z0, [scratch+896]                        saber.py:70
-  ADD(x9, x3, 704);
-  AMX(2, x9); //    78 stx x0, [scratch+704]                        saber.py:70
-  ADD(x6, x3, 832);
-  MOVK(x6, 0x200, 48);
-  AMX(2, x6); //    79 stx x2, [scratch+832]                        saber.py:70
-  MOVK(x7, 0x930, 16);
-  AMX(14, x7); //    81 mac16 z[19] = x[0] * y[64]                   saber.py:70
-  ADD(x8, x3, 640);
-  MOVK(x8, 0x1300, 48);
-  AMX(5, x8); //    95 stz z19, [scratch+640]                       saber.py:70
-  ADD(x10, x3, 512);
-  MOVK(x10, 0x300, 48);
-  AMX(5, x10); //    93 stz z3, [scratch+512]                        saber.py:70
-  MOVZ(x13, 0x4100, 0);
-  MOVK(x13, 0x720, 16);
-  AMX(9, x13); //    94 extrv x[256] = z[2::4, 12].32b               strides.py:23
-  ADD(x12, x5, 1848);
-  AMX(2, x12); //   107 stx x4, [scratch+1856]                       saber.py:70
-  ADD(x5, x3, 1344);
-  MOVK(x5, 0x600, 48);
-  AMX(2, x5); //   102 stx x6, [scratch+1344]                       saber.py:70
-  MOVZ(x15, 0x4140, 0);
-  MOVK(x15, 0x6a0, 16);
-  AMX(9, x15); //    96 extrv x[320] = z[2::4, 10].32b               strides.py:23
-  MOVZ(x11, 0x4000, 0);
-  MOVK(x11, 0x7a0, 16);
-  AMX(9, x11); //    97 extrv x[0] = z[2::4, 14].32b                 strides.py:23
-  ADD(x14, x7, 13828096);
-  AMX(14, x14); //   104 mac16 z[32] = x[192] * y[64]                 saber.py:70
-  ADD(x16, x7, -11534336);
-  AMX(14, x16); //   109 mac16 z[8] = x[0] * y[64]                    saber.py:70
-  ADD(x9, x10, 704);
-  AMX(2, x9); //   108 stx x3, [scratch+1216]                       saber.py:70
-  MOVK(x7, 0xb44, 16);
-  AMX(14, x7); //   106 mac16 z[52] = x[256] * y[64]                 saber.py:70
-  MOVZ(x6, 0x40c0, 0);
-  MOVK(x6, 0x5a0, 16);
-  AMX(9, x6); //    98 extrv x[192] = z[2::4, 6].32b                strides.py:23
-  ADD(x8, x10, 960);
-  AMX(2, x8); //   114 stx x3, [scratch+1472]                       saber.py:70
-  MOVK(x13, 0x620, 16);
-  AMX(9, x13); //    99 extrv x[256] = z[2::4, 8].32b                strides.py:23
-  MOVK(x7, 0x843, 16);
-  AMX(14, x7); //   110 mac16 z[4] = x[192] * y[64]                  saber.py:70
-  ADD(x10, x14, -12517376);
-  AMX(14, x10); //   111 mac16 z[20] = x[256] * y[64]                 saber.py:70
-  ADD(x12, x12, -256);
-  AMX(2, x12); //   115 stx x4, [scratch+1600]                       saber.py:70
-  ADD(x5, x1, 256);
-  MOVK(x5, 0x4300, 48);
-  AMX(0, x5); //    98 ldx x3,x4, [b+256]                           saber.py:56
-  ADD(x15, x3, 1984);
-  AMX(2, x15); //   109 stx x0, [scratch+1984]                       saber.py:70
-  ADD(x11, x3, 1728);
-  MOVK(x11, 0x500, 48);
-  AMX(2, x11); //   116 stx x5, [scratch+1728]                       saber.py:70
-  ADD(x14, x3, 768);
-  MOVK(x14, 0x2300, 48);
-  AMX(5, x14); //   101 stz z35, [scratch+768]                       saber.py:70
-  MOVZ(x16, 0x4180, 0);
-  MOVK(x16, 0x420, 16);
-  AMX(9, x16); //   103 extrv x[384] = z[2::4, 0].32b                strides.py:23
-  ADD(x9, x1, 0);
-  MOVK(x9, 0x4700, 48);
-  AMX(0, x9); //   103 ldx x7,x0, [b]                               saber.py:56
-  ADD(x6, x3, 1280);
-  MOVK(x6, 0x3000, 48);
-  AMX(5, x6); //   116 stz z48, [scratch+1280]                      saber.py:70
-  MOVZ(x8, 0x132, 0);
-  MOVK(x8, 0x817, 16);
-  AMX(14, x8); //   134 mac16 z[1::2] = x[448] (*) y[306]            toeplitz.py:42
-  MOVK(x7, 0xa81, 16);
-  AMX(14, x7); //   107 mac16 z[40] = x[64] * y[64]                  saber.py:56
-  ADD(x13, x1, 128);
-  MOVK(x13, 0x4100, 48);
-  AMX(0, x13); //   117 ldx x1,x2, [b+128]                           saber.py:56
-  ADD(x10, x3, 1152);
-  MOVK(x10, 0x2000, 48);
-  AMX(5, x10); //   118 stz z32, [scratch+1152]                      saber.py:70
-  ADD(x12, x3, 264);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //   121 ldy y2, [scratch+264]                        matrices.py:25
-  MOVK(x7, 0x906, 16);
-  AMX(14, x7); //   115 mac16 z[16] = x[384] * y[64]                 saber.py:70
-  MOVK(x7, 0xa45, 16);
-  AMX(14, x7); //   112 mac16 z[36] = x[320] * y[64]                 saber.py:70
-  ADD(x5, x3, 1792);
-  MOVK(x5, 0x3400, 48);
-  AMX(5, x5); //   120 stz z52, [scratch+1792]                      saber.py:70
-  ADD(x15, x3, 1408);
-  MOVK(x15, 0x400, 48);
-  AMX(5, x15); //   124 stz z4, [scratch+1408]                       saber.py:70
-  ADD(x11, x3, 1024);
-  MOVK(x11, 0x1000, 48);
-  AMX(5, x11); //   129 stz z16, [scratch+1024]                      saber.py:70
-  ADD(x14, x3, 1920);
-  MOVK(x14, 0x800, 48);
-  AMX(5, x14); //   123 stz z8, [scratch+1920]                       saber.py:70
-  MOVZ(x16, 0x12a, 0);
-  MOVK(x16, 0x10, 16);
-  AMX(14, x16); //   138 mac16 z[1::2] += x[0] (*) y[298]             toeplitz.py:42
-  MOVZ(x9, 0x122, 0);
-  MOVK(x9, 0x11, 16);
-  AMX(14, x9); //   142 mac16 z[1::2] += x[64] (*) y[290]            toeplitz.py:42
-  ADD(x6, x3, 1536);
-  MOVK(x6, 0x1400, 48);
-  AMX(5, x6); //   125 stz z20, [scratch+1536]                      saber.py:70
-  ADD(x8, x3, 1088);
-  MOVK(x8, 0x600, 48);
-  AMX(2, x8); //   123 stx x6, [scratch+1088]                       saber.py:70
-  ADD(x13, x1, 384);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //   124 ldx x5, [b+384]                              saber.py:56
-  ADD(x10, x3, 136);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //   126 ldy y3, [scratch+136]                        matrices.py:25
-  ADD(x12, x3, 1664);
-  MOVK(x12, 0x2400, 48);
-  AMX(5, x12); //   126 stz z36, [scratch+1664]                      saber.py:70
-  ADD(x7, x8, -632);
-  AMX(1, x7); //   128 ldy y6, [scratch+456]                        matrices.py:25
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x580, 16);
-  AMX(8, x5); //   127 extrh x[384] = z[24]                         saber.py:56
-  MOVZ(x15, 0x11a, 0);
-  MOVK(x15, 0x12, 16);
-  AMX(14, x15); //   146 mac16 z[1::2] += x[128] (*) y[282]           toeplitz.py:42
-  MOVZ(x11, 0x112, 0);
-  MOVK(x11, 0x13, 16);
-  AMX(14, x11); //   150 mac16 z[1::2] += x[192] (*) y[274]           toeplitz.py:42
-  MOVZ(x14, 0x10a, 0);
-  MOVK(x14, 0x14, 16);
-  AMX(14, x14); //   154 mac16 z[1::2] += x[256] (*) y[266]           toeplitz.py:42
-  MOVZ(x16, 0x102, 0);
-  MOVK(x16, 0x15, 16);
-  AMX(14, x16); //   158 mac16 z[1::2] += x[320] (*) y[258]           toeplitz.py:42
-  ADD(x9, x3, 392);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //   130 ldy y5, [scratch+392]                        matrices.py:25
-  ADD(x6, x3, 200);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //   132 ldy y4, [scratch+200]                        matrices.py:25
-  MOVZ(x8, 0xf8f2, 0);
-  MOVK(x8, 0x16, 16);
-  AMX(14, x8); //   162 mac16 z[1::2] += x[446] (*) y[242]           toeplitz.py:42
-  MOVZ(x13, 0xf8ea, 0);
-  MOVK(x13, 0x17, 16);
-  AMX(14, x13); //   166 mac16 z[1::2] += x[510] (*) y[234]           toeplitz.py:42
-  MOVZ(x10, 0xf8e2, 0);
-  MOVK(x10, 0x10, 16);
-  AMX(14, x10); //   170 mac16 z[1::2] += x[62] (*) y[226]            toeplitz.py:42
-  ADD(x12, x15, -2112);
-  AMX(14, x12); //   174 mac16 z[1::2] += x[126] (*) y[218]           toeplitz.py:42
-  ADD(x7, x11, -2112);
-  AMX(14, x7); //   178 mac16 z[1::2] += x[190] (*) y[210]           toeplitz.py:42
-  MOVK(x11, 0xf8ca, 0);
-  AMX(14, x11); //   182 mac16 z[1::2] += x[254] (*) y[202]           toeplitz.py:42
-  MOVK(x14, 0xf8c2, 0);
-  AMX(14, x14); //   186 mac16 z[1::2] += x[318] (*) y[194]           toeplitz.py:42
-  ADD(x5, x3, 328);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //   138 ldy y3, [scratch+328]                        matrices.py:25
-  ADD(x15, x8, -2112);
-  AMX(14, x15); //   190 mac16 z[1::2] += x[444] (*) y[178]           toeplitz.py:42
-  ADD(x16, x13, -2112);
-  AMX(14, x16); //   194 mac16 z[1::2] += x[508] (*) y[170]           toeplitz.py:42
-  ADD(x9, x6, 384);
-  AMX(1, x9); //   141 ldy y4, [scratch+584]                        matrices.py:25
-  ADD(x6, x10, -2112);
-  AMX(14, x6); //   198 mac16 z[1::2] += x[60] (*) y[162]            toeplitz.py:42
-  ADD(x8, x12, -2112);
-  AMX(14, x8); //   202 mac16 z[1::2] += x[124] (*) y[154]           toeplitz.py:42
-  ADD(x13, x7, -2112);
-  AMX(14, x13); //   206 mac16 z[1::2] += x[188] (*) y[146]           toeplitz.py:42
-  ADD(x10, x11, -2112);
-  AMX(14, x10); //   210 mac16 z[1::2] += x[252] (*) y[138]           toeplitz.py:42
-  ADD(x12, x14, -2112);
-  AMX(14, x12); //   214 mac16 z[1::2] += x[316] (*) y[130]           toeplitz.py:42
-  ADD(x7, x15, -1856);
-  AMX(14, x7); //   218 mac16 z[1::2] += x[442] (*) y[370]           toeplitz.py:42
-  ADD(x11, x16, -1856);
-  AMX(14, x11); //   222 mac16 z[1::2] += x[506] (*) y[362]           toeplitz.py:42
-  ADD(x14, x6, -1856);
-  AMX(14, x14); //   226 mac16 z[1::2] += x[58] (*) y[354]            toeplitz.py:42
-  ADD(x5, x8, -1856);
-  AMX(14, x5); //   230 mac16 z[1::2] += x[122] (*) y[346]           toeplitz.py:42
-  ADD(x15, x13, -1856);
-  AMX(14, x15); //   234 mac16 z[1::2] += x[186] (*) y[338]           toeplitz.py:42
-  ADD(x16, x10, -1856);
-  AMX(14, x16); //   238 mac16 z[1::2] += x[250] (*) y[330]           toeplitz.py:42
-  ADD(x9, x12, -1856);
-  AMX(14, x9); //   242 mac16 z[1::2] += x[314] (*) y[322]           toeplitz.py:42
-  ADD(x6, x3, 520);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //   155 ldy y3, [scratch+520]                        matrices.py:25
-  ADD(x8, x7, -2176);
-  AMX(14, x8); //   246 mac16 z[1::2] += x[440] (*) y[242]           toeplitz.py:42
-  ADD(x13, x3, 648);
+  MOVK(x13, 0x500, 16);
+  AMX(9, x13); //    38 extrv x[192] = z[0::4, 4].32b                strides.py:23
+  MOVZ(x14, 0x20, 16);
+  MOVK(x14, 0x1003, 32);
+  MOVK(x14, 0x2, 48);
+  AMX(20, x14); //    30 matint z[2::4].32b = 0                       strides.py:19
+  MOVZ(x15, 0x4080, 0);
+  MOVK(x15, 0x480, 16);
+  AMX(9, x15); //    39 extrv x[128] = z[0::4, 2].32b                strides.py:23
+  ADD(x16, x3, 64);
+  MOVK(x16, 0x100, 48);
+  AMX(2, x16); //    53 stx x1, [scratch+64]                         saber.py:70
+  MOVK(x11, 0x20, 0);
+  MOVK(x11, 0x1160, 16);
+  MOVK(x11, 0x4, 32);
+  AMX(18, x11); //    35 vecint z[22] += 0 + y[32].zip4               strides.py:21
+  ADD(x5, x11, 64);
+  ADD(x5, x5, 8388608);
+  AMX(18, x5); //    36 vecint z[30] += 0 + y[96].zip4               strides.py:21
+  ADD(x6, x11, 32);
+  ADD(x6, x6, 4194304);
+  AMX(18, x6); //    40 vecint z[26] += 0 + y[64].zip4               strides.py:21
+  ADD(x7, x4, 64);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //    26 ldy y1, [constants+64]                       saber.py:70
+  MOVZ(x12, 0x40, 0);
+  MOVK(x12, 0x912, 16);
+  MOVK(x12, 0x8000, 48);
+  AMX(14, x12); //    55 mac16 z[17] = x[128] * y[64]                 saber.py:70
+  MOVZ(x10, 0x4180, 0);
+  MOVK(x10, 0x680, 16);
+  AMX(9, x10); //    41 extrv x[384] = z[0::4, 10].32b               strides.py:23
+  ADD(x8, x12, 2359296);
+  AMX(14, x8); //    57 mac16 z[19] = x[384] * y[64]                 saber.py:70
+  ADD(x9, x3, 640);
+  MOVK(x9, 0x1300, 48);
+  AMX(5, x9); //    67 stz z19, [scratch+640]                       saber.py:70
+  MOVZ(x13, 0x4140, 0);
+  MOVK(x13, 0x600, 16);
+  AMX(9, x13); //    42 extrv x[320] = z[0::4, 8].32b                strides.py:23
+  MOVK(x11, 0xc0, 0);
+  MOVK(x11, 0x12a0, 16);
+  AMX(18, x11); //    43 vecint z[42] += 0 + y[192].zip4              strides.py:21
+  MOVZ(x14, 0x4100, 0);
+  MOVK(x14, 0x580, 16);
+  AMX(9, x14); //    44 extrv x[256] = z[0::4, 6].32b                strides.py:23
+  ADD(x15, x5, 64);
+  ADD(x15, x15, 8388608);
+  AMX(18, x15); //    45 vecint z[38] += 0 + y[160].zip4              strides.py:21
+  ADD(x16, x2, 512);
+  MOVK(x16, 0x4600, 48);
+  AMX(1, x16); //    37 ldy y6,y7, [s+512]                           strides.py:19
+  MOVK(x5, 0x180, 0);
+  MOVK(x5, 0x1020, 16);
+  AMX(18, x5); //    46 vecint z[2] += 0 + y[384].zip4               strides.py:21
+  MOVK(x6, 0x1a0, 0);
+  MOVK(x6, 0x1060, 16);
+  AMX(18, x6); //    47 vecint z[6] += 0 + y[416].zip4               strides.py:21
+  ADD(x7, x4, 0);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //    39 ldy y6, [constants]                          strides.py:19
+  MOVK(x11, 0x1c0, 0);
+  MOVK(x11, 0x10a0, 16);
+  AMX(18, x11); //    48 vecint z[10] += 0 + y[448].zip4              strides.py:21
+  MOVZ(x12, 0x4000, 0);
+  MOVK(x12, 0x780, 16);
+  AMX(9, x12); //    49 extrv x[0] = z[0::4, 14].32b                 strides.py:23
+  ADD(x10, x3, 192);
+  MOVK(x10, 0x200, 48);
+  AMX(2, x10); //    55 stx x2, [scratch+192]                        saber.py:70
+  ADD(x8, x3, 448);
+  MOVK(x8, 0x400, 48);
+  AMX(2, x8); //    60 stx x4, [scratch+448]                        saber.py:70
+  MOVZ(x9, 0x41c0, 0);
+  MOVK(x9, 0x700, 16);
+  AMX(9, x9); //    50 extrv x[448] = z[0::4, 12].32b               strides.py:23
+  ADD(x13, x2, 896);
+  MOVK(x13, 0x4400, 48);
+  AMX(1, x13); //    42 ldy y4,y5, [s+896]                           strides.py:19
+  MOVK(x5, 0x140, 0);
+  MOVK(x5, 0x13a0, 16);
+  AMX(18, x5); //    51 vecint z[58] += 0 + y[320].zip4              strides.py:21
+  ADD(x14, x6, 3680);
+  ADD(x14, x14, 12578816);
+  AMX(18, x14); //    52 vecint z[18] += 0 + y[0].zip4                strides.py:21
+  MOVZ(x15, 0x40, 0);
+  MOVK(x15, 0x811, 16);
+  MOVK(x15, 0x8000, 48);
+  AMX(14, x15); //    53 mac16 z[1] = x[64] * y[64]                   saber.py:70
+  ADD(x16, x1, 960);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //    45 ldx x2, [b+960]                              saber.py:56
+  MOVK(x15, 0xa82, 16);
+  AMX(14, x15); //    56 mac16 z[40] = x[128] * y[64]                 saber.py:56
+  ADD(x6, x1, 128);
+  MOVK(x6, 0x4100, 48);
+  AMX(0, x6); //    46 ldx x1,x2, [b+128]                           saber.py:56
+  ADD(x7, x3, 576);
+  MOVK(x7, 0x500, 48);
+  AMX(2, x7); //    58 stx x5, [scratch+576]                        saber.py:70
+  MOVK(x11, 0x120, 0);
+  MOVK(x11, 0x1360, 16);
+  AMX(18, x11); //    54 vecint z[54] += 0 + y[288].zip4              strides.py:21
+  MOVK(x5, 0x1e0, 0);
+  MOVK(x5, 0x10e0, 16);
+  AMX(18, x5); //    58 vecint z[14] += 0 + y[480].zip4              strides.py:21
+  MOVK(x11, 0x80, 0);
+  MOVK(x11, 0x1220, 16);
+  AMX(18, x11); //    59 vecint z[34] += 0 + y[128].zip4              strides.py:21
+  ADD(x12, x3, 704);
+  MOVK(x12, 0x600, 48);
+  AMX(2, x12); //    57 stx x6, [scratch+704]                        saber.py:70
+  ADD(x10, x15, 9568256);
+  AMX(14, x10); //    60 mac16 z[49] = x[256] * y[64]                 saber.py:70
+  ADD(x8, x3, 384);
+  MOVK(x8, 0x3100, 48);
+  AMX(5, x8); //    70 stz z49, [scratch+384]                       saber.py:70
+  ADD(x9, x3, 832);
+  MOVK(x9, 0x700, 48);
+  AMX(2, x9); //    66 stx x7, [scratch+832]                        saber.py:70
+  ADD(x13, x3, 0);
   MOVK(x13, 0x100, 48);
-  AMX(1, x13); //   159 ldy y1, [scratch+648]                        matrices.py:25
-  ADD(x10, x11, -2176);
-  AMX(14, x10); //   250 mac16 z[1::2] += x[504] (*) y[234]           toeplitz.py:42
-  ADD(x12, x14, -2176);
-  AMX(14, x12); //   254 mac16 z[1::2] += x[56] (*) y[226]            toeplitz.py:42
-  ADD(x7, x5, -2176);
-  AMX(14, x7); //   258 mac16 z[1::2] += x[120] (*) y[218]           toeplitz.py:42
-  ADD(x11, x3, 712);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //   171 ldy y2, [scratch+712]                        matrices.py:25
-  ADD(x14, x15, -2176);
-  AMX(14, x14); //   262 mac16 z[1::2] += x[184] (*) y[210]           toeplitz.py:42
-  ADD(x5, x16, -2176);
-  AMX(14, x5); //   266 mac16 z[1::2] += x[248] (*) y[202]           toeplitz.py:42
-  ADD(x15, x9, -2176);
-  AMX(14, x15); //   270 mac16 z[1::2] += x[312] (*) y[194]           toeplitz.py:42
-  ADD(x16, x8, -2176);
-  AMX(14, x16); //   274 mac16 z[1::2] += x[438] (*) y[114]           toeplitz.py:42
-  ADD(x9, x3, 776);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //   187 ldy y5, [scratch+776]                        matrices.py:25
-  ADD(x6, x3, 840);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //   189 ldy y6, [scratch+840]                        matrices.py:25
-  ADD(x8, x10, -2176);
-  AMX(14, x8); //   278 mac16 z[1::2] += x[502] (*) y[106]           toeplitz.py:42
-  ADD(x13, x12, -2176);
-  AMX(14, x13); //   282 mac16 z[1::2] += x[54] (*) y[98]             toeplitz.py:42
-  ADD(x10, x7, -2176);
-  AMX(14, x10); //   286 mac16 z[1::2] += x[118] (*) y[90]            toeplitz.py:42
-  ADD(x12, x14, -2176);
-  AMX(14, x12); //   290 mac16 z[1::2] += x[182] (*) y[82]            toeplitz.py:42
-  ADD(x7, x5, -2176);
-  AMX(14, x7); //   294 mac16 z[1::2] += x[246] (*) y[74]            toeplitz.py:42
-  ADD(x11, x15, -2176);
-  AMX(14, x11); //   298 mac16 z[1::2] += x[310] (*) y[66]            toeplitz.py:42
-  ADD(x14, x16, -1792);
-  AMX(14, x14); //   302 mac16 z[1::2] += x[436] (*) y[370]           toeplitz.py:42
-  ADD(x5, x8, -1792);
-  AMX(14, x5); //   306 mac16 z[1::2] += x[500] (*) y[362]           toeplitz.py:42
-  ADD(x15, x13, -1792);
-  AMX(14, x15); //   310 mac16 z[1::2] += x[52] (*) y[354]            toeplitz.py:42
-  ADD(x16, x3, 968);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //   223 ldy y3, [scratch+968]                        matrices.py:25
-  ADD(x9, x3, 904);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //   225 ldy y2, [scratch+904]                        matrices.py:25
-  ADD(x6, x10, -1792);
-  AMX(14, x6); //   314 mac16 z[1::2] += x[116] (*) y[346]           toeplitz.py:42
-  ADD(x8, x12, -1792);
-  AMX(14, x8); //   318 mac16 z[1::2] += x[180] (*) y[338]           toeplitz.py:42
-  ADD(x13, x7, -1792);
-  AMX(14, x13); //   322 mac16 z[1::2] += x[244] (*) y[330]           toeplitz.py:42
-  ADD(x10, x11, -1792);
-  AMX(14, x10); //   326 mac16 z[1::2] += x[308] (*) y[322]           toeplitz.py:42
-  ADD(x12, x3, 128);
-  MOVK(x12, 0x4400, 48);
-  AMX(1, x12); //   239 ldy y4,y5, [scratch+128]                     matrices.py:25
-  ADD(x7, x14, -2240);
-  AMX(14, x7); //   330 mac16 z[1::2] += x[434] (*) y[178]           toeplitz.py:42
-  ADD(x11, x3, 0);
-  MOVK(x11, 0x4600, 48);
-  AMX(1, x11); //   243 ldy y6,y7, [scratch]                         matrices.py:25
-  ADD(x14, x1, 448);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //   247 ldx x6, [b+448]                              saber.py:56
-  ADD(x5, x5, -2240);
-  AMX(14, x5); //   334 mac16 z[1::2] += x[498] (*) y[170]           toeplitz.py:42
-  ADD(x15, x15, -2240);
-  AMX(14, x15); //   338 mac16 z[1::2] += x[50] (*) y[162]            toeplitz.py:42
-  ADD(x16, x6, -2240);
-  AMX(14, x16); //   342 mac16 z[1::2] += x[114] (*) y[154]           toeplitz.py:42
-  ADD(x9, x8, -2240);
-  AMX(14, x9); //   346 mac16 z[1::2] += x[178] (*) y[146]           toeplitz.py:42
-  ADD(x6, x13, -2240);
-  AMX(14, x6); //   350 mac16 z[1::2] += x[242] (*) y[138]           toeplitz.py:42
-  ADD(x8, x1, 768);
-  MOVK(x8, 0x4700, 48);
-  AMX(0, x8); //   263 ldx x7,x0, [b+768]                           saber.py:56
-  ADD(x13, x10, -2240);
-  AMX(14, x13); //   354 mac16 z[1::2] += x[306] (*) y[130]           toeplitz.py:42
-  ADD(x10, x3, 768);
-  MOVK(x10, 0x4100, 48);
-  AMX(1, x10); //   267 ldy y1,y2, [scratch+768]                     matrices.py:25
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x680, 16);
-  AMX(8, x12); //   358 extrh x[128] = z[40]                         saber.py:56
-  MOVK(x7, 0x182, 0);
-  AMX(14, x7); //   359 mac16 z[1::2] += x[384] (*) y[386]           toeplitz.py:42
-  ADD(x11, x7, -2176);
-  AMX(14, x11); //   363 mac16 z[1::2] += x[382] (*) y[258]           toeplitz.py:42
-  ADD(x14, x3, 256);
-  MOVK(x14, 0x4400, 48);
-  AMX(1, x14); //   279 ldy y4,y5, [scratch+256]                     matrices.py:25
-  ADD(x5, x3, 384);
-  MOVK(x5, 0x4600, 48);
-  AMX(1, x5); //   283 ldy y6,y7, [scratch+384]                     matrices.py:25
-  ADD(x15, x11, -2048);
-  AMX(14, x15); //   367 mac16 z[1::2] += x[380] (*) y[258]           toeplitz.py:42
-  ADD(x16, x3, 512);
-  MOVK(x16, 0x4300, 48);
-  AMX(1, x16); //   287 ldy y3,y4, [scratch+512]                     matrices.py:25
-  ADD(x9, x11, -3968);
-  AMX(14, x9); //   371 mac16 z[1::2] += x[378] (*) y[386]           toeplitz.py:42
-  MOVK(x11, 0xe0c2, 0);
-  AMX(14, x11); //   375 mac16 z[1::2] += x[376] (*) y[194]           toeplitz.py:42
-  ADD(x6, x3, 1032);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //   291 ldy y3, [scratch+1032]                       matrices.py:25
-  ADD(x8, x3, 640);
-  MOVK(x8, 0x4500, 48);
-  AMX(1, x8); //   293 ldy y5,y6, [scratch+640]                     matrices.py:25
-  MOVK(x9, 0xd942, 0);
-  AMX(14, x9); //   379 mac16 z[1::2] += x[374] (*) y[322]           toeplitz.py:42
-  MOVK(x11, 0xd042, 0);
-  AMX(14, x11); //   383 mac16 z[1::2] += x[372] (*) y[66]            toeplitz.py:42
-  ADD(x13, x14, 640);
-  AMX(1, x13); //   299 ldy y4,y5, [scratch+896]                     matrices.py:25
-  MOVK(x15, 0xc902, 0);
-  AMX(14, x15); //   387 mac16 z[1::2] += x[370] (*) y[258]           toeplitz.py:42
-  ADD(x10, x1, 640);
-  MOVK(x10, 0x4500, 48);
-  AMX(0, x10); //   303 ldx x5,x6, [b+640]                           saber.py:56
-  ADD(x12, x1, 512);
-  MOVK(x12, 0x4300, 48);
-  AMX(0, x12); //   307 ldx x3,x4, [b+512]                           saber.py:56
-  ADD(x7, x3, 1096);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //   311 ldy y4, [scratch+1096]                       matrices.py:25
-  MOVZ(x14, 0xf2, 0);
-  MOVK(x14, 0x13, 16);
-  AMX(14, x14); //   391 mac16 z[1::2] += x[192] (*) y[242]           toeplitz.py:42
-  MOVZ(x5, 0xea, 0);
-  MOVK(x5, 0x14, 16);
-  AMX(14, x5); //   395 mac16 z[1::2] += x[256] (*) y[234]           toeplitz.py:42
-  MOVK(x9, 0xe2, 0);
-  AMX(14, x9); //   399 mac16 z[1::2] += x[320] (*) y[226]           toeplitz.py:42
-  MOVZ(x16, 0xda, 0);
-  MOVK(x16, 0x16, 16);
-  AMX(14, x16); //   403 mac16 z[1::2] += x[384] (*) y[218]           toeplitz.py:42
-  MOVZ(x6, 0xd2, 0);
-  MOVK(x6, 0x17, 16);
-  AMX(14, x6); //   407 mac16 z[1::2] += x[448] (*) y[210]           toeplitz.py:42
-  MOVZ(x8, 0xca, 0);
-  MOVK(x8, 0x10, 16);
-  AMX(14, x8); //   411 mac16 z[1::2] += x[0] (*) y[202]             toeplitz.py:42
-  ADD(x11, x1, 896);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //   327 ldx x1, [b+896]                              saber.py:56
-  MOVZ(x13, 0xc2, 0);
-  MOVK(x13, 0x11, 16);
-  AMX(14, x13); //   415 mac16 z[1::2] += x[64] (*) y[194]            toeplitz.py:42
-  ADD(x15, x7, 128);
-  AMX(1, x15); //   331 ldy y4, [scratch+1224]                       matrices.py:25
-  ADD(x10, x3, 1160);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //   333 ldy y3, [scratch+1160]                       matrices.py:25
-  ADD(x12, x14, -2048);
-  AMX(14, x12); //   419 mac16 z[1::2] += x[190] (*) y[242]           toeplitz.py:42
-  ADD(x7, x5, -2048);
-  AMX(14, x7); //   423 mac16 z[1::2] += x[254] (*) y[234]           toeplitz.py:42
-  MOVK(x5, 0xf8e2, 0);
-  AMX(14, x5); //   427 mac16 z[1::2] += x[318] (*) y[226]           toeplitz.py:42
-  ADD(x14, x16, -2048);
-  AMX(14, x14); //   431 mac16 z[1::2] += x[382] (*) y[218]           toeplitz.py:42
-  ADD(x9, x6, -2048);
-  AMX(14, x9); //   435 mac16 z[1::2] += x[446] (*) y[210]           toeplitz.py:42
-  MOVK(x6, 0xf8ca, 0);
-  AMX(14, x6); //   439 mac16 z[1::2] += x[510] (*) y[202]           toeplitz.py:42
-  ADD(x16, x3, 1288);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //   355 ldy y1, [scratch+1288]                       matrices.py:25
-  ADD(x8, x3, 1352);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //   357 ldy y2, [scratch+1352]                       matrices.py:25
-  ADD(x11, x3, 1416);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   359 ldy y5, [scratch+1416]                       matrices.py:25
-  ADD(x13, x3, 1480);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   361 ldy y6, [scratch+1480]                       matrices.py:25
-  MOVZ(x15, 0xf8c2, 0);
-  MOVK(x15, 0x10, 16);
-  AMX(14, x15); //   443 mac16 z[1::2] += x[62] (*) y[194]            toeplitz.py:42
-  ADD(x10, x12, -2176);
-  AMX(14, x10); //   447 mac16 z[1::2] += x[188] (*) y[114]           toeplitz.py:42
-  ADD(x12, x7, -2176);
-  AMX(14, x12); //   451 mac16 z[1::2] += x[252] (*) y[106]           toeplitz.py:42
-  ADD(x7, x5, -2176);
-  AMX(14, x7); //   455 mac16 z[1::2] += x[316] (*) y[98]            toeplitz.py:42
-  ADD(x5, x14, -2176);
-  AMX(14, x5); //   459 mac16 z[1::2] += x[380] (*) y[90]            toeplitz.py:42
-  ADD(x14, x9, -2176);
-  AMX(14, x14); //   463 mac16 z[1::2] += x[444] (*) y[82]            toeplitz.py:42
-  ADD(x9, x6, -2176);
-  AMX(14, x9); //   467 mac16 z[1::2] += x[508] (*) y[74]            toeplitz.py:42
-  ADD(x6, x15, -2176);
-  AMX(14, x6); //   471 mac16 z[1::2] += x[60] (*) y[66]             toeplitz.py:42
-  ADD(x16, x10, -1792);
-  AMX(14, x16); //   475 mac16 z[1::2] += x[186] (*) y[370]           toeplitz.py:42
-  ADD(x8, x12, -1792);
-  AMX(14, x8); //   479 mac16 z[1::2] += x[250] (*) y[362]           toeplitz.py:42
-  ADD(x11, x7, -1792);
-  AMX(14, x11); //   483 mac16 z[1::2] += x[314] (*) y[354]           toeplitz.py:42
-  ADD(x13, x5, -1792);
-  AMX(14, x13); //   487 mac16 z[1::2] += x[378] (*) y[346]           toeplitz.py:42
-  ADD(x15, x14, -1792);
-  AMX(14, x15); //   491 mac16 z[1::2] += x[442] (*) y[338]           toeplitz.py:42
-  ADD(x10, x9, -1792);
-  AMX(14, x10); //   495 mac16 z[1::2] += x[506] (*) y[330]           toeplitz.py:42
-  ADD(x12, x3, 1608);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //   408 ldy y4, [scratch+1608]                       matrices.py:25
-  ADD(x7, x3, 1544);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //   410 ldy y3, [scratch+1544]                       matrices.py:25
-  ADD(x5, x6, -1792);
-  AMX(14, x5); //   499 mac16 z[1::2] += x[58] (*) y[322]            toeplitz.py:42
-  ADD(x14, x16, -2176);
-  AMX(14, x14); //   503 mac16 z[1::2] += x[184] (*) y[242]           toeplitz.py:42
-  ADD(x9, x8, -2176);
-  AMX(14, x9); //   507 mac16 z[1::2] += x[248] (*) y[234]           toeplitz.py:42
-  ADD(x6, x3, 1864);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   420 ldy y7, [scratch+1864]                       matrices.py:25
-  ADD(x16, x3, 1672);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //   422 ldy y1, [scratch+1672]                       matrices.py:25
-  ADD(x8, x3, 1736);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //   424 ldy y2, [scratch+1736]                       matrices.py:25
-  ADD(x11, x11, -2176);
-  AMX(14, x11); //   511 mac16 z[1::2] += x[312] (*) y[226]           toeplitz.py:42
-  ADD(x13, x3, 1800);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   426 ldy y6, [scratch+1800]                       matrices.py:25
-  MOVZ(x15, 0xe0da, 0);
-  MOVK(x15, 0x15, 16);
-  AMX(14, x15); //   515 mac16 z[1::2] += x[376] (*) y[218]           toeplitz.py:42
-  MOVZ(x10, 0xe0d2, 0);
-  MOVK(x10, 0x16, 16);
-  AMX(14, x10); //   519 mac16 z[1::2] += x[440] (*) y[210]           toeplitz.py:42
-  MOVZ(x12, 0xe0ca, 0);
-  MOVK(x12, 0x17, 16);
-  AMX(14, x12); //   523 mac16 z[1::2] += x[504] (*) y[202]           toeplitz.py:42
-  ADD(x7, x5, -2176);
-  AMX(14, x7); //   527 mac16 z[1::2] += x[56] (*) y[194]            toeplitz.py:42
-  ADD(x5, x14, -2176);
-  AMX(14, x5); //   531 mac16 z[1::2] += x[182] (*) y[114]           toeplitz.py:42
-  ADD(x14, x9, -2176);
-  AMX(14, x14); //   535 mac16 z[1::2] += x[246] (*) y[106]           toeplitz.py:42
-  ADD(x9, x11, -2176);
-  AMX(14, x9); //   539 mac16 z[1::2] += x[310] (*) y[98]            toeplitz.py:42
-  ADD(x6, x15, -2176);
-  AMX(14, x6); //   543 mac16 z[1::2] += x[374] (*) y[90]            toeplitz.py:42
-  ADD(x16, x10, -2176);
-  AMX(14, x16); //   547 mac16 z[1::2] += x[438] (*) y[82]            toeplitz.py:42
-  ADD(x8, x12, -2176);
-  AMX(14, x8); //   551 mac16 z[1::2] += x[502] (*) y[74]            toeplitz.py:42
-  ADD(x11, x7, -2176);
-  AMX(14, x11); //   555 mac16 z[1::2] += x[54] (*) y[66]             toeplitz.py:42
-  ADD(x13, x5, -1728);
-  AMX(14, x13); //   559 mac16 z[1::2] += x[180] (*) y[434]           toeplitz.py:42
-  ADD(x15, x14, -1728);
-  AMX(14, x15); //   563 mac16 z[1::2] += x[244] (*) y[426]           toeplitz.py:42
-  ADD(x10, x9, -1728);
-  AMX(14, x10); //   567 mac16 z[1::2] += x[308] (*) y[418]           toeplitz.py:42
-  ADD(x12, x6, -1728);
-  AMX(14, x12); //   571 mac16 z[1::2] += x[372] (*) y[410]           toeplitz.py:42
-  ADD(x7, x16, -1728);
-  AMX(14, x7); //   575 mac16 z[1::2] += x[436] (*) y[402]           toeplitz.py:42
-  ADD(x5, x3, 1992);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   488 ldy y5, [scratch+1992]                       matrices.py:25
-  ADD(x14, x8, -1728);
-  AMX(14, x14); //   579 mac16 z[1::2] += x[500] (*) y[394]           toeplitz.py:42
-  ADD(x9, x11, -1728);
-  AMX(14, x9); //   583 mac16 z[1::2] += x[52] (*) y[386]            toeplitz.py:42
-  ADD(x6, x3, 1928);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //   496 ldy y4, [scratch+1928]                       matrices.py:25
-  ADD(x16, x13, -2176);
-  AMX(14, x16); //   587 mac16 z[1::2] += x[178] (*) y[306]           toeplitz.py:42
-  ADD(x8, x15, -2176);
-  AMX(14, x8); //   591 mac16 z[1::2] += x[242] (*) y[298]           toeplitz.py:42
-  ADD(x11, x10, -2176);
-  AMX(14, x11); //   595 mac16 z[1::2] += x[306] (*) y[290]           toeplitz.py:42
-  ADD(x13, x12, -2176);
-  AMX(14, x13); //   599 mac16 z[1::2] += x[370] (*) y[282]           toeplitz.py:42
-  ADD(x15, x7, -2176);
-  AMX(14, x15); //   603 mac16 z[1::2] += x[434] (*) y[274]           toeplitz.py:42
-  ADD(x10, x14, -2176);
-  AMX(14, x10); //   607 mac16 z[1::2] += x[498] (*) y[266]           toeplitz.py:42
-  ADD(x12, x9, -2176);
-  AMX(14, x12); //   611 mac16 z[1::2] += x[50] (*) y[258]            toeplitz.py:42
-  ADD(x7, x1, 960);
+  AMX(5, x13); //    63 stz z1, [scratch]                            saber.py:70
+  ADD(x14, x3, 960);
+  AMX(2, x14); //    65 stx x0, [scratch+960]                        saber.py:70
+  MOVK(x5, 0xe0, 0);
+  MOVK(x5, 0x12e0, 16);
+  AMX(18, x5); //    61 vecint z[46] += 0 + y[224].zip4              strides.py:21
+  ADD(x16, x1, 448);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //    53 ldx x4, [b+448]                              saber.py:56
+  ADD(x15, x15, -16646144);
+  AMX(14, x15); //    62 mac16 z[24] = x[256] * y[64]                 saber.py:56
+  ADD(x6, x3, 128);
+  MOVK(x6, 0x1100, 48);
+  AMX(5, x6); //    65 stz z17, [scratch+128]                       saber.py:70
+  MOVK(x10, 0x835, 16);
+  AMX(14, x10); //    64 mac16 z[3] = x[320] * y[64]                  saber.py:70
+  ADD(x7, x3, 8);
   MOVK(x7, 0x200, 48);
-  AMX(0, x7); //   524 ldx x2, [b+960]                              saber.py:56
-  ADD(x5, x3, 1024);
-  MOVK(x5, 0x4300, 48);
-  AMX(1, x5); //   526 ldy y3,y4, [scratch+1024]                    matrices.py:25
-  MOVK(x16, 0xc2, 0);
-  AMX(14, x16); //   615 mac16 z[1::2] += x[128] (*) y[194]           toeplitz.py:42
-  ADD(x14, x3, 1152);
-  MOVK(x14, 0x4100, 48);
-  AMX(1, x14); //   530 ldy y1,y2, [scratch+1152]                    matrices.py:25
+  AMX(1, x7); //   109 ldy y2, [scratch+8]                          matrices.py:25
+  MOVK(x11, 0x100, 0);
+  MOVK(x11, 0x1320, 16);
+  AMX(18, x11); //    66 vecint z[50] += 0 + y[256].zip4              strides.py:21
+  MOVK(x5, 0x160, 0);
+  MOVK(x5, 0x13e0, 16);
+  AMX(18, x5); //    68 vecint z[62] += 0 + y[352].zip4              strides.py:21
+  ADD(x12, x3, 72);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //   111 ldy y3, [scratch+72]                         matrices.py:25
+  ADD(x8, x12, 248);
+  AMX(2, x8); //    59 stx x3, [scratch+320]                        saber.py:70
+  MOVZ(x9, 0x4100, 0);
+  MOVK(x9, 0x6a0, 16);
+  AMX(9, x9); //    78 extrv x[256] = z[2::4, 10].32b               strides.py:23
+  MOVZ(x13, 0x4180, 0);
+  MOVK(x13, 0x5a0, 16);
+  AMX(9, x13); //    79 extrv x[384] = z[2::4, 6].32b                strides.py:23
+  MOVK(x15, 0x846, 16);
+  AMX(14, x15); //    95 mac16 z[4] = x[384] * y[64]                  saber.py:70
+  ADD(x14, x3, 1408);
+  MOVK(x14, 0x400, 48);
+  AMX(5, x14); //   105 stz z4, [scratch+1408]                       saber.py:70
+  MOVK(x10, 0xa44, 16);
+  AMX(14, x10); //    94 mac16 z[36] = x[256] * y[64]                 saber.py:70
+  ADD(x16, x14, 320);
+  AMX(2, x16); //    94 stx x4, [scratch+1728]                       saber.py:70
+  MOVK(x9, 0x520, 16);
+  AMX(9, x9); //    80 extrv x[256] = z[2::4, 4].32b                strides.py:23
+  MOVK(x15, 0xa37, 16);
+  AMX(14, x15); //    69 mac16 z[35] = x[448] * y[64]                 saber.py:70
+  ADD(x6, x12, 440);
+  AMX(5, x6); //    74 stz z3, [scratch+512]                        saber.py:70
+  ADD(x7, x3, 768);
+  MOVK(x7, 0x2300, 48);
+  AMX(5, x7); //    81 stz z35, [scratch+768]                       saber.py:70
+  ADD(x11, x10, 12582912);
+  AMX(14, x11); //    96 mac16 z[48] = x[256] * y[64]                 saber.py:70
+  MOVK(x10, 0x800, 16);
+  AMX(14, x10); //    71 mac16 z[0] = x[0] * y[64]                    saber.py:70
+  ADD(x5, x15, -2359296);
+  AMX(14, x5); //    72 mac16 z[33] = x[192] * y[64]                 saber.py:70
+  ADD(x12, x3, 256);
+  MOVK(x12, 0x2100, 48);
+  AMX(5, x12); //    82 stz z33, [scratch+256]                       saber.py:70
+  MOVZ(x8, 0x40c0, 0);
+  MOVK(x8, 0x620, 16);
+  AMX(9, x8); //    83 extrv x[192] = z[2::4, 8].32b                strides.py:23
+  ADD(x13, x15, -15990784);
+  AMX(14, x13); //    99 mac16 z[20] = x[192] * y[64]                 saber.py:70
+  ADD(x14, x3, 1536);
+  MOVK(x14, 0x1400, 48);
+  AMX(5, x14); //   109 stz z20, [scratch+1536]                      saber.py:70
+  MOVZ(x16, 0x4140, 0);
+  MOVK(x16, 0x4a0, 16);
+  AMX(9, x16); //    84 extrv x[320] = z[2::4, 2].32b                strides.py:23
+  ADD(x9, x6, 1088);
+  AMX(2, x9); //    99 stx x3, [scratch+1600]                       saber.py:70
+  MOVK(x8, 0x7a0, 16);
+  AMX(9, x8); //    85 extrv x[192] = z[2::4, 14].32b               strides.py:23
+  MOVZ(x15, 0x4000, 0);
+  MOVK(x15, 0x420, 16);
+  AMX(9, x15); //    86 extrv x[0] = z[2::4, 0].32b                  strides.py:23
+  MOVZ(x6, 0x41c0, 0);
+  MOVK(x6, 0x720, 16);
+  AMX(9, x6); //    87 extrv x[448] = z[2::4, 12].32b               strides.py:23
+  ADD(x7, x3, 1088);
+  AMX(2, x7); //   102 stx x0, [scratch+1088]                       saber.py:70
+  ADD(x11, x3, 1472);
+  MOVK(x11, 0x600, 48);
+  AMX(2, x11); //    95 stx x6, [scratch+1472]                       saber.py:70
+  ADD(x10, x3, 1216);
+  MOVK(x10, 0x500, 48);
+  AMX(2, x10); //   100 stx x5, [scratch+1216]                       saber.py:70
+  ADD(x5, x3, 1280);
+  MOVK(x5, 0x3000, 48);
+  AMX(5, x5); //   106 stz z48, [scratch+1280]                      saber.py:70
+  ADD(x12, x3, 1856);
+  MOVK(x12, 0x700, 48);
+  AMX(2, x12); //   103 stx x7, [scratch+1856]                       saber.py:70
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x580, 16);
+  AMX(8, x13); //    88 extrh x[384] = z[24]                         saber.py:56
+  ADD(x14, x3, 1344);
+  MOVK(x14, 0x400, 48);
+  AMX(2, x14); //    96 stx x4, [scratch+1344]                       saber.py:70
+  ADD(x16, x14, -824);
+  AMX(1, x16); //   120 ldy y4, [scratch+520]                        matrices.py:25
+  MOVZ(x9, 0x40, 0);
+  MOVK(x9, 0xa05, 16);
+  MOVK(x9, 0x8000, 48);
+  AMX(14, x9); //   100 mac16 z[32] = x[320] * y[64]                 saber.py:70
+  ADD(x8, x11, -1272);
+  AMX(1, x8); //   128 ldy y6, [scratch+200]                        matrices.py:25
+  ADD(x15, x3, 1984);
+  MOVK(x15, 0x300, 48);
+  AMX(2, x15); //   101 stx x3, [scratch+1984]                       saber.py:70
+  ADD(x6, x3, 1152);
+  MOVK(x6, 0x2000, 48);
+  AMX(5, x6); //   110 stz z32, [scratch+1152]                      saber.py:70
+  MOVK(x9, 0x883, 16);
+  AMX(14, x9); //   101 mac16 z[8] = x[192] * y[64]                  saber.py:70
+  ADD(x7, x3, 1920);
+  MOVK(x7, 0x800, 48);
+  AMX(5, x7); //   111 stz z8, [scratch+1920]                       saber.py:70
+  ADD(x11, x1, 256);
+  MOVK(x11, 0x4300, 48);
+  AMX(0, x11); //    97 ldx x3,x4, [b+256]                           saber.py:56
+  ADD(x10, x3, 896);
+  AMX(5, x10); //    98 stz z0, [scratch+896]                        saber.py:70
+  MOVK(x9, 0xb47, 16);
+  AMX(14, x9); //   103 mac16 z[52] = x[448] * y[64]                 saber.py:70
+  MOVK(x9, 0x900, 16);
+  AMX(14, x9); //   102 mac16 z[16] = x[0] * y[64]                   saber.py:70
+  ADD(x5, x1, 0);
+  MOVK(x5, 0x4700, 48);
+  AMX(0, x5); //   101 ldx x7,x0, [b]                               saber.py:56
+  MOVZ(x12, 0xb2, 0);
+  MOVK(x12, 0x817, 16);
+  AMX(14, x12); //   118 mac16 z[1::2] = x[448] (*) y[178]            toeplitz.py:42
+  MOVZ(x13, 0xaa, 0);
+  MOVK(x13, 0x10, 16);
+  AMX(14, x13); //   122 mac16 z[1::2] += x[0] (*) y[170]             toeplitz.py:42
+  ADD(x14, x3, 136);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //   113 ldy y5, [scratch+136]                        matrices.py:25
+  ADD(x16, x3, 1792);
+  MOVK(x16, 0x3400, 48);
+  AMX(5, x16); //   113 stz z52, [scratch+1792]                      saber.py:70
+  ADD(x8, x3, 1664);
+  MOVK(x8, 0x2400, 48);
+  AMX(5, x8); //   107 stz z36, [scratch+1664]                      saber.py:70
+  ADD(x15, x1, 384);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //   107 ldx x5, [b+384]                              saber.py:56
+  MOVZ(x6, 0xa2, 0);
+  MOVK(x6, 0x11, 16);
+  AMX(14, x6); //   126 mac16 z[1::2] += x[64] (*) y[162]            toeplitz.py:42
+  MOVZ(x7, 0x9a, 0);
+  MOVK(x7, 0x12, 16);
+  AMX(14, x7); //   130 mac16 z[1::2] += x[128] (*) y[154]           toeplitz.py:42
+  MOVZ(x11, 0x92, 0);
+  MOVK(x11, 0x13, 16);
+  AMX(14, x11); //   134 mac16 z[1::2] += x[192] (*) y[146]           toeplitz.py:42
+  MOVZ(x10, 0x8a, 0);
+  MOVK(x10, 0x14, 16);
+  AMX(14, x10); //   138 mac16 z[1::2] += x[256] (*) y[138]           toeplitz.py:42
+  ADD(x9, x3, 1024);
+  MOVK(x9, 0x1000, 48);
+  AMX(5, x9); //   112 stz z16, [scratch+1024]                      saber.py:70
+  ADD(x5, x3, 264);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //   130 ldy y1, [scratch+264]                        matrices.py:25
+  ADD(x12, x3, 968);
+  AMX(1, x12); //   158 ldy y0, [scratch+968]                        matrices.py:25
+  MOVZ(x13, 0x82, 0);
+  MOVK(x13, 0x15, 16);
+  AMX(14, x13); //   142 mac16 z[1::2] += x[320] (*) y[130]           toeplitz.py:42
+  MOVZ(x14, 0xf972, 0);
+  MOVK(x14, 0x16, 16);
+  AMX(14, x14); //   146 mac16 z[1::2] += x[446] (*) y[370]           toeplitz.py:42
+  ADD(x16, x3, 328);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //   116 ldy y2, [scratch+328]                        matrices.py:25
+  MOVZ(x8, 0xf96a, 0);
+  MOVK(x8, 0x17, 16);
+  AMX(14, x8); //   150 mac16 z[1::2] += x[510] (*) y[362]           toeplitz.py:42
+  ADD(x15, x6, -1856);
+  AMX(14, x15); //   154 mac16 z[1::2] += x[62] (*) y[354]            toeplitz.py:42
+  MOVK(x6, 0xf95a, 0);
+  AMX(14, x6); //   158 mac16 z[1::2] += x[126] (*) y[346]           toeplitz.py:42
+  MOVK(x7, 0xf952, 0);
+  AMX(14, x7); //   162 mac16 z[1::2] += x[190] (*) y[338]           toeplitz.py:42
+  ADD(x11, x10, -1856);
+  AMX(14, x11); //   166 mac16 z[1::2] += x[254] (*) y[330]           toeplitz.py:42
+  MOVK(x10, 0xf942, 0);
+  AMX(14, x10); //   170 mac16 z[1::2] += x[318] (*) y[322]           toeplitz.py:42
+  ADD(x9, x3, 456);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   132 ldy y7, [scratch+456]                        matrices.py:25
+  ADD(x5, x14, -2304);
+  AMX(14, x5); //   174 mac16 z[1::2] += x[444] (*) y[114]           toeplitz.py:42
+  ADD(x12, x8, -2304);
+  AMX(14, x12); //   178 mac16 z[1::2] += x[508] (*) y[106]           toeplitz.py:42
+  ADD(x13, x15, -2304);
+  AMX(14, x13); //   182 mac16 z[1::2] += x[60] (*) y[98]             toeplitz.py:42
+  ADD(x14, x6, -2304);
+  AMX(14, x14); //   186 mac16 z[1::2] += x[124] (*) y[90]            toeplitz.py:42
+  ADD(x16, x3, 392);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //   143 ldy y6, [scratch+392]                        matrices.py:25
+  ADD(x8, x7, -2304);
+  AMX(14, x8); //   190 mac16 z[1::2] += x[188] (*) y[82]            toeplitz.py:42
+  ADD(x15, x11, -2304);
+  AMX(14, x15); //   194 mac16 z[1::2] += x[252] (*) y[74]            toeplitz.py:42
+  ADD(x6, x10, -2304);
+  AMX(14, x6); //   198 mac16 z[1::2] += x[316] (*) y[66]            toeplitz.py:42
+  ADD(x7, x3, 712);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //   155 ldy y2, [scratch+712]                        matrices.py:25
+  ADD(x11, x5, -1728);
+  AMX(14, x11); //   202 mac16 z[1::2] += x[442] (*) y[434]           toeplitz.py:42
+  ADD(x10, x3, 584);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //   160 ldy y5, [scratch+584]                        matrices.py:25
+  ADD(x9, x3, 776);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //   162 ldy y3, [scratch+776]                        matrices.py:25
+  ADD(x5, x12, -1728);
+  AMX(14, x5); //   206 mac16 z[1::2] += x[506] (*) y[426]           toeplitz.py:42
+  ADD(x12, x13, -1728);
+  AMX(14, x12); //   210 mac16 z[1::2] += x[58] (*) y[418]            toeplitz.py:42
+  ADD(x13, x14, -1728);
+  AMX(14, x13); //   214 mac16 z[1::2] += x[122] (*) y[410]           toeplitz.py:42
+  ADD(x14, x8, -1728);
+  AMX(14, x14); //   218 mac16 z[1::2] += x[186] (*) y[402]           toeplitz.py:42
+  ADD(x16, x15, -1728);
+  AMX(14, x16); //   222 mac16 z[1::2] += x[250] (*) y[394]           toeplitz.py:42
+  ADD(x8, x6, -1728);
+  AMX(14, x8); //   226 mac16 z[1::2] += x[314] (*) y[386]           toeplitz.py:42
+  ADD(x15, x11, -2176);
+  AMX(14, x15); //   230 mac16 z[1::2] += x[440] (*) y[306]           toeplitz.py:42
+  ADD(x6, x5, -2176);
+  AMX(14, x6); //   234 mac16 z[1::2] += x[504] (*) y[298]           toeplitz.py:42
+  ADD(x7, x12, -2176);
+  AMX(14, x7); //   238 mac16 z[1::2] += x[56] (*) y[290]            toeplitz.py:42
+  ADD(x11, x13, -2176);
+  AMX(14, x11); //   242 mac16 z[1::2] += x[120] (*) y[282]           toeplitz.py:42
+  ADD(x10, x14, -2176);
+  AMX(14, x10); //   246 mac16 z[1::2] += x[184] (*) y[274]           toeplitz.py:42
   ADD(x9, x16, -2176);
-  AMX(14, x9); //   619 mac16 z[1::2] += x[126] (*) y[66]            toeplitz.py:42
-  ADD(x6, x14, 128);
-  AMX(1, x6); //   534 ldy y1,y2, [scratch+1280]                    matrices.py:25
-  ADD(x8, x9, -2048);
-  AMX(14, x8); //   623 mac16 z[1::2] += x[124] (*) y[66]            toeplitz.py:42
-  ADD(x11, x3, 1408);
-  MOVK(x11, 0x4600, 48);
-  AMX(1, x11); //   538 ldy y6,y7, [scratch+1408]                    matrices.py:25
-  ADD(x13, x9, -3776);
-  AMX(14, x13); //   627 mac16 z[1::2] += x[122] (*) y[386]           toeplitz.py:42
-  ADD(x15, x11, 128);
-  AMX(1, x15); //   542 ldy y6,y7, [scratch+1536]                    matrices.py:25
-  ADD(x10, x3, 1664);
-  MOVK(x10, 0x4400, 48);
-  AMX(1, x10); //   546 ldy y4,y5, [scratch+1664]                    matrices.py:25
-  MOVK(x9, 0xe182, 0);
-  AMX(14, x9); //   631 mac16 z[1::2] += x[120] (*) y[386]           toeplitz.py:42
-  ADD(x12, x12, 69632);
-  AMX(14, x12); //   635 mac16 z[1::2] += x[118] (*) y[258]           toeplitz.py:42
-  ADD(x7, x11, 384);
-  AMX(1, x7); //   550 ldy y6,y7, [scratch+1792]                    matrices.py:25
-  ADD(x5, x12, -1920);
-  AMX(14, x5); //   639 mac16 z[1::2] += x[116] (*) y[386]           toeplitz.py:42
-  ADD(x16, x4, 0);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //   554 ldx x7, [constants]                          strides.py:19
-  ADD(x14, x14, 768);
-  AMX(1, x14); //   556 ldy y1,y2, [scratch+1920]                    matrices.py:25
-  MOVK(x12, 0xc842, 0);
-  AMX(14, x12); //   643 mac16 z[1::2] += x[114] (*) y[66]            toeplitz.py:42
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x4b0, 16);
-  AMX(8, x6); //   657 extrh y[128] = z[11]                         toeplitz.py:56
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x490, 16);
-  AMX(8, x8); //   658 extrh x[64] = z[9]                           toeplitz.py:56
+  AMX(14, x9); //   250 mac16 z[1::2] += x[248] (*) y[266]           toeplitz.py:42
+  ADD(x5, x8, -2176);
+  AMX(14, x5); //   254 mac16 z[1::2] += x[312] (*) y[258]           toeplitz.py:42
+  ADD(x12, x3, 840);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //   207 ldy y4, [scratch+840]                        matrices.py:25
+  ADD(x13, x3, 904);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //   209 ldy y7, [scratch+904]                        matrices.py:25
+  ADD(x14, x3, 648);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //   211 ldy y1, [scratch+648]                        matrices.py:25
+  ADD(x16, x15, -2240);
+  AMX(14, x16); //   258 mac16 z[1::2] += x[438] (*) y[114]           toeplitz.py:42
+  ADD(x8, x6, -2240);
+  AMX(14, x8); //   262 mac16 z[1::2] += x[502] (*) y[106]           toeplitz.py:42
+  ADD(x15, x7, -2240);
+  AMX(14, x15); //   266 mac16 z[1::2] += x[54] (*) y[98]             toeplitz.py:42
+  ADD(x6, x11, -2240);
+  AMX(14, x6); //   270 mac16 z[1::2] += x[118] (*) y[90]            toeplitz.py:42
+  ADD(x7, x10, -2240);
+  AMX(14, x7); //   274 mac16 z[1::2] += x[182] (*) y[82]            toeplitz.py:42
+  ADD(x11, x9, -2240);
+  AMX(14, x11); //   278 mac16 z[1::2] += x[246] (*) y[74]            toeplitz.py:42
+  ADD(x10, x5, -2240);
+  AMX(14, x10); //   282 mac16 z[1::2] += x[310] (*) y[66]            toeplitz.py:42
+  ADD(x9, x16, -1920);
+  AMX(14, x9); //   286 mac16 z[1::2] += x[436] (*) y[242]           toeplitz.py:42
+  ADD(x5, x8, -1920);
+  AMX(14, x5); //   290 mac16 z[1::2] += x[500] (*) y[234]           toeplitz.py:42
+  ADD(x12, x15, -1920);
+  AMX(14, x12); //   294 mac16 z[1::2] += x[52] (*) y[226]            toeplitz.py:42
+  ADD(x13, x6, -1920);
+  AMX(14, x13); //   298 mac16 z[1::2] += x[116] (*) y[218]           toeplitz.py:42
+  ADD(x14, x7, -1920);
+  AMX(14, x14); //   302 mac16 z[1::2] += x[180] (*) y[210]           toeplitz.py:42
+  ADD(x16, x11, -1920);
+  AMX(14, x16); //   306 mac16 z[1::2] += x[244] (*) y[202]           toeplitz.py:42
+  ADD(x8, x10, -1920);
+  AMX(14, x8); //   310 mac16 z[1::2] += x[308] (*) y[194]           toeplitz.py:42
+  ADD(x15, x9, -1792);
+  AMX(14, x15); //   314 mac16 z[1::2] += x[434] (*) y[498]           toeplitz.py:42
+  ADD(x6, x1, 448);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //   267 ldx x6, [b+448]                              saber.py:56
+  ADD(x7, x3, 256);
+  MOVK(x7, 0x4500, 48);
+  AMX(1, x7); //   268 ldy y5,y6, [scratch+256]                     matrices.py:25
+  ADD(x11, x3, 1224);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //   270 ldy y3, [scratch+1224]                       matrices.py:25
+  ADD(x10, x3, 0);
+  MOVK(x10, 0x4100, 48);
+  AMX(1, x10); //   272 ldy y1,y2, [scratch]                         matrices.py:25
+  ADD(x9, x5, -1792);
+  AMX(14, x9); //   318 mac16 z[1::2] += x[498] (*) y[490]           toeplitz.py:42
+  ADD(x5, x12, -1792);
+  AMX(14, x5); //   322 mac16 z[1::2] += x[50] (*) y[482]            toeplitz.py:42
+  ADD(x12, x13, -1792);
+  AMX(14, x12); //   326 mac16 z[1::2] += x[114] (*) y[474]           toeplitz.py:42
+  ADD(x13, x14, -1792);
+  AMX(14, x13); //   330 mac16 z[1::2] += x[178] (*) y[466]           toeplitz.py:42
+  ADD(x14, x3, 1032);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //   283 ldy y4, [scratch+1032]                       matrices.py:25
+  ADD(x16, x16, -1792);
+  AMX(14, x16); //   334 mac16 z[1::2] += x[242] (*) y[458]           toeplitz.py:42
+  ADD(x8, x8, -1792);
+  AMX(14, x8); //   338 mac16 z[1::2] += x[306] (*) y[450]           toeplitz.py:42
+  MOVK(x15, 0x42, 0);
+  AMX(14, x15); //   342 mac16 z[1::2] += x[384] (*) y[66]            toeplitz.py:42
+  ADD(x6, x3, 128);
+  MOVK(x6, 0x4000, 48);
+  AMX(1, x6); //   295 ldy y0,y1, [scratch+128]                     matrices.py:25
+  ADD(x7, x15, -2112);
+  AMX(14, x7); //   346 mac16 z[1::2] += x[382] (*) y[2]             toeplitz.py:42
+  ADD(x11, x3, 1544);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //   299 ldy y7, [scratch+1544]                       matrices.py:25
+  ADD(x10, x15, -3840);
+  AMX(14, x10); //   350 mac16 z[1::2] += x[380] (*) y[322]           toeplitz.py:42
+  ADD(x9, x6, 256);
+  AMX(1, x9); //   303 ldy y0,y1, [scratch+384]                     matrices.py:25
+  ADD(x5, x7, -4096);
+  AMX(14, x5); //   354 mac16 z[1::2] += x[378] (*) y[2]             toeplitz.py:42
+  ADD(x12, x3, 512);
+  MOVK(x12, 0x4500, 48);
+  AMX(1, x12); //   307 ldy y5,y6, [scratch+512]                     matrices.py:25
+  MOVK(x7, 0xe142, 0);
+  AMX(14, x7); //   358 mac16 z[1::2] += x[376] (*) y[322]           toeplitz.py:42
+  ADD(x13, x3, 640);
+  MOVK(x13, 0x4100, 48);
+  AMX(1, x13); //   311 ldy y1,y2, [scratch+640]                     matrices.py:25
+  ADD(x14, x1, 512);
+  MOVK(x14, 0x4000, 48);
+  AMX(0, x14); //   313 ldx x0,x1, [b+512]                           saber.py:56
+  ADD(x16, x12, 256);
+  AMX(1, x16); //   315 ldy y5,y6, [scratch+768]                     matrices.py:25
+  MOVK(x10, 0xd842, 0);
+  AMX(14, x10); //   362 mac16 z[1::2] += x[374] (*) y[66]            toeplitz.py:42
+  MOVK(x5, 0xd142, 0);
+  AMX(14, x5); //   366 mac16 z[1::2] += x[372] (*) y[322]           toeplitz.py:42
+  ADD(x8, x6, 768);
+  AMX(1, x8); //   319 ldy y0,y1, [scratch+896]                     matrices.py:25
+  ADD(x15, x1, 640);
+  MOVK(x15, 0x4200, 48);
+  AMX(0, x15); //   321 ldx x2,x3, [b+640]                           saber.py:56
+  MOVK(x7, 0xc802, 0);
+  AMX(14, x7); //   370 mac16 z[1::2] += x[370] (*) y[2]             toeplitz.py:42
+  ADD(x6, x3, 1096);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //   323 ldy y5, [scratch+1096]                       matrices.py:25
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x680, 16);
+  AMX(8, x11); //   374 extrh x[448] = z[40]                         saber.py:56
+  ADD(x9, x1, 768);
+  MOVK(x9, 0x4400, 48);
+  AMX(0, x9); //   327 ldx x4,x5, [b+768]                           saber.py:56
+  ADD(x12, x3, 1160);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //   329 ldy y2, [scratch+1160]                       matrices.py:25
+  ADD(x13, x1, 896);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //   331 ldx x6, [b+896]                              saber.py:56
+  ADD(x14, x3, 1352);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //   332 ldy y1, [scratch+1352]                       matrices.py:25
+  ADD(x16, x3, 1288);
+  AMX(1, x16); //   334 ldy y0, [scratch+1288]                       matrices.py:25
+  MOVZ(x10, 0x132, 0);
+  MOVK(x10, 0x10, 16);
+  AMX(14, x10); //   375 mac16 z[1::2] += x[0] (*) y[306]             toeplitz.py:42
+  MOVZ(x5, 0x12a, 0);
+  MOVK(x5, 0x11, 16);
+  AMX(14, x5); //   379 mac16 z[1::2] += x[64] (*) y[298]            toeplitz.py:42
+  MOVZ(x8, 0x122, 0);
+  MOVK(x8, 0x12, 16);
+  AMX(14, x8); //   383 mac16 z[1::2] += x[128] (*) y[290]           toeplitz.py:42
+  MOVZ(x15, 0x11a, 0);
+  MOVK(x15, 0x13, 16);
+  AMX(14, x15); //   387 mac16 z[1::2] += x[192] (*) y[282]           toeplitz.py:42
+  MOVZ(x7, 0x112, 0);
+  MOVK(x7, 0x14, 16);
+  AMX(14, x7); //   391 mac16 z[1::2] += x[256] (*) y[274]           toeplitz.py:42
+  MOVZ(x6, 0x10a, 0);
+  MOVK(x6, 0x15, 16);
+  AMX(14, x6); //   395 mac16 z[1::2] += x[320] (*) y[266]           toeplitz.py:42
+  MOVZ(x11, 0x102, 0);
+  MOVK(x11, 0x16, 16);
+  AMX(14, x11); //   399 mac16 z[1::2] += x[384] (*) y[258]           toeplitz.py:42
+  MOVZ(x9, 0xf8b2, 0);
+  MOVK(x9, 0x17, 16);
+  AMX(14, x9); //   403 mac16 z[1::2] += x[510] (*) y[178]           toeplitz.py:42
+  ADD(x12, x5, -2176);
+  AMX(14, x12); //   407 mac16 z[1::2] += x[62] (*) y[170]            toeplitz.py:42
+  MOVK(x5, 0xf8a2, 0);
+  AMX(14, x5); //   411 mac16 z[1::2] += x[126] (*) y[162]           toeplitz.py:42
+  MOVK(x8, 0xf89a, 0);
+  AMX(14, x8); //   415 mac16 z[1::2] += x[190] (*) y[154]           toeplitz.py:42
+  ADD(x13, x7, -2176);
+  AMX(14, x13); //   419 mac16 z[1::2] += x[254] (*) y[146]           toeplitz.py:42
+  ADD(x14, x6, -2176);
+  AMX(14, x14); //   423 mac16 z[1::2] += x[318] (*) y[138]           toeplitz.py:42
+  MOVK(x6, 0xf882, 0);
+  AMX(14, x6); //   427 mac16 z[1::2] += x[382] (*) y[130]           toeplitz.py:42
+  ADD(x16, x9, -2176);
+  AMX(14, x16); //   431 mac16 z[1::2] += x[508] (*) y[50]            toeplitz.py:42
+  MOVK(x10, 0xf02a, 0);
+  AMX(14, x10); //   435 mac16 z[1::2] += x[60] (*) y[42]             toeplitz.py:42
+  ADD(x15, x5, -2176);
+  AMX(14, x15); //   439 mac16 z[1::2] += x[124] (*) y[34]            toeplitz.py:42
+  ADD(x7, x8, -2176);
+  AMX(14, x7); //   443 mac16 z[1::2] += x[188] (*) y[26]            toeplitz.py:42
+  ADD(x11, x13, -2176);
+  AMX(14, x11); //   447 mac16 z[1::2] += x[252] (*) y[18]            toeplitz.py:42
+  ADD(x9, x14, -2176);
+  AMX(14, x9); //   451 mac16 z[1::2] += x[316] (*) y[10]            toeplitz.py:42
+  ADD(x12, x6, -2176);
+  AMX(14, x12); //   455 mac16 z[1::2] += x[380] (*) y[2]             toeplitz.py:42
+  ADD(x5, x3, 1480);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //   408 ldy y4, [scratch+1480]                       matrices.py:25
+  ADD(x8, x3, 1608);
+  AMX(1, x8); //   410 ldy y0, [scratch+1608]                       matrices.py:25
+  ADD(x13, x3, 1416);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //   412 ldy y3, [scratch+1416]                       matrices.py:25
+  ADD(x14, x16, -1856);
+  AMX(14, x14); //   459 mac16 z[1::2] += x[506] (*) y[242]           toeplitz.py:42
+  ADD(x6, x10, -1856);
+  AMX(14, x6); //   463 mac16 z[1::2] += x[58] (*) y[234]            toeplitz.py:42
+  ADD(x16, x15, -1856);
+  AMX(14, x16); //   467 mac16 z[1::2] += x[122] (*) y[226]           toeplitz.py:42
+  ADD(x10, x7, -1856);
+  AMX(14, x10); //   471 mac16 z[1::2] += x[186] (*) y[218]           toeplitz.py:42
+  ADD(x15, x11, -1856);
+  AMX(14, x15); //   475 mac16 z[1::2] += x[250] (*) y[210]           toeplitz.py:42
+  ADD(x7, x9, -1856);
+  AMX(14, x7); //   479 mac16 z[1::2] += x[314] (*) y[202]           toeplitz.py:42
+  ADD(x11, x12, -1856);
+  AMX(14, x11); //   483 mac16 z[1::2] += x[378] (*) y[194]           toeplitz.py:42
+  ADD(x9, x14, -1792);
+  AMX(14, x9); //   487 mac16 z[1::2] += x[504] (*) y[498]           toeplitz.py:42
+  ADD(x12, x6, -1792);
+  AMX(14, x12); //   491 mac16 z[1::2] += x[56] (*) y[490]            toeplitz.py:42
+  ADD(x5, x16, -1792);
+  AMX(14, x5); //   495 mac16 z[1::2] += x[120] (*) y[482]           toeplitz.py:42
+  ADD(x8, x10, -1792);
+  AMX(14, x8); //   499 mac16 z[1::2] += x[184] (*) y[474]           toeplitz.py:42
+  ADD(x13, x15, -1792);
+  AMX(14, x13); //   503 mac16 z[1::2] += x[248] (*) y[466]           toeplitz.py:42
+  ADD(x14, x7, -1792);
+  AMX(14, x14); //   507 mac16 z[1::2] += x[312] (*) y[458]           toeplitz.py:42
+  ADD(x6, x11, -1792);
+  AMX(14, x6); //   511 mac16 z[1::2] += x[376] (*) y[450]           toeplitz.py:42
+  ADD(x16, x3, 1672);
+  AMX(1, x16); //   464 ldy y0, [scratch+1672]                       matrices.py:25
+  ADD(x10, x3, 1736);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //   466 ldy y1, [scratch+1736]                       matrices.py:25
+  ADD(x15, x9, -2496);
+  AMX(14, x15); //   515 mac16 z[1::2] += x[502] (*) y[50]            toeplitz.py:42
+  ADD(x7, x12, -2496);
+  AMX(14, x7); //   519 mac16 z[1::2] += x[54] (*) y[42]             toeplitz.py:42
+  ADD(x11, x5, -2496);
+  AMX(14, x11); //   523 mac16 z[1::2] += x[118] (*) y[34]            toeplitz.py:42
+  ADD(x9, x8, -2496);
+  AMX(14, x9); //   527 mac16 z[1::2] += x[182] (*) y[26]            toeplitz.py:42
+  ADD(x12, x3, 1864);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //   480 ldy y5, [scratch+1864]                       matrices.py:25
+  ADD(x5, x3, 1800);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //   482 ldy y4, [scratch+1800]                       matrices.py:25
+  ADD(x8, x13, -2496);
+  AMX(14, x8); //   531 mac16 z[1::2] += x[246] (*) y[18]            toeplitz.py:42
+  ADD(x13, x14, -2496);
+  AMX(14, x13); //   535 mac16 z[1::2] += x[310] (*) y[10]            toeplitz.py:42
+  ADD(x14, x6, -2496);
+  AMX(14, x14); //   539 mac16 z[1::2] += x[374] (*) y[2]             toeplitz.py:42
+  ADD(x6, x15, -1792);
+  AMX(14, x6); //   543 mac16 z[1::2] += x[500] (*) y[306]           toeplitz.py:42
+  ADD(x16, x7, -1792);
+  AMX(14, x16); //   547 mac16 z[1::2] += x[52] (*) y[298]            toeplitz.py:42
+  ADD(x10, x11, -1792);
+  AMX(14, x10); //   551 mac16 z[1::2] += x[116] (*) y[290]           toeplitz.py:42
+  ADD(x15, x9, -1792);
+  AMX(14, x15); //   555 mac16 z[1::2] += x[180] (*) y[282]           toeplitz.py:42
+  ADD(x7, x8, -1792);
+  AMX(14, x7); //   559 mac16 z[1::2] += x[244] (*) y[274]           toeplitz.py:42
+  ADD(x11, x3, 1928);
+  AMX(1, x11); //   512 ldy y0, [scratch+1928]                       matrices.py:25
+  ADD(x9, x3, 1992);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //   514 ldy y1, [scratch+1992]                       matrices.py:25
+  ADD(x12, x13, -1792);
+  AMX(14, x12); //   563 mac16 z[1::2] += x[308] (*) y[266]           toeplitz.py:42
+  ADD(x5, x14, -1792);
+  AMX(14, x5); //   567 mac16 z[1::2] += x[372] (*) y[258]           toeplitz.py:42
+  ADD(x8, x6, -2304);
+  AMX(14, x8); //   571 mac16 z[1::2] += x[498] (*) y[50]            toeplitz.py:42
+  ADD(x13, x1, 960);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //   524 ldx x7, [b+960]                              saber.py:56
+  ADD(x14, x3, 1536);
+  MOVK(x14, 0x4200, 48);
+  AMX(1, x14); //   525 ldy y2,y3, [scratch+1536]                    matrices.py:25
+  ADD(x6, x3, 1152);
+  MOVK(x6, 0x4600, 48);
+  AMX(1, x6); //   527 ldy y6,y7, [scratch+1152]                    matrices.py:25
+  ADD(x16, x16, -2304);
+  AMX(14, x16); //   575 mac16 z[1::2] += x[50] (*) y[42]             toeplitz.py:42
+  ADD(x10, x10, -2304);
+  AMX(14, x10); //   579 mac16 z[1::2] += x[114] (*) y[34]            toeplitz.py:42
+  ADD(x15, x15, -2304);
+  AMX(14, x15); //   583 mac16 z[1::2] += x[178] (*) y[26]            toeplitz.py:42
+  ADD(x7, x7, -2304);
+  AMX(14, x7); //   587 mac16 z[1::2] += x[242] (*) y[18]            toeplitz.py:42
+  ADD(x11, x12, -2304);
+  AMX(14, x11); //   591 mac16 z[1::2] += x[306] (*) y[10]            toeplitz.py:42
+  ADD(x9, x5, -2304);
+  AMX(14, x9); //   595 mac16 z[1::2] += x[370] (*) y[2]             toeplitz.py:42
+  ADD(x12, x3, 1024);
+  MOVK(x12, 0x4400, 48);
+  AMX(1, x12); //   548 ldy y4,y5, [scratch+1024]                    matrices.py:25
+  ADD(x5, x4, 0);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //   550 ldy y1, [constants]                          strides.py:19
+  MOVK(x8, 0x102, 0);
+  AMX(14, x8); //   599 mac16 z[1::2] += x[448] (*) y[258]           toeplitz.py:42
+  ADD(x13, x8, -1920);
+  AMX(14, x13); //   603 mac16 z[1::2] += x[446] (*) y[386]           toeplitz.py:42
+  ADD(x14, x12, 256);
+  AMX(1, x14); //   556 ldy y4,y5, [scratch+1280]                    matrices.py:25
+  ADD(x6, x8, -4096);
+  AMX(14, x6); //   607 mac16 z[1::2] += x[444] (*) y[258]           toeplitz.py:42
+  ADD(x16, x12, 384);
+  AMX(1, x16); //   560 ldy y4,y5, [scratch+1408]                    matrices.py:25
+  ADD(x10, x6, -2048);
+  AMX(14, x10); //   611 mac16 z[1::2] += x[442] (*) y[258]           toeplitz.py:42
+  MOVK(x6, 0xe082, 0);
+  AMX(14, x6); //   615 mac16 z[1::2] += x[440] (*) y[130]           toeplitz.py:42
+  ADD(x15, x3, 1792);
+  MOVK(x15, 0x4700, 48);
+  AMX(1, x15); //   568 ldy y7,y0, [scratch+1792]                    matrices.py:25
+  ADD(x7, x3, 1664);
+  MOVK(x7, 0x4500, 48);
+  AMX(1, x7); //   570 ldy y5,y6, [scratch+1664]                    matrices.py:25
+  MOVK(x13, 0xd942, 0);
+  AMX(14, x13); //   619 mac16 z[1::2] += x[438] (*) y[322]           toeplitz.py:42
+  ADD(x11, x6, -3776);
+  AMX(14, x11); //   623 mac16 z[1::2] += x[436] (*) y[450]           toeplitz.py:42
+  ADD(x9, x3, 1920);
+  MOVK(x9, 0x4200, 48);
+  AMX(1, x9); //   576 ldy y2,y3, [scratch+1920]                    matrices.py:25
+  MOVK(x6, 0xc882, 0);
+  AMX(14, x6); //   627 mac16 z[1::2] += x[434] (*) y[130]           toeplitz.py:42
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x630, 16);
+  AMX(8, x12); //   637 extrh y[384] = z[35]                         toeplitz.py:56
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x6b0, 16);
+  AMX(8, x5); //   638 extrh y[448] = z[43]                         toeplitz.py:56
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x610, 16);
+  AMX(8, x8); //   639 extrh x[256] = z[33]                         toeplitz.py:56
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x690, 16);
+  AMX(8, x14); //   640 extrh x[320] = z[41]                         toeplitz.py:56
+  MOVZ(x16, 0xc1a0, 0);
+  MOVK(x16, 0x274, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //   656 vecint z[39] += x[304] + y[416]              toeplitz.py:68
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x4b0, 16);
+  AMX(8, x10); //   641 extrh y[192] = z[11]                         toeplitz.py:56
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x730, 16);
+  AMX(8, x15); //   642 extrh y[0] = z[51]                           toeplitz.py:56
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x530, 16);
+  AMX(8, x7); //   643 extrh y[256] = z[19]                         toeplitz.py:56
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x5b0, 16);
+  AMX(8, x13); //   644 extrh y[320] = z[27]                         toeplitz.py:56
   MOVZ(x11, 0x1080, 0);
   MOVK(x11, 0x510, 16);
-  AMX(8, x11); //   659 extrh x[128] = z[17]                         toeplitz.py:56
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x410, 16);
-  AMX(8, x13); //   660 extrh x[0] = z[1]                            toeplitz.py:56
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x430, 16);
-  AMX(8, x15); //   661 extrh y[64] = z[3]                           toeplitz.py:56
-  MOVZ(x10, 0xc060, 0);
-  MOVK(x10, 0x70, 16);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   673 vecint z[7] += x[48] + y[96]                 toeplitz.py:68
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x530, 16);
-  AMX(8, x9); //   662 extrh y[384] = z[19]                         toeplitz.py:56
-  MOVK(x6, 0x630, 16);
-  AMX(8, x6); //   663 extrh y[128] = z[35]                         toeplitz.py:56
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x590, 16);
-  AMX(8, x7); //   664 extrh x[192] = z[25]                         toeplitz.py:56
-  MOVZ(x5, 0x1540, 0);
-  MOVK(x5, 0x4b0, 16);
-  AMX(8, x5); //   665 extrh y[320] = z[11]                         toeplitz.py:56
-  ADD(x16, x10, 256);
-  ADD(x16, x16, 8454144);
-  AMX(18, x16); //   677 vecint z[15] += x[112] + y[352]              toeplitz.py:68
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x5b0, 16);
-  AMX(8, x14); //   666 extrh y[448] = z[27]                         toeplitz.py:56
-  MOVK(x10, 0xc1a0, 0);
-  MOVK(x10, 0x172, 16);
-  AMX(18, x10); //   678 vecint z[23] += x[176] + y[416]              toeplitz.py:68
-  ADD(x12, x11, 4194304);
-  AMX(8, x12); //   667 extrh x[128] = z[21]                         toeplitz.py:56
-  ADD(x8, x8, 4194304);
-  AMX(8, x8); //   668 extrh x[64] = z[13]                          toeplitz.py:56
+  AMX(8, x11); //   645 extrh x[128] = z[17]                         toeplitz.py:56
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x490, 16);
+  AMX(8, x9); //   646 extrh x[64] = z[9]                           toeplitz.py:56
+  MOVK(x16, 0xc0e0, 0);
+  MOVK(x16, 0xf1, 16);
+  AMX(18, x16); //   662 vecint z[15] += x[112] + y[224]              toeplitz.py:68
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x650, 16);
+  AMX(8, x6); //   647 extrh x[0] = z[37]                           toeplitz.py:56
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x590, 16);
+  AMX(8, x12); //   648 extrh x[192] = z[25]                         toeplitz.py:56
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x430, 16);
+  AMX(8, x5); //   649 extrh y[128] = z[3]                          toeplitz.py:56
+  MOVK(x16, 0xc160, 0);
+  MOVK(x16, 0x1f3, 16);
+  AMX(18, x16); //   664 vecint z[31] += x[240] + y[352]              toeplitz.py:68
+  ADD(x8, x16, -64);
+  ADD(x8, x8, -8454144);
+  AMX(18, x8); //   665 vecint z[23] += x[176] + y[288]              toeplitz.py:68
+  MOVK(x12, 0x790, 16);
+  AMX(8, x12); //   650 extrh x[192] = z[57]                         toeplitz.py:56
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x710, 16);
+  AMX(8, x14); //   651 extrh x[384] = z[49]                         toeplitz.py:56
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x5d0, 16);
+  AMX(8, x10); //   652 extrh x[448] = z[29]                         toeplitz.py:56
   MOVK(x16, 0x4000, 0);
+  MOVK(x16, 0x1f7, 16);
   MOVK(x16, 0x5, 32);
-  AMX(18, x16); //   681 vecint z[15] += x[80] + 0                    toeplitz.py:69
+  AMX(18, x16); //   668 vecint z[31] += x[464] + 0                   toeplitz.py:69
+  MOVK(x6, 0x410, 16);
+  AMX(8, x6); //   653 extrh x[0] = z[1]                            toeplitz.py:56
+  MOVK(x8, 0xc1e0, 0);
+  MOVK(x8, 0x2f5, 16);
+  AMX(18, x8); //   667 vecint z[47] += x[368] + y[480]              toeplitz.py:68
+  MOVK(x14, 0x550, 16);
+  AMX(8, x14); //   654 extrh x[384] = z[21]                         toeplitz.py:56
+  ADD(x15, x16, -8454144);
+  AMX(18, x15); //   670 vecint z[23] += x[400] + 0                   toeplitz.py:69
+  MOVZ(x7, 0x1140, 0);
+  MOVK(x7, 0x4d0, 16);
+  AMX(8, x7); //   655 extrh x[320] = z[13]                         toeplitz.py:56
+  MOVK(x16, 0xf5, 16);
+  AMX(18, x16); //   671 vecint z[15] += x[336] + 0                   toeplitz.py:69
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x450, 16);
+  AMX(8, x13); //   657 extrh x[256] = z[5]                          toeplitz.py:56
+  ADD(x11, x12, 192);
+  AMX(8, x11); //   658 extrh x[384] = z[57]                         toeplitz.py:56
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x7b0, 16);
+  AMX(8, x9); //   659 extrh y[0] = z[59]                           toeplitz.py:56
+  ADD(x5, x4, 0);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //   655 ldx x7, [constants]                          strides.py:19
+  MOVK(x8, 0xc020, 0);
+  MOVK(x8, 0x3f6, 16);
+  AMX(18, x8); //   675 vecint z[63] += x[432] + y[32]               toeplitz.py:68
+  MOVK(x14, 0x7d0, 16);
+  AMX(8, x14); //   660 extrh x[384] = z[61]                         toeplitz.py:56
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x730, 16);
+  AMX(8, x12); //   661 extrh y[448] = z[51]                         toeplitz.py:56
+  MOVK(x8, 0xc0a0, 0);
+  MOVK(x8, 0x70, 16);
+  AMX(18, x8); //   669 vecint z[7] += x[48] + y[160]                toeplitz.py:68
+  ADD(x10, x0, 128);
+  MOVK(x10, 0x1700, 48);
+  AMX(5, x10); //   680 stz z23, [out+128]                           saber.py:51
+  MOVK(x15, 0x74, 16);
+  AMX(18, x15); //   673 vecint z[7] += x[272] + 0                    toeplitz.py:69
+  ADD(x6, x0, 192);
+  MOVK(x6, 0x1f00, 48);
+  AMX(5, x6); //   678 stz z31, [out+192]                           saber.py:51
+  MOVK(x7, 0x750, 16);
+  AMX(8, x7); //   663 extrh x[320] = z[53]                         toeplitz.py:56
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x710, 16);
+  AMX(8, x16); //   666 extrh x[128] = z[49]                         toeplitz.py:56
+  MOVK(x8, 0xc1e0, 0);
+  MOVK(x8, 0x372, 16);
+  AMX(18, x8); //   682 vecint z[55] += x[176] + y[480]              toeplitz.py:68
+  ADD(x13, x16, 4194304);
+  AMX(8, x13); //   672 extrh x[128] = z[53]                         toeplitz.py:56
+  MOVK(x5, 0x100, 48);
+  AMX(4, x5); //   674 ldz z1, [constants]                          strides.py:19
+  MOVK(x15, 0x3f6, 16);
+  AMX(18, x15); //   679 vecint z[63] += x[400] + 0                   saber.py:74
+  MOVK(x8, 0xc060, 0);
+  MOVK(x8, 0x17, 16);
+  AMX(18, x8); //   676 vecint z[1] += x[496] + y[96]                toeplitz.py:68
   ADD(x11, x0, 64);
   MOVK(x11, 0xf00, 48);
-  AMX(5, x11); //   695 stz z15, [out+64]                            saber.py:51
-  ADD(x13, x14, -256);
-  AMX(8, x13); //   669 extrh y[192] = z[27]                         toeplitz.py:56
-  MOVK(x5, 0x7b0, 16);
-  AMX(8, x5); //   670 extrh y[320] = z[59]                         toeplitz.py:56
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x610, 16);
-  AMX(8, x15); //   671 extrh x[256] = z[33]                         toeplitz.py:56
-  ADD(x9, x6, 128);
-  AMX(8, x9); //   672 extrh y[256] = z[35]                         toeplitz.py:56
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x100, 48);
-  AMX(4, x6); //   674 ldz z1, [constants]                          strides.py:19
-  MOVK(x10, 0xc020, 0);
-  MOVK(x10, 0x17, 16);
-  AMX(18, x10); //   679 vecint z[1] += x[496] + y[32]                toeplitz.py:68
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x450, 16);
-  AMX(8, x7); //   675 extrh x[0] = z[5]                            toeplitz.py:56
-  MOVK(x10, 0xc0e0, 0);
-  MOVK(x10, 0x1f3, 16);
-  AMX(18, x10); //   684 vecint z[31] += x[240] + y[224]              toeplitz.py:68
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x410, 16);
-  AMX(8, x14); //   693 extrh y[64] = z[1]                           toeplitz.py:69
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x690, 16);
-  AMX(8, x12); //   676 extrh x[320] = z[41]                         toeplitz.py:56
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x5d0, 16);
-  AMX(8, x8); //   680 extrh x[192] = z[29]                         toeplitz.py:56
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x710, 16);
-  AMX(8, x16); //   682 extrh x[384] = z[49]                         toeplitz.py:56
-  MOVK(x9, 0x730, 16);
-  AMX(8, x9); //   683 extrh y[256] = z[51]                         toeplitz.py:56
-  MOVK(x13, 0x6b0, 16);
-  AMX(8, x13); //   685 extrh y[192] = z[43]                         toeplitz.py:56
-  ADD(x11, x10, 4032);
-  ADD(x11, x11, 8450048);
-  AMX(18, x11); //   697 vecint z[39] += x[304] + y[160]              toeplitz.py:68
-  MOVK(x10, 0x2f5, 16);
-  AMX(18, x10); //   698 vecint z[47] += x[368] + y[224]              toeplitz.py:68
-  ADD(x5, x12, 8388608);
-  AMX(8, x5); //   686 extrh x[320] = z[49]                         toeplitz.py:56
-  ADD(x15, x16, 8388608);
-  AMX(8, x15); //   687 extrh x[384] = z[57]                         toeplitz.py:56
-  ADD(x6, x10, 64);
-  ADD(x6, x6, 8388608);
-  AMX(18, x6); //   699 vecint z[55] += x[368] + y[288]              toeplitz.py:68
-  MOVK(x10, 0x4000, 0);
-  MOVK(x10, 0x172, 16);
-  MOVK(x10, 0x5, 32);
-  AMX(18, x10); //   692 vecint z[23] += x[144] + 0                   toeplitz.py:69
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x650, 16);
-  AMX(8, x7); //   688 extrh x[256] = z[37]                         toeplitz.py:56
-  ADD(x14, x10, 8454144);
-  AMX(18, x14); //   700 vecint z[31] += x[208] + 0                   toeplitz.py:69
-  ADD(x12, x12, 4194304);
-  AMX(8, x12); //   689 extrh x[320] = z[45]                         toeplitz.py:56
-  MOVK(x8, 0x7d0, 16);
-  AMX(8, x8); //   690 extrh x[192] = z[61]                         toeplitz.py:56
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x750, 16);
-  AMX(8, x16); //   691 extrh x[128] = z[53]                         toeplitz.py:56
-  MOVZ(x9, 0x15c0, 0);
-  MOVK(x9, 0x7b0, 16);
-  AMX(8, x9); //   694 extrh y[448] = z[59]                         toeplitz.py:56
-  MOVK(x10, 0x372, 16);
-  AMX(18, x10); //   703 vecint z[55] += x[144] + 0                   toeplitz.py:69
-  ADD(x13, x0, 384);
-  MOVK(x13, 0x3700, 48);
-  AMX(5, x13); //   717 stz z55, [out+384]                           saber.py:51
-  MOVK(x11, 0xc1e0, 0);
-  MOVK(x11, 0x3f6, 16);
-  AMX(18, x11); //   708 vecint z[63] += x[432] + y[480]              toeplitz.py:68
-  ADD(x5, x16, 256);
-  AMX(8, x5); //   696 extrh x[384] = z[53]                         toeplitz.py:56
-  ADD(x15, x10, -8192000);
-  AMX(18, x15); //   709 vecint z[47] += x[336] + 0                   toeplitz.py:69
-  ADD(x6, x10, -16646144);
-  AMX(18, x6); //   701 vecint z[39] += x[272] + 0                   toeplitz.py:69
-  ADD(x7, x0, 256);
-  MOVK(x7, 0x2700, 48);
-  AMX(5, x7); //   715 stz z39, [out+256]                           saber.py:51
-  ADD(x14, x4, 0);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //   685 ldx x4, [constants]                          strides.py:19
-  ADD(x12, x0, 192);
-  MOVK(x12, 0x1f00, 48);
-  AMX(5, x12); //   716 stz z31, [out+192]                           saber.py:51
-  MOVK(x10, 0x70, 16);
-  AMX(18, x10); //   702 vecint z[7] += x[16] + 0                     toeplitz.py:69
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //   688 ldx x7, [constants]                          strides.py:19
+  AMX(5, x11); //   681 stz z15, [out+64]                            saber.py:51
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //   670 ldx x3, [constants]                          strides.py:19
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x410, 16);
+  AMX(8, x9); //   689 extrh y[320] = z[1]                          toeplitz.py:69
+  MOVK(x15, 0x4140, 0);
+  MOVK(x15, 0x3f3, 16);
+  MOVK(x15, 0x8000, 32);
+  AMX(18, x15); //   705 vecint z[63] -= x[208] + y[320]              saber.py:74
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x650, 16);
+  AMX(8, x14); //   677 extrh x[0] = z[37]                           toeplitz.py:56
+  MOVK(x15, 0x4000, 0);
+  MOVK(x15, 0x375, 16);
+  MOVK(x15, 0x5, 32);
+  AMX(18, x15); //   690 vecint z[55] += x[336] + 0                   toeplitz.py:69
+  ADD(x12, x0, 384);
+  MOVK(x12, 0x3700, 48);
+  AMX(5, x12); //   700 stz z55, [out+384]                           saber.py:51
+  ADD(x10, x0, 0);
+  MOVK(x10, 0x700, 48);
+  AMX(5, x10); //   683 stz z7, [out]                                saber.py:51
+  ADD(x6, x0, 448);
+  MOVK(x6, 0x3f00, 48);
+  AMX(5, x6); //   717 stz z63, [out+448]                           saber.py:51
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x6d0, 16);
+  AMX(8, x7); //   684 extrh x[64] = z[45]                          toeplitz.py:56
+  ADD(x16, x15, -8650752);
+  AMX(18, x16); //   701 vecint z[47] += x[80] + 0                    toeplitz.py:69
+  MOVK(x15, 0x270, 16);
+  AMX(18, x15); //   702 vecint z[39] += x[16] + 0                    toeplitz.py:69
+  ADD(x13, x0, 256);
+  MOVK(x13, 0x2700, 48);
+  AMX(5, x13); //   712 stz z39, [out+256]                           saber.py:51
   ADD(x8, x0, 320);
   MOVK(x8, 0x2f00, 48);
-  AMX(5, x8); //   723 stz z47, [out+320]                           saber.py:51
-  ADD(x16, x0, 0);
-  MOVK(x16, 0x700, 48);
-  AMX(5, x16); //   718 stz z7, [out]                                saber.py:51
-  ADD(x9, x0, 128);
-  MOVK(x9, 0x1700, 48);
-  AMX(5, x9); //   710 stz z23, [out+128]                           saber.py:51
-  MOVK(x6, 0x3f3, 16);
-  AMX(18, x6); //   719 vecint z[63] += x[208] + 0                   saber.py:74
-  MOVK(x11, 0x4040, 0);
-  MOVK(x11, 0x3f7, 16);
-  MOVK(x11, 0x8000, 32);
-  AMX(18, x11); //   724 vecint z[63] -= x[464] + y[64]               saber.py:74
-  ADD(x13, x0, 448);
-  MOVK(x13, 0x3f00, 48);
-  AMX(5, x13); //   738 stz z63, [out+448]                           saber.py:51
+  AMX(5, x8); //   711 stz z47, [out+320]                           saber.py:51
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -4,7 +4,7 @@
 //
 // Choice: ways = 1
 // Choice: transposition = pairs
-// Valid on M1, M2, M3, M4. Work 662; 695 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 661; 683 cycles a call, modelled and not measured.
 
 #ifndef AMX_SABER_INNER_2_M1_H
 #define AMX_SABER_INNER_2_M1_H

@@ -2,7 +2,7 @@
 //
 // out = Σⱼ b[j]·s[j] mod (2¹⁶, x²⁵⁶ + 1), by product scanning with lazy accumulation (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 914; 1060 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 914; 988 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = b, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -59,2020 +59,2009 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x5, x1, #0
-  movk x5, #0x4000, lsl #48
-  .inst 0x00201005 //     0 ldx x0,x1, [b]                               scanning.py:56
-  add x6, x2, #0
+  add x5, x1, #448
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //     0 ldx x2, [b+448]                              scanning.py:58
+  add x6, x1, #0
   movk x6, #0x4000, lsl #48
-  .inst 0x00201026 //     4 ldy y0,y1, [s]                               scanning.py:56
-  add x7, x1, #448
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //     8 ldx x6, [b+448]                              scanning.py:58
-  add x8, x2, #128
-  movk x8, #0x4200, lsl #48
-  .inst 0x00201028 //    10 ldy y2,y3, [s+128]                           scanning.py:58
-  add x9, x1, #384
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //    14 ldx x3, [b+384]                              scanning.py:58
-  add x10, x1, #320
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //    16 ldx x4, [b+320]                              scanning.py:58
-  add x11, x2, #256
-  movk x11, #0x4400, lsl #48
-  .inst 0x0020102b //    18 ldy y4,y5, [s+256]                           scanning.py:58
-  movz x12, #0x811, lsl #16
-  .inst 0x002011cc //    28 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
-  movz x13, #0x40
-  movk x13, #0x10, lsl #16
-  .inst 0x002011cd //    32 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  movz x14, #0x80
-  movk x14, #0x16, lsl #16
-  movk x14, #0x8000, lsl #32
-  .inst 0x0020128e //    36 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
-  sub x15, x14, #4032
-  sub x15, x15, #47, lsl #12
-  .inst 0x0020128f //    40 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
-  sub x16, x14, #3968
-  sub x16, x16, #31, lsl #12
-  .inst 0x00201290 //    44 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
-  add x5, x1, #256
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //    22 ldx x5, [b+256]                              scanning.py:58
-  add x6, x1, #128
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //    24 ldx x7, [b+128]                              scanning.py:58
-  sub x7, x14, #3904
-  sub x7, x7, #15, lsl #12
-  .inst 0x00201287 //    48 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-  add x8, x2, #384
-  movk x8, #0x4600, lsl #48
-  .inst 0x00201028 //    26 ldy y6,y7, [s+384]                           scanning.py:58
-  movz x9, #0x800, lsl #16
-  .inst 0x002011c9 //    52 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-  movk x13, #0x6, lsl #16
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020128d //    56 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
-  sub x10, x14, #304, lsl #12
-  .inst 0x0020128a //    60 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  add x11, x1, #192
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //    30 ldx x2, [b+192]                              scanning.py:58
-  sub x12, x15, #240, lsl #12
-  .inst 0x0020128c //    64 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-  sub x14, x16, #240, lsl #12
-  .inst 0x0020128e //    68 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-  sub x15, x7, #304, lsl #12
-  .inst 0x0020128f //    72 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
-  add x16, x10, #256
-  add x16, x16, #64, lsl #12
-  .inst 0x00201290 //    76 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  add x5, x16, #176, lsl #12
-  .inst 0x00201285 //    80 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
-  add x6, x2, #576
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //    32 ldy y6, [s+576]                              scanning.py:58
-  add x7, x2, #512
-  .inst 0x00201027 //    34 ldy y0, [s+512]                              scanning.py:56
-  add x8, x1, #576
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //    36 ldx x4, [b+576]                              scanning.py:58
-  sub x9, x10, #3776
-  sub x9, x9, #31, lsl #12
-  .inst 0x00201289 //    84 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-  add x13, x9, #352, lsl #12
-  .inst 0x0020128d //    88 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
-  add x10, x2, #640
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //    38 ldy y7, [s+640]                              scanning.py:58
-  add x11, x1, #960
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //    40 ldx x5, [b+960]                              scanning.py:58
-  movz x12, #0x14, lsl #16
-  .inst 0x002011cc //    92 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-  add x14, x1, #512
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //    42 ldx x3, [b+512]                              scanning.py:56
-  movz x15, #0x180
-  movk x15, #0x13, lsl #16
-  .inst 0x002011cf //    96 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
-  movz x16, #0x3, lsl #16
-  .inst 0x002011d0 //   100 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-  sub x5, x5, #208, lsl #12
-  .inst 0x00201285 //   104 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
-  add x6, x2, #704
-  .inst 0x00201026 //    44 ldy y0, [s+704]                              scanning.py:58
-  add x7, x2, #768
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //    46 ldy y6, [s+768]                              scanning.py:58
-  add x8, x14, #384
-  .inst 0x00201008 //    48 ldx x3, [b+896]                              scanning.py:58
-  add x9, x9, #32, lsl #12
-  .inst 0x00201289 //   108 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  add x13, x9, #288, lsl #12
-  .inst 0x0020128d //   112 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-  sub x10, x11, #128
-  .inst 0x0020100a //    50 ldx x5, [b+832]                              scanning.py:58
-  movz x11, #0x13, lsl #16
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020128b //   116 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
-  add x12, x14, #256
-  .inst 0x0020100c //    52 ldx x3, [b+768]                              scanning.py:58
-  sub x14, x11, #224, lsl #12
-  .inst 0x0020128e //   120 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-  add x15, x2, #832
-  .inst 0x0020102f //    54 ldy y0, [s+832]                              scanning.py:58
-  add x16, x2, #896
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //    56 ldy y7, [s+896]                              scanning.py:58
-  add x5, x5, #256, lsl #12
-  .inst 0x00201285 //   124 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
-  sub x6, x10, #192
-  .inst 0x00201006 //    58 ldx x5, [b+640]                              scanning.py:58
-  sub x7, x9, #64
-  .inst 0x00201287 //   128 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  .inst 0x0020128b //   132 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
-  sub x8, x8, #192
-  .inst 0x00201008 //    60 ldx x3, [b+704]                              scanning.py:58
-  add x9, x2, #960
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //    62 ldy y6, [s+960]                              scanning.py:58
-  add x13, x11, #448
-  .inst 0x0020128d //   136 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-  .inst 0x00201285 //   140 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
-  sub x10, x11, #256, lsl #12
-  .inst 0x0020128a //   144 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-  sub x12, x13, #224, lsl #12
-  .inst 0x0020128c //   148 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-  movz x14, #0x1140
-  movk x14, #0x430, lsl #16
-  .inst 0x0020110e //   156 extrh x[320] = z[3]                          scanning.py:32
-  movz x15, #0x1400
-  movk x15, #0x470, lsl #16
-  .inst 0x0020110f //   157 extrh y[0] = z[7]                            scanning.py:32
-  add x16, x7, #16, lsl #12
-  .inst 0x00201290 //   152 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
-  movz x6, #0x1100
-  movk x6, #0x420, lsl #16
-  .inst 0x00201106 //   166 extrh x[256] = z[2]                          scanning.py:32
-  add x7, x4, #0
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //    77 ldx x3, [constants]                          scanning.py:32
-  movk x10, #0xf800
-  movk x10, #0x5, lsl #32
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   178 vecint z[0] += x[254] + 0                    scanning.py:23
-  add x11, x3, #0
-  movk x11, #0x500, lsl #48
-  .inst 0x0020104b //   168 stx x5, [scratch]                            scanning.py:32
-  add x8, x10, #272, lsl #12
-  .inst 0x00201248 //   179 vecint z[1] += x[318] + 0                    scanning.py:23
-  add x9, x6, #512, lsl #12
-  .inst 0x00201109 //   167 extrh x[256] = z[4]                          scanning.py:32
-  add x13, x14, #512, lsl #12
-  .inst 0x0020110d //   158 extrh x[320] = z[5]                          scanning.py:32
-  movz x5, #0x15c0
-  movk x5, #0x460, lsl #16
-  .inst 0x00201105 //   168 extrh y[448] = z[6]                          scanning.py:32
-  movk x8, #0xf1fa
-  movk x8, #0x0, lsl #32
-  .inst 0x00201248 //   183 vecint z[1] += x[316] + y[506]               scanning.py:26
-  add x12, x11, #128
-  .inst 0x0020104c //   170 stx x5, [scratch+128]                        scanning.py:32
-  add x14, x14, #1536, lsl #12
-  .inst 0x0020110e //   159 extrh x[320] = z[9]                          scanning.py:32
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //   113 ldy y6, [constants]                          scanning.py:32
-  add x15, x3, #256
-  .inst 0x0020106f //   169 sty y0, [scratch+256]                        scanning.py:32
-  movk x10, #0xf1ba
-  movk x10, #0x0, lsl #32
-  .inst 0x0020124a //   182 vecint z[0] += x[252] + y[442]               scanning.py:26
-  movz x16, #0x1400
-  movk x16, #0x4b0, lsl #16
-  .inst 0x00201110 //   160 extrh y[0] = z[11]                           scanning.py:32
-  add x6, x3, #512
-  .inst 0x00201066 //   172 sty y0, [scratch+512]                        scanning.py:32
-  add x11, x5, #1024, lsl #12
-  .inst 0x0020110b //   169 extrh y[448] = z[10]                         scanning.py:32
-  add x9, x12, #256
-  .inst 0x00201049 //   171 stx x5, [scratch+384]                        scanning.py:32
-  movz x13, #0x1100
-  movk x13, #0x480, lsl #16
-  .inst 0x0020110d //   170 extrh x[256] = z[8]                          scanning.py:32
-  movk x10, #0xe1b6
-  .inst 0x0020124a //   186 vecint z[0] += x[248] + y[438]               scanning.py:26
-  movk x8, #0xe1f6
-  .inst 0x00201248 //   187 vecint z[1] += x[312] + y[502]               scanning.py:26
-  add x5, x16, #1024, lsl #12
-  .inst 0x00201105 //   161 extrh y[0] = z[15]                           scanning.py:32
-  add x12, x11, #1024, lsl #12
-  .inst 0x0020110c //   171 extrh y[448] = z[14]                         scanning.py:32
-  add x14, x14, #1024, lsl #12
-  .inst 0x0020110e //   162 extrh x[320] = z[13]                         scanning.py:32
-  add x7, x13, #1024, lsl #12
-  .inst 0x00201107 //   172 extrh x[256] = z[12]                         scanning.py:32
-  movk x8, #0xd1f2
-  .inst 0x00201248 //   191 vecint z[1] += x[308] + y[498]               scanning.py:26
-  add x15, x3, #768
-  .inst 0x0020106f //   173 sty y0, [scratch+768]                        scanning.py:32
-  add x16, x9, #256
-  .inst 0x00201050 //   174 stx x5, [scratch+640]                        scanning.py:32
-  add x6, x5, #1024, lsl #12
-  .inst 0x00201106 //   163 extrh y[0] = z[19]                           scanning.py:32
-  add x11, x14, #1024, lsl #12
-  .inst 0x0020110b //   164 extrh x[320] = z[17]                         scanning.py:32
-  add x9, x9, #512
-  .inst 0x00201049 //   176 stx x5, [scratch+896]                        scanning.py:32
-  movk x10, #0xd1b2
-  .inst 0x0020124a //   190 vecint z[0] += x[244] + y[434]               scanning.py:26
-  add x13, x13, #2048, lsl #12
-  .inst 0x0020110d //   173 extrh x[256] = z[16]                         scanning.py:32
-  add x5, x3, #1024
-  .inst 0x00201065 //   175 sty y0, [scratch+1024]                       scanning.py:32
-  add x12, x12, #1024, lsl #12
-  .inst 0x0020110c //   174 extrh y[448] = z[18]                         scanning.py:32
-  movk x8, #0xc1ee
-  .inst 0x00201248 //   195 vecint z[1] += x[304] + y[494]               scanning.py:26
-  add x14, x14, #2048, lsl #12
-  .inst 0x0020110e //   175 extrh x[320] = z[21]                         scanning.py:32
-  add x7, x6, #1024, lsl #12
-  .inst 0x00201107 //   176 extrh y[0] = z[23]                           scanning.py:32
-  add x15, x9, #256
-  .inst 0x0020104f //   187 stx x5, [scratch+1152]                       scanning.py:32
-  add x16, x3, #1280
-  .inst 0x00201070 //   188 sty y0, [scratch+1280]                       scanning.py:32
-  movk x10, #0xc1ae
-  .inst 0x0020124a //   194 vecint z[0] += x[240] + y[430]               scanning.py:26
-  add x6, x13, #1024, lsl #12
-  .inst 0x00201106 //   177 extrh x[256] = z[20]                         scanning.py:32
-  add x11, x12, #1024, lsl #12
-  .inst 0x0020110b //   180 extrh y[448] = z[22]                         scanning.py:32
-  movk x10, #0xb1aa
-  .inst 0x0020124a //   198 vecint z[0] += x[236] + y[426]               scanning.py:26
-  movk x8, #0xb1ea
-  .inst 0x00201248 //   199 vecint z[1] += x[300] + y[490]               scanning.py:26
-  add x9, x12, #2048, lsl #12
-  .inst 0x00201109 //   181 extrh y[448] = z[26]                         scanning.py:32
-  add x13, x14, #1024, lsl #12
-  .inst 0x0020110d //   184 extrh x[320] = z[25]                         scanning.py:32
-  add x5, x6, #1024, lsl #12
-  .inst 0x00201105 //   185 extrh x[256] = z[24]                         scanning.py:32
-  add x12, x7, #1024, lsl #12
-  .inst 0x0020110c //   188 extrh y[0] = z[27]                           scanning.py:32
-  movk x8, #0xa1e6
-  .inst 0x00201248 //   203 vecint z[1] += x[296] + y[486]               scanning.py:26
-  add x14, x3, #1536
-  .inst 0x0020106e //   200 sty y0, [scratch+1536]                       scanning.py:32
-  add x7, x7, #2048, lsl #12
-  .inst 0x00201107 //   189 extrh y[0] = z[31]                           scanning.py:32
-  movk x10, #0xa1a6
-  .inst 0x0020124a //   202 vecint z[0] += x[232] + y[422]               scanning.py:26
-  add x15, x6, #2048, lsl #12
-  .inst 0x0020110f //   192 extrh x[256] = z[28]                         scanning.py:32
-  add x16, x3, #1408
-  movk x16, #0x500, lsl #48
-  .inst 0x00201050 //   196 stx x5, [scratch+1408]                       scanning.py:32
-  add x6, x13, #1024, lsl #12
-  .inst 0x00201106 //   193 extrh x[320] = z[29]                         scanning.py:32
-  add x11, x9, #1024, lsl #12
-  .inst 0x0020110b //   196 extrh y[448] = z[30]                         scanning.py:32
-  movk x8, #0x91e2
-  .inst 0x00201248 //   208 vecint z[1] += x[292] + y[482]               scanning.py:26
-  movk x10, #0x91a2
-  .inst 0x0020124a //   209 vecint z[0] += x[228] + y[418]               scanning.py:26
-  add x9, x9, #2048, lsl #12
-  .inst 0x00201109 //   197 extrh y[448] = z[34]                         scanning.py:32
-  add x13, x3, #1792
-  .inst 0x0020106d //   201 sty y0, [scratch+1792]                       scanning.py:32
-  add x5, x16, #256
-  .inst 0x00201045 //   205 stx x5, [scratch+1664]                       scanning.py:32
-  add x12, x15, #1024, lsl #12
-  .inst 0x0020110c //   200 extrh x[256] = z[32]                         scanning.py:32
-  add x14, x7, #1024, lsl #12
-  .inst 0x0020110e //   201 extrh y[0] = z[35]                           scanning.py:32
-  add x7, x6, #1024, lsl #12
-  .inst 0x00201107 //   204 extrh x[320] = z[33]                         scanning.py:32
-  movk x8, #0x81de
-  .inst 0x00201248 //   216 vecint z[1] += x[288] + y[478]               scanning.py:26
-  add x15, x3, #1984
-  .inst 0x0020106f //   213 sty y0, [scratch+1984]                       scanning.py:32
-  add x16, x14, #1024, lsl #12
-  .inst 0x00201110 //   205 extrh y[0] = z[39]                           scanning.py:32
-  add x6, x3, #2112
-  .inst 0x00201066 //   217 sty y0, [scratch+2112]                       scanning.py:32
-  add x11, x5, #256
-  .inst 0x0020104b //   216 stx x5, [scratch+1920]                       scanning.py:32
-  add x10, x7, #1024, lsl #12
-  .inst 0x0020110a //   206 extrh x[320] = z[37]                         scanning.py:32
-  sub x9, x8, #64
-  sub x9, x9, #272, lsl #12
-  .inst 0x00201249 //   213 vecint z[0] += x[224] + y[414]               scanning.py:26
-  add x13, x5, #384
-  .inst 0x0020104d //   218 stx x5, [scratch+2048]                       scanning.py:32
-  movz x5, #0x15c0
-  movk x5, #0x660, lsl #16
-  .inst 0x00201105 //   210 extrh y[448] = z[38]                         scanning.py:32
-  add x12, x12, #1024, lsl #12
-  .inst 0x0020110c //   211 extrh x[256] = z[36]                         scanning.py:32
-  movk x8, #0x71da
-  .inst 0x00201248 //   223 vecint z[1] += x[284] + y[474]               scanning.py:26
-  add x14, x7, #2048, lsl #12
-  .inst 0x0020110e //   212 extrh x[320] = z[41]                         scanning.py:32
-  movk x9, #0x719a
-  .inst 0x00201249 //   224 vecint z[0] += x[220] + y[410]               scanning.py:26
-  add x7, x5, #1024, lsl #12
-  .inst 0x00201107 //   214 extrh y[448] = z[42]                         scanning.py:32
-  add x15, x12, #1024, lsl #12
-  .inst 0x0020110f //   215 extrh x[256] = z[40]                         scanning.py:32
-  add x16, x16, #1024, lsl #12
-  .inst 0x00201110 //   217 extrh y[0] = z[43]                           scanning.py:32
-  add x6, x11, #256
-  .inst 0x00201046 //   224 stx x5, [scratch+2176]                       scanning.py:32
-  movk x9, #0x6196
-  .inst 0x00201249 //   228 vecint z[0] += x[216] + y[406]               scanning.py:26
-  movk x8, #0x61d6
-  .inst 0x00201248 //   229 vecint z[1] += x[280] + y[470]               scanning.py:26
-  add x11, x10, #2048, lsl #12
-  .inst 0x0020110b //   219 extrh x[320] = z[45]                         scanning.py:32
-  add x10, x5, #2048, lsl #12
-  .inst 0x0020110a //   220 extrh y[448] = z[46]                         scanning.py:32
-  add x13, x12, #2048, lsl #12
-  .inst 0x0020110d //   221 extrh x[256] = z[44]                         scanning.py:32
-  add x5, x3, #2240
-  .inst 0x00201065 //   229 sty y0, [scratch+2240]                       scanning.py:32
-  add x12, x16, #1024, lsl #12
-  .inst 0x0020110c //   225 extrh y[0] = z[47]                           scanning.py:32
-  movk x8, #0x51d2
-  .inst 0x00201248 //   237 vecint z[1] += x[276] + y[466]               scanning.py:26
-  movk x9, #0x5192
-  .inst 0x00201249 //   233 vecint z[0] += x[212] + y[402]               scanning.py:26
-  add x14, x7, #2048, lsl #12
-  .inst 0x0020110e //   226 extrh y[448] = z[50]                         scanning.py:32
-  add x7, x6, #128
-  .inst 0x00201047 //   231 stx x5, [scratch+2304]                       scanning.py:32
-  add x15, x3, #2368
-  .inst 0x0020106f //   237 sty y0, [scratch+2368]                       scanning.py:32
-  add x16, x13, #1024, lsl #12
-  .inst 0x00201110 //   230 extrh x[256] = z[48]                         scanning.py:32
-  add x6, x11, #1024, lsl #12
-  .inst 0x00201106 //   231 extrh x[320] = z[49]                         scanning.py:32
-  add x11, x12, #1024, lsl #12
-  .inst 0x0020110b //   232 extrh y[0] = z[51]                           scanning.py:32
-  movk x8, #0x41ce
-  .inst 0x00201248 //   244 vecint z[1] += x[272] + y[462]               scanning.py:26
-  movk x9, #0x418e
-  .inst 0x00201249 //   242 vecint z[0] += x[208] + y[398]               scanning.py:26
-  add x10, x13, #2048, lsl #12
-  .inst 0x0020110a //   234 extrh x[256] = z[52]                         scanning.py:32
-  add x13, x3, #2496
-  .inst 0x0020106d //   244 sty y0, [scratch+2496]                       scanning.py:32
-  add x5, x14, #1024, lsl #12
-  .inst 0x00201105 //   236 extrh y[448] = z[54]                         scanning.py:32
-  add x12, x12, #2048, lsl #12
-  .inst 0x0020110c //   238 extrh y[0] = z[55]                           scanning.py:32
-  add x14, x7, #128
-  .inst 0x0020104e //   243 stx x5, [scratch+2432]                       scanning.py:32
-  add x7, x6, #1024, lsl #12
-  .inst 0x00201107 //   239 extrh x[320] = z[53]                         scanning.py:32
-  movk x8, #0x31ca
-  .inst 0x00201248 //   251 vecint z[1] += x[268] + y[458]               scanning.py:26
-  add x15, x14, #128
-  .inst 0x0020104f //   251 stx x5, [scratch+2560]                       scanning.py:32
-  add x16, x6, #2048, lsl #12
-  .inst 0x00201110 //   243 extrh x[320] = z[57]                         scanning.py:32
-  add x6, x3, #2624
-  .inst 0x00201066 //   250 sty y0, [scratch+2624]                       scanning.py:32
-  movk x9, #0x318a
-  .inst 0x00201249 //   248 vecint z[0] += x[204] + y[394]               scanning.py:26
-  add x11, x10, #1024, lsl #12
-  .inst 0x0020110b //   245 extrh x[256] = z[56]                         scanning.py:32
-  add x10, x14, #256
-  .inst 0x0020104a //   255 stx x5, [scratch+2688]                       scanning.py:32
-  add x13, x12, #1024, lsl #12
-  .inst 0x0020110d //   247 extrh y[0] = z[59]                           scanning.py:32
-  add x5, x5, #1024, lsl #12
-  .inst 0x00201105 //   249 extrh y[448] = z[58]                         scanning.py:32
-  movk x8, #0x21c6
-  .inst 0x00201248 //   261 vecint z[1] += x[264] + y[454]               scanning.py:26
-  movk x9, #0x2186
-  .inst 0x00201249 //   262 vecint z[0] += x[200] + y[390]               scanning.py:26
-  add x12, x5, #1024, lsl #12
-  .inst 0x0020110c //   252 extrh y[448] = z[62]                         scanning.py:32
-  add x14, x7, #2048, lsl #12
-  .inst 0x0020110e //   253 extrh x[320] = z[61]                         scanning.py:32
-  add x7, x11, #1024, lsl #12
-  .inst 0x00201107 //   254 extrh x[256] = z[60]                         scanning.py:32
-  add x15, x3, #2752
-  .inst 0x0020106f //   259 sty y0, [scratch+2752]                       scanning.py:32
-  add x16, x13, #1024, lsl #12
-  .inst 0x00201110 //   255 extrh y[0] = z[63]                           scanning.py:32
-  movk x9, #0x1182
-  .inst 0x00201249 //   266 vecint z[0] += x[196] + y[386]               scanning.py:26
-  add x6, x2, #0
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //   257 ldy y6, [s]                                  scanning.py:56
-  movk x8, #0x11c2
-  .inst 0x00201248 //   267 vecint z[1] += x[260] + y[450]               scanning.py:26
-  add x11, x0, #0
-  movk x11, #0x4000, lsl #48
-  .inst 0x002010ab //   281 stz z0,z1, [out]                             scanning.py:33
-  movz x10, #0x180
-  movk x10, #0x812, lsl #16
-  .inst 0x002011ca //   283 mac16 z[1::2] = x[128] (*) y[384]            scanning.py:56
-  sub x13, x10, #176, lsl #12
-  .inst 0x002011cd //   287 mac16 z[0::2] = x[448] (*) y[384]            scanning.py:56
-  movz x5, #0x40
-  movk x5, #0x1, lsl #16
-  .inst 0x002011c5 //   291 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  add x12, x1, #256
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   263 ldx x4, [b+256]                              scanning.py:58
-  add x14, x6, #448
-  .inst 0x0020102e //   265 ldy y6, [s+448]                              scanning.py:58
-  add x7, x5, #352, lsl #12
-  .inst 0x002011c7 //   295 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-  add x15, x2, #384
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //   267 ldy y7, [s+384]                              scanning.py:58
-  add x16, x1, #384
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //   269 ldx x7, [b+384]                              scanning.py:58
-  add x9, x1, #320
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //   271 ldx x3, [b+320]                              scanning.py:58
-  movz x6, #0x80
-  movk x6, #0x11, lsl #16
-  .inst 0x002011c6 //   299 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  movz x8, #0xc0
-  movk x8, #0x10, lsl #16
-  .inst 0x002011c8 //   303 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  movz x11, #0x100
-  movk x11, #0x16, lsl #16
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020128b //   307 matint z[1::2] -= x[384] (*) y[256]          scanning.py:60
-  movk x7, #0x140
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201287 //   311 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
-  sub x10, x11, #3904
-  sub x10, x10, #47, lsl #12
-  .inst 0x0020128a //   315 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-  sub x13, x11, #3968
-  sub x13, x13, #31, lsl #12
-  .inst 0x0020128d //   319 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
-  movz x5, #0x80
-  .inst 0x002011c5 //   323 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-  movk x8, #0x6, lsl #16
-  movk x8, #0x8000, lsl #32
-  .inst 0x00201288 //   327 matint z[0::2] -= x[384] (*) y[192]          scanning.py:60
-  sub x12, x11, #240, lsl #12
-  .inst 0x0020128c //   331 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-  add x14, x2, #512
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //   278 ldy y1, [s+512]                              scanning.py:56
-  add x15, x1, #640
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //   280 ldx x6, [b+640]                              scanning.py:58
-  sub x16, x7, #320, lsl #12
-  .inst 0x00201290 //   335 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
-  sub x9, x10, #240, lsl #12
-  .inst 0x00201289 //   339 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  sub x6, x13, #288, lsl #12
-  .inst 0x00201286 //   343 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
-  add x11, x2, #576
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //   283 ldy y2, [s+576]                              scanning.py:58
-  movz x7, #0x40
-  movk x7, #0x6, lsl #16
-  .inst 0x002011c7 //   347 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
-  add x10, x1, #704
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //   285 ldx x1, [b+704]                              scanning.py:58
-  add x13, x7, #176, lsl #12
-  .inst 0x002011cd //   351 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-  add x5, x5, #352, lsl #12
-  .inst 0x002011c5 //   355 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-  add x8, x15, #256
-  .inst 0x00201008 //   288 ldx x6, [b+896]                              scanning.py:58
-  add x12, x1, #576
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //   290 ldx x2, [b+576]                              scanning.py:58
-  add x14, x2, #896
+  .inst 0x00201006 //     1 ldx x0,x1, [b]                               scanning.py:56
+  add x7, x2, #0
+  movk x7, #0x4000, lsl #48
+  .inst 0x00201027 //     3 ldy y0,y1, [s]                               scanning.py:56
+  add x8, x1, #384
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //     5 ldx x3, [b+384]                              scanning.py:58
+  add x9, x2, #128
+  movk x9, #0x4200, lsl #48
+  .inst 0x00201029 //     6 ldy y2,y3, [s+128]                           scanning.py:58
+  movz x10, #0x811, lsl #16
+  .inst 0x002011ca //    26 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
+  movz x11, #0x40
+  movk x11, #0x10, lsl #16
+  .inst 0x002011cb //    30 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+  movz x12, #0x80
+  movk x12, #0x12, lsl #16
+  movk x12, #0x8000, lsl #32
+  .inst 0x0020128c //    34 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
+  add x13, x12, #64
+  add x13, x13, #16, lsl #12
+  .inst 0x0020128d //    38 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
+  add x14, x1, #256
   movk x14, #0x500, lsl #48
-  .inst 0x0020102e //   292 ldy y5, [s+896]                              scanning.py:58
-  sub x15, x5, #320, lsl #12
-  .inst 0x002011cf //   359 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
-  add x16, x2, #704
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   294 ldy y6, [s+704]                              scanning.py:58
-  add x9, x1, #512
+  .inst 0x0020100e //     8 ldx x5, [b+256]                              scanning.py:58
+  movz x15, #0x800, lsl #16
+  .inst 0x002011cf //    42 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  movk x11, #0x2, lsl #16
+  movk x11, #0x8000, lsl #32
+  .inst 0x0020128b //    46 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+  add x16, x1, #320
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //     9 ldx x4, [b+320]                              scanning.py:58
+  add x5, x2, #256
+  movk x5, #0x4400, lsl #48
+  .inst 0x00201025 //    10 ldy y4,y5, [s+256]                           scanning.py:58
+  sub x6, x12, #240, lsl #12
+  .inst 0x00201286 //    50 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+  sub x7, x13, #240, lsl #12
+  .inst 0x00201287 //    54 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
+  sub x8, x12, #3968
+  sub x8, x8, #207, lsl #12
+  .inst 0x00201288 //    58 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
+  add x9, x1, #192
   movk x9, #0x700, lsl #48
-  .inst 0x00201009 //   296 ldx x7, [b+512]                              scanning.py:56
-  add x6, x1, #960
-  .inst 0x00201006 //   298 ldx x0, [b+960]                              scanning.py:58
-  add x11, x2, #768
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //   300 ldy y7, [s+768]                              scanning.py:58
-  add x7, x2, #640
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   302 ldy y1, [s+640]                              scanning.py:58
-  sub x10, x13, #160, lsl #12
-  .inst 0x002011ca //   363 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
-  movz x13, #0x180
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020128d //   367 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
-  add x5, x10, #176, lsl #12
-  .inst 0x002011c5 //   371 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-  movz x8, #0x180
-  movk x8, #0x17, lsl #16
-  .inst 0x002011c8 //   375 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-  add x12, x13, #64
-  add x12, x12, #256, lsl #12
-  .inst 0x0020128c //   379 matint z[1::2] -= x[0] (*) y[448]            scanning.py:60
-  sub x14, x12, #160, lsl #12
-  .inst 0x0020128e //   383 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
-  add x15, x1, #832
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //   304 ldx x2, [b+832]                              scanning.py:58
-  add x16, x7, #320
-  .inst 0x00201030 //   306 ldy y1, [s+960]                              scanning.py:58
-  add x9, x2, #832
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //   308 ldy y2, [s+832]                              scanning.py:58
-  add x6, x13, #3840
-  add x6, x6, #31, lsl #12
-  .inst 0x00201286 //   387 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-  add x11, x1, #768
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //   310 ldx x7, [b+768]                              scanning.py:58
-  add x7, x13, #4032
-  add x7, x7, #111, lsl #12
-  .inst 0x00201287 //   391 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
-  add x10, x13, #3776
-  add x10, x10, #15, lsl #12
-  .inst 0x0020128a //   395 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-  movz x13, #0x1040
-  movk x13, #0x420, lsl #16
-  .inst 0x0020110d //   411 extrh x[64] = z[2]                           scanning.py:42
-  add x5, x6, #320, lsl #12
-  .inst 0x00201285 //   399 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
-  add x8, x7, #176, lsl #12
-  .inst 0x00201288 //   403 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
-  add x12, x10, #352, lsl #12
-  .inst 0x0020128c //   407 matint z[1::2] -= x[448] (*) y[64]           scanning.py:60
-  movz x14, #0x1080
-  movk x14, #0x430, lsl #16
-  .inst 0x0020110e //   421 extrh x[128] = z[3]                          scanning.py:42
-  movz x15, #0x11c0
-  movk x15, #0x440, lsl #16
-  .inst 0x0020110f //   412 extrh x[448] = z[4]                          scanning.py:42
-  .inst 0x00201003 //   332 ldx x0, [scratch]                            scanning.py:32
-  movz x16, #0x1580
-  movk x16, #0x460, lsl #16
-  .inst 0x00201110 //   413 extrh y[384] = z[6]                          scanning.py:42
-  movz x9, #0xf800
-  movk x9, #0x5, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   423 vecint z[0] += x[62] + 0                     scanning.py:23
-  movz x6, #0x1000
-  movk x6, #0x450, lsl #16
-  .inst 0x00201106 //   422 extrh x[0] = z[5]                            scanning.py:42
-  add x11, x3, #1728
-  .inst 0x0020104b //   434 stx x0, [scratch+1728]                       scanning.py:42
-  movz x7, #0x15c0
-  movk x7, #0x470, lsl #16
-  .inst 0x00201107 //   424 extrh y[448] = z[7]                          scanning.py:42
-  add x10, x3, #128
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //   352 ldx x6, [scratch+128]                        scanning.py:32
-  add x13, x3, #256
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //   354 ldy y5, [scratch+256]                        scanning.py:32
-  movz x5, #0xf17a
-  movk x5, #0x6, lsl #16
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   427 vecint z[0] += x[444] + y[378]               scanning.py:26
-  add x8, x13, #256
-  .inst 0x00201028 //   356 ldy y5, [scratch+512]                        scanning.py:32
-  add x12, x3, #1856
-  movk x12, #0x200, lsl #48
-  .inst 0x0020104c //   433 stx x2, [scratch+1856]                       scanning.py:42
-  add x14, x10, #1024
-  .inst 0x0020100e //   360 ldx x6, [scratch+1152]                       scanning.py:32
-  add x15, x3, #1600
-  movk x15, #0x700, lsl #48
-  .inst 0x0020106f //   436 sty y7, [scratch+1600]                       scanning.py:42
-  add x16, x9, #272, lsl #12
-  .inst 0x00201250 //   433 vecint z[1] += x[126] + 0                    scanning.py:23
-  add x9, x5, #64
-  add x9, x9, #272, lsl #12
-  .inst 0x00201249 //   437 vecint z[1] += x[508] + y[442]               scanning.py:26
-  add x6, x3, #384
-  .inst 0x00201006 //   372 ldx x0, [scratch+384]                        scanning.py:32
-  movz x11, #0x1040
-  movk x11, #0x480, lsl #16
-  .inst 0x0020110b //   414 extrh x[64] = z[8]                           scanning.py:42
-  movz x7, #0x1580
-  movk x7, #0x4a0, lsl #16
-  .inst 0x00201107 //   415 extrh y[384] = z[10]                         scanning.py:42
-  movz x10, #0xe176
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   431 vecint z[0] += x[56] + y[374]                scanning.py:26
-  add x13, x13, #512
-  .inst 0x0020102d //   384 ldy y5, [scratch+768]                        scanning.py:32
-  sub x5, x15, #960
-  .inst 0x00201005 //   386 ldx x7, [scratch+640]                        scanning.py:32
-  movz x8, #0x1080
-  movk x8, #0x490, lsl #16
-  .inst 0x00201108 //   425 extrh x[128] = z[9]                          scanning.py:42
-  movz x12, #0x15c0
-  movk x12, #0x4b0, lsl #16
-  .inst 0x0020110c //   426 extrh y[448] = z[11]                         scanning.py:42
-  add x14, x10, #64
-  add x14, x14, #272, lsl #12
-  .inst 0x0020124e //   441 vecint z[1] += x[120] + y[438]               scanning.py:26
-  movz x15, #0x1000
-  movk x15, #0x4c0, lsl #16
-  .inst 0x0020110f //   416 extrh x[0] = z[12]                           scanning.py:42
-  add x16, x7, #1024, lsl #12
-  .inst 0x00201110 //   417 extrh y[384] = z[14]                         scanning.py:42
-  add x9, x10, #4092
-  add x9, x9, #110, lsl #12
-  .inst 0x00201249 //   435 vecint z[0] += x[500] + y[370]               scanning.py:26
-  add x6, x13, #256
-  .inst 0x00201026 //   408 ldy y5, [scratch+1024]                       scanning.py:32
-  add x11, x5, #256
-  .inst 0x0020100b //   410 ldx x7, [scratch+896]                        scanning.py:32
-  add x7, x5, #704
-  .inst 0x00201067 //   439 sty y7, [scratch+1344]                       scanning.py:42
-  add x10, x12, #1024, lsl #12
-  .inst 0x0020110a //   428 extrh y[448] = z[15]                         scanning.py:42
-  movz x13, #0x1040
-  movk x13, #0x4d0, lsl #16
-  .inst 0x0020110d //   429 extrh x[64] = z[13]                          scanning.py:42
-  add x5, x9, #64
-  add x5, x5, #144, lsl #12
-  .inst 0x00201245 //   445 vecint z[1] += x[52] + y[434]                scanning.py:26
-  add x8, x15, #1024, lsl #12
-  .inst 0x00201108 //   418 extrh x[0] = z[16]                           scanning.py:42
-  add x12, x16, #1024, lsl #12
-  .inst 0x0020110c //   419 extrh y[384] = z[18]                         scanning.py:42
-  movk x9, #0xc16e
-  .inst 0x00201249 //   439 vecint z[0] += x[496] + y[366]               scanning.py:26
-  movz x14, #0x11c0
-  movk x14, #0x540, lsl #16
-  .inst 0x0020110e //   420 extrh x[448] = z[20]                         scanning.py:42
-  add x15, x6, #256
-  .inst 0x0020102f //   419 ldy y5, [scratch+1280]                       scanning.py:32
-  add x16, x3, #1216
-  movk x16, #0x100, lsl #48
-  .inst 0x00201050 //   441 stx x1, [scratch+1216]                       scanning.py:42
-  sub x6, x7, #256
-  .inst 0x00201066 //   440 sty y7, [scratch+1088]                       scanning.py:42
-  add x11, x13, #1024, lsl #12
-  .inst 0x0020110b //   430 extrh x[64] = z[17]                          scanning.py:42
-  add x7, x10, #1024, lsl #12
-  .inst 0x00201107 //   432 extrh y[448] = z[19]                         scanning.py:42
-  movk x5, #0xc1ae
-  .inst 0x00201245 //   449 vecint z[1] += x[48] + y[430]                scanning.py:26
-  add x10, x12, #1024, lsl #12
-  .inst 0x0020110a //   434 extrh y[384] = z[22]                         scanning.py:42
-  sub x13, x9, #4
-  sub x13, x13, #17, lsl #12
-  .inst 0x0020124d //   446 vecint z[0] += x[428] + y[362]               scanning.py:26
-  add x8, x15, #256
-  .inst 0x00201028 //   427 ldy y5, [scratch+1536]                       scanning.py:32
-  sub x12, x16, #256
-  .inst 0x0020104c //   442 stx x1, [scratch+960]                        scanning.py:42
-  movz x9, #0x1000
-  movk x9, #0x550, lsl #16
-  .inst 0x00201109 //   436 extrh x[0] = z[21]                           scanning.py:42
-  sub x14, x6, #256
-  .inst 0x0020106e //   444 sty y7, [scratch+832]                        scanning.py:42
-  add x15, x7, #1024, lsl #12
-  .inst 0x0020110f //   438 extrh y[448] = z[23]                         scanning.py:42
-  add x16, x5, #4092
-  add x16, x16, #110, lsl #12
-  .inst 0x00201250 //   453 vecint z[1] += x[492] + y[426]               scanning.py:26
-  sub x6, x6, #512
-  .inst 0x00201066 //   450 sty y7, [scratch+576]                        scanning.py:42
-  add x11, x7, #2048, lsl #12
-  .inst 0x0020110b //   440 extrh y[448] = z[27]                         scanning.py:42
-  sub x7, x6, #256
-  .inst 0x00201067 //   453 sty y7, [scratch+320]                        scanning.py:42
-  add x5, x3, #1408
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //   437 ldx x6, [scratch+1408]                       scanning.py:32
-  movz x10, #0x11c0
-  movk x10, #0x580, lsl #16
-  .inst 0x0020110a //   442 extrh x[448] = z[24]                         scanning.py:42
-  movz x13, #0x1580
-  movk x13, #0x5a0, lsl #16
-  .inst 0x0020110d //   443 extrh y[384] = z[26]                         scanning.py:42
-  sub x8, x16, #68
-  sub x8, x8, #273, lsl #12
-  .inst 0x00201248 //   459 vecint z[0] += x[424] + y[358]               scanning.py:26
-  add x12, x3, #704
-  .inst 0x0020104c //   448 stx x0, [scratch+704]                        scanning.py:42
-  add x9, x9, #1024, lsl #12
-  .inst 0x00201109 //   444 extrh x[0] = z[25]                           scanning.py:42
-  add x14, x3, #448
-  .inst 0x0020104e //   456 stx x0, [scratch+448]                        scanning.py:42
-  movk x16, #0xa1a6
-  .inst 0x00201250 //   457 vecint z[1] += x[488] + y[422]               scanning.py:26
-  add x15, x13, #1024, lsl #12
-  .inst 0x0020110f //   447 extrh y[384] = z[30]                         scanning.py:42
-  add x6, x9, #1024, lsl #12
-  .inst 0x00201106 //   448 extrh x[0] = z[29]                           scanning.py:42
-  add x11, x5, #256
-  .inst 0x0020100b //   446 ldx x6, [scratch+1664]                       scanning.py:32
-  movz x7, #0x15c0
-  movk x7, #0x5f0, lsl #16
-  .inst 0x00201107 //   450 extrh y[448] = z[31]                         scanning.py:42
-  add x5, x10, #1024, lsl #12
-  .inst 0x00201105 //   451 extrh x[448] = z[28]                         scanning.py:42
-  movk x16, #0x91a2
-  .inst 0x00201250 //   463 vecint z[1] += x[484] + y[418]               scanning.py:26
-  add x10, x3, #1792
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //   451 ldy y5, [scratch+1792]                       scanning.py:32
-  add x13, x3, #1472
-  movk x13, #0x200, lsl #48
-  .inst 0x0020104d //   454 stx x2, [scratch+1472]                       scanning.py:42
-  movk x8, #0x9162
-  .inst 0x00201248 //   473 vecint z[0] += x[420] + y[354]               scanning.py:26
-  add x12, x15, #1024, lsl #12
-  .inst 0x0020110c //   454 extrh y[384] = z[34]                         scanning.py:42
-  add x9, x3, #64
-  movk x9, #0x700, lsl #48
-  .inst 0x00201069 //   462 sty y7, [scratch+64]                         scanning.py:42
-  add x14, x7, #1024, lsl #12
-  .inst 0x0020110e //   455 extrh y[448] = z[35]                         scanning.py:42
-  movz x15, #0x1040
-  movk x15, #0x600, lsl #16
-  .inst 0x0020110f //   456 extrh x[64] = z[32]                          scanning.py:42
-  add x6, x10, #192
-  .inst 0x00201026 //   457 ldy y5, [scratch+1984]                       scanning.py:32
-  add x11, x3, #192
-  .inst 0x0020104b //   461 stx x0, [scratch+192]                        scanning.py:42
-  add x7, x3, #1920
-  .inst 0x00201007 //   459 ldx x0, [scratch+1920]                       scanning.py:32
-  movz x5, #0x815e
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   481 vecint z[0] += x[32] + y[350]                scanning.py:26
-  movz x16, #0x1000
-  movk x16, #0x650, lsl #16
-  .inst 0x00201110 //   461 extrh x[0] = z[37]                           scanning.py:42
-  add x10, x3, #256
-  .inst 0x0020104a //   473 stx x0, [scratch+256]                        scanning.py:42
-  add x13, x9, #64
-  .inst 0x0020106d //   467 sty y7, [scratch+128]                        scanning.py:42
-  movz x8, #0x1080
-  movk x8, #0x610, lsl #16
-  .inst 0x00201108 //   464 extrh x[128] = z[33]                         scanning.py:42
-  add x12, x5, #64
-  add x12, x12, #272, lsl #12
-  .inst 0x0020124c //   476 vecint z[1] += x[96] + y[414]                scanning.py:26
-  add x9, x3, #0
-  movk x9, #0x200, lsl #48
-  .inst 0x00201049 //   477 stx x2, [scratch]                            scanning.py:42
-  movz x14, #0x1580
-  movk x14, #0x660, lsl #16
-  .inst 0x0020110e //   467 extrh y[384] = z[38]                         scanning.py:42
-  add x15, x3, #2048
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //   468 ldx x6, [scratch+2048]                       scanning.py:32
-  movz x6, #0x11c0
-  movk x6, #0x640, lsl #16
-  .inst 0x00201106 //   469 extrh x[448] = z[36]                         scanning.py:42
-  add x11, x3, #2112
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   470 ldy y5, [scratch+2112]                       scanning.py:32
-  add x7, x8, #2048, lsl #12
-  .inst 0x00201107 //   471 extrh x[128] = z[41]                         scanning.py:42
-  movz x5, #0x1040
-  movk x5, #0x680, lsl #16
-  .inst 0x00201105 //   472 extrh x[64] = z[40]                          scanning.py:42
-  add x16, x9, #512
-  .inst 0x00201050 //   483 stx x2, [scratch+512]                        scanning.py:42
-  sub x10, x12, #68
-  sub x10, x10, #177, lsl #12
-  .inst 0x0020124a //   492 vecint z[0] += x[412] + y[346]               scanning.py:26
-  add x13, x11, #128
-  .inst 0x0020102d //   475 ldy y5, [scratch+2240]                       scanning.py:32
-  movz x8, #0x15c0
-  movk x8, #0x670, lsl #16
-  .inst 0x00201108 //   477 extrh y[448] = z[39]                         scanning.py:42
-  add x12, x12, #4092
-  add x12, x12, #94, lsl #12
-  .inst 0x0020124c //   489 vecint z[1] += x[476] + y[410]               scanning.py:26
-  add x9, x3, #2176
-  .inst 0x00201009 //   478 ldx x0, [scratch+2176]                       scanning.py:32
-  add x14, x3, #384
-  movk x14, #0x700, lsl #48
-  .inst 0x0020106e //   489 sty y7, [scratch+384]                        scanning.py:42
-  add x15, x8, #1024, lsl #12
-  .inst 0x0020110f //   480 extrh y[448] = z[43]                         scanning.py:42
-  movz x6, #0x1580
-  movk x6, #0x6a0, lsl #16
-  .inst 0x00201106 //   482 extrh y[384] = z[42]                         scanning.py:42
-  movz x11, #0x6156
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   500 vecint z[0] += x[24] + y[342]                scanning.py:26
-  add x7, x3, #2304
-  .inst 0x00201007 //   484 ldx x0, [scratch+2304]                       scanning.py:32
-  add x5, x11, #64
-  add x5, x5, #272, lsl #12
-  .inst 0x00201245 //   494 vecint z[1] += x[88] + y[406]                scanning.py:26
-  add x16, x6, #1024, lsl #12
-  .inst 0x00201110 //   485 extrh y[384] = z[46]                         scanning.py:42
-  add x10, x13, #128
-  .inst 0x0020102a //   486 ldy y5, [scratch+2368]                       scanning.py:32
-  movz x13, #0x1040
-  movk x13, #0x6c0, lsl #16
-  .inst 0x0020110d //   487 extrh x[64] = z[44]                          scanning.py:42
-  movk x11, #0x5152
-  .inst 0x0020124b //   508 vecint z[0] += x[20] + y[338]                scanning.py:26
-  add x8, x3, #2432
-  .inst 0x00201008 //   490 ldx x0, [scratch+2432]                       scanning.py:32
-  add x12, x14, #256
-  .inst 0x0020106c //   492 sty y7, [scratch+640]                        scanning.py:42
-  movz x9, #0x1080
-  movk x9, #0x6d0, lsl #16
-  .inst 0x00201109 //   491 extrh x[128] = z[45]                         scanning.py:42
-  add x14, x15, #1024, lsl #12
-  .inst 0x0020110e //   493 extrh y[448] = z[47]                         scanning.py:42
-  add x15, x10, #128
-  .inst 0x0020102f //   493 ldy y5, [scratch+2496]                       scanning.py:32
-  movk x5, #0x5192
-  .inst 0x00201245 //   505 vecint z[1] += x[84] + y[402]                scanning.py:26
-  add x6, x6, #2048, lsl #12
-  .inst 0x00201106 //   495 extrh y[384] = z[50]                         scanning.py:42
-  add x7, x13, #1024, lsl #12
-  .inst 0x00201107 //   496 extrh x[64] = z[48]                          scanning.py:42
-  movk x11, #0x414e
-  .inst 0x0020124b //   515 vecint z[0] += x[16] + y[334]                scanning.py:26
-  add x16, x10, #256
-  .inst 0x00201030 //   498 ldy y5, [scratch+2624]                       scanning.py:32
-  add x10, x12, #256
-  .inst 0x0020106a //   506 sty y7, [scratch+896]                        scanning.py:42
-  add x13, x14, #1024, lsl #12
-  .inst 0x0020110d //   501 extrh y[448] = z[51]                         scanning.py:42
-  add x8, x3, #768
-  movk x8, #0x200, lsl #48
-  .inst 0x00201048 //   503 stx x2, [scratch+768]                        scanning.py:42
-  add x12, x9, #1024, lsl #12
-  .inst 0x0020110c //   502 extrh x[128] = z[49]                         scanning.py:42
-  add x9, x3, #2560
-  .inst 0x00201009 //   504 ldx x0, [scratch+2560]                       scanning.py:32
-  movk x5, #0x418e
-  .inst 0x00201245 //   514 vecint z[1] += x[80] + y[398]                scanning.py:26
-  add x14, x7, #1024, lsl #12
-  .inst 0x0020110e //   506 extrh x[64] = z[52]                          scanning.py:42
-  add x15, x6, #1024, lsl #12
-  .inst 0x0020110f //   507 extrh y[384] = z[54]                         scanning.py:42
-  movk x11, #0x314a
-  .inst 0x0020124b //   526 vecint z[0] += x[12] + y[330]                scanning.py:26
-  add x6, x16, #128
-  .inst 0x00201026 //   508 ldy y5, [scratch+2752]                       scanning.py:32
-  movz x7, #0x1480
-  movk x7, #0x7f0, lsl #16
-  .inst 0x00201107 //   509 extrh y[128] = z[63]                         scanning.py:42
-  add x16, x3, #2688
-  .inst 0x00201010 //   510 ldx x0, [scratch+2688]                       scanning.py:32
-  add x10, x10, #256
-  .inst 0x0020106a //   513 sty y7, [scratch+1152]                       scanning.py:42
-  add x13, x8, #256
-  .inst 0x0020104d //   514 stx x2, [scratch+1024]                       scanning.py:42
-  movz x8, #0x15c0
-  movk x8, #0x770, lsl #16
-  .inst 0x00201108 //   513 extrh y[448] = z[55]                         scanning.py:42
-  add x12, x12, #1024, lsl #12
-  .inst 0x0020110c //   516 extrh x[128] = z[53]                         scanning.py:42
-  add x9, x13, #256
-  .inst 0x00201049 //   528 stx x2, [scratch+1280]                       scanning.py:42
-  movk x5, #0x318a
-  .inst 0x00201245 //   528 vecint z[1] += x[76] + y[394]                scanning.py:26
-  add x14, x15, #1024, lsl #12
-  .inst 0x0020110e //   517 extrh y[384] = z[58]                         scanning.py:42
-  add x15, x12, #1024, lsl #12
-  .inst 0x0020110f //   518 extrh x[128] = z[57]                         scanning.py:42
-  add x11, x10, #256
-  .inst 0x0020106b //   525 sty y7, [scratch+1408]                       scanning.py:42
-  movz x6, #0x1040
-  movk x6, #0x780, lsl #16
-  .inst 0x00201106 //   520 extrh x[64] = z[56]                          scanning.py:42
-  add x7, x8, #1024, lsl #12
-  .inst 0x00201107 //   521 extrh y[448] = z[59]                         scanning.py:42
-  movz x16, #0x1440
-  movk x16, #0x7e0, lsl #16
-  .inst 0x00201110 //   522 extrh y[64] = z[62]                          scanning.py:42
-  movz x10, #0x2146
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   532 vecint z[0] += x[8] + y[326]                 scanning.py:26
-  movz x13, #0x1180
-  movk x13, #0x7c0, lsl #16
-  .inst 0x0020110d //   524 extrh x[384] = z[60]                         scanning.py:42
-  movz x8, #0x11c0
-  movk x8, #0x7d0, lsl #16
-  .inst 0x00201108 //   525 extrh x[448] = z[61]                         scanning.py:42
-  add x12, x10, #3772
-  add x12, x12, #78, lsl #12
-  .inst 0x0020124c //   536 vecint z[0] += x[324] + y[2]                 scanning.py:26
-  movk x5, #0x2186
-  .inst 0x00201245 //   533 vecint z[1] += x[72] + y[390]                scanning.py:26
-  .inst 0x00201022 //   529 ldy y0, [s]                                  scanning.py:56
-  add x9, x10, #3836
-  add x9, x9, #350, lsl #12
-  .inst 0x00201249 //   537 vecint z[1] += x[388] + y[66]                scanning.py:26
-  add x14, x0, #128
-  movk x14, #0x4000, lsl #48
-  .inst 0x002010ae //   551 stz z0,z1, [out+128]                         scanning.py:37
-  movz x15, #0x813, lsl #16
-  .inst 0x002011cf //   553 mac16 z[1::2] = x[192] (*) y[0]              scanning.py:56
-  add x11, x3, #1664
-  movk x11, #0x200, lsl #48
-  .inst 0x0020106b //   532 sty y2, [scratch+1664]                       scanning.py:42
-  add x6, x2, #64
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //   533 ldy y5, [s+64]                               scanning.py:58
-  add x7, x1, #192
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //   535 ldx x5, [b+192]                              scanning.py:58
-  add x16, x2, #128
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   537 ldy y6, [s+128]                              scanning.py:58
+  .inst 0x00201009 //    12 ldx x7, [b+192]                              scanning.py:58
   add x10, x1, #128
   movk x10, #0x600, lsl #48
-  .inst 0x0020100a //   539 ldx x6, [b+128]                              scanning.py:58
-  movz x13, #0x804, lsl #16
-  .inst 0x002011cd //   557 mac16 z[0::2] = x[256] (*) y[0]              scanning.py:56
-  movz x8, #0x140
-  movk x8, #0x14, lsl #16
-  .inst 0x002011c8 //   561 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
+  .inst 0x0020100a //    13 ldx x6, [b+128]                              scanning.py:58
   add x12, x2, #384
-  .inst 0x0020102c //   541 ldy y0, [s+384]                              scanning.py:58
-  add x5, x1, #64
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //   543 ldx x1, [b+64]                               scanning.py:58
-  add x9, x2, #320
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //   545 ldy y1, [s+320]                              scanning.py:58
-  add x14, x2, #448
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //   547 ldy y2, [s+448]                              scanning.py:58
-  movz x15, #0x180
-  movk x15, #0x15, lsl #16
-  .inst 0x002011cf //   565 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-  add x11, x1, #0
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //   549 ldx x4, [b]                                  scanning.py:56
-  add x6, x1, #448
-  .inst 0x00201006 //   551 ldx x0, [b+448]                              scanning.py:58
-  movz x7, #0xc0
-  movk x7, #0x16, lsl #16
-  .inst 0x002011c7 //   569 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-  movz x16, #0x100
-  movk x16, #0x11, lsl #16
-  .inst 0x002011d0 //   573 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-  sub x10, x8, #256
-  .inst 0x002011ca //   577 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  movz x13, #0x10, lsl #16
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020128d //   581 matint z[1::2] -= x[0] (*) y[0]              scanning.py:60
-  sub x8, x8, #240, lsl #12
-  .inst 0x002011c8 //   585 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  sub x12, x15, #240, lsl #12
-  .inst 0x002011cc //   589 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
-  sub x5, x7, #336, lsl #12
-  .inst 0x002011c5 //   593 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
-  add x9, x1, #384
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //   553 ldx x5, [b+384]                              scanning.py:58
-  sub x14, x16, #208, lsl #12
-  .inst 0x002011ce //   597 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-  movz x15, #0x40
-  movk x15, #0x8000, lsl #32
-  .inst 0x0020128f //   601 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-  sub x11, x13, #176, lsl #12
-  .inst 0x0020128b //   605 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-  sub x6, x13, #3968
-  sub x6, x6, #207, lsl #12
-  .inst 0x00201286 //   609 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  add x7, x1, #768
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //   558 ldx x3, [b+768]                              scanning.py:58
-  add x16, x1, #704
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //   560 ldx x6, [b+704]                              scanning.py:58
-  add x10, x1, #640
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //   562 ldx x4, [b+640]                              scanning.py:58
-  add x13, x1, #960
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //   564 ldx x1, [b+960]                              scanning.py:58
+  movk x12, #0x4600, lsl #48
+  .inst 0x0020102c //    14 ldy y6,y7, [s+384]                           scanning.py:58
+  add x13, x8, #240, lsl #12
+  .inst 0x0020128d //    62 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
+  add x14, x6, #192
+  add x14, x14, #288, lsl #12
+  .inst 0x0020128e //    66 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
+  add x15, x6, #256
+  add x15, x15, #320, lsl #12
+  .inst 0x0020128f //    70 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
+  add x11, x6, #320
+  add x11, x11, #304, lsl #12
+  .inst 0x0020128b //    74 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
+  add x16, x2, #640
+  .inst 0x00201030 //    27 ldy y0, [s+640]                              scanning.py:58
+  sub x5, x14, #224, lsl #12
+  .inst 0x00201285 //    78 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
+  sub x6, x15, #272, lsl #12
+  .inst 0x00201286 //    82 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
+  sub x7, x11, #336, lsl #12
+  .inst 0x00201287 //    86 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
   add x8, x2, #512
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   566 ldy y1, [s+512]                              scanning.py:56
-  movz x12, #0x40
-  movk x12, #0x3, lsl #16
-  .inst 0x002011cc //   613 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-  add x5, x1, #832
-  .inst 0x00201005 //   568 ldx x0, [b+832]                              scanning.py:58
-  add x9, x2, #576
-  .inst 0x00201029 //   570 ldy y0, [s+576]                              scanning.py:58
-  add x14, x6, #288, lsl #12
-  .inst 0x0020128e //   617 matint z[1::2] -= x[320] (*) y[128]          scanning.py:60
-  add x15, x12, #208, lsl #12
-  .inst 0x002011cf //   621 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  movz x11, #0x6, lsl #16
-  .inst 0x002011cb //   625 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-  add x6, x2, #640
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //   572 ldy y2, [s+640]                              scanning.py:58
-  movz x7, #0x13, lsl #16
-  .inst 0x002011c7 //   629 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-  add x16, x2, #704
-  .inst 0x00201030 //   574 ldy y0, [s+704]                              scanning.py:58
-  add x10, x1, #576
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //   576 ldx x5, [b+576]                              scanning.py:58
-  movz x13, #0x80
-  movk x13, #0x4, lsl #16
-  .inst 0x002011cd //   633 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-  add x8, x1, #512
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //   578 ldx x3, [b+512]                              scanning.py:56
-  movz x5, #0x5, lsl #16
-  .inst 0x002011c5 //   637 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
-  add x9, x13, #288, lsl #12
-  .inst 0x002011c9 //   641 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-  add x14, x1, #896
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //   580 ldx x6, [b+896]                              scanning.py:58
-  movz x15, #0x14, lsl #16
-  .inst 0x002011cf //   645 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-  add x11, x2, #896
-  .inst 0x0020102b //   582 ldy y0, [s+896]                              scanning.py:58
-  add x6, x2, #768
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //   584 ldy y1, [s+768]                              scanning.py:58
-  .inst 0x002011cc //   649 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-  add x7, x12, #288, lsl #12
-  .inst 0x002011c7 //   653 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-  add x16, x6, #64
-  .inst 0x00201030 //   586 ldy y1, [s+832]                              scanning.py:58
-  movk x12, #0x1, lsl #16
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020128c //   657 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-  add x10, x2, #960
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //   588 ldy y2, [s+960]                              scanning.py:58
-  movz x13, #0x6, lsl #16
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020128d //   661 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-  movz x8, #0x80
-  movk x8, #0x8000, lsl #32
-  .inst 0x00201288 //   665 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
-  movz x5, #0x1140
-  movk x5, #0x420, lsl #16
-  .inst 0x00201105 //   681 extrh x[320] = z[2]                          scanning.py:42
-  sub x9, x7, #32, lsl #12
-  .inst 0x002011c9 //   669 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-  add x14, x13, #176, lsl #12
-  .inst 0x0020128e //   673 matint z[1::2] -= x[64] (*) y[0]             scanning.py:60
-  add x15, x8, #352, lsl #12
-  .inst 0x0020128f //   677 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
-  movz x11, #0x1180
-  movk x11, #0x430, lsl #16
-  .inst 0x0020110b //   691 extrh x[384] = z[3]                          scanning.py:42
-  add x6, x3, #1536
-  movk x6, #0x600, lsl #48
-  .inst 0x00201046 //   703 stx x6, [scratch+1536]                       scanning.py:42
-  movk x7, #0xf800
-  movk x7, #0x5, lsl #32
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   703 vecint z[1] += x[382] + 0                    scanning.py:23
-  add x16, x11, #1536, lsl #12
-  .inst 0x00201110 //   692 extrh x[384] = z[9]                          scanning.py:42
-  add x12, x3, #1856
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   610 ldx x4, [scratch+1856]                       scanning.py:42
-  sub x10, x7, #272, lsl #12
-  .inst 0x0020124a //   693 vecint z[0] += x[318] + 0                    scanning.py:23
-  add x13, x3, #1600
-  .inst 0x0020102d //   614 ldy y0, [scratch+1600]                       scanning.py:42
-  add x8, x3, #1728
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //   616 ldx x3, [scratch+1728]                       scanning.py:42
-  movz x5, #0x1440
-  movk x5, #0x460, lsl #16
-  .inst 0x00201105 //   682 extrh y[64] = z[6]                           scanning.py:42
-  movz x9, #0x1140
-  movk x9, #0x450, lsl #16
-  .inst 0x00201109 //   694 extrh x[320] = z[5]                          scanning.py:42
-  add x14, x3, #1792
-  movk x14, #0x500, lsl #48
-  .inst 0x0020104e //   707 stx x5, [scratch+1792]                       scanning.py:42
-  movz x15, #0x1480
-  movk x15, #0x470, lsl #16
-  .inst 0x0020110f //   695 extrh y[128] = z[7]                          scanning.py:42
-  add x11, x3, #1920
-  movk x11, #0x200, lsl #48
-  .inst 0x0020106b //   708 sty y2, [scratch+1920]                       scanning.py:42
-  movz x6, #0x1100
-  movk x6, #0x440, lsl #16
-  .inst 0x00201106 //   683 extrh x[256] = z[4]                          scanning.py:42
-  add x7, x3, #1280
-  .inst 0x00201007 //   638 ldx x0, [scratch+1280]                       scanning.py:42
-  movz x16, #0xf03a
-  movk x16, #0x3, lsl #16
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   697 vecint z[0] += x[252] + y[58]                scanning.py:26
-  add x12, x3, #1344
-  .inst 0x0020102c //   642 ldy y0, [scratch+1344]                       scanning.py:42
-  add x10, x16, #64
-  add x10, x10, #272, lsl #12
-  .inst 0x0020124a //   707 vecint z[1] += x[316] + y[122]               scanning.py:26
-  add x13, x9, #768, lsl #12
-  .inst 0x0020110d //   684 extrh x[320] = z[8]                          scanning.py:42
-  add x8, x5, #1024, lsl #12
-  .inst 0x00201108 //   685 extrh y[64] = z[10]                          scanning.py:42
-  add x5, x3, #1472
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //   654 ldx x4, [scratch+1472]                       scanning.py:42
-  add x9, x16, #4092
-  add x9, x9, #14, lsl #12
-  .inst 0x00201249 //   701 vecint z[0] += x[312] + y[54]                scanning.py:26
-  sub x14, x5, #256
-  .inst 0x0020100e //   658 ldx x4, [scratch+1216]                       scanning.py:42
-  add x15, x15, #1024, lsl #12
-  .inst 0x0020110f //   696 extrh y[128] = z[11]                         scanning.py:42
-  add x11, x16, #60
-  add x11, x11, #287, lsl #12
-  .inst 0x0020124b //   711 vecint z[1] += x[376] + y[118]               scanning.py:26
-  add x6, x8, #1024, lsl #12
-  .inst 0x00201106 //   686 extrh y[64] = z[14]                          scanning.py:42
-  add x7, x3, #1088
-  .inst 0x00201027 //   670 ldy y0, [scratch+1088]                       scanning.py:42
-  add x16, x13, #1024, lsl #12
-  .inst 0x00201110 //   687 extrh x[320] = z[12]                         scanning.py:42
-  movk x9, #0xd032
-  .inst 0x00201249 //   705 vecint z[0] += x[308] + y[50]                scanning.py:26
-  add x12, x3, #960
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //    39 ldy y7, [s+512]                              scanning.py:56
+  add x9, x1, #512
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //    40 ldx x5, [b+512]                              scanning.py:56
+  movz x10, #0x1c0
+  movk x10, #0x5, lsl #16
+  .inst 0x002011ca //    90 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
+  add x12, x1, #960
   movk x12, #0x300, lsl #48
-  .inst 0x0020100c //   678 ldx x3, [scratch+960]                        scanning.py:42
-  add x10, x3, #832
-  .inst 0x0020102a //   680 ldy y0, [scratch+832]                        scanning.py:42
-  movz x13, #0x1100
-  movk x13, #0x500, lsl #16
-  .inst 0x0020110d //   688 extrh x[256] = z[16]                         scanning.py:42
-  add x8, x3, #2048
-  movk x8, #0x200, lsl #48
-  .inst 0x00201068 //   709 sty y2, [scratch+2048]                       scanning.py:42
-  add x5, x15, #1024, lsl #12
-  .inst 0x00201105 //   698 extrh y[128] = z[15]                         scanning.py:42
-  movz x14, #0x1040
-  movk x14, #0x740, lsl #16
-  .inst 0x0020110e //   689 extrh x[64] = z[52]                          scanning.py:42
-  add x15, x3, #1984
-  movk x15, #0x600, lsl #48
-  .inst 0x0020104f //   704 stx x6, [scratch+1984]                       scanning.py:42
-  movz x11, #0x1180
-  movk x11, #0x4d0, lsl #16
-  .inst 0x0020110b //   699 extrh x[384] = z[13]                         scanning.py:42
-  add x6, x9, #64
-  add x6, x6, #272, lsl #12
-  .inst 0x00201246 //   715 vecint z[1] += x[372] + y[114]               scanning.py:26
-  movz x7, #0x1440
-  movk x7, #0x520, lsl #16
-  .inst 0x00201107 //   690 extrh y[64] = z[18]                          scanning.py:42
-  add x16, x8, #128
-  .inst 0x00201070 //   710 sty y2, [scratch+2176]                       scanning.py:42
-  sub x9, x9, #4
-  sub x9, x9, #17, lsl #12
-  .inst 0x00201249 //   709 vecint z[0] += x[240] + y[46]                scanning.py:26
-  add x12, x5, #1024, lsl #12
-  .inst 0x0020110c //   700 extrh y[128] = z[19]                         scanning.py:42
-  movz x10, #0x1140
-  movk x10, #0x510, lsl #16
-  .inst 0x0020110a //   702 extrh x[320] = z[17]                         scanning.py:42
-  sub x13, x6, #4
-  sub x13, x13, #17, lsl #12
-  .inst 0x0020124d //   719 vecint z[1] += x[304] + y[110]               scanning.py:26
-  add x8, x7, #1024, lsl #12
-  .inst 0x00201108 //   704 extrh y[64] = z[22]                          scanning.py:42
-  movz x5, #0x1100
-  movk x5, #0x540, lsl #16
-  .inst 0x00201105 //   706 extrh x[256] = z[20]                         scanning.py:42
-  add x14, x16, #128
-  .inst 0x0020106e //   713 sty y2, [scratch+2304]                       scanning.py:42
-  add x15, x3, #2240
-  movk x15, #0x500, lsl #48
-  .inst 0x0020104f //   714 stx x5, [scratch+2240]                       scanning.py:42
-  add x11, x12, #1024, lsl #12
-  .inst 0x0020110b //   708 extrh y[128] = z[23]                         scanning.py:42
-  add x6, x10, #1024, lsl #12
-  .inst 0x00201106 //   710 extrh x[320] = z[21]                         scanning.py:42
-  movk x13, #0xb06a
-  .inst 0x0020124d //   723 vecint z[1] += x[300] + y[106]               scanning.py:26
-  add x7, x15, #128
-  .inst 0x00201047 //   722 stx x5, [scratch+2368]                       scanning.py:42
-  add x16, x10, #2048, lsl #12
-  .inst 0x00201110 //   712 extrh x[320] = z[25]                         scanning.py:42
-  add x9, x3, #704
+  .inst 0x0020100c //    43 ldx x3, [b+960]                              scanning.py:58
+  add x13, x1, #576
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //    44 ldx x4, [b+576]                              scanning.py:58
+  add x14, x10, #240, lsl #12
+  .inst 0x002011ce //    94 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
+  add x15, x8, #192
+  .inst 0x0020102f //    47 ldy y7, [s+704]                              scanning.py:58
+  add x11, x2, #576
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //    48 ldy y6, [s+576]                              scanning.py:58
+  movz x16, #0x180
+  movk x16, #0x15, lsl #16
+  .inst 0x002011d0 //    98 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
+  sub x5, x6, #48, lsl #12
+  .inst 0x00201285 //   102 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+  add x6, x11, #192
+  .inst 0x00201026 //    55 ldy y6, [s+768]                              scanning.py:58
+  movz x7, #0x13, lsl #16
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201287 //   106 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
+  sub x8, x12, #128
+  .inst 0x00201008 //    59 ldx x3, [b+832]                              scanning.py:58
+  add x9, x9, #384
+  .inst 0x00201009 //    60 ldx x5, [b+896]                              scanning.py:58
+  add x10, x7, #448
+  add x10, x10, #32, lsl #12
+  .inst 0x0020128a //   110 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
+  sub x12, x7, #224, lsl #12
+  .inst 0x0020128c //   114 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+  sub x13, x10, #288, lsl #12
+  .inst 0x0020128d //   118 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+  add x14, x7, #384
+  .inst 0x0020128e //   122 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
+  sub x15, x8, #128
+  .inst 0x0020100f //    75 ldx x3, [b+704]                              scanning.py:58
+  sub x11, x9, #128
+  .inst 0x0020100b //    76 ldx x5, [b+768]                              scanning.py:58
+  add x16, x2, #896
+  .inst 0x00201030 //    77 ldy y0, [s+896]                              scanning.py:58
+  add x5, x12, #384
+  .inst 0x00201285 //   126 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
+  add x6, x2, #832
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //    79 ldy y7, [s+832]                              scanning.py:58
+  add x8, x2, #960
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //    80 ldy y6, [s+960]                              scanning.py:58
+  .inst 0x0020128a //   130 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
+  sub x9, x9, #256
+  .inst 0x00201009 //    83 ldx x5, [b+640]                              scanning.py:58
+  .inst 0x0020128d //   134 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+  .inst 0x0020128c //   138 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+  sub x14, x14, #240, lsl #12
+  .inst 0x0020128e //   142 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
+  .inst 0x00201287 //   146 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
+  add x15, x4, #0
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //    99 ldx x3, [constants]                          scanning.py:32
+  add x11, x5, #256, lsl #12
+  .inst 0x0020128b //   150 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
+  movz x16, #0x1100
+  movk x16, #0x420, lsl #16
+  .inst 0x00201110 //   154 extrh x[256] = z[2]                          scanning.py:32
+  sub x5, x14, #2432
+  movk x5, #0x5, lsl #32
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   170 vecint z[0] += x[254] + 0                    scanning.py:23
+  movz x6, #0x15c0
+  movk x6, #0x460, lsl #16
+  .inst 0x00201106 //   155 extrh y[448] = z[6]                          scanning.py:32
+  movz x8, #0x1140
+  movk x8, #0x430, lsl #16
+  .inst 0x00201108 //   160 extrh x[320] = z[3]                          scanning.py:32
+  add x10, x5, #272, lsl #12
+  .inst 0x0020124a //   176 vecint z[1] += x[318] + 0                    scanning.py:23
+  add x9, x16, #512, lsl #12
+  .inst 0x00201109 //   156 extrh x[256] = z[4]                          scanning.py:32
+  movz x13, #0x1400
+  movk x13, #0x470, lsl #16
+  .inst 0x0020110d //   161 extrh y[0] = z[7]                            scanning.py:32
+  add x12, x3, #0
+  movk x12, #0x500, lsl #48
+  .inst 0x0020104c //   176 stx x5, [scratch]                            scanning.py:32
+  add x14, x8, #512, lsl #12
+  .inst 0x0020110e //   162 extrh x[320] = z[5]                          scanning.py:32
+  movk x10, #0xf1fa
+  movk x10, #0x0, lsl #32
+  .inst 0x0020124a //   180 vecint z[1] += x[316] + y[506]               scanning.py:26
+  add x7, x3, #256
+  .inst 0x00201067 //   177 sty y0, [scratch+256]                        scanning.py:32
+  add x15, x12, #128
+  .inst 0x0020104f //   178 stx x5, [scratch+128]                        scanning.py:32
+  add x11, x4, #0
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //   139 ldy y6, [constants]                          scanning.py:32
+  add x16, x8, #1536, lsl #12
+  .inst 0x00201110 //   163 extrh x[320] = z[9]                          scanning.py:32
+  add x5, x13, #1024, lsl #12
+  .inst 0x00201105 //   164 extrh y[0] = z[11]                           scanning.py:32
+  sub x6, x10, #64
+  sub x6, x6, #272, lsl #12
+  .inst 0x00201246 //   174 vecint z[0] += x[252] + y[442]               scanning.py:26
+  add x8, x9, #1024, lsl #12
+  .inst 0x00201108 //   157 extrh x[256] = z[8]                          scanning.py:32
+  movz x9, #0x15c0
+  movk x9, #0x4a0, lsl #16
+  .inst 0x00201109 //   158 extrh y[448] = z[10]                         scanning.py:32
+  movk x10, #0xe1f6
+  .inst 0x0020124a //   184 vecint z[1] += x[312] + y[502]               scanning.py:26
+  add x13, x12, #384
+  .inst 0x0020104d //   179 stx x5, [scratch+384]                        scanning.py:32
+  add x12, x14, #2048, lsl #12
+  .inst 0x0020110c //   165 extrh x[320] = z[13]                         scanning.py:32
+  add x14, x13, #256
+  .inst 0x0020104e //   181 stx x5, [scratch+640]                        scanning.py:32
+  add x7, x3, #512
+  .inst 0x00201067 //   180 sty y0, [scratch+512]                        scanning.py:32
+  movk x6, #0xe1b6
+  .inst 0x00201246 //   178 vecint z[0] += x[248] + y[438]               scanning.py:26
+  add x15, x9, #1024, lsl #12
+  .inst 0x0020110f //   159 extrh y[448] = z[14]                         scanning.py:32
+  add x11, x5, #1024, lsl #12
+  .inst 0x0020110b //   166 extrh y[0] = z[15]                           scanning.py:32
+  add x16, x8, #1024, lsl #12
+  .inst 0x00201110 //   167 extrh x[256] = z[12]                         scanning.py:32
+  movk x10, #0xd1f2
+  .inst 0x0020124a //   188 vecint z[1] += x[308] + y[498]               scanning.py:26
+  add x5, x12, #1024, lsl #12
+  .inst 0x00201105 //   168 extrh x[320] = z[17]                         scanning.py:32
+  movk x6, #0xd1b2
+  .inst 0x00201246 //   183 vecint z[0] += x[244] + y[434]               scanning.py:26
+  add x8, x8, #2048, lsl #12
+  .inst 0x00201108 //   169 extrh x[256] = z[16]                         scanning.py:32
+  add x9, x9, #2048, lsl #12
+  .inst 0x00201109 //   171 extrh y[448] = z[18]                         scanning.py:32
+  movk x6, #0xc1ae
+  .inst 0x00201246 //   187 vecint z[0] += x[240] + y[430]               scanning.py:26
+  add x13, x13, #512
+  .inst 0x0020104d //   184 stx x5, [scratch+896]                        scanning.py:32
+  add x12, x3, #768
+  .inst 0x0020106c //   182 sty y0, [scratch+768]                        scanning.py:32
+  add x14, x11, #1024, lsl #12
+  .inst 0x0020110e //   172 extrh y[0] = z[19]                           scanning.py:32
+  movk x10, #0xc1ee
+  .inst 0x0020124a //   192 vecint z[1] += x[304] + y[494]               scanning.py:26
+  add x7, x9, #1024, lsl #12
+  .inst 0x00201107 //   173 extrh y[448] = z[22]                         scanning.py:32
+  add x15, x8, #1024, lsl #12
+  .inst 0x0020110f //   175 extrh x[256] = z[20]                         scanning.py:32
+  add x11, x3, #1024
+  .inst 0x0020106b //   188 sty y0, [scratch+1024]                       scanning.py:32
+  add x16, x14, #1024, lsl #12
+  .inst 0x00201110 //   177 extrh y[0] = z[23]                           scanning.py:32
+  add x5, x5, #1024, lsl #12
+  .inst 0x00201105 //   179 extrh x[320] = z[21]                         scanning.py:32
+  movk x10, #0xb1ea
+  .inst 0x0020124a //   196 vecint z[1] += x[300] + y[490]               scanning.py:26
+  movk x6, #0xb1aa
+  .inst 0x00201246 //   191 vecint z[0] += x[236] + y[426]               scanning.py:26
+  add x8, x9, #2048, lsl #12
+  .inst 0x00201108 //   181 extrh y[448] = z[26]                         scanning.py:32
+  add x9, x15, #1024, lsl #12
+  .inst 0x00201109 //   182 extrh x[256] = z[24]                         scanning.py:32
+  movk x6, #0xa1a6
+  .inst 0x00201246 //   198 vecint z[0] += x[232] + y[422]               scanning.py:26
+  add x13, x3, #1280
+  .inst 0x0020106d //   193 sty y0, [scratch+1280]                       scanning.py:32
+  add x12, x14, #2048, lsl #12
+  .inst 0x0020110c //   185 extrh y[0] = z[27]                           scanning.py:32
+  add x14, x3, #1536
+  .inst 0x0020106e //   201 sty y0, [scratch+1536]                       scanning.py:32
+  add x7, x3, #1152
+  movk x7, #0x500, lsl #48
+  .inst 0x00201047 //   195 stx x5, [scratch+1152]                       scanning.py:32
+  add x15, x5, #1024, lsl #12
+  .inst 0x0020110f //   186 extrh x[320] = z[25]                         scanning.py:32
+  add x11, x7, #256
+  .inst 0x0020104b //   202 stx x5, [scratch+1408]                       scanning.py:32
+  movk x10, #0xa1e6
+  .inst 0x0020124a //   202 vecint z[1] += x[296] + y[486]               scanning.py:26
+  add x16, x5, #2048, lsl #12
+  .inst 0x00201110 //   189 extrh x[320] = z[29]                         scanning.py:32
+  add x5, x7, #512
+  .inst 0x00201045 //   205 stx x5, [scratch+1664]                       scanning.py:32
+  add x8, x9, #1024, lsl #12
+  .inst 0x00201108 //   190 extrh x[256] = z[28]                         scanning.py:32
+  movz x9, #0x15c0
+  movk x9, #0x5e0, lsl #16
+  .inst 0x00201109 //   193 extrh y[448] = z[30]                         scanning.py:32
+  add x6, x12, #1024, lsl #12
+  .inst 0x00201106 //   194 extrh y[0] = z[31]                           scanning.py:32
+  movk x10, #0x91e2
+  .inst 0x0020124a //   210 vecint z[1] += x[292] + y[482]               scanning.py:26
+  sub x13, x10, #64
+  sub x13, x13, #272, lsl #12
+  .inst 0x0020124d //   209 vecint z[0] += x[228] + y[418]               scanning.py:26
+  add x12, x9, #1024, lsl #12
+  .inst 0x0020110c //   195 extrh y[448] = z[34]                         scanning.py:32
+  add x14, x8, #1024, lsl #12
+  .inst 0x0020110e //   197 extrh x[256] = z[32]                         scanning.py:32
+  movk x13, #0x819e
+  .inst 0x0020124d //   213 vecint z[0] += x[224] + y[414]               scanning.py:26
+  add x7, x15, #2048, lsl #12
+  .inst 0x00201107 //   199 extrh x[320] = z[33]                         scanning.py:32
+  add x15, x5, #256
+  .inst 0x0020104f //   215 stx x5, [scratch+1920]                       scanning.py:32
+  add x11, x3, #1792
+  .inst 0x0020106b //   210 sty y0, [scratch+1792]                       scanning.py:32
+  add x16, x6, #1024, lsl #12
+  .inst 0x00201110 //   200 extrh y[0] = z[35]                           scanning.py:32
+  movk x10, #0x81de
+  .inst 0x0020124a //   216 vecint z[1] += x[288] + y[478]               scanning.py:26
+  add x5, x8, #2048, lsl #12
+  .inst 0x00201105 //   201 extrh x[256] = z[36]                         scanning.py:32
+  add x8, x3, #1984
+  .inst 0x00201068 //   216 sty y0, [scratch+1984]                       scanning.py:32
+  add x9, x9, #2048, lsl #12
+  .inst 0x00201109 //   203 extrh y[448] = z[38]                         scanning.py:32
+  add x6, x7, #1024, lsl #12
+  .inst 0x00201106 //   204 extrh x[320] = z[37]                         scanning.py:32
+  add x12, x16, #1024, lsl #12
+  .inst 0x0020110c //   205 extrh y[0] = z[39]                           scanning.py:32
+  movk x10, #0x71da
+  .inst 0x0020124a //   221 vecint z[1] += x[284] + y[474]               scanning.py:26
+  movk x13, #0x719a
+  .inst 0x0020124d //   219 vecint z[0] += x[220] + y[410]               scanning.py:26
+  add x14, x5, #1024, lsl #12
+  .inst 0x0020110e //   206 extrh x[256] = z[40]                         scanning.py:32
+  add x7, x9, #1024, lsl #12
+  .inst 0x00201107 //   207 extrh y[448] = z[42]                         scanning.py:32
+  movk x13, #0x6196
+  .inst 0x0020124d //   223 vecint z[0] += x[216] + y[406]               scanning.py:26
+  add x15, x15, #128
+  .inst 0x0020104f //   220 stx x5, [scratch+2048]                       scanning.py:32
+  add x11, x6, #1024, lsl #12
+  .inst 0x0020110b //   208 extrh x[320] = z[41]                         scanning.py:32
+  add x16, x15, #128
+  .inst 0x00201050 //   224 stx x5, [scratch+2176]                       scanning.py:32
+  add x5, x3, #2112
+  .inst 0x00201065 //   221 sty y0, [scratch+2112]                       scanning.py:32
+  add x8, x12, #1024, lsl #12
+  .inst 0x00201108 //   211 extrh y[0] = z[43]                           scanning.py:32
+  add x9, x3, #2240
+  .inst 0x00201069 //   227 sty y0, [scratch+2240]                       scanning.py:32
+  movk x10, #0x61d6
+  .inst 0x0020124a //   227 vecint z[1] += x[280] + y[470]               scanning.py:26
+  add x6, x14, #1024, lsl #12
+  .inst 0x00201106 //   212 extrh x[256] = z[44]                         scanning.py:32
+  add x12, x12, #2048, lsl #12
+  .inst 0x0020110c //   214 extrh y[0] = z[47]                           scanning.py:32
+  add x14, x7, #1024, lsl #12
+  .inst 0x0020110e //   215 extrh y[448] = z[46]                         scanning.py:32
+  add x7, x3, #2368
+  .inst 0x00201067 //   230 sty y0, [scratch+2368]                       scanning.py:32
+  movk x13, #0x5192
+  .inst 0x0020124d //   231 vecint z[0] += x[212] + y[402]               scanning.py:26
+  add x15, x11, #1024, lsl #12
+  .inst 0x0020110f //   217 extrh x[320] = z[45]                         scanning.py:32
+  add x11, x16, #128
+  .inst 0x0020104b //   233 stx x5, [scratch+2304]                       scanning.py:32
+  movk x10, #0x51d2
+  .inst 0x0020124a //   233 vecint z[1] += x[276] + y[466]               scanning.py:26
+  add x16, x8, #2048, lsl #12
+  .inst 0x00201110 //   218 extrh y[0] = z[51]                           scanning.py:32
+  add x5, x14, #1024, lsl #12
+  .inst 0x00201105 //   220 extrh y[448] = z[50]                         scanning.py:32
+  add x8, x3, #2496
+  .inst 0x00201068 //   234 sty y0, [scratch+2496]                       scanning.py:32
+  add x9, x15, #1024, lsl #12
+  .inst 0x00201109 //   222 extrh x[320] = z[49]                         scanning.py:32
+  add x6, x6, #1024, lsl #12
+  .inst 0x00201106 //   224 extrh x[256] = z[48]                         scanning.py:32
+  movk x10, #0x41ce
+  .inst 0x0020124a //   240 vecint z[1] += x[272] + y[462]               scanning.py:26
+  movk x13, #0x418e
+  .inst 0x0020124d //   241 vecint z[0] += x[208] + y[398]               scanning.py:26
+  add x12, x11, #128
+  .inst 0x0020104c //   238 stx x5, [scratch+2432]                       scanning.py:32
+  add x14, x15, #2048, lsl #12
+  .inst 0x0020110e //   225 extrh x[320] = z[53]                         scanning.py:32
+  add x7, x5, #1024, lsl #12
+  .inst 0x00201107 //   226 extrh y[448] = z[54]                         scanning.py:32
+  add x15, x16, #1024, lsl #12
+  .inst 0x0020110f //   228 extrh y[0] = z[55]                           scanning.py:32
+  add x11, x6, #1024, lsl #12
+  .inst 0x0020110b //   229 extrh x[256] = z[52]                         scanning.py:32
+  movk x10, #0x31ca
+  .inst 0x0020124a //   245 vecint z[1] += x[268] + y[458]               scanning.py:26
+  movk x13, #0x318a
+  .inst 0x0020124d //   246 vecint z[0] += x[204] + y[394]               scanning.py:26
+  add x16, x6, #2048, lsl #12
+  .inst 0x00201110 //   230 extrh x[256] = z[56]                         scanning.py:32
+  add x5, x5, #2048, lsl #12
+  .inst 0x00201105 //   232 extrh y[448] = z[58]                         scanning.py:32
+  movk x13, #0x2186
+  .inst 0x0020124d //   250 vecint z[0] += x[200] + y[390]               scanning.py:26
+  add x8, x12, #128
+  .inst 0x00201048 //   241 stx x5, [scratch+2560]                       scanning.py:32
+  add x9, x9, #2048, lsl #12
+  .inst 0x00201109 //   234 extrh x[320] = z[57]                         scanning.py:32
+  add x6, x12, #256
+  .inst 0x00201046 //   250 stx x5, [scratch+2688]                       scanning.py:32
+  add x12, x3, #2624
+  .inst 0x0020106c //   244 sty y0, [scratch+2624]                       scanning.py:32
+  add x14, x15, #1024, lsl #12
+  .inst 0x0020110e //   235 extrh y[0] = z[59]                           scanning.py:32
+  add x7, x3, #2752
+  .inst 0x00201067 //   251 sty y0, [scratch+2752]                       scanning.py:32
+  movk x10, #0x21c6
+  .inst 0x0020124a //   251 vecint z[1] += x[264] + y[454]               scanning.py:26
+  add x15, x11, #2048, lsl #12
+  .inst 0x0020110f //   236 extrh x[256] = z[60]                         scanning.py:32
+  add x11, x14, #1024, lsl #12
+  .inst 0x0020110b //   237 extrh y[0] = z[63]                           scanning.py:32
+  add x16, x5, #1024, lsl #12
+  .inst 0x00201110 //   238 extrh y[448] = z[62]                         scanning.py:32
+  movk x13, #0x1182
+  .inst 0x0020124d //   254 vecint z[0] += x[196] + y[386]               scanning.py:26
+  add x5, x9, #1024, lsl #12
+  .inst 0x00201105 //   239 extrh x[320] = z[61]                         scanning.py:32
+  add x8, x2, #0
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //   235 ldy y6, [s]                                  scanning.py:56
+  add x9, x1, #384
   movk x9, #0x300, lsl #48
-  .inst 0x00201009 //   705 ldx x3, [scratch+704]                        scanning.py:42
-  add x12, x3, #576
-  .inst 0x0020102c //   711 ldy y0, [scratch+576]                        scanning.py:42
-  sub x10, x13, #64
-  sub x10, x10, #272, lsl #12
-  .inst 0x0020124a //   733 vecint z[0] += x[236] + y[42]                scanning.py:26
-  sub x8, x9, #256
-  .inst 0x00201008 //   715 ldx x3, [scratch+448]                        scanning.py:42
-  add x5, x3, #320
-  .inst 0x00201025 //   717 ldy y0, [scratch+320]                        scanning.py:42
-  movz x14, #0x1440
-  movk x14, #0x5a0, lsl #16
-  .inst 0x0020110e //   713 extrh y[64] = z[26]                          scanning.py:42
-  movz x15, #0x1100
-  movk x15, #0x580, lsl #16
-  .inst 0x0020110f //   714 extrh x[256] = z[24]                         scanning.py:42
-  movk x10, #0xa026
-  .inst 0x0020124a //   739 vecint z[0] += x[232] + y[38]                scanning.py:26
-  add x11, x3, #2432
-  movk x11, #0x200, lsl #48
-  .inst 0x0020106b //   721 sty y2, [scratch+2432]                       scanning.py:42
-  movz x6, #0x1480
-  movk x6, #0x5b0, lsl #16
-  .inst 0x00201106 //   716 extrh y[128] = z[27]                         scanning.py:42
-  movk x13, #0xa066
-  .inst 0x0020124d //   728 vecint z[1] += x[296] + y[102]               scanning.py:26
-  add x7, x14, #1024, lsl #12
-  .inst 0x00201107 //   717 extrh y[64] = z[30]                          scanning.py:42
-  add x16, x15, #1024, lsl #12
-  .inst 0x00201110 //   718 extrh x[256] = z[28]                         scanning.py:42
-  sub x9, x9, #512
-  .inst 0x00201009 //   719 ldx x3, [scratch+192]                        scanning.py:42
-  add x12, x3, #64
-  .inst 0x0020102c //   723 ldy y0, [scratch+64]                         scanning.py:42
-  movk x10, #0x9022
-  .inst 0x0020124a //   745 vecint z[0] += x[228] + y[34]                scanning.py:26
+  .inst 0x00201009 //   236 ldx x3, [b+384]                              scanning.py:58
+  movk x10, #0x11c2
+  .inst 0x0020124a //   255 vecint z[1] += x[260] + y[450]               scanning.py:26
+  add x6, x0, #0
+  movk x6, #0x4000, lsl #48
+  .inst 0x002010a6 //   265 stz z0,z1, [out]                             scanning.py:33
+  movz x12, #0x180
+  movk x12, #0x806, lsl #16
+  .inst 0x002011cc //   270 mac16 z[0::2] = x[384] (*) y[384]            scanning.py:56
+  add x14, x12, #272, lsl #12
+  .inst 0x002011ce //   274 mac16 z[1::2] = x[448] (*) y[384]            scanning.py:56
+  movz x7, #0x40
+  movk x7, #0x16, lsl #16
+  .inst 0x002011c7 //   278 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
+  movz x15, #0x80
+  movk x15, #0x11, lsl #16
+  .inst 0x002011cf //   282 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
+  movz x11, #0xc0
+  movk x11, #0x10, lsl #16
+  .inst 0x002011cb //   286 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
+  add x16, x1, #576
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //   242 ldx x6, [b+576]                              scanning.py:58
+  sub x13, x7, #336, lsl #12
+  .inst 0x002011cd //   290 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  movz x5, #0x80
+  .inst 0x002011c5 //   294 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
+  add x8, x8, #576
+  .inst 0x00201028 //   247 ldy y6, [s+576]                              scanning.py:58
+  movz x9, #0x100
+  movk x9, #0x12, lsl #16
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201289 //   298 matint z[1::2] -= x[128] (*) y[256]          scanning.py:60
+  movk x11, #0x2, lsl #16
+  movk x11, #0x8000, lsl #32
+  .inst 0x0020128b //   302 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
+  sub x10, x9, #240, lsl #12
+  .inst 0x0020128a //   306 matint z[0::2] -= x[192] (*) y[256]          scanning.py:60
+  add x6, x2, #384
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //   255 ldy y2, [s+384]                              scanning.py:58
+  add x12, x2, #448
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //   256 ldy y1, [s+448]                              scanning.py:58
+  add x14, x1, #640
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //   257 ldx x1, [b+640]                              scanning.py:58
+  add x7, x1, #512
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //   258 ldx x2, [b+512]                              scanning.py:56
+  add x15, x1, #256
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //   259 ldx x4, [b+256]                              scanning.py:58
+  add x16, x9, #64
+  add x16, x16, #16, lsl #12
+  .inst 0x00201290 //   310 matint z[1::2] -= x[192] (*) y[320]          scanning.py:60
+  add x13, x1, #320
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //   260 ldx x3, [b+320]                              scanning.py:58
+  sub x5, x16, #192
+  .inst 0x00201285 //   314 matint z[1::2] -= x[192] (*) y[128]          scanning.py:60
+  add x8, x9, #3904
+  add x8, x8, #31, lsl #12
+  .inst 0x00201288 //   318 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
+  add x9, x10, #64
+  .inst 0x00201289 //   322 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
+  sub x11, x5, #240, lsl #12
+  .inst 0x0020128b //   326 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
+  add x10, x1, #704
+  .inst 0x0020100a //   279 ldx x0, [b+704]                              scanning.py:58
+  sub x6, x8, #208, lsl #12
+  .inst 0x00201286 //   330 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
+  add x12, x12, #512
+  .inst 0x0020102c //   283 ldy y1, [s+960]                              scanning.py:58
+  add x14, x2, #512
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //   284 ldy y5, [s+512]                              scanning.py:56
+  movz x7, #0x140
+  movk x7, #0x10, lsl #16
+  .inst 0x002011c7 //   334 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
+  sub x15, x7, #240, lsl #12
+  .inst 0x002011cf //   338 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+  movz x16, #0x180
+  movk x16, #0x6, lsl #16
+  .inst 0x002011d0 //   342 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
+  add x13, x16, #176, lsl #12
+  .inst 0x002011cd //   346 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+  add x5, x2, #704
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //   299 ldy y7, [s+704]                              scanning.py:58
+  add x8, x2, #640
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //   300 ldy y2, [s+640]                              scanning.py:58
+  movz x9, #0x80
+  movk x9, #0x16, lsl #16
+  .inst 0x002011c9 //   350 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
+  movz x11, #0x1c0
+  movk x11, #0x12, lsl #16
+  .inst 0x002011cb //   354 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
+  add x10, x1, #960
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //   307 ldx x1, [b+960]                              scanning.py:58
+  sub x6, x9, #320, lsl #12
+  .inst 0x002011c6 //   358 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  add x12, x1, #896
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //   311 ldx x7, [b+896]                              scanning.py:58
+  movk x11, #0x1, lsl #16
+  movk x11, #0x8000, lsl #32
+  .inst 0x0020128b //   362 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
+  add x14, x5, #128
+  .inst 0x0020102e //   315 ldy y7, [s+832]                              scanning.py:58
+  add x7, x1, #832
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //   316 ldx x2, [b+832]                              scanning.py:58
+  add x15, x1, #768
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //   317 ldx x6, [b+768]                              scanning.py:58
+  add x16, x3, #256
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //   318 ldy y5, [scratch+256]                        scanning.py:32
+  add x13, x8, #256
+  .inst 0x0020102d //   319 ldy y2, [s+896]                              scanning.py:58
+  add x5, x2, #768
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //   320 ldy y6, [s+768]                              scanning.py:58
+  add x8, x11, #4032
+  add x8, x8, #255, lsl #12
+  .inst 0x00201288 //   366 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
+  sub x9, x8, #160, lsl #12
+  .inst 0x00201289 //   370 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+  add x10, x11, #16, lsl #12
+  .inst 0x0020128a //   374 matint z[0::2] -= x[128] (*) y[448]          scanning.py:60
+  add x6, x11, #352, lsl #12
+  .inst 0x00201286 //   378 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
+  add x12, x11, #3776
+  add x12, x12, #79, lsl #12
+  .inst 0x0020128c //   382 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
+  movz x11, #0x40
+  movk x11, #0x8000, lsl #32
+  .inst 0x0020128b //   386 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
+  add x14, x12, #192, lsl #12
+  .inst 0x0020128e //   390 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
+  add x7, x11, #352, lsl #12
+  .inst 0x00201287 //   394 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
+  movz x15, #0x1080
+  movk x15, #0x430, lsl #16
+  .inst 0x0020110f //   404 extrh x[128] = z[3]                          scanning.py:42
+  movz x16, #0x1040
+  movk x16, #0x420, lsl #16
+  .inst 0x00201110 //   398 extrh x[64] = z[2]                           scanning.py:42
+  movk x8, #0xf800
+  movk x8, #0x5, lsl #32
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   420 vecint z[1] += x[126] + 0                    scanning.py:23
+  add x13, x3, #1856
+  movk x13, #0x200, lsl #48
+  .inst 0x0020104d //   420 stx x2, [scratch+1856]                       scanning.py:42
+  movz x5, #0x11c0
+  movk x5, #0x440, lsl #16
+  .inst 0x00201105 //   399 extrh x[448] = z[4]                          scanning.py:42
+  add x9, x15, #1536, lsl #12
+  .inst 0x00201109 //   405 extrh x[128] = z[9]                          scanning.py:42
+  .inst 0x00201003 //   367 ldx x0, [scratch]                            scanning.py:32
+  movz x10, #0x15c0
+  movk x10, #0x470, lsl #16
+  .inst 0x0020110a //   406 extrh y[448] = z[7]                          scanning.py:42
+  movz x6, #0x1580
+  movk x6, #0x460, lsl #16
+  .inst 0x00201106 //   400 extrh y[384] = z[6]                          scanning.py:42
+  add x12, x3, #1600
+  movk x12, #0x700, lsl #48
+  .inst 0x0020106c //   422 sty y7, [scratch+1600]                       scanning.py:42
+  sub x11, x8, #272, lsl #12
+  .inst 0x0020124b //   414 vecint z[0] += x[62] + 0                     scanning.py:23
+  movz x14, #0x1000
+  movk x14, #0x450, lsl #16
+  .inst 0x0020110e //   407 extrh x[0] = z[5]                            scanning.py:42
+  movz x7, #0xf1ba
+  movk x7, #0x17, lsl #16
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   424 vecint z[1] += x[508] + y[442]               scanning.py:26
+  add x15, x10, #1024, lsl #12
+  .inst 0x0020110f //   408 extrh y[448] = z[11]                         scanning.py:42
+  add x16, x3, #1728
+  .inst 0x00201050 //   423 stx x0, [scratch+1728]                       scanning.py:42
   add x8, x3, #128
-  .inst 0x00201028 //   725 ldy y0, [scratch+128]                        scanning.py:42
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //   391 ldx x6, [scratch+128]                        scanning.py:32
+  movz x13, #0x1040
+  movk x13, #0x480, lsl #16
+  .inst 0x0020110d //   401 extrh x[64] = z[8]                           scanning.py:42
+  sub x5, x7, #64
+  sub x5, x5, #272, lsl #12
+  .inst 0x00201245 //   418 vecint z[0] += x[444] + y[378]               scanning.py:26
+  add x9, x6, #1024, lsl #12
+  .inst 0x00201109 //   402 extrh y[384] = z[10]                         scanning.py:42
+  movz x10, #0x11c0
+  movk x10, #0x500, lsl #16
+  .inst 0x0020110a //   403 extrh x[448] = z[16]                         scanning.py:42
+  sub x6, x7, #4
+  sub x6, x6, #97, lsl #12
+  .inst 0x00201246 //   428 vecint z[1] += x[120] + y[438]               scanning.py:26
+  add x12, x3, #1472
+  movk x12, #0x200, lsl #48
+  .inst 0x0020104c //   421 stx x2, [scratch+1472]                       scanning.py:42
+  movz x11, #0x1080
+  movk x11, #0x4d0, lsl #16
+  .inst 0x0020110b //   409 extrh x[128] = z[13]                         scanning.py:42
+  add x14, x3, #1344
+  movk x14, #0x700, lsl #48
+  .inst 0x0020106e //   424 sty y7, [scratch+1344]                       scanning.py:42
+  add x7, x3, #384
+  .inst 0x00201007 //   403 ldx x0, [scratch+384]                        scanning.py:32
+  add x15, x3, #512
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //   404 ldy y5, [scratch+512]                        scanning.py:32
+  movz x16, #0xe176
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //   422 vecint z[0] += x[56] + y[374]                scanning.py:26
+  add x8, x15, #256
+  .inst 0x00201028 //   405 ldy y5, [scratch+768]                        scanning.py:32
+  add x13, x13, #1024, lsl #12
+  .inst 0x0020110d //   410 extrh x[64] = z[12]                          scanning.py:42
+  add x5, x9, #1024, lsl #12
+  .inst 0x00201105 //   411 extrh y[384] = z[14]                         scanning.py:42
+  add x9, x3, #640
+  .inst 0x00201009 //   406 ldx x0, [scratch+640]                        scanning.py:32
+  movk x16, #0xd172
+  .inst 0x00201250 //   427 vecint z[0] += x[52] + y[370]                scanning.py:26
+  movz x10, #0x15c0
+  movk x10, #0x4f0, lsl #16
+  .inst 0x0020110a //   412 extrh y[448] = z[15]                         scanning.py:42
+  sub x6, x14, #256
+  .inst 0x00201066 //   428 sty y7, [scratch+1088]                       scanning.py:42
+  add x12, x16, #64
+  add x12, x12, #272, lsl #12
+  .inst 0x0020124c //   432 vecint z[1] += x[116] + y[434]               scanning.py:26
+  add x11, x10, #1024, lsl #12
+  .inst 0x0020110b //   413 extrh y[448] = z[19]                         scanning.py:42
+  add x14, x5, #1024, lsl #12
+  .inst 0x0020110e //   415 extrh y[384] = z[18]                         scanning.py:42
+  movz x7, #0x1000
+  movk x7, #0x510, lsl #16
+  .inst 0x00201107 //   416 extrh x[0] = z[17]                           scanning.py:42
+  add x15, x16, #60
+  add x15, x15, #367, lsl #12
+  .inst 0x0020124f //   436 vecint z[1] += x[496] + y[430]               scanning.py:26
+  add x8, x3, #896
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //   413 ldx x6, [scratch+896]                        scanning.py:32
+  add x13, x3, #1024
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //   414 ldy y5, [scratch+1024]                       scanning.py:32
+  add x5, x16, #4092
+  add x5, x5, #94, lsl #12
+  .inst 0x00201245 //   431 vecint z[0] += x[432] + y[366]               scanning.py:26
+  add x9, x13, #256
+  .inst 0x00201029 //   415 ldy y5, [scratch+1280]                       scanning.py:32
+  movz x16, #0x11c0
+  movk x16, #0x540, lsl #16
+  .inst 0x00201110 //   417 extrh x[448] = z[20]                         scanning.py:42
+  add x10, x14, #1024, lsl #12
+  .inst 0x0020110a //   419 extrh y[384] = z[22]                         scanning.py:42
+  add x6, x8, #256
+  .inst 0x00201006 //   416 ldx x6, [scratch+1152]                       scanning.py:32
+  movk x5, #0xb16a
+  .inst 0x00201245 //   435 vecint z[0] += x[428] + y[362]               scanning.py:26
+  add x12, x3, #832
+  movk x12, #0x700, lsl #48
+  .inst 0x0020106c //   429 sty y7, [scratch+832]                        scanning.py:42
+  add x11, x11, #1024, lsl #12
+  .inst 0x0020110b //   421 extrh y[448] = z[23]                         scanning.py:42
+  sub x14, x12, #256
+  .inst 0x0020106e //   437 sty y7, [scratch+576]                        scanning.py:42
+  add x7, x3, #1216
+  movk x7, #0x200, lsl #48
+  .inst 0x00201047 //   425 stx x2, [scratch+1216]                       scanning.py:42
+  add x15, x3, #960
+  .inst 0x0020104f //   432 stx x0, [scratch+960]                        scanning.py:42
+  movz x8, #0x1000
+  movk x8, #0x550, lsl #16
+  .inst 0x00201108 //   423 extrh x[0] = z[21]                           scanning.py:42
+  add x13, x3, #704
+  .inst 0x0020104d //   439 stx x0, [scratch+704]                        scanning.py:42
+  movz x9, #0x1080
+  movk x9, #0x590, lsl #16
+  .inst 0x00201109 //   425 extrh x[128] = z[25]                         scanning.py:42
+  movz x16, #0x1040
+  movk x16, #0x580, lsl #16
+  .inst 0x00201110 //   426 extrh x[64] = z[24]                          scanning.py:42
+  add x10, x3, #1536
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //   422 ldy y5, [scratch+1536]                       scanning.py:32
+  add x6, x5, #64
+  add x6, x6, #272, lsl #12
+  .inst 0x00201246 //   440 vecint z[1] += x[492] + y[426]               scanning.py:26
+  add x5, x11, #1024, lsl #12
+  .inst 0x00201105 //   429 extrh y[448] = z[27]                         scanning.py:42
+  add x12, x3, #1408
+  .inst 0x0020100c //   423 ldx x0, [scratch+1408]                       scanning.py:32
+  sub x11, x14, #256
+  .inst 0x0020106b //   445 sty y7, [scratch+320]                        scanning.py:42
+  movz x14, #0x1580
+  movk x14, #0x5a0, lsl #16
+  .inst 0x0020110e //   430 extrh y[384] = z[26]                         scanning.py:42
+  sub x7, x6, #4
+  sub x7, x7, #97, lsl #12
+  .inst 0x00201247 //   446 vecint z[1] += x[104] + y[422]               scanning.py:26
+  movz x15, #0x11c0
+  movk x15, #0x5c0, lsl #16
+  .inst 0x0020110f //   433 extrh x[448] = z[28]                         scanning.py:42
+  add x8, x5, #1024, lsl #12
+  .inst 0x00201108 //   434 extrh y[448] = z[31]                         scanning.py:42
+  movz x13, #0xa166
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   447 vecint z[0] += x[40] + y[358]                scanning.py:26
+  add x9, x14, #1024, lsl #12
+  .inst 0x00201109 //   437 extrh y[384] = z[30]                         scanning.py:42
+  movz x16, #0x1000
+  movk x16, #0x5d0, lsl #16
+  .inst 0x00201110 //   438 extrh x[0] = z[29]                           scanning.py:42
+  movk x6, #0x91a2
+  .inst 0x00201246 //   454 vecint z[1] += x[484] + y[418]               scanning.py:26
+  add x10, x3, #1664
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //   431 ldx x6, [scratch+1664]                       scanning.py:32
+  add x5, x3, #1792
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   432 ldy y5, [scratch+1792]                       scanning.py:32
+  add x12, x13, #4092
+  add x12, x12, #94, lsl #12
+  .inst 0x0020124c //   453 vecint z[0] += x[420] + y[354]               scanning.py:26
+  add x11, x3, #192
+  .inst 0x0020104b //   454 stx x0, [scratch+192]                        scanning.py:42
+  add x14, x16, #768, lsl #12
+  .inst 0x0020110e //   439 extrh x[0] = z[32]                           scanning.py:42
+  add x7, x3, #1920
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //   434 ldx x7, [scratch+1920]                       scanning.py:32
+  add x15, x5, #192
+  .inst 0x0020102f //   435 ldy y5, [scratch+1984]                       scanning.py:32
+  sub x8, x7, #1856
+  .inst 0x00201068 //   450 sty y7, [scratch+64]                         scanning.py:42
+  add x13, x9, #1024, lsl #12
+  .inst 0x0020110d //   441 extrh y[384] = z[34]                         scanning.py:42
+  add x9, x12, #4092
+  add x9, x9, #14, lsl #12
+  .inst 0x00201249 //   457 vecint z[0] += x[480] + y[350]               scanning.py:26
+  movz x16, #0x15c0
+  movk x16, #0x630, lsl #16
+  .inst 0x00201110 //   442 extrh y[448] = z[35]                         scanning.py:42
+  add x6, x3, #448
+  movk x6, #0x200, lsl #48
+  .inst 0x00201046 //   441 stx x2, [scratch+448]                        scanning.py:42
+  movz x10, #0x1040
+  movk x10, #0x610, lsl #16
+  .inst 0x0020110a //   443 extrh x[64] = z[33]                          scanning.py:42
+  add x5, x3, #0
+  movk x5, #0x100, lsl #48
+  .inst 0x00201045 //   459 stx x1, [scratch]                            scanning.py:42
+  add x12, x12, #60
+  add x12, x12, #159, lsl #12
+  .inst 0x0020124c //   459 vecint z[1] += x[32] + y[414]                scanning.py:26
+  add x11, x10, #768, lsl #12
+  .inst 0x0020110b //   444 extrh x[64] = z[36]                          scanning.py:42
+  add x14, x3, #2048
+  .inst 0x0020100e //   439 ldx x0, [scratch+2048]                       scanning.py:32
+  add x7, x13, #1024, lsl #12
+  .inst 0x00201107 //   445 extrh y[384] = z[38]                         scanning.py:42
+  add x15, x15, #128
+  .inst 0x0020102f //   440 ldy y5, [scratch+2112]                       scanning.py:32
+  movz x8, #0x715a
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   461 vecint z[0] += x[28] + y[346]                scanning.py:26
+  add x13, x15, #128
+  .inst 0x0020102d //   441 ldy y5, [scratch+2240]                       scanning.py:32
+  movz x9, #0x1080
+  movk x9, #0x650, lsl #16
+  .inst 0x00201109 //   448 extrh x[128] = z[37]                         scanning.py:42
+  add x16, x3, #128
+  movk x16, #0x700, lsl #48
+  .inst 0x00201070 //   458 sty y7, [scratch+128]                        scanning.py:42
+  movz x6, #0x15c0
+  movk x6, #0x670, lsl #16
+  .inst 0x00201106 //   449 extrh y[448] = z[39]                         scanning.py:42
+  add x10, x8, #64
+  add x10, x10, #272, lsl #12
+  .inst 0x0020124a //   465 vecint z[1] += x[92] + y[410]                scanning.py:26
+  add x5, x7, #1024, lsl #12
+  .inst 0x00201105 //   450 extrh y[384] = z[42]                         scanning.py:42
+  add x12, x16, #256
+  .inst 0x0020106c //   465 sty y7, [scratch+384]                        scanning.py:42
+  add x11, x6, #1024, lsl #12
+  .inst 0x0020110b //   451 extrh y[448] = z[43]                         scanning.py:42
+  add x14, x16, #512
+  .inst 0x0020106e //   467 sty y7, [scratch+640]                        scanning.py:42
+  add x7, x3, #2176
+  .inst 0x00201007 //   446 ldx x0, [scratch+2176]                       scanning.py:32
+  movz x15, #0x1040
+  movk x15, #0x680, lsl #16
+  .inst 0x0020110f //   452 extrh x[64] = z[40]                          scanning.py:42
+  movk x8, #0x6156
+  .inst 0x00201248 //   468 vecint z[0] += x[24] + y[342]                scanning.py:26
+  add x13, x13, #128
+  .inst 0x0020102d //   448 ldy y5, [scratch+2368]                       scanning.py:32
+  movz x9, #0x11c0
+  movk x9, #0x7d0, lsl #16
+  .inst 0x00201109 //   455 extrh x[448] = z[61]                         scanning.py:42
+  add x16, x3, #256
+  movk x16, #0x200, lsl #48
+  .inst 0x00201050 //   464 stx x2, [scratch+256]                        scanning.py:42
+  movz x6, #0x1080
+  movk x6, #0x690, lsl #16
+  .inst 0x00201106 //   456 extrh x[128] = z[41]                         scanning.py:42
+  add x10, x3, #2304
+  .inst 0x0020100a //   450 ldx x0, [scratch+2304]                       scanning.py:32
+  add x5, x16, #256
+  .inst 0x00201045 //   472 stx x2, [scratch+512]                        scanning.py:42
+  add x12, x8, #64
+  add x12, x12, #272, lsl #12
+  .inst 0x0020124c //   472 vecint z[1] += x[88] + y[406]                scanning.py:26
+  add x11, x6, #1024, lsl #12
+  .inst 0x0020110b //   458 extrh x[128] = z[45]                         scanning.py:42
+  add x14, x15, #1024, lsl #12
+  .inst 0x0020110e //   460 extrh x[64] = z[44]                          scanning.py:42
+  movz x7, #0x15c0
+  movk x7, #0x6f0, lsl #16
+  .inst 0x00201107 //   462 extrh y[448] = z[47]                         scanning.py:42
+  add x15, x16, #512
+  .inst 0x0020104f //   474 stx x2, [scratch+768]                        scanning.py:42
+  movz x8, #0x1580
+  movk x8, #0x6e0, lsl #16
+  .inst 0x00201108 //   463 extrh y[384] = z[46]                         scanning.py:42
+  movk x12, #0x5192
+  .inst 0x0020124c //   479 vecint z[1] += x[84] + y[402]                scanning.py:26
+  add x13, x3, #896
+  movk x13, #0x700, lsl #48
+  .inst 0x0020106d //   478 sty y7, [scratch+896]                        scanning.py:42
+  add x9, x7, #1024, lsl #12
+  .inst 0x00201109 //   464 extrh y[448] = z[51]                         scanning.py:42
+  add x16, x6, #2048, lsl #12
+  .inst 0x00201110 //   466 extrh x[128] = z[49]                         scanning.py:42
+  add x6, x5, #512
+  .inst 0x00201046 //   482 stx x2, [scratch+1024]                       scanning.py:42
+  movz x10, #0x5152
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   480 vecint z[0] += x[20] + y[338]                scanning.py:26
   add x5, x3, #2496
   movk x5, #0x500, lsl #48
-  .inst 0x00201045 //   727 stx x5, [scratch+2496]                       scanning.py:42
-  movz x14, #0x1140
-  movk x14, #0x5d0, lsl #16
-  .inst 0x0020110e //   721 extrh x[320] = z[29]                         scanning.py:42
-  add x15, x11, #128
-  .inst 0x0020106f //   728 sty y2, [scratch+2560]                       scanning.py:42
-  add x11, x6, #1024, lsl #12
-  .inst 0x0020110b //   724 extrh y[128] = z[31]                         scanning.py:42
-  movk x13, #0x9062
-  .inst 0x0020124d //   736 vecint z[1] += x[292] + y[98]                scanning.py:26
+  .inst 0x00201025 //   459 ldy y5, [scratch+2496]                       scanning.py:32
+  add x11, x3, #2432
+  .inst 0x0020100b //   460 ldx x0, [scratch+2432]                       scanning.py:32
+  add x14, x14, #1024, lsl #12
+  .inst 0x0020110e //   467 extrh x[64] = z[48]                          scanning.py:42
+  add x7, x8, #1024, lsl #12
+  .inst 0x00201107 //   469 extrh y[384] = z[50]                         scanning.py:42
+  movk x12, #0x418e
+  .inst 0x0020124c //   485 vecint z[1] += x[80] + y[398]                scanning.py:26
+  movk x10, #0x414e
+  .inst 0x0020124a //   486 vecint z[0] += x[16] + y[334]                scanning.py:26
+  add x15, x14, #1024, lsl #12
+  .inst 0x0020110f //   470 extrh x[64] = z[52]                          scanning.py:42
+  add x8, x13, #256
+  .inst 0x00201068 //   480 sty y7, [scratch+1152]                       scanning.py:42
+  add x13, x3, #2560
+  .inst 0x0020100d //   464 ldx x0, [scratch+2560]                       scanning.py:32
+  add x9, x9, #1024, lsl #12
+  .inst 0x00201109 //   471 extrh y[448] = z[55]                         scanning.py:42
+  add x16, x16, #1024, lsl #12
+  .inst 0x00201110 //   473 extrh x[128] = z[53]                         scanning.py:42
+  add x6, x5, #128
+  .inst 0x00201026 //   466 ldy y5, [scratch+2624]                       scanning.py:32
+  add x5, x7, #1024, lsl #12
+  .inst 0x00201105 //   474 extrh y[384] = z[54]                         scanning.py:42
+  movk x10, #0x314a
+  .inst 0x0020124a //   490 vecint z[0] += x[12] + y[330]                scanning.py:26
+  movk x12, #0x318a
+  .inst 0x0020124c //   491 vecint z[1] += x[76] + y[394]                scanning.py:26
+  add x11, x7, #2048, lsl #12
+  .inst 0x0020110b //   475 extrh y[384] = z[58]                         scanning.py:42
+  add x14, x3, #2688
+  .inst 0x0020100e //   470 ldx x0, [scratch+2688]                       scanning.py:32
+  add x7, x3, #1280
+  movk x7, #0x200, lsl #48
+  .inst 0x00201047 //   489 stx x2, [scratch+1280]                       scanning.py:42
+  add x15, x15, #1024, lsl #12
+  .inst 0x0020110f //   476 extrh x[64] = z[56]                          scanning.py:42
+  add x8, x6, #128
+  .inst 0x00201028 //   471 ldy y5, [scratch+2752]                       scanning.py:32
+  add x13, x3, #1408
+  movk x13, #0x700, lsl #48
+  .inst 0x0020106d //   487 sty y7, [scratch+1408]                       scanning.py:42
+  add x9, x9, #1024, lsl #12
+  .inst 0x00201109 //   477 extrh y[448] = z[59]                         scanning.py:42
+  add x16, x16, #1024, lsl #12
+  .inst 0x00201110 //   478 extrh x[128] = z[57]                         scanning.py:42
+  movz x6, #0x1180
+  movk x6, #0x7c0, lsl #16
+  .inst 0x00201106 //   481 extrh x[384] = z[60]                         scanning.py:42
+  movz x5, #0x1440
+  movk x5, #0x7e0, lsl #16
+  .inst 0x00201105 //   482 extrh y[64] = z[62]                          scanning.py:42
+  movz x10, #0x1480
+  movk x10, #0x7f0, lsl #16
+  .inst 0x0020110a //   483 extrh y[128] = z[63]                         scanning.py:42
+  add x12, x7, #384
+  .inst 0x0020106c //   499 sty y2, [scratch+1664]                       scanning.py:42
+  movz x11, #0x2146
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //   494 vecint z[0] += x[8] + y[326]                 scanning.py:26
+  add x14, x11, #3772
+  add x14, x14, #78, lsl #12
+  .inst 0x0020124e //   498 vecint z[0] += x[324] + y[2]                 scanning.py:26
+  add x7, x1, #64
+  .inst 0x00201007 //   478 ldx x0, [b+64]                               scanning.py:58
+  add x15, x1, #192
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //   479 ldx x5, [b+192]                              scanning.py:58
+  .inst 0x00201022 //   480 ldy y0, [s]                                  scanning.py:56
+  add x8, x11, #64
+  add x8, x8, #272, lsl #12
+  .inst 0x00201248 //   495 vecint z[1] += x[72] + y[390]                scanning.py:26
+  add x13, x11, #3836
+  add x13, x13, #350, lsl #12
+  .inst 0x0020124d //   499 vecint z[1] += x[388] + y[66]                scanning.py:26
+  add x9, x0, #128
+  movk x9, #0x4000, lsl #48
+  .inst 0x002010a9 //   509 stz z0,z1, [out+128]                         scanning.py:37
+  movz x16, #0x804, lsl #16
+  .inst 0x002011d0 //   514 mac16 z[0::2] = x[256] (*) y[0]              scanning.py:56
+  add x6, x2, #128
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //   482 ldy y6, [s+128]                              scanning.py:58
+  add x5, x1, #128
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //   483 ldx x1, [b+128]                              scanning.py:58
+  add x10, x2, #64
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //   484 ldy y5, [s+64]                               scanning.py:58
+  movz x12, #0x813, lsl #16
+  .inst 0x002011cc //   518 mac16 z[1::2] = x[192] (*) y[0]              scanning.py:56
+  movz x11, #0x140
+  movk x11, #0x14, lsl #16
+  .inst 0x002011cb //   522 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
+  movz x14, #0x180
+  movk x14, #0x15, lsl #16
+  .inst 0x002011ce //   526 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
+  add x7, x1, #0
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //   486 ldx x4, [b]                                  scanning.py:56
+  add x15, x2, #320
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //   487 ldy y1, [s+320]                              scanning.py:58
+  movz x8, #0xc0
+  movk x8, #0x11, lsl #16
+  .inst 0x002011c8 //   530 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
+  movz x13, #0x100
+  movk x13, #0x10, lsl #16
+  .inst 0x002011cd //   534 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
+  sub x9, x11, #256
+  .inst 0x002011c9 //   538 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+  add x16, x1, #448
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //   492 ldx x6, [b+448]                              scanning.py:58
+  sub x6, x11, #240, lsl #12
+  .inst 0x002011c6 //   542 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  sub x5, x14, #320, lsl #12
+  .inst 0x002011c5 //   546 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
+  movz x10, #0xc0
+  .inst 0x002011ca //   550 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
+  sub x12, x13, #192, lsl #12
+  .inst 0x002011cc //   554 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  sub x11, x9, #224, lsl #12
+  movk x11, #0x8000, lsl #32
+  .inst 0x0020128b //   558 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
+  add x14, x2, #384
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //   510 ldy y2, [s+384]                              scanning.py:58
+  add x7, x1, #384
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //   511 ldx x1, [b+384]                              scanning.py:58
+  add x15, x2, #512
+  .inst 0x0020102f //   512 ldy y0, [s+512]                              scanning.py:56
+  add x8, x11, #64
+  add x8, x8, #256, lsl #12
+  .inst 0x00201288 //   562 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
+  sub x13, x8, #336, lsl #12
+  .inst 0x0020128d //   566 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
+  add x16, x1, #832
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //   519 ldx x5, [b+832]                              scanning.py:58
+  add x6, x2, #448
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //   520 ldy y1, [s+448]                              scanning.py:58
+  add x5, x11, #176, lsl #12
+  .inst 0x00201285 //   570 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
+  add x10, x1, #640
+  .inst 0x0020100a //   523 ldx x0, [b+640]                              scanning.py:58
+  add x12, x1, #704
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //   524 ldx x4, [b+704]                              scanning.py:58
+  add x11, x14, #576
+  .inst 0x0020102b //   525 ldy y2, [s+960]                              scanning.py:58
+  sub x14, x5, #224, lsl #12
+  .inst 0x0020128e //   574 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
+  add x7, x1, #768
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //   527 ldx x3, [b+768]                              scanning.py:58
+  add x15, x1, #896
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //   528 ldx x6, [b+896]                              scanning.py:58
+  add x8, x6, #192
+  .inst 0x00201028 //   529 ldy y1, [s+640]                              scanning.py:58
+  movz x13, #0x15, lsl #16
+  .inst 0x002011cd //   578 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+  movz x16, #0x3, lsl #16
+  .inst 0x002011d0 //   582 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
+  add x6, x2, #576
+  .inst 0x00201026 //   535 ldy y0, [s+576]                              scanning.py:58
+  movz x5, #0x13, lsl #16
+  .inst 0x002011c5 //   586 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
+  .inst 0x002011c9 //   590 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+  movz x10, #0x4, lsl #16
+  .inst 0x002011ca //   594 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
+  movz x12, #0x40
+  .inst 0x002011cc //   598 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
+  add x11, x2, #768
+  .inst 0x0020102b //   551 ldy y0, [s+768]                              scanning.py:58
+  add x14, x8, #64
+  .inst 0x0020102e //   552 ldy y1, [s+704]                              scanning.py:58
+  add x7, x12, #256, lsl #12
+  .inst 0x002011c7 //   602 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+  add x15, x1, #576
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //   555 ldx x4, [b+576]                              scanning.py:58
+  add x8, x10, #64
+  .inst 0x002011c8 //   606 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
+  movz x13, #0x14, lsl #16
+  .inst 0x002011cd //   610 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
+  add x16, x3, #1856
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //   563 ldx x4, [scratch+1856]                       scanning.py:42
+  add x6, x3, #1728
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //   564 ldx x3, [scratch+1728]                       scanning.py:42
+  add x5, x14, #128
+  .inst 0x00201025 //   565 ldy y1, [s+832]                              scanning.py:58
+  add x9, x1, #512
+  .inst 0x00201009 //   566 ldx x0, [b+512]                              scanning.py:56
+  movz x10, #0x0
+  .inst 0x002011ca //   614 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+  add x12, x2, #896
+  .inst 0x0020102c //   567 ldy y0, [s+896]                              scanning.py:58
+  .inst 0x002011c7 //   618 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+  add x11, x1, #960
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //   571 ldx x1, [b+960]                              scanning.py:58
+  movk x7, #0x1, lsl #16
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201287 //   622 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
+  movz x14, #0x6, lsl #16
+  movk x14, #0x8000, lsl #32
+  .inst 0x0020128e //   626 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
+  sub x15, x14, #3968
+  sub x15, x15, #15, lsl #12
+  .inst 0x0020128f //   630 matint z[0::2] -= x[320] (*) y[128]          scanning.py:60
+  add x8, x14, #176, lsl #12
+  .inst 0x00201288 //   634 matint z[1::2] -= x[64] (*) y[0]             scanning.py:60
+  movz x13, #0x1140
+  movk x13, #0x420, lsl #16
+  .inst 0x0020110d //   642 extrh x[320] = z[2]                          scanning.py:42
+  add x16, x15, #272, lsl #12
+  .inst 0x00201290 //   638 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
+  movz x6, #0x1440
+  movk x6, #0x460, lsl #16
+  .inst 0x00201106 //   643 extrh y[64] = z[6]                           scanning.py:42
+  add x5, x3, #1600
+  .inst 0x00201025 //   599 ldy y0, [scratch+1600]                       scanning.py:42
+  sub x9, x15, #2176
+  movk x9, #0x5, lsl #32
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //   658 vecint z[0] += x[318] + 0                    scanning.py:23
+  movz x10, #0x1100
+  movk x10, #0x440, lsl #16
+  .inst 0x0020110a //   644 extrh x[256] = z[4]                          scanning.py:42
+  movz x12, #0xf03a
+  movk x12, #0x3, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //   662 vecint z[0] += x[252] + y[58]                scanning.py:26
+  add x11, x3, #1344
+  .inst 0x0020102b //   611 ldy y0, [scratch+1344]                       scanning.py:42
+  movz x7, #0x1480
+  movk x7, #0x470, lsl #16
+  .inst 0x00201107 //   648 extrh y[128] = z[7]                          scanning.py:42
+  add x14, x3, #1920
+  movk x14, #0x200, lsl #48
+  .inst 0x0020106e //   664 sty y2, [scratch+1920]                       scanning.py:42
+  movz x15, #0x1180
+  movk x15, #0x430, lsl #16
+  .inst 0x0020110f //   649 extrh x[384] = z[3]                          scanning.py:42
+  add x8, x9, #272, lsl #12
+  .inst 0x00201248 //   665 vecint z[1] += x[382] + 0                    scanning.py:23
+  add x13, x13, #768, lsl #12
+  .inst 0x0020110d //   650 extrh x[320] = z[5]                          scanning.py:42
+  add x16, x3, #1472
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //   627 ldx x3, [scratch+1472]                       scanning.py:42
+  add x6, x12, #64
+  add x6, x6, #272, lsl #12
+  .inst 0x00201246 //   669 vecint z[1] += x[316] + y[122]               scanning.py:26
+  add x5, x7, #1024, lsl #12
+  .inst 0x00201105 //   651 extrh y[128] = z[11]                         scanning.py:42
+  add x9, x3, #1536
+  movk x9, #0x600, lsl #48
+  .inst 0x00201049 //   665 stx x6, [scratch+1536]                       scanning.py:42
+  add x10, x15, #2560, lsl #12
+  .inst 0x0020110a //   652 extrh x[384] = z[13]                         scanning.py:42
+  movz x12, #0x1440
+  movk x12, #0x4a0, lsl #16
+  .inst 0x0020110c //   645 extrh y[64] = z[10]                          scanning.py:42
+  add x11, x14, #128
+  .inst 0x0020106b //   667 sty y2, [scratch+2048]                       scanning.py:42
+  movz x7, #0x1100
+  movk x7, #0x480, lsl #16
+  .inst 0x00201107 //   646 extrh x[256] = z[8]                          scanning.py:42
+  add x14, x3, #1792
+  movk x14, #0x500, lsl #48
+  .inst 0x0020104e //   666 stx x5, [scratch+1792]                       scanning.py:42
+  add x15, x13, #1024, lsl #12
+  .inst 0x0020110f //   653 extrh x[320] = z[9]                          scanning.py:42
+  add x8, x14, #192
+  .inst 0x00201048 //   669 stx x5, [scratch+1984]                       scanning.py:42
+  sub x13, x6, #68
+  sub x13, x13, #273, lsl #12
+  .inst 0x0020124d //   666 vecint z[0] += x[248] + y[54]                scanning.py:26
+  movk x6, #0xe076
+  .inst 0x00201246 //   673 vecint z[1] += x[312] + y[118]               scanning.py:26
+  add x16, x15, #768, lsl #12
+  .inst 0x00201110 //   647 extrh x[320] = z[12]                         scanning.py:42
+  add x5, x12, #1024, lsl #12
+  .inst 0x00201105 //   654 extrh y[64] = z[14]                          scanning.py:42
+  movz x9, #0x1480
+  movk x9, #0x4f0, lsl #16
+  .inst 0x00201109 //   655 extrh y[128] = z[15]                         scanning.py:42
+  add x10, x11, #128
+  .inst 0x0020106a //   671 sty y2, [scratch+2176]                       scanning.py:42
+  add x12, x6, #4092
+  add x12, x12, #14, lsl #12
+  .inst 0x0020124c //   677 vecint z[1] += x[372] + y[114]               scanning.py:26
+  add x11, x9, #1024, lsl #12
+  .inst 0x0020110b //   656 extrh y[128] = z[19]                         scanning.py:42
+  add x7, x10, #128
+  .inst 0x00201067 //   672 sty y2, [scratch+2304]                       scanning.py:42
+  add x14, x3, #1216
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //   652 ldx x4, [scratch+1216]                       scanning.py:42
+  add x15, x3, #1088
+  .inst 0x0020102f //   653 ldy y0, [scratch+1088]                       scanning.py:42
+  sub x8, x6, #68
+  sub x8, x8, #257, lsl #12
+  .inst 0x00201248 //   670 vecint z[0] += x[308] + y[50]                scanning.py:26
+  sub x13, x14, #256
+  .inst 0x0020100d //   654 ldx x4, [scratch+960]                        scanning.py:42
   add x6, x3, #2112
   movk x6, #0x600, lsl #48
-  .inst 0x00201046 //   729 stx x6, [scratch+2112]                       scanning.py:42
+  .inst 0x00201046 //   668 stx x6, [scratch+2112]                       scanning.py:42
+  add x16, x3, #832
+  .inst 0x00201030 //   655 ldy y0, [scratch+832]                        scanning.py:42
+  add x5, x5, #1024, lsl #12
+  .inst 0x00201105 //   657 extrh y[64] = z[18]                          scanning.py:42
+  movz x9, #0x1140
+  movk x9, #0x500, lsl #16
+  .inst 0x00201109 //   659 extrh x[320] = z[16]                         scanning.py:42
+  movz x10, #0x1180
+  movk x10, #0x510, lsl #16
+  .inst 0x0020110a //   660 extrh x[384] = z[17]                         scanning.py:42
+  movk x12, #0xc06e
+  .inst 0x0020124c //   681 vecint z[1] += x[368] + y[110]               scanning.py:26
+  movk x8, #0xc02e
+  .inst 0x00201248 //   675 vecint z[0] += x[304] + y[46]                scanning.py:26
+  add x11, x5, #1024, lsl #12
+  .inst 0x0020110b //   661 extrh y[64] = z[22]                          scanning.py:42
+  add x7, x9, #1024, lsl #12
+  .inst 0x00201107 //   663 extrh x[320] = z[20]                         scanning.py:42
+  add x14, x3, #576
+  .inst 0x0020102e //   660 ldy y0, [scratch+576]                        scanning.py:42
+  sub x15, x13, #256
+  .inst 0x0020100f //   661 ldx x4, [scratch+704]                        scanning.py:42
+  add x13, x6, #128
+  .inst 0x0020104d //   676 stx x6, [scratch+2240]                       scanning.py:42
+  add x6, x10, #1024, lsl #12
+  .inst 0x00201106 //   664 extrh x[384] = z[21]                         scanning.py:42
+  add x16, x13, #128
+  .inst 0x00201050 //   680 stx x6, [scratch+2368]                       scanning.py:42
+  movz x5, #0x1480
+  movk x5, #0x570, lsl #16
+  .inst 0x00201105 //   667 extrh y[128] = z[23]                         scanning.py:42
+  add x9, x3, #2432
+  movk x9, #0x200, lsl #48
+  .inst 0x00201069 //   683 sty y2, [scratch+2432]                       scanning.py:42
+  movk x12, #0xb06a
+  .inst 0x0020124c //   685 vecint z[1] += x[364] + y[106]               scanning.py:26
+  add x10, x5, #1024, lsl #12
+  .inst 0x0020110a //   668 extrh y[128] = z[27]                         scanning.py:42
+  add x8, x6, #1024, lsl #12
+  .inst 0x00201108 //   671 extrh x[384] = z[25]                         scanning.py:42
+  sub x11, x12, #64
+  sub x11, x11, #272, lsl #12
+  .inst 0x0020124b //   679 vecint z[0] += x[300] + y[42]                scanning.py:26
+  movz x7, #0x1440
+  movk x7, #0x5a0, lsl #16
+  .inst 0x00201107 //   672 extrh y[64] = z[26]                          scanning.py:42
+  add x14, x3, #320
+  .inst 0x0020102e //   667 ldy y0, [scratch+320]                        scanning.py:42
+  add x15, x13, #256
+  .inst 0x0020104f //   687 stx x6, [scratch+2496]                       scanning.py:42
+  add x13, x3, #0
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //   668 ldx x3, [scratch]                            scanning.py:42
+  movz x6, #0x1140
+  movk x6, #0x580, lsl #16
+  .inst 0x00201106 //   674 extrh x[320] = z[24]                         scanning.py:42
+  movk x12, #0xa066
+  .inst 0x0020124c //   690 vecint z[1] += x[360] + y[102]               scanning.py:26
+  add x16, x3, #448
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //   669 ldx x4, [scratch+448]                        scanning.py:42
+  movk x11, #0xa026
+  .inst 0x0020124b //   691 vecint z[0] += x[296] + y[38]                scanning.py:26
+  add x5, x6, #1024, lsl #12
+  .inst 0x00201105 //   676 extrh x[320] = z[28]                         scanning.py:42
+  add x9, x9, #128
+  .inst 0x00201069 //   684 sty y2, [scratch+2560]                       scanning.py:42
+  add x10, x7, #1024, lsl #12
+  .inst 0x0020110a //   678 extrh y[64] = z[30]                          scanning.py:42
+  movz x8, #0x1480
+  movk x8, #0x5f0, lsl #16
+  .inst 0x00201108 //   680 extrh y[128] = z[31]                         scanning.py:42
   movz x7, #0x1180
+  movk x7, #0x5d0, lsl #16
+  .inst 0x00201107 //   682 extrh x[384] = z[29]                         scanning.py:42
+  movk x12, #0x9062
+  .inst 0x0020124c //   698 vecint z[1] += x[356] + y[98]                scanning.py:26
+  add x14, x9, #128
+  .inst 0x0020106e //   696 sty y2, [scratch+2688]                       scanning.py:42
+  add x15, x8, #1024, lsl #12
+  .inst 0x0020110f //   683 extrh y[128] = z[35]                         scanning.py:42
+  sub x13, x9, #704
+  .inst 0x0020106d //   699 sty y2, [scratch+1856]                       scanning.py:42
+  add x6, x3, #2624
+  movk x6, #0x600, lsl #48
+  .inst 0x00201046 //   698 stx x6, [scratch+2624]                       scanning.py:42
+  add x16, x3, #64
+  .inst 0x00201030 //   676 ldy y0, [scratch+64]                         scanning.py:42
+  add x11, x3, #192
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //   677 ldx x4, [scratch+192]                        scanning.py:42
+  sub x5, x12, #64
+  sub x5, x5, #272, lsl #12
+  .inst 0x00201245 //   695 vecint z[0] += x[292] + y[34]                scanning.py:26
+  add x9, x10, #1024, lsl #12
+  .inst 0x00201109 //   684 extrh y[64] = z[34]                          scanning.py:42
+  movz x10, #0x1100
+  movk x10, #0x600, lsl #16
+  .inst 0x0020110a //   686 extrh x[256] = z[32]                         scanning.py:42
+  add x8, x3, #128
+  .inst 0x00201028 //   679 ldy y0, [scratch+128]                        scanning.py:42
+  movz x7, #0x1140
   movk x7, #0x610, lsl #16
-  .inst 0x00201107 //   726 extrh x[384] = z[33]                         scanning.py:42
-  add x16, x6, #640
-  .inst 0x00201050 //   739 stx x6, [scratch+2752]                       scanning.py:42
-  add x9, x5, #128
-  .inst 0x00201049 //   733 stx x5, [scratch+2624]                       scanning.py:42
-  movz x12, #0x1440
-  movk x12, #0x620, lsl #16
-  .inst 0x0020110c //   729 extrh y[64] = z[34]                          scanning.py:42
-  add x10, x15, #128
-  .inst 0x0020106a //   736 sty y2, [scratch+2688]                       scanning.py:42
-  add x8, x11, #1024, lsl #12
-  .inst 0x00201108 //   731 extrh y[128] = z[35]                         scanning.py:42
-  sub x5, x15, #704
-  .inst 0x00201065 //   743 sty y2, [scratch+1856]                       scanning.py:42
-  add x14, x3, #0
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //   734 ldx x4, [scratch]                            scanning.py:42
-  add x15, x3, #256
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //   737 ldx x3, [scratch+256]                        scanning.py:42
-  movz x11, #0x1140
-  movk x11, #0x600, lsl #16
-  .inst 0x0020110b //   735 extrh x[320] = z[32]                         scanning.py:42
-  sub x13, x13, #68
-  sub x13, x13, #257, lsl #12
-  .inst 0x0020124d //   756 vecint z[0] += x[288] + y[30]                scanning.py:26
-  movz x6, #0x1100
-  movk x6, #0x640, lsl #16
-  .inst 0x00201106 //   737 extrh x[256] = z[36]                         scanning.py:42
-  add x7, x3, #384
-  .inst 0x00201027 //   740 ldy y0, [scratch+384]                        scanning.py:42
-  add x16, x13, #64
-  add x16, x16, #272, lsl #12
-  .inst 0x00201250 //   747 vecint z[1] += x[352] + y[94]                scanning.py:26
-  add x9, x8, #1024, lsl #12
-  .inst 0x00201109 //   740 extrh y[128] = z[39]                         scanning.py:42
-  add x12, x12, #1024, lsl #12
-  .inst 0x0020110c //   741 extrh y[64] = z[38]                          scanning.py:42
-  sub x10, x13, #4
-  sub x10, x10, #17, lsl #12
-  .inst 0x0020124a //   762 vecint z[0] += x[220] + y[26]                scanning.py:26
-  add x8, x11, #1280, lsl #12
-  .inst 0x00201108 //   743 extrh x[320] = z[37]                         scanning.py:42
-  add x5, x13, #60
-  add x5, x5, #255, lsl #12
-  .inst 0x00201245 //   755 vecint z[1] += x[284] + y[90]                scanning.py:26
-  add x14, x15, #256
-  .inst 0x0020100e //   745 ldx x3, [scratch+512]                        scanning.py:42
-  add x15, x3, #1600
-  movk x15, #0x200, lsl #48
-  .inst 0x0020106f //   752 sty y2, [scratch+1600]                       scanning.py:42
-  add x11, x3, #1728
-  movk x11, #0x500, lsl #48
-  .inst 0x0020104b //   755 stx x5, [scratch+1728]                       scanning.py:42
-  add x13, x8, #1024, lsl #12
-  .inst 0x0020110d //   748 extrh x[320] = z[41]                         scanning.py:42
-  add x6, x12, #1024, lsl #12
-  .inst 0x00201106 //   749 extrh y[64] = z[42]                          scanning.py:42
-  add x7, x3, #640
-  .inst 0x00201027 //   750 ldy y0, [scratch+640]                        scanning.py:42
-  movz x16, #0x1100
-  movk x16, #0x680, lsl #16
-  .inst 0x00201110 //   751 extrh x[256] = z[40]                         scanning.py:42
-  movk x10, #0x6016
-  .inst 0x0020124a //   772 vecint z[0] += x[216] + y[22]                scanning.py:26
-  add x9, x9, #1024, lsl #12
-  .inst 0x00201109 //   753 extrh y[128] = z[43]                         scanning.py:42
-  movk x5, #0x6056
-  .inst 0x00201245 //   765 vecint z[1] += x[280] + y[86]                scanning.py:26
-  add x12, x12, #2048, lsl #12
-  .inst 0x0020110c //   757 extrh y[64] = z[46]                          scanning.py:42
-  add x8, x3, #896
-  .inst 0x00201028 //   756 ldy y0, [scratch+896]                        scanning.py:42
-  add x14, x3, #768
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //   758 ldx x4, [scratch+768]                        scanning.py:42
-  sub x15, x15, #256
-  .inst 0x0020106f //   765 sty y2, [scratch+1344]                       scanning.py:42
-  sub x11, x11, #256
-  .inst 0x0020104b //   760 stx x5, [scratch+1472]                       scanning.py:42
-  add x13, x13, #768, lsl #12
-  .inst 0x0020110d //   760 extrh x[320] = z[44]                         scanning.py:42
-  sub x6, x5, #68
-  sub x6, x6, #257, lsl #12
-  .inst 0x00201246 //   780 vecint z[0] += x[276] + y[18]                scanning.py:26
-  movz x7, #0x1180
-  movk x7, #0x6d0, lsl #16
-  .inst 0x00201107 //   763 extrh x[384] = z[45]                         scanning.py:42
-  add x16, x9, #1024, lsl #12
-  .inst 0x00201110 //   764 extrh y[128] = z[47]                         scanning.py:42
-  add x10, x5, #4092
-  add x10, x10, #14, lsl #12
-  .inst 0x0020124a //   776 vecint z[1] += x[340] + y[82]                scanning.py:26
-  add x9, x12, #1024, lsl #12
-  .inst 0x00201109 //   766 extrh y[64] = z[50]                          scanning.py:42
-  add x5, x3, #1024
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //   766 ldx x3, [scratch+1024]                       scanning.py:42
-  movz x12, #0x1100
-  movk x12, #0x700, lsl #16
-  .inst 0x0020110c //   767 extrh x[256] = z[48]                         scanning.py:42
-  add x8, x3, #1152
-  .inst 0x00201028 //   768 ldy y0, [scratch+1152]                       scanning.py:42
-  add x14, x13, #1280, lsl #12
-  .inst 0x0020110e //   769 extrh x[320] = z[49]                         scanning.py:42
-  sub x15, x6, #4
-  sub x15, x15, #17, lsl #12
-  .inst 0x0020124f //   790 vecint z[0] += x[208] + y[14]                scanning.py:26
-  add x11, x3, #1408
-  .inst 0x0020102b //   771 ldy y0, [scratch+1408]                       scanning.py:42
-  movz x13, #0x10c0
-  movk x13, #0x780, lsl #16
-  .inst 0x0020110d //   773 extrh x[192] = z[56]                         scanning.py:42
-  add x6, x3, #1088
-  movk x6, #0x200, lsl #48
-  .inst 0x00201066 //   776 sty y2, [scratch+1088]                       scanning.py:42
-  add x7, x16, #1024, lsl #12
-  .inst 0x00201107 //   774 extrh y[128] = z[51]                         scanning.py:42
-  sub x16, x10, #4
-  sub x16, x16, #17, lsl #12
-  .inst 0x00201250 //   786 vecint z[1] += x[272] + y[78]                scanning.py:26
-  add x10, x9, #1024, lsl #12
-  .inst 0x0020110a //   777 extrh y[64] = z[54]                          scanning.py:42
-  movz x9, #0x300a
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   794 vecint z[0] += x[12] + y[10]                 scanning.py:26
-  movz x5, #0x1400
-  movk x5, #0x7a0, lsl #16
-  .inst 0x00201105 //   778 extrh y[0] = z[58]                           scanning.py:42
-  add x12, x9, #444
-  add x12, x12, #31, lsl #12
-  .inst 0x0020124c //   798 vecint z[0] += x[136] + y[454]               scanning.py:26
-  add x8, x3, #1664
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //   780 ldy y7, [scratch+1664]                       scanning.py:42
-  movz x14, #0x1080
-  movk x14, #0x750, lsl #16
-  .inst 0x0020110e //   781 extrh x[128] = z[53]                         scanning.py:42
-  movz x15, #0x1000
-  movk x15, #0x7c0, lsl #16
-  .inst 0x0020110f //   782 extrh x[0] = z[60]                           scanning.py:42
-  sub x11, x6, #256
-  .inst 0x0020106b //   786 sty y2, [scratch+832]                        scanning.py:42
-  add x13, x7, #1024, lsl #12
-  .inst 0x0020110d //   784 extrh y[128] = z[55]                         scanning.py:42
-  movz x6, #0x1100
-  movk x6, #0x790, lsl #16
-  .inst 0x00201106 //   785 extrh x[256] = z[57]                         scanning.py:42
-  add x7, x9, #64
-  add x7, x7, #272, lsl #12
-  .inst 0x00201247 //   796 vecint z[1] += x[76] + y[74]                 scanning.py:26
-  add x16, x10, #1280, lsl #12
-  .inst 0x00201110 //   787 extrh y[64] = z[59]                          scanning.py:42
-  add x10, x9, #4092
-  add x10, x10, #302, lsl #12
-  .inst 0x0020124a //   800 vecint z[1] += x[200] + y[6]                 scanning.py:26
-  add x9, x5, #1024, lsl #12
-  .inst 0x00201109 //   789 extrh y[0] = z[62]                           scanning.py:42
-  add x5, x3, #704
-  movk x5, #0x100, lsl #48
-  .inst 0x00201065 //   799 sty y1, [scratch+704]                        scanning.py:42
-  add x12, x16, #1024, lsl #12
-  .inst 0x0020110c //   791 extrh y[64] = z[63]                          scanning.py:42
-  movz x8, #0x1040
-  movk x8, #0x7d0, lsl #16
-  .inst 0x00201108 //   792 extrh x[64] = z[61]                          scanning.py:42
-  add x14, x1, #384
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   793 ldx x3, [b+384]                              scanning.py:58
-  sub x15, x7, #3720
-  sub x15, x15, #161, lsl #12
-  .inst 0x0020124f //   802 vecint z[0] += x[452] + y[450]               scanning.py:26
-  add x11, x2, #0
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //   795 ldy y7, [s]                                  scanning.py:56
-  sub x13, x7, #72
-  sub x13, x13, #18, lsl #12
-  .inst 0x0020124d //   804 vecint z[1] += x[4] + y[2]                   scanning.py:26
-  add x6, x1, #448
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //   797 ldx x7, [b+448]                              scanning.py:58
-  add x7, x0, #256
-  movk x7, #0x4000, lsl #48
-  .inst 0x002010a7 //   818 stz z0,z1, [out+256]                         scanning.py:37
-  add x16, x3, #960
-  movk x16, #0x500, lsl #48
-  .inst 0x00201050 //   800 stx x5, [scratch+960]                        scanning.py:42
-  add x10, x1, #320
-  .inst 0x0020100a //   801 ldx x0, [b+320]                              scanning.py:58
-  movz x9, #0x1c0
-  movk x9, #0x817, lsl #16
-  .inst 0x002011c9 //   820 mac16 z[1::2] = x[448] (*) y[448]            scanning.py:56
-  movz x5, #0x140
-  movk x5, #0x13, lsl #16
-  .inst 0x002011c5 //   824 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
-  sub x12, x9, #320, lsl #12
-  .inst 0x002011cc //   828 mac16 z[0::2] = x[192] (*) y[448]            scanning.py:56
-  add x8, x3, #320
+  .inst 0x00201107 //   687 extrh x[320] = z[33]                         scanning.py:42
+  sub x12, x12, #4
+  sub x12, x12, #17, lsl #12
+  .inst 0x0020124c //   703 vecint z[1] += x[288] + y[94]                scanning.py:26
+  add x14, x3, #2752
+  movk x14, #0x500, lsl #48
+  .inst 0x0020104e //   703 stx x5, [scratch+2752]                       scanning.py:42
+  add x15, x7, #768, lsl #12
+  .inst 0x0020110f //   688 extrh x[320] = z[36]                         scanning.py:42
+  sub x13, x5, #4
+  sub x13, x13, #17, lsl #12
+  .inst 0x0020124d //   702 vecint z[0] += x[224] + y[30]                scanning.py:26
+  add x6, x9, #1024, lsl #12
+  .inst 0x00201106 //   689 extrh y[64] = z[38]                          scanning.py:42
+  add x16, x11, #64
+  .inst 0x00201010 //   684 ldx x4, [scratch+256]                        scanning.py:42
+  add x11, x3, #384
+  .inst 0x0020102b //   685 ldy y0, [scratch+384]                        scanning.py:42
+  movk x5, #0x701a
+  .inst 0x00201245 //   706 vecint z[0] += x[284] + y[26]                scanning.py:26
+  add x9, x3, #640
+  .inst 0x00201029 //   686 ldy y0, [scratch+640]                        scanning.py:42
+  movz x10, #0x1480
+  movk x10, #0x670, lsl #16
+  .inst 0x0020110a //   692 extrh y[128] = z[39]                         scanning.py:42
+  add x8, x3, #1600
   movk x8, #0x200, lsl #48
-  .inst 0x00201048 //   804 stx x2, [scratch+320]                        scanning.py:42
+  .inst 0x00201068 //   708 sty y2, [scratch+1600]                       scanning.py:42
+  movz x7, #0x1000
+  movk x7, #0x7c0, lsl #16
+  .inst 0x00201107 //   693 extrh x[0] = z[60]                           scanning.py:42
+  movz x12, #0x1040
+  movk x12, #0x7d0, lsl #16
+  .inst 0x0020110c //   694 extrh x[64] = z[61]                          scanning.py:42
   add x14, x3, #576
   movk x14, #0x100, lsl #48
-  .inst 0x0020104e //   805 stx x1, [scratch+576]                        scanning.py:42
-  add x15, x1, #256
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //   806 ldx x2, [b+256]                              scanning.py:58
-  movz x11, #0x140
-  .inst 0x002011cb //   832 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-  add x13, x1, #0
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //   808 ldx x1, [b]                                  scanning.py:56
-  add x6, x3, #448
-  movk x6, #0x400, lsl #48
-  .inst 0x00201046 //   810 stx x4, [scratch+448]                        scanning.py:42
-  add x7, x2, #384
-  movk x7, #0x4700, lsl #48
-  .inst 0x00201027 //   811 ldy y7,y0, [s+384]                           scanning.py:58
-  movz x16, #0x180
-  movk x16, #0x10, lsl #16
-  .inst 0x002011d0 //   836 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-  add x10, x1, #192
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   815 ldx x3, [b+192]                              scanning.py:58
-  add x9, x1, #128
-  .inst 0x00201009 //   817 ldx x0, [b+128]                              scanning.py:58
-  add x5, x1, #64
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //   819 ldx x4, [b+64]                               scanning.py:58
-  movz x12, #0xc0
-  movk x12, #0x12, lsl #16
-  .inst 0x002011cc //   840 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  movz x8, #0x100
-  movk x8, #0x13, lsl #16
-  .inst 0x002011c8 //   844 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
-  sub x14, x16, #224, lsl #12
-  .inst 0x002011ce //   848 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-  sub x15, x12, #240, lsl #12
-  .inst 0x002011cf //   852 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-  movz x11, #0x100
-  .inst 0x002011cb //   856 mac16 z[0::2] += x[0] (*) y[256]             scanning.py:56
-  add x13, x2, #512
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //   821 ldy y3, [s+512]                              scanning.py:56
-  add x6, x2, #576
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //   823 ldy y6, [s+576]                              scanning.py:58
-  add x7, x2, #320
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //   825 ldy y5, [s+320]                              scanning.py:58
-  sub x10, x16, #64
-  .inst 0x002011ca //   860 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-  movz x9, #0x1c0
-  movk x9, #0x14, lsl #16
-  .inst 0x002011c9 //   864 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  movz x5, #0x11, lsl #16
-  .inst 0x002011c5 //   868 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-  sub x12, x10, #192, lsl #12
-  .inst 0x002011cc //   872 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-  sub x8, x9, #304, lsl #12
-  .inst 0x002011c8 //   876 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
-  add x15, x1, #896
-  movk x15, #0x4000, lsl #48
-  .inst 0x0020100f //   828 ldx x0,x1, [b+896]                           scanning.py:58
-  add x11, x7, #384
-  .inst 0x0020102b //   832 ldy y5, [s+704]                              scanning.py:58
-  add x13, x5, #192
-  .inst 0x002011cd //   880 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
-  .inst 0x002011d0 //   884 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-  movz x6, #0x7, lsl #16
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201286 //   888 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
-  add x7, x1, #704
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //   834 ldx x3, [b+704]                              scanning.py:58
-  add x10, x1, #832
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //   836 ldx x7, [b+832]                              scanning.py:58
-  add x9, x2, #640
-  .inst 0x00201029 //   838 ldy y0, [s+640]                              scanning.py:58
-  add x5, x1, #768
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //   840 ldx x4, [b+768]                              scanning.py:58
-  movz x12, #0xc0
-  .inst 0x002011cc //   892 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  sub x8, x16, #144, lsl #12
-  .inst 0x002011c8 //   896 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  add x15, x2, #768
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //   842 ldy y6, [s+768]                              scanning.py:58
-  movz x11, #0x17, lsl #16
-  .inst 0x002011cb //   900 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
-  movz x13, #0x140
-  movk x13, #0x14, lsl #16
-  .inst 0x002011cd //   904 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
-  add x16, x16, #48, lsl #12
-  .inst 0x002011d0 //   908 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
-  add x6, x3, #1216
-  movk x6, #0x600, lsl #48
-  .inst 0x00201046 //   844 stx x6, [scratch+1216]                       scanning.py:42
-  add x7, x3, #1536
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //   845 ldx x5, [scratch+1536]                       scanning.py:42
-  add x10, x1, #640
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //   847 ldx x2, [b+640]                              scanning.py:58
-  add x9, x2, #960
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //   849 ldy y7, [s+960]                              scanning.py:58
-  movz x5, #0x4, lsl #16
-  .inst 0x002011c5 //   912 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  sub x12, x13, #272, lsl #12
-  .inst 0x002011cc //   916 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
-  add x8, x2, #832
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   851 ldy y3, [s+832]                              scanning.py:58
-  .inst 0x002011ce //   920 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-  add x15, x2, #896
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //   853 ldy y4, [s+896]                              scanning.py:58
-  add x11, x3, #1792
-  .inst 0x0020100b //   855 ldx x0, [scratch+1792]                       scanning.py:42
-  add x13, x7, #384
-  .inst 0x0020102d //   857 ldy y5, [scratch+1920]                       scanning.py:42
-  .inst 0x00201024 //   859 ldy y0, [constants]                          scanning.py:32
-  add x16, x1, #576
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //   861 ldx x7, [b+576]                              scanning.py:58
-  add x6, x4, #0
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //   863 ldx x4, [constants]                          scanning.py:32
-  movz x7, #0xc0
-  movk x7, #0x7, lsl #16
-  .inst 0x002011c7 //   924 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
-  add x10, x1, #512
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   865 ldx x3, [b+512]                              scanning.py:56
-  sub x9, x12, #64
-  .inst 0x002011c9 //   928 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:56
-  movz x5, #0x1c0
-  movk x5, #0x1, lsl #16
-  movk x5, #0x8000, lsl #32
-  .inst 0x00201285 //   932 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-  movz x12, #0x1180
-  movk x12, #0x420, lsl #16
-  .inst 0x0020110c //   948 extrh x[384] = z[2]                          scanning.py:42
-  movz x8, #0x1580
-  movk x8, #0x460, lsl #16
-  .inst 0x00201108 //   949 extrh y[384] = z[6]                          scanning.py:42
-  movz x14, #0x1040
-  movk x14, #0x440, lsl #16
-  .inst 0x0020110e //   950 extrh x[64] = z[4]                           scanning.py:42
-  movz x15, #0xf800
-  movk x15, #0x5, lsl #16
-  movk x15, #0x5, lsl #32
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   960 vecint z[0] += x[382] + 0                    scanning.py:23
-  movz x11, #0xf17a
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   964 vecint z[0] += x[60] + y[378]                scanning.py:26
-  add x13, x7, #176, lsl #12
-  .inst 0x002011cd //   936 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  add x16, x9, #320, lsl #12
-  .inst 0x002011d0 //   940 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
-  movz x6, #0x1c0
-  movk x6, #0x13, lsl #16
-  .inst 0x002011c6 //   944 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-  movz x7, #0x11c0
-  movk x7, #0x430, lsl #16
-  .inst 0x00201107 //   958 extrh x[448] = z[3]                          scanning.py:42
-  add x10, x15, #272, lsl #12
-  .inst 0x0020124a //   970 vecint z[1] += x[446] + 0                    scanning.py:23
-  movz x9, #0x1080
-  movk x9, #0x450, lsl #16
-  .inst 0x00201109 //   959 extrh x[128] = z[5]                          scanning.py:42
-  movz x5, #0x15c0
-  movk x5, #0x470, lsl #16
-  .inst 0x00201105 //   961 extrh y[448] = z[7]                          scanning.py:42
-  add x12, x11, #64
-  add x12, x12, #272, lsl #12
-  .inst 0x0020124c //   974 vecint z[1] += x[124] + y[442]               scanning.py:26
-  add x8, x4, #0
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //   897 ldx x3, [constants]                          scanning.py:32
-  add x14, x0, #0
-  movk x14, #0x200, lsl #48
-  .inst 0x0020108e //   951 ldz z2, [out]                                scanning.py:69
+  .inst 0x0020104e //   710 stx x1, [scratch+576]                        scanning.py:42
   movz x15, #0x1180
-  movk x15, #0x480, lsl #16
-  .inst 0x0020110f //   952 extrh x[384] = z[8]                          scanning.py:42
-  add x11, x3, #1984
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //   905 ldx x5, [scratch+1984]                       scanning.py:42
-  add x13, x11, #64
-  .inst 0x0020102d //   907 ldy y5, [scratch+2048]                       scanning.py:42
-  .inst 0x00201004 //   909 ldx x0, [constants]                          scanning.py:32
-  movz x16, #0x1580
-  movk x16, #0x4a0, lsl #16
-  .inst 0x00201110 //   953 extrh y[384] = z[10]                         scanning.py:42
-  sub x6, x12, #68
-  sub x6, x6, #193, lsl #12
-  .inst 0x00201246 //   968 vecint z[0] += x[376] + y[374]               scanning.py:26
-  add x7, x11, #256
-  .inst 0x00201007 //   913 ldx x5, [scratch+2240]                       scanning.py:42
-  add x10, x3, #2112
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //   915 ldx x1, [scratch+2112]                       scanning.py:42
-  movk x12, #0xf9fa
-  movk x12, #0x27, lsl #16
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020124c //   973 vecint z[2] -= x[510] + y[506]               scanning.py:69
-  add x9, x11, #192
-  .inst 0x00201029 //   917 ldy y5, [scratch+2176]                       scanning.py:42
-  add x5, x5, #1024, lsl #12
-  .inst 0x00201105 //   962 extrh y[448] = z[11]                         scanning.py:42
-  sub x8, x12, #2052
-  sub x8, x8, #80, lsl #12
-  .inst 0x00201248 //   977 vecint z[2] -= x[188] + y[502]               scanning.py:69
-  movz x14, #0x11c0
-  movk x14, #0x490, lsl #16
-  .inst 0x0020110e //   963 extrh x[448] = z[9]                          scanning.py:42
-  add x15, x6, #64
-  add x15, x15, #272, lsl #12
-  .inst 0x0020124f //   978 vecint z[1] += x[440] + y[438]               scanning.py:26
-  movz x11, #0x1080
-  movk x11, #0x4c0, lsl #16
-  .inst 0x0020110b //   954 extrh x[128] = z[12]                         scanning.py:42
-  add x13, x16, #1024, lsl #12
-  .inst 0x0020110d //   955 extrh y[384] = z[14]                         scanning.py:42
-  sub x16, x6, #4
-  sub x16, x16, #65, lsl #12
-  .inst 0x00201250 //   972 vecint z[0] += x[116] + y[370]               scanning.py:26
-  add x6, x7, #64
-  .inst 0x00201026 //   945 ldy y5, [scratch+2304]                       scanning.py:42
-  add x7, x10, #256
-  .inst 0x00201007 //   947 ldx x1, [scratch+2368]                       scanning.py:42
-  movz x10, #0x10c0
-  movk x10, #0x4d0, lsl #16
-  .inst 0x0020110a //   965 extrh x[192] = z[13]                         scanning.py:42
+  movk x15, #0x650, lsl #16
+  .inst 0x0020110f //   696 extrh x[384] = z[37]                         scanning.py:42
+  add x13, x3, #1728
+  movk x13, #0x600, lsl #48
+  .inst 0x0020104d //   712 stx x6, [scratch+1728]                       scanning.py:42
+  movz x6, #0x10c0
+  movk x6, #0x780, lsl #16
+  .inst 0x00201106 //   697 extrh x[192] = z[56]                         scanning.py:42
+  add x16, x5, #64
+  add x16, x16, #272, lsl #12
+  .inst 0x00201250 //   712 vecint z[1] += x[348] + y[90]                scanning.py:26
+  movz x11, #0x1440
+  movk x11, #0x6a0, lsl #16
+  .inst 0x0020110b //   699 extrh y[64] = z[42]                          scanning.py:42
+  add x5, x15, #1024, lsl #12
+  .inst 0x00201105 //   700 extrh x[384] = z[41]                         scanning.py:42
+  sub x9, x13, #256
+  .inst 0x00201049 //   716 stx x6, [scratch+1472]                       scanning.py:42
+  movz x10, #0x1140
+  movk x10, #0x680, lsl #16
+  .inst 0x0020110a //   701 extrh x[320] = z[40]                         scanning.py:42
+  movz x8, #0x1480
+  movk x8, #0x6b0, lsl #16
+  .inst 0x00201108 //   704 extrh y[128] = z[43]                         scanning.py:42
+  add x7, x3, #1344
+  movk x7, #0x200, lsl #48
+  .inst 0x00201067 //   720 sty y2, [scratch+1344]                       scanning.py:42
+  movk x16, #0x6056
+  .inst 0x00201250 //   720 vecint z[1] += x[344] + y[86]                scanning.py:26
+  add x12, x3, #512
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //   696 ldx x4, [scratch+512]                        scanning.py:42
+  sub x14, x16, #64
+  sub x14, x14, #272, lsl #12
+  .inst 0x0020124e //   717 vecint z[0] += x[280] + y[22]                scanning.py:26
+  add x15, x3, #896
+  .inst 0x0020102f //   697 ldy y0, [scratch+896]                        scanning.py:42
+  add x13, x12, #256
+  .inst 0x0020100d //   698 ldx x4, [scratch+768]                        scanning.py:42
+  add x6, x5, #1024, lsl #12
+  .inst 0x00201106 //   705 extrh x[384] = z[45]                         scanning.py:42
+  sub x11, x9, #256
+  .inst 0x0020104b //   721 stx x6, [scratch+1216]                       scanning.py:42
+  movz x5, #0x1440
+  movk x5, #0x6e0, lsl #16
+  .inst 0x00201105 //   707 extrh y[64] = z[46]                          scanning.py:42
+  add x9, x8, #1024, lsl #12
+  .inst 0x00201109 //   708 extrh y[128] = z[47]                         scanning.py:42
+  add x10, x10, #1024, lsl #12
+  .inst 0x0020110a //   709 extrh x[320] = z[44]                         scanning.py:42
+  movk x14, #0x5012
+  .inst 0x0020124e //   725 vecint z[0] += x[276] + y[18]                scanning.py:26
+  add x8, x3, #1152
+  .inst 0x00201028 //   702 ldy y0, [scratch+1152]                       scanning.py:42
+  movk x16, #0x5052
+  .inst 0x00201250 //   726 vecint z[1] += x[340] + y[82]                scanning.py:26
+  add x7, x10, #1024, lsl #12
+  .inst 0x00201107 //   710 extrh x[320] = z[48]                         scanning.py:42
   add x12, x5, #1024, lsl #12
-  .inst 0x0020110c //   966 extrh y[448] = z[15]                         scanning.py:42
-  sub x9, x15, #4
-  sub x9, x9, #65, lsl #12
-  .inst 0x00201249 //   982 vecint z[1] += x[180] + y[434]               scanning.py:26
-  add x5, x11, #2048, lsl #12
-  .inst 0x00201105 //   956 extrh x[128] = z[20]                         scanning.py:42
-  add x8, x8, #4092
-  add x8, x8, #78, lsl #12
-  .inst 0x00201248 //   981 vecint z[2] -= x[504] + y[498]               scanning.py:69
-  add x14, x13, #1024, lsl #12
-  .inst 0x0020110e //   957 extrh y[384] = z[18]                         scanning.py:42
-  movz x15, #0x11c0
-  movk x15, #0x510, lsl #16
-  .inst 0x0020110f //   967 extrh x[448] = z[17]                         scanning.py:42
-  movz x11, #0x1180
-  movk x11, #0x500, lsl #16
-  .inst 0x0020110b //   969 extrh x[384] = z[16]                         scanning.py:42
-  add x13, x16, #4092
-  add x13, x13, #62, lsl #12
-  .inst 0x0020124d //   983 vecint z[0] += x[368] + y[366]               scanning.py:26
-  add x16, x6, #128
-  .inst 0x00201030 //   957 ldy y5, [scratch+2432]                       scanning.py:42
-  add x6, x6, #192
-  .inst 0x00201006 //   959 ldx x5, [scratch+2496]                       scanning.py:42
-  movz x7, #0x14c0
-  movk x7, #0x760, lsl #16
-  .inst 0x00201107 //   971 extrh y[192] = z[54]                         scanning.py:42
-  movz x10, #0x1500
-  movk x10, #0x770, lsl #16
-  .inst 0x0020110a //   975 extrh y[256] = z[55]                         scanning.py:42
+  .inst 0x0020110c //   711 extrh y[64] = z[50]                          scanning.py:42
+  add x15, x13, #256
+  .inst 0x0020100f //   705 ldx x4, [scratch+1024]                       scanning.py:42
+  movk x14, #0x400e
+  .inst 0x0020124e //   729 vecint z[0] += x[272] + y[14]                scanning.py:26
+  add x13, x3, #1088
+  movk x13, #0x200, lsl #48
+  .inst 0x0020106d //   724 sty y2, [scratch+1088]                       scanning.py:42
+  add x6, x6, #1024, lsl #12
+  .inst 0x00201106 //   713 extrh x[384] = z[49]                         scanning.py:42
+  sub x11, x11, #256
+  .inst 0x0020104b //   729 stx x6, [scratch+960]                        scanning.py:42
+  add x5, x3, #1408
+  .inst 0x00201025 //   708 ldy y0, [scratch+1408]                       scanning.py:42
+  add x9, x15, #256
+  .inst 0x00201009 //   709 ldx x4, [scratch+1280]                       scanning.py:42
+  movz x10, #0x1480
+  movk x10, #0x730, lsl #16
+  .inst 0x0020110a //   714 extrh y[128] = z[51]                         scanning.py:42
+  movk x16, #0x404e
+  .inst 0x00201250 //   730 vecint z[1] += x[336] + y[78]                scanning.py:26
+  sub x8, x13, #256
+  .inst 0x00201068 //   730 sty y2, [scratch+832]                        scanning.py:42
+  add x7, x7, #1024, lsl #12
+  .inst 0x00201107 //   715 extrh x[320] = z[52]                         scanning.py:42
   add x12, x12, #1024, lsl #12
-  .inst 0x0020110c //   976 extrh y[448] = z[19]                         scanning.py:42
-  sub x9, x8, #4
-  sub x9, x9, #65, lsl #12
-  .inst 0x00201249 //   988 vecint z[2] -= x[244] + y[494]               scanning.py:69
-  add x5, x13, #64
-  add x5, x5, #272, lsl #12
-  .inst 0x00201245 //   989 vecint z[1] += x[432] + y[430]               scanning.py:26
-  add x8, x12, #1024, lsl #12
-  .inst 0x00201108 //   979 extrh y[448] = z[23]                         scanning.py:42
-  add x14, x9, #4092
-  add x14, x14, #62, lsl #12
-  .inst 0x0020124e //   992 vecint z[2] -= x[496] + y[490]               scanning.py:69
-  movz x15, #0x10c0
-  movk x15, #0x550, lsl #16
-  .inst 0x0020110f //   980 extrh x[192] = z[21]                         scanning.py:42
-  movz x11, #0x1580
-  movk x11, #0x560, lsl #16
-  .inst 0x0020110b //   984 extrh y[384] = z[22]                         scanning.py:42
-  movz x13, #0x1180
-  movk x13, #0x580, lsl #16
-  .inst 0x0020110d //   985 extrh x[384] = z[24]                         scanning.py:42
-  sub x16, x5, #68
-  sub x16, x16, #337, lsl #12
-  .inst 0x00201250 //   996 vecint z[0] += x[108] + y[362]               scanning.py:26
-  add x6, x6, #64
-  .inst 0x00201026 //   970 ldy y5, [scratch+2560]                       scanning.py:42
-  sub x7, x5, #4
-  sub x7, x7, #65, lsl #12
-  .inst 0x00201247 //   997 vecint z[1] += x[172] + y[426]               scanning.py:26
-  add x10, x12, #2048, lsl #12
-  .inst 0x0020110a //   986 extrh y[448] = z[27]                         scanning.py:42
-  add x12, x11, #1024, lsl #12
-  .inst 0x0020110c //   987 extrh y[384] = z[26]                         scanning.py:42
-  sub x9, x5, #72
-  sub x9, x9, #274, lsl #12
-  .inst 0x00201249 //  1000 vecint z[0] += x[360] + y[358]               scanning.py:26
-  movz x5, #0x11c0
-  movk x5, #0x590, lsl #16
-  .inst 0x00201105 //   990 extrh x[448] = z[25]                         scanning.py:42
-  add x8, x7, #4092
-  add x8, x8, #62, lsl #12
-  .inst 0x00201248 //  1002 vecint z[1] += x[424] + y[422]               scanning.py:26
-  add x14, x11, #2048, lsl #12
-  .inst 0x0020110e //   991 extrh y[384] = z[30]                         scanning.py:42
-  movz x15, #0x1080
-  movk x15, #0x5c0, lsl #16
-  .inst 0x0020110f //   993 extrh x[128] = z[28]                         scanning.py:42
-  add x11, x3, #2624
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   979 ldx x1, [scratch+2624]                       scanning.py:42
-  add x13, x6, #128
-  .inst 0x0020102d //   981 ldy y5, [scratch+2688]                       scanning.py:42
-  add x16, x6, #192
-  .inst 0x00201010 //   983 ldx x5, [scratch+2752]                       scanning.py:42
-  movz x6, #0x1180
-  movk x6, #0x600, lsl #16
-  .inst 0x00201106 //   994 extrh x[384] = z[32]                         scanning.py:42
-  sub x7, x7, #72
-  sub x7, x7, #274, lsl #12
-  .inst 0x00201247 //  1005 vecint z[0] += x[100] + y[354]               scanning.py:26
-  sub x10, x13, #832
-  .inst 0x0020102a //   985 ldy y5, [scratch+1856]                       scanning.py:42
-  sub x12, x11, #896
-  .inst 0x0020100c //   987 ldx x1, [scratch+1728]                       scanning.py:42
-  movk x9, #0xb1e6
-  movk x9, #0x23, lsl #16
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201249 //   998 vecint z[2] -= x[236] + y[486]               scanning.py:69
-  movz x5, #0x10c0
-  movk x5, #0x5d0, lsl #16
-  .inst 0x00201105 //   995 extrh x[192] = z[29]                         scanning.py:42
-  movz x8, #0x15c0
-  movk x8, #0x5f0, lsl #16
-  .inst 0x00201108 //   999 extrh y[448] = z[31]                         scanning.py:42
-  add x14, x7, #64
-  add x14, x14, #272, lsl #12
-  .inst 0x0020124e //  1011 vecint z[1] += x[164] + y[418]               scanning.py:26
-  add x15, x9, #4092
-  add x15, x15, #62, lsl #12
-  .inst 0x0020124f //  1012 vecint z[2] -= x[488] + y[482]               scanning.py:69
-  movz x11, #0x11c0
-  movk x11, #0x610, lsl #16
-  .inst 0x0020110b //  1001 extrh x[448] = z[33]                         scanning.py:42
-  movz x13, #0x1580
-  movk x13, #0x620, lsl #16
-  .inst 0x0020110d //  1003 extrh y[384] = z[34]                         scanning.py:42
-  add x16, x8, #1024, lsl #12
-  .inst 0x00201110 //  1004 extrh y[448] = z[35]                         scanning.py:42
-  add x6, x7, #60
-  add x6, x6, #335, lsl #12
-  .inst 0x00201246 //  1016 vecint z[1] += x[416] + y[414]               scanning.py:26
-  movk x9, #0x91de
-  .inst 0x00201249 //  1017 vecint z[2] -= x[228] + y[478]               scanning.py:69
-  add x7, x8, #2048, lsl #12
-  .inst 0x00201107 //  1006 extrh y[448] = z[39]                         scanning.py:42
-  movk x15, #0x81da
-  .inst 0x0020124f //  1021 vecint z[2] -= x[480] + y[474]               scanning.py:69
-  sub x10, x6, #64
-  sub x10, x10, #272, lsl #12
-  .inst 0x0020124a //  1015 vecint z[0] += x[352] + y[350]               scanning.py:26
-  add x12, x13, #1024, lsl #12
-  .inst 0x0020110c //  1007 extrh y[384] = z[38]                         scanning.py:42
-  add x5, x5, #2048, lsl #12
-  .inst 0x00201105 //  1008 extrh x[192] = z[37]                         scanning.py:42
-  movz x8, #0x1180
-  movk x8, #0x680, lsl #16
-  .inst 0x00201108 //  1009 extrh x[384] = z[40]                         scanning.py:42
-  add x14, x3, #1472
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //  1002 ldx x5, [scratch+1472]                       scanning.py:42
-  movz x11, #0x1080
-  movk x11, #0x640, lsl #16
-  .inst 0x0020110b //  1010 extrh x[128] = z[36]                         scanning.py:42
-  sub x13, x6, #4
-  sub x13, x13, #65, lsl #12
-  .inst 0x0020124d //  1022 vecint z[1] += x[156] + y[410]               scanning.py:26
-  add x16, x7, #1024, lsl #12
-  .inst 0x00201110 //  1013 extrh y[448] = z[43]                         scanning.py:42
-  movk x9, #0x71d6
-  .inst 0x00201249 //  1025 vecint z[2] -= x[220] + y[470]               scanning.py:69
-  add x6, x5, #2048, lsl #12
-  .inst 0x00201106 //  1014 extrh x[192] = z[45]                         scanning.py:42
-  movz x7, #0x11c0
-  movk x7, #0x690, lsl #16
-  .inst 0x00201107 //  1018 extrh x[448] = z[41]                         scanning.py:42
-  add x15, x14, #128
-  .inst 0x0020102f //  1009 ldy y5, [scratch+1600]                       scanning.py:42
-  sub x10, x10, #4
-  sub x10, x10, #65, lsl #12
-  .inst 0x0020124a //  1031 vecint z[0] += x[92] + y[346]                scanning.py:26
-  add x12, x3, #1216
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //  1011 ldx x1, [scratch+1216]                       scanning.py:42
-  add x5, x11, #2048, lsl #12
-  .inst 0x00201105 //  1019 extrh x[128] = z[44]                         scanning.py:42
-  movz x8, #0x1580
-  movk x8, #0x6a0, lsl #16
-  .inst 0x00201108 //  1020 extrh y[384] = z[42]                         scanning.py:42
-  sub x14, x14, #128
-  .inst 0x0020102e //  1014 ldy y5, [scratch+1344]                       scanning.py:42
-  sub x11, x13, #68
-  sub x11, x11, #209, lsl #12
-  .inst 0x0020124b //  1036 vecint z[0] += x[344] + y[342]               scanning.py:26
-  add x13, x13, #4092
-  add x13, x13, #62, lsl #12
-  .inst 0x0020124d //  1032 vecint z[1] += x[408] + y[406]               scanning.py:26
-  add x16, x16, #1024, lsl #12
-  .inst 0x00201110 //  1023 extrh y[448] = z[47]                         scanning.py:42
-  sub x9, x14, #256
-  .inst 0x00201029 //  1018 ldy y5, [scratch+1088]                       scanning.py:42
-  add x6, x8, #1024, lsl #12
-  .inst 0x00201106 //  1024 extrh y[384] = z[46]                         scanning.py:42
-  add x7, x10, #56
-  add x7, x7, #270, lsl #12
-  .inst 0x00201247 //  1037 vecint z[1] += x[148] + y[402]               scanning.py:26
-  movk x10, #0x5152
-  .inst 0x0020124a //  1040 vecint z[0] += x[84] + y[338]                scanning.py:26
-  movk x11, #0x61d2
-  movk x11, #0x27, lsl #16
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020124b //  1035 vecint z[2] -= x[472] + y[466]               scanning.py:69
-  add x15, x16, #1024, lsl #12
-  .inst 0x0020110f //  1026 extrh y[448] = z[51]                         scanning.py:42
-  movz x12, #0x11c0
-  movk x12, #0x710, lsl #16
-  .inst 0x0020110c //  1027 extrh x[448] = z[49]                         scanning.py:42
-  movz x5, #0x1180
-  movk x5, #0x700, lsl #16
-  .inst 0x00201105 //  1028 extrh x[384] = z[48]                         scanning.py:42
-  movz x8, #0x1080
-  movk x8, #0x740, lsl #16
-  .inst 0x00201108 //  1029 extrh x[128] = z[52]                         scanning.py:42
-  sub x14, x14, #384
-  .inst 0x0020100e //  1027 ldx x5, [scratch+960]                        scanning.py:42
-  sub x13, x9, #256
-  .inst 0x0020102d //  1029 ldy y5, [scratch+832]                        scanning.py:42
-  add x16, x3, #320
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  1031 ldx x1, [scratch+320]                        scanning.py:42
-  sub x9, x11, #4
-  sub x9, x9, #65, lsl #12
-  .inst 0x00201249 //  1039 vecint z[2] -= x[212] + y[462]               scanning.py:69
-  movz x6, #0x10c0
-  movk x6, #0x750, lsl #16
-  .inst 0x00201106 //  1033 extrh x[192] = z[53]                         scanning.py:42
-  movz x7, #0x1580
-  movk x7, #0x720, lsl #16
-  .inst 0x00201107 //  1034 extrh y[384] = z[50]                         scanning.py:42
-  add x10, x10, #60
-  add x10, x10, #335, lsl #12
-  .inst 0x0020124a //  1046 vecint z[1] += x[400] + y[398]               scanning.py:26
-  sub x11, x10, #64
-  sub x11, x11, #272, lsl #12
-  .inst 0x0020124b //  1051 vecint z[0] += x[336] + y[334]               scanning.py:26
-  sub x15, x10, #260
-  sub x15, x15, #337, lsl #12
-  .inst 0x0020124f //  1055 vecint z[0] += x[76] + y[138]                scanning.py:26
-  sub x12, x10, #196
-  sub x12, x12, #65, lsl #12
-  .inst 0x0020124c //  1050 vecint z[1] += x[140] + y[202]               scanning.py:26
-  movz x5, #0x14c0
-  movk x5, #0x7a0, lsl #16
-  .inst 0x00201105 //  1038 extrh y[192] = z[58]                         scanning.py:42
-  add x8, x4, #0
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //  1038 ldy y5, [constants]                          scanning.py:32
-  movz x14, #0x1180
-  movk x14, #0x780, lsl #16
-  .inst 0x0020110e //  1041 extrh x[384] = z[56]                         scanning.py:42
-  add x13, x9, #3900
-  add x13, x13, #62, lsl #12
-  .inst 0x0020124d //  1060 vecint z[2] -= x[464] + y[266]               scanning.py:69
-  movz x16, #0x11c0
-  movk x16, #0x790, lsl #16
-  .inst 0x00201110 //  1042 extrh x[448] = z[57]                         scanning.py:42
-  add x9, x3, #704
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  1042 ldy y2, [scratch+704]                        scanning.py:42
-  add x6, x3, #448
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  1044 ldx x5, [scratch+448]                        scanning.py:42
-  movz x7, #0x1500
-  movk x7, #0x7b0, lsl #16
-  .inst 0x00201107 //  1044 extrh y[256] = z[59]                         scanning.py:42
-  movk x10, #0x20c6
-  .inst 0x0020124a //  1056 vecint z[1] += x[392] + y[198]               scanning.py:26
-  sub x11, x13, #4
-  sub x11, x11, #65, lsl #12
-  .inst 0x0020124b //  1064 vecint z[2] -= x[204] + y[262]               scanning.py:69
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //  1047 ldy y4, [constants]                          scanning.py:32
-  add x15, x3, #576
+  .inst 0x0020110c //   716 extrh y[64] = z[54]                          scanning.py:42
+  movk x14, #0x300a
+  .inst 0x0020124e //   733 vecint z[0] += x[268] + y[10]                scanning.py:26
+  add x15, x6, #1024, lsl #12
+  .inst 0x0020110f //   718 extrh x[384] = z[53]                         scanning.py:42
+  add x13, x10, #1024, lsl #12
+  .inst 0x0020110d //   719 extrh y[128] = z[55]                         scanning.py:42
+  movk x16, #0x304a
+  .inst 0x00201250 //   735 vecint z[1] += x[332] + y[74]                scanning.py:26
+  movz x6, #0x1400
+  movk x6, #0x7a0, lsl #16
+  .inst 0x00201106 //   721 extrh y[0] = z[58]                           scanning.py:42
+  movz x11, #0x1100
+  movk x11, #0x790, lsl #16
+  .inst 0x0020110b //   722 extrh x[256] = z[57]                         scanning.py:42
+  add x5, x12, #1280, lsl #12
+  .inst 0x00201105 //   723 extrh y[64] = z[59]                          scanning.py:42
+  sub x9, x16, #68
+  sub x9, x9, #33, lsl #12
+  .inst 0x00201249 //   739 vecint z[1] += x[200] + y[6]                 scanning.py:26
+  sub x10, x16, #3716
+  sub x10, x10, #304, lsl #12
+  .inst 0x0020124a //   737 vecint z[0] += x[136] + y[454]               scanning.py:26
+  add x8, x6, #1024, lsl #12
+  .inst 0x00201108 //   724 extrh y[0] = z[62]                           scanning.py:42
+  add x7, x3, #704
+  movk x7, #0x100, lsl #48
+  .inst 0x00201067 //   739 sty y1, [scratch+704]                        scanning.py:42
+  add x12, x12, #2304, lsl #12
+  .inst 0x0020110c //   727 extrh y[64] = z[63]                          scanning.py:42
+  sub x14, x16, #72
+  sub x14, x14, #82, lsl #12
+  .inst 0x0020124e //   743 vecint z[1] += x[4] + y[2]                   scanning.py:26
+  add x15, x1, #320
   movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  1049 ldx x1, [scratch+576]                        scanning.py:42
-  sub x12, x10, #64
-  sub x12, x12, #272, lsl #12
-  .inst 0x0020124c //  1066 vecint z[0] += x[328] + y[134]               scanning.py:26
-  movz x5, #0x1080
-  movk x5, #0x7c0, lsl #16
-  .inst 0x00201105 //  1052 extrh x[128] = z[60]                         scanning.py:42
-  movz x14, #0x14c0
-  movk x14, #0x7f0, lsl #16
-  .inst 0x0020110e //  1053 extrh y[192] = z[63]                         scanning.py:42
-  movz x13, #0x1480
-  movk x13, #0x7e0, lsl #16
-  .inst 0x0020110d //  1054 extrh y[128] = z[62]                         scanning.py:42
-  sub x16, x10, #132
-  sub x16, x16, #337, lsl #12
-  .inst 0x00201250 //  1071 vecint z[0] += x[68] + y[66]                 scanning.py:26
-  add x9, x11, #4028
-  add x9, x9, #62, lsl #12
-  .inst 0x00201249 //  1069 vecint z[2] -= x[456] + y[194]               scanning.py:69
-  movz x6, #0x10c0
-  movk x6, #0x7d0, lsl #16
-  .inst 0x00201106 //  1057 extrh x[192] = z[61]                         scanning.py:42
-  movk x11, #0x1000
-  movk x11, #0x8005, lsl #32
-  .inst 0x0020124b //  1073 vecint z[2] -= x[196] + 0                    scanning.py:69
-  sub x7, x10, #68
-  sub x7, x7, #65, lsl #12
-  .inst 0x00201247 //  1070 vecint z[1] += x[132] + y[130]               scanning.py:26
-  add x10, x0, #384
-  movk x10, #0x4000, lsl #48
-  .inst 0x002010aa //  1085 stz z0,z1, [out+384]                         scanning.py:37
+  .inst 0x0020100f //   723 ldx x1, [b+320]                              scanning.py:58
+  add x13, x3, #1664
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //   724 ldy y7, [scratch+1664]                       scanning.py:42
+  sub x16, x16, #3720
+  sub x16, x16, #225, lsl #12
+  .inst 0x00201250 //   741 vecint z[0] += x[452] + y[450]               scanning.py:26
+  add x6, x2, #0
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //   725 ldy y7, [s]                                  scanning.py:56
+  add x11, x1, #448
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //   726 ldx x2, [b+448]                              scanning.py:58
+  add x5, x1, #256
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //   727 ldx x7, [b+256]                              scanning.py:58
+  add x9, x0, #256
+  movk x9, #0x4000, lsl #48
+  .inst 0x002010a9 //   753 stz z0,z1, [out+256]                         scanning.py:37
+  movz x10, #0x1c0
+  movk x10, #0x812, lsl #16
+  .inst 0x002011ca //   758 mac16 z[1::2] = x[128] (*) y[448]            scanning.py:56
+  add x8, x1, #384
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //   728 ldx x3, [b+384]                              scanning.py:58
+  movz x7, #0x140
+  movk x7, #0x13, lsl #16
+  .inst 0x002011c7 //   762 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
+  movz x12, #0x180
+  movk x12, #0x11, lsl #16
+  .inst 0x002011cc //   766 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+  movz x14, #0xc0
+  movk x14, #0x17, lsl #16
+  .inst 0x002011ce //   770 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
+  add x15, x1, #192
+  .inst 0x0020100f //   730 ldx x0, [b+192]                              scanning.py:58
+  sub x13, x10, #240, lsl #12
+  .inst 0x002011cd //   774 mac16 z[0::2] = x[192] (*) y[448]            scanning.py:56
+  sub x16, x7, #288, lsl #12
+  .inst 0x002011d0 //   778 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+  sub x6, x12, #160, lsl #12
+  .inst 0x002011c6 //   782 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+  movz x11, #0xc0
+  .inst 0x002011cb //   786 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
+  add x5, x1, #128
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //   738 ldx x1, [b+128]                              scanning.py:58
+  movz x9, #0x100
+  movk x9, #0x10, lsl #16
+  .inst 0x002011c9 //   790 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
+  sub x10, x9, #240, lsl #12
+  .inst 0x002011ca //   794 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
+  add x8, x3, #320
+  movk x8, #0x600, lsl #48
+  .inst 0x00201048 //   740 stx x6, [scratch+320]                        scanning.py:42
+  add x7, x3, #448
+  movk x7, #0x400, lsl #48
+  .inst 0x00201047 //   741 stx x4, [scratch+448]                        scanning.py:42
+  add x12, x1, #64
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //   742 ldx x4, [b+64]                               scanning.py:58
+  add x15, x2, #320
+  .inst 0x0020102f //   743 ldy y0, [s+320]                              scanning.py:58
+  add x13, x2, #384
+  movk x13, #0x4600, lsl #48
+  .inst 0x0020102d //   744 ldy y6,y7, [s+384]                           scanning.py:58
+  movz x16, #0x11, lsl #16
+  .inst 0x002011d0 //   798 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
+  add x11, x6, #208, lsl #12
+  .inst 0x002011cb //   802 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
+  add x5, x2, #576
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //   754 ldy y3, [s+576]                              scanning.py:58
+  add x9, x1, #896
+  movk x9, #0x4700, lsl #48
+  .inst 0x00201009 //   755 ldx x7,x0, [b+896]                           scanning.py:58
+  movz x10, #0x4, lsl #16
+  .inst 0x002011ca //   806 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
+  add x8, x1, #0
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //   759 ldx x6, [b]                                  scanning.py:56
+  movz x7, #0x1c0
+  movk x7, #0x16, lsl #16
+  .inst 0x002011c7 //   810 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
+  sub x12, x6, #16, lsl #12
+  .inst 0x002011cc //   814 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
+  add x15, x2, #512
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //   767 ldy y6, [s+512]                              scanning.py:56
+  movk x7, #0x2, lsl #16
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201287 //   818 matint z[0::2] -= x[128] (*) y[448]          scanning.py:60
+  add x13, x6, #144, lsl #12
+  .inst 0x002011cd //   822 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
+  .inst 0x002011ce //   826 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
+  .inst 0x002011c6 //   830 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+  add x16, x1, #768
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //   783 ldx x3, [b+768]                              scanning.py:58
+  add x11, x8, #832
+  .inst 0x0020100b //   784 ldx x6, [b+832]                              scanning.py:58
+  add x5, x2, #768
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   785 ldy y5, [s+768]                              scanning.py:58
+  add x9, x2, #640
+  .inst 0x00201029 //   786 ldy y0, [s+640]                              scanning.py:58
+  add x10, x1, #640
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //   787 ldx x4, [b+640]                              scanning.py:58
+  add x8, x1, #704
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //   788 ldx x2, [b+704]                              scanning.py:58
+  sub x12, x14, #272, lsl #12
+  .inst 0x002011cc //   834 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
+  add x15, x2, #896
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //   789 ldy y3, [s+896]                              scanning.py:58
+  add x7, x2, #960
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //   790 ldy y6, [s+960]                              scanning.py:58
+  movz x13, #0x3, lsl #16
+  .inst 0x002011cd //   838 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
+  add x14, x1, #576
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //   791 ldx x1, [b+576]                              scanning.py:58
+  add x6, x2, #832
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //   792 ldy y7, [s+832]                              scanning.py:58
+  movz x16, #0x16, lsl #16
+  .inst 0x002011d0 //   842 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
+  sub x11, x11, #320
+  .inst 0x0020100b //   795 ldx x6, [b+512]                              scanning.py:56
+  add x5, x2, #704
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //   796 ldy y4, [s+704]                              scanning.py:58
+  movz x9, #0x100
+  movk x9, #0x2, lsl #16
+  .inst 0x002011c9 //   846 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
+  movz x10, #0x140
+  movk x10, #0x4, lsl #16
+  .inst 0x002011ca //   850 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
+  movz x8, #0x1c0
+  movk x8, #0x1, lsl #16
+  .inst 0x002011c8 //   854 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
+  .inst 0x002011cc //   858 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
+  movz x15, #0x180
+  movk x15, #0x8000, lsl #32
+  .inst 0x0020128f //   862 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
+  add x7, x3, #1792
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //   815 ldx x7, [scratch+1792]                       scanning.py:42
+  add x13, x4, #0
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //   816 ldx x5, [constants]                          scanning.py:32
+  add x14, x9, #272, lsl #12
+  .inst 0x002011ce //   866 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
+  add x6, x10, #224, lsl #12
+  .inst 0x002011c6 //   870 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
+  add x16, x8, #304, lsl #12
+  .inst 0x002011d0 //   874 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
+  add x11, x12, #176, lsl #12
+  .inst 0x002011cb //   878 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
+  movz x5, #0x10c0
+  movk x5, #0x420, lsl #16
+  .inst 0x00201105 //   882 extrh x[192] = z[2]                          scanning.py:42
+  movz x9, #0x180
+  movk x9, #0x16, lsl #16
+  .inst 0x002011c9 //   883 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+  movz x10, #0x1100
+  movk x10, #0x430, lsl #16
+  .inst 0x0020110a //   893 extrh x[256] = z[3]                          scanning.py:42
+  movk x14, #0xf800
+  movk x14, #0x5, lsl #32
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //   909 vecint z[1] += x[254] + 0                    scanning.py:23
   add x8, x0, #0
   movk x8, #0x200, lsl #48
-  .inst 0x002010a8 //  1087 stz z2, [out]                                scanning.py:69
+  .inst 0x00201088 //   887 ldz z2, [out]                                scanning.py:69
+  movz x12, #0x15c0
+  movk x12, #0x470, lsl #16
+  .inst 0x0020110c //   894 extrh y[448] = z[7]                          scanning.py:42
+  .inst 0x00201024 //   855 ldy y0, [constants]                          scanning.py:32
+  movk x15, #0xf9fa
+  movk x15, #0x24, lsl #16
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //   910 vecint z[2] -= x[318] + y[506]               scanning.py:69
+  add x7, x10, #1536, lsl #12
+  .inst 0x00201107 //   895 extrh x[256] = z[9]                          scanning.py:42
+  add x13, x3, #1536
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //   863 ldx x2, [scratch+1536]                       scanning.py:42
+  sub x6, x14, #272, lsl #12
+  .inst 0x00201246 //   898 vecint z[0] += x[190] + 0                    scanning.py:23
+  add x16, x5, #1536, lsl #12
+  .inst 0x00201110 //   888 extrh x[192] = z[8]                          scanning.py:42
+  movz x11, #0x1040
+  movk x11, #0x450, lsl #16
+  .inst 0x0020110b //   896 extrh x[64] = z[5]                           scanning.py:42
+  add x5, x3, #1920
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   875 ldy y5, [scratch+1920]                       scanning.py:42
+  movz x9, #0x1000
+  movk x9, #0x440, lsl #16
+  .inst 0x00201109 //   889 extrh x[0] = z[4]                            scanning.py:42
+  add x10, x13, #448
+  .inst 0x0020100a //   879 ldx x2, [scratch+1984]                       scanning.py:42
+  add x14, x3, #2112
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //   880 ldx x6, [scratch+2112]                       scanning.py:42
+  movz x8, #0x1580
+  movk x8, #0x460, lsl #16
+  .inst 0x00201108 //   890 extrh y[384] = z[6]                          scanning.py:42
+  movz x12, #0xf1ba
+  movk x12, #0x10, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //   913 vecint z[1] += x[60] + y[442]                scanning.py:26
+  sub x15, x12, #64
+  sub x15, x15, #144, lsl #12
+  .inst 0x0020124f //   906 vecint z[0] += x[508] + y[378]               scanning.py:26
+  add x7, x8, #1024, lsl #12
+  .inst 0x00201107 //   891 extrh y[384] = z[10]                         scanning.py:42
+  movz x13, #0x15c0
+  movk x13, #0x4b0, lsl #16
+  .inst 0x0020110d //   897 extrh y[448] = z[11]                         scanning.py:42
+  add x6, x5, #128
+  .inst 0x00201026 //   890 ldy y5, [scratch+2048]                       scanning.py:42
+  sub x16, x12, #68
+  sub x16, x16, #225, lsl #12
+  .inst 0x00201250 //   911 vecint z[0] += x[184] + y[374]               scanning.py:26
+  add x11, x5, #256
+  .inst 0x0020102b //   891 ldy y5, [scratch+2176]                       scanning.py:42
+  add x5, x12, #4092
+  add x5, x5, #46, lsl #12
+  .inst 0x00201245 //   917 vecint z[1] += x[248] + y[438]               scanning.py:26
+  movz x9, #0x11c0
+  movk x9, #0x4c0, lsl #16
+  .inst 0x00201109 //   892 extrh x[448] = z[12]                         scanning.py:42
+  add x10, x4, #0
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //   893 ldx x2, [constants]                          scanning.py:32
+  movk x12, #0xf1f6
+  movk x12, #0x21, lsl #16
+  movk x12, #0x8000, lsl #32
+  .inst 0x0020124c //   914 vecint z[2] -= x[124] + y[502]               scanning.py:69
+  add x14, x13, #1024, lsl #12
+  .inst 0x0020110e //   899 extrh y[448] = z[15]                         scanning.py:42
+  add x8, x12, #4092
+  add x8, x8, #46, lsl #12
+  .inst 0x00201248 //   918 vecint z[2] -= x[312] + y[498]               scanning.py:69
+  movz x15, #0x1000
+  movk x15, #0x4d0, lsl #16
+  .inst 0x0020110f //   900 extrh x[0] = z[13]                           scanning.py:42
+  movz x7, #0x10c0
+  movk x7, #0x500, lsl #16
+  .inst 0x00201107 //   901 extrh x[192] = z[16]                         scanning.py:42
+  add x13, x3, #2240
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //   898 ldx x2, [scratch+2240]                       scanning.py:42
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //   900 ldx x1, [constants]                          scanning.py:32
+  movz x6, #0x1100
+  movk x6, #0x510, lsl #16
+  .inst 0x00201106 //   902 extrh x[256] = z[17]                         scanning.py:42
+  movz x16, #0x1580
+  movk x16, #0x4e0, lsl #16
+  .inst 0x00201110 //   903 extrh y[384] = z[14]                         scanning.py:42
+  sub x11, x5, #68
+  sub x11, x11, #209, lsl #12
+  .inst 0x0020124b //   919 vecint z[0] += x[436] + y[370]               scanning.py:26
+  add x5, x5, #4092
+  add x5, x5, #62, lsl #12
+  .inst 0x00201245 //   921 vecint z[1] += x[500] + y[434]               scanning.py:26
+  add x9, x3, #2304
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //   902 ldy y5, [scratch+2304]                       scanning.py:42
+  add x12, x14, #1024, lsl #12
+  .inst 0x0020110c //   904 extrh y[448] = z[19]                         scanning.py:42
+  add x14, x16, #1024, lsl #12
+  .inst 0x0020110e //   905 extrh y[384] = z[18]                         scanning.py:42
+  sub x8, x5, #4
+  sub x8, x8, #65, lsl #12
+  .inst 0x00201248 //   925 vecint z[1] += x[240] + y[430]               scanning.py:26
+  sub x15, x5, #68
+  sub x15, x15, #337, lsl #12
+  .inst 0x0020124f //   923 vecint z[0] += x[176] + y[366]               scanning.py:26
+  movk x5, #0xd1ee
+  movk x5, #0x20, lsl #16
+  movk x5, #0x8000, lsl #32
+  .inst 0x00201245 //   922 vecint z[2] -= x[52] + y[494]                scanning.py:69
+  movz x7, #0x1000
+  movk x7, #0x550, lsl #16
+  .inst 0x00201107 //   907 extrh x[0] = z[21]                           scanning.py:42
+  movz x13, #0x11c0
+  movk x13, #0x540, lsl #16
+  .inst 0x0020110d //   908 extrh x[448] = z[20]                         scanning.py:42
+  movz x10, #0x10c0
+  movk x10, #0x580, lsl #16
+  .inst 0x0020110a //   912 extrh x[192] = z[24]                         scanning.py:42
+  add x6, x3, #2368
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //   910 ldx x6, [scratch+2368]                       scanning.py:42
+  add x16, x16, #2048, lsl #12
+  .inst 0x00201110 //   915 extrh y[384] = z[22]                         scanning.py:42
+  add x11, x9, #128
+  .inst 0x0020102b //   911 ldy y5, [scratch+2432]                       scanning.py:42
+  add x9, x12, #1024, lsl #12
+  .inst 0x00201109 //   916 extrh y[448] = z[23]                         scanning.py:42
+  add x12, x5, #4092
+  add x12, x12, #62, lsl #12
+  .inst 0x0020124c //   932 vecint z[2] -= x[304] + y[490]               scanning.py:69
+  sub x14, x8, #68
+  sub x14, x14, #209, lsl #12
+  .inst 0x0020124e //   931 vecint z[0] += x[428] + y[362]               scanning.py:26
+  add x8, x11, #128
+  .inst 0x00201028 //   914 ldy y5, [scratch+2560]                       scanning.py:42
+  movz x15, #0x1100
+  movk x15, #0x590, lsl #16
+  .inst 0x0020110f //   920 extrh x[256] = z[25]                         scanning.py:42
+  add x5, x3, #2496
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //   915 ldx x2, [scratch+2496]                       scanning.py:42
+  add x7, x6, #256
+  .inst 0x00201007 //   916 ldx x6, [scratch+2624]                       scanning.py:42
+  add x13, x14, #64
+  add x13, x13, #272, lsl #12
+  .inst 0x0020124d //   933 vecint z[1] += x[492] + y[426]               scanning.py:26
+  add x10, x16, #1024, lsl #12
+  .inst 0x0020110a //   924 extrh y[384] = z[26]                         scanning.py:42
+  sub x6, x14, #4
+  sub x6, x6, #65, lsl #12
+  .inst 0x00201246 //   940 vecint z[0] += x[168] + y[358]               scanning.py:26
+  add x16, x9, #1024, lsl #12
+  .inst 0x00201110 //   926 extrh y[448] = z[27]                         scanning.py:42
+  movz x11, #0x11c0
+  movk x11, #0x5c0, lsl #16
+  .inst 0x0020110b //   927 extrh x[448] = z[28]                         scanning.py:42
+  add x9, x14, #60
+  add x9, x9, #207, lsl #12
+  .inst 0x00201249 //   942 vecint z[1] += x[232] + y[422]               scanning.py:26
+  add x12, x10, #1024, lsl #12
+  .inst 0x0020110c //   928 extrh y[384] = z[30]                         scanning.py:42
+  movk x14, #0xb1e6
+  movk x14, #0x20, lsl #16
+  movk x14, #0x8000, lsl #32
+  .inst 0x0020124e //   943 vecint z[2] -= x[44] + y[486]                scanning.py:69
+  add x8, x16, #1024, lsl #12
+  .inst 0x00201108 //   929 extrh y[448] = z[31]                         scanning.py:42
+  movz x15, #0x1000
+  movk x15, #0x5d0, lsl #16
+  .inst 0x0020110f //   930 extrh x[0] = z[29]                           scanning.py:42
+  movk x13, #0x91a2
+  .inst 0x0020124d //   946 vecint z[1] += x[484] + y[418]               scanning.py:26
+  add x5, x3, #2688
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   926 ldy y5, [scratch+2688]                       scanning.py:42
+  add x7, x6, #4092
+  add x7, x7, #62, lsl #12
+  .inst 0x00201247 //   944 vecint z[0] += x[420] + y[354]               scanning.py:26
+  add x10, x14, #4092
+  add x10, x10, #62, lsl #12
+  .inst 0x0020124a //   947 vecint z[2] -= x[296] + y[482]               scanning.py:69
+  movz x6, #0x10c0
+  movk x6, #0x600, lsl #16
+  .inst 0x00201106 //   934 extrh x[192] = z[32]                         scanning.py:42
+  add x16, x11, #2048, lsl #12
+  .inst 0x00201110 //   935 extrh x[448] = z[36]                         scanning.py:42
+  add x11, x12, #1024, lsl #12
+  .inst 0x0020110b //   936 extrh y[384] = z[34]                         scanning.py:42
+  sub x9, x5, #832
+  .inst 0x00201029 //   931 ldy y5, [scratch+1856]                       scanning.py:42
+  add x12, x8, #1024, lsl #12
+  .inst 0x0020110c //   937 extrh y[448] = z[35]                         scanning.py:42
+  movk x14, #0x91de
+  .inst 0x0020124e //   953 vecint z[2] -= x[36] + y[478]                scanning.py:69
+  add x8, x15, #2048, lsl #12
+  .inst 0x00201108 //   938 extrh x[0] = z[37]                           scanning.py:42
+  movz x15, #0x1100
+  movk x15, #0x610, lsl #16
+  .inst 0x0020110f //   939 extrh x[256] = z[33]                         scanning.py:42
+  sub x13, x13, #4
+  sub x13, x13, #65, lsl #12
+  .inst 0x0020124d //   955 vecint z[1] += x[224] + y[414]               scanning.py:26
+  add x5, x3, #2752
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //   936 ldx x2, [scratch+2752]                       scanning.py:42
+  sub x7, x7, #4
+  sub x7, x7, #65, lsl #12
+  .inst 0x00201247 //   952 vecint z[0] += x[160] + y[350]               scanning.py:26
+  sub x10, x9, #256
+  .inst 0x0020102a //   937 ldy y5, [scratch+1600]                       scanning.py:42
+  add x6, x3, #1728
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //   938 ldx x6, [scratch+1728]                       scanning.py:42
+  add x16, x11, #1024, lsl #12
+  .inst 0x00201110 //   941 extrh y[384] = z[38]                         scanning.py:42
+  sub x11, x13, #68
+  sub x11, x11, #209, lsl #12
+  .inst 0x0020124b //   957 vecint z[0] += x[412] + y[346]               scanning.py:26
+  sub x9, x9, #512
+  .inst 0x00201029 //   939 ldy y5, [scratch+1344]                       scanning.py:42
+  sub x12, x6, #512
+  .inst 0x0020100c //   940 ldx x6, [scratch+1216]                       scanning.py:42
+  movz x14, #0x15c0
+  movk x14, #0x670, lsl #16
+  .inst 0x0020110e //   945 extrh y[448] = z[39]                         scanning.py:42
+  movk x13, #0x81da
+  movk x13, #0x24, lsl #16
+  movk x13, #0x8000, lsl #32
+  .inst 0x0020124d //   961 vecint z[2] -= x[288] + y[474]               scanning.py:69
+  add x8, x7, #60
+  add x8, x8, #335, lsl #12
+  .inst 0x00201248 //   962 vecint z[1] += x[476] + y[410]               scanning.py:26
+  add x15, x14, #1024, lsl #12
+  .inst 0x0020110f //   948 extrh y[448] = z[43]                         scanning.py:42
+  sub x5, x13, #4
+  sub x5, x5, #65, lsl #12
+  .inst 0x00201245 //   965 vecint z[2] -= x[28] + y[470]                scanning.py:69
+  movz x7, #0x1000
+  movk x7, #0x6d0, lsl #16
+  .inst 0x00201107 //   949 extrh x[0] = z[45]                           scanning.py:42
+  movz x10, #0x1100
+  movk x10, #0x690, lsl #16
+  .inst 0x0020110a //   950 extrh x[256] = z[41]                         scanning.py:42
+  add x6, x16, #1024, lsl #12
+  .inst 0x00201106 //   951 extrh y[384] = z[42]                         scanning.py:42
+  movz x16, #0x10c0
+  movk x16, #0x680, lsl #16
+  .inst 0x00201110 //   954 extrh x[192] = z[40]                         scanning.py:42
+  add x11, x11, #60
+  add x11, x11, #207, lsl #12
+  .inst 0x0020124b //   970 vecint z[1] += x[216] + y[406]               scanning.py:26
+  movz x9, #0x14c0
+  movk x9, #0x760, lsl #16
+  .inst 0x00201109 //   956 extrh y[192] = z[54]                         scanning.py:42
+  add x12, x14, #2048, lsl #12
+  .inst 0x0020110c //   958 extrh y[448] = z[47]                         scanning.py:42
+  movk x13, #0x61d2
+  .inst 0x0020124d //   974 vecint z[2] -= x[280] + y[466]               scanning.py:69
+  movz x14, #0x1500
+  movk x14, #0x770, lsl #16
+  .inst 0x0020110e //   959 extrh y[256] = z[55]                         scanning.py:42
+  add x8, x10, #2048, lsl #12
+  .inst 0x00201108 //   960 extrh x[256] = z[49]                         scanning.py:42
+  movz x15, #0x11c0
+  movk x15, #0x6c0, lsl #16
+  .inst 0x0020110f //   963 extrh x[448] = z[44]                         scanning.py:42
+  add x5, x3, #1472
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //   955 ldx x2, [scratch+1472]                       scanning.py:42
+  sub x7, x11, #64
+  sub x7, x7, #272, lsl #12
+  .inst 0x00201247 //   971 vecint z[0] += x[152] + y[342]               scanning.py:26
+  add x10, x16, #2048, lsl #12
+  .inst 0x0020110a //   964 extrh x[192] = z[48]                         scanning.py:42
+  add x6, x6, #1024, lsl #12
+  .inst 0x00201106 //   966 extrh y[384] = z[46]                         scanning.py:42
+  add x16, x3, #1088
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //   958 ldy y5, [scratch+1088]                       scanning.py:42
+  add x11, x11, #4092
+  add x11, x11, #62, lsl #12
+  .inst 0x0020124b //   982 vecint z[1] += x[468] + y[402]               scanning.py:26
+  add x9, x7, #4092
+  add x9, x9, #62, lsl #12
+  .inst 0x00201249 //   983 vecint z[0] += x[404] + y[338]               scanning.py:26
+  add x12, x12, #1024, lsl #12
+  .inst 0x0020110c //   967 extrh y[448] = z[51]                         scanning.py:42
+  sub x13, x16, #256
+  .inst 0x0020102d //   961 ldy y5, [scratch+832]                        scanning.py:42
+  add x14, x6, #1024, lsl #12
+  .inst 0x0020110e //   968 extrh y[384] = z[50]                         scanning.py:42
+  add x8, x3, #320
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //   962 ldx x6, [scratch+320]                        scanning.py:42
+  add x15, x7, #56
+  add x15, x15, #270, lsl #12
+  .inst 0x0020124f //   986 vecint z[1] += x[208] + y[398]               scanning.py:26
+  sub x5, x5, #512
+  .inst 0x00201005 //   963 ldx x2, [scratch+960]                        scanning.py:42
+  movk x7, #0x414e
+  .inst 0x00201247 //   987 vecint z[0] += x[144] + y[334]               scanning.py:26
+  add x10, x4, #0
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //   964 ldy y5, [constants]                          scanning.py:32
+  movk x11, #0x51ce
+  movk x11, #0x20, lsl #16
+  movk x11, #0x8000, lsl #32
+  .inst 0x0020124b //   984 vecint z[2] -= x[20] + y[462]                scanning.py:69
+  movz x6, #0x1000
+  movk x6, #0x750, lsl #16
+  .inst 0x00201106 //   969 extrh x[0] = z[53]                           scanning.py:42
+  movz x16, #0x11c0
+  movk x16, #0x740, lsl #16
+  .inst 0x00201110 //   972 extrh x[448] = z[52]                         scanning.py:42
+  add x9, x7, #3964
+  add x9, x9, #334, lsl #12
+  .inst 0x00201249 //   990 vecint z[1] += x[460] + y[202]               scanning.py:26
+  add x12, x11, #3900
+  add x12, x12, #62, lsl #12
+  .inst 0x0020124c //   988 vecint z[2] -= x[272] + y[266]               scanning.py:69
+  movz x13, #0x1100
+  movk x13, #0x790, lsl #16
+  .inst 0x0020110d //   973 extrh x[256] = z[57]                         scanning.py:42
+  movz x14, #0x1500
+  movk x14, #0x7b0, lsl #16
+  .inst 0x0020110e //   975 extrh y[256] = z[59]                         scanning.py:42
+  movz x8, #0x10c0
+  movk x8, #0x780, lsl #16
+  .inst 0x00201108 //   976 extrh x[192] = z[56]                         scanning.py:42
+  add x15, x7, #3900
+  add x15, x15, #62, lsl #12
+  .inst 0x0020124f //   991 vecint z[0] += x[396] + y[138]               scanning.py:26
+  movz x5, #0x14c0
+  movk x5, #0x7a0, lsl #16
+  .inst 0x00201105 //   977 extrh y[192] = z[58]                         scanning.py:42
+  add x7, x7, #3960
+  add x7, x7, #269, lsl #12
+  .inst 0x00201247 //   994 vecint z[1] += x[200] + y[198]               scanning.py:26
+  movk x11, #0x3106
+  .inst 0x0020124b //   992 vecint z[2] -= x[12] + y[262]                scanning.py:69
+  add x10, x6, #2048, lsl #12
+  .inst 0x0020110a //   978 extrh x[0] = z[61]                           scanning.py:42
+  add x6, x3, #448
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //   977 ldx x2, [scratch+448]                        scanning.py:42
+  add x16, x4, #0
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //   978 ldy y4, [constants]                          scanning.py:32
+  add x9, x3, #576
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //   979 ldx x6, [scratch+576]                        scanning.py:42
+  add x12, x6, #256
+  .inst 0x0020102c //   980 ldy y2, [scratch+704]                        scanning.py:42
+  movz x13, #0x11c0
+  movk x13, #0x7c0, lsl #16
+  .inst 0x0020110d //   979 extrh x[448] = z[60]                         scanning.py:42
+  sub x14, x7, #64
+  sub x14, x14, #272, lsl #12
+  .inst 0x0020124e //   995 vecint z[0] += x[136] + y[134]               scanning.py:26
+  movz x8, #0x1480
+  movk x8, #0x7e0, lsl #16
+  .inst 0x00201108 //   980 extrh y[128] = z[62]                         scanning.py:42
+  movk x15, #0x1042
+  .inst 0x0020124f //   999 vecint z[0] += x[388] + y[66]                scanning.py:26
+  add x5, x5, #1280, lsl #12
+  .inst 0x00201105 //   981 extrh y[192] = z[63]                         scanning.py:42
+  add x7, x11, #4028
+  add x7, x7, #62, lsl #12
+  .inst 0x00201247 //   997 vecint z[2] -= x[264] + y[194]               scanning.py:69
+  add x11, x15, #64
+  add x11, x11, #272, lsl #12
+  .inst 0x0020124b //   998 vecint z[1] += x[452] + y[130]               scanning.py:26
+  add x10, x0, #384
+  movk x10, #0x4000, lsl #48
+  .inst 0x002010aa //  1009 stz z0,z1, [out+384]                         scanning.py:37
+  movk x15, #0x1000
+  movk x15, #0x20, lsl #16
+  movk x15, #0x8005, lsl #32
+  .inst 0x0020124f //  1001 vecint z[2] -= x[4] + 0                      scanning.py:69
+  add x6, x0, #0
+  movk x6, #0x200, lsl #48
+  .inst 0x002010a6 //  1011 stz z2, [out]                                scanning.py:69
   cbz x17, 1f
   nop
   nop

@@ -4,7 +4,7 @@
 //
 // Choice: ways = 1
 // Choice: transposition = pairs
-// Valid on M1, M2, M3, M4. Work 961; 983 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 963; 969 cycles a call, modelled and not measured.
 
 #ifndef AMX_SABER_INNER_3_M1_H
 #define AMX_SABER_INNER_3_M1_H

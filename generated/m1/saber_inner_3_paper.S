@@ -2,7 +2,7 @@
 //
 // out = Σⱼ b[j]·s[j] mod (2¹⁶, x²⁵⁶ + 1), by product scanning with lazy accumulation (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 1232; 1306 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1177; 1251 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = b, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -59,2877 +59,2259 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  .inst 0x00201001 //     0 ldx x0, [b]                                  scanning.py:56
-  .inst 0x00201022 //     2 ldy y0, [s]                                  scanning.py:56
-  movz x5, #0x800, lsl #16
-  .inst 0x002011c5 //    29 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-  add x6, x1, #64
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //     4 ldx x1, [b+64]                               scanning.py:58
-  movz x7, #0x811, lsl #16
-  .inst 0x002011c7 //    38 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
-  add x8, x1, #448
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //     6 ldx x2, [b+448]                              scanning.py:58
-  add x9, x2, #64
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //     8 ldy y1, [s+64]                               scanning.py:58
+  add x5, x1, #0
+  movk x5, #0x4000, lsl #48
+  .inst 0x00201005 //     0 ldx x0,x1, [b]                               scanning.py:56
+  add x6, x2, #0
+  movk x6, #0x4000, lsl #48
+  .inst 0x00201026 //     2 ldy y0,y1, [s]                               scanning.py:56
+  movz x7, #0x800, lsl #16
+  .inst 0x002011c7 //    30 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  movz x8, #0x811, lsl #16
+  .inst 0x002011c8 //    26 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
+  add x9, x1, #448
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //     4 ldx x2, [b+448]                              scanning.py:58
   movz x10, #0x40
   movk x10, #0x2, lsl #16
   movk x10, #0x8000, lsl #32
-  .inst 0x0020128a //    33 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+  .inst 0x0020128a //    34 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
   movz x11, #0x40
   movk x11, #0x10, lsl #16
-  .inst 0x002011cb //    42 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+  .inst 0x002011cb //    38 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
   add x12, x1, #384
   movk x12, #0x300, lsl #48
-  .inst 0x0020100c //    10 ldx x3, [b+384]                              scanning.py:58
+  .inst 0x0020100c //     6 ldx x3, [b+384]                              scanning.py:58
   add x13, x2, #128
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //    12 ldy y2, [s+128]                              scanning.py:58
+  movk x13, #0x4200, lsl #48
+  .inst 0x0020102d //     7 ldy y2,y3, [s+128]                           scanning.py:58
   add x14, x10, #64
   add x14, x14, #16, lsl #12
-  .inst 0x0020128e //    46 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+  .inst 0x0020128e //    42 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
   add x15, x14, #240, lsl #12
-  .inst 0x0020128f //    50 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
+  .inst 0x0020128f //    46 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
   add x16, x1, #320
   movk x16, #0x400, lsl #48
-  .inst 0x00201010 //    14 ldx x4, [b+320]                              scanning.py:58
-  add x5, x2, #192
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //    16 ldy y3, [s+192]                              scanning.py:58
-  add x6, x10, #128
-  add x6, x6, #32, lsl #12
-  .inst 0x00201286 //    54 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-  add x7, x6, #240, lsl #12
-  .inst 0x00201287 //    58 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
-  add x8, x1, #256
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //    18 ldx x5, [b+256]                              scanning.py:58
-  add x9, x2, #256
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //    20 ldy y4, [s+256]                              scanning.py:58
-  add x10, x10, #192
-  add x10, x10, #48, lsl #12
-  .inst 0x0020128a //    62 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-  add x11, x10, #240, lsl #12
-  .inst 0x0020128b //    66 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
-  add x12, x1, #192
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //    22 ldx x6, [b+192]                              scanning.py:58
-  add x13, x2, #320
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //    24 ldy y5, [s+320]                              scanning.py:58
-  add x14, x6, #128
-  add x14, x14, #32, lsl #12
-  .inst 0x0020128e //    70 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-  add x15, x1, #128
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //    26 ldx x7, [b+128]                              scanning.py:58
-  add x16, x2, #384
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //    28 ldy y6, [s+384]                              scanning.py:58
-  add x5, x6, #192
-  add x5, x5, #48, lsl #12
-  .inst 0x00201285 //    74 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  add x6, x2, #448
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //    30 ldy y7, [s+448]                              scanning.py:58
-  sub x7, x10, #3904
-  sub x7, x7, #63, lsl #12
-  .inst 0x00201287 //    78 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-  add x8, x1, #512
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //    32 ldx x4, [b+512]                              scanning.py:56
-  add x9, x9, #256
-  .inst 0x00201029 //    34 ldy y4, [s+512]                              scanning.py:56
-  movz x10, #0x100
-  movk x10, #0x4, lsl #16
-  .inst 0x002011ca //    82 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-  add x11, x1, #960
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //    36 ldx x3, [b+960]                              scanning.py:58
-  add x12, x2, #576
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //    38 ldy y3, [s+576]                              scanning.py:58
-  sub x13, x5, #192
-  sub x13, x13, #64, lsl #12
-  .inst 0x0020128d //    86 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
-  add x14, x1, #896
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //    40 ldx x2, [b+896]                              scanning.py:58
-  add x15, x2, #640
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //    42 ldy y2, [s+640]                              scanning.py:58
-  sub x16, x5, #256
-  sub x16, x16, #80, lsl #12
-  .inst 0x00201290 //    90 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-  add x5, x1, #832
-  .inst 0x00201005 //    44 ldx x0, [b+832]                              scanning.py:58
-  add x6, x2, #704
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //    46 ldy y1, [s+704]                              scanning.py:58
-  movz x7, #0x40
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201287 //    94 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-  add x8, x1, #768
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //    48 ldx x1, [b+768]                              scanning.py:58
-  add x9, x2, #768
-  .inst 0x00201029 //    50 ldy y0, [s+768]                              scanning.py:58
-  movz x10, #0x1, lsl #16
-  movk x10, #0x8000, lsl #32
-  .inst 0x0020128a //    98 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-  sub x11, x8, #64
-  .inst 0x0020100b //    52 ldx x1, [b+704]                              scanning.py:58
-  add x12, x2, #832
-  .inst 0x0020102c //    54 ldy y0, [s+832]                              scanning.py:58
-  .inst 0x0020128a //   102 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-  add x13, x1, #640
-  .inst 0x0020100d //    56 ldx x0, [b+640]                              scanning.py:58
-  add x14, x6, #192
-  .inst 0x0020102e //    58 ldy y1, [s+896]                              scanning.py:58
-  .inst 0x00201287 //   106 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-  add x15, x1, #576
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //    60 ldx x2, [b+576]                              scanning.py:58
-  add x5, x2, #960
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //    62 ldy y2, [s+960]                              scanning.py:58
-  .inst 0x00201290 //   110 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-  add x6, x1, #1024
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //    64 ldx x3, [b+1024]                             scanning.py:56
-  add x8, x2, #1024
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //    66 ldy y3, [s+1024]                             scanning.py:56
-  movz x9, #0xc0
-  movk x9, #0x3, lsl #16
-  .inst 0x002011c9 //   114 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-  add x11, x1, #1472
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //    68 ldx x4, [b+1472]                             scanning.py:58
-  add x12, x2, #1088
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //    70 ldy y4, [s+1088]                             scanning.py:58
-  add x10, x7, #192
-  add x10, x10, #64, lsl #12
-  .inst 0x0020128a //   118 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
-  add x13, x1, #1408
+  .inst 0x00201010 //     9 ldx x4, [b+320]                              scanning.py:58
+  add x5, x10, #128
+  add x5, x5, #32, lsl #12
+  .inst 0x00201285 //    50 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
+  add x6, x5, #240, lsl #12
+  .inst 0x00201286 //    54 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
+  add x7, x1, #256
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //    11 ldx x5, [b+256]                              scanning.py:58
+  add x8, x2, #256
+  movk x8, #0x4400, lsl #48
+  .inst 0x00201028 //    12 ldy y4,y5, [s+256]                           scanning.py:58
+  add x9, x10, #192
+  add x9, x9, #48, lsl #12
+  .inst 0x00201289 //    58 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
+  add x10, x9, #240, lsl #12
+  .inst 0x0020128a //    62 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
+  add x11, x1, #192
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //    16 ldx x6, [b+192]                              scanning.py:58
+  add x12, x2, #384
+  movk x12, #0x4700, lsl #48
+  .inst 0x0020102c //    17 ldy y7,y0, [s+384]                           scanning.py:58
+  add x13, x1, #128
   movk x13, #0x700, lsl #48
-  .inst 0x0020100d //    72 ldx x7, [b+1408]                             scanning.py:58
-  add x14, x2, #1152
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //    74 ldy y7, [s+1152]                             scanning.py:58
-  add x7, x1, #192
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //    76 ldx x6, [b+192]                              scanning.py:58
-  add x15, x1, #256
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //    78 ldx x5, [b+256]                              scanning.py:58
-  add x5, x2, #320
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //    80 ldy y5, [s+320]                              scanning.py:58
-  add x16, x10, #64
-  add x16, x16, #272, lsl #12
-  .inst 0x00201290 //   122 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-  add x6, x2, #384
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //    82 ldy y6, [s+384]                              scanning.py:58
-  add x8, x10, #128
-  add x8, x8, #288, lsl #12
-  .inst 0x00201288 //   126 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
-  add x9, x6, #128
-  .inst 0x00201029 //    84 ldy y6, [s+512]                              scanning.py:56
-  sub x11, x15, #128
-  .inst 0x0020100b //    86 ldx x5, [b+128]                              scanning.py:58
-  add x12, x5, #128
-  .inst 0x0020102c //    88 ldy y5, [s+448]                              scanning.py:58
-  .inst 0x00201290 //   130 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-  movz x10, #0x180
-  movk x10, #0x12, lsl #16
-  .inst 0x002011ca //   134 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  add x13, x7, #768
-  .inst 0x0020100d //    90 ldx x6, [b+960]                              scanning.py:58
-  add x14, x6, #256
-  .inst 0x0020102e //    92 ldy y6, [s+640]                              scanning.py:58
-  add x7, x5, #256
-  .inst 0x00201027 //    94 ldy y5, [s+576]                              scanning.py:58
-  add x15, x15, #256
-  .inst 0x0020100f //    96 ldx x5, [b+512]                              scanning.py:56
-  movk x16, #0x0, lsl #32
-  .inst 0x002011d0 //   138 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-  add x5, x5, #384
-  .inst 0x00201025 //    98 ldy y5, [s+704]                              scanning.py:58
-  add x6, x11, #704
-  .inst 0x00201006 //   100 ldx x5, [b+832]                              scanning.py:58
-  add x9, x1, #768
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //   102 ldx x2, [b+768]                              scanning.py:58
-  .inst 0x00201288 //   142 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
-  sub x11, x13, #64
-  .inst 0x0020100b //   104 ldx x6, [b+896]                              scanning.py:58
-  sub x12, x8, #64
-  .inst 0x0020128c //   146 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
-  add x10, x14, #128
-  .inst 0x0020102a //   106 ldy y6, [s+768]                              scanning.py:58
-  sub x13, x8, #16, lsl #12
-  .inst 0x0020128d //   150 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
-  movz x14, #0x12, lsl #16
-  movk x14, #0x8000, lsl #32
-  .inst 0x0020128e //   154 matint z[1::2] -= x[128] (*) y[0]            scanning.py:60
-  sub x7, x14, #4032
-  sub x7, x7, #15, lsl #12
-  .inst 0x00201287 //   158 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-  add x15, x11, #192
-  .inst 0x0020100f //   108 ldx x6, [b+1088]                             scanning.py:58
-  add x16, x5, #512
-  .inst 0x00201030 //   110 ldy y5, [s+1216]                             scanning.py:58
-  sub x5, x14, #3968
-  sub x5, x5, #31, lsl #12
-  .inst 0x00201285 //   162 matint z[1::2] -= x[0] (*) y[128]            scanning.py:60
-  movz x6, #0xc0
-  movk x6, #0x16, lsl #16
-  .inst 0x002011c6 //   166 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-  movz x9, #0x100
-  movk x9, #0x13, lsl #16
-  .inst 0x002011c9 //   170 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
-  add x8, x14, #448
-  add x8, x8, #32, lsl #12
-  .inst 0x00201288 //   174 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-  add x11, x12, #16, lsl #12
-  .inst 0x0020128b //   178 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
-  add x12, x2, #1280
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   112 ldy y3, [s+1280]                             scanning.py:58
-  add x10, x1, #1344
-  .inst 0x0020100a //   114 ldx x0, [b+1344]                             scanning.py:58
-  add x13, x5, #64
-  .inst 0x0020128d //   182 matint z[1::2] -= x[0] (*) y[192]            scanning.py:60
-  add x14, x2, #1408
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //   116 ldy y2, [s+1408]                             scanning.py:58
-  add x7, x1, #1216
-  .inst 0x00201007 //   118 ldx x0, [b+1216]                             scanning.py:58
-  add x15, x2, #1344
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //   120 ldy y6, [s+1344]                             scanning.py:58
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //   122 ldx x4, [b+1216]                             scanning.py:58
-  add x16, x1, #1280
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //   124 ldx x2, [b+1280]                             scanning.py:58
-  add x6, x5, #256
+  .inst 0x0020100d //    19 ldx x7, [b+128]                              scanning.py:58
+  add x14, x16, #256
+  .inst 0x0020100e //    20 ldx x4, [b+576]                              scanning.py:58
+  add x15, x1, #512
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //    21 ldx x3, [b+512]                              scanning.py:56
+  add x16, x2, #512
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //    22 ldy y6, [s+512]                              scanning.py:56
+  add x5, x5, #128
+  add x5, x5, #32, lsl #12
+  .inst 0x00201285 //    66 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
+  add x6, x9, #192
   add x6, x6, #32, lsl #12
-  .inst 0x00201286 //   186 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
-  .inst 0x00201285 //   190 matint z[1::2] -= x[0] (*) y[128]            scanning.py:60
-  add x9, x1, #1152
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //   126 ldx x1, [b+1152]                             scanning.py:58
-  add x8, x2, #1472
-  .inst 0x00201028 //   128 ldy y0, [s+1472]                             scanning.py:58
-  movz x11, #0x11, lsl #16
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020128b //   194 matint z[1::2] -= x[64] (*) y[0]             scanning.py:60
-  movz x12, #0x1400
-  movk x12, #0x470, lsl #16
-  .inst 0x0020110c //   210 extrh y[0] = z[7]                            scanning.py:32
-  add x10, x4, #0
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //   130 ldy y3, [constants]                          scanning.py:32
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //   132 ldy y4, [s+1472]                             scanning.py:58
-  add x13, x4, #0
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   134 ldy y6, [constants]                          scanning.py:32
-  movz x15, #0x1000
-  movk x15, #0x490, lsl #16
-  .inst 0x0020110f //   211 extrh x[0] = z[9]                            scanning.py:32
-  add x7, x3, #512
-  .inst 0x00201047 //   223 stx x0, [scratch+512]                        scanning.py:32
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //   136 ldx x5, [b+1280]                             scanning.py:58
-  add x6, x3, #256
-  .inst 0x00201066 //   222 sty y0, [scratch+256]                        scanning.py:32
-  add x5, x1, #1344
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //   138 ldx x2, [b+1344]                             scanning.py:58
-  add x9, x2, #1280
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //   140 ldy y1, [s+1280]                             scanning.py:58
-  .inst 0x0020102e //   142 ldy y2, [s+1408]                             scanning.py:58
-  sub x11, x11, #3648
-  sub x11, x11, #159, lsl #12
-  .inst 0x0020128b //   198 matint z[0::2] -= x[448] (*) y[448]          scanning.py:60
-  add x12, x2, #1344
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //   144 ldy y7, [s+1344]                             scanning.py:58
-  add x8, x1, #1152
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //   146 ldx x7, [b+1152]                             scanning.py:58
-  add x15, x4, #0
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //   148 ldx x1, [constants]                          scanning.py:32
-  sub x7, x11, #128
-  sub x7, x7, #80, lsl #12
-  .inst 0x00201287 //   202 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
-  movz x16, #0x1540
-  movk x16, #0x4b0, lsl #16
-  .inst 0x00201110 //   212 extrh y[320] = z[11]                         scanning.py:32
-  add x6, x3, #640
-  movk x6, #0x500, lsl #48
-  .inst 0x00201066 //   224 sty y5, [scratch+640]                        scanning.py:32
-  sub x5, x11, #384
-  sub x5, x5, #32, lsl #12
-  .inst 0x00201285 //   206 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-  sub x9, x11, #48, lsl #12
-  .inst 0x00201289 //   213 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  sub x14, x11, #320
-  .inst 0x0020128e //   217 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-  sub x11, x11, #192
-  sub x11, x11, #16, lsl #12
-  .inst 0x0020128b //   221 matint z[0::2] -= x[384] (*) y[256]          scanning.py:60
-  movz x12, #0x1100
-  movk x12, #0x420, lsl #16
-  .inst 0x0020110c //   235 extrh x[256] = z[2]                          scanning.py:32
-  .inst 0x0020100a //   159 ldx x3, [constants]                          scanning.py:32
-  movz x8, #0x1140
-  movk x8, #0x430, lsl #16
-  .inst 0x00201108 //   225 extrh x[320] = z[3]                          scanning.py:32
-  sub x7, x6, #640
-  .inst 0x00201047 //   237 stx x5, [scratch]                            scanning.py:32
-  movz x16, #0x1500
-  movk x16, #0x4a0, lsl #16
-  .inst 0x00201110 //   236 extrh y[256] = z[10]                         scanning.py:32
-  movz x6, #0x1480
-  movk x6, #0x4e0, lsl #16
-  .inst 0x00201106 //   237 extrh y[128] = z[14]                         scanning.py:32
-  movz x5, #0x15c0
-  movk x5, #0x460, lsl #16
-  .inst 0x00201105 //   238 extrh y[448] = z[6]                          scanning.py:32
-  .inst 0x0020100d //   179 ldx x6, [constants]                          scanning.py:32
-  sub x9, x9, #2496
-  movk x9, #0x5, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   247 vecint z[0] += x[254] + 0                    scanning.py:23
-  .inst 0x0020102f //   183 ldy y1, [constants]                          scanning.py:32
-  add x14, x9, #272, lsl #12
-  .inst 0x0020124e //   248 vecint z[1] += x[318] + 0                    scanning.py:23
-  add x11, x12, #512, lsl #12
-  .inst 0x0020110b //   239 extrh x[256] = z[4]                          scanning.py:32
-  movz x12, #0x11c0
-  movk x12, #0x480, lsl #16
-  .inst 0x0020110c //   240 extrh x[448] = z[8]                          scanning.py:32
-  add x10, x8, #512, lsl #12
-  .inst 0x0020110a //   226 extrh x[320] = z[5]                          scanning.py:32
-  add x8, x7, #128
-  .inst 0x00201048 //   238 stx x5, [scratch+128]                        scanning.py:32
-  movk x14, #0xf1fa
-  movk x14, #0x0, lsl #32
-  .inst 0x0020124e //   252 vecint z[1] += x[316] + y[506]               scanning.py:26
-  movk x9, #0xf1ba
-  movk x9, #0x0, lsl #32
-  .inst 0x00201249 //   251 vecint z[0] += x[252] + y[442]               scanning.py:26
-  add x7, x9, #3900
-  add x7, x7, #46, lsl #12
-  .inst 0x00201247 //   255 vecint z[0] += x[440] + y[246]               scanning.py:26
-  add x16, x11, #3072, lsl #12
-  .inst 0x00201110 //   241 extrh x[256] = z[16]                         scanning.py:32
-  add x6, x5, #3072, lsl #12
-  .inst 0x00201106 //   242 extrh y[448] = z[18]                         scanning.py:32
-  add x5, x9, #3964
-  add x5, x5, #318, lsl #12
-  .inst 0x00201245 //   256 vecint z[1] += x[504] + y[310]               scanning.py:26
-  movz x13, #0x1500
-  movk x13, #0x560, lsl #16
-  .inst 0x0020110d //   243 extrh y[256] = z[22]                         scanning.py:32
-  add x15, x12, #3072, lsl #12
-  .inst 0x0020110f //   244 extrh x[448] = z[20]                         scanning.py:32
-  movz x11, #0x1400
-  movk x11, #0x530, lsl #16
-  .inst 0x0020110b //   227 extrh y[0] = z[19]                           scanning.py:32
-  add x12, x10, #3072, lsl #12
-  .inst 0x0020110c //   228 extrh x[320] = z[17]                         scanning.py:32
-  movz x10, #0x1000
-  movk x10, #0x550, lsl #16
-  .inst 0x0020110a //   229 extrh x[0] = z[21]                           scanning.py:32
-  movz x8, #0x1540
-  movk x8, #0x570, lsl #16
-  .inst 0x00201108 //   230 extrh y[320] = z[23]                         scanning.py:32
-  movz x14, #0x1080
-  movk x14, #0x4c0, lsl #16
-  .inst 0x0020110e //   245 extrh x[128] = z[12]                         scanning.py:32
-  sub x9, x9, #328
-  sub x9, x9, #34, lsl #12
-  .inst 0x00201249 //   259 vecint z[0] += x[116] + y[114]               scanning.py:26
-  sub x7, x5, #3976
-  sub x7, x7, #321, lsl #12
-  .inst 0x00201247 //   263 vecint z[0] += x[240] + y[430]               scanning.py:26
-  sub x16, x5, #76
-  sub x16, x16, #275, lsl #12
-  .inst 0x00201250 //   267 vecint z[0] += x[428] + y[234]               scanning.py:26
-  movz x6, #0x10c0
-  movk x6, #0x4d0, lsl #16
-  .inst 0x00201106 //   231 extrh x[192] = z[13]                         scanning.py:32
-  movz x5, #0x14c0
-  movk x5, #0x4f0, lsl #16
-  .inst 0x00201105 //   232 extrh y[192] = z[15]                         scanning.py:32
-  add x13, x9, #64
-  add x13, x13, #272, lsl #12
-  .inst 0x0020124d //   260 vecint z[1] += x[180] + y[178]               scanning.py:26
-  movz x15, #0x1480
-  movk x15, #0x5a0, lsl #16
-  .inst 0x0020110f //   246 extrh y[128] = z[26]                         scanning.py:32
-  add x11, x14, #3072, lsl #12
-  .inst 0x0020110b //   249 extrh x[128] = z[24]                         scanning.py:32
-  add x12, x9, #380
-  add x12, x12, #303, lsl #12
-  .inst 0x0020124c //   264 vecint z[1] += x[304] + y[494]               scanning.py:26
-  movz x10, #0x1100
-  movk x10, #0x5c0, lsl #16
-  .inst 0x0020110a //   250 extrh x[256] = z[28]                         scanning.py:32
-  add x8, x3, #896
-  movk x8, #0x500, lsl #48
-  .inst 0x00201048 //   240 stx x5, [scratch+896]                        scanning.py:32
-  movz x14, #0x1140
-  movk x14, #0x5d0, lsl #16
-  .inst 0x0020110e //   253 extrh x[320] = z[29]                         scanning.py:32
-  movz x9, #0x15c0
-  movk x9, #0x5e0, lsl #16
-  .inst 0x00201109 //   254 extrh y[448] = z[30]                         scanning.py:32
-  add x7, x3, #768
-  movk x7, #0x300, lsl #48
-  .inst 0x00201067 //   244 sty y3, [scratch+768]                        scanning.py:32
-  add x16, x5, #3072, lsl #12
-  .inst 0x00201110 //   257 extrh y[192] = z[27]                         scanning.py:32
-  sub x6, x7, #384
-  .inst 0x00201046 //   245 stx x3, [scratch+384]                        scanning.py:32
-  sub x5, x12, #392
-  sub x5, x5, #306, lsl #12
-  .inst 0x00201245 //   271 vecint z[0] += x[104] + y[102]               scanning.py:26
-  add x13, x4, #0
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //   247 ldx x3, [constants]                          scanning.py:32
-  sub x15, x12, #76
-  sub x15, x15, #275, lsl #12
-  .inst 0x0020124f //   275 vecint z[0] += x[228] + y[418]               scanning.py:26
-  movz x11, #0x10c0
-  movk x11, #0x590, lsl #16
-  .inst 0x0020110b //   258 extrh x[192] = z[25]                         scanning.py:32
-  .inst 0x00201109 //   261 extrh y[448] = z[30]                         scanning.py:32
-  add x12, x12, #3900
-  add x12, x12, #46, lsl #12
-  .inst 0x0020124c //   268 vecint z[1] += x[492] + y[298]               scanning.py:26
-  add x10, x5, #64
-  add x10, x10, #272, lsl #12
-  .inst 0x0020124a //   272 vecint z[1] += x[168] + y[166]               scanning.py:26
-  add x8, x3, #1408
-  .inst 0x00201068 //   253 sty y0, [scratch+1408]                       scanning.py:32
-  movz x14, #0x1400
-  movk x14, #0x5f0, lsl #16
-  .inst 0x0020110e //   262 extrh y[0] = z[31]                           scanning.py:32
-  add x7, x3, #1536
-  .inst 0x00201067 //   274 sty y0, [scratch+1536]                       scanning.py:32
-  add x16, x5, #380
-  add x16, x16, #303, lsl #12
-  .inst 0x00201250 //   276 vecint z[1] += x[292] + y[482]               scanning.py:26
-  add x6, x14, #1024, lsl #12
-  .inst 0x00201106 //   265 extrh y[0] = z[35]                           scanning.py:32
-  add x5, x3, #1984
-  .inst 0x00201065 //   277 sty y0, [scratch+1984]                       scanning.py:32
-  add x15, x3, #1280
-  .inst 0x0020104f //   259 stx x0, [scratch+1280]                       scanning.py:32
-  add x11, x3, #1024
-  movk x11, #0x300, lsl #48
-  .inst 0x0020106b //   269 sty y3, [scratch+1024]                       scanning.py:32
-  movz x9, #0x11c0
-  movk x9, #0x600, lsl #16
-  .inst 0x00201109 //   266 extrh x[448] = z[32]                         scanning.py:32
-  movz x12, #0x1000
-  movk x12, #0x610, lsl #16
-  .inst 0x0020110c //   269 extrh x[0] = z[33]                           scanning.py:32
-  add x10, x3, #1664
+  .inst 0x00201286 //    70 matint z[0::2] -= x[448] (*) y[448]          scanning.py:60
+  add x7, x5, #240, lsl #12
+  .inst 0x00201287 //    74 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
+  add x8, x6, #240, lsl #12
+  .inst 0x00201288 //    78 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
+  add x9, x2, #576
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //    31 ldy y7, [s+576]                              scanning.py:58
+  add x10, x1, #960
   movk x10, #0x500, lsl #48
-  .inst 0x0020104a //   265 stx x5, [scratch+1664]                       scanning.py:32
-  movz x8, #0x1500
-  movk x8, #0x670, lsl #16
-  .inst 0x00201108 //   270 extrh y[256] = z[39]                         scanning.py:32
-  movz x14, #0x15c0
-  movk x14, #0x620, lsl #16
-  .inst 0x0020110e //   273 extrh y[448] = z[34]                         scanning.py:32
-  add x7, x16, #4092
-  add x7, x7, #46, lsl #12
-  .inst 0x00201247 //   285 vecint z[1] += x[480] + y[478]               scanning.py:26
-  movz x16, #0x1480
-  movk x16, #0x660, lsl #16
-  .inst 0x00201110 //   274 extrh y[128] = z[38]                         scanning.py:32
-  add x6, x11, #128
-  .inst 0x00201046 //   270 stx x3, [scratch+1152]                       scanning.py:32
-  .inst 0x0020100d //   271 ldx x3, [constants]                          scanning.py:32
-  movz x5, #0x1080
-  movk x5, #0x640, lsl #16
-  .inst 0x00201105 //   277 extrh x[128] = z[36]                         scanning.py:32
-  movz x15, #0x1100
-  movk x15, #0x680, lsl #16
-  .inst 0x0020110f //   278 extrh x[256] = z[40]                         scanning.py:32
-  add x11, x16, #64
-  .inst 0x0020110b //   279 extrh y[192] = z[38]                         scanning.py:32
-  movz x9, #0x1140
-  movk x9, #0x690, lsl #16
-  .inst 0x00201109 //   280 extrh x[320] = z[41]                         scanning.py:32
-  add x12, x10, #448
-  .inst 0x0020104c //   292 stx x5, [scratch+2112]                       scanning.py:32
-  add x10, x3, #1920
-  .inst 0x0020104a //   281 stx x0, [scratch+1920]                       scanning.py:32
-  sub x8, x7, #64
-  sub x8, x8, #272, lsl #12
-  .inst 0x00201248 //   286 vecint z[0] += x[416] + y[414]               scanning.py:26
-  sub x14, x7, #388
-  sub x14, x14, #353, lsl #12
-  .inst 0x0020124e //   290 vecint z[0] += x[92] + y[90]                 scanning.py:26
-  add x7, x16, #1024, lsl #12
-  .inst 0x00201107 //   281 extrh y[128] = z[42]                         scanning.py:32
-  sub x16, x8, #328
-  sub x16, x16, #50, lsl #12
-  .inst 0x00201250 //   294 vecint z[0] += x[216] + y[86]                scanning.py:26
-  movz x6, #0x10c0
-  movk x6, #0x650, lsl #16
-  .inst 0x00201106 //   282 extrh x[192] = z[37]                         scanning.py:32
-  add x5, x8, #3900
-  add x5, x5, #190, lsl #12
-  .inst 0x00201245 //   295 vecint z[1] += x[156] + y[218]               scanning.py:26
-  movz x15, #0x15c0
-  movk x15, #0x6e0, lsl #16
-  .inst 0x0020110f //   283 extrh y[448] = z[46]                         scanning.py:32
-  add x11, x3, #1792
-  movk x11, #0x300, lsl #48
-  .inst 0x0020104b //   294 stx x3, [scratch+1792]                       scanning.py:32
-  movz x9, #0x1400
-  movk x9, #0x720, lsl #16
-  .inst 0x00201109 //   284 extrh y[0] = z[50]                           scanning.py:32
-  movz x12, #0x14c0
-  movk x12, #0x6b0, lsl #16
-  .inst 0x0020110c //   287 extrh y[192] = z[43]                         scanning.py:32
-  movz x10, #0x1080
-  movk x10, #0x700, lsl #16
-  .inst 0x0020110a //   288 extrh x[128] = z[48]                         scanning.py:32
-  add x8, x8, #3832
-  add x8, x8, #221, lsl #12
-  .inst 0x00201248 //   299 vecint z[1] += x[280] + y[150]               scanning.py:26
-  movz x14, #0x1100
-  movk x14, #0x740, lsl #16
-  .inst 0x0020110e //   289 extrh x[256] = z[52]                         scanning.py:32
-  add x7, x11, #384
-  .inst 0x00201067 //   299 sty y3, [scratch+2176]                       scanning.py:32
-  .inst 0x0020100d //   290 ldx x3, [constants]                          scanning.py:32
-  add x16, x12, #1024, lsl #12
-  .inst 0x00201110 //   291 extrh y[192] = z[47]                         scanning.py:32
-  add x6, x11, #256
-  .inst 0x00201066 //   303 sty y3, [scratch+2048]                       scanning.py:32
-  movz x5, #0x1000
-  movk x5, #0x6d0, lsl #16
-  .inst 0x00201105 //   293 extrh x[0] = z[45]                           scanning.py:32
-  movz x15, #0x1140
-  movk x15, #0x750, lsl #16
-  .inst 0x0020110f //   296 extrh x[320] = z[53]                         scanning.py:32
-  movz x11, #0x11c0
-  movk x11, #0x6c0, lsl #16
-  .inst 0x0020110b //   297 extrh x[448] = z[44]                         scanning.py:32
-  movz x9, #0x1480
-  movk x9, #0x6e0, lsl #16
-  .inst 0x00201109 //   298 extrh y[128] = z[46]                         scanning.py:32
-  sub x12, x8, #3844
-  sub x12, x12, #224, lsl #12
-  .inst 0x0020124c //   309 vecint z[0] += x[404] + y[402]               scanning.py:26
-  movz x10, #0x15c0
-  movk x10, #0x720, lsl #16
-  .inst 0x0020110a //   300 extrh y[448] = z[50]                         scanning.py:32
-  sub x8, x8, #3848
-  sub x8, x8, #305, lsl #12
-  .inst 0x00201248 //   313 vecint z[0] += x[80] + y[398]                scanning.py:26
-  add x14, x10, #2048, lsl #12
-  .inst 0x0020110e //   301 extrh y[448] = z[58]                         scanning.py:32
-  add x7, x8, #3844
-  add x7, x7, #352, lsl #12
-  .inst 0x00201247 //   310 vecint z[1] += x[468] + y[146]               scanning.py:26
-  add x13, x9, #2048, lsl #12
-  .inst 0x0020110d //   302 extrh y[128] = z[54]                         scanning.py:32
-  add x16, x8, #3772
-  add x16, x16, #30, lsl #12
-  .inst 0x00201250 //   317 vecint z[0] += x[204] + y[74]                scanning.py:26
-  add x6, x11, #3072, lsl #12
-  .inst 0x00201106 //   304 extrh x[448] = z[56]                         scanning.py:32
-  add x5, x3, #2240
-  .inst 0x00201045 //   305 stx x0, [scratch+2240]                       scanning.py:32
-  movz x15, #0x10c0
-  movk x15, #0x710, lsl #16
-  .inst 0x0020110f //   306 extrh x[192] = z[49]                         scanning.py:32
-  movz x11, #0x1440
-  movk x11, #0x730, lsl #16
-  .inst 0x0020110b //   307 extrh y[64] = z[51]                          scanning.py:32
-  movz x9, #0x14c0
-  movk x9, #0x770, lsl #16
-  .inst 0x00201109 //   308 extrh y[192] = z[55]                         scanning.py:32
-  add x12, x8, #3712
-  add x12, x12, #271, lsl #12
-  .inst 0x0020124c //   319 vecint z[1] += x[144] + y[14]                scanning.py:26
-  movz x10, #0x1080
-  movk x10, #0x7c0, lsl #16
-  .inst 0x0020110a //   311 extrh x[128] = z[60]                         scanning.py:32
-  add x8, x3, #2304
-  movk x8, #0x300, lsl #48
-  .inst 0x00201068 //   321 sty y3, [scratch+2304]                       scanning.py:32
-  sub x14, x7, #3852
-  sub x14, x14, #274, lsl #12
-  .inst 0x0020124e //   321 vecint z[0] += x[392] + y[390]               scanning.py:26
-  add x7, x8, #64
-  .inst 0x00201047 //   318 stx x3, [scratch+2368]                       scanning.py:32
-  movz x13, #0x1000
-  movk x13, #0x790, lsl #16
-  .inst 0x0020110d //   314 extrh x[0] = z[57]                           scanning.py:32
-  movz x16, #0x15c0
-  movk x16, #0x7e0, lsl #16
-  .inst 0x00201110 //   315 extrh y[448] = z[62]                         scanning.py:32
-  sub x6, x12, #3724
-  sub x6, x6, #274, lsl #12
-  .inst 0x00201246 //   327 vecint z[0] += x[68] + y[386]                scanning.py:26
-  add x5, x12, #124
-  add x5, x5, #31, lsl #12
-  .inst 0x00201245 //   323 vecint z[1] += x[268] + y[138]               scanning.py:26
-  add x15, x2, #0
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //   319 ldy y6, [s]                                  scanning.py:56
-  add x11, x1, #128
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //   322 ldx x6, [b+128]                              scanning.py:58
-  movz x9, #0x1480
-  movk x9, #0x7a0, lsl #16
-  .inst 0x00201109 //   320 extrh y[128] = z[58]                         scanning.py:32
-  movz x12, #0x14c0
-  movk x12, #0x7b0, lsl #16
-  .inst 0x0020110c //   322 extrh y[192] = z[59]                         scanning.py:32
-  add x10, x1, #64
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //   324 ldx x1, [b+64]                               scanning.py:58
-  add x8, x5, #4092
-  add x8, x8, #46, lsl #12
-  .inst 0x00201248 //   334 vecint z[1] += x[456] + y[134]               scanning.py:26
-  add x14, x2, #64
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //   326 ldy y2, [s+64]                               scanning.py:58
-  movz x7, #0x10c0
-  movk x7, #0x7d0, lsl #16
-  .inst 0x00201107 //   325 extrh x[192] = z[61]                         scanning.py:32
-  movz x13, #0x1400
-  movk x13, #0x7f0, lsl #16
-  .inst 0x0020110d //   326 extrh y[0] = z[63]                           scanning.py:32
-  add x16, x1, #192
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //   328 ldx x4, [b+192]                              scanning.py:58
-  .inst 0x002010a0 //   341 stz z0, [out]                                scanning.py:33
-  sub x6, x5, #3784
-  sub x6, x6, #33, lsl #12
-  .inst 0x00201246 //   338 vecint z[1] += x[132] + y[450]               scanning.py:26
-  add x5, x0, #64
-  movk x5, #0x100, lsl #48
-  .inst 0x002010a5 //   352 stz z1, [out+64]                             scanning.py:33
-  movz x15, #0x180
-  movk x15, #0x806, lsl #16
-  .inst 0x002011cf //   344 mac16 z[0::2] = x[384] (*) y[384]            scanning.py:56
-  add x11, x15, #224, lsl #12
-  .inst 0x002011cb //   353 mac16 z[1::2] = x[256] (*) y[384]            scanning.py:56
-  add x9, x1, #0
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //   333 ldx x2, [b]                                  scanning.py:56
-  add x12, x2, #128
+  .inst 0x0020100a //    32 ldx x5, [b+960]                              scanning.py:58
+  movz x11, #0x17, lsl #16
+  movk x11, #0x8000, lsl #32
+  .inst 0x0020128b //    82 matint z[1::2] -= x[448] (*) y[0]            scanning.py:60
+  movz x12, #0x180
+  movk x12, #0x14, lsl #16
+  .inst 0x002011cc //    86 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
+  sub x13, x11, #352, lsl #12
+  .inst 0x0020128d //    90 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
+  add x14, x2, #640
+  .inst 0x0020102e //    43 ldy y0, [s+640]                              scanning.py:58
+  movz x15, #0x1c0
+  movk x15, #0x13, lsl #16
+  .inst 0x002011cf //    94 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
+  sub x16, x11, #32, lsl #12
+  .inst 0x00201290 //    98 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
+  sub x5, x12, #272, lsl #12
+  .inst 0x002011c5 //   102 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
+  sub x6, x6, #32, lsl #12
+  .inst 0x00201286 //   106 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
+  sub x7, x10, #64
+  .inst 0x00201007 //    59 ldx x5, [b+896]                              scanning.py:58
+  sub x8, x11, #288, lsl #12
+  .inst 0x00201288 //   110 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+  add x9, x2, #704
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //    63 ldy y6, [s+704]                              scanning.py:58
+  add x10, x16, #384
+  .inst 0x0020128a //   114 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
+  sub x11, x7, #128
+  .inst 0x0020100b //    67 ldx x5, [b+768]                              scanning.py:58
+  add x12, x2, #768
   movk x12, #0x700, lsl #48
-  .inst 0x0020102c //   335 ldy y7, [s+128]                              scanning.py:58
-  movz x10, #0x80
-  movk x10, #0x1, lsl #16
-  .inst 0x002011ca //   348 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
-  add x8, x10, #336, lsl #12
-  .inst 0x002011c8 //   357 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-  movz x14, #0x1c0
-  movk x14, #0x2, lsl #16
-  .inst 0x002011ce //   361 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
-  .inst 0x0020102c //   338 ldy y7, [s+128]                              scanning.py:58
-  add x7, x14, #240, lsl #12
-  .inst 0x002011c7 //   365 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-  add x13, x12, #64
-  .inst 0x0020102d //   340 ldy y7, [s+192]                              scanning.py:58
-  add x16, x14, #256, lsl #12
-  .inst 0x002011d0 //   369 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  add x6, x2, #256
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //   342 ldy y2, [s+256]                              scanning.py:58
-  add x5, x1, #448
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //   344 ldx x1, [b+448]                              scanning.py:58
-  add x15, x1, #384
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //   346 ldx x7, [b+384]                              scanning.py:58
-  movk x10, #0x1c0
-  movk x10, #0x8000, lsl #32
-  .inst 0x0020128a //   373 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //   348 ldx x6, [b+448]                              scanning.py:58
-  add x11, x2, #320
+  .inst 0x0020102c //    68 ldy y7, [s+768]                              scanning.py:58
+  add x13, x1, #832
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //    69 ldx x3, [b+832]                              scanning.py:58
+  add x14, x2, #832
+  .inst 0x0020102e //    70 ldy y0, [s+832]                              scanning.py:58
+  movk x15, #0x8000, lsl #32
+  .inst 0x0020128f //   118 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+  .inst 0x00201290 //   122 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
+  movk x5, #0x8000, lsl #32
+  .inst 0x00201285 //   126 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+  add x7, x9, #192
+  .inst 0x00201027 //    79 ldy y6, [s+896]                              scanning.py:58
+  sub x8, x13, #128
+  .inst 0x00201008 //    80 ldx x3, [b+704]                              scanning.py:58
+  sub x9, x15, #64
+  .inst 0x00201289 //   130 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
+  .inst 0x00201286 //   134 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
+  sub x10, x16, #288, lsl #12
+  .inst 0x0020128a //   138 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
+  add x11, x12, #192
+  .inst 0x0020102b //    91 ldy y7, [s+960]                              scanning.py:58
+  add x12, x1, #640
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //    92 ldx x5, [b+640]                              scanning.py:58
+  add x13, x5, #32, lsl #12
+  .inst 0x0020128d //   142 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
+  add x14, x15, #32, lsl #12
+  .inst 0x0020128e //   146 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
+  sub x15, x15, #240, lsl #12
+  .inst 0x0020128f //   150 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+  add x16, x2, #1024
+  .inst 0x00201030 //   103 ldy y0, [s+1024]                             scanning.py:56
+  add x5, x12, #832
+  .inst 0x00201005 //   104 ldx x5, [b+1472]                             scanning.py:58
+  add x7, x11, #128
+  .inst 0x00201027 //   105 ldy y7, [s+1088]                             scanning.py:58
+  add x8, x1, #1024
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //   106 ldx x4, [b+1024]                             scanning.py:56
+  movz x9, #0x4, lsl #16
+  .inst 0x002011c9 //   154 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
+  .inst 0x00201286 //   158 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
+  add x10, x1, #1088
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   111 ldx x3, [b+1088]                             scanning.py:58
+  add x11, x2, #1344
   movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   350 ldy y6, [s+320]                              scanning.py:58
-  sub x9, x8, #240, lsl #12
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201289 //   377 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-  add x14, x9, #240, lsl #12
-  .inst 0x0020128e //   381 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
-  sub x12, x5, #128
-  .inst 0x0020100c //   352 ldx x6, [b+320]                              scanning.py:58
-  add x7, x10, #4032
-  add x7, x7, #351, lsl #12
-  .inst 0x00201287 //   385 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-  .inst 0x0020102b //   354 ldy y6, [s+320]                              scanning.py:58
-  sub x13, x7, #272, lsl #12
-  .inst 0x0020128d //   389 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
-  add x16, x11, #64
-  .inst 0x00201030 //   356 ldy y6, [s+384]                              scanning.py:58
+  .inst 0x0020102b //   112 ldy y6, [s+1344]                             scanning.py:58
+  movz x12, #0x13, lsl #16
+  .inst 0x002011cc //   162 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
+  movz x16, #0x1c0
+  movk x16, #0x14, lsl #16
+  .inst 0x002011d0 //   166 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
+  add x5, x7, #64
+  .inst 0x00201025 //   119 ldy y7, [s+1152]                             scanning.py:58
+  add x7, x8, #384
+  .inst 0x00201007 //   120 ldx x4, [b+1408]                             scanning.py:58
+  .inst 0x0020128f //   170 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+  add x8, x2, #1216
+  .inst 0x00201028 //   123 ldy y0, [s+1216]                             scanning.py:58
+  .inst 0x0020128e //   174 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
+  add x9, x1, #1344
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //   127 ldx x5, [b+1344]                             scanning.py:58
+  sub x10, x13, #384
+  .inst 0x0020128a //   178 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+  add x11, x10, #240, lsl #12
+  .inst 0x0020128b //   182 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
+  add x12, x5, #128
+  .inst 0x0020102c //   135 ldy y7, [s+1280]                             scanning.py:58
+  .inst 0x0020128e //   186 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
+  sub x16, x9, #64
+  .inst 0x00201010 //   139 ldx x5, [b+1280]                             scanning.py:58
+  sub x5, x14, #64
+  .inst 0x00201285 //   190 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
+  .inst 0x00201286 //   194 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
+  sub x7, x9, #128
+  .inst 0x00201007 //   147 ldx x5, [b+1216]                             scanning.py:58
+  add x15, x2, #1408
+  .inst 0x0020102f //   148 ldy y0, [s+1408]                             scanning.py:58
+  .inst 0x0020128d //   198 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
+  add x8, x1, #1152
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //   151 ldx x4, [b+1152]                             scanning.py:58
+  sub x9, x10, #16, lsl #12
+  .inst 0x00201289 //   202 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
+  add x10, x12, #192
+  .inst 0x0020102a //   155 ldy y7, [s+1472]                             scanning.py:58
+  sub x11, x14, #288, lsl #12
+  .inst 0x0020128b //   206 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+  add x12, x4, #0
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //   159 ldx x3, [constants]                          scanning.py:32
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //   166 ldy y6, [constants]                          scanning.py:32
+  sub x14, x14, #448
+  .inst 0x0020128e //   210 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
+  add x16, x11, #272, lsl #12
+  .inst 0x00201290 //   214 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
+  movz x5, #0x1100
+  movk x5, #0x420, lsl #16
+  .inst 0x00201105 //   218 extrh x[256] = z[2]                          scanning.py:32
+  movk x11, #0xf800
+  movk x11, #0x5, lsl #32
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //   234 vecint z[0] += x[254] + 0                    scanning.py:23
+  movz x6, #0x1140
+  movk x6, #0x430, lsl #16
+  .inst 0x00201106 //   224 extrh x[320] = z[3]                          scanning.py:32
+  add x7, x11, #272, lsl #12
+  .inst 0x00201247 //   240 vecint z[1] += x[318] + 0                    scanning.py:23
+  add x15, x5, #512, lsl #12
+  .inst 0x0020110f //   219 extrh x[256] = z[4]                          scanning.py:32
+  movz x13, #0x15c0
+  movk x13, #0x460, lsl #16
+  .inst 0x0020110d //   220 extrh y[448] = z[6]                          scanning.py:32
+  movz x8, #0x1400
+  movk x8, #0x470, lsl #16
+  .inst 0x00201108 //   225 extrh y[0] = z[7]                            scanning.py:32
+  add x9, x3, #0
+  movk x9, #0x500, lsl #48
+  .inst 0x00201049 //   240 stx x5, [scratch]                            scanning.py:32
+  add x10, x6, #512, lsl #12
+  .inst 0x0020110a //   226 extrh x[320] = z[5]                          scanning.py:32
+  movk x7, #0xf1fa
+  movk x7, #0x0, lsl #32
+  .inst 0x00201247 //   244 vecint z[1] += x[316] + y[506]               scanning.py:26
+  add x12, x9, #128
+  .inst 0x0020104c //   242 stx x5, [scratch+128]                        scanning.py:32
+  add x14, x6, #1536, lsl #12
+  .inst 0x0020110e //   227 extrh x[320] = z[9]                          scanning.py:32
+  movk x11, #0xf1ba
+  movk x11, #0x0, lsl #32
+  .inst 0x0020124b //   238 vecint z[0] += x[252] + y[442]               scanning.py:26
+  add x16, x5, #1536, lsl #12
+  .inst 0x00201110 //   221 extrh x[256] = z[8]                          scanning.py:32
+  add x5, x3, #256
+  .inst 0x00201065 //   241 sty y0, [scratch+256]                        scanning.py:32
+  add x6, x13, #1024, lsl #12
+  .inst 0x00201106 //   222 extrh y[448] = z[10]                         scanning.py:32
+  add x15, x8, #1024, lsl #12
+  .inst 0x0020110f //   228 extrh y[0] = z[11]                           scanning.py:32
+  movk x7, #0xe1f6
+  .inst 0x00201247 //   248 vecint z[1] += x[312] + y[502]               scanning.py:26
+  add x13, x9, #384
+  .inst 0x0020104d //   243 stx x5, [scratch+384]                        scanning.py:32
+  add x8, x3, #512
+  .inst 0x00201068 //   244 sty y0, [scratch+512]                        scanning.py:32
+  movk x11, #0xe1b6
+  .inst 0x0020124b //   242 vecint z[0] += x[248] + y[438]               scanning.py:26
+  add x9, x6, #1024, lsl #12
+  .inst 0x00201109 //   223 extrh y[448] = z[14]                         scanning.py:32
+  add x10, x15, #1024, lsl #12
+  .inst 0x0020110a //   229 extrh y[0] = z[15]                           scanning.py:32
+  add x12, x3, #768
+  .inst 0x0020106c //   245 sty y0, [scratch+768]                        scanning.py:32
+  add x14, x16, #1024, lsl #12
+  .inst 0x0020110e //   230 extrh x[256] = z[12]                         scanning.py:32
+  movz x16, #0x1140
+  movk x16, #0x4d0, lsl #16
+  .inst 0x00201110 //   231 extrh x[320] = z[13]                         scanning.py:32
+  movk x7, #0xd1f2
+  .inst 0x00201247 //   252 vecint z[1] += x[308] + y[498]               scanning.py:26
+  movk x11, #0xd1b2
+  .inst 0x0020124b //   246 vecint z[0] += x[244] + y[434]               scanning.py:26
+  add x5, x14, #1024, lsl #12
+  .inst 0x00201105 //   232 extrh x[256] = z[16]                         scanning.py:32
+  add x6, x13, #256
+  .inst 0x00201046 //   247 stx x5, [scratch+640]                        scanning.py:32
+  add x15, x16, #1024, lsl #12
+  .inst 0x0020110f //   233 extrh x[320] = z[17]                         scanning.py:32
+  add x13, x13, #512
+  .inst 0x0020104d //   249 stx x5, [scratch+896]                        scanning.py:32
+  add x8, x10, #1024, lsl #12
+  .inst 0x00201108 //   235 extrh y[0] = z[19]                           scanning.py:32
+  add x9, x3, #1024
+  .inst 0x00201069 //   251 sty y0, [scratch+1024]                       scanning.py:32
+  movz x10, #0x15c0
+  movk x10, #0x520, lsl #16
+  .inst 0x0020110a //   236 extrh y[448] = z[18]                         scanning.py:32
+  movk x7, #0xc1ee
+  .inst 0x00201247 //   256 vecint z[1] += x[304] + y[494]               scanning.py:26
+  add x12, x8, #1024, lsl #12
+  .inst 0x0020110c //   237 extrh y[0] = z[23]                           scanning.py:32
+  movk x11, #0xc1ae
+  .inst 0x0020124b //   253 vecint z[0] += x[240] + y[430]               scanning.py:26
+  add x14, x14, #2048, lsl #12
+  .inst 0x0020110e //   239 extrh x[256] = z[20]                         scanning.py:32
+  add x16, x10, #1024, lsl #12
+  .inst 0x00201110 //   241 extrh y[448] = z[22]                         scanning.py:32
+  add x5, x15, #1024, lsl #12
+  .inst 0x00201105 //   243 extrh x[320] = z[21]                         scanning.py:32
+  movk x7, #0xb1ea
+  .inst 0x00201247 //   260 vecint z[1] += x[300] + y[490]               scanning.py:26
+  add x6, x3, #1280
+  .inst 0x00201066 //   253 sty y0, [scratch+1280]                       scanning.py:32
+  movk x11, #0xb1aa
+  .inst 0x0020124b //   257 vecint z[0] += x[236] + y[426]               scanning.py:26
+  add x15, x14, #1024, lsl #12
+  .inst 0x0020110f //   245 extrh x[256] = z[24]                         scanning.py:32
+  add x13, x13, #256
+  .inst 0x0020104d //   259 stx x5, [scratch+1152]                       scanning.py:32
+  add x8, x10, #2048, lsl #12
+  .inst 0x00201108 //   247 extrh y[448] = z[26]                         scanning.py:32
+  movk x11, #0xa1a6
+  .inst 0x0020124b //   263 vecint z[0] += x[232] + y[422]               scanning.py:26
+  add x9, x12, #1024, lsl #12
+  .inst 0x00201109 //   249 extrh y[0] = z[27]                           scanning.py:32
+  add x10, x3, #1536
+  .inst 0x0020106a //   265 sty y0, [scratch+1536]                       scanning.py:32
+  add x12, x5, #1024, lsl #12
+  .inst 0x0020110c //   250 extrh x[320] = z[25]                         scanning.py:32
+  add x14, x13, #256
+  .inst 0x0020104e //   266 stx x5, [scratch+1408]                       scanning.py:32
+  movk x7, #0xa1e6
+  .inst 0x00201247 //   266 vecint z[1] += x[296] + y[486]               scanning.py:26
+  add x16, x5, #2048, lsl #12
+  .inst 0x00201110 //   251 extrh x[320] = z[29]                         scanning.py:32
+  add x5, x9, #1024, lsl #12
+  .inst 0x00201105 //   254 extrh y[0] = z[31]                           scanning.py:32
+  add x6, x3, #1792
+  .inst 0x00201066 //   270 sty y0, [scratch+1792]                       scanning.py:32
+  add x15, x15, #1024, lsl #12
+  .inst 0x0020110f //   255 extrh x[256] = z[28]                         scanning.py:32
+  add x13, x13, #512
+  .inst 0x0020104d //   267 stx x5, [scratch+1664]                       scanning.py:32
+  add x8, x8, #1024, lsl #12
+  .inst 0x00201108 //   258 extrh y[448] = z[30]                         scanning.py:32
+  movk x7, #0x91e2
+  .inst 0x00201247 //   274 vecint z[1] += x[292] + y[482]               scanning.py:26
+  add x11, x9, #2048, lsl #12
+  .inst 0x0020110b //   259 extrh y[0] = z[35]                           scanning.py:32
+  sub x9, x7, #64
+  sub x9, x9, #272, lsl #12
+  .inst 0x00201249 //   275 vecint z[0] += x[228] + y[418]               scanning.py:26
+  add x10, x8, #1024, lsl #12
+  .inst 0x0020110a //   261 extrh y[448] = z[34]                         scanning.py:32
+  add x12, x15, #1024, lsl #12
+  .inst 0x0020110c //   262 extrh x[256] = z[32]                         scanning.py:32
+  movk x9, #0x819e
+  .inst 0x00201249 //   279 vecint z[0] += x[224] + y[414]               scanning.py:26
+  add x14, x3, #1984
+  .inst 0x0020106e //   275 sty y0, [scratch+1984]                       scanning.py:32
+  add x16, x16, #1024, lsl #12
+  .inst 0x00201110 //   264 extrh x[320] = z[33]                         scanning.py:32
+  movk x7, #0x81de
+  .inst 0x00201247 //   280 vecint z[1] += x[288] + y[478]               scanning.py:26
+  add x5, x8, #2048, lsl #12
+  .inst 0x00201105 //   265 extrh y[448] = z[38]                         scanning.py:32
+  add x6, x15, #2048, lsl #12
+  .inst 0x00201106 //   267 extrh x[256] = z[36]                         scanning.py:32
+  add x15, x11, #1024, lsl #12
+  .inst 0x0020110f //   268 extrh y[0] = z[39]                           scanning.py:32
+  add x13, x13, #256
+  .inst 0x0020104d //   280 stx x5, [scratch+1920]                       scanning.py:32
+  add x8, x16, #1024, lsl #12
+  .inst 0x00201108 //   269 extrh x[320] = z[37]                         scanning.py:32
+  movk x7, #0x71da
+  .inst 0x00201247 //   285 vecint z[1] += x[284] + y[474]               scanning.py:26
+  movk x9, #0x719a
+  .inst 0x00201249 //   283 vecint z[0] += x[220] + y[410]               scanning.py:26
+  add x11, x6, #1024, lsl #12
+  .inst 0x0020110b //   270 extrh x[256] = z[40]                         scanning.py:32
+  add x10, x5, #1024, lsl #12
+  .inst 0x0020110a //   271 extrh y[448] = z[42]                         scanning.py:32
+  movk x9, #0x6196
+  .inst 0x00201249 //   287 vecint z[0] += x[216] + y[406]               scanning.py:26
+  add x12, x3, #2112
+  .inst 0x0020106c //   284 sty y0, [scratch+2112]                       scanning.py:32
+  add x14, x15, #1024, lsl #12
+  .inst 0x0020110e //   272 extrh y[0] = z[43]                           scanning.py:32
+  add x16, x13, #128
+  .inst 0x00201050 //   285 stx x5, [scratch+2048]                       scanning.py:32
+  add x5, x8, #1024, lsl #12
+  .inst 0x00201105 //   273 extrh x[320] = z[41]                         scanning.py:32
+  movk x7, #0x61d6
+  .inst 0x00201247 //   289 vecint z[1] += x[280] + y[470]               scanning.py:26
+  add x6, x10, #1024, lsl #12
+  .inst 0x00201106 //   276 extrh y[448] = z[46]                         scanning.py:32
+  add x15, x3, #2240
+  .inst 0x0020106f //   288 sty y0, [scratch+2240]                       scanning.py:32
+  add x13, x14, #1024, lsl #12
+  .inst 0x0020110d //   277 extrh y[0] = z[47]                           scanning.py:32
+  add x8, x11, #1024, lsl #12
+  .inst 0x00201108 //   278 extrh x[256] = z[44]                         scanning.py:32
+  add x11, x3, #2368
+  .inst 0x0020106b //   293 sty y0, [scratch+2368]                       scanning.py:32
+  movk x9, #0x5192
+  .inst 0x00201249 //   294 vecint z[0] += x[212] + y[402]               scanning.py:26
+  add x10, x16, #128
+  .inst 0x0020104a //   289 stx x5, [scratch+2176]                       scanning.py:32
+  add x12, x5, #1024, lsl #12
+  .inst 0x0020110c //   281 extrh x[320] = z[45]                         scanning.py:32
+  add x14, x16, #256
+  .inst 0x0020104e //   297 stx x5, [scratch+2304]                       scanning.py:32
+  movk x7, #0x51d2
+  .inst 0x00201247 //   297 vecint z[1] += x[276] + y[466]               scanning.py:26
+  add x16, x5, #2048, lsl #12
+  .inst 0x00201110 //   282 extrh x[320] = z[49]                         scanning.py:32
+  add x5, x13, #1024, lsl #12
+  .inst 0x00201105 //   284 extrh y[0] = z[51]                           scanning.py:32
+  add x6, x8, #1024, lsl #12
+  .inst 0x00201106 //   286 extrh x[256] = z[48]                         scanning.py:32
+  add x15, x3, #2496
+  .inst 0x0020106f //   300 sty y0, [scratch+2496]                       scanning.py:32
+  movz x13, #0x15c0
+  movk x13, #0x720, lsl #16
+  .inst 0x0020110d //   288 extrh y[448] = z[50]                         scanning.py:32
+  movk x7, #0x41ce
+  .inst 0x00201247 //   304 vecint z[1] += x[272] + y[462]               scanning.py:26
+  add x8, x5, #1024, lsl #12
+  .inst 0x00201108 //   290 extrh y[0] = z[55]                           scanning.py:32
+  add x11, x3, #2624
+  .inst 0x0020106b //   306 sty y0, [scratch+2624]                       scanning.py:32
+  add x9, x10, #256
+  .inst 0x00201049 //   298 stx x5, [scratch+2432]                       scanning.py:32
+  add x10, x12, #2048, lsl #12
+  .inst 0x0020110a //   291 extrh x[320] = z[53]                         scanning.py:32
+  add x12, x14, #256
+  .inst 0x0020104c //   307 stx x5, [scratch+2560]                       scanning.py:32
+  sub x14, x7, #64
+  sub x14, x14, #272, lsl #12
+  .inst 0x0020124e //   305 vecint z[0] += x[208] + y[398]               scanning.py:26
+  add x16, x13, #1024, lsl #12
+  .inst 0x00201110 //   292 extrh y[448] = z[54]                         scanning.py:32
+  add x5, x6, #1024, lsl #12
+  .inst 0x00201105 //   293 extrh x[256] = z[52]                         scanning.py:32
+  movk x14, #0x318a
+  .inst 0x0020124e //   309 vecint z[0] += x[204] + y[394]               scanning.py:26
+  movk x7, #0x31ca
+  .inst 0x00201247 //   310 vecint z[1] += x[268] + y[458]               scanning.py:26
+  add x6, x6, #2048, lsl #12
+  .inst 0x00201106 //   295 extrh x[256] = z[56]                         scanning.py:32
+  add x15, x13, #2048, lsl #12
+  .inst 0x0020110f //   296 extrh y[448] = z[58]                         scanning.py:32
+  movk x14, #0x2186
+  .inst 0x0020124e //   313 vecint z[0] += x[200] + y[390]               scanning.py:26
+  add x13, x8, #1024, lsl #12
+  .inst 0x0020110d //   298 extrh y[0] = z[59]                           scanning.py:32
+  add x8, x3, #2752
+  .inst 0x00201068 //   314 sty y0, [scratch+2752]                       scanning.py:32
+  add x11, x10, #1024, lsl #12
+  .inst 0x0020110b //   299 extrh x[320] = z[57]                         scanning.py:32
+  movk x7, #0x21c6
+  .inst 0x00201247 //   315 vecint z[1] += x[264] + y[454]               scanning.py:26
+  add x9, x15, #1024, lsl #12
+  .inst 0x00201109 //   300 extrh y[448] = z[62]                         scanning.py:32
+  add x10, x5, #2048, lsl #12
+  .inst 0x0020110a //   301 extrh x[256] = z[60]                         scanning.py:32
+  movk x14, #0x1182
+  .inst 0x0020124e //   317 vecint z[0] += x[196] + y[386]               scanning.py:26
+  add x12, x12, #128
+  .inst 0x0020104c //   315 stx x5, [scratch+2688]                       scanning.py:32
+  add x16, x13, #1024, lsl #12
+  .inst 0x00201110 //   302 extrh y[0] = z[63]                           scanning.py:32
+  add x5, x11, #1024, lsl #12
+  .inst 0x00201105 //   303 extrh x[320] = z[61]                         scanning.py:32
+  movk x7, #0x11c2
+  .inst 0x00201247 //   319 vecint z[1] += x[260] + y[450]               scanning.py:26
+  add x6, x0, #0
+  movk x6, #0x4000, lsl #48
+  .inst 0x002010a6 //   329 stz z0,z1, [out]                             scanning.py:33
+  add x15, x1, #320
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //   301 ldx x3, [b+320]                              scanning.py:58
+  add x13, x2, #0
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //   302 ldy y6, [s]                                  scanning.py:56
+  movz x8, #0x180
+  movk x8, #0x807, lsl #16
+  .inst 0x002011c8 //   334 mac16 z[0::2] = x[448] (*) y[384]            scanning.py:56
+  movz x11, #0x40
+  movk x11, #0x1, lsl #16
+  .inst 0x002011cb //   338 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  movz x9, #0x80
+  .inst 0x002011c9 //   342 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
+  movz x10, #0xc0
+  movk x10, #0x2, lsl #16
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020128a //   346 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
+  add x14, x8, #240, lsl #12
+  .inst 0x002011ce //   350 mac16 z[1::2] = x[384] (*) y[384]            scanning.py:56
+  add x12, x11, #352, lsl #12
+  .inst 0x002011cc //   354 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
+  add x16, x9, #272, lsl #12
+  .inst 0x002011d0 //   358 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
+  movz x5, #0xc0
+  movk x5, #0x10, lsl #16
+  .inst 0x002011c5 //   362 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
+  add x7, x10, #64
+  add x7, x7, #256, lsl #12
+  .inst 0x00201287 //   366 matint z[1::2] -= x[128] (*) y[256]          scanning.py:60
   add x6, x2, #448
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //   358 ldy y7, [s+448]                              scanning.py:58
-  add x15, x1, #256
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //   360 ldx x2, [b+256]                              scanning.py:58
-  sub x5, x7, #16, lsl #12
-  .inst 0x00201285 //   393 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
-  add x9, x10, #272, lsl #12
-  .inst 0x00201289 //   397 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
-  add x14, x1, #640
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //   362 ldx x7, [b+640]                              scanning.py:58
-  sub x12, x7, #336, lsl #12
-  .inst 0x0020128c //   401 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
-  add x7, x10, #48, lsl #12
-  .inst 0x00201287 //   405 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  add x11, x11, #192
-  .inst 0x0020102b //   364 ldy y6, [s+512]                              scanning.py:56
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //   316 ldy y2, [s+448]                              scanning.py:58
+  add x15, x2, #384
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //   317 ldy y7, [s+384]                              scanning.py:58
+  add x13, x1, #640
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //   318 ldx x1, [b+640]                              scanning.py:58
+  add x8, x1, #384
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //   319 ldx x4, [b+384]                              scanning.py:58
+  sub x11, x7, #224, lsl #12
+  .inst 0x0020128b //   370 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
+  add x9, x10, #128
+  add x9, x9, #16, lsl #12
+  .inst 0x00201289 //   374 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
+  add x10, x9, #272, lsl #12
+  .inst 0x0020128a //   378 matint z[1::2] -= x[256] (*) y[320]          scanning.py:60
+  sub x14, x8, #128
+  .inst 0x0020100e //   330 ldx x4, [b+256]                              scanning.py:58
+  add x12, x2, #512
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //   331 ldy y5, [s+512]                              scanning.py:56
+  add x16, x11, #192
+  .inst 0x00201290 //   382 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+  sub x5, x7, #128
+  sub x5, x5, #192, lsl #12
+  .inst 0x00201285 //   386 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
+  movz x7, #0x140
+  movk x7, #0x1, lsl #16
+  .inst 0x002011c7 //   390 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+  add x6, x2, #640
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //   343 ldy y1, [s+640]                              scanning.py:58
+  add x15, x1, #704
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //   344 ldx x7, [b+704]                              scanning.py:58
+  add x13, x16, #240, lsl #12
+  .inst 0x0020128d //   394 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+  sub x8, x10, #192
+  .inst 0x00201288 //   398 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
+  add x11, x7, #352, lsl #12
+  .inst 0x002011cb //   402 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
+  add x9, x2, #576
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //   355 ldy y6, [s+576]                              scanning.py:58
+  add x10, x1, #896
+  .inst 0x0020100a //   356 ldx x0, [b+896]                              scanning.py:58
+  add x14, x1, #576
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //   357 ldx x2, [b+576]                              scanning.py:58
+  add x12, x2, #704
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //   358 ldy y7, [s+704]                              scanning.py:58
+  add x16, x1, #960
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //   359 ldx x6, [b+960]                              scanning.py:58
+  movz x5, #0x180
+  movk x5, #0x11, lsl #16
+  .inst 0x002011c5 //   406 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+  add x7, x2, #768
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //   360 ldy y2, [s+768]                              scanning.py:58
+  movz x6, #0x40
+  movk x6, #0x12, lsl #16
+  .inst 0x002011c6 //   410 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
+  sub x15, x5, #240, lsl #12
+  .inst 0x002011cf //   414 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
+  add x13, x14, #256
+  .inst 0x0020100d //   367 ldx x2, [b+832]                              scanning.py:58
+  add x8, x9, #576
+  .inst 0x00201028 //   368 ldy y6, [s+1152]                             scanning.py:58
+  add x11, x2, #896
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //   369 ldy y5, [s+896]                              scanning.py:58
+  add x9, x1, #1088
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //   370 ldx x1, [b+1088]                             scanning.py:58
+  add x10, x1, #512
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   371 ldx x3, [b+512]                              scanning.py:56
+  movz x14, #0x1c0
+  movk x14, #0x13, lsl #16
+  .inst 0x002011ce //   418 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
+  sub x12, x6, #240, lsl #12
+  .inst 0x002011cc //   422 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
+  movz x16, #0x80
+  movk x16, #0x16, lsl #16
+  movk x16, #0x8000, lsl #32
+  .inst 0x00201290 //   426 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
+  add x5, x2, #832
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //   379 ldy y1, [s+832]                              scanning.py:58
+  sub x7, x14, #208, lsl #12
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201287 //   430 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
+  add x15, x10, #256
+  .inst 0x0020100f //   383 ldx x3, [b+768]                              scanning.py:58
+  add x13, x2, #1024
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //   384 ldy y7, [s+1024]                             scanning.py:56
+  add x8, x1, #1472
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //   385 ldx x6, [b+1472]                             scanning.py:58
+  sub x11, x16, #352, lsl #12
+  .inst 0x0020128b //   434 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
+  sub x9, x6, #256, lsl #12
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201289 //   438 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+  movk x12, #0x140
+  movk x12, #0x8000, lsl #32
+  .inst 0x0020128c //   442 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
+  add x10, x2, #960
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //   395 ldy y2, [s+960]                              scanning.py:58
+  sub x16, x16, #240, lsl #12
+  .inst 0x00201290 //   446 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
+  add x5, x1, #1024
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //   399 ldx x7, [b+1024]                             scanning.py:56
+  add x7, x9, #224, lsl #12
+  .inst 0x00201287 //   450 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
+  add x15, x12, #240, lsl #12
+  .inst 0x0020128f //   454 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
+  add x13, x11, #304, lsl #12
+  .inst 0x0020128d //   458 matint z[1::2] -= x[192] (*) y[128]          scanning.py:60
+  add x8, x2, #1088
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //   411 ldy y1, [s+1088]                             scanning.py:58
+  add x11, x2, #1216
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //   412 ldy y5, [s+1216]                             scanning.py:58
+  add x9, x1, #1280
+  .inst 0x00201009 //   413 ldx x0, [b+1280]                             scanning.py:58
+  add x10, x10, #320
+  .inst 0x0020102a //   414 ldy y2, [s+1280]                             scanning.py:58
+  add x16, x1, #1152
+  movk x16, #0x4200, lsl #48
+  .inst 0x00201010 //   415 ldx x2,x3, [b+1152]                          scanning.py:58
+  sub x5, x14, #272, lsl #12
+  .inst 0x002011c5 //   462 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
+  sub x7, x6, #272, lsl #12
+  .inst 0x002011c7 //   466 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011ce //   470 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
+  add x15, x2, #1344
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //   423 ldy y7, [s+1344]                             scanning.py:58
   movz x13, #0x180
   movk x13, #0x7, lsl #16
-  .inst 0x002011cd //   409 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  add x16, x11, #128
-  .inst 0x00201030 //   366 ldy y6, [s+640]                              scanning.py:58
-  add x6, x1, #704
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //   368 ldx x6, [b+704]                              scanning.py:58
-  add x15, x1, #576
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //   370 ldx x1, [b+576]                              scanning.py:58
+  .inst 0x002011cd //   474 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+  add x8, x12, #48, lsl #12
+  .inst 0x00201288 //   478 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
+  .inst 0x002011c6 //   482 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
+  add x11, x1, #1408
   movk x11, #0x200, lsl #48
-  .inst 0x0020102b //   372 ldy y2, [s+512]                              scanning.py:56
-  add x5, x2, #576
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //   374 ldy y7, [s+576]                              scanning.py:58
-  add x9, x1, #832
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //   376 ldx x2, [b+832]                              scanning.py:58
-  movz x14, #0x1c0
-  movk x14, #0x1, lsl #16
-  .inst 0x002011ce //   413 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
-  .inst 0x002011c8 //   417 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-  add x12, x11, #256
-  .inst 0x0020102c //   378 ldy y2, [s+768]                              scanning.py:58
-  add x7, x14, #352, lsl #12
-  .inst 0x002011c7 //   421 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  add x16, x1, #512
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //   380 ldx x7, [b+512]                              scanning.py:56
-  add x6, x15, #384
-  .inst 0x00201006 //   382 ldx x1, [b+960]                              scanning.py:58
-  .inst 0x002011cd //   425 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  add x15, x5, #128
-  .inst 0x0020102f //   384 ldy y7, [s+704]                              scanning.py:58
-  .inst 0x0020128a //   429 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-  add x11, x1, #896
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //   386 ldx x4, [b+896]                              scanning.py:58
-  add x5, x5, #256
-  .inst 0x00201025 //   388 ldy y7, [s+832]                              scanning.py:58
-  movk x8, #0x4, lsl #16
-  movk x8, #0x8000, lsl #32
-  .inst 0x00201288 //   433 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
-  add x9, x10, #16, lsl #12
-  .inst 0x00201289 //   437 matint z[0::2] -= x[128] (*) y[448]          scanning.py:60
-  add x12, x5, #64
-  .inst 0x0020102c //   390 ldy y7, [s+896]                              scanning.py:58
-  sub x7, x6, #192
-  .inst 0x00201007 //   392 ldx x1, [b+768]                              scanning.py:58
-  add x16, x2, #1024
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //   394 ldy y2, [s+1024]                             scanning.py:56
-  add x6, x11, #256
-  .inst 0x00201006 //   396 ldx x4, [b+1152]                             scanning.py:58
-  add x13, x1, #1344
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //   398 ldx x2, [b+1344]                             scanning.py:58
-  .inst 0x0020128a //   441 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-  add x15, x7, #320
-  .inst 0x0020100f //   400 ldx x1, [b+1088]                             scanning.py:58
-  add x11, x5, #128
-  .inst 0x0020102b //   402 ldy y7, [s+960]                              scanning.py:58
-  add x5, x10, #80, lsl #12
-  .inst 0x00201285 //   445 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
-  movk x8, #0x0, lsl #32
-  .inst 0x002011c8 //   449 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-  add x9, x1, #1024
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //   404 ldx x6, [b+1024]                             scanning.py:56
-  add x12, x6, #64
-  .inst 0x0020100c //   406 ldx x4, [b+1216]                             scanning.py:58
-  add x7, x16, #192
-  .inst 0x00201027 //   408 ldy y2, [s+1216]                             scanning.py:58
-  add x16, x11, #128
-  .inst 0x00201030 //   410 ldy y7, [s+1088]                             scanning.py:58
-  .inst 0x002011ce //   453 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
-  add x6, x15, #384
-  .inst 0x00201006 //   412 ldx x1, [b+1472]                             scanning.py:58
-  add x13, x11, #192
-  .inst 0x0020102d //   414 ldy y7, [s+1152]                             scanning.py:58
-  add x15, x14, #80, lsl #12
-  .inst 0x002011cf //   457 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
-  sub x11, x10, #320
-  .inst 0x0020128b //   461 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
-  sub x5, x6, #64
-  .inst 0x00201005 //   416 ldx x1, [b+1408]                             scanning.py:58
-  add x8, x7, #64
-  .inst 0x00201028 //   418 ldy y2, [s+1280]                             scanning.py:58
-  .inst 0x0020128b //   465 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
-  add x9, x7, #128
-  .inst 0x00201029 //   420 ldy y2, [s+1344]                             scanning.py:58
-  add x12, x3, #128
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   422 ldx x6, [scratch+128]                        scanning.py:32
-  sub x7, x6, #192
-  .inst 0x00201007 //   424 ldx x1, [b+1280]                             scanning.py:58
-  add x16, x11, #16, lsl #12
-  .inst 0x00201290 //   469 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-  add x14, x13, #256
-  .inst 0x0020102e //   426 ldy y7, [s+1408]                             scanning.py:58
-  .inst 0x0020128a //   473 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-  add x6, x13, #320
-  .inst 0x00201026 //   428 ldy y7, [s+1472]                             scanning.py:58
-  sub x13, x5, #448
-  .inst 0x0020100d //   430 ldx x1, [b+960]                              scanning.py:58
-  add x15, x10, #48, lsl #12
-  .inst 0x0020128f //   477 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  add x5, x3, #576
-  .inst 0x00201065 //   432 sty y0, [scratch+576]                        scanning.py:32
-  movz x8, #0x1400
-  movk x8, #0x4a0, lsl #16
-  .inst 0x00201108 //   493 extrh y[0] = z[10]                           scanning.py:42
-  add x11, x1, #576
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //   433 ldx x2, [b+576]                              scanning.py:58
-  sub x9, x9, #640
-  .inst 0x00201029 //   435 ldy y2, [s+704]                              scanning.py:58
-  movz x12, #0x180
-  movk x12, #0x12, lsl #16
-  .inst 0x002011cc //   481 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  movz x7, #0x80
-  movk x7, #0x17, lsl #16
-  .inst 0x002011c7 //   485 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-  movz x16, #0x11c0
-  movk x16, #0x440, lsl #16
-  .inst 0x00201110 //   494 extrh x[448] = z[4]                          scanning.py:42
-  add x14, x1, #896
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //   437 ldx x4, [b+896]                              scanning.py:58
-  movz x10, #0x15c0
-  movk x10, #0x460, lsl #16
-  .inst 0x0020110a //   495 extrh y[448] = z[6]                          scanning.py:42
-  add x6, x9, #64
-  .inst 0x00201026 //   439 ldy y2, [s+768]                              scanning.py:58
-  movk x7, #0x11, lsl #16
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201287 //   489 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
-  add x13, x3, #1856
-  movk x13, #0x300, lsl #48
-  .inst 0x0020104d //   441 stx x3, [scratch+1856]                       scanning.py:32
-  add x15, x1, #1216
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //   442 ldx x3, [b+1216]                             scanning.py:58
-  add x5, x3, #0
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //   444 ldx x1, [scratch]                            scanning.py:32
-  movz x8, #0x1080
-  movk x8, #0x420, lsl #16
-  .inst 0x00201108 //   496 extrh x[128] = z[2]                          scanning.py:42
-  add x11, x9, #128
-  .inst 0x0020102b //   446 ldy y2, [s+832]                              scanning.py:58
-  add x9, x7, #48, lsl #12
-  .inst 0x00201289 //   497 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
-  add x12, x3, #256
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //   448 ldy y6, [scratch+256]                        scanning.py:32
-  movz x16, #0xf800
-  movk x16, #0x1, lsl #16
-  movk x16, #0x5, lsl #32
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   509 vecint z[0] += x[126] + 0                    scanning.py:23
-  sub x14, x14, #64
-  .inst 0x0020100e //   450 ldx x4, [b+832]                              scanning.py:58
-  add x10, x6, #128
-  .inst 0x0020102a //   452 ldy y2, [s+896]                              scanning.py:58
-  add x6, x1, #768
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //   454 ldx x1, [b+768]                              scanning.py:58
-  .inst 0x00201289 //   501 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
-  movz x7, #0xf1ba
-  movk x7, #0x6, lsl #16
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   515 vecint z[0] += x[444] + y[442]               scanning.py:26
-  add x13, x1, #1088
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //   456 ldx x7, [b+1088]                             scanning.py:58
-  add x15, x2, #960
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //   458 ldy y7, [s+960]                              scanning.py:58
-  sub x5, x9, #3776
-  sub x5, x5, #47, lsl #12
-  .inst 0x00201285 //   505 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
-  add x8, x3, #640
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //   460 ldy y7, [scratch+640]                        scanning.py:32
-  movz x11, #0x1100
-  movk x11, #0x480, lsl #16
-  .inst 0x0020110b //   510 extrh x[256] = z[8]                          scanning.py:42
-  add x12, x10, #128
-  .inst 0x0020102c //   462 ldy y2, [s+1024]                             scanning.py:56
-  movz x16, #0x80
-  movk x16, #0x13, lsl #16
-  .inst 0x002011d0 //   511 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-  add x14, x10, #192
-  .inst 0x0020102e //   464 ldy y2, [s+1088]                             scanning.py:58
-  add x10, x3, #512
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   466 ldx x3, [scratch+512]                        scanning.py:32
-  sub x6, x7, #4036
-  sub x6, x6, #48, lsl #12
-  .inst 0x00201246 //   525 vecint z[0] += x[248] + y[502]               scanning.py:26
-  add x9, x2, #1216
-  .inst 0x00201029 //   468 ldy y0, [s+1216]                             scanning.py:58
-  sub x7, x10, #128
-  .inst 0x00201007 //   470 ldx x3, [scratch+384]                        scanning.py:32
-  add x13, x3, #768
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   472 ldy y6, [scratch+768]                        scanning.py:32
-  add x15, x13, #128
-  .inst 0x0020100f //   474 ldx x6, [scratch+896]                        scanning.py:32
-  add x5, x1, #1152
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //   476 ldx x1, [b+1152]                             scanning.py:58
-  add x8, x11, #1024, lsl #12
-  .inst 0x00201108 //   516 extrh x[256] = z[12]                         scanning.py:42
-  sub x11, x16, #32, lsl #12
-  .inst 0x002011cb //   517 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  add x12, x12, #128
-  .inst 0x0020102c //   478 ldy y2, [s+1152]                             scanning.py:58
-  add x16, x16, #64, lsl #12
-  .inst 0x002011d0 //   521 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-  movz x14, #0x15c0
-  movk x14, #0x4e0, lsl #16
-  .inst 0x0020110e //   526 extrh y[448] = z[14]                         scanning.py:42
-  movk x6, #0xd1b2
-  .inst 0x00201246 //   539 vecint z[0] += x[244] + y[434]               scanning.py:26
-  movz x10, #0x11c0
-  movk x10, #0x500, lsl #16
-  .inst 0x0020110a //   527 extrh x[448] = z[16]                         scanning.py:42
-  add x9, x13, #640
-  .inst 0x00201029 //   480 ldy y6, [scratch+1408]                       scanning.py:32
-  add x7, x14, #1024, lsl #12
-  .inst 0x00201107 //   528 extrh y[448] = z[18]                         scanning.py:42
-  add x13, x6, #4092
-  add x13, x13, #46, lsl #12
-  .inst 0x0020124d //   545 vecint z[0] += x[432] + y[430]               scanning.py:26
-  movz x15, #0x1580
-  movk x15, #0x560, lsl #16
-  .inst 0x0020110f //   529 extrh y[384] = z[22]                         scanning.py:42
-  sub x5, x9, #128
-  .inst 0x00201005 //   486 ldx x6, [scratch+1280]                       scanning.py:32
-  add x8, x10, #1024, lsl #12
-  .inst 0x00201108 //   530 extrh x[448] = z[20]                         scanning.py:42
-  movk x13, #0xb16a
-  .inst 0x0020124d //   549 vecint z[0] += x[428] + y[362]               scanning.py:26
-  sub x11, x9, #256
-  .inst 0x0020100b //   494 ldx x6, [scratch+1152]                       scanning.py:32
-  add x12, x3, #1920
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //   496 ldx x3, [scratch+1920]                       scanning.py:32
-  add x16, x10, #2048, lsl #12
-  .inst 0x00201110 //   531 extrh x[448] = z[24]                         scanning.py:42
-  add x14, x1, #1472
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //   498 ldx x1, [b+1472]                             scanning.py:58
-  add x6, x3, #1024
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //   500 ldy y5, [scratch+1024]                       scanning.py:32
-  add x10, x15, #1024, lsl #12
-  .inst 0x0020110a //   532 extrh y[384] = z[26]                         scanning.py:42
-  movz x9, #0x1100
-  movk x9, #0x600, lsl #16
-  .inst 0x00201109 //   533 extrh x[256] = z[32]                         scanning.py:42
-  movk x13, #0xa166
-  .inst 0x0020124d //   553 vecint z[0] += x[424] + y[358]               scanning.py:26
-  add x7, x8, #2048, lsl #12
-  .inst 0x00201107 //   534 extrh x[448] = z[28]                         scanning.py:42
-  add x15, x1, #1024
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //   503 ldx x6, [b+1024]                             scanning.py:56
-  movz x5, #0x16, lsl #16
-  .inst 0x002011c5 //   535 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  add x8, x11, #512
-  .inst 0x00201008 //   506 ldx x6, [scratch+1664]                       scanning.py:32
-  add x11, x6, #512
-  .inst 0x0020102b //   508 ldy y5, [scratch+1536]                       scanning.py:32
-  add x12, x10, #1024, lsl #12
-  .inst 0x0020110c //   540 extrh y[384] = z[30]                         scanning.py:42
-  movk x13, #0x9162
-  .inst 0x0020124d //   557 vecint z[0] += x[420] + y[354]               scanning.py:26
-  add x16, x2, #1280
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //   511 ldy y2, [s+1280]                             scanning.py:58
-  add x14, x8, #128
-  .inst 0x0020100e //   513 ldx x6, [scratch+1792]                       scanning.py:32
-  movz x6, #0x80
-  movk x6, #0x11, lsl #16
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201286 //   541 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
-  add x10, x16, #128
-  .inst 0x0020102a //   515 ldy y2, [s+1408]                             scanning.py:58
-  add x9, x12, #1024, lsl #12
-  .inst 0x00201109 //   546 extrh y[384] = z[34]                         scanning.py:42
-  add x7, x11, #448
-  .inst 0x00201027 //   517 ldy y5, [scratch+1984]                       scanning.py:32
-  sub x15, x13, #4
-  sub x15, x15, #49, lsl #12
-  .inst 0x0020124f //   564 vecint z[0] += x[224] + y[350]               scanning.py:26
-  movz x5, #0x1540
-  movk x5, #0x660, lsl #16
-  .inst 0x00201105 //   547 extrh y[320] = z[38]                         scanning.py:42
-  movz x8, #0x11c0
-  movk x8, #0x640, lsl #16
-  .inst 0x00201108 //   548 extrh x[448] = z[36]                         scanning.py:42
-  movk x13, #0x711a
-  .inst 0x0020124d //   569 vecint z[0] += x[412] + y[282]               scanning.py:26
-  add x11, x2, #1472
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   526 ldy y6, [s+1472]                             scanning.py:58
-  add x12, x1, #1344
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //   528 ldx x7, [b+1344]                             scanning.py:58
-  add x16, x1, #1280
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //   530 ldx x3, [b+1280]                             scanning.py:58
-  add x14, x5, #1024, lsl #12
-  .inst 0x0020110e //   550 extrh y[320] = z[42]                         scanning.py:42
-  add x6, x3, #2112
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //   532 ldx x1, [scratch+2112]                       scanning.py:32
-  add x10, x2, #1344
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //   534 ldy y4, [s+1344]                             scanning.py:58
-  add x9, x3, #2304
-  .inst 0x00201029 //   536 ldy y0, [scratch+2304]                       scanning.py:32
-  sub x7, x7, #512
-  .inst 0x00201067 //   562 sty y5, [scratch+1472]                       scanning.py:42
-  add x15, x1, #1408
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //   538 ldx x4, [b+1408]                             scanning.py:58
-  movz x5, #0x100
-  movk x5, #0x14, lsl #16
+  .inst 0x0020100b //   435 ldx x2, [b+1408]                             scanning.py:58
+  add x9, x13, #160, lsl #12
+  .inst 0x002011c9 //   486 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+  add x10, x2, #1408
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //   439 ldy y1, [s+1408]                             scanning.py:58
+  movz x16, #0x140
+  movk x16, #0x17, lsl #16
+  .inst 0x002011d0 //   490 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
+  movk x5, #0x80
   movk x5, #0x8000, lsl #32
-  .inst 0x00201285 //   560 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
-  movz x8, #0x1100
-  movk x8, #0x6c0, lsl #16
-  .inst 0x00201108 //   551 extrh x[256] = z[44]                         scanning.py:42
-  add x13, x5, #3968
-  add x13, x13, #47, lsl #12
-  .inst 0x0020128d //   565 matint z[1::2] -= x[448] (*) y[128]          scanning.py:60
-  sub x11, x5, #3968
-  sub x11, x11, #15, lsl #12
-  .inst 0x0020128b //   570 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-  movz x12, #0x1580
-  movk x12, #0x470, lsl #16
-  .inst 0x0020110c //   584 extrh y[384] = z[7]                          scanning.py:42
-  add x16, x3, #2176
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //   540 ldy y4, [scratch+2176]                       scanning.py:32
+  .inst 0x00201285 //   494 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
+  add x7, x1, #1344
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //   447 ldx x7, [b+1344]                             scanning.py:58
+  movk x13, #0x1c0
+  movk x13, #0x8000, lsl #32
+  .inst 0x0020128d //   498 matint z[0::2] -= x[448] (*) y[448]          scanning.py:60
+  movz x14, #0x40
+  movk x14, #0x8000, lsl #32
+  .inst 0x0020128e //   502 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
+  add x15, x2, #1472
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //   455 ldy y5, [s+1472]                             scanning.py:58
+  .inst 0x0020128c //   506 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
+  add x8, x5, #320, lsl #12
+  .inst 0x00201288 //   510 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
+  add x6, x13, #176, lsl #12
+  .inst 0x00201286 //   514 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
+  movz x11, #0x1580
+  movk x11, #0x460, lsl #16
+  .inst 0x0020110b //   518 extrh y[384] = z[6]                          scanning.py:42
+  add x9, x14, #368, lsl #12
+  .inst 0x00201289 //   519 matint z[1::2] -= x[448] (*) y[64]           scanning.py:60
+  add x10, x12, #208, lsl #12
+  .inst 0x0020128a //   523 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
+  add x16, x3, #256
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //   479 ldy y5, [scratch+256]                        scanning.py:32
+  movz x5, #0x15c0
+  movk x5, #0x470, lsl #16
+  .inst 0x00201105 //   533 extrh y[448] = z[7]                          scanning.py:42
+  add x7, x3, #1600
+  movk x7, #0x700, lsl #48
+  .inst 0x00201067 //   549 sty y7, [scratch+1600]                       scanning.py:42
+  add x13, x3, #0
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //   483 ldx x1, [scratch]                            scanning.py:32
   movz x14, #0x10c0
   movk x14, #0x430, lsl #16
-  .inst 0x0020110e //   585 extrh x[192] = z[3]                          scanning.py:42
-  movz x6, #0x11c0
-  movk x6, #0x450, lsl #16
-  .inst 0x00201106 //   586 extrh x[448] = z[5]                          scanning.py:42
-  sub x10, x11, #2432
-  movk x10, #0x5, lsl #32
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   597 vecint z[1] += x[190] + 0                    scanning.py:23
-  movz x9, #0x1080
-  movk x9, #0x680, lsl #16
-  .inst 0x00201109 //   552 extrh x[128] = z[40]                         scanning.py:42
-  movz x7, #0x6116
-  movk x7, #0x1, lsl #16
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   574 vecint z[0] += x[88] + y[278]                scanning.py:26
-  movz x15, #0x1180
-  movk x15, #0x440, lsl #16
-  .inst 0x0020110f //   554 extrh x[384] = z[4]                          scanning.py:42
-  movz x5, #0x1540
-  movk x5, #0x460, lsl #16
-  .inst 0x00201105 //   555 extrh y[320] = z[6]                          scanning.py:42
-  add x8, x7, #100
-  add x8, x8, #345, lsl #12
-  .inst 0x00201248 //   601 vecint z[1] += x[444] + y[378]               scanning.py:26
-  add x13, x3, #1600
-  movk x13, #0x700, lsl #48
-  .inst 0x0020104d //   598 stx x7, [scratch+1600]                       scanning.py:42
-  add x11, x3, #1728
-  movk x11, #0x600, lsl #48
-  .inst 0x0020106b //   597 sty y6, [scratch+1728]                       scanning.py:42
-  sub x12, x16, #1472
-  .inst 0x0020104c //   563 stx x4, [scratch+704]                        scanning.py:42
-  sub x16, x16, #128
-  .inst 0x00201030 //   552 ldy y4, [scratch+2048]                       scanning.py:32
-  add x14, x6, #1024, lsl #12
-  .inst 0x0020110e //   587 extrh x[448] = z[9]                          scanning.py:42
-  add x6, x15, #1024, lsl #12
-  .inst 0x00201106 //   556 extrh x[384] = z[8]                          scanning.py:42
-  movz x10, #0x1580
-  movk x10, #0x4b0, lsl #16
-  .inst 0x0020110a //   588 extrh y[384] = z[11]                         scanning.py:42
-  add x9, x3, #1088
-  movk x9, #0x300, lsl #48
-  .inst 0x00201049 //   599 stx x3, [scratch+1088]                       scanning.py:42
-  add x7, x5, #1024, lsl #12
-  .inst 0x00201107 //   558 extrh y[320] = z[10]                         scanning.py:42
+  .inst 0x0020110e //   534 extrh x[192] = z[3]                          scanning.py:42
+  add x15, x3, #1856
+  movk x15, #0x300, lsl #48
+  .inst 0x0020104f //   550 stx x3, [scratch+1856]                       scanning.py:42
+  movz x12, #0x1080
+  movk x12, #0x420, lsl #16
+  .inst 0x0020110c //   527 extrh x[128] = z[2]                          scanning.py:42
+  movz x8, #0xf800
+  movk x8, #0x1, lsl #16
+  movk x8, #0x5, lsl #32
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   543 vecint z[0] += x[126] + 0                    scanning.py:23
+  add x6, x8, #272, lsl #12
+  .inst 0x00201246 //   550 vecint z[1] += x[190] + 0                    scanning.py:23
+  add x11, x13, #128
+  .inst 0x0020100b //   499 ldx x1, [scratch+128]                        scanning.py:32
+  add x9, x12, #512, lsl #12
+  .inst 0x00201109 //   528 extrh x[128] = z[4]                          scanning.py:42
+  movk x8, #0xf17a
+  movk x8, #0x0, lsl #32
+  .inst 0x00201248 //   547 vecint z[0] += x[124] + y[378]               scanning.py:26
+  add x10, x16, #256
+  .inst 0x0020102a //   507 ldy y5, [scratch+512]                        scanning.py:32
+  add x16, x13, #384
+  .inst 0x00201010 //   508 ldx x1, [scratch+384]                        scanning.py:32
+  movz x5, #0x1180
+  movk x5, #0x7c0, lsl #16
+  .inst 0x00201105 //   529 extrh x[384] = z[60]                         scanning.py:42
+  add x7, x14, #512, lsl #12
+  .inst 0x00201107 //   535 extrh x[192] = z[5]                          scanning.py:42
+  movk x6, #0xf1ba
+  movk x6, #0x0, lsl #32
+  .inst 0x00201246 //   554 vecint z[1] += x[188] + y[442]               scanning.py:26
+  movz x13, #0x1580
+  movk x13, #0x4a0, lsl #16
+  .inst 0x0020110d //   530 extrh y[384] = z[10]                         scanning.py:42
+  add x14, x12, #1536, lsl #12
+  .inst 0x0020110e //   531 extrh x[128] = z[8]                          scanning.py:42
   movk x8, #0xe176
-  .inst 0x00201248 //   605 vecint z[1] += x[440] + y[374]               scanning.py:26
-  movk x5, #0x6e0, lsl #16
-  .inst 0x00201105 //   559 extrh y[320] = z[46]                         scanning.py:42
-  add x15, x9, #1152
-  .inst 0x0020100f //   560 ldx x3, [scratch+2240]                       scanning.py:32
-  sub x13, x8, #100
-  sub x13, x13, #313, lsl #12
-  .inst 0x0020124d //   582 vecint z[0] += x[212] + y[274]               scanning.py:26
-  movz x11, #0x1100
-  movk x11, #0x4d0, lsl #16
-  .inst 0x0020110b //   589 extrh x[256] = z[13]                         scanning.py:42
-  add x12, x12, #128
-  .inst 0x0020104c //   601 stx x4, [scratch+832]                        scanning.py:42
-  add x16, x3, #960
-  movk x16, #0x500, lsl #48
-  .inst 0x00201070 //   572 sty y5, [scratch+960]                        scanning.py:42
-  movz x14, #0x1500
-  movk x14, #0x4e0, lsl #16
-  .inst 0x0020110e //   575 extrh y[256] = z[14]                         scanning.py:42
-  movz x6, #0x10c0
-  movk x6, #0x4c0, lsl #16
-  .inst 0x00201106 //   576 extrh x[192] = z[12]                         scanning.py:42
-  movz x10, #0x1480
-  movk x10, #0x720, lsl #16
-  .inst 0x0020110a //   577 extrh y[128] = z[50]                         scanning.py:42
-  movk x5, #0x4f0, lsl #16
-  .inst 0x00201105 //   590 extrh y[320] = z[15]                         scanning.py:42
-  sub x9, x8, #68
-  sub x9, x9, #49, lsl #12
-  .inst 0x00201249 //   609 vecint z[1] += x[244] + y[306]               scanning.py:26
-  add x7, x15, #128
-  .inst 0x00201007 //   570 ldx x3, [scratch+2368]                       scanning.py:32
-  movk x11, #0x700, lsl #16
-  .inst 0x0020110b //   578 extrh x[256] = z[48]                         scanning.py:42
-  movk x13, #0x404e
-  .inst 0x0020124d //   592 vecint z[0] += x[208] + y[78]                scanning.py:26
-  add x8, x1, #256
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //   573 ldx x3, [b+256]                              scanning.py:58
-  movz x15, #0x1180
-  movk x15, #0x740, lsl #16
-  .inst 0x0020110f //   579 extrh x[384] = z[52]                         scanning.py:42
-  movz x12, #0x1440
-  movk x12, #0x760, lsl #16
-  .inst 0x0020110c //   580 extrh y[64] = z[54]                          scanning.py:42
-  sub x16, x9, #296
-  sub x16, x16, #234, lsl #12
-  .inst 0x00201250 //   596 vecint z[0] += x[332] + y[10]                scanning.py:26
-  movz x14, #0x1140
-  movk x14, #0x500, lsl #16
-  .inst 0x0020110e //   581 extrh x[320] = z[16]                         scanning.py:42
-  movz x6, #0x1500
-  movk x6, #0x7a0, lsl #16
-  .inst 0x00201106 //   583 extrh y[256] = z[58]                         scanning.py:42
-  movz x10, #0x1040
-  movk x10, #0x780, lsl #16
-  .inst 0x0020110a //   591 extrh x[64] = z[56]                          scanning.py:42
-  movz x5, #0x20c6
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   603 vecint z[0] += x[8] + y[198]                 scanning.py:26
-  movz x9, #0x1000
-  movk x9, #0x590, lsl #16
-  .inst 0x00201109 //   593 extrh x[0] = z[25]                           scanning.py:42
-  add x7, x3, #320
-  movk x7, #0x600, lsl #48
-  .inst 0x00201047 //   591 stx x6, [scratch+320]                        scanning.py:42
-  movk x15, #0x510, lsl #16
-  .inst 0x0020110f //   594 extrh x[384] = z[17]                         scanning.py:42
-  movz x11, #0x1400
-  movk x11, #0x530, lsl #16
-  .inst 0x0020110b //   595 extrh y[0] = z[19]                           scanning.py:42
-  add x13, x5, #296
-  add x13, x13, #346, lsl #12
-  .inst 0x0020124d //   613 vecint z[1] += x[368] + y[494]               scanning.py:26
-  add x8, x14, #1024, lsl #12
-  .inst 0x00201108 //   598 extrh x[320] = z[20]                         scanning.py:42
-  add x12, x7, #896
-  .inst 0x0020106c //   600 sty y6, [scratch+1216]                       scanning.py:42
-  add x16, x3, #1024
-  movk x16, #0x500, lsl #48
-  .inst 0x00201070 //   602 sty y5, [scratch+1024]                       scanning.py:42
-  sub x14, x7, #64
-  .inst 0x0020104e //   606 stx x6, [scratch+256]                        scanning.py:42
-  movz x6, #0x1580
-  movk x6, #0x570, lsl #16
-  .inst 0x00201106 //   599 extrh y[384] = z[23]                         scanning.py:42
-  add x10, x15, #1024, lsl #12
-  .inst 0x0020110a //   600 extrh x[384] = z[21]                         scanning.py:42
-  movz x5, #0x1540
-  movk x5, #0x560, lsl #16
-  .inst 0x00201105 //   602 extrh y[320] = z[22]                         scanning.py:42
-  add x9, x3, #576
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //   593 ldy y7, [scratch+576]                        scanning.py:32
-  movk x13, #0xb16a
-  .inst 0x0020124d //   617 vecint z[1] += x[364] + y[362]               scanning.py:26
-  add x7, x16, #832
-  .inst 0x00201007 //   595 ldx x5, [scratch+1856]                       scanning.py:32
-  sub x15, x12, #1024
-  .inst 0x0020104f //   612 stx x6, [scratch+192]                        scanning.py:42
-  movk x10, #0x7c0, lsl #16
-  .inst 0x0020110a //   604 extrh x[384] = z[60]                         scanning.py:42
-  add x11, x3, #448
-  .inst 0x0020106b //   607 sty y0, [scratch+448]                        scanning.py:42
-  movz x8, #0x1400
-  movk x8, #0x7e0, lsl #16
-  .inst 0x00201108 //   606 extrh y[0] = z[62]                           scanning.py:42
-  sub x12, x13, #4008
-  sub x12, x12, #265, lsl #12
-  .inst 0x0020124c //   618 vecint z[0] += x[324] + y[450]               scanning.py:26
-  add x16, x0, #128
-  .inst 0x002010b0 //   632 stz z0, [out+128]                            scanning.py:37
-  add x14, x9, #768
-  .inst 0x0020104e //   603 stx x7, [scratch+1344]                       scanning.py:42
-  sub x6, x15, #128
-  .inst 0x00201066 //   613 sty y6, [scratch+64]                         scanning.py:42
-  movz x5, #0x1580
-  movk x5, #0x5a0, lsl #16
-  .inst 0x00201105 //   607 extrh y[384] = z[26]                         scanning.py:42
-  .inst 0x00201043 //   605 stx x0, [scratch]                            scanning.py:42
-  add x9, x2, #0
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //   608 ldy y3, [s]                                  scanning.py:56
-  movz x13, #0x1540
-  movk x13, #0x5e0, lsl #16
-  .inst 0x0020110d //   608 extrh y[320] = z[30]                         scanning.py:42
-  movz x7, #0x15c0
-  movk x7, #0x5b0, lsl #16
-  .inst 0x00201107 //   610 extrh y[448] = z[27]                         scanning.py:42
-  add x15, x1, #192
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //   610 ldx x5, [b+192]                              scanning.py:58
-  movz x10, #0x11c0
-  movk x10, #0x580, lsl #16
-  .inst 0x0020110a //   611 extrh x[448] = z[24]                         scanning.py:42
-  add x11, x12, #4068
-  add x11, x11, #296, lsl #12
-  .inst 0x0020124b //   623 vecint z[1] += x[488] + y[422]               scanning.py:26
-  movz x8, #0x1000
-  movk x8, #0x5d0, lsl #16
-  .inst 0x00201108 //   612 extrh x[0] = z[29]                           scanning.py:42
-  add x12, x5, #1280, lsl #12
-  .inst 0x0020110c //   614 extrh y[384] = z[31]                         scanning.py:42
-  add x16, x6, #576
-  .inst 0x00201070 //   626 sty y6, [scratch+640]                        scanning.py:42
-  add x14, x10, #1024, lsl #12
-  .inst 0x0020110e //   615 extrh x[448] = z[28]                         scanning.py:42
-  movk x11, #0x9162
-  .inst 0x0020124b //   627 vecint z[1] += x[484] + y[354]               scanning.py:26
-  add x6, x5, #2304, lsl #12
-  .inst 0x00201106 //   619 extrh y[384] = z[35]                         scanning.py:42
-  add x5, x10, #2048, lsl #12
-  .inst 0x00201105 //   620 extrh x[448] = z[32]                         scanning.py:42
-  add x9, x16, #128
-  .inst 0x00201069 //   632 sty y6, [scratch+768]                        scanning.py:42
-  add x13, x3, #512
-  .inst 0x0020104d //   624 stx x0, [scratch+512]                        scanning.py:42
-  add x7, x8, #1024, lsl #12
-  .inst 0x00201107 //   621 extrh x[0] = z[33]                           scanning.py:42
-  movz x15, #0x1540
-  movk x15, #0x620, lsl #16
-  .inst 0x0020110f //   622 extrh y[320] = z[34]                         scanning.py:42
-  movk x11, #0x815e
-  .inst 0x0020124b //   637 vecint z[1] += x[480] + y[350]               scanning.py:26
-  add x10, x15, #1024, lsl #12
-  .inst 0x0020110a //   624 extrh y[320] = z[38]                         scanning.py:42
-  add x8, x5, #1024, lsl #12
-  .inst 0x00201108 //   625 extrh x[448] = z[36]                         scanning.py:42
-  add x12, x6, #1024, lsl #12
-  .inst 0x0020110c //   626 extrh y[384] = z[39]                         scanning.py:42
-  movz x16, #0xc0
-  movk x16, #0x803, lsl #16
-  .inst 0x002011d0 //   633 mac16 z[0::2] = x[192] (*) y[192]            scanning.py:56
-  add x14, x2, #64
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //   628 ldy y3, [s+64]                               scanning.py:58
-  movk x16, #0x5, lsl #16
-  .inst 0x002011d0 //   650 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-  add x6, x1, #64
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //   630 ldx x3, [b+64]                               scanning.py:58
-  add x5, x1, #128
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //   633 ldx x5, [b+128]                              scanning.py:58
-  add x9, x3, #384
-  .inst 0x00201049 //   635 stx x0, [scratch+384]                        scanning.py:42
-  add x13, x7, #1024, lsl #12
-  .inst 0x0020110d //   638 extrh x[0] = z[37]                           scanning.py:42
-  movk x11, #0x715a
-  .inst 0x0020124b //   654 vecint z[1] += x[476] + y[346]               scanning.py:26
-  add x7, x14, #64
-  .inst 0x00201027 //   636 ldy y3, [s+128]                              scanning.py:58
-  .inst 0x002011d0 //   658 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-  add x15, x3, #896
-  movk x15, #0x600, lsl #48
-  .inst 0x0020106f //   638 sty y6, [scratch+896]                        scanning.py:42
-  add x10, x12, #1024, lsl #12
-  .inst 0x0020110a //   639 extrh y[384] = z[43]                         scanning.py:42
-  add x8, x14, #128
-  .inst 0x00201028 //   639 ldy y3, [s+192]                              scanning.py:58
-  sub x12, x16, #32, lsl #12
-  .inst 0x002011cc //   662 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-  movz x14, #0x10c0
-  movk x14, #0x690, lsl #16
-  .inst 0x0020110e //   641 extrh x[192] = z[41]                         scanning.py:42
-  add x6, x15, #384
-  .inst 0x00201066 //   651 sty y6, [scratch+1280]                       scanning.py:42
-  add x5, x3, #1472
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   643 ldy y5, [scratch+1472]                       scanning.py:42
-  add x9, x3, #1408
-  .inst 0x00201049 //   650 stx x0, [scratch+1408]                       scanning.py:42
-  add x13, x13, #2048, lsl #12
-  .inst 0x0020110d //   645 extrh x[0] = z[45]                           scanning.py:42
-  add x11, x3, #704
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //   646 ldx x7, [scratch+704]                        scanning.py:42
-  movz x7, #0x6156
-  movk x7, #0x12, lsl #16
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   666 vecint z[1] += x[152] + y[342]               scanning.py:26
-  add x16, x15, #64
-  .inst 0x00201030 //   648 ldy y6, [scratch+960]                        scanning.py:42
-  movz x15, #0x14c0
-  movk x15, #0x730, lsl #16
-  .inst 0x0020110f //   649 extrh y[192] = z[51]                         scanning.py:42
-  add x10, x1, #0
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //   652 ldx x2, [b]                                  scanning.py:56
-  add x8, x2, #256
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //   654 ldy y5, [s+256]                              scanning.py:58
-  sub x12, x11, #576
-  .inst 0x0020106c //   656 sty y7, [scratch+128]                        scanning.py:42
-  add x14, x3, #1152
-  .inst 0x0020104e //   657 stx x0, [scratch+1152]                       scanning.py:42
-  movz x6, #0x140
-  movk x6, #0x2, lsl #16
-  .inst 0x002011c6 //   676 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  add x5, x8, #64
-  .inst 0x00201025 //   658 ldy y5, [s+320]                              scanning.py:58
-  add x9, x10, #448
-  .inst 0x00201009 //   660 ldx x2, [b+448]                              scanning.py:58
-  movz x13, #0x15c0
-  movk x13, #0x6f0, lsl #16
-  .inst 0x0020110d //   657 extrh y[448] = z[47]                         scanning.py:42
-  movz x11, #0x1140
-  movk x11, #0x710, lsl #16
-  .inst 0x0020110b //   667 extrh x[320] = z[49]                         scanning.py:42
-  add x7, x7, #60
-  add x7, x7, #79, lsl #12
-  .inst 0x00201247 //   670 vecint z[1] += x[468] + y[402]               scanning.py:26
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201286 //   682 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
-  movz x16, #0x1540
-  movk x16, #0x7b0, lsl #16
-  .inst 0x00201110 //   668 extrh y[320] = z[59]                         scanning.py:42
-  sub x15, x7, #260
-  sub x15, x15, #49, lsl #12
-  .inst 0x0020124f //   680 vecint z[1] += x[272] + y[142]               scanning.py:26
-  movz x10, #0x1080
-  movk x10, #0x790, lsl #16
-  .inst 0x0020110a //   669 extrh x[128] = z[57]                         scanning.py:42
-  add x8, x12, #192
-  .inst 0x00201008 //   664 ldx x7, [scratch+320]                        scanning.py:42
-  add x12, x1, #384
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   666 ldx x4, [b+384]                              scanning.py:58
-  movz x14, #0x1000
-  movk x14, #0x750, lsl #16
-  .inst 0x0020110e //   671 extrh x[0] = z[53]                           scanning.py:42
-  add x5, x2, #384
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //   668 ldy y6, [s+384]                              scanning.py:58
-  movz x9, #0x1480
-  movk x9, #0x770, lsl #16
-  .inst 0x00201109 //   672 extrh y[128] = z[55]                         scanning.py:42
-  movk x7, #0x304a
-  .inst 0x00201247 //   686 vecint z[1] += x[460] + y[74]                scanning.py:26
-  movz x13, #0x1440
-  movk x13, #0x7f0, lsl #16
-  .inst 0x0020110d //   673 extrh y[64] = z[63]                          scanning.py:42
-  sub x11, x7, #3908
-  sub x11, x11, #96, lsl #12
-  .inst 0x0020124b //   690 vecint z[1] += x[72] + y[262]                scanning.py:26
-  add x6, x2, #448
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //   672 ldy y4, [s+448]                              scanning.py:58
-  movz x16, #0x11c0
-  movk x16, #0x7d0, lsl #16
-  .inst 0x00201110 //   674 extrh x[448] = z[61]                         scanning.py:42
-  sub x15, x7, #72
-  sub x15, x15, #18, lsl #12
-  .inst 0x0020124f //   695 vecint z[1] += x[388] + y[2]                 scanning.py:26
-  add x10, x1, #320
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //   675 ldx x6, [b+320]                              scanning.py:58
-  movz x8, #0x180
-  movk x8, #0x4, lsl #16
-  movk x8, #0x8000, lsl #32
-  .inst 0x00201288 //   691 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
-  add x12, x1, #768
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //   677 ldx x1, [b+768]                              scanning.py:58
-  add x14, x2, #512
-  .inst 0x0020102e //   679 ldy y0, [s+512]                              scanning.py:56
-  add x5, x8, #3968
-  add x5, x5, #31, lsl #12
-  .inst 0x00201285 //   697 matint z[0::2] -= x[384] (*) y[256]          scanning.py:60
-  add x9, x1, #704
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //   681 ldx x4, [b+704]                              scanning.py:58
-  add x7, x6, #128
-  .inst 0x00201027 //   683 ldy y4, [s+576]                              scanning.py:58
-  add x13, x2, #640
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   685 ldy y6, [s+640]                              scanning.py:58
-  movz x11, #0x1, lsl #16
-  .inst 0x002011cb //   701 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
-  movz x6, #0x100
-  movk x6, #0x4, lsl #16
-  .inst 0x002011c6 //   705 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-  sub x16, x12, #128
-  .inst 0x00201010 //   687 ldx x1, [b+640]                              scanning.py:58
-  add x15, x7, #128
-  .inst 0x0020102f //   689 ldy y4, [s+704]                              scanning.py:58
-  sub x10, x9, #128
-  .inst 0x0020100a //   691 ldx x4, [b+576]                              scanning.py:58
-  add x8, x11, #384
-  .inst 0x002011c8 //   709 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-  add x12, x2, #768
-  .inst 0x0020102c //   693 ldy y0, [s+768]                              scanning.py:58
-  sub x14, x16, #128
-  .inst 0x0020100e //   695 ldx x1, [b+512]                              scanning.py:56
-  .inst 0x002011c6 //   713 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-  add x5, x9, #256
-  .inst 0x00201005 //   697 ldx x4, [b+960]                              scanning.py:58
-  .inst 0x002011cb //   717 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
-  add x9, x2, #832
-  .inst 0x00201029 //   699 ldy y0, [s+832]                              scanning.py:58
-  movz x7, #0x4, lsl #16
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201287 //   721 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-  add x13, x2, #896
-  .inst 0x0020102d //   701 ldy y0, [s+896]                              scanning.py:58
-  add x16, x16, #256
-  .inst 0x00201010 //   703 ldx x1, [b+896]                              scanning.py:58
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020128b //   725 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-  add x15, x14, #320
-  .inst 0x0020100f //   705 ldx x1, [b+832]                              scanning.py:58
-  add x10, x2, #960
-  .inst 0x0020102a //   707 ldy y0, [s+960]                              scanning.py:58
-  .inst 0x0020128b //   729 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-  add x8, x2, #1024
-  .inst 0x00201028 //   709 ldy y0, [s+1024]                             scanning.py:56
-  add x12, x5, #320
-  .inst 0x0020100c //   711 ldx x4, [b+1280]                             scanning.py:58
-  movz x14, #0x4, lsl #16
-  .inst 0x002011ce //   733 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  add x6, x5, #256
-  .inst 0x00201006 //   713 ldx x4, [b+1216]                             scanning.py:58
-  add x5, x2, #1088
-  .inst 0x00201025 //   715 ldy y0, [s+1088]                             scanning.py:58
-  .inst 0x002011ce //   737 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  sub x9, x6, #64
-  .inst 0x00201009 //   717 ldx x4, [b+1152]                             scanning.py:58
-  add x13, x2, #1152
-  .inst 0x0020102d //   719 ldy y0, [s+1152]                             scanning.py:58
-  .inst 0x002011ce //   741 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  sub x16, x6, #128
-  .inst 0x00201010 //   721 ldx x4, [b+1088]                             scanning.py:58
-  add x15, x2, #1216
-  .inst 0x0020102f //   723 ldy y0, [s+1216]                             scanning.py:58
-  .inst 0x002011ce //   745 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  sub x10, x6, #192
-  .inst 0x0020100a //   725 ldx x4, [b+1024]                             scanning.py:56
-  add x11, x2, #1280
-  .inst 0x0020102b //   727 ldy y0, [s+1280]                             scanning.py:58
-  .inst 0x002011ce //   749 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  add x8, x2, #1344
-  .inst 0x00201028 //   729 ldy y0, [s+1344]                             scanning.py:58
-  add x12, x6, #256
-  .inst 0x0020100c //   731 ldx x4, [b+1472]                             scanning.py:58
-  .inst 0x00201287 //   753 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-  add x6, x2, #1408
-  .inst 0x00201026 //   733 ldy y0, [s+1408]                             scanning.py:58
-  add x5, x9, #256
-  .inst 0x00201005 //   735 ldx x4, [b+1408]                             scanning.py:58
-  .inst 0x00201287 //   757 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-  add x9, x9, #192
-  .inst 0x00201009 //   737 ldx x4, [b+1344]                             scanning.py:58
-  add x13, x0, #192
-  movk x13, #0x100, lsl #48
-  .inst 0x002010ad //   761 stz z1, [out+192]                            scanning.py:37
-  add x16, x2, #1472
-  .inst 0x00201030 //   739 ldy y0, [s+1472]                             scanning.py:58
-  .inst 0x00201287 //   762 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-  .inst 0x00201022 //   741 ldy y0, [s]                                  scanning.py:56
-  movz x15, #0x816, lsl #16
-  .inst 0x002011cf //   766 mac16 z[1::2] = x[384] (*) y[0]              scanning.py:56
-  add x10, x1, #256
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //   743 ldx x6, [b+256]                              scanning.py:58
-  add x11, x2, #64
-  .inst 0x0020102b //   745 ldy y0, [s+64]                               scanning.py:58
-  movz x14, #0x16, lsl #16
-  .inst 0x002011ce //   770 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  sub x8, x10, #64
-  .inst 0x00201008 //   747 ldx x6, [b+192]                              scanning.py:58
-  add x12, x3, #1536
-  movk x12, #0x100, lsl #48
-  .inst 0x0020106c //   749 sty y1, [scratch+1536]                       scanning.py:42
-  add x6, x2, #128
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //   750 ldy y1, [s+128]                              scanning.py:58
-  add x5, x14, #64
-  .inst 0x002011c5 //   774 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-  add x9, x3, #1088
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //   752 ldx x6, [scratch+1088]                       scanning.py:42
-  add x13, x3, #1664
+  .inst 0x00201248 //   551 vecint z[0] += x[120] + y[374]               scanning.py:26
+  add x15, x11, #512
+  .inst 0x0020100f //   528 ldx x1, [scratch+640]                        scanning.py:32
+  add x12, x3, #1728
+  movk x12, #0x300, lsl #48
+  .inst 0x0020104c //   551 stx x3, [scratch+1728]                       scanning.py:42
+  add x11, x7, #1024, lsl #12
+  .inst 0x0020110b //   536 extrh x[192] = z[9]                          scanning.py:42
+  add x9, x10, #256
+  .inst 0x00201029 //   529 ldy y5, [scratch+768]                        scanning.py:32
+  movz x10, #0x15c0
+  movk x10, #0x4b0, lsl #16
+  .inst 0x0020110a //   537 extrh y[448] = z[11]                         scanning.py:42
+  movk x6, #0xe1b6
+  .inst 0x00201246 //   558 vecint z[1] += x[184] + y[438]               scanning.py:26
+  sub x16, x12, #256
+  .inst 0x00201050 //   552 stx x3, [scratch+1472]                       scanning.py:42
+  add x5, x14, #1024, lsl #12
+  .inst 0x00201105 //   532 extrh x[128] = z[12]                         scanning.py:42
+  add x7, x13, #1024, lsl #12
+  .inst 0x00201107 //   538 extrh y[384] = z[14]                         scanning.py:42
+  add x13, x3, #1344
   movk x13, #0x700, lsl #48
-  .inst 0x0020104d //   754 stx x7, [scratch+1664]                       scanning.py:42
-  add x16, x2, #192
-  .inst 0x00201030 //   755 ldy y0, [s+192]                              scanning.py:58
-  movz x7, #0x11c0
-  movk x7, #0x420, lsl #16
-  .inst 0x00201107 //   778 extrh x[448] = z[2]                          scanning.py:42
-  movz x15, #0xf800
-  movk x15, #0x6, lsl #16
-  movk x15, #0x5, lsl #32
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   790 vecint z[0] += x[446] + 0                    scanning.py:23
-  add x10, x1, #64
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //   757 ldx x7, [b+64]                               scanning.py:58
-  sub x11, x8, #64
-  .inst 0x0020100b //   759 ldx x6, [b+128]                              scanning.py:58
-  add x8, x6, #128
-  .inst 0x00201028 //   761 ldy y1, [s+256]                              scanning.py:58
-  .inst 0x002011ce //   781 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  add x12, x5, #16, lsl #12
-  .inst 0x002011cc //   785 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-  add x6, x3, #1728
-  .inst 0x00201026 //   763 ldy y0, [scratch+1728]                       scanning.py:42
-  add x5, x9, #512
-  .inst 0x00201005 //   765 ldx x6, [scratch+1600]                       scanning.py:42
-  add x9, x7, #512, lsl #12
-  .inst 0x00201109 //   779 extrh x[448] = z[4]                          scanning.py:42
-  movz x13, #0x1440
-  movk x13, #0x460, lsl #16
-  .inst 0x0020110d //   780 extrh y[64] = z[6]                           scanning.py:42
-  movk x15, #0xf03a
-  movk x15, #0x0, lsl #32
-  .inst 0x0020124f //   794 vecint z[0] += x[444] + y[58]                scanning.py:26
-  add x16, x7, #1536, lsl #12
-  .inst 0x00201110 //   789 extrh x[448] = z[8]                          scanning.py:42
-  add x7, x3, #1216
-  .inst 0x00201027 //   767 ldy y0, [scratch+1216]                       scanning.py:42
-  sub x10, x5, #256
-  .inst 0x0020100a //   769 ldx x6, [scratch+1344]                       scanning.py:42
-  add x11, x13, #1024, lsl #12
-  .inst 0x0020110b //   791 extrh y[64] = z[10]                          scanning.py:42
-  movk x15, #0xe036
-  .inst 0x0020124f //   805 vecint z[0] += x[440] + y[54]                scanning.py:26
-  add x8, x1, #0
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //   771 ldx x7, [b]                                  scanning.py:56
-  add x14, x2, #320
-  .inst 0x0020102e //   773 ldy y0, [s+320]                              scanning.py:58
-  movz x12, #0x17, lsl #16
-  .inst 0x002011cc //   795 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
-  add x6, x1, #448
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //   775 ldx x6, [b+448]                              scanning.py:58
-  add x5, x2, #448
-  .inst 0x00201025 //   777 ldy y0, [s+448]                              scanning.py:58
-  add x9, x2, #384
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //   779 ldy y1, [s+384]                              scanning.py:58
-  movz x13, #0x40
-  movk x13, #0x16, lsl #16
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020128d //   801 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
-  add x16, x8, #384
-  .inst 0x00201010 //   781 ldx x7, [b+384]                              scanning.py:58
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020128c //   806 matint z[1::2] -= x[448] (*) y[0]            scanning.py:60
-  add x7, x9, #128
-  .inst 0x00201027 //   783 ldy y1, [s+512]                              scanning.py:56
-  movz x10, #0x40
-  movk x10, #0x11, lsl #16
-  .inst 0x002011ca //   810 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-  add x11, x3, #832
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //   785 ldx x6, [scratch+832]                        scanning.py:42
-  add x15, x3, #1024
-  .inst 0x0020102f //   787 ldy y0, [scratch+1024]                       scanning.py:42
-  movz x8, #0x1440
-  movk x8, #0x4e0, lsl #16
-  .inst 0x00201108 //   792 extrh y[64] = z[14]                          scanning.py:42
-  add x14, x1, #768
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //   789 ldx x1, [b+768]                              scanning.py:58
-  movz x6, #0x11c0
-  movk x6, #0x4c0, lsl #16
-  .inst 0x00201106 //   793 extrh x[448] = z[12]                         scanning.py:42
-  movz x5, #0xd032
-  movk x5, #0x6, lsl #16
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   814 vecint z[0] += x[436] + y[50]                scanning.py:26
-  add x9, x2, #576
-  .inst 0x00201029 //   791 ldy y0, [s+576]                              scanning.py:58
-  movz x13, #0x11, lsl #16
-  .inst 0x002011cd //   815 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-  add x16, x3, #448
-  .inst 0x00201030 //   793 ldy y0, [scratch+448]                        scanning.py:42
-  add x12, x6, #1024, lsl #12
-  .inst 0x0020110c //   799 extrh x[448] = z[16]                         scanning.py:42
-  add x7, x8, #1024, lsl #12
-  .inst 0x00201107 //   800 extrh y[64] = z[18]                          scanning.py:42
-  sub x10, x11, #576
-  .inst 0x0020100a //   795 ldx x6, [scratch+256]                        scanning.py:42
-  movk x5, #0xc02e
-  .inst 0x00201245 //   819 vecint z[0] += x[432] + y[46]                scanning.py:26
-  sub x11, x11, #640
-  .inst 0x0020100b //   797 ldx x6, [scratch+192]                        scanning.py:42
-  sub x15, x14, #64
-  .inst 0x0020100f //   799 ldx x1, [b+704]                              scanning.py:58
-  add x8, x8, #2048, lsl #12
-  .inst 0x00201108 //   820 extrh y[64] = z[22]                          scanning.py:42
-  add x14, x13, #384
-  .inst 0x002011ce //   821 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  add x6, x6, #2048, lsl #12
-  .inst 0x00201106 //   825 extrh x[448] = z[20]                         scanning.py:42
-  add x9, x3, #64
-  .inst 0x00201029 //   801 ldy y0, [scratch+64]                         scanning.py:42
-  movk x5, #0xb02a
-  .inst 0x00201245 //   839 vecint z[0] += x[428] + y[42]                scanning.py:26
-  sub x13, x10, #256
-  .inst 0x0020100d //   803 ldx x6, [scratch]                            scanning.py:42
-  sub x16, x15, #64
-  .inst 0x00201010 //   805 ldx x1, [b+640]                              scanning.py:58
-  add x12, x7, #2048, lsl #12
-  .inst 0x0020110c //   826 extrh y[64] = z[26]                          scanning.py:42
-  add x7, x3, #128
-  .inst 0x00201027 //   807 ldy y0, [scratch+128]                        scanning.py:42
-  sub x10, x14, #128
-  .inst 0x002011ca //   827 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-  add x11, x1, #576
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //   809 ldx x7, [b+576]                              scanning.py:58
-  add x15, x2, #1152
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //   811 ldy y6, [s+1152]                             scanning.py:58
-  add x8, x2, #768
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //   813 ldy y4, [s+768]                              scanning.py:58
-  add x14, x10, #96, lsl #12
-  .inst 0x002011ce //   835 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
-  add x6, x8, #64
-  .inst 0x00201026 //   815 ldy y4, [s+832]                              scanning.py:58
-  sub x9, x16, #128
-  .inst 0x00201009 //   817 ldx x1, [b+512]                              scanning.py:56
-  movz x5, #0x11c0
-  movk x5, #0x580, lsl #16
-  .inst 0x00201105 //   831 extrh x[448] = z[24]                         scanning.py:42
-  .inst 0x002011ca //   840 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+  .inst 0x0020106d //   553 sty y7, [scratch+1344]                       scanning.py:42
+  add x14, x10, #1024, lsl #12
+  .inst 0x0020110e //   539 extrh y[448] = z[15]                         scanning.py:42
+  add x8, x11, #1024, lsl #12
+  .inst 0x00201108 //   540 extrh x[192] = z[13]                         scanning.py:42
+  movk x6, #0xd1b2
+  .inst 0x00201246 //   562 vecint z[1] += x[180] + y[434]               scanning.py:26
+  sub x15, x12, #512
+  .inst 0x0020104f //   556 stx x3, [scratch+1216]                       scanning.py:42
+  sub x12, x13, #256
+  .inst 0x0020106c //   555 sty y7, [scratch+1088]                       scanning.py:42
+  add x11, x11, #2048, lsl #12
+  .inst 0x0020110b //   541 extrh x[192] = z[17]                         scanning.py:42
+  add x9, x10, #2048, lsl #12
+  .inst 0x00201109 //   542 extrh y[448] = z[19]                         scanning.py:42
+  sub x10, x15, #256
+  .inst 0x0020104a //   557 stx x3, [scratch+960]                        scanning.py:42
+  sub x16, x13, #512
+  .inst 0x00201070 //   558 sty y7, [scratch+832]                        scanning.py:42
+  sub x5, x6, #64
+  sub x5, x5, #272, lsl #12
+  .inst 0x00201245 //   555 vecint z[0] += x[116] + y[370]               scanning.py:26
+  add x7, x3, #896
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //   539 ldx x1, [scratch+896]                        scanning.py:32
+  add x13, x3, #1024
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //   540 ldy y5, [scratch+1024]                       scanning.py:32
+  movz x14, #0x1080
+  movk x14, #0x500, lsl #16
+  .inst 0x0020110e //   544 extrh x[128] = z[16]                         scanning.py:42
+  movz x8, #0x1580
+  movk x8, #0x520, lsl #16
+  .inst 0x00201108 //   545 extrh y[384] = z[18]                         scanning.py:42
+  movk x5, #0xc16e
+  .inst 0x00201245 //   561 vecint z[0] += x[112] + y[366]               scanning.py:26
+  add x6, x13, #256
+  .inst 0x00201026 //   542 ldy y5, [scratch+1280]                       scanning.py:32
+  add x15, x7, #256
+  .inst 0x0020100f //   543 ldx x1, [scratch+1152]                       scanning.py:32
+  add x12, x5, #64
+  add x12, x12, #272, lsl #12
+  .inst 0x0020124c //   566 vecint z[1] += x[176] + y[430]               scanning.py:26
+  add x11, x14, #1024, lsl #12
+  .inst 0x0020110b //   546 extrh x[128] = z[20]                         scanning.py:42
+  movz x9, #0x10c0
+  movk x9, #0x550, lsl #16
+  .inst 0x00201109 //   548 extrh x[192] = z[21]                         scanning.py:42
+  add x10, x8, #1024, lsl #12
+  .inst 0x0020110a //   549 extrh y[384] = z[22]                         scanning.py:42
+  add x16, x3, #704
+  movk x16, #0x300, lsl #48
+  .inst 0x00201050 //   564 stx x3, [scratch+704]                        scanning.py:42
+  movz x7, #0x15c0
+  movk x7, #0x570, lsl #16
+  .inst 0x00201107 //   552 extrh y[448] = z[23]                         scanning.py:42
+  movk x12, #0xb1aa
+  .inst 0x0020124c //   570 vecint z[1] += x[172] + y[426]               scanning.py:26
+  add x13, x3, #576
+  movk x13, #0x700, lsl #48
+  .inst 0x0020106d //   568 sty y7, [scratch+576]                        scanning.py:42
+  add x14, x7, #1024, lsl #12
+  .inst 0x0020110e //   553 extrh y[448] = z[27]                         scanning.py:42
+  add x8, x9, #1024, lsl #12
+  .inst 0x00201108 //   556 extrh x[192] = z[25]                         scanning.py:42
+  sub x5, x16, #256
+  .inst 0x00201045 //   572 stx x3, [scratch+448]                        scanning.py:42
+  sub x6, x12, #64
+  sub x6, x6, #272, lsl #12
+  .inst 0x00201246 //   565 vecint z[0] += x[108] + y[362]               scanning.py:26
+  add x15, x10, #1024, lsl #12
+  .inst 0x0020110f //   557 extrh y[384] = z[26]                         scanning.py:42
+  add x11, x11, #1024, lsl #12
+  .inst 0x0020110b //   559 extrh x[128] = z[24]                         scanning.py:42
+  movk x12, #0xa1a6
+  .inst 0x0020124c //   575 vecint z[1] += x[168] + y[422]               scanning.py:26
+  add x9, x9, #2048, lsl #12
+  .inst 0x00201109 //   560 extrh x[192] = z[29]                         scanning.py:42
+  sub x10, x16, #512
+  .inst 0x0020104a //   576 stx x3, [scratch+192]                        scanning.py:42
+  add x16, x3, #1408
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //   555 ldx x1, [scratch+1408]                       scanning.py:32
+  add x7, x3, #1536
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //   556 ldy y5, [scratch+1536]                       scanning.py:32
+  movk x6, #0xa166
+  .inst 0x00201246 //   576 vecint z[0] += x[104] + y[358]               scanning.py:26
   add x13, x16, #256
-  .inst 0x0020100d //   819 ldx x1, [b+896]                              scanning.py:58
-  add x16, x8, #192
-  .inst 0x00201030 //   821 ldy y4, [s+960]                              scanning.py:58
-  add x12, x3, #1920
-  movk x12, #0x700, lsl #48
-  .inst 0x0020104c //   844 stx x7, [scratch+1920]                       scanning.py:42
-  movz x7, #0xa026
-  movk x7, #0x6, lsl #16
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   844 vecint z[0] += x[424] + y[38]                scanning.py:26
-  add x11, x2, #896
-  .inst 0x0020102b //   823 ldy y0, [s+896]                              scanning.py:58
-  add x15, x1, #960
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //   825 ldx x7, [b+960]                              scanning.py:58
-  movz x8, #0x17, lsl #16
-  movk x8, #0x8000, lsl #32
-  .inst 0x00201288 //   847 matint z[1::2] -= x[448] (*) y[0]            scanning.py:60
-  sub x14, x8, #3840
-  sub x14, x14, #95, lsl #12
-  .inst 0x0020128e //   851 matint z[1::2] -= x[64] (*) y[256]           scanning.py:60
-  add x6, x6, #192
-  .inst 0x00201026 //   827 ldy y4, [s+1024]                             scanning.py:56
-  add x9, x10, #48, lsl #12
-  .inst 0x002011c9 //   855 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
-  add x5, x13, #384
-  .inst 0x00201005 //   829 ldx x1, [b+1280]                             scanning.py:58
-  add x13, x3, #1984
-  movk x13, #0x100, lsl #48
-  .inst 0x0020106d //   839 sty y1, [scratch+1984]                       scanning.py:42
-  movz x16, #0x1440
-  movk x16, #0x5e0, lsl #16
-  .inst 0x00201110 //   832 extrh y[64] = z[30]                          scanning.py:42
-  add x12, x1, #1152
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   831 ldx x4, [b+1152]                             scanning.py:58
-  add x7, x3, #512
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //   833 ldx x6, [scratch+512]                        scanning.py:42
-  movz x11, #0x11c0
-  movk x11, #0x5c0, lsl #16
-  .inst 0x0020110b //   833 extrh x[448] = z[28]                         scanning.py:42
-  add x15, x6, #64
-  .inst 0x0020102f //   835 ldy y4, [s+1088]                             scanning.py:58
-  add x8, x13, #128
-  .inst 0x00201068 //   845 sty y1, [scratch+2112]                       scanning.py:42
-  add x14, x3, #1792
-  movk x14, #0x700, lsl #48
-  .inst 0x0020104e //   846 stx x7, [scratch+1792]                       scanning.py:42
-  add x6, x3, #640
-  .inst 0x00201026 //   837 ldy y0, [scratch+640]                        scanning.py:42
-  movz x5, #0x9022
-  movk x5, #0x6, lsl #16
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   859 vecint z[0] += x[420] + y[34]                scanning.py:26
-  .inst 0x002011ca //   860 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-  add x13, x1, #1024
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //   840 ldx x1, [b+1024]                             scanning.py:56
-  add x16, x15, #128
-  .inst 0x00201030 //   842 ldy y4, [s+1216]                             scanning.py:58
-  sub x12, x7, #128
-  .inst 0x0020100c //   847 ldx x6, [scratch+384]                        scanning.py:42
-  add x7, x3, #768
-  .inst 0x00201027 //   849 ldy y0, [scratch+768]                        scanning.py:42
-  movz x11, #0x1440
-  movk x11, #0x620, lsl #16
-  .inst 0x0020110b //   834 extrh y[64] = z[34]                          scanning.py:42
-  add x15, x8, #128
-  .inst 0x0020106f //   851 sty y1, [scratch+2240]                       scanning.py:42
-  movz x8, #0x11c0
-  movk x8, #0x600, lsl #16
-  .inst 0x00201108 //   845 extrh x[448] = z[32]                         scanning.py:42
-  movk x5, #0x801e
-  .inst 0x00201245 //   871 vecint z[0] += x[416] + y[30]                scanning.py:26
-  add x14, x1, #1216
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //   852 ldx x6, [b+1216]                             scanning.py:58
-  add x6, x3, #896
-  .inst 0x00201026 //   854 ldy y0, [scratch+896]                        scanning.py:42
-  movz x13, #0x180
-  movk x13, #0x16, lsl #16
-  .inst 0x002011cd //   874 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
-  .inst 0x002011c9 //   878 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
-  add x16, x16, #128
-  .inst 0x00201030 //   856 ldy y4, [s+1344]                             scanning.py:58
-  add x12, x3, #2176
-  movk x12, #0x700, lsl #48
-  .inst 0x0020104c //   858 stx x7, [scratch+2176]                       scanning.py:42
-  add x7, x11, #1024, lsl #12
-  .inst 0x00201107 //   846 extrh y[64] = z[38]                          scanning.py:42
-  add x11, x8, #1024, lsl #12
-  .inst 0x0020110b //   864 extrh x[448] = z[36]                         scanning.py:42
-  add x15, x2, #1280
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //   859 ldy y6, [s+1280]                             scanning.py:58
-  add x8, x1, #1088
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //   861 ldx x4, [b+1088]                             scanning.py:58
-  add x5, x3, #1408
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //   863 ldx x6, [scratch+1408]                       scanning.py:42
+  .inst 0x0020100d //   557 ldx x1, [scratch+1664]                       scanning.py:32
+  add x14, x7, #256
+  .inst 0x0020102e //   558 ldy y5, [scratch+1792]                       scanning.py:32
+  add x8, x3, #320
+  movk x8, #0x700, lsl #48
+  .inst 0x00201068 //   569 sty y7, [scratch+320]                        scanning.py:42
+  add x5, x11, #1024, lsl #12
+  .inst 0x00201105 //   563 extrh x[128] = z[28]                         scanning.py:42
+  add x15, x15, #1024, lsl #12
+  .inst 0x0020110f //   564 extrh y[384] = z[30]                         scanning.py:42
+  movk x6, #0x9162
+  .inst 0x00201246 //   580 vecint z[0] += x[100] + y[354]               scanning.py:26
+  add x11, x16, #512
+  .inst 0x0020100b //   560 ldx x1, [scratch+1920]                       scanning.py:32
+  movz x12, #0x15c0
+  movk x12, #0x5f0, lsl #16
+  .inst 0x0020110c //   567 extrh y[448] = z[31]                         scanning.py:42
+  add x9, x6, #64
+  add x9, x9, #272, lsl #12
+  .inst 0x00201249 //   583 vecint z[1] += x[164] + y[418]               scanning.py:26
+  add x10, x15, #1024, lsl #12
+  .inst 0x0020110a //   568 extrh y[384] = z[34]                         scanning.py:42
+  add x16, x7, #448
+  .inst 0x00201030 //   562 ldy y5, [scratch+1984]                       scanning.py:32
+  add x7, x5, #1024, lsl #12
+  .inst 0x00201107 //   569 extrh x[128] = z[32]                         scanning.py:42
+  movk x6, #0x815e
+  .inst 0x00201246 //   585 vecint z[0] += x[96] + y[350]                scanning.py:26
+  add x13, x14, #320
+  .inst 0x0020102d //   564 ldy y5, [scratch+2112]                       scanning.py:32
+  movz x14, #0x10c0
+  movk x14, #0x610, lsl #16
+  .inst 0x0020110e //   571 extrh x[192] = z[33]                         scanning.py:42
+  sub x8, x8, #256
+  .inst 0x00201068 //   583 sty y7, [scratch+64]                         scanning.py:42
+  add x5, x12, #1024, lsl #12
+  .inst 0x00201105 //   572 extrh y[448] = z[35]                         scanning.py:42
+  movk x9, #0x819e
+  .inst 0x00201249 //   588 vecint z[1] += x[160] + y[414]               scanning.py:26
+  add x15, x7, #1024, lsl #12
+  .inst 0x0020110f //   573 extrh x[128] = z[36]                         scanning.py:42
+  add x11, x10, #1024, lsl #12
+  .inst 0x0020110b //   574 extrh y[384] = z[38]                         scanning.py:42
+  add x12, x3, #0
+  movk x12, #0x300, lsl #48
+  .inst 0x0020104c //   587 stx x3, [scratch]                            scanning.py:42
+  add x10, x8, #64
+  .inst 0x0020106a //   588 sty y7, [scratch+128]                        scanning.py:42
+  add x16, x5, #1024, lsl #12
+  .inst 0x00201110 //   577 extrh y[448] = z[39]                         scanning.py:42
+  add x7, x14, #1024, lsl #12
+  .inst 0x00201107 //   578 extrh x[192] = z[37]                         scanning.py:42
+  movk x9, #0x719a
+  .inst 0x00201249 //   594 vecint z[1] += x[156] + y[410]               scanning.py:26
+  add x6, x12, #256
+  .inst 0x00201046 //   594 stx x3, [scratch+256]                        scanning.py:42
+  add x13, x14, #2048, lsl #12
+  .inst 0x0020110d //   579 extrh x[192] = z[41]                         scanning.py:42
   add x14, x3, #2048
   movk x14, #0x100, lsl #48
-  .inst 0x0020106e //   865 sty y1, [scratch+2048]                       scanning.py:42
-  sub x6, x13, #32, lsl #12
-  .inst 0x002011c6 //   883 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-  .inst 0x002011ca //   887 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-  add x13, x1, #1472
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //   866 ldx x1, [b+1472]                             scanning.py:58
-  add x9, x15, #128
-  .inst 0x00201029 //   868 ldy y6, [s+1408]                             scanning.py:58
-  movz x16, #0x701a
-  movk x16, #0x6, lsl #16
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   891 vecint z[0] += x[412] + y[26]                scanning.py:26
-  movk x6, #0x11, lsl #16
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201286 //   892 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
-  add x12, x1, #1408
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   870 ldx x6, [b+1408]                             scanning.py:58
-  add x7, x15, #192
-  .inst 0x00201027 //   872 ldy y6, [s+1472]                             scanning.py:58
-  add x11, x6, #80, lsl #12
-  .inst 0x0020128b //   896 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
-  movz x15, #0x1580
-  movk x15, #0x7a0, lsl #16
-  .inst 0x0020110f //   865 extrh y[384] = z[58]                         scanning.py:42
-  movz x8, #0x1100
-  movk x8, #0x680, lsl #16
-  .inst 0x00201108 //   866 extrh x[256] = z[40]                         scanning.py:42
-  movz x5, #0x1440
-  movk x5, #0x6a0, lsl #16
-  .inst 0x00201105 //   867 extrh y[64] = z[42]                          scanning.py:42
-  add x14, x3, #1280
-  .inst 0x0020102e //   874 ldy y0, [scratch+1280]                       scanning.py:42
-  sub x10, x16, #4
-  sub x10, x10, #49, lsl #12
-  .inst 0x0020124a //   900 vecint z[0] += x[216] + y[22]                scanning.py:26
-  movz x13, #0x1400
-  movk x13, #0x6e0, lsl #16
-  .inst 0x0020110d //   868 extrh y[0] = z[46]                           scanning.py:42
-  movz x9, #0x1040
-  movk x9, #0x740, lsl #16
-  .inst 0x00201109 //   869 extrh x[64] = z[52]                          scanning.py:42
-  add x16, x3, #2368
-  movk x16, #0x400, lsl #48
-  .inst 0x00201050 //   878 stx x4, [scratch+2368]                       scanning.py:42
-  add x6, x8, #1024, lsl #12
-  .inst 0x00201106 //   870 extrh x[256] = z[44]                         scanning.py:42
-  movz x12, #0x1500
-  movk x12, #0x720, lsl #16
-  .inst 0x0020110c //   872 extrh y[256] = z[50]                         scanning.py:42
-  movz x7, #0x1180
-  movk x7, #0x700, lsl #16
-  .inst 0x00201107 //   873 extrh x[384] = z[48]                         scanning.py:42
-  add x11, x3, #576
-  movk x11, #0x600, lsl #48
-  .inst 0x0020106b //   879 sty y6, [scratch+576]                        scanning.py:42
-  add x15, x3, #1152
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //   876 ldx x3, [scratch+1152]                       scanning.py:42
-  sub x8, x16, #64
-  .inst 0x00201048 //   882 stx x4, [scratch+2304]                       scanning.py:42
-  sub x5, x10, #3652
-  .inst 0x00201245 //   904 vecint z[0] += x[212] + y[466]               scanning.py:26
-  add x14, x3, #960
-  movk x14, #0x100, lsl #48
-  .inst 0x0020104e //   881 stx x1, [scratch+960]                        scanning.py:42
-  movz x10, #0x15c0
-  movk x10, #0x7e0, lsl #16
-  .inst 0x0020110a //   882 extrh y[448] = z[62]                         scanning.py:42
-  add x13, x3, #320
-  movk x13, #0x700, lsl #48
-  .inst 0x0020106d //   894 sty y7, [scratch+320]                        scanning.py:42
-  movz x9, #0x10c0
-  movk x9, #0x780, lsl #16
-  .inst 0x00201109 //   901 extrh x[192] = z[56]                         scanning.py:42
-  movk x6, #0x420, lsl #16
-  .inst 0x00201106 //   902 extrh x[256] = z[2]                          scanning.py:42
-  add x16, x5, #3836
-  add x16, x16, #30, lsl #12
-  .inst 0x00201250 //   908 vecint z[0] += x[336] + y[206]               scanning.py:26
-  movz x12, #0x14c0
-  movk x12, #0x760, lsl #16
-  .inst 0x0020110c //   903 extrh y[192] = z[54]                         scanning.py:42
-  movz x7, #0x308a
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   915 vecint z[0] += x[12] + y[138]                scanning.py:26
-  add x11, x7, #188
-  add x11, x11, #31, lsl #12
-  .inst 0x0020124b //   919 vecint z[0] += x[136] + y[326]               scanning.py:26
-  movz x15, #0x1040
-  movk x15, #0x450, lsl #16
-  .inst 0x0020110f //   910 extrh x[64] = z[5]                           scanning.py:42
-  add x8, x2, #64
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //   883 ldy y2, [s+64]                               scanning.py:58
-  add x5, x3, #1536
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //   885 ldy y6, [scratch+1536]                       scanning.py:42
-  movz x14, #0x1080
-  movk x14, #0x4d0, lsl #16
-  .inst 0x0020110e //   911 extrh x[128] = z[13]                         scanning.py:42
-  movz x10, #0x1000
-  movk x10, #0x440, lsl #16
-  .inst 0x0020110a //   905 extrh x[0] = z[4]                            scanning.py:42
-  add x13, x3, #1728
-  movk x13, #0x200, lsl #48
-  .inst 0x0020104d //   923 stx x2, [scratch+1728]                       scanning.py:42
-  movz x9, #0x1140
-  movk x9, #0x430, lsl #16
-  .inst 0x00201109 //   912 extrh x[320] = z[3]                          scanning.py:42
-  add x6, x3, #1472
-  movk x6, #0x100, lsl #48
-  .inst 0x00201046 //   922 stx x1, [scratch+1472]                       scanning.py:42
-  movk x7, #0xf800
-  movk x7, #0x14, lsl #16
-  movk x7, #0x5, lsl #32
-  .inst 0x00201247 //   924 vecint z[1] += x[318] + 0                    scanning.py:23
-  add x16, x3, #1664
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //   891 ldx x4, [scratch+1664]                       scanning.py:42
-  add x12, x3, #1856
-  movk x12, #0x500, lsl #48
-  .inst 0x0020104c //   924 stx x5, [scratch+1856]                       scanning.py:42
-  movk x9, #0x7c0, lsl #16
-  .inst 0x00201109 //   906 extrh x[320] = z[60]                         scanning.py:42
-  add x11, x11, #60
-  add x11, x11, #31, lsl #12
-  .inst 0x0020124b //   923 vecint z[0] += x[260] + y[386]               scanning.py:26
-  movz x15, #0x15c0
-  movk x15, #0x470, lsl #16
-  .inst 0x0020110f //   913 extrh y[448] = z[7]                          scanning.py:42
-  add x8, x1, #320
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //   896 ldx x4, [b+320]                              scanning.py:58
-  movz x5, #0x1580
-  movk x5, #0x460, lsl #16
-  .inst 0x00201105 //   907 extrh y[384] = z[6]                          scanning.py:42
-  add x14, x3, #704
-  movk x14, #0x700, lsl #48
-  .inst 0x0020106e //   925 sty y7, [scratch+704]                        scanning.py:42
-  add x10, x11, #56
-  add x10, x10, #206, lsl #12
-  .inst 0x0020124a //   928 vecint z[1] += x[60] + y[442]                scanning.py:26
-  add x13, x15, #1024, lsl #12
-  .inst 0x0020110d //   914 extrh y[448] = z[11]                         scanning.py:42
-  movz x6, #0x1040
-  movk x6, #0x490, lsl #16
-  .inst 0x00201106 //   916 extrh x[64] = z[9]                           scanning.py:42
-  add x7, x3, #1088
-  movk x7, #0x100, lsl #48
-  .inst 0x00201047 //   929 stx x1, [scratch+1088]                       scanning.py:42
-  movz x16, #0x1000
-  movk x16, #0x480, lsl #16
-  .inst 0x00201110 //   909 extrh x[0] = z[8]                            scanning.py:42
-  add x12, x5, #1024, lsl #12
-  .inst 0x0020110c //   917 extrh y[384] = z[10]                         scanning.py:42
-  movk x10, #0xe1b6
-  .inst 0x0020124a //   932 vecint z[1] += x[56] + y[438]                scanning.py:26
-  add x9, x6, #768, lsl #12
-  .inst 0x00201109 //   918 extrh x[64] = z[12]                          scanning.py:42
-  movz x11, #0x1540
-  movk x11, #0x4e0, lsl #16
-  .inst 0x0020110b //   920 extrh y[320] = z[14]                         scanning.py:42
-  add x15, x14, #896
-  .inst 0x0020106f //   926 sty y7, [scratch+1600]                       scanning.py:42
-  add x8, x2, #0
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //   909 ldy y7, [s]                                  scanning.py:56
-  add x5, x5, #2304, lsl #12
-  .inst 0x00201105 //   921 extrh y[384] = z[15]                         scanning.py:42
-  add x14, x10, #4028
-  add x14, x14, #14, lsl #12
-  .inst 0x0020124e //   936 vecint z[1] += x[116] + y[370]               scanning.py:26
-  add x13, x1, #384
-  .inst 0x0020100d //   912 ldx x0, [b+384]                              scanning.py:58
-  add x6, x3, #1344
-  movk x6, #0x600, lsl #48
-  .inst 0x00201066 //   934 sty y6, [scratch+1344]                       scanning.py:42
-  add x7, x9, #1024, lsl #12
-  .inst 0x00201107 //   922 extrh x[64] = z[16]                          scanning.py:42
+  .inst 0x0020100e //   573 ldx x1, [scratch+2048]                       scanning.py:32
+  sub x8, x9, #64
+  sub x8, x8, #272, lsl #12
+  .inst 0x00201248 //   590 vecint z[0] += x[92] + y[346]                scanning.py:26
+  add x5, x3, #2240
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   574 ldy y5, [scratch+2240]                       scanning.py:32
+  add x15, x10, #256
+  .inst 0x0020106f //   593 sty y7, [scratch+384]                        scanning.py:42
+  add x11, x16, #1024, lsl #12
+  .inst 0x0020110b //   581 extrh y[448] = z[43]                         scanning.py:42
+  add x12, x14, #128
+  .inst 0x0020100c //   576 ldx x1, [scratch+2176]                       scanning.py:32
+  movz x10, #0x1580
+  movk x10, #0x6a0, lsl #16
+  .inst 0x0020110a //   582 extrh y[384] = z[42]                         scanning.py:42
   movz x16, #0x1080
-  movk x16, #0x510, lsl #16
-  .inst 0x00201110 //   925 extrh x[128] = z[17]                         scanning.py:42
-  add x12, x0, #256
-  .inst 0x002010ac //   937 stz z0, [out+256]                            scanning.py:37
-  add x10, x5, #1024, lsl #12
-  .inst 0x0020110a //   926 extrh y[384] = z[19]                         scanning.py:42
-  sub x9, x6, #512
-  .inst 0x00201069 //   938 sty y6, [scratch+832]                        scanning.py:42
-  add x11, x11, #1024, lsl #12
-  .inst 0x0020110b //   927 extrh y[320] = z[18]                         scanning.py:42
-  movk x14, #0xc16e
-  .inst 0x0020124e //   942 vecint z[1] += x[112] + y[366]               scanning.py:26
-  add x15, x5, #1792, lsl #12
-  .inst 0x0020110f //   929 extrh y[384] = z[22]                         scanning.py:42
-  add x8, x7, #1024, lsl #12
-  .inst 0x00201108 //   930 extrh x[64] = z[20]                          scanning.py:42
-  movz x5, #0x1c0
-  movk x5, #0x800, lsl #16
-  .inst 0x002011c5 //   938 mac16 z[0::2] = x[0] (*) y[448]              scanning.py:56
-  add x13, x1, #256
-  .inst 0x0020100d //   927 ldx x0, [b+256]                              scanning.py:58
-  add x6, x2, #128
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //   930 ldy y5, [s+128]                              scanning.py:58
-  movz x7, #0x80
-  movk x7, #0x4, lsl #16
-  .inst 0x002011c7 //   943 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-  add x16, x3, #1216
-  movk x16, #0x200, lsl #48
-  .inst 0x00201050 //   937 stx x2, [scratch+1216]                       scanning.py:42
-  movz x12, #0x140
-  .inst 0x002011cc //   952 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-  movz x10, #0x15c0
-  movk x10, #0x570, lsl #16
-  .inst 0x0020110a //   931 extrh y[448] = z[23]                         scanning.py:42
-  add x9, x1, #192
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //   932 ldx x4, [b+192]                              scanning.py:58
-  add x11, x6, #64
-  .inst 0x0020102b //   935 ldy y5, [s+192]                              scanning.py:58
-  add x14, x1, #128
-  .inst 0x0020100e //   939 ldx x0, [b+128]                              scanning.py:58
-  movz x15, #0x1080
-  movk x15, #0x550, lsl #16
-  .inst 0x0020110f //   933 extrh x[128] = z[21]                         scanning.py:42
-  movz x8, #0xb1aa
-  movk x8, #0x11, lsl #16
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   947 vecint z[1] += x[108] + y[426]               scanning.py:26
-  add x5, x2, #256
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //   941 ldy y2, [s+256]                              scanning.py:58
-  add x13, x12, #64, lsl #12
-  .inst 0x002011cd //   957 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-  movz x6, #0x80
-  .inst 0x002011c6 //   963 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-  add x16, x5, #64
-  .inst 0x00201030 //   943 ldy y2, [s+320]                              scanning.py:58
-  add x12, x3, #1024
-  movk x12, #0x200, lsl #48
-  .inst 0x0020104c //   945 stx x2, [scratch+1024]                       scanning.py:42
-  add x10, x15, #1024, lsl #12
-  .inst 0x0020110a //   948 extrh x[128] = z[25]                         scanning.py:42
-  sub x9, x9, #128
-  .inst 0x00201009 //   946 ldx x4, [b+64]                               scanning.py:58
-  sub x11, x12, #576
-  .inst 0x0020104b //   961 stx x2, [scratch+448]                        scanning.py:42
-  add x14, x3, #2176
-  .inst 0x0020100e //   948 ldx x0, [scratch+2176]                       scanning.py:42
-  add x15, x3, #1984
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   950 ldy y5, [scratch+1984]                       scanning.py:42
-  add x8, x3, #1920
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //   952 ldx x1, [scratch+1920]                       scanning.py:42
-  .inst 0x002011c7 //   968 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-  movz x5, #0x1580
-  movk x5, #0x5b0, lsl #16
-  .inst 0x00201105 //   949 extrh y[384] = z[27]                         scanning.py:42
-  add x13, x3, #192
-  movk x13, #0x600, lsl #48
-  .inst 0x0020106d //   962 sty y6, [scratch+192]                        scanning.py:42
-  sub x6, x9, #64
-  .inst 0x00201006 //   954 ldx x4, [b]                                  scanning.py:56
-  add x16, x3, #256
-  movk x16, #0x700, lsl #48
-  .inst 0x00201070 //   956 sty y7, [scratch+256]                        scanning.py:42
-  add x12, x2, #384
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   957 ldy y2, [s+384]                              scanning.py:58
-  .inst 0x002011c7 //   979 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-  movz x10, #0xa166
-  movk x10, #0x11, lsl #16
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   974 vecint z[1] += x[104] + y[358]               scanning.py:26
-  sub x9, x8, #128
-  .inst 0x00201009 //   959 ldx x1, [scratch+1792]                       scanning.py:42
-  add x11, x5, #1024, lsl #12
-  .inst 0x0020110b //   956 extrh y[384] = z[31]                         scanning.py:42
-  movz x14, #0x1080
-  movk x14, #0x5d0, lsl #16
-  .inst 0x0020110e //   961 extrh x[128] = z[29]                         scanning.py:42
-  add x15, x15, #128
-  .inst 0x0020102f //   963 ldy y5, [scratch+2112]                       scanning.py:42
-  movk x10, #0x9162
-  .inst 0x0020124a //   985 vecint z[1] += x[100] + y[354]               scanning.py:26
-  add x8, x15, #128
-  .inst 0x00201028 //   965 ldy y5, [scratch+2240]                       scanning.py:42
-  movz x5, #0x1040
-  movk x5, #0x610, lsl #16
-  .inst 0x00201105 //   962 extrh x[64] = z[33]                          scanning.py:42
-  sub x13, x13, #192
-  .inst 0x0020106d //   969 sty y6, [scratch]                            scanning.py:42
+  movk x16, #0x680, lsl #16
+  .inst 0x00201110 //   584 extrh x[128] = z[40]                         scanning.py:42
+  movk x8, #0x6156
+  .inst 0x00201248 //   600 vecint z[0] += x[88] + y[342]                scanning.py:26
+  movk x9, #0x6196
+  .inst 0x00201249 //   601 vecint z[1] += x[152] + y[406]               scanning.py:26
+  add x7, x16, #1024, lsl #12
+  .inst 0x00201107 //   586 extrh x[128] = z[44]                         scanning.py:42
+  add x6, x15, #256
+  .inst 0x00201066 //   597 sty y7, [scratch+640]                        scanning.py:42
+  add x13, x3, #512
+  movk x13, #0x300, lsl #48
+  .inst 0x0020104d //   595 stx x3, [scratch+512]                        scanning.py:42
+  add x14, x5, #128
+  .inst 0x0020102e //   580 ldy y5, [scratch+2368]                       scanning.py:32
+  add x5, x12, #128
+  .inst 0x00201005 //   581 ldx x1, [scratch+2304]                       scanning.py:32
+  add x15, x11, #1024, lsl #12
+  .inst 0x0020110f //   587 extrh y[448] = z[47]                         scanning.py:42
+  movz x11, #0x10c0
+  movk x11, #0x6d0, lsl #16
+  .inst 0x0020110b //   589 extrh x[192] = z[45]                         scanning.py:42
+  add x12, x6, #256
+  .inst 0x0020106c //   603 sty y7, [scratch+896]                        scanning.py:42
+  add x10, x13, #256
+  .inst 0x0020104a //   605 stx x3, [scratch+768]                        scanning.py:42
+  movz x16, #0x1580
+  movk x16, #0x6e0, lsl #16
+  .inst 0x00201110 //   591 extrh y[384] = z[46]                         scanning.py:42
+  movk x8, #0x5152
+  .inst 0x00201248 //   607 vecint z[0] += x[84] + y[338]                scanning.py:26
+  movk x9, #0x5192
+  .inst 0x00201249 //   608 vecint z[1] += x[148] + y[402]               scanning.py:26
+  add x7, x15, #1024, lsl #12
+  .inst 0x00201107 //   592 extrh y[448] = z[51]                         scanning.py:42
   add x6, x11, #1024, lsl #12
-  .inst 0x00201106 //   967 extrh y[384] = z[35]                         scanning.py:42
-  sub x16, x10, #4
-  sub x16, x16, #17, lsl #12
-  .inst 0x00201250 //   989 vecint z[1] += x[32] + y[350]                scanning.py:26
-  movz x12, #0x1000
-  movk x12, #0x650, lsl #16
-  .inst 0x0020110c //   972 extrh x[0] = z[37]                           scanning.py:42
-  add x7, x3, #512
-  .inst 0x00201047 //   984 stx x0, [scratch+512]                        scanning.py:42
-  add x9, x3, #64
-  movk x9, #0x200, lsl #48
-  .inst 0x00201049 //   974 stx x2, [scratch+64]                         scanning.py:42
-  add x11, x1, #448
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //   967 ldx x2, [b+448]                              scanning.py:58
-  sub x14, x15, #64
-  .inst 0x0020102e //   970 ldy y5, [scratch+2048]                       scanning.py:42
-  add x15, x13, #128
-  .inst 0x0020106f //   979 sty y6, [scratch+128]                        scanning.py:42
-  add x10, x6, #1024, lsl #12
-  .inst 0x0020110a //   973 extrh y[384] = z[39]                         scanning.py:42
-  add x8, x16, #4092
-  add x8, x8, #110, lsl #12
-  .inst 0x00201248 //   993 vecint z[1] += x[476] + y[346]               scanning.py:26
-  add x5, x2, #640
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //   972 ldy y7, [s+640]                              scanning.py:58
-  add x13, x12, #1024, lsl #12
-  .inst 0x0020110d //   975 extrh x[0] = z[41]                           scanning.py:42
-  add x6, x3, #2368
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //   975 ldx x7, [scratch+2368]                       scanning.py:42
-  add x16, x3, #640
-  .inst 0x00201050 //   987 stx x0, [scratch+640]                        scanning.py:42
-  add x12, x2, #448
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   977 ldy y2, [s+448]                              scanning.py:58
-  add x7, x1, #896
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //   980 ldx x4, [b+896]                              scanning.py:58
-  add x9, x2, #512
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //   982 ldy y5, [s+512]                              scanning.py:56
-  movz x11, #0x80
-  movk x11, #0x2, lsl #16
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020128b //   999 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-  movz x14, #0x1480
-  movk x14, #0x6b0, lsl #16
-  .inst 0x0020110e //   983 extrh y[128] = z[43]                         scanning.py:42
-  add x15, x1, #832
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //   985 ldx x2, [b+832]                              scanning.py:58
-  movk x8, #0x6056
-  .inst 0x00201248 //   997 vecint z[1] += x[472] + y[86]                scanning.py:26
-  add x10, x13, #1024, lsl #12
-  .inst 0x0020110a //   984 extrh x[0] = z[45]                           scanning.py:42
-  movz x5, #0x140
-  movk x5, #0x4, lsl #16
-  .inst 0x002011c5 //  1004 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-  movz x13, #0x1440
-  movk x13, #0x6f0, lsl #16
-  .inst 0x0020110d //   986 extrh y[64] = z[47]                          scanning.py:42
-  sub x6, x6, #64
-  .inst 0x00201006 //   988 ldx x7, [scratch+2304]                       scanning.py:42
-  movk x8, #0x5012
-  .inst 0x00201248 //  1010 vecint z[1] += x[468] + y[18]                scanning.py:26
-  movz x16, #0x11c0
-  movk x16, #0x710, lsl #16
-  .inst 0x00201110 //   988 extrh x[448] = z[49]                         scanning.py:42
-  add x12, x9, #64
-  .inst 0x0020102c //   990 ldy y5, [s+576]                              scanning.py:58
-  sub x7, x7, #128
-  .inst 0x00201007 //   992 ldx x4, [b+768]                              scanning.py:58
-  sub x9, x6, #1920
-  .inst 0x00201049 //  1000 stx x7, [scratch+384]                        scanning.py:42
-  sub x11, x5, #32, lsl #12
-  .inst 0x002011cb //  1012 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  movz x14, #0x1540
-  movk x14, #0x730, lsl #16
-  .inst 0x0020110e //   994 extrh y[320] = z[51]                         scanning.py:42
-  sub x15, x15, #192
-  .inst 0x0020100f //   994 ldx x2, [b+640]                              scanning.py:58
-  sub x10, x8, #3844
-  sub x10, x10, #16, lsl #12
-  .inst 0x0020124a //  1016 vecint z[1] += x[400] + y[270]               scanning.py:26
-  add x5, x3, #960
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //   996 ldx x6, [scratch+960]                        scanning.py:42
-  add x13, x2, #704
-  .inst 0x0020102d //   998 ldy y0, [s+704]                              scanning.py:58
-  movz x6, #0x1500
-  movk x6, #0x770, lsl #16
-  .inst 0x00201106 //   998 extrh y[256] = z[55]                         scanning.py:42
-  add x8, x16, #1024, lsl #12
-  .inst 0x00201108 //  1003 extrh x[448] = z[53]                         scanning.py:42
-  movz x16, #0x1c0
-  movk x16, #0x4, lsl #16
-  .inst 0x002011d0 //  1017 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-  sub x12, x7, #64
-  .inst 0x0020100c //  1001 ldx x4, [b+704]                              scanning.py:58
-  movz x7, #0x4, lsl #16
-  .inst 0x002011c7 //  1023 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  movz x9, #0x1400
-  movk x9, #0x7b0, lsl #16
-  .inst 0x00201109 //  1008 extrh y[0] = z[59]                           scanning.py:42
-  movz x11, #0x1100
-  movk x11, #0x790, lsl #16
-  .inst 0x0020110b //  1009 extrh x[256] = z[57]                         scanning.py:42
-  add x14, x3, #576
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //  1005 ldy y7, [scratch+576]                        scanning.py:42
-  movk x10, #0x30ca
-  .inst 0x0020124a //  1021 vecint z[1] += x[396] + y[202]               scanning.py:26
-  add x15, x2, #832
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //  1007 ldy y3, [s+832]                              scanning.py:58
-  sub x5, x10, #3844
-  sub x5, x5, #48, lsl #12
-  .inst 0x00201245 //  1027 vecint z[1] += x[200] + y[454]               scanning.py:26
-  add x13, x2, #768
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //  1009 ldy y7, [s+768]                              scanning.py:58
-  sub x6, x16, #32, lsl #12
-  .inst 0x002011c6 //  1031 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
-  add x8, x1, #576
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //  1011 ldx x6, [b+576]                              scanning.py:58
-  movz x16, #0xc0
-  movk x16, #0x6, lsl #16
-  .inst 0x002011d0 //  1035 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
-  add x12, x1, #512
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1013 ldx x3, [b+512]                              scanning.py:56
-  add x7, x15, #64
-  .inst 0x00201027 //  1015 ldy y3, [s+896]                              scanning.py:58
-  sub x9, x16, #48, lsl #12
-  .inst 0x002011c9 //  1039 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-  add x11, x15, #128
-  .inst 0x0020102b //  1017 ldy y3, [s+960]                              scanning.py:58
-  add x14, x12, #448
-  .inst 0x0020100e //  1019 ldx x3, [b+960]                              scanning.py:58
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201289 //  1043 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
-  movz x10, #0x1180
-  movk x10, #0x7d0, lsl #16
-  .inst 0x0020110a //  1022 extrh x[384] = z[61]                         scanning.py:42
-  add x15, x15, #192
-  .inst 0x0020102f //  1021 ldy y3, [s+1024]                             scanning.py:56
-  add x5, x1, #1408
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //  1023 ldx x2, [b+1408]                             scanning.py:58
-  sub x13, x16, #64, lsl #12
-  .inst 0x002011cd //  1047 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-  sub x6, x5, #64
-  .inst 0x00201006 //  1025 ldx x2, [b+1344]                             scanning.py:58
-  add x8, x3, #768
-  movk x8, #0x400, lsl #48
-  .inst 0x00201068 //  1027 sty y4, [scratch+768]                        scanning.py:42
-  movz x16, #0x1500
-  movk x16, #0x7f0, lsl #16
-  .inst 0x00201110 //  1028 extrh y[256] = z[63]                         scanning.py:42
-  add x12, x7, #192
-  .inst 0x0020102c //  1028 ldy y3, [s+1088]                             scanning.py:58
-  .inst 0x002011cd //  1051 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-  add x7, x3, #320
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //  1030 ldy y3, [scratch+320]                        scanning.py:42
-  movz x11, #0x10c2
-  movk x11, #0x15, lsl #16
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  1055 vecint z[1] += x[324] + y[194]               scanning.py:26
-  sub x14, x5, #128
-  .inst 0x0020100e //  1032 ldx x2, [b+1280]                             scanning.py:58
-  add x9, x15, #128
-  .inst 0x00201029 //  1034 ldy y3, [s+1152]                             scanning.py:58
-  .inst 0x002011cd //  1056 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-  add x10, x15, #192
-  .inst 0x0020102a //  1036 ldy y3, [s+1216]                             scanning.py:58
-  sub x15, x5, #192
-  .inst 0x0020100f //  1038 ldx x2, [b+1216]                             scanning.py:58
-  .inst 0x002011cd //  1060 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-  sub x5, x5, #256
-  .inst 0x00201005 //  1040 ldx x2, [b+1152]                             scanning.py:58
-  add x6, x9, #128
-  .inst 0x00201026 //  1042 ldy y3, [s+1280]                             scanning.py:58
-  .inst 0x002011cd //  1064 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-  sub x8, x5, #64
-  .inst 0x00201008 //  1044 ldx x2, [b+1088]                             scanning.py:58
-  add x16, x9, #192
-  .inst 0x00201030 //  1046 ldy y3, [s+1344]                             scanning.py:58
-  .inst 0x002011cd //  1068 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-  add x12, x1, #1024
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //  1048 ldx x5, [b+1024]                             scanning.py:56
-  add x7, x9, #256
-  .inst 0x00201027 //  1050 ldy y3, [s+1408]                             scanning.py:58
-  add x11, x13, #48, lsl #12
-  .inst 0x002011cb //  1072 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-  add x14, x12, #448
-  .inst 0x0020100e //  1052 ldx x5, [b+1472]                             scanning.py:58
-  add x9, x9, #320
-  .inst 0x00201029 //  1054 ldy y3, [s+1472]                             scanning.py:58
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020128b //  1076 matint z[0::2] -= x[320] (*) y[192]          scanning.py:60
-  sub x10, x10, #1216
-  .inst 0x0020102a //  1056 ldy y3, [s]                                  scanning.py:56
-  sub x15, x5, #704
-  .inst 0x0020100f //  1058 ldx x2, [b+448]                              scanning.py:58
-  sub x5, x12, #640
-  .inst 0x00201005 //  1060 ldx x5, [b+384]                              scanning.py:58
-  add x6, x0, #320
-  movk x6, #0x100, lsl #48
-  .inst 0x002010a6 //  1080 stz z1, [out+320]                            scanning.py:37
-  movk x13, #0x812, lsl #16
-  .inst 0x002011cd //  1081 mac16 z[1::2] = x[128] (*) y[192]            scanning.py:56
-  sub x8, x7, #1344
-  .inst 0x00201028 //  1062 ldy y3, [s+64]                               scanning.py:58
-  sub x16, x15, #128
-  .inst 0x00201010 //  1064 ldx x2, [b+320]                              scanning.py:58
-  movk x13, #0x15, lsl #16
-  .inst 0x002011cd //  1085 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-  sub x12, x7, #1280
-  .inst 0x0020102c //  1066 ldy y3, [s+128]                              scanning.py:58
-  sub x7, x13, #48, lsl #12
-  .inst 0x002011c7 //  1089 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  sub x14, x15, #192
-  .inst 0x0020100e //  1068 ldx x2, [b+256]                              scanning.py:58
-  sub x9, x9, #1280
-  .inst 0x00201029 //  1070 ldy y3, [s+192]                              scanning.py:58
-  .inst 0x002011c7 //  1093 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  sub x11, x15, #256
-  .inst 0x0020100b //  1072 ldx x2, [b+192]                              scanning.py:58
-  sub x10, x5, #256
-  .inst 0x0020100a //  1074 ldx x5, [b+128]                              scanning.py:58
-  add x15, x8, #192
-  .inst 0x0020102f //  1076 ldy y3, [s+256]                              scanning.py:58
-  .inst 0x002011c7 //  1098 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  add x5, x8, #256
-  .inst 0x00201025 //  1078 ldy y3, [s+320]                              scanning.py:58
-  .inst 0x002011cd //  1102 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-  sub x6, x11, #128
-  .inst 0x00201006 //  1080 ldx x2, [b+64]                               scanning.py:58
-  add x8, x8, #320
-  .inst 0x00201028 //  1082 ldy y3, [s+384]                              scanning.py:58
-  .inst 0x002011c7 //  1106 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  add x16, x9, #256
-  .inst 0x00201030 //  1084 ldy y3, [s+448]                              scanning.py:58
-  sub x12, x10, #128
-  .inst 0x0020100c //  1086 ldx x5, [b]                                  scanning.py:56
-  .inst 0x002011cd //  1110 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-  add x14, x10, #704
-  .inst 0x0020100e //  1088 ldx x5, [b+832]                              scanning.py:58
-  add x9, x9, #320
-  .inst 0x00201029 //  1090 ldy y3, [s+512]                              scanning.py:56
-  sub x11, x13, #32, lsl #12
-  .inst 0x002011cb //  1114 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
-  add x10, x5, #256
-  .inst 0x0020102a //  1092 ldy y3, [s+576]                              scanning.py:58
-  add x15, x6, #832
-  .inst 0x0020100f //  1094 ldx x2, [b+896]                              scanning.py:58
-  .inst 0x002011c7 //  1118 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  add x5, x3, #896
-  movk x5, #0x400, lsl #48
-  .inst 0x00201065 //  1096 sty y4, [scratch+896]                        scanning.py:42
-  add x6, x2, #640
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //  1097 ldy y4, [s+640]                              scanning.py:58
-  add x8, x13, #64
-  .inst 0x002011c8 //  1122 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
-  add x16, x9, #192
-  .inst 0x00201030 //  1099 ldy y3, [s+704]                              scanning.py:58
-  sub x12, x15, #256
-  .inst 0x0020100c //  1101 ldx x2, [b+640]                              scanning.py:58
-  movz x14, #0x10c0
-  movk x14, #0x420, lsl #16
-  .inst 0x0020110e //  1097 extrh x[192] = z[2]                          scanning.py:42
-  add x9, x6, #192
-  .inst 0x00201029 //  1103 ldy y4, [s+832]                              scanning.py:58
-  add x10, x3, #1408
-  movk x10, #0x300, lsl #48
-  .inst 0x0020104a //  1109 stx x3, [scratch+1408]                       scanning.py:42
-  add x15, x1, #768
+  .inst 0x00201106 //   593 extrh x[192] = z[49]                         scanning.py:42
+  movz x13, #0x1080
+  movk x13, #0x700, lsl #16
+  .inst 0x0020110d //   595 extrh x[128] = z[48]                         scanning.py:42
+  add x14, x16, #1024, lsl #12
+  .inst 0x0020110e //   596 extrh y[384] = z[50]                         scanning.py:42
+  add x5, x10, #256
+  .inst 0x00201045 //   609 stx x3, [scratch+1024]                       scanning.py:42
+  movk x9, #0x418e
+  .inst 0x00201249 //   612 vecint z[1] += x[144] + y[398]               scanning.py:26
+  add x15, x3, #2496
   movk x15, #0x500, lsl #48
-  .inst 0x0020100f //  1105 ldx x5, [b+768]                              scanning.py:58
-  .inst 0x002011cd //  1127 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-  add x7, x16, #192
-  .inst 0x00201027 //  1107 ldy y3, [s+896]                              scanning.py:58
-  sub x5, x15, #64
-  .inst 0x00201005 //  1110 ldx x5, [b+704]                              scanning.py:58
-  add x6, x13, #256
-  .inst 0x002011c6 //  1132 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  sub x8, x8, #48, lsl #12
-  .inst 0x002011c8 //  1136 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
-  add x16, x3, #1856
+  .inst 0x0020102f //   590 ldy y5, [scratch+2496]                       scanning.py:32
+  add x11, x3, #2432
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //   591 ldx x1, [scratch+2432]                       scanning.py:32
+  movk x8, #0x414e
+  .inst 0x00201248 //   613 vecint z[0] += x[80] + y[334]                scanning.py:26
+  add x12, x13, #1024, lsl #12
+  .inst 0x0020110c //   597 extrh x[128] = z[52]                         scanning.py:42
+  add x10, x6, #1024, lsl #12
+  .inst 0x0020110a //   598 extrh x[192] = z[53]                         scanning.py:42
+  add x16, x3, #1152
+  movk x16, #0x700, lsl #48
+  .inst 0x00201070 //   608 sty y7, [scratch+1152]                       scanning.py:42
+  add x7, x7, #1024, lsl #12
+  .inst 0x00201107 //   599 extrh y[448] = z[55]                         scanning.py:42
+  add x6, x14, #1024, lsl #12
+  .inst 0x00201106 //   602 extrh y[384] = z[54]                         scanning.py:42
+  add x13, x15, #128
+  .inst 0x0020102d //   595 ldy y5, [scratch+2624]                       scanning.py:32
+  add x14, x11, #128
+  .inst 0x0020100e //   596 ldx x1, [scratch+2560]                       scanning.py:32
+  movk x8, #0x314a
+  .inst 0x00201248 //   618 vecint z[0] += x[76] + y[330]                scanning.py:26
+  add x5, x15, #256
+  .inst 0x00201025 //   597 ldy y5, [scratch+2752]                       scanning.py:32
+  add x9, x3, #1280
+  movk x9, #0x300, lsl #48
+  .inst 0x00201049 //   614 stx x3, [scratch+1280]                       scanning.py:42
+  add x15, x8, #64
+  add x15, x15, #272, lsl #12
+  .inst 0x0020124f //   619 vecint z[1] += x[140] + y[394]               scanning.py:26
+  add x11, x11, #256
+  .inst 0x0020100b //   598 ldx x1, [scratch+2688]                       scanning.py:32
+  add x12, x6, #1024, lsl #12
+  .inst 0x0020110c //   603 extrh y[384] = z[58]                         scanning.py:42
+  add x10, x16, #256
+  .inst 0x0020106a //   615 sty y7, [scratch+1408]                       scanning.py:42
+  add x16, x7, #1024, lsl #12
+  .inst 0x00201110 //   604 extrh y[448] = z[59]                         scanning.py:42
+  movz x7, #0x1080
+  movk x7, #0x780, lsl #16
+  .inst 0x00201107 //   605 extrh x[128] = z[56]                         scanning.py:42
+  movz x6, #0x10c0
+  movk x6, #0x790, lsl #16
+  .inst 0x00201106 //   606 extrh x[192] = z[57]                         scanning.py:42
+  movk x15, #0x2186
+  .inst 0x0020124f //   623 vecint z[1] += x[136] + y[390]               scanning.py:26
+  movk x8, #0x2146
+  .inst 0x00201248 //   622 vecint z[0] += x[72] + y[326]                scanning.py:26
+  movz x13, #0x1440
+  movk x13, #0x7e0, lsl #16
+  .inst 0x0020110d //   609 extrh y[64] = z[62]                          scanning.py:42
+  add x14, x8, #3772
+  add x14, x14, #62, lsl #12
+  .inst 0x0020124e //   626 vecint z[0] += x[324] + y[2]                 scanning.py:26
+  add x5, x2, #128
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //   605 ldy y6, [s+128]                              scanning.py:58
+  add x9, x2, #64
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //   606 ldy y5, [s+64]                               scanning.py:58
+  movz x11, #0x11c0
+  movk x11, #0x7d0, lsl #16
+  .inst 0x0020110b //   610 extrh x[448] = z[61]                         scanning.py:42
+  movz x12, #0x1480
+  movk x12, #0x7f0, lsl #16
+  .inst 0x0020110c //   611 extrh y[128] = z[63]                         scanning.py:42
+  add x10, x1, #192
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //   607 ldx x1, [b+192]                              scanning.py:58
+  .inst 0x00201022 //   608 ldy y0, [s]                                  scanning.py:56
+  add x16, x1, #128
   movk x16, #0x200, lsl #48
-  .inst 0x00201010 //  1112 ldx x2, [scratch+1856]                       scanning.py:42
-  movz x12, #0xf800
-  movk x12, #0x2, lsl #16
+  .inst 0x00201010 //   609 ldx x2, [b+128]                              scanning.py:58
+  add x7, x1, #320
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //   610 ldx x5, [b+320]                              scanning.py:58
+  add x6, x8, #3836
+  add x6, x6, #334, lsl #12
+  .inst 0x00201246 //   627 vecint z[1] += x[388] + y[66]                scanning.py:26
+  add x15, x1, #64
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //   611 ldx x6, [b+64]                               scanning.py:58
+  add x8, x0, #128
+  movk x8, #0x4000, lsl #48
+  .inst 0x002010a8 //   637 stz z0,z1, [out+128]                         scanning.py:37
+  movz x13, #0x804, lsl #16
+  .inst 0x002011cd //   642 mac16 z[0::2] = x[256] (*) y[0]              scanning.py:56
+  movz x14, #0x815, lsl #16
+  .inst 0x002011ce //   646 mac16 z[1::2] = x[320] (*) y[0]              scanning.py:56
+  movz x5, #0x140
+  movk x5, #0x14, lsl #16
+  .inst 0x002011c5 //   650 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
+  add x9, x2, #320
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //   612 ldy y1, [s+320]                              scanning.py:58
+  movz x11, #0x180
+  movk x11, #0x11, lsl #16
+  .inst 0x002011cb //   654 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+  sub x12, x5, #304, lsl #12
+  .inst 0x002011cc //   658 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+  sub x10, x11, #240, lsl #12
+  .inst 0x002011ca //   662 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
+  add x16, x1, #0
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //   619 ldx x4, [b]                                  scanning.py:56
+  movz x7, #0xc0
+  movk x7, #0x6, lsl #16
+  .inst 0x002011c7 //   666 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
+  add x6, x1, #768
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //   620 ldx x1, [b+768]                              scanning.py:58
+  movz x15, #0x100
+  movk x15, #0x4, lsl #16
+  .inst 0x002011cf //   670 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  add x8, x2, #704
+  .inst 0x00201028 //   623 ldy y0, [s+704]                              scanning.py:58
+  add x13, x7, #192, lsl #12
+  .inst 0x002011cd //   674 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+  add x14, x15, #288, lsl #12
+  .inst 0x002011ce //   678 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
+  sub x5, x5, #256
+  .inst 0x002011c5 //   682 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+  add x9, x1, #448
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //   628 ldx x6, [b+448]                              scanning.py:58
+  movk x7, #0x40
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201287 //   686 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
+  add x11, x2, #384
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //   638 ldy y1, [s+384]                              scanning.py:58
+  add x12, x7, #256, lsl #12
+  .inst 0x0020128c //   690 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
+  add x10, x16, #832
+  .inst 0x0020100a //   643 ldx x4, [b+832]                              scanning.py:58
+  add x16, x9, #128
+  .inst 0x00201010 //   644 ldx x6, [b+576]                              scanning.py:58
+  add x6, x1, #384
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //   645 ldx x2, [b+384]                              scanning.py:58
+  sub x15, x7, #64, lsl #12
+  .inst 0x0020128f //   694 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+  add x8, x11, #64
+  .inst 0x00201028 //   647 ldy y1, [s+448]                              scanning.py:58
+  sub x13, x7, #16, lsl #12
+  .inst 0x0020128d //   698 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
+  add x14, x1, #704
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //   651 ldx x5, [b+704]                              scanning.py:58
+  add x9, x7, #192, lsl #12
+  .inst 0x00201289 //   702 matint z[1::2] -= x[128] (*) y[64]           scanning.py:60
+  add x7, x11, #128
+  .inst 0x00201027 //   655 ldy y1, [s+512]                              scanning.py:56
+  sub x11, x5, #304, lsl #12
+  .inst 0x002011cb //   706 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x002011c5 //   710 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+  add x12, x7, #64
+  .inst 0x0020102c //   663 ldy y1, [s+576]                              scanning.py:58
+  sub x10, x5, #48, lsl #12
+  .inst 0x002011ca //   714 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  add x16, x1, #640
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //   667 ldx x1, [b+640]                              scanning.py:58
+  sub x6, x5, #240, lsl #12
+  .inst 0x002011c6 //   718 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+  add x15, x3, #1664
+  movk x15, #0x200, lsl #48
+  .inst 0x0020106f //   668 sty y2, [scratch+1664]                       scanning.py:42
+  add x8, x2, #832
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //   671 ldy y2, [s+832]                              scanning.py:58
+  add x13, x7, #128
+  .inst 0x0020102d //   672 ldy y1, [s+640]                              scanning.py:58
+  add x14, x5, #16, lsl #12
+  .inst 0x002011ce //   722 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
+  movz x9, #0x11, lsl #16
+  .inst 0x002011c9 //   726 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
+  .inst 0x002011cb //   730 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  movz x7, #0x6, lsl #16
+  .inst 0x002011c7 //   734 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
+  add x5, x12, #192
+  .inst 0x00201025 //   687 ldy y1, [s+768]                              scanning.py:58
+  add x12, x1, #512
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //   688 ldx x5, [b+512]                              scanning.py:56
+  .inst 0x002011c6 //   738 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+  add x10, x6, #272, lsl #12
+  .inst 0x002011ca //   742 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
+  add x16, x13, #256
+  .inst 0x00201030 //   695 ldy y1, [s+896]                              scanning.py:58
+  add x15, x2, #960
+  .inst 0x0020102f //   696 ldy y0, [s+960]                              scanning.py:58
+  add x8, x14, #64
+  .inst 0x002011c8 //   746 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
+  add x13, x12, #448
+  .inst 0x0020100d //   699 ldx x5, [b+960]                              scanning.py:58
+  movk x6, #0x80
+  movk x6, #0x8000, lsl #32
+  .inst 0x00201286 //   750 matint z[0::2] -= x[320] (*) y[128]          scanning.py:60
+  movk x11, #0x15, lsl #16
+  movk x11, #0x8000, lsl #32
+  .inst 0x0020128b //   754 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
+  add x9, x1, #896
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //   707 ldx x6, [b+896]                              scanning.py:58
+  sub x7, x11, #240, lsl #12
+  .inst 0x00201287 //   758 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
+  movz x5, #0x16, lsl #16
+  movk x5, #0x8000, lsl #32
+  .inst 0x00201285 //   762 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
+  add x12, x9, #256
+  .inst 0x0020100c //   715 ldx x6, [b+1152]                             scanning.py:58
+  sub x16, x5, #288, lsl #12
+  .inst 0x00201290 //   766 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
+  add x15, x2, #1152
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //   719 ldy y2, [s+1152]                             scanning.py:58
+  add x8, x1, #1216
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //   720 ldx x1, [b+1216]                             scanning.py:58
+  add x13, x13, #384
+  .inst 0x0020100d //   721 ldx x5, [b+1344]                             scanning.py:58
+  add x6, x2, #1024
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //   722 ldy y1, [s+1024]                             scanning.py:56
+  movz x11, #0x40
+  .inst 0x002011cb //   770 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
+  add x9, x2, #1088
+  .inst 0x00201029 //   723 ldy y0, [s+1088]                             scanning.py:58
+  movz x7, #0x1, lsl #16
+  .inst 0x002011c7 //   774 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
+  movz x5, #0x80
+  movk x5, #0x6, lsl #16
+  .inst 0x002011c5 //   778 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
+  .inst 0x002011ce //   782 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
+  movz x12, #0x10, lsl #16
+  .inst 0x002011cc //   786 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+  add x16, x5, #176, lsl #12
+  .inst 0x002011d0 //   790 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
+  add x15, x15, #192
+  .inst 0x0020102f //   743 ldy y2, [s+1344]                             scanning.py:58
+  add x8, x1, #1088
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //   744 ldx x4, [b+1088]                             scanning.py:58
+  add x13, x6, #192
+  .inst 0x0020102d //   745 ldy y1, [s+1216]                             scanning.py:58
+  add x6, x2, #1280
+  .inst 0x00201026 //   746 ldy y0, [s+1280]                             scanning.py:58
+  add x11, x1, #1024
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //   747 ldx x1, [b+1024]                             scanning.py:56
+  .inst 0x002011ca //   794 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
+  movz x9, #0x14, lsl #16
+  .inst 0x002011c9 //   798 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
+  .inst 0x002011d0 //   802 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
+  add x5, x1, #1408
+  .inst 0x00201005 //   755 ldx x0, [b+1408]                             scanning.py:58
+  add x14, x1, #1472
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //   756 ldx x6, [b+1472]                             scanning.py:58
+  sub x12, x10, #288, lsl #12
+  .inst 0x002011cc //   806 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
+  .inst 0x002011c7 //   810 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
+  add x15, x13, #192
+  .inst 0x0020102f //   763 ldy y1, [s+1408]                             scanning.py:58
+  movk x16, #0x6, lsl #16
+  movk x16, #0x8000, lsl #32
+  .inst 0x00201290 //   814 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
+  add x8, x2, #1472
+  .inst 0x00201028 //   767 ldy y0, [s+1472]                             scanning.py:58
+  movz x13, #0x40
+  movk x13, #0x8000, lsl #32
+  .inst 0x0020128d //   818 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
+  movz x6, #0x5, lsl #16
+  movk x6, #0x8000, lsl #32
+  .inst 0x00201286 //   822 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+  add x11, x13, #352, lsl #12
+  .inst 0x0020128b //   826 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
+  add x10, x6, #176, lsl #12
+  .inst 0x0020128a //   830 matint z[1::2] -= x[0] (*) y[0]              scanning.py:60
+  add x9, x3, #1600
+  .inst 0x00201029 //   783 ldy y0, [scratch+1600]                       scanning.py:42
+  add x5, x3, #1856
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //   784 ldx x4, [scratch+1856]                       scanning.py:42
+  movz x14, #0x1140
+  movk x14, #0x420, lsl #16
+  .inst 0x0020110e //   834 extrh x[320] = z[2]                          scanning.py:42
+  sub x12, x6, #2048
   movk x12, #0x5, lsl #32
   movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  1140 vecint z[0] += x[190] + 0                    scanning.py:23
-  add x14, x1, #576
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //  1114 ldx x3, [b+576]                              scanning.py:58
-  .inst 0x002011cb //  1141 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
-  add x9, x9, #320
-  .inst 0x00201029 //  1116 ldy y4, [s+1152]                             scanning.py:58
-  add x10, x15, #640
-  .inst 0x0020100a //  1118 ldx x5, [b+1408]                             scanning.py:58
-  add x15, x2, #960
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //  1120 ldy y7, [s+960]                              scanning.py:58
-  add x13, x1, #512
+  .inst 0x0020124c //   850 vecint z[0] += x[318] + 0                    scanning.py:23
+  sub x7, x5, #128
+  .inst 0x00201007 //   791 ldx x4, [scratch+1728]                       scanning.py:42
+  movz x15, #0x1180
+  movk x15, #0x430, lsl #16
+  .inst 0x0020110f //   840 extrh x[384] = z[3]                          scanning.py:42
+  movz x16, #0x1440
+  movk x16, #0x460, lsl #16
+  .inst 0x00201110 //   835 extrh y[64] = z[6]                           scanning.py:42
+  movz x8, #0x1480
+  movk x8, #0x470, lsl #16
+  .inst 0x00201108 //   841 extrh y[128] = z[7]                          scanning.py:42
+  add x13, x3, #1920
   movk x13, #0x200, lsl #48
-  .inst 0x0020100d //  1122 ldx x2, [b+512]                              scanning.py:56
-  sub x7, x6, #48, lsl #12
-  .inst 0x002011c7 //  1145 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  add x5, x14, #896
-  .inst 0x00201005 //  1124 ldx x3, [b+1472]                             scanning.py:58
-  add x16, x13, #832
-  .inst 0x00201010 //  1126 ldx x2, [b+1344]                             scanning.py:58
-  add x12, x15, #64
-  .inst 0x0020102c //  1128 ldy y7, [s+1024]                             scanning.py:56
-  sub x14, x6, #32, lsl #12
-  .inst 0x002011ce //  1150 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-  add x11, x15, #128
-  .inst 0x0020102b //  1130 ldy y7, [s+1088]                             scanning.py:58
-  .inst 0x002011c6 //  1154 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  sub x9, x10, #128
-  .inst 0x00201009 //  1132 ldx x5, [b+1280]                             scanning.py:58
-  add x10, x15, #256
-  .inst 0x0020102a //  1134 ldy y7, [s+1216]                             scanning.py:58
-  movz x15, #0x10c0
-  movk x15, #0x440, lsl #16
-  .inst 0x0020110f //  1126 extrh x[192] = z[4]                          scanning.py:42
-  add x13, x3, #704
+  .inst 0x0020106d //   857 sty y2, [scratch+1920]                       scanning.py:42
+  add x6, x3, #1536
+  movk x6, #0x600, lsl #48
+  .inst 0x00201046 //   856 stx x6, [scratch+1536]                       scanning.py:42
+  add x11, x12, #272, lsl #12
+  .inst 0x0020124b //   856 vecint z[1] += x[382] + 0                    scanning.py:23
+  add x10, x14, #512, lsl #12
+  .inst 0x0020110a //   836 extrh x[320] = z[4]                          scanning.py:42
+  movk x12, #0xf03a
+  movk x12, #0x0, lsl #32
+  .inst 0x0020124c //   854 vecint z[0] += x[316] + y[58]                scanning.py:26
+  add x9, x15, #512, lsl #12
+  .inst 0x00201109 //   842 extrh x[384] = z[5]                          scanning.py:42
+  add x5, x6, #256
+  .inst 0x00201045 //   858 stx x6, [scratch+1792]                       scanning.py:42
+  movk x11, #0xf07a
+  movk x11, #0x0, lsl #32
+  .inst 0x0020124b //   860 vecint z[1] += x[380] + y[122]               scanning.py:26
+  add x14, x15, #1536, lsl #12
+  .inst 0x0020110e //   843 extrh x[384] = z[9]                          scanning.py:42
+  add x7, x8, #1024, lsl #12
+  .inst 0x00201107 //   844 extrh y[128] = z[11]                         scanning.py:42
+  add x15, x13, #128
+  .inst 0x0020106f //   860 sty y2, [scratch+2048]                       scanning.py:42
+  add x16, x6, #448
+  .inst 0x00201050 //   859 stx x6, [scratch+1984]                       scanning.py:42
+  movz x8, #0x1440
+  movk x8, #0x4a0, lsl #16
+  .inst 0x00201108 //   837 extrh y[64] = z[10]                          scanning.py:42
+  add x13, x10, #1024, lsl #12
+  .inst 0x0020110d //   838 extrh x[320] = z[8]                          scanning.py:42
+  add x6, x3, #1344
+  .inst 0x00201026 //   836 ldy y0, [scratch+1344]                       scanning.py:42
+  add x10, x3, #1472
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //   837 ldx x4, [scratch+1472]                       scanning.py:42
+  movk x12, #0xe036
+  .inst 0x0020124c //   858 vecint z[0] += x[312] + y[54]                scanning.py:26
+  sub x9, x10, #256
+  .inst 0x00201009 //   838 ldx x4, [scratch+1216]                       scanning.py:42
+  movk x11, #0xe076
+  .inst 0x0020124b //   864 vecint z[1] += x[376] + y[118]               scanning.py:26
+  add x5, x13, #1024, lsl #12
+  .inst 0x00201105 //   839 extrh x[320] = z[12]                         scanning.py:42
+  add x14, x8, #1024, lsl #12
+  .inst 0x0020110e //   845 extrh y[64] = z[14]                          scanning.py:42
+  add x7, x3, #1088
+  .inst 0x00201027 //   840 ldy y0, [scratch+1088]                       scanning.py:42
+  movk x12, #0xd032
+  .inst 0x0020124c //   862 vecint z[0] += x[308] + y[50]                scanning.py:26
+  movz x15, #0x1480
+  movk x15, #0x4f0, lsl #16
+  .inst 0x0020110f //   846 extrh y[128] = z[15]                         scanning.py:42
+  movz x16, #0x1180
+  movk x16, #0x4d0, lsl #16
+  .inst 0x00201110 //   847 extrh x[384] = z[13]                         scanning.py:42
+  movk x11, #0xd072
+  .inst 0x0020124b //   868 vecint z[1] += x[372] + y[114]               scanning.py:26
+  add x8, x13, #2048, lsl #12
+  .inst 0x00201108 //   848 extrh x[320] = z[16]                         scanning.py:42
+  add x13, x14, #1024, lsl #12
+  .inst 0x0020110d //   849 extrh y[64] = z[18]                          scanning.py:42
+  add x6, x3, #2112
+  movk x6, #0x600, lsl #48
+  .inst 0x00201046 //   863 stx x6, [scratch+2112]                       scanning.py:42
+  add x10, x16, #1024, lsl #12
+  .inst 0x0020110a //   851 extrh x[384] = z[17]                         scanning.py:42
+  add x9, x3, #2176
+  movk x9, #0x200, lsl #48
+  .inst 0x00201069 //   862 sty y2, [scratch+2176]                       scanning.py:42
+  add x5, x15, #1024, lsl #12
+  .inst 0x00201105 //   852 extrh y[128] = z[19]                         scanning.py:42
+  movk x11, #0xc06e
+  .inst 0x0020124b //   872 vecint z[1] += x[368] + y[110]               scanning.py:26
+  add x14, x3, #960
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //   849 ldx x4, [scratch+960]                        scanning.py:42
+  add x7, x3, #832
+  .inst 0x00201027 //   850 ldy y0, [scratch+832]                        scanning.py:42
+  movk x12, #0xc02e
+  .inst 0x0020124c //   866 vecint z[0] += x[304] + y[46]                scanning.py:26
+  add x15, x8, #1024, lsl #12
+  .inst 0x0020110f //   853 extrh x[320] = z[20]                         scanning.py:42
+  add x16, x13, #1024, lsl #12
+  .inst 0x00201110 //   855 extrh y[64] = z[22]                          scanning.py:42
+  sub x8, x14, #256
+  .inst 0x00201008 //   852 ldx x4, [scratch+704]                        scanning.py:42
+  add x13, x3, #576
+  .inst 0x0020102d //   853 ldy y0, [scratch+576]                        scanning.py:42
+  movk x12, #0xb02a
+  .inst 0x0020124c //   871 vecint z[0] += x[300] + y[42]                scanning.py:26
+  add x6, x3, #320
+  .inst 0x00201026 //   854 ldy y0, [scratch+320]                        scanning.py:42
+  add x10, x3, #2240
+  movk x10, #0x600, lsl #48
+  .inst 0x0020104a //   867 stx x6, [scratch+2240]                       scanning.py:42
+  movz x9, #0x1180
+  movk x9, #0x550, lsl #16
+  .inst 0x00201109 //   857 extrh x[384] = z[21]                         scanning.py:42
+  add x5, x3, #2304
+  movk x5, #0x200, lsl #48
+  .inst 0x00201065 //   868 sty y2, [scratch+2304]                       scanning.py:42
+  movz x11, #0x1480
+  movk x11, #0x570, lsl #16
+  .inst 0x0020110b //   859 extrh y[128] = z[23]                         scanning.py:42
+  add x14, x12, #64
+  add x14, x14, #272, lsl #12
+  .inst 0x0020124e //   876 vecint z[1] += x[364] + y[106]               scanning.py:26
+  add x7, x15, #1024, lsl #12
+  .inst 0x00201107 //   861 extrh x[320] = z[24]                         scanning.py:42
+  sub x15, x8, #256
+  .inst 0x0020100f //   857 ldx x4, [scratch+448]                        scanning.py:42
+  add x16, x10, #128
+  .inst 0x00201050 //   873 stx x6, [scratch+2368]                       scanning.py:42
+  add x8, x5, #128
+  .inst 0x00201068 //   875 sty y2, [scratch+2432]                       scanning.py:42
+  add x13, x9, #1024, lsl #12
+  .inst 0x0020110d //   863 extrh x[384] = z[25]                         scanning.py:42
+  add x12, x11, #1024, lsl #12
+  .inst 0x0020110c //   865 extrh y[128] = z[27]                         scanning.py:42
+  add x6, x5, #256
+  .inst 0x00201066 //   881 sty y2, [scratch+2560]                       scanning.py:42
+  add x10, x10, #256
+  .inst 0x0020104a //   879 stx x6, [scratch+2496]                       scanning.py:42
+  movz x9, #0x1440
+  movk x9, #0x5a0, lsl #16
+  .inst 0x00201109 //   867 extrh y[64] = z[26]                          scanning.py:42
+  sub x5, x14, #68
+  sub x5, x5, #273, lsl #12
+  .inst 0x00201245 //   883 vecint z[0] += x[296] + y[38]                scanning.py:26
+  movk x14, #0xa066
+  .inst 0x0020124e //   884 vecint z[1] += x[360] + y[102]               scanning.py:26
+  add x11, x11, #2048, lsl #12
+  .inst 0x0020110b //   869 extrh y[128] = z[31]                         scanning.py:42
+  add x7, x13, #1024, lsl #12
+  .inst 0x00201107 //   870 extrh x[384] = z[29]                         scanning.py:42
+  movz x15, #0x1140
+  movk x15, #0x5c0, lsl #16
+  .inst 0x0020110f //   873 extrh x[320] = z[28]                         scanning.py:42
+  add x16, x9, #1024, lsl #12
+  .inst 0x00201110 //   874 extrh y[64] = z[30]                          scanning.py:42
+  movk x14, #0x9062
+  .inst 0x0020124e //   890 vecint z[1] += x[356] + y[98]                scanning.py:26
+  add x8, x3, #192
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //   867 ldx x4, [scratch+192]                        scanning.py:42
+  add x13, x3, #64
+  .inst 0x0020102d //   868 ldy y0, [scratch+64]                         scanning.py:42
+  movk x5, #0x9022
+  .inst 0x00201245 //   891 vecint z[0] += x[292] + y[34]                scanning.py:26
+  add x12, x9, #2048, lsl #12
+  .inst 0x0020110c //   875 extrh y[64] = z[34]                          scanning.py:42
+  add x6, x3, #128
+  .inst 0x00201026 //   869 ldy y0, [scratch+128]                        scanning.py:42
+  add x10, x15, #1024, lsl #12
+  .inst 0x0020110a //   877 extrh x[320] = z[32]                         scanning.py:42
+  sub x9, x8, #192
+  .inst 0x00201009 //   870 ldx x4, [scratch]                            scanning.py:42
+  movk x5, #0x801e
+  .inst 0x00201245 //   895 vecint z[0] += x[288] + y[30]                scanning.py:26
+  add x11, x3, #2624
+  movk x11, #0x600, lsl #48
+  .inst 0x0020104b //   886 stx x6, [scratch+2624]                       scanning.py:42
+  add x7, x7, #1024, lsl #12
+  .inst 0x00201107 //   878 extrh x[384] = z[33]                         scanning.py:42
+  add x15, x3, #2688
+  movk x15, #0x200, lsl #48
+  .inst 0x0020106f //   885 sty y2, [scratch+2688]                       scanning.py:42
+  movz x16, #0x1480
+  movk x16, #0x630, lsl #16
+  .inst 0x00201110 //   879 extrh y[128] = z[35]                         scanning.py:42
+  movk x14, #0x805e
+  .inst 0x0020124e //   896 vecint z[1] += x[352] + y[94]                scanning.py:26
+  add x8, x12, #1024, lsl #12
+  .inst 0x00201108 //   880 extrh y[64] = z[38]                          scanning.py:42
+  add x13, x9, #256
+  .inst 0x0020100d //   875 ldx x4, [scratch+256]                        scanning.py:42
+  add x12, x10, #1024, lsl #12
+  .inst 0x0020110c //   881 extrh x[320] = z[36]                         scanning.py:42
+  add x6, x3, #384
+  .inst 0x00201026 //   876 ldy y0, [scratch+384]                        scanning.py:42
+  movk x5, #0x701a
+  .inst 0x00201245 //   899 vecint z[0] += x[284] + y[26]                scanning.py:26
+  add x10, x11, #128
+  .inst 0x0020104a //   894 stx x6, [scratch+2752]                       scanning.py:42
+  add x9, x7, #1024, lsl #12
+  .inst 0x00201109 //   882 extrh x[384] = z[37]                         scanning.py:42
+  add x11, x13, #256
+  .inst 0x0020100b //   878 ldx x4, [scratch+512]                        scanning.py:42
+  add x7, x3, #640
+  .inst 0x00201027 //   879 ldy y0, [scratch+640]                        scanning.py:42
+  sub x15, x10, #1024
+  .inst 0x0020104f //   898 stx x6, [scratch+1728]                       scanning.py:42
+  add x16, x3, #1856
+  movk x16, #0x200, lsl #48
+  .inst 0x00201070 //   895 sty y2, [scratch+1856]                       scanning.py:42
+  movz x14, #0x1480
+  movk x14, #0x670, lsl #16
+  .inst 0x0020110e //   885 extrh y[128] = z[39]                         scanning.py:42
+  add x8, x5, #64
+  add x8, x8, #272, lsl #12
+  .inst 0x00201248 //   901 vecint z[1] += x[348] + y[90]                scanning.py:26
+  add x13, x12, #1024, lsl #12
+  .inst 0x0020110d //   886 extrh x[320] = z[40]                         scanning.py:42
+  movz x12, #0x1440
+  movk x12, #0x6a0, lsl #16
+  .inst 0x0020110c //   887 extrh y[64] = z[42]                          scanning.py:42
+  sub x6, x16, #256
+  .inst 0x00201066 //   901 sty y2, [scratch+1600]                       scanning.py:42
+  add x5, x14, #1024, lsl #12
+  .inst 0x00201105 //   888 extrh y[128] = z[43]                         scanning.py:42
+  add x10, x9, #1024, lsl #12
+  .inst 0x0020110a //   889 extrh x[384] = z[41]                         scanning.py:42
+  movk x8, #0x6056
+  .inst 0x00201248 //   905 vecint z[1] += x[344] + y[86]                scanning.py:26
+  sub x9, x16, #512
+  .inst 0x00201069 //   904 sty y2, [scratch+1344]                       scanning.py:42
+  add x11, x14, #2048, lsl #12
+  .inst 0x0020110b //   892 extrh y[128] = z[47]                         scanning.py:42
+  sub x7, x15, #256
+  .inst 0x00201047 //   905 stx x6, [scratch+1472]                       scanning.py:42
+  add x15, x10, #1024, lsl #12
+  .inst 0x0020110f //   893 extrh x[384] = z[45]                         scanning.py:42
+  sub x16, x7, #256
+  .inst 0x00201050 //   909 stx x6, [scratch+1216]                       scanning.py:42
+  sub x14, x8, #64
+  sub x14, x14, #272, lsl #12
+  .inst 0x0020124e //   903 vecint z[0] += x[280] + y[22]                scanning.py:26
+  add x13, x3, #896
+  .inst 0x0020102d //   888 ldy y0, [scratch+896]                        scanning.py:42
+  add x12, x12, #1024, lsl #12
+  .inst 0x0020110c //   894 extrh y[64] = z[46]                          scanning.py:42
+  sub x6, x6, #512
+  .inst 0x00201066 //   908 sty y2, [scratch+1088]                       scanning.py:42
+  add x5, x3, #768
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //   890 ldx x4, [scratch+768]                        scanning.py:42
+  movz x10, #0x1140
+  movk x10, #0x6c0, lsl #16
+  .inst 0x0020110a //   897 extrh x[320] = z[44]                         scanning.py:42
+  movk x14, #0x5012
+  .inst 0x0020124e //   913 vecint z[0] += x[276] + y[18]                scanning.py:26
+  movk x8, #0x5052
+  .inst 0x00201248 //   914 vecint z[1] += x[340] + y[82]                scanning.py:26
+  add x9, x3, #1152
+  .inst 0x00201029 //   892 ldy y0, [scratch+1152]                       scanning.py:42
+  add x11, x15, #1024, lsl #12
+  .inst 0x0020110b //   898 extrh x[384] = z[49]                         scanning.py:42
+  movz x7, #0x1480
+  movk x7, #0x730, lsl #16
+  .inst 0x00201107 //   900 extrh y[128] = z[51]                         scanning.py:42
+  add x15, x10, #1024, lsl #12
+  .inst 0x0020110f //   902 extrh x[320] = z[48]                         scanning.py:42
+  add x16, x12, #1024, lsl #12
+  .inst 0x00201110 //   904 extrh y[64] = z[50]                          scanning.py:42
+  add x13, x5, #256
+  .inst 0x0020100d //   896 ldx x4, [scratch+1024]                       scanning.py:42
+  movk x14, #0x400e
+  .inst 0x0020124e //   920 vecint z[0] += x[272] + y[14]                scanning.py:26
+  add x12, x3, #960
+  movk x12, #0x600, lsl #48
+  .inst 0x0020104c //   914 stx x6, [scratch+960]                        scanning.py:42
+  sub x6, x6, #256
+  .inst 0x00201066 //   916 sty y2, [scratch+832]                        scanning.py:42
+  movk x8, #0x404e
+  .inst 0x00201248 //   921 vecint z[1] += x[336] + y[78]                scanning.py:26
+  add x5, x16, #1024, lsl #12
+  .inst 0x00201105 //   906 extrh y[64] = z[54]                          scanning.py:42
+  add x10, x10, #2048, lsl #12
+  .inst 0x0020110a //   907 extrh x[320] = z[52]                         scanning.py:42
+  add x9, x11, #1024, lsl #12
+  .inst 0x00201109 //   908 extrh x[384] = z[53]                         scanning.py:42
+  add x11, x7, #1024, lsl #12
+  .inst 0x0020110b //   909 extrh y[128] = z[55]                         scanning.py:42
+  movk x8, #0x304a
+  .inst 0x00201248 //   925 vecint z[1] += x[332] + y[74]                scanning.py:26
+  add x7, x13, #256
+  .inst 0x00201007 //   903 ldx x4, [scratch+1280]                       scanning.py:42
+  add x15, x3, #1408
+  .inst 0x0020102f //   904 ldy y0, [scratch+1408]                       scanning.py:42
+  movk x14, #0x300a
+  .inst 0x0020124e //   924 vecint z[0] += x[268] + y[10]                scanning.py:26
+  movz x16, #0x1400
+  movk x16, #0x7a0, lsl #16
+  .inst 0x00201110 //   910 extrh y[0] = z[58]                           scanning.py:42
+  movz x13, #0x1100
+  movk x13, #0x780, lsl #16
+  .inst 0x0020110d //   911 extrh x[256] = z[56]                         scanning.py:42
+  sub x12, x8, #3716
+  sub x12, x12, #288, lsl #12
+  .inst 0x0020124c //   928 vecint z[0] += x[200] + y[454]               scanning.py:26
+  add x6, x10, #1280, lsl #12
+  .inst 0x00201106 //   912 extrh x[320] = z[57]                         scanning.py:42
+  add x5, x5, #1280, lsl #12
+  .inst 0x00201105 //   915 extrh y[64] = z[59]                          scanning.py:42
+  sub x10, x8, #68
+  sub x10, x10, #17, lsl #12
+  .inst 0x0020124a //   931 vecint z[1] += x[264] + y[6]                 scanning.py:26
+  add x9, x16, #1024, lsl #12
+  .inst 0x00201109 //   916 extrh y[0] = z[62]                           scanning.py:42
+  movz x11, #0x1000
+  movk x11, #0x7c0, lsl #16
+  .inst 0x0020110b //   917 extrh x[0] = z[60]                           scanning.py:42
+  movz x8, #0x1040
+  movk x8, #0x7d0, lsl #16
+  .inst 0x00201108 //   918 extrh x[64] = z[61]                          scanning.py:42
+  add x7, x3, #704
+  movk x7, #0x100, lsl #48
+  .inst 0x00201067 //   931 sty y1, [scratch+704]                        scanning.py:42
+  add x15, x5, #1024, lsl #12
+  .inst 0x0020110f //   919 extrh y[64] = z[63]                          scanning.py:42
+  sub x14, x10, #4
+  sub x14, x14, #65, lsl #12
+  .inst 0x0020124e //   935 vecint z[1] += x[4] + y[2]                   scanning.py:26
+  add x16, x1, #192
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //   915 ldx x4, [b+192]                              scanning.py:58
+  sub x13, x7, #128
+  .inst 0x0020104d //   934 stx x1, [scratch+576]                        scanning.py:42
+  add x12, x1, #448
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //   916 ldx x3, [b+448]                              scanning.py:58
+  add x6, x3, #1664
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //   917 ldy y7, [scratch+1664]                       scanning.py:42
+  sub x5, x10, #3652
+  sub x5, x5, #208, lsl #12
+  .inst 0x00201245 //   933 vecint z[0] += x[452] + y[450]               scanning.py:26
+  add x10, x1, #320
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //   918 ldx x7, [b+320]                              scanning.py:58
+  add x9, x1, #256
+  .inst 0x00201009 //   919 ldx x0, [b+256]                              scanning.py:58
+  add x11, x0, #256
+  movk x11, #0x4000, lsl #48
+  .inst 0x002010ab //   945 stz z0,z1, [out+256]                         scanning.py:37
+  add x8, x2, #0
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //   920 ldy y7, [s]                                  scanning.py:56
+  movz x7, #0x1c0
+  movk x7, #0x802, lsl #16
+  .inst 0x002011c7 //   950 mac16 z[0::2] = x[128] (*) y[448]            scanning.py:56
+  movz x15, #0x140
+  movk x15, #0x7, lsl #16
+  .inst 0x002011cf //   954 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
+  movz x14, #0x180
+  .inst 0x002011ce //   958 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
+  add x16, x7, #272, lsl #12
+  .inst 0x002011d0 //   962 mac16 z[1::2] = x[192] (*) y[448]            scanning.py:56
+  add x13, x15, #176, lsl #12
+  .inst 0x002011cd //   966 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
+  add x12, x1, #64
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //   922 ldx x2, [b+64]                               scanning.py:58
+  add x6, x1, #128
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //   923 ldx x1, [b+128]                              scanning.py:58
+  movz x5, #0xc0
+  movk x5, #0x4, lsl #16
+  .inst 0x002011c5 //   970 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
+  movz x10, #0x100
+  movk x10, #0x1, lsl #16
+  .inst 0x002011ca //   974 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
+  add x9, x8, #512
+  .inst 0x00201029 //   926 ldy y7, [s+512]                              scanning.py:56
+  add x11, x14, #368, lsl #12
+  .inst 0x002011cb //   978 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+  add x8, x2, #384
+  movk x8, #0x4500, lsl #48
+  .inst 0x00201028 //   929 ldy y5,y6, [s+384]                           scanning.py:58
+  add x7, x5, #192, lsl #12
+  .inst 0x002011c7 //   982 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
+  add x15, x10, #304, lsl #12
+  .inst 0x002011cf //   986 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  add x14, x1, #768
+  movk x14, #0x4700, lsl #48
+  .inst 0x0020100e //   934 ldx x7,x0, [b+768]                           scanning.py:58
+  add x16, x3, #448
+  movk x16, #0x500, lsl #48
+  .inst 0x00201050 //   935 stx x5, [scratch+448]                        scanning.py:42
+  add x12, x2, #640
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //   936 ldy y4, [s+640]                              scanning.py:58
+  add x6, x2, #320
+  .inst 0x00201026 //   937 ldy y0, [s+320]                              scanning.py:58
+  movz x5, #0x2, lsl #16
+  .inst 0x002011c5 //   990 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
+  movz x10, #0x11, lsl #16
+  .inst 0x002011ca //   994 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
+  add x9, x1, #0
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //   946 ldx x1, [b]                                  scanning.py:56
+  .inst 0x002011cd //   998 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
+  sub x8, x13, #272, lsl #12
+  .inst 0x002011c8 //  1002 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+  sub x7, x11, #320, lsl #12
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201287 //  1006 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+  add x15, x1, #896
+  movk x15, #0x4300, lsl #48
+  .inst 0x0020100f //   959 ldx x3,x4, [b+896]                           scanning.py:58
+  add x14, x2, #576
+  .inst 0x0020102e //   961 ldy y0, [s+576]                              scanning.py:58
+  add x16, x10, #384
+  .inst 0x002011d0 //  1010 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+  movz x12, #0x1c0
+  movk x12, #0x14, lsl #16
+  .inst 0x002011cc //  1014 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
+  movz x6, #0x13, lsl #16
+  .inst 0x002011c6 //  1018 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
+  add x5, x2, #704
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //   971 ldy y6, [s+704]                              scanning.py:58
+  sub x10, x12, #272, lsl #12
+  .inst 0x002011ca //  1022 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
+  movz x9, #0x0
+  .inst 0x002011c9 //  1026 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+  movz x13, #0x100
+  movk x13, #0x10, lsl #16
+  .inst 0x002011cd //  1030 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
+  .inst 0x002011cb //  1034 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+  sub x8, x13, #144, lsl #12
+  .inst 0x002011c8 //  1038 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
+  add x7, x1, #512
+  movk x7, #0x4700, lsl #48
+  .inst 0x00201007 //   991 ldx x7,x0, [b+512]                           scanning.py:56
+  add x15, x1, #704
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //   993 ldx x3, [b+704]                              scanning.py:58
+  add x14, x1, #1408
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //   994 ldx x2, [b+1408]                             scanning.py:58
+  add x16, x2, #768
+  .inst 0x00201030 //   995 ldy y0, [s+768]                              scanning.py:58
+  .inst 0x002011c6 //  1042 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
+  add x12, x2, #960
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //   996 ldy y5, [s+960]                              scanning.py:58
+  add x5, x1, #640
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //   997 ldx x1, [b+640]                              scanning.py:58
+  add x10, x2, #832
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //   998 ldy y7, [s+832]                              scanning.py:58
+  movz x9, #0x1c0
+  movk x9, #0x11, lsl #16
+  .inst 0x002011c9 //  1046 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
+  add x13, x2, #896
   movk x13, #0x300, lsl #48
-  .inst 0x0020102d //  1136 ldy y3, [scratch+704]                        scanning.py:42
-  .inst 0x002011c8 //  1158 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
-  add x7, x3, #1472
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //  1138 ldx x2, [scratch+1472]                       scanning.py:42
-  .inst 0x002011c6 //  1162 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  movz x5, #0x1500
-  movk x5, #0x460, lsl #16
-  .inst 0x00201105 //  1131 extrh y[256] = z[6]                          scanning.py:42
-  movz x16, #0xf0fa
-  movk x16, #0x2, lsl #16
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  1166 vecint z[0] += x[188] + y[250]               scanning.py:26
-  add x12, x15, #1024, lsl #12
-  .inst 0x0020110c //  1149 extrh x[192] = z[8]                          scanning.py:42
-  add x14, x13, #896
-  .inst 0x0020102e //  1140 ldy y3, [scratch+1600]                       scanning.py:42
-  add x11, x10, #64
-  .inst 0x0020102b //  1142 ldy y7, [s+1280]                             scanning.py:58
-  sub x9, x7, #384
-  .inst 0x00201009 //  1144 ldx x2, [scratch+1088]                       scanning.py:42
+  .inst 0x0020102d //   999 ldy y3, [s+896]                              scanning.py:58
+  sub x11, x11, #320, lsl #12
+  .inst 0x002011cb //  1050 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
+  movz x8, #0x1, lsl #16
+  .inst 0x002011c8 //  1054 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
+  movz x7, #0x1c0
+  .inst 0x002011c7 //  1058 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
+  movz x15, #0xc0
+  movk x15, #0x7, lsl #16
+  .inst 0x002011cf //  1062 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
+  add x14, x2, #1024
+  movk x14, #0x4700, lsl #48
+  .inst 0x0020102e //  1015 ldy y7,y0, [s+1024]                          scanning.py:56
+  movz x16, #0x140
+  movk x16, #0x4, lsl #16
+  movk x16, #0x8000, lsl #32
+  .inst 0x00201290 //  1066 matint z[0::2] -= x[256] (*) y[320]          scanning.py:60
+  add x6, x7, #32, lsl #12
+  .inst 0x002011c6 //  1070 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
+  add x12, x1, #1344
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1023 ldx x3, [b+1344]                             scanning.py:58
+  movz x5, #0x3, lsl #16
+  .inst 0x002011c5 //  1074 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
   add x10, x1, #1216
   movk x10, #0x500, lsl #48
-  .inst 0x0020100a //  1146 ldx x5, [b+1216]                             scanning.py:58
-  add x15, x5, #1024, lsl #12
-  .inst 0x0020110f //  1167 extrh y[256] = z[10]                         scanning.py:42
-  movk x16, #0xe0f6
-  .inst 0x00201250 //  1182 vecint z[0] += x[184] + y[246]               scanning.py:26
-  add x13, x7, #256
-  .inst 0x0020100d //  1148 ldx x2, [scratch+1728]                       scanning.py:42
-  .inst 0x002011c6 //  1168 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  add x8, x12, #1024, lsl #12
-  .inst 0x00201108 //  1172 extrh x[192] = z[12]                         scanning.py:42
-  sub x7, x10, #64
-  .inst 0x00201007 //  1150 ldx x5, [b+1152]                             scanning.py:58
-  add x5, x11, #64
-  .inst 0x00201025 //  1152 ldy y7, [s+1344]                             scanning.py:58
-  sub x12, x14, #256
-  .inst 0x0020102c //  1154 ldy y3, [scratch+1344]                       scanning.py:42
-  add x14, x15, #1024, lsl #12
-  .inst 0x0020110e //  1173 extrh y[256] = z[14]                         scanning.py:42
-  movk x16, #0xd0f2
-  .inst 0x00201250 //  1186 vecint z[0] += x[180] + y[242]               scanning.py:26
-  add x11, x9, #128
-  .inst 0x0020100b //  1156 ldx x2, [scratch+1216]                       scanning.py:42
-  sub x9, x12, #512
-  .inst 0x00201029 //  1158 ldy y3, [scratch+832]                        scanning.py:42
-  add x10, x15, #2048, lsl #12
-  .inst 0x0020110a //  1174 extrh y[256] = z[18]                         scanning.py:42
-  add x15, x8, #1024, lsl #12
-  .inst 0x0020110f //  1175 extrh x[192] = z[16]                         scanning.py:42
-  movk x16, #0xc0ee
-  .inst 0x00201250 //  1190 vecint z[0] += x[176] + y[238]               scanning.py:26
-  add x13, x8, #2048, lsl #12
-  .inst 0x0020110d //  1176 extrh x[192] = z[20]                         scanning.py:42
-  sub x8, x11, #192
-  .inst 0x00201008 //  1160 ldx x2, [scratch+1024]                       scanning.py:42
-  sub x7, x12, #1088
-  .inst 0x00201027 //  1162 ldy y3, [scratch+256]                        scanning.py:42
-  add x5, x10, #1024, lsl #12
-  .inst 0x00201105 //  1177 extrh y[256] = z[22]                         scanning.py:42
-  .inst 0x002011c6 //  1178 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  add x12, x2, #1408
+  .inst 0x0020100a //  1027 ldx x5, [b+1216]                             scanning.py:58
+  add x9, x2, #1216
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //  1028 ldy y4, [s+1216]                             scanning.py:58
+  add x13, x15, #144, lsl #12
+  .inst 0x002011cd //  1078 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
+  movz x8, #0x140
+  movk x8, #0x17, lsl #16
+  .inst 0x002011c8 //  1082 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
+  add x7, x1, #1472
+  .inst 0x00201007 //  1035 ldx x0, [b+1472]                             scanning.py:58
+  add x15, x2, #1280
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //  1036 ldy y6, [s+1280]                             scanning.py:58
+  add x14, x1, #1088
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //  1037 ldx x7, [b+1088]                             scanning.py:58
+  add x16, x1, #1280
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //  1038 ldx x1, [b+1280]                             scanning.py:58
+  add x6, x6, #224, lsl #12
+  .inst 0x002011c6 //  1086 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
+  movz x12, #0x12, lsl #16
+  .inst 0x002011cc //  1090 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
+  add x5, x2, #1152
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //  1043 ldy y3, [s+1152]                             scanning.py:58
+  sub x10, x13, #240, lsl #12
+  .inst 0x002011ca //  1094 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
+  movz x9, #0x100
+  movk x9, #0x5, lsl #16
+  .inst 0x002011c9 //  1098 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
+  add x13, x1, #1024
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //  1051 ldx x4, [b+1024]                             scanning.py:56
+  add x8, x2, #1344
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //  1052 ldy y5, [s+1344]                             scanning.py:58
+  add x7, x2, #1408
+  .inst 0x00201027 //  1053 ldy y0, [s+1408]                             scanning.py:58
+  add x15, x2, #1472
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //  1054 ldy y7, [s+1472]                             scanning.py:58
+  add x14, x10, #288, lsl #12
+  .inst 0x002011ce //  1102 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  add x16, x9, #192, lsl #12
+  .inst 0x002011d0 //  1106 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+  add x6, x11, #288, lsl #12
+  .inst 0x002011c6 //  1110 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
+  add x12, x1, #1152
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1063 ldx x3, [b+1152]                             scanning.py:58
+  .inst 0x002011cb //  1114 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
+  movz x5, #0x140
+  movk x5, #0x7, lsl #16
+  .inst 0x002011c5 //  1118 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
+  movz x10, #0x4, lsl #16
+  .inst 0x002011ca //  1122 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
+  movz x9, #0x1c0
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201289 //  1126 matint z[0::2] -= x[0] (*) y[448]            scanning.py:60
+  add x13, x5, #192, lsl #12
+  .inst 0x002011cd //  1130 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
+  movz x8, #0x17, lsl #16
+  .inst 0x002011c8 //  1134 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
+  movz x7, #0x1c0
+  movk x7, #0x14, lsl #16
+  .inst 0x002011c7 //  1138 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
+  movz x15, #0x15c0
+  movk x15, #0x470, lsl #16
+  .inst 0x0020110f //  1148 extrh y[448] = z[7]                          scanning.py:42
+  add x14, x3, #1536
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //  1095 ldx x2, [scratch+1536]                       scanning.py:42
+  movz x16, #0x1000
+  movk x16, #0x440, lsl #16
+  .inst 0x00201110 //  1142 extrh x[0] = z[4]                            scanning.py:42
+  movz x6, #0x1580
+  movk x6, #0x460, lsl #16
+  .inst 0x00201106 //  1143 extrh y[384] = z[6]                          scanning.py:42
+  add x12, x3, #1792
   movk x12, #0x700, lsl #48
-  .inst 0x0020102c //  1164 ldy y7, [s+1408]                             scanning.py:58
-  movk x16, #0xb0ea
-  .inst 0x00201250 //  1196 vecint z[0] += x[172] + y[234]               scanning.py:26
-  sub x14, x11, #768
-  .inst 0x0020100e //  1166 ldx x2, [scratch+448]                        scanning.py:42
-  sub x11, x7, #64
-  .inst 0x0020102b //  1168 ldy y3, [scratch+192]                        scanning.py:42
-  add x9, x1, #1088
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //  1170 ldx x5, [b+1088]                             scanning.py:58
-  .inst 0x002011c6 //  1192 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  add x10, x12, #64
-  .inst 0x0020102a //  1172 ldy y7, [s+1472]                             scanning.py:58
-  sub x15, x9, #64
-  .inst 0x0020100f //  1174 ldx x5, [b+1024]                             scanning.py:56
-  add x13, x13, #1024, lsl #12
-  .inst 0x0020110d //  1183 extrh x[192] = z[24]                         scanning.py:42
-  add x8, x5, #1024, lsl #12
-  .inst 0x00201108 //  1184 extrh y[256] = z[26]                         scanning.py:42
-  movk x16, #0xa0e6
-  .inst 0x00201250 //  1201 vecint z[0] += x[168] + y[230]               scanning.py:26
-  add x7, x5, #2048, lsl #12
-  .inst 0x00201107 //  1185 extrh y[256] = z[30]                         scanning.py:42
-  add x5, x13, #1024, lsl #12
-  .inst 0x00201105 //  1187 extrh x[192] = z[28]                         scanning.py:42
-  sub x12, x11, #192
-  .inst 0x0020102c //  1176 ldy y3, [scratch]                            scanning.py:42
-  sub x14, x14, #384
-  .inst 0x0020100e //  1178 ldx x2, [scratch+64]                         scanning.py:42
-  movk x16, #0x90e2
-  .inst 0x00201250 //  1205 vecint z[0] += x[164] + y[226]               scanning.py:26
-  sub x11, x11, #64
-  .inst 0x0020102b //  1180 ldy y3, [scratch+128]                        scanning.py:42
-  add x9, x7, #1024, lsl #12
-  .inst 0x00201109 //  1188 extrh y[256] = z[34]                         scanning.py:42
-  movz x10, #0x1080
-  movk x10, #0x600, lsl #16
-  .inst 0x0020110a //  1189 extrh x[128] = z[32]                         scanning.py:42
-  sub x15, x16, #4
-  sub x15, x15, #17, lsl #12
-  .inst 0x0020124f //  1209 vecint z[0] += x[96] + y[222]                scanning.py:26
-  .inst 0x002011c6 //  1197 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  movz x13, #0x15c0
-  movk x13, #0x660, lsl #16
-  .inst 0x0020110d //  1191 extrh y[448] = z[38]                         scanning.py:42
-  add x8, x10, #1024, lsl #12
-  .inst 0x00201108 //  1202 extrh x[128] = z[36]                         scanning.py:42
-  add x7, x3, #512
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  1182 ldx x1, [scratch+512]                        scanning.py:42
-  sub x5, x15, #3908
-  .inst 0x00201245 //  1214 vecint z[0] += x[92] + y[410]                scanning.py:26
-  add x12, x10, #2048, lsl #12
-  .inst 0x0020110c //  1203 extrh x[128] = z[40]                         scanning.py:42
-  add x14, x7, #128
-  .inst 0x0020100e //  1184 ldx x1, [scratch+640]                        scanning.py:42
-  movz x16, #0x14c0
-  movk x16, #0x6a0, lsl #16
-  .inst 0x00201110 //  1204 extrh y[192] = z[42]                         scanning.py:42
-  movk x15, #0x6096
-  .inst 0x0020124f //  1218 vecint z[0] += x[88] + y[150]                scanning.py:26
+  .inst 0x0020100c //  1103 ldx x7, [scratch+1792]                       scanning.py:42
   movz x11, #0x1040
-  movk x11, #0x6c0, lsl #16
-  .inst 0x0020110b //  1206 extrh x[64] = z[44]                          scanning.py:42
-  movz x9, #0x1480
-  movk x9, #0x6e0, lsl #16
-  .inst 0x00201109 //  1207 extrh y[128] = z[46]                         scanning.py:42
-  movz x10, #0x5052
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  1222 vecint z[0] += x[20] + y[82]                 scanning.py:26
-  add x6, x3, #384
-  .inst 0x00201006 //  1188 ldx x0, [scratch+384]                        scanning.py:42
+  movk x11, #0x450, lsl #16
+  .inst 0x0020110b //  1149 extrh x[64] = z[5]                           scanning.py:42
+  movz x5, #0x10c0
+  movk x5, #0x420, lsl #16
+  .inst 0x00201105 //  1144 extrh x[192] = z[2]                          scanning.py:42
+  movz x10, #0x1100
+  movk x10, #0x430, lsl #16
+  .inst 0x0020110a //  1150 extrh x[256] = z[3]                          scanning.py:42
+  add x9, x4, #0
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //  1115 ldx x5, [constants]                          scanning.py:32
+  .inst 0x00201024 //  1122 ldy y0, [constants]                          scanning.py:32
   add x13, x0, #0
   movk x13, #0x200, lsl #48
-  .inst 0x0020108d //  1208 ldz z2, [out]                                scanning.py:69
-  movz x8, #0x1140
-  movk x8, #0x780, lsl #16
-  .inst 0x00201108 //  1210 extrh x[320] = z[56]                         scanning.py:42
-  movz x7, #0x1500
-  movk x7, #0x760, lsl #16
-  .inst 0x00201107 //  1211 extrh y[256] = z[54]                         scanning.py:42
-  movz x5, #0x1580
-  movk x5, #0x720, lsl #16
-  .inst 0x00201105 //  1212 extrh y[384] = z[50]                         scanning.py:42
-  add x12, x3, #768
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //  1193 ldy y3, [scratch+768]                        scanning.py:42
-  movz x14, #0x1440
-  movk x14, #0x7a0, lsl #16
-  .inst 0x0020110e //  1213 extrh y[64] = z[58]                          scanning.py:42
-  add x16, x11, #1024, lsl #12
-  .inst 0x00201110 //  1215 extrh x[64] = z[48]                          scanning.py:42
-  sub x15, x10, #3844
-  .inst 0x0020124f //  1227 vecint z[0] += x[16] + y[334]                scanning.py:26
-  add x11, x4, #0
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //  1197 ldy y6, [constants]                          scanning.py:32
-  movz x9, #0x1000
-  movk x9, #0x740, lsl #16
-  .inst 0x00201109 //  1216 extrh x[0] = z[52]                           scanning.py:42
-  movz x10, #0x1080
-  movk x10, #0x430, lsl #16
-  .inst 0x0020110a //  1217 extrh x[128] = z[3]                          scanning.py:42
-  add x6, x3, #1408
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //  1200 ldx x1, [scratch+1408]                       scanning.py:42
-  movk x15, #0xf800
-  movk x15, #0x11, lsl #16
-  movk x15, #0x5, lsl #32
-  .inst 0x0020124f //  1229 vecint z[1] += x[126] + 0                    scanning.py:23
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //  1202 ldx x2, [constants]                          scanning.py:32
-  movk x16, #0x450, lsl #16
-  .inst 0x00201110 //  1219 extrh x[64] = z[5]                           scanning.py:42
-  movz x13, #0x30ca
-  movk x13, #0x7, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  1231 vecint z[0] += x[460] + y[202]               scanning.py:26
-  add x8, x10, #320
-  .inst 0x00201108 //  1220 extrh x[448] = z[3]                          scanning.py:42
-  .inst 0x00201004 //  1206 ldx x0, [constants]                          scanning.py:32
-  movz x7, #0x1540
-  movk x7, #0x470, lsl #16
-  .inst 0x00201107 //  1221 extrh y[320] = z[7]                          scanning.py:42
-  movk x13, #0xf97a
-  movk x13, #0x27, lsl #16
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020124d //  1233 vecint z[2] -= x[510] + y[378]               scanning.py:69
-  movz x5, #0x1500
-  movk x5, #0x460, lsl #16
-  .inst 0x00201105 //  1223 extrh y[256] = z[6]                          scanning.py:42
-  movk x9, #0x440, lsl #16
-  .inst 0x00201109 //  1224 extrh x[0] = z[4]                            scanning.py:42
-  add x12, x12, #128
-  .inst 0x0020102c //  1211 ldy y3, [scratch+896]                        scanning.py:42
-  movz x14, #0x2006
-  movk x14, #0x4, lsl #16
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  1235 vecint z[0] += x[264] + y[6]                 scanning.py:26
-  movz x10, #0x1100
-  movk x10, #0x4c0, lsl #16
-  .inst 0x0020110a //  1225 extrh x[256] = z[12]                         scanning.py:42
-  movk x8, #0x7c0, lsl #16
-  .inst 0x00201108 //  1226 extrh x[448] = z[60]                         scanning.py:42
-  movz x6, #0x1140
-  movk x6, #0x4d0, lsl #16
-  .inst 0x00201106 //  1228 extrh x[320] = z[13]                         scanning.py:42
-  add x15, x14, #308
-  add x15, x15, #205, lsl #12
-  .inst 0x0020124f //  1236 vecint z[1] += x[60] + y[314]                scanning.py:26
-  movz x11, #0x1400
-  movk x11, #0x670, lsl #16
-  .inst 0x0020110b //  1230 extrh y[0] = z[39]                           scanning.py:42
-  add x16, x9, #1024, lsl #12
-  .inst 0x00201110 //  1232 extrh x[0] = z[8]                            scanning.py:42
-  add x7, x7, #1024, lsl #12
-  .inst 0x00201107 //  1234 extrh y[320] = z[11]                         scanning.py:42
-  sub x13, x13, #2052
-  sub x13, x13, #96, lsl #12
-  .inst 0x0020124d //  1246 vecint z[2] -= x[124] + y[374]               scanning.py:69
-  add x5, x5, #1024, lsl #12
-  .inst 0x00201105 //  1237 extrh y[256] = z[10]                         scanning.py:42
-  movz x9, #0x1040
-  movk x9, #0x490, lsl #16
-  .inst 0x00201109 //  1238 extrh x[64] = z[9]                           scanning.py:42
-  movk x15, #0xe136
-  .inst 0x0020124f //  1250 vecint z[1] += x[56] + y[310]                scanning.py:26
-  movk x5, #0x7e0, lsl #16
-  .inst 0x00201105 //  1239 extrh y[256] = z[62]                         scanning.py:42
-  add x12, x14, #188
-  add x12, x12, #31, lsl #12
-  .inst 0x0020124c //  1251 vecint z[0] += x[388] + y[194]               scanning.py:26
-  movk x5, #0x4e0, lsl #16
-  .inst 0x00201105 //  1240 extrh y[256] = z[14]                         scanning.py:42
-  add x14, x7, #1024, lsl #12
-  .inst 0x0020110e //  1241 extrh y[320] = z[15]                         scanning.py:42
-  add x10, x12, #112
-  add x10, x10, #236, lsl #12
-  .inst 0x0020124a //  1254 vecint z[1] += x[308] + y[306]               scanning.py:26
-  movk x13, #0xe172
-  .inst 0x0020124d //  1253 vecint z[2] -= x[120] + y[370]               scanning.py:69
-  add x8, x4, #0
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //  1230 ldx x6, [constants]                          scanning.py:32
-  add x6, x5, #1024, lsl #12
-  .inst 0x00201106 //  1242 extrh y[256] = z[18]                         scanning.py:42
-  add x11, x7, #2048, lsl #12
-  .inst 0x0020110b //  1243 extrh y[320] = z[19]                         scanning.py:42
-  add x16, x13, #4092
-  add x16, x16, #62, lsl #12
-  .inst 0x00201250 //  1257 vecint z[2] -= x[372] + y[366]               scanning.py:69
+  .inst 0x0020108d //  1151 ldz z2, [out]                                scanning.py:69
+  movz x8, #0xf9fa
+  movk x8, #0x24, lsl #16
+  movk x8, #0x8000, lsl #32
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  1166 vecint z[2] -= x[318] + y[506]               scanning.py:69
+  sub x7, x7, #2496
+  movk x7, #0x5, lsl #32
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //  1167 vecint z[1] += x[254] + 0                    scanning.py:23
+  sub x15, x7, #272, lsl #12
+  .inst 0x0020124f //  1160 vecint z[0] += x[190] + 0                    scanning.py:23
+  add x14, x3, #1920
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  1131 ldy y5, [scratch+1920]                       scanning.py:42
+  movz x16, #0xf17a
+  movk x16, #0x7, lsl #16
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  1164 vecint z[0] += x[508] + y[378]               scanning.py:26
+  add x6, x16, #64
+  add x6, x6, #144, lsl #12
+  .inst 0x00201246 //  1171 vecint z[1] += x[60] + y[442]                scanning.py:26
+  movz x12, #0x1580
+  movk x12, #0x4a0, lsl #16
+  .inst 0x0020110c //  1145 extrh y[384] = z[10]                         scanning.py:42
+  movz x11, #0x14c0
+  movk x11, #0x760, lsl #16
+  .inst 0x0020110b //  1146 extrh y[192] = z[54]                         scanning.py:42
+  movz x5, #0x15c0
+  movk x5, #0x4b0, lsl #16
+  .inst 0x00201105 //  1152 extrh y[448] = z[11]                         scanning.py:42
+  add x10, x10, #1536, lsl #12
+  .inst 0x0020110a //  1153 extrh x[256] = z[9]                          scanning.py:42
+  add x9, x3, #2112
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //  1146 ldx x7, [scratch+2112]                       scanning.py:42
+  movz x13, #0x10c0
+  movk x13, #0x480, lsl #16
+  .inst 0x0020110d //  1147 extrh x[192] = z[8]                          scanning.py:42
+  add x8, x3, #1984
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //  1147 ldx x2, [scratch+1984]                       scanning.py:42
+  add x7, x14, #128
+  .inst 0x00201027 //  1148 ldy y5, [scratch+2048]                       scanning.py:42
+  movz x15, #0x1000
+  movk x15, #0x4c0, lsl #16
+  .inst 0x0020110f //  1154 extrh x[0] = z[12]                           scanning.py:42
+  sub x14, x16, #4
+  sub x14, x14, #81, lsl #12
+  .inst 0x0020124e //  1168 vecint z[0] += x[184] + y[374]               scanning.py:26
+  add x16, x7, #128
+  .inst 0x00201030 //  1149 ldy y5, [scratch+2176]                       scanning.py:42
+  add x6, x6, #4092
+  add x6, x6, #46, lsl #12
+  .inst 0x00201246 //  1175 vecint z[1] += x[248] + y[438]               scanning.py:26
+  add x12, x12, #1024, lsl #12
+  .inst 0x0020110c //  1155 extrh y[384] = z[14]                         scanning.py:42
+  add x11, x14, #4092
+  add x11, x11, #78, lsl #12
+  .inst 0x0020124b //  1172 vecint z[0] += x[500] + y[370]               scanning.py:26
+  add x5, x4, #0
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //  1152 ldx x2, [constants]                          scanning.py:32
+  movk x14, #0xf1f6
+  movk x14, #0x21, lsl #16
+  movk x14, #0x8000, lsl #32
+  .inst 0x0020124e //  1170 vecint z[2] -= x[124] + y[502]               scanning.py:69
+  movz x10, #0x1040
+  movk x10, #0x4d0, lsl #16
+  .inst 0x0020110a //  1156 extrh x[64] = z[13]                          scanning.py:42
+  add x9, x3, #2240
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  1154 ldx x3, [scratch+2240]                       scanning.py:42
+  movz x13, #0x15c0
+  movk x13, #0x4f0, lsl #16
+  .inst 0x0020110d //  1157 extrh y[448] = z[15]                         scanning.py:42
+  add x8, x14, #4092
+  add x8, x8, #46, lsl #12
+  .inst 0x00201248 //  1174 vecint z[2] -= x[312] + y[498]               scanning.py:69
   movz x7, #0x1140
   movk x7, #0x510, lsl #16
-  .inst 0x00201107 //  1244 extrh x[320] = z[17]                         scanning.py:42
-  movz x9, #0x1100
-  movk x9, #0x500, lsl #16
-  .inst 0x00201109 //  1245 extrh x[256] = z[16]                         scanning.py:42
-  movk x10, #0xc12e
-  .inst 0x0020124a //  1258 vecint z[1] += x[304] + y[302]               scanning.py:26
-  add x15, x9, #1024, lsl #12
-  .inst 0x0020110f //  1247 extrh x[256] = z[20]                         scanning.py:42
-  add x12, x11, #1024, lsl #12
-  .inst 0x0020110c //  1248 extrh y[320] = z[23]                         scanning.py:42
-  movk x16, #0xc16a
-  .inst 0x00201250 //  1261 vecint z[2] -= x[368] + y[362]               scanning.py:69
-  add x5, x7, #1024, lsl #12
-  .inst 0x00201105 //  1249 extrh x[320] = z[21]                         scanning.py:42
-  add x14, x6, #1024, lsl #12
-  .inst 0x0020110e //  1252 extrh y[256] = z[22]                         scanning.py:42
-  movk x10, #0xb12a
-  .inst 0x0020124a //  1264 vecint z[1] += x[300] + y[298]               scanning.py:26
-  add x13, x6, #2048, lsl #12
-  .inst 0x0020110d //  1255 extrh y[256] = z[26]                         scanning.py:42
-  add x8, x9, #2048, lsl #12
-  .inst 0x00201108 //  1256 extrh x[256] = z[24]                         scanning.py:42
-  add x6, x11, #2048, lsl #12
-  .inst 0x00201106 //  1259 extrh y[320] = z[27]                         scanning.py:42
-  movk x16, #0xb166
-  .inst 0x00201250 //  1271 vecint z[2] -= x[364] + y[358]               scanning.py:69
-  add x11, x7, #2048, lsl #12
-  .inst 0x0020110b //  1260 extrh x[320] = z[25]                         scanning.py:42
-  movk x10, #0xa126
-  .inst 0x0020124a //  1272 vecint z[1] += x[296] + y[294]               scanning.py:26
-  add x7, x13, #1024, lsl #12
-  .inst 0x00201107 //  1262 extrh y[256] = z[30]                         scanning.py:42
-  movz x9, #0x14c0
-  movk x9, #0x6f0, lsl #16
-  .inst 0x00201109 //  1263 extrh y[192] = z[47]                         scanning.py:42
-  add x15, x8, #1280, lsl #12
-  .inst 0x0020110f //  1265 extrh x[256] = z[29]                         scanning.py:42
-  add x12, x6, #1024, lsl #12
-  .inst 0x0020110c //  1266 extrh y[320] = z[31]                         scanning.py:42
-  movk x16, #0xa162
-  .inst 0x00201250 //  1278 vecint z[2] -= x[360] + y[354]               scanning.py:69
-  add x5, x4, #0
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //  1254 ldx x5, [constants]                          scanning.py:32
-  sub x14, x10, #4
-  sub x14, x14, #17, lsl #12
-  .inst 0x0020124e //  1279 vecint z[1] += x[228] + y[290]               scanning.py:26
-  add x13, x6, #2048, lsl #12
-  .inst 0x0020110d //  1267 extrh y[320] = z[35]                         scanning.py:42
-  sub x8, x16, #4
-  sub x8, x8, #17, lsl #12
-  .inst 0x00201248 //  1282 vecint z[2] -= x[292] + y[350]               scanning.py:69
-  add x6, x15, #1024, lsl #12
-  .inst 0x00201106 //  1268 extrh x[256] = z[33]                         scanning.py:42
-  add x11, x7, #1024, lsl #12
-  .inst 0x0020110b //  1269 extrh y[256] = z[34]                         scanning.py:42
-  movz x10, #0x10c0
-  movk x10, #0x600, lsl #16
-  .inst 0x0020110a //  1270 extrh x[192] = z[32]                         scanning.py:42
-  movk x14, #0x811e
-  .inst 0x0020124e //  1283 vecint z[1] += x[224] + y[286]               scanning.py:26
-  add x7, x12, #2048, lsl #12
-  .inst 0x00201107 //  1273 extrh y[320] = z[39]                         scanning.py:42
-  movk x8, #0x815a
-  .inst 0x00201248 //  1286 vecint z[2] -= x[288] + y[346]               scanning.py:69
-  add x9, x15, #2048, lsl #12
-  .inst 0x00201109 //  1274 extrh x[256] = z[37]                         scanning.py:42
-  add x15, x12, #3072, lsl #12
-  .inst 0x0020110f //  1275 extrh y[320] = z[43]                         scanning.py:42
-  add x12, x10, #1024, lsl #12
-  .inst 0x0020110c //  1276 extrh x[192] = z[36]                         scanning.py:42
-  sub x16, x14, #3908
-  .inst 0x00201250 //  1288 vecint z[1] += x[220] + y[474]               scanning.py:26
-  movk x8, #0x7156
-  .inst 0x00201248 //  1290 vecint z[2] -= x[284] + y[342]               scanning.py:69
-  add x5, x6, #2048, lsl #12
-  .inst 0x00201105 //  1277 extrh x[256] = z[41]                         scanning.py:42
-  add x13, x11, #2048, lsl #12
-  .inst 0x0020110d //  1280 extrh y[256] = z[42]                         scanning.py:42
-  add x6, x10, #2048, lsl #12
-  .inst 0x00201106 //  1281 extrh x[192] = z[40]                         scanning.py:42
-  movk x14, #0x6116
-  .inst 0x0020124e //  1293 vecint z[1] += x[216] + y[278]               scanning.py:26
-  movk x11, #0x720, lsl #16
-  .inst 0x0020110b //  1284 extrh y[256] = z[50]                         scanning.py:42
-  add x10, x7, #2048, lsl #12
-  .inst 0x0020110a //  1285 extrh y[320] = z[47]                         scanning.py:42
-  movk x8, #0x6152
-  .inst 0x00201248 //  1297 vecint z[2] -= x[280] + y[338]               scanning.py:69
-  add x7, x9, #2048, lsl #12
-  .inst 0x00201107 //  1287 extrh x[256] = z[45]                         scanning.py:42
-  add x9, x6, #1024, lsl #12
-  .inst 0x00201109 //  1289 extrh x[192] = z[44]                         scanning.py:42
-  movk x14, #0x5092
-  .inst 0x0020124e //  1301 vecint z[1] += x[212] + y[146]               scanning.py:26
-  add x15, x6, #2048, lsl #12
-  .inst 0x0020110f //  1291 extrh x[192] = z[48]                         scanning.py:42
-  add x12, x10, #1024, lsl #12
-  .inst 0x0020110c //  1292 extrh y[320] = z[51]                         scanning.py:42
-  movk x8, #0x514e
-  .inst 0x00201248 //  1304 vecint z[2] -= x[276] + y[334]               scanning.py:69
-  add x16, x5, #2048, lsl #12
-  .inst 0x00201110 //  1294 extrh x[256] = z[49]                         scanning.py:42
-  sub x5, x14, #3972
-  .inst 0x00201245 //  1306 vecint z[1] += x[208] + y[270]               scanning.py:26
-  add x13, x10, #2048, lsl #12
-  .inst 0x0020110d //  1295 extrh y[320] = z[55]                         scanning.py:42
-  movk x8, #0x414a
-  .inst 0x00201248 //  1308 vecint z[2] -= x[272] + y[330]               scanning.py:69
-  add x6, x6, #3072, lsl #12
-  .inst 0x00201106 //  1296 extrh x[192] = z[52]                         scanning.py:42
-  add x11, x11, #1024, lsl #12
-  .inst 0x0020110b //  1298 extrh y[256] = z[54]                         scanning.py:42
-  add x10, x7, #2048, lsl #12
-  .inst 0x0020110a //  1299 extrh x[256] = z[53]                         scanning.py:42
-  movk x14, #0x310a
-  .inst 0x0020124e //  1311 vecint z[1] += x[204] + y[266]               scanning.py:26
-  add x7, x12, #2048, lsl #12
-  .inst 0x00201107 //  1300 extrh y[320] = z[59]                         scanning.py:42
-  movk x8, #0x3146
-  .inst 0x00201248 //  1312 vecint z[2] -= x[268] + y[326]               scanning.py:69
-  add x9, x10, #1024, lsl #12
-  .inst 0x00201109 //  1302 extrh x[256] = z[57]                         scanning.py:42
-  add x15, x4, #0
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  1293 ldx x1, [constants]                          scanning.py:32
-  add x12, x12, #3072, lsl #12
-  .inst 0x0020110c //  1303 extrh y[320] = z[63]                         scanning.py:42
+  .inst 0x00201107 //  1158 extrh x[320] = z[17]                         scanning.py:42
+  movz x15, #0x1100
+  movk x15, #0x500, lsl #16
+  .inst 0x0020110f //  1159 extrh x[256] = z[16]                         scanning.py:42
+  add x16, x3, #2368
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //  1158 ldx x7, [scratch+2368]                       scanning.py:42
+  sub x6, x6, #4
+  sub x6, x6, #49, lsl #12
+  .inst 0x00201246 //  1179 vecint z[1] += x[52] + y[434]                scanning.py:26
+  add x12, x3, #2304
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  1159 ldy y5, [scratch+2304]                       scanning.py:42
+  movz x11, #0x1580
+  movk x11, #0x520, lsl #16
+  .inst 0x0020110b //  1161 extrh y[384] = z[18]                         scanning.py:42
+  sub x5, x6, #68
+  sub x5, x5, #209, lsl #12
+  .inst 0x00201245 //  1177 vecint z[0] += x[240] + y[366]               scanning.py:26
+  add x14, x13, #1024, lsl #12
+  .inst 0x0020110e //  1162 extrh y[448] = z[19]                         scanning.py:42
+  add x10, x6, #4092
+  add x10, x10, #62, lsl #12
+  .inst 0x0020124a //  1183 vecint z[1] += x[304] + y[430]               scanning.py:26
+  add x9, x11, #1024, lsl #12
+  .inst 0x00201109 //  1163 extrh y[384] = z[22]                         scanning.py:42
+  sub x13, x8, #4
+  sub x13, x13, #49, lsl #12
+  .inst 0x0020124d //  1178 vecint z[2] -= x[116] + y[494]               scanning.py:69
+  add x8, x15, #2048, lsl #12
+  .inst 0x00201108 //  1165 extrh x[256] = z[24]                         scanning.py:42
+  add x7, x14, #1024, lsl #12
+  .inst 0x00201107 //  1169 extrh y[448] = z[23]                         scanning.py:42
+  add x15, x12, #128
+  .inst 0x0020102f //  1167 ldy y5, [scratch+2432]                       scanning.py:42
   movz x16, #0x1000
+  movk x16, #0x540, lsl #16
+  .inst 0x00201110 //  1173 extrh x[0] = z[20]                           scanning.py:42
+  sub x6, x6, #72
+  sub x6, x6, #146, lsl #12
+  .inst 0x00201246 //  1189 vecint z[0] += x[492] + y[362]               scanning.py:26
+  add x12, x3, #2496
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1169 ldx x3, [scratch+2496]                       scanning.py:42
+  movz x11, #0x1040
+  movk x11, #0x550, lsl #16
+  .inst 0x0020110b //  1176 extrh x[64] = z[21]                          scanning.py:42
+  add x5, x5, #60
+  add x5, x5, #207, lsl #12
+  .inst 0x00201245 //  1192 vecint z[1] += x[44] + y[426]                scanning.py:26
+  add x14, x9, #1024, lsl #12
+  .inst 0x0020110e //  1180 extrh y[384] = z[26]                         scanning.py:42
+  movz x10, #0x1140
+  movk x10, #0x590, lsl #16
+  .inst 0x0020110a //  1181 extrh x[320] = z[25]                         scanning.py:42
+  .inst 0x00201004 //  1173 ldx x0, [constants]                          scanning.py:32
+  movz x9, #0x11c0
+  movk x9, #0x510, lsl #16
+  .inst 0x00201109 //  1182 extrh x[448] = z[17]                         scanning.py:42
+  add x13, x13, #4092
+  add x13, x13, #94, lsl #12
+  .inst 0x0020124d //  1198 vecint z[2] -= x[496] + y[490]               scanning.py:69
+  add x8, x7, #1024, lsl #12
+  .inst 0x00201108 //  1184 extrh y[448] = z[27]                         scanning.py:42
+  add x7, x6, #60
+  add x7, x7, #207, lsl #12
+  .inst 0x00201247 //  1200 vecint z[1] += x[296] + y[422]               scanning.py:26
+  sub x15, x13, #4
+  sub x15, x15, #97, lsl #12
+  .inst 0x0020124f //  1202 vecint z[2] -= x[108] + y[486]               scanning.py:69
+  add x16, x3, #2560
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //  1178 ldy y5, [scratch+2560]                       scanning.py:42
+  add x6, x10, #1024, lsl #12
+  .inst 0x00201106 //  1185 extrh x[320] = z[29]                         scanning.py:42
+  add x12, x8, #1024, lsl #12
+  .inst 0x0020110c //  1186 extrh y[448] = z[31]                         scanning.py:42
+  sub x11, x5, #68
+  sub x11, x11, #209, lsl #12
+  .inst 0x0020124b //  1196 vecint z[0] += x[232] + y[358]               scanning.py:26
+  add x5, x16, #128
+  .inst 0x00201025 //  1181 ldy y5, [scratch+2688]                       scanning.py:42
+  add x14, x3, #2624
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //  1182 ldx x3, [scratch+2624]                       scanning.py:42
+  movz x10, #0x1100
+  movk x10, #0x5c0, lsl #16
+  .inst 0x0020110a //  1187 extrh x[256] = z[28]                         scanning.py:42
+  movz x9, #0x1040
+  movk x9, #0x590, lsl #16
+  .inst 0x00201109 //  1188 extrh x[64] = z[25]                          scanning.py:42
+  movk x15, #0xa1e2
+  .inst 0x0020124f //  1206 vecint z[2] -= x[104] + y[482]               scanning.py:69
+  add x13, x9, #1024, lsl #12
+  .inst 0x0020110d //  1190 extrh x[64] = z[29]                          scanning.py:42
+  movz x8, #0x11c0
+  movk x8, #0x610, lsl #16
+  .inst 0x00201108 //  1191 extrh x[448] = z[33]                         scanning.py:42
+  movz x7, #0x1580
+  movk x7, #0x5e0, lsl #16
+  .inst 0x00201107 //  1193 extrh y[384] = z[30]                         scanning.py:42
+  add x16, x11, #60
+  add x16, x16, #271, lsl #12
+  .inst 0x00201250 //  1209 vecint z[1] += x[292] + y[418]               scanning.py:26
+  movk x11, #0x9162
+  .inst 0x0020124b //  1210 vecint z[0] += x[228] + y[354]               scanning.py:26
+  add x6, x7, #1024, lsl #12
+  .inst 0x00201106 //  1194 extrh y[384] = z[34]                         scanning.py:42
+  add x12, x10, #1024, lsl #12
+  .inst 0x0020110c //  1195 extrh x[256] = z[32]                         scanning.py:42
+  add x5, x14, #128
+  .inst 0x00201005 //  1191 ldx x3, [scratch+2752]                       scanning.py:42
+  movz x14, #0x15c0
+  movk x14, #0x630, lsl #16
+  .inst 0x0020110e //  1197 extrh y[448] = z[35]                         scanning.py:42
+  sub x10, x8, #128
+  .inst 0x0020110a //  1199 extrh x[320] = z[33]                         scanning.py:42
+  movk x16, #0x819e
+  .inst 0x00201250 //  1215 vecint z[1] += x[288] + y[414]               scanning.py:26
+  add x9, x10, #1024, lsl #12
+  .inst 0x00201109 //  1201 extrh x[320] = z[37]                         scanning.py:42
+  add x15, x3, #1856
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //  1195 ldy y5, [scratch+1856]                       scanning.py:42
+  movk x11, #0x815e
+  .inst 0x0020124b //  1214 vecint z[0] += x[224] + y[350]               scanning.py:26
+  add x13, x7, #2048, lsl #12
+  .inst 0x0020110d //  1203 extrh y[384] = z[38]                         scanning.py:42
+  add x8, x12, #1024, lsl #12
+  .inst 0x00201108 //  1204 extrh x[256] = z[36]                         scanning.py:42
+  movk x11, #0x91de
+  movk x11, #0x21, lsl #16
+  movk x11, #0x8000, lsl #32
+  .inst 0x0020124b //  1213 vecint z[2] -= x[100] + y[478]               scanning.py:69
+  add x7, x14, #1024, lsl #12
+  .inst 0x00201107 //  1205 extrh y[448] = z[39]                         scanning.py:42
+  add x6, x11, #4092
+  add x6, x6, #94, lsl #12
+  .inst 0x00201246 //  1221 vecint z[2] -= x[480] + y[474]               scanning.py:69
+  movk x16, #0x719a
+  .inst 0x00201250 //  1222 vecint z[1] += x[284] + y[410]               scanning.py:26
+  add x12, x14, #2048, lsl #12
+  .inst 0x0020110c //  1207 extrh y[448] = z[43]                         scanning.py:42
+  add x5, x9, #128
+  .inst 0x00201105 //  1208 extrh x[448] = z[37]                         scanning.py:42
+  movk x6, #0x71d6
+  .inst 0x00201246 //  1225 vecint z[2] -= x[476] + y[470]               scanning.py:69
+  sub x14, x15, #256
+  .inst 0x0020102e //  1205 ldy y5, [scratch+1600]                       scanning.py:42
+  add x10, x3, #1728
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //  1206 ldx x3, [scratch+1728]                       scanning.py:42
+  sub x9, x16, #64
+  sub x9, x9, #272, lsl #12
+  .inst 0x00201249 //  1220 vecint z[0] += x[220] + y[346]               scanning.py:26
+  movz x15, #0x1000
+  movk x15, #0x750, lsl #16
+  .inst 0x0020110f //  1211 extrh x[0] = z[53]                           scanning.py:42
+  add x13, x5, #3840, lsl #12
+  .inst 0x0020110d //  1212 extrh x[448] = z[52]                         scanning.py:42
+  movz x8, #0x1580
+  movk x8, #0x6a0, lsl #16
+  .inst 0x00201108 //  1216 extrh y[384] = z[42]                         scanning.py:42
+  movz x11, #0x1140
+  movk x11, #0x690, lsl #16
+  .inst 0x0020110b //  1217 extrh x[320] = z[41]                         scanning.py:42
+  movz x7, #0x1100
+  movk x7, #0x680, lsl #16
+  .inst 0x00201107 //  1218 extrh x[256] = z[40]                         scanning.py:42
+  movk x16, #0x6196
+  .inst 0x00201250 //  1234 vecint z[1] += x[280] + y[406]               scanning.py:26
+  sub x12, x10, #256
+  .inst 0x0020100c //  1212 ldx x3, [scratch+1472]                       scanning.py:42
+  add x5, x11, #1024, lsl #12
+  .inst 0x00201105 //  1219 extrh x[320] = z[45]                         scanning.py:42
+  movz x6, #0x15c0
+  movk x6, #0x6f0, lsl #16
+  .inst 0x00201106 //  1223 extrh y[448] = z[47]                         scanning.py:42
+  sub x14, x14, #256
+  .inst 0x0020102e //  1214 ldy y5, [scratch+1344]                       scanning.py:42
+  movk x9, #0x6156
+  .inst 0x00201249 //  1235 vecint z[0] += x[216] + y[342]               scanning.py:26
+  sub x10, x10, #512
+  .inst 0x0020100a //  1215 ldx x3, [scratch+1216]                       scanning.py:42
+  sub x15, x14, #256
+  .inst 0x0020102f //  1216 ldy y5, [scratch+1088]                       scanning.py:42
+  add x13, x8, #1024, lsl #12
+  .inst 0x0020110d //  1224 extrh y[384] = z[46]                         scanning.py:42
+  add x8, x7, #1024, lsl #12
+  .inst 0x00201108 //  1226 extrh x[256] = z[44]                         scanning.py:42
+  movk x16, #0x5192
+  .inst 0x00201250 //  1242 vecint z[1] += x[276] + y[402]               scanning.py:26
+  movk x9, #0x5152
+  .inst 0x00201249 //  1243 vecint z[0] += x[212] + y[338]               scanning.py:26
+  sub x11, x10, #256
+  .inst 0x0020100b //  1219 ldx x3, [scratch+960]                        scanning.py:42
+  add x7, x7, #2048, lsl #12
+  .inst 0x00201107 //  1227 extrh x[256] = z[48]                         scanning.py:42
+  add x12, x13, #1024, lsl #12
+  .inst 0x0020110c //  1228 extrh y[384] = z[50]                         scanning.py:42
+  sub x5, x14, #512
+  .inst 0x00201025 //  1221 ldy y5, [scratch+832]                        scanning.py:42
+  movk x9, #0x414e
+  .inst 0x00201249 //  1247 vecint z[0] += x[208] + y[334]               scanning.py:26
+  sub x6, x16, #264
+  sub x6, x6, #226, lsl #12
+  .inst 0x00201246 //  1251 vecint z[0] += x[396] + y[138]               scanning.py:26
+  add x14, x4, #0
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //  1223 ldx x6, [constants]                          scanning.py:32
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  1230 ldy y5, [constants]                          scanning.py:32
+  movz x10, #0x1500
+  movk x10, #0x770, lsl #16
+  .inst 0x0020110a //  1229 extrh y[256] = z[55]                         scanning.py:42
+  movz x15, #0x1040
+  movk x15, #0x690, lsl #16
+  .inst 0x0020110f //  1230 extrh x[64] = z[41]                          scanning.py:42
+  movz x13, #0x1140
+  movk x13, #0x710, lsl #16
+  .inst 0x0020110d //  1231 extrh x[320] = z[49]                         scanning.py:42
+  movk x16, #0x61d2
+  movk x16, #0x21, lsl #16
+  movk x16, #0x8000, lsl #32
+  .inst 0x00201250 //  1246 vecint z[2] -= x[88] + y[466]                scanning.py:69
+  add x8, x15, #1024, lsl #12
+  .inst 0x00201108 //  1232 extrh x[64] = z[45]                          scanning.py:42
+  movz x11, #0x15c0
+  movk x11, #0x730, lsl #16
+  .inst 0x0020110b //  1233 extrh y[448] = z[51]                         scanning.py:42
+  movk x16, #0x51ce
+  .inst 0x00201250 //  1250 vecint z[2] -= x[84] + y[462]                scanning.py:69
+  add x7, x16, #3900
+  add x7, x7, #62, lsl #12
+  .inst 0x00201247 //  1254 vecint z[2] -= x[336] + y[266]               scanning.py:69
+  add x12, x3, #704
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //  1231 ldy y2, [scratch+704]                        scanning.py:42
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //  1237 ldx x1, [constants]                          scanning.py:32
+  add x5, x6, #260
+  add x5, x5, #225, lsl #12
+  .inst 0x00201245 //  1249 vecint z[1] += x[272] + y[398]               scanning.py:26
+  add x9, x6, #64
+  add x9, x9, #272, lsl #12
+  .inst 0x00201249 //  1253 vecint z[1] += x[460] + y[202]               scanning.py:26
+  add x6, x10, #1024, lsl #12
+  .inst 0x00201106 //  1236 extrh y[256] = z[59]                         scanning.py:42
+  sub x10, x16, #200
+  sub x10, x10, #18, lsl #12
+  .inst 0x0020124a //  1258 vecint z[2] -= x[12] + y[262]                scanning.py:69
+  movz x15, #0x1000
+  movk x15, #0x7c0, lsl #16
+  .inst 0x0020110f //  1237 extrh x[0] = z[60]                           scanning.py:42
+  add x13, x13, #2048, lsl #12
+  .inst 0x0020110d //  1238 extrh x[320] = z[57]                         scanning.py:42
+  movz x8, #0x1100
+  movk x8, #0x780, lsl #16
+  .inst 0x00201108 //  1239 extrh x[256] = z[56]                         scanning.py:42
+  movz x11, #0x14c0
+  movk x11, #0x7a0, lsl #16
+  .inst 0x0020110b //  1240 extrh y[192] = z[58]                         scanning.py:42
+  movk x5, #0x20c6
+  .inst 0x00201245 //  1257 vecint z[1] += x[264] + y[198]               scanning.py:26
+  movz x16, #0x1040
   movk x16, #0x7d0, lsl #16
-  .inst 0x00201110 //  1305 extrh x[0] = z[61]                           scanning.py:42
-  add x5, x11, #2048, lsl #12
-  .inst 0x00201105 //  1307 extrh y[256] = z[62]                         scanning.py:42
-  add x13, x6, #1024, lsl #12
-  .inst 0x0020110d //  1309 extrh x[192] = z[56]                         scanning.py:42
-  sub x6, x7, #192
-  .inst 0x00201106 //  1310 extrh y[128] = z[59]                         scanning.py:42
+  .inst 0x00201110 //  1241 extrh x[64] = z[61]                          scanning.py:42
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //  1244 ldy y4, [constants]                          scanning.py:32
+  add x7, x3, #576
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //  1242 ldx x7, [scratch+576]                        scanning.py:42
+  add x12, x3, #448
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1243 ldx x3, [scratch+448]                        scanning.py:42
+  sub x9, x9, #68
+  sub x9, x9, #321, lsl #12
+  .inst 0x00201249 //  1256 vecint z[0] += x[200] + y[134]               scanning.py:26
+  movz x6, #0x1480
+  movk x6, #0x7e0, lsl #16
+  .inst 0x00201106 //  1244 extrh y[128] = z[62]                         scanning.py:42
+  add x10, x11, #1280, lsl #12
+  .inst 0x0020110a //  1245 extrh y[192] = z[63]                         scanning.py:42
+  sub x15, x5, #68
+  sub x15, x15, #65, lsl #12
+  .inst 0x0020124f //  1261 vecint z[1] += x[4] + y[130]                 scanning.py:26
+  movk x5, #0x20c2
+  movk x5, #0x25, lsl #16
+  movk x5, #0x8000, lsl #32
+  .inst 0x00201245 //  1262 vecint z[2] -= x[328] + y[194]               scanning.py:69
+  movk x9, #0x1000
+  movk x9, #0x21, lsl #16
+  movk x9, #0x8005, lsl #32
+  .inst 0x00201249 //  1266 vecint z[2] -= x[68] + 0                     scanning.py:69
+  add x13, x0, #0
+  movk x13, #0x200, lsl #48
+  .inst 0x002010ad //  1276 stz z2, [out]                                scanning.py:69
+  sub x8, x15, #64
+  sub x8, x8, #144, lsl #12
+  .inst 0x00201248 //  1260 vecint z[0] += x[452] + y[66]                scanning.py:26
   add x11, x0, #384
-  .inst 0x002010ab //  1313 stz z0, [out+384]                            scanning.py:37
-  movk x8, #0x2142
-  .inst 0x00201248 //  1316 vecint z[2] -= x[264] + y[322]               scanning.py:69
-  movk x16, #0x20, lsl #16
-  movk x16, #0x8005, lsl #32
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  1320 vecint z[2] -= x[4] + 0                      scanning.py:69
-  movk x14, #0x2046
-  .inst 0x0020124e //  1322 vecint z[1] += x[200] + y[70]                scanning.py:26
-  add x10, x0, #0
-  movk x10, #0x200, lsl #48
-  .inst 0x002010aa //  1334 stz z2, [out]                                scanning.py:69
-  add x7, x14, #188
-  add x7, x7, #63, lsl #12
-  .inst 0x00201247 //  1326 vecint z[1] += x[452] + y[258]               scanning.py:26
-  add x9, x0, #448
-  movk x9, #0x100, lsl #48
-  .inst 0x002010a9 //  1343 stz z1, [out+448]                            scanning.py:37
+  movk x11, #0x4000, lsl #48
+  .inst 0x002010ab //  1271 stz z0,z1, [out+384]                         scanning.py:37
   cbz x17, 1f
   nop
   nop

@@ -2,7 +2,7 @@
 //
 // out = Σⱼ b[j]·s[j] mod (2¹⁶, x²⁵⁶ + 1), by product scanning with lazy accumulation (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 1232; 1306 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1177; 1251 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_inner_3_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -57,2877 +57,2259 @@ __attribute__((noinline)) static void amx_saber_inner_3_paper_m1_body(uint64_t x
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  AMX(0, x1); //     0 ldx x0, [b]                                  scanning.py:56
-  AMX(1, x2); //     2 ldy y0, [s]                                  scanning.py:56
-  MOVZ(x5, 0x800, 16);
-  AMX(14, x5); //    29 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-  ADD(x6, x1, 64);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //     4 ldx x1, [b+64]                               scanning.py:58
-  MOVZ(x7, 0x811, 16);
-  AMX(14, x7); //    38 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
-  ADD(x8, x1, 448);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //     6 ldx x2, [b+448]                              scanning.py:58
-  ADD(x9, x2, 64);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //     8 ldy y1, [s+64]                               scanning.py:58
+  ADD(x5, x1, 0);
+  MOVK(x5, 0x4000, 48);
+  AMX(0, x5); //     0 ldx x0,x1, [b]                               scanning.py:56
+  ADD(x6, x2, 0);
+  MOVK(x6, 0x4000, 48);
+  AMX(1, x6); //     2 ldy y0,y1, [s]                               scanning.py:56
+  MOVZ(x7, 0x800, 16);
+  AMX(14, x7); //    30 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  MOVZ(x8, 0x811, 16);
+  AMX(14, x8); //    26 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
+  ADD(x9, x1, 448);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //     4 ldx x2, [b+448]                              scanning.py:58
   MOVZ(x10, 0x40, 0);
   MOVK(x10, 0x2, 16);
   MOVK(x10, 0x8000, 32);
-  AMX(20, x10); //    33 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+  AMX(20, x10); //    34 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
   MOVZ(x11, 0x40, 0);
   MOVK(x11, 0x10, 16);
-  AMX(14, x11); //    42 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+  AMX(14, x11); //    38 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
   ADD(x12, x1, 384);
   MOVK(x12, 0x300, 48);
-  AMX(0, x12); //    10 ldx x3, [b+384]                              scanning.py:58
+  AMX(0, x12); //     6 ldx x3, [b+384]                              scanning.py:58
   ADD(x13, x2, 128);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //    12 ldy y2, [s+128]                              scanning.py:58
+  MOVK(x13, 0x4200, 48);
+  AMX(1, x13); //     7 ldy y2,y3, [s+128]                           scanning.py:58
   ADD(x14, x10, 64);
   ADD(x14, x14, 65536);
-  AMX(20, x14); //    46 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+  AMX(20, x14); //    42 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
   ADD(x15, x14, 983040);
-  AMX(20, x15); //    50 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
+  AMX(20, x15); //    46 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
   ADD(x16, x1, 320);
   MOVK(x16, 0x400, 48);
-  AMX(0, x16); //    14 ldx x4, [b+320]                              scanning.py:58
-  ADD(x5, x2, 192);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //    16 ldy y3, [s+192]                              scanning.py:58
-  ADD(x6, x10, 128);
-  ADD(x6, x6, 131072);
-  AMX(20, x6); //    54 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-  ADD(x7, x6, 983040);
-  AMX(20, x7); //    58 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
-  ADD(x8, x1, 256);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //    18 ldx x5, [b+256]                              scanning.py:58
-  ADD(x9, x2, 256);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //    20 ldy y4, [s+256]                              scanning.py:58
-  ADD(x10, x10, 192);
-  ADD(x10, x10, 196608);
-  AMX(20, x10); //    62 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-  ADD(x11, x10, 983040);
-  AMX(20, x11); //    66 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
-  ADD(x12, x1, 192);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //    22 ldx x6, [b+192]                              scanning.py:58
-  ADD(x13, x2, 320);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //    24 ldy y5, [s+320]                              scanning.py:58
-  ADD(x14, x6, 128);
-  ADD(x14, x14, 131072);
-  AMX(20, x14); //    70 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-  ADD(x15, x1, 128);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //    26 ldx x7, [b+128]                              scanning.py:58
-  ADD(x16, x2, 384);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //    28 ldy y6, [s+384]                              scanning.py:58
-  ADD(x5, x6, 192);
-  ADD(x5, x5, 196608);
-  AMX(20, x5); //    74 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  ADD(x6, x2, 448);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //    30 ldy y7, [s+448]                              scanning.py:58
-  ADD(x7, x10, -3904);
-  ADD(x7, x7, -258048);
-  AMX(20, x7); //    78 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-  ADD(x8, x1, 512);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //    32 ldx x4, [b+512]                              scanning.py:56
-  ADD(x9, x9, 256);
-  AMX(1, x9); //    34 ldy y4, [s+512]                              scanning.py:56
-  MOVZ(x10, 0x100, 0);
-  MOVK(x10, 0x4, 16);
-  AMX(14, x10); //    82 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-  ADD(x11, x1, 960);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //    36 ldx x3, [b+960]                              scanning.py:58
-  ADD(x12, x2, 576);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //    38 ldy y3, [s+576]                              scanning.py:58
-  ADD(x13, x5, -192);
-  ADD(x13, x13, -262144);
-  AMX(20, x13); //    86 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
-  ADD(x14, x1, 896);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //    40 ldx x2, [b+896]                              scanning.py:58
-  ADD(x15, x2, 640);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //    42 ldy y2, [s+640]                              scanning.py:58
-  ADD(x16, x5, -256);
-  ADD(x16, x16, -327680);
-  AMX(20, x16); //    90 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-  ADD(x5, x1, 832);
-  AMX(0, x5); //    44 ldx x0, [b+832]                              scanning.py:58
-  ADD(x6, x2, 704);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //    46 ldy y1, [s+704]                              scanning.py:58
-  MOVZ(x7, 0x40, 0);
-  MOVK(x7, 0x8000, 32);
-  AMX(20, x7); //    94 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-  ADD(x8, x1, 768);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //    48 ldx x1, [b+768]                              scanning.py:58
-  ADD(x9, x2, 768);
-  AMX(1, x9); //    50 ldy y0, [s+768]                              scanning.py:58
-  MOVZ(x10, 0x1, 16);
-  MOVK(x10, 0x8000, 32);
-  AMX(20, x10); //    98 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-  ADD(x11, x8, -64);
-  AMX(0, x11); //    52 ldx x1, [b+704]                              scanning.py:58
-  ADD(x12, x2, 832);
-  AMX(1, x12); //    54 ldy y0, [s+832]                              scanning.py:58
-  AMX(20, x10); //   102 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-  ADD(x13, x1, 640);
-  AMX(0, x13); //    56 ldx x0, [b+640]                              scanning.py:58
-  ADD(x14, x6, 192);
-  AMX(1, x14); //    58 ldy y1, [s+896]                              scanning.py:58
-  AMX(20, x7); //   106 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-  ADD(x15, x1, 576);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //    60 ldx x2, [b+576]                              scanning.py:58
-  ADD(x5, x2, 960);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //    62 ldy y2, [s+960]                              scanning.py:58
-  AMX(20, x16); //   110 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-  ADD(x6, x1, 1024);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //    64 ldx x3, [b+1024]                             scanning.py:56
-  ADD(x8, x2, 1024);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //    66 ldy y3, [s+1024]                             scanning.py:56
-  MOVZ(x9, 0xc0, 0);
-  MOVK(x9, 0x3, 16);
-  AMX(14, x9); //   114 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-  ADD(x11, x1, 1472);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //    68 ldx x4, [b+1472]                             scanning.py:58
-  ADD(x12, x2, 1088);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //    70 ldy y4, [s+1088]                             scanning.py:58
-  ADD(x10, x7, 192);
-  ADD(x10, x10, 262144);
-  AMX(20, x10); //   118 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
-  ADD(x13, x1, 1408);
+  AMX(0, x16); //     9 ldx x4, [b+320]                              scanning.py:58
+  ADD(x5, x10, 128);
+  ADD(x5, x5, 131072);
+  AMX(20, x5); //    50 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
+  ADD(x6, x5, 983040);
+  AMX(20, x6); //    54 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
+  ADD(x7, x1, 256);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //    11 ldx x5, [b+256]                              scanning.py:58
+  ADD(x8, x2, 256);
+  MOVK(x8, 0x4400, 48);
+  AMX(1, x8); //    12 ldy y4,y5, [s+256]                           scanning.py:58
+  ADD(x9, x10, 192);
+  ADD(x9, x9, 196608);
+  AMX(20, x9); //    58 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
+  ADD(x10, x9, 983040);
+  AMX(20, x10); //    62 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
+  ADD(x11, x1, 192);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //    16 ldx x6, [b+192]                              scanning.py:58
+  ADD(x12, x2, 384);
+  MOVK(x12, 0x4700, 48);
+  AMX(1, x12); //    17 ldy y7,y0, [s+384]                           scanning.py:58
+  ADD(x13, x1, 128);
   MOVK(x13, 0x700, 48);
-  AMX(0, x13); //    72 ldx x7, [b+1408]                             scanning.py:58
-  ADD(x14, x2, 1152);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //    74 ldy y7, [s+1152]                             scanning.py:58
-  ADD(x7, x1, 192);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //    76 ldx x6, [b+192]                              scanning.py:58
-  ADD(x15, x1, 256);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //    78 ldx x5, [b+256]                              scanning.py:58
-  ADD(x5, x2, 320);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //    80 ldy y5, [s+320]                              scanning.py:58
-  ADD(x16, x10, 64);
-  ADD(x16, x16, 1114112);
-  AMX(20, x16); //   122 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-  ADD(x6, x2, 384);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //    82 ldy y6, [s+384]                              scanning.py:58
-  ADD(x8, x10, 128);
-  ADD(x8, x8, 1179648);
-  AMX(20, x8); //   126 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
-  ADD(x9, x6, 128);
-  AMX(1, x9); //    84 ldy y6, [s+512]                              scanning.py:56
-  ADD(x11, x15, -128);
-  AMX(0, x11); //    86 ldx x5, [b+128]                              scanning.py:58
-  ADD(x12, x5, 128);
-  AMX(1, x12); //    88 ldy y5, [s+448]                              scanning.py:58
-  AMX(20, x16); //   130 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-  MOVZ(x10, 0x180, 0);
-  MOVK(x10, 0x12, 16);
-  AMX(14, x10); //   134 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  ADD(x13, x7, 768);
-  AMX(0, x13); //    90 ldx x6, [b+960]                              scanning.py:58
-  ADD(x14, x6, 256);
-  AMX(1, x14); //    92 ldy y6, [s+640]                              scanning.py:58
-  ADD(x7, x5, 256);
-  AMX(1, x7); //    94 ldy y5, [s+576]                              scanning.py:58
-  ADD(x15, x15, 256);
-  AMX(0, x15); //    96 ldx x5, [b+512]                              scanning.py:56
-  MOVK(x16, 0x0, 32);
-  AMX(14, x16); //   138 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-  ADD(x5, x5, 384);
-  AMX(1, x5); //    98 ldy y5, [s+704]                              scanning.py:58
-  ADD(x6, x11, 704);
-  AMX(0, x6); //   100 ldx x5, [b+832]                              scanning.py:58
-  ADD(x9, x1, 768);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //   102 ldx x2, [b+768]                              scanning.py:58
-  AMX(20, x8); //   142 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
-  ADD(x11, x13, -64);
-  AMX(0, x11); //   104 ldx x6, [b+896]                              scanning.py:58
-  ADD(x12, x8, -64);
-  AMX(20, x12); //   146 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
-  ADD(x10, x14, 128);
-  AMX(1, x10); //   106 ldy y6, [s+768]                              scanning.py:58
-  ADD(x13, x8, -65536);
-  AMX(20, x13); //   150 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
-  MOVZ(x14, 0x12, 16);
-  MOVK(x14, 0x8000, 32);
-  AMX(20, x14); //   154 matint z[1::2] -= x[128] (*) y[0]            scanning.py:60
-  ADD(x7, x14, -4032);
-  ADD(x7, x7, -61440);
-  AMX(20, x7); //   158 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-  ADD(x15, x11, 192);
-  AMX(0, x15); //   108 ldx x6, [b+1088]                             scanning.py:58
-  ADD(x16, x5, 512);
-  AMX(1, x16); //   110 ldy y5, [s+1216]                             scanning.py:58
-  ADD(x5, x14, -3968);
-  ADD(x5, x5, -126976);
-  AMX(20, x5); //   162 matint z[1::2] -= x[0] (*) y[128]            scanning.py:60
-  MOVZ(x6, 0xc0, 0);
-  MOVK(x6, 0x16, 16);
-  AMX(14, x6); //   166 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-  MOVZ(x9, 0x100, 0);
-  MOVK(x9, 0x13, 16);
-  AMX(14, x9); //   170 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
-  ADD(x8, x14, 448);
-  ADD(x8, x8, 131072);
-  AMX(20, x8); //   174 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-  ADD(x11, x12, 65536);
-  AMX(20, x11); //   178 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
-  ADD(x12, x2, 1280);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //   112 ldy y3, [s+1280]                             scanning.py:58
-  ADD(x10, x1, 1344);
-  AMX(0, x10); //   114 ldx x0, [b+1344]                             scanning.py:58
-  ADD(x13, x5, 64);
-  AMX(20, x13); //   182 matint z[1::2] -= x[0] (*) y[192]            scanning.py:60
-  ADD(x14, x2, 1408);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //   116 ldy y2, [s+1408]                             scanning.py:58
-  ADD(x7, x1, 1216);
-  AMX(0, x7); //   118 ldx x0, [b+1216]                             scanning.py:58
-  ADD(x15, x2, 1344);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //   120 ldy y6, [s+1344]                             scanning.py:58
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //   122 ldx x4, [b+1216]                             scanning.py:58
-  ADD(x16, x1, 1280);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //   124 ldx x2, [b+1280]                             scanning.py:58
-  ADD(x6, x5, 256);
+  AMX(0, x13); //    19 ldx x7, [b+128]                              scanning.py:58
+  ADD(x14, x16, 256);
+  AMX(0, x14); //    20 ldx x4, [b+576]                              scanning.py:58
+  ADD(x15, x1, 512);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //    21 ldx x3, [b+512]                              scanning.py:56
+  ADD(x16, x2, 512);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //    22 ldy y6, [s+512]                              scanning.py:56
+  ADD(x5, x5, 128);
+  ADD(x5, x5, 131072);
+  AMX(20, x5); //    66 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
+  ADD(x6, x9, 192);
   ADD(x6, x6, 131072);
-  AMX(20, x6); //   186 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
-  AMX(20, x5); //   190 matint z[1::2] -= x[0] (*) y[128]            scanning.py:60
-  ADD(x9, x1, 1152);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //   126 ldx x1, [b+1152]                             scanning.py:58
-  ADD(x8, x2, 1472);
-  AMX(1, x8); //   128 ldy y0, [s+1472]                             scanning.py:58
-  MOVZ(x11, 0x11, 16);
-  MOVK(x11, 0x8000, 32);
-  AMX(20, x11); //   194 matint z[1::2] -= x[64] (*) y[0]             scanning.py:60
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x470, 16);
-  AMX(8, x12); //   210 extrh y[0] = z[7]                            scanning.py:32
-  ADD(x10, x4, 0);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //   130 ldy y3, [constants]                          scanning.py:32
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //   132 ldy y4, [s+1472]                             scanning.py:58
-  ADD(x13, x4, 0);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   134 ldy y6, [constants]                          scanning.py:32
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x490, 16);
-  AMX(8, x15); //   211 extrh x[0] = z[9]                            scanning.py:32
-  ADD(x7, x3, 512);
-  AMX(2, x7); //   223 stx x0, [scratch+512]                        scanning.py:32
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //   136 ldx x5, [b+1280]                             scanning.py:58
-  ADD(x6, x3, 256);
-  AMX(3, x6); //   222 sty y0, [scratch+256]                        scanning.py:32
-  ADD(x5, x1, 1344);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //   138 ldx x2, [b+1344]                             scanning.py:58
-  ADD(x9, x2, 1280);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //   140 ldy y1, [s+1280]                             scanning.py:58
-  AMX(1, x14); //   142 ldy y2, [s+1408]                             scanning.py:58
-  ADD(x11, x11, -3648);
-  ADD(x11, x11, -651264);
-  AMX(20, x11); //   198 matint z[0::2] -= x[448] (*) y[448]          scanning.py:60
-  ADD(x12, x2, 1344);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //   144 ldy y7, [s+1344]                             scanning.py:58
-  ADD(x8, x1, 1152);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //   146 ldx x7, [b+1152]                             scanning.py:58
-  ADD(x15, x4, 0);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //   148 ldx x1, [constants]                          scanning.py:32
-  ADD(x7, x11, -128);
-  ADD(x7, x7, -327680);
-  AMX(20, x7); //   202 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x4b0, 16);
-  AMX(8, x16); //   212 extrh y[320] = z[11]                         scanning.py:32
-  ADD(x6, x3, 640);
-  MOVK(x6, 0x500, 48);
-  AMX(3, x6); //   224 sty y5, [scratch+640]                        scanning.py:32
-  ADD(x5, x11, -384);
-  ADD(x5, x5, -131072);
-  AMX(20, x5); //   206 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-  ADD(x9, x11, -196608);
-  AMX(20, x9); //   213 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  ADD(x14, x11, -320);
-  AMX(20, x14); //   217 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-  ADD(x11, x11, -192);
-  ADD(x11, x11, -65536);
-  AMX(20, x11); //   221 matint z[0::2] -= x[384] (*) y[256]          scanning.py:60
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x420, 16);
-  AMX(8, x12); //   235 extrh x[256] = z[2]                          scanning.py:32
-  AMX(0, x10); //   159 ldx x3, [constants]                          scanning.py:32
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x430, 16);
-  AMX(8, x8); //   225 extrh x[320] = z[3]                          scanning.py:32
-  ADD(x7, x6, -640);
-  AMX(2, x7); //   237 stx x5, [scratch]                            scanning.py:32
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x4a0, 16);
-  AMX(8, x16); //   236 extrh y[256] = z[10]                         scanning.py:32
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x4e0, 16);
-  AMX(8, x6); //   237 extrh y[128] = z[14]                         scanning.py:32
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x460, 16);
-  AMX(8, x5); //   238 extrh y[448] = z[6]                          scanning.py:32
-  AMX(0, x13); //   179 ldx x6, [constants]                          scanning.py:32
-  ADD(x9, x9, -2496);
-  MOVK(x9, 0x5, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   247 vecint z[0] += x[254] + 0                    scanning.py:23
-  AMX(1, x15); //   183 ldy y1, [constants]                          scanning.py:32
-  ADD(x14, x9, 1114112);
-  AMX(18, x14); //   248 vecint z[1] += x[318] + 0                    scanning.py:23
-  ADD(x11, x12, 2097152);
-  AMX(8, x11); //   239 extrh x[256] = z[4]                          scanning.py:32
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x480, 16);
-  AMX(8, x12); //   240 extrh x[448] = z[8]                          scanning.py:32
-  ADD(x10, x8, 2097152);
-  AMX(8, x10); //   226 extrh x[320] = z[5]                          scanning.py:32
-  ADD(x8, x7, 128);
-  AMX(2, x8); //   238 stx x5, [scratch+128]                        scanning.py:32
-  MOVK(x14, 0xf1fa, 0);
-  MOVK(x14, 0x0, 32);
-  AMX(18, x14); //   252 vecint z[1] += x[316] + y[506]               scanning.py:26
-  MOVK(x9, 0xf1ba, 0);
-  MOVK(x9, 0x0, 32);
-  AMX(18, x9); //   251 vecint z[0] += x[252] + y[442]               scanning.py:26
-  ADD(x7, x9, 3900);
-  ADD(x7, x7, 188416);
-  AMX(18, x7); //   255 vecint z[0] += x[440] + y[246]               scanning.py:26
-  ADD(x16, x11, 12582912);
-  AMX(8, x16); //   241 extrh x[256] = z[16]                         scanning.py:32
-  ADD(x6, x5, 12582912);
-  AMX(8, x6); //   242 extrh y[448] = z[18]                         scanning.py:32
-  ADD(x5, x9, 3964);
-  ADD(x5, x5, 1302528);
-  AMX(18, x5); //   256 vecint z[1] += x[504] + y[310]               scanning.py:26
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x560, 16);
-  AMX(8, x13); //   243 extrh y[256] = z[22]                         scanning.py:32
-  ADD(x15, x12, 12582912);
-  AMX(8, x15); //   244 extrh x[448] = z[20]                         scanning.py:32
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x530, 16);
-  AMX(8, x11); //   227 extrh y[0] = z[19]                           scanning.py:32
-  ADD(x12, x10, 12582912);
-  AMX(8, x12); //   228 extrh x[320] = z[17]                         scanning.py:32
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x550, 16);
-  AMX(8, x10); //   229 extrh x[0] = z[21]                           scanning.py:32
-  MOVZ(x8, 0x1540, 0);
-  MOVK(x8, 0x570, 16);
-  AMX(8, x8); //   230 extrh y[320] = z[23]                         scanning.py:32
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x4c0, 16);
-  AMX(8, x14); //   245 extrh x[128] = z[12]                         scanning.py:32
-  ADD(x9, x9, -328);
-  ADD(x9, x9, -139264);
-  AMX(18, x9); //   259 vecint z[0] += x[116] + y[114]               scanning.py:26
-  ADD(x7, x5, -3976);
-  ADD(x7, x7, -1314816);
-  AMX(18, x7); //   263 vecint z[0] += x[240] + y[430]               scanning.py:26
-  ADD(x16, x5, -76);
-  ADD(x16, x16, -1126400);
-  AMX(18, x16); //   267 vecint z[0] += x[428] + y[234]               scanning.py:26
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x4d0, 16);
-  AMX(8, x6); //   231 extrh x[192] = z[13]                         scanning.py:32
-  MOVZ(x5, 0x14c0, 0);
-  MOVK(x5, 0x4f0, 16);
-  AMX(8, x5); //   232 extrh y[192] = z[15]                         scanning.py:32
-  ADD(x13, x9, 64);
-  ADD(x13, x13, 1114112);
-  AMX(18, x13); //   260 vecint z[1] += x[180] + y[178]               scanning.py:26
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x5a0, 16);
-  AMX(8, x15); //   246 extrh y[128] = z[26]                         scanning.py:32
-  ADD(x11, x14, 12582912);
-  AMX(8, x11); //   249 extrh x[128] = z[24]                         scanning.py:32
-  ADD(x12, x9, 380);
-  ADD(x12, x12, 1241088);
-  AMX(18, x12); //   264 vecint z[1] += x[304] + y[494]               scanning.py:26
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x5c0, 16);
-  AMX(8, x10); //   250 extrh x[256] = z[28]                         scanning.py:32
-  ADD(x8, x3, 896);
-  MOVK(x8, 0x500, 48);
-  AMX(2, x8); //   240 stx x5, [scratch+896]                        scanning.py:32
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x5d0, 16);
-  AMX(8, x14); //   253 extrh x[320] = z[29]                         scanning.py:32
-  MOVZ(x9, 0x15c0, 0);
-  MOVK(x9, 0x5e0, 16);
-  AMX(8, x9); //   254 extrh y[448] = z[30]                         scanning.py:32
-  ADD(x7, x3, 768);
-  MOVK(x7, 0x300, 48);
-  AMX(3, x7); //   244 sty y3, [scratch+768]                        scanning.py:32
-  ADD(x16, x5, 12582912);
-  AMX(8, x16); //   257 extrh y[192] = z[27]                         scanning.py:32
-  ADD(x6, x7, -384);
-  AMX(2, x6); //   245 stx x3, [scratch+384]                        scanning.py:32
-  ADD(x5, x12, -392);
-  ADD(x5, x5, -1253376);
-  AMX(18, x5); //   271 vecint z[0] += x[104] + y[102]               scanning.py:26
-  ADD(x13, x4, 0);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //   247 ldx x3, [constants]                          scanning.py:32
-  ADD(x15, x12, -76);
-  ADD(x15, x15, -1126400);
-  AMX(18, x15); //   275 vecint z[0] += x[228] + y[418]               scanning.py:26
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x590, 16);
-  AMX(8, x11); //   258 extrh x[192] = z[25]                         scanning.py:32
-  AMX(8, x9); //   261 extrh y[448] = z[30]                         scanning.py:32
-  ADD(x12, x12, 3900);
-  ADD(x12, x12, 188416);
-  AMX(18, x12); //   268 vecint z[1] += x[492] + y[298]               scanning.py:26
-  ADD(x10, x5, 64);
-  ADD(x10, x10, 1114112);
-  AMX(18, x10); //   272 vecint z[1] += x[168] + y[166]               scanning.py:26
-  ADD(x8, x3, 1408);
-  AMX(3, x8); //   253 sty y0, [scratch+1408]                       scanning.py:32
-  MOVZ(x14, 0x1400, 0);
-  MOVK(x14, 0x5f0, 16);
-  AMX(8, x14); //   262 extrh y[0] = z[31]                           scanning.py:32
-  ADD(x7, x3, 1536);
-  AMX(3, x7); //   274 sty y0, [scratch+1536]                       scanning.py:32
-  ADD(x16, x5, 380);
-  ADD(x16, x16, 1241088);
-  AMX(18, x16); //   276 vecint z[1] += x[292] + y[482]               scanning.py:26
-  ADD(x6, x14, 4194304);
-  AMX(8, x6); //   265 extrh y[0] = z[35]                           scanning.py:32
-  ADD(x5, x3, 1984);
-  AMX(3, x5); //   277 sty y0, [scratch+1984]                       scanning.py:32
-  ADD(x15, x3, 1280);
-  AMX(2, x15); //   259 stx x0, [scratch+1280]                       scanning.py:32
-  ADD(x11, x3, 1024);
-  MOVK(x11, 0x300, 48);
-  AMX(3, x11); //   269 sty y3, [scratch+1024]                       scanning.py:32
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x600, 16);
-  AMX(8, x9); //   266 extrh x[448] = z[32]                         scanning.py:32
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x610, 16);
-  AMX(8, x12); //   269 extrh x[0] = z[33]                           scanning.py:32
-  ADD(x10, x3, 1664);
+  AMX(20, x6); //    70 matint z[0::2] -= x[448] (*) y[448]          scanning.py:60
+  ADD(x7, x5, 983040);
+  AMX(20, x7); //    74 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
+  ADD(x8, x6, 983040);
+  AMX(20, x8); //    78 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
+  ADD(x9, x2, 576);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //    31 ldy y7, [s+576]                              scanning.py:58
+  ADD(x10, x1, 960);
   MOVK(x10, 0x500, 48);
-  AMX(2, x10); //   265 stx x5, [scratch+1664]                       scanning.py:32
-  MOVZ(x8, 0x1500, 0);
-  MOVK(x8, 0x670, 16);
-  AMX(8, x8); //   270 extrh y[256] = z[39]                         scanning.py:32
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x620, 16);
-  AMX(8, x14); //   273 extrh y[448] = z[34]                         scanning.py:32
-  ADD(x7, x16, 4092);
-  ADD(x7, x7, 188416);
-  AMX(18, x7); //   285 vecint z[1] += x[480] + y[478]               scanning.py:26
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x660, 16);
-  AMX(8, x16); //   274 extrh y[128] = z[38]                         scanning.py:32
-  ADD(x6, x11, 128);
-  AMX(2, x6); //   270 stx x3, [scratch+1152]                       scanning.py:32
-  AMX(0, x13); //   271 ldx x3, [constants]                          scanning.py:32
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x640, 16);
-  AMX(8, x5); //   277 extrh x[128] = z[36]                         scanning.py:32
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x680, 16);
-  AMX(8, x15); //   278 extrh x[256] = z[40]                         scanning.py:32
-  ADD(x11, x16, 64);
-  AMX(8, x11); //   279 extrh y[192] = z[38]                         scanning.py:32
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x690, 16);
-  AMX(8, x9); //   280 extrh x[320] = z[41]                         scanning.py:32
-  ADD(x12, x10, 448);
-  AMX(2, x12); //   292 stx x5, [scratch+2112]                       scanning.py:32
-  ADD(x10, x3, 1920);
-  AMX(2, x10); //   281 stx x0, [scratch+1920]                       scanning.py:32
-  ADD(x8, x7, -64);
-  ADD(x8, x8, -1114112);
-  AMX(18, x8); //   286 vecint z[0] += x[416] + y[414]               scanning.py:26
-  ADD(x14, x7, -388);
-  ADD(x14, x14, -1445888);
-  AMX(18, x14); //   290 vecint z[0] += x[92] + y[90]                 scanning.py:26
-  ADD(x7, x16, 4194304);
-  AMX(8, x7); //   281 extrh y[128] = z[42]                         scanning.py:32
-  ADD(x16, x8, -328);
-  ADD(x16, x16, -204800);
-  AMX(18, x16); //   294 vecint z[0] += x[216] + y[86]                scanning.py:26
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x650, 16);
-  AMX(8, x6); //   282 extrh x[192] = z[37]                         scanning.py:32
-  ADD(x5, x8, 3900);
-  ADD(x5, x5, 778240);
-  AMX(18, x5); //   295 vecint z[1] += x[156] + y[218]               scanning.py:26
-  MOVZ(x15, 0x15c0, 0);
-  MOVK(x15, 0x6e0, 16);
-  AMX(8, x15); //   283 extrh y[448] = z[46]                         scanning.py:32
-  ADD(x11, x3, 1792);
-  MOVK(x11, 0x300, 48);
-  AMX(2, x11); //   294 stx x3, [scratch+1792]                       scanning.py:32
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x720, 16);
-  AMX(8, x9); //   284 extrh y[0] = z[50]                           scanning.py:32
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x6b0, 16);
-  AMX(8, x12); //   287 extrh y[192] = z[43]                         scanning.py:32
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x700, 16);
-  AMX(8, x10); //   288 extrh x[128] = z[48]                         scanning.py:32
-  ADD(x8, x8, 3832);
-  ADD(x8, x8, 905216);
-  AMX(18, x8); //   299 vecint z[1] += x[280] + y[150]               scanning.py:26
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x740, 16);
-  AMX(8, x14); //   289 extrh x[256] = z[52]                         scanning.py:32
-  ADD(x7, x11, 384);
-  AMX(3, x7); //   299 sty y3, [scratch+2176]                       scanning.py:32
-  AMX(0, x13); //   290 ldx x3, [constants]                          scanning.py:32
-  ADD(x16, x12, 4194304);
-  AMX(8, x16); //   291 extrh y[192] = z[47]                         scanning.py:32
-  ADD(x6, x11, 256);
-  AMX(3, x6); //   303 sty y3, [scratch+2048]                       scanning.py:32
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x6d0, 16);
-  AMX(8, x5); //   293 extrh x[0] = z[45]                           scanning.py:32
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x750, 16);
-  AMX(8, x15); //   296 extrh x[320] = z[53]                         scanning.py:32
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x6c0, 16);
-  AMX(8, x11); //   297 extrh x[448] = z[44]                         scanning.py:32
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x6e0, 16);
-  AMX(8, x9); //   298 extrh y[128] = z[46]                         scanning.py:32
-  ADD(x12, x8, -3844);
-  ADD(x12, x12, -917504);
-  AMX(18, x12); //   309 vecint z[0] += x[404] + y[402]               scanning.py:26
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x720, 16);
-  AMX(8, x10); //   300 extrh y[448] = z[50]                         scanning.py:32
-  ADD(x8, x8, -3848);
-  ADD(x8, x8, -1249280);
-  AMX(18, x8); //   313 vecint z[0] += x[80] + y[398]                scanning.py:26
-  ADD(x14, x10, 8388608);
-  AMX(8, x14); //   301 extrh y[448] = z[58]                         scanning.py:32
-  ADD(x7, x8, 3844);
-  ADD(x7, x7, 1441792);
-  AMX(18, x7); //   310 vecint z[1] += x[468] + y[146]               scanning.py:26
-  ADD(x13, x9, 8388608);
-  AMX(8, x13); //   302 extrh y[128] = z[54]                         scanning.py:32
-  ADD(x16, x8, 3772);
-  ADD(x16, x16, 122880);
-  AMX(18, x16); //   317 vecint z[0] += x[204] + y[74]                scanning.py:26
-  ADD(x6, x11, 12582912);
-  AMX(8, x6); //   304 extrh x[448] = z[56]                         scanning.py:32
-  ADD(x5, x3, 2240);
-  AMX(2, x5); //   305 stx x0, [scratch+2240]                       scanning.py:32
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x710, 16);
-  AMX(8, x15); //   306 extrh x[192] = z[49]                         scanning.py:32
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x730, 16);
-  AMX(8, x11); //   307 extrh y[64] = z[51]                          scanning.py:32
-  MOVZ(x9, 0x14c0, 0);
-  MOVK(x9, 0x770, 16);
-  AMX(8, x9); //   308 extrh y[192] = z[55]                         scanning.py:32
-  ADD(x12, x8, 3712);
-  ADD(x12, x12, 1110016);
-  AMX(18, x12); //   319 vecint z[1] += x[144] + y[14]                scanning.py:26
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x7c0, 16);
-  AMX(8, x10); //   311 extrh x[128] = z[60]                         scanning.py:32
-  ADD(x8, x3, 2304);
-  MOVK(x8, 0x300, 48);
-  AMX(3, x8); //   321 sty y3, [scratch+2304]                       scanning.py:32
-  ADD(x14, x7, -3852);
-  ADD(x14, x14, -1122304);
-  AMX(18, x14); //   321 vecint z[0] += x[392] + y[390]               scanning.py:26
-  ADD(x7, x8, 64);
-  AMX(2, x7); //   318 stx x3, [scratch+2368]                       scanning.py:32
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x790, 16);
-  AMX(8, x13); //   314 extrh x[0] = z[57]                           scanning.py:32
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x7e0, 16);
-  AMX(8, x16); //   315 extrh y[448] = z[62]                         scanning.py:32
-  ADD(x6, x12, -3724);
-  ADD(x6, x6, -1122304);
-  AMX(18, x6); //   327 vecint z[0] += x[68] + y[386]                scanning.py:26
-  ADD(x5, x12, 124);
-  ADD(x5, x5, 126976);
-  AMX(18, x5); //   323 vecint z[1] += x[268] + y[138]               scanning.py:26
-  ADD(x15, x2, 0);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //   319 ldy y6, [s]                                  scanning.py:56
-  ADD(x11, x1, 128);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //   322 ldx x6, [b+128]                              scanning.py:58
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x7a0, 16);
-  AMX(8, x9); //   320 extrh y[128] = z[58]                         scanning.py:32
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x7b0, 16);
-  AMX(8, x12); //   322 extrh y[192] = z[59]                         scanning.py:32
-  ADD(x10, x1, 64);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //   324 ldx x1, [b+64]                               scanning.py:58
-  ADD(x8, x5, 4092);
-  ADD(x8, x8, 188416);
-  AMX(18, x8); //   334 vecint z[1] += x[456] + y[134]               scanning.py:26
-  ADD(x14, x2, 64);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //   326 ldy y2, [s+64]                               scanning.py:58
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x7d0, 16);
-  AMX(8, x7); //   325 extrh x[192] = z[61]                         scanning.py:32
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x7f0, 16);
-  AMX(8, x13); //   326 extrh y[0] = z[63]                           scanning.py:32
-  ADD(x16, x1, 192);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //   328 ldx x4, [b+192]                              scanning.py:58
-  AMX(5, x0); //   341 stz z0, [out]                                scanning.py:33
-  ADD(x6, x5, -3784);
-  ADD(x6, x6, -135168);
-  AMX(18, x6); //   338 vecint z[1] += x[132] + y[450]               scanning.py:26
-  ADD(x5, x0, 64);
-  MOVK(x5, 0x100, 48);
-  AMX(5, x5); //   352 stz z1, [out+64]                             scanning.py:33
-  MOVZ(x15, 0x180, 0);
-  MOVK(x15, 0x806, 16);
-  AMX(14, x15); //   344 mac16 z[0::2] = x[384] (*) y[384]            scanning.py:56
-  ADD(x11, x15, 917504);
-  AMX(14, x11); //   353 mac16 z[1::2] = x[256] (*) y[384]            scanning.py:56
-  ADD(x9, x1, 0);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //   333 ldx x2, [b]                                  scanning.py:56
-  ADD(x12, x2, 128);
+  AMX(0, x10); //    32 ldx x5, [b+960]                              scanning.py:58
+  MOVZ(x11, 0x17, 16);
+  MOVK(x11, 0x8000, 32);
+  AMX(20, x11); //    82 matint z[1::2] -= x[448] (*) y[0]            scanning.py:60
+  MOVZ(x12, 0x180, 0);
+  MOVK(x12, 0x14, 16);
+  AMX(14, x12); //    86 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
+  ADD(x13, x11, -1441792);
+  AMX(20, x13); //    90 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
+  ADD(x14, x2, 640);
+  AMX(1, x14); //    43 ldy y0, [s+640]                              scanning.py:58
+  MOVZ(x15, 0x1c0, 0);
+  MOVK(x15, 0x13, 16);
+  AMX(14, x15); //    94 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
+  ADD(x16, x11, -131072);
+  AMX(20, x16); //    98 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
+  ADD(x5, x12, -1114112);
+  AMX(14, x5); //   102 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
+  ADD(x6, x6, -131072);
+  AMX(20, x6); //   106 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
+  ADD(x7, x10, -64);
+  AMX(0, x7); //    59 ldx x5, [b+896]                              scanning.py:58
+  ADD(x8, x11, -1179648);
+  AMX(20, x8); //   110 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+  ADD(x9, x2, 704);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //    63 ldy y6, [s+704]                              scanning.py:58
+  ADD(x10, x16, 384);
+  AMX(20, x10); //   114 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
+  ADD(x11, x7, -128);
+  AMX(0, x11); //    67 ldx x5, [b+768]                              scanning.py:58
+  ADD(x12, x2, 768);
   MOVK(x12, 0x700, 48);
-  AMX(1, x12); //   335 ldy y7, [s+128]                              scanning.py:58
-  MOVZ(x10, 0x80, 0);
-  MOVK(x10, 0x1, 16);
-  AMX(14, x10); //   348 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
-  ADD(x8, x10, 1376256);
-  AMX(14, x8); //   357 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-  MOVZ(x14, 0x1c0, 0);
-  MOVK(x14, 0x2, 16);
-  AMX(14, x14); //   361 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
-  AMX(1, x12); //   338 ldy y7, [s+128]                              scanning.py:58
-  ADD(x7, x14, 983040);
-  AMX(14, x7); //   365 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-  ADD(x13, x12, 64);
-  AMX(1, x13); //   340 ldy y7, [s+192]                              scanning.py:58
-  ADD(x16, x14, 1048576);
-  AMX(14, x16); //   369 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  ADD(x6, x2, 256);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //   342 ldy y2, [s+256]                              scanning.py:58
-  ADD(x5, x1, 448);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //   344 ldx x1, [b+448]                              scanning.py:58
-  ADD(x15, x1, 384);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //   346 ldx x7, [b+384]                              scanning.py:58
-  MOVK(x10, 0x1c0, 0);
-  MOVK(x10, 0x8000, 32);
-  AMX(20, x10); //   373 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //   348 ldx x6, [b+448]                              scanning.py:58
-  ADD(x11, x2, 320);
+  AMX(1, x12); //    68 ldy y7, [s+768]                              scanning.py:58
+  ADD(x13, x1, 832);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //    69 ldx x3, [b+832]                              scanning.py:58
+  ADD(x14, x2, 832);
+  AMX(1, x14); //    70 ldy y0, [s+832]                              scanning.py:58
+  MOVK(x15, 0x8000, 32);
+  AMX(20, x15); //   118 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+  AMX(20, x16); //   122 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
+  MOVK(x5, 0x8000, 32);
+  AMX(20, x5); //   126 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+  ADD(x7, x9, 192);
+  AMX(1, x7); //    79 ldy y6, [s+896]                              scanning.py:58
+  ADD(x8, x13, -128);
+  AMX(0, x8); //    80 ldx x3, [b+704]                              scanning.py:58
+  ADD(x9, x15, -64);
+  AMX(20, x9); //   130 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
+  AMX(20, x6); //   134 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
+  ADD(x10, x16, -1179648);
+  AMX(20, x10); //   138 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
+  ADD(x11, x12, 192);
+  AMX(1, x11); //    91 ldy y7, [s+960]                              scanning.py:58
+  ADD(x12, x1, 640);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //    92 ldx x5, [b+640]                              scanning.py:58
+  ADD(x13, x5, 131072);
+  AMX(20, x13); //   142 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
+  ADD(x14, x15, 131072);
+  AMX(20, x14); //   146 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
+  ADD(x15, x15, -983040);
+  AMX(20, x15); //   150 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+  ADD(x16, x2, 1024);
+  AMX(1, x16); //   103 ldy y0, [s+1024]                             scanning.py:56
+  ADD(x5, x12, 832);
+  AMX(0, x5); //   104 ldx x5, [b+1472]                             scanning.py:58
+  ADD(x7, x11, 128);
+  AMX(1, x7); //   105 ldy y7, [s+1088]                             scanning.py:58
+  ADD(x8, x1, 1024);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //   106 ldx x4, [b+1024]                             scanning.py:56
+  MOVZ(x9, 0x4, 16);
+  AMX(14, x9); //   154 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
+  AMX(20, x6); //   158 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
+  ADD(x10, x1, 1088);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   111 ldx x3, [b+1088]                             scanning.py:58
+  ADD(x11, x2, 1344);
   MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   350 ldy y6, [s+320]                              scanning.py:58
-  ADD(x9, x8, -983040);
-  MOVK(x9, 0x8000, 32);
-  AMX(20, x9); //   377 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-  ADD(x14, x9, 983040);
-  AMX(20, x14); //   381 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
-  ADD(x12, x5, -128);
-  AMX(0, x12); //   352 ldx x6, [b+320]                              scanning.py:58
-  ADD(x7, x10, 4032);
-  ADD(x7, x7, 1437696);
-  AMX(20, x7); //   385 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-  AMX(1, x11); //   354 ldy y6, [s+320]                              scanning.py:58
-  ADD(x13, x7, -1114112);
-  AMX(20, x13); //   389 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
-  ADD(x16, x11, 64);
-  AMX(1, x16); //   356 ldy y6, [s+384]                              scanning.py:58
+  AMX(1, x11); //   112 ldy y6, [s+1344]                             scanning.py:58
+  MOVZ(x12, 0x13, 16);
+  AMX(14, x12); //   162 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
+  MOVZ(x16, 0x1c0, 0);
+  MOVK(x16, 0x14, 16);
+  AMX(14, x16); //   166 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
+  ADD(x5, x7, 64);
+  AMX(1, x5); //   119 ldy y7, [s+1152]                             scanning.py:58
+  ADD(x7, x8, 384);
+  AMX(0, x7); //   120 ldx x4, [b+1408]                             scanning.py:58
+  AMX(20, x15); //   170 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+  ADD(x8, x2, 1216);
+  AMX(1, x8); //   123 ldy y0, [s+1216]                             scanning.py:58
+  AMX(20, x14); //   174 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
+  ADD(x9, x1, 1344);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //   127 ldx x5, [b+1344]                             scanning.py:58
+  ADD(x10, x13, -384);
+  AMX(20, x10); //   178 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+  ADD(x11, x10, 983040);
+  AMX(20, x11); //   182 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
+  ADD(x12, x5, 128);
+  AMX(1, x12); //   135 ldy y7, [s+1280]                             scanning.py:58
+  AMX(20, x14); //   186 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
+  ADD(x16, x9, -64);
+  AMX(0, x16); //   139 ldx x5, [b+1280]                             scanning.py:58
+  ADD(x5, x14, -64);
+  AMX(20, x5); //   190 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
+  AMX(20, x6); //   194 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
+  ADD(x7, x9, -128);
+  AMX(0, x7); //   147 ldx x5, [b+1216]                             scanning.py:58
+  ADD(x15, x2, 1408);
+  AMX(1, x15); //   148 ldy y0, [s+1408]                             scanning.py:58
+  AMX(20, x13); //   198 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
+  ADD(x8, x1, 1152);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //   151 ldx x4, [b+1152]                             scanning.py:58
+  ADD(x9, x10, -65536);
+  AMX(20, x9); //   202 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
+  ADD(x10, x12, 192);
+  AMX(1, x10); //   155 ldy y7, [s+1472]                             scanning.py:58
+  ADD(x11, x14, -1179648);
+  AMX(20, x11); //   206 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+  ADD(x12, x4, 0);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //   159 ldx x3, [constants]                          scanning.py:32
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //   166 ldy y6, [constants]                          scanning.py:32
+  ADD(x14, x14, -448);
+  AMX(20, x14); //   210 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
+  ADD(x16, x11, 1114112);
+  AMX(20, x16); //   214 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x420, 16);
+  AMX(8, x5); //   218 extrh x[256] = z[2]                          scanning.py:32
+  MOVK(x11, 0xf800, 0);
+  MOVK(x11, 0x5, 32);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //   234 vecint z[0] += x[254] + 0                    scanning.py:23
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x430, 16);
+  AMX(8, x6); //   224 extrh x[320] = z[3]                          scanning.py:32
+  ADD(x7, x11, 1114112);
+  AMX(18, x7); //   240 vecint z[1] += x[318] + 0                    scanning.py:23
+  ADD(x15, x5, 2097152);
+  AMX(8, x15); //   219 extrh x[256] = z[4]                          scanning.py:32
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x460, 16);
+  AMX(8, x13); //   220 extrh y[448] = z[6]                          scanning.py:32
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x470, 16);
+  AMX(8, x8); //   225 extrh y[0] = z[7]                            scanning.py:32
+  ADD(x9, x3, 0);
+  MOVK(x9, 0x500, 48);
+  AMX(2, x9); //   240 stx x5, [scratch]                            scanning.py:32
+  ADD(x10, x6, 2097152);
+  AMX(8, x10); //   226 extrh x[320] = z[5]                          scanning.py:32
+  MOVK(x7, 0xf1fa, 0);
+  MOVK(x7, 0x0, 32);
+  AMX(18, x7); //   244 vecint z[1] += x[316] + y[506]               scanning.py:26
+  ADD(x12, x9, 128);
+  AMX(2, x12); //   242 stx x5, [scratch+128]                        scanning.py:32
+  ADD(x14, x6, 6291456);
+  AMX(8, x14); //   227 extrh x[320] = z[9]                          scanning.py:32
+  MOVK(x11, 0xf1ba, 0);
+  MOVK(x11, 0x0, 32);
+  AMX(18, x11); //   238 vecint z[0] += x[252] + y[442]               scanning.py:26
+  ADD(x16, x5, 6291456);
+  AMX(8, x16); //   221 extrh x[256] = z[8]                          scanning.py:32
+  ADD(x5, x3, 256);
+  AMX(3, x5); //   241 sty y0, [scratch+256]                        scanning.py:32
+  ADD(x6, x13, 4194304);
+  AMX(8, x6); //   222 extrh y[448] = z[10]                         scanning.py:32
+  ADD(x15, x8, 4194304);
+  AMX(8, x15); //   228 extrh y[0] = z[11]                           scanning.py:32
+  MOVK(x7, 0xe1f6, 0);
+  AMX(18, x7); //   248 vecint z[1] += x[312] + y[502]               scanning.py:26
+  ADD(x13, x9, 384);
+  AMX(2, x13); //   243 stx x5, [scratch+384]                        scanning.py:32
+  ADD(x8, x3, 512);
+  AMX(3, x8); //   244 sty y0, [scratch+512]                        scanning.py:32
+  MOVK(x11, 0xe1b6, 0);
+  AMX(18, x11); //   242 vecint z[0] += x[248] + y[438]               scanning.py:26
+  ADD(x9, x6, 4194304);
+  AMX(8, x9); //   223 extrh y[448] = z[14]                         scanning.py:32
+  ADD(x10, x15, 4194304);
+  AMX(8, x10); //   229 extrh y[0] = z[15]                           scanning.py:32
+  ADD(x12, x3, 768);
+  AMX(3, x12); //   245 sty y0, [scratch+768]                        scanning.py:32
+  ADD(x14, x16, 4194304);
+  AMX(8, x14); //   230 extrh x[256] = z[12]                         scanning.py:32
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x4d0, 16);
+  AMX(8, x16); //   231 extrh x[320] = z[13]                         scanning.py:32
+  MOVK(x7, 0xd1f2, 0);
+  AMX(18, x7); //   252 vecint z[1] += x[308] + y[498]               scanning.py:26
+  MOVK(x11, 0xd1b2, 0);
+  AMX(18, x11); //   246 vecint z[0] += x[244] + y[434]               scanning.py:26
+  ADD(x5, x14, 4194304);
+  AMX(8, x5); //   232 extrh x[256] = z[16]                         scanning.py:32
+  ADD(x6, x13, 256);
+  AMX(2, x6); //   247 stx x5, [scratch+640]                        scanning.py:32
+  ADD(x15, x16, 4194304);
+  AMX(8, x15); //   233 extrh x[320] = z[17]                         scanning.py:32
+  ADD(x13, x13, 512);
+  AMX(2, x13); //   249 stx x5, [scratch+896]                        scanning.py:32
+  ADD(x8, x10, 4194304);
+  AMX(8, x8); //   235 extrh y[0] = z[19]                           scanning.py:32
+  ADD(x9, x3, 1024);
+  AMX(3, x9); //   251 sty y0, [scratch+1024]                       scanning.py:32
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x520, 16);
+  AMX(8, x10); //   236 extrh y[448] = z[18]                         scanning.py:32
+  MOVK(x7, 0xc1ee, 0);
+  AMX(18, x7); //   256 vecint z[1] += x[304] + y[494]               scanning.py:26
+  ADD(x12, x8, 4194304);
+  AMX(8, x12); //   237 extrh y[0] = z[23]                           scanning.py:32
+  MOVK(x11, 0xc1ae, 0);
+  AMX(18, x11); //   253 vecint z[0] += x[240] + y[430]               scanning.py:26
+  ADD(x14, x14, 8388608);
+  AMX(8, x14); //   239 extrh x[256] = z[20]                         scanning.py:32
+  ADD(x16, x10, 4194304);
+  AMX(8, x16); //   241 extrh y[448] = z[22]                         scanning.py:32
+  ADD(x5, x15, 4194304);
+  AMX(8, x5); //   243 extrh x[320] = z[21]                         scanning.py:32
+  MOVK(x7, 0xb1ea, 0);
+  AMX(18, x7); //   260 vecint z[1] += x[300] + y[490]               scanning.py:26
+  ADD(x6, x3, 1280);
+  AMX(3, x6); //   253 sty y0, [scratch+1280]                       scanning.py:32
+  MOVK(x11, 0xb1aa, 0);
+  AMX(18, x11); //   257 vecint z[0] += x[236] + y[426]               scanning.py:26
+  ADD(x15, x14, 4194304);
+  AMX(8, x15); //   245 extrh x[256] = z[24]                         scanning.py:32
+  ADD(x13, x13, 256);
+  AMX(2, x13); //   259 stx x5, [scratch+1152]                       scanning.py:32
+  ADD(x8, x10, 8388608);
+  AMX(8, x8); //   247 extrh y[448] = z[26]                         scanning.py:32
+  MOVK(x11, 0xa1a6, 0);
+  AMX(18, x11); //   263 vecint z[0] += x[232] + y[422]               scanning.py:26
+  ADD(x9, x12, 4194304);
+  AMX(8, x9); //   249 extrh y[0] = z[27]                           scanning.py:32
+  ADD(x10, x3, 1536);
+  AMX(3, x10); //   265 sty y0, [scratch+1536]                       scanning.py:32
+  ADD(x12, x5, 4194304);
+  AMX(8, x12); //   250 extrh x[320] = z[25]                         scanning.py:32
+  ADD(x14, x13, 256);
+  AMX(2, x14); //   266 stx x5, [scratch+1408]                       scanning.py:32
+  MOVK(x7, 0xa1e6, 0);
+  AMX(18, x7); //   266 vecint z[1] += x[296] + y[486]               scanning.py:26
+  ADD(x16, x5, 8388608);
+  AMX(8, x16); //   251 extrh x[320] = z[29]                         scanning.py:32
+  ADD(x5, x9, 4194304);
+  AMX(8, x5); //   254 extrh y[0] = z[31]                           scanning.py:32
+  ADD(x6, x3, 1792);
+  AMX(3, x6); //   270 sty y0, [scratch+1792]                       scanning.py:32
+  ADD(x15, x15, 4194304);
+  AMX(8, x15); //   255 extrh x[256] = z[28]                         scanning.py:32
+  ADD(x13, x13, 512);
+  AMX(2, x13); //   267 stx x5, [scratch+1664]                       scanning.py:32
+  ADD(x8, x8, 4194304);
+  AMX(8, x8); //   258 extrh y[448] = z[30]                         scanning.py:32
+  MOVK(x7, 0x91e2, 0);
+  AMX(18, x7); //   274 vecint z[1] += x[292] + y[482]               scanning.py:26
+  ADD(x11, x9, 8388608);
+  AMX(8, x11); //   259 extrh y[0] = z[35]                           scanning.py:32
+  ADD(x9, x7, -64);
+  ADD(x9, x9, -1114112);
+  AMX(18, x9); //   275 vecint z[0] += x[228] + y[418]               scanning.py:26
+  ADD(x10, x8, 4194304);
+  AMX(8, x10); //   261 extrh y[448] = z[34]                         scanning.py:32
+  ADD(x12, x15, 4194304);
+  AMX(8, x12); //   262 extrh x[256] = z[32]                         scanning.py:32
+  MOVK(x9, 0x819e, 0);
+  AMX(18, x9); //   279 vecint z[0] += x[224] + y[414]               scanning.py:26
+  ADD(x14, x3, 1984);
+  AMX(3, x14); //   275 sty y0, [scratch+1984]                       scanning.py:32
+  ADD(x16, x16, 4194304);
+  AMX(8, x16); //   264 extrh x[320] = z[33]                         scanning.py:32
+  MOVK(x7, 0x81de, 0);
+  AMX(18, x7); //   280 vecint z[1] += x[288] + y[478]               scanning.py:26
+  ADD(x5, x8, 8388608);
+  AMX(8, x5); //   265 extrh y[448] = z[38]                         scanning.py:32
+  ADD(x6, x15, 8388608);
+  AMX(8, x6); //   267 extrh x[256] = z[36]                         scanning.py:32
+  ADD(x15, x11, 4194304);
+  AMX(8, x15); //   268 extrh y[0] = z[39]                           scanning.py:32
+  ADD(x13, x13, 256);
+  AMX(2, x13); //   280 stx x5, [scratch+1920]                       scanning.py:32
+  ADD(x8, x16, 4194304);
+  AMX(8, x8); //   269 extrh x[320] = z[37]                         scanning.py:32
+  MOVK(x7, 0x71da, 0);
+  AMX(18, x7); //   285 vecint z[1] += x[284] + y[474]               scanning.py:26
+  MOVK(x9, 0x719a, 0);
+  AMX(18, x9); //   283 vecint z[0] += x[220] + y[410]               scanning.py:26
+  ADD(x11, x6, 4194304);
+  AMX(8, x11); //   270 extrh x[256] = z[40]                         scanning.py:32
+  ADD(x10, x5, 4194304);
+  AMX(8, x10); //   271 extrh y[448] = z[42]                         scanning.py:32
+  MOVK(x9, 0x6196, 0);
+  AMX(18, x9); //   287 vecint z[0] += x[216] + y[406]               scanning.py:26
+  ADD(x12, x3, 2112);
+  AMX(3, x12); //   284 sty y0, [scratch+2112]                       scanning.py:32
+  ADD(x14, x15, 4194304);
+  AMX(8, x14); //   272 extrh y[0] = z[43]                           scanning.py:32
+  ADD(x16, x13, 128);
+  AMX(2, x16); //   285 stx x5, [scratch+2048]                       scanning.py:32
+  ADD(x5, x8, 4194304);
+  AMX(8, x5); //   273 extrh x[320] = z[41]                         scanning.py:32
+  MOVK(x7, 0x61d6, 0);
+  AMX(18, x7); //   289 vecint z[1] += x[280] + y[470]               scanning.py:26
+  ADD(x6, x10, 4194304);
+  AMX(8, x6); //   276 extrh y[448] = z[46]                         scanning.py:32
+  ADD(x15, x3, 2240);
+  AMX(3, x15); //   288 sty y0, [scratch+2240]                       scanning.py:32
+  ADD(x13, x14, 4194304);
+  AMX(8, x13); //   277 extrh y[0] = z[47]                           scanning.py:32
+  ADD(x8, x11, 4194304);
+  AMX(8, x8); //   278 extrh x[256] = z[44]                         scanning.py:32
+  ADD(x11, x3, 2368);
+  AMX(3, x11); //   293 sty y0, [scratch+2368]                       scanning.py:32
+  MOVK(x9, 0x5192, 0);
+  AMX(18, x9); //   294 vecint z[0] += x[212] + y[402]               scanning.py:26
+  ADD(x10, x16, 128);
+  AMX(2, x10); //   289 stx x5, [scratch+2176]                       scanning.py:32
+  ADD(x12, x5, 4194304);
+  AMX(8, x12); //   281 extrh x[320] = z[45]                         scanning.py:32
+  ADD(x14, x16, 256);
+  AMX(2, x14); //   297 stx x5, [scratch+2304]                       scanning.py:32
+  MOVK(x7, 0x51d2, 0);
+  AMX(18, x7); //   297 vecint z[1] += x[276] + y[466]               scanning.py:26
+  ADD(x16, x5, 8388608);
+  AMX(8, x16); //   282 extrh x[320] = z[49]                         scanning.py:32
+  ADD(x5, x13, 4194304);
+  AMX(8, x5); //   284 extrh y[0] = z[51]                           scanning.py:32
+  ADD(x6, x8, 4194304);
+  AMX(8, x6); //   286 extrh x[256] = z[48]                         scanning.py:32
+  ADD(x15, x3, 2496);
+  AMX(3, x15); //   300 sty y0, [scratch+2496]                       scanning.py:32
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x720, 16);
+  AMX(8, x13); //   288 extrh y[448] = z[50]                         scanning.py:32
+  MOVK(x7, 0x41ce, 0);
+  AMX(18, x7); //   304 vecint z[1] += x[272] + y[462]               scanning.py:26
+  ADD(x8, x5, 4194304);
+  AMX(8, x8); //   290 extrh y[0] = z[55]                           scanning.py:32
+  ADD(x11, x3, 2624);
+  AMX(3, x11); //   306 sty y0, [scratch+2624]                       scanning.py:32
+  ADD(x9, x10, 256);
+  AMX(2, x9); //   298 stx x5, [scratch+2432]                       scanning.py:32
+  ADD(x10, x12, 8388608);
+  AMX(8, x10); //   291 extrh x[320] = z[53]                         scanning.py:32
+  ADD(x12, x14, 256);
+  AMX(2, x12); //   307 stx x5, [scratch+2560]                       scanning.py:32
+  ADD(x14, x7, -64);
+  ADD(x14, x14, -1114112);
+  AMX(18, x14); //   305 vecint z[0] += x[208] + y[398]               scanning.py:26
+  ADD(x16, x13, 4194304);
+  AMX(8, x16); //   292 extrh y[448] = z[54]                         scanning.py:32
+  ADD(x5, x6, 4194304);
+  AMX(8, x5); //   293 extrh x[256] = z[52]                         scanning.py:32
+  MOVK(x14, 0x318a, 0);
+  AMX(18, x14); //   309 vecint z[0] += x[204] + y[394]               scanning.py:26
+  MOVK(x7, 0x31ca, 0);
+  AMX(18, x7); //   310 vecint z[1] += x[268] + y[458]               scanning.py:26
+  ADD(x6, x6, 8388608);
+  AMX(8, x6); //   295 extrh x[256] = z[56]                         scanning.py:32
+  ADD(x15, x13, 8388608);
+  AMX(8, x15); //   296 extrh y[448] = z[58]                         scanning.py:32
+  MOVK(x14, 0x2186, 0);
+  AMX(18, x14); //   313 vecint z[0] += x[200] + y[390]               scanning.py:26
+  ADD(x13, x8, 4194304);
+  AMX(8, x13); //   298 extrh y[0] = z[59]                           scanning.py:32
+  ADD(x8, x3, 2752);
+  AMX(3, x8); //   314 sty y0, [scratch+2752]                       scanning.py:32
+  ADD(x11, x10, 4194304);
+  AMX(8, x11); //   299 extrh x[320] = z[57]                         scanning.py:32
+  MOVK(x7, 0x21c6, 0);
+  AMX(18, x7); //   315 vecint z[1] += x[264] + y[454]               scanning.py:26
+  ADD(x9, x15, 4194304);
+  AMX(8, x9); //   300 extrh y[448] = z[62]                         scanning.py:32
+  ADD(x10, x5, 8388608);
+  AMX(8, x10); //   301 extrh x[256] = z[60]                         scanning.py:32
+  MOVK(x14, 0x1182, 0);
+  AMX(18, x14); //   317 vecint z[0] += x[196] + y[386]               scanning.py:26
+  ADD(x12, x12, 128);
+  AMX(2, x12); //   315 stx x5, [scratch+2688]                       scanning.py:32
+  ADD(x16, x13, 4194304);
+  AMX(8, x16); //   302 extrh y[0] = z[63]                           scanning.py:32
+  ADD(x5, x11, 4194304);
+  AMX(8, x5); //   303 extrh x[320] = z[61]                         scanning.py:32
+  MOVK(x7, 0x11c2, 0);
+  AMX(18, x7); //   319 vecint z[1] += x[260] + y[450]               scanning.py:26
+  ADD(x6, x0, 0);
+  MOVK(x6, 0x4000, 48);
+  AMX(5, x6); //   329 stz z0,z1, [out]                             scanning.py:33
+  ADD(x15, x1, 320);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //   301 ldx x3, [b+320]                              scanning.py:58
+  ADD(x13, x2, 0);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //   302 ldy y6, [s]                                  scanning.py:56
+  MOVZ(x8, 0x180, 0);
+  MOVK(x8, 0x807, 16);
+  AMX(14, x8); //   334 mac16 z[0::2] = x[448] (*) y[384]            scanning.py:56
+  MOVZ(x11, 0x40, 0);
+  MOVK(x11, 0x1, 16);
+  AMX(14, x11); //   338 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  MOVZ(x9, 0x80, 0);
+  AMX(14, x9); //   342 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
+  MOVZ(x10, 0xc0, 0);
+  MOVK(x10, 0x2, 16);
+  MOVK(x10, 0x8000, 32);
+  AMX(20, x10); //   346 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
+  ADD(x14, x8, 983040);
+  AMX(14, x14); //   350 mac16 z[1::2] = x[384] (*) y[384]            scanning.py:56
+  ADD(x12, x11, 1441792);
+  AMX(14, x12); //   354 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
+  ADD(x16, x9, 1114112);
+  AMX(14, x16); //   358 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
+  MOVZ(x5, 0xc0, 0);
+  MOVK(x5, 0x10, 16);
+  AMX(14, x5); //   362 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
+  ADD(x7, x10, 64);
+  ADD(x7, x7, 1048576);
+  AMX(20, x7); //   366 matint z[1::2] -= x[128] (*) y[256]          scanning.py:60
   ADD(x6, x2, 448);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   358 ldy y7, [s+448]                              scanning.py:58
-  ADD(x15, x1, 256);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //   360 ldx x2, [b+256]                              scanning.py:58
-  ADD(x5, x7, -65536);
-  AMX(20, x5); //   393 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
-  ADD(x9, x10, 1114112);
-  AMX(20, x9); //   397 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
-  ADD(x14, x1, 640);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //   362 ldx x7, [b+640]                              scanning.py:58
-  ADD(x12, x7, -1376256);
-  AMX(20, x12); //   401 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
-  ADD(x7, x10, 196608);
-  AMX(20, x7); //   405 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  ADD(x11, x11, 192);
-  AMX(1, x11); //   364 ldy y6, [s+512]                              scanning.py:56
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //   316 ldy y2, [s+448]                              scanning.py:58
+  ADD(x15, x2, 384);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //   317 ldy y7, [s+384]                              scanning.py:58
+  ADD(x13, x1, 640);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //   318 ldx x1, [b+640]                              scanning.py:58
+  ADD(x8, x1, 384);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //   319 ldx x4, [b+384]                              scanning.py:58
+  ADD(x11, x7, -917504);
+  AMX(20, x11); //   370 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
+  ADD(x9, x10, 128);
+  ADD(x9, x9, 65536);
+  AMX(20, x9); //   374 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
+  ADD(x10, x9, 1114112);
+  AMX(20, x10); //   378 matint z[1::2] -= x[256] (*) y[320]          scanning.py:60
+  ADD(x14, x8, -128);
+  AMX(0, x14); //   330 ldx x4, [b+256]                              scanning.py:58
+  ADD(x12, x2, 512);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //   331 ldy y5, [s+512]                              scanning.py:56
+  ADD(x16, x11, 192);
+  AMX(20, x16); //   382 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+  ADD(x5, x7, -128);
+  ADD(x5, x5, -786432);
+  AMX(20, x5); //   386 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
+  MOVZ(x7, 0x140, 0);
+  MOVK(x7, 0x1, 16);
+  AMX(14, x7); //   390 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+  ADD(x6, x2, 640);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //   343 ldy y1, [s+640]                              scanning.py:58
+  ADD(x15, x1, 704);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //   344 ldx x7, [b+704]                              scanning.py:58
+  ADD(x13, x16, 983040);
+  AMX(20, x13); //   394 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+  ADD(x8, x10, -192);
+  AMX(20, x8); //   398 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
+  ADD(x11, x7, 1441792);
+  AMX(14, x11); //   402 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
+  ADD(x9, x2, 576);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //   355 ldy y6, [s+576]                              scanning.py:58
+  ADD(x10, x1, 896);
+  AMX(0, x10); //   356 ldx x0, [b+896]                              scanning.py:58
+  ADD(x14, x1, 576);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //   357 ldx x2, [b+576]                              scanning.py:58
+  ADD(x12, x2, 704);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //   358 ldy y7, [s+704]                              scanning.py:58
+  ADD(x16, x1, 960);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //   359 ldx x6, [b+960]                              scanning.py:58
+  MOVZ(x5, 0x180, 0);
+  MOVK(x5, 0x11, 16);
+  AMX(14, x5); //   406 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+  ADD(x7, x2, 768);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //   360 ldy y2, [s+768]                              scanning.py:58
+  MOVZ(x6, 0x40, 0);
+  MOVK(x6, 0x12, 16);
+  AMX(14, x6); //   410 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
+  ADD(x15, x5, -983040);
+  AMX(14, x15); //   414 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
+  ADD(x13, x14, 256);
+  AMX(0, x13); //   367 ldx x2, [b+832]                              scanning.py:58
+  ADD(x8, x9, 576);
+  AMX(1, x8); //   368 ldy y6, [s+1152]                             scanning.py:58
+  ADD(x11, x2, 896);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //   369 ldy y5, [s+896]                              scanning.py:58
+  ADD(x9, x1, 1088);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //   370 ldx x1, [b+1088]                             scanning.py:58
+  ADD(x10, x1, 512);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   371 ldx x3, [b+512]                              scanning.py:56
+  MOVZ(x14, 0x1c0, 0);
+  MOVK(x14, 0x13, 16);
+  AMX(14, x14); //   418 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
+  ADD(x12, x6, -983040);
+  AMX(14, x12); //   422 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
+  MOVZ(x16, 0x80, 0);
+  MOVK(x16, 0x16, 16);
+  MOVK(x16, 0x8000, 32);
+  AMX(20, x16); //   426 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
+  ADD(x5, x2, 832);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //   379 ldy y1, [s+832]                              scanning.py:58
+  ADD(x7, x14, -851968);
+  MOVK(x7, 0x8000, 32);
+  AMX(20, x7); //   430 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
+  ADD(x15, x10, 256);
+  AMX(0, x15); //   383 ldx x3, [b+768]                              scanning.py:58
+  ADD(x13, x2, 1024);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //   384 ldy y7, [s+1024]                             scanning.py:56
+  ADD(x8, x1, 1472);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //   385 ldx x6, [b+1472]                             scanning.py:58
+  ADD(x11, x16, -1441792);
+  AMX(20, x11); //   434 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
+  ADD(x9, x6, -1048576);
+  MOVK(x9, 0x8000, 32);
+  AMX(20, x9); //   438 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+  MOVK(x12, 0x140, 0);
+  MOVK(x12, 0x8000, 32);
+  AMX(20, x12); //   442 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
+  ADD(x10, x2, 960);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //   395 ldy y2, [s+960]                              scanning.py:58
+  ADD(x16, x16, -983040);
+  AMX(20, x16); //   446 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
+  ADD(x5, x1, 1024);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //   399 ldx x7, [b+1024]                             scanning.py:56
+  ADD(x7, x9, 917504);
+  AMX(20, x7); //   450 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
+  ADD(x15, x12, 983040);
+  AMX(20, x15); //   454 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
+  ADD(x13, x11, 1245184);
+  AMX(20, x13); //   458 matint z[1::2] -= x[192] (*) y[128]          scanning.py:60
+  ADD(x8, x2, 1088);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //   411 ldy y1, [s+1088]                             scanning.py:58
+  ADD(x11, x2, 1216);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //   412 ldy y5, [s+1216]                             scanning.py:58
+  ADD(x9, x1, 1280);
+  AMX(0, x9); //   413 ldx x0, [b+1280]                             scanning.py:58
+  ADD(x10, x10, 320);
+  AMX(1, x10); //   414 ldy y2, [s+1280]                             scanning.py:58
+  ADD(x16, x1, 1152);
+  MOVK(x16, 0x4200, 48);
+  AMX(0, x16); //   415 ldx x2,x3, [b+1152]                          scanning.py:58
+  ADD(x5, x14, -1114112);
+  AMX(14, x5); //   462 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
+  ADD(x7, x6, -1114112);
+  AMX(14, x7); //   466 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  AMX(14, x14); //   470 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
+  ADD(x15, x2, 1344);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //   423 ldy y7, [s+1344]                             scanning.py:58
   MOVZ(x13, 0x180, 0);
   MOVK(x13, 0x7, 16);
-  AMX(14, x13); //   409 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  ADD(x16, x11, 128);
-  AMX(1, x16); //   366 ldy y6, [s+640]                              scanning.py:58
-  ADD(x6, x1, 704);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //   368 ldx x6, [b+704]                              scanning.py:58
-  ADD(x15, x1, 576);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //   370 ldx x1, [b+576]                              scanning.py:58
+  AMX(14, x13); //   474 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+  ADD(x8, x12, 196608);
+  AMX(20, x8); //   478 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
+  AMX(14, x6); //   482 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
+  ADD(x11, x1, 1408);
   MOVK(x11, 0x200, 48);
-  AMX(1, x11); //   372 ldy y2, [s+512]                              scanning.py:56
-  ADD(x5, x2, 576);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //   374 ldy y7, [s+576]                              scanning.py:58
-  ADD(x9, x1, 832);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //   376 ldx x2, [b+832]                              scanning.py:58
-  MOVZ(x14, 0x1c0, 0);
-  MOVK(x14, 0x1, 16);
-  AMX(14, x14); //   413 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
-  AMX(14, x8); //   417 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-  ADD(x12, x11, 256);
-  AMX(1, x12); //   378 ldy y2, [s+768]                              scanning.py:58
-  ADD(x7, x14, 1441792);
-  AMX(14, x7); //   421 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  ADD(x16, x1, 512);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //   380 ldx x7, [b+512]                              scanning.py:56
-  ADD(x6, x15, 384);
-  AMX(0, x6); //   382 ldx x1, [b+960]                              scanning.py:58
-  AMX(14, x13); //   425 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  ADD(x15, x5, 128);
-  AMX(1, x15); //   384 ldy y7, [s+704]                              scanning.py:58
-  AMX(20, x10); //   429 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-  ADD(x11, x1, 896);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //   386 ldx x4, [b+896]                              scanning.py:58
-  ADD(x5, x5, 256);
-  AMX(1, x5); //   388 ldy y7, [s+832]                              scanning.py:58
-  MOVK(x8, 0x4, 16);
-  MOVK(x8, 0x8000, 32);
-  AMX(20, x8); //   433 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
-  ADD(x9, x10, 65536);
-  AMX(20, x9); //   437 matint z[0::2] -= x[128] (*) y[448]          scanning.py:60
-  ADD(x12, x5, 64);
-  AMX(1, x12); //   390 ldy y7, [s+896]                              scanning.py:58
-  ADD(x7, x6, -192);
-  AMX(0, x7); //   392 ldx x1, [b+768]                              scanning.py:58
-  ADD(x16, x2, 1024);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //   394 ldy y2, [s+1024]                             scanning.py:56
-  ADD(x6, x11, 256);
-  AMX(0, x6); //   396 ldx x4, [b+1152]                             scanning.py:58
-  ADD(x13, x1, 1344);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //   398 ldx x2, [b+1344]                             scanning.py:58
-  AMX(20, x10); //   441 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-  ADD(x15, x7, 320);
-  AMX(0, x15); //   400 ldx x1, [b+1088]                             scanning.py:58
-  ADD(x11, x5, 128);
-  AMX(1, x11); //   402 ldy y7, [s+960]                              scanning.py:58
-  ADD(x5, x10, 327680);
-  AMX(20, x5); //   445 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
-  MOVK(x8, 0x0, 32);
-  AMX(14, x8); //   449 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-  ADD(x9, x1, 1024);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //   404 ldx x6, [b+1024]                             scanning.py:56
-  ADD(x12, x6, 64);
-  AMX(0, x12); //   406 ldx x4, [b+1216]                             scanning.py:58
-  ADD(x7, x16, 192);
-  AMX(1, x7); //   408 ldy y2, [s+1216]                             scanning.py:58
-  ADD(x16, x11, 128);
-  AMX(1, x16); //   410 ldy y7, [s+1088]                             scanning.py:58
-  AMX(14, x14); //   453 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
-  ADD(x6, x15, 384);
-  AMX(0, x6); //   412 ldx x1, [b+1472]                             scanning.py:58
-  ADD(x13, x11, 192);
-  AMX(1, x13); //   414 ldy y7, [s+1152]                             scanning.py:58
-  ADD(x15, x14, 327680);
-  AMX(14, x15); //   457 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
-  ADD(x11, x10, -320);
-  AMX(20, x11); //   461 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
-  ADD(x5, x6, -64);
-  AMX(0, x5); //   416 ldx x1, [b+1408]                             scanning.py:58
-  ADD(x8, x7, 64);
-  AMX(1, x8); //   418 ldy y2, [s+1280]                             scanning.py:58
-  AMX(20, x11); //   465 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
-  ADD(x9, x7, 128);
-  AMX(1, x9); //   420 ldy y2, [s+1344]                             scanning.py:58
-  ADD(x12, x3, 128);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //   422 ldx x6, [scratch+128]                        scanning.py:32
-  ADD(x7, x6, -192);
-  AMX(0, x7); //   424 ldx x1, [b+1280]                             scanning.py:58
-  ADD(x16, x11, 65536);
-  AMX(20, x16); //   469 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-  ADD(x14, x13, 256);
-  AMX(1, x14); //   426 ldy y7, [s+1408]                             scanning.py:58
-  AMX(20, x10); //   473 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-  ADD(x6, x13, 320);
-  AMX(1, x6); //   428 ldy y7, [s+1472]                             scanning.py:58
-  ADD(x13, x5, -448);
-  AMX(0, x13); //   430 ldx x1, [b+960]                              scanning.py:58
-  ADD(x15, x10, 196608);
-  AMX(20, x15); //   477 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  ADD(x5, x3, 576);
-  AMX(3, x5); //   432 sty y0, [scratch+576]                        scanning.py:32
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x4a0, 16);
-  AMX(8, x8); //   493 extrh y[0] = z[10]                           scanning.py:42
-  ADD(x11, x1, 576);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //   433 ldx x2, [b+576]                              scanning.py:58
-  ADD(x9, x9, -640);
-  AMX(1, x9); //   435 ldy y2, [s+704]                              scanning.py:58
-  MOVZ(x12, 0x180, 0);
-  MOVK(x12, 0x12, 16);
-  AMX(14, x12); //   481 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  MOVZ(x7, 0x80, 0);
-  MOVK(x7, 0x17, 16);
-  AMX(14, x7); //   485 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x440, 16);
-  AMX(8, x16); //   494 extrh x[448] = z[4]                          scanning.py:42
-  ADD(x14, x1, 896);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //   437 ldx x4, [b+896]                              scanning.py:58
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x460, 16);
-  AMX(8, x10); //   495 extrh y[448] = z[6]                          scanning.py:42
-  ADD(x6, x9, 64);
-  AMX(1, x6); //   439 ldy y2, [s+768]                              scanning.py:58
-  MOVK(x7, 0x11, 16);
-  MOVK(x7, 0x8000, 32);
-  AMX(20, x7); //   489 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
-  ADD(x13, x3, 1856);
-  MOVK(x13, 0x300, 48);
-  AMX(2, x13); //   441 stx x3, [scratch+1856]                       scanning.py:32
-  ADD(x15, x1, 1216);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //   442 ldx x3, [b+1216]                             scanning.py:58
-  ADD(x5, x3, 0);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //   444 ldx x1, [scratch]                            scanning.py:32
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x420, 16);
-  AMX(8, x8); //   496 extrh x[128] = z[2]                          scanning.py:42
-  ADD(x11, x9, 128);
-  AMX(1, x11); //   446 ldy y2, [s+832]                              scanning.py:58
-  ADD(x9, x7, 196608);
-  AMX(20, x9); //   497 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
-  ADD(x12, x3, 256);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //   448 ldy y6, [scratch+256]                        scanning.py:32
-  MOVZ(x16, 0xf800, 0);
-  MOVK(x16, 0x1, 16);
-  MOVK(x16, 0x5, 32);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //   509 vecint z[0] += x[126] + 0                    scanning.py:23
-  ADD(x14, x14, -64);
-  AMX(0, x14); //   450 ldx x4, [b+832]                              scanning.py:58
-  ADD(x10, x6, 128);
-  AMX(1, x10); //   452 ldy y2, [s+896]                              scanning.py:58
-  ADD(x6, x1, 768);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //   454 ldx x1, [b+768]                              scanning.py:58
-  AMX(20, x9); //   501 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
-  MOVZ(x7, 0xf1ba, 0);
-  MOVK(x7, 0x6, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   515 vecint z[0] += x[444] + y[442]               scanning.py:26
-  ADD(x13, x1, 1088);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //   456 ldx x7, [b+1088]                             scanning.py:58
-  ADD(x15, x2, 960);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //   458 ldy y7, [s+960]                              scanning.py:58
-  ADD(x5, x9, -3776);
-  ADD(x5, x5, -192512);
-  AMX(20, x5); //   505 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
-  ADD(x8, x3, 640);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //   460 ldy y7, [scratch+640]                        scanning.py:32
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x480, 16);
-  AMX(8, x11); //   510 extrh x[256] = z[8]                          scanning.py:42
-  ADD(x12, x10, 128);
-  AMX(1, x12); //   462 ldy y2, [s+1024]                             scanning.py:56
-  MOVZ(x16, 0x80, 0);
-  MOVK(x16, 0x13, 16);
-  AMX(14, x16); //   511 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-  ADD(x14, x10, 192);
-  AMX(1, x14); //   464 ldy y2, [s+1088]                             scanning.py:58
-  ADD(x10, x3, 512);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   466 ldx x3, [scratch+512]                        scanning.py:32
-  ADD(x6, x7, -4036);
-  ADD(x6, x6, -196608);
-  AMX(18, x6); //   525 vecint z[0] += x[248] + y[502]               scanning.py:26
-  ADD(x9, x2, 1216);
-  AMX(1, x9); //   468 ldy y0, [s+1216]                             scanning.py:58
-  ADD(x7, x10, -128);
-  AMX(0, x7); //   470 ldx x3, [scratch+384]                        scanning.py:32
-  ADD(x13, x3, 768);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   472 ldy y6, [scratch+768]                        scanning.py:32
-  ADD(x15, x13, 128);
-  AMX(0, x15); //   474 ldx x6, [scratch+896]                        scanning.py:32
-  ADD(x5, x1, 1152);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //   476 ldx x1, [b+1152]                             scanning.py:58
-  ADD(x8, x11, 4194304);
-  AMX(8, x8); //   516 extrh x[256] = z[12]                         scanning.py:42
-  ADD(x11, x16, -131072);
-  AMX(14, x11); //   517 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  ADD(x12, x12, 128);
-  AMX(1, x12); //   478 ldy y2, [s+1152]                             scanning.py:58
-  ADD(x16, x16, 262144);
-  AMX(14, x16); //   521 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x4e0, 16);
-  AMX(8, x14); //   526 extrh y[448] = z[14]                         scanning.py:42
-  MOVK(x6, 0xd1b2, 0);
-  AMX(18, x6); //   539 vecint z[0] += x[244] + y[434]               scanning.py:26
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x500, 16);
-  AMX(8, x10); //   527 extrh x[448] = z[16]                         scanning.py:42
-  ADD(x9, x13, 640);
-  AMX(1, x9); //   480 ldy y6, [scratch+1408]                       scanning.py:32
-  ADD(x7, x14, 4194304);
-  AMX(8, x7); //   528 extrh y[448] = z[18]                         scanning.py:42
-  ADD(x13, x6, 4092);
-  ADD(x13, x13, 188416);
-  AMX(18, x13); //   545 vecint z[0] += x[432] + y[430]               scanning.py:26
-  MOVZ(x15, 0x1580, 0);
-  MOVK(x15, 0x560, 16);
-  AMX(8, x15); //   529 extrh y[384] = z[22]                         scanning.py:42
-  ADD(x5, x9, -128);
-  AMX(0, x5); //   486 ldx x6, [scratch+1280]                       scanning.py:32
-  ADD(x8, x10, 4194304);
-  AMX(8, x8); //   530 extrh x[448] = z[20]                         scanning.py:42
-  MOVK(x13, 0xb16a, 0);
-  AMX(18, x13); //   549 vecint z[0] += x[428] + y[362]               scanning.py:26
-  ADD(x11, x9, -256);
-  AMX(0, x11); //   494 ldx x6, [scratch+1152]                       scanning.py:32
-  ADD(x12, x3, 1920);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //   496 ldx x3, [scratch+1920]                       scanning.py:32
-  ADD(x16, x10, 8388608);
-  AMX(8, x16); //   531 extrh x[448] = z[24]                         scanning.py:42
-  ADD(x14, x1, 1472);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //   498 ldx x1, [b+1472]                             scanning.py:58
-  ADD(x6, x3, 1024);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //   500 ldy y5, [scratch+1024]                       scanning.py:32
-  ADD(x10, x15, 4194304);
-  AMX(8, x10); //   532 extrh y[384] = z[26]                         scanning.py:42
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x600, 16);
-  AMX(8, x9); //   533 extrh x[256] = z[32]                         scanning.py:42
-  MOVK(x13, 0xa166, 0);
-  AMX(18, x13); //   553 vecint z[0] += x[424] + y[358]               scanning.py:26
-  ADD(x7, x8, 8388608);
-  AMX(8, x7); //   534 extrh x[448] = z[28]                         scanning.py:42
-  ADD(x15, x1, 1024);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //   503 ldx x6, [b+1024]                             scanning.py:56
-  MOVZ(x5, 0x16, 16);
-  AMX(14, x5); //   535 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  ADD(x8, x11, 512);
-  AMX(0, x8); //   506 ldx x6, [scratch+1664]                       scanning.py:32
-  ADD(x11, x6, 512);
-  AMX(1, x11); //   508 ldy y5, [scratch+1536]                       scanning.py:32
-  ADD(x12, x10, 4194304);
-  AMX(8, x12); //   540 extrh y[384] = z[30]                         scanning.py:42
-  MOVK(x13, 0x9162, 0);
-  AMX(18, x13); //   557 vecint z[0] += x[420] + y[354]               scanning.py:26
-  ADD(x16, x2, 1280);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //   511 ldy y2, [s+1280]                             scanning.py:58
-  ADD(x14, x8, 128);
-  AMX(0, x14); //   513 ldx x6, [scratch+1792]                       scanning.py:32
-  MOVZ(x6, 0x80, 0);
-  MOVK(x6, 0x11, 16);
-  MOVK(x6, 0x8000, 32);
-  AMX(20, x6); //   541 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
-  ADD(x10, x16, 128);
-  AMX(1, x10); //   515 ldy y2, [s+1408]                             scanning.py:58
-  ADD(x9, x12, 4194304);
-  AMX(8, x9); //   546 extrh y[384] = z[34]                         scanning.py:42
-  ADD(x7, x11, 448);
-  AMX(1, x7); //   517 ldy y5, [scratch+1984]                       scanning.py:32
-  ADD(x15, x13, -4);
-  ADD(x15, x15, -200704);
-  AMX(18, x15); //   564 vecint z[0] += x[224] + y[350]               scanning.py:26
-  MOVZ(x5, 0x1540, 0);
-  MOVK(x5, 0x660, 16);
-  AMX(8, x5); //   547 extrh y[320] = z[38]                         scanning.py:42
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x640, 16);
-  AMX(8, x8); //   548 extrh x[448] = z[36]                         scanning.py:42
-  MOVK(x13, 0x711a, 0);
-  AMX(18, x13); //   569 vecint z[0] += x[412] + y[282]               scanning.py:26
-  ADD(x11, x2, 1472);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   526 ldy y6, [s+1472]                             scanning.py:58
-  ADD(x12, x1, 1344);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //   528 ldx x7, [b+1344]                             scanning.py:58
-  ADD(x16, x1, 1280);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //   530 ldx x3, [b+1280]                             scanning.py:58
-  ADD(x14, x5, 4194304);
-  AMX(8, x14); //   550 extrh y[320] = z[42]                         scanning.py:42
-  ADD(x6, x3, 2112);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //   532 ldx x1, [scratch+2112]                       scanning.py:32
-  ADD(x10, x2, 1344);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //   534 ldy y4, [s+1344]                             scanning.py:58
-  ADD(x9, x3, 2304);
-  AMX(1, x9); //   536 ldy y0, [scratch+2304]                       scanning.py:32
-  ADD(x7, x7, -512);
-  AMX(3, x7); //   562 sty y5, [scratch+1472]                       scanning.py:42
-  ADD(x15, x1, 1408);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //   538 ldx x4, [b+1408]                             scanning.py:58
-  MOVZ(x5, 0x100, 0);
-  MOVK(x5, 0x14, 16);
+  AMX(0, x11); //   435 ldx x2, [b+1408]                             scanning.py:58
+  ADD(x9, x13, 655360);
+  AMX(14, x9); //   486 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+  ADD(x10, x2, 1408);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //   439 ldy y1, [s+1408]                             scanning.py:58
+  MOVZ(x16, 0x140, 0);
+  MOVK(x16, 0x17, 16);
+  AMX(14, x16); //   490 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
+  MOVK(x5, 0x80, 0);
   MOVK(x5, 0x8000, 32);
-  AMX(20, x5); //   560 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x6c0, 16);
-  AMX(8, x8); //   551 extrh x[256] = z[44]                         scanning.py:42
-  ADD(x13, x5, 3968);
-  ADD(x13, x13, 192512);
-  AMX(20, x13); //   565 matint z[1::2] -= x[448] (*) y[128]          scanning.py:60
-  ADD(x11, x5, -3968);
-  ADD(x11, x11, -61440);
-  AMX(20, x11); //   570 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x470, 16);
-  AMX(8, x12); //   584 extrh y[384] = z[7]                          scanning.py:42
-  ADD(x16, x3, 2176);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //   540 ldy y4, [scratch+2176]                       scanning.py:32
+  AMX(20, x5); //   494 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
+  ADD(x7, x1, 1344);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //   447 ldx x7, [b+1344]                             scanning.py:58
+  MOVK(x13, 0x1c0, 0);
+  MOVK(x13, 0x8000, 32);
+  AMX(20, x13); //   498 matint z[0::2] -= x[448] (*) y[448]          scanning.py:60
+  MOVZ(x14, 0x40, 0);
+  MOVK(x14, 0x8000, 32);
+  AMX(20, x14); //   502 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
+  ADD(x15, x2, 1472);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //   455 ldy y5, [s+1472]                             scanning.py:58
+  AMX(20, x12); //   506 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
+  ADD(x8, x5, 1310720);
+  AMX(20, x8); //   510 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
+  ADD(x6, x13, 720896);
+  AMX(20, x6); //   514 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x460, 16);
+  AMX(8, x11); //   518 extrh y[384] = z[6]                          scanning.py:42
+  ADD(x9, x14, 1507328);
+  AMX(20, x9); //   519 matint z[1::2] -= x[448] (*) y[64]           scanning.py:60
+  ADD(x10, x12, 851968);
+  AMX(20, x10); //   523 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
+  ADD(x16, x3, 256);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //   479 ldy y5, [scratch+256]                        scanning.py:32
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x470, 16);
+  AMX(8, x5); //   533 extrh y[448] = z[7]                          scanning.py:42
+  ADD(x7, x3, 1600);
+  MOVK(x7, 0x700, 48);
+  AMX(3, x7); //   549 sty y7, [scratch+1600]                       scanning.py:42
+  ADD(x13, x3, 0);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //   483 ldx x1, [scratch]                            scanning.py:32
   MOVZ(x14, 0x10c0, 0);
   MOVK(x14, 0x430, 16);
-  AMX(8, x14); //   585 extrh x[192] = z[3]                          scanning.py:42
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x450, 16);
-  AMX(8, x6); //   586 extrh x[448] = z[5]                          scanning.py:42
-  ADD(x10, x11, -2432);
-  MOVK(x10, 0x5, 32);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   597 vecint z[1] += x[190] + 0                    scanning.py:23
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x680, 16);
-  AMX(8, x9); //   552 extrh x[128] = z[40]                         scanning.py:42
-  MOVZ(x7, 0x6116, 0);
-  MOVK(x7, 0x1, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   574 vecint z[0] += x[88] + y[278]                scanning.py:26
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x440, 16);
-  AMX(8, x15); //   554 extrh x[384] = z[4]                          scanning.py:42
-  MOVZ(x5, 0x1540, 0);
-  MOVK(x5, 0x460, 16);
-  AMX(8, x5); //   555 extrh y[320] = z[6]                          scanning.py:42
-  ADD(x8, x7, 100);
-  ADD(x8, x8, 1413120);
-  AMX(18, x8); //   601 vecint z[1] += x[444] + y[378]               scanning.py:26
-  ADD(x13, x3, 1600);
-  MOVK(x13, 0x700, 48);
-  AMX(2, x13); //   598 stx x7, [scratch+1600]                       scanning.py:42
-  ADD(x11, x3, 1728);
-  MOVK(x11, 0x600, 48);
-  AMX(3, x11); //   597 sty y6, [scratch+1728]                       scanning.py:42
-  ADD(x12, x16, -1472);
-  AMX(2, x12); //   563 stx x4, [scratch+704]                        scanning.py:42
-  ADD(x16, x16, -128);
-  AMX(1, x16); //   552 ldy y4, [scratch+2048]                       scanning.py:32
-  ADD(x14, x6, 4194304);
-  AMX(8, x14); //   587 extrh x[448] = z[9]                          scanning.py:42
-  ADD(x6, x15, 4194304);
-  AMX(8, x6); //   556 extrh x[384] = z[8]                          scanning.py:42
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x4b0, 16);
-  AMX(8, x10); //   588 extrh y[384] = z[11]                         scanning.py:42
-  ADD(x9, x3, 1088);
-  MOVK(x9, 0x300, 48);
-  AMX(2, x9); //   599 stx x3, [scratch+1088]                       scanning.py:42
-  ADD(x7, x5, 4194304);
-  AMX(8, x7); //   558 extrh y[320] = z[10]                         scanning.py:42
+  AMX(8, x14); //   534 extrh x[192] = z[3]                          scanning.py:42
+  ADD(x15, x3, 1856);
+  MOVK(x15, 0x300, 48);
+  AMX(2, x15); //   550 stx x3, [scratch+1856]                       scanning.py:42
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x420, 16);
+  AMX(8, x12); //   527 extrh x[128] = z[2]                          scanning.py:42
+  MOVZ(x8, 0xf800, 0);
+  MOVK(x8, 0x1, 16);
+  MOVK(x8, 0x5, 32);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //   543 vecint z[0] += x[126] + 0                    scanning.py:23
+  ADD(x6, x8, 1114112);
+  AMX(18, x6); //   550 vecint z[1] += x[190] + 0                    scanning.py:23
+  ADD(x11, x13, 128);
+  AMX(0, x11); //   499 ldx x1, [scratch+128]                        scanning.py:32
+  ADD(x9, x12, 2097152);
+  AMX(8, x9); //   528 extrh x[128] = z[4]                          scanning.py:42
+  MOVK(x8, 0xf17a, 0);
+  MOVK(x8, 0x0, 32);
+  AMX(18, x8); //   547 vecint z[0] += x[124] + y[378]               scanning.py:26
+  ADD(x10, x16, 256);
+  AMX(1, x10); //   507 ldy y5, [scratch+512]                        scanning.py:32
+  ADD(x16, x13, 384);
+  AMX(0, x16); //   508 ldx x1, [scratch+384]                        scanning.py:32
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x7c0, 16);
+  AMX(8, x5); //   529 extrh x[384] = z[60]                         scanning.py:42
+  ADD(x7, x14, 2097152);
+  AMX(8, x7); //   535 extrh x[192] = z[5]                          scanning.py:42
+  MOVK(x6, 0xf1ba, 0);
+  MOVK(x6, 0x0, 32);
+  AMX(18, x6); //   554 vecint z[1] += x[188] + y[442]               scanning.py:26
+  MOVZ(x13, 0x1580, 0);
+  MOVK(x13, 0x4a0, 16);
+  AMX(8, x13); //   530 extrh y[384] = z[10]                         scanning.py:42
+  ADD(x14, x12, 6291456);
+  AMX(8, x14); //   531 extrh x[128] = z[8]                          scanning.py:42
   MOVK(x8, 0xe176, 0);
-  AMX(18, x8); //   605 vecint z[1] += x[440] + y[374]               scanning.py:26
-  MOVK(x5, 0x6e0, 16);
-  AMX(8, x5); //   559 extrh y[320] = z[46]                         scanning.py:42
-  ADD(x15, x9, 1152);
-  AMX(0, x15); //   560 ldx x3, [scratch+2240]                       scanning.py:32
-  ADD(x13, x8, -100);
-  ADD(x13, x13, -1282048);
-  AMX(18, x13); //   582 vecint z[0] += x[212] + y[274]               scanning.py:26
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x4d0, 16);
-  AMX(8, x11); //   589 extrh x[256] = z[13]                         scanning.py:42
-  ADD(x12, x12, 128);
-  AMX(2, x12); //   601 stx x4, [scratch+832]                        scanning.py:42
-  ADD(x16, x3, 960);
-  MOVK(x16, 0x500, 48);
-  AMX(3, x16); //   572 sty y5, [scratch+960]                        scanning.py:42
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x4e0, 16);
-  AMX(8, x14); //   575 extrh y[256] = z[14]                         scanning.py:42
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x4c0, 16);
-  AMX(8, x6); //   576 extrh x[192] = z[12]                         scanning.py:42
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x720, 16);
-  AMX(8, x10); //   577 extrh y[128] = z[50]                         scanning.py:42
-  MOVK(x5, 0x4f0, 16);
-  AMX(8, x5); //   590 extrh y[320] = z[15]                         scanning.py:42
-  ADD(x9, x8, -68);
-  ADD(x9, x9, -200704);
-  AMX(18, x9); //   609 vecint z[1] += x[244] + y[306]               scanning.py:26
-  ADD(x7, x15, 128);
-  AMX(0, x7); //   570 ldx x3, [scratch+2368]                       scanning.py:32
-  MOVK(x11, 0x700, 16);
-  AMX(8, x11); //   578 extrh x[256] = z[48]                         scanning.py:42
-  MOVK(x13, 0x404e, 0);
-  AMX(18, x13); //   592 vecint z[0] += x[208] + y[78]                scanning.py:26
-  ADD(x8, x1, 256);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //   573 ldx x3, [b+256]                              scanning.py:58
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x740, 16);
-  AMX(8, x15); //   579 extrh x[384] = z[52]                         scanning.py:42
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x760, 16);
-  AMX(8, x12); //   580 extrh y[64] = z[54]                          scanning.py:42
-  ADD(x16, x9, -296);
-  ADD(x16, x16, -958464);
-  AMX(18, x16); //   596 vecint z[0] += x[332] + y[10]                scanning.py:26
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x500, 16);
-  AMX(8, x14); //   581 extrh x[320] = z[16]                         scanning.py:42
-  MOVZ(x6, 0x1500, 0);
-  MOVK(x6, 0x7a0, 16);
-  AMX(8, x6); //   583 extrh y[256] = z[58]                         scanning.py:42
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x780, 16);
-  AMX(8, x10); //   591 extrh x[64] = z[56]                          scanning.py:42
-  MOVZ(x5, 0x20c6, 0);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   603 vecint z[0] += x[8] + y[198]                 scanning.py:26
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x590, 16);
-  AMX(8, x9); //   593 extrh x[0] = z[25]                           scanning.py:42
-  ADD(x7, x3, 320);
-  MOVK(x7, 0x600, 48);
-  AMX(2, x7); //   591 stx x6, [scratch+320]                        scanning.py:42
-  MOVK(x15, 0x510, 16);
-  AMX(8, x15); //   594 extrh x[384] = z[17]                         scanning.py:42
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x530, 16);
-  AMX(8, x11); //   595 extrh y[0] = z[19]                           scanning.py:42
-  ADD(x13, x5, 296);
-  ADD(x13, x13, 1417216);
-  AMX(18, x13); //   613 vecint z[1] += x[368] + y[494]               scanning.py:26
-  ADD(x8, x14, 4194304);
-  AMX(8, x8); //   598 extrh x[320] = z[20]                         scanning.py:42
-  ADD(x12, x7, 896);
-  AMX(3, x12); //   600 sty y6, [scratch+1216]                       scanning.py:42
-  ADD(x16, x3, 1024);
-  MOVK(x16, 0x500, 48);
-  AMX(3, x16); //   602 sty y5, [scratch+1024]                       scanning.py:42
-  ADD(x14, x7, -64);
-  AMX(2, x14); //   606 stx x6, [scratch+256]                        scanning.py:42
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x570, 16);
-  AMX(8, x6); //   599 extrh y[384] = z[23]                         scanning.py:42
-  ADD(x10, x15, 4194304);
-  AMX(8, x10); //   600 extrh x[384] = z[21]                         scanning.py:42
-  MOVZ(x5, 0x1540, 0);
-  MOVK(x5, 0x560, 16);
-  AMX(8, x5); //   602 extrh y[320] = z[22]                         scanning.py:42
-  ADD(x9, x3, 576);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //   593 ldy y7, [scratch+576]                        scanning.py:32
-  MOVK(x13, 0xb16a, 0);
-  AMX(18, x13); //   617 vecint z[1] += x[364] + y[362]               scanning.py:26
-  ADD(x7, x16, 832);
-  AMX(0, x7); //   595 ldx x5, [scratch+1856]                       scanning.py:32
-  ADD(x15, x12, -1024);
-  AMX(2, x15); //   612 stx x6, [scratch+192]                        scanning.py:42
-  MOVK(x10, 0x7c0, 16);
-  AMX(8, x10); //   604 extrh x[384] = z[60]                         scanning.py:42
-  ADD(x11, x3, 448);
-  AMX(3, x11); //   607 sty y0, [scratch+448]                        scanning.py:42
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x7e0, 16);
-  AMX(8, x8); //   606 extrh y[0] = z[62]                           scanning.py:42
-  ADD(x12, x13, -4008);
-  ADD(x12, x12, -1085440);
-  AMX(18, x12); //   618 vecint z[0] += x[324] + y[450]               scanning.py:26
-  ADD(x16, x0, 128);
-  AMX(5, x16); //   632 stz z0, [out+128]                            scanning.py:37
-  ADD(x14, x9, 768);
-  AMX(2, x14); //   603 stx x7, [scratch+1344]                       scanning.py:42
-  ADD(x6, x15, -128);
-  AMX(3, x6); //   613 sty y6, [scratch+64]                         scanning.py:42
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x5a0, 16);
-  AMX(8, x5); //   607 extrh y[384] = z[26]                         scanning.py:42
-  AMX(2, x3); //   605 stx x0, [scratch]                            scanning.py:42
-  ADD(x9, x2, 0);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //   608 ldy y3, [s]                                  scanning.py:56
-  MOVZ(x13, 0x1540, 0);
-  MOVK(x13, 0x5e0, 16);
-  AMX(8, x13); //   608 extrh y[320] = z[30]                         scanning.py:42
-  MOVZ(x7, 0x15c0, 0);
-  MOVK(x7, 0x5b0, 16);
-  AMX(8, x7); //   610 extrh y[448] = z[27]                         scanning.py:42
-  ADD(x15, x1, 192);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //   610 ldx x5, [b+192]                              scanning.py:58
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x580, 16);
-  AMX(8, x10); //   611 extrh x[448] = z[24]                         scanning.py:42
-  ADD(x11, x12, 4068);
-  ADD(x11, x11, 1212416);
-  AMX(18, x11); //   623 vecint z[1] += x[488] + y[422]               scanning.py:26
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x5d0, 16);
-  AMX(8, x8); //   612 extrh x[0] = z[29]                           scanning.py:42
-  ADD(x12, x5, 5242880);
-  AMX(8, x12); //   614 extrh y[384] = z[31]                         scanning.py:42
-  ADD(x16, x6, 576);
-  AMX(3, x16); //   626 sty y6, [scratch+640]                        scanning.py:42
-  ADD(x14, x10, 4194304);
-  AMX(8, x14); //   615 extrh x[448] = z[28]                         scanning.py:42
-  MOVK(x11, 0x9162, 0);
-  AMX(18, x11); //   627 vecint z[1] += x[484] + y[354]               scanning.py:26
-  ADD(x6, x5, 9437184);
-  AMX(8, x6); //   619 extrh y[384] = z[35]                         scanning.py:42
-  ADD(x5, x10, 8388608);
-  AMX(8, x5); //   620 extrh x[448] = z[32]                         scanning.py:42
-  ADD(x9, x16, 128);
-  AMX(3, x9); //   632 sty y6, [scratch+768]                        scanning.py:42
-  ADD(x13, x3, 512);
-  AMX(2, x13); //   624 stx x0, [scratch+512]                        scanning.py:42
-  ADD(x7, x8, 4194304);
-  AMX(8, x7); //   621 extrh x[0] = z[33]                           scanning.py:42
-  MOVZ(x15, 0x1540, 0);
-  MOVK(x15, 0x620, 16);
-  AMX(8, x15); //   622 extrh y[320] = z[34]                         scanning.py:42
-  MOVK(x11, 0x815e, 0);
-  AMX(18, x11); //   637 vecint z[1] += x[480] + y[350]               scanning.py:26
-  ADD(x10, x15, 4194304);
-  AMX(8, x10); //   624 extrh y[320] = z[38]                         scanning.py:42
-  ADD(x8, x5, 4194304);
-  AMX(8, x8); //   625 extrh x[448] = z[36]                         scanning.py:42
-  ADD(x12, x6, 4194304);
-  AMX(8, x12); //   626 extrh y[384] = z[39]                         scanning.py:42
-  MOVZ(x16, 0xc0, 0);
-  MOVK(x16, 0x803, 16);
-  AMX(14, x16); //   633 mac16 z[0::2] = x[192] (*) y[192]            scanning.py:56
-  ADD(x14, x2, 64);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //   628 ldy y3, [s+64]                               scanning.py:58
-  MOVK(x16, 0x5, 16);
-  AMX(14, x16); //   650 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-  ADD(x6, x1, 64);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //   630 ldx x3, [b+64]                               scanning.py:58
-  ADD(x5, x1, 128);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //   633 ldx x5, [b+128]                              scanning.py:58
-  ADD(x9, x3, 384);
-  AMX(2, x9); //   635 stx x0, [scratch+384]                        scanning.py:42
-  ADD(x13, x7, 4194304);
-  AMX(8, x13); //   638 extrh x[0] = z[37]                           scanning.py:42
-  MOVK(x11, 0x715a, 0);
-  AMX(18, x11); //   654 vecint z[1] += x[476] + y[346]               scanning.py:26
-  ADD(x7, x14, 64);
-  AMX(1, x7); //   636 ldy y3, [s+128]                              scanning.py:58
-  AMX(14, x16); //   658 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-  ADD(x15, x3, 896);
-  MOVK(x15, 0x600, 48);
-  AMX(3, x15); //   638 sty y6, [scratch+896]                        scanning.py:42
-  ADD(x10, x12, 4194304);
-  AMX(8, x10); //   639 extrh y[384] = z[43]                         scanning.py:42
-  ADD(x8, x14, 128);
-  AMX(1, x8); //   639 ldy y3, [s+192]                              scanning.py:58
-  ADD(x12, x16, -131072);
-  AMX(14, x12); //   662 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x690, 16);
-  AMX(8, x14); //   641 extrh x[192] = z[41]                         scanning.py:42
-  ADD(x6, x15, 384);
-  AMX(3, x6); //   651 sty y6, [scratch+1280]                       scanning.py:42
-  ADD(x5, x3, 1472);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   643 ldy y5, [scratch+1472]                       scanning.py:42
-  ADD(x9, x3, 1408);
-  AMX(2, x9); //   650 stx x0, [scratch+1408]                       scanning.py:42
-  ADD(x13, x13, 8388608);
-  AMX(8, x13); //   645 extrh x[0] = z[45]                           scanning.py:42
-  ADD(x11, x3, 704);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //   646 ldx x7, [scratch+704]                        scanning.py:42
-  MOVZ(x7, 0x6156, 0);
-  MOVK(x7, 0x12, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   666 vecint z[1] += x[152] + y[342]               scanning.py:26
-  ADD(x16, x15, 64);
-  AMX(1, x16); //   648 ldy y6, [scratch+960]                        scanning.py:42
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x730, 16);
-  AMX(8, x15); //   649 extrh y[192] = z[51]                         scanning.py:42
-  ADD(x10, x1, 0);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //   652 ldx x2, [b]                                  scanning.py:56
-  ADD(x8, x2, 256);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //   654 ldy y5, [s+256]                              scanning.py:58
-  ADD(x12, x11, -576);
-  AMX(3, x12); //   656 sty y7, [scratch+128]                        scanning.py:42
-  ADD(x14, x3, 1152);
-  AMX(2, x14); //   657 stx x0, [scratch+1152]                       scanning.py:42
-  MOVZ(x6, 0x140, 0);
-  MOVK(x6, 0x2, 16);
-  AMX(14, x6); //   676 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  ADD(x5, x8, 64);
-  AMX(1, x5); //   658 ldy y5, [s+320]                              scanning.py:58
-  ADD(x9, x10, 448);
-  AMX(0, x9); //   660 ldx x2, [b+448]                              scanning.py:58
-  MOVZ(x13, 0x15c0, 0);
-  MOVK(x13, 0x6f0, 16);
-  AMX(8, x13); //   657 extrh y[448] = z[47]                         scanning.py:42
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x710, 16);
-  AMX(8, x11); //   667 extrh x[320] = z[49]                         scanning.py:42
-  ADD(x7, x7, 60);
-  ADD(x7, x7, 323584);
-  AMX(18, x7); //   670 vecint z[1] += x[468] + y[402]               scanning.py:26
-  MOVK(x6, 0x8000, 32);
-  AMX(20, x6); //   682 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x7b0, 16);
-  AMX(8, x16); //   668 extrh y[320] = z[59]                         scanning.py:42
-  ADD(x15, x7, -260);
-  ADD(x15, x15, -200704);
-  AMX(18, x15); //   680 vecint z[1] += x[272] + y[142]               scanning.py:26
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x790, 16);
-  AMX(8, x10); //   669 extrh x[128] = z[57]                         scanning.py:42
-  ADD(x8, x12, 192);
-  AMX(0, x8); //   664 ldx x7, [scratch+320]                        scanning.py:42
-  ADD(x12, x1, 384);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   666 ldx x4, [b+384]                              scanning.py:58
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x750, 16);
-  AMX(8, x14); //   671 extrh x[0] = z[53]                           scanning.py:42
-  ADD(x5, x2, 384);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   668 ldy y6, [s+384]                              scanning.py:58
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x770, 16);
-  AMX(8, x9); //   672 extrh y[128] = z[55]                         scanning.py:42
-  MOVK(x7, 0x304a, 0);
-  AMX(18, x7); //   686 vecint z[1] += x[460] + y[74]                scanning.py:26
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x7f0, 16);
-  AMX(8, x13); //   673 extrh y[64] = z[63]                          scanning.py:42
-  ADD(x11, x7, -3908);
-  ADD(x11, x11, -393216);
-  AMX(18, x11); //   690 vecint z[1] += x[72] + y[262]                scanning.py:26
-  ADD(x6, x2, 448);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //   672 ldy y4, [s+448]                              scanning.py:58
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x7d0, 16);
-  AMX(8, x16); //   674 extrh x[448] = z[61]                         scanning.py:42
-  ADD(x15, x7, -72);
-  ADD(x15, x15, -73728);
-  AMX(18, x15); //   695 vecint z[1] += x[388] + y[2]                 scanning.py:26
-  ADD(x10, x1, 320);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //   675 ldx x6, [b+320]                              scanning.py:58
-  MOVZ(x8, 0x180, 0);
-  MOVK(x8, 0x4, 16);
-  MOVK(x8, 0x8000, 32);
-  AMX(20, x8); //   691 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
-  ADD(x12, x1, 768);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //   677 ldx x1, [b+768]                              scanning.py:58
-  ADD(x14, x2, 512);
-  AMX(1, x14); //   679 ldy y0, [s+512]                              scanning.py:56
-  ADD(x5, x8, 3968);
-  ADD(x5, x5, 126976);
-  AMX(20, x5); //   697 matint z[0::2] -= x[384] (*) y[256]          scanning.py:60
-  ADD(x9, x1, 704);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //   681 ldx x4, [b+704]                              scanning.py:58
-  ADD(x7, x6, 128);
-  AMX(1, x7); //   683 ldy y4, [s+576]                              scanning.py:58
-  ADD(x13, x2, 640);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   685 ldy y6, [s+640]                              scanning.py:58
-  MOVZ(x11, 0x1, 16);
-  AMX(14, x11); //   701 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
-  MOVZ(x6, 0x100, 0);
-  MOVK(x6, 0x4, 16);
-  AMX(14, x6); //   705 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-  ADD(x16, x12, -128);
-  AMX(0, x16); //   687 ldx x1, [b+640]                              scanning.py:58
-  ADD(x15, x7, 128);
-  AMX(1, x15); //   689 ldy y4, [s+704]                              scanning.py:58
-  ADD(x10, x9, -128);
-  AMX(0, x10); //   691 ldx x4, [b+576]                              scanning.py:58
-  ADD(x8, x11, 384);
-  AMX(14, x8); //   709 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-  ADD(x12, x2, 768);
-  AMX(1, x12); //   693 ldy y0, [s+768]                              scanning.py:58
-  ADD(x14, x16, -128);
-  AMX(0, x14); //   695 ldx x1, [b+512]                              scanning.py:56
-  AMX(14, x6); //   713 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-  ADD(x5, x9, 256);
-  AMX(0, x5); //   697 ldx x4, [b+960]                              scanning.py:58
-  AMX(14, x11); //   717 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
-  ADD(x9, x2, 832);
-  AMX(1, x9); //   699 ldy y0, [s+832]                              scanning.py:58
-  MOVZ(x7, 0x4, 16);
-  MOVK(x7, 0x8000, 32);
-  AMX(20, x7); //   721 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-  ADD(x13, x2, 896);
-  AMX(1, x13); //   701 ldy y0, [s+896]                              scanning.py:58
-  ADD(x16, x16, 256);
-  AMX(0, x16); //   703 ldx x1, [b+896]                              scanning.py:58
-  MOVK(x11, 0x8000, 32);
-  AMX(20, x11); //   725 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-  ADD(x15, x14, 320);
-  AMX(0, x15); //   705 ldx x1, [b+832]                              scanning.py:58
-  ADD(x10, x2, 960);
-  AMX(1, x10); //   707 ldy y0, [s+960]                              scanning.py:58
-  AMX(20, x11); //   729 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-  ADD(x8, x2, 1024);
-  AMX(1, x8); //   709 ldy y0, [s+1024]                             scanning.py:56
-  ADD(x12, x5, 320);
-  AMX(0, x12); //   711 ldx x4, [b+1280]                             scanning.py:58
-  MOVZ(x14, 0x4, 16);
-  AMX(14, x14); //   733 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  ADD(x6, x5, 256);
-  AMX(0, x6); //   713 ldx x4, [b+1216]                             scanning.py:58
-  ADD(x5, x2, 1088);
-  AMX(1, x5); //   715 ldy y0, [s+1088]                             scanning.py:58
-  AMX(14, x14); //   737 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  ADD(x9, x6, -64);
-  AMX(0, x9); //   717 ldx x4, [b+1152]                             scanning.py:58
-  ADD(x13, x2, 1152);
-  AMX(1, x13); //   719 ldy y0, [s+1152]                             scanning.py:58
-  AMX(14, x14); //   741 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  ADD(x16, x6, -128);
-  AMX(0, x16); //   721 ldx x4, [b+1088]                             scanning.py:58
-  ADD(x15, x2, 1216);
-  AMX(1, x15); //   723 ldy y0, [s+1216]                             scanning.py:58
-  AMX(14, x14); //   745 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  ADD(x10, x6, -192);
-  AMX(0, x10); //   725 ldx x4, [b+1024]                             scanning.py:56
-  ADD(x11, x2, 1280);
-  AMX(1, x11); //   727 ldy y0, [s+1280]                             scanning.py:58
-  AMX(14, x14); //   749 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  ADD(x8, x2, 1344);
-  AMX(1, x8); //   729 ldy y0, [s+1344]                             scanning.py:58
-  ADD(x12, x6, 256);
-  AMX(0, x12); //   731 ldx x4, [b+1472]                             scanning.py:58
-  AMX(20, x7); //   753 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-  ADD(x6, x2, 1408);
-  AMX(1, x6); //   733 ldy y0, [s+1408]                             scanning.py:58
-  ADD(x5, x9, 256);
-  AMX(0, x5); //   735 ldx x4, [b+1408]                             scanning.py:58
-  AMX(20, x7); //   757 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-  ADD(x9, x9, 192);
-  AMX(0, x9); //   737 ldx x4, [b+1344]                             scanning.py:58
-  ADD(x13, x0, 192);
-  MOVK(x13, 0x100, 48);
-  AMX(5, x13); //   761 stz z1, [out+192]                            scanning.py:37
-  ADD(x16, x2, 1472);
-  AMX(1, x16); //   739 ldy y0, [s+1472]                             scanning.py:58
-  AMX(20, x7); //   762 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-  AMX(1, x2); //   741 ldy y0, [s]                                  scanning.py:56
-  MOVZ(x15, 0x816, 16);
-  AMX(14, x15); //   766 mac16 z[1::2] = x[384] (*) y[0]              scanning.py:56
-  ADD(x10, x1, 256);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //   743 ldx x6, [b+256]                              scanning.py:58
-  ADD(x11, x2, 64);
-  AMX(1, x11); //   745 ldy y0, [s+64]                               scanning.py:58
-  MOVZ(x14, 0x16, 16);
-  AMX(14, x14); //   770 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  ADD(x8, x10, -64);
-  AMX(0, x8); //   747 ldx x6, [b+192]                              scanning.py:58
-  ADD(x12, x3, 1536);
-  MOVK(x12, 0x100, 48);
-  AMX(3, x12); //   749 sty y1, [scratch+1536]                       scanning.py:42
-  ADD(x6, x2, 128);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //   750 ldy y1, [s+128]                              scanning.py:58
-  ADD(x5, x14, 64);
-  AMX(14, x5); //   774 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-  ADD(x9, x3, 1088);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //   752 ldx x6, [scratch+1088]                       scanning.py:42
-  ADD(x13, x3, 1664);
+  AMX(18, x8); //   551 vecint z[0] += x[120] + y[374]               scanning.py:26
+  ADD(x15, x11, 512);
+  AMX(0, x15); //   528 ldx x1, [scratch+640]                        scanning.py:32
+  ADD(x12, x3, 1728);
+  MOVK(x12, 0x300, 48);
+  AMX(2, x12); //   551 stx x3, [scratch+1728]                       scanning.py:42
+  ADD(x11, x7, 4194304);
+  AMX(8, x11); //   536 extrh x[192] = z[9]                          scanning.py:42
+  ADD(x9, x10, 256);
+  AMX(1, x9); //   529 ldy y5, [scratch+768]                        scanning.py:32
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x4b0, 16);
+  AMX(8, x10); //   537 extrh y[448] = z[11]                         scanning.py:42
+  MOVK(x6, 0xe1b6, 0);
+  AMX(18, x6); //   558 vecint z[1] += x[184] + y[438]               scanning.py:26
+  ADD(x16, x12, -256);
+  AMX(2, x16); //   552 stx x3, [scratch+1472]                       scanning.py:42
+  ADD(x5, x14, 4194304);
+  AMX(8, x5); //   532 extrh x[128] = z[12]                         scanning.py:42
+  ADD(x7, x13, 4194304);
+  AMX(8, x7); //   538 extrh y[384] = z[14]                         scanning.py:42
+  ADD(x13, x3, 1344);
   MOVK(x13, 0x700, 48);
-  AMX(2, x13); //   754 stx x7, [scratch+1664]                       scanning.py:42
-  ADD(x16, x2, 192);
-  AMX(1, x16); //   755 ldy y0, [s+192]                              scanning.py:58
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x420, 16);
-  AMX(8, x7); //   778 extrh x[448] = z[2]                          scanning.py:42
-  MOVZ(x15, 0xf800, 0);
-  MOVK(x15, 0x6, 16);
-  MOVK(x15, 0x5, 32);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   790 vecint z[0] += x[446] + 0                    scanning.py:23
-  ADD(x10, x1, 64);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //   757 ldx x7, [b+64]                               scanning.py:58
-  ADD(x11, x8, -64);
-  AMX(0, x11); //   759 ldx x6, [b+128]                              scanning.py:58
-  ADD(x8, x6, 128);
-  AMX(1, x8); //   761 ldy y1, [s+256]                              scanning.py:58
-  AMX(14, x14); //   781 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  ADD(x12, x5, 65536);
-  AMX(14, x12); //   785 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-  ADD(x6, x3, 1728);
-  AMX(1, x6); //   763 ldy y0, [scratch+1728]                       scanning.py:42
-  ADD(x5, x9, 512);
-  AMX(0, x5); //   765 ldx x6, [scratch+1600]                       scanning.py:42
-  ADD(x9, x7, 2097152);
-  AMX(8, x9); //   779 extrh x[448] = z[4]                          scanning.py:42
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x460, 16);
-  AMX(8, x13); //   780 extrh y[64] = z[6]                           scanning.py:42
-  MOVK(x15, 0xf03a, 0);
-  MOVK(x15, 0x0, 32);
-  AMX(18, x15); //   794 vecint z[0] += x[444] + y[58]                scanning.py:26
-  ADD(x16, x7, 6291456);
-  AMX(8, x16); //   789 extrh x[448] = z[8]                          scanning.py:42
-  ADD(x7, x3, 1216);
-  AMX(1, x7); //   767 ldy y0, [scratch+1216]                       scanning.py:42
-  ADD(x10, x5, -256);
-  AMX(0, x10); //   769 ldx x6, [scratch+1344]                       scanning.py:42
-  ADD(x11, x13, 4194304);
-  AMX(8, x11); //   791 extrh y[64] = z[10]                          scanning.py:42
-  MOVK(x15, 0xe036, 0);
-  AMX(18, x15); //   805 vecint z[0] += x[440] + y[54]                scanning.py:26
-  ADD(x8, x1, 0);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //   771 ldx x7, [b]                                  scanning.py:56
-  ADD(x14, x2, 320);
-  AMX(1, x14); //   773 ldy y0, [s+320]                              scanning.py:58
-  MOVZ(x12, 0x17, 16);
-  AMX(14, x12); //   795 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
-  ADD(x6, x1, 448);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //   775 ldx x6, [b+448]                              scanning.py:58
-  ADD(x5, x2, 448);
-  AMX(1, x5); //   777 ldy y0, [s+448]                              scanning.py:58
-  ADD(x9, x2, 384);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //   779 ldy y1, [s+384]                              scanning.py:58
-  MOVZ(x13, 0x40, 0);
-  MOVK(x13, 0x16, 16);
-  MOVK(x13, 0x8000, 32);
-  AMX(20, x13); //   801 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
-  ADD(x16, x8, 384);
-  AMX(0, x16); //   781 ldx x7, [b+384]                              scanning.py:58
-  MOVK(x12, 0x8000, 32);
-  AMX(20, x12); //   806 matint z[1::2] -= x[448] (*) y[0]            scanning.py:60
-  ADD(x7, x9, 128);
-  AMX(1, x7); //   783 ldy y1, [s+512]                              scanning.py:56
-  MOVZ(x10, 0x40, 0);
-  MOVK(x10, 0x11, 16);
-  AMX(14, x10); //   810 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-  ADD(x11, x3, 832);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //   785 ldx x6, [scratch+832]                        scanning.py:42
-  ADD(x15, x3, 1024);
-  AMX(1, x15); //   787 ldy y0, [scratch+1024]                       scanning.py:42
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x4e0, 16);
-  AMX(8, x8); //   792 extrh y[64] = z[14]                          scanning.py:42
-  ADD(x14, x1, 768);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //   789 ldx x1, [b+768]                              scanning.py:58
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x4c0, 16);
-  AMX(8, x6); //   793 extrh x[448] = z[12]                         scanning.py:42
-  MOVZ(x5, 0xd032, 0);
-  MOVK(x5, 0x6, 16);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   814 vecint z[0] += x[436] + y[50]                scanning.py:26
-  ADD(x9, x2, 576);
-  AMX(1, x9); //   791 ldy y0, [s+576]                              scanning.py:58
-  MOVZ(x13, 0x11, 16);
-  AMX(14, x13); //   815 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-  ADD(x16, x3, 448);
-  AMX(1, x16); //   793 ldy y0, [scratch+448]                        scanning.py:42
-  ADD(x12, x6, 4194304);
-  AMX(8, x12); //   799 extrh x[448] = z[16]                         scanning.py:42
-  ADD(x7, x8, 4194304);
-  AMX(8, x7); //   800 extrh y[64] = z[18]                          scanning.py:42
-  ADD(x10, x11, -576);
-  AMX(0, x10); //   795 ldx x6, [scratch+256]                        scanning.py:42
-  MOVK(x5, 0xc02e, 0);
-  AMX(18, x5); //   819 vecint z[0] += x[432] + y[46]                scanning.py:26
-  ADD(x11, x11, -640);
-  AMX(0, x11); //   797 ldx x6, [scratch+192]                        scanning.py:42
-  ADD(x15, x14, -64);
-  AMX(0, x15); //   799 ldx x1, [b+704]                              scanning.py:58
-  ADD(x8, x8, 8388608);
-  AMX(8, x8); //   820 extrh y[64] = z[22]                          scanning.py:42
-  ADD(x14, x13, 384);
-  AMX(14, x14); //   821 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  ADD(x6, x6, 8388608);
-  AMX(8, x6); //   825 extrh x[448] = z[20]                         scanning.py:42
-  ADD(x9, x3, 64);
-  AMX(1, x9); //   801 ldy y0, [scratch+64]                         scanning.py:42
-  MOVK(x5, 0xb02a, 0);
-  AMX(18, x5); //   839 vecint z[0] += x[428] + y[42]                scanning.py:26
-  ADD(x13, x10, -256);
-  AMX(0, x13); //   803 ldx x6, [scratch]                            scanning.py:42
-  ADD(x16, x15, -64);
-  AMX(0, x16); //   805 ldx x1, [b+640]                              scanning.py:58
-  ADD(x12, x7, 8388608);
-  AMX(8, x12); //   826 extrh y[64] = z[26]                          scanning.py:42
-  ADD(x7, x3, 128);
-  AMX(1, x7); //   807 ldy y0, [scratch+128]                        scanning.py:42
-  ADD(x10, x14, -128);
-  AMX(14, x10); //   827 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-  ADD(x11, x1, 576);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //   809 ldx x7, [b+576]                              scanning.py:58
-  ADD(x15, x2, 1152);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //   811 ldy y6, [s+1152]                             scanning.py:58
-  ADD(x8, x2, 768);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //   813 ldy y4, [s+768]                              scanning.py:58
-  ADD(x14, x10, 393216);
-  AMX(14, x14); //   835 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
-  ADD(x6, x8, 64);
-  AMX(1, x6); //   815 ldy y4, [s+832]                              scanning.py:58
-  ADD(x9, x16, -128);
-  AMX(0, x9); //   817 ldx x1, [b+512]                              scanning.py:56
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x580, 16);
-  AMX(8, x5); //   831 extrh x[448] = z[24]                         scanning.py:42
-  AMX(14, x10); //   840 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+  AMX(3, x13); //   553 sty y7, [scratch+1344]                       scanning.py:42
+  ADD(x14, x10, 4194304);
+  AMX(8, x14); //   539 extrh y[448] = z[15]                         scanning.py:42
+  ADD(x8, x11, 4194304);
+  AMX(8, x8); //   540 extrh x[192] = z[13]                         scanning.py:42
+  MOVK(x6, 0xd1b2, 0);
+  AMX(18, x6); //   562 vecint z[1] += x[180] + y[434]               scanning.py:26
+  ADD(x15, x12, -512);
+  AMX(2, x15); //   556 stx x3, [scratch+1216]                       scanning.py:42
+  ADD(x12, x13, -256);
+  AMX(3, x12); //   555 sty y7, [scratch+1088]                       scanning.py:42
+  ADD(x11, x11, 8388608);
+  AMX(8, x11); //   541 extrh x[192] = z[17]                         scanning.py:42
+  ADD(x9, x10, 8388608);
+  AMX(8, x9); //   542 extrh y[448] = z[19]                         scanning.py:42
+  ADD(x10, x15, -256);
+  AMX(2, x10); //   557 stx x3, [scratch+960]                        scanning.py:42
+  ADD(x16, x13, -512);
+  AMX(3, x16); //   558 sty y7, [scratch+832]                        scanning.py:42
+  ADD(x5, x6, -64);
+  ADD(x5, x5, -1114112);
+  AMX(18, x5); //   555 vecint z[0] += x[116] + y[370]               scanning.py:26
+  ADD(x7, x3, 896);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //   539 ldx x1, [scratch+896]                        scanning.py:32
+  ADD(x13, x3, 1024);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //   540 ldy y5, [scratch+1024]                       scanning.py:32
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x500, 16);
+  AMX(8, x14); //   544 extrh x[128] = z[16]                         scanning.py:42
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x520, 16);
+  AMX(8, x8); //   545 extrh y[384] = z[18]                         scanning.py:42
+  MOVK(x5, 0xc16e, 0);
+  AMX(18, x5); //   561 vecint z[0] += x[112] + y[366]               scanning.py:26
+  ADD(x6, x13, 256);
+  AMX(1, x6); //   542 ldy y5, [scratch+1280]                       scanning.py:32
+  ADD(x15, x7, 256);
+  AMX(0, x15); //   543 ldx x1, [scratch+1152]                       scanning.py:32
+  ADD(x12, x5, 64);
+  ADD(x12, x12, 1114112);
+  AMX(18, x12); //   566 vecint z[1] += x[176] + y[430]               scanning.py:26
+  ADD(x11, x14, 4194304);
+  AMX(8, x11); //   546 extrh x[128] = z[20]                         scanning.py:42
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x550, 16);
+  AMX(8, x9); //   548 extrh x[192] = z[21]                         scanning.py:42
+  ADD(x10, x8, 4194304);
+  AMX(8, x10); //   549 extrh y[384] = z[22]                         scanning.py:42
+  ADD(x16, x3, 704);
+  MOVK(x16, 0x300, 48);
+  AMX(2, x16); //   564 stx x3, [scratch+704]                        scanning.py:42
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x570, 16);
+  AMX(8, x7); //   552 extrh y[448] = z[23]                         scanning.py:42
+  MOVK(x12, 0xb1aa, 0);
+  AMX(18, x12); //   570 vecint z[1] += x[172] + y[426]               scanning.py:26
+  ADD(x13, x3, 576);
+  MOVK(x13, 0x700, 48);
+  AMX(3, x13); //   568 sty y7, [scratch+576]                        scanning.py:42
+  ADD(x14, x7, 4194304);
+  AMX(8, x14); //   553 extrh y[448] = z[27]                         scanning.py:42
+  ADD(x8, x9, 4194304);
+  AMX(8, x8); //   556 extrh x[192] = z[25]                         scanning.py:42
+  ADD(x5, x16, -256);
+  AMX(2, x5); //   572 stx x3, [scratch+448]                        scanning.py:42
+  ADD(x6, x12, -64);
+  ADD(x6, x6, -1114112);
+  AMX(18, x6); //   565 vecint z[0] += x[108] + y[362]               scanning.py:26
+  ADD(x15, x10, 4194304);
+  AMX(8, x15); //   557 extrh y[384] = z[26]                         scanning.py:42
+  ADD(x11, x11, 4194304);
+  AMX(8, x11); //   559 extrh x[128] = z[24]                         scanning.py:42
+  MOVK(x12, 0xa1a6, 0);
+  AMX(18, x12); //   575 vecint z[1] += x[168] + y[422]               scanning.py:26
+  ADD(x9, x9, 8388608);
+  AMX(8, x9); //   560 extrh x[192] = z[29]                         scanning.py:42
+  ADD(x10, x16, -512);
+  AMX(2, x10); //   576 stx x3, [scratch+192]                        scanning.py:42
+  ADD(x16, x3, 1408);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //   555 ldx x1, [scratch+1408]                       scanning.py:32
+  ADD(x7, x3, 1536);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //   556 ldy y5, [scratch+1536]                       scanning.py:32
+  MOVK(x6, 0xa166, 0);
+  AMX(18, x6); //   576 vecint z[0] += x[104] + y[358]               scanning.py:26
   ADD(x13, x16, 256);
-  AMX(0, x13); //   819 ldx x1, [b+896]                              scanning.py:58
-  ADD(x16, x8, 192);
-  AMX(1, x16); //   821 ldy y4, [s+960]                              scanning.py:58
-  ADD(x12, x3, 1920);
-  MOVK(x12, 0x700, 48);
-  AMX(2, x12); //   844 stx x7, [scratch+1920]                       scanning.py:42
-  MOVZ(x7, 0xa026, 0);
-  MOVK(x7, 0x6, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   844 vecint z[0] += x[424] + y[38]                scanning.py:26
-  ADD(x11, x2, 896);
-  AMX(1, x11); //   823 ldy y0, [s+896]                              scanning.py:58
-  ADD(x15, x1, 960);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //   825 ldx x7, [b+960]                              scanning.py:58
-  MOVZ(x8, 0x17, 16);
-  MOVK(x8, 0x8000, 32);
-  AMX(20, x8); //   847 matint z[1::2] -= x[448] (*) y[0]            scanning.py:60
-  ADD(x14, x8, -3840);
-  ADD(x14, x14, -389120);
-  AMX(20, x14); //   851 matint z[1::2] -= x[64] (*) y[256]           scanning.py:60
-  ADD(x6, x6, 192);
-  AMX(1, x6); //   827 ldy y4, [s+1024]                             scanning.py:56
-  ADD(x9, x10, 196608);
-  AMX(14, x9); //   855 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
-  ADD(x5, x13, 384);
-  AMX(0, x5); //   829 ldx x1, [b+1280]                             scanning.py:58
-  ADD(x13, x3, 1984);
-  MOVK(x13, 0x100, 48);
-  AMX(3, x13); //   839 sty y1, [scratch+1984]                       scanning.py:42
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x5e0, 16);
-  AMX(8, x16); //   832 extrh y[64] = z[30]                          scanning.py:42
-  ADD(x12, x1, 1152);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   831 ldx x4, [b+1152]                             scanning.py:58
-  ADD(x7, x3, 512);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //   833 ldx x6, [scratch+512]                        scanning.py:42
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x5c0, 16);
-  AMX(8, x11); //   833 extrh x[448] = z[28]                         scanning.py:42
-  ADD(x15, x6, 64);
-  AMX(1, x15); //   835 ldy y4, [s+1088]                             scanning.py:58
-  ADD(x8, x13, 128);
-  AMX(3, x8); //   845 sty y1, [scratch+2112]                       scanning.py:42
-  ADD(x14, x3, 1792);
-  MOVK(x14, 0x700, 48);
-  AMX(2, x14); //   846 stx x7, [scratch+1792]                       scanning.py:42
-  ADD(x6, x3, 640);
-  AMX(1, x6); //   837 ldy y0, [scratch+640]                        scanning.py:42
-  MOVZ(x5, 0x9022, 0);
-  MOVK(x5, 0x6, 16);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   859 vecint z[0] += x[420] + y[34]                scanning.py:26
-  AMX(14, x10); //   860 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-  ADD(x13, x1, 1024);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //   840 ldx x1, [b+1024]                             scanning.py:56
-  ADD(x16, x15, 128);
-  AMX(1, x16); //   842 ldy y4, [s+1216]                             scanning.py:58
-  ADD(x12, x7, -128);
-  AMX(0, x12); //   847 ldx x6, [scratch+384]                        scanning.py:42
-  ADD(x7, x3, 768);
-  AMX(1, x7); //   849 ldy y0, [scratch+768]                        scanning.py:42
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x620, 16);
-  AMX(8, x11); //   834 extrh y[64] = z[34]                          scanning.py:42
-  ADD(x15, x8, 128);
-  AMX(3, x15); //   851 sty y1, [scratch+2240]                       scanning.py:42
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x600, 16);
-  AMX(8, x8); //   845 extrh x[448] = z[32]                         scanning.py:42
-  MOVK(x5, 0x801e, 0);
-  AMX(18, x5); //   871 vecint z[0] += x[416] + y[30]                scanning.py:26
-  ADD(x14, x1, 1216);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //   852 ldx x6, [b+1216]                             scanning.py:58
-  ADD(x6, x3, 896);
-  AMX(1, x6); //   854 ldy y0, [scratch+896]                        scanning.py:42
-  MOVZ(x13, 0x180, 0);
-  MOVK(x13, 0x16, 16);
-  AMX(14, x13); //   874 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
-  AMX(14, x9); //   878 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
-  ADD(x16, x16, 128);
-  AMX(1, x16); //   856 ldy y4, [s+1344]                             scanning.py:58
-  ADD(x12, x3, 2176);
-  MOVK(x12, 0x700, 48);
-  AMX(2, x12); //   858 stx x7, [scratch+2176]                       scanning.py:42
-  ADD(x7, x11, 4194304);
-  AMX(8, x7); //   846 extrh y[64] = z[38]                          scanning.py:42
-  ADD(x11, x8, 4194304);
-  AMX(8, x11); //   864 extrh x[448] = z[36]                         scanning.py:42
-  ADD(x15, x2, 1280);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //   859 ldy y6, [s+1280]                             scanning.py:58
-  ADD(x8, x1, 1088);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //   861 ldx x4, [b+1088]                             scanning.py:58
-  ADD(x5, x3, 1408);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //   863 ldx x6, [scratch+1408]                       scanning.py:42
+  AMX(0, x13); //   557 ldx x1, [scratch+1664]                       scanning.py:32
+  ADD(x14, x7, 256);
+  AMX(1, x14); //   558 ldy y5, [scratch+1792]                       scanning.py:32
+  ADD(x8, x3, 320);
+  MOVK(x8, 0x700, 48);
+  AMX(3, x8); //   569 sty y7, [scratch+320]                        scanning.py:42
+  ADD(x5, x11, 4194304);
+  AMX(8, x5); //   563 extrh x[128] = z[28]                         scanning.py:42
+  ADD(x15, x15, 4194304);
+  AMX(8, x15); //   564 extrh y[384] = z[30]                         scanning.py:42
+  MOVK(x6, 0x9162, 0);
+  AMX(18, x6); //   580 vecint z[0] += x[100] + y[354]               scanning.py:26
+  ADD(x11, x16, 512);
+  AMX(0, x11); //   560 ldx x1, [scratch+1920]                       scanning.py:32
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x5f0, 16);
+  AMX(8, x12); //   567 extrh y[448] = z[31]                         scanning.py:42
+  ADD(x9, x6, 64);
+  ADD(x9, x9, 1114112);
+  AMX(18, x9); //   583 vecint z[1] += x[164] + y[418]               scanning.py:26
+  ADD(x10, x15, 4194304);
+  AMX(8, x10); //   568 extrh y[384] = z[34]                         scanning.py:42
+  ADD(x16, x7, 448);
+  AMX(1, x16); //   562 ldy y5, [scratch+1984]                       scanning.py:32
+  ADD(x7, x5, 4194304);
+  AMX(8, x7); //   569 extrh x[128] = z[32]                         scanning.py:42
+  MOVK(x6, 0x815e, 0);
+  AMX(18, x6); //   585 vecint z[0] += x[96] + y[350]                scanning.py:26
+  ADD(x13, x14, 320);
+  AMX(1, x13); //   564 ldy y5, [scratch+2112]                       scanning.py:32
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x610, 16);
+  AMX(8, x14); //   571 extrh x[192] = z[33]                         scanning.py:42
+  ADD(x8, x8, -256);
+  AMX(3, x8); //   583 sty y7, [scratch+64]                         scanning.py:42
+  ADD(x5, x12, 4194304);
+  AMX(8, x5); //   572 extrh y[448] = z[35]                         scanning.py:42
+  MOVK(x9, 0x819e, 0);
+  AMX(18, x9); //   588 vecint z[1] += x[160] + y[414]               scanning.py:26
+  ADD(x15, x7, 4194304);
+  AMX(8, x15); //   573 extrh x[128] = z[36]                         scanning.py:42
+  ADD(x11, x10, 4194304);
+  AMX(8, x11); //   574 extrh y[384] = z[38]                         scanning.py:42
+  ADD(x12, x3, 0);
+  MOVK(x12, 0x300, 48);
+  AMX(2, x12); //   587 stx x3, [scratch]                            scanning.py:42
+  ADD(x10, x8, 64);
+  AMX(3, x10); //   588 sty y7, [scratch+128]                        scanning.py:42
+  ADD(x16, x5, 4194304);
+  AMX(8, x16); //   577 extrh y[448] = z[39]                         scanning.py:42
+  ADD(x7, x14, 4194304);
+  AMX(8, x7); //   578 extrh x[192] = z[37]                         scanning.py:42
+  MOVK(x9, 0x719a, 0);
+  AMX(18, x9); //   594 vecint z[1] += x[156] + y[410]               scanning.py:26
+  ADD(x6, x12, 256);
+  AMX(2, x6); //   594 stx x3, [scratch+256]                        scanning.py:42
+  ADD(x13, x14, 8388608);
+  AMX(8, x13); //   579 extrh x[192] = z[41]                         scanning.py:42
   ADD(x14, x3, 2048);
   MOVK(x14, 0x100, 48);
-  AMX(3, x14); //   865 sty y1, [scratch+2048]                       scanning.py:42
-  ADD(x6, x13, -131072);
-  AMX(14, x6); //   883 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-  AMX(14, x10); //   887 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-  ADD(x13, x1, 1472);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //   866 ldx x1, [b+1472]                             scanning.py:58
-  ADD(x9, x15, 128);
-  AMX(1, x9); //   868 ldy y6, [s+1408]                             scanning.py:58
-  MOVZ(x16, 0x701a, 0);
-  MOVK(x16, 0x6, 16);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //   891 vecint z[0] += x[412] + y[26]                scanning.py:26
-  MOVK(x6, 0x11, 16);
-  MOVK(x6, 0x8000, 32);
-  AMX(20, x6); //   892 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
-  ADD(x12, x1, 1408);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //   870 ldx x6, [b+1408]                             scanning.py:58
-  ADD(x7, x15, 192);
-  AMX(1, x7); //   872 ldy y6, [s+1472]                             scanning.py:58
-  ADD(x11, x6, 327680);
-  AMX(20, x11); //   896 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
-  MOVZ(x15, 0x1580, 0);
-  MOVK(x15, 0x7a0, 16);
-  AMX(8, x15); //   865 extrh y[384] = z[58]                         scanning.py:42
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x680, 16);
-  AMX(8, x8); //   866 extrh x[256] = z[40]                         scanning.py:42
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x6a0, 16);
-  AMX(8, x5); //   867 extrh y[64] = z[42]                          scanning.py:42
-  ADD(x14, x3, 1280);
-  AMX(1, x14); //   874 ldy y0, [scratch+1280]                       scanning.py:42
-  ADD(x10, x16, -4);
-  ADD(x10, x10, -200704);
-  AMX(18, x10); //   900 vecint z[0] += x[216] + y[22]                scanning.py:26
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x6e0, 16);
-  AMX(8, x13); //   868 extrh y[0] = z[46]                           scanning.py:42
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x740, 16);
-  AMX(8, x9); //   869 extrh x[64] = z[52]                          scanning.py:42
-  ADD(x16, x3, 2368);
-  MOVK(x16, 0x400, 48);
-  AMX(2, x16); //   878 stx x4, [scratch+2368]                       scanning.py:42
-  ADD(x6, x8, 4194304);
-  AMX(8, x6); //   870 extrh x[256] = z[44]                         scanning.py:42
-  MOVZ(x12, 0x1500, 0);
-  MOVK(x12, 0x720, 16);
-  AMX(8, x12); //   872 extrh y[256] = z[50]                         scanning.py:42
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x700, 16);
-  AMX(8, x7); //   873 extrh x[384] = z[48]                         scanning.py:42
-  ADD(x11, x3, 576);
-  MOVK(x11, 0x600, 48);
-  AMX(3, x11); //   879 sty y6, [scratch+576]                        scanning.py:42
-  ADD(x15, x3, 1152);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //   876 ldx x3, [scratch+1152]                       scanning.py:42
-  ADD(x8, x16, -64);
-  AMX(2, x8); //   882 stx x4, [scratch+2304]                       scanning.py:42
-  ADD(x5, x10, -3652);
-  AMX(18, x5); //   904 vecint z[0] += x[212] + y[466]               scanning.py:26
-  ADD(x14, x3, 960);
-  MOVK(x14, 0x100, 48);
-  AMX(2, x14); //   881 stx x1, [scratch+960]                        scanning.py:42
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x7e0, 16);
-  AMX(8, x10); //   882 extrh y[448] = z[62]                         scanning.py:42
-  ADD(x13, x3, 320);
-  MOVK(x13, 0x700, 48);
-  AMX(3, x13); //   894 sty y7, [scratch+320]                        scanning.py:42
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x780, 16);
-  AMX(8, x9); //   901 extrh x[192] = z[56]                         scanning.py:42
-  MOVK(x6, 0x420, 16);
-  AMX(8, x6); //   902 extrh x[256] = z[2]                          scanning.py:42
-  ADD(x16, x5, 3836);
-  ADD(x16, x16, 122880);
-  AMX(18, x16); //   908 vecint z[0] += x[336] + y[206]               scanning.py:26
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x760, 16);
-  AMX(8, x12); //   903 extrh y[192] = z[54]                         scanning.py:42
-  MOVZ(x7, 0x308a, 0);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   915 vecint z[0] += x[12] + y[138]                scanning.py:26
-  ADD(x11, x7, 188);
-  ADD(x11, x11, 126976);
-  AMX(18, x11); //   919 vecint z[0] += x[136] + y[326]               scanning.py:26
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x450, 16);
-  AMX(8, x15); //   910 extrh x[64] = z[5]                           scanning.py:42
-  ADD(x8, x2, 64);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //   883 ldy y2, [s+64]                               scanning.py:58
-  ADD(x5, x3, 1536);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   885 ldy y6, [scratch+1536]                       scanning.py:42
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x4d0, 16);
-  AMX(8, x14); //   911 extrh x[128] = z[13]                         scanning.py:42
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x440, 16);
-  AMX(8, x10); //   905 extrh x[0] = z[4]                            scanning.py:42
-  ADD(x13, x3, 1728);
-  MOVK(x13, 0x200, 48);
-  AMX(2, x13); //   923 stx x2, [scratch+1728]                       scanning.py:42
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x430, 16);
-  AMX(8, x9); //   912 extrh x[320] = z[3]                          scanning.py:42
-  ADD(x6, x3, 1472);
-  MOVK(x6, 0x100, 48);
-  AMX(2, x6); //   922 stx x1, [scratch+1472]                       scanning.py:42
-  MOVK(x7, 0xf800, 0);
-  MOVK(x7, 0x14, 16);
-  MOVK(x7, 0x5, 32);
-  AMX(18, x7); //   924 vecint z[1] += x[318] + 0                    scanning.py:23
-  ADD(x16, x3, 1664);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //   891 ldx x4, [scratch+1664]                       scanning.py:42
-  ADD(x12, x3, 1856);
-  MOVK(x12, 0x500, 48);
-  AMX(2, x12); //   924 stx x5, [scratch+1856]                       scanning.py:42
-  MOVK(x9, 0x7c0, 16);
-  AMX(8, x9); //   906 extrh x[320] = z[60]                         scanning.py:42
-  ADD(x11, x11, 60);
-  ADD(x11, x11, 126976);
-  AMX(18, x11); //   923 vecint z[0] += x[260] + y[386]               scanning.py:26
-  MOVZ(x15, 0x15c0, 0);
-  MOVK(x15, 0x470, 16);
-  AMX(8, x15); //   913 extrh y[448] = z[7]                          scanning.py:42
-  ADD(x8, x1, 320);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //   896 ldx x4, [b+320]                              scanning.py:58
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x460, 16);
-  AMX(8, x5); //   907 extrh y[384] = z[6]                          scanning.py:42
-  ADD(x14, x3, 704);
-  MOVK(x14, 0x700, 48);
-  AMX(3, x14); //   925 sty y7, [scratch+704]                        scanning.py:42
-  ADD(x10, x11, 56);
-  ADD(x10, x10, 843776);
-  AMX(18, x10); //   928 vecint z[1] += x[60] + y[442]                scanning.py:26
-  ADD(x13, x15, 4194304);
-  AMX(8, x13); //   914 extrh y[448] = z[11]                         scanning.py:42
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x490, 16);
-  AMX(8, x6); //   916 extrh x[64] = z[9]                           scanning.py:42
-  ADD(x7, x3, 1088);
-  MOVK(x7, 0x100, 48);
-  AMX(2, x7); //   929 stx x1, [scratch+1088]                       scanning.py:42
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x480, 16);
-  AMX(8, x16); //   909 extrh x[0] = z[8]                            scanning.py:42
-  ADD(x12, x5, 4194304);
-  AMX(8, x12); //   917 extrh y[384] = z[10]                         scanning.py:42
-  MOVK(x10, 0xe1b6, 0);
-  AMX(18, x10); //   932 vecint z[1] += x[56] + y[438]                scanning.py:26
-  ADD(x9, x6, 3145728);
-  AMX(8, x9); //   918 extrh x[64] = z[12]                          scanning.py:42
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x4e0, 16);
-  AMX(8, x11); //   920 extrh y[320] = z[14]                         scanning.py:42
-  ADD(x15, x14, 896);
-  AMX(3, x15); //   926 sty y7, [scratch+1600]                       scanning.py:42
-  ADD(x8, x2, 0);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //   909 ldy y7, [s]                                  scanning.py:56
-  ADD(x5, x5, 9437184);
-  AMX(8, x5); //   921 extrh y[384] = z[15]                         scanning.py:42
-  ADD(x14, x10, 4028);
-  ADD(x14, x14, 57344);
-  AMX(18, x14); //   936 vecint z[1] += x[116] + y[370]               scanning.py:26
-  ADD(x13, x1, 384);
-  AMX(0, x13); //   912 ldx x0, [b+384]                              scanning.py:58
-  ADD(x6, x3, 1344);
-  MOVK(x6, 0x600, 48);
-  AMX(3, x6); //   934 sty y6, [scratch+1344]                       scanning.py:42
-  ADD(x7, x9, 4194304);
-  AMX(8, x7); //   922 extrh x[64] = z[16]                          scanning.py:42
+  AMX(0, x14); //   573 ldx x1, [scratch+2048]                       scanning.py:32
+  ADD(x8, x9, -64);
+  ADD(x8, x8, -1114112);
+  AMX(18, x8); //   590 vecint z[0] += x[92] + y[346]                scanning.py:26
+  ADD(x5, x3, 2240);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //   574 ldy y5, [scratch+2240]                       scanning.py:32
+  ADD(x15, x10, 256);
+  AMX(3, x15); //   593 sty y7, [scratch+384]                        scanning.py:42
+  ADD(x11, x16, 4194304);
+  AMX(8, x11); //   581 extrh y[448] = z[43]                         scanning.py:42
+  ADD(x12, x14, 128);
+  AMX(0, x12); //   576 ldx x1, [scratch+2176]                       scanning.py:32
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x6a0, 16);
+  AMX(8, x10); //   582 extrh y[384] = z[42]                         scanning.py:42
   MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x510, 16);
-  AMX(8, x16); //   925 extrh x[128] = z[17]                         scanning.py:42
-  ADD(x12, x0, 256);
-  AMX(5, x12); //   937 stz z0, [out+256]                            scanning.py:37
-  ADD(x10, x5, 4194304);
-  AMX(8, x10); //   926 extrh y[384] = z[19]                         scanning.py:42
-  ADD(x9, x6, -512);
-  AMX(3, x9); //   938 sty y6, [scratch+832]                        scanning.py:42
-  ADD(x11, x11, 4194304);
-  AMX(8, x11); //   927 extrh y[320] = z[18]                         scanning.py:42
-  MOVK(x14, 0xc16e, 0);
-  AMX(18, x14); //   942 vecint z[1] += x[112] + y[366]               scanning.py:26
-  ADD(x15, x5, 7340032);
-  AMX(8, x15); //   929 extrh y[384] = z[22]                         scanning.py:42
-  ADD(x8, x7, 4194304);
-  AMX(8, x8); //   930 extrh x[64] = z[20]                          scanning.py:42
-  MOVZ(x5, 0x1c0, 0);
-  MOVK(x5, 0x800, 16);
-  AMX(14, x5); //   938 mac16 z[0::2] = x[0] (*) y[448]              scanning.py:56
-  ADD(x13, x1, 256);
-  AMX(0, x13); //   927 ldx x0, [b+256]                              scanning.py:58
-  ADD(x6, x2, 128);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //   930 ldy y5, [s+128]                              scanning.py:58
-  MOVZ(x7, 0x80, 0);
-  MOVK(x7, 0x4, 16);
-  AMX(14, x7); //   943 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-  ADD(x16, x3, 1216);
-  MOVK(x16, 0x200, 48);
-  AMX(2, x16); //   937 stx x2, [scratch+1216]                       scanning.py:42
-  MOVZ(x12, 0x140, 0);
-  AMX(14, x12); //   952 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x570, 16);
-  AMX(8, x10); //   931 extrh y[448] = z[23]                         scanning.py:42
-  ADD(x9, x1, 192);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //   932 ldx x4, [b+192]                              scanning.py:58
-  ADD(x11, x6, 64);
-  AMX(1, x11); //   935 ldy y5, [s+192]                              scanning.py:58
-  ADD(x14, x1, 128);
-  AMX(0, x14); //   939 ldx x0, [b+128]                              scanning.py:58
-  MOVZ(x15, 0x1080, 0);
-  MOVK(x15, 0x550, 16);
-  AMX(8, x15); //   933 extrh x[128] = z[21]                         scanning.py:42
-  MOVZ(x8, 0xb1aa, 0);
-  MOVK(x8, 0x11, 16);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //   947 vecint z[1] += x[108] + y[426]               scanning.py:26
-  ADD(x5, x2, 256);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //   941 ldy y2, [s+256]                              scanning.py:58
-  ADD(x13, x12, 262144);
-  AMX(14, x13); //   957 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-  MOVZ(x6, 0x80, 0);
-  AMX(14, x6); //   963 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-  ADD(x16, x5, 64);
-  AMX(1, x16); //   943 ldy y2, [s+320]                              scanning.py:58
-  ADD(x12, x3, 1024);
-  MOVK(x12, 0x200, 48);
-  AMX(2, x12); //   945 stx x2, [scratch+1024]                       scanning.py:42
-  ADD(x10, x15, 4194304);
-  AMX(8, x10); //   948 extrh x[128] = z[25]                         scanning.py:42
-  ADD(x9, x9, -128);
-  AMX(0, x9); //   946 ldx x4, [b+64]                               scanning.py:58
-  ADD(x11, x12, -576);
-  AMX(2, x11); //   961 stx x2, [scratch+448]                        scanning.py:42
-  ADD(x14, x3, 2176);
-  AMX(0, x14); //   948 ldx x0, [scratch+2176]                       scanning.py:42
-  ADD(x15, x3, 1984);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //   950 ldy y5, [scratch+1984]                       scanning.py:42
-  ADD(x8, x3, 1920);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //   952 ldx x1, [scratch+1920]                       scanning.py:42
-  AMX(14, x7); //   968 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x5b0, 16);
-  AMX(8, x5); //   949 extrh y[384] = z[27]                         scanning.py:42
-  ADD(x13, x3, 192);
-  MOVK(x13, 0x600, 48);
-  AMX(3, x13); //   962 sty y6, [scratch+192]                        scanning.py:42
-  ADD(x6, x9, -64);
-  AMX(0, x6); //   954 ldx x4, [b]                                  scanning.py:56
-  ADD(x16, x3, 256);
-  MOVK(x16, 0x700, 48);
-  AMX(3, x16); //   956 sty y7, [scratch+256]                        scanning.py:42
-  ADD(x12, x2, 384);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //   957 ldy y2, [s+384]                              scanning.py:58
-  AMX(14, x7); //   979 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-  MOVZ(x10, 0xa166, 0);
-  MOVK(x10, 0x11, 16);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   974 vecint z[1] += x[104] + y[358]               scanning.py:26
-  ADD(x9, x8, -128);
-  AMX(0, x9); //   959 ldx x1, [scratch+1792]                       scanning.py:42
-  ADD(x11, x5, 4194304);
-  AMX(8, x11); //   956 extrh y[384] = z[31]                         scanning.py:42
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x5d0, 16);
-  AMX(8, x14); //   961 extrh x[128] = z[29]                         scanning.py:42
-  ADD(x15, x15, 128);
-  AMX(1, x15); //   963 ldy y5, [scratch+2112]                       scanning.py:42
-  MOVK(x10, 0x9162, 0);
-  AMX(18, x10); //   985 vecint z[1] += x[100] + y[354]               scanning.py:26
-  ADD(x8, x15, 128);
-  AMX(1, x8); //   965 ldy y5, [scratch+2240]                       scanning.py:42
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x610, 16);
-  AMX(8, x5); //   962 extrh x[64] = z[33]                          scanning.py:42
-  ADD(x13, x13, -192);
-  AMX(3, x13); //   969 sty y6, [scratch]                            scanning.py:42
+  MOVK(x16, 0x680, 16);
+  AMX(8, x16); //   584 extrh x[128] = z[40]                         scanning.py:42
+  MOVK(x8, 0x6156, 0);
+  AMX(18, x8); //   600 vecint z[0] += x[88] + y[342]                scanning.py:26
+  MOVK(x9, 0x6196, 0);
+  AMX(18, x9); //   601 vecint z[1] += x[152] + y[406]               scanning.py:26
+  ADD(x7, x16, 4194304);
+  AMX(8, x7); //   586 extrh x[128] = z[44]                         scanning.py:42
+  ADD(x6, x15, 256);
+  AMX(3, x6); //   597 sty y7, [scratch+640]                        scanning.py:42
+  ADD(x13, x3, 512);
+  MOVK(x13, 0x300, 48);
+  AMX(2, x13); //   595 stx x3, [scratch+512]                        scanning.py:42
+  ADD(x14, x5, 128);
+  AMX(1, x14); //   580 ldy y5, [scratch+2368]                       scanning.py:32
+  ADD(x5, x12, 128);
+  AMX(0, x5); //   581 ldx x1, [scratch+2304]                       scanning.py:32
+  ADD(x15, x11, 4194304);
+  AMX(8, x15); //   587 extrh y[448] = z[47]                         scanning.py:42
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x6d0, 16);
+  AMX(8, x11); //   589 extrh x[192] = z[45]                         scanning.py:42
+  ADD(x12, x6, 256);
+  AMX(3, x12); //   603 sty y7, [scratch+896]                        scanning.py:42
+  ADD(x10, x13, 256);
+  AMX(2, x10); //   605 stx x3, [scratch+768]                        scanning.py:42
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x6e0, 16);
+  AMX(8, x16); //   591 extrh y[384] = z[46]                         scanning.py:42
+  MOVK(x8, 0x5152, 0);
+  AMX(18, x8); //   607 vecint z[0] += x[84] + y[338]                scanning.py:26
+  MOVK(x9, 0x5192, 0);
+  AMX(18, x9); //   608 vecint z[1] += x[148] + y[402]               scanning.py:26
+  ADD(x7, x15, 4194304);
+  AMX(8, x7); //   592 extrh y[448] = z[51]                         scanning.py:42
   ADD(x6, x11, 4194304);
-  AMX(8, x6); //   967 extrh y[384] = z[35]                         scanning.py:42
-  ADD(x16, x10, -4);
-  ADD(x16, x16, -69632);
-  AMX(18, x16); //   989 vecint z[1] += x[32] + y[350]                scanning.py:26
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x650, 16);
-  AMX(8, x12); //   972 extrh x[0] = z[37]                           scanning.py:42
-  ADD(x7, x3, 512);
-  AMX(2, x7); //   984 stx x0, [scratch+512]                        scanning.py:42
-  ADD(x9, x3, 64);
-  MOVK(x9, 0x200, 48);
-  AMX(2, x9); //   974 stx x2, [scratch+64]                         scanning.py:42
-  ADD(x11, x1, 448);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //   967 ldx x2, [b+448]                              scanning.py:58
-  ADD(x14, x15, -64);
-  AMX(1, x14); //   970 ldy y5, [scratch+2048]                       scanning.py:42
-  ADD(x15, x13, 128);
-  AMX(3, x15); //   979 sty y6, [scratch+128]                        scanning.py:42
-  ADD(x10, x6, 4194304);
-  AMX(8, x10); //   973 extrh y[384] = z[39]                         scanning.py:42
-  ADD(x8, x16, 4092);
-  ADD(x8, x8, 450560);
-  AMX(18, x8); //   993 vecint z[1] += x[476] + y[346]               scanning.py:26
-  ADD(x5, x2, 640);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //   972 ldy y7, [s+640]                              scanning.py:58
-  ADD(x13, x12, 4194304);
-  AMX(8, x13); //   975 extrh x[0] = z[41]                           scanning.py:42
-  ADD(x6, x3, 2368);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //   975 ldx x7, [scratch+2368]                       scanning.py:42
-  ADD(x16, x3, 640);
-  AMX(2, x16); //   987 stx x0, [scratch+640]                        scanning.py:42
-  ADD(x12, x2, 448);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //   977 ldy y2, [s+448]                              scanning.py:58
-  ADD(x7, x1, 896);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //   980 ldx x4, [b+896]                              scanning.py:58
-  ADD(x9, x2, 512);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //   982 ldy y5, [s+512]                              scanning.py:56
-  MOVZ(x11, 0x80, 0);
-  MOVK(x11, 0x2, 16);
-  MOVK(x11, 0x8000, 32);
-  AMX(20, x11); //   999 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-  MOVZ(x14, 0x1480, 0);
-  MOVK(x14, 0x6b0, 16);
-  AMX(8, x14); //   983 extrh y[128] = z[43]                         scanning.py:42
-  ADD(x15, x1, 832);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //   985 ldx x2, [b+832]                              scanning.py:58
-  MOVK(x8, 0x6056, 0);
-  AMX(18, x8); //   997 vecint z[1] += x[472] + y[86]                scanning.py:26
-  ADD(x10, x13, 4194304);
-  AMX(8, x10); //   984 extrh x[0] = z[45]                           scanning.py:42
-  MOVZ(x5, 0x140, 0);
-  MOVK(x5, 0x4, 16);
-  AMX(14, x5); //  1004 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x6f0, 16);
-  AMX(8, x13); //   986 extrh y[64] = z[47]                          scanning.py:42
-  ADD(x6, x6, -64);
-  AMX(0, x6); //   988 ldx x7, [scratch+2304]                       scanning.py:42
-  MOVK(x8, 0x5012, 0);
-  AMX(18, x8); //  1010 vecint z[1] += x[468] + y[18]                scanning.py:26
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x710, 16);
-  AMX(8, x16); //   988 extrh x[448] = z[49]                         scanning.py:42
-  ADD(x12, x9, 64);
-  AMX(1, x12); //   990 ldy y5, [s+576]                              scanning.py:58
-  ADD(x7, x7, -128);
-  AMX(0, x7); //   992 ldx x4, [b+768]                              scanning.py:58
-  ADD(x9, x6, -1920);
-  AMX(2, x9); //  1000 stx x7, [scratch+384]                        scanning.py:42
-  ADD(x11, x5, -131072);
-  AMX(14, x11); //  1012 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  MOVZ(x14, 0x1540, 0);
-  MOVK(x14, 0x730, 16);
-  AMX(8, x14); //   994 extrh y[320] = z[51]                         scanning.py:42
-  ADD(x15, x15, -192);
-  AMX(0, x15); //   994 ldx x2, [b+640]                              scanning.py:58
-  ADD(x10, x8, -3844);
-  ADD(x10, x10, -65536);
-  AMX(18, x10); //  1016 vecint z[1] += x[400] + y[270]               scanning.py:26
-  ADD(x5, x3, 960);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //   996 ldx x6, [scratch+960]                        scanning.py:42
-  ADD(x13, x2, 704);
-  AMX(1, x13); //   998 ldy y0, [s+704]                              scanning.py:58
-  MOVZ(x6, 0x1500, 0);
-  MOVK(x6, 0x770, 16);
-  AMX(8, x6); //   998 extrh y[256] = z[55]                         scanning.py:42
-  ADD(x8, x16, 4194304);
-  AMX(8, x8); //  1003 extrh x[448] = z[53]                         scanning.py:42
-  MOVZ(x16, 0x1c0, 0);
-  MOVK(x16, 0x4, 16);
-  AMX(14, x16); //  1017 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-  ADD(x12, x7, -64);
-  AMX(0, x12); //  1001 ldx x4, [b+704]                              scanning.py:58
-  MOVZ(x7, 0x4, 16);
-  AMX(14, x7); //  1023 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x7b0, 16);
-  AMX(8, x9); //  1008 extrh y[0] = z[59]                           scanning.py:42
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x790, 16);
-  AMX(8, x11); //  1009 extrh x[256] = z[57]                         scanning.py:42
-  ADD(x14, x3, 576);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //  1005 ldy y7, [scratch+576]                        scanning.py:42
-  MOVK(x10, 0x30ca, 0);
-  AMX(18, x10); //  1021 vecint z[1] += x[396] + y[202]               scanning.py:26
-  ADD(x15, x2, 832);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //  1007 ldy y3, [s+832]                              scanning.py:58
-  ADD(x5, x10, -3844);
-  ADD(x5, x5, -196608);
-  AMX(18, x5); //  1027 vecint z[1] += x[200] + y[454]               scanning.py:26
-  ADD(x13, x2, 768);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //  1009 ldy y7, [s+768]                              scanning.py:58
-  ADD(x6, x16, -131072);
-  AMX(14, x6); //  1031 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
-  ADD(x8, x1, 576);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //  1011 ldx x6, [b+576]                              scanning.py:58
-  MOVZ(x16, 0xc0, 0);
-  MOVK(x16, 0x6, 16);
-  AMX(14, x16); //  1035 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
-  ADD(x12, x1, 512);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  1013 ldx x3, [b+512]                              scanning.py:56
-  ADD(x7, x15, 64);
-  AMX(1, x7); //  1015 ldy y3, [s+896]                              scanning.py:58
-  ADD(x9, x16, -196608);
-  AMX(14, x9); //  1039 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-  ADD(x11, x15, 128);
-  AMX(1, x11); //  1017 ldy y3, [s+960]                              scanning.py:58
-  ADD(x14, x12, 448);
-  AMX(0, x14); //  1019 ldx x3, [b+960]                              scanning.py:58
-  MOVK(x9, 0x8000, 32);
-  AMX(20, x9); //  1043 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x7d0, 16);
-  AMX(8, x10); //  1022 extrh x[384] = z[61]                         scanning.py:42
-  ADD(x15, x15, 192);
-  AMX(1, x15); //  1021 ldy y3, [s+1024]                             scanning.py:56
-  ADD(x5, x1, 1408);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //  1023 ldx x2, [b+1408]                             scanning.py:58
-  ADD(x13, x16, -262144);
-  AMX(14, x13); //  1047 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-  ADD(x6, x5, -64);
-  AMX(0, x6); //  1025 ldx x2, [b+1344]                             scanning.py:58
-  ADD(x8, x3, 768);
-  MOVK(x8, 0x400, 48);
-  AMX(3, x8); //  1027 sty y4, [scratch+768]                        scanning.py:42
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x7f0, 16);
-  AMX(8, x16); //  1028 extrh y[256] = z[63]                         scanning.py:42
-  ADD(x12, x7, 192);
-  AMX(1, x12); //  1028 ldy y3, [s+1088]                             scanning.py:58
-  AMX(14, x13); //  1051 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-  ADD(x7, x3, 320);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //  1030 ldy y3, [scratch+320]                        scanning.py:42
-  MOVZ(x11, 0x10c2, 0);
-  MOVK(x11, 0x15, 16);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  1055 vecint z[1] += x[324] + y[194]               scanning.py:26
-  ADD(x14, x5, -128);
-  AMX(0, x14); //  1032 ldx x2, [b+1280]                             scanning.py:58
-  ADD(x9, x15, 128);
-  AMX(1, x9); //  1034 ldy y3, [s+1152]                             scanning.py:58
-  AMX(14, x13); //  1056 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-  ADD(x10, x15, 192);
-  AMX(1, x10); //  1036 ldy y3, [s+1216]                             scanning.py:58
-  ADD(x15, x5, -192);
-  AMX(0, x15); //  1038 ldx x2, [b+1216]                             scanning.py:58
-  AMX(14, x13); //  1060 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-  ADD(x5, x5, -256);
-  AMX(0, x5); //  1040 ldx x2, [b+1152]                             scanning.py:58
-  ADD(x6, x9, 128);
-  AMX(1, x6); //  1042 ldy y3, [s+1280]                             scanning.py:58
-  AMX(14, x13); //  1064 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-  ADD(x8, x5, -64);
-  AMX(0, x8); //  1044 ldx x2, [b+1088]                             scanning.py:58
-  ADD(x16, x9, 192);
-  AMX(1, x16); //  1046 ldy y3, [s+1344]                             scanning.py:58
-  AMX(14, x13); //  1068 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-  ADD(x12, x1, 1024);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //  1048 ldx x5, [b+1024]                             scanning.py:56
-  ADD(x7, x9, 256);
-  AMX(1, x7); //  1050 ldy y3, [s+1408]                             scanning.py:58
-  ADD(x11, x13, 196608);
-  AMX(14, x11); //  1072 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-  ADD(x14, x12, 448);
-  AMX(0, x14); //  1052 ldx x5, [b+1472]                             scanning.py:58
-  ADD(x9, x9, 320);
-  AMX(1, x9); //  1054 ldy y3, [s+1472]                             scanning.py:58
-  MOVK(x11, 0x8000, 32);
-  AMX(20, x11); //  1076 matint z[0::2] -= x[320] (*) y[192]          scanning.py:60
-  ADD(x10, x10, -1216);
-  AMX(1, x10); //  1056 ldy y3, [s]                                  scanning.py:56
-  ADD(x15, x5, -704);
-  AMX(0, x15); //  1058 ldx x2, [b+448]                              scanning.py:58
-  ADD(x5, x12, -640);
-  AMX(0, x5); //  1060 ldx x5, [b+384]                              scanning.py:58
-  ADD(x6, x0, 320);
-  MOVK(x6, 0x100, 48);
-  AMX(5, x6); //  1080 stz z1, [out+320]                            scanning.py:37
-  MOVK(x13, 0x812, 16);
-  AMX(14, x13); //  1081 mac16 z[1::2] = x[128] (*) y[192]            scanning.py:56
-  ADD(x8, x7, -1344);
-  AMX(1, x8); //  1062 ldy y3, [s+64]                               scanning.py:58
-  ADD(x16, x15, -128);
-  AMX(0, x16); //  1064 ldx x2, [b+320]                              scanning.py:58
-  MOVK(x13, 0x15, 16);
-  AMX(14, x13); //  1085 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-  ADD(x12, x7, -1280);
-  AMX(1, x12); //  1066 ldy y3, [s+128]                              scanning.py:58
-  ADD(x7, x13, -196608);
-  AMX(14, x7); //  1089 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  ADD(x14, x15, -192);
-  AMX(0, x14); //  1068 ldx x2, [b+256]                              scanning.py:58
-  ADD(x9, x9, -1280);
-  AMX(1, x9); //  1070 ldy y3, [s+192]                              scanning.py:58
-  AMX(14, x7); //  1093 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  ADD(x11, x15, -256);
-  AMX(0, x11); //  1072 ldx x2, [b+192]                              scanning.py:58
-  ADD(x10, x5, -256);
-  AMX(0, x10); //  1074 ldx x5, [b+128]                              scanning.py:58
-  ADD(x15, x8, 192);
-  AMX(1, x15); //  1076 ldy y3, [s+256]                              scanning.py:58
-  AMX(14, x7); //  1098 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  ADD(x5, x8, 256);
-  AMX(1, x5); //  1078 ldy y3, [s+320]                              scanning.py:58
-  AMX(14, x13); //  1102 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-  ADD(x6, x11, -128);
-  AMX(0, x6); //  1080 ldx x2, [b+64]                               scanning.py:58
-  ADD(x8, x8, 320);
-  AMX(1, x8); //  1082 ldy y3, [s+384]                              scanning.py:58
-  AMX(14, x7); //  1106 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  ADD(x16, x9, 256);
-  AMX(1, x16); //  1084 ldy y3, [s+448]                              scanning.py:58
-  ADD(x12, x10, -128);
-  AMX(0, x12); //  1086 ldx x5, [b]                                  scanning.py:56
-  AMX(14, x13); //  1110 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-  ADD(x14, x10, 704);
-  AMX(0, x14); //  1088 ldx x5, [b+832]                              scanning.py:58
-  ADD(x9, x9, 320);
-  AMX(1, x9); //  1090 ldy y3, [s+512]                              scanning.py:56
-  ADD(x11, x13, -131072);
-  AMX(14, x11); //  1114 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
-  ADD(x10, x5, 256);
-  AMX(1, x10); //  1092 ldy y3, [s+576]                              scanning.py:58
-  ADD(x15, x6, 832);
-  AMX(0, x15); //  1094 ldx x2, [b+896]                              scanning.py:58
-  AMX(14, x7); //  1118 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  ADD(x5, x3, 896);
-  MOVK(x5, 0x400, 48);
-  AMX(3, x5); //  1096 sty y4, [scratch+896]                        scanning.py:42
-  ADD(x6, x2, 640);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //  1097 ldy y4, [s+640]                              scanning.py:58
-  ADD(x8, x13, 64);
-  AMX(14, x8); //  1122 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
-  ADD(x16, x9, 192);
-  AMX(1, x16); //  1099 ldy y3, [s+704]                              scanning.py:58
-  ADD(x12, x15, -256);
-  AMX(0, x12); //  1101 ldx x2, [b+640]                              scanning.py:58
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x420, 16);
-  AMX(8, x14); //  1097 extrh x[192] = z[2]                          scanning.py:42
-  ADD(x9, x6, 192);
-  AMX(1, x9); //  1103 ldy y4, [s+832]                              scanning.py:58
-  ADD(x10, x3, 1408);
-  MOVK(x10, 0x300, 48);
-  AMX(2, x10); //  1109 stx x3, [scratch+1408]                       scanning.py:42
-  ADD(x15, x1, 768);
+  AMX(8, x6); //   593 extrh x[192] = z[49]                         scanning.py:42
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x700, 16);
+  AMX(8, x13); //   595 extrh x[128] = z[48]                         scanning.py:42
+  ADD(x14, x16, 4194304);
+  AMX(8, x14); //   596 extrh y[384] = z[50]                         scanning.py:42
+  ADD(x5, x10, 256);
+  AMX(2, x5); //   609 stx x3, [scratch+1024]                       scanning.py:42
+  MOVK(x9, 0x418e, 0);
+  AMX(18, x9); //   612 vecint z[1] += x[144] + y[398]               scanning.py:26
+  ADD(x15, x3, 2496);
   MOVK(x15, 0x500, 48);
-  AMX(0, x15); //  1105 ldx x5, [b+768]                              scanning.py:58
-  AMX(14, x13); //  1127 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-  ADD(x7, x16, 192);
-  AMX(1, x7); //  1107 ldy y3, [s+896]                              scanning.py:58
-  ADD(x5, x15, -64);
-  AMX(0, x5); //  1110 ldx x5, [b+704]                              scanning.py:58
-  ADD(x6, x13, 256);
-  AMX(14, x6); //  1132 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  ADD(x8, x8, -196608);
-  AMX(14, x8); //  1136 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
-  ADD(x16, x3, 1856);
+  AMX(1, x15); //   590 ldy y5, [scratch+2496]                       scanning.py:32
+  ADD(x11, x3, 2432);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //   591 ldx x1, [scratch+2432]                       scanning.py:32
+  MOVK(x8, 0x414e, 0);
+  AMX(18, x8); //   613 vecint z[0] += x[80] + y[334]                scanning.py:26
+  ADD(x12, x13, 4194304);
+  AMX(8, x12); //   597 extrh x[128] = z[52]                         scanning.py:42
+  ADD(x10, x6, 4194304);
+  AMX(8, x10); //   598 extrh x[192] = z[53]                         scanning.py:42
+  ADD(x16, x3, 1152);
+  MOVK(x16, 0x700, 48);
+  AMX(3, x16); //   608 sty y7, [scratch+1152]                       scanning.py:42
+  ADD(x7, x7, 4194304);
+  AMX(8, x7); //   599 extrh y[448] = z[55]                         scanning.py:42
+  ADD(x6, x14, 4194304);
+  AMX(8, x6); //   602 extrh y[384] = z[54]                         scanning.py:42
+  ADD(x13, x15, 128);
+  AMX(1, x13); //   595 ldy y5, [scratch+2624]                       scanning.py:32
+  ADD(x14, x11, 128);
+  AMX(0, x14); //   596 ldx x1, [scratch+2560]                       scanning.py:32
+  MOVK(x8, 0x314a, 0);
+  AMX(18, x8); //   618 vecint z[0] += x[76] + y[330]                scanning.py:26
+  ADD(x5, x15, 256);
+  AMX(1, x5); //   597 ldy y5, [scratch+2752]                       scanning.py:32
+  ADD(x9, x3, 1280);
+  MOVK(x9, 0x300, 48);
+  AMX(2, x9); //   614 stx x3, [scratch+1280]                       scanning.py:42
+  ADD(x15, x8, 64);
+  ADD(x15, x15, 1114112);
+  AMX(18, x15); //   619 vecint z[1] += x[140] + y[394]               scanning.py:26
+  ADD(x11, x11, 256);
+  AMX(0, x11); //   598 ldx x1, [scratch+2688]                       scanning.py:32
+  ADD(x12, x6, 4194304);
+  AMX(8, x12); //   603 extrh y[384] = z[58]                         scanning.py:42
+  ADD(x10, x16, 256);
+  AMX(3, x10); //   615 sty y7, [scratch+1408]                       scanning.py:42
+  ADD(x16, x7, 4194304);
+  AMX(8, x16); //   604 extrh y[448] = z[59]                         scanning.py:42
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x780, 16);
+  AMX(8, x7); //   605 extrh x[128] = z[56]                         scanning.py:42
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x790, 16);
+  AMX(8, x6); //   606 extrh x[192] = z[57]                         scanning.py:42
+  MOVK(x15, 0x2186, 0);
+  AMX(18, x15); //   623 vecint z[1] += x[136] + y[390]               scanning.py:26
+  MOVK(x8, 0x2146, 0);
+  AMX(18, x8); //   622 vecint z[0] += x[72] + y[326]                scanning.py:26
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x7e0, 16);
+  AMX(8, x13); //   609 extrh y[64] = z[62]                          scanning.py:42
+  ADD(x14, x8, 3772);
+  ADD(x14, x14, 253952);
+  AMX(18, x14); //   626 vecint z[0] += x[324] + y[2]                 scanning.py:26
+  ADD(x5, x2, 128);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //   605 ldy y6, [s+128]                              scanning.py:58
+  ADD(x9, x2, 64);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //   606 ldy y5, [s+64]                               scanning.py:58
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x7d0, 16);
+  AMX(8, x11); //   610 extrh x[448] = z[61]                         scanning.py:42
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x7f0, 16);
+  AMX(8, x12); //   611 extrh y[128] = z[63]                         scanning.py:42
+  ADD(x10, x1, 192);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //   607 ldx x1, [b+192]                              scanning.py:58
+  AMX(1, x2); //   608 ldy y0, [s]                                  scanning.py:56
+  ADD(x16, x1, 128);
   MOVK(x16, 0x200, 48);
-  AMX(0, x16); //  1112 ldx x2, [scratch+1856]                       scanning.py:42
-  MOVZ(x12, 0xf800, 0);
-  MOVK(x12, 0x2, 16);
+  AMX(0, x16); //   609 ldx x2, [b+128]                              scanning.py:58
+  ADD(x7, x1, 320);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //   610 ldx x5, [b+320]                              scanning.py:58
+  ADD(x6, x8, 3836);
+  ADD(x6, x6, 1368064);
+  AMX(18, x6); //   627 vecint z[1] += x[388] + y[66]                scanning.py:26
+  ADD(x15, x1, 64);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //   611 ldx x6, [b+64]                               scanning.py:58
+  ADD(x8, x0, 128);
+  MOVK(x8, 0x4000, 48);
+  AMX(5, x8); //   637 stz z0,z1, [out+128]                         scanning.py:37
+  MOVZ(x13, 0x804, 16);
+  AMX(14, x13); //   642 mac16 z[0::2] = x[256] (*) y[0]              scanning.py:56
+  MOVZ(x14, 0x815, 16);
+  AMX(14, x14); //   646 mac16 z[1::2] = x[320] (*) y[0]              scanning.py:56
+  MOVZ(x5, 0x140, 0);
+  MOVK(x5, 0x14, 16);
+  AMX(14, x5); //   650 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
+  ADD(x9, x2, 320);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //   612 ldy y1, [s+320]                              scanning.py:58
+  MOVZ(x11, 0x180, 0);
+  MOVK(x11, 0x11, 16);
+  AMX(14, x11); //   654 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+  ADD(x12, x5, -1245184);
+  AMX(14, x12); //   658 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+  ADD(x10, x11, -983040);
+  AMX(14, x10); //   662 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
+  ADD(x16, x1, 0);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //   619 ldx x4, [b]                                  scanning.py:56
+  MOVZ(x7, 0xc0, 0);
+  MOVK(x7, 0x6, 16);
+  AMX(14, x7); //   666 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
+  ADD(x6, x1, 768);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //   620 ldx x1, [b+768]                              scanning.py:58
+  MOVZ(x15, 0x100, 0);
+  MOVK(x15, 0x4, 16);
+  AMX(14, x15); //   670 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  ADD(x8, x2, 704);
+  AMX(1, x8); //   623 ldy y0, [s+704]                              scanning.py:58
+  ADD(x13, x7, 786432);
+  AMX(14, x13); //   674 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+  ADD(x14, x15, 1179648);
+  AMX(14, x14); //   678 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
+  ADD(x5, x5, -256);
+  AMX(14, x5); //   682 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+  ADD(x9, x1, 448);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //   628 ldx x6, [b+448]                              scanning.py:58
+  MOVK(x7, 0x40, 0);
+  MOVK(x7, 0x8000, 32);
+  AMX(20, x7); //   686 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
+  ADD(x11, x2, 384);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //   638 ldy y1, [s+384]                              scanning.py:58
+  ADD(x12, x7, 1048576);
+  AMX(20, x12); //   690 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
+  ADD(x10, x16, 832);
+  AMX(0, x10); //   643 ldx x4, [b+832]                              scanning.py:58
+  ADD(x16, x9, 128);
+  AMX(0, x16); //   644 ldx x6, [b+576]                              scanning.py:58
+  ADD(x6, x1, 384);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //   645 ldx x2, [b+384]                              scanning.py:58
+  ADD(x15, x7, -262144);
+  AMX(20, x15); //   694 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+  ADD(x8, x11, 64);
+  AMX(1, x8); //   647 ldy y1, [s+448]                              scanning.py:58
+  ADD(x13, x7, -65536);
+  AMX(20, x13); //   698 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
+  ADD(x14, x1, 704);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //   651 ldx x5, [b+704]                              scanning.py:58
+  ADD(x9, x7, 786432);
+  AMX(20, x9); //   702 matint z[1::2] -= x[128] (*) y[64]           scanning.py:60
+  ADD(x7, x11, 128);
+  AMX(1, x7); //   655 ldy y1, [s+512]                              scanning.py:56
+  ADD(x11, x5, -1245184);
+  AMX(14, x11); //   706 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  AMX(14, x5); //   710 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+  ADD(x12, x7, 64);
+  AMX(1, x12); //   663 ldy y1, [s+576]                              scanning.py:58
+  ADD(x10, x5, -196608);
+  AMX(14, x10); //   714 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  ADD(x16, x1, 640);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //   667 ldx x1, [b+640]                              scanning.py:58
+  ADD(x6, x5, -983040);
+  AMX(14, x6); //   718 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+  ADD(x15, x3, 1664);
+  MOVK(x15, 0x200, 48);
+  AMX(3, x15); //   668 sty y2, [scratch+1664]                       scanning.py:42
+  ADD(x8, x2, 832);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //   671 ldy y2, [s+832]                              scanning.py:58
+  ADD(x13, x7, 128);
+  AMX(1, x13); //   672 ldy y1, [s+640]                              scanning.py:58
+  ADD(x14, x5, 65536);
+  AMX(14, x14); //   722 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
+  MOVZ(x9, 0x11, 16);
+  AMX(14, x9); //   726 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
+  AMX(14, x11); //   730 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  MOVZ(x7, 0x6, 16);
+  AMX(14, x7); //   734 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
+  ADD(x5, x12, 192);
+  AMX(1, x5); //   687 ldy y1, [s+768]                              scanning.py:58
+  ADD(x12, x1, 512);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //   688 ldx x5, [b+512]                              scanning.py:56
+  AMX(14, x6); //   738 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+  ADD(x10, x6, 1114112);
+  AMX(14, x10); //   742 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
+  ADD(x16, x13, 256);
+  AMX(1, x16); //   695 ldy y1, [s+896]                              scanning.py:58
+  ADD(x15, x2, 960);
+  AMX(1, x15); //   696 ldy y0, [s+960]                              scanning.py:58
+  ADD(x8, x14, 64);
+  AMX(14, x8); //   746 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
+  ADD(x13, x12, 448);
+  AMX(0, x13); //   699 ldx x5, [b+960]                              scanning.py:58
+  MOVK(x6, 0x80, 0);
+  MOVK(x6, 0x8000, 32);
+  AMX(20, x6); //   750 matint z[0::2] -= x[320] (*) y[128]          scanning.py:60
+  MOVK(x11, 0x15, 16);
+  MOVK(x11, 0x8000, 32);
+  AMX(20, x11); //   754 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
+  ADD(x9, x1, 896);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //   707 ldx x6, [b+896]                              scanning.py:58
+  ADD(x7, x11, -983040);
+  AMX(20, x7); //   758 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
+  MOVZ(x5, 0x16, 16);
+  MOVK(x5, 0x8000, 32);
+  AMX(20, x5); //   762 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
+  ADD(x12, x9, 256);
+  AMX(0, x12); //   715 ldx x6, [b+1152]                             scanning.py:58
+  ADD(x16, x5, -1179648);
+  AMX(20, x16); //   766 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
+  ADD(x15, x2, 1152);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //   719 ldy y2, [s+1152]                             scanning.py:58
+  ADD(x8, x1, 1216);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //   720 ldx x1, [b+1216]                             scanning.py:58
+  ADD(x13, x13, 384);
+  AMX(0, x13); //   721 ldx x5, [b+1344]                             scanning.py:58
+  ADD(x6, x2, 1024);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //   722 ldy y1, [s+1024]                             scanning.py:56
+  MOVZ(x11, 0x40, 0);
+  AMX(14, x11); //   770 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
+  ADD(x9, x2, 1088);
+  AMX(1, x9); //   723 ldy y0, [s+1088]                             scanning.py:58
+  MOVZ(x7, 0x1, 16);
+  AMX(14, x7); //   774 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
+  MOVZ(x5, 0x80, 0);
+  MOVK(x5, 0x6, 16);
+  AMX(14, x5); //   778 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
+  AMX(14, x14); //   782 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
+  MOVZ(x12, 0x10, 16);
+  AMX(14, x12); //   786 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+  ADD(x16, x5, 720896);
+  AMX(14, x16); //   790 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
+  ADD(x15, x15, 192);
+  AMX(1, x15); //   743 ldy y2, [s+1344]                             scanning.py:58
+  ADD(x8, x1, 1088);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //   744 ldx x4, [b+1088]                             scanning.py:58
+  ADD(x13, x6, 192);
+  AMX(1, x13); //   745 ldy y1, [s+1216]                             scanning.py:58
+  ADD(x6, x2, 1280);
+  AMX(1, x6); //   746 ldy y0, [s+1280]                             scanning.py:58
+  ADD(x11, x1, 1024);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //   747 ldx x1, [b+1024]                             scanning.py:56
+  AMX(14, x10); //   794 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
+  MOVZ(x9, 0x14, 16);
+  AMX(14, x9); //   798 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
+  AMX(14, x16); //   802 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
+  ADD(x5, x1, 1408);
+  AMX(0, x5); //   755 ldx x0, [b+1408]                             scanning.py:58
+  ADD(x14, x1, 1472);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //   756 ldx x6, [b+1472]                             scanning.py:58
+  ADD(x12, x10, -1179648);
+  AMX(14, x12); //   806 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
+  AMX(14, x7); //   810 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
+  ADD(x15, x13, 192);
+  AMX(1, x15); //   763 ldy y1, [s+1408]                             scanning.py:58
+  MOVK(x16, 0x6, 16);
+  MOVK(x16, 0x8000, 32);
+  AMX(20, x16); //   814 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
+  ADD(x8, x2, 1472);
+  AMX(1, x8); //   767 ldy y0, [s+1472]                             scanning.py:58
+  MOVZ(x13, 0x40, 0);
+  MOVK(x13, 0x8000, 32);
+  AMX(20, x13); //   818 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
+  MOVZ(x6, 0x5, 16);
+  MOVK(x6, 0x8000, 32);
+  AMX(20, x6); //   822 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+  ADD(x11, x13, 1441792);
+  AMX(20, x11); //   826 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
+  ADD(x10, x6, 720896);
+  AMX(20, x10); //   830 matint z[1::2] -= x[0] (*) y[0]              scanning.py:60
+  ADD(x9, x3, 1600);
+  AMX(1, x9); //   783 ldy y0, [scratch+1600]                       scanning.py:42
+  ADD(x5, x3, 1856);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //   784 ldx x4, [scratch+1856]                       scanning.py:42
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x420, 16);
+  AMX(8, x14); //   834 extrh x[320] = z[2]                          scanning.py:42
+  ADD(x12, x6, -2048);
   MOVK(x12, 0x5, 32);
   MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  1140 vecint z[0] += x[190] + 0                    scanning.py:23
-  ADD(x14, x1, 576);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //  1114 ldx x3, [b+576]                              scanning.py:58
-  AMX(14, x11); //  1141 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
-  ADD(x9, x9, 320);
-  AMX(1, x9); //  1116 ldy y4, [s+1152]                             scanning.py:58
-  ADD(x10, x15, 640);
-  AMX(0, x10); //  1118 ldx x5, [b+1408]                             scanning.py:58
-  ADD(x15, x2, 960);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //  1120 ldy y7, [s+960]                              scanning.py:58
-  ADD(x13, x1, 512);
+  AMX(18, x12); //   850 vecint z[0] += x[318] + 0                    scanning.py:23
+  ADD(x7, x5, -128);
+  AMX(0, x7); //   791 ldx x4, [scratch+1728]                       scanning.py:42
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x430, 16);
+  AMX(8, x15); //   840 extrh x[384] = z[3]                          scanning.py:42
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x460, 16);
+  AMX(8, x16); //   835 extrh y[64] = z[6]                           scanning.py:42
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x470, 16);
+  AMX(8, x8); //   841 extrh y[128] = z[7]                          scanning.py:42
+  ADD(x13, x3, 1920);
   MOVK(x13, 0x200, 48);
-  AMX(0, x13); //  1122 ldx x2, [b+512]                              scanning.py:56
-  ADD(x7, x6, -196608);
-  AMX(14, x7); //  1145 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  ADD(x5, x14, 896);
-  AMX(0, x5); //  1124 ldx x3, [b+1472]                             scanning.py:58
-  ADD(x16, x13, 832);
-  AMX(0, x16); //  1126 ldx x2, [b+1344]                             scanning.py:58
-  ADD(x12, x15, 64);
-  AMX(1, x12); //  1128 ldy y7, [s+1024]                             scanning.py:56
-  ADD(x14, x6, -131072);
-  AMX(14, x14); //  1150 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-  ADD(x11, x15, 128);
-  AMX(1, x11); //  1130 ldy y7, [s+1088]                             scanning.py:58
-  AMX(14, x6); //  1154 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  ADD(x9, x10, -128);
-  AMX(0, x9); //  1132 ldx x5, [b+1280]                             scanning.py:58
-  ADD(x10, x15, 256);
-  AMX(1, x10); //  1134 ldy y7, [s+1216]                             scanning.py:58
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x440, 16);
-  AMX(8, x15); //  1126 extrh x[192] = z[4]                          scanning.py:42
-  ADD(x13, x3, 704);
+  AMX(3, x13); //   857 sty y2, [scratch+1920]                       scanning.py:42
+  ADD(x6, x3, 1536);
+  MOVK(x6, 0x600, 48);
+  AMX(2, x6); //   856 stx x6, [scratch+1536]                       scanning.py:42
+  ADD(x11, x12, 1114112);
+  AMX(18, x11); //   856 vecint z[1] += x[382] + 0                    scanning.py:23
+  ADD(x10, x14, 2097152);
+  AMX(8, x10); //   836 extrh x[320] = z[4]                          scanning.py:42
+  MOVK(x12, 0xf03a, 0);
+  MOVK(x12, 0x0, 32);
+  AMX(18, x12); //   854 vecint z[0] += x[316] + y[58]                scanning.py:26
+  ADD(x9, x15, 2097152);
+  AMX(8, x9); //   842 extrh x[384] = z[5]                          scanning.py:42
+  ADD(x5, x6, 256);
+  AMX(2, x5); //   858 stx x6, [scratch+1792]                       scanning.py:42
+  MOVK(x11, 0xf07a, 0);
+  MOVK(x11, 0x0, 32);
+  AMX(18, x11); //   860 vecint z[1] += x[380] + y[122]               scanning.py:26
+  ADD(x14, x15, 6291456);
+  AMX(8, x14); //   843 extrh x[384] = z[9]                          scanning.py:42
+  ADD(x7, x8, 4194304);
+  AMX(8, x7); //   844 extrh y[128] = z[11]                         scanning.py:42
+  ADD(x15, x13, 128);
+  AMX(3, x15); //   860 sty y2, [scratch+2048]                       scanning.py:42
+  ADD(x16, x6, 448);
+  AMX(2, x16); //   859 stx x6, [scratch+1984]                       scanning.py:42
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x4a0, 16);
+  AMX(8, x8); //   837 extrh y[64] = z[10]                          scanning.py:42
+  ADD(x13, x10, 4194304);
+  AMX(8, x13); //   838 extrh x[320] = z[8]                          scanning.py:42
+  ADD(x6, x3, 1344);
+  AMX(1, x6); //   836 ldy y0, [scratch+1344]                       scanning.py:42
+  ADD(x10, x3, 1472);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //   837 ldx x4, [scratch+1472]                       scanning.py:42
+  MOVK(x12, 0xe036, 0);
+  AMX(18, x12); //   858 vecint z[0] += x[312] + y[54]                scanning.py:26
+  ADD(x9, x10, -256);
+  AMX(0, x9); //   838 ldx x4, [scratch+1216]                       scanning.py:42
+  MOVK(x11, 0xe076, 0);
+  AMX(18, x11); //   864 vecint z[1] += x[376] + y[118]               scanning.py:26
+  ADD(x5, x13, 4194304);
+  AMX(8, x5); //   839 extrh x[320] = z[12]                         scanning.py:42
+  ADD(x14, x8, 4194304);
+  AMX(8, x14); //   845 extrh y[64] = z[14]                          scanning.py:42
+  ADD(x7, x3, 1088);
+  AMX(1, x7); //   840 ldy y0, [scratch+1088]                       scanning.py:42
+  MOVK(x12, 0xd032, 0);
+  AMX(18, x12); //   862 vecint z[0] += x[308] + y[50]                scanning.py:26
+  MOVZ(x15, 0x1480, 0);
+  MOVK(x15, 0x4f0, 16);
+  AMX(8, x15); //   846 extrh y[128] = z[15]                         scanning.py:42
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x4d0, 16);
+  AMX(8, x16); //   847 extrh x[384] = z[13]                         scanning.py:42
+  MOVK(x11, 0xd072, 0);
+  AMX(18, x11); //   868 vecint z[1] += x[372] + y[114]               scanning.py:26
+  ADD(x8, x13, 8388608);
+  AMX(8, x8); //   848 extrh x[320] = z[16]                         scanning.py:42
+  ADD(x13, x14, 4194304);
+  AMX(8, x13); //   849 extrh y[64] = z[18]                          scanning.py:42
+  ADD(x6, x3, 2112);
+  MOVK(x6, 0x600, 48);
+  AMX(2, x6); //   863 stx x6, [scratch+2112]                       scanning.py:42
+  ADD(x10, x16, 4194304);
+  AMX(8, x10); //   851 extrh x[384] = z[17]                         scanning.py:42
+  ADD(x9, x3, 2176);
+  MOVK(x9, 0x200, 48);
+  AMX(3, x9); //   862 sty y2, [scratch+2176]                       scanning.py:42
+  ADD(x5, x15, 4194304);
+  AMX(8, x5); //   852 extrh y[128] = z[19]                         scanning.py:42
+  MOVK(x11, 0xc06e, 0);
+  AMX(18, x11); //   872 vecint z[1] += x[368] + y[110]               scanning.py:26
+  ADD(x14, x3, 960);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //   849 ldx x4, [scratch+960]                        scanning.py:42
+  ADD(x7, x3, 832);
+  AMX(1, x7); //   850 ldy y0, [scratch+832]                        scanning.py:42
+  MOVK(x12, 0xc02e, 0);
+  AMX(18, x12); //   866 vecint z[0] += x[304] + y[46]                scanning.py:26
+  ADD(x15, x8, 4194304);
+  AMX(8, x15); //   853 extrh x[320] = z[20]                         scanning.py:42
+  ADD(x16, x13, 4194304);
+  AMX(8, x16); //   855 extrh y[64] = z[22]                          scanning.py:42
+  ADD(x8, x14, -256);
+  AMX(0, x8); //   852 ldx x4, [scratch+704]                        scanning.py:42
+  ADD(x13, x3, 576);
+  AMX(1, x13); //   853 ldy y0, [scratch+576]                        scanning.py:42
+  MOVK(x12, 0xb02a, 0);
+  AMX(18, x12); //   871 vecint z[0] += x[300] + y[42]                scanning.py:26
+  ADD(x6, x3, 320);
+  AMX(1, x6); //   854 ldy y0, [scratch+320]                        scanning.py:42
+  ADD(x10, x3, 2240);
+  MOVK(x10, 0x600, 48);
+  AMX(2, x10); //   867 stx x6, [scratch+2240]                       scanning.py:42
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x550, 16);
+  AMX(8, x9); //   857 extrh x[384] = z[21]                         scanning.py:42
+  ADD(x5, x3, 2304);
+  MOVK(x5, 0x200, 48);
+  AMX(3, x5); //   868 sty y2, [scratch+2304]                       scanning.py:42
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x570, 16);
+  AMX(8, x11); //   859 extrh y[128] = z[23]                         scanning.py:42
+  ADD(x14, x12, 64);
+  ADD(x14, x14, 1114112);
+  AMX(18, x14); //   876 vecint z[1] += x[364] + y[106]               scanning.py:26
+  ADD(x7, x15, 4194304);
+  AMX(8, x7); //   861 extrh x[320] = z[24]                         scanning.py:42
+  ADD(x15, x8, -256);
+  AMX(0, x15); //   857 ldx x4, [scratch+448]                        scanning.py:42
+  ADD(x16, x10, 128);
+  AMX(2, x16); //   873 stx x6, [scratch+2368]                       scanning.py:42
+  ADD(x8, x5, 128);
+  AMX(3, x8); //   875 sty y2, [scratch+2432]                       scanning.py:42
+  ADD(x13, x9, 4194304);
+  AMX(8, x13); //   863 extrh x[384] = z[25]                         scanning.py:42
+  ADD(x12, x11, 4194304);
+  AMX(8, x12); //   865 extrh y[128] = z[27]                         scanning.py:42
+  ADD(x6, x5, 256);
+  AMX(3, x6); //   881 sty y2, [scratch+2560]                       scanning.py:42
+  ADD(x10, x10, 256);
+  AMX(2, x10); //   879 stx x6, [scratch+2496]                       scanning.py:42
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x5a0, 16);
+  AMX(8, x9); //   867 extrh y[64] = z[26]                          scanning.py:42
+  ADD(x5, x14, -68);
+  ADD(x5, x5, -1118208);
+  AMX(18, x5); //   883 vecint z[0] += x[296] + y[38]                scanning.py:26
+  MOVK(x14, 0xa066, 0);
+  AMX(18, x14); //   884 vecint z[1] += x[360] + y[102]               scanning.py:26
+  ADD(x11, x11, 8388608);
+  AMX(8, x11); //   869 extrh y[128] = z[31]                         scanning.py:42
+  ADD(x7, x13, 4194304);
+  AMX(8, x7); //   870 extrh x[384] = z[29]                         scanning.py:42
+  MOVZ(x15, 0x1140, 0);
+  MOVK(x15, 0x5c0, 16);
+  AMX(8, x15); //   873 extrh x[320] = z[28]                         scanning.py:42
+  ADD(x16, x9, 4194304);
+  AMX(8, x16); //   874 extrh y[64] = z[30]                          scanning.py:42
+  MOVK(x14, 0x9062, 0);
+  AMX(18, x14); //   890 vecint z[1] += x[356] + y[98]                scanning.py:26
+  ADD(x8, x3, 192);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //   867 ldx x4, [scratch+192]                        scanning.py:42
+  ADD(x13, x3, 64);
+  AMX(1, x13); //   868 ldy y0, [scratch+64]                         scanning.py:42
+  MOVK(x5, 0x9022, 0);
+  AMX(18, x5); //   891 vecint z[0] += x[292] + y[34]                scanning.py:26
+  ADD(x12, x9, 8388608);
+  AMX(8, x12); //   875 extrh y[64] = z[34]                          scanning.py:42
+  ADD(x6, x3, 128);
+  AMX(1, x6); //   869 ldy y0, [scratch+128]                        scanning.py:42
+  ADD(x10, x15, 4194304);
+  AMX(8, x10); //   877 extrh x[320] = z[32]                         scanning.py:42
+  ADD(x9, x8, -192);
+  AMX(0, x9); //   870 ldx x4, [scratch]                            scanning.py:42
+  MOVK(x5, 0x801e, 0);
+  AMX(18, x5); //   895 vecint z[0] += x[288] + y[30]                scanning.py:26
+  ADD(x11, x3, 2624);
+  MOVK(x11, 0x600, 48);
+  AMX(2, x11); //   886 stx x6, [scratch+2624]                       scanning.py:42
+  ADD(x7, x7, 4194304);
+  AMX(8, x7); //   878 extrh x[384] = z[33]                         scanning.py:42
+  ADD(x15, x3, 2688);
+  MOVK(x15, 0x200, 48);
+  AMX(3, x15); //   885 sty y2, [scratch+2688]                       scanning.py:42
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x630, 16);
+  AMX(8, x16); //   879 extrh y[128] = z[35]                         scanning.py:42
+  MOVK(x14, 0x805e, 0);
+  AMX(18, x14); //   896 vecint z[1] += x[352] + y[94]                scanning.py:26
+  ADD(x8, x12, 4194304);
+  AMX(8, x8); //   880 extrh y[64] = z[38]                          scanning.py:42
+  ADD(x13, x9, 256);
+  AMX(0, x13); //   875 ldx x4, [scratch+256]                        scanning.py:42
+  ADD(x12, x10, 4194304);
+  AMX(8, x12); //   881 extrh x[320] = z[36]                         scanning.py:42
+  ADD(x6, x3, 384);
+  AMX(1, x6); //   876 ldy y0, [scratch+384]                        scanning.py:42
+  MOVK(x5, 0x701a, 0);
+  AMX(18, x5); //   899 vecint z[0] += x[284] + y[26]                scanning.py:26
+  ADD(x10, x11, 128);
+  AMX(2, x10); //   894 stx x6, [scratch+2752]                       scanning.py:42
+  ADD(x9, x7, 4194304);
+  AMX(8, x9); //   882 extrh x[384] = z[37]                         scanning.py:42
+  ADD(x11, x13, 256);
+  AMX(0, x11); //   878 ldx x4, [scratch+512]                        scanning.py:42
+  ADD(x7, x3, 640);
+  AMX(1, x7); //   879 ldy y0, [scratch+640]                        scanning.py:42
+  ADD(x15, x10, -1024);
+  AMX(2, x15); //   898 stx x6, [scratch+1728]                       scanning.py:42
+  ADD(x16, x3, 1856);
+  MOVK(x16, 0x200, 48);
+  AMX(3, x16); //   895 sty y2, [scratch+1856]                       scanning.py:42
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x670, 16);
+  AMX(8, x14); //   885 extrh y[128] = z[39]                         scanning.py:42
+  ADD(x8, x5, 64);
+  ADD(x8, x8, 1114112);
+  AMX(18, x8); //   901 vecint z[1] += x[348] + y[90]                scanning.py:26
+  ADD(x13, x12, 4194304);
+  AMX(8, x13); //   886 extrh x[320] = z[40]                         scanning.py:42
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x6a0, 16);
+  AMX(8, x12); //   887 extrh y[64] = z[42]                          scanning.py:42
+  ADD(x6, x16, -256);
+  AMX(3, x6); //   901 sty y2, [scratch+1600]                       scanning.py:42
+  ADD(x5, x14, 4194304);
+  AMX(8, x5); //   888 extrh y[128] = z[43]                         scanning.py:42
+  ADD(x10, x9, 4194304);
+  AMX(8, x10); //   889 extrh x[384] = z[41]                         scanning.py:42
+  MOVK(x8, 0x6056, 0);
+  AMX(18, x8); //   905 vecint z[1] += x[344] + y[86]                scanning.py:26
+  ADD(x9, x16, -512);
+  AMX(3, x9); //   904 sty y2, [scratch+1344]                       scanning.py:42
+  ADD(x11, x14, 8388608);
+  AMX(8, x11); //   892 extrh y[128] = z[47]                         scanning.py:42
+  ADD(x7, x15, -256);
+  AMX(2, x7); //   905 stx x6, [scratch+1472]                       scanning.py:42
+  ADD(x15, x10, 4194304);
+  AMX(8, x15); //   893 extrh x[384] = z[45]                         scanning.py:42
+  ADD(x16, x7, -256);
+  AMX(2, x16); //   909 stx x6, [scratch+1216]                       scanning.py:42
+  ADD(x14, x8, -64);
+  ADD(x14, x14, -1114112);
+  AMX(18, x14); //   903 vecint z[0] += x[280] + y[22]                scanning.py:26
+  ADD(x13, x3, 896);
+  AMX(1, x13); //   888 ldy y0, [scratch+896]                        scanning.py:42
+  ADD(x12, x12, 4194304);
+  AMX(8, x12); //   894 extrh y[64] = z[46]                          scanning.py:42
+  ADD(x6, x6, -512);
+  AMX(3, x6); //   908 sty y2, [scratch+1088]                       scanning.py:42
+  ADD(x5, x3, 768);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //   890 ldx x4, [scratch+768]                        scanning.py:42
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x6c0, 16);
+  AMX(8, x10); //   897 extrh x[320] = z[44]                         scanning.py:42
+  MOVK(x14, 0x5012, 0);
+  AMX(18, x14); //   913 vecint z[0] += x[276] + y[18]                scanning.py:26
+  MOVK(x8, 0x5052, 0);
+  AMX(18, x8); //   914 vecint z[1] += x[340] + y[82]                scanning.py:26
+  ADD(x9, x3, 1152);
+  AMX(1, x9); //   892 ldy y0, [scratch+1152]                       scanning.py:42
+  ADD(x11, x15, 4194304);
+  AMX(8, x11); //   898 extrh x[384] = z[49]                         scanning.py:42
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x730, 16);
+  AMX(8, x7); //   900 extrh y[128] = z[51]                         scanning.py:42
+  ADD(x15, x10, 4194304);
+  AMX(8, x15); //   902 extrh x[320] = z[48]                         scanning.py:42
+  ADD(x16, x12, 4194304);
+  AMX(8, x16); //   904 extrh y[64] = z[50]                          scanning.py:42
+  ADD(x13, x5, 256);
+  AMX(0, x13); //   896 ldx x4, [scratch+1024]                       scanning.py:42
+  MOVK(x14, 0x400e, 0);
+  AMX(18, x14); //   920 vecint z[0] += x[272] + y[14]                scanning.py:26
+  ADD(x12, x3, 960);
+  MOVK(x12, 0x600, 48);
+  AMX(2, x12); //   914 stx x6, [scratch+960]                        scanning.py:42
+  ADD(x6, x6, -256);
+  AMX(3, x6); //   916 sty y2, [scratch+832]                        scanning.py:42
+  MOVK(x8, 0x404e, 0);
+  AMX(18, x8); //   921 vecint z[1] += x[336] + y[78]                scanning.py:26
+  ADD(x5, x16, 4194304);
+  AMX(8, x5); //   906 extrh y[64] = z[54]                          scanning.py:42
+  ADD(x10, x10, 8388608);
+  AMX(8, x10); //   907 extrh x[320] = z[52]                         scanning.py:42
+  ADD(x9, x11, 4194304);
+  AMX(8, x9); //   908 extrh x[384] = z[53]                         scanning.py:42
+  ADD(x11, x7, 4194304);
+  AMX(8, x11); //   909 extrh y[128] = z[55]                         scanning.py:42
+  MOVK(x8, 0x304a, 0);
+  AMX(18, x8); //   925 vecint z[1] += x[332] + y[74]                scanning.py:26
+  ADD(x7, x13, 256);
+  AMX(0, x7); //   903 ldx x4, [scratch+1280]                       scanning.py:42
+  ADD(x15, x3, 1408);
+  AMX(1, x15); //   904 ldy y0, [scratch+1408]                       scanning.py:42
+  MOVK(x14, 0x300a, 0);
+  AMX(18, x14); //   924 vecint z[0] += x[268] + y[10]                scanning.py:26
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x7a0, 16);
+  AMX(8, x16); //   910 extrh y[0] = z[58]                           scanning.py:42
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x780, 16);
+  AMX(8, x13); //   911 extrh x[256] = z[56]                         scanning.py:42
+  ADD(x12, x8, -3716);
+  ADD(x12, x12, -1179648);
+  AMX(18, x12); //   928 vecint z[0] += x[200] + y[454]               scanning.py:26
+  ADD(x6, x10, 5242880);
+  AMX(8, x6); //   912 extrh x[320] = z[57]                         scanning.py:42
+  ADD(x5, x5, 5242880);
+  AMX(8, x5); //   915 extrh y[64] = z[59]                          scanning.py:42
+  ADD(x10, x8, -68);
+  ADD(x10, x10, -69632);
+  AMX(18, x10); //   931 vecint z[1] += x[264] + y[6]                 scanning.py:26
+  ADD(x9, x16, 4194304);
+  AMX(8, x9); //   916 extrh y[0] = z[62]                           scanning.py:42
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x7c0, 16);
+  AMX(8, x11); //   917 extrh x[0] = z[60]                           scanning.py:42
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x7d0, 16);
+  AMX(8, x8); //   918 extrh x[64] = z[61]                          scanning.py:42
+  ADD(x7, x3, 704);
+  MOVK(x7, 0x100, 48);
+  AMX(3, x7); //   931 sty y1, [scratch+704]                        scanning.py:42
+  ADD(x15, x5, 4194304);
+  AMX(8, x15); //   919 extrh y[64] = z[63]                          scanning.py:42
+  ADD(x14, x10, -4);
+  ADD(x14, x14, -266240);
+  AMX(18, x14); //   935 vecint z[1] += x[4] + y[2]                   scanning.py:26
+  ADD(x16, x1, 192);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //   915 ldx x4, [b+192]                              scanning.py:58
+  ADD(x13, x7, -128);
+  AMX(2, x13); //   934 stx x1, [scratch+576]                        scanning.py:42
+  ADD(x12, x1, 448);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //   916 ldx x3, [b+448]                              scanning.py:58
+  ADD(x6, x3, 1664);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //   917 ldy y7, [scratch+1664]                       scanning.py:42
+  ADD(x5, x10, -3652);
+  ADD(x5, x5, -851968);
+  AMX(18, x5); //   933 vecint z[0] += x[452] + y[450]               scanning.py:26
+  ADD(x10, x1, 320);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //   918 ldx x7, [b+320]                              scanning.py:58
+  ADD(x9, x1, 256);
+  AMX(0, x9); //   919 ldx x0, [b+256]                              scanning.py:58
+  ADD(x11, x0, 256);
+  MOVK(x11, 0x4000, 48);
+  AMX(5, x11); //   945 stz z0,z1, [out+256]                         scanning.py:37
+  ADD(x8, x2, 0);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //   920 ldy y7, [s]                                  scanning.py:56
+  MOVZ(x7, 0x1c0, 0);
+  MOVK(x7, 0x802, 16);
+  AMX(14, x7); //   950 mac16 z[0::2] = x[128] (*) y[448]            scanning.py:56
+  MOVZ(x15, 0x140, 0);
+  MOVK(x15, 0x7, 16);
+  AMX(14, x15); //   954 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
+  MOVZ(x14, 0x180, 0);
+  AMX(14, x14); //   958 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
+  ADD(x16, x7, 1114112);
+  AMX(14, x16); //   962 mac16 z[1::2] = x[192] (*) y[448]            scanning.py:56
+  ADD(x13, x15, 720896);
+  AMX(14, x13); //   966 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
+  ADD(x12, x1, 64);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //   922 ldx x2, [b+64]                               scanning.py:58
+  ADD(x6, x1, 128);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //   923 ldx x1, [b+128]                              scanning.py:58
+  MOVZ(x5, 0xc0, 0);
+  MOVK(x5, 0x4, 16);
+  AMX(14, x5); //   970 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
+  MOVZ(x10, 0x100, 0);
+  MOVK(x10, 0x1, 16);
+  AMX(14, x10); //   974 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
+  ADD(x9, x8, 512);
+  AMX(1, x9); //   926 ldy y7, [s+512]                              scanning.py:56
+  ADD(x11, x14, 1507328);
+  AMX(14, x11); //   978 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+  ADD(x8, x2, 384);
+  MOVK(x8, 0x4500, 48);
+  AMX(1, x8); //   929 ldy y5,y6, [s+384]                           scanning.py:58
+  ADD(x7, x5, 786432);
+  AMX(14, x7); //   982 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
+  ADD(x15, x10, 1245184);
+  AMX(14, x15); //   986 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  ADD(x14, x1, 768);
+  MOVK(x14, 0x4700, 48);
+  AMX(0, x14); //   934 ldx x7,x0, [b+768]                           scanning.py:58
+  ADD(x16, x3, 448);
+  MOVK(x16, 0x500, 48);
+  AMX(2, x16); //   935 stx x5, [scratch+448]                        scanning.py:42
+  ADD(x12, x2, 640);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //   936 ldy y4, [s+640]                              scanning.py:58
+  ADD(x6, x2, 320);
+  AMX(1, x6); //   937 ldy y0, [s+320]                              scanning.py:58
+  MOVZ(x5, 0x2, 16);
+  AMX(14, x5); //   990 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
+  MOVZ(x10, 0x11, 16);
+  AMX(14, x10); //   994 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
+  ADD(x9, x1, 0);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //   946 ldx x1, [b]                                  scanning.py:56
+  AMX(14, x13); //   998 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
+  ADD(x8, x13, -1114112);
+  AMX(14, x8); //  1002 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+  ADD(x7, x11, -1310720);
+  MOVK(x7, 0x8000, 32);
+  AMX(20, x7); //  1006 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+  ADD(x15, x1, 896);
+  MOVK(x15, 0x4300, 48);
+  AMX(0, x15); //   959 ldx x3,x4, [b+896]                           scanning.py:58
+  ADD(x14, x2, 576);
+  AMX(1, x14); //   961 ldy y0, [s+576]                              scanning.py:58
+  ADD(x16, x10, 384);
+  AMX(14, x16); //  1010 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+  MOVZ(x12, 0x1c0, 0);
+  MOVK(x12, 0x14, 16);
+  AMX(14, x12); //  1014 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
+  MOVZ(x6, 0x13, 16);
+  AMX(14, x6); //  1018 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
+  ADD(x5, x2, 704);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //   971 ldy y6, [s+704]                              scanning.py:58
+  ADD(x10, x12, -1114112);
+  AMX(14, x10); //  1022 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
+  MOVZ(x9, 0x0, 0);
+  AMX(14, x9); //  1026 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+  MOVZ(x13, 0x100, 0);
+  MOVK(x13, 0x10, 16);
+  AMX(14, x13); //  1030 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
+  AMX(14, x11); //  1034 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+  ADD(x8, x13, -589824);
+  AMX(14, x8); //  1038 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
+  ADD(x7, x1, 512);
+  MOVK(x7, 0x4700, 48);
+  AMX(0, x7); //   991 ldx x7,x0, [b+512]                           scanning.py:56
+  ADD(x15, x1, 704);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //   993 ldx x3, [b+704]                              scanning.py:58
+  ADD(x14, x1, 1408);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //   994 ldx x2, [b+1408]                             scanning.py:58
+  ADD(x16, x2, 768);
+  AMX(1, x16); //   995 ldy y0, [s+768]                              scanning.py:58
+  AMX(14, x6); //  1042 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
+  ADD(x12, x2, 960);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //   996 ldy y5, [s+960]                              scanning.py:58
+  ADD(x5, x1, 640);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //   997 ldx x1, [b+640]                              scanning.py:58
+  ADD(x10, x2, 832);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //   998 ldy y7, [s+832]                              scanning.py:58
+  MOVZ(x9, 0x1c0, 0);
+  MOVK(x9, 0x11, 16);
+  AMX(14, x9); //  1046 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
+  ADD(x13, x2, 896);
   MOVK(x13, 0x300, 48);
-  AMX(1, x13); //  1136 ldy y3, [scratch+704]                        scanning.py:42
-  AMX(14, x8); //  1158 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
-  ADD(x7, x3, 1472);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //  1138 ldx x2, [scratch+1472]                       scanning.py:42
-  AMX(14, x6); //  1162 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  MOVZ(x5, 0x1500, 0);
-  MOVK(x5, 0x460, 16);
-  AMX(8, x5); //  1131 extrh y[256] = z[6]                          scanning.py:42
-  MOVZ(x16, 0xf0fa, 0);
-  MOVK(x16, 0x2, 16);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  1166 vecint z[0] += x[188] + y[250]               scanning.py:26
-  ADD(x12, x15, 4194304);
-  AMX(8, x12); //  1149 extrh x[192] = z[8]                          scanning.py:42
-  ADD(x14, x13, 896);
-  AMX(1, x14); //  1140 ldy y3, [scratch+1600]                       scanning.py:42
-  ADD(x11, x10, 64);
-  AMX(1, x11); //  1142 ldy y7, [s+1280]                             scanning.py:58
-  ADD(x9, x7, -384);
-  AMX(0, x9); //  1144 ldx x2, [scratch+1088]                       scanning.py:42
+  AMX(1, x13); //   999 ldy y3, [s+896]                              scanning.py:58
+  ADD(x11, x11, -1310720);
+  AMX(14, x11); //  1050 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
+  MOVZ(x8, 0x1, 16);
+  AMX(14, x8); //  1054 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
+  MOVZ(x7, 0x1c0, 0);
+  AMX(14, x7); //  1058 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
+  MOVZ(x15, 0xc0, 0);
+  MOVK(x15, 0x7, 16);
+  AMX(14, x15); //  1062 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
+  ADD(x14, x2, 1024);
+  MOVK(x14, 0x4700, 48);
+  AMX(1, x14); //  1015 ldy y7,y0, [s+1024]                          scanning.py:56
+  MOVZ(x16, 0x140, 0);
+  MOVK(x16, 0x4, 16);
+  MOVK(x16, 0x8000, 32);
+  AMX(20, x16); //  1066 matint z[0::2] -= x[256] (*) y[320]          scanning.py:60
+  ADD(x6, x7, 131072);
+  AMX(14, x6); //  1070 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
+  ADD(x12, x1, 1344);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  1023 ldx x3, [b+1344]                             scanning.py:58
+  MOVZ(x5, 0x3, 16);
+  AMX(14, x5); //  1074 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
   ADD(x10, x1, 1216);
   MOVK(x10, 0x500, 48);
-  AMX(0, x10); //  1146 ldx x5, [b+1216]                             scanning.py:58
-  ADD(x15, x5, 4194304);
-  AMX(8, x15); //  1167 extrh y[256] = z[10]                         scanning.py:42
-  MOVK(x16, 0xe0f6, 0);
-  AMX(18, x16); //  1182 vecint z[0] += x[184] + y[246]               scanning.py:26
-  ADD(x13, x7, 256);
-  AMX(0, x13); //  1148 ldx x2, [scratch+1728]                       scanning.py:42
-  AMX(14, x6); //  1168 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  ADD(x8, x12, 4194304);
-  AMX(8, x8); //  1172 extrh x[192] = z[12]                         scanning.py:42
-  ADD(x7, x10, -64);
-  AMX(0, x7); //  1150 ldx x5, [b+1152]                             scanning.py:58
-  ADD(x5, x11, 64);
-  AMX(1, x5); //  1152 ldy y7, [s+1344]                             scanning.py:58
-  ADD(x12, x14, -256);
-  AMX(1, x12); //  1154 ldy y3, [scratch+1344]                       scanning.py:42
-  ADD(x14, x15, 4194304);
-  AMX(8, x14); //  1173 extrh y[256] = z[14]                         scanning.py:42
-  MOVK(x16, 0xd0f2, 0);
-  AMX(18, x16); //  1186 vecint z[0] += x[180] + y[242]               scanning.py:26
-  ADD(x11, x9, 128);
-  AMX(0, x11); //  1156 ldx x2, [scratch+1216]                       scanning.py:42
-  ADD(x9, x12, -512);
-  AMX(1, x9); //  1158 ldy y3, [scratch+832]                        scanning.py:42
-  ADD(x10, x15, 8388608);
-  AMX(8, x10); //  1174 extrh y[256] = z[18]                         scanning.py:42
-  ADD(x15, x8, 4194304);
-  AMX(8, x15); //  1175 extrh x[192] = z[16]                         scanning.py:42
-  MOVK(x16, 0xc0ee, 0);
-  AMX(18, x16); //  1190 vecint z[0] += x[176] + y[238]               scanning.py:26
-  ADD(x13, x8, 8388608);
-  AMX(8, x13); //  1176 extrh x[192] = z[20]                         scanning.py:42
-  ADD(x8, x11, -192);
-  AMX(0, x8); //  1160 ldx x2, [scratch+1024]                       scanning.py:42
-  ADD(x7, x12, -1088);
-  AMX(1, x7); //  1162 ldy y3, [scratch+256]                        scanning.py:42
-  ADD(x5, x10, 4194304);
-  AMX(8, x5); //  1177 extrh y[256] = z[22]                         scanning.py:42
-  AMX(14, x6); //  1178 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  ADD(x12, x2, 1408);
+  AMX(0, x10); //  1027 ldx x5, [b+1216]                             scanning.py:58
+  ADD(x9, x2, 1216);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //  1028 ldy y4, [s+1216]                             scanning.py:58
+  ADD(x13, x15, 589824);
+  AMX(14, x13); //  1078 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
+  MOVZ(x8, 0x140, 0);
+  MOVK(x8, 0x17, 16);
+  AMX(14, x8); //  1082 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
+  ADD(x7, x1, 1472);
+  AMX(0, x7); //  1035 ldx x0, [b+1472]                             scanning.py:58
+  ADD(x15, x2, 1280);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //  1036 ldy y6, [s+1280]                             scanning.py:58
+  ADD(x14, x1, 1088);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //  1037 ldx x7, [b+1088]                             scanning.py:58
+  ADD(x16, x1, 1280);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //  1038 ldx x1, [b+1280]                             scanning.py:58
+  ADD(x6, x6, 917504);
+  AMX(14, x6); //  1086 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
+  MOVZ(x12, 0x12, 16);
+  AMX(14, x12); //  1090 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
+  ADD(x5, x2, 1152);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //  1043 ldy y3, [s+1152]                             scanning.py:58
+  ADD(x10, x13, -983040);
+  AMX(14, x10); //  1094 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
+  MOVZ(x9, 0x100, 0);
+  MOVK(x9, 0x5, 16);
+  AMX(14, x9); //  1098 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
+  ADD(x13, x1, 1024);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //  1051 ldx x4, [b+1024]                             scanning.py:56
+  ADD(x8, x2, 1344);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //  1052 ldy y5, [s+1344]                             scanning.py:58
+  ADD(x7, x2, 1408);
+  AMX(1, x7); //  1053 ldy y0, [s+1408]                             scanning.py:58
+  ADD(x15, x2, 1472);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //  1054 ldy y7, [s+1472]                             scanning.py:58
+  ADD(x14, x10, 1179648);
+  AMX(14, x14); //  1102 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  ADD(x16, x9, 786432);
+  AMX(14, x16); //  1106 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+  ADD(x6, x11, 1179648);
+  AMX(14, x6); //  1110 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
+  ADD(x12, x1, 1152);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  1063 ldx x3, [b+1152]                             scanning.py:58
+  AMX(14, x11); //  1114 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
+  MOVZ(x5, 0x140, 0);
+  MOVK(x5, 0x7, 16);
+  AMX(14, x5); //  1118 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
+  MOVZ(x10, 0x4, 16);
+  AMX(14, x10); //  1122 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
+  MOVZ(x9, 0x1c0, 0);
+  MOVK(x9, 0x8000, 32);
+  AMX(20, x9); //  1126 matint z[0::2] -= x[0] (*) y[448]            scanning.py:60
+  ADD(x13, x5, 786432);
+  AMX(14, x13); //  1130 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
+  MOVZ(x8, 0x17, 16);
+  AMX(14, x8); //  1134 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
+  MOVZ(x7, 0x1c0, 0);
+  MOVK(x7, 0x14, 16);
+  AMX(14, x7); //  1138 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x470, 16);
+  AMX(8, x15); //  1148 extrh y[448] = z[7]                          scanning.py:42
+  ADD(x14, x3, 1536);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //  1095 ldx x2, [scratch+1536]                       scanning.py:42
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x440, 16);
+  AMX(8, x16); //  1142 extrh x[0] = z[4]                            scanning.py:42
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x460, 16);
+  AMX(8, x6); //  1143 extrh y[384] = z[6]                          scanning.py:42
+  ADD(x12, x3, 1792);
   MOVK(x12, 0x700, 48);
-  AMX(1, x12); //  1164 ldy y7, [s+1408]                             scanning.py:58
-  MOVK(x16, 0xb0ea, 0);
-  AMX(18, x16); //  1196 vecint z[0] += x[172] + y[234]               scanning.py:26
-  ADD(x14, x11, -768);
-  AMX(0, x14); //  1166 ldx x2, [scratch+448]                        scanning.py:42
-  ADD(x11, x7, -64);
-  AMX(1, x11); //  1168 ldy y3, [scratch+192]                        scanning.py:42
-  ADD(x9, x1, 1088);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //  1170 ldx x5, [b+1088]                             scanning.py:58
-  AMX(14, x6); //  1192 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  ADD(x10, x12, 64);
-  AMX(1, x10); //  1172 ldy y7, [s+1472]                             scanning.py:58
-  ADD(x15, x9, -64);
-  AMX(0, x15); //  1174 ldx x5, [b+1024]                             scanning.py:56
-  ADD(x13, x13, 4194304);
-  AMX(8, x13); //  1183 extrh x[192] = z[24]                         scanning.py:42
-  ADD(x8, x5, 4194304);
-  AMX(8, x8); //  1184 extrh y[256] = z[26]                         scanning.py:42
-  MOVK(x16, 0xa0e6, 0);
-  AMX(18, x16); //  1201 vecint z[0] += x[168] + y[230]               scanning.py:26
-  ADD(x7, x5, 8388608);
-  AMX(8, x7); //  1185 extrh y[256] = z[30]                         scanning.py:42
-  ADD(x5, x13, 4194304);
-  AMX(8, x5); //  1187 extrh x[192] = z[28]                         scanning.py:42
-  ADD(x12, x11, -192);
-  AMX(1, x12); //  1176 ldy y3, [scratch]                            scanning.py:42
-  ADD(x14, x14, -384);
-  AMX(0, x14); //  1178 ldx x2, [scratch+64]                         scanning.py:42
-  MOVK(x16, 0x90e2, 0);
-  AMX(18, x16); //  1205 vecint z[0] += x[164] + y[226]               scanning.py:26
-  ADD(x11, x11, -64);
-  AMX(1, x11); //  1180 ldy y3, [scratch+128]                        scanning.py:42
-  ADD(x9, x7, 4194304);
-  AMX(8, x9); //  1188 extrh y[256] = z[34]                         scanning.py:42
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x600, 16);
-  AMX(8, x10); //  1189 extrh x[128] = z[32]                         scanning.py:42
-  ADD(x15, x16, -4);
-  ADD(x15, x15, -69632);
-  AMX(18, x15); //  1209 vecint z[0] += x[96] + y[222]                scanning.py:26
-  AMX(14, x6); //  1197 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  MOVZ(x13, 0x15c0, 0);
-  MOVK(x13, 0x660, 16);
-  AMX(8, x13); //  1191 extrh y[448] = z[38]                         scanning.py:42
-  ADD(x8, x10, 4194304);
-  AMX(8, x8); //  1202 extrh x[128] = z[36]                         scanning.py:42
-  ADD(x7, x3, 512);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  1182 ldx x1, [scratch+512]                        scanning.py:42
-  ADD(x5, x15, -3908);
-  AMX(18, x5); //  1214 vecint z[0] += x[92] + y[410]                scanning.py:26
-  ADD(x12, x10, 8388608);
-  AMX(8, x12); //  1203 extrh x[128] = z[40]                         scanning.py:42
-  ADD(x14, x7, 128);
-  AMX(0, x14); //  1184 ldx x1, [scratch+640]                        scanning.py:42
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x6a0, 16);
-  AMX(8, x16); //  1204 extrh y[192] = z[42]                         scanning.py:42
-  MOVK(x15, 0x6096, 0);
-  AMX(18, x15); //  1218 vecint z[0] += x[88] + y[150]                scanning.py:26
+  AMX(0, x12); //  1103 ldx x7, [scratch+1792]                       scanning.py:42
   MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x6c0, 16);
-  AMX(8, x11); //  1206 extrh x[64] = z[44]                          scanning.py:42
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x6e0, 16);
-  AMX(8, x9); //  1207 extrh y[128] = z[46]                         scanning.py:42
-  MOVZ(x10, 0x5052, 0);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  1222 vecint z[0] += x[20] + y[82]                 scanning.py:26
-  ADD(x6, x3, 384);
-  AMX(0, x6); //  1188 ldx x0, [scratch+384]                        scanning.py:42
+  MOVK(x11, 0x450, 16);
+  AMX(8, x11); //  1149 extrh x[64] = z[5]                           scanning.py:42
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x420, 16);
+  AMX(8, x5); //  1144 extrh x[192] = z[2]                          scanning.py:42
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x430, 16);
+  AMX(8, x10); //  1150 extrh x[256] = z[3]                          scanning.py:42
+  ADD(x9, x4, 0);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //  1115 ldx x5, [constants]                          scanning.py:32
+  AMX(1, x4); //  1122 ldy y0, [constants]                          scanning.py:32
   ADD(x13, x0, 0);
   MOVK(x13, 0x200, 48);
-  AMX(4, x13); //  1208 ldz z2, [out]                                scanning.py:69
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x780, 16);
-  AMX(8, x8); //  1210 extrh x[320] = z[56]                         scanning.py:42
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x760, 16);
-  AMX(8, x7); //  1211 extrh y[256] = z[54]                         scanning.py:42
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x720, 16);
-  AMX(8, x5); //  1212 extrh y[384] = z[50]                         scanning.py:42
-  ADD(x12, x3, 768);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //  1193 ldy y3, [scratch+768]                        scanning.py:42
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x7a0, 16);
-  AMX(8, x14); //  1213 extrh y[64] = z[58]                          scanning.py:42
-  ADD(x16, x11, 4194304);
-  AMX(8, x16); //  1215 extrh x[64] = z[48]                          scanning.py:42
-  ADD(x15, x10, -3844);
-  AMX(18, x15); //  1227 vecint z[0] += x[16] + y[334]                scanning.py:26
-  ADD(x11, x4, 0);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //  1197 ldy y6, [constants]                          scanning.py:32
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x740, 16);
-  AMX(8, x9); //  1216 extrh x[0] = z[52]                           scanning.py:42
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x430, 16);
-  AMX(8, x10); //  1217 extrh x[128] = z[3]                          scanning.py:42
-  ADD(x6, x3, 1408);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //  1200 ldx x1, [scratch+1408]                       scanning.py:42
-  MOVK(x15, 0xf800, 0);
-  MOVK(x15, 0x11, 16);
-  MOVK(x15, 0x5, 32);
-  AMX(18, x15); //  1229 vecint z[1] += x[126] + 0                    scanning.py:23
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //  1202 ldx x2, [constants]                          scanning.py:32
-  MOVK(x16, 0x450, 16);
-  AMX(8, x16); //  1219 extrh x[64] = z[5]                           scanning.py:42
-  MOVZ(x13, 0x30ca, 0);
-  MOVK(x13, 0x7, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  1231 vecint z[0] += x[460] + y[202]               scanning.py:26
-  ADD(x8, x10, 320);
-  AMX(8, x8); //  1220 extrh x[448] = z[3]                          scanning.py:42
-  AMX(0, x4); //  1206 ldx x0, [constants]                          scanning.py:32
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x470, 16);
-  AMX(8, x7); //  1221 extrh y[320] = z[7]                          scanning.py:42
-  MOVK(x13, 0xf97a, 0);
-  MOVK(x13, 0x27, 16);
-  MOVK(x13, 0x8000, 32);
-  AMX(18, x13); //  1233 vecint z[2] -= x[510] + y[378]               scanning.py:69
-  MOVZ(x5, 0x1500, 0);
-  MOVK(x5, 0x460, 16);
-  AMX(8, x5); //  1223 extrh y[256] = z[6]                          scanning.py:42
-  MOVK(x9, 0x440, 16);
-  AMX(8, x9); //  1224 extrh x[0] = z[4]                            scanning.py:42
-  ADD(x12, x12, 128);
-  AMX(1, x12); //  1211 ldy y3, [scratch+896]                        scanning.py:42
-  MOVZ(x14, 0x2006, 0);
-  MOVK(x14, 0x4, 16);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  1235 vecint z[0] += x[264] + y[6]                 scanning.py:26
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x4c0, 16);
-  AMX(8, x10); //  1225 extrh x[256] = z[12]                         scanning.py:42
-  MOVK(x8, 0x7c0, 16);
-  AMX(8, x8); //  1226 extrh x[448] = z[60]                         scanning.py:42
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x4d0, 16);
-  AMX(8, x6); //  1228 extrh x[320] = z[13]                         scanning.py:42
-  ADD(x15, x14, 308);
-  ADD(x15, x15, 839680);
-  AMX(18, x15); //  1236 vecint z[1] += x[60] + y[314]                scanning.py:26
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x670, 16);
-  AMX(8, x11); //  1230 extrh y[0] = z[39]                           scanning.py:42
-  ADD(x16, x9, 4194304);
-  AMX(8, x16); //  1232 extrh x[0] = z[8]                            scanning.py:42
-  ADD(x7, x7, 4194304);
-  AMX(8, x7); //  1234 extrh y[320] = z[11]                         scanning.py:42
-  ADD(x13, x13, -2052);
-  ADD(x13, x13, -393216);
-  AMX(18, x13); //  1246 vecint z[2] -= x[124] + y[374]               scanning.py:69
-  ADD(x5, x5, 4194304);
-  AMX(8, x5); //  1237 extrh y[256] = z[10]                         scanning.py:42
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x490, 16);
-  AMX(8, x9); //  1238 extrh x[64] = z[9]                           scanning.py:42
-  MOVK(x15, 0xe136, 0);
-  AMX(18, x15); //  1250 vecint z[1] += x[56] + y[310]                scanning.py:26
-  MOVK(x5, 0x7e0, 16);
-  AMX(8, x5); //  1239 extrh y[256] = z[62]                         scanning.py:42
-  ADD(x12, x14, 188);
-  ADD(x12, x12, 126976);
-  AMX(18, x12); //  1251 vecint z[0] += x[388] + y[194]               scanning.py:26
-  MOVK(x5, 0x4e0, 16);
-  AMX(8, x5); //  1240 extrh y[256] = z[14]                         scanning.py:42
-  ADD(x14, x7, 4194304);
-  AMX(8, x14); //  1241 extrh y[320] = z[15]                         scanning.py:42
-  ADD(x10, x12, 112);
-  ADD(x10, x10, 966656);
-  AMX(18, x10); //  1254 vecint z[1] += x[308] + y[306]               scanning.py:26
-  MOVK(x13, 0xe172, 0);
-  AMX(18, x13); //  1253 vecint z[2] -= x[120] + y[370]               scanning.py:69
-  ADD(x8, x4, 0);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //  1230 ldx x6, [constants]                          scanning.py:32
-  ADD(x6, x5, 4194304);
-  AMX(8, x6); //  1242 extrh y[256] = z[18]                         scanning.py:42
-  ADD(x11, x7, 8388608);
-  AMX(8, x11); //  1243 extrh y[320] = z[19]                         scanning.py:42
-  ADD(x16, x13, 4092);
-  ADD(x16, x16, 253952);
-  AMX(18, x16); //  1257 vecint z[2] -= x[372] + y[366]               scanning.py:69
+  AMX(4, x13); //  1151 ldz z2, [out]                                scanning.py:69
+  MOVZ(x8, 0xf9fa, 0);
+  MOVK(x8, 0x24, 16);
+  MOVK(x8, 0x8000, 32);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  1166 vecint z[2] -= x[318] + y[506]               scanning.py:69
+  ADD(x7, x7, -2496);
+  MOVK(x7, 0x5, 32);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //  1167 vecint z[1] += x[254] + 0                    scanning.py:23
+  ADD(x15, x7, -1114112);
+  AMX(18, x15); //  1160 vecint z[0] += x[190] + 0                    scanning.py:23
+  ADD(x14, x3, 1920);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  1131 ldy y5, [scratch+1920]                       scanning.py:42
+  MOVZ(x16, 0xf17a, 0);
+  MOVK(x16, 0x7, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  1164 vecint z[0] += x[508] + y[378]               scanning.py:26
+  ADD(x6, x16, 64);
+  ADD(x6, x6, 589824);
+  AMX(18, x6); //  1171 vecint z[1] += x[60] + y[442]                scanning.py:26
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x4a0, 16);
+  AMX(8, x12); //  1145 extrh y[384] = z[10]                         scanning.py:42
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x760, 16);
+  AMX(8, x11); //  1146 extrh y[192] = z[54]                         scanning.py:42
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x4b0, 16);
+  AMX(8, x5); //  1152 extrh y[448] = z[11]                         scanning.py:42
+  ADD(x10, x10, 6291456);
+  AMX(8, x10); //  1153 extrh x[256] = z[9]                          scanning.py:42
+  ADD(x9, x3, 2112);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //  1146 ldx x7, [scratch+2112]                       scanning.py:42
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x480, 16);
+  AMX(8, x13); //  1147 extrh x[192] = z[8]                          scanning.py:42
+  ADD(x8, x3, 1984);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //  1147 ldx x2, [scratch+1984]                       scanning.py:42
+  ADD(x7, x14, 128);
+  AMX(1, x7); //  1148 ldy y5, [scratch+2048]                       scanning.py:42
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x4c0, 16);
+  AMX(8, x15); //  1154 extrh x[0] = z[12]                           scanning.py:42
+  ADD(x14, x16, -4);
+  ADD(x14, x14, -331776);
+  AMX(18, x14); //  1168 vecint z[0] += x[184] + y[374]               scanning.py:26
+  ADD(x16, x7, 128);
+  AMX(1, x16); //  1149 ldy y5, [scratch+2176]                       scanning.py:42
+  ADD(x6, x6, 4092);
+  ADD(x6, x6, 188416);
+  AMX(18, x6); //  1175 vecint z[1] += x[248] + y[438]               scanning.py:26
+  ADD(x12, x12, 4194304);
+  AMX(8, x12); //  1155 extrh y[384] = z[14]                         scanning.py:42
+  ADD(x11, x14, 4092);
+  ADD(x11, x11, 319488);
+  AMX(18, x11); //  1172 vecint z[0] += x[500] + y[370]               scanning.py:26
+  ADD(x5, x4, 0);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //  1152 ldx x2, [constants]                          scanning.py:32
+  MOVK(x14, 0xf1f6, 0);
+  MOVK(x14, 0x21, 16);
+  MOVK(x14, 0x8000, 32);
+  AMX(18, x14); //  1170 vecint z[2] -= x[124] + y[502]               scanning.py:69
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x4d0, 16);
+  AMX(8, x10); //  1156 extrh x[64] = z[13]                          scanning.py:42
+  ADD(x9, x3, 2240);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //  1154 ldx x3, [scratch+2240]                       scanning.py:42
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x4f0, 16);
+  AMX(8, x13); //  1157 extrh y[448] = z[15]                         scanning.py:42
+  ADD(x8, x14, 4092);
+  ADD(x8, x8, 188416);
+  AMX(18, x8); //  1174 vecint z[2] -= x[312] + y[498]               scanning.py:69
   MOVZ(x7, 0x1140, 0);
   MOVK(x7, 0x510, 16);
-  AMX(8, x7); //  1244 extrh x[320] = z[17]                         scanning.py:42
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x500, 16);
-  AMX(8, x9); //  1245 extrh x[256] = z[16]                         scanning.py:42
-  MOVK(x10, 0xc12e, 0);
-  AMX(18, x10); //  1258 vecint z[1] += x[304] + y[302]               scanning.py:26
-  ADD(x15, x9, 4194304);
-  AMX(8, x15); //  1247 extrh x[256] = z[20]                         scanning.py:42
-  ADD(x12, x11, 4194304);
-  AMX(8, x12); //  1248 extrh y[320] = z[23]                         scanning.py:42
-  MOVK(x16, 0xc16a, 0);
-  AMX(18, x16); //  1261 vecint z[2] -= x[368] + y[362]               scanning.py:69
-  ADD(x5, x7, 4194304);
-  AMX(8, x5); //  1249 extrh x[320] = z[21]                         scanning.py:42
-  ADD(x14, x6, 4194304);
-  AMX(8, x14); //  1252 extrh y[256] = z[22]                         scanning.py:42
-  MOVK(x10, 0xb12a, 0);
-  AMX(18, x10); //  1264 vecint z[1] += x[300] + y[298]               scanning.py:26
-  ADD(x13, x6, 8388608);
-  AMX(8, x13); //  1255 extrh y[256] = z[26]                         scanning.py:42
-  ADD(x8, x9, 8388608);
-  AMX(8, x8); //  1256 extrh x[256] = z[24]                         scanning.py:42
-  ADD(x6, x11, 8388608);
-  AMX(8, x6); //  1259 extrh y[320] = z[27]                         scanning.py:42
-  MOVK(x16, 0xb166, 0);
-  AMX(18, x16); //  1271 vecint z[2] -= x[364] + y[358]               scanning.py:69
-  ADD(x11, x7, 8388608);
-  AMX(8, x11); //  1260 extrh x[320] = z[25]                         scanning.py:42
-  MOVK(x10, 0xa126, 0);
-  AMX(18, x10); //  1272 vecint z[1] += x[296] + y[294]               scanning.py:26
-  ADD(x7, x13, 4194304);
-  AMX(8, x7); //  1262 extrh y[256] = z[30]                         scanning.py:42
-  MOVZ(x9, 0x14c0, 0);
-  MOVK(x9, 0x6f0, 16);
-  AMX(8, x9); //  1263 extrh y[192] = z[47]                         scanning.py:42
-  ADD(x15, x8, 5242880);
-  AMX(8, x15); //  1265 extrh x[256] = z[29]                         scanning.py:42
-  ADD(x12, x6, 4194304);
-  AMX(8, x12); //  1266 extrh y[320] = z[31]                         scanning.py:42
-  MOVK(x16, 0xa162, 0);
-  AMX(18, x16); //  1278 vecint z[2] -= x[360] + y[354]               scanning.py:69
-  ADD(x5, x4, 0);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //  1254 ldx x5, [constants]                          scanning.py:32
-  ADD(x14, x10, -4);
-  ADD(x14, x14, -69632);
-  AMX(18, x14); //  1279 vecint z[1] += x[228] + y[290]               scanning.py:26
-  ADD(x13, x6, 8388608);
-  AMX(8, x13); //  1267 extrh y[320] = z[35]                         scanning.py:42
-  ADD(x8, x16, -4);
-  ADD(x8, x8, -69632);
-  AMX(18, x8); //  1282 vecint z[2] -= x[292] + y[350]               scanning.py:69
-  ADD(x6, x15, 4194304);
-  AMX(8, x6); //  1268 extrh x[256] = z[33]                         scanning.py:42
-  ADD(x11, x7, 4194304);
-  AMX(8, x11); //  1269 extrh y[256] = z[34]                         scanning.py:42
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x600, 16);
-  AMX(8, x10); //  1270 extrh x[192] = z[32]                         scanning.py:42
-  MOVK(x14, 0x811e, 0);
-  AMX(18, x14); //  1283 vecint z[1] += x[224] + y[286]               scanning.py:26
-  ADD(x7, x12, 8388608);
-  AMX(8, x7); //  1273 extrh y[320] = z[39]                         scanning.py:42
-  MOVK(x8, 0x815a, 0);
-  AMX(18, x8); //  1286 vecint z[2] -= x[288] + y[346]               scanning.py:69
-  ADD(x9, x15, 8388608);
-  AMX(8, x9); //  1274 extrh x[256] = z[37]                         scanning.py:42
-  ADD(x15, x12, 12582912);
-  AMX(8, x15); //  1275 extrh y[320] = z[43]                         scanning.py:42
-  ADD(x12, x10, 4194304);
-  AMX(8, x12); //  1276 extrh x[192] = z[36]                         scanning.py:42
-  ADD(x16, x14, -3908);
-  AMX(18, x16); //  1288 vecint z[1] += x[220] + y[474]               scanning.py:26
-  MOVK(x8, 0x7156, 0);
-  AMX(18, x8); //  1290 vecint z[2] -= x[284] + y[342]               scanning.py:69
-  ADD(x5, x6, 8388608);
-  AMX(8, x5); //  1277 extrh x[256] = z[41]                         scanning.py:42
-  ADD(x13, x11, 8388608);
-  AMX(8, x13); //  1280 extrh y[256] = z[42]                         scanning.py:42
-  ADD(x6, x10, 8388608);
-  AMX(8, x6); //  1281 extrh x[192] = z[40]                         scanning.py:42
-  MOVK(x14, 0x6116, 0);
-  AMX(18, x14); //  1293 vecint z[1] += x[216] + y[278]               scanning.py:26
-  MOVK(x11, 0x720, 16);
-  AMX(8, x11); //  1284 extrh y[256] = z[50]                         scanning.py:42
-  ADD(x10, x7, 8388608);
-  AMX(8, x10); //  1285 extrh y[320] = z[47]                         scanning.py:42
-  MOVK(x8, 0x6152, 0);
-  AMX(18, x8); //  1297 vecint z[2] -= x[280] + y[338]               scanning.py:69
-  ADD(x7, x9, 8388608);
-  AMX(8, x7); //  1287 extrh x[256] = z[45]                         scanning.py:42
-  ADD(x9, x6, 4194304);
-  AMX(8, x9); //  1289 extrh x[192] = z[44]                         scanning.py:42
-  MOVK(x14, 0x5092, 0);
-  AMX(18, x14); //  1301 vecint z[1] += x[212] + y[146]               scanning.py:26
-  ADD(x15, x6, 8388608);
-  AMX(8, x15); //  1291 extrh x[192] = z[48]                         scanning.py:42
-  ADD(x12, x10, 4194304);
-  AMX(8, x12); //  1292 extrh y[320] = z[51]                         scanning.py:42
-  MOVK(x8, 0x514e, 0);
-  AMX(18, x8); //  1304 vecint z[2] -= x[276] + y[334]               scanning.py:69
-  ADD(x16, x5, 8388608);
-  AMX(8, x16); //  1294 extrh x[256] = z[49]                         scanning.py:42
-  ADD(x5, x14, -3972);
-  AMX(18, x5); //  1306 vecint z[1] += x[208] + y[270]               scanning.py:26
-  ADD(x13, x10, 8388608);
-  AMX(8, x13); //  1295 extrh y[320] = z[55]                         scanning.py:42
-  MOVK(x8, 0x414a, 0);
-  AMX(18, x8); //  1308 vecint z[2] -= x[272] + y[330]               scanning.py:69
-  ADD(x6, x6, 12582912);
-  AMX(8, x6); //  1296 extrh x[192] = z[52]                         scanning.py:42
-  ADD(x11, x11, 4194304);
-  AMX(8, x11); //  1298 extrh y[256] = z[54]                         scanning.py:42
-  ADD(x10, x7, 8388608);
-  AMX(8, x10); //  1299 extrh x[256] = z[53]                         scanning.py:42
-  MOVK(x14, 0x310a, 0);
-  AMX(18, x14); //  1311 vecint z[1] += x[204] + y[266]               scanning.py:26
-  ADD(x7, x12, 8388608);
-  AMX(8, x7); //  1300 extrh y[320] = z[59]                         scanning.py:42
-  MOVK(x8, 0x3146, 0);
-  AMX(18, x8); //  1312 vecint z[2] -= x[268] + y[326]               scanning.py:69
-  ADD(x9, x10, 4194304);
-  AMX(8, x9); //  1302 extrh x[256] = z[57]                         scanning.py:42
-  ADD(x15, x4, 0);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //  1293 ldx x1, [constants]                          scanning.py:32
-  ADD(x12, x12, 12582912);
-  AMX(8, x12); //  1303 extrh y[320] = z[63]                         scanning.py:42
+  AMX(8, x7); //  1158 extrh x[320] = z[17]                         scanning.py:42
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x500, 16);
+  AMX(8, x15); //  1159 extrh x[256] = z[16]                         scanning.py:42
+  ADD(x16, x3, 2368);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //  1158 ldx x7, [scratch+2368]                       scanning.py:42
+  ADD(x6, x6, -4);
+  ADD(x6, x6, -200704);
+  AMX(18, x6); //  1179 vecint z[1] += x[52] + y[434]                scanning.py:26
+  ADD(x12, x3, 2304);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //  1159 ldy y5, [scratch+2304]                       scanning.py:42
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x520, 16);
+  AMX(8, x11); //  1161 extrh y[384] = z[18]                         scanning.py:42
+  ADD(x5, x6, -68);
+  ADD(x5, x5, -856064);
+  AMX(18, x5); //  1177 vecint z[0] += x[240] + y[366]               scanning.py:26
+  ADD(x14, x13, 4194304);
+  AMX(8, x14); //  1162 extrh y[448] = z[19]                         scanning.py:42
+  ADD(x10, x6, 4092);
+  ADD(x10, x10, 253952);
+  AMX(18, x10); //  1183 vecint z[1] += x[304] + y[430]               scanning.py:26
+  ADD(x9, x11, 4194304);
+  AMX(8, x9); //  1163 extrh y[384] = z[22]                         scanning.py:42
+  ADD(x13, x8, -4);
+  ADD(x13, x13, -200704);
+  AMX(18, x13); //  1178 vecint z[2] -= x[116] + y[494]               scanning.py:69
+  ADD(x8, x15, 8388608);
+  AMX(8, x8); //  1165 extrh x[256] = z[24]                         scanning.py:42
+  ADD(x7, x14, 4194304);
+  AMX(8, x7); //  1169 extrh y[448] = z[23]                         scanning.py:42
+  ADD(x15, x12, 128);
+  AMX(1, x15); //  1167 ldy y5, [scratch+2432]                       scanning.py:42
   MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x540, 16);
+  AMX(8, x16); //  1173 extrh x[0] = z[20]                           scanning.py:42
+  ADD(x6, x6, -72);
+  ADD(x6, x6, -598016);
+  AMX(18, x6); //  1189 vecint z[0] += x[492] + y[362]               scanning.py:26
+  ADD(x12, x3, 2496);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  1169 ldx x3, [scratch+2496]                       scanning.py:42
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x550, 16);
+  AMX(8, x11); //  1176 extrh x[64] = z[21]                          scanning.py:42
+  ADD(x5, x5, 60);
+  ADD(x5, x5, 847872);
+  AMX(18, x5); //  1192 vecint z[1] += x[44] + y[426]                scanning.py:26
+  ADD(x14, x9, 4194304);
+  AMX(8, x14); //  1180 extrh y[384] = z[26]                         scanning.py:42
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x590, 16);
+  AMX(8, x10); //  1181 extrh x[320] = z[25]                         scanning.py:42
+  AMX(0, x4); //  1173 ldx x0, [constants]                          scanning.py:32
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x510, 16);
+  AMX(8, x9); //  1182 extrh x[448] = z[17]                         scanning.py:42
+  ADD(x13, x13, 4092);
+  ADD(x13, x13, 385024);
+  AMX(18, x13); //  1198 vecint z[2] -= x[496] + y[490]               scanning.py:69
+  ADD(x8, x7, 4194304);
+  AMX(8, x8); //  1184 extrh y[448] = z[27]                         scanning.py:42
+  ADD(x7, x6, 60);
+  ADD(x7, x7, 847872);
+  AMX(18, x7); //  1200 vecint z[1] += x[296] + y[422]               scanning.py:26
+  ADD(x15, x13, -4);
+  ADD(x15, x15, -397312);
+  AMX(18, x15); //  1202 vecint z[2] -= x[108] + y[486]               scanning.py:69
+  ADD(x16, x3, 2560);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //  1178 ldy y5, [scratch+2560]                       scanning.py:42
+  ADD(x6, x10, 4194304);
+  AMX(8, x6); //  1185 extrh x[320] = z[29]                         scanning.py:42
+  ADD(x12, x8, 4194304);
+  AMX(8, x12); //  1186 extrh y[448] = z[31]                         scanning.py:42
+  ADD(x11, x5, -68);
+  ADD(x11, x11, -856064);
+  AMX(18, x11); //  1196 vecint z[0] += x[232] + y[358]               scanning.py:26
+  ADD(x5, x16, 128);
+  AMX(1, x5); //  1181 ldy y5, [scratch+2688]                       scanning.py:42
+  ADD(x14, x3, 2624);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //  1182 ldx x3, [scratch+2624]                       scanning.py:42
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x5c0, 16);
+  AMX(8, x10); //  1187 extrh x[256] = z[28]                         scanning.py:42
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x590, 16);
+  AMX(8, x9); //  1188 extrh x[64] = z[25]                          scanning.py:42
+  MOVK(x15, 0xa1e2, 0);
+  AMX(18, x15); //  1206 vecint z[2] -= x[104] + y[482]               scanning.py:69
+  ADD(x13, x9, 4194304);
+  AMX(8, x13); //  1190 extrh x[64] = z[29]                          scanning.py:42
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x610, 16);
+  AMX(8, x8); //  1191 extrh x[448] = z[33]                         scanning.py:42
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x5e0, 16);
+  AMX(8, x7); //  1193 extrh y[384] = z[30]                         scanning.py:42
+  ADD(x16, x11, 60);
+  ADD(x16, x16, 1110016);
+  AMX(18, x16); //  1209 vecint z[1] += x[292] + y[418]               scanning.py:26
+  MOVK(x11, 0x9162, 0);
+  AMX(18, x11); //  1210 vecint z[0] += x[228] + y[354]               scanning.py:26
+  ADD(x6, x7, 4194304);
+  AMX(8, x6); //  1194 extrh y[384] = z[34]                         scanning.py:42
+  ADD(x12, x10, 4194304);
+  AMX(8, x12); //  1195 extrh x[256] = z[32]                         scanning.py:42
+  ADD(x5, x14, 128);
+  AMX(0, x5); //  1191 ldx x3, [scratch+2752]                       scanning.py:42
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x630, 16);
+  AMX(8, x14); //  1197 extrh y[448] = z[35]                         scanning.py:42
+  ADD(x10, x8, -128);
+  AMX(8, x10); //  1199 extrh x[320] = z[33]                         scanning.py:42
+  MOVK(x16, 0x819e, 0);
+  AMX(18, x16); //  1215 vecint z[1] += x[288] + y[414]               scanning.py:26
+  ADD(x9, x10, 4194304);
+  AMX(8, x9); //  1201 extrh x[320] = z[37]                         scanning.py:42
+  ADD(x15, x3, 1856);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //  1195 ldy y5, [scratch+1856]                       scanning.py:42
+  MOVK(x11, 0x815e, 0);
+  AMX(18, x11); //  1214 vecint z[0] += x[224] + y[350]               scanning.py:26
+  ADD(x13, x7, 8388608);
+  AMX(8, x13); //  1203 extrh y[384] = z[38]                         scanning.py:42
+  ADD(x8, x12, 4194304);
+  AMX(8, x8); //  1204 extrh x[256] = z[36]                         scanning.py:42
+  MOVK(x11, 0x91de, 0);
+  MOVK(x11, 0x21, 16);
+  MOVK(x11, 0x8000, 32);
+  AMX(18, x11); //  1213 vecint z[2] -= x[100] + y[478]               scanning.py:69
+  ADD(x7, x14, 4194304);
+  AMX(8, x7); //  1205 extrh y[448] = z[39]                         scanning.py:42
+  ADD(x6, x11, 4092);
+  ADD(x6, x6, 385024);
+  AMX(18, x6); //  1221 vecint z[2] -= x[480] + y[474]               scanning.py:69
+  MOVK(x16, 0x719a, 0);
+  AMX(18, x16); //  1222 vecint z[1] += x[284] + y[410]               scanning.py:26
+  ADD(x12, x14, 8388608);
+  AMX(8, x12); //  1207 extrh y[448] = z[43]                         scanning.py:42
+  ADD(x5, x9, 128);
+  AMX(8, x5); //  1208 extrh x[448] = z[37]                         scanning.py:42
+  MOVK(x6, 0x71d6, 0);
+  AMX(18, x6); //  1225 vecint z[2] -= x[476] + y[470]               scanning.py:69
+  ADD(x14, x15, -256);
+  AMX(1, x14); //  1205 ldy y5, [scratch+1600]                       scanning.py:42
+  ADD(x10, x3, 1728);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //  1206 ldx x3, [scratch+1728]                       scanning.py:42
+  ADD(x9, x16, -64);
+  ADD(x9, x9, -1114112);
+  AMX(18, x9); //  1220 vecint z[0] += x[220] + y[346]               scanning.py:26
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x750, 16);
+  AMX(8, x15); //  1211 extrh x[0] = z[53]                           scanning.py:42
+  ADD(x13, x5, 15728640);
+  AMX(8, x13); //  1212 extrh x[448] = z[52]                         scanning.py:42
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x6a0, 16);
+  AMX(8, x8); //  1216 extrh y[384] = z[42]                         scanning.py:42
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x690, 16);
+  AMX(8, x11); //  1217 extrh x[320] = z[41]                         scanning.py:42
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x680, 16);
+  AMX(8, x7); //  1218 extrh x[256] = z[40]                         scanning.py:42
+  MOVK(x16, 0x6196, 0);
+  AMX(18, x16); //  1234 vecint z[1] += x[280] + y[406]               scanning.py:26
+  ADD(x12, x10, -256);
+  AMX(0, x12); //  1212 ldx x3, [scratch+1472]                       scanning.py:42
+  ADD(x5, x11, 4194304);
+  AMX(8, x5); //  1219 extrh x[320] = z[45]                         scanning.py:42
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x6f0, 16);
+  AMX(8, x6); //  1223 extrh y[448] = z[47]                         scanning.py:42
+  ADD(x14, x14, -256);
+  AMX(1, x14); //  1214 ldy y5, [scratch+1344]                       scanning.py:42
+  MOVK(x9, 0x6156, 0);
+  AMX(18, x9); //  1235 vecint z[0] += x[216] + y[342]               scanning.py:26
+  ADD(x10, x10, -512);
+  AMX(0, x10); //  1215 ldx x3, [scratch+1216]                       scanning.py:42
+  ADD(x15, x14, -256);
+  AMX(1, x15); //  1216 ldy y5, [scratch+1088]                       scanning.py:42
+  ADD(x13, x8, 4194304);
+  AMX(8, x13); //  1224 extrh y[384] = z[46]                         scanning.py:42
+  ADD(x8, x7, 4194304);
+  AMX(8, x8); //  1226 extrh x[256] = z[44]                         scanning.py:42
+  MOVK(x16, 0x5192, 0);
+  AMX(18, x16); //  1242 vecint z[1] += x[276] + y[402]               scanning.py:26
+  MOVK(x9, 0x5152, 0);
+  AMX(18, x9); //  1243 vecint z[0] += x[212] + y[338]               scanning.py:26
+  ADD(x11, x10, -256);
+  AMX(0, x11); //  1219 ldx x3, [scratch+960]                        scanning.py:42
+  ADD(x7, x7, 8388608);
+  AMX(8, x7); //  1227 extrh x[256] = z[48]                         scanning.py:42
+  ADD(x12, x13, 4194304);
+  AMX(8, x12); //  1228 extrh y[384] = z[50]                         scanning.py:42
+  ADD(x5, x14, -512);
+  AMX(1, x5); //  1221 ldy y5, [scratch+832]                        scanning.py:42
+  MOVK(x9, 0x414e, 0);
+  AMX(18, x9); //  1247 vecint z[0] += x[208] + y[334]               scanning.py:26
+  ADD(x6, x16, -264);
+  ADD(x6, x6, -925696);
+  AMX(18, x6); //  1251 vecint z[0] += x[396] + y[138]               scanning.py:26
+  ADD(x14, x4, 0);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //  1223 ldx x6, [constants]                          scanning.py:32
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  1230 ldy y5, [constants]                          scanning.py:32
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x770, 16);
+  AMX(8, x10); //  1229 extrh y[256] = z[55]                         scanning.py:42
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x690, 16);
+  AMX(8, x15); //  1230 extrh x[64] = z[41]                          scanning.py:42
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x710, 16);
+  AMX(8, x13); //  1231 extrh x[320] = z[49]                         scanning.py:42
+  MOVK(x16, 0x61d2, 0);
+  MOVK(x16, 0x21, 16);
+  MOVK(x16, 0x8000, 32);
+  AMX(18, x16); //  1246 vecint z[2] -= x[88] + y[466]                scanning.py:69
+  ADD(x8, x15, 4194304);
+  AMX(8, x8); //  1232 extrh x[64] = z[45]                          scanning.py:42
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x730, 16);
+  AMX(8, x11); //  1233 extrh y[448] = z[51]                         scanning.py:42
+  MOVK(x16, 0x51ce, 0);
+  AMX(18, x16); //  1250 vecint z[2] -= x[84] + y[462]                scanning.py:69
+  ADD(x7, x16, 3900);
+  ADD(x7, x7, 253952);
+  AMX(18, x7); //  1254 vecint z[2] -= x[336] + y[266]               scanning.py:69
+  ADD(x12, x3, 704);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //  1231 ldy y2, [scratch+704]                        scanning.py:42
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //  1237 ldx x1, [constants]                          scanning.py:32
+  ADD(x5, x6, 260);
+  ADD(x5, x5, 921600);
+  AMX(18, x5); //  1249 vecint z[1] += x[272] + y[398]               scanning.py:26
+  ADD(x9, x6, 64);
+  ADD(x9, x9, 1114112);
+  AMX(18, x9); //  1253 vecint z[1] += x[460] + y[202]               scanning.py:26
+  ADD(x6, x10, 4194304);
+  AMX(8, x6); //  1236 extrh y[256] = z[59]                         scanning.py:42
+  ADD(x10, x16, -200);
+  ADD(x10, x10, -73728);
+  AMX(18, x10); //  1258 vecint z[2] -= x[12] + y[262]                scanning.py:69
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x7c0, 16);
+  AMX(8, x15); //  1237 extrh x[0] = z[60]                           scanning.py:42
+  ADD(x13, x13, 8388608);
+  AMX(8, x13); //  1238 extrh x[320] = z[57]                         scanning.py:42
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x780, 16);
+  AMX(8, x8); //  1239 extrh x[256] = z[56]                         scanning.py:42
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x7a0, 16);
+  AMX(8, x11); //  1240 extrh y[192] = z[58]                         scanning.py:42
+  MOVK(x5, 0x20c6, 0);
+  AMX(18, x5); //  1257 vecint z[1] += x[264] + y[198]               scanning.py:26
+  MOVZ(x16, 0x1040, 0);
   MOVK(x16, 0x7d0, 16);
-  AMX(8, x16); //  1305 extrh x[0] = z[61]                           scanning.py:42
-  ADD(x5, x11, 8388608);
-  AMX(8, x5); //  1307 extrh y[256] = z[62]                         scanning.py:42
-  ADD(x13, x6, 4194304);
-  AMX(8, x13); //  1309 extrh x[192] = z[56]                         scanning.py:42
-  ADD(x6, x7, -192);
-  AMX(8, x6); //  1310 extrh y[128] = z[59]                         scanning.py:42
+  AMX(8, x16); //  1241 extrh x[64] = z[61]                          scanning.py:42
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //  1244 ldy y4, [constants]                          scanning.py:32
+  ADD(x7, x3, 576);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //  1242 ldx x7, [scratch+576]                        scanning.py:42
+  ADD(x12, x3, 448);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  1243 ldx x3, [scratch+448]                        scanning.py:42
+  ADD(x9, x9, -68);
+  ADD(x9, x9, -1314816);
+  AMX(18, x9); //  1256 vecint z[0] += x[200] + y[134]               scanning.py:26
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x7e0, 16);
+  AMX(8, x6); //  1244 extrh y[128] = z[62]                         scanning.py:42
+  ADD(x10, x11, 5242880);
+  AMX(8, x10); //  1245 extrh y[192] = z[63]                         scanning.py:42
+  ADD(x15, x5, -68);
+  ADD(x15, x15, -266240);
+  AMX(18, x15); //  1261 vecint z[1] += x[4] + y[130]                 scanning.py:26
+  MOVK(x5, 0x20c2, 0);
+  MOVK(x5, 0x25, 16);
+  MOVK(x5, 0x8000, 32);
+  AMX(18, x5); //  1262 vecint z[2] -= x[328] + y[194]               scanning.py:69
+  MOVK(x9, 0x1000, 0);
+  MOVK(x9, 0x21, 16);
+  MOVK(x9, 0x8005, 32);
+  AMX(18, x9); //  1266 vecint z[2] -= x[68] + 0                     scanning.py:69
+  ADD(x13, x0, 0);
+  MOVK(x13, 0x200, 48);
+  AMX(5, x13); //  1276 stz z2, [out]                                scanning.py:69
+  ADD(x8, x15, -64);
+  ADD(x8, x8, -589824);
+  AMX(18, x8); //  1260 vecint z[0] += x[452] + y[66]                scanning.py:26
   ADD(x11, x0, 384);
-  AMX(5, x11); //  1313 stz z0, [out+384]                            scanning.py:37
-  MOVK(x8, 0x2142, 0);
-  AMX(18, x8); //  1316 vecint z[2] -= x[264] + y[322]               scanning.py:69
-  MOVK(x16, 0x20, 16);
-  MOVK(x16, 0x8005, 32);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  1320 vecint z[2] -= x[4] + 0                      scanning.py:69
-  MOVK(x14, 0x2046, 0);
-  AMX(18, x14); //  1322 vecint z[1] += x[200] + y[70]                scanning.py:26
-  ADD(x10, x0, 0);
-  MOVK(x10, 0x200, 48);
-  AMX(5, x10); //  1334 stz z2, [out]                                scanning.py:69
-  ADD(x7, x14, 188);
-  ADD(x7, x7, 258048);
-  AMX(18, x7); //  1326 vecint z[1] += x[452] + y[258]               scanning.py:26
-  ADD(x9, x0, 448);
-  MOVK(x9, 0x100, 48);
-  AMX(5, x9); //  1343 stz z1, [out+448]                            scanning.py:37
+  MOVK(x11, 0x4000, 48);
+  AMX(5, x11); //  1271 stz z0,z1, [out+384]                         scanning.py:37
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -4,7 +4,7 @@
 //
 // Choice: ways = 1
 // Choice: transposition = pairs
-// Valid on M1, M2, M3, M4. Work 1264; 1298 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1265; 1271 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = b, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -61,1684 +61,1697 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x5, x2, #256
-  movk x5, #0x4400, lsl #48
-  .inst 0x00201005 //     0 ldx x4,x5, [s+256]                           strides.py:19
+  add x5, x2, #128
+  movk x5, #0x4200, lsl #48
+  .inst 0x00201005 //     0 ldx x2,x3, [s+128]                           strides.py:19
   movz x6, #0x1003, lsl #32
   movk x6, #0x2, lsl #48
-  .inst 0x00201286 //    10 matint z[0::4].32b = 0                       strides.py:19
-  add x7, x2, #384
-  movk x7, #0x4600, lsl #48
-  .inst 0x00201007 //     4 ldx x6,x7, [s+384]                           strides.py:19
-  .inst 0x00201004 //     8 ldx x0, [constants]                          strides.py:19
-  movz x8, #0x8000
-  movk x8, #0x43c7, lsl #16
-  movk x8, #0x5, lsl #32
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //    30 vecint z[60] += x[480].zip4 + 0              strides.py:21
-  add x9, x2, #0
-  movk x9, #0x4000, lsl #48
-  .inst 0x00201009 //    10 ldx x0,x1, [s]                               strides.py:19
-  add x10, x2, #128
-  movk x10, #0x4200, lsl #48
-  .inst 0x0020100a //    14 ldx x2,x3, [s+128]                           strides.py:19
-  movk x8, #0x0
-  movk x8, #0x4102, lsl #16
-  .inst 0x00201248 //    40 vecint z[16] += x[128].zip4 + 0              strides.py:21
-  add x11, x8, #2064, lsl #12
-  .inst 0x0020124b //    41 vecint z[24] += x[192].zip4 + 0              strides.py:21
-  movk x8, #0x4387, lsl #16
-  .inst 0x00201248 //    28 vecint z[56] += x[448].zip4 + 0              strides.py:21
-  add x12, x9, #768
-  .inst 0x0020102c //    18 ldy y0,y1, [s+768]                           strides.py:19
-  add x13, x10, #768
-  .inst 0x0020102d //    22 ldy y2,y3, [s+896]                           strides.py:19
-  add x14, x11, #3096, lsl #12
-  .inst 0x0020124e //    24 vecint z[36] += x[288].zip4 + 0              strides.py:21
-  movk x8, #0x4204, lsl #16
-  .inst 0x00201248 //    25 vecint z[32] += x[256].zip4 + 0              strides.py:21
-  add x15, x6, #512, lsl #12
-  .inst 0x0020128f //    36 matint z[2::4].32b = 0                       strides.py:19
-  movk x11, #0x4000, lsl #16
-  .inst 0x0020124b //    34 vecint z[0] += x[0].zip4 + 0                 strides.py:21
-  add x16, x8, #2064, lsl #12
-  .inst 0x00201250 //    26 vecint z[40] += x[320].zip4 + 0              strides.py:21
-  add x5, x7, #256
-  .inst 0x00201025 //    26 ldy y6,y7, [s+640]                           strides.py:19
-  add x6, x2, #512
-  movk x6, #0x4400, lsl #48
-  .inst 0x00201026 //    30 ldy y4,y5, [s+512]                           strides.py:19
-  movk x8, #0x140
-  movk x8, #0x10a0, lsl #16
-  movk x8, #0x4, lsl #32
-  .inst 0x00201248 //    56 vecint z[10] += 0 + y[320].zip4              strides.py:21
-  sub x7, x8, #32
-  sub x7, x7, #1024, lsl #12
-  .inst 0x00201247 //    57 vecint z[6] += 0 + y[288].zip4               strides.py:21
-  sub x9, x8, #64
-  sub x9, x9, #2048, lsl #12
-  .inst 0x00201249 //    58 vecint z[2] += 0 + y[256].zip4               strides.py:21
-  add x10, x8, #32
-  add x10, x10, #1024, lsl #12
-  .inst 0x0020124a //    59 vecint z[14] += 0 + y[352].zip4              strides.py:21
-  add x12, x4, #0
-  movk x12, #0x4400, lsl #48
-  .inst 0x0020102c //    34 ldy y4,y5, [constants]                       strides.py:19
-  movk x8, #0x80
-  movk x8, #0x1320, lsl #16
-  .inst 0x00201248 //    46 vecint z[50] += 0 + y[128].zip4              strides.py:21
-  add x13, x11, #2064, lsl #12
-  .inst 0x0020124d //    42 vecint z[8] += x[64].zip4 + 0                strides.py:21
-  sub x14, x14, #2064, lsl #12
-  .inst 0x0020124e //    43 vecint z[28] += x[224].zip4 + 0              strides.py:21
-  movk x14, #0x42c5, lsl #16
-  .inst 0x0020124e //    29 vecint z[44] += x[352].zip4 + 0              strides.py:21
-  add x15, x16, #3096, lsl #12
-  .inst 0x0020124f //    31 vecint z[52] += x[416].zip4 + 0              strides.py:21
-  add x11, x13, #3096, lsl #12
-  .inst 0x0020124b //    44 vecint z[20] += x[160].zip4 + 0              strides.py:21
-  movk x13, #0x4306, lsl #16
-  .inst 0x0020124d //    32 vecint z[48] += x[384].zip4 + 0              strides.py:21
-  sub x16, x11, #2064, lsl #12
-  .inst 0x00201250 //    45 vecint z[12] += x[96].zip4 + 0               strides.py:21
-  movk x11, #0x4040, lsl #16
-  .inst 0x0020124b //    47 vecint z[4] += x[32].zip4 + 0                strides.py:21
-  movz x5, #0x40c0
-  movk x5, #0x400, lsl #16
-  .inst 0x00201125 //    61 extrv x[192] = z[0::4, 0].32b                strides.py:23
-  movk x13, #0x1220, lsl #16
-  movk x13, #0x4, lsl #32
-  .inst 0x0020124d //    48 vecint z[34] += 0 + y[0].zip4                strides.py:21
-  movk x13, #0xe0
-  movk x13, #0x13e0, lsl #16
-  .inst 0x0020124d //    60 vecint z[62] += 0 + y[224].zip4              strides.py:21
-  movz x6, #0x4040
-  movk x6, #0x500, lsl #16
-  .inst 0x00201126 //    62 extrv x[64] = z[0::4, 4].32b                 strides.py:23
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //    38 ldy y4, [constants]                          strides.py:19
-  movz x7, #0x41c0
-  movk x7, #0x700, lsl #16
-  .inst 0x00201127 //    63 extrv x[448] = z[0::4, 12].32b               strides.py:23
-  add x9, x8, #64
-  add x9, x9, #2048, lsl #12
-  .inst 0x00201249 //    49 vecint z[58] += 0 + y[192].zip4              strides.py:21
-  movz x10, #0x4080
-  movk x10, #0x580, lsl #16
-  .inst 0x0020112a //    64 extrv x[128] = z[0::4, 6].32b                strides.py:23
-  movz x8, #0x140
-  movk x8, #0xa31, lsl #16
-  movk x8, #0x8000, lsl #48
-  .inst 0x002011c8 //    74 mac16 z[35] = x[64] * y[320]                 saber.py:70
-  add x14, x8, #1120, lsl #12
-  .inst 0x002011ce //    75 mac16 z[39] = x[448] * y[320]                saber.py:70
-  sub x15, x13, #64
-  sub x15, x15, #2048, lsl #12
-  .inst 0x0020124f //    50 vecint z[54] += 0 + y[160].zip4              strides.py:21
-  movz x16, #0x4180
-  movk x16, #0x600, lsl #16
-  .inst 0x00201130 //    65 extrv x[384] = z[0::4, 8].32b                strides.py:23
-  add x11, x3, #576
+  .inst 0x00201286 //     4 matint z[0::4].32b = 0                       strides.py:19
+  add x7, x2, #256
+  movk x7, #0x4400, lsl #48
+  .inst 0x00201007 //     2 ldx x4,x5, [s+256]                           strides.py:19
+  add x8, x2, #384
+  movk x8, #0x4600, lsl #48
+  .inst 0x00201008 //     4 ldx x6,x7, [s+384]                           strides.py:19
+  movz x9, #0x4387, lsl #16
+  movk x9, #0x5, lsl #32
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //    12 vecint z[56] += x[448].zip4 + 0              strides.py:21
+  .inst 0x00201004 //     6 ldx x0, [constants]                          strides.py:19
+  add x10, x7, #384
+  .inst 0x0020102a //     7 ldy y4,y5, [s+640]                           strides.py:19
+  movk x9, #0x8000
+  movk x9, #0x4142, lsl #16
+  .inst 0x00201249 //     9 vecint z[20] += x[160].zip4 + 0              strides.py:21
+  movk x9, #0x43c7, lsl #16
+  .inst 0x00201249 //    13 vecint z[60] += x[480].zip4 + 0              strides.py:21
+  add x11, x2, #0
+  movk x11, #0x4000, lsl #48
+  .inst 0x0020100b //     9 ldx x0,x1, [s]                               strides.py:19
+  movk x9, #0x40c1, lsl #16
+  .inst 0x00201249 //    17 vecint z[12] += x[96].zip4 + 0               strides.py:21
+  movk x9, #0x0
+  movk x9, #0x4204, lsl #16
+  .inst 0x00201249 //    16 vecint z[32] += x[256].zip4 + 0              strides.py:21
+  sub x12, x9, #2064, lsl #12
+  .inst 0x0020124c //    19 vecint z[24] += x[192].zip4 + 0              strides.py:21
+  movk x9, #0x8000
+  movk x9, #0x4040, lsl #16
+  .inst 0x00201249 //    20 vecint z[4] += x[32].zip4 + 0                strides.py:21
+  add x13, x12, #3096, lsl #12
+  .inst 0x0020124d //    21 vecint z[36] += x[288].zip4 + 0              strides.py:21
+  movk x12, #0x4081, lsl #16
+  .inst 0x0020124c //    22 vecint z[8] += x[64].zip4 + 0                strides.py:21
+  movk x12, #0x4306, lsl #16
+  .inst 0x0020124c //    23 vecint z[48] += x[384].zip4 + 0              strides.py:21
+  sub x14, x9, #1032, lsl #12
+  .inst 0x0020124e //    26 vecint z[0] += x[0].zip4 + 0                 strides.py:21
+  movk x9, #0x41c3, lsl #16
+  .inst 0x00201249 //    27 vecint z[28] += x[224].zip4 + 0              strides.py:21
+  add x15, x13, #2064, lsl #12
+  .inst 0x0020124f //    28 vecint z[44] += x[352].zip4 + 0              strides.py:21
+  movk x13, #0x4346, lsl #16
+  .inst 0x0020124d //    29 vecint z[52] += x[416].zip4 + 0              strides.py:21
+  add x16, x9, #3096, lsl #12
+  .inst 0x00201250 //    30 vecint z[40] += x[320].zip4 + 0              strides.py:21
+  sub x5, x9, #3096, lsl #12
+  .inst 0x00201245 //    31 vecint z[16] += x[128].zip4 + 0              strides.py:21
+  movz x6, #0x41c0
+  movk x6, #0x700, lsl #16
+  .inst 0x00201126 //    41 extrv x[448] = z[0::4, 12].32b               strides.py:23
+  movz x7, #0x20, lsl #16
+  movk x7, #0x1003, lsl #32
+  movk x7, #0x2, lsl #48
+  .inst 0x00201287 //    32 matint z[2::4].32b = 0                       strides.py:19
+  add x8, x2, #512
+  movk x8, #0x4200, lsl #48
+  .inst 0x00201028 //    22 ldy y2,y3, [s+512]                           strides.py:19
+  movk x9, #0xe0
+  movk x9, #0x10e0, lsl #16
+  movk x9, #0x4, lsl #32
+  .inst 0x00201249 //    36 vecint z[14] += 0 + y[224].zip4              strides.py:21
+  add x10, x4, #64
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //    24 ldy y7, [constants+64]                       saber.py:70
+  add x11, x2, #768
   movk x11, #0x600, lsl #48
-  .inst 0x0020104b //    77 stx x6, [scratch+576]                        saber.py:70
-  movk x13, #0x1e0
-  movk x13, #0x11e0, lsl #16
-  .inst 0x0020124d //    51 vecint z[30] += 0 + y[480].zip4              strides.py:21
-  movz x5, #0x10, lsl #16
-  movk x5, #0x1003, lsl #32
-  movk x5, #0x2, lsl #48
-  .inst 0x00201285 //    52 matint z[1::4].32b = 0                       strides.py:19
-  movk x9, #0x180
-  movk x9, #0x1120, lsl #16
-  .inst 0x00201249 //    66 vecint z[18] += 0 + y[384].zip4              strides.py:21
-  add x6, x13, #3712
-  add x6, x6, #4095, lsl #12
-  .inst 0x00201246 //    67 vecint z[46] += 0 + y[96].zip4               strides.py:21
-  add x12, x2, #1408
-  movk x12, #0x4200, lsl #48
-  .inst 0x0020102c //    50 ldy y2,y3, [s+1408]                          strides.py:19
-  add x7, x13, #3680
-  add x7, x7, #3071, lsl #12
-  .inst 0x00201247 //    68 vecint z[42] += 0 + y[64].zip4               strides.py:21
-  add x10, x3, #320
-  movk x10, #0x100, lsl #48
-  .inst 0x0020104a //    74 stx x1, [scratch+320]                        saber.py:70
-  sub x8, x15, #256, lsl #12
-  .inst 0x00201248 //    76 vecint z[53] += 0 + y[160].zip4              strides.py:21
-  movk x13, #0xe0
-  movk x13, #0x13d0, lsl #16
-  .inst 0x0020124d //    77 vecint z[61] += 0 + y[224].zip4              strides.py:21
-  movk x15, #0x1c0
-  movk x15, #0x11a0, lsl #16
-  .inst 0x0020124f //    69 vecint z[26] += 0 + y[448].zip4              strides.py:21
-  add x14, x2, #1472
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //    56 ldy y2, [s+1472]                             strides.py:19
-  movk x8, #0x1a0
-  movk x8, #0x1160, lsl #16
-  .inst 0x00201248 //    70 vecint z[22] += 0 + y[416].zip4              strides.py:21
-  add x16, x2, #1024
-  movk x16, #0x4600, lsl #48
-  .inst 0x00201030 //    58 ldy y6,y7, [s+1024]                          strides.py:19
-  movk x15, #0x1090, lsl #16
-  .inst 0x0020124f //    82 vecint z[9] += 0 + y[448].zip4               strides.py:21
-  movk x9, #0x20
-  movk x9, #0x1260, lsl #16
-  .inst 0x00201249 //    71 vecint z[38] += 0 + y[32].zip4               strides.py:21
-  movz x11, #0x4140
-  movk x11, #0x480, lsl #16
-  .inst 0x0020112b //    72 extrv x[320] = z[0::4, 2].32b                strides.py:23
-  add x5, x3, #64
-  movk x5, #0x300, lsl #48
-  .inst 0x00201045 //    73 stx x3, [scratch+64]                         saber.py:70
-  movz x6, #0x4000
-  movk x6, #0x680, lsl #16
-  .inst 0x00201126 //    73 extrv x[0] = z[0::4, 10].32b                 strides.py:23
-  movz x12, #0x140
-  movk x12, #0x833, lsl #16
-  movk x12, #0x8000, lsl #48
-  .inst 0x002011cc //    78 mac16 z[3] = x[192] * y[320]                 saber.py:70
-  add x7, x2, #1152
+  .inst 0x0020102b //    25 ldy y6, [s+768]                              strides.py:19
+  movk x9, #0x160
+  movk x9, #0x11e0, lsl #16
+  .inst 0x00201249 //    37 vecint z[30] += 0 + y[352].zip4              strides.py:21
+  movz x12, #0x4040
+  movk x12, #0x500, lsl #16
+  .inst 0x0020112c //    42 extrv x[64] = z[0::4, 4].32b                 strides.py:23
+  movz x14, #0x4000
+  movk x14, #0x680, lsl #16
+  .inst 0x0020112e //    43 extrv x[0] = z[0::4, 10].32b                 strides.py:23
+  movz x15, #0x4180
+  movk x15, #0x780, lsl #16
+  .inst 0x0020112f //    44 extrv x[384] = z[0::4, 14].32b               strides.py:23
+  movz x13, #0x1c0
+  movk x13, #0xb76, lsl #16
+  movk x13, #0x8000, lsl #48
+  .inst 0x002011cd //    60 mac16 z[55] = x[384] * y[448]                saber.py:70
+  movz x16, #0x4100
+  movk x16, #0x580, lsl #16
+  .inst 0x00201130 //    45 extrv x[256] = z[0::4, 6].32b                strides.py:23
+  sub x5, x9, #64
+  sub x5, x5, #2048, lsl #12
+  .inst 0x00201245 //    38 vecint z[22] += 0 + y[288].zip4              strides.py:21
+  movz x6, #0x4080
+  movk x6, #0x480, lsl #16
+  .inst 0x00201126 //    46 extrv x[128] = z[0::4, 2].32b                strides.py:23
+  movk x9, #0x80
+  movk x9, #0x1020, lsl #16
+  .inst 0x00201249 //    39 vecint z[2] += 0 + y[128].zip4               strides.py:21
+  movk x13, #0xa31, lsl #16
+  .inst 0x002011cd //    58 mac16 z[35] = x[64] * y[448]                 saber.py:70
+  add x7, x2, #896
   movk x7, #0x4000, lsl #48
-  .inst 0x00201027 //    65 ldy y0,y1, [s+1152]                          strides.py:19
-  sub x10, x13, #96
+  .inst 0x00201027 //    33 ldy y0,y1, [s+896]                           strides.py:19
+  sub x8, x5, #96
+  sub x8, x8, #3072, lsl #12
+  .inst 0x00201248 //    40 vecint z[10] += 0 + y[192].zip4              strides.py:21
+  sub x10, x5, #32
   sub x10, x10, #1024, lsl #12
-  .inst 0x0020124a //    79 vecint z[57] += 0 + y[128].zip4              strides.py:21
-  add x13, x2, #1280
-  movk x13, #0x4200, lsl #48
-  .inst 0x0020102d //    69 ldy y2,y3, [s+1280]                          strides.py:19
-  add x14, x12, #1072, lsl #12
-  .inst 0x002011ce //    80 mac16 z[7] = x[384] * y[320]                 saber.py:70
-  movk x8, #0x1050, lsl #16
-  .inst 0x00201248 //    83 vecint z[5] += 0 + y[416].zip4               strides.py:21
-  add x16, x3, #768
-  movk x16, #0x2700, lsl #48
-  .inst 0x002010b0 //    89 stz z39, [scratch+768]                       saber.py:70
-  movk x12, #0xb32, lsl #16
-  .inst 0x002011cc //    81 mac16 z[51] = x[128] * y[320]                saber.py:70
-  add x15, x3, #384
-  movk x15, #0x3300, lsl #48
-  .inst 0x002010af //    95 stz z51, [scratch+384]                       saber.py:70
-  add x9, x2, #1408
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //    75 ldy y4, [s+1408]                             strides.py:19
-  movk x12, #0x935, lsl #16
-  .inst 0x002011cc //    84 mac16 z[19] = x[320] * y[320]                saber.py:70
-  add x11, x3, #192
-  movk x11, #0x500, lsl #48
-  .inst 0x0020104b //    84 stx x5, [scratch+192]                        saber.py:70
-  add x5, x3, #256
-  movk x5, #0x2300, lsl #48
-  .inst 0x002010a5 //    88 stz z35, [scratch+256]                       saber.py:70
-  add x6, x3, #512
-  movk x6, #0x700, lsl #48
-  .inst 0x002010a6 //    94 stz z7, [scratch+512]                        saber.py:70
-  add x7, x6, #320
-  .inst 0x00201047 //    78 stx x7, [scratch+832]                        saber.py:70
-  movz x10, #0x4040
-  movk x10, #0x420, lsl #16
-  .inst 0x0020112a //    85 extrv x[64] = z[2::4, 0].32b                 strides.py:23
-  movz x13, #0x4140
-  movk x13, #0x6a0, lsl #16
-  .inst 0x0020112d //    86 extrv x[320] = z[2::4, 10].32b               strides.py:23
-  add x14, x8, #3712
-  add x14, x14, #4095, lsl #12
-  .inst 0x0020124e //    90 vecint z[21] += 0 + y[32].zip4               strides.py:21
-  sub x8, x8, #32
-  sub x8, x8, #1024, lsl #12
-  .inst 0x00201248 //    87 vecint z[1] += 0 + y[384].zip4               strides.py:21
-  movk x8, #0xc0
-  movk x8, #0x1290, lsl #16
-  .inst 0x00201248 //    93 vecint z[41] += 0 + y[192].zip4              strides.py:21
-  sub x16, x14, #32
-  sub x16, x16, #1024, lsl #12
-  .inst 0x00201250 //    91 vecint z[17] += 0 + y[0].zip4                strides.py:21
-  add x15, x11, #1536
-  .inst 0x0020104f //    98 stx x5, [scratch+1728]                       saber.py:70
-  sub x9, x14, #3648
-  sub x9, x9, #2047, lsl #12
-  .inst 0x00201249 //    92 vecint z[13] += 0 + y[480].zip4              strides.py:21
-  add x12, x14, #64
-  add x12, x12, #2048, lsl #12
-  .inst 0x0020124c //    96 vecint z[29] += 0 + y[96].zip4               strides.py:21
-  movz x11, #0x40c0
-  movk x11, #0x5a0, lsl #16
-  .inst 0x0020112b //    97 extrv x[192] = z[2::4, 6].32b                strides.py:23
-  movz x5, #0x140
-  movk x5, #0x970, lsl #16
-  movk x5, #0x8000, lsl #48
-  .inst 0x002011c5 //    98 mac16 z[23] = x[0] * y[320]                  saber.py:70
-  movk x14, #0xa0
-  movk x14, #0x1250, lsl #16
-  .inst 0x0020124e //    99 vecint z[37] += 0 + y[160].zip4              strides.py:21
-  movz x6, #0x4180
-  movk x6, #0x780, lsl #16
-  .inst 0x00201126 //   100 extrv x[384] = z[0::4, 14].32b               strides.py:23
-  movk x8, #0x40
-  movk x8, #0x1190, lsl #16
-  .inst 0x00201248 //   101 vecint z[25] += 0 + y[64].zip4               strides.py:21
-  movk x5, #0xb76, lsl #16
-  .inst 0x002011c5 //   112 mac16 z[55] = x[384] * y[320]                saber.py:70
-  add x7, x3, #448
-  movk x7, #0x200, lsl #48
-  .inst 0x00201047 //    94 stx x2, [scratch+448]                        saber.py:70
-  add x10, x3, #128
-  movk x10, #0x1300, lsl #48
-  .inst 0x002010aa //   102 stz z19, [scratch+128]                       saber.py:70
-  add x13, x3, #704
-  .inst 0x0020104d //    96 stx x0, [scratch+704]                        saber.py:70
-  add x16, x3, #0
-  movk x16, #0x300, lsl #48
-  .inst 0x002010b0 //   103 stz z3, [scratch]                            saber.py:70
-  add x15, x3, #1088
-  movk x15, #0x100, lsl #48
-  .inst 0x0020104f //    99 stx x1, [scratch+1088]                       saber.py:70
-  sub x9, x5, #1840, lsl #12
-  .inst 0x002011c9 //   109 mac16 z[48] = x[192] * y[320]                saber.py:70
-  add x12, x2, #1600
-  .inst 0x0020102c //   100 ldy y0, [s+1600]                             strides.py:19
+  .inst 0x0020124a //    47 vecint z[18] += 0 + y[256].zip4              strides.py:21
+  movk x13, #0xb34, lsl #16
+  .inst 0x002011cd //    61 mac16 z[51] = x[256] * y[448]                saber.py:70
+  movk x5, #0x40
+  movk x5, #0x13a0, lsl #16
+  .inst 0x00201245 //    48 vecint z[58] += 0 + y[64].zip4               strides.py:21
+  add x11, x3, #704
+  .inst 0x0020104b //    59 stx x0, [scratch+704]                        saber.py:70
+  movz x12, #0x10, lsl #16
+  movk x12, #0x1003, lsl #32
+  movk x12, #0x2, lsl #48
+  .inst 0x0020128c //    49 matint z[1::4].32b = 0                       strides.py:19
+  movz x14, #0x4140
+  movk x14, #0x600, lsl #16
+  .inst 0x0020112e //    53 extrv x[320] = z[0::4, 8].32b                strides.py:23
+  add x15, x9, #32
+  add x15, x15, #1024, lsl #12
+  .inst 0x0020124f //    54 vecint z[6] += 0 + y[160].zip4               strides.py:21
+  movk x13, #0x932, lsl #16
+  .inst 0x002011cd //    62 mac16 z[19] = x[128] * y[448]                saber.py:70
+  sub x16, x13, #3024, lsl #12
+  .inst 0x002011d0 //    69 mac16 z[7] = x[320] * y[448]                 saber.py:70
+  movk x13, #0xa77, lsl #16
+  .inst 0x002011cd //    57 mac16 z[39] = x[448] * y[448]                saber.py:70
+  movz x6, #0x40c0
+  movk x6, #0x400, lsl #16
+  .inst 0x00201126 //    55 extrv x[192] = z[0::4, 0].32b                strides.py:23
+  movk x13, #0x833, lsl #16
+  .inst 0x002011cd //    71 mac16 z[3] = x[192] * y[448]                 saber.py:70
+  add x9, x16, #4016, lsl #12
+  .inst 0x002011c9 //    59 mac16 z[23] = x[0] * y[448]                  saber.py:70
+  add x7, x2, #832
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //    49 ldy y7, [s+832]                              strides.py:19
+  sub x8, x5, #3680
+  sub x8, x8, #3071, lsl #12
+  .inst 0x00201248 //    56 vecint z[46] += 0 + y[480].zip4              strides.py:21
+  add x10, x4, #0
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //    50 ldy y2, [constants]                          strides.py:19
+  add x5, x5, #32
+  add x5, x5, #1024, lsl #12
+  .inst 0x00201245 //    63 vecint z[62] += 0 + y[96].zip4               strides.py:21
+  movk x15, #0x20
+  movk x15, #0x1360, lsl #16
+  .inst 0x0020124f //    64 vecint z[54] += 0 + y[32].zip4               strides.py:21
+  sub x11, x5, #96
+  sub x11, x11, #3072, lsl #12
+  .inst 0x0020124b //    65 vecint z[50] += 0 + y[0].zip4                strides.py:21
+  add x12, x2, #1408
+  movk x12, #0x4000, lsl #48
+  .inst 0x0020102c //    56 ldy y0,y1, [s+1408]                          strides.py:19
+  sub x14, x5, #32
+  sub x14, x14, #1280, lsl #12
+  .inst 0x0020124e //    66 vecint z[57] += 0 + y[64].zip4               strides.py:21
+  add x16, x3, #192
+  movk x16, #0x200, lsl #48
+  .inst 0x00201050 //    62 stx x2, [scratch+192]                        saber.py:70
+  movk x5, #0x140
+  movk x5, #0x11a0, lsl #16
+  .inst 0x00201245 //    67 vecint z[26] += 0 + y[320].zip4              strides.py:21
+  add x6, x2, #1152
+  movk x6, #0x4400, lsl #48
+  .inst 0x00201026 //    58 ldy y4,y5, [s+1152]                          strides.py:19
+  sub x13, x5, #256, lsl #12
+  .inst 0x0020124d //    68 vecint z[25] += 0 + y[320].zip4              strides.py:21
+  add x9, x3, #64
+  movk x9, #0x300, lsl #48
+  .inst 0x00201049 //    71 stx x3, [scratch+64]                         saber.py:70
+  sub x7, x8, #96
+  sub x7, x7, #3072, lsl #12
+  .inst 0x00201247 //    70 vecint z[34] += 0 + y[384].zip4              strides.py:21
+  sub x8, x8, #64
+  sub x8, x8, #2048, lsl #12
+  .inst 0x00201248 //    72 vecint z[38] += 0 + y[416].zip4              strides.py:21
+  sub x10, x15, #3680
+  sub x10, x10, #3071, lsl #12
+  .inst 0x0020124a //    73 vecint z[42] += 0 + y[448].zip4              strides.py:21
+  movz x15, #0x40c0
+  movk x15, #0x7a0, lsl #16
+  .inst 0x0020112f //    83 extrv x[192] = z[2::4, 14].32b               strides.py:23
+  add x11, x4, #64
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //    63 ldy y7, [constants+64]                       saber.py:70
+  movz x12, #0x1c0
+  movk x12, #0xb43, lsl #16
+  movk x12, #0x8000, lsl #48
+  .inst 0x002011cc //    99 mac16 z[52] = x[192] * y[448]                saber.py:70
+  add x14, x3, #512
+  movk x14, #0x700, lsl #48
+  .inst 0x002010ae //    79 stz z7, [scratch+512]                        saber.py:70
+  add x16, x3, #320
+  movk x16, #0x100, lsl #48
+  .inst 0x00201050 //    65 stx x1, [scratch+320]                        saber.py:70
+  add x5, x2, #1024
+  movk x5, #0x4200, lsl #48
+  .inst 0x00201025 //    65 ldy y2,y3, [s+1024]                          strides.py:19
+  movk x7, #0xa0
+  movk x7, #0x1050, lsl #16
+  .inst 0x00201247 //    74 vecint z[5] += 0 + y[160].zip4               strides.py:21
+  movz x6, #0x4040
+  movk x6, #0x420, lsl #16
+  .inst 0x00201126 //    84 extrv x[64] = z[2::4, 0].32b                 strides.py:23
+  add x13, x14, #320
+  .inst 0x0020104d //    67 stx x7, [scratch+832]                        saber.py:70
+  sub x9, x9, #64
+  .inst 0x002010a9 //    81 stz z3, [scratch]                            saber.py:70
+  add x8, x3, #128
+  movk x8, #0x1300, lsl #48
+  .inst 0x002010a8 //    75 stz z19, [scratch+128]                       saber.py:70
+  movz x10, #0x4000
+  movk x10, #0x520, lsl #16
+  .inst 0x0020112a //    85 extrv x[0] = z[2::4, 4].32b                  strides.py:23
+  add x15, x3, #1344
+  .inst 0x0020104f //   101 stx x0, [scratch+1344]                       saber.py:70
+  movk x7, #0x20
+  movk x7, #0x1350, lsl #16
+  .inst 0x00201247 //    76 vecint z[53] += 0 + y[32].zip4               strides.py:21
   add x11, x3, #960
   movk x11, #0x600, lsl #48
-  .inst 0x0020104b //   112 stx x6, [scratch+960]                        saber.py:70
-  movz x14, #0x4100
-  movk x14, #0x7a0, lsl #16
-  .inst 0x0020112e //   104 extrv x[256] = z[2::4, 14].32b               strides.py:23
-  add x6, x8, #64
-  add x6, x6, #2048, lsl #12
-  .inst 0x00201246 //   105 vecint z[33] += 0 + y[128].zip4              strides.py:21
-  movk x8, #0xe0
-  movk x8, #0x12d0, lsl #16
-  .inst 0x00201248 //   106 vecint z[45] += 0 + y[224].zip4              strides.py:21
-  movk x6, #0x100
-  movk x6, #0x1310, lsl #16
-  .inst 0x00201246 //   107 vecint z[49] += 0 + y[256].zip4              strides.py:21
-  movz x5, #0x4080
-  movk x5, #0x690, lsl #16
-  .inst 0x00201125 //   121 extrv x[128] = z[1::4, 10].32b               strides.py:23
-  movz x7, #0x41c0
-  movk x7, #0x510, lsl #16
-  .inst 0x00201127 //   122 extrv x[448] = z[1::4, 4].32b                strides.py:23
-  movk x9, #0x9c2, lsl #16
-  .inst 0x002011c9 //   133 mac16 z[28] = x[128] * y[320]                saber.py:70
-  add x10, x3, #2752
-  movk x10, #0x200, lsl #48
-  .inst 0x0020104a //   134 stx x2, [scratch+2752]                       saber.py:70
-  movk x5, #0x790, lsl #16
-  .inst 0x00201125 //   123 extrv x[128] = z[1::4, 14].32b               strides.py:23
-  add x13, x9, #3152, lsl #12
-  .inst 0x002011cd //   134 mac16 z[40] = x[448] * y[320]                saber.py:70
-  add x16, x16, #1472
-  .inst 0x00201050 //   113 stx x3, [scratch+1472]                       saber.py:70
-  movz x15, #0x40c0
-  movk x15, #0x720, lsl #16
-  .inst 0x0020112f //   113 extrv x[192] = z[2::4, 12].32b               strides.py:23
-  add x12, x9, #2064, lsl #12
-  .inst 0x002011cc //   125 mac16 z[36] = x[192] * y[320]                saber.py:70
-  add x11, x16, #384
-  .inst 0x0020104b //   126 stx x3, [scratch+1856]                       saber.py:70
-  movz x14, #0x4000
+  .inst 0x0020104b //    70 stx x6, [scratch+960]                        saber.py:70
+  movk x7, #0x100
+  movk x7, #0x1110, lsl #16
+  .inst 0x00201247 //    77 vecint z[17] += 0 + y[256].zip4              strides.py:21
+  add x12, x2, #1280
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //    72 ldy y6, [s+1280]                             strides.py:19
+  movk x7, #0x180
+  movk x7, #0x1210, lsl #16
+  .inst 0x00201247 //    80 vecint z[33] += 0 + y[384].zip4              strides.py:21
+  add x14, x3, #448
+  movk x14, #0x400, lsl #48
+  .inst 0x0020104e //    73 stx x4, [scratch+448]                        saber.py:70
+  movz x16, #0x4080
+  movk x16, #0x5a0, lsl #16
+  .inst 0x00201130 //    86 extrv x[128] = z[2::4, 6].32b                strides.py:23
+  movz x5, #0x4100
+  movk x5, #0x6a0, lsl #16
+  .inst 0x00201125 //    87 extrv x[256] = z[2::4, 10].32b               strides.py:23
+  sub x6, x7, #96
+  sub x6, x6, #3072, lsl #12
+  .inst 0x00201246 //    78 vecint z[21] += 0 + y[288].zip4              strides.py:21
+  movz x13, #0x41c0
+  movk x13, #0x720, lsl #16
+  .inst 0x0020112d //    88 extrv x[448] = z[2::4, 12].32b               strides.py:23
+  add x9, x3, #256
+  movk x9, #0x2300, lsl #48
+  .inst 0x002010a9 //    82 stz z35, [scratch+256]                       saber.py:70
+  movk x7, #0xc0
+  movk x7, #0x1090, lsl #16
+  .inst 0x00201247 //    89 vecint z[9] += 0 + y[192].zip4               strides.py:21
+  movz x8, #0x1c0
+  movk x8, #0x944, lsl #16
+  movk x8, #0x8000, lsl #48
+  .inst 0x002011c8 //   103 mac16 z[20] = x[256] * y[448]                saber.py:70
+  movz x10, #0x4180
+  movk x10, #0x4a0, lsl #16
+  .inst 0x0020112a //    90 extrv x[384] = z[2::4, 2].32b                strides.py:23
+  add x15, x6, #64
+  add x15, x15, #2048, lsl #12
+  .inst 0x0020124f //    91 vecint z[29] += 0 + y[352].zip4              strides.py:21
+  add x11, x3, #576
+  movk x11, #0x500, lsl #48
+  .inst 0x0020104b //    81 stx x5, [scratch+576]                        saber.py:70
+  movk x8, #0xb02, lsl #16
+  .inst 0x002011c8 //   102 mac16 z[48] = x[128] * y[448]                saber.py:70
+  add x12, x3, #1408
+  movk x12, #0x3000, lsl #48
+  .inst 0x002010ac //   112 stz z48, [scratch+1408]                      saber.py:70
+  movk x8, #0x801, lsl #16
+  .inst 0x002011c8 //   100 mac16 z[0] = x[64] * y[448]                  saber.py:70
+  movk x8, #0xa00, lsl #16
+  .inst 0x002011c8 //   101 mac16 z[32] = x[0] * y[448]                  saber.py:70
+  movz x14, #0x4140
   movk x14, #0x620, lsl #16
-  .inst 0x0020112e //   116 extrv x[0] = z[2::4, 8].32b                  strides.py:23
-  movk x9, #0x801, lsl #16
-  .inst 0x002011c9 //   117 mac16 z[0] = x[64] * y[320]                  saber.py:70
-  add x8, x3, #896
-  movk x8, #0x3700, lsl #48
-  .inst 0x002010a8 //   126 stz z55, [scratch+896]                       saber.py:70
-  add x6, x3, #640
-  movk x6, #0x1700, lsl #48
-  .inst 0x002010a6 //   119 stz z23, [scratch+640]                       saber.py:70
-  add x7, x2, #1664
-  movk x7, #0x4100, lsl #48
-  .inst 0x00201027 //   120 ldy y1,y2, [s+1664]                          strides.py:19
-  movk x9, #0x945, lsl #16
-  .inst 0x002011c9 //   124 mac16 z[20] = x[320] * y[320]                saber.py:70
-  movk x15, #0x410, lsl #16
-  .inst 0x0020112f //   127 extrv x[192] = z[1::4, 0].32b                strides.py:23
-  add x10, x2, #1536
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //   124 ldy y7, [s+1536]                             strides.py:19
-  add x5, x16, #640
-  .inst 0x00201045 //   140 stx x3, [scratch+2112]                       saber.py:70
+  .inst 0x0020112e //    92 extrv x[320] = z[2::4, 8].32b                strides.py:23
+  sub x16, x6, #64
+  sub x16, x16, #2048, lsl #12
+  .inst 0x00201250 //    93 vecint z[13] += 0 + y[224].zip4              strides.py:21
+  sub x5, x8, #4000, lsl #12
+  .inst 0x002011c5 //   106 mac16 z[16] = x[384] * y[448]                saber.py:70
+  add x6, x8, #1136, lsl #12
+  .inst 0x002011c6 //   104 mac16 z[36] = x[448] * y[448]                saber.py:70
+  sub x13, x7, #64
+  sub x13, x13, #2048, lsl #12
+  .inst 0x0020124d //    94 vecint z[1] += 0 + y[128].zip4               strides.py:21
+  add x9, x4, #0
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //    91 ldy y2, [constants]                          strides.py:19
+  movk x8, #0x845, lsl #16
+  .inst 0x002011c8 //   108 mac16 z[4] = x[320] * y[448]                 saber.py:70
+  add x7, x2, #1344
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //    92 ldy y7, [s+1344]                             strides.py:19
+  movk x13, #0x1c0
+  movk x13, #0x1290, lsl #16
+  .inst 0x0020124d //   105 vecint z[41] += 0 + y[448].zip4              strides.py:21
+  movk x15, #0x1e0
+  movk x15, #0x12d0, lsl #16
+  .inst 0x0020124f //   107 vecint z[45] += 0 + y[480].zip4              strides.py:21
+  movk x16, #0x60
+  movk x16, #0x13d0, lsl #16
+  .inst 0x00201250 //    98 vecint z[61] += 0 + y[96].zip4               strides.py:21
+  add x10, x3, #640
+  movk x10, #0x1700, lsl #48
+  .inst 0x002010aa //    95 stz z23, [scratch+640]                       saber.py:70
+  add x11, x3, #768
+  movk x11, #0x2700, lsl #48
+  .inst 0x002010ab //    96 stz z39, [scratch+768]                       saber.py:70
+  add x12, x3, #1984
+  movk x12, #0x300, lsl #48
+  .inst 0x0020104c //    99 stx x3, [scratch+1984]                       saber.py:70
+  add x14, x3, #896
+  movk x14, #0x3700, lsl #48
+  .inst 0x002010ae //    97 stz z55, [scratch+896]                       saber.py:70
+  add x5, x3, #384
+  movk x5, #0x3300, lsl #48
+  .inst 0x002010a5 //   109 stz z51, [scratch+384]                       saber.py:70
+  movz x6, #0x30, lsl #16
+  movk x6, #0x1003, lsl #32
+  movk x6, #0x2, lsl #48
+  .inst 0x00201286 //   114 matint z[3::4].32b = 0                       strides.py:19
+  add x9, x3, #1216
+  movk x9, #0x600, lsl #48
+  .inst 0x00201049 //   106 stx x6, [scratch+1216]                       saber.py:70
+  add x8, x3, #1280
+  movk x8, #0x2000, lsl #48
+  .inst 0x002010a8 //   111 stz z32, [scratch+1280]                      saber.py:70
+  add x7, x3, #1088
+  movk x7, #0x100, lsl #48
+  .inst 0x00201047 //   100 stx x1, [scratch+1088]                       saber.py:70
   add x13, x3, #1792
   movk x13, #0x2400, lsl #48
-  .inst 0x002010ad //   140 stz z36, [scratch+1792]                      saber.py:70
-  movz x16, #0x4180
-  movk x16, #0x610, lsl #16
-  .inst 0x00201130 //   128 extrv x[384] = z[1::4, 8].32b                strides.py:23
-  movk x12, #0x8c6, lsl #16
-  .inst 0x002011cc //   141 mac16 z[12] = x[384] * y[320]                saber.py:70
-  movk x9, #0xb44, lsl #16
-  .inst 0x002011c9 //   129 mac16 z[52] = x[256] * y[320]                saber.py:70
-  movz x11, #0x4040
-  movk x11, #0x4a0, lsl #16
-  .inst 0x0020112b //   130 extrv x[64] = z[2::4, 2].32b                 strides.py:23
-  add x14, x12, #944, lsl #12
-  .inst 0x002011ce //   142 mac16 z[16] = x[64] * y[320]                 saber.py:70
-  add x8, x3, #1216
-  movk x8, #0x100, lsl #48
-  .inst 0x00201048 //   142 stx x1, [scratch+1216]                       saber.py:70
-  add x6, x2, #1984
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //   132 ldy y6, [s+1984]                             strides.py:19
-  movz x7, #0x4140
-  movk x7, #0x710, lsl #16
-  .inst 0x00201127 //   135 extrv x[320] = z[1::4, 12].32b               strides.py:23
-  add x15, x3, #2368
-  movk x15, #0x700, lsl #48
-  .inst 0x0020104f //   135 stx x7, [scratch+2368]                       saber.py:70
-  movz x10, #0x30, lsl #16
-  movk x10, #0x1003, lsl #32
-  movk x10, #0x2, lsl #48
-  .inst 0x0020128a //   136 matint z[3::4].32b = 0                       strides.py:19
-  add x5, x2, #1792
-  movk x5, #0x4300, lsl #48
-  .inst 0x00201025 //   136 ldy y3,y4, [s+1792]                          strides.py:19
-  movz x13, #0xa0
-  movk x13, #0x11f0, lsl #16
-  movk x13, #0x4, lsl #32
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   160 vecint z[31] += 0 + y[160].zip4              strides.py:21
-  add x16, x13, #32
-  add x16, x16, #1024, lsl #12
-  .inst 0x00201250 //   161 vecint z[35] += 0 + y[192].zip4              strides.py:21
-  add x12, x13, #96
-  add x12, x12, #3072, lsl #12
-  .inst 0x0020124c //   162 vecint z[43] += 0 + y[256].zip4              strides.py:21
-  add x9, x13, #64
-  add x9, x9, #2048, lsl #12
-  .inst 0x00201249 //   163 vecint z[39] += 0 + y[224].zip4              strides.py:21
-  movz x11, #0x41c0
-  movk x11, #0x490, lsl #16
-  .inst 0x0020112b //   143 extrv x[448] = z[1::4, 2].32b                strides.py:23
-  add x14, x14, #2144, lsl #12
-  .inst 0x002011ce //   155 mac16 z[24] = x[448] * y[320]                saber.py:70
-  movz x8, #0x4040
-  movk x8, #0x520, lsl #16
-  .inst 0x00201128 //   144 extrv x[64] = z[2::4, 4].32b                 strides.py:23
-  add x6, x3, #1984
-  movk x6, #0x400, lsl #48
-  .inst 0x00201046 //   144 stx x4, [scratch+1984]                       saber.py:70
-  movz x7, #0x4100
-  movk x7, #0x590, lsl #16
-  .inst 0x00201127 //   145 extrv x[256] = z[1::4, 6].32b                strides.py:23
-  movk x14, #0xb84, lsl #16
-  .inst 0x002011ce //   157 mac16 z[56] = x[256] * y[320]                saber.py:70
-  add x15, x3, #1408
-  movk x15, #0x3000, lsl #48
-  .inst 0x002010af //   147 stz z48, [scratch+1408]                      saber.py:70
-  add x10, x3, #2432
-  movk x10, #0x3800, lsl #48
-  .inst 0x002010aa //   171 stz z56, [scratch+2432]                      saber.py:70
-  movk x14, #0xa01, lsl #16
-  .inst 0x002011ce //   156 mac16 z[32] = x[64] * y[320]                 saber.py:70
-  movk x13, #0x1c0
-  movk x13, #0x1030, lsl #16
-  .inst 0x0020124d //   150 vecint z[3] += 0 + y[448].zip4               strides.py:21
-  add x5, x3, #1024
-  .inst 0x002010a5 //   151 stz z0, [scratch+1024]                       saber.py:70
-  movk x14, #0x840, lsl #16
-  .inst 0x002011ce //   152 mac16 z[4] = x[0] * y[320]                   saber.py:70
-  add x16, x14, #1072, lsl #12
-  .inst 0x002011d0 //   153 mac16 z[8] = x[192] * y[320]                 saber.py:70
-  sub x12, x6, #448
-  .inst 0x002010ac //   166 stz z4, [scratch+1536]                       saber.py:70
-  movk x14, #0xac5, lsl #16
-  .inst 0x002011ce //   158 mac16 z[44] = x[320] * y[320]                saber.py:70
-  movk x9, #0x20
-  movk x9, #0x10f0, lsl #16
-  .inst 0x00201249 //   159 vecint z[15] += 0 + y[32].zip4               strides.py:21
-  add x11, x3, #2560
-  movk x11, #0xc00, lsl #48
-  .inst 0x002010ab //   164 stz z12, [scratch+2560]                      saber.py:70
-  add x8, x13, #32
-  add x8, x8, #1024, lsl #12
-  .inst 0x00201248 //   165 vecint z[7] += 0 + y[480].zip4               strides.py:21
-  add x6, x4, #0
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //   159 ldy y7, [constants]                          strides.py:19
-  movk x13, #0x1a0
-  movk x13, #0x13f0, lsl #16
-  .inst 0x0020124d //   181 vecint z[63] += 0 + y[416].zip4              strides.py:21
-  add x7, x3, #1344
-  movk x7, #0x100, lsl #48
-  .inst 0x00201047 //   161 stx x1, [scratch+1344]                       saber.py:70
-  movk x14, #0x812, lsl #16
-  .inst 0x002011ce //   167 mac16 z[1] = x[128] * y[320]                 saber.py:70
-  add x15, x2, #1920
-  movk x15, #0x4500, lsl #48
-  .inst 0x0020102f //   163 ldy y5,y6, [s+1920]                          strides.py:19
-  add x10, x3, #1152
-  movk x10, #0x1000, lsl #48
-  .inst 0x002010aa //   168 stz z16, [scratch+1152]                      saber.py:70
-  add x5, x3, #2240
-  movk x5, #0x700, lsl #48
-  .inst 0x00201045 //   167 stx x7, [scratch+2240]                       saber.py:70
-  add x16, x3, #1280
-  movk x16, #0x2000, lsl #48
-  .inst 0x002010b0 //   170 stz z32, [scratch+1280]                      saber.py:70
-  movk x8, #0x120
-  movk x8, #0x12f0, lsl #16
-  .inst 0x00201248 //   187 vecint z[47] += 0 + y[288].zip4              strides.py:21
-  add x12, x1, #0
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //   168 ldx x7, [b]                                  saber.py:56
-  add x9, x3, #2816
-  movk x9, #0x2c00, lsl #48
-  .inst 0x002010a9 //   172 stz z44, [scratch+2816]                      saber.py:70
-  add x11, x3, #2880
+  .inst 0x002010ad //   118 stz z36, [scratch+1792]                      saber.py:70
+  add x15, x2, #1536
+  movk x15, #0x4200, lsl #48
+  .inst 0x0020102f //   102 ldy y2,y3, [s+1536]                          strides.py:19
+  add x16, x3, #1472
+  movk x16, #0x200, lsl #48
+  .inst 0x00201050 //   102 stx x2, [scratch+1472]                       saber.py:70
+  add x10, x3, #1536
+  movk x10, #0x400, lsl #48
+  .inst 0x002010aa //   119 stz z4, [scratch+1536]                       saber.py:70
+  add x11, x3, #1600
   movk x11, #0x500, lsl #48
-  .inst 0x0020104b //   170 stx x5, [scratch+2880]                       saber.py:70
-  add x6, x3, #72
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //   171 ldy y4, [scratch+72]                         matrices.py:25
-  sub x13, x13, #32
-  sub x13, x13, #1024, lsl #12
-  .inst 0x0020124d //   188 vecint z[59] += 0 + y[384].zip4              strides.py:21
-  add x7, x3, #8
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //   173 ldy y3, [scratch+8]                          matrices.py:25
-  add x14, x1, #64
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   175 ldx x3, [b+64]                               saber.py:56
-  add x15, x3, #2304
-  movk x15, #0x2800, lsl #48
-  .inst 0x002010af //   175 stz z40, [scratch+2304]                      saber.py:70
-  movk x8, #0x60
-  movk x8, #0x1170, lsl #16
-  .inst 0x00201248 //   176 vecint z[23] += 0 + y[96].zip4               strides.py:21
-  movk x13, #0x80
-  movk x13, #0x11b0, lsl #16
-  .inst 0x0020124d //   177 vecint z[27] += 0 + y[128].zip4              strides.py:21
-  add x10, x1, #128
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //   178 ldx x1, [b+128]                              saber.py:56
-  add x5, x3, #2176
-  movk x5, #0x1800, lsl #48
-  .inst 0x002010a5 //   179 stz z24, [scratch+2176]                      saber.py:70
-  add x16, x3, #2624
-  movk x16, #0x600, lsl #48
-  .inst 0x00201050 //   180 stx x6, [scratch+2624]                       saber.py:70
-  add x12, x1, #448
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   181 ldx x6, [b+448]                              saber.py:56
-  movk x8, #0x140
-  movk x8, #0x1330, lsl #16
-  .inst 0x00201248 //   189 vecint z[51] += 0 + y[320].zip4              strides.py:21
-  add x9, x3, #1920
-  movk x9, #0x3400, lsl #48
-  .inst 0x002010a9 //   183 stz z52, [scratch+1920]                      saber.py:70
-  movk x13, #0x160
-  movk x13, #0x1370, lsl #16
-  .inst 0x0020124d //   190 vecint z[55] += 0 + y[352].zip4              strides.py:21
-  movk x8, #0x0
-  movk x8, #0x10b0, lsl #16
-  .inst 0x00201248 //   185 vecint z[11] += 0 + y[0].zip4                strides.py:21
-  add x11, x3, #1664
-  movk x11, #0x1400, lsl #48
-  .inst 0x002010ab //   186 stz z20, [scratch+1664]                      saber.py:70
-  add x6, x3, #2688
-  movk x6, #0x1c00, lsl #48
-  .inst 0x002010a6 //   191 stz z28, [scratch+2688]                      saber.py:70
-  add x7, x4, #64
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //   188 ldy y5, [constants+64]                       saber.py:70
-  movk x13, #0x40
-  movk x13, #0x1130, lsl #16
-  .inst 0x0020124d //   192 vecint z[19] += 0 + y[64].zip4               strides.py:21
-  movz x14, #0x140
-  movk x14, #0x996, lsl #16
-  movk x14, #0x8000, lsl #48
-  .inst 0x002011ce //   210 mac16 z[25] = x[384] * y[320]                saber.py:56
-  add x15, x1, #192
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //   191 ldx x5, [b+192]                              saber.py:56
-  add x10, x3, #2048
-  movk x10, #0x800, lsl #48
-  .inst 0x002010aa //   193 stz z8, [scratch+2048]                       saber.py:70
-  movz x5, #0xf2
-  movk x5, #0x807, lsl #16
-  .inst 0x002011c5 //   195 mac16 z[0::2] = x[448] (*) y[242]            toeplitz.py:42
-  add x16, x3, #1600
-  .inst 0x00201050 //   194 stx x0, [scratch+1600]                       saber.py:70
-  movz x12, #0xea
-  movk x12, #0x3, lsl #16
-  .inst 0x002011cc //   199 mac16 z[0::2] += x[192] (*) y[234]           toeplitz.py:42
-  movz x9, #0xe2
-  movk x9, #0x1, lsl #16
-  .inst 0x002011c9 //   203 mac16 z[0::2] += x[64] (*) y[226]            toeplitz.py:42
+  .inst 0x0020104b //   108 stx x5, [scratch+1600]                       saber.py:70
+  add x12, x2, #1664
+  movk x12, #0x4400, lsl #48
+  .inst 0x0020102c //   104 ldy y4,y5, [s+1664]                          strides.py:19
+  movz x14, #0x120
+  movk x14, #0x1170, lsl #16
+  movk x14, #0x4, lsl #32
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //   120 vecint z[23] += 0 + y[288].zip4              strides.py:21
+  movk x14, #0x80
+  movk x14, #0x1030, lsl #16
+  .inst 0x0020124e //   121 vecint z[3] += 0 + y[128].zip4               strides.py:21
+  movk x14, #0x1a0
+  movk x14, #0x1250, lsl #16
+  .inst 0x0020124e //   110 vecint z[37] += 0 + y[416].zip4              strides.py:21
+  add x5, x14, #3680
+  add x5, x5, #3071, lsl #12
+  .inst 0x00201245 //   113 vecint z[49] += 0 + y[0].zip4                strides.py:21
+  movz x6, #0x40c0
+  movk x6, #0x510, lsl #16
+  .inst 0x00201126 //   123 extrv x[192] = z[1::4, 4].32b                strides.py:23
+  movk x14, #0xa0
+  movk x14, #0x1070, lsl #16
+  .inst 0x0020124e //   122 vecint z[7] += 0 + y[160].zip4               strides.py:21
+  add x9, x3, #1856
+  movk x9, #0x700, lsl #48
+  .inst 0x00201049 //   109 stx x7, [scratch+1856]                       saber.py:70
+  movk x5, #0x140
+  movk x5, #0x11b0, lsl #16
+  .inst 0x00201245 //   124 vecint z[27] += 0 + y[320].zip4              strides.py:21
+  add x8, x14, #32
+  add x8, x8, #1024, lsl #12
+  .inst 0x00201248 //   125 vecint z[11] += 0 + y[192].zip4              strides.py:21
+  add x7, x3, #1152
+  movk x7, #0x1000, lsl #48
+  .inst 0x002010a7 //   126 stz z16, [scratch+1152]                      saber.py:70
+  add x13, x2, #1792
+  movk x13, #0x4600, lsl #48
+  .inst 0x0020102d //   112 ldy y6,y7, [s+1792]                          strides.py:19
+  movz x15, #0x4080
+  movk x15, #0x690, lsl #16
+  .inst 0x0020112f //   127 extrv x[128] = z[1::4, 10].32b               strides.py:23
+  movk x14, #0x160
+  movk x14, #0x11f0, lsl #16
+  .inst 0x0020124e //   128 vecint z[31] += 0 + y[352].zip4              strides.py:21
+  movz x16, #0x4140
+  movk x16, #0x610, lsl #16
+  .inst 0x00201130 //   129 extrv x[320] = z[1::4, 8].32b                strides.py:23
+  add x10, x3, #2368
+  movk x10, #0x300, lsl #48
+  .inst 0x0020104a //   139 stx x3, [scratch+2368]                       saber.py:70
+  movz x11, #0x4180
+  movk x11, #0x790, lsl #16
+  .inst 0x0020112b //   130 extrv x[384] = z[1::4, 14].32b               strides.py:23
+  add x12, x3, #1920
+  movk x12, #0x3400, lsl #48
+  .inst 0x002010ac //   131 stz z52, [scratch+1920]                      saber.py:70
+  sub x6, x5, #96
+  sub x6, x6, #3072, lsl #12
+  .inst 0x00201246 //   132 vecint z[15] += 0 + y[224].zip4              strides.py:21
+  sub x9, x5, #64
+  sub x9, x9, #2048, lsl #12
+  .inst 0x00201249 //   133 vecint z[19] += 0 + y[256].zip4              strides.py:21
+  movz x5, #0x41c0
+  movk x5, #0x710, lsl #16
+  .inst 0x00201125 //   134 extrv x[448] = z[1::4, 12].32b               strides.py:23
+  add x8, x3, #8
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //   127 ldy y5, [scratch+8]                          matrices.py:25
+  movz x7, #0x4000
+  movk x7, #0x590, lsl #16
+  .inst 0x00201127 //   135 extrv x[0] = z[1::4, 6].32b                  strides.py:23
+  add x13, x4, #0
+  movk x13, #0x4200, lsl #48
+  .inst 0x0020102d //   125 ldy y2,y3, [constants]                       strides.py:19
+  movz x15, #0xc0
+  movk x15, #0xac7, lsl #16
+  movk x15, #0x8000, lsl #48
+  .inst 0x002011cf //   150 mac16 z[44] = x[448] * y[192]                saber.py:70
+  add x14, x3, #1664
+  movk x14, #0x1400, lsl #48
+  .inst 0x002010ae //   136 stz z20, [scratch+1664]                      saber.py:70
+  sub x16, x15, #1088, lsl #12
+  .inst 0x002011d0 //   139 mac16 z[40] = x[192] * y[192]                saber.py:70
+  movz x10, #0x40c0
+  movk x10, #0x490, lsl #16
+  .inst 0x0020112a //   137 extrv x[192] = z[1::4, 2].32b                strides.py:23
+  add x11, x2, #1920
+  movk x11, #0x4000, lsl #48
+  .inst 0x0020102b //   129 ldy y0,y1, [s+1920]                          strides.py:19
+  add x12, x3, #2816
+  movk x12, #0x2c00, lsl #48
+  .inst 0x002010ac //   160 stz z44, [scratch+2816]                      saber.py:70
+  movk x6, #0x1c0
+  movk x6, #0x12b0, lsl #16
+  .inst 0x00201246 //   138 vecint z[43] += 0 + y[448].zip4              strides.py:21
+  add x9, x3, #2240
+  movk x9, #0x300, lsl #48
+  .inst 0x00201049 //   153 stx x3, [scratch+2240]                       saber.py:70
+  movz x5, #0x4040
+  movk x5, #0x410, lsl #16
+  .inst 0x00201125 //   140 extrv x[64] = z[1::4, 0].32b                 strides.py:23
+  movk x15, #0x881, lsl #16
+  .inst 0x002011cf //   156 mac16 z[8] = x[64] * y[192]                  saber.py:70
   add x8, x3, #2496
-  movk x8, #0x400, lsl #48
-  .inst 0x00201048 //   197 stx x4, [scratch+2496]                       saber.py:70
-  movz x11, #0x41c0
-  movk x11, #0x530, lsl #16
-  .inst 0x0020112b //   207 extrv x[448] = z[3::4, 4].32b                strides.py:23
-  add x6, x3, #3392
+  .inst 0x00201048 //   151 stx x0, [scratch+2496]                       saber.py:70
+  add x7, x3, #2112
+  movk x7, #0x100, lsl #48
+  .inst 0x00201047 //   156 stx x1, [scratch+2112]                       saber.py:70
+  add x13, x3, #1728
+  movk x13, #0x400, lsl #48
+  .inst 0x0020104d //   133 stx x4, [scratch+1728]                       saber.py:70
+  add x14, x3, #3008
+  movk x14, #0x600, lsl #48
+  .inst 0x0020104e //   146 stx x6, [scratch+3008]                       saber.py:70
+  add x16, x6, #32
+  add x16, x16, #1024, lsl #12
+  .inst 0x00201250 //   141 vecint z[47] += 0 + y[480].zip4              strides.py:21
+  sub x10, x6, #32
+  sub x10, x10, #1024, lsl #12
+  .inst 0x0020124a //   142 vecint z[39] += 0 + y[416].zip4              strides.py:21
+  add x11, x6, #3648
+  add x11, x11, #2047, lsl #12
+  .inst 0x0020124b //   143 vecint z[51] += 0 + y[0].zip4                strides.py:21
+  movk x6, #0x60
+  movk x6, #0x13f0, lsl #16
+  .inst 0x00201246 //   144 vecint z[63] += 0 + y[96].zip4               strides.py:21
+  sub x12, x6, #64
+  sub x12, x12, #2048, lsl #12
+  .inst 0x0020124c //   145 vecint z[55] += 0 + y[32].zip4               strides.py:21
+  add x9, x1, #960
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //   137 ldx x1, [b+960]                              saber.py:56
+  movk x15, #0xa91, lsl #16
+  .inst 0x002011cf //   146 mac16 z[41] = x[64] * y[192]                 saber.py:56
+  sub x5, x15, #3312, lsl #12
+  .inst 0x002011c5 //   147 mac16 z[28] = x[128] * y[192]                saber.py:70
+  add x8, x3, #2688
+  movk x8, #0x1c00, lsl #48
+  .inst 0x002010a8 //   157 stz z28, [scratch+2688]                      saber.py:70
+  sub x7, x6, #32
+  sub x7, x7, #1024, lsl #12
+  .inst 0x00201247 //   148 vecint z[59] += 0 + y[64].zip4               strides.py:21
+  movk x6, #0x180
+  movk x6, #0x1230, lsl #16
+  .inst 0x00201246 //   149 vecint z[35] += 0 + y[384].zip4              strides.py:21
+  movz x13, #0x4100
+  movk x13, #0x7b0, lsl #16
+  .inst 0x0020112d //   159 extrv x[256] = z[3::4, 14].32b               strides.py:23
+  movk x15, #0x894, lsl #16
+  .inst 0x002011cf //   177 mac16 z[9] = x[256] * y[192]                 saber.py:70
+  movk x13, #0x6b0, lsl #16
+  .inst 0x0020112d //   161 extrv x[256] = z[3::4, 10].32b               strides.py:23
+  add x14, x3, #3776
+  movk x14, #0x400, lsl #48
+  .inst 0x0020104e //   177 stx x4, [scratch+3776]                       saber.py:70
+  sub x16, x9, #960
+  .inst 0x00201010 //   145 ldx x1, [b]                                  saber.py:56
+  movk x5, #0x816, lsl #16
+  .inst 0x002011c5 //   151 mac16 z[1] = x[384] * y[192]                 saber.py:70
+  add x10, x3, #2752
+  movk x10, #0x200, lsl #48
+  .inst 0x0020104a //   147 stx x2, [scratch+2752]                       saber.py:70
+  add x11, x15, #784, lsl #12
+  .inst 0x002011cb //   152 mac16 z[12] = x[320] * y[192]                saber.py:70
+  add x12, x3, #2304
+  movk x12, #0x2800, lsl #48
+  .inst 0x002010ac //   153 stz z40, [scratch+2304]                      saber.py:70
+  add x9, x3, #72
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //   148 ldy y6, [scratch+72]                         matrices.py:25
+  add x8, x15, #3824, lsl #12
+  .inst 0x002011c8 //   154 mac16 z[24] = x[192] * y[192]                saber.py:70
+  add x7, x3, #1024
+  .inst 0x002010a7 //   155 stz z0, [scratch+1024]                       saber.py:70
+  add x6, x3, #2176
+  movk x6, #0x1800, lsl #48
+  .inst 0x002010a6 //   164 stz z24, [scratch+2176]                      saber.py:70
+  add x15, x3, #136
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //   151 ldy y1, [scratch+136]                        matrices.py:25
+  movk x5, #0xb80, lsl #16
+  .inst 0x002011c5 //   158 mac16 z[56] = x[0] * y[192]                  saber.py:70
+  add x13, x3, #2048
+  movk x13, #0x800, lsl #48
+  .inst 0x002010ad //   166 stz z8, [scratch+2048]                       saber.py:70
+  movz x14, #0x40c0
+  movk x14, #0x630, lsl #16
+  .inst 0x0020112e //   162 extrv x[192] = z[3::4, 8].32b                strides.py:23
+  add x16, x3, #3648
+  movk x16, #0x300, lsl #48
+  .inst 0x00201050 //   178 stx x3, [scratch+3648]                       saber.py:70
+  sub x10, x8, #768, lsl #12
+  .inst 0x002011ca //   178 mac16 z[21] = x[192] * y[192]                saber.py:70
+  add x11, x1, #448
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //   155 ldx x3, [b+448]                              saber.py:56
+  add x12, x1, #64
+  .inst 0x0020100c //   156 ldx x0, [b+64]                               saber.py:56
+  add x9, x3, #2432
+  movk x9, #0x3800, lsl #48
+  .inst 0x002010a9 //   168 stz z56, [scratch+2432]                      saber.py:70
+  add x8, x3, #200
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //   157 ldy y2, [scratch+200]                        matrices.py:25
+  add x7, x3, #2560
+  movk x7, #0xc00, lsl #48
+  .inst 0x002010a7 //   163 stz z12, [scratch+2560]                      saber.py:70
+  add x6, x3, #2880
   movk x6, #0x700, lsl #48
-  .inst 0x00201046 //   220 stx x7, [scratch+3392]                       saber.py:70
-  add x7, x1, #256
-  movk x7, #0x4300, lsl #48
-  .inst 0x00201007 //   200 ldx x3,x4, [b+256]                           saber.py:56
-  movk x14, #0xb17, lsl #16
-  .inst 0x002011ce //   219 mac16 z[49] = x[448] * y[320]                saber.py:70
-  movz x13, #0xda
-  movk x13, #0x5, lsl #16
-  .inst 0x002011cd //   213 mac16 z[0::2] += x[320] (*) y[218]           toeplitz.py:42
-  add x15, x3, #3008
-  movk x15, #0x200, lsl #48
-  .inst 0x0020104f //   204 stx x2, [scratch+3008]                       saber.py:70
-  add x10, x1, #1472
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //   205 ldx x5, [b+1472]                             saber.py:56
+  .inst 0x00201046 //   158 stx x7, [scratch+2880]                       saber.py:70
+  add x15, x15, #2808
+  .inst 0x002010af //   165 stz z1, [scratch+2944]                       saber.py:70
   movz x5, #0x4180
-  movk x5, #0x5b0, lsl #16
-  .inst 0x00201125 //   208 extrv x[384] = z[3::4, 6].32b                strides.py:23
-  movz x16, #0x4080
-  movk x16, #0x4b0, lsl #16
-  .inst 0x00201130 //   209 extrv x[128] = z[3::4, 2].32b                strides.py:23
-  add x12, x15, #256
-  .inst 0x0020104c //   221 stx x2, [scratch+3264]                       saber.py:70
-  movk x14, #0xa12, lsl #16
-  .inst 0x002011ce //   221 mac16 z[33] = x[128] * y[320]                saber.py:70
-  add x9, x1, #0
-  movk x9, #0x4700, lsl #48
-  .inst 0x00201009 //   209 ldx x7,x0, [b]                               saber.py:56
-  movk x16, #0x630, lsl #16
-  .inst 0x00201130 //   211 extrv x[128] = z[3::4, 8].32b                strides.py:23
-  movk x14, #0xb95, lsl #16
-  .inst 0x002011ce //   227 mac16 z[57] = x[320] * y[320]                saber.py:56
+  movk x5, #0x730, lsl #16
+  .inst 0x00201125 //   167 extrv x[384] = z[3::4, 12].32b               strides.py:23
+  movz x13, #0x172
+  movk x13, #0x801, lsl #16
+  .inst 0x002011cd //   173 mac16 z[0::2] = x[64] (*) y[370]             toeplitz.py:42
+  movz x14, #0x4080
+  movk x14, #0x430, lsl #16
+  .inst 0x0020112e //   169 extrv x[128] = z[3::4, 0].32b                strides.py:23
+  add x16, x8, #2936
+  .inst 0x00201050 //   185 stx x2, [scratch+3136]                       saber.py:70
+  add x10, x3, #3904
+  movk x10, #0x600, lsl #48
+  .inst 0x0020104a //   183 stx x6, [scratch+3904]                       saber.py:70
+  movz x11, #0xc0
+  movk x11, #0x912, lsl #16
+  movk x11, #0x8000, lsl #48
+  .inst 0x002011cb //   185 mac16 z[17] = x[128] * y[192]                saber.py:70
+  movz x12, #0x16a
+  .inst 0x002011cc //   179 mac16 z[0::2] += x[0] (*) y[362]             toeplitz.py:42
+  add x9, x3, #2624
+  movk x9, #0x500, lsl #48
+  .inst 0x00201049 //   162 stx x5, [scratch+2624]                       saber.py:70
   movz x8, #0x4140
-  movk x8, #0x7b0, lsl #16
-  .inst 0x00201128 //   212 extrv x[320] = z[3::4, 14].32b               strides.py:23
-  movk x14, #0x895, lsl #16
-  .inst 0x002011ce //   224 mac16 z[9] = x[320] * y[320]                 saber.py:70
-  add x11, x3, #200
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   214 ldy y1, [scratch+200]                        matrices.py:25
-  add x6, x14, #3024, lsl #12
-  .inst 0x002011c6 //   223 mac16 z[21] = x[128] * y[320]                saber.py:70
-  sub x7, x10, #1088
-  .inst 0x00201007 //   216 ldx x5, [b+384]                              saber.py:56
-  add x13, x3, #136
-  .inst 0x0020102d //   218 ldy y0, [scratch+136]                        matrices.py:25
-  add x15, x11, #2744
-  .inst 0x002010af //   218 stz z1, [scratch+2944]                       saber.py:70
-  add x10, x12, #384
-  .inst 0x0020104a //   223 stx x2, [scratch+3648]                       saber.py:70
-  sub x5, x14, #1008, lsl #12
-  .inst 0x002011c5 //   220 mac16 z[5] = x[384] * y[320]                 saber.py:70
-  add x12, x3, #3520
-  movk x12, #0x600, lsl #48
-  .inst 0x0020104c //   222 stx x6, [scratch+3520]                       saber.py:70
-  sub x9, x8, #192
-  .inst 0x00201129 //   222 extrv x[128] = z[3::4, 14].32b               strides.py:23
-  add x16, x10, #384
-  .inst 0x00201050 //   234 stx x2, [scratch+4032]                       saber.py:70
-  movk x9, #0x430, lsl #16
-  .inst 0x00201129 //   225 extrv x[128] = z[3::4, 0].32b                strides.py:23
-  sub x8, x10, #512
-  .inst 0x00201048 //   237 stx x2, [scratch+3136]                       saber.py:70
-  movz x14, #0x1180
-  movk x14, #0x590, lsl #16
-  .inst 0x0020110e //   226 extrh x[384] = z[25]                         saber.py:56
-  movz x11, #0xd2
-  movk x11, #0x3, lsl #16
-  .inst 0x002011cb //   228 mac16 z[0::2] += x[192] (*) y[210]           toeplitz.py:42
+  movk x8, #0x5b0, lsl #16
+  .inst 0x00201128 //   170 extrv x[320] = z[3::4, 6].32b                strides.py:23
+  sub x7, x11, #3024, lsl #12
+  .inst 0x002011c7 //   186 mac16 z[5] = x[320] * y[192]                 saber.py:70
+  add x6, x11, #2064, lsl #12
+  .inst 0x002011c6 //   171 mac16 z[25] = x[192] * y[192]                saber.py:56
+  add x15, x1, #1984
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //   166 ldx x3, [b+1984]                             saber.py:56
+  sub x5, x11, #1008, lsl #12
+  .inst 0x002011c5 //   183 mac16 z[13] = x[192] * y[192]                saber.py:56
+  movz x13, #0x40c0
+  movk x13, #0x7b0, lsl #16
+  .inst 0x0020112d //   172 extrv x[192] = z[3::4, 14].32b               strides.py:23
+  movk x11, #0xb56, lsl #16
+  .inst 0x002011cb //   184 mac16 z[53] = x[384] * y[192]                saber.py:70
+  add x14, x1, #384
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //   169 ldx x6, [b+384]                              saber.py:56
+  movz x16, #0x4000
+  movk x16, #0x530, lsl #16
+  .inst 0x00201130 //   187 extrv x[0] = z[3::4, 4].32b                  strides.py:23
+  add x10, x3, #3392
+  .inst 0x0020104a //   203 stx x0, [scratch+3392]                       saber.py:70
+  movz x12, #0x11c0
+  movk x12, #0x590, lsl #16
+  .inst 0x0020110c //   188 extrh x[448] = z[25]                         saber.py:56
+  add x9, x3, #4032
+  movk x9, #0x300, lsl #48
+  .inst 0x00201049 //   188 stx x3, [scratch+4032]                       saber.py:70
+  add x8, x1, #128
+  movk x8, #0x4200, lsl #48
+  .inst 0x00201008 //   172 ldx x2,x3, [b+128]                           saber.py:56
+  movk x5, #0xb10, lsl #16
+  .inst 0x002011c5 //   204 mac16 z[49] = x[0] * y[192]                  saber.py:70
+  sub x7, x16, #2048, lsl #12
+  .inst 0x00201127 //   189 extrv x[0] = z[3::4, 2].32b                  strides.py:23
+  add x6, x3, #3520
+  movk x6, #0x500, lsl #48
+  .inst 0x00201046 //   186 stx x5, [scratch+3520]                       saber.py:70
+  add x15, x3, #3264
+  .inst 0x0020104f //   205 stx x0, [scratch+3264]                       saber.py:70
+  movk x11, #0xa10, lsl #16
+  .inst 0x002011cb //   205 mac16 z[33] = x[0] * y[192]                  saber.py:70
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //   179 ldx x1, [b+128]                              saber.py:56
+  sub x13, x5, #3008, lsl #12
+  .inst 0x002011cd //   190 mac16 z[37] = x[256] * y[192]                saber.py:70
+  add x14, x1, #1472
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //   180 ldx x4, [b+1472]                             saber.py:56
+  movz x16, #0x162
+  movk x16, #0x1, lsl #16
+  .inst 0x002011d0 //   191 mac16 z[0::2] += x[64] (*) y[354]            toeplitz.py:42
+  movz x10, #0x15a
+  movk x10, #0x3, lsl #16
+  .inst 0x002011ca //   195 mac16 z[0::2] += x[192] (*) y[346]           toeplitz.py:42
+  add x12, x5, #2112, lsl #12
+  .inst 0x002011cc //   199 mac16 z[57] = x[256] * y[192]                saber.py:56
+  add x9, x1, #0
+  movk x9, #0x4000, lsl #48
+  .inst 0x00201009 //   184 ldx x0,x1, [b]                               saber.py:56
+  add x5, x1, #256
+  movk x5, #0x4400, lsl #48
+  .inst 0x00201005 //   186 ldx x4,x5, [b+256]                           saber.py:56
+  movz x7, #0x152
+  movk x7, #0x4, lsl #16
+  .inst 0x002011c7 //   200 mac16 z[0::2] += x[256] (*) y[338]           toeplitz.py:42
+  movz x6, #0x14a
+  movk x6, #0x5, lsl #16
+  .inst 0x002011c6 //   206 mac16 z[0::2] += x[320] (*) y[330]           toeplitz.py:42
+  movz x15, #0x142
+  movk x15, #0x6, lsl #16
+  .inst 0x002011cf //   210 mac16 z[0::2] += x[384] (*) y[322]           toeplitz.py:42
+  movz x11, #0xf872
+  movk x11, #0x7, lsl #16
+  .inst 0x002011cb //   214 mac16 z[0::2] += x[510] (*) y[114]           toeplitz.py:42
+  movz x8, #0xf86a
+  .inst 0x002011c8 //   218 mac16 z[0::2] += x[62] (*) y[106]            toeplitz.py:42
+  movk x16, #0xf862
+  .inst 0x002011d0 //   222 mac16 z[0::2] += x[126] (*) y[98]            toeplitz.py:42
+  sub x13, x10, #2304
+  .inst 0x002011cd //   226 mac16 z[0::2] += x[190] (*) y[90]            toeplitz.py:42
+  sub x14, x7, #2304
+  .inst 0x002011ce //   230 mac16 z[0::2] += x[254] (*) y[82]            toeplitz.py:42
+  sub x10, x6, #2304
+  .inst 0x002011ca //   234 mac16 z[0::2] += x[318] (*) y[74]            toeplitz.py:42
+  movk x6, #0xf842
+  .inst 0x002011c6 //   238 mac16 z[0::2] += x[382] (*) y[66]            toeplitz.py:42
+  add x12, x3, #264
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //   200 ldy y3, [scratch+264]                        matrices.py:25
+  add x9, x3, #584
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //   202 ldy y2, [scratch+584]                        matrices.py:25
+  add x5, x3, #456
+  .inst 0x00201025 //   204 ldy y0, [scratch+456]                        matrices.py:25
+  add x7, x3, #392
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //   206 ldy y7, [scratch+392]                        matrices.py:25
+  add x15, x3, #328
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //   208 ldy y4, [scratch+328]                        matrices.py:25
+  sub x11, x11, #1920
+  .inst 0x002011cb //   242 mac16 z[0::2] += x[508] (*) y[242]           toeplitz.py:42
+  movz x8, #0xf0ea
+  .inst 0x002011c8 //   246 mac16 z[0::2] += x[60] (*) y[234]            toeplitz.py:42
+  sub x16, x16, #1920
+  .inst 0x002011d0 //   250 mac16 z[0::2] += x[124] (*) y[226]           toeplitz.py:42
+  sub x13, x13, #1920
+  .inst 0x002011cd //   254 mac16 z[0::2] += x[188] (*) y[218]           toeplitz.py:42
+  sub x14, x14, #1920
+  .inst 0x002011ce //   258 mac16 z[0::2] += x[252] (*) y[210]           toeplitz.py:42
+  sub x10, x10, #1920
+  .inst 0x002011ca //   262 mac16 z[0::2] += x[316] (*) y[202]           toeplitz.py:42
+  sub x6, x6, #1920
+  .inst 0x002011c6 //   266 mac16 z[0::2] += x[380] (*) y[194]           toeplitz.py:42
+  sub x12, x11, #1792
+  .inst 0x002011cc //   270 mac16 z[0::2] += x[506] (*) y[498]           toeplitz.py:42
+  add x9, x3, #520
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //   223 ldy y1, [scratch+520]                        matrices.py:25
+  movz x5, #0xe9ea
+  .inst 0x002011c5 //   274 mac16 z[0::2] += x[58] (*) y[490]            toeplitz.py:42
+  sub x7, x16, #1792
+  .inst 0x002011c7 //   278 mac16 z[0::2] += x[122] (*) y[482]           toeplitz.py:42
+  sub x15, x13, #1792
+  .inst 0x002011cf //   282 mac16 z[0::2] += x[186] (*) y[474]           toeplitz.py:42
+  sub x11, x14, #1792
+  .inst 0x002011cb //   286 mac16 z[0::2] += x[250] (*) y[466]           toeplitz.py:42
+  sub x8, x10, #1792
+  .inst 0x002011c8 //   290 mac16 z[0::2] += x[314] (*) y[458]           toeplitz.py:42
+  sub x16, x6, #1792
+  .inst 0x002011d0 //   294 mac16 z[0::2] += x[378] (*) y[450]           toeplitz.py:42
+  sub x13, x12, #2432
+  .inst 0x002011cd //   298 mac16 z[0::2] += x[504] (*) y[114]           toeplitz.py:42
+  movz x14, #0xe06a
+  .inst 0x002011ce //   302 mac16 z[0::2] += x[56] (*) y[106]            toeplitz.py:42
+  sub x10, x7, #2432
+  .inst 0x002011ca //   306 mac16 z[0::2] += x[120] (*) y[98]            toeplitz.py:42
+  add x6, x3, #712
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //   259 ldy y5, [scratch+712]                        matrices.py:25
+  add x12, x3, #648
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //   261 ldy y4, [scratch+648]                        matrices.py:25
+  sub x9, x15, #2432
+  .inst 0x002011c9 //   310 mac16 z[0::2] += x[184] (*) y[90]            toeplitz.py:42
+  add x5, x6, #2744
+  .inst 0x002010a5 //   314 stz z5, [scratch+3456]                       saber.py:70
+  add x7, x3, #3712
+  movk x7, #0x2500, lsl #48
+  .inst 0x002010a7 //   315 stz z37, [scratch+3712]                      saber.py:70
+  add x15, x3, #3584
+  movk x15, #0x1500, lsl #48
+  .inst 0x002010af //   316 stz z21, [scratch+3584]                      saber.py:70
+  add x11, x3, #776
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //   275 ldy y6, [scratch+776]                        matrices.py:25
+  add x8, x3, #840
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //   277 ldy y7, [scratch+840]                        matrices.py:25
+  add x16, x3, #3072
+  movk x16, #0x1100, lsl #48
+  .inst 0x002010b0 //   317 stz z17, [scratch+3072]                      saber.py:70
+  add x13, x3, #3968
+  movk x13, #0x900, lsl #48
+  .inst 0x002010ad //   318 stz z9, [scratch+3968]                       saber.py:70
+  add x14, x3, #3840
+  movk x14, #0x3500, lsl #48
+  .inst 0x002010ae //   319 stz z53, [scratch+3840]                      saber.py:70
+  movz x10, #0xe052
+  movk x10, #0x3, lsl #16
+  .inst 0x002011ca //   320 mac16 z[0::2] += x[248] (*) y[82]            toeplitz.py:42
+  movz x6, #0xe04a
+  movk x6, #0x4, lsl #16
+  .inst 0x002011c6 //   324 mac16 z[0::2] += x[312] (*) y[74]            toeplitz.py:42
+  movz x12, #0xe042
+  movk x12, #0x5, lsl #16
+  .inst 0x002011cc //   328 mac16 z[0::2] += x[376] (*) y[66]            toeplitz.py:42
+  movz x9, #0xd932
+  movk x9, #0x7, lsl #16
+  .inst 0x002011c9 //   332 mac16 z[0::2] += x[502] (*) y[306]           toeplitz.py:42
+  movz x5, #0xd92a
+  .inst 0x002011c5 //   336 mac16 z[0::2] += x[54] (*) y[298]            toeplitz.py:42
+  movz x7, #0xd922
+  movk x7, #0x1, lsl #16
+  .inst 0x002011c7 //   340 mac16 z[0::2] += x[118] (*) y[290]           toeplitz.py:42
+  movz x15, #0xd91a
+  movk x15, #0x2, lsl #16
+  .inst 0x002011cf //   344 mac16 z[0::2] += x[182] (*) y[282]           toeplitz.py:42
+  sub x11, x10, #1856
+  .inst 0x002011cb //   348 mac16 z[0::2] += x[246] (*) y[274]           toeplitz.py:42
+  add x8, x3, #968
+  .inst 0x00201028 //   316 ldy y0, [scratch+968]                        matrices.py:25
+  add x16, x3, #3200
+  movk x16, #0x2100, lsl #48
+  .inst 0x002010b0 //   352 stz z33, [scratch+3200]                      saber.py:70
+  add x13, x3, #3328
+  movk x13, #0x3100, lsl #48
+  .inst 0x002010ad //   353 stz z49, [scratch+3328]                      saber.py:70
+  sub x14, x6, #1856
+  .inst 0x002011ce //   354 mac16 z[0::2] += x[310] (*) y[266]           toeplitz.py:42
+  sub x10, x12, #1856
+  .inst 0x002011ca //   358 mac16 z[0::2] += x[374] (*) y[258]           toeplitz.py:42
+  sub x6, x9, #1920
+  .inst 0x002011c6 //   362 mac16 z[0::2] += x[500] (*) y[434]           toeplitz.py:42
+  movz x12, #0xd1aa
+  .inst 0x002011cc //   366 mac16 z[0::2] += x[52] (*) y[426]            toeplitz.py:42
+  sub x9, x7, #1920
+  .inst 0x002011c9 //   370 mac16 z[0::2] += x[116] (*) y[418]           toeplitz.py:42
+  sub x5, x15, #1920
+  .inst 0x002011c5 //   374 mac16 z[0::2] += x[180] (*) y[410]           toeplitz.py:42
+  sub x7, x11, #1920
+  .inst 0x002011c7 //   378 mac16 z[0::2] += x[244] (*) y[402]           toeplitz.py:42
+  sub x15, x14, #1920
+  .inst 0x002011cf //   382 mac16 z[0::2] += x[308] (*) y[394]           toeplitz.py:42
+  sub x11, x10, #1920
+  .inst 0x002011cb //   386 mac16 z[0::2] += x[372] (*) y[386]           toeplitz.py:42
+  add x8, x3, #904
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //   345 ldy y7, [scratch+904]                        matrices.py:25
+  sub x16, x6, #1984
+  .inst 0x002011d0 //   390 mac16 z[0::2] += x[498] (*) y[498]           toeplitz.py:42
+  movz x13, #0xc9ea
+  .inst 0x002011cd //   394 mac16 z[0::2] += x[50] (*) y[490]            toeplitz.py:42
+  sub x14, x9, #1984
+  .inst 0x002011ce //   398 mac16 z[0::2] += x[114] (*) y[482]           toeplitz.py:42
+  sub x10, x5, #1984
+  .inst 0x002011ca //   402 mac16 z[0::2] += x[178] (*) y[474]           toeplitz.py:42
+  sub x6, x7, #1984
+  .inst 0x002011c6 //   406 mac16 z[0::2] += x[242] (*) y[466]           toeplitz.py:42
+  sub x12, x15, #1984
+  .inst 0x002011cc //   410 mac16 z[0::2] += x[306] (*) y[458]           toeplitz.py:42
+  add x9, x1, #512
+  movk x9, #0x4300, lsl #48
+  .inst 0x00201009 //   363 ldx x3,x4, [b+512]                           saber.py:56
+  sub x5, x11, #1984
+  .inst 0x002011c5 //   414 mac16 z[0::2] += x[370] (*) y[450]           toeplitz.py:42
+  add x7, x3, #128
+  movk x7, #0x4100, lsl #48
+  .inst 0x00201027 //   367 ldy y1,y2, [scratch+128]                     matrices.py:25
+  add x15, x3, #256
+  movk x15, #0x4300, lsl #48
+  .inst 0x0020102f //   369 ldy y3,y4, [scratch+256]                     matrices.py:25
+  add x11, x3, #384
+  movk x11, #0x4500, lsl #48
+  .inst 0x0020102b //   371 ldy y5,y6, [scratch+384]                     matrices.py:25
+  add x8, x1, #448
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //   373 ldx x7, [b+448]                              saber.py:56
+  add x16, x3, #0
+  movk x16, #0x4700, lsl #48
+  .inst 0x00201030 //   374 ldy y7,y0, [scratch]                         matrices.py:25
+  add x13, x1, #896
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //   376 ldx x1, [b+896]                              saber.py:56
+  movz x14, #0x1080
+  movk x14, #0x690, lsl #16
+  .inst 0x0020110e //   418 extrh x[128] = z[41]                         saber.py:56
+  movz x10, #0x1c2
+  movk x10, #0x7, lsl #16
+  .inst 0x002011ca //   419 mac16 z[0::2] += x[448] (*) y[450]           toeplitz.py:42
+  sub x6, x10, #2432
+  .inst 0x002011c6 //   423 mac16 z[0::2] += x[446] (*) y[66]            toeplitz.py:42
+  sub x12, x6, #1920
+  .inst 0x002011cc //   427 mac16 z[0::2] += x[444] (*) y[194]           toeplitz.py:42
+  sub x9, x6, #3840
+  .inst 0x002011c9 //   431 mac16 z[0::2] += x[442] (*) y[322]           toeplitz.py:42
+  add x5, x11, #128
+  .inst 0x00201025 //   387 ldy y5,y6, [scratch+512]                     matrices.py:25
+  add x7, x3, #768
+  movk x7, #0x4200, lsl #48
+  .inst 0x00201027 //   389 ldy y2,y3, [scratch+768]                     matrices.py:25
+  movk x6, #0xe142
+  .inst 0x002011c6 //   435 mac16 z[0::2] += x[440] (*) y[322]           toeplitz.py:42
+  add x15, x11, #256
+  .inst 0x0020102f //   391 ldy y5,y6, [scratch+640]                     matrices.py:25
+  sub x11, x6, #2048
+  .inst 0x002011cb //   439 mac16 z[0::2] += x[438] (*) y[322]           toeplitz.py:42
+  movk x6, #0xd082
+  .inst 0x002011c6 //   443 mac16 z[0::2] += x[436] (*) y[130]           toeplitz.py:42
+  add x8, x3, #1480
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //   399 ldy y7, [scratch+1480]                       matrices.py:25
+  add x16, x3, #1224
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //   401 ldy y1, [scratch+1224]                       matrices.py:25
+  add x13, x3, #1160
+  .inst 0x0020102d //   403 ldy y0, [scratch+1160]                       matrices.py:25
+  add x14, x3, #896
+  movk x14, #0x4300, lsl #48
+  .inst 0x0020102e //   405 ldy y3,y4, [scratch+896]                     matrices.py:25
+  add x10, x3, #1352
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //   407 ldy y5, [scratch+1352]                       matrices.py:25
+  movk x9, #0xc8c2
+  .inst 0x002011c9 //   447 mac16 z[0::2] += x[434] (*) y[194]           toeplitz.py:42
+  add x12, x3, #1288
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //   409 ldy y4, [scratch+1288]                       matrices.py:25
+  add x5, x1, #640
+  movk x5, #0x4500, lsl #48
+  .inst 0x00201005 //   411 ldx x5,x6, [b+640]                           saber.py:56
+  add x7, x1, #768
+  movk x7, #0x4700, lsl #48
+  .inst 0x00201007 //   413 ldx x7,x0, [b+768]                           saber.py:56
+  add x15, x3, #1032
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //   415 ldy y2, [scratch+1032]                       matrices.py:25
+  add x11, x3, #1096
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //   417 ldy y3, [scratch+1096]                       matrices.py:25
+  movz x6, #0xb2
+  movk x6, #0x3, lsl #16
+  .inst 0x002011c6 //   451 mac16 z[0::2] += x[192] (*) y[178]           toeplitz.py:42
+  movz x8, #0xaa
+  movk x8, #0x4, lsl #16
+  .inst 0x002011c8 //   455 mac16 z[0::2] += x[256] (*) y[170]           toeplitz.py:42
+  movz x16, #0xa2
+  movk x16, #0x5, lsl #16
+  .inst 0x002011d0 //   459 mac16 z[0::2] += x[320] (*) y[162]           toeplitz.py:42
+  movk x9, #0x9a
+  .inst 0x002011c9 //   463 mac16 z[0::2] += x[384] (*) y[154]           toeplitz.py:42
+  movz x13, #0x92
+  movk x13, #0x7, lsl #16
+  .inst 0x002011cd //   467 mac16 z[0::2] += x[448] (*) y[146]           toeplitz.py:42
+  movz x14, #0x8a
+  .inst 0x002011ce //   471 mac16 z[0::2] += x[0] (*) y[138]             toeplitz.py:42
+  movz x10, #0x82
+  movk x10, #0x1, lsl #16
+  .inst 0x002011ca //   475 mac16 z[0::2] += x[64] (*) y[130]            toeplitz.py:42
+  sub x12, x6, #2176
+  .inst 0x002011cc //   479 mac16 z[0::2] += x[190] (*) y[50]            toeplitz.py:42
+  add x5, x3, #1416
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //   432 ldy y6, [scratch+1416]                       matrices.py:25
+  movk x6, #0xf82a
+  .inst 0x002011c6 //   483 mac16 z[0::2] += x[254] (*) y[42]            toeplitz.py:42
+  movk x8, #0xf822
+  .inst 0x002011c8 //   487 mac16 z[0::2] += x[318] (*) y[34]            toeplitz.py:42
+  movk x16, #0xf81a
+  .inst 0x002011d0 //   491 mac16 z[0::2] += x[382] (*) y[26]            toeplitz.py:42
+  sub x7, x13, #2176
+  .inst 0x002011c7 //   495 mac16 z[0::2] += x[446] (*) y[18]            toeplitz.py:42
+  movk x13, #0xf80a
+  .inst 0x002011cd //   499 mac16 z[0::2] += x[510] (*) y[10]            toeplitz.py:42
+  movz x15, #0xf802
+  .inst 0x002011cf //   503 mac16 z[0::2] += x[62] (*) y[2]              toeplitz.py:42
+  sub x11, x12, #1792
+  .inst 0x002011cb //   507 mac16 z[0::2] += x[188] (*) y[306]           toeplitz.py:42
+  sub x9, x6, #1792
+  .inst 0x002011c9 //   511 mac16 z[0::2] += x[252] (*) y[298]           toeplitz.py:42
+  sub x14, x8, #1792
+  .inst 0x002011ce //   515 mac16 z[0::2] += x[316] (*) y[290]           toeplitz.py:42
+  sub x10, x16, #1792
+  .inst 0x002011ca //   519 mac16 z[0::2] += x[380] (*) y[282]           toeplitz.py:42
+  sub x12, x7, #1792
+  .inst 0x002011cc //   523 mac16 z[0::2] += x[444] (*) y[274]           toeplitz.py:42
+  sub x5, x13, #1792
+  .inst 0x002011c5 //   527 mac16 z[0::2] += x[508] (*) y[266]           toeplitz.py:42
+  movz x6, #0xf102
+  .inst 0x002011c6 //   531 mac16 z[0::2] += x[60] (*) y[258]            toeplitz.py:42
+  sub x8, x11, #1920
+  .inst 0x002011c8 //   535 mac16 z[0::2] += x[186] (*) y[434]           toeplitz.py:42
+  sub x16, x9, #1920
+  .inst 0x002011d0 //   539 mac16 z[0::2] += x[250] (*) y[426]           toeplitz.py:42
+  sub x7, x14, #1920
+  .inst 0x002011c7 //   543 mac16 z[0::2] += x[314] (*) y[418]           toeplitz.py:42
+  sub x13, x10, #1920
+  .inst 0x002011cd //   547 mac16 z[0::2] += x[378] (*) y[410]           toeplitz.py:42
+  add x15, x3, #1608
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //   500 ldy y3, [scratch+1608]                       matrices.py:25
+  sub x11, x12, #1920
+  .inst 0x002011cb //   551 mac16 z[0::2] += x[442] (*) y[402]           toeplitz.py:42
+  add x9, x3, #1544
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //   504 ldy y2, [scratch+1544]                       matrices.py:25
+  sub x14, x5, #1920
+  .inst 0x002011ce //   555 mac16 z[0::2] += x[506] (*) y[394]           toeplitz.py:42
+  movz x10, #0xe982
+  .inst 0x002011ca //   559 mac16 z[0::2] += x[58] (*) y[386]            toeplitz.py:42
+  sub x12, x8, #2304
+  .inst 0x002011cc //   563 mac16 z[0::2] += x[184] (*) y[178]           toeplitz.py:42
+  sub x5, x16, #2304
+  .inst 0x002011c5 //   567 mac16 z[0::2] += x[248] (*) y[170]           toeplitz.py:42
+  sub x6, x7, #2304
+  .inst 0x002011c6 //   571 mac16 z[0::2] += x[312] (*) y[162]           toeplitz.py:42
+  add x8, x3, #1672
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //   524 ldy y5, [scratch+1672]                       matrices.py:25
+  sub x16, x13, #2304
+  .inst 0x002011d0 //   575 mac16 z[0::2] += x[376] (*) y[154]           toeplitz.py:42
+  sub x7, x11, #2304
+  .inst 0x002011c7 //   579 mac16 z[0::2] += x[440] (*) y[146]           toeplitz.py:42
+  sub x13, x14, #2304
+  .inst 0x002011cd //   583 mac16 z[0::2] += x[504] (*) y[138]           toeplitz.py:42
+  add x15, x3, #1800
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //   536 ldy y1, [scratch+1800]                       matrices.py:25
+  add x11, x3, #1736
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //   538 ldy y6, [scratch+1736]                       matrices.py:25
+  movz x9, #0xe082
+  .inst 0x002011c9 //   587 mac16 z[0::2] += x[56] (*) y[130]            toeplitz.py:42
+  sub x14, x12, #1856
+  .inst 0x002011ce //   591 mac16 z[0::2] += x[182] (*) y[370]           toeplitz.py:42
+  add x10, x3, #1864
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //   544 ldy y2, [scratch+1864]                       matrices.py:25
+  add x12, x3, #1928
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //   546 ldy y3, [scratch+1928]                       matrices.py:25
+  add x5, x3, #1280
+  movk x5, #0x4700, lsl #48
+  .inst 0x00201025 //   548 ldy y7,y0, [scratch+1280]                    matrices.py:25
+  add x6, x3, #1992
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //   550 ldy y4, [scratch+1992]                       matrices.py:25
+  movz x8, #0xd96a
+  movk x8, #0x3, lsl #16
+  .inst 0x002011c8 //   595 mac16 z[0::2] += x[246] (*) y[362]           toeplitz.py:42
+  movz x16, #0xd962
+  movk x16, #0x4, lsl #16
+  .inst 0x002011d0 //   599 mac16 z[0::2] += x[310] (*) y[354]           toeplitz.py:42
+  movz x7, #0xd95a
+  movk x7, #0x5, lsl #16
+  .inst 0x002011c7 //   603 mac16 z[0::2] += x[374] (*) y[346]           toeplitz.py:42
+  movz x13, #0xd952
+  movk x13, #0x6, lsl #16
+  .inst 0x002011cd //   607 mac16 z[0::2] += x[438] (*) y[338]           toeplitz.py:42
+  movz x15, #0xd94a
+  movk x15, #0x7, lsl #16
+  .inst 0x002011cf //   611 mac16 z[0::2] += x[502] (*) y[330]           toeplitz.py:42
+  movz x11, #0xd942
+  .inst 0x002011cb //   615 mac16 z[0::2] += x[54] (*) y[322]            toeplitz.py:42
+  sub x9, x14, #2304
+  .inst 0x002011c9 //   619 mac16 z[0::2] += x[180] (*) y[114]           toeplitz.py:42
+  sub x14, x8, #2304
+  .inst 0x002011ce //   623 mac16 z[0::2] += x[244] (*) y[106]           toeplitz.py:42
+  sub x10, x16, #2304
+  .inst 0x002011ca //   627 mac16 z[0::2] += x[308] (*) y[98]            toeplitz.py:42
+  sub x12, x7, #2304
+  .inst 0x002011cc //   631 mac16 z[0::2] += x[372] (*) y[90]            toeplitz.py:42
+  sub x5, x13, #2304
+  .inst 0x002011c5 //   635 mac16 z[0::2] += x[436] (*) y[82]            toeplitz.py:42
+  sub x6, x15, #2304
+  .inst 0x002011c6 //   639 mac16 z[0::2] += x[500] (*) y[74]            toeplitz.py:42
+  movz x8, #0xd042
+  .inst 0x002011c8 //   643 mac16 z[0::2] += x[52] (*) y[66]             toeplitz.py:42
+  sub x16, x9, #1920
+  .inst 0x002011d0 //   647 mac16 z[0::2] += x[178] (*) y[242]           toeplitz.py:42
+  sub x7, x14, #1920
+  .inst 0x002011c7 //   651 mac16 z[0::2] += x[242] (*) y[234]           toeplitz.py:42
+  sub x13, x10, #1920
+  .inst 0x002011cd //   655 mac16 z[0::2] += x[306] (*) y[226]           toeplitz.py:42
+  sub x15, x12, #1920
+  .inst 0x002011cf //   659 mac16 z[0::2] += x[370] (*) y[218]           toeplitz.py:42
+  sub x11, x5, #1920
+  .inst 0x002011cb //   663 mac16 z[0::2] += x[434] (*) y[210]           toeplitz.py:42
+  add x9, x1, #1280
+  movk x9, #0x4300, lsl #48
+  .inst 0x00201009 //   616 ldx x3,x4, [b+1280]                          saber.py:56
+  add x14, x3, #1024
+  movk x14, #0x4500, lsl #48
+  .inst 0x0020102e //   618 ldy y5,y6, [scratch+1024]                    matrices.py:25
+  add x10, x1, #960
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //   620 ldx x2, [b+960]                              saber.py:56
+  sub x12, x6, #1920
+  .inst 0x002011cc //   667 mac16 z[0::2] += x[498] (*) y[202]           toeplitz.py:42
+  movz x5, #0xc8c2
+  .inst 0x002011c5 //   671 mac16 z[0::2] += x[50] (*) y[194]            toeplitz.py:42
+  movk x16, #0x142
+  .inst 0x002011d0 //   675 mac16 z[0::2] += x[128] (*) y[322]           toeplitz.py:42
+  add x6, x3, #1152
+  movk x6, #0x4300, lsl #48
+  .inst 0x00201026 //   628 ldy y3,y4, [scratch+1152]                    matrices.py:25
+  add x8, x14, #512
+  .inst 0x00201028 //   630 ldy y5,y6, [scratch+1536]                    matrices.py:25
+  add x7, x3, #1920
+  movk x7, #0x4100, lsl #48
+  .inst 0x00201027 //   632 ldy y1,y2, [scratch+1920]                    matrices.py:25
+  add x13, x1, #1024
+  movk x13, #0x4700, lsl #48
+  .inst 0x0020100d //   634 ldx x7,x0, [b+1024]                          saber.py:56
+  add x15, x5, #19, lsl #12
+  .inst 0x002011cf //   679 mac16 z[0::2] += x[126] (*) y[194]           toeplitz.py:42
+  add x11, x3, #2056
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //   636 ldy y3, [scratch+2056]                       matrices.py:25
+  sub x9, x15, #1792
+  .inst 0x002011c9 //   683 mac16 z[0::2] += x[124] (*) y[450]           toeplitz.py:42
+  add x14, x3, #1408
+  movk x14, #0x4700, lsl #48
+  .inst 0x0020102e //   638 ldy y7,y0, [scratch+1408]                    matrices.py:25
+  sub x10, x15, #3840
+  .inst 0x002011ca //   687 mac16 z[0::2] += x[122] (*) y[450]           toeplitz.py:42
+  add x12, x14, #256
+  .inst 0x0020102c //   640 ldy y7,y0, [scratch+1664]                    matrices.py:25
+  movk x15, #0xe142
+  .inst 0x002011cf //   691 mac16 z[0::2] += x[120] (*) y[322]           toeplitz.py:42
+  add x5, x8, #256
+  .inst 0x00201025 //   644 ldy y5,y6, [scratch+1792]                    matrices.py:25
+  movk x9, #0xd9c2
+  .inst 0x002011c9 //   695 mac16 z[0::2] += x[118] (*) y[450]           toeplitz.py:42
+  movk x10, #0xd142
+  .inst 0x002011ca //   699 mac16 z[0::2] += x[116] (*) y[322]           toeplitz.py:42
+  movz x16, #0x1180
+  movk x16, #0x790, lsl #16
+  .inst 0x00201110 //   703 extrh x[384] = z[57]                         saber.py:56
+  movk x15, #0xc842
+  .inst 0x002011cf //   704 mac16 z[0::2] += x[114] (*) y[66]            toeplitz.py:42
+  add x6, x3, #2248
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //   660 ldy y6, [scratch+2248]                       matrices.py:25
+  add x8, x3, #2120
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //   662 ldy y4, [scratch+2120]                       matrices.py:25
+  add x7, x1, #1408
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //   664 ldx x5, [b+1408]                             saber.py:56
+  add x13, x3, #2184
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //   665 ldy y5, [scratch+2184]                       matrices.py:25
+  add x11, x1, #1152
+  movk x11, #0x4100, lsl #48
+  .inst 0x0020100b //   667 ldx x1,x2, [b+1152]                          saber.py:56
+  add x14, x3, #2376
+  .inst 0x0020102e //   669 ldy y0, [scratch+2376]                       matrices.py:25
+  add x12, x3, #2312
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //   671 ldy y7, [scratch+2312]                       matrices.py:25
+  movz x5, #0xf2
+  movk x5, #0x7, lsl #16
+  .inst 0x002011c5 //   708 mac16 z[0::2] += x[448] (*) y[242]           toeplitz.py:42
+  movz x9, #0xea
+  .inst 0x002011c9 //   712 mac16 z[0::2] += x[0] (*) y[234]             toeplitz.py:42
+  movk x10, #0xe2
+  .inst 0x002011ca //   716 mac16 z[0::2] += x[64] (*) y[226]            toeplitz.py:42
+  movz x16, #0xda
+  movk x16, #0x2, lsl #16
+  .inst 0x002011d0 //   720 mac16 z[0::2] += x[128] (*) y[218]           toeplitz.py:42
+  movz x15, #0xd2
+  movk x15, #0x3, lsl #16
+  .inst 0x002011cf //   724 mac16 z[0::2] += x[192] (*) y[210]           toeplitz.py:42
   movz x6, #0xca
   movk x6, #0x4, lsl #16
-  .inst 0x002011c6 //   232 mac16 z[0::2] += x[256] (*) y[202]           toeplitz.py:42
-  add x7, x5, #3008, lsl #12
-  .inst 0x002011c7 //   237 mac16 z[17] = x[128] * y[320]                saber.py:70
-  add x13, x1, #960
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //   230 ldx x2, [b+960]                              saber.py:56
-  add x15, x3, #3200
-  movk x15, #0x2100, lsl #48
-  .inst 0x002010af //   236 stz z33, [scratch+3200]                      saber.py:70
-  movk x5, #0xa92, lsl #16
-  .inst 0x002011c5 //   252 mac16 z[41] = x[128] * y[320]                saber.py:56
-  movk x9, #0x6b0, lsl #16
-  .inst 0x00201129 //   238 extrv x[128] = z[3::4, 10].32b               strides.py:23
-  movz x10, #0xc2
-  movk x10, #0x5, lsl #16
-  .inst 0x002011ca //   239 mac16 z[0::2] += x[320] (*) y[194]           toeplitz.py:42
-  add x12, x8, #640
-  .inst 0x0020104c //   250 stx x2, [scratch+3776]                       saber.py:70
-  sub x16, x5, #1024, lsl #12
-  .inst 0x002011d0 //   250 mac16 z[37] = x[128] * y[320]                saber.py:70
-  add x8, x13, #1024
-  .inst 0x00201008 //   238 ldx x2, [b+1984]                             saber.py:56
-  movk x5, #0x8d2, lsl #16
-  .inst 0x002011c5 //   263 mac16 z[13] = x[128] * y[320]                saber.py:56
-  add x14, x9, #2048, lsl #12
-  .inst 0x0020112e //   243 extrv x[128] = z[3::4, 12].32b               strides.py:23
-  add x11, x12, #128
-  .inst 0x0020104b //   255 stx x2, [scratch+3904]                       saber.py:70
-  movk x7, #0xb52, lsl #16
-  .inst 0x002011c7 //   258 mac16 z[53] = x[128] * y[320]                saber.py:70
-  sub x6, x13, #768
-  .inst 0x00201006 //   242 ldx x2, [b+192]                              saber.py:56
-  movz x13, #0xf832
-  movk x13, #0x6, lsl #16
-  .inst 0x002011cd //   244 mac16 z[0::2] += x[446] (*) y[50]            toeplitz.py:42
-  add x15, x3, #328
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //   244 ldy y6, [scratch+328]                        matrices.py:25
-  add x9, x3, #584
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //   246 ldy y3, [scratch+584]                        matrices.py:25
-  add x10, x3, #3456
-  movk x10, #0x500, lsl #48
-  .inst 0x002010aa //   248 stz z5, [scratch+3456]                       saber.py:70
-  sub x12, x10, #3192
-  .inst 0x0020102c //   248 ldy y5, [scratch+264]                        matrices.py:25
-  add x16, x3, #3328
-  movk x16, #0x3100, lsl #48
-  .inst 0x002010b0 //   249 stz z49, [scratch+3328]                      saber.py:70
-  add x8, x3, #3072
-  movk x8, #0x1100, lsl #48
-  .inst 0x002010a8 //   251 stz z17, [scratch+3072]                      saber.py:70
-  add x5, x3, #3968
-  movk x5, #0x900, lsl #48
-  .inst 0x002010a5 //   253 stz z9, [scratch+3968]                       saber.py:70
-  movz x14, #0xf82a
-  movk x14, #0x7, lsl #16
-  .inst 0x002011ce //   254 mac16 z[0::2] += x[510] (*) y[42]            toeplitz.py:42
-  movz x11, #0xf822
-  .inst 0x002011cb //   259 mac16 z[0::2] += x[62] (*) y[34]             toeplitz.py:42
-  add x7, x3, #520
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //   253 ldy y2, [scratch+520]                        matrices.py:25
-  movz x6, #0xf81a
-  movk x6, #0x1, lsl #16
-  .inst 0x002011c6 //   264 mac16 z[0::2] += x[126] (*) y[26]            toeplitz.py:42
-  movz x13, #0xf812
-  movk x13, #0x2, lsl #16
-  .inst 0x002011cd //   268 mac16 z[0::2] += x[190] (*) y[18]            toeplitz.py:42
-  movz x15, #0xf80a
-  movk x15, #0x3, lsl #16
-  .inst 0x002011cf //   272 mac16 z[0::2] += x[254] (*) y[10]            toeplitz.py:42
-  movz x9, #0xf802
-  movk x9, #0x4, lsl #16
-  .inst 0x002011c9 //   276 mac16 z[0::2] += x[318] (*) y[2]             toeplitz.py:42
-  movz x10, #0xf172
-  movk x10, #0x6, lsl #16
-  .inst 0x002011ca //   280 mac16 z[0::2] += x[444] (*) y[370]           toeplitz.py:42
-  add x12, x3, #392
-  .inst 0x0020102c //   259 ldy y0, [scratch+392]                        matrices.py:25
-  add x16, x3, #456
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //   261 ldy y1, [scratch+456]                        matrices.py:25
-  sub x8, x14, #1728
-  .inst 0x002011c8 //   284 mac16 z[0::2] += x[508] (*) y[362]           toeplitz.py:42
-  movz x5, #0xf162
-  .inst 0x002011c5 //   288 mac16 z[0::2] += x[60] (*) y[354]            toeplitz.py:42
-  sub x14, x6, #1728
-  .inst 0x002011ce //   292 mac16 z[0::2] += x[124] (*) y[346]           toeplitz.py:42
-  sub x11, x13, #1728
-  .inst 0x002011cb //   296 mac16 z[0::2] += x[188] (*) y[338]           toeplitz.py:42
-  sub x7, x15, #1728
-  .inst 0x002011c7 //   300 mac16 z[0::2] += x[252] (*) y[330]           toeplitz.py:42
-  sub x6, x9, #1728
-  .inst 0x002011c6 //   304 mac16 z[0::2] += x[316] (*) y[322]           toeplitz.py:42
-  sub x13, x10, #2368
-  .inst 0x002011cd //   308 mac16 z[0::2] += x[442] (*) y[50]            toeplitz.py:42
-  sub x15, x8, #2368
-  .inst 0x002011cf //   312 mac16 z[0::2] += x[506] (*) y[42]            toeplitz.py:42
-  movz x9, #0xe822
-  .inst 0x002011c9 //   316 mac16 z[0::2] += x[58] (*) y[34]             toeplitz.py:42
-  sub x10, x14, #2368
-  .inst 0x002011ca //   320 mac16 z[0::2] += x[122] (*) y[26]            toeplitz.py:42
-  sub x12, x11, #2368
-  .inst 0x002011cc //   324 mac16 z[0::2] += x[186] (*) y[18]            toeplitz.py:42
-  sub x16, x7, #2368
-  .inst 0x002011d0 //   328 mac16 z[0::2] += x[250] (*) y[10]            toeplitz.py:42
-  sub x8, x6, #2368
-  .inst 0x002011c8 //   332 mac16 z[0::2] += x[314] (*) y[2]             toeplitz.py:42
-  sub x5, x13, #1920
-  .inst 0x002011c5 //   336 mac16 z[0::2] += x[440] (*) y[178]           toeplitz.py:42
-  sub x14, x15, #1920
-  .inst 0x002011ce //   340 mac16 z[0::2] += x[504] (*) y[170]           toeplitz.py:42
-  movz x11, #0xe0a2
-  .inst 0x002011cb //   344 mac16 z[0::2] += x[56] (*) y[162]            toeplitz.py:42
-  add x7, x3, #712
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   277 ldy y1, [scratch+712]                        matrices.py:25
-  add x6, x3, #3712
-  movk x6, #0x2500, lsl #48
-  .inst 0x002010a6 //   348 stz z37, [scratch+3712]                      saber.py:70
-  add x13, x3, #3584
-  movk x13, #0x1500, lsl #48
-  .inst 0x002010ad //   349 stz z21, [scratch+3584]                      saber.py:70
-  add x15, x3, #648
-  .inst 0x0020102f //   280 ldy y0, [scratch+648]                        matrices.py:25
-  add x9, x3, #3840
-  movk x9, #0x3500, lsl #48
-  .inst 0x002010a9 //   350 stz z53, [scratch+3840]                      saber.py:70
-  add x10, x3, #776
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //   282 ldy y4, [scratch+776]                        matrices.py:25
-  add x12, x3, #840
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //   284 ldy y5, [scratch+840]                        matrices.py:25
-  movz x16, #0xe09a
-  movk x16, #0x1, lsl #16
-  .inst 0x002011d0 //   351 mac16 z[0::2] += x[120] (*) y[154]           toeplitz.py:42
-  movz x8, #0xe092
-  movk x8, #0x2, lsl #16
-  .inst 0x002011c8 //   355 mac16 z[0::2] += x[184] (*) y[146]           toeplitz.py:42
-  movz x5, #0xe08a
-  movk x5, #0x3, lsl #16
-  .inst 0x002011c5 //   359 mac16 z[0::2] += x[248] (*) y[138]           toeplitz.py:42
-  movz x14, #0xe082
-  movk x14, #0x4, lsl #16
-  .inst 0x002011ce //   363 mac16 z[0::2] += x[312] (*) y[130]           toeplitz.py:42
-  movz x11, #0xd832
-  movk x11, #0x6, lsl #16
-  .inst 0x002011cb //   367 mac16 z[0::2] += x[438] (*) y[50]            toeplitz.py:42
-  movz x7, #0xd82a
-  movk x7, #0x7, lsl #16
-  .inst 0x002011c7 //   371 mac16 z[0::2] += x[502] (*) y[42]            toeplitz.py:42
-  movz x6, #0xd822
-  .inst 0x002011c6 //   375 mac16 z[0::2] += x[54] (*) y[34]             toeplitz.py:42
-  sub x13, x16, #2176
-  .inst 0x002011cd //   379 mac16 z[0::2] += x[118] (*) y[26]            toeplitz.py:42
-  add x15, x3, #0
-  movk x15, #0x4200, lsl #48
-  .inst 0x0020102f //   301 ldy y2,y3, [scratch]                         matrices.py:25
-  sub x9, x8, #2176
-  .inst 0x002011c9 //   383 mac16 z[0::2] += x[182] (*) y[18]            toeplitz.py:42
-  sub x10, x5, #2176
-  .inst 0x002011ca //   387 mac16 z[0::2] += x[246] (*) y[10]            toeplitz.py:42
-  sub x12, x14, #2176
-  .inst 0x002011cc //   391 mac16 z[0::2] += x[310] (*) y[2]             toeplitz.py:42
-  sub x16, x11, #1792
-  .inst 0x002011d0 //   395 mac16 z[0::2] += x[436] (*) y[306]           toeplitz.py:42
-  add x8, x3, #904
-  .inst 0x00201028 //   317 ldy y0, [scratch+904]                        matrices.py:25
-  sub x5, x7, #1792
-  .inst 0x002011c5 //   399 mac16 z[0::2] += x[500] (*) y[298]           toeplitz.py:42
-  add x14, x3, #968
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //   321 ldy y1, [scratch+968]                        matrices.py:25
-  movz x11, #0xd122
-  .inst 0x002011cb //   403 mac16 z[0::2] += x[52] (*) y[290]            toeplitz.py:42
-  sub x7, x13, #1792
-  .inst 0x002011c7 //   407 mac16 z[0::2] += x[116] (*) y[282]           toeplitz.py:42
-  sub x6, x9, #1792
-  .inst 0x002011c6 //   411 mac16 z[0::2] += x[180] (*) y[274]           toeplitz.py:42
-  sub x13, x10, #1792
-  .inst 0x002011cd //   415 mac16 z[0::2] += x[244] (*) y[266]           toeplitz.py:42
-  sub x15, x12, #1792
-  .inst 0x002011cf //   419 mac16 z[0::2] += x[308] (*) y[258]           toeplitz.py:42
-  add x9, x3, #128
-  movk x9, #0x4400, lsl #48
-  .inst 0x00201029 //   341 ldy y4,y5, [scratch+128]                     matrices.py:25
-  sub x10, x16, #2304
-  .inst 0x002011ca //   423 mac16 z[0::2] += x[434] (*) y[50]            toeplitz.py:42
-  add x12, x1, #448
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   345 ldx x6, [b+448]                              saber.py:56
-  sub x16, x5, #2304
-  .inst 0x002011d0 //   427 mac16 z[0::2] += x[498] (*) y[42]            toeplitz.py:42
-  add x8, x1, #896
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //   349 ldx x7, [b+896]                              saber.py:56
-  movz x5, #0xc822
-  .inst 0x002011c5 //   431 mac16 z[0::2] += x[50] (*) y[34]             toeplitz.py:42
-  sub x14, x7, #2304
-  .inst 0x002011ce //   435 mac16 z[0::2] += x[114] (*) y[26]            toeplitz.py:42
-  sub x11, x6, #2304
-  .inst 0x002011cb //   439 mac16 z[0::2] += x[178] (*) y[18]            toeplitz.py:42
-  add x7, x1, #512
-  movk x7, #0x4100, lsl #48
-  .inst 0x00201007 //   353 ldx x1,x2, [b+512]                           saber.py:56
-  sub x6, x13, #2304
-  .inst 0x002011c6 //   443 mac16 z[0::2] += x[242] (*) y[10]            toeplitz.py:42
-  sub x13, x15, #2304
-  .inst 0x002011cd //   447 mac16 z[0::2] += x[306] (*) y[2]             toeplitz.py:42
-  add x15, x3, #256
-  movk x15, #0x4000, lsl #48
-  .inst 0x0020102f //   360 ldy y0,y1, [scratch+256]                     matrices.py:25
-  movk x10, #0x82
-  .inst 0x002011ca //   451 mac16 z[0::2] += x[384] (*) y[130]           toeplitz.py:42
-  add x9, x3, #384
-  movk x9, #0x4200, lsl #48
-  .inst 0x00201029 //   364 ldy y2,y3, [scratch+384]                     matrices.py:25
-  sub x12, x10, #1920
-  .inst 0x002011cc //   455 mac16 z[0::2] += x[382] (*) y[258]           toeplitz.py:42
-  add x16, x3, #512
-  movk x16, #0x4400, lsl #48
-  .inst 0x00201030 //   368 ldy y4,y5, [scratch+512]                     matrices.py:25
-  add x8, x1, #640
-  movk x8, #0x4300, lsl #48
-  .inst 0x00201008 //   372 ldx x3,x4, [b+640]                           saber.py:56
-  movz x5, #0x1000
-  movk x5, #0x690, lsl #16
-  .inst 0x00201105 //   459 extrh x[0] = z[41]                           saber.py:56
-  sub x14, x12, #2304
-  .inst 0x002011ce //   460 mac16 z[0::2] += x[380] (*) y[2]             toeplitz.py:42
-  add x11, x15, #384
-  .inst 0x0020102b //   376 ldy y0,y1, [scratch+640]                     matrices.py:25
-  movk x12, #0xe882
-  .inst 0x002011cc //   464 mac16 z[0::2] += x[378] (*) y[130]           toeplitz.py:42
-  add x7, x9, #384
-  .inst 0x00201027 //   380 ldy y2,y3, [scratch+768]                     matrices.py:25
-  sub x6, x12, #1920
-  .inst 0x002011c6 //   468 mac16 z[0::2] += x[376] (*) y[258]           toeplitz.py:42
-  add x13, x16, #384
-  .inst 0x0020102d //   384 ldy y4,y5, [scratch+896]                     matrices.py:25
-  movk x12, #0xd802
-  .inst 0x002011cc //   472 mac16 z[0::2] += x[374] (*) y[2]             toeplitz.py:42
-  add x15, x3, #1032
-  .inst 0x0020102f //   388 ldy y0, [scratch+1032]                       matrices.py:25
-  add x10, x3, #1096
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   390 ldy y1, [scratch+1096]                       matrices.py:25
-  movk x14, #0xd082
-  .inst 0x002011ce //   476 mac16 z[0::2] += x[372] (*) y[130]           toeplitz.py:42
-  add x9, x3, #1160
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //   392 ldy y2, [scratch+1160]                       matrices.py:25
-  add x16, x3, #1224
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //   394 ldy y3, [scratch+1224]                       matrices.py:25
-  movk x6, #0xc902
-  .inst 0x002011c6 //   480 mac16 z[0::2] += x[370] (*) y[258]           toeplitz.py:42
-  add x8, x1, #768
-  movk x8, #0x4500, lsl #48
-  .inst 0x00201008 //   396 ldx x5,x6, [b+768]                           saber.py:56
-  add x5, x3, #1288
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //   400 ldy y4, [scratch+1288]                       matrices.py:25
-  add x11, x3, #1352
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   402 ldy y5, [scratch+1352]                       matrices.py:25
-  movz x7, #0x32
-  movk x7, #0x1, lsl #16
-  .inst 0x002011c7 //   484 mac16 z[0::2] += x[64] (*) y[50]             toeplitz.py:42
-  movz x13, #0x2a
-  movk x13, #0x2, lsl #16
-  .inst 0x002011cd //   488 mac16 z[0::2] += x[128] (*) y[42]            toeplitz.py:42
-  movz x12, #0x22
-  movk x12, #0x3, lsl #16
-  .inst 0x002011cc //   492 mac16 z[0::2] += x[192] (*) y[34]            toeplitz.py:42
-  movz x15, #0x1a
-  movk x15, #0x4, lsl #16
-  .inst 0x002011cf //   496 mac16 z[0::2] += x[256] (*) y[26]            toeplitz.py:42
-  movk x14, #0x12
-  .inst 0x002011ce //   500 mac16 z[0::2] += x[320] (*) y[18]            toeplitz.py:42
-  movz x10, #0xa
-  movk x10, #0x6, lsl #16
-  .inst 0x002011ca //   504 mac16 z[0::2] += x[384] (*) y[10]            toeplitz.py:42
-  movz x9, #0x2
-  movk x9, #0x7, lsl #16
-  .inst 0x002011c9 //   508 mac16 z[0::2] += x[448] (*) y[2]             toeplitz.py:42
-  add x16, x3, #1416
-  .inst 0x00201030 //   424 ldy y0, [scratch+1416]                       matrices.py:25
-  add x6, x3, #1480
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //   426 ldy y1, [scratch+1480]                       matrices.py:25
-  movz x8, #0xf8b2
-  .inst 0x002011c8 //   512 mac16 z[0::2] += x[62] (*) y[178]            toeplitz.py:42
-  movk x7, #0xf8aa
-  .inst 0x002011c7 //   516 mac16 z[0::2] += x[126] (*) y[170]           toeplitz.py:42
-  sub x5, x12, #1920
-  .inst 0x002011c5 //   520 mac16 z[0::2] += x[190] (*) y[162]           toeplitz.py:42
-  movk x12, #0xf89a
-  .inst 0x002011cc //   524 mac16 z[0::2] += x[254] (*) y[154]           toeplitz.py:42
-  movk x15, #0xf892
-  .inst 0x002011cf //   528 mac16 z[0::2] += x[318] (*) y[146]           toeplitz.py:42
-  sub x11, x10, #1920
-  .inst 0x002011cb //   532 mac16 z[0::2] += x[382] (*) y[138]           toeplitz.py:42
-  sub x13, x9, #1920
-  .inst 0x002011cd //   536 mac16 z[0::2] += x[446] (*) y[130]           toeplitz.py:42
-  add x14, x3, #1544
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //   452 ldy y2, [scratch+1544]                       matrices.py:25
-  add x10, x3, #1608
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //   454 ldy y3, [scratch+1608]                       matrices.py:25
-  movz x9, #0xf132
-  .inst 0x002011c9 //   540 mac16 z[0::2] += x[60] (*) y[306]            toeplitz.py:42
-  sub x16, x7, #1920
-  .inst 0x002011d0 //   544 mac16 z[0::2] += x[124] (*) y[298]           toeplitz.py:42
-  sub x6, x5, #1920
-  .inst 0x002011c6 //   548 mac16 z[0::2] += x[188] (*) y[290]           toeplitz.py:42
-  sub x8, x12, #1920
-  .inst 0x002011c8 //   552 mac16 z[0::2] += x[252] (*) y[282]           toeplitz.py:42
-  sub x7, x15, #1920
-  .inst 0x002011c7 //   556 mac16 z[0::2] += x[316] (*) y[274]           toeplitz.py:42
-  sub x5, x11, #1920
-  .inst 0x002011c5 //   560 mac16 z[0::2] += x[380] (*) y[266]           toeplitz.py:42
-  sub x12, x13, #1920
-  .inst 0x002011cc //   564 mac16 z[0::2] += x[444] (*) y[258]           toeplitz.py:42
-  add x15, x3, #1672
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //   477 ldy y4, [scratch+1672]                       matrices.py:25
-  add x11, x3, #1736
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   479 ldy y5, [scratch+1736]                       matrices.py:25
-  movz x13, #0xe832
-  .inst 0x002011cd //   568 mac16 z[0::2] += x[58] (*) y[50]             toeplitz.py:42
-  sub x14, x16, #2304
-  .inst 0x002011ce //   572 mac16 z[0::2] += x[122] (*) y[42]            toeplitz.py:42
-  sub x10, x6, #2304
-  .inst 0x002011ca //   576 mac16 z[0::2] += x[186] (*) y[34]            toeplitz.py:42
-  sub x9, x8, #2304
-  .inst 0x002011c9 //   580 mac16 z[0::2] += x[250] (*) y[26]            toeplitz.py:42
-  sub x16, x7, #2304
-  .inst 0x002011d0 //   584 mac16 z[0::2] += x[314] (*) y[18]            toeplitz.py:42
-  sub x6, x5, #2304
-  .inst 0x002011c6 //   588 mac16 z[0::2] += x[378] (*) y[10]            toeplitz.py:42
-  sub x8, x12, #2304
-  .inst 0x002011c8 //   592 mac16 z[0::2] += x[442] (*) y[2]             toeplitz.py:42
-  movz x7, #0xe0b2
-  .inst 0x002011c7 //   596 mac16 z[0::2] += x[56] (*) y[178]            toeplitz.py:42
-  add x5, x3, #1992
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //   509 ldy y6, [scratch+1992]                       matrices.py:25
-  add x12, x3, #1864
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //   511 ldy y1, [scratch+1864]                       matrices.py:25
-  add x15, x3, #1800
-  .inst 0x0020102f //   513 ldy y0, [scratch+1800]                       matrices.py:25
-  sub x11, x14, #1920
-  .inst 0x002011cb //   600 mac16 z[0::2] += x[120] (*) y[170]           toeplitz.py:42
-  sub x13, x10, #1920
-  .inst 0x002011cd //   604 mac16 z[0::2] += x[184] (*) y[162]           toeplitz.py:42
-  sub x14, x9, #1920
-  .inst 0x002011ce //   608 mac16 z[0::2] += x[248] (*) y[154]           toeplitz.py:42
-  sub x10, x16, #1920
-  .inst 0x002011ca //   612 mac16 z[0::2] += x[312] (*) y[146]           toeplitz.py:42
-  sub x9, x6, #1920
-  .inst 0x002011c9 //   616 mac16 z[0::2] += x[376] (*) y[138]           toeplitz.py:42
-  sub x16, x8, #1920
-  .inst 0x002011d0 //   620 mac16 z[0::2] += x[440] (*) y[130]           toeplitz.py:42
-  movz x6, #0xd932
-  .inst 0x002011c6 //   624 mac16 z[0::2] += x[54] (*) y[306]            toeplitz.py:42
-  sub x8, x11, #1920
-  .inst 0x002011c8 //   628 mac16 z[0::2] += x[118] (*) y[298]           toeplitz.py:42
-  sub x7, x13, #1920
-  .inst 0x002011c7 //   632 mac16 z[0::2] += x[182] (*) y[290]           toeplitz.py:42
-  sub x5, x14, #1920
-  .inst 0x002011c5 //   636 mac16 z[0::2] += x[246] (*) y[282]           toeplitz.py:42
-  add x12, x3, #1280
-  movk x12, #0x4200, lsl #48
-  .inst 0x0020102c //   549 ldy y2,y3, [scratch+1280]                    matrices.py:25
-  sub x15, x10, #1920
-  .inst 0x002011cf //   640 mac16 z[0::2] += x[310] (*) y[274]           toeplitz.py:42
-  sub x11, x9, #1920
-  .inst 0x002011cb //   644 mac16 z[0::2] += x[374] (*) y[266]           toeplitz.py:42
-  sub x13, x16, #1920
-  .inst 0x002011cd //   648 mac16 z[0::2] += x[438] (*) y[258]           toeplitz.py:42
-  movz x14, #0xd032
-  .inst 0x002011ce //   652 mac16 z[0::2] += x[52] (*) y[50]             toeplitz.py:42
-  sub x10, x8, #2304
-  .inst 0x002011ca //   656 mac16 z[0::2] += x[116] (*) y[42]            toeplitz.py:42
-  sub x9, x7, #2304
-  .inst 0x002011c9 //   660 mac16 z[0::2] += x[180] (*) y[34]            toeplitz.py:42
-  sub x16, x5, #2304
-  .inst 0x002011d0 //   664 mac16 z[0::2] += x[244] (*) y[26]            toeplitz.py:42
-  sub x6, x15, #2304
-  .inst 0x002011c6 //   668 mac16 z[0::2] += x[308] (*) y[18]            toeplitz.py:42
-  sub x8, x11, #2304
-  .inst 0x002011c8 //   672 mac16 z[0::2] += x[372] (*) y[10]            toeplitz.py:42
-  add x7, x3, #1928
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //   585 ldy y5, [scratch+1928]                       matrices.py:25
-  sub x5, x13, #2304
-  .inst 0x002011c5 //   676 mac16 z[0::2] += x[436] (*) y[2]             toeplitz.py:42
-  movz x12, #0xc972
-  .inst 0x002011cc //   680 mac16 z[0::2] += x[50] (*) y[370]            toeplitz.py:42
-  sub x15, x10, #1728
-  .inst 0x002011cf //   684 mac16 z[0::2] += x[114] (*) y[362]           toeplitz.py:42
-  sub x11, x9, #1728
-  .inst 0x002011cb //   688 mac16 z[0::2] += x[178] (*) y[354]           toeplitz.py:42
-  sub x13, x16, #1728
-  .inst 0x002011cd //   692 mac16 z[0::2] += x[242] (*) y[346]           toeplitz.py:42
-  sub x14, x6, #1728
-  .inst 0x002011ce //   696 mac16 z[0::2] += x[306] (*) y[338]           toeplitz.py:42
-  add x10, x3, #1024
-  movk x10, #0x4000, lsl #48
-  .inst 0x0020102a //   609 ldy y0,y1, [scratch+1024]                    matrices.py:25
-  sub x9, x8, #1728
-  .inst 0x002011c9 //   700 mac16 z[0::2] += x[370] (*) y[330]           toeplitz.py:42
-  add x16, x1, #960
-  .inst 0x00201010 //   613 ldx x0, [b+960]                              saber.py:56
-  sub x6, x5, #1728
-  .inst 0x002011c6 //   704 mac16 z[0::2] += x[434] (*) y[322]           toeplitz.py:42
-  movz x8, #0x2
-  .inst 0x002011c8 //   708 mac16 z[0::2] += x[0] (*) y[2]               toeplitz.py:42
-  add x7, x3, #1152
-  movk x7, #0x4400, lsl #48
-  .inst 0x00201027 //   621 ldy y4,y5, [scratch+1152]                    matrices.py:25
-  movz x5, #0xf902
-  movk x5, #0x7, lsl #16
-  .inst 0x002011c5 //   712 mac16 z[0::2] += x[510] (*) y[258]           toeplitz.py:42
-  sub x12, x5, #2176
-  .inst 0x002011cc //   716 mac16 z[0::2] += x[508] (*) y[130]           toeplitz.py:42
-  add x15, x10, #384
-  .inst 0x0020102f //   629 ldy y0,y1, [scratch+1408]                    matrices.py:25
-  movk x5, #0xe802
-  .inst 0x002011c5 //   720 mac16 z[0::2] += x[506] (*) y[2]             toeplitz.py:42
-  add x11, x3, #1792
-  movk x11, #0x4100, lsl #48
-  .inst 0x0020102b //   633 ldy y1,y2, [scratch+1792]                    matrices.py:25
-  add x13, x3, #1536
-  movk x13, #0x4500, lsl #48
-  .inst 0x0020102d //   637 ldy y5,y6, [scratch+1536]                    matrices.py:25
-  sub x14, x5, #1728
-  .inst 0x002011ce //   724 mac16 z[0::2] += x[504] (*) y[322]           toeplitz.py:42
-  add x10, x3, #1664
-  movk x10, #0x4300, lsl #48
-  .inst 0x0020102a //   641 ldy y3,y4, [scratch+1664]                    matrices.py:25
-  sub x9, x5, #3904
-  .inst 0x002011c9 //   728 mac16 z[0::2] += x[502] (*) y[194]           toeplitz.py:42
-  add x16, x3, #2056
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //   645 ldy y5, [scratch+2056]                       matrices.py:25
-  add x6, x3, #2120
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //   647 ldy y6, [scratch+2120]                       matrices.py:25
-  add x8, x1, #1024
-  movk x8, #0x4300, lsl #48
-  .inst 0x00201008 //   649 ldx x3,x4, [b+1024]                          saber.py:56
-  movk x5, #0xd042
-  .inst 0x002011c5 //   732 mac16 z[0::2] += x[500] (*) y[66]            toeplitz.py:42
-  add x7, x3, #2248
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   653 ldy y1, [scratch+2248]                       matrices.py:25
-  add x12, x3, #1920
-  movk x12, #0x4200, lsl #48
-  .inst 0x0020102c //   655 ldy y2,y3, [scratch+1920]                    matrices.py:25
-  sub x15, x5, #1984
-  .inst 0x002011cf //   736 mac16 z[0::2] += x[498] (*) y[130]           toeplitz.py:42
-  movz x11, #0x172
-  movk x11, #0x3, lsl #16
-  .inst 0x002011cb //   740 mac16 z[0::2] += x[192] (*) y[370]           toeplitz.py:42
-  add x13, x1, #1152
-  movk x13, #0x4500, lsl #48
-  .inst 0x0020100d //   659 ldx x5,x6, [b+1152]                          saber.py:56
-  movz x14, #0x1080
-  movk x14, #0x790, lsl #16
-  .inst 0x0020110e //   744 extrh x[128] = z[57]                         saber.py:56
-  add x10, x1, #1408
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //   663 ldx x1, [b+1408]                             saber.py:56
-  movz x9, #0x16a
-  movk x9, #0x4, lsl #16
-  .inst 0x002011c9 //   745 mac16 z[0::2] += x[256] (*) y[362]           toeplitz.py:42
-  add x16, x1, #1280
-  movk x16, #0x4700, lsl #48
-  .inst 0x00201010 //   665 ldx x7,x0, [b+1280]                          saber.py:56
-  movz x6, #0x162
-  movk x6, #0x5, lsl #16
-  .inst 0x002011c6 //   749 mac16 z[0::2] += x[320] (*) y[354]           toeplitz.py:42
-  movz x8, #0x15a
-  movk x8, #0x6, lsl #16
-  .inst 0x002011c8 //   753 mac16 z[0::2] += x[384] (*) y[346]           toeplitz.py:42
-  movk x5, #0x152
-  .inst 0x002011c5 //   757 mac16 z[0::2] += x[448] (*) y[338]           toeplitz.py:42
-  movz x7, #0x14a
-  .inst 0x002011c7 //   761 mac16 z[0::2] += x[0] (*) y[330]             toeplitz.py:42
-  movz x12, #0x142
-  movk x12, #0x1, lsl #16
-  .inst 0x002011cc //   765 mac16 z[0::2] += x[64] (*) y[322]            toeplitz.py:42
-  add x15, x3, #2184
-  .inst 0x0020102f //   681 ldy y0, [scratch+2184]                       matrices.py:25
-  sub x11, x11, #2368
-  .inst 0x002011cb //   769 mac16 z[0::2] += x[190] (*) y[50]            toeplitz.py:42
-  sub x13, x9, #2368
-  .inst 0x002011cd //   773 mac16 z[0::2] += x[254] (*) y[42]            toeplitz.py:42
-  sub x14, x6, #2368
-  .inst 0x002011ce //   777 mac16 z[0::2] += x[318] (*) y[34]            toeplitz.py:42
-  movk x6, #0xf81a
-  .inst 0x002011c6 //   781 mac16 z[0::2] += x[382] (*) y[26]            toeplitz.py:42
-  movk x8, #0xf812
-  .inst 0x002011c8 //   785 mac16 z[0::2] += x[446] (*) y[18]            toeplitz.py:42
-  movk x5, #0xf80a
-  .inst 0x002011c5 //   789 mac16 z[0::2] += x[510] (*) y[10]            toeplitz.py:42
-  movz x10, #0xf802
-  .inst 0x002011ca //   793 mac16 z[0::2] += x[62] (*) y[2]              toeplitz.py:42
-  add x9, x3, #2440
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //   709 ldy y4, [scratch+2440]                       matrices.py:25
-  add x16, x3, #2376
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //   711 ldy y3, [scratch+2376]                       matrices.py:25
-  add x7, x3, #2312
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //   713 ldy y2, [scratch+2312]                       matrices.py:25
-  add x12, x3, #2504
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //   715 ldy y5, [scratch+2504]                       matrices.py:25
-  sub x15, x11, #1920
-  .inst 0x002011cf //   797 mac16 z[0::2] += x[188] (*) y[178]           toeplitz.py:42
-  sub x11, x13, #1920
-  .inst 0x002011cb //   801 mac16 z[0::2] += x[252] (*) y[170]           toeplitz.py:42
-  sub x13, x14, #1920
-  .inst 0x002011cd //   805 mac16 z[0::2] += x[316] (*) y[162]           toeplitz.py:42
-  sub x14, x6, #1920
-  .inst 0x002011ce //   809 mac16 z[0::2] += x[380] (*) y[154]           toeplitz.py:42
-  sub x6, x8, #1920
-  .inst 0x002011c6 //   813 mac16 z[0::2] += x[444] (*) y[146]           toeplitz.py:42
-  sub x8, x5, #1920
-  .inst 0x002011c8 //   817 mac16 z[0::2] += x[508] (*) y[138]           toeplitz.py:42
-  movz x5, #0xf082
-  .inst 0x002011c5 //   821 mac16 z[0::2] += x[60] (*) y[130]            toeplitz.py:42
-  add x10, x16, #192
-  .inst 0x0020102a //   737 ldy y3, [scratch+2568]                       matrices.py:25
-  sub x9, x15, #1920
-  .inst 0x002011c9 //   825 mac16 z[0::2] += x[186] (*) y[306]           toeplitz.py:42
-  sub x16, x11, #1920
-  .inst 0x002011d0 //   829 mac16 z[0::2] += x[250] (*) y[298]           toeplitz.py:42
-  sub x7, x13, #1920
-  .inst 0x002011c7 //   833 mac16 z[0::2] += x[314] (*) y[290]           toeplitz.py:42
-  sub x12, x14, #1920
-  .inst 0x002011cc //   837 mac16 z[0::2] += x[378] (*) y[282]           toeplitz.py:42
-  sub x15, x6, #1920
-  .inst 0x002011cf //   841 mac16 z[0::2] += x[442] (*) y[274]           toeplitz.py:42
-  sub x11, x8, #1920
-  .inst 0x002011cb //   845 mac16 z[0::2] += x[506] (*) y[266]           toeplitz.py:42
-  movz x13, #0xe902
-  .inst 0x002011cd //   849 mac16 z[0::2] += x[58] (*) y[258]            toeplitz.py:42
-  add x14, x3, #2632
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //   762 ldy y4, [scratch+2632]                       matrices.py:25
-  sub x6, x9, #2112
-  .inst 0x002011c6 //   853 mac16 z[0::2] += x[184] (*) y[242]           toeplitz.py:42
-  sub x8, x16, #2112
-  .inst 0x002011c8 //   857 mac16 z[0::2] += x[248] (*) y[234]           toeplitz.py:42
-  add x5, x3, #2760
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //   770 ldy y6, [scratch+2760]                       matrices.py:25
-  add x10, x3, #2696
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //   772 ldy y5, [scratch+2696]                       matrices.py:25
-  sub x9, x7, #2112
-  .inst 0x002011c9 //   861 mac16 z[0::2] += x[312] (*) y[226]           toeplitz.py:42
-  sub x16, x12, #2112
-  .inst 0x002011d0 //   865 mac16 z[0::2] += x[376] (*) y[218]           toeplitz.py:42
-  sub x7, x15, #2112
-  .inst 0x002011c7 //   869 mac16 z[0::2] += x[440] (*) y[210]           toeplitz.py:42
-  sub x12, x11, #2112
-  .inst 0x002011cc //   873 mac16 z[0::2] += x[504] (*) y[202]           toeplitz.py:42
-  movz x15, #0xe0c2
-  .inst 0x002011cf //   877 mac16 z[0::2] += x[56] (*) y[194]            toeplitz.py:42
-  sub x11, x6, #1920
-  .inst 0x002011cb //   881 mac16 z[0::2] += x[182] (*) y[370]           toeplitz.py:42
-  sub x13, x8, #1920
-  .inst 0x002011cd //   885 mac16 z[0::2] += x[246] (*) y[362]           toeplitz.py:42
-  sub x14, x9, #1920
-  .inst 0x002011ce //   889 mac16 z[0::2] += x[310] (*) y[354]           toeplitz.py:42
-  sub x6, x16, #1920
-  .inst 0x002011c6 //   893 mac16 z[0::2] += x[374] (*) y[346]           toeplitz.py:42
-  sub x8, x7, #1920
-  .inst 0x002011c8 //   897 mac16 z[0::2] += x[438] (*) y[338]           toeplitz.py:42
-  add x5, x3, #2888
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //   810 ldy y3, [scratch+2888]                       matrices.py:25
-  add x10, x3, #2824
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //   812 ldy y2, [scratch+2824]                       matrices.py:25
-  sub x9, x12, #1920
-  .inst 0x002011c9 //   901 mac16 z[0::2] += x[502] (*) y[330]           toeplitz.py:42
-  movz x16, #0xd942
-  .inst 0x002011d0 //   905 mac16 z[0::2] += x[54] (*) y[322]            toeplitz.py:42
-  sub x7, x11, #2240
-  .inst 0x002011c7 //   909 mac16 z[0::2] += x[180] (*) y[178]           toeplitz.py:42
-  sub x12, x13, #2240
-  .inst 0x002011cc //   913 mac16 z[0::2] += x[244] (*) y[170]           toeplitz.py:42
-  sub x15, x14, #2240
-  .inst 0x002011cf //   917 mac16 z[0::2] += x[308] (*) y[162]           toeplitz.py:42
-  sub x11, x6, #2240
-  .inst 0x002011cb //   921 mac16 z[0::2] += x[372] (*) y[154]           toeplitz.py:42
-  add x13, x3, #2952
-  .inst 0x0020102d //   834 ldy y0, [scratch+2952]                       matrices.py:25
-  sub x14, x8, #2240
-  .inst 0x002011ce //   925 mac16 z[0::2] += x[436] (*) y[146]           toeplitz.py:42
-  sub x6, x9, #2240
-  .inst 0x002011c6 //   929 mac16 z[0::2] += x[500] (*) y[138]           toeplitz.py:42
-  movz x8, #0xd082
-  .inst 0x002011c8 //   933 mac16 z[0::2] += x[52] (*) y[130]            toeplitz.py:42
-  add x5, x3, #3016
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //   846 ldy y1, [scratch+3016]                       matrices.py:25
-  sub x10, x7, #2176
-  .inst 0x002011ca //   937 mac16 z[0::2] += x[178] (*) y[50]            toeplitz.py:42
-  sub x9, x12, #2176
-  .inst 0x002011c9 //   941 mac16 z[0::2] += x[242] (*) y[42]            toeplitz.py:42
-  sub x16, x15, #2176
-  .inst 0x002011d0 //   945 mac16 z[0::2] += x[306] (*) y[34]            toeplitz.py:42
-  sub x7, x11, #2176
-  .inst 0x002011c7 //   949 mac16 z[0::2] += x[370] (*) y[26]            toeplitz.py:42
-  sub x12, x14, #2176
-  .inst 0x002011cc //   953 mac16 z[0::2] += x[434] (*) y[18]            toeplitz.py:42
-  sub x15, x6, #2176
-  .inst 0x002011cf //   957 mac16 z[0::2] += x[498] (*) y[10]            toeplitz.py:42
-  add x11, x3, #2560
-  movk x11, #0x4400, lsl #48
-  .inst 0x0020102b //   870 ldy y4,y5, [scratch+2560]                    matrices.py:25
-  add x13, x3, #2048
-  movk x13, #0x4200, lsl #48
-  .inst 0x0020102d //   874 ldy y2,y3, [scratch+2048]                    matrices.py:25
-  add x14, x1, #1472
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //   878 ldx x2, [b+1472]                             saber.py:56
-  movz x6, #0xc802
-  .inst 0x002011c6 //   961 mac16 z[0::2] += x[50] (*) y[2]              toeplitz.py:42
-  add x8, x3, #2176
-  movk x8, #0x4000, lsl #48
-  .inst 0x00201028 //   880 ldy y0,y1, [scratch+2176]                    matrices.py:25
-  movk x10, #0x82
-  .inst 0x002011ca //   965 mac16 z[0::2] += x[128] (*) y[130]           toeplitz.py:42
-  add x5, x13, #256
-  .inst 0x00201025 //   884 ldy y2,y3, [scratch+2304]                    matrices.py:25
-  add x9, x6, #19, lsl #12
-  .inst 0x002011c9 //   969 mac16 z[0::2] += x[126] (*) y[2]             toeplitz.py:42
-  sub x16, x9, #1920
-  .inst 0x002011d0 //   973 mac16 z[0::2] += x[124] (*) y[130]           toeplitz.py:42
-  add x7, x13, #640
-  .inst 0x00201027 //   888 ldy y2,y3, [scratch+2688]                    matrices.py:25
-  add x12, x8, #256
-  .inst 0x0020102c //   892 ldy y0,y1, [scratch+2432]                    matrices.py:25
-  add x15, x6, #18, lsl #12
-  .inst 0x002011cf //   977 mac16 z[0::2] += x[122] (*) y[2]             toeplitz.py:42
-  movk x9, #0xe102
-  .inst 0x002011c9 //   981 mac16 z[0::2] += x[120] (*) y[258]           toeplitz.py:42
-  add x11, x3, #2816
-  movk x11, #0x4500, lsl #48
-  .inst 0x0020102b //   896 ldy y5,y6, [scratch+2816]                    matrices.py:25
-  sub x13, x15, #3968
-  .inst 0x002011cd //   985 mac16 z[0::2] += x[118] (*) y[130]           toeplitz.py:42
-  movk x15, #0xd142
-  .inst 0x002011cf //   989 mac16 z[0::2] += x[116] (*) y[322]           toeplitz.py:42
-  add x14, x8, #768
-  .inst 0x0020102e //   902 ldy y0,y1, [scratch+2944]                    matrices.py:25
-  add x6, x6, #16, lsl #12
-  .inst 0x002011c6 //   993 mac16 z[0::2] += x[114] (*) y[2]             toeplitz.py:42
-  add x8, x1, #1536
-  movk x8, #0x4500, lsl #48
-  .inst 0x00201008 //   906 ldx x5,x6, [b+1536]                          saber.py:56
-  add x10, x3, #3144
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //   910 ldy y4, [scratch+3144]                       matrices.py:25
-  add x5, x3, #3080
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //   912 ldy y3, [scratch+3080]                       matrices.py:25
-  movz x16, #0xf2
-  movk x16, #0x5, lsl #16
-  .inst 0x002011d0 //   997 mac16 z[0::2] += x[320] (*) y[242]           toeplitz.py:42
-  add x7, x3, #3208
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //   914 ldy y5, [scratch+3208]                       matrices.py:25
-  movz x12, #0x1100
-  movk x12, #0x4d0, lsl #16
-  .inst 0x0020110c //  1001 extrh x[256] = z[13]                         saber.py:56
-  add x9, x1, #1664
-  movk x9, #0x4700, lsl #48
-  .inst 0x00201009 //   916 ldx x7,x0, [b+1664]                          saber.py:56
-  add x11, x3, #3272
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   920 ldy y6, [scratch+3272]                       matrices.py:25
-  add x13, x1, #1792
-  movk x13, #0x4100, lsl #48
-  .inst 0x0020100d //   922 ldx x1,x2, [b+1792]                          saber.py:56
-  add x15, x1, #1920
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //   926 ldx x3, [b+1920]                             saber.py:56
-  movz x14, #0xea
-  movk x14, #0x6, lsl #16
-  .inst 0x002011ce //  1002 mac16 z[0::2] += x[384] (*) y[234]           toeplitz.py:42
-  movz x6, #0xe2
-  movk x6, #0x7, lsl #16
-  .inst 0x002011c6 //  1006 mac16 z[0::2] += x[448] (*) y[226]           toeplitz.py:42
-  movz x8, #0xda
-  .inst 0x002011c8 //  1010 mac16 z[0::2] += x[0] (*) y[218]             toeplitz.py:42
-  movz x10, #0xd2
-  movk x10, #0x1, lsl #16
-  .inst 0x002011ca //  1014 mac16 z[0::2] += x[64] (*) y[210]            toeplitz.py:42
-  movz x5, #0xca
-  movk x5, #0x2, lsl #16
-  .inst 0x002011c5 //  1018 mac16 z[0::2] += x[128] (*) y[202]           toeplitz.py:42
-  movz x16, #0xc2
-  movk x16, #0x3, lsl #16
-  .inst 0x002011d0 //  1022 mac16 z[0::2] += x[192] (*) y[194]           toeplitz.py:42
-  movz x7, #0xf972
-  movk x7, #0x4, lsl #16
-  .inst 0x002011c7 //  1026 mac16 z[0::2] += x[318] (*) y[370]           toeplitz.py:42
-  sub x12, x14, #1920
-  .inst 0x002011cc //  1030 mac16 z[0::2] += x[382] (*) y[362]           toeplitz.py:42
-  sub x9, x6, #1920
-  .inst 0x002011c9 //  1034 mac16 z[0::2] += x[446] (*) y[354]           toeplitz.py:42
-  movk x6, #0xf95a
-  .inst 0x002011c6 //  1038 mac16 z[0::2] += x[510] (*) y[346]           toeplitz.py:42
-  movz x11, #0xf952
-  .inst 0x002011cb //  1042 mac16 z[0::2] += x[62] (*) y[338]            toeplitz.py:42
+  .inst 0x002011c6 //   728 mac16 z[0::2] += x[256] (*) y[202]           toeplitz.py:42
+  add x8, x3, #2504
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //   684 ldy y2, [scratch+2504]                       matrices.py:25
+  movz x7, #0xc2
+  movk x7, #0x5, lsl #16
+  .inst 0x002011c7 //   732 mac16 z[0::2] += x[320] (*) y[194]           toeplitz.py:42
   sub x13, x5, #1920
-  .inst 0x002011cd //  1046 mac16 z[0::2] += x[126] (*) y[330]           toeplitz.py:42
-  movk x5, #0xf942
-  .inst 0x002011c5 //  1050 mac16 z[0::2] += x[190] (*) y[322]           toeplitz.py:42
-  add x15, x3, #3464
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   966 ldy y5, [scratch+3464]                       matrices.py:25
-  add x14, x3, #3400
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //   968 ldy y2, [scratch+3400]                       matrices.py:25
-  add x8, x3, #3336
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   970 ldy y1, [scratch+3336]                       matrices.py:25
-  add x10, x3, #3848
-  .inst 0x0020102a //   972 ldy y0, [scratch+3848]                       matrices.py:25
-  sub x16, x7, #2304
-  .inst 0x002011d0 //  1054 mac16 z[0::2] += x[316] (*) y[114]           toeplitz.py:42
-  add x7, x3, #3528
+  .inst 0x002011cd //   736 mac16 z[0::2] += x[446] (*) y[370]           toeplitz.py:42
+  movk x5, #0xf96a
+  .inst 0x002011c5 //   740 mac16 z[0::2] += x[510] (*) y[362]           toeplitz.py:42
+  movz x11, #0xf962
+  .inst 0x002011cb //   744 mac16 z[0::2] += x[62] (*) y[354]            toeplitz.py:42
+  sub x14, x16, #1920
+  .inst 0x002011ce //   748 mac16 z[0::2] += x[126] (*) y[346]           toeplitz.py:42
+  sub x12, x15, #1920
+  .inst 0x002011cc //   752 mac16 z[0::2] += x[190] (*) y[338]           toeplitz.py:42
+  sub x9, x6, #1920
+  .inst 0x002011c9 //   756 mac16 z[0::2] += x[254] (*) y[330]           toeplitz.py:42
+  movk x6, #0xf942
+  .inst 0x002011c6 //   760 mac16 z[0::2] += x[318] (*) y[322]           toeplitz.py:42
+  sub x10, x13, #1920
+  .inst 0x002011ca //   764 mac16 z[0::2] += x[444] (*) y[498]           toeplitz.py:42
+  add x16, x3, #2632
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //   717 ldy y4, [scratch+2632]                       matrices.py:25
+  add x15, x3, #2568
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //   719 ldy y3, [scratch+2568]                       matrices.py:25
+  sub x8, x5, #1920
+  .inst 0x002011c8 //   768 mac16 z[0::2] += x[508] (*) y[490]           toeplitz.py:42
+  movz x7, #0xf1e2
+  .inst 0x002011c7 //   772 mac16 z[0::2] += x[60] (*) y[482]            toeplitz.py:42
+  sub x13, x14, #1920
+  .inst 0x002011cd //   776 mac16 z[0::2] += x[124] (*) y[474]           toeplitz.py:42
+  sub x5, x12, #1920
+  .inst 0x002011c5 //   780 mac16 z[0::2] += x[188] (*) y[466]           toeplitz.py:42
+  add x11, x3, #2440
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //   733 ldy y1, [scratch+2440]                       matrices.py:25
+  sub x14, x9, #1920
+  .inst 0x002011ce //   784 mac16 z[0::2] += x[252] (*) y[458]           toeplitz.py:42
+  sub x12, x6, #1920
+  .inst 0x002011cc //   788 mac16 z[0::2] += x[316] (*) y[450]           toeplitz.py:42
+  sub x9, x10, #2432
+  .inst 0x002011c9 //   792 mac16 z[0::2] += x[442] (*) y[114]           toeplitz.py:42
+  sub x6, x8, #2432
+  .inst 0x002011c6 //   796 mac16 z[0::2] += x[506] (*) y[106]           toeplitz.py:42
+  movz x10, #0xe862
+  .inst 0x002011ca //   800 mac16 z[0::2] += x[58] (*) y[98]             toeplitz.py:42
+  sub x16, x13, #2432
+  .inst 0x002011d0 //   804 mac16 z[0::2] += x[122] (*) y[90]            toeplitz.py:42
+  sub x15, x5, #2432
+  .inst 0x002011cf //   808 mac16 z[0::2] += x[186] (*) y[82]            toeplitz.py:42
+  sub x8, x14, #2432
+  .inst 0x002011c8 //   812 mac16 z[0::2] += x[250] (*) y[74]            toeplitz.py:42
+  add x7, x3, #2696
   movk x7, #0x600, lsl #48
-  .inst 0x00201027 //   974 ldy y6, [scratch+3528]                       matrices.py:25
-  sub x12, x12, #2304
-  .inst 0x002011cc //  1058 mac16 z[0::2] += x[380] (*) y[106]           toeplitz.py:42
-  sub x9, x9, #2304
-  .inst 0x002011c9 //  1062 mac16 z[0::2] += x[444] (*) y[98]            toeplitz.py:42
-  sub x6, x6, #2304
-  .inst 0x002011c6 //  1066 mac16 z[0::2] += x[508] (*) y[90]            toeplitz.py:42
-  movz x11, #0xf052
-  .inst 0x002011cb //  1070 mac16 z[0::2] += x[60] (*) y[82]             toeplitz.py:42
-  sub x13, x13, #2304
-  .inst 0x002011cd //  1074 mac16 z[0::2] += x[124] (*) y[74]            toeplitz.py:42
-  sub x5, x5, #2304
-  .inst 0x002011c5 //  1078 mac16 z[0::2] += x[188] (*) y[66]            toeplitz.py:42
-  sub x15, x16, #1792
-  .inst 0x002011cf //  1082 mac16 z[0::2] += x[314] (*) y[370]           toeplitz.py:42
-  sub x14, x12, #1792
-  .inst 0x002011ce //  1086 mac16 z[0::2] += x[378] (*) y[362]           toeplitz.py:42
-  sub x8, x9, #1792
-  .inst 0x002011c8 //  1090 mac16 z[0::2] += x[442] (*) y[354]           toeplitz.py:42
-  sub x10, x6, #1792
-  .inst 0x002011ca //  1094 mac16 z[0::2] += x[506] (*) y[346]           toeplitz.py:42
-  movz x16, #0xe952
-  .inst 0x002011d0 //  1098 mac16 z[0::2] += x[58] (*) y[338]            toeplitz.py:42
-  add x7, x3, #3784
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //  1011 ldy y4, [scratch+3784]                       matrices.py:25
-  add x12, x3, #3720
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //  1013 ldy y3, [scratch+3720]                       matrices.py:25
+  .inst 0x00201027 //   765 ldy y6, [scratch+2696]                       matrices.py:25
+  sub x13, x12, #2432
+  .inst 0x002011cd //   816 mac16 z[0::2] += x[314] (*) y[66]            toeplitz.py:42
+  sub x5, x9, #1920
+  .inst 0x002011c5 //   820 mac16 z[0::2] += x[440] (*) y[242]           toeplitz.py:42
+  sub x11, x6, #1920
+  .inst 0x002011cb //   824 mac16 z[0::2] += x[504] (*) y[234]           toeplitz.py:42
+  movz x14, #0xe0e2
+  .inst 0x002011ce //   828 mac16 z[0::2] += x[56] (*) y[226]            toeplitz.py:42
+  sub x12, x16, #1920
+  .inst 0x002011cc //   832 mac16 z[0::2] += x[120] (*) y[218]           toeplitz.py:42
+  sub x9, x15, #1920
+  .inst 0x002011c9 //   836 mac16 z[0::2] += x[184] (*) y[210]           toeplitz.py:42
+  sub x6, x8, #1920
+  .inst 0x002011c6 //   840 mac16 z[0::2] += x[248] (*) y[202]           toeplitz.py:42
+  sub x10, x13, #1920
+  .inst 0x002011ca //   844 mac16 z[0::2] += x[312] (*) y[194]           toeplitz.py:42
+  add x16, x3, #2760
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //   797 ldy y7, [scratch+2760]                       matrices.py:25
+  sub x15, x5, #1856
+  .inst 0x002011cf //   848 mac16 z[0::2] += x[438] (*) y[434]           toeplitz.py:42
+  sub x8, x11, #1856
+  .inst 0x002011c8 //   852 mac16 z[0::2] += x[502] (*) y[426]           toeplitz.py:42
+  add x7, x3, #2824
+  .inst 0x00201027 //   805 ldy y0, [scratch+2824]                       matrices.py:25
+  add x13, x3, #2952
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //   807 ldy y5, [scratch+2952]                       matrices.py:25
+  add x5, x3, #2888
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //   809 ldy y1, [scratch+2888]                       matrices.py:25
+  movz x11, #0xd9a2
+  .inst 0x002011cb //   856 mac16 z[0::2] += x[54] (*) y[418]            toeplitz.py:42
+  sub x14, x12, #1856
+  .inst 0x002011ce //   860 mac16 z[0::2] += x[118] (*) y[410]           toeplitz.py:42
+  sub x12, x9, #1856
+  .inst 0x002011cc //   864 mac16 z[0::2] += x[182] (*) y[402]           toeplitz.py:42
+  sub x9, x6, #1856
+  .inst 0x002011c9 //   868 mac16 z[0::2] += x[246] (*) y[394]           toeplitz.py:42
+  sub x6, x10, #1856
+  .inst 0x002011c6 //   872 mac16 z[0::2] += x[310] (*) y[386]           toeplitz.py:42
+  sub x10, x15, #2432
+  .inst 0x002011ca //   876 mac16 z[0::2] += x[436] (*) y[50]            toeplitz.py:42
+  sub x16, x8, #2432
+  .inst 0x002011d0 //   880 mac16 z[0::2] += x[500] (*) y[42]            toeplitz.py:42
+  movz x15, #0xd022
+  .inst 0x002011cf //   884 mac16 z[0::2] += x[52] (*) y[34]             toeplitz.py:42
+  sub x8, x14, #2432
+  .inst 0x002011c8 //   888 mac16 z[0::2] += x[116] (*) y[26]            toeplitz.py:42
+  add x7, x3, #3016
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //   841 ldy y6, [scratch+3016]                       matrices.py:25
+  sub x13, x12, #2432
+  .inst 0x002011cd //   892 mac16 z[0::2] += x[180] (*) y[18]            toeplitz.py:42
+  add x5, x3, #2048
+  movk x5, #0x4200, lsl #48
+  .inst 0x00201025 //   845 ldy y2,y3, [scratch+2048]                    matrices.py:25
+  sub x11, x9, #2432
+  .inst 0x002011cb //   896 mac16 z[0::2] += x[244] (*) y[10]            toeplitz.py:42
+  add x14, x3, #3080
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //   849 ldy y7, [scratch+3080]                       matrices.py:25
+  sub x12, x6, #2432
+  .inst 0x002011cc //   900 mac16 z[0::2] += x[308] (*) y[2]             toeplitz.py:42
+  sub x9, x10, #1728
+  .inst 0x002011c9 //   904 mac16 z[0::2] += x[434] (*) y[370]           toeplitz.py:42
+  sub x6, x16, #1728
+  .inst 0x002011c6 //   908 mac16 z[0::2] += x[498] (*) y[362]           toeplitz.py:42
+  movz x10, #0xc962
+  .inst 0x002011ca //   912 mac16 z[0::2] += x[50] (*) y[354]            toeplitz.py:42
+  sub x16, x8, #1728
+  .inst 0x002011d0 //   916 mac16 z[0::2] += x[114] (*) y[346]           toeplitz.py:42
+  add x15, x1, #1472
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //   869 ldx x6, [b+1472]                             saber.py:56
+  sub x8, x13, #1728
+  .inst 0x002011c8 //   920 mac16 z[0::2] += x[178] (*) y[338]           toeplitz.py:42
+  add x7, x1, #1920
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //   873 ldx x1, [b+1920]                             saber.py:56
+  add x13, x3, #2304
+  movk x13, #0x4000, lsl #48
+  .inst 0x0020102d //   874 ldy y0,y1, [scratch+2304]                    matrices.py:25
+  add x5, x1, #1792
+  movk x5, #0x4700, lsl #48
+  .inst 0x00201005 //   876 ldx x7,x0, [b+1792]                          saber.py:56
+  movz x11, #0x1080
+  movk x11, #0x4d0, lsl #16
+  .inst 0x0020110b //   924 extrh x[128] = z[13]                         saber.py:56
+  movz x14, #0xc94a
+  movk x14, #0x3, lsl #16
+  .inst 0x002011ce //   925 mac16 z[0::2] += x[242] (*) y[330]           toeplitz.py:42
+  sub x12, x12, #1728
+  .inst 0x002011cc //   929 mac16 z[0::2] += x[306] (*) y[322]           toeplitz.py:42
+  movk x9, #0x82
+  .inst 0x002011c9 //   933 mac16 z[0::2] += x[384] (*) y[130]           toeplitz.py:42
+  add x6, x3, #2176
+  movk x6, #0x4300, lsl #48
+  .inst 0x00201026 //   889 ldy y3,y4, [scratch+2176]                    matrices.py:25
+  sub x10, x9, #1984
+  .inst 0x002011ca //   937 mac16 z[0::2] += x[382] (*) y[194]           toeplitz.py:42
+  sub x16, x10, #2240
+  .inst 0x002011d0 //   941 mac16 z[0::2] += x[380] (*) y[2]             toeplitz.py:42
+  add x15, x6, #256
+  .inst 0x0020102f //   897 ldy y3,y4, [scratch+2432]                    matrices.py:25
+  sub x8, x10, #1, lsl #12
+  .inst 0x002011c8 //   945 mac16 z[0::2] += x[378] (*) y[194]           toeplitz.py:42
+  add x7, x3, #2560
+  movk x7, #0x4400, lsl #48
+  .inst 0x00201027 //   901 ldy y4,y5, [scratch+2560]                    matrices.py:25
+  add x13, x13, #384
+  .inst 0x0020102d //   903 ldy y0,y1, [scratch+2688]                    matrices.py:25
+  movk x10, #0xe102
+  .inst 0x002011ca //   949 mac16 z[0::2] += x[376] (*) y[258]           toeplitz.py:42
+  movk x8, #0xd802
+  .inst 0x002011c8 //   953 mac16 z[0::2] += x[374] (*) y[2]             toeplitz.py:42
+  add x5, x7, #256
+  .inst 0x00201025 //   909 ldy y4,y5, [scratch+2816]                    matrices.py:25
+  sub x11, x10, #1, lsl #12
+  .inst 0x002011cb //   957 mac16 z[0::2] += x[372] (*) y[258]           toeplitz.py:42
+  add x14, x7, #384
+  .inst 0x0020102e //   913 ldy y4,y5, [scratch+2944]                    matrices.py:25
+  movk x10, #0xc902
+  .inst 0x002011ca //   961 mac16 z[0::2] += x[370] (*) y[258]           toeplitz.py:42
+  add x12, x3, #3528
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //   917 ldy y6, [scratch+3528]                       matrices.py:25
+  add x9, x3, #3144
+  .inst 0x00201029 //   919 ldy y0, [scratch+3144]                       matrices.py:25
+  add x6, x1, #1536
+  movk x6, #0x4300, lsl #48
+  .inst 0x00201006 //   921 ldx x3,x4, [b+1536]                          saber.py:56
+  add x16, x3, #3208
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //   923 ldy y1, [scratch+3208]                       matrices.py:25
+  movz x15, #0x1f2
+  movk x15, #0x3, lsl #16
+  .inst 0x002011cf //   965 mac16 z[0::2] += x[192] (*) y[498]           toeplitz.py:42
+  add x7, x1, #1664
+  movk x7, #0x4500, lsl #48
+  .inst 0x00201007 //   925 ldx x5,x6, [b+1664]                          saber.py:56
+  movz x13, #0x1ea
+  movk x13, #0x4, lsl #16
+  .inst 0x002011cd //   969 mac16 z[0::2] += x[256] (*) y[490]           toeplitz.py:42
+  movk x8, #0x1e2
+  .inst 0x002011c8 //   973 mac16 z[0::2] += x[320] (*) y[482]           toeplitz.py:42
+  movz x5, #0x1da
+  movk x5, #0x6, lsl #16
+  .inst 0x002011c5 //   977 mac16 z[0::2] += x[384] (*) y[474]           toeplitz.py:42
+  add x11, x3, #3336
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //   930 ldy y3, [scratch+3336]                       matrices.py:25
+  add x14, x3, #3464
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //   932 ldy y5, [scratch+3464]                       matrices.py:25
+  add x10, x3, #3400
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //   934 ldy y4, [scratch+3400]                       matrices.py:25
+  movz x12, #0x1d2
+  movk x12, #0x7, lsl #16
+  .inst 0x002011cc //   981 mac16 z[0::2] += x[448] (*) y[466]           toeplitz.py:42
+  movz x9, #0x1ca
+  .inst 0x002011c9 //   985 mac16 z[0::2] += x[0] (*) y[458]             toeplitz.py:42
+  movz x6, #0x1c2
+  movk x6, #0x1, lsl #16
+  .inst 0x002011c6 //   989 mac16 z[0::2] += x[64] (*) y[450]            toeplitz.py:42
+  add x16, x3, #3272
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //   942 ldy y2, [scratch+3272]                       matrices.py:25
+  sub x15, x15, #2432
+  .inst 0x002011cf //   993 mac16 z[0::2] += x[190] (*) y[114]           toeplitz.py:42
+  sub x7, x13, #2432
+  .inst 0x002011c7 //   997 mac16 z[0::2] += x[254] (*) y[106]           toeplitz.py:42
+  movk x13, #0xf862
+  .inst 0x002011cd //  1001 mac16 z[0::2] += x[318] (*) y[98]            toeplitz.py:42
+  sub x8, x5, #2432
+  .inst 0x002011c8 //  1005 mac16 z[0::2] += x[382] (*) y[90]            toeplitz.py:42
+  movk x5, #0xf852
+  .inst 0x002011c5 //  1009 mac16 z[0::2] += x[446] (*) y[82]            toeplitz.py:42
+  movk x12, #0xf84a
+  .inst 0x002011cc //  1013 mac16 z[0::2] += x[510] (*) y[74]            toeplitz.py:42
+  movz x11, #0xf842
+  .inst 0x002011cb //  1017 mac16 z[0::2] += x[62] (*) y[66]             toeplitz.py:42
+  sub x14, x15, #1920
+  .inst 0x002011ce //  1021 mac16 z[0::2] += x[188] (*) y[242]           toeplitz.py:42
+  sub x10, x7, #1920
+  .inst 0x002011ca //  1025 mac16 z[0::2] += x[252] (*) y[234]           toeplitz.py:42
+  sub x9, x13, #1920
+  .inst 0x002011c9 //  1029 mac16 z[0::2] += x[316] (*) y[226]           toeplitz.py:42
+  sub x6, x8, #1920
+  .inst 0x002011c6 //  1033 mac16 z[0::2] += x[380] (*) y[218]           toeplitz.py:42
+  sub x16, x5, #1920
+  .inst 0x002011d0 //  1037 mac16 z[0::2] += x[444] (*) y[210]           toeplitz.py:42
+  sub x15, x12, #1920
+  .inst 0x002011cf //  1041 mac16 z[0::2] += x[508] (*) y[202]           toeplitz.py:42
+  add x7, x3, #3720
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //   994 ldy y7, [scratch+3720]                       matrices.py:25
+  movz x13, #0xf0c2
+  .inst 0x002011cd //  1045 mac16 z[0::2] += x[60] (*) y[194]            toeplitz.py:42
+  add x8, x3, #3848
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //   998 ldy y3, [scratch+3848]                       matrices.py:25
+  sub x5, x14, #1920
+  .inst 0x002011c5 //  1049 mac16 z[0::2] += x[186] (*) y[370]           toeplitz.py:42
+  sub x12, x10, #1920
+  .inst 0x002011cc //  1053 mac16 z[0::2] += x[250] (*) y[362]           toeplitz.py:42
+  sub x11, x9, #1920
+  .inst 0x002011cb //  1057 mac16 z[0::2] += x[314] (*) y[354]           toeplitz.py:42
+  sub x14, x6, #1920
+  .inst 0x002011ce //  1061 mac16 z[0::2] += x[378] (*) y[346]           toeplitz.py:42
+  add x10, x3, #3656
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //  1014 ldy y2, [scratch+3656]                       matrices.py:25
   add x9, x3, #3592
   movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  1015 ldy y1, [scratch+3592]                       matrices.py:25
-  add x6, x3, #3656
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //  1017 ldy y2, [scratch+3656]                       matrices.py:25
-  sub x11, x13, #1792
-  .inst 0x002011cb //  1102 mac16 z[0::2] += x[122] (*) y[330]           toeplitz.py:42
-  sub x13, x5, #1792
-  .inst 0x002011cd //  1106 mac16 z[0::2] += x[186] (*) y[322]           toeplitz.py:42
-  sub x5, x15, #2304
-  .inst 0x002011c5 //  1110 mac16 z[0::2] += x[312] (*) y[114]           toeplitz.py:42
-  sub x15, x14, #2304
-  .inst 0x002011cf //  1114 mac16 z[0::2] += x[376] (*) y[106]           toeplitz.py:42
-  sub x14, x8, #2304
-  .inst 0x002011ce //  1118 mac16 z[0::2] += x[440] (*) y[98]            toeplitz.py:42
-  add x8, x3, #4040
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //  1031 ldy y6, [scratch+4040]                       matrices.py:25
-  add x10, x3, #3976
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //  1033 ldy y5, [scratch+3976]                       matrices.py:25
-  movz x16, #0xe05a
-  movk x16, #0x7, lsl #16
-  .inst 0x002011d0 //  1122 mac16 z[0::2] += x[504] (*) y[90]            toeplitz.py:42
-  movz x7, #0xe052
-  .inst 0x002011c7 //  1126 mac16 z[0::2] += x[56] (*) y[82]             toeplitz.py:42
-  sub x12, x11, #2304
-  .inst 0x002011cc //  1130 mac16 z[0::2] += x[120] (*) y[74]            toeplitz.py:42
-  sub x9, x13, #2304
-  .inst 0x002011c9 //  1134 mac16 z[0::2] += x[184] (*) y[66]            toeplitz.py:42
-  sub x6, x5, #1920
-  .inst 0x002011c6 //  1138 mac16 z[0::2] += x[310] (*) y[242]           toeplitz.py:42
-  sub x11, x15, #1920
-  .inst 0x002011cb //  1142 mac16 z[0::2] += x[374] (*) y[234]           toeplitz.py:42
-  add x13, x3, #3912
+  .inst 0x00201029 //  1016 ldy y1, [scratch+3592]                       matrices.py:25
+  sub x6, x16, #1920
+  .inst 0x002011c6 //  1065 mac16 z[0::2] += x[442] (*) y[338]           toeplitz.py:42
+  sub x16, x15, #1920
+  .inst 0x002011d0 //  1069 mac16 z[0::2] += x[506] (*) y[330]           toeplitz.py:42
+  movz x15, #0xe942
+  .inst 0x002011cf //  1073 mac16 z[0::2] += x[58] (*) y[322]            toeplitz.py:42
+  sub x7, x5, #2304
+  .inst 0x002011c7 //  1077 mac16 z[0::2] += x[184] (*) y[114]           toeplitz.py:42
+  sub x13, x12, #2304
+  .inst 0x002011cd //  1081 mac16 z[0::2] += x[248] (*) y[106]           toeplitz.py:42
+  sub x8, x11, #2304
+  .inst 0x002011c8 //  1085 mac16 z[0::2] += x[312] (*) y[98]            toeplitz.py:42
+  sub x5, x14, #2304
+  .inst 0x002011c5 //  1089 mac16 z[0::2] += x[376] (*) y[90]            toeplitz.py:42
+  sub x12, x6, #2304
+  .inst 0x002011cc //  1093 mac16 z[0::2] += x[440] (*) y[82]            toeplitz.py:42
+  sub x11, x16, #2304
+  .inst 0x002011cb //  1097 mac16 z[0::2] += x[504] (*) y[74]            toeplitz.py:42
+  movz x14, #0xe042
+  .inst 0x002011ce //  1101 mac16 z[0::2] += x[56] (*) y[66]             toeplitz.py:42
+  add x10, x3, #3784
+  .inst 0x0020102a //  1054 ldy y0, [scratch+3784]                       matrices.py:25
+  sub x9, x7, #1664
+  .inst 0x002011c9 //  1105 mac16 z[0::2] += x[182] (*) y[498]           toeplitz.py:42
+  sub x6, x13, #1664
+  .inst 0x002011c6 //  1109 mac16 z[0::2] += x[246] (*) y[490]           toeplitz.py:42
+  sub x16, x8, #1664
+  .inst 0x002011d0 //  1113 mac16 z[0::2] += x[310] (*) y[482]           toeplitz.py:42
+  sub x15, x5, #1664
+  .inst 0x002011cf //  1117 mac16 z[0::2] += x[374] (*) y[474]           toeplitz.py:42
+  add x7, x3, #3912
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //  1070 ldy y4, [scratch+3912]                       matrices.py:25
+  add x13, x3, #3976
   movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  1055 ldy y1, [scratch+3912]                       matrices.py:25
-  sub x5, x14, #1920
-  .inst 0x002011c5 //  1146 mac16 z[0::2] += x[438] (*) y[226]           toeplitz.py:42
-  sub x15, x16, #1920
-  .inst 0x002011cf //  1150 mac16 z[0::2] += x[502] (*) y[218]           toeplitz.py:42
-  movz x14, #0xd8d2
-  .inst 0x002011ce //  1154 mac16 z[0::2] += x[54] (*) y[210]            toeplitz.py:42
-  sub x8, x12, #1920
-  .inst 0x002011c8 //  1158 mac16 z[0::2] += x[118] (*) y[202]           toeplitz.py:42
-  sub x10, x9, #1920
-  .inst 0x002011ca //  1162 mac16 z[0::2] += x[182] (*) y[194]           toeplitz.py:42
-  sub x16, x6, #2240
-  .inst 0x002011d0 //  1166 mac16 z[0::2] += x[308] (*) y[50]            toeplitz.py:42
-  sub x7, x11, #2240
-  .inst 0x002011c7 //  1170 mac16 z[0::2] += x[372] (*) y[42]            toeplitz.py:42
-  sub x12, x5, #2240
-  .inst 0x002011cc //  1174 mac16 z[0::2] += x[436] (*) y[34]            toeplitz.py:42
-  sub x9, x15, #2240
-  .inst 0x002011c9 //  1178 mac16 z[0::2] += x[500] (*) y[26]            toeplitz.py:42
-  movz x6, #0xd012
-  .inst 0x002011c6 //  1182 mac16 z[0::2] += x[52] (*) y[18]             toeplitz.py:42
-  sub x11, x8, #2240
-  .inst 0x002011cb //  1186 mac16 z[0::2] += x[116] (*) y[10]            toeplitz.py:42
-  sub x13, x10, #2240
-  .inst 0x002011cd //  1190 mac16 z[0::2] += x[180] (*) y[2]             toeplitz.py:42
-  sub x5, x16, #1728
-  .inst 0x002011c5 //  1194 mac16 z[0::2] += x[306] (*) y[370]           toeplitz.py:42
-  sub x15, x7, #1728
-  .inst 0x002011cf //  1198 mac16 z[0::2] += x[370] (*) y[362]           toeplitz.py:42
-  sub x14, x12, #1728
-  .inst 0x002011ce //  1202 mac16 z[0::2] += x[434] (*) y[354]           toeplitz.py:42
-  sub x8, x9, #1728
-  .inst 0x002011c8 //  1206 mac16 z[0::2] += x[498] (*) y[346]           toeplitz.py:42
-  movz x10, #0xc952
-  .inst 0x002011ca //  1210 mac16 z[0::2] += x[50] (*) y[338]            toeplitz.py:42
-  add x16, x3, #3584
-  movk x16, #0x4300, lsl #48
-  .inst 0x00201030 //  1123 ldy y3,y4, [scratch+3584]                    matrices.py:25
-  sub x7, x11, #1728
-  .inst 0x002011c7 //  1214 mac16 z[0::2] += x[114] (*) y[330]           toeplitz.py:42
-  add x12, x3, #3200
-  movk x12, #0x4000, lsl #48
-  .inst 0x0020102c //  1127 ldy y0,y1, [scratch+3200]                    matrices.py:25
-  add x9, x1, #1984
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //  1131 ldx x4, [b+1984]                             saber.py:56
-  sub x6, x13, #1728
-  .inst 0x002011c6 //  1218 mac16 z[0::2] += x[178] (*) y[322]           toeplitz.py:42
-  add x11, x3, #3072
-  movk x11, #0x4500, lsl #48
-  .inst 0x0020102b //  1133 ldy y5,y6, [scratch+3072]                    matrices.py:25
-  movk x5, #0x142
-  .inst 0x002011c5 //  1222 mac16 z[0::2] += x[256] (*) y[322]           toeplitz.py:42
-  sub x13, x5, #2368
-  .inst 0x002011cd //  1226 mac16 z[0::2] += x[254] (*) y[2]             toeplitz.py:42
-  add x15, x11, #384
-  .inst 0x0020102f //  1139 ldy y5,y6, [scratch+3456]                    matrices.py:25
-  add x14, x12, #128
-  .inst 0x0020102e //  1143 ldy y0,y1, [scratch+3328]                    matrices.py:25
-  sub x8, x13, #2048
-  .inst 0x002011c8 //  1230 mac16 z[0::2] += x[252] (*) y[2]             toeplitz.py:42
-  add x10, x6, #18, lsl #12
-  .inst 0x002011ca //  1234 mac16 z[0::2] += x[250] (*) y[322]           toeplitz.py:42
-  add x16, x11, #640
-  .inst 0x00201030 //  1147 ldy y5,y6, [scratch+3712]                    matrices.py:25
-  add x7, x3, #3968
-  movk x7, #0x4100, lsl #48
-  .inst 0x00201027 //  1151 ldy y1,y2, [scratch+3968]                    matrices.py:25
-  sub x12, x10, #2176
-  .inst 0x002011cc //  1238 mac16 z[0::2] += x[248] (*) y[194]           toeplitz.py:42
-  add x9, x3, #3840
-  movk x9, #0x4300, lsl #48
-  .inst 0x00201029 //  1155 ldy y3,y4, [scratch+3840]                    matrices.py:25
-  add x6, x6, #17, lsl #12
-  .inst 0x002011c6 //  1242 mac16 z[0::2] += x[246] (*) y[322]           toeplitz.py:42
+  .inst 0x0020102d //  1072 ldy y1, [scratch+3976]                       matrices.py:25
+  add x8, x3, #4040
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //  1074 ldy y2, [scratch+4040]                       matrices.py:25
+  sub x5, x12, #1664
+  .inst 0x002011c5 //  1121 mac16 z[0::2] += x[438] (*) y[466]           toeplitz.py:42
+  sub x12, x11, #1664
+  .inst 0x002011cc //  1125 mac16 z[0::2] += x[502] (*) y[458]           toeplitz.py:42
+  movz x11, #0xd9c2
+  .inst 0x002011cb //  1129 mac16 z[0::2] += x[54] (*) y[450]            toeplitz.py:42
+  add x14, x3, #3072
+  movk x14, #0x4700, lsl #48
+  .inst 0x0020102e //  1082 ldy y7,y0, [scratch+3072]                    matrices.py:25
+  sub x10, x9, #2304
+  .inst 0x002011ca //  1133 mac16 z[0::2] += x[180] (*) y[242]           toeplitz.py:42
+  sub x9, x6, #2304
+  .inst 0x002011c9 //  1137 mac16 z[0::2] += x[244] (*) y[234]           toeplitz.py:42
+  sub x6, x16, #2304
+  .inst 0x002011c6 //  1141 mac16 z[0::2] += x[308] (*) y[226]           toeplitz.py:42
+  sub x16, x15, #2304
+  .inst 0x002011d0 //  1145 mac16 z[0::2] += x[372] (*) y[218]           toeplitz.py:42
+  sub x15, x5, #2304
+  .inst 0x002011cf //  1149 mac16 z[0::2] += x[436] (*) y[210]           toeplitz.py:42
+  sub x7, x12, #2304
+  .inst 0x002011c7 //  1153 mac16 z[0::2] += x[500] (*) y[202]           toeplitz.py:42
+  movz x13, #0xd0c2
+  .inst 0x002011cd //  1157 mac16 z[0::2] += x[52] (*) y[194]            toeplitz.py:42
+  add x8, x3, #3200
+  movk x8, #0x4300, lsl #48
+  .inst 0x00201028 //  1110 ldy y3,y4, [scratch+3200]                    matrices.py:25
+  sub x5, x10, #2176
+  .inst 0x002011c5 //  1161 mac16 z[0::2] += x[178] (*) y[114]           toeplitz.py:42
+  sub x12, x9, #2176
+  .inst 0x002011cc //  1165 mac16 z[0::2] += x[242] (*) y[106]           toeplitz.py:42
   sub x11, x6, #2176
-  .inst 0x002011cb //  1246 mac16 z[0::2] += x[244] (*) y[194]           toeplitz.py:42
-  movk x6, #0xc842
-  .inst 0x002011c6 //  1250 mac16 z[0::2] += x[242] (*) y[66]            toeplitz.py:42
-  movz x5, #0x1440
-  movk x5, #0x520, lsl #16
-  .inst 0x00201105 //  1264 extrh y[64] = z[18]                          toeplitz.py:56
-  movz x13, #0x1180
-  movk x13, #0x400, lsl #16
-  .inst 0x0020110d //  1265 extrh x[384] = z[0]                          toeplitz.py:56
-  add x15, x4, #0
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //  1171 ldx x5, [constants]                          strides.py:19
-  movz x14, #0x1000
-  movk x14, #0x500, lsl #16
-  .inst 0x0020110e //  1266 extrh x[0] = z[16]                           toeplitz.py:56
-  movz x8, #0x1400
-  movk x8, #0x4a0, lsl #16
-  .inst 0x00201108 //  1267 extrh y[0] = z[10]                           toeplitz.py:56
-  movz x10, #0x11c0
-  movk x10, #0x480, lsl #16
-  .inst 0x0020110a //  1268 extrh x[448] = z[8]                          toeplitz.py:56
-  movz x16, #0xc020
-  movk x16, #0xe7, lsl #16
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  1280 vecint z[14] += x[496] + y[32]               toeplitz.py:68
-  sub x7, x8, #2048, lsl #12
-  .inst 0x00201107 //  1269 extrh y[0] = z[2]                            toeplitz.py:56
-  movz x12, #0x1040
-  movk x12, #0x580, lsl #16
-  .inst 0x0020110c //  1270 extrh x[64] = z[24]                          toeplitz.py:56
-  movz x9, #0x14c0
-  movk x9, #0x620, lsl #16
-  .inst 0x00201109 //  1271 extrh y[192] = z[34]                         toeplitz.py:56
-  .inst 0x00201084 //  1272 ldz z0, [constants]                          strides.py:19
-  sub x11, x16, #3648
-  sub x11, x11, #3615, lsl #12
-  .inst 0x0020124b //  1281 vecint z[0] += x[368] + y[480]               toeplitz.py:68
-  movz x6, #0x1080
-  movk x6, #0x600, lsl #16
-  .inst 0x00201106 //  1273 extrh x[128] = z[32]                         toeplitz.py:56
-  movz x5, #0x10c0
-  movk x5, #0x680, lsl #16
-  .inst 0x00201105 //  1274 extrh x[192] = z[40]                         toeplitz.py:56
-  movz x13, #0x1580
-  movk x13, #0x7a0, lsl #16
-  .inst 0x0020110d //  1275 extrh y[384] = z[58]                         toeplitz.py:56
-  movz x15, #0x1480
-  movk x15, #0x5a0, lsl #16
-  .inst 0x0020110f //  1276 extrh y[128] = z[26]                         toeplitz.py:56
-  add x14, x16, #64
-  add x14, x14, #1936, lsl #12
-  .inst 0x0020124e //  1288 vecint z[22] += x[48] + y[96]                toeplitz.py:68
-  add x8, x8, #64
-  .inst 0x00201108 //  1277 extrh y[64] = z[10]                          toeplitz.py:56
-  sub x10, x16, #2064, lsl #12
-  .inst 0x0020124a //  1289 vecint z[6] += x[432] + y[32]                toeplitz.py:68
-  add x16, x4, #0
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //  1235 ldx x6, [constants]                          strides.py:19
-  movz x7, #0x1000
-  movk x7, #0x4c0, lsl #16
-  .inst 0x00201107 //  1278 extrh x[0] = z[12]                           toeplitz.py:56
-  movk x10, #0xc0a0
-  movk x10, #0x1e1, lsl #16
-  .inst 0x0020124a //  1290 vecint z[30] += x[112] + y[160]              toeplitz.py:68
-  movz x12, #0x1540
-  movk x12, #0x720, lsl #16
-  .inst 0x0020110c //  1279 extrh y[320] = z[50]                         toeplitz.py:56
-  movz x9, #0x11c0
-  movk x9, #0x440, lsl #16
-  .inst 0x00201109 //  1282 extrh x[448] = z[4]                          toeplitz.py:56
-  movz x11, #0x1500
-  movk x11, #0x6a0, lsl #16
-  .inst 0x0020110b //  1283 extrh y[256] = z[42]                         toeplitz.py:56
-  movk x14, #0xc0e0
-  movk x14, #0x262, lsl #16
-  .inst 0x0020124e //  1295 vecint z[38] += x[176] + y[224]              toeplitz.py:68
-  movz x6, #0x1040
-  movk x6, #0x540, lsl #16
-  .inst 0x00201106 //  1284 extrh x[64] = z[20]                          toeplitz.py:56
-  movz x5, #0x1080
-  movk x5, #0x5c0, lsl #16
-  .inst 0x00201105 //  1285 extrh x[128] = z[28]                         toeplitz.py:56
-  movz x13, #0x1100
-  movk x13, #0x700, lsl #16
-  .inst 0x0020110d //  1286 extrh x[256] = z[48]                         toeplitz.py:56
-  movk x10, #0xc120
-  movk x10, #0x2e3, lsl #16
-  .inst 0x0020124a //  1298 vecint z[46] += x[240] + y[288]              toeplitz.py:68
-  add x15, x13, #2048, lsl #12
-  .inst 0x0020110f //  1287 extrh x[256] = z[56]                         toeplitz.py:56
-  sub x8, x13, #64
-  .inst 0x00201108 //  1291 extrh x[192] = z[48]                         toeplitz.py:56
-  movk x14, #0xc160
-  movk x14, #0x363, lsl #16
-  .inst 0x0020124e //  1303 vecint z[54] += x[240] + y[352]              toeplitz.py:68
-  sub x16, x8, #3072, lsl #12
-  .inst 0x00201110 //  1292 extrh x[192] = z[36]                         toeplitz.py:56
-  movk x10, #0x4000
-  movk x10, #0x1e2, lsl #16
-  movk x10, #0x5, lsl #32
-  .inst 0x0020124a //  1304 vecint z[30] += x[144] + 0                   toeplitz.py:69
-  add x7, x0, #192
-  movk x7, #0x1e00, lsl #48
-  .inst 0x002010a7 //  1318 stz z30, [out+192]                           saber.py:51
-  sub x12, x10, #2064, lsl #12
-  .inst 0x0020124c //  1297 vecint z[22] += x[80] + 0                    toeplitz.py:69
-  movk x10, #0xe0, lsl #16
-  .inst 0x0020124a //  1296 vecint z[14] += x[16] + 0                    toeplitz.py:69
-  add x9, x14, #64
-  add x9, x9, #2064, lsl #12
-  .inst 0x00201249 //  1299 vecint z[62] += x[304] + y[416]              toeplitz.py:68
+  .inst 0x002011cb //  1169 mac16 z[0::2] += x[306] (*) y[98]            toeplitz.py:42
+  sub x14, x16, #2176
+  .inst 0x002011ce //  1173 mac16 z[0::2] += x[370] (*) y[90]            toeplitz.py:42
+  sub x10, x15, #2176
+  .inst 0x002011ca //  1177 mac16 z[0::2] += x[434] (*) y[82]            toeplitz.py:42
+  sub x9, x7, #2176
+  .inst 0x002011c9 //  1181 mac16 z[0::2] += x[498] (*) y[74]            toeplitz.py:42
+  movz x6, #0xc842
+  .inst 0x002011c6 //  1185 mac16 z[0::2] += x[50] (*) y[66]             toeplitz.py:42
+  add x16, x1, #1984
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //  1138 ldx x2, [b+1984]                             saber.py:56
+  add x15, x3, #3328
+  movk x15, #0x4500, lsl #48
+  .inst 0x0020102f //  1139 ldy y5,y6, [scratch+3328]                    matrices.py:25
+  movk x5, #0x1c2
+  .inst 0x002011c5 //  1189 mac16 z[0::2] += x[128] (*) y[450]           toeplitz.py:42
+  sub x7, x5, #2304
+  .inst 0x002011c7 //  1193 mac16 z[0::2] += x[126] (*) y[194]           toeplitz.py:42
+  sub x13, x7, #1920
+  .inst 0x002011cd //  1197 mac16 z[0::2] += x[124] (*) y[322]           toeplitz.py:42
+  add x8, x3, #3456
+  movk x8, #0x4700, lsl #48
+  .inst 0x00201028 //  1150 ldy y7,y0, [scratch+3456]                    matrices.py:25
+  add x12, x15, #384
+  .inst 0x0020102c //  1152 ldy y5,y6, [scratch+3712]                    matrices.py:25
+  sub x11, x7, #3840
+  .inst 0x002011cb //  1201 mac16 z[0::2] += x[122] (*) y[450]           toeplitz.py:42
+  add x14, x8, #384
+  .inst 0x0020102e //  1154 ldy y7,y0, [scratch+3840]                    matrices.py:25
+  add x10, x3, #3584
+  movk x10, #0x4300, lsl #48
+  .inst 0x0020102a //  1156 ldy y3,y4, [scratch+3584]                    matrices.py:25
+  movk x7, #0xe0c2
+  .inst 0x002011c7 //  1205 mac16 z[0::2] += x[120] (*) y[194]           toeplitz.py:42
+  sub x9, x7, #1920
+  .inst 0x002011c9 //  1209 mac16 z[0::2] += x[118] (*) y[322]           toeplitz.py:42
+  sub x6, x5, #3, lsl #12
+  .inst 0x002011c6 //  1213 mac16 z[0::2] += x[116] (*) y[450]           toeplitz.py:42
+  add x16, x10, #384
+  .inst 0x00201030 //  1166 ldy y3,y4, [scratch+3968]                    matrices.py:25
+  sub x15, x6, #2304
+  .inst 0x002011cf //  1217 mac16 z[0::2] += x[114] (*) y[194]           toeplitz.py:42
+  movz x5, #0x11c0
+  movk x5, #0x600, lsl #16
+  .inst 0x00201105 //  1227 extrh x[448] = z[32]                         toeplitz.py:56
+  movz x13, #0x15c0
+  movk x13, #0x5a0, lsl #16
+  .inst 0x0020110d //  1228 extrh y[448] = z[26]                         toeplitz.py:56
+  movz x8, #0x10c0
+  movk x8, #0x400, lsl #16
+  .inst 0x00201108 //  1229 extrh x[192] = z[0]                          toeplitz.py:56
+  movz x12, #0x1100
+  movk x12, #0x480, lsl #16
+  .inst 0x0020110c //  1230 extrh x[256] = z[8]                          toeplitz.py:56
   movz x11, #0x1140
-  movk x11, #0x740, lsl #16
-  .inst 0x0020110b //  1293 extrh x[320] = z[52]                         toeplitz.py:56
-  sub x6, x13, #1024, lsl #12
-  .inst 0x00201106 //  1294 extrh x[256] = z[44]                         toeplitz.py:56
-  movk x10, #0x2e4, lsl #16
-  .inst 0x0020124a //  1306 vecint z[46] += x[272] + 0                   toeplitz.py:69
-  add x5, x4, #0
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //  1282 ldx x2, [constants]                          strides.py:19
-  movk x12, #0x263, lsl #16
-  .inst 0x0020124c //  1307 vecint z[38] += x[208] + 0                   toeplitz.py:69
-  movz x13, #0x1040
-  movk x13, #0x7c0, lsl #16
-  .inst 0x0020110d //  1300 extrh x[64] = z[60]                          toeplitz.py:56
+  movk x11, #0x500, lsl #16
+  .inst 0x0020110b //  1231 extrh x[320] = z[16]                         toeplitz.py:56
+  movz x14, #0x1540
+  movk x14, #0x4a0, lsl #16
+  .inst 0x0020110e //  1232 extrh y[320] = z[10]                         toeplitz.py:56
+  movz x10, #0x1440
+  movk x10, #0x6a0, lsl #16
+  .inst 0x0020110a //  1233 extrh y[64] = z[42]                          toeplitz.py:56
+  movz x7, #0x1180
+  movk x7, #0x580, lsl #16
+  .inst 0x00201107 //  1234 extrh x[384] = z[24]                         toeplitz.py:56
+  movz x9, #0x1400
+  movk x9, #0x620, lsl #16
+  .inst 0x00201109 //  1235 extrh y[0] = z[34]                           toeplitz.py:56
+  movz x6, #0x1000
+  movk x6, #0x680, lsl #16
+  .inst 0x00201106 //  1236 extrh x[0] = z[40]                           toeplitz.py:56
+  movz x16, #0x1580
+  movk x16, #0x520, lsl #16
+  .inst 0x00201110 //  1237 extrh y[384] = z[18]                         toeplitz.py:56
+  movz x15, #0xc1a0
+  movk x15, #0x165, lsl #16
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  1253 vecint z[22] += x[368] + y[416]              toeplitz.py:68
+  add x5, x15, #64
+  add x5, x5, #2064, lsl #12
+  .inst 0x00201245 //  1251 vecint z[30] += x[432] + y[480]              toeplitz.py:68
+  sub x13, x7, #1024, lsl #12
+  .inst 0x0020110d //  1238 extrh x[384] = z[20]                         toeplitz.py:56
+  movk x15, #0xc020
+  movk x15, #0x267, lsl #16
+  .inst 0x0020124f //  1252 vecint z[38] += x[496] + y[32]               toeplitz.py:68
+  movz x8, #0x11c0
+  movk x8, #0x5c0, lsl #16
+  .inst 0x00201108 //  1239 extrh x[448] = z[28]                         toeplitz.py:56
+  movk x5, #0x4000
+  movk x5, #0x166, lsl #16
+  movk x5, #0x5, lsl #32
+  .inst 0x00201245 //  1257 vecint z[22] += x[400] + 0                   toeplitz.py:69
+  movk x15, #0xc160
+  movk x15, #0xe4, lsl #16
+  .inst 0x0020124f //  1254 vecint z[14] += x[304] + y[352]              toeplitz.py:68
+  sub x12, x14, #2048, lsl #12
+  .inst 0x0020110c //  1240 extrh y[320] = z[2]                          toeplitz.py:56
+  sub x11, x11, #1024, lsl #12
+  .inst 0x0020110b //  1241 extrh x[320] = z[12]                         toeplitz.py:56
+  add x14, x14, #64
+  .inst 0x0020110e //  1242 extrh y[384] = z[10]                         toeplitz.py:56
+  sub x10, x5, #2064, lsl #12
+  .inst 0x0020124a //  1258 vecint z[14] += x[336] + 0                   toeplitz.py:69
+  sub x7, x15, #2064, lsl #12
+  .inst 0x00201247 //  1259 vecint z[6] += x[240] + y[352]               toeplitz.py:68
+  movk x13, #0x6c0, lsl #16
+  .inst 0x0020110d //  1243 extrh x[384] = z[44]                         toeplitz.py:56
+  movz x9, #0x1100
+  movk x9, #0x440, lsl #16
+  .inst 0x00201109 //  1244 extrh x[256] = z[4]                          toeplitz.py:56
+  movk x5, #0x64, lsl #16
+  .inst 0x00201245 //  1263 vecint z[6] += x[272] + 0                    toeplitz.py:69
+  movk x11, #0x640, lsl #16
+  .inst 0x0020110b //  1245 extrh x[320] = z[36]                         toeplitz.py:56
+  movk x5, #0x265, lsl #16
+  .inst 0x00201245 //  1261 vecint z[38] += x[336] + 0                   toeplitz.py:69
+  add x6, x4, #0
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //  1243 ldx x2, [constants]                          strides.py:19
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //  1250 ldy y4, [constants]                          strides.py:19
+  .inst 0x00201084 //  1246 ldz z0, [constants]                          strides.py:19
+  movz x16, #0x1040
+  movk x16, #0x700, lsl #16
+  .inst 0x00201110 //  1247 extrh x[64] = z[48]                          toeplitz.py:56
+  movz x8, #0x1480
+  movk x8, #0x720, lsl #16
+  .inst 0x00201108 //  1248 extrh y[128] = z[50]                         toeplitz.py:56
+  movz x15, #0x14c0
+  movk x15, #0x7a0, lsl #16
+  .inst 0x0020110f //  1249 extrh y[192] = z[58]                         toeplitz.py:56
+  sub x12, x7, #64
+  sub x12, x12, #1552, lsl #12
+  .inst 0x0020124c //  1260 vecint z[0] += x[176] + y[288]               toeplitz.py:68
+  movk x7, #0xc060
+  movk x7, #0x2e0, lsl #16
+  .inst 0x00201247 //  1264 vecint z[46] += x[48] + y[96]                toeplitz.py:68
+  add x14, x16, #2048, lsl #12
+  .inst 0x0020110e //  1250 extrh x[64] = z[56]                          toeplitz.py:56
+  sub x10, x11, #320
+  .inst 0x0020110a //  1255 extrh x[0] = z[36]                           toeplitz.py:56
+  sub x13, x5, #2016, lsl #12
+  .inst 0x0020124d //  1271 vecint z[30] += x[464] + 0                   toeplitz.py:69
+  sub x9, x16, #64
+  .inst 0x00201109 //  1256 extrh x[0] = z[48]                           toeplitz.py:56
+  movk x7, #0xc0e0
+  movk x7, #0x3e1, lsl #16
+  .inst 0x00201247 //  1266 vecint z[62] += x[112] + y[224]              toeplitz.py:68
+  add x11, x0, #64
+  movk x11, #0xe00, lsl #48
+  .inst 0x002010ab //  1268 stz z14, [out+64]                            saber.py:51
+  movz x5, #0x11c0
+  movk x5, #0x740, lsl #16
+  .inst 0x00201105 //  1262 extrh x[448] = z[52]                         toeplitz.py:56
+  add x6, x0, #128
+  movk x6, #0x1600, lsl #48
+  .inst 0x002010a6 //  1267 stz z22, [out+128]                           saber.py:51
+  add x16, x0, #192
+  movk x16, #0x1e00, lsl #48
+  .inst 0x002010b0 //  1281 stz z30, [out+192]                           saber.py:51
+  movk x12, #0xc0a0
+  movk x12, #0x360, lsl #16
+  .inst 0x0020124c //  1272 vecint z[54] += x[48] + y[160]               toeplitz.py:68
+  add x8, x14, #1024, lsl #12
+  .inst 0x00201108 //  1265 extrh x[64] = z[60]                          toeplitz.py:56
+  movk x13, #0x3e1, lsl #16
+  .inst 0x0020124d //  1282 vecint z[62] += x[80] + 0                    saber.py:74
   movz x15, #0x15c0
   movk x15, #0x400, lsl #16
-  .inst 0x0020110f //  1301 extrh y[448] = z[0]                          toeplitz.py:69
-  movk x10, #0x67, lsl #16
-  .inst 0x0020124a //  1302 vecint z[6] += x[464] + 0                    toeplitz.py:69
+  .inst 0x0020110f //  1270 extrh y[448] = z[0]                          toeplitz.py:69
+  add x14, x4, #0
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //  1262 ldx x3, [constants]                          strides.py:19
+  movk x7, #0x41c0
+  movk x7, #0x3e3, lsl #16
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201247 //  1286 vecint z[62] -= x[208] + y[448]              saber.py:74
+  sub x10, x5, #448
+  .inst 0x0020110a //  1269 extrh x[0] = z[52]                           toeplitz.py:56
+  sub x9, x13, #4016, lsl #12
+  .inst 0x00201249 //  1279 vecint z[46] += x[400] + 0                   toeplitz.py:69
+  sub x11, x13, #2064, lsl #12
+  .inst 0x0020124b //  1285 vecint z[54] += x[16] + 0                    toeplitz.py:69
+  add x5, x0, #384
+  movk x5, #0x3600, lsl #48
+  .inst 0x002010a5 //  1295 stz z54, [out+384]                           saber.py:51
+  add x6, x0, #320
+  movk x6, #0x2e00, lsl #48
+  .inst 0x002010a6 //  1289 stz z46, [out+320]                           saber.py:51
+  add x16, x0, #256
+  movk x16, #0x2600, lsl #48
+  .inst 0x002010b0 //  1273 stz z38, [out+256]                           saber.py:51
+  add x12, x0, #448
+  movk x12, #0x3e00, lsl #48
+  .inst 0x002010ac //  1296 stz z62, [out+448]                           saber.py:51
   add x8, x0, #0
   movk x8, #0x600, lsl #48
-  .inst 0x002010a8 //  1316 stz z6, [out]                                saber.py:51
-  add x14, x0, #320
-  movk x14, #0x2e00, lsl #48
-  .inst 0x002010ae //  1320 stz z46, [out+320]                           saber.py:51
-  sub x16, x11, #320
-  .inst 0x00201110 //  1305 extrh x[0] = z[52]                           toeplitz.py:56
-  add x7, x12, #4048, lsl #12
-  .inst 0x00201247 //  1317 vecint z[54] += x[16] + 0                    toeplitz.py:69
-  movk x12, #0x3e1, lsl #16
-  .inst 0x0020124c //  1312 vecint z[62] += x[80] + 0                    saber.py:74
-  movk x9, #0x41c0
-  movk x9, #0x3e6, lsl #16
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201249 //  1319 vecint z[62] -= x[400] + y[448]              saber.py:74
-  add x11, x0, #384
-  movk x11, #0x3600, lsl #48
-  .inst 0x002010ab //  1331 stz z54, [out+384]                           saber.py:51
-  add x6, x0, #64
-  movk x6, #0xe00, lsl #48
-  .inst 0x002010a6 //  1313 stz z14, [out+64]                            saber.py:51
-  add x5, x0, #448
-  movk x5, #0x3e00, lsl #48
-  .inst 0x002010a5 //  1333 stz z62, [out+448]                           saber.py:51
-  add x13, x0, #256
-  movk x13, #0x2600, lsl #48
-  .inst 0x002010ad //  1321 stz z38, [out+256]                           saber.py:51
-  add x15, x0, #128
-  movk x15, #0x1600, lsl #48
-  .inst 0x002010af //  1314 stz z22, [out+128]                           saber.py:51
+  .inst 0x002010a8 //  1274 stz z6, [out]                                saber.py:51
   cbz x17, 1f
   nop
   nop

@@ -4,7 +4,7 @@
 //
 // Choice: ways = 1
 // Choice: transposition = pairs
-// Valid on M1, M2, M3, M4. Work 1264; 1298 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1265; 1271 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_inner_4.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -63,1684 +63,1697 @@ __attribute__((noinline)) static void amx_saber_inner_4_m1_body(uint64_t x0, uin
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x5, x2, 256);
-  MOVK(x5, 0x4400, 48);
-  AMX(0, x5); //     0 ldx x4,x5, [s+256]                           strides.py:19
+  ADD(x5, x2, 128);
+  MOVK(x5, 0x4200, 48);
+  AMX(0, x5); //     0 ldx x2,x3, [s+128]                           strides.py:19
   MOVZ(x6, 0x1003, 32);
   MOVK(x6, 0x2, 48);
-  AMX(20, x6); //    10 matint z[0::4].32b = 0                       strides.py:19
-  ADD(x7, x2, 384);
-  MOVK(x7, 0x4600, 48);
-  AMX(0, x7); //     4 ldx x6,x7, [s+384]                           strides.py:19
-  AMX(0, x4); //     8 ldx x0, [constants]                          strides.py:19
-  MOVZ(x8, 0x8000, 0);
-  MOVK(x8, 0x43c7, 16);
-  MOVK(x8, 0x5, 32);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //    30 vecint z[60] += x[480].zip4 + 0              strides.py:21
-  ADD(x9, x2, 0);
-  MOVK(x9, 0x4000, 48);
-  AMX(0, x9); //    10 ldx x0,x1, [s]                               strides.py:19
-  ADD(x10, x2, 128);
-  MOVK(x10, 0x4200, 48);
-  AMX(0, x10); //    14 ldx x2,x3, [s+128]                           strides.py:19
-  MOVK(x8, 0x0, 0);
-  MOVK(x8, 0x4102, 16);
-  AMX(18, x8); //    40 vecint z[16] += x[128].zip4 + 0              strides.py:21
-  ADD(x11, x8, 8454144);
-  AMX(18, x11); //    41 vecint z[24] += x[192].zip4 + 0              strides.py:21
-  MOVK(x8, 0x4387, 16);
-  AMX(18, x8); //    28 vecint z[56] += x[448].zip4 + 0              strides.py:21
-  ADD(x12, x9, 768);
-  AMX(1, x12); //    18 ldy y0,y1, [s+768]                           strides.py:19
-  ADD(x13, x10, 768);
-  AMX(1, x13); //    22 ldy y2,y3, [s+896]                           strides.py:19
-  ADD(x14, x11, 12681216);
-  AMX(18, x14); //    24 vecint z[36] += x[288].zip4 + 0              strides.py:21
-  MOVK(x8, 0x4204, 16);
-  AMX(18, x8); //    25 vecint z[32] += x[256].zip4 + 0              strides.py:21
-  ADD(x15, x6, 2097152);
-  AMX(20, x15); //    36 matint z[2::4].32b = 0                       strides.py:19
-  MOVK(x11, 0x4000, 16);
-  AMX(18, x11); //    34 vecint z[0] += x[0].zip4 + 0                 strides.py:21
-  ADD(x16, x8, 8454144);
-  AMX(18, x16); //    26 vecint z[40] += x[320].zip4 + 0              strides.py:21
-  ADD(x5, x7, 256);
-  AMX(1, x5); //    26 ldy y6,y7, [s+640]                           strides.py:19
-  ADD(x6, x2, 512);
-  MOVK(x6, 0x4400, 48);
-  AMX(1, x6); //    30 ldy y4,y5, [s+512]                           strides.py:19
-  MOVK(x8, 0x140, 0);
-  MOVK(x8, 0x10a0, 16);
-  MOVK(x8, 0x4, 32);
-  AMX(18, x8); //    56 vecint z[10] += 0 + y[320].zip4              strides.py:21
-  ADD(x7, x8, -32);
-  ADD(x7, x7, -4194304);
-  AMX(18, x7); //    57 vecint z[6] += 0 + y[288].zip4               strides.py:21
-  ADD(x9, x8, -64);
-  ADD(x9, x9, -8388608);
-  AMX(18, x9); //    58 vecint z[2] += 0 + y[256].zip4               strides.py:21
-  ADD(x10, x8, 32);
-  ADD(x10, x10, 4194304);
-  AMX(18, x10); //    59 vecint z[14] += 0 + y[352].zip4              strides.py:21
-  ADD(x12, x4, 0);
-  MOVK(x12, 0x4400, 48);
-  AMX(1, x12); //    34 ldy y4,y5, [constants]                       strides.py:19
-  MOVK(x8, 0x80, 0);
-  MOVK(x8, 0x1320, 16);
-  AMX(18, x8); //    46 vecint z[50] += 0 + y[128].zip4              strides.py:21
-  ADD(x13, x11, 8454144);
-  AMX(18, x13); //    42 vecint z[8] += x[64].zip4 + 0                strides.py:21
-  ADD(x14, x14, -8454144);
-  AMX(18, x14); //    43 vecint z[28] += x[224].zip4 + 0              strides.py:21
-  MOVK(x14, 0x42c5, 16);
-  AMX(18, x14); //    29 vecint z[44] += x[352].zip4 + 0              strides.py:21
-  ADD(x15, x16, 12681216);
-  AMX(18, x15); //    31 vecint z[52] += x[416].zip4 + 0              strides.py:21
-  ADD(x11, x13, 12681216);
-  AMX(18, x11); //    44 vecint z[20] += x[160].zip4 + 0              strides.py:21
-  MOVK(x13, 0x4306, 16);
-  AMX(18, x13); //    32 vecint z[48] += x[384].zip4 + 0              strides.py:21
-  ADD(x16, x11, -8454144);
-  AMX(18, x16); //    45 vecint z[12] += x[96].zip4 + 0               strides.py:21
-  MOVK(x11, 0x4040, 16);
-  AMX(18, x11); //    47 vecint z[4] += x[32].zip4 + 0                strides.py:21
-  MOVZ(x5, 0x40c0, 0);
-  MOVK(x5, 0x400, 16);
-  AMX(9, x5); //    61 extrv x[192] = z[0::4, 0].32b                strides.py:23
-  MOVK(x13, 0x1220, 16);
-  MOVK(x13, 0x4, 32);
-  AMX(18, x13); //    48 vecint z[34] += 0 + y[0].zip4                strides.py:21
-  MOVK(x13, 0xe0, 0);
-  MOVK(x13, 0x13e0, 16);
-  AMX(18, x13); //    60 vecint z[62] += 0 + y[224].zip4              strides.py:21
-  MOVZ(x6, 0x4040, 0);
-  MOVK(x6, 0x500, 16);
-  AMX(9, x6); //    62 extrv x[64] = z[0::4, 4].32b                 strides.py:23
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //    38 ldy y4, [constants]                          strides.py:19
-  MOVZ(x7, 0x41c0, 0);
-  MOVK(x7, 0x700, 16);
-  AMX(9, x7); //    63 extrv x[448] = z[0::4, 12].32b               strides.py:23
-  ADD(x9, x8, 64);
-  ADD(x9, x9, 8388608);
-  AMX(18, x9); //    49 vecint z[58] += 0 + y[192].zip4              strides.py:21
-  MOVZ(x10, 0x4080, 0);
-  MOVK(x10, 0x580, 16);
-  AMX(9, x10); //    64 extrv x[128] = z[0::4, 6].32b                strides.py:23
-  MOVZ(x8, 0x140, 0);
-  MOVK(x8, 0xa31, 16);
-  MOVK(x8, 0x8000, 48);
-  AMX(14, x8); //    74 mac16 z[35] = x[64] * y[320]                 saber.py:70
-  ADD(x14, x8, 4587520);
-  AMX(14, x14); //    75 mac16 z[39] = x[448] * y[320]                saber.py:70
-  ADD(x15, x13, -64);
-  ADD(x15, x15, -8388608);
-  AMX(18, x15); //    50 vecint z[54] += 0 + y[160].zip4              strides.py:21
-  MOVZ(x16, 0x4180, 0);
-  MOVK(x16, 0x600, 16);
-  AMX(9, x16); //    65 extrv x[384] = z[0::4, 8].32b                strides.py:23
-  ADD(x11, x3, 576);
+  AMX(20, x6); //     4 matint z[0::4].32b = 0                       strides.py:19
+  ADD(x7, x2, 256);
+  MOVK(x7, 0x4400, 48);
+  AMX(0, x7); //     2 ldx x4,x5, [s+256]                           strides.py:19
+  ADD(x8, x2, 384);
+  MOVK(x8, 0x4600, 48);
+  AMX(0, x8); //     4 ldx x6,x7, [s+384]                           strides.py:19
+  MOVZ(x9, 0x4387, 16);
+  MOVK(x9, 0x5, 32);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //    12 vecint z[56] += x[448].zip4 + 0              strides.py:21
+  AMX(0, x4); //     6 ldx x0, [constants]                          strides.py:19
+  ADD(x10, x7, 384);
+  AMX(1, x10); //     7 ldy y4,y5, [s+640]                           strides.py:19
+  MOVK(x9, 0x8000, 0);
+  MOVK(x9, 0x4142, 16);
+  AMX(18, x9); //     9 vecint z[20] += x[160].zip4 + 0              strides.py:21
+  MOVK(x9, 0x43c7, 16);
+  AMX(18, x9); //    13 vecint z[60] += x[480].zip4 + 0              strides.py:21
+  ADD(x11, x2, 0);
+  MOVK(x11, 0x4000, 48);
+  AMX(0, x11); //     9 ldx x0,x1, [s]                               strides.py:19
+  MOVK(x9, 0x40c1, 16);
+  AMX(18, x9); //    17 vecint z[12] += x[96].zip4 + 0               strides.py:21
+  MOVK(x9, 0x0, 0);
+  MOVK(x9, 0x4204, 16);
+  AMX(18, x9); //    16 vecint z[32] += x[256].zip4 + 0              strides.py:21
+  ADD(x12, x9, -8454144);
+  AMX(18, x12); //    19 vecint z[24] += x[192].zip4 + 0              strides.py:21
+  MOVK(x9, 0x8000, 0);
+  MOVK(x9, 0x4040, 16);
+  AMX(18, x9); //    20 vecint z[4] += x[32].zip4 + 0                strides.py:21
+  ADD(x13, x12, 12681216);
+  AMX(18, x13); //    21 vecint z[36] += x[288].zip4 + 0              strides.py:21
+  MOVK(x12, 0x4081, 16);
+  AMX(18, x12); //    22 vecint z[8] += x[64].zip4 + 0                strides.py:21
+  MOVK(x12, 0x4306, 16);
+  AMX(18, x12); //    23 vecint z[48] += x[384].zip4 + 0              strides.py:21
+  ADD(x14, x9, -4227072);
+  AMX(18, x14); //    26 vecint z[0] += x[0].zip4 + 0                 strides.py:21
+  MOVK(x9, 0x41c3, 16);
+  AMX(18, x9); //    27 vecint z[28] += x[224].zip4 + 0              strides.py:21
+  ADD(x15, x13, 8454144);
+  AMX(18, x15); //    28 vecint z[44] += x[352].zip4 + 0              strides.py:21
+  MOVK(x13, 0x4346, 16);
+  AMX(18, x13); //    29 vecint z[52] += x[416].zip4 + 0              strides.py:21
+  ADD(x16, x9, 12681216);
+  AMX(18, x16); //    30 vecint z[40] += x[320].zip4 + 0              strides.py:21
+  ADD(x5, x9, -12681216);
+  AMX(18, x5); //    31 vecint z[16] += x[128].zip4 + 0              strides.py:21
+  MOVZ(x6, 0x41c0, 0);
+  MOVK(x6, 0x700, 16);
+  AMX(9, x6); //    41 extrv x[448] = z[0::4, 12].32b               strides.py:23
+  MOVZ(x7, 0x20, 16);
+  MOVK(x7, 0x1003, 32);
+  MOVK(x7, 0x2, 48);
+  AMX(20, x7); //    32 matint z[2::4].32b = 0                       strides.py:19
+  ADD(x8, x2, 512);
+  MOVK(x8, 0x4200, 48);
+  AMX(1, x8); //    22 ldy y2,y3, [s+512]                           strides.py:19
+  MOVK(x9, 0xe0, 0);
+  MOVK(x9, 0x10e0, 16);
+  MOVK(x9, 0x4, 32);
+  AMX(18, x9); //    36 vecint z[14] += 0 + y[224].zip4              strides.py:21
+  ADD(x10, x4, 64);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //    24 ldy y7, [constants+64]                       saber.py:70
+  ADD(x11, x2, 768);
   MOVK(x11, 0x600, 48);
-  AMX(2, x11); //    77 stx x6, [scratch+576]                        saber.py:70
-  MOVK(x13, 0x1e0, 0);
-  MOVK(x13, 0x11e0, 16);
-  AMX(18, x13); //    51 vecint z[30] += 0 + y[480].zip4              strides.py:21
-  MOVZ(x5, 0x10, 16);
-  MOVK(x5, 0x1003, 32);
-  MOVK(x5, 0x2, 48);
-  AMX(20, x5); //    52 matint z[1::4].32b = 0                       strides.py:19
-  MOVK(x9, 0x180, 0);
-  MOVK(x9, 0x1120, 16);
-  AMX(18, x9); //    66 vecint z[18] += 0 + y[384].zip4              strides.py:21
-  ADD(x6, x13, 3712);
-  ADD(x6, x6, 16773120);
-  AMX(18, x6); //    67 vecint z[46] += 0 + y[96].zip4               strides.py:21
-  ADD(x12, x2, 1408);
-  MOVK(x12, 0x4200, 48);
-  AMX(1, x12); //    50 ldy y2,y3, [s+1408]                          strides.py:19
-  ADD(x7, x13, 3680);
-  ADD(x7, x7, 12578816);
-  AMX(18, x7); //    68 vecint z[42] += 0 + y[64].zip4               strides.py:21
-  ADD(x10, x3, 320);
-  MOVK(x10, 0x100, 48);
-  AMX(2, x10); //    74 stx x1, [scratch+320]                        saber.py:70
-  ADD(x8, x15, -1048576);
-  AMX(18, x8); //    76 vecint z[53] += 0 + y[160].zip4              strides.py:21
-  MOVK(x13, 0xe0, 0);
-  MOVK(x13, 0x13d0, 16);
-  AMX(18, x13); //    77 vecint z[61] += 0 + y[224].zip4              strides.py:21
-  MOVK(x15, 0x1c0, 0);
-  MOVK(x15, 0x11a0, 16);
-  AMX(18, x15); //    69 vecint z[26] += 0 + y[448].zip4              strides.py:21
-  ADD(x14, x2, 1472);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //    56 ldy y2, [s+1472]                             strides.py:19
-  MOVK(x8, 0x1a0, 0);
-  MOVK(x8, 0x1160, 16);
-  AMX(18, x8); //    70 vecint z[22] += 0 + y[416].zip4              strides.py:21
-  ADD(x16, x2, 1024);
-  MOVK(x16, 0x4600, 48);
-  AMX(1, x16); //    58 ldy y6,y7, [s+1024]                          strides.py:19
-  MOVK(x15, 0x1090, 16);
-  AMX(18, x15); //    82 vecint z[9] += 0 + y[448].zip4               strides.py:21
-  MOVK(x9, 0x20, 0);
-  MOVK(x9, 0x1260, 16);
-  AMX(18, x9); //    71 vecint z[38] += 0 + y[32].zip4               strides.py:21
-  MOVZ(x11, 0x4140, 0);
-  MOVK(x11, 0x480, 16);
-  AMX(9, x11); //    72 extrv x[320] = z[0::4, 2].32b                strides.py:23
-  ADD(x5, x3, 64);
-  MOVK(x5, 0x300, 48);
-  AMX(2, x5); //    73 stx x3, [scratch+64]                         saber.py:70
-  MOVZ(x6, 0x4000, 0);
-  MOVK(x6, 0x680, 16);
-  AMX(9, x6); //    73 extrv x[0] = z[0::4, 10].32b                 strides.py:23
-  MOVZ(x12, 0x140, 0);
-  MOVK(x12, 0x833, 16);
-  MOVK(x12, 0x8000, 48);
-  AMX(14, x12); //    78 mac16 z[3] = x[192] * y[320]                 saber.py:70
-  ADD(x7, x2, 1152);
+  AMX(1, x11); //    25 ldy y6, [s+768]                              strides.py:19
+  MOVK(x9, 0x160, 0);
+  MOVK(x9, 0x11e0, 16);
+  AMX(18, x9); //    37 vecint z[30] += 0 + y[352].zip4              strides.py:21
+  MOVZ(x12, 0x4040, 0);
+  MOVK(x12, 0x500, 16);
+  AMX(9, x12); //    42 extrv x[64] = z[0::4, 4].32b                 strides.py:23
+  MOVZ(x14, 0x4000, 0);
+  MOVK(x14, 0x680, 16);
+  AMX(9, x14); //    43 extrv x[0] = z[0::4, 10].32b                 strides.py:23
+  MOVZ(x15, 0x4180, 0);
+  MOVK(x15, 0x780, 16);
+  AMX(9, x15); //    44 extrv x[384] = z[0::4, 14].32b               strides.py:23
+  MOVZ(x13, 0x1c0, 0);
+  MOVK(x13, 0xb76, 16);
+  MOVK(x13, 0x8000, 48);
+  AMX(14, x13); //    60 mac16 z[55] = x[384] * y[448]                saber.py:70
+  MOVZ(x16, 0x4100, 0);
+  MOVK(x16, 0x580, 16);
+  AMX(9, x16); //    45 extrv x[256] = z[0::4, 6].32b                strides.py:23
+  ADD(x5, x9, -64);
+  ADD(x5, x5, -8388608);
+  AMX(18, x5); //    38 vecint z[22] += 0 + y[288].zip4              strides.py:21
+  MOVZ(x6, 0x4080, 0);
+  MOVK(x6, 0x480, 16);
+  AMX(9, x6); //    46 extrv x[128] = z[0::4, 2].32b                strides.py:23
+  MOVK(x9, 0x80, 0);
+  MOVK(x9, 0x1020, 16);
+  AMX(18, x9); //    39 vecint z[2] += 0 + y[128].zip4               strides.py:21
+  MOVK(x13, 0xa31, 16);
+  AMX(14, x13); //    58 mac16 z[35] = x[64] * y[448]                 saber.py:70
+  ADD(x7, x2, 896);
   MOVK(x7, 0x4000, 48);
-  AMX(1, x7); //    65 ldy y0,y1, [s+1152]                          strides.py:19
-  ADD(x10, x13, -96);
+  AMX(1, x7); //    33 ldy y0,y1, [s+896]                           strides.py:19
+  ADD(x8, x5, -96);
+  ADD(x8, x8, -12582912);
+  AMX(18, x8); //    40 vecint z[10] += 0 + y[192].zip4              strides.py:21
+  ADD(x10, x5, -32);
   ADD(x10, x10, -4194304);
-  AMX(18, x10); //    79 vecint z[57] += 0 + y[128].zip4              strides.py:21
-  ADD(x13, x2, 1280);
-  MOVK(x13, 0x4200, 48);
-  AMX(1, x13); //    69 ldy y2,y3, [s+1280]                          strides.py:19
-  ADD(x14, x12, 4390912);
-  AMX(14, x14); //    80 mac16 z[7] = x[384] * y[320]                 saber.py:70
-  MOVK(x8, 0x1050, 16);
-  AMX(18, x8); //    83 vecint z[5] += 0 + y[416].zip4               strides.py:21
-  ADD(x16, x3, 768);
-  MOVK(x16, 0x2700, 48);
-  AMX(5, x16); //    89 stz z39, [scratch+768]                       saber.py:70
-  MOVK(x12, 0xb32, 16);
-  AMX(14, x12); //    81 mac16 z[51] = x[128] * y[320]                saber.py:70
-  ADD(x15, x3, 384);
-  MOVK(x15, 0x3300, 48);
-  AMX(5, x15); //    95 stz z51, [scratch+384]                       saber.py:70
-  ADD(x9, x2, 1408);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //    75 ldy y4, [s+1408]                             strides.py:19
-  MOVK(x12, 0x935, 16);
-  AMX(14, x12); //    84 mac16 z[19] = x[320] * y[320]                saber.py:70
-  ADD(x11, x3, 192);
-  MOVK(x11, 0x500, 48);
-  AMX(2, x11); //    84 stx x5, [scratch+192]                        saber.py:70
-  ADD(x5, x3, 256);
-  MOVK(x5, 0x2300, 48);
-  AMX(5, x5); //    88 stz z35, [scratch+256]                       saber.py:70
-  ADD(x6, x3, 512);
-  MOVK(x6, 0x700, 48);
-  AMX(5, x6); //    94 stz z7, [scratch+512]                        saber.py:70
-  ADD(x7, x6, 320);
-  AMX(2, x7); //    78 stx x7, [scratch+832]                        saber.py:70
-  MOVZ(x10, 0x4040, 0);
-  MOVK(x10, 0x420, 16);
-  AMX(9, x10); //    85 extrv x[64] = z[2::4, 0].32b                 strides.py:23
-  MOVZ(x13, 0x4140, 0);
-  MOVK(x13, 0x6a0, 16);
-  AMX(9, x13); //    86 extrv x[320] = z[2::4, 10].32b               strides.py:23
-  ADD(x14, x8, 3712);
-  ADD(x14, x14, 16773120);
-  AMX(18, x14); //    90 vecint z[21] += 0 + y[32].zip4               strides.py:21
-  ADD(x8, x8, -32);
-  ADD(x8, x8, -4194304);
-  AMX(18, x8); //    87 vecint z[1] += 0 + y[384].zip4               strides.py:21
-  MOVK(x8, 0xc0, 0);
-  MOVK(x8, 0x1290, 16);
-  AMX(18, x8); //    93 vecint z[41] += 0 + y[192].zip4              strides.py:21
-  ADD(x16, x14, -32);
-  ADD(x16, x16, -4194304);
-  AMX(18, x16); //    91 vecint z[17] += 0 + y[0].zip4                strides.py:21
-  ADD(x15, x11, 1536);
-  AMX(2, x15); //    98 stx x5, [scratch+1728]                       saber.py:70
-  ADD(x9, x14, -3648);
-  ADD(x9, x9, -8384512);
-  AMX(18, x9); //    92 vecint z[13] += 0 + y[480].zip4              strides.py:21
-  ADD(x12, x14, 64);
-  ADD(x12, x12, 8388608);
-  AMX(18, x12); //    96 vecint z[29] += 0 + y[96].zip4               strides.py:21
-  MOVZ(x11, 0x40c0, 0);
-  MOVK(x11, 0x5a0, 16);
-  AMX(9, x11); //    97 extrv x[192] = z[2::4, 6].32b                strides.py:23
-  MOVZ(x5, 0x140, 0);
-  MOVK(x5, 0x970, 16);
-  MOVK(x5, 0x8000, 48);
-  AMX(14, x5); //    98 mac16 z[23] = x[0] * y[320]                  saber.py:70
-  MOVK(x14, 0xa0, 0);
-  MOVK(x14, 0x1250, 16);
-  AMX(18, x14); //    99 vecint z[37] += 0 + y[160].zip4              strides.py:21
-  MOVZ(x6, 0x4180, 0);
-  MOVK(x6, 0x780, 16);
-  AMX(9, x6); //   100 extrv x[384] = z[0::4, 14].32b               strides.py:23
-  MOVK(x8, 0x40, 0);
-  MOVK(x8, 0x1190, 16);
-  AMX(18, x8); //   101 vecint z[25] += 0 + y[64].zip4               strides.py:21
-  MOVK(x5, 0xb76, 16);
-  AMX(14, x5); //   112 mac16 z[55] = x[384] * y[320]                saber.py:70
-  ADD(x7, x3, 448);
-  MOVK(x7, 0x200, 48);
-  AMX(2, x7); //    94 stx x2, [scratch+448]                        saber.py:70
-  ADD(x10, x3, 128);
-  MOVK(x10, 0x1300, 48);
-  AMX(5, x10); //   102 stz z19, [scratch+128]                       saber.py:70
-  ADD(x13, x3, 704);
-  AMX(2, x13); //    96 stx x0, [scratch+704]                        saber.py:70
-  ADD(x16, x3, 0);
-  MOVK(x16, 0x300, 48);
-  AMX(5, x16); //   103 stz z3, [scratch]                            saber.py:70
-  ADD(x15, x3, 1088);
-  MOVK(x15, 0x100, 48);
-  AMX(2, x15); //    99 stx x1, [scratch+1088]                       saber.py:70
-  ADD(x9, x5, -7536640);
-  AMX(14, x9); //   109 mac16 z[48] = x[192] * y[320]                saber.py:70
-  ADD(x12, x2, 1600);
-  AMX(1, x12); //   100 ldy y0, [s+1600]                             strides.py:19
+  AMX(18, x10); //    47 vecint z[18] += 0 + y[256].zip4              strides.py:21
+  MOVK(x13, 0xb34, 16);
+  AMX(14, x13); //    61 mac16 z[51] = x[256] * y[448]                saber.py:70
+  MOVK(x5, 0x40, 0);
+  MOVK(x5, 0x13a0, 16);
+  AMX(18, x5); //    48 vecint z[58] += 0 + y[64].zip4               strides.py:21
+  ADD(x11, x3, 704);
+  AMX(2, x11); //    59 stx x0, [scratch+704]                        saber.py:70
+  MOVZ(x12, 0x10, 16);
+  MOVK(x12, 0x1003, 32);
+  MOVK(x12, 0x2, 48);
+  AMX(20, x12); //    49 matint z[1::4].32b = 0                       strides.py:19
+  MOVZ(x14, 0x4140, 0);
+  MOVK(x14, 0x600, 16);
+  AMX(9, x14); //    53 extrv x[320] = z[0::4, 8].32b                strides.py:23
+  ADD(x15, x9, 32);
+  ADD(x15, x15, 4194304);
+  AMX(18, x15); //    54 vecint z[6] += 0 + y[160].zip4               strides.py:21
+  MOVK(x13, 0x932, 16);
+  AMX(14, x13); //    62 mac16 z[19] = x[128] * y[448]                saber.py:70
+  ADD(x16, x13, -12386304);
+  AMX(14, x16); //    69 mac16 z[7] = x[320] * y[448]                 saber.py:70
+  MOVK(x13, 0xa77, 16);
+  AMX(14, x13); //    57 mac16 z[39] = x[448] * y[448]                saber.py:70
+  MOVZ(x6, 0x40c0, 0);
+  MOVK(x6, 0x400, 16);
+  AMX(9, x6); //    55 extrv x[192] = z[0::4, 0].32b                strides.py:23
+  MOVK(x13, 0x833, 16);
+  AMX(14, x13); //    71 mac16 z[3] = x[192] * y[448]                 saber.py:70
+  ADD(x9, x16, 16449536);
+  AMX(14, x9); //    59 mac16 z[23] = x[0] * y[448]                  saber.py:70
+  ADD(x7, x2, 832);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //    49 ldy y7, [s+832]                              strides.py:19
+  ADD(x8, x5, -3680);
+  ADD(x8, x8, -12578816);
+  AMX(18, x8); //    56 vecint z[46] += 0 + y[480].zip4              strides.py:21
+  ADD(x10, x4, 0);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //    50 ldy y2, [constants]                          strides.py:19
+  ADD(x5, x5, 32);
+  ADD(x5, x5, 4194304);
+  AMX(18, x5); //    63 vecint z[62] += 0 + y[96].zip4               strides.py:21
+  MOVK(x15, 0x20, 0);
+  MOVK(x15, 0x1360, 16);
+  AMX(18, x15); //    64 vecint z[54] += 0 + y[32].zip4               strides.py:21
+  ADD(x11, x5, -96);
+  ADD(x11, x11, -12582912);
+  AMX(18, x11); //    65 vecint z[50] += 0 + y[0].zip4                strides.py:21
+  ADD(x12, x2, 1408);
+  MOVK(x12, 0x4000, 48);
+  AMX(1, x12); //    56 ldy y0,y1, [s+1408]                          strides.py:19
+  ADD(x14, x5, -32);
+  ADD(x14, x14, -5242880);
+  AMX(18, x14); //    66 vecint z[57] += 0 + y[64].zip4               strides.py:21
+  ADD(x16, x3, 192);
+  MOVK(x16, 0x200, 48);
+  AMX(2, x16); //    62 stx x2, [scratch+192]                        saber.py:70
+  MOVK(x5, 0x140, 0);
+  MOVK(x5, 0x11a0, 16);
+  AMX(18, x5); //    67 vecint z[26] += 0 + y[320].zip4              strides.py:21
+  ADD(x6, x2, 1152);
+  MOVK(x6, 0x4400, 48);
+  AMX(1, x6); //    58 ldy y4,y5, [s+1152]                          strides.py:19
+  ADD(x13, x5, -1048576);
+  AMX(18, x13); //    68 vecint z[25] += 0 + y[320].zip4              strides.py:21
+  ADD(x9, x3, 64);
+  MOVK(x9, 0x300, 48);
+  AMX(2, x9); //    71 stx x3, [scratch+64]                         saber.py:70
+  ADD(x7, x8, -96);
+  ADD(x7, x7, -12582912);
+  AMX(18, x7); //    70 vecint z[34] += 0 + y[384].zip4              strides.py:21
+  ADD(x8, x8, -64);
+  ADD(x8, x8, -8388608);
+  AMX(18, x8); //    72 vecint z[38] += 0 + y[416].zip4              strides.py:21
+  ADD(x10, x15, -3680);
+  ADD(x10, x10, -12578816);
+  AMX(18, x10); //    73 vecint z[42] += 0 + y[448].zip4              strides.py:21
+  MOVZ(x15, 0x40c0, 0);
+  MOVK(x15, 0x7a0, 16);
+  AMX(9, x15); //    83 extrv x[192] = z[2::4, 14].32b               strides.py:23
+  ADD(x11, x4, 64);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //    63 ldy y7, [constants+64]                       saber.py:70
+  MOVZ(x12, 0x1c0, 0);
+  MOVK(x12, 0xb43, 16);
+  MOVK(x12, 0x8000, 48);
+  AMX(14, x12); //    99 mac16 z[52] = x[192] * y[448]                saber.py:70
+  ADD(x14, x3, 512);
+  MOVK(x14, 0x700, 48);
+  AMX(5, x14); //    79 stz z7, [scratch+512]                        saber.py:70
+  ADD(x16, x3, 320);
+  MOVK(x16, 0x100, 48);
+  AMX(2, x16); //    65 stx x1, [scratch+320]                        saber.py:70
+  ADD(x5, x2, 1024);
+  MOVK(x5, 0x4200, 48);
+  AMX(1, x5); //    65 ldy y2,y3, [s+1024]                          strides.py:19
+  MOVK(x7, 0xa0, 0);
+  MOVK(x7, 0x1050, 16);
+  AMX(18, x7); //    74 vecint z[5] += 0 + y[160].zip4               strides.py:21
+  MOVZ(x6, 0x4040, 0);
+  MOVK(x6, 0x420, 16);
+  AMX(9, x6); //    84 extrv x[64] = z[2::4, 0].32b                 strides.py:23
+  ADD(x13, x14, 320);
+  AMX(2, x13); //    67 stx x7, [scratch+832]                        saber.py:70
+  ADD(x9, x9, -64);
+  AMX(5, x9); //    81 stz z3, [scratch]                            saber.py:70
+  ADD(x8, x3, 128);
+  MOVK(x8, 0x1300, 48);
+  AMX(5, x8); //    75 stz z19, [scratch+128]                       saber.py:70
+  MOVZ(x10, 0x4000, 0);
+  MOVK(x10, 0x520, 16);
+  AMX(9, x10); //    85 extrv x[0] = z[2::4, 4].32b                  strides.py:23
+  ADD(x15, x3, 1344);
+  AMX(2, x15); //   101 stx x0, [scratch+1344]                       saber.py:70
+  MOVK(x7, 0x20, 0);
+  MOVK(x7, 0x1350, 16);
+  AMX(18, x7); //    76 vecint z[53] += 0 + y[32].zip4               strides.py:21
   ADD(x11, x3, 960);
   MOVK(x11, 0x600, 48);
-  AMX(2, x11); //   112 stx x6, [scratch+960]                        saber.py:70
-  MOVZ(x14, 0x4100, 0);
-  MOVK(x14, 0x7a0, 16);
-  AMX(9, x14); //   104 extrv x[256] = z[2::4, 14].32b               strides.py:23
-  ADD(x6, x8, 64);
-  ADD(x6, x6, 8388608);
-  AMX(18, x6); //   105 vecint z[33] += 0 + y[128].zip4              strides.py:21
-  MOVK(x8, 0xe0, 0);
-  MOVK(x8, 0x12d0, 16);
-  AMX(18, x8); //   106 vecint z[45] += 0 + y[224].zip4              strides.py:21
-  MOVK(x6, 0x100, 0);
-  MOVK(x6, 0x1310, 16);
-  AMX(18, x6); //   107 vecint z[49] += 0 + y[256].zip4              strides.py:21
-  MOVZ(x5, 0x4080, 0);
-  MOVK(x5, 0x690, 16);
-  AMX(9, x5); //   121 extrv x[128] = z[1::4, 10].32b               strides.py:23
-  MOVZ(x7, 0x41c0, 0);
-  MOVK(x7, 0x510, 16);
-  AMX(9, x7); //   122 extrv x[448] = z[1::4, 4].32b                strides.py:23
-  MOVK(x9, 0x9c2, 16);
-  AMX(14, x9); //   133 mac16 z[28] = x[128] * y[320]                saber.py:70
-  ADD(x10, x3, 2752);
-  MOVK(x10, 0x200, 48);
-  AMX(2, x10); //   134 stx x2, [scratch+2752]                       saber.py:70
-  MOVK(x5, 0x790, 16);
-  AMX(9, x5); //   123 extrv x[128] = z[1::4, 14].32b               strides.py:23
-  ADD(x13, x9, 12910592);
-  AMX(14, x13); //   134 mac16 z[40] = x[448] * y[320]                saber.py:70
-  ADD(x16, x16, 1472);
-  AMX(2, x16); //   113 stx x3, [scratch+1472]                       saber.py:70
-  MOVZ(x15, 0x40c0, 0);
-  MOVK(x15, 0x720, 16);
-  AMX(9, x15); //   113 extrv x[192] = z[2::4, 12].32b               strides.py:23
-  ADD(x12, x9, 8454144);
-  AMX(14, x12); //   125 mac16 z[36] = x[192] * y[320]                saber.py:70
-  ADD(x11, x16, 384);
-  AMX(2, x11); //   126 stx x3, [scratch+1856]                       saber.py:70
-  MOVZ(x14, 0x4000, 0);
+  AMX(2, x11); //    70 stx x6, [scratch+960]                        saber.py:70
+  MOVK(x7, 0x100, 0);
+  MOVK(x7, 0x1110, 16);
+  AMX(18, x7); //    77 vecint z[17] += 0 + y[256].zip4              strides.py:21
+  ADD(x12, x2, 1280);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //    72 ldy y6, [s+1280]                             strides.py:19
+  MOVK(x7, 0x180, 0);
+  MOVK(x7, 0x1210, 16);
+  AMX(18, x7); //    80 vecint z[33] += 0 + y[384].zip4              strides.py:21
+  ADD(x14, x3, 448);
+  MOVK(x14, 0x400, 48);
+  AMX(2, x14); //    73 stx x4, [scratch+448]                        saber.py:70
+  MOVZ(x16, 0x4080, 0);
+  MOVK(x16, 0x5a0, 16);
+  AMX(9, x16); //    86 extrv x[128] = z[2::4, 6].32b                strides.py:23
+  MOVZ(x5, 0x4100, 0);
+  MOVK(x5, 0x6a0, 16);
+  AMX(9, x5); //    87 extrv x[256] = z[2::4, 10].32b               strides.py:23
+  ADD(x6, x7, -96);
+  ADD(x6, x6, -12582912);
+  AMX(18, x6); //    78 vecint z[21] += 0 + y[288].zip4              strides.py:21
+  MOVZ(x13, 0x41c0, 0);
+  MOVK(x13, 0x720, 16);
+  AMX(9, x13); //    88 extrv x[448] = z[2::4, 12].32b               strides.py:23
+  ADD(x9, x3, 256);
+  MOVK(x9, 0x2300, 48);
+  AMX(5, x9); //    82 stz z35, [scratch+256]                       saber.py:70
+  MOVK(x7, 0xc0, 0);
+  MOVK(x7, 0x1090, 16);
+  AMX(18, x7); //    89 vecint z[9] += 0 + y[192].zip4               strides.py:21
+  MOVZ(x8, 0x1c0, 0);
+  MOVK(x8, 0x944, 16);
+  MOVK(x8, 0x8000, 48);
+  AMX(14, x8); //   103 mac16 z[20] = x[256] * y[448]                saber.py:70
+  MOVZ(x10, 0x4180, 0);
+  MOVK(x10, 0x4a0, 16);
+  AMX(9, x10); //    90 extrv x[384] = z[2::4, 2].32b                strides.py:23
+  ADD(x15, x6, 64);
+  ADD(x15, x15, 8388608);
+  AMX(18, x15); //    91 vecint z[29] += 0 + y[352].zip4              strides.py:21
+  ADD(x11, x3, 576);
+  MOVK(x11, 0x500, 48);
+  AMX(2, x11); //    81 stx x5, [scratch+576]                        saber.py:70
+  MOVK(x8, 0xb02, 16);
+  AMX(14, x8); //   102 mac16 z[48] = x[128] * y[448]                saber.py:70
+  ADD(x12, x3, 1408);
+  MOVK(x12, 0x3000, 48);
+  AMX(5, x12); //   112 stz z48, [scratch+1408]                      saber.py:70
+  MOVK(x8, 0x801, 16);
+  AMX(14, x8); //   100 mac16 z[0] = x[64] * y[448]                  saber.py:70
+  MOVK(x8, 0xa00, 16);
+  AMX(14, x8); //   101 mac16 z[32] = x[0] * y[448]                  saber.py:70
+  MOVZ(x14, 0x4140, 0);
   MOVK(x14, 0x620, 16);
-  AMX(9, x14); //   116 extrv x[0] = z[2::4, 8].32b                  strides.py:23
-  MOVK(x9, 0x801, 16);
-  AMX(14, x9); //   117 mac16 z[0] = x[64] * y[320]                  saber.py:70
-  ADD(x8, x3, 896);
-  MOVK(x8, 0x3700, 48);
-  AMX(5, x8); //   126 stz z55, [scratch+896]                       saber.py:70
-  ADD(x6, x3, 640);
-  MOVK(x6, 0x1700, 48);
-  AMX(5, x6); //   119 stz z23, [scratch+640]                       saber.py:70
-  ADD(x7, x2, 1664);
-  MOVK(x7, 0x4100, 48);
-  AMX(1, x7); //   120 ldy y1,y2, [s+1664]                          strides.py:19
-  MOVK(x9, 0x945, 16);
-  AMX(14, x9); //   124 mac16 z[20] = x[320] * y[320]                saber.py:70
-  MOVK(x15, 0x410, 16);
-  AMX(9, x15); //   127 extrv x[192] = z[1::4, 0].32b                strides.py:23
-  ADD(x10, x2, 1536);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //   124 ldy y7, [s+1536]                             strides.py:19
-  ADD(x5, x16, 640);
-  AMX(2, x5); //   140 stx x3, [scratch+2112]                       saber.py:70
+  AMX(9, x14); //    92 extrv x[320] = z[2::4, 8].32b                strides.py:23
+  ADD(x16, x6, -64);
+  ADD(x16, x16, -8388608);
+  AMX(18, x16); //    93 vecint z[13] += 0 + y[224].zip4              strides.py:21
+  ADD(x5, x8, -16384000);
+  AMX(14, x5); //   106 mac16 z[16] = x[384] * y[448]                saber.py:70
+  ADD(x6, x8, 4653056);
+  AMX(14, x6); //   104 mac16 z[36] = x[448] * y[448]                saber.py:70
+  ADD(x13, x7, -64);
+  ADD(x13, x13, -8388608);
+  AMX(18, x13); //    94 vecint z[1] += 0 + y[128].zip4               strides.py:21
+  ADD(x9, x4, 0);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //    91 ldy y2, [constants]                          strides.py:19
+  MOVK(x8, 0x845, 16);
+  AMX(14, x8); //   108 mac16 z[4] = x[320] * y[448]                 saber.py:70
+  ADD(x7, x2, 1344);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //    92 ldy y7, [s+1344]                             strides.py:19
+  MOVK(x13, 0x1c0, 0);
+  MOVK(x13, 0x1290, 16);
+  AMX(18, x13); //   105 vecint z[41] += 0 + y[448].zip4              strides.py:21
+  MOVK(x15, 0x1e0, 0);
+  MOVK(x15, 0x12d0, 16);
+  AMX(18, x15); //   107 vecint z[45] += 0 + y[480].zip4              strides.py:21
+  MOVK(x16, 0x60, 0);
+  MOVK(x16, 0x13d0, 16);
+  AMX(18, x16); //    98 vecint z[61] += 0 + y[96].zip4               strides.py:21
+  ADD(x10, x3, 640);
+  MOVK(x10, 0x1700, 48);
+  AMX(5, x10); //    95 stz z23, [scratch+640]                       saber.py:70
+  ADD(x11, x3, 768);
+  MOVK(x11, 0x2700, 48);
+  AMX(5, x11); //    96 stz z39, [scratch+768]                       saber.py:70
+  ADD(x12, x3, 1984);
+  MOVK(x12, 0x300, 48);
+  AMX(2, x12); //    99 stx x3, [scratch+1984]                       saber.py:70
+  ADD(x14, x3, 896);
+  MOVK(x14, 0x3700, 48);
+  AMX(5, x14); //    97 stz z55, [scratch+896]                       saber.py:70
+  ADD(x5, x3, 384);
+  MOVK(x5, 0x3300, 48);
+  AMX(5, x5); //   109 stz z51, [scratch+384]                       saber.py:70
+  MOVZ(x6, 0x30, 16);
+  MOVK(x6, 0x1003, 32);
+  MOVK(x6, 0x2, 48);
+  AMX(20, x6); //   114 matint z[3::4].32b = 0                       strides.py:19
+  ADD(x9, x3, 1216);
+  MOVK(x9, 0x600, 48);
+  AMX(2, x9); //   106 stx x6, [scratch+1216]                       saber.py:70
+  ADD(x8, x3, 1280);
+  MOVK(x8, 0x2000, 48);
+  AMX(5, x8); //   111 stz z32, [scratch+1280]                      saber.py:70
+  ADD(x7, x3, 1088);
+  MOVK(x7, 0x100, 48);
+  AMX(2, x7); //   100 stx x1, [scratch+1088]                       saber.py:70
   ADD(x13, x3, 1792);
   MOVK(x13, 0x2400, 48);
-  AMX(5, x13); //   140 stz z36, [scratch+1792]                      saber.py:70
-  MOVZ(x16, 0x4180, 0);
-  MOVK(x16, 0x610, 16);
-  AMX(9, x16); //   128 extrv x[384] = z[1::4, 8].32b                strides.py:23
-  MOVK(x12, 0x8c6, 16);
-  AMX(14, x12); //   141 mac16 z[12] = x[384] * y[320]                saber.py:70
-  MOVK(x9, 0xb44, 16);
-  AMX(14, x9); //   129 mac16 z[52] = x[256] * y[320]                saber.py:70
-  MOVZ(x11, 0x4040, 0);
-  MOVK(x11, 0x4a0, 16);
-  AMX(9, x11); //   130 extrv x[64] = z[2::4, 2].32b                 strides.py:23
-  ADD(x14, x12, 3866624);
-  AMX(14, x14); //   142 mac16 z[16] = x[64] * y[320]                 saber.py:70
-  ADD(x8, x3, 1216);
-  MOVK(x8, 0x100, 48);
-  AMX(2, x8); //   142 stx x1, [scratch+1216]                       saber.py:70
-  ADD(x6, x2, 1984);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //   132 ldy y6, [s+1984]                             strides.py:19
-  MOVZ(x7, 0x4140, 0);
-  MOVK(x7, 0x710, 16);
-  AMX(9, x7); //   135 extrv x[320] = z[1::4, 12].32b               strides.py:23
-  ADD(x15, x3, 2368);
-  MOVK(x15, 0x700, 48);
-  AMX(2, x15); //   135 stx x7, [scratch+2368]                       saber.py:70
-  MOVZ(x10, 0x30, 16);
-  MOVK(x10, 0x1003, 32);
-  MOVK(x10, 0x2, 48);
-  AMX(20, x10); //   136 matint z[3::4].32b = 0                       strides.py:19
-  ADD(x5, x2, 1792);
-  MOVK(x5, 0x4300, 48);
-  AMX(1, x5); //   136 ldy y3,y4, [s+1792]                          strides.py:19
-  MOVZ(x13, 0xa0, 0);
-  MOVK(x13, 0x11f0, 16);
-  MOVK(x13, 0x4, 32);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   160 vecint z[31] += 0 + y[160].zip4              strides.py:21
-  ADD(x16, x13, 32);
-  ADD(x16, x16, 4194304);
-  AMX(18, x16); //   161 vecint z[35] += 0 + y[192].zip4              strides.py:21
-  ADD(x12, x13, 96);
-  ADD(x12, x12, 12582912);
-  AMX(18, x12); //   162 vecint z[43] += 0 + y[256].zip4              strides.py:21
-  ADD(x9, x13, 64);
-  ADD(x9, x9, 8388608);
-  AMX(18, x9); //   163 vecint z[39] += 0 + y[224].zip4              strides.py:21
-  MOVZ(x11, 0x41c0, 0);
-  MOVK(x11, 0x490, 16);
-  AMX(9, x11); //   143 extrv x[448] = z[1::4, 2].32b                strides.py:23
-  ADD(x14, x14, 8781824);
-  AMX(14, x14); //   155 mac16 z[24] = x[448] * y[320]                saber.py:70
-  MOVZ(x8, 0x4040, 0);
-  MOVK(x8, 0x520, 16);
-  AMX(9, x8); //   144 extrv x[64] = z[2::4, 4].32b                 strides.py:23
-  ADD(x6, x3, 1984);
-  MOVK(x6, 0x400, 48);
-  AMX(2, x6); //   144 stx x4, [scratch+1984]                       saber.py:70
-  MOVZ(x7, 0x4100, 0);
-  MOVK(x7, 0x590, 16);
-  AMX(9, x7); //   145 extrv x[256] = z[1::4, 6].32b                strides.py:23
-  MOVK(x14, 0xb84, 16);
-  AMX(14, x14); //   157 mac16 z[56] = x[256] * y[320]                saber.py:70
-  ADD(x15, x3, 1408);
-  MOVK(x15, 0x3000, 48);
-  AMX(5, x15); //   147 stz z48, [scratch+1408]                      saber.py:70
-  ADD(x10, x3, 2432);
-  MOVK(x10, 0x3800, 48);
-  AMX(5, x10); //   171 stz z56, [scratch+2432]                      saber.py:70
-  MOVK(x14, 0xa01, 16);
-  AMX(14, x14); //   156 mac16 z[32] = x[64] * y[320]                 saber.py:70
-  MOVK(x13, 0x1c0, 0);
-  MOVK(x13, 0x1030, 16);
-  AMX(18, x13); //   150 vecint z[3] += 0 + y[448].zip4               strides.py:21
-  ADD(x5, x3, 1024);
-  AMX(5, x5); //   151 stz z0, [scratch+1024]                       saber.py:70
-  MOVK(x14, 0x840, 16);
-  AMX(14, x14); //   152 mac16 z[4] = x[0] * y[320]                   saber.py:70
-  ADD(x16, x14, 4390912);
-  AMX(14, x16); //   153 mac16 z[8] = x[192] * y[320]                 saber.py:70
-  ADD(x12, x6, -448);
-  AMX(5, x12); //   166 stz z4, [scratch+1536]                       saber.py:70
-  MOVK(x14, 0xac5, 16);
-  AMX(14, x14); //   158 mac16 z[44] = x[320] * y[320]                saber.py:70
-  MOVK(x9, 0x20, 0);
-  MOVK(x9, 0x10f0, 16);
-  AMX(18, x9); //   159 vecint z[15] += 0 + y[32].zip4               strides.py:21
-  ADD(x11, x3, 2560);
-  MOVK(x11, 0xc00, 48);
-  AMX(5, x11); //   164 stz z12, [scratch+2560]                      saber.py:70
-  ADD(x8, x13, 32);
-  ADD(x8, x8, 4194304);
-  AMX(18, x8); //   165 vecint z[7] += 0 + y[480].zip4               strides.py:21
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   159 ldy y7, [constants]                          strides.py:19
-  MOVK(x13, 0x1a0, 0);
-  MOVK(x13, 0x13f0, 16);
-  AMX(18, x13); //   181 vecint z[63] += 0 + y[416].zip4              strides.py:21
-  ADD(x7, x3, 1344);
-  MOVK(x7, 0x100, 48);
-  AMX(2, x7); //   161 stx x1, [scratch+1344]                       saber.py:70
-  MOVK(x14, 0x812, 16);
-  AMX(14, x14); //   167 mac16 z[1] = x[128] * y[320]                 saber.py:70
-  ADD(x15, x2, 1920);
-  MOVK(x15, 0x4500, 48);
-  AMX(1, x15); //   163 ldy y5,y6, [s+1920]                          strides.py:19
-  ADD(x10, x3, 1152);
-  MOVK(x10, 0x1000, 48);
-  AMX(5, x10); //   168 stz z16, [scratch+1152]                      saber.py:70
-  ADD(x5, x3, 2240);
-  MOVK(x5, 0x700, 48);
-  AMX(2, x5); //   167 stx x7, [scratch+2240]                       saber.py:70
-  ADD(x16, x3, 1280);
-  MOVK(x16, 0x2000, 48);
-  AMX(5, x16); //   170 stz z32, [scratch+1280]                      saber.py:70
-  MOVK(x8, 0x120, 0);
-  MOVK(x8, 0x12f0, 16);
-  AMX(18, x8); //   187 vecint z[47] += 0 + y[288].zip4              strides.py:21
-  ADD(x12, x1, 0);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //   168 ldx x7, [b]                                  saber.py:56
-  ADD(x9, x3, 2816);
-  MOVK(x9, 0x2c00, 48);
-  AMX(5, x9); //   172 stz z44, [scratch+2816]                      saber.py:70
-  ADD(x11, x3, 2880);
+  AMX(5, x13); //   118 stz z36, [scratch+1792]                      saber.py:70
+  ADD(x15, x2, 1536);
+  MOVK(x15, 0x4200, 48);
+  AMX(1, x15); //   102 ldy y2,y3, [s+1536]                          strides.py:19
+  ADD(x16, x3, 1472);
+  MOVK(x16, 0x200, 48);
+  AMX(2, x16); //   102 stx x2, [scratch+1472]                       saber.py:70
+  ADD(x10, x3, 1536);
+  MOVK(x10, 0x400, 48);
+  AMX(5, x10); //   119 stz z4, [scratch+1536]                       saber.py:70
+  ADD(x11, x3, 1600);
   MOVK(x11, 0x500, 48);
-  AMX(2, x11); //   170 stx x5, [scratch+2880]                       saber.py:70
-  ADD(x6, x3, 72);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //   171 ldy y4, [scratch+72]                         matrices.py:25
-  ADD(x13, x13, -32);
-  ADD(x13, x13, -4194304);
-  AMX(18, x13); //   188 vecint z[59] += 0 + y[384].zip4              strides.py:21
-  ADD(x7, x3, 8);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //   173 ldy y3, [scratch+8]                          matrices.py:25
-  ADD(x14, x1, 64);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //   175 ldx x3, [b+64]                               saber.py:56
-  ADD(x15, x3, 2304);
-  MOVK(x15, 0x2800, 48);
-  AMX(5, x15); //   175 stz z40, [scratch+2304]                      saber.py:70
-  MOVK(x8, 0x60, 0);
-  MOVK(x8, 0x1170, 16);
-  AMX(18, x8); //   176 vecint z[23] += 0 + y[96].zip4               strides.py:21
-  MOVK(x13, 0x80, 0);
-  MOVK(x13, 0x11b0, 16);
-  AMX(18, x13); //   177 vecint z[27] += 0 + y[128].zip4              strides.py:21
-  ADD(x10, x1, 128);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //   178 ldx x1, [b+128]                              saber.py:56
-  ADD(x5, x3, 2176);
-  MOVK(x5, 0x1800, 48);
-  AMX(5, x5); //   179 stz z24, [scratch+2176]                      saber.py:70
-  ADD(x16, x3, 2624);
-  MOVK(x16, 0x600, 48);
-  AMX(2, x16); //   180 stx x6, [scratch+2624]                       saber.py:70
-  ADD(x12, x1, 448);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //   181 ldx x6, [b+448]                              saber.py:56
-  MOVK(x8, 0x140, 0);
-  MOVK(x8, 0x1330, 16);
-  AMX(18, x8); //   189 vecint z[51] += 0 + y[320].zip4              strides.py:21
-  ADD(x9, x3, 1920);
-  MOVK(x9, 0x3400, 48);
-  AMX(5, x9); //   183 stz z52, [scratch+1920]                      saber.py:70
-  MOVK(x13, 0x160, 0);
-  MOVK(x13, 0x1370, 16);
-  AMX(18, x13); //   190 vecint z[55] += 0 + y[352].zip4              strides.py:21
-  MOVK(x8, 0x0, 0);
-  MOVK(x8, 0x10b0, 16);
-  AMX(18, x8); //   185 vecint z[11] += 0 + y[0].zip4                strides.py:21
-  ADD(x11, x3, 1664);
-  MOVK(x11, 0x1400, 48);
-  AMX(5, x11); //   186 stz z20, [scratch+1664]                      saber.py:70
-  ADD(x6, x3, 2688);
-  MOVK(x6, 0x1c00, 48);
-  AMX(5, x6); //   191 stz z28, [scratch+2688]                      saber.py:70
-  ADD(x7, x4, 64);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //   188 ldy y5, [constants+64]                       saber.py:70
-  MOVK(x13, 0x40, 0);
-  MOVK(x13, 0x1130, 16);
-  AMX(18, x13); //   192 vecint z[19] += 0 + y[64].zip4               strides.py:21
-  MOVZ(x14, 0x140, 0);
-  MOVK(x14, 0x996, 16);
-  MOVK(x14, 0x8000, 48);
-  AMX(14, x14); //   210 mac16 z[25] = x[384] * y[320]                saber.py:56
-  ADD(x15, x1, 192);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //   191 ldx x5, [b+192]                              saber.py:56
-  ADD(x10, x3, 2048);
-  MOVK(x10, 0x800, 48);
-  AMX(5, x10); //   193 stz z8, [scratch+2048]                       saber.py:70
-  MOVZ(x5, 0xf2, 0);
-  MOVK(x5, 0x807, 16);
-  AMX(14, x5); //   195 mac16 z[0::2] = x[448] (*) y[242]            toeplitz.py:42
-  ADD(x16, x3, 1600);
-  AMX(2, x16); //   194 stx x0, [scratch+1600]                       saber.py:70
-  MOVZ(x12, 0xea, 0);
-  MOVK(x12, 0x3, 16);
-  AMX(14, x12); //   199 mac16 z[0::2] += x[192] (*) y[234]           toeplitz.py:42
-  MOVZ(x9, 0xe2, 0);
-  MOVK(x9, 0x1, 16);
-  AMX(14, x9); //   203 mac16 z[0::2] += x[64] (*) y[226]            toeplitz.py:42
+  AMX(2, x11); //   108 stx x5, [scratch+1600]                       saber.py:70
+  ADD(x12, x2, 1664);
+  MOVK(x12, 0x4400, 48);
+  AMX(1, x12); //   104 ldy y4,y5, [s+1664]                          strides.py:19
+  MOVZ(x14, 0x120, 0);
+  MOVK(x14, 0x1170, 16);
+  MOVK(x14, 0x4, 32);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //   120 vecint z[23] += 0 + y[288].zip4              strides.py:21
+  MOVK(x14, 0x80, 0);
+  MOVK(x14, 0x1030, 16);
+  AMX(18, x14); //   121 vecint z[3] += 0 + y[128].zip4               strides.py:21
+  MOVK(x14, 0x1a0, 0);
+  MOVK(x14, 0x1250, 16);
+  AMX(18, x14); //   110 vecint z[37] += 0 + y[416].zip4              strides.py:21
+  ADD(x5, x14, 3680);
+  ADD(x5, x5, 12578816);
+  AMX(18, x5); //   113 vecint z[49] += 0 + y[0].zip4                strides.py:21
+  MOVZ(x6, 0x40c0, 0);
+  MOVK(x6, 0x510, 16);
+  AMX(9, x6); //   123 extrv x[192] = z[1::4, 4].32b                strides.py:23
+  MOVK(x14, 0xa0, 0);
+  MOVK(x14, 0x1070, 16);
+  AMX(18, x14); //   122 vecint z[7] += 0 + y[160].zip4               strides.py:21
+  ADD(x9, x3, 1856);
+  MOVK(x9, 0x700, 48);
+  AMX(2, x9); //   109 stx x7, [scratch+1856]                       saber.py:70
+  MOVK(x5, 0x140, 0);
+  MOVK(x5, 0x11b0, 16);
+  AMX(18, x5); //   124 vecint z[27] += 0 + y[320].zip4              strides.py:21
+  ADD(x8, x14, 32);
+  ADD(x8, x8, 4194304);
+  AMX(18, x8); //   125 vecint z[11] += 0 + y[192].zip4              strides.py:21
+  ADD(x7, x3, 1152);
+  MOVK(x7, 0x1000, 48);
+  AMX(5, x7); //   126 stz z16, [scratch+1152]                      saber.py:70
+  ADD(x13, x2, 1792);
+  MOVK(x13, 0x4600, 48);
+  AMX(1, x13); //   112 ldy y6,y7, [s+1792]                          strides.py:19
+  MOVZ(x15, 0x4080, 0);
+  MOVK(x15, 0x690, 16);
+  AMX(9, x15); //   127 extrv x[128] = z[1::4, 10].32b               strides.py:23
+  MOVK(x14, 0x160, 0);
+  MOVK(x14, 0x11f0, 16);
+  AMX(18, x14); //   128 vecint z[31] += 0 + y[352].zip4              strides.py:21
+  MOVZ(x16, 0x4140, 0);
+  MOVK(x16, 0x610, 16);
+  AMX(9, x16); //   129 extrv x[320] = z[1::4, 8].32b                strides.py:23
+  ADD(x10, x3, 2368);
+  MOVK(x10, 0x300, 48);
+  AMX(2, x10); //   139 stx x3, [scratch+2368]                       saber.py:70
+  MOVZ(x11, 0x4180, 0);
+  MOVK(x11, 0x790, 16);
+  AMX(9, x11); //   130 extrv x[384] = z[1::4, 14].32b               strides.py:23
+  ADD(x12, x3, 1920);
+  MOVK(x12, 0x3400, 48);
+  AMX(5, x12); //   131 stz z52, [scratch+1920]                      saber.py:70
+  ADD(x6, x5, -96);
+  ADD(x6, x6, -12582912);
+  AMX(18, x6); //   132 vecint z[15] += 0 + y[224].zip4              strides.py:21
+  ADD(x9, x5, -64);
+  ADD(x9, x9, -8388608);
+  AMX(18, x9); //   133 vecint z[19] += 0 + y[256].zip4              strides.py:21
+  MOVZ(x5, 0x41c0, 0);
+  MOVK(x5, 0x710, 16);
+  AMX(9, x5); //   134 extrv x[448] = z[1::4, 12].32b               strides.py:23
+  ADD(x8, x3, 8);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //   127 ldy y5, [scratch+8]                          matrices.py:25
+  MOVZ(x7, 0x4000, 0);
+  MOVK(x7, 0x590, 16);
+  AMX(9, x7); //   135 extrv x[0] = z[1::4, 6].32b                  strides.py:23
+  ADD(x13, x4, 0);
+  MOVK(x13, 0x4200, 48);
+  AMX(1, x13); //   125 ldy y2,y3, [constants]                       strides.py:19
+  MOVZ(x15, 0xc0, 0);
+  MOVK(x15, 0xac7, 16);
+  MOVK(x15, 0x8000, 48);
+  AMX(14, x15); //   150 mac16 z[44] = x[448] * y[192]                saber.py:70
+  ADD(x14, x3, 1664);
+  MOVK(x14, 0x1400, 48);
+  AMX(5, x14); //   136 stz z20, [scratch+1664]                      saber.py:70
+  ADD(x16, x15, -4456448);
+  AMX(14, x16); //   139 mac16 z[40] = x[192] * y[192]                saber.py:70
+  MOVZ(x10, 0x40c0, 0);
+  MOVK(x10, 0x490, 16);
+  AMX(9, x10); //   137 extrv x[192] = z[1::4, 2].32b                strides.py:23
+  ADD(x11, x2, 1920);
+  MOVK(x11, 0x4000, 48);
+  AMX(1, x11); //   129 ldy y0,y1, [s+1920]                          strides.py:19
+  ADD(x12, x3, 2816);
+  MOVK(x12, 0x2c00, 48);
+  AMX(5, x12); //   160 stz z44, [scratch+2816]                      saber.py:70
+  MOVK(x6, 0x1c0, 0);
+  MOVK(x6, 0x12b0, 16);
+  AMX(18, x6); //   138 vecint z[43] += 0 + y[448].zip4              strides.py:21
+  ADD(x9, x3, 2240);
+  MOVK(x9, 0x300, 48);
+  AMX(2, x9); //   153 stx x3, [scratch+2240]                       saber.py:70
+  MOVZ(x5, 0x4040, 0);
+  MOVK(x5, 0x410, 16);
+  AMX(9, x5); //   140 extrv x[64] = z[1::4, 0].32b                 strides.py:23
+  MOVK(x15, 0x881, 16);
+  AMX(14, x15); //   156 mac16 z[8] = x[64] * y[192]                  saber.py:70
   ADD(x8, x3, 2496);
-  MOVK(x8, 0x400, 48);
-  AMX(2, x8); //   197 stx x4, [scratch+2496]                       saber.py:70
-  MOVZ(x11, 0x41c0, 0);
-  MOVK(x11, 0x530, 16);
-  AMX(9, x11); //   207 extrv x[448] = z[3::4, 4].32b                strides.py:23
-  ADD(x6, x3, 3392);
+  AMX(2, x8); //   151 stx x0, [scratch+2496]                       saber.py:70
+  ADD(x7, x3, 2112);
+  MOVK(x7, 0x100, 48);
+  AMX(2, x7); //   156 stx x1, [scratch+2112]                       saber.py:70
+  ADD(x13, x3, 1728);
+  MOVK(x13, 0x400, 48);
+  AMX(2, x13); //   133 stx x4, [scratch+1728]                       saber.py:70
+  ADD(x14, x3, 3008);
+  MOVK(x14, 0x600, 48);
+  AMX(2, x14); //   146 stx x6, [scratch+3008]                       saber.py:70
+  ADD(x16, x6, 32);
+  ADD(x16, x16, 4194304);
+  AMX(18, x16); //   141 vecint z[47] += 0 + y[480].zip4              strides.py:21
+  ADD(x10, x6, -32);
+  ADD(x10, x10, -4194304);
+  AMX(18, x10); //   142 vecint z[39] += 0 + y[416].zip4              strides.py:21
+  ADD(x11, x6, 3648);
+  ADD(x11, x11, 8384512);
+  AMX(18, x11); //   143 vecint z[51] += 0 + y[0].zip4                strides.py:21
+  MOVK(x6, 0x60, 0);
+  MOVK(x6, 0x13f0, 16);
+  AMX(18, x6); //   144 vecint z[63] += 0 + y[96].zip4               strides.py:21
+  ADD(x12, x6, -64);
+  ADD(x12, x12, -8388608);
+  AMX(18, x12); //   145 vecint z[55] += 0 + y[32].zip4               strides.py:21
+  ADD(x9, x1, 960);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //   137 ldx x1, [b+960]                              saber.py:56
+  MOVK(x15, 0xa91, 16);
+  AMX(14, x15); //   146 mac16 z[41] = x[64] * y[192]                 saber.py:56
+  ADD(x5, x15, -13565952);
+  AMX(14, x5); //   147 mac16 z[28] = x[128] * y[192]                saber.py:70
+  ADD(x8, x3, 2688);
+  MOVK(x8, 0x1c00, 48);
+  AMX(5, x8); //   157 stz z28, [scratch+2688]                      saber.py:70
+  ADD(x7, x6, -32);
+  ADD(x7, x7, -4194304);
+  AMX(18, x7); //   148 vecint z[59] += 0 + y[64].zip4               strides.py:21
+  MOVK(x6, 0x180, 0);
+  MOVK(x6, 0x1230, 16);
+  AMX(18, x6); //   149 vecint z[35] += 0 + y[384].zip4              strides.py:21
+  MOVZ(x13, 0x4100, 0);
+  MOVK(x13, 0x7b0, 16);
+  AMX(9, x13); //   159 extrv x[256] = z[3::4, 14].32b               strides.py:23
+  MOVK(x15, 0x894, 16);
+  AMX(14, x15); //   177 mac16 z[9] = x[256] * y[192]                 saber.py:70
+  MOVK(x13, 0x6b0, 16);
+  AMX(9, x13); //   161 extrv x[256] = z[3::4, 10].32b               strides.py:23
+  ADD(x14, x3, 3776);
+  MOVK(x14, 0x400, 48);
+  AMX(2, x14); //   177 stx x4, [scratch+3776]                       saber.py:70
+  ADD(x16, x9, -960);
+  AMX(0, x16); //   145 ldx x1, [b]                                  saber.py:56
+  MOVK(x5, 0x816, 16);
+  AMX(14, x5); //   151 mac16 z[1] = x[384] * y[192]                 saber.py:70
+  ADD(x10, x3, 2752);
+  MOVK(x10, 0x200, 48);
+  AMX(2, x10); //   147 stx x2, [scratch+2752]                       saber.py:70
+  ADD(x11, x15, 3211264);
+  AMX(14, x11); //   152 mac16 z[12] = x[320] * y[192]                saber.py:70
+  ADD(x12, x3, 2304);
+  MOVK(x12, 0x2800, 48);
+  AMX(5, x12); //   153 stz z40, [scratch+2304]                      saber.py:70
+  ADD(x9, x3, 72);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //   148 ldy y6, [scratch+72]                         matrices.py:25
+  ADD(x8, x15, 15663104);
+  AMX(14, x8); //   154 mac16 z[24] = x[192] * y[192]                saber.py:70
+  ADD(x7, x3, 1024);
+  AMX(5, x7); //   155 stz z0, [scratch+1024]                       saber.py:70
+  ADD(x6, x3, 2176);
+  MOVK(x6, 0x1800, 48);
+  AMX(5, x6); //   164 stz z24, [scratch+2176]                      saber.py:70
+  ADD(x15, x3, 136);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //   151 ldy y1, [scratch+136]                        matrices.py:25
+  MOVK(x5, 0xb80, 16);
+  AMX(14, x5); //   158 mac16 z[56] = x[0] * y[192]                  saber.py:70
+  ADD(x13, x3, 2048);
+  MOVK(x13, 0x800, 48);
+  AMX(5, x13); //   166 stz z8, [scratch+2048]                       saber.py:70
+  MOVZ(x14, 0x40c0, 0);
+  MOVK(x14, 0x630, 16);
+  AMX(9, x14); //   162 extrv x[192] = z[3::4, 8].32b                strides.py:23
+  ADD(x16, x3, 3648);
+  MOVK(x16, 0x300, 48);
+  AMX(2, x16); //   178 stx x3, [scratch+3648]                       saber.py:70
+  ADD(x10, x8, -3145728);
+  AMX(14, x10); //   178 mac16 z[21] = x[192] * y[192]                saber.py:70
+  ADD(x11, x1, 448);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //   155 ldx x3, [b+448]                              saber.py:56
+  ADD(x12, x1, 64);
+  AMX(0, x12); //   156 ldx x0, [b+64]                               saber.py:56
+  ADD(x9, x3, 2432);
+  MOVK(x9, 0x3800, 48);
+  AMX(5, x9); //   168 stz z56, [scratch+2432]                      saber.py:70
+  ADD(x8, x3, 200);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //   157 ldy y2, [scratch+200]                        matrices.py:25
+  ADD(x7, x3, 2560);
+  MOVK(x7, 0xc00, 48);
+  AMX(5, x7); //   163 stz z12, [scratch+2560]                      saber.py:70
+  ADD(x6, x3, 2880);
   MOVK(x6, 0x700, 48);
-  AMX(2, x6); //   220 stx x7, [scratch+3392]                       saber.py:70
-  ADD(x7, x1, 256);
-  MOVK(x7, 0x4300, 48);
-  AMX(0, x7); //   200 ldx x3,x4, [b+256]                           saber.py:56
-  MOVK(x14, 0xb17, 16);
-  AMX(14, x14); //   219 mac16 z[49] = x[448] * y[320]                saber.py:70
-  MOVZ(x13, 0xda, 0);
-  MOVK(x13, 0x5, 16);
-  AMX(14, x13); //   213 mac16 z[0::2] += x[320] (*) y[218]           toeplitz.py:42
-  ADD(x15, x3, 3008);
-  MOVK(x15, 0x200, 48);
-  AMX(2, x15); //   204 stx x2, [scratch+3008]                       saber.py:70
-  ADD(x10, x1, 1472);
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //   205 ldx x5, [b+1472]                             saber.py:56
+  AMX(2, x6); //   158 stx x7, [scratch+2880]                       saber.py:70
+  ADD(x15, x15, 2808);
+  AMX(5, x15); //   165 stz z1, [scratch+2944]                       saber.py:70
   MOVZ(x5, 0x4180, 0);
-  MOVK(x5, 0x5b0, 16);
-  AMX(9, x5); //   208 extrv x[384] = z[3::4, 6].32b                strides.py:23
-  MOVZ(x16, 0x4080, 0);
-  MOVK(x16, 0x4b0, 16);
-  AMX(9, x16); //   209 extrv x[128] = z[3::4, 2].32b                strides.py:23
-  ADD(x12, x15, 256);
-  AMX(2, x12); //   221 stx x2, [scratch+3264]                       saber.py:70
-  MOVK(x14, 0xa12, 16);
-  AMX(14, x14); //   221 mac16 z[33] = x[128] * y[320]                saber.py:70
-  ADD(x9, x1, 0);
-  MOVK(x9, 0x4700, 48);
-  AMX(0, x9); //   209 ldx x7,x0, [b]                               saber.py:56
-  MOVK(x16, 0x630, 16);
-  AMX(9, x16); //   211 extrv x[128] = z[3::4, 8].32b                strides.py:23
-  MOVK(x14, 0xb95, 16);
-  AMX(14, x14); //   227 mac16 z[57] = x[320] * y[320]                saber.py:56
+  MOVK(x5, 0x730, 16);
+  AMX(9, x5); //   167 extrv x[384] = z[3::4, 12].32b               strides.py:23
+  MOVZ(x13, 0x172, 0);
+  MOVK(x13, 0x801, 16);
+  AMX(14, x13); //   173 mac16 z[0::2] = x[64] (*) y[370]             toeplitz.py:42
+  MOVZ(x14, 0x4080, 0);
+  MOVK(x14, 0x430, 16);
+  AMX(9, x14); //   169 extrv x[128] = z[3::4, 0].32b                strides.py:23
+  ADD(x16, x8, 2936);
+  AMX(2, x16); //   185 stx x2, [scratch+3136]                       saber.py:70
+  ADD(x10, x3, 3904);
+  MOVK(x10, 0x600, 48);
+  AMX(2, x10); //   183 stx x6, [scratch+3904]                       saber.py:70
+  MOVZ(x11, 0xc0, 0);
+  MOVK(x11, 0x912, 16);
+  MOVK(x11, 0x8000, 48);
+  AMX(14, x11); //   185 mac16 z[17] = x[128] * y[192]                saber.py:70
+  MOVZ(x12, 0x16a, 0);
+  AMX(14, x12); //   179 mac16 z[0::2] += x[0] (*) y[362]             toeplitz.py:42
+  ADD(x9, x3, 2624);
+  MOVK(x9, 0x500, 48);
+  AMX(2, x9); //   162 stx x5, [scratch+2624]                       saber.py:70
   MOVZ(x8, 0x4140, 0);
-  MOVK(x8, 0x7b0, 16);
-  AMX(9, x8); //   212 extrv x[320] = z[3::4, 14].32b               strides.py:23
-  MOVK(x14, 0x895, 16);
-  AMX(14, x14); //   224 mac16 z[9] = x[320] * y[320]                 saber.py:70
-  ADD(x11, x3, 200);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //   214 ldy y1, [scratch+200]                        matrices.py:25
-  ADD(x6, x14, 12386304);
-  AMX(14, x6); //   223 mac16 z[21] = x[128] * y[320]                saber.py:70
-  ADD(x7, x10, -1088);
-  AMX(0, x7); //   216 ldx x5, [b+384]                              saber.py:56
-  ADD(x13, x3, 136);
-  AMX(1, x13); //   218 ldy y0, [scratch+136]                        matrices.py:25
-  ADD(x15, x11, 2744);
-  AMX(5, x15); //   218 stz z1, [scratch+2944]                       saber.py:70
-  ADD(x10, x12, 384);
-  AMX(2, x10); //   223 stx x2, [scratch+3648]                       saber.py:70
-  ADD(x5, x14, -4128768);
-  AMX(14, x5); //   220 mac16 z[5] = x[384] * y[320]                 saber.py:70
-  ADD(x12, x3, 3520);
-  MOVK(x12, 0x600, 48);
-  AMX(2, x12); //   222 stx x6, [scratch+3520]                       saber.py:70
-  ADD(x9, x8, -192);
-  AMX(9, x9); //   222 extrv x[128] = z[3::4, 14].32b               strides.py:23
-  ADD(x16, x10, 384);
-  AMX(2, x16); //   234 stx x2, [scratch+4032]                       saber.py:70
-  MOVK(x9, 0x430, 16);
-  AMX(9, x9); //   225 extrv x[128] = z[3::4, 0].32b                strides.py:23
-  ADD(x8, x10, -512);
-  AMX(2, x8); //   237 stx x2, [scratch+3136]                       saber.py:70
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x590, 16);
-  AMX(8, x14); //   226 extrh x[384] = z[25]                         saber.py:56
-  MOVZ(x11, 0xd2, 0);
-  MOVK(x11, 0x3, 16);
-  AMX(14, x11); //   228 mac16 z[0::2] += x[192] (*) y[210]           toeplitz.py:42
+  MOVK(x8, 0x5b0, 16);
+  AMX(9, x8); //   170 extrv x[320] = z[3::4, 6].32b                strides.py:23
+  ADD(x7, x11, -12386304);
+  AMX(14, x7); //   186 mac16 z[5] = x[320] * y[192]                 saber.py:70
+  ADD(x6, x11, 8454144);
+  AMX(14, x6); //   171 mac16 z[25] = x[192] * y[192]                saber.py:56
+  ADD(x15, x1, 1984);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //   166 ldx x3, [b+1984]                             saber.py:56
+  ADD(x5, x11, -4128768);
+  AMX(14, x5); //   183 mac16 z[13] = x[192] * y[192]                saber.py:56
+  MOVZ(x13, 0x40c0, 0);
+  MOVK(x13, 0x7b0, 16);
+  AMX(9, x13); //   172 extrv x[192] = z[3::4, 14].32b               strides.py:23
+  MOVK(x11, 0xb56, 16);
+  AMX(14, x11); //   184 mac16 z[53] = x[384] * y[192]                saber.py:70
+  ADD(x14, x1, 384);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //   169 ldx x6, [b+384]                              saber.py:56
+  MOVZ(x16, 0x4000, 0);
+  MOVK(x16, 0x530, 16);
+  AMX(9, x16); //   187 extrv x[0] = z[3::4, 4].32b                  strides.py:23
+  ADD(x10, x3, 3392);
+  AMX(2, x10); //   203 stx x0, [scratch+3392]                       saber.py:70
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x590, 16);
+  AMX(8, x12); //   188 extrh x[448] = z[25]                         saber.py:56
+  ADD(x9, x3, 4032);
+  MOVK(x9, 0x300, 48);
+  AMX(2, x9); //   188 stx x3, [scratch+4032]                       saber.py:70
+  ADD(x8, x1, 128);
+  MOVK(x8, 0x4200, 48);
+  AMX(0, x8); //   172 ldx x2,x3, [b+128]                           saber.py:56
+  MOVK(x5, 0xb10, 16);
+  AMX(14, x5); //   204 mac16 z[49] = x[0] * y[192]                  saber.py:70
+  ADD(x7, x16, -8388608);
+  AMX(9, x7); //   189 extrv x[0] = z[3::4, 2].32b                  strides.py:23
+  ADD(x6, x3, 3520);
+  MOVK(x6, 0x500, 48);
+  AMX(2, x6); //   186 stx x5, [scratch+3520]                       saber.py:70
+  ADD(x15, x3, 3264);
+  AMX(2, x15); //   205 stx x0, [scratch+3264]                       saber.py:70
+  MOVK(x11, 0xa10, 16);
+  AMX(14, x11); //   205 mac16 z[33] = x[0] * y[192]                  saber.py:70
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //   179 ldx x1, [b+128]                              saber.py:56
+  ADD(x13, x5, -12320768);
+  AMX(14, x13); //   190 mac16 z[37] = x[256] * y[192]                saber.py:70
+  ADD(x14, x1, 1472);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //   180 ldx x4, [b+1472]                             saber.py:56
+  MOVZ(x16, 0x162, 0);
+  MOVK(x16, 0x1, 16);
+  AMX(14, x16); //   191 mac16 z[0::2] += x[64] (*) y[354]            toeplitz.py:42
+  MOVZ(x10, 0x15a, 0);
+  MOVK(x10, 0x3, 16);
+  AMX(14, x10); //   195 mac16 z[0::2] += x[192] (*) y[346]           toeplitz.py:42
+  ADD(x12, x5, 8650752);
+  AMX(14, x12); //   199 mac16 z[57] = x[256] * y[192]                saber.py:56
+  ADD(x9, x1, 0);
+  MOVK(x9, 0x4000, 48);
+  AMX(0, x9); //   184 ldx x0,x1, [b]                               saber.py:56
+  ADD(x5, x1, 256);
+  MOVK(x5, 0x4400, 48);
+  AMX(0, x5); //   186 ldx x4,x5, [b+256]                           saber.py:56
+  MOVZ(x7, 0x152, 0);
+  MOVK(x7, 0x4, 16);
+  AMX(14, x7); //   200 mac16 z[0::2] += x[256] (*) y[338]           toeplitz.py:42
+  MOVZ(x6, 0x14a, 0);
+  MOVK(x6, 0x5, 16);
+  AMX(14, x6); //   206 mac16 z[0::2] += x[320] (*) y[330]           toeplitz.py:42
+  MOVZ(x15, 0x142, 0);
+  MOVK(x15, 0x6, 16);
+  AMX(14, x15); //   210 mac16 z[0::2] += x[384] (*) y[322]           toeplitz.py:42
+  MOVZ(x11, 0xf872, 0);
+  MOVK(x11, 0x7, 16);
+  AMX(14, x11); //   214 mac16 z[0::2] += x[510] (*) y[114]           toeplitz.py:42
+  MOVZ(x8, 0xf86a, 0);
+  AMX(14, x8); //   218 mac16 z[0::2] += x[62] (*) y[106]            toeplitz.py:42
+  MOVK(x16, 0xf862, 0);
+  AMX(14, x16); //   222 mac16 z[0::2] += x[126] (*) y[98]            toeplitz.py:42
+  ADD(x13, x10, -2304);
+  AMX(14, x13); //   226 mac16 z[0::2] += x[190] (*) y[90]            toeplitz.py:42
+  ADD(x14, x7, -2304);
+  AMX(14, x14); //   230 mac16 z[0::2] += x[254] (*) y[82]            toeplitz.py:42
+  ADD(x10, x6, -2304);
+  AMX(14, x10); //   234 mac16 z[0::2] += x[318] (*) y[74]            toeplitz.py:42
+  MOVK(x6, 0xf842, 0);
+  AMX(14, x6); //   238 mac16 z[0::2] += x[382] (*) y[66]            toeplitz.py:42
+  ADD(x12, x3, 264);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //   200 ldy y3, [scratch+264]                        matrices.py:25
+  ADD(x9, x3, 584);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //   202 ldy y2, [scratch+584]                        matrices.py:25
+  ADD(x5, x3, 456);
+  AMX(1, x5); //   204 ldy y0, [scratch+456]                        matrices.py:25
+  ADD(x7, x3, 392);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //   206 ldy y7, [scratch+392]                        matrices.py:25
+  ADD(x15, x3, 328);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //   208 ldy y4, [scratch+328]                        matrices.py:25
+  ADD(x11, x11, -1920);
+  AMX(14, x11); //   242 mac16 z[0::2] += x[508] (*) y[242]           toeplitz.py:42
+  MOVZ(x8, 0xf0ea, 0);
+  AMX(14, x8); //   246 mac16 z[0::2] += x[60] (*) y[234]            toeplitz.py:42
+  ADD(x16, x16, -1920);
+  AMX(14, x16); //   250 mac16 z[0::2] += x[124] (*) y[226]           toeplitz.py:42
+  ADD(x13, x13, -1920);
+  AMX(14, x13); //   254 mac16 z[0::2] += x[188] (*) y[218]           toeplitz.py:42
+  ADD(x14, x14, -1920);
+  AMX(14, x14); //   258 mac16 z[0::2] += x[252] (*) y[210]           toeplitz.py:42
+  ADD(x10, x10, -1920);
+  AMX(14, x10); //   262 mac16 z[0::2] += x[316] (*) y[202]           toeplitz.py:42
+  ADD(x6, x6, -1920);
+  AMX(14, x6); //   266 mac16 z[0::2] += x[380] (*) y[194]           toeplitz.py:42
+  ADD(x12, x11, -1792);
+  AMX(14, x12); //   270 mac16 z[0::2] += x[506] (*) y[498]           toeplitz.py:42
+  ADD(x9, x3, 520);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //   223 ldy y1, [scratch+520]                        matrices.py:25
+  MOVZ(x5, 0xe9ea, 0);
+  AMX(14, x5); //   274 mac16 z[0::2] += x[58] (*) y[490]            toeplitz.py:42
+  ADD(x7, x16, -1792);
+  AMX(14, x7); //   278 mac16 z[0::2] += x[122] (*) y[482]           toeplitz.py:42
+  ADD(x15, x13, -1792);
+  AMX(14, x15); //   282 mac16 z[0::2] += x[186] (*) y[474]           toeplitz.py:42
+  ADD(x11, x14, -1792);
+  AMX(14, x11); //   286 mac16 z[0::2] += x[250] (*) y[466]           toeplitz.py:42
+  ADD(x8, x10, -1792);
+  AMX(14, x8); //   290 mac16 z[0::2] += x[314] (*) y[458]           toeplitz.py:42
+  ADD(x16, x6, -1792);
+  AMX(14, x16); //   294 mac16 z[0::2] += x[378] (*) y[450]           toeplitz.py:42
+  ADD(x13, x12, -2432);
+  AMX(14, x13); //   298 mac16 z[0::2] += x[504] (*) y[114]           toeplitz.py:42
+  MOVZ(x14, 0xe06a, 0);
+  AMX(14, x14); //   302 mac16 z[0::2] += x[56] (*) y[106]            toeplitz.py:42
+  ADD(x10, x7, -2432);
+  AMX(14, x10); //   306 mac16 z[0::2] += x[120] (*) y[98]            toeplitz.py:42
+  ADD(x6, x3, 712);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //   259 ldy y5, [scratch+712]                        matrices.py:25
+  ADD(x12, x3, 648);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //   261 ldy y4, [scratch+648]                        matrices.py:25
+  ADD(x9, x15, -2432);
+  AMX(14, x9); //   310 mac16 z[0::2] += x[184] (*) y[90]            toeplitz.py:42
+  ADD(x5, x6, 2744);
+  AMX(5, x5); //   314 stz z5, [scratch+3456]                       saber.py:70
+  ADD(x7, x3, 3712);
+  MOVK(x7, 0x2500, 48);
+  AMX(5, x7); //   315 stz z37, [scratch+3712]                      saber.py:70
+  ADD(x15, x3, 3584);
+  MOVK(x15, 0x1500, 48);
+  AMX(5, x15); //   316 stz z21, [scratch+3584]                      saber.py:70
+  ADD(x11, x3, 776);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //   275 ldy y6, [scratch+776]                        matrices.py:25
+  ADD(x8, x3, 840);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //   277 ldy y7, [scratch+840]                        matrices.py:25
+  ADD(x16, x3, 3072);
+  MOVK(x16, 0x1100, 48);
+  AMX(5, x16); //   317 stz z17, [scratch+3072]                      saber.py:70
+  ADD(x13, x3, 3968);
+  MOVK(x13, 0x900, 48);
+  AMX(5, x13); //   318 stz z9, [scratch+3968]                       saber.py:70
+  ADD(x14, x3, 3840);
+  MOVK(x14, 0x3500, 48);
+  AMX(5, x14); //   319 stz z53, [scratch+3840]                      saber.py:70
+  MOVZ(x10, 0xe052, 0);
+  MOVK(x10, 0x3, 16);
+  AMX(14, x10); //   320 mac16 z[0::2] += x[248] (*) y[82]            toeplitz.py:42
+  MOVZ(x6, 0xe04a, 0);
+  MOVK(x6, 0x4, 16);
+  AMX(14, x6); //   324 mac16 z[0::2] += x[312] (*) y[74]            toeplitz.py:42
+  MOVZ(x12, 0xe042, 0);
+  MOVK(x12, 0x5, 16);
+  AMX(14, x12); //   328 mac16 z[0::2] += x[376] (*) y[66]            toeplitz.py:42
+  MOVZ(x9, 0xd932, 0);
+  MOVK(x9, 0x7, 16);
+  AMX(14, x9); //   332 mac16 z[0::2] += x[502] (*) y[306]           toeplitz.py:42
+  MOVZ(x5, 0xd92a, 0);
+  AMX(14, x5); //   336 mac16 z[0::2] += x[54] (*) y[298]            toeplitz.py:42
+  MOVZ(x7, 0xd922, 0);
+  MOVK(x7, 0x1, 16);
+  AMX(14, x7); //   340 mac16 z[0::2] += x[118] (*) y[290]           toeplitz.py:42
+  MOVZ(x15, 0xd91a, 0);
+  MOVK(x15, 0x2, 16);
+  AMX(14, x15); //   344 mac16 z[0::2] += x[182] (*) y[282]           toeplitz.py:42
+  ADD(x11, x10, -1856);
+  AMX(14, x11); //   348 mac16 z[0::2] += x[246] (*) y[274]           toeplitz.py:42
+  ADD(x8, x3, 968);
+  AMX(1, x8); //   316 ldy y0, [scratch+968]                        matrices.py:25
+  ADD(x16, x3, 3200);
+  MOVK(x16, 0x2100, 48);
+  AMX(5, x16); //   352 stz z33, [scratch+3200]                      saber.py:70
+  ADD(x13, x3, 3328);
+  MOVK(x13, 0x3100, 48);
+  AMX(5, x13); //   353 stz z49, [scratch+3328]                      saber.py:70
+  ADD(x14, x6, -1856);
+  AMX(14, x14); //   354 mac16 z[0::2] += x[310] (*) y[266]           toeplitz.py:42
+  ADD(x10, x12, -1856);
+  AMX(14, x10); //   358 mac16 z[0::2] += x[374] (*) y[258]           toeplitz.py:42
+  ADD(x6, x9, -1920);
+  AMX(14, x6); //   362 mac16 z[0::2] += x[500] (*) y[434]           toeplitz.py:42
+  MOVZ(x12, 0xd1aa, 0);
+  AMX(14, x12); //   366 mac16 z[0::2] += x[52] (*) y[426]            toeplitz.py:42
+  ADD(x9, x7, -1920);
+  AMX(14, x9); //   370 mac16 z[0::2] += x[116] (*) y[418]           toeplitz.py:42
+  ADD(x5, x15, -1920);
+  AMX(14, x5); //   374 mac16 z[0::2] += x[180] (*) y[410]           toeplitz.py:42
+  ADD(x7, x11, -1920);
+  AMX(14, x7); //   378 mac16 z[0::2] += x[244] (*) y[402]           toeplitz.py:42
+  ADD(x15, x14, -1920);
+  AMX(14, x15); //   382 mac16 z[0::2] += x[308] (*) y[394]           toeplitz.py:42
+  ADD(x11, x10, -1920);
+  AMX(14, x11); //   386 mac16 z[0::2] += x[372] (*) y[386]           toeplitz.py:42
+  ADD(x8, x3, 904);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //   345 ldy y7, [scratch+904]                        matrices.py:25
+  ADD(x16, x6, -1984);
+  AMX(14, x16); //   390 mac16 z[0::2] += x[498] (*) y[498]           toeplitz.py:42
+  MOVZ(x13, 0xc9ea, 0);
+  AMX(14, x13); //   394 mac16 z[0::2] += x[50] (*) y[490]            toeplitz.py:42
+  ADD(x14, x9, -1984);
+  AMX(14, x14); //   398 mac16 z[0::2] += x[114] (*) y[482]           toeplitz.py:42
+  ADD(x10, x5, -1984);
+  AMX(14, x10); //   402 mac16 z[0::2] += x[178] (*) y[474]           toeplitz.py:42
+  ADD(x6, x7, -1984);
+  AMX(14, x6); //   406 mac16 z[0::2] += x[242] (*) y[466]           toeplitz.py:42
+  ADD(x12, x15, -1984);
+  AMX(14, x12); //   410 mac16 z[0::2] += x[306] (*) y[458]           toeplitz.py:42
+  ADD(x9, x1, 512);
+  MOVK(x9, 0x4300, 48);
+  AMX(0, x9); //   363 ldx x3,x4, [b+512]                           saber.py:56
+  ADD(x5, x11, -1984);
+  AMX(14, x5); //   414 mac16 z[0::2] += x[370] (*) y[450]           toeplitz.py:42
+  ADD(x7, x3, 128);
+  MOVK(x7, 0x4100, 48);
+  AMX(1, x7); //   367 ldy y1,y2, [scratch+128]                     matrices.py:25
+  ADD(x15, x3, 256);
+  MOVK(x15, 0x4300, 48);
+  AMX(1, x15); //   369 ldy y3,y4, [scratch+256]                     matrices.py:25
+  ADD(x11, x3, 384);
+  MOVK(x11, 0x4500, 48);
+  AMX(1, x11); //   371 ldy y5,y6, [scratch+384]                     matrices.py:25
+  ADD(x8, x1, 448);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //   373 ldx x7, [b+448]                              saber.py:56
+  ADD(x16, x3, 0);
+  MOVK(x16, 0x4700, 48);
+  AMX(1, x16); //   374 ldy y7,y0, [scratch]                         matrices.py:25
+  ADD(x13, x1, 896);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //   376 ldx x1, [b+896]                              saber.py:56
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x690, 16);
+  AMX(8, x14); //   418 extrh x[128] = z[41]                         saber.py:56
+  MOVZ(x10, 0x1c2, 0);
+  MOVK(x10, 0x7, 16);
+  AMX(14, x10); //   419 mac16 z[0::2] += x[448] (*) y[450]           toeplitz.py:42
+  ADD(x6, x10, -2432);
+  AMX(14, x6); //   423 mac16 z[0::2] += x[446] (*) y[66]            toeplitz.py:42
+  ADD(x12, x6, -1920);
+  AMX(14, x12); //   427 mac16 z[0::2] += x[444] (*) y[194]           toeplitz.py:42
+  ADD(x9, x6, -3840);
+  AMX(14, x9); //   431 mac16 z[0::2] += x[442] (*) y[322]           toeplitz.py:42
+  ADD(x5, x11, 128);
+  AMX(1, x5); //   387 ldy y5,y6, [scratch+512]                     matrices.py:25
+  ADD(x7, x3, 768);
+  MOVK(x7, 0x4200, 48);
+  AMX(1, x7); //   389 ldy y2,y3, [scratch+768]                     matrices.py:25
+  MOVK(x6, 0xe142, 0);
+  AMX(14, x6); //   435 mac16 z[0::2] += x[440] (*) y[322]           toeplitz.py:42
+  ADD(x15, x11, 256);
+  AMX(1, x15); //   391 ldy y5,y6, [scratch+640]                     matrices.py:25
+  ADD(x11, x6, -2048);
+  AMX(14, x11); //   439 mac16 z[0::2] += x[438] (*) y[322]           toeplitz.py:42
+  MOVK(x6, 0xd082, 0);
+  AMX(14, x6); //   443 mac16 z[0::2] += x[436] (*) y[130]           toeplitz.py:42
+  ADD(x8, x3, 1480);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //   399 ldy y7, [scratch+1480]                       matrices.py:25
+  ADD(x16, x3, 1224);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //   401 ldy y1, [scratch+1224]                       matrices.py:25
+  ADD(x13, x3, 1160);
+  AMX(1, x13); //   403 ldy y0, [scratch+1160]                       matrices.py:25
+  ADD(x14, x3, 896);
+  MOVK(x14, 0x4300, 48);
+  AMX(1, x14); //   405 ldy y3,y4, [scratch+896]                     matrices.py:25
+  ADD(x10, x3, 1352);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //   407 ldy y5, [scratch+1352]                       matrices.py:25
+  MOVK(x9, 0xc8c2, 0);
+  AMX(14, x9); //   447 mac16 z[0::2] += x[434] (*) y[194]           toeplitz.py:42
+  ADD(x12, x3, 1288);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //   409 ldy y4, [scratch+1288]                       matrices.py:25
+  ADD(x5, x1, 640);
+  MOVK(x5, 0x4500, 48);
+  AMX(0, x5); //   411 ldx x5,x6, [b+640]                           saber.py:56
+  ADD(x7, x1, 768);
+  MOVK(x7, 0x4700, 48);
+  AMX(0, x7); //   413 ldx x7,x0, [b+768]                           saber.py:56
+  ADD(x15, x3, 1032);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //   415 ldy y2, [scratch+1032]                       matrices.py:25
+  ADD(x11, x3, 1096);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //   417 ldy y3, [scratch+1096]                       matrices.py:25
+  MOVZ(x6, 0xb2, 0);
+  MOVK(x6, 0x3, 16);
+  AMX(14, x6); //   451 mac16 z[0::2] += x[192] (*) y[178]           toeplitz.py:42
+  MOVZ(x8, 0xaa, 0);
+  MOVK(x8, 0x4, 16);
+  AMX(14, x8); //   455 mac16 z[0::2] += x[256] (*) y[170]           toeplitz.py:42
+  MOVZ(x16, 0xa2, 0);
+  MOVK(x16, 0x5, 16);
+  AMX(14, x16); //   459 mac16 z[0::2] += x[320] (*) y[162]           toeplitz.py:42
+  MOVK(x9, 0x9a, 0);
+  AMX(14, x9); //   463 mac16 z[0::2] += x[384] (*) y[154]           toeplitz.py:42
+  MOVZ(x13, 0x92, 0);
+  MOVK(x13, 0x7, 16);
+  AMX(14, x13); //   467 mac16 z[0::2] += x[448] (*) y[146]           toeplitz.py:42
+  MOVZ(x14, 0x8a, 0);
+  AMX(14, x14); //   471 mac16 z[0::2] += x[0] (*) y[138]             toeplitz.py:42
+  MOVZ(x10, 0x82, 0);
+  MOVK(x10, 0x1, 16);
+  AMX(14, x10); //   475 mac16 z[0::2] += x[64] (*) y[130]            toeplitz.py:42
+  ADD(x12, x6, -2176);
+  AMX(14, x12); //   479 mac16 z[0::2] += x[190] (*) y[50]            toeplitz.py:42
+  ADD(x5, x3, 1416);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //   432 ldy y6, [scratch+1416]                       matrices.py:25
+  MOVK(x6, 0xf82a, 0);
+  AMX(14, x6); //   483 mac16 z[0::2] += x[254] (*) y[42]            toeplitz.py:42
+  MOVK(x8, 0xf822, 0);
+  AMX(14, x8); //   487 mac16 z[0::2] += x[318] (*) y[34]            toeplitz.py:42
+  MOVK(x16, 0xf81a, 0);
+  AMX(14, x16); //   491 mac16 z[0::2] += x[382] (*) y[26]            toeplitz.py:42
+  ADD(x7, x13, -2176);
+  AMX(14, x7); //   495 mac16 z[0::2] += x[446] (*) y[18]            toeplitz.py:42
+  MOVK(x13, 0xf80a, 0);
+  AMX(14, x13); //   499 mac16 z[0::2] += x[510] (*) y[10]            toeplitz.py:42
+  MOVZ(x15, 0xf802, 0);
+  AMX(14, x15); //   503 mac16 z[0::2] += x[62] (*) y[2]              toeplitz.py:42
+  ADD(x11, x12, -1792);
+  AMX(14, x11); //   507 mac16 z[0::2] += x[188] (*) y[306]           toeplitz.py:42
+  ADD(x9, x6, -1792);
+  AMX(14, x9); //   511 mac16 z[0::2] += x[252] (*) y[298]           toeplitz.py:42
+  ADD(x14, x8, -1792);
+  AMX(14, x14); //   515 mac16 z[0::2] += x[316] (*) y[290]           toeplitz.py:42
+  ADD(x10, x16, -1792);
+  AMX(14, x10); //   519 mac16 z[0::2] += x[380] (*) y[282]           toeplitz.py:42
+  ADD(x12, x7, -1792);
+  AMX(14, x12); //   523 mac16 z[0::2] += x[444] (*) y[274]           toeplitz.py:42
+  ADD(x5, x13, -1792);
+  AMX(14, x5); //   527 mac16 z[0::2] += x[508] (*) y[266]           toeplitz.py:42
+  MOVZ(x6, 0xf102, 0);
+  AMX(14, x6); //   531 mac16 z[0::2] += x[60] (*) y[258]            toeplitz.py:42
+  ADD(x8, x11, -1920);
+  AMX(14, x8); //   535 mac16 z[0::2] += x[186] (*) y[434]           toeplitz.py:42
+  ADD(x16, x9, -1920);
+  AMX(14, x16); //   539 mac16 z[0::2] += x[250] (*) y[426]           toeplitz.py:42
+  ADD(x7, x14, -1920);
+  AMX(14, x7); //   543 mac16 z[0::2] += x[314] (*) y[418]           toeplitz.py:42
+  ADD(x13, x10, -1920);
+  AMX(14, x13); //   547 mac16 z[0::2] += x[378] (*) y[410]           toeplitz.py:42
+  ADD(x15, x3, 1608);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //   500 ldy y3, [scratch+1608]                       matrices.py:25
+  ADD(x11, x12, -1920);
+  AMX(14, x11); //   551 mac16 z[0::2] += x[442] (*) y[402]           toeplitz.py:42
+  ADD(x9, x3, 1544);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //   504 ldy y2, [scratch+1544]                       matrices.py:25
+  ADD(x14, x5, -1920);
+  AMX(14, x14); //   555 mac16 z[0::2] += x[506] (*) y[394]           toeplitz.py:42
+  MOVZ(x10, 0xe982, 0);
+  AMX(14, x10); //   559 mac16 z[0::2] += x[58] (*) y[386]            toeplitz.py:42
+  ADD(x12, x8, -2304);
+  AMX(14, x12); //   563 mac16 z[0::2] += x[184] (*) y[178]           toeplitz.py:42
+  ADD(x5, x16, -2304);
+  AMX(14, x5); //   567 mac16 z[0::2] += x[248] (*) y[170]           toeplitz.py:42
+  ADD(x6, x7, -2304);
+  AMX(14, x6); //   571 mac16 z[0::2] += x[312] (*) y[162]           toeplitz.py:42
+  ADD(x8, x3, 1672);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //   524 ldy y5, [scratch+1672]                       matrices.py:25
+  ADD(x16, x13, -2304);
+  AMX(14, x16); //   575 mac16 z[0::2] += x[376] (*) y[154]           toeplitz.py:42
+  ADD(x7, x11, -2304);
+  AMX(14, x7); //   579 mac16 z[0::2] += x[440] (*) y[146]           toeplitz.py:42
+  ADD(x13, x14, -2304);
+  AMX(14, x13); //   583 mac16 z[0::2] += x[504] (*) y[138]           toeplitz.py:42
+  ADD(x15, x3, 1800);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //   536 ldy y1, [scratch+1800]                       matrices.py:25
+  ADD(x11, x3, 1736);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //   538 ldy y6, [scratch+1736]                       matrices.py:25
+  MOVZ(x9, 0xe082, 0);
+  AMX(14, x9); //   587 mac16 z[0::2] += x[56] (*) y[130]            toeplitz.py:42
+  ADD(x14, x12, -1856);
+  AMX(14, x14); //   591 mac16 z[0::2] += x[182] (*) y[370]           toeplitz.py:42
+  ADD(x10, x3, 1864);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //   544 ldy y2, [scratch+1864]                       matrices.py:25
+  ADD(x12, x3, 1928);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //   546 ldy y3, [scratch+1928]                       matrices.py:25
+  ADD(x5, x3, 1280);
+  MOVK(x5, 0x4700, 48);
+  AMX(1, x5); //   548 ldy y7,y0, [scratch+1280]                    matrices.py:25
+  ADD(x6, x3, 1992);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //   550 ldy y4, [scratch+1992]                       matrices.py:25
+  MOVZ(x8, 0xd96a, 0);
+  MOVK(x8, 0x3, 16);
+  AMX(14, x8); //   595 mac16 z[0::2] += x[246] (*) y[362]           toeplitz.py:42
+  MOVZ(x16, 0xd962, 0);
+  MOVK(x16, 0x4, 16);
+  AMX(14, x16); //   599 mac16 z[0::2] += x[310] (*) y[354]           toeplitz.py:42
+  MOVZ(x7, 0xd95a, 0);
+  MOVK(x7, 0x5, 16);
+  AMX(14, x7); //   603 mac16 z[0::2] += x[374] (*) y[346]           toeplitz.py:42
+  MOVZ(x13, 0xd952, 0);
+  MOVK(x13, 0x6, 16);
+  AMX(14, x13); //   607 mac16 z[0::2] += x[438] (*) y[338]           toeplitz.py:42
+  MOVZ(x15, 0xd94a, 0);
+  MOVK(x15, 0x7, 16);
+  AMX(14, x15); //   611 mac16 z[0::2] += x[502] (*) y[330]           toeplitz.py:42
+  MOVZ(x11, 0xd942, 0);
+  AMX(14, x11); //   615 mac16 z[0::2] += x[54] (*) y[322]            toeplitz.py:42
+  ADD(x9, x14, -2304);
+  AMX(14, x9); //   619 mac16 z[0::2] += x[180] (*) y[114]           toeplitz.py:42
+  ADD(x14, x8, -2304);
+  AMX(14, x14); //   623 mac16 z[0::2] += x[244] (*) y[106]           toeplitz.py:42
+  ADD(x10, x16, -2304);
+  AMX(14, x10); //   627 mac16 z[0::2] += x[308] (*) y[98]            toeplitz.py:42
+  ADD(x12, x7, -2304);
+  AMX(14, x12); //   631 mac16 z[0::2] += x[372] (*) y[90]            toeplitz.py:42
+  ADD(x5, x13, -2304);
+  AMX(14, x5); //   635 mac16 z[0::2] += x[436] (*) y[82]            toeplitz.py:42
+  ADD(x6, x15, -2304);
+  AMX(14, x6); //   639 mac16 z[0::2] += x[500] (*) y[74]            toeplitz.py:42
+  MOVZ(x8, 0xd042, 0);
+  AMX(14, x8); //   643 mac16 z[0::2] += x[52] (*) y[66]             toeplitz.py:42
+  ADD(x16, x9, -1920);
+  AMX(14, x16); //   647 mac16 z[0::2] += x[178] (*) y[242]           toeplitz.py:42
+  ADD(x7, x14, -1920);
+  AMX(14, x7); //   651 mac16 z[0::2] += x[242] (*) y[234]           toeplitz.py:42
+  ADD(x13, x10, -1920);
+  AMX(14, x13); //   655 mac16 z[0::2] += x[306] (*) y[226]           toeplitz.py:42
+  ADD(x15, x12, -1920);
+  AMX(14, x15); //   659 mac16 z[0::2] += x[370] (*) y[218]           toeplitz.py:42
+  ADD(x11, x5, -1920);
+  AMX(14, x11); //   663 mac16 z[0::2] += x[434] (*) y[210]           toeplitz.py:42
+  ADD(x9, x1, 1280);
+  MOVK(x9, 0x4300, 48);
+  AMX(0, x9); //   616 ldx x3,x4, [b+1280]                          saber.py:56
+  ADD(x14, x3, 1024);
+  MOVK(x14, 0x4500, 48);
+  AMX(1, x14); //   618 ldy y5,y6, [scratch+1024]                    matrices.py:25
+  ADD(x10, x1, 960);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //   620 ldx x2, [b+960]                              saber.py:56
+  ADD(x12, x6, -1920);
+  AMX(14, x12); //   667 mac16 z[0::2] += x[498] (*) y[202]           toeplitz.py:42
+  MOVZ(x5, 0xc8c2, 0);
+  AMX(14, x5); //   671 mac16 z[0::2] += x[50] (*) y[194]            toeplitz.py:42
+  MOVK(x16, 0x142, 0);
+  AMX(14, x16); //   675 mac16 z[0::2] += x[128] (*) y[322]           toeplitz.py:42
+  ADD(x6, x3, 1152);
+  MOVK(x6, 0x4300, 48);
+  AMX(1, x6); //   628 ldy y3,y4, [scratch+1152]                    matrices.py:25
+  ADD(x8, x14, 512);
+  AMX(1, x8); //   630 ldy y5,y6, [scratch+1536]                    matrices.py:25
+  ADD(x7, x3, 1920);
+  MOVK(x7, 0x4100, 48);
+  AMX(1, x7); //   632 ldy y1,y2, [scratch+1920]                    matrices.py:25
+  ADD(x13, x1, 1024);
+  MOVK(x13, 0x4700, 48);
+  AMX(0, x13); //   634 ldx x7,x0, [b+1024]                          saber.py:56
+  ADD(x15, x5, 77824);
+  AMX(14, x15); //   679 mac16 z[0::2] += x[126] (*) y[194]           toeplitz.py:42
+  ADD(x11, x3, 2056);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //   636 ldy y3, [scratch+2056]                       matrices.py:25
+  ADD(x9, x15, -1792);
+  AMX(14, x9); //   683 mac16 z[0::2] += x[124] (*) y[450]           toeplitz.py:42
+  ADD(x14, x3, 1408);
+  MOVK(x14, 0x4700, 48);
+  AMX(1, x14); //   638 ldy y7,y0, [scratch+1408]                    matrices.py:25
+  ADD(x10, x15, -3840);
+  AMX(14, x10); //   687 mac16 z[0::2] += x[122] (*) y[450]           toeplitz.py:42
+  ADD(x12, x14, 256);
+  AMX(1, x12); //   640 ldy y7,y0, [scratch+1664]                    matrices.py:25
+  MOVK(x15, 0xe142, 0);
+  AMX(14, x15); //   691 mac16 z[0::2] += x[120] (*) y[322]           toeplitz.py:42
+  ADD(x5, x8, 256);
+  AMX(1, x5); //   644 ldy y5,y6, [scratch+1792]                    matrices.py:25
+  MOVK(x9, 0xd9c2, 0);
+  AMX(14, x9); //   695 mac16 z[0::2] += x[118] (*) y[450]           toeplitz.py:42
+  MOVK(x10, 0xd142, 0);
+  AMX(14, x10); //   699 mac16 z[0::2] += x[116] (*) y[322]           toeplitz.py:42
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x790, 16);
+  AMX(8, x16); //   703 extrh x[384] = z[57]                         saber.py:56
+  MOVK(x15, 0xc842, 0);
+  AMX(14, x15); //   704 mac16 z[0::2] += x[114] (*) y[66]            toeplitz.py:42
+  ADD(x6, x3, 2248);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //   660 ldy y6, [scratch+2248]                       matrices.py:25
+  ADD(x8, x3, 2120);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //   662 ldy y4, [scratch+2120]                       matrices.py:25
+  ADD(x7, x1, 1408);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //   664 ldx x5, [b+1408]                             saber.py:56
+  ADD(x13, x3, 2184);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //   665 ldy y5, [scratch+2184]                       matrices.py:25
+  ADD(x11, x1, 1152);
+  MOVK(x11, 0x4100, 48);
+  AMX(0, x11); //   667 ldx x1,x2, [b+1152]                          saber.py:56
+  ADD(x14, x3, 2376);
+  AMX(1, x14); //   669 ldy y0, [scratch+2376]                       matrices.py:25
+  ADD(x12, x3, 2312);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //   671 ldy y7, [scratch+2312]                       matrices.py:25
+  MOVZ(x5, 0xf2, 0);
+  MOVK(x5, 0x7, 16);
+  AMX(14, x5); //   708 mac16 z[0::2] += x[448] (*) y[242]           toeplitz.py:42
+  MOVZ(x9, 0xea, 0);
+  AMX(14, x9); //   712 mac16 z[0::2] += x[0] (*) y[234]             toeplitz.py:42
+  MOVK(x10, 0xe2, 0);
+  AMX(14, x10); //   716 mac16 z[0::2] += x[64] (*) y[226]            toeplitz.py:42
+  MOVZ(x16, 0xda, 0);
+  MOVK(x16, 0x2, 16);
+  AMX(14, x16); //   720 mac16 z[0::2] += x[128] (*) y[218]           toeplitz.py:42
+  MOVZ(x15, 0xd2, 0);
+  MOVK(x15, 0x3, 16);
+  AMX(14, x15); //   724 mac16 z[0::2] += x[192] (*) y[210]           toeplitz.py:42
   MOVZ(x6, 0xca, 0);
   MOVK(x6, 0x4, 16);
-  AMX(14, x6); //   232 mac16 z[0::2] += x[256] (*) y[202]           toeplitz.py:42
-  ADD(x7, x5, 12320768);
-  AMX(14, x7); //   237 mac16 z[17] = x[128] * y[320]                saber.py:70
-  ADD(x13, x1, 960);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //   230 ldx x2, [b+960]                              saber.py:56
-  ADD(x15, x3, 3200);
-  MOVK(x15, 0x2100, 48);
-  AMX(5, x15); //   236 stz z33, [scratch+3200]                      saber.py:70
-  MOVK(x5, 0xa92, 16);
-  AMX(14, x5); //   252 mac16 z[41] = x[128] * y[320]                saber.py:56
-  MOVK(x9, 0x6b0, 16);
-  AMX(9, x9); //   238 extrv x[128] = z[3::4, 10].32b               strides.py:23
-  MOVZ(x10, 0xc2, 0);
-  MOVK(x10, 0x5, 16);
-  AMX(14, x10); //   239 mac16 z[0::2] += x[320] (*) y[194]           toeplitz.py:42
-  ADD(x12, x8, 640);
-  AMX(2, x12); //   250 stx x2, [scratch+3776]                       saber.py:70
-  ADD(x16, x5, -4194304);
-  AMX(14, x16); //   250 mac16 z[37] = x[128] * y[320]                saber.py:70
-  ADD(x8, x13, 1024);
-  AMX(0, x8); //   238 ldx x2, [b+1984]                             saber.py:56
-  MOVK(x5, 0x8d2, 16);
-  AMX(14, x5); //   263 mac16 z[13] = x[128] * y[320]                saber.py:56
-  ADD(x14, x9, 8388608);
-  AMX(9, x14); //   243 extrv x[128] = z[3::4, 12].32b               strides.py:23
-  ADD(x11, x12, 128);
-  AMX(2, x11); //   255 stx x2, [scratch+3904]                       saber.py:70
-  MOVK(x7, 0xb52, 16);
-  AMX(14, x7); //   258 mac16 z[53] = x[128] * y[320]                saber.py:70
-  ADD(x6, x13, -768);
-  AMX(0, x6); //   242 ldx x2, [b+192]                              saber.py:56
-  MOVZ(x13, 0xf832, 0);
-  MOVK(x13, 0x6, 16);
-  AMX(14, x13); //   244 mac16 z[0::2] += x[446] (*) y[50]            toeplitz.py:42
-  ADD(x15, x3, 328);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //   244 ldy y6, [scratch+328]                        matrices.py:25
-  ADD(x9, x3, 584);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //   246 ldy y3, [scratch+584]                        matrices.py:25
-  ADD(x10, x3, 3456);
-  MOVK(x10, 0x500, 48);
-  AMX(5, x10); //   248 stz z5, [scratch+3456]                       saber.py:70
-  ADD(x12, x10, -3192);
-  AMX(1, x12); //   248 ldy y5, [scratch+264]                        matrices.py:25
-  ADD(x16, x3, 3328);
-  MOVK(x16, 0x3100, 48);
-  AMX(5, x16); //   249 stz z49, [scratch+3328]                      saber.py:70
-  ADD(x8, x3, 3072);
-  MOVK(x8, 0x1100, 48);
-  AMX(5, x8); //   251 stz z17, [scratch+3072]                      saber.py:70
-  ADD(x5, x3, 3968);
-  MOVK(x5, 0x900, 48);
-  AMX(5, x5); //   253 stz z9, [scratch+3968]                       saber.py:70
-  MOVZ(x14, 0xf82a, 0);
-  MOVK(x14, 0x7, 16);
-  AMX(14, x14); //   254 mac16 z[0::2] += x[510] (*) y[42]            toeplitz.py:42
-  MOVZ(x11, 0xf822, 0);
-  AMX(14, x11); //   259 mac16 z[0::2] += x[62] (*) y[34]             toeplitz.py:42
-  ADD(x7, x3, 520);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //   253 ldy y2, [scratch+520]                        matrices.py:25
-  MOVZ(x6, 0xf81a, 0);
-  MOVK(x6, 0x1, 16);
-  AMX(14, x6); //   264 mac16 z[0::2] += x[126] (*) y[26]            toeplitz.py:42
-  MOVZ(x13, 0xf812, 0);
-  MOVK(x13, 0x2, 16);
-  AMX(14, x13); //   268 mac16 z[0::2] += x[190] (*) y[18]            toeplitz.py:42
-  MOVZ(x15, 0xf80a, 0);
-  MOVK(x15, 0x3, 16);
-  AMX(14, x15); //   272 mac16 z[0::2] += x[254] (*) y[10]            toeplitz.py:42
-  MOVZ(x9, 0xf802, 0);
-  MOVK(x9, 0x4, 16);
-  AMX(14, x9); //   276 mac16 z[0::2] += x[318] (*) y[2]             toeplitz.py:42
-  MOVZ(x10, 0xf172, 0);
-  MOVK(x10, 0x6, 16);
-  AMX(14, x10); //   280 mac16 z[0::2] += x[444] (*) y[370]           toeplitz.py:42
-  ADD(x12, x3, 392);
-  AMX(1, x12); //   259 ldy y0, [scratch+392]                        matrices.py:25
-  ADD(x16, x3, 456);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //   261 ldy y1, [scratch+456]                        matrices.py:25
-  ADD(x8, x14, -1728);
-  AMX(14, x8); //   284 mac16 z[0::2] += x[508] (*) y[362]           toeplitz.py:42
-  MOVZ(x5, 0xf162, 0);
-  AMX(14, x5); //   288 mac16 z[0::2] += x[60] (*) y[354]            toeplitz.py:42
-  ADD(x14, x6, -1728);
-  AMX(14, x14); //   292 mac16 z[0::2] += x[124] (*) y[346]           toeplitz.py:42
-  ADD(x11, x13, -1728);
-  AMX(14, x11); //   296 mac16 z[0::2] += x[188] (*) y[338]           toeplitz.py:42
-  ADD(x7, x15, -1728);
-  AMX(14, x7); //   300 mac16 z[0::2] += x[252] (*) y[330]           toeplitz.py:42
-  ADD(x6, x9, -1728);
-  AMX(14, x6); //   304 mac16 z[0::2] += x[316] (*) y[322]           toeplitz.py:42
-  ADD(x13, x10, -2368);
-  AMX(14, x13); //   308 mac16 z[0::2] += x[442] (*) y[50]            toeplitz.py:42
-  ADD(x15, x8, -2368);
-  AMX(14, x15); //   312 mac16 z[0::2] += x[506] (*) y[42]            toeplitz.py:42
-  MOVZ(x9, 0xe822, 0);
-  AMX(14, x9); //   316 mac16 z[0::2] += x[58] (*) y[34]             toeplitz.py:42
-  ADD(x10, x14, -2368);
-  AMX(14, x10); //   320 mac16 z[0::2] += x[122] (*) y[26]            toeplitz.py:42
-  ADD(x12, x11, -2368);
-  AMX(14, x12); //   324 mac16 z[0::2] += x[186] (*) y[18]            toeplitz.py:42
-  ADD(x16, x7, -2368);
-  AMX(14, x16); //   328 mac16 z[0::2] += x[250] (*) y[10]            toeplitz.py:42
-  ADD(x8, x6, -2368);
-  AMX(14, x8); //   332 mac16 z[0::2] += x[314] (*) y[2]             toeplitz.py:42
-  ADD(x5, x13, -1920);
-  AMX(14, x5); //   336 mac16 z[0::2] += x[440] (*) y[178]           toeplitz.py:42
-  ADD(x14, x15, -1920);
-  AMX(14, x14); //   340 mac16 z[0::2] += x[504] (*) y[170]           toeplitz.py:42
-  MOVZ(x11, 0xe0a2, 0);
-  AMX(14, x11); //   344 mac16 z[0::2] += x[56] (*) y[162]            toeplitz.py:42
-  ADD(x7, x3, 712);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   277 ldy y1, [scratch+712]                        matrices.py:25
-  ADD(x6, x3, 3712);
-  MOVK(x6, 0x2500, 48);
-  AMX(5, x6); //   348 stz z37, [scratch+3712]                      saber.py:70
-  ADD(x13, x3, 3584);
-  MOVK(x13, 0x1500, 48);
-  AMX(5, x13); //   349 stz z21, [scratch+3584]                      saber.py:70
-  ADD(x15, x3, 648);
-  AMX(1, x15); //   280 ldy y0, [scratch+648]                        matrices.py:25
-  ADD(x9, x3, 3840);
-  MOVK(x9, 0x3500, 48);
-  AMX(5, x9); //   350 stz z53, [scratch+3840]                      saber.py:70
-  ADD(x10, x3, 776);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //   282 ldy y4, [scratch+776]                        matrices.py:25
-  ADD(x12, x3, 840);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //   284 ldy y5, [scratch+840]                        matrices.py:25
-  MOVZ(x16, 0xe09a, 0);
-  MOVK(x16, 0x1, 16);
-  AMX(14, x16); //   351 mac16 z[0::2] += x[120] (*) y[154]           toeplitz.py:42
-  MOVZ(x8, 0xe092, 0);
-  MOVK(x8, 0x2, 16);
-  AMX(14, x8); //   355 mac16 z[0::2] += x[184] (*) y[146]           toeplitz.py:42
-  MOVZ(x5, 0xe08a, 0);
-  MOVK(x5, 0x3, 16);
-  AMX(14, x5); //   359 mac16 z[0::2] += x[248] (*) y[138]           toeplitz.py:42
-  MOVZ(x14, 0xe082, 0);
-  MOVK(x14, 0x4, 16);
-  AMX(14, x14); //   363 mac16 z[0::2] += x[312] (*) y[130]           toeplitz.py:42
-  MOVZ(x11, 0xd832, 0);
-  MOVK(x11, 0x6, 16);
-  AMX(14, x11); //   367 mac16 z[0::2] += x[438] (*) y[50]            toeplitz.py:42
-  MOVZ(x7, 0xd82a, 0);
-  MOVK(x7, 0x7, 16);
-  AMX(14, x7); //   371 mac16 z[0::2] += x[502] (*) y[42]            toeplitz.py:42
-  MOVZ(x6, 0xd822, 0);
-  AMX(14, x6); //   375 mac16 z[0::2] += x[54] (*) y[34]             toeplitz.py:42
-  ADD(x13, x16, -2176);
-  AMX(14, x13); //   379 mac16 z[0::2] += x[118] (*) y[26]            toeplitz.py:42
-  ADD(x15, x3, 0);
-  MOVK(x15, 0x4200, 48);
-  AMX(1, x15); //   301 ldy y2,y3, [scratch]                         matrices.py:25
-  ADD(x9, x8, -2176);
-  AMX(14, x9); //   383 mac16 z[0::2] += x[182] (*) y[18]            toeplitz.py:42
-  ADD(x10, x5, -2176);
-  AMX(14, x10); //   387 mac16 z[0::2] += x[246] (*) y[10]            toeplitz.py:42
-  ADD(x12, x14, -2176);
-  AMX(14, x12); //   391 mac16 z[0::2] += x[310] (*) y[2]             toeplitz.py:42
-  ADD(x16, x11, -1792);
-  AMX(14, x16); //   395 mac16 z[0::2] += x[436] (*) y[306]           toeplitz.py:42
-  ADD(x8, x3, 904);
-  AMX(1, x8); //   317 ldy y0, [scratch+904]                        matrices.py:25
-  ADD(x5, x7, -1792);
-  AMX(14, x5); //   399 mac16 z[0::2] += x[500] (*) y[298]           toeplitz.py:42
-  ADD(x14, x3, 968);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //   321 ldy y1, [scratch+968]                        matrices.py:25
-  MOVZ(x11, 0xd122, 0);
-  AMX(14, x11); //   403 mac16 z[0::2] += x[52] (*) y[290]            toeplitz.py:42
-  ADD(x7, x13, -1792);
-  AMX(14, x7); //   407 mac16 z[0::2] += x[116] (*) y[282]           toeplitz.py:42
-  ADD(x6, x9, -1792);
-  AMX(14, x6); //   411 mac16 z[0::2] += x[180] (*) y[274]           toeplitz.py:42
-  ADD(x13, x10, -1792);
-  AMX(14, x13); //   415 mac16 z[0::2] += x[244] (*) y[266]           toeplitz.py:42
-  ADD(x15, x12, -1792);
-  AMX(14, x15); //   419 mac16 z[0::2] += x[308] (*) y[258]           toeplitz.py:42
-  ADD(x9, x3, 128);
-  MOVK(x9, 0x4400, 48);
-  AMX(1, x9); //   341 ldy y4,y5, [scratch+128]                     matrices.py:25
-  ADD(x10, x16, -2304);
-  AMX(14, x10); //   423 mac16 z[0::2] += x[434] (*) y[50]            toeplitz.py:42
-  ADD(x12, x1, 448);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //   345 ldx x6, [b+448]                              saber.py:56
-  ADD(x16, x5, -2304);
-  AMX(14, x16); //   427 mac16 z[0::2] += x[498] (*) y[42]            toeplitz.py:42
-  ADD(x8, x1, 896);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //   349 ldx x7, [b+896]                              saber.py:56
-  MOVZ(x5, 0xc822, 0);
-  AMX(14, x5); //   431 mac16 z[0::2] += x[50] (*) y[34]             toeplitz.py:42
-  ADD(x14, x7, -2304);
-  AMX(14, x14); //   435 mac16 z[0::2] += x[114] (*) y[26]            toeplitz.py:42
-  ADD(x11, x6, -2304);
-  AMX(14, x11); //   439 mac16 z[0::2] += x[178] (*) y[18]            toeplitz.py:42
-  ADD(x7, x1, 512);
-  MOVK(x7, 0x4100, 48);
-  AMX(0, x7); //   353 ldx x1,x2, [b+512]                           saber.py:56
-  ADD(x6, x13, -2304);
-  AMX(14, x6); //   443 mac16 z[0::2] += x[242] (*) y[10]            toeplitz.py:42
-  ADD(x13, x15, -2304);
-  AMX(14, x13); //   447 mac16 z[0::2] += x[306] (*) y[2]             toeplitz.py:42
-  ADD(x15, x3, 256);
-  MOVK(x15, 0x4000, 48);
-  AMX(1, x15); //   360 ldy y0,y1, [scratch+256]                     matrices.py:25
-  MOVK(x10, 0x82, 0);
-  AMX(14, x10); //   451 mac16 z[0::2] += x[384] (*) y[130]           toeplitz.py:42
-  ADD(x9, x3, 384);
-  MOVK(x9, 0x4200, 48);
-  AMX(1, x9); //   364 ldy y2,y3, [scratch+384]                     matrices.py:25
-  ADD(x12, x10, -1920);
-  AMX(14, x12); //   455 mac16 z[0::2] += x[382] (*) y[258]           toeplitz.py:42
-  ADD(x16, x3, 512);
-  MOVK(x16, 0x4400, 48);
-  AMX(1, x16); //   368 ldy y4,y5, [scratch+512]                     matrices.py:25
-  ADD(x8, x1, 640);
-  MOVK(x8, 0x4300, 48);
-  AMX(0, x8); //   372 ldx x3,x4, [b+640]                           saber.py:56
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x690, 16);
-  AMX(8, x5); //   459 extrh x[0] = z[41]                           saber.py:56
-  ADD(x14, x12, -2304);
-  AMX(14, x14); //   460 mac16 z[0::2] += x[380] (*) y[2]             toeplitz.py:42
-  ADD(x11, x15, 384);
-  AMX(1, x11); //   376 ldy y0,y1, [scratch+640]                     matrices.py:25
-  MOVK(x12, 0xe882, 0);
-  AMX(14, x12); //   464 mac16 z[0::2] += x[378] (*) y[130]           toeplitz.py:42
-  ADD(x7, x9, 384);
-  AMX(1, x7); //   380 ldy y2,y3, [scratch+768]                     matrices.py:25
-  ADD(x6, x12, -1920);
-  AMX(14, x6); //   468 mac16 z[0::2] += x[376] (*) y[258]           toeplitz.py:42
-  ADD(x13, x16, 384);
-  AMX(1, x13); //   384 ldy y4,y5, [scratch+896]                     matrices.py:25
-  MOVK(x12, 0xd802, 0);
-  AMX(14, x12); //   472 mac16 z[0::2] += x[374] (*) y[2]             toeplitz.py:42
-  ADD(x15, x3, 1032);
-  AMX(1, x15); //   388 ldy y0, [scratch+1032]                       matrices.py:25
-  ADD(x10, x3, 1096);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   390 ldy y1, [scratch+1096]                       matrices.py:25
-  MOVK(x14, 0xd082, 0);
-  AMX(14, x14); //   476 mac16 z[0::2] += x[372] (*) y[130]           toeplitz.py:42
-  ADD(x9, x3, 1160);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //   392 ldy y2, [scratch+1160]                       matrices.py:25
-  ADD(x16, x3, 1224);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //   394 ldy y3, [scratch+1224]                       matrices.py:25
-  MOVK(x6, 0xc902, 0);
-  AMX(14, x6); //   480 mac16 z[0::2] += x[370] (*) y[258]           toeplitz.py:42
-  ADD(x8, x1, 768);
-  MOVK(x8, 0x4500, 48);
-  AMX(0, x8); //   396 ldx x5,x6, [b+768]                           saber.py:56
-  ADD(x5, x3, 1288);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //   400 ldy y4, [scratch+1288]                       matrices.py:25
-  ADD(x11, x3, 1352);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   402 ldy y5, [scratch+1352]                       matrices.py:25
-  MOVZ(x7, 0x32, 0);
-  MOVK(x7, 0x1, 16);
-  AMX(14, x7); //   484 mac16 z[0::2] += x[64] (*) y[50]             toeplitz.py:42
-  MOVZ(x13, 0x2a, 0);
-  MOVK(x13, 0x2, 16);
-  AMX(14, x13); //   488 mac16 z[0::2] += x[128] (*) y[42]            toeplitz.py:42
-  MOVZ(x12, 0x22, 0);
-  MOVK(x12, 0x3, 16);
-  AMX(14, x12); //   492 mac16 z[0::2] += x[192] (*) y[34]            toeplitz.py:42
-  MOVZ(x15, 0x1a, 0);
-  MOVK(x15, 0x4, 16);
-  AMX(14, x15); //   496 mac16 z[0::2] += x[256] (*) y[26]            toeplitz.py:42
-  MOVK(x14, 0x12, 0);
-  AMX(14, x14); //   500 mac16 z[0::2] += x[320] (*) y[18]            toeplitz.py:42
-  MOVZ(x10, 0xa, 0);
-  MOVK(x10, 0x6, 16);
-  AMX(14, x10); //   504 mac16 z[0::2] += x[384] (*) y[10]            toeplitz.py:42
-  MOVZ(x9, 0x2, 0);
-  MOVK(x9, 0x7, 16);
-  AMX(14, x9); //   508 mac16 z[0::2] += x[448] (*) y[2]             toeplitz.py:42
-  ADD(x16, x3, 1416);
-  AMX(1, x16); //   424 ldy y0, [scratch+1416]                       matrices.py:25
-  ADD(x6, x3, 1480);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //   426 ldy y1, [scratch+1480]                       matrices.py:25
-  MOVZ(x8, 0xf8b2, 0);
-  AMX(14, x8); //   512 mac16 z[0::2] += x[62] (*) y[178]            toeplitz.py:42
-  MOVK(x7, 0xf8aa, 0);
-  AMX(14, x7); //   516 mac16 z[0::2] += x[126] (*) y[170]           toeplitz.py:42
-  ADD(x5, x12, -1920);
-  AMX(14, x5); //   520 mac16 z[0::2] += x[190] (*) y[162]           toeplitz.py:42
-  MOVK(x12, 0xf89a, 0);
-  AMX(14, x12); //   524 mac16 z[0::2] += x[254] (*) y[154]           toeplitz.py:42
-  MOVK(x15, 0xf892, 0);
-  AMX(14, x15); //   528 mac16 z[0::2] += x[318] (*) y[146]           toeplitz.py:42
-  ADD(x11, x10, -1920);
-  AMX(14, x11); //   532 mac16 z[0::2] += x[382] (*) y[138]           toeplitz.py:42
-  ADD(x13, x9, -1920);
-  AMX(14, x13); //   536 mac16 z[0::2] += x[446] (*) y[130]           toeplitz.py:42
-  ADD(x14, x3, 1544);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //   452 ldy y2, [scratch+1544]                       matrices.py:25
-  ADD(x10, x3, 1608);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //   454 ldy y3, [scratch+1608]                       matrices.py:25
-  MOVZ(x9, 0xf132, 0);
-  AMX(14, x9); //   540 mac16 z[0::2] += x[60] (*) y[306]            toeplitz.py:42
-  ADD(x16, x7, -1920);
-  AMX(14, x16); //   544 mac16 z[0::2] += x[124] (*) y[298]           toeplitz.py:42
-  ADD(x6, x5, -1920);
-  AMX(14, x6); //   548 mac16 z[0::2] += x[188] (*) y[290]           toeplitz.py:42
-  ADD(x8, x12, -1920);
-  AMX(14, x8); //   552 mac16 z[0::2] += x[252] (*) y[282]           toeplitz.py:42
-  ADD(x7, x15, -1920);
-  AMX(14, x7); //   556 mac16 z[0::2] += x[316] (*) y[274]           toeplitz.py:42
-  ADD(x5, x11, -1920);
-  AMX(14, x5); //   560 mac16 z[0::2] += x[380] (*) y[266]           toeplitz.py:42
-  ADD(x12, x13, -1920);
-  AMX(14, x12); //   564 mac16 z[0::2] += x[444] (*) y[258]           toeplitz.py:42
-  ADD(x15, x3, 1672);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //   477 ldy y4, [scratch+1672]                       matrices.py:25
-  ADD(x11, x3, 1736);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   479 ldy y5, [scratch+1736]                       matrices.py:25
-  MOVZ(x13, 0xe832, 0);
-  AMX(14, x13); //   568 mac16 z[0::2] += x[58] (*) y[50]             toeplitz.py:42
-  ADD(x14, x16, -2304);
-  AMX(14, x14); //   572 mac16 z[0::2] += x[122] (*) y[42]            toeplitz.py:42
-  ADD(x10, x6, -2304);
-  AMX(14, x10); //   576 mac16 z[0::2] += x[186] (*) y[34]            toeplitz.py:42
-  ADD(x9, x8, -2304);
-  AMX(14, x9); //   580 mac16 z[0::2] += x[250] (*) y[26]            toeplitz.py:42
-  ADD(x16, x7, -2304);
-  AMX(14, x16); //   584 mac16 z[0::2] += x[314] (*) y[18]            toeplitz.py:42
-  ADD(x6, x5, -2304);
-  AMX(14, x6); //   588 mac16 z[0::2] += x[378] (*) y[10]            toeplitz.py:42
-  ADD(x8, x12, -2304);
-  AMX(14, x8); //   592 mac16 z[0::2] += x[442] (*) y[2]             toeplitz.py:42
-  MOVZ(x7, 0xe0b2, 0);
-  AMX(14, x7); //   596 mac16 z[0::2] += x[56] (*) y[178]            toeplitz.py:42
-  ADD(x5, x3, 1992);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   509 ldy y6, [scratch+1992]                       matrices.py:25
-  ADD(x12, x3, 1864);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //   511 ldy y1, [scratch+1864]                       matrices.py:25
-  ADD(x15, x3, 1800);
-  AMX(1, x15); //   513 ldy y0, [scratch+1800]                       matrices.py:25
-  ADD(x11, x14, -1920);
-  AMX(14, x11); //   600 mac16 z[0::2] += x[120] (*) y[170]           toeplitz.py:42
-  ADD(x13, x10, -1920);
-  AMX(14, x13); //   604 mac16 z[0::2] += x[184] (*) y[162]           toeplitz.py:42
-  ADD(x14, x9, -1920);
-  AMX(14, x14); //   608 mac16 z[0::2] += x[248] (*) y[154]           toeplitz.py:42
-  ADD(x10, x16, -1920);
-  AMX(14, x10); //   612 mac16 z[0::2] += x[312] (*) y[146]           toeplitz.py:42
-  ADD(x9, x6, -1920);
-  AMX(14, x9); //   616 mac16 z[0::2] += x[376] (*) y[138]           toeplitz.py:42
-  ADD(x16, x8, -1920);
-  AMX(14, x16); //   620 mac16 z[0::2] += x[440] (*) y[130]           toeplitz.py:42
-  MOVZ(x6, 0xd932, 0);
-  AMX(14, x6); //   624 mac16 z[0::2] += x[54] (*) y[306]            toeplitz.py:42
-  ADD(x8, x11, -1920);
-  AMX(14, x8); //   628 mac16 z[0::2] += x[118] (*) y[298]           toeplitz.py:42
-  ADD(x7, x13, -1920);
-  AMX(14, x7); //   632 mac16 z[0::2] += x[182] (*) y[290]           toeplitz.py:42
-  ADD(x5, x14, -1920);
-  AMX(14, x5); //   636 mac16 z[0::2] += x[246] (*) y[282]           toeplitz.py:42
-  ADD(x12, x3, 1280);
-  MOVK(x12, 0x4200, 48);
-  AMX(1, x12); //   549 ldy y2,y3, [scratch+1280]                    matrices.py:25
-  ADD(x15, x10, -1920);
-  AMX(14, x15); //   640 mac16 z[0::2] += x[310] (*) y[274]           toeplitz.py:42
-  ADD(x11, x9, -1920);
-  AMX(14, x11); //   644 mac16 z[0::2] += x[374] (*) y[266]           toeplitz.py:42
-  ADD(x13, x16, -1920);
-  AMX(14, x13); //   648 mac16 z[0::2] += x[438] (*) y[258]           toeplitz.py:42
-  MOVZ(x14, 0xd032, 0);
-  AMX(14, x14); //   652 mac16 z[0::2] += x[52] (*) y[50]             toeplitz.py:42
-  ADD(x10, x8, -2304);
-  AMX(14, x10); //   656 mac16 z[0::2] += x[116] (*) y[42]            toeplitz.py:42
-  ADD(x9, x7, -2304);
-  AMX(14, x9); //   660 mac16 z[0::2] += x[180] (*) y[34]            toeplitz.py:42
-  ADD(x16, x5, -2304);
-  AMX(14, x16); //   664 mac16 z[0::2] += x[244] (*) y[26]            toeplitz.py:42
-  ADD(x6, x15, -2304);
-  AMX(14, x6); //   668 mac16 z[0::2] += x[308] (*) y[18]            toeplitz.py:42
-  ADD(x8, x11, -2304);
-  AMX(14, x8); //   672 mac16 z[0::2] += x[372] (*) y[10]            toeplitz.py:42
-  ADD(x7, x3, 1928);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //   585 ldy y5, [scratch+1928]                       matrices.py:25
-  ADD(x5, x13, -2304);
-  AMX(14, x5); //   676 mac16 z[0::2] += x[436] (*) y[2]             toeplitz.py:42
-  MOVZ(x12, 0xc972, 0);
-  AMX(14, x12); //   680 mac16 z[0::2] += x[50] (*) y[370]            toeplitz.py:42
-  ADD(x15, x10, -1728);
-  AMX(14, x15); //   684 mac16 z[0::2] += x[114] (*) y[362]           toeplitz.py:42
-  ADD(x11, x9, -1728);
-  AMX(14, x11); //   688 mac16 z[0::2] += x[178] (*) y[354]           toeplitz.py:42
-  ADD(x13, x16, -1728);
-  AMX(14, x13); //   692 mac16 z[0::2] += x[242] (*) y[346]           toeplitz.py:42
-  ADD(x14, x6, -1728);
-  AMX(14, x14); //   696 mac16 z[0::2] += x[306] (*) y[338]           toeplitz.py:42
-  ADD(x10, x3, 1024);
-  MOVK(x10, 0x4000, 48);
-  AMX(1, x10); //   609 ldy y0,y1, [scratch+1024]                    matrices.py:25
-  ADD(x9, x8, -1728);
-  AMX(14, x9); //   700 mac16 z[0::2] += x[370] (*) y[330]           toeplitz.py:42
-  ADD(x16, x1, 960);
-  AMX(0, x16); //   613 ldx x0, [b+960]                              saber.py:56
-  ADD(x6, x5, -1728);
-  AMX(14, x6); //   704 mac16 z[0::2] += x[434] (*) y[322]           toeplitz.py:42
-  MOVZ(x8, 0x2, 0);
-  AMX(14, x8); //   708 mac16 z[0::2] += x[0] (*) y[2]               toeplitz.py:42
-  ADD(x7, x3, 1152);
-  MOVK(x7, 0x4400, 48);
-  AMX(1, x7); //   621 ldy y4,y5, [scratch+1152]                    matrices.py:25
-  MOVZ(x5, 0xf902, 0);
-  MOVK(x5, 0x7, 16);
-  AMX(14, x5); //   712 mac16 z[0::2] += x[510] (*) y[258]           toeplitz.py:42
-  ADD(x12, x5, -2176);
-  AMX(14, x12); //   716 mac16 z[0::2] += x[508] (*) y[130]           toeplitz.py:42
-  ADD(x15, x10, 384);
-  AMX(1, x15); //   629 ldy y0,y1, [scratch+1408]                    matrices.py:25
-  MOVK(x5, 0xe802, 0);
-  AMX(14, x5); //   720 mac16 z[0::2] += x[506] (*) y[2]             toeplitz.py:42
-  ADD(x11, x3, 1792);
-  MOVK(x11, 0x4100, 48);
-  AMX(1, x11); //   633 ldy y1,y2, [scratch+1792]                    matrices.py:25
-  ADD(x13, x3, 1536);
-  MOVK(x13, 0x4500, 48);
-  AMX(1, x13); //   637 ldy y5,y6, [scratch+1536]                    matrices.py:25
-  ADD(x14, x5, -1728);
-  AMX(14, x14); //   724 mac16 z[0::2] += x[504] (*) y[322]           toeplitz.py:42
-  ADD(x10, x3, 1664);
-  MOVK(x10, 0x4300, 48);
-  AMX(1, x10); //   641 ldy y3,y4, [scratch+1664]                    matrices.py:25
-  ADD(x9, x5, -3904);
-  AMX(14, x9); //   728 mac16 z[0::2] += x[502] (*) y[194]           toeplitz.py:42
-  ADD(x16, x3, 2056);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //   645 ldy y5, [scratch+2056]                       matrices.py:25
-  ADD(x6, x3, 2120);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //   647 ldy y6, [scratch+2120]                       matrices.py:25
-  ADD(x8, x1, 1024);
-  MOVK(x8, 0x4300, 48);
-  AMX(0, x8); //   649 ldx x3,x4, [b+1024]                          saber.py:56
-  MOVK(x5, 0xd042, 0);
-  AMX(14, x5); //   732 mac16 z[0::2] += x[500] (*) y[66]            toeplitz.py:42
-  ADD(x7, x3, 2248);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   653 ldy y1, [scratch+2248]                       matrices.py:25
-  ADD(x12, x3, 1920);
-  MOVK(x12, 0x4200, 48);
-  AMX(1, x12); //   655 ldy y2,y3, [scratch+1920]                    matrices.py:25
-  ADD(x15, x5, -1984);
-  AMX(14, x15); //   736 mac16 z[0::2] += x[498] (*) y[130]           toeplitz.py:42
-  MOVZ(x11, 0x172, 0);
-  MOVK(x11, 0x3, 16);
-  AMX(14, x11); //   740 mac16 z[0::2] += x[192] (*) y[370]           toeplitz.py:42
-  ADD(x13, x1, 1152);
-  MOVK(x13, 0x4500, 48);
-  AMX(0, x13); //   659 ldx x5,x6, [b+1152]                          saber.py:56
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x790, 16);
-  AMX(8, x14); //   744 extrh x[128] = z[57]                         saber.py:56
-  ADD(x10, x1, 1408);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //   663 ldx x1, [b+1408]                             saber.py:56
-  MOVZ(x9, 0x16a, 0);
-  MOVK(x9, 0x4, 16);
-  AMX(14, x9); //   745 mac16 z[0::2] += x[256] (*) y[362]           toeplitz.py:42
-  ADD(x16, x1, 1280);
-  MOVK(x16, 0x4700, 48);
-  AMX(0, x16); //   665 ldx x7,x0, [b+1280]                          saber.py:56
-  MOVZ(x6, 0x162, 0);
-  MOVK(x6, 0x5, 16);
-  AMX(14, x6); //   749 mac16 z[0::2] += x[320] (*) y[354]           toeplitz.py:42
-  MOVZ(x8, 0x15a, 0);
-  MOVK(x8, 0x6, 16);
-  AMX(14, x8); //   753 mac16 z[0::2] += x[384] (*) y[346]           toeplitz.py:42
-  MOVK(x5, 0x152, 0);
-  AMX(14, x5); //   757 mac16 z[0::2] += x[448] (*) y[338]           toeplitz.py:42
-  MOVZ(x7, 0x14a, 0);
-  AMX(14, x7); //   761 mac16 z[0::2] += x[0] (*) y[330]             toeplitz.py:42
-  MOVZ(x12, 0x142, 0);
-  MOVK(x12, 0x1, 16);
-  AMX(14, x12); //   765 mac16 z[0::2] += x[64] (*) y[322]            toeplitz.py:42
-  ADD(x15, x3, 2184);
-  AMX(1, x15); //   681 ldy y0, [scratch+2184]                       matrices.py:25
-  ADD(x11, x11, -2368);
-  AMX(14, x11); //   769 mac16 z[0::2] += x[190] (*) y[50]            toeplitz.py:42
-  ADD(x13, x9, -2368);
-  AMX(14, x13); //   773 mac16 z[0::2] += x[254] (*) y[42]            toeplitz.py:42
-  ADD(x14, x6, -2368);
-  AMX(14, x14); //   777 mac16 z[0::2] += x[318] (*) y[34]            toeplitz.py:42
-  MOVK(x6, 0xf81a, 0);
-  AMX(14, x6); //   781 mac16 z[0::2] += x[382] (*) y[26]            toeplitz.py:42
-  MOVK(x8, 0xf812, 0);
-  AMX(14, x8); //   785 mac16 z[0::2] += x[446] (*) y[18]            toeplitz.py:42
-  MOVK(x5, 0xf80a, 0);
-  AMX(14, x5); //   789 mac16 z[0::2] += x[510] (*) y[10]            toeplitz.py:42
-  MOVZ(x10, 0xf802, 0);
-  AMX(14, x10); //   793 mac16 z[0::2] += x[62] (*) y[2]              toeplitz.py:42
-  ADD(x9, x3, 2440);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //   709 ldy y4, [scratch+2440]                       matrices.py:25
-  ADD(x16, x3, 2376);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //   711 ldy y3, [scratch+2376]                       matrices.py:25
-  ADD(x7, x3, 2312);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //   713 ldy y2, [scratch+2312]                       matrices.py:25
-  ADD(x12, x3, 2504);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //   715 ldy y5, [scratch+2504]                       matrices.py:25
-  ADD(x15, x11, -1920);
-  AMX(14, x15); //   797 mac16 z[0::2] += x[188] (*) y[178]           toeplitz.py:42
-  ADD(x11, x13, -1920);
-  AMX(14, x11); //   801 mac16 z[0::2] += x[252] (*) y[170]           toeplitz.py:42
-  ADD(x13, x14, -1920);
-  AMX(14, x13); //   805 mac16 z[0::2] += x[316] (*) y[162]           toeplitz.py:42
-  ADD(x14, x6, -1920);
-  AMX(14, x14); //   809 mac16 z[0::2] += x[380] (*) y[154]           toeplitz.py:42
-  ADD(x6, x8, -1920);
-  AMX(14, x6); //   813 mac16 z[0::2] += x[444] (*) y[146]           toeplitz.py:42
-  ADD(x8, x5, -1920);
-  AMX(14, x8); //   817 mac16 z[0::2] += x[508] (*) y[138]           toeplitz.py:42
-  MOVZ(x5, 0xf082, 0);
-  AMX(14, x5); //   821 mac16 z[0::2] += x[60] (*) y[130]            toeplitz.py:42
-  ADD(x10, x16, 192);
-  AMX(1, x10); //   737 ldy y3, [scratch+2568]                       matrices.py:25
-  ADD(x9, x15, -1920);
-  AMX(14, x9); //   825 mac16 z[0::2] += x[186] (*) y[306]           toeplitz.py:42
-  ADD(x16, x11, -1920);
-  AMX(14, x16); //   829 mac16 z[0::2] += x[250] (*) y[298]           toeplitz.py:42
-  ADD(x7, x13, -1920);
-  AMX(14, x7); //   833 mac16 z[0::2] += x[314] (*) y[290]           toeplitz.py:42
-  ADD(x12, x14, -1920);
-  AMX(14, x12); //   837 mac16 z[0::2] += x[378] (*) y[282]           toeplitz.py:42
-  ADD(x15, x6, -1920);
-  AMX(14, x15); //   841 mac16 z[0::2] += x[442] (*) y[274]           toeplitz.py:42
-  ADD(x11, x8, -1920);
-  AMX(14, x11); //   845 mac16 z[0::2] += x[506] (*) y[266]           toeplitz.py:42
-  MOVZ(x13, 0xe902, 0);
-  AMX(14, x13); //   849 mac16 z[0::2] += x[58] (*) y[258]            toeplitz.py:42
-  ADD(x14, x3, 2632);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //   762 ldy y4, [scratch+2632]                       matrices.py:25
-  ADD(x6, x9, -2112);
-  AMX(14, x6); //   853 mac16 z[0::2] += x[184] (*) y[242]           toeplitz.py:42
-  ADD(x8, x16, -2112);
-  AMX(14, x8); //   857 mac16 z[0::2] += x[248] (*) y[234]           toeplitz.py:42
-  ADD(x5, x3, 2760);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   770 ldy y6, [scratch+2760]                       matrices.py:25
-  ADD(x10, x3, 2696);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //   772 ldy y5, [scratch+2696]                       matrices.py:25
-  ADD(x9, x7, -2112);
-  AMX(14, x9); //   861 mac16 z[0::2] += x[312] (*) y[226]           toeplitz.py:42
-  ADD(x16, x12, -2112);
-  AMX(14, x16); //   865 mac16 z[0::2] += x[376] (*) y[218]           toeplitz.py:42
-  ADD(x7, x15, -2112);
-  AMX(14, x7); //   869 mac16 z[0::2] += x[440] (*) y[210]           toeplitz.py:42
-  ADD(x12, x11, -2112);
-  AMX(14, x12); //   873 mac16 z[0::2] += x[504] (*) y[202]           toeplitz.py:42
-  MOVZ(x15, 0xe0c2, 0);
-  AMX(14, x15); //   877 mac16 z[0::2] += x[56] (*) y[194]            toeplitz.py:42
-  ADD(x11, x6, -1920);
-  AMX(14, x11); //   881 mac16 z[0::2] += x[182] (*) y[370]           toeplitz.py:42
-  ADD(x13, x8, -1920);
-  AMX(14, x13); //   885 mac16 z[0::2] += x[246] (*) y[362]           toeplitz.py:42
-  ADD(x14, x9, -1920);
-  AMX(14, x14); //   889 mac16 z[0::2] += x[310] (*) y[354]           toeplitz.py:42
-  ADD(x6, x16, -1920);
-  AMX(14, x6); //   893 mac16 z[0::2] += x[374] (*) y[346]           toeplitz.py:42
-  ADD(x8, x7, -1920);
-  AMX(14, x8); //   897 mac16 z[0::2] += x[438] (*) y[338]           toeplitz.py:42
-  ADD(x5, x3, 2888);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //   810 ldy y3, [scratch+2888]                       matrices.py:25
-  ADD(x10, x3, 2824);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //   812 ldy y2, [scratch+2824]                       matrices.py:25
-  ADD(x9, x12, -1920);
-  AMX(14, x9); //   901 mac16 z[0::2] += x[502] (*) y[330]           toeplitz.py:42
-  MOVZ(x16, 0xd942, 0);
-  AMX(14, x16); //   905 mac16 z[0::2] += x[54] (*) y[322]            toeplitz.py:42
-  ADD(x7, x11, -2240);
-  AMX(14, x7); //   909 mac16 z[0::2] += x[180] (*) y[178]           toeplitz.py:42
-  ADD(x12, x13, -2240);
-  AMX(14, x12); //   913 mac16 z[0::2] += x[244] (*) y[170]           toeplitz.py:42
-  ADD(x15, x14, -2240);
-  AMX(14, x15); //   917 mac16 z[0::2] += x[308] (*) y[162]           toeplitz.py:42
-  ADD(x11, x6, -2240);
-  AMX(14, x11); //   921 mac16 z[0::2] += x[372] (*) y[154]           toeplitz.py:42
-  ADD(x13, x3, 2952);
-  AMX(1, x13); //   834 ldy y0, [scratch+2952]                       matrices.py:25
-  ADD(x14, x8, -2240);
-  AMX(14, x14); //   925 mac16 z[0::2] += x[436] (*) y[146]           toeplitz.py:42
-  ADD(x6, x9, -2240);
-  AMX(14, x6); //   929 mac16 z[0::2] += x[500] (*) y[138]           toeplitz.py:42
-  MOVZ(x8, 0xd082, 0);
-  AMX(14, x8); //   933 mac16 z[0::2] += x[52] (*) y[130]            toeplitz.py:42
-  ADD(x5, x3, 3016);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //   846 ldy y1, [scratch+3016]                       matrices.py:25
-  ADD(x10, x7, -2176);
-  AMX(14, x10); //   937 mac16 z[0::2] += x[178] (*) y[50]            toeplitz.py:42
-  ADD(x9, x12, -2176);
-  AMX(14, x9); //   941 mac16 z[0::2] += x[242] (*) y[42]            toeplitz.py:42
-  ADD(x16, x15, -2176);
-  AMX(14, x16); //   945 mac16 z[0::2] += x[306] (*) y[34]            toeplitz.py:42
-  ADD(x7, x11, -2176);
-  AMX(14, x7); //   949 mac16 z[0::2] += x[370] (*) y[26]            toeplitz.py:42
-  ADD(x12, x14, -2176);
-  AMX(14, x12); //   953 mac16 z[0::2] += x[434] (*) y[18]            toeplitz.py:42
-  ADD(x15, x6, -2176);
-  AMX(14, x15); //   957 mac16 z[0::2] += x[498] (*) y[10]            toeplitz.py:42
-  ADD(x11, x3, 2560);
-  MOVK(x11, 0x4400, 48);
-  AMX(1, x11); //   870 ldy y4,y5, [scratch+2560]                    matrices.py:25
-  ADD(x13, x3, 2048);
-  MOVK(x13, 0x4200, 48);
-  AMX(1, x13); //   874 ldy y2,y3, [scratch+2048]                    matrices.py:25
-  ADD(x14, x1, 1472);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //   878 ldx x2, [b+1472]                             saber.py:56
-  MOVZ(x6, 0xc802, 0);
-  AMX(14, x6); //   961 mac16 z[0::2] += x[50] (*) y[2]              toeplitz.py:42
-  ADD(x8, x3, 2176);
-  MOVK(x8, 0x4000, 48);
-  AMX(1, x8); //   880 ldy y0,y1, [scratch+2176]                    matrices.py:25
-  MOVK(x10, 0x82, 0);
-  AMX(14, x10); //   965 mac16 z[0::2] += x[128] (*) y[130]           toeplitz.py:42
-  ADD(x5, x13, 256);
-  AMX(1, x5); //   884 ldy y2,y3, [scratch+2304]                    matrices.py:25
-  ADD(x9, x6, 77824);
-  AMX(14, x9); //   969 mac16 z[0::2] += x[126] (*) y[2]             toeplitz.py:42
-  ADD(x16, x9, -1920);
-  AMX(14, x16); //   973 mac16 z[0::2] += x[124] (*) y[130]           toeplitz.py:42
-  ADD(x7, x13, 640);
-  AMX(1, x7); //   888 ldy y2,y3, [scratch+2688]                    matrices.py:25
-  ADD(x12, x8, 256);
-  AMX(1, x12); //   892 ldy y0,y1, [scratch+2432]                    matrices.py:25
-  ADD(x15, x6, 73728);
-  AMX(14, x15); //   977 mac16 z[0::2] += x[122] (*) y[2]             toeplitz.py:42
-  MOVK(x9, 0xe102, 0);
-  AMX(14, x9); //   981 mac16 z[0::2] += x[120] (*) y[258]           toeplitz.py:42
-  ADD(x11, x3, 2816);
-  MOVK(x11, 0x4500, 48);
-  AMX(1, x11); //   896 ldy y5,y6, [scratch+2816]                    matrices.py:25
-  ADD(x13, x15, -3968);
-  AMX(14, x13); //   985 mac16 z[0::2] += x[118] (*) y[130]           toeplitz.py:42
-  MOVK(x15, 0xd142, 0);
-  AMX(14, x15); //   989 mac16 z[0::2] += x[116] (*) y[322]           toeplitz.py:42
-  ADD(x14, x8, 768);
-  AMX(1, x14); //   902 ldy y0,y1, [scratch+2944]                    matrices.py:25
-  ADD(x6, x6, 65536);
-  AMX(14, x6); //   993 mac16 z[0::2] += x[114] (*) y[2]             toeplitz.py:42
-  ADD(x8, x1, 1536);
-  MOVK(x8, 0x4500, 48);
-  AMX(0, x8); //   906 ldx x5,x6, [b+1536]                          saber.py:56
-  ADD(x10, x3, 3144);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //   910 ldy y4, [scratch+3144]                       matrices.py:25
-  ADD(x5, x3, 3080);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //   912 ldy y3, [scratch+3080]                       matrices.py:25
-  MOVZ(x16, 0xf2, 0);
-  MOVK(x16, 0x5, 16);
-  AMX(14, x16); //   997 mac16 z[0::2] += x[320] (*) y[242]           toeplitz.py:42
-  ADD(x7, x3, 3208);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //   914 ldy y5, [scratch+3208]                       matrices.py:25
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x4d0, 16);
-  AMX(8, x12); //  1001 extrh x[256] = z[13]                         saber.py:56
-  ADD(x9, x1, 1664);
-  MOVK(x9, 0x4700, 48);
-  AMX(0, x9); //   916 ldx x7,x0, [b+1664]                          saber.py:56
-  ADD(x11, x3, 3272);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   920 ldy y6, [scratch+3272]                       matrices.py:25
-  ADD(x13, x1, 1792);
-  MOVK(x13, 0x4100, 48);
-  AMX(0, x13); //   922 ldx x1,x2, [b+1792]                          saber.py:56
-  ADD(x15, x1, 1920);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //   926 ldx x3, [b+1920]                             saber.py:56
-  MOVZ(x14, 0xea, 0);
-  MOVK(x14, 0x6, 16);
-  AMX(14, x14); //  1002 mac16 z[0::2] += x[384] (*) y[234]           toeplitz.py:42
-  MOVZ(x6, 0xe2, 0);
-  MOVK(x6, 0x7, 16);
-  AMX(14, x6); //  1006 mac16 z[0::2] += x[448] (*) y[226]           toeplitz.py:42
-  MOVZ(x8, 0xda, 0);
-  AMX(14, x8); //  1010 mac16 z[0::2] += x[0] (*) y[218]             toeplitz.py:42
-  MOVZ(x10, 0xd2, 0);
-  MOVK(x10, 0x1, 16);
-  AMX(14, x10); //  1014 mac16 z[0::2] += x[64] (*) y[210]            toeplitz.py:42
-  MOVZ(x5, 0xca, 0);
-  MOVK(x5, 0x2, 16);
-  AMX(14, x5); //  1018 mac16 z[0::2] += x[128] (*) y[202]           toeplitz.py:42
-  MOVZ(x16, 0xc2, 0);
-  MOVK(x16, 0x3, 16);
-  AMX(14, x16); //  1022 mac16 z[0::2] += x[192] (*) y[194]           toeplitz.py:42
-  MOVZ(x7, 0xf972, 0);
-  MOVK(x7, 0x4, 16);
-  AMX(14, x7); //  1026 mac16 z[0::2] += x[318] (*) y[370]           toeplitz.py:42
-  ADD(x12, x14, -1920);
-  AMX(14, x12); //  1030 mac16 z[0::2] += x[382] (*) y[362]           toeplitz.py:42
-  ADD(x9, x6, -1920);
-  AMX(14, x9); //  1034 mac16 z[0::2] += x[446] (*) y[354]           toeplitz.py:42
-  MOVK(x6, 0xf95a, 0);
-  AMX(14, x6); //  1038 mac16 z[0::2] += x[510] (*) y[346]           toeplitz.py:42
-  MOVZ(x11, 0xf952, 0);
-  AMX(14, x11); //  1042 mac16 z[0::2] += x[62] (*) y[338]            toeplitz.py:42
+  AMX(14, x6); //   728 mac16 z[0::2] += x[256] (*) y[202]           toeplitz.py:42
+  ADD(x8, x3, 2504);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //   684 ldy y2, [scratch+2504]                       matrices.py:25
+  MOVZ(x7, 0xc2, 0);
+  MOVK(x7, 0x5, 16);
+  AMX(14, x7); //   732 mac16 z[0::2] += x[320] (*) y[194]           toeplitz.py:42
   ADD(x13, x5, -1920);
-  AMX(14, x13); //  1046 mac16 z[0::2] += x[126] (*) y[330]           toeplitz.py:42
-  MOVK(x5, 0xf942, 0);
-  AMX(14, x5); //  1050 mac16 z[0::2] += x[190] (*) y[322]           toeplitz.py:42
-  ADD(x15, x3, 3464);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //   966 ldy y5, [scratch+3464]                       matrices.py:25
-  ADD(x14, x3, 3400);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //   968 ldy y2, [scratch+3400]                       matrices.py:25
-  ADD(x8, x3, 3336);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   970 ldy y1, [scratch+3336]                       matrices.py:25
-  ADD(x10, x3, 3848);
-  AMX(1, x10); //   972 ldy y0, [scratch+3848]                       matrices.py:25
-  ADD(x16, x7, -2304);
-  AMX(14, x16); //  1054 mac16 z[0::2] += x[316] (*) y[114]           toeplitz.py:42
-  ADD(x7, x3, 3528);
+  AMX(14, x13); //   736 mac16 z[0::2] += x[446] (*) y[370]           toeplitz.py:42
+  MOVK(x5, 0xf96a, 0);
+  AMX(14, x5); //   740 mac16 z[0::2] += x[510] (*) y[362]           toeplitz.py:42
+  MOVZ(x11, 0xf962, 0);
+  AMX(14, x11); //   744 mac16 z[0::2] += x[62] (*) y[354]            toeplitz.py:42
+  ADD(x14, x16, -1920);
+  AMX(14, x14); //   748 mac16 z[0::2] += x[126] (*) y[346]           toeplitz.py:42
+  ADD(x12, x15, -1920);
+  AMX(14, x12); //   752 mac16 z[0::2] += x[190] (*) y[338]           toeplitz.py:42
+  ADD(x9, x6, -1920);
+  AMX(14, x9); //   756 mac16 z[0::2] += x[254] (*) y[330]           toeplitz.py:42
+  MOVK(x6, 0xf942, 0);
+  AMX(14, x6); //   760 mac16 z[0::2] += x[318] (*) y[322]           toeplitz.py:42
+  ADD(x10, x13, -1920);
+  AMX(14, x10); //   764 mac16 z[0::2] += x[444] (*) y[498]           toeplitz.py:42
+  ADD(x16, x3, 2632);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //   717 ldy y4, [scratch+2632]                       matrices.py:25
+  ADD(x15, x3, 2568);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //   719 ldy y3, [scratch+2568]                       matrices.py:25
+  ADD(x8, x5, -1920);
+  AMX(14, x8); //   768 mac16 z[0::2] += x[508] (*) y[490]           toeplitz.py:42
+  MOVZ(x7, 0xf1e2, 0);
+  AMX(14, x7); //   772 mac16 z[0::2] += x[60] (*) y[482]            toeplitz.py:42
+  ADD(x13, x14, -1920);
+  AMX(14, x13); //   776 mac16 z[0::2] += x[124] (*) y[474]           toeplitz.py:42
+  ADD(x5, x12, -1920);
+  AMX(14, x5); //   780 mac16 z[0::2] += x[188] (*) y[466]           toeplitz.py:42
+  ADD(x11, x3, 2440);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //   733 ldy y1, [scratch+2440]                       matrices.py:25
+  ADD(x14, x9, -1920);
+  AMX(14, x14); //   784 mac16 z[0::2] += x[252] (*) y[458]           toeplitz.py:42
+  ADD(x12, x6, -1920);
+  AMX(14, x12); //   788 mac16 z[0::2] += x[316] (*) y[450]           toeplitz.py:42
+  ADD(x9, x10, -2432);
+  AMX(14, x9); //   792 mac16 z[0::2] += x[442] (*) y[114]           toeplitz.py:42
+  ADD(x6, x8, -2432);
+  AMX(14, x6); //   796 mac16 z[0::2] += x[506] (*) y[106]           toeplitz.py:42
+  MOVZ(x10, 0xe862, 0);
+  AMX(14, x10); //   800 mac16 z[0::2] += x[58] (*) y[98]             toeplitz.py:42
+  ADD(x16, x13, -2432);
+  AMX(14, x16); //   804 mac16 z[0::2] += x[122] (*) y[90]            toeplitz.py:42
+  ADD(x15, x5, -2432);
+  AMX(14, x15); //   808 mac16 z[0::2] += x[186] (*) y[82]            toeplitz.py:42
+  ADD(x8, x14, -2432);
+  AMX(14, x8); //   812 mac16 z[0::2] += x[250] (*) y[74]            toeplitz.py:42
+  ADD(x7, x3, 2696);
   MOVK(x7, 0x600, 48);
-  AMX(1, x7); //   974 ldy y6, [scratch+3528]                       matrices.py:25
-  ADD(x12, x12, -2304);
-  AMX(14, x12); //  1058 mac16 z[0::2] += x[380] (*) y[106]           toeplitz.py:42
-  ADD(x9, x9, -2304);
-  AMX(14, x9); //  1062 mac16 z[0::2] += x[444] (*) y[98]            toeplitz.py:42
-  ADD(x6, x6, -2304);
-  AMX(14, x6); //  1066 mac16 z[0::2] += x[508] (*) y[90]            toeplitz.py:42
-  MOVZ(x11, 0xf052, 0);
-  AMX(14, x11); //  1070 mac16 z[0::2] += x[60] (*) y[82]             toeplitz.py:42
-  ADD(x13, x13, -2304);
-  AMX(14, x13); //  1074 mac16 z[0::2] += x[124] (*) y[74]            toeplitz.py:42
-  ADD(x5, x5, -2304);
-  AMX(14, x5); //  1078 mac16 z[0::2] += x[188] (*) y[66]            toeplitz.py:42
-  ADD(x15, x16, -1792);
-  AMX(14, x15); //  1082 mac16 z[0::2] += x[314] (*) y[370]           toeplitz.py:42
-  ADD(x14, x12, -1792);
-  AMX(14, x14); //  1086 mac16 z[0::2] += x[378] (*) y[362]           toeplitz.py:42
-  ADD(x8, x9, -1792);
-  AMX(14, x8); //  1090 mac16 z[0::2] += x[442] (*) y[354]           toeplitz.py:42
-  ADD(x10, x6, -1792);
-  AMX(14, x10); //  1094 mac16 z[0::2] += x[506] (*) y[346]           toeplitz.py:42
-  MOVZ(x16, 0xe952, 0);
-  AMX(14, x16); //  1098 mac16 z[0::2] += x[58] (*) y[338]            toeplitz.py:42
-  ADD(x7, x3, 3784);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //  1011 ldy y4, [scratch+3784]                       matrices.py:25
-  ADD(x12, x3, 3720);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //  1013 ldy y3, [scratch+3720]                       matrices.py:25
+  AMX(1, x7); //   765 ldy y6, [scratch+2696]                       matrices.py:25
+  ADD(x13, x12, -2432);
+  AMX(14, x13); //   816 mac16 z[0::2] += x[314] (*) y[66]            toeplitz.py:42
+  ADD(x5, x9, -1920);
+  AMX(14, x5); //   820 mac16 z[0::2] += x[440] (*) y[242]           toeplitz.py:42
+  ADD(x11, x6, -1920);
+  AMX(14, x11); //   824 mac16 z[0::2] += x[504] (*) y[234]           toeplitz.py:42
+  MOVZ(x14, 0xe0e2, 0);
+  AMX(14, x14); //   828 mac16 z[0::2] += x[56] (*) y[226]            toeplitz.py:42
+  ADD(x12, x16, -1920);
+  AMX(14, x12); //   832 mac16 z[0::2] += x[120] (*) y[218]           toeplitz.py:42
+  ADD(x9, x15, -1920);
+  AMX(14, x9); //   836 mac16 z[0::2] += x[184] (*) y[210]           toeplitz.py:42
+  ADD(x6, x8, -1920);
+  AMX(14, x6); //   840 mac16 z[0::2] += x[248] (*) y[202]           toeplitz.py:42
+  ADD(x10, x13, -1920);
+  AMX(14, x10); //   844 mac16 z[0::2] += x[312] (*) y[194]           toeplitz.py:42
+  ADD(x16, x3, 2760);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //   797 ldy y7, [scratch+2760]                       matrices.py:25
+  ADD(x15, x5, -1856);
+  AMX(14, x15); //   848 mac16 z[0::2] += x[438] (*) y[434]           toeplitz.py:42
+  ADD(x8, x11, -1856);
+  AMX(14, x8); //   852 mac16 z[0::2] += x[502] (*) y[426]           toeplitz.py:42
+  ADD(x7, x3, 2824);
+  AMX(1, x7); //   805 ldy y0, [scratch+2824]                       matrices.py:25
+  ADD(x13, x3, 2952);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //   807 ldy y5, [scratch+2952]                       matrices.py:25
+  ADD(x5, x3, 2888);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //   809 ldy y1, [scratch+2888]                       matrices.py:25
+  MOVZ(x11, 0xd9a2, 0);
+  AMX(14, x11); //   856 mac16 z[0::2] += x[54] (*) y[418]            toeplitz.py:42
+  ADD(x14, x12, -1856);
+  AMX(14, x14); //   860 mac16 z[0::2] += x[118] (*) y[410]           toeplitz.py:42
+  ADD(x12, x9, -1856);
+  AMX(14, x12); //   864 mac16 z[0::2] += x[182] (*) y[402]           toeplitz.py:42
+  ADD(x9, x6, -1856);
+  AMX(14, x9); //   868 mac16 z[0::2] += x[246] (*) y[394]           toeplitz.py:42
+  ADD(x6, x10, -1856);
+  AMX(14, x6); //   872 mac16 z[0::2] += x[310] (*) y[386]           toeplitz.py:42
+  ADD(x10, x15, -2432);
+  AMX(14, x10); //   876 mac16 z[0::2] += x[436] (*) y[50]            toeplitz.py:42
+  ADD(x16, x8, -2432);
+  AMX(14, x16); //   880 mac16 z[0::2] += x[500] (*) y[42]            toeplitz.py:42
+  MOVZ(x15, 0xd022, 0);
+  AMX(14, x15); //   884 mac16 z[0::2] += x[52] (*) y[34]             toeplitz.py:42
+  ADD(x8, x14, -2432);
+  AMX(14, x8); //   888 mac16 z[0::2] += x[116] (*) y[26]            toeplitz.py:42
+  ADD(x7, x3, 3016);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //   841 ldy y6, [scratch+3016]                       matrices.py:25
+  ADD(x13, x12, -2432);
+  AMX(14, x13); //   892 mac16 z[0::2] += x[180] (*) y[18]            toeplitz.py:42
+  ADD(x5, x3, 2048);
+  MOVK(x5, 0x4200, 48);
+  AMX(1, x5); //   845 ldy y2,y3, [scratch+2048]                    matrices.py:25
+  ADD(x11, x9, -2432);
+  AMX(14, x11); //   896 mac16 z[0::2] += x[244] (*) y[10]            toeplitz.py:42
+  ADD(x14, x3, 3080);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //   849 ldy y7, [scratch+3080]                       matrices.py:25
+  ADD(x12, x6, -2432);
+  AMX(14, x12); //   900 mac16 z[0::2] += x[308] (*) y[2]             toeplitz.py:42
+  ADD(x9, x10, -1728);
+  AMX(14, x9); //   904 mac16 z[0::2] += x[434] (*) y[370]           toeplitz.py:42
+  ADD(x6, x16, -1728);
+  AMX(14, x6); //   908 mac16 z[0::2] += x[498] (*) y[362]           toeplitz.py:42
+  MOVZ(x10, 0xc962, 0);
+  AMX(14, x10); //   912 mac16 z[0::2] += x[50] (*) y[354]            toeplitz.py:42
+  ADD(x16, x8, -1728);
+  AMX(14, x16); //   916 mac16 z[0::2] += x[114] (*) y[346]           toeplitz.py:42
+  ADD(x15, x1, 1472);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //   869 ldx x6, [b+1472]                             saber.py:56
+  ADD(x8, x13, -1728);
+  AMX(14, x8); //   920 mac16 z[0::2] += x[178] (*) y[338]           toeplitz.py:42
+  ADD(x7, x1, 1920);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //   873 ldx x1, [b+1920]                             saber.py:56
+  ADD(x13, x3, 2304);
+  MOVK(x13, 0x4000, 48);
+  AMX(1, x13); //   874 ldy y0,y1, [scratch+2304]                    matrices.py:25
+  ADD(x5, x1, 1792);
+  MOVK(x5, 0x4700, 48);
+  AMX(0, x5); //   876 ldx x7,x0, [b+1792]                          saber.py:56
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x4d0, 16);
+  AMX(8, x11); //   924 extrh x[128] = z[13]                         saber.py:56
+  MOVZ(x14, 0xc94a, 0);
+  MOVK(x14, 0x3, 16);
+  AMX(14, x14); //   925 mac16 z[0::2] += x[242] (*) y[330]           toeplitz.py:42
+  ADD(x12, x12, -1728);
+  AMX(14, x12); //   929 mac16 z[0::2] += x[306] (*) y[322]           toeplitz.py:42
+  MOVK(x9, 0x82, 0);
+  AMX(14, x9); //   933 mac16 z[0::2] += x[384] (*) y[130]           toeplitz.py:42
+  ADD(x6, x3, 2176);
+  MOVK(x6, 0x4300, 48);
+  AMX(1, x6); //   889 ldy y3,y4, [scratch+2176]                    matrices.py:25
+  ADD(x10, x9, -1984);
+  AMX(14, x10); //   937 mac16 z[0::2] += x[382] (*) y[194]           toeplitz.py:42
+  ADD(x16, x10, -2240);
+  AMX(14, x16); //   941 mac16 z[0::2] += x[380] (*) y[2]             toeplitz.py:42
+  ADD(x15, x6, 256);
+  AMX(1, x15); //   897 ldy y3,y4, [scratch+2432]                    matrices.py:25
+  ADD(x8, x10, -4096);
+  AMX(14, x8); //   945 mac16 z[0::2] += x[378] (*) y[194]           toeplitz.py:42
+  ADD(x7, x3, 2560);
+  MOVK(x7, 0x4400, 48);
+  AMX(1, x7); //   901 ldy y4,y5, [scratch+2560]                    matrices.py:25
+  ADD(x13, x13, 384);
+  AMX(1, x13); //   903 ldy y0,y1, [scratch+2688]                    matrices.py:25
+  MOVK(x10, 0xe102, 0);
+  AMX(14, x10); //   949 mac16 z[0::2] += x[376] (*) y[258]           toeplitz.py:42
+  MOVK(x8, 0xd802, 0);
+  AMX(14, x8); //   953 mac16 z[0::2] += x[374] (*) y[2]             toeplitz.py:42
+  ADD(x5, x7, 256);
+  AMX(1, x5); //   909 ldy y4,y5, [scratch+2816]                    matrices.py:25
+  ADD(x11, x10, -4096);
+  AMX(14, x11); //   957 mac16 z[0::2] += x[372] (*) y[258]           toeplitz.py:42
+  ADD(x14, x7, 384);
+  AMX(1, x14); //   913 ldy y4,y5, [scratch+2944]                    matrices.py:25
+  MOVK(x10, 0xc902, 0);
+  AMX(14, x10); //   961 mac16 z[0::2] += x[370] (*) y[258]           toeplitz.py:42
+  ADD(x12, x3, 3528);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //   917 ldy y6, [scratch+3528]                       matrices.py:25
+  ADD(x9, x3, 3144);
+  AMX(1, x9); //   919 ldy y0, [scratch+3144]                       matrices.py:25
+  ADD(x6, x1, 1536);
+  MOVK(x6, 0x4300, 48);
+  AMX(0, x6); //   921 ldx x3,x4, [b+1536]                          saber.py:56
+  ADD(x16, x3, 3208);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //   923 ldy y1, [scratch+3208]                       matrices.py:25
+  MOVZ(x15, 0x1f2, 0);
+  MOVK(x15, 0x3, 16);
+  AMX(14, x15); //   965 mac16 z[0::2] += x[192] (*) y[498]           toeplitz.py:42
+  ADD(x7, x1, 1664);
+  MOVK(x7, 0x4500, 48);
+  AMX(0, x7); //   925 ldx x5,x6, [b+1664]                          saber.py:56
+  MOVZ(x13, 0x1ea, 0);
+  MOVK(x13, 0x4, 16);
+  AMX(14, x13); //   969 mac16 z[0::2] += x[256] (*) y[490]           toeplitz.py:42
+  MOVK(x8, 0x1e2, 0);
+  AMX(14, x8); //   973 mac16 z[0::2] += x[320] (*) y[482]           toeplitz.py:42
+  MOVZ(x5, 0x1da, 0);
+  MOVK(x5, 0x6, 16);
+  AMX(14, x5); //   977 mac16 z[0::2] += x[384] (*) y[474]           toeplitz.py:42
+  ADD(x11, x3, 3336);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //   930 ldy y3, [scratch+3336]                       matrices.py:25
+  ADD(x14, x3, 3464);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //   932 ldy y5, [scratch+3464]                       matrices.py:25
+  ADD(x10, x3, 3400);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //   934 ldy y4, [scratch+3400]                       matrices.py:25
+  MOVZ(x12, 0x1d2, 0);
+  MOVK(x12, 0x7, 16);
+  AMX(14, x12); //   981 mac16 z[0::2] += x[448] (*) y[466]           toeplitz.py:42
+  MOVZ(x9, 0x1ca, 0);
+  AMX(14, x9); //   985 mac16 z[0::2] += x[0] (*) y[458]             toeplitz.py:42
+  MOVZ(x6, 0x1c2, 0);
+  MOVK(x6, 0x1, 16);
+  AMX(14, x6); //   989 mac16 z[0::2] += x[64] (*) y[450]            toeplitz.py:42
+  ADD(x16, x3, 3272);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //   942 ldy y2, [scratch+3272]                       matrices.py:25
+  ADD(x15, x15, -2432);
+  AMX(14, x15); //   993 mac16 z[0::2] += x[190] (*) y[114]           toeplitz.py:42
+  ADD(x7, x13, -2432);
+  AMX(14, x7); //   997 mac16 z[0::2] += x[254] (*) y[106]           toeplitz.py:42
+  MOVK(x13, 0xf862, 0);
+  AMX(14, x13); //  1001 mac16 z[0::2] += x[318] (*) y[98]            toeplitz.py:42
+  ADD(x8, x5, -2432);
+  AMX(14, x8); //  1005 mac16 z[0::2] += x[382] (*) y[90]            toeplitz.py:42
+  MOVK(x5, 0xf852, 0);
+  AMX(14, x5); //  1009 mac16 z[0::2] += x[446] (*) y[82]            toeplitz.py:42
+  MOVK(x12, 0xf84a, 0);
+  AMX(14, x12); //  1013 mac16 z[0::2] += x[510] (*) y[74]            toeplitz.py:42
+  MOVZ(x11, 0xf842, 0);
+  AMX(14, x11); //  1017 mac16 z[0::2] += x[62] (*) y[66]             toeplitz.py:42
+  ADD(x14, x15, -1920);
+  AMX(14, x14); //  1021 mac16 z[0::2] += x[188] (*) y[242]           toeplitz.py:42
+  ADD(x10, x7, -1920);
+  AMX(14, x10); //  1025 mac16 z[0::2] += x[252] (*) y[234]           toeplitz.py:42
+  ADD(x9, x13, -1920);
+  AMX(14, x9); //  1029 mac16 z[0::2] += x[316] (*) y[226]           toeplitz.py:42
+  ADD(x6, x8, -1920);
+  AMX(14, x6); //  1033 mac16 z[0::2] += x[380] (*) y[218]           toeplitz.py:42
+  ADD(x16, x5, -1920);
+  AMX(14, x16); //  1037 mac16 z[0::2] += x[444] (*) y[210]           toeplitz.py:42
+  ADD(x15, x12, -1920);
+  AMX(14, x15); //  1041 mac16 z[0::2] += x[508] (*) y[202]           toeplitz.py:42
+  ADD(x7, x3, 3720);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //   994 ldy y7, [scratch+3720]                       matrices.py:25
+  MOVZ(x13, 0xf0c2, 0);
+  AMX(14, x13); //  1045 mac16 z[0::2] += x[60] (*) y[194]            toeplitz.py:42
+  ADD(x8, x3, 3848);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //   998 ldy y3, [scratch+3848]                       matrices.py:25
+  ADD(x5, x14, -1920);
+  AMX(14, x5); //  1049 mac16 z[0::2] += x[186] (*) y[370]           toeplitz.py:42
+  ADD(x12, x10, -1920);
+  AMX(14, x12); //  1053 mac16 z[0::2] += x[250] (*) y[362]           toeplitz.py:42
+  ADD(x11, x9, -1920);
+  AMX(14, x11); //  1057 mac16 z[0::2] += x[314] (*) y[354]           toeplitz.py:42
+  ADD(x14, x6, -1920);
+  AMX(14, x14); //  1061 mac16 z[0::2] += x[378] (*) y[346]           toeplitz.py:42
+  ADD(x10, x3, 3656);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //  1014 ldy y2, [scratch+3656]                       matrices.py:25
   ADD(x9, x3, 3592);
   MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  1015 ldy y1, [scratch+3592]                       matrices.py:25
-  ADD(x6, x3, 3656);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //  1017 ldy y2, [scratch+3656]                       matrices.py:25
-  ADD(x11, x13, -1792);
-  AMX(14, x11); //  1102 mac16 z[0::2] += x[122] (*) y[330]           toeplitz.py:42
-  ADD(x13, x5, -1792);
-  AMX(14, x13); //  1106 mac16 z[0::2] += x[186] (*) y[322]           toeplitz.py:42
-  ADD(x5, x15, -2304);
-  AMX(14, x5); //  1110 mac16 z[0::2] += x[312] (*) y[114]           toeplitz.py:42
-  ADD(x15, x14, -2304);
-  AMX(14, x15); //  1114 mac16 z[0::2] += x[376] (*) y[106]           toeplitz.py:42
-  ADD(x14, x8, -2304);
-  AMX(14, x14); //  1118 mac16 z[0::2] += x[440] (*) y[98]            toeplitz.py:42
-  ADD(x8, x3, 4040);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //  1031 ldy y6, [scratch+4040]                       matrices.py:25
-  ADD(x10, x3, 3976);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //  1033 ldy y5, [scratch+3976]                       matrices.py:25
-  MOVZ(x16, 0xe05a, 0);
-  MOVK(x16, 0x7, 16);
-  AMX(14, x16); //  1122 mac16 z[0::2] += x[504] (*) y[90]            toeplitz.py:42
-  MOVZ(x7, 0xe052, 0);
-  AMX(14, x7); //  1126 mac16 z[0::2] += x[56] (*) y[82]             toeplitz.py:42
-  ADD(x12, x11, -2304);
-  AMX(14, x12); //  1130 mac16 z[0::2] += x[120] (*) y[74]            toeplitz.py:42
-  ADD(x9, x13, -2304);
-  AMX(14, x9); //  1134 mac16 z[0::2] += x[184] (*) y[66]            toeplitz.py:42
-  ADD(x6, x5, -1920);
-  AMX(14, x6); //  1138 mac16 z[0::2] += x[310] (*) y[242]           toeplitz.py:42
-  ADD(x11, x15, -1920);
-  AMX(14, x11); //  1142 mac16 z[0::2] += x[374] (*) y[234]           toeplitz.py:42
-  ADD(x13, x3, 3912);
+  AMX(1, x9); //  1016 ldy y1, [scratch+3592]                       matrices.py:25
+  ADD(x6, x16, -1920);
+  AMX(14, x6); //  1065 mac16 z[0::2] += x[442] (*) y[338]           toeplitz.py:42
+  ADD(x16, x15, -1920);
+  AMX(14, x16); //  1069 mac16 z[0::2] += x[506] (*) y[330]           toeplitz.py:42
+  MOVZ(x15, 0xe942, 0);
+  AMX(14, x15); //  1073 mac16 z[0::2] += x[58] (*) y[322]            toeplitz.py:42
+  ADD(x7, x5, -2304);
+  AMX(14, x7); //  1077 mac16 z[0::2] += x[184] (*) y[114]           toeplitz.py:42
+  ADD(x13, x12, -2304);
+  AMX(14, x13); //  1081 mac16 z[0::2] += x[248] (*) y[106]           toeplitz.py:42
+  ADD(x8, x11, -2304);
+  AMX(14, x8); //  1085 mac16 z[0::2] += x[312] (*) y[98]            toeplitz.py:42
+  ADD(x5, x14, -2304);
+  AMX(14, x5); //  1089 mac16 z[0::2] += x[376] (*) y[90]            toeplitz.py:42
+  ADD(x12, x6, -2304);
+  AMX(14, x12); //  1093 mac16 z[0::2] += x[440] (*) y[82]            toeplitz.py:42
+  ADD(x11, x16, -2304);
+  AMX(14, x11); //  1097 mac16 z[0::2] += x[504] (*) y[74]            toeplitz.py:42
+  MOVZ(x14, 0xe042, 0);
+  AMX(14, x14); //  1101 mac16 z[0::2] += x[56] (*) y[66]             toeplitz.py:42
+  ADD(x10, x3, 3784);
+  AMX(1, x10); //  1054 ldy y0, [scratch+3784]                       matrices.py:25
+  ADD(x9, x7, -1664);
+  AMX(14, x9); //  1105 mac16 z[0::2] += x[182] (*) y[498]           toeplitz.py:42
+  ADD(x6, x13, -1664);
+  AMX(14, x6); //  1109 mac16 z[0::2] += x[246] (*) y[490]           toeplitz.py:42
+  ADD(x16, x8, -1664);
+  AMX(14, x16); //  1113 mac16 z[0::2] += x[310] (*) y[482]           toeplitz.py:42
+  ADD(x15, x5, -1664);
+  AMX(14, x15); //  1117 mac16 z[0::2] += x[374] (*) y[474]           toeplitz.py:42
+  ADD(x7, x3, 3912);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //  1070 ldy y4, [scratch+3912]                       matrices.py:25
+  ADD(x13, x3, 3976);
   MOVK(x13, 0x100, 48);
-  AMX(1, x13); //  1055 ldy y1, [scratch+3912]                       matrices.py:25
-  ADD(x5, x14, -1920);
-  AMX(14, x5); //  1146 mac16 z[0::2] += x[438] (*) y[226]           toeplitz.py:42
-  ADD(x15, x16, -1920);
-  AMX(14, x15); //  1150 mac16 z[0::2] += x[502] (*) y[218]           toeplitz.py:42
-  MOVZ(x14, 0xd8d2, 0);
-  AMX(14, x14); //  1154 mac16 z[0::2] += x[54] (*) y[210]            toeplitz.py:42
-  ADD(x8, x12, -1920);
-  AMX(14, x8); //  1158 mac16 z[0::2] += x[118] (*) y[202]           toeplitz.py:42
-  ADD(x10, x9, -1920);
-  AMX(14, x10); //  1162 mac16 z[0::2] += x[182] (*) y[194]           toeplitz.py:42
-  ADD(x16, x6, -2240);
-  AMX(14, x16); //  1166 mac16 z[0::2] += x[308] (*) y[50]            toeplitz.py:42
-  ADD(x7, x11, -2240);
-  AMX(14, x7); //  1170 mac16 z[0::2] += x[372] (*) y[42]            toeplitz.py:42
-  ADD(x12, x5, -2240);
-  AMX(14, x12); //  1174 mac16 z[0::2] += x[436] (*) y[34]            toeplitz.py:42
-  ADD(x9, x15, -2240);
-  AMX(14, x9); //  1178 mac16 z[0::2] += x[500] (*) y[26]            toeplitz.py:42
-  MOVZ(x6, 0xd012, 0);
-  AMX(14, x6); //  1182 mac16 z[0::2] += x[52] (*) y[18]             toeplitz.py:42
-  ADD(x11, x8, -2240);
-  AMX(14, x11); //  1186 mac16 z[0::2] += x[116] (*) y[10]            toeplitz.py:42
-  ADD(x13, x10, -2240);
-  AMX(14, x13); //  1190 mac16 z[0::2] += x[180] (*) y[2]             toeplitz.py:42
-  ADD(x5, x16, -1728);
-  AMX(14, x5); //  1194 mac16 z[0::2] += x[306] (*) y[370]           toeplitz.py:42
-  ADD(x15, x7, -1728);
-  AMX(14, x15); //  1198 mac16 z[0::2] += x[370] (*) y[362]           toeplitz.py:42
-  ADD(x14, x12, -1728);
-  AMX(14, x14); //  1202 mac16 z[0::2] += x[434] (*) y[354]           toeplitz.py:42
-  ADD(x8, x9, -1728);
-  AMX(14, x8); //  1206 mac16 z[0::2] += x[498] (*) y[346]           toeplitz.py:42
-  MOVZ(x10, 0xc952, 0);
-  AMX(14, x10); //  1210 mac16 z[0::2] += x[50] (*) y[338]            toeplitz.py:42
-  ADD(x16, x3, 3584);
-  MOVK(x16, 0x4300, 48);
-  AMX(1, x16); //  1123 ldy y3,y4, [scratch+3584]                    matrices.py:25
-  ADD(x7, x11, -1728);
-  AMX(14, x7); //  1214 mac16 z[0::2] += x[114] (*) y[330]           toeplitz.py:42
-  ADD(x12, x3, 3200);
-  MOVK(x12, 0x4000, 48);
-  AMX(1, x12); //  1127 ldy y0,y1, [scratch+3200]                    matrices.py:25
-  ADD(x9, x1, 1984);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //  1131 ldx x4, [b+1984]                             saber.py:56
-  ADD(x6, x13, -1728);
-  AMX(14, x6); //  1218 mac16 z[0::2] += x[178] (*) y[322]           toeplitz.py:42
-  ADD(x11, x3, 3072);
-  MOVK(x11, 0x4500, 48);
-  AMX(1, x11); //  1133 ldy y5,y6, [scratch+3072]                    matrices.py:25
-  MOVK(x5, 0x142, 0);
-  AMX(14, x5); //  1222 mac16 z[0::2] += x[256] (*) y[322]           toeplitz.py:42
-  ADD(x13, x5, -2368);
-  AMX(14, x13); //  1226 mac16 z[0::2] += x[254] (*) y[2]             toeplitz.py:42
-  ADD(x15, x11, 384);
-  AMX(1, x15); //  1139 ldy y5,y6, [scratch+3456]                    matrices.py:25
-  ADD(x14, x12, 128);
-  AMX(1, x14); //  1143 ldy y0,y1, [scratch+3328]                    matrices.py:25
-  ADD(x8, x13, -2048);
-  AMX(14, x8); //  1230 mac16 z[0::2] += x[252] (*) y[2]             toeplitz.py:42
-  ADD(x10, x6, 73728);
-  AMX(14, x10); //  1234 mac16 z[0::2] += x[250] (*) y[322]           toeplitz.py:42
-  ADD(x16, x11, 640);
-  AMX(1, x16); //  1147 ldy y5,y6, [scratch+3712]                    matrices.py:25
-  ADD(x7, x3, 3968);
-  MOVK(x7, 0x4100, 48);
-  AMX(1, x7); //  1151 ldy y1,y2, [scratch+3968]                    matrices.py:25
-  ADD(x12, x10, -2176);
-  AMX(14, x12); //  1238 mac16 z[0::2] += x[248] (*) y[194]           toeplitz.py:42
-  ADD(x9, x3, 3840);
-  MOVK(x9, 0x4300, 48);
-  AMX(1, x9); //  1155 ldy y3,y4, [scratch+3840]                    matrices.py:25
-  ADD(x6, x6, 69632);
-  AMX(14, x6); //  1242 mac16 z[0::2] += x[246] (*) y[322]           toeplitz.py:42
+  AMX(1, x13); //  1072 ldy y1, [scratch+3976]                       matrices.py:25
+  ADD(x8, x3, 4040);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //  1074 ldy y2, [scratch+4040]                       matrices.py:25
+  ADD(x5, x12, -1664);
+  AMX(14, x5); //  1121 mac16 z[0::2] += x[438] (*) y[466]           toeplitz.py:42
+  ADD(x12, x11, -1664);
+  AMX(14, x12); //  1125 mac16 z[0::2] += x[502] (*) y[458]           toeplitz.py:42
+  MOVZ(x11, 0xd9c2, 0);
+  AMX(14, x11); //  1129 mac16 z[0::2] += x[54] (*) y[450]            toeplitz.py:42
+  ADD(x14, x3, 3072);
+  MOVK(x14, 0x4700, 48);
+  AMX(1, x14); //  1082 ldy y7,y0, [scratch+3072]                    matrices.py:25
+  ADD(x10, x9, -2304);
+  AMX(14, x10); //  1133 mac16 z[0::2] += x[180] (*) y[242]           toeplitz.py:42
+  ADD(x9, x6, -2304);
+  AMX(14, x9); //  1137 mac16 z[0::2] += x[244] (*) y[234]           toeplitz.py:42
+  ADD(x6, x16, -2304);
+  AMX(14, x6); //  1141 mac16 z[0::2] += x[308] (*) y[226]           toeplitz.py:42
+  ADD(x16, x15, -2304);
+  AMX(14, x16); //  1145 mac16 z[0::2] += x[372] (*) y[218]           toeplitz.py:42
+  ADD(x15, x5, -2304);
+  AMX(14, x15); //  1149 mac16 z[0::2] += x[436] (*) y[210]           toeplitz.py:42
+  ADD(x7, x12, -2304);
+  AMX(14, x7); //  1153 mac16 z[0::2] += x[500] (*) y[202]           toeplitz.py:42
+  MOVZ(x13, 0xd0c2, 0);
+  AMX(14, x13); //  1157 mac16 z[0::2] += x[52] (*) y[194]            toeplitz.py:42
+  ADD(x8, x3, 3200);
+  MOVK(x8, 0x4300, 48);
+  AMX(1, x8); //  1110 ldy y3,y4, [scratch+3200]                    matrices.py:25
+  ADD(x5, x10, -2176);
+  AMX(14, x5); //  1161 mac16 z[0::2] += x[178] (*) y[114]           toeplitz.py:42
+  ADD(x12, x9, -2176);
+  AMX(14, x12); //  1165 mac16 z[0::2] += x[242] (*) y[106]           toeplitz.py:42
   ADD(x11, x6, -2176);
-  AMX(14, x11); //  1246 mac16 z[0::2] += x[244] (*) y[194]           toeplitz.py:42
-  MOVK(x6, 0xc842, 0);
-  AMX(14, x6); //  1250 mac16 z[0::2] += x[242] (*) y[66]            toeplitz.py:42
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x520, 16);
-  AMX(8, x5); //  1264 extrh y[64] = z[18]                          toeplitz.py:56
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x400, 16);
-  AMX(8, x13); //  1265 extrh x[384] = z[0]                          toeplitz.py:56
-  ADD(x15, x4, 0);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //  1171 ldx x5, [constants]                          strides.py:19
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x500, 16);
-  AMX(8, x14); //  1266 extrh x[0] = z[16]                           toeplitz.py:56
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x4a0, 16);
-  AMX(8, x8); //  1267 extrh y[0] = z[10]                           toeplitz.py:56
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x480, 16);
-  AMX(8, x10); //  1268 extrh x[448] = z[8]                          toeplitz.py:56
-  MOVZ(x16, 0xc020, 0);
-  MOVK(x16, 0xe7, 16);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  1280 vecint z[14] += x[496] + y[32]               toeplitz.py:68
-  ADD(x7, x8, -8388608);
-  AMX(8, x7); //  1269 extrh y[0] = z[2]                            toeplitz.py:56
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x580, 16);
-  AMX(8, x12); //  1270 extrh x[64] = z[24]                          toeplitz.py:56
-  MOVZ(x9, 0x14c0, 0);
-  MOVK(x9, 0x620, 16);
-  AMX(8, x9); //  1271 extrh y[192] = z[34]                         toeplitz.py:56
-  AMX(4, x4); //  1272 ldz z0, [constants]                          strides.py:19
-  ADD(x11, x16, -3648);
-  ADD(x11, x11, -14807040);
-  AMX(18, x11); //  1281 vecint z[0] += x[368] + y[480]               toeplitz.py:68
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x600, 16);
-  AMX(8, x6); //  1273 extrh x[128] = z[32]                         toeplitz.py:56
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x680, 16);
-  AMX(8, x5); //  1274 extrh x[192] = z[40]                         toeplitz.py:56
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x7a0, 16);
-  AMX(8, x13); //  1275 extrh y[384] = z[58]                         toeplitz.py:56
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x5a0, 16);
-  AMX(8, x15); //  1276 extrh y[128] = z[26]                         toeplitz.py:56
-  ADD(x14, x16, 64);
-  ADD(x14, x14, 7929856);
-  AMX(18, x14); //  1288 vecint z[22] += x[48] + y[96]                toeplitz.py:68
-  ADD(x8, x8, 64);
-  AMX(8, x8); //  1277 extrh y[64] = z[10]                          toeplitz.py:56
-  ADD(x10, x16, -8454144);
-  AMX(18, x10); //  1289 vecint z[6] += x[432] + y[32]                toeplitz.py:68
-  ADD(x16, x4, 0);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //  1235 ldx x6, [constants]                          strides.py:19
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x4c0, 16);
-  AMX(8, x7); //  1278 extrh x[0] = z[12]                           toeplitz.py:56
-  MOVK(x10, 0xc0a0, 0);
-  MOVK(x10, 0x1e1, 16);
-  AMX(18, x10); //  1290 vecint z[30] += x[112] + y[160]              toeplitz.py:68
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x720, 16);
-  AMX(8, x12); //  1279 extrh y[320] = z[50]                         toeplitz.py:56
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x440, 16);
-  AMX(8, x9); //  1282 extrh x[448] = z[4]                          toeplitz.py:56
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x6a0, 16);
-  AMX(8, x11); //  1283 extrh y[256] = z[42]                         toeplitz.py:56
-  MOVK(x14, 0xc0e0, 0);
-  MOVK(x14, 0x262, 16);
-  AMX(18, x14); //  1295 vecint z[38] += x[176] + y[224]              toeplitz.py:68
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x540, 16);
-  AMX(8, x6); //  1284 extrh x[64] = z[20]                          toeplitz.py:56
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x5c0, 16);
-  AMX(8, x5); //  1285 extrh x[128] = z[28]                         toeplitz.py:56
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x700, 16);
-  AMX(8, x13); //  1286 extrh x[256] = z[48]                         toeplitz.py:56
-  MOVK(x10, 0xc120, 0);
-  MOVK(x10, 0x2e3, 16);
-  AMX(18, x10); //  1298 vecint z[46] += x[240] + y[288]              toeplitz.py:68
-  ADD(x15, x13, 8388608);
-  AMX(8, x15); //  1287 extrh x[256] = z[56]                         toeplitz.py:56
-  ADD(x8, x13, -64);
-  AMX(8, x8); //  1291 extrh x[192] = z[48]                         toeplitz.py:56
-  MOVK(x14, 0xc160, 0);
-  MOVK(x14, 0x363, 16);
-  AMX(18, x14); //  1303 vecint z[54] += x[240] + y[352]              toeplitz.py:68
-  ADD(x16, x8, -12582912);
-  AMX(8, x16); //  1292 extrh x[192] = z[36]                         toeplitz.py:56
-  MOVK(x10, 0x4000, 0);
-  MOVK(x10, 0x1e2, 16);
-  MOVK(x10, 0x5, 32);
-  AMX(18, x10); //  1304 vecint z[30] += x[144] + 0                   toeplitz.py:69
-  ADD(x7, x0, 192);
-  MOVK(x7, 0x1e00, 48);
-  AMX(5, x7); //  1318 stz z30, [out+192]                           saber.py:51
-  ADD(x12, x10, -8454144);
-  AMX(18, x12); //  1297 vecint z[22] += x[80] + 0                    toeplitz.py:69
-  MOVK(x10, 0xe0, 16);
-  AMX(18, x10); //  1296 vecint z[14] += x[16] + 0                    toeplitz.py:69
-  ADD(x9, x14, 64);
-  ADD(x9, x9, 8454144);
-  AMX(18, x9); //  1299 vecint z[62] += x[304] + y[416]              toeplitz.py:68
+  AMX(14, x11); //  1169 mac16 z[0::2] += x[306] (*) y[98]            toeplitz.py:42
+  ADD(x14, x16, -2176);
+  AMX(14, x14); //  1173 mac16 z[0::2] += x[370] (*) y[90]            toeplitz.py:42
+  ADD(x10, x15, -2176);
+  AMX(14, x10); //  1177 mac16 z[0::2] += x[434] (*) y[82]            toeplitz.py:42
+  ADD(x9, x7, -2176);
+  AMX(14, x9); //  1181 mac16 z[0::2] += x[498] (*) y[74]            toeplitz.py:42
+  MOVZ(x6, 0xc842, 0);
+  AMX(14, x6); //  1185 mac16 z[0::2] += x[50] (*) y[66]             toeplitz.py:42
+  ADD(x16, x1, 1984);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //  1138 ldx x2, [b+1984]                             saber.py:56
+  ADD(x15, x3, 3328);
+  MOVK(x15, 0x4500, 48);
+  AMX(1, x15); //  1139 ldy y5,y6, [scratch+3328]                    matrices.py:25
+  MOVK(x5, 0x1c2, 0);
+  AMX(14, x5); //  1189 mac16 z[0::2] += x[128] (*) y[450]           toeplitz.py:42
+  ADD(x7, x5, -2304);
+  AMX(14, x7); //  1193 mac16 z[0::2] += x[126] (*) y[194]           toeplitz.py:42
+  ADD(x13, x7, -1920);
+  AMX(14, x13); //  1197 mac16 z[0::2] += x[124] (*) y[322]           toeplitz.py:42
+  ADD(x8, x3, 3456);
+  MOVK(x8, 0x4700, 48);
+  AMX(1, x8); //  1150 ldy y7,y0, [scratch+3456]                    matrices.py:25
+  ADD(x12, x15, 384);
+  AMX(1, x12); //  1152 ldy y5,y6, [scratch+3712]                    matrices.py:25
+  ADD(x11, x7, -3840);
+  AMX(14, x11); //  1201 mac16 z[0::2] += x[122] (*) y[450]           toeplitz.py:42
+  ADD(x14, x8, 384);
+  AMX(1, x14); //  1154 ldy y7,y0, [scratch+3840]                    matrices.py:25
+  ADD(x10, x3, 3584);
+  MOVK(x10, 0x4300, 48);
+  AMX(1, x10); //  1156 ldy y3,y4, [scratch+3584]                    matrices.py:25
+  MOVK(x7, 0xe0c2, 0);
+  AMX(14, x7); //  1205 mac16 z[0::2] += x[120] (*) y[194]           toeplitz.py:42
+  ADD(x9, x7, -1920);
+  AMX(14, x9); //  1209 mac16 z[0::2] += x[118] (*) y[322]           toeplitz.py:42
+  ADD(x6, x5, -12288);
+  AMX(14, x6); //  1213 mac16 z[0::2] += x[116] (*) y[450]           toeplitz.py:42
+  ADD(x16, x10, 384);
+  AMX(1, x16); //  1166 ldy y3,y4, [scratch+3968]                    matrices.py:25
+  ADD(x15, x6, -2304);
+  AMX(14, x15); //  1217 mac16 z[0::2] += x[114] (*) y[194]           toeplitz.py:42
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x600, 16);
+  AMX(8, x5); //  1227 extrh x[448] = z[32]                         toeplitz.py:56
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x5a0, 16);
+  AMX(8, x13); //  1228 extrh y[448] = z[26]                         toeplitz.py:56
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x400, 16);
+  AMX(8, x8); //  1229 extrh x[192] = z[0]                          toeplitz.py:56
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x480, 16);
+  AMX(8, x12); //  1230 extrh x[256] = z[8]                          toeplitz.py:56
   MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x740, 16);
-  AMX(8, x11); //  1293 extrh x[320] = z[52]                         toeplitz.py:56
-  ADD(x6, x13, -4194304);
-  AMX(8, x6); //  1294 extrh x[256] = z[44]                         toeplitz.py:56
-  MOVK(x10, 0x2e4, 16);
-  AMX(18, x10); //  1306 vecint z[46] += x[272] + 0                   toeplitz.py:69
-  ADD(x5, x4, 0);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //  1282 ldx x2, [constants]                          strides.py:19
-  MOVK(x12, 0x263, 16);
-  AMX(18, x12); //  1307 vecint z[38] += x[208] + 0                   toeplitz.py:69
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x7c0, 16);
-  AMX(8, x13); //  1300 extrh x[64] = z[60]                          toeplitz.py:56
+  MOVK(x11, 0x500, 16);
+  AMX(8, x11); //  1231 extrh x[320] = z[16]                         toeplitz.py:56
+  MOVZ(x14, 0x1540, 0);
+  MOVK(x14, 0x4a0, 16);
+  AMX(8, x14); //  1232 extrh y[320] = z[10]                         toeplitz.py:56
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x6a0, 16);
+  AMX(8, x10); //  1233 extrh y[64] = z[42]                          toeplitz.py:56
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x580, 16);
+  AMX(8, x7); //  1234 extrh x[384] = z[24]                         toeplitz.py:56
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x620, 16);
+  AMX(8, x9); //  1235 extrh y[0] = z[34]                           toeplitz.py:56
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x680, 16);
+  AMX(8, x6); //  1236 extrh x[0] = z[40]                           toeplitz.py:56
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x520, 16);
+  AMX(8, x16); //  1237 extrh y[384] = z[18]                         toeplitz.py:56
+  MOVZ(x15, 0xc1a0, 0);
+  MOVK(x15, 0x165, 16);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //  1253 vecint z[22] += x[368] + y[416]              toeplitz.py:68
+  ADD(x5, x15, 64);
+  ADD(x5, x5, 8454144);
+  AMX(18, x5); //  1251 vecint z[30] += x[432] + y[480]              toeplitz.py:68
+  ADD(x13, x7, -4194304);
+  AMX(8, x13); //  1238 extrh x[384] = z[20]                         toeplitz.py:56
+  MOVK(x15, 0xc020, 0);
+  MOVK(x15, 0x267, 16);
+  AMX(18, x15); //  1252 vecint z[38] += x[496] + y[32]               toeplitz.py:68
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x5c0, 16);
+  AMX(8, x8); //  1239 extrh x[448] = z[28]                         toeplitz.py:56
+  MOVK(x5, 0x4000, 0);
+  MOVK(x5, 0x166, 16);
+  MOVK(x5, 0x5, 32);
+  AMX(18, x5); //  1257 vecint z[22] += x[400] + 0                   toeplitz.py:69
+  MOVK(x15, 0xc160, 0);
+  MOVK(x15, 0xe4, 16);
+  AMX(18, x15); //  1254 vecint z[14] += x[304] + y[352]              toeplitz.py:68
+  ADD(x12, x14, -8388608);
+  AMX(8, x12); //  1240 extrh y[320] = z[2]                          toeplitz.py:56
+  ADD(x11, x11, -4194304);
+  AMX(8, x11); //  1241 extrh x[320] = z[12]                         toeplitz.py:56
+  ADD(x14, x14, 64);
+  AMX(8, x14); //  1242 extrh y[384] = z[10]                         toeplitz.py:56
+  ADD(x10, x5, -8454144);
+  AMX(18, x10); //  1258 vecint z[14] += x[336] + 0                   toeplitz.py:69
+  ADD(x7, x15, -8454144);
+  AMX(18, x7); //  1259 vecint z[6] += x[240] + y[352]               toeplitz.py:68
+  MOVK(x13, 0x6c0, 16);
+  AMX(8, x13); //  1243 extrh x[384] = z[44]                         toeplitz.py:56
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x440, 16);
+  AMX(8, x9); //  1244 extrh x[256] = z[4]                          toeplitz.py:56
+  MOVK(x5, 0x64, 16);
+  AMX(18, x5); //  1263 vecint z[6] += x[272] + 0                    toeplitz.py:69
+  MOVK(x11, 0x640, 16);
+  AMX(8, x11); //  1245 extrh x[320] = z[36]                         toeplitz.py:56
+  MOVK(x5, 0x265, 16);
+  AMX(18, x5); //  1261 vecint z[38] += x[336] + 0                   toeplitz.py:69
+  ADD(x6, x4, 0);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //  1243 ldx x2, [constants]                          strides.py:19
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //  1250 ldy y4, [constants]                          strides.py:19
+  AMX(4, x4); //  1246 ldz z0, [constants]                          strides.py:19
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x700, 16);
+  AMX(8, x16); //  1247 extrh x[64] = z[48]                          toeplitz.py:56
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x720, 16);
+  AMX(8, x8); //  1248 extrh y[128] = z[50]                         toeplitz.py:56
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x7a0, 16);
+  AMX(8, x15); //  1249 extrh y[192] = z[58]                         toeplitz.py:56
+  ADD(x12, x7, -64);
+  ADD(x12, x12, -6356992);
+  AMX(18, x12); //  1260 vecint z[0] += x[176] + y[288]               toeplitz.py:68
+  MOVK(x7, 0xc060, 0);
+  MOVK(x7, 0x2e0, 16);
+  AMX(18, x7); //  1264 vecint z[46] += x[48] + y[96]                toeplitz.py:68
+  ADD(x14, x16, 8388608);
+  AMX(8, x14); //  1250 extrh x[64] = z[56]                          toeplitz.py:56
+  ADD(x10, x11, -320);
+  AMX(8, x10); //  1255 extrh x[0] = z[36]                           toeplitz.py:56
+  ADD(x13, x5, -8257536);
+  AMX(18, x13); //  1271 vecint z[30] += x[464] + 0                   toeplitz.py:69
+  ADD(x9, x16, -64);
+  AMX(8, x9); //  1256 extrh x[0] = z[48]                           toeplitz.py:56
+  MOVK(x7, 0xc0e0, 0);
+  MOVK(x7, 0x3e1, 16);
+  AMX(18, x7); //  1266 vecint z[62] += x[112] + y[224]              toeplitz.py:68
+  ADD(x11, x0, 64);
+  MOVK(x11, 0xe00, 48);
+  AMX(5, x11); //  1268 stz z14, [out+64]                            saber.py:51
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x740, 16);
+  AMX(8, x5); //  1262 extrh x[448] = z[52]                         toeplitz.py:56
+  ADD(x6, x0, 128);
+  MOVK(x6, 0x1600, 48);
+  AMX(5, x6); //  1267 stz z22, [out+128]                           saber.py:51
+  ADD(x16, x0, 192);
+  MOVK(x16, 0x1e00, 48);
+  AMX(5, x16); //  1281 stz z30, [out+192]                           saber.py:51
+  MOVK(x12, 0xc0a0, 0);
+  MOVK(x12, 0x360, 16);
+  AMX(18, x12); //  1272 vecint z[54] += x[48] + y[160]               toeplitz.py:68
+  ADD(x8, x14, 4194304);
+  AMX(8, x8); //  1265 extrh x[64] = z[60]                          toeplitz.py:56
+  MOVK(x13, 0x3e1, 16);
+  AMX(18, x13); //  1282 vecint z[62] += x[80] + 0                    saber.py:74
   MOVZ(x15, 0x15c0, 0);
   MOVK(x15, 0x400, 16);
-  AMX(8, x15); //  1301 extrh y[448] = z[0]                          toeplitz.py:69
-  MOVK(x10, 0x67, 16);
-  AMX(18, x10); //  1302 vecint z[6] += x[464] + 0                    toeplitz.py:69
+  AMX(8, x15); //  1270 extrh y[448] = z[0]                          toeplitz.py:69
+  ADD(x14, x4, 0);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //  1262 ldx x3, [constants]                          strides.py:19
+  MOVK(x7, 0x41c0, 0);
+  MOVK(x7, 0x3e3, 16);
+  MOVK(x7, 0x8000, 32);
+  AMX(18, x7); //  1286 vecint z[62] -= x[208] + y[448]              saber.py:74
+  ADD(x10, x5, -448);
+  AMX(8, x10); //  1269 extrh x[0] = z[52]                           toeplitz.py:56
+  ADD(x9, x13, -16449536);
+  AMX(18, x9); //  1279 vecint z[46] += x[400] + 0                   toeplitz.py:69
+  ADD(x11, x13, -8454144);
+  AMX(18, x11); //  1285 vecint z[54] += x[16] + 0                    toeplitz.py:69
+  ADD(x5, x0, 384);
+  MOVK(x5, 0x3600, 48);
+  AMX(5, x5); //  1295 stz z54, [out+384]                           saber.py:51
+  ADD(x6, x0, 320);
+  MOVK(x6, 0x2e00, 48);
+  AMX(5, x6); //  1289 stz z46, [out+320]                           saber.py:51
+  ADD(x16, x0, 256);
+  MOVK(x16, 0x2600, 48);
+  AMX(5, x16); //  1273 stz z38, [out+256]                           saber.py:51
+  ADD(x12, x0, 448);
+  MOVK(x12, 0x3e00, 48);
+  AMX(5, x12); //  1296 stz z62, [out+448]                           saber.py:51
   ADD(x8, x0, 0);
   MOVK(x8, 0x600, 48);
-  AMX(5, x8); //  1316 stz z6, [out]                                saber.py:51
-  ADD(x14, x0, 320);
-  MOVK(x14, 0x2e00, 48);
-  AMX(5, x14); //  1320 stz z46, [out+320]                           saber.py:51
-  ADD(x16, x11, -320);
-  AMX(8, x16); //  1305 extrh x[0] = z[52]                           toeplitz.py:56
-  ADD(x7, x12, 16580608);
-  AMX(18, x7); //  1317 vecint z[54] += x[16] + 0                    toeplitz.py:69
-  MOVK(x12, 0x3e1, 16);
-  AMX(18, x12); //  1312 vecint z[62] += x[80] + 0                    saber.py:74
-  MOVK(x9, 0x41c0, 0);
-  MOVK(x9, 0x3e6, 16);
-  MOVK(x9, 0x8000, 32);
-  AMX(18, x9); //  1319 vecint z[62] -= x[400] + y[448]              saber.py:74
-  ADD(x11, x0, 384);
-  MOVK(x11, 0x3600, 48);
-  AMX(5, x11); //  1331 stz z54, [out+384]                           saber.py:51
-  ADD(x6, x0, 64);
-  MOVK(x6, 0xe00, 48);
-  AMX(5, x6); //  1313 stz z14, [out+64]                            saber.py:51
-  ADD(x5, x0, 448);
-  MOVK(x5, 0x3e00, 48);
-  AMX(5, x5); //  1333 stz z62, [out+448]                           saber.py:51
-  ADD(x13, x0, 256);
-  MOVK(x13, 0x2600, 48);
-  AMX(5, x13); //  1321 stz z38, [out+256]                           saber.py:51
-  ADD(x15, x0, 128);
-  MOVK(x15, 0x1600, 48);
-  AMX(5, x15); //  1314 stz z22, [out+128]                           saber.py:51
+  AMX(5, x8); //  1274 stz z6, [out]                                saber.py:51
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -2,7 +2,7 @@
 //
 // out = Σⱼ b[j]·s[j] mod (2¹⁶, x²⁵⁶ + 1), by product scanning with lazy accumulation (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 1474; 1537 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1437; 1509 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = b, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -59,3283 +59,2487 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x5, x2, #0
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //     0 ldy y5, [s]                                  scanning.py:56
-  add x6, x1, #0
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //     2 ldx x7, [b]                                  scanning.py:56
-  add x7, x1, #64
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //     4 ldx x1, [b+64]                               scanning.py:58
-  movz x8, #0x140
-  movk x8, #0x811, lsl #16
-  .inst 0x002011c8 //    33 mac16 z[1::2] = x[64] (*) y[320]             scanning.py:56
-  add x9, x2, #64
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //     6 ldy y4, [s+64]                               scanning.py:58
-  movz x10, #0x100
-  movk x10, #0x17, lsl #16
-  .inst 0x002011ca //    38 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
-  add x11, x1, #320
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //     8 ldx x3, [b+320]                              scanning.py:58
-  add x12, x2, #128
-  .inst 0x0020102c //    10 ldy y0, [s+128]                              scanning.py:58
-  add x13, x1, #448
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //    12 ldx x6, [b+448]                              scanning.py:58
-  add x14, x1, #384
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //    14 ldx x2, [b+384]                              scanning.py:58
-  add x15, x2, #192
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //    16 ldy y6, [s+192]                              scanning.py:58
-  add x16, x2, #256
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //    18 ldy y1, [s+256]                              scanning.py:58
-  movz x5, #0x16, lsl #16
-  movk x5, #0x8000, lsl #32
-  .inst 0x00201285 //    42 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-  sub x6, x5, #3712
-  sub x6, x6, #63, lsl #12
-  .inst 0x00201286 //    46 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
-  sub x7, x5, #4032
-  sub x7, x7, #47, lsl #12
-  .inst 0x00201287 //    50 matint z[1::2] -= x[192] (*) y[64]           scanning.py:60
-  sub x8, x8, #160, lsl #12
-  .inst 0x002011c8 //    54 mac16 z[0::2] = x[448] (*) y[320]            scanning.py:56
-  add x9, x1, #256
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //    20 ldx x7, [b+256]                              scanning.py:58
-  add x10, x2, #320
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //    22 ldy y7, [s+320]                              scanning.py:58
-  sub x11, x5, #3840
-  sub x11, x11, #255, lsl #12
-  .inst 0x0020128b //    58 matint z[0::2] -= x[384] (*) y[256]          scanning.py:60
-  sub x12, x5, #320, lsl #12
-  .inst 0x0020128c //    62 matint z[0::2] -= x[128] (*) y[0]            scanning.py:60
-  add x13, x2, #448
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //    24 ldy y2, [s+448]                              scanning.py:58
-  add x14, x1, #192
-  .inst 0x0020100e //    26 ldx x0, [b+192]                              scanning.py:58
-  sub x15, x6, #240, lsl #12
-  .inst 0x0020128f //    66 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  add x16, x2, #384
-  .inst 0x00201030 //    28 ldy y0, [s+384]                              scanning.py:58
-  add x5, x1, #512
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //    30 ldx x5, [b+512]                              scanning.py:56
-  add x6, x2, #512
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //    32 ldy y3, [s+512]                              scanning.py:56
-  add x7, x1, #576
+  add x5, x1, #0
+  movk x5, #0x4000, lsl #48
+  .inst 0x00201005 //     0 ldx x0,x1, [b]                               scanning.py:56
+  add x6, x2, #0
+  movk x6, #0x4000, lsl #48
+  .inst 0x00201026 //     3 ldy y0,y1, [s]                               scanning.py:56
+  add x7, x1, #448
   movk x7, #0x200, lsl #48
-  .inst 0x00201007 //    34 ldx x2, [b+576]                              scanning.py:58
-  add x8, x1, #960
+  .inst 0x00201007 //     5 ldx x2, [b+448]                              scanning.py:58
+  add x8, x1, #384
   movk x8, #0x300, lsl #48
-  .inst 0x00201008 //    36 ldx x3, [b+960]                              scanning.py:58
-  add x9, x1, #128
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //    38 ldx x6, [b+128]                              scanning.py:58
-  add x10, x2, #640
+  .inst 0x00201008 //     6 ldx x3, [b+384]                              scanning.py:58
+  add x9, x2, #128
+  movk x9, #0x4200, lsl #48
+  .inst 0x00201029 //     7 ldy y2,y3, [s+128]                           scanning.py:58
+  add x10, x1, #320
   movk x10, #0x400, lsl #48
-  .inst 0x0020102a //    40 ldy y4, [s+640]                              scanning.py:58
+  .inst 0x0020100a //     9 ldx x4, [b+320]                              scanning.py:58
   add x11, x1, #256
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //    42 ldx x4, [b+256]                              scanning.py:58
-  add x13, x12, #448
-  add x13, x13, #288, lsl #12
-  .inst 0x0020128d //    70 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-  add x15, x12, #224, lsl #12
-  .inst 0x0020128f //    74 matint z[1::2] -= x[0] (*) y[0]              scanning.py:60
-  add x5, x12, #128
-  add x5, x5, #320, lsl #12
-  .inst 0x00201285 //    78 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
-  movz x6, #0xc0
-  movk x6, #0x12, lsl #16
-  .inst 0x002011c6 //    82 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  add x7, x2, #576
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //    44 ldy y5, [s+576]                              scanning.py:58
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //    46 ldy y6, [s+576]                              scanning.py:58
-  add x8, x12, #64
-  add x8, x8, #80, lsl #12
-  .inst 0x00201288 //    86 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
-  add x9, x2, #704
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //    48 ldy y1, [s+704]                              scanning.py:58
-  add x10, x2, #768
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //    50 ldy y3, [s+768]                              scanning.py:58
-  add x11, x1, #512
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //    52 ldx x7, [b+512]                              scanning.py:56
-  .inst 0x0020100e //    54 ldx x0, [b+192]                              scanning.py:58
-  movz x13, #0x140
-  movk x13, #0x15, lsl #16
-  .inst 0x002011cd //    90 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-  add x15, x12, #256
-  add x15, x15, #272, lsl #12
-  .inst 0x0020128f //    94 matint z[1::2] -= x[192] (*) y[256]          scanning.py:60
-  add x5, x1, #128
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //    56 ldx x2, [b+128]                              scanning.py:58
-  .inst 0x00201030 //    58 ldy y0, [s+384]                              scanning.py:58
-  add x6, x1, #960
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //    60 ldx x6, [b+960]                              scanning.py:58
-  add x7, x1, #896
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //    62 ldx x4, [b+896]                              scanning.py:58
-  movz x8, #0x1c0
-  movk x8, #0x8000, lsl #32
-  .inst 0x00201288 //    98 matint z[0::2] -= x[0] (*) y[448]            scanning.py:60
-  add x10, x2, #512
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //    64 ldy y5, [s+512]                              scanning.py:56
-  .inst 0x0020128c //   102 matint z[0::2] -= x[128] (*) y[0]            scanning.py:60
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //    66 ldx x5, [b+896]                              scanning.py:58
-  add x11, x2, #448
-  .inst 0x0020102b //    68 ldy y0, [s+448]                              scanning.py:58
-  sub x14, x12, #16, lsl #12
-  .inst 0x0020128e //   106 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-  sub x13, x13, #224, lsl #12
-  .inst 0x002011cd //   110 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-  add x15, x2, #768
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //    70 ldy y2, [s+768]                              scanning.py:58
-  add x5, x1, #832
-  .inst 0x00201005 //    72 ldx x0, [b+832]                              scanning.py:58
-  add x16, x1, #768
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //    74 ldx x1, [b+768]                              scanning.py:58
-  add x6, x8, #3712
-  add x6, x6, #335, lsl #12
-  .inst 0x00201286 //   114 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //    76 ldx x7, [b+832]                              scanning.py:58
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //    78 ldx x5, [b+768]                              scanning.py:58
-  add x8, x2, #832
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //    80 ldy y7, [s+832]                              scanning.py:58
-  add x10, x1, #1472
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //    82 ldx x2, [b+1472]                             scanning.py:58
-  add x12, x2, #640
-  .inst 0x0020102c //    84 ldy y0, [s+640]                              scanning.py:58
-  add x7, x6, #64
-  add x7, x7, #32, lsl #12
-  .inst 0x00201287 //   118 matint z[1::2] -= x[448] (*) y[128]          scanning.py:60
-  add x11, x6, #384
-  .inst 0x0020128b //   122 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-  add x14, x2, #896
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //    86 ldy y5, [s+896]                              scanning.py:58
-  add x13, x5, #192
-  .inst 0x0020100d //    88 ldx x7, [b+1024]                             scanning.py:56
-  add x15, x8, #704
-  .inst 0x0020102f //    90 ldy y7, [s+1536]                             scanning.py:56
-  add x6, x16, #576
-  .inst 0x00201006 //    92 ldx x5, [b+1344]                             scanning.py:58
-  sub x5, x11, #64
-  sub x5, x5, #240, lsl #12
-  .inst 0x00201285 //   126 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
-  movz x16, #0x4, lsl #16
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201290 //   130 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-  .inst 0x00201029 //    94 ldy y1, [s+704]                              scanning.py:58
-  movz x8, #0x40
-  movk x8, #0x8000, lsl #32
-  .inst 0x00201288 //   134 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-  add x10, x8, #128
-  add x10, x10, #16, lsl #12
-  .inst 0x0020128a //   138 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
-  add x12, x1, #704
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //    96 ldx x6, [b+704]                              scanning.py:58
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //    98 ldx x4, [b+704]                              scanning.py:58
-  add x7, x2, #960
-  .inst 0x00201027 //   100 ldy y0, [s+960]                              scanning.py:58
-  add x11, x1, #576
-  .inst 0x0020100b //   102 ldx x0, [b+576]                              scanning.py:58
-  add x14, x2, #832
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //   104 ldy y2, [s+832]                              scanning.py:58
-  sub x13, x5, #256
-  .inst 0x0020128d //   142 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
-  add x15, x1, #640
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //   106 ldx x6, [b+640]                              scanning.py:58
-  sub x6, x5, #64
-  .inst 0x00201286 //   146 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-  add x5, x1, #1408
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //   108 ldx x3, [b+1408]                             scanning.py:58
-  movz x16, #0x8000, lsl #32
-  .inst 0x00201290 //   150 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
-  add x9, x9, #384
-  .inst 0x00201029 //   110 ldy y1, [s+1088]                             scanning.py:58
-  add x8, x2, #896
-  .inst 0x00201028 //   112 ldy y0, [s+896]                              scanning.py:58
-  add x10, x16, #320, lsl #12
-  .inst 0x0020128a //   154 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
-  add x12, x2, #1024
-  .inst 0x0020102c //   114 ldy y0, [s+1024]                             scanning.py:56
-  movz x7, #0x7, lsl #16
-  .inst 0x002011c7 //   158 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
-  add x11, x16, #64
-  add x11, x11, #32, lsl #12
-  .inst 0x0020128b //   162 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-  add x14, x2, #1344
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //   116 ldy y4, [s+1344]                             scanning.py:58
-  add x13, x1, #1472
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //   118 ldx x4, [b+1472]                             scanning.py:58
-  add x15, x2, #1216
-  .inst 0x0020102f //   120 ldy y0, [s+1216]                             scanning.py:58
-  add x6, x9, #192
-  .inst 0x00201026 //   122 ldy y1, [s+1280]                             scanning.py:58
-  add x5, x2, #1152
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //   124 ldy y2, [s+1152]                             scanning.py:58
-  add x16, x1, #1280
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //   126 ldx x2, [b+1280]                             scanning.py:58
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   128 ldy y3, [s+1024]                             scanning.py:56
-  add x9, x1, #1088
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //   130 ldx x1, [b+1088]                             scanning.py:58
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   132 ldy y5, [s+1216]                             scanning.py:58
-  add x8, x2, #960
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //   134 ldy y6, [s+960]                              scanning.py:58
-  sub x10, x10, #3968
-  sub x10, x10, #271, lsl #12
-  .inst 0x0020128a //   166 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  movz x7, #0x5, lsl #16
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201287 //   170 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-  .inst 0x0020128b //   174 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-  sub x14, x16, #640
-  .inst 0x0020100e //   136 ldx x2, [b+640]                              scanning.py:58
-  add x13, x1, #1024
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //   138 ldx x5, [b+1024]                             scanning.py:56
-  add x6, x1, #1408
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //   140 ldx x7, [b+1408]                             scanning.py:58
-  add x5, x2, #1088
-  .inst 0x00201025 //   142 ldy y0, [s+1088]                             scanning.py:58
-  add x16, x2, #1664
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //   144 ldy y2, [s+1664]                             scanning.py:58
-  add x12, x2, #1408
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //   146 ldy y1, [s+1408]                             scanning.py:58
-  add x9, x7, #384
-  add x9, x9, #208, lsl #12
-  .inst 0x00201289 //   178 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
-  movz x15, #0xc0
-  movk x15, #0x11, lsl #16
-  .inst 0x002011cf //   182 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
-  movz x8, #0x15, lsl #16
-  .inst 0x002011c8 //   186 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-  add x10, x2, #1152
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //   148 ldy y3, [s+1152]                             scanning.py:58
-  add x7, x7, #192
-  add x7, x7, #240, lsl #12
-  .inst 0x00201287 //   190 matint z[1::2] -= x[256] (*) y[192]          scanning.py:60
-  add x11, x10, #192
-  .inst 0x0020102b //   150 ldy y3, [s+1344]                             scanning.py:58
-  add x14, x1, #1536
-  .inst 0x0020100e //   152 ldx x0, [b+1536]                             scanning.py:56
-  add x13, x7, #128
-  add x13, x13, #48, lsl #12
-  .inst 0x0020128d //   194 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
-  add x6, x1, #1344
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //   154 ldx x5, [b+1344]                             scanning.py:58
-  add x5, x2, #1280
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   156 ldy y5, [s+1280]                             scanning.py:58
-  sub x16, x13, #32, lsl #12
-  .inst 0x00201290 //   198 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-  add x12, x2, #1472
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //   158 ldy y6, [s+1472]                             scanning.py:58
-  add x9, x5, #128
-  .inst 0x00201029 //   160 ldy y5, [s+1408]                             scanning.py:58
-  sub x15, x6, #64
-  .inst 0x0020100f //   162 ldx x5, [b+1280]                             scanning.py:58
-  add x8, x7, #16, lsl #12
-  .inst 0x00201288 //   202 matint z[1::2] -= x[320] (*) y[192]          scanning.py:60
-  sub x10, x6, #128
-  .inst 0x0020100a //   164 ldx x5, [b+1216]                             scanning.py:58
-  .inst 0x00201290 //   206 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-  sub x7, x6, #192
-  .inst 0x00201007 //   166 ldx x5, [b+1152]                             scanning.py:58
-  add x11, x8, #192
-  .inst 0x0020128b //   210 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
-  add x14, x1, #1600
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //   168 ldx x4, [b+1600]                             scanning.py:58
-  movz x13, #0x1c0
-  movk x13, #0x14, lsl #16
-  .inst 0x002011cd //   214 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  add x6, x2, #1600
-  .inst 0x00201026 //   170 ldy y0, [s+1600]                             scanning.py:58
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   172 ldx x3, [b+1216]                             scanning.py:58
-  sub x5, x8, #4032
-  sub x5, x5, #287, lsl #12
-  .inst 0x00201285 //   218 matint z[0::2] -= x[192] (*) y[256]          scanning.py:60
-  movz x12, #0x10, lsl #16
-  .inst 0x002011cc //   222 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
-  add x9, x1, #1152
-  .inst 0x00201009 //   174 ldx x0, [b+1152]                             scanning.py:58
-  add x15, x2, #1728
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   176 ldy y5, [s+1728]                             scanning.py:58
-  add x8, x1, #1536
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //   178 ldx x7, [b+1536]                             scanning.py:56
-  add x16, x10, #768
-  .inst 0x00201010 //   180 ldx x3, [b+1984]                             scanning.py:58
-  add x7, x1, #1920
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //   182 ldx x2, [b+1920]                             scanning.py:58
-  sub x11, x11, #256
-  sub x11, x11, #32, lsl #12
-  .inst 0x0020128b //   226 matint z[1::2] -= x[192] (*) y[128]          scanning.py:60
-  add x14, x2, #1536
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //   184 ldy y7, [s+1536]                             scanning.py:56
-  add x13, x2, #1472
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //   186 ldy y3, [s+1472]                             scanning.py:58
-  add x6, x1, #1856
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //   188 ldx x6, [b+1856]                             scanning.py:58
-  add x10, x5, #64
-  add x10, x10, #240, lsl #12
-  .inst 0x0020128a //   230 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
-  add x5, x4, #0
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //   190 ldy y6, [constants]                          scanning.py:32
-  add x12, x2, #1792
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //   192 ldy y4, [s+1792]                             scanning.py:58
-  movz x9, #0x40
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201289 //   234 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-  add x15, x4, #0
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //   194 ldy y1, [constants]                          scanning.py:32
-  add x8, x9, #128
-  add x8, x8, #16, lsl #12
-  .inst 0x00201288 //   238 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
-  movz x16, #0x1c0
-  movk x16, #0x7, lsl #16
-  .inst 0x002011d0 //   242 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
-  movz x7, #0x3, lsl #16
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201287 //   246 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-  sub x11, x11, #272, lsl #12
-  .inst 0x0020128b //   250 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-  add x14, x1, #1792
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //   196 ldx x2, [b+1792]                             scanning.py:58
-  sub x13, x10, #192, lsl #12
-  .inst 0x0020128d //   254 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-  add x6, x1, #1728
-  .inst 0x00201006 //   198 ldx x0, [b+1728]                             scanning.py:58
-  add x12, x2, #1856
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //   200 ldy y5, [s+1856]                             scanning.py:58
-  add x9, x2, #1920
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //   202 ldy y3, [s+1920]                             scanning.py:58
-  add x8, x1, #1664
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //   204 ldx x3, [b+1664]                             scanning.py:58
-  add x16, x2, #1984
-  .inst 0x00201030 //   206 ldy y0, [s+1984]                             scanning.py:58
-  add x7, x11, #128
-  .inst 0x00201287 //   258 matint z[0::2] -= x[128] (*) y[256]          scanning.py:60
-  sub x11, x10, #288, lsl #12
-  .inst 0x0020128b //   262 matint z[0::2] -= x[0] (*) y[320]            scanning.py:60
-  sub x14, x10, #128
-  sub x14, x14, #240, lsl #12
-  .inst 0x0020128e //   266 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
-  add x13, x4, #0
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //   208 ldx x3, [constants]                          scanning.py:32
-  movz x6, #0x4, lsl #16
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201286 //   270 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-  movz x12, #0x15c0
-  movk x12, #0x460, lsl #16
-  .inst 0x0020110c //   286 extrh y[448] = z[6]                          scanning.py:32
-  movz x9, #0x1100
-  movk x9, #0x420, lsl #16
-  .inst 0x00201109 //   287 extrh x[256] = z[2]                          scanning.py:32
-  add x8, x7, #320, lsl #12
-  .inst 0x00201288 //   274 matint z[1::2] -= x[384] (*) y[256]          scanning.py:60
-  .inst 0x0020128a //   278 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
-  add x16, x14, #208, lsl #12
-  .inst 0x00201290 //   282 matint z[1::2] -= x[0] (*) y[192]            scanning.py:60
-  sub x7, x6, #2048
-  movk x7, #0x5, lsl #32
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   299 vecint z[0] += x[254] + 0                    scanning.py:23
-  .inst 0x00201005 //   210 ldx x6, [constants]                          scanning.py:32
-  .inst 0x0020100f //   212 ldx x1, [constants]                          scanning.py:32
-  add x11, x1, #1664
   movk x11, #0x500, lsl #48
-  .inst 0x0020100b //   214 ldx x5, [b+1664]                             scanning.py:58
-  add x14, x6, #272, lsl #12
-  .inst 0x0020128e //   288 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
-  movz x6, #0x1140
-  movk x6, #0x430, lsl #16
-  .inst 0x00201106 //   302 extrh x[320] = z[3]                          scanning.py:32
-  add x12, x7, #272, lsl #12
-  .inst 0x0020124c //   314 vecint z[1] += x[318] + 0                    scanning.py:23
-  add x9, x9, #512, lsl #12
-  .inst 0x00201109 //   292 extrh x[256] = z[4]                          scanning.py:32
-  movk x7, #0xf1ba
-  movk x7, #0x0, lsl #32
-  .inst 0x00201247 //   304 vecint z[0] += x[252] + y[442]               scanning.py:26
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //   227 ldx x7, [constants]                          scanning.py:32
-  movz x8, #0x1500
-  movk x8, #0x4a0, lsl #16
-  .inst 0x00201108 //   293 extrh y[256] = z[10]                         scanning.py:32
-  movz x10, #0x1080
-  movk x10, #0x480, lsl #16
-  .inst 0x0020110a //   294 extrh x[128] = z[8]                          scanning.py:32
-  .inst 0x0020102d //   235 ldy y3, [constants]                          scanning.py:32
-  sub x16, x7, #196
-  sub x16, x16, #33, lsl #12
-  .inst 0x00201250 //   308 vecint z[0] += x[120] + y[246]               scanning.py:26
-  add x15, x3, #0
-  movk x15, #0x500, lsl #48
-  .inst 0x0020104f //   314 stx x5, [scratch]                            scanning.py:32
-  add x11, x6, #512, lsl #12
-  .inst 0x0020110b //   303 extrh x[320] = z[5]                          scanning.py:32
+  .inst 0x0020100b //    10 ldx x5, [b+256]                              scanning.py:58
+  movz x12, #0x800, lsl #16
+  .inst 0x002011cc //    36 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  add x13, x2, #256
+  movk x13, #0x4400, lsl #48
+  .inst 0x0020102d //    11 ldy y4,y5, [s+256]                           scanning.py:58
+  add x14, x1, #192
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //    13 ldx x6, [b+192]                              scanning.py:58
+  add x15, x1, #128
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //    14 ldx x7, [b+128]                              scanning.py:58
+  movz x16, #0x811, lsl #16
+  .inst 0x002011d0 //    23 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
+  add x5, x2, #384
+  movk x5, #0x4600, lsl #48
+  .inst 0x00201025 //    15 ldy y6,y7, [s+384]                           scanning.py:58
+  movz x6, #0x40
+  movk x6, #0x2, lsl #16
+  movk x6, #0x8000, lsl #32
+  .inst 0x00201286 //    40 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+  movz x7, #0x40
+  movk x7, #0x10, lsl #16
+  .inst 0x002011c7 //    27 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+  add x8, x6, #64
+  add x8, x8, #16, lsl #12
+  .inst 0x00201288 //    44 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+  add x9, x8, #240, lsl #12
+  .inst 0x00201289 //    32 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
+  add x10, x6, #128
+  add x10, x10, #32, lsl #12
+  .inst 0x0020128a //    48 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
+  add x11, x10, #240, lsl #12
+  .inst 0x0020128b //    52 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
+  add x12, x1, #960
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //    17 ldx x3, [b+960]                              scanning.py:58
+  add x13, x6, #192
+  add x13, x13, #48, lsl #12
+  .inst 0x0020128d //    56 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
+  add x14, x13, #240, lsl #12
+  .inst 0x0020128e //    60 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
+  add x15, x1, #576
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //    19 ldx x4, [b+576]                              scanning.py:58
+  add x16, x6, #256
+  add x16, x16, #64, lsl #12
+  .inst 0x00201290 //    64 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
+  add x5, x16, #240, lsl #12
+  .inst 0x00201285 //    68 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
+  add x6, x1, #512
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //    24 ldx x5, [b+512]                              scanning.py:56
+  add x7, x8, #256
+  add x7, x7, #64, lsl #12
+  .inst 0x00201287 //    72 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+  add x8, x7, #240, lsl #12
+  .inst 0x00201288 //    76 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
+  sub x9, x10, #3840
+  sub x9, x9, #47, lsl #12
+  .inst 0x00201289 //    80 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
+  add x10, x9, #352, lsl #12
+  .inst 0x0020128a //    84 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
+  add x11, x2, #512
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //    37 ldy y7, [s+512]                              scanning.py:56
+  movz x12, #0x1c0
+  movk x12, #0x5, lsl #16
+  .inst 0x002011cc //    88 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
+  add x13, x12, #240, lsl #12
+  .inst 0x002011cd //    92 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
+  add x14, x11, #64
+  .inst 0x0020102e //    45 ldy y7, [s+576]                              scanning.py:58
+  add x15, x4, #0
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //    46 ldy y6, [constants]                          scanning.py:32
+  add x16, x9, #32, lsl #12
+  .inst 0x00201290 //    96 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+  add x5, x12, #256, lsl #12
+  .inst 0x002011c5 //   100 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
+  add x6, x6, #384
+  .inst 0x00201006 //    53 ldx x5, [b+896]                              scanning.py:58
+  add x7, x11, #128
+  .inst 0x00201027 //    54 ldy y7, [s+640]                              scanning.py:58
+  movk x12, #0x8000, lsl #32
+  .inst 0x0020128c //   104 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
+  add x8, x12, #224, lsl #12
+  .inst 0x00201288 //   108 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+  add x9, x1, #832
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //    61 ldx x3, [b+832]                              scanning.py:58
+  add x10, x11, #192
+  .inst 0x0020102a //    62 ldy y7, [s+704]                              scanning.py:58
+  .inst 0x00201290 //   112 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+  movk x5, #0x8000, lsl #32
+  .inst 0x00201285 //   116 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
+  sub x11, x6, #128
+  .inst 0x0020100b //    69 ldx x5, [b+768]                              scanning.py:58
+  add x14, x7, #128
+  .inst 0x0020102e //    70 ldy y7, [s+768]                              scanning.py:58
+  .inst 0x0020128c //   120 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
+  .inst 0x00201288 //   124 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+  sub x15, x9, #128
+  .inst 0x0020100f //    77 ldx x3, [b+704]                              scanning.py:58
+  add x6, x7, #192
+  .inst 0x00201026 //    78 ldy y7, [s+832]                              scanning.py:58
+  .inst 0x00201290 //   128 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+  add x7, x1, #1472
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //    81 ldx x6, [b+1472]                             scanning.py:58
+  .inst 0x00201285 //   132 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
+  add x9, x10, #192
+  .inst 0x00201029 //    85 ldy y7, [s+896]                              scanning.py:58
+  .inst 0x00201288 //   136 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+  add x10, x2, #960
+  .inst 0x0020102a //    89 ldy y0, [s+960]                              scanning.py:58
+  sub x11, x11, #128
+  .inst 0x0020100b //    90 ldx x5, [b+640]                              scanning.py:58
+  .inst 0x0020128c //   140 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
+  movz x14, #0x4, lsl #16
+  movk x14, #0x8000, lsl #32
+  .inst 0x0020128e //   144 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
+  add x15, x1, #1024
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //    97 ldx x4, [b+1024]                             scanning.py:56
+  add x6, x14, #272, lsl #12
+  .inst 0x00201286 //   148 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
+  add x16, x1, #1088
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //   101 ldx x3, [b+1088]                             scanning.py:58
+  add x7, x9, #128
+  .inst 0x00201027 //   102 ldy y7, [s+1024]                             scanning.py:56
+  sub x9, x13, #16, lsl #12
+  .inst 0x002011c9 //   152 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
+  sub x8, x13, #256, lsl #12
+  .inst 0x002011c8 //   156 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
+  add x10, x7, #64
+  .inst 0x0020102a //   109 ldy y7, [s+1088]                             scanning.py:58
+  .inst 0x002011cd //   160 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
+  add x11, x15, #384
+  .inst 0x0020100b //   113 ldx x4, [b+1408]                             scanning.py:58
+  add x12, x12, #16, lsl #12
+  .inst 0x0020128c //   164 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
+  add x14, x7, #128
+  .inst 0x0020102e //   117 ldy y7, [s+1152]                             scanning.py:58
+  sub x15, x5, #272, lsl #12
+  .inst 0x0020128f //   168 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+  add x6, x2, #1216
+  .inst 0x00201026 //   121 ldy y0, [s+1216]                             scanning.py:58
+  add x16, x5, #16, lsl #12
+  .inst 0x00201290 //   172 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
+  movz x7, #0x14, lsl #16
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201287 //   176 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
+  sub x9, x11, #128
+  .inst 0x00201009 //   129 ldx x4, [b+1280]                             scanning.py:58
+  add x8, x1, #1344
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //   130 ldx x5, [b+1344]                             scanning.py:58
+  sub x10, x7, #240, lsl #12
+  .inst 0x0020128a //   180 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+  add x13, x14, #128
+  .inst 0x0020102d //   133 ldy y7, [s+1280]                             scanning.py:58
+  .inst 0x0020128f //   184 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+  .inst 0x00201285 //   188 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
+  add x11, x2, #1344
+  .inst 0x0020102b //   141 ldy y0, [s+1344]                             scanning.py:58
+  .inst 0x00201287 //   192 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
+  sub x12, x9, #128
+  .inst 0x0020100c //   145 ldx x4, [b+1152]                             scanning.py:58
+  add x14, x1, #1216
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //   146 ldx x6, [b+1216]                             scanning.py:58
+  add x6, x13, #128
+  .inst 0x00201026 //   147 ldy y7, [s+1408]                             scanning.py:58
+  add x9, x8, #256
+  .inst 0x00201009 //   148 ldx x5, [b+1600]                             scanning.py:58
+  sub x8, x7, #224, lsl #12
+  .inst 0x00201288 //   196 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
+  add x10, x2, #1472
+  .inst 0x0020102a //   149 ldy y0, [s+1472]                             scanning.py:58
+  .inst 0x00201290 //   200 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
+  add x13, x14, #320
+  .inst 0x0020100d //   153 ldx x6, [b+1536]                             scanning.py:56
+  .inst 0x0020128f //   204 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+  .inst 0x00201287 //   208 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
+  sub x5, x7, #272, lsl #12
+  .inst 0x00201285 //   212 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
+  add x11, x12, #832
+  .inst 0x0020100b //   165 ldx x4, [b+1984]                             scanning.py:58
+  add x12, x6, #256
+  .inst 0x0020102c //   166 ldy y7, [s+1664]                             scanning.py:58
+  add x14, x1, #1920
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //   167 ldx x3, [b+1920]                             scanning.py:58
+  add x6, x2, #1536
+  .inst 0x00201026 //   168 ldy y0, [s+1536]                             scanning.py:56
+  movz x9, #0x6, lsl #16
+  .inst 0x002011c9 //   216 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
+  movz x10, #0x15, lsl #16
+  .inst 0x002011ca //   220 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+  add x13, x2, #1600
+  .inst 0x0020102d //   173 ldy y0, [s+1600]                             scanning.py:58
+  movz x15, #0x16, lsl #16
+  .inst 0x002011cf //   224 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
+  add x7, x7, #448
+  .inst 0x00201287 //   228 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
+  add x5, x5, #16, lsl #12
+  .inst 0x00201285 //   232 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
+  add x11, x2, #1728
+  .inst 0x0020102b //   185 ldy y0, [s+1728]                             scanning.py:58
+  add x12, x8, #208, lsl #12
+  .inst 0x0020128c //   236 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
+  add x14, x1, #1856
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //   189 ldx x6, [b+1856]                             scanning.py:58
+  sub x6, x7, #272, lsl #12
+  .inst 0x00201286 //   240 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+  add x9, x2, #1792
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //   193 ldy y7, [s+1792]                             scanning.py:58
+  .inst 0x00201290 //   244 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
+  .inst 0x00201288 //   248 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
+  add x10, x1, #1792
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   201 ldx x3, [b+1792]                             scanning.py:58
+  .inst 0x00201286 //   252 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+  sub x13, x14, #128
+  .inst 0x0020100d //   205 ldx x6, [b+1728]                             scanning.py:58
+  add x15, x2, #1984
+  .inst 0x0020102f //   206 ldy y0, [s+1984]                             scanning.py:58
+  add x7, x9, #64
+  .inst 0x00201027 //   207 ldy y7, [s+1856]                             scanning.py:58
+  add x5, x6, #256, lsl #12
+  .inst 0x00201285 //   256 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+  add x11, x8, #448
+  .inst 0x0020128b //   260 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
+  sub x14, x10, #128
+  .inst 0x0020100e //   213 ldx x3, [b+1664]                             scanning.py:58
+  add x9, x4, #0
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //   214 ldx x4, [constants]                          scanning.py:32
+  add x8, x7, #64
+  .inst 0x00201028 //   215 ldy y7, [s+1920]                             scanning.py:58
+  .inst 0x00201286 //   264 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+  sub x10, x12, #224, lsl #12
+  .inst 0x0020128a //   268 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+  movz x13, #0x1140
+  movk x13, #0x420, lsl #16
+  .inst 0x0020110d //   280 extrh x[320] = z[2]                          scanning.py:32
+  .inst 0x00201290 //   272 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
+  .inst 0x0020128c //   276 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
+  movz x15, #0x1180
+  movk x15, #0x430, lsl #16
+  .inst 0x0020110f //   286 extrh x[384] = z[3]                          scanning.py:32
+  add x7, x3, #0
+  movk x7, #0x600, lsl #48
+  .inst 0x00201047 //   302 stx x6, [scratch]                            scanning.py:32
+  sub x5, x16, #2496
+  movk x5, #0x5, lsl #32
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   302 vecint z[1] += x[382] + 0                    scanning.py:23
+  add x11, x15, #512, lsl #12
+  .inst 0x0020110b //   287 extrh x[384] = z[5]                          scanning.py:32
   movz x14, #0x1400
   movk x14, #0x470, lsl #16
-  .inst 0x0020110e //   305 extrh y[0] = z[7]                            scanning.py:32
-  movz x6, #0x1000
-  movk x6, #0x4c0, lsl #16
-  .inst 0x00201106 //   295 extrh x[0] = z[12]                           scanning.py:32
-  movz x12, #0x1480
-  movk x12, #0x4e0, lsl #16
-  .inst 0x0020110c //   296 extrh y[128] = z[14]                         scanning.py:32
-  add x9, x7, #64
-  add x9, x9, #272, lsl #12
-  .inst 0x00201249 //   318 vecint z[1] += x[316] + y[506]               scanning.py:26
-  add x7, x7, #3768
-  add x7, x7, #61, lsl #12
-  .inst 0x00201247 //   312 vecint z[0] += x[500] + y[114]               scanning.py:26
-  movz x5, #0x15c0
-  movk x5, #0x520, lsl #16
-  .inst 0x00201105 //   297 extrh y[448] = z[18]                         scanning.py:32
-  movz x8, #0x1540
-  movk x8, #0x4b0, lsl #16
-  .inst 0x00201108 //   306 extrh y[320] = z[11]                         scanning.py:32
-  movz x10, #0x1100
-  movk x10, #0x500, lsl #16
-  .inst 0x0020110a //   298 extrh x[256] = z[16]                         scanning.py:32
-  sub x16, x7, #3780
-  sub x16, x16, #64, lsl #12
-  .inst 0x00201250 //   316 vecint z[0] += x[240] + y[430]               scanning.py:26
-  movz x15, #0x10c0
-  movk x15, #0x490, lsl #16
-  .inst 0x0020110f //   307 extrh x[192] = z[9]                          scanning.py:32
-  add x11, x3, #384
-  movk x11, #0x300, lsl #48
-  .inst 0x0020104b //   319 stx x3, [scratch+384]                        scanning.py:32
-  add x14, x7, #196
-  add x14, x14, #177, lsl #12
-  .inst 0x0020124e //   322 vecint z[1] += x[184] + y[310]               scanning.py:26
-  .inst 0x0020100d //   289 ldx x3, [constants]                          scanning.py:32
-  add x6, x3, #256
-  .inst 0x00201066 //   317 sty y0, [scratch+256]                        scanning.py:32
-  movz x12, #0x1400
-  movk x12, #0x530, lsl #16
-  .inst 0x0020110c //   309 extrh y[0] = z[19]                           scanning.py:32
-  movz x9, #0x1500
-  movk x9, #0x560, lsl #16
-  .inst 0x00201109 //   300 extrh y[256] = z[22]                         scanning.py:32
-  movz x7, #0x1080
-  movk x7, #0x540, lsl #16
-  .inst 0x00201107 //   301 extrh x[128] = z[20]                         scanning.py:32
-  sub x5, x14, #76
-  sub x5, x5, #275, lsl #12
-  .inst 0x00201245 //   320 vecint z[0] += x[108] + y[234]               scanning.py:26
-  movz x8, #0x14c0
-  movk x8, #0x4f0, lsl #16
-  .inst 0x00201108 //   310 extrh y[192] = z[15]                         scanning.py:32
-  movz x10, #0x1040
-  movk x10, #0x4d0, lsl #16
-  .inst 0x0020110a //   311 extrh x[64] = z[13]                          scanning.py:32
-  sub x16, x14, #132
-  sub x16, x16, #33, lsl #12
-  .inst 0x00201250 //   326 vecint z[1] += x[52] + y[178]                scanning.py:26
-  movz x15, #0x1000
-  movk x15, #0x580, lsl #16
-  .inst 0x0020110f //   313 extrh x[0] = z[24]                           scanning.py:32
-  movz x11, #0x1480
-  movk x11, #0x5a0, lsl #16
-  .inst 0x0020110b //   315 extrh y[128] = z[26]                         scanning.py:32
-  sub x14, x14, #208
-  sub x14, x14, #180, lsl #12
-  .inst 0x0020124e //   327 vecint z[0] += x[488] + y[102]               scanning.py:26
-  movz x13, #0x11c0
-  movk x13, #0x5c0, lsl #16
-  .inst 0x0020110d //   317 extrh x[448] = z[28]                         scanning.py:32
-  add x6, x3, #1280
-  .inst 0x00201066 //   321 sty y0, [scratch+1280]                       scanning.py:32
-  add x12, x3, #896
-  movk x12, #0x300, lsl #48
-  .inst 0x0020106c //   322 sty y3, [scratch+896]                        scanning.py:32
-  add x9, x8, #3072, lsl #12
-  .inst 0x00201109 //   319 extrh y[192] = z[27]                         scanning.py:32
-  add x7, x12, #128
-  .inst 0x00201067 //   331 sty y3, [scratch+1024]                       scanning.py:32
-  add x5, x3, #128
-  movk x5, #0x500, lsl #48
-  .inst 0x00201045 //   315 stx x5, [scratch+128]                        scanning.py:32
-  movz x8, #0x1140
-  movk x8, #0x510, lsl #16
-  .inst 0x00201108 //   321 extrh x[320] = z[17]                         scanning.py:32
-  add x10, x14, #392
-  add x10, x10, #210, lsl #12
-  .inst 0x0020124a //   333 vecint z[1] += x[304] + y[494]               scanning.py:26
-  movz x16, #0x1400
-  movk x16, #0x630, lsl #16
-  .inst 0x00201110 //   323 extrh y[0] = z[35]                           scanning.py:32
-  movz x15, #0x1100
-  movk x15, #0x600, lsl #16
-  .inst 0x0020110f //   324 extrh x[256] = z[32]                         scanning.py:32
-  add x11, x3, #768
-  movk x11, #0x100, lsl #48
-  .inst 0x0020104b //   323 stx x1, [scratch+768]                        scanning.py:32
+  .inst 0x0020110e //   288 extrh y[0] = z[7]                            scanning.py:32
+  movz x9, #0x15c0
+  movk x9, #0x460, lsl #16
+  .inst 0x00201109 //   281 extrh y[448] = z[6]                          scanning.py:32
+  sub x8, x5, #272, lsl #12
+  .inst 0x00201248 //   296 vecint z[0] += x[318] + 0                    scanning.py:23
+  add x6, x13, #512, lsl #12
+  .inst 0x00201106 //   282 extrh x[320] = z[4]                          scanning.py:32
+  movk x5, #0xf1fa
+  movk x5, #0x0, lsl #32
+  .inst 0x00201245 //   306 vecint z[1] += x[380] + y[506]               scanning.py:26
+  movk x8, #0xf1ba
+  movk x8, #0x0, lsl #32
+  .inst 0x00201248 //   300 vecint z[0] += x[316] + y[442]               scanning.py:26
+  add x10, x9, #1024, lsl #12
+  .inst 0x0020110a //   283 extrh y[448] = z[10]                         scanning.py:32
+  add x13, x13, #1536, lsl #12
+  .inst 0x0020110d //   284 extrh x[320] = z[8]                          scanning.py:32
+  movk x8, #0xe1b6
+  .inst 0x00201248 //   304 vecint z[0] += x[312] + y[438]               scanning.py:26
+  add x16, x7, #128
+  .inst 0x00201050 //   303 stx x6, [scratch+128]                        scanning.py:32
+  add x12, x3, #256
+  .inst 0x0020106c //   304 sty y0, [scratch+256]                        scanning.py:32
+  add x15, x14, #1024, lsl #12
+  .inst 0x0020110f //   289 extrh y[0] = z[11]                           scanning.py:32
+  add x7, x3, #512
+  .inst 0x00201067 //   305 sty y0, [scratch+512]                        scanning.py:32
+  add x11, x11, #1024, lsl #12
+  .inst 0x0020110b //   290 extrh x[384] = z[9]                          scanning.py:32
+  add x14, x16, #256
+  .inst 0x0020104e //   306 stx x6, [scratch+384]                        scanning.py:32
+  movk x5, #0xe1f6
+  .inst 0x00201245 //   310 vecint z[1] += x[376] + y[502]               scanning.py:26
+  add x9, x9, #2048, lsl #12
+  .inst 0x00201109 //   285 extrh y[448] = z[14]                         scanning.py:32
+  add x6, x15, #1024, lsl #12
+  .inst 0x00201106 //   291 extrh y[0] = z[15]                           scanning.py:32
+  add x10, x13, #1024, lsl #12
+  .inst 0x0020110a //   292 extrh x[320] = z[12]                         scanning.py:32
+  add x13, x3, #768
+  .inst 0x0020106d //   307 sty y0, [scratch+768]                        scanning.py:32
+  add x8, x11, #1024, lsl #12
+  .inst 0x00201108 //   293 extrh x[384] = z[13]                         scanning.py:32
+  movk x5, #0xd1f2
+  .inst 0x00201245 //   314 vecint z[1] += x[372] + y[498]               scanning.py:26
+  add x16, x15, #2048, lsl #12
+  .inst 0x00201110 //   294 extrh y[0] = z[19]                           scanning.py:32
+  sub x12, x5, #64
+  sub x12, x12, #272, lsl #12
+  .inst 0x0020124c //   308 vecint z[0] += x[308] + y[434]               scanning.py:26
+  add x15, x9, #1024, lsl #12
+  .inst 0x0020110f //   295 extrh y[448] = z[18]                         scanning.py:32
+  add x7, x10, #1024, lsl #12
+  .inst 0x00201107 //   297 extrh x[320] = z[16]                         scanning.py:32
+  add x11, x14, #256
+  .inst 0x0020104b //   309 stx x6, [scratch+640]                        scanning.py:32
+  add x14, x8, #1024, lsl #12
+  .inst 0x0020110e //   298 extrh x[384] = z[17]                         scanning.py:32
+  movk x5, #0xc1ee
+  .inst 0x00201245 //   318 vecint z[1] += x[368] + y[494]               scanning.py:26
+  movk x12, #0xc1ae
+  .inst 0x0020124c //   313 vecint z[0] += x[304] + y[430]               scanning.py:26
+  add x9, x10, #2048, lsl #12
+  .inst 0x00201109 //   299 extrh x[320] = z[20]                         scanning.py:32
+  add x6, x15, #1024, lsl #12
+  .inst 0x00201106 //   301 extrh y[448] = z[22]                         scanning.py:32
+  movk x12, #0xb1aa
+  .inst 0x0020124c //   317 vecint z[0] += x[300] + y[426]               scanning.py:26
+  add x10, x3, #1024
+  .inst 0x0020106a //   310 sty y0, [scratch+1024]                       scanning.py:32
+  add x13, x11, #256
+  .inst 0x0020104d //   314 stx x6, [scratch+896]                        scanning.py:32
+  add x8, x8, #2048, lsl #12
+  .inst 0x00201108 //   303 extrh x[384] = z[21]                         scanning.py:32
+  add x16, x11, #512
+  .inst 0x00201050 //   319 stx x6, [scratch+1152]                       scanning.py:32
+  movz x15, #0x1400
+  movk x15, #0x570, lsl #16
+  .inst 0x0020110f //   305 extrh y[0] = z[23]                           scanning.py:32
+  add x7, x3, #1280
+  .inst 0x00201067 //   321 sty y0, [scratch+1280]                       scanning.py:32
+  movk x5, #0xb1ea
+  .inst 0x00201245 //   322 vecint z[1] += x[364] + y[490]               scanning.py:26
+  add x11, x6, #1024, lsl #12
+  .inst 0x0020110b //   307 extrh y[448] = z[26]                         scanning.py:32
+  add x14, x8, #1024, lsl #12
+  .inst 0x0020110e //   309 extrh x[384] = z[25]                         scanning.py:32
+  add x9, x13, #512
+  .inst 0x00201049 //   325 stx x6, [scratch+1408]                       scanning.py:32
+  add x6, x15, #1024, lsl #12
+  .inst 0x00201106 //   311 extrh y[0] = z[27]                           scanning.py:32
+  add x12, x3, #1536
+  .inst 0x0020106c //   327 sty y0, [scratch+1536]                       scanning.py:32
+  movz x10, #0x1140
+  movk x10, #0x580, lsl #16
+  .inst 0x0020110a //   312 extrh x[320] = z[24]                         scanning.py:32
+  movk x5, #0xa1e6
+  .inst 0x00201245 //   328 vecint z[1] += x[360] + y[486]               scanning.py:26
+  add x13, x8, #2048, lsl #12
+  .inst 0x0020110d //   315 extrh x[384] = z[29]                         scanning.py:32
+  add x8, x15, #2048, lsl #12
+  .inst 0x00201108 //   316 extrh y[0] = z[31]                           scanning.py:32
+  add x16, x3, #1792
+  .inst 0x00201070 //   332 sty y0, [scratch+1792]                       scanning.py:32
+  add x15, x9, #256
+  .inst 0x0020104f //   331 stx x6, [scratch+1664]                       scanning.py:32
+  sub x7, x5, #64
+  sub x7, x7, #272, lsl #12
+  .inst 0x00201247 //   329 vecint z[0] += x[296] + y[422]               scanning.py:26
+  add x11, x10, #1024, lsl #12
+  .inst 0x0020110b //   319 extrh x[320] = z[28]                         scanning.py:32
   movz x14, #0x15c0
   movk x14, #0x5e0, lsl #16
-  .inst 0x0020110e //   325 extrh y[448] = z[30]                         scanning.py:32
-  sub x13, x10, #76
-  sub x13, x13, #227, lsl #12
-  .inst 0x0020124d //   337 vecint z[0] += x[420] + y[418]               scanning.py:26
+  .inst 0x0020110e //   320 extrh y[448] = z[30]                         scanning.py:32
+  movk x5, #0x91e2
+  .inst 0x00201245 //   336 vecint z[1] += x[356] + y[482]               scanning.py:26
+  movk x7, #0x91a2
+  .inst 0x00201247 //   337 vecint z[0] += x[292] + y[418]               scanning.py:26
+  add x9, x10, #2048, lsl #12
+  .inst 0x00201109 //   321 extrh x[320] = z[32]                         scanning.py:32
   add x6, x14, #1024, lsl #12
-  .inst 0x00201106 //   328 extrh y[448] = z[34]                         scanning.py:32
-  sub x12, x10, #80
-  sub x12, x12, #276, lsl #12
-  .inst 0x0020124c //   341 vecint z[0] += x[224] + y[414]               scanning.py:26
-  movz x9, #0x1040
-  movk x9, #0x590, lsl #16
-  .inst 0x00201109 //   329 extrh x[64] = z[25]                          scanning.py:32
-  add x7, x5, #384
-  .inst 0x00201067 //   320 sty y5, [scratch+512]                        scanning.py:32
-  add x5, x5, #1024
-  .inst 0x00201045 //   333 stx x5, [scratch+1152]                       scanning.py:32
-  movk x8, #0x610, lsl #16
-  .inst 0x00201108 //   330 extrh x[320] = z[33]                         scanning.py:32
-  movz x10, #0x1540
-  movk x10, #0x570, lsl #16
-  .inst 0x0020110a //   331 extrh y[320] = z[23]                         scanning.py:32
-  movz x16, #0x10c0
-  movk x16, #0x550, lsl #16
-  .inst 0x00201110 //   332 extrh x[192] = z[21]                         scanning.py:32
-  add x15, x12, #3980
-  add x15, x15, #242, lsl #12
-  .inst 0x0020124f //   344 vecint z[1] += x[172] + y[298]               scanning.py:26
-  add x11, x12, #3848
-  add x11, x11, #209, lsl #12
-  .inst 0x0020124b //   348 vecint z[1] += x[40] + y[166]                scanning.py:26
-  add x14, x3, #640
-  movk x14, #0x300, lsl #48
-  .inst 0x0020104e //   344 stx x3, [scratch+640]                        scanning.py:32
-  movz x13, #0x14c0
-  movk x13, #0x5e0, lsl #16
-  .inst 0x0020110d //   334 extrh y[192] = z[30]                         scanning.py:32
-  movz x6, #0x1500
-  movk x6, #0x5f0, lsl #16
-  .inst 0x00201106 //   335 extrh y[256] = z[31]                         scanning.py:32
-  movz x12, #0x1000
-  movk x12, #0x5d0, lsl #16
-  .inst 0x0020110c //   336 extrh x[0] = z[29]                           scanning.py:32
-  add x9, x11, #60
-  add x9, x9, #111, lsl #12
-  .inst 0x00201249 //   352 vecint z[1] += x[484] + y[226]               scanning.py:26
-  add x7, x11, #312
-  add x7, x7, #62, lsl #12
-  .inst 0x00201247 //   356 vecint z[1] += x[288] + y[478]               scanning.py:26
-  movz x5, #0x1480
-  movk x5, #0x660, lsl #16
-  .inst 0x00201105 //   338 extrh y[128] = z[38]                         scanning.py:32
-  add x8, x16, #3840, lsl #12
-  .inst 0x00201108 //   339 extrh x[192] = z[36]                         scanning.py:32
-  add x10, x4, #0
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //   334 ldx x2, [constants]                          scanning.py:32
-  sub x16, x11, #76
-  sub x16, x16, #227, lsl #12
-  .inst 0x00201250 //   357 vecint z[0] += x[156] + y[90]                scanning.py:26
-  movz x15, #0x11c0
-  movk x15, #0x680, lsl #16
-  .inst 0x0020110f //   340 extrh x[448] = z[40]                         scanning.py:32
-  movz x11, #0x15c0
-  movk x11, #0x6e0, lsl #16
-  .inst 0x0020110b //   342 extrh y[448] = z[46]                         scanning.py:32
-  add x14, x5, #1024, lsl #12
-  .inst 0x0020110e //   343 extrh y[128] = z[42]                         scanning.py:32
-  add x13, x5, #64
-  .inst 0x0020110d //   345 extrh y[192] = z[38]                         scanning.py:32
-  add x6, x3, #1408
-  movk x6, #0x400, lsl #48
-  .inst 0x00201066 //   347 sty y4, [scratch+1408]                       scanning.py:32
-  sub x12, x7, #392
-  sub x12, x12, #226, lsl #12
-  .inst 0x0020124c //   361 vecint z[0] += x[408] + y[86]                scanning.py:26
-  add x9, x15, #1024, lsl #12
-  .inst 0x00201109 //   346 extrh x[448] = z[44]                         scanning.py:32
-  sub x7, x12, #3780
-  .inst 0x00201247 //   365 vecint z[0] += x[404] + y[402]               scanning.py:26
-  add x5, x11, #1024, lsl #12
-  .inst 0x00201105 //   347 extrh y[448] = z[50]                         scanning.py:32
-  movz x8, #0x1100
-  movk x8, #0x650, lsl #16
-  .inst 0x00201108 //   349 extrh x[256] = z[37]                         scanning.py:32
-  movz x10, #0x1180
-  movk x10, #0x690, lsl #16
-  .inst 0x0020110a //   350 extrh x[384] = z[41]                         scanning.py:32
-  movz x16, #0x1500
-  movk x16, #0x670, lsl #16
-  .inst 0x00201110 //   351 extrh y[256] = z[39]                         scanning.py:32
-  add x15, x12, #132
-  add x15, x15, #209, lsl #12
-  .inst 0x0020124f //   363 vecint z[1] += x[220] + y[218]               scanning.py:26
-  add x14, x3, #1536
-  movk x14, #0x500, lsl #48
-  .inst 0x0020104e //   349 stx x5, [scratch+1536]                       scanning.py:32
-  movz x13, #0x1140
-  movk x13, #0x680, lsl #16
-  .inst 0x0020110d //   353 extrh x[320] = z[40]                         scanning.py:32
-  movz x6, #0x14c0
-  movk x6, #0x6b0, lsl #16
-  .inst 0x00201106 //   354 extrh y[192] = z[43]                         scanning.py:32
-  add x12, x12, #64
-  add x12, x12, #240, lsl #12
-  .inst 0x0020124c //   367 vecint z[1] += x[344] + y[150]               scanning.py:26
-  add x9, x13, #2304, lsl #12
-  .inst 0x00201109 //   355 extrh x[320] = z[49]                         scanning.py:32
-  add x7, x14, #512
-  .inst 0x00201047 //   367 stx x5, [scratch+2048]                       scanning.py:32
-  add x5, x3, #1792
-  .inst 0x00201065 //   355 sty y0, [scratch+1792]                       scanning.py:32
-  add x8, x3, #1664
-  .inst 0x00201048 //   356 stx x0, [scratch+1664]                       scanning.py:32
-  movz x10, #0x1000
-  movk x10, #0x6d0, lsl #16
-  .inst 0x0020110a //   358 extrh x[0] = z[45]                           scanning.py:32
-  movz x16, #0x10c0
-  movk x16, #0x700, lsl #16
-  .inst 0x00201110 //   359 extrh x[192] = z[48]                         scanning.py:32
-  add x15, x3, #1920
-  movk x15, #0x400, lsl #48
-  .inst 0x0020104f //   361 stx x4, [scratch+1920]                       scanning.py:32
-  movz x14, #0x1400
-  movk x14, #0x6f0, lsl #16
-  .inst 0x0020110e //   360 extrh y[0] = z[47]                           scanning.py:32
-  sub x13, x12, #3848
-  sub x13, x13, #305, lsl #12
-  .inst 0x0020124d //   371 vecint z[0] += x[144] + y[398]               scanning.py:26
-  add x6, x16, #1024, lsl #12
-  .inst 0x00201106 //   362 extrh x[192] = z[52]                         scanning.py:32
-  .inst 0x0020110b //   364 extrh y[448] = z[46]                         scanning.py:32
-  movz x12, #0x1480
-  movk x12, #0x760, lsl #16
-  .inst 0x0020110c //   366 extrh y[128] = z[54]                         scanning.py:32
-  add x9, x16, #64
-  .inst 0x00201109 //   368 extrh x[256] = z[48]                         scanning.py:32
-  add x7, x13, #68
-  add x7, x7, #337, lsl #12
-  .inst 0x00201247 //   376 vecint z[1] += x[468] + y[466]               scanning.py:26
-  add x5, x3, #2112
-  movk x5, #0x300, lsl #48
-  .inst 0x00201065 //   368 sty y3, [scratch+2112]                       scanning.py:32
-  movk x13, #0x304a
-  .inst 0x0020124d //   378 vecint z[0] += x[140] + y[74]                scanning.py:26
-  add x8, x16, #2048, lsl #12
-  .inst 0x00201108 //   369 extrh x[192] = z[56]                         scanning.py:32
+  .inst 0x00201106 //   323 extrh y[448] = z[34]                         scanning.py:32
+  movk x7, #0x819e
+  .inst 0x00201247 //   341 vecint z[0] += x[288] + y[414]               scanning.py:26
+  add x12, x8, #1024, lsl #12
+  .inst 0x0020110c //   324 extrh y[0] = z[35]                           scanning.py:32
   add x10, x3, #1984
-  .inst 0x0020106a //   372 sty y0, [scratch+1984]                       scanning.py:32
-  add x16, x11, #3072, lsl #12
-  .inst 0x00201110 //   372 extrh y[448] = z[58]                         scanning.py:32
-  movz x15, #0x1440
-  movk x15, #0x730, lsl #16
-  .inst 0x0020110f //   373 extrh y[64] = z[51]                          scanning.py:32
-  add x14, x14, #768, lsl #12
-  .inst 0x0020110e //   374 extrh y[0] = z[50]                           scanning.py:32
-  sub x6, x13, #3780
-  .inst 0x00201246 //   384 vecint z[0] += x[136] + y[390]               scanning.py:26
-  add x11, x8, #1024, lsl #12
-  .inst 0x0020110b //   375 extrh x[192] = z[60]                         scanning.py:32
-  add x12, x13, #4036
-  add x12, x12, #288, lsl #12
-  .inst 0x0020124c //   386 vecint z[1] += x[272] + y[14]                scanning.py:26
-  add x9, x9, #1024, lsl #12
-  .inst 0x00201109 //   377 extrh x[256] = z[52]                         scanning.py:32
-  movz x7, #0x1140
-  movk x7, #0x750, lsl #16
-  .inst 0x00201107 //   379 extrh x[320] = z[53]                         scanning.py:32
-  add x5, x3, #2176
-  movk x5, #0x500, lsl #48
-  .inst 0x00201045 //   391 stx x5, [scratch+2176]                       scanning.py:32
-  movz x13, #0x14c0
-  movk x13, #0x770, lsl #16
-  .inst 0x0020110d //   380 extrh y[192] = z[55]                         scanning.py:32
-  add x8, x3, #2240
-  movk x8, #0x300, lsl #48
-  .inst 0x00201068 //   392 sty y3, [scratch+2240]                       scanning.py:32
-  add x10, x16, #1024, lsl #12
-  .inst 0x0020110a //   382 extrh y[448] = z[62]                         scanning.py:32
-  movk x6, #0x1182
-  .inst 0x00201246 //   394 vecint z[0] += x[132] + y[386]               scanning.py:26
-  add x16, x2, #0
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   384 ldy y6, [s]                                  scanning.py:56
-  add x15, x14, #3328, lsl #12
-  .inst 0x0020110f //   385 extrh y[0] = z[63]                           scanning.py:32
-  add x14, x1, #128
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //   386 ldx x7, [b+128]                              scanning.py:58
-  sub x11, x12, #3972
-  .inst 0x0020124b //   392 vecint z[1] += x[268] + y[138]               scanning.py:26
-  movz x12, #0x1480
-  movk x12, #0x7a0, lsl #16
-  .inst 0x0020110c //   388 extrh y[128] = z[58]                         scanning.py:32
-  add x9, x7, #1024, lsl #12
-  .inst 0x00201109 //   389 extrh x[320] = z[57]                         scanning.py:32
-  add x7, x13, #1024, lsl #12
-  .inst 0x00201107 //   390 extrh y[192] = z[59]                         scanning.py:32
-  movz x5, #0x1100
-  movk x5, #0x780, lsl #16
-  .inst 0x00201105 //   391 extrh x[256] = z[56]                         scanning.py:32
-  add x13, x1, #64
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //   393 ldx x2, [b+64]                               scanning.py:58
-  movk x11, #0x2086
-  .inst 0x0020124b //   403 vecint z[1] += x[264] + y[134]               scanning.py:26
-  add x8, x2, #64
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //   395 ldy y2, [s+64]                               scanning.py:58
-  add x10, x5, #1280, lsl #12
-  .inst 0x0020110a //   395 extrh x[256] = z[61]                         scanning.py:32
-  add x6, x6, #64
-  add x6, x6, #272, lsl #12
-  .inst 0x00201246 //   407 vecint z[1] += x[196] + y[450]               scanning.py:26
-  add x16, x1, #192
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //   397 ldx x3, [b+192]                              scanning.py:58
-  .inst 0x002010a0 //   408 stz z0, [out]                                scanning.py:33
-  add x15, x0, #64
-  movk x15, #0x100, lsl #48
-  .inst 0x002010af //   421 stz z1, [out+64]                             scanning.py:33
-  movz x14, #0x180
-  movk x14, #0x813, lsl #16
-  .inst 0x002011ce //   422 mac16 z[1::2] = x[192] (*) y[384]            scanning.py:56
-  sub x12, x14, #192, lsl #12
-  .inst 0x002011cc //   409 mac16 z[0::2] = x[448] (*) y[384]            scanning.py:56
-  movz x9, #0x80
-  movk x9, #0x2, lsl #16
-  .inst 0x002011c9 //   417 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
-  add x7, x2, #192
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //   403 ldy y7, [s+192]                              scanning.py:58
-  add x5, x9, #336, lsl #12
-  .inst 0x002011c5 //   426 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-  add x13, x8, #64
-  .inst 0x0020102d //   405 ldy y2, [s+128]                              scanning.py:58
-  sub x11, x16, #192
-  .inst 0x0020100b //   407 ldx x3, [b]                                  scanning.py:56
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   409 ldy y6, [s+128]                              scanning.py:58
-  add x8, x1, #448
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //   411 ldx x7, [b+448]                              scanning.py:58
-  movk x14, #0x3, lsl #16
-  .inst 0x002011ce //   434 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //   413 ldx x3, [b+448]                              scanning.py:58
-  add x10, x9, #256, lsl #12
-  .inst 0x002011ca //   430 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //   415 ldx x2, [b]                                  scanning.py:56
-  add x6, x2, #256
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //   417 ldy y2, [s+256]                              scanning.py:58
-  add x16, x10, #320
-  .inst 0x002011d0 //   438 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  movk x9, #0x13, lsl #16
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201289 //   442 matint z[1::2] -= x[192] (*) y[128]          scanning.py:60
-  sub x15, x9, #3776
-  sub x15, x15, #191, lsl #12
-  .inst 0x0020128f //   446 matint z[0::2] -= x[448] (*) y[448]          scanning.py:60
-  add x12, x1, #384
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //   419 ldx x7, [b+384]                              scanning.py:58
-  sub x7, x9, #192, lsl #12
-  .inst 0x00201287 //   450 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-  add x5, x2, #320
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //   421 ldy y7, [s+320]                              scanning.py:58
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //   423 ldy y6, [s+320]                              scanning.py:58
-  sub x13, x8, #128
-  .inst 0x0020100d //   425 ldx x3, [b+320]                              scanning.py:58
-  movk x14, #0x8000, lsl #32
-  .inst 0x0020128e //   454 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  add x8, x5, #64
-  .inst 0x00201028 //   427 ldy y6, [s+384]                              scanning.py:58
-  add x10, x15, #256, lsl #12
-  .inst 0x0020128a //   458 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
-  sub x11, x12, #128
-  .inst 0x0020100b //   429 ldx x7, [b+256]                              scanning.py:58
-  add x6, x6, #192
-  .inst 0x00201026 //   431 ldy y2, [s+448]                              scanning.py:58
-  add x16, x14, #64, lsl #12
-  .inst 0x00201290 //   462 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  sub x9, x12, #192
-  .inst 0x00201009 //   433 ldx x7, [b+192]                              scanning.py:58
-  .inst 0x00201287 //   466 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-  .inst 0x0020100b //   435 ldx x7, [b+256]                              scanning.py:58
-  add x15, x1, #704
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //   437 ldx x2, [b+704]                              scanning.py:58
-  add x12, x14, #256, lsl #12
-  .inst 0x0020128c //   470 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-  add x5, x7, #256, lsl #12
-  .inst 0x00201285 //   474 matint z[1::2] -= x[448] (*) y[128]          scanning.py:60
-  add x13, x8, #128
-  .inst 0x0020102d //   439 ldy y6, [s+512]                              scanning.py:56
-  add x8, x2, #576
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //   441 ldy y7, [s+576]                              scanning.py:58
-  add x10, x1, #960
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   443 ldx x3, [b+960]                              scanning.py:58
-  add x6, x9, #448
-  .inst 0x00201006 //   445 ldx x7, [b+640]                              scanning.py:58
-  add x9, x2, #704
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //   447 ldy y2, [s+704]                              scanning.py:58
-  movz x7, #0x180
-  movk x7, #0x7, lsl #16
-  .inst 0x002011c7 //   478 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  add x11, x11, #320
-  .inst 0x0020100b //   449 ldx x7, [b+576]                              scanning.py:58
-  add x15, x7, #64
-  .inst 0x002011cf //   482 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
-  sub x12, x6, #128
-  .inst 0x0020100c //   451 ldx x7, [b+512]                              scanning.py:56
-  add x5, x13, #128
-  .inst 0x00201025 //   453 ldy y6, [s+640]                              scanning.py:58
-  .inst 0x002011c7 //   486 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  add x8, x13, #256
-  .inst 0x00201028 //   455 ldy y6, [s+768]                              scanning.py:58
-  sub x10, x14, #256
-  .inst 0x0020128a //   490 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  add x6, x1, #896
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //   457 ldx x3, [b+896]                              scanning.py:58
-  .inst 0x0020128e //   494 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  add x9, x11, #192
-  .inst 0x00201009 //   459 ldx x7, [b+768]                              scanning.py:58
-  sub x11, x6, #64
-  .inst 0x0020100b //   461 ldx x3, [b+832]                              scanning.py:58
-  add x15, x13, #320
-  .inst 0x0020102f //   463 ldy y6, [s+832]                              scanning.py:58
-  .inst 0x0020128e //   498 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  add x12, x13, #384
-  .inst 0x0020102c //   465 ldy y6, [s+896]                              scanning.py:58
-  .inst 0x00201290 //   502 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  add x5, x2, #960
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //   467 ldy y2, [s+960]                              scanning.py:58
-  .inst 0x0020102d //   469 ldy y6, [s+512]                              scanning.py:56
-  add x8, x7, #176, lsl #12
-  .inst 0x002011c8 //   506 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  sub x6, x10, #16, lsl #12
-  .inst 0x00201286 //   510 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-  add x9, x13, #512
-  .inst 0x00201029 //   471 ldy y6, [s+1024]                             scanning.py:56
-  add x11, x1, #1152
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //   473 ldx x7, [b+1152]                             scanning.py:58
-  .inst 0x002011c7 //   514 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  add x15, x5, #128
-  .inst 0x0020102f //   475 ldy y2, [s+1088]                             scanning.py:58
-  sub x12, x11, #64
-  .inst 0x0020100c //   477 ldx x7, [b+1088]                             scanning.py:58
-  sub x5, x7, #256
-  .inst 0x002011c5 //   518 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-  add x13, x15, #64
-  .inst 0x0020102d //   479 ldy y2, [s+1152]                             scanning.py:58
-  sub x8, x11, #128
-  .inst 0x00201008 //   481 ldx x7, [b+1024]                             scanning.py:56
-  .inst 0x002011c5 //   522 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-  add x6, x1, #1472
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //   483 ldx x3, [b+1472]                             scanning.py:58
-  add x9, x9, #256
-  .inst 0x00201029 //   485 ldy y6, [s+1280]                             scanning.py:58
-  add x11, x11, #256
-  .inst 0x0020100b //   487 ldx x7, [b+1408]                             scanning.py:58
-  add x15, x1, #1536
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //   489 ldx x2, [b+1536]                             scanning.py:56
-  add x12, x13, #64
-  .inst 0x0020102c //   491 ldy y2, [s+1216]                             scanning.py:58
-  .inst 0x0020128a //   526 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  sub x13, x6, #128
-  .inst 0x0020100d //   493 ldx x3, [b+1344]                             scanning.py:58
-  .inst 0x00201290 //   530 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  add x8, x12, #128
-  .inst 0x00201028 //   495 ldy y2, [s+1344]                             scanning.py:58
-  add x5, x9, #128
-  .inst 0x00201025 //   497 ldy y6, [s+1408]                             scanning.py:58
-  .inst 0x0020128a //   534 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  sub x6, x6, #192
-  .inst 0x00201006 //   499 ldx x3, [b+1280]                             scanning.py:58
-  .inst 0x0020128e //   538 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  add x9, x9, #320
-  .inst 0x00201029 //   501 ldy y6, [s+1600]                             scanning.py:58
-  sub x11, x11, #192
-  .inst 0x0020100b //   503 ldx x7, [b+1216]                             scanning.py:58
-  add x15, x12, #256
-  .inst 0x0020102f //   505 ldy y2, [s+1472]                             scanning.py:58
-  add x12, x10, #64, lsl #12
-  .inst 0x0020128c //   542 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-  add x13, x8, #192
-  .inst 0x0020102d //   507 ldy y2, [s+1536]                             scanning.py:56
-  add x16, x6, #384
-  .inst 0x00201010 //   509 ldx x3, [b+1664]                             scanning.py:58
-  movk x10, #0x0, lsl #32
-  .inst 0x002011ca //   546 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  add x8, x8, #320
-  .inst 0x00201028 //   511 ldy y2, [s+1664]                             scanning.py:58
-  add x5, x11, #384
-  .inst 0x00201005 //   513 ldx x7, [b+1600]                             scanning.py:58
-  .inst 0x002011c7 //   550 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  add x6, x6, #704
-  .inst 0x00201006 //   515 ldx x3, [b+1984]                             scanning.py:58
-  sub x9, x10, #16, lsl #12
-  .inst 0x002011c9 //   554 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
-  add x11, x2, #1728
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   517 ldy y6, [s+1728]                             scanning.py:58
-  .inst 0x0020128e //   558 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  add x15, x5, #320
-  .inst 0x0020100f //   519 ldx x7, [b+1920]                             scanning.py:58
-  add x13, x8, #128
-  .inst 0x0020102d //   521 ldy y2, [s+1792]                             scanning.py:58
-  .inst 0x0020128c //   562 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-  add x16, x5, #256
-  .inst 0x00201010 //   523 ldx x7, [b+1856]                             scanning.py:58
-  add x10, x8, #192
-  .inst 0x0020102a //   525 ldy y2, [s+1856]                             scanning.py:58
-  .inst 0x0020128c //   566 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-  add x8, x5, #192
-  .inst 0x00201008 //   527 ldx x7, [b+1792]                             scanning.py:58
-  add x5, x10, #64
-  .inst 0x00201025 //   529 ldy y2, [s+1920]                             scanning.py:58
-  .inst 0x0020128c //   570 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-  sub x7, x8, #64
-  .inst 0x00201007 //   531 ldx x7, [b+1728]                             scanning.py:58
-  add x6, x10, #128
-  .inst 0x00201026 //   533 ldy y2, [s+1984]                             scanning.py:58
-  .inst 0x0020128c //   574 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-  sub x9, x8, #1152
-  .inst 0x00201009 //   535 ldx x7, [b+640]                              scanning.py:58
-  movz x11, #0x1c0
-  movk x11, #0x17, lsl #16
-  .inst 0x002011cb //   578 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  add x14, x3, #0
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //   537 ldx x2, [scratch]                            scanning.py:32
-  movz x15, #0x10c0
-  movk x15, #0x420, lsl #16
-  .inst 0x0020110f //   590 extrh x[192] = z[2]                          scanning.py:42
-  movz x13, #0xf800
-  movk x13, #0x2, lsl #16
-  movk x13, #0x5, lsl #32
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   603 vecint z[0] += x[190] + 0                    scanning.py:23
-  add x16, x1, #576
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //   539 ldx x2, [b+576]                              scanning.py:58
-  add x10, x2, #640
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //   541 ldy y7, [s+640]                              scanning.py:58
-  sub x8, x11, #80, lsl #12
-  .inst 0x002011c8 //   582 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  add x5, x1, #512
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //   543 ldx x3, [b+512]                              scanning.py:56
-  add x7, x10, #64
-  .inst 0x00201027 //   545 ldy y7, [s+704]                              scanning.py:58
-  sub x6, x11, #64, lsl #12
-  .inst 0x002011c6 //   586 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-  add x12, x9, #320
-  .inst 0x0020100c //   547 ldx x7, [b+960]                              scanning.py:58
-  add x9, x2, #768
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //   549 ldy y6, [s+768]                              scanning.py:58
-  sub x14, x11, #64
-  movk x14, #0x8000, lsl #32
-  .inst 0x0020128e //   591 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-  sub x15, x12, #64
-  .inst 0x0020100f //   551 ldx x7, [b+896]                              scanning.py:58
-  add x13, x10, #192
-  .inst 0x0020102d //   553 ldy y7, [s+832]                              scanning.py:58
-  add x16, x14, #64
-  .inst 0x00201290 //   595 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
-  sub x10, x12, #192
-  .inst 0x0020100a //   555 ldx x7, [b+768]                              scanning.py:58
-  add x5, x1, #832
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //   557 ldx x2, [b+832]                              scanning.py:58
-  add x7, x9, #192
-  .inst 0x00201027 //   559 ldy y6, [s+960]                              scanning.py:58
-  add x6, x13, #64
-  .inst 0x00201026 //   561 ldy y7, [s+896]                              scanning.py:58
-  sub x12, x16, #80, lsl #12
-  .inst 0x0020128c //   599 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
-  .inst 0x0020128e //   604 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-  add x9, x13, #192
-  .inst 0x00201029 //   563 ldy y7, [s+1024]                             scanning.py:56
-  add x15, x5, #384
-  .inst 0x0020100f //   565 ldx x2, [b+1216]                             scanning.py:58
-  .inst 0x002011c8 //   608 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  add x13, x13, #256
-  .inst 0x0020102d //   567 ldy y7, [s+1088]                             scanning.py:58
-  movz x16, #0x10c0
-  movk x16, #0x440, lsl #16
-  .inst 0x00201110 //   612 extrh x[192] = z[4]                          scanning.py:42
-  add x10, x10, #384
-  .inst 0x0020100a //   569 ldx x7, [b+1152]                             scanning.py:58
-  .inst 0x002011cb //   613 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  add x5, x3, #256
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //   571 ldy y6, [scratch+256]                        scanning.py:32
-  add x7, x3, #128
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //   573 ldx x2, [scratch+128]                        scanning.py:32
-  movz x6, #0x15c0
-  movk x6, #0x460, lsl #16
-  .inst 0x00201106 //   617 extrh y[448] = z[6]                          scanning.py:42
-  movz x9, #0xf1ba
-  movk x9, #0x2, lsl #16
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   630 vecint z[0] += x[188] + y[442]               scanning.py:26
-  sub x15, x15, #128
-  .inst 0x0020100f //   575 ldx x2, [b+1088]                             scanning.py:58
-  add x13, x2, #1152
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   577 ldy y6, [s+1152]                             scanning.py:58
-  sub x16, x8, #64
-  .inst 0x002011d0 //   618 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  sub x10, x15, #64
-  .inst 0x0020100a //   579 ldx x2, [b+1024]                             scanning.py:56
-  add x11, x1, #1344
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //   581 ldx x3, [b+1344]                             scanning.py:58
-  add x5, x1, #1472
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //   583 ldx x7, [b+1472]                             scanning.py:58
-  add x7, x2, #1216
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //   585 ldy y7, [s+1216]                             scanning.py:58
-  .inst 0x002011c8 //   622 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  add x6, x15, #320
-  .inst 0x00201006 //   587 ldx x2, [b+1408]                             scanning.py:58
-  add x9, x7, #128
-  .inst 0x00201029 //   589 ldy y7, [s+1344]                             scanning.py:58
-  add x15, x13, #128
-  .inst 0x0020102f //   591 ldy y6, [s+1280]                             scanning.py:58
-  .inst 0x0020128e //   626 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-  .inst 0x0020128c //   631 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
-  movz x13, #0x15c0
-  movk x13, #0x4a0, lsl #16
-  .inst 0x0020110d //   635 extrh y[448] = z[10]                         scanning.py:42
-  add x16, x15, #128
-  .inst 0x00201030 //   593 ldy y6, [s+1408]                             scanning.py:58
-  sub x10, x14, #64, lsl #12
-  .inst 0x0020128a //   636 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-  movz x11, #0x10c0
-  movk x11, #0x480, lsl #16
-  .inst 0x0020110b //   640 extrh x[192] = z[8]                          scanning.py:42
-  add x5, x3, #512
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //   595 ldy y6, [scratch+512]                        scanning.py:32
-  add x7, x3, #384
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //   597 ldx x2, [scratch+384]                        scanning.py:32
-  movz x8, #0xe1b6
-  movk x8, #0x2, lsl #16
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   653 vecint z[0] += x[184] + y[438]               scanning.py:26
-  add x6, x1, #1280
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //   599 ldx x7, [b+1280]                             scanning.py:58
-  add x9, x11, #1024, lsl #12
-  .inst 0x00201109 //   641 extrh x[192] = z[12]                         scanning.py:42
-  add x15, x5, #384
-  .inst 0x0020102f //   601 ldy y6, [scratch+896]                        scanning.py:32
-  add x12, x7, #384
-  .inst 0x0020100c //   603 ldx x2, [scratch+768]                        scanning.py:32
+  .inst 0x0020106a //   340 sty y0, [scratch+1984]                       scanning.py:32
   add x13, x13, #1024, lsl #12
-  .inst 0x0020110d //   642 extrh y[448] = z[14]                         scanning.py:42
-  movk x8, #0xd1b2
-  .inst 0x00201248 //   660 vecint z[0] += x[180] + y[434]               scanning.py:26
-  add x16, x7, #768
-  .inst 0x00201010 //   605 ldx x2, [scratch+1152]                       scanning.py:32
-  add x10, x11, #2048, lsl #12
-  .inst 0x0020110a //   643 extrh x[192] = z[16]                         scanning.py:42
-  add x11, x5, #768
-  .inst 0x0020102b //   607 ldy y6, [scratch+1280]                       scanning.py:32
-  add x5, x13, #1024, lsl #12
-  .inst 0x00201105 //   644 extrh y[448] = z[18]                         scanning.py:42
-  movk x8, #0xc1ae
-  .inst 0x00201248 //   665 vecint z[0] += x[176] + y[430]               scanning.py:26
-  movz x7, #0x1580
-  movk x7, #0x560, lsl #16
-  .inst 0x00201107 //   645 extrh y[384] = z[22]                         scanning.py:42
-  add x6, x9, #2048, lsl #12
-  .inst 0x00201106 //   646 extrh x[192] = z[20]                         scanning.py:42
-  sub x9, x12, #128
-  .inst 0x00201009 //   609 ldx x2, [scratch+640]                        scanning.py:32
-  movk x8, #0xb16a
-  .inst 0x00201248 //   671 vecint z[0] += x[172] + y[362]               scanning.py:26
-  movz x15, #0x1080
-  movk x15, #0x580, lsl #16
-  .inst 0x0020110f //   647 extrh x[128] = z[24]                         scanning.py:42
-  add x12, x7, #1024, lsl #12
-  .inst 0x0020110c //   648 extrh y[384] = z[26]                         scanning.py:42
-  add x13, x3, #1024
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //   613 ldy y5, [scratch+1024]                       scanning.py:32
-  sub x16, x8, #4
-  sub x16, x16, #17, lsl #12
-  .inst 0x00201250 //   676 vecint z[0] += x[104] + y[358]               scanning.py:26
-  add x10, x3, #1664
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //   615 ldx x1, [scratch+1664]                       scanning.py:32
-  add x11, x2, #1472
+  .inst 0x0020110d //   325 extrh x[384] = z[33]                         scanning.py:32
+  movk x5, #0x81de
+  .inst 0x00201245 //   342 vecint z[1] += x[352] + y[478]               scanning.py:26
+  add x8, x9, #1024, lsl #12
+  .inst 0x00201108 //   326 extrh x[320] = z[36]                         scanning.py:32
+  add x16, x14, #2048, lsl #12
+  .inst 0x00201110 //   327 extrh y[448] = z[38]                         scanning.py:32
+  movk x7, #0x719a
+  .inst 0x00201247 //   345 vecint z[0] += x[284] + y[410]               scanning.py:26
+  add x15, x12, #1024, lsl #12
+  .inst 0x0020110f //   330 extrh y[0] = z[39]                           scanning.py:32
+  add x11, x3, #1920
   movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   617 ldy y6, [s+1472]                             scanning.py:58
-  .inst 0x0020128e //   649 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-  add x5, x7, #2048, lsl #12
-  .inst 0x00201105 //   654 extrh y[384] = z[30]                         scanning.py:42
-  add x7, x13, #384
-  .inst 0x00201027 //   620 ldy y5, [scratch+1408]                       scanning.py:32
-  add x6, x15, #1024, lsl #12
-  .inst 0x00201106 //   655 extrh x[128] = z[28]                         scanning.py:42
-  movk x16, #0x9162
-  .inst 0x00201250 //   681 vecint z[0] += x[100] + y[354]               scanning.py:26
-  add x9, x1, #1728
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //   627 ldx x7, [b+1728]                             scanning.py:58
-  add x8, x2, #1536
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //   629 ldy y5, [s+1536]                             scanning.py:56
-  add x15, x1, #1664
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //   631 ldx x1, [b+1664]                             scanning.py:58
-  movz x12, #0x140
-  movk x12, #0x17, lsl #16
-  .inst 0x002011cc //   656 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  add x13, x8, #64
-  .inst 0x0020102d //   633 ldy y5, [s+1600]                             scanning.py:58
-  sub x10, x12, #96, lsl #12
-  .inst 0x002011ca //   661 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  add x11, x3, #1728
-  movk x11, #0x600, lsl #48
-  .inst 0x0020106b //   667 sty y6, [scratch+1728]                       scanning.py:42
-  sub x5, x15, #64
-  .inst 0x00201005 //   636 ldx x1, [b+1600]                             scanning.py:58
-  add x7, x2, #1664
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //   638 ldy y6, [s+1664]                             scanning.py:58
-  add x6, x3, #1856
-  movk x6, #0x200, lsl #48
-  .inst 0x00201046 //   668 stx x2, [scratch+1856]                       scanning.py:42
-  movz x16, #0x1080
-  movk x16, #0x600, lsl #16
-  .inst 0x00201110 //   666 extrh x[128] = z[32]                         scanning.py:42
-  add x9, x8, #192
-  .inst 0x00201029 //   641 ldy y5, [s+1728]                             scanning.py:58
-  add x8, x10, #64
-  .inst 0x002011c8 //   667 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  add x15, x1, #1536
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //   643 ldx x7, [b+1536]                             scanning.py:56
-  add x13, x7, #128
-  .inst 0x0020102d //   645 ldy y6, [s+1792]                             scanning.py:58
-  .inst 0x002011cc //   672 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  add x10, x15, #448
-  .inst 0x0020100a //   647 ldx x7, [b+1984]                             scanning.py:58
-  add x11, x3, #1536
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   649 ldx x1, [scratch+1536]                       scanning.py:32
-  .inst 0x0020128e //   677 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-  movz x5, #0x1580
-  movk x5, #0x620, lsl #16
-  .inst 0x00201105 //   682 extrh y[384] = z[34]                         scanning.py:42
-  add x7, x3, #1792
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //   651 ldy y5, [scratch+1792]                       scanning.py:32
-  movz x6, #0x815e
-  movk x6, #0x1, lsl #16
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   697 vecint z[0] += x[96] + y[350]                scanning.py:26
-  add x16, x3, #1600
-  movk x16, #0x200, lsl #48
-  .inst 0x00201050 //   679 stx x2, [scratch+1600]                       scanning.py:42
-  movz x9, #0x1540
-  movk x9, #0x660, lsl #16
-  .inst 0x00201109 //   683 extrh y[320] = z[38]                         scanning.py:42
-  sub x8, x7, #320
-  .inst 0x00201068 //   695 sty y5, [scratch+1472]                       scanning.py:42
-  add x15, x11, #384
-  .inst 0x0020100f //   655 ldx x1, [scratch+1920]                       scanning.py:32
-  movz x13, #0x1080
-  movk x13, #0x640, lsl #16
-  .inst 0x0020110d //   684 extrh x[128] = z[36]                         scanning.py:42
-  movk x6, #0x711a
-  .inst 0x00201246 //   702 vecint z[0] += x[92] + y[282]                scanning.py:26
-  add x12, x9, #1024, lsl #12
-  .inst 0x0020110c //   685 extrh y[320] = z[42]                         scanning.py:42
-  add x10, x3, #2112
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //   659 ldy y4, [scratch+2112]                       scanning.py:32
-  movz x11, #0x11c0
-  movk x11, #0x680, lsl #16
-  .inst 0x0020110b //   686 extrh x[448] = z[40]                         scanning.py:42
-  add x14, x1, #1920
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //   661 ldx x1, [b+1920]                             scanning.py:58
-  add x5, x3, #1344
-  movk x5, #0x700, lsl #48
-  .inst 0x00201045 //   698 stx x7, [scratch+1344]                       scanning.py:42
-  sub x7, x7, #576
-  .inst 0x00201067 //   697 sty y5, [scratch+1216]                       scanning.py:42
-  add x16, x6, #4092
-  add x16, x16, #78, lsl #12
-  .inst 0x00201250 //   707 vecint z[0] += x[408] + y[278]               scanning.py:26
-  add x9, x1, #1856
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //   665 ldx x6, [b+1856]                             scanning.py:58
-  add x8, x5, #704
-  .inst 0x00201008 //   669 ldx x7, [scratch+2048]                       scanning.py:32
-  add x15, x2, #1856
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //   671 ldy y4, [s+1856]                             scanning.py:58
-  movz x13, #0x100
-  movk x13, #0x11, lsl #16
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020128d //   693 matint z[1::2] -= x[64] (*) y[256]           scanning.py:60
-  add x6, x15, #64
-  .inst 0x00201026 //   673 ldy y4, [s+1920]                             scanning.py:58
-  add x12, x13, #80, lsl #12
-  .inst 0x0020128c //   698 matint z[1::2] -= x[384] (*) y[256]          scanning.py:60
-  sub x10, x9, #64
-  .inst 0x0020100a //   675 ldx x6, [b+1792]                             scanning.py:58
-  sub x11, x12, #128
-  .inst 0x0020128b //   703 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
-  movz x14, #0x1480
-  movk x14, #0x720, lsl #16
-  .inst 0x0020110e //   687 extrh y[128] = z[50]                         scanning.py:42
-  movz x5, #0x1540
-  movk x5, #0x6e0, lsl #16
-  .inst 0x00201105 //   688 extrh y[320] = z[46]                         scanning.py:42
-  movz x7, #0x1040
-  movk x7, #0x6c0, lsl #16
-  .inst 0x00201107 //   689 extrh x[64] = z[44]                          scanning.py:42
-  add x16, x3, #1984
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //   677 ldy y4, [scratch+1984]                       scanning.py:32
-  movz x9, #0x5112
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   711 vecint z[0] += x[20] + y[274]                scanning.py:26
-  movz x8, #0x1000
-  movk x8, #0x700, lsl #16
-  .inst 0x00201108 //   690 extrh x[0] = z[48]                           scanning.py:42
-  add x15, x9, #3900
-  add x15, x15, #110, lsl #12
-  .inst 0x0020124f //   715 vecint z[0] += x[464] + y[78]                scanning.py:26
-  add x13, x3, #832
-  movk x13, #0x200, lsl #48
-  .inst 0x0020106d //   699 sty y2, [scratch+832]                        scanning.py:42
-  add x6, x3, #960
-  .inst 0x00201046 //   702 stx x0, [scratch+960]                        scanning.py:42
-  add x12, x14, #1024, lsl #12
-  .inst 0x0020110c //   691 extrh y[128] = z[54]                         scanning.py:42
-  sub x10, x13, #256
-  .inst 0x0020106a //   703 sty y2, [scratch+576]                        scanning.py:42
-  add x11, x3, #2176
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //   684 ldx x6, [scratch+2176]                       scanning.py:32
-  movz x14, #0x11c0
-  movk x14, #0x740, lsl #16
-  .inst 0x0020110e //   692 extrh x[448] = z[52]                         scanning.py:42
-  add x5, x3, #704
-  movk x5, #0x700, lsl #48
-  .inst 0x00201045 //   704 stx x7, [scratch+704]                        scanning.py:42
-  movz x7, #0x1500
-  movk x7, #0x7a0, lsl #16
-  .inst 0x00201107 //   708 extrh y[256] = z[58]                         scanning.py:42
-  movk x8, #0x430, lsl #16
-  .inst 0x00201108 //   717 extrh x[0] = z[3]                            scanning.py:42
-  add x16, x3, #2240
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //   689 ldy y1, [scratch+2240]                       scanning.py:32
-  add x9, x9, #3896
-  add x9, x9, #93, lsl #12
-  .inst 0x00201249 //   719 vecint z[0] += x[396] + y[74]                scanning.py:26
-  movk x12, #0x470, lsl #16
-  .inst 0x0020110c //   718 extrh y[128] = z[7]                          scanning.py:42
-  movz x15, #0x1180
-  movk x15, #0x440, lsl #16
-  .inst 0x0020110f //   709 extrh x[384] = z[4]                          scanning.py:42
-  movk x14, #0x420, lsl #16
-  .inst 0x0020110e //   710 extrh x[448] = z[2]                          scanning.py:42
-  movk x9, #0xf800
+  .inst 0x0020104b //   341 stx x6, [scratch+1920]                       scanning.py:32
+  add x14, x13, #1024, lsl #12
+  .inst 0x0020110e //   331 extrh x[384] = z[37]                         scanning.py:32
+  movk x5, #0x71da
+  .inst 0x00201245 //   347 vecint z[1] += x[348] + y[474]               scanning.py:26
+  add x9, x9, #2048, lsl #12
+  .inst 0x00201109 //   332 extrh x[320] = z[40]                         scanning.py:32
+  add x6, x6, #2048, lsl #12
+  .inst 0x00201106 //   333 extrh y[448] = z[42]                         scanning.py:32
+  add x12, x3, #2112
+  .inst 0x0020106c //   346 sty y0, [scratch+2112]                       scanning.py:32
+  add x10, x15, #1024, lsl #12
+  .inst 0x0020110a //   334 extrh y[0] = z[43]                           scanning.py:32
+  add x13, x11, #128
+  .inst 0x0020104d //   347 stx x6, [scratch+2048]                       scanning.py:32
+  add x8, x14, #1024, lsl #12
+  .inst 0x00201108 //   335 extrh x[384] = z[41]                         scanning.py:32
+  movk x5, #0x61d6
+  .inst 0x00201245 //   351 vecint z[1] += x[344] + y[470]               scanning.py:26
+  add x16, x11, #256
+  .inst 0x00201050 //   351 stx x6, [scratch+2176]                       scanning.py:32
+  add x7, x14, #2048, lsl #12
+  .inst 0x00201107 //   338 extrh x[384] = z[45]                         scanning.py:32
+  sub x15, x5, #64
+  sub x15, x15, #272, lsl #12
+  .inst 0x0020124f //   349 vecint z[0] += x[280] + y[406]               scanning.py:26
+  add x11, x6, #1024, lsl #12
+  .inst 0x0020110b //   339 extrh y[448] = z[46]                         scanning.py:32
+  add x14, x3, #2240
+  .inst 0x0020106e //   350 sty y0, [scratch+2240]                       scanning.py:32
+  add x9, x10, #1024, lsl #12
+  .inst 0x00201109 //   340 extrh y[0] = z[47]                           scanning.py:32
+  movz x6, #0x1140
+  movk x6, #0x6c0, lsl #16
+  .inst 0x00201106 //   343 extrh x[320] = z[44]                         scanning.py:32
+  movk x5, #0x51d2
+  .inst 0x00201245 //   359 vecint z[1] += x[340] + y[466]               scanning.py:26
+  add x12, x3, #2368
+  .inst 0x0020106c //   356 sty y0, [scratch+2368]                       scanning.py:32
+  add x10, x13, #256
+  .inst 0x0020104a //   354 stx x6, [scratch+2304]                       scanning.py:32
+  add x13, x7, #1024, lsl #12
+  .inst 0x0020110d //   344 extrh x[384] = z[49]                         scanning.py:32
+  add x8, x9, #1024, lsl #12
+  .inst 0x00201108 //   346 extrh y[0] = z[51]                           scanning.py:32
+  movk x15, #0x5192
+  .inst 0x0020124f //   360 vecint z[0] += x[276] + y[402]               scanning.py:26
+  add x16, x16, #256
+  .inst 0x00201050 //   360 stx x6, [scratch+2432]                       scanning.py:32
+  add x7, x11, #1024, lsl #12
+  .inst 0x00201107 //   348 extrh y[448] = z[50]                         scanning.py:32
+  add x11, x6, #1024, lsl #12
+  .inst 0x0020110b //   350 extrh x[320] = z[48]                         scanning.py:32
+  movk x5, #0x41ce
+  .inst 0x00201245 //   366 vecint z[1] += x[336] + y[462]               scanning.py:26
+  add x14, x13, #1024, lsl #12
+  .inst 0x0020110e //   352 extrh x[384] = z[53]                         scanning.py:32
+  add x9, x3, #2496
+  .inst 0x00201069 //   362 sty y0, [scratch+2496]                       scanning.py:32
+  add x6, x8, #1024, lsl #12
+  .inst 0x00201106 //   353 extrh y[0] = z[55]                           scanning.py:32
+  add x12, x10, #256
+  .inst 0x0020104c //   368 stx x6, [scratch+2560]                       scanning.py:32
+  add x10, x3, #2624
+  .inst 0x0020106a //   369 sty y0, [scratch+2624]                       scanning.py:32
+  movk x15, #0x418e
+  .inst 0x0020124f //   367 vecint z[0] += x[272] + y[398]               scanning.py:26
+  add x13, x11, #1024, lsl #12
+  .inst 0x0020110d //   354 extrh x[320] = z[52]                         scanning.py:32
+  add x8, x7, #1024, lsl #12
+  .inst 0x00201108 //   355 extrh y[448] = z[54]                         scanning.py:32
+  movk x5, #0x31ca
+  .inst 0x00201245 //   371 vecint z[1] += x[332] + y[458]               scanning.py:26
+  movk x15, #0x318a
+  .inst 0x0020124f //   372 vecint z[0] += x[268] + y[394]               scanning.py:26
+  add x16, x7, #2048, lsl #12
+  .inst 0x00201110 //   356 extrh y[448] = z[58]                         scanning.py:32
+  add x7, x6, #1024, lsl #12
+  .inst 0x00201107 //   357 extrh y[0] = z[59]                           scanning.py:32
+  add x11, x3, #2752
+  .inst 0x0020106b //   373 sty y0, [scratch+2752]                       scanning.py:32
+  add x14, x13, #1024, lsl #12
+  .inst 0x0020110e //   358 extrh x[320] = z[56]                         scanning.py:32
+  movk x15, #0x2186
+  .inst 0x0020124f //   376 vecint z[0] += x[264] + y[390]               scanning.py:26
+  movz x9, #0x1180
+  movk x9, #0x790, lsl #16
+  .inst 0x00201109 //   361 extrh x[384] = z[57]                         scanning.py:32
+  movk x5, #0x21c6
+  .inst 0x00201245 //   377 vecint z[1] += x[328] + y[454]               scanning.py:26
+  add x6, x8, #2048, lsl #12
+  .inst 0x00201106 //   362 extrh y[448] = z[62]                         scanning.py:32
+  add x12, x13, #2048, lsl #12
+  .inst 0x0020110c //   363 extrh x[320] = z[60]                         scanning.py:32
+  movk x15, #0x1182
+  .inst 0x0020124f //   380 vecint z[0] += x[260] + y[386]               scanning.py:26
+  add x10, x2, #0
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //   359 ldy y6, [s]                                  scanning.py:56
+  add x13, x3, #2688
+  movk x13, #0x600, lsl #48
+  .inst 0x0020104d //   377 stx x6, [scratch+2688]                       scanning.py:32
+  add x8, x9, #1024, lsl #12
+  .inst 0x00201108 //   364 extrh x[384] = z[61]                         scanning.py:32
+  add x16, x7, #1024, lsl #12
+  .inst 0x00201110 //   365 extrh y[0] = z[63]                           scanning.py:32
+  movk x5, #0x11c2
+  .inst 0x00201245 //   381 vecint z[1] += x[324] + y[450]               scanning.py:26
+  add x7, x0, #0
+  movk x7, #0x4000, lsl #48
+  .inst 0x002010a7 //   391 stz z0,z1, [out]                             scanning.py:33
+  add x11, x1, #192
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //   363 ldx x5, [b+192]                              scanning.py:58
+  add x14, x9, #2127, lsl #12
+  .inst 0x002011ce //   396 mac16 z[1::2] = x[320] (*) y[384]            scanning.py:56
+  movz x9, #0x40
   movk x9, #0x17, lsl #16
-  movk x9, #0x5, lsl #32
-  .inst 0x00201249 //   729 vecint z[1] += x[510] + 0                    scanning.py:23
-  movz x13, #0x1440
-  movk x13, #0x460, lsl #16
-  .inst 0x0020110d //   712 extrh y[64] = z[6]                           scanning.py:42
-  add x6, x14, #768, lsl #12
-  .inst 0x00201106 //   720 extrh x[448] = z[5]                          scanning.py:42
-  sub x10, x10, #256
-  .inst 0x0020106a //   730 sty y2, [scratch+320]                        scanning.py:42
-  sub x11, x5, #256
-  .inst 0x0020104b //   733 stx x7, [scratch+448]                        scanning.py:42
-  movz x5, #0xf07a
-  movk x5, #0x16, lsl #16
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   733 vecint z[1] += x[444] + y[122]               scanning.py:26
-  add x7, x12, #1024, lsl #12
-  .inst 0x00201107 //   721 extrh y[128] = z[11]                         scanning.py:42
-  sub x8, x10, #256
-  .inst 0x00201068 //   734 sty y2, [scratch+64]                         scanning.py:42
-  add x16, x14, #1536, lsl #12
-  .inst 0x00201110 //   713 extrh x[448] = z[8]                          scanning.py:42
-  add x12, x13, #1024, lsl #12
-  .inst 0x0020110c //   714 extrh y[64] = z[10]                          scanning.py:42
-  movk x15, #0x780, lsl #16
-  .inst 0x0020110f //   716 extrh x[384] = z[56]                         scanning.py:42
-  add x14, x3, #1088
-  .inst 0x0020104e //   729 stx x0, [scratch+1088]                       scanning.py:42
-  movz x9, #0x1000
-  movk x9, #0x490, lsl #16
-  .inst 0x00201109 //   722 extrh x[0] = z[9]                            scanning.py:42
-  add x13, x3, #192
-  .inst 0x0020104d //   735 stx x0, [scratch+192]                        scanning.py:42
-  add x6, x5, #4092
-  add x6, x6, #14, lsl #12
-  .inst 0x00201246 //   737 vecint z[1] += x[504] + y[118]               scanning.py:26
-  add x10, x16, #1024, lsl #12
-  .inst 0x0020110a //   723 extrh x[448] = z[12]                         scanning.py:42
-  add x11, x7, #768, lsl #12
-  .inst 0x0020110b //   724 extrh y[128] = z[14]                         scanning.py:42
-  add x5, x9, #1024, lsl #12
-  .inst 0x00201105 //   725 extrh x[0] = z[13]                           scanning.py:42
-  .inst 0x00201043 //   738 stx x0, [scratch]                            scanning.py:42
-  sub x7, x6, #4016
-  sub x7, x7, #299, lsl #12
-  .inst 0x00201247 //   728 vecint z[0] += x[328] + y[198]               scanning.py:26
-  movz x8, #0x14c0
-  movk x8, #0x4f0, lsl #16
-  .inst 0x00201108 //   726 extrh y[192] = z[15]                         scanning.py:42
-  movz x16, #0x1140
-  movk x16, #0x7c0, lsl #16
-  .inst 0x00201110 //   727 extrh x[320] = z[60]                         scanning.py:42
-  sub x12, x6, #4036
-  .inst 0x0020124c //   741 vecint z[1] += x[500] + y[178]               scanning.py:26
-  add x15, x9, #2048, lsl #12
-  .inst 0x0020110f //   730 extrh x[0] = z[17]                           scanning.py:42
-  add x14, x10, #1024, lsl #12
-  .inst 0x0020110e //   731 extrh x[448] = z[16]                         scanning.py:42
-  movz x9, #0x1440
-  movk x9, #0x7e0, lsl #16
-  .inst 0x00201109 //   732 extrh y[64] = z[62]                          scanning.py:42
-  sub x13, x6, #116
-  sub x13, x13, #317, lsl #12
-  .inst 0x0020124d //   744 vecint z[0] += x[260] + y[2]                 scanning.py:26
-  movz x6, #0x1400
-  movk x6, #0x530, lsl #16
-  .inst 0x00201106 //   734 extrh y[0] = z[19]                           scanning.py:42
-  add x10, x3, #768
-  movk x10, #0x300, lsl #48
-  .inst 0x0020106a //   739 sty y3, [scratch+768]                        scanning.py:42
-  movz x11, #0x1100
-  movk x11, #0x550, lsl #16
-  .inst 0x0020110b //   735 extrh x[256] = z[21]                         scanning.py:42
-  add x5, x8, #2048, lsl #12
-  .inst 0x00201105 //   736 extrh y[192] = z[23]                         scanning.py:42
-  movz x7, #0x1480
-  movk x7, #0x560, lsl #16
-  .inst 0x00201107 //   738 extrh y[128] = z[22]                         scanning.py:42
-  sub x8, x12, #3780
-  .inst 0x00201248 //   746 vecint z[1] += x[496] + y[494]               scanning.py:26
-  sub x16, x12, #8
-  sub x16, x16, #66, lsl #12
-  .inst 0x00201250 //   750 vecint z[1] += x[236] + y[170]               scanning.py:26
-  add x12, x3, #256
-  movk x12, #0x400, lsl #48
-  .inst 0x0020104c //   747 stx x4, [scratch+256]                        scanning.py:42
-  add x15, x1, #256
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //   731 ldx x7, [b+256]                              scanning.py:58
-  add x14, x0, #128
-  .inst 0x002010ae //   758 stz z0, [out+128]                            scanning.py:37
-  movz x9, #0x15c0
-  movk x9, #0x5a0, lsl #16
-  .inst 0x00201109 //   739 extrh y[448] = z[26]                         scanning.py:42
-  sub x13, x10, #384
-  .inst 0x0020106d //   748 sty y3, [scratch+384]                        scanning.py:42
-  add x6, x2, #0
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //   736 ldy y3, [s]                                  scanning.py:56
-  movz x10, #0x10c0
-  movk x10, #0x580, lsl #16
-  .inst 0x0020110a //   740 extrh x[192] = z[24]                         scanning.py:42
-  movz x11, #0xc0
-  movk x11, #0x807, lsl #16
-  .inst 0x002011cb //   759 mac16 z[0::2] = x[448] (*) y[192]            scanning.py:56
-  add x5, x6, #64
-  .inst 0x00201025 //   740 ldy y3, [s+64]                               scanning.py:58
-  sub x7, x15, #64
-  .inst 0x00201007 //   742 ldx x7, [b+192]                              scanning.py:58
-  add x8, x3, #512
-  .inst 0x00201048 //   744 stx x0, [scratch+512]                        scanning.py:42
-  movk x11, #0x7, lsl #16
-  .inst 0x002011cb //   764 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
-  add x16, x1, #128
-  .inst 0x00201010 //   745 ldx x0, [b+128]                              scanning.py:58
-  add x12, x2, #128
+  .inst 0x002011c9 //   400 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
+  add x6, x8, #879, lsl #12
+  .inst 0x002011c6 //   404 mac16 z[0::2] = x[448] (*) y[384]            scanning.py:56
+  sub x12, x9, #352, lsl #12
+  .inst 0x002011cc //   408 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  movz x15, #0x80
+  .inst 0x002011cf //   412 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
+  movz x10, #0xc0
+  movk x10, #0x2, lsl #16
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020128a //   416 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
+  add x13, x1, #384
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //   372 ldx x4, [b+384]                              scanning.py:58
+  add x8, x2, #448
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //   373 ldy y7, [s+448]                              scanning.py:58
+  add x16, x2, #384
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //   374 ldy y6, [s+384]                              scanning.py:58
+  add x5, x10, #64
+  add x5, x5, #32, lsl #12
+  .inst 0x00201285 //   420 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
+  add x7, x2, #512
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //   375 ldy y1, [s+512]                              scanning.py:56
+  add x11, x1, #576
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //   376 ldx x7, [b+576]                              scanning.py:58
+  add x14, x15, #272, lsl #12
+  .inst 0x002011ce //   424 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
+  movz x9, #0xc0
+  movk x9, #0x10, lsl #16
+  .inst 0x002011c9 //   428 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
+  add x6, x5, #224, lsl #12
+  .inst 0x00201286 //   432 matint z[1::2] -= x[128] (*) y[256]          scanning.py:60
+  add x12, x1, #320
   movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   749 ldy y2, [s+128]                              scanning.py:58
-  add x15, x3, #1856
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //   751 ldx x7, [scratch+1856]                       scanning.py:42
-  movz x14, #0x80
-  .inst 0x002011ce //   771 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-  add x9, x3, #1728
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //   753 ldy y2, [scratch+1728]                       scanning.py:42
-  add x13, x3, #128
-  .inst 0x0020106d //   755 sty y0, [scratch+128]                        scanning.py:42
-  movz x6, #0x1400
-  movk x6, #0x5b0, lsl #16
-  .inst 0x00201106 //   747 extrh y[0] = z[27]                           scanning.py:42
-  movz x10, #0x14c0
-  movk x10, #0x5f0, lsl #16
-  .inst 0x0020110a //   748 extrh y[192] = z[31]                         scanning.py:42
-  movz x5, #0x1000
-  movk x5, #0x5d0, lsl #16
-  .inst 0x00201105 //   749 extrh x[0] = z[29]                           scanning.py:42
-  add x7, x3, #1152
-  movk x7, #0x300, lsl #48
-  .inst 0x00201067 //   760 sty y3, [scratch+1152]                       scanning.py:42
-  add x8, x3, #896
-  .inst 0x00201048 //   761 stx x0, [scratch+896]                        scanning.py:42
-  movz x11, #0x1100
-  movk x11, #0x590, lsl #16
-  .inst 0x0020110b //   751 extrh x[256] = z[25]                         scanning.py:42
-  movz x16, #0xa1e6
-  movk x16, #0x13, lsl #16
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   763 vecint z[1] += x[232] + y[486]               scanning.py:26
-  add x12, x16, #3772
-  add x12, x12, #62, lsl #12
-  .inst 0x0020124c //   775 vecint z[1] += x[484] + y[162]               scanning.py:26
-  add x15, x2, #192
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //   756 ldy y2, [s+192]                              scanning.py:58
-  add x14, x1, #64
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //   758 ldx x7, [b+64]                               scanning.py:58
+  .inst 0x0020100c //   381 ldx x2, [b+320]                              scanning.py:58
+  add x15, x10, #128
+  add x15, x15, #288, lsl #12
+  .inst 0x0020128f //   436 matint z[1::2] -= x[256] (*) y[320]          scanning.py:60
+  add x10, x10, #128
+  .inst 0x0020128a //   440 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
+  sub x13, x13, #128
+  .inst 0x0020100d //   392 ldx x4, [b+256]                              scanning.py:58
+  add x8, x5, #128
+  .inst 0x00201288 //   444 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
+  add x16, x6, #128
+  .inst 0x00201290 //   448 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
+  add x5, x10, #128
+  add x5, x5, #48, lsl #12
+  .inst 0x00201285 //   452 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
+  add x7, x1, #640
+  movk x7, #0x4000, lsl #48
+  .inst 0x00201007 //   405 ldx x0,x1, [b+640]                           scanning.py:58
+  add x11, x2, #576
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //   407 ldy y2, [s+576]                              scanning.py:58
+  movz x14, #0x40
+  .inst 0x002011ce //   456 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
   movz x9, #0x80
   movk x9, #0x7, lsl #16
-  .inst 0x002011c9 //   780 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-  add x13, x15, #64
-  .inst 0x0020102d //   762 ldy y2, [s+256]                              scanning.py:58
-  add x6, x1, #0
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //   764 ldx x3, [b]                                  scanning.py:56
-  sub x10, x9, #64, lsl #12
-  .inst 0x002011ca //   786 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  add x5, x5, #1024, lsl #12
-  .inst 0x00201105 //   768 extrh x[0] = z[33]                           scanning.py:42
-  movz x7, #0x15c0
-  movk x7, #0x630, lsl #16
-  .inst 0x00201107 //   769 extrh y[448] = z[35]                         scanning.py:42
-  add x8, x15, #128
-  .inst 0x00201028 //   766 ldy y2, [s+320]                              scanning.py:58
-  add x11, x14, #384
-  .inst 0x0020100b //   768 ldx x7, [b+448]                              scanning.py:58
-  movz x16, #0x14c0
-  movk x16, #0x670, lsl #16
-  .inst 0x00201110 //   770 extrh y[192] = z[39]                         scanning.py:42
-  add x12, x3, #1280
-  .inst 0x0020104c //   780 stx x0, [scratch+1280]                       scanning.py:42
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201289 //   790 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-  add x15, x3, #1600
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //   770 ldx x7, [scratch+1600]                       scanning.py:42
-  movz x14, #0x819e
-  movk x14, #0x17, lsl #16
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   794 vecint z[1] += x[480] + y[414]               scanning.py:26
-  add x13, x2, #384
+  .inst 0x002011c9 //   460 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
+  add x6, x15, #128
+  .inst 0x00201286 //   464 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
+  add x12, x14, #272, lsl #12
+  .inst 0x002011cc //   468 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  add x15, x9, #144, lsl #12
+  .inst 0x002011cf //   472 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:56
+  add x10, x11, #384
+  .inst 0x0020102a //   425 ldy y2, [s+960]                              scanning.py:58
+  add x13, x2, #640
   movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   772 ldy y6, [s+384]                              scanning.py:58
-  sub x6, x11, #64
-  .inst 0x00201006 //   774 ldx x7, [b+384]                              scanning.py:58
-  add x10, x9, #256
-  .inst 0x0020128a //   796 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  sub x5, x15, #256
-  .inst 0x00201005 //   776 ldx x7, [scratch+1344]                       scanning.py:42
-  movz x7, #0x1000
-  movk x7, #0x690, lsl #16
-  .inst 0x00201107 //   776 extrh x[0] = z[41]                           scanning.py:42
-  add x8, x3, #1472
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //   778 ldy y2, [scratch+1472]                       scanning.py:42
-  add x11, x3, #640
-  movk x11, #0x300, lsl #48
-  .inst 0x0020106b //   783 sty y3, [scratch+640]                        scanning.py:42
-  movz x16, #0x1580
-  movk x16, #0x6f0, lsl #16
-  .inst 0x00201110 //   777 extrh y[384] = z[47]                         scanning.py:42
-  movz x12, #0x10c0
-  movk x12, #0x650, lsl #16
-  .inst 0x0020110c //   778 extrh x[192] = z[37]                         scanning.py:42
-  sub x9, x14, #260
-  sub x9, x9, #81, lsl #12
-  .inst 0x00201249 //   800 vecint z[1] += x[156] + y[154]               scanning.py:26
-  sub x15, x8, #256
-  .inst 0x0020102f //   781 ldy y2, [scratch+1216]                       scanning.py:42
-  movz x14, #0x14c0
-  movk x14, #0x6b0, lsl #16
-  .inst 0x0020110e //   784 extrh y[192] = z[43]                         scanning.py:42
-  add x13, x9, #4092
-  add x13, x13, #78, lsl #12
-  .inst 0x0020124d //   804 vecint z[1] += x[472] + y[150]               scanning.py:26
-  movz x6, #0x1080
-  movk x6, #0x6d0, lsl #16
-  .inst 0x00201106 //   785 extrh x[128] = z[45]                         scanning.py:42
-  sub x10, x8, #640
-  .inst 0x0020102a //   784 ldy y2, [scratch+832]                        scanning.py:42
-  add x5, x3, #1024
-  .inst 0x00201045 //   788 stx x0, [scratch+1024]                       scanning.py:42
-  sub x7, x9, #3912
-  sub x7, x7, #17, lsl #12
-  .inst 0x00201247 //   808 vecint z[1] += x[84] + y[338]                scanning.py:26
-  add x8, x2, #448
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //   786 ldy y5, [s+448]                              scanning.py:58
-  add x11, x1, #320
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   789 ldx x1, [b+320]                              scanning.py:58
-  movz x16, #0x140
-  movk x16, #0x1, lsl #16
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201290 //   811 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
-  add x12, x8, #64
-  .inst 0x0020102c //   791 ldy y5, [s+512]                              scanning.py:56
-  add x9, x3, #1664
-  movk x9, #0x300, lsl #48
-  .inst 0x00201069 //   797 sty y3, [scratch+1664]                       scanning.py:42
-  add x15, x1, #768
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //   793 ldx x7, [b+768]                              scanning.py:58
-  add x14, x14, #2048, lsl #12
-  .inst 0x0020110e //   795 extrh y[192] = z[51]                         scanning.py:42
-  sub x13, x9, #128
-  .inst 0x0020106d //   808 sty y3, [scratch+1536]                       scanning.py:42
-  add x6, x1, #704
-  .inst 0x00201006 //   795 ldx x0, [b+704]                              scanning.py:58
-  movz x10, #0x140
-  movk x10, #0x7, lsl #16
-  .inst 0x002011ca //   815 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-  sub x5, x15, #128
-  .inst 0x00201005 //   798 ldx x7, [b+640]                              scanning.py:58
-  add x7, x8, #128
-  .inst 0x00201027 //   800 ldy y5, [s+576]                              scanning.py:58
-  movz x8, #0x140
-  .inst 0x002011c8 //   822 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-  add x11, x7, #64
-  .inst 0x0020102b //   802 ldy y5, [s+640]                              scanning.py:58
-  .inst 0x002011ca //   826 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-  add x16, x7, #128
-  .inst 0x00201030 //   804 ldy y5, [s+704]                              scanning.py:58
-  add x12, x3, #960
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //   806 ldx x7, [scratch+960]                        scanning.py:42
-  movz x9, #0x1000
-  movk x9, #0x710, lsl #16
-  .inst 0x00201109 //   803 extrh x[0] = z[49]                           scanning.py:42
-  movz x15, #0x408e
-  movk x15, #0x17, lsl #16
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   830 vecint z[1] += x[464] + y[142]               scanning.py:26
-  add x14, x3, #1408
-  .inst 0x0020104e //   815 stx x0, [scratch+1408]                       scanning.py:42
-  sub x13, x5, #64
-  .inst 0x0020100d //   809 ldx x7, [b+576]                              scanning.py:58
-  movz x6, #0x14c0
-  movk x6, #0x770, lsl #16
-  .inst 0x00201106 //   807 extrh y[192] = z[55]                         scanning.py:42
-  add x5, x9, #1024, lsl #12
-  .inst 0x00201105 //   809 extrh x[0] = z[53]                           scanning.py:42
-  add x7, x3, #576
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //   811 ldy y2, [scratch+576]                        scanning.py:42
-  .inst 0x002011ca //   831 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-  sub x8, x12, #256
-  .inst 0x00201008 //   813 ldx x7, [scratch+704]                        scanning.py:42
-  movk x15, #0x308a
-  .inst 0x0020124f //   835 vecint z[1] += x[460] + y[138]               scanning.py:26
-  movz x11, #0x1540
-  movk x11, #0x7b0, lsl #16
-  .inst 0x0020110b //   819 extrh y[320] = z[59]                         scanning.py:42
-  movz x16, #0x11c0
-  movk x16, #0x790, lsl #16
-  .inst 0x00201110 //   820 extrh x[448] = z[57]                         scanning.py:42
-  sub x12, x15, #3972
-  sub x12, x12, #16, lsl #12
-  .inst 0x0020124c //   839 vecint z[1] += x[392] + y[262]               scanning.py:26
-  add x9, x2, #768
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //   816 ldy y4, [s+768]                              scanning.py:58
-  add x14, x1, #512
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //   818 ldx x6, [b+512]                              scanning.py:56
-  movz x13, #0x100
-  movk x13, #0x6, lsl #16
-  .inst 0x002011cd //   840 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:56
-  add x6, x14, #448
-  .inst 0x00201006 //   820 ldx x6, [b+960]                              scanning.py:58
-  add x5, x2, #832
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //   822 ldy y2, [s+832]                              scanning.py:58
-  movk x13, #0x80
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020128d //   844 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
-  add x7, x5, #64
-  .inst 0x00201027 //   824 ldy y2, [s+896]                              scanning.py:58
-  add x10, x14, #384
-  .inst 0x0020100a //   826 ldx x6, [b+896]                              scanning.py:58
-  .inst 0x0020128d //   848 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
-  add x8, x5, #128
-  .inst 0x00201028 //   828 ldy y2, [s+960]                              scanning.py:58
-  add x15, x14, #320
-  .inst 0x0020100f //   830 ldx x6, [b+832]                              scanning.py:58
-  .inst 0x0020128d //   852 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
-  add x11, x5, #192
-  .inst 0x0020102b //   832 ldy y2, [s+1024]                             scanning.py:56
-  add x16, x14, #768
-  .inst 0x00201010 //   834 ldx x6, [b+1280]                             scanning.py:58
-  movk x13, #0x0, lsl #32
-  .inst 0x002011cd //   856 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-  add x12, x5, #256
-  .inst 0x0020102c //   836 ldy y2, [s+1088]                             scanning.py:58
-  add x9, x14, #704
-  .inst 0x00201009 //   838 ldx x6, [b+1216]                             scanning.py:58
-  .inst 0x002011cd //   860 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-  add x14, x14, #640
-  .inst 0x0020100e //   840 ldx x6, [b+1152]                             scanning.py:58
-  add x6, x5, #320
-  .inst 0x00201026 //   842 ldy y2, [s+1152]                             scanning.py:58
-  .inst 0x002011cd //   864 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-  movz x5, #0x1480
-  movk x5, #0x7f0, lsl #16
-  .inst 0x00201105 //   837 extrh y[128] = z[63]                         scanning.py:42
-  movz x7, #0x1180
-  movk x7, #0x7d0, lsl #16
-  .inst 0x00201107 //   838 extrh x[384] = z[61]                         scanning.py:42
-  movz x10, #0x1042
-  movk x10, #0x15, lsl #16
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   868 vecint z[1] += x[324] + y[66]                scanning.py:26
-  add x8, x1, #1088
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //   844 ldx x5, [b+1088]                             scanning.py:58
-  add x15, x2, #1216
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //   846 ldy y1, [s+1216]                             scanning.py:58
-  movz x11, #0x40
-  movk x11, #0x5, lsl #16
-  .inst 0x002011cb //   869 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  sub x16, x8, #64
-  .inst 0x00201010 //   848 ldx x5, [b+1024]                             scanning.py:56
-  add x12, x15, #64
-  .inst 0x0020102c //   850 ldy y1, [s+1280]                             scanning.py:58
-  .inst 0x002011cb //   873 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  add x9, x8, #384
-  .inst 0x00201009 //   852 ldx x5, [b+1472]                             scanning.py:58
-  add x14, x15, #128
-  .inst 0x0020102e //   854 ldy y1, [s+1344]                             scanning.py:58
-  add x6, x11, #0
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201286 //   877 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-  add x13, x8, #320
-  .inst 0x0020100d //   856 ldx x5, [b+1408]                             scanning.py:58
-  add x5, x15, #192
-  .inst 0x00201025 //   858 ldy y1, [s+1408]                             scanning.py:58
-  .inst 0x00201286 //   881 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-  add x7, x8, #256
-  .inst 0x00201007 //   860 ldx x5, [b+1344]                             scanning.py:58
-  add x10, x15, #256
-  .inst 0x0020102a //   862 ldy y1, [s+1472]                             scanning.py:58
-  .inst 0x00201286 //   885 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-  add x8, x0, #192
-  movk x8, #0x100, lsl #48
-  .inst 0x002010a8 //   889 stz z1, [out+192]                            scanning.py:37
-  add x15, x7, #448
-  .inst 0x0020100f //   864 ldx x5, [b+1792]                             scanning.py:58
-  add x16, x5, #128
-  .inst 0x00201030 //   866 ldy y1, [s+1536]                             scanning.py:56
-  .inst 0x002011cb //   890 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  add x12, x7, #384
-  .inst 0x0020100c //   868 ldx x5, [b+1728]                             scanning.py:58
-  add x9, x5, #192
-  .inst 0x00201029 //   870 ldy y1, [s+1600]                             scanning.py:58
-  .inst 0x002011cb //   894 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  add x14, x7, #320
-  .inst 0x0020100e //   872 ldx x5, [b+1664]                             scanning.py:58
-  add x13, x5, #256
-  .inst 0x0020102d //   874 ldy y1, [s+1664]                             scanning.py:58
-  .inst 0x002011cb //   898 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  add x5, x7, #256
-  .inst 0x00201005 //   876 ldx x5, [b+1600]                             scanning.py:58
-  add x7, x10, #256
-  .inst 0x00201027 //   878 ldy y1, [s+1728]                             scanning.py:58
-  .inst 0x002011cb //   902 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  add x10, x3, #1792
-  movk x10, #0x600, lsl #48
-  .inst 0x0020104a //   880 stx x6, [scratch+1792]                       scanning.py:42
-  add x8, x3, #1920
-  movk x8, #0x200, lsl #48
-  .inst 0x00201068 //   881 sty y2, [scratch+1920]                       scanning.py:42
-  add x15, x7, #64
-  .inst 0x0020102f //   882 ldy y1, [s+1792]                             scanning.py:58
-  sub x16, x5, #64
-  .inst 0x00201010 //   884 ldx x5, [b+1536]                             scanning.py:56
-  .inst 0x002011cb //   906 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  add x12, x5, #384
-  .inst 0x0020100c //   886 ldx x5, [b+1984]                             scanning.py:58
-  add x9, x7, #128
-  .inst 0x00201029 //   888 ldy y1, [s+1856]                             scanning.py:58
-  add x14, x2, #1920
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //   890 ldy y2, [s+1920]                             scanning.py:58
-  add x13, x1, #1920
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //   892 ldx x6, [b+1920]                             scanning.py:58
-  .inst 0x00201286 //   910 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-  add x5, x7, #256
-  .inst 0x00201025 //   894 ldy y1, [s+1984]                             scanning.py:58
-  sub x7, x12, #128
-  .inst 0x00201007 //   896 ldx x5, [b+1856]                             scanning.py:58
-  add x10, x6, #64
-  add x10, x10, #16, lsl #12
-  .inst 0x0020128a //   914 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
-  sub x8, x14, #1856
-  .inst 0x00201028 //   898 ldy y2, [s+64]                               scanning.py:58
-  .inst 0x00201286 //   918 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-  movz x15, #0x1180
-  movk x15, #0x420, lsl #16
-  .inst 0x0020110f //   934 extrh x[384] = z[2]                          scanning.py:42
-  sub x16, x5, #1984
-  .inst 0x00201030 //   900 ldy y1, [s]                                  scanning.py:56
-  sub x11, x12, #1728
-  .inst 0x0020100b //   902 ldx x5, [b+256]                              scanning.py:58
-  movz x12, #0x40
-  movk x12, #0x811, lsl #16
-  .inst 0x002011cc //   922 mac16 z[1::2] = x[64] (*) y[64]              scanning.py:56
-  movz x9, #0x80
-  movk x9, #0x15, lsl #16
-  .inst 0x002011c9 //   926 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-  add x14, x3, #1088
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //   904 ldx x5, [scratch+1088]                       scanning.py:42
-  movk x6, #0xf800
-  movk x6, #0x5, lsl #32
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   948 vecint z[0] += x[382] + 0                    scanning.py:23
-  add x13, x15, #512, lsl #12
-  .inst 0x0020110d //   935 extrh x[384] = z[4]                          scanning.py:42
-  add x5, x1, #192
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //   906 ldx x1, [b+192]                              scanning.py:58
-  movz x7, #0x1480
-  movk x7, #0x460, lsl #16
-  .inst 0x00201107 //   936 extrh y[128] = z[6]                          scanning.py:42
-  add x10, x16, #128
-  .inst 0x0020102a //   908 ldy y1, [s+128]                              scanning.py:58
-  movk x12, #0x11, lsl #16
-  .inst 0x002011cc //   930 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-  add x8, x16, #192
-  .inst 0x00201028 //   910 ldy y1, [s+192]                              scanning.py:58
-  sub x15, x5, #128
-  .inst 0x0020100f //   912 ldx x1, [b+64]                               scanning.py:58
-  sub x16, x11, #128
-  .inst 0x00201010 //   914 ldx x5, [b+128]                              scanning.py:58
-  sub x11, x9, #64
-  .inst 0x002011cb //   937 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-  sub x9, x14, #640
-  .inst 0x00201009 //   916 ldx x5, [scratch+448]                        scanning.py:42
-  add x14, x3, #320
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //   918 ldy y1, [scratch+320]                        scanning.py:42
-  movk x6, #0xf07a
-  movk x6, #0x0, lsl #32
-  .inst 0x00201246 //   954 vecint z[0] += x[380] + y[122]               scanning.py:26
-  add x13, x1, #384
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //   920 ldx x6, [b+384]                              scanning.py:58
-  add x5, x2, #256
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //   922 ldy y2, [s+256]                              scanning.py:58
-  add x7, x16, #320
-  .inst 0x00201007 //   924 ldx x5, [b+448]                              scanning.py:58
-  add x10, x8, #128
-  .inst 0x0020102a //   926 ldy y1, [s+320]                              scanning.py:58
-  add x8, x12, #64
-  .inst 0x002011c8 //   944 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  sub x15, x15, #64
-  .inst 0x0020100f //   928 ldx x1, [b]                                  scanning.py:56
-  .inst 0x002011cc //   950 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-  add x16, x10, #64
-  .inst 0x00201030 //   930 ldy y1, [s+384]                              scanning.py:58
-  add x9, x11, #0
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201289 //   955 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
-  add x14, x7, #320
-  .inst 0x0020100e //   932 ldx x5, [b+768]                              scanning.py:58
-  add x6, x10, #256
-  .inst 0x00201026 //   934 ldy y1, [s+576]                              scanning.py:58
-  add x13, x15, #832
-  .inst 0x0020100d //   936 ldx x1, [b+832]                              scanning.py:58
-  add x5, x5, #192
-  .inst 0x00201025 //   938 ldy y2, [s+448]                              scanning.py:58
-  add x7, x8, #80, lsl #12
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201287 //   960 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
-  add x10, x5, #64
-  .inst 0x0020102a //   940 ldy y2, [s+512]                              scanning.py:56
-  .inst 0x002011c8 //   964 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  movz x15, #0x1180
-  movk x15, #0x480, lsl #16
-  .inst 0x0020110f //   941 extrh x[384] = z[8]                          scanning.py:42
-  add x16, x5, #192
-  .inst 0x00201030 //   942 ldy y2, [s+640]                              scanning.py:58
-  .inst 0x002011cb //   968 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-  add x9, x3, #64
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //   944 ldy y1, [scratch+64]                         scanning.py:42
-  add x14, x3, #2112
-  movk x14, #0x600, lsl #48
-  .inst 0x0020104e //   954 stx x6, [scratch+2112]                       scanning.py:42
-  add x6, x3, #192
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //   946 ldx x5, [scratch+192]                        scanning.py:42
-  sub x13, x13, #128
-  .inst 0x0020100d //   948 ldx x1, [b+704]                              scanning.py:58
-  .inst 0x002011c8 //   972 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  movz x5, #0x1480
-  movk x5, #0x4a0, lsl #16
-  .inst 0x00201105 //   942 extrh y[128] = z[10]                         scanning.py:42
-  movz x7, #0xe076
-  movk x7, #0x5, lsl #16
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   976 vecint z[0] += x[376] + y[118]               scanning.py:26
-  add x10, x15, #1024, lsl #12
-  .inst 0x0020110a //   943 extrh x[384] = z[12]                         scanning.py:42
-  add x15, x9, #704
-  .inst 0x0020102f //   950 ldy y1, [scratch+768]                        scanning.py:42
-  add x16, x3, #1984
-  movk x16, #0x200, lsl #48
-  .inst 0x00201070 //   955 sty y2, [scratch+1984]                       scanning.py:42
-  sub x11, x13, #64
-  .inst 0x0020100b //   952 ldx x1, [b+640]                              scanning.py:58
-  sub x9, x6, #192
-  .inst 0x00201009 //   956 ldx x5, [scratch]                            scanning.py:42
-  add x14, x5, #1024, lsl #12
-  .inst 0x0020110e //   949 extrh y[128] = z[14]                         scanning.py:42
-  movk x7, #0xd072
-  .inst 0x00201247 //   980 vecint z[0] += x[372] + y[114]               scanning.py:26
-  add x6, x2, #704
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //   958 ldy y1, [s+704]                              scanning.py:58
-  add x13, x1, #576
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //   960 ldx x5, [b+576]                              scanning.py:58
-  .inst 0x002011cc //   981 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-  sub x8, x15, #640
-  .inst 0x00201028 //   962 ldy y1, [scratch+128]                        scanning.py:42
-  movz x5, #0x100
-  movk x5, #0x15, lsl #16
-  .inst 0x002011c5 //   985 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
-  add x10, x2, #832
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //   964 ldy y4, [s+832]                              scanning.py:58
-  add x15, x3, #2048
-  movk x15, #0x600, lsl #48
-  .inst 0x0020104f //   966 stx x6, [scratch+2048]                       scanning.py:42
-  sub x16, x11, #128
-  .inst 0x00201010 //   967 ldx x1, [b+512]                              scanning.py:56
-  add x11, x3, #2176
-  movk x11, #0x200, lsl #48
-  .inst 0x0020106b //   969 sty y2, [scratch+2176]                       scanning.py:42
-  add x9, x14, #1024, lsl #12
-  .inst 0x00201109 //   959 extrh y[128] = z[18]                         scanning.py:42
-  sub x14, x5, #64, lsl #12
-  .inst 0x002011ce //   989 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-  add x7, x10, #64
-  .inst 0x00201027 //   970 ldy y4, [s+896]                              scanning.py:58
-  sub x6, x11, #320
-  .inst 0x00201066 //   972 sty y2, [scratch+1856]                       scanning.py:42
-  movz x13, #0x1180
-  movk x13, #0x500, lsl #16
-  .inst 0x0020110d //   977 extrh x[384] = z[16]                         scanning.py:42
-  add x12, x3, #512
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //   973 ldx x5, [scratch+512]                        scanning.py:42
-  movz x8, #0xc06e
-  movk x8, #0x5, lsl #16
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   995 vecint z[0] += x[368] + y[110]               scanning.py:26
-  add x5, x1, #960
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //   975 ldx x5, [b+960]                              scanning.py:58
-  add x10, x16, #384
-  .inst 0x0020100a //   977 ldx x1, [b+896]                              scanning.py:58
-  add x15, x14, #64, lsl #12
-  movk x15, #0x8000, lsl #32
-  .inst 0x0020128f //   997 matint z[1::2] -= x[320] (*) y[256]          scanning.py:60
-  add x16, x7, #64
-  .inst 0x00201030 //   979 ldy y4, [s+960]                              scanning.py:58
-  sub x11, x15, #64, lsl #12
-  .inst 0x0020128b //  1001 matint z[1::2] -= x[64] (*) y[256]           scanning.py:60
-  add x9, x3, #2240
-  movk x9, #0x600, lsl #48
-  .inst 0x00201049 //   989 stx x6, [scratch+2240]                       scanning.py:42
-  add x7, x13, #1024, lsl #12
-  .inst 0x00201107 //   978 extrh x[384] = z[20]                         scanning.py:42
-  add x6, x3, #384
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //   981 ldy y1, [scratch+384]                        scanning.py:42
-  sub x13, x12, #256
-  .inst 0x0020100d //   983 ldx x5, [scratch+256]                        scanning.py:42
-  add x12, x16, #64
-  .inst 0x0020102c //   985 ldy y4, [s+1024]                             scanning.py:56
-  add x8, x10, #448
-  .inst 0x00201008 //   987 ldx x1, [b+1344]                             scanning.py:58
-  .inst 0x002011ce //  1009 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-  add x5, x16, #128
-  .inst 0x00201025 //   990 ldy y4, [s+1088]                             scanning.py:58
-  movz x10, #0x1480
-  movk x10, #0x560, lsl #16
-  .inst 0x0020110a //   979 extrh y[128] = z[22]                         scanning.py:42
-  movz x15, #0xb06a
-  movk x15, #0x5, lsl #16
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  1005 vecint z[0] += x[364] + y[106]               scanning.py:26
-  movz x16, #0x1440
-  movk x16, #0x5a0, lsl #16
-  .inst 0x00201110 //   993 extrh y[64] = z[26]                          scanning.py:42
-  sub x11, x8, #64
-  .inst 0x0020100b //   992 ldx x1, [b+1280]                             scanning.py:58
-  .inst 0x002011ce //  1014 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-  movz x9, #0x1140
-  movk x9, #0x580, lsl #16
-  .inst 0x00201109 //   994 extrh x[320] = z[24]                         scanning.py:42
-  add x7, x5, #64
-  .inst 0x00201027 //   994 ldy y4, [s+1152]                             scanning.py:58
-  sub x6, x15, #68
-  sub x6, x6, #17, lsl #12
-  .inst 0x00201246 //  1013 vecint z[0] += x[296] + y[38]                scanning.py:26
-  add x13, x3, #1152
-  .inst 0x0020102d //   996 ldy y0, [scratch+1152]                       scanning.py:42
-  sub x12, x8, #192
-  .inst 0x0020100c //   998 ldx x1, [b+1152]                             scanning.py:58
-  add x8, x1, #1216
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //  1000 ldx x4, [b+1216]                             scanning.py:58
-  add x5, x14, #48, lsl #12
-  .inst 0x002011c5 //  1022 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
-  add x10, x3, #1600
-  movk x10, #0x100, lsl #48
-  .inst 0x0020106a //  1006 sty y1, [scratch+1600]                       scanning.py:42
-  add x15, x2, #1280
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  1002 ldy y1, [s+1280]                             scanning.py:58
-  add x16, x3, #896
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //  1004 ldx x4, [scratch+896]                        scanning.py:42
-  add x11, x7, #64
-  .inst 0x0020102b //  1007 ldy y4, [s+1216]                             scanning.py:58
-  .inst 0x002011ce //  1029 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-  sub x9, x12, #64
-  .inst 0x00201009 //  1009 ldx x1, [b+1088]                             scanning.py:58
-  sub x7, x14, #192
-  .inst 0x002011c7 //  1033 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-  movz x6, #0x1440
-  movk x6, #0x5e0, lsl #16
-  .inst 0x00201106 //   996 extrh y[64] = z[30]                          scanning.py:42
-  sub x13, x12, #128
-  .inst 0x0020100d //  1011 ldx x1, [b+1024]                             scanning.py:56
-  add x12, x11, #128
-  .inst 0x0020102c //  1013 ldy y4, [s+1344]                             scanning.py:58
-  add x8, x3, #1728
-  movk x8, #0x500, lsl #48
-  .inst 0x00201048 //  1015 stx x5, [scratch+1728]                       scanning.py:42
-  movz x5, #0x1140
-  movk x5, #0x5c0, lsl #16
-  .inst 0x00201105 //  1006 extrh x[320] = z[28]                         scanning.py:42
-  movz x10, #0x9022
-  movk x10, #0x4, lsl #16
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  1026 vecint z[0] += x[292] + y[34]                scanning.py:26
-  movz x15, #0x1400
-  movk x15, #0x620, lsl #16
-  .inst 0x0020110f //  1007 extrh y[0] = z[34]                           scanning.py:42
-  .inst 0x002011ce //  1037 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-  add x16, x11, #192
-  .inst 0x00201030 //  1016 ldy y4, [s+1408]                             scanning.py:58
-  add x11, x3, #1280
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //  1018 ldx x4, [scratch+1280]                       scanning.py:42
-  add x9, x9, #384
-  .inst 0x00201009 //  1020 ldx x1, [b+1472]                             scanning.py:58
-  sub x7, x8, #256
-  .inst 0x00201047 //  1022 stx x5, [scratch+1472]                       scanning.py:42
-  add x6, x5, #1024, lsl #12
-  .inst 0x00201106 //  1008 extrh x[320] = z[32]                         scanning.py:42
-  sub x13, x10, #3652
-  .inst 0x0020124d //  1041 vecint z[0] += x[288] + y[478]               scanning.py:26
-  movk x14, #0x8000, lsl #32
-  .inst 0x0020128e //  1042 matint z[1::2] -= x[64] (*) y[256]           scanning.py:60
-  add x12, x2, #1536
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //  1023 ldy y7, [s+1536]                             scanning.py:56
-  sub x8, x9, #64
-  .inst 0x00201008 //  1025 ldx x1, [b+1408]                             scanning.py:58
-  add x5, x16, #64
-  .inst 0x00201025 //  1027 ldy y4, [s+1472]                             scanning.py:58
-  .inst 0x0020128e //  1049 matint z[1::2] -= x[64] (*) y[256]           scanning.py:60
-  add x10, x9, #384
-  .inst 0x0020100a //  1029 ldx x1, [b+1856]                             scanning.py:58
-  movz x15, #0x1c0
-  movk x15, #0x11, lsl #16
-  .inst 0x002011cf //  1053 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-  movz x16, #0x1100
-  movk x16, #0x640, lsl #16
-  .inst 0x00201110 //  1018 extrh x[256] = z[36]                         scanning.py:42
-  add x11, x9, #256
-  .inst 0x0020100b //  1031 ldx x1, [b+1728]                             scanning.py:58
-  movz x9, #0x1500
-  movk x9, #0x760, lsl #16
-  .inst 0x00201109 //  1019 extrh y[256] = z[54]                         scanning.py:42
-  add x7, x3, #640
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //  1033 ldy y7, [scratch+640]                        scanning.py:42
-  add x6, x3, #1344
-  .inst 0x00201066 //  1035 sty y0, [scratch+1344]                       scanning.py:42
-  add x13, x3, #1216
-  movk x13, #0x400, lsl #48
-  .inst 0x0020104d //  1036 stx x4, [scratch+1216]                       scanning.py:42
-  movz x12, #0x1400
-  movk x12, #0x660, lsl #16
-  .inst 0x0020110c //  1020 extrh y[0] = z[38]                           scanning.py:42
-  movz x8, #0x71da
-  movk x8, #0x3, lsl #16
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  1057 vecint z[0] += x[220] + y[474]               scanning.py:26
-  add x5, x1, #1792
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //  1037 ldx x4, [b+1792]                             scanning.py:58
-  add x14, x3, #960
-  .inst 0x0020106e //  1039 sty y0, [scratch+960]                        scanning.py:42
-  add x10, x2, #1600
-  .inst 0x0020102a //  1040 ldy y0, [s+1600]                             scanning.py:58
-  movz x16, #0x14, lsl #16
-  .inst 0x002011d0 //  1062 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-  add x11, x3, #1024
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //  1042 ldx x3, [scratch+1024]                       scanning.py:42
-  add x9, x12, #1024, lsl #12
-  .inst 0x00201109 //  1027 extrh y[0] = z[42]                           scanning.py:42
-  sub x7, x5, #128
-  .inst 0x00201007 //  1044 ldx x4, [b+1664]                             scanning.py:58
-  add x6, x2, #1664
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //  1046 ldy y7, [s+1664]                             scanning.py:58
-  .inst 0x002011cf //  1068 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-  add x13, x6, #64
-  .inst 0x0020102d //  1048 ldy y7, [s+1728]                             scanning.py:58
-  add x12, x1, #1600
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //  1050 ldx x1, [b+1600]                             scanning.py:58
-  add x8, x16, #448
-  .inst 0x002011c8 //  1072 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  add x5, x6, #128
-  .inst 0x00201025 //  1052 ldy y7, [s+1792]                             scanning.py:58
-  .inst 0x002011cf //  1076 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-  sub x14, x12, #64
-  .inst 0x0020100e //  1054 ldx x1, [b+1536]                             scanning.py:56
-  add x10, x6, #192
-  .inst 0x0020102a //  1056 ldy y7, [s+1856]                             scanning.py:58
-  .inst 0x002011cf //  1080 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-  add x16, x3, #1664
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  1058 ldy y7, [scratch+1664]                       scanning.py:42
-  add x11, x3, #576
-  movk x11, #0x400, lsl #48
-  .inst 0x0020106b //  1060 sty y4, [scratch+576]                        scanning.py:42
-  add x9, x12, #384
-  .inst 0x00201009 //  1061 ldx x1, [b+1984]                             scanning.py:58
-  movz x7, #0x1100
-  movk x7, #0x680, lsl #16
-  .inst 0x00201107 //  1046 extrh x[256] = z[40]                         scanning.py:42
-  movz x6, #0x61d6
-  movk x6, #0x3, lsl #16
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  1084 vecint z[0] += x[216] + y[470]               scanning.py:26
-  movz x13, #0x15c0
-  movk x13, #0x6e0, lsl #16
-  .inst 0x0020110d //  1047 extrh y[448] = z[46]                         scanning.py:42
-  sub x12, x16, #832
-  .inst 0x0020106c //  1063 sty y7, [scratch+832]                        scanning.py:42
-  movz x8, #0x10c0
-  movk x8, #0x6c0, lsl #16
-  .inst 0x00201108 //  1048 extrh x[192] = z[44]                         scanning.py:42
-  sub x5, x6, #68
-  sub x5, x5, #17, lsl #12
-  .inst 0x00201245 //  1090 vecint z[0] += x[148] + y[402]               scanning.py:26
-  add x14, x10, #64
-  .inst 0x0020102e //  1064 ldy y7, [s+1920]                             scanning.py:58
-  add x10, x1, #1920
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  1066 ldx x2, [b+1920]                             scanning.py:58
-  movk x15, #0x8000, lsl #32
-  .inst 0x0020128f //  1086 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
-  add x16, x2, #1984
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //  1068 ldy y6, [s+1984]                             scanning.py:58
-  add x11, x13, #1024, lsl #12
-  .inst 0x0020110b //  1058 extrh y[448] = z[50]                         scanning.py:42
-  add x9, x3, #1408
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  1070 ldx x1, [scratch+1408]                       scanning.py:42
-  add x7, x15, #4032
-  add x7, x7, #15, lsl #12
-  .inst 0x00201287 //  1091 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
-  add x6, x3, #1536
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //  1072 ldy y6, [scratch+1536]                       scanning.py:42
-  movz x13, #0x1080
-  movk x13, #0x700, lsl #16
-  .inst 0x0020110d //  1059 extrh x[128] = z[48]                         scanning.py:42
-  sub x12, x5, #4
-  sub x12, x12, #17, lsl #12
-  .inst 0x0020124c //  1095 vecint z[0] += x[80] + y[398]                scanning.py:26
-  movz x8, #0x1040
-  movk x8, #0x740, lsl #16
-  .inst 0x00201108 //  1060 extrh x[64] = z[52]                          scanning.py:42
-  movz x5, #0x30ca
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  1099 vecint z[0] += x[12] + y[202]                scanning.py:26
-  movz x14, #0x1000
-  movk x14, #0x780, lsl #16
-  .inst 0x0020110e //  1061 extrh x[0] = z[56]                           scanning.py:42
-  movz x10, #0x1500
-  movk x10, #0x7e0, lsl #16
-  .inst 0x0020110a //  1066 extrh y[256] = z[62]                         scanning.py:42
-  add x15, x3, #1920
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //  1074 ldy y3, [scratch+1920]                       scanning.py:42
-  movz x16, #0x1580
-  movk x16, #0x7a0, lsl #16
-  .inst 0x00201110 //  1067 extrh y[384] = z[58]                         scanning.py:42
-  add x11, x5, #124
-  add x11, x11, #111, lsl #12
-  .inst 0x0020124b //  1103 vecint z[0] += x[456] + y[326]               scanning.py:26
-  add x9, x3, #1792
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //  1076 ldx x7, [scratch+1792]                       scanning.py:42
-  add x7, x3, #320
-  movk x7, #0x400, lsl #48
-  .inst 0x00201067 //  1078 sty y4, [scratch+320]                        scanning.py:42
-  add x6, x2, #128
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //  1079 ldy y5, [s+128]                              scanning.py:58
-  add x13, x3, #704
-  .inst 0x0020104d //  1081 stx x0, [scratch+704]                        scanning.py:42
-  add x12, x14, #1024, lsl #12
-  .inst 0x0020110c //  1085 extrh x[0] = z[60]                           scanning.py:42
-  movk x11, #0x10c2
-  .inst 0x0020124b //  1107 vecint z[0] += x[452] + y[194]               scanning.py:26
-  movz x8, #0x11c0
-  movk x8, #0x420, lsl #16
-  .inst 0x00201108 //  1096 extrh x[448] = z[2]                          scanning.py:42
-  movz x5, #0x14c0
-  movk x5, #0x460, lsl #16
-  .inst 0x00201105 //  1097 extrh y[192] = z[6]                          scanning.py:42
-  add x14, x2, #0
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //  1082 ldy y4, [s]                                  scanning.py:56
-  add x10, x3, #1088
-  .inst 0x0020104a //  1098 stx x0, [scratch+1088]                       scanning.py:42
-  add x15, x0, #256
-  .inst 0x002010af //  1121 stz z0, [out+256]                            scanning.py:37
-  movk x12, #0x430, lsl #16
-  .inst 0x0020110c //  1105 extrh x[0] = z[3]                            scanning.py:42
-  movk x11, #0xf800
-  movk x11, #0x17, lsl #16
-  movk x11, #0x5, lsl #32
-  .inst 0x0020124b //  1117 vecint z[1] += x[510] + 0                    scanning.py:23
-  add x16, x8, #512, lsl #12
-  .inst 0x00201110 //  1098 extrh x[448] = z[4]                          scanning.py:42
-  add x9, x3, #448
-  .inst 0x00201049 //  1118 stx x0, [scratch+448]                        scanning.py:42
-  add x7, x1, #384
-  .inst 0x00201007 //  1084 ldx x0, [b+384]                              scanning.py:58
-  movz x6, #0x100
-  movk x6, #0x800, lsl #16
-  .inst 0x002011c6 //  1122 mac16 z[0::2] = x[0] (*) y[256]              scanning.py:56
-  add x13, x1, #320
-  .inst 0x0020100d //  1086 ldx x0, [b+320]                              scanning.py:58
-  add x8, x14, #64
-  .inst 0x00201028 //  1088 ldy y4, [s+64]                               scanning.py:58
-  movz x5, #0x100
-  .inst 0x002011c5 //  1126 mac16 z[0::2] += x[0] (*) y[256]             scanning.py:56
-  movz x14, #0x1500
-  movk x14, #0x470, lsl #16
-  .inst 0x0020110e //  1106 extrh y[256] = z[7]                          scanning.py:42
-  add x10, x3, #64
-  movk x10, #0x400, lsl #48
-  .inst 0x0020106a //  1119 sty y4, [scratch+64]                         scanning.py:42
-  add x15, x1, #256
-  .inst 0x0020100f //  1090 ldx x0, [b+256]                              scanning.py:58
-  movz x12, #0x140
-  .inst 0x002011cc //  1130 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-  add x11, x1, #192
-  .inst 0x0020100b //  1092 ldx x0, [b+192]                              scanning.py:58
-  add x16, x2, #192
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  1094 ldy y5, [s+192]                              scanning.py:58
-  .inst 0x002011cc //  1134 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-  movz x9, #0x1000
-  movk x9, #0x450, lsl #16
-  .inst 0x00201109 //  1108 extrh x[0] = z[5]                            scanning.py:42
-  movz x7, #0xf0fa
-  movk x7, #0x17, lsl #16
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  1138 vecint z[1] += x[508] + y[250]               scanning.py:26
-  add x6, x16, #64
-  .inst 0x00201026 //  1096 ldy y5, [s+256]                              scanning.py:58
-  add x13, x1, #128
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //  1099 ldx x7, [b+128]                              scanning.py:58
-  add x8, x12, #112, lsl #12
-  .inst 0x002011c8 //  1139 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-  add x5, x3, #192
-  .inst 0x00201045 //  1120 stx x0, [scratch+192]                        scanning.py:42
-  add x14, x3, #1984
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //  1101 ldy y3, [scratch+1984]                       scanning.py:42
-  movz x10, #0x1500
-  movk x10, #0x4b0, lsl #16
-  .inst 0x0020110a //  1109 extrh y[256] = z[11]                         scanning.py:42
-  add x15, x16, #128
-  .inst 0x0020102f //  1103 ldy y5, [s+320]                              scanning.py:58
-  add x11, x9, #1024, lsl #12
-  .inst 0x0020110b //  1110 extrh x[0] = z[9]                            scanning.py:42
-  sub x16, x13, #64
-  .inst 0x00201010 //  1105 ldx x7, [b+64]                               scanning.py:58
-  .inst 0x002011c8 //  1143 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-  add x12, x3, #2112
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //  1107 ldx x7, [scratch+2112]                       scanning.py:42
-  movk x7, #0xe0f6
-  .inst 0x00201247 //  1147 vecint z[1] += x[504] + y[246]               scanning.py:26
-  sub x9, x12, #64
-  .inst 0x00201009 //  1109 ldx x7, [scratch+2048]                       scanning.py:42
-  add x6, x3, #768
-  movk x6, #0x400, lsl #48
-  .inst 0x00201066 //  1121 sty y4, [scratch+768]                        scanning.py:42
-  .inst 0x00201043 //  1122 stx x0, [scratch]                            scanning.py:42
-  add x13, x11, #1024, lsl #12
-  .inst 0x0020110d //  1111 extrh x[0] = z[13]                           scanning.py:42
-  add x5, x6, #1408
-  .inst 0x00201025 //  1111 ldy y4, [scratch+2176]                       scanning.py:42
-  movz x14, #0x1540
-  movk x14, #0x4f0, lsl #16
-  .inst 0x0020110e //  1112 extrh y[320] = z[15]                         scanning.py:42
-  sub x10, x7, #4036
-  .inst 0x0020124a //  1152 vecint z[1] += x[500] + y[306]               scanning.py:26
-  movz x15, #0x1500
-  movk x15, #0x530, lsl #16
-  .inst 0x0020110f //  1113 extrh y[256] = z[19]                         scanning.py:42
-  add x11, x3, #512
-  .inst 0x0020104b //  1123 stx x0, [scratch+512]                        scanning.py:42
-  add x16, x3, #1856
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  1114 ldy y3, [scratch+1856]                       scanning.py:42
-  add x8, x13, #1024, lsl #12
-  .inst 0x00201108 //  1115 extrh x[0] = z[17]                           scanning.py:42
-  add x12, x12, #128
-  .inst 0x0020100c //  1116 ldx x7, [scratch+2240]                       scanning.py:42
-  movk x7, #0xc0ee
-  .inst 0x00201247 //  1157 vecint z[1] += x[496] + y[238]               scanning.py:26
-  movz x9, #0x11c0
-  movk x9, #0x550, lsl #16
-  .inst 0x00201109 //  1118 extrh x[448] = z[21]                         scanning.py:42
-  movz x6, #0x14c0
-  movk x6, #0x570, lsl #16
-  .inst 0x00201106 //  1119 extrh y[192] = z[23]                         scanning.py:42
-  sub x13, x7, #68
-  sub x13, x13, #17, lsl #12
-  .inst 0x0020124d //  1162 vecint z[1] += x[428] + y[170]               scanning.py:26
-  add x5, x2, #384
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //  1124 ldy y2, [s+384]                              scanning.py:58
-  add x14, x1, #0
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //  1126 ldx x6, [b]                                  scanning.py:56
-  movz x10, #0x80
-  movk x10, #0x6, lsl #16
-  .inst 0x002011ca //  1148 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-  add x15, x14, #448
-  .inst 0x0020100f //  1128 ldx x6, [b+448]                              scanning.py:58
-  add x11, x5, #64
-  .inst 0x0020102b //  1130 ldy y2, [s+448]                              scanning.py:58
-  add x16, x10, #0
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201290 //  1153 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
-  add x8, x14, #896
-  .inst 0x00201008 //  1132 ldx x6, [b+896]                              scanning.py:58
-  add x12, x5, #128
-  .inst 0x0020102c //  1134 ldy y2, [s+512]                              scanning.py:56
-  .inst 0x002011ca //  1158 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-  add x7, x5, #192
-  .inst 0x00201027 //  1136 ldy y2, [s+576]                              scanning.py:58
-  add x9, x14, #832
-  .inst 0x00201009 //  1138 ldx x6, [b+832]                              scanning.py:58
-  .inst 0x002011ca //  1163 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-  add x6, x14, #768
-  .inst 0x00201006 //  1140 ldx x6, [b+768]                              scanning.py:58
-  add x13, x5, #256
-  .inst 0x0020102d //  1142 ldy y2, [s+640]                              scanning.py:58
-  .inst 0x002011ca //  1167 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-  add x5, x14, #704
-  .inst 0x00201005 //  1144 ldx x6, [b+704]                              scanning.py:58
-  add x14, x7, #128
-  .inst 0x0020102e //  1146 ldy y2, [s+704]                              scanning.py:58
-  .inst 0x002011ca //  1171 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-  add x15, x7, #192
-  .inst 0x0020102f //  1148 ldy y2, [s+768]                              scanning.py:58
-  add x11, x3, #384
-  movk x11, #0x300, lsl #48
-  .inst 0x0020106b //  1150 sty y3, [scratch+384]                        scanning.py:42
-  add x16, x3, #128
-  movk x16, #0x500, lsl #48
-  .inst 0x00201070 //  1151 sty y5, [scratch+128]                        scanning.py:42
-  add x8, x3, #256
+  .inst 0x0020102d //   426 ldy y6, [s+640]                              scanning.py:58
+  add x8, x2, #832
   movk x8, #0x700, lsl #48
-  .inst 0x00201048 //  1152 stx x7, [scratch+256]                        scanning.py:42
-  movz x12, #0x14c0
-  movk x12, #0x5b0, lsl #16
-  .inst 0x0020110c //  1175 extrh y[192] = z[27]                         scanning.py:42
-  movz x7, #0x11c0
-  movk x7, #0x590, lsl #16
-  .inst 0x00201107 //  1176 extrh x[448] = z[25]                         scanning.py:42
-  sub x9, x5, #64
-  .inst 0x00201009 //  1153 ldx x6, [b+640]                              scanning.py:58
-  .inst 0x002011ca //  1177 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-  add x6, x2, #832
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //  1155 ldy y5, [s+832]                              scanning.py:58
-  sub x13, x5, #128
-  .inst 0x0020100d //  1157 ldx x6, [b+576]                              scanning.py:58
-  add x5, x10, #192
-  .inst 0x002011c5 //  1181 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
-  add x14, x8, #640
-  .inst 0x0020104e //  1189 stx x7, [scratch+896]                        scanning.py:42
-  add x15, x3, #1728
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //  1159 ldx x6, [scratch+1728]                       scanning.py:42
-  add x11, x3, #1600
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //  1161 ldy y2, [scratch+1600]                       scanning.py:42
-  movz x16, #0xa0a6
-  movk x16, #0x16, lsl #16
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  1188 vecint z[1] += x[424] + y[166]               scanning.py:26
-  add x8, x7, #1024, lsl #12
-  .inst 0x00201108 //  1185 extrh x[448] = z[29]                         scanning.py:42
-  movz x12, #0x1480
-  movk x12, #0x5f0, lsl #16
-  .inst 0x0020110c //  1186 extrh y[128] = z[31]                         scanning.py:42
-  sub x7, x15, #256
-  .inst 0x00201007 //  1163 ldx x6, [scratch+1472]                       scanning.py:42
-  movk x16, #0x9062
-  .inst 0x00201250 //  1201 vecint z[1] += x[420] + y[98]                scanning.py:26
-  add x9, x3, #1344
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  1165 ldy y1, [scratch+1344]                       scanning.py:42
-  sub x10, x11, #448
-  .inst 0x0020106a //  1198 sty y2, [scratch+1152]                       scanning.py:42
-  add x6, x12, #1024, lsl #12
-  .inst 0x00201106 //  1187 extrh y[128] = z[35]                         scanning.py:42
-  add x13, x2, #896
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //  1167 ldy y5, [s+896]                              scanning.py:58
-  sub x5, x11, #960
-  .inst 0x00201065 //  1199 sty y2, [scratch+640]                        scanning.py:42
-  movz x14, #0x1180
-  movk x14, #0x610, lsl #16
-  .inst 0x0020110e //  1189 extrh x[384] = z[33]                         scanning.py:42
-  sub x15, x15, #448
-  .inst 0x0020104f //  1202 stx x6, [scratch+1280]                       scanning.py:42
-  sub x11, x16, #4
-  sub x11, x11, #17, lsl #12
-  .inst 0x0020124b //  1206 vecint z[1] += x[352] + y[94]                scanning.py:26
-  add x8, x2, #960
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //  1169 ldy y1, [s+960]                              scanning.py:58
-  add x12, x1, #512
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //  1171 ldx x5, [b+512]                              scanning.py:56
-  movz x7, #0x140
-  movk x7, #0x5, lsl #16
-  .inst 0x002011c7 //  1193 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  add x16, x1, #960
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //  1173 ldx x6, [b+960]                              scanning.py:58
-  movz x9, #0x40
-  movk x9, #0x6, lsl #16
+  .inst 0x00201028 //   427 ldy y7, [s+832]                              scanning.py:58
+  movz x16, #0x180
+  movk x16, #0x17, lsl #16
+  .inst 0x002011d0 //   476 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+  add x5, x1, #512
+  .inst 0x00201005 //   429 ldx x0, [b+512]                              scanning.py:56
+  add x7, x2, #704
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //   430 ldy y1, [s+704]                              scanning.py:58
+  add x11, x1, #960
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //   431 ldx x7, [b+960]                              scanning.py:58
+  movz x14, #0x180
+  .inst 0x002011ce //   480 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
+  sub x9, x12, #16, lsl #12
+  .inst 0x002011c9 //   484 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+  add x6, x1, #896
+  .inst 0x00201006 //   437 ldx x0, [b+896]                              scanning.py:58
+  add x15, x13, #128
+  .inst 0x0020102f //   438 ldy y6, [s+768]                              scanning.py:58
+  movk x16, #0x8000, lsl #32
+  .inst 0x00201290 //   488 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
+  movk x9, #0x1c0
   movk x9, #0x8000, lsl #32
-  .inst 0x00201289 //  1197 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
-  add x10, x12, #896
-  .inst 0x0020100a //  1175 ldx x5, [b+1408]                             scanning.py:58
-  add x6, x13, #128
-  .inst 0x00201026 //  1177 ldy y5, [s+1024]                             scanning.py:56
-  .inst 0x002011c7 //  1202 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  add x13, x3, #960
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  1179 ldy y1, [scratch+960]                        scanning.py:42
-  add x5, x14, #1024, lsl #12
-  .inst 0x00201105 //  1190 extrh x[384] = z[37]                         scanning.py:42
-  movz x14, #0x1480
-  movk x14, #0x670, lsl #16
-  .inst 0x0020110e //  1191 extrh y[128] = z[39]                         scanning.py:42
-  add x15, x3, #1216
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //  1181 ldx x5, [scratch+1216]                       scanning.py:42
-  movk x11, #0x705a
-  .inst 0x0020124b //  1211 vecint z[1] += x[348] + y[90]                scanning.py:26
-  add x8, x12, #832
-  .inst 0x00201008 //  1183 ldx x5, [b+1344]                             scanning.py:58
-  movz x12, #0x1440
-  movk x12, #0x6b0, lsl #16
-  .inst 0x0020110c //  1192 extrh y[64] = z[43]                          scanning.py:42
-  add x16, x6, #64
-  .inst 0x00201030 //  1185 ldy y5, [s+1088]                             scanning.py:58
-  .inst 0x002011c7 //  1207 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  add x9, x6, #192
-  .inst 0x00201029 //  1187 ldy y5, [s+1216]                             scanning.py:58
-  add x10, x13, #64
-  .inst 0x0020106a //  1205 sty y1, [scratch+1024]                       scanning.py:42
-  movz x6, #0x1140
-  movk x6, #0x690, lsl #16
-  .inst 0x00201106 //  1212 extrh x[320] = z[41]                         scanning.py:42
-  sub x13, x11, #68
-  sub x13, x13, #17, lsl #12
-  .inst 0x0020124d //  1224 vecint z[1] += x[280] + y[22]                scanning.py:26
-  add x5, x1, #1280
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //  1190 ldx x4, [b+1280]                             scanning.py:58
-  add x14, x2, #1152
-  .inst 0x0020102e //  1192 ldy y0, [s+1152]                             scanning.py:58
-  add x15, x12, #1024, lsl #12
-  .inst 0x0020110f //  1213 extrh y[64] = z[47]                          scanning.py:42
-  movz x11, #0x4, lsl #16
-  .inst 0x002011cb //  1214 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  add x8, x3, #832
-  .inst 0x00201028 //  1194 ldy y0, [scratch+832]                        scanning.py:42
-  sub x12, x5, #64
-  .inst 0x0020100c //  1196 ldx x4, [b+1216]                             scanning.py:58
-  add x16, x11, #320
-  .inst 0x002011d0 //  1218 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-  movz x7, #0x1100
-  movk x7, #0x6d0, lsl #16
-  .inst 0x00201107 //  1222 extrh x[256] = z[45]                         scanning.py:42
-  sub x9, x13, #4
-  sub x9, x9, #17, lsl #12
-  .inst 0x00201249 //  1234 vecint z[1] += x[212] + y[18]                scanning.py:26
-  movz x10, #0x1400
-  movk x10, #0x730, lsl #16
-  .inst 0x0020110a //  1223 extrh y[0] = z[51]                           scanning.py:42
-  add x6, x3, #1664
-  .inst 0x00201066 //  1235 sty y0, [scratch+1664]                       scanning.py:42
-  add x13, x2, #1280
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //  1200 ldy y5, [s+1280]                             scanning.py:58
-  movz x5, #0x10c0
-  movk x5, #0x710, lsl #16
-  .inst 0x00201105 //  1225 extrh x[192] = z[49]                         scanning.py:42
-  sub x14, x9, #3652
-  sub x14, x14, #16, lsl #12
-  .inst 0x0020124e //  1239 vecint z[1] += x[144] + y[462]               scanning.py:26
-  add x15, x3, #576
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //  1203 ldy y7, [scratch+576]                        scanning.py:42
-  add x11, x10, #1024, lsl #12
-  .inst 0x0020110b //  1226 extrh y[0] = z[55]                           scanning.py:42
-  movz x8, #0x1080
-  movk x8, #0x750, lsl #16
-  .inst 0x00201108 //  1227 extrh x[128] = z[53]                         scanning.py:42
-  sub x12, x9, #3656
-  sub x12, x12, #33, lsl #12
-  .inst 0x0020124c //  1244 vecint z[1] += x[76] + y[458]                scanning.py:26
-  add x16, x2, #1344
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  1206 ldy y7, [s+1344]                             scanning.py:58
+  .inst 0x00201289 //   492 matint z[1::2] -= x[0] (*) y[448]            scanning.py:60
+  sub x10, x12, #160, lsl #12
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020128a //   496 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
+  sub x13, x11, #128
+  .inst 0x0020100d //   449 ldx x7, [b+832]                              scanning.py:58
+  movk x14, #0x8000, lsl #32
+  .inst 0x0020128e //   500 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
+  add x8, x15, #128
+  .inst 0x00201028 //   453 ldy y6, [s+896]                              scanning.py:58
+  add x5, x2, #1024
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   454 ldy y5, [s+1024]                             scanning.py:56
+  add x7, x1, #768
+  .inst 0x00201007 //   455 ldx x0, [b+768]                              scanning.py:58
+  add x11, x10, #384
+  .inst 0x0020128b //   504 matint z[0::2] -= x[448] (*) y[448]          scanning.py:60
+  .inst 0x0020128e //   508 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
+  add x6, x2, #1088
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //   461 ldy y1, [s+1088]                             scanning.py:58
+  .inst 0x00201290 //   512 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
+  add x15, x15, #384
+  .inst 0x0020102f //   465 ldy y6, [s+1152]                             scanning.py:58
+  add x9, x13, #384
+  .inst 0x00201009 //   466 ldx x7, [b+1216]                             scanning.py:58
+  add x10, x14, #3840
+  add x10, x10, #255, lsl #12
+  .inst 0x0020128a //   516 matint z[1::2] -= x[0] (*) y[128]            scanning.py:60
+  add x13, x1, #1088
+  .inst 0x0020100d //   469 ldx x0, [b+1088]                             scanning.py:58
+  movz x8, #0x140
+  movk x8, #0x17, lsl #16
+  .inst 0x002011c8 //   520 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
+  sub x5, x10, #240, lsl #12
+  .inst 0x00201285 //   524 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
   add x7, x1, #1152
   movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  1208 ldx x1, [b+1152]                             scanning.py:58
-  movz x9, #0x140
-  movk x9, #0x1, lsl #16
-  .inst 0x002011c9 //  1230 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  add x10, x3, #1408
-  movk x10, #0x200, lsl #48
-  .inst 0x0020104a //  1240 stx x2, [scratch+1408]                       scanning.py:42
-  add x6, x1, #1088
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  1210 ldx x2, [b+1088]                             scanning.py:58
-  add x13, x13, #128
-  .inst 0x0020102d //  1212 ldy y5, [s+1408]                             scanning.py:58
-  add x5, x3, #704
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //  1214 ldx x1, [scratch+704]                        scanning.py:42
-  movz x14, #0x1c0
-  movk x14, #0x2, lsl #16
-  .inst 0x002011ce //  1235 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
-  sub x15, x6, #64
-  .inst 0x0020100f //  1216 ldx x2, [b+1024]                             scanning.py:56
-  add x11, x9, #16, lsl #12
-  .inst 0x002011cb //  1240 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  movz x8, #0x15c0
-  movk x8, #0x7b0, lsl #16
-  .inst 0x00201108 //  1228 extrh y[448] = z[59]                         scanning.py:42
-  movz x12, #0x1080
-  movk x12, #0x790, lsl #16
-  .inst 0x0020110c //  1229 extrh x[128] = z[57]                         scanning.py:42
-  movz x16, #0x2186
-  movk x16, #0x11, lsl #16
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  1249 vecint z[1] += x[72] + y[390]                scanning.py:26
-  add x7, x7, #320
-  .inst 0x00201007 //  1218 ldx x1, [b+1472]                             scanning.py:58
-  add x10, x13, #64
-  .inst 0x0020102a //  1220 ldy y5, [s+1472]                             scanning.py:58
-  add x6, x9, #0
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201286 //  1245 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
-  add x13, x3, #320
+  .inst 0x00201007 //   477 ldx x1, [b+1152]                             scanning.py:58
+  sub x11, x8, #352, lsl #12
+  .inst 0x002011cb //   528 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+  movz x14, #0x40
+  .inst 0x002011ce //   532 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
+  .inst 0x002011cc //   536 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  sub x6, x7, #128
+  .inst 0x00201006 //   489 ldx x1, [b+1024]                             scanning.py:56
+  add x16, x11, #64
+  .inst 0x002011d0 //   540 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
+  add x15, x16, #240, lsl #12
+  .inst 0x002011cf //   544 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
+  add x9, x1, #1472
+  .inst 0x00201009 //   497 ldx x0, [b+1472]                             scanning.py:58
+  add x13, x2, #1344
   movk x13, #0x500, lsl #48
-  .inst 0x0020102d //  1222 ldy y5, [scratch+320]                        scanning.py:42
-  add x5, x3, #1536
-  movk x5, #0x200, lsl #48
-  .inst 0x00201045 //  1241 stx x2, [scratch+1536]                       scanning.py:42
-  movz x14, #0x1580
-  movk x14, #0x7f0, lsl #16
-  .inst 0x0020110e //  1250 extrh y[384] = z[63]                         scanning.py:42
-  add x15, x3, #1088
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  1224 ldx x1, [scratch+1088]                       scanning.py:42
-  add x11, x12, #1024, lsl #12
-  .inst 0x0020110b //  1251 extrh x[128] = z[61]                         scanning.py:42
-  movk x16, #0x1142
-  .inst 0x00201250 //  1264 vecint z[1] += x[68] + y[322]                scanning.py:26
-  add x8, x10, #64
-  .inst 0x00201028 //  1227 ldy y5, [s+1536]                             scanning.py:56
-  add x12, x7, #448
-  .inst 0x0020100c //  1229 ldx x1, [b+1920]                             scanning.py:58
-  .inst 0x002011c9 //  1252 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  add x7, x7, #384
-  .inst 0x00201007 //  1231 ldx x1, [b+1856]                             scanning.py:58
-  add x10, x10, #128
-  .inst 0x0020102a //  1233 ldy y5, [s+1600]                             scanning.py:58
-  .inst 0x002011c9 //  1256 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  sub x6, x7, #64
-  .inst 0x00201006 //  1236 ldx x1, [b+1792]                             scanning.py:58
-  add x13, x8, #128
-  .inst 0x0020102d //  1238 ldy y5, [s+1664]                             scanning.py:58
-  .inst 0x002011c9 //  1260 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  add x5, x8, #192
-  .inst 0x00201025 //  1242 ldy y5, [s+1728]                             scanning.py:58
-  sub x14, x7, #128
-  .inst 0x0020100e //  1244 ldx x1, [b+1728]                             scanning.py:58
-  .inst 0x002011c9 //  1266 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  add x15, x8, #256
-  .inst 0x0020102f //  1246 ldy y5, [s+1792]                             scanning.py:58
-  sub x11, x7, #192
-  .inst 0x0020100b //  1248 ldx x1, [b+1664]                             scanning.py:58
-  .inst 0x002011c9 //  1270 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  add x16, x8, #320
-  .inst 0x00201030 //  1250 ldy y5, [s+1856]                             scanning.py:58
-  sub x8, x7, #256
-  .inst 0x00201008 //  1252 ldx x1, [b+1600]                             scanning.py:58
-  .inst 0x002011c9 //  1274 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  add x12, x0, #320
-  movk x12, #0x100, lsl #48
-  .inst 0x002010ac //  1278 stz z1, [out+320]                            scanning.py:37
-  sub x7, x10, #1600
-  .inst 0x00201027 //  1254 ldy y5, [s]                                  scanning.py:56
-  sub x10, x6, #1344
-  .inst 0x0020100a //  1256 ldx x1, [b+448]                              scanning.py:58
-  movk x9, #0x811, lsl #16
-  .inst 0x002011c9 //  1279 mac16 z[1::2] = x[64] (*) y[320]             scanning.py:56
-  sub x6, x6, #1408
-  .inst 0x00201006 //  1258 ldx x1, [b+384]                              scanning.py:58
-  sub x13, x5, #1664
-  .inst 0x0020102d //  1260 ldy y5, [s+64]                               scanning.py:58
-  movk x9, #0x11, lsl #16
-  .inst 0x002011c9 //  1283 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  sub x5, x5, #1600
-  .inst 0x00201025 //  1262 ldy y5, [s+128]                              scanning.py:58
-  sub x14, x8, #1280
-  .inst 0x0020100e //  1264 ldx x1, [b+320]                              scanning.py:58
-  .inst 0x002011c9 //  1287 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  sub x15, x8, #1344
-  .inst 0x0020100f //  1266 ldx x1, [b+256]                              scanning.py:58
-  add x11, x7, #192
-  .inst 0x0020102b //  1268 ldy y5, [s+192]                              scanning.py:58
-  .inst 0x002011c9 //  1291 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  sub x16, x8, #1408
-  .inst 0x00201010 //  1270 ldx x1, [b+192]                              scanning.py:58
-  add x8, x7, #256
-  .inst 0x00201028 //  1272 ldy y5, [s+256]                              scanning.py:58
-  .inst 0x002011c9 //  1295 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  sub x12, x6, #256
-  .inst 0x0020100c //  1274 ldx x1, [b+128]                              scanning.py:58
-  add x7, x7, #320
-  .inst 0x00201027 //  1276 ldy y5, [s+320]                              scanning.py:58
-  .inst 0x002011c9 //  1299 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  sub x10, x6, #320
-  .inst 0x0020100a //  1278 ldx x1, [b+64]                               scanning.py:58
-  add x6, x5, #256
-  .inst 0x00201026 //  1280 ldy y5, [s+384]                              scanning.py:58
-  .inst 0x002011c9 //  1303 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  sub x13, x14, #320
-  .inst 0x0020100d //  1282 ldx x1, [b]                                  scanning.py:56
-  add x5, x5, #320
-  .inst 0x00201025 //  1284 ldy y5, [s+448]                              scanning.py:58
-  .inst 0x002011c9 //  1307 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  add x14, x7, #192
-  .inst 0x0020102e //  1286 ldy y5, [s+512]                              scanning.py:56
-  add x15, x15, #704
-  .inst 0x0020100f //  1288 ldx x1, [b+960]                              scanning.py:58
-  .inst 0x002011c9 //  1311 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  add x11, x16, #1344
-  .inst 0x0020100b //  1290 ldx x1, [b+1536]                             scanning.py:56
-  add x16, x7, #1600
-  .inst 0x00201030 //  1292 ldy y5, [s+1920]                             scanning.py:58
-  sub x8, x9, #256, lsl #12
-  .inst 0x002011c8 //  1315 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  add x12, x10, #1920
-  .inst 0x0020100c //  1294 ldx x1, [b+1984]                             scanning.py:58
-  add x7, x7, #1664
-  .inst 0x00201027 //  1296 ldy y5, [s+1984]                             scanning.py:58
-  movk x8, #0x8000, lsl #32
-  .inst 0x00201288 //  1319 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
-  add x10, x10, #832
-  .inst 0x0020100a //  1298 ldx x1, [b+896]                              scanning.py:58
-  add x6, x5, #128
-  .inst 0x00201026 //  1300 ldy y5, [s+576]                              scanning.py:58
-  .inst 0x002011c9 //  1323 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  sub x13, x11, #704
-  .inst 0x0020100d //  1302 ldx x1, [b+832]                              scanning.py:58
-  add x5, x5, #192
-  .inst 0x00201025 //  1304 ldy y5, [s+640]                              scanning.py:58
-  .inst 0x002011c9 //  1327 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  sub x14, x7, #1280
-  .inst 0x0020102e //  1306 ldy y5, [s+704]                              scanning.py:58
-  sub x15, x11, #768
-  .inst 0x0020100f //  1308 ldx x1, [b+768]                              scanning.py:58
-  .inst 0x002011c9 //  1331 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  add x11, x3, #1792
-  movk x11, #0x200, lsl #48
-  .inst 0x0020104b //  1310 stx x2, [scratch+1792]                       scanning.py:42
-  sub x16, x10, #192
-  .inst 0x00201010 //  1311 ldx x1, [b+704]                              scanning.py:58
-  add x12, x1, #576
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  1313 ldx x2, [b+576]                              scanning.py:58
-  sub x7, x7, #1216
-  .inst 0x00201027 //  1315 ldy y5, [s+768]                              scanning.py:58
-  .inst 0x002011c9 //  1337 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  sub x8, x10, #256
-  .inst 0x00201008 //  1317 ldx x1, [b+640]                              scanning.py:58
-  add x10, x3, #2112
-  movk x10, #0x600, lsl #48
-  .inst 0x0020106a //  1319 sty y6, [scratch+2112]                       scanning.py:42
-  add x6, x5, #192
-  .inst 0x00201026 //  1320 ldy y5, [s+832]                              scanning.py:58
-  add x13, x2, #896
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //  1322 ldy y6, [s+896]                              scanning.py:58
-  .inst 0x002011c9 //  1342 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  movz x5, #0x180
-  movk x5, #0x12, lsl #16
-  .inst 0x002011c5 //  1346 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  add x14, x13, #128
-  .inst 0x0020102e //  1324 ldy y6, [s+1024]                             scanning.py:56
-  add x15, x12, #896
-  .inst 0x0020100f //  1326 ldx x2, [b+1472]                             scanning.py:58
-  add x11, x7, #192
-  .inst 0x0020102b //  1328 ldy y5, [s+960]                              scanning.py:58
-  sub x16, x8, #128
-  .inst 0x00201010 //  1330 ldx x1, [b+512]                              scanning.py:56
-  .inst 0x002011c9 //  1352 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  add x12, x8, #768
-  .inst 0x0020100c //  1332 ldx x1, [b+1408]                             scanning.py:58
-  .inst 0x002011c5 //  1356 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  add x7, x13, #256
-  .inst 0x00201027 //  1334 ldy y6, [s+1152]                             scanning.py:58
-  add x8, x6, #256
-  .inst 0x00201028 //  1336 ldy y5, [s+1088]                             scanning.py:58
-  .inst 0x002011c9 //  1360 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  sub x10, x15, #128
-  .inst 0x0020100a //  1338 ldx x2, [b+1344]                             scanning.py:58
-  .inst 0x002011c5 //  1364 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  sub x6, x12, #128
-  .inst 0x00201006 //  1340 ldx x1, [b+1280]                             scanning.py:58
-  add x13, x11, #256
-  .inst 0x0020102d //  1342 ldy y5, [s+1216]                             scanning.py:58
-  .inst 0x002011c9 //  1368 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  add x14, x11, #320
-  .inst 0x0020102e //  1344 ldy y5, [s+1280]                             scanning.py:58
-  sub x15, x12, #192
-  .inst 0x0020100f //  1346 ldx x1, [b+1216]                             scanning.py:58
-  .inst 0x002011c9 //  1372 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  add x11, x7, #192
-  .inst 0x0020102b //  1348 ldy y6, [s+1344]                             scanning.py:58
-  sub x16, x12, #256
-  .inst 0x00201010 //  1350 ldx x1, [b+1152]                             scanning.py:58
-  sub x12, x5, #16, lsl #12
-  .inst 0x002011cc //  1376 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  movz x7, #0x1080
-  movk x7, #0x420, lsl #16
-  .inst 0x00201107 //  1335 extrh x[128] = z[2]                          scanning.py:42
-  add x8, x3, #1920
+  .inst 0x0020102d //   498 ldy y5, [s+1344]                             scanning.py:58
+  add x8, x2, #1280
   movk x8, #0x200, lsl #48
-  .inst 0x00201048 //  1352 stx x2, [scratch+1920]                       scanning.py:42
-  sub x10, x6, #192
-  .inst 0x0020100a //  1353 ldx x1, [b+1088]                             scanning.py:58
-  movz x5, #0x1580
-  movk x5, #0x460, lsl #16
-  .inst 0x00201105 //  1336 extrh y[384] = z[6]                          scanning.py:42
-  add x6, x13, #192
-  .inst 0x00201026 //  1355 ldy y5, [s+1408]                             scanning.py:58
-  .inst 0x002011c9 //  1380 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  add x13, x3, #448
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  1357 ldx x1, [scratch+448]                        scanning.py:42
-  movz x14, #0xf800
-  movk x14, #0x1, lsl #16
+  .inst 0x00201028 //   499 ldy y2, [s+1280]                             scanning.py:58
+  add x7, x2, #1472
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //   500 ldy y6, [s+1472]                             scanning.py:58
+  add x11, x2, #1216
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //   501 ldy y1, [s+1216]                             scanning.py:58
+  .inst 0x002011cc //   548 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  .inst 0x0020128a //   552 matint z[1::2] -= x[0] (*) y[128]            scanning.py:60
+  add x14, x6, #384
+  .inst 0x0020100e //   505 ldx x1, [b+1408]                             scanning.py:58
+  movz x6, #0x40
+  movk x6, #0x8000, lsl #32
+  .inst 0x00201286 //   556 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
+  .inst 0x00201285 //   560 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
+  add x16, x1, #1344
+  .inst 0x00201010 //   513 ldx x0, [b+1344]                             scanning.py:58
+  add x15, x6, #256
+  add x15, x15, #272, lsl #12
+  .inst 0x0020128f //   564 matint z[1::2] -= x[64] (*) y[320]           scanning.py:60
+  add x9, x2, #1408
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //   517 ldy y7, [s+1408]                             scanning.py:58
+  add x13, x11, #320
+  .inst 0x0020102d //   518 ldy y1, [s+1536]                             scanning.py:56
+  add x8, x10, #320
+  .inst 0x00201288 //   568 matint z[1::2] -= x[0] (*) y[448]            scanning.py:60
+  add x7, x6, #256
+  .inst 0x00201287 //   572 matint z[0::2] -= x[0] (*) y[320]            scanning.py:60
+  add x11, x2, #1984
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //   525 ldy y5, [s+1984]                             scanning.py:58
+  sub x12, x14, #128
+  .inst 0x0020100c //   526 ldx x1, [b+1280]                             scanning.py:58
+  add x10, x2, #1600
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //   527 ldy y2, [s+1600]                             scanning.py:58
+  add x14, x5, #320
+  .inst 0x0020128e //   576 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
+  add x6, x6, #320
+  add x6, x6, #112, lsl #12
+  .inst 0x00201286 //   580 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+  add x5, x1, #1728
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //   533 ldx x7, [b+1728]                             scanning.py:58
+  movz x16, #0x40
+  movk x16, #0x3, lsl #16
+  .inst 0x002011d0 //   584 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
+  add x15, x6, #160, lsl #12
+  .inst 0x0020128f //   588 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
+  add x9, x1, #1600
+  .inst 0x00201009 //   541 ldx x0, [b+1600]                             scanning.py:58
+  add x13, x16, #320, lsl #12
+  .inst 0x002011cd //   592 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
+  movz x8, #0x80
+  movk x8, #0x13, lsl #16
+  .inst 0x002011c8 //   596 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
+  movz x7, #0x80
+  .inst 0x002011c7 //   600 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
+  add x11, x10, #320
+  .inst 0x0020102b //   553 ldy y2, [s+1920]                             scanning.py:58
+  add x12, x12, #256
+  .inst 0x0020100c //   554 ldx x1, [b+1536]                             scanning.py:56
+  add x10, x2, #1664
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //   555 ldy y1, [s+1664]                             scanning.py:58
+  add x14, x16, #208, lsl #12
+  .inst 0x002011ce //   604 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+  add x6, x2, #1728
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //   557 ldy y7, [s+1728]                             scanning.py:58
+  add x5, x2, #1792
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //   558 ldy y6, [s+1792]                             scanning.py:58
+  sub x16, x16, #32, lsl #12
+  .inst 0x002011d0 //   608 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  add x15, x1, #1984
+  .inst 0x0020100f //   561 ldx x0, [b+1984]                             scanning.py:58
+  movz x9, #0x1c0
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201289 //   612 matint z[0::2] -= x[0] (*) y[448]            scanning.py:60
+  add x13, x1, #1920
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //   565 ldx x3, [b+1920]                             scanning.py:58
+  add x8, x9, #4032
+  add x8, x8, #47, lsl #12
+  .inst 0x00201288 //   616 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+  movz x7, #0x1c0
+  movk x7, #0x11, lsl #16
+  .inst 0x002011c7 //   620 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
+  add x11, x8, #208, lsl #12
+  .inst 0x0020128b //   624 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
+  add x12, x1, #1856
+  .inst 0x0020100c //   577 ldx x0, [b+1856]                             scanning.py:58
+  add x10, x5, #64
+  .inst 0x0020102a //   578 ldy y6, [s+1856]                             scanning.py:58
+  add x14, x8, #256, lsl #12
+  .inst 0x0020128e //   628 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
+  sub x6, x13, #128
+  .inst 0x00201006 //   581 ldx x3, [b+1792]                             scanning.py:58
+  sub x5, x9, #64
+  .inst 0x00201285 //   632 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
+  sub x16, x8, #256
+  .inst 0x00201290 //   636 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+  add x15, x9, #3968
+  add x15, x15, #111, lsl #12
+  .inst 0x0020128f //   640 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
+  sub x9, x11, #256
+  .inst 0x00201289 //   644 matint z[1::2] -= x[0] (*) y[128]            scanning.py:60
+  movz x13, #0x1000
+  movk x13, #0x420, lsl #16
+  .inst 0x0020110d //   652 extrh x[0] = z[2]                            scanning.py:42
+  add x8, x15, #192, lsl #12
+  .inst 0x00201288 //   648 matint z[1::2] -= x[192] (*) y[320]          scanning.py:60
+  movz x7, #0x1040
+  movk x7, #0x430, lsl #16
+  .inst 0x00201107 //   658 extrh x[64] = z[3]                           scanning.py:42
+  movk x11, #0xf800
+  movk x11, #0x5, lsl #32
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //   674 vecint z[1] += x[62] + 0                     scanning.py:23
+  add x12, x3, #1856
+  movk x12, #0x100, lsl #48
+  .inst 0x0020104c //   674 stx x1, [scratch+1856]                       scanning.py:42
+  movz x10, #0x1580
+  movk x10, #0x460, lsl #16
+  .inst 0x0020110a //   653 extrh y[384] = z[6]                          scanning.py:42
+  add x14, x3, #0
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //   617 ldx x7, [scratch]                            scanning.py:32
+  add x6, x3, #256
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //   618 ldy y5, [scratch+256]                        scanning.py:32
+  sub x5, x11, #144, lsl #12
+  .inst 0x00201245 //   668 vecint z[0] += x[510] + 0                    scanning.py:23
+  add x16, x13, #512, lsl #12
+  .inst 0x00201110 //   654 extrh x[0] = z[4]                            scanning.py:42
+  add x15, x14, #128
+  .inst 0x0020100f //   625 ldx x7, [scratch+128]                        scanning.py:32
+  add x9, x7, #512, lsl #12
+  .inst 0x00201109 //   659 extrh x[64] = z[5]                           scanning.py:42
+  sub x13, x12, #128
+  .inst 0x0020104d //   675 stx x1, [scratch+1728]                       scanning.py:42
+  movk x5, #0xf17a
+  movk x5, #0x0, lsl #32
+  .inst 0x00201245 //   672 vecint z[0] += x[508] + y[378]               scanning.py:26
+  add x8, x6, #256
+  .inst 0x00201028 //   633 ldy y5, [scratch+512]                        scanning.py:32
+  add x7, x14, #384
+  .inst 0x00201007 //   634 ldx x7, [scratch+384]                        scanning.py:32
+  movz x11, #0x15c0
+  movk x11, #0x470, lsl #16
+  .inst 0x0020110b //   660 extrh y[448] = z[7]                          scanning.py:42
+  add x12, x14, #1600
+  .inst 0x0020106c //   676 sty y7, [scratch+1600]                       scanning.py:42
+  add x10, x5, #64
+  add x10, x10, #144, lsl #12
+  .inst 0x0020124a //   678 vecint z[1] += x[60] + y[442]                scanning.py:26
+  add x14, x11, #1024, lsl #12
+  .inst 0x0020110e //   661 extrh y[448] = z[11]                         scanning.py:42
+  add x6, x9, #1024, lsl #12
+  .inst 0x00201106 //   662 extrh x[64] = z[9]                           scanning.py:42
+  add x16, x16, #1024, lsl #12
+  .inst 0x00201110 //   655 extrh x[0] = z[8]                            scanning.py:42
+  movz x15, #0x1580
+  movk x15, #0x4a0, lsl #16
+  .inst 0x0020110f //   656 extrh y[384] = z[10]                         scanning.py:42
+  movk x10, #0xe1b6
+  .inst 0x0020124a //   682 vecint z[1] += x[56] + y[438]                scanning.py:26
+  movk x5, #0xe176
+  .inst 0x00201245 //   676 vecint z[0] += x[504] + y[374]               scanning.py:26
+  add x9, x16, #1024, lsl #12
+  .inst 0x00201109 //   657 extrh x[0] = z[12]                           scanning.py:42
+  add x13, x15, #1024, lsl #12
+  .inst 0x0020110d //   663 extrh y[384] = z[14]                         scanning.py:42
+  add x8, x7, #960
+  .inst 0x00201068 //   677 sty y7, [scratch+1344]                       scanning.py:42
+  add x7, x11, #2048, lsl #12
+  .inst 0x00201107 //   664 extrh y[448] = z[15]                         scanning.py:42
+  add x11, x3, #1472
+  movk x11, #0x100, lsl #48
+  .inst 0x0020104b //   678 stx x1, [scratch+1472]                       scanning.py:42
+  add x12, x6, #1024, lsl #12
+  .inst 0x0020110c //   665 extrh x[64] = z[13]                          scanning.py:42
+  movk x10, #0xd1b2
+  .inst 0x0020124a //   686 vecint z[1] += x[52] + y[434]                scanning.py:26
+  sub x14, x11, #256
+  .inst 0x0020104e //   681 stx x1, [scratch+1216]                       scanning.py:42
+  add x6, x6, #2048, lsl #12
+  .inst 0x00201106 //   666 extrh x[64] = z[17]                          scanning.py:42
+  sub x16, x8, #704
+  .inst 0x00201010 //   662 ldx x7, [scratch+640]                        scanning.py:32
+  add x15, x3, #768
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //   663 ldy y5, [scratch+768]                        scanning.py:32
+  movk x5, #0xd172
+  .inst 0x00201245 //   680 vecint z[0] += x[500] + y[370]               scanning.py:26
+  sub x9, x8, #448
+  .inst 0x00201009 //   664 ldx x7, [scratch+896]                        scanning.py:32
+  sub x13, x8, #256
+  .inst 0x0020106d //   680 sty y7, [scratch+1088]                       scanning.py:42
+  add x8, x15, #256
+  .inst 0x00201028 //   665 ldy y5, [scratch+1024]                       scanning.py:32
+  add x7, x7, #1024, lsl #12
+  .inst 0x00201107 //   667 extrh y[448] = z[19]                         scanning.py:42
+  movz x11, #0x1000
+  movk x11, #0x500, lsl #16
+  .inst 0x0020110b //   669 extrh x[0] = z[16]                           scanning.py:42
+  movz x12, #0x1580
+  movk x12, #0x520, lsl #16
+  .inst 0x0020110c //   670 extrh y[384] = z[18]                         scanning.py:42
+  movk x5, #0xc16e
+  .inst 0x00201245 //   687 vecint z[0] += x[496] + y[366]               scanning.py:26
+  movk x10, #0xc1ae
+  .inst 0x0020124a //   690 vecint z[1] += x[48] + y[430]                scanning.py:26
+  add x14, x12, #1024, lsl #12
+  .inst 0x0020110e //   671 extrh y[384] = z[22]                         scanning.py:42
+  sub x6, x9, #64
+  .inst 0x00201066 //   683 sty y7, [scratch+832]                        scanning.py:42
+  add x16, x3, #960
+  movk x16, #0x100, lsl #48
+  .inst 0x00201050 //   682 stx x1, [scratch+960]                        scanning.py:42
+  add x15, x15, #512
+  .inst 0x0020102f //   669 ldy y5, [scratch+1280]                       scanning.py:32
+  add x9, x11, #1024, lsl #12
+  .inst 0x00201109 //   673 extrh x[0] = z[20]                           scanning.py:42
+  add x13, x13, #64
+  .inst 0x0020100d //   670 ldx x7, [scratch+1152]                       scanning.py:32
+  movz x8, #0x1040
+  movk x8, #0x550, lsl #16
+  .inst 0x00201108 //   675 extrh x[64] = z[21]                          scanning.py:42
+  sub x7, x16, #256
+  .inst 0x00201047 //   691 stx x1, [scratch+704]                        scanning.py:42
+  movz x11, #0x15c0
+  movk x11, #0x570, lsl #16
+  .inst 0x0020110b //   677 extrh y[448] = z[23]                         scanning.py:42
+  movk x10, #0xb1aa
+  .inst 0x0020124a //   694 vecint z[1] += x[44] + y[426]                scanning.py:26
+  add x12, x8, #1024, lsl #12
+  .inst 0x0020110c //   679 extrh x[64] = z[25]                          scanning.py:42
+  movk x5, #0xb16a
+  .inst 0x00201245 //   691 vecint z[0] += x[492] + y[362]               scanning.py:26
+  add x14, x14, #1024, lsl #12
+  .inst 0x0020110e //   681 extrh y[384] = z[26]                         scanning.py:42
+  add x6, x9, #1024, lsl #12
+  .inst 0x00201106 //   683 extrh x[0] = z[24]                           scanning.py:42
+  sub x16, x13, #576
+  .inst 0x00201070 //   693 sty y7, [scratch+576]                        scanning.py:42
+  add x15, x11, #1024, lsl #12
+  .inst 0x0020110f //   684 extrh y[448] = z[27]                         scanning.py:42
+  movk x10, #0xa1a6
+  .inst 0x0020124a //   700 vecint z[1] += x[40] + y[422]                scanning.py:26
+  add x9, x13, #256
+  .inst 0x00201009 //   679 ldx x7, [scratch+1408]                       scanning.py:32
+  add x13, x3, #1536
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //   680 ldy y5, [scratch+1536]                       scanning.py:32
+  movk x5, #0xa166
+  .inst 0x00201245 //   699 vecint z[0] += x[488] + y[358]               scanning.py:26
+  add x8, x6, #1024, lsl #12
+  .inst 0x00201108 //   685 extrh x[0] = z[28]                           scanning.py:42
+  sub x7, x7, #256
+  .inst 0x00201047 //   695 stx x1, [scratch+448]                        scanning.py:42
+  sub x11, x9, #1088
+  .inst 0x0020106b //   700 sty y7, [scratch+320]                        scanning.py:42
+  add x12, x15, #1024, lsl #12
+  .inst 0x0020110c //   688 extrh y[448] = z[31]                         scanning.py:42
+  sub x14, x9, #1344
+  .inst 0x0020106e //   704 sty y7, [scratch+64]                         scanning.py:42
+  add x6, x9, #256
+  .inst 0x00201006 //   683 ldx x7, [scratch+1664]                       scanning.py:32
+  add x16, x13, #256
+  .inst 0x00201030 //   684 ldy y5, [scratch+1792]                       scanning.py:32
+  movz x15, #0x1580
+  movk x15, #0x5e0, lsl #16
+  .inst 0x0020110f //   689 extrh y[384] = z[30]                         scanning.py:42
+  movk x5, #0x9162
+  .inst 0x00201245 //   705 vecint z[0] += x[484] + y[354]               scanning.py:26
+  add x10, x9, #512
+  .inst 0x0020100a //   685 ldx x7, [scratch+1920]                       scanning.py:32
+  add x9, x13, #448
+  .inst 0x00201029 //   686 ldy y5, [scratch+1984]                       scanning.py:32
+  movz x13, #0x1040
+  movk x13, #0x5d0, lsl #16
+  .inst 0x0020110d //   692 extrh x[64] = z[29]                          scanning.py:42
+  sub x8, x7, #256
+  .inst 0x00201048 //   708 stx x1, [scratch+192]                        scanning.py:42
+  add x7, x5, #64
+  add x7, x7, #144, lsl #12
+  .inst 0x00201247 //   708 vecint z[1] += x[36] + y[418]                scanning.py:26
+  movz x11, #0x1000
+  movk x11, #0x600, lsl #16
+  .inst 0x0020110b //   693 extrh x[0] = z[32]                           scanning.py:42
+  add x12, x13, #1024, lsl #12
+  .inst 0x0020110c //   695 extrh x[64] = z[33]                          scanning.py:42
+  sub x14, x8, #192
+  .inst 0x0020104e //   711 stx x1, [scratch]                            scanning.py:42
+  add x6, x15, #1024, lsl #12
+  .inst 0x00201106 //   696 extrh y[384] = z[34]                         scanning.py:42
+  movz x16, #0x15c0
+  movk x16, #0x630, lsl #16
+  .inst 0x00201110 //   697 extrh y[448] = z[35]                         scanning.py:42
+  sub x15, x10, #1792
+  .inst 0x0020106f //   713 sty y7, [scratch+128]                        scanning.py:42
+  movk x5, #0x815e
+  .inst 0x00201245 //   712 vecint z[0] += x[480] + y[350]               scanning.py:26
+  add x10, x9, #128
+  .inst 0x0020102a //   691 ldy y5, [scratch+2112]                       scanning.py:32
+  add x9, x15, #1920
+  .inst 0x00201009 //   692 ldx x7, [scratch+2048]                       scanning.py:32
+  movk x7, #0x819e
+  .inst 0x00201247 //   713 vecint z[1] += x[32] + y[414]                scanning.py:26
+  add x13, x11, #1024, lsl #12
+  .inst 0x0020110d //   698 extrh x[0] = z[36]                           scanning.py:42
+  add x8, x6, #1024, lsl #12
+  .inst 0x00201108 //   701 extrh y[384] = z[38]                         scanning.py:42
+  movk x5, #0x715a
+  .inst 0x00201245 //   717 vecint z[0] += x[476] + y[346]               scanning.py:26
+  add x11, x10, #128
+  .inst 0x0020102b //   695 ldy y5, [scratch+2240]                       scanning.py:32
+  add x12, x16, #1024, lsl #12
+  .inst 0x0020110c //   702 extrh y[448] = z[39]                         scanning.py:42
+  movz x14, #0x1040
+  movk x14, #0x650, lsl #16
+  .inst 0x0020110e //   703 extrh x[64] = z[37]                          scanning.py:42
+  movk x7, #0x719a
+  .inst 0x00201247 //   719 vecint z[1] += x[28] + y[410]                scanning.py:26
+  add x6, x13, #1024, lsl #12
+  .inst 0x00201106 //   704 extrh x[0] = z[40]                           scanning.py:42
+  add x16, x8, #1024, lsl #12
+  .inst 0x00201110 //   706 extrh y[384] = z[42]                         scanning.py:42
+  add x15, x3, #256
+  movk x15, #0x100, lsl #48
+  .inst 0x0020104f //   719 stx x1, [scratch+256]                        scanning.py:42
+  add x10, x14, #1024, lsl #12
+  .inst 0x0020110a //   707 extrh x[64] = z[41]                          scanning.py:42
+  sub x9, x9, #1664
+  .inst 0x00201069 //   718 sty y7, [scratch+384]                        scanning.py:42
+  add x13, x12, #1024, lsl #12
+  .inst 0x0020110d //   709 extrh y[448] = z[43]                         scanning.py:42
+  movk x7, #0x6196
+  .inst 0x00201247 //   725 vecint z[1] += x[24] + y[406]                scanning.py:26
+  add x8, x9, #256
+  .inst 0x00201068 //   725 sty y7, [scratch+640]                        scanning.py:42
+  add x5, x12, #2048, lsl #12
+  .inst 0x00201105 //   710 extrh y[448] = z[47]                         scanning.py:42
+  add x11, x15, #256
+  .inst 0x0020104b //   723 stx x1, [scratch+512]                        scanning.py:42
+  add x12, x14, #2048, lsl #12
+  .inst 0x0020110c //   711 extrh x[64] = z[45]                          scanning.py:42
+  add x14, x15, #512
+  .inst 0x0020104e //   727 stx x1, [scratch+768]                        scanning.py:42
+  add x6, x9, #512
+  .inst 0x00201066 //   726 sty y7, [scratch+896]                        scanning.py:42
+  movz x16, #0x1440
+  movk x16, #0x7e0, lsl #16
+  .inst 0x00201110 //   714 extrh y[64] = z[62]                          scanning.py:42
+  movz x15, #0x1480
+  movk x15, #0x7f0, lsl #16
+  .inst 0x0020110f //   715 extrh y[128] = z[63]                         scanning.py:42
+  add x10, x9, #1792
+  .inst 0x0020100a //   707 ldx x7, [scratch+2176]                       scanning.py:32
+  sub x9, x7, #64
+  sub x9, x9, #144, lsl #12
+  .inst 0x00201249 //   722 vecint z[0] += x[472] + y[342]               scanning.py:26
+  movz x13, #0x1000
+  movk x13, #0x6c0, lsl #16
+  .inst 0x0020110d //   716 extrh x[0] = z[44]                           scanning.py:42
+  movz x7, #0x1580
+  movk x7, #0x6e0, lsl #16
+  .inst 0x00201107 //   718 extrh y[384] = z[46]                         scanning.py:42
+  add x8, x3, #2368
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //   710 ldy y5, [scratch+2368]                       scanning.py:32
+  add x5, x6, #1408
+  .inst 0x00201005 //   711 ldx x7, [scratch+2304]                       scanning.py:32
+  movk x9, #0x5152
+  .inst 0x00201249 //   734 vecint z[0] += x[468] + y[338]               scanning.py:26
+  add x11, x9, #64
+  add x11, x11, #144, lsl #12
+  .inst 0x0020124b //   735 vecint z[1] += x[20] + y[402]                scanning.py:26
+  add x12, x13, #1024, lsl #12
+  .inst 0x0020110c //   720 extrh x[0] = z[48]                           scanning.py:42
+  add x14, x8, #128
+  .inst 0x0020102e //   713 ldy y5, [scratch+2496]                       scanning.py:32
+  movz x6, #0x1040
+  movk x6, #0x710, lsl #16
+  .inst 0x00201106 //   721 extrh x[64] = z[49]                          scanning.py:42
+  add x16, x7, #1024, lsl #12
+  .inst 0x00201110 //   723 extrh y[384] = z[50]                         scanning.py:42
+  movz x15, #0x15c0
+  movk x15, #0x730, lsl #16
+  .inst 0x0020110f //   724 extrh y[448] = z[51]                         scanning.py:42
+  movk x11, #0x418e
+  .inst 0x0020124b //   740 vecint z[1] += x[16] + y[398]                scanning.py:26
+  add x10, x3, #1024
+  movk x10, #0x100, lsl #48
+  .inst 0x0020104a //   737 stx x1, [scratch+1024]                       scanning.py:42
+  add x13, x5, #128
+  .inst 0x0020100d //   717 ldx x7, [scratch+2432]                       scanning.py:32
+  movk x9, #0x414e
+  .inst 0x00201249 //   739 vecint z[0] += x[464] + y[334]               scanning.py:26
+  add x7, x12, #1024, lsl #12
+  .inst 0x00201107 //   726 extrh x[0] = z[52]                           scanning.py:42
+  add x8, x8, #256
+  .inst 0x00201028 //   719 ldy y5, [scratch+2624]                       scanning.py:32
+  add x5, x5, #256
+  .inst 0x00201005 //   720 ldx x7, [scratch+2560]                       scanning.py:32
+  add x12, x16, #1024, lsl #12
+  .inst 0x0020110c //   727 extrh y[384] = z[54]                         scanning.py:42
+  movk x9, #0x314a
+  .inst 0x00201249 //   743 vecint z[0] += x[460] + y[330]               scanning.py:26
+  add x14, x5, #128
+  .inst 0x0020100e //   721 ldx x7, [scratch+2688]                       scanning.py:32
+  add x6, x6, #1024, lsl #12
+  .inst 0x00201106 //   728 extrh x[64] = z[53]                          scanning.py:42
+  sub x16, x5, #1408
+  .inst 0x00201070 //   740 sty y7, [scratch+1152]                       scanning.py:42
+  add x15, x15, #1024, lsl #12
+  .inst 0x0020110f //   729 extrh y[448] = z[55]                         scanning.py:42
+  movk x11, #0x318a
+  .inst 0x0020124b //   745 vecint z[1] += x[12] + y[394]                scanning.py:26
+  add x10, x12, #1024, lsl #12
+  .inst 0x0020110a //   730 extrh y[384] = z[58]                         scanning.py:42
+  add x13, x8, #128
+  .inst 0x0020102d //   725 ldy y5, [scratch+2752]                       scanning.py:32
+  add x7, x3, #1280
+  movk x7, #0x100, lsl #48
+  .inst 0x00201047 //   744 stx x1, [scratch+1280]                       scanning.py:42
+  sub x8, x5, #1152
+  .inst 0x00201068 //   745 sty y7, [scratch+1408]                       scanning.py:42
+  movz x5, #0x1000
+  movk x5, #0x780, lsl #16
+  .inst 0x00201105 //   731 extrh x[0] = z[56]                           scanning.py:42
+  add x12, x6, #1024, lsl #12
+  .inst 0x0020110c //   732 extrh x[64] = z[57]                          scanning.py:42
+  movk x9, #0x2146
+  .inst 0x00201249 //   747 vecint z[0] += x[456] + y[326]               scanning.py:26
+  add x14, x15, #1024, lsl #12
+  .inst 0x0020110e //   733 extrh y[448] = z[59]                         scanning.py:42
+  movz x6, #0x11c0
+  movk x6, #0x7c0, lsl #16
+  .inst 0x00201106 //   736 extrh x[448] = z[60]                         scanning.py:42
+  movk x11, #0x2186
+  .inst 0x0020124b //   749 vecint z[1] += x[8] + y[390]                 scanning.py:26
+  add x16, x5, #1280, lsl #12
+  .inst 0x00201110 //   737 extrh x[0] = z[61]                           scanning.py:42
+  add x15, x9, #3836
+  add x15, x15, #254, lsl #12
+  .inst 0x0020124f //   753 vecint z[1] += x[452] + y[66]                scanning.py:26
+  add x10, x3, #1664
+  movk x10, #0x200, lsl #48
+  .inst 0x0020106a //   732 sty y2, [scratch+1664]                       scanning.py:42
+  sub x13, x9, #324
+  sub x13, x13, #17, lsl #12
+  .inst 0x0020124d //   752 vecint z[0] += x[388] + y[2]                 scanning.py:26
+  add x7, x0, #128
+  movk x7, #0x4000, lsl #48
+  .inst 0x002010a7 //   763 stz z0,z1, [out+128]                         scanning.py:37
+  add x8, x2, #64
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //   735 ldy y5, [s+64]                               scanning.py:58
+  add x5, x2, #128
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //   736 ldy y6, [s+128]                              scanning.py:58
+  .inst 0x00201022 //   737 ldy y0, [s]                                  scanning.py:56
+  movz x12, #0x812, lsl #16
+  .inst 0x002011cc //   768 mac16 z[1::2] = x[128] (*) y[0]              scanning.py:56
+  movz x9, #0x140
+  movk x9, #0x14, lsl #16
+  .inst 0x002011c9 //   772 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
+  movz x14, #0x180
+  movk x14, #0x15, lsl #16
+  .inst 0x002011ce //   776 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
+  add x6, x1, #64
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //   738 ldx x6, [b+64]                               scanning.py:58
+  add x11, x1, #128
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //   739 ldx x7, [b+128]                              scanning.py:58
+  add x16, x2, #320
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //   740 ldy y1, [s+320]                              scanning.py:58
+  add x15, x2, #448
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //   741 ldy y2, [s+448]                              scanning.py:58
+  movz x10, #0x804, lsl #16
+  .inst 0x002011ca //   780 mac16 z[0::2] = x[256] (*) y[0]              scanning.py:56
+  add x13, x1, #0
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //   742 ldx x4, [b]                                  scanning.py:56
+  add x7, x2, #384
+  .inst 0x00201027 //   743 ldy y0, [s+384]                              scanning.py:58
+  movz x8, #0xc0
+  movk x8, #0x17, lsl #16
+  .inst 0x002011c8 //   784 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
+  sub x5, x9, #240, lsl #12
+  .inst 0x002011c5 //   788 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  sub x12, x14, #224, lsl #12
+  .inst 0x002011cc //   792 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+  sub x9, x8, #272, lsl #12
+  .inst 0x002011c9 //   796 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
+  add x14, x11, #320
+  .inst 0x0020100e //   748 ldx x7, [b+448]                              scanning.py:58
+  movz x6, #0x100
+  movk x6, #0x4, lsl #16
+  .inst 0x002011c6 //   800 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  movk x12, #0x40
+  movk x12, #0x8000, lsl #32
+  .inst 0x0020128c //   804 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
+  add x11, x1, #768
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //   753 ldx x5, [b+768]                              scanning.py:58
+  add x16, x6, #288, lsl #12
+  .inst 0x002011d0 //   808 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
+  add x15, x1, #384
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //   754 ldx x6, [b+384]                              scanning.py:58
+  movz x10, #0x40
+  movk x10, #0x14, lsl #16
+  .inst 0x002011ca //   812 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+  movz x13, #0x17, lsl #16
+  movk x13, #0x8000, lsl #32
+  .inst 0x0020128d //   816 matint z[1::2] -= x[448] (*) y[0]            scanning.py:60
+  add x7, x1, #832
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //   769 ldx x4, [b+832]                              scanning.py:58
+  add x8, x2, #512
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //   770 ldy y1, [s+512]                              scanning.py:56
+  sub x5, x13, #272, lsl #12
+  .inst 0x00201285 //   820 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
+  sub x9, x13, #3968
+  sub x9, x9, #335, lsl #12
+  .inst 0x00201289 //   824 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
+  sub x14, x10, #240, lsl #12
+  .inst 0x002011ce //   828 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+  add x6, x2, #640
+  .inst 0x00201026 //   781 ldy y0, [s+640]                              scanning.py:58
+  add x12, x1, #704
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //   782 ldx x2, [b+704]                              scanning.py:58
+  add x11, x9, #320, lsl #12
+  .inst 0x0020128b //   832 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
+  .inst 0x002011ca //   836 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+  add x16, x8, #320
+  .inst 0x00201030 //   789 ldy y1, [s+832]                              scanning.py:58
+  add x15, x2, #576
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //   790 ldy y2, [s+576]                              scanning.py:58
+  movz x13, #0x80
+  movk x13, #0x15, lsl #16
+  .inst 0x002011cd //   840 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
+  sub x7, x13, #304, lsl #12
+  .inst 0x002011c7 //   844 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  add x8, x15, #192
+  .inst 0x00201028 //   797 ldy y2, [s+768]                              scanning.py:58
+  add x5, x1, #640
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //   798 ldx x5, [b+640]                              scanning.py:58
+  movz x9, #0x5, lsl #16
+  .inst 0x002011c9 //   848 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
+  movz x14, #0x12, lsl #16
+  .inst 0x002011ce //   852 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
+  sub x6, x12, #128
+  .inst 0x00201006 //   805 ldx x2, [b+576]                              scanning.py:58
+  add x12, x2, #704
+  .inst 0x0020102c //   806 ldy y0, [s+704]                              scanning.py:58
+  movz x11, #0x15, lsl #16
+  .inst 0x002011cb //   856 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+  sub x10, x5, #128
+  .inst 0x0020100a //   809 ldx x5, [b+512]                              scanning.py:56
+  movz x16, #0x2, lsl #16
+  .inst 0x002011d0 //   860 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
+  add x15, x14, #128
+  .inst 0x002011cf //   864 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  add x13, x9, #128
+  .inst 0x002011cd //   868 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
+  add x7, x6, #384
+  .inst 0x00201007 //   821 ldx x2, [b+960]                              scanning.py:58
+  add x8, x2, #1024
+  .inst 0x00201028 //   822 ldy y0, [s+1024]                             scanning.py:56
+  add x5, x2, #896
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //   823 ldy y2, [s+896]                              scanning.py:58
+  add x9, x11, #64
+  .inst 0x002011c9 //   872 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
+  add x6, x10, #384
+  .inst 0x00201006 //   825 ldx x5, [b+896]                              scanning.py:58
+  movk x16, #0x40
+  movk x16, #0x8000, lsl #32
+  .inst 0x00201290 //   876 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+  add x12, x2, #960
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //   829 ldy y1, [s+960]                              scanning.py:58
+  add x11, x13, #0
+  movk x11, #0x8000, lsl #32
+  .inst 0x0020128b //   880 matint z[0::2] -= x[320] (*) y[128]          scanning.py:60
+  add x10, x16, #32, lsl #12
+  .inst 0x0020128a //   884 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
+  add x15, x1, #1280
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //   837 ldx x4, [b+1280]                             scanning.py:58
+  add x7, x11, #208, lsl #12
+  .inst 0x00201287 //   888 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
+  add x8, x16, #304, lsl #12
+  .inst 0x00201288 //   892 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
+  add x5, x6, #320
+  .inst 0x00201005 //   845 ldx x5, [b+1216]                             scanning.py:58
+  add x6, x2, #1088
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //   846 ldy y2, [s+1088]                             scanning.py:58
+  add x16, x12, #192
+  .inst 0x00201030 //   847 ldy y1, [s+1152]                             scanning.py:58
+  movz x12, #0x4, lsl #16
+  .inst 0x002011cc //   896 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
+  .inst 0x002011cd //   900 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
+  add x11, x1, #1344
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //   853 ldx x2, [b+1344]                             scanning.py:58
+  .inst 0x002011ce //   904 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
+  add x10, x13, #240, lsl #12
+  .inst 0x002011ca //   908 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
+  .inst 0x002011c9 //   912 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
+  add x15, x3, #1600
+  .inst 0x0020102f //   865 ldy y0, [scratch+1600]                       scanning.py:42
+  add x7, x1, #1152
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //   866 ldx x4, [b+1152]                             scanning.py:58
+  add x8, x12, #64
+  .inst 0x002011c8 //   916 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
+  add x5, x6, #128
+  .inst 0x00201025 //   869 ldy y2, [s+1216]                             scanning.py:58
+  add x6, x1, #1088
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //   870 ldx x5, [b+1088]                             scanning.py:58
+  .inst 0x002011cd //   920 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
+  add x16, x16, #128
+  .inst 0x00201030 //   873 ldy y1, [s+1280]                             scanning.py:58
+  .inst 0x002011ca //   924 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
+  .inst 0x002011c9 //   928 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
+  sub x12, x7, #128
+  .inst 0x0020100c //   881 ldx x4, [b+1024]                             scanning.py:56
+  .inst 0x002011c8 //   932 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
+  add x11, x16, #64
+  .inst 0x0020102b //   885 ldy y1, [s+1344]                             scanning.py:58
+  add x14, x5, #192
+  .inst 0x0020102e //   886 ldy y2, [s+1408]                             scanning.py:58
+  add x15, x6, #384
+  .inst 0x0020100f //   887 ldx x5, [b+1472]                             scanning.py:58
+  add x7, x8, #256, lsl #12
+  .inst 0x002011c7 //   936 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+  add x5, x12, #384
+  .inst 0x00201005 //   889 ldx x4, [b+1408]                             scanning.py:58
+  add x6, x8, #16, lsl #12
+  movk x6, #0x8000, lsl #32
+  .inst 0x00201286 //   940 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
+  add x13, x16, #192
+  .inst 0x0020102d //   893 ldy y1, [s+1472]                             scanning.py:58
+  add x16, x8, #64
+  movk x16, #0x8000, lsl #32
+  .inst 0x00201290 //   944 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
+  sub x9, x6, #48, lsl #12
+  .inst 0x00201289 //   948 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+  add x12, x16, #272, lsl #12
+  .inst 0x0020128c //   952 matint z[1::2] -= x[320] (*) y[128]          scanning.py:60
+  add x11, x14, #128
+  .inst 0x0020102b //   905 ldy y2, [s+1536]                             scanning.py:56
+  sub x14, x10, #272, lsl #12
+  .inst 0x002011ce //   956 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
+  add x15, x1, #1856
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //   909 ldx x2, [b+1856]                             scanning.py:58
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201287 //   960 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
+  add x5, x13, #128
+  .inst 0x00201025 //   913 ldy y1, [s+1600]                             scanning.py:58
+  sub x13, x10, #32, lsl #12
+  .inst 0x002011cd //   964 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  add x12, x8, #240, lsl #12
+  .inst 0x002011cc //   968 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
+  add x11, x11, #128
+  .inst 0x0020102b //   921 ldy y2, [s+1664]                             scanning.py:58
+  add x15, x1, #1600
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //   922 ldx x5, [b+1600]                             scanning.py:58
+  add x5, x1, #1664
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //   923 ldx x3, [b+1664]                             scanning.py:58
+  add x13, x1, #1728
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //   924 ldx x4, [b+1728]                             scanning.py:58
+  .inst 0x002011ca //   972 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
+  .inst 0x002011c8 //   976 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
+  add x11, x2, #1728
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //   929 ldy y1, [s+1728]                             scanning.py:58
+  .inst 0x002011ce //   980 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
+  add x15, x8, #16, lsl #12
+  .inst 0x002011cf //   984 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+  .inst 0x002011cc //   988 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
+  add x5, x2, #1792
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //   941 ldy y2, [s+1792]                             scanning.py:58
+  add x13, x10, #16, lsl #12
+  .inst 0x002011cd //   992 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
+  add x10, x1, #1536
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   945 ldx x3, [b+1536]                             scanning.py:56
+  add x8, x11, #128
+  .inst 0x00201028 //   946 ldy y1, [s+1856]                             scanning.py:58
+  .inst 0x002011cc //   996 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
+  add x11, x1, #1984
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //   949 ldx x5, [b+1984]                             scanning.py:58
+  add x15, x1, #1920
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //   950 ldx x4, [b+1920]                             scanning.py:58
+  .inst 0x002011ce //  1000 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
+  .inst 0x00201286 //  1004 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
+  add x5, x5, #128
+  .inst 0x00201025 //   957 ldy y2, [s+1920]                             scanning.py:58
+  .inst 0x00201290 //  1008 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
+  add x13, x8, #128
+  .inst 0x0020102d //   961 ldy y1, [s+1984]                             scanning.py:58
+  .inst 0x00201289 //  1012 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+  movz x10, #0x10c0
+  movk x10, #0x420, lsl #16
+  .inst 0x0020110a //  1024 extrh x[192] = z[2]                          scanning.py:42
+  add x8, x16, #272, lsl #12
+  .inst 0x00201288 //  1016 matint z[1::2] -= x[320] (*) y[128]          scanning.py:60
+  .inst 0x00201287 //  1020 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
+  movz x12, #0x1440
+  movk x12, #0x460, lsl #16
+  .inst 0x0020110c //  1025 extrh y[64] = z[6]                           scanning.py:42
+  movz x11, #0x1100
+  movk x11, #0x430, lsl #16
+  .inst 0x0020110b //  1030 extrh x[256] = z[3]                          scanning.py:42
+  add x15, x3, #1536
+  movk x15, #0x400, lsl #48
+  .inst 0x0020104f //  1046 stx x4, [scratch+1536]                       scanning.py:42
+  sub x14, x7, #2112
   movk x14, #0x5, lsl #32
   movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  1384 vecint z[0] += x[126] + 0                    scanning.py:23
-  sub x15, x13, #256
-  .inst 0x0020100f //  1359 ldx x1, [scratch+192]                        scanning.py:42
-  add x11, x3, #64
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //  1361 ldy y5, [scratch+64]                         scanning.py:42
-  add x16, x7, #512, lsl #12
-  .inst 0x00201110 //  1341 extrh x[128] = z[4]                          scanning.py:42
-  movk x14, #0xf17a
+  .inst 0x0020124e //  1046 vecint z[1] += x[254] + 0                    scanning.py:23
+  movz x6, #0x1480
+  movk x6, #0x470, lsl #16
+  .inst 0x00201106 //  1031 extrh y[128] = z[7]                          scanning.py:42
+  add x5, x3, #1856
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //   993 ldx x2, [scratch+1856]                       scanning.py:42
+  sub x16, x14, #272, lsl #12
+  .inst 0x00201250 //  1040 vecint z[0] += x[190] + 0                    scanning.py:23
+  add x13, x11, #512, lsl #12
+  .inst 0x0020110d //  1032 extrh x[256] = z[5]                          scanning.py:42
+  add x9, x15, #256
+  .inst 0x00201049 //  1048 stx x4, [scratch+1792]                       scanning.py:42
+  add x10, x10, #512, lsl #12
+  .inst 0x0020110a //  1026 extrh x[192] = z[4]                          scanning.py:42
+  movk x14, #0xf07a
   movk x14, #0x0, lsl #32
-  .inst 0x0020124e //  1388 vecint z[0] += x[124] + y[378]               scanning.py:26
-  add x7, x11, #704
-  .inst 0x00201027 //  1363 ldy y5, [scratch+768]                        scanning.py:42
-  add x8, x5, #1024, lsl #12
-  .inst 0x00201108 //  1350 extrh y[384] = z[10]                         scanning.py:42
-  sub x10, x13, #448
-  .inst 0x0020100a //  1365 ldx x1, [scratch]                            scanning.py:42
-  add x5, x16, #1024, lsl #12
-  .inst 0x00201105 //  1351 extrh x[128] = z[8]                          scanning.py:42
-  movk x14, #0xe176
-  .inst 0x0020124e //  1395 vecint z[0] += x[120] + y[374]               scanning.py:26
-  add x6, x1, #1024
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //  1367 ldx x1, [b+1024]                             scanning.py:56
-  add x13, x2, #1472
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //  1369 ldy y6, [s+1472]                             scanning.py:58
-  .inst 0x002011cc //  1391 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  add x15, x6, #960
-  .inst 0x0020100f //  1371 ldx x1, [b+1984]                             scanning.py:58
-  add x11, x2, #1536
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //  1373 ldy y5, [s+1536]                             scanning.py:56
-  .inst 0x002011c9 //  1396 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  add x16, x11, #64
-  .inst 0x00201030 //  1375 ldy y5, [s+1600]                             scanning.py:58
-  add x7, x13, #192
-  .inst 0x00201027 //  1377 ldy y6, [s+1664]                             scanning.py:58
-  add x8, x6, #896
-  .inst 0x00201008 //  1379 ldx x1, [b+1920]                             scanning.py:58
-  .inst 0x002011c9 //  1401 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  add x10, x1, #1792
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  1381 ldx x2, [b+1792]                             scanning.py:58
-  add x5, x11, #192
-  .inst 0x00201025 //  1383 ldy y5, [s+1728]                             scanning.py:58
-  add x14, x6, #832
-  .inst 0x0020100e //  1385 ldx x1, [b+1856]                             scanning.py:58
-  .inst 0x002011cc //  1407 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  add x6, x9, #16, lsl #12
-  .inst 0x002011c6 //  1411 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-  movz x13, #0x1580
-  movk x13, #0x4e0, lsl #16
-  .inst 0x0020110d //  1385 extrh y[384] = z[14]                         scanning.py:42
-  movz x15, #0x1080
-  movk x15, #0x4c0, lsl #16
-  .inst 0x0020110f //  1386 extrh x[128] = z[12]                         scanning.py:42
-  add x11, x3, #512
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //  1387 ldx x1, [scratch+512]                        scanning.py:42
-  add x16, x3, #128
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  1389 ldy y5, [scratch+128]                        scanning.py:42
-  movz x7, #0xd172
-  movk x7, #0x1, lsl #16
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  1415 vecint z[0] += x[116] + y[370]               scanning.py:26
-  add x8, x2, #1792
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //  1391 ldy y6, [s+1792]                             scanning.py:58
-  sub x9, x14, #128
-  .inst 0x00201009 //  1393 ldx x1, [b+1728]                             scanning.py:58
-  .inst 0x002011cc //  1416 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  movz x10, #0x1540
-  movk x10, #0x520, lsl #16
-  .inst 0x0020110a //  1387 extrh y[320] = z[18]                         scanning.py:42
-  movz x5, #0x1040
-  movk x5, #0x500, lsl #16
-  .inst 0x00201105 //  1389 extrh x[64] = z[16]                          scanning.py:42
-  movz x14, #0xc12e
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  1420 vecint z[0] += x[48] + y[302]                scanning.py:26
-  add x6, x16, #256
-  .inst 0x00201026 //  1395 ldy y5, [scratch+384]                        scanning.py:42
-  add x13, x5, #1024, lsl #12
-  .inst 0x0020110d //  1390 extrh x[64] = z[20]                          scanning.py:42
-  movz x15, #0x1580
-  movk x15, #0x560, lsl #16
-  .inst 0x0020110f //  1400 extrh y[384] = z[22]                         scanning.py:42
-  movz x11, #0x1500
-  movk x11, #0x5a0, lsl #16
-  .inst 0x0020110b //  1405 extrh y[256] = z[26]                         scanning.py:42
-  add x16, x3, #256
-  .inst 0x00201010 //  1397 ldx x0, [scratch+256]                        scanning.py:42
-  sub x7, x14, #4036
-  .inst 0x00201247 //  1424 vecint z[0] += x[44] + y[362]                scanning.py:26
-  add x8, x3, #896
-  .inst 0x00201008 //  1399 ldx x0, [scratch+896]                        scanning.py:42
-  add x9, x5, #2048, lsl #12
-  .inst 0x00201109 //  1406 extrh x[64] = z[24]                          scanning.py:42
-  movk x14, #0xa0e6
-  .inst 0x0020124e //  1431 vecint z[0] += x[40] + y[230]                scanning.py:26
-  movz x12, #0x1000
-  movk x12, #0x5c0, lsl #16
-  .inst 0x0020110c //  1421 extrh x[0] = z[28]                           scanning.py:42
-  add x10, x10, #3072, lsl #12
-  .inst 0x0020110a //  1422 extrh y[320] = z[30]                         scanning.py:42
-  add x5, x3, #1152
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //  1401 ldy y4, [scratch+1152]                       scanning.py:42
-  add x6, x7, #4024
-  add x6, x6, #109, lsl #12
-  .inst 0x00201246 //  1437 vecint z[0] += x[484] + y[290]               scanning.py:26
-  add x13, x1, #1664
-  .inst 0x0020100d //  1403 ldx x0, [b+1664]                             scanning.py:58
-  add x15, x2, #1856
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //  1405 ldy y6, [s+1856]                             scanning.py:58
-  add x11, x3, #640
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //  1407 ldy y3, [scratch+640]                        scanning.py:42
-  add x16, x2, #1920
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  1409 ldy y5, [s+1920]                             scanning.py:58
-  movz x7, #0x180
-  movk x7, #0x10, lsl #16
-  .inst 0x002011c7 //  1427 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-  movz x8, #0x1500
-  movk x8, #0x620, lsl #16
-  .inst 0x00201108 //  1423 extrh y[256] = z[34]                         scanning.py:42
-  add x9, x1, #1600
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //  1411 ldx x7, [b+1600]                             scanning.py:58
-  add x14, x15, #128
-  .inst 0x0020102e //  1413 ldy y6, [s+1984]                             scanning.py:58
+  .inst 0x0020124e //  1050 vecint z[1] += x[252] + y[122]               scanning.py:26
+  add x8, x11, #1536, lsl #12
+  .inst 0x00201108 //  1033 extrh x[256] = z[9]                          scanning.py:42
+  sub x7, x5, #128
+  .inst 0x00201007 //  1013 ldx x2, [scratch+1728]                       scanning.py:42
+  movk x16, #0xf03a
+  movk x16, #0x0, lsl #32
+  .inst 0x00201250 //  1044 vecint z[0] += x[188] + y[58]                scanning.py:26
+  add x12, x3, #1344
+  .inst 0x0020102c //  1017 ldy y0, [scratch+1344]                       scanning.py:42
+  add x11, x15, #448
+  .inst 0x0020104b //  1049 stx x4, [scratch+1984]                       scanning.py:42
+  add x15, x5, #64
+  .inst 0x0020106f //  1047 sty y2, [scratch+1920]                       scanning.py:42
+  add x6, x6, #1024, lsl #12
+  .inst 0x00201106 //  1034 extrh y[128] = z[11]                         scanning.py:42
+  add x5, x10, #1024, lsl #12
+  .inst 0x00201105 //  1027 extrh x[192] = z[8]                          scanning.py:42
+  movz x13, #0x1440
+  movk x13, #0x4a0, lsl #16
+  .inst 0x0020110d //  1028 extrh y[64] = z[10]                          scanning.py:42
+  movk x14, #0xe076
+  .inst 0x0020124e //  1054 vecint z[1] += x[248] + y[118]               scanning.py:26
+  sub x9, x7, #256
+  .inst 0x00201009 //  1027 ldx x2, [scratch+1472]                       scanning.py:42
+  movk x16, #0xe036
+  .inst 0x00201250 //  1048 vecint z[0] += x[184] + y[54]                scanning.py:26
+  add x10, x3, #1088
+  .inst 0x0020102a //  1028 ldy y0, [scratch+1088]                       scanning.py:42
+  add x8, x8, #1024, lsl #12
+  .inst 0x00201108 //  1035 extrh x[256] = z[13]                         scanning.py:42
+  add x7, x13, #1024, lsl #12
+  .inst 0x00201107 //  1029 extrh y[64] = z[14]                          scanning.py:42
+  add x12, x5, #1024, lsl #12
+  .inst 0x0020110c //  1036 extrh x[192] = z[12]                         scanning.py:42
+  add x11, x11, #128
+  .inst 0x0020104b //  1051 stx x4, [scratch+2112]                       scanning.py:42
+  sub x15, x15, #704
+  .inst 0x0020100f //  1031 ldx x2, [scratch+1216]                       scanning.py:42
+  movk x16, #0xd032
+  .inst 0x00201250 //  1052 vecint z[0] += x[180] + y[50]                scanning.py:26
+  sub x6, x9, #512
+  .inst 0x00201006 //  1032 ldx x2, [scratch+960]                        scanning.py:42
+  add x5, x9, #576
+  .inst 0x00201065 //  1050 sty y2, [scratch+2048]                       scanning.py:42
+  movz x13, #0x1480
+  movk x13, #0x4f0, lsl #16
+  .inst 0x0020110d //  1037 extrh y[128] = z[15]                         scanning.py:42
+  add x14, x3, #832
+  .inst 0x0020102e //  1034 ldy y0, [scratch+832]                        scanning.py:42
+  add x9, x16, #64
+  add x9, x9, #272, lsl #12
+  .inst 0x00201249 //  1058 vecint z[1] += x[244] + y[114]               scanning.py:26
+  add x10, x7, #1024, lsl #12
+  .inst 0x0020110a //  1038 extrh y[64] = z[18]                          scanning.py:42
+  add x8, x12, #1024, lsl #12
+  .inst 0x00201108 //  1039 extrh x[192] = z[16]                         scanning.py:42
+  movk x16, #0xc02e
+  .inst 0x00201250 //  1056 vecint z[0] += x[176] + y[46]                scanning.py:26
+  movz x7, #0x1100
+  movk x7, #0x510, lsl #16
+  .inst 0x00201107 //  1041 extrh x[256] = z[17]                         scanning.py:42
+  add x12, x11, #128
+  .inst 0x0020104c //  1057 stx x4, [scratch+2240]                       scanning.py:42
+  add x11, x15, #960
+  .inst 0x0020106b //  1053 sty y2, [scratch+2176]                       scanning.py:42
+  add x15, x13, #1024, lsl #12
+  .inst 0x0020110f //  1042 extrh y[128] = z[19]                         scanning.py:42
+  movk x9, #0xc06e
+  .inst 0x00201249 //  1062 vecint z[1] += x[240] + y[110]               scanning.py:26
+  add x6, x8, #1024, lsl #12
+  .inst 0x00201106 //  1043 extrh x[192] = z[20]                         scanning.py:42
+  add x5, x5, #256
+  .inst 0x00201065 //  1058 sty y2, [scratch+2304]                       scanning.py:42
+  add x13, x13, #2048, lsl #12
+  .inst 0x0020110d //  1045 extrh y[128] = z[23]                         scanning.py:42
+  add x14, x10, #1024, lsl #12
+  .inst 0x0020110e //  1047 extrh y[64] = z[22]                          scanning.py:42
+  add x10, x7, #1024, lsl #12
+  .inst 0x0020110a //  1049 extrh x[256] = z[21]                         scanning.py:42
+  movk x9, #0xb06a
+  .inst 0x00201249 //  1066 vecint z[1] += x[236] + y[106]               scanning.py:26
+  add x8, x11, #256
+  .inst 0x00201068 //  1061 sty y2, [scratch+2432]                       scanning.py:42
+  add x16, x3, #576
+  .inst 0x00201030 //  1045 ldy y0, [scratch+576]                        scanning.py:42
+  add x7, x12, #128
+  .inst 0x00201047 //  1065 stx x4, [scratch+2368]                       scanning.py:42
+  add x12, x10, #1024, lsl #12
+  .inst 0x0020110c //  1051 extrh x[256] = z[25]                         scanning.py:42
+  add x11, x13, #1024, lsl #12
+  .inst 0x0020110b //  1053 extrh y[128] = z[27]                         scanning.py:42
+  add x15, x5, #256
+  .inst 0x0020106f //  1069 sty y2, [scratch+2560]                       scanning.py:42
+  add x6, x7, #128
+  .inst 0x00201046 //  1067 stx x4, [scratch+2496]                       scanning.py:42
+  sub x5, x5, #1600
+  .inst 0x00201005 //  1048 ldx x2, [scratch+704]                        scanning.py:42
+  sub x13, x9, #64
+  sub x13, x13, #272, lsl #12
+  .inst 0x0020124d //  1063 vecint z[0] += x[172] + y[42]                scanning.py:26
+  add x14, x14, #1024, lsl #12
+  .inst 0x0020110e //  1055 extrh y[64] = z[26]                          scanning.py:42
+  add x10, x3, #320
+  .inst 0x0020102a //  1049 ldy y0, [scratch+320]                        scanning.py:42
+  sub x9, x8, #1984
+  .inst 0x00201009 //  1050 ldx x2, [scratch+448]                        scanning.py:42
+  movz x8, #0x10c0
+  movk x8, #0x580, lsl #16
+  .inst 0x00201108 //  1057 extrh x[192] = z[24]                         scanning.py:42
+  add x16, x13, #60
+  add x16, x16, #271, lsl #12
+  .inst 0x00201250 //  1073 vecint z[1] += x[232] + y[102]               scanning.py:26
+  add x7, x11, #1024, lsl #12
+  .inst 0x00201107 //  1059 extrh y[128] = z[31]                         scanning.py:42
   add x12, x12, #1024, lsl #12
-  .inst 0x0020110c //  1425 extrh x[0] = z[32]                           scanning.py:42
-  movz x10, #0x140
-  movk x10, #0x17, lsl #16
-  .inst 0x002011ca //  1433 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  add x5, x3, #1280
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //  1415 ldx x7, [scratch+1280]                       scanning.py:42
-  movk x6, #0x80de
-  .inst 0x00201246 //  1443 vecint z[0] += x[480] + y[222]               scanning.py:26
-  movz x13, #0x14c0
-  movk x13, #0x660, lsl #16
-  .inst 0x0020110d //  1426 extrh y[192] = z[38]                         scanning.py:42
-  movz x15, #0x11c0
-  movk x15, #0x640, lsl #16
-  .inst 0x0020110f //  1432 extrh x[448] = z[36]                         scanning.py:42
-  sub x11, x6, #68
-  sub x11, x11, #17, lsl #12
-  .inst 0x0020124b //  1447 vecint z[0] += x[412] + y[154]               scanning.py:26
-  add x16, x1, #1536
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //  1417 ldx x6, [b+1536]                             scanning.py:56
-  add x7, x7, #96, lsl #12
-  .inst 0x002011c7 //  1439 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
-  movz x8, #0x1180
-  movk x8, #0x680, lsl #16
-  .inst 0x00201108 //  1438 extrh x[384] = z[40]                         scanning.py:42
-  add x9, x3, #1024
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  1419 ldy y2, [scratch+1024]                       scanning.py:42
-  add x14, x13, #1024, lsl #12
-  .inst 0x0020110e //  1444 extrh y[192] = z[42]                         scanning.py:42
-  sub x12, x6, #72
-  sub x12, x12, #34, lsl #12
-  .inst 0x0020124c //  1456 vecint z[0] += x[344] + y[150]               scanning.py:26
-  movz x10, #0x1480
-  movk x10, #0x6e0, lsl #16
-  .inst 0x0020110a //  1445 extrh y[128] = z[46]                         scanning.py:42
-  movz x5, #0x1140
-  movk x5, #0x6c0, lsl #16
-  .inst 0x00201105 //  1446 extrh x[320] = z[44]                         scanning.py:42
-  sub x6, x6, #140
-  sub x6, x6, #51, lsl #12
-  .inst 0x00201246 //  1460 vecint z[0] += x[276] + y[82]                scanning.py:26
-  add x13, x10, #1024, lsl #12
-  .inst 0x0020110d //  1448 extrh y[128] = z[50]                         scanning.py:42
-  add x15, x3, #1664
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  1421 ldy y1, [scratch+1664]                       scanning.py:42
-  add x11, x0, #0
-  movk x11, #0x200, lsl #48
-  .inst 0x0020108b //  1449 ldz z2, [out]                                scanning.py:69
-  add x16, x3, #2112
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //  1423 ldy y6, [scratch+2112]                       scanning.py:42
-  add x7, x5, #2048, lsl #12
-  .inst 0x00201107 //  1450 extrh x[320] = z[52]                         scanning.py:42
-  movz x8, #0x1100
-  movk x8, #0x700, lsl #16
-  .inst 0x00201108 //  1451 extrh x[256] = z[48]                         scanning.py:42
-  sub x9, x6, #4
-  sub x9, x9, #17, lsl #12
-  .inst 0x00201249 //  1464 vecint z[0] += x[208] + y[78]                scanning.py:26
-  add x14, x3, #1408
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //  1426 ldx x4, [scratch+1408]                       scanning.py:42
-  movz x12, #0x1440
-  movk x12, #0x760, lsl #16
-  .inst 0x0020110c //  1452 extrh y[64] = z[54]                          scanning.py:42
-  add x10, x3, #1792
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  1428 ldx x3, [scratch+1792]                       scanning.py:42
-  movk x6, #0x300a
-  .inst 0x00201246 //  1468 vecint z[0] += x[268] + y[10]                scanning.py:26
-  add x5, x5, #3072, lsl #12
-  .inst 0x00201105 //  1453 extrh x[320] = z[56]                         scanning.py:42
-  add x13, x14, #128
-  .inst 0x0020100d //  1431 ldx x4, [scratch+1536]                       scanning.py:42
-  movz x15, #0x1400
-  movk x15, #0x7a0, lsl #16
-  .inst 0x0020110f //  1454 extrh y[0] = z[58]                           scanning.py:42
-  sub x11, x6, #3652
-  .inst 0x0020124b //  1472 vecint z[0] += x[264] + y[454]               scanning.py:26
-  add x16, x8, #3072, lsl #12
-  .inst 0x00201110 //  1455 extrh x[256] = z[60]                         scanning.py:42
-  movz x7, #0x15c0
-  movk x7, #0x7e0, lsl #16
-  .inst 0x00201107 //  1457 extrh y[448] = z[62]                         scanning.py:42
-  .inst 0x00201024 //  1436 ldy y0, [constants]                          scanning.py:32
-  add x8, x4, #0
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //  1438 ldx x5, [constants]                          scanning.py:32
-  movk x9, #0x1182
-  .inst 0x00201249 //  1476 vecint z[0] += x[196] + y[386]               scanning.py:26
-  add x14, x10, #128
-  .inst 0x0020100e //  1440 ldx x3, [scratch+1920]                       scanning.py:42
-  movk x7, #0x470, lsl #16
-  .inst 0x00201107 //  1458 extrh y[448] = z[7]                          scanning.py:42
-  movz x12, #0x1580
-  movk x12, #0x460, lsl #16
-  .inst 0x0020110c //  1459 extrh y[384] = z[6]                          scanning.py:42
-  movk x16, #0x430, lsl #16
-  .inst 0x00201110 //  1461 extrh x[256] = z[3]                          scanning.py:42
-  movk x6, #0xf9fa
-  movk x6, #0x24, lsl #16
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201246 //  1473 vecint z[2] -= x[318] + y[506]               scanning.py:69
-  movk x11, #0xf800
-  movk x11, #0x13, lsl #16
-  movk x11, #0x5, lsl #32
-  .inst 0x0020124b //  1474 vecint z[1] += x[254] + 0                    scanning.py:23
-  add x10, x16, #512, lsl #12
-  .inst 0x0020110a //  1462 extrh x[256] = z[5]                          scanning.py:42
-  movz x5, #0x10c0
-  movk x5, #0x440, lsl #16
-  .inst 0x00201105 //  1463 extrh x[192] = z[4]                          scanning.py:42
-  add x13, x9, #56
-  add x13, x13, #270, lsl #12
-  .inst 0x0020124d //  1478 vecint z[1] += x[252] + y[442]               scanning.py:26
-  add x15, x7, #1024, lsl #12
-  .inst 0x0020110f //  1465 extrh y[448] = z[11]                         scanning.py:42
-  sub x8, x6, #2052
-  .inst 0x00201248 //  1477 vecint z[2] -= x[316] + y[502]               scanning.py:69
-  add x9, x12, #1024, lsl #12
-  .inst 0x00201109 //  1466 extrh y[384] = z[10]                         scanning.py:42
-  add x14, x16, #1536, lsl #12
-  .inst 0x0020110e //  1467 extrh x[256] = z[9]                          scanning.py:42
-  add x7, x5, #1024, lsl #12
-  .inst 0x00201107 //  1469 extrh x[192] = z[8]                          scanning.py:42
-  movk x13, #0xe1b6
-  .inst 0x0020124d //  1482 vecint z[1] += x[248] + y[438]               scanning.py:26
-  add x12, x15, #1024, lsl #12
-  .inst 0x0020110c //  1470 extrh y[448] = z[15]                         scanning.py:42
-  movk x6, #0xe1f2
-  .inst 0x00201246 //  1483 vecint z[2] -= x[312] + y[498]               scanning.py:69
-  add x16, x9, #1024, lsl #12
-  .inst 0x00201110 //  1471 extrh y[384] = z[14]                         scanning.py:42
-  add x11, x4, #0
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //  1458 ldx x4, [constants]                          scanning.py:32
-  add x10, x5, #2304, lsl #12
-  .inst 0x0020110a //  1475 extrh x[192] = z[13]                         scanning.py:42
-  sub x5, x13, #4
-  sub x5, x5, #17, lsl #12
-  .inst 0x00201245 //  1487 vecint z[1] += x[180] + y[434]               scanning.py:26
-  add x15, x15, #2048, lsl #12
-  .inst 0x0020110f //  1479 extrh y[448] = z[19]                         scanning.py:42
-  sub x8, x6, #4
-  sub x8, x8, #17, lsl #12
-  .inst 0x00201248 //  1491 vecint z[2] -= x[244] + y[494]               scanning.py:69
-  movz x9, #0x1080
-  movk x9, #0x500, lsl #16
-  .inst 0x00201109 //  1480 extrh x[128] = z[16]                         scanning.py:42
-  add x14, x16, #1024, lsl #12
-  .inst 0x0020110e //  1481 extrh y[384] = z[18]                         scanning.py:42
-  add x7, x7, #2304, lsl #12
-  .inst 0x00201107 //  1484 extrh x[192] = z[17]                         scanning.py:42
-  movk x5, #0xc1ae
-  .inst 0x00201245 //  1496 vecint z[1] += x[176] + y[430]               scanning.py:26
-  add x13, x12, #2048, lsl #12
-  .inst 0x0020110d //  1485 extrh y[448] = z[23]                         scanning.py:42
-  movk x8, #0xc1ea
-  .inst 0x00201248 //  1497 vecint z[2] -= x[240] + y[490]               scanning.py:69
-  movz x12, #0x1540
-  movk x12, #0x630, lsl #16
-  .inst 0x0020110c //  1486 extrh y[320] = z[35]                         scanning.py:42
-  add x6, x16, #2048, lsl #12
-  .inst 0x00201106 //  1488 extrh y[384] = z[22]                         scanning.py:42
-  add x16, x9, #1024, lsl #12
-  .inst 0x00201110 //  1489 extrh x[128] = z[20]                         scanning.py:42
-  add x11, x10, #2048, lsl #12
-  .inst 0x0020110b //  1490 extrh x[192] = z[21]                         scanning.py:42
-  movk x5, #0xb1aa
-  .inst 0x00201245 //  1502 vecint z[1] += x[172] + y[426]               scanning.py:26
-  add x10, x6, #1024, lsl #12
-  .inst 0x0020110a //  1492 extrh y[384] = z[26]                         scanning.py:42
-  add x15, x15, #2048, lsl #12
-  .inst 0x0020110f //  1493 extrh y[448] = z[27]                         scanning.py:42
-  add x9, x9, #2304, lsl #12
-  .inst 0x00201109 //  1494 extrh x[128] = z[25]                         scanning.py:42
-  movk x8, #0xb1e6
-  .inst 0x00201248 //  1505 vecint z[2] -= x[236] + y[486]               scanning.py:69
-  sub x14, x5, #4
-  sub x14, x14, #17, lsl #12
-  .inst 0x0020124e //  1506 vecint z[1] += x[104] + y[422]               scanning.py:26
-  add x7, x6, #2048, lsl #12
-  .inst 0x00201107 //  1495 extrh y[384] = z[30]                         scanning.py:42
-  add x13, x4, #0
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //  1480 ldx x3, [constants]                          scanning.py:32
-  add x12, x15, #1024, lsl #12
-  .inst 0x0020110c //  1498 extrh y[448] = z[31]                         scanning.py:42
-  sub x6, x8, #4
-  sub x6, x6, #17, lsl #12
-  .inst 0x00201246 //  1510 vecint z[2] -= x[168] + y[482]               scanning.py:69
-  add x16, x9, #1024, lsl #12
-  .inst 0x00201110 //  1499 extrh x[128] = z[29]                         scanning.py:42
-  movz x11, #0x1040
-  movk x11, #0x5c0, lsl #16
-  .inst 0x0020110b //  1500 extrh x[64] = z[28]                          scanning.py:42
-  movk x14, #0x91a2
-  .inst 0x0020124e //  1512 vecint z[1] += x[100] + y[418]               scanning.py:26
-  add x5, x15, #2048, lsl #12
-  .inst 0x00201105 //  1501 extrh y[448] = z[35]                         scanning.py:42
-  movk x6, #0x91de
-  .inst 0x00201246 //  1514 vecint z[2] -= x[164] + y[478]               scanning.py:69
-  add x10, x15, #3072, lsl #12
-  .inst 0x0020110a //  1503 extrh y[448] = z[39]                         scanning.py:42
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //  1489 ldx x2, [constants]                          scanning.py:32
-  add x15, x7, #2048, lsl #12
-  .inst 0x0020110f //  1504 extrh y[384] = z[38]                         scanning.py:42
-  add x9, x11, #1280, lsl #12
-  .inst 0x00201109 //  1507 extrh x[64] = z[33]                          scanning.py:42
-  sub x8, x14, #132
-  sub x8, x8, #17, lsl #12
-  .inst 0x00201248 //  1519 vecint z[1] += x[32] + y[286]                scanning.py:26
-  movz x7, #0x1500
-  movk x7, #0x6b0, lsl #16
-  .inst 0x00201107 //  1508 extrh y[256] = z[43]                         scanning.py:42
-  sub x12, x6, #4
-  sub x12, x12, #17, lsl #12
-  .inst 0x0020124c //  1520 vecint z[2] -= x[96] + y[474]                scanning.py:69
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  1495 ldx x1, [constants]                          scanning.py:32
-  movz x16, #0x1000
-  movk x16, #0x650, lsl #16
-  .inst 0x00201110 //  1509 extrh x[0] = z[37]                           scanning.py:42
-  add x11, x14, #4088
-  add x11, x11, #93, lsl #12
-  .inst 0x0020124b //  1523 vecint z[1] += x[476] + y[410]               scanning.py:26
-  add x14, x7, #192
-  .inst 0x0020110e //  1511 extrh y[448] = z[43]                         scanning.py:42
-  sub x5, x6, #8
-  sub x5, x5, #34, lsl #12
-  .inst 0x00201245 //  1524 vecint z[2] -= x[28] + y[470]                scanning.py:69
-  movz x6, #0x11c0
-  movk x6, #0x690, lsl #16
-  .inst 0x00201106 //  1513 extrh x[448] = z[41]                         scanning.py:42
-  add x10, x8, #4024
-  add x10, x10, #93, lsl #12
-  .inst 0x0020124a //  1527 vecint z[1] += x[408] + y[214]               scanning.py:26
-  .inst 0x00201004 //  1502 ldx x0, [constants]                          scanning.py:32
-  add x15, x14, #1024, lsl #12
-  .inst 0x0020110f //  1515 extrh y[448] = z[47]                         scanning.py:42
-  add x9, x5, #4092
-  add x9, x9, #110, lsl #12
-  .inst 0x00201249 //  1528 vecint z[2] -= x[472] + y[466]               scanning.py:69
-  movz x8, #0x1580
-  movk x8, #0x6e0, lsl #16
-  .inst 0x00201108 //  1516 extrh y[384] = z[46]                         scanning.py:42
+  .inst 0x0020110c //  1060 extrh x[256] = z[29]                         scanning.py:42
+  add x11, x6, #128
+  .inst 0x0020104b //  1076 stx x4, [scratch+2624]                       scanning.py:42
+  movk x13, #0xa026
+  .inst 0x0020124d //  1074 vecint z[0] += x[168] + y[38]                scanning.py:26
+  add x15, x8, #1024, lsl #12
+  .inst 0x0020110f //  1061 extrh x[192] = z[28]                         scanning.py:42
+  add x6, x3, #64
+  .inst 0x00201026 //  1055 ldy y0, [scratch+64]                         scanning.py:42
+  sub x5, x5, #512
+  .inst 0x00201005 //  1056 ldx x2, [scratch+192]                        scanning.py:42
+  add x14, x9, #2240
+  .inst 0x0020106e //  1075 sty y2, [scratch+2688]                       scanning.py:42
+  movz x10, #0x1440
+  movk x10, #0x5e0, lsl #16
+  .inst 0x0020110a //  1064 extrh y[64] = z[30]                          scanning.py:42
+  movk x16, #0x9062
+  .inst 0x00201250 //  1080 vecint z[1] += x[228] + y[98]                scanning.py:26
+  movk x13, #0x9022
+  .inst 0x0020124d //  1081 vecint z[0] += x[164] + y[34]                scanning.py:26
+  add x9, x8, #2048, lsl #12
+  .inst 0x00201109 //  1065 extrh x[192] = z[32]                         scanning.py:42
+  add x8, x12, #1024, lsl #12
+  .inst 0x00201108 //  1067 extrh x[256] = z[33]                         scanning.py:42
+  add x7, x11, #128
+  .inst 0x00201047 //  1083 stx x4, [scratch+2752]                       scanning.py:42
+  add x12, x3, #128
+  .inst 0x0020102c //  1060 ldy y0, [scratch+128]                        scanning.py:42
+  sub x11, x5, #192
+  .inst 0x0020100b //  1061 ldx x2, [scratch]                            scanning.py:42
+  add x15, x10, #1024, lsl #12
+  .inst 0x0020110f //  1068 extrh y[64] = z[34]                          scanning.py:42
+  movz x6, #0x1480
+  movk x6, #0x630, lsl #16
+  .inst 0x00201106 //  1069 extrh y[128] = z[35]                         scanning.py:42
+  add x5, x5, #1664
+  .inst 0x00201065 //  1085 sty y2, [scratch+1856]                       scanning.py:42
+  movk x13, #0x801e
+  .inst 0x0020124d //  1085 vecint z[0] += x[160] + y[30]                scanning.py:26
+  movk x16, #0x805e
+  .inst 0x00201250 //  1086 vecint z[1] += x[224] + y[94]                scanning.py:26
+  add x14, x9, #1024, lsl #12
+  .inst 0x0020110e //  1070 extrh x[192] = z[36]                         scanning.py:42
+  sub x10, x5, #1600
+  .inst 0x0020100a //  1065 ldx x2, [scratch+256]                        scanning.py:42
+  add x9, x3, #384
+  .inst 0x00201029 //  1066 ldy y0, [scratch+384]                        scanning.py:42
+  add x8, x15, #1024, lsl #12
+  .inst 0x00201108 //  1071 extrh y[64] = z[38]                          scanning.py:42
+  movk x13, #0x701a
+  .inst 0x0020124d //  1089 vecint z[0] += x[156] + y[26]                scanning.py:26
   add x7, x6, #1024, lsl #12
-  .inst 0x00201107 //  1517 extrh x[448] = z[45]                         scanning.py:42
-  movz x12, #0x1180
-  movk x12, #0x6c0, lsl #16
-  .inst 0x0020110c //  1518 extrh x[384] = z[44]                         scanning.py:42
-  sub x13, x10, #3908
-  .inst 0x0020124d //  1531 vecint z[1] += x[404] + y[402]               scanning.py:26
-  add x16, x12, #1024, lsl #12
-  .inst 0x00201110 //  1521 extrh x[384] = z[48]                         scanning.py:42
-  movz x11, #0x14c0
-  movk x11, #0x730, lsl #16
-  .inst 0x0020110b //  1522 extrh y[192] = z[51]                         scanning.py:42
-  add x14, x11, #256
-  .inst 0x0020110e //  1525 extrh y[448] = z[51]                         scanning.py:42
-  add x5, x8, #3072, lsl #12
-  .inst 0x00201105 //  1526 extrh y[384] = z[58]                         scanning.py:42
-  movk x9, #0x51ce
-  .inst 0x00201249 //  1537 vecint z[2] -= x[468] + y[462]               scanning.py:69
-  add x6, x6, #2048, lsl #12
-  .inst 0x00201106 //  1529 extrh x[448] = z[49]                         scanning.py:42
-  movk x10, #0x408e
-  .inst 0x0020124a //  1541 vecint z[1] += x[400] + y[142]               scanning.py:26
-  add x15, x12, #2048, lsl #12
-  .inst 0x0020110f //  1530 extrh x[384] = z[52]                         scanning.py:42
-  movz x8, #0x1480
-  movk x8, #0x770, lsl #16
-  .inst 0x00201108 //  1532 extrh y[128] = z[55]                         scanning.py:42
-  add x7, x8, #320
-  .inst 0x00201107 //  1533 extrh y[448] = z[55]                         scanning.py:42
-  movk x9, #0x41ca
-  .inst 0x00201249 //  1545 vecint z[2] -= x[464] + y[458]               scanning.py:69
-  add x12, x7, #1024, lsl #12
-  .inst 0x0020110c //  1534 extrh y[448] = z[59]                         scanning.py:42
-  add x13, x6, #1024, lsl #12
-  .inst 0x0020110d //  1535 extrh x[448] = z[53]                         scanning.py:42
-  movk x10, #0x304a
-  .inst 0x0020124a //  1547 vecint z[1] += x[396] + y[74]                scanning.py:26
-  add x16, x15, #1024, lsl #12
-  .inst 0x00201110 //  1536 extrh x[384] = z[56]                         scanning.py:42
-  movk x9, #0x31c6
-  .inst 0x00201249 //  1549 vecint z[2] -= x[460] + y[454]               scanning.py:69
-  add x11, x6, #2048, lsl #12
-  .inst 0x0020110b //  1538 extrh x[448] = z[57]                         scanning.py:42
-  sub x14, x10, #3780
-  .inst 0x0020124e //  1551 vecint z[1] += x[392] + y[390]               scanning.py:26
-  add x5, x7, #2048, lsl #12
-  .inst 0x00201105 //  1539 extrh y[448] = z[63]                         scanning.py:42
-  movk x9, #0x21c2
-  .inst 0x00201249 //  1553 vecint z[2] -= x[456] + y[450]               scanning.py:69
-  add x6, x6, #3072, lsl #12
-  .inst 0x00201106 //  1540 extrh x[448] = z[61]                         scanning.py:42
-  movz x15, #0x1580
-  movk x15, #0x7e0, lsl #16
-  .inst 0x0020110f //  1542 extrh y[384] = z[62]                         scanning.py:42
-  add x8, x16, #1024, lsl #12
-  .inst 0x00201108 //  1543 extrh x[384] = z[60]                         scanning.py:42
-  movk x10, #0x1182
-  .inst 0x0020124a //  1555 vecint z[1] += x[388] + y[386]               scanning.py:26
-  add x7, x0, #448
+  .inst 0x00201107 //  1072 extrh y[128] = z[39]                         scanning.py:42
+  movz x12, #0x1100
+  movk x12, #0x650, lsl #16
+  .inst 0x0020110c //  1075 extrh x[256] = z[37]                         scanning.py:42
+  movk x16, #0x705a
+  .inst 0x00201250 //  1091 vecint z[1] += x[220] + y[90]                scanning.py:26
+  add x11, x15, #2048, lsl #12
+  .inst 0x0020110b //  1076 extrh y[64] = z[42]                          scanning.py:42
+  add x15, x14, #1024, lsl #12
+  .inst 0x0020110f //  1077 extrh x[192] = z[40]                         scanning.py:42
+  sub x6, x5, #1344
+  .inst 0x00201006 //  1072 ldx x2, [scratch+512]                        scanning.py:42
+  add x5, x3, #640
+  .inst 0x00201025 //  1073 ldy y0, [scratch+640]                        scanning.py:42
+  movk x13, #0x6016
+  .inst 0x0020124d //  1093 vecint z[0] += x[152] + y[22]                scanning.py:26
+  add x14, x3, #1728
+  movk x14, #0x400, lsl #48
+  .inst 0x0020104e //  1091 stx x4, [scratch+1728]                       scanning.py:42
+  add x10, x6, #1088
+  .inst 0x0020106a //  1088 sty y2, [scratch+1600]                       scanning.py:42
+  add x9, x7, #1024, lsl #12
+  .inst 0x00201109 //  1078 extrh y[128] = z[43]                         scanning.py:42
+  add x8, x6, #832
+  .inst 0x00201068 //  1094 sty y2, [scratch+1344]                       scanning.py:42
+  add x7, x12, #1024, lsl #12
+  .inst 0x00201107 //  1079 extrh x[256] = z[41]                         scanning.py:42
+  movk x16, #0x6056
+  .inst 0x00201250 //  1095 vecint z[1] += x[216] + y[86]                scanning.py:26
+  add x12, x9, #1024, lsl #12
+  .inst 0x0020110c //  1082 extrh y[128] = z[47]                         scanning.py:42
+  add x11, x6, #576
+  .inst 0x0020106b //  1098 sty y2, [scratch+1088]                       scanning.py:42
+  sub x15, x14, #256
+  .inst 0x0020104f //  1095 stx x4, [scratch+1472]                       scanning.py:42
+  add x6, x7, #1024, lsl #12
+  .inst 0x00201106 //  1083 extrh x[256] = z[45]                         scanning.py:42
+  movz x5, #0x10c0
+  movk x5, #0x6c0, lsl #16
+  .inst 0x00201105 //  1084 extrh x[192] = z[44]                         scanning.py:42
+  movz x13, #0x1440
+  movk x13, #0x6e0, lsl #16
+  .inst 0x0020110d //  1087 extrh y[64] = z[46]                          scanning.py:42
+  movk x16, #0x5052
+  .inst 0x00201250 //  1103 vecint z[1] += x[212] + y[82]                scanning.py:26
+  add x14, x9, #2048, lsl #12
+  .inst 0x0020110e //  1088 extrh y[128] = z[51]                         scanning.py:42
+  sub x10, x8, #576
+  .inst 0x0020100a //  1082 ldx x2, [scratch+768]                        scanning.py:42
+  add x9, x3, #896
+  .inst 0x00201029 //  1083 ldy y0, [scratch+896]                        scanning.py:42
+  sub x8, x15, #256
+  .inst 0x00201048 //  1099 stx x4, [scratch+1216]                       scanning.py:42
+  sub x7, x16, #64
+  sub x7, x7, #272, lsl #12
+  .inst 0x00201247 //  1104 vecint z[0] += x[148] + y[18]                scanning.py:26
+  add x12, x3, #1152
+  .inst 0x0020102c //  1084 ldy y0, [scratch+1152]                       scanning.py:42
+  sub x11, x11, #256
+  .inst 0x0020106b //  1104 sty y2, [scratch+832]                        scanning.py:42
+  add x15, x10, #256
+  .inst 0x0020100f //  1085 ldx x2, [scratch+1024]                       scanning.py:42
+  add x6, x6, #1024, lsl #12
+  .inst 0x00201106 //  1090 extrh x[256] = z[49]                         scanning.py:42
+  add x5, x13, #1024, lsl #12
+  .inst 0x00201105 //  1092 extrh y[64] = z[50]                          scanning.py:42
+  movz x13, #0x10c0
+  movk x13, #0x700, lsl #16
+  .inst 0x0020110d //  1094 extrh x[192] = z[48]                         scanning.py:42
+  sub x16, x8, #256
+  .inst 0x00201050 //  1106 stx x4, [scratch+960]                        scanning.py:42
+  add x14, x7, #60
+  add x14, x14, #271, lsl #12
+  .inst 0x0020124e //  1110 vecint z[1] += x[208] + y[78]                scanning.py:26
+  movk x7, #0x400e
+  .inst 0x00201247 //  1111 vecint z[0] += x[144] + y[14]                scanning.py:26
+  add x10, x5, #1024, lsl #12
+  .inst 0x0020110a //  1096 extrh y[64] = z[54]                          scanning.py:42
+  add x9, x3, #1408
+  .inst 0x00201029 //  1089 ldy y0, [scratch+1408]                       scanning.py:42
+  add x8, x13, #1024, lsl #12
+  .inst 0x00201108 //  1097 extrh x[192] = z[52]                         scanning.py:42
+  add x12, x6, #1024, lsl #12
+  .inst 0x0020110c //  1098 extrh x[256] = z[53]                         scanning.py:42
+  movz x11, #0x1480
+  movk x11, #0x770, lsl #16
+  .inst 0x0020110b //  1099 extrh y[128] = z[55]                         scanning.py:42
+  movk x14, #0x304a
+  .inst 0x0020124e //  1115 vecint z[1] += x[204] + y[74]                scanning.py:26
+  add x15, x15, #256
+  .inst 0x0020100f //  1093 ldx x2, [scratch+1280]                       scanning.py:42
+  movk x7, #0x300a
+  .inst 0x00201247 //  1116 vecint z[0] += x[140] + y[10]                scanning.py:26
+  movz x6, #0x1400
+  movk x6, #0x7a0, lsl #16
+  .inst 0x00201106 //  1100 extrh y[0] = z[58]                           scanning.py:42
+  movz x5, #0x1080
+  movk x5, #0x780, lsl #16
+  .inst 0x00201105 //  1101 extrh x[128] = z[56]                         scanning.py:42
+  sub x13, x7, #3652
+  sub x13, x13, #16, lsl #12
+  .inst 0x0020124d //  1120 vecint z[0] += x[72] + y[454]                scanning.py:26
+  add x16, x3, #1664
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //  1097 ldy y7, [scratch+1664]                       scanning.py:42
+  add x10, x3, #320
+  movk x10, #0x400, lsl #48
+  .inst 0x0020104a //  1114 stx x4, [scratch+320]                        scanning.py:42
+  movz x9, #0x1440
+  movk x9, #0x7b0, lsl #16
+  .inst 0x00201109 //  1102 extrh y[64] = z[59]                          scanning.py:42
+  add x8, x1, #320
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //  1098 ldx x4, [b+320]                              scanning.py:58
+  movz x12, #0x10c0
+  movk x12, #0x790, lsl #16
+  .inst 0x0020110c //  1105 extrh x[192] = z[57]                         scanning.py:42
+  add x11, x7, #4092
+  add x11, x11, #254, lsl #12
+  .inst 0x0020124b //  1121 vecint z[1] += x[136] + y[6]                 scanning.py:26
+  movz x14, #0x1040
+  movk x14, #0x7c0, lsl #16
+  .inst 0x0020110e //  1106 extrh x[64] = z[60]                          scanning.py:42
+  add x15, x5, #1280, lsl #12
+  .inst 0x0020110f //  1107 extrh x[128] = z[61]                         scanning.py:42
+  add x7, x3, #576
+  movk x7, #0x200, lsl #48
+  .inst 0x00201047 //  1123 stx x2, [scratch+576]                        scanning.py:42
+  add x6, x6, #1024, lsl #12
+  .inst 0x00201106 //  1108 extrh y[0] = z[62]                           scanning.py:42
+  movz x5, #0x11c2
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //  1124 vecint z[0] += x[4] + y[450]                 scanning.py:26
+  add x13, x1, #256
+  .inst 0x0020100d //  1104 ldx x0, [b+256]                              scanning.py:58
+  add x16, x2, #0
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //  1105 ldy y7, [s]                                  scanning.py:56
+  add x10, x3, #704
+  movk x10, #0x100, lsl #48
+  .inst 0x0020106a //  1118 sty y1, [scratch+704]                        scanning.py:42
+  add x9, x9, #1024, lsl #12
+  .inst 0x00201109 //  1109 extrh y[64] = z[63]                          scanning.py:42
+  add x8, x5, #3648
+  add x8, x8, #271, lsl #12
+  .inst 0x00201248 //  1125 vecint z[1] += x[68] + y[2]                  scanning.py:26
+  add x12, x0, #256
+  movk x12, #0x4000, lsl #48
+  .inst 0x002010ac //  1135 stz z0,z1, [out+256]                         scanning.py:37
+  movz x11, #0x1c0
+  movk x11, #0x806, lsl #16
+  .inst 0x002011cb //  1140 mac16 z[0::2] = x[384] (*) y[448]            scanning.py:56
+  movz x14, #0x140
+  movk x14, #0x4, lsl #16
+  .inst 0x002011ce //  1144 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
+  movz x15, #0x180
+  .inst 0x002011cf //  1148 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
+  add x7, x1, #128
+  movk x7, #0x4100, lsl #48
+  .inst 0x00201007 //  1110 ldx x1,x2, [b+128]                           scanning.py:58
+  add x6, x11, #272, lsl #12
+  .inst 0x002011c6 //  1152 mac16 z[1::2] = x[448] (*) y[448]            scanning.py:56
+  add x5, x14, #288, lsl #12
+  .inst 0x002011c5 //  1156 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
+  add x13, x15, #320, lsl #12
+  .inst 0x002011cd //  1160 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
+  movz x16, #0xc0
+  movk x16, #0x10, lsl #16
+  .inst 0x002011d0 //  1164 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
+  sub x10, x16, #224, lsl #12
+  .inst 0x002011ca //  1168 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
+  add x9, x2, #512
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //  1121 ldy y3, [s+512]                              scanning.py:56
+  movz x8, #0x100
+  movk x8, #0x12, lsl #16
+  .inst 0x002011c8 //  1172 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
+  add x12, x2, #320
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //  1122 ldy y7, [s+320]                              scanning.py:58
+  movk x11, #0x11, lsl #16
+  .inst 0x002011cb //  1176 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
+  sub x15, x8, #272, lsl #12
+  .inst 0x002011cf //  1180 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
+  add x7, x1, #64
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //  1126 ldx x6, [b+64]                               scanning.py:58
+  add x6, x1, #0
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //  1127 ldx x4, [b]                                  scanning.py:56
+  sub x16, x11, #176, lsl #12
+  .inst 0x002011d0 //  1184 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
+  add x10, x2, #384
+  movk x10, #0x4500, lsl #48
+  .inst 0x0020102a //  1136 ldy y5,y6, [s+384]                           scanning.py:58
+  .inst 0x002011ce //  1188 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
+  .inst 0x002011c5 //  1192 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
+  add x9, x2, #576
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //  1145 ldy y4, [s+576]                              scanning.py:58
+  .inst 0x002011cd //  1196 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
+  add x8, x1, #896
+  movk x8, #0x4100, lsl #48
+  .inst 0x00201008 //  1149 ldx x1,x2, [b+896]                           scanning.py:58
+  add x12, x6, #832
+  .inst 0x0020100c //  1151 ldx x4, [b+832]                              scanning.py:58
+  add x11, x2, #640
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //  1152 ldy y5, [s+640]                              scanning.py:58
+  movz x15, #0xc0
+  movk x15, #0x12, lsl #16
+  .inst 0x002011cf //  1200 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+  movz x7, #0x100
+  movk x7, #0x11, lsl #16
+  .inst 0x002011c7 //  1204 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+  sub x6, x13, #64
+  .inst 0x002011c6 //  1208 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
+  add x16, x2, #960
+  .inst 0x00201030 //  1161 ldy y0, [s+960]                              scanning.py:58
+  movk x13, #0x7, lsl #16
+  movk x13, #0x8000, lsl #32
+  .inst 0x0020128d //  1212 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+  add x10, x1, #768
+  .inst 0x0020100a //  1165 ldx x0, [b+768]                              scanning.py:58
+  add x14, x2, #704
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //  1166 ldy y7, [s+704]                              scanning.py:58
+  sub x5, x15, #272, lsl #12
+  .inst 0x002011c5 //  1216 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
+  movz x9, #0x1c0
+  movk x9, #0x10, lsl #16
+  .inst 0x002011c9 //  1220 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
+  sub x8, x7, #208, lsl #12
+  .inst 0x002011c8 //  1224 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  add x12, x2, #768
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //  1177 ldy y4, [s+768]                              scanning.py:58
+  movz x11, #0x140
+  .inst 0x002011cb //  1228 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+  add x15, x3, #448
+  movk x15, #0x300, lsl #48
+  .inst 0x0020104f //  1178 stx x3, [scratch+448]                        scanning.py:42
+  add x7, x1, #512
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //  1181 ldx x3, [b+512]                              scanning.py:56
+  add x6, x2, #832
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //  1182 ldy y6, [s+832]                              scanning.py:58
+  add x16, x1, #576
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //  1183 ldx x4, [b+576]                              scanning.py:58
+  add x13, x2, #1152
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //  1184 ldy y3, [s+1152]                             scanning.py:58
+  add x10, x1, #1408
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //  1185 ldx x1, [b+1408]                             scanning.py:58
+  add x14, x1, #1920
+  .inst 0x0020100e //  1186 ldx x0, [b+1920]                             scanning.py:58
+  add x5, x1, #640
+  movk x5, #0x4600, lsl #48
+  .inst 0x00201005 //  1187 ldx x6,x7, [b+640]                           scanning.py:58
+  add x9, x8, #304, lsl #12
+  .inst 0x002011c9 //  1232 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
+  movz x8, #0x1c0
+  movk x8, #0x7, lsl #16
+  .inst 0x002011c8 //  1236 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
+  sub x12, x9, #272, lsl #12
+  .inst 0x002011cc //  1240 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:56
+  movz x11, #0x180
+  movk x11, #0x4, lsl #16
+  .inst 0x002011cb //  1244 mac16 z[0::2] += x[256] (*) y[384]           scanning.py:56
+  add x15, x11, #288, lsl #12
+  .inst 0x002011cf //  1248 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+  add x7, x2, #896
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //  1201 ldy y7, [s+896]                              scanning.py:58
+  sub x6, x8, #64, lsl #12
+  .inst 0x002011c6 //  1252 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
+  add x16, x8, #208, lsl #12
+  .inst 0x002011d0 //  1256 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
+  movz x13, #0x13, lsl #16
+  .inst 0x002011cd //  1260 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
+  add x10, x1, #1024
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //  1213 ldx x3, [b+1024]                             scanning.py:56
+  movz x14, #0x2, lsl #16
+  movk x14, #0x8000, lsl #32
+  .inst 0x0020128e //  1264 matint z[0::2] -= x[128] (*) y[0]            scanning.py:60
+  add x5, x2, #1216
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //  1217 ldy y6, [s+1216]                             scanning.py:58
+  add x9, x1, #1344
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //  1218 ldx x7, [b+1344]                             scanning.py:58
+  add x8, x1, #1472
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //  1219 ldx x6, [b+1472]                             scanning.py:58
+  add x12, x1, #1280
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //  1220 ldx x4, [b+1280]                             scanning.py:58
+  add x11, x7, #512
+  .inst 0x0020102b //  1221 ldy y7, [s+1408]                             scanning.py:58
+  add x15, x2, #1280
+  .inst 0x0020102f //  1222 ldy y0, [s+1280]                             scanning.py:58
+  add x7, x1, #1152
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //  1223 ldx x2, [b+1152]                             scanning.py:58
+  add x16, x2, #1024
+  movk x16, #0x4400, lsl #48
+  .inst 0x00201030 //  1224 ldy y4,y5, [s+1024]                          scanning.py:56
+  movz x10, #0x100
+  movk x10, #0x16, lsl #16
+  .inst 0x002011ca //  1268 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
+  movz x14, #0x140
+  movk x14, #0x11, lsl #16
+  .inst 0x002011ce //  1272 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+  movz x5, #0xc0
+  movk x5, #0x17, lsl #16
+  .inst 0x002011c5 //  1276 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
+  movz x9, #0x180
+  movk x9, #0x14, lsl #16
+  .inst 0x002011c9 //  1280 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
+  sub x8, x10, #336, lsl #12
+  .inst 0x002011c8 //  1284 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
+  sub x12, x14, #160, lsl #12
+  .inst 0x002011cc //  1288 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
+  add x11, x1, #1088
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //  1241 ldx x7, [b+1088]                             scanning.py:58
+  add x15, x2, #1344
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //  1242 ldy y4, [s+1344]                             scanning.py:58
+  add x7, x1, #1216
   movk x7, #0x100, lsl #48
-  .inst 0x002010a7 //  1569 stz z1, [out+448]                            scanning.py:37
+  .inst 0x00201007 //  1243 ldx x1, [b+1216]                             scanning.py:58
+  movz x16, #0x11, lsl #16
+  .inst 0x002011d0 //  1292 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
+  sub x10, x5, #304, lsl #12
+  .inst 0x002011ca //  1296 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
+  add x14, x8, #272, lsl #12
+  .inst 0x002011ce //  1300 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
+  add x5, x5, #256
+  .inst 0x002011c5 //  1304 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  sub x9, x9, #304, lsl #12
+  .inst 0x002011c9 //  1308 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
+  movz x8, #0x2, lsl #16
+  .inst 0x002011c8 //  1312 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
+  sub x12, x12, #64
+  .inst 0x002011cc //  1316 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
+  .inst 0x002011c6 //  1320 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
+  add x11, x7, #384
+  .inst 0x0020100b //  1273 ldx x1, [b+1600]                             scanning.py:58
+  add x15, x1, #1856
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //  1274 ldx x7, [b+1856]                             scanning.py:58
+  add x7, x2, #1984
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //  1275 ldy y4, [s+1984]                             scanning.py:58
+  add x16, x2, #1792
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  1276 ldy y3, [s+1792]                             scanning.py:58
+  add x10, x2, #1472
+  .inst 0x0020102a //  1277 ldy y0, [s+1472]                             scanning.py:58
+  .inst 0x002011cd //  1324 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
+  add x14, x1, #1536
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //  1278 ldx x4, [b+1536]                             scanning.py:56
+  movz x8, #0x6, lsl #16
+  movk x8, #0x8000, lsl #32
+  .inst 0x00201288 //  1328 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
+  add x12, x2, #1536
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  1281 ldy y5, [s+1536]                             scanning.py:56
+  movz x6, #0x140
+  movk x6, #0x15, lsl #16
+  .inst 0x002011c6 //  1332 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  add x11, x2, #1600
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //  1285 ldy y6, [s+1600]                             scanning.py:58
+  add x15, x2, #1664
+  movk x15, #0x4700, lsl #48
+  .inst 0x0020102f //  1286 ldy y7,y0, [s+1664]                          scanning.py:58
+  add x7, x1, #1728
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //  1288 ldx x3, [b+1728]                             scanning.py:58
+  add x16, x1, #1792
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //  1289 ldx x6, [b+1792]                             scanning.py:58
+  add x10, x1, #1664
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //  1290 ldx x2, [b+1664]                             scanning.py:58
+  movz x13, #0x140
+  .inst 0x002011cd //  1336 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+  add x14, x9, #240, lsl #12
+  .inst 0x002011ce //  1340 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
+  .inst 0x002011c5 //  1344 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  add x8, x9, #96, lsl #12
+  .inst 0x002011c8 //  1348 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+  sub x12, x5, #272, lsl #12
+  .inst 0x002011cc //  1352 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
+  movz x6, #0x3, lsl #16
+  .inst 0x002011c6 //  1356 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
+  add x11, x11, #256
+  .inst 0x0020102b //  1309 ldy y6, [s+1856]                             scanning.py:58
+  movz x15, #0xc0
+  movk x15, #0x2, lsl #16
+  .inst 0x002011cf //  1360 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
+  add x7, x2, #1920
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //  1313 ldy y7, [s+1920]                             scanning.py:58
+  .inst 0x002011c9 //  1364 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
+  sub x16, x5, #304, lsl #12
+  .inst 0x002011d0 //  1368 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
+  movz x10, #0x100
+  movk x10, #0x5, lsl #16
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020128a //  1372 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
+  add x13, x3, #1920
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  1325 ldy y5, [scratch+1920]                       scanning.py:42
+  movz x14, #0x16, lsl #16
+  .inst 0x002011ce //  1376 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
+  movz x5, #0x1180
+  movk x5, #0x420, lsl #16
+  .inst 0x00201105 //  1384 extrh x[384] = z[2]                          scanning.py:42
+  sub x8, x13, #384
+  .inst 0x00201008 //  1333 ldx x5, [scratch+1536]                       scanning.py:42
+  add x12, x15, #272, lsl #12
+  .inst 0x002011cc //  1380 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  add x6, x9, #272, lsl #12
+  .inst 0x002011c6 //  1385 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
+  add x11, x16, #208, lsl #12
+  .inst 0x002011cb //  1389 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
+  movz x15, #0x100
+  movk x15, #0x14, lsl #16
+  .inst 0x002011cf //  1393 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  add x7, x4, #0
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //  1349 ldx x3, [constants]                          scanning.py:32
+  movz x9, #0x1040
+  movk x9, #0x440, lsl #16
+  .inst 0x00201109 //  1397 extrh x[64] = z[4]                           scanning.py:42
+  movk x10, #0xf800
+  movk x10, #0x5, lsl #32
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //  1400 vecint z[0] += x[382] + 0                    scanning.py:23
+  movz x16, #0x1580
+  movk x16, #0x460, lsl #16
+  .inst 0x00201110 //  1398 extrh y[384] = z[6]                          scanning.py:42
+  .inst 0x00201024 //  1361 ldy y0, [constants]                          scanning.py:32
+  movz x13, #0x15c0
+  movk x13, #0x470, lsl #16
+  .inst 0x0020110d //  1403 extrh y[448] = z[7]                          scanning.py:42
+  movz x14, #0x11c0
+  movk x14, #0x430, lsl #16
+  .inst 0x0020110e //  1404 extrh x[448] = z[3]                          scanning.py:42
+  add x5, x0, #0
+  movk x5, #0x200, lsl #48
+  .inst 0x00201085 //  1399 ldz z2, [out]                                scanning.py:69
+  add x8, x3, #1792
+  .inst 0x00201008 //  1373 ldx x0, [scratch+1792]                       scanning.py:42
+  add x12, x10, #272, lsl #12
+  .inst 0x0020124c //  1420 vecint z[1] += x[446] + 0                    scanning.py:23
+  movz x6, #0xf17a
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  1414 vecint z[0] += x[60] + y[378]                scanning.py:26
+  .inst 0x00201004 //  1381 ldx x0, [constants]                          scanning.py:32
+  movk x6, #0xf9fa
+  movk x6, #0x27, lsl #16
+  movk x6, #0x8000, lsl #32
+  .inst 0x00201246 //  1421 vecint z[2] -= x[510] + y[506]               scanning.py:69
+  add x11, x14, #1536, lsl #12
+  .inst 0x0020110b //  1405 extrh x[448] = z[9]                          scanning.py:42
+  movz x15, #0x1180
+  movk x15, #0x480, lsl #16
+  .inst 0x0020110f //  1401 extrh x[384] = z[8]                          scanning.py:42
+  movz x7, #0x1100
+  movk x7, #0x4d0, lsl #16
+  .inst 0x00201107 //  1406 extrh x[256] = z[13]                         scanning.py:42
+  add x9, x3, #2048
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //  1394 ldy y5, [scratch+2048]                       scanning.py:42
+  sub x10, x9, #64
+  .inst 0x0020100a //  1395 ldx x5, [scratch+1984]                       scanning.py:42
+  movz x16, #0x1080
+  movk x16, #0x450, lsl #16
+  .inst 0x00201110 //  1407 extrh x[128] = z[5]                          scanning.py:42
+  movz x13, #0xf1ba
+  movk x13, #0x11, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  1424 vecint z[1] += x[124] + y[442]               scanning.py:26
+  movz x14, #0x15c0
+  movk x14, #0x4b0, lsl #16
+  .inst 0x0020110e //  1408 extrh y[448] = z[11]                         scanning.py:42
+  sub x5, x6, #2052
+  sub x5, x5, #80, lsl #12
+  .inst 0x00201245 //  1425 vecint z[2] -= x[188] + y[502]               scanning.py:69
+  movz x8, #0x1580
+  movk x8, #0x4a0, lsl #16
+  .inst 0x00201108 //  1402 extrh y[384] = z[10]                         scanning.py:42
+  sub x12, x13, #68
+  sub x12, x12, #193, lsl #12
+  .inst 0x0020124c //  1418 vecint z[0] += x[376] + y[374]               scanning.py:26
+  add x6, x9, #128
+  .inst 0x00201026 //  1403 ldy y5, [scratch+2176]                       scanning.py:42
+  add x11, x3, #2112
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //  1404 ldx x2, [scratch+2112]                       scanning.py:42
+  movz x15, #0x10c0
+  movk x15, #0x4c0, lsl #16
+  .inst 0x0020110f //  1409 extrh x[192] = z[12]                         scanning.py:42
+  add x7, x13, #4092
+  add x7, x7, #78, lsl #12
+  .inst 0x00201247 //  1428 vecint z[1] += x[440] + y[438]               scanning.py:26
+  add x9, x14, #1024, lsl #12
+  .inst 0x00201109 //  1410 extrh y[448] = z[15]                         scanning.py:42
+  add x10, x8, #1024, lsl #12
+  .inst 0x0020110a //  1411 extrh y[384] = z[14]                         scanning.py:42
+  add x16, x13, #4088
+  add x16, x16, #29, lsl #12
+  .inst 0x00201250 //  1432 vecint z[1] += x[244] + y[434]               scanning.py:26
+  sub x13, x13, #72
+  sub x13, x13, #242, lsl #12
+  .inst 0x0020124d //  1427 vecint z[0] += x[180] + y[370]               scanning.py:26
+  add x14, x15, #2048, lsl #12
+  .inst 0x0020110e //  1412 extrh x[192] = z[20]                         scanning.py:42
+  movz x5, #0x14c0
+  movk x5, #0x760, lsl #16
+  .inst 0x00201105 //  1413 extrh y[192] = z[54]                         scanning.py:42
+  add x8, x6, #64
+  .inst 0x00201008 //  1411 ldx x5, [scratch+2240]                       scanning.py:42
+  movz x12, #0x1500
+  movk x12, #0x770, lsl #16
+  .inst 0x0020110c //  1415 extrh y[256] = z[55]                         scanning.py:42
+  add x6, x3, #2496
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //  1412 ldx x1, [scratch+2496]                       scanning.py:42
+  movk x7, #0xe1f2
+  movk x7, #0x27, lsl #16
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201247 //  1429 vecint z[2] -= x[504] + y[498]               scanning.py:69
+  movz x11, #0x11c0
+  movk x11, #0x510, lsl #16
+  .inst 0x0020110b //  1416 extrh x[448] = z[17]                         scanning.py:42
+  movz x15, #0x1180
+  movk x15, #0x500, lsl #16
+  .inst 0x0020110f //  1417 extrh x[384] = z[16]                         scanning.py:42
+  add x9, x10, #1024, lsl #12
+  .inst 0x00201109 //  1419 extrh y[384] = z[18]                         scanning.py:42
+  add x10, x3, #2368
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //  1416 ldx x2, [scratch+2368]                       scanning.py:42
+  movz x16, #0x1100
+  movk x16, #0x550, lsl #16
+  .inst 0x00201110 //  1422 extrh x[256] = z[21]                         scanning.py:42
+  movz x13, #0x15c0
+  movk x13, #0x530, lsl #16
+  .inst 0x0020110d //  1423 extrh y[448] = z[19]                         scanning.py:42
+  add x14, x8, #64
+  .inst 0x0020102e //  1418 ldy y5, [scratch+2304]                       scanning.py:42
+  movz x5, #0xc1ae
+  movk x5, #0x16, lsl #16
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //  1439 vecint z[1] += x[432] + y[430]               scanning.py:26
+  sub x8, x5, #64
+  sub x8, x8, #272, lsl #12
+  .inst 0x00201248 //  1435 vecint z[0] += x[368] + y[366]               scanning.py:26
+  movz x12, #0x1140
+  movk x12, #0x4d0, lsl #16
+  .inst 0x0020110c //  1426 extrh x[320] = z[13]                         scanning.py:42
+  add x6, x4, #0
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //  1421 ldx x6, [constants]                          scanning.py:32
+  sub x7, x7, #4
+  sub x7, x7, #33, lsl #12
+  .inst 0x00201247 //  1442 vecint z[2] -= x[372] + y[494]               scanning.py:69
+  add x11, x13, #1024, lsl #12
+  .inst 0x0020110b //  1430 extrh y[448] = z[23]                         scanning.py:42
+  add x15, x9, #1024, lsl #12
+  .inst 0x0020110f //  1431 extrh y[384] = z[22]                         scanning.py:42
+  sub x9, x5, #4
+  sub x9, x9, #49, lsl #12
+  .inst 0x00201249 //  1447 vecint z[1] += x[236] + y[426]               scanning.py:26
+  .inst 0x00201110 //  1433 extrh x[256] = z[21]                         scanning.py:42
+  add x10, x7, #4092
+  add x10, x10, #30, lsl #12
+  .inst 0x0020124a //  1446 vecint z[2] -= x[496] + y[490]               scanning.py:69
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //  1428 ldx x5, [constants]                          scanning.py:32
+  add x13, x13, #2048, lsl #12
+  .inst 0x0020110d //  1434 extrh y[448] = z[27]                         scanning.py:42
+  sub x14, x7, #8
+  sub x14, x14, #18, lsl #12
+  .inst 0x0020124e //  1450 vecint z[2] -= x[300] + y[486]               scanning.py:69
+  add x5, x3, #2432
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //  1429 ldy y5, [scratch+2432]                       scanning.py:42
+  add x8, x16, #3072, lsl #12
+  .inst 0x00201108 //  1436 extrh x[256] = z[33]                         scanning.py:42
+  movz x12, #0x11c0
+  movk x12, #0x590, lsl #16
+  .inst 0x0020110c //  1437 extrh x[448] = z[25]                         scanning.py:42
+  sub x7, x9, #64
+  sub x7, x7, #272, lsl #12
+  .inst 0x00201247 //  1448 vecint z[0] += x[172] + y[362]               scanning.py:26
+  add x11, x15, #1024, lsl #12
+  .inst 0x0020110b //  1438 extrh y[384] = z[26]                         scanning.py:42
+  sub x15, x12, #256
+  .inst 0x0020110f //  1440 extrh x[192] = z[25]                         scanning.py:42
+  add x9, x5, #128
+  .inst 0x00201029 //  1434 ldy y5, [scratch+2560]                       scanning.py:42
+  movz x16, #0x1140
+  movk x16, #0x5d0, lsl #16
+  .inst 0x00201110 //  1441 extrh x[320] = z[29]                         scanning.py:42
+  movz x10, #0x1080
+  movk x10, #0x580, lsl #16
+  .inst 0x0020110a //  1443 extrh x[128] = z[24]                         scanning.py:42
+  add x6, x7, #60
+  add x6, x6, #255, lsl #12
+  .inst 0x00201246 //  1459 vecint z[1] += x[168] + y[422]               scanning.py:26
+  add x13, x13, #1024, lsl #12
+  .inst 0x0020110d //  1444 extrh y[448] = z[31]                         scanning.py:42
+  add x14, x14, #4092
+  add x14, x14, #46, lsl #12
+  .inst 0x0020124e //  1460 vecint z[2] -= x[488] + y[482]               scanning.py:69
+  add x5, x12, #3072, lsl #12
+  .inst 0x00201105 //  1445 extrh x[448] = z[37]                         scanning.py:42
+  sub x8, x16, #128
+  .inst 0x00201108 //  1449 extrh x[192] = z[29]                         scanning.py:42
+  sub x12, x7, #4
+  sub x12, x12, #17, lsl #12
+  .inst 0x0020124c //  1461 vecint z[0] += x[104] + y[358]               scanning.py:26
+  add x7, x10, #1024, lsl #12
+  .inst 0x00201107 //  1451 extrh x[128] = z[28]                         scanning.py:42
+  add x11, x9, #128
+  .inst 0x0020102b //  1443 ldy y5, [scratch+2688]                       scanning.py:42
+  add x15, x3, #2624
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //  1444 ldx x1, [scratch+2624]                       scanning.py:42
+  movz x9, #0x1580
+  movk x9, #0x5e0, lsl #16
+  .inst 0x00201109 //  1452 extrh y[384] = z[30]                         scanning.py:42
+  movk x6, #0x91a2
+  .inst 0x00201246 //  1468 vecint z[1] += x[164] + y[418]               scanning.py:26
+  add x16, x13, #1024, lsl #12
+  .inst 0x00201110 //  1453 extrh y[448] = z[35]                         scanning.py:42
+  sub x10, x14, #4
+  sub x10, x10, #33, lsl #12
+  .inst 0x0020124a //  1469 vecint z[2] -= x[356] + y[478]               scanning.py:69
+  add x13, x8, #768, lsl #12
+  .inst 0x0020110d //  1454 extrh x[192] = z[32]                         scanning.py:42
+  movz x14, #0x1140
+  movk x14, #0x610, lsl #16
+  .inst 0x0020110e //  1455 extrh x[320] = z[33]                         scanning.py:42
+  movk x12, #0x9162
+  .inst 0x0020124c //  1470 vecint z[0] += x[100] + y[354]               scanning.py:26
+  sub x5, x11, #832
+  .inst 0x00201025 //  1450 ldy y5, [scratch+1856]                       scanning.py:42
+  add x8, x3, #2752
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //  1451 ldx x2, [scratch+2752]                       scanning.py:42
+  add x7, x9, #1024, lsl #12
+  .inst 0x00201107 //  1456 extrh y[384] = z[34]                         scanning.py:42
+  sub x11, x6, #68
+  sub x11, x11, #257, lsl #12
+  .inst 0x0020124b //  1474 vecint z[0] += x[160] + y[350]               scanning.py:26
+  sub x15, x8, #1024
+  .inst 0x0020100f //  1452 ldx x2, [scratch+1728]                       scanning.py:42
+  sub x9, x5, #256
+  .inst 0x00201029 //  1453 ldy y5, [scratch+1600]                       scanning.py:42
+  add x6, x6, #4092
+  add x6, x6, #14, lsl #12
+  .inst 0x00201246 //  1472 vecint z[1] += x[224] + y[414]               scanning.py:26
+  add x16, x13, #1024, lsl #12
+  .inst 0x00201110 //  1457 extrh x[192] = z[36]                         scanning.py:42
+  add x10, x7, #1024, lsl #12
+  .inst 0x0020110a //  1458 extrh y[384] = z[38]                         scanning.py:42
+  movk x11, #0x715a
+  .inst 0x0020124b //  1478 vecint z[0] += x[156] + y[346]               scanning.py:26
+  movz x13, #0x1080
+  movk x13, #0x680, lsl #16
+  .inst 0x0020110d //  1462 extrh x[128] = z[40]                         scanning.py:42
+  add x14, x3, #1472
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //  1457 ldx x1, [scratch+1472]                       scanning.py:42
+  movz x12, #0x15c0
+  movk x12, #0x670, lsl #16
+  .inst 0x0020110c //  1463 extrh y[448] = z[39]                         scanning.py:42
+  movz x5, #0x1100
+  movk x5, #0x650, lsl #16
+  .inst 0x00201105 //  1464 extrh x[256] = z[37]                         scanning.py:42
+  movk x6, #0x719a
+  .inst 0x00201246 //  1480 vecint z[1] += x[220] + y[410]               scanning.py:26
+  movk x6, #0x81da
+  movk x6, #0x25, lsl #16
+  movk x6, #0x8000, lsl #32
+  .inst 0x00201246 //  1479 vecint z[2] -= x[352] + y[474]               scanning.py:69
+  sub x8, x9, #256
+  .inst 0x00201028 //  1461 ldy y5, [scratch+1344]                       scanning.py:42
+  add x7, x16, #1280, lsl #12
+  .inst 0x00201107 //  1465 extrh x[192] = z[41]                         scanning.py:42
+  add x15, x10, #1024, lsl #12
+  .inst 0x0020110f //  1466 extrh y[384] = z[42]                         scanning.py:42
+  add x9, x12, #1024, lsl #12
+  .inst 0x00201109 //  1467 extrh y[448] = z[43]                         scanning.py:42
+  add x16, x11, #60
+  add x16, x16, #255, lsl #12
+  .inst 0x00201250 //  1484 vecint z[1] += x[152] + y[406]               scanning.py:26
+  sub x10, x11, #4
+  sub x10, x10, #17, lsl #12
+  .inst 0x0020124a //  1482 vecint z[0] += x[88] + y[342]                scanning.py:26
+  add x11, x15, #1024, lsl #12
+  .inst 0x0020110b //  1471 extrh y[384] = z[46]                         scanning.py:42
+  sub x13, x14, #256
+  .inst 0x0020100d //  1467 ldx x1, [scratch+1216]                       scanning.py:42
+  movz x14, #0x1080
+  movk x14, #0x6c0, lsl #16
+  .inst 0x0020110e //  1473 extrh x[128] = z[44]                         scanning.py:42
+  add x12, x6, #4092
+  add x12, x12, #30, lsl #12
+  .inst 0x0020124c //  1483 vecint z[2] -= x[476] + y[470]               scanning.py:69
+  add x5, x7, #1024, lsl #12
+  .inst 0x00201105 //  1475 extrh x[192] = z[45]                         scanning.py:42
+  add x6, x9, #1024, lsl #12
+  .inst 0x00201106 //  1476 extrh y[448] = z[47]                         scanning.py:42
+  movk x16, #0x5192
+  .inst 0x00201250 //  1492 vecint z[1] += x[148] + y[402]               scanning.py:26
+  add x8, x7, #2048, lsl #12
+  .inst 0x00201108 //  1477 extrh x[192] = z[49]                         scanning.py:42
+  add x7, x3, #1088
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //  1473 ldy y5, [scratch+1088]                       scanning.py:42
+  movk x10, #0x5152
+  .inst 0x0020124a //  1489 vecint z[0] += x[84] + y[338]                scanning.py:26
+  sub x15, x13, #256
+  .inst 0x0020100f //  1474 ldx x1, [scratch+960]                        scanning.py:42
+  add x9, x5, #128
+  .inst 0x00201109 //  1481 extrh x[320] = z[45]                         scanning.py:42
+  add x11, x14, #1024, lsl #12
+  .inst 0x0020110b //  1485 extrh x[128] = z[48]                         scanning.py:42
+  movz x13, #0x11c0
+  movk x13, #0x690, lsl #16
+  .inst 0x0020110d //  1486 extrh x[448] = z[41]                         scanning.py:42
+  sub x14, x7, #256
+  .inst 0x0020102e //  1477 ldy y5, [scratch+832]                        scanning.py:42
+  movk x12, #0x61d2
+  .inst 0x0020124c //  1502 vecint z[2] -= x[472] + y[466]               scanning.py:69
+  movz x5, #0x1580
+  movk x5, #0x720, lsl #16
+  .inst 0x00201105 //  1487 extrh y[384] = z[50]                         scanning.py:42
+  movk x10, #0x414e
+  .inst 0x0020124a //  1503 vecint z[0] += x[80] + y[334]                scanning.py:26
+  add x6, x6, #1024, lsl #12
+  .inst 0x00201106 //  1488 extrh y[448] = z[51]                         scanning.py:42
+  movk x16, #0x418e
+  .inst 0x00201250 //  1504 vecint z[1] += x[144] + y[398]               scanning.py:26
+  add x8, x8, #768, lsl #12
+  .inst 0x00201108 //  1490 extrh x[192] = z[52]                         scanning.py:42
+  add x7, x3, #320
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //  1483 ldx x2, [scratch+320]                        scanning.py:42
+  add x15, x10, #3900
+  add x15, x15, #14, lsl #12
+  .inst 0x0020124f //  1507 vecint z[0] += x[140] + y[138]               scanning.py:26
+  add x9, x11, #2048, lsl #12
+  .inst 0x00201109 //  1491 extrh x[128] = z[56]                         scanning.py:42
+  sub x11, x12, #4
+  sub x11, x11, #33, lsl #12
+  .inst 0x0020124b //  1506 vecint z[2] -= x[340] + y[462]               scanning.py:69
+  add x13, x3, #448
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //  1486 ldx x1, [scratch+448]                        scanning.py:42
+  add x14, x7, #384
+  .inst 0x0020102e //  1487 ldy y2, [scratch+704]                        scanning.py:42
+  movz x12, #0x1100
+  movk x12, #0x750, lsl #16
+  .inst 0x0020110c //  1493 extrh x[256] = z[53]                         scanning.py:42
+  add x5, x10, #3964
+  add x5, x5, #286, lsl #12
+  .inst 0x00201245 //  1509 vecint z[1] += x[204] + y[202]               scanning.py:26
+  movz x10, #0x14c0
+  movk x10, #0x7a0, lsl #16
+  .inst 0x0020110a //  1494 extrh y[192] = z[58]                         scanning.py:42
+  sub x6, x16, #264
+  sub x6, x6, #274, lsl #12
+  .inst 0x00201246 //  1511 vecint z[0] += x[72] + y[134]                scanning.py:26
+  add x16, x4, #0
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //  1490 ldy y5, [constants]                          scanning.py:32
+  movz x8, #0x1140
+  movk x8, #0x710, lsl #16
+  .inst 0x00201108 //  1495 extrh x[320] = z[49]                         scanning.py:42
+  movk x11, #0x410a
+  .inst 0x0020124b //  1512 vecint z[2] -= x[336] + y[266]               scanning.py:69
+  movz x7, #0x1500
+  movk x7, #0x7b0, lsl #16
+  .inst 0x00201107 //  1496 extrh y[256] = z[59]                         scanning.py:42
+  movz x15, #0x10c0
+  movk x15, #0x790, lsl #16
+  .inst 0x0020110f //  1497 extrh x[192] = z[57]                         scanning.py:42
+  sub x9, x5, #4
+  sub x9, x9, #17, lsl #12
+  .inst 0x00201249 //  1513 vecint z[1] += x[136] + y[198]               scanning.py:26
+  add x13, x12, #1792, lsl #12
+  .inst 0x0020110d //  1498 extrh x[256] = z[60]                         scanning.py:42
+  movz x14, #0x1480
+  movk x14, #0x7e0, lsl #16
+  .inst 0x0020110e //  1499 extrh y[128] = z[62]                         scanning.py:42
+  add x12, x10, #1280, lsl #12
+  .inst 0x0020110c //  1500 extrh y[192] = z[63]                         scanning.py:42
+  add x5, x8, #3072, lsl #12
+  .inst 0x00201105 //  1501 extrh x[320] = z[61]                         scanning.py:42
+  add x10, x6, #4092
+  add x10, x10, #302, lsl #12
+  .inst 0x0020124a //  1517 vecint z[1] += x[260] + y[130]               scanning.py:26
+  movz x6, #0x11c0
+  movk x6, #0x750, lsl #16
+  .inst 0x00201106 //  1505 extrh x[448] = z[53]                         scanning.py:42
+  add x16, x11, #4092
+  add x16, x16, #30, lsl #12
+  .inst 0x00201250 //  1521 vecint z[2] -= x[460] + y[262]               scanning.py:69
+  add x8, x6, #1024, lsl #12
+  .inst 0x00201108 //  1508 extrh x[448] = z[57]                         scanning.py:42
+  add x11, x3, #576
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //  1503 ldx x3, [scratch+576]                        scanning.py:42
+  add x7, x4, #0
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //  1504 ldx x6, [constants]                          scanning.py:32
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //  1511 ldy y4, [constants]                          scanning.py:32
+  movk x16, #0x20c2
+  .inst 0x00201250 //  1525 vecint z[2] -= x[456] + y[194]               scanning.py:69
   movk x9, #0x1000
+  movk x9, #0x25, lsl #16
   movk x9, #0x8005, lsl #32
-  .inst 0x00201249 //  1557 vecint z[2] -= x[452] + 0                    scanning.py:69
-  add x12, x0, #0
-  movk x12, #0x200, lsl #48
-  .inst 0x002010ac //  1574 stz z2, [out]                                scanning.py:69
+  .inst 0x00201249 //  1529 vecint z[2] -= x[324] + 0                    scanning.py:69
+  sub x15, x10, #64
+  sub x15, x15, #272, lsl #12
+  .inst 0x0020124f //  1515 vecint z[0] += x[196] + y[66]                scanning.py:26
   add x13, x0, #384
-  .inst 0x002010ad //  1544 stz z0, [out+384]                            scanning.py:37
+  movk x13, #0x4000, lsl #48
+  .inst 0x002010ad //  1527 stz z0,z1, [out+384]                         scanning.py:37
+  add x14, x0, #0
+  movk x14, #0x200, lsl #48
+  .inst 0x002010ae //  1540 stz z2, [out]                                scanning.py:69
   cbz x17, 1f
   nop
   nop

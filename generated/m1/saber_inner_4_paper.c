@@ -2,7 +2,7 @@
 //
 // out = Σⱼ b[j]·s[j] mod (2¹⁶, x²⁵⁶ + 1), by product scanning with lazy accumulation (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 1474; 1537 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1437; 1509 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_inner_4_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -57,3283 +57,2487 @@ __attribute__((noinline)) static void amx_saber_inner_4_paper_m1_body(uint64_t x
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x5, x2, 0);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //     0 ldy y5, [s]                                  scanning.py:56
-  ADD(x6, x1, 0);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //     2 ldx x7, [b]                                  scanning.py:56
-  ADD(x7, x1, 64);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //     4 ldx x1, [b+64]                               scanning.py:58
-  MOVZ(x8, 0x140, 0);
-  MOVK(x8, 0x811, 16);
-  AMX(14, x8); //    33 mac16 z[1::2] = x[64] (*) y[320]             scanning.py:56
-  ADD(x9, x2, 64);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //     6 ldy y4, [s+64]                               scanning.py:58
-  MOVZ(x10, 0x100, 0);
-  MOVK(x10, 0x17, 16);
-  AMX(14, x10); //    38 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
-  ADD(x11, x1, 320);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //     8 ldx x3, [b+320]                              scanning.py:58
-  ADD(x12, x2, 128);
-  AMX(1, x12); //    10 ldy y0, [s+128]                              scanning.py:58
-  ADD(x13, x1, 448);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //    12 ldx x6, [b+448]                              scanning.py:58
-  ADD(x14, x1, 384);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //    14 ldx x2, [b+384]                              scanning.py:58
-  ADD(x15, x2, 192);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //    16 ldy y6, [s+192]                              scanning.py:58
-  ADD(x16, x2, 256);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //    18 ldy y1, [s+256]                              scanning.py:58
-  MOVZ(x5, 0x16, 16);
-  MOVK(x5, 0x8000, 32);
-  AMX(20, x5); //    42 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-  ADD(x6, x5, -3712);
-  ADD(x6, x6, -258048);
-  AMX(20, x6); //    46 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
-  ADD(x7, x5, -4032);
-  ADD(x7, x7, -192512);
-  AMX(20, x7); //    50 matint z[1::2] -= x[192] (*) y[64]           scanning.py:60
-  ADD(x8, x8, -655360);
-  AMX(14, x8); //    54 mac16 z[0::2] = x[448] (*) y[320]            scanning.py:56
-  ADD(x9, x1, 256);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //    20 ldx x7, [b+256]                              scanning.py:58
-  ADD(x10, x2, 320);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //    22 ldy y7, [s+320]                              scanning.py:58
-  ADD(x11, x5, -3840);
-  ADD(x11, x11, -1044480);
-  AMX(20, x11); //    58 matint z[0::2] -= x[384] (*) y[256]          scanning.py:60
-  ADD(x12, x5, -1310720);
-  AMX(20, x12); //    62 matint z[0::2] -= x[128] (*) y[0]            scanning.py:60
-  ADD(x13, x2, 448);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //    24 ldy y2, [s+448]                              scanning.py:58
-  ADD(x14, x1, 192);
-  AMX(0, x14); //    26 ldx x0, [b+192]                              scanning.py:58
-  ADD(x15, x6, -983040);
-  AMX(20, x15); //    66 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  ADD(x16, x2, 384);
-  AMX(1, x16); //    28 ldy y0, [s+384]                              scanning.py:58
-  ADD(x5, x1, 512);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //    30 ldx x5, [b+512]                              scanning.py:56
-  ADD(x6, x2, 512);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //    32 ldy y3, [s+512]                              scanning.py:56
-  ADD(x7, x1, 576);
+  ADD(x5, x1, 0);
+  MOVK(x5, 0x4000, 48);
+  AMX(0, x5); //     0 ldx x0,x1, [b]                               scanning.py:56
+  ADD(x6, x2, 0);
+  MOVK(x6, 0x4000, 48);
+  AMX(1, x6); //     3 ldy y0,y1, [s]                               scanning.py:56
+  ADD(x7, x1, 448);
   MOVK(x7, 0x200, 48);
-  AMX(0, x7); //    34 ldx x2, [b+576]                              scanning.py:58
-  ADD(x8, x1, 960);
+  AMX(0, x7); //     5 ldx x2, [b+448]                              scanning.py:58
+  ADD(x8, x1, 384);
   MOVK(x8, 0x300, 48);
-  AMX(0, x8); //    36 ldx x3, [b+960]                              scanning.py:58
-  ADD(x9, x1, 128);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //    38 ldx x6, [b+128]                              scanning.py:58
-  ADD(x10, x2, 640);
+  AMX(0, x8); //     6 ldx x3, [b+384]                              scanning.py:58
+  ADD(x9, x2, 128);
+  MOVK(x9, 0x4200, 48);
+  AMX(1, x9); //     7 ldy y2,y3, [s+128]                           scanning.py:58
+  ADD(x10, x1, 320);
   MOVK(x10, 0x400, 48);
-  AMX(1, x10); //    40 ldy y4, [s+640]                              scanning.py:58
+  AMX(0, x10); //     9 ldx x4, [b+320]                              scanning.py:58
   ADD(x11, x1, 256);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //    42 ldx x4, [b+256]                              scanning.py:58
-  ADD(x13, x12, 448);
-  ADD(x13, x13, 1179648);
-  AMX(20, x13); //    70 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-  ADD(x15, x12, 917504);
-  AMX(20, x15); //    74 matint z[1::2] -= x[0] (*) y[0]              scanning.py:60
-  ADD(x5, x12, 128);
-  ADD(x5, x5, 1310720);
-  AMX(20, x5); //    78 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
-  MOVZ(x6, 0xc0, 0);
-  MOVK(x6, 0x12, 16);
-  AMX(14, x6); //    82 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  ADD(x7, x2, 576);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //    44 ldy y5, [s+576]                              scanning.py:58
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //    46 ldy y6, [s+576]                              scanning.py:58
-  ADD(x8, x12, 64);
-  ADD(x8, x8, 327680);
-  AMX(20, x8); //    86 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
-  ADD(x9, x2, 704);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //    48 ldy y1, [s+704]                              scanning.py:58
-  ADD(x10, x2, 768);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //    50 ldy y3, [s+768]                              scanning.py:58
-  ADD(x11, x1, 512);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //    52 ldx x7, [b+512]                              scanning.py:56
-  AMX(0, x14); //    54 ldx x0, [b+192]                              scanning.py:58
-  MOVZ(x13, 0x140, 0);
-  MOVK(x13, 0x15, 16);
-  AMX(14, x13); //    90 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-  ADD(x15, x12, 256);
-  ADD(x15, x15, 1114112);
-  AMX(20, x15); //    94 matint z[1::2] -= x[192] (*) y[256]          scanning.py:60
-  ADD(x5, x1, 128);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //    56 ldx x2, [b+128]                              scanning.py:58
-  AMX(1, x16); //    58 ldy y0, [s+384]                              scanning.py:58
-  ADD(x6, x1, 960);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //    60 ldx x6, [b+960]                              scanning.py:58
-  ADD(x7, x1, 896);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //    62 ldx x4, [b+896]                              scanning.py:58
-  MOVZ(x8, 0x1c0, 0);
-  MOVK(x8, 0x8000, 32);
-  AMX(20, x8); //    98 matint z[0::2] -= x[0] (*) y[448]            scanning.py:60
-  ADD(x10, x2, 512);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //    64 ldy y5, [s+512]                              scanning.py:56
-  AMX(20, x12); //   102 matint z[0::2] -= x[128] (*) y[0]            scanning.py:60
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //    66 ldx x5, [b+896]                              scanning.py:58
-  ADD(x11, x2, 448);
-  AMX(1, x11); //    68 ldy y0, [s+448]                              scanning.py:58
-  ADD(x14, x12, -65536);
-  AMX(20, x14); //   106 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-  ADD(x13, x13, -917504);
-  AMX(14, x13); //   110 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-  ADD(x15, x2, 768);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //    70 ldy y2, [s+768]                              scanning.py:58
-  ADD(x5, x1, 832);
-  AMX(0, x5); //    72 ldx x0, [b+832]                              scanning.py:58
-  ADD(x16, x1, 768);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //    74 ldx x1, [b+768]                              scanning.py:58
-  ADD(x6, x8, 3712);
-  ADD(x6, x6, 1372160);
-  AMX(20, x6); //   114 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //    76 ldx x7, [b+832]                              scanning.py:58
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //    78 ldx x5, [b+768]                              scanning.py:58
-  ADD(x8, x2, 832);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //    80 ldy y7, [s+832]                              scanning.py:58
-  ADD(x10, x1, 1472);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //    82 ldx x2, [b+1472]                             scanning.py:58
-  ADD(x12, x2, 640);
-  AMX(1, x12); //    84 ldy y0, [s+640]                              scanning.py:58
-  ADD(x7, x6, 64);
-  ADD(x7, x7, 131072);
-  AMX(20, x7); //   118 matint z[1::2] -= x[448] (*) y[128]          scanning.py:60
-  ADD(x11, x6, 384);
-  AMX(20, x11); //   122 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-  ADD(x14, x2, 896);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //    86 ldy y5, [s+896]                              scanning.py:58
-  ADD(x13, x5, 192);
-  AMX(0, x13); //    88 ldx x7, [b+1024]                             scanning.py:56
-  ADD(x15, x8, 704);
-  AMX(1, x15); //    90 ldy y7, [s+1536]                             scanning.py:56
-  ADD(x6, x16, 576);
-  AMX(0, x6); //    92 ldx x5, [b+1344]                             scanning.py:58
-  ADD(x5, x11, -64);
-  ADD(x5, x5, -983040);
-  AMX(20, x5); //   126 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
-  MOVZ(x16, 0x4, 16);
-  MOVK(x16, 0x8000, 32);
-  AMX(20, x16); //   130 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-  AMX(1, x9); //    94 ldy y1, [s+704]                              scanning.py:58
-  MOVZ(x8, 0x40, 0);
-  MOVK(x8, 0x8000, 32);
-  AMX(20, x8); //   134 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-  ADD(x10, x8, 128);
-  ADD(x10, x10, 65536);
-  AMX(20, x10); //   138 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
-  ADD(x12, x1, 704);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //    96 ldx x6, [b+704]                              scanning.py:58
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //    98 ldx x4, [b+704]                              scanning.py:58
-  ADD(x7, x2, 960);
-  AMX(1, x7); //   100 ldy y0, [s+960]                              scanning.py:58
-  ADD(x11, x1, 576);
-  AMX(0, x11); //   102 ldx x0, [b+576]                              scanning.py:58
-  ADD(x14, x2, 832);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //   104 ldy y2, [s+832]                              scanning.py:58
-  ADD(x13, x5, -256);
-  AMX(20, x13); //   142 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
-  ADD(x15, x1, 640);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //   106 ldx x6, [b+640]                              scanning.py:58
-  ADD(x6, x5, -64);
-  AMX(20, x6); //   146 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-  ADD(x5, x1, 1408);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //   108 ldx x3, [b+1408]                             scanning.py:58
-  MOVZ(x16, 0x8000, 32);
-  AMX(20, x16); //   150 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
-  ADD(x9, x9, 384);
-  AMX(1, x9); //   110 ldy y1, [s+1088]                             scanning.py:58
-  ADD(x8, x2, 896);
-  AMX(1, x8); //   112 ldy y0, [s+896]                              scanning.py:58
-  ADD(x10, x16, 1310720);
-  AMX(20, x10); //   154 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
-  ADD(x12, x2, 1024);
-  AMX(1, x12); //   114 ldy y0, [s+1024]                             scanning.py:56
-  MOVZ(x7, 0x7, 16);
-  AMX(14, x7); //   158 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
-  ADD(x11, x16, 64);
-  ADD(x11, x11, 131072);
-  AMX(20, x11); //   162 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-  ADD(x14, x2, 1344);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //   116 ldy y4, [s+1344]                             scanning.py:58
-  ADD(x13, x1, 1472);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //   118 ldx x4, [b+1472]                             scanning.py:58
-  ADD(x15, x2, 1216);
-  AMX(1, x15); //   120 ldy y0, [s+1216]                             scanning.py:58
-  ADD(x6, x9, 192);
-  AMX(1, x6); //   122 ldy y1, [s+1280]                             scanning.py:58
-  ADD(x5, x2, 1152);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //   124 ldy y2, [s+1152]                             scanning.py:58
-  ADD(x16, x1, 1280);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //   126 ldx x2, [b+1280]                             scanning.py:58
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //   128 ldy y3, [s+1024]                             scanning.py:56
-  ADD(x9, x1, 1088);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //   130 ldx x1, [b+1088]                             scanning.py:58
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //   132 ldy y5, [s+1216]                             scanning.py:58
-  ADD(x8, x2, 960);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //   134 ldy y6, [s+960]                              scanning.py:58
-  ADD(x10, x10, -3968);
-  ADD(x10, x10, -1110016);
-  AMX(20, x10); //   166 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  MOVZ(x7, 0x5, 16);
-  MOVK(x7, 0x8000, 32);
-  AMX(20, x7); //   170 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-  AMX(20, x11); //   174 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-  ADD(x14, x16, -640);
-  AMX(0, x14); //   136 ldx x2, [b+640]                              scanning.py:58
-  ADD(x13, x1, 1024);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //   138 ldx x5, [b+1024]                             scanning.py:56
-  ADD(x6, x1, 1408);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //   140 ldx x7, [b+1408]                             scanning.py:58
-  ADD(x5, x2, 1088);
-  AMX(1, x5); //   142 ldy y0, [s+1088]                             scanning.py:58
-  ADD(x16, x2, 1664);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //   144 ldy y2, [s+1664]                             scanning.py:58
-  ADD(x12, x2, 1408);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //   146 ldy y1, [s+1408]                             scanning.py:58
-  ADD(x9, x7, 384);
-  ADD(x9, x9, 851968);
-  AMX(20, x9); //   178 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
-  MOVZ(x15, 0xc0, 0);
-  MOVK(x15, 0x11, 16);
-  AMX(14, x15); //   182 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
-  MOVZ(x8, 0x15, 16);
-  AMX(14, x8); //   186 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-  ADD(x10, x2, 1152);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //   148 ldy y3, [s+1152]                             scanning.py:58
-  ADD(x7, x7, 192);
-  ADD(x7, x7, 983040);
-  AMX(20, x7); //   190 matint z[1::2] -= x[256] (*) y[192]          scanning.py:60
-  ADD(x11, x10, 192);
-  AMX(1, x11); //   150 ldy y3, [s+1344]                             scanning.py:58
-  ADD(x14, x1, 1536);
-  AMX(0, x14); //   152 ldx x0, [b+1536]                             scanning.py:56
-  ADD(x13, x7, 128);
-  ADD(x13, x13, 196608);
-  AMX(20, x13); //   194 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
-  ADD(x6, x1, 1344);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //   154 ldx x5, [b+1344]                             scanning.py:58
-  ADD(x5, x2, 1280);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   156 ldy y5, [s+1280]                             scanning.py:58
-  ADD(x16, x13, -131072);
-  AMX(20, x16); //   198 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-  ADD(x12, x2, 1472);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //   158 ldy y6, [s+1472]                             scanning.py:58
-  ADD(x9, x5, 128);
-  AMX(1, x9); //   160 ldy y5, [s+1408]                             scanning.py:58
-  ADD(x15, x6, -64);
-  AMX(0, x15); //   162 ldx x5, [b+1280]                             scanning.py:58
-  ADD(x8, x7, 65536);
-  AMX(20, x8); //   202 matint z[1::2] -= x[320] (*) y[192]          scanning.py:60
-  ADD(x10, x6, -128);
-  AMX(0, x10); //   164 ldx x5, [b+1216]                             scanning.py:58
-  AMX(20, x16); //   206 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-  ADD(x7, x6, -192);
-  AMX(0, x7); //   166 ldx x5, [b+1152]                             scanning.py:58
-  ADD(x11, x8, 192);
-  AMX(20, x11); //   210 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
-  ADD(x14, x1, 1600);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //   168 ldx x4, [b+1600]                             scanning.py:58
-  MOVZ(x13, 0x1c0, 0);
-  MOVK(x13, 0x14, 16);
-  AMX(14, x13); //   214 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  ADD(x6, x2, 1600);
-  AMX(1, x6); //   170 ldy y0, [s+1600]                             scanning.py:58
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   172 ldx x3, [b+1216]                             scanning.py:58
-  ADD(x5, x8, -4032);
-  ADD(x5, x5, -1175552);
-  AMX(20, x5); //   218 matint z[0::2] -= x[192] (*) y[256]          scanning.py:60
-  MOVZ(x12, 0x10, 16);
-  AMX(14, x12); //   222 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
-  ADD(x9, x1, 1152);
-  AMX(0, x9); //   174 ldx x0, [b+1152]                             scanning.py:58
-  ADD(x15, x2, 1728);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //   176 ldy y5, [s+1728]                             scanning.py:58
-  ADD(x8, x1, 1536);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //   178 ldx x7, [b+1536]                             scanning.py:56
-  ADD(x16, x10, 768);
-  AMX(0, x16); //   180 ldx x3, [b+1984]                             scanning.py:58
-  ADD(x7, x1, 1920);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //   182 ldx x2, [b+1920]                             scanning.py:58
-  ADD(x11, x11, -256);
-  ADD(x11, x11, -131072);
-  AMX(20, x11); //   226 matint z[1::2] -= x[192] (*) y[128]          scanning.py:60
-  ADD(x14, x2, 1536);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //   184 ldy y7, [s+1536]                             scanning.py:56
-  ADD(x13, x2, 1472);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //   186 ldy y3, [s+1472]                             scanning.py:58
-  ADD(x6, x1, 1856);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //   188 ldx x6, [b+1856]                             scanning.py:58
-  ADD(x10, x5, 64);
-  ADD(x10, x10, 983040);
-  AMX(20, x10); //   230 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
-  ADD(x5, x4, 0);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   190 ldy y6, [constants]                          scanning.py:32
-  ADD(x12, x2, 1792);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //   192 ldy y4, [s+1792]                             scanning.py:58
-  MOVZ(x9, 0x40, 0);
-  MOVK(x9, 0x8000, 32);
-  AMX(20, x9); //   234 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-  ADD(x15, x4, 0);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //   194 ldy y1, [constants]                          scanning.py:32
-  ADD(x8, x9, 128);
-  ADD(x8, x8, 65536);
-  AMX(20, x8); //   238 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
-  MOVZ(x16, 0x1c0, 0);
-  MOVK(x16, 0x7, 16);
-  AMX(14, x16); //   242 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
-  MOVZ(x7, 0x3, 16);
-  MOVK(x7, 0x8000, 32);
-  AMX(20, x7); //   246 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-  ADD(x11, x11, -1114112);
-  AMX(20, x11); //   250 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-  ADD(x14, x1, 1792);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //   196 ldx x2, [b+1792]                             scanning.py:58
-  ADD(x13, x10, -786432);
-  AMX(20, x13); //   254 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-  ADD(x6, x1, 1728);
-  AMX(0, x6); //   198 ldx x0, [b+1728]                             scanning.py:58
-  ADD(x12, x2, 1856);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //   200 ldy y5, [s+1856]                             scanning.py:58
-  ADD(x9, x2, 1920);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //   202 ldy y3, [s+1920]                             scanning.py:58
-  ADD(x8, x1, 1664);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //   204 ldx x3, [b+1664]                             scanning.py:58
-  ADD(x16, x2, 1984);
-  AMX(1, x16); //   206 ldy y0, [s+1984]                             scanning.py:58
-  ADD(x7, x11, 128);
-  AMX(20, x7); //   258 matint z[0::2] -= x[128] (*) y[256]          scanning.py:60
-  ADD(x11, x10, -1179648);
-  AMX(20, x11); //   262 matint z[0::2] -= x[0] (*) y[320]            scanning.py:60
-  ADD(x14, x10, -128);
-  ADD(x14, x14, -983040);
-  AMX(20, x14); //   266 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
-  ADD(x13, x4, 0);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //   208 ldx x3, [constants]                          scanning.py:32
-  MOVZ(x6, 0x4, 16);
-  MOVK(x6, 0x8000, 32);
-  AMX(20, x6); //   270 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-  MOVZ(x12, 0x15c0, 0);
-  MOVK(x12, 0x460, 16);
-  AMX(8, x12); //   286 extrh y[448] = z[6]                          scanning.py:32
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x420, 16);
-  AMX(8, x9); //   287 extrh x[256] = z[2]                          scanning.py:32
-  ADD(x8, x7, 1310720);
-  AMX(20, x8); //   274 matint z[1::2] -= x[384] (*) y[256]          scanning.py:60
-  AMX(20, x10); //   278 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
-  ADD(x16, x14, 851968);
-  AMX(20, x16); //   282 matint z[1::2] -= x[0] (*) y[192]            scanning.py:60
-  ADD(x7, x6, -2048);
-  MOVK(x7, 0x5, 32);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   299 vecint z[0] += x[254] + 0                    scanning.py:23
-  AMX(0, x5); //   210 ldx x6, [constants]                          scanning.py:32
-  AMX(0, x15); //   212 ldx x1, [constants]                          scanning.py:32
-  ADD(x11, x1, 1664);
   MOVK(x11, 0x500, 48);
-  AMX(0, x11); //   214 ldx x5, [b+1664]                             scanning.py:58
-  ADD(x14, x6, 1114112);
-  AMX(20, x14); //   288 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x430, 16);
-  AMX(8, x6); //   302 extrh x[320] = z[3]                          scanning.py:32
-  ADD(x12, x7, 1114112);
-  AMX(18, x12); //   314 vecint z[1] += x[318] + 0                    scanning.py:23
-  ADD(x9, x9, 2097152);
-  AMX(8, x9); //   292 extrh x[256] = z[4]                          scanning.py:32
-  MOVK(x7, 0xf1ba, 0);
-  MOVK(x7, 0x0, 32);
-  AMX(18, x7); //   304 vecint z[0] += x[252] + y[442]               scanning.py:26
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //   227 ldx x7, [constants]                          scanning.py:32
-  MOVZ(x8, 0x1500, 0);
-  MOVK(x8, 0x4a0, 16);
-  AMX(8, x8); //   293 extrh y[256] = z[10]                         scanning.py:32
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x480, 16);
-  AMX(8, x10); //   294 extrh x[128] = z[8]                          scanning.py:32
-  AMX(1, x13); //   235 ldy y3, [constants]                          scanning.py:32
-  ADD(x16, x7, -196);
-  ADD(x16, x16, -135168);
-  AMX(18, x16); //   308 vecint z[0] += x[120] + y[246]               scanning.py:26
-  ADD(x15, x3, 0);
-  MOVK(x15, 0x500, 48);
-  AMX(2, x15); //   314 stx x5, [scratch]                            scanning.py:32
-  ADD(x11, x6, 2097152);
-  AMX(8, x11); //   303 extrh x[320] = z[5]                          scanning.py:32
+  AMX(0, x11); //    10 ldx x5, [b+256]                              scanning.py:58
+  MOVZ(x12, 0x800, 16);
+  AMX(14, x12); //    36 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  ADD(x13, x2, 256);
+  MOVK(x13, 0x4400, 48);
+  AMX(1, x13); //    11 ldy y4,y5, [s+256]                           scanning.py:58
+  ADD(x14, x1, 192);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //    13 ldx x6, [b+192]                              scanning.py:58
+  ADD(x15, x1, 128);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //    14 ldx x7, [b+128]                              scanning.py:58
+  MOVZ(x16, 0x811, 16);
+  AMX(14, x16); //    23 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
+  ADD(x5, x2, 384);
+  MOVK(x5, 0x4600, 48);
+  AMX(1, x5); //    15 ldy y6,y7, [s+384]                           scanning.py:58
+  MOVZ(x6, 0x40, 0);
+  MOVK(x6, 0x2, 16);
+  MOVK(x6, 0x8000, 32);
+  AMX(20, x6); //    40 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+  MOVZ(x7, 0x40, 0);
+  MOVK(x7, 0x10, 16);
+  AMX(14, x7); //    27 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+  ADD(x8, x6, 64);
+  ADD(x8, x8, 65536);
+  AMX(20, x8); //    44 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+  ADD(x9, x8, 983040);
+  AMX(20, x9); //    32 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
+  ADD(x10, x6, 128);
+  ADD(x10, x10, 131072);
+  AMX(20, x10); //    48 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
+  ADD(x11, x10, 983040);
+  AMX(20, x11); //    52 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
+  ADD(x12, x1, 960);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //    17 ldx x3, [b+960]                              scanning.py:58
+  ADD(x13, x6, 192);
+  ADD(x13, x13, 196608);
+  AMX(20, x13); //    56 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
+  ADD(x14, x13, 983040);
+  AMX(20, x14); //    60 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
+  ADD(x15, x1, 576);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //    19 ldx x4, [b+576]                              scanning.py:58
+  ADD(x16, x6, 256);
+  ADD(x16, x16, 262144);
+  AMX(20, x16); //    64 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
+  ADD(x5, x16, 983040);
+  AMX(20, x5); //    68 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
+  ADD(x6, x1, 512);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //    24 ldx x5, [b+512]                              scanning.py:56
+  ADD(x7, x8, 256);
+  ADD(x7, x7, 262144);
+  AMX(20, x7); //    72 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+  ADD(x8, x7, 983040);
+  AMX(20, x8); //    76 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
+  ADD(x9, x10, -3840);
+  ADD(x9, x9, -192512);
+  AMX(20, x9); //    80 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
+  ADD(x10, x9, 1441792);
+  AMX(20, x10); //    84 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
+  ADD(x11, x2, 512);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //    37 ldy y7, [s+512]                              scanning.py:56
+  MOVZ(x12, 0x1c0, 0);
+  MOVK(x12, 0x5, 16);
+  AMX(14, x12); //    88 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
+  ADD(x13, x12, 983040);
+  AMX(14, x13); //    92 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
+  ADD(x14, x11, 64);
+  AMX(1, x14); //    45 ldy y7, [s+576]                              scanning.py:58
+  ADD(x15, x4, 0);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //    46 ldy y6, [constants]                          scanning.py:32
+  ADD(x16, x9, 131072);
+  AMX(20, x16); //    96 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+  ADD(x5, x12, 1048576);
+  AMX(14, x5); //   100 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
+  ADD(x6, x6, 384);
+  AMX(0, x6); //    53 ldx x5, [b+896]                              scanning.py:58
+  ADD(x7, x11, 128);
+  AMX(1, x7); //    54 ldy y7, [s+640]                              scanning.py:58
+  MOVK(x12, 0x8000, 32);
+  AMX(20, x12); //   104 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
+  ADD(x8, x12, 917504);
+  AMX(20, x8); //   108 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+  ADD(x9, x1, 832);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //    61 ldx x3, [b+832]                              scanning.py:58
+  ADD(x10, x11, 192);
+  AMX(1, x10); //    62 ldy y7, [s+704]                              scanning.py:58
+  AMX(20, x16); //   112 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+  MOVK(x5, 0x8000, 32);
+  AMX(20, x5); //   116 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
+  ADD(x11, x6, -128);
+  AMX(0, x11); //    69 ldx x5, [b+768]                              scanning.py:58
+  ADD(x14, x7, 128);
+  AMX(1, x14); //    70 ldy y7, [s+768]                              scanning.py:58
+  AMX(20, x12); //   120 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
+  AMX(20, x8); //   124 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+  ADD(x15, x9, -128);
+  AMX(0, x15); //    77 ldx x3, [b+704]                              scanning.py:58
+  ADD(x6, x7, 192);
+  AMX(1, x6); //    78 ldy y7, [s+832]                              scanning.py:58
+  AMX(20, x16); //   128 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+  ADD(x7, x1, 1472);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //    81 ldx x6, [b+1472]                             scanning.py:58
+  AMX(20, x5); //   132 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
+  ADD(x9, x10, 192);
+  AMX(1, x9); //    85 ldy y7, [s+896]                              scanning.py:58
+  AMX(20, x8); //   136 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+  ADD(x10, x2, 960);
+  AMX(1, x10); //    89 ldy y0, [s+960]                              scanning.py:58
+  ADD(x11, x11, -128);
+  AMX(0, x11); //    90 ldx x5, [b+640]                              scanning.py:58
+  AMX(20, x12); //   140 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
+  MOVZ(x14, 0x4, 16);
+  MOVK(x14, 0x8000, 32);
+  AMX(20, x14); //   144 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
+  ADD(x15, x1, 1024);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //    97 ldx x4, [b+1024]                             scanning.py:56
+  ADD(x6, x14, 1114112);
+  AMX(20, x6); //   148 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
+  ADD(x16, x1, 1088);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //   101 ldx x3, [b+1088]                             scanning.py:58
+  ADD(x7, x9, 128);
+  AMX(1, x7); //   102 ldy y7, [s+1024]                             scanning.py:56
+  ADD(x9, x13, -65536);
+  AMX(14, x9); //   152 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
+  ADD(x8, x13, -1048576);
+  AMX(14, x8); //   156 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
+  ADD(x10, x7, 64);
+  AMX(1, x10); //   109 ldy y7, [s+1088]                             scanning.py:58
+  AMX(14, x13); //   160 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
+  ADD(x11, x15, 384);
+  AMX(0, x11); //   113 ldx x4, [b+1408]                             scanning.py:58
+  ADD(x12, x12, 65536);
+  AMX(20, x12); //   164 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
+  ADD(x14, x7, 128);
+  AMX(1, x14); //   117 ldy y7, [s+1152]                             scanning.py:58
+  ADD(x15, x5, -1114112);
+  AMX(20, x15); //   168 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+  ADD(x6, x2, 1216);
+  AMX(1, x6); //   121 ldy y0, [s+1216]                             scanning.py:58
+  ADD(x16, x5, 65536);
+  AMX(20, x16); //   172 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
+  MOVZ(x7, 0x14, 16);
+  MOVK(x7, 0x8000, 32);
+  AMX(20, x7); //   176 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
+  ADD(x9, x11, -128);
+  AMX(0, x9); //   129 ldx x4, [b+1280]                             scanning.py:58
+  ADD(x8, x1, 1344);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //   130 ldx x5, [b+1344]                             scanning.py:58
+  ADD(x10, x7, -983040);
+  AMX(20, x10); //   180 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+  ADD(x13, x14, 128);
+  AMX(1, x13); //   133 ldy y7, [s+1280]                             scanning.py:58
+  AMX(20, x15); //   184 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+  AMX(20, x5); //   188 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
+  ADD(x11, x2, 1344);
+  AMX(1, x11); //   141 ldy y0, [s+1344]                             scanning.py:58
+  AMX(20, x7); //   192 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
+  ADD(x12, x9, -128);
+  AMX(0, x12); //   145 ldx x4, [b+1152]                             scanning.py:58
+  ADD(x14, x1, 1216);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //   146 ldx x6, [b+1216]                             scanning.py:58
+  ADD(x6, x13, 128);
+  AMX(1, x6); //   147 ldy y7, [s+1408]                             scanning.py:58
+  ADD(x9, x8, 256);
+  AMX(0, x9); //   148 ldx x5, [b+1600]                             scanning.py:58
+  ADD(x8, x7, -917504);
+  AMX(20, x8); //   196 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
+  ADD(x10, x2, 1472);
+  AMX(1, x10); //   149 ldy y0, [s+1472]                             scanning.py:58
+  AMX(20, x16); //   200 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
+  ADD(x13, x14, 320);
+  AMX(0, x13); //   153 ldx x6, [b+1536]                             scanning.py:56
+  AMX(20, x15); //   204 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+  AMX(20, x7); //   208 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
+  ADD(x5, x7, -1114112);
+  AMX(20, x5); //   212 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
+  ADD(x11, x12, 832);
+  AMX(0, x11); //   165 ldx x4, [b+1984]                             scanning.py:58
+  ADD(x12, x6, 256);
+  AMX(1, x12); //   166 ldy y7, [s+1664]                             scanning.py:58
+  ADD(x14, x1, 1920);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //   167 ldx x3, [b+1920]                             scanning.py:58
+  ADD(x6, x2, 1536);
+  AMX(1, x6); //   168 ldy y0, [s+1536]                             scanning.py:56
+  MOVZ(x9, 0x6, 16);
+  AMX(14, x9); //   216 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
+  MOVZ(x10, 0x15, 16);
+  AMX(14, x10); //   220 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+  ADD(x13, x2, 1600);
+  AMX(1, x13); //   173 ldy y0, [s+1600]                             scanning.py:58
+  MOVZ(x15, 0x16, 16);
+  AMX(14, x15); //   224 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
+  ADD(x7, x7, 448);
+  AMX(20, x7); //   228 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
+  ADD(x5, x5, 65536);
+  AMX(20, x5); //   232 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
+  ADD(x11, x2, 1728);
+  AMX(1, x11); //   185 ldy y0, [s+1728]                             scanning.py:58
+  ADD(x12, x8, 851968);
+  AMX(20, x12); //   236 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
+  ADD(x14, x1, 1856);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //   189 ldx x6, [b+1856]                             scanning.py:58
+  ADD(x6, x7, -1114112);
+  AMX(20, x6); //   240 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+  ADD(x9, x2, 1792);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   193 ldy y7, [s+1792]                             scanning.py:58
+  AMX(20, x16); //   244 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
+  AMX(20, x8); //   248 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
+  ADD(x10, x1, 1792);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   201 ldx x3, [b+1792]                             scanning.py:58
+  AMX(20, x6); //   252 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+  ADD(x13, x14, -128);
+  AMX(0, x13); //   205 ldx x6, [b+1728]                             scanning.py:58
+  ADD(x15, x2, 1984);
+  AMX(1, x15); //   206 ldy y0, [s+1984]                             scanning.py:58
+  ADD(x7, x9, 64);
+  AMX(1, x7); //   207 ldy y7, [s+1856]                             scanning.py:58
+  ADD(x5, x6, 1048576);
+  AMX(20, x5); //   256 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+  ADD(x11, x8, 448);
+  AMX(20, x11); //   260 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
+  ADD(x14, x10, -128);
+  AMX(0, x14); //   213 ldx x3, [b+1664]                             scanning.py:58
+  ADD(x9, x4, 0);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //   214 ldx x4, [constants]                          scanning.py:32
+  ADD(x8, x7, 64);
+  AMX(1, x8); //   215 ldy y7, [s+1920]                             scanning.py:58
+  AMX(20, x6); //   264 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+  ADD(x10, x12, -917504);
+  AMX(20, x10); //   268 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x420, 16);
+  AMX(8, x13); //   280 extrh x[320] = z[2]                          scanning.py:32
+  AMX(20, x16); //   272 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
+  AMX(20, x12); //   276 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x430, 16);
+  AMX(8, x15); //   286 extrh x[384] = z[3]                          scanning.py:32
+  ADD(x7, x3, 0);
+  MOVK(x7, 0x600, 48);
+  AMX(2, x7); //   302 stx x6, [scratch]                            scanning.py:32
+  ADD(x5, x16, -2496);
+  MOVK(x5, 0x5, 32);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   302 vecint z[1] += x[382] + 0                    scanning.py:23
+  ADD(x11, x15, 2097152);
+  AMX(8, x11); //   287 extrh x[384] = z[5]                          scanning.py:32
   MOVZ(x14, 0x1400, 0);
   MOVK(x14, 0x470, 16);
-  AMX(8, x14); //   305 extrh y[0] = z[7]                            scanning.py:32
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x4c0, 16);
-  AMX(8, x6); //   295 extrh x[0] = z[12]                           scanning.py:32
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x4e0, 16);
-  AMX(8, x12); //   296 extrh y[128] = z[14]                         scanning.py:32
-  ADD(x9, x7, 64);
-  ADD(x9, x9, 1114112);
-  AMX(18, x9); //   318 vecint z[1] += x[316] + y[506]               scanning.py:26
-  ADD(x7, x7, 3768);
-  ADD(x7, x7, 249856);
-  AMX(18, x7); //   312 vecint z[0] += x[500] + y[114]               scanning.py:26
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x520, 16);
-  AMX(8, x5); //   297 extrh y[448] = z[18]                         scanning.py:32
-  MOVZ(x8, 0x1540, 0);
-  MOVK(x8, 0x4b0, 16);
-  AMX(8, x8); //   306 extrh y[320] = z[11]                         scanning.py:32
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x500, 16);
-  AMX(8, x10); //   298 extrh x[256] = z[16]                         scanning.py:32
-  ADD(x16, x7, -3780);
-  ADD(x16, x16, -262144);
-  AMX(18, x16); //   316 vecint z[0] += x[240] + y[430]               scanning.py:26
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x490, 16);
-  AMX(8, x15); //   307 extrh x[192] = z[9]                          scanning.py:32
-  ADD(x11, x3, 384);
-  MOVK(x11, 0x300, 48);
-  AMX(2, x11); //   319 stx x3, [scratch+384]                        scanning.py:32
-  ADD(x14, x7, 196);
-  ADD(x14, x14, 724992);
-  AMX(18, x14); //   322 vecint z[1] += x[184] + y[310]               scanning.py:26
-  AMX(0, x13); //   289 ldx x3, [constants]                          scanning.py:32
-  ADD(x6, x3, 256);
-  AMX(3, x6); //   317 sty y0, [scratch+256]                        scanning.py:32
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x530, 16);
-  AMX(8, x12); //   309 extrh y[0] = z[19]                           scanning.py:32
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x560, 16);
-  AMX(8, x9); //   300 extrh y[256] = z[22]                         scanning.py:32
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x540, 16);
-  AMX(8, x7); //   301 extrh x[128] = z[20]                         scanning.py:32
-  ADD(x5, x14, -76);
-  ADD(x5, x5, -1126400);
-  AMX(18, x5); //   320 vecint z[0] += x[108] + y[234]               scanning.py:26
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x4f0, 16);
-  AMX(8, x8); //   310 extrh y[192] = z[15]                         scanning.py:32
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x4d0, 16);
-  AMX(8, x10); //   311 extrh x[64] = z[13]                          scanning.py:32
-  ADD(x16, x14, -132);
-  ADD(x16, x16, -135168);
-  AMX(18, x16); //   326 vecint z[1] += x[52] + y[178]                scanning.py:26
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x580, 16);
-  AMX(8, x15); //   313 extrh x[0] = z[24]                           scanning.py:32
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x5a0, 16);
-  AMX(8, x11); //   315 extrh y[128] = z[26]                         scanning.py:32
-  ADD(x14, x14, -208);
-  ADD(x14, x14, -737280);
-  AMX(18, x14); //   327 vecint z[0] += x[488] + y[102]               scanning.py:26
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x5c0, 16);
-  AMX(8, x13); //   317 extrh x[448] = z[28]                         scanning.py:32
-  ADD(x6, x3, 1280);
-  AMX(3, x6); //   321 sty y0, [scratch+1280]                       scanning.py:32
-  ADD(x12, x3, 896);
-  MOVK(x12, 0x300, 48);
-  AMX(3, x12); //   322 sty y3, [scratch+896]                        scanning.py:32
-  ADD(x9, x8, 12582912);
-  AMX(8, x9); //   319 extrh y[192] = z[27]                         scanning.py:32
-  ADD(x7, x12, 128);
-  AMX(3, x7); //   331 sty y3, [scratch+1024]                       scanning.py:32
-  ADD(x5, x3, 128);
-  MOVK(x5, 0x500, 48);
-  AMX(2, x5); //   315 stx x5, [scratch+128]                        scanning.py:32
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x510, 16);
-  AMX(8, x8); //   321 extrh x[320] = z[17]                         scanning.py:32
-  ADD(x10, x14, 392);
-  ADD(x10, x10, 860160);
-  AMX(18, x10); //   333 vecint z[1] += x[304] + y[494]               scanning.py:26
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x630, 16);
-  AMX(8, x16); //   323 extrh y[0] = z[35]                           scanning.py:32
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x600, 16);
-  AMX(8, x15); //   324 extrh x[256] = z[32]                         scanning.py:32
-  ADD(x11, x3, 768);
-  MOVK(x11, 0x100, 48);
-  AMX(2, x11); //   323 stx x1, [scratch+768]                        scanning.py:32
+  AMX(8, x14); //   288 extrh y[0] = z[7]                            scanning.py:32
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x460, 16);
+  AMX(8, x9); //   281 extrh y[448] = z[6]                          scanning.py:32
+  ADD(x8, x5, -1114112);
+  AMX(18, x8); //   296 vecint z[0] += x[318] + 0                    scanning.py:23
+  ADD(x6, x13, 2097152);
+  AMX(8, x6); //   282 extrh x[320] = z[4]                          scanning.py:32
+  MOVK(x5, 0xf1fa, 0);
+  MOVK(x5, 0x0, 32);
+  AMX(18, x5); //   306 vecint z[1] += x[380] + y[506]               scanning.py:26
+  MOVK(x8, 0xf1ba, 0);
+  MOVK(x8, 0x0, 32);
+  AMX(18, x8); //   300 vecint z[0] += x[316] + y[442]               scanning.py:26
+  ADD(x10, x9, 4194304);
+  AMX(8, x10); //   283 extrh y[448] = z[10]                         scanning.py:32
+  ADD(x13, x13, 6291456);
+  AMX(8, x13); //   284 extrh x[320] = z[8]                          scanning.py:32
+  MOVK(x8, 0xe1b6, 0);
+  AMX(18, x8); //   304 vecint z[0] += x[312] + y[438]               scanning.py:26
+  ADD(x16, x7, 128);
+  AMX(2, x16); //   303 stx x6, [scratch+128]                        scanning.py:32
+  ADD(x12, x3, 256);
+  AMX(3, x12); //   304 sty y0, [scratch+256]                        scanning.py:32
+  ADD(x15, x14, 4194304);
+  AMX(8, x15); //   289 extrh y[0] = z[11]                           scanning.py:32
+  ADD(x7, x3, 512);
+  AMX(3, x7); //   305 sty y0, [scratch+512]                        scanning.py:32
+  ADD(x11, x11, 4194304);
+  AMX(8, x11); //   290 extrh x[384] = z[9]                          scanning.py:32
+  ADD(x14, x16, 256);
+  AMX(2, x14); //   306 stx x6, [scratch+384]                        scanning.py:32
+  MOVK(x5, 0xe1f6, 0);
+  AMX(18, x5); //   310 vecint z[1] += x[376] + y[502]               scanning.py:26
+  ADD(x9, x9, 8388608);
+  AMX(8, x9); //   285 extrh y[448] = z[14]                         scanning.py:32
+  ADD(x6, x15, 4194304);
+  AMX(8, x6); //   291 extrh y[0] = z[15]                           scanning.py:32
+  ADD(x10, x13, 4194304);
+  AMX(8, x10); //   292 extrh x[320] = z[12]                         scanning.py:32
+  ADD(x13, x3, 768);
+  AMX(3, x13); //   307 sty y0, [scratch+768]                        scanning.py:32
+  ADD(x8, x11, 4194304);
+  AMX(8, x8); //   293 extrh x[384] = z[13]                         scanning.py:32
+  MOVK(x5, 0xd1f2, 0);
+  AMX(18, x5); //   314 vecint z[1] += x[372] + y[498]               scanning.py:26
+  ADD(x16, x15, 8388608);
+  AMX(8, x16); //   294 extrh y[0] = z[19]                           scanning.py:32
+  ADD(x12, x5, -64);
+  ADD(x12, x12, -1114112);
+  AMX(18, x12); //   308 vecint z[0] += x[308] + y[434]               scanning.py:26
+  ADD(x15, x9, 4194304);
+  AMX(8, x15); //   295 extrh y[448] = z[18]                         scanning.py:32
+  ADD(x7, x10, 4194304);
+  AMX(8, x7); //   297 extrh x[320] = z[16]                         scanning.py:32
+  ADD(x11, x14, 256);
+  AMX(2, x11); //   309 stx x6, [scratch+640]                        scanning.py:32
+  ADD(x14, x8, 4194304);
+  AMX(8, x14); //   298 extrh x[384] = z[17]                         scanning.py:32
+  MOVK(x5, 0xc1ee, 0);
+  AMX(18, x5); //   318 vecint z[1] += x[368] + y[494]               scanning.py:26
+  MOVK(x12, 0xc1ae, 0);
+  AMX(18, x12); //   313 vecint z[0] += x[304] + y[430]               scanning.py:26
+  ADD(x9, x10, 8388608);
+  AMX(8, x9); //   299 extrh x[320] = z[20]                         scanning.py:32
+  ADD(x6, x15, 4194304);
+  AMX(8, x6); //   301 extrh y[448] = z[22]                         scanning.py:32
+  MOVK(x12, 0xb1aa, 0);
+  AMX(18, x12); //   317 vecint z[0] += x[300] + y[426]               scanning.py:26
+  ADD(x10, x3, 1024);
+  AMX(3, x10); //   310 sty y0, [scratch+1024]                       scanning.py:32
+  ADD(x13, x11, 256);
+  AMX(2, x13); //   314 stx x6, [scratch+896]                        scanning.py:32
+  ADD(x8, x8, 8388608);
+  AMX(8, x8); //   303 extrh x[384] = z[21]                         scanning.py:32
+  ADD(x16, x11, 512);
+  AMX(2, x16); //   319 stx x6, [scratch+1152]                       scanning.py:32
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x570, 16);
+  AMX(8, x15); //   305 extrh y[0] = z[23]                           scanning.py:32
+  ADD(x7, x3, 1280);
+  AMX(3, x7); //   321 sty y0, [scratch+1280]                       scanning.py:32
+  MOVK(x5, 0xb1ea, 0);
+  AMX(18, x5); //   322 vecint z[1] += x[364] + y[490]               scanning.py:26
+  ADD(x11, x6, 4194304);
+  AMX(8, x11); //   307 extrh y[448] = z[26]                         scanning.py:32
+  ADD(x14, x8, 4194304);
+  AMX(8, x14); //   309 extrh x[384] = z[25]                         scanning.py:32
+  ADD(x9, x13, 512);
+  AMX(2, x9); //   325 stx x6, [scratch+1408]                       scanning.py:32
+  ADD(x6, x15, 4194304);
+  AMX(8, x6); //   311 extrh y[0] = z[27]                           scanning.py:32
+  ADD(x12, x3, 1536);
+  AMX(3, x12); //   327 sty y0, [scratch+1536]                       scanning.py:32
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x580, 16);
+  AMX(8, x10); //   312 extrh x[320] = z[24]                         scanning.py:32
+  MOVK(x5, 0xa1e6, 0);
+  AMX(18, x5); //   328 vecint z[1] += x[360] + y[486]               scanning.py:26
+  ADD(x13, x8, 8388608);
+  AMX(8, x13); //   315 extrh x[384] = z[29]                         scanning.py:32
+  ADD(x8, x15, 8388608);
+  AMX(8, x8); //   316 extrh y[0] = z[31]                           scanning.py:32
+  ADD(x16, x3, 1792);
+  AMX(3, x16); //   332 sty y0, [scratch+1792]                       scanning.py:32
+  ADD(x15, x9, 256);
+  AMX(2, x15); //   331 stx x6, [scratch+1664]                       scanning.py:32
+  ADD(x7, x5, -64);
+  ADD(x7, x7, -1114112);
+  AMX(18, x7); //   329 vecint z[0] += x[296] + y[422]               scanning.py:26
+  ADD(x11, x10, 4194304);
+  AMX(8, x11); //   319 extrh x[320] = z[28]                         scanning.py:32
   MOVZ(x14, 0x15c0, 0);
   MOVK(x14, 0x5e0, 16);
-  AMX(8, x14); //   325 extrh y[448] = z[30]                         scanning.py:32
-  ADD(x13, x10, -76);
-  ADD(x13, x13, -929792);
-  AMX(18, x13); //   337 vecint z[0] += x[420] + y[418]               scanning.py:26
+  AMX(8, x14); //   320 extrh y[448] = z[30]                         scanning.py:32
+  MOVK(x5, 0x91e2, 0);
+  AMX(18, x5); //   336 vecint z[1] += x[356] + y[482]               scanning.py:26
+  MOVK(x7, 0x91a2, 0);
+  AMX(18, x7); //   337 vecint z[0] += x[292] + y[418]               scanning.py:26
+  ADD(x9, x10, 8388608);
+  AMX(8, x9); //   321 extrh x[320] = z[32]                         scanning.py:32
   ADD(x6, x14, 4194304);
-  AMX(8, x6); //   328 extrh y[448] = z[34]                         scanning.py:32
-  ADD(x12, x10, -80);
-  ADD(x12, x12, -1130496);
-  AMX(18, x12); //   341 vecint z[0] += x[224] + y[414]               scanning.py:26
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x590, 16);
-  AMX(8, x9); //   329 extrh x[64] = z[25]                          scanning.py:32
-  ADD(x7, x5, 384);
-  AMX(3, x7); //   320 sty y5, [scratch+512]                        scanning.py:32
-  ADD(x5, x5, 1024);
-  AMX(2, x5); //   333 stx x5, [scratch+1152]                       scanning.py:32
-  MOVK(x8, 0x610, 16);
-  AMX(8, x8); //   330 extrh x[320] = z[33]                         scanning.py:32
-  MOVZ(x10, 0x1540, 0);
-  MOVK(x10, 0x570, 16);
-  AMX(8, x10); //   331 extrh y[320] = z[23]                         scanning.py:32
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x550, 16);
-  AMX(8, x16); //   332 extrh x[192] = z[21]                         scanning.py:32
-  ADD(x15, x12, 3980);
-  ADD(x15, x15, 991232);
-  AMX(18, x15); //   344 vecint z[1] += x[172] + y[298]               scanning.py:26
-  ADD(x11, x12, 3848);
-  ADD(x11, x11, 856064);
-  AMX(18, x11); //   348 vecint z[1] += x[40] + y[166]                scanning.py:26
-  ADD(x14, x3, 640);
-  MOVK(x14, 0x300, 48);
-  AMX(2, x14); //   344 stx x3, [scratch+640]                        scanning.py:32
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x5e0, 16);
-  AMX(8, x13); //   334 extrh y[192] = z[30]                         scanning.py:32
-  MOVZ(x6, 0x1500, 0);
-  MOVK(x6, 0x5f0, 16);
-  AMX(8, x6); //   335 extrh y[256] = z[31]                         scanning.py:32
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x5d0, 16);
-  AMX(8, x12); //   336 extrh x[0] = z[29]                           scanning.py:32
-  ADD(x9, x11, 60);
-  ADD(x9, x9, 454656);
-  AMX(18, x9); //   352 vecint z[1] += x[484] + y[226]               scanning.py:26
-  ADD(x7, x11, 312);
-  ADD(x7, x7, 253952);
-  AMX(18, x7); //   356 vecint z[1] += x[288] + y[478]               scanning.py:26
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x660, 16);
-  AMX(8, x5); //   338 extrh y[128] = z[38]                         scanning.py:32
-  ADD(x8, x16, 15728640);
-  AMX(8, x8); //   339 extrh x[192] = z[36]                         scanning.py:32
-  ADD(x10, x4, 0);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //   334 ldx x2, [constants]                          scanning.py:32
-  ADD(x16, x11, -76);
-  ADD(x16, x16, -929792);
-  AMX(18, x16); //   357 vecint z[0] += x[156] + y[90]                scanning.py:26
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x680, 16);
-  AMX(8, x15); //   340 extrh x[448] = z[40]                         scanning.py:32
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x6e0, 16);
-  AMX(8, x11); //   342 extrh y[448] = z[46]                         scanning.py:32
-  ADD(x14, x5, 4194304);
-  AMX(8, x14); //   343 extrh y[128] = z[42]                         scanning.py:32
-  ADD(x13, x5, 64);
-  AMX(8, x13); //   345 extrh y[192] = z[38]                         scanning.py:32
-  ADD(x6, x3, 1408);
-  MOVK(x6, 0x400, 48);
-  AMX(3, x6); //   347 sty y4, [scratch+1408]                       scanning.py:32
-  ADD(x12, x7, -392);
-  ADD(x12, x12, -925696);
-  AMX(18, x12); //   361 vecint z[0] += x[408] + y[86]                scanning.py:26
-  ADD(x9, x15, 4194304);
-  AMX(8, x9); //   346 extrh x[448] = z[44]                         scanning.py:32
-  ADD(x7, x12, -3780);
-  AMX(18, x7); //   365 vecint z[0] += x[404] + y[402]               scanning.py:26
-  ADD(x5, x11, 4194304);
-  AMX(8, x5); //   347 extrh y[448] = z[50]                         scanning.py:32
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x650, 16);
-  AMX(8, x8); //   349 extrh x[256] = z[37]                         scanning.py:32
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x690, 16);
-  AMX(8, x10); //   350 extrh x[384] = z[41]                         scanning.py:32
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x670, 16);
-  AMX(8, x16); //   351 extrh y[256] = z[39]                         scanning.py:32
-  ADD(x15, x12, 132);
-  ADD(x15, x15, 856064);
-  AMX(18, x15); //   363 vecint z[1] += x[220] + y[218]               scanning.py:26
-  ADD(x14, x3, 1536);
-  MOVK(x14, 0x500, 48);
-  AMX(2, x14); //   349 stx x5, [scratch+1536]                       scanning.py:32
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x680, 16);
-  AMX(8, x13); //   353 extrh x[320] = z[40]                         scanning.py:32
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x6b0, 16);
-  AMX(8, x6); //   354 extrh y[192] = z[43]                         scanning.py:32
-  ADD(x12, x12, 64);
-  ADD(x12, x12, 983040);
-  AMX(18, x12); //   367 vecint z[1] += x[344] + y[150]               scanning.py:26
-  ADD(x9, x13, 9437184);
-  AMX(8, x9); //   355 extrh x[320] = z[49]                         scanning.py:32
-  ADD(x7, x14, 512);
-  AMX(2, x7); //   367 stx x5, [scratch+2048]                       scanning.py:32
-  ADD(x5, x3, 1792);
-  AMX(3, x5); //   355 sty y0, [scratch+1792]                       scanning.py:32
-  ADD(x8, x3, 1664);
-  AMX(2, x8); //   356 stx x0, [scratch+1664]                       scanning.py:32
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x6d0, 16);
-  AMX(8, x10); //   358 extrh x[0] = z[45]                           scanning.py:32
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x700, 16);
-  AMX(8, x16); //   359 extrh x[192] = z[48]                         scanning.py:32
-  ADD(x15, x3, 1920);
-  MOVK(x15, 0x400, 48);
-  AMX(2, x15); //   361 stx x4, [scratch+1920]                       scanning.py:32
-  MOVZ(x14, 0x1400, 0);
-  MOVK(x14, 0x6f0, 16);
-  AMX(8, x14); //   360 extrh y[0] = z[47]                           scanning.py:32
-  ADD(x13, x12, -3848);
-  ADD(x13, x13, -1249280);
-  AMX(18, x13); //   371 vecint z[0] += x[144] + y[398]               scanning.py:26
-  ADD(x6, x16, 4194304);
-  AMX(8, x6); //   362 extrh x[192] = z[52]                         scanning.py:32
-  AMX(8, x11); //   364 extrh y[448] = z[46]                         scanning.py:32
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x760, 16);
-  AMX(8, x12); //   366 extrh y[128] = z[54]                         scanning.py:32
-  ADD(x9, x16, 64);
-  AMX(8, x9); //   368 extrh x[256] = z[48]                         scanning.py:32
-  ADD(x7, x13, 68);
-  ADD(x7, x7, 1380352);
-  AMX(18, x7); //   376 vecint z[1] += x[468] + y[466]               scanning.py:26
-  ADD(x5, x3, 2112);
-  MOVK(x5, 0x300, 48);
-  AMX(3, x5); //   368 sty y3, [scratch+2112]                       scanning.py:32
-  MOVK(x13, 0x304a, 0);
-  AMX(18, x13); //   378 vecint z[0] += x[140] + y[74]                scanning.py:26
-  ADD(x8, x16, 8388608);
-  AMX(8, x8); //   369 extrh x[192] = z[56]                         scanning.py:32
+  AMX(8, x6); //   323 extrh y[448] = z[34]                         scanning.py:32
+  MOVK(x7, 0x819e, 0);
+  AMX(18, x7); //   341 vecint z[0] += x[288] + y[414]               scanning.py:26
+  ADD(x12, x8, 4194304);
+  AMX(8, x12); //   324 extrh y[0] = z[35]                           scanning.py:32
   ADD(x10, x3, 1984);
-  AMX(3, x10); //   372 sty y0, [scratch+1984]                       scanning.py:32
-  ADD(x16, x11, 12582912);
-  AMX(8, x16); //   372 extrh y[448] = z[58]                         scanning.py:32
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x730, 16);
-  AMX(8, x15); //   373 extrh y[64] = z[51]                          scanning.py:32
-  ADD(x14, x14, 3145728);
-  AMX(8, x14); //   374 extrh y[0] = z[50]                           scanning.py:32
-  ADD(x6, x13, -3780);
-  AMX(18, x6); //   384 vecint z[0] += x[136] + y[390]               scanning.py:26
-  ADD(x11, x8, 4194304);
-  AMX(8, x11); //   375 extrh x[192] = z[60]                         scanning.py:32
-  ADD(x12, x13, 4036);
-  ADD(x12, x12, 1179648);
-  AMX(18, x12); //   386 vecint z[1] += x[272] + y[14]                scanning.py:26
-  ADD(x9, x9, 4194304);
-  AMX(8, x9); //   377 extrh x[256] = z[52]                         scanning.py:32
-  MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x750, 16);
-  AMX(8, x7); //   379 extrh x[320] = z[53]                         scanning.py:32
-  ADD(x5, x3, 2176);
-  MOVK(x5, 0x500, 48);
-  AMX(2, x5); //   391 stx x5, [scratch+2176]                       scanning.py:32
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x770, 16);
-  AMX(8, x13); //   380 extrh y[192] = z[55]                         scanning.py:32
-  ADD(x8, x3, 2240);
-  MOVK(x8, 0x300, 48);
-  AMX(3, x8); //   392 sty y3, [scratch+2240]                       scanning.py:32
-  ADD(x10, x16, 4194304);
-  AMX(8, x10); //   382 extrh y[448] = z[62]                         scanning.py:32
-  MOVK(x6, 0x1182, 0);
-  AMX(18, x6); //   394 vecint z[0] += x[132] + y[386]               scanning.py:26
-  ADD(x16, x2, 0);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //   384 ldy y6, [s]                                  scanning.py:56
-  ADD(x15, x14, 13631488);
-  AMX(8, x15); //   385 extrh y[0] = z[63]                           scanning.py:32
-  ADD(x14, x1, 128);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //   386 ldx x7, [b+128]                              scanning.py:58
-  ADD(x11, x12, -3972);
-  AMX(18, x11); //   392 vecint z[1] += x[268] + y[138]               scanning.py:26
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x7a0, 16);
-  AMX(8, x12); //   388 extrh y[128] = z[58]                         scanning.py:32
-  ADD(x9, x7, 4194304);
-  AMX(8, x9); //   389 extrh x[320] = z[57]                         scanning.py:32
-  ADD(x7, x13, 4194304);
-  AMX(8, x7); //   390 extrh y[192] = z[59]                         scanning.py:32
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x780, 16);
-  AMX(8, x5); //   391 extrh x[256] = z[56]                         scanning.py:32
-  ADD(x13, x1, 64);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //   393 ldx x2, [b+64]                               scanning.py:58
-  MOVK(x11, 0x2086, 0);
-  AMX(18, x11); //   403 vecint z[1] += x[264] + y[134]               scanning.py:26
-  ADD(x8, x2, 64);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //   395 ldy y2, [s+64]                               scanning.py:58
-  ADD(x10, x5, 5242880);
-  AMX(8, x10); //   395 extrh x[256] = z[61]                         scanning.py:32
-  ADD(x6, x6, 64);
-  ADD(x6, x6, 1114112);
-  AMX(18, x6); //   407 vecint z[1] += x[196] + y[450]               scanning.py:26
-  ADD(x16, x1, 192);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //   397 ldx x3, [b+192]                              scanning.py:58
-  AMX(5, x0); //   408 stz z0, [out]                                scanning.py:33
-  ADD(x15, x0, 64);
-  MOVK(x15, 0x100, 48);
-  AMX(5, x15); //   421 stz z1, [out+64]                             scanning.py:33
-  MOVZ(x14, 0x180, 0);
-  MOVK(x14, 0x813, 16);
-  AMX(14, x14); //   422 mac16 z[1::2] = x[192] (*) y[384]            scanning.py:56
-  ADD(x12, x14, -786432);
-  AMX(14, x12); //   409 mac16 z[0::2] = x[448] (*) y[384]            scanning.py:56
-  MOVZ(x9, 0x80, 0);
-  MOVK(x9, 0x2, 16);
-  AMX(14, x9); //   417 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
-  ADD(x7, x2, 192);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //   403 ldy y7, [s+192]                              scanning.py:58
-  ADD(x5, x9, 1376256);
-  AMX(14, x5); //   426 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-  ADD(x13, x8, 64);
-  AMX(1, x13); //   405 ldy y2, [s+128]                              scanning.py:58
-  ADD(x11, x16, -192);
-  AMX(0, x11); //   407 ldx x3, [b]                                  scanning.py:56
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   409 ldy y6, [s+128]                              scanning.py:58
-  ADD(x8, x1, 448);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //   411 ldx x7, [b+448]                              scanning.py:58
-  MOVK(x14, 0x3, 16);
-  AMX(14, x14); //   434 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //   413 ldx x3, [b+448]                              scanning.py:58
-  ADD(x10, x9, 1048576);
-  AMX(14, x10); //   430 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //   415 ldx x2, [b]                                  scanning.py:56
-  ADD(x6, x2, 256);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //   417 ldy y2, [s+256]                              scanning.py:58
-  ADD(x16, x10, 320);
-  AMX(14, x16); //   438 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  MOVK(x9, 0x13, 16);
-  MOVK(x9, 0x8000, 32);
-  AMX(20, x9); //   442 matint z[1::2] -= x[192] (*) y[128]          scanning.py:60
-  ADD(x15, x9, -3776);
-  ADD(x15, x15, -782336);
-  AMX(20, x15); //   446 matint z[0::2] -= x[448] (*) y[448]          scanning.py:60
-  ADD(x12, x1, 384);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //   419 ldx x7, [b+384]                              scanning.py:58
-  ADD(x7, x9, -786432);
-  AMX(20, x7); //   450 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-  ADD(x5, x2, 320);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //   421 ldy y7, [s+320]                              scanning.py:58
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   423 ldy y6, [s+320]                              scanning.py:58
-  ADD(x13, x8, -128);
-  AMX(0, x13); //   425 ldx x3, [b+320]                              scanning.py:58
-  MOVK(x14, 0x8000, 32);
-  AMX(20, x14); //   454 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  ADD(x8, x5, 64);
-  AMX(1, x8); //   427 ldy y6, [s+384]                              scanning.py:58
-  ADD(x10, x15, 1048576);
-  AMX(20, x10); //   458 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
-  ADD(x11, x12, -128);
-  AMX(0, x11); //   429 ldx x7, [b+256]                              scanning.py:58
-  ADD(x6, x6, 192);
-  AMX(1, x6); //   431 ldy y2, [s+448]                              scanning.py:58
-  ADD(x16, x14, 262144);
-  AMX(20, x16); //   462 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  ADD(x9, x12, -192);
-  AMX(0, x9); //   433 ldx x7, [b+192]                              scanning.py:58
-  AMX(20, x7); //   466 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-  AMX(0, x11); //   435 ldx x7, [b+256]                              scanning.py:58
-  ADD(x15, x1, 704);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //   437 ldx x2, [b+704]                              scanning.py:58
-  ADD(x12, x14, 1048576);
-  AMX(20, x12); //   470 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-  ADD(x5, x7, 1048576);
-  AMX(20, x5); //   474 matint z[1::2] -= x[448] (*) y[128]          scanning.py:60
-  ADD(x13, x8, 128);
-  AMX(1, x13); //   439 ldy y6, [s+512]                              scanning.py:56
-  ADD(x8, x2, 576);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //   441 ldy y7, [s+576]                              scanning.py:58
-  ADD(x10, x1, 960);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   443 ldx x3, [b+960]                              scanning.py:58
-  ADD(x6, x9, 448);
-  AMX(0, x6); //   445 ldx x7, [b+640]                              scanning.py:58
-  ADD(x9, x2, 704);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //   447 ldy y2, [s+704]                              scanning.py:58
-  MOVZ(x7, 0x180, 0);
-  MOVK(x7, 0x7, 16);
-  AMX(14, x7); //   478 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  ADD(x11, x11, 320);
-  AMX(0, x11); //   449 ldx x7, [b+576]                              scanning.py:58
-  ADD(x15, x7, 64);
-  AMX(14, x15); //   482 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
-  ADD(x12, x6, -128);
-  AMX(0, x12); //   451 ldx x7, [b+512]                              scanning.py:56
-  ADD(x5, x13, 128);
-  AMX(1, x5); //   453 ldy y6, [s+640]                              scanning.py:58
-  AMX(14, x7); //   486 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  ADD(x8, x13, 256);
-  AMX(1, x8); //   455 ldy y6, [s+768]                              scanning.py:58
-  ADD(x10, x14, -256);
-  AMX(20, x10); //   490 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  ADD(x6, x1, 896);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //   457 ldx x3, [b+896]                              scanning.py:58
-  AMX(20, x14); //   494 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  ADD(x9, x11, 192);
-  AMX(0, x9); //   459 ldx x7, [b+768]                              scanning.py:58
-  ADD(x11, x6, -64);
-  AMX(0, x11); //   461 ldx x3, [b+832]                              scanning.py:58
-  ADD(x15, x13, 320);
-  AMX(1, x15); //   463 ldy y6, [s+832]                              scanning.py:58
-  AMX(20, x14); //   498 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  ADD(x12, x13, 384);
-  AMX(1, x12); //   465 ldy y6, [s+896]                              scanning.py:58
-  AMX(20, x16); //   502 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  ADD(x5, x2, 960);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //   467 ldy y2, [s+960]                              scanning.py:58
-  AMX(1, x13); //   469 ldy y6, [s+512]                              scanning.py:56
-  ADD(x8, x7, 720896);
-  AMX(14, x8); //   506 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  ADD(x6, x10, -65536);
-  AMX(20, x6); //   510 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-  ADD(x9, x13, 512);
-  AMX(1, x9); //   471 ldy y6, [s+1024]                             scanning.py:56
-  ADD(x11, x1, 1152);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //   473 ldx x7, [b+1152]                             scanning.py:58
-  AMX(14, x7); //   514 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  ADD(x15, x5, 128);
-  AMX(1, x15); //   475 ldy y2, [s+1088]                             scanning.py:58
-  ADD(x12, x11, -64);
-  AMX(0, x12); //   477 ldx x7, [b+1088]                             scanning.py:58
-  ADD(x5, x7, -256);
-  AMX(14, x5); //   518 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-  ADD(x13, x15, 64);
-  AMX(1, x13); //   479 ldy y2, [s+1152]                             scanning.py:58
-  ADD(x8, x11, -128);
-  AMX(0, x8); //   481 ldx x7, [b+1024]                             scanning.py:56
-  AMX(14, x5); //   522 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-  ADD(x6, x1, 1472);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //   483 ldx x3, [b+1472]                             scanning.py:58
-  ADD(x9, x9, 256);
-  AMX(1, x9); //   485 ldy y6, [s+1280]                             scanning.py:58
-  ADD(x11, x11, 256);
-  AMX(0, x11); //   487 ldx x7, [b+1408]                             scanning.py:58
-  ADD(x15, x1, 1536);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //   489 ldx x2, [b+1536]                             scanning.py:56
-  ADD(x12, x13, 64);
-  AMX(1, x12); //   491 ldy y2, [s+1216]                             scanning.py:58
-  AMX(20, x10); //   526 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  ADD(x13, x6, -128);
-  AMX(0, x13); //   493 ldx x3, [b+1344]                             scanning.py:58
-  AMX(20, x16); //   530 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  ADD(x8, x12, 128);
-  AMX(1, x8); //   495 ldy y2, [s+1344]                             scanning.py:58
-  ADD(x5, x9, 128);
-  AMX(1, x5); //   497 ldy y6, [s+1408]                             scanning.py:58
-  AMX(20, x10); //   534 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  ADD(x6, x6, -192);
-  AMX(0, x6); //   499 ldx x3, [b+1280]                             scanning.py:58
-  AMX(20, x14); //   538 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  ADD(x9, x9, 320);
-  AMX(1, x9); //   501 ldy y6, [s+1600]                             scanning.py:58
-  ADD(x11, x11, -192);
-  AMX(0, x11); //   503 ldx x7, [b+1216]                             scanning.py:58
-  ADD(x15, x12, 256);
-  AMX(1, x15); //   505 ldy y2, [s+1472]                             scanning.py:58
-  ADD(x12, x10, 262144);
-  AMX(20, x12); //   542 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-  ADD(x13, x8, 192);
-  AMX(1, x13); //   507 ldy y2, [s+1536]                             scanning.py:56
-  ADD(x16, x6, 384);
-  AMX(0, x16); //   509 ldx x3, [b+1664]                             scanning.py:58
-  MOVK(x10, 0x0, 32);
-  AMX(14, x10); //   546 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  ADD(x8, x8, 320);
-  AMX(1, x8); //   511 ldy y2, [s+1664]                             scanning.py:58
-  ADD(x5, x11, 384);
-  AMX(0, x5); //   513 ldx x7, [b+1600]                             scanning.py:58
-  AMX(14, x7); //   550 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  ADD(x6, x6, 704);
-  AMX(0, x6); //   515 ldx x3, [b+1984]                             scanning.py:58
-  ADD(x9, x10, -65536);
-  AMX(14, x9); //   554 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
-  ADD(x11, x2, 1728);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   517 ldy y6, [s+1728]                             scanning.py:58
-  AMX(20, x14); //   558 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  ADD(x15, x5, 320);
-  AMX(0, x15); //   519 ldx x7, [b+1920]                             scanning.py:58
-  ADD(x13, x8, 128);
-  AMX(1, x13); //   521 ldy y2, [s+1792]                             scanning.py:58
-  AMX(20, x12); //   562 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-  ADD(x16, x5, 256);
-  AMX(0, x16); //   523 ldx x7, [b+1856]                             scanning.py:58
-  ADD(x10, x8, 192);
-  AMX(1, x10); //   525 ldy y2, [s+1856]                             scanning.py:58
-  AMX(20, x12); //   566 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-  ADD(x8, x5, 192);
-  AMX(0, x8); //   527 ldx x7, [b+1792]                             scanning.py:58
-  ADD(x5, x10, 64);
-  AMX(1, x5); //   529 ldy y2, [s+1920]                             scanning.py:58
-  AMX(20, x12); //   570 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-  ADD(x7, x8, -64);
-  AMX(0, x7); //   531 ldx x7, [b+1728]                             scanning.py:58
-  ADD(x6, x10, 128);
-  AMX(1, x6); //   533 ldy y2, [s+1984]                             scanning.py:58
-  AMX(20, x12); //   574 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-  ADD(x9, x8, -1152);
-  AMX(0, x9); //   535 ldx x7, [b+640]                              scanning.py:58
-  MOVZ(x11, 0x1c0, 0);
-  MOVK(x11, 0x17, 16);
-  AMX(14, x11); //   578 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  ADD(x14, x3, 0);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //   537 ldx x2, [scratch]                            scanning.py:32
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x420, 16);
-  AMX(8, x15); //   590 extrh x[192] = z[2]                          scanning.py:42
-  MOVZ(x13, 0xf800, 0);
-  MOVK(x13, 0x2, 16);
-  MOVK(x13, 0x5, 32);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   603 vecint z[0] += x[190] + 0                    scanning.py:23
-  ADD(x16, x1, 576);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //   539 ldx x2, [b+576]                              scanning.py:58
-  ADD(x10, x2, 640);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //   541 ldy y7, [s+640]                              scanning.py:58
-  ADD(x8, x11, -327680);
-  AMX(14, x8); //   582 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  ADD(x5, x1, 512);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //   543 ldx x3, [b+512]                              scanning.py:56
-  ADD(x7, x10, 64);
-  AMX(1, x7); //   545 ldy y7, [s+704]                              scanning.py:58
-  ADD(x6, x11, -262144);
-  AMX(14, x6); //   586 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-  ADD(x12, x9, 320);
-  AMX(0, x12); //   547 ldx x7, [b+960]                              scanning.py:58
-  ADD(x9, x2, 768);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //   549 ldy y6, [s+768]                              scanning.py:58
-  ADD(x14, x11, -64);
-  MOVK(x14, 0x8000, 32);
-  AMX(20, x14); //   591 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-  ADD(x15, x12, -64);
-  AMX(0, x15); //   551 ldx x7, [b+896]                              scanning.py:58
-  ADD(x13, x10, 192);
-  AMX(1, x13); //   553 ldy y7, [s+832]                              scanning.py:58
-  ADD(x16, x14, 64);
-  AMX(20, x16); //   595 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
-  ADD(x10, x12, -192);
-  AMX(0, x10); //   555 ldx x7, [b+768]                              scanning.py:58
-  ADD(x5, x1, 832);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //   557 ldx x2, [b+832]                              scanning.py:58
-  ADD(x7, x9, 192);
-  AMX(1, x7); //   559 ldy y6, [s+960]                              scanning.py:58
-  ADD(x6, x13, 64);
-  AMX(1, x6); //   561 ldy y7, [s+896]                              scanning.py:58
-  ADD(x12, x16, -327680);
-  AMX(20, x12); //   599 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
-  AMX(20, x14); //   604 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-  ADD(x9, x13, 192);
-  AMX(1, x9); //   563 ldy y7, [s+1024]                             scanning.py:56
-  ADD(x15, x5, 384);
-  AMX(0, x15); //   565 ldx x2, [b+1216]                             scanning.py:58
-  AMX(14, x8); //   608 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  ADD(x13, x13, 256);
-  AMX(1, x13); //   567 ldy y7, [s+1088]                             scanning.py:58
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x440, 16);
-  AMX(8, x16); //   612 extrh x[192] = z[4]                          scanning.py:42
-  ADD(x10, x10, 384);
-  AMX(0, x10); //   569 ldx x7, [b+1152]                             scanning.py:58
-  AMX(14, x11); //   613 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  ADD(x5, x3, 256);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   571 ldy y6, [scratch+256]                        scanning.py:32
-  ADD(x7, x3, 128);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //   573 ldx x2, [scratch+128]                        scanning.py:32
-  MOVZ(x6, 0x15c0, 0);
-  MOVK(x6, 0x460, 16);
-  AMX(8, x6); //   617 extrh y[448] = z[6]                          scanning.py:42
-  MOVZ(x9, 0xf1ba, 0);
-  MOVK(x9, 0x2, 16);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   630 vecint z[0] += x[188] + y[442]               scanning.py:26
-  ADD(x15, x15, -128);
-  AMX(0, x15); //   575 ldx x2, [b+1088]                             scanning.py:58
-  ADD(x13, x2, 1152);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   577 ldy y6, [s+1152]                             scanning.py:58
-  ADD(x16, x8, -64);
-  AMX(14, x16); //   618 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  ADD(x10, x15, -64);
-  AMX(0, x10); //   579 ldx x2, [b+1024]                             scanning.py:56
-  ADD(x11, x1, 1344);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //   581 ldx x3, [b+1344]                             scanning.py:58
-  ADD(x5, x1, 1472);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //   583 ldx x7, [b+1472]                             scanning.py:58
-  ADD(x7, x2, 1216);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //   585 ldy y7, [s+1216]                             scanning.py:58
-  AMX(14, x8); //   622 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  ADD(x6, x15, 320);
-  AMX(0, x6); //   587 ldx x2, [b+1408]                             scanning.py:58
-  ADD(x9, x7, 128);
-  AMX(1, x9); //   589 ldy y7, [s+1344]                             scanning.py:58
-  ADD(x15, x13, 128);
-  AMX(1, x15); //   591 ldy y6, [s+1280]                             scanning.py:58
-  AMX(20, x14); //   626 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-  AMX(20, x12); //   631 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
-  MOVZ(x13, 0x15c0, 0);
-  MOVK(x13, 0x4a0, 16);
-  AMX(8, x13); //   635 extrh y[448] = z[10]                         scanning.py:42
-  ADD(x16, x15, 128);
-  AMX(1, x16); //   593 ldy y6, [s+1408]                             scanning.py:58
-  ADD(x10, x14, -262144);
-  AMX(20, x10); //   636 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x480, 16);
-  AMX(8, x11); //   640 extrh x[192] = z[8]                          scanning.py:42
-  ADD(x5, x3, 512);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   595 ldy y6, [scratch+512]                        scanning.py:32
-  ADD(x7, x3, 384);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //   597 ldx x2, [scratch+384]                        scanning.py:32
-  MOVZ(x8, 0xe1b6, 0);
-  MOVK(x8, 0x2, 16);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //   653 vecint z[0] += x[184] + y[438]               scanning.py:26
-  ADD(x6, x1, 1280);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //   599 ldx x7, [b+1280]                             scanning.py:58
-  ADD(x9, x11, 4194304);
-  AMX(8, x9); //   641 extrh x[192] = z[12]                         scanning.py:42
-  ADD(x15, x5, 384);
-  AMX(1, x15); //   601 ldy y6, [scratch+896]                        scanning.py:32
-  ADD(x12, x7, 384);
-  AMX(0, x12); //   603 ldx x2, [scratch+768]                        scanning.py:32
+  AMX(3, x10); //   340 sty y0, [scratch+1984]                       scanning.py:32
   ADD(x13, x13, 4194304);
-  AMX(8, x13); //   642 extrh y[448] = z[14]                         scanning.py:42
-  MOVK(x8, 0xd1b2, 0);
-  AMX(18, x8); //   660 vecint z[0] += x[180] + y[434]               scanning.py:26
-  ADD(x16, x7, 768);
-  AMX(0, x16); //   605 ldx x2, [scratch+1152]                       scanning.py:32
-  ADD(x10, x11, 8388608);
-  AMX(8, x10); //   643 extrh x[192] = z[16]                         scanning.py:42
-  ADD(x11, x5, 768);
-  AMX(1, x11); //   607 ldy y6, [scratch+1280]                       scanning.py:32
-  ADD(x5, x13, 4194304);
-  AMX(8, x5); //   644 extrh y[448] = z[18]                         scanning.py:42
-  MOVK(x8, 0xc1ae, 0);
-  AMX(18, x8); //   665 vecint z[0] += x[176] + y[430]               scanning.py:26
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x560, 16);
-  AMX(8, x7); //   645 extrh y[384] = z[22]                         scanning.py:42
-  ADD(x6, x9, 8388608);
-  AMX(8, x6); //   646 extrh x[192] = z[20]                         scanning.py:42
-  ADD(x9, x12, -128);
-  AMX(0, x9); //   609 ldx x2, [scratch+640]                        scanning.py:32
-  MOVK(x8, 0xb16a, 0);
-  AMX(18, x8); //   671 vecint z[0] += x[172] + y[362]               scanning.py:26
-  MOVZ(x15, 0x1080, 0);
-  MOVK(x15, 0x580, 16);
-  AMX(8, x15); //   647 extrh x[128] = z[24]                         scanning.py:42
-  ADD(x12, x7, 4194304);
-  AMX(8, x12); //   648 extrh y[384] = z[26]                         scanning.py:42
-  ADD(x13, x3, 1024);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //   613 ldy y5, [scratch+1024]                       scanning.py:32
-  ADD(x16, x8, -4);
-  ADD(x16, x16, -69632);
-  AMX(18, x16); //   676 vecint z[0] += x[104] + y[358]               scanning.py:26
-  ADD(x10, x3, 1664);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //   615 ldx x1, [scratch+1664]                       scanning.py:32
-  ADD(x11, x2, 1472);
+  AMX(8, x13); //   325 extrh x[384] = z[33]                         scanning.py:32
+  MOVK(x5, 0x81de, 0);
+  AMX(18, x5); //   342 vecint z[1] += x[352] + y[478]               scanning.py:26
+  ADD(x8, x9, 4194304);
+  AMX(8, x8); //   326 extrh x[320] = z[36]                         scanning.py:32
+  ADD(x16, x14, 8388608);
+  AMX(8, x16); //   327 extrh y[448] = z[38]                         scanning.py:32
+  MOVK(x7, 0x719a, 0);
+  AMX(18, x7); //   345 vecint z[0] += x[284] + y[410]               scanning.py:26
+  ADD(x15, x12, 4194304);
+  AMX(8, x15); //   330 extrh y[0] = z[39]                           scanning.py:32
+  ADD(x11, x3, 1920);
   MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   617 ldy y6, [s+1472]                             scanning.py:58
-  AMX(20, x14); //   649 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-  ADD(x5, x7, 8388608);
-  AMX(8, x5); //   654 extrh y[384] = z[30]                         scanning.py:42
-  ADD(x7, x13, 384);
-  AMX(1, x7); //   620 ldy y5, [scratch+1408]                       scanning.py:32
-  ADD(x6, x15, 4194304);
-  AMX(8, x6); //   655 extrh x[128] = z[28]                         scanning.py:42
-  MOVK(x16, 0x9162, 0);
-  AMX(18, x16); //   681 vecint z[0] += x[100] + y[354]               scanning.py:26
-  ADD(x9, x1, 1728);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //   627 ldx x7, [b+1728]                             scanning.py:58
-  ADD(x8, x2, 1536);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //   629 ldy y5, [s+1536]                             scanning.py:56
-  ADD(x15, x1, 1664);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //   631 ldx x1, [b+1664]                             scanning.py:58
-  MOVZ(x12, 0x140, 0);
-  MOVK(x12, 0x17, 16);
-  AMX(14, x12); //   656 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  ADD(x13, x8, 64);
-  AMX(1, x13); //   633 ldy y5, [s+1600]                             scanning.py:58
-  ADD(x10, x12, -393216);
-  AMX(14, x10); //   661 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x11, x3, 1728);
-  MOVK(x11, 0x600, 48);
-  AMX(3, x11); //   667 sty y6, [scratch+1728]                       scanning.py:42
-  ADD(x5, x15, -64);
-  AMX(0, x5); //   636 ldx x1, [b+1600]                             scanning.py:58
-  ADD(x7, x2, 1664);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //   638 ldy y6, [s+1664]                             scanning.py:58
-  ADD(x6, x3, 1856);
-  MOVK(x6, 0x200, 48);
-  AMX(2, x6); //   668 stx x2, [scratch+1856]                       scanning.py:42
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x600, 16);
-  AMX(8, x16); //   666 extrh x[128] = z[32]                         scanning.py:42
-  ADD(x9, x8, 192);
-  AMX(1, x9); //   641 ldy y5, [s+1728]                             scanning.py:58
-  ADD(x8, x10, 64);
-  AMX(14, x8); //   667 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  ADD(x15, x1, 1536);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //   643 ldx x7, [b+1536]                             scanning.py:56
-  ADD(x13, x7, 128);
-  AMX(1, x13); //   645 ldy y6, [s+1792]                             scanning.py:58
-  AMX(14, x12); //   672 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  ADD(x10, x15, 448);
-  AMX(0, x10); //   647 ldx x7, [b+1984]                             scanning.py:58
-  ADD(x11, x3, 1536);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //   649 ldx x1, [scratch+1536]                       scanning.py:32
-  AMX(20, x14); //   677 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x620, 16);
-  AMX(8, x5); //   682 extrh y[384] = z[34]                         scanning.py:42
-  ADD(x7, x3, 1792);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //   651 ldy y5, [scratch+1792]                       scanning.py:32
-  MOVZ(x6, 0x815e, 0);
-  MOVK(x6, 0x1, 16);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   697 vecint z[0] += x[96] + y[350]                scanning.py:26
-  ADD(x16, x3, 1600);
-  MOVK(x16, 0x200, 48);
-  AMX(2, x16); //   679 stx x2, [scratch+1600]                       scanning.py:42
-  MOVZ(x9, 0x1540, 0);
-  MOVK(x9, 0x660, 16);
-  AMX(8, x9); //   683 extrh y[320] = z[38]                         scanning.py:42
-  ADD(x8, x7, -320);
-  AMX(3, x8); //   695 sty y5, [scratch+1472]                       scanning.py:42
-  ADD(x15, x11, 384);
-  AMX(0, x15); //   655 ldx x1, [scratch+1920]                       scanning.py:32
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x640, 16);
-  AMX(8, x13); //   684 extrh x[128] = z[36]                         scanning.py:42
-  MOVK(x6, 0x711a, 0);
-  AMX(18, x6); //   702 vecint z[0] += x[92] + y[282]                scanning.py:26
-  ADD(x12, x9, 4194304);
-  AMX(8, x12); //   685 extrh y[320] = z[42]                         scanning.py:42
-  ADD(x10, x3, 2112);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //   659 ldy y4, [scratch+2112]                       scanning.py:32
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x680, 16);
-  AMX(8, x11); //   686 extrh x[448] = z[40]                         scanning.py:42
-  ADD(x14, x1, 1920);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //   661 ldx x1, [b+1920]                             scanning.py:58
-  ADD(x5, x3, 1344);
-  MOVK(x5, 0x700, 48);
-  AMX(2, x5); //   698 stx x7, [scratch+1344]                       scanning.py:42
-  ADD(x7, x7, -576);
-  AMX(3, x7); //   697 sty y5, [scratch+1216]                       scanning.py:42
-  ADD(x16, x6, 4092);
-  ADD(x16, x16, 319488);
-  AMX(18, x16); //   707 vecint z[0] += x[408] + y[278]               scanning.py:26
-  ADD(x9, x1, 1856);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //   665 ldx x6, [b+1856]                             scanning.py:58
-  ADD(x8, x5, 704);
-  AMX(0, x8); //   669 ldx x7, [scratch+2048]                       scanning.py:32
-  ADD(x15, x2, 1856);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //   671 ldy y4, [s+1856]                             scanning.py:58
-  MOVZ(x13, 0x100, 0);
-  MOVK(x13, 0x11, 16);
-  MOVK(x13, 0x8000, 32);
-  AMX(20, x13); //   693 matint z[1::2] -= x[64] (*) y[256]           scanning.py:60
-  ADD(x6, x15, 64);
-  AMX(1, x6); //   673 ldy y4, [s+1920]                             scanning.py:58
-  ADD(x12, x13, 327680);
-  AMX(20, x12); //   698 matint z[1::2] -= x[384] (*) y[256]          scanning.py:60
-  ADD(x10, x9, -64);
-  AMX(0, x10); //   675 ldx x6, [b+1792]                             scanning.py:58
-  ADD(x11, x12, -128);
-  AMX(20, x11); //   703 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
-  MOVZ(x14, 0x1480, 0);
-  MOVK(x14, 0x720, 16);
-  AMX(8, x14); //   687 extrh y[128] = z[50]                         scanning.py:42
-  MOVZ(x5, 0x1540, 0);
-  MOVK(x5, 0x6e0, 16);
-  AMX(8, x5); //   688 extrh y[320] = z[46]                         scanning.py:42
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x6c0, 16);
-  AMX(8, x7); //   689 extrh x[64] = z[44]                          scanning.py:42
-  ADD(x16, x3, 1984);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //   677 ldy y4, [scratch+1984]                       scanning.py:32
-  MOVZ(x9, 0x5112, 0);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   711 vecint z[0] += x[20] + y[274]                scanning.py:26
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x700, 16);
-  AMX(8, x8); //   690 extrh x[0] = z[48]                           scanning.py:42
-  ADD(x15, x9, 3900);
-  ADD(x15, x15, 450560);
-  AMX(18, x15); //   715 vecint z[0] += x[464] + y[78]                scanning.py:26
-  ADD(x13, x3, 832);
-  MOVK(x13, 0x200, 48);
-  AMX(3, x13); //   699 sty y2, [scratch+832]                        scanning.py:42
-  ADD(x6, x3, 960);
-  AMX(2, x6); //   702 stx x0, [scratch+960]                        scanning.py:42
-  ADD(x12, x14, 4194304);
-  AMX(8, x12); //   691 extrh y[128] = z[54]                         scanning.py:42
-  ADD(x10, x13, -256);
-  AMX(3, x10); //   703 sty y2, [scratch+576]                        scanning.py:42
-  ADD(x11, x3, 2176);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //   684 ldx x6, [scratch+2176]                       scanning.py:32
-  MOVZ(x14, 0x11c0, 0);
-  MOVK(x14, 0x740, 16);
-  AMX(8, x14); //   692 extrh x[448] = z[52]                         scanning.py:42
-  ADD(x5, x3, 704);
-  MOVK(x5, 0x700, 48);
-  AMX(2, x5); //   704 stx x7, [scratch+704]                        scanning.py:42
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x7a0, 16);
-  AMX(8, x7); //   708 extrh y[256] = z[58]                         scanning.py:42
-  MOVK(x8, 0x430, 16);
-  AMX(8, x8); //   717 extrh x[0] = z[3]                            scanning.py:42
-  ADD(x16, x3, 2240);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //   689 ldy y1, [scratch+2240]                       scanning.py:32
-  ADD(x9, x9, 3896);
-  ADD(x9, x9, 380928);
-  AMX(18, x9); //   719 vecint z[0] += x[396] + y[74]                scanning.py:26
-  MOVK(x12, 0x470, 16);
-  AMX(8, x12); //   718 extrh y[128] = z[7]                          scanning.py:42
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x440, 16);
-  AMX(8, x15); //   709 extrh x[384] = z[4]                          scanning.py:42
-  MOVK(x14, 0x420, 16);
-  AMX(8, x14); //   710 extrh x[448] = z[2]                          scanning.py:42
-  MOVK(x9, 0xf800, 0);
+  AMX(2, x11); //   341 stx x6, [scratch+1920]                       scanning.py:32
+  ADD(x14, x13, 4194304);
+  AMX(8, x14); //   331 extrh x[384] = z[37]                         scanning.py:32
+  MOVK(x5, 0x71da, 0);
+  AMX(18, x5); //   347 vecint z[1] += x[348] + y[474]               scanning.py:26
+  ADD(x9, x9, 8388608);
+  AMX(8, x9); //   332 extrh x[320] = z[40]                         scanning.py:32
+  ADD(x6, x6, 8388608);
+  AMX(8, x6); //   333 extrh y[448] = z[42]                         scanning.py:32
+  ADD(x12, x3, 2112);
+  AMX(3, x12); //   346 sty y0, [scratch+2112]                       scanning.py:32
+  ADD(x10, x15, 4194304);
+  AMX(8, x10); //   334 extrh y[0] = z[43]                           scanning.py:32
+  ADD(x13, x11, 128);
+  AMX(2, x13); //   347 stx x6, [scratch+2048]                       scanning.py:32
+  ADD(x8, x14, 4194304);
+  AMX(8, x8); //   335 extrh x[384] = z[41]                         scanning.py:32
+  MOVK(x5, 0x61d6, 0);
+  AMX(18, x5); //   351 vecint z[1] += x[344] + y[470]               scanning.py:26
+  ADD(x16, x11, 256);
+  AMX(2, x16); //   351 stx x6, [scratch+2176]                       scanning.py:32
+  ADD(x7, x14, 8388608);
+  AMX(8, x7); //   338 extrh x[384] = z[45]                         scanning.py:32
+  ADD(x15, x5, -64);
+  ADD(x15, x15, -1114112);
+  AMX(18, x15); //   349 vecint z[0] += x[280] + y[406]               scanning.py:26
+  ADD(x11, x6, 4194304);
+  AMX(8, x11); //   339 extrh y[448] = z[46]                         scanning.py:32
+  ADD(x14, x3, 2240);
+  AMX(3, x14); //   350 sty y0, [scratch+2240]                       scanning.py:32
+  ADD(x9, x10, 4194304);
+  AMX(8, x9); //   340 extrh y[0] = z[47]                           scanning.py:32
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x6c0, 16);
+  AMX(8, x6); //   343 extrh x[320] = z[44]                         scanning.py:32
+  MOVK(x5, 0x51d2, 0);
+  AMX(18, x5); //   359 vecint z[1] += x[340] + y[466]               scanning.py:26
+  ADD(x12, x3, 2368);
+  AMX(3, x12); //   356 sty y0, [scratch+2368]                       scanning.py:32
+  ADD(x10, x13, 256);
+  AMX(2, x10); //   354 stx x6, [scratch+2304]                       scanning.py:32
+  ADD(x13, x7, 4194304);
+  AMX(8, x13); //   344 extrh x[384] = z[49]                         scanning.py:32
+  ADD(x8, x9, 4194304);
+  AMX(8, x8); //   346 extrh y[0] = z[51]                           scanning.py:32
+  MOVK(x15, 0x5192, 0);
+  AMX(18, x15); //   360 vecint z[0] += x[276] + y[402]               scanning.py:26
+  ADD(x16, x16, 256);
+  AMX(2, x16); //   360 stx x6, [scratch+2432]                       scanning.py:32
+  ADD(x7, x11, 4194304);
+  AMX(8, x7); //   348 extrh y[448] = z[50]                         scanning.py:32
+  ADD(x11, x6, 4194304);
+  AMX(8, x11); //   350 extrh x[320] = z[48]                         scanning.py:32
+  MOVK(x5, 0x41ce, 0);
+  AMX(18, x5); //   366 vecint z[1] += x[336] + y[462]               scanning.py:26
+  ADD(x14, x13, 4194304);
+  AMX(8, x14); //   352 extrh x[384] = z[53]                         scanning.py:32
+  ADD(x9, x3, 2496);
+  AMX(3, x9); //   362 sty y0, [scratch+2496]                       scanning.py:32
+  ADD(x6, x8, 4194304);
+  AMX(8, x6); //   353 extrh y[0] = z[55]                           scanning.py:32
+  ADD(x12, x10, 256);
+  AMX(2, x12); //   368 stx x6, [scratch+2560]                       scanning.py:32
+  ADD(x10, x3, 2624);
+  AMX(3, x10); //   369 sty y0, [scratch+2624]                       scanning.py:32
+  MOVK(x15, 0x418e, 0);
+  AMX(18, x15); //   367 vecint z[0] += x[272] + y[398]               scanning.py:26
+  ADD(x13, x11, 4194304);
+  AMX(8, x13); //   354 extrh x[320] = z[52]                         scanning.py:32
+  ADD(x8, x7, 4194304);
+  AMX(8, x8); //   355 extrh y[448] = z[54]                         scanning.py:32
+  MOVK(x5, 0x31ca, 0);
+  AMX(18, x5); //   371 vecint z[1] += x[332] + y[458]               scanning.py:26
+  MOVK(x15, 0x318a, 0);
+  AMX(18, x15); //   372 vecint z[0] += x[268] + y[394]               scanning.py:26
+  ADD(x16, x7, 8388608);
+  AMX(8, x16); //   356 extrh y[448] = z[58]                         scanning.py:32
+  ADD(x7, x6, 4194304);
+  AMX(8, x7); //   357 extrh y[0] = z[59]                           scanning.py:32
+  ADD(x11, x3, 2752);
+  AMX(3, x11); //   373 sty y0, [scratch+2752]                       scanning.py:32
+  ADD(x14, x13, 4194304);
+  AMX(8, x14); //   358 extrh x[320] = z[56]                         scanning.py:32
+  MOVK(x15, 0x2186, 0);
+  AMX(18, x15); //   376 vecint z[0] += x[264] + y[390]               scanning.py:26
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x790, 16);
+  AMX(8, x9); //   361 extrh x[384] = z[57]                         scanning.py:32
+  MOVK(x5, 0x21c6, 0);
+  AMX(18, x5); //   377 vecint z[1] += x[328] + y[454]               scanning.py:26
+  ADD(x6, x8, 8388608);
+  AMX(8, x6); //   362 extrh y[448] = z[62]                         scanning.py:32
+  ADD(x12, x13, 8388608);
+  AMX(8, x12); //   363 extrh x[320] = z[60]                         scanning.py:32
+  MOVK(x15, 0x1182, 0);
+  AMX(18, x15); //   380 vecint z[0] += x[260] + y[386]               scanning.py:26
+  ADD(x10, x2, 0);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //   359 ldy y6, [s]                                  scanning.py:56
+  ADD(x13, x3, 2688);
+  MOVK(x13, 0x600, 48);
+  AMX(2, x13); //   377 stx x6, [scratch+2688]                       scanning.py:32
+  ADD(x8, x9, 4194304);
+  AMX(8, x8); //   364 extrh x[384] = z[61]                         scanning.py:32
+  ADD(x16, x7, 4194304);
+  AMX(8, x16); //   365 extrh y[0] = z[63]                           scanning.py:32
+  MOVK(x5, 0x11c2, 0);
+  AMX(18, x5); //   381 vecint z[1] += x[324] + y[450]               scanning.py:26
+  ADD(x7, x0, 0);
+  MOVK(x7, 0x4000, 48);
+  AMX(5, x7); //   391 stz z0,z1, [out]                             scanning.py:33
+  ADD(x11, x1, 192);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //   363 ldx x5, [b+192]                              scanning.py:58
+  ADD(x14, x9, 8712192);
+  AMX(14, x14); //   396 mac16 z[1::2] = x[320] (*) y[384]            scanning.py:56
+  MOVZ(x9, 0x40, 0);
   MOVK(x9, 0x17, 16);
-  MOVK(x9, 0x5, 32);
-  AMX(18, x9); //   729 vecint z[1] += x[510] + 0                    scanning.py:23
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x460, 16);
-  AMX(8, x13); //   712 extrh y[64] = z[6]                           scanning.py:42
-  ADD(x6, x14, 3145728);
-  AMX(8, x6); //   720 extrh x[448] = z[5]                          scanning.py:42
-  ADD(x10, x10, -256);
-  AMX(3, x10); //   730 sty y2, [scratch+320]                        scanning.py:42
-  ADD(x11, x5, -256);
-  AMX(2, x11); //   733 stx x7, [scratch+448]                        scanning.py:42
-  MOVZ(x5, 0xf07a, 0);
-  MOVK(x5, 0x16, 16);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   733 vecint z[1] += x[444] + y[122]               scanning.py:26
-  ADD(x7, x12, 4194304);
-  AMX(8, x7); //   721 extrh y[128] = z[11]                         scanning.py:42
-  ADD(x8, x10, -256);
-  AMX(3, x8); //   734 sty y2, [scratch+64]                         scanning.py:42
-  ADD(x16, x14, 6291456);
-  AMX(8, x16); //   713 extrh x[448] = z[8]                          scanning.py:42
-  ADD(x12, x13, 4194304);
-  AMX(8, x12); //   714 extrh y[64] = z[10]                          scanning.py:42
-  MOVK(x15, 0x780, 16);
-  AMX(8, x15); //   716 extrh x[384] = z[56]                         scanning.py:42
-  ADD(x14, x3, 1088);
-  AMX(2, x14); //   729 stx x0, [scratch+1088]                       scanning.py:42
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x490, 16);
-  AMX(8, x9); //   722 extrh x[0] = z[9]                            scanning.py:42
-  ADD(x13, x3, 192);
-  AMX(2, x13); //   735 stx x0, [scratch+192]                        scanning.py:42
-  ADD(x6, x5, 4092);
-  ADD(x6, x6, 57344);
-  AMX(18, x6); //   737 vecint z[1] += x[504] + y[118]               scanning.py:26
-  ADD(x10, x16, 4194304);
-  AMX(8, x10); //   723 extrh x[448] = z[12]                         scanning.py:42
-  ADD(x11, x7, 3145728);
-  AMX(8, x11); //   724 extrh y[128] = z[14]                         scanning.py:42
-  ADD(x5, x9, 4194304);
-  AMX(8, x5); //   725 extrh x[0] = z[13]                           scanning.py:42
-  AMX(2, x3); //   738 stx x0, [scratch]                            scanning.py:42
-  ADD(x7, x6, -4016);
-  ADD(x7, x7, -1224704);
-  AMX(18, x7); //   728 vecint z[0] += x[328] + y[198]               scanning.py:26
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x4f0, 16);
-  AMX(8, x8); //   726 extrh y[192] = z[15]                         scanning.py:42
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x7c0, 16);
-  AMX(8, x16); //   727 extrh x[320] = z[60]                         scanning.py:42
-  ADD(x12, x6, -4036);
-  AMX(18, x12); //   741 vecint z[1] += x[500] + y[178]               scanning.py:26
-  ADD(x15, x9, 8388608);
-  AMX(8, x15); //   730 extrh x[0] = z[17]                           scanning.py:42
-  ADD(x14, x10, 4194304);
-  AMX(8, x14); //   731 extrh x[448] = z[16]                         scanning.py:42
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x7e0, 16);
-  AMX(8, x9); //   732 extrh y[64] = z[62]                          scanning.py:42
-  ADD(x13, x6, -116);
-  ADD(x13, x13, -1298432);
-  AMX(18, x13); //   744 vecint z[0] += x[260] + y[2]                 scanning.py:26
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x530, 16);
-  AMX(8, x6); //   734 extrh y[0] = z[19]                           scanning.py:42
-  ADD(x10, x3, 768);
-  MOVK(x10, 0x300, 48);
-  AMX(3, x10); //   739 sty y3, [scratch+768]                        scanning.py:42
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x550, 16);
-  AMX(8, x11); //   735 extrh x[256] = z[21]                         scanning.py:42
-  ADD(x5, x8, 8388608);
-  AMX(8, x5); //   736 extrh y[192] = z[23]                         scanning.py:42
-  MOVZ(x7, 0x1480, 0);
-  MOVK(x7, 0x560, 16);
-  AMX(8, x7); //   738 extrh y[128] = z[22]                         scanning.py:42
-  ADD(x8, x12, -3780);
-  AMX(18, x8); //   746 vecint z[1] += x[496] + y[494]               scanning.py:26
-  ADD(x16, x12, -8);
-  ADD(x16, x16, -270336);
-  AMX(18, x16); //   750 vecint z[1] += x[236] + y[170]               scanning.py:26
-  ADD(x12, x3, 256);
-  MOVK(x12, 0x400, 48);
-  AMX(2, x12); //   747 stx x4, [scratch+256]                        scanning.py:42
-  ADD(x15, x1, 256);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //   731 ldx x7, [b+256]                              scanning.py:58
-  ADD(x14, x0, 128);
-  AMX(5, x14); //   758 stz z0, [out+128]                            scanning.py:37
-  MOVZ(x9, 0x15c0, 0);
-  MOVK(x9, 0x5a0, 16);
-  AMX(8, x9); //   739 extrh y[448] = z[26]                         scanning.py:42
-  ADD(x13, x10, -384);
-  AMX(3, x13); //   748 sty y3, [scratch+384]                        scanning.py:42
-  ADD(x6, x2, 0);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //   736 ldy y3, [s]                                  scanning.py:56
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x580, 16);
-  AMX(8, x10); //   740 extrh x[192] = z[24]                         scanning.py:42
-  MOVZ(x11, 0xc0, 0);
-  MOVK(x11, 0x807, 16);
-  AMX(14, x11); //   759 mac16 z[0::2] = x[448] (*) y[192]            scanning.py:56
-  ADD(x5, x6, 64);
-  AMX(1, x5); //   740 ldy y3, [s+64]                               scanning.py:58
-  ADD(x7, x15, -64);
-  AMX(0, x7); //   742 ldx x7, [b+192]                              scanning.py:58
-  ADD(x8, x3, 512);
-  AMX(2, x8); //   744 stx x0, [scratch+512]                        scanning.py:42
-  MOVK(x11, 0x7, 16);
-  AMX(14, x11); //   764 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
-  ADD(x16, x1, 128);
-  AMX(0, x16); //   745 ldx x0, [b+128]                              scanning.py:58
-  ADD(x12, x2, 128);
+  AMX(14, x9); //   400 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
+  ADD(x6, x8, 3600384);
+  AMX(14, x6); //   404 mac16 z[0::2] = x[448] (*) y[384]            scanning.py:56
+  ADD(x12, x9, -1441792);
+  AMX(14, x12); //   408 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  MOVZ(x15, 0x80, 0);
+  AMX(14, x15); //   412 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
+  MOVZ(x10, 0xc0, 0);
+  MOVK(x10, 0x2, 16);
+  MOVK(x10, 0x8000, 32);
+  AMX(20, x10); //   416 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
+  ADD(x13, x1, 384);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //   372 ldx x4, [b+384]                              scanning.py:58
+  ADD(x8, x2, 448);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //   373 ldy y7, [s+448]                              scanning.py:58
+  ADD(x16, x2, 384);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //   374 ldy y6, [s+384]                              scanning.py:58
+  ADD(x5, x10, 64);
+  ADD(x5, x5, 131072);
+  AMX(20, x5); //   420 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
+  ADD(x7, x2, 512);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //   375 ldy y1, [s+512]                              scanning.py:56
+  ADD(x11, x1, 576);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //   376 ldx x7, [b+576]                              scanning.py:58
+  ADD(x14, x15, 1114112);
+  AMX(14, x14); //   424 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
+  MOVZ(x9, 0xc0, 0);
+  MOVK(x9, 0x10, 16);
+  AMX(14, x9); //   428 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
+  ADD(x6, x5, 917504);
+  AMX(20, x6); //   432 matint z[1::2] -= x[128] (*) y[256]          scanning.py:60
+  ADD(x12, x1, 320);
   MOVK(x12, 0x200, 48);
-  AMX(1, x12); //   749 ldy y2, [s+128]                              scanning.py:58
-  ADD(x15, x3, 1856);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //   751 ldx x7, [scratch+1856]                       scanning.py:42
-  MOVZ(x14, 0x80, 0);
-  AMX(14, x14); //   771 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-  ADD(x9, x3, 1728);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //   753 ldy y2, [scratch+1728]                       scanning.py:42
-  ADD(x13, x3, 128);
-  AMX(3, x13); //   755 sty y0, [scratch+128]                        scanning.py:42
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x5b0, 16);
-  AMX(8, x6); //   747 extrh y[0] = z[27]                           scanning.py:42
-  MOVZ(x10, 0x14c0, 0);
-  MOVK(x10, 0x5f0, 16);
-  AMX(8, x10); //   748 extrh y[192] = z[31]                         scanning.py:42
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x5d0, 16);
-  AMX(8, x5); //   749 extrh x[0] = z[29]                           scanning.py:42
-  ADD(x7, x3, 1152);
-  MOVK(x7, 0x300, 48);
-  AMX(3, x7); //   760 sty y3, [scratch+1152]                       scanning.py:42
-  ADD(x8, x3, 896);
-  AMX(2, x8); //   761 stx x0, [scratch+896]                        scanning.py:42
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x590, 16);
-  AMX(8, x11); //   751 extrh x[256] = z[25]                         scanning.py:42
-  MOVZ(x16, 0xa1e6, 0);
-  MOVK(x16, 0x13, 16);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //   763 vecint z[1] += x[232] + y[486]               scanning.py:26
-  ADD(x12, x16, 3772);
-  ADD(x12, x12, 253952);
-  AMX(18, x12); //   775 vecint z[1] += x[484] + y[162]               scanning.py:26
-  ADD(x15, x2, 192);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //   756 ldy y2, [s+192]                              scanning.py:58
-  ADD(x14, x1, 64);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //   758 ldx x7, [b+64]                               scanning.py:58
+  AMX(0, x12); //   381 ldx x2, [b+320]                              scanning.py:58
+  ADD(x15, x10, 128);
+  ADD(x15, x15, 1179648);
+  AMX(20, x15); //   436 matint z[1::2] -= x[256] (*) y[320]          scanning.py:60
+  ADD(x10, x10, 128);
+  AMX(20, x10); //   440 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
+  ADD(x13, x13, -128);
+  AMX(0, x13); //   392 ldx x4, [b+256]                              scanning.py:58
+  ADD(x8, x5, 128);
+  AMX(20, x8); //   444 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
+  ADD(x16, x6, 128);
+  AMX(20, x16); //   448 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
+  ADD(x5, x10, 128);
+  ADD(x5, x5, 196608);
+  AMX(20, x5); //   452 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
+  ADD(x7, x1, 640);
+  MOVK(x7, 0x4000, 48);
+  AMX(0, x7); //   405 ldx x0,x1, [b+640]                           scanning.py:58
+  ADD(x11, x2, 576);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //   407 ldy y2, [s+576]                              scanning.py:58
+  MOVZ(x14, 0x40, 0);
+  AMX(14, x14); //   456 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
   MOVZ(x9, 0x80, 0);
   MOVK(x9, 0x7, 16);
-  AMX(14, x9); //   780 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-  ADD(x13, x15, 64);
-  AMX(1, x13); //   762 ldy y2, [s+256]                              scanning.py:58
-  ADD(x6, x1, 0);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //   764 ldx x3, [b]                                  scanning.py:56
-  ADD(x10, x9, -262144);
-  AMX(14, x10); //   786 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  ADD(x5, x5, 4194304);
-  AMX(8, x5); //   768 extrh x[0] = z[33]                           scanning.py:42
-  MOVZ(x7, 0x15c0, 0);
-  MOVK(x7, 0x630, 16);
-  AMX(8, x7); //   769 extrh y[448] = z[35]                         scanning.py:42
-  ADD(x8, x15, 128);
-  AMX(1, x8); //   766 ldy y2, [s+320]                              scanning.py:58
-  ADD(x11, x14, 384);
-  AMX(0, x11); //   768 ldx x7, [b+448]                              scanning.py:58
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x670, 16);
-  AMX(8, x16); //   770 extrh y[192] = z[39]                         scanning.py:42
-  ADD(x12, x3, 1280);
-  AMX(2, x12); //   780 stx x0, [scratch+1280]                       scanning.py:42
-  MOVK(x9, 0x8000, 32);
-  AMX(20, x9); //   790 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-  ADD(x15, x3, 1600);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //   770 ldx x7, [scratch+1600]                       scanning.py:42
-  MOVZ(x14, 0x819e, 0);
-  MOVK(x14, 0x17, 16);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   794 vecint z[1] += x[480] + y[414]               scanning.py:26
-  ADD(x13, x2, 384);
+  AMX(14, x9); //   460 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
+  ADD(x6, x15, 128);
+  AMX(20, x6); //   464 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
+  ADD(x12, x14, 1114112);
+  AMX(14, x12); //   468 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  ADD(x15, x9, 589824);
+  AMX(14, x15); //   472 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:56
+  ADD(x10, x11, 384);
+  AMX(1, x10); //   425 ldy y2, [s+960]                              scanning.py:58
+  ADD(x13, x2, 640);
   MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   772 ldy y6, [s+384]                              scanning.py:58
-  ADD(x6, x11, -64);
-  AMX(0, x6); //   774 ldx x7, [b+384]                              scanning.py:58
-  ADD(x10, x9, 256);
-  AMX(20, x10); //   796 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  ADD(x5, x15, -256);
-  AMX(0, x5); //   776 ldx x7, [scratch+1344]                       scanning.py:42
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x690, 16);
-  AMX(8, x7); //   776 extrh x[0] = z[41]                           scanning.py:42
-  ADD(x8, x3, 1472);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //   778 ldy y2, [scratch+1472]                       scanning.py:42
-  ADD(x11, x3, 640);
-  MOVK(x11, 0x300, 48);
-  AMX(3, x11); //   783 sty y3, [scratch+640]                        scanning.py:42
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x6f0, 16);
-  AMX(8, x16); //   777 extrh y[384] = z[47]                         scanning.py:42
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x650, 16);
-  AMX(8, x12); //   778 extrh x[192] = z[37]                         scanning.py:42
-  ADD(x9, x14, -260);
-  ADD(x9, x9, -331776);
-  AMX(18, x9); //   800 vecint z[1] += x[156] + y[154]               scanning.py:26
-  ADD(x15, x8, -256);
-  AMX(1, x15); //   781 ldy y2, [scratch+1216]                       scanning.py:42
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x6b0, 16);
-  AMX(8, x14); //   784 extrh y[192] = z[43]                         scanning.py:42
-  ADD(x13, x9, 4092);
-  ADD(x13, x13, 319488);
-  AMX(18, x13); //   804 vecint z[1] += x[472] + y[150]               scanning.py:26
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x6d0, 16);
-  AMX(8, x6); //   785 extrh x[128] = z[45]                         scanning.py:42
-  ADD(x10, x8, -640);
-  AMX(1, x10); //   784 ldy y2, [scratch+832]                        scanning.py:42
-  ADD(x5, x3, 1024);
-  AMX(2, x5); //   788 stx x0, [scratch+1024]                       scanning.py:42
-  ADD(x7, x9, -3912);
-  ADD(x7, x7, -69632);
-  AMX(18, x7); //   808 vecint z[1] += x[84] + y[338]                scanning.py:26
-  ADD(x8, x2, 448);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //   786 ldy y5, [s+448]                              scanning.py:58
-  ADD(x11, x1, 320);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //   789 ldx x1, [b+320]                              scanning.py:58
-  MOVZ(x16, 0x140, 0);
-  MOVK(x16, 0x1, 16);
-  MOVK(x16, 0x8000, 32);
-  AMX(20, x16); //   811 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
-  ADD(x12, x8, 64);
-  AMX(1, x12); //   791 ldy y5, [s+512]                              scanning.py:56
-  ADD(x9, x3, 1664);
-  MOVK(x9, 0x300, 48);
-  AMX(3, x9); //   797 sty y3, [scratch+1664]                       scanning.py:42
-  ADD(x15, x1, 768);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //   793 ldx x7, [b+768]                              scanning.py:58
-  ADD(x14, x14, 8388608);
-  AMX(8, x14); //   795 extrh y[192] = z[51]                         scanning.py:42
-  ADD(x13, x9, -128);
-  AMX(3, x13); //   808 sty y3, [scratch+1536]                       scanning.py:42
-  ADD(x6, x1, 704);
-  AMX(0, x6); //   795 ldx x0, [b+704]                              scanning.py:58
-  MOVZ(x10, 0x140, 0);
-  MOVK(x10, 0x7, 16);
-  AMX(14, x10); //   815 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-  ADD(x5, x15, -128);
-  AMX(0, x5); //   798 ldx x7, [b+640]                              scanning.py:58
-  ADD(x7, x8, 128);
-  AMX(1, x7); //   800 ldy y5, [s+576]                              scanning.py:58
-  MOVZ(x8, 0x140, 0);
-  AMX(14, x8); //   822 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-  ADD(x11, x7, 64);
-  AMX(1, x11); //   802 ldy y5, [s+640]                              scanning.py:58
-  AMX(14, x10); //   826 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-  ADD(x16, x7, 128);
-  AMX(1, x16); //   804 ldy y5, [s+704]                              scanning.py:58
-  ADD(x12, x3, 960);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //   806 ldx x7, [scratch+960]                        scanning.py:42
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x710, 16);
-  AMX(8, x9); //   803 extrh x[0] = z[49]                           scanning.py:42
-  MOVZ(x15, 0x408e, 0);
-  MOVK(x15, 0x17, 16);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   830 vecint z[1] += x[464] + y[142]               scanning.py:26
-  ADD(x14, x3, 1408);
-  AMX(2, x14); //   815 stx x0, [scratch+1408]                       scanning.py:42
-  ADD(x13, x5, -64);
-  AMX(0, x13); //   809 ldx x7, [b+576]                              scanning.py:58
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x770, 16);
-  AMX(8, x6); //   807 extrh y[192] = z[55]                         scanning.py:42
-  ADD(x5, x9, 4194304);
-  AMX(8, x5); //   809 extrh x[0] = z[53]                           scanning.py:42
-  ADD(x7, x3, 576);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //   811 ldy y2, [scratch+576]                        scanning.py:42
-  AMX(14, x10); //   831 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-  ADD(x8, x12, -256);
-  AMX(0, x8); //   813 ldx x7, [scratch+704]                        scanning.py:42
-  MOVK(x15, 0x308a, 0);
-  AMX(18, x15); //   835 vecint z[1] += x[460] + y[138]               scanning.py:26
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x7b0, 16);
-  AMX(8, x11); //   819 extrh y[320] = z[59]                         scanning.py:42
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x790, 16);
-  AMX(8, x16); //   820 extrh x[448] = z[57]                         scanning.py:42
-  ADD(x12, x15, -3972);
-  ADD(x12, x12, -65536);
-  AMX(18, x12); //   839 vecint z[1] += x[392] + y[262]               scanning.py:26
-  ADD(x9, x2, 768);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //   816 ldy y4, [s+768]                              scanning.py:58
-  ADD(x14, x1, 512);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //   818 ldx x6, [b+512]                              scanning.py:56
-  MOVZ(x13, 0x100, 0);
-  MOVK(x13, 0x6, 16);
-  AMX(14, x13); //   840 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:56
-  ADD(x6, x14, 448);
-  AMX(0, x6); //   820 ldx x6, [b+960]                              scanning.py:58
-  ADD(x5, x2, 832);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //   822 ldy y2, [s+832]                              scanning.py:58
-  MOVK(x13, 0x80, 0);
-  MOVK(x13, 0x8000, 32);
-  AMX(20, x13); //   844 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
-  ADD(x7, x5, 64);
-  AMX(1, x7); //   824 ldy y2, [s+896]                              scanning.py:58
-  ADD(x10, x14, 384);
-  AMX(0, x10); //   826 ldx x6, [b+896]                              scanning.py:58
-  AMX(20, x13); //   848 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
-  ADD(x8, x5, 128);
-  AMX(1, x8); //   828 ldy y2, [s+960]                              scanning.py:58
-  ADD(x15, x14, 320);
-  AMX(0, x15); //   830 ldx x6, [b+832]                              scanning.py:58
-  AMX(20, x13); //   852 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
-  ADD(x11, x5, 192);
-  AMX(1, x11); //   832 ldy y2, [s+1024]                             scanning.py:56
-  ADD(x16, x14, 768);
-  AMX(0, x16); //   834 ldx x6, [b+1280]                             scanning.py:58
-  MOVK(x13, 0x0, 32);
-  AMX(14, x13); //   856 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-  ADD(x12, x5, 256);
-  AMX(1, x12); //   836 ldy y2, [s+1088]                             scanning.py:58
-  ADD(x9, x14, 704);
-  AMX(0, x9); //   838 ldx x6, [b+1216]                             scanning.py:58
-  AMX(14, x13); //   860 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-  ADD(x14, x14, 640);
-  AMX(0, x14); //   840 ldx x6, [b+1152]                             scanning.py:58
-  ADD(x6, x5, 320);
-  AMX(1, x6); //   842 ldy y2, [s+1152]                             scanning.py:58
-  AMX(14, x13); //   864 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x7f0, 16);
-  AMX(8, x5); //   837 extrh y[128] = z[63]                         scanning.py:42
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x7d0, 16);
-  AMX(8, x7); //   838 extrh x[384] = z[61]                         scanning.py:42
-  MOVZ(x10, 0x1042, 0);
-  MOVK(x10, 0x15, 16);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   868 vecint z[1] += x[324] + y[66]                scanning.py:26
-  ADD(x8, x1, 1088);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   844 ldx x5, [b+1088]                             scanning.py:58
-  ADD(x15, x2, 1216);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //   846 ldy y1, [s+1216]                             scanning.py:58
-  MOVZ(x11, 0x40, 0);
-  MOVK(x11, 0x5, 16);
-  AMX(14, x11); //   869 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  ADD(x16, x8, -64);
-  AMX(0, x16); //   848 ldx x5, [b+1024]                             scanning.py:56
-  ADD(x12, x15, 64);
-  AMX(1, x12); //   850 ldy y1, [s+1280]                             scanning.py:58
-  AMX(14, x11); //   873 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  ADD(x9, x8, 384);
-  AMX(0, x9); //   852 ldx x5, [b+1472]                             scanning.py:58
-  ADD(x14, x15, 128);
-  AMX(1, x14); //   854 ldy y1, [s+1344]                             scanning.py:58
-  ADD(x6, x11, 0);
-  MOVK(x6, 0x8000, 32);
-  AMX(20, x6); //   877 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-  ADD(x13, x8, 320);
-  AMX(0, x13); //   856 ldx x5, [b+1408]                             scanning.py:58
-  ADD(x5, x15, 192);
-  AMX(1, x5); //   858 ldy y1, [s+1408]                             scanning.py:58
-  AMX(20, x6); //   881 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-  ADD(x7, x8, 256);
-  AMX(0, x7); //   860 ldx x5, [b+1344]                             scanning.py:58
-  ADD(x10, x15, 256);
-  AMX(1, x10); //   862 ldy y1, [s+1472]                             scanning.py:58
-  AMX(20, x6); //   885 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-  ADD(x8, x0, 192);
-  MOVK(x8, 0x100, 48);
-  AMX(5, x8); //   889 stz z1, [out+192]                            scanning.py:37
-  ADD(x15, x7, 448);
-  AMX(0, x15); //   864 ldx x5, [b+1792]                             scanning.py:58
-  ADD(x16, x5, 128);
-  AMX(1, x16); //   866 ldy y1, [s+1536]                             scanning.py:56
-  AMX(14, x11); //   890 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  ADD(x12, x7, 384);
-  AMX(0, x12); //   868 ldx x5, [b+1728]                             scanning.py:58
-  ADD(x9, x5, 192);
-  AMX(1, x9); //   870 ldy y1, [s+1600]                             scanning.py:58
-  AMX(14, x11); //   894 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  ADD(x14, x7, 320);
-  AMX(0, x14); //   872 ldx x5, [b+1664]                             scanning.py:58
-  ADD(x13, x5, 256);
-  AMX(1, x13); //   874 ldy y1, [s+1664]                             scanning.py:58
-  AMX(14, x11); //   898 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  ADD(x5, x7, 256);
-  AMX(0, x5); //   876 ldx x5, [b+1600]                             scanning.py:58
-  ADD(x7, x10, 256);
-  AMX(1, x7); //   878 ldy y1, [s+1728]                             scanning.py:58
-  AMX(14, x11); //   902 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  ADD(x10, x3, 1792);
-  MOVK(x10, 0x600, 48);
-  AMX(2, x10); //   880 stx x6, [scratch+1792]                       scanning.py:42
-  ADD(x8, x3, 1920);
-  MOVK(x8, 0x200, 48);
-  AMX(3, x8); //   881 sty y2, [scratch+1920]                       scanning.py:42
-  ADD(x15, x7, 64);
-  AMX(1, x15); //   882 ldy y1, [s+1792]                             scanning.py:58
-  ADD(x16, x5, -64);
-  AMX(0, x16); //   884 ldx x5, [b+1536]                             scanning.py:56
-  AMX(14, x11); //   906 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  ADD(x12, x5, 384);
-  AMX(0, x12); //   886 ldx x5, [b+1984]                             scanning.py:58
-  ADD(x9, x7, 128);
-  AMX(1, x9); //   888 ldy y1, [s+1856]                             scanning.py:58
-  ADD(x14, x2, 1920);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //   890 ldy y2, [s+1920]                             scanning.py:58
-  ADD(x13, x1, 1920);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //   892 ldx x6, [b+1920]                             scanning.py:58
-  AMX(20, x6); //   910 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-  ADD(x5, x7, 256);
-  AMX(1, x5); //   894 ldy y1, [s+1984]                             scanning.py:58
-  ADD(x7, x12, -128);
-  AMX(0, x7); //   896 ldx x5, [b+1856]                             scanning.py:58
-  ADD(x10, x6, 64);
-  ADD(x10, x10, 65536);
-  AMX(20, x10); //   914 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
-  ADD(x8, x14, -1856);
-  AMX(1, x8); //   898 ldy y2, [s+64]                               scanning.py:58
-  AMX(20, x6); //   918 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x420, 16);
-  AMX(8, x15); //   934 extrh x[384] = z[2]                          scanning.py:42
-  ADD(x16, x5, -1984);
-  AMX(1, x16); //   900 ldy y1, [s]                                  scanning.py:56
-  ADD(x11, x12, -1728);
-  AMX(0, x11); //   902 ldx x5, [b+256]                              scanning.py:58
-  MOVZ(x12, 0x40, 0);
-  MOVK(x12, 0x811, 16);
-  AMX(14, x12); //   922 mac16 z[1::2] = x[64] (*) y[64]              scanning.py:56
-  MOVZ(x9, 0x80, 0);
-  MOVK(x9, 0x15, 16);
-  AMX(14, x9); //   926 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-  ADD(x14, x3, 1088);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //   904 ldx x5, [scratch+1088]                       scanning.py:42
-  MOVK(x6, 0xf800, 0);
-  MOVK(x6, 0x5, 32);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   948 vecint z[0] += x[382] + 0                    scanning.py:23
-  ADD(x13, x15, 2097152);
-  AMX(8, x13); //   935 extrh x[384] = z[4]                          scanning.py:42
-  ADD(x5, x1, 192);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //   906 ldx x1, [b+192]                              scanning.py:58
-  MOVZ(x7, 0x1480, 0);
-  MOVK(x7, 0x460, 16);
-  AMX(8, x7); //   936 extrh y[128] = z[6]                          scanning.py:42
-  ADD(x10, x16, 128);
-  AMX(1, x10); //   908 ldy y1, [s+128]                              scanning.py:58
-  MOVK(x12, 0x11, 16);
-  AMX(14, x12); //   930 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-  ADD(x8, x16, 192);
-  AMX(1, x8); //   910 ldy y1, [s+192]                              scanning.py:58
-  ADD(x15, x5, -128);
-  AMX(0, x15); //   912 ldx x1, [b+64]                               scanning.py:58
-  ADD(x16, x11, -128);
-  AMX(0, x16); //   914 ldx x5, [b+128]                              scanning.py:58
-  ADD(x11, x9, -64);
-  AMX(14, x11); //   937 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-  ADD(x9, x14, -640);
-  AMX(0, x9); //   916 ldx x5, [scratch+448]                        scanning.py:42
-  ADD(x14, x3, 320);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //   918 ldy y1, [scratch+320]                        scanning.py:42
-  MOVK(x6, 0xf07a, 0);
-  MOVK(x6, 0x0, 32);
-  AMX(18, x6); //   954 vecint z[0] += x[380] + y[122]               scanning.py:26
-  ADD(x13, x1, 384);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //   920 ldx x6, [b+384]                              scanning.py:58
-  ADD(x5, x2, 256);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //   922 ldy y2, [s+256]                              scanning.py:58
-  ADD(x7, x16, 320);
-  AMX(0, x7); //   924 ldx x5, [b+448]                              scanning.py:58
-  ADD(x10, x8, 128);
-  AMX(1, x10); //   926 ldy y1, [s+320]                              scanning.py:58
-  ADD(x8, x12, 64);
-  AMX(14, x8); //   944 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  ADD(x15, x15, -64);
-  AMX(0, x15); //   928 ldx x1, [b]                                  scanning.py:56
-  AMX(14, x12); //   950 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-  ADD(x16, x10, 64);
-  AMX(1, x16); //   930 ldy y1, [s+384]                              scanning.py:58
-  ADD(x9, x11, 0);
-  MOVK(x9, 0x8000, 32);
-  AMX(20, x9); //   955 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
-  ADD(x14, x7, 320);
-  AMX(0, x14); //   932 ldx x5, [b+768]                              scanning.py:58
-  ADD(x6, x10, 256);
-  AMX(1, x6); //   934 ldy y1, [s+576]                              scanning.py:58
-  ADD(x13, x15, 832);
-  AMX(0, x13); //   936 ldx x1, [b+832]                              scanning.py:58
-  ADD(x5, x5, 192);
-  AMX(1, x5); //   938 ldy y2, [s+448]                              scanning.py:58
-  ADD(x7, x8, 327680);
-  MOVK(x7, 0x8000, 32);
-  AMX(20, x7); //   960 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
-  ADD(x10, x5, 64);
-  AMX(1, x10); //   940 ldy y2, [s+512]                              scanning.py:56
-  AMX(14, x8); //   964 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x480, 16);
-  AMX(8, x15); //   941 extrh x[384] = z[8]                          scanning.py:42
-  ADD(x16, x5, 192);
-  AMX(1, x16); //   942 ldy y2, [s+640]                              scanning.py:58
-  AMX(14, x11); //   968 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-  ADD(x9, x3, 64);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //   944 ldy y1, [scratch+64]                         scanning.py:42
-  ADD(x14, x3, 2112);
-  MOVK(x14, 0x600, 48);
-  AMX(2, x14); //   954 stx x6, [scratch+2112]                       scanning.py:42
-  ADD(x6, x3, 192);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //   946 ldx x5, [scratch+192]                        scanning.py:42
-  ADD(x13, x13, -128);
-  AMX(0, x13); //   948 ldx x1, [b+704]                              scanning.py:58
-  AMX(14, x8); //   972 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x4a0, 16);
-  AMX(8, x5); //   942 extrh y[128] = z[10]                         scanning.py:42
-  MOVZ(x7, 0xe076, 0);
-  MOVK(x7, 0x5, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   976 vecint z[0] += x[376] + y[118]               scanning.py:26
-  ADD(x10, x15, 4194304);
-  AMX(8, x10); //   943 extrh x[384] = z[12]                         scanning.py:42
-  ADD(x15, x9, 704);
-  AMX(1, x15); //   950 ldy y1, [scratch+768]                        scanning.py:42
-  ADD(x16, x3, 1984);
-  MOVK(x16, 0x200, 48);
-  AMX(3, x16); //   955 sty y2, [scratch+1984]                       scanning.py:42
-  ADD(x11, x13, -64);
-  AMX(0, x11); //   952 ldx x1, [b+640]                              scanning.py:58
-  ADD(x9, x6, -192);
-  AMX(0, x9); //   956 ldx x5, [scratch]                            scanning.py:42
-  ADD(x14, x5, 4194304);
-  AMX(8, x14); //   949 extrh y[128] = z[14]                         scanning.py:42
-  MOVK(x7, 0xd072, 0);
-  AMX(18, x7); //   980 vecint z[0] += x[372] + y[114]               scanning.py:26
-  ADD(x6, x2, 704);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //   958 ldy y1, [s+704]                              scanning.py:58
-  ADD(x13, x1, 576);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //   960 ldx x5, [b+576]                              scanning.py:58
-  AMX(14, x12); //   981 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-  ADD(x8, x15, -640);
-  AMX(1, x8); //   962 ldy y1, [scratch+128]                        scanning.py:42
-  MOVZ(x5, 0x100, 0);
-  MOVK(x5, 0x15, 16);
-  AMX(14, x5); //   985 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
-  ADD(x10, x2, 832);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //   964 ldy y4, [s+832]                              scanning.py:58
-  ADD(x15, x3, 2048);
-  MOVK(x15, 0x600, 48);
-  AMX(2, x15); //   966 stx x6, [scratch+2048]                       scanning.py:42
-  ADD(x16, x11, -128);
-  AMX(0, x16); //   967 ldx x1, [b+512]                              scanning.py:56
-  ADD(x11, x3, 2176);
-  MOVK(x11, 0x200, 48);
-  AMX(3, x11); //   969 sty y2, [scratch+2176]                       scanning.py:42
-  ADD(x9, x14, 4194304);
-  AMX(8, x9); //   959 extrh y[128] = z[18]                         scanning.py:42
-  ADD(x14, x5, -262144);
-  AMX(14, x14); //   989 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-  ADD(x7, x10, 64);
-  AMX(1, x7); //   970 ldy y4, [s+896]                              scanning.py:58
-  ADD(x6, x11, -320);
-  AMX(3, x6); //   972 sty y2, [scratch+1856]                       scanning.py:42
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x500, 16);
-  AMX(8, x13); //   977 extrh x[384] = z[16]                         scanning.py:42
-  ADD(x12, x3, 512);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //   973 ldx x5, [scratch+512]                        scanning.py:42
-  MOVZ(x8, 0xc06e, 0);
-  MOVK(x8, 0x5, 16);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //   995 vecint z[0] += x[368] + y[110]               scanning.py:26
-  ADD(x5, x1, 960);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //   975 ldx x5, [b+960]                              scanning.py:58
-  ADD(x10, x16, 384);
-  AMX(0, x10); //   977 ldx x1, [b+896]                              scanning.py:58
-  ADD(x15, x14, 262144);
-  MOVK(x15, 0x8000, 32);
-  AMX(20, x15); //   997 matint z[1::2] -= x[320] (*) y[256]          scanning.py:60
-  ADD(x16, x7, 64);
-  AMX(1, x16); //   979 ldy y4, [s+960]                              scanning.py:58
-  ADD(x11, x15, -262144);
-  AMX(20, x11); //  1001 matint z[1::2] -= x[64] (*) y[256]           scanning.py:60
-  ADD(x9, x3, 2240);
-  MOVK(x9, 0x600, 48);
-  AMX(2, x9); //   989 stx x6, [scratch+2240]                       scanning.py:42
-  ADD(x7, x13, 4194304);
-  AMX(8, x7); //   978 extrh x[384] = z[20]                         scanning.py:42
-  ADD(x6, x3, 384);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //   981 ldy y1, [scratch+384]                        scanning.py:42
-  ADD(x13, x12, -256);
-  AMX(0, x13); //   983 ldx x5, [scratch+256]                        scanning.py:42
-  ADD(x12, x16, 64);
-  AMX(1, x12); //   985 ldy y4, [s+1024]                             scanning.py:56
-  ADD(x8, x10, 448);
-  AMX(0, x8); //   987 ldx x1, [b+1344]                             scanning.py:58
-  AMX(14, x14); //  1009 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-  ADD(x5, x16, 128);
-  AMX(1, x5); //   990 ldy y4, [s+1088]                             scanning.py:58
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x560, 16);
-  AMX(8, x10); //   979 extrh y[128] = z[22]                         scanning.py:42
-  MOVZ(x15, 0xb06a, 0);
-  MOVK(x15, 0x5, 16);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  1005 vecint z[0] += x[364] + y[106]               scanning.py:26
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x5a0, 16);
-  AMX(8, x16); //   993 extrh y[64] = z[26]                          scanning.py:42
-  ADD(x11, x8, -64);
-  AMX(0, x11); //   992 ldx x1, [b+1280]                             scanning.py:58
-  AMX(14, x14); //  1014 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x580, 16);
-  AMX(8, x9); //   994 extrh x[320] = z[24]                         scanning.py:42
-  ADD(x7, x5, 64);
-  AMX(1, x7); //   994 ldy y4, [s+1152]                             scanning.py:58
-  ADD(x6, x15, -68);
-  ADD(x6, x6, -69632);
-  AMX(18, x6); //  1013 vecint z[0] += x[296] + y[38]                scanning.py:26
-  ADD(x13, x3, 1152);
-  AMX(1, x13); //   996 ldy y0, [scratch+1152]                       scanning.py:42
-  ADD(x12, x8, -192);
-  AMX(0, x12); //   998 ldx x1, [b+1152]                             scanning.py:58
-  ADD(x8, x1, 1216);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //  1000 ldx x4, [b+1216]                             scanning.py:58
-  ADD(x5, x14, 196608);
-  AMX(14, x5); //  1022 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
-  ADD(x10, x3, 1600);
-  MOVK(x10, 0x100, 48);
-  AMX(3, x10); //  1006 sty y1, [scratch+1600]                       scanning.py:42
-  ADD(x15, x2, 1280);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  1002 ldy y1, [s+1280]                             scanning.py:58
-  ADD(x16, x3, 896);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //  1004 ldx x4, [scratch+896]                        scanning.py:42
-  ADD(x11, x7, 64);
-  AMX(1, x11); //  1007 ldy y4, [s+1216]                             scanning.py:58
-  AMX(14, x14); //  1029 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-  ADD(x9, x12, -64);
-  AMX(0, x9); //  1009 ldx x1, [b+1088]                             scanning.py:58
-  ADD(x7, x14, -192);
-  AMX(14, x7); //  1033 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x5e0, 16);
-  AMX(8, x6); //   996 extrh y[64] = z[30]                          scanning.py:42
-  ADD(x13, x12, -128);
-  AMX(0, x13); //  1011 ldx x1, [b+1024]                             scanning.py:56
-  ADD(x12, x11, 128);
-  AMX(1, x12); //  1013 ldy y4, [s+1344]                             scanning.py:58
-  ADD(x8, x3, 1728);
-  MOVK(x8, 0x500, 48);
-  AMX(2, x8); //  1015 stx x5, [scratch+1728]                       scanning.py:42
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x5c0, 16);
-  AMX(8, x5); //  1006 extrh x[320] = z[28]                         scanning.py:42
-  MOVZ(x10, 0x9022, 0);
-  MOVK(x10, 0x4, 16);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  1026 vecint z[0] += x[292] + y[34]                scanning.py:26
-  MOVZ(x15, 0x1400, 0);
-  MOVK(x15, 0x620, 16);
-  AMX(8, x15); //  1007 extrh y[0] = z[34]                           scanning.py:42
-  AMX(14, x14); //  1037 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-  ADD(x16, x11, 192);
-  AMX(1, x16); //  1016 ldy y4, [s+1408]                             scanning.py:58
-  ADD(x11, x3, 1280);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //  1018 ldx x4, [scratch+1280]                       scanning.py:42
-  ADD(x9, x9, 384);
-  AMX(0, x9); //  1020 ldx x1, [b+1472]                             scanning.py:58
-  ADD(x7, x8, -256);
-  AMX(2, x7); //  1022 stx x5, [scratch+1472]                       scanning.py:42
-  ADD(x6, x5, 4194304);
-  AMX(8, x6); //  1008 extrh x[320] = z[32]                         scanning.py:42
-  ADD(x13, x10, -3652);
-  AMX(18, x13); //  1041 vecint z[0] += x[288] + y[478]               scanning.py:26
-  MOVK(x14, 0x8000, 32);
-  AMX(20, x14); //  1042 matint z[1::2] -= x[64] (*) y[256]           scanning.py:60
-  ADD(x12, x2, 1536);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //  1023 ldy y7, [s+1536]                             scanning.py:56
-  ADD(x8, x9, -64);
-  AMX(0, x8); //  1025 ldx x1, [b+1408]                             scanning.py:58
-  ADD(x5, x16, 64);
-  AMX(1, x5); //  1027 ldy y4, [s+1472]                             scanning.py:58
-  AMX(20, x14); //  1049 matint z[1::2] -= x[64] (*) y[256]           scanning.py:60
-  ADD(x10, x9, 384);
-  AMX(0, x10); //  1029 ldx x1, [b+1856]                             scanning.py:58
-  MOVZ(x15, 0x1c0, 0);
-  MOVK(x15, 0x11, 16);
-  AMX(14, x15); //  1053 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x640, 16);
-  AMX(8, x16); //  1018 extrh x[256] = z[36]                         scanning.py:42
-  ADD(x11, x9, 256);
-  AMX(0, x11); //  1031 ldx x1, [b+1728]                             scanning.py:58
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x760, 16);
-  AMX(8, x9); //  1019 extrh y[256] = z[54]                         scanning.py:42
-  ADD(x7, x3, 640);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //  1033 ldy y7, [scratch+640]                        scanning.py:42
-  ADD(x6, x3, 1344);
-  AMX(3, x6); //  1035 sty y0, [scratch+1344]                       scanning.py:42
-  ADD(x13, x3, 1216);
-  MOVK(x13, 0x400, 48);
-  AMX(2, x13); //  1036 stx x4, [scratch+1216]                       scanning.py:42
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x660, 16);
-  AMX(8, x12); //  1020 extrh y[0] = z[38]                           scanning.py:42
-  MOVZ(x8, 0x71da, 0);
-  MOVK(x8, 0x3, 16);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  1057 vecint z[0] += x[220] + y[474]               scanning.py:26
-  ADD(x5, x1, 1792);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //  1037 ldx x4, [b+1792]                             scanning.py:58
-  ADD(x14, x3, 960);
-  AMX(3, x14); //  1039 sty y0, [scratch+960]                        scanning.py:42
-  ADD(x10, x2, 1600);
-  AMX(1, x10); //  1040 ldy y0, [s+1600]                             scanning.py:58
-  MOVZ(x16, 0x14, 16);
-  AMX(14, x16); //  1062 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-  ADD(x11, x3, 1024);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //  1042 ldx x3, [scratch+1024]                       scanning.py:42
-  ADD(x9, x12, 4194304);
-  AMX(8, x9); //  1027 extrh y[0] = z[42]                           scanning.py:42
-  ADD(x7, x5, -128);
-  AMX(0, x7); //  1044 ldx x4, [b+1664]                             scanning.py:58
-  ADD(x6, x2, 1664);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //  1046 ldy y7, [s+1664]                             scanning.py:58
-  AMX(14, x15); //  1068 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-  ADD(x13, x6, 64);
-  AMX(1, x13); //  1048 ldy y7, [s+1728]                             scanning.py:58
-  ADD(x12, x1, 1600);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //  1050 ldx x1, [b+1600]                             scanning.py:58
-  ADD(x8, x16, 448);
-  AMX(14, x8); //  1072 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  ADD(x5, x6, 128);
-  AMX(1, x5); //  1052 ldy y7, [s+1792]                             scanning.py:58
-  AMX(14, x15); //  1076 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-  ADD(x14, x12, -64);
-  AMX(0, x14); //  1054 ldx x1, [b+1536]                             scanning.py:56
-  ADD(x10, x6, 192);
-  AMX(1, x10); //  1056 ldy y7, [s+1856]                             scanning.py:58
-  AMX(14, x15); //  1080 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-  ADD(x16, x3, 1664);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //  1058 ldy y7, [scratch+1664]                       scanning.py:42
-  ADD(x11, x3, 576);
-  MOVK(x11, 0x400, 48);
-  AMX(3, x11); //  1060 sty y4, [scratch+576]                        scanning.py:42
-  ADD(x9, x12, 384);
-  AMX(0, x9); //  1061 ldx x1, [b+1984]                             scanning.py:58
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x680, 16);
-  AMX(8, x7); //  1046 extrh x[256] = z[40]                         scanning.py:42
-  MOVZ(x6, 0x61d6, 0);
-  MOVK(x6, 0x3, 16);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  1084 vecint z[0] += x[216] + y[470]               scanning.py:26
-  MOVZ(x13, 0x15c0, 0);
-  MOVK(x13, 0x6e0, 16);
-  AMX(8, x13); //  1047 extrh y[448] = z[46]                         scanning.py:42
-  ADD(x12, x16, -832);
-  AMX(3, x12); //  1063 sty y7, [scratch+832]                        scanning.py:42
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x6c0, 16);
-  AMX(8, x8); //  1048 extrh x[192] = z[44]                         scanning.py:42
-  ADD(x5, x6, -68);
-  ADD(x5, x5, -69632);
-  AMX(18, x5); //  1090 vecint z[0] += x[148] + y[402]               scanning.py:26
-  ADD(x14, x10, 64);
-  AMX(1, x14); //  1064 ldy y7, [s+1920]                             scanning.py:58
-  ADD(x10, x1, 1920);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  1066 ldx x2, [b+1920]                             scanning.py:58
-  MOVK(x15, 0x8000, 32);
-  AMX(20, x15); //  1086 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
-  ADD(x16, x2, 1984);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //  1068 ldy y6, [s+1984]                             scanning.py:58
-  ADD(x11, x13, 4194304);
-  AMX(8, x11); //  1058 extrh y[448] = z[50]                         scanning.py:42
-  ADD(x9, x3, 1408);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  1070 ldx x1, [scratch+1408]                       scanning.py:42
-  ADD(x7, x15, 4032);
-  ADD(x7, x7, 61440);
-  AMX(20, x7); //  1091 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
-  ADD(x6, x3, 1536);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //  1072 ldy y6, [scratch+1536]                       scanning.py:42
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x700, 16);
-  AMX(8, x13); //  1059 extrh x[128] = z[48]                         scanning.py:42
-  ADD(x12, x5, -4);
-  ADD(x12, x12, -69632);
-  AMX(18, x12); //  1095 vecint z[0] += x[80] + y[398]                scanning.py:26
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x740, 16);
-  AMX(8, x8); //  1060 extrh x[64] = z[52]                          scanning.py:42
-  MOVZ(x5, 0x30ca, 0);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  1099 vecint z[0] += x[12] + y[202]                scanning.py:26
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x780, 16);
-  AMX(8, x14); //  1061 extrh x[0] = z[56]                           scanning.py:42
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x7e0, 16);
-  AMX(8, x10); //  1066 extrh y[256] = z[62]                         scanning.py:42
-  ADD(x15, x3, 1920);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //  1074 ldy y3, [scratch+1920]                       scanning.py:42
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x7a0, 16);
-  AMX(8, x16); //  1067 extrh y[384] = z[58]                         scanning.py:42
-  ADD(x11, x5, 124);
-  ADD(x11, x11, 454656);
-  AMX(18, x11); //  1103 vecint z[0] += x[456] + y[326]               scanning.py:26
-  ADD(x9, x3, 1792);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //  1076 ldx x7, [scratch+1792]                       scanning.py:42
-  ADD(x7, x3, 320);
-  MOVK(x7, 0x400, 48);
-  AMX(3, x7); //  1078 sty y4, [scratch+320]                        scanning.py:42
-  ADD(x6, x2, 128);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //  1079 ldy y5, [s+128]                              scanning.py:58
-  ADD(x13, x3, 704);
-  AMX(2, x13); //  1081 stx x0, [scratch+704]                        scanning.py:42
-  ADD(x12, x14, 4194304);
-  AMX(8, x12); //  1085 extrh x[0] = z[60]                           scanning.py:42
-  MOVK(x11, 0x10c2, 0);
-  AMX(18, x11); //  1107 vecint z[0] += x[452] + y[194]               scanning.py:26
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x420, 16);
-  AMX(8, x8); //  1096 extrh x[448] = z[2]                          scanning.py:42
-  MOVZ(x5, 0x14c0, 0);
-  MOVK(x5, 0x460, 16);
-  AMX(8, x5); //  1097 extrh y[192] = z[6]                          scanning.py:42
-  ADD(x14, x2, 0);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //  1082 ldy y4, [s]                                  scanning.py:56
-  ADD(x10, x3, 1088);
-  AMX(2, x10); //  1098 stx x0, [scratch+1088]                       scanning.py:42
-  ADD(x15, x0, 256);
-  AMX(5, x15); //  1121 stz z0, [out+256]                            scanning.py:37
-  MOVK(x12, 0x430, 16);
-  AMX(8, x12); //  1105 extrh x[0] = z[3]                            scanning.py:42
-  MOVK(x11, 0xf800, 0);
-  MOVK(x11, 0x17, 16);
-  MOVK(x11, 0x5, 32);
-  AMX(18, x11); //  1117 vecint z[1] += x[510] + 0                    scanning.py:23
-  ADD(x16, x8, 2097152);
-  AMX(8, x16); //  1098 extrh x[448] = z[4]                          scanning.py:42
-  ADD(x9, x3, 448);
-  AMX(2, x9); //  1118 stx x0, [scratch+448]                        scanning.py:42
-  ADD(x7, x1, 384);
-  AMX(0, x7); //  1084 ldx x0, [b+384]                              scanning.py:58
-  MOVZ(x6, 0x100, 0);
-  MOVK(x6, 0x800, 16);
-  AMX(14, x6); //  1122 mac16 z[0::2] = x[0] (*) y[256]              scanning.py:56
-  ADD(x13, x1, 320);
-  AMX(0, x13); //  1086 ldx x0, [b+320]                              scanning.py:58
-  ADD(x8, x14, 64);
-  AMX(1, x8); //  1088 ldy y4, [s+64]                               scanning.py:58
-  MOVZ(x5, 0x100, 0);
-  AMX(14, x5); //  1126 mac16 z[0::2] += x[0] (*) y[256]             scanning.py:56
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x470, 16);
-  AMX(8, x14); //  1106 extrh y[256] = z[7]                          scanning.py:42
-  ADD(x10, x3, 64);
-  MOVK(x10, 0x400, 48);
-  AMX(3, x10); //  1119 sty y4, [scratch+64]                         scanning.py:42
-  ADD(x15, x1, 256);
-  AMX(0, x15); //  1090 ldx x0, [b+256]                              scanning.py:58
-  MOVZ(x12, 0x140, 0);
-  AMX(14, x12); //  1130 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-  ADD(x11, x1, 192);
-  AMX(0, x11); //  1092 ldx x0, [b+192]                              scanning.py:58
-  ADD(x16, x2, 192);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //  1094 ldy y5, [s+192]                              scanning.py:58
-  AMX(14, x12); //  1134 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x450, 16);
-  AMX(8, x9); //  1108 extrh x[0] = z[5]                            scanning.py:42
-  MOVZ(x7, 0xf0fa, 0);
-  MOVK(x7, 0x17, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  1138 vecint z[1] += x[508] + y[250]               scanning.py:26
-  ADD(x6, x16, 64);
-  AMX(1, x6); //  1096 ldy y5, [s+256]                              scanning.py:58
-  ADD(x13, x1, 128);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //  1099 ldx x7, [b+128]                              scanning.py:58
-  ADD(x8, x12, 458752);
-  AMX(14, x8); //  1139 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-  ADD(x5, x3, 192);
-  AMX(2, x5); //  1120 stx x0, [scratch+192]                        scanning.py:42
-  ADD(x14, x3, 1984);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //  1101 ldy y3, [scratch+1984]                       scanning.py:42
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x4b0, 16);
-  AMX(8, x10); //  1109 extrh y[256] = z[11]                         scanning.py:42
-  ADD(x15, x16, 128);
-  AMX(1, x15); //  1103 ldy y5, [s+320]                              scanning.py:58
-  ADD(x11, x9, 4194304);
-  AMX(8, x11); //  1110 extrh x[0] = z[9]                            scanning.py:42
-  ADD(x16, x13, -64);
-  AMX(0, x16); //  1105 ldx x7, [b+64]                               scanning.py:58
-  AMX(14, x8); //  1143 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-  ADD(x12, x3, 2112);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //  1107 ldx x7, [scratch+2112]                       scanning.py:42
-  MOVK(x7, 0xe0f6, 0);
-  AMX(18, x7); //  1147 vecint z[1] += x[504] + y[246]               scanning.py:26
-  ADD(x9, x12, -64);
-  AMX(0, x9); //  1109 ldx x7, [scratch+2048]                       scanning.py:42
-  ADD(x6, x3, 768);
-  MOVK(x6, 0x400, 48);
-  AMX(3, x6); //  1121 sty y4, [scratch+768]                        scanning.py:42
-  AMX(2, x3); //  1122 stx x0, [scratch]                            scanning.py:42
-  ADD(x13, x11, 4194304);
-  AMX(8, x13); //  1111 extrh x[0] = z[13]                           scanning.py:42
-  ADD(x5, x6, 1408);
-  AMX(1, x5); //  1111 ldy y4, [scratch+2176]                       scanning.py:42
-  MOVZ(x14, 0x1540, 0);
-  MOVK(x14, 0x4f0, 16);
-  AMX(8, x14); //  1112 extrh y[320] = z[15]                         scanning.py:42
-  ADD(x10, x7, -4036);
-  AMX(18, x10); //  1152 vecint z[1] += x[500] + y[306]               scanning.py:26
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x530, 16);
-  AMX(8, x15); //  1113 extrh y[256] = z[19]                         scanning.py:42
-  ADD(x11, x3, 512);
-  AMX(2, x11); //  1123 stx x0, [scratch+512]                        scanning.py:42
-  ADD(x16, x3, 1856);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  1114 ldy y3, [scratch+1856]                       scanning.py:42
-  ADD(x8, x13, 4194304);
-  AMX(8, x8); //  1115 extrh x[0] = z[17]                           scanning.py:42
-  ADD(x12, x12, 128);
-  AMX(0, x12); //  1116 ldx x7, [scratch+2240]                       scanning.py:42
-  MOVK(x7, 0xc0ee, 0);
-  AMX(18, x7); //  1157 vecint z[1] += x[496] + y[238]               scanning.py:26
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x550, 16);
-  AMX(8, x9); //  1118 extrh x[448] = z[21]                         scanning.py:42
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x570, 16);
-  AMX(8, x6); //  1119 extrh y[192] = z[23]                         scanning.py:42
-  ADD(x13, x7, -68);
-  ADD(x13, x13, -69632);
-  AMX(18, x13); //  1162 vecint z[1] += x[428] + y[170]               scanning.py:26
-  ADD(x5, x2, 384);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //  1124 ldy y2, [s+384]                              scanning.py:58
-  ADD(x14, x1, 0);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //  1126 ldx x6, [b]                                  scanning.py:56
-  MOVZ(x10, 0x80, 0);
-  MOVK(x10, 0x6, 16);
-  AMX(14, x10); //  1148 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-  ADD(x15, x14, 448);
-  AMX(0, x15); //  1128 ldx x6, [b+448]                              scanning.py:58
-  ADD(x11, x5, 64);
-  AMX(1, x11); //  1130 ldy y2, [s+448]                              scanning.py:58
-  ADD(x16, x10, 0);
-  MOVK(x16, 0x8000, 32);
-  AMX(20, x16); //  1153 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
-  ADD(x8, x14, 896);
-  AMX(0, x8); //  1132 ldx x6, [b+896]                              scanning.py:58
-  ADD(x12, x5, 128);
-  AMX(1, x12); //  1134 ldy y2, [s+512]                              scanning.py:56
-  AMX(14, x10); //  1158 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-  ADD(x7, x5, 192);
-  AMX(1, x7); //  1136 ldy y2, [s+576]                              scanning.py:58
-  ADD(x9, x14, 832);
-  AMX(0, x9); //  1138 ldx x6, [b+832]                              scanning.py:58
-  AMX(14, x10); //  1163 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-  ADD(x6, x14, 768);
-  AMX(0, x6); //  1140 ldx x6, [b+768]                              scanning.py:58
-  ADD(x13, x5, 256);
-  AMX(1, x13); //  1142 ldy y2, [s+640]                              scanning.py:58
-  AMX(14, x10); //  1167 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-  ADD(x5, x14, 704);
-  AMX(0, x5); //  1144 ldx x6, [b+704]                              scanning.py:58
-  ADD(x14, x7, 128);
-  AMX(1, x14); //  1146 ldy y2, [s+704]                              scanning.py:58
-  AMX(14, x10); //  1171 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-  ADD(x15, x7, 192);
-  AMX(1, x15); //  1148 ldy y2, [s+768]                              scanning.py:58
-  ADD(x11, x3, 384);
-  MOVK(x11, 0x300, 48);
-  AMX(3, x11); //  1150 sty y3, [scratch+384]                        scanning.py:42
-  ADD(x16, x3, 128);
-  MOVK(x16, 0x500, 48);
-  AMX(3, x16); //  1151 sty y5, [scratch+128]                        scanning.py:42
-  ADD(x8, x3, 256);
+  AMX(1, x13); //   426 ldy y6, [s+640]                              scanning.py:58
+  ADD(x8, x2, 832);
   MOVK(x8, 0x700, 48);
-  AMX(2, x8); //  1152 stx x7, [scratch+256]                        scanning.py:42
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x5b0, 16);
-  AMX(8, x12); //  1175 extrh y[192] = z[27]                         scanning.py:42
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x590, 16);
-  AMX(8, x7); //  1176 extrh x[448] = z[25]                         scanning.py:42
-  ADD(x9, x5, -64);
-  AMX(0, x9); //  1153 ldx x6, [b+640]                              scanning.py:58
-  AMX(14, x10); //  1177 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-  ADD(x6, x2, 832);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //  1155 ldy y5, [s+832]                              scanning.py:58
-  ADD(x13, x5, -128);
-  AMX(0, x13); //  1157 ldx x6, [b+576]                              scanning.py:58
-  ADD(x5, x10, 192);
-  AMX(14, x5); //  1181 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
-  ADD(x14, x8, 640);
-  AMX(2, x14); //  1189 stx x7, [scratch+896]                        scanning.py:42
-  ADD(x15, x3, 1728);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //  1159 ldx x6, [scratch+1728]                       scanning.py:42
-  ADD(x11, x3, 1600);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //  1161 ldy y2, [scratch+1600]                       scanning.py:42
-  MOVZ(x16, 0xa0a6, 0);
-  MOVK(x16, 0x16, 16);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  1188 vecint z[1] += x[424] + y[166]               scanning.py:26
-  ADD(x8, x7, 4194304);
-  AMX(8, x8); //  1185 extrh x[448] = z[29]                         scanning.py:42
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x5f0, 16);
-  AMX(8, x12); //  1186 extrh y[128] = z[31]                         scanning.py:42
-  ADD(x7, x15, -256);
-  AMX(0, x7); //  1163 ldx x6, [scratch+1472]                       scanning.py:42
-  MOVK(x16, 0x9062, 0);
-  AMX(18, x16); //  1201 vecint z[1] += x[420] + y[98]                scanning.py:26
-  ADD(x9, x3, 1344);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  1165 ldy y1, [scratch+1344]                       scanning.py:42
-  ADD(x10, x11, -448);
-  AMX(3, x10); //  1198 sty y2, [scratch+1152]                       scanning.py:42
-  ADD(x6, x12, 4194304);
-  AMX(8, x6); //  1187 extrh y[128] = z[35]                         scanning.py:42
-  ADD(x13, x2, 896);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //  1167 ldy y5, [s+896]                              scanning.py:58
-  ADD(x5, x11, -960);
-  AMX(3, x5); //  1199 sty y2, [scratch+640]                        scanning.py:42
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x610, 16);
-  AMX(8, x14); //  1189 extrh x[384] = z[33]                         scanning.py:42
-  ADD(x15, x15, -448);
-  AMX(2, x15); //  1202 stx x6, [scratch+1280]                       scanning.py:42
-  ADD(x11, x16, -4);
-  ADD(x11, x11, -69632);
-  AMX(18, x11); //  1206 vecint z[1] += x[352] + y[94]                scanning.py:26
-  ADD(x8, x2, 960);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //  1169 ldy y1, [s+960]                              scanning.py:58
-  ADD(x12, x1, 512);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //  1171 ldx x5, [b+512]                              scanning.py:56
-  MOVZ(x7, 0x140, 0);
-  MOVK(x7, 0x5, 16);
-  AMX(14, x7); //  1193 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  ADD(x16, x1, 960);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //  1173 ldx x6, [b+960]                              scanning.py:58
-  MOVZ(x9, 0x40, 0);
-  MOVK(x9, 0x6, 16);
+  AMX(1, x8); //   427 ldy y7, [s+832]                              scanning.py:58
+  MOVZ(x16, 0x180, 0);
+  MOVK(x16, 0x17, 16);
+  AMX(14, x16); //   476 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+  ADD(x5, x1, 512);
+  AMX(0, x5); //   429 ldx x0, [b+512]                              scanning.py:56
+  ADD(x7, x2, 704);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //   430 ldy y1, [s+704]                              scanning.py:58
+  ADD(x11, x1, 960);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //   431 ldx x7, [b+960]                              scanning.py:58
+  MOVZ(x14, 0x180, 0);
+  AMX(14, x14); //   480 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
+  ADD(x9, x12, -65536);
+  AMX(14, x9); //   484 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+  ADD(x6, x1, 896);
+  AMX(0, x6); //   437 ldx x0, [b+896]                              scanning.py:58
+  ADD(x15, x13, 128);
+  AMX(1, x15); //   438 ldy y6, [s+768]                              scanning.py:58
+  MOVK(x16, 0x8000, 32);
+  AMX(20, x16); //   488 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
+  MOVK(x9, 0x1c0, 0);
   MOVK(x9, 0x8000, 32);
-  AMX(20, x9); //  1197 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
-  ADD(x10, x12, 896);
-  AMX(0, x10); //  1175 ldx x5, [b+1408]                             scanning.py:58
-  ADD(x6, x13, 128);
-  AMX(1, x6); //  1177 ldy y5, [s+1024]                             scanning.py:56
-  AMX(14, x7); //  1202 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  ADD(x13, x3, 960);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //  1179 ldy y1, [scratch+960]                        scanning.py:42
-  ADD(x5, x14, 4194304);
-  AMX(8, x5); //  1190 extrh x[384] = z[37]                         scanning.py:42
-  MOVZ(x14, 0x1480, 0);
-  MOVK(x14, 0x670, 16);
-  AMX(8, x14); //  1191 extrh y[128] = z[39]                         scanning.py:42
-  ADD(x15, x3, 1216);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //  1181 ldx x5, [scratch+1216]                       scanning.py:42
-  MOVK(x11, 0x705a, 0);
-  AMX(18, x11); //  1211 vecint z[1] += x[348] + y[90]                scanning.py:26
-  ADD(x8, x12, 832);
-  AMX(0, x8); //  1183 ldx x5, [b+1344]                             scanning.py:58
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x6b0, 16);
-  AMX(8, x12); //  1192 extrh y[64] = z[43]                          scanning.py:42
-  ADD(x16, x6, 64);
-  AMX(1, x16); //  1185 ldy y5, [s+1088]                             scanning.py:58
-  AMX(14, x7); //  1207 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  ADD(x9, x6, 192);
-  AMX(1, x9); //  1187 ldy y5, [s+1216]                             scanning.py:58
-  ADD(x10, x13, 64);
-  AMX(3, x10); //  1205 sty y1, [scratch+1024]                       scanning.py:42
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x690, 16);
-  AMX(8, x6); //  1212 extrh x[320] = z[41]                         scanning.py:42
-  ADD(x13, x11, -68);
-  ADD(x13, x13, -69632);
-  AMX(18, x13); //  1224 vecint z[1] += x[280] + y[22]                scanning.py:26
-  ADD(x5, x1, 1280);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //  1190 ldx x4, [b+1280]                             scanning.py:58
-  ADD(x14, x2, 1152);
-  AMX(1, x14); //  1192 ldy y0, [s+1152]                             scanning.py:58
-  ADD(x15, x12, 4194304);
-  AMX(8, x15); //  1213 extrh y[64] = z[47]                          scanning.py:42
-  MOVZ(x11, 0x4, 16);
-  AMX(14, x11); //  1214 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  ADD(x8, x3, 832);
-  AMX(1, x8); //  1194 ldy y0, [scratch+832]                        scanning.py:42
-  ADD(x12, x5, -64);
-  AMX(0, x12); //  1196 ldx x4, [b+1216]                             scanning.py:58
-  ADD(x16, x11, 320);
-  AMX(14, x16); //  1218 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x6d0, 16);
-  AMX(8, x7); //  1222 extrh x[256] = z[45]                         scanning.py:42
-  ADD(x9, x13, -4);
-  ADD(x9, x9, -69632);
-  AMX(18, x9); //  1234 vecint z[1] += x[212] + y[18]                scanning.py:26
-  MOVZ(x10, 0x1400, 0);
-  MOVK(x10, 0x730, 16);
-  AMX(8, x10); //  1223 extrh y[0] = z[51]                           scanning.py:42
-  ADD(x6, x3, 1664);
-  AMX(3, x6); //  1235 sty y0, [scratch+1664]                       scanning.py:42
-  ADD(x13, x2, 1280);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //  1200 ldy y5, [s+1280]                             scanning.py:58
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x710, 16);
-  AMX(8, x5); //  1225 extrh x[192] = z[49]                         scanning.py:42
-  ADD(x14, x9, -3652);
-  ADD(x14, x14, -65536);
-  AMX(18, x14); //  1239 vecint z[1] += x[144] + y[462]               scanning.py:26
-  ADD(x15, x3, 576);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //  1203 ldy y7, [scratch+576]                        scanning.py:42
-  ADD(x11, x10, 4194304);
-  AMX(8, x11); //  1226 extrh y[0] = z[55]                           scanning.py:42
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x750, 16);
-  AMX(8, x8); //  1227 extrh x[128] = z[53]                         scanning.py:42
-  ADD(x12, x9, -3656);
-  ADD(x12, x12, -135168);
-  AMX(18, x12); //  1244 vecint z[1] += x[76] + y[458]                scanning.py:26
-  ADD(x16, x2, 1344);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //  1206 ldy y7, [s+1344]                             scanning.py:58
+  AMX(20, x9); //   492 matint z[1::2] -= x[0] (*) y[448]            scanning.py:60
+  ADD(x10, x12, -655360);
+  MOVK(x10, 0x8000, 32);
+  AMX(20, x10); //   496 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
+  ADD(x13, x11, -128);
+  AMX(0, x13); //   449 ldx x7, [b+832]                              scanning.py:58
+  MOVK(x14, 0x8000, 32);
+  AMX(20, x14); //   500 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
+  ADD(x8, x15, 128);
+  AMX(1, x8); //   453 ldy y6, [s+896]                              scanning.py:58
+  ADD(x5, x2, 1024);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //   454 ldy y5, [s+1024]                             scanning.py:56
+  ADD(x7, x1, 768);
+  AMX(0, x7); //   455 ldx x0, [b+768]                              scanning.py:58
+  ADD(x11, x10, 384);
+  AMX(20, x11); //   504 matint z[0::2] -= x[448] (*) y[448]          scanning.py:60
+  AMX(20, x14); //   508 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
+  ADD(x6, x2, 1088);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //   461 ldy y1, [s+1088]                             scanning.py:58
+  AMX(20, x16); //   512 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
+  ADD(x15, x15, 384);
+  AMX(1, x15); //   465 ldy y6, [s+1152]                             scanning.py:58
+  ADD(x9, x13, 384);
+  AMX(0, x9); //   466 ldx x7, [b+1216]                             scanning.py:58
+  ADD(x10, x14, 3840);
+  ADD(x10, x10, 1044480);
+  AMX(20, x10); //   516 matint z[1::2] -= x[0] (*) y[128]            scanning.py:60
+  ADD(x13, x1, 1088);
+  AMX(0, x13); //   469 ldx x0, [b+1088]                             scanning.py:58
+  MOVZ(x8, 0x140, 0);
+  MOVK(x8, 0x17, 16);
+  AMX(14, x8); //   520 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
+  ADD(x5, x10, -983040);
+  AMX(20, x5); //   524 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
   ADD(x7, x1, 1152);
   MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  1208 ldx x1, [b+1152]                             scanning.py:58
-  MOVZ(x9, 0x140, 0);
-  MOVK(x9, 0x1, 16);
-  AMX(14, x9); //  1230 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x10, x3, 1408);
-  MOVK(x10, 0x200, 48);
-  AMX(2, x10); //  1240 stx x2, [scratch+1408]                       scanning.py:42
-  ADD(x6, x1, 1088);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //  1210 ldx x2, [b+1088]                             scanning.py:58
-  ADD(x13, x13, 128);
-  AMX(1, x13); //  1212 ldy y5, [s+1408]                             scanning.py:58
-  ADD(x5, x3, 704);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //  1214 ldx x1, [scratch+704]                        scanning.py:42
-  MOVZ(x14, 0x1c0, 0);
-  MOVK(x14, 0x2, 16);
-  AMX(14, x14); //  1235 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
-  ADD(x15, x6, -64);
-  AMX(0, x15); //  1216 ldx x2, [b+1024]                             scanning.py:56
-  ADD(x11, x9, 65536);
-  AMX(14, x11); //  1240 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  MOVZ(x8, 0x15c0, 0);
-  MOVK(x8, 0x7b0, 16);
-  AMX(8, x8); //  1228 extrh y[448] = z[59]                         scanning.py:42
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x790, 16);
-  AMX(8, x12); //  1229 extrh x[128] = z[57]                         scanning.py:42
-  MOVZ(x16, 0x2186, 0);
-  MOVK(x16, 0x11, 16);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  1249 vecint z[1] += x[72] + y[390]                scanning.py:26
-  ADD(x7, x7, 320);
-  AMX(0, x7); //  1218 ldx x1, [b+1472]                             scanning.py:58
-  ADD(x10, x13, 64);
-  AMX(1, x10); //  1220 ldy y5, [s+1472]                             scanning.py:58
-  ADD(x6, x9, 0);
-  MOVK(x6, 0x8000, 32);
-  AMX(20, x6); //  1245 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
-  ADD(x13, x3, 320);
+  AMX(0, x7); //   477 ldx x1, [b+1152]                             scanning.py:58
+  ADD(x11, x8, -1441792);
+  AMX(14, x11); //   528 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+  MOVZ(x14, 0x40, 0);
+  AMX(14, x14); //   532 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
+  AMX(14, x12); //   536 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  ADD(x6, x7, -128);
+  AMX(0, x6); //   489 ldx x1, [b+1024]                             scanning.py:56
+  ADD(x16, x11, 64);
+  AMX(14, x16); //   540 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
+  ADD(x15, x16, 983040);
+  AMX(14, x15); //   544 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
+  ADD(x9, x1, 1472);
+  AMX(0, x9); //   497 ldx x0, [b+1472]                             scanning.py:58
+  ADD(x13, x2, 1344);
   MOVK(x13, 0x500, 48);
-  AMX(1, x13); //  1222 ldy y5, [scratch+320]                        scanning.py:42
-  ADD(x5, x3, 1536);
-  MOVK(x5, 0x200, 48);
-  AMX(2, x5); //  1241 stx x2, [scratch+1536]                       scanning.py:42
-  MOVZ(x14, 0x1580, 0);
-  MOVK(x14, 0x7f0, 16);
-  AMX(8, x14); //  1250 extrh y[384] = z[63]                         scanning.py:42
-  ADD(x15, x3, 1088);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //  1224 ldx x1, [scratch+1088]                       scanning.py:42
-  ADD(x11, x12, 4194304);
-  AMX(8, x11); //  1251 extrh x[128] = z[61]                         scanning.py:42
-  MOVK(x16, 0x1142, 0);
-  AMX(18, x16); //  1264 vecint z[1] += x[68] + y[322]                scanning.py:26
-  ADD(x8, x10, 64);
-  AMX(1, x8); //  1227 ldy y5, [s+1536]                             scanning.py:56
-  ADD(x12, x7, 448);
-  AMX(0, x12); //  1229 ldx x1, [b+1920]                             scanning.py:58
-  AMX(14, x9); //  1252 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x7, x7, 384);
-  AMX(0, x7); //  1231 ldx x1, [b+1856]                             scanning.py:58
-  ADD(x10, x10, 128);
-  AMX(1, x10); //  1233 ldy y5, [s+1600]                             scanning.py:58
-  AMX(14, x9); //  1256 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x6, x7, -64);
-  AMX(0, x6); //  1236 ldx x1, [b+1792]                             scanning.py:58
-  ADD(x13, x8, 128);
-  AMX(1, x13); //  1238 ldy y5, [s+1664]                             scanning.py:58
-  AMX(14, x9); //  1260 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x5, x8, 192);
-  AMX(1, x5); //  1242 ldy y5, [s+1728]                             scanning.py:58
-  ADD(x14, x7, -128);
-  AMX(0, x14); //  1244 ldx x1, [b+1728]                             scanning.py:58
-  AMX(14, x9); //  1266 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x15, x8, 256);
-  AMX(1, x15); //  1246 ldy y5, [s+1792]                             scanning.py:58
-  ADD(x11, x7, -192);
-  AMX(0, x11); //  1248 ldx x1, [b+1664]                             scanning.py:58
-  AMX(14, x9); //  1270 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x16, x8, 320);
-  AMX(1, x16); //  1250 ldy y5, [s+1856]                             scanning.py:58
-  ADD(x8, x7, -256);
-  AMX(0, x8); //  1252 ldx x1, [b+1600]                             scanning.py:58
-  AMX(14, x9); //  1274 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x12, x0, 320);
-  MOVK(x12, 0x100, 48);
-  AMX(5, x12); //  1278 stz z1, [out+320]                            scanning.py:37
-  ADD(x7, x10, -1600);
-  AMX(1, x7); //  1254 ldy y5, [s]                                  scanning.py:56
-  ADD(x10, x6, -1344);
-  AMX(0, x10); //  1256 ldx x1, [b+448]                              scanning.py:58
-  MOVK(x9, 0x811, 16);
-  AMX(14, x9); //  1279 mac16 z[1::2] = x[64] (*) y[320]             scanning.py:56
-  ADD(x6, x6, -1408);
-  AMX(0, x6); //  1258 ldx x1, [b+384]                              scanning.py:58
-  ADD(x13, x5, -1664);
-  AMX(1, x13); //  1260 ldy y5, [s+64]                               scanning.py:58
-  MOVK(x9, 0x11, 16);
-  AMX(14, x9); //  1283 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x5, x5, -1600);
-  AMX(1, x5); //  1262 ldy y5, [s+128]                              scanning.py:58
-  ADD(x14, x8, -1280);
-  AMX(0, x14); //  1264 ldx x1, [b+320]                              scanning.py:58
-  AMX(14, x9); //  1287 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x15, x8, -1344);
-  AMX(0, x15); //  1266 ldx x1, [b+256]                              scanning.py:58
-  ADD(x11, x7, 192);
-  AMX(1, x11); //  1268 ldy y5, [s+192]                              scanning.py:58
-  AMX(14, x9); //  1291 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x16, x8, -1408);
-  AMX(0, x16); //  1270 ldx x1, [b+192]                              scanning.py:58
-  ADD(x8, x7, 256);
-  AMX(1, x8); //  1272 ldy y5, [s+256]                              scanning.py:58
-  AMX(14, x9); //  1295 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x12, x6, -256);
-  AMX(0, x12); //  1274 ldx x1, [b+128]                              scanning.py:58
-  ADD(x7, x7, 320);
-  AMX(1, x7); //  1276 ldy y5, [s+320]                              scanning.py:58
-  AMX(14, x9); //  1299 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x10, x6, -320);
-  AMX(0, x10); //  1278 ldx x1, [b+64]                               scanning.py:58
-  ADD(x6, x5, 256);
-  AMX(1, x6); //  1280 ldy y5, [s+384]                              scanning.py:58
-  AMX(14, x9); //  1303 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x13, x14, -320);
-  AMX(0, x13); //  1282 ldx x1, [b]                                  scanning.py:56
-  ADD(x5, x5, 320);
-  AMX(1, x5); //  1284 ldy y5, [s+448]                              scanning.py:58
-  AMX(14, x9); //  1307 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x14, x7, 192);
-  AMX(1, x14); //  1286 ldy y5, [s+512]                              scanning.py:56
-  ADD(x15, x15, 704);
-  AMX(0, x15); //  1288 ldx x1, [b+960]                              scanning.py:58
-  AMX(14, x9); //  1311 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x11, x16, 1344);
-  AMX(0, x11); //  1290 ldx x1, [b+1536]                             scanning.py:56
-  ADD(x16, x7, 1600);
-  AMX(1, x16); //  1292 ldy y5, [s+1920]                             scanning.py:58
-  ADD(x8, x9, -1048576);
-  AMX(14, x8); //  1315 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x12, x10, 1920);
-  AMX(0, x12); //  1294 ldx x1, [b+1984]                             scanning.py:58
-  ADD(x7, x7, 1664);
-  AMX(1, x7); //  1296 ldy y5, [s+1984]                             scanning.py:58
-  MOVK(x8, 0x8000, 32);
-  AMX(20, x8); //  1319 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
-  ADD(x10, x10, 832);
-  AMX(0, x10); //  1298 ldx x1, [b+896]                              scanning.py:58
-  ADD(x6, x5, 128);
-  AMX(1, x6); //  1300 ldy y5, [s+576]                              scanning.py:58
-  AMX(14, x9); //  1323 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x13, x11, -704);
-  AMX(0, x13); //  1302 ldx x1, [b+832]                              scanning.py:58
-  ADD(x5, x5, 192);
-  AMX(1, x5); //  1304 ldy y5, [s+640]                              scanning.py:58
-  AMX(14, x9); //  1327 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x14, x7, -1280);
-  AMX(1, x14); //  1306 ldy y5, [s+704]                              scanning.py:58
-  ADD(x15, x11, -768);
-  AMX(0, x15); //  1308 ldx x1, [b+768]                              scanning.py:58
-  AMX(14, x9); //  1331 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x11, x3, 1792);
-  MOVK(x11, 0x200, 48);
-  AMX(2, x11); //  1310 stx x2, [scratch+1792]                       scanning.py:42
-  ADD(x16, x10, -192);
-  AMX(0, x16); //  1311 ldx x1, [b+704]                              scanning.py:58
-  ADD(x12, x1, 576);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  1313 ldx x2, [b+576]                              scanning.py:58
-  ADD(x7, x7, -1216);
-  AMX(1, x7); //  1315 ldy y5, [s+768]                              scanning.py:58
-  AMX(14, x9); //  1337 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x8, x10, -256);
-  AMX(0, x8); //  1317 ldx x1, [b+640]                              scanning.py:58
-  ADD(x10, x3, 2112);
-  MOVK(x10, 0x600, 48);
-  AMX(3, x10); //  1319 sty y6, [scratch+2112]                       scanning.py:42
-  ADD(x6, x5, 192);
-  AMX(1, x6); //  1320 ldy y5, [s+832]                              scanning.py:58
-  ADD(x13, x2, 896);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //  1322 ldy y6, [s+896]                              scanning.py:58
-  AMX(14, x9); //  1342 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  MOVZ(x5, 0x180, 0);
-  MOVK(x5, 0x12, 16);
-  AMX(14, x5); //  1346 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  ADD(x14, x13, 128);
-  AMX(1, x14); //  1324 ldy y6, [s+1024]                             scanning.py:56
-  ADD(x15, x12, 896);
-  AMX(0, x15); //  1326 ldx x2, [b+1472]                             scanning.py:58
-  ADD(x11, x7, 192);
-  AMX(1, x11); //  1328 ldy y5, [s+960]                              scanning.py:58
-  ADD(x16, x8, -128);
-  AMX(0, x16); //  1330 ldx x1, [b+512]                              scanning.py:56
-  AMX(14, x9); //  1352 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x12, x8, 768);
-  AMX(0, x12); //  1332 ldx x1, [b+1408]                             scanning.py:58
-  AMX(14, x5); //  1356 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  ADD(x7, x13, 256);
-  AMX(1, x7); //  1334 ldy y6, [s+1152]                             scanning.py:58
-  ADD(x8, x6, 256);
-  AMX(1, x8); //  1336 ldy y5, [s+1088]                             scanning.py:58
-  AMX(14, x9); //  1360 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x10, x15, -128);
-  AMX(0, x10); //  1338 ldx x2, [b+1344]                             scanning.py:58
-  AMX(14, x5); //  1364 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  ADD(x6, x12, -128);
-  AMX(0, x6); //  1340 ldx x1, [b+1280]                             scanning.py:58
-  ADD(x13, x11, 256);
-  AMX(1, x13); //  1342 ldy y5, [s+1216]                             scanning.py:58
-  AMX(14, x9); //  1368 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x14, x11, 320);
-  AMX(1, x14); //  1344 ldy y5, [s+1280]                             scanning.py:58
-  ADD(x15, x12, -192);
-  AMX(0, x15); //  1346 ldx x1, [b+1216]                             scanning.py:58
-  AMX(14, x9); //  1372 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x11, x7, 192);
-  AMX(1, x11); //  1348 ldy y6, [s+1344]                             scanning.py:58
-  ADD(x16, x12, -256);
-  AMX(0, x16); //  1350 ldx x1, [b+1152]                             scanning.py:58
-  ADD(x12, x5, -65536);
-  AMX(14, x12); //  1376 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x420, 16);
-  AMX(8, x7); //  1335 extrh x[128] = z[2]                          scanning.py:42
-  ADD(x8, x3, 1920);
+  AMX(1, x13); //   498 ldy y5, [s+1344]                             scanning.py:58
+  ADD(x8, x2, 1280);
   MOVK(x8, 0x200, 48);
-  AMX(2, x8); //  1352 stx x2, [scratch+1920]                       scanning.py:42
-  ADD(x10, x6, -192);
-  AMX(0, x10); //  1353 ldx x1, [b+1088]                             scanning.py:58
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x460, 16);
-  AMX(8, x5); //  1336 extrh y[384] = z[6]                          scanning.py:42
-  ADD(x6, x13, 192);
-  AMX(1, x6); //  1355 ldy y5, [s+1408]                             scanning.py:58
-  AMX(14, x9); //  1380 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x13, x3, 448);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  1357 ldx x1, [scratch+448]                        scanning.py:42
-  MOVZ(x14, 0xf800, 0);
-  MOVK(x14, 0x1, 16);
+  AMX(1, x8); //   499 ldy y2, [s+1280]                             scanning.py:58
+  ADD(x7, x2, 1472);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //   500 ldy y6, [s+1472]                             scanning.py:58
+  ADD(x11, x2, 1216);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //   501 ldy y1, [s+1216]                             scanning.py:58
+  AMX(14, x12); //   548 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  AMX(20, x10); //   552 matint z[1::2] -= x[0] (*) y[128]            scanning.py:60
+  ADD(x14, x6, 384);
+  AMX(0, x14); //   505 ldx x1, [b+1408]                             scanning.py:58
+  MOVZ(x6, 0x40, 0);
+  MOVK(x6, 0x8000, 32);
+  AMX(20, x6); //   556 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
+  AMX(20, x5); //   560 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
+  ADD(x16, x1, 1344);
+  AMX(0, x16); //   513 ldx x0, [b+1344]                             scanning.py:58
+  ADD(x15, x6, 256);
+  ADD(x15, x15, 1114112);
+  AMX(20, x15); //   564 matint z[1::2] -= x[64] (*) y[320]           scanning.py:60
+  ADD(x9, x2, 1408);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   517 ldy y7, [s+1408]                             scanning.py:58
+  ADD(x13, x11, 320);
+  AMX(1, x13); //   518 ldy y1, [s+1536]                             scanning.py:56
+  ADD(x8, x10, 320);
+  AMX(20, x8); //   568 matint z[1::2] -= x[0] (*) y[448]            scanning.py:60
+  ADD(x7, x6, 256);
+  AMX(20, x7); //   572 matint z[0::2] -= x[0] (*) y[320]            scanning.py:60
+  ADD(x11, x2, 1984);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //   525 ldy y5, [s+1984]                             scanning.py:58
+  ADD(x12, x14, -128);
+  AMX(0, x12); //   526 ldx x1, [b+1280]                             scanning.py:58
+  ADD(x10, x2, 1600);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //   527 ldy y2, [s+1600]                             scanning.py:58
+  ADD(x14, x5, 320);
+  AMX(20, x14); //   576 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
+  ADD(x6, x6, 320);
+  ADD(x6, x6, 458752);
+  AMX(20, x6); //   580 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+  ADD(x5, x1, 1728);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //   533 ldx x7, [b+1728]                             scanning.py:58
+  MOVZ(x16, 0x40, 0);
+  MOVK(x16, 0x3, 16);
+  AMX(14, x16); //   584 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
+  ADD(x15, x6, 655360);
+  AMX(20, x15); //   588 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
+  ADD(x9, x1, 1600);
+  AMX(0, x9); //   541 ldx x0, [b+1600]                             scanning.py:58
+  ADD(x13, x16, 1310720);
+  AMX(14, x13); //   592 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
+  MOVZ(x8, 0x80, 0);
+  MOVK(x8, 0x13, 16);
+  AMX(14, x8); //   596 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
+  MOVZ(x7, 0x80, 0);
+  AMX(14, x7); //   600 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
+  ADD(x11, x10, 320);
+  AMX(1, x11); //   553 ldy y2, [s+1920]                             scanning.py:58
+  ADD(x12, x12, 256);
+  AMX(0, x12); //   554 ldx x1, [b+1536]                             scanning.py:56
+  ADD(x10, x2, 1664);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //   555 ldy y1, [s+1664]                             scanning.py:58
+  ADD(x14, x16, 851968);
+  AMX(14, x14); //   604 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+  ADD(x6, x2, 1728);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //   557 ldy y7, [s+1728]                             scanning.py:58
+  ADD(x5, x2, 1792);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //   558 ldy y6, [s+1792]                             scanning.py:58
+  ADD(x16, x16, -131072);
+  AMX(14, x16); //   608 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  ADD(x15, x1, 1984);
+  AMX(0, x15); //   561 ldx x0, [b+1984]                             scanning.py:58
+  MOVZ(x9, 0x1c0, 0);
+  MOVK(x9, 0x8000, 32);
+  AMX(20, x9); //   612 matint z[0::2] -= x[0] (*) y[448]            scanning.py:60
+  ADD(x13, x1, 1920);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //   565 ldx x3, [b+1920]                             scanning.py:58
+  ADD(x8, x9, 4032);
+  ADD(x8, x8, 192512);
+  AMX(20, x8); //   616 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+  MOVZ(x7, 0x1c0, 0);
+  MOVK(x7, 0x11, 16);
+  AMX(14, x7); //   620 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
+  ADD(x11, x8, 851968);
+  AMX(20, x11); //   624 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
+  ADD(x12, x1, 1856);
+  AMX(0, x12); //   577 ldx x0, [b+1856]                             scanning.py:58
+  ADD(x10, x5, 64);
+  AMX(1, x10); //   578 ldy y6, [s+1856]                             scanning.py:58
+  ADD(x14, x8, 1048576);
+  AMX(20, x14); //   628 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
+  ADD(x6, x13, -128);
+  AMX(0, x6); //   581 ldx x3, [b+1792]                             scanning.py:58
+  ADD(x5, x9, -64);
+  AMX(20, x5); //   632 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
+  ADD(x16, x8, -256);
+  AMX(20, x16); //   636 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+  ADD(x15, x9, 3968);
+  ADD(x15, x15, 454656);
+  AMX(20, x15); //   640 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
+  ADD(x9, x11, -256);
+  AMX(20, x9); //   644 matint z[1::2] -= x[0] (*) y[128]            scanning.py:60
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x420, 16);
+  AMX(8, x13); //   652 extrh x[0] = z[2]                            scanning.py:42
+  ADD(x8, x15, 786432);
+  AMX(20, x8); //   648 matint z[1::2] -= x[192] (*) y[320]          scanning.py:60
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x430, 16);
+  AMX(8, x7); //   658 extrh x[64] = z[3]                           scanning.py:42
+  MOVK(x11, 0xf800, 0);
+  MOVK(x11, 0x5, 32);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //   674 vecint z[1] += x[62] + 0                     scanning.py:23
+  ADD(x12, x3, 1856);
+  MOVK(x12, 0x100, 48);
+  AMX(2, x12); //   674 stx x1, [scratch+1856]                       scanning.py:42
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x460, 16);
+  AMX(8, x10); //   653 extrh y[384] = z[6]                          scanning.py:42
+  ADD(x14, x3, 0);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //   617 ldx x7, [scratch]                            scanning.py:32
+  ADD(x6, x3, 256);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //   618 ldy y5, [scratch+256]                        scanning.py:32
+  ADD(x5, x11, -589824);
+  AMX(18, x5); //   668 vecint z[0] += x[510] + 0                    scanning.py:23
+  ADD(x16, x13, 2097152);
+  AMX(8, x16); //   654 extrh x[0] = z[4]                            scanning.py:42
+  ADD(x15, x14, 128);
+  AMX(0, x15); //   625 ldx x7, [scratch+128]                        scanning.py:32
+  ADD(x9, x7, 2097152);
+  AMX(8, x9); //   659 extrh x[64] = z[5]                           scanning.py:42
+  ADD(x13, x12, -128);
+  AMX(2, x13); //   675 stx x1, [scratch+1728]                       scanning.py:42
+  MOVK(x5, 0xf17a, 0);
+  MOVK(x5, 0x0, 32);
+  AMX(18, x5); //   672 vecint z[0] += x[508] + y[378]               scanning.py:26
+  ADD(x8, x6, 256);
+  AMX(1, x8); //   633 ldy y5, [scratch+512]                        scanning.py:32
+  ADD(x7, x14, 384);
+  AMX(0, x7); //   634 ldx x7, [scratch+384]                        scanning.py:32
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x470, 16);
+  AMX(8, x11); //   660 extrh y[448] = z[7]                          scanning.py:42
+  ADD(x12, x14, 1600);
+  AMX(3, x12); //   676 sty y7, [scratch+1600]                       scanning.py:42
+  ADD(x10, x5, 64);
+  ADD(x10, x10, 589824);
+  AMX(18, x10); //   678 vecint z[1] += x[60] + y[442]                scanning.py:26
+  ADD(x14, x11, 4194304);
+  AMX(8, x14); //   661 extrh y[448] = z[11]                         scanning.py:42
+  ADD(x6, x9, 4194304);
+  AMX(8, x6); //   662 extrh x[64] = z[9]                           scanning.py:42
+  ADD(x16, x16, 4194304);
+  AMX(8, x16); //   655 extrh x[0] = z[8]                            scanning.py:42
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x4a0, 16);
+  AMX(8, x15); //   656 extrh y[384] = z[10]                         scanning.py:42
+  MOVK(x10, 0xe1b6, 0);
+  AMX(18, x10); //   682 vecint z[1] += x[56] + y[438]                scanning.py:26
+  MOVK(x5, 0xe176, 0);
+  AMX(18, x5); //   676 vecint z[0] += x[504] + y[374]               scanning.py:26
+  ADD(x9, x16, 4194304);
+  AMX(8, x9); //   657 extrh x[0] = z[12]                           scanning.py:42
+  ADD(x13, x15, 4194304);
+  AMX(8, x13); //   663 extrh y[384] = z[14]                         scanning.py:42
+  ADD(x8, x7, 960);
+  AMX(3, x8); //   677 sty y7, [scratch+1344]                       scanning.py:42
+  ADD(x7, x11, 8388608);
+  AMX(8, x7); //   664 extrh y[448] = z[15]                         scanning.py:42
+  ADD(x11, x3, 1472);
+  MOVK(x11, 0x100, 48);
+  AMX(2, x11); //   678 stx x1, [scratch+1472]                       scanning.py:42
+  ADD(x12, x6, 4194304);
+  AMX(8, x12); //   665 extrh x[64] = z[13]                          scanning.py:42
+  MOVK(x10, 0xd1b2, 0);
+  AMX(18, x10); //   686 vecint z[1] += x[52] + y[434]                scanning.py:26
+  ADD(x14, x11, -256);
+  AMX(2, x14); //   681 stx x1, [scratch+1216]                       scanning.py:42
+  ADD(x6, x6, 8388608);
+  AMX(8, x6); //   666 extrh x[64] = z[17]                          scanning.py:42
+  ADD(x16, x8, -704);
+  AMX(0, x16); //   662 ldx x7, [scratch+640]                        scanning.py:32
+  ADD(x15, x3, 768);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //   663 ldy y5, [scratch+768]                        scanning.py:32
+  MOVK(x5, 0xd172, 0);
+  AMX(18, x5); //   680 vecint z[0] += x[500] + y[370]               scanning.py:26
+  ADD(x9, x8, -448);
+  AMX(0, x9); //   664 ldx x7, [scratch+896]                        scanning.py:32
+  ADD(x13, x8, -256);
+  AMX(3, x13); //   680 sty y7, [scratch+1088]                       scanning.py:42
+  ADD(x8, x15, 256);
+  AMX(1, x8); //   665 ldy y5, [scratch+1024]                       scanning.py:32
+  ADD(x7, x7, 4194304);
+  AMX(8, x7); //   667 extrh y[448] = z[19]                         scanning.py:42
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x500, 16);
+  AMX(8, x11); //   669 extrh x[0] = z[16]                           scanning.py:42
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x520, 16);
+  AMX(8, x12); //   670 extrh y[384] = z[18]                         scanning.py:42
+  MOVK(x5, 0xc16e, 0);
+  AMX(18, x5); //   687 vecint z[0] += x[496] + y[366]               scanning.py:26
+  MOVK(x10, 0xc1ae, 0);
+  AMX(18, x10); //   690 vecint z[1] += x[48] + y[430]                scanning.py:26
+  ADD(x14, x12, 4194304);
+  AMX(8, x14); //   671 extrh y[384] = z[22]                         scanning.py:42
+  ADD(x6, x9, -64);
+  AMX(3, x6); //   683 sty y7, [scratch+832]                        scanning.py:42
+  ADD(x16, x3, 960);
+  MOVK(x16, 0x100, 48);
+  AMX(2, x16); //   682 stx x1, [scratch+960]                        scanning.py:42
+  ADD(x15, x15, 512);
+  AMX(1, x15); //   669 ldy y5, [scratch+1280]                       scanning.py:32
+  ADD(x9, x11, 4194304);
+  AMX(8, x9); //   673 extrh x[0] = z[20]                           scanning.py:42
+  ADD(x13, x13, 64);
+  AMX(0, x13); //   670 ldx x7, [scratch+1152]                       scanning.py:32
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x550, 16);
+  AMX(8, x8); //   675 extrh x[64] = z[21]                          scanning.py:42
+  ADD(x7, x16, -256);
+  AMX(2, x7); //   691 stx x1, [scratch+704]                        scanning.py:42
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x570, 16);
+  AMX(8, x11); //   677 extrh y[448] = z[23]                         scanning.py:42
+  MOVK(x10, 0xb1aa, 0);
+  AMX(18, x10); //   694 vecint z[1] += x[44] + y[426]                scanning.py:26
+  ADD(x12, x8, 4194304);
+  AMX(8, x12); //   679 extrh x[64] = z[25]                          scanning.py:42
+  MOVK(x5, 0xb16a, 0);
+  AMX(18, x5); //   691 vecint z[0] += x[492] + y[362]               scanning.py:26
+  ADD(x14, x14, 4194304);
+  AMX(8, x14); //   681 extrh y[384] = z[26]                         scanning.py:42
+  ADD(x6, x9, 4194304);
+  AMX(8, x6); //   683 extrh x[0] = z[24]                           scanning.py:42
+  ADD(x16, x13, -576);
+  AMX(3, x16); //   693 sty y7, [scratch+576]                        scanning.py:42
+  ADD(x15, x11, 4194304);
+  AMX(8, x15); //   684 extrh y[448] = z[27]                         scanning.py:42
+  MOVK(x10, 0xa1a6, 0);
+  AMX(18, x10); //   700 vecint z[1] += x[40] + y[422]                scanning.py:26
+  ADD(x9, x13, 256);
+  AMX(0, x9); //   679 ldx x7, [scratch+1408]                       scanning.py:32
+  ADD(x13, x3, 1536);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //   680 ldy y5, [scratch+1536]                       scanning.py:32
+  MOVK(x5, 0xa166, 0);
+  AMX(18, x5); //   699 vecint z[0] += x[488] + y[358]               scanning.py:26
+  ADD(x8, x6, 4194304);
+  AMX(8, x8); //   685 extrh x[0] = z[28]                           scanning.py:42
+  ADD(x7, x7, -256);
+  AMX(2, x7); //   695 stx x1, [scratch+448]                        scanning.py:42
+  ADD(x11, x9, -1088);
+  AMX(3, x11); //   700 sty y7, [scratch+320]                        scanning.py:42
+  ADD(x12, x15, 4194304);
+  AMX(8, x12); //   688 extrh y[448] = z[31]                         scanning.py:42
+  ADD(x14, x9, -1344);
+  AMX(3, x14); //   704 sty y7, [scratch+64]                         scanning.py:42
+  ADD(x6, x9, 256);
+  AMX(0, x6); //   683 ldx x7, [scratch+1664]                       scanning.py:32
+  ADD(x16, x13, 256);
+  AMX(1, x16); //   684 ldy y5, [scratch+1792]                       scanning.py:32
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x5e0, 16);
+  AMX(8, x15); //   689 extrh y[384] = z[30]                         scanning.py:42
+  MOVK(x5, 0x9162, 0);
+  AMX(18, x5); //   705 vecint z[0] += x[484] + y[354]               scanning.py:26
+  ADD(x10, x9, 512);
+  AMX(0, x10); //   685 ldx x7, [scratch+1920]                       scanning.py:32
+  ADD(x9, x13, 448);
+  AMX(1, x9); //   686 ldy y5, [scratch+1984]                       scanning.py:32
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x5d0, 16);
+  AMX(8, x13); //   692 extrh x[64] = z[29]                          scanning.py:42
+  ADD(x8, x7, -256);
+  AMX(2, x8); //   708 stx x1, [scratch+192]                        scanning.py:42
+  ADD(x7, x5, 64);
+  ADD(x7, x7, 589824);
+  AMX(18, x7); //   708 vecint z[1] += x[36] + y[418]                scanning.py:26
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x600, 16);
+  AMX(8, x11); //   693 extrh x[0] = z[32]                           scanning.py:42
+  ADD(x12, x13, 4194304);
+  AMX(8, x12); //   695 extrh x[64] = z[33]                          scanning.py:42
+  ADD(x14, x8, -192);
+  AMX(2, x14); //   711 stx x1, [scratch]                            scanning.py:42
+  ADD(x6, x15, 4194304);
+  AMX(8, x6); //   696 extrh y[384] = z[34]                         scanning.py:42
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x630, 16);
+  AMX(8, x16); //   697 extrh y[448] = z[35]                         scanning.py:42
+  ADD(x15, x10, -1792);
+  AMX(3, x15); //   713 sty y7, [scratch+128]                        scanning.py:42
+  MOVK(x5, 0x815e, 0);
+  AMX(18, x5); //   712 vecint z[0] += x[480] + y[350]               scanning.py:26
+  ADD(x10, x9, 128);
+  AMX(1, x10); //   691 ldy y5, [scratch+2112]                       scanning.py:32
+  ADD(x9, x15, 1920);
+  AMX(0, x9); //   692 ldx x7, [scratch+2048]                       scanning.py:32
+  MOVK(x7, 0x819e, 0);
+  AMX(18, x7); //   713 vecint z[1] += x[32] + y[414]                scanning.py:26
+  ADD(x13, x11, 4194304);
+  AMX(8, x13); //   698 extrh x[0] = z[36]                           scanning.py:42
+  ADD(x8, x6, 4194304);
+  AMX(8, x8); //   701 extrh y[384] = z[38]                         scanning.py:42
+  MOVK(x5, 0x715a, 0);
+  AMX(18, x5); //   717 vecint z[0] += x[476] + y[346]               scanning.py:26
+  ADD(x11, x10, 128);
+  AMX(1, x11); //   695 ldy y5, [scratch+2240]                       scanning.py:32
+  ADD(x12, x16, 4194304);
+  AMX(8, x12); //   702 extrh y[448] = z[39]                         scanning.py:42
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x650, 16);
+  AMX(8, x14); //   703 extrh x[64] = z[37]                          scanning.py:42
+  MOVK(x7, 0x719a, 0);
+  AMX(18, x7); //   719 vecint z[1] += x[28] + y[410]                scanning.py:26
+  ADD(x6, x13, 4194304);
+  AMX(8, x6); //   704 extrh x[0] = z[40]                           scanning.py:42
+  ADD(x16, x8, 4194304);
+  AMX(8, x16); //   706 extrh y[384] = z[42]                         scanning.py:42
+  ADD(x15, x3, 256);
+  MOVK(x15, 0x100, 48);
+  AMX(2, x15); //   719 stx x1, [scratch+256]                        scanning.py:42
+  ADD(x10, x14, 4194304);
+  AMX(8, x10); //   707 extrh x[64] = z[41]                          scanning.py:42
+  ADD(x9, x9, -1664);
+  AMX(3, x9); //   718 sty y7, [scratch+384]                        scanning.py:42
+  ADD(x13, x12, 4194304);
+  AMX(8, x13); //   709 extrh y[448] = z[43]                         scanning.py:42
+  MOVK(x7, 0x6196, 0);
+  AMX(18, x7); //   725 vecint z[1] += x[24] + y[406]                scanning.py:26
+  ADD(x8, x9, 256);
+  AMX(3, x8); //   725 sty y7, [scratch+640]                        scanning.py:42
+  ADD(x5, x12, 8388608);
+  AMX(8, x5); //   710 extrh y[448] = z[47]                         scanning.py:42
+  ADD(x11, x15, 256);
+  AMX(2, x11); //   723 stx x1, [scratch+512]                        scanning.py:42
+  ADD(x12, x14, 8388608);
+  AMX(8, x12); //   711 extrh x[64] = z[45]                          scanning.py:42
+  ADD(x14, x15, 512);
+  AMX(2, x14); //   727 stx x1, [scratch+768]                        scanning.py:42
+  ADD(x6, x9, 512);
+  AMX(3, x6); //   726 sty y7, [scratch+896]                        scanning.py:42
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x7e0, 16);
+  AMX(8, x16); //   714 extrh y[64] = z[62]                          scanning.py:42
+  MOVZ(x15, 0x1480, 0);
+  MOVK(x15, 0x7f0, 16);
+  AMX(8, x15); //   715 extrh y[128] = z[63]                         scanning.py:42
+  ADD(x10, x9, 1792);
+  AMX(0, x10); //   707 ldx x7, [scratch+2176]                       scanning.py:32
+  ADD(x9, x7, -64);
+  ADD(x9, x9, -589824);
+  AMX(18, x9); //   722 vecint z[0] += x[472] + y[342]               scanning.py:26
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x6c0, 16);
+  AMX(8, x13); //   716 extrh x[0] = z[44]                           scanning.py:42
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x6e0, 16);
+  AMX(8, x7); //   718 extrh y[384] = z[46]                         scanning.py:42
+  ADD(x8, x3, 2368);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //   710 ldy y5, [scratch+2368]                       scanning.py:32
+  ADD(x5, x6, 1408);
+  AMX(0, x5); //   711 ldx x7, [scratch+2304]                       scanning.py:32
+  MOVK(x9, 0x5152, 0);
+  AMX(18, x9); //   734 vecint z[0] += x[468] + y[338]               scanning.py:26
+  ADD(x11, x9, 64);
+  ADD(x11, x11, 589824);
+  AMX(18, x11); //   735 vecint z[1] += x[20] + y[402]                scanning.py:26
+  ADD(x12, x13, 4194304);
+  AMX(8, x12); //   720 extrh x[0] = z[48]                           scanning.py:42
+  ADD(x14, x8, 128);
+  AMX(1, x14); //   713 ldy y5, [scratch+2496]                       scanning.py:32
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x710, 16);
+  AMX(8, x6); //   721 extrh x[64] = z[49]                          scanning.py:42
+  ADD(x16, x7, 4194304);
+  AMX(8, x16); //   723 extrh y[384] = z[50]                         scanning.py:42
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x730, 16);
+  AMX(8, x15); //   724 extrh y[448] = z[51]                         scanning.py:42
+  MOVK(x11, 0x418e, 0);
+  AMX(18, x11); //   740 vecint z[1] += x[16] + y[398]                scanning.py:26
+  ADD(x10, x3, 1024);
+  MOVK(x10, 0x100, 48);
+  AMX(2, x10); //   737 stx x1, [scratch+1024]                       scanning.py:42
+  ADD(x13, x5, 128);
+  AMX(0, x13); //   717 ldx x7, [scratch+2432]                       scanning.py:32
+  MOVK(x9, 0x414e, 0);
+  AMX(18, x9); //   739 vecint z[0] += x[464] + y[334]               scanning.py:26
+  ADD(x7, x12, 4194304);
+  AMX(8, x7); //   726 extrh x[0] = z[52]                           scanning.py:42
+  ADD(x8, x8, 256);
+  AMX(1, x8); //   719 ldy y5, [scratch+2624]                       scanning.py:32
+  ADD(x5, x5, 256);
+  AMX(0, x5); //   720 ldx x7, [scratch+2560]                       scanning.py:32
+  ADD(x12, x16, 4194304);
+  AMX(8, x12); //   727 extrh y[384] = z[54]                         scanning.py:42
+  MOVK(x9, 0x314a, 0);
+  AMX(18, x9); //   743 vecint z[0] += x[460] + y[330]               scanning.py:26
+  ADD(x14, x5, 128);
+  AMX(0, x14); //   721 ldx x7, [scratch+2688]                       scanning.py:32
+  ADD(x6, x6, 4194304);
+  AMX(8, x6); //   728 extrh x[64] = z[53]                          scanning.py:42
+  ADD(x16, x5, -1408);
+  AMX(3, x16); //   740 sty y7, [scratch+1152]                       scanning.py:42
+  ADD(x15, x15, 4194304);
+  AMX(8, x15); //   729 extrh y[448] = z[55]                         scanning.py:42
+  MOVK(x11, 0x318a, 0);
+  AMX(18, x11); //   745 vecint z[1] += x[12] + y[394]                scanning.py:26
+  ADD(x10, x12, 4194304);
+  AMX(8, x10); //   730 extrh y[384] = z[58]                         scanning.py:42
+  ADD(x13, x8, 128);
+  AMX(1, x13); //   725 ldy y5, [scratch+2752]                       scanning.py:32
+  ADD(x7, x3, 1280);
+  MOVK(x7, 0x100, 48);
+  AMX(2, x7); //   744 stx x1, [scratch+1280]                       scanning.py:42
+  ADD(x8, x5, -1152);
+  AMX(3, x8); //   745 sty y7, [scratch+1408]                       scanning.py:42
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x780, 16);
+  AMX(8, x5); //   731 extrh x[0] = z[56]                           scanning.py:42
+  ADD(x12, x6, 4194304);
+  AMX(8, x12); //   732 extrh x[64] = z[57]                          scanning.py:42
+  MOVK(x9, 0x2146, 0);
+  AMX(18, x9); //   747 vecint z[0] += x[456] + y[326]               scanning.py:26
+  ADD(x14, x15, 4194304);
+  AMX(8, x14); //   733 extrh y[448] = z[59]                         scanning.py:42
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x7c0, 16);
+  AMX(8, x6); //   736 extrh x[448] = z[60]                         scanning.py:42
+  MOVK(x11, 0x2186, 0);
+  AMX(18, x11); //   749 vecint z[1] += x[8] + y[390]                 scanning.py:26
+  ADD(x16, x5, 5242880);
+  AMX(8, x16); //   737 extrh x[0] = z[61]                           scanning.py:42
+  ADD(x15, x9, 3836);
+  ADD(x15, x15, 1040384);
+  AMX(18, x15); //   753 vecint z[1] += x[452] + y[66]                scanning.py:26
+  ADD(x10, x3, 1664);
+  MOVK(x10, 0x200, 48);
+  AMX(3, x10); //   732 sty y2, [scratch+1664]                       scanning.py:42
+  ADD(x13, x9, -324);
+  ADD(x13, x13, -69632);
+  AMX(18, x13); //   752 vecint z[0] += x[388] + y[2]                 scanning.py:26
+  ADD(x7, x0, 128);
+  MOVK(x7, 0x4000, 48);
+  AMX(5, x7); //   763 stz z0,z1, [out+128]                         scanning.py:37
+  ADD(x8, x2, 64);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //   735 ldy y5, [s+64]                               scanning.py:58
+  ADD(x5, x2, 128);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //   736 ldy y6, [s+128]                              scanning.py:58
+  AMX(1, x2); //   737 ldy y0, [s]                                  scanning.py:56
+  MOVZ(x12, 0x812, 16);
+  AMX(14, x12); //   768 mac16 z[1::2] = x[128] (*) y[0]              scanning.py:56
+  MOVZ(x9, 0x140, 0);
+  MOVK(x9, 0x14, 16);
+  AMX(14, x9); //   772 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
+  MOVZ(x14, 0x180, 0);
+  MOVK(x14, 0x15, 16);
+  AMX(14, x14); //   776 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
+  ADD(x6, x1, 64);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //   738 ldx x6, [b+64]                               scanning.py:58
+  ADD(x11, x1, 128);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //   739 ldx x7, [b+128]                              scanning.py:58
+  ADD(x16, x2, 320);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //   740 ldy y1, [s+320]                              scanning.py:58
+  ADD(x15, x2, 448);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //   741 ldy y2, [s+448]                              scanning.py:58
+  MOVZ(x10, 0x804, 16);
+  AMX(14, x10); //   780 mac16 z[0::2] = x[256] (*) y[0]              scanning.py:56
+  ADD(x13, x1, 0);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //   742 ldx x4, [b]                                  scanning.py:56
+  ADD(x7, x2, 384);
+  AMX(1, x7); //   743 ldy y0, [s+384]                              scanning.py:58
+  MOVZ(x8, 0xc0, 0);
+  MOVK(x8, 0x17, 16);
+  AMX(14, x8); //   784 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
+  ADD(x5, x9, -983040);
+  AMX(14, x5); //   788 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  ADD(x12, x14, -917504);
+  AMX(14, x12); //   792 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+  ADD(x9, x8, -1114112);
+  AMX(14, x9); //   796 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
+  ADD(x14, x11, 320);
+  AMX(0, x14); //   748 ldx x7, [b+448]                              scanning.py:58
+  MOVZ(x6, 0x100, 0);
+  MOVK(x6, 0x4, 16);
+  AMX(14, x6); //   800 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  MOVK(x12, 0x40, 0);
+  MOVK(x12, 0x8000, 32);
+  AMX(20, x12); //   804 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
+  ADD(x11, x1, 768);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //   753 ldx x5, [b+768]                              scanning.py:58
+  ADD(x16, x6, 1179648);
+  AMX(14, x16); //   808 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
+  ADD(x15, x1, 384);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //   754 ldx x6, [b+384]                              scanning.py:58
+  MOVZ(x10, 0x40, 0);
+  MOVK(x10, 0x14, 16);
+  AMX(14, x10); //   812 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+  MOVZ(x13, 0x17, 16);
+  MOVK(x13, 0x8000, 32);
+  AMX(20, x13); //   816 matint z[1::2] -= x[448] (*) y[0]            scanning.py:60
+  ADD(x7, x1, 832);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //   769 ldx x4, [b+832]                              scanning.py:58
+  ADD(x8, x2, 512);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //   770 ldy y1, [s+512]                              scanning.py:56
+  ADD(x5, x13, -1114112);
+  AMX(20, x5); //   820 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
+  ADD(x9, x13, -3968);
+  ADD(x9, x9, -1372160);
+  AMX(20, x9); //   824 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
+  ADD(x14, x10, -983040);
+  AMX(14, x14); //   828 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+  ADD(x6, x2, 640);
+  AMX(1, x6); //   781 ldy y0, [s+640]                              scanning.py:58
+  ADD(x12, x1, 704);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //   782 ldx x2, [b+704]                              scanning.py:58
+  ADD(x11, x9, 1310720);
+  AMX(20, x11); //   832 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
+  AMX(14, x10); //   836 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+  ADD(x16, x8, 320);
+  AMX(1, x16); //   789 ldy y1, [s+832]                              scanning.py:58
+  ADD(x15, x2, 576);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //   790 ldy y2, [s+576]                              scanning.py:58
+  MOVZ(x13, 0x80, 0);
+  MOVK(x13, 0x15, 16);
+  AMX(14, x13); //   840 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
+  ADD(x7, x13, -1245184);
+  AMX(14, x7); //   844 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  ADD(x8, x15, 192);
+  AMX(1, x8); //   797 ldy y2, [s+768]                              scanning.py:58
+  ADD(x5, x1, 640);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //   798 ldx x5, [b+640]                              scanning.py:58
+  MOVZ(x9, 0x5, 16);
+  AMX(14, x9); //   848 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
+  MOVZ(x14, 0x12, 16);
+  AMX(14, x14); //   852 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
+  ADD(x6, x12, -128);
+  AMX(0, x6); //   805 ldx x2, [b+576]                              scanning.py:58
+  ADD(x12, x2, 704);
+  AMX(1, x12); //   806 ldy y0, [s+704]                              scanning.py:58
+  MOVZ(x11, 0x15, 16);
+  AMX(14, x11); //   856 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+  ADD(x10, x5, -128);
+  AMX(0, x10); //   809 ldx x5, [b+512]                              scanning.py:56
+  MOVZ(x16, 0x2, 16);
+  AMX(14, x16); //   860 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
+  ADD(x15, x14, 128);
+  AMX(14, x15); //   864 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  ADD(x13, x9, 128);
+  AMX(14, x13); //   868 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
+  ADD(x7, x6, 384);
+  AMX(0, x7); //   821 ldx x2, [b+960]                              scanning.py:58
+  ADD(x8, x2, 1024);
+  AMX(1, x8); //   822 ldy y0, [s+1024]                             scanning.py:56
+  ADD(x5, x2, 896);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //   823 ldy y2, [s+896]                              scanning.py:58
+  ADD(x9, x11, 64);
+  AMX(14, x9); //   872 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
+  ADD(x6, x10, 384);
+  AMX(0, x6); //   825 ldx x5, [b+896]                              scanning.py:58
+  MOVK(x16, 0x40, 0);
+  MOVK(x16, 0x8000, 32);
+  AMX(20, x16); //   876 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+  ADD(x12, x2, 960);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //   829 ldy y1, [s+960]                              scanning.py:58
+  ADD(x11, x13, 0);
+  MOVK(x11, 0x8000, 32);
+  AMX(20, x11); //   880 matint z[0::2] -= x[320] (*) y[128]          scanning.py:60
+  ADD(x10, x16, 131072);
+  AMX(20, x10); //   884 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
+  ADD(x15, x1, 1280);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //   837 ldx x4, [b+1280]                             scanning.py:58
+  ADD(x7, x11, 851968);
+  AMX(20, x7); //   888 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
+  ADD(x8, x16, 1245184);
+  AMX(20, x8); //   892 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
+  ADD(x5, x6, 320);
+  AMX(0, x5); //   845 ldx x5, [b+1216]                             scanning.py:58
+  ADD(x6, x2, 1088);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //   846 ldy y2, [s+1088]                             scanning.py:58
+  ADD(x16, x12, 192);
+  AMX(1, x16); //   847 ldy y1, [s+1152]                             scanning.py:58
+  MOVZ(x12, 0x4, 16);
+  AMX(14, x12); //   896 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
+  AMX(14, x13); //   900 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
+  ADD(x11, x1, 1344);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //   853 ldx x2, [b+1344]                             scanning.py:58
+  AMX(14, x14); //   904 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
+  ADD(x10, x13, 983040);
+  AMX(14, x10); //   908 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
+  AMX(14, x9); //   912 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
+  ADD(x15, x3, 1600);
+  AMX(1, x15); //   865 ldy y0, [scratch+1600]                       scanning.py:42
+  ADD(x7, x1, 1152);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //   866 ldx x4, [b+1152]                             scanning.py:58
+  ADD(x8, x12, 64);
+  AMX(14, x8); //   916 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
+  ADD(x5, x6, 128);
+  AMX(1, x5); //   869 ldy y2, [s+1216]                             scanning.py:58
+  ADD(x6, x1, 1088);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //   870 ldx x5, [b+1088]                             scanning.py:58
+  AMX(14, x13); //   920 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
+  ADD(x16, x16, 128);
+  AMX(1, x16); //   873 ldy y1, [s+1280]                             scanning.py:58
+  AMX(14, x10); //   924 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
+  AMX(14, x9); //   928 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
+  ADD(x12, x7, -128);
+  AMX(0, x12); //   881 ldx x4, [b+1024]                             scanning.py:56
+  AMX(14, x8); //   932 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
+  ADD(x11, x16, 64);
+  AMX(1, x11); //   885 ldy y1, [s+1344]                             scanning.py:58
+  ADD(x14, x5, 192);
+  AMX(1, x14); //   886 ldy y2, [s+1408]                             scanning.py:58
+  ADD(x15, x6, 384);
+  AMX(0, x15); //   887 ldx x5, [b+1472]                             scanning.py:58
+  ADD(x7, x8, 1048576);
+  AMX(14, x7); //   936 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+  ADD(x5, x12, 384);
+  AMX(0, x5); //   889 ldx x4, [b+1408]                             scanning.py:58
+  ADD(x6, x8, 65536);
+  MOVK(x6, 0x8000, 32);
+  AMX(20, x6); //   940 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
+  ADD(x13, x16, 192);
+  AMX(1, x13); //   893 ldy y1, [s+1472]                             scanning.py:58
+  ADD(x16, x8, 64);
+  MOVK(x16, 0x8000, 32);
+  AMX(20, x16); //   944 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
+  ADD(x9, x6, -196608);
+  AMX(20, x9); //   948 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+  ADD(x12, x16, 1114112);
+  AMX(20, x12); //   952 matint z[1::2] -= x[320] (*) y[128]          scanning.py:60
+  ADD(x11, x14, 128);
+  AMX(1, x11); //   905 ldy y2, [s+1536]                             scanning.py:56
+  ADD(x14, x10, -1114112);
+  AMX(14, x14); //   956 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
+  ADD(x15, x1, 1856);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //   909 ldx x2, [b+1856]                             scanning.py:58
+  MOVK(x7, 0x8000, 32);
+  AMX(20, x7); //   960 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
+  ADD(x5, x13, 128);
+  AMX(1, x5); //   913 ldy y1, [s+1600]                             scanning.py:58
+  ADD(x13, x10, -131072);
+  AMX(14, x13); //   964 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  ADD(x12, x8, 983040);
+  AMX(14, x12); //   968 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
+  ADD(x11, x11, 128);
+  AMX(1, x11); //   921 ldy y2, [s+1664]                             scanning.py:58
+  ADD(x15, x1, 1600);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //   922 ldx x5, [b+1600]                             scanning.py:58
+  ADD(x5, x1, 1664);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //   923 ldx x3, [b+1664]                             scanning.py:58
+  ADD(x13, x1, 1728);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //   924 ldx x4, [b+1728]                             scanning.py:58
+  AMX(14, x10); //   972 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
+  AMX(14, x8); //   976 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
+  ADD(x11, x2, 1728);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //   929 ldy y1, [s+1728]                             scanning.py:58
+  AMX(14, x14); //   980 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
+  ADD(x15, x8, 65536);
+  AMX(14, x15); //   984 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+  AMX(14, x12); //   988 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
+  ADD(x5, x2, 1792);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //   941 ldy y2, [s+1792]                             scanning.py:58
+  ADD(x13, x10, 65536);
+  AMX(14, x13); //   992 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
+  ADD(x10, x1, 1536);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   945 ldx x3, [b+1536]                             scanning.py:56
+  ADD(x8, x11, 128);
+  AMX(1, x8); //   946 ldy y1, [s+1856]                             scanning.py:58
+  AMX(14, x12); //   996 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
+  ADD(x11, x1, 1984);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //   949 ldx x5, [b+1984]                             scanning.py:58
+  ADD(x15, x1, 1920);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //   950 ldx x4, [b+1920]                             scanning.py:58
+  AMX(14, x14); //  1000 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
+  AMX(20, x6); //  1004 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
+  ADD(x5, x5, 128);
+  AMX(1, x5); //   957 ldy y2, [s+1920]                             scanning.py:58
+  AMX(20, x16); //  1008 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
+  ADD(x13, x8, 128);
+  AMX(1, x13); //   961 ldy y1, [s+1984]                             scanning.py:58
+  AMX(20, x9); //  1012 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x420, 16);
+  AMX(8, x10); //  1024 extrh x[192] = z[2]                          scanning.py:42
+  ADD(x8, x16, 1114112);
+  AMX(20, x8); //  1016 matint z[1::2] -= x[320] (*) y[128]          scanning.py:60
+  AMX(20, x7); //  1020 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x460, 16);
+  AMX(8, x12); //  1025 extrh y[64] = z[6]                           scanning.py:42
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x430, 16);
+  AMX(8, x11); //  1030 extrh x[256] = z[3]                          scanning.py:42
+  ADD(x15, x3, 1536);
+  MOVK(x15, 0x400, 48);
+  AMX(2, x15); //  1046 stx x4, [scratch+1536]                       scanning.py:42
+  ADD(x14, x7, -2112);
   MOVK(x14, 0x5, 32);
   MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  1384 vecint z[0] += x[126] + 0                    scanning.py:23
-  ADD(x15, x13, -256);
-  AMX(0, x15); //  1359 ldx x1, [scratch+192]                        scanning.py:42
-  ADD(x11, x3, 64);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //  1361 ldy y5, [scratch+64]                         scanning.py:42
-  ADD(x16, x7, 2097152);
-  AMX(8, x16); //  1341 extrh x[128] = z[4]                          scanning.py:42
-  MOVK(x14, 0xf17a, 0);
+  AMX(18, x14); //  1046 vecint z[1] += x[254] + 0                    scanning.py:23
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x470, 16);
+  AMX(8, x6); //  1031 extrh y[128] = z[7]                          scanning.py:42
+  ADD(x5, x3, 1856);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //   993 ldx x2, [scratch+1856]                       scanning.py:42
+  ADD(x16, x14, -1114112);
+  AMX(18, x16); //  1040 vecint z[0] += x[190] + 0                    scanning.py:23
+  ADD(x13, x11, 2097152);
+  AMX(8, x13); //  1032 extrh x[256] = z[5]                          scanning.py:42
+  ADD(x9, x15, 256);
+  AMX(2, x9); //  1048 stx x4, [scratch+1792]                       scanning.py:42
+  ADD(x10, x10, 2097152);
+  AMX(8, x10); //  1026 extrh x[192] = z[4]                          scanning.py:42
+  MOVK(x14, 0xf07a, 0);
   MOVK(x14, 0x0, 32);
-  AMX(18, x14); //  1388 vecint z[0] += x[124] + y[378]               scanning.py:26
-  ADD(x7, x11, 704);
-  AMX(1, x7); //  1363 ldy y5, [scratch+768]                        scanning.py:42
-  ADD(x8, x5, 4194304);
-  AMX(8, x8); //  1350 extrh y[384] = z[10]                         scanning.py:42
-  ADD(x10, x13, -448);
-  AMX(0, x10); //  1365 ldx x1, [scratch]                            scanning.py:42
-  ADD(x5, x16, 4194304);
-  AMX(8, x5); //  1351 extrh x[128] = z[8]                          scanning.py:42
-  MOVK(x14, 0xe176, 0);
-  AMX(18, x14); //  1395 vecint z[0] += x[120] + y[374]               scanning.py:26
-  ADD(x6, x1, 1024);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //  1367 ldx x1, [b+1024]                             scanning.py:56
-  ADD(x13, x2, 1472);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //  1369 ldy y6, [s+1472]                             scanning.py:58
-  AMX(14, x12); //  1391 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  ADD(x15, x6, 960);
-  AMX(0, x15); //  1371 ldx x1, [b+1984]                             scanning.py:58
-  ADD(x11, x2, 1536);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //  1373 ldy y5, [s+1536]                             scanning.py:56
-  AMX(14, x9); //  1396 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x16, x11, 64);
-  AMX(1, x16); //  1375 ldy y5, [s+1600]                             scanning.py:58
-  ADD(x7, x13, 192);
-  AMX(1, x7); //  1377 ldy y6, [s+1664]                             scanning.py:58
-  ADD(x8, x6, 896);
-  AMX(0, x8); //  1379 ldx x1, [b+1920]                             scanning.py:58
-  AMX(14, x9); //  1401 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x10, x1, 1792);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  1381 ldx x2, [b+1792]                             scanning.py:58
-  ADD(x5, x11, 192);
-  AMX(1, x5); //  1383 ldy y5, [s+1728]                             scanning.py:58
-  ADD(x14, x6, 832);
-  AMX(0, x14); //  1385 ldx x1, [b+1856]                             scanning.py:58
-  AMX(14, x12); //  1407 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  ADD(x6, x9, 65536);
-  AMX(14, x6); //  1411 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x4e0, 16);
-  AMX(8, x13); //  1385 extrh y[384] = z[14]                         scanning.py:42
-  MOVZ(x15, 0x1080, 0);
-  MOVK(x15, 0x4c0, 16);
-  AMX(8, x15); //  1386 extrh x[128] = z[12]                         scanning.py:42
-  ADD(x11, x3, 512);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //  1387 ldx x1, [scratch+512]                        scanning.py:42
-  ADD(x16, x3, 128);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //  1389 ldy y5, [scratch+128]                        scanning.py:42
-  MOVZ(x7, 0xd172, 0);
-  MOVK(x7, 0x1, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  1415 vecint z[0] += x[116] + y[370]               scanning.py:26
-  ADD(x8, x2, 1792);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //  1391 ldy y6, [s+1792]                             scanning.py:58
-  ADD(x9, x14, -128);
-  AMX(0, x9); //  1393 ldx x1, [b+1728]                             scanning.py:58
-  AMX(14, x12); //  1416 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  MOVZ(x10, 0x1540, 0);
-  MOVK(x10, 0x520, 16);
-  AMX(8, x10); //  1387 extrh y[320] = z[18]                         scanning.py:42
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x500, 16);
-  AMX(8, x5); //  1389 extrh x[64] = z[16]                          scanning.py:42
-  MOVZ(x14, 0xc12e, 0);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  1420 vecint z[0] += x[48] + y[302]                scanning.py:26
-  ADD(x6, x16, 256);
-  AMX(1, x6); //  1395 ldy y5, [scratch+384]                        scanning.py:42
-  ADD(x13, x5, 4194304);
-  AMX(8, x13); //  1390 extrh x[64] = z[20]                          scanning.py:42
-  MOVZ(x15, 0x1580, 0);
-  MOVK(x15, 0x560, 16);
-  AMX(8, x15); //  1400 extrh y[384] = z[22]                         scanning.py:42
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x5a0, 16);
-  AMX(8, x11); //  1405 extrh y[256] = z[26]                         scanning.py:42
-  ADD(x16, x3, 256);
-  AMX(0, x16); //  1397 ldx x0, [scratch+256]                        scanning.py:42
-  ADD(x7, x14, -4036);
-  AMX(18, x7); //  1424 vecint z[0] += x[44] + y[362]                scanning.py:26
-  ADD(x8, x3, 896);
-  AMX(0, x8); //  1399 ldx x0, [scratch+896]                        scanning.py:42
-  ADD(x9, x5, 8388608);
-  AMX(8, x9); //  1406 extrh x[64] = z[24]                          scanning.py:42
-  MOVK(x14, 0xa0e6, 0);
-  AMX(18, x14); //  1431 vecint z[0] += x[40] + y[230]                scanning.py:26
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x5c0, 16);
-  AMX(8, x12); //  1421 extrh x[0] = z[28]                           scanning.py:42
-  ADD(x10, x10, 12582912);
-  AMX(8, x10); //  1422 extrh y[320] = z[30]                         scanning.py:42
-  ADD(x5, x3, 1152);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //  1401 ldy y4, [scratch+1152]                       scanning.py:42
-  ADD(x6, x7, 4024);
-  ADD(x6, x6, 446464);
-  AMX(18, x6); //  1437 vecint z[0] += x[484] + y[290]               scanning.py:26
-  ADD(x13, x1, 1664);
-  AMX(0, x13); //  1403 ldx x0, [b+1664]                             scanning.py:58
-  ADD(x15, x2, 1856);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //  1405 ldy y6, [s+1856]                             scanning.py:58
-  ADD(x11, x3, 640);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //  1407 ldy y3, [scratch+640]                        scanning.py:42
-  ADD(x16, x2, 1920);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //  1409 ldy y5, [s+1920]                             scanning.py:58
-  MOVZ(x7, 0x180, 0);
-  MOVK(x7, 0x10, 16);
-  AMX(14, x7); //  1427 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-  MOVZ(x8, 0x1500, 0);
-  MOVK(x8, 0x620, 16);
-  AMX(8, x8); //  1423 extrh y[256] = z[34]                         scanning.py:42
-  ADD(x9, x1, 1600);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //  1411 ldx x7, [b+1600]                             scanning.py:58
-  ADD(x14, x15, 128);
-  AMX(1, x14); //  1413 ldy y6, [s+1984]                             scanning.py:58
+  AMX(18, x14); //  1050 vecint z[1] += x[252] + y[122]               scanning.py:26
+  ADD(x8, x11, 6291456);
+  AMX(8, x8); //  1033 extrh x[256] = z[9]                          scanning.py:42
+  ADD(x7, x5, -128);
+  AMX(0, x7); //  1013 ldx x2, [scratch+1728]                       scanning.py:42
+  MOVK(x16, 0xf03a, 0);
+  MOVK(x16, 0x0, 32);
+  AMX(18, x16); //  1044 vecint z[0] += x[188] + y[58]                scanning.py:26
+  ADD(x12, x3, 1344);
+  AMX(1, x12); //  1017 ldy y0, [scratch+1344]                       scanning.py:42
+  ADD(x11, x15, 448);
+  AMX(2, x11); //  1049 stx x4, [scratch+1984]                       scanning.py:42
+  ADD(x15, x5, 64);
+  AMX(3, x15); //  1047 sty y2, [scratch+1920]                       scanning.py:42
+  ADD(x6, x6, 4194304);
+  AMX(8, x6); //  1034 extrh y[128] = z[11]                         scanning.py:42
+  ADD(x5, x10, 4194304);
+  AMX(8, x5); //  1027 extrh x[192] = z[8]                          scanning.py:42
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x4a0, 16);
+  AMX(8, x13); //  1028 extrh y[64] = z[10]                          scanning.py:42
+  MOVK(x14, 0xe076, 0);
+  AMX(18, x14); //  1054 vecint z[1] += x[248] + y[118]               scanning.py:26
+  ADD(x9, x7, -256);
+  AMX(0, x9); //  1027 ldx x2, [scratch+1472]                       scanning.py:42
+  MOVK(x16, 0xe036, 0);
+  AMX(18, x16); //  1048 vecint z[0] += x[184] + y[54]                scanning.py:26
+  ADD(x10, x3, 1088);
+  AMX(1, x10); //  1028 ldy y0, [scratch+1088]                       scanning.py:42
+  ADD(x8, x8, 4194304);
+  AMX(8, x8); //  1035 extrh x[256] = z[13]                         scanning.py:42
+  ADD(x7, x13, 4194304);
+  AMX(8, x7); //  1029 extrh y[64] = z[14]                          scanning.py:42
+  ADD(x12, x5, 4194304);
+  AMX(8, x12); //  1036 extrh x[192] = z[12]                         scanning.py:42
+  ADD(x11, x11, 128);
+  AMX(2, x11); //  1051 stx x4, [scratch+2112]                       scanning.py:42
+  ADD(x15, x15, -704);
+  AMX(0, x15); //  1031 ldx x2, [scratch+1216]                       scanning.py:42
+  MOVK(x16, 0xd032, 0);
+  AMX(18, x16); //  1052 vecint z[0] += x[180] + y[50]                scanning.py:26
+  ADD(x6, x9, -512);
+  AMX(0, x6); //  1032 ldx x2, [scratch+960]                        scanning.py:42
+  ADD(x5, x9, 576);
+  AMX(3, x5); //  1050 sty y2, [scratch+2048]                       scanning.py:42
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x4f0, 16);
+  AMX(8, x13); //  1037 extrh y[128] = z[15]                         scanning.py:42
+  ADD(x14, x3, 832);
+  AMX(1, x14); //  1034 ldy y0, [scratch+832]                        scanning.py:42
+  ADD(x9, x16, 64);
+  ADD(x9, x9, 1114112);
+  AMX(18, x9); //  1058 vecint z[1] += x[244] + y[114]               scanning.py:26
+  ADD(x10, x7, 4194304);
+  AMX(8, x10); //  1038 extrh y[64] = z[18]                          scanning.py:42
+  ADD(x8, x12, 4194304);
+  AMX(8, x8); //  1039 extrh x[192] = z[16]                         scanning.py:42
+  MOVK(x16, 0xc02e, 0);
+  AMX(18, x16); //  1056 vecint z[0] += x[176] + y[46]                scanning.py:26
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x510, 16);
+  AMX(8, x7); //  1041 extrh x[256] = z[17]                         scanning.py:42
+  ADD(x12, x11, 128);
+  AMX(2, x12); //  1057 stx x4, [scratch+2240]                       scanning.py:42
+  ADD(x11, x15, 960);
+  AMX(3, x11); //  1053 sty y2, [scratch+2176]                       scanning.py:42
+  ADD(x15, x13, 4194304);
+  AMX(8, x15); //  1042 extrh y[128] = z[19]                         scanning.py:42
+  MOVK(x9, 0xc06e, 0);
+  AMX(18, x9); //  1062 vecint z[1] += x[240] + y[110]               scanning.py:26
+  ADD(x6, x8, 4194304);
+  AMX(8, x6); //  1043 extrh x[192] = z[20]                         scanning.py:42
+  ADD(x5, x5, 256);
+  AMX(3, x5); //  1058 sty y2, [scratch+2304]                       scanning.py:42
+  ADD(x13, x13, 8388608);
+  AMX(8, x13); //  1045 extrh y[128] = z[23]                         scanning.py:42
+  ADD(x14, x10, 4194304);
+  AMX(8, x14); //  1047 extrh y[64] = z[22]                          scanning.py:42
+  ADD(x10, x7, 4194304);
+  AMX(8, x10); //  1049 extrh x[256] = z[21]                         scanning.py:42
+  MOVK(x9, 0xb06a, 0);
+  AMX(18, x9); //  1066 vecint z[1] += x[236] + y[106]               scanning.py:26
+  ADD(x8, x11, 256);
+  AMX(3, x8); //  1061 sty y2, [scratch+2432]                       scanning.py:42
+  ADD(x16, x3, 576);
+  AMX(1, x16); //  1045 ldy y0, [scratch+576]                        scanning.py:42
+  ADD(x7, x12, 128);
+  AMX(2, x7); //  1065 stx x4, [scratch+2368]                       scanning.py:42
+  ADD(x12, x10, 4194304);
+  AMX(8, x12); //  1051 extrh x[256] = z[25]                         scanning.py:42
+  ADD(x11, x13, 4194304);
+  AMX(8, x11); //  1053 extrh y[128] = z[27]                         scanning.py:42
+  ADD(x15, x5, 256);
+  AMX(3, x15); //  1069 sty y2, [scratch+2560]                       scanning.py:42
+  ADD(x6, x7, 128);
+  AMX(2, x6); //  1067 stx x4, [scratch+2496]                       scanning.py:42
+  ADD(x5, x5, -1600);
+  AMX(0, x5); //  1048 ldx x2, [scratch+704]                        scanning.py:42
+  ADD(x13, x9, -64);
+  ADD(x13, x13, -1114112);
+  AMX(18, x13); //  1063 vecint z[0] += x[172] + y[42]                scanning.py:26
+  ADD(x14, x14, 4194304);
+  AMX(8, x14); //  1055 extrh y[64] = z[26]                          scanning.py:42
+  ADD(x10, x3, 320);
+  AMX(1, x10); //  1049 ldy y0, [scratch+320]                        scanning.py:42
+  ADD(x9, x8, -1984);
+  AMX(0, x9); //  1050 ldx x2, [scratch+448]                        scanning.py:42
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x580, 16);
+  AMX(8, x8); //  1057 extrh x[192] = z[24]                         scanning.py:42
+  ADD(x16, x13, 60);
+  ADD(x16, x16, 1110016);
+  AMX(18, x16); //  1073 vecint z[1] += x[232] + y[102]               scanning.py:26
+  ADD(x7, x11, 4194304);
+  AMX(8, x7); //  1059 extrh y[128] = z[31]                         scanning.py:42
   ADD(x12, x12, 4194304);
-  AMX(8, x12); //  1425 extrh x[0] = z[32]                           scanning.py:42
-  MOVZ(x10, 0x140, 0);
-  MOVK(x10, 0x17, 16);
-  AMX(14, x10); //  1433 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  ADD(x5, x3, 1280);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //  1415 ldx x7, [scratch+1280]                       scanning.py:42
-  MOVK(x6, 0x80de, 0);
-  AMX(18, x6); //  1443 vecint z[0] += x[480] + y[222]               scanning.py:26
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x660, 16);
-  AMX(8, x13); //  1426 extrh y[192] = z[38]                         scanning.py:42
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x640, 16);
-  AMX(8, x15); //  1432 extrh x[448] = z[36]                         scanning.py:42
-  ADD(x11, x6, -68);
-  ADD(x11, x11, -69632);
-  AMX(18, x11); //  1447 vecint z[0] += x[412] + y[154]               scanning.py:26
-  ADD(x16, x1, 1536);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //  1417 ldx x6, [b+1536]                             scanning.py:56
-  ADD(x7, x7, 393216);
-  AMX(14, x7); //  1439 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x680, 16);
-  AMX(8, x8); //  1438 extrh x[384] = z[40]                         scanning.py:42
-  ADD(x9, x3, 1024);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //  1419 ldy y2, [scratch+1024]                       scanning.py:42
-  ADD(x14, x13, 4194304);
-  AMX(8, x14); //  1444 extrh y[192] = z[42]                         scanning.py:42
-  ADD(x12, x6, -72);
-  ADD(x12, x12, -139264);
-  AMX(18, x12); //  1456 vecint z[0] += x[344] + y[150]               scanning.py:26
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x6e0, 16);
-  AMX(8, x10); //  1445 extrh y[128] = z[46]                         scanning.py:42
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x6c0, 16);
-  AMX(8, x5); //  1446 extrh x[320] = z[44]                         scanning.py:42
-  ADD(x6, x6, -140);
-  ADD(x6, x6, -208896);
-  AMX(18, x6); //  1460 vecint z[0] += x[276] + y[82]                scanning.py:26
-  ADD(x13, x10, 4194304);
-  AMX(8, x13); //  1448 extrh y[128] = z[50]                         scanning.py:42
-  ADD(x15, x3, 1664);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  1421 ldy y1, [scratch+1664]                       scanning.py:42
-  ADD(x11, x0, 0);
-  MOVK(x11, 0x200, 48);
-  AMX(4, x11); //  1449 ldz z2, [out]                                scanning.py:69
-  ADD(x16, x3, 2112);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //  1423 ldy y6, [scratch+2112]                       scanning.py:42
-  ADD(x7, x5, 8388608);
-  AMX(8, x7); //  1450 extrh x[320] = z[52]                         scanning.py:42
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x700, 16);
-  AMX(8, x8); //  1451 extrh x[256] = z[48]                         scanning.py:42
-  ADD(x9, x6, -4);
-  ADD(x9, x9, -69632);
-  AMX(18, x9); //  1464 vecint z[0] += x[208] + y[78]                scanning.py:26
-  ADD(x14, x3, 1408);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //  1426 ldx x4, [scratch+1408]                       scanning.py:42
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x760, 16);
-  AMX(8, x12); //  1452 extrh y[64] = z[54]                          scanning.py:42
-  ADD(x10, x3, 1792);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  1428 ldx x3, [scratch+1792]                       scanning.py:42
-  MOVK(x6, 0x300a, 0);
-  AMX(18, x6); //  1468 vecint z[0] += x[268] + y[10]                scanning.py:26
-  ADD(x5, x5, 12582912);
-  AMX(8, x5); //  1453 extrh x[320] = z[56]                         scanning.py:42
-  ADD(x13, x14, 128);
-  AMX(0, x13); //  1431 ldx x4, [scratch+1536]                       scanning.py:42
-  MOVZ(x15, 0x1400, 0);
-  MOVK(x15, 0x7a0, 16);
-  AMX(8, x15); //  1454 extrh y[0] = z[58]                           scanning.py:42
-  ADD(x11, x6, -3652);
-  AMX(18, x11); //  1472 vecint z[0] += x[264] + y[454]               scanning.py:26
-  ADD(x16, x8, 12582912);
-  AMX(8, x16); //  1455 extrh x[256] = z[60]                         scanning.py:42
-  MOVZ(x7, 0x15c0, 0);
-  MOVK(x7, 0x7e0, 16);
-  AMX(8, x7); //  1457 extrh y[448] = z[62]                         scanning.py:42
-  AMX(1, x4); //  1436 ldy y0, [constants]                          scanning.py:32
-  ADD(x8, x4, 0);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //  1438 ldx x5, [constants]                          scanning.py:32
-  MOVK(x9, 0x1182, 0);
-  AMX(18, x9); //  1476 vecint z[0] += x[196] + y[386]               scanning.py:26
-  ADD(x14, x10, 128);
-  AMX(0, x14); //  1440 ldx x3, [scratch+1920]                       scanning.py:42
-  MOVK(x7, 0x470, 16);
-  AMX(8, x7); //  1458 extrh y[448] = z[7]                          scanning.py:42
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x460, 16);
-  AMX(8, x12); //  1459 extrh y[384] = z[6]                          scanning.py:42
-  MOVK(x16, 0x430, 16);
-  AMX(8, x16); //  1461 extrh x[256] = z[3]                          scanning.py:42
-  MOVK(x6, 0xf9fa, 0);
-  MOVK(x6, 0x24, 16);
-  MOVK(x6, 0x8000, 32);
-  AMX(18, x6); //  1473 vecint z[2] -= x[318] + y[506]               scanning.py:69
-  MOVK(x11, 0xf800, 0);
-  MOVK(x11, 0x13, 16);
-  MOVK(x11, 0x5, 32);
-  AMX(18, x11); //  1474 vecint z[1] += x[254] + 0                    scanning.py:23
-  ADD(x10, x16, 2097152);
-  AMX(8, x10); //  1462 extrh x[256] = z[5]                          scanning.py:42
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x440, 16);
-  AMX(8, x5); //  1463 extrh x[192] = z[4]                          scanning.py:42
-  ADD(x13, x9, 56);
-  ADD(x13, x13, 1105920);
-  AMX(18, x13); //  1478 vecint z[1] += x[252] + y[442]               scanning.py:26
-  ADD(x15, x7, 4194304);
-  AMX(8, x15); //  1465 extrh y[448] = z[11]                         scanning.py:42
-  ADD(x8, x6, -2052);
-  AMX(18, x8); //  1477 vecint z[2] -= x[316] + y[502]               scanning.py:69
-  ADD(x9, x12, 4194304);
-  AMX(8, x9); //  1466 extrh y[384] = z[10]                         scanning.py:42
-  ADD(x14, x16, 6291456);
-  AMX(8, x14); //  1467 extrh x[256] = z[9]                          scanning.py:42
-  ADD(x7, x5, 4194304);
-  AMX(8, x7); //  1469 extrh x[192] = z[8]                          scanning.py:42
-  MOVK(x13, 0xe1b6, 0);
-  AMX(18, x13); //  1482 vecint z[1] += x[248] + y[438]               scanning.py:26
-  ADD(x12, x15, 4194304);
-  AMX(8, x12); //  1470 extrh y[448] = z[15]                         scanning.py:42
-  MOVK(x6, 0xe1f2, 0);
-  AMX(18, x6); //  1483 vecint z[2] -= x[312] + y[498]               scanning.py:69
-  ADD(x16, x9, 4194304);
-  AMX(8, x16); //  1471 extrh y[384] = z[14]                         scanning.py:42
-  ADD(x11, x4, 0);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //  1458 ldx x4, [constants]                          scanning.py:32
-  ADD(x10, x5, 9437184);
-  AMX(8, x10); //  1475 extrh x[192] = z[13]                         scanning.py:42
-  ADD(x5, x13, -4);
-  ADD(x5, x5, -69632);
-  AMX(18, x5); //  1487 vecint z[1] += x[180] + y[434]               scanning.py:26
-  ADD(x15, x15, 8388608);
-  AMX(8, x15); //  1479 extrh y[448] = z[19]                         scanning.py:42
-  ADD(x8, x6, -4);
-  ADD(x8, x8, -69632);
-  AMX(18, x8); //  1491 vecint z[2] -= x[244] + y[494]               scanning.py:69
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x500, 16);
-  AMX(8, x9); //  1480 extrh x[128] = z[16]                         scanning.py:42
-  ADD(x14, x16, 4194304);
-  AMX(8, x14); //  1481 extrh y[384] = z[18]                         scanning.py:42
-  ADD(x7, x7, 9437184);
-  AMX(8, x7); //  1484 extrh x[192] = z[17]                         scanning.py:42
-  MOVK(x5, 0xc1ae, 0);
-  AMX(18, x5); //  1496 vecint z[1] += x[176] + y[430]               scanning.py:26
-  ADD(x13, x12, 8388608);
-  AMX(8, x13); //  1485 extrh y[448] = z[23]                         scanning.py:42
-  MOVK(x8, 0xc1ea, 0);
-  AMX(18, x8); //  1497 vecint z[2] -= x[240] + y[490]               scanning.py:69
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x630, 16);
-  AMX(8, x12); //  1486 extrh y[320] = z[35]                         scanning.py:42
-  ADD(x6, x16, 8388608);
-  AMX(8, x6); //  1488 extrh y[384] = z[22]                         scanning.py:42
-  ADD(x16, x9, 4194304);
-  AMX(8, x16); //  1489 extrh x[128] = z[20]                         scanning.py:42
-  ADD(x11, x10, 8388608);
-  AMX(8, x11); //  1490 extrh x[192] = z[21]                         scanning.py:42
-  MOVK(x5, 0xb1aa, 0);
-  AMX(18, x5); //  1502 vecint z[1] += x[172] + y[426]               scanning.py:26
-  ADD(x10, x6, 4194304);
-  AMX(8, x10); //  1492 extrh y[384] = z[26]                         scanning.py:42
-  ADD(x15, x15, 8388608);
-  AMX(8, x15); //  1493 extrh y[448] = z[27]                         scanning.py:42
-  ADD(x9, x9, 9437184);
-  AMX(8, x9); //  1494 extrh x[128] = z[25]                         scanning.py:42
-  MOVK(x8, 0xb1e6, 0);
-  AMX(18, x8); //  1505 vecint z[2] -= x[236] + y[486]               scanning.py:69
-  ADD(x14, x5, -4);
-  ADD(x14, x14, -69632);
-  AMX(18, x14); //  1506 vecint z[1] += x[104] + y[422]               scanning.py:26
-  ADD(x7, x6, 8388608);
-  AMX(8, x7); //  1495 extrh y[384] = z[30]                         scanning.py:42
-  ADD(x13, x4, 0);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //  1480 ldx x3, [constants]                          scanning.py:32
-  ADD(x12, x15, 4194304);
-  AMX(8, x12); //  1498 extrh y[448] = z[31]                         scanning.py:42
-  ADD(x6, x8, -4);
-  ADD(x6, x6, -69632);
-  AMX(18, x6); //  1510 vecint z[2] -= x[168] + y[482]               scanning.py:69
-  ADD(x16, x9, 4194304);
-  AMX(8, x16); //  1499 extrh x[128] = z[29]                         scanning.py:42
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x5c0, 16);
-  AMX(8, x11); //  1500 extrh x[64] = z[28]                          scanning.py:42
-  MOVK(x14, 0x91a2, 0);
-  AMX(18, x14); //  1512 vecint z[1] += x[100] + y[418]               scanning.py:26
-  ADD(x5, x15, 8388608);
-  AMX(8, x5); //  1501 extrh y[448] = z[35]                         scanning.py:42
-  MOVK(x6, 0x91de, 0);
-  AMX(18, x6); //  1514 vecint z[2] -= x[164] + y[478]               scanning.py:69
-  ADD(x10, x15, 12582912);
-  AMX(8, x10); //  1503 extrh y[448] = z[39]                         scanning.py:42
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //  1489 ldx x2, [constants]                          scanning.py:32
-  ADD(x15, x7, 8388608);
-  AMX(8, x15); //  1504 extrh y[384] = z[38]                         scanning.py:42
-  ADD(x9, x11, 5242880);
-  AMX(8, x9); //  1507 extrh x[64] = z[33]                          scanning.py:42
-  ADD(x8, x14, -132);
-  ADD(x8, x8, -69632);
-  AMX(18, x8); //  1519 vecint z[1] += x[32] + y[286]                scanning.py:26
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x6b0, 16);
-  AMX(8, x7); //  1508 extrh y[256] = z[43]                         scanning.py:42
-  ADD(x12, x6, -4);
-  ADD(x12, x12, -69632);
-  AMX(18, x12); //  1520 vecint z[2] -= x[96] + y[474]                scanning.py:69
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  1495 ldx x1, [constants]                          scanning.py:32
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x650, 16);
-  AMX(8, x16); //  1509 extrh x[0] = z[37]                           scanning.py:42
-  ADD(x11, x14, 4088);
-  ADD(x11, x11, 380928);
-  AMX(18, x11); //  1523 vecint z[1] += x[476] + y[410]               scanning.py:26
-  ADD(x14, x7, 192);
-  AMX(8, x14); //  1511 extrh y[448] = z[43]                         scanning.py:42
-  ADD(x5, x6, -8);
-  ADD(x5, x5, -139264);
-  AMX(18, x5); //  1524 vecint z[2] -= x[28] + y[470]                scanning.py:69
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x690, 16);
-  AMX(8, x6); //  1513 extrh x[448] = z[41]                         scanning.py:42
-  ADD(x10, x8, 4024);
-  ADD(x10, x10, 380928);
-  AMX(18, x10); //  1527 vecint z[1] += x[408] + y[214]               scanning.py:26
-  AMX(0, x4); //  1502 ldx x0, [constants]                          scanning.py:32
-  ADD(x15, x14, 4194304);
-  AMX(8, x15); //  1515 extrh y[448] = z[47]                         scanning.py:42
-  ADD(x9, x5, 4092);
-  ADD(x9, x9, 450560);
-  AMX(18, x9); //  1528 vecint z[2] -= x[472] + y[466]               scanning.py:69
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x6e0, 16);
-  AMX(8, x8); //  1516 extrh y[384] = z[46]                         scanning.py:42
+  AMX(8, x12); //  1060 extrh x[256] = z[29]                         scanning.py:42
+  ADD(x11, x6, 128);
+  AMX(2, x11); //  1076 stx x4, [scratch+2624]                       scanning.py:42
+  MOVK(x13, 0xa026, 0);
+  AMX(18, x13); //  1074 vecint z[0] += x[168] + y[38]                scanning.py:26
+  ADD(x15, x8, 4194304);
+  AMX(8, x15); //  1061 extrh x[192] = z[28]                         scanning.py:42
+  ADD(x6, x3, 64);
+  AMX(1, x6); //  1055 ldy y0, [scratch+64]                         scanning.py:42
+  ADD(x5, x5, -512);
+  AMX(0, x5); //  1056 ldx x2, [scratch+192]                        scanning.py:42
+  ADD(x14, x9, 2240);
+  AMX(3, x14); //  1075 sty y2, [scratch+2688]                       scanning.py:42
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x5e0, 16);
+  AMX(8, x10); //  1064 extrh y[64] = z[30]                          scanning.py:42
+  MOVK(x16, 0x9062, 0);
+  AMX(18, x16); //  1080 vecint z[1] += x[228] + y[98]                scanning.py:26
+  MOVK(x13, 0x9022, 0);
+  AMX(18, x13); //  1081 vecint z[0] += x[164] + y[34]                scanning.py:26
+  ADD(x9, x8, 8388608);
+  AMX(8, x9); //  1065 extrh x[192] = z[32]                         scanning.py:42
+  ADD(x8, x12, 4194304);
+  AMX(8, x8); //  1067 extrh x[256] = z[33]                         scanning.py:42
+  ADD(x7, x11, 128);
+  AMX(2, x7); //  1083 stx x4, [scratch+2752]                       scanning.py:42
+  ADD(x12, x3, 128);
+  AMX(1, x12); //  1060 ldy y0, [scratch+128]                        scanning.py:42
+  ADD(x11, x5, -192);
+  AMX(0, x11); //  1061 ldx x2, [scratch]                            scanning.py:42
+  ADD(x15, x10, 4194304);
+  AMX(8, x15); //  1068 extrh y[64] = z[34]                          scanning.py:42
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x630, 16);
+  AMX(8, x6); //  1069 extrh y[128] = z[35]                         scanning.py:42
+  ADD(x5, x5, 1664);
+  AMX(3, x5); //  1085 sty y2, [scratch+1856]                       scanning.py:42
+  MOVK(x13, 0x801e, 0);
+  AMX(18, x13); //  1085 vecint z[0] += x[160] + y[30]                scanning.py:26
+  MOVK(x16, 0x805e, 0);
+  AMX(18, x16); //  1086 vecint z[1] += x[224] + y[94]                scanning.py:26
+  ADD(x14, x9, 4194304);
+  AMX(8, x14); //  1070 extrh x[192] = z[36]                         scanning.py:42
+  ADD(x10, x5, -1600);
+  AMX(0, x10); //  1065 ldx x2, [scratch+256]                        scanning.py:42
+  ADD(x9, x3, 384);
+  AMX(1, x9); //  1066 ldy y0, [scratch+384]                        scanning.py:42
+  ADD(x8, x15, 4194304);
+  AMX(8, x8); //  1071 extrh y[64] = z[38]                          scanning.py:42
+  MOVK(x13, 0x701a, 0);
+  AMX(18, x13); //  1089 vecint z[0] += x[156] + y[26]                scanning.py:26
   ADD(x7, x6, 4194304);
-  AMX(8, x7); //  1517 extrh x[448] = z[45]                         scanning.py:42
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x6c0, 16);
-  AMX(8, x12); //  1518 extrh x[384] = z[44]                         scanning.py:42
-  ADD(x13, x10, -3908);
-  AMX(18, x13); //  1531 vecint z[1] += x[404] + y[402]               scanning.py:26
-  ADD(x16, x12, 4194304);
-  AMX(8, x16); //  1521 extrh x[384] = z[48]                         scanning.py:42
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x730, 16);
-  AMX(8, x11); //  1522 extrh y[192] = z[51]                         scanning.py:42
-  ADD(x14, x11, 256);
-  AMX(8, x14); //  1525 extrh y[448] = z[51]                         scanning.py:42
-  ADD(x5, x8, 12582912);
-  AMX(8, x5); //  1526 extrh y[384] = z[58]                         scanning.py:42
-  MOVK(x9, 0x51ce, 0);
-  AMX(18, x9); //  1537 vecint z[2] -= x[468] + y[462]               scanning.py:69
-  ADD(x6, x6, 8388608);
-  AMX(8, x6); //  1529 extrh x[448] = z[49]                         scanning.py:42
-  MOVK(x10, 0x408e, 0);
-  AMX(18, x10); //  1541 vecint z[1] += x[400] + y[142]               scanning.py:26
-  ADD(x15, x12, 8388608);
-  AMX(8, x15); //  1530 extrh x[384] = z[52]                         scanning.py:42
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x770, 16);
-  AMX(8, x8); //  1532 extrh y[128] = z[55]                         scanning.py:42
-  ADD(x7, x8, 320);
-  AMX(8, x7); //  1533 extrh y[448] = z[55]                         scanning.py:42
-  MOVK(x9, 0x41ca, 0);
-  AMX(18, x9); //  1545 vecint z[2] -= x[464] + y[458]               scanning.py:69
-  ADD(x12, x7, 4194304);
-  AMX(8, x12); //  1534 extrh y[448] = z[59]                         scanning.py:42
-  ADD(x13, x6, 4194304);
-  AMX(8, x13); //  1535 extrh x[448] = z[53]                         scanning.py:42
-  MOVK(x10, 0x304a, 0);
-  AMX(18, x10); //  1547 vecint z[1] += x[396] + y[74]                scanning.py:26
-  ADD(x16, x15, 4194304);
-  AMX(8, x16); //  1536 extrh x[384] = z[56]                         scanning.py:42
-  MOVK(x9, 0x31c6, 0);
-  AMX(18, x9); //  1549 vecint z[2] -= x[460] + y[454]               scanning.py:69
-  ADD(x11, x6, 8388608);
-  AMX(8, x11); //  1538 extrh x[448] = z[57]                         scanning.py:42
-  ADD(x14, x10, -3780);
-  AMX(18, x14); //  1551 vecint z[1] += x[392] + y[390]               scanning.py:26
-  ADD(x5, x7, 8388608);
-  AMX(8, x5); //  1539 extrh y[448] = z[63]                         scanning.py:42
-  MOVK(x9, 0x21c2, 0);
-  AMX(18, x9); //  1553 vecint z[2] -= x[456] + y[450]               scanning.py:69
-  ADD(x6, x6, 12582912);
-  AMX(8, x6); //  1540 extrh x[448] = z[61]                         scanning.py:42
-  MOVZ(x15, 0x1580, 0);
-  MOVK(x15, 0x7e0, 16);
-  AMX(8, x15); //  1542 extrh y[384] = z[62]                         scanning.py:42
-  ADD(x8, x16, 4194304);
-  AMX(8, x8); //  1543 extrh x[384] = z[60]                         scanning.py:42
-  MOVK(x10, 0x1182, 0);
-  AMX(18, x10); //  1555 vecint z[1] += x[388] + y[386]               scanning.py:26
-  ADD(x7, x0, 448);
+  AMX(8, x7); //  1072 extrh y[128] = z[39]                         scanning.py:42
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x650, 16);
+  AMX(8, x12); //  1075 extrh x[256] = z[37]                         scanning.py:42
+  MOVK(x16, 0x705a, 0);
+  AMX(18, x16); //  1091 vecint z[1] += x[220] + y[90]                scanning.py:26
+  ADD(x11, x15, 8388608);
+  AMX(8, x11); //  1076 extrh y[64] = z[42]                          scanning.py:42
+  ADD(x15, x14, 4194304);
+  AMX(8, x15); //  1077 extrh x[192] = z[40]                         scanning.py:42
+  ADD(x6, x5, -1344);
+  AMX(0, x6); //  1072 ldx x2, [scratch+512]                        scanning.py:42
+  ADD(x5, x3, 640);
+  AMX(1, x5); //  1073 ldy y0, [scratch+640]                        scanning.py:42
+  MOVK(x13, 0x6016, 0);
+  AMX(18, x13); //  1093 vecint z[0] += x[152] + y[22]                scanning.py:26
+  ADD(x14, x3, 1728);
+  MOVK(x14, 0x400, 48);
+  AMX(2, x14); //  1091 stx x4, [scratch+1728]                       scanning.py:42
+  ADD(x10, x6, 1088);
+  AMX(3, x10); //  1088 sty y2, [scratch+1600]                       scanning.py:42
+  ADD(x9, x7, 4194304);
+  AMX(8, x9); //  1078 extrh y[128] = z[43]                         scanning.py:42
+  ADD(x8, x6, 832);
+  AMX(3, x8); //  1094 sty y2, [scratch+1344]                       scanning.py:42
+  ADD(x7, x12, 4194304);
+  AMX(8, x7); //  1079 extrh x[256] = z[41]                         scanning.py:42
+  MOVK(x16, 0x6056, 0);
+  AMX(18, x16); //  1095 vecint z[1] += x[216] + y[86]                scanning.py:26
+  ADD(x12, x9, 4194304);
+  AMX(8, x12); //  1082 extrh y[128] = z[47]                         scanning.py:42
+  ADD(x11, x6, 576);
+  AMX(3, x11); //  1098 sty y2, [scratch+1088]                       scanning.py:42
+  ADD(x15, x14, -256);
+  AMX(2, x15); //  1095 stx x4, [scratch+1472]                       scanning.py:42
+  ADD(x6, x7, 4194304);
+  AMX(8, x6); //  1083 extrh x[256] = z[45]                         scanning.py:42
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x6c0, 16);
+  AMX(8, x5); //  1084 extrh x[192] = z[44]                         scanning.py:42
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x6e0, 16);
+  AMX(8, x13); //  1087 extrh y[64] = z[46]                          scanning.py:42
+  MOVK(x16, 0x5052, 0);
+  AMX(18, x16); //  1103 vecint z[1] += x[212] + y[82]                scanning.py:26
+  ADD(x14, x9, 8388608);
+  AMX(8, x14); //  1088 extrh y[128] = z[51]                         scanning.py:42
+  ADD(x10, x8, -576);
+  AMX(0, x10); //  1082 ldx x2, [scratch+768]                        scanning.py:42
+  ADD(x9, x3, 896);
+  AMX(1, x9); //  1083 ldy y0, [scratch+896]                        scanning.py:42
+  ADD(x8, x15, -256);
+  AMX(2, x8); //  1099 stx x4, [scratch+1216]                       scanning.py:42
+  ADD(x7, x16, -64);
+  ADD(x7, x7, -1114112);
+  AMX(18, x7); //  1104 vecint z[0] += x[148] + y[18]                scanning.py:26
+  ADD(x12, x3, 1152);
+  AMX(1, x12); //  1084 ldy y0, [scratch+1152]                       scanning.py:42
+  ADD(x11, x11, -256);
+  AMX(3, x11); //  1104 sty y2, [scratch+832]                        scanning.py:42
+  ADD(x15, x10, 256);
+  AMX(0, x15); //  1085 ldx x2, [scratch+1024]                       scanning.py:42
+  ADD(x6, x6, 4194304);
+  AMX(8, x6); //  1090 extrh x[256] = z[49]                         scanning.py:42
+  ADD(x5, x13, 4194304);
+  AMX(8, x5); //  1092 extrh y[64] = z[50]                          scanning.py:42
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x700, 16);
+  AMX(8, x13); //  1094 extrh x[192] = z[48]                         scanning.py:42
+  ADD(x16, x8, -256);
+  AMX(2, x16); //  1106 stx x4, [scratch+960]                        scanning.py:42
+  ADD(x14, x7, 60);
+  ADD(x14, x14, 1110016);
+  AMX(18, x14); //  1110 vecint z[1] += x[208] + y[78]                scanning.py:26
+  MOVK(x7, 0x400e, 0);
+  AMX(18, x7); //  1111 vecint z[0] += x[144] + y[14]                scanning.py:26
+  ADD(x10, x5, 4194304);
+  AMX(8, x10); //  1096 extrh y[64] = z[54]                          scanning.py:42
+  ADD(x9, x3, 1408);
+  AMX(1, x9); //  1089 ldy y0, [scratch+1408]                       scanning.py:42
+  ADD(x8, x13, 4194304);
+  AMX(8, x8); //  1097 extrh x[192] = z[52]                         scanning.py:42
+  ADD(x12, x6, 4194304);
+  AMX(8, x12); //  1098 extrh x[256] = z[53]                         scanning.py:42
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x770, 16);
+  AMX(8, x11); //  1099 extrh y[128] = z[55]                         scanning.py:42
+  MOVK(x14, 0x304a, 0);
+  AMX(18, x14); //  1115 vecint z[1] += x[204] + y[74]                scanning.py:26
+  ADD(x15, x15, 256);
+  AMX(0, x15); //  1093 ldx x2, [scratch+1280]                       scanning.py:42
+  MOVK(x7, 0x300a, 0);
+  AMX(18, x7); //  1116 vecint z[0] += x[140] + y[10]                scanning.py:26
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x7a0, 16);
+  AMX(8, x6); //  1100 extrh y[0] = z[58]                           scanning.py:42
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x780, 16);
+  AMX(8, x5); //  1101 extrh x[128] = z[56]                         scanning.py:42
+  ADD(x13, x7, -3652);
+  ADD(x13, x13, -65536);
+  AMX(18, x13); //  1120 vecint z[0] += x[72] + y[454]                scanning.py:26
+  ADD(x16, x3, 1664);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //  1097 ldy y7, [scratch+1664]                       scanning.py:42
+  ADD(x10, x3, 320);
+  MOVK(x10, 0x400, 48);
+  AMX(2, x10); //  1114 stx x4, [scratch+320]                        scanning.py:42
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x7b0, 16);
+  AMX(8, x9); //  1102 extrh y[64] = z[59]                          scanning.py:42
+  ADD(x8, x1, 320);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //  1098 ldx x4, [b+320]                              scanning.py:58
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x790, 16);
+  AMX(8, x12); //  1105 extrh x[192] = z[57]                         scanning.py:42
+  ADD(x11, x7, 4092);
+  ADD(x11, x11, 1040384);
+  AMX(18, x11); //  1121 vecint z[1] += x[136] + y[6]                 scanning.py:26
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x7c0, 16);
+  AMX(8, x14); //  1106 extrh x[64] = z[60]                          scanning.py:42
+  ADD(x15, x5, 5242880);
+  AMX(8, x15); //  1107 extrh x[128] = z[61]                         scanning.py:42
+  ADD(x7, x3, 576);
+  MOVK(x7, 0x200, 48);
+  AMX(2, x7); //  1123 stx x2, [scratch+576]                        scanning.py:42
+  ADD(x6, x6, 4194304);
+  AMX(8, x6); //  1108 extrh y[0] = z[62]                           scanning.py:42
+  MOVZ(x5, 0x11c2, 0);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //  1124 vecint z[0] += x[4] + y[450]                 scanning.py:26
+  ADD(x13, x1, 256);
+  AMX(0, x13); //  1104 ldx x0, [b+256]                              scanning.py:58
+  ADD(x16, x2, 0);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //  1105 ldy y7, [s]                                  scanning.py:56
+  ADD(x10, x3, 704);
+  MOVK(x10, 0x100, 48);
+  AMX(3, x10); //  1118 sty y1, [scratch+704]                        scanning.py:42
+  ADD(x9, x9, 4194304);
+  AMX(8, x9); //  1109 extrh y[64] = z[63]                          scanning.py:42
+  ADD(x8, x5, 3648);
+  ADD(x8, x8, 1110016);
+  AMX(18, x8); //  1125 vecint z[1] += x[68] + y[2]                  scanning.py:26
+  ADD(x12, x0, 256);
+  MOVK(x12, 0x4000, 48);
+  AMX(5, x12); //  1135 stz z0,z1, [out+256]                         scanning.py:37
+  MOVZ(x11, 0x1c0, 0);
+  MOVK(x11, 0x806, 16);
+  AMX(14, x11); //  1140 mac16 z[0::2] = x[384] (*) y[448]            scanning.py:56
+  MOVZ(x14, 0x140, 0);
+  MOVK(x14, 0x4, 16);
+  AMX(14, x14); //  1144 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
+  MOVZ(x15, 0x180, 0);
+  AMX(14, x15); //  1148 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
+  ADD(x7, x1, 128);
+  MOVK(x7, 0x4100, 48);
+  AMX(0, x7); //  1110 ldx x1,x2, [b+128]                           scanning.py:58
+  ADD(x6, x11, 1114112);
+  AMX(14, x6); //  1152 mac16 z[1::2] = x[448] (*) y[448]            scanning.py:56
+  ADD(x5, x14, 1179648);
+  AMX(14, x5); //  1156 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
+  ADD(x13, x15, 1310720);
+  AMX(14, x13); //  1160 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
+  MOVZ(x16, 0xc0, 0);
+  MOVK(x16, 0x10, 16);
+  AMX(14, x16); //  1164 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
+  ADD(x10, x16, -917504);
+  AMX(14, x10); //  1168 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
+  ADD(x9, x2, 512);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //  1121 ldy y3, [s+512]                              scanning.py:56
+  MOVZ(x8, 0x100, 0);
+  MOVK(x8, 0x12, 16);
+  AMX(14, x8); //  1172 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
+  ADD(x12, x2, 320);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //  1122 ldy y7, [s+320]                              scanning.py:58
+  MOVK(x11, 0x11, 16);
+  AMX(14, x11); //  1176 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
+  ADD(x15, x8, -1114112);
+  AMX(14, x15); //  1180 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
+  ADD(x7, x1, 64);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //  1126 ldx x6, [b+64]                               scanning.py:58
+  ADD(x6, x1, 0);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //  1127 ldx x4, [b]                                  scanning.py:56
+  ADD(x16, x11, -720896);
+  AMX(14, x16); //  1184 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
+  ADD(x10, x2, 384);
+  MOVK(x10, 0x4500, 48);
+  AMX(1, x10); //  1136 ldy y5,y6, [s+384]                           scanning.py:58
+  AMX(14, x14); //  1188 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
+  AMX(14, x5); //  1192 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
+  ADD(x9, x2, 576);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //  1145 ldy y4, [s+576]                              scanning.py:58
+  AMX(14, x13); //  1196 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
+  ADD(x8, x1, 896);
+  MOVK(x8, 0x4100, 48);
+  AMX(0, x8); //  1149 ldx x1,x2, [b+896]                           scanning.py:58
+  ADD(x12, x6, 832);
+  AMX(0, x12); //  1151 ldx x4, [b+832]                              scanning.py:58
+  ADD(x11, x2, 640);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //  1152 ldy y5, [s+640]                              scanning.py:58
+  MOVZ(x15, 0xc0, 0);
+  MOVK(x15, 0x12, 16);
+  AMX(14, x15); //  1200 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+  MOVZ(x7, 0x100, 0);
+  MOVK(x7, 0x11, 16);
+  AMX(14, x7); //  1204 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+  ADD(x6, x13, -64);
+  AMX(14, x6); //  1208 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
+  ADD(x16, x2, 960);
+  AMX(1, x16); //  1161 ldy y0, [s+960]                              scanning.py:58
+  MOVK(x13, 0x7, 16);
+  MOVK(x13, 0x8000, 32);
+  AMX(20, x13); //  1212 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+  ADD(x10, x1, 768);
+  AMX(0, x10); //  1165 ldx x0, [b+768]                              scanning.py:58
+  ADD(x14, x2, 704);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //  1166 ldy y7, [s+704]                              scanning.py:58
+  ADD(x5, x15, -1114112);
+  AMX(14, x5); //  1216 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
+  MOVZ(x9, 0x1c0, 0);
+  MOVK(x9, 0x10, 16);
+  AMX(14, x9); //  1220 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
+  ADD(x8, x7, -851968);
+  AMX(14, x8); //  1224 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  ADD(x12, x2, 768);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //  1177 ldy y4, [s+768]                              scanning.py:58
+  MOVZ(x11, 0x140, 0);
+  AMX(14, x11); //  1228 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+  ADD(x15, x3, 448);
+  MOVK(x15, 0x300, 48);
+  AMX(2, x15); //  1178 stx x3, [scratch+448]                        scanning.py:42
+  ADD(x7, x1, 512);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //  1181 ldx x3, [b+512]                              scanning.py:56
+  ADD(x6, x2, 832);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //  1182 ldy y6, [s+832]                              scanning.py:58
+  ADD(x16, x1, 576);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //  1183 ldx x4, [b+576]                              scanning.py:58
+  ADD(x13, x2, 1152);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //  1184 ldy y3, [s+1152]                             scanning.py:58
+  ADD(x10, x1, 1408);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //  1185 ldx x1, [b+1408]                             scanning.py:58
+  ADD(x14, x1, 1920);
+  AMX(0, x14); //  1186 ldx x0, [b+1920]                             scanning.py:58
+  ADD(x5, x1, 640);
+  MOVK(x5, 0x4600, 48);
+  AMX(0, x5); //  1187 ldx x6,x7, [b+640]                           scanning.py:58
+  ADD(x9, x8, 1245184);
+  AMX(14, x9); //  1232 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
+  MOVZ(x8, 0x1c0, 0);
+  MOVK(x8, 0x7, 16);
+  AMX(14, x8); //  1236 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
+  ADD(x12, x9, -1114112);
+  AMX(14, x12); //  1240 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:56
+  MOVZ(x11, 0x180, 0);
+  MOVK(x11, 0x4, 16);
+  AMX(14, x11); //  1244 mac16 z[0::2] += x[256] (*) y[384]           scanning.py:56
+  ADD(x15, x11, 1179648);
+  AMX(14, x15); //  1248 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+  ADD(x7, x2, 896);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //  1201 ldy y7, [s+896]                              scanning.py:58
+  ADD(x6, x8, -262144);
+  AMX(14, x6); //  1252 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
+  ADD(x16, x8, 851968);
+  AMX(14, x16); //  1256 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
+  MOVZ(x13, 0x13, 16);
+  AMX(14, x13); //  1260 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
+  ADD(x10, x1, 1024);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //  1213 ldx x3, [b+1024]                             scanning.py:56
+  MOVZ(x14, 0x2, 16);
+  MOVK(x14, 0x8000, 32);
+  AMX(20, x14); //  1264 matint z[0::2] -= x[128] (*) y[0]            scanning.py:60
+  ADD(x5, x2, 1216);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //  1217 ldy y6, [s+1216]                             scanning.py:58
+  ADD(x9, x1, 1344);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //  1218 ldx x7, [b+1344]                             scanning.py:58
+  ADD(x8, x1, 1472);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //  1219 ldx x6, [b+1472]                             scanning.py:58
+  ADD(x12, x1, 1280);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //  1220 ldx x4, [b+1280]                             scanning.py:58
+  ADD(x11, x7, 512);
+  AMX(1, x11); //  1221 ldy y7, [s+1408]                             scanning.py:58
+  ADD(x15, x2, 1280);
+  AMX(1, x15); //  1222 ldy y0, [s+1280]                             scanning.py:58
+  ADD(x7, x1, 1152);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //  1223 ldx x2, [b+1152]                             scanning.py:58
+  ADD(x16, x2, 1024);
+  MOVK(x16, 0x4400, 48);
+  AMX(1, x16); //  1224 ldy y4,y5, [s+1024]                          scanning.py:56
+  MOVZ(x10, 0x100, 0);
+  MOVK(x10, 0x16, 16);
+  AMX(14, x10); //  1268 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
+  MOVZ(x14, 0x140, 0);
+  MOVK(x14, 0x11, 16);
+  AMX(14, x14); //  1272 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+  MOVZ(x5, 0xc0, 0);
+  MOVK(x5, 0x17, 16);
+  AMX(14, x5); //  1276 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
+  MOVZ(x9, 0x180, 0);
+  MOVK(x9, 0x14, 16);
+  AMX(14, x9); //  1280 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
+  ADD(x8, x10, -1376256);
+  AMX(14, x8); //  1284 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
+  ADD(x12, x14, -655360);
+  AMX(14, x12); //  1288 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
+  ADD(x11, x1, 1088);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //  1241 ldx x7, [b+1088]                             scanning.py:58
+  ADD(x15, x2, 1344);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //  1242 ldy y4, [s+1344]                             scanning.py:58
+  ADD(x7, x1, 1216);
   MOVK(x7, 0x100, 48);
-  AMX(5, x7); //  1569 stz z1, [out+448]                            scanning.py:37
+  AMX(0, x7); //  1243 ldx x1, [b+1216]                             scanning.py:58
+  MOVZ(x16, 0x11, 16);
+  AMX(14, x16); //  1292 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
+  ADD(x10, x5, -1245184);
+  AMX(14, x10); //  1296 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
+  ADD(x14, x8, 1114112);
+  AMX(14, x14); //  1300 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
+  ADD(x5, x5, 256);
+  AMX(14, x5); //  1304 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  ADD(x9, x9, -1245184);
+  AMX(14, x9); //  1308 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
+  MOVZ(x8, 0x2, 16);
+  AMX(14, x8); //  1312 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
+  ADD(x12, x12, -64);
+  AMX(14, x12); //  1316 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
+  AMX(14, x6); //  1320 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
+  ADD(x11, x7, 384);
+  AMX(0, x11); //  1273 ldx x1, [b+1600]                             scanning.py:58
+  ADD(x15, x1, 1856);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //  1274 ldx x7, [b+1856]                             scanning.py:58
+  ADD(x7, x2, 1984);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //  1275 ldy y4, [s+1984]                             scanning.py:58
+  ADD(x16, x2, 1792);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  1276 ldy y3, [s+1792]                             scanning.py:58
+  ADD(x10, x2, 1472);
+  AMX(1, x10); //  1277 ldy y0, [s+1472]                             scanning.py:58
+  AMX(14, x13); //  1324 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
+  ADD(x14, x1, 1536);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //  1278 ldx x4, [b+1536]                             scanning.py:56
+  MOVZ(x8, 0x6, 16);
+  MOVK(x8, 0x8000, 32);
+  AMX(20, x8); //  1328 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
+  ADD(x12, x2, 1536);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //  1281 ldy y5, [s+1536]                             scanning.py:56
+  MOVZ(x6, 0x140, 0);
+  MOVK(x6, 0x15, 16);
+  AMX(14, x6); //  1332 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  ADD(x11, x2, 1600);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //  1285 ldy y6, [s+1600]                             scanning.py:58
+  ADD(x15, x2, 1664);
+  MOVK(x15, 0x4700, 48);
+  AMX(1, x15); //  1286 ldy y7,y0, [s+1664]                          scanning.py:58
+  ADD(x7, x1, 1728);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //  1288 ldx x3, [b+1728]                             scanning.py:58
+  ADD(x16, x1, 1792);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //  1289 ldx x6, [b+1792]                             scanning.py:58
+  ADD(x10, x1, 1664);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //  1290 ldx x2, [b+1664]                             scanning.py:58
+  MOVZ(x13, 0x140, 0);
+  AMX(14, x13); //  1336 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+  ADD(x14, x9, 983040);
+  AMX(14, x14); //  1340 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
+  AMX(14, x5); //  1344 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  ADD(x8, x9, 393216);
+  AMX(14, x8); //  1348 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+  ADD(x12, x5, -1114112);
+  AMX(14, x12); //  1352 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
+  MOVZ(x6, 0x3, 16);
+  AMX(14, x6); //  1356 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
+  ADD(x11, x11, 256);
+  AMX(1, x11); //  1309 ldy y6, [s+1856]                             scanning.py:58
+  MOVZ(x15, 0xc0, 0);
+  MOVK(x15, 0x2, 16);
+  AMX(14, x15); //  1360 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
+  ADD(x7, x2, 1920);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //  1313 ldy y7, [s+1920]                             scanning.py:58
+  AMX(14, x9); //  1364 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
+  ADD(x16, x5, -1245184);
+  AMX(14, x16); //  1368 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
+  MOVZ(x10, 0x100, 0);
+  MOVK(x10, 0x5, 16);
+  MOVK(x10, 0x8000, 32);
+  AMX(20, x10); //  1372 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
+  ADD(x13, x3, 1920);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  1325 ldy y5, [scratch+1920]                       scanning.py:42
+  MOVZ(x14, 0x16, 16);
+  AMX(14, x14); //  1376 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x420, 16);
+  AMX(8, x5); //  1384 extrh x[384] = z[2]                          scanning.py:42
+  ADD(x8, x13, -384);
+  AMX(0, x8); //  1333 ldx x5, [scratch+1536]                       scanning.py:42
+  ADD(x12, x15, 1114112);
+  AMX(14, x12); //  1380 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  ADD(x6, x9, 1114112);
+  AMX(14, x6); //  1385 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
+  ADD(x11, x16, 851968);
+  AMX(14, x11); //  1389 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
+  MOVZ(x15, 0x100, 0);
+  MOVK(x15, 0x14, 16);
+  AMX(14, x15); //  1393 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  ADD(x7, x4, 0);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //  1349 ldx x3, [constants]                          scanning.py:32
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x440, 16);
+  AMX(8, x9); //  1397 extrh x[64] = z[4]                           scanning.py:42
+  MOVK(x10, 0xf800, 0);
+  MOVK(x10, 0x5, 32);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //  1400 vecint z[0] += x[382] + 0                    scanning.py:23
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x460, 16);
+  AMX(8, x16); //  1398 extrh y[384] = z[6]                          scanning.py:42
+  AMX(1, x4); //  1361 ldy y0, [constants]                          scanning.py:32
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x470, 16);
+  AMX(8, x13); //  1403 extrh y[448] = z[7]                          scanning.py:42
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x430, 16);
+  AMX(8, x14); //  1404 extrh x[448] = z[3]                          scanning.py:42
+  ADD(x5, x0, 0);
+  MOVK(x5, 0x200, 48);
+  AMX(4, x5); //  1399 ldz z2, [out]                                scanning.py:69
+  ADD(x8, x3, 1792);
+  AMX(0, x8); //  1373 ldx x0, [scratch+1792]                       scanning.py:42
+  ADD(x12, x10, 1114112);
+  AMX(18, x12); //  1420 vecint z[1] += x[446] + 0                    scanning.py:23
+  MOVZ(x6, 0xf17a, 0);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  1414 vecint z[0] += x[60] + y[378]                scanning.py:26
+  AMX(0, x4); //  1381 ldx x0, [constants]                          scanning.py:32
+  MOVK(x6, 0xf9fa, 0);
+  MOVK(x6, 0x27, 16);
+  MOVK(x6, 0x8000, 32);
+  AMX(18, x6); //  1421 vecint z[2] -= x[510] + y[506]               scanning.py:69
+  ADD(x11, x14, 6291456);
+  AMX(8, x11); //  1405 extrh x[448] = z[9]                          scanning.py:42
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x480, 16);
+  AMX(8, x15); //  1401 extrh x[384] = z[8]                          scanning.py:42
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x4d0, 16);
+  AMX(8, x7); //  1406 extrh x[256] = z[13]                         scanning.py:42
+  ADD(x9, x3, 2048);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //  1394 ldy y5, [scratch+2048]                       scanning.py:42
+  ADD(x10, x9, -64);
+  AMX(0, x10); //  1395 ldx x5, [scratch+1984]                       scanning.py:42
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x450, 16);
+  AMX(8, x16); //  1407 extrh x[128] = z[5]                          scanning.py:42
+  MOVZ(x13, 0xf1ba, 0);
+  MOVK(x13, 0x11, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  1424 vecint z[1] += x[124] + y[442]               scanning.py:26
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x4b0, 16);
+  AMX(8, x14); //  1408 extrh y[448] = z[11]                         scanning.py:42
+  ADD(x5, x6, -2052);
+  ADD(x5, x5, -327680);
+  AMX(18, x5); //  1425 vecint z[2] -= x[188] + y[502]               scanning.py:69
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x4a0, 16);
+  AMX(8, x8); //  1402 extrh y[384] = z[10]                         scanning.py:42
+  ADD(x12, x13, -68);
+  ADD(x12, x12, -790528);
+  AMX(18, x12); //  1418 vecint z[0] += x[376] + y[374]               scanning.py:26
+  ADD(x6, x9, 128);
+  AMX(1, x6); //  1403 ldy y5, [scratch+2176]                       scanning.py:42
+  ADD(x11, x3, 2112);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //  1404 ldx x2, [scratch+2112]                       scanning.py:42
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x4c0, 16);
+  AMX(8, x15); //  1409 extrh x[192] = z[12]                         scanning.py:42
+  ADD(x7, x13, 4092);
+  ADD(x7, x7, 319488);
+  AMX(18, x7); //  1428 vecint z[1] += x[440] + y[438]               scanning.py:26
+  ADD(x9, x14, 4194304);
+  AMX(8, x9); //  1410 extrh y[448] = z[15]                         scanning.py:42
+  ADD(x10, x8, 4194304);
+  AMX(8, x10); //  1411 extrh y[384] = z[14]                         scanning.py:42
+  ADD(x16, x13, 4088);
+  ADD(x16, x16, 118784);
+  AMX(18, x16); //  1432 vecint z[1] += x[244] + y[434]               scanning.py:26
+  ADD(x13, x13, -72);
+  ADD(x13, x13, -991232);
+  AMX(18, x13); //  1427 vecint z[0] += x[180] + y[370]               scanning.py:26
+  ADD(x14, x15, 8388608);
+  AMX(8, x14); //  1412 extrh x[192] = z[20]                         scanning.py:42
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x760, 16);
+  AMX(8, x5); //  1413 extrh y[192] = z[54]                         scanning.py:42
+  ADD(x8, x6, 64);
+  AMX(0, x8); //  1411 ldx x5, [scratch+2240]                       scanning.py:42
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x770, 16);
+  AMX(8, x12); //  1415 extrh y[256] = z[55]                         scanning.py:42
+  ADD(x6, x3, 2496);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //  1412 ldx x1, [scratch+2496]                       scanning.py:42
+  MOVK(x7, 0xe1f2, 0);
+  MOVK(x7, 0x27, 16);
+  MOVK(x7, 0x8000, 32);
+  AMX(18, x7); //  1429 vecint z[2] -= x[504] + y[498]               scanning.py:69
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x510, 16);
+  AMX(8, x11); //  1416 extrh x[448] = z[17]                         scanning.py:42
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x500, 16);
+  AMX(8, x15); //  1417 extrh x[384] = z[16]                         scanning.py:42
+  ADD(x9, x10, 4194304);
+  AMX(8, x9); //  1419 extrh y[384] = z[18]                         scanning.py:42
+  ADD(x10, x3, 2368);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //  1416 ldx x2, [scratch+2368]                       scanning.py:42
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x550, 16);
+  AMX(8, x16); //  1422 extrh x[256] = z[21]                         scanning.py:42
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x530, 16);
+  AMX(8, x13); //  1423 extrh y[448] = z[19]                         scanning.py:42
+  ADD(x14, x8, 64);
+  AMX(1, x14); //  1418 ldy y5, [scratch+2304]                       scanning.py:42
+  MOVZ(x5, 0xc1ae, 0);
+  MOVK(x5, 0x16, 16);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //  1439 vecint z[1] += x[432] + y[430]               scanning.py:26
+  ADD(x8, x5, -64);
+  ADD(x8, x8, -1114112);
+  AMX(18, x8); //  1435 vecint z[0] += x[368] + y[366]               scanning.py:26
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x4d0, 16);
+  AMX(8, x12); //  1426 extrh x[320] = z[13]                         scanning.py:42
+  ADD(x6, x4, 0);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //  1421 ldx x6, [constants]                          scanning.py:32
+  ADD(x7, x7, -4);
+  ADD(x7, x7, -135168);
+  AMX(18, x7); //  1442 vecint z[2] -= x[372] + y[494]               scanning.py:69
+  ADD(x11, x13, 4194304);
+  AMX(8, x11); //  1430 extrh y[448] = z[23]                         scanning.py:42
+  ADD(x15, x9, 4194304);
+  AMX(8, x15); //  1431 extrh y[384] = z[22]                         scanning.py:42
+  ADD(x9, x5, -4);
+  ADD(x9, x9, -200704);
+  AMX(18, x9); //  1447 vecint z[1] += x[236] + y[426]               scanning.py:26
+  AMX(8, x16); //  1433 extrh x[256] = z[21]                         scanning.py:42
+  ADD(x10, x7, 4092);
+  ADD(x10, x10, 122880);
+  AMX(18, x10); //  1446 vecint z[2] -= x[496] + y[490]               scanning.py:69
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //  1428 ldx x5, [constants]                          scanning.py:32
+  ADD(x13, x13, 8388608);
+  AMX(8, x13); //  1434 extrh y[448] = z[27]                         scanning.py:42
+  ADD(x14, x7, -8);
+  ADD(x14, x14, -73728);
+  AMX(18, x14); //  1450 vecint z[2] -= x[300] + y[486]               scanning.py:69
+  ADD(x5, x3, 2432);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //  1429 ldy y5, [scratch+2432]                       scanning.py:42
+  ADD(x8, x16, 12582912);
+  AMX(8, x8); //  1436 extrh x[256] = z[33]                         scanning.py:42
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x590, 16);
+  AMX(8, x12); //  1437 extrh x[448] = z[25]                         scanning.py:42
+  ADD(x7, x9, -64);
+  ADD(x7, x7, -1114112);
+  AMX(18, x7); //  1448 vecint z[0] += x[172] + y[362]               scanning.py:26
+  ADD(x11, x15, 4194304);
+  AMX(8, x11); //  1438 extrh y[384] = z[26]                         scanning.py:42
+  ADD(x15, x12, -256);
+  AMX(8, x15); //  1440 extrh x[192] = z[25]                         scanning.py:42
+  ADD(x9, x5, 128);
+  AMX(1, x9); //  1434 ldy y5, [scratch+2560]                       scanning.py:42
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x5d0, 16);
+  AMX(8, x16); //  1441 extrh x[320] = z[29]                         scanning.py:42
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x580, 16);
+  AMX(8, x10); //  1443 extrh x[128] = z[24]                         scanning.py:42
+  ADD(x6, x7, 60);
+  ADD(x6, x6, 1044480);
+  AMX(18, x6); //  1459 vecint z[1] += x[168] + y[422]               scanning.py:26
+  ADD(x13, x13, 4194304);
+  AMX(8, x13); //  1444 extrh y[448] = z[31]                         scanning.py:42
+  ADD(x14, x14, 4092);
+  ADD(x14, x14, 188416);
+  AMX(18, x14); //  1460 vecint z[2] -= x[488] + y[482]               scanning.py:69
+  ADD(x5, x12, 12582912);
+  AMX(8, x5); //  1445 extrh x[448] = z[37]                         scanning.py:42
+  ADD(x8, x16, -128);
+  AMX(8, x8); //  1449 extrh x[192] = z[29]                         scanning.py:42
+  ADD(x12, x7, -4);
+  ADD(x12, x12, -69632);
+  AMX(18, x12); //  1461 vecint z[0] += x[104] + y[358]               scanning.py:26
+  ADD(x7, x10, 4194304);
+  AMX(8, x7); //  1451 extrh x[128] = z[28]                         scanning.py:42
+  ADD(x11, x9, 128);
+  AMX(1, x11); //  1443 ldy y5, [scratch+2688]                       scanning.py:42
+  ADD(x15, x3, 2624);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //  1444 ldx x1, [scratch+2624]                       scanning.py:42
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x5e0, 16);
+  AMX(8, x9); //  1452 extrh y[384] = z[30]                         scanning.py:42
+  MOVK(x6, 0x91a2, 0);
+  AMX(18, x6); //  1468 vecint z[1] += x[164] + y[418]               scanning.py:26
+  ADD(x16, x13, 4194304);
+  AMX(8, x16); //  1453 extrh y[448] = z[35]                         scanning.py:42
+  ADD(x10, x14, -4);
+  ADD(x10, x10, -135168);
+  AMX(18, x10); //  1469 vecint z[2] -= x[356] + y[478]               scanning.py:69
+  ADD(x13, x8, 3145728);
+  AMX(8, x13); //  1454 extrh x[192] = z[32]                         scanning.py:42
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x610, 16);
+  AMX(8, x14); //  1455 extrh x[320] = z[33]                         scanning.py:42
+  MOVK(x12, 0x9162, 0);
+  AMX(18, x12); //  1470 vecint z[0] += x[100] + y[354]               scanning.py:26
+  ADD(x5, x11, -832);
+  AMX(1, x5); //  1450 ldy y5, [scratch+1856]                       scanning.py:42
+  ADD(x8, x3, 2752);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //  1451 ldx x2, [scratch+2752]                       scanning.py:42
+  ADD(x7, x9, 4194304);
+  AMX(8, x7); //  1456 extrh y[384] = z[34]                         scanning.py:42
+  ADD(x11, x6, -68);
+  ADD(x11, x11, -1052672);
+  AMX(18, x11); //  1474 vecint z[0] += x[160] + y[350]               scanning.py:26
+  ADD(x15, x8, -1024);
+  AMX(0, x15); //  1452 ldx x2, [scratch+1728]                       scanning.py:42
+  ADD(x9, x5, -256);
+  AMX(1, x9); //  1453 ldy y5, [scratch+1600]                       scanning.py:42
+  ADD(x6, x6, 4092);
+  ADD(x6, x6, 57344);
+  AMX(18, x6); //  1472 vecint z[1] += x[224] + y[414]               scanning.py:26
+  ADD(x16, x13, 4194304);
+  AMX(8, x16); //  1457 extrh x[192] = z[36]                         scanning.py:42
+  ADD(x10, x7, 4194304);
+  AMX(8, x10); //  1458 extrh y[384] = z[38]                         scanning.py:42
+  MOVK(x11, 0x715a, 0);
+  AMX(18, x11); //  1478 vecint z[0] += x[156] + y[346]               scanning.py:26
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x680, 16);
+  AMX(8, x13); //  1462 extrh x[128] = z[40]                         scanning.py:42
+  ADD(x14, x3, 1472);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //  1457 ldx x1, [scratch+1472]                       scanning.py:42
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x670, 16);
+  AMX(8, x12); //  1463 extrh y[448] = z[39]                         scanning.py:42
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x650, 16);
+  AMX(8, x5); //  1464 extrh x[256] = z[37]                         scanning.py:42
+  MOVK(x6, 0x719a, 0);
+  AMX(18, x6); //  1480 vecint z[1] += x[220] + y[410]               scanning.py:26
+  MOVK(x6, 0x81da, 0);
+  MOVK(x6, 0x25, 16);
+  MOVK(x6, 0x8000, 32);
+  AMX(18, x6); //  1479 vecint z[2] -= x[352] + y[474]               scanning.py:69
+  ADD(x8, x9, -256);
+  AMX(1, x8); //  1461 ldy y5, [scratch+1344]                       scanning.py:42
+  ADD(x7, x16, 5242880);
+  AMX(8, x7); //  1465 extrh x[192] = z[41]                         scanning.py:42
+  ADD(x15, x10, 4194304);
+  AMX(8, x15); //  1466 extrh y[384] = z[42]                         scanning.py:42
+  ADD(x9, x12, 4194304);
+  AMX(8, x9); //  1467 extrh y[448] = z[43]                         scanning.py:42
+  ADD(x16, x11, 60);
+  ADD(x16, x16, 1044480);
+  AMX(18, x16); //  1484 vecint z[1] += x[152] + y[406]               scanning.py:26
+  ADD(x10, x11, -4);
+  ADD(x10, x10, -69632);
+  AMX(18, x10); //  1482 vecint z[0] += x[88] + y[342]                scanning.py:26
+  ADD(x11, x15, 4194304);
+  AMX(8, x11); //  1471 extrh y[384] = z[46]                         scanning.py:42
+  ADD(x13, x14, -256);
+  AMX(0, x13); //  1467 ldx x1, [scratch+1216]                       scanning.py:42
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x6c0, 16);
+  AMX(8, x14); //  1473 extrh x[128] = z[44]                         scanning.py:42
+  ADD(x12, x6, 4092);
+  ADD(x12, x12, 122880);
+  AMX(18, x12); //  1483 vecint z[2] -= x[476] + y[470]               scanning.py:69
+  ADD(x5, x7, 4194304);
+  AMX(8, x5); //  1475 extrh x[192] = z[45]                         scanning.py:42
+  ADD(x6, x9, 4194304);
+  AMX(8, x6); //  1476 extrh y[448] = z[47]                         scanning.py:42
+  MOVK(x16, 0x5192, 0);
+  AMX(18, x16); //  1492 vecint z[1] += x[148] + y[402]               scanning.py:26
+  ADD(x8, x7, 8388608);
+  AMX(8, x8); //  1477 extrh x[192] = z[49]                         scanning.py:42
+  ADD(x7, x3, 1088);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //  1473 ldy y5, [scratch+1088]                       scanning.py:42
+  MOVK(x10, 0x5152, 0);
+  AMX(18, x10); //  1489 vecint z[0] += x[84] + y[338]                scanning.py:26
+  ADD(x15, x13, -256);
+  AMX(0, x15); //  1474 ldx x1, [scratch+960]                        scanning.py:42
+  ADD(x9, x5, 128);
+  AMX(8, x9); //  1481 extrh x[320] = z[45]                         scanning.py:42
+  ADD(x11, x14, 4194304);
+  AMX(8, x11); //  1485 extrh x[128] = z[48]                         scanning.py:42
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x690, 16);
+  AMX(8, x13); //  1486 extrh x[448] = z[41]                         scanning.py:42
+  ADD(x14, x7, -256);
+  AMX(1, x14); //  1477 ldy y5, [scratch+832]                        scanning.py:42
+  MOVK(x12, 0x61d2, 0);
+  AMX(18, x12); //  1502 vecint z[2] -= x[472] + y[466]               scanning.py:69
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x720, 16);
+  AMX(8, x5); //  1487 extrh y[384] = z[50]                         scanning.py:42
+  MOVK(x10, 0x414e, 0);
+  AMX(18, x10); //  1503 vecint z[0] += x[80] + y[334]                scanning.py:26
+  ADD(x6, x6, 4194304);
+  AMX(8, x6); //  1488 extrh y[448] = z[51]                         scanning.py:42
+  MOVK(x16, 0x418e, 0);
+  AMX(18, x16); //  1504 vecint z[1] += x[144] + y[398]               scanning.py:26
+  ADD(x8, x8, 3145728);
+  AMX(8, x8); //  1490 extrh x[192] = z[52]                         scanning.py:42
+  ADD(x7, x3, 320);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //  1483 ldx x2, [scratch+320]                        scanning.py:42
+  ADD(x15, x10, 3900);
+  ADD(x15, x15, 57344);
+  AMX(18, x15); //  1507 vecint z[0] += x[140] + y[138]               scanning.py:26
+  ADD(x9, x11, 8388608);
+  AMX(8, x9); //  1491 extrh x[128] = z[56]                         scanning.py:42
+  ADD(x11, x12, -4);
+  ADD(x11, x11, -135168);
+  AMX(18, x11); //  1506 vecint z[2] -= x[340] + y[462]               scanning.py:69
+  ADD(x13, x3, 448);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //  1486 ldx x1, [scratch+448]                        scanning.py:42
+  ADD(x14, x7, 384);
+  AMX(1, x14); //  1487 ldy y2, [scratch+704]                        scanning.py:42
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x750, 16);
+  AMX(8, x12); //  1493 extrh x[256] = z[53]                         scanning.py:42
+  ADD(x5, x10, 3964);
+  ADD(x5, x5, 1171456);
+  AMX(18, x5); //  1509 vecint z[1] += x[204] + y[202]               scanning.py:26
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x7a0, 16);
+  AMX(8, x10); //  1494 extrh y[192] = z[58]                         scanning.py:42
+  ADD(x6, x16, -264);
+  ADD(x6, x6, -1122304);
+  AMX(18, x6); //  1511 vecint z[0] += x[72] + y[134]                scanning.py:26
+  ADD(x16, x4, 0);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //  1490 ldy y5, [constants]                          scanning.py:32
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x710, 16);
+  AMX(8, x8); //  1495 extrh x[320] = z[49]                         scanning.py:42
+  MOVK(x11, 0x410a, 0);
+  AMX(18, x11); //  1512 vecint z[2] -= x[336] + y[266]               scanning.py:69
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x7b0, 16);
+  AMX(8, x7); //  1496 extrh y[256] = z[59]                         scanning.py:42
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x790, 16);
+  AMX(8, x15); //  1497 extrh x[192] = z[57]                         scanning.py:42
+  ADD(x9, x5, -4);
+  ADD(x9, x9, -69632);
+  AMX(18, x9); //  1513 vecint z[1] += x[136] + y[198]               scanning.py:26
+  ADD(x13, x12, 7340032);
+  AMX(8, x13); //  1498 extrh x[256] = z[60]                         scanning.py:42
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x7e0, 16);
+  AMX(8, x14); //  1499 extrh y[128] = z[62]                         scanning.py:42
+  ADD(x12, x10, 5242880);
+  AMX(8, x12); //  1500 extrh y[192] = z[63]                         scanning.py:42
+  ADD(x5, x8, 12582912);
+  AMX(8, x5); //  1501 extrh x[320] = z[61]                         scanning.py:42
+  ADD(x10, x6, 4092);
+  ADD(x10, x10, 1236992);
+  AMX(18, x10); //  1517 vecint z[1] += x[260] + y[130]               scanning.py:26
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x750, 16);
+  AMX(8, x6); //  1505 extrh x[448] = z[53]                         scanning.py:42
+  ADD(x16, x11, 4092);
+  ADD(x16, x16, 122880);
+  AMX(18, x16); //  1521 vecint z[2] -= x[460] + y[262]               scanning.py:69
+  ADD(x8, x6, 4194304);
+  AMX(8, x8); //  1508 extrh x[448] = z[57]                         scanning.py:42
+  ADD(x11, x3, 576);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //  1503 ldx x3, [scratch+576]                        scanning.py:42
+  ADD(x7, x4, 0);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //  1504 ldx x6, [constants]                          scanning.py:32
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //  1511 ldy y4, [constants]                          scanning.py:32
+  MOVK(x16, 0x20c2, 0);
+  AMX(18, x16); //  1525 vecint z[2] -= x[456] + y[194]               scanning.py:69
   MOVK(x9, 0x1000, 0);
+  MOVK(x9, 0x25, 16);
   MOVK(x9, 0x8005, 32);
-  AMX(18, x9); //  1557 vecint z[2] -= x[452] + 0                    scanning.py:69
-  ADD(x12, x0, 0);
-  MOVK(x12, 0x200, 48);
-  AMX(5, x12); //  1574 stz z2, [out]                                scanning.py:69
+  AMX(18, x9); //  1529 vecint z[2] -= x[324] + 0                    scanning.py:69
+  ADD(x15, x10, -64);
+  ADD(x15, x15, -1114112);
+  AMX(18, x15); //  1515 vecint z[0] += x[196] + y[66]                scanning.py:26
   ADD(x13, x0, 384);
-  AMX(5, x13); //  1544 stz z0, [out+384]                            scanning.py:37
+  MOVK(x13, 0x4000, 48);
+  AMX(5, x13); //  1527 stz z0,z1, [out+384]                         scanning.py:37
+  ADD(x14, x0, 0);
+  MOVK(x14, 0x200, 48);
+  AMX(5, x14); //  1540 stz z2, [out]                                scanning.py:69
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -2,7 +2,7 @@
 //
 // out[i] = (Σⱼ a[i][j]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1), as one such inner product for each i (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 1888; 2178 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1973; 2134 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = a, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -59,4065 +59,5294 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x5, x2, #0
-  movk x5, #0x4000, lsl #48
-  .inst 0x00201025 //     0 ldy y0,y1, [s]                               scanning.py:56
-  add x6, x1, #0
-  movk x6, #0x4000, lsl #48
-  .inst 0x00201006 //     4 ldx x0,x1, [a]                               scanning.py:56
-  movz x7, #0x811, lsl #16
-  .inst 0x002011c7 //    28 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
-  add x8, x2, #128
-  movk x8, #0x4200, lsl #48
-  .inst 0x00201028 //     8 ldy y2,y3, [s+128]                           scanning.py:58
-  add x9, x1, #448
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //    12 ldx x2, [a+448]                              scanning.py:58
-  add x10, x1, #384
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //    14 ldx x4, [a+384]                              scanning.py:58
-  add x11, x1, #256
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //    16 ldx x5, [a+256]                              scanning.py:58
-  add x12, x1, #320
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //    18 ldx x3, [a+320]                              scanning.py:58
-  add x13, x2, #256
-  movk x13, #0x4400, lsl #48
-  .inst 0x0020102d //    20 ldy y4,y5, [s+256]                           scanning.py:58
-  add x14, x1, #192
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //    24 ldx x7, [a+192]                              scanning.py:58
-  add x15, x2, #384
-  movk x15, #0x4600, lsl #48
-  .inst 0x0020102f //    26 ldy y6,y7, [s+384]                           scanning.py:58
-  add x16, x1, #128
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //    30 ldx x6, [a+128]                              scanning.py:58
-  movz x5, #0x800, lsl #16
-  .inst 0x002011c5 //    61 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-  movz x6, #0x40
-  movk x6, #0x10, lsl #16
-  .inst 0x002011c6 //    32 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  movz x7, #0x80
-  movk x7, #0x12, lsl #16
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201287 //    37 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
-  add x8, x7, #64
-  add x8, x8, #32, lsl #12
-  .inst 0x00201288 //    44 matint z[1::2] -= x[256] (*) y[192]          scanning.py:60
-  add x9, x7, #128
-  add x9, x9, #16, lsl #12
-  .inst 0x00201289 //    48 matint z[1::2] -= x[192] (*) y[256]          scanning.py:60
-  add x10, x7, #192
-  add x10, x10, #48, lsl #12
-  .inst 0x0020128a //    52 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-  add x11, x7, #256
-  add x11, x11, #80, lsl #12
-  .inst 0x0020128b //    56 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-  add x12, x2, #512
-  .inst 0x0020102c //    32 ldy y0, [s+512]                              scanning.py:56
-  movk x6, #0x2, lsl #16
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201286 //    65 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-  sub x13, x7, #224, lsl #12
-  .inst 0x0020128d //    69 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
-  add x14, x7, #320
-  add x14, x14, #64, lsl #12
-  .inst 0x0020128e //    73 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
-  add x15, x1, #576
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //    34 ldx x4, [a+576]                              scanning.py:58
-  movz x16, #0x14, lsl #16
-  .inst 0x002011d0 //    77 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-  sub x5, x8, #272, lsl #12
-  .inst 0x00201285 //    81 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
-  sub x7, x9, #224, lsl #12
-  .inst 0x00201287 //    85 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-  add x8, x1, #896
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //    36 ldx x5, [a+896]                              scanning.py:58
-  sub x9, x10, #224, lsl #12
-  .inst 0x00201289 //    89 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
-  sub x10, x11, #272, lsl #12
-  .inst 0x0020128a //    93 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
-  sub x11, x14, #336, lsl #12
-  .inst 0x0020128b //    97 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-  add x12, x2, #576
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //    38 ldy y6, [s+576]                              scanning.py:58
-  add x6, x2, #704
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //    40 ldy y7, [s+704]                              scanning.py:58
-  add x13, x1, #512
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //    42 ldx x3, [a+512]                              scanning.py:56
-  movz x14, #0x3, lsl #16
-  .inst 0x002011ce //   101 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-  add x15, x2, #640
-  .inst 0x0020102f //    44 ldy y0, [s+640]                              scanning.py:58
-  movz x16, #0x180
-  movk x16, #0x13, lsl #16
-  .inst 0x002011d0 //   105 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
-  add x5, x13, #448
-  .inst 0x00201005 //    46 ldx x3, [a+960]                              scanning.py:58
-  movz x7, #0x13, lsl #16
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201287 //   109 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
-  sub x8, x10, #48, lsl #12
-  .inst 0x00201288 //   113 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  add x9, x12, #192
-  .inst 0x00201029 //    48 ldy y6, [s+768]                              scanning.py:58
-  sub x10, x7, #224, lsl #12
-  .inst 0x0020128a //   117 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-  add x11, x2, #896
-  .inst 0x0020102b //    50 ldy y0, [s+896]                              scanning.py:58
-  add x12, x7, #448
-  add x12, x12, #32, lsl #12
-  .inst 0x0020128c //   121 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-  add x6, x13, #320
-  .inst 0x00201006 //    52 ldx x3, [a+832]                              scanning.py:58
-  sub x13, x12, #288, lsl #12
-  .inst 0x0020128d //   125 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  add x14, x7, #384
-  .inst 0x0020128e //   129 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-  add x15, x2, #832
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //    54 ldy y7, [s+832]                              scanning.py:58
-  sub x16, x5, #192
-  .inst 0x00201010 //    56 ldx x3, [a+768]                              scanning.py:58
-  add x5, x7, #448
-  .inst 0x00201285 //   133 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-  .inst 0x00201288 //   137 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  add x7, x9, #192
-  .inst 0x00201027 //    58 ldy y6, [s+960]                              scanning.py:58
-  sub x9, x6, #192
-  .inst 0x00201009 //    60 ldx x3, [a+640]                              scanning.py:58
-  add x10, x1, #704
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //    62 ldx x5, [a+704]                              scanning.py:58
-  sub x11, x12, #448
-  .inst 0x0020128b //   141 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
-  .inst 0x0020128e //   145 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-  sub x12, x5, #224, lsl #12
-  .inst 0x0020128c //   149 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-  sub x6, x11, #288, lsl #12
-  .inst 0x00201286 //   153 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-  movz x13, #0x1400
-  movk x13, #0x470, lsl #16
-  .inst 0x0020110d //   161 extrh y[0] = z[7]                            scanning.py:32
-  add x15, x3, #256
-  .inst 0x0020106f //   173 sty y0, [scratch+256]                        scanning.py:32
-  movz x16, #0x1140
-  movk x16, #0x430, lsl #16
-  .inst 0x00201110 //   162 extrh x[320] = z[3]                          scanning.py:32
-  sub x5, x14, #240, lsl #12
-  .inst 0x00201285 //   157 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
-  movz x8, #0x1100
-  movk x8, #0x420, lsl #16
-  .inst 0x00201108 //   171 extrh x[256] = z[2]                          scanning.py:32
-  add x7, x4, #0
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //    86 ldx x3, [constants]                          scanning.py:32
-  add x9, x3, #0
-  movk x9, #0x500, lsl #48
-  .inst 0x00201049 //   174 stx x5, [scratch]                            scanning.py:32
-  sub x10, x11, #2048
-  movk x10, #0x5, lsl #32
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   183 vecint z[1] += x[318] + 0                    scanning.py:23
-  movz x11, #0x15c0
-  movk x11, #0x460, lsl #16
-  .inst 0x0020110b //   172 extrh y[448] = z[6]                          scanning.py:32
-  sub x14, x10, #272, lsl #12
-  .inst 0x0020124e //   184 vecint z[0] += x[254] + 0                    scanning.py:23
-  add x12, x8, #512, lsl #12
-  .inst 0x0020110c //   173 extrh x[256] = z[4]                          scanning.py:32
-  add x6, x16, #512, lsl #12
-  .inst 0x00201106 //   163 extrh x[320] = z[5]                          scanning.py:32
-  movk x10, #0xf1fa
-  movk x10, #0x0, lsl #32
-  .inst 0x0020124a //   187 vecint z[1] += x[316] + y[506]               scanning.py:26
-  add x13, x9, #128
-  .inst 0x0020104d //   175 stx x5, [scratch+128]                        scanning.py:32
-  add x15, x16, #1536, lsl #12
-  .inst 0x0020110f //   164 extrh x[320] = z[9]                          scanning.py:32
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //   122 ldy y6, [constants]                          scanning.py:32
-  add x16, x9, #384
-  .inst 0x00201050 //   176 stx x5, [scratch+384]                        scanning.py:32
-  movz x5, #0x1400
-  movk x5, #0x4b0, lsl #16
-  .inst 0x00201105 //   165 extrh y[0] = z[11]                           scanning.py:32
-  add x8, x3, #512
-  .inst 0x00201068 //   177 sty y0, [scratch+512]                        scanning.py:32
-  movk x14, #0xf1ba
-  movk x14, #0x0, lsl #32
-  .inst 0x0020124e //   188 vecint z[0] += x[252] + y[442]               scanning.py:26
-  add x9, x12, #1024, lsl #12
-  .inst 0x00201109 //   174 extrh x[256] = z[8]                          scanning.py:32
-  add x11, x11, #1024, lsl #12
-  .inst 0x0020110b //   175 extrh y[448] = z[10]                         scanning.py:32
-  movk x10, #0xe1f6
-  .inst 0x0020124a //   191 vecint z[1] += x[312] + y[502]               scanning.py:26
-  add x12, x6, #2048, lsl #12
-  .inst 0x0020110c //   166 extrh x[320] = z[13]                         scanning.py:32
-  add x6, x5, #1024, lsl #12
-  .inst 0x00201106 //   167 extrh y[0] = z[15]                           scanning.py:32
-  movk x14, #0xe1b6
-  .inst 0x0020124e //   192 vecint z[0] += x[248] + y[438]               scanning.py:26
-  add x13, x3, #768
-  .inst 0x0020106d //   179 sty y0, [scratch+768]                        scanning.py:32
-  add x15, x11, #1024, lsl #12
-  .inst 0x0020110f //   176 extrh y[448] = z[14]                         scanning.py:32
-  add x7, x9, #1024, lsl #12
-  .inst 0x00201107 //   177 extrh x[256] = z[12]                         scanning.py:32
-  movk x10, #0xd1f2
-  .inst 0x0020124a //   195 vecint z[1] += x[308] + y[498]               scanning.py:26
-  add x16, x5, #2048, lsl #12
-  .inst 0x00201110 //   168 extrh y[0] = z[19]                           scanning.py:32
-  add x5, x3, #640
-  movk x5, #0x500, lsl #48
-  .inst 0x00201045 //   178 stx x5, [scratch+640]                        scanning.py:32
-  add x8, x12, #1024, lsl #12
-  .inst 0x00201108 //   169 extrh x[320] = z[17]                         scanning.py:32
-  movk x14, #0xd1b2
-  .inst 0x0020124e //   196 vecint z[0] += x[244] + y[434]               scanning.py:26
-  add x9, x11, #2048, lsl #12
-  .inst 0x00201109 //   178 extrh y[448] = z[18]                         scanning.py:32
-  add x11, x7, #1024, lsl #12
-  .inst 0x0020110b //   179 extrh x[256] = z[16]                         scanning.py:32
-  movk x10, #0xc1ee
-  .inst 0x0020124a //   199 vecint z[1] += x[304] + y[494]               scanning.py:26
-  add x12, x5, #256
-  .inst 0x0020104c //   181 stx x5, [scratch+896]                        scanning.py:32
-  movk x14, #0xc1ae
-  .inst 0x0020124e //   200 vecint z[0] += x[240] + y[430]               scanning.py:26
-  add x6, x9, #1024, lsl #12
-  .inst 0x00201106 //   180 extrh y[448] = z[22]                         scanning.py:32
-  add x13, x3, #1024
-  .inst 0x0020106d //   180 sty y0, [scratch+1024]                       scanning.py:32
-  add x15, x7, #2048, lsl #12
-  .inst 0x0020110f //   181 extrh x[256] = z[20]                         scanning.py:32
-  movk x14, #0xb1aa
-  .inst 0x0020124e //   204 vecint z[0] += x[236] + y[426]               scanning.py:26
-  add x7, x8, #1024, lsl #12
-  .inst 0x00201107 //   182 extrh x[320] = z[21]                         scanning.py:32
-  add x16, x16, #1024, lsl #12
-  .inst 0x00201110 //   185 extrh y[0] = z[23]                           scanning.py:32
-  add x5, x3, #1280
-  .inst 0x00201065 //   197 sty y0, [scratch+1280]                       scanning.py:32
-  movk x10, #0xb1ea
-  .inst 0x0020124a //   203 vecint z[1] += x[300] + y[490]               scanning.py:26
-  add x8, x9, #2048, lsl #12
-  .inst 0x00201108 //   186 extrh y[448] = z[26]                         scanning.py:32
-  add x9, x16, #1024, lsl #12
-  .inst 0x00201109 //   189 extrh y[0] = z[27]                           scanning.py:32
-  add x11, x3, #1536
-  .inst 0x0020106b //   201 sty y0, [scratch+1536]                       scanning.py:32
-  add x12, x12, #256
-  .inst 0x0020104c //   194 stx x5, [scratch+1152]                       scanning.py:32
-  add x6, x7, #1024, lsl #12
-  .inst 0x00201106 //   190 extrh x[320] = z[25]                         scanning.py:32
-  add x13, x12, #256
-  .inst 0x0020104d //   202 stx x5, [scratch+1408]                       scanning.py:32
-  add x15, x15, #1024, lsl #12
-  .inst 0x0020110f //   193 extrh x[256] = z[24]                         scanning.py:32
-  movk x10, #0xa1e6
-  .inst 0x0020124a //   207 vecint z[1] += x[296] + y[486]               scanning.py:26
-  add x14, x16, #2048, lsl #12
-  .inst 0x0020110e //   194 extrh y[0] = z[31]                           scanning.py:32
-  add x7, x3, #1792
-  .inst 0x00201067 //   206 sty y0, [scratch+1792]                       scanning.py:32
-  sub x16, x10, #64
-  sub x16, x16, #272, lsl #12
-  .inst 0x00201250 //   208 vecint z[0] += x[232] + y[422]               scanning.py:26
-  add x5, x15, #1024, lsl #12
-  .inst 0x00201105 //   197 extrh x[256] = z[28]                         scanning.py:32
-  add x8, x8, #1024, lsl #12
-  .inst 0x00201108 //   198 extrh y[448] = z[30]                         scanning.py:32
-  add x9, x6, #1024, lsl #12
-  .inst 0x00201109 //   201 extrh x[320] = z[29]                         scanning.py:32
-  movk x10, #0x91e2
-  .inst 0x0020124a //   213 vecint z[1] += x[292] + y[482]               scanning.py:26
-  add x11, x14, #1024, lsl #12
-  .inst 0x0020110b //   202 extrh y[0] = z[35]                           scanning.py:32
-  add x12, x3, #1984
-  .inst 0x0020106c //   214 sty y0, [scratch+1984]                       scanning.py:32
-  movk x16, #0x91a2
-  .inst 0x00201250 //   212 vecint z[0] += x[228] + y[418]               scanning.py:26
-  add x6, x13, #256
-  .inst 0x00201046 //   213 stx x5, [scratch+1664]                       scanning.py:32
-  add x13, x9, #1024, lsl #12
-  .inst 0x0020110d //   205 extrh x[320] = z[33]                         scanning.py:32
-  add x15, x6, #256
-  .inst 0x0020104f //   217 stx x5, [scratch+1920]                       scanning.py:32
-  add x14, x8, #1024, lsl #12
-  .inst 0x0020110e //   206 extrh y[448] = z[34]                         scanning.py:32
-  add x7, x5, #1024, lsl #12
-  .inst 0x00201107 //   209 extrh x[256] = z[32]                         scanning.py:32
-  movk x10, #0x81de
-  .inst 0x0020124a //   221 vecint z[1] += x[288] + y[478]               scanning.py:26
-  add x5, x9, #2048, lsl #12
-  .inst 0x00201105 //   210 extrh x[320] = z[37]                         scanning.py:32
-  add x8, x11, #1024, lsl #12
-  .inst 0x00201108 //   211 extrh y[0] = z[39]                           scanning.py:32
-  movk x16, #0x819e
-  .inst 0x00201250 //   222 vecint z[0] += x[224] + y[414]               scanning.py:26
-  add x9, x14, #1024, lsl #12
-  .inst 0x00201109 //   214 extrh y[448] = z[38]                         scanning.py:32
-  add x11, x7, #1024, lsl #12
-  .inst 0x0020110b //   215 extrh x[256] = z[36]                         scanning.py:32
-  movk x16, #0x719a
-  .inst 0x00201250 //   227 vecint z[0] += x[220] + y[410]               scanning.py:26
-  movk x10, #0x71da
-  .inst 0x0020124a //   228 vecint z[1] += x[284] + y[474]               scanning.py:26
-  add x12, x7, #2048, lsl #12
-  .inst 0x0020110c //   216 extrh x[256] = z[40]                         scanning.py:32
-  add x6, x3, #2112
-  .inst 0x00201066 //   223 sty y0, [scratch+2112]                       scanning.py:32
-  add x13, x8, #1024, lsl #12
-  .inst 0x0020110d //   217 extrh y[0] = z[43]                           scanning.py:32
-  add x15, x14, #2048, lsl #12
-  .inst 0x0020110f //   218 extrh y[448] = z[42]                         scanning.py:32
-  add x14, x3, #2048
-  movk x14, #0x500, lsl #48
-  .inst 0x0020104e //   222 stx x5, [scratch+2048]                       scanning.py:32
-  add x7, x5, #1024, lsl #12
-  .inst 0x00201107 //   220 extrh x[320] = z[41]                         scanning.py:32
-  movk x10, #0x61d6
-  .inst 0x0020124a //   232 vecint z[1] += x[280] + y[470]               scanning.py:26
-  add x5, x3, #2240
-  .inst 0x00201065 //   229 sty y0, [scratch+2240]                       scanning.py:32
-  add x8, x8, #2048, lsl #12
-  .inst 0x00201108 //   223 extrh y[0] = z[47]                           scanning.py:32
-  movk x16, #0x6196
-  .inst 0x00201250 //   231 vecint z[0] += x[216] + y[406]               scanning.py:26
-  add x9, x9, #2048, lsl #12
-  .inst 0x00201109 //   225 extrh y[448] = z[46]                         scanning.py:32
-  add x11, x14, #128
-  .inst 0x0020104b //   232 stx x5, [scratch+2176]                       scanning.py:32
-  add x12, x12, #1024, lsl #12
-  .inst 0x0020110c //   229 extrh x[256] = z[44]                         scanning.py:32
-  add x6, x7, #1024, lsl #12
-  .inst 0x00201106 //   230 extrh x[320] = z[45]                         scanning.py:32
-  movk x10, #0x51d2
-  .inst 0x0020124a //   242 vecint z[1] += x[276] + y[466]               scanning.py:26
-  add x13, x3, #2368
-  .inst 0x0020106d //   235 sty y0, [scratch+2368]                       scanning.py:32
-  add x15, x8, #1024, lsl #12
-  .inst 0x0020110f //   233 extrh y[0] = z[51]                           scanning.py:32
-  add x14, x3, #2496
-  .inst 0x0020106e //   245 sty y0, [scratch+2496]                       scanning.py:32
-  movk x16, #0x5192
-  .inst 0x00201250 //   241 vecint z[0] += x[212] + y[402]               scanning.py:26
-  add x7, x12, #1024, lsl #12
-  .inst 0x00201107 //   234 extrh x[256] = z[48]                         scanning.py:32
-  add x5, x9, #1024, lsl #12
-  .inst 0x00201105 //   235 extrh y[448] = z[50]                         scanning.py:32
-  movk x16, #0x418e
-  .inst 0x00201250 //   247 vecint z[0] += x[208] + y[398]               scanning.py:26
-  add x8, x11, #128
-  .inst 0x00201048 //   242 stx x5, [scratch+2304]                       scanning.py:32
-  add x9, x6, #1024, lsl #12
-  .inst 0x00201109 //   238 extrh x[320] = z[49]                         scanning.py:32
-  movk x10, #0x41ce
-  .inst 0x0020124a //   250 vecint z[1] += x[272] + y[462]               scanning.py:26
-  add x11, x5, #1024, lsl #12
-  .inst 0x0020110b //   240 extrh y[448] = z[54]                         scanning.py:32
-  add x12, x8, #128
-  .inst 0x0020104c //   250 stx x5, [scratch+2432]                       scanning.py:32
-  add x6, x7, #1024, lsl #12
-  .inst 0x00201106 //   243 extrh x[256] = z[52]                         scanning.py:32
-  add x13, x9, #1024, lsl #12
-  .inst 0x0020110d //   244 extrh x[320] = z[53]                         scanning.py:32
-  movk x16, #0x318a
-  .inst 0x00201250 //   255 vecint z[0] += x[204] + y[394]               scanning.py:26
-  add x15, x15, #1024, lsl #12
-  .inst 0x0020110f //   245 extrh y[0] = z[55]                           scanning.py:32
-  movk x10, #0x31ca
-  .inst 0x0020124a //   257 vecint z[1] += x[268] + y[458]               scanning.py:26
-  add x14, x5, #2048, lsl #12
-  .inst 0x0020110e //   248 extrh y[448] = z[58]                         scanning.py:32
-  add x7, x3, #2624
-  .inst 0x00201067 //   257 sty y0, [scratch+2624]                       scanning.py:32
-  add x5, x8, #256
-  .inst 0x00201045 //   256 stx x5, [scratch+2560]                       scanning.py:32
-  add x8, x6, #1024, lsl #12
-  .inst 0x00201108 //   251 extrh x[256] = z[56]                         scanning.py:32
-  add x9, x9, #2048, lsl #12
-  .inst 0x00201109 //   252 extrh x[320] = z[57]                         scanning.py:32
-  add x11, x5, #128
-  .inst 0x0020104b //   264 stx x5, [scratch+2688]                       scanning.py:32
-  add x12, x15, #1024, lsl #12
-  .inst 0x0020110c //   253 extrh y[0] = z[59]                           scanning.py:32
-  movk x10, #0x21c6
-  .inst 0x0020124a //   265 vecint z[1] += x[264] + y[454]               scanning.py:26
-  movk x16, #0x2186
-  .inst 0x00201250 //   263 vecint z[0] += x[200] + y[390]               scanning.py:26
-  add x6, x6, #2048, lsl #12
-  .inst 0x00201106 //   256 extrh x[256] = z[60]                         scanning.py:32
-  add x13, x3, #2752
-  .inst 0x0020106d //   265 sty y0, [scratch+2752]                       scanning.py:32
-  add x15, x14, #1024, lsl #12
-  .inst 0x0020110f //   258 extrh y[448] = z[62]                         scanning.py:32
-  add x14, x9, #1024, lsl #12
-  .inst 0x0020110e //   259 extrh x[320] = z[61]                         scanning.py:32
-  add x7, x12, #1024, lsl #12
-  .inst 0x00201107 //   260 extrh y[0] = z[63]                           scanning.py:32
-  movk x16, #0x1182
-  .inst 0x00201250 //   270 vecint z[0] += x[196] + y[386]               scanning.py:26
-  add x5, x2, #0
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //   262 ldy y6, [s]                                  scanning.py:56
-  movk x10, #0x11c2
-  .inst 0x0020124a //   272 vecint z[1] += x[260] + y[450]               scanning.py:26
-  add x8, x0, #0
-  movk x8, #0x4000, lsl #48
-  .inst 0x002010a8 //   286 stz z0,z1, [out]                             scanning.py:33
-  movz x9, #0x180
-  movk x9, #0x817, lsl #16
-  .inst 0x002011c9 //   288 mac16 z[1::2] = x[448] (*) y[384]            scanning.py:56
-  movz x11, #0x40
-  movk x11, #0x16, lsl #16
-  .inst 0x002011cb //   292 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-  movz x12, #0x80
-  movk x12, #0x11, lsl #16
-  .inst 0x002011cc //   296 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  movz x6, #0xc0
-  movk x6, #0x10, lsl #16
-  .inst 0x002011c6 //   300 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  sub x13, x9, #272, lsl #12
-  .inst 0x002011cd //   304 mac16 z[0::2] = x[384] (*) y[384]            scanning.py:56
-  sub x15, x11, #336, lsl #12
-  .inst 0x002011cf //   308 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  movz x14, #0x80
-  .inst 0x002011ce //   312 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-  movk x6, #0x2, lsl #16
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201286 //   316 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
-  add x7, x6, #64
-  add x7, x7, #256, lsl #12
-  .inst 0x00201287 //   320 matint z[1::2] -= x[128] (*) y[256]          scanning.py:60
-  add x16, x1, #320
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //   274 ldx x3, [a+320]                              scanning.py:58
-  add x5, x5, #448
-  .inst 0x00201025 //   276 ldy y6, [s+448]                              scanning.py:58
-  add x10, x2, #640
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //   278 ldy y2, [s+640]                              scanning.py:58
-  add x8, x2, #384
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   280 ldy y1, [s+384]                              scanning.py:58
-  add x9, x1, #384
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //   282 ldx x1, [a+384]                              scanning.py:58
-  movk x12, #0x140
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020128c //   324 matint z[1::2] -= x[64] (*) y[320]           scanning.py:60
-  movk x11, #0x13, lsl #16
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020128b //   328 matint z[1::2] -= x[192] (*) y[64]           scanning.py:60
-  add x13, x1, #256
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //   284 ldx x4, [a+256]                              scanning.py:58
-  sub x15, x7, #272, lsl #12
-  .inst 0x0020128f //   332 matint z[0::2] -= x[64] (*) y[256]           scanning.py:60
-  sub x14, x12, #224, lsl #12
-  .inst 0x0020128e //   336 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
-  add x6, x1, #704
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //   286 ldx x2, [a+704]                              scanning.py:58
-  sub x7, x11, #240, lsl #12
-  .inst 0x00201287 //   340 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
-  add x16, x2, #576
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //   288 ldy y7, [s+576]                              scanning.py:58
-  sub x5, x11, #3776
-  sub x5, x5, #191, lsl #12
-  .inst 0x00201285 //   344 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  add x10, x1, #576
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //   290 ldx x6, [a+576]                              scanning.py:58
-  add x8, x2, #512
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //   292 ldy y5, [s+512]                              scanning.py:56
-  add x9, x1, #768
-  .inst 0x00201009 //   294 ldx x0, [a+768]                              scanning.py:58
-  add x12, x1, #512
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //   296 ldx x7, [a+512]                              scanning.py:56
-  add x11, x5, #208, lsl #12
-  .inst 0x0020128b //   348 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
-  movz x13, #0x140
-  movk x13, #0x12, lsl #16
-  .inst 0x002011cd //   352 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-  add x15, x2, #960
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //   298 ldy y1, [s+960]                              scanning.py:58
-  add x14, x1, #640
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //   300 ldx x1, [a+640]                              scanning.py:58
-  movz x6, #0x1c0
-  movk x6, #0x11, lsl #16
-  .inst 0x002011c6 //   356 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-  movz x7, #0x80
-  movk x7, #0x16, lsl #16
-  .inst 0x002011c7 //   360 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-  add x16, x2, #832
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   302 ldy y6, [s+832]                              scanning.py:58
-  sub x10, x13, #272, lsl #12
-  .inst 0x002011ca //   364 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  sub x8, x6, #176, lsl #12
-  .inst 0x002011c8 //   368 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
-  sub x9, x7, #240, lsl #12
-  .inst 0x002011c9 //   372 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-  add x12, x1, #896
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   304 ldx x6, [a+896]                              scanning.py:58
-  add x11, x2, #704
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //   306 ldy y2, [s+704]                              scanning.py:58
-  add x13, x7, #16, lsl #12
-  .inst 0x002011cd //   376 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-  add x15, x1, #832
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //   308 ldx x7, [a+832]                              scanning.py:58
-  add x14, x14, #320
-  .inst 0x0020100e //   310 ldx x1, [a+960]                              scanning.py:58
-  add x6, x2, #896
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //   312 ldy y7, [s+896]                              scanning.py:58
-  add x7, x3, #256
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //   314 ldy y5, [scratch+256]                        scanning.py:32
-  movk x9, #0x1, lsl #16
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201289 //   380 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
-  add x16, x11, #64
-  .inst 0x00201030 //   316 ldy y2, [s+768]                              scanning.py:58
-  add x10, x9, #80, lsl #12
-  .inst 0x0020128a //   384 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
-  .inst 0x00201285 //   388 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  movz x8, #0x1c0
-  movk x8, #0x8000, lsl #32
-  .inst 0x00201288 //   392 matint z[0::2] -= x[0] (*) y[448]            scanning.py:60
-  add x12, x8, #3712
-  add x12, x12, #31, lsl #12
-  .inst 0x0020128c //   396 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-  add x11, x9, #256, lsl #12
-  .inst 0x0020128b //   400 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
-  movz x13, #0x1040
-  movk x13, #0x420, lsl #16
-  .inst 0x0020110d //   412 extrh x[64] = z[2]                           scanning.py:42
-  add x15, x5, #240, lsl #12
-  .inst 0x0020128f //   404 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
-  add x14, x8, #368, lsl #12
-  .inst 0x0020128e //   408 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
-  movz x6, #0x11c0
-  movk x6, #0x440, lsl #16
-  .inst 0x00201106 //   413 extrh x[448] = z[4]                          scanning.py:42
-  movz x7, #0x1580
-  movk x7, #0x460, lsl #16
-  .inst 0x00201107 //   414 extrh y[384] = z[6]                          scanning.py:42
-  add x9, x12, #224, lsl #12
-  .inst 0x00201289 //   415 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
-  .inst 0x00201003 //   337 ldx x0, [scratch]                            scanning.py:32
-  movz x16, #0xf800
-  movk x16, #0x5, lsl #32
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   424 vecint z[0] += x[62] + 0                     scanning.py:23
-  add x10, x3, #128
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //   341 ldx x6, [scratch+128]                        scanning.py:32
-  movz x5, #0xf17a
-  movk x5, #0x6, lsl #16
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   428 vecint z[0] += x[444] + y[378]               scanning.py:26
-  movz x8, #0x1000
-  movk x8, #0x450, lsl #16
-  .inst 0x00201108 //   429 extrh x[0] = z[5]                            scanning.py:42
-  movz x12, #0x1080
-  movk x12, #0x430, lsl #16
-  .inst 0x0020110c //   430 extrh x[128] = z[3]                          scanning.py:42
-  add x11, x16, #272, lsl #12
-  .inst 0x0020124b //   442 vecint z[1] += x[126] + 0                    scanning.py:23
-  add x13, x10, #256
-  .inst 0x0020100d //   357 ldx x6, [scratch+384]                        scanning.py:32
-  movz x15, #0x15c0
-  movk x15, #0x470, lsl #16
-  .inst 0x0020110f //   431 extrh y[448] = z[7]                          scanning.py:42
-  add x14, x3, #1600
-  movk x14, #0x700, lsl #48
-  .inst 0x0020106e //   443 sty y7, [scratch+1600]                       scanning.py:42
-  add x6, x3, #1728
-  .inst 0x00201046 //   442 stx x0, [scratch+1728]                       scanning.py:42
-  movz x7, #0x1040
-  movk x7, #0x4c0, lsl #16
-  .inst 0x00201107 //   419 extrh x[64] = z[12]                          scanning.py:42
-  add x9, x5, #64
-  add x9, x9, #272, lsl #12
-  .inst 0x00201249 //   446 vecint z[1] += x[508] + y[442]               scanning.py:26
-  movz x16, #0x1580
-  movk x16, #0x4a0, lsl #16
-  .inst 0x00201110 //   420 extrh y[384] = z[10]                         scanning.py:42
-  movz x10, #0x11c0
-  movk x10, #0x480, lsl #16
-  .inst 0x0020110a //   421 extrh x[448] = z[8]                          scanning.py:42
-  add x5, x3, #512
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   385 ldy y5, [scratch+512]                        scanning.py:32
-  add x8, x15, #1024, lsl #12
-  .inst 0x00201108 //   432 extrh y[448] = z[11]                         scanning.py:42
-  sub x12, x9, #68
-  sub x12, x12, #273, lsl #12
-  .inst 0x0020124c //   433 vecint z[0] += x[440] + y[374]               scanning.py:26
-  add x11, x5, #256
-  .inst 0x0020102b //   393 ldy y5, [scratch+768]                        scanning.py:32
-  sub x13, x14, #256
-  .inst 0x0020106d //   444 sty y7, [scratch+1344]                       scanning.py:42
-  movz x15, #0x1000
-  movk x15, #0x490, lsl #16
-  .inst 0x0020110f //   434 extrh x[0] = z[9]                            scanning.py:42
-  add x14, x3, #1472
-  .inst 0x0020104e //   446 stx x0, [scratch+1472]                       scanning.py:42
-  movk x9, #0xe1b6
-  .inst 0x00201249 //   450 vecint z[1] += x[504] + y[438]               scanning.py:26
-  add x6, x3, #640
-  .inst 0x00201006 //   409 ldx x0, [scratch+640]                        scanning.py:32
-  add x7, x16, #1024, lsl #12
-  .inst 0x00201107 //   422 extrh y[384] = z[14]                         scanning.py:42
-  movz x16, #0xd172
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   437 vecint z[0] += x[52] + y[370]                scanning.py:26
-  add x10, x5, #512
-  .inst 0x0020102a //   414 ldy y5, [scratch+1024]                       scanning.py:32
-  sub x5, x13, #448
-  .inst 0x00201005 //   416 ldx x7, [scratch+896]                        scanning.py:32
-  add x8, x8, #1024, lsl #12
-  .inst 0x00201108 //   435 extrh y[448] = z[15]                         scanning.py:42
-  add x12, x3, #1856
-  movk x12, #0x200, lsl #48
-  .inst 0x0020104c //   445 stx x2, [scratch+1856]                       scanning.py:42
-  add x11, x3, #1152
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //   418 ldx x6, [scratch+1152]                       scanning.py:32
-  movz x13, #0x1080
-  movk x13, #0x4d0, lsl #16
-  .inst 0x0020110d //   436 extrh x[128] = z[13]                         scanning.py:42
-  add x15, x16, #64
-  add x15, x15, #272, lsl #12
-  .inst 0x0020124f //   454 vecint z[1] += x[116] + y[434]               scanning.py:26
-  movz x14, #0x1000
-  movk x14, #0x500, lsl #16
-  .inst 0x0020110e //   423 extrh x[0] = z[16]                           scanning.py:42
-  add x9, x7, #1024, lsl #12
-  .inst 0x00201109 //   425 extrh y[384] = z[18]                         scanning.py:42
-  add x6, x16, #4092
-  add x6, x6, #110, lsl #12
-  .inst 0x00201246 //   441 vecint z[0] += x[496] + y[366]               scanning.py:26
-  add x7, x10, #256
-  .inst 0x00201027 //   424 ldy y5, [scratch+1280]                       scanning.py:32
-  movz x16, #0x11c0
-  movk x16, #0x540, lsl #16
-  .inst 0x00201110 //   426 extrh x[448] = z[20]                         scanning.py:42
-  movz x10, #0x1040
-  movk x10, #0x510, lsl #16
-  .inst 0x0020110a //   438 extrh x[64] = z[17]                          scanning.py:42
-  add x5, x5, #192
-  .inst 0x00201065 //   447 sty y7, [scratch+1088]                       scanning.py:42
-  add x8, x8, #1024, lsl #12
-  .inst 0x00201108 //   439 extrh y[448] = z[19]                         scanning.py:42
-  add x12, x6, #64
-  add x12, x12, #144, lsl #12
-  .inst 0x0020124c //   458 vecint z[1] += x[48] + y[430]                scanning.py:26
-  add x11, x14, #1280, lsl #12
-  .inst 0x0020110b //   440 extrh x[0] = z[21]                           scanning.py:42
-  sub x13, x5, #256
-  .inst 0x0020106d //   451 sty y7, [scratch+832]                        scanning.py:42
-  add x15, x9, #1024, lsl #12
-  .inst 0x0020110f //   443 extrh y[384] = z[22]                         scanning.py:42
-  add x14, x8, #1024, lsl #12
-  .inst 0x0020110e //   444 extrh y[448] = z[23]                         scanning.py:42
-  sub x9, x6, #4
-  sub x9, x9, #17, lsl #12
-  .inst 0x00201249 //   455 vecint z[0] += x[428] + y[362]               scanning.py:26
-  add x6, x6, #60
-  add x6, x6, #255, lsl #12
-  .inst 0x00201246 //   462 vecint z[1] += x[492] + y[426]               scanning.py:26
-  add x7, x15, #1024, lsl #12
-  .inst 0x00201107 //   445 extrh y[384] = z[26]                         scanning.py:42
-  add x16, x16, #1024, lsl #12
-  .inst 0x00201110 //   447 extrh x[448] = z[24]                         scanning.py:42
-  add x10, x3, #1408
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //   438 ldx x6, [scratch+1408]                       scanning.py:32
-  add x5, x3, #1536
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   440 ldy y5, [scratch+1536]                       scanning.py:32
-  movk x9, #0xa166
-  .inst 0x00201249 //   463 vecint z[0] += x[424] + y[358]               scanning.py:26
-  add x8, x5, #256
-  .inst 0x00201028 //   448 ldy y5, [scratch+1792]                       scanning.py:32
-  sub x12, x13, #256
-  .inst 0x0020106c //   456 sty y7, [scratch+576]                        scanning.py:42
-  add x11, x14, #1024, lsl #12
-  .inst 0x0020110b //   448 extrh y[448] = z[27]                         scanning.py:42
-  sub x13, x13, #512
-  .inst 0x0020106d //   460 sty y7, [scratch+320]                        scanning.py:42
-  add x15, x3, #704
-  .inst 0x0020104f //   452 stx x0, [scratch+704]                        scanning.py:42
-  movz x14, #0x1000
-  movk x14, #0x590, lsl #16
-  .inst 0x0020110e //   449 extrh x[0] = z[25]                           scanning.py:42
-  movk x6, #0xa1a6
-  .inst 0x00201246 //   466 vecint z[1] += x[488] + y[422]               scanning.py:26
-  add x7, x11, #1024, lsl #12
-  .inst 0x00201107 //   451 extrh y[448] = z[31]                         scanning.py:42
-  add x16, x3, #448
-  .inst 0x00201050 //   461 stx x0, [scratch+448]                        scanning.py:42
-  add x10, x3, #960
-  movk x10, #0x100, lsl #48
-  .inst 0x0020104a //   450 stx x1, [scratch+960]                        scanning.py:42
-  add x5, x3, #1664
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //   453 ldx x6, [scratch+1664]                       scanning.py:32
-  movz x9, #0x1580
-  movk x9, #0x5e0, lsl #16
-  .inst 0x00201109 //   452 extrh y[384] = z[30]                         scanning.py:42
-  movz x8, #0x1040
-  movk x8, #0x600, lsl #16
-  .inst 0x00201108 //   453 extrh x[64] = z[32]                          scanning.py:42
-  add x12, x14, #1024, lsl #12
-  .inst 0x0020110c //   456 extrh x[0] = z[29]                           scanning.py:42
-  movz x11, #0x11c0
-  movk x11, #0x5c0, lsl #16
-  .inst 0x0020110b //   457 extrh x[448] = z[28]                         scanning.py:42
-  movk x6, #0x91a2
-  .inst 0x00201246 //   470 vecint z[1] += x[484] + y[418]               scanning.py:26
-  sub x13, x13, #256
-  .inst 0x0020106d //   464 sty y7, [scratch+64]                         scanning.py:42
-  add x15, x7, #1024, lsl #12
-  .inst 0x0020110f //   459 extrh y[448] = z[35]                         scanning.py:42
-  add x14, x13, #64
-  .inst 0x0020106e //   471 sty y7, [scratch+128]                        scanning.py:42
-  add x7, x3, #192
-  .inst 0x00201047 //   469 stx x0, [scratch+192]                        scanning.py:42
-  add x16, x3, #1920
-  .inst 0x00201010 //   462 ldx x0, [scratch+1920]                       scanning.py:32
-  sub x10, x6, #64
-  sub x10, x10, #272, lsl #12
-  .inst 0x0020124a //   475 vecint z[0] += x[420] + y[354]               scanning.py:26
-  add x5, x9, #1024, lsl #12
-  .inst 0x00201105 //   464 extrh y[384] = z[34]                         scanning.py:42
-  add x9, x11, #2048, lsl #12
-  .inst 0x00201109 //   465 extrh x[448] = z[36]                         scanning.py:42
-  add x8, x3, #2048
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //   465 ldx x6, [scratch+2048]                       scanning.py:32
-  add x12, x3, #1984
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //   467 ldy y5, [scratch+1984]                       scanning.py:32
-  add x11, x3, #1216
-  movk x11, #0x200, lsl #48
-  .inst 0x0020104b //   470 stx x2, [scratch+1216]                       scanning.py:42
-  movz x6, #0x1080
-  movk x6, #0x610, lsl #16
-  .inst 0x00201106 //   468 extrh x[128] = z[33]                         scanning.py:42
-  sub x13, x11, #1216
-  .inst 0x0020104d //   480 stx x2, [scratch]                            scanning.py:42
-  add x15, x10, #60
-  add x15, x15, #175, lsl #12
-  .inst 0x0020124f //   480 vecint z[1] += x[96] + y[414]                scanning.py:26
-  movz x14, #0x815e
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   489 vecint z[0] += x[32] + y[350]                scanning.py:26
-  movz x7, #0x1000
-  movk x7, #0x650, lsl #16
-  .inst 0x00201107 //   472 extrh x[0] = z[37]                           scanning.py:42
-  add x16, x3, #256
-  .inst 0x00201050 //   485 stx x0, [scratch+256]                        scanning.py:42
-  movz x10, #0x15c0
-  movk x10, #0x670, lsl #16
-  .inst 0x0020110a //   474 extrh y[448] = z[39]                         scanning.py:42
-  add x5, x6, #2048, lsl #12
-  .inst 0x00201105 //   476 extrh x[128] = z[41]                         scanning.py:42
-  add x9, x3, #384
-  movk x9, #0x700, lsl #48
-  .inst 0x00201069 //   486 sty y7, [scratch+384]                        scanning.py:42
-  movz x8, #0x1040
-  movk x8, #0x680, lsl #16
-  .inst 0x00201108 //   477 extrh x[64] = z[40]                          scanning.py:42
-  movz x12, #0x1580
-  movk x12, #0x660, lsl #16
-  .inst 0x0020110c //   478 extrh y[384] = z[38]                         scanning.py:42
-  add x11, x14, #60
-  add x11, x11, #367, lsl #12
-  .inst 0x0020124b //   490 vecint z[1] += x[476] + y[410]               scanning.py:26
-  add x6, x3, #2112
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //   481 ldy y5, [scratch+2112]                       scanning.py:32
-  add x13, x10, #1024, lsl #12
-  .inst 0x0020110d //   481 extrh y[448] = z[43]                         scanning.py:42
-  add x15, x3, #2176
-  .inst 0x0020100f //   483 ldx x0, [scratch+2176]                       scanning.py:32
-  add x14, x14, #4092
-  add x14, x14, #94, lsl #12
-  .inst 0x0020124e //   503 vecint z[0] += x[412] + y[346]               scanning.py:26
-  add x7, x6, #128
-  .inst 0x00201027 //   487 ldy y5, [scratch+2240]                       scanning.py:32
-  add x16, x12, #1024, lsl #12
-  .inst 0x00201110 //   485 extrh y[384] = z[42]                         scanning.py:42
-  movz x10, #0x6156
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   509 vecint z[0] += x[24] + y[342]                scanning.py:26
-  add x5, x10, #64
-  add x5, x5, #272, lsl #12
-  .inst 0x00201245 //   497 vecint z[1] += x[88] + y[406]                scanning.py:26
-  add x9, x3, #2304
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //   489 ldx x6, [scratch+2304]                       scanning.py:32
-  movz x8, #0x11c0
-  movk x8, #0x6c0, lsl #16
-  .inst 0x00201108 //   491 extrh x[448] = z[44]                         scanning.py:42
-  add x12, x6, #256
-  .inst 0x0020102c //   491 ldy y5, [scratch+2368]                       scanning.py:32
-  add x11, x16, #1024, lsl #12
-  .inst 0x0020110b //   492 extrh y[384] = z[46]                         scanning.py:42
-  movk x14, #0x5152
-  .inst 0x0020124e //   513 vecint z[0] += x[404] + y[338]               scanning.py:26
-  add x6, x3, #640
-  movk x6, #0x700, lsl #48
-  .inst 0x00201066 //   493 sty y7, [scratch+640]                        scanning.py:42
-  movz x13, #0x1040
-  movk x13, #0x740, lsl #16
-  .inst 0x0020110d //   494 extrh x[64] = z[52]                          scanning.py:42
-  movz x15, #0x15c0
-  movk x15, #0x6f0, lsl #16
-  .inst 0x0020110f //   495 extrh y[448] = z[47]                         scanning.py:42
-  add x7, x6, #256
-  .inst 0x00201067 //   507 sty y7, [scratch+896]                        scanning.py:42
-  movz x16, #0x1000
-  movk x16, #0x6d0, lsl #16
-  .inst 0x00201110 //   498 extrh x[0] = z[45]                           scanning.py:42
-  add x10, x12, #128
-  .inst 0x0020102a //   498 ldy y5, [scratch+2496]                       scanning.py:32
-  add x5, x9, #128
-  .inst 0x00201005 //   500 ldx x6, [scratch+2432]                       scanning.py:32
-  add x9, x3, #768
-  .inst 0x00201049 //   510 stx x0, [scratch+768]                        scanning.py:42
-  add x8, x14, #64
-  add x8, x8, #272, lsl #12
-  .inst 0x00201248 //   510 vecint z[1] += x[468] + y[402]               scanning.py:26
-  movz x12, #0x11c0
-  movk x12, #0x700, lsl #16
-  .inst 0x0020110c //   502 extrh x[448] = z[48]                         scanning.py:42
-  add x11, x11, #1024, lsl #12
-  .inst 0x0020110b //   504 extrh y[384] = z[50]                         scanning.py:42
-  movk x14, #0x414e
-  .inst 0x0020124e //   522 vecint z[0] += x[400] + y[334]               scanning.py:26
-  add x6, x10, #128
-  .inst 0x00201026 //   505 ldy y5, [scratch+2624]                       scanning.py:32
-  add x13, x15, #1024, lsl #12
-  .inst 0x0020110d //   506 extrh y[448] = z[51]                         scanning.py:42
-  add x15, x16, #1024, lsl #12
-  .inst 0x0020110f //   507 extrh x[0] = z[49]                           scanning.py:42
-  add x7, x3, #1024
-  .inst 0x00201047 //   519 stx x0, [scratch+1024]                       scanning.py:42
-  movk x8, #0x418e
-  .inst 0x00201248 //   519 vecint z[1] += x[464] + y[398]               scanning.py:26
-  add x16, x3, #2560
-  .inst 0x00201010 //   511 ldx x0, [scratch+2560]                       scanning.py:32
-  add x10, x11, #1024, lsl #12
-  .inst 0x0020110a //   511 extrh y[384] = z[54]                         scanning.py:42
-  movz x5, #0x314a
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   533 vecint z[0] += x[12] + y[330]                scanning.py:26
-  add x9, x6, #128
-  .inst 0x00201029 //   513 ldy y5, [scratch+2752]                       scanning.py:32
-  add x12, x3, #2688
-  .inst 0x0020100c //   515 ldx x0, [scratch+2688]                       scanning.py:32
-  add x11, x3, #512
-  movk x11, #0x200, lsl #48
-  .inst 0x0020104b //   517 stx x2, [scratch+512]                        scanning.py:42
-  add x14, x3, #1152
-  movk x14, #0x700, lsl #48
-  .inst 0x0020106e //   518 sty y7, [scratch+1152]                       scanning.py:42
-  movz x6, #0x1080
-  movk x6, #0x750, lsl #16
-  .inst 0x00201106 //   517 extrh x[128] = z[53]                         scanning.py:42
-  add x13, x13, #1024, lsl #12
-  .inst 0x0020110d //   518 extrh y[448] = z[55]                         scanning.py:42
-  add x15, x5, #64
-  add x15, x15, #272, lsl #12
-  .inst 0x0020124f //   530 vecint z[1] += x[76] + y[394]                scanning.py:26
-  add x7, x11, #768
-  .inst 0x00201047 //   529 stx x2, [scratch+1280]                       scanning.py:42
-  add x8, x6, #1024, lsl #12
-  .inst 0x00201108 //   521 extrh x[128] = z[57]                         scanning.py:42
-  add x16, x14, #256
-  .inst 0x00201070 //   530 sty y7, [scratch+1408]                       scanning.py:42
-  movz x10, #0x1040
-  movk x10, #0x780, lsl #16
-  .inst 0x0020110a //   523 extrh x[64] = z[56]                          scanning.py:42
-  movz x5, #0x1580
-  movk x5, #0x7a0, lsl #16
-  .inst 0x00201105 //   524 extrh y[384] = z[58]                         scanning.py:42
-  add x9, x13, #1024, lsl #12
-  .inst 0x00201109 //   525 extrh y[448] = z[59]                         scanning.py:42
-  movz x12, #0x1480
-  movk x12, #0x7f0, lsl #16
-  .inst 0x0020110c //   526 extrh y[128] = z[63]                         scanning.py:42
-  movz x11, #0x1440
-  movk x11, #0x7e0, lsl #16
-  .inst 0x0020110b //   527 extrh y[64] = z[62]                          scanning.py:42
-  movz x14, #0x11c0
-  movk x14, #0x7d0, lsl #16
-  .inst 0x0020110e //   528 extrh x[448] = z[61]                         scanning.py:42
-  movz x6, #0x1180
-  movk x6, #0x7c0, lsl #16
-  .inst 0x00201106 //   529 extrh x[384] = z[60]                         scanning.py:42
-  movk x15, #0x2186
-  .inst 0x0020124f //   537 vecint z[1] += x[72] + y[390]                scanning.py:26
-  movz x13, #0x2146
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   538 vecint z[0] += x[8] + y[326]                 scanning.py:26
-  add x7, x13, #3772
-  add x7, x7, #78, lsl #12
-  .inst 0x00201247 //   542 vecint z[0] += x[324] + y[2]                 scanning.py:26
-  .inst 0x00201022 //   533 ldy y0, [s]                                  scanning.py:56
-  add x8, x13, #3836
-  add x8, x8, #350, lsl #12
-  .inst 0x00201248 //   541 vecint z[1] += x[388] + y[66]                scanning.py:26
-  add x16, x1, #128
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //   535 ldx x6, [a+128]                              scanning.py:58
-  add x10, x2, #64
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //   537 ldy y5, [s+64]                               scanning.py:58
-  add x5, x1, #192
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //   539 ldx x5, [a+192]                              scanning.py:58
-  add x9, x2, #128
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //   541 ldy y6, [s+128]                              scanning.py:58
-  add x12, x0, #128
-  movk x12, #0x4000, lsl #48
-  .inst 0x002010ac //   556 stz z0,z1, [out+128]                         scanning.py:37
-  movz x11, #0x804, lsl #16
-  .inst 0x002011cb //   558 mac16 z[0::2] = x[256] (*) y[0]              scanning.py:56
-  movz x14, #0x140
-  movk x14, #0x5, lsl #16
-  .inst 0x002011ce //   562 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  movz x6, #0x813, lsl #16
-  .inst 0x002011c6 //   566 mac16 z[1::2] = x[192] (*) y[0]              scanning.py:56
-  add x15, x14, #240, lsl #12
-  .inst 0x002011cf //   570 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
-  add x13, x1, #64
-  .inst 0x0020100d //   544 ldx x0, [a+64]                               scanning.py:58
-  add x7, x1, #0
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //   546 ldx x4, [a]                                  scanning.py:56
-  add x8, x2, #320
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   548 ldy y1, [s+320]                              scanning.py:58
-  add x16, x1, #448
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //   550 ldx x1, [a+448]                              scanning.py:58
-  add x10, x2, #384
-  .inst 0x0020102a //   552 ldy y0, [s+384]                              scanning.py:58
-  add x5, x3, #1664
+  add x5, x1, #384
   movk x5, #0x200, lsl #48
-  .inst 0x00201065 //   554 sty y2, [scratch+1664]                       scanning.py:42
-  add x9, x2, #448
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //   555 ldy y2, [s+448]                              scanning.py:58
-  movz x12, #0x180
-  movk x12, #0x15, lsl #16
-  .inst 0x002011cc //   574 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-  movz x11, #0xc0
-  movk x11, #0x16, lsl #16
-  .inst 0x002011cb //   578 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-  movz x14, #0x100
-  movk x14, #0x10, lsl #16
-  .inst 0x002011ce //   582 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-  sub x6, x15, #256
-  .inst 0x002011c6 //   586 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  sub x15, x12, #240, lsl #12
-  .inst 0x002011cf //   590 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
-  movz x13, #0x11, lsl #16
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020128d //   594 matint z[1::2] -= x[64] (*) y[0]             scanning.py:60
-  movz x7, #0xc0
-  .inst 0x002011c7 //   598 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  sub x8, x14, #192, lsl #12
-  .inst 0x002011c8 //   602 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-  add x16, x1, #384
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //   559 ldx x5, [a+384]                              scanning.py:58
-  movk x12, #0x80
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020128c //   606 matint z[1::2] -= x[320] (*) y[128]          scanning.py:60
-  add x10, x1, #768
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //   561 ldx x6, [a+768]                              scanning.py:58
-  add x5, x1, #960
-  .inst 0x00201005 //   563 ldx x0, [a+960]                              scanning.py:58
-  add x9, x1, #640
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //   565 ldx x4, [a+640]                              scanning.py:58
-  sub x11, x13, #4032
-  sub x11, x11, #255, lsl #12
-  .inst 0x0020128b //   610 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-  add x14, x1, #704
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //   567 ldx x1, [a+704]                              scanning.py:58
-  sub x6, x13, #192, lsl #12
-  .inst 0x00201286 //   614 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-  sub x15, x12, #288, lsl #12
-  .inst 0x0020128f //   618 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  add x13, x2, #640
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //   569 ldy y2, [s+640]                              scanning.py:58
-  add x7, x2, #512
-  .inst 0x00201027 //   571 ldy y0, [s+512]                              scanning.py:56
-  add x8, x16, #448
-  .inst 0x00201008 //   573 ldx x5, [a+832]                              scanning.py:58
-  movz x16, #0x15, lsl #16
-  .inst 0x002011d0 //   622 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-  add x12, x1, #512
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //   575 ldx x3, [a+512]                              scanning.py:56
-  add x10, x2, #576
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   577 ldy y1, [s+576]                              scanning.py:58
-  movz x5, #0x40
-  movk x5, #0x16, lsl #16
-  .inst 0x002011c5 //   626 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-  movz x9, #0x6, lsl #16
-  .inst 0x002011c9 //   630 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-  add x11, x2, #704
-  .inst 0x0020102b //   579 ldy y0, [s+704]                              scanning.py:58
-  sub x14, x5, #336, lsl #12
-  .inst 0x002011ce //   634 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  movz x6, #0x80
-  movk x6, #0x4, lsl #16
-  .inst 0x002011c6 //   638 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-  add x15, x6, #208, lsl #12
-  .inst 0x002011cf //   642 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  movz x13, #0x14, lsl #16
-  .inst 0x002011cd //   646 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-  add x7, x3, #1856
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //   581 ldx x4, [scratch+1856]                       scanning.py:42
-  add x8, x1, #896
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //   583 ldx x6, [a+896]                              scanning.py:58
-  add x16, x10, #320
-  .inst 0x00201030 //   585 ldy y1, [s+896]                              scanning.py:58
-  add x12, x1, #576
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //   587 ldx x1, [a+576]                              scanning.py:58
-  movz x10, #0x1, lsl #16
-  .inst 0x002011ca //   650 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
-  add x5, x2, #832
-  .inst 0x00201025 //   589 ldy y0, [s+832]                              scanning.py:58
-  add x9, x2, #768
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //   591 ldy y2, [s+768]                              scanning.py:58
-  sub x11, x6, #16, lsl #12
-  .inst 0x002011cb //   654 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  movz x14, #0x8000, lsl #32
-  .inst 0x0020128e //   658 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
-  .inst 0x002011cf //   662 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  add x6, x9, #192
-  .inst 0x00201026 //   593 ldy y2, [s+960]                              scanning.py:58
-  add x13, x14, #64
-  add x13, x13, #96, lsl #12
-  .inst 0x0020128d //   666 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
-  add x7, x14, #128
-  add x7, x7, #80, lsl #12
-  .inst 0x00201287 //   670 matint z[0::2] -= x[320] (*) y[128]          scanning.py:60
-  movz x8, #0x1140
-  movk x8, #0x420, lsl #16
-  .inst 0x00201108 //   686 extrh x[320] = z[2]                          scanning.py:42
-  movz x16, #0x13, lsl #16
-  .inst 0x002011d0 //   674 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-  add x12, x13, #160, lsl #12
-  .inst 0x0020128c //   678 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
-  add x10, x7, #272, lsl #12
-  .inst 0x0020128a //   682 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
-  sub x5, x7, #2176
-  movk x5, #0x5, lsl #32
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   698 vecint z[0] += x[318] + 0                    scanning.py:23
-  movz x9, #0x1180
-  movk x9, #0x430, lsl #16
-  .inst 0x00201109 //   696 extrh x[384] = z[3]                          scanning.py:42
-  movz x11, #0x1100
-  movk x11, #0x440, lsl #16
-  .inst 0x0020110b //   687 extrh x[256] = z[4]                          scanning.py:42
-  add x14, x3, #1728
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   611 ldx x3, [scratch+1728]                       scanning.py:42
-  movz x15, #0x1480
-  movk x15, #0x470, lsl #16
-  .inst 0x0020110f //   697 extrh y[128] = z[7]                          scanning.py:42
-  movz x6, #0x1440
-  movk x6, #0x460, lsl #16
-  .inst 0x00201106 //   688 extrh y[64] = z[6]                           scanning.py:42
-  add x13, x3, #1600
-  .inst 0x0020102d //   619 ldy y0, [scratch+1600]                       scanning.py:42
-  movz x7, #0xf03a
-  movk x7, #0x3, lsl #16
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   702 vecint z[0] += x[252] + y[58]                scanning.py:26
-  add x8, x5, #272, lsl #12
-  .inst 0x00201248 //   708 vecint z[1] += x[382] + 0                    scanning.py:23
-  movz x16, #0x1140
-  movk x16, #0x450, lsl #16
-  .inst 0x00201110 //   699 extrh x[320] = z[5]                          scanning.py:42
-  add x12, x7, #64
-  add x12, x12, #272, lsl #12
-  .inst 0x0020124c //   712 vecint z[1] += x[316] + y[122]               scanning.py:26
-  add x10, x3, #1472
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //   635 ldx x4, [scratch+1472]                       scanning.py:42
-  add x5, x6, #1024, lsl #12
-  .inst 0x00201105 //   689 extrh y[64] = z[10]                          scanning.py:42
-  add x9, x3, #1344
-  .inst 0x00201029 //   639 ldy y0, [scratch+1344]                       scanning.py:42
-  add x11, x3, #1280
-  .inst 0x0020100b //   641 ldx x0, [scratch+1280]                       scanning.py:42
-  add x14, x3, #1920
-  movk x14, #0x200, lsl #48
-  .inst 0x0020106e //   709 sty y2, [scratch+1920]                       scanning.py:42
-  add x15, x15, #1024, lsl #12
-  .inst 0x0020110f //   700 extrh y[128] = z[11]                         scanning.py:42
-  add x6, x3, #1536
-  movk x6, #0x600, lsl #48
-  .inst 0x00201046 //   708 stx x6, [scratch+1536]                       scanning.py:42
-  movz x13, #0x1180
-  movk x13, #0x490, lsl #16
-  .inst 0x0020110d //   701 extrh x[384] = z[9]                          scanning.py:42
-  add x7, x3, #448
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //   655 ldx x3, [scratch+448]                        scanning.py:42
-  add x8, x3, #1792
-  movk x8, #0x500, lsl #48
-  .inst 0x00201048 //   711 stx x5, [scratch+1792]                       scanning.py:42
-  add x16, x16, #768, lsl #12
-  .inst 0x00201110 //   690 extrh x[320] = z[8]                          scanning.py:42
-  sub x12, x12, #68
-  sub x12, x12, #257, lsl #12
-  .inst 0x0020124c //   706 vecint z[0] += x[312] + y[54]                scanning.py:26
-  add x10, x12, #64
-  add x10, x10, #272, lsl #12
-  .inst 0x0020124a //   716 vecint z[1] += x[376] + y[118]               scanning.py:26
-  add x5, x3, #1216
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //   671 ldx x4, [scratch+1216]                       scanning.py:42
-  movz x9, #0x1440
-  movk x9, #0x4e0, lsl #16
-  .inst 0x00201109 //   691 extrh y[64] = z[14]                          scanning.py:42
-  add x11, x3, #1088
-  .inst 0x0020102b //   675 ldy y0, [scratch+1088]                       scanning.py:42
-  add x14, x16, #1024, lsl #12
-  .inst 0x0020110e //   692 extrh x[320] = z[12]                         scanning.py:42
-  movk x12, #0xd032
-  .inst 0x0020124c //   710 vecint z[0] += x[308] + y[50]                scanning.py:26
-  sub x15, x5, #256
-  .inst 0x0020100f //   683 ldx x4, [scratch+960]                        scanning.py:42
-  add x6, x3, #832
-  .inst 0x00201026 //   685 ldy y0, [scratch+832]                        scanning.py:42
-  movz x13, #0x1040
-  movk x13, #0x740, lsl #16
-  .inst 0x0020110d //   693 extrh x[64] = z[52]                          scanning.py:42
-  add x7, x3, #1984
+  .inst 0x00201005 //     0 ldx x2, [a+384]                              scanning.py:58
+  add x6, x2, #640
+  .inst 0x00201026 //     1 ldy y0, [s+640]                              scanning.py:58
+  add x7, x2, #128
   movk x7, #0x600, lsl #48
-  .inst 0x00201047 //   713 stx x6, [scratch+1984]                       scanning.py:42
-  add x8, x3, #2048
-  movk x8, #0x200, lsl #48
-  .inst 0x00201068 //   712 sty y2, [scratch+2048]                       scanning.py:42
-  movz x16, #0x1480
-  movk x16, #0x4f0, lsl #16
-  .inst 0x00201110 //   703 extrh y[128] = z[15]                         scanning.py:42
-  movz x10, #0x1180
-  movk x10, #0x4d0, lsl #16
-  .inst 0x0020110a //   704 extrh x[384] = z[13]                         scanning.py:42
-  add x5, x12, #64
-  add x5, x5, #272, lsl #12
-  .inst 0x00201245 //   720 vecint z[1] += x[372] + y[114]               scanning.py:26
-  add x9, x14, #1024, lsl #12
-  .inst 0x00201109 //   694 extrh x[320] = z[16]                         scanning.py:42
-  movz x11, #0x1440
-  movk x11, #0x520, lsl #16
-  .inst 0x0020110b //   695 extrh y[64] = z[18]                          scanning.py:42
-  add x14, x7, #128
-  .inst 0x0020104e //   716 stx x6, [scratch+2112]                       scanning.py:42
-  add x12, x8, #128
-  .inst 0x0020106c //   717 sty y2, [scratch+2176]                       scanning.py:42
-  add x15, x16, #1024, lsl #12
-  .inst 0x0020110f //   705 extrh y[128] = z[19]                         scanning.py:42
-  add x6, x8, #256
-  .inst 0x00201066 //   718 sty y2, [scratch+2304]                       scanning.py:42
-  add x13, x10, #1024, lsl #12
-  .inst 0x0020110d //   707 extrh x[384] = z[17]                         scanning.py:42
-  movk x5, #0xc06e
-  .inst 0x00201245 //   724 vecint z[1] += x[368] + y[110]               scanning.py:26
-  sub x7, x5, #64
-  sub x7, x7, #272, lsl #12
-  .inst 0x00201247 //   714 vecint z[0] += x[304] + y[46]                scanning.py:26
-  add x8, x3, #704
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //   701 ldx x4, [scratch+704]                        scanning.py:42
-  add x16, x9, #1024, lsl #12
-  .inst 0x00201110 //   709 extrh x[320] = z[20]                         scanning.py:42
-  add x10, x3, #576
-  .inst 0x0020102a //   703 ldy y0, [scratch+576]                        scanning.py:42
-  add x9, x14, #128
-  .inst 0x00201049 //   719 stx x6, [scratch+2240]                       scanning.py:42
-  add x11, x13, #1024, lsl #12
-  .inst 0x0020110b //   711 extrh x[384] = z[21]                         scanning.py:42
-  add x14, x15, #1024, lsl #12
-  .inst 0x0020110e //   713 extrh y[128] = z[23]                         scanning.py:42
-  add x12, x6, #128
-  .inst 0x0020106c //   725 sty y2, [scratch+2432]                       scanning.py:42
-  add x15, x9, #128
-  .inst 0x0020104f //   723 stx x6, [scratch+2368]                       scanning.py:42
-  movz x6, #0x1440
-  movk x6, #0x560, lsl #16
-  .inst 0x00201106 //   715 extrh y[64] = z[22]                          scanning.py:42
-  movk x5, #0xb06a
-  .inst 0x00201245 //   728 vecint z[1] += x[364] + y[106]               scanning.py:26
-  movk x7, #0xb02a
-  .inst 0x00201247 //   727 vecint z[0] += x[300] + y[42]                scanning.py:26
-  movz x13, #0x1100
-  movk x13, #0x580, lsl #16
-  .inst 0x0020110d //   717 extrh x[256] = z[24]                         scanning.py:42
-  add x8, x3, #320
-  .inst 0x00201028 //   714 ldy y0, [scratch+320]                        scanning.py:42
-  add x16, x6, #1024, lsl #12
-  .inst 0x00201110 //   718 extrh y[64] = z[26]                          scanning.py:42
-  sub x10, x5, #68
-  sub x10, x10, #289, lsl #12
-  .inst 0x0020124a //   736 vecint z[0] += x[232] + y[38]                scanning.py:26
-  add x9, x11, #2048, lsl #12
-  .inst 0x00201109 //   719 extrh x[384] = z[29]                         scanning.py:42
-  add x11, x14, #1024, lsl #12
-  .inst 0x0020110b //   721 extrh y[128] = z[27]                         scanning.py:42
-  movz x14, #0x1140
-  movk x14, #0x590, lsl #16
-  .inst 0x0020110e //   722 extrh x[320] = z[25]                         scanning.py:42
-  add x12, x12, #128
-  .inst 0x0020106c //   733 sty y2, [scratch+2560]                       scanning.py:42
-  sub x15, x5, #4
-  sub x15, x15, #17, lsl #12
-  .inst 0x0020124f //   734 vecint z[1] += x[296] + y[102]               scanning.py:26
-  add x6, x11, #1024, lsl #12
-  .inst 0x00201106 //   723 extrh y[128] = z[31]                         scanning.py:42
-  add x5, x12, #128
-  .inst 0x00201065 //   735 sty y2, [scratch+2688]                       scanning.py:42
-  add x7, x3, #2496
-  movk x7, #0x500, lsl #48
-  .inst 0x00201047 //   734 stx x5, [scratch+2496]                       scanning.py:42
-  add x13, x14, #768, lsl #12
-  .inst 0x0020110d //   725 extrh x[320] = z[28]                         scanning.py:42
-  add x8, x3, #0
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //   726 ldx x3, [scratch]                            scanning.py:42
-  add x16, x16, #1024, lsl #12
-  .inst 0x00201110 //   726 extrh y[64] = z[30]                          scanning.py:42
-  add x10, x3, #192
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //   728 ldx x4, [scratch+192]                        scanning.py:42
-  add x9, x3, #64
-  .inst 0x00201029 //   730 ldy y0, [scratch+64]                         scanning.py:42
-  sub x11, x15, #68
-  sub x11, x11, #257, lsl #12
-  .inst 0x0020124b //   752 vecint z[0] += x[292] + y[34]                scanning.py:26
-  movz x14, #0x1100
-  movk x14, #0x600, lsl #16
-  .inst 0x0020110e //   730 extrh x[256] = z[32]                         scanning.py:42
-  add x12, x15, #4092
-  add x12, x12, #14, lsl #12
-  .inst 0x0020124c //   738 vecint z[1] += x[356] + y[98]                scanning.py:26
-  add x15, x3, #2624
-  movk x15, #0x600, lsl #48
-  .inst 0x0020104f //   732 stx x6, [scratch+2624]                       scanning.py:42
-  add x6, x6, #1024, lsl #12
-  .inst 0x00201106 //   733 extrh y[128] = z[35]                         scanning.py:42
-  add x5, x16, #1024, lsl #12
-  .inst 0x00201105 //   735 extrh y[64] = z[34]                          scanning.py:42
-  add x7, x3, #1856
-  movk x7, #0x200, lsl #48
-  .inst 0x00201067 //   745 sty y2, [scratch+1856]                       scanning.py:42
-  movz x13, #0x1180
-  movk x13, #0x650, lsl #16
-  .inst 0x0020110d //   737 extrh x[384] = z[37]                         scanning.py:42
-  sub x8, x15, #896
-  .inst 0x00201048 //   750 stx x6, [scratch+1728]                       scanning.py:42
-  movz x16, #0x1140
-  movk x16, #0x610, lsl #16
-  .inst 0x00201110 //   739 extrh x[320] = z[33]                         scanning.py:42
-  add x10, x3, #2752
-  movk x10, #0x500, lsl #48
-  .inst 0x0020104a //   751 stx x5, [scratch+2752]                       scanning.py:42
-  add x9, x3, #128
-  .inst 0x00201029 //   740 ldy y0, [scratch+128]                        scanning.py:42
-  add x11, x11, #60
-  add x11, x11, #255, lsl #12
-  .inst 0x0020124b //   751 vecint z[1] += x[288] + y[94]                scanning.py:26
-  add x14, x16, #768, lsl #12
-  .inst 0x0020110e //   742 extrh x[320] = z[36]                         scanning.py:42
-  sub x12, x12, #68
-  sub x12, x12, #289, lsl #12
-  .inst 0x0020124c //   762 vecint z[0] += x[224] + y[30]                scanning.py:26
-  add x15, x6, #1024, lsl #12
-  .inst 0x0020110f //   744 extrh y[128] = z[39]                         scanning.py:42
-  add x6, x3, #256
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //   746 ldx x4, [scratch+256]                        scanning.py:42
-  add x5, x5, #1024, lsl #12
-  .inst 0x00201105 //   746 extrh y[64] = z[38]                          scanning.py:42
-  add x7, x3, #384
-  .inst 0x00201027 //   748 ldy y0, [scratch+384]                        scanning.py:42
-  add x13, x11, #4092
-  add x13, x13, #14, lsl #12
-  .inst 0x0020124d //   758 vecint z[1] += x[348] + y[90]                scanning.py:26
-  add x8, x3, #1600
-  movk x8, #0x200, lsl #48
-  .inst 0x00201068 //   756 sty y2, [scratch+1600]                       scanning.py:42
-  add x16, x15, #1024, lsl #12
-  .inst 0x00201110 //   750 extrh y[128] = z[43]                         scanning.py:42
-  movz x10, #0x1180
-  movk x10, #0x690, lsl #16
-  .inst 0x0020110a //   753 extrh x[384] = z[41]                         scanning.py:42
-  sub x9, x11, #68
-  sub x9, x9, #257, lsl #12
-  .inst 0x00201249 //   770 vecint z[0] += x[284] + y[26]                scanning.py:26
-  add x11, x3, #768
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //   753 ldx x3, [scratch+768]                        scanning.py:42
-  sub x14, x8, #256
-  .inst 0x0020106e //   762 sty y2, [scratch+1344]                       scanning.py:42
-  add x12, x5, #1024, lsl #12
-  .inst 0x0020110c //   755 extrh y[64] = z[42]                          scanning.py:42
-  add x15, x3, #640
-  .inst 0x0020102f //   757 ldy y0, [scratch+640]                        scanning.py:42
-  movz x6, #0x1140
-  movk x6, #0x680, lsl #16
-  .inst 0x00201106 //   757 extrh x[320] = z[40]                         scanning.py:42
-  movk x13, #0x6056
-  .inst 0x0020124d //   769 vecint z[1] += x[344] + y[86]                scanning.py:26
-  add x5, x3, #512
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //   759 ldx x4, [scratch+512]                        scanning.py:42
-  movk x9, #0x6016
-  .inst 0x00201249 //   781 vecint z[0] += x[280] + y[22]                scanning.py:26
-  add x7, x6, #1280, lsl #12
-  .inst 0x00201107 //   761 extrh x[320] = z[45]                         scanning.py:42
-  add x8, x3, #1216
-  movk x8, #0x500, lsl #48
-  .inst 0x00201048 //   773 stx x5, [scratch+1216]                       scanning.py:42
-  movz x16, #0x1100
-  movk x16, #0x6c0, lsl #16
-  .inst 0x00201110 //   763 extrh x[256] = z[44]                         scanning.py:42
-  add x10, x12, #1024, lsl #12
-  .inst 0x0020110a //   764 extrh y[64] = z[46]                          scanning.py:42
-  add x11, x3, #896
-  .inst 0x0020102b //   765 ldy y0, [scratch+896]                        scanning.py:42
-  sub x14, x9, #4
-  sub x14, x14, #17, lsl #12
-  .inst 0x0020124e //   787 vecint z[0] += x[212] + y[18]                scanning.py:26
-  add x12, x3, #1152
-  .inst 0x0020102c //   767 ldy y0, [scratch+1152]                       scanning.py:42
-  add x15, x3, #1024
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //   769 ldx x3, [scratch+1024]                       scanning.py:42
-  movz x6, #0x1480
-  movk x6, #0x6f0, lsl #16
-  .inst 0x00201106 //   771 extrh y[128] = z[47]                         scanning.py:42
-  add x13, x9, #60
-  add x13, x13, #255, lsl #12
-  .inst 0x0020124d //   783 vecint z[1] += x[276] + y[82]                scanning.py:26
-  add x5, x10, #1024, lsl #12
-  .inst 0x00201105 //   772 extrh y[64] = z[50]                          scanning.py:42
-  add x9, x16, #1024, lsl #12
-  .inst 0x00201109 //   773 extrh x[256] = z[48]                         scanning.py:42
-  movk x14, #0x400e
-  .inst 0x0020124e //   791 vecint z[0] += x[208] + y[14]                scanning.py:26
-  add x7, x3, #1088
-  movk x7, #0x200, lsl #48
-  .inst 0x00201067 //   783 sty y2, [scratch+1088]                       scanning.py:42
-  add x8, x3, #1408
-  .inst 0x00201028 //   775 ldy y0, [scratch+1408]                       scanning.py:42
-  movz x16, #0x1140
-  movk x16, #0x710, lsl #16
-  .inst 0x00201110 //   776 extrh x[320] = z[49]                         scanning.py:42
-  movz x10, #0x10c0
-  movk x10, #0x780, lsl #16
-  .inst 0x0020110a //   777 extrh x[192] = z[56]                         scanning.py:42
-  add x11, x6, #1024, lsl #12
-  .inst 0x0020110b //   778 extrh y[128] = z[51]                         scanning.py:42
-  movk x13, #0x404e
-  .inst 0x0020124d //   790 vecint z[1] += x[272] + y[78]                scanning.py:26
-  add x12, x5, #1024, lsl #12
-  .inst 0x0020110c //   780 extrh y[64] = z[54]                          scanning.py:42
-  movz x15, #0x300a
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   797 vecint z[0] += x[12] + y[10]                 scanning.py:26
-  movz x6, #0x1400
-  movk x6, #0x7a0, lsl #16
-  .inst 0x00201106 //   782 extrh y[0] = z[58]                           scanning.py:42
-  add x5, x9, #2304, lsl #12
-  .inst 0x00201105 //   784 extrh x[256] = z[57]                         scanning.py:42
-  add x9, x15, #444
-  add x9, x9, #31, lsl #12
-  .inst 0x00201249 //   801 vecint z[0] += x[136] + y[454]               scanning.py:26
-  add x14, x3, #1664
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //   785 ldy y7, [scratch+1664]                       scanning.py:42
-  movz x7, #0x1080
-  movk x7, #0x750, lsl #16
-  .inst 0x00201107 //   786 extrh x[128] = z[53]                         scanning.py:42
-  add x8, x3, #832
-  movk x8, #0x200, lsl #48
-  .inst 0x00201068 //   790 sty y2, [scratch+832]                        scanning.py:42
-  add x16, x11, #1024, lsl #12
-  .inst 0x00201110 //   788 extrh y[128] = z[55]                         scanning.py:42
-  movz x10, #0x1000
-  movk x10, #0x7c0, lsl #16
-  .inst 0x0020110a //   789 extrh x[0] = z[60]                           scanning.py:42
-  add x11, x15, #64
-  add x11, x11, #272, lsl #12
-  .inst 0x0020124b //   800 vecint z[1] += x[76] + y[74]                 scanning.py:26
-  add x13, x12, #1280, lsl #12
-  .inst 0x0020110d //   792 extrh y[64] = z[59]                          scanning.py:42
-  add x12, x15, #4092
-  add x12, x12, #302, lsl #12
-  .inst 0x0020124c //   804 vecint z[1] += x[200] + y[6]                 scanning.py:26
-  movz x15, #0x1040
-  movk x15, #0x7d0, lsl #16
-  .inst 0x0020110f //   793 extrh x[64] = z[61]                          scanning.py:42
-  add x6, x6, #1024, lsl #12
-  .inst 0x00201106 //   794 extrh y[0] = z[62]                           scanning.py:42
-  add x5, x3, #704
-  movk x5, #0x100, lsl #48
-  .inst 0x00201065 //   805 sty y1, [scratch+704]                        scanning.py:42
-  add x9, x13, #1024, lsl #12
-  .inst 0x00201109 //   796 extrh y[64] = z[63]                          scanning.py:42
-  add x14, x1, #448
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   797 ldx x3, [a+448]                              scanning.py:58
-  sub x7, x11, #3720
-  sub x7, x7, #161, lsl #12
-  .inst 0x00201247 //   807 vecint z[0] += x[452] + y[450]               scanning.py:26
+  .inst 0x00201027 //     2 ldy y6, [s+128]                              scanning.py:58
   add x8, x2, #0
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //   799 ldy y7, [s]                                  scanning.py:56
-  add x16, x1, #384
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //   801 ldx x7, [a+384]                              scanning.py:58
-  sub x10, x11, #72
-  sub x10, x10, #18, lsl #12
-  .inst 0x0020124a //   808 vecint z[1] += x[4] + y[2]                   scanning.py:26
-  add x11, x1, #320
-  .inst 0x0020100b //   803 ldx x0, [a+320]                              scanning.py:58
-  sub x13, x5, #128
-  .inst 0x0020104d //   806 stx x1, [scratch+576]                        scanning.py:42
-  add x12, x1, #256
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //   807 ldx x1, [a+256]                              scanning.py:58
-  add x15, x3, #1472
-  movk x15, #0x600, lsl #48
-  .inst 0x0020104f //   809 stx x6, [scratch+1472]                       scanning.py:42
-  add x6, x3, #448
-  movk x6, #0x400, lsl #48
-  .inst 0x00201046 //   810 stx x4, [scratch+448]                        scanning.py:42
-  add x5, x1, #192
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //   811 ldx x4, [a+192]                              scanning.py:58
-  add x9, x2, #384
-  .inst 0x00201029 //   813 ldy y0, [s+384]                              scanning.py:58
-  add x14, x3, #320
-  movk x14, #0x200, lsl #48
-  .inst 0x0020104e //   815 stx x2, [scratch+320]                        scanning.py:42
-  add x7, x1, #128
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //   816 ldx x2, [a+128]                              scanning.py:58
-  add x8, x1, #704
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //   818 ldx x6, [a+704]                              scanning.py:58
-  add x16, x0, #256
-  movk x16, #0x4000, lsl #48
-  .inst 0x002010b0 //   822 stz z0,z1, [out+256]                         scanning.py:37
-  movz x10, #0x1c0
-  movk x10, #0x813, lsl #16
-  .inst 0x002011ca //   824 mac16 z[1::2] = x[192] (*) y[448]            scanning.py:56
-  movz x11, #0x140
-  movk x11, #0x17, lsl #16
-  .inst 0x002011cb //   828 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  movz x13, #0x180
-  movk x13, #0x10, lsl #16
-  .inst 0x002011cd //   832 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-  sub x12, x10, #192, lsl #12
-  .inst 0x002011cc //   836 mac16 z[0::2] = x[448] (*) y[448]            scanning.py:56
-  movz x15, #0x140
-  .inst 0x002011cf //   840 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-  movz x6, #0xc0
-  movk x6, #0x11, lsl #16
-  .inst 0x002011c6 //   844 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
-  sub x5, x13, #240, lsl #12
-  .inst 0x002011c5 //   848 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-  sub x9, x6, #208, lsl #12
-  .inst 0x002011c9 //   852 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
-  add x14, x1, #64
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //   821 ldx x7, [a+64]                               scanning.py:58
-  movz x7, #0x100
-  movk x7, #0x14, lsl #16
-  .inst 0x002011c7 //   856 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
-  sub x8, x7, #288, lsl #12
-  .inst 0x002011c8 //   860 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
-  add x16, x2, #448
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   824 ldy y6, [s+448]                              scanning.py:58
-  add x10, x2, #512
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //   826 ldy y5, [s+512]                              scanning.py:56
-  add x12, x2, #320
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   828 ldy y3, [s+320]                              scanning.py:58
-  add x15, x6, #16, lsl #12
-  .inst 0x002011cf //   864 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  sub x6, x6, #160, lsl #12
-  .inst 0x002011c6 //   868 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
-  add x5, x12, #384
-  .inst 0x00201025 //   830 ldy y3, [s+704]                              scanning.py:58
-  add x9, x1, #832
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //   832 ldx x4, [a+832]                              scanning.py:58
-  movz x14, #0x17, lsl #16
-  .inst 0x002011ce //   872 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
-  .inst 0x00201001 //   834 ldx x0, [a]                                  scanning.py:56
-  movz x8, #0x0
-  .inst 0x002011c8 //   876 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
-  add x16, x2, #640
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //   836 ldy y4, [s+640]                              scanning.py:58
-  sub x10, x13, #208, lsl #12
-  movk x10, #0x8000, lsl #32
-  .inst 0x0020128a //   880 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  .inst 0x002011cd //   884 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-  add x12, x1, #896
-  movk x12, #0x4700, lsl #48
-  .inst 0x0020100c //   838 ldx x7,x0, [a+896]                           scanning.py:58
-  sub x15, x11, #112, lsl #12
-  .inst 0x002011cf //   888 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-  sub x6, x11, #256, lsl #12
-  .inst 0x002011c6 //   892 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-  add x5, x2, #576
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   842 ldy y5, [s+576]                              scanning.py:58
-  .inst 0x002011cb //   896 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  .inst 0x002011c7 //   900 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
-  add x9, x1, #768
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //     3 ldy y1, [s]                                  scanning.py:56
+  add x9, x1, #64
   movk x9, #0x300, lsl #48
-  .inst 0x00201009 //   844 ldx x3, [a+768]                              scanning.py:58
-  sub x14, x11, #304, lsl #12
-  .inst 0x002011ce //   904 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-  sub x8, x7, #272, lsl #12
-  .inst 0x002011c8 //   908 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:56
-  add x16, x2, #832
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //   846 ldy y7, [s+832]                              scanning.py:58
-  add x10, x3, #960
-  movk x10, #0x500, lsl #48
-  .inst 0x0020104a //   848 stx x5, [scratch+960]                        scanning.py:42
-  add x13, x1, #512
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //   849 ldx x5, [a+512]                              scanning.py:56
-  add x12, x1, #640
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //   851 ldx x1, [a+640]                              scanning.py:58
-  add x15, x2, #960
-  .inst 0x0020102f //   853 ldy y0, [s+960]                              scanning.py:58
-  add x6, x2, #896
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //   855 ldy y6, [s+896]                              scanning.py:58
-  add x5, x1, #576
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //   857 ldx x2, [a+576]                              scanning.py:58
-  add x11, x3, #1536
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //   859 ldx x7, [scratch+1536]                       scanning.py:42
-  movz x7, #0xc0
-  movk x7, #0x13, lsl #16
-  .inst 0x002011c7 //   912 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
-  sub x9, x7, #208, lsl #12
-  .inst 0x002011c9 //   916 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
-  add x14, x2, #768
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //   861 ldy y3, [s+768]                              scanning.py:58
-  sub x8, x7, #288, lsl #12
-  .inst 0x002011c8 //   920 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
-  movz x16, #0x1c0
-  movk x16, #0x2, lsl #16
-  .inst 0x002011d0 //   924 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
-  movz x10, #0x180
-  movk x10, #0x5, lsl #16
-  .inst 0x002011ca //   928 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
-  movz x13, #0x8000, lsl #32
-  .inst 0x0020128d //   932 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
-  add x12, x3, #1920
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //   863 ldy y4, [scratch+1920]                       scanning.py:42
-  movz x15, #0x1000
-  movk x15, #0x420, lsl #16
-  .inst 0x0020110f //   948 extrh x[0] = z[2]                            scanning.py:42
-  movz x6, #0xf800
-  movk x6, #0x7, lsl #16
-  movk x6, #0x5, lsl #32
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   960 vecint z[0] += x[510] + 0                    scanning.py:23
-  add x5, x11, #448
-  .inst 0x00201005 //   865 ldx x7, [scratch+1984]                       scanning.py:42
-  add x11, x3, #1792
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //   867 ldx x3, [scratch+1792]                       scanning.py:42
-  movz x7, #0x1100
-  movk x7, #0x440, lsl #16
-  .inst 0x00201107 //   949 extrh x[256] = z[4]                          scanning.py:42
-  movz x9, #0x1540
-  movk x9, #0x460, lsl #16
-  .inst 0x00201109 //   950 extrh y[320] = z[6]                          scanning.py:42
-  add x14, x8, #336, lsl #12
-  .inst 0x002011ce //   936 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-  movz x8, #0xf13a
-  movk x8, #0x3, lsl #16
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   964 vecint z[0] += x[252] + y[314]               scanning.py:26
-  add x16, x11, #320
-  .inst 0x00201010 //   870 ldx x3, [scratch+2112]                       scanning.py:42
-  add x10, x0, #0
-  movk x10, #0x200, lsl #48
-  .inst 0x0020108a //   951 ldz z2, [out]                                scanning.py:69
+  .inst 0x00201009 //     4 ldx x3, [a+64]                               scanning.py:58
+  add x10, x1, #0
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //     5 ldx x7, [a]                                  scanning.py:56
+  movz x11, #0x40
+  movk x11, #0x813, lsl #16
+  .inst 0x002011cb //    13 mac16 z[1::2] = x[192] (*) y[64]             scanning.py:56
+  add x12, x2, #64
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //     6 ldy y7, [s+64]                               scanning.py:58
   movz x13, #0x1c0
-  movk x13, #0x11, lsl #16
-  .inst 0x002011cd //   940 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-  add x12, x4, #0
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   877 ldx x6, [constants]                          scanning.py:32
-  movz x15, #0x180
-  movk x15, #0x12, lsl #16
-  .inst 0x002011cf //   944 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  movz x6, #0x15, lsl #16
-  .inst 0x002011c6 //   952 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-  movz x5, #0x1040
-  movk x5, #0x430, lsl #16
-  .inst 0x00201105 //   966 extrh x[64] = z[3]                           scanning.py:42
-  sub x11, x13, #2496
-  movk x11, #0x5, lsl #32
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   978 vecint z[1] += x[62] + 0                     scanning.py:23
-  add x7, x3, #2048
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //   893 ldy y4, [scratch+2048]                       scanning.py:42
-  movz x9, #0x1580
-  movk x9, #0x470, lsl #16
-  .inst 0x00201109 //   967 extrh y[384] = z[7]                          scanning.py:42
-  add x14, x4, #0
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //   897 ldy y7, [constants]                          scanning.py:32
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //   899 ldx x2, [constants]                          scanning.py:32
-  movz x8, #0x1000
-  movk x8, #0x480, lsl #16
-  .inst 0x00201108 //   956 extrh x[0] = z[8]                            scanning.py:42
-  movz x16, #0x1140
-  movk x16, #0x450, lsl #16
-  .inst 0x00201110 //   968 extrh x[320] = z[5]                          scanning.py:42
-  sub x10, x6, #3718
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   982 vecint z[1] += x[316] + y[378]               scanning.py:26
-  movz x13, #0x1540
-  movk x13, #0x4a0, lsl #16
-  .inst 0x0020110d //   957 extrh y[320] = z[10]                         scanning.py:42
-  sub x15, x10, #68
-  sub x15, x15, #209, lsl #12
-  .inst 0x0020124f //   969 vecint z[0] += x[504] + y[310]               scanning.py:26
-  movz x6, #0x1100
-  movk x6, #0x4c0, lsl #16
-  .inst 0x00201106 //   958 extrh x[256] = z[12]                         scanning.py:42
-  add x5, x3, #2240
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //   921 ldx x7, [scratch+2240]                       scanning.py:42
-  movk x10, #0xf9ba
-  movk x10, #0x21, lsl #16
-  movk x10, #0x8000, lsl #32
-  .inst 0x0020124a //   979 vecint z[2] -= x[126] + y[442]               scanning.py:69
-  add x11, x7, #128
-  .inst 0x0020102b //   925 ldy y4, [scratch+2176]                       scanning.py:42
-  movz x7, #0x1040
-  movk x7, #0x490, lsl #16
-  .inst 0x00201107 //   970 extrh x[64] = z[9]                           scanning.py:42
-  add x9, x9, #1024, lsl #12
-  .inst 0x00201109 //   971 extrh y[384] = z[11]                         scanning.py:42
-  add x14, x10, #2044
-  add x14, x14, #63, lsl #12
-  .inst 0x0020124e //   983 vecint z[2] -= x[380] + y[438]               scanning.py:69
-  add x8, x16, #2048, lsl #12
-  .inst 0x00201108 //   972 extrh x[320] = z[13]                         scanning.py:42
-  add x16, x15, #64
-  add x16, x16, #144, lsl #12
-  .inst 0x00201250 //   986 vecint z[1] += x[56] + y[374]                scanning.py:26
-  add x13, x13, #1024, lsl #12
-  .inst 0x0020110d //   959 extrh y[320] = z[14]                         scanning.py:42
-  sub x15, x15, #4
-  sub x15, x15, #65, lsl #12
-  .inst 0x0020124f //   973 vecint z[0] += x[244] + y[306]               scanning.py:26
-  add x6, x3, #2368
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //   950 ldx x3, [scratch+2368]                       scanning.py:42
-  .inst 0x0020100c //   952 ldx x6, [constants]                          scanning.py:32
-  add x5, x11, #128
-  .inst 0x00201025 //   954 ldy y4, [scratch+2304]                       scanning.py:42
-  add x10, x9, #1024, lsl #12
-  .inst 0x0020110a //   974 extrh y[384] = z[15]                         scanning.py:42
-  sub x11, x14, #4
-  sub x11, x11, #65, lsl #12
-  .inst 0x0020124b //   987 vecint z[2] -= x[120] + y[434]               scanning.py:69
-  add x7, x15, #64
-  add x7, x7, #272, lsl #12
-  .inst 0x00201247 //   990 vecint z[1] += x[308] + y[370]               scanning.py:26
-  add x9, x9, #2048, lsl #12
-  .inst 0x00201109 //   975 extrh y[384] = z[19]                         scanning.py:42
-  movz x14, #0x1100
-  movk x14, #0x540, lsl #16
-  .inst 0x0020110e //   961 extrh x[256] = z[20]                         scanning.py:42
-  add x8, x13, #1024, lsl #12
-  .inst 0x00201108 //   962 extrh y[320] = z[18]                         scanning.py:42
-  movz x16, #0x1040
-  movk x16, #0x510, lsl #16
-  .inst 0x00201110 //   976 extrh x[64] = z[17]                          scanning.py:42
-  movz x13, #0x1000
-  movk x13, #0x500, lsl #16
-  .inst 0x0020110d //   963 extrh x[0] = z[16]                           scanning.py:42
-  add x15, x15, #60
-  add x15, x15, #207, lsl #12
-  .inst 0x0020124f //   994 vecint z[1] += x[48] + y[366]                scanning.py:26
-  add x6, x11, #4092
-  add x6, x6, #62, lsl #12
-  .inst 0x00201246 //   991 vecint z[2] -= x[372] + y[430]               scanning.py:69
-  movz x12, #0x1140
-  movk x12, #0x550, lsl #16
-  .inst 0x0020110c //   977 extrh x[320] = z[21]                         scanning.py:42
-  sub x5, x7, #68
-  sub x5, x5, #209, lsl #12
-  .inst 0x00201245 //   980 vecint z[0] += x[496] + y[302]               scanning.py:26
-  add x10, x3, #2496
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //   965 ldx x7, [scratch+2496]                       scanning.py:42
-  add x11, x3, #2432
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //   967 ldy y4, [scratch+2432]                       scanning.py:42
-  add x7, x9, #1024, lsl #12
-  .inst 0x00201107 //   981 extrh y[384] = z[23]                         scanning.py:42
-  add x9, x8, #1024, lsl #12
-  .inst 0x00201109 //   984 extrh y[320] = z[22]                         scanning.py:42
-  add x14, x15, #4092
-  add x14, x14, #62, lsl #12
-  .inst 0x0020124e //   998 vecint z[1] += x[300] + y[362]               scanning.py:26
-  sub x8, x15, #68
-  sub x8, x8, #209, lsl #12
-  .inst 0x00201248 //   996 vecint z[0] += x[236] + y[298]               scanning.py:26
-  add x16, x13, #2048, lsl #12
-  .inst 0x00201110 //   985 extrh x[0] = z[24]                           scanning.py:42
-  add x13, x9, #1024, lsl #12
-  .inst 0x0020110d //   988 extrh y[320] = z[26]                         scanning.py:42
-  sub x15, x6, #4
-  sub x15, x15, #65, lsl #12
-  .inst 0x0020124f //   995 vecint z[2] -= x[112] + y[426]               scanning.py:69
-  movz x6, #0x1040
-  movk x6, #0x590, lsl #16
-  .inst 0x00201106 //   989 extrh x[64] = z[25]                          scanning.py:42
-  add x12, x7, #1024, lsl #12
-  .inst 0x0020110c //   992 extrh y[384] = z[27]                         scanning.py:42
-  add x5, x3, #2624
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //   976 ldx x3, [scratch+2624]                       scanning.py:42
-  add x10, x8, #60
-  add x10, x10, #207, lsl #12
-  .inst 0x0020124a //  1004 vecint z[1] += x[40] + y[358]                scanning.py:26
-  add x11, x11, #128
-  .inst 0x0020102b //   978 ldy y4, [scratch+2560]                       scanning.py:42
-  add x7, x8, #4092
-  add x7, x7, #62, lsl #12
-  .inst 0x00201247 //  1000 vecint z[0] += x[488] + y[294]               scanning.py:26
-  add x9, x9, #2048, lsl #12
-  .inst 0x00201109 //   993 extrh y[320] = z[30]                         scanning.py:42
-  add x14, x11, #128
-  .inst 0x0020102e //   981 ldy y4, [scratch+2688]                       scanning.py:42
-  movz x8, #0x1100
-  movk x8, #0x5c0, lsl #16
-  .inst 0x00201108 //   997 extrh x[256] = z[28]                         scanning.py:42
-  sub x16, x7, #4
-  sub x16, x16, #65, lsl #12
-  .inst 0x00201250 //  1009 vecint z[0] += x[228] + y[290]               scanning.py:26
-  add x13, x15, #4092
-  add x13, x13, #62, lsl #12
-  .inst 0x0020124d //  1005 vecint z[2] -= x[364] + y[422]               scanning.py:69
-  add x15, x12, #1024, lsl #12
-  .inst 0x0020110f //   999 extrh y[384] = z[31]                         scanning.py:42
-  movz x6, #0x1140
-  movk x6, #0x5d0, lsl #16
-  .inst 0x00201106 //  1001 extrh x[320] = z[29]                         scanning.py:42
-  movz x12, #0x1000
-  movk x12, #0x600, lsl #16
-  .inst 0x0020110c //  1002 extrh x[0] = z[32]                           scanning.py:42
-  sub x5, x13, #4
-  sub x5, x5, #65, lsl #12
-  .inst 0x00201245 //  1011 vecint z[2] -= x[104] + y[418]               scanning.py:69
-  movz x10, #0x1040
-  movk x10, #0x610, lsl #16
-  .inst 0x0020110a //  1003 extrh x[64] = z[33]                          scanning.py:42
-  add x11, x7, #60
-  add x11, x11, #207, lsl #12
-  .inst 0x0020124b //  1013 vecint z[1] += x[292] + y[354]               scanning.py:26
-  sub x7, x14, #832
-  .inst 0x00201027 //   991 ldy y4, [scratch+1856]                       scanning.py:42
-  add x9, x9, #1024, lsl #12
-  .inst 0x00201109 //  1006 extrh y[320] = z[34]                         scanning.py:42
-  add x14, x15, #1024, lsl #12
-  .inst 0x0020110e //  1007 extrh y[384] = z[35]                         scanning.py:42
-  sub x8, x11, #4
-  sub x8, x8, #65, lsl #12
-  .inst 0x00201248 //  1019 vecint z[1] += x[32] + y[350]                scanning.py:26
-  add x16, x3, #2752
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //   995 ldx x7, [scratch+2752]                       scanning.py:42
-  sub x13, x11, #68
-  sub x13, x13, #209, lsl #12
-  .inst 0x0020124d //  1018 vecint z[0] += x[480] + y[286]               scanning.py:26
-  sub x15, x7, #256
-  .inst 0x0020102f //   997 ldy y4, [scratch+1600]                       scanning.py:42
-  movz x6, #0x1100
-  movk x6, #0x640, lsl #16
-  .inst 0x00201106 //  1008 extrh x[256] = z[36]                         scanning.py:42
-  add x12, x9, #1024, lsl #12
-  .inst 0x0020110c //  1010 extrh y[320] = z[38]                         scanning.py:42
-  add x5, x5, #4092
-  add x5, x5, #62, lsl #12
-  .inst 0x00201245 //  1020 vecint z[2] -= x[356] + y[414]               scanning.py:69
-  add x10, x14, #1024, lsl #12
-  .inst 0x0020110a //  1012 extrh y[384] = z[39]                         scanning.py:42
-  movz x11, #0x1140
-  movk x11, #0x650, lsl #16
-  .inst 0x0020110b //  1014 extrh x[320] = z[37]                         scanning.py:42
-  add x7, x8, #4092
-  add x7, x7, #62, lsl #12
-  .inst 0x00201247 //  1026 vecint z[1] += x[284] + y[346]               scanning.py:26
-  sub x9, x5, #4
-  sub x9, x9, #65, lsl #12
-  .inst 0x00201249 //  1024 vecint z[2] -= x[96] + y[410]                scanning.py:69
-  add x14, x14, #2048, lsl #12
-  .inst 0x0020110e //  1015 extrh y[384] = z[43]                         scanning.py:42
-  movk x5, #0x7196
-  .inst 0x00201245 //  1028 vecint z[2] -= x[348] + y[406]               scanning.py:69
-  add x8, x3, #1728
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //  1007 ldx x3, [scratch+1728]                       scanning.py:42
-  sub x16, x13, #4
-  sub x16, x16, #65, lsl #12
-  .inst 0x00201250 //  1029 vecint z[0] += x[220] + y[282]               scanning.py:26
-  movz x13, #0x1040
-  movk x13, #0x690, lsl #16
-  .inst 0x0020110d //  1016 extrh x[64] = z[41]                          scanning.py:42
-  add x15, x3, #1472
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //  1010 ldx x7, [scratch+1472]                       scanning.py:42
-  sub x6, x8, #512
-  .inst 0x00201006 //  1012 ldx x3, [scratch+1216]                       scanning.py:42
-  add x12, x12, #1024, lsl #12
-  .inst 0x0020110c //  1017 extrh y[320] = z[42]                         scanning.py:42
-  add x10, x11, #2048, lsl #12
-  .inst 0x0020110a //  1021 extrh x[320] = z[45]                         scanning.py:42
-  movz x11, #0x1000
-  movk x11, #0x680, lsl #16
-  .inst 0x0020110b //  1022 extrh x[0] = z[40]                           scanning.py:42
-  sub x7, x7, #4
-  sub x7, x7, #65, lsl #12
-  .inst 0x00201247 //  1034 vecint z[1] += x[24] + y[342]                scanning.py:26
-  add x9, x14, #1024, lsl #12
-  .inst 0x00201109 //  1023 extrh y[384] = z[47]                         scanning.py:42
-  add x14, x3, #1344
+  movk x13, #0x17, lsl #16
+  .inst 0x002011cd //    17 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  add x14, x1, #448
   movk x14, #0x400, lsl #48
-  .inst 0x0020102e //  1017 ldy y4, [scratch+1344]                       scanning.py:42
-  add x5, x16, #4092
-  add x5, x5, #62, lsl #12
-  .inst 0x00201245 //  1039 vecint z[0] += x[472] + y[278]               scanning.py:26
-  add x8, x12, #1024, lsl #12
-  .inst 0x00201108 //  1025 extrh y[320] = z[46]                         scanning.py:42
-  sub x16, x14, #256
-  .inst 0x00201030 //  1020 ldy y4, [scratch+1088]                       scanning.py:42
-  add x13, x11, #2048, lsl #12
-  .inst 0x0020110d //  1027 extrh x[0] = z[48]                           scanning.py:42
-  sub x15, x15, #512
-  .inst 0x0020100f //  1022 ldx x7, [scratch+960]                        scanning.py:42
-  movz x6, #0x1100
-  movk x6, #0x6c0, lsl #16
-  .inst 0x00201106 //  1030 extrh x[256] = z[44]                         scanning.py:42
-  sub x12, x5, #4
-  sub x12, x12, #65, lsl #12
-  .inst 0x0020124c //  1043 vecint z[0] += x[212] + y[274]               scanning.py:26
-  sub x10, x14, #512
-  .inst 0x0020102a //  1025 ldy y4, [scratch+832]                        scanning.py:42
-  add x11, x5, #60
-  add x11, x11, #207, lsl #12
-  .inst 0x0020124b //  1042 vecint z[1] += x[276] + y[338]               scanning.py:26
-  add x7, x8, #1024, lsl #12
-  .inst 0x00201107 //  1031 extrh y[320] = z[50]                         scanning.py:42
-  movk x5, #0x410e
-  .inst 0x00201245 //  1047 vecint z[0] += x[464] + y[270]               scanning.py:26
-  movz x9, #0x14c0
-  movk x9, #0x760, lsl #16
-  .inst 0x00201109 //  1032 extrh y[192] = z[54]                         scanning.py:42
-  movk x5, #0x6192
-  movk x5, #0x21, lsl #16
-  movk x5, #0x8000, lsl #32
-  .inst 0x00201245 //  1035 vecint z[2] -= x[88] + y[402]                scanning.py:69
-  add x14, x3, #320
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //  1031 ldx x3, [scratch+320]                        scanning.py:42
-  sub x8, x15, #512
-  .inst 0x00201008 //  1033 ldx x7, [scratch+448]                        scanning.py:42
-  add x16, x6, #2048, lsl #12
-  .inst 0x00201110 //  1033 extrh x[256] = z[52]                         scanning.py:42
-  movk x12, #0x308a
-  .inst 0x0020124c //  1053 vecint z[0] += x[204] + y[138]               scanning.py:26
-  add x13, x3, #704
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  1035 ldy y2, [scratch+704]                        scanning.py:42
-  add x15, x14, #256
-  .inst 0x0020100f //  1037 ldx x3, [scratch+576]                        scanning.py:42
-  movz x6, #0x1040
-  movk x6, #0x710, lsl #16
-  .inst 0x00201106 //  1037 extrh x[64] = z[49]                          scanning.py:42
-  movz x10, #0x1580
-  movk x10, #0x730, lsl #16
-  .inst 0x0020110a //  1038 extrh y[384] = z[51]                         scanning.py:42
-  sub x11, x11, #4
-  sub x11, x11, #65, lsl #12
-  .inst 0x0020124b //  1050 vecint z[1] += x[16] + y[334]                scanning.py:26
-  add x7, x4, #0
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //  1040 ldy y5, [constants]                          scanning.py:32
-  add x9, x5, #4092
-  add x9, x9, #62, lsl #12
-  .inst 0x00201249 //  1051 vecint z[2] -= x[340] + y[398]               scanning.py:69
-  movz x5, #0x1500
-  movk x5, #0x770, lsl #16
-  .inst 0x00201105 //  1044 extrh y[256] = z[55]                         scanning.py:42
-  movz x14, #0x1140
-  movk x14, #0x750, lsl #16
-  .inst 0x0020110e //  1045 extrh x[320] = z[53]                         scanning.py:42
-  sub x8, x9, #132
-  sub x8, x8, #65, lsl #12
-  .inst 0x00201248 //  1062 vecint z[2] -= x[80] + y[266]                scanning.py:69
-  movz x16, #0x1000
-  movk x16, #0x780, lsl #16
-  .inst 0x00201110 //  1046 extrh x[0] = z[56]                           scanning.py:42
-  add x12, x12, #64
-  add x12, x12, #272, lsl #12
-  .inst 0x0020124c //  1057 vecint z[1] += x[268] + y[202]               scanning.py:26
-  add x13, x5, #1024, lsl #12
-  .inst 0x0020110d //  1048 extrh y[256] = z[59]                         scanning.py:42
-  movk x9, #0x3106
-  .inst 0x00201249 //  1066 vecint z[2] -= x[332] + y[262]               scanning.py:69
-  add x15, x6, #2048, lsl #12
-  .inst 0x0020110f //  1049 extrh x[64] = z[57]                          scanning.py:42
-  movz x6, #0x14c0
-  movk x6, #0x7a0, lsl #16
-  .inst 0x00201106 //  1052 extrh y[192] = z[58]                         scanning.py:42
-  movk x11, #0x20c6
-  .inst 0x0020124b //  1064 vecint z[1] += x[8] + y[198]                 scanning.py:26
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //  1052 ldy y4, [constants]                          scanning.py:32
-  sub x10, x11, #64
-  sub x10, x10, #144, lsl #12
-  .inst 0x0020124a //  1065 vecint z[0] += x[456] + y[134]               scanning.py:26
-  movz x5, #0x1480
-  movk x5, #0x7e0, lsl #16
-  .inst 0x00201105 //  1054 extrh y[128] = z[62]                         scanning.py:42
-  movz x14, #0x1100
-  movk x14, #0x7c0, lsl #16
-  .inst 0x0020110e //  1055 extrh x[256] = z[60]                         scanning.py:42
-  movz x8, #0x1140
-  movk x8, #0x7d0, lsl #16
-  .inst 0x00201108 //  1056 extrh x[320] = z[61]                         scanning.py:42
-  add x16, x6, #1280, lsl #12
-  .inst 0x00201110 //  1058 extrh y[192] = z[63]                         scanning.py:42
-  movk x12, #0x1082
-  .inst 0x0020124c //  1070 vecint z[1] += x[260] + y[130]               scanning.py:26
-  sub x13, x11, #132
-  sub x13, x13, #209, lsl #12
-  .inst 0x0020124d //  1069 vecint z[0] += x[196] + y[66]                scanning.py:26
-  add x9, x2, #0
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  1060 ldy y1, [s]                                  scanning.py:56
-  add x15, x0, #256
-  movk x15, #0xc00, lsl #48
-  .inst 0x0020108f //  1061 ldz z12, [out+256]                           saber.py:30
-  add x6, x1, #1472
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //  1062 ldx x4, [a+1472]                             scanning.py:58
-  movk x11, #0x20c2
-  movk x11, #0x21, lsl #16
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020124b //  1074 vecint z[2] -= x[72] + y[194]                scanning.py:69
-  add x7, x1, #1024
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  1064 ldx x1, [a+1024]                             scanning.py:56
-  movk x12, #0x1000
-  movk x12, #0x25, lsl #16
-  movk x12, #0x8005, lsl #32
-  .inst 0x0020124c //  1078 vecint z[2] -= x[324] + 0                    scanning.py:69
-  add x10, x1, #1088
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //  1066 ldx x7, [a+1088]                             scanning.py:58
-  movz x5, #0x20c0, lsl #16
-  movk x5, #0xc02, lsl #48
-  .inst 0x00201245 //  1067 vecint z[12] = z.u16 >> 3 round              saber.py:30
-  add x14, x2, #128
-  movk x14, #0x4400, lsl #48
-  .inst 0x0020102e //  1068 ldy y4,y5, [s+128]                           scanning.py:58
-  add x8, x0, #320
-  movk x8, #0xe00, lsl #48
-  .inst 0x00201088 //  1071 ldz z14, [out+320]                           saber.py:30
-  add x16, x1, #1216
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //  1072 ldx x3, [a+1216]                             scanning.py:58
-  add x13, x0, #128
-  movk x13, #0x800, lsl #48
-  .inst 0x0020108d //  1072 ldz z8, [out+128]                            saber.py:30
-  add x9, x2, #64
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //  1074 ldy y6, [s+64]                               scanning.py:58
-  add x15, x0, #384
-  movk x15, #0x4000, lsl #48
-  .inst 0x002010af //  1084 stz z0,z1, [out+384]                         scanning.py:37
-  movz x6, #0x40
-  movk x6, #0x817, lsl #16
-  .inst 0x002011c6 //  1088 mac16 z[1::2] = x[448] (*) y[64]             scanning.py:56
-  movz x11, #0x180
-  movk x11, #0x11, lsl #16
-  .inst 0x002011cb //  1096 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  add x7, x0, #192
-  movk x7, #0xa00, lsl #48
-  .inst 0x00201087 //  1076 ldz z10, [out+192]                           saber.py:30
-  add x12, x0, #64
-  movk x12, #0x600, lsl #48
-  .inst 0x0020108c //  1077 ldz z6, [out+64]                             saber.py:30
-  add x10, x2, #256
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //  1078 ldy y3, [s+256]                              scanning.py:58
-  sub x5, x5, #512, lsl #12
-  .inst 0x00201245 //  1080 vecint z[10] = z.u16 >> 3 round              saber.py:30
-  add x14, x0, #448
-  movk x14, #0x1200, lsl #48
-  .inst 0x0020108e //  1112 ldz z18, [out+448]                           saber.py:30
-  add x16, x1, #1408
-  .inst 0x00201010 //  1081 ldx x0, [a+1408]                             scanning.py:58
-  sub x9, x5, #1024, lsl #12
-  .inst 0x00201249 //  1082 vecint z[6] = z.u16 >> 3 round               saber.py:30
-  add x15, x0, #0
-  movk x15, #0x200, lsl #48
-  .inst 0x002010af //  1092 stz z2, [out]                                scanning.py:69
-  .inst 0x002010ac //  1100 stz z6, [out+64]                             saber.py:30
-  sub x6, x5, #512, lsl #12
-  .inst 0x00201246 //  1086 vecint z[8] = z.u16 >> 3 round               saber.py:30
-  .inst 0x002010ad //  1101 stz z8, [out+128]                            saber.py:30
-  add x11, x1, #1344
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //  1087 ldx x2, [a+1344]                             scanning.py:58
-  add x10, x0, #384
-  movk x10, #0x1000, lsl #48
-  .inst 0x0020108a //  1113 ldz z16, [out+384]                           saber.py:30
-  add x5, x2, #320
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //  1089 ldy y2, [s+320]                              scanning.py:58
-  add x16, x6, #1536, lsl #12
-  .inst 0x00201250 //  1093 vecint z[14] = z.u16 >> 3 round              saber.py:30
-  .inst 0x002010a7 //  1094 stz z10, [out+192]                           saber.py:30
-  add x9, x1, #1280
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //  1092 ldx x5, [a+1280]                             scanning.py:58
-  movz x15, #0x100
+  .inst 0x0020100e //     9 ldx x4, [a+448]                              scanning.py:58
+  movz x15, #0x180
   movk x15, #0x14, lsl #16
   movk x15, #0x8000, lsl #32
-  .inst 0x0020128f //  1102 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
-  add x12, x6, #2560, lsl #12
-  .inst 0x0020124c //  1118 vecint z[18] = z.u16 >> 3 round              saber.py:30
-  .inst 0x002010ae //  1134 stz z18, [out+448]                           saber.py:30
-  add x6, x6, #2048, lsl #12
-  .inst 0x00201246 //  1119 vecint z[16] = z.u16 >> 3 round              saber.py:30
-  .inst 0x002010aa //  1135 stz z16, [out+384]                           saber.py:30
-  add x13, x0, #256
-  movk x13, #0xc00, lsl #48
-  .inst 0x002010ad //  1106 stz z12, [out+256]                           saber.py:30
-  add x11, x0, #0
-  movk x11, #0x400, lsl #48
-  .inst 0x0020108b //  1120 ldz z4, [out]                                saber.py:30
-  sub x5, x6, #3072, lsl #12
-  .inst 0x00201245 //  1125 vecint z[4] = z.u16 >> 3 round               saber.py:30
-  .inst 0x002010a8 //  1107 stz z14, [out+320]                           saber.py:30
-  .inst 0x002010ab //  1140 stz z4, [out]                                saber.py:30
-  movz x16, #0x40
-  movk x16, #0x801, lsl #16
-  .inst 0x002011d0 //  1141 mac16 z[0::2] = x[64] (*) y[64]              scanning.py:56
-  add x7, x2, #384
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  1104 ldy y1, [s+384]                              scanning.py:58
-  sub x9, x15, #3968
-  sub x9, x9, #255, lsl #12
-  .inst 0x00201289 //  1145 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
-  add x15, x2, #448
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //  1106 ldy y6, [s+448]                              scanning.py:58
-  add x12, x1, #1152
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //  1108 ldx x4, [a+1152]                             scanning.py:58
-  add x14, x9, #4032
-  add x14, x14, #191, lsl #12
-  .inst 0x0020128e //  1108 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
-  movz x6, #0x100
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201286 //  1149 matint z[0::2] -= x[0] (*) y[256]            scanning.py:60
-  add x10, x6, #4032
-  add x10, x10, #287, lsl #12
-  .inst 0x0020128a //  1114 matint z[1::2] -= x[128] (*) y[192]          scanning.py:60
-  add x13, x1, #1600
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  1111 ldx x1, [a+1600]                             scanning.py:58
-  sub x5, x14, #224, lsl #12
-  .inst 0x00201285 //  1153 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
-  add x8, x2, #512
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //  1113 ldy y5, [s+512]                              scanning.py:56
-  add x11, x6, #3968
-  add x11, x11, #335, lsl #12
-  .inst 0x0020128b //  1121 matint z[1::2] -= x[320] (*) y[128]          scanning.py:60
-  add x16, x2, #640
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //  1115 ldy y4, [s+640]                              scanning.py:58
-  add x7, x6, #3904
-  add x7, x7, #303, lsl #12
-  .inst 0x00201287 //  1126 matint z[1::2] -= x[192] (*) y[64]           scanning.py:60
-  add x9, x9, #256, lsl #12
-  .inst 0x00201289 //  1130 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
-  sub x15, x10, #208, lsl #12
-  .inst 0x0020128f //  1157 matint z[0::2] -= x[320] (*) y[192]          scanning.py:60
-  add x12, x1, #1536
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  1119 ldx x2, [a+1536]                             scanning.py:56
-  add x14, x1, #1984
-  .inst 0x0020100e //  1121 ldx x0, [a+1984]                             scanning.py:58
-  add x6, x2, #704
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //  1123 ldy y3, [s+704]                              scanning.py:58
-  sub x10, x11, #288, lsl #12
-  .inst 0x0020128a //  1161 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  add x13, x2, #576
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  1125 ldy y2, [s+576]                              scanning.py:58
-  sub x5, x7, #240, lsl #12
-  .inst 0x00201285 //  1165 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
-  add x8, x1, #1920
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //  1127 ldx x5, [a+1920]                             scanning.py:58
-  sub x11, x9, #208, lsl #12
-  .inst 0x0020128b //  1169 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  movz x16, #0x140
-  movk x16, #0x11, lsl #16
-  .inst 0x002011d0 //  1136 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  movz x7, #0x80
-  movk x7, #0x12, lsl #16
-  .inst 0x002011c7 //  1173 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
-  add x9, x5, #192
-  add x9, x9, #192, lsl #12
-  .inst 0x00201289 //  1177 matint z[1::2] -= x[0] (*) y[256]            scanning.py:60
-  sub x15, x16, #240, lsl #12
-  .inst 0x002011cf //  1181 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  sub x12, x10, #48, lsl #12
-  .inst 0x0020128c //  1185 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
-  sub x14, x9, #176, lsl #12
-  .inst 0x0020128e //  1189 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-  add x6, x2, #896
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //  1133 ldy y4, [s+896]                              scanning.py:58
-  add x10, x2, #768
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //  1135 ldy y1, [s+768]                              scanning.py:58
-  add x13, x1, #1856
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //  1137 ldx x7, [a+1856]                             scanning.py:58
-  add x5, x5, #128
-  add x5, x5, #272, lsl #12
-  .inst 0x00201285 //  1193 matint z[1::2] -= x[320] (*) y[192]          scanning.py:60
-  sub x8, x5, #224, lsl #12
-  .inst 0x00201288 //  1197 matint z[0::2] -= x[448] (*) y[192]          scanning.py:60
-  add x11, x1, #1728
-  .inst 0x0020100b //  1139 ldx x0, [a+1728]                             scanning.py:58
-  add x16, x1, #1664
+  .inst 0x0020128f //    21 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
+  add x16, x1, #896
   movk x16, #0x500, lsl #48
-  .inst 0x00201010 //  1141 ldx x5, [a+1664]                             scanning.py:58
-  add x7, x1, #1792
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //  1143 ldx x2, [a+1792]                             scanning.py:58
-  movk x15, #0x40
-  movk x15, #0x8000, lsl #32
-  .inst 0x0020128f //  1201 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-  add x12, x15, #336, lsl #12
-  .inst 0x0020128c //  1205 matint z[1::2] -= x[448] (*) y[64]           scanning.py:60
-  add x6, x2, #832
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //  1145 ldy y6, [s+832]                              scanning.py:58
-  movz x10, #0x180
-  movk x10, #0x8000, lsl #32
-  .inst 0x0020128a //  1209 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
-  .inst 0x0020128e //  1213 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-  movz x13, #0x1, lsl #16
+  .inst 0x00201010 //    10 ldx x5, [a+896]                              scanning.py:58
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //    17 ldx x6, [a+896]                              scanning.py:58
+  add x5, x2, #192
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //    14 ldy y3, [s+192]                              scanning.py:58
+  sub x6, x15, #192
+  sub x6, x6, #32, lsl #12
+  .inst 0x00201286 //    27 matint z[1::2] -= x[128] (*) y[192]          scanning.py:60
+  sub x7, x11, #192, lsl #12
+  .inst 0x002011c7 //   150 mac16 z[0::2] = x[448] (*) y[64]             scanning.py:56
+  add x8, x1, #320
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //    18 ldx x1, [a+320]                              scanning.py:58
+  movk x13, #0x4, lsl #16
   movk x13, #0x8000, lsl #32
-  .inst 0x0020128d //  1217 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-  add x5, x10, #288, lsl #12
-  .inst 0x00201285 //  1221 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
-  .inst 0x00201289 //  1225 matint z[1::2] -= x[0] (*) y[256]            scanning.py:60
-  add x8, x13, #320, lsl #12
-  .inst 0x00201288 //  1229 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
-  movz x11, #0x1440
-  movk x11, #0x430, lsl #16
-  .inst 0x0020110b //  1243 extrh y[64] = z[3]                           scanning.py:32
+  .inst 0x0020128d //   154 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+  sub x9, x15, #288, lsl #12
+  .inst 0x00201289 //   158 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
+  sub x10, x6, #272, lsl #12
+  .inst 0x0020128a //   162 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
+  add x11, x2, #320
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //    27 ldy y4, [s+320]                              scanning.py:58
+  add x12, x2, #448
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //    28 ldy y2, [s+448]                              scanning.py:58
+  add x14, x1, #256
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //    29 ldx x7, [a+256]                              scanning.py:58
+  add x16, x2, #256
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //    30 ldy y7, [s+256]                              scanning.py:58
+  add x5, x1, #128
+  .inst 0x00201005 //    31 ldx x0, [a+128]                              scanning.py:58
+  add x6, x1, #192
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //    32 ldx x4, [a+192]                              scanning.py:58
+  add x7, x13, #208, lsl #12
+  .inst 0x00201287 //    37 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
+  add x8, x15, #3968
+  add x8, x8, #47, lsl #12
+  .inst 0x00201288 //    41 matint z[1::2] -= x[448] (*) y[256]          scanning.py:60
+  add x13, x13, #48, lsl #12
+  .inst 0x0020128d //   166 matint z[0::2] -= x[448] (*) y[448]          scanning.py:60
+  add x9, x14, #704
+  .inst 0x00201009 //    38 ldx x7, [a+960]                              scanning.py:58
+  add x10, x2, #576
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //    39 ldy y5, [s+576]                              scanning.py:58
+  add x11, x16, #448
+  .inst 0x0020102b //    40 ldy y7, [s+704]                              scanning.py:58
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //    47 ldy y3, [s+704]                              scanning.py:58
+  add x12, x2, #384
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //    42 ldy y6, [s+384]                              scanning.py:58
+  .inst 0x0020128f //    49 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
+  add x14, x2, #640
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //    48 ldy y1, [s+640]                              scanning.py:58
+  sub x16, x15, #256
+  sub x16, x16, #64, lsl #12
+  .inst 0x00201290 //    53 matint z[1::2] -= x[0] (*) y[128]            scanning.py:60
+  sub x5, x8, #304, lsl #12
+  .inst 0x00201285 //   170 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
+  add x6, x1, #512
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //    54 ldx x1, [a+512]                              scanning.py:56
+  add x7, x2, #512
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //    55 ldy y4, [s+512]                              scanning.py:56
+  add x8, x1, #576
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //    56 ldx x4, [a+576]                              scanning.py:58
+  movz x13, #0x100
+  movk x13, #0x14, lsl #16
+  .inst 0x002011cd //    63 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  movz x9, #0x140
+  movk x9, #0x11, lsl #16
+  .inst 0x002011c9 //    67 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+  add x10, x15, #3776
+  add x10, x10, #47, lsl #12
+  .inst 0x0020128a //    71 matint z[1::2] -= x[448] (*) y[64]           scanning.py:60
+  add x11, x15, #3904
+  add x11, x11, #31, lsl #12
+  .inst 0x0020128b //    75 matint z[1::2] -= x[384] (*) y[192]          scanning.py:60
+  add x12, x2, #768
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //    76 ldy y3, [s+768]                              scanning.py:58
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //    83 ldy y1, [s+768]                              scanning.py:58
+  add x15, x1, #832
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //    84 ldx x2, [a+832]                              scanning.py:58
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //    91 ldx x6, [a+832]                              scanning.py:58
+  sub x14, x10, #16, lsl #12
+  .inst 0x0020128e //    98 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
+  add x16, x12, #64
+  .inst 0x00201030 //    99 ldy y1, [s+832]                              scanning.py:58
+  sub x5, x15, #64
+  .inst 0x00201005 //   100 ldx x6, [a+768]                              scanning.py:58
+  movz x6, #0x180
+  movk x6, #0x8000, lsl #32
+  .inst 0x00201286 //   174 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //   133 ldy y6, [s+832]                              scanning.py:58
+  add x7, x6, #3840
+  add x7, x7, #47, lsl #12
+  .inst 0x00201287 //   178 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+  sub x8, x13, #304, lsl #12
+  .inst 0x002011c8 //   182 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //   135 ldx x1, [a+768]                              scanning.py:58
+  add x13, x6, #4032
+  add x13, x13, #111, lsl #12
+  .inst 0x0020128d //   186 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
+  movz x9, #0x5, lsl #16
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201289 //   190 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+  add x10, x6, #272, lsl #12
+  .inst 0x0020128a //   146 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
+  add x11, x6, #64
+  add x11, x11, #32, lsl #12
+  .inst 0x0020128b //   194 matint z[0::2] -= x[128] (*) y[448]          scanning.py:60
+  add x12, x6, #3904
+  add x12, x12, #95, lsl #12
+  .inst 0x0020128c //   198 matint z[0::2] -= x[384] (*) y[192]          scanning.py:60
+  add x15, x2, #960
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //   151 ldy y2, [s+960]                              scanning.py:58
+  add x6, x1, #704
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //   152 ldx x3, [a+704]                              scanning.py:58
+  add x16, x1, #640
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //   153 ldx x2, [a+640]                              scanning.py:58
+  sub x7, x7, #64
+  .inst 0x00201287 //   202 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //   159 ldx x6, [a+704]                              scanning.py:58
+  add x8, x4, #0
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //   160 ldx x1, [constants]                          scanning.py:32
+  add x5, x4, #0
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //   167 ldy y6, [constants]                          scanning.py:32
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //   161 ldx x7, [a+640]                              scanning.py:58
+  add x13, x2, #896
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //   162 ldy y5, [s+896]                              scanning.py:58
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //   169 ldy y1, [s+896]                              scanning.py:58
+  sub x9, x11, #128
+  .inst 0x00201289 //   206 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
+  sub x10, x10, #256
+  sub x10, x10, #208, lsl #12
+  .inst 0x0020128a //   210 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
+  .inst 0x0020128e //   214 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
+  movz x11, #0x1080
+  movk x11, #0x420, lsl #16
+  .inst 0x0020110b //   222 extrh x[128] = z[2]                          scanning.py:32
+  add x12, x10, #304, lsl #12
+  .inst 0x0020128c //   218 matint z[1::2] -= x[448] (*) y[128]          scanning.py:60
+  movz x15, #0x1480
+  movk x15, #0x4a0, lsl #16
+  .inst 0x0020110f //   223 extrh y[128] = z[10]                         scanning.py:32
+  movz x7, #0x10c0
+  movk x7, #0x430, lsl #16
+  .inst 0x00201107 //   228 extrh x[192] = z[3]                          scanning.py:32
+  movz x6, #0x1400
+  movk x6, #0x470, lsl #16
+  .inst 0x00201106 //   229 extrh y[0] = z[7]                            scanning.py:32
+  movz x5, #0xf800
+  movk x5, #0x12, lsl #16
+  movk x5, #0x5, lsl #32
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   244 vecint z[1] += x[190] + 0                    scanning.py:23
+  sub x16, x5, #272, lsl #12
+  .inst 0x00201250 //   238 vecint z[0] += x[126] + 0                    scanning.py:23
+  movz x13, #0x1140
+  movk x13, #0x480, lsl #16
+  .inst 0x0020110d //   224 extrh x[320] = z[8]                          scanning.py:32
+  movz x9, #0x1540
+  movk x9, #0x560, lsl #16
+  .inst 0x00201109 //   225 extrh y[320] = z[22]                         scanning.py:32
+  add x10, x3, #256
+  .inst 0x0020106a //   245 sty y0, [scratch+256]                        scanning.py:32
+  add x14, x11, #512, lsl #12
+  .inst 0x0020110e //   226 extrh x[128] = z[4]                          scanning.py:32
+  movz x11, #0x1180
+  movk x11, #0x490, lsl #16
+  .inst 0x0020110b //   230 extrh x[384] = z[9]                          scanning.py:32
+  add x12, x4, #0
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //   211 ldx x4, [constants]                          scanning.py:32
+  .inst 0x00201028 //   218 ldy y1, [constants]                          scanning.py:32
+  movz x15, #0x14c0
+  movk x15, #0x4b0, lsl #16
+  .inst 0x0020110f //   231 extrh y[192] = z[11]                         scanning.py:32
+  add x7, x3, #384
+  movk x7, #0x600, lsl #48
+  .inst 0x00201047 //   246 stx x6, [scratch+384]                        scanning.py:32
+  movz x6, #0x15c0
+  movk x6, #0x460, lsl #16
+  .inst 0x00201106 //   227 extrh y[448] = z[6]                          scanning.py:32
+  movk x16, #0xf1ba
+  movk x16, #0x0, lsl #32
+  .inst 0x00201250 //   243 vecint z[0] += x[124] + y[442]               scanning.py:26
+  add x5, x16, #3772
+  add x5, x5, #46, lsl #12
+  .inst 0x00201245 //   247 vecint z[0] += x[312] + y[118]               scanning.py:26
+  add x13, x3, #0
+  movk x13, #0x300, lsl #48
+  .inst 0x0020104d //   244 stx x3, [scratch]                            scanning.py:32
+  movz x9, #0x10c0
+  movk x9, #0x450, lsl #16
+  .inst 0x00201109 //   232 extrh x[192] = z[5]                          scanning.py:32
+  add x10, x16, #64
+  add x10, x10, #272, lsl #12
+  .inst 0x0020124a //   248 vecint z[1] += x[188] + y[506]               scanning.py:26
+  add x14, x14, #2048, lsl #12
+  .inst 0x0020110e //   233 extrh x[128] = z[12]                         scanning.py:32
+  add x11, x13, #128
+  .inst 0x0020104b //   248 stx x3, [scratch+128]                        scanning.py:32
+  add x8, x9, #2048, lsl #12
+  .inst 0x00201108 //   234 extrh x[192] = z[13]                         scanning.py:32
+  add x15, x16, #3836
+  add x15, x15, #318, lsl #12
+  .inst 0x0020124f //   252 vecint z[1] += x[376] + y[182]               scanning.py:26
+  add x7, x6, #2048, lsl #12
+  .inst 0x00201107 //   235 extrh y[448] = z[14]                         scanning.py:32
+  movz x6, #0x1400
+  movk x6, #0x4f0, lsl #16
+  .inst 0x00201106 //   236 extrh y[0] = z[15]                           scanning.py:32
+  movk x10, #0xd1f2
+  .inst 0x0020124a //   256 vecint z[1] += x[180] + y[498]               scanning.py:26
+  movz x16, #0x1140
+  movk x16, #0x500, lsl #16
+  .inst 0x00201110 //   237 extrh x[320] = z[16]                         scanning.py:32
+  movz x5, #0x1180
+  movk x5, #0x510, lsl #16
+  .inst 0x00201105 //   239 extrh x[384] = z[17]                         scanning.py:32
+  add x13, x13, #640
+  .inst 0x0020104d //   250 stx x3, [scratch+640]                        scanning.py:32
+  sub x9, x15, #3844
+  sub x9, x9, #320, lsl #12
+  .inst 0x00201249 //   251 vecint z[0] += x[116] + y[434]               scanning.py:26
+  movz x14, #0x1580
+  movk x14, #0x570, lsl #16
+  .inst 0x0020110e //   240 extrh y[384] = z[23]                         scanning.py:32
+  add x11, x11, #384
+  .inst 0x0020106b //   247 sty y3, [scratch+512]                        scanning.py:32
+  movz x8, #0x14c0
+  movk x8, #0x530, lsl #16
+  .inst 0x00201108 //   241 extrh y[192] = z[19]                         scanning.py:32
+  add x15, x13, #256
+  .inst 0x0020106f //   257 sty y3, [scratch+896]                        scanning.py:32
+  add x7, x3, #768
+  movk x7, #0x600, lsl #48
+  .inst 0x00201047 //   255 stx x6, [scratch+768]                        scanning.py:32
+  movz x6, #0x1080
+  movk x6, #0x540, lsl #16
+  .inst 0x00201106 //   242 extrh x[128] = z[20]                         scanning.py:32
+  movz x10, #0x10c0
+  movk x10, #0x550, lsl #16
+  .inst 0x0020110a //   245 extrh x[192] = z[21]                         scanning.py:32
+  movz x16, #0x1480
+  movk x16, #0x520, lsl #16
+  .inst 0x00201110 //   246 extrh y[128] = z[18]                         scanning.py:32
+  add x5, x9, #3836
+  add x5, x5, #318, lsl #12
+  .inst 0x00201245 //   262 vecint z[1] += x[368] + y[174]               scanning.py:26
+  add x13, x2, #64
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //   241 ldy y7, [s+64]                               scanning.py:58
+  add x9, x9, #4024
+  add x9, x9, #269, lsl #12
+  .inst 0x00201249 //   266 vecint z[1] += x[172] + y[362]               scanning.py:26
+  add x14, x11, #512
+  .inst 0x0020104e //   261 stx x3, [scratch+1024]                       scanning.py:32
+  sub x11, x5, #64
+  sub x11, x11, #272, lsl #12
+  .inst 0x0020124b //   263 vecint z[0] += x[304] + y[110]               scanning.py:26
+  movz x8, #0x1180
+  movk x8, #0x590, lsl #16
+  .inst 0x00201108 //   249 extrh x[384] = z[25]                         scanning.py:32
+  .inst 0x0020102c //   244 ldy y4, [constants]                          scanning.py:32
+  sub x15, x5, #3972
+  sub x15, x15, #320, lsl #12
+  .inst 0x0020124f //   267 vecint z[0] += x[108] + y[298]               scanning.py:26
+  add x7, x6, #2048, lsl #12
+  .inst 0x00201107 //   250 extrh x[128] = z[28]                         scanning.py:32
+  movz x6, #0x1140
+  movk x6, #0x580, lsl #16
+  .inst 0x00201106 //   253 extrh x[320] = z[24]                         scanning.py:32
+  movz x10, #0x1540
+  movk x10, #0x5e0, lsl #16
+  .inst 0x0020110a //   254 extrh y[320] = z[30]                         scanning.py:32
+  add x16, x16, #2048, lsl #12
+  .inst 0x00201110 //   255 extrh y[128] = z[26]                         scanning.py:32
+  movz x5, #0x14c0
+  movk x5, #0x5b0, lsl #16
+  .inst 0x00201105 //   257 extrh y[192] = z[27]                         scanning.py:32
+  add x13, x9, #3900
+  add x13, x13, #46, lsl #12
+  .inst 0x0020124d //   273 vecint z[1] += x[360] + y[166]               scanning.py:26
+  add x9, x3, #1664
+  .inst 0x00201069 //   252 sty y0, [scratch+1664]                       scanning.py:32
+  movk x11, #0xa066
+  .inst 0x0020124b //   271 vecint z[0] += x[296] + y[102]               scanning.py:26
+  movz x14, #0x1440
+  movk x14, #0x660, lsl #16
+  .inst 0x0020110e //   258 extrh y[64] = z[38]                          scanning.py:32
+  add x8, x3, #1280
+  movk x8, #0x300, lsl #48
+  .inst 0x00201068 //   273 sty y3, [scratch+1280]                       scanning.py:32
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //   253 ldy y3, [constants]                          scanning.py:32
+  add x15, x3, #1152
+  movk x15, #0x600, lsl #48
+  .inst 0x0020106f //   256 sty y6, [scratch+1152]                       scanning.py:32
+  sub x7, x13, #3972
+  sub x7, x7, #320, lsl #12
+  .inst 0x00201247 //   275 vecint z[0] += x[100] + y[290]               scanning.py:26
+  add x6, x6, #2048, lsl #12
+  .inst 0x00201106 //   259 extrh x[320] = z[32]                         scanning.py:32
+  add x10, x15, #256
+  .inst 0x0020104a //   265 stx x6, [scratch+1408]                       scanning.py:32
+  movz x16, #0x10c0
+  movk x16, #0x5d0, lsl #16
+  .inst 0x00201110 //   260 extrh x[192] = z[29]                         scanning.py:32
+  add x5, x8, #256
+  .inst 0x00201045 //   276 stx x3, [scratch+1536]                       scanning.py:32
+  movz x13, #0x1500
+  movk x13, #0x620, lsl #16
+  .inst 0x0020110d //   261 extrh y[256] = z[34]                         scanning.py:32
+  movz x9, #0x1580
+  movk x9, #0x5f0, lsl #16
+  .inst 0x00201109 //   264 extrh y[384] = z[31]                         scanning.py:32
+  .inst 0x00201024 //   260 ldy y0, [constants]                          scanning.py:32
+  add x11, x11, #252
+  add x11, x11, #223, lsl #12
+  .inst 0x0020124b //   280 vecint z[1] += x[164] + y[354]               scanning.py:26
+  add x14, x7, #4028
+  add x14, x14, #46, lsl #12
+  .inst 0x0020124e //   279 vecint z[0] += x[288] + y[222]               scanning.py:26
+  movz x8, #0x1080
+  movk x8, #0x640, lsl #16
+  .inst 0x00201108 //   265 extrh x[128] = z[36]                         scanning.py:32
+  movk x7, #0x701a
+  .inst 0x00201247 //   283 vecint z[0] += x[92] + y[26]                 scanning.py:26
+  movz x12, #0x1540
+  movk x12, #0x630, lsl #16
+  .inst 0x0020110c //   268 extrh y[320] = z[35]                         scanning.py:32
+  movz x15, #0x1180
+  movk x15, #0x610, lsl #16
+  .inst 0x0020110f //   269 extrh x[384] = z[33]                         scanning.py:32
+  add x6, x7, #260
+  add x6, x6, #321, lsl #12
+  .inst 0x00201246 //   285 vecint z[1] += x[352] + y[286]               scanning.py:26
+  add x10, x13, #2048, lsl #12
+  .inst 0x0020110a //   270 extrh y[256] = z[42]                         scanning.py:32
+  add x16, x16, #2048, lsl #12
+  .inst 0x00201110 //   272 extrh x[192] = z[37]                         scanning.py:32
+  movz x5, #0x1480
+  movk x5, #0x670, lsl #16
+  .inst 0x00201105 //   274 extrh y[128] = z[39]                         scanning.py:32
+  add x13, x3, #2048
+  movk x13, #0x200, lsl #48
+  .inst 0x0020106d //   290 sty y2, [scratch+2048]                       scanning.py:32
+  add x9, x3, #1920
+  movk x9, #0x500, lsl #48
+  .inst 0x00201069 //   284 sty y5, [scratch+1920]                       scanning.py:32
+  add x11, x12, #2048, lsl #12
+  .inst 0x0020110b //   276 extrh y[320] = z[43]                         scanning.py:32
+  add x14, x7, #64
+  add x14, x14, #272, lsl #12
+  .inst 0x0020124e //   290 vecint z[1] += x[156] + y[90]                scanning.py:26
+  add x8, x8, #2048, lsl #12
+  .inst 0x00201108 //   277 extrh x[128] = z[44]                         scanning.py:32
+  add x7, x3, #1984
+  movk x7, #0x300, lsl #48
+  .inst 0x00201047 //   288 stx x3, [scratch+1984]                       scanning.py:32
+  add x12, x16, #2048, lsl #12
+  .inst 0x0020110c //   278 extrh x[192] = z[45]                         scanning.py:32
+  movz x15, #0x1140
+  movk x15, #0x680, lsl #16
+  .inst 0x0020110f //   281 extrh x[320] = z[40]                         scanning.py:32
+  sub x6, x6, #72
+  sub x6, x6, #274, lsl #12
+  .inst 0x00201246 //   297 vecint z[0] += x[280] + y[214]               scanning.py:26
+  movz x10, #0x1440
+  movk x10, #0x6e0, lsl #16
+  .inst 0x0020110a //   282 extrh y[64] = z[46]                          scanning.py:32
+  add x16, x5, #2048, lsl #12
+  .inst 0x00201110 //   284 extrh y[128] = z[47]                         scanning.py:32
+  add x5, x3, #1792
+  movk x5, #0x600, lsl #48
+  .inst 0x00201045 //   285 stx x6, [scratch+1792]                       scanning.py:32
+  movz x13, #0x1180
+  movk x13, #0x690, lsl #16
+  .inst 0x0020110d //   286 extrh x[384] = z[41]                         scanning.py:32
+  add x9, x14, #188
+  add x9, x9, #47, lsl #12
+  .inst 0x00201249 //   302 vecint z[1] += x[344] + y[278]               scanning.py:26
+  movk x14, #0x5052
+  .inst 0x0020124e //   306 vecint z[1] += x[148] + y[82]                scanning.py:26
+  sub x11, x14, #64
+  sub x11, x11, #272, lsl #12
+  .inst 0x0020124b //   301 vecint z[0] += x[84] + y[18]                 scanning.py:26
+  add x8, x10, #2048, lsl #12
+  .inst 0x00201108 //   287 extrh y[64] = z[54]                          scanning.py:32
+  add x7, x3, #2176
+  movk x7, #0x500, lsl #48
+  .inst 0x00201067 //   292 sty y5, [scratch+2176]                       scanning.py:32
+  add x12, x15, #2048, lsl #12
+  .inst 0x0020110c //   288 extrh x[320] = z[48]                         scanning.py:32
+  movz x15, #0x1500
+  movk x15, #0x720, lsl #16
+  .inst 0x0020110f //   289 extrh y[256] = z[50]                         scanning.py:32
+  add x6, x5, #320
+  .inst 0x00201046 //   302 stx x6, [scratch+2112]                       scanning.py:32
+  movz x10, #0x1540
+  movk x10, #0x730, lsl #16
+  .inst 0x0020110a //   291 extrh y[320] = z[51]                         scanning.py:32
+  add x16, x13, #2048, lsl #12
+  .inst 0x00201110 //   292 extrh x[384] = z[49]                         scanning.py:32
+  movk x9, #0x410e
+  .inst 0x00201249 //   310 vecint z[1] += x[336] + y[270]               scanning.py:26
+  sub x5, x14, #3972
+  sub x5, x5, #224, lsl #12
+  .inst 0x00201245 //   305 vecint z[0] += x[272] + y[206]               scanning.py:26
+  add x13, x3, #2304
+  movk x13, #0x200, lsl #48
+  .inst 0x0020106d //   300 sty y2, [scratch+2304]                       scanning.py:32
+  movz x14, #0x1080
+  movk x14, #0x740, lsl #16
+  .inst 0x0020110e //   293 extrh x[128] = z[52]                         scanning.py:32
+  movk x11, #0x300a
+  .inst 0x0020124b //   309 vecint z[0] += x[76] + y[10]                 scanning.py:26
+  movz x8, #0x1480
+  movk x8, #0x770, lsl #16
+  .inst 0x00201108 //   294 extrh y[128] = z[55]                         scanning.py:32
+  add x7, x15, #2048, lsl #12
+  .inst 0x00201107 //   295 extrh y[256] = z[58]                         scanning.py:32
+  add x12, x3, #2240
+  movk x12, #0x300, lsl #48
+  .inst 0x0020104c //   294 stx x3, [scratch+2240]                       scanning.py:32
+  movz x15, #0x1140
+  movk x15, #0x780, lsl #16
+  .inst 0x0020110f //   296 extrh x[320] = z[56]                         scanning.py:32
+  add x6, x3, #2432
+  movk x6, #0x500, lsl #48
+  .inst 0x00201066 //   307 sty y5, [scratch+2432]                       scanning.py:32
+  movz x10, #0x10c0
+  movk x10, #0x750, lsl #16
+  .inst 0x0020110a //   298 extrh x[192] = z[53]                         scanning.py:32
+  add x16, x5, #3964
+  add x16, x16, #222, lsl #12
+  .inst 0x00201250 //   314 vecint z[1] += x[140] + y[74]                scanning.py:26
+  add x9, x14, #2048, lsl #12
+  .inst 0x00201109 //   299 extrh x[128] = z[60]                         scanning.py:32
+  movz x5, #0x1440
+  movk x5, #0x7e0, lsl #16
+  .inst 0x00201105 //   300 extrh y[64] = z[62]                          scanning.py:32
+  add x13, x11, #188
+  add x13, x13, #47, lsl #12
+  .inst 0x0020124d //   313 vecint z[0] += x[264] + y[198]               scanning.py:26
+  movk x11, #0x1002
+  .inst 0x0020124b //   317 vecint z[0] += x[68] + y[2]                  scanning.py:26
+  add x14, x3, #2560
+  movk x14, #0x200, lsl #48
+  .inst 0x0020106e //   310 sty y2, [scratch+2560]                       scanning.py:32
+  add x8, x3, #2368
+  movk x8, #0x600, lsl #48
+  .inst 0x00201048 //   308 stx x6, [scratch+2368]                       scanning.py:32
+  movz x7, #0x1540
+  movk x7, #0x7b0, lsl #16
+  .inst 0x00201107 //   303 extrh y[320] = z[59]                         scanning.py:32
+  movz x12, #0x1180
+  movk x12, #0x790, lsl #16
+  .inst 0x0020110c //   304 extrh x[384] = z[57]                         scanning.py:32
+  movz x15, #0x1480
+  movk x15, #0x7f0, lsl #16
+  .inst 0x0020110f //   307 extrh y[128] = z[63]                         scanning.py:32
+  add x6, x3, #2496
+  movk x6, #0x300, lsl #48
+  .inst 0x00201046 //   314 stx x3, [scratch+2496]                       scanning.py:32
+  add x10, x11, #260
+  add x10, x10, #321, lsl #12
+  .inst 0x0020124a //   320 vecint z[1] += x[328] + y[262]               scanning.py:26
+  .inst 0x00201022 //   302 ldy y0, [s]                                  scanning.py:56
+  movz x16, #0x10c0
+  movk x16, #0x7d0, lsl #16
+  .inst 0x00201110 //   308 extrh x[192] = z[61]                         scanning.py:32
+  add x9, x2, #128
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //   303 ldy y4, [s+128]                              scanning.py:58
+  add x5, x11, #64
+  add x5, x5, #272, lsl #12
+  .inst 0x00201245 //   324 vecint z[1] += x[132] + y[66]                scanning.py:26
+  add x13, x1, #64
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //   304 ldx x5, [a+64]                               scanning.py:58
+  add x11, x1, #192
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //   305 ldx x4, [a+192]                              scanning.py:58
+  sub x14, x8, #512
+  .inst 0x0020104e //   320 stx x6, [scratch+1856]                       scanning.py:32
+  add x8, x0, #64
+  movk x8, #0x100, lsl #48
+  .inst 0x002010a8 //   336 stz z1, [out+64]                             scanning.py:33
+  add x7, x3, #2624
+  movk x7, #0x200, lsl #48
+  .inst 0x00201067 //   323 sty y2, [scratch+2624]                       scanning.py:32
+  add x12, x2, #192
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //   307 ldy y3, [s+192]                              scanning.py:58
+  add x15, x2, #256
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //   308 ldy y2, [s+256]                              scanning.py:58
+  .inst 0x002010a0 //   327 stz z0, [out]                                scanning.py:33
+  movz x6, #0x800, lsl #16
+  .inst 0x002011c6 //   332 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  add x10, x1, #0
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //   309 ldx x2, [a]                                  scanning.py:56
+  movz x16, #0x1c0
+  movk x16, #0x5, lsl #16
+  .inst 0x002011d0 //   337 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
+  movz x9, #0x100
+  movk x9, #0x2, lsl #16
+  .inst 0x002011c9 //   341 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
+  movz x5, #0x814, lsl #16
+  .inst 0x002011c5 //   345 mac16 z[1::2] = x[256] (*) y[0]              scanning.py:56
+  add x13, x16, #176, lsl #12
+  .inst 0x002011cd //   349 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
+  add x11, x9, #304, lsl #12
+  .inst 0x002011cb //   353 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
+  add x14, x1, #448
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //   314 ldx x1, [a+448]                              scanning.py:58
+  movz x8, #0xc0
+  movk x8, #0x12, lsl #16
+  .inst 0x002011c8 //   357 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+  movz x7, #0x80
+  movk x7, #0x11, lsl #16
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201287 //   361 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
+  add x12, x2, #320
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //   318 ldy y1, [s+320]                              scanning.py:58
+  add x15, x1, #384
+  .inst 0x0020100f //   319 ldx x0, [a+384]                              scanning.py:58
+  add x6, x1, #768
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //   320 ldx x6, [a+768]                              scanning.py:58
+  movk x8, #0x1, lsl #16
+  movk x8, #0x8000, lsl #32
+  .inst 0x00201288 //   365 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
+  add x10, x2, #448
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //   321 ldy y4, [s+448]                              scanning.py:58
+  add x16, x2, #896
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //   322 ldy y7, [s+896]                              scanning.py:58
+  sub x9, x14, #192
+  .inst 0x00201009 //   323 ldx x1, [a+256]                              scanning.py:58
+  add x5, x1, #320
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //   324 ldx x2, [a+320]                              scanning.py:58
+  add x13, x2, #576
+  .inst 0x0020102d //   325 ldy y0, [s+576]                              scanning.py:58
+  add x11, x3, #1600
+  movk x11, #0x300, lsl #48
+  .inst 0x0020104b //   325 stx x3, [scratch+1600]                       scanning.py:32
+  sub x14, x7, #272, lsl #12
+  .inst 0x0020128e //   369 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
+  add x7, x2, #384
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //   326 ldy y2, [s+384]                              scanning.py:58
+  add x12, x1, #512
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //   327 ldx x3, [a+512]                              scanning.py:56
+  add x15, x8, #3968
+  add x15, x15, #15, lsl #12
+  .inst 0x0020128f //   373 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+  sub x6, x8, #64
+  .inst 0x00201286 //   377 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
+  add x8, x8, #64
+  add x8, x8, #48, lsl #12
+  .inst 0x00201288 //   381 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
+  add x10, x15, #224, lsl #12
+  .inst 0x0020128a //   385 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
+  add x16, x14, #288, lsl #12
+  .inst 0x00201290 //   389 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
+  add x9, x2, #512
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //   342 ldy y1, [s+512]                              scanning.py:56
+  add x5, x2, #704
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //   343 ldy y3, [s+704]                              scanning.py:58
+  movz x11, #0x40
+  movk x11, #0x7, lsl #16
+  .inst 0x002011cb //   393 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
+  add x14, x8, #208, lsl #12
+  .inst 0x0020128e //   397 matint z[1::2] -= x[64] (*) y[256]           scanning.py:60
+  add x7, x1, #704
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //   350 ldx x1, [a+704]                              scanning.py:58
+  add x12, x11, #160, lsl #12
+  .inst 0x002011cc //   401 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  add x15, x9, #448
+  .inst 0x0020102f //   354 ldy y1, [s+960]                              scanning.py:58
+  add x6, x2, #640
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //   355 ldy y2, [s+640]                              scanning.py:58
+  add x8, x1, #576
+  .inst 0x00201008 //   356 ldx x0, [a+576]                              scanning.py:58
+  add x10, x1, #960
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //   357 ldx x2, [a+960]                              scanning.py:58
+  add x16, x1, #896
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //   358 ldx x4, [a+896]                              scanning.py:58
+  add x9, x2, #832
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //   359 ldy y4, [s+832]                              scanning.py:58
+  add x5, x1, #640
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //   360 ldx x7, [a+640]                              scanning.py:58
+  add x11, x3, #1728
+  movk x11, #0x500, lsl #48
+  .inst 0x0020106b //   359 sty y5, [scratch+1728]                       scanning.py:32
+  movz x14, #0x0
+  .inst 0x002011ce //   405 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+  add x7, x2, #768
+  .inst 0x00201027 //   361 ldy y0, [s+768]                              scanning.py:58
+  movz x12, #0x80
+  movk x12, #0x3, lsl #16
+  .inst 0x002011cc //   409 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
+  movz x15, #0xc0
+  movk x15, #0x2, lsl #16
+  movk x15, #0x8000, lsl #32
+  .inst 0x0020128f //   413 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
+  movz x6, #0x4, lsl #16
+  movk x6, #0x8000, lsl #32
+  .inst 0x00201286 //   417 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
+  .inst 0x0020102d //   370 ldy y0, [s+576]                              scanning.py:58
+  movz x8, #0x17, lsl #16
+  .inst 0x002011c8 //   421 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
+  add x10, x1, #832
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //   374 ldx x5, [a+832]                              scanning.py:58
+  add x16, x6, #256
+  add x16, x16, #16, lsl #12
+  .inst 0x00201290 //   425 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
+  add x9, x1, #768
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //   378 ldx x2, [a+768]                              scanning.py:58
+  add x5, x6, #448
+  add x5, x5, #32, lsl #12
+  .inst 0x00201285 //   429 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
+  sub x11, x6, #4032
+  sub x11, x11, #47, lsl #12
+  .inst 0x0020128b //   433 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
+  add x14, x1, #896
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //   386 ldx x1, [a+896]                              scanning.py:58
+  movz x7, #0x1480
+  movk x7, #0x520, lsl #16
+  .inst 0x00201107 //   445 extrh y[128] = z[18]                         scanning.py:42
+  add x12, x1, #960
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //   390 ldx x4, [a+960]                              scanning.py:58
+  add x15, x2, #640
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //   391 ldy y4, [s+640]                              scanning.py:58
+  movz x6, #0x1140
+  movk x6, #0x420, lsl #16
+  .inst 0x00201106 //   446 extrh x[320] = z[2]                          scanning.py:42
+  add x13, x2, #768
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //   394 ldy y7, [s+768]                              scanning.py:58
+  add x8, x2, #704
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //   395 ldy y5, [s+704]                              scanning.py:58
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   396 ldx x3, [a+832]                              scanning.py:58
+  add x16, x2, #832
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //   397 ldy y3, [s+832]                              scanning.py:58
+  add x9, x1, #512
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //   398 ldx x6, [a+512]                              scanning.py:56
+  movz x5, #0x100
+  movk x5, #0x10, lsl #16
+  .inst 0x002011c5 //   437 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
+  movz x11, #0x140
+  movk x11, #0x16, lsl #16
+  .inst 0x002011cb //   441 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
+  movz x14, #0x1c0
+  movk x14, #0x14, lsl #16
+  movk x14, #0x8000, lsl #32
+  .inst 0x0020128e //   447 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
+  sub x7, x14, #256
+  sub x7, x7, #48, lsl #12
+  .inst 0x00201287 //   451 matint z[1::2] -= x[64] (*) y[192]           scanning.py:60
+  add x12, x2, #896
+  .inst 0x0020102c //   410 ldy y0, [s+896]                              scanning.py:58
+  movz x15, #0x13, lsl #16
+  movk x15, #0x8000, lsl #32
+  .inst 0x0020128f //   455 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
+  sub x6, x15, #4032
+  sub x6, x6, #15, lsl #12
+  .inst 0x00201286 //   459 matint z[1::2] -= x[128] (*) y[64]           scanning.py:60
+  movz x13, #0x1500
+  movk x13, #0x460, lsl #16
+  .inst 0x0020110d //   463 extrh y[256] = z[6]                          scanning.py:42
+  movz x8, #0x1040
+  movk x8, #0x440, lsl #16
+  .inst 0x00201108 //   464 extrh x[64] = z[4]                           scanning.py:42
+  add x10, x3, #0
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //   426 ldx x4, [scratch]                            scanning.py:32
+  add x16, x3, #1664
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //   427 ldy y7, [scratch+1664]                       scanning.py:32
+  movz x9, #0xf800
+  movk x9, #0x4, lsl #16
+  movk x9, #0x5, lsl #32
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //   465 vecint z[0] += x[318] + 0                    scanning.py:23
+  movz x5, #0x1080
+  movk x5, #0x450, lsl #16
+  .inst 0x00201105 //   469 extrh x[128] = z[5]                          scanning.py:42
+  movz x11, #0x1540
+  movk x11, #0x470, lsl #16
+  .inst 0x0020110b //   470 extrh y[320] = z[7]                          scanning.py:42
+  movz x14, #0x1180
+  movk x14, #0x430, lsl #16
+  .inst 0x0020110e //   471 extrh x[384] = z[3]                          scanning.py:42
+  add x7, x9, #272, lsl #12
+  .inst 0x00201247 //   487 vecint z[1] += x[382] + 0                    scanning.py:23
+  movz x12, #0xf13a
+  movk x12, #0x11, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //   491 vecint z[1] += x[124] + y[314]               scanning.py:26
+  add x15, x3, #256
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //   447 ldy y3, [scratch+256]                        scanning.py:32
+  movz x6, #0x1440
+  movk x6, #0x4f0, lsl #16
+  .inst 0x00201106 //   472 extrh y[64] = z[15]                          scanning.py:42
+  movz x13, #0x10c0
+  movk x13, #0x480, lsl #16
+  .inst 0x0020110d //   466 extrh x[192] = z[8]                          scanning.py:42
+  add x8, x3, #576
+  movk x8, #0x500, lsl #48
+  .inst 0x00201068 //   486 sty y5, [scratch+576]                        scanning.py:42
+  add x10, x3, #1216
+  movk x10, #0x100, lsl #48
+  .inst 0x0020106a //   488 sty y1, [scratch+1216]                       scanning.py:42
+  add x16, x3, #1344
+  movk x16, #0x600, lsl #48
+  .inst 0x00201050 //   487 stx x6, [scratch+1344]                       scanning.py:42
+  add x9, x11, #1024, lsl #12
+  .inst 0x00201109 //   473 extrh y[320] = z[11]                         scanning.py:42
+  add x5, x3, #1088
+  movk x5, #0x200, lsl #48
+  .inst 0x00201045 //   485 stx x2, [scratch+1088]                       scanning.py:42
+  movz x11, #0x1100
+  movk x11, #0x490, lsl #16
+  .inst 0x0020110b //   474 extrh x[256] = z[9]                          scanning.py:42
+  sub x14, x5, #704
+  .inst 0x0020100e //   460 ldx x2, [scratch+384]                        scanning.py:32
+  movz x7, #0x1400
+  movk x7, #0x4e0, lsl #16
+  .inst 0x00201107 //   467 extrh y[0] = z[14]                           scanning.py:42
+  add x12, x3, #128
+  .inst 0x0020100c //   464 ldx x0, [scratch+128]                        scanning.py:32
+  movz x15, #0xf0fa
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //   480 vecint z[0] += x[60] + y[250]                scanning.py:26
+  sub x6, x10, #448
+  .inst 0x00201006 //   465 ldx x1, [scratch+768]                        scanning.py:32
+  movz x13, #0x1000
+  movk x13, #0x4d0, lsl #16
+  .inst 0x0020110d //   475 extrh x[0] = z[13]                           scanning.py:42
+  add x8, x3, #512
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //   466 ldy y3, [scratch+512]                        scanning.py:32
+  movz x10, #0x1500
+  movk x10, #0x4a0, lsl #16
+  .inst 0x0020110a //   468 extrh y[256] = z[10]                         scanning.py:42
+  add x16, x15, #4092
+  add x16, x16, #30, lsl #12
+  .inst 0x00201250 //   484 vecint z[0] += x[184] + y[246]               scanning.py:26
+  add x9, x8, #768
+  .inst 0x00201029 //   468 ldy y3, [scratch+1280]                       scanning.py:32
+  movz x5, #0x11c0
+  movk x5, #0x4c0, lsl #16
+  .inst 0x00201105 //   476 extrh x[448] = z[12]                         scanning.py:42
+  movz x11, #0x1080
+  movk x11, #0x500, lsl #16
+  .inst 0x0020110b //   477 extrh x[128] = z[16]                         scanning.py:42
+  add x14, x3, #640
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //   470 ldx x6, [scratch+640]                        scanning.py:32
+  add x7, x15, #248
+  add x7, x7, #94, lsl #12
+  .inst 0x00201247 //   492 vecint z[0] += x[436] + y[498]               scanning.py:26
+  add x12, x3, #1472
+  movk x12, #0x400, lsl #48
+  .inst 0x0020104c //   490 stx x4, [scratch+1472]                       scanning.py:42
+  add x15, x3, #1152
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //   472 ldy y7, [scratch+1152]                       scanning.py:32
+  add x6, x14, #768
+  .inst 0x00201006 //   473 ldx x6, [scratch+1408]                       scanning.py:32
+  add x13, x3, #960
+  movk x13, #0x500, lsl #48
+  .inst 0x0020106d //   489 sty y5, [scratch+960]                        scanning.py:42
+  movz x8, #0x1140
+  movk x8, #0x550, lsl #16
+  .inst 0x00201108 //   478 extrh x[320] = z[21]                         scanning.py:42
+  sub x10, x13, #128
+  .inst 0x0020104a //   494 stx x5, [scratch+832]                        scanning.py:42
+  add x16, x7, #3908
+  add x16, x16, #208, lsl #12
+  .inst 0x00201250 //   495 vecint z[1] += x[248] + y[310]               scanning.py:26
+  add x9, x7, #3648
+  add x9, x9, #271, lsl #12
+  .inst 0x00201249 //   499 vecint z[1] += x[500] + y[50]                scanning.py:26
+  add x5, x3, #896
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //   475 ldy y1, [scratch+896]                        scanning.py:32
+  sub x11, x7, #388
+  sub x11, x11, #81, lsl #12
+  .inst 0x0020124b //   496 vecint z[0] += x[112] + y[110]               scanning.py:26
+  movz x14, #0x1500
+  movk x14, #0x5a0, lsl #16
+  .inst 0x0020110e //   479 extrh y[256] = z[26]                         scanning.py:42
+  movz x7, #0x1100
+  movk x7, #0x540, lsl #16
+  .inst 0x00201107 //   481 extrh x[256] = z[20]                         scanning.py:42
+  add x12, x3, #1024
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //   477 ldx x3, [scratch+1024]                       scanning.py:32
+  movz x15, #0x1400
+  movk x15, #0x560, lsl #16
+  .inst 0x0020110f //   482 extrh y[0] = z[22]                           scanning.py:42
+  sub x6, x9, #3656
+  sub x6, x6, #321, lsl #12
+  .inst 0x00201246 //   500 vecint z[0] += x[236] + y[490]               scanning.py:26
+  movz x13, #0x11c0
+  movk x13, #0x580, lsl #16
+  .inst 0x0020110d //   483 extrh x[448] = z[24]                         scanning.py:42
+  sub x8, x9, #3916
+  sub x8, x8, #274, lsl #12
+  .inst 0x00201248 //   504 vecint z[0] += x[424] + y[230]               scanning.py:26
+  movz x10, #0x1040
+  movk x10, #0x5c0, lsl #16
+  .inst 0x0020110a //   485 extrh x[64] = z[28]                          scanning.py:42
+  movz x16, #0x15c0
+  movk x16, #0x5e0, lsl #16
+  .inst 0x00201110 //   486 extrh y[448] = z[30]                         scanning.py:42
+  add x9, x3, #320
+  .inst 0x00201049 //   491 stx x0, [scratch+320]                        scanning.py:42
+  add x11, x3, #1536
+  .inst 0x0020100b //   483 ldx x0, [scratch+1536]                       scanning.py:32
+  movz x14, #0x91a2
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //   508 vecint z[0] += x[36] + y[418]                scanning.py:26
+  movz x7, #0x1540
+  movk x7, #0x5b0, lsl #16
+  .inst 0x00201107 //   488 extrh y[320] = z[27]                         scanning.py:42
+  add x12, x3, #448
+  movk x12, #0x500, lsl #48
+  .inst 0x0020106c //   504 sty y5, [scratch+448]                        scanning.py:42
+  movz x15, #0x1440
+  movk x15, #0x570, lsl #16
+  .inst 0x0020110f //   489 extrh y[64] = z[23]                          scanning.py:42
+  movz x6, #0x14c0
+  movk x6, #0x530, lsl #16
+  .inst 0x00201106 //   490 extrh y[192] = z[19]                         scanning.py:42
+  movz x13, #0x10c0
+  movk x13, #0x510, lsl #16
+  .inst 0x0020110d //   493 extrh x[192] = z[17]                         scanning.py:42
+  add x8, x14, #3852
+  add x8, x8, #290, lsl #12
+  .inst 0x00201248 //   509 vecint z[1] += x[176] + y[174]               scanning.py:26
+  add x10, x14, #3720
+  add x10, x10, #321, lsl #12
+  .inst 0x0020124a //   513 vecint z[1] += x[300] + y[42]                scanning.py:26
+  .inst 0x00201065 //   505 sty y1, [scratch+896]                        scanning.py:42
+  movz x16, #0x1000
+  movk x16, #0x590, lsl #16
+  .inst 0x00201110 //   494 extrh x[0] = z[25]                           scanning.py:42
+  add x9, x14, #3972
+  add x9, x9, #368, lsl #12
+  .inst 0x00201249 //   517 vecint z[1] += x[488] + y[294]               scanning.py:26
+  add x11, x3, #192
+  movk x11, #0x300, lsl #48
+  .inst 0x0020104b //   509 stx x3, [scratch+192]                        scanning.py:42
+  add x14, x12, #1600
+  .inst 0x0020102e //   492 ldy y5, [scratch+2048]                       scanning.py:32
+  add x7, x5, #1024
+  .inst 0x00201027 //   493 ldy y1, [scratch+1920]                       scanning.py:32
+  movz x12, #0x1500
+  movk x12, #0x6e0, lsl #16
+  .inst 0x0020110c //   497 extrh y[256] = z[46]                         scanning.py:42
+  movz x15, #0x1180
+  movk x15, #0x600, lsl #16
+  .inst 0x0020110f //   498 extrh x[384] = z[32]                         scanning.py:42
+  sub x6, x14, #256
+  .inst 0x00201006 //   494 ldx x5, [scratch+1792]                       scanning.py:32
+  .inst 0x00201043 //   510 stx x0, [scratch]                            scanning.py:42
+  movz x13, #0x1480
+  movk x13, #0x620, lsl #16
+  .inst 0x0020110d //   501 extrh y[128] = z[34]                         scanning.py:42
+  sub x8, x8, #80
+  sub x8, x8, #212, lsl #12
+  .inst 0x00201248 //   518 vecint z[0] += x[352] + y[94]                scanning.py:26
+  add x10, x3, #2112
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //   496 ldx x7, [scratch+2112]                       scanning.py:32
+  movz x5, #0x1440
+  movk x5, #0x6b0, lsl #16
+  .inst 0x00201105 //   502 extrh y[64] = z[43]                          scanning.py:42
+  sub x16, x7, #1408
+  .inst 0x00201070 //   518 sty y1, [scratch+512]                        scanning.py:42
+  movz x9, #0x1100
+  movk x9, #0x650, lsl #16
+  .inst 0x00201109 //   503 extrh x[256] = z[37]                         scanning.py:42
+  add x11, x3, #1984
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //   498 ldx x2, [scratch+1984]                       scanning.py:32
+  add x14, x3, #1664
+  movk x14, #0x400, lsl #48
+  .inst 0x0020104e //   519 stx x4, [scratch+1664]                       scanning.py:42
+  movz x7, #0x1000
+  movk x7, #0x680, lsl #16
+  .inst 0x00201107 //   505 extrh x[0] = z[40]                           scanning.py:42
+  movz x12, #0x1400
+  movk x12, #0x5f0, lsl #16
+  .inst 0x0020110c //   506 extrh y[0] = z[31]                           scanning.py:42
+  add x15, x3, #384
+  .inst 0x0020106f //   522 sty y0, [scratch+384]                        scanning.py:42
+  movz x6, #0x1580
+  movk x6, #0x660, lsl #16
+  .inst 0x00201106 //   507 extrh y[384] = z[38]                         scanning.py:42
+  movz x13, #0x10c0
+  movk x13, #0x640, lsl #16
+  .inst 0x0020110d //   510 extrh x[192] = z[36]                         scanning.py:42
+  add x8, x3, #2368
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //   502 ldx x5, [scratch+2368]                       scanning.py:32
+  movz x10, #0x715a
+  movk x10, #0x2, lsl #16
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   526 vecint z[0] += x[156] + y[346]               scanning.py:26
+  movz x5, #0x1080
+  movk x5, #0x5d0, lsl #16
+  .inst 0x00201105 //   511 extrh x[128] = z[29]                         scanning.py:42
+  sub x16, x11, #1728
+  .inst 0x00201050 //   527 stx x2, [scratch+256]                        scanning.py:42
+  add x9, x10, #136
+  add x9, x9, #242, lsl #12
+  .inst 0x00201249 //   527 vecint z[1] += x[100] + y[482]               scanning.py:26
+  add x11, x5, #3840, lsl #12
+  .inst 0x0020110b //   512 extrh x[128] = z[44]                         scanning.py:42
+  add x14, x3, #704
+  movk x14, #0x300, lsl #48
+  .inst 0x0020106e //   506 sty y3, [scratch+704]                        scanning.py:42
+  add x7, x3, #2176
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //   506 ldy y7, [scratch+2176]                       scanning.py:32
+  add x12, x12, #2816, lsl #12
+  .inst 0x0020110c //   514 extrh y[0] = z[42]                           scanning.py:42
+  movz x15, #0x1040
+  movk x15, #0x690, lsl #16
+  .inst 0x0020110f //   515 extrh x[64] = z[41]                          scanning.py:42
+  add x6, x8, #64
+  .inst 0x00201026 //   508 ldy y5, [scratch+2432]                       scanning.py:32
+  add x13, x3, #768
+  movk x13, #0x100, lsl #48
+  .inst 0x0020104d //   531 stx x1, [scratch+768]                        scanning.py:42
+  add x8, x10, #124
+  add x8, x8, #79, lsl #12
+  .inst 0x00201248 //   530 vecint z[0] += x[472] + y[470]               scanning.py:26
+  movz x10, #0x11c0
+  movk x10, #0x610, lsl #16
+  .inst 0x0020110a //   516 extrh x[448] = z[33]                         scanning.py:42
+  movz x5, #0x14c0
+  movk x5, #0x630, lsl #16
+  .inst 0x00201105 //   519 extrh y[192] = z[35]                         scanning.py:42
+  sub x16, x14, #64
+  .inst 0x00201070 //   535 sty y3, [scratch+640]                        scanning.py:42
+  movz x9, #0x15c0
+  movk x9, #0x670, lsl #16
+  .inst 0x00201109 //   520 extrh y[448] = z[39]                         scanning.py:42
+  sub x11, x7, #2112
+  .inst 0x0020104b //   532 stx x7, [scratch+64]                         scanning.py:42
+  sub x14, x7, #2048
+  .inst 0x0020106e //   536 sty y7, [scratch+128]                        scanning.py:42
+  add x7, x8, #3784
+  add x7, x7, #241, lsl #12
+  .inst 0x00201247 //   535 vecint z[1] += x[416] + y[158]               scanning.py:26
+  add x12, x16, #1664
+  .inst 0x0020102c //   513 ldy y3, [scratch+2304]                       scanning.py:32
+  add x15, x8, #4036
+  add x15, x15, #192, lsl #12
+  .inst 0x0020124f //   539 vecint z[1] += x[220] + y[410]               scanning.py:26
+  add x6, x8, #3648
+  add x6, x6, #143, lsl #12
+  .inst 0x00201246 //   543 vecint z[1] += x[24] + y[22]                 scanning.py:26
+  add x13, x13, #1472
+  .inst 0x0020100d //   515 ldx x1, [scratch+2240]                       scanning.py:32
+  movz x8, #0x1180
+  movk x8, #0x700, lsl #16
+  .inst 0x00201108 //   521 extrh x[384] = z[48]                         scanning.py:42
+  movz x10, #0x1580
+  movk x10, #0x720, lsl #16
+  .inst 0x0020110a //   522 extrh y[384] = z[50]                         scanning.py:42
+  sub x5, x6, #3908
+  sub x5, x5, #240, lsl #12
+  .inst 0x00201245 //   534 vecint z[0] += x[84] + y[210]                scanning.py:26
+  sub x16, x6, #3784
+  sub x16, x16, #177, lsl #12
+  .inst 0x00201250 //   538 vecint z[0] += x[336] + y[334]               scanning.py:26
+  movz x9, #0x1000
+  movk x9, #0x740, lsl #16
+  .inst 0x00201109 //   523 extrh x[0] = z[52]                           scanning.py:42
+  movz x11, #0x1400
+  movk x11, #0x760, lsl #16
+  .inst 0x0020110b //   524 extrh y[0] = z[54]                           scanning.py:42
+  add x14, x14, #2368
+  .inst 0x0020100e //   521 ldx x7, [scratch+2496]                       scanning.py:32
+  add x7, x14, #64
+  .inst 0x00201027 //   522 ldy y7, [scratch+2560]                       scanning.py:32
+  sub x12, x6, #3660
+  sub x12, x12, #146, lsl #12
+  .inst 0x0020124c //   542 vecint z[0] += x[460] + y[458]               scanning.py:26
+  sub x15, x13, #512
+  .inst 0x0020102f //   523 ldy y1, [scratch+1728]                       scanning.py:32
+  movz x6, #0x1480
+  movk x6, #0x7a0, lsl #16
+  .inst 0x00201106 //   525 extrh y[128] = z[58]                         scanning.py:42
+  movz x13, #0x1140
+  movk x13, #0x780, lsl #16
+  .inst 0x0020110d //   528 extrh x[320] = z[56]                         scanning.py:42
+  movz x8, #0x10c0
+  movk x8, #0x6d0, lsl #16
+  .inst 0x00201108 //   529 extrh x[192] = z[45]                         scanning.py:42
+  movz x10, #0x1540
+  movk x10, #0x6f0, lsl #16
+  .inst 0x0020110a //   531 extrh y[320] = z[47]                         scanning.py:42
+  add x5, x5, #64
+  add x5, x5, #272, lsl #12
+  .inst 0x00201245 //   547 vecint z[1] += x[148] + y[274]               scanning.py:26
+  movz x16, #0x1080
+  movk x16, #0x7c0, lsl #16
+  .inst 0x00201110 //   532 extrh x[128] = z[60]                         scanning.py:42
+  movz x9, #0x1500
+  movk x9, #0x7e0, lsl #16
+  .inst 0x00201109 //   533 extrh y[256] = z[62]                         scanning.py:42
+  add x11, x3, #2624
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //   529 ldy y3, [scratch+2624]                       scanning.py:32
+  movz x14, #0x11c0
+  movk x14, #0x710, lsl #16
+  .inst 0x0020110e //   536 extrh x[448] = z[49]                         scanning.py:42
+  movz x7, #0x15c0
+  movk x7, #0x730, lsl #16
+  .inst 0x00201107 //   537 extrh y[448] = z[51]                         scanning.py:42
+  sub x12, x15, #128
+  .inst 0x0020100c //   531 ldx x1, [scratch+1600]                       scanning.py:32
+  add x15, x3, #1152
+  movk x15, #0x500, lsl #48
+  .inst 0x0020106f //   547 sty y5, [scratch+1152]                       scanning.py:42
+  add x6, x3, #1408
+  movk x6, #0x700, lsl #48
+  .inst 0x00201046 //   552 stx x7, [scratch+1408]                       scanning.py:42
+  add x13, x3, #1856
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //   532 ldx x4, [scratch+1856]                       scanning.py:32
+  sub x8, x5, #204
+  sub x8, x8, #227, lsl #12
+  .inst 0x00201248 //   546 vecint z[0] += x[264] + y[70]                scanning.py:26
+  sub x10, x5, #80
+  sub x10, x10, #276, lsl #12
+  .inst 0x0020124a //   550 vecint z[0] += x[68] + y[194]                scanning.py:26
+  add x5, x5, #124
+  add x5, x5, #63, lsl #12
+  .inst 0x00201245 //   553 vecint z[1] += x[400] + y[398]               scanning.py:26
+  sub x16, x11, #1600
+  .inst 0x00201050 //   545 stx x3, [scratch+1024]                       scanning.py:42
+  movz x9, #0x1440
+  movk x9, #0x770, lsl #16
+  .inst 0x00201109 //   540 extrh y[64] = z[55]                          scanning.py:42
+  movz x11, #0x1040
+  movk x11, #0x750, lsl #16
+  .inst 0x0020110b //   541 extrh x[64] = z[53]                          scanning.py:42
+  movz x14, #0x14c0
+  movk x14, #0x7b0, lsl #16
+  .inst 0x0020110e //   544 extrh y[192] = z[59]                         scanning.py:42
+  movz x7, #0x1540
+  movk x7, #0x7f0, lsl #16
+  .inst 0x00201107 //   545 extrh y[320] = z[63]                         scanning.py:42
+  sub x12, x5, #388
+  sub x12, x12, #97, lsl #12
+  .inst 0x0020124c //   557 vecint z[1] += x[12] + y[10]                 scanning.py:26
+  movz x15, #0x1180
+  movk x15, #0x790, lsl #16
+  .inst 0x0020110f //   548 extrh x[384] = z[57]                         scanning.py:42
+  sub x6, x5, #264
+  sub x6, x6, #18, lsl #12
+  .inst 0x00201246 //   564 vecint z[1] += x[328] + y[134]               scanning.py:26
+  add x13, x2, #0
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //   541 ldy y6, [s]                                  scanning.py:56
+  add x8, x1, #256
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //   542 ldx x7, [a+256]                              scanning.py:58
+  add x10, x2, #64
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //   543 ldy y2, [s+64]                               scanning.py:58
+  add x5, x1, #192
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //   544 ldx x4, [a+192]                              scanning.py:58
+  movz x16, #0x10c0
+  movk x16, #0x7d0, lsl #16
+  .inst 0x00201110 //   549 extrh x[192] = z[61]                         scanning.py:42
+  sub x9, x6, #3972
+  sub x9, x9, #48, lsl #12
+  .inst 0x00201249 //   569 vecint z[1] += x[132] + y[258]               scanning.py:26
+  add x11, x0, #192
+  movk x11, #0x100, lsl #48
+  .inst 0x002010ab //   582 stz z1, [out+192]                            scanning.py:37
+  add x14, x2, #128
+  .inst 0x0020102e //   545 ldy y0, [s+128]                              scanning.py:58
+  add x7, x1, #320
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //   546 ldx x5, [a+320]                              scanning.py:58
+  add x12, x15, #2127, lsl #12
+  .inst 0x002011cc //   587 mac16 z[1::2] = x[320] (*) y[384]            scanning.py:56
+  movz x15, #0x80
+  movk x15, #0x17, lsl #16
+  .inst 0x002011cf //   591 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
+  add x6, x0, #128
+  .inst 0x002010a6 //   560 stz z0, [out+128]                            scanning.py:37
+  add x13, x3, #1792
+  movk x13, #0x600, lsl #48
+  .inst 0x0020104d //   564 stx x6, [scratch+1792]                       scanning.py:42
+  sub x8, x12, #224, lsl #12
+  .inst 0x002011c8 //   565 mac16 z[0::2] = x[448] (*) y[384]            scanning.py:56
+  sub x10, x15, #304, lsl #12
+  .inst 0x002011ca //   570 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
+  add x5, x3, #1280
+  movk x5, #0x700, lsl #48
+  .inst 0x00201065 //   553 sty y7, [scratch+1280]                       scanning.py:42
+  add x16, x2, #192
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //   549 ldy y4, [s+192]                              scanning.py:58
+  add x9, x3, #1536
+  movk x9, #0x300, lsl #48
+  .inst 0x00201049 //   565 stx x3, [scratch+1536]                       scanning.py:42
+  add x11, x1, #64
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //   550 ldx x2, [a+64]                               scanning.py:58
+  add x14, x1, #448
+  .inst 0x0020100e //   551 ldx x0, [a+448]                              scanning.py:58
+  add x7, x1, #128
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //   552 ldx x3, [a+128]                              scanning.py:58
+  add x12, x9, #384
+  .inst 0x0020106c //   560 sty y3, [scratch+1920]                       scanning.py:42
+  add x15, x3, #1984
+  movk x15, #0x500, lsl #48
+  .inst 0x0020106f //   561 sty y5, [scratch+1984]                       scanning.py:42
+  add x6, x1, #384
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //   553 ldx x7, [a+384]                              scanning.py:58
+  add x13, x2, #256
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //   554 ldy y7, [s+256]                              scanning.py:58
+  movz x8, #0x3, lsl #16
+  .inst 0x002011c8 //   574 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
+  movz x10, #0x100
+  movk x10, #0x2, lsl #16
+  .inst 0x002011ca //   578 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
+  add x5, x2, #320
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   555 ldy y5, [s+320]                              scanning.py:58
+  add x16, x2, #384
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //   556 ldy y6, [s+384]                              scanning.py:58
+  add x9, x1, #0
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //   557 ldx x6, [a]                                  scanning.py:56
+  add x11, x2, #448
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //   558 ldy y3, [s+448]                              scanning.py:58
+  movz x14, #0x1c0
+  movk x14, #0x6, lsl #16
+  .inst 0x002011ce //   583 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
+  movz x7, #0x140
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201287 //   595 matint z[0::2] -= x[0] (*) y[320]            scanning.py:60
+  movz x12, #0x14, lsl #16
+  .inst 0x002011cc //   599 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
+  add x15, x7, #64
+  add x15, x15, #112, lsl #12
+  .inst 0x0020128f //   603 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+  add x6, x7, #3968
+  add x6, x6, #79, lsl #12
+  .inst 0x00201286 //   607 matint z[0::2] -= x[320] (*) y[192]          scanning.py:60
+  add x13, x2, #576
+  .inst 0x0020102d //   566 ldy y0, [s+576]                              scanning.py:58
+  add x8, x10, #272, lsl #12
+  .inst 0x002011c8 //   611 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
+  add x5, x1, #64
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //   570 ldx x4, [a+64]                               scanning.py:58
+  add x16, x2, #512
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //   571 ldy y4, [s+512]                              scanning.py:56
+  add x11, x1, #704
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //   572 ldx x2, [a+704]                              scanning.py:58
+  add x14, x12, #448
+  .inst 0x002011ce //   615 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
+  add x7, x5, #704
+  .inst 0x00201007 //   573 ldx x4, [a+768]                              scanning.py:58
+  add x12, x10, #32, lsl #12
+  .inst 0x002011cc //   619 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  movz x15, #0x2, lsl #16
+  .inst 0x002011cf //   623 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
+  add x6, x2, #768
+  .inst 0x00201026 //   579 ldy y0, [s+768]                              scanning.py:58
+  .inst 0x00201009 //   580 ldx x6, [a]                                  scanning.py:56
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //   581 ldy y3, [s+576]                              scanning.py:58
+  add x8, x1, #576
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //   582 ldx x5, [a+576]                              scanning.py:58
+  movz x5, #0x140
+  movk x5, #0x16, lsl #16
+  .inst 0x002011c5 //   627 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
+  movz x16, #0x180
+  movk x16, #0x10, lsl #16
+  movk x16, #0x8000, lsl #32
+  .inst 0x00201290 //   631 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
+  add x14, x2, #640
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //   584 ldy y4, [s+640]                              scanning.py:58
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //   591 ldy y5, [s+640]                              scanning.py:58
+  sub x7, x11, #64
+  .inst 0x00201007 //   588 ldx x2, [a+640]                              scanning.py:58
+  add x12, x2, #704
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //   589 ldy y7, [s+704]                              scanning.py:58
+  .inst 0x002011ca //   635 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
+  add x6, x9, #384
+  .inst 0x00201006 //   592 ldx x6, [a+384]                              scanning.py:58
+  movz x9, #0x1c0
+  movk x9, #0x5, lsl #16
+  .inst 0x002011c9 //   639 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
+  sub x13, x11, #192
+  .inst 0x0020100d //   593 ldx x2, [a+512]                              scanning.py:56
+  .inst 0x002011cf //   643 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
+  add x8, x1, #832
+  .inst 0x00201008 //   596 ldx x0, [a+832]                              scanning.py:58
+  add x5, x11, #64
+  .inst 0x00201005 //   597 ldx x2, [a+768]                              scanning.py:58
+  add x16, x1, #960
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //   598 ldx x4, [a+960]                              scanning.py:58
+  add x14, x2, #832
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //   599 ldy y4, [s+832]                              scanning.py:58
+  movk x10, #0x4, lsl #16
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020128a //   647 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //   600 ldx x3, [a+640]                              scanning.py:58
+  add x12, x2, #448
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //   601 ldy y2, [s+448]                              scanning.py:58
+  add x6, x10, #3968
+  add x6, x6, #287, lsl #12
+  .inst 0x00201286 //   651 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
+  add x9, x12, #64
+  .inst 0x00201029 //   604 ldy y2, [s+512]                              scanning.py:56
+  movz x13, #0x80
+  movk x13, #0x10, lsl #16
+  .inst 0x002011cd //   655 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:56
+  movz x15, #0xc0
+  movk x15, #0x12, lsl #16
+  .inst 0x002011cf //   659 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+  .inst 0x0020100b //   612 ldx x2, [a+704]                              scanning.py:58
+  add x8, x15, #128
+  .inst 0x002011c8 //   663 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
+  add x5, x2, #704
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   616 ldy y5, [s+704]                              scanning.py:58
+  add x16, x8, #16, lsl #12
+  .inst 0x002011d0 //   667 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
+  add x14, x1, #576
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //   620 ldx x6, [a+576]                              scanning.py:58
+  add x10, x12, #320
+  .inst 0x0020102a //   621 ldy y2, [s+768]                              scanning.py:58
+  add x7, x13, #96, lsl #12
+  .inst 0x002011c7 //   671 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
+  add x12, x1, #896
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //   624 ldx x3, [a+896]                              scanning.py:58
+  add x6, x9, #384
+  .inst 0x00201026 //   625 ldy y2, [s+896]                              scanning.py:58
+  movk x13, #0x3, lsl #16
+  movk x13, #0x8000, lsl #32
+  .inst 0x0020128d //   675 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+  add x9, x2, #960
+  .inst 0x00201029 //   628 ldy y0, [s+960]                              scanning.py:58
+  movz x15, #0x8000, lsl #32
+  .inst 0x0020128f //   679 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
+  add x11, x1, #960
+  .inst 0x0020100b //   632 ldx x0, [a+960]                              scanning.py:58
+  add x8, x3, #576
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //   633 ldy y6, [scratch+576]                        scanning.py:42
+  add x5, x3, #1472
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //   634 ldx x7, [scratch+1472]                       scanning.py:42
+  add x16, x2, #832
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //   635 ldy y7, [s+832]                              scanning.py:58
+  add x14, x1, #512
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //   636 ldx x5, [a+512]                              scanning.py:56
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //   637 ldx x4, [a+896]                              scanning.py:58
+  add x10, x3, #1344
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //   638 ldx x2, [scratch+1344]                       scanning.py:42
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //   639 ldy y4, [s+896]                              scanning.py:58
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //   640 ldy y3, [s+960]                              scanning.py:58
+  movz x7, #0x10c0
+  movk x7, #0x420, lsl #16
+  .inst 0x00201107 //   691 extrh x[192] = z[2]                          scanning.py:42
+  sub x13, x13, #2176
+  movk x13, #0x5, lsl #32
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   707 vecint z[0] += x[190] + 0                    scanning.py:23
+  movz x15, #0x1c0
+  movk x15, #0x15, lsl #16
+  .inst 0x002011cf //   683 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
+  movz x11, #0x100
+  movk x11, #0x10, lsl #16
+  movk x11, #0x8000, lsl #32
+  .inst 0x0020128b //   687 matint z[1::2] -= x[0] (*) y[256]            scanning.py:60
+  add x8, x11, #4032
+  add x8, x8, #63, lsl #12
+  .inst 0x00201288 //   692 matint z[1::2] -= x[256] (*) y[192]          scanning.py:60
+  movz x5, #0x1100
+  movk x5, #0x430, lsl #16
+  .inst 0x00201105 //   702 extrh x[256] = z[3]                          scanning.py:42
+  add x16, x3, #2112
+  movk x16, #0x400, lsl #48
+  .inst 0x00201050 //   718 stx x4, [scratch+2112]                       scanning.py:42
+  add x14, x13, #272, lsl #12
+  .inst 0x0020124e //   718 vecint z[1] += x[254] + 0                    scanning.py:23
+  movz x12, #0x15c0
+  movk x12, #0x460, lsl #16
+  .inst 0x0020110c //   696 extrh y[448] = z[6]                          scanning.py:42
+  add x10, x7, #512, lsl #12
+  .inst 0x0020110a //   697 extrh x[192] = z[4]                          scanning.py:42
+  movz x6, #0x1540
+  movk x6, #0x4e0, lsl #16
+  .inst 0x00201106 //   698 extrh y[320] = z[14]                         scanning.py:42
+  movz x9, #0x14c0
+  movk x9, #0x4a0, lsl #16
+  .inst 0x00201109 //   699 extrh y[192] = z[10]                         scanning.py:42
+  sub x7, x16, #896
+  .inst 0x00201027 //   676 ldy y4, [scratch+1216]                       scanning.py:42
+  movz x13, #0x1400
+  movk x13, #0x470, lsl #16
+  .inst 0x0020110d //   703 extrh y[0] = z[7]                            scanning.py:42
+  add x15, x3, #320
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //   680 ldx x5, [scratch+320]                        scanning.py:42
+  movz x11, #0x1180
+  movk x11, #0x4c0, lsl #16
+  .inst 0x0020110b //   700 extrh x[384] = z[12]                         scanning.py:42
+  sub x8, x16, #1280
+  .inst 0x00201008 //   684 ldx x4, [scratch+832]                        scanning.py:42
+  add x5, x3, #1088
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //   685 ldx x2, [scratch+1088]                       scanning.py:42
+  movz x16, #0xf1ba
+  movk x16, #0x2, lsl #16
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //   713 vecint z[0] += x[188] + y[442]               scanning.py:26
+  movz x14, #0x1580
+  movk x14, #0x520, lsl #16
+  .inst 0x0020110e //   701 extrh y[384] = z[18]                         scanning.py:42
+  movz x12, #0x1000
+  movk x12, #0x480, lsl #16
+  .inst 0x0020110c //   704 extrh x[0] = z[8]                            scanning.py:42
+  add x10, x3, #576
+  .inst 0x0020106a //   719 sty y0, [scratch+576]                        scanning.py:42
+  add x6, x12, #128
+  .inst 0x00201106 //   705 extrh x[128] = z[8]                          scanning.py:42
+  sub x9, x5, #128
+  .inst 0x00201029 //   697 ldy y2, [scratch+960]                        scanning.py:42
+  add x7, x16, #3836
+  add x7, x7, #78, lsl #12
+  .inst 0x00201247 //   720 vecint z[0] += x[504] + y[182]               scanning.py:26
+  add x13, x12, #2048, lsl #12
+  .inst 0x0020110d //   706 extrh x[0] = z[16]                           scanning.py:42
+  add x15, x16, #3960
+  add x15, x15, #45, lsl #12
+  .inst 0x0020124f //   724 vecint z[0] += x[372] + y[306]               scanning.py:26
+  add x11, x3, #704
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //   700 ldy y5, [scratch+704]                        scanning.py:42
+  movz x8, #0x1140
+  movk x8, #0x540, lsl #16
+  .inst 0x00201108 //   708 extrh x[320] = z[20]                         scanning.py:42
+  add x5, x3, #896
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //   701 ldy y4, [scratch+896]                        scanning.py:42
+  add x16, x3, #192
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //   702 ldx x7, [scratch+192]                        scanning.py:42
+  movk x7, #0xc16e
+  .inst 0x00201247 //   728 vecint z[0] += x[496] + y[366]               scanning.py:26
+  movz x14, #0x1540
+  movk x14, #0x560, lsl #16
+  .inst 0x0020110e //   709 extrh y[320] = z[22]                         scanning.py:42
+  sub x12, x9, #576
+  .inst 0x0020102c //   703 ldy y2, [scratch+384]                        scanning.py:42
+  sub x10, x15, #8
+  sub x10, x10, #18, lsl #12
+  .inst 0x0020124a //   732 vecint z[0] += x[300] + y[298]               scanning.py:26
+  sub x6, x16, #192
+  .inst 0x00201006 //   704 ldx x7, [scratch]                            scanning.py:42
+  add x9, x13, #2048, lsl #12
+  .inst 0x00201109 //   710 extrh x[0] = z[24]                           scanning.py:42
+  movz x13, #0x1100
+  movk x13, #0x450, lsl #16
+  .inst 0x0020110d //   711 extrh x[256] = z[5]                          scanning.py:42
+  add x15, x15, #200
+  add x15, x15, #226, lsl #12
+  .inst 0x0020124f //   727 vecint z[1] += x[252] + y[506]               scanning.py:26
+  movz x11, #0x15c0
+  movk x11, #0x4f0, lsl #16
+  .inst 0x0020110b //   712 extrh y[448] = z[15]                         scanning.py:42
+  sub x8, x5, #448
+  .inst 0x00201028 //   708 ldy y4, [scratch+448]                        scanning.py:42
+  add x5, x14, #1024, lsl #12
+  .inst 0x00201105 //   714 extrh y[320] = z[26]                         scanning.py:42
+  add x16, x8, #1152
+  .inst 0x00201050 //   727 stx x4, [scratch+1600]                       scanning.py:42
+  movk x7, #0xa126
+  .inst 0x00201247 //   736 vecint z[0] += x[488] + y[294]               scanning.py:26
+  movz x14, #0x1500
+  movk x14, #0x4b0, lsl #16
+  .inst 0x0020110e //   715 extrh y[256] = z[11]                         scanning.py:42
+  add x12, x9, #1024, lsl #12
+  .inst 0x0020110c //   716 extrh x[0] = z[28]                           scanning.py:42
+  movz x10, #0x1580
+  movk x10, #0x4e0, lsl #16
+  .inst 0x0020110a //   717 extrh y[384] = z[14]                         scanning.py:42
+  movz x6, #0x10c0
+  movk x6, #0x490, lsl #16
+  .inst 0x00201106 //   719 extrh x[192] = z[9]                          scanning.py:42
+  movz x9, #0x11c0
+  movk x9, #0x4d0, lsl #16
+  .inst 0x00201109 //   721 extrh x[448] = z[13]                         scanning.py:42
+  add x13, x3, #2240
+  movk x13, #0x700, lsl #48
+  .inst 0x0020104d //   737 stx x7, [scratch+2240]                       scanning.py:42
+  movz x15, #0x1100
+  movk x15, #0x510, lsl #16
+  .inst 0x0020110f //   722 extrh x[256] = z[17]                         scanning.py:42
+  add x11, x3, #2048
+  movk x11, #0x300, lsl #48
+  .inst 0x0020104b //   735 stx x3, [scratch+2048]                       scanning.py:42
+  sub x8, x13, #1920
+  .inst 0x00201068 //   728 sty y7, [scratch+320]                        scanning.py:42
+  add x5, x7, #4048
+  add x5, x5, #179, lsl #12
+  .inst 0x00201245 //   735 vecint z[1] += x[184] + y[246]               scanning.py:26
+  movz x16, #0x14c0
+  movk x16, #0x5e0, lsl #16
+  .inst 0x00201110 //   723 extrh y[192] = z[30]                         scanning.py:42
+  add x7, x7, #140
+  add x7, x7, #243, lsl #12
+  .inst 0x00201247 //   739 vecint z[1] += x[436] + y[434]               scanning.py:26
+  sub x14, x13, #1984
+  .inst 0x0020100e //   719 ldx x7, [scratch+256]                        scanning.py:42
+  movz x12, #0x1400
+  movk x12, #0x530, lsl #16
+  .inst 0x0020110c //   725 extrh y[0] = z[19]                           scanning.py:42
+  sub x10, x5, #84
+  sub x10, x10, #181, lsl #12
+  .inst 0x0020124a //   740 vecint z[0] += x[484] + y[162]               scanning.py:26
+  add x6, x6, #1792, lsl #12
+  .inst 0x00201106 //   726 extrh x[192] = z[16]                         scanning.py:42
+  movz x9, #0x1580
+  movk x9, #0x560, lsl #16
+  .inst 0x00201109 //   729 extrh y[384] = z[22]                         scanning.py:42
+  movz x13, #0x1180
+  movk x13, #0x550, lsl #16
+  .inst 0x0020110d //   730 extrh x[384] = z[21]                         scanning.py:42
+  add x15, x3, #2432
+  movk x15, #0x600, lsl #48
+  .inst 0x0020104f //   746 stx x6, [scratch+2432]                       scanning.py:42
+  movz x11, #0x15c0
+  movk x11, #0x520, lsl #16
+  .inst 0x0020110b //   731 extrh y[448] = z[18]                         scanning.py:42
+  add x8, x3, #640
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //   725 ldy y5, [scratch+640]                        scanning.py:42
+  movz x5, #0x11c0
+  movk x5, #0x600, lsl #16
+  .inst 0x00201105 //   733 extrh x[448] = z[32]                         scanning.py:42
+  sub x16, x7, #4036
+  sub x16, x16, #48, lsl #12
+  .inst 0x00201250 //   747 vecint z[1] += x[240] + y[494]               scanning.py:26
+  add x7, x3, #1664
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //   727 ldx x2, [scratch+1664]                       scanning.py:42
+  add x14, x3, #2176
+  movk x14, #0x400, lsl #48
+  .inst 0x0020106e //   731 sty y4, [scratch+2176]                       scanning.py:42
+  add x12, x3, #2368
+  .inst 0x0020106c //   741 sty y0, [scratch+2368]                       scanning.py:42
+  add x10, x14, #128
+  .inst 0x0020104a //   738 stx x4, [scratch+2304]                       scanning.py:42
+  add x6, x11, #1280, lsl #12
+  .inst 0x00201106 //   734 extrh y[448] = z[23]                         scanning.py:42
+  sub x9, x14, #1664
+  .inst 0x00201029 //   729 ldy y4, [scratch+512]                        scanning.py:42
+  add x13, x16, #4028
+  add x13, x13, #30, lsl #12
+  .inst 0x0020124d //   751 vecint z[1] += x[364] + y[426]               scanning.py:26
+  movz x15, #0x1580
+  movk x15, #0x620, lsl #16
+  .inst 0x0020110f //   737 extrh y[384] = z[34]                         scanning.py:42
+  add x11, x3, #64
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //   731 ldx x6, [scratch+64]                         scanning.py:42
+  sub x8, x16, #144
+  sub x8, x8, #212, lsl #12
+  .inst 0x00201248 //   753 vecint z[0] += x[416] + y[350]               scanning.py:26
+  add x5, x3, #2496
+  movk x5, #0x700, lsl #48
+  .inst 0x00201065 //   750 sty y7, [scratch+2496]                       scanning.py:42
+  movz x16, #0x10c0
+  movk x16, #0x640, lsl #16
+  .inst 0x00201110 //   738 extrh x[192] = z[36]                         scanning.py:42
+  add x7, x6, #3840, lsl #12
+  .inst 0x00201107 //   741 extrh y[448] = z[38]                         scanning.py:42
+  add x14, x11, #64
+  .inst 0x0020102e //   733 ldy y6, [scratch+128]                        scanning.py:42
+  movz x12, #0x1140
+  movk x12, #0x680, lsl #16
+  .inst 0x0020110c //   742 extrh x[320] = z[40]                         scanning.py:42
+  sub x10, x8, #4036
+  sub x10, x10, #64, lsl #12
+  .inst 0x0020124a //   757 vecint z[0] += x[156] + y[410]               scanning.py:26
+  add x6, x9, #256
+  .inst 0x00201006 //   735 ldx x4, [scratch+768]                        scanning.py:42
+  movz x9, #0x1540
+  movk x9, #0x6a0, lsl #16
+  .inst 0x00201109 //   743 extrh y[320] = z[42]                         scanning.py:42
+  movz x13, #0x1400
+  movk x13, #0x5b0, lsl #16
+  .inst 0x0020110d //   744 extrh y[0] = z[27]                           scanning.py:42
+  movz x15, #0x1000
+  movk x15, #0x610, lsl #16
+  .inst 0x0020110f //   745 extrh x[0] = z[33]                           scanning.py:42
+  movz x11, #0x1180
+  movk x11, #0x590, lsl #16
+  .inst 0x0020110b //   746 extrh x[384] = z[25]                         scanning.py:42
+  movz x8, #0x1480
+  movk x8, #0x760, lsl #16
+  .inst 0x00201108 //   748 extrh y[128] = z[54]                         scanning.py:42
+  movz x5, #0x1080
+  movk x5, #0x740, lsl #16
+  .inst 0x00201105 //   749 extrh x[128] = z[52]                         scanning.py:42
+  add x16, x10, #3964
+  add x16, x16, #30, lsl #12
+  .inst 0x00201250 //   761 vecint z[0] += x[280] + y[278]               scanning.py:26
+  add x7, x9, #1024, lsl #12
+  .inst 0x00201107 //   750 extrh y[320] = z[46]                         scanning.py:42
+  add x14, x3, #1856
+  .inst 0x0020106e //   760 sty y0, [scratch+1856]                       scanning.py:42
+  add x12, x12, #1024, lsl #12
+  .inst 0x0020110c //   752 extrh x[320] = z[44]                         scanning.py:42
+  add x10, x3, #1280
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //   744 ldy y6, [scratch+1280]                       scanning.py:42
+  add x6, x3, #1088
+  .inst 0x00201046 //   761 stx x0, [scratch+1088]                       scanning.py:42
+  add x9, x3, #1152
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //   745 ldy y4, [scratch+1152]                       scanning.py:42
+  movz x13, #0x15c0
+  movk x13, #0x720, lsl #16
+  .inst 0x0020110d //   754 extrh y[448] = z[50]                         scanning.py:42
+  sub x15, x9, #128
+  .inst 0x0020100f //   746 ldx x4, [scratch+1024]                       scanning.py:42
+  movk x16, #0x5112
+  .inst 0x00201250 //   768 vecint z[0] += x[276] + y[274]               scanning.py:26
+  add x11, x12, #1024, lsl #12
+  .inst 0x0020110b //   755 extrh x[320] = z[48]                         scanning.py:42
+  add x8, x9, #256
+  .inst 0x00201008 //   747 ldx x4, [scratch+1408]                       scanning.py:42
+  movz x5, #0x1500
+  movk x5, #0x5f0, lsl #16
+  .inst 0x00201105 //   756 extrh y[256] = z[31]                         scanning.py:42
+  sub x7, x16, #3972
+  .inst 0x00201247 //   772 vecint z[0] += x[272] + y[398]               scanning.py:26
+  movk x12, #0x580, lsl #16
+  .inst 0x0020110c //   758 extrh x[320] = z[24]                         scanning.py:42
+  sub x14, x16, #200
+  sub x14, x14, #50, lsl #12
+  .inst 0x0020124e //   776 vecint z[0] += x[76] + y[74]                 scanning.py:26
+  movz x10, #0x1440
+  movk x10, #0x630, lsl #16
+  .inst 0x0020110a //   759 extrh y[64] = z[35]                          scanning.py:42
+  movk x13, #0x5a0, lsl #16
+  .inst 0x0020110d //   760 extrh y[448] = z[26]                         scanning.py:42
+  add x6, x16, #212
+  add x6, x6, #277, lsl #12
+  .inst 0x00201246 //   777 vecint z[1] += x[360] + y[486]               scanning.py:26
+  movz x9, #0x1400
+  movk x9, #0x620, lsl #16
+  .inst 0x00201109 //   762 extrh y[0] = z[34]                           scanning.py:42
+  movk x11, #0x5c0, lsl #16
+  .inst 0x0020110b //   763 extrh x[320] = z[28]                         scanning.py:42
+  add x15, x3, #2560
+  movk x15, #0x600, lsl #48
+  .inst 0x0020104f //   762 stx x6, [scratch+2560]                       scanning.py:42
+  movz x16, #0x1180
+  movk x16, #0x5d0, lsl #16
+  .inst 0x00201110 //   764 extrh x[384] = z[29]                         scanning.py:42
+  movk x6, #0x90e2
+  .inst 0x00201246 //   781 vecint z[1] += x[356] + y[226]               scanning.py:26
+  add x8, x7, #3728
+  add x8, x8, #307, lsl #12
+  .inst 0x00201248 //   785 vecint z[1] += x[480] + y[30]                scanning.py:26
+  add x5, x3, #1536
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //   759 ldx x7, [scratch+1536]                       scanning.py:42
+  add x7, x3, #1792
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //   760 ldx x4, [scratch+1792]                       scanning.py:42
+  add x12, x5, #448
+  .inst 0x0020102c //   761 ldy y7, [scratch+1984]                       scanning.py:42
+  add x14, x3, #192
+  movk x14, #0x100, lsl #48
+  .inst 0x0020106e //   775 sty y1, [scratch+192]                        scanning.py:42
+  movk x10, #0x7a0, lsl #16
+  .inst 0x0020110a //   765 extrh y[64] = z[58]                          scanning.py:42
+  movk x11, #0x780, lsl #16
+  .inst 0x0020110b //   766 extrh x[320] = z[56]                         scanning.py:42
+  add x13, x3, #1920
+  .inst 0x0020102d //   762 ldy y0, [scratch+1920]                       scanning.py:42
+  sub x9, x6, #220
+  sub x9, x9, #279, lsl #12
+  .inst 0x00201249 //   782 vecint z[0] += x[264] + y[6]                 scanning.py:26
+  movz x15, #0x1000
+  movk x15, #0x7c0, lsl #16
+  .inst 0x0020110f //   767 extrh x[0] = z[60]                           scanning.py:42
   movz x16, #0x1400
-  movk x16, #0x420, lsl #16
-  .inst 0x00201110 //  1233 extrh y[0] = z[2]                            scanning.py:32
+  movk x16, #0x7e0, lsl #16
+  .inst 0x00201110 //   769 extrh y[0] = z[62]                           scanning.py:42
+  sub x6, x6, #3872
+  sub x6, x6, #231, lsl #12
+  .inst 0x00201246 //   786 vecint z[0] += x[452] + y[450]               scanning.py:26
+  movz x8, #0x11c0
+  movk x8, #0x690, lsl #16
+  .inst 0x00201108 //   770 extrh x[448] = z[41]                         scanning.py:42
+  sub x5, x5, #64
+  .inst 0x00201045 //   786 stx x7, [scratch+1472]                       scanning.py:42
+  add x7, x2, #64
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //   766 ldy y3, [s+64]                               scanning.py:58
+  add x12, x3, #64
+  movk x12, #0x400, lsl #48
+  .inst 0x0020106c //   772 sty y4, [scratch+64]                         scanning.py:42
+  movz x14, #0x1580
+  movk x14, #0x660, lsl #16
+  .inst 0x0020110e //   771 extrh y[384] = z[38]                         scanning.py:42
+  add x10, x0, #256
+  .inst 0x002010aa //   796 stz z0, [out+256]                            scanning.py:37
+  movz x11, #0x15c0
+  movk x11, #0x670, lsl #16
+  .inst 0x0020110b //   773 extrh y[448] = z[39]                         scanning.py:42
+  movz x13, #0x1100
+  movk x13, #0x650, lsl #16
+  .inst 0x0020110d //   774 extrh x[256] = z[37]                         scanning.py:42
+  add x9, x6, #4056
+  add x9, x9, #197, lsl #12
+  .inst 0x00201249 //   790 vecint z[1] += x[220] + y[410]               scanning.py:26
+  sub x15, x5, #128
+  .inst 0x0020106f //   789 sty y7, [scratch+1344]                       scanning.py:42
+  add x16, x12, #2560
+  .inst 0x00201050 //   790 stx x4, [scratch+2624]                       scanning.py:42
+  add x6, x2, #0
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //   771 ldy y4, [s]                                  scanning.py:56
+  add x8, x14, #1024, lsl #12
+  .inst 0x00201108 //   775 extrh y[384] = z[42]                         scanning.py:42
+  add x5, x3, #1728
+  movk x5, #0x600, lsl #48
+  .inst 0x00201045 //   780 stx x6, [scratch+1728]                       scanning.py:42
+  movz x7, #0x1180
+  movk x7, #0x680, lsl #16
+  .inst 0x00201107 //   778 extrh x[384] = z[40]                         scanning.py:42
+  add x12, x11, #1024, lsl #12
+  .inst 0x0020110c //   779 extrh y[448] = z[43]                         scanning.py:42
+  add x14, x9, #4092
+  add x14, x14, #46, lsl #12
+  .inst 0x0020124e //   795 vecint z[1] += x[408] + y[406]               scanning.py:26
+  movz x10, #0x10c0
+  movk x10, #0x6c0, lsl #16
+  .inst 0x0020110a //   780 extrh x[192] = z[44]                         scanning.py:42
+  add x11, x8, #1280, lsl #12
+  .inst 0x0020110b //   783 extrh y[384] = z[47]                         scanning.py:42
+  add x13, x1, #384
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //   777 ldx x6, [a+384]                              scanning.py:58
+  add x9, x1, #320
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //   778 ldx x7, [a+320]                              scanning.py:58
+  sub x15, x5, #512
+  .inst 0x0020106f //   799 sty y6, [scratch+1216]                       scanning.py:42
+  movz x16, #0x1100
+  movk x16, #0x6d0, lsl #16
+  .inst 0x00201110 //   784 extrh x[256] = z[45]                         scanning.py:42
+  add x6, x1, #256
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //   779 ldx x1, [a+256]                              scanning.py:58
+  add x8, x3, #832
+  movk x8, #0x400, lsl #48
+  .inst 0x00201048 //   800 stx x4, [scratch+832]                        scanning.py:42
+  sub x5, x14, #68
+  sub x5, x5, #49, lsl #12
+  .inst 0x00201245 //   800 vecint z[1] += x[212] + y[338]               scanning.py:26
+  add x7, x10, #1024, lsl #12
+  .inst 0x00201107 //   787 extrh x[192] = z[48]                         scanning.py:42
+  movz x12, #0x1540
+  movk x12, #0x720, lsl #16
+  .inst 0x0020110c //   788 extrh y[320] = z[50]                         scanning.py:42
+  add x14, x11, #1024, lsl #12
+  .inst 0x0020110e //   789 extrh y[384] = z[51]                         scanning.py:42
+  movz x10, #0x100
+  movk x10, #0x806, lsl #16
+  .inst 0x002011ca //   801 mac16 z[0::2] = x[384] (*) y[256]            scanning.py:56
+  movz x11, #0xc0
+  movk x11, #0x7, lsl #16
+  .inst 0x002011cb //   805 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
+  sub x13, x10, #3935, lsl #12
+  .inst 0x0020110d //   791 extrh x[256] = z[49]                         scanning.py:42
+  movk x5, #0x414e
+  .inst 0x00201245 //   809 vecint z[1] += x[208] + y[334]               scanning.py:26
+  add x9, x2, #128
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //   786 ldy y5, [s+128]                              scanning.py:58
+  movz x15, #0x140
+  movk x15, #0x1, lsl #16
+  .inst 0x002011cf //   810 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+  sub x16, x6, #64
+  .inst 0x00201010 //   787 ldx x1, [a+192]                              scanning.py:58
+  movz x6, #0x1180
+  movk x6, #0x790, lsl #16
+  .inst 0x00201106 //   792 extrh x[384] = z[57]                         scanning.py:42
+  add x8, x3, #960
+  movk x8, #0x700, lsl #48
+  .inst 0x00201068 //   795 sty y7, [scratch+960]                        scanning.py:42
+  add x7, x2, #320
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //   789 ldy y7, [s+320]                              scanning.py:58
+  add x12, x3, #256
+  movk x12, #0x600, lsl #48
+  .inst 0x0020104c //   808 stx x6, [scratch+256]                        scanning.py:42
+  add x14, x3, #896
+  movk x14, #0x400, lsl #48
+  .inst 0x0020104e //   807 stx x4, [scratch+896]                        scanning.py:42
+  movz x10, #0x10c0
+  movk x10, #0x750, lsl #16
+  .inst 0x0020110a //   793 extrh x[192] = z[53]                         scanning.py:42
+  add x11, x3, #384
+  movk x11, #0x300, lsl #48
+  .inst 0x0020104b //   809 stx x3, [scratch+384]                        scanning.py:42
+  add x13, x9, #64
+  .inst 0x0020102d //   791 ldy y5, [s+192]                              scanning.py:58
+  .inst 0x002011cf //   814 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+  movz x5, #0x14c0
+  movk x5, #0x770, lsl #16
+  .inst 0x00201105 //   794 extrh y[192] = z[55]                         scanning.py:42
+  add x9, x11, #384
+  .inst 0x00201069 //   810 sty y3, [scratch+768]                        scanning.py:42
+  movz x16, #0x1040
+  movk x16, #0x7d0, lsl #16
+  .inst 0x00201110 //   797 extrh x[64] = z[61]                          scanning.py:42
+  add x6, x1, #0
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //   794 ldx x4, [a]                                  scanning.py:56
+  add x8, x12, #192
+  .inst 0x00201068 //   805 sty y6, [scratch+448]                        scanning.py:42
+  movz x7, #0x308a
+  movk x7, #0x12, lsl #16
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   818 vecint z[1] += x[140] + y[138]               scanning.py:26
+  add x12, x2, #384
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //   795 ldy y3, [s+384]                              scanning.py:58
+  add x14, x1, #256
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //   796 ldx x3, [a+256]                              scanning.py:58
+  movz x10, #0x1480
+  movk x10, #0x7b0, lsl #16
+  .inst 0x0020110a //   798 extrh y[128] = z[59]                         scanning.py:42
+  add x11, x3, #128
+  movk x11, #0x200, lsl #48
+  .inst 0x0020106b //   814 sty y2, [scratch+128]                        scanning.py:42
+  add x13, x7, #4028
+  add x13, x13, #46, lsl #12
+  .inst 0x0020124d //   823 vecint z[1] += x[328] + y[70]                scanning.py:26
+  movz x15, #0x1440
+  movk x15, #0x7f0, lsl #16
+  .inst 0x0020110f //   799 extrh y[64] = z[63]                          scanning.py:42
+  add x5, x1, #128
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //   798 ldx x5, [a+128]                              scanning.py:58
+  add x9, x1, #64
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //   799 ldx x6, [a+64]                               scanning.py:58
+  sub x16, x7, #136
+  sub x16, x16, #34, lsl #12
+  .inst 0x00201250 //   828 vecint z[1] += x[4] + y[2]                   scanning.py:26
+  add x6, x2, #256
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //   800 ldy y2, [s+256]                              scanning.py:58
+  add x8, x3, #0
+  movk x8, #0x100, lsl #48
+  .inst 0x00201068 //   815 sty y1, [scratch]                            scanning.py:42
+  add x7, x0, #320
+  movk x7, #0x100, lsl #48
+  .inst 0x002010a7 //   841 stz z1, [out+320]                            scanning.py:37
+  movz x12, #0x80
+  movk x12, #0x5, lsl #16
+  .inst 0x002011cc //   819 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
+  add x14, x2, #64
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //   802 ldy y6, [s+64]                               scanning.py:58
+  add x10, x1, #768
+  .inst 0x0020100a //   803 ldx x0, [a+768]                              scanning.py:58
+  movz x11, #0x1c0
+  movk x11, #0x6, lsl #16
+  .inst 0x002011cb //   824 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
+  add x13, x9, #320
+  .inst 0x0020100d //   804 ldx x6, [a+384]                              scanning.py:58
+  add x15, x1, #896
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //   805 ldx x2, [a+896]                              scanning.py:58
+  movz x5, #0xc0
+  movk x5, #0x4, lsl #16
+  .inst 0x002011c5 //   829 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
+  add x9, x2, #128
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //   806 ldy y7, [s+128]                              scanning.py:58
+  add x16, x1, #448
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //   807 ldx x4, [a+448]                              scanning.py:58
+  movz x6, #0x100
+  movk x6, #0x814, lsl #16
+  .inst 0x002011c6 //   846 mac16 z[1::2] = x[256] (*) y[256]            scanning.py:56
+  movz x8, #0x180
+  movk x8, #0x16, lsl #16
+  .inst 0x002011c8 //   850 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+  add x7, x11, #272, lsl #12
+  .inst 0x002011c7 //   854 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  movz x12, #0x140
+  movk x12, #0x13, lsl #16
+  .inst 0x002011cc //   858 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
+  add x14, x2, #512
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //   811 ldy y3, [s+512]                              scanning.py:56
+  add x10, x13, #448
+  .inst 0x0020100a //   812 ldx x6, [a+832]                              scanning.py:58
+  add x11, x2, #576
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //   813 ldy y2, [s+576]                              scanning.py:58
+  add x13, x2, #256
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //   814 ldy y4, [s+256]                              scanning.py:58
+  add x15, x1, #192
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //   815 ldx x7, [a+192]                              scanning.py:58
+  movk x6, #0x17, lsl #16
+  .inst 0x002011c6 //   862 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
+  sub x5, x15, #128
+  .inst 0x00201005 //   816 ldx x7, [a+64]                               scanning.py:58
+  add x9, x9, #512
+  .inst 0x00201029 //   817 ldy y7, [s+640]                              scanning.py:58
+  add x16, x1, #0
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //   818 ldx x3, [a]                                  scanning.py:56
+  add x8, x13, #64
+  .inst 0x00201028 //   819 ldy y4, [s+320]                              scanning.py:58
+  add x7, x2, #384
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //   820 ldy y6, [s+384]                              scanning.py:58
+  sub x12, x6, #32, lsl #12
+  .inst 0x002011cc //   866 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
+  add x14, x6, #128
+  .inst 0x002011ce //   870 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+  add x11, x2, #448
+  .inst 0x0020102b //   821 ldy y0, [s+448]                              scanning.py:58
+  movz x13, #0x4, lsl #16
+  movk x13, #0x8000, lsl #32
+  .inst 0x0020128d //   833 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
+  movz x15, #0xc0
+  movk x15, #0x2, lsl #16
+  .inst 0x002011cf //   837 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
+  movz x6, #0x80
+  movk x6, #0x6, lsl #16
+  .inst 0x002011c6 //   842 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
+  movz x5, #0x1c0
+  .inst 0x002011c5 //   874 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
+  movz x9, #0x13, lsl #16
+  .inst 0x002011c9 //   878 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
+  add x16, x2, #512
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //   834 ldy y7, [s+512]                              scanning.py:56
+  add x8, x1, #960
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //   835 ldx x2, [a+960]                              scanning.py:58
+  add x7, x2, #576
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //   836 ldy y4, [s+576]                              scanning.py:58
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //   842 ldx x5, [a+960]                              scanning.py:58
+  add x12, x5, #336, lsl #12
+  .inst 0x002011cc //   882 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
+  add x14, x3, #704
+  movk x14, #0x100, lsl #48
+  .inst 0x0020104e //   838 stx x1, [scratch+704]                        scanning.py:42
+  add x11, x1, #896
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //   843 ldx x1, [a+896]                              scanning.py:58
+  movz x13, #0x100
+  movk x13, #0x11, lsl #16
+  .inst 0x002011cd //   886 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+  add x15, x2, #704
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //   844 ldy y3, [s+704]                              scanning.py:58
+  add x6, x2, #768
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //   845 ldy y5, [s+768]                              scanning.py:58
+  add x5, x1, #704
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //   846 ldx x7, [a+704]                              scanning.py:58
+  movz x9, #0xc0
+  movk x9, #0x7, lsl #16
+  .inst 0x002011c9 //   890 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
+  .inst 0x0020100a //   847 ldx x6, [a+832]                              scanning.py:58
+  add x16, x1, #640
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //   848 ldx x3, [a+640]                              scanning.py:58
+  movz x7, #0x140
+  movk x7, #0x3, lsl #16
+  .inst 0x002011c7 //   894 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
+  add x8, x2, #960
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //   849 ldy y6, [s+960]                              scanning.py:58
+  add x12, x6, #192
+  .inst 0x0020102c //   856 ldy y5, [s+960]                              scanning.py:58
+  add x14, x1, #576
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //   851 ldx x4, [a+576]                              scanning.py:58
+  add x11, x2, #832
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //   852 ldy y2, [s+832]                              scanning.py:58
+  add x13, x1, #512
+  .inst 0x0020100d //   853 ldx x0, [a+512]                              scanning.py:56
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //   854 ldy y1, [s+704]                              scanning.py:58
+  add x6, x2, #640
+  .inst 0x00201026 //   855 ldy y0, [s+640]                              scanning.py:58
+  sub x5, x5, #64
+  .inst 0x00201005 //   857 ldx x7, [a+640]                              scanning.py:58
+  add x9, x16, #128
+  .inst 0x00201009 //   858 ldx x3, [a+768]                              scanning.py:58
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //   859 ldy y3, [s+832]                              scanning.py:58
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //   860 ldx x5, [a+512]                              scanning.py:56
+  add x10, x2, #768
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //   861 ldy y7, [s+768]                              scanning.py:58
+  movz x16, #0x16, lsl #16
+  .inst 0x002011d0 //   898 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
+  movz x7, #0x40
+  movk x7, #0x13, lsl #16
+  .inst 0x002011c7 //   902 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
+  add x8, x2, #896
+  .inst 0x00201028 //   862 ldy y0, [s+896]                              scanning.py:58
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //   869 ldy y1, [s+896]                              scanning.py:58
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //   863 ldx x3, [a+576]                              scanning.py:58
+  add x12, x1, #704
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //   864 ldx x1, [a+704]                              scanning.py:58
+  movz x15, #0x1c0
+  movk x15, #0x11, lsl #16
+  .inst 0x002011cf //   906 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
+  movz x6, #0xc0
+  movk x6, #0x17, lsl #16
+  .inst 0x002011c6 //   910 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
+  .inst 0x002011c7 //   914 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
+  movz x5, #0x140
+  movk x5, #0x15, lsl #16
+  .inst 0x002011c5 //   918 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  movz x9, #0x1440
+  movk x9, #0x4b0, lsl #16
+  .inst 0x00201109 //   930 extrh y[64] = z[11]                          scanning.py:42
+  add x11, x4, #0
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //   875 ldx x6, [constants]                          scanning.py:32
+  add x13, x3, #1600
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //   876 ldx x7, [scratch+1600]                       scanning.py:42
+  movz x10, #0x15c0
+  movk x10, #0x4f0, lsl #16
+  .inst 0x0020110a //   931 extrh y[448] = z[15]                         scanning.py:42
+  add x16, x0, #320
+  movk x16, #0xf00, lsl #48
+  .inst 0x00201090 //   965 ldz z15, [out+320]                           saber.py:30
+  movz x8, #0x1040
+  movk x8, #0x490, lsl #16
+  .inst 0x00201108 //   932 extrh x[64] = z[9]                           scanning.py:42
+  movz x14, #0x1140
+  movk x14, #0x430, lsl #16
+  .inst 0x0020110e //   933 extrh x[320] = z[3]                          scanning.py:42
+  movz x12, #0x20f0, lsl #16
+  movk x12, #0xc02, lsl #48
+  .inst 0x0020124c //   966 vecint z[15] = z.u16 >> 3 round              saber.py:30
+  movz x15, #0x1500
+  movk x15, #0x470, lsl #16
+  .inst 0x0020110f //   934 extrh y[256] = z[7]                          scanning.py:42
+  movz x6, #0x80
+  movk x6, #0x4, lsl #16
+  .inst 0x002011c6 //   922 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
+  movz x7, #0x0
+  .inst 0x002011c7 //   926 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+  add x5, x3, #2112
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //   907 ldx x3, [scratch+2112]                       scanning.py:42
+  add x9, x0, #0
+  movk x9, #0x300, lsl #48
+  .inst 0x00201089 //   940 ldz z3, [out]                                scanning.py:69
+  add x11, x3, #2176
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //   911 ldy y2, [scratch+2176]                       scanning.py:42
+  add x13, x0, #64
+  movk x13, #0x700, lsl #48
+  .inst 0x0020108d //   941 ldz z7, [out+64]                             saber.py:30
+  sub x10, x12, #2048, lsl #12
+  .inst 0x0020124a //   942 vecint z[7] = z.u16 >> 3 round               saber.py:30
+  add x16, x3, #1664
+  movk x16, #0x700, lsl #48
+  .inst 0x00201070 //   947 sty y7, [scratch+1664]                       scanning.py:42
+  .inst 0x00201030 //   993 ldy y7, [scratch+1664]                       scanning.py:42
+  add x8, x0, #128
+  movk x8, #0x900, lsl #48
+  .inst 0x00201088 //   943 ldz z9, [out+128]                            saber.py:30
+  add x14, x3, #576
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //   927 ldy y5, [scratch+576]                        scanning.py:42
+  add x12, x0, #192
+  movk x12, #0xb00, lsl #48
+  .inst 0x0020108c //   935 ldz z11, [out+192]                           saber.py:30
+  movz x15, #0x180
+  movk x15, #0x2, lsl #16
+  movk x15, #0x8000, lsl #32
+  .inst 0x0020128f //   936 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
+  movz x6, #0x1100
+  movk x6, #0x420, lsl #16
+  .inst 0x00201106 //   946 extrh x[256] = z[2]                          scanning.py:42
+  movz x7, #0xf800
+  movk x7, #0x3, lsl #16
+  movk x7, #0x5, lsl #32
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   962 vecint z[0] += x[254] + 0                    scanning.py:23
+  movz x5, #0x1580
+  movk x5, #0x460, lsl #16
+  .inst 0x00201105 //   947 extrh y[384] = z[6]                          scanning.py:42
+  movz x9, #0x1000
+  movk x9, #0x440, lsl #16
+  .inst 0x00201109 //   948 extrh x[0] = z[4]                            scanning.py:42
+  movz x11, #0xf17a
+  movk x11, #0x7, lsl #16
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //   967 vecint z[0] += x[508] + y[378]               scanning.py:26
+  add x13, x4, #0
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //   937 ldy y5, [constants]                          scanning.py:32
+  movk x11, #0xf93a
+  movk x11, #0x35, lsl #16
+  movk x11, #0x8000, lsl #32
+  .inst 0x0020124b //   950 vecint z[3] -= x[382] + y[314]               scanning.py:69
+  add x10, x5, #2048, lsl #12
+  .inst 0x0020110a //   949 extrh y[384] = z[14]                         scanning.py:42
+  movz x16, #0x1180
+  movk x16, #0x450, lsl #16
+  .inst 0x00201110 //   944 extrh x[384] = z[5]                          scanning.py:42
+  movz x8, #0x20b0, lsl #16
+  movk x8, #0xc02, lsl #48
+  .inst 0x00201248 //   945 vecint z[11] = z.u16 >> 3 round              saber.py:30
+  .inst 0x002010ac //   955 stz z11, [out+192]                           saber.py:30
+  add x14, x7, #272, lsl #12
+  .inst 0x0020124e //   963 vecint z[1] += x[318] + 0                    scanning.py:23
+  add x15, x3, #2048
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //   946 ldx x2, [scratch+2048]                       scanning.py:42
+  movz x6, #0x14c0
+  movk x6, #0x4a0, lsl #16
+  .inst 0x00201106 //   951 extrh y[192] = z[10]                         scanning.py:42
+  add x7, x3, #640
+  movk x7, #0x100, lsl #48
+  .inst 0x00201047 //   948 stx x1, [scratch+640]                        scanning.py:42
+  movz x5, #0x10c0
+  movk x5, #0x480, lsl #16
+  .inst 0x00201105 //   952 extrh x[192] = z[8]                          scanning.py:42
+  add x9, x9, #320
+  .inst 0x00201109 //   953 extrh x[320] = z[4]                          scanning.py:42
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //   949 ldx x4, [constants]                          scanning.py:32
+  sub x11, x5, #192
+  .inst 0x0020110b //   954 extrh x[0] = z[8]                            scanning.py:42
+  add x10, x3, #320
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //   950 ldy y5, [scratch+320]                        scanning.py:42
+  add x16, x3, #2432
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //   951 ldx x7, [scratch+2432]                       scanning.py:42
+  movz x8, #0xe0b6
+  movk x8, #0x2, lsl #16
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   971 vecint z[0] += x[184] + y[182]               scanning.py:26
+  sub x12, x5, #768, lsl #12
+  .inst 0x0020110c //   956 extrh x[192] = z[5]                          scanning.py:42
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //   956 ldy y2, [constants]                          scanning.py:32
+  sub x14, x6, #1024, lsl #12
+  .inst 0x0020110e //   957 extrh y[192] = z[6]                          scanning.py:42
+  sub x15, x6, #192
+  .inst 0x0020110f //   958 extrh y[0] = z[10]                           scanning.py:42
+  movk x8, #0xf076
+  movk x8, #0x33, lsl #16
+  movk x8, #0x8000, lsl #32
+  .inst 0x00201248 //   972 vecint z[3] -= x[252] + y[118]               scanning.py:69
+  movz x6, #0xf0fa
+  movk x6, #0x15, lsl #16
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //   973 vecint z[1] += x[380] + y[250]               scanning.py:26
+  add x7, x5, #1024, lsl #12
+  .inst 0x00201107 //   959 extrh x[192] = z[12]                         scanning.py:42
+  add x5, x3, #2368
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //   957 ldy y2, [scratch+2368]                       scanning.py:42
+  movz x9, #0x1180
+  movk x9, #0x4d0, lsl #16
+  .inst 0x00201109 //   960 extrh x[384] = z[13]                         scanning.py:42
+  add x11, x0, #256
+  movk x11, #0xd00, lsl #48
+  .inst 0x0020108b //   968 ldz z13, [out+256]                           saber.py:30
+  sub x10, x5, #128
+  .inst 0x0020100a //   959 ldx x2, [scratch+2240]                       scanning.py:42
+  sub x16, x6, #3976
+  sub x16, x16, #305, lsl #12
+  .inst 0x00201250 //   975 vecint z[0] += x[180] + y[370]               scanning.py:26
+  add x12, x14, #3072, lsl #12
+  .inst 0x0020110c //   961 extrh y[192] = z[18]                         scanning.py:42
+  sub x14, x6, #196
+  sub x14, x14, #81, lsl #12
+  .inst 0x0020124e //   977 vecint z[1] += x[56] + y[54]                 scanning.py:26
+  add x15, x3, #2304
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //   962 ldx x1, [scratch+2304]                       scanning.py:42
+  movz x8, #0x1080
+  movk x8, #0x500, lsl #16
+  .inst 0x00201108 //   964 extrh x[128] = z[16]                         scanning.py:42
+  sub x6, x6, #76
+  sub x6, x6, #323, lsl #12
+  .inst 0x00201246 //   980 vecint z[0] += x[112] + y[174]               scanning.py:26
+  movz x7, #0x1000
+  movk x7, #0x540, lsl #16
+  .inst 0x00201107 //   969 extrh x[0] = z[20]                           scanning.py:42
+  add x5, x3, #2496
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   965 ldy y5, [scratch+2496]                       scanning.py:42
+  movz x9, #0x1580
+  movk x9, #0x560, lsl #16
+  .inst 0x00201109 //   970 extrh y[384] = z[22]                         scanning.py:42
+  .inst 0x00201024 //   966 ldy y0, [constants]                          scanning.py:32
+  movz x11, #0x1040
+  movk x11, #0x580, lsl #16
+  .inst 0x0020110b //   974 extrh x[64] = z[24]                          scanning.py:42
+  add x10, x6, #188
+  add x10, x10, #95, lsl #12
+  .inst 0x0020124a //   986 vecint z[0] += x[492] + y[362]               scanning.py:26
+  movz x16, #0x1440
+  movk x16, #0x530, lsl #16
+  .inst 0x00201110 //   976 extrh y[64] = z[19]                          scanning.py:42
+  add x12, x4, #0
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //   973 ldx x7, [constants]                          scanning.py:32
+  .inst 0x0020102d //   980 ldy y2, [constants]                          scanning.py:32
+  movz x14, #0x1140
+  movk x14, #0x4c0, lsl #16
+  .inst 0x0020110e //   978 extrh x[320] = z[12]                         scanning.py:42
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //   987 ldy y5, [constants]                          scanning.py:32
+  movz x15, #0x1500
+  movk x15, #0x570, lsl #16
+  .inst 0x0020110f //   979 extrh y[256] = z[23]                         scanning.py:42
+  add x8, x3, #640
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //   994 ldx x3, [scratch+640]                        scanning.py:42
+  movk x6, #0xe1f2
+  movk x6, #0x33, lsl #16
+  movk x6, #0x8000, lsl #32
+  .inst 0x00201246 //  1001 vecint z[3] -= x[248] + y[498]               scanning.py:69
+  movz x7, #0x1400
+  movk x7, #0x4e0, lsl #16
+  .inst 0x00201107 //   981 extrh y[0] = z[14]                           scanning.py:42
+  add x5, x6, #3708
+  add x5, x5, #46, lsl #12
+  .inst 0x00201245 //  1005 vecint z[3] -= x[436] + y[110]               scanning.py:69
+  add x9, x3, #1664
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  1000 ldy y1, [scratch+1664]                       scanning.py:42
+  add x11, x10, #3784
+  add x11, x11, #225, lsl #12
+  .inst 0x0020124b //  1007 vecint z[1] += x[372] + y[50]                scanning.py:26
+  add x10, x9, #192
+  .inst 0x0020102a //   979 ldy y1, [scratch+1856]                       scanning.py:42
+  movz x16, #0x1480
+  movk x16, #0x5a0, lsl #16
+  .inst 0x00201110 //   982 extrh y[128] = z[26]                         scanning.py:42
+  add x13, x3, #2560
+  .inst 0x0020100d //   981 ldx x0, [scratch+2560]                       scanning.py:42
+  movz x14, #0xa066
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //   998 vecint z[0] += x[40] + y[102]                scanning.py:26
+  add x12, x9, #64
+  .inst 0x0020100c //   982 ldx x1, [scratch+1728]                       scanning.py:42
+  movz x15, #0x10c0
+  movk x15, #0x510, lsl #16
+  .inst 0x0020110f //   983 extrh x[192] = z[17]                         scanning.py:42
+  movk x6, #0xc12a
+  .inst 0x00201246 //  1009 vecint z[3] -= x[240] + y[298]               scanning.py:69
+  movz x8, #0x1500
+  movk x8, #0x530, lsl #16
+  .inst 0x00201108 //   984 extrh y[256] = z[19]                         scanning.py:42
+  add x7, x14, #136
+  add x7, x7, #290, lsl #12
+  .inst 0x00201247 //  1011 vecint z[1] += x[176] + y[238]               scanning.py:26
+  add x5, x8, #2048, lsl #12
+  .inst 0x00201105 //   985 extrh y[256] = z[27]                         scanning.py:42
+  movz x9, #0x11c0
+  movk x9, #0x550, lsl #16
+  .inst 0x00201109 //   987 extrh x[448] = z[21]                         scanning.py:42
+  .inst 0x00201004 //   995 ldx x0, [constants]                          scanning.py:32
+  add x11, x6, #4092
+  add x11, x11, #62, lsl #12
+  .inst 0x0020124b //  1013 vecint z[3] -= x[492] + y[294]               scanning.py:69
+  add x10, x9, #1024, lsl #12
+  .inst 0x0020110a //   988 extrh x[448] = z[25]                         scanning.py:42
+  movz x16, #0x2090, lsl #16
+  movk x16, #0xc02, lsl #48
+  .inst 0x00201250 //   989 vecint z[9] = z.u16 >> 3 round               saber.py:30
+  movz x13, #0x15c0
+  movk x13, #0x570, lsl #16
+  .inst 0x0020110d //   990 extrh y[448] = z[23]                         scanning.py:42
+  movz x14, #0x1140
+  movk x14, #0x540, lsl #16
+  .inst 0x0020110e //   991 extrh x[320] = z[20]                         scanning.py:42
+  movz x12, #0x1080
+  movk x12, #0x5c0, lsl #16
+  .inst 0x0020110c //   992 extrh x[128] = z[28]                         scanning.py:42
+  sub x15, x9, #64
+  .inst 0x0020110f //   993 extrh x[384] = z[21]                         scanning.py:42
+  add x6, x7, #188
+  add x6, x6, #47, lsl #12
+  .inst 0x00201246 //  1015 vecint z[1] += x[364] + y[426]               scanning.py:26
+  add x8, x3, #64
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //   996 ldy y6, [scratch+64]                         scanning.py:42
+  movz x7, #0x1400
+  movk x7, #0x5f0, lsl #16
+  .inst 0x00201107 //   994 extrh y[0] = z[31]                           scanning.py:42
+  add x5, x13, #1792, lsl #12
+  .inst 0x00201105 //   995 extrh y[448] = z[30]                         scanning.py:42
+  movz x9, #0x10c0
+  movk x9, #0x5d0, lsl #16
+  .inst 0x00201109 //   996 extrh x[192] = z[29]                         scanning.py:42
+  sub x11, x6, #8
+  sub x11, x11, #322, lsl #12
+  .inst 0x0020124b //  1012 vecint z[0] += x[100] + y[418]               scanning.py:26
+  movz x10, #0x14c0
+  movk x10, #0x5b0, lsl #16
+  .inst 0x0020110a //   997 extrh y[192] = z[27]                         scanning.py:42
+  add x16, x7, #256
+  .inst 0x00201110 //   999 extrh y[256] = z[31]                         scanning.py:42
+  add x13, x3, #896
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //   997 ldx x1, [scratch+896]                        scanning.py:42
+  movk x6, #0xa122
+  movk x6, #0x37, lsl #16
+  movk x6, #0x8000, lsl #32
+  .inst 0x00201246 //  1017 vecint z[3] -= x[488] + y[290]               scanning.py:69
+  add x14, x16, #1024, lsl #12
+  .inst 0x0020110e //  1000 extrh y[256] = z[35]                         scanning.py:42
+  movz x12, #0x1440
+  movk x12, #0x620, lsl #16
+  .inst 0x0020110c //  1002 extrh y[64] = z[34]                          scanning.py:42
+  movz x15, #0x1000
+  movk x15, #0x690, lsl #16
+  .inst 0x0020110f //  1003 extrh x[0] = z[41]                           scanning.py:42
+  add x8, x8, #1280
+  .inst 0x00201028 //  1001 ldy y6, [scratch+1344]                       scanning.py:42
+  movz x7, #0x1180
+  movk x7, #0x580, lsl #16
+  .inst 0x00201107 //  1004 extrh x[384] = z[24]                         scanning.py:42
+  add x5, x11, #3844
+  add x5, x5, #336, lsl #12
+  .inst 0x00201245 //  1020 vecint z[1] += x[424] + y[166]               scanning.py:26
+  add x9, x11, #64
+  add x9, x9, #272, lsl #12
+  .inst 0x00201249 //  1024 vecint z[1] += x[164] + y[482]               scanning.py:26
+  sub x11, x14, #128
+  .inst 0x0020110b //  1006 extrh y[128] = z[35]                         scanning.py:42
+  movz x10, #0x15c0
+  movk x10, #0x660, lsl #16
+  .inst 0x0020110a //  1008 extrh y[448] = z[38]                         scanning.py:42
+  movz x16, #0x14c0
+  movk x16, #0x6a0, lsl #16
+  .inst 0x00201110 //  1010 extrh y[192] = z[42]                         scanning.py:42
+  add x13, x7, #2048, lsl #12
+  .inst 0x0020110d //  1014 extrh x[384] = z[32]                         scanning.py:42
+  add x6, x4, #0
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //  1007 ldx x3, [constants]                          scanning.py:32
+  movz x14, #0x11c0
+  movk x14, #0x610, lsl #16
+  .inst 0x0020110e //  1016 extrh x[448] = z[33]                         scanning.py:42
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //  1014 ldx x4, [constants]                          scanning.py:32
+  movz x12, #0x1080
+  movk x12, #0x5d0, lsl #16
+  .inst 0x0020110c //  1018 extrh x[128] = z[29]                         scanning.py:42
+  add x15, x3, #1088
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //  1010 ldx x5, [scratch+1088]                       scanning.py:42
+  movz x8, #0x1400
+  movk x8, #0x670, lsl #16
+  .inst 0x00201108 //  1019 extrh y[0] = z[39]                           scanning.py:42
+  movz x7, #0x20d0, lsl #16
+  movk x7, #0xc02, lsl #48
+  .inst 0x00201247 //  1021 vecint z[13] = z.u16 >> 3 round              saber.py:30
+  movk x5, #0x805e
+  .inst 0x00201245 //  1032 vecint z[1] += x[416] + y[94]                scanning.py:26
+  movk x9, #0x911e
+  movk x9, #0x32, lsl #16
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201249 //  1034 vecint z[3] -= x[164] + y[286]               scanning.py:69
+  add x11, x14, #1792, lsl #12
+  .inst 0x0020110b //  1022 extrh x[448] = z[40]                         scanning.py:42
+  sub x10, x14, #256
+  .inst 0x0020110a //  1023 extrh x[192] = z[33]                         scanning.py:42
+  add x16, x3, #2624
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //  1015 ldx x2, [scratch+2624]                       scanning.py:42
+  add x13, x8, #256
+  .inst 0x0020110d //  1025 extrh y[256] = z[39]                         scanning.py:42
+  add x14, x9, #4092
+  add x14, x14, #14, lsl #12
+  .inst 0x0020124e //  1041 vecint z[3] -= x[224] + y[282]               scanning.py:69
+  add x6, x10, #768, lsl #12
+  .inst 0x00201106 //  1026 extrh x[192] = z[36]                         scanning.py:42
+  sub x12, x16, #1664
+  .inst 0x0020102c //  1018 ldy y2, [scratch+960]                        scanning.py:42
+  movz x15, #0x1100
+  movk x15, #0x650, lsl #16
+  .inst 0x0020110f //  1027 extrh x[256] = z[37]                         scanning.py:42
+  sub x8, x5, #3716
+  sub x8, x8, #48, lsl #12
+  .inst 0x00201248 //  1043 vecint z[1] += x[220] + y[474]               scanning.py:26
+  add x7, x3, #192
+  .inst 0x00201027 //  1020 ldy y0, [scratch+192]                        scanning.py:42
+  add x5, x13, #1024, lsl #12
+  .inst 0x00201105 //  1028 extrh y[256] = z[43]                         scanning.py:42
+  add x9, x8, #3836
+  add x9, x9, #62, lsl #12
+  .inst 0x00201249 //  1047 vecint z[1] += x[472] + y[214]               scanning.py:26
+  movz x11, #0x1000
+  movk x11, #0x740, lsl #16
+  .inst 0x0020110b //  1029 extrh x[0] = z[52]                           scanning.py:42
+  sub x10, x8, #444
+  sub x10, x10, #223, lsl #12
+  .inst 0x0020124a //  1030 vecint z[0] += x[352] + y[30]                scanning.py:26
+  add x16, x4, #0
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //  1024 ldx x5, [constants]                          scanning.py:32
+  add x13, x14, #4092
+  add x13, x13, #14, lsl #12
+  .inst 0x0020124d //  1045 vecint z[3] -= x[284] + y[278]               scanning.py:69
+  add x14, x5, #1024, lsl #12
+  .inst 0x0020110e //  1031 extrh y[256] = z[47]                         scanning.py:42
+  add x6, x3, #1472
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //  1026 ldx x6, [scratch+1472]                       scanning.py:42
+  add x12, x15, #1024, lsl #12
+  .inst 0x0020110c //  1033 extrh x[256] = z[41]                         scanning.py:42
+  movk x13, #0x6112
+  .inst 0x0020124d //  1049 vecint z[3] -= x[280] + y[274]               scanning.py:69
+  movz x15, #0x1400
+  movk x15, #0x6e0, lsl #16
+  .inst 0x0020110f //  1035 extrh y[0] = z[46]                           scanning.py:42
+  add x8, x5, #2048, lsl #12
+  .inst 0x00201108 //  1036 extrh y[256] = z[51]                         scanning.py:42
+  add x7, x12, #768, lsl #12
+  .inst 0x00201107 //  1037 extrh x[256] = z[44]                         scanning.py:42
+  sub x5, x14, #192
+  .inst 0x00201105 //  1038 extrh y[64] = z[47]                          scanning.py:42
+  sub x9, x9, #3900
+  sub x9, x9, #334, lsl #12
+  .inst 0x00201249 //  1042 vecint z[0] += x[156] + y[410]               scanning.py:26
+  add x11, x3, #832
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //  1033 ldx x3, [scratch+832]                        scanning.py:42
+  movz x10, #0x1080
+  movk x10, #0x700, lsl #16
+  .inst 0x0020110a //  1039 extrh x[128] = z[48]                         scanning.py:42
+  add x16, x9, #3836
+  add x16, x16, #62, lsl #12
+  .inst 0x00201250 //  1046 vecint z[0] += x[408] + y[150]               scanning.py:26
+  add x14, x4, #0
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //  1035 ldx x6, [constants]                          scanning.py:32
+  add x6, x3, #1216
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //  1036 ldy y7, [scratch+1216]                       scanning.py:42
+  add x12, x9, #56
+  add x12, x12, #14, lsl #12
+  .inst 0x0020124c //  1053 vecint z[0] += x[212] + y[466]               scanning.py:26
+  movz x13, #0x14c0
+  movk x13, #0x760, lsl #16
+  .inst 0x0020110d //  1040 extrh y[192] = z[54]                         scanning.py:42
+  movz x15, #0x10c0
+  movk x15, #0x710, lsl #16
+  .inst 0x0020110f //  1044 extrh x[192] = z[49]                         scanning.py:42
+  movz x8, #0x1140
+  movk x8, #0x6d0, lsl #16
+  .inst 0x00201108 //  1048 extrh x[320] = z[45]                         scanning.py:42
+  sub x7, x6, #768
+  .inst 0x00201027 //  1039 ldy y7, [scratch+448]                        scanning.py:42
+  add x5, x9, #3704
+  add x5, x5, #285, lsl #12
+  .inst 0x00201245 //  1064 vecint z[1] += x[276] + y[18]                scanning.py:26
+  movk x9, #0x510e
+  movk x9, #0x35, lsl #16
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201249 //  1065 vecint z[3] -= x[340] + y[270]               scanning.py:69
+  movz x11, #0x1500
+  movk x11, #0x770, lsl #16
+  .inst 0x0020110b //  1050 extrh y[256] = z[55]                         scanning.py:42
+  movz x10, #0x1400
+  movk x10, #0x720, lsl #16
+  .inst 0x0020110a //  1051 extrh y[0] = z[50]                           scanning.py:42
+  sub x16, x5, #3652
+  sub x16, x16, #304, lsl #12
+  .inst 0x00201250 //  1067 vecint z[0] += x[80] + y[462]                scanning.py:26
+  movz x14, #0x1040
+  movk x14, #0x750, lsl #16
+  .inst 0x0020110e //  1052 extrh x[64] = z[53]                          scanning.py:42
+  movz x6, #0x15c0
+  movk x6, #0x7a0, lsl #16
+  .inst 0x00201106 //  1054 extrh y[448] = z[58]                         scanning.py:42
+  movz x12, #0x1440
+  movk x12, #0x730, lsl #16
+  .inst 0x0020110c //  1055 extrh y[64] = z[51]                          scanning.py:42
+  sub x13, x5, #4
+  sub x13, x13, #33, lsl #12
+  .inst 0x0020124d //  1071 vecint z[1] += x[144] + y[14]                scanning.py:26
+  sub x15, x5, #3912
+  sub x15, x15, #65, lsl #12
+  .inst 0x0020124f //  1075 vecint z[1] += x[12] + y[202]                scanning.py:26
+  add x8, x4, #0
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //  1049 ldx x4, [constants]                          scanning.py:32
+  sub x7, x9, #4
+  sub x7, x7, #33, lsl #12
+  .inst 0x00201247 //  1069 vecint z[3] -= x[208] + y[266]               scanning.py:69
+  add x5, x11, #1024, lsl #12
+  .inst 0x00201105 //  1056 extrh y[256] = z[59]                         scanning.py:42
+  add x9, x3, #384
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //  1051 ldx x7, [scratch+384]                        scanning.py:42
+  add x11, x3, #768
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //  1052 ldy y2, [scratch+768]                        scanning.py:42
+  sub x10, x13, #3972
+  sub x10, x10, #176, lsl #12
+  .inst 0x0020124a //  1072 vecint z[0] += x[460] + y[138]               scanning.py:26
+  add x16, x3, #256
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //  1053 ldx x6, [scratch+256]                        scanning.py:42
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //  1056 ldx x2, [constants]                          scanning.py:32
+  add x14, x2, #64
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //  1054 ldy y1, [s+64]                               scanning.py:58
+  sub x6, x16, #128
+  .inst 0x00201026 //  1055 ldy y6, [scratch+128]                        scanning.py:42
+  movz x12, #0x1000
+  movk x12, #0x780, lsl #16
+  .inst 0x0020110c //  1057 extrh x[0] = z[56]                           scanning.py:42
+  add x13, x12, #448
+  .inst 0x0020110d //  1058 extrh x[448] = z[56]                         scanning.py:42
+  sub x15, x15, #3908
+  sub x15, x15, #160, lsl #12
+  .inst 0x0020124f //  1076 vecint z[0] += x[392] + y[390]               scanning.py:26
+  sub x7, x5, #256
+  .inst 0x00201107 //  1059 extrh y[0] = z[59]                           scanning.py:42
+  add x5, x2, #256
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //  1057 ldy y3, [s+256]                              scanning.py:58
+  add x9, x2, #128
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //  1058 ldy y2, [s+128]                              scanning.py:58
+  movz x11, #0x1180
+  movk x11, #0x7c0, lsl #16
+  .inst 0x0020110b //  1060 extrh x[384] = z[60]                         scanning.py:42
+  movk x10, #0x3106
+  movk x10, #0x31, lsl #16
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020124a //  1073 vecint z[3] -= x[76] + y[262]                scanning.py:69
+  movz x16, #0x1040
+  movk x16, #0x790, lsl #16
+  .inst 0x00201110 //  1061 extrh x[64] = z[57]                          scanning.py:42
+  movz x8, #0x1500
+  movk x8, #0x7f0, lsl #16
+  .inst 0x00201108 //  1062 extrh y[256] = z[63]                         scanning.py:42
+  sub x14, x6, #128
+  .inst 0x0020102e //  1060 ldy y6, [scratch]                            scanning.py:42
+  add x6, x15, #64
+  add x6, x6, #160, lsl #12
+  .inst 0x00201246 //  1079 vecint z[1] += x[8] + y[454]                 scanning.py:26
+  movz x12, #0x15c0
+  movk x12, #0x7e0, lsl #16
+  .inst 0x0020110c //  1063 extrh y[448] = z[62]                         scanning.py:42
+  add x13, x13, #1280, lsl #12
+  .inst 0x0020110d //  1066 extrh x[448] = z[61]                         scanning.py:42
+  sub x15, x8, #256
+  .inst 0x0020110f //  1068 extrh y[0] = z[63]                           scanning.py:42
+  add x7, x6, #4092
+  add x7, x7, #94, lsl #12
+  .inst 0x00201247 //  1084 vecint z[1] += x[388] + y[450]               scanning.py:26
+  add x5, x3, #704
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //  1065 ldx x5, [scratch+704]                        scanning.py:42
+  sub x9, x6, #68
+  sub x9, x9, #177, lsl #12
+  .inst 0x00201249 //  1080 vecint z[0] += x[324] + y[386]               scanning.py:26
+  add x11, x0, #384
+  .inst 0x002010ab //  1090 stz z0, [out+384]                            scanning.py:37
+  add x10, x2, #0
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //  1067 ldy y6, [s]                                  scanning.py:56
+  movk x6, #0x2102
+  movk x6, #0x31, lsl #16
+  movk x6, #0x8000, lsl #32
+  .inst 0x00201246 //  1078 vecint z[3] -= x[72] + y[258]                scanning.py:69
+  .inst 0x00201004 //  1068 ldx x0, [constants]                          scanning.py:32
+  add x16, x1, #1024
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //  1069 ldx x3, [a+1024]                             scanning.py:56
+  add x8, x4, #0
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //  1075 ldy y7, [constants]                          scanning.py:32
+  movz x14, #0x180
+  movk x14, #0x803, lsl #16
+  .inst 0x002011ce //  1095 mac16 z[0::2] = x[192] (*) y[384]            scanning.py:56
+  movk x7, #0x1000
+  movk x7, #0x37, lsl #16
+  movk x7, #0x8005, lsl #32
+  .inst 0x00201247 //  1082 vecint z[3] -= x[452] + 0                    scanning.py:69
+  add x12, x1, #1472
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //  1072 ldx x1, [a+1472]                             scanning.py:58
+  add x13, x1, #1280
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //  1073 ldx x7, [a+1280]                             scanning.py:58
+  movz x15, #0x40
+  movk x15, #0x1, lsl #16
+  movk x15, #0x8000, lsl #32
+  .inst 0x0020128f //  1099 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
+  add x5, x2, #192
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //  1074 ldy y4, [s+192]                              scanning.py:58
+  add x9, x1, #1344
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //  1076 ldx x6, [a+1344]                             scanning.py:58
+  add x11, x16, #384
+  .inst 0x0020100b //  1077 ldx x3, [a+1408]                             scanning.py:58
+  add x10, x15, #64
+  add x10, x10, #32, lsl #12
+  .inst 0x0020128a //  1103 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+  add x6, x15, #192
+  add x6, x6, #80, lsl #12
+  .inst 0x00201286 //  1107 matint z[0::2] -= x[384] (*) y[256]          scanning.py:60
+  add x16, x15, #128
+  add x16, x16, #96, lsl #12
+  .inst 0x00201290 //  1111 matint z[0::2] -= x[448] (*) y[192]          scanning.py:60
+  add x8, x1, #1216
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //  1078 ldx x5, [a+1216]                             scanning.py:58
+  add x14, x2, #320
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //  1079 ldy y1, [s+320]                              scanning.py:58
+  add x7, x15, #64, lsl #12
+  .inst 0x00201287 //  1115 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
+  add x12, x2, #384
+  .inst 0x0020102c //  1080 ldy y0, [s+384]                              scanning.py:58
+  add x13, x1, #1152
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //  1081 ldx x1, [a+1152]                             scanning.py:58
+  sub x15, x9, #256
+  .inst 0x0020100f //  1082 ldx x6, [a+1088]                             scanning.py:58
+  movz x5, #0x1, lsl #16
+  movk x5, #0x8000, lsl #32
+  .inst 0x00201285 //  1119 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
+  add x9, x2, #448
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //  1083 ldy y4, [s+448]                              scanning.py:58
+  .inst 0x00201286 //  1123 matint z[0::2] -= x[384] (*) y[256]          scanning.py:60
+  add x11, x15, #832
+  .inst 0x0020100b //  1084 ldx x6, [a+1920]                             scanning.py:58
+  add x10, x2, #576
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //  1085 ldy y3, [s+576]                              scanning.py:58
+  add x16, x14, #320
+  .inst 0x00201030 //  1086 ldy y1, [s+640]                              scanning.py:58
+  add x8, x0, #0
+  movk x8, #0x300, lsl #48
+  .inst 0x002010a8 //  1092 stz z3, [out]                                scanning.py:69
+  add x14, x1, #1792
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //  1087 ldx x7, [a+1792]                             scanning.py:58
+  add x12, x0, #448
+  movk x12, #0x100, lsl #48
+  .inst 0x002010ac //  1094 stz z1, [out+448]                            scanning.py:37
+  add x13, x1, #1664
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //  1088 ldx x5, [a+1664]                             scanning.py:58
+  add x15, x0, #64
+  movk x15, #0x700, lsl #48
+  .inst 0x002010af //  1088 stz z7, [out+64]                             saber.py:30
+  add x5, x1, #1536
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //  1089 ldx x3, [a+1536]                             scanning.py:56
+  add x9, x1, #1984
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //  1090 ldx x1, [a+1984]                             scanning.py:58
+  add x6, x2, #512
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //  1091 ldy y2, [s+512]                              scanning.py:56
+  movz x11, #0x80
+  movk x11, #0x3, lsl #16
+  .inst 0x002011cb //  1127 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
+  add x10, x2, #768
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //  1092 ldy y6, [s+768]                              scanning.py:58
+  add x16, x2, #704
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //  1093 ldy y4, [s+704]                              scanning.py:58
+  sub x8, x7, #3968
+  sub x8, x8, #63, lsl #12
+  .inst 0x00201288 //  1131 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
+  add x14, x5, #320
+  .inst 0x0020100e //  1094 ldx x3, [a+1856]                             scanning.py:58
+  add x12, x2, #960
+  .inst 0x0020102c //  1095 ldy y0, [s+960]                              scanning.py:58
+  sub x13, x9, #256
+  .inst 0x0020100d //  1096 ldx x1, [a+1728]                             scanning.py:58
+  add x15, x6, #320
+  .inst 0x0020102f //  1097 ldy y2, [s+832]                              scanning.py:58
+  add x5, x4, #0
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //  1098 ldy y3, [constants]                          scanning.py:32
+  add x9, x7, #16, lsl #12
+  .inst 0x00201289 //  1135 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
+  movk x11, #0x100
+  movk x11, #0x8000, lsl #32
+  .inst 0x0020128b //  1139 matint z[0::2] -= x[192] (*) y[256]          scanning.py:60
+  add x6, x7, #320
+  add x6, x6, #32, lsl #12
+  .inst 0x00201286 //  1143 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+  add x10, x2, #896
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  1099 ldy y1, [s+896]                              scanning.py:58
+  sub x16, x8, #64
+  .inst 0x00201290 //  1147 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
+  .inst 0x00201287 //  1151 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
+  sub x8, x14, #256
+  .inst 0x00201008 //  1104 ldx x3, [a+1600]                             scanning.py:58
+  sub x14, x11, #256
+  .inst 0x0020128e //  1155 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
+  movz x12, #0x1580
+  movk x12, #0x420, lsl #16
+  .inst 0x0020110c //  1165 extrh y[384] = z[2]                          scanning.py:32
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //  1112 ldy y1, [constants]                          scanning.py:32
+  movz x13, #0x1140
+  movk x13, #0x480, lsl #16
+  .inst 0x0020110d //  1166 extrh x[320] = z[8]                          scanning.py:32
+  movz x15, #0x17e
+  movk x15, #0x4, lsl #32
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  1181 vecint z[0] += 0 + y[382]                    scanning.py:23
+  movz x9, #0x1400
+  movk x9, #0x460, lsl #16
+  .inst 0x00201109 //  1167 extrh y[0] = z[6]                            scanning.py:32
+  movz x11, #0x1040
+  movk x11, #0x440, lsl #16
+  .inst 0x0020110b //  1168 extrh x[64] = z[4]                           scanning.py:32
+  movz x6, #0xf1fa
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  1185 vecint z[0] += x[60] + y[506]                scanning.py:26
+  add x10, x0, #0
+  movk x10, #0x500, lsl #48
+  .inst 0x0020108a //  1216 ldz z5, [out]                                saber.py:30
+  movz x16, #0x11c0
+  movk x16, #0x500, lsl #16
+  .inst 0x00201110 //  1169 extrh x[448] = z[16]                         scanning.py:32
+  add x7, x3, #1024
+  movk x7, #0x100, lsl #48
+  .inst 0x00201047 //  1184 stx x1, [scratch+1024]                       scanning.py:32
+  movk x11, #0x540, lsl #16
+  .inst 0x0020110b //  1170 extrh x[64] = z[20]                          scanning.py:32
+  add x8, x7, #384
+  .inst 0x00201048 //  1186 stx x1, [scratch+1408]                       scanning.py:32
+  movz x14, #0x1480
+  movk x14, #0x4e0, lsl #16
+  .inst 0x0020110e //  1171 extrh y[128] = z[14]                         scanning.py:32
+  movz x12, #0x1500
+  movk x12, #0x4a0, lsl #16
+  .inst 0x0020110c //  1172 extrh y[256] = z[10]                         scanning.py:32
+  movz x5, #0x10c0
+  movk x5, #0x4c0, lsl #16
+  .inst 0x00201105 //  1173 extrh x[192] = z[12]                         scanning.py:32
+  add x13, x4, #0
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //  1156 ldx x6, [constants]                          scanning.py:32
+  add x15, x3, #512
+  movk x15, #0x600, lsl #48
+  .inst 0x0020106f //  1181 sty y6, [scratch+512]                        scanning.py:32
+  add x9, x6, #3836
+  add x9, x9, #62, lsl #12
+  .inst 0x00201249 //  1189 vecint z[0] += x[312] + y[246]               scanning.py:26
+  add x6, x6, #3704
+  add x6, x6, #29, lsl #12
+  .inst 0x00201246 //  1193 vecint z[0] += x[180] + y[114]               scanning.py:26
+  add x10, x0, #384
+  movk x10, #0x1100, lsl #48
+  .inst 0x0020108a //  1214 ldz z17, [out+384]                           saber.py:30
+  movz x16, #0x1580
+  movk x16, #0x520, lsl #16
+  .inst 0x00201110 //  1174 extrh y[384] = z[18]                         scanning.py:32
+  add x7, x6, #252
+  add x7, x7, #63, lsl #12
+  .inst 0x00201247 //  1197 vecint z[0] += x[432] + y[366]               scanning.py:26
+  add x11, x0, #448
+  movk x11, #0x1300, lsl #48
+  .inst 0x0020108b //  1218 ldz z19, [out+448]                           saber.py:30
+  movz x8, #0x2130, lsl #16
+  movk x8, #0xc02, lsl #48
+  .inst 0x00201248 //  1219 vecint z[19] = z.u16 >> 3 round              saber.py:30
+  add x14, x0, #128
+  movk x14, #0x900, lsl #48
+  .inst 0x002010ae //  1175 stz z9, [out+128]                            saber.py:30
+  add x12, x0, #256
+  movk x12, #0xd00, lsl #48
+  .inst 0x002010ac //  1176 stz z13, [out+256]                           saber.py:30
+  .inst 0x002010ab //  1229 stz z19, [out+448]                           saber.py:30
+  sub x5, x8, #512, lsl #12
+  .inst 0x00201245 //  1215 vecint z[17] = z.u16 >> 3 round              saber.py:30
+  add x13, x2, #128
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //  1176 ldy y3, [s+128]                              scanning.py:58
+  add x15, x1, #1344
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //  1177 ldx x4, [a+1344]                             scanning.py:58
+  sub x9, x8, #3584, lsl #12
+  .inst 0x00201249 //  1217 vecint z[5] = z.u16 >> 3 round               saber.py:30
+  add x6, x1, #1152
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //  1178 ldx x6, [a+1152]                             scanning.py:58
+  add x10, x0, #320
+  movk x10, #0xf00, lsl #48
+  .inst 0x002010aa //  1179 stz z15, [out+320]                           saber.py:30
+  add x16, x1, #1024
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //  1180 ldx x2, [a+1024]                             scanning.py:56
+  add x7, x3, #1152
+  movk x7, #0x600, lsl #48
+  .inst 0x00201067 //  1190 sty y6, [scratch+1152]                       scanning.py:32
+  movz x8, #0x1580
+  movk x8, #0x560, lsl #16
+  .inst 0x00201108 //  1182 extrh y[384] = z[22]                         scanning.py:32
+  movz x14, #0xb16a
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  1201 vecint z[0] += x[44] + y[362]                scanning.py:26
+  movz x12, #0x1040
+  movk x12, #0x580, lsl #16
+  .inst 0x0020110c //  1183 extrh x[64] = z[24]                          scanning.py:32
+  add x11, x3, #1792
+  movk x11, #0x100, lsl #48
+  .inst 0x0020104b //  1199 stx x1, [scratch+1792]                       scanning.py:32
+  add x5, x7, #128
+  .inst 0x00201065 //  1198 sty y6, [scratch+1280]                       scanning.py:32
+  add x13, x8, #1024, lsl #12
+  .inst 0x0020110d //  1184 extrh y[384] = z[26]                         scanning.py:32
+  movk x14, #0xa166
+  .inst 0x0020124e //  1205 vecint z[0] += x[40] + y[358]                scanning.py:26
+  add x15, x12, #1024, lsl #12
+  .inst 0x0020110f //  1186 extrh x[64] = z[28]                          scanning.py:32
+  add x9, x7, #768
+  .inst 0x00201069 //  1200 sty y6, [scratch+1920]                       scanning.py:32
+  add x6, x8, #2048, lsl #12
+  .inst 0x00201106 //  1187 extrh y[384] = z[30]                         scanning.py:32
+  movk x14, #0x9162
+  .inst 0x0020124e //  1209 vecint z[0] += x[36] + y[354]                scanning.py:26
+  add x10, x7, #832
+  .inst 0x0020106a //  1203 sty y6, [scratch+1984]                       scanning.py:32
+  add x16, x8, #3072, lsl #12
+  .inst 0x00201110 //  1190 extrh y[384] = z[34]                         scanning.py:32
+  add x7, x7, #448
+  .inst 0x00201067 //  1206 sty y6, [scratch+1600]                       scanning.py:32
+  sub x8, x11, #256
+  .inst 0x00201048 //  1202 stx x1, [scratch+1536]                       scanning.py:32
+  add x12, x12, #2048, lsl #12
+  .inst 0x0020110c //  1191 extrh x[64] = z[32]                          scanning.py:32
+  add x11, x11, #320
+  .inst 0x0020104b //  1207 stx x1, [scratch+2112]                       scanning.py:32
+  movk x14, #0x815e
+  .inst 0x0020124e //  1213 vecint z[0] += x[32] + y[350]                scanning.py:26
+  add x5, x6, #2048, lsl #12
+  .inst 0x00201105 //  1194 extrh y[384] = z[38]                         scanning.py:32
+  add x13, x12, #1024, lsl #12
+  .inst 0x0020110d //  1195 extrh x[64] = z[36]                          scanning.py:32
+  movk x14, #0x715a
+  .inst 0x0020124e //  1220 vecint z[0] += x[28] + y[346]                scanning.py:26
+  sub x15, x8, #960
+  .inst 0x0020104f //  1211 stx x1, [scratch+576]                        scanning.py:32
+  add x9, x12, #2048, lsl #12
+  .inst 0x00201109 //  1198 extrh x[64] = z[40]                          scanning.py:32
+  add x6, x8, #640
+  .inst 0x00201046 //  1214 stx x1, [scratch+2176]                       scanning.py:32
+  add x10, x7, #448
+  .inst 0x0020106a //  1210 sty y6, [scratch+2048]                       scanning.py:32
+  add x16, x16, #2048, lsl #12
+  .inst 0x00201110 //  1199 extrh y[384] = z[42]                         scanning.py:32
+  add x7, x7, #640
+  .inst 0x00201067 //  1215 sty y6, [scratch+2240]                       scanning.py:32
+  movk x14, #0x6156
+  .inst 0x0020124e //  1224 vecint z[0] += x[24] + y[342]                scanning.py:26
+  add x8, x12, #3072, lsl #12
+  .inst 0x00201108 //  1202 extrh x[64] = z[44]                          scanning.py:32
+  add x12, x5, #2048, lsl #12
+  .inst 0x0020110c //  1203 extrh y[384] = z[46]                         scanning.py:32
+  add x11, x7, #64
+  .inst 0x0020106b //  1219 sty y6, [scratch+2304]                       scanning.py:32
+  movk x14, #0x5152
+  .inst 0x0020124e //  1228 vecint z[0] += x[20] + y[338]                scanning.py:26
+  add x5, x5, #3072, lsl #12
+  .inst 0x00201105 //  1206 extrh y[384] = z[50]                         scanning.py:32
+  add x13, x7, #192
+  .inst 0x0020106d //  1222 sty y6, [scratch+2432]                       scanning.py:32
+  sub x15, x6, #1856
+  .inst 0x0020104f //  1218 stx x1, [scratch+320]                        scanning.py:32
+  add x9, x8, #1024, lsl #12
+  .inst 0x00201109 //  1207 extrh x[64] = z[48]                          scanning.py:32
+  movk x14, #0x414e
+  .inst 0x0020124e //  1232 vecint z[0] += x[16] + y[334]                scanning.py:26
+  add x6, x6, #192
+  .inst 0x00201046 //  1223 stx x1, [scratch+2368]                       scanning.py:32
+  add x10, x8, #2048, lsl #12
+  .inst 0x0020110a //  1210 extrh x[64] = z[52]                          scanning.py:32
+  add x16, x16, #3072, lsl #12
+  .inst 0x00201110 //  1211 extrh y[384] = z[54]                         scanning.py:32
+  movk x14, #0x314a
+  .inst 0x0020124e //  1238 vecint z[0] += x[12] + y[330]                scanning.py:26
+  add x7, x6, #128
+  .inst 0x00201047 //  1226 stx x1, [scratch+2496]                       scanning.py:32
+  add x8, x8, #3072, lsl #12
+  .inst 0x00201108 //  1221 extrh x[64] = z[56]                          scanning.py:32
+  sub x12, x6, #704
+  .inst 0x0020104c //  1237 stx x1, [scratch+1664]                       scanning.py:32
+  sub x11, x11, #1664
+  .inst 0x0020106b //  1227 sty y6, [scratch+640]                        scanning.py:32
+  add x5, x5, #2048, lsl #12
+  .inst 0x00201105 //  1222 extrh y[384] = z[58]                         scanning.py:32
+  add x13, x13, #128
+  .inst 0x0020106d //  1238 sty y6, [scratch+2560]                       scanning.py:32
+  movk x14, #0x2146
+  .inst 0x0020124e //  1243 vecint z[0] += x[8] + y[326]                 scanning.py:26
+  add x15, x8, #1024, lsl #12
+  .inst 0x0020110f //  1223 extrh x[64] = z[60]                          scanning.py:32
+  add x9, x16, #2048, lsl #12
+  .inst 0x00201109 //  1225 extrh y[384] = z[62]                         scanning.py:32
+  movk x14, #0x1142
+  .inst 0x0020124e //  1248 vecint z[0] += x[4] + y[322]                 scanning.py:26
+  add x6, x0, #512
+  .inst 0x002010a6 //  1261 stz z0, [out+512]                            scanning.py:33
+  add x10, x0, #384
+  movk x10, #0x1100, lsl #48
+  .inst 0x002010aa //  1226 stz z17, [out+384]                           saber.py:30
+  add x16, x2, #0
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //  1222 ldy y1, [s]                                  scanning.py:56
+  add x7, x8, #2143, lsl #12
+  .inst 0x002011c7 //  1266 mac16 z[0::2] = x[384] (*) y[64]             scanning.py:56
+  add x8, x1, #1472
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //  1223 ldx x6, [a+1472]                             scanning.py:58
+  add x12, x2, #64
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //  1224 ldy y7, [s+64]                               scanning.py:58
+  add x11, x1, #1088
+  .inst 0x0020100b //  1225 ldx x0, [a+1088]                             scanning.py:58
+  movz x5, #0x1c0
+  .inst 0x002011c5 //  1270 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
+  add x13, x0, #0
+  movk x13, #0x500, lsl #48
+  .inst 0x002010ad //  1227 stz z5, [out]                                saber.py:30
+  add x15, x2, #192
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //  1226 ldy y5, [s+192]                              scanning.py:58
+  add x9, x7, #160, lsl #12
+  .inst 0x002011c9 //  1234 mac16 z[1::2] = x[0] (*) y[64]               scanning.py:56
+  add x14, x5, #288, lsl #12
+  .inst 0x002011ce //  1239 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
+  movz x6, #0xc0
+  movk x6, #0x16, lsl #16
+  movk x6, #0x8000, lsl #32
+  .inst 0x00201286 //  1244 matint z[1::2] -= x[384] (*) y[192]          scanning.py:60
+  add x10, x1, #1408
+  .inst 0x0020100a //  1228 ldx x0, [a+1408]                             scanning.py:58
+  sub x16, x6, #3968
+  sub x16, x16, #95, lsl #12
+  .inst 0x00201290 //  1249 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
+  add x7, x12, #192
+  .inst 0x00201027 //  1229 ldy y7, [s+256]                              scanning.py:58
+  movk x5, #0x14, lsl #16
+  movk x5, #0x8000, lsl #32
+  .inst 0x00201285 //  1253 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
+  movz x8, #0xc0
+  movk x8, #0x2, lsl #16
+  .inst 0x002011c8 //  1274 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
+  add x12, x1, #1280
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //  1233 ldx x2, [a+1280]                             scanning.py:58
+  add x11, x2, #320
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //  1234 ldy y3, [s+320]                              scanning.py:58
+  sub x13, x16, #160, lsl #12
+  .inst 0x0020128d //  1278 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
+  sub x15, x5, #320, lsl #12
+  .inst 0x0020128f //  1282 matint z[0::2] -= x[0] (*) y[448]            scanning.py:60
+  sub x9, x6, #288, lsl #12
+  .inst 0x00201289 //  1286 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
+  add x14, x7, #192
+  .inst 0x0020102e //  1240 ldy y7, [s+448]                              scanning.py:58
+  add x6, x2, #384
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //  1241 ldy y1, [s+384]                              scanning.py:58
+  movk x8, #0x40
+  movk x8, #0x8000, lsl #32
+  .inst 0x00201288 //  1290 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+  add x10, x9, #224, lsl #12
+  .inst 0x0020128a //  1257 matint z[1::2] -= x[128] (*) y[192]          scanning.py:60
+  add x16, x3, #1728
+  movk x16, #0x100, lsl #48
+  .inst 0x00201050 //  1244 stx x1, [scratch+1728]                       scanning.py:32
+  add x7, x1, #1152
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //  1245 ldx x4, [a+1152]                             scanning.py:58
+  add x12, x1, #1600
+  .inst 0x0020100c //  1246 ldx x0, [a+1600]                             scanning.py:58
+  add x11, x11, #192
+  .inst 0x0020102b //  1247 ldy y3, [s+512]                              scanning.py:56
+  add x13, x3, #1856
+  movk x13, #0x600, lsl #48
+  .inst 0x0020106d //  1247 sty y6, [scratch+1856]                       scanning.py:32
+  add x15, x2, #832
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //  1248 ldy y6, [s+832]                              scanning.py:58
+  add x9, x1, #1216
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //  1249 ldx x6, [a+1216]                             scanning.py:58
+  add x14, x8, #320, lsl #12
+  .inst 0x0020128e //  1262 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
+  add x6, x2, #576
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //  1250 ldy y5, [s+576]                              scanning.py:58
+  .inst 0x00201285 //  1294 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
+  .inst 0x00201009 //  1256 ldx x6, [a+1216]                             scanning.py:58
+  sub x8, x5, #224, lsl #12
+  .inst 0x00201288 //  1298 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
+  add x16, x9, #320
+  .inst 0x00201010 //  1257 ldx x6, [a+1536]                             scanning.py:56
+  add x7, x2, #704
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //  1258 ldy y1, [s+704]                              scanning.py:58
+  movz x12, #0xc0
+  movk x12, #0x10, lsl #16
+  .inst 0x002011cc //  1302 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
+  movz x11, #0x140
+  movk x11, #0x16, lsl #16
+  .inst 0x002011cb //  1306 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
+  add x13, x2, #640
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //  1262 ldy y3, [s+640]                              scanning.py:58
+  add x15, x1, #1984
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //  1263 ldx x2, [a+1984]                             scanning.py:58
+  .inst 0x0020128a //  1310 matint z[1::2] -= x[128] (*) y[192]          scanning.py:60
+  sub x14, x15, #64
+  .inst 0x0020100e //  1264 ldx x2, [a+1920]                             scanning.py:58
+  sub x6, x10, #128
+  .inst 0x00201286 //  1314 matint z[1::2] -= x[128] (*) y[64]           scanning.py:60
+  sub x9, x15, #256
+  .inst 0x00201009 //  1267 ldx x2, [a+1728]                             scanning.py:58
+  add x8, x1, #1856
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //  1268 ldx x4, [a+1856]                             scanning.py:58
+  add x16, x2, #768
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //  1269 ldy y7, [s+768]                              scanning.py:58
+  add x7, x1, #1792
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //  1270 ldx x1, [a+1792]                             scanning.py:58
+  add x12, x2, #896
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  1271 ldy y5, [s+896]                              scanning.py:58
+  .inst 0x00201285 //  1318 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
+  sub x11, x5, #64
+  sub x11, x11, #48, lsl #12
+  .inst 0x0020128b //  1322 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
+  add x13, x10, #128
+  .inst 0x0020128d //  1326 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
+  add x15, x2, #512
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //  1279 ldy y1, [s+512]                              scanning.py:56
+  add x10, x2, #576
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //  1280 ldy y3, [s+576]                              scanning.py:58
+  sub x14, x7, #256
+  .inst 0x0020100e //  1281 ldx x1, [a+1536]                             scanning.py:56
+  add x6, x1, #1664
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //  1282 ldx x6, [a+1664]                             scanning.py:58
+  add x9, x2, #960
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //  1283 ldy y6, [s+960]                              scanning.py:58
+  add x8, x11, #80, lsl #12
+  .inst 0x00201288 //  1330 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
+  sub x7, x9, #256
+  .inst 0x00201027 //  1284 ldy y6, [s+704]                              scanning.py:58
+  add x12, x1, #1920
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //  1285 ldx x4, [a+1920]                             scanning.py:58
+  .inst 0x00201030 //  1286 ldy y7, [s+768]                              scanning.py:58
+  add x5, x2, #640
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //  1287 ldy y5, [s+640]                              scanning.py:58
+  movz x11, #0x40
+  movk x11, #0x6, lsl #16
+  .inst 0x002011cb //  1334 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
+  movz x13, #0xc0
+  .inst 0x002011cd //  1338 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
+  add x15, x6, #128
+  .inst 0x0020100f //  1291 ldx x6, [a+1792]                             scanning.py:58
+  add x10, x2, #832
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  1292 ldy y1, [s+832]                              scanning.py:58
+  add x14, x1, #1856
+  .inst 0x0020100e //  1293 ldx x0, [a+1856]                             scanning.py:58
+  movz x6, #0x1080
+  movk x6, #0x450, lsl #16
+  .inst 0x00201106 //  1342 extrh x[128] = z[5]                          scanning.py:32
+  add x9, x2, #896
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //  1295 ldy y3, [s+896]                              scanning.py:58
+  movz x8, #0x140
+  movk x8, #0x1, lsl #16
+  .inst 0x002011c8 //  1343 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+  add x7, x1, #1984
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //  1299 ldx x1, [a+1984]                             scanning.py:58
+  movk x8, #0x180
+  movk x8, #0x8000, lsl #32
+  .inst 0x00201288 //  1347 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
+  add x12, x8, #64
+  add x12, x12, #48, lsl #12
+  .inst 0x0020128c //  1351 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+  add x16, x16, #192
+  .inst 0x00201030 //  1307 ldy y7, [s+960]                              scanning.py:58
+  movz x5, #0x40
+  movk x5, #0x8000, lsl #32
+  .inst 0x00201285 //  1355 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
+  movz x11, #0x1580
+  movk x11, #0x430, lsl #16
+  .inst 0x0020110b //  1359 extrh y[384] = z[3]                          scanning.py:32
+  add x13, x3, #512
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  1315 ldy y5, [scratch+512]                        scanning.py:32
+  movz x15, #0x17e
+  movk x15, #0x10, lsl #16
+  movk x15, #0x4, lsl #32
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  1375 vecint z[1] += 0 + y[382]                    scanning.py:23
+  add x10, x3, #1024
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //  1319 ldx x1, [scratch+1024]                       scanning.py:32
+  movz x14, #0x1440
+  movk x14, #0x470, lsl #16
+  .inst 0x0020110e //  1360 extrh y[64] = z[7]                           scanning.py:32
+  movz x6, #0xf03a
+  movk x6, #0x11, lsl #16
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  1379 vecint z[1] += x[124] + y[58]                scanning.py:26
+  movz x9, #0x1400
+  movk x9, #0x530, lsl #16
+  .inst 0x00201109 //  1361 extrh y[0] = z[19]                           scanning.py:32
+  add x7, x1, #1728
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //  1331 ldx x4, [a+1728]                             scanning.py:58
+  add x8, x5, #128
+  add x8, x8, #96, lsl #12
+  .inst 0x00201288 //  1362 matint z[0::2] -= x[384] (*) y[192]          scanning.py:60
+  .inst 0x0020128c //  1366 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+  movz x16, #0x1540
+  movk x16, #0x4b0, lsl #16
+  .inst 0x00201110 //  1370 extrh y[320] = z[11]                         scanning.py:32
+  movz x5, #0x1100
+  movk x5, #0x4d0, lsl #16
+  .inst 0x00201105 //  1371 extrh x[256] = z[13]                         scanning.py:32
+  movz x11, #0x1180
+  movk x11, #0x490, lsl #16
+  .inst 0x0020110b //  1372 extrh x[384] = z[9]                          scanning.py:32
+  add x13, x6, #252
+  add x13, x13, #63, lsl #12
+  .inst 0x0020124d //  1388 vecint z[1] += x[376] + y[310]               scanning.py:26
+  movz x15, #0x1500
+  movk x15, #0x4e0, lsl #16
+  .inst 0x0020110f //  1376 extrh y[256] = z[14]                         scanning.py:42
+  movz x10, #0x14c0
+  movk x10, #0x4f0, lsl #16
+  .inst 0x0020110a //  1373 extrh y[192] = z[15]                         scanning.py:32
+  add x14, x6, #120
+  add x14, x14, #30, lsl #12
+  .inst 0x0020124e //  1392 vecint z[1] += x[244] + y[178]               scanning.py:26
+  movz x6, #0x1000
+  movk x6, #0x510, lsl #16
+  .inst 0x00201106 //  1374 extrh x[0] = z[17]                           scanning.py:32
+  add x9, x3, #1152
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //  1362 ldy y7, [scratch+1152]                       scanning.py:32
+  movz x7, #0x1140
+  movk x7, #0x4c0, lsl #16
+  .inst 0x00201107 //  1377 extrh x[320] = z[12]                         scanning.py:42
+  add x8, x3, #1088
+  movk x8, #0x400, lsl #48
+  .inst 0x00201068 //  1392 sty y4, [scratch+1088]                       scanning.py:42
+  add x12, x3, #64
+  movk x12, #0x500, lsl #48
+  .inst 0x0020104c //  1393 stx x5, [scratch+64]                         scanning.py:42
+  movz x16, #0x10c0
+  movk x16, #0x440, lsl #16
+  .inst 0x00201110 //  1378 extrh x[192] = z[4]                          scanning.py:42
+  add x5, x3, #1472
+  movk x5, #0x300, lsl #48
+  .inst 0x00201045 //  1394 stx x3, [scratch+1472]                       scanning.py:42
+  movz x11, #0x1480
+  movk x11, #0x460, lsl #16
+  .inst 0x0020110b //  1380 extrh y[128] = z[6]                          scanning.py:42
+  movz x13, #0x1040
+  movk x13, #0x500, lsl #16
+  .inst 0x0020110d //  1381 extrh x[64] = z[16]                          scanning.py:42
+  add x15, x3, #2624
+  movk x15, #0x100, lsl #48
+  .inst 0x0020104f //  1397 stx x1, [scratch+2624]                       scanning.py:42
+  add x10, x14, #316
+  add x10, x10, #63, lsl #12
+  .inst 0x0020124a //  1396 vecint z[1] += x[496] + y[494]               scanning.py:26
+  movz x14, #0x15c0
+  movk x14, #0x420, lsl #16
+  .inst 0x0020110e //  1382 extrh y[448] = z[2]                          scanning.py:42
+  movz x6, #0x11c0
+  movk x6, #0x480, lsl #16
+  .inst 0x00201106 //  1383 extrh x[448] = z[8]                          scanning.py:42
+  movz x9, #0x1be
+  movk x9, #0x4, lsl #32
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  1398 vecint z[0] += 0 + y[446]                    scanning.py:23
+  add x7, x3, #192
+  movk x7, #0x700, lsl #48
+  .inst 0x00201067 //  1398 sty y7, [scratch+192]                        scanning.py:42
+  movz x8, #0x1580
+  movk x8, #0x4a0, lsl #16
+  .inst 0x00201108 //  1384 extrh y[384] = z[10]                         scanning.py:42
+  add x12, x3, #1344
+  movk x12, #0x600, lsl #48
+  .inst 0x0020106c //  1400 sty y6, [scratch+1344]                       scanning.py:42
+  sub x16, x10, #372
+  sub x16, x16, #333, lsl #12
+  .inst 0x00201250 //  1402 vecint z[0] += x[188] + y[122]               scanning.py:26
+  movz x5, #0x1440
+  movk x5, #0x520, lsl #16
+  .inst 0x00201105 //  1385 extrh y[64] = z[18]                          scanning.py:42
+  sub x11, x10, #120
+  sub x11, x11, #270, lsl #12
+  .inst 0x0020124b //  1406 vecint z[0] += x[440] + y[374]               scanning.py:26
+  sub x13, x12, #64
+  .inst 0x0020102d //  1380 ldy y6, [scratch+1280]                       scanning.py:32
+  sub x15, x15, #1408
+  .inst 0x0020106f //  1401 sty y1, [scratch+1216]                       scanning.py:42
+  sub x10, x10, #252
+  sub x10, x10, #303, lsl #12
+  .inst 0x0020124a //  1410 vecint z[0] += x[308] + y[242]               scanning.py:26
+  movk x13, #0x200, lsl #48
+  .inst 0x0020106d //  1396 sty y2, [scratch+1280]                       scanning.py:42
+  movz x14, #0xc02e
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  1414 vecint z[0] += x[48] + y[46]                 scanning.py:26
+  add x6, x3, #1536
+  .inst 0x00201006 //  1382 ldx x0, [scratch+1536]                       scanning.py:32
+  movz x9, #0x10c0
+  movk x9, #0x550, lsl #16
+  .inst 0x00201109 //  1386 extrh x[192] = z[21]                         scanning.py:32
+  movz x7, #0x15c0
+  movk x7, #0x570, lsl #16
+  .inst 0x00201107 //  1387 extrh y[448] = z[23]                         scanning.py:32
+  add x8, x13, #128
+  .inst 0x00201008 //  1384 ldx x2, [scratch+1408]                       scanning.py:32
+  add x12, x14, #380
+  add x12, x12, #287, lsl #12
+  .inst 0x0020124c //  1403 vecint z[1] += x[172] + y[426]               scanning.py:26
+  add x16, x13, #640
+  .inst 0x00201030 //  1385 ldy y2, [scratch+1920]                       scanning.py:32
+  movz x5, #0x1040
+  movk x5, #0x5d0, lsl #16
+  .inst 0x00201105 //  1389 extrh x[64] = z[29]                          scanning.py:32
+  movz x11, #0x1100
+  movk x11, #0x540, lsl #16
+  .inst 0x0020110b //  1390 extrh x[256] = z[20]                         scanning.py:42
+  movz x15, #0x1180
+  movk x15, #0x590, lsl #16
+  .inst 0x0020110f //  1391 extrh x[384] = z[25]                         scanning.py:32
+  add x10, x3, #1984
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //  1388 ldy y6, [scratch+1984]                       scanning.py:32
+  movz x13, #0x14c0
+  movk x13, #0x5b0, lsl #16
+  .inst 0x0020110d //  1393 extrh y[192] = z[27]                         scanning.py:32
+  add x14, x3, #2048
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  1389 ldy y5, [scratch+2048]                       scanning.py:32
+  add x6, x3, #960
+  movk x6, #0x400, lsl #48
+  .inst 0x00201046 //  1406 stx x4, [scratch+960]                        scanning.py:42
+  movz x9, #0x1500
+  movk x9, #0x5a0, lsl #16
+  .inst 0x00201109 //  1394 extrh y[256] = z[26]                         scanning.py:42
+  movz x7, #0x1400
+  movk x7, #0x560, lsl #16
+  .inst 0x00201107 //  1395 extrh y[0] = z[22]                           scanning.py:42
+  sub x8, x12, #4032
+  sub x8, x8, #239, lsl #12
+  .inst 0x00201248 //  1418 vecint z[0] += x[236] + y[490]               scanning.py:26
+  movz x12, #0x15c0
+  movk x12, #0x5f0, lsl #16
+  .inst 0x0020110c //  1397 extrh y[448] = z[31]                         scanning.py:32
+  add x16, x3, #832
+  .inst 0x00201070 //  1411 sty y0, [scratch+832]                        scanning.py:42
+  add x5, x7, #2048, lsl #12
+  .inst 0x00201105 //  1399 extrh y[0] = z[30]                           scanning.py:42
+  sub x11, x14, #256
+  .inst 0x0020100b //  1394 ldx x5, [scratch+1792]                       scanning.py:32
+  add x15, x3, #512
+  movk x15, #0x700, lsl #48
+  .inst 0x0020104f //  1399 stx x7, [scratch+512]                        scanning.py:42
+  sub x10, x6, #384
+  .inst 0x0020100a //  1395 ldx x4, [scratch+576]                        scanning.py:32
+  add x13, x8, #3772
+  add x13, x13, #286, lsl #12
+  .inst 0x0020124d //  1409 vecint z[1] += x[360] + y[166]               scanning.py:26
+  movz x14, #0x10c0
+  movk x14, #0x610, lsl #16
+  .inst 0x0020110e //  1400 extrh x[192] = z[33]                         scanning.py:32
+  movz x6, #0x11c0
+  movk x6, #0x580, lsl #16
+  .inst 0x00201106 //  1401 extrh x[448] = z[24]                         scanning.py:42
+  movz x9, #0x1480
+  movk x9, #0x6b0, lsl #16
+  .inst 0x00201109 //  1404 extrh y[128] = z[43]                         scanning.py:32
+  sub x7, x10, #320
+  .inst 0x00201067 //  1410 sty y4, [scratch+256]                        scanning.py:42
+  movz x8, #0x1140
+  movk x8, #0x650, lsl #16
+  .inst 0x00201108 //  1405 extrh x[320] = z[37]                         scanning.py:32
+  add x12, x3, #896
+  .inst 0x0020106c //  1415 sty y0, [scratch+896]                        scanning.py:42
+  sub x16, x13, #3844
+  sub x16, x16, #80, lsl #12
+  .inst 0x00201250 //  1413 vecint z[1] += x[36] + y[418]                scanning.py:26
+  movz x5, #0x1000
+  movk x5, #0x690, lsl #16
+  .inst 0x00201105 //  1407 extrh x[0] = z[41]                           scanning.py:32
+  movz x11, #0x1580
+  movk x11, #0x670, lsl #16
+  .inst 0x0020110b //  1408 extrh y[384] = z[39]                         scanning.py:32
+  sub x15, x13, #4032
+  sub x15, x15, #239, lsl #12
+  .inst 0x0020124f //  1422 vecint z[0] += x[424] + y[230]               scanning.py:26
+  add x10, x3, #1600
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //  1403 ldy y3, [scratch+1600]                       scanning.py:32
+  movz x13, #0x1500
+  movk x13, #0x630, lsl #16
+  .inst 0x0020110d //  1411 extrh y[256] = z[35]                         scanning.py:32
+  add x14, x3, #768
+  movk x14, #0x700, lsl #48
+  .inst 0x0020104e //  1417 stx x7, [scratch+768]                        scanning.py:42
+  movz x6, #0x1180
+  movk x6, #0x640, lsl #16
+  .inst 0x00201106 //  1412 extrh x[384] = z[36]                         scanning.py:42
+  add x9, x3, #2240
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  1405 ldy y1, [scratch+2240]                       scanning.py:32
+  add x7, x3, #128
+  movk x7, #0x600, lsl #48
+  .inst 0x00201047 //  1428 stx x6, [scratch+128]                        scanning.py:42
+  add x8, x3, #2112
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //  1406 ldx x2, [scratch+2112]                       scanning.py:32
+  add x12, x15, #4088
+  add x12, x12, #189, lsl #12
+  .inst 0x0020124c //  1427 vecint z[1] += x[160] + y[222]               scanning.py:26
+  add x16, x15, #116
+  add x16, x16, #221, lsl #12
+  .inst 0x00201250 //  1431 vecint z[1] += x[284] + y[346]               scanning.py:26
+  movz x5, #0x1540
+  movk x5, #0x620, lsl #16
+  .inst 0x00201105 //  1415 extrh y[320] = z[34]                         scanning.py:42
+  movz x11, #0x1100
+  movk x11, #0x600, lsl #16
+  .inst 0x0020110b //  1416 extrh x[256] = z[32]                         scanning.py:42
+  add x15, x14, #1408
+  .inst 0x0020100f //  1409 ldx x7, [scratch+2176]                       scanning.py:32
+  add x10, x3, #384
+  movk x10, #0x500, lsl #48
+  .inst 0x0020106a //  1431 sty y5, [scratch+384]                        scanning.py:42
+  movz x13, #0x14c0
+  movk x13, #0x6a0, lsl #16
+  .inst 0x0020110d //  1417 extrh y[192] = z[42]                         scanning.py:42
+  add x14, x12, #3960
+  add x14, x14, #77, lsl #12
+  .inst 0x0020124e //  1435 vecint z[1] += x[472] + y[86]                scanning.py:26
+  add x6, x3, #448
+  movk x6, #0x400, lsl #48
+  .inst 0x00201046 //  1432 stx x4, [scratch+448]                        scanning.py:42
+  movz x9, #0x1080
+  movk x9, #0x5c0, lsl #16
+  .inst 0x00201109 //  1419 extrh x[128] = z[28]                         scanning.py:42
+  sub x7, x12, #3836
+  sub x7, x7, #270, lsl #12
+  .inst 0x00201247 //  1436 vecint z[0] += x[100] + y[482]               scanning.py:26
+  sub x8, x12, #4032
+  sub x8, x8, #239, lsl #12
+  .inst 0x00201248 //  1440 vecint z[0] += x[224] + y[286]               scanning.py:26
+  movz x12, #0x15c0
+  movk x12, #0x660, lsl #16
+  .inst 0x0020110c //  1420 extrh y[448] = z[38]                         scanning.py:42
+  sub x16, x16, #4032
+  sub x16, x16, #239, lsl #12
+  .inst 0x00201250 //  1444 vecint z[0] += x[348] + y[410]               scanning.py:26
+  movz x5, #0x1580
+  movk x5, #0x6f0, lsl #16
+  .inst 0x00201105 //  1421 extrh y[384] = z[47]                         scanning.py:32
+  sub x11, x15, #1152
+  .inst 0x0020106b //  1436 sty y7, [scratch+1024]                       scanning.py:42
+  add x15, x10, #1984
+  .inst 0x0020100f //  1417 ldx x5, [scratch+2368]                       scanning.py:32
+  movz x10, #0x1100
+  movk x10, #0x6d0, lsl #16
+  .inst 0x0020110a //  1423 extrh x[256] = z[45]                         scanning.py:32
+  movz x13, #0x1180
+  movk x13, #0x710, lsl #16
+  .inst 0x0020110d //  1424 extrh x[384] = z[49]                         scanning.py:32
+  add x14, x3, #320
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //  1419 ldx x3, [scratch+320]                        scanning.py:32
+  sub x6, x15, #64
+  .inst 0x00201026 //  1420 ldy y5, [scratch+2304]                       scanning.py:32
+  movz x9, #0x1040
+  movk x9, #0x680, lsl #16
+  .inst 0x00201109 //  1425 extrh x[64] = z[40]                          scanning.py:42
+  add x7, x3, #1408
+  movk x7, #0x100, lsl #48
+  .inst 0x00201047 //  1441 stx x1, [scratch+1408]                       scanning.py:42
+  movz x8, #0x6096
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  1448 vecint z[0] += x[24] + y[150]                scanning.py:26
+  add x12, x3, #2560
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //  1422 ldy y2, [scratch+2560]                       scanning.py:32
+  movz x16, #0x1500
+  movk x16, #0x730, lsl #16
+  .inst 0x00201110 //  1426 extrh y[256] = z[51]                         scanning.py:32
+  add x5, x9, #3328, lsl #12
+  .inst 0x00201105 //  1428 extrh x[64] = z[53]                          scanning.py:32
+  movz x11, #0x15c0
+  movk x11, #0x6e0, lsl #16
+  .inst 0x0020110b //  1429 extrh y[448] = z[46]                         scanning.py:42
+  add x15, x8, #188
+  add x15, x15, #303, lsl #12
+  .inst 0x0020124f //  1439 vecint z[1] += x[212] + y[338]               scanning.py:26
+  movz x10, #0x1440
+  movk x10, #0x770, lsl #16
+  .inst 0x0020110a //  1430 extrh y[64] = z[55]                          scanning.py:32
+  sub x13, x6, #448
+  .inst 0x0020102d //  1426 ldy y5, [scratch+1856]                       scanning.py:32
+  add x14, x14, #1344
+  .inst 0x0020100e //  1427 ldx x3, [scratch+1664]                       scanning.py:32
+  add x6, x3, #1728
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //  1428 ldx x7, [scratch+1728]                       scanning.py:32
+  add x9, x3, #2496
+  .inst 0x00201009 //  1429 ldx x0, [scratch+2496]                       scanning.py:32
+  sub x7, x12, #1856
+  .inst 0x00201047 //  1435 stx x2, [scratch+704]                        scanning.py:42
+  sub x8, x14, #1664
+  .inst 0x00201068 //  1433 sty y3, [scratch]                            scanning.py:42
+  add x12, x14, #768
+  .inst 0x0020102c //  1430 ldy y3, [scratch+2432]                       scanning.py:32
+  add x16, x15, #3964
+  add x16, x16, #30, lsl #12
+  .inst 0x00201250 //  1443 vecint z[1] += x[336] + y[206]               scanning.py:26
+  movz x5, #0x1140
+  movk x5, #0x6c0, lsl #16
+  .inst 0x00201105 //  1432 extrh x[320] = z[44]                         scanning.py:42
+  movz x11, #0x14c0
+  movk x11, #0x7b0, lsl #16
+  .inst 0x0020110b //  1433 extrh y[192] = z[59]                         scanning.py:32
+  sub x15, x15, #4032
+  sub x15, x15, #239, lsl #12
+  .inst 0x0020124f //  1452 vecint z[0] += x[276] + y[402]               scanning.py:26
+  movz x10, #0x1100
+  movk x10, #0x790, lsl #16
+  .inst 0x0020110a //  1434 extrh x[256] = z[57]                         scanning.py:32
+  movz x13, #0x1580
+  movk x13, #0x7f0, lsl #16
+  .inst 0x0020110d //  1437 extrh y[384] = z[63]                         scanning.py:32
+  add x14, x3, #640
+  .inst 0x0020102e //  1433 ldy y0, [scratch+640]                        scanning.py:32
+  add x6, x15, #3704
+  add x6, x6, #189, lsl #12
+  .inst 0x00201246 //  1447 vecint z[1] += x[12] + y[10]                 scanning.py:26
+  add x9, x15, #3828
+  add x9, x9, #236, lsl #12
+  .inst 0x00201249 //  1451 vecint z[1] += x[200] + y[134]               scanning.py:26
+  movz x7, #0x1000
+  movk x7, #0x7d0, lsl #16
+  .inst 0x00201107 //  1438 extrh x[0] = z[61]                           scanning.py:32
+  add x8, x15, #4016
+  add x8, x8, #299, lsl #12
+  .inst 0x00201248 //  1455 vecint z[1] += x[452] + y[322]               scanning.py:26
+  .inst 0x00201022 //  1436 ldy y0, [s]                                  scanning.py:56
+  movz x12, #0x1540
+  movk x12, #0x720, lsl #16
+  .inst 0x0020110c //  1441 extrh y[320] = z[50]                         scanning.py:42
+  add x16, x3, #1792
+  movk x16, #0x500, lsl #48
+  .inst 0x00201050 //  1448 stx x5, [scratch+1792]                       scanning.py:42
+  movz x5, #0x11c0
+  movk x5, #0x700, lsl #16
+  .inst 0x00201105 //  1442 extrh x[448] = z[48]                         scanning.py:42
+  movz x11, #0x1480
+  movk x11, #0x760, lsl #16
+  .inst 0x0020110b //  1445 extrh y[128] = z[54]                         scanning.py:42
+  movz x15, #0x1080
+  movk x15, #0x740, lsl #16
+  .inst 0x0020110f //  1446 extrh x[128] = z[52]                         scanning.py:42
+  sub x10, x6, #3836
+  sub x10, x10, #158, lsl #12
+  .inst 0x0020124a //  1458 vecint z[0] += x[400] + y[270]               scanning.py:26
+  add x13, x3, #1920
+  movk x13, #0x700, lsl #48
+  .inst 0x0020106d //  1445 sty y7, [scratch+1920]                       scanning.py:42
+  add x14, x0, #576
+  movk x14, #0x100, lsl #48
+  .inst 0x002010ae //  1465 stz z1, [out+576]                            scanning.py:33
+  add x6, x1, #1216
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //  1442 ldx x3, [a+1216]                             scanning.py:58
+  movz x9, #0x1500
+  movk x9, #0x7a0, lsl #16
+  .inst 0x00201109 //  1449 extrh y[256] = z[58]                         scanning.py:42
+  movz x7, #0x1140
+  movk x7, #0x780, lsl #16
+  .inst 0x00201107 //  1450 extrh x[320] = z[56]                         scanning.py:42
+  movz x8, #0x813, lsl #16
+  .inst 0x002011c8 //  1470 mac16 z[1::2] = x[192] (*) y[0]              scanning.py:56
+  add x12, x1, #1280
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //  1445 ldx x6, [a+1280]                             scanning.py:58
+  sub x16, x13, #768
+  .inst 0x00201050 //  1458 stx x7, [scratch+1152]                       scanning.py:42
+  add x5, x1, #1408
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //  1446 ldx x7, [a+1408]                             scanning.py:58
+  sub x11, x10, #196
+  sub x11, x11, #81, lsl #12
+  .inst 0x0020124b //  1462 vecint z[0] += x[76] + y[74]                 scanning.py:26
+  add x15, x3, #1536
+  movk x15, #0x500, lsl #48
+  .inst 0x0020106f //  1457 sty y5, [scratch+1536]                       scanning.py:42
+  add x10, x2, #384
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //  1447 ldy y5, [s+384]                              scanning.py:58
+  movz x13, #0x15c0
+  movk x13, #0x7e0, lsl #16
+  .inst 0x0020110d //  1453 extrh y[448] = z[62]                         scanning.py:42
+  add x14, x16, #832
+  .inst 0x0020106e //  1469 sty y7, [scratch+1984]                       scanning.py:42
+  add x6, x2, #64
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //  1449 ldy y1, [s+64]                               scanning.py:58
+  movz x9, #0x1040
+  movk x9, #0x7c0, lsl #16
+  .inst 0x00201109 //  1454 extrh x[64] = z[60]                          scanning.py:42
+  add x7, x1, #1152
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //  1450 ldx x3, [a+1152]                             scanning.py:58
+  add x8, x11, #124
+  add x8, x8, #47, lsl #12
+  .inst 0x00201248 //  1466 vecint z[0] += x[264] + y[198]               scanning.py:26
+  movz x12, #0x40
+  movk x12, #0x13, lsl #16
+  .inst 0x002011cc //  1474 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
+  movz x16, #0x1182
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  1478 vecint z[0] += x[4] + y[386]                 scanning.py:26
+  add x5, x1, #1216
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //  1452 ldx x4, [a+1216]                             scanning.py:58
+  add x11, x0, #640
+  .inst 0x002010ab //  1491 stz z0, [out+640]                            scanning.py:37
+  add x15, x1, #1024
+  .inst 0x0020100f //  1453 ldx x0, [a+1024]                             scanning.py:56
+  movz x10, #0x806, lsl #16
+  .inst 0x002011ca //  1496 mac16 z[0::2] = x[384] (*) y[0]              scanning.py:56
+  add x13, x2, #128
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //  1454 ldy y3, [s+128]                              scanning.py:58
+  add x14, x2, #192
+  .inst 0x0020102e //  1455 ldy y0, [s+192]                              scanning.py:58
+  add x6, x3, #576
+  movk x6, #0x100, lsl #48
+  .inst 0x00201046 //  1470 stx x1, [scratch+576]                        scanning.py:42
+  sub x9, x12, #240, lsl #12
+  .inst 0x002011c9 //  1500 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
+  add x7, x2, #256
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //  1456 ldy y1, [s+256]                              scanning.py:58
+  sub x8, x5, #128
+  .inst 0x00201008 //  1457 ldx x4, [a+1088]                             scanning.py:58
+  movz x12, #0xc0
+  movk x12, #0x3, lsl #16
+  .inst 0x002011cc //  1504 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+  movz x16, #0x4, lsl #16
+  .inst 0x002011d0 //  1508 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
+  add x5, x12, #272, lsl #12
+  .inst 0x002011c5 //  1479 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
+  movz x11, #0x10, lsl #16
+  .inst 0x002011cb //  1483 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+  movz x15, #0x40
+  .inst 0x002011cf //  1512 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
+  add x10, x1, #1344
+  .inst 0x0020100a //  1466 ldx x0, [a+1344]                             scanning.py:58
+  add x13, x2, #448
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //  1467 ldy y6, [s+448]                              scanning.py:58
+  add x14, x2, #320
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //  1468 ldy y7, [s+320]                              scanning.py:58
+  add x6, x3, #2048
+  movk x6, #0x400, lsl #48
+  .inst 0x00201066 //  1468 sty y4, [scratch+2048]                       scanning.py:42
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //  1474 ldy y4, [s+448]                              scanning.py:58
+  add x9, x1, #1472
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  1469 ldx x3, [a+1472]                             scanning.py:58
+  movk x15, #0x13, lsl #16
+  movk x15, #0x8000, lsl #32
+  .inst 0x0020128f //  1487 matint z[1::2] -= x[192] (*) y[64]           scanning.py:60
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //  1476 ldx x4, [a+1472]                             scanning.py:58
+  add x7, x15, #384
+  add x7, x7, #64, lsl #12
+  .inst 0x00201287 //  1492 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
+  sub x8, x7, #304, lsl #12
+  .inst 0x00201288 //  1516 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+  movk x11, #0x140
+  movk x11, #0x8000, lsl #32
+  .inst 0x0020128b //  1520 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
+  add x12, x1, #1408
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1479 ldx x3, [a+1408]                             scanning.py:58
+  sub x16, x11, #208, lsl #12
+  .inst 0x00201290 //  1524 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
+  add x10, x1, #1792
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //  1480 ldx x1, [a+1792]                             scanning.py:58
+  movz x14, #0x100
+  movk x14, #0x8000, lsl #32
+  .inst 0x0020128e //  1528 matint z[0::2] -= x[0] (*) y[256]            scanning.py:60
+  add x6, x2, #576
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //  1484 ldy y1, [s+576]                              scanning.py:58
+  add x13, x2, #640
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //  1485 ldy y3, [s+640]                              scanning.py:58
+  add x15, x14, #128
+  add x15, x15, #352, lsl #12
+  .inst 0x0020128f //  1532 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
+  add x9, x9, #128
+  .inst 0x00201009 //  1488 ldx x4, [a+1600]                             scanning.py:58
+  add x7, x12, #256
+  .inst 0x00201007 //  1489 ldx x3, [a+1664]                             scanning.py:58
+  add x8, x2, #768
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //  1490 ldy y6, [s+768]                              scanning.py:58
+  add x11, x1, #1536
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //  1491 ldx x6, [a+1536]                             scanning.py:56
+  add x12, x2, #832
+  .inst 0x0020102c //  1492 ldy y0, [s+832]                              scanning.py:58
+  add x16, x1, #1856
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //  1493 ldx x7, [a+1856]                             scanning.py:58
+  add x10, x2, #512
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //  1494 ldy y4, [s+512]                              scanning.py:56
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //  1501 ldy y5, [s+512]                              scanning.py:56
+  add x14, x2, #704
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //  1495 ldy y7, [s+704]                              scanning.py:58
+  add x6, x1, #1728
+  .inst 0x00201006 //  1496 ldx x0, [a+1728]                             scanning.py:58
+  movz x13, #0x100
+  movk x13, #0x10, lsl #16
+  .inst 0x002011cd //  1536 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
+  movz x15, #0x40
+  movk x15, #0x13, lsl #16
+  .inst 0x002011cf //  1540 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
+  .inst 0x002011c5 //  1544 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
+  movz x9, #0x1c0
+  movk x9, #0x16, lsl #16
+  .inst 0x002011c9 //  1548 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
+  add x7, x7, #256
+  .inst 0x00201007 //  1502 ldx x3, [a+1920]                             scanning.py:58
+  add x8, x2, #896
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //  1503 ldy y3, [s+896]                              scanning.py:58
+  add x11, x2, #960
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //  1504 ldy y1, [s+960]                              scanning.py:58
+  add x12, x1, #1984
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //  1505 ldx x4, [a+1984]                             scanning.py:58
+  movk x5, #0x180
+  movk x5, #0x8000, lsl #32
+  .inst 0x00201285 //  1552 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
+  movz x16, #0x13, lsl #16
+  movk x16, #0x8000, lsl #32
+  .inst 0x00201290 //  1556 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
+  add x10, x16, #192
+  add x10, x10, #64, lsl #12
+  .inst 0x0020128a //  1560 matint z[1::2] -= x[448] (*) y[192]          scanning.py:60
+  movk x15, #0x11, lsl #16
+  movk x15, #0x8000, lsl #32
+  .inst 0x0020128f //  1564 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
+  movz x6, #0x11c0
+  movk x6, #0x490, lsl #16
+  .inst 0x00201106 //  1576 extrh x[448] = z[9]                          scanning.py:42
+  movz x13, #0x140
+  movk x13, #0x1, lsl #16
+  .inst 0x002011cd //  1568 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+  add x9, x3, #192
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //  1525 ldy y4, [scratch+192]                        scanning.py:42
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //  1526 ldx x6, [a+1984]                             scanning.py:58
+  add x7, x3, #1472
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //  1527 ldx x3, [scratch+1472]                       scanning.py:42
+  add x8, x2, #576
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //  1528 ldy y6, [s+576]                              scanning.py:58
+  movz x11, #0x180
+  .inst 0x002011cb //  1572 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
+  add x5, x8, #64
+  .inst 0x00201025 //  1529 ldy y6, [s+640]                              scanning.py:58
+  add x16, x2, #768
+  .inst 0x00201030 //  1530 ldy y0, [s+768]                              scanning.py:58
+  movz x10, #0x1540
+  movk x10, #0x430, lsl #16
+  .inst 0x0020110a //  1577 extrh y[320] = z[3]                          scanning.py:42
+  movz x15, #0x13e
+  movk x15, #0x10, lsl #16
+  movk x15, #0x4, lsl #32
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  1594 vecint z[1] += 0 + y[318]                    scanning.py:23
+  movz x6, #0x1100
+  movk x6, #0x450, lsl #16
+  .inst 0x00201106 //  1578 extrh x[256] = z[5]                          scanning.py:42
+  add x13, x1, #1664
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //  1541 ldx x1, [a+1664]                             scanning.py:58
+  sub x9, x7, #192
+  .inst 0x00201029 //  1542 ldy y3, [scratch+1280]                       scanning.py:42
+  movz x12, #0x1500
+  movk x12, #0x470, lsl #16
+  .inst 0x0020110c //  1579 extrh y[256] = z[7]                          scanning.py:42
+  movz x7, #0xf0fa
+  movk x7, #0x13, lsl #16
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //  1599 vecint z[1] += x[252] + y[250]               scanning.py:26
+  .inst 0x0020102e //  1549 ldy y7, [s+704]                              scanning.py:58
+  add x8, x2, #960
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //  1550 ldy y3, [s+960]                              scanning.py:58
+  .inst 0x0020110c //  1580 extrh y[256] = z[7]                          scanning.py:42
+  add x11, x1, #1600
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //  1553 ldx x4, [a+1600]                             scanning.py:58
+  movz x5, #0x180
+  movk x5, #0x1, lsl #16
+  .inst 0x002011c5 //  1581 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
+  add x16, x3, #1344
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //  1557 ldy y6, [scratch+1344]                       scanning.py:42
+  sub x10, x13, #128
+  .inst 0x0020100a //  1558 ldx x1, [a+1536]                             scanning.py:56
+  add x15, x1, #1856
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //  1559 ldx x3, [a+1856]                             scanning.py:58
+  sub x6, x6, #256
+  .inst 0x00201106 //  1585 extrh x[0] = z[5]                            scanning.py:42
+  movz x13, #0x1c0
+  movk x13, #0x4, lsl #16
+  .inst 0x002011cd //  1586 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
+  movz x9, #0x1, lsl #16
+  .inst 0x002011c9 //  1590 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
+  add x7, x2, #832
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //  1569 ldy y1, [s+832]                              scanning.py:58
+  movz x14, #0x40
+  movk x14, #0x6, lsl #16
+  movk x14, #0x8000, lsl #32
+  .inst 0x0020128e //  1595 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
+  add x8, x11, #320
+  .inst 0x00201008 //  1573 ldx x4, [a+1920]                             scanning.py:58
+  sub x12, x16, #832
+  .inst 0x0020100c //  1574 ldx x6, [scratch+512]                        scanning.py:42
+  add x11, x3, #1088
+  .inst 0x0020102b //  1575 ldy y0, [scratch+1088]                       scanning.py:42
+  add x5, x7, #64
+  .inst 0x00201025 //  1576 ldy y1, [s+896]                              scanning.py:58
+  sub x16, x14, #32, lsl #12
+  .inst 0x00201290 //  1600 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
+  sub x10, x14, #3968
+  sub x10, x10, #47, lsl #12
+  .inst 0x0020128a //  1604 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
+  movz x15, #0x1100
+  movk x15, #0x4d0, lsl #16
+  .inst 0x0020110f //  1608 extrh x[256] = z[13]                         scanning.py:42
+  add x6, x3, #64
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //  1579 ldx x3, [scratch+64]                         scanning.py:42
+  movz x13, #0x1440
+  movk x13, #0x4f0, lsl #16
+  .inst 0x0020110d //  1609 extrh y[64] = z[15]                          scanning.py:42
+  movz x9, #0x1040
+  movk x9, #0x440, lsl #16
+  .inst 0x00201109 //  1614 extrh x[64] = z[4]                           scanning.py:42
+  add x7, x3, #2112
+  movk x7, #0x100, lsl #48
+  .inst 0x00201047 //  1630 stx x1, [scratch+2112]                       scanning.py:42
+  movz x14, #0x15c0
+  movk x14, #0x4b0, lsl #16
+  .inst 0x0020110e //  1610 extrh y[448] = z[11]                         scanning.py:42
+  movz x8, #0xe1b6
+  movk x8, #0x16, lsl #16
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  1626 vecint z[1] += x[440] + y[438]               scanning.py:26
+  movz x12, #0x1580
+  movk x12, #0x420, lsl #16
+  .inst 0x0020110c //  1615 extrh y[384] = z[2]                          scanning.py:42
+  movz x11, #0x17e
+  movk x11, #0x4, lsl #32
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  1631 vecint z[0] += 0 + y[382]                    scanning.py:23
+  movz x5, #0x1540
+  movk x5, #0x460, lsl #16
+  .inst 0x00201105 //  1616 extrh y[320] = z[6]                          scanning.py:42
+  add x16, x6, #768
+  .inst 0x00201030 //  1595 ldy y3, [scratch+832]                        scanning.py:42
+  movz x10, #0xf13a
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //  1635 vecint z[0] += x[60] + y[314]                scanning.py:26
+  add x15, x9, #3328, lsl #12
+  .inst 0x0020110f //  1611 extrh x[64] = z[17]                          scanning.py:42
+  add x6, x10, #3832
+  add x6, x6, #301, lsl #12
+  .inst 0x00201246 //  1630 vecint z[1] += x[244] + y[50]                scanning.py:26
+  add x13, x13, #1024, lsl #12
+  .inst 0x0020110d //  1612 extrh y[64] = z[19]                          scanning.py:42
+  add x9, x3, #1216
+  .inst 0x00201029 //  1605 ldy y0, [scratch+1216]                       scanning.py:42
+  add x7, x3, #2624
+  .inst 0x00201007 //  1606 ldx x0, [scratch+2624]                       scanning.py:42
+  add x14, x10, #3828
+  add x14, x14, #252, lsl #12
+  .inst 0x0020124e //  1634 vecint z[1] += x[48] + y[46]                 scanning.py:26
+  add x8, x16, #128
+  .inst 0x00201008 //  1609 ldx x3, [scratch+960]                        scanning.py:42
+  movz x12, #0x1500
+  movk x12, #0x570, lsl #16
+  .inst 0x0020110c //  1613 extrh y[256] = z[23]                         scanning.py:42
+  movz x11, #0x1100
+  movk x11, #0x550, lsl #16
+  .inst 0x0020110b //  1617 extrh x[256] = z[21]                         scanning.py:42
+  movk x6, #0xb0ea
+  .inst 0x00201246 //  1638 vecint z[1] += x[236] + y[234]               scanning.py:26
+  add x5, x3, #2432
+  movk x5, #0x600, lsl #48
+  .inst 0x00201065 //  1631 sty y6, [scratch+2432]                       scanning.py:42
+  movz x16, #0x1400
+  movk x16, #0x4a0, lsl #16
+  .inst 0x00201110 //  1618 extrh y[0] = z[10]                           scanning.py:42
+  movz x10, #0x1000
+  movk x10, #0x480, lsl #16
+  .inst 0x0020110a //  1619 extrh x[0] = z[8]                            scanning.py:42
+  sub x15, x14, #3640
+  sub x15, x15, #141, lsl #12
+  .inst 0x0020124f //  1639 vecint z[0] += x[504] + y[502]               scanning.py:26
+  sub x13, x5, #1728
+  .inst 0x0020100d //  1615 ldx x6, [scratch+704]                        scanning.py:42
+  sub x9, x5, #1536
+  .inst 0x00201029 //  1616 ldy y6, [scratch+896]                        scanning.py:42
+  add x7, x12, #1024, lsl #12
+  .inst 0x00201107 //  1620 extrh y[256] = z[27]                         scanning.py:42
+  add x14, x11, #1024, lsl #12
+  .inst 0x0020110e //  1621 extrh x[256] = z[25]                         scanning.py:42
+  sub x8, x8, #704
+  .inst 0x00201028 //  1617 ldy y3, [scratch+256]                        scanning.py:42
+  add x12, x8, #512
+  .inst 0x0020100c //  1618 ldx x3, [scratch+768]                        scanning.py:42
+  movk x6, #0xa0e6
+  .inst 0x00201246 //  1642 vecint z[1] += x[232] + y[230]               scanning.py:26
+  movz x11, #0x15c0
+  movk x11, #0x5f0, lsl #16
+  .inst 0x0020110b //  1622 extrh y[448] = z[31]                         scanning.py:42
+  movz x5, #0x11c0
+  movk x5, #0x5d0, lsl #16
+  .inst 0x00201105 //  1623 extrh x[448] = z[29]                         scanning.py:42
+  add x16, x14, #2048, lsl #12
+  .inst 0x00201110 //  1624 extrh x[256] = z[33]                         scanning.py:42
+  add x10, x6, #188
+  add x10, x10, #47, lsl #12
+  .inst 0x0020124a //  1646 vecint z[1] += x[420] + y[418]               scanning.py:26
+  add x15, x8, #192
+  .inst 0x0020100f //  1622 ldx x3, [scratch+448]                        scanning.py:42
+  add x13, x3, #1600
+  movk x13, #0x500, lsl #48
+  .inst 0x0020106d //  1632 sty y5, [scratch+1600]                       scanning.py:42
+  sub x9, x13, #1216
+  .inst 0x00201029 //  1623 ldy y5, [scratch+384]                        scanning.py:42
+  movz x7, #0x1580
+  movk x7, #0x630, lsl #16
+  .inst 0x00201107 //  1625 extrh y[384] = z[35]                         scanning.py:42
+  movk x6, #0x815e
+  .inst 0x00201246 //  1650 vecint z[1] += x[224] + y[350]               scanning.py:26
+  sub x14, x8, #128
+  .inst 0x0020100e //  1624 ldx x3, [scratch+128]                        scanning.py:42
+  add x8, x13, #320
+  .inst 0x00201028 //  1625 ldy y5, [scratch+1920]                       scanning.py:42
+  add x12, x3, #1856
+  .inst 0x0020106c //  1634 sty y0, [scratch+1856]                       scanning.py:42
+  movz x11, #0x1440
+  movk x11, #0x4e0, lsl #16
+  .inst 0x0020110b //  1627 extrh y[64] = z[14]                          scanning.py:42
+  movz x5, #0x15c0
+  movk x5, #0x670, lsl #16
+  .inst 0x00201105 //  1628 extrh y[448] = z[39]                         scanning.py:42
+  add x16, x3, #1024
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //  1627 ldy y6, [scratch+1024]                       scanning.py:42
+  movz x10, #0x1400
+  movk x10, #0x4f0, lsl #16
+  .inst 0x0020110a //  1629 extrh y[0] = z[15]                           scanning.py:42
+  movz x15, #0x1100
+  movk x15, #0x650, lsl #16
+  .inst 0x0020110f //  1632 extrh x[256] = z[37]                         scanning.py:42
+  sub x13, x6, #4036
+  .inst 0x0020124d //  1654 vecint z[1] += x[220] + y[410]               scanning.py:26
+  add x9, x15, #1024, lsl #12
+  .inst 0x00201109 //  1633 extrh x[256] = z[41]                         scanning.py:42
+  add x7, x3, #2176
+  movk x7, #0x100, lsl #48
+  .inst 0x00201067 //  1643 sty y1, [scratch+2176]                       scanning.py:42
+  add x6, x16, #768
+  .inst 0x00201006 //  1630 ldx x6, [scratch+1792]                       scanning.py:42
+  add x14, x5, #1024, lsl #12
+  .inst 0x0020110e //  1636 extrh y[448] = z[43]                         scanning.py:42
+  add x8, x3, #1408
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //  1631 ldx x3, [scratch+1408]                       scanning.py:42
+  sub x12, x16, #1024
+  .inst 0x0020102c //  1632 ldy y6, [scratch]                            scanning.py:42
+  movz x11, #0x11c0
+  movk x11, #0x6d0, lsl #16
+  .inst 0x0020110b //  1637 extrh x[448] = z[45]                         scanning.py:42
+  movk x13, #0x6196
+  .inst 0x0020124d //  1658 vecint z[1] += x[216] + y[406]               scanning.py:26
+  movz x5, #0x1580
+  movk x5, #0x6f0, lsl #16
+  .inst 0x00201105 //  1640 extrh y[384] = z[47]                         scanning.py:42
+  movk x15, #0x500, lsl #16
+  .inst 0x0020110f //  1641 extrh x[256] = z[16]                         scanning.py:42
+  add x16, x13, #4028
+  add x16, x16, #46, lsl #12
+  .inst 0x00201250 //  1662 vecint z[1] += x[404] + y[338]               scanning.py:26
+  movz x10, #0x1180
+  movk x10, #0x4d0, lsl #16
+  .inst 0x0020110a //  1643 extrh x[384] = z[13]                         scanning.py:42
+  movz x9, #0x10c0
+  movk x9, #0x510, lsl #16
+  .inst 0x00201109 //  1644 extrh x[192] = z[17]                         scanning.py:42
+  movk x11, #0x4c0, lsl #16
+  .inst 0x0020110b //  1645 extrh x[448] = z[12]                         scanning.py:42
+  sub x7, x13, #356
+  sub x7, x7, #201, lsl #12
+  .inst 0x00201247 //  1661 vecint z[0] += x[436] + y[50]                scanning.py:26
+  movz x6, #0x1440
+  movk x6, #0x520, lsl #16
+  .inst 0x00201106 //  1647 extrh y[64] = z[18]                          scanning.py:42
+  movz x14, #0x1400
+  movk x14, #0x530, lsl #16
+  .inst 0x0020110e //  1648 extrh y[0] = z[19]                           scanning.py:42
+  sub x8, x13, #360
+  sub x8, x8, #250, lsl #12
+  .inst 0x00201248 //  1665 vecint z[0] += x[240] + y[46]                scanning.py:26
+  add x12, x3, #320
+  movk x12, #0x100, lsl #48
+  .inst 0x0020106c //  1663 sty y1, [scratch+320]                        scanning.py:42
+  movk x6, #0x670, lsl #16
+  .inst 0x00201106 //  1649 extrh y[64] = z[39]                          scanning.py:42
+  movk x5, #0x560, lsl #16
+  .inst 0x00201105 //  1651 extrh y[384] = z[22]                         scanning.py:42
+  add x13, x10, #2048, lsl #12
+  .inst 0x0020110d //  1652 extrh x[384] = z[21]                         scanning.py:42
+  movz x15, #0x1540
+  movk x15, #0x570, lsl #16
+  .inst 0x0020110f //  1653 extrh y[320] = z[23]                         scanning.py:42
+  movz x16, #0x14c0
+  movk x16, #0x5f0, lsl #16
+  .inst 0x00201110 //  1655 extrh y[192] = z[31]                         scanning.py:42
+  add x10, x3, #2240
+  movk x10, #0x400, lsl #48
+  .inst 0x0020104a //  1657 stx x4, [scratch+2240]                       scanning.py:42
+  movz x9, #0x1040
+  movk x9, #0x650, lsl #16
+  .inst 0x00201109 //  1656 extrh x[64] = z[37]                          scanning.py:42
+  movz x11, #0x1100
+  movk x11, #0x580, lsl #16
+  .inst 0x0020110b //  1657 extrh x[256] = z[24]                         scanning.py:42
+  movz x7, #0x10c0
+  movk x7, #0x590, lsl #16
+  .inst 0x00201107 //  1659 extrh x[192] = z[25]                         scanning.py:42
+  add x14, x10, #256
+  .inst 0x0020104e //  1673 stx x4, [scratch+2496]                       scanning.py:42
+  movz x8, #0x1400
+  movk x8, #0x6a0, lsl #16
+  .inst 0x00201108 //  1660 extrh y[0] = z[42]                           scanning.py:42
+  add x12, x3, #1280
+  .inst 0x0020106c //  1676 sty y0, [scratch+1280]                       scanning.py:42
+  add x6, x3, #2368
+  movk x6, #0x600, lsl #48
+  .inst 0x00201066 //  1667 sty y6, [scratch+2368]                       scanning.py:42
+  add x5, x3, #1088
+  movk x5, #0x700, lsl #48
+  .inst 0x00201045 //  1661 stx x7, [scratch+1088]                       scanning.py:42
+  movz x13, #0x11c0
+  movk x13, #0x540, lsl #16
+  .inst 0x0020110d //  1663 extrh x[448] = z[20]                         scanning.py:42
+  movz x15, #0xb16a
+  movk x15, #0x6, lsl #16
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  1679 vecint z[0] += x[428] + y[362]               scanning.py:26
+  movz x16, #0x1540
+  movk x16, #0x5a0, lsl #16
+  .inst 0x00201110 //  1664 extrh y[320] = z[26]                         scanning.py:42
+  movz x10, #0x1180
+  movk x10, #0x790, lsl #16
+  .inst 0x0020110a //  1666 extrh x[384] = z[57]                         scanning.py:42
+  sub x9, x15, #68
+  sub x9, x9, #49, lsl #12
+  .inst 0x00201249 //  1683 vecint z[0] += x[232] + y[294]               scanning.py:26
+  add x11, x7, #1024, lsl #12
+  .inst 0x0020110b //  1667 extrh x[192] = z[29]                         scanning.py:42
+  movz x7, #0x1100
+  movk x7, #0x5c0, lsl #16
+  .inst 0x00201107 //  1668 extrh x[256] = z[28]                         scanning.py:42
+  sub x14, x14, #1856
+  .inst 0x0020104e //  1684 stx x4, [scratch+640]                        scanning.py:42
+  add x8, x5, #1216
+  .inst 0x00201048 //  1679 stx x7, [scratch+2304]                       scanning.py:42
+  add x12, x1, #1344
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //  1659 ldx x7, [a+1344]                             scanning.py:58
+  sub x6, x6, #384
+  .inst 0x00201026 //  1660 ldy y6, [scratch+1984]                       scanning.py:42
+  movz x5, #0x1500
+  movk x5, #0x5e0, lsl #16
+  .inst 0x00201105 //  1669 extrh y[256] = z[30]                         scanning.py:42
+  movk x9, #0x90e2
+  .inst 0x00201249 //  1687 vecint z[0] += x[228] + y[226]               scanning.py:26
+  movk x7, #0x710, lsl #16
+  .inst 0x00201107 //  1670 extrh x[256] = z[49]                         scanning.py:42
+  add x13, x3, #1536
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //  1662 ldy y3, [scratch+1536]                       scanning.py:42
+  sub x15, x13, #384
+  .inst 0x0020100f //  1663 ldx x3, [scratch+1152]                       scanning.py:42
+  add x16, x14, #1024
+  .inst 0x00201070 //  1685 sty y4, [scratch+1664]                       scanning.py:42
+  movk x5, #0x730, lsl #16
+  .inst 0x00201105 //  1671 extrh y[256] = z[51]                         scanning.py:42
+  add x10, x9, #4076
+  add x10, x10, #250, lsl #12
+  .inst 0x0020124a //  1688 vecint z[1] += x[208] + y[206]               scanning.py:26
+  movk x7, #0x600, lsl #16
+  .inst 0x00201107 //  1672 extrh x[256] = z[32]                         scanning.py:42
+  movz x11, #0x14c0
+  movk x11, #0x630, lsl #16
+  .inst 0x0020110b //  1673 extrh y[192] = z[35]                         scanning.py:42
+  add x14, x14, #1088
+  .inst 0x0020104e //  1688 stx x4, [scratch+1728]                       scanning.py:42
+  movk x5, #0x620, lsl #16
+  .inst 0x00201105 //  1674 extrh y[256] = z[34]                         scanning.py:42
+  movz x8, #0x10c0
+  movk x8, #0x610, lsl #16
+  .inst 0x00201108 //  1675 extrh x[192] = z[33]                         scanning.py:42
+  movk x9, #0x80de
+  .inst 0x00201249 //  1691 vecint z[0] += x[224] + y[222]               scanning.py:26
+  movk x8, #0x750, lsl #16
+  .inst 0x00201108 //  1676 extrh x[192] = z[53]                         scanning.py:42
+  movk x11, #0x770, lsl #16
+  .inst 0x0020110b //  1677 extrh y[192] = z[55]                         scanning.py:42
+  add x12, x9, #4012
+  add x12, x12, #234, lsl #12
+  .inst 0x0020124c //  1693 vecint z[1] += x[140] + y[138]               scanning.py:26
+  movz x6, #0x1480
+  movk x6, #0x660, lsl #16
+  .inst 0x00201106 //  1678 extrh y[128] = z[38]                         scanning.py:42
+  add x13, x3, #2560
+  movk x13, #0x200, lsl #48
+  .inst 0x0020106d //  1694 sty y2, [scratch+2560]                       scanning.py:42
+  add x15, x7, #2304, lsl #12
+  .inst 0x0020110f //  1680 extrh x[256] = z[41]                         scanning.py:42
+  movz x16, #0x1080
+  movk x16, #0x640, lsl #16
+  .inst 0x00201110 //  1681 extrh x[128] = z[36]                         scanning.py:42
+  sub x10, x9, #132
+  sub x10, x10, #33, lsl #12
+  .inst 0x0020124a //  1697 vecint z[0] += x[92] + y[90]                 scanning.py:26
+  add x7, x3, #2048
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //  1676 ldy y1, [scratch+2048]                       scanning.py:42
+  movk x6, #0x7b0, lsl #16
+  .inst 0x00201106 //  1682 extrh y[128] = z[59]                         scanning.py:42
+  add x14, x9, #3944
+  add x14, x14, #281, lsl #12
+  .inst 0x0020124e //  1698 vecint z[1] += x[328] + y[70]                scanning.py:26
+  movz x5, #0x1140
+  movk x5, #0x680, lsl #16
+  .inst 0x00201105 //  1684 extrh x[320] = z[40]                         scanning.py:42
+  add x9, x3, #192
+  movk x9, #0x500, lsl #48
+  .inst 0x00201049 //  1700 stx x5, [scratch+192]                        scanning.py:42
+  add x8, x10, #380
+  add x8, x8, #47, lsl #12
+  .inst 0x00201248 //  1701 vecint z[0] += x[280] + y[470]               scanning.py:26
+  movk x5, #0x7d0, lsl #16
+  .inst 0x00201105 //  1685 extrh x[320] = z[61]                         scanning.py:42
+  movz x11, #0x15c0
+  movk x11, #0x7f0, lsl #16
+  .inst 0x0020110b //  1686 extrh y[448] = z[63]                         scanning.py:42
+  add x12, x3, #576
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //  1682 ldx x4, [scratch+576]                        scanning.py:42
+  movz x13, #0x1440
+  movk x13, #0x6e0, lsl #16
+  .inst 0x0020110d //  1689 extrh y[64] = z[46]                          scanning.py:42
+  movz x15, #0x1400
+  movk x15, #0x6f0, lsl #16
+  .inst 0x0020110f //  1690 extrh y[0] = z[47]                           scanning.py:42
+  movz x16, #0x1040
+  movk x16, #0x6d0, lsl #16
+  .inst 0x00201110 //  1692 extrh x[64] = z[45]                          scanning.py:42
+  add x10, x3, #1472
+  movk x10, #0x200, lsl #48
+  .inst 0x0020104a //  1697 stx x2, [scratch+1472]                       scanning.py:42
+  movz x7, #0x1080
+  movk x7, #0x6c0, lsl #16
+  .inst 0x00201107 //  1694 extrh x[128] = z[44]                         scanning.py:42
+  sub x6, x14, #52
+  sub x6, x6, #317, lsl #12
+  .inst 0x00201246 //  1710 vecint z[0] += x[84] + y[18]                 scanning.py:26
+  add x14, x16, #1024, lsl #12
+  .inst 0x0020110e //  1695 extrh x[64] = z[49]                          scanning.py:42
+  add x9, x15, #1024, lsl #12
+  .inst 0x00201109 //  1696 extrh y[0] = z[51]                           scanning.py:42
+  add x8, x3, #1344
+  movk x8, #0x100, lsl #48
+  .inst 0x00201068 //  1705 sty y1, [scratch+1344]                       scanning.py:42
+  sub x5, x10, #960
+  .inst 0x00201045 //  1710 stx x2, [scratch+512]                        scanning.py:42
+  add x11, x7, #1024, lsl #12
+  .inst 0x0020110b //  1699 extrh x[128] = z[48]                         scanning.py:42
+  add x12, x13, #1024, lsl #12
+  .inst 0x0020110c //  1700 extrh y[64] = z[50]                          scanning.py:42
+  movk x6, #0x400e
+  .inst 0x00201246 //  1716 vecint z[0] += x[80] + y[14]                 scanning.py:26
+  add x13, x6, #372
+  add x13, x13, #301, lsl #12
+  .inst 0x0020124d //  1702 vecint z[1] += x[260] + y[386]               scanning.py:26
+  movz x15, #0x1100
+  movk x15, #0x740, lsl #16
+  .inst 0x0020110f //  1703 extrh x[256] = z[52]                         scanning.py:42
+  add x16, x2, #0
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //  1694 ldy y6, [s]                                  scanning.py:56
+  add x10, x0, #704
+  movk x10, #0x100, lsl #48
+  .inst 0x002010aa //  1712 stz z1, [out+704]                            scanning.py:37
+  movz x7, #0x180
+  movk x7, #0x817, lsl #16
+  .inst 0x002011c7 //  1717 mac16 z[1::2] = x[448] (*) y[384]            scanning.py:56
+  add x14, x9, #2816, lsl #12
+  .inst 0x0020110e //  1704 extrh y[0] = z[62]                           scanning.py:42
+  movz x9, #0x11c0
+  movk x9, #0x780, lsl #16
+  .inst 0x00201109 //  1705 extrh x[448] = z[56]                         scanning.py:42
+  add x8, x3, #64
+  movk x8, #0x400, lsl #48
+  .inst 0x00201068 //  1698 sty y4, [scratch+64]                         scanning.py:42
+  movz x5, #0x1500
+  movk x5, #0x760, lsl #16
+  .inst 0x00201105 //  1706 extrh y[256] = z[54]                         scanning.py:42
+  add x11, x6, #188
+  add x11, x11, #31, lsl #12
+  .inst 0x0020124b //  1725 vecint z[0] += x[204] + y[202]               scanning.py:26
+  add x12, x1, #1280
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1700 ldx x3, [a+1280]                             scanning.py:58
+  movz x6, #0x14c0
+  movk x6, #0x7a0, lsl #16
+  .inst 0x00201106 //  1707 extrh y[192] = z[58]                         scanning.py:42
+  add x13, x11, #4028
+  add x13, x13, #46, lsl #12
+  .inst 0x0020124d //  1730 vecint z[0] += x[392] + y[134]               scanning.py:26
+  add x15, x1, #1216
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //  1702 ldx x1, [a+1216]                             scanning.py:58
+  sub x16, x7, #1391, lsl #12
+  .inst 0x00201110 //  1708 extrh x[384] = z[60]                         scanning.py:42
+  add x10, x11, #248
+  add x10, x10, #30, lsl #12
+  .inst 0x0020124a //  1735 vecint z[0] += x[324] + y[450]               scanning.py:26
+  add x7, x2, #64
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //  1704 ldy y2, [s+64]                               scanning.py:58
+  movz x14, #0x80
+  movk x14, #0x13, lsl #16
+  .inst 0x002011ce //  1721 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
+  add x9, x0, #768
+  .inst 0x002010a9 //  1748 stz z0, [out+768]                            scanning.py:37
+  add x8, x7, #64
+  .inst 0x00201028 //  1706 ldy y2, [s+128]                              scanning.py:58
+  add x5, x3, #2624
+  movk x5, #0x600, lsl #48
+  .inst 0x00201045 //  1724 stx x6, [scratch+2624]                       scanning.py:42
+  sub x11, x14, #32, lsl #12
+  .inst 0x002011cb //  1726 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
+  .inst 0x00201027 //  1711 ldy y2, [s+64]                               scanning.py:58
+  add x12, x15, #128
+  .inst 0x0020100c //  1708 ldx x1, [a+1344]                             scanning.py:58
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //  1713 ldy y7, [s+128]                              scanning.py:58
+  add x6, x1, #1152
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //  1709 ldx x6, [a+1152]                             scanning.py:58
+  add x13, x1, #1408
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //  1710 ldx x5, [a+1408]                             scanning.py:58
+  add x16, x16, #1103, lsl #12
+  .inst 0x002011d0 //  1753 mac16 z[0::2] = x[320] (*) y[384]            scanning.py:56
+  sub x10, x14, #288, lsl #12
+  .inst 0x002011ca //  1757 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
+  movz x14, #0x1c0
+  movk x14, #0x3, lsl #16
+  .inst 0x002011ce //  1761 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
+  .inst 0x0020100f //  1714 ldx x1, [a+1216]                             scanning.py:58
+  add x9, x1, #1024
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  1715 ldx x3, [a+1024]                             scanning.py:56
+  add x5, x8, #64
+  .inst 0x00201025 //  1716 ldy y7, [s+192]                              scanning.py:58
+  add x7, x14, #304, lsl #12
+  .inst 0x002011c7 //  1731 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //  1723 ldy y2, [s+192]                              scanning.py:58
+  add x12, x2, #320
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //  1717 ldy y6, [s+320]                              scanning.py:58
+  .inst 0x002011ca //  1765 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
+  sub x8, x15, #128
+  .inst 0x00201008 //  1718 ldx x1, [a+1088]                             scanning.py:58
+  add x6, x5, #64
+  .inst 0x00201026 //  1719 ldy y2, [s+256]                              scanning.py:58
+  .inst 0x002011cb //  1736 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
+  movk x16, #0x13, lsl #16
+  .inst 0x002011d0 //  1740 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
+  add x13, x3, #1216
+  movk x13, #0x300, lsl #48
+  .inst 0x0020106d //  1723 sty y3, [scratch+1216]                       scanning.py:42
+  add x14, x2, #448
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //  1724 ldy y3, [s+448]                              scanning.py:58
+  add x15, x15, #256
+  .inst 0x0020100f //  1725 ldx x1, [a+1472]                             scanning.py:58
+  add x9, x10, #80, lsl #12
+  .inst 0x002011c9 //  1769 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
+  add x5, x5, #768
+  .inst 0x00201025 //  1726 ldy y2, [s+960]                              scanning.py:58
+  add x12, x2, #384
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //  1727 ldy y7, [s+384]                              scanning.py:58
+  add x10, x1, #1728
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //  1728 ldx x6, [a+1728]                             scanning.py:58
+  sub x8, x7, #80, lsl #12
+  movk x8, #0x8000, lsl #32
+  .inst 0x00201288 //  1744 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
+  add x6, x12, #192
+  .inst 0x00201026 //  1729 ldy y7, [s+576]                              scanning.py:58
+  add x11, x2, #512
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //  1730 ldy y6, [s+512]                              scanning.py:56
+  add x13, x8, #3840
+  add x13, x13, #63, lsl #12
+  .inst 0x0020128d //  1749 matint z[1::2] -= x[320] (*) y[192]          scanning.py:60
+  add x14, x14, #192
+  .inst 0x0020102e //  1731 ldy y3, [s+640]                              scanning.py:58
+  add x15, x1, #1856
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //  1732 ldx x3, [a+1856]                             scanning.py:58
+  .inst 0x002011d0 //  1773 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
+  add x9, x1, #1792
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //  1733 ldx x1, [a+1792]                             scanning.py:58
+  sub x5, x7, #80, lsl #12
+  .inst 0x002011c5 //  1777 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
+  sub x12, x7, #256
+  .inst 0x002011cc //  1781 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
+  add x10, x11, #192
+  .inst 0x0020102a //  1737 ldy y6, [s+704]                              scanning.py:58
+  sub x8, x15, #192
+  .inst 0x00201008 //  1738 ldx x3, [a+1664]                             scanning.py:58
+  .inst 0x002011d0 //  1785 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
+  add x6, x11, #320
+  .inst 0x00201026 //  1741 ldy y6, [s+832]                              scanning.py:58
+  add x11, x1, #1600
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //  1742 ldx x6, [a+1600]                             scanning.py:58
+  add x13, x14, #256
+  .inst 0x0020102d //  1743 ldy y3, [s+896]                              scanning.py:58
+  add x14, x15, #128
+  .inst 0x0020100e //  1744 ldx x3, [a+1984]                             scanning.py:58
+  sub x9, x9, #256
+  .inst 0x00201009 //  1745 ldx x1, [a+1536]                             scanning.py:56
+  add x5, x2, #768
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //  1746 ldy y7, [s+768]                              scanning.py:58
+  add x12, x1, #1920
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //  1747 ldx x5, [a+1920]                             scanning.py:58
+  .inst 0x002011c7 //  1789 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
+  sub x10, x16, #32, lsl #12
+  .inst 0x002011ca //  1793 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+  movk x16, #0xc0
+  movk x16, #0x8000, lsl #32
+  .inst 0x00201290 //  1797 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
+  add x8, x16, #4032
+  add x8, x8, #31, lsl #12
+  .inst 0x00201288 //  1801 matint z[1::2] -= x[320] (*) y[128]          scanning.py:60
+  add x6, x3, #2432
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //  1754 ldy y6, [scratch+2432]                       scanning.py:42
+  movz x11, #0x15c0
+  movk x11, #0x430, lsl #16
+  .inst 0x0020110b //  1813 extrh y[448] = z[3]                          scanning.py:42
+  movz x13, #0x1be
+  movk x13, #0x10, lsl #16
+  movk x13, #0x4, lsl #32
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  1832 vecint z[1] += 0 + y[446]                    scanning.py:23
+  sub x14, x15, #768
+  .inst 0x0020100e //  1762 ldx x3, [a+1088]                             scanning.py:58
+  add x9, x2, #320
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //  1763 ldy y6, [s+320]                              scanning.py:58
+  sub x5, x10, #224, lsl #12
+  .inst 0x002011c5 //  1805 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
+  add x12, x3, #1600
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //  1766 ldy y2, [scratch+1600]                       scanning.py:42
+  add x7, x1, #1024
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //  1767 ldx x1, [a+1024]                             scanning.py:56
+  add x10, x2, #384
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //  1768 ldy y3, [s+384]                              scanning.py:58
+  movz x16, #0xc0
+  movk x16, #0x1, lsl #16
+  .inst 0x002011d0 //  1809 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
+  movz x8, #0x14c0
+  movk x8, #0x470, lsl #16
+  .inst 0x00201108 //  1814 extrh y[192] = z[7]                          scanning.py:42
+  .inst 0x0020100f //  1774 ldx x3, [a+1856]                             scanning.py:58
+  add x6, x3, #2112
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //  1775 ldx x5, [scratch+2112]                       scanning.py:42
+  add x11, x9, #128
+  .inst 0x0020102b //  1776 ldy y6, [s+448]                              scanning.py:58
+  movz x13, #0x1180
+  movk x13, #0x450, lsl #16
+  .inst 0x0020110d //  1815 extrh x[384] = z[5]                          scanning.py:42
+  movz x14, #0xf0ba
+  movk x14, #0x15, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  1837 vecint z[1] += x[380] + y[186]               scanning.py:26
+  add x9, x1, #1472
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //  1782 ldx x5, [a+1472]                             scanning.py:58
+  add x5, x2, #512
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //  1783 ldy y2, [s+512]                              scanning.py:56
+  movz x12, #0x180
+  movk x12, #0x5, lsl #16
+  movk x12, #0x8000, lsl #32
+  .inst 0x0020128c //  1816 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
+  add x7, x9, #256
+  .inst 0x00201007 //  1786 ldx x5, [a+1728]                             scanning.py:58
+  add x10, x1, #1920
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //  1787 ldx x1, [a+1920]                             scanning.py:58
+  sub x16, x16, #64
+  .inst 0x002011d0 //  1820 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
+  sub x8, x10, #128
+  .inst 0x00201008 //  1790 ldx x1, [a+1792]                             scanning.py:58
+  add x15, x5, #64
+  .inst 0x0020102f //  1791 ldy y2, [s+576]                              scanning.py:58
+  add x6, x16, #32, lsl #12
+  .inst 0x002011c6 //  1824 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
+  add x11, x11, #192
+  .inst 0x0020102b //  1794 ldy y6, [s+640]                              scanning.py:58
+  add x13, x16, #256
+  .inst 0x002011cd //  1828 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
+  add x14, x5, #192
+  .inst 0x0020102e //  1798 ldy y2, [s+704]                              scanning.py:58
+  add x9, x16, #64, lsl #12
+  .inst 0x002011c9 //  1833 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
+  sub x5, x7, #64
+  .inst 0x00201005 //  1802 ldx x5, [a+1664]                             scanning.py:58
+  add x12, x14, #64
+  .inst 0x0020102c //  1803 ldy y2, [s+768]                              scanning.py:58
+  .inst 0x002011c9 //  1838 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
+  movz x7, #0x1040
+  movk x7, #0x490, lsl #16
+  .inst 0x00201107 //  1842 extrh x[64] = z[9]                           scanning.py:42
+  add x10, x3, #1856
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //  1810 ldy y2, [scratch+1856]                       scanning.py:42
+  movz x16, #0x14c0
+  movk x16, #0x4b0, lsl #16
+  .inst 0x00201110 //  1843 extrh y[192] = z[11]                         scanning.py:42
+  movz x8, #0xe0b6
+  movk x8, #0x10, lsl #16
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  1859 vecint z[1] += x[56] + y[182]                scanning.py:26
+  add x15, x1, #1600
+  .inst 0x0020100f //  1815 ldx x0, [a+1600]                             scanning.py:58
+  add x6, x14, #128
+  .inst 0x00201026 //  1816 ldy y2, [s+832]                              scanning.py:58
+  movz x11, #0x80
+  .inst 0x002011cb //  1844 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
+  add x13, x1, #1536
+  .inst 0x0020100d //  1817 ldx x0, [a+1536]                             scanning.py:56
+  add x14, x14, #192
+  .inst 0x0020102e //  1818 ldy y2, [s+896]                              scanning.py:58
+  .inst 0x002011cb //  1848 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
+  add x5, x1, #1984
+  .inst 0x00201005 //  1819 ldx x0, [a+1984]                             scanning.py:58
+  add x12, x6, #128
+  .inst 0x0020102c //  1820 ldy y2, [s+960]                              scanning.py:58
+  movk x11, #0x8000, lsl #32
+  .inst 0x0020128b //  1852 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
+  add x9, x3, #960
+  .inst 0x00201069 //  1821 sty y0, [scratch+960]                        scanning.py:42
+  movz x7, #0x1400
+  movk x7, #0x420, lsl #16
+  .inst 0x00201107 //  1862 extrh y[0] = z[2]                            scanning.py:42
+  movz x10, #0x1fe
+  movk x10, #0x4, lsl #32
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //  1878 vecint z[0] += 0 + y[510]                    scanning.py:23
+  add x16, x0, #512
+  movk x16, #0x200, lsl #48
+  .inst 0x00201090 //  1867 ldz z2, [out+512]                            scanning.py:69
+  movz x8, #0x15c0
+  movk x8, #0x460, lsl #16
+  .inst 0x00201108 //  1863 extrh y[448] = z[6]                          scanning.py:42
+  add x15, x0, #576
+  movk x15, #0x600, lsl #48
+  .inst 0x0020108f //  1868 ldz z6, [out+576]                            saber.py:30
+  movz x6, #0x1140
+  movk x6, #0x480, lsl #16
+  .inst 0x00201106 //  1864 extrh x[320] = z[8]                          scanning.py:42
+  add x13, x0, #640
+  movk x13, #0x800, lsl #48
+  .inst 0x0020108d //  1869 ldz z8, [out+640]                            saber.py:30
+  add x14, x3, #768
+  movk x14, #0x400, lsl #48
+  .inst 0x0020104e //  1839 stx x4, [scratch+768]                        scanning.py:42
+  add x5, x3, #832
+  movk x5, #0x500, lsl #48
+  .inst 0x00201065 //  1840 sty y5, [scratch+832]                        scanning.py:42
+  movz x12, #0x1040
+  movk x12, #0x4c0, lsl #16
+  .inst 0x0020110c //  1865 extrh x[64] = z[12]                          scanning.py:42
+  add x11, x3, #1024
+  movk x11, #0x100, lsl #48
+  .inst 0x0020104b //  1881 stx x1, [scratch+1024]                       scanning.py:42
+  movz x9, #0x10c0
+  movk x9, #0x550, lsl #16
+  .inst 0x00201109 //  1856 extrh x[192] = z[21]                         scanning.py:42
+  movz x7, #0x1580
+  movk x7, #0x470, lsl #16
+  .inst 0x00201107 //  1857 extrh y[384] = z[7]                          scanning.py:42
+  add x10, x3, #256
+  movk x10, #0x700, lsl #48
+  .inst 0x0020104a //  1845 stx x7, [scratch+256]                        scanning.py:42
+  movz x16, #0x11c0
+  movk x16, #0x440, lsl #16
+  .inst 0x00201110 //  1866 extrh x[448] = z[4]                          scanning.py:42
+  movz x8, #0xf1ba
+  movk x8, #0x6, lsl #16
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  1882 vecint z[0] += x[444] + y[442]               scanning.py:26
+  movz x15, #0x14c0
+  movk x15, #0x4a0, lsl #16
+  .inst 0x0020110f //  1870 extrh y[192] = z[10]                         scanning.py:42
+  add x6, x3, #896
+  movk x6, #0x300, lsl #48
+  .inst 0x00201066 //  1886 sty y3, [scratch+896]                        scanning.py:42
+  movz x13, #0x1180
+  movk x13, #0x510, lsl #16
+  .inst 0x0020110d //  1858 extrh x[384] = z[17]                         scanning.py:42
+  movz x14, #0x1540
+  movk x14, #0x520, lsl #16
+  .inst 0x0020110e //  1871 extrh y[320] = z[18]                         scanning.py:42
+  movz x5, #0x1480
+  movk x5, #0x4b0, lsl #16
+  .inst 0x00201105 //  1860 extrh y[128] = z[11]                         scanning.py:42
+  movz x12, #0x1100
+  movk x12, #0x490, lsl #16
+  .inst 0x0020110c //  1861 extrh x[256] = z[9]                          scanning.py:42
+  add x11, x10, #192
+  .inst 0x0020106b //  1879 sty y7, [scratch+448]                        scanning.py:42
+  add x9, x16, #3072, lsl #12
+  .inst 0x00201109 //  1872 extrh x[448] = z[16]                         scanning.py:42
+  sub x7, x8, #260
+  sub x7, x7, #33, lsl #12
+  .inst 0x00201247 //  1886 vecint z[0] += x[312] + y[182]               scanning.py:26
+  movz x10, #0x1000
+  movk x10, #0x4d0, lsl #16
+  .inst 0x0020110a //  1873 extrh x[0] = z[13]                           scanning.py:42
+  add x16, x5, #768, lsl #12
+  .inst 0x00201110 //  1874 extrh y[128] = z[14]                         scanning.py:42
+  add x8, x3, #128
+  movk x8, #0x400, lsl #48
+  .inst 0x00201068 //  1865 sty y4, [scratch+128]                        scanning.py:42
+  add x15, x3, #704
+  movk x15, #0x100, lsl #48
+  .inst 0x0020106f //  1866 sty y1, [scratch+704]                        scanning.py:42
+  movz x6, #0x1500
+  movk x6, #0x530, lsl #16
+  .inst 0x00201106 //  1875 extrh y[256] = z[19]                         scanning.py:42
+  add x13, x3, #384
+  movk x13, #0x500, lsl #48
+  .inst 0x0020104d //  1880 stx x5, [scratch+384]                        scanning.py:42
+  add x14, x12, #2816, lsl #12
+  .inst 0x0020110e //  1876 extrh x[256] = z[20]                         scanning.py:42
+  movz x5, #0x14c0
+  movk x5, #0x4f0, lsl #16
+  .inst 0x00201105 //  1877 extrh y[192] = z[15]                         scanning.py:42
+  movz x12, #0x1140
+  movk x12, #0x590, lsl #16
+  .inst 0x0020110c //  1879 extrh x[320] = z[25]                         scanning.py:42
+  movz x11, #0x15c0
+  movk x11, #0x5a0, lsl #16
+  .inst 0x0020110b //  1880 extrh y[448] = z[26]                         scanning.py:42
+  movz x9, #0x1580
+  movk x9, #0x5b0, lsl #16
+  .inst 0x00201109 //  1881 extrh y[384] = z[27]                         scanning.py:42
+  sub x7, x5, #128
+  .inst 0x00201107 //  1883 extrh y[64] = z[15]                          scanning.py:42
+  movz x10, #0xd072
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //  1899 vecint z[0] += x[52] + y[114]                scanning.py:26
+  add x16, x10, #188
+  add x16, x16, #95, lsl #12
+  .inst 0x00201250 //  1903 vecint z[0] += x[432] + y[302]               scanning.py:26
+  add x8, x3, #1088
+  .inst 0x00201008 //  1875 ldx x0, [scratch+1088]                       scanning.py:42
+  movz x15, #0x1040
+  movk x15, #0x4d0, lsl #16
+  .inst 0x0020110f //  1884 extrh x[64] = z[13]                          scanning.py:42
+  add x6, x3, #2176
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //  1876 ldy y2, [scratch+2176]                       scanning.py:42
+  add x13, x10, #64
+  add x13, x13, #256, lsl #12
+  .inst 0x0020124d //  1900 vecint z[1] += x[52] + y[178]                scanning.py:26
+  add x14, x3, #320
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //  1877 ldy y1, [scratch+320]                        scanning.py:42
+  movz x5, #0x1540
+  movk x5, #0x560, lsl #16
+  .inst 0x00201105 //  1885 extrh y[320] = z[22]                         scanning.py:42
+  movz x12, #0x1500
+  movk x12, #0x570, lsl #16
+  .inst 0x0020110c //  1887 extrh y[256] = z[23]                         scanning.py:42
+  add x11, x10, #184
+  add x11, x11, #46, lsl #12
+  .inst 0x0020124b //  1907 vecint z[0] += x[236] + y[298]               scanning.py:26
+  movz x9, #0x1100
+  movk x9, #0x510, lsl #16
+  .inst 0x00201109 //  1888 extrh x[256] = z[17]                         scanning.py:42
+  add x7, x3, #2240
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //  1881 ldx x3, [scratch+2240]                       scanning.py:42
+  add x10, x7, #128
+  .inst 0x0020102a //  1882 ldy y3, [scratch+2368]                       scanning.py:42
+  add x16, x15, #2048, lsl #12
+  .inst 0x00201110 //  1889 extrh x[64] = z[21]                          scanning.py:42
+  add x8, x3, #2304
+  .inst 0x00201008 //  1883 ldx x0, [scratch+2304]                       scanning.py:42
+  add x15, x3, #832
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //  1886 ldy y5, [scratch+832]                        scanning.py:42
+  movz x6, #0x1480
+  movk x6, #0x530, lsl #16
+  .inst 0x00201106 //  1890 extrh y[128] = z[19]                         scanning.py:42
+  add x13, x11, #3908
+  add x13, x13, #256, lsl #12
+  .inst 0x0020124d //  1906 vecint z[1] += x[240] + y[110]               scanning.py:26
+  movz x14, #0x1180
+  movk x14, #0x580, lsl #16
+  .inst 0x0020110e //  1891 extrh x[384] = z[24]                         scanning.py:42
+  add x5, x3, #2496
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //  1887 ldx x4, [scratch+2496]                       scanning.py:42
+  add x12, x6, #3072, lsl #12
+  .inst 0x0020110c //  1892 extrh y[128] = z[31]                         scanning.py:42
+  add x11, x3, #1664
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //  1888 ldy y1, [scratch+1664]                       scanning.py:42
+  sub x9, x7, #1600
+  .inst 0x00201009 //  1889 ldx x3, [scratch+640]                        scanning.py:42
+  sub x7, x13, #3972
+  sub x7, x7, #48, lsl #12
+  .inst 0x00201247 //  1910 vecint z[1] += x[44] + y[234]                scanning.py:26
+  add x10, x13, #248
+  add x10, x10, #14, lsl #12
+  .inst 0x0020124a //  1914 vecint z[1] += x[296] + y[358]               scanning.py:26
+  movz x16, #0x1100
+  movk x16, #0x5d0, lsl #16
+  .inst 0x00201110 //  1893 extrh x[256] = z[29]                         scanning.py:42
+  movk x13, #0x9062
+  .inst 0x0020124d //  1918 vecint z[1] += x[228] + y[98]                scanning.py:26
+  add x8, x16, #768, lsl #12
+  .inst 0x00201108 //  1894 extrh x[256] = z[32]                         scanning.py:42
+  sub x15, x13, #3772
+  sub x15, x15, #222, lsl #12
+  .inst 0x0020124f //  1911 vecint z[0] += x[360] + y[422]               scanning.py:26
+  movk x14, #0x6d0, lsl #16
+  .inst 0x0020110e //  1895 extrh x[384] = z[45]                         scanning.py:42
+  add x6, x16, #192
+  .inst 0x00201106 //  1896 extrh x[448] = z[29]                         scanning.py:42
+  movz x5, #0x1500
+  movk x5, #0x630, lsl #16
+  .inst 0x00201105 //  1897 extrh y[256] = z[35]                         scanning.py:42
+  add x11, x3, #1728
+  .inst 0x0020100b //  1895 ldx x0, [scratch+1728]                       scanning.py:42
+  movz x9, #0x1580
+  movk x9, #0x670, lsl #16
+  .inst 0x00201109 //  1898 extrh y[384] = z[39]                         scanning.py:42
+  movz x7, #0x1540
+  movk x7, #0x620, lsl #16
+  .inst 0x00201107 //  1901 extrh y[320] = z[34]                         scanning.py:42
+  movz x10, #0x15c0
+  movk x10, #0x660, lsl #16
+  .inst 0x0020110a //  1902 extrh y[448] = z[38]                         scanning.py:42
+  add x16, x3, #64
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  1898 ldy y3, [scratch+64]                         scanning.py:42
+  movz x13, #0x1040
+  movk x13, #0x610, lsl #16
+  .inst 0x0020110d //  1904 extrh x[64] = z[33]                          scanning.py:42
+  add x8, x3, #1280
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  1899 ldy y1, [scratch+1280]                       scanning.py:42
+  add x15, x13, #128
+  .inst 0x0020110f //  1905 extrh x[192] = z[33]                         scanning.py:42
+  .inst 0x0020110c //  1908 extrh y[128] = z[31]                         scanning.py:42
+  movz x14, #0x80de
+  movk x14, #0x10, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  1922 vecint z[1] += x[32] + y[222]                scanning.py:26
+  movz x6, #0x1000
+  movk x6, #0x5c0, lsl #16
+  .inst 0x00201106 //  1909 extrh x[0] = z[28]                           scanning.py:42
+  movz x5, #0x14c0
+  movk x5, #0x5e0, lsl #16
+  .inst 0x00201105 //  1912 extrh y[192] = z[30]                         scanning.py:42
+  sub x11, x14, #60
+  sub x11, x11, #143, lsl #12
+  .inst 0x0020124b //  1928 vecint z[0] += x[484] + y[162]               scanning.py:26
+  sub x9, x14, #4032
+  sub x9, x9, #207, lsl #12
+  .inst 0x00201249 //  1932 vecint z[0] += x[224] + y[286]               scanning.py:26
+  movz x7, #0x1100
+  movk x7, #0x650, lsl #16
+  .inst 0x00201107 //  1913 extrh x[256] = z[37]                         scanning.py:42
+  add x10, x16, #1408
+  .inst 0x0020100a //  1907 ldx x3, [scratch+1472]                       scanning.py:42
+  add x16, x16, #1280
+  .inst 0x00201030 //  1908 ldy y3, [scratch+1344]                       scanning.py:42
+  add x13, x3, #2560
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  1909 ldy y5, [scratch+2560]                       scanning.py:42
+  add x8, x14, #124
+  add x8, x8, #47, lsl #12
+  .inst 0x00201248 //  1929 vecint z[1] += x[220] + y[346]               scanning.py:26
+  add x15, x3, #768
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //  1910 ldx x1, [scratch+768]                        scanning.py:42
+  add x12, x6, #3328, lsl #12
+  .inst 0x0020110c //  1915 extrh x[0] = z[41]                           scanning.py:42
+  add x14, x3, #192
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //  1911 ldx x7, [scratch+192]                        scanning.py:42
+  movz x6, #0x10c0
+  movk x6, #0x710, lsl #16
+  .inst 0x00201106 //  1916 extrh x[192] = z[49]                         scanning.py:42
+  movz x5, #0x1480
+  movk x5, #0x6b0, lsl #16
+  .inst 0x00201105 //  1917 extrh y[128] = z[43]                         scanning.py:42
+  movz x11, #0x1500
+  movk x11, #0x6f0, lsl #16
+  .inst 0x0020110b //  1919 extrh y[256] = z[47]                         scanning.py:42
+  add x9, x5, #192
+  .inst 0x00201109 //  1920 extrh y[320] = z[43]                         scanning.py:42
+  sub x7, x13, #2048
+  .inst 0x00201007 //  1913 ldx x5, [scratch+512]                        scanning.py:42
+  add x10, x8, #3836
+  add x10, x10, #62, lsl #12
+  .inst 0x0020124a //  1933 vecint z[1] += x[472] + y[86]                scanning.py:26
+  add x16, x5, #2048, lsl #12
+  .inst 0x00201110 //  1921 extrh y[128] = z[51]                         scanning.py:42
+  add x13, x8, #3960
+  add x13, x13, #29, lsl #12
+  .inst 0x0020124d //  1937 vecint z[1] += x[340] + y[210]               scanning.py:26
+  movz x8, #0x11c0
+  movk x8, #0x6c0, lsl #16
+  .inst 0x00201108 //  1923 extrh x[448] = z[44]                         scanning.py:42
+  sub x15, x15, #64
+  .inst 0x0020102f //  1917 ldy y1, [scratch+704]                        scanning.py:42
+  sub x12, x10, #8
+  sub x12, x12, #82, lsl #12
+  .inst 0x0020124c //  1941 vecint z[1] += x[144] + y[78]                scanning.py:26
+  movz x14, #0x1140
+  movk x14, #0x640, lsl #16
+  .inst 0x0020110e //  1924 extrh x[320] = z[36]                         scanning.py:42
+  sub x6, x10, #3772
+  sub x6, x6, #302, lsl #12
+  .inst 0x00201246 //  1940 vecint z[0] += x[284] + y[410]               scanning.py:26
+  movz x5, #0x15c0
+  movk x5, #0x770, lsl #16
+  .inst 0x00201105 //  1925 extrh y[448] = z[55]                         scanning.py:42
+  add x11, x3, #128
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //  1921 ldy y6, [scratch+128]                        scanning.py:42
+  movk x14, #0x790, lsl #16
+  .inst 0x0020110e //  1926 extrh x[320] = z[57]                         scanning.py:42
+  movz x9, #0x1180
+  movk x9, #0x6d0, lsl #16
+  .inst 0x00201109 //  1927 extrh x[384] = z[45]                         scanning.py:42
+  add x7, x3, #256
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //  1923 ldx x4, [scratch+256]                        scanning.py:42
+  movz x10, #0x1080
+  movk x10, #0x750, lsl #16
+  .inst 0x0020110a //  1930 extrh x[128] = z[53]                         scanning.py:42
+  sub x16, x13, #3912
+  sub x16, x16, #65, lsl #12
+  .inst 0x00201250 //  1946 vecint z[1] += x[76] + y[394]                scanning.py:26
+  movz x13, #0x1040
+  movk x13, #0x680, lsl #16
+  .inst 0x0020110d //  1931 extrh x[64] = z[40]                          scanning.py:42
+  movz x8, #0x1580
+  movk x8, #0x6a0, lsl #16
+  .inst 0x00201108 //  1934 extrh y[384] = z[42]                         scanning.py:42
+  movz x15, #0x6156
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  1950 vecint z[0] += x[24] + y[342]                scanning.py:26
+  movk x8, #0x7b0, lsl #16
+  .inst 0x00201108 //  1935 extrh y[384] = z[59]                         scanning.py:42
+  movz x12, #0x1540
+  movk x12, #0x6e0, lsl #16
+  .inst 0x0020110c //  1936 extrh y[320] = z[46]                         scanning.py:42
+  add x6, x15, #4028
+  add x6, x6, #94, lsl #12
+  .inst 0x00201246 //  1954 vecint z[0] += x[404] + y[274]               scanning.py:26
+  add x5, x3, #1216
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //  1931 ldy y5, [scratch+1216]                       scanning.py:42
+  add x11, x15, #4080
+  add x11, x11, #315, lsl #12
+  .inst 0x0020124b //  1951 vecint z[1] += x[264] + y[326]               scanning.py:26
+  movk x12, #0x7f0, lsl #16
+  .inst 0x0020110c //  1938 extrh y[320] = z[63]                         scanning.py:42
+  add x14, x2, #0
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //  1933 ldy y7, [s]                                  scanning.py:56
+  movz x9, #0x11c0
+  movk x9, #0x7d0, lsl #16
+  .inst 0x00201109 //  1939 extrh x[448] = z[61]                         scanning.py:42
+  add x7, x7, #704
+  .inst 0x00201027 //  1934 ldy y4, [scratch+960]                        scanning.py:42
+  add x10, x1, #1472
+  .inst 0x0020100a //  1935 ldx x0, [a+1472]                             scanning.py:58
+  movz x16, #0x1440
+  movk x16, #0x770, lsl #16
+  .inst 0x00201110 //  1942 extrh y[64] = z[55]                          scanning.py:42
+  add x13, x3, #2624
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //  1936 ldx x6, [scratch+2624]                       scanning.py:42
+  add x15, x15, #4012
+  add x15, x15, #346, lsl #12
+  .inst 0x0020124f //  1955 vecint z[1] += x[388] + y[258]               scanning.py:26
+  add x8, x0, #832
+  movk x8, #0x100, lsl #48
+  .inst 0x002010a8 //  1965 stz z1, [out+832]                            scanning.py:37
+  add x6, x9, #1023, lsl #12
+  .inst 0x002011c6 //  1970 mac16 z[1::2] = x[0] (*) y[448]              scanning.py:56
+  add x5, x1, #1344
+  .inst 0x00201005 //  1938 ldx x0, [a+1344]                             scanning.py:58
+  add x11, x14, #64
+  .inst 0x0020102b //  1939 ldy y7, [s+64]                               scanning.py:58
+  add x12, x1, #1408
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //  1940 ldx x6, [a+1408]                             scanning.py:58
+  movk x6, #0x16, lsl #16
+  .inst 0x002011c6 //  1974 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
+  add x14, x14, #128
+  .inst 0x0020102e //  1941 ldy y7, [s+128]                              scanning.py:58
+  movz x9, #0x14c0
+  movk x9, #0x720, lsl #16
+  .inst 0x00201109 //  1943 extrh y[192] = z[50]                         scanning.py:42
+  movz x7, #0x1100
+  movk x7, #0x700, lsl #16
+  .inst 0x00201107 //  1944 extrh x[256] = z[48]                         scanning.py:42
+  sub x10, x15, #116
+  sub x10, x10, #301, lsl #12
+  .inst 0x0020124a //  1960 vecint z[0] += x[208] + y[142]               scanning.py:26
+  movz x16, #0x10c0
+  movk x16, #0x740, lsl #16
+  .inst 0x00201110 //  1945 extrh x[192] = z[52]                         scanning.py:42
+  add x13, x2, #192
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //  1943 ldy y4, [s+192]                              scanning.py:58
+  movz x15, #0x1480
+  movk x15, #0x760, lsl #16
+  .inst 0x0020110f //  1947 extrh y[128] = z[54]                         scanning.py:42
+  sub x8, x12, #128
+  .inst 0x00201008 //  1944 ldx x6, [a+1280]                             scanning.py:58
+  sub x5, x10, #68
+  sub x5, x5, #17, lsl #12
+  .inst 0x00201245 //  1964 vecint z[0] += x[140] + y[74]                scanning.py:26
+  sub x11, x6, #96, lsl #12
+  .inst 0x002011cb //  1978 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
+  sub x12, x6, #192
+  .inst 0x002011cc //  1982 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
+  movz x6, #0x15c0
+  movk x6, #0x7a0, lsl #16
+  .inst 0x00201106 //  1948 extrh y[448] = z[58]                         scanning.py:42
+  movz x14, #0x1180
+  movk x14, #0x780, lsl #16
+  .inst 0x0020110e //  1949 extrh x[384] = z[56]                         scanning.py:42
+  add x9, x10, #248
+  add x9, x9, #30, lsl #12
+  .inst 0x00201249 //  1968 vecint z[0] += x[328] + y[390]               scanning.py:26
+  add x7, x2, #320
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //  1950 ldy y2, [s+320]                              scanning.py:58
+  add x10, x1, #1216
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //  1951 ldx x1, [a+1216]                             scanning.py:58
+  movz x16, #0x2080, lsl #16
+  movk x16, #0xc02, lsl #48
+  .inst 0x00201250 //  1952 vecint z[8] = z.u16 >> 3 round               saber.py:30
+  add x13, x0, #704
+  movk x13, #0xa00, lsl #48
+  .inst 0x0020108d //  1953 ldz z10, [out+704]                           saber.py:30
+  add x15, x2, #256
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //  1952 ldy y4, [s+256]                              scanning.py:58
+  add x8, x2, #384
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  1953 ldy y1, [s+384]                              scanning.py:58
+  add x5, x16, #512, lsl #12
+  .inst 0x00201245 //  1956 vecint z[10] = z.u16 >> 3 round              saber.py:30
+  add x11, x0, #768
+  movk x11, #0xc00, lsl #48
+  .inst 0x0020108b //  1957 ldz z12, [out+768]                           saber.py:30
+  sub x12, x16, #512, lsl #12
+  .inst 0x0020124c //  1958 vecint z[6] = z.u16 >> 3 round               saber.py:30
+  add x6, x0, #640
+  movk x6, #0x800, lsl #48
+  .inst 0x002010a6 //  1962 stz z8, [out+640]                            saber.py:30
+  add x14, x0, #576
+  movk x14, #0x600, lsl #48
+  .inst 0x002010ae //  1969 stz z6, [out+576]                            saber.py:30
+  add x9, x1, #1664
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //  1957 ldx x5, [a+1664]                             scanning.py:58
+  add x7, x1, #1152
+  .inst 0x00201007 //  1958 ldx x0, [a+1152]                             scanning.py:58
+  movz x10, #0x100
+  movk x10, #0x11, lsl #16
+  .inst 0x002011ca //  1986 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+  movz x16, #0x80
+  movk x16, #0x10, lsl #16
+  .inst 0x002011d0 //  1990 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:56
+  movz x13, #0x1580
+  movk x13, #0x7e0, lsl #16
+  .inst 0x0020110d //  1959 extrh y[384] = z[62]                         scanning.py:42
+  add x15, x5, #512, lsl #12
+  .inst 0x0020124f //  1961 vecint z[12] = z.u16 >> 3 round              saber.py:30
+  add x8, x1, #1088
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //  1961 ldx x1, [a+1088]                             scanning.py:58
+  add x5, x2, #768
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //  1962 ldy y2, [s+768]                              scanning.py:58
+  add x11, x2, #448
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //  1963 ldy y4, [s+448]                              scanning.py:58
+  sub x12, x10, #192
+  .inst 0x002011cc //  1994 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  add x6, x2, #512
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //  1964 ldy y1, [s+512]                              scanning.py:56
+  add x14, x1, #1024
+  .inst 0x0020100e //  1965 ldx x0, [a+1024]                             scanning.py:56
+  add x9, x8, #448
+  .inst 0x00201009 //  1966 ldx x1, [a+1536]                             scanning.py:56
+  add x7, x1, #1984
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //  1967 ldx x2, [a+1984]                             scanning.py:58
+  sub x16, x10, #16, lsl #12
+  .inst 0x002011d0 //  1998 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
+  movz x13, #0x1000
+  movk x13, #0x7c0, lsl #16
+  .inst 0x0020110d //  1966 extrh x[0] = z[60]                           scanning.py:42
+  add x15, x12, #16, lsl #12
+  .inst 0x002011cf //  2002 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
+  sub x8, x7, #64
+  .inst 0x00201008 //  1968 ldx x2, [a+1920]                             scanning.py:58
+  add x5, x6, #64
+  .inst 0x00201025 //  1969 ldy y1, [s+576]                              scanning.py:58
+  .inst 0x002011cf //  2006 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
+  add x11, x6, #320
+  .inst 0x0020102b //  1970 ldy y1, [s+832]                              scanning.py:58
+  movz x12, #0x1142
+  movk x12, #0x7, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //  2010 vecint z[0] += x[452] + y[322]               scanning.py:26
+  add x6, x1, #1856
+  .inst 0x00201006 //  1971 ldx x0, [a+1856]                             scanning.py:58
+  add x14, x2, #640
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  1972 ldy y5, [s+640]                              scanning.py:58
+  add x9, x16, #64
+  .inst 0x002011c9 //  2011 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
+  add x7, x1, #1600
+  .inst 0x00201007 //  1973 ldx x0, [a+1600]                             scanning.py:58
+  add x16, x2, #704
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //  1974 ldy y6, [s+704]                              scanning.py:58
+  add x13, x14, #256
+  .inst 0x0020102d //  1975 ldy y5, [s+896]                              scanning.py:58
+  add x8, x1, #1792
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //  1976 ldx x7, [a+1792]                             scanning.py:58
+  add x5, x1, #1728
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //  1977 ldx x2, [a+1728]                             scanning.py:58
+  movz x15, #0x180
+  movk x15, #0x17, lsl #16
+  .inst 0x002011cf //  2015 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+  movz x11, #0x80
+  movk x11, #0x12, lsl #16
+  .inst 0x002011cb //  2019 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  movz x12, #0x40
+  movk x12, #0x15, lsl #16
+  .inst 0x002011cc //  2023 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
+  add x6, x2, #960
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //  1979 ldy y4, [s+960]                              scanning.py:58
+  .inst 0x002011c9 //  2027 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
+  .inst 0x002011ca //  2031 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+  movz x14, #0x1440
+  movk x14, #0x430, lsl #16
+  .inst 0x0020110e //  2041 extrh y[64] = z[3]                           scanning.py:42
+  add x7, x0, #896
+  .inst 0x002010a7 //  2035 stz z0, [out+896]                            scanning.py:37
   movk x9, #0x3e
   movk x9, #0x4, lsl #32
   movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1255 vecint z[1] += 0 + y[62]                     scanning.py:23
-  add x7, x3, #192
-  movk x7, #0x100, lsl #48
-  .inst 0x00201067 //  1255 sty y1, [scratch+192]                        scanning.py:32
-  movz x15, #0x11c0
-  movk x15, #0x440, lsl #16
-  .inst 0x0020110f //  1234 extrh x[448] = z[4]                          scanning.py:32
-  movz x12, #0x1000
-  movk x12, #0x450, lsl #16
-  .inst 0x0020110c //  1244 extrh x[0] = z[5]                            scanning.py:32
-  sub x6, x9, #3648
-  sub x6, x6, #255, lsl #12
-  .inst 0x00201246 //  1245 vecint z[0] += 0 + y[510]                    scanning.py:23
-  add x10, x16, #1024, lsl #12
-  .inst 0x0020110a //  1235 extrh y[0] = z[6]                            scanning.py:32
-  add x14, x3, #64
-  .inst 0x0020104e //  1256 stx x0, [scratch+64]                         scanning.py:32
-  movz x13, #0xf1fa
-  movk x13, #0x6, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  1249 vecint z[0] += x[444] + y[506]               scanning.py:26
-  add x5, x11, #1024, lsl #12
-  .inst 0x00201105 //  1246 extrh y[64] = z[7]                           scanning.py:32
-  sub x8, x7, #192
-  .inst 0x00201068 //  1258 sty y1, [scratch]                            scanning.py:32
-  add x11, x13, #3648
-  add x11, x11, #271, lsl #12
-  .inst 0x0020124b //  1259 vecint z[1] += x[508] + y[58]                scanning.py:26
-  add x16, x5, #1024, lsl #12
-  .inst 0x00201110 //  1247 extrh y[64] = z[11]                          scanning.py:32
-  add x9, x7, #64
-  .inst 0x00201069 //  1259 sty y1, [scratch+256]                        scanning.py:32
-  add x7, x15, #1024, lsl #12
-  .inst 0x00201107 //  1236 extrh x[448] = z[8]                          scanning.py:32
-  add x15, x12, #1024, lsl #12
-  .inst 0x0020110f //  1248 extrh x[0] = z[9]                            scanning.py:32
-  add x12, x3, #128
-  .inst 0x0020104c //  1260 stx x0, [scratch+128]                        scanning.py:32
-  add x6, x10, #1024, lsl #12
-  .inst 0x00201106 //  1237 extrh y[0] = z[10]                           scanning.py:32
-  movk x11, #0xe036
-  .inst 0x0020124b //  1263 vecint z[1] += x[504] + y[54]                scanning.py:26
-  add x10, x5, #2048, lsl #12
-  .inst 0x0020110a //  1250 extrh y[64] = z[15]                          scanning.py:32
-  add x14, x8, #512
-  .inst 0x0020106e //  1262 sty y1, [scratch+512]                        scanning.py:32
-  add x13, x15, #1024, lsl #12
-  .inst 0x0020110d //  1251 extrh x[0] = z[13]                           scanning.py:32
-  sub x5, x11, #3648
-  sub x5, x5, #271, lsl #12
-  .inst 0x00201245 //  1253 vecint z[0] += x[440] + y[502]               scanning.py:26
-  add x8, x6, #1024, lsl #12
-  .inst 0x00201108 //  1238 extrh y[0] = z[14]                           scanning.py:32
-  add x16, x7, #1024, lsl #12
-  .inst 0x00201110 //  1239 extrh x[448] = z[12]                         scanning.py:32
-  movk x11, #0xd032
-  .inst 0x0020124b //  1267 vecint z[1] += x[500] + y[50]                scanning.py:26
-  add x9, x3, #384
-  .inst 0x00201049 //  1263 stx x0, [scratch+384]                        scanning.py:32
-  movk x5, #0xd1f2
-  .inst 0x00201245 //  1257 vecint z[0] += x[436] + y[498]               scanning.py:26
-  add x7, x7, #2048, lsl #12
-  .inst 0x00201107 //  1240 extrh x[448] = z[16]                         scanning.py:32
-  add x15, x6, #2048, lsl #12
-  .inst 0x0020110f //  1241 extrh y[0] = z[18]                           scanning.py:32
-  add x12, x10, #1024, lsl #12
-  .inst 0x0020110c //  1252 extrh y[64] = z[19]                          scanning.py:32
-  add x6, x14, #256
-  .inst 0x00201066 //  1264 sty y1, [scratch+768]                        scanning.py:32
-  movk x5, #0xc1ee
-  .inst 0x00201245 //  1261 vecint z[0] += x[432] + y[494]               scanning.py:26
-  add x10, x13, #1024, lsl #12
-  .inst 0x0020110a //  1254 extrh x[0] = z[17]                           scanning.py:32
-  add x14, x3, #640
-  .inst 0x0020104e //  1266 stx x0, [scratch+640]                        scanning.py:32
-  movk x11, #0xc02e
-  .inst 0x0020124b //  1271 vecint z[1] += x[496] + y[46]                scanning.py:26
-  add x13, x12, #1024, lsl #12
-  .inst 0x0020110d //  1256 extrh y[64] = z[23]                          scanning.py:32
-  add x8, x10, #1024, lsl #12
-  .inst 0x00201108 //  1258 extrh x[0] = z[21]                           scanning.py:32
-  add x16, x7, #1024, lsl #12
-  .inst 0x00201110 //  1260 extrh x[448] = z[20]                         scanning.py:32
-  add x9, x15, #1024, lsl #12
-  .inst 0x00201109 //  1262 extrh y[0] = z[22]                           scanning.py:32
-  movk x11, #0xb02a
-  .inst 0x0020124b //  1275 vecint z[1] += x[492] + y[42]                scanning.py:26
-  movk x5, #0xb1ea
-  .inst 0x00201245 //  1274 vecint z[0] += x[428] + y[490]               scanning.py:26
-  add x7, x7, #2048, lsl #12
-  .inst 0x00201107 //  1264 extrh x[448] = z[24]                         scanning.py:32
+  .inst 0x00201249 //  2057 vecint z[1] += 0 + y[62]                     scanning.py:23
+  movz x16, #0x1040
+  movk x16, #0x450, lsl #16
+  .inst 0x00201110 //  2042 extrh x[64] = z[5]                           scanning.py:42
+  movz x13, #0x1540
+  movk x13, #0x4b0, lsl #16
+  .inst 0x0020110d //  2043 extrh y[320] = z[11]                         scanning.py:42
+  add x8, x0, #704
+  movk x8, #0xa00, lsl #48
+  .inst 0x002010a8 //  2036 stz z10, [out+704]                           saber.py:30
+  movz x5, #0x1140
+  movk x5, #0x710, lsl #16
+  .inst 0x00201105 //  2044 extrh x[320] = z[49]                         scanning.py:42
   add x15, x3, #896
-  .inst 0x0020104f //  1270 stx x0, [scratch+896]                        scanning.py:32
-  add x12, x10, #2048, lsl #12
-  .inst 0x0020110c //  1265 extrh x[0] = z[25]                           scanning.py:32
-  add x6, x6, #256
-  .inst 0x00201066 //  1268 sty y1, [scratch+1024]                       scanning.py:32
-  add x10, x13, #1024, lsl #12
-  .inst 0x0020110a //  1266 extrh y[64] = z[27]                          scanning.py:32
-  add x14, x6, #256
-  .inst 0x0020106e //  1278 sty y1, [scratch+1280]                       scanning.py:32
-  add x13, x9, #1024, lsl #12
-  .inst 0x0020110d //  1268 extrh y[0] = z[26]                           scanning.py:32
-  movk x5, #0xa1e6
-  .inst 0x00201245 //  1280 vecint z[0] += x[424] + y[486]               scanning.py:26
-  movk x11, #0xa026
-  .inst 0x0020124b //  1281 vecint z[1] += x[488] + y[38]                scanning.py:26
-  add x8, x10, #1024, lsl #12
-  .inst 0x00201108 //  1269 extrh y[64] = z[31]                          scanning.py:32
-  add x16, x9, #2048, lsl #12
-  .inst 0x00201110 //  1270 extrh y[0] = z[30]                           scanning.py:32
-  add x9, x7, #1024, lsl #12
-  .inst 0x00201109 //  1272 extrh x[448] = z[28]                         scanning.py:32
-  add x7, x3, #1152
-  .inst 0x00201047 //  1277 stx x0, [scratch+1152]                       scanning.py:32
-  add x15, x12, #1024, lsl #12
-  .inst 0x0020110f //  1273 extrh x[0] = z[29]                           scanning.py:32
-  movk x5, #0x91e2
-  .inst 0x00201245 //  1284 vecint z[0] += x[420] + y[482]               scanning.py:26
-  movk x11, #0x9022
-  .inst 0x0020124b //  1285 vecint z[1] += x[484] + y[34]                scanning.py:26
-  add x12, x13, #2048, lsl #12
-  .inst 0x0020110c //  1276 extrh y[0] = z[34]                           scanning.py:32
-  add x6, x9, #1024, lsl #12
-  .inst 0x00201106 //  1277 extrh x[448] = z[32]                         scanning.py:32
-  movk x5, #0x81de
-  .inst 0x00201245 //  1289 vecint z[0] += x[416] + y[478]               scanning.py:26
-  add x10, x14, #384
-  .inst 0x0020106a //  1281 sty y1, [scratch+1664]                       scanning.py:32
-  add x14, x3, #1408
-  .inst 0x0020104e //  1285 stx x0, [scratch+1408]                       scanning.py:32
-  add x13, x8, #1024, lsl #12
-  .inst 0x0020110d //  1278 extrh y[64] = z[35]                          scanning.py:32
-  add x8, x15, #1024, lsl #12
-  .inst 0x00201108 //  1279 extrh x[0] = z[33]                           scanning.py:32
-  add x16, x3, #1536
-  .inst 0x00201050 //  1291 stx x0, [scratch+1536]                       scanning.py:32
-  add x9, x10, #128
-  .inst 0x00201069 //  1290 sty y1, [scratch+1792]                       scanning.py:32
-  movk x11, #0x801e
-  .inst 0x0020124b //  1291 vecint z[1] += x[480] + y[30]                scanning.py:26
-  add x7, x6, #1024, lsl #12
-  .inst 0x00201107 //  1282 extrh x[448] = z[36]                         scanning.py:32
-  add x15, x15, #2048, lsl #12
-  .inst 0x0020110f //  1283 extrh x[0] = z[37]                           scanning.py:32
-  add x12, x12, #1024, lsl #12
-  .inst 0x0020110c //  1286 extrh y[0] = z[38]                           scanning.py:32
-  add x6, x13, #1024, lsl #12
-  .inst 0x00201106 //  1287 extrh y[64] = z[39]                          scanning.py:32
-  add x5, x10, #320
-  .inst 0x00201065 //  1299 sty y1, [scratch+1984]                       scanning.py:32
-  movk x11, #0x701a
-  .inst 0x0020124b //  1299 vecint z[1] += x[476] + y[26]                scanning.py:26
-  add x10, x13, #2048, lsl #12
-  .inst 0x0020110a //  1288 extrh y[64] = z[43]                          scanning.py:32
-  add x14, x3, #1920
-  .inst 0x0020104e //  1295 stx x0, [scratch+1920]                       scanning.py:32
-  sub x13, x11, #3648
-  sub x13, x13, #271, lsl #12
-  .inst 0x0020124d //  1298 vecint z[0] += x[412] + y[474]               scanning.py:26
-  add x8, x8, #2048, lsl #12
-  .inst 0x00201108 //  1290 extrh x[0] = z[41]                           scanning.py:32
-  add x16, x12, #1024, lsl #12
-  .inst 0x00201110 //  1292 extrh y[0] = z[42]                           scanning.py:32
-  add x9, x3, #2048
-  .inst 0x00201049 //  1302 stx x0, [scratch+2048]                       scanning.py:32
-  add x7, x5, #128
-  .inst 0x00201067 //  1300 sty y1, [scratch+2112]                       scanning.py:32
-  movz x15, #0x11c0
-  movk x15, #0x680, lsl #16
-  .inst 0x0020110f //  1294 extrh x[448] = z[40]                         scanning.py:32
-  movk x13, #0x61d6
-  .inst 0x0020124d //  1306 vecint z[0] += x[408] + y[470]               scanning.py:26
-  movk x11, #0x6016
-  .inst 0x0020124b //  1307 vecint z[1] += x[472] + y[22]                scanning.py:26
-  add x12, x12, #2048, lsl #12
-  .inst 0x0020110c //  1297 extrh y[0] = z[46]                           scanning.py:32
-  add x6, x15, #1024, lsl #12
-  .inst 0x00201106 //  1300 extrh x[448] = z[44]                         scanning.py:32
-  add x5, x10, #1024, lsl #12
-  .inst 0x00201105 //  1301 extrh y[64] = z[47]                          scanning.py:32
-  add x10, x8, #1024, lsl #12
-  .inst 0x0020110a //  1302 extrh x[0] = z[45]                           scanning.py:32
-  movk x11, #0x5012
-  .inst 0x0020124b //  1314 vecint z[1] += x[468] + y[18]                scanning.py:26
-  add x14, x7, #128
-  .inst 0x0020106e //  1313 sty y1, [scratch+2240]                       scanning.py:32
-  movk x13, #0x51d2
-  .inst 0x0020124d //  1312 vecint z[0] += x[404] + y[466]               scanning.py:26
-  add x8, x5, #1024, lsl #12
-  .inst 0x00201108 //  1304 extrh y[64] = z[51]                          scanning.py:32
-  add x16, x15, #2048, lsl #12
-  .inst 0x00201110 //  1305 extrh x[448] = z[48]                         scanning.py:32
-  add x9, x12, #1024, lsl #12
-  .inst 0x00201109 //  1308 extrh y[0] = z[50]                           scanning.py:32
-  movk x13, #0x41ce
-  .inst 0x0020124d //  1320 vecint z[0] += x[400] + y[462]               scanning.py:26
-  add x7, x3, #2176
-  .inst 0x00201047 //  1314 stx x0, [scratch+2176]                       scanning.py:32
-  add x15, x10, #1024, lsl #12
-  .inst 0x0020110f //  1309 extrh x[0] = z[49]                           scanning.py:32
-  movk x11, #0x400e
-  .inst 0x0020124b //  1321 vecint z[1] += x[464] + y[14]                scanning.py:26
-  add x12, x12, #2048, lsl #12
-  .inst 0x0020110c //  1311 extrh y[0] = z[54]                           scanning.py:32
-  add x6, x6, #2048, lsl #12
-  .inst 0x00201106 //  1313 extrh x[448] = z[52]                         scanning.py:32
-  movk x13, #0x31ca
-  .inst 0x0020124d //  1325 vecint z[0] += x[396] + y[458]               scanning.py:26
-  add x5, x14, #128
-  .inst 0x00201065 //  1316 sty y1, [scratch+2368]                       scanning.py:32
-  add x10, x8, #1024, lsl #12
-  .inst 0x0020110a //  1315 extrh y[64] = z[55]                          scanning.py:32
-  add x14, x14, #256
-  .inst 0x0020106e //  1327 sty y1, [scratch+2496]                       scanning.py:32
-  add x8, x3, #2304
-  .inst 0x00201048 //  1321 stx x0, [scratch+2304]                       scanning.py:32
-  add x16, x15, #1024, lsl #12
-  .inst 0x00201110 //  1318 extrh x[0] = z[53]                           scanning.py:32
-  add x9, x3, #2432
-  .inst 0x00201049 //  1330 stx x0, [scratch+2432]                       scanning.py:32
-  movk x11, #0x300a
-  .inst 0x0020124b //  1330 vecint z[1] += x[460] + y[10]                scanning.py:26
-  add x7, x10, #1024, lsl #12
-  .inst 0x00201107 //  1322 extrh y[64] = z[59]                          scanning.py:32
-  add x15, x12, #1024, lsl #12
-  .inst 0x0020110f //  1323 extrh y[0] = z[58]                           scanning.py:32
-  add x12, x6, #1024, lsl #12
-  .inst 0x0020110c //  1324 extrh x[448] = z[56]                         scanning.py:32
-  add x6, x5, #256
-  .inst 0x00201066 //  1334 sty y1, [scratch+2624]                       scanning.py:32
-  add x13, x16, #1024, lsl #12
-  .inst 0x0020110d //  1326 extrh x[0] = z[57]                           scanning.py:32
-  movk x11, #0x2006
-  .inst 0x0020124b //  1338 vecint z[1] += x[456] + y[6]                 scanning.py:26
-  add x5, x10, #2048, lsl #12
-  .inst 0x00201105 //  1327 extrh y[64] = z[63]                          scanning.py:32
-  sub x10, x11, #3648
-  sub x10, x10, #271, lsl #12
-  .inst 0x0020124a //  1336 vecint z[0] += x[392] + y[454]               scanning.py:26
-  add x14, x12, #1024, lsl #12
-  .inst 0x0020110e //  1329 extrh x[448] = z[60]                         scanning.py:32
-  add x8, x15, #1024, lsl #12
-  .inst 0x00201108 //  1331 extrh y[0] = z[62]                           scanning.py:32
-  add x16, x3, #2560
-  .inst 0x00201050 //  1338 stx x0, [scratch+2560]                       scanning.py:32
-  add x9, x13, #1024, lsl #12
-  .inst 0x00201109 //  1332 extrh x[0] = z[61]                           scanning.py:32
-  movk x11, #0x1002
-  .inst 0x0020124b //  1344 vecint z[1] += x[452] + y[2]                 scanning.py:26
-  movk x10, #0x11c2
-  .inst 0x0020124a //  1343 vecint z[0] += x[388] + y[450]               scanning.py:26
-  .inst 0x00201022 //  1335 ldy y0, [s]                                  scanning.py:56
-  add x7, x0, #512
-  movk x7, #0x4000, lsl #48
-  .inst 0x002010a7 //  1358 stz z0,z1, [out+512]                         scanning.py:33
-  movz x15, #0x804, lsl #16
-  .inst 0x002011cf //  1360 mac16 z[0::2] = x[256] (*) y[0]              scanning.py:56
-  add x12, x2, #64
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //  1339 ldy y7, [s+64]                               scanning.py:58
-  add x6, x1, #1088
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //  2012 ldy y4, [scratch+896]                        scanning.py:42
+  add x11, x0, #768
+  movk x11, #0xc00, lsl #48
+  .inst 0x002010ab //  2037 stz z12, [out+768]                           saber.py:30
+  movz x12, #0x11c0
+  movk x12, #0x790, lsl #16
+  .inst 0x0020110c //  2045 extrh x[448] = z[57]                         scanning.py:42
+  add x6, x4, #0
   movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  1341 ldx x2, [a+1088]                             scanning.py:58
-  add x13, x2, #128
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //  1343 ldy y5, [s+128]                              scanning.py:58
-  add x5, x1, #1024
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //  1345 ldx x7, [a+1024]                             scanning.py:56
-  movz x14, #0x813, lsl #16
-  .inst 0x002011ce //  1364 mac16 z[1::2] = x[192] (*) y[0]              scanning.py:56
-  add x8, x1, #1472
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //  1347 ldx x6, [a+1472]                             scanning.py:58
-  movz x16, #0x1c0
-  movk x16, #0x2, lsl #16
-  .inst 0x002011d0 //  1368 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
-  add x9, x16, #288, lsl #12
-  .inst 0x002011c9 //  1372 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  add x11, x2, #192
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //  1349 ldy y2, [s+192]                              scanning.py:58
-  movz x10, #0x140
-  movk x10, #0x7, lsl #16
-  .inst 0x002011ca //  1376 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-  add x7, x1, #1408
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //  1351 ldx x4, [a+1408]                             scanning.py:58
-  add x15, x10, #176, lsl #12
-  .inst 0x002011cf //  1380 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-  movz x12, #0x80
-  movk x12, #0x17, lsl #16
-  .inst 0x002011cc //  1384 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-  sub x6, x12, #272, lsl #12
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201286 //  1388 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
-  add x13, x11, #64
-  .inst 0x0020102d //  1353 ldy y2, [s+256]                              scanning.py:58
-  add x5, x6, #256, lsl #12
-  .inst 0x00201285 //  1392 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
-  sub x14, x6, #32, lsl #12
-  .inst 0x0020128e //  1396 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
-  add x8, x11, #128
-  .inst 0x00201028 //  1355 ldy y2, [s+320]                              scanning.py:58
-  add x16, x6, #224, lsl #12
-  .inst 0x00201290 //  1400 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
-  sub x9, x7, #64
-  .inst 0x00201009 //  1357 ldx x4, [a+1344]                             scanning.py:58
-  .inst 0x0020128e //  1404 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
-  add x11, x11, #192
-  .inst 0x0020102b //  1359 ldy y2, [s+384]                              scanning.py:58
-  .inst 0x00201290 //  1408 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
-  sub x10, x7, #128
-  .inst 0x0020100a //  1361 ldx x4, [a+1280]                             scanning.py:58
-  .inst 0x0020128e //  1412 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
-  add x7, x8, #128
-  .inst 0x00201027 //  1363 ldy y2, [s+448]                              scanning.py:58
-  sub x15, x6, #48, lsl #12
-  .inst 0x0020128f //  1416 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  .inst 0x00201290 //  1420 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
-  add x6, x8, #192
-  .inst 0x00201026 //  1366 ldy y2, [s+512]                              scanning.py:56
-  add x13, x1, #1728
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //  1368 ldx x7, [a+1728]                             scanning.py:58
-  add x8, x1, #1792
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  1370 ldx x2, [a+1792]                             scanning.py:58
-  sub x9, x12, #288, lsl #12
-  .inst 0x002011c9 //  1424 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-  .inst 0x002011cc //  1428 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-  add x11, x1, #1984
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //  1372 ldx x6, [a+1984]                             scanning.py:58
-  add x10, x10, #640
-  .inst 0x0020100a //  1374 ldx x4, [a+1920]                             scanning.py:58
-  add x7, x6, #64
-  .inst 0x00201027 //  1376 ldy y2, [s+576]                              scanning.py:58
-  sub x15, x12, #352, lsl #12
-  .inst 0x002011cf //  1432 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
-  sub x16, x12, #32, lsl #12
-  .inst 0x002011d0 //  1436 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-  add x6, x6, #128
-  .inst 0x00201026 //  1378 ldy y2, [s+640]                              scanning.py:58
-  add x13, x1, #1536
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //  1380 ldx x5, [a+1536]                             scanning.py:56
-  .inst 0x002011c9 //  1440 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-  sub x8, x5, #4032
-  sub x8, x8, #255, lsl #12
-  .inst 0x00201288 //  1444 matint z[0::2] -= x[384] (*) y[192]          scanning.py:60
-  sub x12, x12, #96, lsl #12
-  .inst 0x002011cc //  1448 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  add x11, x6, #128
-  .inst 0x0020102b //  1382 ldy y2, [s+768]                              scanning.py:58
-  .inst 0x0020128e //  1452 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
-  add x10, x1, #1856
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //  1384 ldx x1, [a+1856]                             scanning.py:58
-  add x7, x16, #64
-  .inst 0x002011c7 //  1456 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-  movk x15, #0x180
-  movk x15, #0x8000, lsl #32
-  .inst 0x0020128f //  1460 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
-  sub x16, x5, #3968
-  sub x16, x16, #319, lsl #12
-  .inst 0x00201290 //  1464 matint z[0::2] -= x[128] (*) y[256]          scanning.py:60
-  .inst 0x00201285 //  1468 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
-  add x6, x6, #320
-  .inst 0x00201026 //  1388 ldy y2, [s+960]                              scanning.py:58
-  sub x13, x5, #240, lsl #12
-  .inst 0x0020128d //  1472 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-  movz x9, #0x14c0
-  movk x9, #0x420, lsl #16
-  .inst 0x00201109 //  1488 extrh y[192] = z[2]                          scanning.py:42
-  add x8, x15, #304, lsl #12
-  .inst 0x00201288 //  1476 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
-  add x12, x16, #240, lsl #12
-  .inst 0x0020128c //  1480 matint z[1::2] -= x[64] (*) y[256]           scanning.py:60
-  sub x11, x5, #64, lsl #12
-  .inst 0x0020128b //  1484 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
-  movz x14, #0x1500
-  movk x14, #0x430, lsl #16
-  .inst 0x0020110e //  1498 extrh y[256] = z[3]                          scanning.py:42
-  movz x10, #0xfe
-  movk x10, #0x10, lsl #16
-  movk x10, #0x4, lsl #32
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  1510 vecint z[1] += 0 + y[254]                    scanning.py:23
-  add x7, x3, #2688
-  movk x7, #0x400, lsl #48
-  .inst 0x00201067 //  1510 sty y4, [scratch+2688]                       scanning.py:42
-  add x15, x14, #1024, lsl #12
-  .inst 0x0020110f //  1499 extrh y[256] = z[7]                          scanning.py:42
-  add x16, x3, #192
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //  1417 ldy y2, [scratch+192]                        scanning.py:32
-  sub x5, x10, #64
-  sub x5, x5, #256, lsl #12
-  .inst 0x00201245 //  1500 vecint z[0] += 0 + y[190]                    scanning.py:23
-  add x6, x9, #1024, lsl #12
-  .inst 0x00201106 //  1489 extrh y[192] = z[6]                          scanning.py:42
-  movz x13, #0x1140
-  movk x13, #0x440, lsl #16
-  .inst 0x0020110d //  1490 extrh x[320] = z[4]                          scanning.py:42
-  sub x9, x7, #2624
-  .inst 0x00201009 //  1429 ldx x4, [scratch+64]                         scanning.py:32
-  sub x8, x16, #192
-  .inst 0x00201028 //  1431 ldy y2, [scratch]                            scanning.py:32
-  movz x12, #0xf0ba
-  movk x12, #0x4, lsl #16
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  1504 vecint z[0] += x[316] + y[186]               scanning.py:26
-  movz x11, #0x1180
-  movk x11, #0x450, lsl #16
-  .inst 0x0020110b //  1501 extrh x[384] = z[5]                          scanning.py:42
-  add x14, x12, #64
-  add x14, x14, #272, lsl #12
-  .inst 0x0020124e //  1514 vecint z[1] += x[380] + y[250]               scanning.py:26
-  add x10, x6, #1024, lsl #12
-  .inst 0x0020110a //  1491 extrh y[192] = z[10]                         scanning.py:42
-  add x7, x13, #1024, lsl #12
-  .inst 0x00201107 //  1492 extrh x[320] = z[8]                          scanning.py:42
-  add x15, x9, #1792
-  .inst 0x0020106f //  1511 sty y4, [scratch+1856]                       scanning.py:42
-  movz x16, #0x1500
-  movk x16, #0x4b0, lsl #16
-  .inst 0x00201110 //  1502 extrh y[256] = z[11]                         scanning.py:42
-  add x5, x8, #256
-  .inst 0x00201025 //  1457 ldy y2, [scratch+256]                        scanning.py:32
-  add x6, x9, #64
-  .inst 0x00201006 //  1459 ldx x4, [scratch+128]                        scanning.py:32
-  movk x12, #0xe0b6
-  .inst 0x0020124c //  1508 vecint z[0] += x[312] + y[182]               scanning.py:26
-  add x13, x8, #512
-  .inst 0x0020102d //  1461 ldy y2, [scratch+512]                        scanning.py:32
-  add x9, x9, #320
-  .inst 0x00201009 //  1463 ldx x4, [scratch+384]                        scanning.py:32
-  add x8, x3, #2752
-  movk x8, #0x600, lsl #48
-  .inst 0x00201048 //  1514 stx x6, [scratch+2752]                       scanning.py:42
-  add x11, x11, #1024, lsl #12
-  .inst 0x0020110b //  1503 extrh x[384] = z[9]                          scanning.py:42
-  movk x14, #0xe0f6
-  .inst 0x0020124e //  1518 vecint z[1] += x[376] + y[246]               scanning.py:26
-  add x10, x7, #1024, lsl #12
-  .inst 0x0020110a //  1493 extrh x[320] = z[12]                         scanning.py:42
-  movz x7, #0x14c0
-  movk x7, #0x4e0, lsl #16
-  .inst 0x00201107 //  1494 extrh y[192] = z[14]                         scanning.py:42
-  movk x12, #0xd0b2
-  .inst 0x0020124c //  1512 vecint z[0] += x[308] + y[178]               scanning.py:26
-  add x15, x5, #512
-  .inst 0x0020102f //  1485 ldy y2, [scratch+768]                        scanning.py:32
-  add x16, x6, #512
-  .inst 0x00201010 //  1487 ldx x4, [scratch+640]                        scanning.py:32
-  add x5, x6, #1472
-  .inst 0x00201065 //  1515 sty y4, [scratch+1600]                       scanning.py:42
-  movz x6, #0x1500
-  movk x6, #0x4f0, lsl #16
-  .inst 0x00201106 //  1505 extrh y[256] = z[15]                         scanning.py:42
-  sub x13, x8, #1024
-  .inst 0x0020104d //  1516 stx x6, [scratch+1728]                       scanning.py:42
-  add x9, x11, #1024, lsl #12
-  .inst 0x00201109 //  1506 extrh x[384] = z[13]                         scanning.py:42
-  movk x14, #0xd0f2
-  .inst 0x0020124e //  1522 vecint z[1] += x[372] + y[242]               scanning.py:26
-  add x8, x10, #1024, lsl #12
-  .inst 0x00201108 //  1495 extrh x[320] = z[16]                         scanning.py:42
-  add x11, x7, #1024, lsl #12
-  .inst 0x0020110b //  1496 extrh y[192] = z[18]                         scanning.py:42
-  movk x12, #0xc0ae
-  .inst 0x0020124c //  1516 vecint z[0] += x[304] + y[174]               scanning.py:26
-  add x10, x15, #256
-  .inst 0x0020102a //  1496 ldy y2, [scratch+1024]                       scanning.py:32
-  sub x7, x13, #256
-  .inst 0x00201047 //  1518 stx x6, [scratch+1472]                       scanning.py:42
-  sub x15, x5, #704
-  .inst 0x0020100f //  1498 ldx x4, [scratch+896]                        scanning.py:32
-  sub x16, x5, #256
-  .inst 0x00201070 //  1517 sty y4, [scratch+1344]                       scanning.py:42
-  add x5, x6, #1024, lsl #12
-  .inst 0x00201105 //  1507 extrh y[256] = z[19]                         scanning.py:42
-  add x6, x15, #192
-  .inst 0x00201066 //  1519 sty y4, [scratch+1088]                       scanning.py:42
-  add x13, x9, #1024, lsl #12
-  .inst 0x0020110d //  1509 extrh x[384] = z[17]                         scanning.py:42
-  sub x9, x7, #256
-  .inst 0x00201049 //  1522 stx x6, [scratch+1216]                       scanning.py:42
-  movk x14, #0xc0ee
-  .inst 0x0020124e //  1526 vecint z[1] += x[368] + y[238]               scanning.py:26
-  add x8, x11, #1024, lsl #12
-  .inst 0x00201108 //  1511 extrh y[192] = z[22]                         scanning.py:42
-  add x11, x13, #1024, lsl #12
-  .inst 0x0020110b //  1513 extrh x[384] = z[21]                         scanning.py:42
-  movz x12, #0x1140
-  movk x12, #0x540, lsl #16
-  .inst 0x0020110c //  1515 extrh x[320] = z[20]                         scanning.py:42
-  sub x10, x14, #68
-  sub x10, x10, #273, lsl #12
-  .inst 0x0020124a //  1527 vecint z[0] += x[300] + y[170]               scanning.py:26
-  add x7, x5, #1024, lsl #12
-  .inst 0x00201107 //  1517 extrh y[256] = z[23]                         scanning.py:42
-  add x15, x3, #1280
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //  1512 ldy y2, [scratch+1280]                       scanning.py:32
-  movk x14, #0xb0ea
-  .inst 0x0020124e //  1530 vecint z[1] += x[364] + y[234]               scanning.py:26
-  sub x16, x16, #192
-  .inst 0x00201010 //  1520 ldx x4, [scratch+1152]                       scanning.py:32
-  sub x5, x6, #256
-  .inst 0x00201065 //  1530 sty y4, [scratch+832]                        scanning.py:42
-  sub x6, x9, #256
-  .inst 0x00201046 //  1525 stx x6, [scratch+960]                        scanning.py:42
-  add x13, x7, #1024, lsl #12
-  .inst 0x0020110d //  1519 extrh y[256] = z[27]                         scanning.py:42
-  add x9, x11, #1024, lsl #12
-  .inst 0x00201109 //  1520 extrh x[384] = z[25]                         scanning.py:42
-  add x8, x12, #1024, lsl #12
-  .inst 0x00201108 //  1521 extrh x[320] = z[24]                         scanning.py:42
-  movz x11, #0x14c0
-  movk x11, #0x5a0, lsl #16
-  .inst 0x0020110b //  1523 extrh y[192] = z[26]                         scanning.py:42
-  movk x14, #0xa0e6
-  .inst 0x0020124e //  1535 vecint z[1] += x[360] + y[230]               scanning.py:26
-  movk x10, #0xa0a6
-  .inst 0x0020124a //  1542 vecint z[0] += x[296] + y[166]               scanning.py:26
-  sub x12, x6, #640
-  .inst 0x0020104c //  1532 stx x6, [scratch+320]                        scanning.py:42
-  add x7, x11, #1024, lsl #12
-  .inst 0x00201107 //  1524 extrh y[192] = z[30]                         scanning.py:42
-  add x15, x9, #1024, lsl #12
-  .inst 0x0020110f //  1525 extrh x[384] = z[29]                         scanning.py:42
-  sub x16, x6, #256
-  .inst 0x00201050 //  1537 stx x6, [scratch+704]                        scanning.py:42
-  sub x5, x5, #384
-  .inst 0x00201065 //  1531 sty y4, [scratch+448]                        scanning.py:42
-  add x6, x13, #1024, lsl #12
-  .inst 0x00201106 //  1528 extrh y[256] = z[31]                         scanning.py:42
-  add x13, x5, #128
-  .inst 0x0020106d //  1540 sty y4, [scratch+576]                        scanning.py:42
-  add x9, x3, #1664
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  1528 ldy y2, [scratch+1664]                       scanning.py:32
-  add x8, x8, #1024, lsl #12
-  .inst 0x00201108 //  1529 extrh x[320] = z[28]                         scanning.py:42
-  add x11, x5, #960
-  .inst 0x0020100b //  1533 ldx x4, [scratch+1408]                       scanning.py:32
-  movk x14, #0x90e2
-  .inst 0x0020124e //  1541 vecint z[1] += x[356] + y[226]               scanning.py:26
-  movk x10, #0x90a2
-  .inst 0x0020124a //  1555 vecint z[0] += x[292] + y[162]               scanning.py:26
-  add x12, x8, #1024, lsl #12
-  .inst 0x0020110c //  1533 extrh x[320] = z[32]                         scanning.py:42
-  add x7, x7, #1024, lsl #12
-  .inst 0x00201107 //  1534 extrh y[192] = z[34]                         scanning.py:42
-  add x15, x6, #1024, lsl #12
-  .inst 0x0020110f //  1536 extrh y[256] = z[35]                         scanning.py:42
-  movz x16, #0x1180
-  movk x16, #0x610, lsl #16
-  .inst 0x00201110 //  1537 extrh x[384] = z[33]                         scanning.py:42
-  movk x14, #0x80de
-  .inst 0x0020124e //  1549 vecint z[1] += x[352] + y[222]               scanning.py:26
-  sub x5, x5, #384
-  .inst 0x00201065 //  1548 sty y4, [scratch+64]                         scanning.py:42
-  add x6, x6, #2048, lsl #12
-  .inst 0x00201106 //  1539 extrh y[256] = z[39]                         scanning.py:42
-  add x13, x5, #1472
-  .inst 0x0020100d //  1541 ldx x4, [scratch+1536]                       scanning.py:32
-  add x9, x3, #192
-  movk x9, #0x600, lsl #48
-  .inst 0x00201049 //  1549 stx x6, [scratch+192]                        scanning.py:42
-  add x8, x3, #1792
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //  1543 ldy y2, [scratch+1792]                       scanning.py:32
-  movk x10, #0x809e
-  .inst 0x0020124a //  1565 vecint z[0] += x[288] + y[158]               scanning.py:26
-  add x11, x16, #1024, lsl #12
-  .inst 0x0020110b //  1544 extrh x[384] = z[37]                         scanning.py:42
-  sub x12, x9, #192
-  .inst 0x0020104c //  1556 stx x6, [scratch]                            scanning.py:42
-  add x7, x5, #64
-  .inst 0x00201067 //  1552 sty y4, [scratch+128]                        scanning.py:42
-  movz x15, #0x14c0
-  movk x15, #0x660, lsl #16
-  .inst 0x0020110f //  1547 extrh y[192] = z[38]                         scanning.py:42
-  movz x16, #0x1140
-  movk x16, #0x640, lsl #16
-  .inst 0x00201110 //  1548 extrh x[320] = z[36]                         scanning.py:42
-  add x14, x5, #1856
-  .inst 0x0020100e //  1550 ldx x4, [scratch+1920]                       scanning.py:32
-  add x5, x8, #192
-  .inst 0x00201025 //  1553 ldy y2, [scratch+1984]                       scanning.py:32
-  movk x10, #0x709a
-  .inst 0x0020124a //  1575 vecint z[0] += x[284] + y[154]               scanning.py:26
-  add x6, x10, #64
-  add x6, x6, #272, lsl #12
-  .inst 0x00201246 //  1560 vecint z[1] += x[348] + y[218]               scanning.py:26
-  add x13, x15, #1024, lsl #12
-  .inst 0x0020110d //  1553 extrh y[192] = z[42]                         scanning.py:42
-  add x9, x11, #1024, lsl #12
-  .inst 0x00201109 //  1554 extrh x[384] = z[41]                         scanning.py:42
-  movz x8, #0x1500
-  movk x8, #0x6b0, lsl #16
-  .inst 0x00201108 //  1556 extrh y[256] = z[43]                         scanning.py:42
-  add x11, x16, #1024, lsl #12
-  .inst 0x0020110b //  1557 extrh x[320] = z[40]                         scanning.py:42
-  movk x6, #0x60d6
-  .inst 0x00201246 //  1569 vecint z[1] += x[344] + y[214]               scanning.py:26
-  add x12, x5, #128
-  .inst 0x0020102c //  1558 ldy y2, [scratch+2112]                       scanning.py:32
-  add x7, x7, #1920
-  .inst 0x00201007 //  1560 ldx x4, [scratch+2048]                       scanning.py:32
-  movk x10, #0x6096
-  .inst 0x0020124a //  1582 vecint z[0] += x[280] + y[150]               scanning.py:26
-  sub x15, x14, #1536
-  .inst 0x0020106f //  1568 sty y4, [scratch+384]                        scanning.py:42
-  add x16, x14, #256
-  .inst 0x00201010 //  1562 ldx x4, [scratch+2176]                       scanning.py:32
-  add x14, x5, #256
-  .inst 0x0020102e //  1564 ldy y2, [scratch+2240]                       scanning.py:32
-  add x5, x11, #1024, lsl #12
-  .inst 0x00201105 //  1564 extrh x[320] = z[44]                         scanning.py:42
-  add x13, x13, #1024, lsl #12
-  .inst 0x0020110d //  1566 extrh y[192] = z[46]                         scanning.py:42
-  add x9, x3, #256
-  movk x9, #0x600, lsl #48
-  .inst 0x00201049 //  1566 stx x6, [scratch+256]                        scanning.py:42
-  movz x8, #0x1180
-  movk x8, #0x6d0, lsl #16
-  .inst 0x00201108 //  1567 extrh x[384] = z[45]                         scanning.py:42
-  movk x10, #0x5092
-  .inst 0x0020124a //  1586 vecint z[0] += x[276] + y[146]               scanning.py:26
-  movz x11, #0x1500
-  movk x11, #0x6f0, lsl #16
-  .inst 0x0020110b //  1570 extrh y[256] = z[47]                         scanning.py:42
-  movk x6, #0x50d2
-  .inst 0x00201246 //  1583 vecint z[1] += x[340] + y[210]               scanning.py:26
-  add x12, x13, #1024, lsl #12
-  .inst 0x0020110c //  1571 extrh y[192] = z[50]                         scanning.py:42
-  add x7, x14, #128
-  .inst 0x00201027 //  1572 ldy y2, [scratch+2368]                       scanning.py:32
-  add x15, x15, #1920
-  .inst 0x0020100f //  1574 ldx x4, [scratch+2304]                       scanning.py:32
-  add x16, x5, #1024, lsl #12
-  .inst 0x00201110 //  1574 extrh x[320] = z[48]                         scanning.py:42
-  sub x14, x15, #1664
-  .inst 0x0020106e //  1583 sty y4, [scratch+640]                        scanning.py:42
-  add x5, x11, #1024, lsl #12
-  .inst 0x00201105 //  1576 extrh y[256] = z[51]                         scanning.py:42
-  add x13, x9, #256
-  .inst 0x0020104d //  1579 stx x6, [scratch+512]                        scanning.py:42
-  add x9, x8, #1024, lsl #12
-  .inst 0x00201109 //  1578 extrh x[384] = z[49]                         scanning.py:42
-  movk x6, #0x40ce
-  .inst 0x00201246 //  1590 vecint z[1] += x[336] + y[206]               scanning.py:26
-  movk x10, #0x408e
-  .inst 0x0020124a //  1596 vecint z[0] += x[272] + y[142]               scanning.py:26
-  add x8, x15, #128
-  .inst 0x00201008 //  1581 ldx x4, [scratch+2432]                       scanning.py:32
-  add x11, x12, #1024, lsl #12
-  .inst 0x0020110b //  1584 extrh y[192] = z[54]                         scanning.py:42
-  add x12, x16, #1024, lsl #12
-  .inst 0x0020110c //  1585 extrh x[320] = z[52]                         scanning.py:42
-  add x7, x7, #128
-  .inst 0x00201027 //  1584 ldy y2, [scratch+2496]                       scanning.py:32
-  movk x10, #0x308a
-  .inst 0x0020124a //  1606 vecint z[0] += x[268] + y[138]               scanning.py:26
-  add x15, x15, #256
-  .inst 0x0020100f //  1586 ldx x4, [scratch+2560]                       scanning.py:32
-  add x16, x7, #128
-  .inst 0x00201030 //  1588 ldy y2, [scratch+2624]                       scanning.py:32
-  movz x14, #0x1080
-  movk x14, #0x7d0, lsl #16
-  .inst 0x0020110e //  1588 extrh x[128] = z[61]                         scanning.py:42
-  add x5, x13, #256
-  .inst 0x00201045 //  1590 stx x6, [scratch+768]                        scanning.py:42
-  add x13, x9, #1024, lsl #12
-  .inst 0x0020110d //  1591 extrh x[384] = z[53]                         scanning.py:42
-  add x9, x5, #256
-  .inst 0x00201049 //  1603 stx x6, [scratch+1024]                       scanning.py:42
-  movz x6, #0x1040
-  movk x6, #0x7c0, lsl #16
-  .inst 0x00201106 //  1592 extrh x[64] = z[60]                          scanning.py:42
-  sub x8, x8, #1536
-  .inst 0x00201068 //  1593 sty y4, [scratch+896]                        scanning.py:42
-  movz x11, #0x1500
-  movk x11, #0x770, lsl #16
-  .inst 0x0020110b //  1594 extrh y[256] = z[55]                         scanning.py:42
-  add x12, x10, #64
-  add x12, x12, #272, lsl #12
-  .inst 0x0020124c //  1607 vecint z[1] += x[332] + y[202]               scanning.py:26
-  movz x7, #0x14c0
-  movk x7, #0x7a0, lsl #16
-  .inst 0x00201107 //  1597 extrh y[192] = z[58]                         scanning.py:42
-  movz x10, #0x1140
-  movk x10, #0x780, lsl #16
-  .inst 0x0020110a //  1598 extrh x[320] = z[56]                         scanning.py:42
-  add x15, x13, #1024, lsl #12
-  .inst 0x0020110f //  1599 extrh x[384] = z[57]                         scanning.py:42
-  add x16, x8, #256
-  .inst 0x00201070 //  1606 sty y4, [scratch+1152]                       scanning.py:42
-  add x14, x11, #1024, lsl #12
-  .inst 0x0020110e //  1600 extrh y[256] = z[59]                         scanning.py:42
-  movk x12, #0x20c6
-  .inst 0x0020124c //  1612 vecint z[1] += x[328] + y[198]               scanning.py:26
-  sub x5, x12, #64
-  sub x5, x5, #272, lsl #12
-  .inst 0x00201245 //  1610 vecint z[0] += x[264] + y[134]               scanning.py:26
-  movz x13, #0x1480
-  movk x13, #0x7e0, lsl #16
-  .inst 0x0020110d //  1603 extrh y[128] = z[62]                         scanning.py:42
-  add x9, x7, #1280, lsl #12
-  .inst 0x00201109 //  1604 extrh y[192] = z[63]                         scanning.py:42
-  sub x6, x12, #68
-  sub x6, x6, #65, lsl #12
-  .inst 0x00201246 //  1616 vecint z[1] += x[68] + y[130]                scanning.py:26
-  add x8, x1, #1344
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //  1607 ldx x4, [a+1344]                             scanning.py:58
-  movz x11, #0x1042
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  1615 vecint z[0] += x[4] + y[66]                  scanning.py:26
-  add x7, x0, #640
-  movk x7, #0x4000, lsl #48
-  .inst 0x002010a7 //  1630 stz z0,z1, [out+640]                         scanning.py:37
-  movz x10, #0x814, lsl #16
-  .inst 0x002011ca //  1632 mac16 z[1::2] = x[256] (*) y[0]              scanning.py:56
-  add x15, x1, #1280
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //  1610 ldx x5, [a+1280]                             scanning.py:58
-  movz x16, #0x1c0
-  movk x16, #0x15, lsl #16
-  .inst 0x002011d0 //  1636 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  add x14, x1, #1152
-  .inst 0x0020100e //  1612 ldx x0, [a+1152]                             scanning.py:58
-  movz x12, #0x140
-  movk x12, #0x13, lsl #16
-  .inst 0x002011cc //  1640 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
-  add x5, x2, #256
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //  1614 ldy y2, [s+256]                              scanning.py:58
-  add x13, x1, #1088
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  1616 ldx x1, [a+1088]                             scanning.py:58
-  add x9, x2, #192
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  1618 ldy y1, [s+192]                              scanning.py:58
-  movz x6, #0x40
-  movk x6, #0x10, lsl #16
-  .inst 0x002011c6 //  1644 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  movz x8, #0x80
-  movk x8, #0x11, lsl #16
-  .inst 0x002011c8 //  1648 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  movz x11, #0x805, lsl #16
-  .inst 0x002011cb //  1652 mac16 z[0::2] = x[320] (*) y[0]              scanning.py:56
-  sub x7, x16, #288, lsl #12
-  .inst 0x002011c7 //  1656 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-  movz x10, #0x140
-  .inst 0x002011ca //  1660 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-  sub x15, x6, #240, lsl #12
-  .inst 0x002011cf //  1664 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  add x16, x1, #1024
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //  1623 ldx x5, [a+1024]                             scanning.py:56
-  add x14, x2, #320
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  1625 ldy y5, [s+320]                              scanning.py:58
-  sub x12, x8, #192, lsl #12
-  .inst 0x002011cc //  1668 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-  add x5, x10, #336, lsl #12
-  .inst 0x002011c5 //  1672 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-  add x13, x1, #1472
-  .inst 0x0020100d //  1627 ldx x0, [a+1472]                             scanning.py:58
-  movk x10, #0x8000, lsl #32
-  .inst 0x0020128a //  1676 matint z[0::2] -= x[0] (*) y[320]            scanning.py:60
-  add x9, x2, #384
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  1629 ldy y2, [s+384]                              scanning.py:58
-  add x6, x14, #128
-  .inst 0x00201026 //  1631 ldy y5, [s+448]                              scanning.py:58
-  add x8, x16, #384
-  .inst 0x00201008 //  1633 ldx x5, [a+1408]                             scanning.py:58
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020128c //  1680 matint z[0::2] -= x[320] (*) y[128]          scanning.py:60
-  add x11, x10, #64, lsl #12
-  .inst 0x0020128b //  1684 matint z[0::2] -= x[256] (*) y[320]          scanning.py:60
-  add x15, x2, #512
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //  1635 ldy y7, [s+512]                              scanning.py:56
-  add x16, x1, #1792
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //  1637 ldx x3, [a+1792]                             scanning.py:58
-  .inst 0x002011c7 //  1688 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-  add x14, x1, #1536
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //  1639 ldx x4, [a+1536]                             scanning.py:56
-  add x5, x12, #176, lsl #12
-  .inst 0x00201285 //  1692 matint z[1::2] -= x[0] (*) y[128]            scanning.py:60
-  add x13, x1, #1856
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  1641 ldx x1, [a+1856]                             scanning.py:58
-  add x10, x10, #336, lsl #12
-  .inst 0x0020128a //  1696 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-  add x9, x7, #224, lsl #12
-  .inst 0x002011c9 //  1700 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-  add x6, x15, #128
-  .inst 0x00201026 //  1643 ldy y7, [s+640]                              scanning.py:58
-  add x8, x1, #1664
-  .inst 0x00201008 //  1645 ldx x0, [a+1664]                             scanning.py:58
-  add x12, x2, #576
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //  1647 ldy y2, [s+576]                              scanning.py:58
-  movz x11, #0x80
-  movk x11, #0x7, lsl #16
-  .inst 0x002011cb //  1704 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-  add x15, x2, #704
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //  1649 ldy y5, [s+704]                              scanning.py:58
-  add x16, x11, #192, lsl #12
-  .inst 0x002011d0 //  1708 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-  add x7, x7, #320, lsl #12
-  .inst 0x002011c7 //  1712 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  movz x14, #0x140
-  movk x14, #0x10, lsl #16
-  .inst 0x002011ce //  1716 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-  add x5, x12, #192
-  .inst 0x00201025 //  1651 ldy y2, [s+768]                              scanning.py:58
-  movz x13, #0x1c0
-  .inst 0x002011cd //  1720 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
-  add x10, x6, #320
-  .inst 0x0020102a //  1653 ldy y7, [s+960]                              scanning.py:58
-  add x9, x1, #1600
-  .inst 0x00201009 //  1655 ldx x0, [a+1600]                             scanning.py:58
-  movz x6, #0x140
-  .inst 0x002011c6 //  1724 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-  sub x8, x11, #48, lsl #12
-  .inst 0x002011c8 //  1728 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-  add x12, x1, #1920
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1657 ldx x3, [a+1920]                             scanning.py:58
-  add x11, x15, #192
-  .inst 0x0020102b //  1659 ldy y5, [s+896]                              scanning.py:58
-  add x15, x1, #1984
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //  1661 ldx x7, [a+1984]                             scanning.py:58
-  movz x16, #0x180
-  movk x16, #0x7, lsl #16
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201290 //  1732 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  movk x6, #0x3, lsl #16
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201286 //  1736 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
-  movk x13, #0x1, lsl #16
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020128d //  1740 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-  sub x7, x14, #192
-  .inst 0x002011c7 //  1744 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:56
-  movz x14, #0x180
-  movk x14, #0x14, lsl #16
-  .inst 0x002011ce //  1748 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-  movz x5, #0x1580
-  movk x5, #0x420, lsl #16
-  .inst 0x00201105 //  1756 extrh y[384] = z[2]                          scanning.py:42
-  add x10, x6, #320, lsl #12
-  .inst 0x0020128a //  1752 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
-  add x9, x13, #288, lsl #12
-  .inst 0x00201289 //  1757 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-  add x8, x3, #2688
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //  1673 ldy y5, [scratch+2688]                       scanning.py:42
-  movz x12, #0x17e
-  movk x12, #0x4, lsl #32
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  1768 vecint z[0] += 0 + y[382]                    scanning.py:23
-  movz x11, #0x15c0
-  movk x11, #0x430, lsl #16
-  .inst 0x0020110b //  1771 extrh y[448] = z[3]                          scanning.py:42
-  movz x15, #0x1000
-  movk x15, #0x440, lsl #16
-  .inst 0x0020110f //  1761 extrh x[0] = z[4]                            scanning.py:42
-  add x16, x12, #64
-  add x16, x16, #256, lsl #12
-  .inst 0x00201250 //  1783 vecint z[1] += 0 + y[446]                    scanning.py:23
-  add x6, x5, #1024, lsl #12
-  .inst 0x00201106 //  1762 extrh y[384] = z[6]                          scanning.py:42
-  movz x13, #0x1040
-  movk x13, #0x450, lsl #16
-  .inst 0x0020110d //  1772 extrh x[64] = z[5]                           scanning.py:42
-  add x7, x3, #1280
-  movk x7, #0x700, lsl #48
-  .inst 0x00201067 //  1783 sty y7, [scratch+1280]                       scanning.py:42
-  sub x14, x8, #832
-  .inst 0x0020102e //  1701 ldy y5, [scratch+1856]                       scanning.py:42
-  add x5, x7, #1472
-  .inst 0x00201005 //  1703 ldx x7, [scratch+2752]                       scanning.py:42
-  movz x10, #0xf17a
-  movk x10, #0x7, lsl #16
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  1774 vecint z[0] += x[508] + y[378]               scanning.py:26
-  sub x9, x8, #1088
-  .inst 0x00201029 //  1705 ldy y5, [scratch+1600]                       scanning.py:42
-  add x8, x11, #1024, lsl #12
-  .inst 0x00201108 //  1773 extrh y[448] = z[7]                          scanning.py:42
-  add x12, x10, #64
-  add x12, x12, #144, lsl #12
-  .inst 0x0020124c //  1787 vecint z[1] += x[60] + y[442]                scanning.py:26
-  add x11, x15, #1024, lsl #12
-  .inst 0x0020110b //  1763 extrh x[0] = z[8]                            scanning.py:42
-  add x15, x3, #1408
-  movk x15, #0x100, lsl #48
-  .inst 0x0020104f //  1784 stx x1, [scratch+1408]                       scanning.py:42
-  add x16, x7, #384
-  .inst 0x00201070 //  1785 sty y7, [scratch+1664]                       scanning.py:42
-  add x6, x6, #1024, lsl #12
-  .inst 0x00201106 //  1764 extrh y[384] = z[10]                         scanning.py:42
-  add x13, x8, #1024, lsl #12
-  .inst 0x0020110d //  1775 extrh y[448] = z[11]                         scanning.py:42
-  movz x7, #0x1040
-  movk x7, #0x490, lsl #16
-  .inst 0x00201107 //  1776 extrh x[64] = z[9]                           scanning.py:42
-  movk x12, #0xe1b6
-  .inst 0x0020124c //  1791 vecint z[1] += x[56] + y[438]                scanning.py:26
-  sub x14, x5, #1024
-  .inst 0x0020100e //  1741 ldx x7, [scratch+1728]                       scanning.py:42
-  movk x10, #0xe176
-  .inst 0x0020124a //  1778 vecint z[0] += x[504] + y[374]               scanning.py:26
-  sub x5, x5, #1280
-  .inst 0x00201005 //  1745 ldx x7, [scratch+1472]                       scanning.py:42
-  sub x9, x9, #256
-  .inst 0x00201029 //  1747 ldy y5, [scratch+1344]                       scanning.py:42
-  add x8, x6, #1024, lsl #12
-  .inst 0x00201108 //  1765 extrh y[384] = z[14]                         scanning.py:42
-  add x11, x11, #1024, lsl #12
-  .inst 0x0020110b //  1766 extrh x[0] = z[12]                           scanning.py:42
-  movk x10, #0xd172
-  .inst 0x0020124a //  1782 vecint z[0] += x[500] + y[370]               scanning.py:26
-  sub x15, x16, #448
-  .inst 0x0020100f //  1757 ldx x7, [scratch+1216]                       scanning.py:42
-  sub x16, x9, #256
-  .inst 0x00201030 //  1759 ldy y5, [scratch+1088]                       scanning.py:42
-  add x6, x5, #320
-  .inst 0x00201066 //  1787 sty y7, [scratch+1792]                       scanning.py:42
-  add x13, x3, #1536
-  movk x13, #0x100, lsl #48
-  .inst 0x0020104d //  1788 stx x1, [scratch+1536]                       scanning.py:42
-  add x7, x7, #1024, lsl #12
-  .inst 0x00201107 //  1777 extrh x[64] = z[13]                          scanning.py:42
-  movz x12, #0x15c0
-  movk x12, #0x4f0, lsl #16
-  .inst 0x0020110c //  1779 extrh y[448] = z[15]                         scanning.py:42
-  add x14, x10, #64
-  add x14, x14, #144, lsl #12
-  .inst 0x0020124e //  1795 vecint z[1] += x[52] + y[434]                scanning.py:26
-  add x5, x11, #1024, lsl #12
-  .inst 0x00201105 //  1767 extrh x[0] = z[16]                           scanning.py:42
-  add x9, x8, #1024, lsl #12
-  .inst 0x00201109 //  1769 extrh y[384] = z[18]                         scanning.py:42
-  movk x10, #0xc16e
-  .inst 0x0020124a //  1786 vecint z[0] += x[496] + y[366]               scanning.py:26
-  sub x8, x16, #256
-  .inst 0x00201028 //  1768 ldy y5, [scratch+832]                        scanning.py:42
-  add x11, x13, #384
-  .inst 0x0020104b //  1789 stx x1, [scratch+1920]                       scanning.py:42
-  add x15, x15, #768
-  .inst 0x0020106f //  1792 sty y7, [scratch+1984]                       scanning.py:42
-  add x16, x7, #1024, lsl #12
-  .inst 0x00201110 //  1780 extrh x[64] = z[17]                          scanning.py:42
-  sub x6, x6, #832
-  .inst 0x00201006 //  1772 ldx x7, [scratch+960]                        scanning.py:42
-  add x13, x13, #512
-  .inst 0x0020104d //  1793 stx x1, [scratch+2048]                       scanning.py:42
-  add x7, x12, #1024, lsl #12
-  .inst 0x00201107 //  1781 extrh y[448] = z[19]                         scanning.py:42
-  movk x14, #0xc1ae
-  .inst 0x0020124e //  1799 vecint z[1] += x[48] + y[430]                scanning.py:26
-  add x12, x9, #1024, lsl #12
-  .inst 0x0020110c //  1784 extrh y[384] = z[22]                         scanning.py:42
-  add x5, x15, #128
-  .inst 0x00201065 //  1794 sty y7, [scratch+2112]                       scanning.py:42
-  add x9, x7, #1024, lsl #12
-  .inst 0x00201109 //  1785 extrh y[448] = z[23]                         scanning.py:42
-  add x10, x15, #256
-  .inst 0x0020106a //  1797 sty y7, [scratch+2240]                       scanning.py:42
-  add x8, x16, #1024, lsl #12
-  .inst 0x00201108 //  1788 extrh x[64] = z[21]                          scanning.py:42
-  movz x11, #0x1000
-  movk x11, #0x540, lsl #16
-  .inst 0x0020110b //  1789 extrh x[0] = z[20]                           scanning.py:42
-  sub x15, x14, #68
-  sub x15, x15, #145, lsl #12
-  .inst 0x0020124f //  1801 vecint z[0] += x[492] + y[362]               scanning.py:26
-  add x16, x13, #128
-  .inst 0x00201050 //  1800 stx x1, [scratch+2176]                       scanning.py:42
-  movk x14, #0xb1aa
-  .inst 0x0020124e //  1803 vecint z[1] += x[44] + y[426]                scanning.py:26
-  add x6, x7, #2048, lsl #12
-  .inst 0x00201106 //  1790 extrh y[448] = z[27]                         scanning.py:42
-  add x13, x11, #1024, lsl #12
-  .inst 0x0020110d //  1792 extrh x[0] = z[24]                           scanning.py:42
-  add x7, x12, #1024, lsl #12
-  .inst 0x00201107 //  1793 extrh y[384] = z[26]                         scanning.py:42
-  add x12, x3, #448
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  1790 ldy y5, [scratch+448]                        scanning.py:42
-  add x5, x8, #1024, lsl #12
-  .inst 0x00201105 //  1794 extrh x[64] = z[25]                          scanning.py:42
-  sub x9, x10, #1920
-  .inst 0x00201009 //  1795 ldx x7, [scratch+320]                        scanning.py:42
-  movk x15, #0xa166
-  .inst 0x0020124f //  1817 vecint z[0] += x[488] + y[358]               scanning.py:26
-  movk x14, #0xa1a6
-  .inst 0x0020124e //  1807 vecint z[1] += x[40] + y[422]                scanning.py:26
-  add x10, x10, #128
-  .inst 0x0020106a //  1803 sty y7, [scratch+2368]                       scanning.py:42
-  add x8, x6, #1024, lsl #12
-  .inst 0x00201108 //  1796 extrh y[448] = z[31]                         scanning.py:42
-  add x11, x7, #1024, lsl #12
-  .inst 0x0020110b //  1797 extrh y[384] = z[30]                         scanning.py:42
-  add x16, x16, #128
-  .inst 0x00201050 //  1806 stx x1, [scratch+2304]                       scanning.py:42
-  add x6, x13, #1024, lsl #12
-  .inst 0x00201106 //  1798 extrh x[0] = z[28]                           scanning.py:42
-  add x13, x5, #1024, lsl #12
-  .inst 0x0020110d //  1800 extrh x[64] = z[29]                          scanning.py:42
-  movk x14, #0x91a2
-  .inst 0x0020124e //  1812 vecint z[1] += x[36] + y[418]                scanning.py:26
-  add x7, x9, #384
-  .inst 0x00201007 //  1801 ldx x7, [scratch+704]                        scanning.py:42
-  add x12, x12, #128
-  .inst 0x0020102c //  1804 ldy y5, [scratch+576]                        scanning.py:42
-  movk x15, #0x9162
-  .inst 0x0020124f //  1826 vecint z[0] += x[484] + y[354]               scanning.py:26
-  add x5, x11, #1024, lsl #12
-  .inst 0x00201105 //  1804 extrh y[384] = z[34]                         scanning.py:42
-  add x9, x6, #1024, lsl #12
-  .inst 0x00201109 //  1805 extrh x[0] = z[32]                           scanning.py:42
-  sub x10, x10, #2176
-  .inst 0x0020100a //  1807 ldx x7, [scratch+192]                        scanning.py:42
-  sub x8, x12, #512
-  .inst 0x00201028 //  1809 ldy y5, [scratch+64]                         scanning.py:42
-  movk x15, #0x815e
-  .inst 0x0020124f //  1831 vecint z[0] += x[480] + y[350]               scanning.py:26
-  sub x11, x7, #704
-  .inst 0x0020100b //  1811 ldx x7, [scratch]                            scanning.py:42
-  add x16, x16, #128
-  .inst 0x00201050 //  1813 stx x1, [scratch+2432]                       scanning.py:42
-  add x6, x7, #1792
-  .inst 0x00201066 //  1814 sty y7, [scratch+2496]                       scanning.py:42
-  movz x13, #0x15c0
-  movk x13, #0x630, lsl #16
-  .inst 0x0020110d //  1811 extrh y[448] = z[35]                         scanning.py:42
-  add x14, x7, #1920
-  .inst 0x0020106e //  1823 sty y7, [scratch+2624]                       scanning.py:42
-  movz x7, #0x1040
-  movk x7, #0x610, lsl #16
-  .inst 0x00201107 //  1813 extrh x[64] = z[33]                          scanning.py:42
-  sub x12, x12, #448
-  .inst 0x0020102c //  1815 ldy y5, [scratch+128]                        scanning.py:42
-  add x5, x15, #64
-  add x5, x5, #144, lsl #12
-  .inst 0x00201245 //  1825 vecint z[1] += x[32] + y[414]                scanning.py:26
-  add x9, x13, #1024, lsl #12
-  .inst 0x00201109 //  1816 extrh y[448] = z[39]                         scanning.py:42
-  movz x10, #0x1000
-  movk x10, #0x640, lsl #16
-  .inst 0x0020110a //  1818 extrh x[0] = z[36]                           scanning.py:42
-  movz x8, #0x1580
-  movk x8, #0x660, lsl #16
-  .inst 0x00201108 //  1819 extrh y[384] = z[38]                         scanning.py:42
-  add x15, x16, #128
-  .inst 0x0020104f //  1826 stx x1, [scratch+2560]                       scanning.py:42
-  add x11, x7, #1024, lsl #12
-  .inst 0x0020110b //  1820 extrh x[64] = z[37]                          scanning.py:42
-  movk x5, #0x719a
-  .inst 0x00201245 //  1832 vecint z[1] += x[28] + y[410]                scanning.py:26
-  sub x16, x5, #64
-  sub x16, x16, #144, lsl #12
-  .inst 0x00201250 //  1837 vecint z[0] += x[476] + y[346]               scanning.py:26
-  add x6, x8, #1024, lsl #12
-  .inst 0x00201106 //  1823 extrh y[384] = z[42]                         scanning.py:42
-  add x13, x12, #256
-  .inst 0x0020102d //  1824 ldy y5, [scratch+384]                        scanning.py:42
-  add x14, x10, #1024, lsl #12
-  .inst 0x0020110e //  1827 extrh x[0] = z[40]                           scanning.py:42
-  add x7, x3, #256
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //  1827 ldx x7, [scratch+256]                        scanning.py:42
-  movk x16, #0x6156
-  .inst 0x00201250 //  1849 vecint z[0] += x[472] + y[342]               scanning.py:26
-  add x12, x15, #128
-  .inst 0x0020104c //  1832 stx x1, [scratch+2688]                       scanning.py:42
-  add x9, x7, #2496
-  .inst 0x00201069 //  1829 sty y7, [scratch+2752]                       scanning.py:42
-  add x10, x7, #256
-  .inst 0x0020100a //  1830 ldx x7, [scratch+512]                        scanning.py:42
-  movz x8, #0x15c0
-  movk x8, #0x6b0, lsl #16
-  .inst 0x00201108 //  1833 extrh y[448] = z[43]                         scanning.py:42
-  add x15, x7, #1472
-  .inst 0x0020106f //  1845 sty y7, [scratch+1728]                       scanning.py:42
-  add x11, x13, #256
-  .inst 0x0020102b //  1833 ldy y5, [scratch+640]                        scanning.py:42
+  .inst 0x00201026 //  2020 ldy y2, [constants]                          scanning.py:32
+  .inst 0x00201006 //  2027 ldx x2, [constants]                          scanning.py:32
+  movk x9, #0xf07e
+  movk x9, #0x21, lsl #16
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201249 //  2058 vecint z[2] -= x[124] + y[126]               scanning.py:69
+  add x10, x14, #1024, lsl #12
+  .inst 0x0020110a //  2046 extrh y[64] = z[7]                           scanning.py:42
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //  2034 ldy y6, [constants]                          scanning.py:32
+  movz x14, #0x1000
+  movk x14, #0x440, lsl #16
+  .inst 0x0020110e //  2038 extrh x[0] = z[4]                            scanning.py:42
+  add x7, x3, #448
+  .inst 0x00201027 //  2035 ldy y0, [scratch+448]                        scanning.py:42
+  movz x16, #0xf03a
+  movk x16, #0x10, lsl #16
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  2062 vecint z[1] += x[60] + y[58]                 scanning.py:26
+  add x13, x3, #384
+  .inst 0x0020100d //  2036 ldx x0, [scratch+384]                        scanning.py:42
+  movz x8, #0x1400
+  movk x8, #0x7b0, lsl #16
+  .inst 0x00201108 //  2047 extrh y[0] = z[59]                           scanning.py:42
   movz x5, #0x1040
-  movk x5, #0x690, lsl #16
-  .inst 0x00201105 //  1834 extrh x[64] = z[41]                          scanning.py:42
-  sub x6, x12, #832
-  .inst 0x00201046 //  1846 stx x1, [scratch+1856]                       scanning.py:42
-  add x13, x16, #64
-  add x13, x13, #144, lsl #12
-  .inst 0x0020124d //  1846 vecint z[1] += x[24] + y[406]                scanning.py:26
-  movz x14, #0x1580
-  movk x14, #0x6e0, lsl #16
-  .inst 0x0020110e //  1838 extrh y[384] = z[46]                         scanning.py:42
-  movz x7, #0x1000
-  movk x7, #0x6c0, lsl #16
-  .inst 0x00201107 //  1839 extrh x[0] = z[44]                           scanning.py:42
-  add x16, x8, #1024, lsl #12
-  .inst 0x00201110 //  1840 extrh y[448] = z[47]                         scanning.py:42
-  add x12, x5, #1024, lsl #12
-  .inst 0x0020110c //  1841 extrh x[64] = z[45]                          scanning.py:42
-  movk x13, #0x5192
-  .inst 0x0020124d //  1853 vecint z[1] += x[20] + y[402]                scanning.py:26
-  sub x9, x13, #64
-  sub x9, x9, #144, lsl #12
-  .inst 0x00201249 //  1855 vecint z[0] += x[468] + y[338]               scanning.py:26
-  add x10, x11, #256
-  .inst 0x0020102a //  1843 ldy y5, [scratch+896]                        scanning.py:42
-  add x8, x7, #1024, lsl #12
-  .inst 0x00201108 //  1844 extrh x[0] = z[48]                           scanning.py:42
-  sub x15, x15, #960
-  .inst 0x0020100f //  1847 ldx x7, [scratch+768]                        scanning.py:42
-  add x11, x14, #1024, lsl #12
-  .inst 0x0020110b //  1847 extrh y[384] = z[50]                         scanning.py:42
-  movk x9, #0x414e
-  .inst 0x00201249 //  1869 vecint z[0] += x[464] + y[334]               scanning.py:26
-  add x5, x10, #256
-  .inst 0x00201025 //  1849 ldy y5, [scratch+1152]                       scanning.py:42
-  add x6, x15, #704
-  .inst 0x00201066 //  1853 sty y7, [scratch+1472]                       scanning.py:42
-  add x14, x15, #256
-  .inst 0x0020100e //  1851 ldx x7, [scratch+1024]                       scanning.py:42
-  add x7, x3, #1600
-  movk x7, #0x100, lsl #48
-  .inst 0x00201047 //  1854 stx x1, [scratch+1600]                       scanning.py:42
-  add x16, x16, #1024, lsl #12
-  .inst 0x00201110 //  1852 extrh y[448] = z[51]                         scanning.py:42
-  movz x12, #0x1100
-  movk x12, #0x7d0, lsl #16
-  .inst 0x0020110c //  1854 extrh x[256] = z[61]                         scanning.py:42
-  add x13, x15, #448
-  .inst 0x0020106d //  1864 sty y7, [scratch+1216]                       scanning.py:42
-  movz x10, #0x1040
-  movk x10, #0x710, lsl #16
-  .inst 0x0020110a //  1856 extrh x[64] = z[49]                          scanning.py:42
-  add x8, x9, #64
-  add x8, x8, #144, lsl #12
-  .inst 0x00201248 //  1868 vecint z[1] += x[16] + y[398]                scanning.py:26
-  add x15, x11, #1024, lsl #12
-  .inst 0x0020110f //  1857 extrh y[384] = z[54]                         scanning.py:42
-  movz x11, #0x1000
-  movk x11, #0x740, lsl #16
-  .inst 0x0020110b //  1858 extrh x[0] = z[52]                           scanning.py:42
-  sub x9, x7, #256
-  .inst 0x00201049 //  1868 stx x1, [scratch+1344]                       scanning.py:42
-  add x5, x16, #1024, lsl #12
-  .inst 0x00201105 //  1860 extrh y[448] = z[55]                         scanning.py:42
-  add x6, x10, #1024, lsl #12
-  .inst 0x00201106 //  1861 extrh x[64] = z[53]                          scanning.py:42
-  sub x14, x8, #68
-  sub x14, x14, #145, lsl #12
-  .inst 0x0020124e //  1873 vecint z[0] += x[460] + y[330]               scanning.py:26
-  movz x7, #0x11c0
-  movk x7, #0x780, lsl #16
-  .inst 0x00201107 //  1863 extrh x[448] = z[56]                         scanning.py:42
-  movk x8, #0x318a
-  .inst 0x00201248 //  1874 vecint z[1] += x[12] + y[394]                scanning.py:26
-  add x16, x15, #1280, lsl #12
-  .inst 0x00201110 //  1865 extrh y[384] = z[59]                         scanning.py:42
-  movz x12, #0x1540
-  movk x12, #0x7a0, lsl #16
-  .inst 0x0020110c //  1866 extrh y[320] = z[58]                         scanning.py:42
-  add x13, x11, #1280, lsl #12
-  .inst 0x0020110d //  1867 extrh x[0] = z[57]                           scanning.py:42
-  add x10, x8, #4028
-  add x10, x10, #110, lsl #12
-  .inst 0x0020124a //  1879 vecint z[1] += x[456] + y[326]               scanning.py:26
-  sub x15, x8, #132
-  sub x15, x15, #161, lsl #12
-  .inst 0x0020124f //  1878 vecint z[0] += x[392] + y[262]               scanning.py:26
-  movz x11, #0x10c0
-  movk x11, #0x7c0, lsl #16
-  .inst 0x0020110b //  1870 extrh x[192] = z[60]                         scanning.py:42
-  movz x9, #0x1500
-  movk x9, #0x7e0, lsl #16
-  .inst 0x00201109 //  1871 extrh y[256] = z[62]                         scanning.py:42
-  add x5, x12, #1280, lsl #12
-  .inst 0x00201105 //  1872 extrh y[320] = z[63]                         scanning.py:42
-  add x6, x8, #3960
-  add x6, x6, #45, lsl #12
-  .inst 0x00201246 //  1884 vecint z[1] += x[196] + y[258]               scanning.py:26
-  sub x14, x8, #200
-  sub x14, x14, #226, lsl #12
-  .inst 0x0020124e //  1883 vecint z[0] += x[132] + y[194]               scanning.py:26
-  add x7, x1, #1472
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //  1875 ldx x3, [a+1472]                             scanning.py:58
-  add x8, x2, #64
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //  1877 ldy y3, [s+64]                               scanning.py:58
-  add x16, x2, #128
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //  1879 ldy y4, [s+128]                              scanning.py:58
-  add x12, x1, #1344
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //  1881 ldx x6, [a+1344]                             scanning.py:58
-  add x13, x0, #768
-  movk x13, #0x4000, lsl #48
-  .inst 0x002010ad //  1898 stz z0,z1, [out+768]                         scanning.py:37
-  movz x10, #0x813, lsl #16
-  .inst 0x002011ca //  1900 mac16 z[1::2] = x[192] (*) y[0]              scanning.py:56
-  movz x15, #0xc0
-  movk x15, #0x15, lsl #16
-  .inst 0x002011cf //  1904 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-  movz x11, #0x100
-  movk x11, #0x16, lsl #16
-  .inst 0x002011cb //  1908 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
-  add x9, x1, #1280
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //  1883 ldx x7, [a+1280]                             scanning.py:58
-  add x5, x1, #1216
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //  1885 ldx x2, [a+1216]                             scanning.py:58
-  movz x6, #0x805, lsl #16
-  .inst 0x002011c6 //  1912 mac16 z[0::2] = x[320] (*) y[0]              scanning.py:56
-  sub x14, x15, #240, lsl #12
-  .inst 0x002011ce //  1916 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
-  movz x7, #0x40
-  movk x7, #0x17, lsl #16
-  .inst 0x002011c7 //  1920 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-  add x8, x8, #192
-  .inst 0x00201028 //  1888 ldy y3, [s+256]                              scanning.py:58
-  sub x16, x15, #48, lsl #12
-  .inst 0x002011d0 //  1924 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  sub x12, x11, #240, lsl #12
-  .inst 0x002011cc //  1928 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
-  add x13, x1, #1152
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //  1891 ldx x6, [a+1152]                             scanning.py:58
-  sub x10, x7, #336, lsl #12
-  .inst 0x002011ca //  1932 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:56
-  add x15, x2, #320
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  1893 ldy y1, [s+320]                              scanning.py:58
-  sub x11, x7, #16, lsl #12
-  .inst 0x002011cb //  1936 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-  add x9, x2, #384
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //  1895 ldy y4, [s+384]                              scanning.py:58
-  add x5, x3, #832
-  movk x5, #0x100, lsl #48
-  .inst 0x00201045 //  1897 stx x1, [scratch+832]                        scanning.py:42
-  add x6, x3, #1088
-  .inst 0x00201046 //  1898 stx x0, [scratch+1088]                       scanning.py:42
-  add x7, x3, #320
-  movk x7, #0x500, lsl #48
-  .inst 0x00201067 //  1899 sty y5, [scratch+320]                        scanning.py:42
-  add x8, x2, #448
-  .inst 0x00201028 //  1900 ldy y0, [s+448]                              scanning.py:58
-  add x16, x2, #512
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  1902 ldy y5, [s+512]                              scanning.py:56
-  add x12, x1, #1792
-  movk x12, #0x4000, lsl #48
-  .inst 0x0020100c //  1904 ldx x0,x1, [a+1792]                          scanning.py:58
-  add x13, x1, #1088
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //  1908 ldx x2, [a+1088]                             scanning.py:58
-  .inst 0x002011ce //  1940 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
-  add x15, x1, #1024
+  movk x5, #0x490, lsl #16
+  .inst 0x00201105 //  2048 extrh x[64] = z[9]                           scanning.py:42
+  sub x15, x16, #3844
+  .inst 0x0020124f //  2066 vecint z[1] += x[56] + y[310]                scanning.py:26
+  add x11, x3, #1024
+  .inst 0x0020100b //  2039 ldx x0, [scratch+1024]                       scanning.py:42
+  movz x12, #0x1500
+  movk x12, #0x4e0, lsl #16
+  .inst 0x0020110c //  2040 extrh y[256] = z[14]                         scanning.py:42
+  movk x9, #0xe07a
+  .inst 0x00201249 //  2064 vecint z[2] -= x[120] + y[122]               scanning.py:69
+  add x10, x5, #1024, lsl #12
+  .inst 0x0020110a //  2049 extrh x[64] = z[13]                          scanning.py:42
+  sub x6, x9, #3844
+  .inst 0x00201246 //  2068 vecint z[2] -= x[116] + y[374]               scanning.py:69
+  movz x14, #0x1540
+  movk x14, #0x4f0, lsl #16
+  .inst 0x0020110e //  2050 extrh y[320] = z[15]                         scanning.py:42
+  movk x16, #0xd132
+  .inst 0x00201250 //  2070 vecint z[1] += x[52] + y[306]                scanning.py:26
+  add x7, x12, #1024, lsl #12
+  .inst 0x00201107 //  2051 extrh y[256] = z[18]                         scanning.py:42
+  add x13, x5, #2048, lsl #12
+  .inst 0x0020110d //  2052 extrh x[64] = z[17]                          scanning.py:42
+  movz x8, #0x1000
+  movk x8, #0x500, lsl #16
+  .inst 0x00201108 //  2053 extrh x[0] = z[16]                           scanning.py:42
+  movk x9, #0xc172
+  .inst 0x00201249 //  2072 vecint z[2] -= x[112] + y[370]               scanning.py:69
+  add x5, x14, #1024, lsl #12
+  .inst 0x00201105 //  2054 extrh y[320] = z[19]                         scanning.py:42
+  movk x15, #0xc12e
+  .inst 0x0020124f //  2074 vecint z[1] += x[48] + y[302]                scanning.py:26
+  add x11, x12, #2048, lsl #12
+  .inst 0x0020110b //  2055 extrh y[256] = z[22]                         scanning.py:42
+  add x12, x8, #1024, lsl #12
+  .inst 0x0020110c //  2056 extrh x[0] = z[20]                           scanning.py:42
+  add x10, x10, #2048, lsl #12
+  .inst 0x0020110a //  2059 extrh x[64] = z[21]                          scanning.py:42
+  movk x6, #0xb16e
+  .inst 0x00201246 //  2076 vecint z[2] -= x[108] + y[366]               scanning.py:69
+  add x14, x14, #2048, lsl #12
+  .inst 0x0020110e //  2060 extrh y[320] = z[23]                         scanning.py:42
+  movk x16, #0xb12a
+  .inst 0x00201250 //  2078 vecint z[1] += x[44] + y[298]                scanning.py:26
+  add x7, x13, #2048, lsl #12
+  .inst 0x00201107 //  2061 extrh x[64] = z[25]                          scanning.py:42
+  movk x9, #0xa16a
+  .inst 0x00201249 //  2080 vecint z[2] -= x[104] + y[362]               scanning.py:69
+  add x13, x11, #1024, lsl #12
+  .inst 0x0020110d //  2063 extrh y[256] = z[26]                         scanning.py:42
+  add x8, x5, #2048, lsl #12
+  .inst 0x00201108 //  2065 extrh y[320] = z[27]                         scanning.py:42
+  add x5, x12, #1024, lsl #12
+  .inst 0x00201105 //  2067 extrh x[0] = z[24]                           scanning.py:42
+  movk x15, #0xa126
+  .inst 0x0020124f //  2083 vecint z[1] += x[40] + y[294]                scanning.py:26
+  add x11, x12, #2048, lsl #12
+  .inst 0x0020110b //  2069 extrh x[0] = z[28]                           scanning.py:42
+  add x12, x7, #1024, lsl #12
+  .inst 0x0020110c //  2071 extrh x[64] = z[29]                          scanning.py:42
+  movk x6, #0x9166
+  .inst 0x00201246 //  2087 vecint z[2] -= x[100] + y[358]               scanning.py:69
+  add x10, x14, #2048, lsl #12
+  .inst 0x0020110a //  2073 extrh y[320] = z[31]                         scanning.py:42
+  add x14, x13, #1024, lsl #12
+  .inst 0x0020110e //  2075 extrh y[256] = z[30]                         scanning.py:42
+  movk x16, #0x9122
+  .inst 0x00201250 //  2091 vecint z[1] += x[36] + y[290]                scanning.py:26
+  add x7, x7, #2048, lsl #12
+  .inst 0x00201107 //  2077 extrh x[64] = z[33]                          scanning.py:42
+  movk x9, #0x8162
+  .inst 0x00201249 //  2093 vecint z[2] -= x[96] + y[354]                scanning.py:69
+  add x13, x8, #2048, lsl #12
+  .inst 0x0020110d //  2079 extrh y[320] = z[35]                         scanning.py:42
+  add x8, x5, #2048, lsl #12
+  .inst 0x00201108 //  2081 extrh x[0] = z[32]                           scanning.py:42
+  add x5, x14, #1024, lsl #12
+  .inst 0x00201105 //  2082 extrh y[256] = z[34]                         scanning.py:42
+  movk x15, #0x811e
+  .inst 0x0020124f //  2098 vecint z[1] += x[32] + y[286]                scanning.py:26
+  add x11, x7, #1024, lsl #12
+  .inst 0x0020110b //  2084 extrh x[64] = z[37]                          scanning.py:42
+  movk x6, #0x715e
+  .inst 0x00201246 //  2100 vecint z[2] -= x[92] + y[350]                scanning.py:69
+  add x12, x8, #1024, lsl #12
+  .inst 0x0020110c //  2085 extrh x[0] = z[36]                           scanning.py:42
+  add x10, x10, #2048, lsl #12
+  .inst 0x0020110a //  2086 extrh y[320] = z[39]                         scanning.py:42
+  add x14, x14, #2048, lsl #12
+  .inst 0x0020110e //  2088 extrh y[256] = z[38]                         scanning.py:42
+  movk x16, #0x711a
+  .inst 0x00201250 //  2104 vecint z[1] += x[28] + y[282]                scanning.py:26
+  add x7, x7, #2048, lsl #12
+  .inst 0x00201107 //  2089 extrh x[64] = z[41]                          scanning.py:42
+  movk x9, #0x615a
+  .inst 0x00201249 //  2105 vecint z[2] -= x[88] + y[346]                scanning.py:69
+  add x13, x10, #1024, lsl #12
+  .inst 0x0020110d //  2090 extrh y[320] = z[43]                         scanning.py:42
+  add x8, x5, #2048, lsl #12
+  .inst 0x00201108 //  2092 extrh y[256] = z[42]                         scanning.py:42
+  add x5, x12, #1024, lsl #12
+  .inst 0x00201105 //  2094 extrh x[0] = z[40]                           scanning.py:42
+  movk x15, #0x6116
+  .inst 0x0020124f //  2110 vecint z[1] += x[24] + y[278]                scanning.py:26
+  add x11, x14, #2048, lsl #12
+  .inst 0x0020110b //  2095 extrh y[256] = z[46]                         scanning.py:42
+  add x6, x12, #2048, lsl #12
+  .inst 0x00201106 //  2096 extrh x[0] = z[44]                           scanning.py:42
+  add x12, x7, #1024, lsl #12
+  .inst 0x0020110c //  2097 extrh x[64] = z[45]                          scanning.py:42
+  movk x9, #0x5156
+  .inst 0x00201249 //  2113 vecint z[2] -= x[84] + y[342]                scanning.py:69
+  add x10, x10, #2048, lsl #12
+  .inst 0x0020110a //  2099 extrh y[320] = z[47]                         scanning.py:42
+  movk x16, #0x5112
+  .inst 0x00201250 //  2115 vecint z[1] += x[20] + y[274]                scanning.py:26
+  add x14, x7, #2048, lsl #12
+  .inst 0x0020110e //  2101 extrh x[64] = z[49]                          scanning.py:42
+  movk x9, #0x4152
+  .inst 0x00201249 //  2117 vecint z[2] -= x[80] + y[338]                scanning.py:69
+  add x7, x8, #2304, lsl #12
+  .inst 0x00201107 //  2102 extrh y[256] = z[51]                         scanning.py:42
+  add x13, x12, #2048, lsl #12
+  .inst 0x0020110d //  2103 extrh x[64] = z[53]                          scanning.py:42
+  add x8, x15, #4024
+  add x8, x8, #61, lsl #12
+  .inst 0x00201248 //  2119 vecint z[1] += x[272] + y[206]               scanning.py:26
+  add x5, x13, #192
+  .inst 0x00201105 //  2106 extrh x[256] = z[53]                         scanning.py:42
+  add x15, x4, #0
   movk x15, #0x500, lsl #48
-  .inst 0x0020100f //  1910 ldx x5, [a+1024]                             scanning.py:56
-  .inst 0x002011ca //  1944 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:56
-  movz x11, #0x100
-  movk x11, #0x5, lsl #16
-  .inst 0x002011cb //  1948 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
-  movz x9, #0x3, lsl #16
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201289 //  1952 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-  add x5, x11, #208, lsl #12
-  .inst 0x002011c5 //  1956 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
-  add x6, x2, #576
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //  1912 ldy y3, [s+576]                              scanning.py:58
-  add x7, x1, #1920
-  movk x7, #0x4600, lsl #48
-  .inst 0x00201007 //  1914 ldx x6,x7, [a+1920]                          scanning.py:58
-  movz x8, #0x15, lsl #16
-  .inst 0x002011c8 //  1960 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-  movz x16, #0x140
-  movk x16, #0x17, lsl #16
-  .inst 0x002011d0 //  1964 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  sub x12, x16, #272, lsl #12
-  .inst 0x002011cc //  1968 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
-  sub x13, x14, #80, lsl #12
-  .inst 0x002011cd //  1972 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
-  add x14, x2, #640
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //  1918 ldy y4, [s+640]                              scanning.py:58
-  add x15, x2, #704
+  .inst 0x0020102f //  2100 ldy y5, [constants]                          scanning.py:32
+  movk x9, #0x310e
+  .inst 0x00201249 //  2121 vecint z[2] -= x[76] + y[270]                scanning.py:69
+  movz x11, #0x14c0
+  movk x11, #0x760, lsl #16
+  .inst 0x0020110b //  2107 extrh y[192] = z[54]                         scanning.py:42
+  add x6, x7, #1024, lsl #12
+  .inst 0x00201106 //  2108 extrh y[256] = z[55]                         scanning.py:42
+  add x12, x12, #3072, lsl #12
+  .inst 0x0020110c //  2109 extrh x[64] = z[57]                          scanning.py:42
+  add x10, x16, #4024
+  add x10, x10, #45, lsl #12
+  .inst 0x0020124a //  2124 vecint z[1] += x[204] + y[202]               scanning.py:26
+  movz x16, #0x1000
+  movk x16, #0x7c0, lsl #16
+  .inst 0x00201110 //  2111 extrh x[0] = z[60]                           scanning.py:42
+  add x14, x8, #248
+  add x14, x14, #30, lsl #12
+  .inst 0x0020124e //  2128 vecint z[1] += x[392] + y[454]               scanning.py:26
   movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  1920 ldy y1, [s+704]                              scanning.py:58
-  add x10, x1, #1728
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //  1922 ldx x5, [a+1728]                             scanning.py:58
-  add x11, x2, #832
-  .inst 0x0020102b //  1924 ldy y0, [s+832]                              scanning.py:58
-  movz x9, #0x100
-  .inst 0x002011c9 //  1976 mac16 z[0::2] += x[0] (*) y[256]             scanning.py:56
-  add x5, x2, #960
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //  1926 ldy y5, [s+960]                              scanning.py:58
-  add x6, x1, #1536
-  movk x6, #0x4200, lsl #48
-  .inst 0x00201006 //  1928 ldx x2,x3, [a+1536]                          scanning.py:56
-  add x7, x13, #336, lsl #12
-  .inst 0x002011c7 //  1980 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-  add x8, x2, #896
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //  1932 ldy y3, [s+896]                              scanning.py:58
-  add x16, x9, #272, lsl #12
-  .inst 0x002011d0 //  1984 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-  movz x12, #0x40
-  movk x12, #0x10, lsl #16
-  .inst 0x002011cc //  1988 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  movz x13, #0x80
-  movk x13, #0x15, lsl #16
-  .inst 0x002011cd //  1992 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-  add x14, x1, #1664
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //  1934 ldx x6, [a+1664]                             scanning.py:58
-  movz x15, #0x16, lsl #16
-  .inst 0x002011cf //  1996 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  sub x10, x7, #48, lsl #12
-  .inst 0x002011ca //  2000 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
-  movz x11, #0x140
-  movk x11, #0x12, lsl #16
-  .inst 0x002011cb //  2004 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-  movz x9, #0x1500
-  movk x9, #0x430, lsl #16
-  .inst 0x00201109 //  2020 extrh y[256] = z[3]                          scanning.py:42
-  sub x5, x12, #176, lsl #12
-  .inst 0x002011c5 //  2008 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  add x6, x3, #960
-  movk x6, #0x400, lsl #48
-  .inst 0x00201046 //  1936 stx x4, [scratch+960]                        scanning.py:42
-  add x7, x4, #0
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //  1937 ldx x5, [constants]                          scanning.py:32
-  sub x8, x9, #192
-  .inst 0x00201108 //  2021 extrh y[64] = z[3]                           scanning.py:42
-  sub x16, x13, #240, lsl #12
-  .inst 0x002011d0 //  2012 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-  movz x12, #0x3, lsl #16
-  .inst 0x002011cc //  2016 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-  movz x13, #0x1100
-  movk x13, #0x450, lsl #16
-  .inst 0x0020110d //  2022 extrh x[256] = z[5]                          scanning.py:42
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //  1941 ldx x6, [constants]                          scanning.py:32
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //  1943 ldy y2, [constants]                          scanning.py:32
-  sub x14, x10, #272, lsl #12
-  .inst 0x002011ce //  2023 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-  movz x15, #0x1000
-  movk x15, #0x490, lsl #16
-  .inst 0x0020110f //  2027 extrh x[0] = z[9]                            scanning.py:42
-  add x10, x3, #1408
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  1949 ldx x2, [scratch+1408]                       scanning.py:42
-  add x11, x3, #2368
-  .inst 0x0020102b //  1951 ldy y0, [scratch+2368]                       scanning.py:42
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  1953 ldx x1, [constants]                          scanning.py:32
-  movz x9, #0x140
-  movk x9, #0x7, lsl #16
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201289 //  2028 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
-  movz x5, #0x14c0
-  movk x5, #0x420, lsl #16
-  .inst 0x00201105 //  2042 extrh y[192] = z[2]                          scanning.py:42
+  .inst 0x0020102f //  2107 ldy y1, [constants]                          scanning.py:32
+  movk x9, #0x210a
+  .inst 0x00201249 //  2125 vecint z[2] -= x[72] + y[266]                scanning.py:69
+  add x7, x12, #1024, lsl #12
+  .inst 0x00201107 //  2112 extrh x[64] = z[61]                          scanning.py:42
+  movk x9, #0x1006
+  .inst 0x00201249 //  2129 vecint z[2] -= x[68] + y[6]                  scanning.py:69
+  movz x13, #0x1400
+  movk x13, #0x7f0, lsl #16
+  .inst 0x0020110d //  2114 extrh y[0] = z[63]                           scanning.py:42
+  movz x8, #0x15c0
+  movk x8, #0x7e0, lsl #16
+  .inst 0x00201108 //  2116 extrh y[448] = z[62]                         scanning.py:42
+  add x5, x0, #896
+  movk x5, #0x1000, lsl #48
+  .inst 0x00201085 //  2159 ldz z16, [out+896]                           saber.py:30
+  movz x11, #0x2100, lsl #16
+  movk x11, #0xc02, lsl #48
+  .inst 0x0020124b //  2160 vecint z[16] = z.u16 >> 3 round              saber.py:30
+  .inst 0x002010a5 //  2170 stz z16, [out+896]                           saber.py:30
+  movk x10, #0x2
+  movk x10, #0x20, lsl #16
+  movk x10, #0x8004, lsl #32
+  .inst 0x0020124a //  2133 vecint z[2] -= 0 + y[2]                      scanning.py:69
   add x6, x0, #512
   movk x6, #0x200, lsl #48
-  .inst 0x00201086 //  2043 ldz z2, [out+512]                            scanning.py:69
-  movk x9, #0xf07e
-  movk x9, #0x24, lsl #16
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  2047 vecint z[2] -= x[316] + y[126]               scanning.py:69
-  add x8, x8, #1024, lsl #12
-  .inst 0x00201108 //  2032 extrh y[64] = z[7]                           scanning.py:42
-  sub x16, x9, #4
-  sub x16, x16, #65, lsl #12
-  .inst 0x00201250 //  2051 vecint z[2] -= x[56] + y[122]                scanning.py:69
-  add x12, x8, #1024, lsl #12
-  .inst 0x0020110c //  2033 extrh y[64] = z[11]                          scanning.py:42
-  movz x13, #0x1140
-  movk x13, #0x4d0, lsl #16
-  .inst 0x0020110d //  2034 extrh x[320] = z[13]                         scanning.py:42
-  add x14, x9, #4088
-  add x14, x14, #13, lsl #12
-  .inst 0x0020124e //  2055 vecint z[2] -= x[372] + y[118]               scanning.py:69
-  sub x15, x10, #128
-  .inst 0x0020102f //  1985 ldy y2, [scratch+1280]                       scanning.py:42
-  add x10, x3, #1920
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //  1987 ldx x5, [scratch+1920]                       scanning.py:42
-  add x11, x3, #2048
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //  1989 ldx x1, [scratch+2048]                       scanning.py:42
-  movz x7, #0xbe
-  movk x7, #0x4, lsl #32
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  2054 vecint z[0] += 0 + y[190]                    scanning.py:23
-  add x5, x7, #64
-  add x5, x5, #256, lsl #12
-  .inst 0x00201245 //  2056 vecint z[1] += 0 + y[254]                    scanning.py:23
-  add x6, x3, #1664
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //  1993 ldy y3, [scratch+1664]                       scanning.py:42
-  add x9, x3, #1536
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //  1995 ldx x6, [scratch+1536]                       scanning.py:42
-  movz x8, #0x10c0
-  movk x8, #0x440, lsl #16
-  .inst 0x00201108 //  2044 extrh x[192] = z[4]                          scanning.py:42
-  add x16, x15, #512
-  .inst 0x00201030 //  1997 ldy y2, [scratch+1792]                       scanning.py:42
-  movz x12, #0x1540
-  movk x12, #0x470, lsl #16
-  .inst 0x0020110c //  2035 extrh y[320] = z[7]                          scanning.py:42
-  add x13, x11, #192
-  .inst 0x0020102d //  2001 ldy y1, [scratch+2240]                       scanning.py:42
-  movz x14, #0x1500
-  movk x14, #0x460, lsl #16
-  .inst 0x0020110e //  2045 extrh y[256] = z[6]                          scanning.py:42
-  movz x15, #0xf13a
-  movk x15, #0x13, lsl #16
+  .inst 0x002010a6 //  2143 stz z2, [out+512]                            scanning.py:69
+  movk x6, #0x400, lsl #48
+  .inst 0x00201086 //  2267 ldz z4, [out+512]                            saber.py:30
+  sub x12, x11, #3072, lsl #12
+  .inst 0x0020124c //  2268 vecint z[4] = z.u16 >> 3 round               saber.py:30
+  .inst 0x002010a6 //  2278 stz z4, [out+512]                            saber.py:30
+  add x16, x0, #832
+  movk x16, #0xe00, lsl #48
+  .inst 0x00201090 //  2122 ldz z14, [out+832]                           saber.py:30
+  sub x14, x11, #512, lsl #12
+  .inst 0x0020124e //  2123 vecint z[14] = z.u16 >> 3 round              saber.py:30
+  .inst 0x002010b0 //  2134 stz z14, [out+832]                           saber.py:30
+  movz x15, #0x11c2
+  movk x15, #0x10, lsl #16
   movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  2060 vecint z[1] += x[252] + y[314]               scanning.py:26
-  sub x10, x15, #64
-  sub x10, x10, #272, lsl #12
-  .inst 0x0020124a //  2058 vecint z[0] += x[188] + y[250]               scanning.py:26
-  add x11, x14, #1280, lsl #12
-  .inst 0x0020110b //  2036 extrh y[256] = z[11]                         scanning.py:42
-  add x7, x4, #0
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //  2017 ldy y5, [constants]                          scanning.py:32
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //  2019 ldx x4, [constants]                          scanning.py:32
-  movz x5, #0x1080
-  movk x5, #0x500, lsl #16
-  .inst 0x00201105 //  2046 extrh x[128] = z[16]                         scanning.py:42
-  add x6, x8, #3328, lsl #12
-  .inst 0x00201106 //  2037 extrh x[192] = z[17]                         scanning.py:42
-  movz x9, #0x14c0
-  movk x9, #0x4a0, lsl #16
-  .inst 0x00201109 //  2048 extrh y[192] = z[10]                         scanning.py:42
-  movz x8, #0x11c0
-  movk x8, #0x480, lsl #16
-  .inst 0x00201108 //  2049 extrh x[448] = z[8]                          scanning.py:42
-  add x16, x15, #4028
-  add x16, x16, #62, lsl #12
-  .inst 0x00201250 //  2064 vecint z[1] += x[504] + y[246]               scanning.py:26
-  sub x12, x15, #132
-  sub x12, x12, #209, lsl #12
-  .inst 0x0020124c //  2062 vecint z[0] += x[440] + y[182]               scanning.py:26
-  add x13, x3, #1984
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  2029 ldy y2, [scratch+1984]                       scanning.py:42
-  .inst 0x00201027 //  2031 ldy y4, [constants]                          scanning.py:32
-  add x14, x8, #1280, lsl #12
-  .inst 0x0020110e //  2038 extrh x[448] = z[13]                         scanning.py:42
-  add x15, x9, #1280, lsl #12
-  .inst 0x0020110f //  2039 extrh y[192] = z[15]                         scanning.py:42
-  movk x10, #0xc0f2
-  movk x10, #0x23, lsl #16
-  movk x10, #0x8000, lsl #32
-  .inst 0x0020124a //  2059 vecint z[2] -= x[240] + y[242]               scanning.py:69
-  add x11, x11, #1024, lsl #12
-  .inst 0x0020110b //  2040 extrh y[256] = z[15]                         scanning.py:42
-  movz x5, #0x1180
-  movk x5, #0x4c0, lsl #16
-  .inst 0x00201105 //  2050 extrh x[384] = z[12]                         scanning.py:42
-  add x6, x9, #1024, lsl #12
-  .inst 0x00201106 //  2052 extrh y[192] = z[14]                         scanning.py:42
-  add x9, x12, #60
-  add x9, x9, #255, lsl #12
-  .inst 0x00201249 //  2068 vecint z[1] += x[436] + y[242]               scanning.py:26
-  add x8, x11, #1024, lsl #12
-  .inst 0x00201108 //  2041 extrh y[256] = z[19]                         scanning.py:42
-  sub x16, x12, #4
-  sub x16, x16, #17, lsl #12
-  .inst 0x00201250 //  2066 vecint z[0] += x[372] + y[178]               scanning.py:26
-  add x12, x6, #1024, lsl #12
-  .inst 0x0020110c //  2053 extrh y[192] = z[18]                         scanning.py:42
-  sub x13, x9, #4
-  sub x13, x13, #65, lsl #12
-  .inst 0x0020124d //  2072 vecint z[1] += x[176] + y[238]               scanning.py:26
-  movz x14, #0x10c0
-  movk x14, #0x550, lsl #16
-  .inst 0x0020110e //  2057 extrh x[192] = z[21]                         scanning.py:42
-  add x15, x3, #2112
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //  2044 ldy y2, [scratch+2112]                       scanning.py:42
-  sub x10, x10, #4036
-  .inst 0x0020124a //  2069 vecint z[2] -= x[236] + y[302]               scanning.py:69
-  .inst 0x00201027 //  2046 ldy y4, [constants]                          scanning.py:32
-  sub x11, x9, #68
-  sub x11, x11, #337, lsl #12
-  .inst 0x0020124b //  2070 vecint z[0] += x[112] + y[174]               scanning.py:26
-  movz x5, #0x1080
-  movk x5, #0x540, lsl #16
-  .inst 0x00201105 //  2061 extrh x[128] = z[20]                         scanning.py:42
-  add x6, x6, #2304, lsl #12
-  .inst 0x00201106 //  2063 extrh y[192] = z[23]                         scanning.py:42
-  add x9, x3, #2176
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  2050 ldx x1, [scratch+2176]                       scanning.py:42
-  movz x8, #0x1480
-  movk x8, #0x560, lsl #16
-  .inst 0x00201108 //  2065 extrh y[128] = z[22]                         scanning.py:42
-  movk x13, #0xb0aa
-  .inst 0x0020124d //  2077 vecint z[1] += x[172] + y[170]               scanning.py:26
-  movk x11, #0xb06a
-  .inst 0x0020124b //  2078 vecint z[0] += x[108] + y[106]               scanning.py:26
-  add x16, x9, #128
-  .inst 0x00201010 //  2054 ldx x1, [scratch+2304]                       scanning.py:42
-  add x12, x5, #1024, lsl #12
-  .inst 0x0020110c //  2067 extrh x[128] = z[24]                         scanning.py:42
-  add x14, x8, #1280, lsl #12
-  .inst 0x0020110e //  2071 extrh y[128] = z[27]                         scanning.py:42
-  movz x15, #0x1440
-  movk x15, #0x5a0, lsl #16
-  .inst 0x0020110f //  2073 extrh y[64] = z[26]                          scanning.py:42
-  movk x11, #0xa026
-  .inst 0x0020124b //  2085 vecint z[0] += x[104] + y[38]                scanning.py:26
-  add x10, x9, #256
-  .inst 0x0020100a //  2059 ldx x1, [scratch+2432]                       scanning.py:42
-  add x7, x3, #2496
-  .inst 0x00201027 //  2061 ldy y0, [scratch+2496]                       scanning.py:42
-  movz x5, #0x10c0
-  movk x5, #0x590, lsl #16
-  .inst 0x00201105 //  2074 extrh x[192] = z[25]                         scanning.py:42
-  movk x13, #0xa0ea
-  movk x13, #0x23, lsl #16
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020124d //  2086 vecint z[2] -= x[232] + y[234]               scanning.py:69
-  add x6, x14, #64
-  .inst 0x00201106 //  2075 extrh y[192] = z[27]                         scanning.py:42
-  add x9, x11, #64
-  add x9, x9, #272, lsl #12
-  .inst 0x00201249 //  2087 vecint z[1] += x[168] + y[102]               scanning.py:26
-  add x8, x12, #1024, lsl #12
-  .inst 0x00201108 //  2076 extrh x[128] = z[28]                         scanning.py:42
-  add x16, x14, #1024, lsl #12
-  .inst 0x00201110 //  2079 extrh y[128] = z[31]                         scanning.py:42
-  add x12, x5, #1024, lsl #12
-  .inst 0x0020110c //  2080 extrh x[192] = z[29]                         scanning.py:42
-  add x14, x15, #1024, lsl #12
-  .inst 0x0020110e //  2081 extrh y[64] = z[30]                          scanning.py:42
-  movk x13, #0x90e6
-  .inst 0x0020124d //  2092 vecint z[2] -= x[228] + y[230]               scanning.py:69
-  movk x11, #0x9022
-  .inst 0x0020124b //  2093 vecint z[0] += x[100] + y[34]                scanning.py:26
-  movk x9, #0x9062
-  .inst 0x00201249 //  2094 vecint z[1] += x[164] + y[98]                scanning.py:26
-  add x15, x16, #1024, lsl #12
-  .inst 0x0020110f //  2082 extrh y[128] = z[35]                         scanning.py:42
-  add x10, x14, #1024, lsl #12
-  .inst 0x0020110a //  2083 extrh y[64] = z[34]                          scanning.py:42
-  add x7, x8, #1024, lsl #12
-  .inst 0x00201107 //  2084 extrh x[128] = z[32]                         scanning.py:42
-  add x5, x3, #2624
-  .inst 0x00201025 //  2075 ldy y0, [scratch+2624]                       scanning.py:42
-  add x6, x12, #1024, lsl #12
-  .inst 0x00201106 //  2088 extrh x[192] = z[33]                         scanning.py:42
-  add x8, x3, #2560
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //  2077 ldx x1, [scratch+2560]                       scanning.py:42
-  movk x11, #0x801e
-  .inst 0x0020124b //  2099 vecint z[0] += x[96] + y[30]                 scanning.py:26
-  movk x9, #0x805e
-  .inst 0x00201249 //  2100 vecint z[1] += x[160] + y[94]                scanning.py:26
-  add x16, x14, #2048, lsl #12
-  .inst 0x00201110 //  2089 extrh y[64] = z[38]                          scanning.py:42
-  movz x12, #0x14c0
-  movk x12, #0x5f0, lsl #16
-  .inst 0x0020110c //  2090 extrh y[192] = z[31]                         scanning.py:42
-  movk x13, #0x80e2
-  .inst 0x0020124d //  2102 vecint z[2] -= x[224] + y[226]               scanning.py:69
-  add x14, x15, #1024, lsl #12
-  .inst 0x0020110e //  2091 extrh y[128] = z[39]                         scanning.py:42
-  add x15, x6, #1024, lsl #12
-  .inst 0x0020110f //  2095 extrh x[192] = z[37]                         scanning.py:42
-  add x10, x7, #1024, lsl #12
-  .inst 0x0020110a //  2096 extrh x[128] = z[36]                         scanning.py:42
-  movk x9, #0x705a
-  .inst 0x00201249 //  2108 vecint z[1] += x[156] + y[90]                scanning.py:26
-  add x7, x12, #1024, lsl #12
-  .inst 0x00201107 //  2097 extrh y[192] = z[35]                         scanning.py:42
-  movk x13, #0x70de
-  .inst 0x0020124d //  2109 vecint z[2] -= x[220] + y[222]               scanning.py:69
-  add x5, x6, #2048, lsl #12
-  .inst 0x00201105 //  2098 extrh x[192] = z[41]                         scanning.py:42
-  add x6, x8, #128
-  .inst 0x00201006 //  2090 ldx x1, [scratch+2688]                       scanning.py:42
-  add x8, x12, #3072, lsl #12
-  .inst 0x00201108 //  2101 extrh y[192] = z[43]                         scanning.py:42
-  add x11, x3, #320
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //  2092 ldy y5, [scratch+320]                        scanning.py:42
-  add x16, x3, #2752
-  .inst 0x00201030 //  2094 ldy y0, [scratch+2752]                       scanning.py:42
-  sub x12, x9, #64
-  sub x12, x12, #272, lsl #12
-  .inst 0x0020124c //  2116 vecint z[0] += x[92] + y[26]                 scanning.py:26
-  add x14, x10, #1024, lsl #12
-  .inst 0x0020110e //  2103 extrh x[128] = z[40]                         scanning.py:42
-  sub x15, x6, #960
-  .inst 0x0020102f //  2096 ldy y1, [scratch+1728]                       scanning.py:42
-  add x10, x3, #1472
-  .inst 0x0020102a //  2098 ldy y0, [scratch+1472]                       scanning.py:42
-  movz x9, #0x1480
-  movk x9, #0x6a0, lsl #16
-  .inst 0x00201109 //  2104 extrh y[128] = z[42]                         scanning.py:42
-  add x7, x12, #124
-  add x7, x7, #271, lsl #12
-  .inst 0x00201247 //  2117 vecint z[1] += x[152] + y[150]               scanning.py:26
-  sub x13, x8, #1024, lsl #12
-  .inst 0x0020110d //  2105 extrh y[192] = z[39]                         scanning.py:42
-  movk x12, #0x60da
-  movk x12, #0x23, lsl #16
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020124c //  2118 vecint z[2] -= x[216] + y[218]               scanning.py:69
-  .inst 0x00201108 //  2106 extrh y[192] = z[43]                         scanning.py:42
-  add x5, x5, #1024, lsl #12
-  .inst 0x00201105 //  2107 extrh x[192] = z[45]                         scanning.py:42
-  movk x12, #0x50d6
-  .inst 0x0020124c //  2122 vecint z[2] -= x[212] + y[214]               scanning.py:69
-  add x6, x8, #1024, lsl #12
-  .inst 0x00201106 //  2110 extrh y[192] = z[47]                         scanning.py:42
-  add x11, x15, #128
-  .inst 0x0020100b //  2106 ldx x1, [scratch+1856]                       scanning.py:42
-  sub x16, x7, #64
-  sub x16, x16, #272, lsl #12
-  .inst 0x00201250 //  2128 vecint z[0] += x[88] + y[86]                 scanning.py:26
-  add x14, x14, #1024, lsl #12
-  .inst 0x0020110e //  2111 extrh x[128] = z[44]                         scanning.py:42
-  movz x15, #0x1440
-  movk x15, #0x6e0, lsl #16
-  .inst 0x0020110f //  2112 extrh y[64] = z[46]                          scanning.py:42
-  sub x10, x11, #256
-  .inst 0x0020100a //  2110 ldx x1, [scratch+1600]                       scanning.py:42
-  add x9, x9, #1280, lsl #12
-  .inst 0x00201109 //  2113 extrh y[128] = z[47]                         scanning.py:42
-  movk x16, #0x5012
-  .inst 0x00201250 //  2132 vecint z[0] += x[84] + y[18]                 scanning.py:26
-  movk x7, #0x5052
-  .inst 0x00201247 //  2125 vecint z[1] += x[148] + y[82]                scanning.py:26
-  add x13, x14, #1024, lsl #12
-  .inst 0x0020110d //  2114 extrh x[128] = z[48]                         scanning.py:42
-  add x8, x5, #1024, lsl #12
-  .inst 0x00201108 //  2115 extrh x[192] = z[49]                         scanning.py:42
-  movk x12, #0x40d2
-  .inst 0x0020124c //  2127 vecint z[2] -= x[208] + y[210]               scanning.py:69
-  add x5, x4, #0
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //  2117 ldy y3, [constants]                          scanning.py:32
-  sub x6, x11, #512
-  .inst 0x00201006 //  2119 ldx x1, [scratch+1344]                       scanning.py:42
-  add x11, x15, #1024, lsl #12
-  .inst 0x0020110b //  2119 extrh y[64] = z[50]                          scanning.py:42
-  add x14, x3, #1216
-  .inst 0x0020102e //  2121 ldy y0, [scratch+1216]                       scanning.py:42
-  movk x16, #0x400e
-  .inst 0x00201250 //  2143 vecint z[0] += x[80] + y[14]                 scanning.py:26
-  movz x15, #0x1400
-  movk x15, #0x760, lsl #16
-  .inst 0x0020110f //  2123 extrh y[0] = z[54]                           scanning.py:42
-  add x10, x9, #1024, lsl #12
-  .inst 0x0020110a //  2124 extrh y[128] = z[51]                         scanning.py:42
-  sub x9, x6, #512
-  .inst 0x00201009 //  2124 ldx x1, [scratch+832]                        scanning.py:42
-  movk x7, #0x404e
-  .inst 0x00201247 //  2136 vecint z[1] += x[144] + y[78]                scanning.py:26
-  add x13, x8, #1024, lsl #12
-  .inst 0x0020110d //  2126 extrh x[192] = z[53]                         scanning.py:42
-  add x8, x11, #1280, lsl #12
-  .inst 0x00201108 //  2129 extrh y[64] = z[55]                          scanning.py:42
-  movz x12, #0x1080
-  movk x12, #0x740, lsl #16
-  .inst 0x0020110c //  2130 extrh x[128] = z[52]                         scanning.py:42
-  sub x5, x16, #3652
-  .inst 0x00201245 //  2147 vecint z[0] += x[76] + y[458]                scanning.py:26
-  sub x6, x6, #256
-  .inst 0x00201006 //  2130 ldx x1, [scratch+1088]                       scanning.py:42
-  movz x11, #0x15c0
-  movk x11, #0x7a0, lsl #16
-  .inst 0x0020110b //  2131 extrh y[448] = z[58]                         scanning.py:42
-  movk x7, #0x300a
-  .inst 0x00201247 //  2142 vecint z[1] += x[140] + y[10]                scanning.py:26
-  add x14, x12, #1024, lsl #12
-  .inst 0x0020110e //  2133 extrh x[128] = z[56]                         scanning.py:42
-  movk x16, #0x2186
-  .inst 0x00201250 //  2152 vecint z[0] += x[72] + y[390]                scanning.py:26
-  sub x15, x6, #128
-  .inst 0x0020100f //  2135 ldx x1, [scratch+960]                        scanning.py:42
-  movk x7, #0x308e
-  movk x7, #0x23, lsl #16
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201247 //  2139 vecint z[2] -= x[204] + y[142]               scanning.py:69
-  movz x10, #0x1580
-  movk x10, #0x7e0, lsl #16
-  .inst 0x0020110a //  2137 extrh y[384] = z[62]                         scanning.py:42
-  add x9, x4, #0
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  2138 ldy y2, [constants]                          scanning.py:32
-  movz x13, #0x1400
-  movk x13, #0x7b0, lsl #16
-  .inst 0x0020110d //  2140 extrh y[0] = z[59]                           scanning.py:42
-  movz x8, #0x10c0
-  movk x8, #0x790, lsl #16
-  .inst 0x00201108 //  2141 extrh x[192] = z[57]                         scanning.py:42
-  movk x7, #0x204a
-  .inst 0x00201247 //  2160 vecint z[2] -= x[200] + y[74]                scanning.py:69
-  add x12, x5, #4092
-  add x12, x12, #270, lsl #12
-  .inst 0x0020124c //  2153 vecint z[1] += x[136] + y[454]               scanning.py:26
-  add x5, x14, #1024, lsl #12
-  .inst 0x00201105 //  2144 extrh x[128] = z[60]                         scanning.py:42
-  add x6, x8, #1024, lsl #12
-  .inst 0x00201106 //  2145 extrh x[192] = z[61]                         scanning.py:42
-  add x11, x11, #1280, lsl #12
-  .inst 0x0020110b //  2146 extrh y[448] = z[63]                         scanning.py:42
-  movk x12, #0x1182
-  .inst 0x0020124c //  2158 vecint z[1] += x[132] + y[386]               scanning.py:26
-  movk x16, #0x1142
-  .inst 0x00201250 //  2157 vecint z[0] += x[68] + y[322]                scanning.py:26
-  add x14, x0, #896
-  movk x14, #0x4000, lsl #48
-  .inst 0x002010ae //  2172 stz z0,z1, [out+896]                         scanning.py:37
-  .inst 0x00201024 //  2149 ldy y0, [constants]                          scanning.py:32
-  add x15, x13, #64
-  .inst 0x0020110f //  2150 extrh y[64] = z[59]                          scanning.py:42
-  movk x7, #0x1046
-  .inst 0x00201247 //  2164 vecint z[2] -= x[196] + y[70]                scanning.py:69
-  add x10, x0, #640
-  movk x10, #0x800, lsl #48
-  .inst 0x0020108a //  2154 ldz z8, [out+640]                            saber.py:30
-  add x9, x0, #960
-  movk x9, #0x1200, lsl #48
-  .inst 0x00201089 //  2200 ldz z18, [out+960]                           saber.py:30
-  movk x16, #0x1c2
-  movk x16, #0x20, lsl #16
-  movk x16, #0x8004, lsl #32
-  .inst 0x00201250 //  2171 vecint z[2] -= 0 + y[450]                    scanning.py:69
-  add x13, x0, #704
-  movk x13, #0xa00, lsl #48
-  .inst 0x0020108d //  2155 ldz z10, [out+704]                           saber.py:30
-  add x8, x0, #768
-  movk x8, #0xc00, lsl #48
-  .inst 0x00201088 //  2156 ldz z12, [out+768]                           saber.py:30
-  add x5, x0, #512
-  movk x5, #0x200, lsl #48
-  .inst 0x002010a5 //  2185 stz z2, [out+512]                            scanning.py:69
-  movz x6, #0x20c0, lsl #16
-  movk x6, #0xc02, lsl #48
-  .inst 0x00201246 //  2161 vecint z[12] = z.u16 >> 3 round              saber.py:30
-  .inst 0x002010a8 //  2175 stz z12, [out+768]                           saber.py:30
-  add x11, x6, #1536, lsl #12
-  .inst 0x0020124b //  2204 vecint z[18] = z.u16 >> 3 round              saber.py:30
-  add x12, x0, #576
-  movk x12, #0x600, lsl #48
-  .inst 0x0020108c //  2162 ldz z6, [out+576]                            saber.py:30
-  add x14, x0, #832
-  movk x14, #0xe00, lsl #48
-  .inst 0x0020108e //  2163 ldz z14, [out+832]                           saber.py:30
-  sub x15, x6, #1536, lsl #12
-  .inst 0x0020124f //  2166 vecint z[6] = z.u16 >> 3 round               saber.py:30
-  .inst 0x002010ac //  2180 stz z6, [out+576]                            saber.py:30
-  movk x5, #0x400, lsl #48
-  .inst 0x00201085 //  2214 ldz z4, [out+512]                            saber.py:30
-  sub x7, x6, #512, lsl #12
-  .inst 0x00201247 //  2167 vecint z[10] = z.u16 >> 3 round              saber.py:30
-  .inst 0x002010a9 //  2219 stz z18, [out+960]                           saber.py:30
-  add x16, x6, #512, lsl #12
-  .inst 0x00201250 //  2168 vecint z[14] = z.u16 >> 3 round              saber.py:30
-  .inst 0x002010ae //  2182 stz z14, [out+832]                           saber.py:30
-  sub x6, x6, #1024, lsl #12
-  .inst 0x00201246 //  2170 vecint z[8] = z.u16 >> 3 round               saber.py:30
-  add x8, x0, #896
-  movk x8, #0x1000, lsl #48
-  .inst 0x00201088 //  2201 ldz z16, [out+896]                           saber.py:30
-  add x11, x6, #2048, lsl #12
-  .inst 0x0020124b //  2205 vecint z[16] = z.u16 >> 3 round              saber.py:30
-  .inst 0x002010a8 //  2220 stz z16, [out+896]                           saber.py:30
-  sub x15, x6, #1024, lsl #12
-  .inst 0x0020124f //  2221 vecint z[4] = z.u16 >> 3 round               saber.py:30
-  .inst 0x002010a5 //  2238 stz z4, [out+512]                            saber.py:30
-  .inst 0x002010aa //  2184 stz z8, [out+640]                            saber.py:30
-  .inst 0x002010ad //  2181 stz z10, [out+704]                           saber.py:30
+  .inst 0x0020124f //  2132 vecint z[1] += x[4] + y[450]                 scanning.py:26
+  add x7, x0, #960
+  movk x7, #0x100, lsl #48
+  .inst 0x002010a7 //  2142 stz z1, [out+960]                            scanning.py:37
+  movk x7, #0x1200, lsl #48
+  .inst 0x00201087 //  2266 ldz z18, [out+960]                           saber.py:30
+  add x9, x11, #512, lsl #12
+  .inst 0x00201249 //  2269 vecint z[18] = z.u16 >> 3 round              saber.py:30
+  .inst 0x002010a7 //  2279 stz z18, [out+960]                           saber.py:30
   cbz x17, 1f
   nop
   nop

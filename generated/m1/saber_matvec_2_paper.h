@@ -8,7 +8,7 @@
 //
 // where a negative subscript wraps around and changes the sign.
 //
-// Valid on M1, M2, M3, M4. Work 2208; 2319 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 2208; 2432 cycles a call, modelled and not measured.
 
 #ifndef AMX_SABER_MATVEC_2_PAPER_M1_H
 #define AMX_SABER_MATVEC_2_PAPER_M1_H

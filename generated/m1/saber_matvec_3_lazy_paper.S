@@ -2,7 +2,7 @@
 //
 // out[i] = (Σⱼ a[i][j]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1), as one such inner product for each i (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 3750; 3978 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 3603; 4044 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = a, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -59,3320 +59,2636 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x5, x1, #64
-  movk x5, #0x100, lsl #48
+  add x5, x1, #320
+  movk x5, #0x300, lsl #48
   add x6, x0, #0
+  movk x6, #0x4000, lsl #48
   add x7, x2, #0
-  movk x7, #0x500, lsl #48
-  movz x8, #0x140
-  movk x8, #0x811, lsl #16
-  add x9, x4, #0
-  movk x9, #0x600, lsl #48
-  add x10, x3, #512
+  movk x7, #0x4000, lsl #48
+  movz x8, #0x811, lsl #16
+  add x9, x3, #0
+  movk x9, #0x500, lsl #48
+  add x10, x4, #0
+  movk x10, #0x300, lsl #48
   movz x11, #0x3
   1: // for i0 < 3
-    .inst 0x00201005 //     0 ldx x1, [a+1536*i0+64]                       scanning.py:58
-    .inst 0x00201027 //     2 ldy y5, [s]                                  scanning.py:56
-    .inst 0x002011c8 //    24 mac16 z[1::2] = x[64] (*) y[320]             scanning.py:56
-    sub x12, x5, #64
-    movk x12, #0x400, lsl #48
-    .inst 0x0020100c //     4 ldx x4, [a+1536*i0]                          scanning.py:56
-    add x13, x2, #64
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d //     6 ldy y1, [s+64]                               scanning.py:58
-    add x14, x5, #384
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //     8 ldx x5, [a+1536*i0+448]                      scanning.py:58
-    add x15, x2, #128
-    movk x15, #0x600, lsl #48
-    .inst 0x0020102f //    10 ldy y6, [s+128]                              scanning.py:58
-    movz x16, #0x40
-    movk x16, #0x14, lsl #16
-    .inst 0x002011d0 //    28 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-    movz x12, #0x180
-    movk x12, #0x15, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //    32 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
-    add x13, x2, #192
-    movk x13, #0x200, lsl #48
-    .inst 0x0020102d //    12 ldy y2, [s+192]                              scanning.py:58
-    add x14, x5, #320
-    movk x14, #0x0, lsl #48
-    .inst 0x0020100e //    14 ldx x0, [a+1536*i0+384]                      scanning.py:58
-    add x15, x2, #256
-    .inst 0x0020102f //    16 ldy y0, [s+256]                              scanning.py:58
-    add x16, x5, #256
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //    18 ldx x7, [a+1536*i0+320]                      scanning.py:58
-    add x12, x2, #320
-    movk x12, #0x400, lsl #48
-    .inst 0x0020102c //    20 ldy y4, [s+320]                              scanning.py:58
-    add x13, x5, #128
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //    22 ldx x2, [a+1536*i0+192]                      scanning.py:58
-    add x14, x5, #192
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //    24 ldx x3, [a+1536*i0+256]                      scanning.py:58
-    add x15, x2, #384
-    movk x15, #0x300, lsl #48
-    .inst 0x0020102f //    26 ldy y3, [s+384]                              scanning.py:58
-    movz x16, #0x80
-    movk x16, #0x10, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //    36 matint z[1::2] -= x[0] (*) y[128]            scanning.py:60
-    add x13, x2, #832
-    movk x13, #0x700, lsl #48
-    .inst 0x0020102d //    28 ldy y7, [s+832]                              scanning.py:58
-    movz x14, #0x17, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //    40 matint z[1::2] -= x[448] (*) y[0]            scanning.py:60
-    sub x15, x14, #3840
-    sub x15, x15, #63, lsl #12
-    .inst 0x0020128f //    46 matint z[1::2] -= x[192] (*) y[256]          scanning.py:60
-    sub x16, x14, #3904
-    sub x16, x16, #79, lsl #12
-    .inst 0x00201290 //    52 matint z[1::2] -= x[128] (*) y[192]          scanning.py:60
-    add x13, x5, #64
-    movk x13, #0x300, lsl #48
-    .inst 0x0020100d //    30 ldx x3, [a+1536*i0+128]                      scanning.py:58
-    add x14, x2, #448
-    movk x14, #0x300, lsl #48
-    .inst 0x0020102e //    32 ldy y3, [s+448]                              scanning.py:58
-    sub x16, x15, #64
-    .inst 0x00201290 //    56 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
-    add x14, x14, #64
-    .inst 0x0020102e //    34 ldy y3, [s+512]                              scanning.py:56
-    add x16, x5, #448
-    movk x16, #0x600, lsl #48
-    .inst 0x00201010 //    36 ldx x6, [a+1536*i0+512]                      scanning.py:56
-    add x14, x5, #512
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //    38 ldx x2, [a+1536*i0+576]                      scanning.py:58
-    movz x16, #0xc0
-    movk x16, #0x12, lsl #16
-    .inst 0x002011d0 //    60 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-    add x14, x2, #576
-    movk x14, #0x300, lsl #48
-    .inst 0x0020102e //    40 ldy y3, [s+576]                              scanning.py:58
-    add x16, x16, #64, lsl #12
-    .inst 0x002011d0 //    66 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-    add x14, x12, #320
-    .inst 0x0020102e //    42 ldy y4, [s+640]                              scanning.py:58
-    add x16, x5, #768
-    movk x16, #0x600, lsl #48
-    .inst 0x00201010 //    44 ldx x6, [a+1536*i0+832]                      scanning.py:58
-    add x14, x2, #768
-    movk x14, #0x300, lsl #48
-    .inst 0x0020102e //    46 ldy y3, [s+768]                              scanning.py:58
-    add x16, x13, #832
-    .inst 0x00201010 //    48 ldx x3, [a+1536*i0+960]                      scanning.py:58
-    .inst 0x0020128f //    70 matint z[1::2] -= x[192] (*) y[256]          scanning.py:60
-    add x14, x13, #768
-    .inst 0x0020100e //    50 ldx x3, [a+1536*i0+896]                      scanning.py:58
-    add x16, x12, #384
-    .inst 0x00201030 //    52 ldy y4, [s+704]                              scanning.py:58
-    .inst 0x0020128f //    74 matint z[1::2] -= x[192] (*) y[256]          scanning.py:60
-    add x14, x13, #640
-    .inst 0x0020100e //    54 ldx x3, [a+1536*i0+768]                      scanning.py:58
-    add x16, x15, #4032
-    add x16, x16, #47, lsl #12
-    .inst 0x00201290 //    78 matint z[1::2] -= x[384] (*) y[192]          scanning.py:60
-    .inst 0x0020102c //    56 ldy y4, [s+320]                              scanning.py:58
-    add x15, x15, #192
-    .inst 0x0020128f //    82 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-    .inst 0x0020100d //    58 ldx x3, [a+1536*i0+128]                      scanning.py:58
-    add x14, x2, #960
-    movk x14, #0x300, lsl #48
-    .inst 0x0020102e //    60 ldy y3, [s+960]                              scanning.py:58
-    sub x12, x8, #208, lsl #12
-    .inst 0x002011cc //    86 mac16 z[0::2] = x[256] (*) y[320]            scanning.py:56
-    sub x15, x15, #384
-    sub x15, x15, #224, lsl #12
-    .inst 0x0020128f //    90 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    movz x13, #0x180
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020128d //    94 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
-    add x14, x7, #896
-    .inst 0x0020102e //    62 ldy y5, [s+896]                              scanning.py:58
-    add x12, x5, #640
-    movk x12, #0x400, lsl #48
-    .inst 0x0020100c //    64 ldx x4, [a+1536*i0+704]                      scanning.py:58
-    add x15, x13, #3840
-    add x15, x15, #111, lsl #12
-    .inst 0x0020128f //    98 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-    add x14, x5, #192
-    movk x14, #0x0, lsl #48
-    .inst 0x0020100e //    66 ldx x0, [a+1536*i0+256]                      scanning.py:58
-    movz x12, #0x8000, lsl #32
-    .inst 0x0020128c //   102 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
-    add x15, x2, #384
-    movk x15, #0x100, lsl #48
-    .inst 0x0020102f //    68 ldy y1, [s+384]                              scanning.py:58
-    add x14, x5, #576
-    movk x14, #0x600, lsl #48
-    .inst 0x0020100e //    70 ldx x6, [a+1536*i0+640]                      scanning.py:58
-    add x12, x2, #640
-    movk x12, #0x600, lsl #48
-    .inst 0x0020102c //    72 ldy y6, [s+640]                              scanning.py:58
-    add x15, x5, #128
-    movk x15, #0x500, lsl #48
-    .inst 0x0020100f //    74 ldx x5, [a+1536*i0+192]                      scanning.py:58
-    add x14, x2, #448
-    .inst 0x0020102e //    76 ldy y0, [s+448]                              scanning.py:58
-    add x12, x2, #512
-    movk x12, #0x200, lsl #48
-    .inst 0x0020102c //    78 ldy y2, [s+512]                              scanning.py:56
-    add x15, x13, #3968
-    add x15, x15, #79, lsl #12
-    .inst 0x0020128f //   106 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-    add x14, x5, #448
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //    80 ldx x5, [a+1536*i0+512]                      scanning.py:56
-    add x12, x13, #4032
-    add x12, x12, #319, lsl #12
-    .inst 0x0020128c //   110 matint z[1::2] -= x[256] (*) y[320]          scanning.py:60
-    add x15, x2, #576
-    movk x15, #0x400, lsl #48
-    .inst 0x0020102f //    82 ldy y4, [s+576]                              scanning.py:58
-    add x14, x5, #832
-    movk x14, #0x0, lsl #48
-    .inst 0x0020100e //    84 ldx x0, [a+1536*i0+896]                      scanning.py:58
-    add x12, x5, #1344
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //    86 ldx x7, [a+1536*i0+1408]                     scanning.py:58
-    .inst 0x00201290 //   114 matint z[1::2] -= x[384] (*) y[192]          scanning.py:60
-    add x15, x13, #3776
-    add x15, x15, #47, lsl #12
-    .inst 0x0020128f //   118 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
-    movz x14, #0x1, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   122 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-    movz x12, #0x80
-    movk x12, #0x5, lsl #16
-    .inst 0x002011cc //   126 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-    add x16, x5, #704
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //    88 ldx x3, [a+1536*i0+768]                      scanning.py:58
-    add x15, x5, #768
-    movk x15, #0x500, lsl #48
-    .inst 0x0020100f //    90 ldx x5, [a+1536*i0+832]                      scanning.py:58
-    add x14, x2, #768
-    .inst 0x0020102e //    92 ldy y0, [s+768]                              scanning.py:58
-    add x12, x5, #896
-    .inst 0x0020100c //    94 ldx x1, [a+1536*i0+960]                      scanning.py:58
-    add x16, x13, #3968
-    add x16, x16, #15, lsl #12
-    .inst 0x00201290 //   130 matint z[0::2] -= x[64] (*) y[256]           scanning.py:60
-    .inst 0x0020128d //   134 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
-    add x15, x2, #1280
-    movk x15, #0x600, lsl #48
-    .inst 0x0020102f //    96 ldy y6, [s+1280]                             scanning.py:58
-    add x14, x2, #1024
-    movk x14, #0x400, lsl #48
-    .inst 0x0020102e //    98 ldy y4, [s+1024]                             scanning.py:56
-    add x12, x5, #1280
-    .inst 0x0020100c //   100 ldx x1, [a+1536*i0+1344]                     scanning.py:58
-    add x16, x2, #704
-    movk x16, #0x100, lsl #48
-    .inst 0x00201030 //   102 ldy y1, [s+704]                              scanning.py:58
-    add x13, x5, #1408
-    movk x13, #0x0, lsl #48
-    .inst 0x0020100d //   104 ldx x0, [a+1536*i0+1472]                     scanning.py:58
-    add x15, x2, #1088
-    movk x15, #0x200, lsl #48
-    .inst 0x0020102f //   106 ldy y2, [s+1088]                             scanning.py:58
-    movz x14, #0x40
-    movk x14, #0x5, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   138 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    movz x12, #0x3, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   142 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-    add x16, x12, #448
-    add x16, x16, #16, lsl #12
-    .inst 0x00201290 //   146 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-    add x13, x12, #320
-    add x13, x13, #48, lsl #12
-    .inst 0x0020128d //   150 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-    add x15, x5, #960
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //   108 ldx x3, [a+1536*i0+1024]                     scanning.py:56
-    sub x14, x12, #3904
-    sub x14, x14, #15, lsl #12
-    .inst 0x0020128e //   154 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
-    add x12, x5, #1024
-    movk x12, #0x400, lsl #48
-    .inst 0x0020100c //   110 ldx x4, [a+1536*i0+1088]                     scanning.py:58
-    movz x16, #0x100
-    movk x16, #0x14, lsl #16
-    .inst 0x002011d0 //   158 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
-    sub x13, x16, #272, lsl #12
-    .inst 0x002011cd //   162 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:56
-    movz x15, #0x80
-    movk x15, #0x13, lsl #16
-    .inst 0x002011cf //   166 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-    movz x14, #0x80
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   170 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
-    add x12, x2, #1472
-    movk x12, #0x200, lsl #48
-    .inst 0x0020102c //   112 ldy y2, [s+1472]                             scanning.py:58
-    add x16, x2, #1152
-    .inst 0x00201030 //   114 ldy y0, [s+1152]                             scanning.py:58
-    movz x13, #0x10, lsl #16
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020128d //   174 matint z[1::2] -= x[0] (*) y[0]              scanning.py:60
-    add x15, x5, #1152
-    movk x15, #0x0, lsl #48
-    .inst 0x0020100f //   116 ldx x0, [a+1536*i0+1216]                     scanning.py:58
-    add x14, x2, #1216
-    movk x14, #0x700, lsl #48
-    .inst 0x0020102e //   118 ldy y7, [s+1216]                             scanning.py:58
-    add x12, x13, #448
-    add x12, x12, #112, lsl #12
-    .inst 0x0020128c //   178 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
-    add x16, x13, #384
-    add x16, x16, #16, lsl #12
-    .inst 0x00201290 //   182 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
-    add x13, x5, #1216
-    movk x13, #0x500, lsl #48
-    .inst 0x0020100d //   120 ldx x5, [a+1536*i0+1280]                     scanning.py:58
-    add x15, x2, #1344
-    movk x15, #0x600, lsl #48
-    .inst 0x0020102f //   122 ldy y6, [s+1344]                             scanning.py:58
-    add x14, x16, #64, lsl #12
-    .inst 0x0020128e //   186 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
-    add x12, x2, #1408
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   124 ldy y1, [s+1408]                             scanning.py:58
-    sub x16, x16, #320
-    sub x16, x16, #16, lsl #12
-    .inst 0x00201290 //   190 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
-    sub x13, x13, #128
-    .inst 0x0020100d //   126 ldx x5, [a+1536*i0+1152]                     scanning.py:58
-    add x15, x12, #64
-    .inst 0x0020102f //   128 ldy y1, [s+1472]                             scanning.py:58
-    sub x14, x14, #320
-    .inst 0x0020128e //   194 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
-    add x16, x5, #1152
-    .inst 0x00201010 //   130 ldx x1, [a+1536*i0+1216]                     scanning.py:58
-    add x13, x5, #1280
-    movk x13, #0x300, lsl #48
-    .inst 0x0020100d //   132 ldx x3, [a+1536*i0+1344]                     scanning.py:58
-    movz x15, #0x1000
-    movk x15, #0x490, lsl #16
-    .inst 0x0020110f //   210 extrh x[0] = z[9]                            scanning.py:32
-    movz x14, #0x7, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   198 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
-    movz x16, #0x1400
-    movk x16, #0x470, lsl #16
-    .inst 0x00201110 //   211 extrh y[0] = z[7]                            scanning.py:32
-    add x13, x2, #1280
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //   134 ldy y3, [s+1280]                             scanning.py:58
-    .inst 0x00201029 //   136 ldy y6, [constants]                          scanning.py:32
-    .inst 0x0020104a //   222 stx x0, [scratch+512]                        scanning.py:32
-    add x15, x5, #1216
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //   138 ldx x7, [a+1536*i0+1280]                     scanning.py:58
-    .inst 0x00201009 //   140 ldx x6, [constants]                          scanning.py:32
-    add x14, x2, #1344
-    movk x14, #0x400, lsl #48
-    .inst 0x0020102e //   142 ldy y4, [s+1344]                             scanning.py:58
-    movz x16, #0x1140
-    movk x16, #0x430, lsl #16
-    .inst 0x00201110 //   212 extrh x[320] = z[3]                          scanning.py:32
-    add x13, x3, #0
-    movk x13, #0x500, lsl #48
-    .inst 0x0020104d //   224 stx x5, [scratch]                            scanning.py:32
-    movz x15, #0x1c0
-    movk x15, #0x3, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020128f //   202 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-    .inst 0x0020102c //   144 ldy y1, [s+1408]                             scanning.py:58
-    add x14, x5, #1088
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //   146 ldx x2, [a+1536*i0+1152]                     scanning.py:58
-    add x16, x4, #0
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //   148 ldx x3, [constants]                          scanning.py:32
-    movz x13, #0x1540
-    movk x13, #0x4b0, lsl #16
-    .inst 0x0020110d //   213 extrh y[320] = z[11]                         scanning.py:32
-    add x15, x3, #640
-    movk x15, #0x500, lsl #48
-    .inst 0x0020106f //   225 sty y5, [scratch+640]                        scanning.py:32
-    add x12, x3, #256
-    .inst 0x0020106c //   223 sty y0, [scratch+256]                        scanning.py:32
-    movz x14, #0xc0
-    movk x14, #0x7, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   206 matint z[0::2] -= x[448] (*) y[192]          scanning.py:60
-    sub x13, x14, #4032
-    sub x13, x13, #95, lsl #12
-    .inst 0x0020128d //   214 matint z[0::2] -= x[64] (*) y[256]           scanning.py:60
-    sub x15, x14, #128
-    sub x15, x15, #80, lsl #12
-    .inst 0x0020128f //   218 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-    sub x12, x14, #64
-    sub x12, x12, #48, lsl #12
-    .inst 0x0020128c //   222 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
-    .inst 0x00201030 //   163 ldy y3, [constants]                          scanning.py:32
-    movz x14, #0x1100
-    movk x14, #0x420, lsl #16
-    .inst 0x0020110e //   236 extrh x[256] = z[2]                          scanning.py:32
-    movz x13, #0x15c0
-    movk x13, #0x460, lsl #16
-    .inst 0x0020110d //   237 extrh y[448] = z[6]                          scanning.py:32
-    sub x15, x12, #2176
-    movk x15, #0x5, lsl #32
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   248 vecint z[0] += x[254] + 0                    scanning.py:23
-    add x12, x15, #272, lsl #12
-    .inst 0x0020124c //   249 vecint z[1] += x[318] + 0                    scanning.py:23
-    add x16, x14, #512, lsl #12
-    .inst 0x00201110 //   238 extrh x[256] = z[4]                          scanning.py:32
-    movz x14, #0x1140
-    movk x14, #0x450, lsl #16
-    .inst 0x0020110e //   226 extrh x[320] = z[5]                          scanning.py:32
-    movk x12, #0xf1fa
-    movk x12, #0x0, lsl #32
-    .inst 0x0020124c //   253 vecint z[1] += x[316] + y[506]               scanning.py:26
-    add x13, x4, #0
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //   191 ldx x1, [constants]                          scanning.py:32
-    .inst 0x0020102d //   193 ldy y1, [constants]                          scanning.py:32
-    movz x15, #0x11c0
-    movk x15, #0x480, lsl #16
-    .inst 0x0020110f //   239 extrh x[448] = z[8]                          scanning.py:32
-    movz x16, #0x1500
-    movk x16, #0x4a0, lsl #16
-    .inst 0x00201110 //   240 extrh y[256] = z[10]                         scanning.py:32
-    sub x14, x12, #64
-    sub x14, x14, #272, lsl #12
-    .inst 0x0020124e //   252 vecint z[0] += x[252] + y[442]               scanning.py:26
-    movz x12, #0x1400
-    movk x12, #0x530, lsl #16
-    .inst 0x0020110c //   227 extrh y[0] = z[19]                           scanning.py:32
-    add x13, x14, #3964
-    add x13, x13, #318, lsl #12
-    .inst 0x0020124d //   257 vecint z[1] += x[504] + y[310]               scanning.py:26
-    add x15, x3, #128
-    movk x15, #0x500, lsl #48
-    .inst 0x0020104f //   238 stx x5, [scratch+128]                        scanning.py:32
-    movz x16, #0x15c0
-    movk x16, #0x520, lsl #16
-    .inst 0x00201110 //   241 extrh y[448] = z[18]                         scanning.py:32
-    add x14, x14, #3900
-    add x14, x14, #46, lsl #12
-    .inst 0x0020124e //   256 vecint z[0] += x[440] + y[246]               scanning.py:26
-    movz x12, #0x1480
-    movk x12, #0x4e0, lsl #16
-    .inst 0x0020110c //   242 extrh y[128] = z[14]                         scanning.py:32
-    movz x13, #0x1100
-    movk x13, #0x500, lsl #16
-    .inst 0x0020110d //   243 extrh x[256] = z[16]                         scanning.py:32
-    movz x15, #0x1500
-    movk x15, #0x560, lsl #16
-    .inst 0x0020110f //   244 extrh y[256] = z[22]                         scanning.py:32
-    movz x16, #0x1140
-    movk x16, #0x510, lsl #16
-    .inst 0x00201110 //   228 extrh x[320] = z[17]                         scanning.py:32
-    movz x14, #0x11c0
-    movk x14, #0x540, lsl #16
-    .inst 0x0020110e //   245 extrh x[448] = z[20]                         scanning.py:32
-    movz x12, #0x1000
-    movk x12, #0x550, lsl #16
-    .inst 0x0020110c //   229 extrh x[0] = z[21]                           scanning.py:32
-    movz x13, #0x1540
-    movk x13, #0x570, lsl #16
-    .inst 0x0020110d //   230 extrh y[320] = z[23]                         scanning.py:32
-    movz x15, #0x1080
-    movk x15, #0x4c0, lsl #16
-    .inst 0x0020110f //   246 extrh x[128] = z[12]                         scanning.py:32
-    movz x16, #0xd072
-    movk x16, #0x1, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   260 vecint z[0] += x[116] + y[114]               scanning.py:26
-    add x14, x16, #316
-    add x14, x14, #31, lsl #12
-    .inst 0x0020124e //   264 vecint z[0] += x[240] + y[430]               scanning.py:26
-    add x12, x16, #120
-    add x12, x12, #78, lsl #12
-    .inst 0x0020124c //   268 vecint z[0] += x[428] + y[234]               scanning.py:26
-    movz x13, #0x14c0
-    movk x13, #0x4f0, lsl #16
-    .inst 0x0020110d //   231 extrh y[192] = z[15]                         scanning.py:32
-    movz x15, #0x10c0
-    movk x15, #0x4d0, lsl #16
-    .inst 0x0020110f //   232 extrh x[192] = z[13]                         scanning.py:32
-    add x16, x16, #64
-    add x16, x16, #272, lsl #12
-    .inst 0x00201250 //   261 vecint z[1] += x[180] + y[178]               scanning.py:26
-    movz x14, #0x1480
-    movk x14, #0x5a0, lsl #16
-    .inst 0x0020110e //   247 extrh y[128] = z[26]                         scanning.py:32
-    add x12, x3, #768
-    movk x12, #0x300, lsl #48
-    .inst 0x0020106c //   244 sty y3, [scratch+768]                        scanning.py:32
-    movz x13, #0x1080
-    movk x13, #0x580, lsl #16
-    .inst 0x0020110d //   250 extrh x[128] = z[24]                         scanning.py:32
-    movz x15, #0x14c0
-    movk x15, #0x5b0, lsl #16
-    .inst 0x0020110f //   251 extrh y[192] = z[27]                         scanning.py:32
-    sub x16, x16, #76
-    sub x16, x16, #275, lsl #12
-    .inst 0x00201250 //   272 vecint z[0] += x[104] + y[102]               scanning.py:26
-    sub x14, x12, #384
-    .inst 0x0020104e //   245 stx x3, [scratch+384]                        scanning.py:32
-    add x12, x4, #0
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //   242 ldx x3, [constants]                          scanning.py:32
-    add x13, x3, #896
-    movk x13, #0x500, lsl #48
-    .inst 0x0020104d //   246 stx x5, [scratch+896]                        scanning.py:32
-    add x15, x16, #392
-    add x15, x15, #306, lsl #12
-    .inst 0x0020124f //   265 vecint z[1] += x[304] + y[494]               scanning.py:26
-    add x16, x16, #196
-    add x16, x16, #353, lsl #12
-    .inst 0x00201250 //   269 vecint z[1] += x[492] + y[298]               scanning.py:26
-    movz x14, #0x1100
-    movk x14, #0x5c0, lsl #16
-    .inst 0x0020110e //   254 extrh x[256] = z[28]                         scanning.py:32
-    movz x13, #0x15c0
-    movk x13, #0x5e0, lsl #16
-    .inst 0x0020110d //   255 extrh y[448] = z[30]                         scanning.py:32
-    sub x15, x15, #76
-    sub x15, x15, #275, lsl #12
-    .inst 0x0020124f //   276 vecint z[0] += x[228] + y[418]               scanning.py:26
-    movz x16, #0x10c0
-    movk x16, #0x590, lsl #16
-    .inst 0x00201110 //   258 extrh x[192] = z[25]                         scanning.py:32
-    add x14, x15, #3844
-    add x14, x14, #240, lsl #12
-    .inst 0x0020124e //   273 vecint z[1] += x[168] + y[166]               scanning.py:26
-    movz x13, #0x1480
-    movk x13, #0x660, lsl #16
-    .inst 0x0020110d //   259 extrh y[128] = z[38]                         scanning.py:32
-    add x15, x3, #1280
-    .inst 0x0020104f //   252 stx x0, [scratch+1280]                       scanning.py:32
-    add x16, x3, #1024
-    movk x16, #0x300, lsl #48
-    .inst 0x00201070 //   263 sty y3, [scratch+1024]                       scanning.py:32
-    movz x14, #0x1500
-    movk x14, #0x5f0, lsl #16
-    .inst 0x0020110e //   262 extrh y[256] = z[31]                         scanning.py:32
-    add x13, x3, #1536
-    movk x13, #0x400, lsl #48
-    .inst 0x0020106d //   274 sty y4, [scratch+1536]                       scanning.py:32
-    movz x15, #0x1140
-    movk x15, #0x5d0, lsl #16
-    .inst 0x0020110f //   263 extrh x[320] = z[29]                         scanning.py:32
-    movz x16, #0x14c0
-    movk x16, #0x5e0, lsl #16
-    .inst 0x00201110 //   266 extrh y[192] = z[30]                         scanning.py:32
-    add x14, x3, #1408
-    .inst 0x0020106e //   258 sty y0, [scratch+1408]                       scanning.py:32
-    movz x13, #0x11c0
-    movk x13, #0x600, lsl #16
-    .inst 0x0020110d //   267 extrh x[448] = z[32]                         scanning.py:32
-    add x15, x3, #1664
-    movk x15, #0x500, lsl #48
-    .inst 0x0020104f //   275 stx x5, [scratch+1664]                       scanning.py:32
-    movz x16, #0x90e2
-    movk x16, #0x14, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   278 vecint z[1] += x[292] + y[226]               scanning.py:26
-    movz x14, #0x1100
-    movk x14, #0x680, lsl #16
-    .inst 0x0020110e //   270 extrh x[256] = z[40]                         scanning.py:32
-    movz x13, #0x1400
-    movk x13, #0x630, lsl #16
-    .inst 0x0020110d //   271 extrh y[0] = z[35]                           scanning.py:32
-    movz x15, #0x1500
-    movk x15, #0x670, lsl #16
-    .inst 0x0020110f //   274 extrh y[256] = z[39]                         scanning.py:32
-    add x16, x3, #1984
-    .inst 0x00201070 //   283 sty y0, [scratch+1984]                       scanning.py:32
-    add x14, x3, #1152
-    movk x14, #0x300, lsl #48
-    .inst 0x0020104e //   270 stx x3, [scratch+1152]                       scanning.py:32
-    .inst 0x0020100c //   267 ldx x3, [constants]                          scanning.py:32
-    movz x13, #0x14c0
-    movk x13, #0x660, lsl #16
-    .inst 0x0020110d //   275 extrh y[192] = z[38]                         scanning.py:32
-    movz x15, #0x1080
-    movk x15, #0x640, lsl #16
-    .inst 0x0020110f //   277 extrh x[128] = z[36]                         scanning.py:32
-    movz x16, #0x15c0
-    movk x16, #0x620, lsl #16
-    .inst 0x00201110 //   279 extrh y[448] = z[34]                         scanning.py:32
-    movz x14, #0x819e
-    movk x14, #0x6, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   291 vecint z[0] += x[416] + y[414]               scanning.py:26
-    sub x13, x14, #324
-    sub x13, x13, #81, lsl #12
-    .inst 0x0020124d //   295 vecint z[0] += x[92] + y[90]                 scanning.py:26
-    movz x15, #0x1480
-    movk x15, #0x6a0, lsl #16
-    .inst 0x0020110f //   280 extrh y[128] = z[42]                         scanning.py:32
-    movz x16, #0x1140
-    movk x16, #0x690, lsl #16
-    .inst 0x00201110 //   281 extrh x[320] = z[41]                         scanning.py:32
-    sub x14, x14, #328
-    sub x14, x14, #50, lsl #12
-    .inst 0x0020124e //   299 vecint z[0] += x[216] + y[86]                scanning.py:26
-    movz x13, #0x10c0
-    movk x13, #0x650, lsl #16
-    .inst 0x0020110d //   282 extrh x[192] = z[37]                         scanning.py:32
-    add x15, x3, #1792
-    movk x15, #0x300, lsl #48
-    .inst 0x0020104f //   294 stx x3, [scratch+1792]                       scanning.py:32
-    add x16, x3, #2112
-    movk x16, #0x500, lsl #48
-    .inst 0x00201050 //   293 stx x5, [scratch+2112]                       scanning.py:32
-    movz x14, #0x1000
-    movk x14, #0x610, lsl #16
-    .inst 0x0020110e //   283 extrh x[0] = z[33]                           scanning.py:32
-    movz x13, #0x81de
-    movk x13, #0x17, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   296 vecint z[1] += x[480] + y[478]               scanning.py:26
-    movz x15, #0x11c0
-    movk x15, #0x6c0, lsl #16
-    .inst 0x0020110f //   284 extrh x[448] = z[44]                         scanning.py:32
-    sub x16, x13, #260
-    sub x16, x16, #81, lsl #12
-    .inst 0x00201250 //   300 vecint z[1] += x[156] + y[218]               scanning.py:26
-    movz x14, #0x14c0
-    movk x14, #0x6b0, lsl #16
-    .inst 0x0020110e //   285 extrh y[192] = z[43]                         scanning.py:32
-    movz x13, #0x15c0
-    movk x13, #0x6e0, lsl #16
-    .inst 0x0020110d //   286 extrh y[448] = z[46]                         scanning.py:32
-    add x15, x16, #4028
-    add x15, x15, #30, lsl #12
-    .inst 0x0020124f //   304 vecint z[1] += x[280] + y[150]               scanning.py:26
-    sub x16, x13, #320
-    .inst 0x00201110 //   287 extrh y[128] = z[46]                         scanning.py:32
-    add x14, x3, #1920
-    .inst 0x0020104e //   295 stx x0, [scratch+1920]                       scanning.py:32
-    movz x13, #0x1080
-    movk x13, #0x700, lsl #16
-    .inst 0x0020110d //   288 extrh x[128] = z[48]                         scanning.py:32
-    .inst 0x0020100c //   289 ldx x3, [constants]                          scanning.py:32
-    movz x15, #0x1100
-    movk x15, #0x740, lsl #16
-    .inst 0x0020110f //   290 extrh x[256] = z[52]                         scanning.py:32
-    add x16, x3, #2176
-    movk x16, #0x300, lsl #48
-    .inst 0x00201070 //   297 sty y3, [scratch+2176]                       scanning.py:32
-    movz x14, #0x14c0
-    movk x14, #0x6f0, lsl #16
-    .inst 0x0020110e //   292 extrh y[192] = z[47]                         scanning.py:32
-    movz x13, #0x5192
-    movk x13, #0x6, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   303 vecint z[0] += x[404] + y[402]               scanning.py:26
-    movz x12, #0x15c0
-    movk x12, #0x720, lsl #16
-    .inst 0x0020110c //   294 extrh y[448] = z[50]                         scanning.py:32
-    sub x15, x13, #4
-    sub x15, x15, #81, lsl #12
-    .inst 0x0020124f //   307 vecint z[0] += x[80] + y[398]                scanning.py:26
-    sub x16, x12, #448
-    .inst 0x00201110 //   297 extrh y[0] = z[50]                           scanning.py:32
-    add x14, x3, #2048
-    movk x14, #0x300, lsl #48
-    .inst 0x0020106e //   304 sty y3, [scratch+2048]                       scanning.py:32
-    add x13, x12, #2048, lsl #12
-    .inst 0x0020110d //   298 extrh y[448] = z[58]                         scanning.py:32
-    sub x12, x8, #3087, lsl #12
-    .inst 0x0020110c //   301 extrh x[320] = z[53]                         scanning.py:32
-    movz x15, #0x1000
-    movk x15, #0x6d0, lsl #16
-    .inst 0x0020110f //   302 extrh x[0] = z[45]                           scanning.py:32
-    movz x16, #0x5092
-    movk x16, #0x17, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   314 vecint z[1] += x[468] + y[146]               scanning.py:26
-    movz x14, #0x1480
-    movk x14, #0x760, lsl #16
-    .inst 0x0020110e //   305 extrh y[128] = z[54]                         scanning.py:32
-    sub x13, x16, #72
-    sub x13, x13, #322, lsl #12
-    .inst 0x0020124d //   317 vecint z[0] += x[204] + y[74]                scanning.py:26
-    add x12, x3, #2240
-    .inst 0x0020104c //   314 stx x0, [scratch+2240]                       scanning.py:32
-    movz x15, #0x11c0
-    movk x15, #0x780, lsl #16
-    .inst 0x0020110f //   306 extrh x[448] = z[56]                         scanning.py:32
-    movz x16, #0x14c0
-    movk x16, #0x770, lsl #16
-    .inst 0x00201110 //   308 extrh y[192] = z[55]                         scanning.py:32
-    add x14, x3, #2304
-    movk x14, #0x300, lsl #48
-    .inst 0x0020106e //   321 sty y3, [scratch+2304]                       scanning.py:32
-    movz x13, #0x1000
-    movk x13, #0x790, lsl #16
-    .inst 0x0020110d //   309 extrh x[0] = z[57]                           scanning.py:32
-    movz x12, #0x1440
-    movk x12, #0x730, lsl #16
-    .inst 0x0020110c //   310 extrh y[64] = z[51]                          scanning.py:32
-    movz x15, #0x10c0
-    movk x15, #0x710, lsl #16
-    .inst 0x0020110f //   311 extrh x[192] = z[49]                         scanning.py:32
-    movz x16, #0x400e
-    movk x16, #0x12, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   323 vecint z[1] += x[144] + y[14]                scanning.py:26
-    movz x14, #0x1400
-    movk x14, #0x7f0, lsl #16
-    .inst 0x0020110e //   312 extrh y[0] = z[63]                           scanning.py:32
-    sub x13, x16, #3720
-    sub x13, x13, #193, lsl #12
-    .inst 0x0020124d //   321 vecint z[0] += x[392] + y[390]               scanning.py:26
-    movz x12, #0x1080
-    movk x12, #0x7c0, lsl #16
-    .inst 0x0020110c //   315 extrh x[128] = z[60]                         scanning.py:32
-    movz x15, #0x15c0
-    movk x15, #0x7e0, lsl #16
-    .inst 0x0020110f //   316 extrh y[448] = z[62]                         scanning.py:32
-    sub x16, x16, #3724
-    sub x16, x16, #274, lsl #12
-    .inst 0x00201250 //   328 vecint z[0] += x[68] + y[386]                scanning.py:26
-    add x14, x2, #0
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //   317 ldy y6, [s]                                  scanning.py:56
-    add x13, x3, #2368
-    movk x13, #0x300, lsl #48
-    .inst 0x0020104d //   324 stx x3, [scratch+2368]                       scanning.py:32
-    add x12, x5, #64
-    movk x12, #0x600, lsl #48
-    .inst 0x0020100c //   319 ldx x6, [a+1536*i0+128]                      scanning.py:58
-    .inst 0x00201005 //   322 ldx x1, [a+1536*i0+64]                       scanning.py:58
-    add x15, x16, #3848
-    add x15, x15, #305, lsl #12
-    .inst 0x0020124f //   327 vecint z[1] += x[268] + y[138]               scanning.py:26
-    movz x16, #0x1480
-    movk x16, #0x7a0, lsl #16
-    .inst 0x00201110 //   322 extrh y[128] = z[58]                         scanning.py:32
-    movz x14, #0x14c0
-    movk x14, #0x7b0, lsl #16
-    .inst 0x0020110e //   324 extrh y[192] = z[59]                         scanning.py:32
-    add x13, x15, #4092
-    add x13, x13, #46, lsl #12
-    .inst 0x0020124d //   336 vecint z[1] += x[456] + y[134]               scanning.py:26
-    add x12, x2, #64
-    movk x12, #0x200, lsl #48
-    .inst 0x0020102c //   325 ldy y2, [s+64]                               scanning.py:58
-    sub x15, x5, #64
-    movk x15, #0x400, lsl #48
-    .inst 0x0020100f //   327 ldx x4, [a+1536*i0]                          scanning.py:56
-    movz x16, #0x10c0
-    movk x16, #0x7d0, lsl #16
-    .inst 0x00201110 //   329 extrh x[192] = z[61]                         scanning.py:32
-    sub x14, x13, #3780
-    sub x14, x14, #80, lsl #12
-    .inst 0x0020124e //   341 vecint z[1] += x[132] + y[450]               scanning.py:26
-    add x13, x2, #128
-    movk x13, #0x700, lsl #48
-    .inst 0x0020102d //   329 ldy y7, [s+128]                              scanning.py:58
-    add x12, x5, #128
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //   331 ldx x7, [a+1536*i0+192]                      scanning.py:58
-    add x15, x5, #384
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //   333 ldx x2, [a+1536*i0+448]                      scanning.py:58
-    .inst 0x002010a6 //   342 stz z0, [out+512*i0]                         scanning.py:33
-    movz x16, #0x180
-    movk x16, #0x806, lsl #16
-    .inst 0x002011d0 //   343 mac16 z[0::2] = x[384] (*) y[384]            scanning.py:56
-    movz x14, #0x80
-    movk x14, #0x1, lsl #16
-    .inst 0x002011ce //   347 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
-    movz x13, #0x1c0
-    movk x13, #0x4, lsl #16
-    .inst 0x002011cd //   351 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-    add x12, x6, #64
-    movk x12, #0x100, lsl #48
-    .inst 0x002010ac //   355 stz z1, [out+512*i0+64]                      scanning.py:33
-    add x15, x16, #272, lsl #12
-    .inst 0x002011cf //   356 mac16 z[1::2] = x[448] (*) y[384]            scanning.py:56
-    add x16, x14, #336, lsl #12
-    .inst 0x002011d0 //   360 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-    add x14, x2, #192
-    movk x14, #0x200, lsl #48
-    .inst 0x0020102e //   339 ldy y2, [s+192]                              scanning.py:58
-    movk x16, #0x2, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //   364 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-    add x13, x5, #256
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //   341 ldx x2, [a+1536*i0+320]                      scanning.py:58
+    .inst 0x00201005 //     0 ldx x3, [a+1536*i0+320]                      scanning.py:58
+    .inst 0x00201027 //     1 ldy y0,y1, [s]                               scanning.py:56
     add x12, x2, #128
-    movk x12, #0x600, lsl #48
-    .inst 0x0020102c //   343 ldy y6, [s+128]                              scanning.py:58
-    movk x15, #0x11, lsl #16
-    .inst 0x002011cf //   368 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-    add x14, x12, #128
-    .inst 0x0020102e //   345 ldy y6, [s+256]                              scanning.py:58
-    add x13, x5, #384
-    movk x13, #0x600, lsl #48
-    .inst 0x0020100d //   347 ldx x6, [a+1536*i0+448]                      scanning.py:58
-    movz x12, #0x80
-    movk x12, #0x14, lsl #16
-    .inst 0x002011cc //   372 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
-    add x15, x5, #320
-    .inst 0x0020100f //   349 ldx x1, [a+1536*i0+384]                      scanning.py:58
-    add x14, x16, #256
-    add x14, x14, #320, lsl #12
-    .inst 0x0020128e //   376 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
-    sub x13, x14, #336, lsl #12
-    .inst 0x0020128d //   380 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
-    add x12, x2, #384
-    movk x12, #0x700, lsl #48
-    .inst 0x0020102c //   351 ldy y7, [s+384]                              scanning.py:58
-    add x15, x2, #448
-    movk x15, #0x600, lsl #48
-    .inst 0x0020102f //   353 ldy y6, [s+448]                              scanning.py:58
-    add x14, x5, #576
-    movk x14, #0x600, lsl #48
-    .inst 0x0020100e //   355 ldx x6, [a+1536*i0+640]                      scanning.py:58
-    add x13, x5, #192
+    movk x12, #0x4200, lsl #48
+    .inst 0x0020102c //     3 ldy y2,y3, [s+128]                           scanning.py:58
+    add x13, x5, #64
     movk x13, #0x400, lsl #48
-    .inst 0x0020100d //   357 ldx x4, [a+1536*i0+256]                      scanning.py:58
-    add x12, x2, #320
-    movk x12, #0x200, lsl #48
-    .inst 0x0020102c //   359 ldy y2, [s+320]                              scanning.py:58
-    add x15, x16, #240, lsl #12
-    .inst 0x0020128f //   384 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
-    .inst 0x0020102c //   361 ldy y2, [s+320]                              scanning.py:58
-    .inst 0x00201290 //   388 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-    add x14, x12, #192
-    .inst 0x0020102e //   363 ldy y2, [s+512]                              scanning.py:56
-    add x13, x16, #320
-    add x13, x13, #256, lsl #12
-    .inst 0x0020128d //   392 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
-    add x15, x5, #512
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //   365 ldx x2, [a+1536*i0+576]                      scanning.py:58
-    sub x12, x13, #224, lsl #12
-    .inst 0x0020128c //   396 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-    add x16, x2, #576
-    movk x16, #0x700, lsl #48
-    .inst 0x00201030 //   367 ldy y7, [s+576]                              scanning.py:58
-    sub x13, x13, #64
-    sub x13, x13, #176, lsl #12
-    .inst 0x0020128d //   400 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-    add x15, x5, #896
-    .inst 0x0020100f //   369 ldx x1, [a+1536*i0+960]                      scanning.py:58
-    add x12, x13, #208, lsl #12
-    .inst 0x0020128c //   404 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
-    add x16, x5, #448
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //   371 ldx x7, [a+1536*i0+512]                      scanning.py:56
-    add x13, x2, #640
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //   373 ldy y6, [s+640]                              scanning.py:58
-    add x15, x5, #832
-    movk x15, #0x400, lsl #48
-    .inst 0x0020100f //   375 ldx x4, [a+1536*i0+896]                      scanning.py:58
-    movz x12, #0x80
-    movk x12, #0x6, lsl #16
-    .inst 0x002011cc //   408 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-    add x16, x14, #192
-    .inst 0x00201030 //   377 ldy y2, [s+704]                              scanning.py:58
-    movz x13, #0x1c0
-    movk x13, #0x2, lsl #16
-    .inst 0x002011cd //   412 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
-    movz x15, #0x180
-    movk x15, #0x7, lsl #16
-    .inst 0x002011cf //   416 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-    movk x12, #0x1, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   420 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
-    add x16, x14, #256
-    .inst 0x00201030 //   379 ldy y2, [s+768]                              scanning.py:58
-    add x13, x12, #48, lsl #12
-    .inst 0x0020128d //   424 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
-    .inst 0x0020102e //   381 ldy y2, [s+512]                              scanning.py:56
-    add x15, x5, #640
-    .inst 0x0020100f //   383 ldx x1, [a+1536*i0+704]                      scanning.py:58
-    movz x16, #0x80
-    movk x16, #0x11, lsl #16
-    .inst 0x002011d0 //   428 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-    movz x14, #0x1c0
-    movk x14, #0x16, lsl #16
-    .inst 0x002011ce //   432 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
-    add x15, x2, #960
-    movk x15, #0x700, lsl #48
-    .inst 0x0020102f //   385 ldy y7, [s+960]                              scanning.py:58
-    add x16, x5, #704
-    movk x16, #0x200, lsl #48
-    .inst 0x00201010 //   387 ldx x2, [a+1536*i0+768]                      scanning.py:58
-    add x14, x2, #832
-    movk x14, #0x200, lsl #48
-    .inst 0x0020102e //   389 ldy y2, [s+832]                              scanning.py:58
-    add x15, x5, #768
-    movk x15, #0x400, lsl #48
-    .inst 0x0020100f //   391 ldx x4, [a+1536*i0+832]                      scanning.py:58
-    .inst 0x0020128d //   436 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
-    add x16, x14, #64
-    .inst 0x00201030 //   393 ldy y2, [s+896]                              scanning.py:58
-    add x14, x12, #16, lsl #12
-    .inst 0x0020128e //   440 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-    add x15, x12, #320
-    .inst 0x0020128f //   444 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-    add x13, x16, #128
-    .inst 0x0020102d //   395 ldy y2, [s+1024]                             scanning.py:56
-    add x16, x5, #1088
-    movk x16, #0x400, lsl #48
-    .inst 0x00201010 //   397 ldx x4, [a+1536*i0+1152]                     scanning.py:58
-    movz x13, #0x80
-    movk x13, #0x4, lsl #16
-    .inst 0x002011cd //   448 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-    add x16, x16, #64
-    .inst 0x00201010 //   399 ldx x4, [a+1536*i0+1216]                     scanning.py:58
-    add x13, x5, #960
-    movk x13, #0x600, lsl #48
-    .inst 0x0020100d //   401 ldx x6, [a+1536*i0+1024]                     scanning.py:56
-    add x16, x5, #1024
-    .inst 0x00201010 //   403 ldx x1, [a+1536*i0+1088]                     scanning.py:58
-    add x13, x5, #1280
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //   405 ldx x2, [a+1536*i0+1344]                     scanning.py:58
-    add x16, x2, #1216
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //   407 ldy y2, [s+1216]                             scanning.py:58
-    add x13, x2, #1088
-    movk x13, #0x700, lsl #48
-    .inst 0x0020102d //   409 ldy y7, [s+1088]                             scanning.py:58
-    movz x16, #0x1c0
-    movk x16, #0x1, lsl #16
-    .inst 0x002011d0 //   452 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
-    add x13, x5, #1408
-    .inst 0x0020100d //   411 ldx x1, [a+1536*i0+1472]                     scanning.py:58
-    add x16, x2, #1152
-    movk x16, #0x700, lsl #48
-    .inst 0x00201030 //   413 ldy y7, [s+1152]                             scanning.py:58
-    movz x13, #0x1c0
-    movk x13, #0x6, lsl #16
-    .inst 0x002011cd //   456 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
-    .inst 0x0020128c //   460 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
-    add x16, x5, #1344
-    .inst 0x00201010 //   415 ldx x1, [a+1536*i0+1408]                     scanning.py:58
-    add x13, x2, #1280
-    movk x13, #0x200, lsl #48
-    .inst 0x0020102d //   417 ldy y2, [s+1280]                             scanning.py:58
-    .inst 0x0020128c //   464 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
-    add x16, x13, #64
-    .inst 0x00201030 //   419 ldy y2, [s+1344]                             scanning.py:58
-    add x13, x3, #128
-    movk x13, #0x600, lsl #48
-    .inst 0x0020100d //   421 ldx x6, [scratch+128]                        scanning.py:32
-    add x12, x5, #1216
-    .inst 0x0020100c //   423 ldx x1, [a+1536*i0+1280]                     scanning.py:58
-    .inst 0x0020128e //   468 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-    add x16, x2, #1408
-    movk x16, #0x700, lsl #48
-    .inst 0x00201030 //   425 ldy y7, [s+1408]                             scanning.py:58
-    .inst 0x0020128f //   472 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-    add x13, x16, #64
-    .inst 0x0020102d //   427 ldy y7, [s+1472]                             scanning.py:58
-    add x12, x5, #896
-    .inst 0x0020100c //   429 ldx x1, [a+1536*i0+960]                      scanning.py:58
-    add x14, x15, #48, lsl #12
-    .inst 0x0020128e //   476 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-    add x16, x5, #512
-    movk x16, #0x200, lsl #48
-    .inst 0x00201010 //   431 ldx x2, [a+1536*i0+576]                      scanning.py:58
-    movz x15, #0x180
-    movk x15, #0x12, lsl #16
-    .inst 0x002011cf //   480 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-    add x13, x2, #704
-    movk x13, #0x200, lsl #48
-    .inst 0x0020102d //   433 ldy y2, [s+704]                              scanning.py:58
-    movz x12, #0x80
-    movk x12, #0x17, lsl #16
-    .inst 0x002011cc //   484 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-    add x14, x2, #832
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //   435 ldy y6, [s+832]                              scanning.py:58
-    add x16, x16, #320
-    .inst 0x00201010 //   437 ldx x2, [a+1536*i0+896]                      scanning.py:58
-    add x13, x5, #704
-    movk x13, #0x400, lsl #48
-    .inst 0x0020100d //   439 ldx x4, [a+1536*i0+768]                      scanning.py:58
-    add x12, x3, #1856
-    movk x12, #0x300, lsl #48
-    .inst 0x0020104c //   441 stx x3, [scratch+1856]                       scanning.py:32
-    add x14, x3, #576
-    .inst 0x0020106e //   442 sty y0, [scratch+576]                        scanning.py:32
-    add x16, x2, #1408
-    .inst 0x00201030 //   443 ldy y0, [s+1408]                             scanning.py:58
-    add x13, x2, #768
-    movk x13, #0x700, lsl #48
-    .inst 0x0020102d //   445 ldy y7, [s+768]                              scanning.py:58
-    add x12, x5, #768
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //   447 ldx x7, [a+1536*i0+832]                      scanning.py:58
-    add x14, x2, #960
-    movk x14, #0x200, lsl #48
-    .inst 0x0020102e //   449 ldy y2, [s+960]                              scanning.py:58
-    movz x16, #0x1c0
-    movk x16, #0x11, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //   488 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
-    add x13, x15, #0
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020128d //   492 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
-    add x12, x2, #896
-    movk x12, #0x700, lsl #48
-    .inst 0x0020102c //   451 ldy y7, [s+896]                              scanning.py:58
-    add x14, x16, #96, lsl #12
-    .inst 0x0020128e //   496 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
-    add x16, x12, #256
-    .inst 0x00201030 //   453 ldy y7, [s+1152]                             scanning.py:58
-    add x13, x5, #1152
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //   455 ldx x2, [a+1536*i0+1216]                     scanning.py:58
-    add x12, x3, #0
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //   457 ldx x1, [scratch]                            scanning.py:32
-    add x16, x5, #1024
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //   459 ldx x7, [a+1536*i0+1088]                     scanning.py:58
-    sub x13, x14, #320
-    sub x13, x13, #48, lsl #12
-    .inst 0x0020128d //   500 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
-    add x12, x5, #1088
-    movk x12, #0x400, lsl #48
-    .inst 0x0020100c //   461 ldx x4, [a+1536*i0+1152]                     scanning.py:58
-    add x16, x2, #1088
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //   463 ldy y2, [s+1088]                             scanning.py:58
-    add x12, x2, #1024
-    movk x12, #0x600, lsl #48
-    .inst 0x0020102c //   465 ldy y6, [s+1024]                             scanning.py:56
-    add x16, x3, #512
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //   467 ldx x3, [scratch+512]                        scanning.py:32
-    .inst 0x002011cf //   504 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-    movz x12, #0x80
-    movk x12, #0x14, lsl #16
-    .inst 0x002011cc //   508 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
-    movz x16, #0x1080
-    movk x16, #0x420, lsl #16
-    .inst 0x00201110 //   512 extrh x[128] = z[2]                          scanning.py:42
-    movz x15, #0x1c0
-    movk x15, #0x17, lsl #16
-    .inst 0x002011cf //   513 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-    add x12, x5, #1344
-    movk x12, #0x400, lsl #48
-    .inst 0x0020100c //   469 ldx x4, [a+1536*i0+1408]                     scanning.py:58
-    add x16, x2, #1216
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //   471 ldy y6, [s+1216]                             scanning.py:58
-    add x15, x5, #1408
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //   473 ldx x7, [a+1536*i0+1472]                     scanning.py:58
-    add x12, x2, #1280
-    movk x12, #0x700, lsl #48
-    .inst 0x0020102c //   475 ldy y7, [s+1280]                             scanning.py:58
-    movz x16, #0xf800
-    movk x16, #0x1, lsl #16
-    movk x16, #0x5, lsl #32
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   525 vecint z[0] += x[126] + 0                    scanning.py:23
-    add x15, x2, #1344
-    movk x15, #0x200, lsl #48
-    .inst 0x0020102f //   477 ldy y2, [s+1344]                             scanning.py:58
-    add x12, x5, #960
-    .inst 0x0020100c //   479 ldx x1, [a+1536*i0+1024]                     scanning.py:56
-    movz x16, #0x180
-    movk x16, #0x11, lsl #16
-    .inst 0x002011d0 //   517 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-    .inst 0x0020128e //   521 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
-    add x15, x5, #1216
-    .inst 0x0020100f //   481 ldx x1, [a+1536*i0+1280]                     scanning.py:58
-    add x12, x3, #256
-    movk x12, #0x600, lsl #48
-    .inst 0x0020102c //   483 ldy y6, [scratch+256]                        scanning.py:32
-    movz x16, #0x11c0
-    movk x16, #0x440, lsl #16
-    .inst 0x00201110 //   526 extrh x[448] = z[4]                          scanning.py:42
-    .inst 0x0020128d //   527 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
-    movz x14, #0x1100
-    movk x14, #0x480, lsl #16
-    .inst 0x0020110e //   531 extrh x[256] = z[8]                          scanning.py:42
-    add x15, x2, #1472
-    movk x15, #0x200, lsl #48
-    .inst 0x0020102f //   485 ldy y2, [s+1472]                             scanning.py:58
-    movz x12, #0x15c0
-    movk x12, #0x460, lsl #16
-    .inst 0x0020110c //   532 extrh y[448] = z[6]                          scanning.py:42
-    movz x16, #0xf1ba
-    movk x16, #0x6, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   544 vecint z[0] += x[444] + y[442]               scanning.py:26
-    add x13, x3, #640
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //   487 ldy y6, [scratch+640]                        scanning.py:32
-    add x14, x12, #1024, lsl #12
-    .inst 0x0020110e //   533 extrh y[448] = z[10]                         scanning.py:42
-    sub x15, x16, #4
-    sub x15, x15, #49, lsl #12
-    .inst 0x0020124f //   548 vecint z[0] += x[248] + y[438]               scanning.py:26
-    add x12, x13, #128
-    .inst 0x0020102c //   489 ldy y6, [scratch+768]                        scanning.py:32
-    add x16, x14, #1024, lsl #12
-    .inst 0x00201110 //   534 extrh y[448] = z[14]                         scanning.py:42
-    sub x13, x13, #256
-    .inst 0x0020100d //   491 ldx x6, [scratch+384]                        scanning.py:32
-    movz x14, #0x11c0
-    movk x14, #0x4c0, lsl #16
-    .inst 0x0020110e //   535 extrh x[448] = z[12]                         scanning.py:42
-    add x15, x5, #1280
-    movk x15, #0x400, lsl #48
-    .inst 0x0020100f //   493 ldx x4, [a+1536*i0+1344]                     scanning.py:58
-    movz x12, #0x14, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   536 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
-    movz x16, #0xd1b2
-    movk x16, #0x6, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   552 vecint z[0] += x[436] + y[434]               scanning.py:26
-    add x13, x13, #512
-    .inst 0x0020100d //   495 ldx x6, [scratch+896]                        scanning.py:32
-    movz x14, #0x15c0
-    movk x14, #0x520, lsl #16
-    .inst 0x0020110e //   540 extrh y[448] = z[18]                         scanning.py:42
-    add x15, x3, #1280
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //   497 ldx x3, [scratch+1280]                       scanning.py:32
-    add x12, x13, #512
-    .inst 0x0020102c //   499 ldy y6, [scratch+1408]                       scanning.py:32
-    movz x16, #0x11c0
-    movk x16, #0x500, lsl #16
-    .inst 0x00201110 //   541 extrh x[448] = z[16]                         scanning.py:42
-    movz x13, #0xc1ae
-    movk x13, #0x6, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   556 vecint z[0] += x[432] + y[430]               scanning.py:26
-    movz x14, #0x1580
-    movk x14, #0x560, lsl #16
-    .inst 0x0020110e //   542 extrh y[384] = z[22]                         scanning.py:42
-    add x15, x16, #3072, lsl #12
-    .inst 0x0020110f //   543 extrh x[448] = z[28]                         scanning.py:42
-    add x12, x12, #256
-    .inst 0x0020100c //   505 ldx x6, [scratch+1664]                       scanning.py:32
-    movz x16, #0x1100
-    movk x16, #0x540, lsl #16
-    .inst 0x00201110 //   545 extrh x[256] = z[20]                         scanning.py:42
-    sub x13, x13, #68
-    sub x13, x13, #49, lsl #12
-    .inst 0x0020124d //   561 vecint z[0] += x[236] + y[362]               scanning.py:26
-    add x14, x3, #1152
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //   513 ldx x3, [scratch+1152]                       scanning.py:32
-    add x15, x3, #1024
-    movk x15, #0x500, lsl #48
-    .inst 0x0020102f //   515 ldy y5, [scratch+1024]                       scanning.py:32
-    add x12, x16, #1024, lsl #12
-    .inst 0x0020110c //   546 extrh x[256] = z[24]                         scanning.py:42
-    movz x16, #0x1580
-    movk x16, #0x5a0, lsl #16
-    .inst 0x00201110 //   547 extrh y[384] = z[26]                         scanning.py:42
-    movk x13, #0xa166
-    .inst 0x0020124d //   565 vecint z[0] += x[232] + y[358]               scanning.py:26
-    add x14, x15, #512
-    .inst 0x0020102e //   522 ldy y5, [scratch+1536]                       scanning.py:32
-    add x15, x16, #1024, lsl #12
-    .inst 0x0020110f //   549 extrh y[384] = z[30]                         scanning.py:42
-    add x12, x13, #4092
-    add x12, x12, #46, lsl #12
-    .inst 0x0020124c //   569 vecint z[0] += x[420] + y[354]               scanning.py:26
-    movz x16, #0x1100
-    movk x16, #0x600, lsl #16
-    .inst 0x00201110 //   550 extrh x[256] = z[32]                         scanning.py:42
-    add x13, x3, #1920
-    movk x13, #0x300, lsl #48
-    .inst 0x0020100d //   528 ldx x3, [scratch+1920]                       scanning.py:32
-    add x14, x15, #1024, lsl #12
-    .inst 0x0020110e //   551 extrh y[384] = z[34]                         scanning.py:42
-    add x15, x3, #1984
-    movk x15, #0x500, lsl #48
-    .inst 0x0020102f //   532 ldy y5, [scratch+1984]                       scanning.py:32
-    sub x12, x12, #4
-    sub x12, x12, #49, lsl #12
-    .inst 0x0020124c //   573 vecint z[0] += x[224] + y[350]               scanning.py:26
-    add x16, x16, #1024, lsl #12
-    .inst 0x00201110 //   553 extrh x[256] = z[36]                         scanning.py:42
-    sub x13, x13, #128
-    .inst 0x0020100d //   535 ldx x3, [scratch+1792]                       scanning.py:32
-    movz x14, #0x1540
-    movk x14, #0x660, lsl #16
-    .inst 0x0020110e //   554 extrh y[320] = z[38]                         scanning.py:42
-    movz x15, #0x1180
-    movk x15, #0x440, lsl #16
-    .inst 0x0020110f //   555 extrh x[384] = z[4]                          scanning.py:42
-    movz x12, #0x80
-    movk x12, #0x11, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   557 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
-    movz x16, #0x11c0
-    movk x16, #0x450, lsl #16
-    .inst 0x00201110 //   571 extrh x[448] = z[5]                          scanning.py:42
-    movz x13, #0x1040
-    movk x13, #0x480, lsl #16
-    .inst 0x0020110d //   562 extrh x[64] = z[8]                           scanning.py:42
-    movz x14, #0x711a
-    movk x14, #0x3, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   577 vecint z[0] += x[220] + y[282]               scanning.py:26
-    movz x15, #0x1540
-    movk x15, #0x460, lsl #16
-    .inst 0x0020110f //   563 extrh y[320] = z[6]                          scanning.py:42
-    movz x12, #0x10c0
-    movk x12, #0x430, lsl #16
-    .inst 0x0020110c //   572 extrh x[192] = z[3]                          scanning.py:42
-    movk x14, #0xf800
-    movk x14, #0x12, lsl #16
-    movk x14, #0x5, lsl #32
-    .inst 0x0020124e //   584 vecint z[1] += x[190] + 0                    scanning.py:23
-    movz x16, #0x1580
-    movk x16, #0x470, lsl #16
-    .inst 0x00201110 //   574 extrh y[384] = z[7]                          scanning.py:42
-    movz x13, #0x1080
-    movk x13, #0x490, lsl #16
-    .inst 0x0020110d //   575 extrh x[128] = z[9]                          scanning.py:42
-    movz x15, #0x1500
-    movk x15, #0x4a0, lsl #16
-    .inst 0x0020110f //   564 extrh y[256] = z[10]                         scanning.py:42
-    movz x12, #0xf17a
-    movk x12, #0x16, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   588 vecint z[1] += x[444] + y[378]               scanning.py:26
-    movz x14, #0x1540
-    movk x14, #0x4b0, lsl #16
-    .inst 0x0020110e //   576 extrh y[320] = z[11]                         scanning.py:42
-    sub x16, x12, #68
-    sub x16, x16, #81, lsl #12
-    .inst 0x00201250 //   592 vecint z[1] += x[120] + y[310]               scanning.py:26
-    add x13, x3, #1216
-    movk x13, #0x500, lsl #48
-    .inst 0x0020106d //   588 sty y5, [scratch+1216]                       scanning.py:42
-    movk x14, #0x6a0, lsl #16
-    .inst 0x0020110e //   566 extrh y[320] = z[42]                         scanning.py:42
-    add x15, x13, #256
-    .inst 0x0020106f //   578 sty y5, [scratch+1472]                       scanning.py:42
-    add x12, x3, #2112
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //   555 ldx x1, [scratch+2112]                       scanning.py:32
-    add x16, x3, #2176
-    movk x16, #0x400, lsl #48
-    .inst 0x00201030 //   557 ldy y4, [scratch+2176]                       scanning.py:32
-    add x13, x3, #1344
-    movk x13, #0x200, lsl #48
-    .inst 0x0020104d //   587 stx x2, [scratch+1344]                       scanning.py:42
-    movz x14, #0x1080
-    movk x14, #0x680, lsl #16
-    .inst 0x0020110e //   567 extrh x[128] = z[40]                         scanning.py:42
-    movz x15, #0x6116
-    movk x15, #0x1, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   581 vecint z[0] += x[88] + y[278]                scanning.py:26
-    add x12, x3, #2048
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //   560 ldy y5, [scratch+2048]                       scanning.py:32
-    add x16, x3, #1728
-    movk x16, #0x600, lsl #48
-    .inst 0x00201070 //   586 sty y6, [scratch+1728]                       scanning.py:42
-    movz x13, #0x1580
-    movk x13, #0x6e0, lsl #16
-    .inst 0x0020110d //   568 extrh y[384] = z[46]                         scanning.py:42
-    add x14, x16, #512
-    .inst 0x0020100e //   563 ldx x6, [scratch+2240]                       scanning.py:32
-    add x15, x3, #1600
-    movk x15, #0x700, lsl #48
-    .inst 0x0020104f //   583 stx x7, [scratch+1600]                       scanning.py:42
-    movz x12, #0x11c0
-    movk x12, #0x6c0, lsl #16
-    .inst 0x0020110c //   570 extrh x[448] = z[44]                         scanning.py:42
-    movz x16, #0x5152
-    movk x16, #0x6, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   585 vecint z[0] += x[404] + y[338]               scanning.py:26
-    movz x13, #0x1540
-    movk x13, #0x4f0, lsl #16
-    .inst 0x0020110d //   578 extrh y[320] = z[15]                         scanning.py:42
-    movz x14, #0x1040
-    movk x14, #0x780, lsl #16
-    .inst 0x0020110e //   579 extrh x[64] = z[56]                          scanning.py:42
-    movz x15, #0x1100
-    movk x15, #0x4d0, lsl #16
-    .inst 0x0020110f //   580 extrh x[256] = z[13]                         scanning.py:42
-    movz x12, #0x1480
-    movk x12, #0x720, lsl #16
-    .inst 0x0020110c //   582 extrh y[128] = z[50]                         scanning.py:42
-    movz x16, #0x1500
-    movk x16, #0x4e0, lsl #16
-    .inst 0x00201110 //   583 extrh y[256] = z[14]                         scanning.py:42
-    add x13, x3, #704
-    movk x13, #0x700, lsl #48
-    .inst 0x0020104d //   582 stx x7, [scratch+704]                        scanning.py:42
-    add x14, x3, #960
-    movk x14, #0x600, lsl #48
-    .inst 0x0020106e //   580 sty y6, [scratch+960]                        scanning.py:42
-    movz x15, #0x1180
-    movk x15, #0x740, lsl #16
-    .inst 0x0020110f //   586 extrh x[384] = z[52]                         scanning.py:42
-    sub x12, x14, #640
-    .inst 0x0020104c //   598 stx x6, [scratch+320]                        scanning.py:42
-    movz x16, #0x11c0
-    movk x16, #0x550, lsl #16
-    .inst 0x00201110 //   587 extrh x[448] = z[21]                         scanning.py:42
-    add x13, x3, #1024
-    movk x13, #0x500, lsl #48
-    .inst 0x0020106d //   590 sty y5, [scratch+1024]                       scanning.py:42
-    add x14, x3, #832
-    movk x14, #0x400, lsl #48
-    .inst 0x0020104e //   593 stx x4, [scratch+832]                        scanning.py:42
-    add x15, x3, #1088
-    movk x15, #0x300, lsl #48
-    .inst 0x0020104f //   584 stx x3, [scratch+1088]                       scanning.py:42
-    movz x12, #0x10c0
-    movk x12, #0x4c0, lsl #16
-    .inst 0x0020110c //   589 extrh x[192] = z[12]                         scanning.py:42
-    movz x16, #0xd132
-    movk x16, #0x13, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   601 vecint z[1] += x[244] + y[306]               scanning.py:26
-    movz x13, #0x1100
-    movk x13, #0x510, lsl #16
-    .inst 0x0020110d //   590 extrh x[256] = z[17]                         scanning.py:42
-    sub x14, x14, #576
-    .inst 0x0020104e //   602 stx x4, [scratch+256]                        scanning.py:42
-    movz x15, #0x1400
-    movk x15, #0x530, lsl #16
-    .inst 0x0020110f //   591 extrh y[0] = z[19]                           scanning.py:42
-    add x12, x3, #448
-    .inst 0x0020106c //   603 sty y0, [scratch+448]                        scanning.py:42
-    add x16, x3, #192
-    movk x16, #0x700, lsl #48
-    .inst 0x00201050 //   599 stx x7, [scratch+192]                        scanning.py:42
-    movz x13, #0x1500
-    movk x13, #0x7a0, lsl #16
-    .inst 0x0020110d //   593 extrh y[256] = z[58]                         scanning.py:42
-    movz x14, #0x10c0
-    movk x14, #0x500, lsl #16
-    .inst 0x0020110e //   594 extrh x[192] = z[16]                         scanning.py:42
-    movz x15, #0x1540
-    movk x15, #0x620, lsl #16
-    .inst 0x0020110f //   595 extrh y[320] = z[34]                         scanning.py:42
-    movz x12, #0xc1ee
-    movk x12, #0x13, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   606 vecint z[1] += x[240] + y[494]               scanning.py:26
-    add x16, x3, #2368
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //   591 ldx x3, [scratch+2368]                       scanning.py:32
-    movz x13, #0x1100
-    movk x13, #0x700, lsl #16
-    .inst 0x0020110d //   596 extrh x[256] = z[48]                         scanning.py:42
-    add x14, x3, #2304
-    .inst 0x0020102e //   594 ldy y0, [scratch+2304]                       scanning.py:32
-    sub x15, x12, #416
-    sub x15, x15, #264, lsl #12
-    .inst 0x0020124f //   613 vecint z[0] += x[208] + y[78]                scanning.py:26
-    movz x12, #0x1440
-    movk x12, #0x760, lsl #16
-    .inst 0x0020110c //   597 extrh y[64] = z[54]                          scanning.py:42
-    movz x16, #0x15c0
-    movk x16, #0x560, lsl #16
-    .inst 0x00201110 //   598 extrh y[448] = z[22]                         scanning.py:42
-    add x13, x15, #4028
-    add x13, x13, #30, lsl #12
-    .inst 0x0020124d //   617 vecint z[0] += x[332] + y[10]                scanning.py:26
-    movz x14, #0x20c6
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   621 vecint z[0] += x[8] + y[198]                 scanning.py:26
-    movz x15, #0x1000
-    movk x15, #0x5d0, lsl #16
-    .inst 0x0020110f //   599 extrh x[0] = z[29]                           scanning.py:42
-    .inst 0x0020104a //   611 stx x0, [scratch+512]                        scanning.py:42
-    movz x12, #0x1400
-    movk x12, #0x570, lsl #16
-    .inst 0x0020110c //   602 extrh y[0] = z[23]                           scanning.py:42
-    add x16, x5, #192
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //   604 ldx x3, [a+1536*i0+256]                      scanning.py:58
-    movz x13, #0x1180
-    movk x13, #0x540, lsl #16
-    .inst 0x0020110d //   603 extrh x[384] = z[20]                         scanning.py:42
-    add x14, x14, #292
-    add x14, x14, #361, lsl #12
-    .inst 0x0020124e //   615 vecint z[1] += x[428] + y[490]               scanning.py:26
-    movz x15, #0x11c0
-    movk x15, #0x590, lsl #16
-    .inst 0x0020110f //   605 extrh x[448] = z[25]                         scanning.py:42
-    movz x12, #0x15c0
-    movk x12, #0x5b0, lsl #16
-    .inst 0x0020110c //   607 extrh y[448] = z[27]                         scanning.py:42
-    add x16, x3, #128
-    movk x16, #0x700, lsl #48
-    .inst 0x00201070 //   620 sty y7, [scratch+128]                        scanning.py:42
-    sub x13, x16, #128
-    .inst 0x0020104d //   617 stx x7, [scratch]                            scanning.py:42
-    add x14, x3, #64
-    .inst 0x0020106e //   614 sty y0, [scratch+64]                         scanning.py:42
-    movz x15, #0x1580
-    movk x15, #0x5a0, lsl #16
-    .inst 0x0020110f //   610 extrh y[384] = z[26]                         scanning.py:42
-    add x12, x3, #1856
-    movk x12, #0x500, lsl #48
-    .inst 0x0020100c //   612 ldx x5, [scratch+1856]                       scanning.py:32
-    movz x16, #0x1400
-    movk x16, #0x7e0, lsl #16
-    .inst 0x00201110 //   612 extrh y[0] = z[62]                           scanning.py:42
-    movz x13, #0x1180
-    movk x13, #0x580, lsl #16
-    .inst 0x0020110d //   614 extrh x[384] = z[24]                         scanning.py:42
-    movz x14, #0xa1a6
-    movk x14, #0x16, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   626 vecint z[1] += x[424] + y[422]               scanning.py:26
-    add x15, x3, #576
-    movk x15, #0x700, lsl #48
-    .inst 0x0020102f //   615 ldy y7, [scratch+576]                        scanning.py:32
-    movk x13, #0x7c0, lsl #16
-    .inst 0x0020110d //   616 extrh x[384] = z[60]                         scanning.py:42
-    sub x12, x14, #4068
-    sub x12, x12, #280, lsl #12
-    .inst 0x0020124c //   637 vecint z[0] += x[324] + y[450]               scanning.py:26
+    .inst 0x0020100d //     5 ldx x4, [a+1536*i0+384]                      scanning.py:58
+    sub x14, x5, #320
+    movk x14, #0x4000, lsl #48
+    .inst 0x0020100e //     6 ldx x0,x1, [a+1536*i0]                       scanning.py:56
+    .inst 0x002011c8 //    14 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
+    movz x15, #0x40
+    movk x15, #0x10, lsl #16
+    .inst 0x002011cf //    18 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
     add x16, x5, #128
-    movk x16, #0x500, lsl #48
-    .inst 0x00201010 //   618 ldx x5, [a+1536*i0+192]                      scanning.py:58
-    movz x14, #0x1580
-    movk x14, #0x5e0, lsl #16
-    .inst 0x0020110e //   619 extrh y[384] = z[30]                         scanning.py:42
-    movz x15, #0x11c0
-    movk x15, #0x5c0, lsl #16
-    .inst 0x0020110f //   620 extrh x[448] = z[28]                         scanning.py:42
-    movz x13, #0x15c0
-    movk x13, #0x5f0, lsl #16
-    .inst 0x0020110d //   622 extrh y[448] = z[31]                         scanning.py:42
-    add x12, x12, #4064
-    add x12, x12, #295, lsl #12
-    .inst 0x0020124c //   634 vecint z[1] += x[484] + y[418]               scanning.py:26
-    movz x16, #0x1000
-    movk x16, #0x610, lsl #16
-    .inst 0x00201110 //   623 extrh x[0] = z[33]                           scanning.py:42
-    add x14, x14, #1280, lsl #12
-    .inst 0x0020110e //   624 extrh y[384] = z[35]                         scanning.py:42
-    add x15, x15, #1024, lsl #12
-    .inst 0x0020110f //   625 extrh x[448] = z[32]                         scanning.py:42
-    add x13, x2, #0
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //   626 ldy y3, [s]                                  scanning.py:56
-    add x12, x3, #768
-    movk x12, #0x600, lsl #48
-    .inst 0x0020106c //   636 sty y6, [scratch+768]                        scanning.py:42
-    add x16, x6, #128
-    .inst 0x002010b0 //   651 stz z0, [out+512*i0+128]                     scanning.py:37
-    add x14, x3, #640
-    movk x14, #0x700, lsl #48
-    .inst 0x0020106e //   634 sty y7, [scratch+640]                        scanning.py:42
-    add x15, x3, #384
-    .inst 0x0020104f //   635 stx x0, [scratch+384]                        scanning.py:42
-    movz x13, #0x15c0
-    movk x13, #0x670, lsl #16
-    .inst 0x0020110d //   631 extrh y[448] = z[39]                         scanning.py:42
-    movz x12, #0x815e
-    movk x12, #0x17, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   638 vecint z[1] += x[480] + y[350]               scanning.py:26
-    movz x16, #0x1580
-    movk x16, #0x660, lsl #16
-    .inst 0x00201110 //   633 extrh y[384] = z[38]                         scanning.py:42
-    add x14, x7, #64
-    .inst 0x0020102e //   637 ldy y5, [s+64]                               scanning.py:58
-    movz x15, #0x1000
-    movk x15, #0x650, lsl #16
-    .inst 0x0020110f //   635 extrh x[0] = z[37]                           scanning.py:42
-    movz x13, #0x11c0
-    movk x13, #0x640, lsl #16
-    .inst 0x0020110d //   636 extrh x[448] = z[36]                         scanning.py:42
-    movz x12, #0xc0
-    movk x12, #0x803, lsl #16
-    .inst 0x002011cc //   652 mac16 z[0::2] = x[192] (*) y[192]            scanning.py:56
-    add x16, x5, #64
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //   639 ldx x3, [a+1536*i0+128]                      scanning.py:58
-    add x14, x2, #128
-    movk x14, #0x300, lsl #48
-    .inst 0x0020102e //   641 ldy y3, [s+128]                              scanning.py:58
-    add x15, x3, #1408
-    .inst 0x0020104f //   648 stx x0, [scratch+1408]                       scanning.py:42
-    movz x13, #0x719a
-    movk x13, #0x17, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   648 vecint z[1] += x[476] + y[410]               scanning.py:26
-    add x12, x3, #896
-    movk x12, #0x700, lsl #48
-    .inst 0x0020106c //   643 sty y7, [scratch+896]                        scanning.py:42
-    movz x16, #0x1000
-    movk x16, #0x6d0, lsl #16
-    .inst 0x00201110 //   643 extrh x[0] = z[45]                           scanning.py:42
-    movz x14, #0x15c0
-    movk x14, #0x6f0, lsl #16
-    .inst 0x0020110e //   644 extrh y[448] = z[47]                         scanning.py:42
-    movz x15, #0x1580
-    movk x15, #0x6b0, lsl #16
-    .inst 0x0020110f //   645 extrh y[384] = z[43]                         scanning.py:42
-    sub x13, x5, #64
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //   646 ldx x7, [a+1536*i0]                          scanning.py:56
-    movz x12, #0x140
-    movk x12, #0x5, lsl #16
-    .inst 0x002011cc //   659 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-    movz x16, #0xc0
-    movk x16, #0x3, lsl #16
-    .inst 0x002011d0 //   663 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-    movz x14, #0x10c0
-    movk x14, #0x690, lsl #16
-    .inst 0x0020110e //   649 extrh x[192] = z[41]                         scanning.py:42
-    add x15, x7, #192
-    .inst 0x0020102f //   650 ldy y5, [s+192]                              scanning.py:58
-    add x13, x5, #0
-    movk x13, #0x500, lsl #48
-    .inst 0x0020100d //   652 ldx x5, [a+1536*i0+64]                       scanning.py:58
-    add x16, x3, #1280
-    movk x16, #0x600, lsl #48
-    .inst 0x00201070 //   658 sty y6, [scratch+1280]                       scanning.py:42
-    .inst 0x002011cc //   674 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-    add x14, x7, #256
-    .inst 0x0020102e //   654 ldy y5, [s+256]                              scanning.py:58
-    add x15, x12, #32, lsl #12
-    .inst 0x002011cf //   678 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-    add x13, x3, #1472
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //   656 ldy y5, [scratch+1472]                       scanning.py:42
-    movz x16, #0x6156
-    movk x16, #0x12, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   682 vecint z[1] += x[152] + y[342]               scanning.py:26
-    add x12, x3, #704
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //   659 ldx x7, [scratch+704]                        scanning.py:42
-    add x14, x3, #960
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //   661 ldy y6, [scratch+960]                        scanning.py:42
-    add x15, x7, #320
-    .inst 0x0020102f //   663 ldy y5, [s+320]                              scanning.py:58
-    add x13, x5, #384
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //   665 ldx x2, [a+1536*i0+448]                      scanning.py:58
-    movz x16, #0x140
-    movk x16, #0x2, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //   687 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
-    sub x12, x13, #64
-    .inst 0x0020100c //   667 ldx x2, [a+1536*i0+384]                      scanning.py:58
-    add x14, x3, #1152
-    .inst 0x0020104e //   669 stx x0, [scratch+1152]                       scanning.py:42
-    movz x15, #0x1140
-    movk x15, #0x710, lsl #16
-    .inst 0x0020110f //   667 extrh x[320] = z[49]                         scanning.py:42
-    add x13, x7, #384
-    .inst 0x0020102d //   670 ldy y5, [s+384]                              scanning.py:58
-    .inst 0x00201290 //   692 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
-    movz x12, #0x1540
-    movk x12, #0x7b0, lsl #16
-    .inst 0x0020110c //   668 extrh y[320] = z[59]                         scanning.py:42
-    movz x14, #0x1080
-    movk x14, #0x790, lsl #16
-    .inst 0x0020110e //   669 extrh x[128] = z[57]                         scanning.py:42
-    movz x15, #0x14c0
-    movk x15, #0x730, lsl #16
-    .inst 0x0020110f //   670 extrh y[192] = z[51]                         scanning.py:42
-    movz x13, #0x5192
-    movk x13, #0x17, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   686 vecint z[1] += x[468] + y[402]               scanning.py:26
-    add x16, x3, #320
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //     8 ldx x2, [a+1536*i0+448]                      scanning.py:58
+    movz x12, #0x80
+    movk x12, #0x12, lsl #16
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //    22 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
+    add x13, x12, #64
+    add x13, x13, #32, lsl #12
+    .inst 0x0020128d //    26 matint z[1::2] -= x[256] (*) y[192]          scanning.py:60
+    add x14, x2, #256
+    movk x14, #0x4400, lsl #48
+    .inst 0x0020102e //    15 ldy y4,y5, [s+256]                           scanning.py:58
+    sub x15, x5, #64
+    movk x15, #0x500, lsl #48
+    .inst 0x0020100f //    17 ldx x5, [a+1536*i0+256]                      scanning.py:58
+    add x16, x12, #128
+    add x16, x16, #16, lsl #12
+    .inst 0x00201290 //    30 matint z[1::2] -= x[192] (*) y[256]          scanning.py:60
+    add x12, x12, #192
+    add x12, x12, #48, lsl #12
+    .inst 0x0020128c //    34 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
+    sub x13, x5, #128
+    movk x13, #0x600, lsl #48
+    .inst 0x0020100d //    23 ldx x6, [a+1536*i0+192]                      scanning.py:58
+    add x14, x2, #384
+    movk x14, #0x4600, lsl #48
+    .inst 0x0020102e //    24 ldy y6,y7, [s+384]                           scanning.py:58
+    add x15, x12, #64
+    add x15, x15, #16, lsl #12
+    .inst 0x0020128f //    38 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
+    sub x16, x5, #192
     movk x16, #0x700, lsl #48
-    .inst 0x00201010 //   672 ldx x7, [scratch+320]                        scanning.py:42
-    movz x12, #0x1000
-    movk x12, #0x750, lsl #16
-    .inst 0x0020110c //   673 extrh x[0] = z[53]                           scanning.py:42
-    add x14, x2, #448
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //   674 ldy y6, [s+448]                              scanning.py:58
-    sub x15, x13, #260
-    sub x15, x15, #49, lsl #12
-    .inst 0x0020124f //   691 vecint z[1] += x[272] + y[142]               scanning.py:26
-    movz x13, #0x1480
-    movk x13, #0x770, lsl #16
-    .inst 0x0020110d //   683 extrh y[128] = z[55]                         scanning.py:42
-    add x16, x15, #4028
-    add x16, x16, #46, lsl #12
-    .inst 0x00201250 //   696 vecint z[1] += x[460] + y[74]                scanning.py:26
+    .inst 0x00201010 //    27 ldx x7, [a+1536*i0+128]                      scanning.py:58
+    add x12, x12, #128
+    add x12, x12, #32, lsl #12
+    .inst 0x0020128c //    42 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
+    movz x13, #0x800, lsl #16
+    .inst 0x002011cd //   141 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+    add x14, x2, #512
+    .inst 0x0020102e //    35 ldy y0, [s+512]                              scanning.py:56
+    sub x15, x12, #384
+    sub x15, x15, #336, lsl #12
+    .inst 0x0020128f //   145 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+    sub x16, x12, #320
+    sub x16, x16, #304, lsl #12
+    .inst 0x00201290 //   149 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
     add x12, x5, #256
     movk x12, #0x400, lsl #48
-    .inst 0x0020100c //   678 ldx x4, [a+1536*i0+320]                      scanning.py:58
-    movz x14, #0x1440
-    movk x14, #0x7f0, lsl #16
-    .inst 0x0020110e //   684 extrh y[64] = z[63]                          scanning.py:42
-    sub x15, x15, #3976
-    sub x15, x15, #49, lsl #12
-    .inst 0x0020124f //   700 vecint z[1] += x[72] + y[262]                scanning.py:26
-    movz x13, #0x11c0
-    movk x13, #0x7d0, lsl #16
-    .inst 0x0020110d //   685 extrh x[448] = z[61]                         scanning.py:42
-    add x16, x2, #512
-    movk x16, #0x400, lsl #48
-    .inst 0x00201030 //   682 ldy y4, [s+512]                              scanning.py:56
-    add x12, x15, #3836
-    add x12, x12, #78, lsl #12
-    .inst 0x0020124c //   705 vecint z[1] += x[388] + y[2]                 scanning.py:26
-    add x14, x5, #704
-    movk x14, #0x600, lsl #48
-    .inst 0x0020100e //   684 ldx x6, [a+1536*i0+768]                      scanning.py:58
+    .inst 0x0020100c //    43 ldx x4, [a+1536*i0+576]                      scanning.py:58
+    movz x13, #0x14, lsl #16
+    .inst 0x002011cd //    50 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
+    add x14, x15, #128
+    add x14, x14, #16, lsl #12
+    .inst 0x0020128e //   153 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
+    add x15, x5, #640
+    .inst 0x0020100f //   119 ldx x3, [a+1536*i0+960]                      scanning.py:58
+    add x16, x16, #128
+    add x16, x16, #16, lsl #12
+    .inst 0x00201290 //   157 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
+    add x12, x14, #128
+    add x12, x12, #48, lsl #12
+    .inst 0x0020128c //   161 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
+    add x13, x5, #192
+    movk x13, #0x500, lsl #48
+    .inst 0x0020100d //   121 ldx x5, [a+1536*i0+512]                      scanning.py:56
+    add x14, x14, #192
+    add x14, x14, #64, lsl #12
+    .inst 0x0020128e //   165 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
     add x15, x2, #576
-    .inst 0x0020102f //   686 ldy y0, [s+576]                              scanning.py:58
-    add x13, x5, #640
-    .inst 0x0020100d //   688 ldx x1, [a+1536*i0+704]                      scanning.py:58
-    movz x16, #0x180
-    movk x16, #0x4, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //   701 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
+    movk x15, #0x600, lsl #48
+    .inst 0x0020102f //   122 ldy y6, [s+576]                              scanning.py:58
+    sub x16, x16, #3904
+    sub x16, x16, #63, lsl #12
+    .inst 0x00201290 //   169 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
     add x12, x2, #640
-    movk x12, #0x600, lsl #48
-    .inst 0x0020102c //   690 ldy y6, [s+640]                              scanning.py:58
-    movz x14, #0x100
-    movk x14, #0x6, lsl #16
-    .inst 0x002011ce //   706 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:56
-    movz x15, #0x1, lsl #16
-    .inst 0x002011cf //   710 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
-    add x13, x5, #576
-    movk x13, #0x600, lsl #48
-    .inst 0x0020100d //   692 ldx x6, [a+1536*i0+640]                      scanning.py:58
-    add x16, x5, #512
-    .inst 0x00201010 //   694 ldx x1, [a+1536*i0+576]                      scanning.py:58
-    add x12, x2, #704
-    movk x12, #0x400, lsl #48
-    .inst 0x0020102c //   696 ldy y4, [s+704]                              scanning.py:58
-    add x14, x2, #768
-    .inst 0x0020102e //   698 ldy y0, [s+768]                              scanning.py:58
+    movk x12, #0x700, lsl #48
+    .inst 0x0020102c //   125 ldy y7, [s+640]                              scanning.py:58
+    movz x13, #0x5, lsl #16
+    .inst 0x002011cd //   173 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
+    sub x14, x14, #64, lsl #12
+    .inst 0x0020128e //   177 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
     movz x15, #0x180
-    movk x15, #0x6, lsl #16
-    .inst 0x002011cf //   714 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
-    sub x13, x13, #128
-    .inst 0x0020100d //   700 ldx x6, [a+1536*i0+512]                      scanning.py:56
-    movz x16, #0x100
-    movk x16, #0x1, lsl #16
-    .inst 0x002011d0 //   718 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
-    add x12, x5, #896
-    .inst 0x0020100c //   702 ldx x1, [a+1536*i0+960]                      scanning.py:58
-    movz x14, #0x6, lsl #16
-    .inst 0x002011ce //   722 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-    add x15, x2, #832
-    .inst 0x0020102f //   704 ldy y0, [s+832]                              scanning.py:58
-    add x13, x13, #384
-    .inst 0x0020100d //   706 ldx x6, [a+1536*i0+896]                      scanning.py:58
-    movz x16, #0x1, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //   726 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-    add x12, x2, #896
-    .inst 0x0020102c //   708 ldy y0, [s+896]                              scanning.py:58
-    add x15, x16, #80, lsl #12
-    .inst 0x0020128f //   730 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-    add x13, x2, #960
-    .inst 0x0020102d //   710 ldy y0, [s+960]                              scanning.py:58
-    add x12, x5, #768
-    .inst 0x0020100c //   712 ldx x1, [a+1536*i0+832]                      scanning.py:58
-    .inst 0x00201290 //   734 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-    add x13, x5, #1216
-    movk x13, #0x600, lsl #48
-    .inst 0x0020100d //   714 ldx x6, [a+1536*i0+1280]                     scanning.py:58
-    add x12, x2, #1024
-    .inst 0x0020102c //   716 ldy y0, [s+1024]                             scanning.py:56
-    .inst 0x002011ce //   738 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-    add x16, x2, #1088
-    .inst 0x00201030 //   718 ldy y0, [s+1088]                             scanning.py:58
-    sub x13, x13, #64
-    .inst 0x0020100d //   720 ldx x6, [a+1536*i0+1216]                     scanning.py:58
-    .inst 0x002011ce //   742 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-    sub x12, x13, #64
-    .inst 0x0020100c //   722 ldx x6, [a+1536*i0+1152]                     scanning.py:58
-    add x16, x2, #1152
-    .inst 0x00201030 //   724 ldy y0, [s+1152]                             scanning.py:58
-    .inst 0x002011ce //   746 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-    sub x13, x13, #128
-    .inst 0x0020100d //   726 ldx x6, [a+1536*i0+1088]                     scanning.py:58
-    add x12, x2, #1216
-    .inst 0x0020102c //   728 ldy y0, [s+1216]                             scanning.py:58
-    .inst 0x002011ce //   750 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-    sub x16, x13, #64
-    .inst 0x00201010 //   730 ldx x6, [a+1536*i0+1024]                     scanning.py:56
-    add x13, x2, #1280
-    .inst 0x0020102d //   732 ldy y0, [s+1280]                             scanning.py:58
-    .inst 0x002011ce //   754 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-    add x12, x16, #448
-    .inst 0x0020100c //   734 ldx x6, [a+1536*i0+1472]                     scanning.py:58
-    add x16, x2, #1344
-    .inst 0x00201030 //   736 ldy y0, [s+1344]                             scanning.py:58
-    .inst 0x0020128f //   758 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-    add x13, x6, #192
-    movk x13, #0x100, lsl #48
-    .inst 0x002010ad //   762 stz z1, [out+512*i0+192]                     scanning.py:37
-    add x14, x2, #1408
-    .inst 0x0020102e //   738 ldy y0, [s+1408]                             scanning.py:58
-    sub x12, x12, #64
-    .inst 0x0020100c //   740 ldx x6, [a+1536*i0+1408]                     scanning.py:58
-    .inst 0x0020128f //   763 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-    .inst 0x00201022 //   742 ldy y0, [s]                                  scanning.py:56
-    movz x16, #0x814, lsl #16
-    .inst 0x002011d0 //   767 mac16 z[1::2] = x[256] (*) y[0]              scanning.py:56
-    add x13, x5, #1280
-    movk x13, #0x400, lsl #48
-    .inst 0x0020100d //   744 ldx x4, [a+1536*i0+1344]                     scanning.py:58
-    add x14, x2, #1472
-    .inst 0x0020102e //   746 ldy y0, [s+1472]                             scanning.py:58
-    sub x12, x12, #1152
-    .inst 0x0020100c //   748 ldx x6, [a+1536*i0+256]                      scanning.py:58
-    sub x15, x15, #32, lsl #12
-    .inst 0x0020128f //   771 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-    add x16, x2, #64
-    .inst 0x00201030 //   750 ldy y0, [s+64]                               scanning.py:58
-    movz x13, #0x16, lsl #16
-    .inst 0x002011cd //   775 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-    sub x14, x12, #128
-    .inst 0x0020100e //   752 ldx x6, [a+1536*i0+128]                      scanning.py:58
-    add x12, x2, #128
-    .inst 0x0020102c //   754 ldy y0, [s+128]                              scanning.py:58
-    add x15, x3, #1664
-    movk x15, #0x700, lsl #48
-    .inst 0x0020104f //   756 stx x7, [scratch+1664]                       scanning.py:42
-    add x16, x5, #128
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //   757 ldx x7, [a+1536*i0+192]                      scanning.py:58
-    movz x14, #0x17, lsl #16
-    .inst 0x002011ce //   779 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
-    add x12, x2, #192
-    .inst 0x0020102c //   759 ldy y0, [s+192]                              scanning.py:58
-    .inst 0x002011cd //   783 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-    add x15, x3, #1088
-    movk x15, #0x600, lsl #48
-    .inst 0x0020100f //   761 ldx x6, [scratch+1088]                       scanning.py:42
-    movz x16, #0x11c0
-    movk x16, #0x420, lsl #16
-    .inst 0x00201110 //   787 extrh x[448] = z[2]                          scanning.py:42
-    movz x12, #0xf800
-    movk x12, #0x6, lsl #16
-    movk x12, #0x5, lsl #32
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   800 vecint z[0] += x[446] + 0                    scanning.py:23
-    add x15, x3, #1536
-    movk x15, #0x100, lsl #48
-    .inst 0x0020106f //   763 sty y1, [scratch+1536]                       scanning.py:42
-    movz x16, #0x1440
-    movk x16, #0x460, lsl #16
-    .inst 0x00201110 //   788 extrh y[64] = z[6]                           scanning.py:42
-    add x12, x2, #256
-    .inst 0x0020102c //   764 ldy y0, [s+256]                              scanning.py:58
-    add x15, x5, #0
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //   766 ldx x7, [a+1536*i0+64]                       scanning.py:58
-    .inst 0x002011ce //   789 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
-    add x16, x3, #1600
-    movk x16, #0x600, lsl #48
-    .inst 0x00201010 //   768 ldx x6, [scratch+1600]                       scanning.py:42
-    add x12, x3, #1728
-    .inst 0x0020102c //   770 ldy y0, [scratch+1728]                       scanning.py:42
-    movz x15, #0x11c0
-    movk x15, #0x440, lsl #16
-    .inst 0x0020110f //   793 extrh x[448] = z[4]                          scanning.py:42
-    movz x14, #0xf03a
-    movk x14, #0x6, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   808 vecint z[0] += x[444] + y[58]                scanning.py:26
-    add x16, x2, #320
-    .inst 0x00201030 //   772 ldy y0, [s+320]                              scanning.py:58
-    sub x12, x5, #64
-    movk x12, #0x600, lsl #48
-    .inst 0x0020100c //   774 ldx x6, [a+1536*i0]                          scanning.py:56
-    .inst 0x002011cd //   796 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-    add x15, x3, #1344
-    movk x15, #0x600, lsl #48
-    .inst 0x0020100f //   776 ldx x6, [scratch+1344]                       scanning.py:42
-    movz x14, #0x1440
-    movk x14, #0x4a0, lsl #16
-    .inst 0x0020110e //   794 extrh y[64] = z[10]                          scanning.py:42
-    add x16, x3, #1216
-    .inst 0x00201030 //   778 ldy y0, [scratch+1216]                       scanning.py:42
-    movz x12, #0x11c0
-    movk x12, #0x480, lsl #16
-    .inst 0x0020110c //   795 extrh x[448] = z[8]                          scanning.py:42
-    movz x13, #0xe036
-    movk x13, #0x6, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   812 vecint z[0] += x[440] + y[54]                scanning.py:26
-    add x15, x5, #384
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //   780 ldx x7, [a+1536*i0+448]                      scanning.py:58
-    add x14, x2, #384
-    .inst 0x0020102e //   782 ldy y0, [s+384]                              scanning.py:58
-    movz x16, #0x17, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //   804 matint z[1::2] -= x[448] (*) y[0]            scanning.py:60
-    add x12, x2, #512
-    .inst 0x0020102c //   784 ldy y0, [s+512]                              scanning.py:56
-    add x13, x15, #320
-    .inst 0x0020100d //   786 ldx x7, [a+1536*i0+768]                      scanning.py:58
-    add x15, x5, #320
-    movk x15, #0x600, lsl #48
-    .inst 0x0020100f //   788 ldx x6, [a+1536*i0+384]                      scanning.py:58
-    add x14, x2, #448
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //   790 ldy y1, [s+448]                              scanning.py:58
-    sub x16, x16, #4032
-    sub x16, x16, #15, lsl #12
-    .inst 0x00201290 //   813 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
-    add x12, x3, #832
-    movk x12, #0x600, lsl #48
-    .inst 0x0020100c //   792 ldx x6, [scratch+832]                        scanning.py:42
-    movz x13, #0x11, lsl #16
-    .inst 0x002011cd //   817 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-    add x15, x3, #1024
-    .inst 0x0020102f //   794 ldy y0, [scratch+1024]                       scanning.py:42
-    add x14, x14, #128
-    .inst 0x0020102e //   796 ldy y1, [s+576]                              scanning.py:58
-    add x16, x5, #640
-    .inst 0x00201010 //   798 ldx x1, [a+1536*i0+704]                      scanning.py:58
-    movz x12, #0x40
-    movk x12, #0x17, lsl #16
-    .inst 0x002011cc //   821 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-    add x13, x13, #384
-    .inst 0x002011cd //   825 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-    add x15, x5, #512
-    .inst 0x0020100f //   800 ldx x1, [a+1536*i0+576]                      scanning.py:58
-    movz x14, #0x1440
-    movk x14, #0x4e0, lsl #16
-    .inst 0x0020110e //   801 extrh y[64] = z[14]                          scanning.py:42
-    add x16, x2, #768
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //   802 ldy y6, [s+768]                              scanning.py:58
-    movz x12, #0x11c0
-    movk x12, #0x4c0, lsl #16
-    .inst 0x0020110c //   802 extrh x[448] = z[12]                         scanning.py:42
-    movz x15, #0xd032
-    movk x15, #0x6, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   829 vecint z[0] += x[436] + y[50]                scanning.py:26
-    add x14, x3, #256
-    movk x14, #0x600, lsl #48
-    .inst 0x0020100e //   804 ldx x6, [scratch+256]                        scanning.py:42
-    movz x16, #0x1440
-    movk x16, #0x520, lsl #16
-    .inst 0x00201110 //   803 extrh y[64] = z[18]                          scanning.py:42
-    add x12, x3, #448
-    .inst 0x0020102c //   806 ldy y0, [scratch+448]                        scanning.py:42
-    movz x15, #0x11c0
-    movk x15, #0x500, lsl #16
-    .inst 0x0020110f //   809 extrh x[448] = z[16]                         scanning.py:42
-    movz x14, #0xc02e
-    movk x14, #0x6, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   833 vecint z[0] += x[432] + y[46]                scanning.py:26
-    add x16, x3, #192
-    movk x16, #0x600, lsl #48
-    .inst 0x00201010 //   808 ldx x6, [scratch+192]                        scanning.py:42
-    movz x12, #0x1440
-    movk x12, #0x560, lsl #16
-    .inst 0x0020110c //   810 extrh y[64] = z[22]                          scanning.py:42
-    add x15, x3, #64
-    .inst 0x0020102f //   810 ldy y0, [scratch+64]                         scanning.py:42
-    movz x14, #0x11c0
-    movk x14, #0x540, lsl #16
-    .inst 0x0020110e //   811 extrh x[448] = z[20]                         scanning.py:42
-    movz x16, #0xb02a
-    movk x16, #0x6, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   838 vecint z[0] += x[428] + y[42]                scanning.py:26
+    movk x15, #0x15, lsl #16
+    .inst 0x002011cf //   132 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
+    add x16, x16, #288, lsl #12
+    .inst 0x00201290 //   137 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
     add x12, x5, #576
+    .inst 0x0020100c //   133 ldx x3, [a+1536*i0+896]                      scanning.py:58
+    add x13, x14, #64
+    .inst 0x0020128d //   181 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+    add x15, x5, #512
+    movk x15, #0x500, lsl #48
+    .inst 0x0020100f //   137 ldx x5, [a+1536*i0+832]                      scanning.py:58
+    add x12, x2, #704
+    movk x12, #0x700, lsl #48
+    .inst 0x0020102c //   138 ldy y7, [s+704]                              scanning.py:58
+    sub x15, x16, #224, lsl #12
+    .inst 0x0020128f //   185 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
+    .inst 0x00201290 //   189 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+    add x12, x5, #448
+    .inst 0x0020100c //   142 ldx x3, [a+1536*i0+768]                      scanning.py:58
+    add x15, x2, #896
+    movk x15, #0x700, lsl #48
+    .inst 0x0020102f //   143 ldy y7, [s+896]                              scanning.py:58
+    add x12, x2, #768
     movk x12, #0x600, lsl #48
-    .inst 0x0020100c //   812 ldx x6, [a+1536*i0+640]                      scanning.py:58
-    movz x15, #0x100
-    movk x15, #0x16, lsl #16
-    .inst 0x002011cf //   834 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
-    add x14, x3, #0
+    .inst 0x0020102c //   144 ldy y6, [s+768]                              scanning.py:58
+    add x15, x14, #288, lsl #12
+    .inst 0x0020128f //   193 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
+    .inst 0x0020128e //   197 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+    add x12, x2, #832
+    .inst 0x0020102c //   150 ldy y0, [s+832]                              scanning.py:58
+    sub x15, x16, #448
+    .inst 0x0020128f //   201 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
+    add x14, x5, #384
+    movk x14, #0x500, lsl #48
+    .inst 0x0020100e //   154 ldx x5, [a+1536*i0+704]                      scanning.py:58
+    sub x12, x15, #224, lsl #12
+    .inst 0x0020128c //   205 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+    add x14, x2, #960
     movk x14, #0x600, lsl #48
-    .inst 0x0020100e //   814 ldx x6, [scratch]                            scanning.py:42
-    add x16, x2, #896
-    .inst 0x00201030 //   816 ldy y0, [s+896]                              scanning.py:58
-    movz x12, #0x1440
-    movk x12, #0x5a0, lsl #16
-    .inst 0x0020110c //   830 extrh y[64] = z[26]                          scanning.py:42
-    .inst 0x002011cd //   839 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-    add x15, x2, #1024
-    movk x15, #0x600, lsl #48
-    .inst 0x0020102f //   818 ldy y6, [s+1024]                             scanning.py:56
-    add x14, x2, #832
-    movk x14, #0x400, lsl #48
-    .inst 0x0020102e //   820 ldy y4, [s+832]                              scanning.py:58
-    add x16, x5, #448
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //   822 ldx x7, [a+1536*i0+512]                      scanning.py:56
-    movz x12, #0x100
-    movk x12, #0x17, lsl #16
-    .inst 0x002011cc //   844 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
-    add x13, x5, #896
-    .inst 0x0020100d //   824 ldx x1, [a+1536*i0+960]                      scanning.py:58
-    movz x15, #0x11, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020128f //   848 matint z[1::2] -= x[64] (*) y[0]             scanning.py:60
-    add x14, x3, #128
-    .inst 0x0020102e //   826 ldy y0, [scratch+128]                        scanning.py:42
-    movz x16, #0x11c0
-    movk x16, #0x580, lsl #16
-    .inst 0x00201110 //   831 extrh x[448] = z[24]                         scanning.py:42
-    add x12, x2, #960
+    .inst 0x0020102e //   158 ldy y6, [s+960]                              scanning.py:58
+    add x12, x2, #1088
+    .inst 0x0020102c //   159 ldy y0, [s+1088]                             scanning.py:58
+    add x14, x16, #32, lsl #12
+    .inst 0x0020128e //   209 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
+    add x12, x5, #704
+    movk x12, #0x500, lsl #48
+    .inst 0x0020100c //   162 ldx x5, [a+1536*i0+1024]                     scanning.py:56
+    add x14, x5, #320
+    .inst 0x0020100e //   163 ldx x3, [a+1536*i0+640]                      scanning.py:58
+    .inst 0x0020128d //   213 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+    sub x12, x16, #64
+    .inst 0x0020128c //   217 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
+    sub x14, x12, #240, lsl #12
+    .inst 0x0020128e //   221 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
+    add x12, x2, #1024
+    movk x12, #0x700, lsl #48
+    .inst 0x0020102c //   174 ldy y7, [s+1024]                             scanning.py:56
+    movz x14, #0x1c0
+    movk x14, #0x5, lsl #16
+    .inst 0x002011ce //   225 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
+    add x12, x5, #768
     movk x12, #0x400, lsl #48
-    .inst 0x0020102c //   828 ldy y4, [s+960]                              scanning.py:58
-    add x13, x3, #1984
-    movk x13, #0x100, lsl #48
-    .inst 0x0020106d //   842 sty y1, [scratch+1984]                       scanning.py:42
-    movz x15, #0xa026
-    movk x15, #0x6, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   852 vecint z[0] += x[424] + y[38]                scanning.py:26
-    add x14, x3, #640
-    .inst 0x0020102e //   830 ldy y0, [scratch+640]                        scanning.py:42
-    add x16, x2, #1088
-    movk x16, #0x100, lsl #48
-    .inst 0x00201030 //   832 ldy y1, [s+1088]                             scanning.py:58
-    add x12, x3, #1920
-    movk x12, #0x700, lsl #48
-    .inst 0x0020104c //   843 stx x7, [scratch+1920]                       scanning.py:42
-    add x13, x5, #832
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //   834 ldx x7, [a+1536*i0+896]                      scanning.py:58
-    movz x15, #0x100
-    movk x15, #0x17, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020128f //   856 matint z[1::2] -= x[448] (*) y[256]          scanning.py:60
-    add x14, x13, #384
-    .inst 0x0020100e //   836 ldx x7, [a+1536*i0+1280]                     scanning.py:58
-    movz x16, #0x180
-    movk x16, #0x14, lsl #16
-    .inst 0x002011d0 //   860 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-    movz x12, #0x40
-    movk x12, #0x17, lsl #16
-    .inst 0x002011cc //   864 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-    add x13, x2, #1280
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //   838 ldy y6, [s+1280]                             scanning.py:58
-    add x15, x3, #512
-    movk x15, #0x600, lsl #48
-    .inst 0x0020100f //   840 ldx x6, [scratch+512]                        scanning.py:42
+    .inst 0x0020100c //   178 ldx x4, [a+1536*i0+1088]                     scanning.py:58
+    add x14, x14, #240, lsl #12
+    .inst 0x002011ce //   229 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
+    movz x12, #0x15, lsl #16
+    .inst 0x002011cc //   233 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+    add x14, x5, #1152
+    .inst 0x0020100e //   186 ldx x3, [a+1536*i0+1472]                     scanning.py:58
+    sub x12, x13, #448
+    .inst 0x0020128c //   237 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
     add x14, x2, #1152
-    movk x14, #0x400, lsl #48
-    .inst 0x0020102e //   844 ldy y4, [s+1152]                             scanning.py:58
-    movz x12, #0x1440
-    movk x12, #0x5e0, lsl #16
-    .inst 0x0020110c //   832 extrh y[64] = z[30]                          scanning.py:42
-    add x13, x3, #2112
-    movk x13, #0x100, lsl #48
-    .inst 0x0020106d //   846 sty y1, [scratch+2112]                       scanning.py:42
-    movz x15, #0x11c0
-    movk x15, #0x5c0, lsl #16
-    .inst 0x0020110f //   843 extrh x[448] = z[28]                         scanning.py:42
-    add x14, x5, #1024
-    movk x14, #0x400, lsl #48
-    .inst 0x0020100e //   847 ldx x4, [a+1536*i0+1088]                     scanning.py:58
-    add x12, x5, #1152
-    .inst 0x0020100c //   849 ldx x1, [a+1536*i0+1216]                     scanning.py:58
-    movz x13, #0x100
-    movk x13, #0x11, lsl #16
-    .inst 0x002011cd //   871 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-    add x15, x2, #1472
-    movk x15, #0x400, lsl #48
-    .inst 0x0020102f //   851 ldy y4, [s+1472]                             scanning.py:58
-    movz x14, #0x9022
-    movk x14, #0x6, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   868 vecint z[0] += x[420] + y[34]                scanning.py:26
-    add x12, x2, #1344
-    .inst 0x0020102c //   853 ldy y0, [s+1344]                             scanning.py:58
-    add x13, x3, #1792
-    movk x13, #0x700, lsl #48
-    .inst 0x0020104d //   855 stx x7, [scratch+1792]                       scanning.py:42
-    add x15, x5, #1088
-    movk x15, #0x600, lsl #48
-    .inst 0x0020100f //   856 ldx x6, [a+1536*i0+1152]                     scanning.py:58
-    add x14, x5, #960
-    .inst 0x0020100e //   858 ldx x1, [a+1536*i0+1024]                     scanning.py:56
-    movz x12, #0x11c0
-    movk x12, #0x600, lsl #16
-    .inst 0x0020110c //   853 extrh x[448] = z[32]                         scanning.py:42
-    add x13, x2, #1216
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d //   860 ldy y1, [s+1216]                             scanning.py:58
-    movz x15, #0x40
-    movk x15, #0x16, lsl #16
-    .inst 0x002011cf //   882 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-    .inst 0x002011d0 //   886 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-    movz x14, #0x11, lsl #16
-    .inst 0x002011ce //   890 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-    add x12, x3, #384
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //   190 ldy y7, [s+1152]                             scanning.py:58
+    .inst 0x00201290 //   241 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+    add x12, x5, #1088
+    .inst 0x0020100c //   194 ldx x3, [a+1536*i0+1408]                     scanning.py:58
+    add x14, x2, #1216
+    .inst 0x0020102e //   195 ldy y0, [s+1216]                             scanning.py:58
+    .inst 0x0020128f //   245 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
+    add x16, x5, #1024
+    movk x16, #0x500, lsl #48
+    .inst 0x00201010 //   198 ldx x5, [a+1536*i0+1344]                     scanning.py:58
+    add x12, x2, #1280
     movk x12, #0x600, lsl #48
-    .inst 0x0020100c //   862 ldx x6, [scratch+384]                        scanning.py:42
-    movz x13, #0x1440
-    movk x13, #0x620, lsl #16
-    .inst 0x0020110d //   854 extrh y[64] = z[34]                          scanning.py:42
-    add x15, x3, #768
-    .inst 0x0020102f //   864 ldy y0, [scratch+768]                        scanning.py:42
-    movz x16, #0x801e
-    movk x16, #0x6, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   894 vecint z[0] += x[416] + y[30]                scanning.py:26
-    add x14, x12, #1024
-    .inst 0x0020100e //   866 ldx x6, [scratch+1408]                       scanning.py:42
-    add x12, x3, #2176
-    movk x12, #0x700, lsl #48
-    .inst 0x0020104c //   868 stx x7, [scratch+2176]                       scanning.py:42
-    add x13, x3, #2240
-    movk x13, #0x100, lsl #48
-    .inst 0x0020106d //   869 sty y1, [scratch+2240]                       scanning.py:42
-    movz x15, #0x1440
-    movk x15, #0x660, lsl #16
-    .inst 0x0020110f //   855 extrh y[64] = z[38]                          scanning.py:42
-    add x16, x5, #1408
-    .inst 0x00201010 //   870 ldx x1, [a+1536*i0+1472]                     scanning.py:58
+    .inst 0x0020102c //   199 ldy y6, [s+1280]                             scanning.py:58
+    .inst 0x0020128d //   249 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+    add x14, x2, #1344
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //   202 ldy y7, [s+1344]                             scanning.py:58
+    add x16, x13, #4032
+    add x16, x16, #287, lsl #12
+    .inst 0x00201290 //   253 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
+    sub x12, x15, #224, lsl #12
+    .inst 0x0020128c //   257 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+    add x14, x5, #960
+    movk x14, #0x500, lsl #48
+    .inst 0x0020100e //   210 ldx x5, [a+1536*i0+1280]                     scanning.py:58
+    add x14, x12, #384
+    .inst 0x0020128e //   261 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
     add x14, x2, #1408
+    .inst 0x0020102e //   214 ldy y0, [s+1408]                             scanning.py:58
+    add x14, x13, #288, lsl #12
+    .inst 0x0020128e //   265 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
+    add x14, x5, #832
+    movk x14, #0x500, lsl #48
+    .inst 0x0020100e //   218 ldx x5, [a+1536*i0+1152]                     scanning.py:58
+    add x14, x2, #1472
     movk x14, #0x600, lsl #48
-    .inst 0x0020102e //   872 ldy y6, [s+1408]                             scanning.py:58
+    .inst 0x0020102e //   219 ldy y6, [s+1472]                             scanning.py:58
+    add x14, x5, #896
+    .inst 0x0020100e //   220 ldx x3, [a+1536*i0+1216]                     scanning.py:58
+    .inst 0x0020128d //   269 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+    .inst 0x0020128c //   273 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+    sub x14, x16, #272, lsl #12
+    .inst 0x0020128e //   277 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
+    movz x13, #0x1100
+    movk x13, #0x420, lsl #16
+    .inst 0x0020110d //   289 extrh x[256] = z[2]                          scanning.py:32
+    .inst 0x0020128f //   281 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
+    .inst 0x00201290 //   285 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
+    movz x12, #0x1140
+    movk x12, #0x430, lsl #16
+    .inst 0x0020110c //   295 extrh x[320] = z[3]                          scanning.py:32
+    .inst 0x00201049 //   311 stx x5, [scratch]                            scanning.py:32
+    sub x14, x16, #2432
+    movk x14, #0x5, lsl #32
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //   311 vecint z[1] += x[318] + 0                    scanning.py:23
+    add x13, x12, #512, lsl #12
+    .inst 0x0020110d //   296 extrh x[320] = z[5]                          scanning.py:32
+    add x15, x9, #128
+    .inst 0x0020104f //   312 stx x5, [scratch+128]                        scanning.py:32
+    .inst 0x0020100a //   254 ldx x3, [constants]                          scanning.py:32
+    sub x16, x14, #272, lsl #12
+    .inst 0x00201250 //   305 vecint z[0] += x[254] + 0                    scanning.py:23
+    movz x12, #0x15c0
+    movk x12, #0x460, lsl #16
+    .inst 0x0020110c //   290 extrh y[448] = z[6]                          scanning.py:32
+    movz x14, #0x1400
+    movk x14, #0x470, lsl #16
+    .inst 0x0020110e //   297 extrh y[0] = z[7]                            scanning.py:32
+    add x13, x3, #256
+    .inst 0x0020106d //   313 sty y0, [scratch+256]                        scanning.py:32
+    add x15, x4, #0
+    movk x15, #0x600, lsl #48
+    .inst 0x0020102f //   266 ldy y6, [constants]                          scanning.py:32
+    movz x16, #0x1100
+    movk x16, #0x440, lsl #16
+    .inst 0x00201110 //   291 extrh x[256] = z[4]                          scanning.py:32
+    movz x12, #0xf1fa
+    movk x12, #0x14, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //   315 vecint z[1] += x[316] + y[506]               scanning.py:26
+    add x14, x14, #1024, lsl #12
+    .inst 0x0020110e //   298 extrh y[0] = z[11]                           scanning.py:32
+    add x13, x3, #512
+    .inst 0x0020106d //   314 sty y0, [scratch+512]                        scanning.py:32
+    movz x15, #0x1140
+    movk x15, #0x490, lsl #16
+    .inst 0x0020110f //   299 extrh x[320] = z[9]                          scanning.py:32
+    sub x16, x12, #64
+    sub x16, x16, #272, lsl #12
+    .inst 0x00201250 //   309 vecint z[0] += x[252] + y[442]               scanning.py:26
+    add x12, x9, #384
+    .inst 0x0020104c //   315 stx x5, [scratch+384]                        scanning.py:32
+    movz x14, #0x15c0
+    movk x14, #0x4a0, lsl #16
+    .inst 0x0020110e //   292 extrh y[448] = z[10]                         scanning.py:32
+    movz x13, #0x1100
+    movk x13, #0x480, lsl #16
+    .inst 0x0020110d //   293 extrh x[256] = z[8]                          scanning.py:32
+    movk x16, #0xe1b6
+    .inst 0x00201250 //   313 vecint z[0] += x[248] + y[438]               scanning.py:26
+    add x15, x16, #64
+    add x15, x15, #272, lsl #12
+    .inst 0x0020124f //   319 vecint z[1] += x[312] + y[502]               scanning.py:26
+    add x12, x14, #1024, lsl #12
+    .inst 0x0020110c //   294 extrh y[448] = z[14]                         scanning.py:32
+    add x14, x13, #1024, lsl #12
+    .inst 0x0020110e //   300 extrh x[256] = z[12]                         scanning.py:32
+    movz x13, #0x1400
+    movk x13, #0x4f0, lsl #16
+    .inst 0x0020110d //   301 extrh y[0] = z[15]                           scanning.py:32
+    movz x16, #0x1140
+    movk x16, #0x4d0, lsl #16
+    .inst 0x00201110 //   302 extrh x[320] = z[13]                         scanning.py:32
+    movk x15, #0xd1f2
+    .inst 0x0020124f //   323 vecint z[1] += x[308] + y[498]               scanning.py:26
+    sub x12, x15, #64
+    sub x12, x12, #272, lsl #12
+    .inst 0x0020124c //   317 vecint z[0] += x[244] + y[434]               scanning.py:26
+    add x14, x3, #768
+    .inst 0x0020106e //   317 sty y0, [scratch+768]                        scanning.py:32
+    add x13, x9, #640
+    .inst 0x0020104d //   318 stx x5, [scratch+640]                        scanning.py:32
+    movz x16, #0x1100
+    movk x16, #0x500, lsl #16
+    .inst 0x00201110 //   303 extrh x[256] = z[16]                         scanning.py:32
+    movz x15, #0x15c0
+    movk x15, #0x520, lsl #16
+    .inst 0x0020110f //   304 extrh y[448] = z[18]                         scanning.py:32
+    movk x12, #0xc1ae
+    .inst 0x0020124c //   321 vecint z[0] += x[240] + y[430]               scanning.py:26
+    movz x14, #0x1400
+    movk x14, #0x530, lsl #16
+    .inst 0x0020110e //   306 extrh y[0] = z[19]                           scanning.py:32
+    movz x13, #0x1140
+    movk x13, #0x510, lsl #16
+    .inst 0x0020110d //   307 extrh x[320] = z[17]                         scanning.py:32
+    add x16, x12, #64
+    add x16, x16, #272, lsl #12
+    .inst 0x00201250 //   327 vecint z[1] += x[304] + y[494]               scanning.py:26
+    add x15, x3, #1024
+    .inst 0x0020106f //   322 sty y0, [scratch+1024]                       scanning.py:32
+    add x12, x9, #896
+    .inst 0x0020104c //   323 stx x5, [scratch+896]                        scanning.py:32
+    add x14, x14, #1024, lsl #12
+    .inst 0x0020110e //   308 extrh y[0] = z[23]                           scanning.py:32
+    add x13, x13, #1024, lsl #12
+    .inst 0x0020110d //   310 extrh x[320] = z[21]                         scanning.py:32
+    movz x16, #0x15c0
+    movk x16, #0x560, lsl #16
+    .inst 0x00201110 //   312 extrh y[448] = z[22]                         scanning.py:32
+    movz x15, #0x1100
+    movk x15, #0x540, lsl #16
+    .inst 0x0020110f //   314 extrh x[256] = z[20]                         scanning.py:32
+    movz x12, #0xb1ea
+    movk x12, #0x14, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //   331 vecint z[1] += x[300] + y[490]               scanning.py:26
+    add x14, x3, #1280
+    .inst 0x0020106e //   324 sty y0, [scratch+1280]                       scanning.py:32
+    add x13, x9, #1152
+    .inst 0x0020104d //   326 stx x5, [scratch+1152]                       scanning.py:32
+    movz x16, #0x1140
+    movk x16, #0x590, lsl #16
+    .inst 0x00201110 //   316 extrh x[320] = z[25]                         scanning.py:32
+    movz x15, #0x1400
+    movk x15, #0x5b0, lsl #16
+    .inst 0x0020110f //   318 extrh y[0] = z[27]                           scanning.py:32
+    sub x12, x12, #64
+    sub x12, x12, #272, lsl #12
+    .inst 0x0020124c //   330 vecint z[0] += x[236] + y[426]               scanning.py:26
+    movz x14, #0x15c0
+    movk x14, #0x5a0, lsl #16
+    .inst 0x0020110e //   320 extrh y[448] = z[26]                         scanning.py:32
+    movz x13, #0x1100
+    movk x13, #0x580, lsl #16
+    .inst 0x0020110d //   322 extrh x[256] = z[24]                         scanning.py:32
+    add x16, x12, #60
+    add x16, x16, #271, lsl #12
+    .inst 0x00201250 //   338 vecint z[1] += x[296] + y[486]               scanning.py:26
+    add x15, x3, #1536
+    .inst 0x0020106f //   334 sty y0, [scratch+1536]                       scanning.py:32
+    add x12, x9, #1408
+    .inst 0x0020104c //   332 stx x5, [scratch+1408]                       scanning.py:32
+    sub x14, x16, #64
+    sub x14, x14, #272, lsl #12
+    .inst 0x0020124e //   339 vecint z[0] += x[232] + y[422]               scanning.py:26
+    movz x13, #0x1400
+    movk x13, #0x5f0, lsl #16
+    .inst 0x0020110d //   324 extrh y[0] = z[31]                           scanning.py:32
+    movz x16, #0x1100
+    movk x16, #0x5c0, lsl #16
+    .inst 0x00201110 //   325 extrh x[256] = z[28]                         scanning.py:32
+    movz x15, #0x15c0
+    movk x15, #0x5e0, lsl #16
+    .inst 0x0020110f //   326 extrh y[448] = z[30]                         scanning.py:32
+    movz x12, #0x1140
+    movk x12, #0x5d0, lsl #16
+    .inst 0x0020110c //   328 extrh x[320] = z[29]                         scanning.py:32
+    add x14, x9, #1664
+    .inst 0x0020104e //   344 stx x5, [scratch+1664]                       scanning.py:32
+    movz x13, #0x91e2
+    movk x13, #0x14, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //   344 vecint z[1] += x[292] + y[482]               scanning.py:26
+    add x16, x12, #1024, lsl #12
+    .inst 0x00201110 //   329 extrh x[320] = z[33]                         scanning.py:32
+    add x15, x3, #1792
+    .inst 0x0020106f //   340 sty y0, [scratch+1792]                       scanning.py:32
+    sub x12, x13, #64
+    sub x12, x12, #272, lsl #12
+    .inst 0x0020124c //   343 vecint z[0] += x[228] + y[418]               scanning.py:26
+    add x14, x9, #1920
+    .inst 0x0020104e //   345 stx x5, [scratch+1920]                       scanning.py:32
+    movz x13, #0x15c0
+    movk x13, #0x620, lsl #16
+    .inst 0x0020110d //   332 extrh y[448] = z[34]                         scanning.py:32
+    movz x16, #0x1100
+    movk x16, #0x600, lsl #16
+    .inst 0x00201110 //   333 extrh x[256] = z[32]                         scanning.py:32
+    movz x15, #0x1400
+    movk x15, #0x630, lsl #16
+    .inst 0x0020110f //   334 extrh y[0] = z[35]                           scanning.py:32
+    add x12, x12, #60
+    add x12, x12, #271, lsl #12
+    .inst 0x0020124c //   350 vecint z[1] += x[288] + y[478]               scanning.py:26
+    sub x14, x12, #64
+    sub x14, x14, #272, lsl #12
+    .inst 0x0020124e //   349 vecint z[0] += x[224] + y[414]               scanning.py:26
+    add x13, x13, #1024, lsl #12
+    .inst 0x0020110d //   335 extrh y[448] = z[38]                         scanning.py:32
+    add x16, x16, #1024, lsl #12
+    .inst 0x00201110 //   336 extrh x[256] = z[36]                         scanning.py:32
+    movz x15, #0x1140
+    movk x15, #0x650, lsl #16
+    .inst 0x0020110f //   337 extrh x[320] = z[37]                         scanning.py:32
+    add x12, x9, #2048
+    .inst 0x0020104c //   353 stx x5, [scratch+2048]                       scanning.py:32
+    add x14, x3, #1984
+    .inst 0x0020106e //   350 sty y0, [scratch+1984]                       scanning.py:32
+    movz x13, #0x1400
+    movk x13, #0x670, lsl #16
+    .inst 0x0020110d //   340 extrh y[0] = z[39]                           scanning.py:32
+    movz x16, #0x71da
+    movk x16, #0x14, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   356 vecint z[1] += x[284] + y[474]               scanning.py:26
+    sub x15, x16, #64
+    sub x15, x15, #272, lsl #12
+    .inst 0x0020124f //   353 vecint z[0] += x[220] + y[410]               scanning.py:26
     movz x12, #0x1100
     movk x12, #0x680, lsl #16
-    .inst 0x0020110c //   869 extrh x[256] = z[40]                         scanning.py:42
-    movz x13, #0x11c0
-    movk x13, #0x640, lsl #16
-    .inst 0x0020110d //   870 extrh x[448] = z[36]                         scanning.py:42
-    add x15, x3, #896
-    .inst 0x0020102f //   874 ldy y0, [scratch+896]                        scanning.py:42
-    movz x16, #0x180
-    movk x16, #0x11, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //   895 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
-    add x14, x5, #1344
-    .inst 0x0020100e //   876 ldx x1, [a+1536*i0+1408]                     scanning.py:58
-    add x12, x3, #2048
-    movk x12, #0x100, lsl #48
-    .inst 0x0020106c //   878 sty y1, [scratch+2048]                       scanning.py:42
-    movz x13, #0x1580
-    movk x13, #0x7a0, lsl #16
-    .inst 0x0020110d //   875 extrh y[384] = z[58]                         scanning.py:42
-    movz x15, #0x701a
-    movk x15, #0x6, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   899 vecint z[0] += x[412] + y[26]                scanning.py:26
-    movz x16, #0x1440
-    movk x16, #0x6a0, lsl #16
-    .inst 0x00201110 //   876 extrh y[64] = z[42]                          scanning.py:42
-    movz x14, #0x1180
-    movk x14, #0x700, lsl #16
-    .inst 0x0020110e //   877 extrh x[384] = z[48]                         scanning.py:42
-    add x12, x3, #1280
-    .inst 0x0020102c //   879 ldy y0, [scratch+1280]                       scanning.py:42
+    .inst 0x0020110c //   341 extrh x[256] = z[40]                         scanning.py:32
+    movz x14, #0x15c0
+    movk x14, #0x6a0, lsl #16
+    .inst 0x0020110e //   342 extrh y[448] = z[42]                         scanning.py:32
+    add x13, x3, #2112
+    .inst 0x0020106d //   356 sty y0, [scratch+2112]                       scanning.py:32
+    movz x16, #0x1400
+    movk x16, #0x6b0, lsl #16
+    .inst 0x00201110 //   345 extrh y[0] = z[43]                           scanning.py:32
+    add x15, x3, #2240
+    .inst 0x0020106f //   361 sty y0, [scratch+2240]                       scanning.py:32
+    movz x12, #0x6196
+    movk x12, #0x3, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //   358 vecint z[0] += x[216] + y[406]               scanning.py:26
+    movz x14, #0x1140
+    movk x14, #0x690, lsl #16
+    .inst 0x0020110e //   346 extrh x[320] = z[41]                         scanning.py:32
+    add x13, x12, #64
+    add x13, x13, #272, lsl #12
+    .inst 0x0020124d //   362 vecint z[1] += x[280] + y[470]               scanning.py:26
+    movz x16, #0x15c0
+    movk x16, #0x6e0, lsl #16
+    .inst 0x00201110 //   347 extrh y[448] = z[46]                         scanning.py:32
+    add x15, x9, #2176
+    .inst 0x0020104f //   362 stx x5, [scratch+2176]                       scanning.py:32
+    movz x12, #0x1400
+    movk x12, #0x6f0, lsl #16
+    .inst 0x0020110c //   348 extrh y[0] = z[47]                           scanning.py:32
+    movz x14, #0x1100
+    movk x14, #0x6c0, lsl #16
+    .inst 0x0020110e //   351 extrh x[256] = z[44]                         scanning.py:32
     add x13, x3, #2368
-    movk x13, #0x400, lsl #48
-    .inst 0x0020104d //   881 stx x4, [scratch+2368]                       scanning.py:42
-    sub x15, x15, #4
-    sub x15, x15, #49, lsl #12
-    .inst 0x0020124f //   904 vecint z[0] += x[216] + y[22]                scanning.py:26
-    movz x16, #0x1100
-    movk x16, #0x6c0, lsl #16
-    .inst 0x00201110 //   878 extrh x[256] = z[44]                         scanning.py:42
-    movz x14, #0x100
-    movk x14, #0x11, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   900 matint z[1::2] -= x[64] (*) y[256]           scanning.py:60
-    movz x12, #0x1040
-    movk x12, #0x740, lsl #16
-    .inst 0x0020110c //   879 extrh x[64] = z[52]                          scanning.py:42
-    movz x13, #0x1400
-    movk x13, #0x6e0, lsl #16
-    .inst 0x0020110d //   880 extrh y[0] = z[46]                           scanning.py:42
-    add x15, x3, #1152
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //   882 ldx x3, [scratch+1152]                       scanning.py:42
-    movz x16, #0x51d2
+    .inst 0x0020106d //   364 sty y0, [scratch+2368]                       scanning.py:32
+    movz x16, #0x5192
     movk x16, #0x3, lsl #16
     movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   908 vecint z[0] += x[212] + y[466]               scanning.py:26
-    movz x14, #0x15c0
-    movk x14, #0x7e0, lsl #16
-    .inst 0x0020110e //   881 extrh y[448] = z[62]                         scanning.py:42
-    movz x12, #0x1500
-    movk x12, #0x720, lsl #16
-    .inst 0x0020110c //   905 extrh y[256] = z[50]                         scanning.py:42
-    movz x13, #0x10c0
-    movk x13, #0x780, lsl #16
-    .inst 0x0020110d //   906 extrh x[192] = z[56]                         scanning.py:42
-    add x15, x16, #3836
-    add x15, x15, #30, lsl #12
-    .inst 0x0020124f //   917 vecint z[0] += x[336] + y[206]               scanning.py:26
-    add x16, x3, #2304
-    movk x16, #0x400, lsl #48
-    .inst 0x00201050 //   891 stx x4, [scratch+2304]                       scanning.py:42
-    movz x14, #0x14c0
-    movk x14, #0x760, lsl #16
-    .inst 0x0020110e //   907 extrh y[192] = z[54]                         scanning.py:42
-    sub x12, x8, #1295, lsl #12
-    .inst 0x0020110c //   909 extrh x[320] = z[60]                         scanning.py:42
-    add x13, x3, #576
-    movk x13, #0x600, lsl #48
-    .inst 0x0020106d //   888 sty y6, [scratch+576]                        scanning.py:42
-    movz x15, #0x308a
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   921 vecint z[0] += x[12] + y[138]                scanning.py:26
-    add x16, x2, #0
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //   884 ldy y2, [s]                                  scanning.py:56
-    add x14, x15, #188
-    add x14, x14, #31, lsl #12
-    .inst 0x0020124e //   925 vecint z[0] += x[136] + y[326]               scanning.py:26
-    add x12, x3, #1664
-    movk x12, #0x400, lsl #48
-    .inst 0x0020100c //   886 ldx x4, [scratch+1664]                       scanning.py:42
-    add x13, x13, #960
-    .inst 0x0020102d //   889 ldy y6, [scratch+1536]                       scanning.py:42
-    add x15, x15, #248
-    add x15, x15, #62, lsl #12
-    .inst 0x0020124f //   929 vecint z[0] += x[260] + y[386]               scanning.py:26
-    add x16, x3, #320
-    movk x16, #0x700, lsl #48
-    .inst 0x00201070 //   893 sty y7, [scratch+320]                        scanning.py:42
-    add x14, x3, #960
-    movk x14, #0x100, lsl #48
-    .inst 0x0020104e //   892 stx x1, [scratch+960]                        scanning.py:42
-    movz x12, #0x1580
-    movk x12, #0x470, lsl #16
-    .inst 0x0020110c //   914 extrh y[384] = z[7]                          scanning.py:42
-    add x13, x5, #320
-    movk x13, #0x400, lsl #48
-    .inst 0x0020100d //   894 ldx x4, [a+1536*i0+384]                      scanning.py:58
-    movz x15, #0x1040
-    movk x15, #0x430, lsl #16
-    .inst 0x0020110f //   915 extrh x[64] = z[3]                           scanning.py:42
-    movz x16, #0x15c0
-    movk x16, #0x4b0, lsl #16
-    .inst 0x00201110 //   916 extrh y[448] = z[11]                         scanning.py:42
-    add x14, x3, #1600
-    movk x14, #0x700, lsl #48
-    .inst 0x0020106e //   928 sty y7, [scratch+1600]                       scanning.py:42
-    movz x12, #0x1000
-    movk x12, #0x420, lsl #16
-    .inst 0x0020110c //   910 extrh x[0] = z[2]                            scanning.py:42
-    movz x13, #0x1080
-    movk x13, #0x450, lsl #16
-    .inst 0x0020110d //   918 extrh x[128] = z[5]                          scanning.py:42
-    add x15, x3, #1856
-    movk x15, #0x100, lsl #48
-    .inst 0x0020104f //   927 stx x1, [scratch+1856]                       scanning.py:42
-    movz x16, #0xf800
-    movk x16, #0x10, lsl #16
-    movk x16, #0x5, lsl #32
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   927 vecint z[1] += x[62] + 0                     scanning.py:23
-    movz x14, #0x1540
-    movk x14, #0x460, lsl #16
-    .inst 0x0020110e //   911 extrh y[320] = z[6]                          scanning.py:42
-    movz x12, #0x1040
-    movk x12, #0x440, lsl #16
-    .inst 0x0020110c //   912 extrh x[64] = z[4]                           scanning.py:42
-    movz x13, #0xf17a
-    movk x13, #0x11, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   931 vecint z[1] += x[124] + y[378]               scanning.py:26
-    add x15, x3, #704
-    movk x15, #0x600, lsl #48
-    .inst 0x0020106f //   926 sty y6, [scratch+704]                        scanning.py:42
-    movz x16, #0x1580
-    movk x16, #0x4a0, lsl #16
-    .inst 0x00201110 //   913 extrh y[384] = z[10]                         scanning.py:42
-    add x14, x3, #1472
-    movk x14, #0x200, lsl #48
-    .inst 0x0020104e //   931 stx x2, [scratch+1472]                       scanning.py:42
-    add x12, x12, #1024, lsl #12
-    .inst 0x0020110c //   919 extrh x[64] = z[8]                           scanning.py:42
-    movz x13, #0x1080
-    movk x13, #0x490, lsl #16
-    .inst 0x0020110d //   920 extrh x[128] = z[9]                          scanning.py:42
-    movz x15, #0x1000
-    movk x15, #0x4c0, lsl #16
-    .inst 0x0020110f //   922 extrh x[0] = z[12]                           scanning.py:42
-    add x16, x7, #64
-    .inst 0x00201030 //   909 ldy y5, [s+64]                               scanning.py:58
-    movz x14, #0xe1b6
-    movk x14, #0x11, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   935 vecint z[1] += x[120] + y[438]               scanning.py:26
-    add x12, x3, #1088
-    movk x12, #0x200, lsl #48
-    .inst 0x0020104c //   932 stx x2, [scratch+1088]                       scanning.py:42
-    add x13, x13, #2048, lsl #12
-    .inst 0x0020110d //   923 extrh x[128] = z[17]                         scanning.py:42
-    movz x15, #0x1580
-    movk x15, #0x4e0, lsl #16
-    .inst 0x0020110f //   924 extrh y[384] = z[14]                         scanning.py:42
-    movz x16, #0x1040
-    movk x16, #0x4d0, lsl #16
-    .inst 0x00201110 //   926 extrh x[64] = z[13]                          scanning.py:42
-    movz x14, #0x15c0
-    movk x14, #0x4f0, lsl #16
-    .inst 0x0020110e //   928 extrh y[448] = z[15]                         scanning.py:42
-    movz x12, #0xd1b2
-    movk x12, #0x10, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   940 vecint z[1] += x[52] + y[434]                scanning.py:26
-    add x13, x3, #1344
-    movk x13, #0x700, lsl #48
-    .inst 0x0020106d //   941 sty y7, [scratch+1344]                       scanning.py:42
-    add x15, x5, #256
-    movk x15, #0x0, lsl #48
-    .inst 0x0020100f //   918 ldx x0, [a+1536*i0+320]                      scanning.py:58
-    movz x16, #0x1580
-    movk x16, #0x520, lsl #16
-    .inst 0x00201110 //   930 extrh y[384] = z[18]                         scanning.py:42
-    add x14, x3, #1728
-    movk x14, #0x100, lsl #48
-    .inst 0x0020104e //   938 stx x1, [scratch+1728]                       scanning.py:42
-    movz x12, #0x1040
-    movk x12, #0x500, lsl #16
-    .inst 0x0020110c //   932 extrh x[64] = z[16]                          scanning.py:42
-    movz x13, #0x15c0
-    movk x13, #0x530, lsl #16
-    .inst 0x0020110d //   933 extrh y[448] = z[19]                         scanning.py:42
-    add x15, x3, #832
-    movk x15, #0x700, lsl #48
-    .inst 0x0020106f //   946 sty y7, [scratch+832]                        scanning.py:42
-    movz x16, #0xc1ae
-    movk x16, #0x11, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   948 vecint z[1] += x[112] + y[430]               scanning.py:26
-    add x14, x3, #1216
-    movk x14, #0x200, lsl #48
-    .inst 0x0020104e //   935 stx x2, [scratch+1216]                       scanning.py:42
-    add x12, x2, #128
-    movk x12, #0x700, lsl #48
-    .inst 0x0020102c //   929 ldy y7, [s+128]                              scanning.py:58
-    movz x13, #0x1040
-    movk x13, #0x540, lsl #16
-    .inst 0x0020110d //   934 extrh x[64] = z[20]                          scanning.py:42
-    movz x15, #0x1580
-    movk x15, #0x560, lsl #16
-    .inst 0x0020110f //   936 extrh y[384] = z[22]                         scanning.py:42
-    add x16, x6, #256
-    .inst 0x002010b0 //   943 stz z0, [out+512*i0+256]                     scanning.py:37
-    movz x14, #0x80
-    movk x14, #0x804, lsl #16
-    .inst 0x002011ce //   944 mac16 z[0::2] = x[256] (*) y[128]            scanning.py:56
-    add x12, x5, #192
-    movk x12, #0x400, lsl #48
-    .inst 0x0020100c //   933 ldx x4, [a+1536*i0+256]                      scanning.py:58
-    movz x13, #0x140
-    .inst 0x002011cd //   949 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-    movz x15, #0x1c0
-    movk x15, #0x4, lsl #16
-    .inst 0x002011cf //   955 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-    add x16, x7, #192
-    .inst 0x00201030 //   936 ldy y5, [s+192]                              scanning.py:58
-    add x14, x5, #128
-    movk x14, #0x0, lsl #48
-    .inst 0x0020100e //   939 ldx x0, [a+1536*i0+192]                      scanning.py:58
-    add x12, x5, #64
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //   942 ldx x2, [a+1536*i0+128]                      scanning.py:58
-    add x16, x2, #256
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //   944 ldy y2, [s+256]                              scanning.py:58
-    .inst 0x002011cd //   961 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-    movz x14, #0x80
-    movk x14, #0x2, lsl #16
-    .inst 0x002011ce //   966 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
-    add x12, x5, #0
-    movk x12, #0x400, lsl #48
-    .inst 0x0020100c //   947 ldx x4, [a+1536*i0+64]                       scanning.py:58
-    add x16, x2, #320
-    movk x16, #0x700, lsl #48
-    .inst 0x00201030 //   949 ldy y7, [s+320]                              scanning.py:58
-    .inst 0x002011cf //   971 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-    movz x14, #0x15c0
-    movk x14, #0x570, lsl #16
-    .inst 0x0020110e //   953 extrh y[448] = z[23]                         scanning.py:42
-    add x12, x7, #384
-    .inst 0x0020102c //   951 ldy y5, [s+384]                              scanning.py:58
-    movz x16, #0x1480
-    movk x16, #0x6b0, lsl #16
-    .inst 0x00201110 //   954 extrh y[128] = z[43]                         scanning.py:42
-    sub x15, x5, #64
-    movk x15, #0x0, lsl #48
-    .inst 0x0020100f //   953 ldx x0, [a+1536*i0]                          scanning.py:56
-    .inst 0x002011cd //   975 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-    add x14, x3, #1984
-    movk x14, #0x500, lsl #48
-    .inst 0x0020102e //   955 ldy y5, [scratch+1984]                       scanning.py:42
-    movz x12, #0x1080
-    movk x12, #0x550, lsl #16
-    .inst 0x0020110c //   959 extrh x[128] = z[21]                         scanning.py:42
-    movz x16, #0xb1aa
-    movk x16, #0x11, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   979 vecint z[1] += x[108] + y[426]               scanning.py:26
-    movz x15, #0x1040
-    movk x15, #0x590, lsl #16
-    .inst 0x0020110f //   960 extrh x[64] = z[25]                          scanning.py:42
-    add x13, x3, #448
-    movk x13, #0x100, lsl #48
-    .inst 0x0020104d //   972 stx x1, [scratch+448]                        scanning.py:42
-    movz x14, #0x1580
-    movk x14, #0x5b0, lsl #16
-    .inst 0x0020110e //   965 extrh y[384] = z[27]                         scanning.py:42
-    add x12, x3, #1920
-    .inst 0x0020100c //   957 ldx x0, [scratch+1920]                       scanning.py:42
-    sub x16, x16, #68
-    sub x16, x16, #17, lsl #12
-    .inst 0x00201250 //   983 vecint z[1] += x[40] + y[358]                scanning.py:26
-    add x15, x13, #1344
-    .inst 0x0020100f //   959 ldx x1, [scratch+1792]                       scanning.py:42
-    add x13, x3, #1024
-    movk x13, #0x200, lsl #48
-    .inst 0x0020104d //   971 stx x2, [scratch+1024]                       scanning.py:42
-    movz x14, #0x1080
-    movk x14, #0x5d0, lsl #16
-    .inst 0x0020110e //   970 extrh x[128] = z[29]                         scanning.py:42
-    add x12, x3, #192
-    movk x12, #0x600, lsl #48
-    .inst 0x0020106c //   977 sty y6, [scratch+192]                        scanning.py:42
-    add x16, x3, #2112
-    movk x16, #0x500, lsl #48
-    .inst 0x00201030 //   961 ldy y5, [scratch+2112]                       scanning.py:42
-    movz x15, #0x1580
-    movk x15, #0x5f0, lsl #16
-    .inst 0x0020110f //   980 extrh y[384] = z[31]                         scanning.py:42
-    movz x13, #0x9162
-    movk x13, #0x11, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   992 vecint z[1] += x[100] + y[354]               scanning.py:26
-    sub x14, x12, #192
-    .inst 0x0020106e //   993 sty y6, [scratch]                            scanning.py:42
-    add x12, x3, #2176
-    .inst 0x0020100c //   964 ldx x0, [scratch+2176]                       scanning.py:42
-    add x16, x3, #256
-    movk x16, #0x700, lsl #48
-    .inst 0x00201070 //   966 sty y7, [scratch+256]                        scanning.py:42
-    movz x15, #0x1040
-    movk x15, #0x610, lsl #16
-    .inst 0x0020110f //   981 extrh x[64] = z[33]                          scanning.py:42
-    add x13, x14, #2240
-    .inst 0x0020102d //   967 ldy y6, [scratch+2240]                       scanning.py:42
-    movz x14, #0x15c0
-    movk x14, #0x630, lsl #16
-    .inst 0x0020110e //   982 extrh y[448] = z[35]                         scanning.py:42
-    movz x12, #0x819e
-    movk x12, #0x10, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   996 vecint z[1] += x[32] + y[414]                scanning.py:26
-    movz x16, #0x1580
-    movk x16, #0x670, lsl #16
-    .inst 0x00201110 //   984 extrh y[384] = z[39]                         scanning.py:42
-    movz x15, #0x1000
-    movk x15, #0x650, lsl #16
-    .inst 0x0020110f //   985 extrh x[0] = z[37]                           scanning.py:42
-    .inst 0x0020104a //   997 stx x0, [scratch+512]                        scanning.py:42
-    add x13, x5, #384
-    movk x13, #0x400, lsl #48
-    .inst 0x0020100d //   973 ldx x4, [a+1536*i0+448]                      scanning.py:58
-    add x14, x3, #2048
-    movk x14, #0x500, lsl #48
-    .inst 0x0020102e //   975 ldy y5, [scratch+2048]                       scanning.py:42
-    add x12, x12, #4028
-    add x12, x12, #110, lsl #12
-    .inst 0x0020124c //  1000 vecint z[1] += x[476] + y[346]               scanning.py:26
-    add x16, x7, #448
-    .inst 0x00201030 //   978 ldy y5, [s+448]                              scanning.py:58
-    add x15, x3, #2368
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //   980 ldx x7, [scratch+2368]                       scanning.py:42
-    movz x13, #0x140
-    movk x13, #0x4, lsl #16
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020128d //  1001 matint z[0::2] -= x[256] (*) y[320]          scanning.py:60
-    add x14, x7, #512
-    .inst 0x0020102e //   982 ldy y5, [s+512]                              scanning.py:56
-    movz x12, #0x1000
-    movk x12, #0x690, lsl #16
-    .inst 0x0020110c //   986 extrh x[0] = z[41]                           scanning.py:42
-    add x16, x3, #640
-    .inst 0x00201050 //   998 stx x0, [scratch+640]                        scanning.py:42
-    add x15, x5, #768
-    movk x15, #0x400, lsl #48
-    .inst 0x0020100f //   984 ldx x4, [a+1536*i0+832]                      scanning.py:58
-    movz x13, #0x6056
-    movk x13, #0x17, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1005 vecint z[1] += x[472] + y[86]                scanning.py:26
-    movz x14, #0x1440
-    movk x14, #0x6f0, lsl #16
-    .inst 0x0020110e //   987 extrh y[64] = z[47]                          scanning.py:42
-    add x12, x3, #128
-    movk x12, #0x700, lsl #48
-    .inst 0x0020106c //   994 sty y7, [scratch+128]                        scanning.py:42
-    add x16, x12, #2176
-    .inst 0x00201010 //   986 ldx x7, [scratch+2304]                       scanning.py:42
-    add x15, x3, #64
-    movk x15, #0x200, lsl #48
-    .inst 0x0020104f //   988 stx x2, [scratch+64]                         scanning.py:42
-    add x13, x5, #832
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //   989 ldx x2, [a+1536*i0+896]                      scanning.py:58
-    movz x14, #0x140
-    movk x14, #0x2, lsl #16
-    .inst 0x002011ce //  1011 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-    add x12, x7, #576
-    .inst 0x0020102c //   991 ldy y5, [s+576]                              scanning.py:58
-    add x16, x14, #32, lsl #12
-    .inst 0x002011d0 //  1015 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-    movz x15, #0x1540
-    movk x15, #0x730, lsl #16
-    .inst 0x0020110f //   993 extrh y[320] = z[51]                         scanning.py:42
-    sub x13, x13, #128
-    .inst 0x0020100d //   995 ldx x2, [a+1536*i0+768]                      scanning.py:58
-    add x14, x2, #640
-    movk x14, #0x700, lsl #48
-    .inst 0x0020102e //   999 ldy y7, [s+640]                              scanning.py:58
-    movz x12, #0x1000
-    movk x12, #0x6d0, lsl #16
-    .inst 0x0020110c //   995 extrh x[0] = z[45]                           scanning.py:42
-    movz x16, #0x5012
-    movk x16, #0x17, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1009 vecint z[1] += x[468] + y[18]                scanning.py:26
-    movz x15, #0x11c0
-    movk x15, #0x710, lsl #16
-    .inst 0x0020110f //   997 extrh x[448] = z[49]                         scanning.py:42
-    add x13, x3, #384
-    movk x13, #0x700, lsl #48
-    .inst 0x0020104d //  1009 stx x7, [scratch+384]                        scanning.py:42
-    movz x14, #0x1400
-    movk x14, #0x7b0, lsl #16
-    .inst 0x0020110e //   999 extrh y[0] = z[59]                           scanning.py:42
-    movz x12, #0x1c0
-    movk x12, #0x2, lsl #16
-    .inst 0x002011cc //  1021 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
-    add x16, x2, #704
-    movk x16, #0x700, lsl #48
-    .inst 0x00201030 //  1001 ldy y7, [s+704]                              scanning.py:58
-    add x15, x5, #640
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //  1003 ldx x2, [a+1536*i0+704]                      scanning.py:58
-    movz x13, #0x410e
-    movk x13, #0x16, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1019 vecint z[1] += x[400] + y[270]               scanning.py:26
-    .inst 0x002011cc //  1025 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
-    add x14, x3, #576
-    movk x14, #0x700, lsl #48
-    .inst 0x0020102e //  1005 ldy y7, [scratch+576]                        scanning.py:42
-    movz x16, #0x1500
-    movk x16, #0x770, lsl #16
-    .inst 0x00201110 //  1006 extrh y[256] = z[55]                         scanning.py:42
-    sub x15, x15, #128
-    .inst 0x0020100f //  1007 ldx x2, [a+1536*i0+576]                      scanning.py:58
-    movz x13, #0x1100
-    movk x13, #0x790, lsl #16
-    .inst 0x0020110d //  1008 extrh x[256] = z[57]                         scanning.py:42
-    add x12, x3, #960
-    movk x12, #0x600, lsl #48
-    .inst 0x0020100c //  1010 ldx x6, [scratch+960]                        scanning.py:42
-    movz x14, #0x11c0
-    movk x14, #0x750, lsl #16
-    .inst 0x0020110e //  1010 extrh x[448] = z[53]                         scanning.py:42
-    movz x16, #0x30ca
-    movk x16, #0x16, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1032 vecint z[1] += x[396] + y[202]               scanning.py:26
-    add x15, x5, #576
-    movk x15, #0x600, lsl #48
-    .inst 0x0020100f //  1012 ldx x6, [a+1536*i0+640]                      scanning.py:58
-    add x13, x2, #832
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //  1014 ldy y3, [s+832]                              scanning.py:58
-    sub x12, x16, #3844
-    sub x12, x12, #48, lsl #12
-    .inst 0x0020124c //  1036 vecint z[1] += x[200] + y[454]               scanning.py:26
-    add x14, x2, #768
-    movk x14, #0x700, lsl #48
-    .inst 0x0020102e //  1016 ldy y7, [s+768]                              scanning.py:58
-    movz x16, #0x1c0
-    movk x16, #0x6, lsl #16
-    .inst 0x002011d0 //  1038 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
-    movz x15, #0xc0
-    movk x15, #0x2, lsl #16
-    .inst 0x002011cf //  1042 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-    add x13, x13, #64
-    .inst 0x0020102d //  1018 ldy y3, [s+896]                              scanning.py:58
-    add x12, x5, #448
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //  1020 ldx x3, [a+1536*i0+512]                      scanning.py:56
-    add x14, x15, #16, lsl #12
-    .inst 0x002011ce //  1046 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-    add x16, x12, #448
-    .inst 0x00201010 //  1022 ldx x3, [a+1536*i0+960]                      scanning.py:58
-    add x13, x13, #64
-    .inst 0x0020102d //  1024 ldy y3, [s+960]                              scanning.py:58
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //  1050 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
-    add x12, x13, #64
-    .inst 0x0020102c //  1026 ldy y3, [s+1024]                             scanning.py:56
-    add x16, x5, #1344
-    movk x16, #0x200, lsl #48
-    .inst 0x00201010 //  1028 ldx x2, [a+1536*i0+1408]                     scanning.py:58
-    .inst 0x002011cf //  1054 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-    sub x13, x16, #64
-    .inst 0x0020100d //  1030 ldx x2, [a+1536*i0+1344]                     scanning.py:58
-    add x14, x12, #64
-    .inst 0x0020102e //  1032 ldy y3, [s+1088]                             scanning.py:58
-    .inst 0x002011cf //  1058 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-    add x12, x3, #320
-    movk x12, #0x300, lsl #48
-    .inst 0x0020102c //  1034 ldy y3, [scratch+320]                        scanning.py:42
-    add x16, x3, #768
-    movk x16, #0x400, lsl #48
-    .inst 0x00201070 //  1036 sty y4, [scratch+768]                        scanning.py:42
-    movz x13, #0x1500
-    movk x13, #0x7f0, lsl #16
-    .inst 0x0020110d //  1033 extrh y[256] = z[63]                         scanning.py:42
-    movz x14, #0x1180
-    movk x14, #0x7d0, lsl #16
-    .inst 0x0020110e //  1034 extrh x[384] = z[61]                         scanning.py:42
-    movz x12, #0x10c2
-    movk x12, #0x15, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1062 vecint z[1] += x[324] + y[194]               scanning.py:26
-    add x16, x5, #1216
-    movk x16, #0x200, lsl #48
-    .inst 0x00201010 //  1037 ldx x2, [a+1536*i0+1280]                     scanning.py:58
-    add x13, x2, #1152
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //  1039 ldy y3, [s+1152]                             scanning.py:58
-    .inst 0x002011cf //  1063 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-    sub x14, x16, #64
-    .inst 0x0020100e //  1041 ldx x2, [a+1536*i0+1216]                     scanning.py:58
-    add x12, x13, #64
-    .inst 0x0020102c //  1043 ldy y3, [s+1216]                             scanning.py:58
-    add x16, x3, #896
-    movk x16, #0x400, lsl #48
-    .inst 0x00201070 //  1045 sty y4, [scratch+896]                        scanning.py:42
-    add x13, x2, #1280
-    movk x13, #0x400, lsl #48
-    .inst 0x0020102d //  1046 ldy y4, [s+1280]                             scanning.py:58
-    .inst 0x002011cf //  1067 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-    add x14, x5, #1088
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //  1048 ldx x5, [a+1536*i0+1152]                     scanning.py:58
-    add x12, x5, #1024
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //  1050 ldx x2, [a+1536*i0+1088]                     scanning.py:58
-    movz x16, #0x100
-    movk x16, #0x5, lsl #16
-    .inst 0x002011d0 //  1071 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
-    add x13, x13, #64
-    .inst 0x0020102d //  1052 ldy y4, [s+1344]                             scanning.py:58
-    add x15, x2, #1408
-    movk x15, #0x300, lsl #48
-    .inst 0x0020102f //  1054 ldy y3, [s+1408]                             scanning.py:58
-    sub x14, x14, #128
-    .inst 0x0020100e //  1056 ldx x5, [a+1536*i0+1024]                     scanning.py:56
-    add x12, x6, #320
-    movk x12, #0x100, lsl #48
-    .inst 0x002010ac //  1079 stz z1, [out+512*i0+320]                     scanning.py:37
-    add x16, x3, #1984
-    movk x16, #0x400, lsl #48
-    .inst 0x00201050 //  1058 stx x4, [scratch+1984]                       scanning.py:42
-    movz x13, #0x100
-    movk x13, #0x2, lsl #16
-    .inst 0x002011cd //  1075 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
-    movz x15, #0xc0
-    movk x15, #0x5, lsl #16
-    .inst 0x002011cf //  1080 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-    add x14, x5, #1408
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //  1059 ldx x2, [a+1536*i0+1472]                     scanning.py:58
-    add x12, x2, #1472
-    movk x12, #0x400, lsl #48
-    .inst 0x0020102c //  1061 ldy y4, [s+1472]                             scanning.py:58
-    add x16, x5, #384
-    movk x16, #0x500, lsl #48
-    .inst 0x00201010 //  1063 ldx x5, [a+1536*i0+448]                      scanning.py:58
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020128d //  1084 matint z[0::2] -= x[128] (*) y[256]          scanning.py:60
-    add x15, x3, #1152
-    movk x15, #0x600, lsl #48
-    .inst 0x0020104f //  1065 stx x6, [scratch+1152]                       scanning.py:42
-    add x14, x2, #0
-    movk x14, #0x300, lsl #48
-    .inst 0x0020102e //  1066 ldy y3, [s]                                  scanning.py:56
-    movz x12, #0xc0
-    movk x12, #0x815, lsl #16
-    .inst 0x002011cc //  1088 mac16 z[1::2] = x[320] (*) y[192]            scanning.py:56
-    add x16, x14, #64
-    .inst 0x00201030 //  1068 ldy y3, [s+64]                               scanning.py:58
-    add x13, x5, #320
-    movk x13, #0x500, lsl #48
-    .inst 0x0020100d //  1070 ldx x5, [a+1536*i0+384]                      scanning.py:58
-    add x15, x5, #256
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //  1072 ldx x2, [a+1536*i0+320]                      scanning.py:58
-    add x14, x2, #128
-    movk x14, #0x400, lsl #48
-    .inst 0x0020102e //  1074 ldy y4, [s+128]                              scanning.py:58
-    movk x12, #0x15, lsl #16
-    .inst 0x002011cc //  1092 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-    add x16, x3, #1856
-    movk x16, #0x400, lsl #48
-    .inst 0x00201010 //  1076 ldx x4, [scratch+1856]                       scanning.py:42
-    add x13, x5, #192
-    movk x13, #0x600, lsl #48
-    .inst 0x0020100d //  1078 ldx x6, [a+1536*i0+256]                      scanning.py:58
+    .inst 0x00201250 //   367 vecint z[0] += x[212] + y[402]               scanning.py:26
     movz x15, #0x1140
-    movk x15, #0x420, lsl #16
-    .inst 0x0020110f //  1100 extrh x[320] = z[2]                          scanning.py:42
-    add x14, x2, #192
-    movk x14, #0x300, lsl #48
-    .inst 0x0020102e //  1080 ldy y3, [s+192]                              scanning.py:58
-    movz x12, #0x100
-    movk x12, #0x12, lsl #16
-    .inst 0x002011cc //  1096 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
-    movz x16, #0xc0
-    movk x16, #0x16, lsl #16
-    .inst 0x002011d0 //  1102 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-    add x13, x14, #128
-    .inst 0x0020102d //  1082 ldy y3, [s+320]                              scanning.py:58
-    movz x15, #0xf800
-    movk x15, #0x4, lsl #16
-    movk x15, #0x5, lsl #32
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1114 vecint z[0] += x[318] + 0                    scanning.py:23
-    add x14, x5, #128
-    movk x14, #0x600, lsl #48
-    .inst 0x0020100e //  1084 ldx x6, [a+1536*i0+192]                      scanning.py:58
-    add x12, x5, #64
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //  1086 ldx x2, [a+1536*i0+128]                      scanning.py:58
-    add x13, x2, #256
-    movk x13, #0x400, lsl #48
-    .inst 0x0020102d //  1088 ldy y4, [s+256]                              scanning.py:58
-    add x15, x16, #64
-    .inst 0x002011cf //  1110 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
-    sub x14, x16, #64, lsl #12
-    .inst 0x002011ce //  1115 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-    add x12, x2, #384
-    movk x12, #0x300, lsl #48
-    .inst 0x0020102c //  1090 ldy y3, [s+384]                              scanning.py:58
-    add x13, x3, #1088
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //  1092 ldx x2, [scratch+1088]                       scanning.py:42
-    add x15, x5, #0
-    movk x15, #0x600, lsl #48
-    .inst 0x0020100f //  1094 ldx x6, [a+1536*i0+64]                       scanning.py:58
-    .inst 0x002011d0 //  1119 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-    movz x14, #0x1500
-    movk x14, #0x460, lsl #16
-    .inst 0x0020110e //  1101 extrh y[256] = z[6]                          scanning.py:42
-    add x12, x3, #1280
-    movk x12, #0x400, lsl #48
-    .inst 0x0020106c //  1113 sty y4, [scratch+1280]                       scanning.py:42
-    add x13, x3, #1408
-    movk x13, #0x500, lsl #48
-    .inst 0x0020104d //  1112 stx x5, [scratch+1408]                       scanning.py:42
-    add x15, x13, #64
-    .inst 0x0020100f //  1096 ldx x5, [scratch+1472]                       scanning.py:42
-    add x14, x2, #448
-    movk x14, #0x300, lsl #48
-    .inst 0x0020102e //  1098 ldy y3, [s+448]                              scanning.py:58
+    movk x15, #0x6d0, lsl #16
+    .inst 0x0020110f //   352 extrh x[320] = z[45]                         scanning.py:32
+    add x12, x9, #2304
+    .inst 0x0020104c //   368 stx x5, [scratch+2304]                       scanning.py:32
+    add x14, x16, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //   368 vecint z[1] += x[276] + y[466]               scanning.py:26
+    movz x13, #0x1400
+    movk x13, #0x730, lsl #16
+    .inst 0x0020110d //   354 extrh y[0] = z[51]                           scanning.py:32
+    add x16, x15, #1024, lsl #12
+    .inst 0x00201110 //   355 extrh x[320] = z[49]                         scanning.py:32
+    movz x15, #0x15c0
+    movk x15, #0x720, lsl #16
+    .inst 0x0020110f //   357 extrh y[448] = z[50]                         scanning.py:32
+    movz x12, #0x1100
+    movk x12, #0x700, lsl #16
+    .inst 0x0020110c //   359 extrh x[256] = z[48]                         scanning.py:32
+    sub x14, x14, #68
+    sub x14, x14, #273, lsl #12
+    .inst 0x0020124e //   375 vecint z[0] += x[208] + y[398]               scanning.py:26
+    add x13, x14, #64
+    add x13, x13, #272, lsl #12
+    .inst 0x0020124d //   376 vecint z[1] += x[272] + y[462]               scanning.py:26
+    add x16, x12, #1024, lsl #12
+    .inst 0x00201110 //   360 extrh x[256] = z[52]                         scanning.py:32
+    add x15, x3, #2496
+    .inst 0x0020106f //   370 sty y0, [scratch+2496]                       scanning.py:32
+    add x12, x9, #2432
+    .inst 0x0020104c //   371 stx x5, [scratch+2432]                       scanning.py:32
+    movz x14, #0x1140
+    movk x14, #0x750, lsl #16
+    .inst 0x0020110e //   361 extrh x[320] = z[53]                         scanning.py:32
+    add x13, x9, #2560
+    .inst 0x0020104d //   377 stx x5, [scratch+2560]                       scanning.py:32
+    movz x16, #0x15c0
+    movk x16, #0x760, lsl #16
+    .inst 0x00201110 //   363 extrh y[448] = z[54]                         scanning.py:32
+    movz x15, #0x1400
+    movk x15, #0x770, lsl #16
+    .inst 0x0020110f //   364 extrh y[0] = z[55]                           scanning.py:32
+    movz x12, #0x31ca
+    movk x12, #0x14, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //   380 vecint z[1] += x[268] + y[458]               scanning.py:26
+    sub x14, x12, #64
+    sub x14, x14, #272, lsl #12
+    .inst 0x0020124e //   379 vecint z[0] += x[204] + y[394]               scanning.py:26
+    movz x13, #0x1140
+    movk x13, #0x790, lsl #16
+    .inst 0x0020110d //   365 extrh x[320] = z[57]                         scanning.py:32
+    add x16, x3, #2624
+    .inst 0x00201070 //   380 sty y0, [scratch+2624]                       scanning.py:32
+    movz x15, #0x15c0
+    movk x15, #0x7a0, lsl #16
+    .inst 0x0020110f //   366 extrh y[448] = z[58]                         scanning.py:32
+    movz x12, #0x1100
+    movk x12, #0x780, lsl #16
+    .inst 0x0020110c //   369 extrh x[256] = z[56]                         scanning.py:32
+    movk x14, #0x2186
+    .inst 0x0020124e //   385 vecint z[0] += x[200] + y[390]               scanning.py:26
+    movz x13, #0x1400
+    movk x13, #0x7b0, lsl #16
+    .inst 0x0020110d //   370 extrh y[0] = z[59]                           scanning.py:32
+    add x16, x9, #2688
+    .inst 0x00201050 //   381 stx x5, [scratch+2688]                       scanning.py:32
+    add x15, x3, #2752
+    .inst 0x0020106f //   386 sty y0, [scratch+2752]                       scanning.py:32
+    add x12, x14, #64
+    add x12, x12, #272, lsl #12
+    .inst 0x0020124c //   386 vecint z[1] += x[264] + y[454]               scanning.py:26
+    movz x14, #0x1100
+    movk x14, #0x7c0, lsl #16
+    .inst 0x0020110e //   371 extrh x[256] = z[60]                         scanning.py:32
+    add x13, x13, #1024, lsl #12
+    .inst 0x0020110d //   372 extrh y[0] = z[63]                           scanning.py:32
+    movz x16, #0x15c0
+    movk x16, #0x7e0, lsl #16
+    .inst 0x00201110 //   373 extrh y[448] = z[62]                         scanning.py:32
+    sub x15, x12, #68
+    sub x15, x15, #273, lsl #12
+    .inst 0x0020124f //   389 vecint z[0] += x[196] + y[386]               scanning.py:26
+    movz x12, #0x1140
+    movk x12, #0x7d0, lsl #16
+    .inst 0x0020110c //   374 extrh x[320] = z[61]                         scanning.py:32
+    add x14, x15, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //   390 vecint z[1] += x[260] + y[450]               scanning.py:26
+    add x13, x2, #0
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //   371 ldy y6, [s]                                  scanning.py:56
+    .inst 0x002010a6 //   400 stz z0,z1, [out+512*i0]                      scanning.py:33
+    movz x16, #0x180
+    movk x16, #0x816, lsl #16
+    .inst 0x002011d0 //   405 mac16 z[1::2] = x[384] (*) y[384]            scanning.py:56
+    movz x15, #0x40
+    movk x15, #0x17, lsl #16
+    .inst 0x002011cf //   409 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
+    sub x12, x16, #240, lsl #12
+    .inst 0x002011cc //   413 mac16 z[0::2] = x[448] (*) y[384]            scanning.py:56
+    sub x14, x15, #352, lsl #12
+    .inst 0x002011ce //   417 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    add x13, x2, #576
+    movk x13, #0x100, lsl #48
+    .inst 0x0020102d //   376 ldy y1, [s+576]                              scanning.py:58
+    movz x16, #0x80
+    .inst 0x002011d0 //   421 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
+    movz x12, #0xc0
+    movk x12, #0x2, lsl #16
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //   425 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
+    add x14, x5, #64
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //   380 ldx x7, [a+1536*i0+384]                      scanning.py:58
+    add x13, x12, #64
+    add x13, x13, #80, lsl #12
+    .inst 0x0020128d //   429 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
+    add x16, x2, #384
+    movk x16, #0x700, lsl #48
+    .inst 0x00201030 //   381 ldy y7, [s+384]                              scanning.py:58
     sub x12, x5, #64
     movk x12, #0x400, lsl #48
-    .inst 0x0020100c //  1100 ldx x4, [a+1536*i0]                          scanning.py:56
-    movz x13, #0x1180
-    movk x13, #0x440, lsl #16
-    .inst 0x0020110d //  1106 extrh x[384] = z[4]                          scanning.py:42
-    sub x15, x16, #32, lsl #12
-    .inst 0x002011cf //  1123 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-    add x14, x3, #704
-    movk x14, #0x300, lsl #48
-    .inst 0x0020102e //  1102 ldy y3, [scratch+704]                        scanning.py:42
-    movz x12, #0xf0fa
-    movk x12, #0x5, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1127 vecint z[0] += x[380] + y[250]               scanning.py:26
-    add x13, x5, #704
-    movk x13, #0x400, lsl #48
-    .inst 0x0020100d //  1104 ldx x4, [a+1536*i0+768]                      scanning.py:58
-    add x14, x6, #0
-    movk x14, #0x200, lsl #48
-    .inst 0x0020108e //  1107 ldz z2, [out+512*i0]                         scanning.py:69
-    add x12, x2, #640
-    movk x12, #0x400, lsl #48
-    .inst 0x0020102c //  1106 ldy y4, [s+640]                              scanning.py:58
-    add x13, x2, #512
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //  1108 ldy y3, [s+512]                              scanning.py:56
-    sub x14, x16, #48, lsl #12
-    .inst 0x002011ce //  1130 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
-    add x12, x5, #768
-    movk x12, #0x500, lsl #48
-    .inst 0x0020100c //  1110 ldx x5, [a+1536*i0+832]                      scanning.py:58
-    add x13, x13, #64
-    .inst 0x0020102d //  1114 ldy y3, [s+576]                              scanning.py:58
-    add x14, x5, #832
-    movk x14, #0x600, lsl #48
-    .inst 0x0020100e //  1116 ldx x6, [a+1536*i0+896]                      scanning.py:58
-    .inst 0x002011d0 //  1138 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-    movz x12, #0x100
-    movk x12, #0x15, lsl #16
-    .inst 0x002011cc //  1142 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
-    movz x13, #0x1500
-    movk x13, #0x4a0, lsl #16
-    .inst 0x0020110d //  1108 extrh y[256] = z[10]                         scanning.py:42
-    movz x14, #0x10c0
-    movk x14, #0x480, lsl #16
-    .inst 0x0020110e //  1109 extrh x[192] = z[8]                          scanning.py:42
-    add x16, x3, #1600
-    movk x16, #0x300, lsl #48
-    .inst 0x00201030 //  1118 ldy y3, [scratch+1600]                       scanning.py:42
-    movz x12, #0xe0f6
-    movk x12, #0x2, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1146 vecint z[0] += x[184] + y[246]               scanning.py:26
-    add x13, x2, #704
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //  1120 ldy y3, [s+704]                              scanning.py:58
-    .inst 0x002011cf //  1147 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-    sub x14, x16, #256
-    .inst 0x0020102e //  1122 ldy y3, [scratch+1344]                       scanning.py:42
-    add x16, x3, #1664
-    movk x16, #0x400, lsl #48
-    .inst 0x00201070 //  1124 sty y4, [scratch+1664]                       scanning.py:42
-    add x12, x3, #1728
-    movk x12, #0x500, lsl #48
-    .inst 0x0020100c //  1125 ldx x5, [scratch+1728]                       scanning.py:42
-    movz x13, #0x1500
-    movk x13, #0x4e0, lsl #16
-    .inst 0x0020110d //  1128 extrh y[256] = z[14]                         scanning.py:42
-    movz x15, #0x1180
-    movk x15, #0x4c0, lsl #16
-    .inst 0x0020110f //  1129 extrh x[384] = z[12]                         scanning.py:42
-    sub x14, x16, #640
-    .inst 0x0020100e //  1127 ldx x4, [scratch+1024]                       scanning.py:42
-    movz x16, #0xd0f2
-    movk x16, #0x5, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1151 vecint z[0] += x[372] + y[242]               scanning.py:26
-    add x12, x3, #832
-    movk x12, #0x300, lsl #48
-    .inst 0x0020102c //  1129 ldy y3, [scratch+832]                        scanning.py:42
-    add x13, x3, #1216
-    movk x13, #0x500, lsl #48
-    .inst 0x0020100d //  1131 ldx x5, [scratch+1216]                       scanning.py:42
-    add x15, x14, #896
-    .inst 0x0020106f //  1141 sty y4, [scratch+1920]                       scanning.py:42
-    add x14, x3, #1536
-    movk x14, #0x600, lsl #48
-    .inst 0x0020104e //  1142 stx x6, [scratch+1536]                       scanning.py:42
-    movz x16, #0x1180
-    movk x16, #0x500, lsl #16
-    .inst 0x00201110 //  1134 extrh x[384] = z[16]                         scanning.py:42
-    add x12, x5, #640
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //  1133 ldx x2, [a+1536*i0+704]                      scanning.py:58
-    add x13, x6, #64
-    movk x13, #0x600, lsl #48
-    .inst 0x0020108d //  1135 ldz z6, [out+512*i0+64]                      saber.py:30
-    movz x15, #0x1500
-    movk x15, #0x520, lsl #16
-    .inst 0x0020110f //  1136 extrh y[256] = z[18]                         scanning.py:42
-    movz x14, #0xc0ee
-    movk x14, #0x5, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1155 vecint z[0] += x[368] + y[238]               scanning.py:26
-    movz x16, #0x1140
-    movk x16, #0x540, lsl #16
-    .inst 0x00201110 //  1137 extrh x[320] = z[20]                         scanning.py:42
-    add x12, x3, #256
-    movk x12, #0x300, lsl #48
-    .inst 0x0020102c //  1135 ldy y3, [scratch+256]                        scanning.py:42
-    add x13, x15, #1024, lsl #12
-    .inst 0x0020110d //  1152 extrh y[256] = z[22]                         scanning.py:42
-    movz x15, #0x1c0
-    movk x15, #0x12, lsl #16
-    .inst 0x002011cf //  1156 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-    add x14, x2, #832
-    movk x14, #0x700, lsl #48
-    .inst 0x0020102e //  1137 ldy y7, [s+832]                              scanning.py:58
-    add x16, x5, #512
-    movk x16, #0x600, lsl #48
-    .inst 0x00201010 //  1139 ldx x6, [a+1536*i0+576]                      scanning.py:58
-    add x12, x5, #576
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //  1143 ldx x2, [a+1536*i0+640]                      scanning.py:58
-    .inst 0x002011cf //  1165 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-    add x13, x14, #64
-    .inst 0x0020102d //  1145 ldy y7, [s+896]                              scanning.py:58
-    add x14, x15, #64, lsl #12
-    .inst 0x002011ce //  1169 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
-    add x16, x13, #64
-    .inst 0x00201030 //  1147 ldy y7, [s+960]                              scanning.py:58
-    sub x12, x12, #128
-    .inst 0x0020100c //  1149 ldx x2, [a+1536*i0+512]                      scanning.py:56
-    .inst 0x002011cf //  1173 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-    add x13, x12, #960
-    .inst 0x0020100d //  1151 ldx x2, [a+1536*i0+1472]                     scanning.py:58
-    movz x16, #0xb0ea
-    movk x16, #0x4, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1164 vecint z[0] += x[300] + y[234]               scanning.py:26
-    add x12, x3, #448
-    movk x12, #0x500, lsl #48
-    .inst 0x0020100c //  1153 ldx x5, [scratch+448]                        scanning.py:42
-    movz x13, #0x1180
-    movk x13, #0x580, lsl #16
-    .inst 0x0020110d //  1153 extrh x[384] = z[24]                         scanning.py:42
-    movz x16, #0x1500
-    movk x16, #0x5a0, lsl #16
-    .inst 0x00201110 //  1154 extrh y[256] = z[26]                         scanning.py:42
-    add x12, x3, #192
-    movk x12, #0x300, lsl #48
-    .inst 0x0020102c //  1155 ldy y3, [scratch+192]                        scanning.py:42
-    movz x13, #0xa0e6
-    movk x13, #0x5, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1177 vecint z[0] += x[360] + y[230]               scanning.py:26
-    add x16, x2, #1024
-    movk x16, #0x700, lsl #48
-    .inst 0x00201030 //  1157 ldy y7, [s+1024]                             scanning.py:56
-    sub x12, x12, #192
-    .inst 0x0020102c //  1159 ldy y3, [scratch]                            scanning.py:42
-    .inst 0x002011cf //  1179 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-    movz x13, #0x1140
-    movk x13, #0x5c0, lsl #16
-    .inst 0x0020110d //  1160 extrh x[320] = z[28]                         scanning.py:42
-    add x16, x16, #64
-    .inst 0x00201030 //  1161 ldy y7, [s+1088]                             scanning.py:58
-    add x12, x5, #1344
-    movk x12, #0x600, lsl #48
-    .inst 0x0020100c //  1163 ldx x6, [a+1536*i0+1408]                     scanning.py:58
-    add x15, x3, #64
-    movk x15, #0x400, lsl #48
-    .inst 0x0020100f //  1165 ldx x4, [scratch+64]                         scanning.py:42
-    movz x13, #0x1500
-    movk x13, #0x5e0, lsl #16
-    .inst 0x0020110d //  1161 extrh y[256] = z[30]                         scanning.py:42
-    movz x16, #0x90e2
-    movk x16, #0x4, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1189 vecint z[0] += x[292] + y[226]               scanning.py:26
-    .inst 0x002011ce //  1185 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
-    sub x12, x12, #64
-    .inst 0x0020100c //  1167 ldx x6, [a+1536*i0+1344]                     scanning.py:58
-    add x15, x2, #1152
-    movk x15, #0x700, lsl #48
-    .inst 0x0020102f //  1169 ldy y7, [s+1152]                             scanning.py:58
-    .inst 0x002011ce //  1191 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
-    add x13, x15, #64
-    .inst 0x0020102d //  1171 ldy y7, [s+1216]                             scanning.py:58
-    add x16, x5, #1216
-    movk x16, #0x500, lsl #48
-    .inst 0x00201010 //  1173 ldx x5, [a+1536*i0+1280]                     scanning.py:58
-    sub x12, x14, #16, lsl #12
-    .inst 0x002011cc //  1195 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-    movz x15, #0x15c0
-    movk x15, #0x660, lsl #16
-    .inst 0x0020110f //  1162 extrh y[448] = z[38]                         scanning.py:42
-    add x14, x3, #640
-    movk x14, #0x400, lsl #48
-    .inst 0x0020100e //  1175 ldx x4, [scratch+640]                        scanning.py:42
-    movz x13, #0x1180
-    movk x13, #0x640, lsl #16
-    .inst 0x0020110d //  1163 extrh x[384] = z[36]                         scanning.py:42
-    movz x16, #0x1080
-    movk x16, #0x600, lsl #16
-    .inst 0x00201110 //  1178 extrh x[128] = z[32]                         scanning.py:42
-    add x12, x3, #128
-    movk x12, #0x300, lsl #48
-    .inst 0x0020102c //  1177 ldy y3, [scratch+128]                        scanning.py:42
-    movz x15, #0x1500
-    movk x15, #0x620, lsl #16
-    .inst 0x0020110f //  1183 extrh y[256] = z[34]                         scanning.py:42
-    movz x14, #0x80de
-    movk x14, #0x1, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1199 vecint z[0] += x[96] + y[222]                scanning.py:26
-    add x13, x3, #512
-    movk x13, #0x500, lsl #48
-    .inst 0x0020100d //  1179 ldx x5, [scratch+512]                        scanning.py:42
-    add x16, x5, #1152
-    .inst 0x00201010 //  1181 ldx x1, [a+1536*i0+1216]                     scanning.py:58
-    add x12, x2, #1280
-    movk x12, #0x400, lsl #48
-    .inst 0x0020102c //  1183 ldy y4, [s+1280]                             scanning.py:58
-    movz x15, #0x14c0
-    movk x15, #0x6a0, lsl #16
-    .inst 0x0020110f //  1184 extrh y[192] = z[42]                         scanning.py:42
-    movz x14, #0x100
+    .inst 0x0020100c //   382 ldx x4, [a+1536*i0+256]                      scanning.py:58
+    movz x14, #0x80
     movk x14, #0x11, lsl #16
-    .inst 0x002011ce //  1205 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-    add x13, x5, #1088
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //  1185 ldx x2, [a+1536*i0+1152]                     scanning.py:58
-    add x16, x12, #64
-    .inst 0x00201030 //  1187 ldy y4, [s+1344]                             scanning.py:58
-    movz x12, #0x719a
-    movk x12, #0x5, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1203 vecint z[0] += x[348] + y[410]               scanning.py:26
-    movz x15, #0x1140
-    movk x15, #0x680, lsl #16
-    .inst 0x0020110f //  1190 extrh x[320] = z[40]                         scanning.py:42
-    sub x14, x12, #260
-    sub x14, x14, #17, lsl #12
-    .inst 0x0020124e //  1209 vecint z[0] += x[280] + y[150]               scanning.py:26
-    add x13, x5, #1024
-    .inst 0x0020100d //  1189 ldx x1, [a+1536*i0+1088]                     scanning.py:58
+    .inst 0x002011ce //   433 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
+    movz x13, #0xc0
+    movk x13, #0x10, lsl #16
+    .inst 0x002011cd //   437 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
     movz x16, #0x100
     movk x16, #0x12, lsl #16
-    .inst 0x002011d0 //  1210 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
-    add x12, x2, #1408
-    movk x12, #0x600, lsl #48
-    .inst 0x0020102c //  1191 ldy y6, [s+1408]                             scanning.py:58
-    movz x15, #0x180
-    movk x15, #0x11, lsl #16
-    .inst 0x002011cf //  1214 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-    add x14, x3, #384
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //  1193 ldx x5, [scratch+384]                        scanning.py:42
-    movz x13, #0x1480
-    movk x13, #0x6e0, lsl #16
-    .inst 0x0020110d //  1200 extrh y[128] = z[46]                         scanning.py:42
-    add x16, x5, #960
-    movk x16, #0x400, lsl #48
-    .inst 0x00201010 //  1195 ldx x4, [a+1536*i0+1024]                     scanning.py:56
-    movz x12, #0x1580
-    movk x12, #0x720, lsl #16
-    .inst 0x0020110c //  1201 extrh y[384] = z[50]                         scanning.py:42
-    add x15, x4, #0
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //   441 matint z[1::2] -= x[128] (*) y[256]          scanning.py:60
+    add x12, x5, #384
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //   390 ldx x1, [a+1536*i0+704]                      scanning.py:58
+    add x13, x2, #448
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //   391 ldy y6, [s+448]                              scanning.py:58
+    add x16, x2, #512
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //   392 ldy y2, [s+512]                              scanning.py:56
+    .inst 0x00201005 //   393 ldx x3, [a+1536*i0+320]                      scanning.py:58
+    movz x12, #0x140
+    movk x12, #0x3, lsl #16
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //   445 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
+    add x13, x12, #320, lsl #12
+    .inst 0x0020128d //   449 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
+    add x16, x12, #128
+    add x16, x16, #256, lsl #12
+    .inst 0x00201290 //   453 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+    add x12, x12, #64
+    add x12, x12, #272, lsl #12
+    .inst 0x0020128c //   457 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
+    sub x13, x16, #240, lsl #12
+    .inst 0x0020128d //   461 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+    sub x16, x12, #224, lsl #12
+    .inst 0x00201290 //   465 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
+    add x12, x5, #320
+    movk x12, #0x700, lsl #48
+    .inst 0x0020100c //   418 ldx x7, [a+1536*i0+640]                      scanning.py:58
+    sub x13, x14, #160, lsl #12
+    .inst 0x002011cd //   469 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
+    .inst 0x002011ce //   473 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
+    .inst 0x002011cf //   477 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
+    add x16, x5, #256
+    .inst 0x00201010 //   430 ldx x3, [a+1536*i0+576]                      scanning.py:58
+    add x12, x2, #640
+    movk x12, #0x700, lsl #48
+    .inst 0x0020102c //   431 ldy y7, [s+640]                              scanning.py:58
+    sub x13, x15, #320, lsl #12
+    .inst 0x002011cd //   481 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
+    movz x14, #0x1c0
+    movk x14, #0x13, lsl #16
+    .inst 0x002011ce //   485 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
+    add x15, x5, #192
     movk x15, #0x200, lsl #48
-    .inst 0x0020100f //  1197 ldx x2, [constants]                          scanning.py:32
-    movz x14, #0x2060, lsl #16
-    movk x14, #0xc02, lsl #48
-    .inst 0x0020124e //  1202 vecint z[6] = z.u16 >> 3 round               saber.py:30
-    add x13, x2, #1472
-    movk x13, #0x400, lsl #48
-    .inst 0x0020102d //  1199 ldy y4, [s+1472]                             scanning.py:58
-    movz x16, #0x1040
-    movk x16, #0x6c0, lsl #16
-    .inst 0x00201110 //  1204 extrh x[64] = z[44]                          scanning.py:42
-    movz x12, #0x100
-    movk x12, #0x14, lsl #16
-    .inst 0x002011cc //  1221 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
-    movz x15, #0x5052
+    .inst 0x0020100f //   438 ldx x2, [a+1536*i0+512]                      scanning.py:56
+    sub x16, x14, #272, lsl #12
+    .inst 0x002011d0 //   489 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
+    add x12, x12, #320
+    .inst 0x0020102c //   442 ldy y7, [s+960]                              scanning.py:58
+    add x13, x2, #704
+    movk x13, #0x100, lsl #48
+    .inst 0x0020102d //   443 ldy y1, [s+704]                              scanning.py:58
+    add x14, x2, #768
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //   444 ldy y6, [s+768]                              scanning.py:58
+    add x15, x5, #576
+    movk x15, #0x0, lsl #48
+    .inst 0x0020100f //   445 ldx x0, [a+1536*i0+896]                      scanning.py:58
+    add x16, x5, #448
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //   446 ldx x6, [a+1536*i0+768]                      scanning.py:58
+    add x12, x2, #896
+    movk x12, #0x200, lsl #48
+    .inst 0x0020102c //   447 ldy y2, [s+896]                              scanning.py:58
+    movz x13, #0x40
+    movk x13, #0x12, lsl #16
+    .inst 0x002011cd //   493 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
+    add x14, x5, #512
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //   448 ldx x2, [a+1536*i0+832]                      scanning.py:58
+    add x15, x5, #640
+    .inst 0x0020100f //   449 ldx x3, [a+1536*i0+960]                      scanning.py:58
+    movk x13, #0x3, lsl #16
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020128d //   497 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
+    movz x16, #0x180
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //   501 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
+    add x12, x16, #304, lsl #12
+    .inst 0x0020128c //   505 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
+    add x14, x2, #832
+    movk x14, #0x500, lsl #48
+    .inst 0x0020102e //   458 ldy y5, [s+832]                              scanning.py:58
+    add x15, x16, #4032
+    add x15, x15, #255, lsl #12
+    .inst 0x0020128f //   509 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
+    sub x13, x15, #224, lsl #12
+    .inst 0x0020128d //   513 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
+    add x16, x16, #3840
+    add x16, x16, #287, lsl #12
+    .inst 0x00201290 //   517 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
+    sub x12, x16, #192, lsl #12
+    .inst 0x0020128c //   521 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
+    sub x14, x15, #3968
+    sub x14, x14, #239, lsl #12
+    .inst 0x0020128e //   525 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
+    add x13, x5, #832
+    movk x13, #0x4100, lsl #48
+    .inst 0x0020100d //   478 ldx x1,x2, [a+1536*i0+1152]                  scanning.py:58
+    add x16, x2, #1024
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //   480 ldy y2, [s+1024]                             scanning.py:56
+    add x12, x2, #1088
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //   481 ldy y1, [s+1088]                             scanning.py:58
+    add x14, x14, #336, lsl #12
+    .inst 0x0020128e //   529 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
+    movz x13, #0x80
+    movk x13, #0x12, lsl #16
+    .inst 0x002011cd //   533 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+    movz x16, #0x40
+    movk x16, #0x11, lsl #16
+    .inst 0x002011d0 //   537 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    sub x12, x13, #272, lsl #12
+    .inst 0x002011cc //   541 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
+    add x14, x5, #704
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //   494 ldx x7, [a+1536*i0+1024]                     scanning.py:56
+    add x13, x2, #1152
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //   495 ldy y6, [s+1152]                             scanning.py:58
+    add x16, x5, #768
+    .inst 0x00201010 //   496 ldx x3, [a+1536*i0+1088]                     scanning.py:58
+    add x12, x2, #1472
+    movk x12, #0x700, lsl #48
+    .inst 0x0020102c //   497 ldy y7, [s+1472]                             scanning.py:58
+    add x14, x5, #1152
+    movk x14, #0x0, lsl #48
+    .inst 0x0020100e //   498 ldx x0, [a+1536*i0+1472]                     scanning.py:58
+    movz x13, #0x40
+    movk x13, #0x3, lsl #16
+    .inst 0x002011cd //   545 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
+    add x16, x2, #1280
+    movk x16, #0x500, lsl #48
+    .inst 0x00201030 //   499 ldy y5, [s+1280]                             scanning.py:58
+    add x12, x5, #1088
+    movk x12, #0x600, lsl #48
+    .inst 0x0020100c //   500 ldx x6, [a+1536*i0+1408]                     scanning.py:58
+    movz x14, #0x180
+    movk x14, #0x7, lsl #16
+    .inst 0x002011ce //   549 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+    add x13, x14, #192, lsl #12
+    .inst 0x002011cd //   553 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
+    add x16, x5, #1024
+    .inst 0x00201010 //   506 ldx x3, [a+1536*i0+1344]                     scanning.py:58
+    add x12, x2, #1408
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //   507 ldy y1, [s+1408]                             scanning.py:58
+    add x14, x2, #1344
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //   508 ldy y6, [s+1344]                             scanning.py:58
+    add x13, x2, #1216
+    movk x13, #0x200, lsl #48
+    .inst 0x0020102d //   509 ldy y2, [s+1216]                             scanning.py:58
+    movz x16, #0x80
+    movk x16, #0x17, lsl #16
+    .inst 0x002011d0 //   557 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
+    .inst 0x0020128f //   561 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
+    movz x12, #0x80
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //   565 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
+    sub x14, x15, #160, lsl #12
+    .inst 0x0020128e //   569 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
+    add x13, x5, #960
+    movk x13, #0x0, lsl #48
+    .inst 0x0020100d //   522 ldx x0, [a+1536*i0+1280]                     scanning.py:58
+    add x16, x12, #256
+    add x16, x16, #352, lsl #12
+    .inst 0x00201290 //   573 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
+    sub x15, x16, #304, lsl #12
+    .inst 0x0020128f //   577 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+    sub x12, x12, #64
+    .inst 0x0020128c //   581 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
+    add x14, x12, #384
+    add x14, x14, #32, lsl #12
+    .inst 0x0020128e //   585 matint z[0::2] -= x[128] (*) y[448]          scanning.py:60
+    add x13, x3, #0
+    movk x13, #0x100, lsl #48
+    .inst 0x0020100d //   538 ldx x1, [scratch]                            scanning.py:32
+    movz x16, #0x1080
+    movk x16, #0x420, lsl #16
+    .inst 0x00201110 //   597 extrh x[128] = z[2]                          scanning.py:42
+    add x15, x12, #304, lsl #12
+    .inst 0x0020128f //   589 matint z[1::2] -= x[192] (*) y[64]           scanning.py:60
+    add x12, x14, #224, lsl #12
+    .inst 0x0020128c //   593 matint z[1::2] -= x[0] (*) y[448]            scanning.py:60
+    movz x14, #0x10c0
+    movk x14, #0x430, lsl #16
+    .inst 0x0020110e //   603 extrh x[192] = z[3]                          scanning.py:42
+    sub x13, x15, #2112
+    movk x13, #0x5, lsl #32
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //   619 vecint z[1] += x[190] + 0                    scanning.py:23
+    sub x16, x13, #272, lsl #12
+    .inst 0x00201250 //   613 vecint z[0] += x[126] + 0                    scanning.py:23
+    movz x15, #0x1080
+    movk x15, #0x440, lsl #16
+    .inst 0x0020110f //   598 extrh x[128] = z[4]                          scanning.py:42
+    add x12, x9, #256
+    .inst 0x0020102c //   566 ldy y5, [scratch+256]                        scanning.py:32
+    movz x14, #0x1580
+    movk x14, #0x460, lsl #16
+    .inst 0x0020110e //   599 extrh y[384] = z[6]                          scanning.py:42
+    add x13, x3, #128
+    movk x13, #0x100, lsl #48
+    .inst 0x0020100d //   570 ldx x1, [scratch+128]                        scanning.py:32
+    movk x16, #0xf17a
+    movk x16, #0x0, lsl #32
+    .inst 0x00201250 //   617 vecint z[0] += x[124] + y[378]               scanning.py:26
+    add x15, x9, #512
+    .inst 0x0020102f //   574 ldy y5, [scratch+512]                        scanning.py:32
+    add x12, x3, #1856
+    movk x12, #0x300, lsl #48
+    .inst 0x0020104c //   619 stx x3, [scratch+1856]                       scanning.py:42
+    add x14, x13, #256
+    .inst 0x0020100e //   575 ldx x1, [scratch+384]                        scanning.py:32
+    movz x13, #0x10c0
+    movk x13, #0x450, lsl #16
+    .inst 0x0020110d //   604 extrh x[192] = z[5]                          scanning.py:42
+    movz x16, #0x15c0
+    movk x16, #0x470, lsl #16
+    .inst 0x00201110 //   605 extrh y[448] = z[7]                          scanning.py:42
+    movz x15, #0xf1ba
+    movk x15, #0x12, lsl #16
     movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1218 vecint z[0] += x[20] + y[82]                 scanning.py:26
+    .inst 0x0020124f //   623 vecint z[1] += x[188] + y[442]               scanning.py:26
+    movz x12, #0x1580
+    movk x12, #0x4a0, lsl #16
+    .inst 0x0020110c //   600 extrh y[384] = z[10]                         scanning.py:42
+    movz x14, #0x1080
+    movk x14, #0x480, lsl #16
+    .inst 0x0020110e //   601 extrh x[128] = z[8]                          scanning.py:42
+    add x13, x3, #1600
+    movk x13, #0x700, lsl #48
+    .inst 0x0020106d //   621 sty y7, [scratch+1600]                       scanning.py:42
+    add x16, x16, #1024, lsl #12
+    .inst 0x00201110 //   606 extrh y[448] = z[11]                         scanning.py:42
+    add x15, x3, #1728
+    movk x15, #0x300, lsl #48
+    .inst 0x0020104f //   620 stx x3, [scratch+1728]                       scanning.py:42
+    movz x12, #0x10c0
+    movk x12, #0x490, lsl #16
+    .inst 0x0020110c //   607 extrh x[192] = z[9]                          scanning.py:42
+    movz x14, #0xe1b6
+    movk x14, #0x12, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //   627 vecint z[1] += x[184] + y[438]               scanning.py:26
+    sub x13, x14, #64
+    sub x13, x13, #272, lsl #12
+    .inst 0x0020124d //   621 vecint z[0] += x[120] + y[374]               scanning.py:26
+    add x16, x3, #1344
+    movk x16, #0x700, lsl #48
+    .inst 0x00201070 //   622 sty y7, [scratch+1344]                       scanning.py:42
+    movz x15, #0x11c0
+    movk x15, #0x7d0, lsl #16
+    .inst 0x0020110f //   608 extrh x[448] = z[61]                         scanning.py:42
+    movz x12, #0x1580
+    movk x12, #0x4e0, lsl #16
+    .inst 0x0020110c //   602 extrh y[384] = z[14]                         scanning.py:42
+    movz x14, #0x1080
+    movk x14, #0x4c0, lsl #16
+    .inst 0x0020110e //   609 extrh x[128] = z[12]                         scanning.py:42
+    add x13, x9, #768
+    .inst 0x0020102d //   604 ldy y5, [scratch+768]                        scanning.py:32
+    add x16, x3, #640
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //   605 ldx x1, [scratch+640]                        scanning.py:32
+    movz x15, #0xd172
+    movk x15, #0x1, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //   625 vecint z[0] += x[116] + y[370]               scanning.py:26
+    add x12, x3, #1472
+    movk x12, #0x300, lsl #48
+    .inst 0x0020104c //   623 stx x3, [scratch+1472]                       scanning.py:42
+    movz x14, #0x15c0
+    movk x14, #0x4f0, lsl #16
+    .inst 0x0020110e //   610 extrh y[448] = z[15]                         scanning.py:42
+    movz x13, #0x10c0
+    movk x13, #0x4d0, lsl #16
+    .inst 0x0020110d //   611 extrh x[192] = z[13]                         scanning.py:42
+    add x16, x16, #256
+    .inst 0x00201010 //   607 ldx x1, [scratch+896]                        scanning.py:32
+    sub x15, x12, #256
+    .inst 0x0020104f //   627 stx x3, [scratch+1216]                       scanning.py:42
+    add x12, x9, #1024
+    .inst 0x0020102c //   608 ldy y5, [scratch+1024]                       scanning.py:32
+    movz x14, #0xd1b2
+    movk x14, #0x12, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //   631 vecint z[1] += x[180] + y[434]               scanning.py:26
+    movz x13, #0x1080
+    movk x13, #0x500, lsl #16
+    .inst 0x0020110d //   612 extrh x[128] = z[16]                         scanning.py:42
+    movz x16, #0x1580
+    movk x16, #0x520, lsl #16
+    .inst 0x00201110 //   614 extrh y[384] = z[18]                         scanning.py:42
+    add x15, x3, #1088
+    movk x15, #0x700, lsl #48
+    .inst 0x0020106f //   626 sty y7, [scratch+1088]                       scanning.py:42
+    sub x12, x14, #68
+    sub x12, x12, #273, lsl #12
+    .inst 0x0020124c //   630 vecint z[0] += x[112] + y[366]               scanning.py:26
+    movz x14, #0x15c0
+    movk x14, #0x530, lsl #16
+    .inst 0x0020110e //   615 extrh y[448] = z[19]                         scanning.py:42
+    add x13, x3, #1152
+    movk x13, #0x100, lsl #48
+    .inst 0x0020100d //   612 ldx x1, [scratch+1152]                       scanning.py:32
+    add x16, x9, #1280
+    .inst 0x00201030 //   613 ldy y5, [scratch+1280]                       scanning.py:32
+    movz x15, #0x10c0
+    movk x15, #0x510, lsl #16
+    .inst 0x0020110f //   616 extrh x[192] = z[17]                         scanning.py:42
+    add x12, x3, #960
+    movk x12, #0x300, lsl #48
+    .inst 0x0020104c //   632 stx x3, [scratch+960]                        scanning.py:42
+    movz x14, #0xc1ae
+    movk x14, #0x12, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //   635 vecint z[1] += x[176] + y[430]               scanning.py:26
+    movz x13, #0x1580
+    movk x13, #0x560, lsl #16
+    .inst 0x0020110d //   618 extrh y[384] = z[22]                         scanning.py:42
+    add x16, x15, #1024, lsl #12
+    .inst 0x00201110 //   620 extrh x[192] = z[21]                         scanning.py:42
+    sub x15, x12, #256
+    .inst 0x0020104f //   636 stx x3, [scratch+704]                        scanning.py:42
+    add x12, x3, #832
+    movk x12, #0x700, lsl #48
+    .inst 0x0020106c //   631 sty y7, [scratch+832]                        scanning.py:42
+    movz x14, #0x15c0
+    movk x14, #0x570, lsl #16
+    .inst 0x0020110e //   622 extrh y[448] = z[23]                         scanning.py:42
+    sub x13, x12, #256
+    .inst 0x0020106d //   638 sty y7, [scratch+576]                        scanning.py:42
+    movz x16, #0x1080
+    movk x16, #0x540, lsl #16
+    .inst 0x00201110 //   624 extrh x[128] = z[20]                         scanning.py:42
+    movz x15, #0xb16a
+    movk x15, #0x1, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //   640 vecint z[0] += x[108] + y[362]               scanning.py:26
+    add x12, x3, #1408
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //   619 ldx x1, [scratch+1408]                       scanning.py:32
+    add x14, x9, #1536
+    .inst 0x0020102e //   620 ldy y5, [scratch+1536]                       scanning.py:32
+    add x13, x15, #64
+    add x13, x13, #272, lsl #12
+    .inst 0x0020124d //   641 vecint z[1] += x[172] + y[426]               scanning.py:26
+    movz x16, #0x10c0
+    movk x16, #0x590, lsl #16
+    .inst 0x00201110 //   626 extrh x[192] = z[25]                         scanning.py:42
+    add x15, x3, #448
+    movk x15, #0x300, lsl #48
+    .inst 0x0020104f //   642 stx x3, [scratch+448]                        scanning.py:42
+    movz x12, #0x15c0
+    movk x12, #0x5b0, lsl #16
+    .inst 0x0020110c //   628 extrh y[448] = z[27]                         scanning.py:42
+    movz x14, #0x1580
+    movk x14, #0x5a0, lsl #16
+    .inst 0x0020110e //   629 extrh y[384] = z[26]                         scanning.py:42
+    movz x13, #0x1080
+    movk x13, #0x580, lsl #16
+    .inst 0x0020110d //   632 extrh x[128] = z[24]                         scanning.py:42
+    movz x16, #0xa1a6
+    movk x16, #0x12, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   648 vecint z[1] += x[168] + y[422]               scanning.py:26
+    sub x15, x16, #64
+    sub x15, x15, #272, lsl #12
+    .inst 0x0020124f //   649 vecint z[0] += x[104] + y[358]               scanning.py:26
+    add x12, x13, #1024, lsl #12
+    .inst 0x0020110c //   633 extrh x[128] = z[28]                         scanning.py:42
+    add x14, x3, #320
+    movk x14, #0x700, lsl #48
+    .inst 0x0020106e //   644 sty y7, [scratch+320]                        scanning.py:42
+    movz x13, #0x10c0
+    movk x13, #0x5d0, lsl #16
+    .inst 0x0020110d //   634 extrh x[192] = z[29]                         scanning.py:42
+    add x16, x3, #192
+    movk x16, #0x300, lsl #48
+    .inst 0x00201050 //   650 stx x3, [scratch+192]                        scanning.py:42
+    add x15, x9, #1792
+    .inst 0x0020102f //   628 ldy y5, [scratch+1792]                       scanning.py:32
+    add x12, x3, #1664
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //   629 ldx x1, [scratch+1664]                       scanning.py:32
+    movz x14, #0x1580
+    movk x14, #0x5e0, lsl #16
+    .inst 0x0020110e //   636 extrh y[384] = z[30]                         scanning.py:42
+    movz x13, #0x15c0
+    movk x13, #0x5f0, lsl #16
+    .inst 0x0020110d //   637 extrh y[448] = z[31]                         scanning.py:42
+    movz x16, #0x91a2
+    movk x16, #0x12, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   653 vecint z[1] += x[164] + y[418]               scanning.py:26
+    sub x15, x16, #64
+    sub x15, x15, #272, lsl #12
+    .inst 0x0020124f //   654 vecint z[0] += x[100] + y[354]               scanning.py:26
+    movz x12, #0x10c0
+    movk x12, #0x610, lsl #16
+    .inst 0x0020110c //   638 extrh x[192] = z[33]                         scanning.py:42
+    add x14, x14, #1024, lsl #12
+    .inst 0x0020110e //   639 extrh y[384] = z[34]                         scanning.py:42
+    add x13, x3, #64
+    movk x13, #0x700, lsl #48
+    .inst 0x0020106d //   653 sty y7, [scratch+64]                         scanning.py:42
+    movz x16, #0x1080
+    movk x16, #0x600, lsl #16
+    .inst 0x00201110 //   642 extrh x[128] = z[32]                         scanning.py:42
+    add x15, x9, #1984
+    .inst 0x0020102f //   635 ldy y5, [scratch+1984]                       scanning.py:32
+    add x12, x3, #1920
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //   636 ldx x1, [scratch+1920]                       scanning.py:32
+    movz x14, #0x15c0
+    movk x14, #0x630, lsl #16
+    .inst 0x0020110e //   643 extrh y[448] = z[35]                         scanning.py:42
+    movz x13, #0x819e
+    movk x13, #0x12, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //   659 vecint z[1] += x[160] + y[414]               scanning.py:26
+    sub x16, x13, #64
+    sub x16, x16, #272, lsl #12
+    .inst 0x00201250 //   658 vecint z[0] += x[96] + y[350]                scanning.py:26
+    movz x15, #0x1580
+    movk x15, #0x660, lsl #16
+    .inst 0x0020110f //   644 extrh y[384] = z[38]                         scanning.py:42
+    movz x12, #0x1080
+    movk x12, #0x640, lsl #16
+    .inst 0x0020110c //   645 extrh x[128] = z[36]                         scanning.py:42
+    add x14, x3, #128
+    movk x14, #0x700, lsl #48
+    .inst 0x0020106e //   659 sty y7, [scratch+128]                        scanning.py:42
+    add x13, x3, #0
+    movk x13, #0x300, lsl #48
+    .inst 0x0020104d //   654 stx x3, [scratch]                            scanning.py:42
+    movz x16, #0x10c0
+    movk x16, #0x650, lsl #16
+    .inst 0x00201110 //   646 extrh x[192] = z[37]                         scanning.py:42
+    add x15, x3, #2048
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //   641 ldx x1, [scratch+2048]                       scanning.py:32
+    movz x12, #0x15c0
+    movk x12, #0x670, lsl #16
+    .inst 0x0020110c //   647 extrh y[448] = z[39]                         scanning.py:42
+    add x14, x14, #256
+    .inst 0x0020106e //   663 sty y7, [scratch+384]                        scanning.py:42
+    add x13, x9, #2112
+    .inst 0x0020102d //   643 ldy y5, [scratch+2112]                       scanning.py:32
+    movz x16, #0x715a
+    movk x16, #0x1, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   662 vecint z[0] += x[92] + y[346]                scanning.py:26
+    add x15, x16, #64
+    add x15, x15, #272, lsl #12
+    .inst 0x0020124f //   663 vecint z[1] += x[156] + y[410]               scanning.py:26
+    add x12, x3, #256
+    movk x12, #0x300, lsl #48
+    .inst 0x0020104c //   662 stx x3, [scratch+256]                        scanning.py:42
+    movz x14, #0x15c0
+    movk x14, #0x6b0, lsl #16
+    .inst 0x0020110e //   650 extrh y[448] = z[43]                         scanning.py:42
+    add x13, x3, #640
+    movk x13, #0x700, lsl #48
+    .inst 0x0020106d //   666 sty y7, [scratch+640]                        scanning.py:42
+    movz x16, #0x1580
+    movk x16, #0x6a0, lsl #16
+    .inst 0x00201110 //   651 extrh y[384] = z[42]                         scanning.py:42
+    movz x15, #0x1440
+    movk x15, #0x7e0, lsl #16
+    .inst 0x0020110f //   652 extrh y[64] = z[62]                          scanning.py:42
+    add x12, x3, #2176
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //   647 ldx x1, [scratch+2176]                       scanning.py:32
+    movz x14, #0x10c0
+    movk x14, #0x690, lsl #16
+    .inst 0x0020110e //   655 extrh x[192] = z[41]                         scanning.py:42
+    add x13, x3, #512
+    movk x13, #0x300, lsl #48
+    .inst 0x0020104d //   671 stx x3, [scratch+512]                        scanning.py:42
+    movz x16, #0x1080
+    movk x16, #0x680, lsl #16
+    .inst 0x00201110 //   656 extrh x[128] = z[40]                         scanning.py:42
+    movz x15, #0x6196
+    movk x15, #0x12, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //   672 vecint z[1] += x[152] + y[406]               scanning.py:26
+    movz x12, #0x15c0
+    movk x12, #0x6f0, lsl #16
+    .inst 0x0020110c //   657 extrh y[448] = z[47]                         scanning.py:42
+    add x14, x14, #1024, lsl #12
+    .inst 0x0020110e //   660 extrh x[192] = z[45]                         scanning.py:42
+    add x13, x9, #2240
+    .inst 0x0020102d //   652 ldy y5, [scratch+2240]                       scanning.py:32
+    sub x16, x15, #64
+    sub x16, x16, #272, lsl #12
+    .inst 0x00201250 //   673 vecint z[0] += x[88] + y[342]                scanning.py:26
+    add x15, x9, #2368
+    .inst 0x0020102f //   653 ldy y5, [scratch+2368]                       scanning.py:32
+    add x12, x3, #2304
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //   654 ldx x1, [scratch+2304]                       scanning.py:32
+    movz x14, #0x1580
+    movk x14, #0x6e0, lsl #16
+    .inst 0x0020110e //   661 extrh y[384] = z[46]                         scanning.py:42
+    movz x13, #0x1080
+    movk x13, #0x6c0, lsl #16
+    .inst 0x0020110d //   664 extrh x[128] = z[44]                         scanning.py:42
+    movk x16, #0x5152
+    .inst 0x00201250 //   680 vecint z[0] += x[84] + y[338]                scanning.py:26
+    add x15, x12, #128
+    .inst 0x0020100f //   656 ldx x1, [scratch+2432]                       scanning.py:32
+    add x12, x16, #64
+    add x12, x12, #272, lsl #12
+    .inst 0x0020124c //   681 vecint z[1] += x[148] + y[402]               scanning.py:26
+    add x14, x13, #1024, lsl #12
+    .inst 0x0020110e //   665 extrh x[128] = z[48]                         scanning.py:42
+    movz x13, #0x1580
+    movk x13, #0x720, lsl #16
+    .inst 0x0020110d //   666 extrh y[384] = z[50]                         scanning.py:42
+    add x16, x3, #896
+    movk x16, #0x700, lsl #48
+    .inst 0x00201070 //   673 sty y7, [scratch+896]                        scanning.py:42
+    movz x15, #0x15c0
+    movk x15, #0x730, lsl #16
+    .inst 0x0020110f //   667 extrh y[448] = z[51]                         scanning.py:42
+    add x12, x16, #256
+    .inst 0x0020106c //   683 sty y7, [scratch+1152]                       scanning.py:42
+    add x14, x9, #2496
+    .inst 0x0020102e //   660 ldy y5, [scratch+2496]                       scanning.py:32
+    movz x13, #0x414e
+    movk x13, #0x1, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //   684 vecint z[0] += x[80] + y[334]                scanning.py:26
+    add x16, x9, #2624
+    .inst 0x00201030 //   661 ldy y5, [scratch+2624]                       scanning.py:32
+    add x15, x3, #2560
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //   662 ldx x1, [scratch+2560]                       scanning.py:32
+    add x12, x3, #768
+    movk x12, #0x300, lsl #48
+    .inst 0x0020104c //   676 stx x3, [scratch+768]                        scanning.py:42
+    movz x14, #0x10c0
+    movk x14, #0x710, lsl #16
+    .inst 0x0020110e //   668 extrh x[192] = z[49]                         scanning.py:42
+    add x13, x13, #64
+    add x13, x13, #272, lsl #12
+    .inst 0x0020124d //   685 vecint z[1] += x[144] + y[398]               scanning.py:26
+    movz x16, #0x15c0
+    movk x16, #0x770, lsl #16
+    .inst 0x00201110 //   669 extrh y[448] = z[55]                         scanning.py:42
+    movz x15, #0x1580
+    movk x15, #0x760, lsl #16
+    .inst 0x0020110f //   670 extrh y[384] = z[54]                         scanning.py:42
+    movz x12, #0x1080
+    movk x12, #0x740, lsl #16
+    .inst 0x0020110c //   671 extrh x[128] = z[52]                         scanning.py:42
+    sub x14, x13, #68
+    sub x14, x14, #273, lsl #12
+    .inst 0x0020124e //   688 vecint z[0] += x[76] + y[330]                scanning.py:26
+    add x13, x3, #1024
+    movk x13, #0x300, lsl #48
+    .inst 0x0020104d //   684 stx x3, [scratch+1024]                       scanning.py:42
+    movz x16, #0x10c0
+    movk x16, #0x750, lsl #16
+    .inst 0x00201110 //   674 extrh x[192] = z[53]                         scanning.py:42
+    add x15, x13, #256
+    .inst 0x0020104f //   690 stx x3, [scratch+1280]                       scanning.py:42
+    add x12, x14, #64
+    add x12, x12, #272, lsl #12
+    .inst 0x0020124c //   690 vecint z[1] += x[140] + y[394]               scanning.py:26
+    movz x14, #0x1580
+    movk x14, #0x7a0, lsl #16
+    .inst 0x0020110e //   675 extrh y[384] = z[58]                         scanning.py:42
+    add x13, x3, #1408
+    movk x13, #0x700, lsl #48
+    .inst 0x0020106d //   685 sty y7, [scratch+1408]                       scanning.py:42
+    movz x16, #0x1080
+    movk x16, #0x780, lsl #16
+    .inst 0x00201110 //   676 extrh x[128] = z[56]                         scanning.py:42
+    movz x15, #0x10c0
+    movk x15, #0x790, lsl #16
+    .inst 0x0020110f //   677 extrh x[192] = z[57]                         scanning.py:42
+    movz x12, #0x15c0
+    movk x12, #0x7b0, lsl #16
+    .inst 0x0020110c //   678 extrh y[448] = z[59]                         scanning.py:42
+    movz x14, #0x2186
+    movk x14, #0x12, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //   694 vecint z[1] += x[136] + y[390]               scanning.py:26
+    movz x13, #0x1180
+    movk x13, #0x7c0, lsl #16
+    .inst 0x0020110d //   679 extrh x[384] = z[60]                         scanning.py:42
+    movz x16, #0x1480
+    movk x16, #0x7f0, lsl #16
+    .inst 0x00201110 //   682 extrh y[128] = z[63]                         scanning.py:42
+    add x15, x3, #2688
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //   676 ldx x1, [scratch+2688]                       scanning.py:32
+    add x12, x9, #2752
+    .inst 0x0020102c //   677 ldy y5, [scratch+2752]                       scanning.py:32
+    sub x14, x14, #64
+    sub x14, x14, #272, lsl #12
+    .inst 0x0020124e //   692 vecint z[0] += x[72] + y[326]                scanning.py:26
+    add x13, x14, #3772
+    add x13, x13, #62, lsl #12
+    .inst 0x0020124d //   696 vecint z[0] += x[324] + y[2]                 scanning.py:26
+    add x16, x2, #0
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //   678 ldy y6, [s]                                  scanning.py:56
+    add x15, x5, #0
+    movk x15, #0x500, lsl #48
+    .inst 0x0020100f //   679 ldx x5, [a+1536*i0+320]                      scanning.py:58
+    add x12, x2, #64
+    movk x12, #0x500, lsl #48
+    .inst 0x0020102c //   680 ldy y5, [s+64]                               scanning.py:58
+    sub x14, x5, #128
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //   681 ldx x2, [a+1536*i0+192]                      scanning.py:58
+    add x13, x13, #64
+    add x13, x13, #272, lsl #12
+    .inst 0x0020124d //   698 vecint z[1] += x[388] + y[66]                scanning.py:26
+    add x16, x6, #128
+    .inst 0x002010b0 //   708 stz z0,z1, [out+512*i0+128]                  scanning.py:37
+    movz x15, #0x180
+    movk x15, #0x804, lsl #16
+    .inst 0x002011cf //   713 mac16 z[0::2] = x[256] (*) y[384]            scanning.py:56
+    add x12, x15, #272, lsl #12
+    .inst 0x002011cc //   717 mac16 z[1::2] = x[320] (*) y[384]            scanning.py:56
+    movz x14, #0x140
+    movk x14, #0x14, lsl #16
+    .inst 0x002011ce //   721 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
+    add x13, x2, #128
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //   683 ldy y6, [s+128]                              scanning.py:58
+    movk x15, #0x12, lsl #16
+    .inst 0x002011cf //   725 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
+    sub x16, x5, #192
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //   685 ldx x1, [a+1536*i0+128]                      scanning.py:58
+    add x12, x2, #384
+    .inst 0x0020102c //   686 ldy y0, [s+384]                              scanning.py:58
+    sub x14, x14, #288, lsl #12
+    .inst 0x002011ce //   729 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+    sub x13, x5, #256
+    movk x13, #0x400, lsl #48
+    .inst 0x0020100d //   687 ldx x4, [a+1536*i0+64]                       scanning.py:58
+    movz x15, #0xc0
+    movk x15, #0x11, lsl #16
+    .inst 0x002011cf //   733 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
+    movz x16, #0x100
+    movk x16, #0x14, lsl #16
+    .inst 0x002011d0 //   737 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+    add x12, x2, #320
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //   691 ldy y1, [s+320]                              scanning.py:58
+    add x14, x5, #64
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //   692 ldx x2, [a+1536*i0+384]                      scanning.py:58
+    add x13, x5, #128
+    movk x13, #0x600, lsl #48
+    .inst 0x0020100d //   693 ldx x6, [a+1536*i0+448]                      scanning.py:58
+    movz x15, #0x180
+    movk x15, #0x1, lsl #16
+    .inst 0x002011cf //   741 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
+    movz x16, #0xc0
+    movk x16, #0x4, lsl #16
+    .inst 0x002011d0 //   745 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
+    add x12, x5, #512
+    movk x12, #0x400, lsl #48
+    .inst 0x0020100c //   695 ldx x4, [a+1536*i0+832]                      scanning.py:58
+    sub x14, x5, #320
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //   696 ldx x1, [a+1536*i0]                          scanning.py:56
+    movz x13, #0x40
+    movk x13, #0x11, lsl #16
+    .inst 0x002011cd //   749 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    movz x15, #0x16, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020128f //   753 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
+    movz x16, #0x100
+    movk x16, #0x1, lsl #16
+    .inst 0x002011d0 //   757 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
+    sub x12, x13, #176, lsl #12
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //   761 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
+    add x14, x2, #448
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //   714 ldy y1, [s+448]                              scanning.py:58
+    add x15, x12, #192, lsl #12
+    .inst 0x0020128f //   765 matint z[1::2] -= x[128] (*) y[64]           scanning.py:60
+    movz x16, #0x2, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //   769 matint z[0::2] -= x[128] (*) y[0]            scanning.py:60
+    sub x12, x12, #16, lsl #12
+    .inst 0x0020128c //   773 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
+    add x14, x14, #128
+    .inst 0x0020102e //   726 ldy y1, [s+576]                              scanning.py:58
+    add x15, x5, #448
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //   727 ldx x1, [a+1536*i0+768]                      scanning.py:58
+    add x16, x5, #640
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //   728 ldx x6, [a+1536*i0+960]                      scanning.py:58
+    add x12, x5, #384
+    movk x12, #0x500, lsl #48
+    .inst 0x0020100c //   729 ldx x5, [a+1536*i0+704]                      scanning.py:58
+    add x14, x2, #512
+    .inst 0x0020102e //   730 ldy y0, [s+512]                              scanning.py:56
+    movz x15, #0x14, lsl #16
+    .inst 0x002011cf //   777 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
+    movz x16, #0x1, lsl #16
+    .inst 0x002011d0 //   781 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
+    sub x12, x13, #192, lsl #12
+    .inst 0x002011cc //   785 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+    add x14, x2, #640
+    .inst 0x0020102e //   738 ldy y0, [s+640]                              scanning.py:58
+    .inst 0x002011cd //   789 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    add x15, x2, #896
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //   742 ldy y1, [s+896]                              scanning.py:58
+    movz x12, #0x15, lsl #16
+    .inst 0x002011cc //   793 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+    add x14, x5, #320
+    movk x14, #0x500, lsl #48
+    .inst 0x0020100e //   746 ldx x5, [a+1536*i0+640]                      scanning.py:58
+    add x13, x5, #256
+    movk x13, #0x100, lsl #48
+    .inst 0x0020100d //   747 ldx x1, [a+1536*i0+576]                      scanning.py:58
+    movz x15, #0x5, lsl #16
+    .inst 0x002011cf //   797 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
+    add x14, x2, #704
+    .inst 0x0020102e //   750 ldy y0, [s+704]                              scanning.py:58
+    .inst 0x002011cc //   801 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+    .inst 0x002011d0 //   805 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
+    add x13, x2, #768
+    .inst 0x0020102d //   758 ldy y0, [s+768]                              scanning.py:58
+    movz x15, #0x11, lsl #16
+    .inst 0x002011cf //   809 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
+    add x14, x5, #192
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //   762 ldx x1, [a+1536*i0+512]                      scanning.py:56
+    .inst 0x002011d0 //   813 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
+    add x12, x2, #832
+    .inst 0x0020102c //   766 ldy y0, [s+832]                              scanning.py:58
+    .inst 0x002011cf //   817 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
+    movz x13, #0x6, lsl #16
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020128d //   821 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
+    add x14, x14, #384
+    .inst 0x0020100e //   774 ldx x1, [a+1536*i0+896]                      scanning.py:58
+    add x12, x16, #64
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //   825 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
+    add x15, x2, #960
+    .inst 0x0020102f //   778 ldy y0, [s+960]                              scanning.py:58
+    sub x13, x13, #32, lsl #12
+    .inst 0x0020128d //   829 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
+    add x14, x5, #896
+    movk x14, #0x400, lsl #48
+    .inst 0x0020100e //   782 ldx x4, [a+1536*i0+1216]                     scanning.py:58
+    add x12, x12, #336, lsl #12
+    .inst 0x0020128c //   833 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
+    add x15, x5, #1024
+    movk x15, #0x500, lsl #48
+    .inst 0x0020100f //   786 ldx x5, [a+1536*i0+1344]                     scanning.py:58
+    add x13, x13, #208, lsl #12
+    .inst 0x0020128d //   837 matint z[1::2] -= x[64] (*) y[0]             scanning.py:60
+    add x14, x2, #1088
+    .inst 0x0020102e //   790 ldy y0, [s+1088]                             scanning.py:58
+    add x12, x2, #1024
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //   791 ldy y1, [s+1024]                             scanning.py:56
+    movz x15, #0x40
+    movk x15, #0x15, lsl #16
+    .inst 0x002011cf //   841 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
+    movz x13, #0x10, lsl #16
+    .inst 0x002011cd //   845 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    movz x14, #0x40
+    .inst 0x002011ce //   849 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
+    add x12, x5, #768
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //   802 ldx x1, [a+1536*i0+1088]                     scanning.py:58
+    add x15, x2, #1152
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //   803 ldy y1, [s+1152]                             scanning.py:58
+    movz x12, #0x4, lsl #16
+    .inst 0x002011cc //   853 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
+    add x15, x5, #832
+    movk x15, #0x0, lsl #48
+    .inst 0x0020100f //   806 ldx x0, [a+1536*i0+1152]                     scanning.py:58
+    .inst 0x002011ce //   857 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
+    add x12, x14, #320, lsl #12
+    .inst 0x002011cc //   861 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+    add x15, x2, #1280
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //   814 ldy y1, [s+1280]                             scanning.py:58
+    add x12, x2, #1216
+    .inst 0x0020102c //   815 ldy y0, [s+1216]                             scanning.py:58
+    .inst 0x002011cd //   865 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    .inst 0x002011d0 //   869 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
+    add x15, x5, #704
+    movk x15, #0x0, lsl #48
+    .inst 0x0020100f //   822 ldx x0, [a+1536*i0+1024]                     scanning.py:56
+    .inst 0x002011ce //   873 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
+    add x12, x14, #272, lsl #12
+    .inst 0x002011cc //   877 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    add x16, x2, #1472
+    movk x16, #0x100, lsl #48
+    .inst 0x00201030 //   830 ldy y1, [s+1472]                             scanning.py:58
+    add x15, x5, #1152
+    movk x15, #0x600, lsl #48
+    .inst 0x0020100f //   831 ldx x6, [a+1536*i0+1472]                     scanning.py:58
+    add x14, x5, #1088
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //   832 ldx x1, [a+1536*i0+1408]                     scanning.py:58
+    add x12, x2, #1344
+    .inst 0x0020102c //   833 ldy y0, [s+1344]                             scanning.py:58
+    movz x16, #0x6, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //   881 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
+    .inst 0x002011cd //   885 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    add x15, x2, #1408
+    .inst 0x0020102f //   838 ldy y0, [s+1408]                             scanning.py:58
+    sub x14, x16, #80, lsl #12
+    .inst 0x0020128e //   889 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
+    sub x12, x16, #4032
+    sub x12, x12, #15, lsl #12
+    .inst 0x0020128c //   893 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
+    movz x16, #0x1140
+    movk x16, #0x420, lsl #16
+    .inst 0x00201110 //   905 extrh x[320] = z[2]                          scanning.py:42
+    add x13, x3, #1856
+    movk x13, #0x400, lsl #48
+    .inst 0x0020100d //   850 ldx x4, [scratch+1856]                       scanning.py:42
+    sub x15, x12, #2112
+    movk x15, #0x5, lsl #32
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //   921 vecint z[0] += x[318] + 0                    scanning.py:23
+    sub x14, x13, #128
+    .inst 0x0020100e //   854 ldx x4, [scratch+1728]                       scanning.py:42
+    movz x12, #0x16, lsl #16
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //   897 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
+    sub x16, x12, #4032
+    sub x16, x16, #79, lsl #12
+    .inst 0x00201290 //   901 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
+    movz x13, #0x1180
+    movk x13, #0x430, lsl #16
+    .inst 0x0020110d //   911 extrh x[384] = z[3]                          scanning.py:42
+    add x15, x15, #272, lsl #12
+    .inst 0x0020124f //   927 vecint z[1] += x[382] + 0                    scanning.py:23
+    movz x14, #0x1140
+    movk x14, #0x440, lsl #16
+    .inst 0x0020110e //   906 extrh x[320] = z[4]                          scanning.py:42
+    add x12, x3, #1600
+    .inst 0x0020102c //   874 ldy y0, [scratch+1600]                       scanning.py:42
+    movz x16, #0x1440
+    movk x16, #0x460, lsl #16
+    .inst 0x00201110 //   907 extrh y[64] = z[6]                           scanning.py:42
+    movz x13, #0xf03a
+    movk x13, #0x4, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //   925 vecint z[0] += x[316] + y[58]                scanning.py:26
+    add x15, x3, #1536
+    movk x15, #0x600, lsl #48
+    .inst 0x0020104f //   927 stx x6, [scratch+1536]                       scanning.py:42
     movz x14, #0x1180
-    movk x14, #0x700, lsl #16
-    .inst 0x0020110e //  1219 extrh x[384] = z[48]                         scanning.py:42
-    add x13, x15, #252
-    add x13, x13, #79, lsl #12
-    .inst 0x0020124d //  1231 vecint z[0] += x[336] + y[334]               scanning.py:26
+    movk x14, #0x450, lsl #16
+    .inst 0x0020110e //   912 extrh x[384] = z[5]                          scanning.py:42
+    add x12, x3, #1664
+    movk x12, #0x200, lsl #48
+    .inst 0x0020106c //   882 sty y2, [scratch+1664]                       scanning.py:42
+    movz x16, #0x1480
+    movk x16, #0x470, lsl #16
+    .inst 0x00201110 //   913 extrh y[128] = z[7]                          scanning.py:42
+    add x13, x13, #64
+    add x13, x13, #272, lsl #12
+    .inst 0x0020124d //   931 vecint z[1] += x[380] + y[122]               scanning.py:26
+    add x15, x3, #1472
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //   894 ldx x4, [scratch+1472]                       scanning.py:42
+    movz x14, #0x1140
+    movk x14, #0x480, lsl #16
+    .inst 0x0020110e //   908 extrh x[320] = z[8]                          scanning.py:42
+    add x12, x3, #1344
+    .inst 0x0020102c //   898 ldy y0, [scratch+1344]                       scanning.py:42
+    movz x16, #0x1440
+    movk x16, #0x4a0, lsl #16
+    .inst 0x00201110 //   909 extrh y[64] = z[10]                          scanning.py:42
+    sub x13, x13, #68
+    sub x13, x13, #273, lsl #12
+    .inst 0x0020124d //   929 vecint z[0] += x[312] + y[54]                scanning.py:26
+    add x15, x3, #1920
+    movk x15, #0x200, lsl #48
+    .inst 0x0020106f //   929 sty y2, [scratch+1920]                       scanning.py:42
+    movz x14, #0x1480
+    movk x14, #0x4b0, lsl #16
+    .inst 0x0020110e //   914 extrh y[128] = z[11]                         scanning.py:42
+    add x12, x3, #1792
+    movk x12, #0x600, lsl #48
+    .inst 0x0020104c //   928 stx x6, [scratch+1792]                       scanning.py:42
+    movz x16, #0x1180
+    movk x16, #0x490, lsl #16
+    .inst 0x00201110 //   915 extrh x[384] = z[9]                          scanning.py:42
+    add x13, x13, #64
+    add x13, x13, #272, lsl #12
+    .inst 0x0020124d //   935 vecint z[1] += x[376] + y[118]               scanning.py:26
+    movz x15, #0x1440
+    movk x15, #0x4e0, lsl #16
+    .inst 0x0020110f //   910 extrh y[64] = z[14]                          scanning.py:42
+    add x14, x3, #1216
+    movk x14, #0x400, lsl #48
+    .inst 0x0020100e //   910 ldx x4, [scratch+1216]                       scanning.py:42
+    add x12, x3, #1088
+    .inst 0x0020102c //   911 ldy y0, [scratch+1088]                       scanning.py:42
+    movz x16, #0x1140
+    movk x16, #0x4c0, lsl #16
+    .inst 0x00201110 //   916 extrh x[320] = z[12]                         scanning.py:42
+    add x13, x3, #2048
+    movk x13, #0x200, lsl #48
+    .inst 0x0020106d //   930 sty y2, [scratch+2048]                       scanning.py:42
+    add x15, x3, #1984
+    movk x15, #0x600, lsl #48
+    .inst 0x0020104f //   931 stx x6, [scratch+1984]                       scanning.py:42
+    movz x14, #0x1180
+    movk x14, #0x4d0, lsl #16
+    .inst 0x0020110e //   917 extrh x[384] = z[13]                         scanning.py:42
+    movz x12, #0x1480
+    movk x12, #0x4f0, lsl #16
+    .inst 0x0020110c //   918 extrh y[128] = z[15]                         scanning.py:42
+    movz x16, #0xd032
+    movk x16, #0x4, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   933 vecint z[0] += x[308] + y[50]                scanning.py:26
+    add x13, x16, #64
+    add x13, x13, #272, lsl #12
+    .inst 0x0020124d //   939 vecint z[1] += x[372] + y[114]               scanning.py:26
+    movz x15, #0x1440
+    movk x15, #0x520, lsl #16
+    .inst 0x0020110f //   919 extrh y[64] = z[18]                          scanning.py:42
+    movz x14, #0x1140
+    movk x14, #0x500, lsl #16
+    .inst 0x0020110e //   920 extrh x[320] = z[16]                         scanning.py:42
+    add x12, x3, #2176
+    movk x12, #0x200, lsl #48
+    .inst 0x0020106c //   934 sty y2, [scratch+2176]                       scanning.py:42
+    movz x16, #0x1480
+    movk x16, #0x530, lsl #16
+    .inst 0x00201110 //   922 extrh y[128] = z[19]                         scanning.py:42
+    add x13, x3, #2112
+    movk x13, #0x600, lsl #48
+    .inst 0x0020104d //   933 stx x6, [scratch+2112]                       scanning.py:42
+    add x15, x12, #128
+    .inst 0x0020106f //   938 sty y2, [scratch+2304]                       scanning.py:42
+    add x14, x3, #832
+    .inst 0x0020102e //   918 ldy y0, [scratch+832]                        scanning.py:42
+    add x12, x3, #960
+    movk x12, #0x400, lsl #48
+    .inst 0x0020100c //   919 ldx x4, [scratch+960]                        scanning.py:42
+    movz x16, #0xc02e
+    movk x16, #0x4, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   937 vecint z[0] += x[304] + y[46]                scanning.py:26
+    sub x13, x12, #256
+    .inst 0x0020100d //   920 ldx x4, [scratch+704]                        scanning.py:42
+    add x15, x3, #576
+    .inst 0x0020102f //   921 ldy y0, [scratch+576]                        scanning.py:42
+    sub x14, x8, #1295, lsl #12
+    .inst 0x0020110e //   923 extrh x[0] = z[60]                           scanning.py:42
+    movz x12, #0x1180
+    movk x12, #0x510, lsl #16
+    .inst 0x0020110c //   924 extrh x[384] = z[17]                         scanning.py:42
+    add x16, x16, #64
+    add x16, x16, #272, lsl #12
+    .inst 0x00201250 //   943 vecint z[1] += x[368] + y[110]               scanning.py:26
+    movz x13, #0x1440
+    movk x13, #0x560, lsl #16
+    .inst 0x0020110d //   926 extrh y[64] = z[22]                          scanning.py:42
+    movz x15, #0x1480
+    movk x15, #0x570, lsl #16
+    .inst 0x0020110f //   928 extrh y[128] = z[23]                         scanning.py:42
+    add x14, x3, #2432
+    movk x14, #0x200, lsl #48
+    .inst 0x0020106e //   944 sty y2, [scratch+2432]                       scanning.py:42
+    movz x12, #0x1140
+    movk x12, #0x540, lsl #16
+    .inst 0x0020110c //   930 extrh x[320] = z[20]                         scanning.py:42
+    add x16, x3, #2240
+    movk x16, #0x600, lsl #48
+    .inst 0x00201050 //   940 stx x6, [scratch+2240]                       scanning.py:42
+    movz x13, #0x1180
+    movk x13, #0x550, lsl #16
+    .inst 0x0020110d //   932 extrh x[384] = z[21]                         scanning.py:42
+    movz x15, #0xb02a
+    movk x15, #0x4, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //   946 vecint z[0] += x[300] + y[42]                scanning.py:26
+    add x14, x3, #448
+    movk x14, #0x400, lsl #48
+    .inst 0x0020100e //   927 ldx x4, [scratch+448]                        scanning.py:42
+    add x12, x15, #64
+    add x12, x12, #272, lsl #12
+    .inst 0x0020124c //   948 vecint z[1] += x[364] + y[106]               scanning.py:26
+    movz x16, #0x1480
+    movk x16, #0x5b0, lsl #16
+    .inst 0x00201110 //   934 extrh y[128] = z[27]                         scanning.py:42
+    add x13, x3, #2560
+    movk x13, #0x200, lsl #48
+    .inst 0x0020106d //   950 sty y2, [scratch+2560]                       scanning.py:42
+    add x15, x3, #320
+    .inst 0x0020102f //   929 ldy y0, [scratch+320]                        scanning.py:42
+    movz x14, #0x1140
+    movk x14, #0x580, lsl #16
+    .inst 0x0020110e //   936 extrh x[320] = z[24]                         scanning.py:42
+    movz x12, #0x1440
+    movk x12, #0x5a0, lsl #16
+    .inst 0x0020110c //   938 extrh y[64] = z[26]                          scanning.py:42
+    movz x16, #0xa026
+    movk x16, #0x4, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   954 vecint z[0] += x[296] + y[38]                scanning.py:26
+    add x13, x3, #192
+    movk x13, #0x400, lsl #48
+    .inst 0x0020100d //   932 ldx x4, [scratch+192]                        scanning.py:42
+    add x15, x3, #64
+    .inst 0x0020102f //   933 ldy y0, [scratch+64]                         scanning.py:42
+    add x14, x3, #2368
+    movk x14, #0x600, lsl #48
+    .inst 0x0020104e //   948 stx x6, [scratch+2368]                       scanning.py:42
+    movz x12, #0x1180
+    movk x12, #0x590, lsl #16
+    .inst 0x0020110c //   940 extrh x[384] = z[25]                         scanning.py:42
+    add x16, x14, #128
+    .inst 0x00201050 //   956 stx x6, [scratch+2496]                       scanning.py:42
+    movz x13, #0xa066
+    movk x13, #0x15, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //   956 vecint z[1] += x[360] + y[102]               scanning.py:26
+    movz x15, #0x1140
+    movk x15, #0x5c0, lsl #16
+    .inst 0x0020110f //   941 extrh x[320] = z[28]                         scanning.py:42
+    movz x14, #0x1440
+    movk x14, #0x5e0, lsl #16
+    .inst 0x0020110e //   942 extrh y[64] = z[30]                          scanning.py:42
+    movz x12, #0x1480
+    movk x12, #0x5f0, lsl #16
+    .inst 0x0020110c //   944 extrh y[128] = z[31]                         scanning.py:42
+    sub x16, x13, #68
+    sub x16, x16, #273, lsl #12
+    .inst 0x00201250 //   958 vecint z[0] += x[292] + y[34]                scanning.py:26
+    movz x13, #0x1180
+    movk x13, #0x5d0, lsl #16
+    .inst 0x0020110d //   945 extrh x[384] = z[29]                         scanning.py:42
+    add x15, x3, #2624
+    movk x15, #0x600, lsl #48
+    .inst 0x0020104f //   961 stx x6, [scratch+2624]                       scanning.py:42
+    add x14, x16, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //   961 vecint z[1] += x[356] + y[98]                scanning.py:26
+    movz x12, #0x1440
+    movk x12, #0x620, lsl #16
+    .inst 0x0020110c //   947 extrh y[64] = z[34]                          scanning.py:42
+    movz x16, #0x1140
+    movk x16, #0x600, lsl #16
+    .inst 0x00201110 //   949 extrh x[320] = z[32]                         scanning.py:42
+    add x13, x3, #2688
+    movk x13, #0x200, lsl #48
+    .inst 0x0020106d //   960 sty y2, [scratch+2688]                       scanning.py:42
+    movz x15, #0x1180
+    movk x15, #0x610, lsl #16
+    .inst 0x0020110f //   950 extrh x[384] = z[33]                         scanning.py:42
+    movz x14, #0x1480
+    movk x14, #0x630, lsl #16
+    .inst 0x0020110e //   951 extrh y[128] = z[35]                         scanning.py:42
+    movz x12, #0x805e
+    movk x12, #0x15, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //   967 vecint z[1] += x[352] + y[94]                scanning.py:26
+    add x16, x3, #128
+    .inst 0x00201030 //   945 ldy y0, [scratch+128]                        scanning.py:42
+    add x13, x3, #0
+    movk x13, #0x400, lsl #48
+    .inst 0x0020100d //   946 ldx x4, [scratch]                            scanning.py:42
+    sub x15, x12, #64
+    sub x15, x15, #272, lsl #12
+    .inst 0x0020124f //   965 vecint z[0] += x[288] + y[30]                scanning.py:26
+    add x14, x13, #256
+    .inst 0x0020100e //   947 ldx x4, [scratch+256]                        scanning.py:42
+    add x12, x3, #384
+    .inst 0x0020102c //   948 ldy y0, [scratch+384]                        scanning.py:42
+    movz x16, #0x1440
+    movk x16, #0x660, lsl #16
+    .inst 0x00201110 //   952 extrh y[64] = z[38]                          scanning.py:42
+    movz x13, #0x1140
+    movk x13, #0x640, lsl #16
+    .inst 0x0020110d //   953 extrh x[320] = z[36]                         scanning.py:42
+    movk x15, #0x701a
+    .inst 0x0020124f //   969 vecint z[0] += x[284] + y[26]                scanning.py:26
+    add x14, x14, #256
+    .inst 0x0020100e //   949 ldx x4, [scratch+512]                        scanning.py:42
+    add x12, x3, #2752
+    movk x12, #0x600, lsl #48
+    .inst 0x0020104c //   966 stx x6, [scratch+2752]                       scanning.py:42
+    movz x16, #0x1180
+    movk x16, #0x650, lsl #16
+    .inst 0x00201110 //   955 extrh x[384] = z[37]                         scanning.py:42
+    add x13, x3, #1856
+    movk x13, #0x200, lsl #48
+    .inst 0x0020106d //   967 sty y2, [scratch+1856]                       scanning.py:42
+    sub x15, x12, #1024
+    .inst 0x0020104f //   971 stx x6, [scratch+1728]                       scanning.py:42
+    movz x14, #0x1480
+    movk x14, #0x670, lsl #16
+    .inst 0x0020110e //   957 extrh y[128] = z[39]                         scanning.py:42
+    add x12, x3, #640
+    .inst 0x0020102c //   952 ldy y0, [scratch+640]                        scanning.py:42
+    movz x16, #0x705a
+    movk x16, #0x15, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   973 vecint z[1] += x[348] + y[90]                scanning.py:26
+    movz x13, #0x1140
+    movk x13, #0x680, lsl #16
+    .inst 0x0020110d //   959 extrh x[320] = z[40]                         scanning.py:42
+    movz x15, #0x1440
+    movk x15, #0x6a0, lsl #16
+    .inst 0x0020110f //   960 extrh y[64] = z[42]                          scanning.py:42
+    movz x14, #0x1180
+    movk x14, #0x690, lsl #16
+    .inst 0x0020110e //   962 extrh x[384] = z[41]                         scanning.py:42
+    add x12, x3, #1600
+    movk x12, #0x200, lsl #48
+    .inst 0x0020106c //   973 sty y2, [scratch+1600]                       scanning.py:42
+    sub x16, x16, #68
+    sub x16, x16, #273, lsl #12
+    .inst 0x00201250 //   976 vecint z[0] += x[280] + y[22]                scanning.py:26
+    movz x13, #0x1480
+    movk x13, #0x6b0, lsl #16
+    .inst 0x0020110d //   963 extrh y[128] = z[43]                         scanning.py:42
+    add x15, x16, #64
+    add x15, x15, #272, lsl #12
+    .inst 0x0020124f //   979 vecint z[1] += x[344] + y[86]                scanning.py:26
+    movz x14, #0x1440
+    movk x14, #0x6e0, lsl #16
+    .inst 0x0020110e //   964 extrh y[64] = z[46]                          scanning.py:42
+    add x12, x3, #1472
+    movk x12, #0x600, lsl #48
+    .inst 0x0020104c //   978 stx x6, [scratch+1472]                       scanning.py:42
+    movz x16, #0x1180
+    movk x16, #0x6d0, lsl #16
+    .inst 0x00201110 //   966 extrh x[384] = z[45]                         scanning.py:42
+    add x13, x3, #1344
+    movk x13, #0x200, lsl #48
+    .inst 0x0020106d //   979 sty y2, [scratch+1344]                       scanning.py:42
+    movz x15, #0x1480
+    movk x15, #0x6f0, lsl #16
+    .inst 0x0020110f //   968 extrh y[128] = z[47]                         scanning.py:42
+    movz x14, #0x1140
+    movk x14, #0x6c0, lsl #16
+    .inst 0x0020110e //   970 extrh x[320] = z[44]                         scanning.py:42
+    movz x12, #0x5052
+    movk x12, #0x15, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //   986 vecint z[1] += x[340] + y[82]                scanning.py:26
     add x16, x3, #768
     movk x16, #0x400, lsl #48
-    .inst 0x00201030 //  1201 ldy y4, [scratch+768]                        scanning.py:42
-    movz x12, #0x1440
-    movk x12, #0x7a0, lsl #16
-    .inst 0x0020110c //  1220 extrh y[64] = z[58]                          scanning.py:42
-    add x15, x6, #320
-    movk x15, #0xe00, lsl #48
-    .inst 0x0020108f //  1225 ldz z14, [out+512*i0+320]                    saber.py:30
-    .inst 0x00201029 //  1203 ldy y6, [constants]                          scanning.py:32
-    movz x14, #0x1000
-    movk x14, #0x740, lsl #16
-    .inst 0x0020110e //  1226 extrh x[0] = z[52]                           scanning.py:42
-    sub x13, x8, #2319, lsl #12
-    .inst 0x0020110d //  1227 extrh x[320] = z[56]                         scanning.py:42
-    add x16, x16, #1216
-    .inst 0x00201010 //  1205 ldx x4, [scratch+1984]                       scanning.py:42
-    movz x12, #0x1040
-    movk x12, #0x430, lsl #16
-    .inst 0x0020110c //  1235 extrh x[64] = z[3]                           scanning.py:42
-    movz x15, #0x1540
-    movk x15, #0x760, lsl #16
-    .inst 0x0020110f //  1228 extrh y[320] = z[54]                         scanning.py:42
-    movz x14, #0x310a
-    movk x14, #0x7, lsl #16
+    .inst 0x00201010 //   963 ldx x4, [scratch+768]                        scanning.py:42
+    add x13, x3, #896
+    .inst 0x0020102d //   964 ldy y0, [scratch+896]                        scanning.py:42
+    add x15, x3, #1088
+    movk x15, #0x200, lsl #48
+    .inst 0x0020106f //   984 sty y2, [scratch+1088]                       scanning.py:42
+    add x14, x3, #1216
+    movk x14, #0x600, lsl #48
+    .inst 0x0020104e //   982 stx x6, [scratch+1216]                       scanning.py:42
+    movz x12, #0x1480
+    movk x12, #0x730, lsl #16
+    .inst 0x0020110c //   971 extrh y[128] = z[51]                         scanning.py:42
+    movz x16, #0x1180
+    movk x16, #0x710, lsl #16
+    .inst 0x00201110 //   972 extrh x[384] = z[49]                         scanning.py:42
+    sub x13, x15, #256
+    .inst 0x0020106d //   987 sty y2, [scratch+832]                        scanning.py:42
+    sub x15, x14, #256
+    .inst 0x0020104f //   988 stx x6, [scratch+960]                        scanning.py:42
+    movz x14, #0x5012
+    movk x14, #0x4, lsl #16
     movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1240 vecint z[0] += x[460] + y[266]               scanning.py:26
-    sub x13, x14, #260
-    sub x13, x13, #49, lsl #12
-    .inst 0x0020124d //  1244 vecint z[0] += x[264] + y[6]                 scanning.py:26
-    sub x16, x16, #704
-    .inst 0x00201030 //  1207 ldy y4, [scratch+1280]                       scanning.py:42
-    add x12, x3, #1408
-    .inst 0x0020100c //  1209 ldx x0, [scratch+1408]                       scanning.py:42
-    add x15, x4, #0
-    movk x15, #0x500, lsl #48
-    .inst 0x0020100f //  1211 ldx x5, [constants]                          scanning.py:32
-    movz x14, #0x1540
-    movk x14, #0x470, lsl #16
-    .inst 0x0020110e //  1236 extrh y[320] = z[7]                          scanning.py:42
-    movk x13, #0xf97a
-    movk x13, #0x21, lsl #16
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020124d //  1248 vecint z[2] -= x[126] + y[378]               scanning.py:69
-    movk x13, #0xf800
-    movk x13, #0x10, lsl #16
-    movk x13, #0x5, lsl #32
-    .inst 0x0020124d //  1247 vecint z[1] += x[62] + 0                     scanning.py:23
-    movz x16, #0x1040
-    movk x16, #0x450, lsl #16
-    .inst 0x00201110 //  1237 extrh x[64] = z[5]                           scanning.py:42
-    movz x12, #0x1000
-    movk x12, #0x440, lsl #16
-    .inst 0x0020110c //  1229 extrh x[0] = z[4]                            scanning.py:42
-    movk x13, #0xf13a
-    movk x13, #0x0, lsl #32
-    .inst 0x0020124d //  1251 vecint z[1] += x[60] + y[314]                scanning.py:26
-    add x15, x3, #1152
-    .inst 0x0020100f //  1213 ldx x0, [scratch+1152]                       scanning.py:42
-    movz x14, #0x1100
-    movk x14, #0x490, lsl #16
-    .inst 0x0020110e //  1238 extrh x[256] = z[9]                          scanning.py:42
-    add x16, x3, #1664
-    movk x16, #0x400, lsl #48
-    .inst 0x00201030 //  1215 ldy y4, [scratch+1664]                       scanning.py:42
-    movz x12, #0x1540
-    movk x12, #0x4b0, lsl #16
-    .inst 0x0020110c //  1239 extrh y[320] = z[11]                         scanning.py:42
-    add x13, x13, #4092
-    add x13, x13, #46, lsl #12
-    .inst 0x0020124d //  1255 vecint z[1] += x[248] + y[310]               scanning.py:26
-    sub x15, x16, #768
-    .inst 0x0020102f //  1218 ldy y4, [scratch+896]                        scanning.py:42
-    movk x13, #0xf176
-    movk x13, #0x21, lsl #16
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020124d //  1252 vecint z[2] -= x[124] + y[374]               scanning.py:69
-    movk x12, #0x7e0, lsl #16
-    .inst 0x0020110c //  1230 extrh y[320] = z[62]                         scanning.py:42
-    movz x14, #0x11c0
-    movk x14, #0x710, lsl #16
-    .inst 0x0020110e //  1241 extrh x[448] = z[49]                         scanning.py:42
-    add x16, x3, #1536
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //  1222 ldx x3, [scratch+1536]                       scanning.py:42
-    movz x15, #0x1040
-    movk x15, #0x7c0, lsl #16
-    .inst 0x0020110f //  1232 extrh x[64] = z[60]                          scanning.py:42
-    movz x13, #0x1102
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1249 vecint z[0] += x[4] + y[258]                 scanning.py:26
-    add x12, x3, #1920
+    .inst 0x0020124e //   987 vecint z[0] += x[276] + y[18]                scanning.py:26
+    add x12, x3, #1024
     movk x12, #0x400, lsl #48
-    .inst 0x0020102c //  1225 ldy y4, [scratch+1920]                       scanning.py:42
-    movz x14, #0x1540
-    movk x14, #0x4f0, lsl #16
-    .inst 0x0020110e //  1242 extrh y[320] = z[15]                         scanning.py:42
-    movk x13, #0xe172
-    movk x13, #0x24, lsl #16
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020124d //  1256 vecint z[2] -= x[312] + y[370]               scanning.py:69
-    movz x16, #0x1100
-    movk x16, #0x4d0, lsl #16
-    .inst 0x00201110 //  1243 extrh x[256] = z[13]                         scanning.py:42
-    movz x15, #0xd132
-    movk x15, #0x13, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1259 vecint z[1] += x[244] + y[306]               scanning.py:26
-    movz x12, #0x1500
-    movk x12, #0x520, lsl #16
-    .inst 0x0020110c //  1233 extrh y[256] = z[18]                         scanning.py:42
-    add x14, x14, #1024, lsl #12
-    .inst 0x0020110e //  1245 extrh y[320] = z[19]                         scanning.py:42
-    movk x13, #0xd16e
-    .inst 0x0020124d //  1260 vecint z[2] -= x[308] + y[366]               scanning.py:69
-    add x16, x16, #1024, lsl #12
-    .inst 0x00201110 //  1246 extrh x[256] = z[17]                         scanning.py:42
-    movz x15, #0x10c0
-    movk x15, #0x500, lsl #16
-    .inst 0x0020110f //  1234 extrh x[192] = z[16]                         scanning.py:42
-    movz x12, #0xc12e
-    movk x12, #0x13, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1263 vecint z[1] += x[240] + y[302]               scanning.py:26
-    add x14, x14, #1024, lsl #12
-    .inst 0x0020110e //  1250 extrh y[320] = z[23]                         scanning.py:42
-    add x13, x15, #1024, lsl #12
-    .inst 0x0020110d //  1253 extrh x[192] = z[20]                         scanning.py:42
-    movk x12, #0xc16a
-    movk x12, #0x24, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020124c //  1264 vecint z[2] -= x[304] + y[362]               scanning.py:69
-    add x16, x16, #1024, lsl #12
-    .inst 0x00201110 //  1254 extrh x[256] = z[21]                         scanning.py:42
-    movz x15, #0x1500
-    movk x15, #0x560, lsl #16
-    .inst 0x0020110f //  1257 extrh y[256] = z[22]                         scanning.py:42
-    movz x14, #0xb12a
-    movk x14, #0x13, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1269 vecint z[1] += x[236] + y[298]               scanning.py:26
-    add x13, x15, #1024, lsl #12
-    .inst 0x0020110d //  1258 extrh y[256] = z[26]                         scanning.py:42
-    movz x12, #0x1400
-    movk x12, #0x670, lsl #16
-    .inst 0x0020110c //  1261 extrh y[0] = z[39]                           scanning.py:42
-    movz x16, #0x1080
-    movk x16, #0x7d0, lsl #16
-    .inst 0x00201110 //  1262 extrh x[128] = z[61]                         scanning.py:42
-    .inst 0x00201004 //  1245 ldx x0, [constants]                          scanning.py:32
-    add x15, x6, #384
-    .inst 0x002010af //  1265 stz z0, [out+512*i0+384]                     scanning.py:37
-    movz x14, #0x10c0
-    movk x14, #0x580, lsl #16
-    .inst 0x0020110e //  1266 extrh x[192] = z[24]                         scanning.py:42
-    movz x13, #0x1540
-    movk x13, #0x5b0, lsl #16
-    .inst 0x0020110d //  1267 extrh y[320] = z[27]                         scanning.py:42
-    movz x12, #0xb166
-    movk x12, #0x24, lsl #16
-    movk x12, #0x8000, lsl #32
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1279 vecint z[2] -= x[300] + y[358]               scanning.py:69
-    movz x16, #0x1100
-    movk x16, #0x590, lsl #16
-    .inst 0x00201110 //  1268 extrh x[256] = z[25]                         scanning.py:42
-    movz x15, #0xa126
-    movk x15, #0x13, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1280 vecint z[1] += x[232] + y[294]               scanning.py:26
-    add x14, x13, #1024, lsl #12
-    .inst 0x0020110e //  1270 extrh y[320] = z[31]                         scanning.py:42
-    movz x13, #0x1500
-    movk x13, #0x5e0, lsl #16
-    .inst 0x0020110d //  1271 extrh y[256] = z[30]                         scanning.py:42
-    movz x12, #0x10c0
-    movk x12, #0x5c0, lsl #16
-    .inst 0x0020110c //  1272 extrh x[192] = z[28]                         scanning.py:42
-    movk x15, #0xa162
-    movk x15, #0x24, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020124f //  1283 vecint z[2] -= x[296] + y[354]               scanning.py:69
-    add x16, x16, #1024, lsl #12
-    .inst 0x00201110 //  1273 extrh x[256] = z[29]                         scanning.py:42
-    movz x14, #0x9122
-    movk x14, #0x13, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1285 vecint z[1] += x[228] + y[290]               scanning.py:26
-    movz x13, #0x1540
-    movk x13, #0x630, lsl #16
-    .inst 0x0020110d //  1274 extrh y[320] = z[35]                         scanning.py:42
-    movk x15, #0x915e
-    .inst 0x0020124f //  1287 vecint z[2] -= x[292] + y[350]               scanning.py:69
-    add x12, x12, #1024, lsl #12
-    .inst 0x0020110c //  1275 extrh x[192] = z[32]                         scanning.py:42
-    add x16, x16, #1024, lsl #12
-    .inst 0x00201110 //  1276 extrh x[256] = z[33]                         scanning.py:42
-    movz x14, #0x1500
-    movk x14, #0x620, lsl #16
-    .inst 0x0020110e //  1277 extrh y[256] = z[34]                         scanning.py:42
-    movz x13, #0x811e
-    movk x13, #0x13, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1289 vecint z[1] += x[224] + y[286]               scanning.py:26
-    movz x15, #0x1540
-    movk x15, #0x670, lsl #16
-    .inst 0x0020110f //  1278 extrh y[320] = z[39]                         scanning.py:42
-    add x12, x14, #2304, lsl #12
-    .inst 0x0020110c //  1281 extrh y[256] = z[43]                         scanning.py:42
-    movz x16, #0x10c0
-    movk x16, #0x640, lsl #16
-    .inst 0x00201110 //  1282 extrh x[192] = z[36]                         scanning.py:42
-    movk x13, #0x815a
-    movk x13, #0x24, lsl #16
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020124d //  1291 vecint z[2] -= x[288] + y[346]               scanning.py:69
-    movz x14, #0x1100
-    movk x14, #0x650, lsl #16
-    .inst 0x0020110e //  1284 extrh x[256] = z[37]                         scanning.py:42
-    movz x15, #0x71da
-    movk x15, #0x13, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1296 vecint z[1] += x[220] + y[474]               scanning.py:26
-    add x12, x12, #64
-    .inst 0x0020110c //  1286 extrh y[320] = z[43]                         scanning.py:42
-    movk x13, #0x7156
-    .inst 0x0020124d //  1298 vecint z[2] -= x[284] + y[342]               scanning.py:69
-    add x16, x16, #1024, lsl #12
-    .inst 0x00201110 //  1288 extrh x[192] = z[40]                         scanning.py:42
-    add x14, x14, #1024, lsl #12
-    .inst 0x0020110e //  1290 extrh x[256] = z[41]                         scanning.py:42
-    movk x15, #0x60d6
-    .inst 0x0020124f //  1302 vecint z[1] += x[216] + y[214]               scanning.py:26
-    movz x12, #0x14c0
-    movk x12, #0x6f0, lsl #16
-    .inst 0x0020110c //  1292 extrh y[192] = z[47]                         scanning.py:42
-    add x13, x12, #128
-    .inst 0x0020110d //  1293 extrh y[320] = z[47]                         scanning.py:42
-    add x16, x16, #1024, lsl #12
-    .inst 0x00201110 //  1294 extrh x[192] = z[44]                         scanning.py:42
-    movk x15, #0x6152
-    movk x15, #0x24, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020124f //  1305 vecint z[2] -= x[280] + y[338]               scanning.py:69
-    add x14, x13, #1024, lsl #12
-    .inst 0x0020110e //  1295 extrh y[320] = z[51]                         scanning.py:42
-    movz x12, #0x1100
-    movk x12, #0x6d0, lsl #16
-    .inst 0x0020110c //  1297 extrh x[256] = z[45]                         scanning.py:42
-    movz x13, #0x5092
-    movk x13, #0x13, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1309 vecint z[1] += x[212] + y[146]               scanning.py:26
-    movz x16, #0x1500
-    movk x16, #0x720, lsl #16
-    .inst 0x00201110 //  1299 extrh y[256] = z[50]                         scanning.py:42
-    add x15, x13, #124
-    add x15, x15, #47, lsl #12
-    .inst 0x0020124f //  1313 vecint z[1] += x[400] + y[270]               scanning.py:26
-    movk x13, #0x514e
-    movk x13, #0x24, lsl #16
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020124d //  1310 vecint z[2] -= x[276] + y[334]               scanning.py:69
-    add x14, x4, #0
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //  1285 ldx x3, [constants]                          scanning.py:32
-    add x12, x16, #1024, lsl #12
-    .inst 0x0020110c //  1300 extrh y[256] = z[54]                         scanning.py:42
-    movz x16, #0x1480
-    movk x16, #0x7b0, lsl #16
-    .inst 0x00201110 //  1301 extrh y[128] = z[59]                         scanning.py:42
-    movz x15, #0x1540
-    movk x15, #0x770, lsl #16
-    .inst 0x0020110f //  1303 extrh y[320] = z[55]                         scanning.py:42
-    add x13, x13, #4092
-    add x13, x13, #46, lsl #12
-    .inst 0x0020124d //  1315 vecint z[2] -= x[464] + y[330]               scanning.py:69
-    movz x14, #0x11c0
-    movk x14, #0x750, lsl #16
-    .inst 0x0020110e //  1304 extrh x[448] = z[53]                         scanning.py:42
-    movz x12, #0x1180
+    .inst 0x0020100c //   968 ldx x4, [scratch+1024]                       scanning.py:42
+    add x16, x3, #1152
+    .inst 0x00201030 //   969 ldy y0, [scratch+1152]                       scanning.py:42
+    movz x13, #0x1440
+    movk x13, #0x720, lsl #16
+    .inst 0x0020110d //   974 extrh y[64] = z[50]                          scanning.py:42
+    movz x15, #0x1140
+    movk x15, #0x700, lsl #16
+    .inst 0x0020110f //   975 extrh x[320] = z[48]                         scanning.py:42
+    add x14, x14, #60
+    add x14, x14, #271, lsl #12
+    .inst 0x0020124e //   991 vecint z[1] += x[336] + y[78]                scanning.py:26
+    movz x12, #0x1480
+    movk x12, #0x770, lsl #16
+    .inst 0x0020110c //   977 extrh y[128] = z[55]                         scanning.py:42
+    movz x16, #0x1180
+    movk x16, #0x750, lsl #16
+    .inst 0x00201110 //   978 extrh x[384] = z[53]                         scanning.py:42
+    sub x13, x14, #64
+    sub x13, x13, #272, lsl #12
+    .inst 0x0020124d //   992 vecint z[0] += x[272] + y[14]                scanning.py:26
+    add x15, x3, #1408
+    .inst 0x0020102f //   972 ldy y0, [scratch+1408]                       scanning.py:42
+    add x14, x3, #1280
+    movk x14, #0x400, lsl #48
+    .inst 0x0020100e //   973 ldx x4, [scratch+1280]                       scanning.py:42
+    movz x12, #0x1140
     movk x12, #0x740, lsl #16
-    .inst 0x0020110c //  1306 extrh x[384] = z[52]                         scanning.py:42
-    movz x16, #0x310a
-    movk x16, #0x16, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1318 vecint z[1] += x[396] + y[266]               scanning.py:26
-    add x15, x12, #1024, lsl #12
-    .inst 0x0020110f //  1307 extrh x[384] = z[56]                         scanning.py:42
-    movz x13, #0x1540
-    movk x13, #0x7b0, lsl #16
-    .inst 0x0020110d //  1308 extrh y[320] = z[59]                         scanning.py:42
-    movk x16, #0x3146
-    movk x16, #0x27, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201250 //  1320 vecint z[2] -= x[460] + y[326]               scanning.py:69
-    add x14, x14, #1024, lsl #12
-    .inst 0x0020110e //  1311 extrh x[448] = z[57]                         scanning.py:42
-    add x12, x13, #1024, lsl #12
-    .inst 0x0020110c //  1312 extrh y[320] = z[63]                         scanning.py:42
-    movk x16, #0x2142
-    .inst 0x00201250 //  1324 vecint z[2] -= x[456] + y[322]               scanning.py:69
-    movz x15, #0x2046
-    movk x15, #0x16, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1323 vecint z[1] += x[392] + y[70]                scanning.py:26
-    movz x13, #0x1500
-    movk x13, #0x7e0, lsl #16
-    .inst 0x0020110d //  1314 extrh y[256] = z[62]                         scanning.py:42
-    sub x14, x15, #3908
-    sub x14, x14, #80, lsl #12
-    .inst 0x0020124e //  1327 vecint z[1] += x[68] + y[258]                scanning.py:26
-    movk x15, #0x1000
-    movk x15, #0x22, lsl #16
-    movk x15, #0x8005, lsl #32
-    .inst 0x0020124f //  1328 vecint z[2] -= x[132] + 0                    scanning.py:69
-    add x12, x6, #256
-    movk x12, #0xc00, lsl #48
-    .inst 0x0020108c //  1316 ldz z12, [out+512*i0+256]                    saber.py:30
-    add x16, x6, #192
-    movk x16, #0xa00, lsl #48
-    .inst 0x00201090 //  1317 ldz z10, [out+512*i0+192]                    saber.py:30
-    movz x13, #0x20a0, lsl #16
-    movk x13, #0xc02, lsl #48
-    .inst 0x0020124d //  1321 vecint z[10] = z.u16 >> 3 round              saber.py:30
-    add x14, x13, #512, lsl #12
-    .inst 0x0020124e //  1322 vecint z[12] = z.u16 >> 3 round              saber.py:30
-    add x15, x6, #128
-    movk x15, #0x800, lsl #48
-    .inst 0x0020108f //  1319 ldz z8, [out+512*i0+128]                     saber.py:30
-    sub x13, x13, #512, lsl #12
-    .inst 0x0020124d //  1325 vecint z[8] = z.u16 >> 3 round               saber.py:30
-    add x14, x6, #448
+    .inst 0x0020110c //   980 extrh x[320] = z[52]                         scanning.py:42
+    movz x16, #0x1440
+    movk x16, #0x760, lsl #16
+    .inst 0x00201110 //   981 extrh y[64] = z[54]                          scanning.py:42
+    movk x13, #0x300a
+    .inst 0x0020124d //   997 vecint z[0] += x[268] + y[10]                scanning.py:26
+    movz x15, #0x1400
+    movk x15, #0x7a0, lsl #16
+    .inst 0x0020110f //   982 extrh y[0] = z[58]                           scanning.py:42
+    movz x14, #0x1100
+    movk x14, #0x780, lsl #16
+    .inst 0x0020110e //   983 extrh x[256] = z[56]                         scanning.py:42
+    sub x12, x13, #3652
+    sub x12, x12, #16, lsl #12
+    .inst 0x0020124c //  1001 vecint z[0] += x[200] + y[454]               scanning.py:26
+    add x16, x3, #1664
+    movk x16, #0x700, lsl #48
+    .inst 0x00201030 //   978 ldy y7, [scratch+1664]                       scanning.py:42
+    add x13, x13, #64
+    add x13, x13, #272, lsl #12
+    .inst 0x0020124d //   998 vecint z[1] += x[332] + y[74]                scanning.py:26
+    movz x15, #0x1440
+    movk x15, #0x7b0, lsl #16
+    .inst 0x0020110f //   984 extrh y[64] = z[59]                          scanning.py:42
+    movz x14, #0x1140
+    movk x14, #0x790, lsl #16
+    .inst 0x0020110e //   985 extrh x[320] = z[57]                         scanning.py:42
+    add x12, x12, #3648
+    add x12, x12, #271, lsl #12
+    .inst 0x0020124c //  1002 vecint z[1] += x[264] + y[6]                 scanning.py:26
+    movz x16, #0x1400
+    movk x16, #0x7e0, lsl #16
+    .inst 0x00201110 //   988 extrh y[0] = z[62]                           scanning.py:42
+    sub x13, x13, #3720
+    sub x13, x13, #225, lsl #12
+    .inst 0x0020124d //  1005 vecint z[0] += x[452] + y[450]               scanning.py:26
+    add x15, x2, #0
+    movk x15, #0x700, lsl #48
+    .inst 0x0020102f //   984 ldy y7, [s]                                  scanning.py:56
+    add x14, x3, #704
     movk x14, #0x100, lsl #48
-    .inst 0x002010ae //  1341 stz z1, [out+512*i0+448]                     scanning.py:37
-    add x13, x6, #384
-    movk x13, #0x1000, lsl #48
-    .inst 0x0020108d //  1326 ldz z16, [out+512*i0+384]                    saber.py:30
-    movz x14, #0x2100, lsl #16
-    movk x14, #0xc02, lsl #48
-    .inst 0x0020124e //  1330 vecint z[16] = z.u16 >> 3 round              saber.py:30
-    .inst 0x002010ad //  1344 stz z16, [out+512*i0+384]                    saber.py:30
+    .inst 0x0020106e //  1000 sty y1, [scratch+704]                        scanning.py:42
+    movz x12, #0x1440
+    movk x12, #0x7f0, lsl #16
+    .inst 0x0020110c //   989 extrh y[64] = z[63]                          scanning.py:42
+    add x16, x5, #128
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //   985 ldx x7, [a+1536*i0+448]                      scanning.py:58
+    .inst 0x00201005 //   986 ldx x3, [a+1536*i0+320]                      scanning.py:58
+    sub x13, x5, #192
+    movk x13, #0x400, lsl #48
+    .inst 0x0020100d //   987 ldx x4, [a+1536*i0+128]                      scanning.py:58
+    add x15, x9, #448
+    .inst 0x0020104f //  1001 stx x5, [scratch+448]                        scanning.py:42
+    movz x14, #0x1040
+    movk x14, #0x7d0, lsl #16
+    .inst 0x0020110e //   990 extrh x[64] = z[61]                          scanning.py:42
+    movz x12, #0x1002
+    movk x12, #0x10, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1006 vecint z[1] += x[4] + y[2]                   scanning.py:26
+    add x16, x6, #256
+    .inst 0x002010b0 //  1016 stz z0,z1, [out+512*i0+256]                  scanning.py:37
+    movz x13, #0x1c0
+    movk x13, #0x802, lsl #16
+    .inst 0x002011cd //  1021 mac16 z[0::2] = x[128] (*) y[448]            scanning.py:56
+    add x15, x13, #336, lsl #12
+    .inst 0x002011cf //  1025 mac16 z[1::2] = x[448] (*) y[448]            scanning.py:56
+    add x14, x2, #576
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //   990 ldy y7, [s+576]                              scanning.py:58
+    movz x12, #0x140
+    movk x12, #0x3, lsl #16
+    .inst 0x002011cc //  1029 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
+    add x16, x12, #240, lsl #12
+    .inst 0x002011d0 //  1033 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
+    sub x13, x5, #64
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //   992 ldx x2, [a+1536*i0+256]                      scanning.py:58
+    sub x15, x5, #128
+    movk x15, #0x0, lsl #48
+    .inst 0x0020100f //   993 ldx x0, [a+1536*i0+192]                      scanning.py:58
+    movz x14, #0x180
+    movk x14, #0x2, lsl #16
+    .inst 0x002011ce //  1037 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
+    movz x12, #0xc0
+    .inst 0x002011cc //  1041 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
+    add x16, x14, #272, lsl #12
+    .inst 0x002011d0 //  1045 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
+    add x13, x12, #288, lsl #12
+    .inst 0x002011cd //  1049 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+    movz x15, #0x100
+    movk x15, #0x10, lsl #16
+    .inst 0x002011cf //  1053 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
+    add x14, x2, #384
+    movk x14, #0x4500, lsl #48
+    .inst 0x0020102e //  1003 ldy y5,y6, [s+384]                           scanning.py:58
+    add x12, x3, #576
+    movk x12, #0x100, lsl #48
+    .inst 0x0020104c //  1006 stx x1, [scratch+576]                        scanning.py:42
+    sub x16, x5, #256
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //  1005 ldx x1, [a+1536*i0+64]                       scanning.py:58
+    add x13, x2, #512
+    movk x13, #0x300, lsl #48
+    .inst 0x0020102d //  1006 ldy y3, [s+512]                              scanning.py:56
+    add x15, x5, #448
+    movk x15, #0x4200, lsl #48
+    .inst 0x0020100f //  1007 ldx x2,x3, [a+1536*i0+768]                   scanning.py:58
+    add x14, x2, #320
+    .inst 0x0020102e //  1009 ldy y0, [s+320]                              scanning.py:58
+    movz x12, #0x14, lsl #16
+    .inst 0x002011cc //  1057 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
+    movz x16, #0x140
+    movk x16, #0x11, lsl #16
+    .inst 0x002011d0 //  1061 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+    sub x13, x5, #320
+    movk x13, #0x0, lsl #48
+    .inst 0x0020100d //  1010 ldx x0, [a+1536*i0]                          scanning.py:56
+    movz x15, #0x180
+    movk x15, #0x10, lsl #16
+    .inst 0x002011cf //  1065 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
+    movz x14, #0x100
+    movk x14, #0x4, lsl #16
+    .inst 0x002011ce //  1069 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+    add x12, x2, #640
+    movk x12, #0x400, lsl #48
+    .inst 0x0020102c //  1022 ldy y4, [s+640]                              scanning.py:58
+    add x16, x5, #576
+    movk x16, #0x4400, lsl #48
+    .inst 0x00201010 //  1023 ldx x4,x5, [a+1536*i0+896]                   scanning.py:58
+    movz x13, #0x1, lsl #16
+    .inst 0x002011cd //  1073 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
+    add x15, x5, #1088
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //  1026 ldx x1, [a+1536*i0+1408]                     scanning.py:58
+    add x14, x2, #1152
+    .inst 0x0020102e //  1027 ldy y0, [s+1152]                             scanning.py:58
+    movz x12, #0x140
+    .inst 0x002011cc //  1077 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+    movz x16, #0x180
+    movk x16, #0x7, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //  1081 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+    movz x13, #0xc0
+    movk x13, #0x4, lsl #16
+    .inst 0x002011cd //  1085 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
+    add x15, x13, #272, lsl #12
+    .inst 0x002011cf //  1089 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
+    movz x14, #0x1c0
+    movk x14, #0x14, lsl #16
+    .inst 0x002011ce //  1093 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
+    movz x12, #0x100
+    movk x12, #0x13, lsl #16
+    .inst 0x002011cc //  1097 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
+    add x16, x5, #1152
+    movk x16, #0x400, lsl #48
+    .inst 0x00201010 //  1050 ldx x4, [a+1536*i0+1472]                     scanning.py:58
+    add x13, x2, #704
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //  1051 ldy y6, [s+704]                              scanning.py:58
+    movz x15, #0x180
+    movk x15, #0x12, lsl #16
+    .inst 0x002011cf //  1101 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
+    add x14, x5, #384
+    movk x14, #0x0, lsl #48
+    .inst 0x0020100e //  1054 ldx x0, [a+1536*i0+704]                      scanning.py:58
+    add x12, x2, #896
+    movk x12, #0x500, lsl #48
+    .inst 0x0020102c //  1055 ldy y5, [s+896]                              scanning.py:58
+    add x16, x5, #960
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //  1056 ldx x7, [a+1536*i0+1280]                     scanning.py:58
+    movz x13, #0x1c0
+    movk x13, #0x3, lsl #16
+    .inst 0x002011cd //  1105 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
+    add x15, x2, #768
+    movk x15, #0x300, lsl #48
+    .inst 0x0020102f //  1058 ldy y3, [s+768]                              scanning.py:58
+    movz x14, #0xc0
+    movk x14, #0x10, lsl #16
+    .inst 0x002011ce //  1109 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
+    movz x12, #0x100
+    movk x12, #0x2, lsl #16
+    .inst 0x002011cc //  1113 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
+    movz x16, #0x180
+    .inst 0x002011d0 //  1117 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
+    add x15, x5, #320
+    movk x15, #0x0, lsl #48
+    .inst 0x0020100f //  1070 ldx x0, [a+1536*i0+640]                      scanning.py:58
+    add x14, x5, #192
+    movk x14, #0x4200, lsl #48
+    .inst 0x0020100e //  1071 ldx x2,x3, [a+1536*i0+512]                   scanning.py:56
+    add x12, x2, #832
+    movk x12, #0x700, lsl #48
+    .inst 0x0020102c //  1073 ldy y7, [s+832]                              scanning.py:58
+    add x16, x13, #208, lsl #12
+    .inst 0x002011d0 //  1121 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
+    movz x15, #0x140
+    movk x15, #0x13, lsl #16
+    .inst 0x002011cf //  1125 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
+    add x14, x2, #1216
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //  1078 ldy y6, [s+1216]                             scanning.py:58
+    movz x12, #0xc0
+    .inst 0x002011cc //  1129 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
+    .inst 0x002011cd //  1133 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
+    sub x15, x15, #272, lsl #12
+    .inst 0x002011cf //  1137 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+    add x14, x2, #960
+    movk x14, #0x300, lsl #48
+    .inst 0x0020102e //  1090 ldy y3, [s+960]                              scanning.py:58
+    add x13, x12, #80, lsl #12
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020128d //  1141 matint z[0::2] -= x[320] (*) y[192]          scanning.py:60
+    add x15, x12, #288, lsl #12
+    .inst 0x002011cf //  1145 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+    add x14, x5, #1024
+    movk x14, #0x0, lsl #48
+    .inst 0x0020100e //  1098 ldx x0, [a+1536*i0+1344]                     scanning.py:58
+    add x13, x2, #1024
+    movk x13, #0x4400, lsl #48
+    .inst 0x0020102d //  1099 ldy y4,y5, [s+1024]                          scanning.py:56
+    movz x15, #0x100
+    movk x15, #0x1, lsl #16
+    .inst 0x002011cf //  1149 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
+    add x14, x15, #304, lsl #12
+    .inst 0x002011ce //  1153 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+    movz x13, #0x140
+    movk x13, #0x11, lsl #16
+    .inst 0x002011cd //  1157 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+    movz x15, #0x140
+    .inst 0x002011cf //  1161 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+    movz x14, #0x10, lsl #16
+    .inst 0x002011ce //  1165 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    add x13, x2, #1280
+    movk x13, #0x300, lsl #48
+    .inst 0x0020102d //  1118 ldy y3, [s+1280]                             scanning.py:58
+    add x15, x5, #832
+    movk x15, #0x0, lsl #48
+    .inst 0x0020100f //  1119 ldx x0, [a+1536*i0+1152]                     scanning.py:58
+    movz x14, #0x180
+    movk x14, #0x17, lsl #16
+    .inst 0x002011ce //  1169 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+    add x13, x2, #1344
+    movk x13, #0x700, lsl #48
+    .inst 0x0020102d //  1122 ldy y7, [s+1344]                             scanning.py:58
+    add x15, x5, #704
+    movk x15, #0x200, lsl #48
+    .inst 0x0020100f //  1123 ldx x2, [a+1536*i0+1024]                     scanning.py:56
+    add x14, x5, #768
+    movk x14, #0x500, lsl #48
+    .inst 0x0020100e //  1124 ldx x5, [a+1536*i0+1088]                     scanning.py:58
+    add x13, x2, #1408
+    movk x13, #0x500, lsl #48
+    .inst 0x0020102d //  1125 ldy y5, [s+1408]                             scanning.py:58
+    add x15, x5, #896
+    .inst 0x0020100f //  1126 ldx x3, [a+1536*i0+1216]                     scanning.py:58
+    add x14, x12, #304, lsl #12
+    .inst 0x002011ce //  1173 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    .inst 0x002011d0 //  1177 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
+    movz x13, #0x140
+    movk x13, #0x15, lsl #16
+    .inst 0x002011cd //  1181 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+    movz x15, #0x7, lsl #16
+    .inst 0x002011cf //  1185 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
+    movz x14, #0x180
+    movk x14, #0x3, lsl #16
+    .inst 0x002011ce //  1189 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
+    .inst 0x002011cc //  1193 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
+    add x16, x2, #1472
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //  1146 ldy y6, [s+1472]                             scanning.py:58
+    movz x13, #0x1c0
+    movk x13, #0x5, lsl #16
+    .inst 0x002011cd //  1197 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
+    add x15, x14, #240, lsl #12
+    .inst 0x002011cf //  1201 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
+    movz x14, #0x15c0
+    movk x14, #0x470, lsl #16
+    .inst 0x0020110e //  1213 extrh y[448] = z[7]                          scanning.py:42
+    movz x12, #0x140
+    movk x12, #0x2, lsl #16
+    .inst 0x002011cc //  1205 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+    movk x15, #0x4, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020128f //  1209 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
+    movz x16, #0x10c0
+    movk x16, #0x420, lsl #16
+    .inst 0x00201110 //  1219 extrh x[192] = z[2]                          scanning.py:42
+    movz x13, #0x1100
+    movk x13, #0x430, lsl #16
+    .inst 0x0020110d //  1214 extrh x[256] = z[3]                          scanning.py:42
+    movz x14, #0xf800
+    movk x14, #0x13, lsl #16
+    movk x14, #0x5, lsl #32
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1235 vecint z[1] += x[254] + 0                    scanning.py:23
+    movz x12, #0x1040
+    movk x12, #0x450, lsl #16
+    .inst 0x0020110c //  1215 extrh x[64] = z[5]                           scanning.py:42
+    movz x15, #0x1580
+    movk x15, #0x460, lsl #16
+    .inst 0x0020110f //  1220 extrh y[384] = z[6]                          scanning.py:42
+    movz x16, #0x1000
+    movk x16, #0x440, lsl #16
+    .inst 0x00201110 //  1221 extrh x[0] = z[4]                            scanning.py:42
+    movz x13, #0xf1ba
+    movk x13, #0x10, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //  1239 vecint z[1] += x[60] + y[442]                scanning.py:26
+    add x14, x3, #1792
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //  1194 ldx x7, [scratch+1792]                       scanning.py:42
+    add x12, x4, #0
+    movk x12, #0x500, lsl #48
+    .inst 0x0020100c //  1195 ldx x5, [constants]                          scanning.py:32
+    add x15, x6, #0
+    movk x15, #0x200, lsl #48
+    .inst 0x0020108f //  1224 ldz z2, [out+512*i0]                         scanning.py:69
+    .inst 0x00201024 //  1202 ldy y0, [constants]                          scanning.py:32
+    movk x13, #0xf9fa
+    movk x13, #0x24, lsl #16
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020124d //  1230 vecint z[2] -= x[318] + y[506]               scanning.py:69
+    add x16, x3, #1536
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //  1203 ldx x2, [scratch+1536]                       scanning.py:42
+    movk x13, #0xf800
+    movk x13, #0x2, lsl #16
+    movk x13, #0x5, lsl #32
+    .inst 0x0020124d //  1236 vecint z[0] += x[190] + 0                    scanning.py:23
+    add x14, x9, #1920
+    .inst 0x0020102e //  1206 ldy y5, [scratch+1920]                       scanning.py:42
+    movz x12, #0xf17a
+    movk x12, #0x7, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1240 vecint z[0] += x[508] + y[378]               scanning.py:26
+    movz x15, #0x1500
+    movk x15, #0x770, lsl #16
+    .inst 0x0020110f //  1216 extrh y[256] = z[55]                         scanning.py:42
+    movz x16, #0x10c0
+    movk x16, #0x480, lsl #16
+    .inst 0x00201110 //  1222 extrh x[192] = z[8]                          scanning.py:42
+    movz x13, #0x1100
+    movk x13, #0x490, lsl #16
+    .inst 0x0020110d //  1217 extrh x[256] = z[9]                          scanning.py:42
+    add x14, x9, #2048
+    .inst 0x0020102e //  1216 ldy y5, [scratch+2048]                       scanning.py:42
+    movz x12, #0x15c0
+    movk x12, #0x4b0, lsl #16
+    .inst 0x0020110c //  1218 extrh y[448] = z[11]                         scanning.py:42
+    movz x15, #0x1580
+    movk x15, #0x4a0, lsl #16
+    .inst 0x0020110f //  1223 extrh y[384] = z[10]                         scanning.py:42
+    movz x16, #0xe1b6
+    movk x16, #0x13, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1243 vecint z[1] += x[248] + y[438]               scanning.py:26
+    movz x13, #0x1000
+    movk x13, #0x4c0, lsl #16
+    .inst 0x0020110d //  1225 extrh x[0] = z[12]                           scanning.py:42
+    add x14, x3, #1984
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //  1220 ldx x2, [scratch+1984]                       scanning.py:42
+    sub x12, x16, #64
+    sub x12, x12, #272, lsl #12
+    .inst 0x0020124c //  1244 vecint z[0] += x[184] + y[374]               scanning.py:26
+    add x15, x4, #0
+    movk x15, #0x200, lsl #48
+    .inst 0x0020100f //  1221 ldx x2, [constants]                          scanning.py:32
+    movk x16, #0xf1f6
+    movk x16, #0x21, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201250 //  1234 vecint z[2] -= x[124] + y[502]               scanning.py:69
+    movz x13, #0x1040
+    movk x13, #0x4d0, lsl #16
+    .inst 0x0020110d //  1226 extrh x[64] = z[13]                          scanning.py:42
+    movz x14, #0x15c0
+    movk x14, #0x4f0, lsl #16
+    .inst 0x0020110e //  1227 extrh y[448] = z[15]                         scanning.py:42
+    add x12, x3, #2112
+    movk x12, #0x700, lsl #48
+    .inst 0x0020100c //  1224 ldx x7, [scratch+2112]                       scanning.py:42
+    movz x15, #0x1580
+    movk x15, #0x4e0, lsl #16
+    .inst 0x0020110f //  1228 extrh y[384] = z[14]                         scanning.py:42
+    movz x16, #0xd1b2
+    movk x16, #0x10, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1247 vecint z[1] += x[52] + y[434]                scanning.py:26
+    movk x16, #0xe1f2
+    movk x16, #0x24, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201250 //  1245 vecint z[2] -= x[312] + y[498]               scanning.py:69
+    movz x13, #0x1100
+    movk x13, #0x500, lsl #16
+    .inst 0x0020110d //  1229 extrh x[256] = z[16]                         scanning.py:42
+    add x14, x3, #2240
+    movk x14, #0x300, lsl #48
+    .inst 0x0020100e //  1228 ldx x3, [scratch+2240]                       scanning.py:42
+    movz x12, #0x1140
+    movk x12, #0x510, lsl #16
+    .inst 0x0020110c //  1231 extrh x[320] = z[17]                         scanning.py:42
+    add x15, x9, #2176
+    .inst 0x0020102f //  1229 ldy y5, [scratch+2176]                       scanning.py:42
+    movz x16, #0xd172
+    movk x16, #0x7, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1248 vecint z[0] += x[500] + y[370]               scanning.py:26
+    movz x13, #0x15c0
+    movk x13, #0x530, lsl #16
+    .inst 0x0020110d //  1232 extrh y[448] = z[19]                         scanning.py:42
+    add x14, x3, #2368
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //  1231 ldx x7, [scratch+2368]                       scanning.py:42
+    movz x12, #0x14c0
+    movk x12, #0x760, lsl #16
+    .inst 0x0020110c //  1233 extrh y[192] = z[54]                         scanning.py:42
+    movz x15, #0x1580
+    movk x15, #0x520, lsl #16
+    .inst 0x0020110f //  1237 extrh y[384] = z[18]                         scanning.py:42
+    add x16, x16, #60
+    add x16, x16, #207, lsl #12
+    .inst 0x00201250 //  1253 vecint z[1] += x[304] + y[430]               scanning.py:26
+    add x13, x9, #2304
+    .inst 0x0020102d //  1234 ldy y5, [scratch+2304]                       scanning.py:42
+    sub x14, x16, #64
+    sub x14, x14, #272, lsl #12
+    .inst 0x0020124e //  1254 vecint z[0] += x[240] + y[366]               scanning.py:26
+    add x12, x15, #1024, lsl #12
+    .inst 0x0020110c //  1238 extrh y[384] = z[22]                         scanning.py:42
+    add x15, x9, #2432
+    .inst 0x0020102f //  1236 ldy y5, [scratch+2432]                       scanning.py:42
+    add x16, x3, #2496
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //  1237 ldx x3, [scratch+2496]                       scanning.py:42
+    movz x13, #0x1000
+    movk x13, #0x540, lsl #16
+    .inst 0x0020110d //  1241 extrh x[0] = z[20]                           scanning.py:42
+    add x14, x14, #4092
+    add x14, x14, #62, lsl #12
+    .inst 0x0020124e //  1258 vecint z[0] += x[492] + y[362]               scanning.py:26
+    movz x12, #0x1100
+    movk x12, #0x580, lsl #16
+    .inst 0x0020110c //  1242 extrh x[256] = z[24]                         scanning.py:42
+    add x15, x9, #2560
+    .inst 0x0020102f //  1239 ldy y5, [scratch+2560]                       scanning.py:42
+    movk x14, #0xd1ee
+    movk x14, #0x21, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020124e //  1249 vecint z[2] -= x[116] + y[494]               scanning.py:69
+    movz x16, #0x1040
+    movk x16, #0x550, lsl #16
+    .inst 0x00201110 //  1246 extrh x[64] = z[21]                          scanning.py:42
+    movz x13, #0x15c0
+    movk x13, #0x570, lsl #16
+    .inst 0x0020110d //  1250 extrh y[448] = z[23]                         scanning.py:42
+    movz x12, #0xb1aa
+    movk x12, #0x10, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1266 vecint z[1] += x[44] + y[426]                scanning.py:26
+    .inst 0x00201004 //  1243 ldx x0, [constants]                          scanning.py:32
+    movz x15, #0x11c0
+    movk x15, #0x510, lsl #16
+    .inst 0x0020110f //  1251 extrh x[448] = z[17]                         scanning.py:42
+    add x14, x14, #4092
+    add x14, x14, #94, lsl #12
+    .inst 0x0020124e //  1267 vecint z[2] -= x[496] + y[490]               scanning.py:69
+    add x16, x13, #1024, lsl #12
+    .inst 0x00201110 //  1252 extrh y[448] = z[27]                         scanning.py:42
+    sub x13, x14, #4
+    sub x13, x13, #97, lsl #12
+    .inst 0x0020124d //  1271 vecint z[2] -= x[108] + y[486]               scanning.py:69
+    movz x12, #0x1140
+    movk x12, #0x590, lsl #16
+    .inst 0x0020110c //  1255 extrh x[320] = z[25]                         scanning.py:42
+    sub x15, x12, #256
+    .inst 0x0020110f //  1256 extrh x[64] = z[25]                          scanning.py:42
+    movz x14, #0x11c0
+    movk x14, #0x610, lsl #16
+    .inst 0x0020110e //  1257 extrh x[448] = z[33]                         scanning.py:42
+    movz x16, #0x1580
+    movk x16, #0x5a0, lsl #16
+    .inst 0x00201110 //  1259 extrh y[384] = z[26]                         scanning.py:42
+    movz x13, #0xa166
+    movk x13, #0x3, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //  1275 vecint z[0] += x[232] + y[358]               scanning.py:26
+    add x12, x3, #2624
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //  1252 ldx x3, [scratch+2624]                       scanning.py:42
+    add x15, x13, #64
+    add x15, x15, #272, lsl #12
+    .inst 0x0020124f //  1276 vecint z[1] += x[296] + y[422]               scanning.py:26
+    movz x14, #0x1100
+    movk x14, #0x5c0, lsl #16
+    .inst 0x0020110e //  1260 extrh x[256] = z[28]                         scanning.py:42
+    movz x16, #0x1140
+    movk x16, #0x5d0, lsl #16
+    .inst 0x00201110 //  1261 extrh x[320] = z[29]                         scanning.py:42
+    movz x13, #0x1580
+    movk x13, #0x5e0, lsl #16
+    .inst 0x0020110d //  1262 extrh y[384] = z[30]                         scanning.py:42
+    movz x12, #0x15c0
+    movk x12, #0x5f0, lsl #16
+    .inst 0x0020110c //  1263 extrh y[448] = z[31]                         scanning.py:42
+    movk x15, #0x91a2
+    .inst 0x0020124f //  1280 vecint z[1] += x[292] + y[418]               scanning.py:26
+    add x14, x16, #1024, lsl #12
+    .inst 0x0020110e //  1264 extrh x[320] = z[33]                         scanning.py:42
+    add x16, x9, #2688
+    .inst 0x00201030 //  1259 ldy y5, [scratch+2688]                       scanning.py:42
+    movk x15, #0xa1e2
+    movk x15, #0x21, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020124f //  1279 vecint z[2] -= x[104] + y[482]               scanning.py:69
+    movz x13, #0x1040
+    movk x13, #0x5d0, lsl #16
+    .inst 0x0020110d //  1265 extrh x[64] = z[29]                          scanning.py:42
+    movz x12, #0x9162
+    movk x12, #0x3, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1281 vecint z[0] += x[228] + y[354]               scanning.py:26
+    add x14, x3, #2752
+    movk x14, #0x300, lsl #48
+    .inst 0x0020100e //  1262 ldx x3, [scratch+2752]                       scanning.py:42
+    movz x16, #0x1580
+    movk x16, #0x620, lsl #16
+    .inst 0x00201110 //  1268 extrh y[384] = z[34]                         scanning.py:42
+    add x15, x9, #1856
+    .inst 0x0020102f //  1263 ldy y5, [scratch+1856]                       scanning.py:42
+    movz x13, #0x1100
+    movk x13, #0x600, lsl #16
+    .inst 0x0020110d //  1269 extrh x[256] = z[32]                         scanning.py:42
+    movk x12, #0x815e
+    .inst 0x0020124c //  1285 vecint z[0] += x[224] + y[350]               scanning.py:26
+    movz x14, #0x15c0
+    movk x14, #0x630, lsl #16
+    .inst 0x0020110e //  1270 extrh y[448] = z[35]                         scanning.py:42
+    add x16, x12, #64
+    add x16, x16, #272, lsl #12
+    .inst 0x00201250 //  1286 vecint z[1] += x[288] + y[414]               scanning.py:26
+    movz x15, #0x1580
+    movk x15, #0x660, lsl #16
+    .inst 0x0020110f //  1272 extrh y[384] = z[38]                         scanning.py:42
+    add x13, x3, #1728
+    movk x13, #0x300, lsl #48
+    .inst 0x0020100d //  1268 ldx x3, [scratch+1728]                       scanning.py:42
+    movk x12, #0x91de
+    movk x12, #0x21, lsl #16
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020124c //  1287 vecint z[2] -= x[100] + y[478]               scanning.py:69
+    movz x14, #0x1100
+    movk x14, #0x640, lsl #16
+    .inst 0x0020110e //  1273 extrh x[256] = z[36]                         scanning.py:42
+    movz x16, #0x15c0
+    movk x16, #0x670, lsl #16
+    .inst 0x00201110 //  1274 extrh y[448] = z[39]                         scanning.py:42
+    movz x15, #0x1140
+    movk x15, #0x650, lsl #16
+    .inst 0x0020110f //  1277 extrh x[320] = z[37]                         scanning.py:42
+    movz x13, #0x719a
+    movk x13, #0x14, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //  1293 vecint z[1] += x[284] + y[410]               scanning.py:26
+    add x12, x9, #1600
+    .inst 0x0020102c //  1273 ldy y5, [scratch+1600]                       scanning.py:42
+    sub x14, x13, #64
+    sub x14, x14, #272, lsl #12
+    .inst 0x0020124e //  1289 vecint z[0] += x[220] + y[346]               scanning.py:26
+    movz x16, #0x1100
+    movk x16, #0x680, lsl #16
+    .inst 0x00201110 //  1278 extrh x[256] = z[40]                         scanning.py:42
+    add x15, x9, #1344
+    .inst 0x0020102f //  1275 ldy y5, [scratch+1344]                       scanning.py:42
+    movz x13, #0x1580
+    movk x13, #0x6a0, lsl #16
+    .inst 0x0020110d //  1282 extrh y[384] = z[42]                         scanning.py:42
+    add x12, x3, #1472
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //  1276 ldx x3, [scratch+1472]                       scanning.py:42
+    movk x14, #0x6156
+    .inst 0x0020124e //  1298 vecint z[0] += x[216] + y[342]               scanning.py:26
+    movk x14, #0x81da
+    movk x14, #0x27, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020124e //  1291 vecint z[2] -= x[480] + y[474]               scanning.py:69
+    movz x16, #0x15c0
+    movk x16, #0x6b0, lsl #16
+    .inst 0x00201110 //  1283 extrh y[448] = z[43]                         scanning.py:42
+    movz x15, #0x11c0
+    movk x15, #0x650, lsl #16
+    .inst 0x0020110f //  1284 extrh x[448] = z[37]                         scanning.py:42
+    movk x14, #0x71d6
+    .inst 0x0020124e //  1300 vecint z[2] -= x[476] + y[470]               scanning.py:69
+    movz x13, #0x1140
+    movk x13, #0x690, lsl #16
+    .inst 0x0020110d //  1288 extrh x[320] = z[41]                         scanning.py:42
+    movz x12, #0x6196
+    movk x12, #0x14, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1304 vecint z[1] += x[280] + y[406]               scanning.py:26
+    add x16, x9, #1088
+    .inst 0x00201030 //  1283 ldy y5, [scratch+1088]                       scanning.py:42
+    add x15, x3, #1216
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //  1284 ldx x7, [scratch+1216]                       scanning.py:42
+    movz x14, #0x1000
+    movk x14, #0x6c0, lsl #16
+    .inst 0x0020110e //  1290 extrh x[0] = z[44]                           scanning.py:42
+    movz x13, #0x1580
+    movk x13, #0x6e0, lsl #16
+    .inst 0x0020110d //  1292 extrh y[384] = z[46]                         scanning.py:42
+    sub x12, x12, #68
+    sub x12, x12, #209, lsl #12
+    .inst 0x0020124c //  1308 vecint z[0] += x[468] + y[338]               scanning.py:26
+    add x16, x9, #832
+    .inst 0x00201030 //  1286 ldy y5, [scratch+832]                        scanning.py:42
+    movz x15, #0x11c0
+    movk x15, #0x740, lsl #16
+    .inst 0x0020110f //  1294 extrh x[448] = z[52]                         scanning.py:42
+    movz x14, #0x1140
+    movk x14, #0x710, lsl #16
+    .inst 0x0020110e //  1295 extrh x[320] = z[49]                         scanning.py:42
+    movz x13, #0x15c0
+    movk x13, #0x6f0, lsl #16
+    .inst 0x0020110d //  1296 extrh y[448] = z[47]                         scanning.py:42
+    movz x12, #0x1040
+    movk x12, #0x6d0, lsl #16
+    .inst 0x0020110c //  1297 extrh x[64] = z[45]                          scanning.py:42
+    movz x16, #0x1100
+    movk x16, #0x700, lsl #16
+    .inst 0x00201110 //  1299 extrh x[256] = z[48]                         scanning.py:42
+    movz x15, #0x5192
+    movk x15, #0x10, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1313 vecint z[1] += x[20] + y[402]                scanning.py:26
+    movz x14, #0x1580
+    movk x14, #0x720, lsl #16
+    .inst 0x0020110e //  1301 extrh y[384] = z[50]                         scanning.py:42
+    add x13, x3, #960
+    movk x13, #0x300, lsl #48
+    .inst 0x0020100d //  1293 ldx x3, [scratch+960]                        scanning.py:42
+    sub x16, x15, #68
+    sub x16, x16, #209, lsl #12
+    .inst 0x00201250 //  1317 vecint z[0] += x[208] + y[334]               scanning.py:26
+    sub x15, x15, #264
+    sub x15, x15, #162, lsl #12
+    .inst 0x0020124f //  1321 vecint z[0] += x[396] + y[138]               scanning.py:26
+    add x14, x4, #0
+    movk x14, #0x600, lsl #48
+    .inst 0x0020100e //  1295 ldx x6, [constants]                          scanning.py:32
+    movk x14, #0x500, lsl #48
+    .inst 0x0020102e //  1302 ldy y5, [constants]                          scanning.py:32
+    sub x13, x12, #1024, lsl #12
+    .inst 0x0020110d //  1302 extrh x[64] = z[41]                          scanning.py:42
+    movk x15, #0x61d2
+    movk x15, #0x21, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020124f //  1318 vecint z[2] -= x[88] + y[466]                scanning.py:69
+    movz x16, #0x15c0
+    movk x16, #0x730, lsl #16
+    .inst 0x00201110 //  1303 extrh y[448] = z[51]                         scanning.py:42
+    .inst 0x0020110c //  1305 extrh x[64] = z[45]                          scanning.py:42
+    movk x15, #0x51ce
+    .inst 0x0020124f //  1322 vecint z[2] -= x[84] + y[462]                scanning.py:69
+    movz x14, #0x418e
+    movk x14, #0x14, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1319 vecint z[1] += x[272] + y[398]               scanning.py:26
+    add x13, x3, #704
+    movk x13, #0x200, lsl #48
+    .inst 0x0020102d //  1303 ldy y2, [scratch+704]                        scanning.py:42
+    add x16, x15, #3900
+    add x16, x16, #62, lsl #12
+    .inst 0x00201250 //  1326 vecint z[2] -= x[336] + y[266]               scanning.py:69
+    sub x12, x8, #3087, lsl #12
+    .inst 0x0020110c //  1306 extrh x[0] = z[53]                           scanning.py:42
+    add x15, x14, #3900
+    add x15, x15, #46, lsl #12
+    .inst 0x0020124f //  1323 vecint z[1] += x[460] + y[202]               scanning.py:26
+    add x14, x4, #0
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //  1309 ldx x1, [constants]                          scanning.py:32
+    movz x13, #0x1500
+    movk x13, #0x7b0, lsl #16
+    .inst 0x0020110d //  1307 extrh y[256] = z[59]                         scanning.py:42
+    sub x16, x16, #4
+    sub x16, x16, #81, lsl #12
+    .inst 0x00201250 //  1330 vecint z[2] -= x[12] + y[262]                scanning.py:69
+    add x12, x3, #448
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //  1307 ldx x3, [scratch+448]                        scanning.py:42
+    movz x15, #0x14c0
+    movk x15, #0x7a0, lsl #16
+    .inst 0x0020110f //  1309 extrh y[192] = z[58]                         scanning.py:42
+    movz x14, #0x1100
+    movk x14, #0x780, lsl #16
+    .inst 0x0020110e //  1310 extrh x[256] = z[56]                         scanning.py:42
+    add x13, x3, #576
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d //  1310 ldx x7, [scratch+576]                        scanning.py:42
+    movz x16, #0x2086
+    movk x16, #0x3, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1327 vecint z[0] += x[200] + y[134]               scanning.py:26
+    movz x12, #0x1140
+    movk x12, #0x790, lsl #16
+    .inst 0x0020110c //  1311 extrh x[320] = z[57]                         scanning.py:42
+    add x15, x16, #64
+    add x15, x15, #272, lsl #12
+    .inst 0x0020124f //  1328 vecint z[1] += x[264] + y[198]               scanning.py:26
+    movz x14, #0x1480
+    movk x14, #0x7e0, lsl #16
+    .inst 0x0020110e //  1312 extrh y[128] = z[62]                         scanning.py:42
+    sub x13, x8, #1295, lsl #12
+    .inst 0x0020110d //  1314 extrh x[0] = z[60]                           scanning.py:42
+    add x16, x16, #4028
+    add x16, x16, #62, lsl #12
+    .inst 0x00201250 //  1331 vecint z[0] += x[452] + y[66]                scanning.py:26
+    movz x12, #0x14c0
+    movk x12, #0x7f0, lsl #16
+    .inst 0x0020110c //  1315 extrh y[192] = z[63]                         scanning.py:42
+    movz x15, #0x1040
+    movk x15, #0x7d0, lsl #16
+    .inst 0x0020110f //  1316 extrh x[64] = z[61]                          scanning.py:42
+    add x14, x4, #0
+    movk x14, #0x400, lsl #48
+    .inst 0x0020102e //  1316 ldy y4, [constants]                          scanning.py:32
+    movk x16, #0x20c2
+    movk x16, #0x25, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201250 //  1334 vecint z[2] -= x[328] + y[194]               scanning.py:69
+    add x13, x6, #64
+    movk x13, #0x600, lsl #48
+    .inst 0x0020108d //  1320 ldz z6, [out+512*i0+64]                      saber.py:30
+    movz x12, #0x1082
+    movk x12, #0x10, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1332 vecint z[1] += x[4] + y[130]                 scanning.py:26
+    add x15, x6, #384
+    .inst 0x002010af //  1342 stz z0,z1, [out+512*i0+384]                  scanning.py:37
     add x14, x6, #448
     movk x14, #0x1200, lsl #48
-    .inst 0x0020108e //  1370 ldz z18, [out+512*i0+448]                    saber.py:30
-    add x13, x6, #0
-    movk x13, #0x200, lsl #48
-    .inst 0x002010ad //  1342 stz z2, [out+512*i0]                         scanning.py:69
-    movk x13, #0x400, lsl #48
-    .inst 0x0020108d //  1371 ldz z4, [out+512*i0]                         saber.py:30
-    movz x13, #0x2040, lsl #16
+    .inst 0x0020108e //  1466 ldz z18, [out+512*i0+448]                    saber.py:30
+    add x16, x6, #256
+    movk x16, #0xc00, lsl #48
+    .inst 0x00201090 //  1324 ldz z12, [out+512*i0+256]                    saber.py:30
+    movz x12, #0x2060, lsl #16
+    movk x12, #0xc02, lsl #48
+    .inst 0x0020124c //  1325 vecint z[6] = z.u16 >> 3 round               saber.py:30
+    movz x15, #0x1000
+    movk x15, #0x21, lsl #16
+    movk x15, #0x8005, lsl #32
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1338 vecint z[2] -= x[68] + 0                     scanning.py:69
+    add x12, x6, #320
+    movk x12, #0xe00, lsl #48
+    .inst 0x0020108c //  1329 ldz z14, [out+512*i0+320]                    saber.py:30
+    add x15, x6, #0
+    movk x15, #0x200, lsl #48
+    .inst 0x002010af //  1348 stz z2, [out+512*i0]                         scanning.py:69
+    movk x15, #0x400, lsl #48
+    .inst 0x0020108f //  1472 ldz z4, [out+512*i0]                         saber.py:30
+    .inst 0x002010ad //  1335 stz z6, [out+512*i0+64]                      saber.py:30
+    movz x13, #0x20c0, lsl #16
     movk x13, #0xc02, lsl #48
-    .inst 0x0020124d //  1376 vecint z[4] = z.u16 >> 3 round               saber.py:30
-    .inst 0x002010b0 //  1335 stz z10, [out+512*i0+192]                    saber.py:30
-    add x13, x13, #2560, lsl #12
-    .inst 0x0020124d //  1329 vecint z[14] = z.u16 >> 3 round              saber.py:30
-    add x16, x6, #64
-    movk x16, #0x600, lsl #48
-    .inst 0x002010b0 //  1331 stz z6, [out+512*i0+64]                      saber.py:30
-    add x13, x6, #320
-    movk x13, #0xe00, lsl #48
-    .inst 0x002010ad //  1343 stz z14, [out+512*i0+320]                    saber.py:30
-    .inst 0x002010ac //  1336 stz z12, [out+512*i0+256]                    saber.py:30
-    .inst 0x002010af //  1339 stz z8, [out+512*i0+128]                     saber.py:30
-    movz x16, #0x2120, lsl #16
+    .inst 0x0020124d //  1333 vecint z[12] = z.u16 >> 3 round              saber.py:30
+    .inst 0x002010b0 //  1344 stz z12, [out+512*i0+256]                    saber.py:30
+    sub x13, x13, #2048, lsl #12
+    .inst 0x0020124d //  1473 vecint z[4] = z.u16 >> 3 round               saber.py:30
+    add x16, x6, #384
+    movk x16, #0x1000, lsl #48
+    .inst 0x00201090 //  1467 ldz z16, [out+512*i0+384]                    saber.py:30
+    add x13, x13, #3072, lsl #12
+    .inst 0x0020124d //  1468 vecint z[16] = z.u16 >> 3 round              saber.py:30
+    .inst 0x002010b0 //  1478 stz z16, [out+512*i0+384]                    saber.py:30
+    add x13, x6, #128
+    movk x13, #0x800, lsl #48
+    .inst 0x0020108d //  1336 ldz z8, [out+512*i0+128]                     saber.py:30
+    movz x16, #0x2080, lsl #16
     movk x16, #0xc02, lsl #48
-    .inst 0x00201250 //  1377 vecint z[18] = z.u16 >> 3 round              saber.py:30
-    .inst 0x002010ae //  1391 stz z18, [out+512*i0+448]                    saber.py:30
-    add x13, x6, #0
-    movk x13, #0x400, lsl #48
-    .inst 0x002010ad //  1390 stz z4, [out+512*i0]                         saber.py:30
+    .inst 0x00201250 //  1337 vecint z[8] = z.u16 >> 3 round               saber.py:30
+    .inst 0x002010ad //  1347 stz z8, [out+512*i0+128]                     saber.py:30
+    .inst 0x002010af //  1484 stz z4, [out+512*i0]                         saber.py:30
+    add x16, x6, #192
+    movk x16, #0xa00, lsl #48
+    .inst 0x00201090 //  1339 ldz z10, [out+512*i0+192]                    saber.py:30
+    movz x13, #0x20e0, lsl #16
+    movk x13, #0xc02, lsl #48
+    .inst 0x0020124d //  1340 vecint z[14] = z.u16 >> 3 round              saber.py:30
+    .inst 0x002010ac //  1350 stz z14, [out+512*i0+320]                    saber.py:30
+    sub x15, x13, #1024, lsl #12
+    .inst 0x0020124f //  1341 vecint z[10] = z.u16 >> 3 round              saber.py:30
+    .inst 0x002010b0 //  1351 stz z10, [out+512*i0+192]                    saber.py:30
+    add x13, x13, #1024, lsl #12
+    .inst 0x0020124d //  1469 vecint z[18] = z.u16 >> 3 round              saber.py:30
+    .inst 0x002010ae //  1479 stz z18, [out+512*i0+448]                    saber.py:30
     add x5, x5, #1536
     add x6, x6, #512
   subs x11, x11, #1

@@ -2,7 +2,7 @@
 //
 // out[i] = (Σⱼ a[i][j]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1), as one such inner product for each i (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 3750; 3978 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 3603; 4044 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_matvec_3_lazy_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -57,3320 +57,2636 @@ __attribute__((noinline)) static void amx_saber_matvec_3_lazy_paper_m1_body(uint
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x5, x1, 64);
-  MOVK(x5, 0x100, 48);
+  ADD(x5, x1, 320);
+  MOVK(x5, 0x300, 48);
   ADD(x6, x0, 0);
+  MOVK(x6, 0x4000, 48);
   ADD(x7, x2, 0);
-  MOVK(x7, 0x500, 48);
-  MOVZ(x8, 0x140, 0);
-  MOVK(x8, 0x811, 16);
-  ADD(x9, x4, 0);
-  MOVK(x9, 0x600, 48);
-  ADD(x10, x3, 512);
+  MOVK(x7, 0x4000, 48);
+  MOVZ(x8, 0x811, 16);
+  ADD(x9, x3, 0);
+  MOVK(x9, 0x500, 48);
+  ADD(x10, x4, 0);
+  MOVK(x10, 0x300, 48);
   MOVZ(x11, 0x3, 0);
   do { // for i0 < 3
-    AMX(0, x5); //     0 ldx x1, [a+1536*i0+64]                       scanning.py:58
-    AMX(1, x7); //     2 ldy y5, [s]                                  scanning.py:56
-    AMX(14, x8); //    24 mac16 z[1::2] = x[64] (*) y[320]             scanning.py:56
-    ADD(x12, x5, -64);
-    MOVK(x12, 0x400, 48);
-    AMX(0, x12); //     4 ldx x4, [a+1536*i0]                          scanning.py:56
-    ADD(x13, x2, 64);
-    MOVK(x13, 0x100, 48);
-    AMX(1, x13); //     6 ldy y1, [s+64]                               scanning.py:58
-    ADD(x14, x5, 384);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //     8 ldx x5, [a+1536*i0+448]                      scanning.py:58
-    ADD(x15, x2, 128);
-    MOVK(x15, 0x600, 48);
-    AMX(1, x15); //    10 ldy y6, [s+128]                              scanning.py:58
-    MOVZ(x16, 0x40, 0);
-    MOVK(x16, 0x14, 16);
-    AMX(14, x16); //    28 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-    MOVZ(x12, 0x180, 0);
-    MOVK(x12, 0x15, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //    32 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
-    ADD(x13, x2, 192);
-    MOVK(x13, 0x200, 48);
-    AMX(1, x13); //    12 ldy y2, [s+192]                              scanning.py:58
-    ADD(x14, x5, 320);
-    MOVK(x14, 0x0, 48);
-    AMX(0, x14); //    14 ldx x0, [a+1536*i0+384]                      scanning.py:58
-    ADD(x15, x2, 256);
-    AMX(1, x15); //    16 ldy y0, [s+256]                              scanning.py:58
-    ADD(x16, x5, 256);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //    18 ldx x7, [a+1536*i0+320]                      scanning.py:58
-    ADD(x12, x2, 320);
-    MOVK(x12, 0x400, 48);
-    AMX(1, x12); //    20 ldy y4, [s+320]                              scanning.py:58
-    ADD(x13, x5, 128);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //    22 ldx x2, [a+1536*i0+192]                      scanning.py:58
-    ADD(x14, x5, 192);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //    24 ldx x3, [a+1536*i0+256]                      scanning.py:58
-    ADD(x15, x2, 384);
-    MOVK(x15, 0x300, 48);
-    AMX(1, x15); //    26 ldy y3, [s+384]                              scanning.py:58
-    MOVZ(x16, 0x80, 0);
-    MOVK(x16, 0x10, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //    36 matint z[1::2] -= x[0] (*) y[128]            scanning.py:60
-    ADD(x13, x2, 832);
-    MOVK(x13, 0x700, 48);
-    AMX(1, x13); //    28 ldy y7, [s+832]                              scanning.py:58
-    MOVZ(x14, 0x17, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //    40 matint z[1::2] -= x[448] (*) y[0]            scanning.py:60
-    ADD(x15, x14, -3840);
-    ADD(x15, x15, -258048);
-    AMX(20, x15); //    46 matint z[1::2] -= x[192] (*) y[256]          scanning.py:60
-    ADD(x16, x14, -3904);
-    ADD(x16, x16, -323584);
-    AMX(20, x16); //    52 matint z[1::2] -= x[128] (*) y[192]          scanning.py:60
-    ADD(x13, x5, 64);
-    MOVK(x13, 0x300, 48);
-    AMX(0, x13); //    30 ldx x3, [a+1536*i0+128]                      scanning.py:58
-    ADD(x14, x2, 448);
-    MOVK(x14, 0x300, 48);
-    AMX(1, x14); //    32 ldy y3, [s+448]                              scanning.py:58
-    ADD(x16, x15, -64);
-    AMX(20, x16); //    56 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
-    ADD(x14, x14, 64);
-    AMX(1, x14); //    34 ldy y3, [s+512]                              scanning.py:56
-    ADD(x16, x5, 448);
-    MOVK(x16, 0x600, 48);
-    AMX(0, x16); //    36 ldx x6, [a+1536*i0+512]                      scanning.py:56
-    ADD(x14, x5, 512);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //    38 ldx x2, [a+1536*i0+576]                      scanning.py:58
-    MOVZ(x16, 0xc0, 0);
-    MOVK(x16, 0x12, 16);
-    AMX(14, x16); //    60 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-    ADD(x14, x2, 576);
-    MOVK(x14, 0x300, 48);
-    AMX(1, x14); //    40 ldy y3, [s+576]                              scanning.py:58
-    ADD(x16, x16, 262144);
-    AMX(14, x16); //    66 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-    ADD(x14, x12, 320);
-    AMX(1, x14); //    42 ldy y4, [s+640]                              scanning.py:58
-    ADD(x16, x5, 768);
-    MOVK(x16, 0x600, 48);
-    AMX(0, x16); //    44 ldx x6, [a+1536*i0+832]                      scanning.py:58
-    ADD(x14, x2, 768);
-    MOVK(x14, 0x300, 48);
-    AMX(1, x14); //    46 ldy y3, [s+768]                              scanning.py:58
-    ADD(x16, x13, 832);
-    AMX(0, x16); //    48 ldx x3, [a+1536*i0+960]                      scanning.py:58
-    AMX(20, x15); //    70 matint z[1::2] -= x[192] (*) y[256]          scanning.py:60
-    ADD(x14, x13, 768);
-    AMX(0, x14); //    50 ldx x3, [a+1536*i0+896]                      scanning.py:58
-    ADD(x16, x12, 384);
-    AMX(1, x16); //    52 ldy y4, [s+704]                              scanning.py:58
-    AMX(20, x15); //    74 matint z[1::2] -= x[192] (*) y[256]          scanning.py:60
-    ADD(x14, x13, 640);
-    AMX(0, x14); //    54 ldx x3, [a+1536*i0+768]                      scanning.py:58
-    ADD(x16, x15, 4032);
-    ADD(x16, x16, 192512);
-    AMX(20, x16); //    78 matint z[1::2] -= x[384] (*) y[192]          scanning.py:60
-    AMX(1, x12); //    56 ldy y4, [s+320]                              scanning.py:58
-    ADD(x15, x15, 192);
-    AMX(20, x15); //    82 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-    AMX(0, x13); //    58 ldx x3, [a+1536*i0+128]                      scanning.py:58
-    ADD(x14, x2, 960);
-    MOVK(x14, 0x300, 48);
-    AMX(1, x14); //    60 ldy y3, [s+960]                              scanning.py:58
-    ADD(x12, x8, -851968);
-    AMX(14, x12); //    86 mac16 z[0::2] = x[256] (*) y[320]            scanning.py:56
-    ADD(x15, x15, -384);
-    ADD(x15, x15, -917504);
-    AMX(20, x15); //    90 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    MOVZ(x13, 0x180, 0);
-    MOVK(x13, 0x8000, 32);
-    AMX(20, x13); //    94 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
-    ADD(x14, x7, 896);
-    AMX(1, x14); //    62 ldy y5, [s+896]                              scanning.py:58
-    ADD(x12, x5, 640);
-    MOVK(x12, 0x400, 48);
-    AMX(0, x12); //    64 ldx x4, [a+1536*i0+704]                      scanning.py:58
-    ADD(x15, x13, 3840);
-    ADD(x15, x15, 454656);
-    AMX(20, x15); //    98 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-    ADD(x14, x5, 192);
-    MOVK(x14, 0x0, 48);
-    AMX(0, x14); //    66 ldx x0, [a+1536*i0+256]                      scanning.py:58
-    MOVZ(x12, 0x8000, 32);
-    AMX(20, x12); //   102 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
-    ADD(x15, x2, 384);
-    MOVK(x15, 0x100, 48);
-    AMX(1, x15); //    68 ldy y1, [s+384]                              scanning.py:58
-    ADD(x14, x5, 576);
-    MOVK(x14, 0x600, 48);
-    AMX(0, x14); //    70 ldx x6, [a+1536*i0+640]                      scanning.py:58
-    ADD(x12, x2, 640);
-    MOVK(x12, 0x600, 48);
-    AMX(1, x12); //    72 ldy y6, [s+640]                              scanning.py:58
-    ADD(x15, x5, 128);
-    MOVK(x15, 0x500, 48);
-    AMX(0, x15); //    74 ldx x5, [a+1536*i0+192]                      scanning.py:58
-    ADD(x14, x2, 448);
-    AMX(1, x14); //    76 ldy y0, [s+448]                              scanning.py:58
-    ADD(x12, x2, 512);
-    MOVK(x12, 0x200, 48);
-    AMX(1, x12); //    78 ldy y2, [s+512]                              scanning.py:56
-    ADD(x15, x13, 3968);
-    ADD(x15, x15, 323584);
-    AMX(20, x15); //   106 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-    ADD(x14, x5, 448);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //    80 ldx x5, [a+1536*i0+512]                      scanning.py:56
-    ADD(x12, x13, 4032);
-    ADD(x12, x12, 1306624);
-    AMX(20, x12); //   110 matint z[1::2] -= x[256] (*) y[320]          scanning.py:60
-    ADD(x15, x2, 576);
-    MOVK(x15, 0x400, 48);
-    AMX(1, x15); //    82 ldy y4, [s+576]                              scanning.py:58
-    ADD(x14, x5, 832);
-    MOVK(x14, 0x0, 48);
-    AMX(0, x14); //    84 ldx x0, [a+1536*i0+896]                      scanning.py:58
-    ADD(x12, x5, 1344);
-    MOVK(x12, 0x700, 48);
-    AMX(0, x12); //    86 ldx x7, [a+1536*i0+1408]                     scanning.py:58
-    AMX(20, x16); //   114 matint z[1::2] -= x[384] (*) y[192]          scanning.py:60
-    ADD(x15, x13, 3776);
-    ADD(x15, x15, 192512);
-    AMX(20, x15); //   118 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
-    MOVZ(x14, 0x1, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //   122 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-    MOVZ(x12, 0x80, 0);
-    MOVK(x12, 0x5, 16);
-    AMX(14, x12); //   126 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-    ADD(x16, x5, 704);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //    88 ldx x3, [a+1536*i0+768]                      scanning.py:58
-    ADD(x15, x5, 768);
-    MOVK(x15, 0x500, 48);
-    AMX(0, x15); //    90 ldx x5, [a+1536*i0+832]                      scanning.py:58
-    ADD(x14, x2, 768);
-    AMX(1, x14); //    92 ldy y0, [s+768]                              scanning.py:58
-    ADD(x12, x5, 896);
-    AMX(0, x12); //    94 ldx x1, [a+1536*i0+960]                      scanning.py:58
-    ADD(x16, x13, 3968);
-    ADD(x16, x16, 61440);
-    AMX(20, x16); //   130 matint z[0::2] -= x[64] (*) y[256]           scanning.py:60
-    AMX(20, x13); //   134 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
-    ADD(x15, x2, 1280);
-    MOVK(x15, 0x600, 48);
-    AMX(1, x15); //    96 ldy y6, [s+1280]                             scanning.py:58
-    ADD(x14, x2, 1024);
-    MOVK(x14, 0x400, 48);
-    AMX(1, x14); //    98 ldy y4, [s+1024]                             scanning.py:56
-    ADD(x12, x5, 1280);
-    AMX(0, x12); //   100 ldx x1, [a+1536*i0+1344]                     scanning.py:58
-    ADD(x16, x2, 704);
-    MOVK(x16, 0x100, 48);
-    AMX(1, x16); //   102 ldy y1, [s+704]                              scanning.py:58
-    ADD(x13, x5, 1408);
-    MOVK(x13, 0x0, 48);
-    AMX(0, x13); //   104 ldx x0, [a+1536*i0+1472]                     scanning.py:58
-    ADD(x15, x2, 1088);
-    MOVK(x15, 0x200, 48);
-    AMX(1, x15); //   106 ldy y2, [s+1088]                             scanning.py:58
-    MOVZ(x14, 0x40, 0);
-    MOVK(x14, 0x5, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //   138 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    MOVZ(x12, 0x3, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   142 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-    ADD(x16, x12, 448);
-    ADD(x16, x16, 65536);
-    AMX(20, x16); //   146 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-    ADD(x13, x12, 320);
-    ADD(x13, x13, 196608);
-    AMX(20, x13); //   150 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-    ADD(x15, x5, 960);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //   108 ldx x3, [a+1536*i0+1024]                     scanning.py:56
-    ADD(x14, x12, -3904);
-    ADD(x14, x14, -61440);
-    AMX(20, x14); //   154 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
-    ADD(x12, x5, 1024);
-    MOVK(x12, 0x400, 48);
-    AMX(0, x12); //   110 ldx x4, [a+1536*i0+1088]                     scanning.py:58
-    MOVZ(x16, 0x100, 0);
-    MOVK(x16, 0x14, 16);
-    AMX(14, x16); //   158 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
-    ADD(x13, x16, -1114112);
-    AMX(14, x13); //   162 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:56
-    MOVZ(x15, 0x80, 0);
-    MOVK(x15, 0x13, 16);
-    AMX(14, x15); //   166 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-    MOVZ(x14, 0x80, 0);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //   170 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
-    ADD(x12, x2, 1472);
-    MOVK(x12, 0x200, 48);
-    AMX(1, x12); //   112 ldy y2, [s+1472]                             scanning.py:58
-    ADD(x16, x2, 1152);
-    AMX(1, x16); //   114 ldy y0, [s+1152]                             scanning.py:58
-    MOVZ(x13, 0x10, 16);
-    MOVK(x13, 0x8000, 32);
-    AMX(20, x13); //   174 matint z[1::2] -= x[0] (*) y[0]              scanning.py:60
-    ADD(x15, x5, 1152);
-    MOVK(x15, 0x0, 48);
-    AMX(0, x15); //   116 ldx x0, [a+1536*i0+1216]                     scanning.py:58
-    ADD(x14, x2, 1216);
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); //   118 ldy y7, [s+1216]                             scanning.py:58
-    ADD(x12, x13, 448);
-    ADD(x12, x12, 458752);
-    AMX(20, x12); //   178 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
-    ADD(x16, x13, 384);
-    ADD(x16, x16, 65536);
-    AMX(20, x16); //   182 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
-    ADD(x13, x5, 1216);
-    MOVK(x13, 0x500, 48);
-    AMX(0, x13); //   120 ldx x5, [a+1536*i0+1280]                     scanning.py:58
-    ADD(x15, x2, 1344);
-    MOVK(x15, 0x600, 48);
-    AMX(1, x15); //   122 ldy y6, [s+1344]                             scanning.py:58
-    ADD(x14, x16, 262144);
-    AMX(20, x14); //   186 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
-    ADD(x12, x2, 1408);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   124 ldy y1, [s+1408]                             scanning.py:58
-    ADD(x16, x16, -320);
-    ADD(x16, x16, -65536);
-    AMX(20, x16); //   190 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
-    ADD(x13, x13, -128);
-    AMX(0, x13); //   126 ldx x5, [a+1536*i0+1152]                     scanning.py:58
-    ADD(x15, x12, 64);
-    AMX(1, x15); //   128 ldy y1, [s+1472]                             scanning.py:58
-    ADD(x14, x14, -320);
-    AMX(20, x14); //   194 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
-    ADD(x16, x5, 1152);
-    AMX(0, x16); //   130 ldx x1, [a+1536*i0+1216]                     scanning.py:58
-    ADD(x13, x5, 1280);
-    MOVK(x13, 0x300, 48);
-    AMX(0, x13); //   132 ldx x3, [a+1536*i0+1344]                     scanning.py:58
-    MOVZ(x15, 0x1000, 0);
-    MOVK(x15, 0x490, 16);
-    AMX(8, x15); //   210 extrh x[0] = z[9]                            scanning.py:32
-    MOVZ(x14, 0x7, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //   198 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
-    MOVZ(x16, 0x1400, 0);
-    MOVK(x16, 0x470, 16);
-    AMX(8, x16); //   211 extrh y[0] = z[7]                            scanning.py:32
-    ADD(x13, x2, 1280);
-    MOVK(x13, 0x300, 48);
-    AMX(1, x13); //   134 ldy y3, [s+1280]                             scanning.py:58
-    AMX(1, x9); //   136 ldy y6, [constants]                          scanning.py:32
-    AMX(2, x10); //   222 stx x0, [scratch+512]                        scanning.py:32
-    ADD(x15, x5, 1216);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //   138 ldx x7, [a+1536*i0+1280]                     scanning.py:58
-    AMX(0, x9); //   140 ldx x6, [constants]                          scanning.py:32
-    ADD(x14, x2, 1344);
-    MOVK(x14, 0x400, 48);
-    AMX(1, x14); //   142 ldy y4, [s+1344]                             scanning.py:58
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x430, 16);
-    AMX(8, x16); //   212 extrh x[320] = z[3]                          scanning.py:32
-    ADD(x13, x3, 0);
-    MOVK(x13, 0x500, 48);
-    AMX(2, x13); //   224 stx x5, [scratch]                            scanning.py:32
-    MOVZ(x15, 0x1c0, 0);
-    MOVK(x15, 0x3, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(20, x15); //   202 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-    AMX(1, x12); //   144 ldy y1, [s+1408]                             scanning.py:58
-    ADD(x14, x5, 1088);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //   146 ldx x2, [a+1536*i0+1152]                     scanning.py:58
-    ADD(x16, x4, 0);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //   148 ldx x3, [constants]                          scanning.py:32
-    MOVZ(x13, 0x1540, 0);
-    MOVK(x13, 0x4b0, 16);
-    AMX(8, x13); //   213 extrh y[320] = z[11]                         scanning.py:32
-    ADD(x15, x3, 640);
-    MOVK(x15, 0x500, 48);
-    AMX(3, x15); //   225 sty y5, [scratch+640]                        scanning.py:32
-    ADD(x12, x3, 256);
-    AMX(3, x12); //   223 sty y0, [scratch+256]                        scanning.py:32
-    MOVZ(x14, 0xc0, 0);
-    MOVK(x14, 0x7, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //   206 matint z[0::2] -= x[448] (*) y[192]          scanning.py:60
-    ADD(x13, x14, -4032);
-    ADD(x13, x13, -389120);
-    AMX(20, x13); //   214 matint z[0::2] -= x[64] (*) y[256]           scanning.py:60
-    ADD(x15, x14, -128);
-    ADD(x15, x15, -327680);
-    AMX(20, x15); //   218 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-    ADD(x12, x14, -64);
-    ADD(x12, x12, -196608);
-    AMX(20, x12); //   222 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
-    AMX(1, x16); //   163 ldy y3, [constants]                          scanning.py:32
-    MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x420, 16);
-    AMX(8, x14); //   236 extrh x[256] = z[2]                          scanning.py:32
-    MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x460, 16);
-    AMX(8, x13); //   237 extrh y[448] = z[6]                          scanning.py:32
-    ADD(x15, x12, -2176);
-    MOVK(x15, 0x5, 32);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   248 vecint z[0] += x[254] + 0                    scanning.py:23
-    ADD(x12, x15, 1114112);
-    AMX(18, x12); //   249 vecint z[1] += x[318] + 0                    scanning.py:23
-    ADD(x16, x14, 2097152);
-    AMX(8, x16); //   238 extrh x[256] = z[4]                          scanning.py:32
-    MOVZ(x14, 0x1140, 0);
-    MOVK(x14, 0x450, 16);
-    AMX(8, x14); //   226 extrh x[320] = z[5]                          scanning.py:32
-    MOVK(x12, 0xf1fa, 0);
-    MOVK(x12, 0x0, 32);
-    AMX(18, x12); //   253 vecint z[1] += x[316] + y[506]               scanning.py:26
-    ADD(x13, x4, 0);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //   191 ldx x1, [constants]                          scanning.py:32
-    AMX(1, x13); //   193 ldy y1, [constants]                          scanning.py:32
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x480, 16);
-    AMX(8, x15); //   239 extrh x[448] = z[8]                          scanning.py:32
-    MOVZ(x16, 0x1500, 0);
-    MOVK(x16, 0x4a0, 16);
-    AMX(8, x16); //   240 extrh y[256] = z[10]                         scanning.py:32
-    ADD(x14, x12, -64);
-    ADD(x14, x14, -1114112);
-    AMX(18, x14); //   252 vecint z[0] += x[252] + y[442]               scanning.py:26
-    MOVZ(x12, 0x1400, 0);
-    MOVK(x12, 0x530, 16);
-    AMX(8, x12); //   227 extrh y[0] = z[19]                           scanning.py:32
-    ADD(x13, x14, 3964);
-    ADD(x13, x13, 1302528);
-    AMX(18, x13); //   257 vecint z[1] += x[504] + y[310]               scanning.py:26
-    ADD(x15, x3, 128);
-    MOVK(x15, 0x500, 48);
-    AMX(2, x15); //   238 stx x5, [scratch+128]                        scanning.py:32
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x520, 16);
-    AMX(8, x16); //   241 extrh y[448] = z[18]                         scanning.py:32
-    ADD(x14, x14, 3900);
-    ADD(x14, x14, 188416);
-    AMX(18, x14); //   256 vecint z[0] += x[440] + y[246]               scanning.py:26
-    MOVZ(x12, 0x1480, 0);
-    MOVK(x12, 0x4e0, 16);
-    AMX(8, x12); //   242 extrh y[128] = z[14]                         scanning.py:32
-    MOVZ(x13, 0x1100, 0);
-    MOVK(x13, 0x500, 16);
-    AMX(8, x13); //   243 extrh x[256] = z[16]                         scanning.py:32
-    MOVZ(x15, 0x1500, 0);
-    MOVK(x15, 0x560, 16);
-    AMX(8, x15); //   244 extrh y[256] = z[22]                         scanning.py:32
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x510, 16);
-    AMX(8, x16); //   228 extrh x[320] = z[17]                         scanning.py:32
-    MOVZ(x14, 0x11c0, 0);
-    MOVK(x14, 0x540, 16);
-    AMX(8, x14); //   245 extrh x[448] = z[20]                         scanning.py:32
-    MOVZ(x12, 0x1000, 0);
-    MOVK(x12, 0x550, 16);
-    AMX(8, x12); //   229 extrh x[0] = z[21]                           scanning.py:32
-    MOVZ(x13, 0x1540, 0);
-    MOVK(x13, 0x570, 16);
-    AMX(8, x13); //   230 extrh y[320] = z[23]                         scanning.py:32
-    MOVZ(x15, 0x1080, 0);
-    MOVK(x15, 0x4c0, 16);
-    AMX(8, x15); //   246 extrh x[128] = z[12]                         scanning.py:32
-    MOVZ(x16, 0xd072, 0);
-    MOVK(x16, 0x1, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   260 vecint z[0] += x[116] + y[114]               scanning.py:26
-    ADD(x14, x16, 316);
-    ADD(x14, x14, 126976);
-    AMX(18, x14); //   264 vecint z[0] += x[240] + y[430]               scanning.py:26
-    ADD(x12, x16, 120);
-    ADD(x12, x12, 319488);
-    AMX(18, x12); //   268 vecint z[0] += x[428] + y[234]               scanning.py:26
-    MOVZ(x13, 0x14c0, 0);
-    MOVK(x13, 0x4f0, 16);
-    AMX(8, x13); //   231 extrh y[192] = z[15]                         scanning.py:32
-    MOVZ(x15, 0x10c0, 0);
-    MOVK(x15, 0x4d0, 16);
-    AMX(8, x15); //   232 extrh x[192] = z[13]                         scanning.py:32
-    ADD(x16, x16, 64);
-    ADD(x16, x16, 1114112);
-    AMX(18, x16); //   261 vecint z[1] += x[180] + y[178]               scanning.py:26
-    MOVZ(x14, 0x1480, 0);
-    MOVK(x14, 0x5a0, 16);
-    AMX(8, x14); //   247 extrh y[128] = z[26]                         scanning.py:32
-    ADD(x12, x3, 768);
-    MOVK(x12, 0x300, 48);
-    AMX(3, x12); //   244 sty y3, [scratch+768]                        scanning.py:32
-    MOVZ(x13, 0x1080, 0);
-    MOVK(x13, 0x580, 16);
-    AMX(8, x13); //   250 extrh x[128] = z[24]                         scanning.py:32
-    MOVZ(x15, 0x14c0, 0);
-    MOVK(x15, 0x5b0, 16);
-    AMX(8, x15); //   251 extrh y[192] = z[27]                         scanning.py:32
-    ADD(x16, x16, -76);
-    ADD(x16, x16, -1126400);
-    AMX(18, x16); //   272 vecint z[0] += x[104] + y[102]               scanning.py:26
-    ADD(x14, x12, -384);
-    AMX(2, x14); //   245 stx x3, [scratch+384]                        scanning.py:32
-    ADD(x12, x4, 0);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //   242 ldx x3, [constants]                          scanning.py:32
-    ADD(x13, x3, 896);
-    MOVK(x13, 0x500, 48);
-    AMX(2, x13); //   246 stx x5, [scratch+896]                        scanning.py:32
-    ADD(x15, x16, 392);
-    ADD(x15, x15, 1253376);
-    AMX(18, x15); //   265 vecint z[1] += x[304] + y[494]               scanning.py:26
-    ADD(x16, x16, 196);
-    ADD(x16, x16, 1445888);
-    AMX(18, x16); //   269 vecint z[1] += x[492] + y[298]               scanning.py:26
-    MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x5c0, 16);
-    AMX(8, x14); //   254 extrh x[256] = z[28]                         scanning.py:32
-    MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x5e0, 16);
-    AMX(8, x13); //   255 extrh y[448] = z[30]                         scanning.py:32
-    ADD(x15, x15, -76);
-    ADD(x15, x15, -1126400);
-    AMX(18, x15); //   276 vecint z[0] += x[228] + y[418]               scanning.py:26
-    MOVZ(x16, 0x10c0, 0);
-    MOVK(x16, 0x590, 16);
-    AMX(8, x16); //   258 extrh x[192] = z[25]                         scanning.py:32
-    ADD(x14, x15, 3844);
-    ADD(x14, x14, 983040);
-    AMX(18, x14); //   273 vecint z[1] += x[168] + y[166]               scanning.py:26
-    MOVZ(x13, 0x1480, 0);
-    MOVK(x13, 0x660, 16);
-    AMX(8, x13); //   259 extrh y[128] = z[38]                         scanning.py:32
-    ADD(x15, x3, 1280);
-    AMX(2, x15); //   252 stx x0, [scratch+1280]                       scanning.py:32
-    ADD(x16, x3, 1024);
-    MOVK(x16, 0x300, 48);
-    AMX(3, x16); //   263 sty y3, [scratch+1024]                       scanning.py:32
-    MOVZ(x14, 0x1500, 0);
-    MOVK(x14, 0x5f0, 16);
-    AMX(8, x14); //   262 extrh y[256] = z[31]                         scanning.py:32
-    ADD(x13, x3, 1536);
-    MOVK(x13, 0x400, 48);
-    AMX(3, x13); //   274 sty y4, [scratch+1536]                       scanning.py:32
-    MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x5d0, 16);
-    AMX(8, x15); //   263 extrh x[320] = z[29]                         scanning.py:32
-    MOVZ(x16, 0x14c0, 0);
-    MOVK(x16, 0x5e0, 16);
-    AMX(8, x16); //   266 extrh y[192] = z[30]                         scanning.py:32
-    ADD(x14, x3, 1408);
-    AMX(3, x14); //   258 sty y0, [scratch+1408]                       scanning.py:32
-    MOVZ(x13, 0x11c0, 0);
-    MOVK(x13, 0x600, 16);
-    AMX(8, x13); //   267 extrh x[448] = z[32]                         scanning.py:32
-    ADD(x15, x3, 1664);
-    MOVK(x15, 0x500, 48);
-    AMX(2, x15); //   275 stx x5, [scratch+1664]                       scanning.py:32
-    MOVZ(x16, 0x90e2, 0);
-    MOVK(x16, 0x14, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   278 vecint z[1] += x[292] + y[226]               scanning.py:26
-    MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x680, 16);
-    AMX(8, x14); //   270 extrh x[256] = z[40]                         scanning.py:32
-    MOVZ(x13, 0x1400, 0);
-    MOVK(x13, 0x630, 16);
-    AMX(8, x13); //   271 extrh y[0] = z[35]                           scanning.py:32
-    MOVZ(x15, 0x1500, 0);
-    MOVK(x15, 0x670, 16);
-    AMX(8, x15); //   274 extrh y[256] = z[39]                         scanning.py:32
-    ADD(x16, x3, 1984);
-    AMX(3, x16); //   283 sty y0, [scratch+1984]                       scanning.py:32
-    ADD(x14, x3, 1152);
-    MOVK(x14, 0x300, 48);
-    AMX(2, x14); //   270 stx x3, [scratch+1152]                       scanning.py:32
-    AMX(0, x12); //   267 ldx x3, [constants]                          scanning.py:32
-    MOVZ(x13, 0x14c0, 0);
-    MOVK(x13, 0x660, 16);
-    AMX(8, x13); //   275 extrh y[192] = z[38]                         scanning.py:32
-    MOVZ(x15, 0x1080, 0);
-    MOVK(x15, 0x640, 16);
-    AMX(8, x15); //   277 extrh x[128] = z[36]                         scanning.py:32
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x620, 16);
-    AMX(8, x16); //   279 extrh y[448] = z[34]                         scanning.py:32
-    MOVZ(x14, 0x819e, 0);
-    MOVK(x14, 0x6, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   291 vecint z[0] += x[416] + y[414]               scanning.py:26
-    ADD(x13, x14, -324);
-    ADD(x13, x13, -331776);
-    AMX(18, x13); //   295 vecint z[0] += x[92] + y[90]                 scanning.py:26
-    MOVZ(x15, 0x1480, 0);
-    MOVK(x15, 0x6a0, 16);
-    AMX(8, x15); //   280 extrh y[128] = z[42]                         scanning.py:32
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x690, 16);
-    AMX(8, x16); //   281 extrh x[320] = z[41]                         scanning.py:32
-    ADD(x14, x14, -328);
-    ADD(x14, x14, -204800);
-    AMX(18, x14); //   299 vecint z[0] += x[216] + y[86]                scanning.py:26
-    MOVZ(x13, 0x10c0, 0);
-    MOVK(x13, 0x650, 16);
-    AMX(8, x13); //   282 extrh x[192] = z[37]                         scanning.py:32
-    ADD(x15, x3, 1792);
-    MOVK(x15, 0x300, 48);
-    AMX(2, x15); //   294 stx x3, [scratch+1792]                       scanning.py:32
-    ADD(x16, x3, 2112);
-    MOVK(x16, 0x500, 48);
-    AMX(2, x16); //   293 stx x5, [scratch+2112]                       scanning.py:32
-    MOVZ(x14, 0x1000, 0);
-    MOVK(x14, 0x610, 16);
-    AMX(8, x14); //   283 extrh x[0] = z[33]                           scanning.py:32
-    MOVZ(x13, 0x81de, 0);
-    MOVK(x13, 0x17, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   296 vecint z[1] += x[480] + y[478]               scanning.py:26
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x6c0, 16);
-    AMX(8, x15); //   284 extrh x[448] = z[44]                         scanning.py:32
-    ADD(x16, x13, -260);
-    ADD(x16, x16, -331776);
-    AMX(18, x16); //   300 vecint z[1] += x[156] + y[218]               scanning.py:26
-    MOVZ(x14, 0x14c0, 0);
-    MOVK(x14, 0x6b0, 16);
-    AMX(8, x14); //   285 extrh y[192] = z[43]                         scanning.py:32
-    MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x6e0, 16);
-    AMX(8, x13); //   286 extrh y[448] = z[46]                         scanning.py:32
-    ADD(x15, x16, 4028);
-    ADD(x15, x15, 122880);
-    AMX(18, x15); //   304 vecint z[1] += x[280] + y[150]               scanning.py:26
-    ADD(x16, x13, -320);
-    AMX(8, x16); //   287 extrh y[128] = z[46]                         scanning.py:32
-    ADD(x14, x3, 1920);
-    AMX(2, x14); //   295 stx x0, [scratch+1920]                       scanning.py:32
-    MOVZ(x13, 0x1080, 0);
-    MOVK(x13, 0x700, 16);
-    AMX(8, x13); //   288 extrh x[128] = z[48]                         scanning.py:32
-    AMX(0, x12); //   289 ldx x3, [constants]                          scanning.py:32
-    MOVZ(x15, 0x1100, 0);
-    MOVK(x15, 0x740, 16);
-    AMX(8, x15); //   290 extrh x[256] = z[52]                         scanning.py:32
-    ADD(x16, x3, 2176);
-    MOVK(x16, 0x300, 48);
-    AMX(3, x16); //   297 sty y3, [scratch+2176]                       scanning.py:32
-    MOVZ(x14, 0x14c0, 0);
-    MOVK(x14, 0x6f0, 16);
-    AMX(8, x14); //   292 extrh y[192] = z[47]                         scanning.py:32
-    MOVZ(x13, 0x5192, 0);
-    MOVK(x13, 0x6, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   303 vecint z[0] += x[404] + y[402]               scanning.py:26
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x720, 16);
-    AMX(8, x12); //   294 extrh y[448] = z[50]                         scanning.py:32
-    ADD(x15, x13, -4);
-    ADD(x15, x15, -331776);
-    AMX(18, x15); //   307 vecint z[0] += x[80] + y[398]                scanning.py:26
-    ADD(x16, x12, -448);
-    AMX(8, x16); //   297 extrh y[0] = z[50]                           scanning.py:32
-    ADD(x14, x3, 2048);
-    MOVK(x14, 0x300, 48);
-    AMX(3, x14); //   304 sty y3, [scratch+2048]                       scanning.py:32
-    ADD(x13, x12, 8388608);
-    AMX(8, x13); //   298 extrh y[448] = z[58]                         scanning.py:32
-    ADD(x12, x8, -12644352);
-    AMX(8, x12); //   301 extrh x[320] = z[53]                         scanning.py:32
-    MOVZ(x15, 0x1000, 0);
-    MOVK(x15, 0x6d0, 16);
-    AMX(8, x15); //   302 extrh x[0] = z[45]                           scanning.py:32
-    MOVZ(x16, 0x5092, 0);
-    MOVK(x16, 0x17, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   314 vecint z[1] += x[468] + y[146]               scanning.py:26
-    MOVZ(x14, 0x1480, 0);
-    MOVK(x14, 0x760, 16);
-    AMX(8, x14); //   305 extrh y[128] = z[54]                         scanning.py:32
-    ADD(x13, x16, -72);
-    ADD(x13, x13, -1318912);
-    AMX(18, x13); //   317 vecint z[0] += x[204] + y[74]                scanning.py:26
-    ADD(x12, x3, 2240);
-    AMX(2, x12); //   314 stx x0, [scratch+2240]                       scanning.py:32
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x780, 16);
-    AMX(8, x15); //   306 extrh x[448] = z[56]                         scanning.py:32
-    MOVZ(x16, 0x14c0, 0);
-    MOVK(x16, 0x770, 16);
-    AMX(8, x16); //   308 extrh y[192] = z[55]                         scanning.py:32
-    ADD(x14, x3, 2304);
-    MOVK(x14, 0x300, 48);
-    AMX(3, x14); //   321 sty y3, [scratch+2304]                       scanning.py:32
-    MOVZ(x13, 0x1000, 0);
-    MOVK(x13, 0x790, 16);
-    AMX(8, x13); //   309 extrh x[0] = z[57]                           scanning.py:32
-    MOVZ(x12, 0x1440, 0);
-    MOVK(x12, 0x730, 16);
-    AMX(8, x12); //   310 extrh y[64] = z[51]                          scanning.py:32
-    MOVZ(x15, 0x10c0, 0);
-    MOVK(x15, 0x710, 16);
-    AMX(8, x15); //   311 extrh x[192] = z[49]                         scanning.py:32
-    MOVZ(x16, 0x400e, 0);
-    MOVK(x16, 0x12, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   323 vecint z[1] += x[144] + y[14]                scanning.py:26
-    MOVZ(x14, 0x1400, 0);
-    MOVK(x14, 0x7f0, 16);
-    AMX(8, x14); //   312 extrh y[0] = z[63]                           scanning.py:32
-    ADD(x13, x16, -3720);
-    ADD(x13, x13, -790528);
-    AMX(18, x13); //   321 vecint z[0] += x[392] + y[390]               scanning.py:26
-    MOVZ(x12, 0x1080, 0);
-    MOVK(x12, 0x7c0, 16);
-    AMX(8, x12); //   315 extrh x[128] = z[60]                         scanning.py:32
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x7e0, 16);
-    AMX(8, x15); //   316 extrh y[448] = z[62]                         scanning.py:32
-    ADD(x16, x16, -3724);
-    ADD(x16, x16, -1122304);
-    AMX(18, x16); //   328 vecint z[0] += x[68] + y[386]                scanning.py:26
-    ADD(x14, x2, 0);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //   317 ldy y6, [s]                                  scanning.py:56
-    ADD(x13, x3, 2368);
-    MOVK(x13, 0x300, 48);
-    AMX(2, x13); //   324 stx x3, [scratch+2368]                       scanning.py:32
-    ADD(x12, x5, 64);
-    MOVK(x12, 0x600, 48);
-    AMX(0, x12); //   319 ldx x6, [a+1536*i0+128]                      scanning.py:58
-    AMX(0, x5); //   322 ldx x1, [a+1536*i0+64]                       scanning.py:58
-    ADD(x15, x16, 3848);
-    ADD(x15, x15, 1249280);
-    AMX(18, x15); //   327 vecint z[1] += x[268] + y[138]               scanning.py:26
-    MOVZ(x16, 0x1480, 0);
-    MOVK(x16, 0x7a0, 16);
-    AMX(8, x16); //   322 extrh y[128] = z[58]                         scanning.py:32
-    MOVZ(x14, 0x14c0, 0);
-    MOVK(x14, 0x7b0, 16);
-    AMX(8, x14); //   324 extrh y[192] = z[59]                         scanning.py:32
-    ADD(x13, x15, 4092);
-    ADD(x13, x13, 188416);
-    AMX(18, x13); //   336 vecint z[1] += x[456] + y[134]               scanning.py:26
-    ADD(x12, x2, 64);
-    MOVK(x12, 0x200, 48);
-    AMX(1, x12); //   325 ldy y2, [s+64]                               scanning.py:58
-    ADD(x15, x5, -64);
-    MOVK(x15, 0x400, 48);
-    AMX(0, x15); //   327 ldx x4, [a+1536*i0]                          scanning.py:56
-    MOVZ(x16, 0x10c0, 0);
-    MOVK(x16, 0x7d0, 16);
-    AMX(8, x16); //   329 extrh x[192] = z[61]                         scanning.py:32
-    ADD(x14, x13, -3780);
-    ADD(x14, x14, -327680);
-    AMX(18, x14); //   341 vecint z[1] += x[132] + y[450]               scanning.py:26
-    ADD(x13, x2, 128);
-    MOVK(x13, 0x700, 48);
-    AMX(1, x13); //   329 ldy y7, [s+128]                              scanning.py:58
-    ADD(x12, x5, 128);
-    MOVK(x12, 0x700, 48);
-    AMX(0, x12); //   331 ldx x7, [a+1536*i0+192]                      scanning.py:58
-    ADD(x15, x5, 384);
-    MOVK(x15, 0x200, 48);
-    AMX(0, x15); //   333 ldx x2, [a+1536*i0+448]                      scanning.py:58
-    AMX(5, x6); //   342 stz z0, [out+512*i0]                         scanning.py:33
-    MOVZ(x16, 0x180, 0);
-    MOVK(x16, 0x806, 16);
-    AMX(14, x16); //   343 mac16 z[0::2] = x[384] (*) y[384]            scanning.py:56
-    MOVZ(x14, 0x80, 0);
-    MOVK(x14, 0x1, 16);
-    AMX(14, x14); //   347 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
-    MOVZ(x13, 0x1c0, 0);
-    MOVK(x13, 0x4, 16);
-    AMX(14, x13); //   351 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-    ADD(x12, x6, 64);
-    MOVK(x12, 0x100, 48);
-    AMX(5, x12); //   355 stz z1, [out+512*i0+64]                      scanning.py:33
-    ADD(x15, x16, 1114112);
-    AMX(14, x15); //   356 mac16 z[1::2] = x[448] (*) y[384]            scanning.py:56
-    ADD(x16, x14, 1376256);
-    AMX(14, x16); //   360 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-    ADD(x14, x2, 192);
-    MOVK(x14, 0x200, 48);
-    AMX(1, x14); //   339 ldy y2, [s+192]                              scanning.py:58
-    MOVK(x16, 0x2, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //   364 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-    ADD(x13, x5, 256);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //   341 ldx x2, [a+1536*i0+320]                      scanning.py:58
+    AMX(0, x5); //     0 ldx x3, [a+1536*i0+320]                      scanning.py:58
+    AMX(1, x7); //     1 ldy y0,y1, [s]                               scanning.py:56
     ADD(x12, x2, 128);
-    MOVK(x12, 0x600, 48);
-    AMX(1, x12); //   343 ldy y6, [s+128]                              scanning.py:58
-    MOVK(x15, 0x11, 16);
-    AMX(14, x15); //   368 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-    ADD(x14, x12, 128);
-    AMX(1, x14); //   345 ldy y6, [s+256]                              scanning.py:58
-    ADD(x13, x5, 384);
-    MOVK(x13, 0x600, 48);
-    AMX(0, x13); //   347 ldx x6, [a+1536*i0+448]                      scanning.py:58
-    MOVZ(x12, 0x80, 0);
-    MOVK(x12, 0x14, 16);
-    AMX(14, x12); //   372 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
-    ADD(x15, x5, 320);
-    AMX(0, x15); //   349 ldx x1, [a+1536*i0+384]                      scanning.py:58
-    ADD(x14, x16, 256);
-    ADD(x14, x14, 1310720);
-    AMX(20, x14); //   376 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
-    ADD(x13, x14, -1376256);
-    AMX(20, x13); //   380 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
-    ADD(x12, x2, 384);
-    MOVK(x12, 0x700, 48);
-    AMX(1, x12); //   351 ldy y7, [s+384]                              scanning.py:58
-    ADD(x15, x2, 448);
-    MOVK(x15, 0x600, 48);
-    AMX(1, x15); //   353 ldy y6, [s+448]                              scanning.py:58
-    ADD(x14, x5, 576);
-    MOVK(x14, 0x600, 48);
-    AMX(0, x14); //   355 ldx x6, [a+1536*i0+640]                      scanning.py:58
-    ADD(x13, x5, 192);
+    MOVK(x12, 0x4200, 48);
+    AMX(1, x12); //     3 ldy y2,y3, [s+128]                           scanning.py:58
+    ADD(x13, x5, 64);
     MOVK(x13, 0x400, 48);
-    AMX(0, x13); //   357 ldx x4, [a+1536*i0+256]                      scanning.py:58
-    ADD(x12, x2, 320);
-    MOVK(x12, 0x200, 48);
-    AMX(1, x12); //   359 ldy y2, [s+320]                              scanning.py:58
-    ADD(x15, x16, 983040);
-    AMX(20, x15); //   384 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
-    AMX(1, x12); //   361 ldy y2, [s+320]                              scanning.py:58
-    AMX(20, x16); //   388 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-    ADD(x14, x12, 192);
-    AMX(1, x14); //   363 ldy y2, [s+512]                              scanning.py:56
-    ADD(x13, x16, 320);
-    ADD(x13, x13, 1048576);
-    AMX(20, x13); //   392 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
-    ADD(x15, x5, 512);
-    MOVK(x15, 0x200, 48);
-    AMX(0, x15); //   365 ldx x2, [a+1536*i0+576]                      scanning.py:58
-    ADD(x12, x13, -917504);
-    AMX(20, x12); //   396 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-    ADD(x16, x2, 576);
-    MOVK(x16, 0x700, 48);
-    AMX(1, x16); //   367 ldy y7, [s+576]                              scanning.py:58
-    ADD(x13, x13, -64);
-    ADD(x13, x13, -720896);
-    AMX(20, x13); //   400 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-    ADD(x15, x5, 896);
-    AMX(0, x15); //   369 ldx x1, [a+1536*i0+960]                      scanning.py:58
-    ADD(x12, x13, 851968);
-    AMX(20, x12); //   404 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
-    ADD(x16, x5, 448);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //   371 ldx x7, [a+1536*i0+512]                      scanning.py:56
-    ADD(x13, x2, 640);
-    MOVK(x13, 0x600, 48);
-    AMX(1, x13); //   373 ldy y6, [s+640]                              scanning.py:58
-    ADD(x15, x5, 832);
-    MOVK(x15, 0x400, 48);
-    AMX(0, x15); //   375 ldx x4, [a+1536*i0+896]                      scanning.py:58
-    MOVZ(x12, 0x80, 0);
-    MOVK(x12, 0x6, 16);
-    AMX(14, x12); //   408 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-    ADD(x16, x14, 192);
-    AMX(1, x16); //   377 ldy y2, [s+704]                              scanning.py:58
-    MOVZ(x13, 0x1c0, 0);
-    MOVK(x13, 0x2, 16);
-    AMX(14, x13); //   412 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
-    MOVZ(x15, 0x180, 0);
-    MOVK(x15, 0x7, 16);
-    AMX(14, x15); //   416 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-    MOVK(x12, 0x1, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   420 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
-    ADD(x16, x14, 256);
-    AMX(1, x16); //   379 ldy y2, [s+768]                              scanning.py:58
-    ADD(x13, x12, 196608);
-    AMX(20, x13); //   424 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
-    AMX(1, x14); //   381 ldy y2, [s+512]                              scanning.py:56
-    ADD(x15, x5, 640);
-    AMX(0, x15); //   383 ldx x1, [a+1536*i0+704]                      scanning.py:58
-    MOVZ(x16, 0x80, 0);
-    MOVK(x16, 0x11, 16);
-    AMX(14, x16); //   428 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-    MOVZ(x14, 0x1c0, 0);
-    MOVK(x14, 0x16, 16);
-    AMX(14, x14); //   432 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
-    ADD(x15, x2, 960);
-    MOVK(x15, 0x700, 48);
-    AMX(1, x15); //   385 ldy y7, [s+960]                              scanning.py:58
-    ADD(x16, x5, 704);
-    MOVK(x16, 0x200, 48);
-    AMX(0, x16); //   387 ldx x2, [a+1536*i0+768]                      scanning.py:58
-    ADD(x14, x2, 832);
-    MOVK(x14, 0x200, 48);
-    AMX(1, x14); //   389 ldy y2, [s+832]                              scanning.py:58
-    ADD(x15, x5, 768);
-    MOVK(x15, 0x400, 48);
-    AMX(0, x15); //   391 ldx x4, [a+1536*i0+832]                      scanning.py:58
-    AMX(20, x13); //   436 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
-    ADD(x16, x14, 64);
-    AMX(1, x16); //   393 ldy y2, [s+896]                              scanning.py:58
-    ADD(x14, x12, 65536);
-    AMX(20, x14); //   440 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-    ADD(x15, x12, 320);
-    AMX(20, x15); //   444 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-    ADD(x13, x16, 128);
-    AMX(1, x13); //   395 ldy y2, [s+1024]                             scanning.py:56
-    ADD(x16, x5, 1088);
-    MOVK(x16, 0x400, 48);
-    AMX(0, x16); //   397 ldx x4, [a+1536*i0+1152]                     scanning.py:58
-    MOVZ(x13, 0x80, 0);
-    MOVK(x13, 0x4, 16);
-    AMX(14, x13); //   448 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-    ADD(x16, x16, 64);
-    AMX(0, x16); //   399 ldx x4, [a+1536*i0+1216]                     scanning.py:58
-    ADD(x13, x5, 960);
-    MOVK(x13, 0x600, 48);
-    AMX(0, x13); //   401 ldx x6, [a+1536*i0+1024]                     scanning.py:56
-    ADD(x16, x5, 1024);
-    AMX(0, x16); //   403 ldx x1, [a+1536*i0+1088]                     scanning.py:58
-    ADD(x13, x5, 1280);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //   405 ldx x2, [a+1536*i0+1344]                     scanning.py:58
-    ADD(x16, x2, 1216);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); //   407 ldy y2, [s+1216]                             scanning.py:58
-    ADD(x13, x2, 1088);
-    MOVK(x13, 0x700, 48);
-    AMX(1, x13); //   409 ldy y7, [s+1088]                             scanning.py:58
-    MOVZ(x16, 0x1c0, 0);
-    MOVK(x16, 0x1, 16);
-    AMX(14, x16); //   452 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
-    ADD(x13, x5, 1408);
-    AMX(0, x13); //   411 ldx x1, [a+1536*i0+1472]                     scanning.py:58
-    ADD(x16, x2, 1152);
-    MOVK(x16, 0x700, 48);
-    AMX(1, x16); //   413 ldy y7, [s+1152]                             scanning.py:58
-    MOVZ(x13, 0x1c0, 0);
-    MOVK(x13, 0x6, 16);
-    AMX(14, x13); //   456 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
-    AMX(20, x12); //   460 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
-    ADD(x16, x5, 1344);
-    AMX(0, x16); //   415 ldx x1, [a+1536*i0+1408]                     scanning.py:58
-    ADD(x13, x2, 1280);
-    MOVK(x13, 0x200, 48);
-    AMX(1, x13); //   417 ldy y2, [s+1280]                             scanning.py:58
-    AMX(20, x12); //   464 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
-    ADD(x16, x13, 64);
-    AMX(1, x16); //   419 ldy y2, [s+1344]                             scanning.py:58
-    ADD(x13, x3, 128);
-    MOVK(x13, 0x600, 48);
-    AMX(0, x13); //   421 ldx x6, [scratch+128]                        scanning.py:32
-    ADD(x12, x5, 1216);
-    AMX(0, x12); //   423 ldx x1, [a+1536*i0+1280]                     scanning.py:58
-    AMX(20, x14); //   468 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-    ADD(x16, x2, 1408);
-    MOVK(x16, 0x700, 48);
-    AMX(1, x16); //   425 ldy y7, [s+1408]                             scanning.py:58
-    AMX(20, x15); //   472 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-    ADD(x13, x16, 64);
-    AMX(1, x13); //   427 ldy y7, [s+1472]                             scanning.py:58
-    ADD(x12, x5, 896);
-    AMX(0, x12); //   429 ldx x1, [a+1536*i0+960]                      scanning.py:58
-    ADD(x14, x15, 196608);
-    AMX(20, x14); //   476 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-    ADD(x16, x5, 512);
-    MOVK(x16, 0x200, 48);
-    AMX(0, x16); //   431 ldx x2, [a+1536*i0+576]                      scanning.py:58
-    MOVZ(x15, 0x180, 0);
-    MOVK(x15, 0x12, 16);
-    AMX(14, x15); //   480 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-    ADD(x13, x2, 704);
-    MOVK(x13, 0x200, 48);
-    AMX(1, x13); //   433 ldy y2, [s+704]                              scanning.py:58
-    MOVZ(x12, 0x80, 0);
-    MOVK(x12, 0x17, 16);
-    AMX(14, x12); //   484 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-    ADD(x14, x2, 832);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //   435 ldy y6, [s+832]                              scanning.py:58
-    ADD(x16, x16, 320);
-    AMX(0, x16); //   437 ldx x2, [a+1536*i0+896]                      scanning.py:58
-    ADD(x13, x5, 704);
-    MOVK(x13, 0x400, 48);
-    AMX(0, x13); //   439 ldx x4, [a+1536*i0+768]                      scanning.py:58
-    ADD(x12, x3, 1856);
-    MOVK(x12, 0x300, 48);
-    AMX(2, x12); //   441 stx x3, [scratch+1856]                       scanning.py:32
-    ADD(x14, x3, 576);
-    AMX(3, x14); //   442 sty y0, [scratch+576]                        scanning.py:32
-    ADD(x16, x2, 1408);
-    AMX(1, x16); //   443 ldy y0, [s+1408]                             scanning.py:58
-    ADD(x13, x2, 768);
-    MOVK(x13, 0x700, 48);
-    AMX(1, x13); //   445 ldy y7, [s+768]                              scanning.py:58
-    ADD(x12, x5, 768);
-    MOVK(x12, 0x700, 48);
-    AMX(0, x12); //   447 ldx x7, [a+1536*i0+832]                      scanning.py:58
-    ADD(x14, x2, 960);
-    MOVK(x14, 0x200, 48);
-    AMX(1, x14); //   449 ldy y2, [s+960]                              scanning.py:58
-    MOVZ(x16, 0x1c0, 0);
-    MOVK(x16, 0x11, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //   488 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
-    ADD(x13, x15, 0);
-    MOVK(x13, 0x8000, 32);
-    AMX(20, x13); //   492 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
-    ADD(x12, x2, 896);
-    MOVK(x12, 0x700, 48);
-    AMX(1, x12); //   451 ldy y7, [s+896]                              scanning.py:58
-    ADD(x14, x16, 393216);
-    AMX(20, x14); //   496 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
-    ADD(x16, x12, 256);
-    AMX(1, x16); //   453 ldy y7, [s+1152]                             scanning.py:58
-    ADD(x13, x5, 1152);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //   455 ldx x2, [a+1536*i0+1216]                     scanning.py:58
-    ADD(x12, x3, 0);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //   457 ldx x1, [scratch]                            scanning.py:32
-    ADD(x16, x5, 1024);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //   459 ldx x7, [a+1536*i0+1088]                     scanning.py:58
-    ADD(x13, x14, -320);
-    ADD(x13, x13, -196608);
-    AMX(20, x13); //   500 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
-    ADD(x12, x5, 1088);
-    MOVK(x12, 0x400, 48);
-    AMX(0, x12); //   461 ldx x4, [a+1536*i0+1152]                     scanning.py:58
-    ADD(x16, x2, 1088);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); //   463 ldy y2, [s+1088]                             scanning.py:58
-    ADD(x12, x2, 1024);
-    MOVK(x12, 0x600, 48);
-    AMX(1, x12); //   465 ldy y6, [s+1024]                             scanning.py:56
-    ADD(x16, x3, 512);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //   467 ldx x3, [scratch+512]                        scanning.py:32
-    AMX(14, x15); //   504 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-    MOVZ(x12, 0x80, 0);
-    MOVK(x12, 0x14, 16);
-    AMX(14, x12); //   508 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
-    MOVZ(x16, 0x1080, 0);
-    MOVK(x16, 0x420, 16);
-    AMX(8, x16); //   512 extrh x[128] = z[2]                          scanning.py:42
-    MOVZ(x15, 0x1c0, 0);
-    MOVK(x15, 0x17, 16);
-    AMX(14, x15); //   513 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-    ADD(x12, x5, 1344);
-    MOVK(x12, 0x400, 48);
-    AMX(0, x12); //   469 ldx x4, [a+1536*i0+1408]                     scanning.py:58
-    ADD(x16, x2, 1216);
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); //   471 ldy y6, [s+1216]                             scanning.py:58
-    ADD(x15, x5, 1408);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //   473 ldx x7, [a+1536*i0+1472]                     scanning.py:58
-    ADD(x12, x2, 1280);
-    MOVK(x12, 0x700, 48);
-    AMX(1, x12); //   475 ldy y7, [s+1280]                             scanning.py:58
-    MOVZ(x16, 0xf800, 0);
-    MOVK(x16, 0x1, 16);
-    MOVK(x16, 0x5, 32);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   525 vecint z[0] += x[126] + 0                    scanning.py:23
-    ADD(x15, x2, 1344);
-    MOVK(x15, 0x200, 48);
-    AMX(1, x15); //   477 ldy y2, [s+1344]                             scanning.py:58
-    ADD(x12, x5, 960);
-    AMX(0, x12); //   479 ldx x1, [a+1536*i0+1024]                     scanning.py:56
-    MOVZ(x16, 0x180, 0);
-    MOVK(x16, 0x11, 16);
-    AMX(14, x16); //   517 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-    AMX(20, x14); //   521 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
-    ADD(x15, x5, 1216);
-    AMX(0, x15); //   481 ldx x1, [a+1536*i0+1280]                     scanning.py:58
-    ADD(x12, x3, 256);
-    MOVK(x12, 0x600, 48);
-    AMX(1, x12); //   483 ldy y6, [scratch+256]                        scanning.py:32
-    MOVZ(x16, 0x11c0, 0);
-    MOVK(x16, 0x440, 16);
-    AMX(8, x16); //   526 extrh x[448] = z[4]                          scanning.py:42
-    AMX(20, x13); //   527 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
-    MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x480, 16);
-    AMX(8, x14); //   531 extrh x[256] = z[8]                          scanning.py:42
-    ADD(x15, x2, 1472);
-    MOVK(x15, 0x200, 48);
-    AMX(1, x15); //   485 ldy y2, [s+1472]                             scanning.py:58
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x460, 16);
-    AMX(8, x12); //   532 extrh y[448] = z[6]                          scanning.py:42
-    MOVZ(x16, 0xf1ba, 0);
-    MOVK(x16, 0x6, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   544 vecint z[0] += x[444] + y[442]               scanning.py:26
-    ADD(x13, x3, 640);
-    MOVK(x13, 0x600, 48);
-    AMX(1, x13); //   487 ldy y6, [scratch+640]                        scanning.py:32
-    ADD(x14, x12, 4194304);
-    AMX(8, x14); //   533 extrh y[448] = z[10]                         scanning.py:42
-    ADD(x15, x16, -4);
-    ADD(x15, x15, -200704);
-    AMX(18, x15); //   548 vecint z[0] += x[248] + y[438]               scanning.py:26
-    ADD(x12, x13, 128);
-    AMX(1, x12); //   489 ldy y6, [scratch+768]                        scanning.py:32
-    ADD(x16, x14, 4194304);
-    AMX(8, x16); //   534 extrh y[448] = z[14]                         scanning.py:42
-    ADD(x13, x13, -256);
-    AMX(0, x13); //   491 ldx x6, [scratch+384]                        scanning.py:32
-    MOVZ(x14, 0x11c0, 0);
-    MOVK(x14, 0x4c0, 16);
-    AMX(8, x14); //   535 extrh x[448] = z[12]                         scanning.py:42
-    ADD(x15, x5, 1280);
-    MOVK(x15, 0x400, 48);
-    AMX(0, x15); //   493 ldx x4, [a+1536*i0+1344]                     scanning.py:58
-    MOVZ(x12, 0x14, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   536 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
-    MOVZ(x16, 0xd1b2, 0);
-    MOVK(x16, 0x6, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   552 vecint z[0] += x[436] + y[434]               scanning.py:26
-    ADD(x13, x13, 512);
-    AMX(0, x13); //   495 ldx x6, [scratch+896]                        scanning.py:32
-    MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x520, 16);
-    AMX(8, x14); //   540 extrh y[448] = z[18]                         scanning.py:42
-    ADD(x15, x3, 1280);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //   497 ldx x3, [scratch+1280]                       scanning.py:32
-    ADD(x12, x13, 512);
-    AMX(1, x12); //   499 ldy y6, [scratch+1408]                       scanning.py:32
-    MOVZ(x16, 0x11c0, 0);
-    MOVK(x16, 0x500, 16);
-    AMX(8, x16); //   541 extrh x[448] = z[16]                         scanning.py:42
-    MOVZ(x13, 0xc1ae, 0);
-    MOVK(x13, 0x6, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   556 vecint z[0] += x[432] + y[430]               scanning.py:26
-    MOVZ(x14, 0x1580, 0);
-    MOVK(x14, 0x560, 16);
-    AMX(8, x14); //   542 extrh y[384] = z[22]                         scanning.py:42
-    ADD(x15, x16, 12582912);
-    AMX(8, x15); //   543 extrh x[448] = z[28]                         scanning.py:42
-    ADD(x12, x12, 256);
-    AMX(0, x12); //   505 ldx x6, [scratch+1664]                       scanning.py:32
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x540, 16);
-    AMX(8, x16); //   545 extrh x[256] = z[20]                         scanning.py:42
-    ADD(x13, x13, -68);
-    ADD(x13, x13, -200704);
-    AMX(18, x13); //   561 vecint z[0] += x[236] + y[362]               scanning.py:26
-    ADD(x14, x3, 1152);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //   513 ldx x3, [scratch+1152]                       scanning.py:32
-    ADD(x15, x3, 1024);
-    MOVK(x15, 0x500, 48);
-    AMX(1, x15); //   515 ldy y5, [scratch+1024]                       scanning.py:32
-    ADD(x12, x16, 4194304);
-    AMX(8, x12); //   546 extrh x[256] = z[24]                         scanning.py:42
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x5a0, 16);
-    AMX(8, x16); //   547 extrh y[384] = z[26]                         scanning.py:42
-    MOVK(x13, 0xa166, 0);
-    AMX(18, x13); //   565 vecint z[0] += x[232] + y[358]               scanning.py:26
-    ADD(x14, x15, 512);
-    AMX(1, x14); //   522 ldy y5, [scratch+1536]                       scanning.py:32
-    ADD(x15, x16, 4194304);
-    AMX(8, x15); //   549 extrh y[384] = z[30]                         scanning.py:42
-    ADD(x12, x13, 4092);
-    ADD(x12, x12, 188416);
-    AMX(18, x12); //   569 vecint z[0] += x[420] + y[354]               scanning.py:26
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x600, 16);
-    AMX(8, x16); //   550 extrh x[256] = z[32]                         scanning.py:42
-    ADD(x13, x3, 1920);
-    MOVK(x13, 0x300, 48);
-    AMX(0, x13); //   528 ldx x3, [scratch+1920]                       scanning.py:32
-    ADD(x14, x15, 4194304);
-    AMX(8, x14); //   551 extrh y[384] = z[34]                         scanning.py:42
-    ADD(x15, x3, 1984);
-    MOVK(x15, 0x500, 48);
-    AMX(1, x15); //   532 ldy y5, [scratch+1984]                       scanning.py:32
-    ADD(x12, x12, -4);
-    ADD(x12, x12, -200704);
-    AMX(18, x12); //   573 vecint z[0] += x[224] + y[350]               scanning.py:26
-    ADD(x16, x16, 4194304);
-    AMX(8, x16); //   553 extrh x[256] = z[36]                         scanning.py:42
-    ADD(x13, x13, -128);
-    AMX(0, x13); //   535 ldx x3, [scratch+1792]                       scanning.py:32
-    MOVZ(x14, 0x1540, 0);
-    MOVK(x14, 0x660, 16);
-    AMX(8, x14); //   554 extrh y[320] = z[38]                         scanning.py:42
-    MOVZ(x15, 0x1180, 0);
-    MOVK(x15, 0x440, 16);
-    AMX(8, x15); //   555 extrh x[384] = z[4]                          scanning.py:42
-    MOVZ(x12, 0x80, 0);
-    MOVK(x12, 0x11, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   557 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
-    MOVZ(x16, 0x11c0, 0);
-    MOVK(x16, 0x450, 16);
-    AMX(8, x16); //   571 extrh x[448] = z[5]                          scanning.py:42
-    MOVZ(x13, 0x1040, 0);
-    MOVK(x13, 0x480, 16);
-    AMX(8, x13); //   562 extrh x[64] = z[8]                           scanning.py:42
-    MOVZ(x14, 0x711a, 0);
-    MOVK(x14, 0x3, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   577 vecint z[0] += x[220] + y[282]               scanning.py:26
-    MOVZ(x15, 0x1540, 0);
-    MOVK(x15, 0x460, 16);
-    AMX(8, x15); //   563 extrh y[320] = z[6]                          scanning.py:42
-    MOVZ(x12, 0x10c0, 0);
-    MOVK(x12, 0x430, 16);
-    AMX(8, x12); //   572 extrh x[192] = z[3]                          scanning.py:42
-    MOVK(x14, 0xf800, 0);
-    MOVK(x14, 0x12, 16);
-    MOVK(x14, 0x5, 32);
-    AMX(18, x14); //   584 vecint z[1] += x[190] + 0                    scanning.py:23
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x470, 16);
-    AMX(8, x16); //   574 extrh y[384] = z[7]                          scanning.py:42
-    MOVZ(x13, 0x1080, 0);
-    MOVK(x13, 0x490, 16);
-    AMX(8, x13); //   575 extrh x[128] = z[9]                          scanning.py:42
-    MOVZ(x15, 0x1500, 0);
-    MOVK(x15, 0x4a0, 16);
-    AMX(8, x15); //   564 extrh y[256] = z[10]                         scanning.py:42
-    MOVZ(x12, 0xf17a, 0);
-    MOVK(x12, 0x16, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   588 vecint z[1] += x[444] + y[378]               scanning.py:26
-    MOVZ(x14, 0x1540, 0);
-    MOVK(x14, 0x4b0, 16);
-    AMX(8, x14); //   576 extrh y[320] = z[11]                         scanning.py:42
-    ADD(x16, x12, -68);
-    ADD(x16, x16, -331776);
-    AMX(18, x16); //   592 vecint z[1] += x[120] + y[310]               scanning.py:26
-    ADD(x13, x3, 1216);
-    MOVK(x13, 0x500, 48);
-    AMX(3, x13); //   588 sty y5, [scratch+1216]                       scanning.py:42
-    MOVK(x14, 0x6a0, 16);
-    AMX(8, x14); //   566 extrh y[320] = z[42]                         scanning.py:42
-    ADD(x15, x13, 256);
-    AMX(3, x15); //   578 sty y5, [scratch+1472]                       scanning.py:42
-    ADD(x12, x3, 2112);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //   555 ldx x1, [scratch+2112]                       scanning.py:32
-    ADD(x16, x3, 2176);
-    MOVK(x16, 0x400, 48);
-    AMX(1, x16); //   557 ldy y4, [scratch+2176]                       scanning.py:32
-    ADD(x13, x3, 1344);
-    MOVK(x13, 0x200, 48);
-    AMX(2, x13); //   587 stx x2, [scratch+1344]                       scanning.py:42
-    MOVZ(x14, 0x1080, 0);
-    MOVK(x14, 0x680, 16);
-    AMX(8, x14); //   567 extrh x[128] = z[40]                         scanning.py:42
-    MOVZ(x15, 0x6116, 0);
-    MOVK(x15, 0x1, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   581 vecint z[0] += x[88] + y[278]                scanning.py:26
-    ADD(x12, x3, 2048);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //   560 ldy y5, [scratch+2048]                       scanning.py:32
-    ADD(x16, x3, 1728);
-    MOVK(x16, 0x600, 48);
-    AMX(3, x16); //   586 sty y6, [scratch+1728]                       scanning.py:42
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x6e0, 16);
-    AMX(8, x13); //   568 extrh y[384] = z[46]                         scanning.py:42
-    ADD(x14, x16, 512);
-    AMX(0, x14); //   563 ldx x6, [scratch+2240]                       scanning.py:32
-    ADD(x15, x3, 1600);
-    MOVK(x15, 0x700, 48);
-    AMX(2, x15); //   583 stx x7, [scratch+1600]                       scanning.py:42
-    MOVZ(x12, 0x11c0, 0);
-    MOVK(x12, 0x6c0, 16);
-    AMX(8, x12); //   570 extrh x[448] = z[44]                         scanning.py:42
-    MOVZ(x16, 0x5152, 0);
-    MOVK(x16, 0x6, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   585 vecint z[0] += x[404] + y[338]               scanning.py:26
-    MOVZ(x13, 0x1540, 0);
-    MOVK(x13, 0x4f0, 16);
-    AMX(8, x13); //   578 extrh y[320] = z[15]                         scanning.py:42
-    MOVZ(x14, 0x1040, 0);
-    MOVK(x14, 0x780, 16);
-    AMX(8, x14); //   579 extrh x[64] = z[56]                          scanning.py:42
-    MOVZ(x15, 0x1100, 0);
-    MOVK(x15, 0x4d0, 16);
-    AMX(8, x15); //   580 extrh x[256] = z[13]                         scanning.py:42
-    MOVZ(x12, 0x1480, 0);
-    MOVK(x12, 0x720, 16);
-    AMX(8, x12); //   582 extrh y[128] = z[50]                         scanning.py:42
-    MOVZ(x16, 0x1500, 0);
-    MOVK(x16, 0x4e0, 16);
-    AMX(8, x16); //   583 extrh y[256] = z[14]                         scanning.py:42
-    ADD(x13, x3, 704);
-    MOVK(x13, 0x700, 48);
-    AMX(2, x13); //   582 stx x7, [scratch+704]                        scanning.py:42
-    ADD(x14, x3, 960);
-    MOVK(x14, 0x600, 48);
-    AMX(3, x14); //   580 sty y6, [scratch+960]                        scanning.py:42
-    MOVZ(x15, 0x1180, 0);
-    MOVK(x15, 0x740, 16);
-    AMX(8, x15); //   586 extrh x[384] = z[52]                         scanning.py:42
-    ADD(x12, x14, -640);
-    AMX(2, x12); //   598 stx x6, [scratch+320]                        scanning.py:42
-    MOVZ(x16, 0x11c0, 0);
-    MOVK(x16, 0x550, 16);
-    AMX(8, x16); //   587 extrh x[448] = z[21]                         scanning.py:42
-    ADD(x13, x3, 1024);
-    MOVK(x13, 0x500, 48);
-    AMX(3, x13); //   590 sty y5, [scratch+1024]                       scanning.py:42
-    ADD(x14, x3, 832);
-    MOVK(x14, 0x400, 48);
-    AMX(2, x14); //   593 stx x4, [scratch+832]                        scanning.py:42
-    ADD(x15, x3, 1088);
-    MOVK(x15, 0x300, 48);
-    AMX(2, x15); //   584 stx x3, [scratch+1088]                       scanning.py:42
-    MOVZ(x12, 0x10c0, 0);
-    MOVK(x12, 0x4c0, 16);
-    AMX(8, x12); //   589 extrh x[192] = z[12]                         scanning.py:42
-    MOVZ(x16, 0xd132, 0);
-    MOVK(x16, 0x13, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   601 vecint z[1] += x[244] + y[306]               scanning.py:26
-    MOVZ(x13, 0x1100, 0);
-    MOVK(x13, 0x510, 16);
-    AMX(8, x13); //   590 extrh x[256] = z[17]                         scanning.py:42
-    ADD(x14, x14, -576);
-    AMX(2, x14); //   602 stx x4, [scratch+256]                        scanning.py:42
-    MOVZ(x15, 0x1400, 0);
-    MOVK(x15, 0x530, 16);
-    AMX(8, x15); //   591 extrh y[0] = z[19]                           scanning.py:42
-    ADD(x12, x3, 448);
-    AMX(3, x12); //   603 sty y0, [scratch+448]                        scanning.py:42
-    ADD(x16, x3, 192);
-    MOVK(x16, 0x700, 48);
-    AMX(2, x16); //   599 stx x7, [scratch+192]                        scanning.py:42
-    MOVZ(x13, 0x1500, 0);
-    MOVK(x13, 0x7a0, 16);
-    AMX(8, x13); //   593 extrh y[256] = z[58]                         scanning.py:42
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x500, 16);
-    AMX(8, x14); //   594 extrh x[192] = z[16]                         scanning.py:42
-    MOVZ(x15, 0x1540, 0);
-    MOVK(x15, 0x620, 16);
-    AMX(8, x15); //   595 extrh y[320] = z[34]                         scanning.py:42
-    MOVZ(x12, 0xc1ee, 0);
-    MOVK(x12, 0x13, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   606 vecint z[1] += x[240] + y[494]               scanning.py:26
-    ADD(x16, x3, 2368);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //   591 ldx x3, [scratch+2368]                       scanning.py:32
-    MOVZ(x13, 0x1100, 0);
-    MOVK(x13, 0x700, 16);
-    AMX(8, x13); //   596 extrh x[256] = z[48]                         scanning.py:42
-    ADD(x14, x3, 2304);
-    AMX(1, x14); //   594 ldy y0, [scratch+2304]                       scanning.py:32
-    ADD(x15, x12, -416);
-    ADD(x15, x15, -1081344);
-    AMX(18, x15); //   613 vecint z[0] += x[208] + y[78]                scanning.py:26
-    MOVZ(x12, 0x1440, 0);
-    MOVK(x12, 0x760, 16);
-    AMX(8, x12); //   597 extrh y[64] = z[54]                          scanning.py:42
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x560, 16);
-    AMX(8, x16); //   598 extrh y[448] = z[22]                         scanning.py:42
-    ADD(x13, x15, 4028);
-    ADD(x13, x13, 122880);
-    AMX(18, x13); //   617 vecint z[0] += x[332] + y[10]                scanning.py:26
-    MOVZ(x14, 0x20c6, 0);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   621 vecint z[0] += x[8] + y[198]                 scanning.py:26
-    MOVZ(x15, 0x1000, 0);
-    MOVK(x15, 0x5d0, 16);
-    AMX(8, x15); //   599 extrh x[0] = z[29]                           scanning.py:42
-    AMX(2, x10); //   611 stx x0, [scratch+512]                        scanning.py:42
-    MOVZ(x12, 0x1400, 0);
-    MOVK(x12, 0x570, 16);
-    AMX(8, x12); //   602 extrh y[0] = z[23]                           scanning.py:42
-    ADD(x16, x5, 192);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //   604 ldx x3, [a+1536*i0+256]                      scanning.py:58
-    MOVZ(x13, 0x1180, 0);
-    MOVK(x13, 0x540, 16);
-    AMX(8, x13); //   603 extrh x[384] = z[20]                         scanning.py:42
-    ADD(x14, x14, 292);
-    ADD(x14, x14, 1478656);
-    AMX(18, x14); //   615 vecint z[1] += x[428] + y[490]               scanning.py:26
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x590, 16);
-    AMX(8, x15); //   605 extrh x[448] = z[25]                         scanning.py:42
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x5b0, 16);
-    AMX(8, x12); //   607 extrh y[448] = z[27]                         scanning.py:42
-    ADD(x16, x3, 128);
-    MOVK(x16, 0x700, 48);
-    AMX(3, x16); //   620 sty y7, [scratch+128]                        scanning.py:42
-    ADD(x13, x16, -128);
-    AMX(2, x13); //   617 stx x7, [scratch]                            scanning.py:42
-    ADD(x14, x3, 64);
-    AMX(3, x14); //   614 sty y0, [scratch+64]                         scanning.py:42
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x5a0, 16);
-    AMX(8, x15); //   610 extrh y[384] = z[26]                         scanning.py:42
-    ADD(x12, x3, 1856);
-    MOVK(x12, 0x500, 48);
-    AMX(0, x12); //   612 ldx x5, [scratch+1856]                       scanning.py:32
-    MOVZ(x16, 0x1400, 0);
-    MOVK(x16, 0x7e0, 16);
-    AMX(8, x16); //   612 extrh y[0] = z[62]                           scanning.py:42
-    MOVZ(x13, 0x1180, 0);
-    MOVK(x13, 0x580, 16);
-    AMX(8, x13); //   614 extrh x[384] = z[24]                         scanning.py:42
-    MOVZ(x14, 0xa1a6, 0);
-    MOVK(x14, 0x16, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   626 vecint z[1] += x[424] + y[422]               scanning.py:26
-    ADD(x15, x3, 576);
-    MOVK(x15, 0x700, 48);
-    AMX(1, x15); //   615 ldy y7, [scratch+576]                        scanning.py:32
-    MOVK(x13, 0x7c0, 16);
-    AMX(8, x13); //   616 extrh x[384] = z[60]                         scanning.py:42
-    ADD(x12, x14, -4068);
-    ADD(x12, x12, -1146880);
-    AMX(18, x12); //   637 vecint z[0] += x[324] + y[450]               scanning.py:26
+    AMX(0, x13); //     5 ldx x4, [a+1536*i0+384]                      scanning.py:58
+    ADD(x14, x5, -320);
+    MOVK(x14, 0x4000, 48);
+    AMX(0, x14); //     6 ldx x0,x1, [a+1536*i0]                       scanning.py:56
+    AMX(14, x8); //    14 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
+    MOVZ(x15, 0x40, 0);
+    MOVK(x15, 0x10, 16);
+    AMX(14, x15); //    18 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
     ADD(x16, x5, 128);
-    MOVK(x16, 0x500, 48);
-    AMX(0, x16); //   618 ldx x5, [a+1536*i0+192]                      scanning.py:58
-    MOVZ(x14, 0x1580, 0);
-    MOVK(x14, 0x5e0, 16);
-    AMX(8, x14); //   619 extrh y[384] = z[30]                         scanning.py:42
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x5c0, 16);
-    AMX(8, x15); //   620 extrh x[448] = z[28]                         scanning.py:42
-    MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x5f0, 16);
-    AMX(8, x13); //   622 extrh y[448] = z[31]                         scanning.py:42
-    ADD(x12, x12, 4064);
-    ADD(x12, x12, 1208320);
-    AMX(18, x12); //   634 vecint z[1] += x[484] + y[418]               scanning.py:26
-    MOVZ(x16, 0x1000, 0);
-    MOVK(x16, 0x610, 16);
-    AMX(8, x16); //   623 extrh x[0] = z[33]                           scanning.py:42
-    ADD(x14, x14, 5242880);
-    AMX(8, x14); //   624 extrh y[384] = z[35]                         scanning.py:42
-    ADD(x15, x15, 4194304);
-    AMX(8, x15); //   625 extrh x[448] = z[32]                         scanning.py:42
-    ADD(x13, x2, 0);
-    MOVK(x13, 0x300, 48);
-    AMX(1, x13); //   626 ldy y3, [s]                                  scanning.py:56
-    ADD(x12, x3, 768);
-    MOVK(x12, 0x600, 48);
-    AMX(3, x12); //   636 sty y6, [scratch+768]                        scanning.py:42
-    ADD(x16, x6, 128);
-    AMX(5, x16); //   651 stz z0, [out+512*i0+128]                     scanning.py:37
-    ADD(x14, x3, 640);
-    MOVK(x14, 0x700, 48);
-    AMX(3, x14); //   634 sty y7, [scratch+640]                        scanning.py:42
-    ADD(x15, x3, 384);
-    AMX(2, x15); //   635 stx x0, [scratch+384]                        scanning.py:42
-    MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x670, 16);
-    AMX(8, x13); //   631 extrh y[448] = z[39]                         scanning.py:42
-    MOVZ(x12, 0x815e, 0);
-    MOVK(x12, 0x17, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   638 vecint z[1] += x[480] + y[350]               scanning.py:26
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x660, 16);
-    AMX(8, x16); //   633 extrh y[384] = z[38]                         scanning.py:42
-    ADD(x14, x7, 64);
-    AMX(1, x14); //   637 ldy y5, [s+64]                               scanning.py:58
-    MOVZ(x15, 0x1000, 0);
-    MOVK(x15, 0x650, 16);
-    AMX(8, x15); //   635 extrh x[0] = z[37]                           scanning.py:42
-    MOVZ(x13, 0x11c0, 0);
-    MOVK(x13, 0x640, 16);
-    AMX(8, x13); //   636 extrh x[448] = z[36]                         scanning.py:42
-    MOVZ(x12, 0xc0, 0);
-    MOVK(x12, 0x803, 16);
-    AMX(14, x12); //   652 mac16 z[0::2] = x[192] (*) y[192]            scanning.py:56
-    ADD(x16, x5, 64);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //   639 ldx x3, [a+1536*i0+128]                      scanning.py:58
-    ADD(x14, x2, 128);
-    MOVK(x14, 0x300, 48);
-    AMX(1, x14); //   641 ldy y3, [s+128]                              scanning.py:58
-    ADD(x15, x3, 1408);
-    AMX(2, x15); //   648 stx x0, [scratch+1408]                       scanning.py:42
-    MOVZ(x13, 0x719a, 0);
-    MOVK(x13, 0x17, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   648 vecint z[1] += x[476] + y[410]               scanning.py:26
-    ADD(x12, x3, 896);
-    MOVK(x12, 0x700, 48);
-    AMX(3, x12); //   643 sty y7, [scratch+896]                        scanning.py:42
-    MOVZ(x16, 0x1000, 0);
-    MOVK(x16, 0x6d0, 16);
-    AMX(8, x16); //   643 extrh x[0] = z[45]                           scanning.py:42
-    MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x6f0, 16);
-    AMX(8, x14); //   644 extrh y[448] = z[47]                         scanning.py:42
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x6b0, 16);
-    AMX(8, x15); //   645 extrh y[384] = z[43]                         scanning.py:42
-    ADD(x13, x5, -64);
-    MOVK(x13, 0x700, 48);
-    AMX(0, x13); //   646 ldx x7, [a+1536*i0]                          scanning.py:56
-    MOVZ(x12, 0x140, 0);
-    MOVK(x12, 0x5, 16);
-    AMX(14, x12); //   659 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-    MOVZ(x16, 0xc0, 0);
-    MOVK(x16, 0x3, 16);
-    AMX(14, x16); //   663 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x690, 16);
-    AMX(8, x14); //   649 extrh x[192] = z[41]                         scanning.py:42
-    ADD(x15, x7, 192);
-    AMX(1, x15); //   650 ldy y5, [s+192]                              scanning.py:58
-    ADD(x13, x5, 0);
-    MOVK(x13, 0x500, 48);
-    AMX(0, x13); //   652 ldx x5, [a+1536*i0+64]                       scanning.py:58
-    ADD(x16, x3, 1280);
-    MOVK(x16, 0x600, 48);
-    AMX(3, x16); //   658 sty y6, [scratch+1280]                       scanning.py:42
-    AMX(14, x12); //   674 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-    ADD(x14, x7, 256);
-    AMX(1, x14); //   654 ldy y5, [s+256]                              scanning.py:58
-    ADD(x15, x12, 131072);
-    AMX(14, x15); //   678 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-    ADD(x13, x3, 1472);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //   656 ldy y5, [scratch+1472]                       scanning.py:42
-    MOVZ(x16, 0x6156, 0);
-    MOVK(x16, 0x12, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   682 vecint z[1] += x[152] + y[342]               scanning.py:26
-    ADD(x12, x3, 704);
-    MOVK(x12, 0x700, 48);
-    AMX(0, x12); //   659 ldx x7, [scratch+704]                        scanning.py:42
-    ADD(x14, x3, 960);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //   661 ldy y6, [scratch+960]                        scanning.py:42
-    ADD(x15, x7, 320);
-    AMX(1, x15); //   663 ldy y5, [s+320]                              scanning.py:58
-    ADD(x13, x5, 384);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //   665 ldx x2, [a+1536*i0+448]                      scanning.py:58
-    MOVZ(x16, 0x140, 0);
-    MOVK(x16, 0x2, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //   687 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
-    ADD(x12, x13, -64);
-    AMX(0, x12); //   667 ldx x2, [a+1536*i0+384]                      scanning.py:58
-    ADD(x14, x3, 1152);
-    AMX(2, x14); //   669 stx x0, [scratch+1152]                       scanning.py:42
-    MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x710, 16);
-    AMX(8, x15); //   667 extrh x[320] = z[49]                         scanning.py:42
-    ADD(x13, x7, 384);
-    AMX(1, x13); //   670 ldy y5, [s+384]                              scanning.py:58
-    AMX(20, x16); //   692 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
-    MOVZ(x12, 0x1540, 0);
-    MOVK(x12, 0x7b0, 16);
-    AMX(8, x12); //   668 extrh y[320] = z[59]                         scanning.py:42
-    MOVZ(x14, 0x1080, 0);
-    MOVK(x14, 0x790, 16);
-    AMX(8, x14); //   669 extrh x[128] = z[57]                         scanning.py:42
-    MOVZ(x15, 0x14c0, 0);
-    MOVK(x15, 0x730, 16);
-    AMX(8, x15); //   670 extrh y[192] = z[51]                         scanning.py:42
-    MOVZ(x13, 0x5192, 0);
-    MOVK(x13, 0x17, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   686 vecint z[1] += x[468] + y[402]               scanning.py:26
-    ADD(x16, x3, 320);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //     8 ldx x2, [a+1536*i0+448]                      scanning.py:58
+    MOVZ(x12, 0x80, 0);
+    MOVK(x12, 0x12, 16);
+    MOVK(x12, 0x8000, 32);
+    AMX(20, x12); //    22 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
+    ADD(x13, x12, 64);
+    ADD(x13, x13, 131072);
+    AMX(20, x13); //    26 matint z[1::2] -= x[256] (*) y[192]          scanning.py:60
+    ADD(x14, x2, 256);
+    MOVK(x14, 0x4400, 48);
+    AMX(1, x14); //    15 ldy y4,y5, [s+256]                           scanning.py:58
+    ADD(x15, x5, -64);
+    MOVK(x15, 0x500, 48);
+    AMX(0, x15); //    17 ldx x5, [a+1536*i0+256]                      scanning.py:58
+    ADD(x16, x12, 128);
+    ADD(x16, x16, 65536);
+    AMX(20, x16); //    30 matint z[1::2] -= x[192] (*) y[256]          scanning.py:60
+    ADD(x12, x12, 192);
+    ADD(x12, x12, 196608);
+    AMX(20, x12); //    34 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
+    ADD(x13, x5, -128);
+    MOVK(x13, 0x600, 48);
+    AMX(0, x13); //    23 ldx x6, [a+1536*i0+192]                      scanning.py:58
+    ADD(x14, x2, 384);
+    MOVK(x14, 0x4600, 48);
+    AMX(1, x14); //    24 ldy y6,y7, [s+384]                           scanning.py:58
+    ADD(x15, x12, 64);
+    ADD(x15, x15, 65536);
+    AMX(20, x15); //    38 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
+    ADD(x16, x5, -192);
     MOVK(x16, 0x700, 48);
-    AMX(0, x16); //   672 ldx x7, [scratch+320]                        scanning.py:42
-    MOVZ(x12, 0x1000, 0);
-    MOVK(x12, 0x750, 16);
-    AMX(8, x12); //   673 extrh x[0] = z[53]                           scanning.py:42
-    ADD(x14, x2, 448);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //   674 ldy y6, [s+448]                              scanning.py:58
-    ADD(x15, x13, -260);
-    ADD(x15, x15, -200704);
-    AMX(18, x15); //   691 vecint z[1] += x[272] + y[142]               scanning.py:26
-    MOVZ(x13, 0x1480, 0);
-    MOVK(x13, 0x770, 16);
-    AMX(8, x13); //   683 extrh y[128] = z[55]                         scanning.py:42
-    ADD(x16, x15, 4028);
-    ADD(x16, x16, 188416);
-    AMX(18, x16); //   696 vecint z[1] += x[460] + y[74]                scanning.py:26
+    AMX(0, x16); //    27 ldx x7, [a+1536*i0+128]                      scanning.py:58
+    ADD(x12, x12, 128);
+    ADD(x12, x12, 131072);
+    AMX(20, x12); //    42 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
+    MOVZ(x13, 0x800, 16);
+    AMX(14, x13); //   141 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+    ADD(x14, x2, 512);
+    AMX(1, x14); //    35 ldy y0, [s+512]                              scanning.py:56
+    ADD(x15, x12, -384);
+    ADD(x15, x15, -1376256);
+    AMX(20, x15); //   145 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+    ADD(x16, x12, -320);
+    ADD(x16, x16, -1245184);
+    AMX(20, x16); //   149 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
     ADD(x12, x5, 256);
     MOVK(x12, 0x400, 48);
-    AMX(0, x12); //   678 ldx x4, [a+1536*i0+320]                      scanning.py:58
-    MOVZ(x14, 0x1440, 0);
-    MOVK(x14, 0x7f0, 16);
-    AMX(8, x14); //   684 extrh y[64] = z[63]                          scanning.py:42
-    ADD(x15, x15, -3976);
-    ADD(x15, x15, -200704);
-    AMX(18, x15); //   700 vecint z[1] += x[72] + y[262]                scanning.py:26
-    MOVZ(x13, 0x11c0, 0);
-    MOVK(x13, 0x7d0, 16);
-    AMX(8, x13); //   685 extrh x[448] = z[61]                         scanning.py:42
-    ADD(x16, x2, 512);
-    MOVK(x16, 0x400, 48);
-    AMX(1, x16); //   682 ldy y4, [s+512]                              scanning.py:56
-    ADD(x12, x15, 3836);
-    ADD(x12, x12, 319488);
-    AMX(18, x12); //   705 vecint z[1] += x[388] + y[2]                 scanning.py:26
-    ADD(x14, x5, 704);
-    MOVK(x14, 0x600, 48);
-    AMX(0, x14); //   684 ldx x6, [a+1536*i0+768]                      scanning.py:58
+    AMX(0, x12); //    43 ldx x4, [a+1536*i0+576]                      scanning.py:58
+    MOVZ(x13, 0x14, 16);
+    AMX(14, x13); //    50 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
+    ADD(x14, x15, 128);
+    ADD(x14, x14, 65536);
+    AMX(20, x14); //   153 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
+    ADD(x15, x5, 640);
+    AMX(0, x15); //   119 ldx x3, [a+1536*i0+960]                      scanning.py:58
+    ADD(x16, x16, 128);
+    ADD(x16, x16, 65536);
+    AMX(20, x16); //   157 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
+    ADD(x12, x14, 128);
+    ADD(x12, x12, 196608);
+    AMX(20, x12); //   161 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
+    ADD(x13, x5, 192);
+    MOVK(x13, 0x500, 48);
+    AMX(0, x13); //   121 ldx x5, [a+1536*i0+512]                      scanning.py:56
+    ADD(x14, x14, 192);
+    ADD(x14, x14, 262144);
+    AMX(20, x14); //   165 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
     ADD(x15, x2, 576);
-    AMX(1, x15); //   686 ldy y0, [s+576]                              scanning.py:58
-    ADD(x13, x5, 640);
-    AMX(0, x13); //   688 ldx x1, [a+1536*i0+704]                      scanning.py:58
-    MOVZ(x16, 0x180, 0);
-    MOVK(x16, 0x4, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //   701 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
+    MOVK(x15, 0x600, 48);
+    AMX(1, x15); //   122 ldy y6, [s+576]                              scanning.py:58
+    ADD(x16, x16, -3904);
+    ADD(x16, x16, -258048);
+    AMX(20, x16); //   169 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
     ADD(x12, x2, 640);
-    MOVK(x12, 0x600, 48);
-    AMX(1, x12); //   690 ldy y6, [s+640]                              scanning.py:58
-    MOVZ(x14, 0x100, 0);
-    MOVK(x14, 0x6, 16);
-    AMX(14, x14); //   706 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:56
-    MOVZ(x15, 0x1, 16);
-    AMX(14, x15); //   710 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
-    ADD(x13, x5, 576);
-    MOVK(x13, 0x600, 48);
-    AMX(0, x13); //   692 ldx x6, [a+1536*i0+640]                      scanning.py:58
-    ADD(x16, x5, 512);
-    AMX(0, x16); //   694 ldx x1, [a+1536*i0+576]                      scanning.py:58
-    ADD(x12, x2, 704);
-    MOVK(x12, 0x400, 48);
-    AMX(1, x12); //   696 ldy y4, [s+704]                              scanning.py:58
-    ADD(x14, x2, 768);
-    AMX(1, x14); //   698 ldy y0, [s+768]                              scanning.py:58
+    MOVK(x12, 0x700, 48);
+    AMX(1, x12); //   125 ldy y7, [s+640]                              scanning.py:58
+    MOVZ(x13, 0x5, 16);
+    AMX(14, x13); //   173 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
+    ADD(x14, x14, -262144);
+    AMX(20, x14); //   177 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
     MOVZ(x15, 0x180, 0);
-    MOVK(x15, 0x6, 16);
-    AMX(14, x15); //   714 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
-    ADD(x13, x13, -128);
-    AMX(0, x13); //   700 ldx x6, [a+1536*i0+512]                      scanning.py:56
-    MOVZ(x16, 0x100, 0);
-    MOVK(x16, 0x1, 16);
-    AMX(14, x16); //   718 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
-    ADD(x12, x5, 896);
-    AMX(0, x12); //   702 ldx x1, [a+1536*i0+960]                      scanning.py:58
-    MOVZ(x14, 0x6, 16);
-    AMX(14, x14); //   722 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-    ADD(x15, x2, 832);
-    AMX(1, x15); //   704 ldy y0, [s+832]                              scanning.py:58
-    ADD(x13, x13, 384);
-    AMX(0, x13); //   706 ldx x6, [a+1536*i0+896]                      scanning.py:58
-    MOVZ(x16, 0x1, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //   726 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-    ADD(x12, x2, 896);
-    AMX(1, x12); //   708 ldy y0, [s+896]                              scanning.py:58
-    ADD(x15, x16, 327680);
-    AMX(20, x15); //   730 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-    ADD(x13, x2, 960);
-    AMX(1, x13); //   710 ldy y0, [s+960]                              scanning.py:58
-    ADD(x12, x5, 768);
-    AMX(0, x12); //   712 ldx x1, [a+1536*i0+832]                      scanning.py:58
-    AMX(20, x16); //   734 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-    ADD(x13, x5, 1216);
-    MOVK(x13, 0x600, 48);
-    AMX(0, x13); //   714 ldx x6, [a+1536*i0+1280]                     scanning.py:58
-    ADD(x12, x2, 1024);
-    AMX(1, x12); //   716 ldy y0, [s+1024]                             scanning.py:56
-    AMX(14, x14); //   738 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-    ADD(x16, x2, 1088);
-    AMX(1, x16); //   718 ldy y0, [s+1088]                             scanning.py:58
-    ADD(x13, x13, -64);
-    AMX(0, x13); //   720 ldx x6, [a+1536*i0+1216]                     scanning.py:58
-    AMX(14, x14); //   742 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-    ADD(x12, x13, -64);
-    AMX(0, x12); //   722 ldx x6, [a+1536*i0+1152]                     scanning.py:58
-    ADD(x16, x2, 1152);
-    AMX(1, x16); //   724 ldy y0, [s+1152]                             scanning.py:58
-    AMX(14, x14); //   746 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-    ADD(x13, x13, -128);
-    AMX(0, x13); //   726 ldx x6, [a+1536*i0+1088]                     scanning.py:58
-    ADD(x12, x2, 1216);
-    AMX(1, x12); //   728 ldy y0, [s+1216]                             scanning.py:58
-    AMX(14, x14); //   750 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-    ADD(x16, x13, -64);
-    AMX(0, x16); //   730 ldx x6, [a+1536*i0+1024]                     scanning.py:56
-    ADD(x13, x2, 1280);
-    AMX(1, x13); //   732 ldy y0, [s+1280]                             scanning.py:58
-    AMX(14, x14); //   754 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-    ADD(x12, x16, 448);
-    AMX(0, x12); //   734 ldx x6, [a+1536*i0+1472]                     scanning.py:58
-    ADD(x16, x2, 1344);
-    AMX(1, x16); //   736 ldy y0, [s+1344]                             scanning.py:58
-    AMX(20, x15); //   758 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-    ADD(x13, x6, 192);
-    MOVK(x13, 0x100, 48);
-    AMX(5, x13); //   762 stz z1, [out+512*i0+192]                     scanning.py:37
-    ADD(x14, x2, 1408);
-    AMX(1, x14); //   738 ldy y0, [s+1408]                             scanning.py:58
-    ADD(x12, x12, -64);
-    AMX(0, x12); //   740 ldx x6, [a+1536*i0+1408]                     scanning.py:58
-    AMX(20, x15); //   763 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-    AMX(1, x2); //   742 ldy y0, [s]                                  scanning.py:56
-    MOVZ(x16, 0x814, 16);
-    AMX(14, x16); //   767 mac16 z[1::2] = x[256] (*) y[0]              scanning.py:56
-    ADD(x13, x5, 1280);
-    MOVK(x13, 0x400, 48);
-    AMX(0, x13); //   744 ldx x4, [a+1536*i0+1344]                     scanning.py:58
-    ADD(x14, x2, 1472);
-    AMX(1, x14); //   746 ldy y0, [s+1472]                             scanning.py:58
-    ADD(x12, x12, -1152);
-    AMX(0, x12); //   748 ldx x6, [a+1536*i0+256]                      scanning.py:58
-    ADD(x15, x15, -131072);
-    AMX(20, x15); //   771 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-    ADD(x16, x2, 64);
-    AMX(1, x16); //   750 ldy y0, [s+64]                               scanning.py:58
-    MOVZ(x13, 0x16, 16);
-    AMX(14, x13); //   775 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-    ADD(x14, x12, -128);
-    AMX(0, x14); //   752 ldx x6, [a+1536*i0+128]                      scanning.py:58
-    ADD(x12, x2, 128);
-    AMX(1, x12); //   754 ldy y0, [s+128]                              scanning.py:58
-    ADD(x15, x3, 1664);
-    MOVK(x15, 0x700, 48);
-    AMX(2, x15); //   756 stx x7, [scratch+1664]                       scanning.py:42
-    ADD(x16, x5, 128);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //   757 ldx x7, [a+1536*i0+192]                      scanning.py:58
-    MOVZ(x14, 0x17, 16);
-    AMX(14, x14); //   779 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
-    ADD(x12, x2, 192);
-    AMX(1, x12); //   759 ldy y0, [s+192]                              scanning.py:58
-    AMX(14, x13); //   783 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-    ADD(x15, x3, 1088);
-    MOVK(x15, 0x600, 48);
-    AMX(0, x15); //   761 ldx x6, [scratch+1088]                       scanning.py:42
-    MOVZ(x16, 0x11c0, 0);
-    MOVK(x16, 0x420, 16);
-    AMX(8, x16); //   787 extrh x[448] = z[2]                          scanning.py:42
-    MOVZ(x12, 0xf800, 0);
-    MOVK(x12, 0x6, 16);
-    MOVK(x12, 0x5, 32);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   800 vecint z[0] += x[446] + 0                    scanning.py:23
-    ADD(x15, x3, 1536);
-    MOVK(x15, 0x100, 48);
-    AMX(3, x15); //   763 sty y1, [scratch+1536]                       scanning.py:42
-    MOVZ(x16, 0x1440, 0);
-    MOVK(x16, 0x460, 16);
-    AMX(8, x16); //   788 extrh y[64] = z[6]                           scanning.py:42
-    ADD(x12, x2, 256);
-    AMX(1, x12); //   764 ldy y0, [s+256]                              scanning.py:58
-    ADD(x15, x5, 0);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //   766 ldx x7, [a+1536*i0+64]                       scanning.py:58
-    AMX(14, x14); //   789 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
-    ADD(x16, x3, 1600);
-    MOVK(x16, 0x600, 48);
-    AMX(0, x16); //   768 ldx x6, [scratch+1600]                       scanning.py:42
-    ADD(x12, x3, 1728);
-    AMX(1, x12); //   770 ldy y0, [scratch+1728]                       scanning.py:42
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x440, 16);
-    AMX(8, x15); //   793 extrh x[448] = z[4]                          scanning.py:42
-    MOVZ(x14, 0xf03a, 0);
-    MOVK(x14, 0x6, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   808 vecint z[0] += x[444] + y[58]                scanning.py:26
-    ADD(x16, x2, 320);
-    AMX(1, x16); //   772 ldy y0, [s+320]                              scanning.py:58
-    ADD(x12, x5, -64);
-    MOVK(x12, 0x600, 48);
-    AMX(0, x12); //   774 ldx x6, [a+1536*i0]                          scanning.py:56
-    AMX(14, x13); //   796 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-    ADD(x15, x3, 1344);
-    MOVK(x15, 0x600, 48);
-    AMX(0, x15); //   776 ldx x6, [scratch+1344]                       scanning.py:42
-    MOVZ(x14, 0x1440, 0);
-    MOVK(x14, 0x4a0, 16);
-    AMX(8, x14); //   794 extrh y[64] = z[10]                          scanning.py:42
-    ADD(x16, x3, 1216);
-    AMX(1, x16); //   778 ldy y0, [scratch+1216]                       scanning.py:42
-    MOVZ(x12, 0x11c0, 0);
-    MOVK(x12, 0x480, 16);
-    AMX(8, x12); //   795 extrh x[448] = z[8]                          scanning.py:42
-    MOVZ(x13, 0xe036, 0);
-    MOVK(x13, 0x6, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   812 vecint z[0] += x[440] + y[54]                scanning.py:26
-    ADD(x15, x5, 384);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //   780 ldx x7, [a+1536*i0+448]                      scanning.py:58
-    ADD(x14, x2, 384);
-    AMX(1, x14); //   782 ldy y0, [s+384]                              scanning.py:58
-    MOVZ(x16, 0x17, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //   804 matint z[1::2] -= x[448] (*) y[0]            scanning.py:60
-    ADD(x12, x2, 512);
-    AMX(1, x12); //   784 ldy y0, [s+512]                              scanning.py:56
-    ADD(x13, x15, 320);
-    AMX(0, x13); //   786 ldx x7, [a+1536*i0+768]                      scanning.py:58
-    ADD(x15, x5, 320);
-    MOVK(x15, 0x600, 48);
-    AMX(0, x15); //   788 ldx x6, [a+1536*i0+384]                      scanning.py:58
-    ADD(x14, x2, 448);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //   790 ldy y1, [s+448]                              scanning.py:58
-    ADD(x16, x16, -4032);
-    ADD(x16, x16, -61440);
-    AMX(20, x16); //   813 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
-    ADD(x12, x3, 832);
-    MOVK(x12, 0x600, 48);
-    AMX(0, x12); //   792 ldx x6, [scratch+832]                        scanning.py:42
-    MOVZ(x13, 0x11, 16);
-    AMX(14, x13); //   817 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-    ADD(x15, x3, 1024);
-    AMX(1, x15); //   794 ldy y0, [scratch+1024]                       scanning.py:42
-    ADD(x14, x14, 128);
-    AMX(1, x14); //   796 ldy y1, [s+576]                              scanning.py:58
-    ADD(x16, x5, 640);
-    AMX(0, x16); //   798 ldx x1, [a+1536*i0+704]                      scanning.py:58
-    MOVZ(x12, 0x40, 0);
-    MOVK(x12, 0x17, 16);
-    AMX(14, x12); //   821 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-    ADD(x13, x13, 384);
-    AMX(14, x13); //   825 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-    ADD(x15, x5, 512);
-    AMX(0, x15); //   800 ldx x1, [a+1536*i0+576]                      scanning.py:58
-    MOVZ(x14, 0x1440, 0);
-    MOVK(x14, 0x4e0, 16);
-    AMX(8, x14); //   801 extrh y[64] = z[14]                          scanning.py:42
-    ADD(x16, x2, 768);
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); //   802 ldy y6, [s+768]                              scanning.py:58
-    MOVZ(x12, 0x11c0, 0);
-    MOVK(x12, 0x4c0, 16);
-    AMX(8, x12); //   802 extrh x[448] = z[12]                         scanning.py:42
-    MOVZ(x15, 0xd032, 0);
-    MOVK(x15, 0x6, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   829 vecint z[0] += x[436] + y[50]                scanning.py:26
-    ADD(x14, x3, 256);
-    MOVK(x14, 0x600, 48);
-    AMX(0, x14); //   804 ldx x6, [scratch+256]                        scanning.py:42
-    MOVZ(x16, 0x1440, 0);
-    MOVK(x16, 0x520, 16);
-    AMX(8, x16); //   803 extrh y[64] = z[18]                          scanning.py:42
-    ADD(x12, x3, 448);
-    AMX(1, x12); //   806 ldy y0, [scratch+448]                        scanning.py:42
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x500, 16);
-    AMX(8, x15); //   809 extrh x[448] = z[16]                         scanning.py:42
-    MOVZ(x14, 0xc02e, 0);
-    MOVK(x14, 0x6, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   833 vecint z[0] += x[432] + y[46]                scanning.py:26
-    ADD(x16, x3, 192);
-    MOVK(x16, 0x600, 48);
-    AMX(0, x16); //   808 ldx x6, [scratch+192]                        scanning.py:42
-    MOVZ(x12, 0x1440, 0);
-    MOVK(x12, 0x560, 16);
-    AMX(8, x12); //   810 extrh y[64] = z[22]                          scanning.py:42
-    ADD(x15, x3, 64);
-    AMX(1, x15); //   810 ldy y0, [scratch+64]                         scanning.py:42
-    MOVZ(x14, 0x11c0, 0);
-    MOVK(x14, 0x540, 16);
-    AMX(8, x14); //   811 extrh x[448] = z[20]                         scanning.py:42
-    MOVZ(x16, 0xb02a, 0);
-    MOVK(x16, 0x6, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   838 vecint z[0] += x[428] + y[42]                scanning.py:26
+    MOVK(x15, 0x15, 16);
+    AMX(14, x15); //   132 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
+    ADD(x16, x16, 1179648);
+    AMX(20, x16); //   137 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
     ADD(x12, x5, 576);
+    AMX(0, x12); //   133 ldx x3, [a+1536*i0+896]                      scanning.py:58
+    ADD(x13, x14, 64);
+    AMX(20, x13); //   181 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+    ADD(x15, x5, 512);
+    MOVK(x15, 0x500, 48);
+    AMX(0, x15); //   137 ldx x5, [a+1536*i0+832]                      scanning.py:58
+    ADD(x12, x2, 704);
+    MOVK(x12, 0x700, 48);
+    AMX(1, x12); //   138 ldy y7, [s+704]                              scanning.py:58
+    ADD(x15, x16, -917504);
+    AMX(20, x15); //   185 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
+    AMX(20, x16); //   189 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+    ADD(x12, x5, 448);
+    AMX(0, x12); //   142 ldx x3, [a+1536*i0+768]                      scanning.py:58
+    ADD(x15, x2, 896);
+    MOVK(x15, 0x700, 48);
+    AMX(1, x15); //   143 ldy y7, [s+896]                              scanning.py:58
+    ADD(x12, x2, 768);
     MOVK(x12, 0x600, 48);
-    AMX(0, x12); //   812 ldx x6, [a+1536*i0+640]                      scanning.py:58
-    MOVZ(x15, 0x100, 0);
-    MOVK(x15, 0x16, 16);
-    AMX(14, x15); //   834 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
-    ADD(x14, x3, 0);
+    AMX(1, x12); //   144 ldy y6, [s+768]                              scanning.py:58
+    ADD(x15, x14, 1179648);
+    AMX(20, x15); //   193 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
+    AMX(20, x14); //   197 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+    ADD(x12, x2, 832);
+    AMX(1, x12); //   150 ldy y0, [s+832]                              scanning.py:58
+    ADD(x15, x16, -448);
+    AMX(20, x15); //   201 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
+    ADD(x14, x5, 384);
+    MOVK(x14, 0x500, 48);
+    AMX(0, x14); //   154 ldx x5, [a+1536*i0+704]                      scanning.py:58
+    ADD(x12, x15, -917504);
+    AMX(20, x12); //   205 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+    ADD(x14, x2, 960);
     MOVK(x14, 0x600, 48);
-    AMX(0, x14); //   814 ldx x6, [scratch]                            scanning.py:42
-    ADD(x16, x2, 896);
-    AMX(1, x16); //   816 ldy y0, [s+896]                              scanning.py:58
-    MOVZ(x12, 0x1440, 0);
-    MOVK(x12, 0x5a0, 16);
-    AMX(8, x12); //   830 extrh y[64] = z[26]                          scanning.py:42
-    AMX(14, x13); //   839 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-    ADD(x15, x2, 1024);
-    MOVK(x15, 0x600, 48);
-    AMX(1, x15); //   818 ldy y6, [s+1024]                             scanning.py:56
-    ADD(x14, x2, 832);
-    MOVK(x14, 0x400, 48);
-    AMX(1, x14); //   820 ldy y4, [s+832]                              scanning.py:58
-    ADD(x16, x5, 448);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //   822 ldx x7, [a+1536*i0+512]                      scanning.py:56
-    MOVZ(x12, 0x100, 0);
-    MOVK(x12, 0x17, 16);
-    AMX(14, x12); //   844 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
-    ADD(x13, x5, 896);
-    AMX(0, x13); //   824 ldx x1, [a+1536*i0+960]                      scanning.py:58
-    MOVZ(x15, 0x11, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(20, x15); //   848 matint z[1::2] -= x[64] (*) y[0]             scanning.py:60
-    ADD(x14, x3, 128);
-    AMX(1, x14); //   826 ldy y0, [scratch+128]                        scanning.py:42
-    MOVZ(x16, 0x11c0, 0);
-    MOVK(x16, 0x580, 16);
-    AMX(8, x16); //   831 extrh x[448] = z[24]                         scanning.py:42
-    ADD(x12, x2, 960);
+    AMX(1, x14); //   158 ldy y6, [s+960]                              scanning.py:58
+    ADD(x12, x2, 1088);
+    AMX(1, x12); //   159 ldy y0, [s+1088]                             scanning.py:58
+    ADD(x14, x16, 131072);
+    AMX(20, x14); //   209 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
+    ADD(x12, x5, 704);
+    MOVK(x12, 0x500, 48);
+    AMX(0, x12); //   162 ldx x5, [a+1536*i0+1024]                     scanning.py:56
+    ADD(x14, x5, 320);
+    AMX(0, x14); //   163 ldx x3, [a+1536*i0+640]                      scanning.py:58
+    AMX(20, x13); //   213 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+    ADD(x12, x16, -64);
+    AMX(20, x12); //   217 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
+    ADD(x14, x12, -983040);
+    AMX(20, x14); //   221 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
+    ADD(x12, x2, 1024);
+    MOVK(x12, 0x700, 48);
+    AMX(1, x12); //   174 ldy y7, [s+1024]                             scanning.py:56
+    MOVZ(x14, 0x1c0, 0);
+    MOVK(x14, 0x5, 16);
+    AMX(14, x14); //   225 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
+    ADD(x12, x5, 768);
     MOVK(x12, 0x400, 48);
-    AMX(1, x12); //   828 ldy y4, [s+960]                              scanning.py:58
-    ADD(x13, x3, 1984);
-    MOVK(x13, 0x100, 48);
-    AMX(3, x13); //   842 sty y1, [scratch+1984]                       scanning.py:42
-    MOVZ(x15, 0xa026, 0);
-    MOVK(x15, 0x6, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   852 vecint z[0] += x[424] + y[38]                scanning.py:26
-    ADD(x14, x3, 640);
-    AMX(1, x14); //   830 ldy y0, [scratch+640]                        scanning.py:42
-    ADD(x16, x2, 1088);
-    MOVK(x16, 0x100, 48);
-    AMX(1, x16); //   832 ldy y1, [s+1088]                             scanning.py:58
-    ADD(x12, x3, 1920);
-    MOVK(x12, 0x700, 48);
-    AMX(2, x12); //   843 stx x7, [scratch+1920]                       scanning.py:42
-    ADD(x13, x5, 832);
-    MOVK(x13, 0x700, 48);
-    AMX(0, x13); //   834 ldx x7, [a+1536*i0+896]                      scanning.py:58
-    MOVZ(x15, 0x100, 0);
-    MOVK(x15, 0x17, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(20, x15); //   856 matint z[1::2] -= x[448] (*) y[256]          scanning.py:60
-    ADD(x14, x13, 384);
-    AMX(0, x14); //   836 ldx x7, [a+1536*i0+1280]                     scanning.py:58
-    MOVZ(x16, 0x180, 0);
-    MOVK(x16, 0x14, 16);
-    AMX(14, x16); //   860 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-    MOVZ(x12, 0x40, 0);
-    MOVK(x12, 0x17, 16);
-    AMX(14, x12); //   864 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-    ADD(x13, x2, 1280);
-    MOVK(x13, 0x600, 48);
-    AMX(1, x13); //   838 ldy y6, [s+1280]                             scanning.py:58
-    ADD(x15, x3, 512);
-    MOVK(x15, 0x600, 48);
-    AMX(0, x15); //   840 ldx x6, [scratch+512]                        scanning.py:42
+    AMX(0, x12); //   178 ldx x4, [a+1536*i0+1088]                     scanning.py:58
+    ADD(x14, x14, 983040);
+    AMX(14, x14); //   229 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
+    MOVZ(x12, 0x15, 16);
+    AMX(14, x12); //   233 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+    ADD(x14, x5, 1152);
+    AMX(0, x14); //   186 ldx x3, [a+1536*i0+1472]                     scanning.py:58
+    ADD(x12, x13, -448);
+    AMX(20, x12); //   237 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
     ADD(x14, x2, 1152);
-    MOVK(x14, 0x400, 48);
-    AMX(1, x14); //   844 ldy y4, [s+1152]                             scanning.py:58
-    MOVZ(x12, 0x1440, 0);
-    MOVK(x12, 0x5e0, 16);
-    AMX(8, x12); //   832 extrh y[64] = z[30]                          scanning.py:42
-    ADD(x13, x3, 2112);
-    MOVK(x13, 0x100, 48);
-    AMX(3, x13); //   846 sty y1, [scratch+2112]                       scanning.py:42
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x5c0, 16);
-    AMX(8, x15); //   843 extrh x[448] = z[28]                         scanning.py:42
-    ADD(x14, x5, 1024);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //   847 ldx x4, [a+1536*i0+1088]                     scanning.py:58
-    ADD(x12, x5, 1152);
-    AMX(0, x12); //   849 ldx x1, [a+1536*i0+1216]                     scanning.py:58
-    MOVZ(x13, 0x100, 0);
-    MOVK(x13, 0x11, 16);
-    AMX(14, x13); //   871 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-    ADD(x15, x2, 1472);
-    MOVK(x15, 0x400, 48);
-    AMX(1, x15); //   851 ldy y4, [s+1472]                             scanning.py:58
-    MOVZ(x14, 0x9022, 0);
-    MOVK(x14, 0x6, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   868 vecint z[0] += x[420] + y[34]                scanning.py:26
-    ADD(x12, x2, 1344);
-    AMX(1, x12); //   853 ldy y0, [s+1344]                             scanning.py:58
-    ADD(x13, x3, 1792);
-    MOVK(x13, 0x700, 48);
-    AMX(2, x13); //   855 stx x7, [scratch+1792]                       scanning.py:42
-    ADD(x15, x5, 1088);
-    MOVK(x15, 0x600, 48);
-    AMX(0, x15); //   856 ldx x6, [a+1536*i0+1152]                     scanning.py:58
-    ADD(x14, x5, 960);
-    AMX(0, x14); //   858 ldx x1, [a+1536*i0+1024]                     scanning.py:56
-    MOVZ(x12, 0x11c0, 0);
-    MOVK(x12, 0x600, 16);
-    AMX(8, x12); //   853 extrh x[448] = z[32]                         scanning.py:42
-    ADD(x13, x2, 1216);
-    MOVK(x13, 0x100, 48);
-    AMX(1, x13); //   860 ldy y1, [s+1216]                             scanning.py:58
-    MOVZ(x15, 0x40, 0);
-    MOVK(x15, 0x16, 16);
-    AMX(14, x15); //   882 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-    AMX(14, x16); //   886 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-    MOVZ(x14, 0x11, 16);
-    AMX(14, x14); //   890 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-    ADD(x12, x3, 384);
+    MOVK(x14, 0x700, 48);
+    AMX(1, x14); //   190 ldy y7, [s+1152]                             scanning.py:58
+    AMX(20, x16); //   241 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+    ADD(x12, x5, 1088);
+    AMX(0, x12); //   194 ldx x3, [a+1536*i0+1408]                     scanning.py:58
+    ADD(x14, x2, 1216);
+    AMX(1, x14); //   195 ldy y0, [s+1216]                             scanning.py:58
+    AMX(20, x15); //   245 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
+    ADD(x16, x5, 1024);
+    MOVK(x16, 0x500, 48);
+    AMX(0, x16); //   198 ldx x5, [a+1536*i0+1344]                     scanning.py:58
+    ADD(x12, x2, 1280);
     MOVK(x12, 0x600, 48);
-    AMX(0, x12); //   862 ldx x6, [scratch+384]                        scanning.py:42
-    MOVZ(x13, 0x1440, 0);
-    MOVK(x13, 0x620, 16);
-    AMX(8, x13); //   854 extrh y[64] = z[34]                          scanning.py:42
-    ADD(x15, x3, 768);
-    AMX(1, x15); //   864 ldy y0, [scratch+768]                        scanning.py:42
-    MOVZ(x16, 0x801e, 0);
-    MOVK(x16, 0x6, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   894 vecint z[0] += x[416] + y[30]                scanning.py:26
-    ADD(x14, x12, 1024);
-    AMX(0, x14); //   866 ldx x6, [scratch+1408]                       scanning.py:42
-    ADD(x12, x3, 2176);
-    MOVK(x12, 0x700, 48);
-    AMX(2, x12); //   868 stx x7, [scratch+2176]                       scanning.py:42
-    ADD(x13, x3, 2240);
-    MOVK(x13, 0x100, 48);
-    AMX(3, x13); //   869 sty y1, [scratch+2240]                       scanning.py:42
-    MOVZ(x15, 0x1440, 0);
-    MOVK(x15, 0x660, 16);
-    AMX(8, x15); //   855 extrh y[64] = z[38]                          scanning.py:42
-    ADD(x16, x5, 1408);
-    AMX(0, x16); //   870 ldx x1, [a+1536*i0+1472]                     scanning.py:58
+    AMX(1, x12); //   199 ldy y6, [s+1280]                             scanning.py:58
+    AMX(20, x13); //   249 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+    ADD(x14, x2, 1344);
+    MOVK(x14, 0x700, 48);
+    AMX(1, x14); //   202 ldy y7, [s+1344]                             scanning.py:58
+    ADD(x16, x13, 4032);
+    ADD(x16, x16, 1175552);
+    AMX(20, x16); //   253 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
+    ADD(x12, x15, -917504);
+    AMX(20, x12); //   257 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+    ADD(x14, x5, 960);
+    MOVK(x14, 0x500, 48);
+    AMX(0, x14); //   210 ldx x5, [a+1536*i0+1280]                     scanning.py:58
+    ADD(x14, x12, 384);
+    AMX(20, x14); //   261 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
     ADD(x14, x2, 1408);
+    AMX(1, x14); //   214 ldy y0, [s+1408]                             scanning.py:58
+    ADD(x14, x13, 1179648);
+    AMX(20, x14); //   265 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
+    ADD(x14, x5, 832);
+    MOVK(x14, 0x500, 48);
+    AMX(0, x14); //   218 ldx x5, [a+1536*i0+1152]                     scanning.py:58
+    ADD(x14, x2, 1472);
     MOVK(x14, 0x600, 48);
-    AMX(1, x14); //   872 ldy y6, [s+1408]                             scanning.py:58
+    AMX(1, x14); //   219 ldy y6, [s+1472]                             scanning.py:58
+    ADD(x14, x5, 896);
+    AMX(0, x14); //   220 ldx x3, [a+1536*i0+1216]                     scanning.py:58
+    AMX(20, x13); //   269 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+    AMX(20, x12); //   273 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+    ADD(x14, x16, -1114112);
+    AMX(20, x14); //   277 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
+    MOVZ(x13, 0x1100, 0);
+    MOVK(x13, 0x420, 16);
+    AMX(8, x13); //   289 extrh x[256] = z[2]                          scanning.py:32
+    AMX(20, x15); //   281 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
+    AMX(20, x16); //   285 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x430, 16);
+    AMX(8, x12); //   295 extrh x[320] = z[3]                          scanning.py:32
+    AMX(2, x9); //   311 stx x5, [scratch]                            scanning.py:32
+    ADD(x14, x16, -2432);
+    MOVK(x14, 0x5, 32);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //   311 vecint z[1] += x[318] + 0                    scanning.py:23
+    ADD(x13, x12, 2097152);
+    AMX(8, x13); //   296 extrh x[320] = z[5]                          scanning.py:32
+    ADD(x15, x9, 128);
+    AMX(2, x15); //   312 stx x5, [scratch+128]                        scanning.py:32
+    AMX(0, x10); //   254 ldx x3, [constants]                          scanning.py:32
+    ADD(x16, x14, -1114112);
+    AMX(18, x16); //   305 vecint z[0] += x[254] + 0                    scanning.py:23
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x460, 16);
+    AMX(8, x12); //   290 extrh y[448] = z[6]                          scanning.py:32
+    MOVZ(x14, 0x1400, 0);
+    MOVK(x14, 0x470, 16);
+    AMX(8, x14); //   297 extrh y[0] = z[7]                            scanning.py:32
+    ADD(x13, x3, 256);
+    AMX(3, x13); //   313 sty y0, [scratch+256]                        scanning.py:32
+    ADD(x15, x4, 0);
+    MOVK(x15, 0x600, 48);
+    AMX(1, x15); //   266 ldy y6, [constants]                          scanning.py:32
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x440, 16);
+    AMX(8, x16); //   291 extrh x[256] = z[4]                          scanning.py:32
+    MOVZ(x12, 0xf1fa, 0);
+    MOVK(x12, 0x14, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //   315 vecint z[1] += x[316] + y[506]               scanning.py:26
+    ADD(x14, x14, 4194304);
+    AMX(8, x14); //   298 extrh y[0] = z[11]                           scanning.py:32
+    ADD(x13, x3, 512);
+    AMX(3, x13); //   314 sty y0, [scratch+512]                        scanning.py:32
+    MOVZ(x15, 0x1140, 0);
+    MOVK(x15, 0x490, 16);
+    AMX(8, x15); //   299 extrh x[320] = z[9]                          scanning.py:32
+    ADD(x16, x12, -64);
+    ADD(x16, x16, -1114112);
+    AMX(18, x16); //   309 vecint z[0] += x[252] + y[442]               scanning.py:26
+    ADD(x12, x9, 384);
+    AMX(2, x12); //   315 stx x5, [scratch+384]                        scanning.py:32
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x4a0, 16);
+    AMX(8, x14); //   292 extrh y[448] = z[10]                         scanning.py:32
+    MOVZ(x13, 0x1100, 0);
+    MOVK(x13, 0x480, 16);
+    AMX(8, x13); //   293 extrh x[256] = z[8]                          scanning.py:32
+    MOVK(x16, 0xe1b6, 0);
+    AMX(18, x16); //   313 vecint z[0] += x[248] + y[438]               scanning.py:26
+    ADD(x15, x16, 64);
+    ADD(x15, x15, 1114112);
+    AMX(18, x15); //   319 vecint z[1] += x[312] + y[502]               scanning.py:26
+    ADD(x12, x14, 4194304);
+    AMX(8, x12); //   294 extrh y[448] = z[14]                         scanning.py:32
+    ADD(x14, x13, 4194304);
+    AMX(8, x14); //   300 extrh x[256] = z[12]                         scanning.py:32
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x4f0, 16);
+    AMX(8, x13); //   301 extrh y[0] = z[15]                           scanning.py:32
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x4d0, 16);
+    AMX(8, x16); //   302 extrh x[320] = z[13]                         scanning.py:32
+    MOVK(x15, 0xd1f2, 0);
+    AMX(18, x15); //   323 vecint z[1] += x[308] + y[498]               scanning.py:26
+    ADD(x12, x15, -64);
+    ADD(x12, x12, -1114112);
+    AMX(18, x12); //   317 vecint z[0] += x[244] + y[434]               scanning.py:26
+    ADD(x14, x3, 768);
+    AMX(3, x14); //   317 sty y0, [scratch+768]                        scanning.py:32
+    ADD(x13, x9, 640);
+    AMX(2, x13); //   318 stx x5, [scratch+640]                        scanning.py:32
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x500, 16);
+    AMX(8, x16); //   303 extrh x[256] = z[16]                         scanning.py:32
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x520, 16);
+    AMX(8, x15); //   304 extrh y[448] = z[18]                         scanning.py:32
+    MOVK(x12, 0xc1ae, 0);
+    AMX(18, x12); //   321 vecint z[0] += x[240] + y[430]               scanning.py:26
+    MOVZ(x14, 0x1400, 0);
+    MOVK(x14, 0x530, 16);
+    AMX(8, x14); //   306 extrh y[0] = z[19]                           scanning.py:32
+    MOVZ(x13, 0x1140, 0);
+    MOVK(x13, 0x510, 16);
+    AMX(8, x13); //   307 extrh x[320] = z[17]                         scanning.py:32
+    ADD(x16, x12, 64);
+    ADD(x16, x16, 1114112);
+    AMX(18, x16); //   327 vecint z[1] += x[304] + y[494]               scanning.py:26
+    ADD(x15, x3, 1024);
+    AMX(3, x15); //   322 sty y0, [scratch+1024]                       scanning.py:32
+    ADD(x12, x9, 896);
+    AMX(2, x12); //   323 stx x5, [scratch+896]                        scanning.py:32
+    ADD(x14, x14, 4194304);
+    AMX(8, x14); //   308 extrh y[0] = z[23]                           scanning.py:32
+    ADD(x13, x13, 4194304);
+    AMX(8, x13); //   310 extrh x[320] = z[21]                         scanning.py:32
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x560, 16);
+    AMX(8, x16); //   312 extrh y[448] = z[22]                         scanning.py:32
+    MOVZ(x15, 0x1100, 0);
+    MOVK(x15, 0x540, 16);
+    AMX(8, x15); //   314 extrh x[256] = z[20]                         scanning.py:32
+    MOVZ(x12, 0xb1ea, 0);
+    MOVK(x12, 0x14, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //   331 vecint z[1] += x[300] + y[490]               scanning.py:26
+    ADD(x14, x3, 1280);
+    AMX(3, x14); //   324 sty y0, [scratch+1280]                       scanning.py:32
+    ADD(x13, x9, 1152);
+    AMX(2, x13); //   326 stx x5, [scratch+1152]                       scanning.py:32
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x590, 16);
+    AMX(8, x16); //   316 extrh x[320] = z[25]                         scanning.py:32
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x5b0, 16);
+    AMX(8, x15); //   318 extrh y[0] = z[27]                           scanning.py:32
+    ADD(x12, x12, -64);
+    ADD(x12, x12, -1114112);
+    AMX(18, x12); //   330 vecint z[0] += x[236] + y[426]               scanning.py:26
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x5a0, 16);
+    AMX(8, x14); //   320 extrh y[448] = z[26]                         scanning.py:32
+    MOVZ(x13, 0x1100, 0);
+    MOVK(x13, 0x580, 16);
+    AMX(8, x13); //   322 extrh x[256] = z[24]                         scanning.py:32
+    ADD(x16, x12, 60);
+    ADD(x16, x16, 1110016);
+    AMX(18, x16); //   338 vecint z[1] += x[296] + y[486]               scanning.py:26
+    ADD(x15, x3, 1536);
+    AMX(3, x15); //   334 sty y0, [scratch+1536]                       scanning.py:32
+    ADD(x12, x9, 1408);
+    AMX(2, x12); //   332 stx x5, [scratch+1408]                       scanning.py:32
+    ADD(x14, x16, -64);
+    ADD(x14, x14, -1114112);
+    AMX(18, x14); //   339 vecint z[0] += x[232] + y[422]               scanning.py:26
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x5f0, 16);
+    AMX(8, x13); //   324 extrh y[0] = z[31]                           scanning.py:32
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x5c0, 16);
+    AMX(8, x16); //   325 extrh x[256] = z[28]                         scanning.py:32
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x5e0, 16);
+    AMX(8, x15); //   326 extrh y[448] = z[30]                         scanning.py:32
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x5d0, 16);
+    AMX(8, x12); //   328 extrh x[320] = z[29]                         scanning.py:32
+    ADD(x14, x9, 1664);
+    AMX(2, x14); //   344 stx x5, [scratch+1664]                       scanning.py:32
+    MOVZ(x13, 0x91e2, 0);
+    MOVK(x13, 0x14, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //   344 vecint z[1] += x[292] + y[482]               scanning.py:26
+    ADD(x16, x12, 4194304);
+    AMX(8, x16); //   329 extrh x[320] = z[33]                         scanning.py:32
+    ADD(x15, x3, 1792);
+    AMX(3, x15); //   340 sty y0, [scratch+1792]                       scanning.py:32
+    ADD(x12, x13, -64);
+    ADD(x12, x12, -1114112);
+    AMX(18, x12); //   343 vecint z[0] += x[228] + y[418]               scanning.py:26
+    ADD(x14, x9, 1920);
+    AMX(2, x14); //   345 stx x5, [scratch+1920]                       scanning.py:32
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x620, 16);
+    AMX(8, x13); //   332 extrh y[448] = z[34]                         scanning.py:32
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x600, 16);
+    AMX(8, x16); //   333 extrh x[256] = z[32]                         scanning.py:32
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x630, 16);
+    AMX(8, x15); //   334 extrh y[0] = z[35]                           scanning.py:32
+    ADD(x12, x12, 60);
+    ADD(x12, x12, 1110016);
+    AMX(18, x12); //   350 vecint z[1] += x[288] + y[478]               scanning.py:26
+    ADD(x14, x12, -64);
+    ADD(x14, x14, -1114112);
+    AMX(18, x14); //   349 vecint z[0] += x[224] + y[414]               scanning.py:26
+    ADD(x13, x13, 4194304);
+    AMX(8, x13); //   335 extrh y[448] = z[38]                         scanning.py:32
+    ADD(x16, x16, 4194304);
+    AMX(8, x16); //   336 extrh x[256] = z[36]                         scanning.py:32
+    MOVZ(x15, 0x1140, 0);
+    MOVK(x15, 0x650, 16);
+    AMX(8, x15); //   337 extrh x[320] = z[37]                         scanning.py:32
+    ADD(x12, x9, 2048);
+    AMX(2, x12); //   353 stx x5, [scratch+2048]                       scanning.py:32
+    ADD(x14, x3, 1984);
+    AMX(3, x14); //   350 sty y0, [scratch+1984]                       scanning.py:32
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x670, 16);
+    AMX(8, x13); //   340 extrh y[0] = z[39]                           scanning.py:32
+    MOVZ(x16, 0x71da, 0);
+    MOVK(x16, 0x14, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   356 vecint z[1] += x[284] + y[474]               scanning.py:26
+    ADD(x15, x16, -64);
+    ADD(x15, x15, -1114112);
+    AMX(18, x15); //   353 vecint z[0] += x[220] + y[410]               scanning.py:26
     MOVZ(x12, 0x1100, 0);
     MOVK(x12, 0x680, 16);
-    AMX(8, x12); //   869 extrh x[256] = z[40]                         scanning.py:42
-    MOVZ(x13, 0x11c0, 0);
-    MOVK(x13, 0x640, 16);
-    AMX(8, x13); //   870 extrh x[448] = z[36]                         scanning.py:42
-    ADD(x15, x3, 896);
-    AMX(1, x15); //   874 ldy y0, [scratch+896]                        scanning.py:42
-    MOVZ(x16, 0x180, 0);
-    MOVK(x16, 0x11, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //   895 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
-    ADD(x14, x5, 1344);
-    AMX(0, x14); //   876 ldx x1, [a+1536*i0+1408]                     scanning.py:58
-    ADD(x12, x3, 2048);
-    MOVK(x12, 0x100, 48);
-    AMX(3, x12); //   878 sty y1, [scratch+2048]                       scanning.py:42
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x7a0, 16);
-    AMX(8, x13); //   875 extrh y[384] = z[58]                         scanning.py:42
-    MOVZ(x15, 0x701a, 0);
-    MOVK(x15, 0x6, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   899 vecint z[0] += x[412] + y[26]                scanning.py:26
-    MOVZ(x16, 0x1440, 0);
-    MOVK(x16, 0x6a0, 16);
-    AMX(8, x16); //   876 extrh y[64] = z[42]                          scanning.py:42
-    MOVZ(x14, 0x1180, 0);
-    MOVK(x14, 0x700, 16);
-    AMX(8, x14); //   877 extrh x[384] = z[48]                         scanning.py:42
-    ADD(x12, x3, 1280);
-    AMX(1, x12); //   879 ldy y0, [scratch+1280]                       scanning.py:42
+    AMX(8, x12); //   341 extrh x[256] = z[40]                         scanning.py:32
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x6a0, 16);
+    AMX(8, x14); //   342 extrh y[448] = z[42]                         scanning.py:32
+    ADD(x13, x3, 2112);
+    AMX(3, x13); //   356 sty y0, [scratch+2112]                       scanning.py:32
+    MOVZ(x16, 0x1400, 0);
+    MOVK(x16, 0x6b0, 16);
+    AMX(8, x16); //   345 extrh y[0] = z[43]                           scanning.py:32
+    ADD(x15, x3, 2240);
+    AMX(3, x15); //   361 sty y0, [scratch+2240]                       scanning.py:32
+    MOVZ(x12, 0x6196, 0);
+    MOVK(x12, 0x3, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //   358 vecint z[0] += x[216] + y[406]               scanning.py:26
+    MOVZ(x14, 0x1140, 0);
+    MOVK(x14, 0x690, 16);
+    AMX(8, x14); //   346 extrh x[320] = z[41]                         scanning.py:32
+    ADD(x13, x12, 64);
+    ADD(x13, x13, 1114112);
+    AMX(18, x13); //   362 vecint z[1] += x[280] + y[470]               scanning.py:26
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x6e0, 16);
+    AMX(8, x16); //   347 extrh y[448] = z[46]                         scanning.py:32
+    ADD(x15, x9, 2176);
+    AMX(2, x15); //   362 stx x5, [scratch+2176]                       scanning.py:32
+    MOVZ(x12, 0x1400, 0);
+    MOVK(x12, 0x6f0, 16);
+    AMX(8, x12); //   348 extrh y[0] = z[47]                           scanning.py:32
+    MOVZ(x14, 0x1100, 0);
+    MOVK(x14, 0x6c0, 16);
+    AMX(8, x14); //   351 extrh x[256] = z[44]                         scanning.py:32
     ADD(x13, x3, 2368);
-    MOVK(x13, 0x400, 48);
-    AMX(2, x13); //   881 stx x4, [scratch+2368]                       scanning.py:42
-    ADD(x15, x15, -4);
-    ADD(x15, x15, -200704);
-    AMX(18, x15); //   904 vecint z[0] += x[216] + y[22]                scanning.py:26
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x6c0, 16);
-    AMX(8, x16); //   878 extrh x[256] = z[44]                         scanning.py:42
-    MOVZ(x14, 0x100, 0);
-    MOVK(x14, 0x11, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //   900 matint z[1::2] -= x[64] (*) y[256]           scanning.py:60
-    MOVZ(x12, 0x1040, 0);
-    MOVK(x12, 0x740, 16);
-    AMX(8, x12); //   879 extrh x[64] = z[52]                          scanning.py:42
-    MOVZ(x13, 0x1400, 0);
-    MOVK(x13, 0x6e0, 16);
-    AMX(8, x13); //   880 extrh y[0] = z[46]                           scanning.py:42
-    ADD(x15, x3, 1152);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //   882 ldx x3, [scratch+1152]                       scanning.py:42
-    MOVZ(x16, 0x51d2, 0);
+    AMX(3, x13); //   364 sty y0, [scratch+2368]                       scanning.py:32
+    MOVZ(x16, 0x5192, 0);
     MOVK(x16, 0x3, 16);
     MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   908 vecint z[0] += x[212] + y[466]               scanning.py:26
-    MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x7e0, 16);
-    AMX(8, x14); //   881 extrh y[448] = z[62]                         scanning.py:42
-    MOVZ(x12, 0x1500, 0);
-    MOVK(x12, 0x720, 16);
-    AMX(8, x12); //   905 extrh y[256] = z[50]                         scanning.py:42
-    MOVZ(x13, 0x10c0, 0);
-    MOVK(x13, 0x780, 16);
-    AMX(8, x13); //   906 extrh x[192] = z[56]                         scanning.py:42
-    ADD(x15, x16, 3836);
-    ADD(x15, x15, 122880);
-    AMX(18, x15); //   917 vecint z[0] += x[336] + y[206]               scanning.py:26
-    ADD(x16, x3, 2304);
-    MOVK(x16, 0x400, 48);
-    AMX(2, x16); //   891 stx x4, [scratch+2304]                       scanning.py:42
-    MOVZ(x14, 0x14c0, 0);
-    MOVK(x14, 0x760, 16);
-    AMX(8, x14); //   907 extrh y[192] = z[54]                         scanning.py:42
-    ADD(x12, x8, -5304320);
-    AMX(8, x12); //   909 extrh x[320] = z[60]                         scanning.py:42
-    ADD(x13, x3, 576);
-    MOVK(x13, 0x600, 48);
-    AMX(3, x13); //   888 sty y6, [scratch+576]                        scanning.py:42
-    MOVZ(x15, 0x308a, 0);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   921 vecint z[0] += x[12] + y[138]                scanning.py:26
-    ADD(x16, x2, 0);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); //   884 ldy y2, [s]                                  scanning.py:56
-    ADD(x14, x15, 188);
-    ADD(x14, x14, 126976);
-    AMX(18, x14); //   925 vecint z[0] += x[136] + y[326]               scanning.py:26
-    ADD(x12, x3, 1664);
-    MOVK(x12, 0x400, 48);
-    AMX(0, x12); //   886 ldx x4, [scratch+1664]                       scanning.py:42
-    ADD(x13, x13, 960);
-    AMX(1, x13); //   889 ldy y6, [scratch+1536]                       scanning.py:42
-    ADD(x15, x15, 248);
-    ADD(x15, x15, 253952);
-    AMX(18, x15); //   929 vecint z[0] += x[260] + y[386]               scanning.py:26
-    ADD(x16, x3, 320);
-    MOVK(x16, 0x700, 48);
-    AMX(3, x16); //   893 sty y7, [scratch+320]                        scanning.py:42
-    ADD(x14, x3, 960);
-    MOVK(x14, 0x100, 48);
-    AMX(2, x14); //   892 stx x1, [scratch+960]                        scanning.py:42
-    MOVZ(x12, 0x1580, 0);
-    MOVK(x12, 0x470, 16);
-    AMX(8, x12); //   914 extrh y[384] = z[7]                          scanning.py:42
-    ADD(x13, x5, 320);
-    MOVK(x13, 0x400, 48);
-    AMX(0, x13); //   894 ldx x4, [a+1536*i0+384]                      scanning.py:58
-    MOVZ(x15, 0x1040, 0);
-    MOVK(x15, 0x430, 16);
-    AMX(8, x15); //   915 extrh x[64] = z[3]                           scanning.py:42
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x4b0, 16);
-    AMX(8, x16); //   916 extrh y[448] = z[11]                         scanning.py:42
-    ADD(x14, x3, 1600);
-    MOVK(x14, 0x700, 48);
-    AMX(3, x14); //   928 sty y7, [scratch+1600]                       scanning.py:42
-    MOVZ(x12, 0x1000, 0);
-    MOVK(x12, 0x420, 16);
-    AMX(8, x12); //   910 extrh x[0] = z[2]                            scanning.py:42
-    MOVZ(x13, 0x1080, 0);
-    MOVK(x13, 0x450, 16);
-    AMX(8, x13); //   918 extrh x[128] = z[5]                          scanning.py:42
-    ADD(x15, x3, 1856);
-    MOVK(x15, 0x100, 48);
-    AMX(2, x15); //   927 stx x1, [scratch+1856]                       scanning.py:42
-    MOVZ(x16, 0xf800, 0);
-    MOVK(x16, 0x10, 16);
-    MOVK(x16, 0x5, 32);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   927 vecint z[1] += x[62] + 0                     scanning.py:23
-    MOVZ(x14, 0x1540, 0);
-    MOVK(x14, 0x460, 16);
-    AMX(8, x14); //   911 extrh y[320] = z[6]                          scanning.py:42
-    MOVZ(x12, 0x1040, 0);
-    MOVK(x12, 0x440, 16);
-    AMX(8, x12); //   912 extrh x[64] = z[4]                           scanning.py:42
-    MOVZ(x13, 0xf17a, 0);
-    MOVK(x13, 0x11, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   931 vecint z[1] += x[124] + y[378]               scanning.py:26
-    ADD(x15, x3, 704);
-    MOVK(x15, 0x600, 48);
-    AMX(3, x15); //   926 sty y6, [scratch+704]                        scanning.py:42
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x4a0, 16);
-    AMX(8, x16); //   913 extrh y[384] = z[10]                         scanning.py:42
-    ADD(x14, x3, 1472);
-    MOVK(x14, 0x200, 48);
-    AMX(2, x14); //   931 stx x2, [scratch+1472]                       scanning.py:42
-    ADD(x12, x12, 4194304);
-    AMX(8, x12); //   919 extrh x[64] = z[8]                           scanning.py:42
-    MOVZ(x13, 0x1080, 0);
-    MOVK(x13, 0x490, 16);
-    AMX(8, x13); //   920 extrh x[128] = z[9]                          scanning.py:42
-    MOVZ(x15, 0x1000, 0);
-    MOVK(x15, 0x4c0, 16);
-    AMX(8, x15); //   922 extrh x[0] = z[12]                           scanning.py:42
-    ADD(x16, x7, 64);
-    AMX(1, x16); //   909 ldy y5, [s+64]                               scanning.py:58
-    MOVZ(x14, 0xe1b6, 0);
-    MOVK(x14, 0x11, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   935 vecint z[1] += x[120] + y[438]               scanning.py:26
-    ADD(x12, x3, 1088);
-    MOVK(x12, 0x200, 48);
-    AMX(2, x12); //   932 stx x2, [scratch+1088]                       scanning.py:42
-    ADD(x13, x13, 8388608);
-    AMX(8, x13); //   923 extrh x[128] = z[17]                         scanning.py:42
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x4e0, 16);
-    AMX(8, x15); //   924 extrh y[384] = z[14]                         scanning.py:42
-    MOVZ(x16, 0x1040, 0);
-    MOVK(x16, 0x4d0, 16);
-    AMX(8, x16); //   926 extrh x[64] = z[13]                          scanning.py:42
-    MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x4f0, 16);
-    AMX(8, x14); //   928 extrh y[448] = z[15]                         scanning.py:42
-    MOVZ(x12, 0xd1b2, 0);
-    MOVK(x12, 0x10, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   940 vecint z[1] += x[52] + y[434]                scanning.py:26
-    ADD(x13, x3, 1344);
-    MOVK(x13, 0x700, 48);
-    AMX(3, x13); //   941 sty y7, [scratch+1344]                       scanning.py:42
-    ADD(x15, x5, 256);
-    MOVK(x15, 0x0, 48);
-    AMX(0, x15); //   918 ldx x0, [a+1536*i0+320]                      scanning.py:58
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x520, 16);
-    AMX(8, x16); //   930 extrh y[384] = z[18]                         scanning.py:42
-    ADD(x14, x3, 1728);
-    MOVK(x14, 0x100, 48);
-    AMX(2, x14); //   938 stx x1, [scratch+1728]                       scanning.py:42
-    MOVZ(x12, 0x1040, 0);
-    MOVK(x12, 0x500, 16);
-    AMX(8, x12); //   932 extrh x[64] = z[16]                          scanning.py:42
-    MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x530, 16);
-    AMX(8, x13); //   933 extrh y[448] = z[19]                         scanning.py:42
-    ADD(x15, x3, 832);
-    MOVK(x15, 0x700, 48);
-    AMX(3, x15); //   946 sty y7, [scratch+832]                        scanning.py:42
-    MOVZ(x16, 0xc1ae, 0);
-    MOVK(x16, 0x11, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   948 vecint z[1] += x[112] + y[430]               scanning.py:26
-    ADD(x14, x3, 1216);
-    MOVK(x14, 0x200, 48);
-    AMX(2, x14); //   935 stx x2, [scratch+1216]                       scanning.py:42
-    ADD(x12, x2, 128);
-    MOVK(x12, 0x700, 48);
-    AMX(1, x12); //   929 ldy y7, [s+128]                              scanning.py:58
-    MOVZ(x13, 0x1040, 0);
-    MOVK(x13, 0x540, 16);
-    AMX(8, x13); //   934 extrh x[64] = z[20]                          scanning.py:42
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x560, 16);
-    AMX(8, x15); //   936 extrh y[384] = z[22]                         scanning.py:42
-    ADD(x16, x6, 256);
-    AMX(5, x16); //   943 stz z0, [out+512*i0+256]                     scanning.py:37
-    MOVZ(x14, 0x80, 0);
-    MOVK(x14, 0x804, 16);
-    AMX(14, x14); //   944 mac16 z[0::2] = x[256] (*) y[128]            scanning.py:56
-    ADD(x12, x5, 192);
-    MOVK(x12, 0x400, 48);
-    AMX(0, x12); //   933 ldx x4, [a+1536*i0+256]                      scanning.py:58
-    MOVZ(x13, 0x140, 0);
-    AMX(14, x13); //   949 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-    MOVZ(x15, 0x1c0, 0);
-    MOVK(x15, 0x4, 16);
-    AMX(14, x15); //   955 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-    ADD(x16, x7, 192);
-    AMX(1, x16); //   936 ldy y5, [s+192]                              scanning.py:58
-    ADD(x14, x5, 128);
-    MOVK(x14, 0x0, 48);
-    AMX(0, x14); //   939 ldx x0, [a+1536*i0+192]                      scanning.py:58
-    ADD(x12, x5, 64);
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //   942 ldx x2, [a+1536*i0+128]                      scanning.py:58
-    ADD(x16, x2, 256);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); //   944 ldy y2, [s+256]                              scanning.py:58
-    AMX(14, x13); //   961 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-    MOVZ(x14, 0x80, 0);
-    MOVK(x14, 0x2, 16);
-    AMX(14, x14); //   966 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
-    ADD(x12, x5, 0);
-    MOVK(x12, 0x400, 48);
-    AMX(0, x12); //   947 ldx x4, [a+1536*i0+64]                       scanning.py:58
-    ADD(x16, x2, 320);
-    MOVK(x16, 0x700, 48);
-    AMX(1, x16); //   949 ldy y7, [s+320]                              scanning.py:58
-    AMX(14, x15); //   971 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-    MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x570, 16);
-    AMX(8, x14); //   953 extrh y[448] = z[23]                         scanning.py:42
-    ADD(x12, x7, 384);
-    AMX(1, x12); //   951 ldy y5, [s+384]                              scanning.py:58
-    MOVZ(x16, 0x1480, 0);
-    MOVK(x16, 0x6b0, 16);
-    AMX(8, x16); //   954 extrh y[128] = z[43]                         scanning.py:42
-    ADD(x15, x5, -64);
-    MOVK(x15, 0x0, 48);
-    AMX(0, x15); //   953 ldx x0, [a+1536*i0]                          scanning.py:56
-    AMX(14, x13); //   975 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-    ADD(x14, x3, 1984);
-    MOVK(x14, 0x500, 48);
-    AMX(1, x14); //   955 ldy y5, [scratch+1984]                       scanning.py:42
-    MOVZ(x12, 0x1080, 0);
-    MOVK(x12, 0x550, 16);
-    AMX(8, x12); //   959 extrh x[128] = z[21]                         scanning.py:42
-    MOVZ(x16, 0xb1aa, 0);
-    MOVK(x16, 0x11, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   979 vecint z[1] += x[108] + y[426]               scanning.py:26
-    MOVZ(x15, 0x1040, 0);
-    MOVK(x15, 0x590, 16);
-    AMX(8, x15); //   960 extrh x[64] = z[25]                          scanning.py:42
-    ADD(x13, x3, 448);
-    MOVK(x13, 0x100, 48);
-    AMX(2, x13); //   972 stx x1, [scratch+448]                        scanning.py:42
-    MOVZ(x14, 0x1580, 0);
-    MOVK(x14, 0x5b0, 16);
-    AMX(8, x14); //   965 extrh y[384] = z[27]                         scanning.py:42
-    ADD(x12, x3, 1920);
-    AMX(0, x12); //   957 ldx x0, [scratch+1920]                       scanning.py:42
-    ADD(x16, x16, -68);
-    ADD(x16, x16, -69632);
-    AMX(18, x16); //   983 vecint z[1] += x[40] + y[358]                scanning.py:26
-    ADD(x15, x13, 1344);
-    AMX(0, x15); //   959 ldx x1, [scratch+1792]                       scanning.py:42
-    ADD(x13, x3, 1024);
-    MOVK(x13, 0x200, 48);
-    AMX(2, x13); //   971 stx x2, [scratch+1024]                       scanning.py:42
-    MOVZ(x14, 0x1080, 0);
-    MOVK(x14, 0x5d0, 16);
-    AMX(8, x14); //   970 extrh x[128] = z[29]                         scanning.py:42
-    ADD(x12, x3, 192);
-    MOVK(x12, 0x600, 48);
-    AMX(3, x12); //   977 sty y6, [scratch+192]                        scanning.py:42
-    ADD(x16, x3, 2112);
-    MOVK(x16, 0x500, 48);
-    AMX(1, x16); //   961 ldy y5, [scratch+2112]                       scanning.py:42
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x5f0, 16);
-    AMX(8, x15); //   980 extrh y[384] = z[31]                         scanning.py:42
-    MOVZ(x13, 0x9162, 0);
-    MOVK(x13, 0x11, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   992 vecint z[1] += x[100] + y[354]               scanning.py:26
-    ADD(x14, x12, -192);
-    AMX(3, x14); //   993 sty y6, [scratch]                            scanning.py:42
-    ADD(x12, x3, 2176);
-    AMX(0, x12); //   964 ldx x0, [scratch+2176]                       scanning.py:42
-    ADD(x16, x3, 256);
-    MOVK(x16, 0x700, 48);
-    AMX(3, x16); //   966 sty y7, [scratch+256]                        scanning.py:42
-    MOVZ(x15, 0x1040, 0);
-    MOVK(x15, 0x610, 16);
-    AMX(8, x15); //   981 extrh x[64] = z[33]                          scanning.py:42
-    ADD(x13, x14, 2240);
-    AMX(1, x13); //   967 ldy y6, [scratch+2240]                       scanning.py:42
-    MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x630, 16);
-    AMX(8, x14); //   982 extrh y[448] = z[35]                         scanning.py:42
-    MOVZ(x12, 0x819e, 0);
-    MOVK(x12, 0x10, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   996 vecint z[1] += x[32] + y[414]                scanning.py:26
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x670, 16);
-    AMX(8, x16); //   984 extrh y[384] = z[39]                         scanning.py:42
-    MOVZ(x15, 0x1000, 0);
-    MOVK(x15, 0x650, 16);
-    AMX(8, x15); //   985 extrh x[0] = z[37]                           scanning.py:42
-    AMX(2, x10); //   997 stx x0, [scratch+512]                        scanning.py:42
-    ADD(x13, x5, 384);
-    MOVK(x13, 0x400, 48);
-    AMX(0, x13); //   973 ldx x4, [a+1536*i0+448]                      scanning.py:58
-    ADD(x14, x3, 2048);
-    MOVK(x14, 0x500, 48);
-    AMX(1, x14); //   975 ldy y5, [scratch+2048]                       scanning.py:42
-    ADD(x12, x12, 4028);
-    ADD(x12, x12, 450560);
-    AMX(18, x12); //  1000 vecint z[1] += x[476] + y[346]               scanning.py:26
-    ADD(x16, x7, 448);
-    AMX(1, x16); //   978 ldy y5, [s+448]                              scanning.py:58
-    ADD(x15, x3, 2368);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //   980 ldx x7, [scratch+2368]                       scanning.py:42
-    MOVZ(x13, 0x140, 0);
-    MOVK(x13, 0x4, 16);
-    MOVK(x13, 0x8000, 32);
-    AMX(20, x13); //  1001 matint z[0::2] -= x[256] (*) y[320]          scanning.py:60
-    ADD(x14, x7, 512);
-    AMX(1, x14); //   982 ldy y5, [s+512]                              scanning.py:56
-    MOVZ(x12, 0x1000, 0);
-    MOVK(x12, 0x690, 16);
-    AMX(8, x12); //   986 extrh x[0] = z[41]                           scanning.py:42
-    ADD(x16, x3, 640);
-    AMX(2, x16); //   998 stx x0, [scratch+640]                        scanning.py:42
-    ADD(x15, x5, 768);
-    MOVK(x15, 0x400, 48);
-    AMX(0, x15); //   984 ldx x4, [a+1536*i0+832]                      scanning.py:58
-    MOVZ(x13, 0x6056, 0);
-    MOVK(x13, 0x17, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1005 vecint z[1] += x[472] + y[86]                scanning.py:26
-    MOVZ(x14, 0x1440, 0);
-    MOVK(x14, 0x6f0, 16);
-    AMX(8, x14); //   987 extrh y[64] = z[47]                          scanning.py:42
-    ADD(x12, x3, 128);
-    MOVK(x12, 0x700, 48);
-    AMX(3, x12); //   994 sty y7, [scratch+128]                        scanning.py:42
-    ADD(x16, x12, 2176);
-    AMX(0, x16); //   986 ldx x7, [scratch+2304]                       scanning.py:42
-    ADD(x15, x3, 64);
-    MOVK(x15, 0x200, 48);
-    AMX(2, x15); //   988 stx x2, [scratch+64]                         scanning.py:42
-    ADD(x13, x5, 832);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //   989 ldx x2, [a+1536*i0+896]                      scanning.py:58
-    MOVZ(x14, 0x140, 0);
-    MOVK(x14, 0x2, 16);
-    AMX(14, x14); //  1011 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-    ADD(x12, x7, 576);
-    AMX(1, x12); //   991 ldy y5, [s+576]                              scanning.py:58
-    ADD(x16, x14, 131072);
-    AMX(14, x16); //  1015 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-    MOVZ(x15, 0x1540, 0);
-    MOVK(x15, 0x730, 16);
-    AMX(8, x15); //   993 extrh y[320] = z[51]                         scanning.py:42
-    ADD(x13, x13, -128);
-    AMX(0, x13); //   995 ldx x2, [a+1536*i0+768]                      scanning.py:58
-    ADD(x14, x2, 640);
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); //   999 ldy y7, [s+640]                              scanning.py:58
-    MOVZ(x12, 0x1000, 0);
-    MOVK(x12, 0x6d0, 16);
-    AMX(8, x12); //   995 extrh x[0] = z[45]                           scanning.py:42
-    MOVZ(x16, 0x5012, 0);
-    MOVK(x16, 0x17, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1009 vecint z[1] += x[468] + y[18]                scanning.py:26
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x710, 16);
-    AMX(8, x15); //   997 extrh x[448] = z[49]                         scanning.py:42
-    ADD(x13, x3, 384);
-    MOVK(x13, 0x700, 48);
-    AMX(2, x13); //  1009 stx x7, [scratch+384]                        scanning.py:42
-    MOVZ(x14, 0x1400, 0);
-    MOVK(x14, 0x7b0, 16);
-    AMX(8, x14); //   999 extrh y[0] = z[59]                           scanning.py:42
-    MOVZ(x12, 0x1c0, 0);
-    MOVK(x12, 0x2, 16);
-    AMX(14, x12); //  1021 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
-    ADD(x16, x2, 704);
-    MOVK(x16, 0x700, 48);
-    AMX(1, x16); //  1001 ldy y7, [s+704]                              scanning.py:58
-    ADD(x15, x5, 640);
-    MOVK(x15, 0x200, 48);
-    AMX(0, x15); //  1003 ldx x2, [a+1536*i0+704]                      scanning.py:58
-    MOVZ(x13, 0x410e, 0);
-    MOVK(x13, 0x16, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1019 vecint z[1] += x[400] + y[270]               scanning.py:26
-    AMX(14, x12); //  1025 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
-    ADD(x14, x3, 576);
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); //  1005 ldy y7, [scratch+576]                        scanning.py:42
-    MOVZ(x16, 0x1500, 0);
-    MOVK(x16, 0x770, 16);
-    AMX(8, x16); //  1006 extrh y[256] = z[55]                         scanning.py:42
-    ADD(x15, x15, -128);
-    AMX(0, x15); //  1007 ldx x2, [a+1536*i0+576]                      scanning.py:58
-    MOVZ(x13, 0x1100, 0);
-    MOVK(x13, 0x790, 16);
-    AMX(8, x13); //  1008 extrh x[256] = z[57]                         scanning.py:42
-    ADD(x12, x3, 960);
-    MOVK(x12, 0x600, 48);
-    AMX(0, x12); //  1010 ldx x6, [scratch+960]                        scanning.py:42
-    MOVZ(x14, 0x11c0, 0);
-    MOVK(x14, 0x750, 16);
-    AMX(8, x14); //  1010 extrh x[448] = z[53]                         scanning.py:42
-    MOVZ(x16, 0x30ca, 0);
-    MOVK(x16, 0x16, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1032 vecint z[1] += x[396] + y[202]               scanning.py:26
-    ADD(x15, x5, 576);
-    MOVK(x15, 0x600, 48);
-    AMX(0, x15); //  1012 ldx x6, [a+1536*i0+640]                      scanning.py:58
-    ADD(x13, x2, 832);
-    MOVK(x13, 0x300, 48);
-    AMX(1, x13); //  1014 ldy y3, [s+832]                              scanning.py:58
-    ADD(x12, x16, -3844);
-    ADD(x12, x12, -196608);
-    AMX(18, x12); //  1036 vecint z[1] += x[200] + y[454]               scanning.py:26
-    ADD(x14, x2, 768);
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); //  1016 ldy y7, [s+768]                              scanning.py:58
-    MOVZ(x16, 0x1c0, 0);
-    MOVK(x16, 0x6, 16);
-    AMX(14, x16); //  1038 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
-    MOVZ(x15, 0xc0, 0);
-    MOVK(x15, 0x2, 16);
-    AMX(14, x15); //  1042 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-    ADD(x13, x13, 64);
-    AMX(1, x13); //  1018 ldy y3, [s+896]                              scanning.py:58
-    ADD(x12, x5, 448);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //  1020 ldx x3, [a+1536*i0+512]                      scanning.py:56
-    ADD(x14, x15, 65536);
-    AMX(14, x14); //  1046 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-    ADD(x16, x12, 448);
-    AMX(0, x16); //  1022 ldx x3, [a+1536*i0+960]                      scanning.py:58
-    ADD(x13, x13, 64);
-    AMX(1, x13); //  1024 ldy y3, [s+960]                              scanning.py:58
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //  1050 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
-    ADD(x12, x13, 64);
-    AMX(1, x12); //  1026 ldy y3, [s+1024]                             scanning.py:56
-    ADD(x16, x5, 1344);
-    MOVK(x16, 0x200, 48);
-    AMX(0, x16); //  1028 ldx x2, [a+1536*i0+1408]                     scanning.py:58
-    AMX(14, x15); //  1054 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-    ADD(x13, x16, -64);
-    AMX(0, x13); //  1030 ldx x2, [a+1536*i0+1344]                     scanning.py:58
-    ADD(x14, x12, 64);
-    AMX(1, x14); //  1032 ldy y3, [s+1088]                             scanning.py:58
-    AMX(14, x15); //  1058 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-    ADD(x12, x3, 320);
-    MOVK(x12, 0x300, 48);
-    AMX(1, x12); //  1034 ldy y3, [scratch+320]                        scanning.py:42
-    ADD(x16, x3, 768);
-    MOVK(x16, 0x400, 48);
-    AMX(3, x16); //  1036 sty y4, [scratch+768]                        scanning.py:42
-    MOVZ(x13, 0x1500, 0);
-    MOVK(x13, 0x7f0, 16);
-    AMX(8, x13); //  1033 extrh y[256] = z[63]                         scanning.py:42
-    MOVZ(x14, 0x1180, 0);
-    MOVK(x14, 0x7d0, 16);
-    AMX(8, x14); //  1034 extrh x[384] = z[61]                         scanning.py:42
-    MOVZ(x12, 0x10c2, 0);
-    MOVK(x12, 0x15, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1062 vecint z[1] += x[324] + y[194]               scanning.py:26
-    ADD(x16, x5, 1216);
-    MOVK(x16, 0x200, 48);
-    AMX(0, x16); //  1037 ldx x2, [a+1536*i0+1280]                     scanning.py:58
-    ADD(x13, x2, 1152);
-    MOVK(x13, 0x300, 48);
-    AMX(1, x13); //  1039 ldy y3, [s+1152]                             scanning.py:58
-    AMX(14, x15); //  1063 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-    ADD(x14, x16, -64);
-    AMX(0, x14); //  1041 ldx x2, [a+1536*i0+1216]                     scanning.py:58
-    ADD(x12, x13, 64);
-    AMX(1, x12); //  1043 ldy y3, [s+1216]                             scanning.py:58
-    ADD(x16, x3, 896);
-    MOVK(x16, 0x400, 48);
-    AMX(3, x16); //  1045 sty y4, [scratch+896]                        scanning.py:42
-    ADD(x13, x2, 1280);
-    MOVK(x13, 0x400, 48);
-    AMX(1, x13); //  1046 ldy y4, [s+1280]                             scanning.py:58
-    AMX(14, x15); //  1067 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-    ADD(x14, x5, 1088);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //  1048 ldx x5, [a+1536*i0+1152]                     scanning.py:58
-    ADD(x12, x5, 1024);
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //  1050 ldx x2, [a+1536*i0+1088]                     scanning.py:58
-    MOVZ(x16, 0x100, 0);
-    MOVK(x16, 0x5, 16);
-    AMX(14, x16); //  1071 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
-    ADD(x13, x13, 64);
-    AMX(1, x13); //  1052 ldy y4, [s+1344]                             scanning.py:58
-    ADD(x15, x2, 1408);
-    MOVK(x15, 0x300, 48);
-    AMX(1, x15); //  1054 ldy y3, [s+1408]                             scanning.py:58
-    ADD(x14, x14, -128);
-    AMX(0, x14); //  1056 ldx x5, [a+1536*i0+1024]                     scanning.py:56
-    ADD(x12, x6, 320);
-    MOVK(x12, 0x100, 48);
-    AMX(5, x12); //  1079 stz z1, [out+512*i0+320]                     scanning.py:37
-    ADD(x16, x3, 1984);
-    MOVK(x16, 0x400, 48);
-    AMX(2, x16); //  1058 stx x4, [scratch+1984]                       scanning.py:42
-    MOVZ(x13, 0x100, 0);
-    MOVK(x13, 0x2, 16);
-    AMX(14, x13); //  1075 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
-    MOVZ(x15, 0xc0, 0);
-    MOVK(x15, 0x5, 16);
-    AMX(14, x15); //  1080 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-    ADD(x14, x5, 1408);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //  1059 ldx x2, [a+1536*i0+1472]                     scanning.py:58
-    ADD(x12, x2, 1472);
-    MOVK(x12, 0x400, 48);
-    AMX(1, x12); //  1061 ldy y4, [s+1472]                             scanning.py:58
-    ADD(x16, x5, 384);
-    MOVK(x16, 0x500, 48);
-    AMX(0, x16); //  1063 ldx x5, [a+1536*i0+448]                      scanning.py:58
-    MOVK(x13, 0x8000, 32);
-    AMX(20, x13); //  1084 matint z[0::2] -= x[128] (*) y[256]          scanning.py:60
-    ADD(x15, x3, 1152);
-    MOVK(x15, 0x600, 48);
-    AMX(2, x15); //  1065 stx x6, [scratch+1152]                       scanning.py:42
-    ADD(x14, x2, 0);
-    MOVK(x14, 0x300, 48);
-    AMX(1, x14); //  1066 ldy y3, [s]                                  scanning.py:56
-    MOVZ(x12, 0xc0, 0);
-    MOVK(x12, 0x815, 16);
-    AMX(14, x12); //  1088 mac16 z[1::2] = x[320] (*) y[192]            scanning.py:56
-    ADD(x16, x14, 64);
-    AMX(1, x16); //  1068 ldy y3, [s+64]                               scanning.py:58
-    ADD(x13, x5, 320);
-    MOVK(x13, 0x500, 48);
-    AMX(0, x13); //  1070 ldx x5, [a+1536*i0+384]                      scanning.py:58
-    ADD(x15, x5, 256);
-    MOVK(x15, 0x200, 48);
-    AMX(0, x15); //  1072 ldx x2, [a+1536*i0+320]                      scanning.py:58
-    ADD(x14, x2, 128);
-    MOVK(x14, 0x400, 48);
-    AMX(1, x14); //  1074 ldy y4, [s+128]                              scanning.py:58
-    MOVK(x12, 0x15, 16);
-    AMX(14, x12); //  1092 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-    ADD(x16, x3, 1856);
-    MOVK(x16, 0x400, 48);
-    AMX(0, x16); //  1076 ldx x4, [scratch+1856]                       scanning.py:42
-    ADD(x13, x5, 192);
-    MOVK(x13, 0x600, 48);
-    AMX(0, x13); //  1078 ldx x6, [a+1536*i0+256]                      scanning.py:58
+    AMX(18, x16); //   367 vecint z[0] += x[212] + y[402]               scanning.py:26
     MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x420, 16);
-    AMX(8, x15); //  1100 extrh x[320] = z[2]                          scanning.py:42
-    ADD(x14, x2, 192);
-    MOVK(x14, 0x300, 48);
-    AMX(1, x14); //  1080 ldy y3, [s+192]                              scanning.py:58
-    MOVZ(x12, 0x100, 0);
-    MOVK(x12, 0x12, 16);
-    AMX(14, x12); //  1096 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
-    MOVZ(x16, 0xc0, 0);
-    MOVK(x16, 0x16, 16);
-    AMX(14, x16); //  1102 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-    ADD(x13, x14, 128);
-    AMX(1, x13); //  1082 ldy y3, [s+320]                              scanning.py:58
-    MOVZ(x15, 0xf800, 0);
-    MOVK(x15, 0x4, 16);
-    MOVK(x15, 0x5, 32);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1114 vecint z[0] += x[318] + 0                    scanning.py:23
-    ADD(x14, x5, 128);
-    MOVK(x14, 0x600, 48);
-    AMX(0, x14); //  1084 ldx x6, [a+1536*i0+192]                      scanning.py:58
-    ADD(x12, x5, 64);
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //  1086 ldx x2, [a+1536*i0+128]                      scanning.py:58
-    ADD(x13, x2, 256);
-    MOVK(x13, 0x400, 48);
-    AMX(1, x13); //  1088 ldy y4, [s+256]                              scanning.py:58
-    ADD(x15, x16, 64);
-    AMX(14, x15); //  1110 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
-    ADD(x14, x16, -262144);
-    AMX(14, x14); //  1115 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-    ADD(x12, x2, 384);
-    MOVK(x12, 0x300, 48);
-    AMX(1, x12); //  1090 ldy y3, [s+384]                              scanning.py:58
-    ADD(x13, x3, 1088);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //  1092 ldx x2, [scratch+1088]                       scanning.py:42
-    ADD(x15, x5, 0);
-    MOVK(x15, 0x600, 48);
-    AMX(0, x15); //  1094 ldx x6, [a+1536*i0+64]                       scanning.py:58
-    AMX(14, x16); //  1119 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-    MOVZ(x14, 0x1500, 0);
-    MOVK(x14, 0x460, 16);
-    AMX(8, x14); //  1101 extrh y[256] = z[6]                          scanning.py:42
-    ADD(x12, x3, 1280);
-    MOVK(x12, 0x400, 48);
-    AMX(3, x12); //  1113 sty y4, [scratch+1280]                       scanning.py:42
-    ADD(x13, x3, 1408);
-    MOVK(x13, 0x500, 48);
-    AMX(2, x13); //  1112 stx x5, [scratch+1408]                       scanning.py:42
-    ADD(x15, x13, 64);
-    AMX(0, x15); //  1096 ldx x5, [scratch+1472]                       scanning.py:42
-    ADD(x14, x2, 448);
-    MOVK(x14, 0x300, 48);
-    AMX(1, x14); //  1098 ldy y3, [s+448]                              scanning.py:58
+    MOVK(x15, 0x6d0, 16);
+    AMX(8, x15); //   352 extrh x[320] = z[45]                         scanning.py:32
+    ADD(x12, x9, 2304);
+    AMX(2, x12); //   368 stx x5, [scratch+2304]                       scanning.py:32
+    ADD(x14, x16, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //   368 vecint z[1] += x[276] + y[466]               scanning.py:26
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x730, 16);
+    AMX(8, x13); //   354 extrh y[0] = z[51]                           scanning.py:32
+    ADD(x16, x15, 4194304);
+    AMX(8, x16); //   355 extrh x[320] = z[49]                         scanning.py:32
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x720, 16);
+    AMX(8, x15); //   357 extrh y[448] = z[50]                         scanning.py:32
+    MOVZ(x12, 0x1100, 0);
+    MOVK(x12, 0x700, 16);
+    AMX(8, x12); //   359 extrh x[256] = z[48]                         scanning.py:32
+    ADD(x14, x14, -68);
+    ADD(x14, x14, -1118208);
+    AMX(18, x14); //   375 vecint z[0] += x[208] + y[398]               scanning.py:26
+    ADD(x13, x14, 64);
+    ADD(x13, x13, 1114112);
+    AMX(18, x13); //   376 vecint z[1] += x[272] + y[462]               scanning.py:26
+    ADD(x16, x12, 4194304);
+    AMX(8, x16); //   360 extrh x[256] = z[52]                         scanning.py:32
+    ADD(x15, x3, 2496);
+    AMX(3, x15); //   370 sty y0, [scratch+2496]                       scanning.py:32
+    ADD(x12, x9, 2432);
+    AMX(2, x12); //   371 stx x5, [scratch+2432]                       scanning.py:32
+    MOVZ(x14, 0x1140, 0);
+    MOVK(x14, 0x750, 16);
+    AMX(8, x14); //   361 extrh x[320] = z[53]                         scanning.py:32
+    ADD(x13, x9, 2560);
+    AMX(2, x13); //   377 stx x5, [scratch+2560]                       scanning.py:32
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x760, 16);
+    AMX(8, x16); //   363 extrh y[448] = z[54]                         scanning.py:32
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x770, 16);
+    AMX(8, x15); //   364 extrh y[0] = z[55]                           scanning.py:32
+    MOVZ(x12, 0x31ca, 0);
+    MOVK(x12, 0x14, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //   380 vecint z[1] += x[268] + y[458]               scanning.py:26
+    ADD(x14, x12, -64);
+    ADD(x14, x14, -1114112);
+    AMX(18, x14); //   379 vecint z[0] += x[204] + y[394]               scanning.py:26
+    MOVZ(x13, 0x1140, 0);
+    MOVK(x13, 0x790, 16);
+    AMX(8, x13); //   365 extrh x[320] = z[57]                         scanning.py:32
+    ADD(x16, x3, 2624);
+    AMX(3, x16); //   380 sty y0, [scratch+2624]                       scanning.py:32
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x7a0, 16);
+    AMX(8, x15); //   366 extrh y[448] = z[58]                         scanning.py:32
+    MOVZ(x12, 0x1100, 0);
+    MOVK(x12, 0x780, 16);
+    AMX(8, x12); //   369 extrh x[256] = z[56]                         scanning.py:32
+    MOVK(x14, 0x2186, 0);
+    AMX(18, x14); //   385 vecint z[0] += x[200] + y[390]               scanning.py:26
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x7b0, 16);
+    AMX(8, x13); //   370 extrh y[0] = z[59]                           scanning.py:32
+    ADD(x16, x9, 2688);
+    AMX(2, x16); //   381 stx x5, [scratch+2688]                       scanning.py:32
+    ADD(x15, x3, 2752);
+    AMX(3, x15); //   386 sty y0, [scratch+2752]                       scanning.py:32
+    ADD(x12, x14, 64);
+    ADD(x12, x12, 1114112);
+    AMX(18, x12); //   386 vecint z[1] += x[264] + y[454]               scanning.py:26
+    MOVZ(x14, 0x1100, 0);
+    MOVK(x14, 0x7c0, 16);
+    AMX(8, x14); //   371 extrh x[256] = z[60]                         scanning.py:32
+    ADD(x13, x13, 4194304);
+    AMX(8, x13); //   372 extrh y[0] = z[63]                           scanning.py:32
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x7e0, 16);
+    AMX(8, x16); //   373 extrh y[448] = z[62]                         scanning.py:32
+    ADD(x15, x12, -68);
+    ADD(x15, x15, -1118208);
+    AMX(18, x15); //   389 vecint z[0] += x[196] + y[386]               scanning.py:26
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x7d0, 16);
+    AMX(8, x12); //   374 extrh x[320] = z[61]                         scanning.py:32
+    ADD(x14, x15, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //   390 vecint z[1] += x[260] + y[450]               scanning.py:26
+    ADD(x13, x2, 0);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //   371 ldy y6, [s]                                  scanning.py:56
+    AMX(5, x6); //   400 stz z0,z1, [out+512*i0]                      scanning.py:33
+    MOVZ(x16, 0x180, 0);
+    MOVK(x16, 0x816, 16);
+    AMX(14, x16); //   405 mac16 z[1::2] = x[384] (*) y[384]            scanning.py:56
+    MOVZ(x15, 0x40, 0);
+    MOVK(x15, 0x17, 16);
+    AMX(14, x15); //   409 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
+    ADD(x12, x16, -983040);
+    AMX(14, x12); //   413 mac16 z[0::2] = x[448] (*) y[384]            scanning.py:56
+    ADD(x14, x15, -1441792);
+    AMX(14, x14); //   417 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    ADD(x13, x2, 576);
+    MOVK(x13, 0x100, 48);
+    AMX(1, x13); //   376 ldy y1, [s+576]                              scanning.py:58
+    MOVZ(x16, 0x80, 0);
+    AMX(14, x16); //   421 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
+    MOVZ(x12, 0xc0, 0);
+    MOVK(x12, 0x2, 16);
+    MOVK(x12, 0x8000, 32);
+    AMX(20, x12); //   425 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
+    ADD(x14, x5, 64);
+    MOVK(x14, 0x700, 48);
+    AMX(0, x14); //   380 ldx x7, [a+1536*i0+384]                      scanning.py:58
+    ADD(x13, x12, 64);
+    ADD(x13, x13, 327680);
+    AMX(20, x13); //   429 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
+    ADD(x16, x2, 384);
+    MOVK(x16, 0x700, 48);
+    AMX(1, x16); //   381 ldy y7, [s+384]                              scanning.py:58
     ADD(x12, x5, -64);
     MOVK(x12, 0x400, 48);
-    AMX(0, x12); //  1100 ldx x4, [a+1536*i0]                          scanning.py:56
-    MOVZ(x13, 0x1180, 0);
-    MOVK(x13, 0x440, 16);
-    AMX(8, x13); //  1106 extrh x[384] = z[4]                          scanning.py:42
-    ADD(x15, x16, -131072);
-    AMX(14, x15); //  1123 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-    ADD(x14, x3, 704);
-    MOVK(x14, 0x300, 48);
-    AMX(1, x14); //  1102 ldy y3, [scratch+704]                        scanning.py:42
-    MOVZ(x12, 0xf0fa, 0);
-    MOVK(x12, 0x5, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1127 vecint z[0] += x[380] + y[250]               scanning.py:26
-    ADD(x13, x5, 704);
-    MOVK(x13, 0x400, 48);
-    AMX(0, x13); //  1104 ldx x4, [a+1536*i0+768]                      scanning.py:58
-    ADD(x14, x6, 0);
-    MOVK(x14, 0x200, 48);
-    AMX(4, x14); //  1107 ldz z2, [out+512*i0]                         scanning.py:69
-    ADD(x12, x2, 640);
-    MOVK(x12, 0x400, 48);
-    AMX(1, x12); //  1106 ldy y4, [s+640]                              scanning.py:58
-    ADD(x13, x2, 512);
-    MOVK(x13, 0x300, 48);
-    AMX(1, x13); //  1108 ldy y3, [s+512]                              scanning.py:56
-    ADD(x14, x16, -196608);
-    AMX(14, x14); //  1130 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
-    ADD(x12, x5, 768);
-    MOVK(x12, 0x500, 48);
-    AMX(0, x12); //  1110 ldx x5, [a+1536*i0+832]                      scanning.py:58
-    ADD(x13, x13, 64);
-    AMX(1, x13); //  1114 ldy y3, [s+576]                              scanning.py:58
-    ADD(x14, x5, 832);
-    MOVK(x14, 0x600, 48);
-    AMX(0, x14); //  1116 ldx x6, [a+1536*i0+896]                      scanning.py:58
-    AMX(14, x16); //  1138 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-    MOVZ(x12, 0x100, 0);
-    MOVK(x12, 0x15, 16);
-    AMX(14, x12); //  1142 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
-    MOVZ(x13, 0x1500, 0);
-    MOVK(x13, 0x4a0, 16);
-    AMX(8, x13); //  1108 extrh y[256] = z[10]                         scanning.py:42
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x480, 16);
-    AMX(8, x14); //  1109 extrh x[192] = z[8]                          scanning.py:42
-    ADD(x16, x3, 1600);
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); //  1118 ldy y3, [scratch+1600]                       scanning.py:42
-    MOVZ(x12, 0xe0f6, 0);
-    MOVK(x12, 0x2, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1146 vecint z[0] += x[184] + y[246]               scanning.py:26
-    ADD(x13, x2, 704);
-    MOVK(x13, 0x300, 48);
-    AMX(1, x13); //  1120 ldy y3, [s+704]                              scanning.py:58
-    AMX(14, x15); //  1147 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-    ADD(x14, x16, -256);
-    AMX(1, x14); //  1122 ldy y3, [scratch+1344]                       scanning.py:42
-    ADD(x16, x3, 1664);
-    MOVK(x16, 0x400, 48);
-    AMX(3, x16); //  1124 sty y4, [scratch+1664]                       scanning.py:42
-    ADD(x12, x3, 1728);
-    MOVK(x12, 0x500, 48);
-    AMX(0, x12); //  1125 ldx x5, [scratch+1728]                       scanning.py:42
-    MOVZ(x13, 0x1500, 0);
-    MOVK(x13, 0x4e0, 16);
-    AMX(8, x13); //  1128 extrh y[256] = z[14]                         scanning.py:42
-    MOVZ(x15, 0x1180, 0);
-    MOVK(x15, 0x4c0, 16);
-    AMX(8, x15); //  1129 extrh x[384] = z[12]                         scanning.py:42
-    ADD(x14, x16, -640);
-    AMX(0, x14); //  1127 ldx x4, [scratch+1024]                       scanning.py:42
-    MOVZ(x16, 0xd0f2, 0);
-    MOVK(x16, 0x5, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1151 vecint z[0] += x[372] + y[242]               scanning.py:26
-    ADD(x12, x3, 832);
-    MOVK(x12, 0x300, 48);
-    AMX(1, x12); //  1129 ldy y3, [scratch+832]                        scanning.py:42
-    ADD(x13, x3, 1216);
-    MOVK(x13, 0x500, 48);
-    AMX(0, x13); //  1131 ldx x5, [scratch+1216]                       scanning.py:42
-    ADD(x15, x14, 896);
-    AMX(3, x15); //  1141 sty y4, [scratch+1920]                       scanning.py:42
-    ADD(x14, x3, 1536);
-    MOVK(x14, 0x600, 48);
-    AMX(2, x14); //  1142 stx x6, [scratch+1536]                       scanning.py:42
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x500, 16);
-    AMX(8, x16); //  1134 extrh x[384] = z[16]                         scanning.py:42
-    ADD(x12, x5, 640);
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //  1133 ldx x2, [a+1536*i0+704]                      scanning.py:58
-    ADD(x13, x6, 64);
-    MOVK(x13, 0x600, 48);
-    AMX(4, x13); //  1135 ldz z6, [out+512*i0+64]                      saber.py:30
-    MOVZ(x15, 0x1500, 0);
-    MOVK(x15, 0x520, 16);
-    AMX(8, x15); //  1136 extrh y[256] = z[18]                         scanning.py:42
-    MOVZ(x14, 0xc0ee, 0);
-    MOVK(x14, 0x5, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1155 vecint z[0] += x[368] + y[238]               scanning.py:26
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x540, 16);
-    AMX(8, x16); //  1137 extrh x[320] = z[20]                         scanning.py:42
-    ADD(x12, x3, 256);
-    MOVK(x12, 0x300, 48);
-    AMX(1, x12); //  1135 ldy y3, [scratch+256]                        scanning.py:42
-    ADD(x13, x15, 4194304);
-    AMX(8, x13); //  1152 extrh y[256] = z[22]                         scanning.py:42
-    MOVZ(x15, 0x1c0, 0);
-    MOVK(x15, 0x12, 16);
-    AMX(14, x15); //  1156 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-    ADD(x14, x2, 832);
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); //  1137 ldy y7, [s+832]                              scanning.py:58
-    ADD(x16, x5, 512);
-    MOVK(x16, 0x600, 48);
-    AMX(0, x16); //  1139 ldx x6, [a+1536*i0+576]                      scanning.py:58
-    ADD(x12, x5, 576);
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //  1143 ldx x2, [a+1536*i0+640]                      scanning.py:58
-    AMX(14, x15); //  1165 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-    ADD(x13, x14, 64);
-    AMX(1, x13); //  1145 ldy y7, [s+896]                              scanning.py:58
-    ADD(x14, x15, 262144);
-    AMX(14, x14); //  1169 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
-    ADD(x16, x13, 64);
-    AMX(1, x16); //  1147 ldy y7, [s+960]                              scanning.py:58
-    ADD(x12, x12, -128);
-    AMX(0, x12); //  1149 ldx x2, [a+1536*i0+512]                      scanning.py:56
-    AMX(14, x15); //  1173 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-    ADD(x13, x12, 960);
-    AMX(0, x13); //  1151 ldx x2, [a+1536*i0+1472]                     scanning.py:58
-    MOVZ(x16, 0xb0ea, 0);
-    MOVK(x16, 0x4, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1164 vecint z[0] += x[300] + y[234]               scanning.py:26
-    ADD(x12, x3, 448);
-    MOVK(x12, 0x500, 48);
-    AMX(0, x12); //  1153 ldx x5, [scratch+448]                        scanning.py:42
-    MOVZ(x13, 0x1180, 0);
-    MOVK(x13, 0x580, 16);
-    AMX(8, x13); //  1153 extrh x[384] = z[24]                         scanning.py:42
-    MOVZ(x16, 0x1500, 0);
-    MOVK(x16, 0x5a0, 16);
-    AMX(8, x16); //  1154 extrh y[256] = z[26]                         scanning.py:42
-    ADD(x12, x3, 192);
-    MOVK(x12, 0x300, 48);
-    AMX(1, x12); //  1155 ldy y3, [scratch+192]                        scanning.py:42
-    MOVZ(x13, 0xa0e6, 0);
-    MOVK(x13, 0x5, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1177 vecint z[0] += x[360] + y[230]               scanning.py:26
-    ADD(x16, x2, 1024);
-    MOVK(x16, 0x700, 48);
-    AMX(1, x16); //  1157 ldy y7, [s+1024]                             scanning.py:56
-    ADD(x12, x12, -192);
-    AMX(1, x12); //  1159 ldy y3, [scratch]                            scanning.py:42
-    AMX(14, x15); //  1179 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-    MOVZ(x13, 0x1140, 0);
-    MOVK(x13, 0x5c0, 16);
-    AMX(8, x13); //  1160 extrh x[320] = z[28]                         scanning.py:42
-    ADD(x16, x16, 64);
-    AMX(1, x16); //  1161 ldy y7, [s+1088]                             scanning.py:58
-    ADD(x12, x5, 1344);
-    MOVK(x12, 0x600, 48);
-    AMX(0, x12); //  1163 ldx x6, [a+1536*i0+1408]                     scanning.py:58
-    ADD(x15, x3, 64);
-    MOVK(x15, 0x400, 48);
-    AMX(0, x15); //  1165 ldx x4, [scratch+64]                         scanning.py:42
-    MOVZ(x13, 0x1500, 0);
-    MOVK(x13, 0x5e0, 16);
-    AMX(8, x13); //  1161 extrh y[256] = z[30]                         scanning.py:42
-    MOVZ(x16, 0x90e2, 0);
-    MOVK(x16, 0x4, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1189 vecint z[0] += x[292] + y[226]               scanning.py:26
-    AMX(14, x14); //  1185 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
-    ADD(x12, x12, -64);
-    AMX(0, x12); //  1167 ldx x6, [a+1536*i0+1344]                     scanning.py:58
-    ADD(x15, x2, 1152);
-    MOVK(x15, 0x700, 48);
-    AMX(1, x15); //  1169 ldy y7, [s+1152]                             scanning.py:58
-    AMX(14, x14); //  1191 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
-    ADD(x13, x15, 64);
-    AMX(1, x13); //  1171 ldy y7, [s+1216]                             scanning.py:58
-    ADD(x16, x5, 1216);
-    MOVK(x16, 0x500, 48);
-    AMX(0, x16); //  1173 ldx x5, [a+1536*i0+1280]                     scanning.py:58
-    ADD(x12, x14, -65536);
-    AMX(14, x12); //  1195 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x660, 16);
-    AMX(8, x15); //  1162 extrh y[448] = z[38]                         scanning.py:42
-    ADD(x14, x3, 640);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //  1175 ldx x4, [scratch+640]                        scanning.py:42
-    MOVZ(x13, 0x1180, 0);
-    MOVK(x13, 0x640, 16);
-    AMX(8, x13); //  1163 extrh x[384] = z[36]                         scanning.py:42
-    MOVZ(x16, 0x1080, 0);
-    MOVK(x16, 0x600, 16);
-    AMX(8, x16); //  1178 extrh x[128] = z[32]                         scanning.py:42
-    ADD(x12, x3, 128);
-    MOVK(x12, 0x300, 48);
-    AMX(1, x12); //  1177 ldy y3, [scratch+128]                        scanning.py:42
-    MOVZ(x15, 0x1500, 0);
-    MOVK(x15, 0x620, 16);
-    AMX(8, x15); //  1183 extrh y[256] = z[34]                         scanning.py:42
-    MOVZ(x14, 0x80de, 0);
-    MOVK(x14, 0x1, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1199 vecint z[0] += x[96] + y[222]                scanning.py:26
-    ADD(x13, x3, 512);
-    MOVK(x13, 0x500, 48);
-    AMX(0, x13); //  1179 ldx x5, [scratch+512]                        scanning.py:42
-    ADD(x16, x5, 1152);
-    AMX(0, x16); //  1181 ldx x1, [a+1536*i0+1216]                     scanning.py:58
-    ADD(x12, x2, 1280);
-    MOVK(x12, 0x400, 48);
-    AMX(1, x12); //  1183 ldy y4, [s+1280]                             scanning.py:58
-    MOVZ(x15, 0x14c0, 0);
-    MOVK(x15, 0x6a0, 16);
-    AMX(8, x15); //  1184 extrh y[192] = z[42]                         scanning.py:42
-    MOVZ(x14, 0x100, 0);
+    AMX(0, x12); //   382 ldx x4, [a+1536*i0+256]                      scanning.py:58
+    MOVZ(x14, 0x80, 0);
     MOVK(x14, 0x11, 16);
-    AMX(14, x14); //  1205 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-    ADD(x13, x5, 1088);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //  1185 ldx x2, [a+1536*i0+1152]                     scanning.py:58
-    ADD(x16, x12, 64);
-    AMX(1, x16); //  1187 ldy y4, [s+1344]                             scanning.py:58
-    MOVZ(x12, 0x719a, 0);
-    MOVK(x12, 0x5, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1203 vecint z[0] += x[348] + y[410]               scanning.py:26
-    MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x680, 16);
-    AMX(8, x15); //  1190 extrh x[320] = z[40]                         scanning.py:42
-    ADD(x14, x12, -260);
-    ADD(x14, x14, -69632);
-    AMX(18, x14); //  1209 vecint z[0] += x[280] + y[150]               scanning.py:26
-    ADD(x13, x5, 1024);
-    AMX(0, x13); //  1189 ldx x1, [a+1536*i0+1088]                     scanning.py:58
+    AMX(14, x14); //   433 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
+    MOVZ(x13, 0xc0, 0);
+    MOVK(x13, 0x10, 16);
+    AMX(14, x13); //   437 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
     MOVZ(x16, 0x100, 0);
     MOVK(x16, 0x12, 16);
-    AMX(14, x16); //  1210 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
-    ADD(x12, x2, 1408);
-    MOVK(x12, 0x600, 48);
-    AMX(1, x12); //  1191 ldy y6, [s+1408]                             scanning.py:58
-    MOVZ(x15, 0x180, 0);
-    MOVK(x15, 0x11, 16);
-    AMX(14, x15); //  1214 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-    ADD(x14, x3, 384);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //  1193 ldx x5, [scratch+384]                        scanning.py:42
-    MOVZ(x13, 0x1480, 0);
-    MOVK(x13, 0x6e0, 16);
-    AMX(8, x13); //  1200 extrh y[128] = z[46]                         scanning.py:42
-    ADD(x16, x5, 960);
-    MOVK(x16, 0x400, 48);
-    AMX(0, x16); //  1195 ldx x4, [a+1536*i0+1024]                     scanning.py:56
-    MOVZ(x12, 0x1580, 0);
-    MOVK(x12, 0x720, 16);
-    AMX(8, x12); //  1201 extrh y[384] = z[50]                         scanning.py:42
-    ADD(x15, x4, 0);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //   441 matint z[1::2] -= x[128] (*) y[256]          scanning.py:60
+    ADD(x12, x5, 384);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //   390 ldx x1, [a+1536*i0+704]                      scanning.py:58
+    ADD(x13, x2, 448);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //   391 ldy y6, [s+448]                              scanning.py:58
+    ADD(x16, x2, 512);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //   392 ldy y2, [s+512]                              scanning.py:56
+    AMX(0, x5); //   393 ldx x3, [a+1536*i0+320]                      scanning.py:58
+    MOVZ(x12, 0x140, 0);
+    MOVK(x12, 0x3, 16);
+    MOVK(x12, 0x8000, 32);
+    AMX(20, x12); //   445 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
+    ADD(x13, x12, 1310720);
+    AMX(20, x13); //   449 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
+    ADD(x16, x12, 128);
+    ADD(x16, x16, 1048576);
+    AMX(20, x16); //   453 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+    ADD(x12, x12, 64);
+    ADD(x12, x12, 1114112);
+    AMX(20, x12); //   457 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
+    ADD(x13, x16, -983040);
+    AMX(20, x13); //   461 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+    ADD(x16, x12, -917504);
+    AMX(20, x16); //   465 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
+    ADD(x12, x5, 320);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //   418 ldx x7, [a+1536*i0+640]                      scanning.py:58
+    ADD(x13, x14, -655360);
+    AMX(14, x13); //   469 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
+    AMX(14, x14); //   473 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
+    AMX(14, x15); //   477 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
+    ADD(x16, x5, 256);
+    AMX(0, x16); //   430 ldx x3, [a+1536*i0+576]                      scanning.py:58
+    ADD(x12, x2, 640);
+    MOVK(x12, 0x700, 48);
+    AMX(1, x12); //   431 ldy y7, [s+640]                              scanning.py:58
+    ADD(x13, x15, -1310720);
+    AMX(14, x13); //   481 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
+    MOVZ(x14, 0x1c0, 0);
+    MOVK(x14, 0x13, 16);
+    AMX(14, x14); //   485 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
+    ADD(x15, x5, 192);
     MOVK(x15, 0x200, 48);
-    AMX(0, x15); //  1197 ldx x2, [constants]                          scanning.py:32
-    MOVZ(x14, 0x2060, 16);
-    MOVK(x14, 0xc02, 48);
-    AMX(18, x14); //  1202 vecint z[6] = z.u16 >> 3 round               saber.py:30
-    ADD(x13, x2, 1472);
-    MOVK(x13, 0x400, 48);
-    AMX(1, x13); //  1199 ldy y4, [s+1472]                             scanning.py:58
-    MOVZ(x16, 0x1040, 0);
-    MOVK(x16, 0x6c0, 16);
-    AMX(8, x16); //  1204 extrh x[64] = z[44]                          scanning.py:42
-    MOVZ(x12, 0x100, 0);
-    MOVK(x12, 0x14, 16);
-    AMX(14, x12); //  1221 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
-    MOVZ(x15, 0x5052, 0);
+    AMX(0, x15); //   438 ldx x2, [a+1536*i0+512]                      scanning.py:56
+    ADD(x16, x14, -1114112);
+    AMX(14, x16); //   489 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
+    ADD(x12, x12, 320);
+    AMX(1, x12); //   442 ldy y7, [s+960]                              scanning.py:58
+    ADD(x13, x2, 704);
+    MOVK(x13, 0x100, 48);
+    AMX(1, x13); //   443 ldy y1, [s+704]                              scanning.py:58
+    ADD(x14, x2, 768);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //   444 ldy y6, [s+768]                              scanning.py:58
+    ADD(x15, x5, 576);
+    MOVK(x15, 0x0, 48);
+    AMX(0, x15); //   445 ldx x0, [a+1536*i0+896]                      scanning.py:58
+    ADD(x16, x5, 448);
+    MOVK(x16, 0x600, 48);
+    AMX(0, x16); //   446 ldx x6, [a+1536*i0+768]                      scanning.py:58
+    ADD(x12, x2, 896);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); //   447 ldy y2, [s+896]                              scanning.py:58
+    MOVZ(x13, 0x40, 0);
+    MOVK(x13, 0x12, 16);
+    AMX(14, x13); //   493 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
+    ADD(x14, x5, 512);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //   448 ldx x2, [a+1536*i0+832]                      scanning.py:58
+    ADD(x15, x5, 640);
+    AMX(0, x15); //   449 ldx x3, [a+1536*i0+960]                      scanning.py:58
+    MOVK(x13, 0x3, 16);
+    MOVK(x13, 0x8000, 32);
+    AMX(20, x13); //   497 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
+    MOVZ(x16, 0x180, 0);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //   501 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
+    ADD(x12, x16, 1245184);
+    AMX(20, x12); //   505 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
+    ADD(x14, x2, 832);
+    MOVK(x14, 0x500, 48);
+    AMX(1, x14); //   458 ldy y5, [s+832]                              scanning.py:58
+    ADD(x15, x16, 4032);
+    ADD(x15, x15, 1044480);
+    AMX(20, x15); //   509 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
+    ADD(x13, x15, -917504);
+    AMX(20, x13); //   513 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
+    ADD(x16, x16, 3840);
+    ADD(x16, x16, 1175552);
+    AMX(20, x16); //   517 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
+    ADD(x12, x16, -786432);
+    AMX(20, x12); //   521 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
+    ADD(x14, x15, -3968);
+    ADD(x14, x14, -978944);
+    AMX(20, x14); //   525 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
+    ADD(x13, x5, 832);
+    MOVK(x13, 0x4100, 48);
+    AMX(0, x13); //   478 ldx x1,x2, [a+1536*i0+1152]                  scanning.py:58
+    ADD(x16, x2, 1024);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //   480 ldy y2, [s+1024]                             scanning.py:56
+    ADD(x12, x2, 1088);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //   481 ldy y1, [s+1088]                             scanning.py:58
+    ADD(x14, x14, 1376256);
+    AMX(20, x14); //   529 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
+    MOVZ(x13, 0x80, 0);
+    MOVK(x13, 0x12, 16);
+    AMX(14, x13); //   533 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+    MOVZ(x16, 0x40, 0);
+    MOVK(x16, 0x11, 16);
+    AMX(14, x16); //   537 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    ADD(x12, x13, -1114112);
+    AMX(14, x12); //   541 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
+    ADD(x14, x5, 704);
+    MOVK(x14, 0x700, 48);
+    AMX(0, x14); //   494 ldx x7, [a+1536*i0+1024]                     scanning.py:56
+    ADD(x13, x2, 1152);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //   495 ldy y6, [s+1152]                             scanning.py:58
+    ADD(x16, x5, 768);
+    AMX(0, x16); //   496 ldx x3, [a+1536*i0+1088]                     scanning.py:58
+    ADD(x12, x2, 1472);
+    MOVK(x12, 0x700, 48);
+    AMX(1, x12); //   497 ldy y7, [s+1472]                             scanning.py:58
+    ADD(x14, x5, 1152);
+    MOVK(x14, 0x0, 48);
+    AMX(0, x14); //   498 ldx x0, [a+1536*i0+1472]                     scanning.py:58
+    MOVZ(x13, 0x40, 0);
+    MOVK(x13, 0x3, 16);
+    AMX(14, x13); //   545 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
+    ADD(x16, x2, 1280);
+    MOVK(x16, 0x500, 48);
+    AMX(1, x16); //   499 ldy y5, [s+1280]                             scanning.py:58
+    ADD(x12, x5, 1088);
+    MOVK(x12, 0x600, 48);
+    AMX(0, x12); //   500 ldx x6, [a+1536*i0+1408]                     scanning.py:58
+    MOVZ(x14, 0x180, 0);
+    MOVK(x14, 0x7, 16);
+    AMX(14, x14); //   549 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+    ADD(x13, x14, 786432);
+    AMX(14, x13); //   553 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
+    ADD(x16, x5, 1024);
+    AMX(0, x16); //   506 ldx x3, [a+1536*i0+1344]                     scanning.py:58
+    ADD(x12, x2, 1408);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //   507 ldy y1, [s+1408]                             scanning.py:58
+    ADD(x14, x2, 1344);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //   508 ldy y6, [s+1344]                             scanning.py:58
+    ADD(x13, x2, 1216);
+    MOVK(x13, 0x200, 48);
+    AMX(1, x13); //   509 ldy y2, [s+1216]                             scanning.py:58
+    MOVZ(x16, 0x80, 0);
+    MOVK(x16, 0x17, 16);
+    AMX(14, x16); //   557 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
+    AMX(20, x15); //   561 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
+    MOVZ(x12, 0x80, 0);
+    MOVK(x12, 0x8000, 32);
+    AMX(20, x12); //   565 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
+    ADD(x14, x15, -655360);
+    AMX(20, x14); //   569 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
+    ADD(x13, x5, 960);
+    MOVK(x13, 0x0, 48);
+    AMX(0, x13); //   522 ldx x0, [a+1536*i0+1280]                     scanning.py:58
+    ADD(x16, x12, 256);
+    ADD(x16, x16, 1441792);
+    AMX(20, x16); //   573 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
+    ADD(x15, x16, -1245184);
+    AMX(20, x15); //   577 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+    ADD(x12, x12, -64);
+    AMX(20, x12); //   581 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
+    ADD(x14, x12, 384);
+    ADD(x14, x14, 131072);
+    AMX(20, x14); //   585 matint z[0::2] -= x[128] (*) y[448]          scanning.py:60
+    ADD(x13, x3, 0);
+    MOVK(x13, 0x100, 48);
+    AMX(0, x13); //   538 ldx x1, [scratch]                            scanning.py:32
+    MOVZ(x16, 0x1080, 0);
+    MOVK(x16, 0x420, 16);
+    AMX(8, x16); //   597 extrh x[128] = z[2]                          scanning.py:42
+    ADD(x15, x12, 1245184);
+    AMX(20, x15); //   589 matint z[1::2] -= x[192] (*) y[64]           scanning.py:60
+    ADD(x12, x14, 917504);
+    AMX(20, x12); //   593 matint z[1::2] -= x[0] (*) y[448]            scanning.py:60
+    MOVZ(x14, 0x10c0, 0);
+    MOVK(x14, 0x430, 16);
+    AMX(8, x14); //   603 extrh x[192] = z[3]                          scanning.py:42
+    ADD(x13, x15, -2112);
+    MOVK(x13, 0x5, 32);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //   619 vecint z[1] += x[190] + 0                    scanning.py:23
+    ADD(x16, x13, -1114112);
+    AMX(18, x16); //   613 vecint z[0] += x[126] + 0                    scanning.py:23
+    MOVZ(x15, 0x1080, 0);
+    MOVK(x15, 0x440, 16);
+    AMX(8, x15); //   598 extrh x[128] = z[4]                          scanning.py:42
+    ADD(x12, x9, 256);
+    AMX(1, x12); //   566 ldy y5, [scratch+256]                        scanning.py:32
+    MOVZ(x14, 0x1580, 0);
+    MOVK(x14, 0x460, 16);
+    AMX(8, x14); //   599 extrh y[384] = z[6]                          scanning.py:42
+    ADD(x13, x3, 128);
+    MOVK(x13, 0x100, 48);
+    AMX(0, x13); //   570 ldx x1, [scratch+128]                        scanning.py:32
+    MOVK(x16, 0xf17a, 0);
+    MOVK(x16, 0x0, 32);
+    AMX(18, x16); //   617 vecint z[0] += x[124] + y[378]               scanning.py:26
+    ADD(x15, x9, 512);
+    AMX(1, x15); //   574 ldy y5, [scratch+512]                        scanning.py:32
+    ADD(x12, x3, 1856);
+    MOVK(x12, 0x300, 48);
+    AMX(2, x12); //   619 stx x3, [scratch+1856]                       scanning.py:42
+    ADD(x14, x13, 256);
+    AMX(0, x14); //   575 ldx x1, [scratch+384]                        scanning.py:32
+    MOVZ(x13, 0x10c0, 0);
+    MOVK(x13, 0x450, 16);
+    AMX(8, x13); //   604 extrh x[192] = z[5]                          scanning.py:42
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x470, 16);
+    AMX(8, x16); //   605 extrh y[448] = z[7]                          scanning.py:42
+    MOVZ(x15, 0xf1ba, 0);
+    MOVK(x15, 0x12, 16);
     MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1218 vecint z[0] += x[20] + y[82]                 scanning.py:26
+    AMX(18, x15); //   623 vecint z[1] += x[188] + y[442]               scanning.py:26
+    MOVZ(x12, 0x1580, 0);
+    MOVK(x12, 0x4a0, 16);
+    AMX(8, x12); //   600 extrh y[384] = z[10]                         scanning.py:42
+    MOVZ(x14, 0x1080, 0);
+    MOVK(x14, 0x480, 16);
+    AMX(8, x14); //   601 extrh x[128] = z[8]                          scanning.py:42
+    ADD(x13, x3, 1600);
+    MOVK(x13, 0x700, 48);
+    AMX(3, x13); //   621 sty y7, [scratch+1600]                       scanning.py:42
+    ADD(x16, x16, 4194304);
+    AMX(8, x16); //   606 extrh y[448] = z[11]                         scanning.py:42
+    ADD(x15, x3, 1728);
+    MOVK(x15, 0x300, 48);
+    AMX(2, x15); //   620 stx x3, [scratch+1728]                       scanning.py:42
+    MOVZ(x12, 0x10c0, 0);
+    MOVK(x12, 0x490, 16);
+    AMX(8, x12); //   607 extrh x[192] = z[9]                          scanning.py:42
+    MOVZ(x14, 0xe1b6, 0);
+    MOVK(x14, 0x12, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //   627 vecint z[1] += x[184] + y[438]               scanning.py:26
+    ADD(x13, x14, -64);
+    ADD(x13, x13, -1114112);
+    AMX(18, x13); //   621 vecint z[0] += x[120] + y[374]               scanning.py:26
+    ADD(x16, x3, 1344);
+    MOVK(x16, 0x700, 48);
+    AMX(3, x16); //   622 sty y7, [scratch+1344]                       scanning.py:42
+    MOVZ(x15, 0x11c0, 0);
+    MOVK(x15, 0x7d0, 16);
+    AMX(8, x15); //   608 extrh x[448] = z[61]                         scanning.py:42
+    MOVZ(x12, 0x1580, 0);
+    MOVK(x12, 0x4e0, 16);
+    AMX(8, x12); //   602 extrh y[384] = z[14]                         scanning.py:42
+    MOVZ(x14, 0x1080, 0);
+    MOVK(x14, 0x4c0, 16);
+    AMX(8, x14); //   609 extrh x[128] = z[12]                         scanning.py:42
+    ADD(x13, x9, 768);
+    AMX(1, x13); //   604 ldy y5, [scratch+768]                        scanning.py:32
+    ADD(x16, x3, 640);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //   605 ldx x1, [scratch+640]                        scanning.py:32
+    MOVZ(x15, 0xd172, 0);
+    MOVK(x15, 0x1, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //   625 vecint z[0] += x[116] + y[370]               scanning.py:26
+    ADD(x12, x3, 1472);
+    MOVK(x12, 0x300, 48);
+    AMX(2, x12); //   623 stx x3, [scratch+1472]                       scanning.py:42
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x4f0, 16);
+    AMX(8, x14); //   610 extrh y[448] = z[15]                         scanning.py:42
+    MOVZ(x13, 0x10c0, 0);
+    MOVK(x13, 0x4d0, 16);
+    AMX(8, x13); //   611 extrh x[192] = z[13]                         scanning.py:42
+    ADD(x16, x16, 256);
+    AMX(0, x16); //   607 ldx x1, [scratch+896]                        scanning.py:32
+    ADD(x15, x12, -256);
+    AMX(2, x15); //   627 stx x3, [scratch+1216]                       scanning.py:42
+    ADD(x12, x9, 1024);
+    AMX(1, x12); //   608 ldy y5, [scratch+1024]                       scanning.py:32
+    MOVZ(x14, 0xd1b2, 0);
+    MOVK(x14, 0x12, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //   631 vecint z[1] += x[180] + y[434]               scanning.py:26
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x500, 16);
+    AMX(8, x13); //   612 extrh x[128] = z[16]                         scanning.py:42
+    MOVZ(x16, 0x1580, 0);
+    MOVK(x16, 0x520, 16);
+    AMX(8, x16); //   614 extrh y[384] = z[18]                         scanning.py:42
+    ADD(x15, x3, 1088);
+    MOVK(x15, 0x700, 48);
+    AMX(3, x15); //   626 sty y7, [scratch+1088]                       scanning.py:42
+    ADD(x12, x14, -68);
+    ADD(x12, x12, -1118208);
+    AMX(18, x12); //   630 vecint z[0] += x[112] + y[366]               scanning.py:26
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x530, 16);
+    AMX(8, x14); //   615 extrh y[448] = z[19]                         scanning.py:42
+    ADD(x13, x3, 1152);
+    MOVK(x13, 0x100, 48);
+    AMX(0, x13); //   612 ldx x1, [scratch+1152]                       scanning.py:32
+    ADD(x16, x9, 1280);
+    AMX(1, x16); //   613 ldy y5, [scratch+1280]                       scanning.py:32
+    MOVZ(x15, 0x10c0, 0);
+    MOVK(x15, 0x510, 16);
+    AMX(8, x15); //   616 extrh x[192] = z[17]                         scanning.py:42
+    ADD(x12, x3, 960);
+    MOVK(x12, 0x300, 48);
+    AMX(2, x12); //   632 stx x3, [scratch+960]                        scanning.py:42
+    MOVZ(x14, 0xc1ae, 0);
+    MOVK(x14, 0x12, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //   635 vecint z[1] += x[176] + y[430]               scanning.py:26
+    MOVZ(x13, 0x1580, 0);
+    MOVK(x13, 0x560, 16);
+    AMX(8, x13); //   618 extrh y[384] = z[22]                         scanning.py:42
+    ADD(x16, x15, 4194304);
+    AMX(8, x16); //   620 extrh x[192] = z[21]                         scanning.py:42
+    ADD(x15, x12, -256);
+    AMX(2, x15); //   636 stx x3, [scratch+704]                        scanning.py:42
+    ADD(x12, x3, 832);
+    MOVK(x12, 0x700, 48);
+    AMX(3, x12); //   631 sty y7, [scratch+832]                        scanning.py:42
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x570, 16);
+    AMX(8, x14); //   622 extrh y[448] = z[23]                         scanning.py:42
+    ADD(x13, x12, -256);
+    AMX(3, x13); //   638 sty y7, [scratch+576]                        scanning.py:42
+    MOVZ(x16, 0x1080, 0);
+    MOVK(x16, 0x540, 16);
+    AMX(8, x16); //   624 extrh x[128] = z[20]                         scanning.py:42
+    MOVZ(x15, 0xb16a, 0);
+    MOVK(x15, 0x1, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //   640 vecint z[0] += x[108] + y[362]               scanning.py:26
+    ADD(x12, x3, 1408);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //   619 ldx x1, [scratch+1408]                       scanning.py:32
+    ADD(x14, x9, 1536);
+    AMX(1, x14); //   620 ldy y5, [scratch+1536]                       scanning.py:32
+    ADD(x13, x15, 64);
+    ADD(x13, x13, 1114112);
+    AMX(18, x13); //   641 vecint z[1] += x[172] + y[426]               scanning.py:26
+    MOVZ(x16, 0x10c0, 0);
+    MOVK(x16, 0x590, 16);
+    AMX(8, x16); //   626 extrh x[192] = z[25]                         scanning.py:42
+    ADD(x15, x3, 448);
+    MOVK(x15, 0x300, 48);
+    AMX(2, x15); //   642 stx x3, [scratch+448]                        scanning.py:42
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x5b0, 16);
+    AMX(8, x12); //   628 extrh y[448] = z[27]                         scanning.py:42
+    MOVZ(x14, 0x1580, 0);
+    MOVK(x14, 0x5a0, 16);
+    AMX(8, x14); //   629 extrh y[384] = z[26]                         scanning.py:42
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x580, 16);
+    AMX(8, x13); //   632 extrh x[128] = z[24]                         scanning.py:42
+    MOVZ(x16, 0xa1a6, 0);
+    MOVK(x16, 0x12, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   648 vecint z[1] += x[168] + y[422]               scanning.py:26
+    ADD(x15, x16, -64);
+    ADD(x15, x15, -1114112);
+    AMX(18, x15); //   649 vecint z[0] += x[104] + y[358]               scanning.py:26
+    ADD(x12, x13, 4194304);
+    AMX(8, x12); //   633 extrh x[128] = z[28]                         scanning.py:42
+    ADD(x14, x3, 320);
+    MOVK(x14, 0x700, 48);
+    AMX(3, x14); //   644 sty y7, [scratch+320]                        scanning.py:42
+    MOVZ(x13, 0x10c0, 0);
+    MOVK(x13, 0x5d0, 16);
+    AMX(8, x13); //   634 extrh x[192] = z[29]                         scanning.py:42
+    ADD(x16, x3, 192);
+    MOVK(x16, 0x300, 48);
+    AMX(2, x16); //   650 stx x3, [scratch+192]                        scanning.py:42
+    ADD(x15, x9, 1792);
+    AMX(1, x15); //   628 ldy y5, [scratch+1792]                       scanning.py:32
+    ADD(x12, x3, 1664);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //   629 ldx x1, [scratch+1664]                       scanning.py:32
+    MOVZ(x14, 0x1580, 0);
+    MOVK(x14, 0x5e0, 16);
+    AMX(8, x14); //   636 extrh y[384] = z[30]                         scanning.py:42
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x5f0, 16);
+    AMX(8, x13); //   637 extrh y[448] = z[31]                         scanning.py:42
+    MOVZ(x16, 0x91a2, 0);
+    MOVK(x16, 0x12, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   653 vecint z[1] += x[164] + y[418]               scanning.py:26
+    ADD(x15, x16, -64);
+    ADD(x15, x15, -1114112);
+    AMX(18, x15); //   654 vecint z[0] += x[100] + y[354]               scanning.py:26
+    MOVZ(x12, 0x10c0, 0);
+    MOVK(x12, 0x610, 16);
+    AMX(8, x12); //   638 extrh x[192] = z[33]                         scanning.py:42
+    ADD(x14, x14, 4194304);
+    AMX(8, x14); //   639 extrh y[384] = z[34]                         scanning.py:42
+    ADD(x13, x3, 64);
+    MOVK(x13, 0x700, 48);
+    AMX(3, x13); //   653 sty y7, [scratch+64]                         scanning.py:42
+    MOVZ(x16, 0x1080, 0);
+    MOVK(x16, 0x600, 16);
+    AMX(8, x16); //   642 extrh x[128] = z[32]                         scanning.py:42
+    ADD(x15, x9, 1984);
+    AMX(1, x15); //   635 ldy y5, [scratch+1984]                       scanning.py:32
+    ADD(x12, x3, 1920);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //   636 ldx x1, [scratch+1920]                       scanning.py:32
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x630, 16);
+    AMX(8, x14); //   643 extrh y[448] = z[35]                         scanning.py:42
+    MOVZ(x13, 0x819e, 0);
+    MOVK(x13, 0x12, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //   659 vecint z[1] += x[160] + y[414]               scanning.py:26
+    ADD(x16, x13, -64);
+    ADD(x16, x16, -1114112);
+    AMX(18, x16); //   658 vecint z[0] += x[96] + y[350]                scanning.py:26
+    MOVZ(x15, 0x1580, 0);
+    MOVK(x15, 0x660, 16);
+    AMX(8, x15); //   644 extrh y[384] = z[38]                         scanning.py:42
+    MOVZ(x12, 0x1080, 0);
+    MOVK(x12, 0x640, 16);
+    AMX(8, x12); //   645 extrh x[128] = z[36]                         scanning.py:42
+    ADD(x14, x3, 128);
+    MOVK(x14, 0x700, 48);
+    AMX(3, x14); //   659 sty y7, [scratch+128]                        scanning.py:42
+    ADD(x13, x3, 0);
+    MOVK(x13, 0x300, 48);
+    AMX(2, x13); //   654 stx x3, [scratch]                            scanning.py:42
+    MOVZ(x16, 0x10c0, 0);
+    MOVK(x16, 0x650, 16);
+    AMX(8, x16); //   646 extrh x[192] = z[37]                         scanning.py:42
+    ADD(x15, x3, 2048);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //   641 ldx x1, [scratch+2048]                       scanning.py:32
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x670, 16);
+    AMX(8, x12); //   647 extrh y[448] = z[39]                         scanning.py:42
+    ADD(x14, x14, 256);
+    AMX(3, x14); //   663 sty y7, [scratch+384]                        scanning.py:42
+    ADD(x13, x9, 2112);
+    AMX(1, x13); //   643 ldy y5, [scratch+2112]                       scanning.py:32
+    MOVZ(x16, 0x715a, 0);
+    MOVK(x16, 0x1, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   662 vecint z[0] += x[92] + y[346]                scanning.py:26
+    ADD(x15, x16, 64);
+    ADD(x15, x15, 1114112);
+    AMX(18, x15); //   663 vecint z[1] += x[156] + y[410]               scanning.py:26
+    ADD(x12, x3, 256);
+    MOVK(x12, 0x300, 48);
+    AMX(2, x12); //   662 stx x3, [scratch+256]                        scanning.py:42
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x6b0, 16);
+    AMX(8, x14); //   650 extrh y[448] = z[43]                         scanning.py:42
+    ADD(x13, x3, 640);
+    MOVK(x13, 0x700, 48);
+    AMX(3, x13); //   666 sty y7, [scratch+640]                        scanning.py:42
+    MOVZ(x16, 0x1580, 0);
+    MOVK(x16, 0x6a0, 16);
+    AMX(8, x16); //   651 extrh y[384] = z[42]                         scanning.py:42
+    MOVZ(x15, 0x1440, 0);
+    MOVK(x15, 0x7e0, 16);
+    AMX(8, x15); //   652 extrh y[64] = z[62]                          scanning.py:42
+    ADD(x12, x3, 2176);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //   647 ldx x1, [scratch+2176]                       scanning.py:32
+    MOVZ(x14, 0x10c0, 0);
+    MOVK(x14, 0x690, 16);
+    AMX(8, x14); //   655 extrh x[192] = z[41]                         scanning.py:42
+    ADD(x13, x3, 512);
+    MOVK(x13, 0x300, 48);
+    AMX(2, x13); //   671 stx x3, [scratch+512]                        scanning.py:42
+    MOVZ(x16, 0x1080, 0);
+    MOVK(x16, 0x680, 16);
+    AMX(8, x16); //   656 extrh x[128] = z[40]                         scanning.py:42
+    MOVZ(x15, 0x6196, 0);
+    MOVK(x15, 0x12, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //   672 vecint z[1] += x[152] + y[406]               scanning.py:26
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x6f0, 16);
+    AMX(8, x12); //   657 extrh y[448] = z[47]                         scanning.py:42
+    ADD(x14, x14, 4194304);
+    AMX(8, x14); //   660 extrh x[192] = z[45]                         scanning.py:42
+    ADD(x13, x9, 2240);
+    AMX(1, x13); //   652 ldy y5, [scratch+2240]                       scanning.py:32
+    ADD(x16, x15, -64);
+    ADD(x16, x16, -1114112);
+    AMX(18, x16); //   673 vecint z[0] += x[88] + y[342]                scanning.py:26
+    ADD(x15, x9, 2368);
+    AMX(1, x15); //   653 ldy y5, [scratch+2368]                       scanning.py:32
+    ADD(x12, x3, 2304);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //   654 ldx x1, [scratch+2304]                       scanning.py:32
+    MOVZ(x14, 0x1580, 0);
+    MOVK(x14, 0x6e0, 16);
+    AMX(8, x14); //   661 extrh y[384] = z[46]                         scanning.py:42
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x6c0, 16);
+    AMX(8, x13); //   664 extrh x[128] = z[44]                         scanning.py:42
+    MOVK(x16, 0x5152, 0);
+    AMX(18, x16); //   680 vecint z[0] += x[84] + y[338]                scanning.py:26
+    ADD(x15, x12, 128);
+    AMX(0, x15); //   656 ldx x1, [scratch+2432]                       scanning.py:32
+    ADD(x12, x16, 64);
+    ADD(x12, x12, 1114112);
+    AMX(18, x12); //   681 vecint z[1] += x[148] + y[402]               scanning.py:26
+    ADD(x14, x13, 4194304);
+    AMX(8, x14); //   665 extrh x[128] = z[48]                         scanning.py:42
+    MOVZ(x13, 0x1580, 0);
+    MOVK(x13, 0x720, 16);
+    AMX(8, x13); //   666 extrh y[384] = z[50]                         scanning.py:42
+    ADD(x16, x3, 896);
+    MOVK(x16, 0x700, 48);
+    AMX(3, x16); //   673 sty y7, [scratch+896]                        scanning.py:42
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x730, 16);
+    AMX(8, x15); //   667 extrh y[448] = z[51]                         scanning.py:42
+    ADD(x12, x16, 256);
+    AMX(3, x12); //   683 sty y7, [scratch+1152]                       scanning.py:42
+    ADD(x14, x9, 2496);
+    AMX(1, x14); //   660 ldy y5, [scratch+2496]                       scanning.py:32
+    MOVZ(x13, 0x414e, 0);
+    MOVK(x13, 0x1, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //   684 vecint z[0] += x[80] + y[334]                scanning.py:26
+    ADD(x16, x9, 2624);
+    AMX(1, x16); //   661 ldy y5, [scratch+2624]                       scanning.py:32
+    ADD(x15, x3, 2560);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //   662 ldx x1, [scratch+2560]                       scanning.py:32
+    ADD(x12, x3, 768);
+    MOVK(x12, 0x300, 48);
+    AMX(2, x12); //   676 stx x3, [scratch+768]                        scanning.py:42
+    MOVZ(x14, 0x10c0, 0);
+    MOVK(x14, 0x710, 16);
+    AMX(8, x14); //   668 extrh x[192] = z[49]                         scanning.py:42
+    ADD(x13, x13, 64);
+    ADD(x13, x13, 1114112);
+    AMX(18, x13); //   685 vecint z[1] += x[144] + y[398]               scanning.py:26
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x770, 16);
+    AMX(8, x16); //   669 extrh y[448] = z[55]                         scanning.py:42
+    MOVZ(x15, 0x1580, 0);
+    MOVK(x15, 0x760, 16);
+    AMX(8, x15); //   670 extrh y[384] = z[54]                         scanning.py:42
+    MOVZ(x12, 0x1080, 0);
+    MOVK(x12, 0x740, 16);
+    AMX(8, x12); //   671 extrh x[128] = z[52]                         scanning.py:42
+    ADD(x14, x13, -68);
+    ADD(x14, x14, -1118208);
+    AMX(18, x14); //   688 vecint z[0] += x[76] + y[330]                scanning.py:26
+    ADD(x13, x3, 1024);
+    MOVK(x13, 0x300, 48);
+    AMX(2, x13); //   684 stx x3, [scratch+1024]                       scanning.py:42
+    MOVZ(x16, 0x10c0, 0);
+    MOVK(x16, 0x750, 16);
+    AMX(8, x16); //   674 extrh x[192] = z[53]                         scanning.py:42
+    ADD(x15, x13, 256);
+    AMX(2, x15); //   690 stx x3, [scratch+1280]                       scanning.py:42
+    ADD(x12, x14, 64);
+    ADD(x12, x12, 1114112);
+    AMX(18, x12); //   690 vecint z[1] += x[140] + y[394]               scanning.py:26
+    MOVZ(x14, 0x1580, 0);
+    MOVK(x14, 0x7a0, 16);
+    AMX(8, x14); //   675 extrh y[384] = z[58]                         scanning.py:42
+    ADD(x13, x3, 1408);
+    MOVK(x13, 0x700, 48);
+    AMX(3, x13); //   685 sty y7, [scratch+1408]                       scanning.py:42
+    MOVZ(x16, 0x1080, 0);
+    MOVK(x16, 0x780, 16);
+    AMX(8, x16); //   676 extrh x[128] = z[56]                         scanning.py:42
+    MOVZ(x15, 0x10c0, 0);
+    MOVK(x15, 0x790, 16);
+    AMX(8, x15); //   677 extrh x[192] = z[57]                         scanning.py:42
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x7b0, 16);
+    AMX(8, x12); //   678 extrh y[448] = z[59]                         scanning.py:42
+    MOVZ(x14, 0x2186, 0);
+    MOVK(x14, 0x12, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //   694 vecint z[1] += x[136] + y[390]               scanning.py:26
+    MOVZ(x13, 0x1180, 0);
+    MOVK(x13, 0x7c0, 16);
+    AMX(8, x13); //   679 extrh x[384] = z[60]                         scanning.py:42
+    MOVZ(x16, 0x1480, 0);
+    MOVK(x16, 0x7f0, 16);
+    AMX(8, x16); //   682 extrh y[128] = z[63]                         scanning.py:42
+    ADD(x15, x3, 2688);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //   676 ldx x1, [scratch+2688]                       scanning.py:32
+    ADD(x12, x9, 2752);
+    AMX(1, x12); //   677 ldy y5, [scratch+2752]                       scanning.py:32
+    ADD(x14, x14, -64);
+    ADD(x14, x14, -1114112);
+    AMX(18, x14); //   692 vecint z[0] += x[72] + y[326]                scanning.py:26
+    ADD(x13, x14, 3772);
+    ADD(x13, x13, 253952);
+    AMX(18, x13); //   696 vecint z[0] += x[324] + y[2]                 scanning.py:26
+    ADD(x16, x2, 0);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //   678 ldy y6, [s]                                  scanning.py:56
+    ADD(x15, x5, 0);
+    MOVK(x15, 0x500, 48);
+    AMX(0, x15); //   679 ldx x5, [a+1536*i0+320]                      scanning.py:58
+    ADD(x12, x2, 64);
+    MOVK(x12, 0x500, 48);
+    AMX(1, x12); //   680 ldy y5, [s+64]                               scanning.py:58
+    ADD(x14, x5, -128);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //   681 ldx x2, [a+1536*i0+192]                      scanning.py:58
+    ADD(x13, x13, 64);
+    ADD(x13, x13, 1114112);
+    AMX(18, x13); //   698 vecint z[1] += x[388] + y[66]                scanning.py:26
+    ADD(x16, x6, 128);
+    AMX(5, x16); //   708 stz z0,z1, [out+512*i0+128]                  scanning.py:37
+    MOVZ(x15, 0x180, 0);
+    MOVK(x15, 0x804, 16);
+    AMX(14, x15); //   713 mac16 z[0::2] = x[256] (*) y[384]            scanning.py:56
+    ADD(x12, x15, 1114112);
+    AMX(14, x12); //   717 mac16 z[1::2] = x[320] (*) y[384]            scanning.py:56
+    MOVZ(x14, 0x140, 0);
+    MOVK(x14, 0x14, 16);
+    AMX(14, x14); //   721 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
+    ADD(x13, x2, 128);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //   683 ldy y6, [s+128]                              scanning.py:58
+    MOVK(x15, 0x12, 16);
+    AMX(14, x15); //   725 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
+    ADD(x16, x5, -192);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //   685 ldx x1, [a+1536*i0+128]                      scanning.py:58
+    ADD(x12, x2, 384);
+    AMX(1, x12); //   686 ldy y0, [s+384]                              scanning.py:58
+    ADD(x14, x14, -1179648);
+    AMX(14, x14); //   729 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+    ADD(x13, x5, -256);
+    MOVK(x13, 0x400, 48);
+    AMX(0, x13); //   687 ldx x4, [a+1536*i0+64]                       scanning.py:58
+    MOVZ(x15, 0xc0, 0);
+    MOVK(x15, 0x11, 16);
+    AMX(14, x15); //   733 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
+    MOVZ(x16, 0x100, 0);
+    MOVK(x16, 0x14, 16);
+    AMX(14, x16); //   737 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+    ADD(x12, x2, 320);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //   691 ldy y1, [s+320]                              scanning.py:58
+    ADD(x14, x5, 64);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //   692 ldx x2, [a+1536*i0+384]                      scanning.py:58
+    ADD(x13, x5, 128);
+    MOVK(x13, 0x600, 48);
+    AMX(0, x13); //   693 ldx x6, [a+1536*i0+448]                      scanning.py:58
+    MOVZ(x15, 0x180, 0);
+    MOVK(x15, 0x1, 16);
+    AMX(14, x15); //   741 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
+    MOVZ(x16, 0xc0, 0);
+    MOVK(x16, 0x4, 16);
+    AMX(14, x16); //   745 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
+    ADD(x12, x5, 512);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //   695 ldx x4, [a+1536*i0+832]                      scanning.py:58
+    ADD(x14, x5, -320);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //   696 ldx x1, [a+1536*i0]                          scanning.py:56
+    MOVZ(x13, 0x40, 0);
+    MOVK(x13, 0x11, 16);
+    AMX(14, x13); //   749 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    MOVZ(x15, 0x16, 16);
+    MOVK(x15, 0x8000, 32);
+    AMX(20, x15); //   753 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
+    MOVZ(x16, 0x100, 0);
+    MOVK(x16, 0x1, 16);
+    AMX(14, x16); //   757 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
+    ADD(x12, x13, -720896);
+    MOVK(x12, 0x8000, 32);
+    AMX(20, x12); //   761 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
+    ADD(x14, x2, 448);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //   714 ldy y1, [s+448]                              scanning.py:58
+    ADD(x15, x12, 786432);
+    AMX(20, x15); //   765 matint z[1::2] -= x[128] (*) y[64]           scanning.py:60
+    MOVZ(x16, 0x2, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //   769 matint z[0::2] -= x[128] (*) y[0]            scanning.py:60
+    ADD(x12, x12, -65536);
+    AMX(20, x12); //   773 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
+    ADD(x14, x14, 128);
+    AMX(1, x14); //   726 ldy y1, [s+576]                              scanning.py:58
+    ADD(x15, x5, 448);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //   727 ldx x1, [a+1536*i0+768]                      scanning.py:58
+    ADD(x16, x5, 640);
+    MOVK(x16, 0x600, 48);
+    AMX(0, x16); //   728 ldx x6, [a+1536*i0+960]                      scanning.py:58
+    ADD(x12, x5, 384);
+    MOVK(x12, 0x500, 48);
+    AMX(0, x12); //   729 ldx x5, [a+1536*i0+704]                      scanning.py:58
+    ADD(x14, x2, 512);
+    AMX(1, x14); //   730 ldy y0, [s+512]                              scanning.py:56
+    MOVZ(x15, 0x14, 16);
+    AMX(14, x15); //   777 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
+    MOVZ(x16, 0x1, 16);
+    AMX(14, x16); //   781 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
+    ADD(x12, x13, -786432);
+    AMX(14, x12); //   785 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+    ADD(x14, x2, 640);
+    AMX(1, x14); //   738 ldy y0, [s+640]                              scanning.py:58
+    AMX(14, x13); //   789 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    ADD(x15, x2, 896);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //   742 ldy y1, [s+896]                              scanning.py:58
+    MOVZ(x12, 0x15, 16);
+    AMX(14, x12); //   793 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+    ADD(x14, x5, 320);
+    MOVK(x14, 0x500, 48);
+    AMX(0, x14); //   746 ldx x5, [a+1536*i0+640]                      scanning.py:58
+    ADD(x13, x5, 256);
+    MOVK(x13, 0x100, 48);
+    AMX(0, x13); //   747 ldx x1, [a+1536*i0+576]                      scanning.py:58
+    MOVZ(x15, 0x5, 16);
+    AMX(14, x15); //   797 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
+    ADD(x14, x2, 704);
+    AMX(1, x14); //   750 ldy y0, [s+704]                              scanning.py:58
+    AMX(14, x12); //   801 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+    AMX(14, x16); //   805 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
+    ADD(x13, x2, 768);
+    AMX(1, x13); //   758 ldy y0, [s+768]                              scanning.py:58
+    MOVZ(x15, 0x11, 16);
+    AMX(14, x15); //   809 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
+    ADD(x14, x5, 192);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //   762 ldx x1, [a+1536*i0+512]                      scanning.py:56
+    AMX(14, x16); //   813 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
+    ADD(x12, x2, 832);
+    AMX(1, x12); //   766 ldy y0, [s+832]                              scanning.py:58
+    AMX(14, x15); //   817 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
+    MOVZ(x13, 0x6, 16);
+    MOVK(x13, 0x8000, 32);
+    AMX(20, x13); //   821 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
+    ADD(x14, x14, 384);
+    AMX(0, x14); //   774 ldx x1, [a+1536*i0+896]                      scanning.py:58
+    ADD(x12, x16, 64);
+    MOVK(x12, 0x8000, 32);
+    AMX(20, x12); //   825 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
+    ADD(x15, x2, 960);
+    AMX(1, x15); //   778 ldy y0, [s+960]                              scanning.py:58
+    ADD(x13, x13, -131072);
+    AMX(20, x13); //   829 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
+    ADD(x14, x5, 896);
+    MOVK(x14, 0x400, 48);
+    AMX(0, x14); //   782 ldx x4, [a+1536*i0+1216]                     scanning.py:58
+    ADD(x12, x12, 1376256);
+    AMX(20, x12); //   833 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
+    ADD(x15, x5, 1024);
+    MOVK(x15, 0x500, 48);
+    AMX(0, x15); //   786 ldx x5, [a+1536*i0+1344]                     scanning.py:58
+    ADD(x13, x13, 851968);
+    AMX(20, x13); //   837 matint z[1::2] -= x[64] (*) y[0]             scanning.py:60
+    ADD(x14, x2, 1088);
+    AMX(1, x14); //   790 ldy y0, [s+1088]                             scanning.py:58
+    ADD(x12, x2, 1024);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //   791 ldy y1, [s+1024]                             scanning.py:56
+    MOVZ(x15, 0x40, 0);
+    MOVK(x15, 0x15, 16);
+    AMX(14, x15); //   841 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
+    MOVZ(x13, 0x10, 16);
+    AMX(14, x13); //   845 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    MOVZ(x14, 0x40, 0);
+    AMX(14, x14); //   849 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
+    ADD(x12, x5, 768);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //   802 ldx x1, [a+1536*i0+1088]                     scanning.py:58
+    ADD(x15, x2, 1152);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //   803 ldy y1, [s+1152]                             scanning.py:58
+    MOVZ(x12, 0x4, 16);
+    AMX(14, x12); //   853 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
+    ADD(x15, x5, 832);
+    MOVK(x15, 0x0, 48);
+    AMX(0, x15); //   806 ldx x0, [a+1536*i0+1152]                     scanning.py:58
+    AMX(14, x14); //   857 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
+    ADD(x12, x14, 1310720);
+    AMX(14, x12); //   861 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+    ADD(x15, x2, 1280);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //   814 ldy y1, [s+1280]                             scanning.py:58
+    ADD(x12, x2, 1216);
+    AMX(1, x12); //   815 ldy y0, [s+1216]                             scanning.py:58
+    AMX(14, x13); //   865 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(14, x16); //   869 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
+    ADD(x15, x5, 704);
+    MOVK(x15, 0x0, 48);
+    AMX(0, x15); //   822 ldx x0, [a+1536*i0+1024]                     scanning.py:56
+    AMX(14, x14); //   873 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
+    ADD(x12, x14, 1114112);
+    AMX(14, x12); //   877 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    ADD(x16, x2, 1472);
+    MOVK(x16, 0x100, 48);
+    AMX(1, x16); //   830 ldy y1, [s+1472]                             scanning.py:58
+    ADD(x15, x5, 1152);
+    MOVK(x15, 0x600, 48);
+    AMX(0, x15); //   831 ldx x6, [a+1536*i0+1472]                     scanning.py:58
+    ADD(x14, x5, 1088);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //   832 ldx x1, [a+1536*i0+1408]                     scanning.py:58
+    ADD(x12, x2, 1344);
+    AMX(1, x12); //   833 ldy y0, [s+1344]                             scanning.py:58
+    MOVZ(x16, 0x6, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //   881 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
+    AMX(14, x13); //   885 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    ADD(x15, x2, 1408);
+    AMX(1, x15); //   838 ldy y0, [s+1408]                             scanning.py:58
+    ADD(x14, x16, -327680);
+    AMX(20, x14); //   889 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
+    ADD(x12, x16, -4032);
+    ADD(x12, x12, -61440);
+    AMX(20, x12); //   893 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x420, 16);
+    AMX(8, x16); //   905 extrh x[320] = z[2]                          scanning.py:42
+    ADD(x13, x3, 1856);
+    MOVK(x13, 0x400, 48);
+    AMX(0, x13); //   850 ldx x4, [scratch+1856]                       scanning.py:42
+    ADD(x15, x12, -2112);
+    MOVK(x15, 0x5, 32);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //   921 vecint z[0] += x[318] + 0                    scanning.py:23
+    ADD(x14, x13, -128);
+    AMX(0, x14); //   854 ldx x4, [scratch+1728]                       scanning.py:42
+    MOVZ(x12, 0x16, 16);
+    MOVK(x12, 0x8000, 32);
+    AMX(20, x12); //   897 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
+    ADD(x16, x12, -4032);
+    ADD(x16, x16, -323584);
+    AMX(20, x16); //   901 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
+    MOVZ(x13, 0x1180, 0);
+    MOVK(x13, 0x430, 16);
+    AMX(8, x13); //   911 extrh x[384] = z[3]                          scanning.py:42
+    ADD(x15, x15, 1114112);
+    AMX(18, x15); //   927 vecint z[1] += x[382] + 0                    scanning.py:23
+    MOVZ(x14, 0x1140, 0);
+    MOVK(x14, 0x440, 16);
+    AMX(8, x14); //   906 extrh x[320] = z[4]                          scanning.py:42
+    ADD(x12, x3, 1600);
+    AMX(1, x12); //   874 ldy y0, [scratch+1600]                       scanning.py:42
+    MOVZ(x16, 0x1440, 0);
+    MOVK(x16, 0x460, 16);
+    AMX(8, x16); //   907 extrh y[64] = z[6]                           scanning.py:42
+    MOVZ(x13, 0xf03a, 0);
+    MOVK(x13, 0x4, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //   925 vecint z[0] += x[316] + y[58]                scanning.py:26
+    ADD(x15, x3, 1536);
+    MOVK(x15, 0x600, 48);
+    AMX(2, x15); //   927 stx x6, [scratch+1536]                       scanning.py:42
     MOVZ(x14, 0x1180, 0);
-    MOVK(x14, 0x700, 16);
-    AMX(8, x14); //  1219 extrh x[384] = z[48]                         scanning.py:42
-    ADD(x13, x15, 252);
-    ADD(x13, x13, 323584);
-    AMX(18, x13); //  1231 vecint z[0] += x[336] + y[334]               scanning.py:26
+    MOVK(x14, 0x450, 16);
+    AMX(8, x14); //   912 extrh x[384] = z[5]                          scanning.py:42
+    ADD(x12, x3, 1664);
+    MOVK(x12, 0x200, 48);
+    AMX(3, x12); //   882 sty y2, [scratch+1664]                       scanning.py:42
+    MOVZ(x16, 0x1480, 0);
+    MOVK(x16, 0x470, 16);
+    AMX(8, x16); //   913 extrh y[128] = z[7]                          scanning.py:42
+    ADD(x13, x13, 64);
+    ADD(x13, x13, 1114112);
+    AMX(18, x13); //   931 vecint z[1] += x[380] + y[122]               scanning.py:26
+    ADD(x15, x3, 1472);
+    MOVK(x15, 0x400, 48);
+    AMX(0, x15); //   894 ldx x4, [scratch+1472]                       scanning.py:42
+    MOVZ(x14, 0x1140, 0);
+    MOVK(x14, 0x480, 16);
+    AMX(8, x14); //   908 extrh x[320] = z[8]                          scanning.py:42
+    ADD(x12, x3, 1344);
+    AMX(1, x12); //   898 ldy y0, [scratch+1344]                       scanning.py:42
+    MOVZ(x16, 0x1440, 0);
+    MOVK(x16, 0x4a0, 16);
+    AMX(8, x16); //   909 extrh y[64] = z[10]                          scanning.py:42
+    ADD(x13, x13, -68);
+    ADD(x13, x13, -1118208);
+    AMX(18, x13); //   929 vecint z[0] += x[312] + y[54]                scanning.py:26
+    ADD(x15, x3, 1920);
+    MOVK(x15, 0x200, 48);
+    AMX(3, x15); //   929 sty y2, [scratch+1920]                       scanning.py:42
+    MOVZ(x14, 0x1480, 0);
+    MOVK(x14, 0x4b0, 16);
+    AMX(8, x14); //   914 extrh y[128] = z[11]                         scanning.py:42
+    ADD(x12, x3, 1792);
+    MOVK(x12, 0x600, 48);
+    AMX(2, x12); //   928 stx x6, [scratch+1792]                       scanning.py:42
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x490, 16);
+    AMX(8, x16); //   915 extrh x[384] = z[9]                          scanning.py:42
+    ADD(x13, x13, 64);
+    ADD(x13, x13, 1114112);
+    AMX(18, x13); //   935 vecint z[1] += x[376] + y[118]               scanning.py:26
+    MOVZ(x15, 0x1440, 0);
+    MOVK(x15, 0x4e0, 16);
+    AMX(8, x15); //   910 extrh y[64] = z[14]                          scanning.py:42
+    ADD(x14, x3, 1216);
+    MOVK(x14, 0x400, 48);
+    AMX(0, x14); //   910 ldx x4, [scratch+1216]                       scanning.py:42
+    ADD(x12, x3, 1088);
+    AMX(1, x12); //   911 ldy y0, [scratch+1088]                       scanning.py:42
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x4c0, 16);
+    AMX(8, x16); //   916 extrh x[320] = z[12]                         scanning.py:42
+    ADD(x13, x3, 2048);
+    MOVK(x13, 0x200, 48);
+    AMX(3, x13); //   930 sty y2, [scratch+2048]                       scanning.py:42
+    ADD(x15, x3, 1984);
+    MOVK(x15, 0x600, 48);
+    AMX(2, x15); //   931 stx x6, [scratch+1984]                       scanning.py:42
+    MOVZ(x14, 0x1180, 0);
+    MOVK(x14, 0x4d0, 16);
+    AMX(8, x14); //   917 extrh x[384] = z[13]                         scanning.py:42
+    MOVZ(x12, 0x1480, 0);
+    MOVK(x12, 0x4f0, 16);
+    AMX(8, x12); //   918 extrh y[128] = z[15]                         scanning.py:42
+    MOVZ(x16, 0xd032, 0);
+    MOVK(x16, 0x4, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   933 vecint z[0] += x[308] + y[50]                scanning.py:26
+    ADD(x13, x16, 64);
+    ADD(x13, x13, 1114112);
+    AMX(18, x13); //   939 vecint z[1] += x[372] + y[114]               scanning.py:26
+    MOVZ(x15, 0x1440, 0);
+    MOVK(x15, 0x520, 16);
+    AMX(8, x15); //   919 extrh y[64] = z[18]                          scanning.py:42
+    MOVZ(x14, 0x1140, 0);
+    MOVK(x14, 0x500, 16);
+    AMX(8, x14); //   920 extrh x[320] = z[16]                         scanning.py:42
+    ADD(x12, x3, 2176);
+    MOVK(x12, 0x200, 48);
+    AMX(3, x12); //   934 sty y2, [scratch+2176]                       scanning.py:42
+    MOVZ(x16, 0x1480, 0);
+    MOVK(x16, 0x530, 16);
+    AMX(8, x16); //   922 extrh y[128] = z[19]                         scanning.py:42
+    ADD(x13, x3, 2112);
+    MOVK(x13, 0x600, 48);
+    AMX(2, x13); //   933 stx x6, [scratch+2112]                       scanning.py:42
+    ADD(x15, x12, 128);
+    AMX(3, x15); //   938 sty y2, [scratch+2304]                       scanning.py:42
+    ADD(x14, x3, 832);
+    AMX(1, x14); //   918 ldy y0, [scratch+832]                        scanning.py:42
+    ADD(x12, x3, 960);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //   919 ldx x4, [scratch+960]                        scanning.py:42
+    MOVZ(x16, 0xc02e, 0);
+    MOVK(x16, 0x4, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   937 vecint z[0] += x[304] + y[46]                scanning.py:26
+    ADD(x13, x12, -256);
+    AMX(0, x13); //   920 ldx x4, [scratch+704]                        scanning.py:42
+    ADD(x15, x3, 576);
+    AMX(1, x15); //   921 ldy y0, [scratch+576]                        scanning.py:42
+    ADD(x14, x8, -5304320);
+    AMX(8, x14); //   923 extrh x[0] = z[60]                           scanning.py:42
+    MOVZ(x12, 0x1180, 0);
+    MOVK(x12, 0x510, 16);
+    AMX(8, x12); //   924 extrh x[384] = z[17]                         scanning.py:42
+    ADD(x16, x16, 64);
+    ADD(x16, x16, 1114112);
+    AMX(18, x16); //   943 vecint z[1] += x[368] + y[110]               scanning.py:26
+    MOVZ(x13, 0x1440, 0);
+    MOVK(x13, 0x560, 16);
+    AMX(8, x13); //   926 extrh y[64] = z[22]                          scanning.py:42
+    MOVZ(x15, 0x1480, 0);
+    MOVK(x15, 0x570, 16);
+    AMX(8, x15); //   928 extrh y[128] = z[23]                         scanning.py:42
+    ADD(x14, x3, 2432);
+    MOVK(x14, 0x200, 48);
+    AMX(3, x14); //   944 sty y2, [scratch+2432]                       scanning.py:42
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x540, 16);
+    AMX(8, x12); //   930 extrh x[320] = z[20]                         scanning.py:42
+    ADD(x16, x3, 2240);
+    MOVK(x16, 0x600, 48);
+    AMX(2, x16); //   940 stx x6, [scratch+2240]                       scanning.py:42
+    MOVZ(x13, 0x1180, 0);
+    MOVK(x13, 0x550, 16);
+    AMX(8, x13); //   932 extrh x[384] = z[21]                         scanning.py:42
+    MOVZ(x15, 0xb02a, 0);
+    MOVK(x15, 0x4, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //   946 vecint z[0] += x[300] + y[42]                scanning.py:26
+    ADD(x14, x3, 448);
+    MOVK(x14, 0x400, 48);
+    AMX(0, x14); //   927 ldx x4, [scratch+448]                        scanning.py:42
+    ADD(x12, x15, 64);
+    ADD(x12, x12, 1114112);
+    AMX(18, x12); //   948 vecint z[1] += x[364] + y[106]               scanning.py:26
+    MOVZ(x16, 0x1480, 0);
+    MOVK(x16, 0x5b0, 16);
+    AMX(8, x16); //   934 extrh y[128] = z[27]                         scanning.py:42
+    ADD(x13, x3, 2560);
+    MOVK(x13, 0x200, 48);
+    AMX(3, x13); //   950 sty y2, [scratch+2560]                       scanning.py:42
+    ADD(x15, x3, 320);
+    AMX(1, x15); //   929 ldy y0, [scratch+320]                        scanning.py:42
+    MOVZ(x14, 0x1140, 0);
+    MOVK(x14, 0x580, 16);
+    AMX(8, x14); //   936 extrh x[320] = z[24]                         scanning.py:42
+    MOVZ(x12, 0x1440, 0);
+    MOVK(x12, 0x5a0, 16);
+    AMX(8, x12); //   938 extrh y[64] = z[26]                          scanning.py:42
+    MOVZ(x16, 0xa026, 0);
+    MOVK(x16, 0x4, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   954 vecint z[0] += x[296] + y[38]                scanning.py:26
+    ADD(x13, x3, 192);
+    MOVK(x13, 0x400, 48);
+    AMX(0, x13); //   932 ldx x4, [scratch+192]                        scanning.py:42
+    ADD(x15, x3, 64);
+    AMX(1, x15); //   933 ldy y0, [scratch+64]                         scanning.py:42
+    ADD(x14, x3, 2368);
+    MOVK(x14, 0x600, 48);
+    AMX(2, x14); //   948 stx x6, [scratch+2368]                       scanning.py:42
+    MOVZ(x12, 0x1180, 0);
+    MOVK(x12, 0x590, 16);
+    AMX(8, x12); //   940 extrh x[384] = z[25]                         scanning.py:42
+    ADD(x16, x14, 128);
+    AMX(2, x16); //   956 stx x6, [scratch+2496]                       scanning.py:42
+    MOVZ(x13, 0xa066, 0);
+    MOVK(x13, 0x15, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //   956 vecint z[1] += x[360] + y[102]               scanning.py:26
+    MOVZ(x15, 0x1140, 0);
+    MOVK(x15, 0x5c0, 16);
+    AMX(8, x15); //   941 extrh x[320] = z[28]                         scanning.py:42
+    MOVZ(x14, 0x1440, 0);
+    MOVK(x14, 0x5e0, 16);
+    AMX(8, x14); //   942 extrh y[64] = z[30]                          scanning.py:42
+    MOVZ(x12, 0x1480, 0);
+    MOVK(x12, 0x5f0, 16);
+    AMX(8, x12); //   944 extrh y[128] = z[31]                         scanning.py:42
+    ADD(x16, x13, -68);
+    ADD(x16, x16, -1118208);
+    AMX(18, x16); //   958 vecint z[0] += x[292] + y[34]                scanning.py:26
+    MOVZ(x13, 0x1180, 0);
+    MOVK(x13, 0x5d0, 16);
+    AMX(8, x13); //   945 extrh x[384] = z[29]                         scanning.py:42
+    ADD(x15, x3, 2624);
+    MOVK(x15, 0x600, 48);
+    AMX(2, x15); //   961 stx x6, [scratch+2624]                       scanning.py:42
+    ADD(x14, x16, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //   961 vecint z[1] += x[356] + y[98]                scanning.py:26
+    MOVZ(x12, 0x1440, 0);
+    MOVK(x12, 0x620, 16);
+    AMX(8, x12); //   947 extrh y[64] = z[34]                          scanning.py:42
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x600, 16);
+    AMX(8, x16); //   949 extrh x[320] = z[32]                         scanning.py:42
+    ADD(x13, x3, 2688);
+    MOVK(x13, 0x200, 48);
+    AMX(3, x13); //   960 sty y2, [scratch+2688]                       scanning.py:42
+    MOVZ(x15, 0x1180, 0);
+    MOVK(x15, 0x610, 16);
+    AMX(8, x15); //   950 extrh x[384] = z[33]                         scanning.py:42
+    MOVZ(x14, 0x1480, 0);
+    MOVK(x14, 0x630, 16);
+    AMX(8, x14); //   951 extrh y[128] = z[35]                         scanning.py:42
+    MOVZ(x12, 0x805e, 0);
+    MOVK(x12, 0x15, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //   967 vecint z[1] += x[352] + y[94]                scanning.py:26
+    ADD(x16, x3, 128);
+    AMX(1, x16); //   945 ldy y0, [scratch+128]                        scanning.py:42
+    ADD(x13, x3, 0);
+    MOVK(x13, 0x400, 48);
+    AMX(0, x13); //   946 ldx x4, [scratch]                            scanning.py:42
+    ADD(x15, x12, -64);
+    ADD(x15, x15, -1114112);
+    AMX(18, x15); //   965 vecint z[0] += x[288] + y[30]                scanning.py:26
+    ADD(x14, x13, 256);
+    AMX(0, x14); //   947 ldx x4, [scratch+256]                        scanning.py:42
+    ADD(x12, x3, 384);
+    AMX(1, x12); //   948 ldy y0, [scratch+384]                        scanning.py:42
+    MOVZ(x16, 0x1440, 0);
+    MOVK(x16, 0x660, 16);
+    AMX(8, x16); //   952 extrh y[64] = z[38]                          scanning.py:42
+    MOVZ(x13, 0x1140, 0);
+    MOVK(x13, 0x640, 16);
+    AMX(8, x13); //   953 extrh x[320] = z[36]                         scanning.py:42
+    MOVK(x15, 0x701a, 0);
+    AMX(18, x15); //   969 vecint z[0] += x[284] + y[26]                scanning.py:26
+    ADD(x14, x14, 256);
+    AMX(0, x14); //   949 ldx x4, [scratch+512]                        scanning.py:42
+    ADD(x12, x3, 2752);
+    MOVK(x12, 0x600, 48);
+    AMX(2, x12); //   966 stx x6, [scratch+2752]                       scanning.py:42
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x650, 16);
+    AMX(8, x16); //   955 extrh x[384] = z[37]                         scanning.py:42
+    ADD(x13, x3, 1856);
+    MOVK(x13, 0x200, 48);
+    AMX(3, x13); //   967 sty y2, [scratch+1856]                       scanning.py:42
+    ADD(x15, x12, -1024);
+    AMX(2, x15); //   971 stx x6, [scratch+1728]                       scanning.py:42
+    MOVZ(x14, 0x1480, 0);
+    MOVK(x14, 0x670, 16);
+    AMX(8, x14); //   957 extrh y[128] = z[39]                         scanning.py:42
+    ADD(x12, x3, 640);
+    AMX(1, x12); //   952 ldy y0, [scratch+640]                        scanning.py:42
+    MOVZ(x16, 0x705a, 0);
+    MOVK(x16, 0x15, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   973 vecint z[1] += x[348] + y[90]                scanning.py:26
+    MOVZ(x13, 0x1140, 0);
+    MOVK(x13, 0x680, 16);
+    AMX(8, x13); //   959 extrh x[320] = z[40]                         scanning.py:42
+    MOVZ(x15, 0x1440, 0);
+    MOVK(x15, 0x6a0, 16);
+    AMX(8, x15); //   960 extrh y[64] = z[42]                          scanning.py:42
+    MOVZ(x14, 0x1180, 0);
+    MOVK(x14, 0x690, 16);
+    AMX(8, x14); //   962 extrh x[384] = z[41]                         scanning.py:42
+    ADD(x12, x3, 1600);
+    MOVK(x12, 0x200, 48);
+    AMX(3, x12); //   973 sty y2, [scratch+1600]                       scanning.py:42
+    ADD(x16, x16, -68);
+    ADD(x16, x16, -1118208);
+    AMX(18, x16); //   976 vecint z[0] += x[280] + y[22]                scanning.py:26
+    MOVZ(x13, 0x1480, 0);
+    MOVK(x13, 0x6b0, 16);
+    AMX(8, x13); //   963 extrh y[128] = z[43]                         scanning.py:42
+    ADD(x15, x16, 64);
+    ADD(x15, x15, 1114112);
+    AMX(18, x15); //   979 vecint z[1] += x[344] + y[86]                scanning.py:26
+    MOVZ(x14, 0x1440, 0);
+    MOVK(x14, 0x6e0, 16);
+    AMX(8, x14); //   964 extrh y[64] = z[46]                          scanning.py:42
+    ADD(x12, x3, 1472);
+    MOVK(x12, 0x600, 48);
+    AMX(2, x12); //   978 stx x6, [scratch+1472]                       scanning.py:42
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x6d0, 16);
+    AMX(8, x16); //   966 extrh x[384] = z[45]                         scanning.py:42
+    ADD(x13, x3, 1344);
+    MOVK(x13, 0x200, 48);
+    AMX(3, x13); //   979 sty y2, [scratch+1344]                       scanning.py:42
+    MOVZ(x15, 0x1480, 0);
+    MOVK(x15, 0x6f0, 16);
+    AMX(8, x15); //   968 extrh y[128] = z[47]                         scanning.py:42
+    MOVZ(x14, 0x1140, 0);
+    MOVK(x14, 0x6c0, 16);
+    AMX(8, x14); //   970 extrh x[320] = z[44]                         scanning.py:42
+    MOVZ(x12, 0x5052, 0);
+    MOVK(x12, 0x15, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //   986 vecint z[1] += x[340] + y[82]                scanning.py:26
     ADD(x16, x3, 768);
     MOVK(x16, 0x400, 48);
-    AMX(1, x16); //  1201 ldy y4, [scratch+768]                        scanning.py:42
-    MOVZ(x12, 0x1440, 0);
-    MOVK(x12, 0x7a0, 16);
-    AMX(8, x12); //  1220 extrh y[64] = z[58]                          scanning.py:42
-    ADD(x15, x6, 320);
-    MOVK(x15, 0xe00, 48);
-    AMX(4, x15); //  1225 ldz z14, [out+512*i0+320]                    saber.py:30
-    AMX(1, x9); //  1203 ldy y6, [constants]                          scanning.py:32
-    MOVZ(x14, 0x1000, 0);
-    MOVK(x14, 0x740, 16);
-    AMX(8, x14); //  1226 extrh x[0] = z[52]                           scanning.py:42
-    ADD(x13, x8, -9498624);
-    AMX(8, x13); //  1227 extrh x[320] = z[56]                         scanning.py:42
-    ADD(x16, x16, 1216);
-    AMX(0, x16); //  1205 ldx x4, [scratch+1984]                       scanning.py:42
-    MOVZ(x12, 0x1040, 0);
-    MOVK(x12, 0x430, 16);
-    AMX(8, x12); //  1235 extrh x[64] = z[3]                           scanning.py:42
-    MOVZ(x15, 0x1540, 0);
-    MOVK(x15, 0x760, 16);
-    AMX(8, x15); //  1228 extrh y[320] = z[54]                         scanning.py:42
-    MOVZ(x14, 0x310a, 0);
-    MOVK(x14, 0x7, 16);
+    AMX(0, x16); //   963 ldx x4, [scratch+768]                        scanning.py:42
+    ADD(x13, x3, 896);
+    AMX(1, x13); //   964 ldy y0, [scratch+896]                        scanning.py:42
+    ADD(x15, x3, 1088);
+    MOVK(x15, 0x200, 48);
+    AMX(3, x15); //   984 sty y2, [scratch+1088]                       scanning.py:42
+    ADD(x14, x3, 1216);
+    MOVK(x14, 0x600, 48);
+    AMX(2, x14); //   982 stx x6, [scratch+1216]                       scanning.py:42
+    MOVZ(x12, 0x1480, 0);
+    MOVK(x12, 0x730, 16);
+    AMX(8, x12); //   971 extrh y[128] = z[51]                         scanning.py:42
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x710, 16);
+    AMX(8, x16); //   972 extrh x[384] = z[49]                         scanning.py:42
+    ADD(x13, x15, -256);
+    AMX(3, x13); //   987 sty y2, [scratch+832]                        scanning.py:42
+    ADD(x15, x14, -256);
+    AMX(2, x15); //   988 stx x6, [scratch+960]                        scanning.py:42
+    MOVZ(x14, 0x5012, 0);
+    MOVK(x14, 0x4, 16);
     MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1240 vecint z[0] += x[460] + y[266]               scanning.py:26
-    ADD(x13, x14, -260);
-    ADD(x13, x13, -200704);
-    AMX(18, x13); //  1244 vecint z[0] += x[264] + y[6]                 scanning.py:26
-    ADD(x16, x16, -704);
-    AMX(1, x16); //  1207 ldy y4, [scratch+1280]                       scanning.py:42
-    ADD(x12, x3, 1408);
-    AMX(0, x12); //  1209 ldx x0, [scratch+1408]                       scanning.py:42
-    ADD(x15, x4, 0);
-    MOVK(x15, 0x500, 48);
-    AMX(0, x15); //  1211 ldx x5, [constants]                          scanning.py:32
-    MOVZ(x14, 0x1540, 0);
-    MOVK(x14, 0x470, 16);
-    AMX(8, x14); //  1236 extrh y[320] = z[7]                          scanning.py:42
-    MOVK(x13, 0xf97a, 0);
-    MOVK(x13, 0x21, 16);
-    MOVK(x13, 0x8000, 32);
-    AMX(18, x13); //  1248 vecint z[2] -= x[126] + y[378]               scanning.py:69
-    MOVK(x13, 0xf800, 0);
-    MOVK(x13, 0x10, 16);
-    MOVK(x13, 0x5, 32);
-    AMX(18, x13); //  1247 vecint z[1] += x[62] + 0                     scanning.py:23
-    MOVZ(x16, 0x1040, 0);
-    MOVK(x16, 0x450, 16);
-    AMX(8, x16); //  1237 extrh x[64] = z[5]                           scanning.py:42
-    MOVZ(x12, 0x1000, 0);
-    MOVK(x12, 0x440, 16);
-    AMX(8, x12); //  1229 extrh x[0] = z[4]                            scanning.py:42
-    MOVK(x13, 0xf13a, 0);
-    MOVK(x13, 0x0, 32);
-    AMX(18, x13); //  1251 vecint z[1] += x[60] + y[314]                scanning.py:26
-    ADD(x15, x3, 1152);
-    AMX(0, x15); //  1213 ldx x0, [scratch+1152]                       scanning.py:42
-    MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x490, 16);
-    AMX(8, x14); //  1238 extrh x[256] = z[9]                          scanning.py:42
-    ADD(x16, x3, 1664);
-    MOVK(x16, 0x400, 48);
-    AMX(1, x16); //  1215 ldy y4, [scratch+1664]                       scanning.py:42
-    MOVZ(x12, 0x1540, 0);
-    MOVK(x12, 0x4b0, 16);
-    AMX(8, x12); //  1239 extrh y[320] = z[11]                         scanning.py:42
-    ADD(x13, x13, 4092);
-    ADD(x13, x13, 188416);
-    AMX(18, x13); //  1255 vecint z[1] += x[248] + y[310]               scanning.py:26
-    ADD(x15, x16, -768);
-    AMX(1, x15); //  1218 ldy y4, [scratch+896]                        scanning.py:42
-    MOVK(x13, 0xf176, 0);
-    MOVK(x13, 0x21, 16);
-    MOVK(x13, 0x8000, 32);
-    AMX(18, x13); //  1252 vecint z[2] -= x[124] + y[374]               scanning.py:69
-    MOVK(x12, 0x7e0, 16);
-    AMX(8, x12); //  1230 extrh y[320] = z[62]                         scanning.py:42
-    MOVZ(x14, 0x11c0, 0);
-    MOVK(x14, 0x710, 16);
-    AMX(8, x14); //  1241 extrh x[448] = z[49]                         scanning.py:42
-    ADD(x16, x3, 1536);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //  1222 ldx x3, [scratch+1536]                       scanning.py:42
-    MOVZ(x15, 0x1040, 0);
-    MOVK(x15, 0x7c0, 16);
-    AMX(8, x15); //  1232 extrh x[64] = z[60]                          scanning.py:42
-    MOVZ(x13, 0x1102, 0);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1249 vecint z[0] += x[4] + y[258]                 scanning.py:26
-    ADD(x12, x3, 1920);
+    AMX(18, x14); //   987 vecint z[0] += x[276] + y[18]                scanning.py:26
+    ADD(x12, x3, 1024);
     MOVK(x12, 0x400, 48);
-    AMX(1, x12); //  1225 ldy y4, [scratch+1920]                       scanning.py:42
-    MOVZ(x14, 0x1540, 0);
-    MOVK(x14, 0x4f0, 16);
-    AMX(8, x14); //  1242 extrh y[320] = z[15]                         scanning.py:42
-    MOVK(x13, 0xe172, 0);
-    MOVK(x13, 0x24, 16);
-    MOVK(x13, 0x8000, 32);
-    AMX(18, x13); //  1256 vecint z[2] -= x[312] + y[370]               scanning.py:69
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x4d0, 16);
-    AMX(8, x16); //  1243 extrh x[256] = z[13]                         scanning.py:42
-    MOVZ(x15, 0xd132, 0);
-    MOVK(x15, 0x13, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1259 vecint z[1] += x[244] + y[306]               scanning.py:26
-    MOVZ(x12, 0x1500, 0);
-    MOVK(x12, 0x520, 16);
-    AMX(8, x12); //  1233 extrh y[256] = z[18]                         scanning.py:42
-    ADD(x14, x14, 4194304);
-    AMX(8, x14); //  1245 extrh y[320] = z[19]                         scanning.py:42
-    MOVK(x13, 0xd16e, 0);
-    AMX(18, x13); //  1260 vecint z[2] -= x[308] + y[366]               scanning.py:69
-    ADD(x16, x16, 4194304);
-    AMX(8, x16); //  1246 extrh x[256] = z[17]                         scanning.py:42
-    MOVZ(x15, 0x10c0, 0);
-    MOVK(x15, 0x500, 16);
-    AMX(8, x15); //  1234 extrh x[192] = z[16]                         scanning.py:42
-    MOVZ(x12, 0xc12e, 0);
-    MOVK(x12, 0x13, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1263 vecint z[1] += x[240] + y[302]               scanning.py:26
-    ADD(x14, x14, 4194304);
-    AMX(8, x14); //  1250 extrh y[320] = z[23]                         scanning.py:42
-    ADD(x13, x15, 4194304);
-    AMX(8, x13); //  1253 extrh x[192] = z[20]                         scanning.py:42
-    MOVK(x12, 0xc16a, 0);
-    MOVK(x12, 0x24, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(18, x12); //  1264 vecint z[2] -= x[304] + y[362]               scanning.py:69
-    ADD(x16, x16, 4194304);
-    AMX(8, x16); //  1254 extrh x[256] = z[21]                         scanning.py:42
-    MOVZ(x15, 0x1500, 0);
-    MOVK(x15, 0x560, 16);
-    AMX(8, x15); //  1257 extrh y[256] = z[22]                         scanning.py:42
-    MOVZ(x14, 0xb12a, 0);
-    MOVK(x14, 0x13, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1269 vecint z[1] += x[236] + y[298]               scanning.py:26
-    ADD(x13, x15, 4194304);
-    AMX(8, x13); //  1258 extrh y[256] = z[26]                         scanning.py:42
-    MOVZ(x12, 0x1400, 0);
-    MOVK(x12, 0x670, 16);
-    AMX(8, x12); //  1261 extrh y[0] = z[39]                           scanning.py:42
-    MOVZ(x16, 0x1080, 0);
-    MOVK(x16, 0x7d0, 16);
-    AMX(8, x16); //  1262 extrh x[128] = z[61]                         scanning.py:42
-    AMX(0, x4); //  1245 ldx x0, [constants]                          scanning.py:32
-    ADD(x15, x6, 384);
-    AMX(5, x15); //  1265 stz z0, [out+512*i0+384]                     scanning.py:37
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x580, 16);
-    AMX(8, x14); //  1266 extrh x[192] = z[24]                         scanning.py:42
-    MOVZ(x13, 0x1540, 0);
-    MOVK(x13, 0x5b0, 16);
-    AMX(8, x13); //  1267 extrh y[320] = z[27]                         scanning.py:42
-    MOVZ(x12, 0xb166, 0);
-    MOVK(x12, 0x24, 16);
-    MOVK(x12, 0x8000, 32);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1279 vecint z[2] -= x[300] + y[358]               scanning.py:69
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x590, 16);
-    AMX(8, x16); //  1268 extrh x[256] = z[25]                         scanning.py:42
-    MOVZ(x15, 0xa126, 0);
-    MOVK(x15, 0x13, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1280 vecint z[1] += x[232] + y[294]               scanning.py:26
-    ADD(x14, x13, 4194304);
-    AMX(8, x14); //  1270 extrh y[320] = z[31]                         scanning.py:42
-    MOVZ(x13, 0x1500, 0);
-    MOVK(x13, 0x5e0, 16);
-    AMX(8, x13); //  1271 extrh y[256] = z[30]                         scanning.py:42
-    MOVZ(x12, 0x10c0, 0);
-    MOVK(x12, 0x5c0, 16);
-    AMX(8, x12); //  1272 extrh x[192] = z[28]                         scanning.py:42
-    MOVK(x15, 0xa162, 0);
-    MOVK(x15, 0x24, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(18, x15); //  1283 vecint z[2] -= x[296] + y[354]               scanning.py:69
-    ADD(x16, x16, 4194304);
-    AMX(8, x16); //  1273 extrh x[256] = z[29]                         scanning.py:42
-    MOVZ(x14, 0x9122, 0);
-    MOVK(x14, 0x13, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1285 vecint z[1] += x[228] + y[290]               scanning.py:26
-    MOVZ(x13, 0x1540, 0);
-    MOVK(x13, 0x630, 16);
-    AMX(8, x13); //  1274 extrh y[320] = z[35]                         scanning.py:42
-    MOVK(x15, 0x915e, 0);
-    AMX(18, x15); //  1287 vecint z[2] -= x[292] + y[350]               scanning.py:69
-    ADD(x12, x12, 4194304);
-    AMX(8, x12); //  1275 extrh x[192] = z[32]                         scanning.py:42
-    ADD(x16, x16, 4194304);
-    AMX(8, x16); //  1276 extrh x[256] = z[33]                         scanning.py:42
-    MOVZ(x14, 0x1500, 0);
-    MOVK(x14, 0x620, 16);
-    AMX(8, x14); //  1277 extrh y[256] = z[34]                         scanning.py:42
-    MOVZ(x13, 0x811e, 0);
-    MOVK(x13, 0x13, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1289 vecint z[1] += x[224] + y[286]               scanning.py:26
-    MOVZ(x15, 0x1540, 0);
-    MOVK(x15, 0x670, 16);
-    AMX(8, x15); //  1278 extrh y[320] = z[39]                         scanning.py:42
-    ADD(x12, x14, 9437184);
-    AMX(8, x12); //  1281 extrh y[256] = z[43]                         scanning.py:42
-    MOVZ(x16, 0x10c0, 0);
-    MOVK(x16, 0x640, 16);
-    AMX(8, x16); //  1282 extrh x[192] = z[36]                         scanning.py:42
-    MOVK(x13, 0x815a, 0);
-    MOVK(x13, 0x24, 16);
-    MOVK(x13, 0x8000, 32);
-    AMX(18, x13); //  1291 vecint z[2] -= x[288] + y[346]               scanning.py:69
-    MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x650, 16);
-    AMX(8, x14); //  1284 extrh x[256] = z[37]                         scanning.py:42
-    MOVZ(x15, 0x71da, 0);
-    MOVK(x15, 0x13, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1296 vecint z[1] += x[220] + y[474]               scanning.py:26
-    ADD(x12, x12, 64);
-    AMX(8, x12); //  1286 extrh y[320] = z[43]                         scanning.py:42
-    MOVK(x13, 0x7156, 0);
-    AMX(18, x13); //  1298 vecint z[2] -= x[284] + y[342]               scanning.py:69
-    ADD(x16, x16, 4194304);
-    AMX(8, x16); //  1288 extrh x[192] = z[40]                         scanning.py:42
-    ADD(x14, x14, 4194304);
-    AMX(8, x14); //  1290 extrh x[256] = z[41]                         scanning.py:42
-    MOVK(x15, 0x60d6, 0);
-    AMX(18, x15); //  1302 vecint z[1] += x[216] + y[214]               scanning.py:26
-    MOVZ(x12, 0x14c0, 0);
-    MOVK(x12, 0x6f0, 16);
-    AMX(8, x12); //  1292 extrh y[192] = z[47]                         scanning.py:42
-    ADD(x13, x12, 128);
-    AMX(8, x13); //  1293 extrh y[320] = z[47]                         scanning.py:42
-    ADD(x16, x16, 4194304);
-    AMX(8, x16); //  1294 extrh x[192] = z[44]                         scanning.py:42
-    MOVK(x15, 0x6152, 0);
-    MOVK(x15, 0x24, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(18, x15); //  1305 vecint z[2] -= x[280] + y[338]               scanning.py:69
-    ADD(x14, x13, 4194304);
-    AMX(8, x14); //  1295 extrh y[320] = z[51]                         scanning.py:42
-    MOVZ(x12, 0x1100, 0);
-    MOVK(x12, 0x6d0, 16);
-    AMX(8, x12); //  1297 extrh x[256] = z[45]                         scanning.py:42
-    MOVZ(x13, 0x5092, 0);
-    MOVK(x13, 0x13, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1309 vecint z[1] += x[212] + y[146]               scanning.py:26
-    MOVZ(x16, 0x1500, 0);
-    MOVK(x16, 0x720, 16);
-    AMX(8, x16); //  1299 extrh y[256] = z[50]                         scanning.py:42
-    ADD(x15, x13, 124);
-    ADD(x15, x15, 192512);
-    AMX(18, x15); //  1313 vecint z[1] += x[400] + y[270]               scanning.py:26
-    MOVK(x13, 0x514e, 0);
-    MOVK(x13, 0x24, 16);
-    MOVK(x13, 0x8000, 32);
-    AMX(18, x13); //  1310 vecint z[2] -= x[276] + y[334]               scanning.py:69
-    ADD(x14, x4, 0);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //  1285 ldx x3, [constants]                          scanning.py:32
-    ADD(x12, x16, 4194304);
-    AMX(8, x12); //  1300 extrh y[256] = z[54]                         scanning.py:42
-    MOVZ(x16, 0x1480, 0);
-    MOVK(x16, 0x7b0, 16);
-    AMX(8, x16); //  1301 extrh y[128] = z[59]                         scanning.py:42
-    MOVZ(x15, 0x1540, 0);
-    MOVK(x15, 0x770, 16);
-    AMX(8, x15); //  1303 extrh y[320] = z[55]                         scanning.py:42
-    ADD(x13, x13, 4092);
-    ADD(x13, x13, 188416);
-    AMX(18, x13); //  1315 vecint z[2] -= x[464] + y[330]               scanning.py:69
-    MOVZ(x14, 0x11c0, 0);
-    MOVK(x14, 0x750, 16);
-    AMX(8, x14); //  1304 extrh x[448] = z[53]                         scanning.py:42
-    MOVZ(x12, 0x1180, 0);
+    AMX(0, x12); //   968 ldx x4, [scratch+1024]                       scanning.py:42
+    ADD(x16, x3, 1152);
+    AMX(1, x16); //   969 ldy y0, [scratch+1152]                       scanning.py:42
+    MOVZ(x13, 0x1440, 0);
+    MOVK(x13, 0x720, 16);
+    AMX(8, x13); //   974 extrh y[64] = z[50]                          scanning.py:42
+    MOVZ(x15, 0x1140, 0);
+    MOVK(x15, 0x700, 16);
+    AMX(8, x15); //   975 extrh x[320] = z[48]                         scanning.py:42
+    ADD(x14, x14, 60);
+    ADD(x14, x14, 1110016);
+    AMX(18, x14); //   991 vecint z[1] += x[336] + y[78]                scanning.py:26
+    MOVZ(x12, 0x1480, 0);
+    MOVK(x12, 0x770, 16);
+    AMX(8, x12); //   977 extrh y[128] = z[55]                         scanning.py:42
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x750, 16);
+    AMX(8, x16); //   978 extrh x[384] = z[53]                         scanning.py:42
+    ADD(x13, x14, -64);
+    ADD(x13, x13, -1114112);
+    AMX(18, x13); //   992 vecint z[0] += x[272] + y[14]                scanning.py:26
+    ADD(x15, x3, 1408);
+    AMX(1, x15); //   972 ldy y0, [scratch+1408]                       scanning.py:42
+    ADD(x14, x3, 1280);
+    MOVK(x14, 0x400, 48);
+    AMX(0, x14); //   973 ldx x4, [scratch+1280]                       scanning.py:42
+    MOVZ(x12, 0x1140, 0);
     MOVK(x12, 0x740, 16);
-    AMX(8, x12); //  1306 extrh x[384] = z[52]                         scanning.py:42
-    MOVZ(x16, 0x310a, 0);
-    MOVK(x16, 0x16, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1318 vecint z[1] += x[396] + y[266]               scanning.py:26
-    ADD(x15, x12, 4194304);
-    AMX(8, x15); //  1307 extrh x[384] = z[56]                         scanning.py:42
-    MOVZ(x13, 0x1540, 0);
-    MOVK(x13, 0x7b0, 16);
-    AMX(8, x13); //  1308 extrh y[320] = z[59]                         scanning.py:42
-    MOVK(x16, 0x3146, 0);
-    MOVK(x16, 0x27, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(18, x16); //  1320 vecint z[2] -= x[460] + y[326]               scanning.py:69
-    ADD(x14, x14, 4194304);
-    AMX(8, x14); //  1311 extrh x[448] = z[57]                         scanning.py:42
-    ADD(x12, x13, 4194304);
-    AMX(8, x12); //  1312 extrh y[320] = z[63]                         scanning.py:42
-    MOVK(x16, 0x2142, 0);
-    AMX(18, x16); //  1324 vecint z[2] -= x[456] + y[322]               scanning.py:69
-    MOVZ(x15, 0x2046, 0);
-    MOVK(x15, 0x16, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1323 vecint z[1] += x[392] + y[70]                scanning.py:26
-    MOVZ(x13, 0x1500, 0);
-    MOVK(x13, 0x7e0, 16);
-    AMX(8, x13); //  1314 extrh y[256] = z[62]                         scanning.py:42
-    ADD(x14, x15, -3908);
-    ADD(x14, x14, -327680);
-    AMX(18, x14); //  1327 vecint z[1] += x[68] + y[258]                scanning.py:26
-    MOVK(x15, 0x1000, 0);
-    MOVK(x15, 0x22, 16);
-    MOVK(x15, 0x8005, 32);
-    AMX(18, x15); //  1328 vecint z[2] -= x[132] + 0                    scanning.py:69
-    ADD(x12, x6, 256);
-    MOVK(x12, 0xc00, 48);
-    AMX(4, x12); //  1316 ldz z12, [out+512*i0+256]                    saber.py:30
-    ADD(x16, x6, 192);
-    MOVK(x16, 0xa00, 48);
-    AMX(4, x16); //  1317 ldz z10, [out+512*i0+192]                    saber.py:30
-    MOVZ(x13, 0x20a0, 16);
-    MOVK(x13, 0xc02, 48);
-    AMX(18, x13); //  1321 vecint z[10] = z.u16 >> 3 round              saber.py:30
-    ADD(x14, x13, 2097152);
-    AMX(18, x14); //  1322 vecint z[12] = z.u16 >> 3 round              saber.py:30
-    ADD(x15, x6, 128);
-    MOVK(x15, 0x800, 48);
-    AMX(4, x15); //  1319 ldz z8, [out+512*i0+128]                     saber.py:30
-    ADD(x13, x13, -2097152);
-    AMX(18, x13); //  1325 vecint z[8] = z.u16 >> 3 round               saber.py:30
-    ADD(x14, x6, 448);
+    AMX(8, x12); //   980 extrh x[320] = z[52]                         scanning.py:42
+    MOVZ(x16, 0x1440, 0);
+    MOVK(x16, 0x760, 16);
+    AMX(8, x16); //   981 extrh y[64] = z[54]                          scanning.py:42
+    MOVK(x13, 0x300a, 0);
+    AMX(18, x13); //   997 vecint z[0] += x[268] + y[10]                scanning.py:26
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x7a0, 16);
+    AMX(8, x15); //   982 extrh y[0] = z[58]                           scanning.py:42
+    MOVZ(x14, 0x1100, 0);
+    MOVK(x14, 0x780, 16);
+    AMX(8, x14); //   983 extrh x[256] = z[56]                         scanning.py:42
+    ADD(x12, x13, -3652);
+    ADD(x12, x12, -65536);
+    AMX(18, x12); //  1001 vecint z[0] += x[200] + y[454]               scanning.py:26
+    ADD(x16, x3, 1664);
+    MOVK(x16, 0x700, 48);
+    AMX(1, x16); //   978 ldy y7, [scratch+1664]                       scanning.py:42
+    ADD(x13, x13, 64);
+    ADD(x13, x13, 1114112);
+    AMX(18, x13); //   998 vecint z[1] += x[332] + y[74]                scanning.py:26
+    MOVZ(x15, 0x1440, 0);
+    MOVK(x15, 0x7b0, 16);
+    AMX(8, x15); //   984 extrh y[64] = z[59]                          scanning.py:42
+    MOVZ(x14, 0x1140, 0);
+    MOVK(x14, 0x790, 16);
+    AMX(8, x14); //   985 extrh x[320] = z[57]                         scanning.py:42
+    ADD(x12, x12, 3648);
+    ADD(x12, x12, 1110016);
+    AMX(18, x12); //  1002 vecint z[1] += x[264] + y[6]                 scanning.py:26
+    MOVZ(x16, 0x1400, 0);
+    MOVK(x16, 0x7e0, 16);
+    AMX(8, x16); //   988 extrh y[0] = z[62]                           scanning.py:42
+    ADD(x13, x13, -3720);
+    ADD(x13, x13, -921600);
+    AMX(18, x13); //  1005 vecint z[0] += x[452] + y[450]               scanning.py:26
+    ADD(x15, x2, 0);
+    MOVK(x15, 0x700, 48);
+    AMX(1, x15); //   984 ldy y7, [s]                                  scanning.py:56
+    ADD(x14, x3, 704);
     MOVK(x14, 0x100, 48);
-    AMX(5, x14); //  1341 stz z1, [out+512*i0+448]                     scanning.py:37
-    ADD(x13, x6, 384);
-    MOVK(x13, 0x1000, 48);
-    AMX(4, x13); //  1326 ldz z16, [out+512*i0+384]                    saber.py:30
-    MOVZ(x14, 0x2100, 16);
-    MOVK(x14, 0xc02, 48);
-    AMX(18, x14); //  1330 vecint z[16] = z.u16 >> 3 round              saber.py:30
-    AMX(5, x13); //  1344 stz z16, [out+512*i0+384]                    saber.py:30
+    AMX(3, x14); //  1000 sty y1, [scratch+704]                        scanning.py:42
+    MOVZ(x12, 0x1440, 0);
+    MOVK(x12, 0x7f0, 16);
+    AMX(8, x12); //   989 extrh y[64] = z[63]                          scanning.py:42
+    ADD(x16, x5, 128);
+    MOVK(x16, 0x700, 48);
+    AMX(0, x16); //   985 ldx x7, [a+1536*i0+448]                      scanning.py:58
+    AMX(0, x5); //   986 ldx x3, [a+1536*i0+320]                      scanning.py:58
+    ADD(x13, x5, -192);
+    MOVK(x13, 0x400, 48);
+    AMX(0, x13); //   987 ldx x4, [a+1536*i0+128]                      scanning.py:58
+    ADD(x15, x9, 448);
+    AMX(2, x15); //  1001 stx x5, [scratch+448]                        scanning.py:42
+    MOVZ(x14, 0x1040, 0);
+    MOVK(x14, 0x7d0, 16);
+    AMX(8, x14); //   990 extrh x[64] = z[61]                          scanning.py:42
+    MOVZ(x12, 0x1002, 0);
+    MOVK(x12, 0x10, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1006 vecint z[1] += x[4] + y[2]                   scanning.py:26
+    ADD(x16, x6, 256);
+    AMX(5, x16); //  1016 stz z0,z1, [out+512*i0+256]                  scanning.py:37
+    MOVZ(x13, 0x1c0, 0);
+    MOVK(x13, 0x802, 16);
+    AMX(14, x13); //  1021 mac16 z[0::2] = x[128] (*) y[448]            scanning.py:56
+    ADD(x15, x13, 1376256);
+    AMX(14, x15); //  1025 mac16 z[1::2] = x[448] (*) y[448]            scanning.py:56
+    ADD(x14, x2, 576);
+    MOVK(x14, 0x700, 48);
+    AMX(1, x14); //   990 ldy y7, [s+576]                              scanning.py:58
+    MOVZ(x12, 0x140, 0);
+    MOVK(x12, 0x3, 16);
+    AMX(14, x12); //  1029 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
+    ADD(x16, x12, 983040);
+    AMX(14, x16); //  1033 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
+    ADD(x13, x5, -64);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //   992 ldx x2, [a+1536*i0+256]                      scanning.py:58
+    ADD(x15, x5, -128);
+    MOVK(x15, 0x0, 48);
+    AMX(0, x15); //   993 ldx x0, [a+1536*i0+192]                      scanning.py:58
+    MOVZ(x14, 0x180, 0);
+    MOVK(x14, 0x2, 16);
+    AMX(14, x14); //  1037 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
+    MOVZ(x12, 0xc0, 0);
+    AMX(14, x12); //  1041 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
+    ADD(x16, x14, 1114112);
+    AMX(14, x16); //  1045 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
+    ADD(x13, x12, 1179648);
+    AMX(14, x13); //  1049 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+    MOVZ(x15, 0x100, 0);
+    MOVK(x15, 0x10, 16);
+    AMX(14, x15); //  1053 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
+    ADD(x14, x2, 384);
+    MOVK(x14, 0x4500, 48);
+    AMX(1, x14); //  1003 ldy y5,y6, [s+384]                           scanning.py:58
+    ADD(x12, x3, 576);
+    MOVK(x12, 0x100, 48);
+    AMX(2, x12); //  1006 stx x1, [scratch+576]                        scanning.py:42
+    ADD(x16, x5, -256);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //  1005 ldx x1, [a+1536*i0+64]                       scanning.py:58
+    ADD(x13, x2, 512);
+    MOVK(x13, 0x300, 48);
+    AMX(1, x13); //  1006 ldy y3, [s+512]                              scanning.py:56
+    ADD(x15, x5, 448);
+    MOVK(x15, 0x4200, 48);
+    AMX(0, x15); //  1007 ldx x2,x3, [a+1536*i0+768]                   scanning.py:58
+    ADD(x14, x2, 320);
+    AMX(1, x14); //  1009 ldy y0, [s+320]                              scanning.py:58
+    MOVZ(x12, 0x14, 16);
+    AMX(14, x12); //  1057 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
+    MOVZ(x16, 0x140, 0);
+    MOVK(x16, 0x11, 16);
+    AMX(14, x16); //  1061 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+    ADD(x13, x5, -320);
+    MOVK(x13, 0x0, 48);
+    AMX(0, x13); //  1010 ldx x0, [a+1536*i0]                          scanning.py:56
+    MOVZ(x15, 0x180, 0);
+    MOVK(x15, 0x10, 16);
+    AMX(14, x15); //  1065 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
+    MOVZ(x14, 0x100, 0);
+    MOVK(x14, 0x4, 16);
+    AMX(14, x14); //  1069 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+    ADD(x12, x2, 640);
+    MOVK(x12, 0x400, 48);
+    AMX(1, x12); //  1022 ldy y4, [s+640]                              scanning.py:58
+    ADD(x16, x5, 576);
+    MOVK(x16, 0x4400, 48);
+    AMX(0, x16); //  1023 ldx x4,x5, [a+1536*i0+896]                   scanning.py:58
+    MOVZ(x13, 0x1, 16);
+    AMX(14, x13); //  1073 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
+    ADD(x15, x5, 1088);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //  1026 ldx x1, [a+1536*i0+1408]                     scanning.py:58
+    ADD(x14, x2, 1152);
+    AMX(1, x14); //  1027 ldy y0, [s+1152]                             scanning.py:58
+    MOVZ(x12, 0x140, 0);
+    AMX(14, x12); //  1077 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+    MOVZ(x16, 0x180, 0);
+    MOVK(x16, 0x7, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //  1081 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+    MOVZ(x13, 0xc0, 0);
+    MOVK(x13, 0x4, 16);
+    AMX(14, x13); //  1085 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
+    ADD(x15, x13, 1114112);
+    AMX(14, x15); //  1089 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
+    MOVZ(x14, 0x1c0, 0);
+    MOVK(x14, 0x14, 16);
+    AMX(14, x14); //  1093 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
+    MOVZ(x12, 0x100, 0);
+    MOVK(x12, 0x13, 16);
+    AMX(14, x12); //  1097 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
+    ADD(x16, x5, 1152);
+    MOVK(x16, 0x400, 48);
+    AMX(0, x16); //  1050 ldx x4, [a+1536*i0+1472]                     scanning.py:58
+    ADD(x13, x2, 704);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //  1051 ldy y6, [s+704]                              scanning.py:58
+    MOVZ(x15, 0x180, 0);
+    MOVK(x15, 0x12, 16);
+    AMX(14, x15); //  1101 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
+    ADD(x14, x5, 384);
+    MOVK(x14, 0x0, 48);
+    AMX(0, x14); //  1054 ldx x0, [a+1536*i0+704]                      scanning.py:58
+    ADD(x12, x2, 896);
+    MOVK(x12, 0x500, 48);
+    AMX(1, x12); //  1055 ldy y5, [s+896]                              scanning.py:58
+    ADD(x16, x5, 960);
+    MOVK(x16, 0x700, 48);
+    AMX(0, x16); //  1056 ldx x7, [a+1536*i0+1280]                     scanning.py:58
+    MOVZ(x13, 0x1c0, 0);
+    MOVK(x13, 0x3, 16);
+    AMX(14, x13); //  1105 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
+    ADD(x15, x2, 768);
+    MOVK(x15, 0x300, 48);
+    AMX(1, x15); //  1058 ldy y3, [s+768]                              scanning.py:58
+    MOVZ(x14, 0xc0, 0);
+    MOVK(x14, 0x10, 16);
+    AMX(14, x14); //  1109 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
+    MOVZ(x12, 0x100, 0);
+    MOVK(x12, 0x2, 16);
+    AMX(14, x12); //  1113 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
+    MOVZ(x16, 0x180, 0);
+    AMX(14, x16); //  1117 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
+    ADD(x15, x5, 320);
+    MOVK(x15, 0x0, 48);
+    AMX(0, x15); //  1070 ldx x0, [a+1536*i0+640]                      scanning.py:58
+    ADD(x14, x5, 192);
+    MOVK(x14, 0x4200, 48);
+    AMX(0, x14); //  1071 ldx x2,x3, [a+1536*i0+512]                   scanning.py:56
+    ADD(x12, x2, 832);
+    MOVK(x12, 0x700, 48);
+    AMX(1, x12); //  1073 ldy y7, [s+832]                              scanning.py:58
+    ADD(x16, x13, 851968);
+    AMX(14, x16); //  1121 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
+    MOVZ(x15, 0x140, 0);
+    MOVK(x15, 0x13, 16);
+    AMX(14, x15); //  1125 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
+    ADD(x14, x2, 1216);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //  1078 ldy y6, [s+1216]                             scanning.py:58
+    MOVZ(x12, 0xc0, 0);
+    AMX(14, x12); //  1129 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
+    AMX(14, x13); //  1133 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
+    ADD(x15, x15, -1114112);
+    AMX(14, x15); //  1137 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+    ADD(x14, x2, 960);
+    MOVK(x14, 0x300, 48);
+    AMX(1, x14); //  1090 ldy y3, [s+960]                              scanning.py:58
+    ADD(x13, x12, 327680);
+    MOVK(x13, 0x8000, 32);
+    AMX(20, x13); //  1141 matint z[0::2] -= x[320] (*) y[192]          scanning.py:60
+    ADD(x15, x12, 1179648);
+    AMX(14, x15); //  1145 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+    ADD(x14, x5, 1024);
+    MOVK(x14, 0x0, 48);
+    AMX(0, x14); //  1098 ldx x0, [a+1536*i0+1344]                     scanning.py:58
+    ADD(x13, x2, 1024);
+    MOVK(x13, 0x4400, 48);
+    AMX(1, x13); //  1099 ldy y4,y5, [s+1024]                          scanning.py:56
+    MOVZ(x15, 0x100, 0);
+    MOVK(x15, 0x1, 16);
+    AMX(14, x15); //  1149 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
+    ADD(x14, x15, 1245184);
+    AMX(14, x14); //  1153 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+    MOVZ(x13, 0x140, 0);
+    MOVK(x13, 0x11, 16);
+    AMX(14, x13); //  1157 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+    MOVZ(x15, 0x140, 0);
+    AMX(14, x15); //  1161 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+    MOVZ(x14, 0x10, 16);
+    AMX(14, x14); //  1165 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    ADD(x13, x2, 1280);
+    MOVK(x13, 0x300, 48);
+    AMX(1, x13); //  1118 ldy y3, [s+1280]                             scanning.py:58
+    ADD(x15, x5, 832);
+    MOVK(x15, 0x0, 48);
+    AMX(0, x15); //  1119 ldx x0, [a+1536*i0+1152]                     scanning.py:58
+    MOVZ(x14, 0x180, 0);
+    MOVK(x14, 0x17, 16);
+    AMX(14, x14); //  1169 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+    ADD(x13, x2, 1344);
+    MOVK(x13, 0x700, 48);
+    AMX(1, x13); //  1122 ldy y7, [s+1344]                             scanning.py:58
+    ADD(x15, x5, 704);
+    MOVK(x15, 0x200, 48);
+    AMX(0, x15); //  1123 ldx x2, [a+1536*i0+1024]                     scanning.py:56
+    ADD(x14, x5, 768);
+    MOVK(x14, 0x500, 48);
+    AMX(0, x14); //  1124 ldx x5, [a+1536*i0+1088]                     scanning.py:58
+    ADD(x13, x2, 1408);
+    MOVK(x13, 0x500, 48);
+    AMX(1, x13); //  1125 ldy y5, [s+1408]                             scanning.py:58
+    ADD(x15, x5, 896);
+    AMX(0, x15); //  1126 ldx x3, [a+1536*i0+1216]                     scanning.py:58
+    ADD(x14, x12, 1245184);
+    AMX(14, x14); //  1173 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    AMX(14, x16); //  1177 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
+    MOVZ(x13, 0x140, 0);
+    MOVK(x13, 0x15, 16);
+    AMX(14, x13); //  1181 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+    MOVZ(x15, 0x7, 16);
+    AMX(14, x15); //  1185 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
+    MOVZ(x14, 0x180, 0);
+    MOVK(x14, 0x3, 16);
+    AMX(14, x14); //  1189 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
+    AMX(14, x12); //  1193 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
+    ADD(x16, x2, 1472);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //  1146 ldy y6, [s+1472]                             scanning.py:58
+    MOVZ(x13, 0x1c0, 0);
+    MOVK(x13, 0x5, 16);
+    AMX(14, x13); //  1197 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
+    ADD(x15, x14, 983040);
+    AMX(14, x15); //  1201 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x470, 16);
+    AMX(8, x14); //  1213 extrh y[448] = z[7]                          scanning.py:42
+    MOVZ(x12, 0x140, 0);
+    MOVK(x12, 0x2, 16);
+    AMX(14, x12); //  1205 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+    MOVK(x15, 0x4, 16);
+    MOVK(x15, 0x8000, 32);
+    AMX(20, x15); //  1209 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
+    MOVZ(x16, 0x10c0, 0);
+    MOVK(x16, 0x420, 16);
+    AMX(8, x16); //  1219 extrh x[192] = z[2]                          scanning.py:42
+    MOVZ(x13, 0x1100, 0);
+    MOVK(x13, 0x430, 16);
+    AMX(8, x13); //  1214 extrh x[256] = z[3]                          scanning.py:42
+    MOVZ(x14, 0xf800, 0);
+    MOVK(x14, 0x13, 16);
+    MOVK(x14, 0x5, 32);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  1235 vecint z[1] += x[254] + 0                    scanning.py:23
+    MOVZ(x12, 0x1040, 0);
+    MOVK(x12, 0x450, 16);
+    AMX(8, x12); //  1215 extrh x[64] = z[5]                           scanning.py:42
+    MOVZ(x15, 0x1580, 0);
+    MOVK(x15, 0x460, 16);
+    AMX(8, x15); //  1220 extrh y[384] = z[6]                          scanning.py:42
+    MOVZ(x16, 0x1000, 0);
+    MOVK(x16, 0x440, 16);
+    AMX(8, x16); //  1221 extrh x[0] = z[4]                            scanning.py:42
+    MOVZ(x13, 0xf1ba, 0);
+    MOVK(x13, 0x10, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //  1239 vecint z[1] += x[60] + y[442]                scanning.py:26
+    ADD(x14, x3, 1792);
+    MOVK(x14, 0x700, 48);
+    AMX(0, x14); //  1194 ldx x7, [scratch+1792]                       scanning.py:42
+    ADD(x12, x4, 0);
+    MOVK(x12, 0x500, 48);
+    AMX(0, x12); //  1195 ldx x5, [constants]                          scanning.py:32
+    ADD(x15, x6, 0);
+    MOVK(x15, 0x200, 48);
+    AMX(4, x15); //  1224 ldz z2, [out+512*i0]                         scanning.py:69
+    AMX(1, x4); //  1202 ldy y0, [constants]                          scanning.py:32
+    MOVK(x13, 0xf9fa, 0);
+    MOVK(x13, 0x24, 16);
+    MOVK(x13, 0x8000, 32);
+    AMX(18, x13); //  1230 vecint z[2] -= x[318] + y[506]               scanning.py:69
+    ADD(x16, x3, 1536);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //  1203 ldx x2, [scratch+1536]                       scanning.py:42
+    MOVK(x13, 0xf800, 0);
+    MOVK(x13, 0x2, 16);
+    MOVK(x13, 0x5, 32);
+    AMX(18, x13); //  1236 vecint z[0] += x[190] + 0                    scanning.py:23
+    ADD(x14, x9, 1920);
+    AMX(1, x14); //  1206 ldy y5, [scratch+1920]                       scanning.py:42
+    MOVZ(x12, 0xf17a, 0);
+    MOVK(x12, 0x7, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1240 vecint z[0] += x[508] + y[378]               scanning.py:26
+    MOVZ(x15, 0x1500, 0);
+    MOVK(x15, 0x770, 16);
+    AMX(8, x15); //  1216 extrh y[256] = z[55]                         scanning.py:42
+    MOVZ(x16, 0x10c0, 0);
+    MOVK(x16, 0x480, 16);
+    AMX(8, x16); //  1222 extrh x[192] = z[8]                          scanning.py:42
+    MOVZ(x13, 0x1100, 0);
+    MOVK(x13, 0x490, 16);
+    AMX(8, x13); //  1217 extrh x[256] = z[9]                          scanning.py:42
+    ADD(x14, x9, 2048);
+    AMX(1, x14); //  1216 ldy y5, [scratch+2048]                       scanning.py:42
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x4b0, 16);
+    AMX(8, x12); //  1218 extrh y[448] = z[11]                         scanning.py:42
+    MOVZ(x15, 0x1580, 0);
+    MOVK(x15, 0x4a0, 16);
+    AMX(8, x15); //  1223 extrh y[384] = z[10]                         scanning.py:42
+    MOVZ(x16, 0xe1b6, 0);
+    MOVK(x16, 0x13, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1243 vecint z[1] += x[248] + y[438]               scanning.py:26
+    MOVZ(x13, 0x1000, 0);
+    MOVK(x13, 0x4c0, 16);
+    AMX(8, x13); //  1225 extrh x[0] = z[12]                           scanning.py:42
+    ADD(x14, x3, 1984);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //  1220 ldx x2, [scratch+1984]                       scanning.py:42
+    ADD(x12, x16, -64);
+    ADD(x12, x12, -1114112);
+    AMX(18, x12); //  1244 vecint z[0] += x[184] + y[374]               scanning.py:26
+    ADD(x15, x4, 0);
+    MOVK(x15, 0x200, 48);
+    AMX(0, x15); //  1221 ldx x2, [constants]                          scanning.py:32
+    MOVK(x16, 0xf1f6, 0);
+    MOVK(x16, 0x21, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(18, x16); //  1234 vecint z[2] -= x[124] + y[502]               scanning.py:69
+    MOVZ(x13, 0x1040, 0);
+    MOVK(x13, 0x4d0, 16);
+    AMX(8, x13); //  1226 extrh x[64] = z[13]                          scanning.py:42
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x4f0, 16);
+    AMX(8, x14); //  1227 extrh y[448] = z[15]                         scanning.py:42
+    ADD(x12, x3, 2112);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //  1224 ldx x7, [scratch+2112]                       scanning.py:42
+    MOVZ(x15, 0x1580, 0);
+    MOVK(x15, 0x4e0, 16);
+    AMX(8, x15); //  1228 extrh y[384] = z[14]                         scanning.py:42
+    MOVZ(x16, 0xd1b2, 0);
+    MOVK(x16, 0x10, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1247 vecint z[1] += x[52] + y[434]                scanning.py:26
+    MOVK(x16, 0xe1f2, 0);
+    MOVK(x16, 0x24, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(18, x16); //  1245 vecint z[2] -= x[312] + y[498]               scanning.py:69
+    MOVZ(x13, 0x1100, 0);
+    MOVK(x13, 0x500, 16);
+    AMX(8, x13); //  1229 extrh x[256] = z[16]                         scanning.py:42
+    ADD(x14, x3, 2240);
+    MOVK(x14, 0x300, 48);
+    AMX(0, x14); //  1228 ldx x3, [scratch+2240]                       scanning.py:42
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x510, 16);
+    AMX(8, x12); //  1231 extrh x[320] = z[17]                         scanning.py:42
+    ADD(x15, x9, 2176);
+    AMX(1, x15); //  1229 ldy y5, [scratch+2176]                       scanning.py:42
+    MOVZ(x16, 0xd172, 0);
+    MOVK(x16, 0x7, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1248 vecint z[0] += x[500] + y[370]               scanning.py:26
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x530, 16);
+    AMX(8, x13); //  1232 extrh y[448] = z[19]                         scanning.py:42
+    ADD(x14, x3, 2368);
+    MOVK(x14, 0x700, 48);
+    AMX(0, x14); //  1231 ldx x7, [scratch+2368]                       scanning.py:42
+    MOVZ(x12, 0x14c0, 0);
+    MOVK(x12, 0x760, 16);
+    AMX(8, x12); //  1233 extrh y[192] = z[54]                         scanning.py:42
+    MOVZ(x15, 0x1580, 0);
+    MOVK(x15, 0x520, 16);
+    AMX(8, x15); //  1237 extrh y[384] = z[18]                         scanning.py:42
+    ADD(x16, x16, 60);
+    ADD(x16, x16, 847872);
+    AMX(18, x16); //  1253 vecint z[1] += x[304] + y[430]               scanning.py:26
+    ADD(x13, x9, 2304);
+    AMX(1, x13); //  1234 ldy y5, [scratch+2304]                       scanning.py:42
+    ADD(x14, x16, -64);
+    ADD(x14, x14, -1114112);
+    AMX(18, x14); //  1254 vecint z[0] += x[240] + y[366]               scanning.py:26
+    ADD(x12, x15, 4194304);
+    AMX(8, x12); //  1238 extrh y[384] = z[22]                         scanning.py:42
+    ADD(x15, x9, 2432);
+    AMX(1, x15); //  1236 ldy y5, [scratch+2432]                       scanning.py:42
+    ADD(x16, x3, 2496);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //  1237 ldx x3, [scratch+2496]                       scanning.py:42
+    MOVZ(x13, 0x1000, 0);
+    MOVK(x13, 0x540, 16);
+    AMX(8, x13); //  1241 extrh x[0] = z[20]                           scanning.py:42
+    ADD(x14, x14, 4092);
+    ADD(x14, x14, 253952);
+    AMX(18, x14); //  1258 vecint z[0] += x[492] + y[362]               scanning.py:26
+    MOVZ(x12, 0x1100, 0);
+    MOVK(x12, 0x580, 16);
+    AMX(8, x12); //  1242 extrh x[256] = z[24]                         scanning.py:42
+    ADD(x15, x9, 2560);
+    AMX(1, x15); //  1239 ldy y5, [scratch+2560]                       scanning.py:42
+    MOVK(x14, 0xd1ee, 0);
+    MOVK(x14, 0x21, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(18, x14); //  1249 vecint z[2] -= x[116] + y[494]               scanning.py:69
+    MOVZ(x16, 0x1040, 0);
+    MOVK(x16, 0x550, 16);
+    AMX(8, x16); //  1246 extrh x[64] = z[21]                          scanning.py:42
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x570, 16);
+    AMX(8, x13); //  1250 extrh y[448] = z[23]                         scanning.py:42
+    MOVZ(x12, 0xb1aa, 0);
+    MOVK(x12, 0x10, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1266 vecint z[1] += x[44] + y[426]                scanning.py:26
+    AMX(0, x4); //  1243 ldx x0, [constants]                          scanning.py:32
+    MOVZ(x15, 0x11c0, 0);
+    MOVK(x15, 0x510, 16);
+    AMX(8, x15); //  1251 extrh x[448] = z[17]                         scanning.py:42
+    ADD(x14, x14, 4092);
+    ADD(x14, x14, 385024);
+    AMX(18, x14); //  1267 vecint z[2] -= x[496] + y[490]               scanning.py:69
+    ADD(x16, x13, 4194304);
+    AMX(8, x16); //  1252 extrh y[448] = z[27]                         scanning.py:42
+    ADD(x13, x14, -4);
+    ADD(x13, x13, -397312);
+    AMX(18, x13); //  1271 vecint z[2] -= x[108] + y[486]               scanning.py:69
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x590, 16);
+    AMX(8, x12); //  1255 extrh x[320] = z[25]                         scanning.py:42
+    ADD(x15, x12, -256);
+    AMX(8, x15); //  1256 extrh x[64] = z[25]                          scanning.py:42
+    MOVZ(x14, 0x11c0, 0);
+    MOVK(x14, 0x610, 16);
+    AMX(8, x14); //  1257 extrh x[448] = z[33]                         scanning.py:42
+    MOVZ(x16, 0x1580, 0);
+    MOVK(x16, 0x5a0, 16);
+    AMX(8, x16); //  1259 extrh y[384] = z[26]                         scanning.py:42
+    MOVZ(x13, 0xa166, 0);
+    MOVK(x13, 0x3, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //  1275 vecint z[0] += x[232] + y[358]               scanning.py:26
+    ADD(x12, x3, 2624);
+    MOVK(x12, 0x300, 48);
+    AMX(0, x12); //  1252 ldx x3, [scratch+2624]                       scanning.py:42
+    ADD(x15, x13, 64);
+    ADD(x15, x15, 1114112);
+    AMX(18, x15); //  1276 vecint z[1] += x[296] + y[422]               scanning.py:26
+    MOVZ(x14, 0x1100, 0);
+    MOVK(x14, 0x5c0, 16);
+    AMX(8, x14); //  1260 extrh x[256] = z[28]                         scanning.py:42
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x5d0, 16);
+    AMX(8, x16); //  1261 extrh x[320] = z[29]                         scanning.py:42
+    MOVZ(x13, 0x1580, 0);
+    MOVK(x13, 0x5e0, 16);
+    AMX(8, x13); //  1262 extrh y[384] = z[30]                         scanning.py:42
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x5f0, 16);
+    AMX(8, x12); //  1263 extrh y[448] = z[31]                         scanning.py:42
+    MOVK(x15, 0x91a2, 0);
+    AMX(18, x15); //  1280 vecint z[1] += x[292] + y[418]               scanning.py:26
+    ADD(x14, x16, 4194304);
+    AMX(8, x14); //  1264 extrh x[320] = z[33]                         scanning.py:42
+    ADD(x16, x9, 2688);
+    AMX(1, x16); //  1259 ldy y5, [scratch+2688]                       scanning.py:42
+    MOVK(x15, 0xa1e2, 0);
+    MOVK(x15, 0x21, 16);
+    MOVK(x15, 0x8000, 32);
+    AMX(18, x15); //  1279 vecint z[2] -= x[104] + y[482]               scanning.py:69
+    MOVZ(x13, 0x1040, 0);
+    MOVK(x13, 0x5d0, 16);
+    AMX(8, x13); //  1265 extrh x[64] = z[29]                          scanning.py:42
+    MOVZ(x12, 0x9162, 0);
+    MOVK(x12, 0x3, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1281 vecint z[0] += x[228] + y[354]               scanning.py:26
+    ADD(x14, x3, 2752);
+    MOVK(x14, 0x300, 48);
+    AMX(0, x14); //  1262 ldx x3, [scratch+2752]                       scanning.py:42
+    MOVZ(x16, 0x1580, 0);
+    MOVK(x16, 0x620, 16);
+    AMX(8, x16); //  1268 extrh y[384] = z[34]                         scanning.py:42
+    ADD(x15, x9, 1856);
+    AMX(1, x15); //  1263 ldy y5, [scratch+1856]                       scanning.py:42
+    MOVZ(x13, 0x1100, 0);
+    MOVK(x13, 0x600, 16);
+    AMX(8, x13); //  1269 extrh x[256] = z[32]                         scanning.py:42
+    MOVK(x12, 0x815e, 0);
+    AMX(18, x12); //  1285 vecint z[0] += x[224] + y[350]               scanning.py:26
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x630, 16);
+    AMX(8, x14); //  1270 extrh y[448] = z[35]                         scanning.py:42
+    ADD(x16, x12, 64);
+    ADD(x16, x16, 1114112);
+    AMX(18, x16); //  1286 vecint z[1] += x[288] + y[414]               scanning.py:26
+    MOVZ(x15, 0x1580, 0);
+    MOVK(x15, 0x660, 16);
+    AMX(8, x15); //  1272 extrh y[384] = z[38]                         scanning.py:42
+    ADD(x13, x3, 1728);
+    MOVK(x13, 0x300, 48);
+    AMX(0, x13); //  1268 ldx x3, [scratch+1728]                       scanning.py:42
+    MOVK(x12, 0x91de, 0);
+    MOVK(x12, 0x21, 16);
+    MOVK(x12, 0x8000, 32);
+    AMX(18, x12); //  1287 vecint z[2] -= x[100] + y[478]               scanning.py:69
+    MOVZ(x14, 0x1100, 0);
+    MOVK(x14, 0x640, 16);
+    AMX(8, x14); //  1273 extrh x[256] = z[36]                         scanning.py:42
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x670, 16);
+    AMX(8, x16); //  1274 extrh y[448] = z[39]                         scanning.py:42
+    MOVZ(x15, 0x1140, 0);
+    MOVK(x15, 0x650, 16);
+    AMX(8, x15); //  1277 extrh x[320] = z[37]                         scanning.py:42
+    MOVZ(x13, 0x719a, 0);
+    MOVK(x13, 0x14, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //  1293 vecint z[1] += x[284] + y[410]               scanning.py:26
+    ADD(x12, x9, 1600);
+    AMX(1, x12); //  1273 ldy y5, [scratch+1600]                       scanning.py:42
+    ADD(x14, x13, -64);
+    ADD(x14, x14, -1114112);
+    AMX(18, x14); //  1289 vecint z[0] += x[220] + y[346]               scanning.py:26
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x680, 16);
+    AMX(8, x16); //  1278 extrh x[256] = z[40]                         scanning.py:42
+    ADD(x15, x9, 1344);
+    AMX(1, x15); //  1275 ldy y5, [scratch+1344]                       scanning.py:42
+    MOVZ(x13, 0x1580, 0);
+    MOVK(x13, 0x6a0, 16);
+    AMX(8, x13); //  1282 extrh y[384] = z[42]                         scanning.py:42
+    ADD(x12, x3, 1472);
+    MOVK(x12, 0x300, 48);
+    AMX(0, x12); //  1276 ldx x3, [scratch+1472]                       scanning.py:42
+    MOVK(x14, 0x6156, 0);
+    AMX(18, x14); //  1298 vecint z[0] += x[216] + y[342]               scanning.py:26
+    MOVK(x14, 0x81da, 0);
+    MOVK(x14, 0x27, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(18, x14); //  1291 vecint z[2] -= x[480] + y[474]               scanning.py:69
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x6b0, 16);
+    AMX(8, x16); //  1283 extrh y[448] = z[43]                         scanning.py:42
+    MOVZ(x15, 0x11c0, 0);
+    MOVK(x15, 0x650, 16);
+    AMX(8, x15); //  1284 extrh x[448] = z[37]                         scanning.py:42
+    MOVK(x14, 0x71d6, 0);
+    AMX(18, x14); //  1300 vecint z[2] -= x[476] + y[470]               scanning.py:69
+    MOVZ(x13, 0x1140, 0);
+    MOVK(x13, 0x690, 16);
+    AMX(8, x13); //  1288 extrh x[320] = z[41]                         scanning.py:42
+    MOVZ(x12, 0x6196, 0);
+    MOVK(x12, 0x14, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1304 vecint z[1] += x[280] + y[406]               scanning.py:26
+    ADD(x16, x9, 1088);
+    AMX(1, x16); //  1283 ldy y5, [scratch+1088]                       scanning.py:42
+    ADD(x15, x3, 1216);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //  1284 ldx x7, [scratch+1216]                       scanning.py:42
+    MOVZ(x14, 0x1000, 0);
+    MOVK(x14, 0x6c0, 16);
+    AMX(8, x14); //  1290 extrh x[0] = z[44]                           scanning.py:42
+    MOVZ(x13, 0x1580, 0);
+    MOVK(x13, 0x6e0, 16);
+    AMX(8, x13); //  1292 extrh y[384] = z[46]                         scanning.py:42
+    ADD(x12, x12, -68);
+    ADD(x12, x12, -856064);
+    AMX(18, x12); //  1308 vecint z[0] += x[468] + y[338]               scanning.py:26
+    ADD(x16, x9, 832);
+    AMX(1, x16); //  1286 ldy y5, [scratch+832]                        scanning.py:42
+    MOVZ(x15, 0x11c0, 0);
+    MOVK(x15, 0x740, 16);
+    AMX(8, x15); //  1294 extrh x[448] = z[52]                         scanning.py:42
+    MOVZ(x14, 0x1140, 0);
+    MOVK(x14, 0x710, 16);
+    AMX(8, x14); //  1295 extrh x[320] = z[49]                         scanning.py:42
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x6f0, 16);
+    AMX(8, x13); //  1296 extrh y[448] = z[47]                         scanning.py:42
+    MOVZ(x12, 0x1040, 0);
+    MOVK(x12, 0x6d0, 16);
+    AMX(8, x12); //  1297 extrh x[64] = z[45]                          scanning.py:42
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x700, 16);
+    AMX(8, x16); //  1299 extrh x[256] = z[48]                         scanning.py:42
+    MOVZ(x15, 0x5192, 0);
+    MOVK(x15, 0x10, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1313 vecint z[1] += x[20] + y[402]                scanning.py:26
+    MOVZ(x14, 0x1580, 0);
+    MOVK(x14, 0x720, 16);
+    AMX(8, x14); //  1301 extrh y[384] = z[50]                         scanning.py:42
+    ADD(x13, x3, 960);
+    MOVK(x13, 0x300, 48);
+    AMX(0, x13); //  1293 ldx x3, [scratch+960]                        scanning.py:42
+    ADD(x16, x15, -68);
+    ADD(x16, x16, -856064);
+    AMX(18, x16); //  1317 vecint z[0] += x[208] + y[334]               scanning.py:26
+    ADD(x15, x15, -264);
+    ADD(x15, x15, -663552);
+    AMX(18, x15); //  1321 vecint z[0] += x[396] + y[138]               scanning.py:26
+    ADD(x14, x4, 0);
+    MOVK(x14, 0x600, 48);
+    AMX(0, x14); //  1295 ldx x6, [constants]                          scanning.py:32
+    MOVK(x14, 0x500, 48);
+    AMX(1, x14); //  1302 ldy y5, [constants]                          scanning.py:32
+    ADD(x13, x12, -4194304);
+    AMX(8, x13); //  1302 extrh x[64] = z[41]                          scanning.py:42
+    MOVK(x15, 0x61d2, 0);
+    MOVK(x15, 0x21, 16);
+    MOVK(x15, 0x8000, 32);
+    AMX(18, x15); //  1318 vecint z[2] -= x[88] + y[466]                scanning.py:69
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x730, 16);
+    AMX(8, x16); //  1303 extrh y[448] = z[51]                         scanning.py:42
+    AMX(8, x12); //  1305 extrh x[64] = z[45]                          scanning.py:42
+    MOVK(x15, 0x51ce, 0);
+    AMX(18, x15); //  1322 vecint z[2] -= x[84] + y[462]                scanning.py:69
+    MOVZ(x14, 0x418e, 0);
+    MOVK(x14, 0x14, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  1319 vecint z[1] += x[272] + y[398]               scanning.py:26
+    ADD(x13, x3, 704);
+    MOVK(x13, 0x200, 48);
+    AMX(1, x13); //  1303 ldy y2, [scratch+704]                        scanning.py:42
+    ADD(x16, x15, 3900);
+    ADD(x16, x16, 253952);
+    AMX(18, x16); //  1326 vecint z[2] -= x[336] + y[266]               scanning.py:69
+    ADD(x12, x8, -12644352);
+    AMX(8, x12); //  1306 extrh x[0] = z[53]                           scanning.py:42
+    ADD(x15, x14, 3900);
+    ADD(x15, x15, 188416);
+    AMX(18, x15); //  1323 vecint z[1] += x[460] + y[202]               scanning.py:26
+    ADD(x14, x4, 0);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //  1309 ldx x1, [constants]                          scanning.py:32
+    MOVZ(x13, 0x1500, 0);
+    MOVK(x13, 0x7b0, 16);
+    AMX(8, x13); //  1307 extrh y[256] = z[59]                         scanning.py:42
+    ADD(x16, x16, -4);
+    ADD(x16, x16, -331776);
+    AMX(18, x16); //  1330 vecint z[2] -= x[12] + y[262]                scanning.py:69
+    ADD(x12, x3, 448);
+    MOVK(x12, 0x300, 48);
+    AMX(0, x12); //  1307 ldx x3, [scratch+448]                        scanning.py:42
+    MOVZ(x15, 0x14c0, 0);
+    MOVK(x15, 0x7a0, 16);
+    AMX(8, x15); //  1309 extrh y[192] = z[58]                         scanning.py:42
+    MOVZ(x14, 0x1100, 0);
+    MOVK(x14, 0x780, 16);
+    AMX(8, x14); //  1310 extrh x[256] = z[56]                         scanning.py:42
+    ADD(x13, x3, 576);
+    MOVK(x13, 0x700, 48);
+    AMX(0, x13); //  1310 ldx x7, [scratch+576]                        scanning.py:42
+    MOVZ(x16, 0x2086, 0);
+    MOVK(x16, 0x3, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1327 vecint z[0] += x[200] + y[134]               scanning.py:26
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x790, 16);
+    AMX(8, x12); //  1311 extrh x[320] = z[57]                         scanning.py:42
+    ADD(x15, x16, 64);
+    ADD(x15, x15, 1114112);
+    AMX(18, x15); //  1328 vecint z[1] += x[264] + y[198]               scanning.py:26
+    MOVZ(x14, 0x1480, 0);
+    MOVK(x14, 0x7e0, 16);
+    AMX(8, x14); //  1312 extrh y[128] = z[62]                         scanning.py:42
+    ADD(x13, x8, -5304320);
+    AMX(8, x13); //  1314 extrh x[0] = z[60]                           scanning.py:42
+    ADD(x16, x16, 4028);
+    ADD(x16, x16, 253952);
+    AMX(18, x16); //  1331 vecint z[0] += x[452] + y[66]                scanning.py:26
+    MOVZ(x12, 0x14c0, 0);
+    MOVK(x12, 0x7f0, 16);
+    AMX(8, x12); //  1315 extrh y[192] = z[63]                         scanning.py:42
+    MOVZ(x15, 0x1040, 0);
+    MOVK(x15, 0x7d0, 16);
+    AMX(8, x15); //  1316 extrh x[64] = z[61]                          scanning.py:42
+    ADD(x14, x4, 0);
+    MOVK(x14, 0x400, 48);
+    AMX(1, x14); //  1316 ldy y4, [constants]                          scanning.py:32
+    MOVK(x16, 0x20c2, 0);
+    MOVK(x16, 0x25, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(18, x16); //  1334 vecint z[2] -= x[328] + y[194]               scanning.py:69
+    ADD(x13, x6, 64);
+    MOVK(x13, 0x600, 48);
+    AMX(4, x13); //  1320 ldz z6, [out+512*i0+64]                      saber.py:30
+    MOVZ(x12, 0x1082, 0);
+    MOVK(x12, 0x10, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1332 vecint z[1] += x[4] + y[130]                 scanning.py:26
+    ADD(x15, x6, 384);
+    AMX(5, x15); //  1342 stz z0,z1, [out+512*i0+384]                  scanning.py:37
     ADD(x14, x6, 448);
     MOVK(x14, 0x1200, 48);
-    AMX(4, x14); //  1370 ldz z18, [out+512*i0+448]                    saber.py:30
-    ADD(x13, x6, 0);
-    MOVK(x13, 0x200, 48);
-    AMX(5, x13); //  1342 stz z2, [out+512*i0]                         scanning.py:69
-    MOVK(x13, 0x400, 48);
-    AMX(4, x13); //  1371 ldz z4, [out+512*i0]                         saber.py:30
-    MOVZ(x13, 0x2040, 16);
+    AMX(4, x14); //  1466 ldz z18, [out+512*i0+448]                    saber.py:30
+    ADD(x16, x6, 256);
+    MOVK(x16, 0xc00, 48);
+    AMX(4, x16); //  1324 ldz z12, [out+512*i0+256]                    saber.py:30
+    MOVZ(x12, 0x2060, 16);
+    MOVK(x12, 0xc02, 48);
+    AMX(18, x12); //  1325 vecint z[6] = z.u16 >> 3 round               saber.py:30
+    MOVZ(x15, 0x1000, 0);
+    MOVK(x15, 0x21, 16);
+    MOVK(x15, 0x8005, 32);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1338 vecint z[2] -= x[68] + 0                     scanning.py:69
+    ADD(x12, x6, 320);
+    MOVK(x12, 0xe00, 48);
+    AMX(4, x12); //  1329 ldz z14, [out+512*i0+320]                    saber.py:30
+    ADD(x15, x6, 0);
+    MOVK(x15, 0x200, 48);
+    AMX(5, x15); //  1348 stz z2, [out+512*i0]                         scanning.py:69
+    MOVK(x15, 0x400, 48);
+    AMX(4, x15); //  1472 ldz z4, [out+512*i0]                         saber.py:30
+    AMX(5, x13); //  1335 stz z6, [out+512*i0+64]                      saber.py:30
+    MOVZ(x13, 0x20c0, 16);
     MOVK(x13, 0xc02, 48);
-    AMX(18, x13); //  1376 vecint z[4] = z.u16 >> 3 round               saber.py:30
-    AMX(5, x16); //  1335 stz z10, [out+512*i0+192]                    saber.py:30
-    ADD(x13, x13, 10485760);
-    AMX(18, x13); //  1329 vecint z[14] = z.u16 >> 3 round              saber.py:30
-    ADD(x16, x6, 64);
-    MOVK(x16, 0x600, 48);
-    AMX(5, x16); //  1331 stz z6, [out+512*i0+64]                      saber.py:30
-    ADD(x13, x6, 320);
-    MOVK(x13, 0xe00, 48);
-    AMX(5, x13); //  1343 stz z14, [out+512*i0+320]                    saber.py:30
-    AMX(5, x12); //  1336 stz z12, [out+512*i0+256]                    saber.py:30
-    AMX(5, x15); //  1339 stz z8, [out+512*i0+128]                     saber.py:30
-    MOVZ(x16, 0x2120, 16);
+    AMX(18, x13); //  1333 vecint z[12] = z.u16 >> 3 round              saber.py:30
+    AMX(5, x16); //  1344 stz z12, [out+512*i0+256]                    saber.py:30
+    ADD(x13, x13, -8388608);
+    AMX(18, x13); //  1473 vecint z[4] = z.u16 >> 3 round               saber.py:30
+    ADD(x16, x6, 384);
+    MOVK(x16, 0x1000, 48);
+    AMX(4, x16); //  1467 ldz z16, [out+512*i0+384]                    saber.py:30
+    ADD(x13, x13, 12582912);
+    AMX(18, x13); //  1468 vecint z[16] = z.u16 >> 3 round              saber.py:30
+    AMX(5, x16); //  1478 stz z16, [out+512*i0+384]                    saber.py:30
+    ADD(x13, x6, 128);
+    MOVK(x13, 0x800, 48);
+    AMX(4, x13); //  1336 ldz z8, [out+512*i0+128]                     saber.py:30
+    MOVZ(x16, 0x2080, 16);
     MOVK(x16, 0xc02, 48);
-    AMX(18, x16); //  1377 vecint z[18] = z.u16 >> 3 round              saber.py:30
-    AMX(5, x14); //  1391 stz z18, [out+512*i0+448]                    saber.py:30
-    ADD(x13, x6, 0);
-    MOVK(x13, 0x400, 48);
-    AMX(5, x13); //  1390 stz z4, [out+512*i0]                         saber.py:30
+    AMX(18, x16); //  1337 vecint z[8] = z.u16 >> 3 round               saber.py:30
+    AMX(5, x13); //  1347 stz z8, [out+512*i0+128]                     saber.py:30
+    AMX(5, x15); //  1484 stz z4, [out+512*i0]                         saber.py:30
+    ADD(x16, x6, 192);
+    MOVK(x16, 0xa00, 48);
+    AMX(4, x16); //  1339 ldz z10, [out+512*i0+192]                    saber.py:30
+    MOVZ(x13, 0x20e0, 16);
+    MOVK(x13, 0xc02, 48);
+    AMX(18, x13); //  1340 vecint z[14] = z.u16 >> 3 round              saber.py:30
+    AMX(5, x12); //  1350 stz z14, [out+512*i0+320]                    saber.py:30
+    ADD(x15, x13, -4194304);
+    AMX(18, x15); //  1341 vecint z[10] = z.u16 >> 3 round              saber.py:30
+    AMX(5, x16); //  1351 stz z10, [out+512*i0+192]                    saber.py:30
+    ADD(x13, x13, 4194304);
+    AMX(18, x13); //  1469 vecint z[18] = z.u16 >> 3 round              saber.py:30
+    AMX(5, x14); //  1479 stz z18, [out+512*i0+448]                    saber.py:30
     ADD(x5, x5, 1536);
     ADD(x6, x6, 512);
   } while (AGAIN(x11));

@@ -4,7 +4,7 @@
 //
 // Choice: ways = 2
 // Choice: transposition = pairs
-// Valid on M1, M2, M3, M4. Work 4393; 4528 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 4324; 4339 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_matvec_4.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -63,4505 +63,4661 @@ __attribute__((noinline)) static void amx_saber_matvec_4_m1_body(uint64_t x0, ui
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x5, x2, 0);
-  MOVK(x5, 0x4400, 48);
-  AMX(0, x5); //     0 ldx x4,x5, [s]                               strides.py:19
-  MOVZ(x6, 0x1003, 32);
-  MOVK(x6, 0x2, 48);
-  AMX(20, x6); //     5 matint z[0::4].32b = 0                       strides.py:19
-  MOVZ(x7, 0x4000, 0);
-  MOVK(x7, 0x6044, 16);
-  MOVK(x7, 0x5, 32);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //    24 vecint z[4] += x[272].zip8 + 0               strides.py:21
-  ADD(x8, x7, -4210688);
-  AMX(18, x8); //    26 vecint z[0] += x[256].zip8 + 0               strides.py:21
-  ADD(x9, x2, 128);
-  MOVK(x9, 0x4600, 48);
-  AMX(0, x9); //     4 ldx x6,x7, [s+128]                           strides.py:19
-  MOVK(x7, 0x8000, 0);
-  MOVK(x7, 0x6185, 16);
-  AMX(18, x7); //    28 vecint z[24] += x[352].zip8 + 0              strides.py:21
-  ADD(x10, x8, 12632064);
-  AMX(18, x10); //    27 vecint z[12] += x[304].zip8 + 0              strides.py:21
-  AMX(0, x4); //     8 ldx x0, [constants]                          strides.py:19
-  MOVK(x10, 0x63c7, 16);
-  AMX(18, x10); //    30 vecint z[60] += x[496].zip8 + 0              strides.py:21
-  ADD(x11, x7, 4210688);
-  AMX(18, x11); //    29 vecint z[28] += x[368].zip8 + 0              strides.py:21
-  ADD(x12, x7, -4210688);
-  AMX(18, x12); //    31 vecint z[20] += x[336].zip8 + 0              strides.py:21
-  ADD(x13, x8, 8421376);
-  AMX(18, x13); //    32 vecint z[8] += x[288].zip8 + 0               strides.py:21
-  ADD(x14, x2, 512);
-  MOVK(x14, 0x4100, 48);
-  AMX(0, x14); //    12 ldx x1,x2, [s+512]                           strides.py:19
-  MOVK(x10, 0x62c6, 16);
-  AMX(18, x10); //    33 vecint z[44] += x[432].zip8 + 0              strides.py:21
-  ADD(x15, x7, 12632064);
-  AMX(18, x15); //    34 vecint z[36] += x[400].zip8 + 0              strides.py:21
-  ADD(x16, x2, 640);
-  MOVK(x16, 0x4300, 48);
-  AMX(0, x16); //    16 ldx x3,x4, [s+640]                           strides.py:19
-  ADD(x5, x6, 1048576);
-  AMX(20, x5); //    17 matint z[1::4].32b = 0                       strides.py:19
-  MOVK(x8, 0x6105, 16);
-  AMX(18, x8); //    35 vecint z[16] += x[320].zip8 + 0              strides.py:21
-  ADD(x6, x7, 8421376);
-  AMX(18, x6); //    36 vecint z[32] += x[384].zip8 + 0              strides.py:21
-  MOVK(x7, 0x6286, 16);
-  AMX(18, x7); //    37 vecint z[40] += x[416].zip8 + 0              strides.py:21
-  ADD(x9, x2, 256);
-  MOVK(x9, 0x4500, 48);
-  AMX(0, x9); //    20 ldx x5,x6, [s+256]                           strides.py:19
-  MOVK(x13, 0x6387, 16);
-  AMX(18, x13); //    38 vecint z[56] += x[480].zip8 + 0              strides.py:21
-  ADD(x11, x7, 12632064);
-  AMX(18, x11); //    40 vecint z[52] += x[464].zip8 + 0              strides.py:21
-  MOVK(x8, 0x6307, 16);
-  AMX(18, x8); //    41 vecint z[48] += x[448].zip8 + 0              strides.py:21
-  MOVZ(x12, 0x4500, 0);
-  MOVK(x12, 0x500, 16);
-  AMX(9, x12); //    55 extrv y[256] = z[0::4, 4].32b                strides.py:23
-  MOVZ(x14, 0x4400, 0);
-  MOVK(x14, 0x700, 16);
-  AMX(9, x14); //    56 extrv y[0] = z[0::4, 12].32b                 strides.py:23
-  ADD(x10, x5, 1048576);
-  AMX(20, x10); //    42 matint z[2::4].32b = 0                       strides.py:19
-  ADD(x15, x2, 448);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //    27 ldx x7, [s+448]                              strides.py:19
-  ADD(x16, x7, 14729216);
-  AMX(18, x16); //    49 vecint z[54] += x[464].zip8 + 0              strides.py:21
-  MOVK(x7, 0x63a7, 16);
-  AMX(18, x7); //    50 vecint z[58] += x[480].zip8 + 0              strides.py:21
-  ADD(x5, x8, 14729216);
-  AMX(18, x5); //    51 vecint z[62] += x[496].zip8 + 0              strides.py:21
-  MOVK(x13, 0x60a5, 16);
-  AMX(18, x13); //    46 vecint z[10] += x[352].zip8 + 0              strides.py:21
-  ADD(x6, x2, 384);
-  MOVK(x6, 0x4700, 48);
-  AMX(0, x6); //    32 ldx x7,x0, [s+384]                           strides.py:19
-  MOVK(x8, 0x6025, 16);
-  AMX(18, x8); //    47 vecint z[2] += x[320].zip8 + 0               strides.py:21
-  ADD(x9, x8, 15532032);
-  AMX(18, x9); //    48 vecint z[17] += x[128].zip8 + 0              strides.py:21
-  MOVK(x7, 0x6293, 16);
-  AMX(18, x7); //    52 vecint z[41] += x[224].zip8 + 0              strides.py:21
-  ADD(x11, x8, 4210688);
-  AMX(18, x11); //    53 vecint z[6] += x[336].zip8 + 0               strides.py:21
-  MOVK(x8, 0x6213, 16);
-  AMX(18, x8); //    54 vecint z[33] += x[192].zip8 + 0              strides.py:21
-  MOVK(x16, 0x6253, 16);
-  AMX(18, x16); //    57 vecint z[37] += x[208].zip8 + 0              strides.py:21
-  MOVK(x5, 0x60e5, 16);
-  AMX(18, x5); //    58 vecint z[14] += x[368].zip8 + 0              strides.py:21
-  ADD(x12, x13, -5521408);
-  AMX(18, x12); //    59 vecint z[5] += x[80].zip8 + 0                strides.py:21
-  ADD(x14, x13, -9732096);
-  AMX(18, x14); //    60 vecint z[1] += x[64].zip8 + 0                strides.py:21
-  ADD(x10, x4, 0);
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //    42 ldx x5, [constants]                          strides.py:19
-  ADD(x15, x13, 11321344);
-  AMX(18, x15); //    61 vecint z[21] += x[144].zip8 + 0              strides.py:21
-  MOVZ(x13, 0x4580, 0);
-  MOVK(x13, 0x400, 16);
-  AMX(9, x13); //    62 extrv y[384] = z[0::4, 0].32b                strides.py:23
-  ADD(x6, x5, -5521408);
-  AMX(18, x6); //    63 vecint z[9] += x[96].zip8 + 0                strides.py:21
-  ADD(x9, x7, 8421376);
-  AMX(18, x9); //    64 vecint z[49] += x[256].zip8 + 0              strides.py:21
-  MOVK(x5, 0x62d3, 16);
-  AMX(18, x5); //    65 vecint z[45] += x[240].zip8 + 0              strides.py:21
-  MOVK(x7, 0x6192, 16);
-  AMX(18, x7); //    66 vecint z[25] += x[160].zip8 + 0              strides.py:21
-  ADD(x11, x8, -4210688);
-  AMX(18, x11); //    67 vecint z[29] += x[176].zip8 + 0              strides.py:21
-  ADD(x8, x12, 8421376);
-  AMX(18, x8); //    68 vecint z[13] += x[112].zip8 + 0              strides.py:21
-  ADD(x16, x2, 896);
-  MOVK(x16, 0x4100, 48);
-  AMX(0, x16); //    51 ldx x1,x2, [s+896]                           strides.py:19
-  MOVZ(x12, 0x30, 16);
-  MOVK(x12, 0x1003, 32);
-  MOVK(x12, 0x2, 48);
-  AMX(20, x12); //    69 matint z[3::4].32b = 0                       strides.py:19
-  MOVK(x14, 0x6332, 16);
-  AMX(18, x14); //    75 vecint z[51] += x[128].zip8 + 0              strides.py:21
-  ADD(x10, x5, -2244608);
-  AMX(18, x10); //    76 vecint z[43] += x[96].zip8 + 0               strides.py:21
-  ADD(x15, x5, 1966080);
-  AMX(18, x15); //    77 vecint z[47] += x[112].zip8 + 0              strides.py:21
-  ADD(x13, x5, -6455296);
-  AMX(18, x13); //    78 vecint z[39] += x[80].zip8 + 0               strides.py:21
-  ADD(x6, x2, 1024);
-  MOVK(x6, 0x4200, 48);
-  AMX(0, x6); //    57 ldx x2,x3, [s+1024]                          strides.py:19
-  MOVZ(x9, 0x4480, 0);
-  MOVK(x9, 0x600, 16);
-  AMX(9, x9); //    73 extrv y[128] = z[0::4, 8].32b                strides.py:23
-  ADD(x5, x7, -7110656);
-  AMX(18, x5); //    74 vecint z[18] += x[384].zip8 + 0              strides.py:21
-  ADD(x7, x7, 5521408);
-  AMX(18, x7); //    79 vecint z[30] += x[432].zip8 + 0              strides.py:21
-  ADD(x11, x12, -3145728);
-  AMX(20, x11); //    80 matint z[0::4].32b = 0                       strides.py:19
-  MOVK(x8, 0x63d4, 16);
-  AMX(18, x8); //    84 vecint z[61] += x[304].zip8 + 0              strides.py:21
-  ADD(x16, x14, 6455296);
-  AMX(18, x16); //    85 vecint z[57] += x[288].zip8 + 0              strides.py:21
-  ADD(x12, x3, 256);
-  MOVK(x12, 0x600, 48);
-  AMX(3, x12); //    77 sty y6, [scratch+256]                        saber.py:90
-  ADD(x14, x14, 2244608);
-  AMX(18, x14); //    86 vecint z[53] += x[272].zip8 + 0              strides.py:21
-  ADD(x10, x2, 960);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //    66 ldx x4, [s+960]                              strides.py:19
-  ADD(x15, x8, -6324224);
-  AMX(18, x15); //    88 vecint z[55] += x[272].zip8 + 0              strides.py:21
-  MOVK(x7, 0x63f4, 16);
-  AMX(18, x7); //    89 vecint z[63] += x[304].zip8 + 0              strides.py:21
-  ADD(x13, x13, -655360);
-  AMX(18, x13); //    87 vecint z[38] += x[464].zip8 + 0              strides.py:21
-  ADD(x6, x3, 1408);
-  AMX(3, x6); //    70 sty y0, [scratch+1408]                       saber.py:90
-  ADD(x9, x5, -14925824);
-  AMX(18, x9); //    90 vecint z[4] += x[144].zip8 + 0               strides.py:21
-  ADD(x5, x8, -2113536);
-  AMX(18, x5); //    91 vecint z[59] += x[288].zip8 + 0              strides.py:21
-  ADD(x11, x2, 1152);
-  MOVK(x11, 0x4400, 48);
-  AMX(0, x11); //    73 ldx x4,x5, [s+1152]                          strides.py:19
-  ADD(x8, x8, -11845632);
-  AMX(18, x8); //    92 vecint z[50] += x[0].zip8 + 0                strides.py:21
-  MOVK(x14, 0x6166, 16);
-  AMX(18, x14); //    93 vecint z[22] += x[400].zip8 + 0              strides.py:21
-  MOVK(x16, 0x61a6, 16);
-  AMX(18, x16); //    94 vecint z[26] += x[416].zip8 + 0              strides.py:21
-  ADD(x12, x8, -16318464);
-  AMX(18, x12); //    95 vecint z[34] += x[448].zip8 + 0              strides.py:21
-  MOVK(x5, 0x62a7, 16);
-  AMX(18, x5); //    96 vecint z[42] += x[480].zip8 + 0              strides.py:21
-  MOVK(x7, 0x62e7, 16);
-  AMX(18, x7); //    97 vecint z[46] += x[496].zip8 + 0              strides.py:21
-  ADD(x10, x2, 768);
-  MOVK(x10, 0x4700, 48);
-  AMX(0, x10); //    80 ldx x7,x0, [s+768]                           strides.py:19
-  ADD(x15, x9, 8421376);
-  AMX(18, x15); //    98 vecint z[12] += x[176].zip8 + 0              strides.py:21
-  MOVK(x9, 0x6143, 16);
-  AMX(18, x9); //    99 vecint z[20] += x[208].zip8 + 0              strides.py:21
-  ADD(x13, x13, -16187392);
-  AMX(18, x13); //   104 vecint z[23] += x[16].zip8 + 0               strides.py:21
-  MOVZ(x6, 0x44c0, 0);
-  MOVK(x6, 0x520, 16);
-  AMX(9, x6); //   111 extrv y[192] = z[2::4, 4].32b                strides.py:23
-  ADD(x11, x4, 0);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //    85 ldx x6, [constants]                          strides.py:19
-  MOVK(x8, 0x6002, 16);
-  AMX(18, x8); //   100 vecint z[0] += x[128].zip8 + 0               strides.py:21
-  ADD(x14, x3, 640);
-  MOVK(x14, 0x400, 48);
-  AMX(3, x14); //    87 sty y4, [scratch+640]                        saber.py:90
-  ADD(x16, x16, 1916928);
-  AMX(18, x16); //   101 vecint z[28] += x[240].zip8 + 0              strides.py:21
-  ADD(x12, x5, -10715136);
-  AMX(18, x12); //   102 vecint z[32] += x[256].zip8 + 0              strides.py:21
-  MOVZ(x5, 0x45c0, 0);
-  MOVK(x5, 0x720, 16);
-  AMX(9, x5); //   112 extrv y[448] = z[2::4, 12].32b               strides.py:23
-  ADD(x7, x8, 8421376);
-  AMX(18, x7); //   103 vecint z[8] += x[160].zip8 + 0               strides.py:21
-  MOVK(x15, 0x63c5, 16);
-  AMX(18, x15); //   107 vecint z[60] += x[368].zip8 + 0              strides.py:21
-  MOVZ(x10, 0x4440, 0);
-  MOVK(x10, 0x620, 16);
-  AMX(9, x10); //   113 extrv y[64] = z[2::4, 8].32b                 strides.py:23
-  MOVK(x16, 0x62c4, 16);
-  AMX(18, x16); //   105 vecint z[44] += x[304].zip8 + 0              strides.py:21
-  ADD(x9, x9, 4210688);
-  AMX(18, x9); //   106 vecint z[24] += x[224].zip8 + 0              strides.py:21
-  ADD(x13, x8, 7684096);
-  AMX(18, x13); //   108 vecint z[7] += x[464].zip8 + 0               strides.py:21
-  MOVK(x8, 0x6103, 16);
-  AMX(18, x8); //   109 vecint z[16] += x[192].zip8 + 0              strides.py:21
-  ADD(x6, x2, 1280);
-  MOVK(x6, 0x4200, 48);
-  AMX(0, x6); //    98 ldx x2,x3, [s+1280]                          strides.py:19
-  ADD(x11, x7, 11370496);
-  AMX(18, x11); //   110 vecint z[19] += x[0].zip8 + 0                strides.py:21
-  ADD(x14, x3, 704);
-  MOVK(x14, 0x300, 48);
-  AMX(3, x14); //   123 sty y3, [scratch+704]                        saber.py:90
-  MOVZ(x12, 0x4400, 0);
-  MOVK(x12, 0x420, 16);
-  AMX(9, x12); //   114 extrv y[0] = z[2::4, 0].32b                  strides.py:23
-  MOVZ(x5, 0x4580, 0);
-  MOVK(x5, 0x410, 16);
-  AMX(9, x5); //   115 extrv y[384] = z[1::4, 0].32b                strides.py:23
-  MOVZ(x7, 0x4500, 0);
-  MOVK(x7, 0x610, 16);
-  AMX(9, x7); //   116 extrv y[256] = z[1::4, 8].32b                strides.py:23
-  ADD(x15, x9, 12632064);
-  AMX(18, x15); //   117 vecint z[36] += x[272].zip8 + 0              strides.py:21
-  MOVK(x8, 0x6305, 16);
-  AMX(18, x8); //   118 vecint z[48] += x[320].zip8 + 0              strides.py:21
-  MOVK(x13, 0x6345, 16);
-  AMX(18, x13); //   119 vecint z[52] += x[336].zip8 + 0              strides.py:21
-  ADD(x10, x9, -9158656);
-  AMX(18, x10); //   120 vecint z[15] += x[496].zip8 + 0              strides.py:21
-  MOVZ(x16, 0x20, 16);
-  MOVK(x16, 0x1003, 32);
-  MOVK(x16, 0x2, 48);
-  AMX(20, x16); //   121 matint z[2::4].32b = 0                       strides.py:19
-  ADD(x9, x9, -6324224);
-  AMX(18, x9); //   125 vecint z[18] += x[192].zip8 + 0              strides.py:21
-  ADD(x6, x3, 1472);
-  MOVK(x6, 0x700, 48);
-  AMX(3, x6); //   124 sty y7, [scratch+1472]                       saber.py:90
-  ADD(x11, x8, -8421376);
-  AMX(18, x11); //   126 vecint z[40] += x[288].zip8 + 0              strides.py:21
-  ADD(x14, x8, 8421376);
-  AMX(18, x14); //   127 vecint z[56] += x[352].zip8 + 0              strides.py:21
-  ADD(x12, x2, 1408);
-  MOVK(x12, 0x4400, 48);
-  AMX(0, x12); //   113 ldx x4,x5, [s+1408]                          strides.py:19
-  ADD(x5, x3, 1088);
-  MOVK(x5, 0x100, 48);
-  AMX(3, x5); //   125 sty y1, [scratch+1088]                       saber.py:90
-  ADD(x7, x9, -8421376);
-  AMX(18, x7); //   128 vecint z[10] += x[160].zip8 + 0              strides.py:21
-  ADD(x15, x9, -12632064);
-  AMX(18, x15); //   129 vecint z[6] += x[144].zip8 + 0               strides.py:21
-  ADD(x8, x8, -13893632);
-  AMX(18, x8); //   130 vecint z[35] += x[64].zip8 + 0               strides.py:21
-  MOVZ(x13, 0x4440, 0);
-  MOVK(x13, 0x510, 16);
-  AMX(9, x13); //   131 extrv y[64] = z[1::4, 4].32b                 strides.py:23
-  MOVK(x7, 0x62a4, 16);
-  AMX(18, x7); //   137 vecint z[42] += x[288].zip8 + 0              strides.py:21
-  ADD(x10, x9, 4210688);
-  AMX(18, x10); //   138 vecint z[22] += x[208].zip8 + 0              strides.py:21
-  ADD(x16, x9, -4210688);
-  AMX(18, x16); //   132 vecint z[14] += x[176].zip8 + 0              strides.py:21
-  ADD(x9, x9, 12632064);
-  AMX(18, x9); //   139 vecint z[30] += x[240].zip8 + 0              strides.py:21
-  MOVZ(x6, 0x4540, 0);
-  MOVK(x6, 0x710, 16);
-  AMX(9, x6); //   133 extrv y[320] = z[1::4, 12].32b               strides.py:23
-  ADD(x11, x8, 11780096);
-  AMX(18, x11); //   140 vecint z[46] += x[304].zip8 + 0              strides.py:21
-  ADD(x14, x10, -11255808);
-  AMX(18, x14); //   134 vecint z[11] += x[480].zip8 + 0              strides.py:21
-  ADD(x12, x8, -9273344);
-  AMX(18, x12); //   141 vecint z[26] += x[224].zip8 + 0              strides.py:21
-  ADD(x5, x8, 15990784);
-  AMX(18, x5); //   142 vecint z[50] += x[320].zip8 + 0              strides.py:21
-  MOVK(x8, 0x6022, 16);
-  AMX(18, x8); //   135 vecint z[2] += x[128].zip8 + 0               strides.py:21
-  ADD(x15, x2, 1536);
-  MOVK(x15, 0x4200, 48);
-  AMX(0, x15); //   129 ldx x2,x3, [s+1536]                          strides.py:19
-  ADD(x13, x16, -11255808);
-  AMX(18, x13); //   136 vecint z[3] += x[448].zip8 + 0               strides.py:21
-  ADD(x7, x3, 320);
-  AMX(3, x7); //   133 sty y0, [scratch+320]                        saber.py:90
-  MOVZ(x10, 0x44c0, 0);
-  MOVK(x10, 0x600, 16);
-  AMX(9, x10); //   143 extrv y[192] = z[0::4, 8].32b                strides.py:23
-  ADD(x16, x3, 1024);
-  MOVK(x16, 0x200, 48);
-  AMX(3, x16); //   134 sty y2, [scratch+1024]                       saber.py:90
-  MOVZ(x9, 0x4480, 0);
-  MOVK(x9, 0x500, 16);
-  AMX(9, x9); //   144 extrv y[128] = z[0::4, 4].32b                strides.py:23
-  ADD(x6, x5, 8421376);
-  AMX(18, x6); //   145 vecint z[58] += x[352].zip8 + 0              strides.py:21
-  ADD(x11, x11, -15990784);
-  AMX(18, x11); //   146 vecint z[31] += x[48].zip8 + 0               strides.py:21
-  MOVK(x5, 0x6224, 16);
-  AMX(18, x5); //   147 vecint z[34] += x[256].zip8 + 0              strides.py:21
-  ADD(x14, x6, -4210688);
-  AMX(18, x14); //   148 vecint z[54] += x[336].zip8 + 0              strides.py:21
-  ADD(x12, x3, 2560);
-  MOVK(x12, 0x400, 48);
-  AMX(3, x12); //   139 sty y4, [scratch+2560]                       saber.py:90
-  ADD(x8, x5, 4210688);
-  AMX(18, x8); //   149 vecint z[38] += x[272].zip8 + 0              strides.py:21
-  ADD(x15, x6, 4210688);
-  AMX(18, x15); //   150 vecint z[62] += x[368].zip8 + 0              strides.py:21
-  ADD(x13, x2, 1664);
-  MOVK(x13, 0x4400, 48);
-  AMX(0, x13); //   142 ldx x4,x5, [s+1664]                          strides.py:19
-  ADD(x7, x16, 2688);
-  AMX(3, x7); //   156 sty y2, [scratch+3712]                       saber.py:90
-  ADD(x10, x5, -7569408);
-  AMX(18, x10); //   151 vecint z[27] += x[32].zip8 + 0               strides.py:21
-  MOVZ(x16, 0x10, 16);
-  MOVK(x16, 0x1003, 32);
-  MOVK(x16, 0x2, 48);
-  AMX(20, x16); //   152 matint z[1::4].32b = 0                       strides.py:19
-  MOVZ(x9, 0x4400, 0);
-  MOVK(x9, 0x430, 16);
-  AMX(9, x9); //   165 extrv y[0] = z[3::4, 0].32b                  strides.py:23
-  MOVZ(x6, 0x45c0, 0);
-  MOVK(x6, 0x530, 16);
-  AMX(9, x6); //   166 extrv y[448] = z[3::4, 4].32b                strides.py:23
-  MOVZ(x11, 0x4480, 0);
-  MOVK(x11, 0x630, 16);
-  AMX(9, x11); //   167 extrv y[128] = z[3::4, 8].32b                strides.py:23
-  MOVK(x10, 0x6092, 16);
-  AMX(18, x10); //   156 vecint z[9] += x[160].zip8 + 0               strides.py:21
-  MOVZ(x5, 0x4500, 0);
-  MOVK(x5, 0x620, 16);
-  AMX(9, x5); //   164 extrv y[256] = z[2::4, 8].32b                strides.py:23
-  ADD(x14, x12, 1600);
-  AMX(3, x14); //   178 sty y4, [scratch+4160]                       saber.py:90
-  ADD(x12, x10, -8421376);
-  AMX(18, x12); //   157 vecint z[1] += x[128].zip8 + 0               strides.py:21
-  ADD(x8, x10, 8421376);
-  AMX(18, x8); //   158 vecint z[17] += x[192].zip8 + 0              strides.py:21
-  MOVK(x15, 0x60d2, 16);
-  AMX(18, x15); //   159 vecint z[13] += x[176].zip8 + 0              strides.py:21
-  ADD(x13, x3, 1792);
-  MOVK(x13, 0x600, 48);
-  AMX(3, x13); //   155 sty y6, [scratch+1792]                       saber.py:90
-  MOVK(x5, 0x730, 16);
-  AMX(9, x5); //   168 extrv y[256] = z[3::4, 12].32b               strides.py:23
-  ADD(x7, x10, -4210688);
-  AMX(18, x7); //   160 vecint z[5] += x[144].zip8 + 0               strides.py:21
-  MOVK(x15, 0x63d5, 16);
-  AMX(18, x15); //   169 vecint z[61] += x[368].zip8 + 0              strides.py:21
-  MOVK(x8, 0x6214, 16);
-  AMX(18, x8); //   170 vecint z[33] += x[256].zip8 + 0              strides.py:21
-  MOVZ(x16, 0x4580, 0);
-  MOVK(x16, 0x520, 16);
-  AMX(9, x16); //   171 extrv y[384] = z[2::4, 4].32b                strides.py:23
-  MOVZ(x9, 0x30, 16);
-  MOVK(x9, 0x1003, 32);
-  MOVK(x9, 0x2, 48);
-  AMX(20, x9); //   172 matint z[3::4].32b = 0                       strides.py:19
-  MOVK(x10, 0x6193, 16);
-  AMX(18, x10); //   176 vecint z[25] += x[224].zip8 + 0              strides.py:21
-  MOVK(x7, 0x6153, 16);
-  AMX(18, x7); //   177 vecint z[21] += x[208].zip8 + 0              strides.py:21
-  ADD(x6, x10, 4210688);
-  AMX(18, x6); //   178 vecint z[29] += x[240].zip8 + 0              strides.py:21
-  ADD(x11, x2, 1792);
-  MOVK(x11, 0x4200, 48);
-  AMX(0, x11); //   165 ldx x2,x3, [s+1792]                          strides.py:19
-  MOVK(x10, 0x6395, 16);
-  AMX(18, x10); //   179 vecint z[57] += x[352].zip8 + 0              strides.py:21
-  ADD(x14, x6, 12632064);
-  AMX(18, x14); //   180 vecint z[41] += x[288].zip8 + 0              strides.py:21
-  ADD(x12, x3, 1856);
-  AMX(3, x12); //   179 sty y0, [scratch+1856]                       saber.py:90
-  MOVK(x15, 0x62d4, 16);
-  AMX(18, x15); //   181 vecint z[45] += x[304].zip8 + 0              strides.py:21
-  ADD(x13, x6, 8421376);
-  AMX(18, x13); //   182 vecint z[37] += x[272].zip8 + 0              strides.py:21
-  MOVK(x7, 0x6355, 16);
-  AMX(18, x7); //   183 vecint z[53] += x[336].zip8 + 0              strides.py:21
-  ADD(x5, x3, 2624);
-  MOVK(x5, 0x200, 48);
-  AMX(3, x5); //   180 sty y2, [scratch+2624]                       saber.py:90
-  MOVK(x8, 0x6315, 16);
-  AMX(18, x8); //   184 vecint z[49] += x[320].zip8 + 0              strides.py:21
-  ADD(x16, x2, 1920);
-  MOVK(x16, 0x4400, 48);
-  AMX(0, x16); //   174 ldx x4,x5, [s+1920]                          strides.py:19
-  MOVZ(x9, 0x4400, 0);
-  MOVK(x9, 0x420, 16);
-  AMX(9, x9); //   185 extrv y[0] = z[2::4, 0].32b                  strides.py:23
-  ADD(x6, x3, 3392);
-  AMX(3, x6); //   197 sty y0, [scratch+3392]                       saber.py:90
-  MOVK(x9, 0x710, 16);
-  AMX(9, x9); //   198 extrv y[0] = z[1::4, 12].32b                 strides.py:23
-  ADD(x11, x3, 704);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //   181 ldx x7, [scratch+704]                        saber.py:94
-  MOVZ(x10, 0x4480, 0);
-  MOVK(x10, 0x720, 16);
-  AMX(9, x10); //   186 extrv y[128] = z[2::4, 12].32b               strides.py:23
-  ADD(x14, x5, 1920);
-  AMX(3, x14); //   198 sty y2, [scratch+4544]                       saber.py:90
-  MOVK(x10, 0x400, 16);
-  AMX(9, x10); //   187 extrv y[128] = z[0::4, 0].32b                strides.py:23
-  ADD(x12, x3, 2944);
-  MOVK(x12, 0x500, 48);
-  AMX(3, x12); //   183 sty y5, [scratch+2944]                       saber.py:90
-  ADD(x15, x3, 4096);
-  MOVK(x15, 0x300, 48);
-  AMX(3, x15); //   184 sty y3, [scratch+4096]                       saber.py:90
-  MOVK(x8, 0x6133, 16);
-  AMX(18, x8); //   189 vecint z[19] += x[192].zip8 + 0              strides.py:21
-  ADD(x13, x12, -2304);
-  AMX(1, x13); //   185 ldy y5, [scratch+640]                        saber.py:94
-  MOVK(x8, 0x6032, 16);
-  AMX(18, x8); //   190 vecint z[3] += x[128].zip8 + 0               strides.py:21
-  ADD(x7, x7, 2097152);
-  AMX(18, x7); //   199 vecint z[55] += x[336].zip8 + 0              strides.py:21
-  MOVK(x7, 0xc000, 0);
-  MOVK(x7, 0x61f3, 16);
-  AMX(18, x7); //   200 vecint z[31] += x[240].zip8 + 0              strides.py:21
-  MOVZ(x5, 0x44c0, 0);
-  MOVK(x5, 0x700, 16);
-  AMX(9, x5); //   191 extrv y[192] = z[0::4, 12].32b               strides.py:23
-  ADD(x16, x3, 3008);
-  MOVK(x16, 0x400, 48);
-  AMX(3, x16); //   190 sty y4, [scratch+3008]                       saber.py:90
-  ADD(x6, x16, -2752);
-  AMX(1, x6); //   191 ldy y4, [scratch+256]                        saber.py:94
-  ADD(x9, x7, 8421376);
-  AMX(18, x9); //   201 vecint z[39] += x[272].zip8 + 0              strides.py:21
-  ADD(x11, x11, 1536);
-  AMX(3, x11); //   193 sty y7, [scratch+2240]                       saber.py:90
-  MOVZ(x14, 0x45c0, 0);
-  MOVK(x14, 0x510, 16);
-  AMX(9, x14); //   202 extrv y[448] = z[1::4, 4].32b                strides.py:23
-  ADD(x10, x3, 1472);
-  AMX(0, x10); //   195 ldx x0, [scratch+1472]                       saber.py:94
-  ADD(x12, x7, -4210688);
-  AMX(18, x12); //   203 vecint z[27] += x[224].zip8 + 0              strides.py:21
-  MOVK(x7, 0x63f5, 16);
-  AMX(18, x7); //   204 vecint z[63] += x[368].zip8 + 0              strides.py:21
-  MOVK(x9, 0x6173, 16);
-  AMX(18, x9); //   205 vecint z[23] += x[208].zip8 + 0              strides.py:21
-  ADD(x15, x3, 1920);
-  ADD(x15, x15, 4096);
-  AMX(3, x15); //   210 sty y0, [scratch+6016]                       saber.py:90
-  MOVZ(x13, 0x3800, 16);
-  AMX(14, x13); //   206 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  ADD(x8, x3, 1408);
-  AMX(1, x8); //   201 ldy y0, [scratch+1408]                       saber.py:94
-  MOVK(x7, 0x0, 0);
-  MOVK(x7, 0x1a0, 16);
-  AMX(18, x7); //   217 vecint z[26] += x[0] + 0                     pieces.py:62
-  ADD(x5, x3, 3328);
-  MOVK(x5, 0x200, 48);
-  AMX(3, x5); //   203 sty y2, [scratch+3328]                       saber.py:90
-  ADD(x16, x12, 8421376);
-  AMX(18, x16); //   210 vecint z[35] += x[256].zip8 + 0              strides.py:21
-  MOVK(x9, 0x6072, 16);
-  AMX(18, x9); //   211 vecint z[7] += x[144].zip8 + 0               strides.py:21
-  MOVK(x12, 0x63b5, 16);
-  AMX(18, x12); //   212 vecint z[59] += x[352].zip8 + 0              strides.py:21
-  ADD(x6, x3, 2176);
-  MOVK(x6, 0x100, 48);
-  AMX(3, x6); //   207 sty y1, [scratch+2176]                       saber.py:90
-  ADD(x11, x9, 8421376);
-  AMX(18, x11); //   213 vecint z[15] += x[176].zip8 + 0              strides.py:21
-  ADD(x14, x12, -8421376);
-  AMX(18, x14); //   214 vecint z[51] += x[320].zip8 + 0              strides.py:21
-  MOVK(x16, 0xa7, 16);
-  AMX(18, x16); //   215 vecint z[10] += x[448] + 0                   pieces.py:62
-  ADD(x10, x3, 3776);
-  MOVK(x10, 0x600, 48);
-  AMX(3, x10); //   211 sty y6, [scratch+3776]                       saber.py:90
-  MOVK(x12, 0x62b4, 16);
-  AMX(18, x12); //   216 vecint z[43] += x[288].zip8 + 0              strides.py:21
-  MOVK(x7, 0xe7, 16);
-  MOVK(x7, 0x8005, 32);
-  AMX(18, x7); //   218 vecint z[14] -= x[448] + 0                   pieces.py:62
-  MOVZ(x15, 0x140, 0);
-  MOVK(x15, 0x87, 16);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   219 vecint z[8] += x[448] + y[320]               pieces.py:62
-  MOVK(x15, 0xa0, 16);
-  MOVK(x15, 0x8004, 32);
-  AMX(18, x15); //   220 vecint z[10] -= 0 + y[320]                   pieces.py:62
-  ADD(x13, x3, 448);
-  MOVK(x13, 0xa00, 48);
-  AMX(5, x13); //   234 stz z10, [scratch+448]                       saber.py:95
-  ADD(x8, x5, -2304);
-  AMX(1, x8); //   217 ldy y2, [scratch+1024]                       saber.py:94
-  ADD(x5, x9, 4210688);
-  AMX(18, x5); //   221 vecint z[11] += x[160].zip8 + 0              strides.py:21
-  ADD(x9, x12, 4210688);
-  AMX(18, x9); //   222 vecint z[47] += x[304].zip8 + 0              strides.py:21
-  ADD(x6, x6, 3072);
-  MOVK(x6, 0x700, 48);
-  AMX(3, x6); //   220 sty y7, [scratch+5248]                       saber.py:90
-  MOVZ(x11, 0x4580, 0);
-  MOVK(x11, 0x730, 16);
-  AMX(9, x11); //   236 extrv y[384] = z[3::4, 12].32b               strides.py:23
-  MOVZ(x14, 0x4440, 0);
-  MOVK(x14, 0x410, 16);
-  AMX(9, x14); //   223 extrv y[64] = z[1::4, 0].32b                 strides.py:23
-  ADD(x16, x10, 704);
-  MOVK(x16, 0x300, 48);
-  AMX(3, x16); //   223 sty y3, [scratch+4480]                       saber.py:90
-  MOVZ(x10, 0x44c0, 0);
-  MOVK(x10, 0x530, 16);
-  AMX(9, x10); //   237 extrv y[192] = z[3::4, 4].32b                strides.py:23
-  ADD(x12, x3, 1088);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //   225 ldx x1, [scratch+1088]                       saber.py:94
-  ADD(x7, x3, 384);
-  MOVK(x7, 0x800, 48);
-  AMX(5, x7); //   233 stz z8, [scratch+384]                        saber.py:95
-  ADD(x15, x8, -704);
-  AMX(0, x15); //   227 ldx x2, [scratch+320]                        saber.py:94
-  MOVZ(x13, 0x1e0, 16);
-  MOVK(x13, 0x8005, 32);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   228 vecint z[30] -= x[0] + 0                     pieces.py:62
-  ADD(x8, x3, 1344);
-  MOVK(x8, 0x1e00, 48);
-  AMX(5, x8); //   242 stz z30, [scratch+1344]                      saber.py:95
-  MOVK(x13, 0x62, 16);
-  AMX(18, x13); //   249 vecint z[6] -= x[128] + 0                    pieces.py:62
-  MOVK(x13, 0x121, 16);
-  MOVK(x13, 0x5, 32);
-  AMX(18, x13); //   247 vecint z[18] += x[64] + 0                    pieces.py:62
-  MOVK(x13, 0x1c0, 16);
-  MOVK(x13, 0x8000, 32);
-  AMX(18, x13); //   232 vecint z[28] -= x[0] + y[0]                  pieces.py:62
-  ADD(x5, x6, 832);
-  MOVK(x5, 0x600, 48);
-  AMX(3, x5); //   248 sty y6, [scratch+6080]                       saber.py:90
-  MOVK(x13, 0x22, 16);
-  MOVK(x13, 0x5, 32);
-  AMX(18, x13); //   250 vecint z[2] += x[128] + 0                    pieces.py:62
-  MOVK(x13, 0x80, 0);
-  MOVK(x13, 0x120, 16);
-  MOVK(x13, 0x8004, 32);
-  AMX(18, x13); //   251 vecint z[18] -= 0 + y[128]                   pieces.py:62
-  ADD(x9, x12, 3776);
-  AMX(3, x9); //   236 sty y1, [scratch+4864]                       saber.py:90
-  MOVZ(x6, 0x45c0, 0);
-  MOVK(x6, 0x630, 16);
-  AMX(9, x6); //   238 extrv y[448] = z[3::4, 8].32b                strides.py:23
-  ADD(x11, x9, 832);
-  MOVK(x11, 0x700, 48);
-  AMX(3, x11); //   250 sty y7, [scratch+5696]                       saber.py:90
-  ADD(x14, x13, -3968);
-  ADD(x14, x14, -16773120);
-  AMX(18, x14); //   254 vecint z[2] -= 0 + y[256]                    pieces.py:62
-  MOVZ(x16, 0x161, 16);
-  MOVK(x16, 0x8005, 32);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //   248 vecint z[22] -= x[64] + 0                    pieces.py:62
-  MOVK(x16, 0x1a0, 16);
-  MOVK(x16, 0x8004, 32);
-  AMX(18, x16); //   241 vecint z[26] -= 0 + y[0]                     pieces.py:62
-  ADD(x10, x3, 2240);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //   242 ldx x4, [scratch+2240]                       saber.py:94
-  MOVZ(x12, 0x180, 16);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   243 vecint z[24] += x[0] + y[0]                  pieces.py:62
-  ADD(x7, x3, 832);
-  MOVK(x7, 0x1200, 48);
-  AMX(5, x7); //   265 stz z18, [scratch+832]                       saber.py:95
-  ADD(x15, x3, 1152);
-  MOVK(x15, 0x1800, 48);
-  AMX(5, x15); //   257 stz z24, [scratch+1152]                      saber.py:95
-  ADD(x8, x3, 1216);
-  MOVK(x8, 0x1a00, 48);
-  AMX(5, x8); //   255 stz z26, [scratch+1216]                      saber.py:95
-  MOVZ(x5, 0x4440, 0);
-  MOVK(x5, 0x610, 16);
-  AMX(9, x5); //   252 extrv y[64] = z[1::4, 8].32b                 strides.py:23
-  ADD(x13, x12, -3968);
-  ADD(x13, x13, -8318976);
-  AMX(18, x13); //   253 vecint z[16] += x[64] + y[128]               pieces.py:62
-  MOVK(x13, 0x141, 16);
-  MOVK(x13, 0x8000, 32);
-  AMX(18, x13); //   256 vecint z[20] -= x[64] + y[128]               pieces.py:62
-  ADD(x9, x3, 3008);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //   251 ldx x6, [scratch+3008]                       saber.py:94
-  ADD(x6, x3, 3776);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //   253 ldx x1, [scratch+3776]                       saber.py:94
-  ADD(x11, x3, 2944);
-  AMX(1, x11); //   255 ldy y0, [scratch+2944]                       saber.py:94
-  ADD(x14, x3, 1280);
-  MOVK(x14, 0x1c00, 48);
-  AMX(5, x14); //   258 stz z28, [scratch+1280]                      saber.py:95
-  ADD(x16, x13, -3904);
-  ADD(x16, x16, -7991296);
-  AMX(18, x16); //   259 vecint z[12] -= x[448] + y[320]              pieces.py:62
-  ADD(x10, x9, -2816);
-  AMX(5, x10); //   263 stz z6, [scratch+192]                        saber.py:95
-  ADD(x12, x6, 1856);
-  AMX(3, x12); //   265 sty y1, [scratch+5632]                       saber.py:90
-  ADD(x7, x3, 2624);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //   257 ldx x7, [scratch+2624]                       saber.py:94
-  ADD(x15, x3, 512);
-  MOVK(x15, 0xc00, 48);
-  AMX(5, x15); //   276 stz z12, [scratch+512]                       saber.py:95
-  ADD(x8, x3, 1856);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //   259 ldx x3, [scratch+1856]                       saber.py:94
-  ADD(x5, x3, 896);
-  MOVK(x5, 0x1400, 48);
-  AMX(5, x5); //   270 stz z20, [scratch+896]                       saber.py:95
-  ADD(x13, x3, 576);
-  MOVK(x13, 0xe00, 48);
-  AMX(5, x13); //   261 stz z14, [scratch+576]                       saber.py:95
-  ADD(x9, x16, -64);
-  ADD(x9, x9, -8716288);
-  AMX(18, x9); //   262 vecint z[4] -= x[128] + y[256]               pieces.py:62
-  ADD(x6, x3, 3392);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //   263 ldx x5, [scratch+3392]                       saber.py:94
-  ADD(x11, x10, 1600);
-  AMX(1, x11); //   266 ldy y6, [scratch+1792]                       saber.py:94
-  ADD(x14, x3, 64);
-  MOVK(x14, 0x200, 48);
-  AMX(5, x14); //   268 stz z2, [scratch+64]                         saber.py:95
-  MOVK(x9, 0x2, 16);
-  MOVK(x9, 0x0, 32);
-  AMX(18, x9); //   266 vecint z[0] += x[128] + y[256]               pieces.py:62
-  AMX(5, x3); //   280 stz z0, [scratch]                            saber.py:95
-  ADD(x16, x3, 960);
-  MOVK(x16, 0x1600, 48);
-  AMX(5, x16); //   269 stz z22, [scratch+960]                       saber.py:95
-  MOVZ(x10, 0x45c0, 0);
-  MOVK(x10, 0x430, 16);
-  AMX(9, x10); //   271 extrv y[448] = z[3::4, 0].32b                strides.py:23
-  MOVZ(x12, 0x3810, 16);
-  AMX(14, x12); //   272 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
-  MOVZ(x7, 0x1d6, 16);
-  MOVK(x7, 0x8000, 32);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   277 vecint z[29] -= x[384] + y[0]                pieces.py:62
-  MOVK(x7, 0x1b6, 16);
-  MOVK(x7, 0x5, 32);
-  AMX(18, x7); //   278 vecint z[27] += x[384] + 0                   pieces.py:62
-  MOVK(x7, 0x1b0, 16);
-  MOVK(x7, 0x8004, 32);
-  AMX(18, x7); //   282 vecint z[27] -= 0 + y[0]                     pieces.py:62
-  MOVK(x7, 0x73, 16);
-  MOVK(x7, 0x8005, 32);
-  AMX(18, x7); //   281 vecint z[7] -= x[192] + 0                    pieces.py:62
-  ADD(x15, x9, 128);
-  ADD(x15, x15, 1114112);
-  AMX(18, x15); //   288 vecint z[1] += x[192] + y[384]               pieces.py:62
-  ADD(x8, x3, 128);
-  MOVK(x8, 0x400, 48);
-  AMX(5, x8); //   279 stz z4, [scratch+128]                        saber.py:95
-  ADD(x5, x14, 4096);
-  AMX(0, x5); //   277 ldx x2, [scratch+4160]                       saber.py:94
-  ADD(x13, x3, 1536);
-  MOVK(x13, 0x100, 48);
-  AMX(5, x13); //   302 stz z1, [scratch+1536]                       saber.py:95
-  ADD(x6, x3, 768);
-  MOVK(x6, 0x1000, 48);
-  AMX(5, x6); //   283 stz z16, [scratch+768]                       saber.py:95
-  MOVZ(x11, 0x3800, 16);
-  AMX(14, x11); //   284 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  MOVK(x7, 0x122, 16);
-  MOVK(x7, 0x5, 32);
-  AMX(18, x7); //   299 vecint z[18] += x[128] + 0                   pieces.py:62
-  ADD(x14, x13, 3392);
-  MOVK(x14, 0x700, 48);
-  AMX(3, x14); //   283 sty y7, [scratch+4928]                       saber.py:90
-  ADD(x9, x3, 2816);
-  MOVK(x9, 0x1d00, 48);
-  AMX(5, x9); //   291 stz z29, [scratch+2816]                      saber.py:95
-  MOVZ(x16, 0x196, 16);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //   289 vecint z[25] += x[384] + y[0]                pieces.py:62
-  ADD(x10, x3, 3712);
-  AMX(1, x10); //   285 ldy y0, [scratch+3712]                       saber.py:94
-  MOVK(x16, 0x81, 16);
-  AMX(18, x16); //   307 vecint z[8] += x[64] + y[0]                  pieces.py:62
-  ADD(x12, x13, 2560);
-  AMX(1, x12); //   287 ldy y1, [scratch+4096]                       saber.py:94
-  MOVK(x16, 0xc1, 16);
-  MOVK(x16, 0x8000, 32);
-  AMX(18, x16); //   308 vecint z[12] -= x[64] + y[0]                 pieces.py:62
-  ADD(x15, x7, 1376256);
-  AMX(18, x15); //   290 vecint z[19] += x[448] + 0                   pieces.py:62
-  MOVK(x16, 0x177, 16);
-  MOVK(x16, 0x8005, 32);
-  AMX(18, x16); //   292 vecint z[23] -= x[448] + 0                   pieces.py:62
-  ADD(x8, x1, 1024);
-  AMX(0, x8); //   291 ldx x0, [a+1024]                             saber.py:56
-  ADD(x5, x7, -7208960);
-  AMX(18, x5); //   293 vecint z[11] += x[256] + 0                   pieces.py:62
-  ADD(x13, x7, -8454144);
-  AMX(18, x13); //   294 vecint z[10] += x[64] + 0                    pieces.py:62
-  ADD(x6, x7, -15663104);
-  AMX(18, x6); //   295 vecint z[3] += x[192] + 0                    pieces.py:62
-  ADD(x11, x16, -8585216);
-  AMX(18, x11); //   296 vecint z[15] -= x[256] + 0                   pieces.py:62
-  ADD(x7, x14, -2752);
-  AMX(1, x7); //   296 ldy y7, [scratch+2176]                       saber.py:94
-  MOVZ(x14, 0x40, 0);
-  MOVK(x14, 0x102, 16);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   309 vecint z[16] += x[128] + y[64]               pieces.py:62
-  ADD(x9, x3, 2112);
-  MOVK(x9, 0xf00, 48);
-  AMX(5, x9); //   310 stz z15, [scratch+2112]                      saber.py:95
-  MOVK(x14, 0x1c0, 0);
-  MOVK(x14, 0xb0, 16);
-  MOVK(x14, 0x8004, 32);
-  AMX(18, x14); //   318 vecint z[11] -= 0 + y[448]                   pieces.py:62
-  ADD(x10, x10, 1600);
-  MOVK(x10, 0x300, 48);
-  AMX(3, x10); //   300 sty y3, [scratch+5312]                       saber.py:90
-  ADD(x12, x10, -832);
-  AMX(1, x12); //   301 ldy y3, [scratch+4480]                       saber.py:94
-  ADD(x15, x16, -9830400);
-  AMX(18, x15); //   303 vecint z[14] -= x[64] + 0                    pieces.py:62
-  MOVK(x14, 0x40, 0);
-  MOVK(x14, 0x142, 16);
-  MOVK(x14, 0x8000, 32);
-  AMX(18, x14); //   311 vecint z[20] -= x[128] + y[64]               pieces.py:62
-  ADD(x16, x3, 3840);
-  MOVK(x16, 0x1000, 48);
-  AMX(5, x16); //   323 stz z16, [scratch+3840]                      saber.py:95
-  MOVZ(x8, 0x1c0, 0);
-  MOVK(x8, 0x94, 16);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //   319 vecint z[9] += x[256] + y[448]               pieces.py:62
-  MOVK(x14, 0x120, 16);
-  MOVK(x14, 0x8004, 32);
-  AMX(18, x14); //   312 vecint z[18] -= 0 + y[64]                    pieces.py:62
-  MOVK(x11, 0xa0, 16);
-  MOVK(x11, 0x8004, 32);
-  AMX(18, x11); //   313 vecint z[10] -= 0 + y[0]                     pieces.py:62
-  ADD(x5, x3, 3520);
-  MOVK(x5, 0xa00, 48);
-  AMX(5, x5); //   327 stz z10, [scratch+3520]                      saber.py:95
-  ADD(x13, x3, 3328);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //   309 ldy y1, [scratch+3328]                       saber.py:94
-  ADD(x6, x15, -8126464);
-  AMX(18, x6); //   314 vecint z[6] -= x[320] + 0                    pieces.py:62
-  ADD(x7, x3, 2752);
-  MOVK(x7, 0x1b00, 48);
-  AMX(5, x7); //   315 stz z27, [scratch+2752]                      saber.py:95
-  ADD(x9, x11, -3712);
-  ADD(x9, x9, -7335936);
-  AMX(18, x9); //   316 vecint z[3] -= 0 + y[384]                    pieces.py:62
-  ADD(x10, x3, 2688);
-  MOVK(x10, 0x1900, 48);
-  AMX(5, x10); //   317 stz z25, [scratch+2688]                      saber.py:95
-  ADD(x12, x3, 3584);
-  MOVK(x12, 0xc00, 48);
-  AMX(5, x12); //   322 stz z12, [scratch+3584]                      saber.py:95
-  ADD(x15, x3, 3456);
-  MOVK(x15, 0x800, 48);
-  AMX(5, x15); //   321 stz z8, [scratch+3456]                       saber.py:95
-  ADD(x16, x13, 1216);
-  AMX(0, x16); //   316 ldx x1, [scratch+4544]                       saber.py:94
-  ADD(x8, x8, 3840);
-  ADD(x8, x8, 15527936);
-  AMX(18, x8); //   338 vecint z[24] += x[64] + y[192]               pieces.py:62
-  ADD(x14, x5, 704);
-  MOVK(x14, 0x1800, 48);
-  AMX(5, x14); //   352 stz z24, [scratch+4224]                      saber.py:95
-  MOVK(x8, 0x1c1, 16);
-  MOVK(x8, 0x8000, 32);
-  AMX(18, x8); //   339 vecint z[28] -= x[64] + y[192]               pieces.py:62
-  MOVK(x6, 0x1e1, 16);
-  AMX(18, x6); //   340 vecint z[30] -= x[64] + 0                    pieces.py:62
-  ADD(x11, x5, 832);
-  MOVK(x11, 0x1c00, 48);
-  AMX(5, x11); //   353 stz z28, [scratch+4352]                      saber.py:95
-  ADD(x5, x8, -3840);
-  ADD(x5, x5, -15527936);
-  AMX(18, x5); //   324 vecint z[13] -= x[256] + y[448]              pieces.py:62
-  ADD(x13, x3, 1728);
-  MOVK(x13, 0x700, 48);
-  AMX(5, x13); //   325 stz z7, [scratch+1728]                       saber.py:95
-  ADD(x7, x3, 3648);
-  MOVK(x7, 0xe00, 48);
-  AMX(5, x7); //   326 stz z14, [scratch+3648]                      saber.py:95
-  ADD(x9, x3, 3264);
-  MOVK(x9, 0x600, 48);
-  AMX(5, x9); //   328 stz z6, [scratch+3264]                       saber.py:95
-  ADD(x10, x6, -8323072);
-  AMX(18, x10); //   329 vecint z[22] -= x[128] + 0                   pieces.py:62
-  ADD(x12, x3, 4032);
-  MOVK(x12, 0x1600, 48);
-  AMX(5, x12); //   343 stz z22, [scratch+4032]                      saber.py:95
-  MOVK(x8, 0x40, 0);
-  MOVK(x8, 0x45, 16);
-  AMX(18, x8); //   331 vecint z[4] -= x[320] + y[64]                pieces.py:62
-  ADD(x15, x3, 3200);
+  MOVZ(x5, 0x1003, 32);
+  MOVK(x5, 0x2, 48);
+  AMX(20, x5); //     8 matint z[0::4].32b = 0                       strides.py:19
+  ADD(x6, x2, 0);
+  MOVK(x6, 0x4000, 48);
+  AMX(0, x6); //     0 ldx x0,x1, [s]                               strides.py:19
+  ADD(x7, x2, 128);
+  MOVK(x7, 0x4200, 48);
+  AMX(0, x7); //     2 ldx x2,x3, [s+128]                           strides.py:19
+  ADD(x8, x5, 2097152);
+  AMX(20, x8); //    22 matint z[2::4].32b = 0                       strides.py:19
+  ADD(x9, x5, 1048576);
+  AMX(20, x9); //    13 matint z[1::4].32b = 0                       strides.py:19
+  ADD(x10, x5, 3145728);
+  AMX(20, x10); //    26 matint z[3::4].32b = 0                       strides.py:19
+  MOVZ(x11, 0x6000, 16);
+  MOVK(x11, 0x5, 32);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //    19 vecint z[0] += x[0].zip8 + 0                 strides.py:21
+  ADD(x12, x11, 4210688);
+  AMX(18, x12); //    20 vecint z[4] += x[16].zip8 + 0                strides.py:21
+  ADD(x13, x11, 8421376);
+  AMX(18, x13); //    21 vecint z[8] += x[32].zip8 + 0                strides.py:21
+  ADD(x14, x11, 12632064);
+  AMX(18, x14); //    30 vecint z[12] += x[48].zip8 + 0               strides.py:21
+  ADD(x15, x4, 0);
   MOVK(x15, 0x400, 48);
-  AMX(5, x15); //   345 stz z4, [scratch+3200]                       saber.py:95
-  ADD(x16, x3, 3904);
-  MOVK(x16, 0x1200, 48);
-  AMX(5, x16); //   330 stz z18, [scratch+3904]                      saber.py:95
-  ADD(x14, x5, -64);
-  ADD(x14, x14, -8454144);
-  AMX(18, x14); //   332 vecint z[5] -= x[192] + y[384]               pieces.py:62
-  MOVK(x8, 0x5, 16);
-  MOVK(x8, 0x0, 32);
-  AMX(18, x8); //   333 vecint z[0] += x[320] + y[64]                pieces.py:62
-  MOVK(x6, 0x25, 16);
-  MOVK(x6, 0x5, 32);
-  AMX(18, x6); //   334 vecint z[2] += x[320] + 0                    pieces.py:62
-  ADD(x11, x3, 2560);
-  AMX(1, x11); //   334 ldy y0, [scratch+2560]                       saber.py:94
-  ADD(x5, x5, 3648);
-  ADD(x5, x5, 8581120);
-  AMX(18, x5); //   356 vecint z[21] -= x[448] + y[0]                pieces.py:62
-  ADD(x13, x3, 2432);
-  MOVK(x13, 0x1500, 48);
-  AMX(5, x13); //   370 stz z21, [scratch+2432]                      saber.py:95
-  MOVZ(x7, 0x117, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   357 vecint z[17] += x[448] + y[0]                pieces.py:62
+  AMX(0, x15); //     7 ldx x4, [constants]                          strides.py:19
+  MOVK(x11, 0x6101, 16);
+  AMX(18, x11); //    31 vecint z[16] += x[64].zip8 + 0               strides.py:21
+  ADD(x16, x11, 4210688);
+  AMX(18, x16); //    32 vecint z[20] += x[80].zip8 + 0               strides.py:21
+  ADD(x5, x11, 8421376);
+  AMX(18, x5); //    33 vecint z[24] += x[96].zip8 + 0               strides.py:21
+  ADD(x6, x2, 256);
+  MOVK(x6, 0x4500, 48);
+  AMX(0, x6); //    13 ldx x5,x6, [s+256]                           strides.py:19
+  ADD(x7, x11, 12632064);
+  AMX(18, x7); //    34 vecint z[28] += x[112].zip8 + 0              strides.py:21
+  MOVK(x11, 0x6202, 16);
+  AMX(18, x11); //    35 vecint z[32] += x[128].zip8 + 0              strides.py:21
+  MOVK(x12, 0x6242, 16);
+  AMX(18, x12); //    36 vecint z[36] += x[144].zip8 + 0              strides.py:21
+  MOVK(x13, 0x6282, 16);
+  AMX(18, x13); //    37 vecint z[40] += x[160].zip8 + 0              strides.py:21
+  MOVK(x14, 0x62c2, 16);
+  AMX(18, x14); //    38 vecint z[44] += x[176].zip8 + 0              strides.py:21
+  ADD(x8, x2, 384);
+  MOVK(x8, 0x4700, 48);
+  AMX(0, x8); //    21 ldx x7,x0, [s+384]                           strides.py:19
+  MOVK(x11, 0x6303, 16);
+  AMX(18, x11); //    39 vecint z[48] += x[192].zip8 + 0              strides.py:21
+  MOVK(x12, 0x6343, 16);
+  AMX(18, x12); //    40 vecint z[52] += x[208].zip8 + 0              strides.py:21
+  MOVK(x5, 0x6383, 16);
+  AMX(18, x5); //    41 vecint z[56] += x[224].zip8 + 0              strides.py:21
+  MOVK(x7, 0x63c3, 16);
+  AMX(18, x7); //    42 vecint z[60] += x[240].zip8 + 0              strides.py:21
+  MOVK(x11, 0x6025, 16);
+  AMX(18, x11); //    43 vecint z[2] += x[320].zip8 + 0               strides.py:21
+  ADD(x9, x16, -14417920);
+  AMX(18, x9); //    44 vecint z[6] += x[336].zip8 + 0               strides.py:21
+  MOVK(x13, 0x60a5, 16);
+  AMX(18, x13); //    45 vecint z[10] += x[352].zip8 + 0              strides.py:21
+  MOVK(x14, 0x60e5, 16);
+  AMX(18, x14); //    46 vecint z[14] += x[368].zip8 + 0              strides.py:21
+  ADD(x10, x16, -1785856);
+  AMX(18, x10); //    47 vecint z[18] += x[384].zip8 + 0              strides.py:21
+  ADD(x15, x16, 2424832);
+  AMX(18, x15); //    48 vecint z[22] += x[400].zip8 + 0              strides.py:21
+  ADD(x16, x16, 6635520);
+  AMX(18, x16); //    49 vecint z[26] += x[416].zip8 + 0              strides.py:21
+  MOVK(x7, 0x61e6, 16);
+  AMX(18, x7); //    50 vecint z[30] += x[432].zip8 + 0              strides.py:21
+  ADD(x6, x2, 448);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //    39 ldx x3, [s+448]                              strides.py:19
+  MOVK(x10, 0x6227, 16);
+  AMX(18, x10); //    51 vecint z[34] += x[448].zip8 + 0              strides.py:21
+  MOVZ(x8, 0x4400, 0);
+  MOVK(x8, 0x400, 16);
+  AMX(9, x8); //    52 extrv y[0] = z[0::4, 0].32b                  strides.py:23
+  MOVZ(x12, 0x4440, 0);
+  MOVK(x12, 0x500, 16);
+  AMX(9, x12); //    53 extrv y[64] = z[0::4, 4].32b                 strides.py:23
+  MOVZ(x5, 0x4480, 0);
+  MOVK(x5, 0x600, 16);
+  AMX(9, x5); //    54 extrv y[128] = z[0::4, 8].32b                strides.py:23
+  MOVZ(x11, 0x44c0, 0);
+  MOVK(x11, 0x700, 16);
+  AMX(9, x11); //    55 extrv y[192] = z[0::4, 12].32b               strides.py:23
+  MOVK(x9, 0x6267, 16);
+  AMX(18, x9); //    56 vecint z[38] += x[464].zip8 + 0              strides.py:21
+  MOVK(x13, 0x62a7, 16);
+  AMX(18, x13); //    57 vecint z[42] += x[480].zip8 + 0              strides.py:21
+  ADD(x14, x4, 0);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //    46 ldx x6, [constants]                          strides.py:19
+  MOVK(x7, 0x62e7, 16);
+  AMX(18, x7); //    58 vecint z[46] += x[496].zip8 + 0              strides.py:21
+  ADD(x15, x9, 12107776);
+  AMX(18, x15); //    59 vecint z[50] += x[0].zip8 + 0                strides.py:21
+  ADD(x16, x2, 768);
+  MOVK(x16, 0x4700, 48);
+  AMX(0, x16); //    48 ldx x7,x0, [s+768]                           strides.py:19
+  ADD(x6, x9, 16515072);
+  AMX(18, x6); //    60 vecint z[54] += x[208].zip8 + 0              strides.py:21
+  ADD(x10, x13, 16515072);
+  AMX(18, x10); //    61 vecint z[58] += x[224].zip8 + 0              strides.py:21
+  ADD(x8, x6, 8421376);
+  AMX(18, x8); //    62 vecint z[62] += x[240].zip8 + 0              strides.py:21
+  ADD(x12, x2, 512);
+  MOVK(x12, 0x4200, 48);
+  AMX(0, x12); //    51 ldx x2,x3, [s+512]                           strides.py:19
+  ADD(x5, x3, 256);
+  AMX(3, x5); //    68 sty y0, [scratch+256]                        saber.py:90
+  ADD(x11, x3, 640);
+  MOVK(x11, 0x100, 48);
+  AMX(3, x11); //    69 sty y1, [scratch+640]                        saber.py:90
+  ADD(x9, x3, 1024);
+  MOVK(x9, 0x200, 48);
+  AMX(3, x9); //    70 sty y2, [scratch+1024]                       saber.py:90
+  MOVK(x15, 0x6012, 16);
+  AMX(18, x15); //    63 vecint z[1] += x[128].zip8 + 0               strides.py:21
+  ADD(x13, x2, 640);
+  MOVK(x13, 0x4400, 48);
+  AMX(0, x13); //    53 ldx x4,x5, [s+640]                           strides.py:19
+  ADD(x14, x3, 1408);
+  MOVK(x14, 0x300, 48);
+  AMX(3, x14); //    71 sty y3, [scratch+1408]                       saber.py:90
+  MOVK(x6, 0x6052, 16);
+  AMX(18, x6); //    64 vecint z[5] += x[144].zip8 + 0               strides.py:21
+  MOVZ(x7, 0x4500, 0);
+  MOVK(x7, 0x420, 16);
+  AMX(9, x7); //    72 extrv y[256] = z[2::4, 0].32b                strides.py:23
+  MOVZ(x16, 0x4540, 0);
+  MOVK(x16, 0x520, 16);
+  AMX(9, x16); //    73 extrv y[320] = z[2::4, 4].32b                strides.py:23
+  MOVZ(x10, 0x4580, 0);
+  MOVK(x10, 0x620, 16);
+  AMX(9, x10); //    74 extrv y[384] = z[2::4, 8].32b                strides.py:23
+  MOVZ(x8, 0x45c0, 0);
+  MOVK(x8, 0x720, 16);
+  AMX(9, x8); //    75 extrv y[448] = z[2::4, 12].32b               strides.py:23
+  ADD(x12, x6, 4210688);
+  AMX(18, x12); //    65 vecint z[9] += x[160].zip8 + 0               strides.py:21
+  ADD(x5, x6, 8421376);
+  AMX(18, x5); //    66 vecint z[13] += x[176].zip8 + 0              strides.py:21
+  ADD(x11, x6, 12632064);
+  AMX(18, x11); //    67 vecint z[17] += x[192].zip8 + 0              strides.py:21
+  MOVK(x6, 0x6153, 16);
+  AMX(18, x6); //    68 vecint z[21] += x[208].zip8 + 0              strides.py:21
+  ADD(x9, x5, 12632064);
+  AMX(18, x9); //    69 vecint z[25] += x[224].zip8 + 0              strides.py:21
+  MOVK(x5, 0x61d3, 16);
+  AMX(18, x5); //    70 vecint z[29] += x[240].zip8 + 0              strides.py:21
+  MOVK(x15, 0x6214, 16);
+  AMX(18, x15); //    71 vecint z[33] += x[256].zip8 + 0              strides.py:21
+  MOVK(x6, 0x6254, 16);
+  AMX(18, x6); //    76 vecint z[37] += x[272].zip8 + 0              strides.py:21
+  MOVK(x12, 0x6294, 16);
+  AMX(18, x12); //    77 vecint z[41] += x[288].zip8 + 0              strides.py:21
+  ADD(x13, x15, 12632064);
+  AMX(18, x13); //    78 vecint z[45] += x[304].zip8 + 0              strides.py:21
+  MOVK(x11, 0x6315, 16);
+  AMX(18, x11); //    79 vecint z[49] += x[320].zip8 + 0              strides.py:21
+  MOVK(x6, 0x6355, 16);
+  AMX(18, x6); //    80 vecint z[53] += x[336].zip8 + 0              strides.py:21
+  ADD(x14, x3, 320);
+  MOVK(x14, 0x400, 48);
+  AMX(3, x14); //    88 sty y4, [scratch+320]                        saber.py:90
+  MOVK(x9, 0x6395, 16);
+  AMX(18, x9); //    81 vecint z[57] += x[352].zip8 + 0              strides.py:21
+  ADD(x7, x2, 896);
+  MOVK(x7, 0x4100, 48);
+  AMX(0, x7); //    70 ldx x1,x2, [s+896]                           strides.py:19
+  ADD(x16, x3, 704);
+  MOVK(x16, 0x500, 48);
+  AMX(3, x16); //    89 sty y5, [scratch+704]                        saber.py:90
+  MOVK(x5, 0x63d5, 16);
+  AMX(18, x5); //    82 vecint z[61] += x[368].zip8 + 0              strides.py:21
+  ADD(x10, x3, 1088);
+  MOVK(x10, 0x600, 48);
+  AMX(3, x10); //    90 sty y6, [scratch+1088]                       saber.py:90
+  MOVK(x15, 0x6037, 16);
+  AMX(18, x15); //    83 vecint z[3] += x[448].zip8 + 0               strides.py:21
+  ADD(x8, x3, 1472);
+  MOVK(x8, 0x700, 48);
+  AMX(3, x8); //    91 sty y7, [scratch+1472]                       saber.py:90
+  ADD(x12, x15, 4210688);
+  AMX(18, x12); //    84 vecint z[7] += x[464].zip8 + 0               strides.py:21
+  ADD(x13, x15, 8421376);
+  AMX(18, x13); //    85 vecint z[11] += x[480].zip8 + 0              strides.py:21
+  ADD(x11, x15, 12632064);
+  AMX(18, x11); //    86 vecint z[15] += x[496].zip8 + 0              strides.py:21
+  ADD(x6, x15, 16318464);
+  AMX(18, x6); //    87 vecint z[19] += x[0].zip8 + 0                strides.py:21
+  ADD(x14, x6, 4210688);
+  AMX(18, x14); //    88 vecint z[23] += x[16].zip8 + 0               strides.py:21
+  ADD(x9, x6, 8421376);
+  AMX(18, x9); //    89 vecint z[27] += x[32].zip8 + 0               strides.py:21
+  MOVK(x5, 0x61f0, 16);
+  AMX(18, x5); //    90 vecint z[31] += x[48].zip8 + 0               strides.py:21
+  ADD(x7, x2, 960);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //    79 ldx x5, [s+960]                              strides.py:19
+  MOVZ(x16, 0x4400, 0);
+  MOVK(x16, 0x410, 16);
+  AMX(9, x16); //    92 extrv y[0] = z[1::4, 0].32b                  strides.py:23
+  MOVZ(x10, 0x4440, 0);
+  MOVK(x10, 0x510, 16);
+  AMX(9, x10); //    93 extrv y[64] = z[1::4, 4].32b                 strides.py:23
+  MOVZ(x15, 0x4480, 0);
+  MOVK(x15, 0x610, 16);
+  AMX(9, x15); //    94 extrv y[128] = z[1::4, 8].32b                strides.py:23
+  MOVZ(x8, 0x44c0, 0);
+  MOVK(x8, 0x710, 16);
+  AMX(9, x8); //    95 extrv y[192] = z[1::4, 12].32b               strides.py:23
+  MOVK(x6, 0x6231, 16);
+  AMX(18, x6); //    91 vecint z[35] += x[64].zip8 + 0               strides.py:21
+  MOVK(x12, 0x6271, 16);
+  AMX(18, x12); //    96 vecint z[39] += x[80].zip8 + 0               strides.py:21
+  MOVK(x13, 0x62b1, 16);
+  AMX(18, x13); //    97 vecint z[43] += x[96].zip8 + 0               strides.py:21
+  MOVK(x11, 0x62f1, 16);
+  AMX(18, x11); //    98 vecint z[47] += x[112].zip8 + 0              strides.py:21
+  MOVK(x6, 0x6332, 16);
+  AMX(18, x6); //    99 vecint z[51] += x[128].zip8 + 0              strides.py:21
+  ADD(x14, x11, 8617984);
+  AMX(18, x14); //   100 vecint z[55] += x[336].zip8 + 0              strides.py:21
+  AMX(0, x4); //    89 ldx x0, [constants]                          strides.py:19
+  MOVK(x9, 0x63b5, 16);
+  AMX(18, x9); //   101 vecint z[59] += x[352].zip8 + 0              strides.py:21
+  ADD(x5, x4, 0);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //    96 ldx x1, [constants]                          strides.py:19
+  MOVK(x11, 0x63f5, 16);
+  AMX(18, x11); //   102 vecint z[63] += x[368].zip8 + 0              strides.py:21
+  MOVZ(x7, 0x1003, 32);
+  MOVK(x7, 0x2, 48);
+  AMX(20, x7); //   103 matint z[0::4].32b = 0                       strides.py:19
+  ADD(x16, x3, 1792);
+  AMX(3, x16); //   108 sty y0, [scratch+1792]                       saber.py:90
+  ADD(x10, x7, 2097152);
+  AMX(20, x10); //   107 matint z[2::4].32b = 0                       strides.py:19
+  ADD(x15, x2, 1024);
+  MOVK(x15, 0x4400, 48);
+  AMX(0, x15); //    94 ldx x4,x5, [s+1024]                          strides.py:19
+  ADD(x8, x3, 2176);
+  MOVK(x8, 0x100, 48);
+  AMX(3, x8); //   109 sty y1, [scratch+2176]                       saber.py:90
+  ADD(x12, x3, 2560);
+  MOVK(x12, 0x200, 48);
+  AMX(3, x12); //   110 sty y2, [scratch+2560]                       saber.py:90
+  ADD(x13, x3, 2944);
+  MOVK(x13, 0x300, 48);
+  AMX(3, x13); //   111 sty y3, [scratch+2944]                       saber.py:90
+  ADD(x6, x7, 1048576);
+  AMX(20, x6); //   111 matint z[1::4].32b = 0                       strides.py:19
+  ADD(x14, x2, 1152);
+  MOVK(x14, 0x4600, 48);
+  AMX(0, x14); //    97 ldx x6,x7, [s+1152]                          strides.py:19
+  MOVZ(x9, 0x4500, 0);
+  MOVK(x9, 0x430, 16);
+  AMX(9, x9); //   115 extrv y[256] = z[3::4, 0].32b                strides.py:23
+  MOVZ(x5, 0x4540, 0);
+  MOVK(x5, 0x530, 16);
+  AMX(9, x5); //   116 extrv y[320] = z[3::4, 4].32b                strides.py:23
+  MOVZ(x11, 0x4580, 0);
+  MOVK(x11, 0x630, 16);
+  AMX(9, x11); //   117 extrv y[384] = z[3::4, 8].32b                strides.py:23
+  MOVZ(x7, 0x45c0, 0);
+  MOVK(x7, 0x730, 16);
+  AMX(9, x7); //   118 extrv y[448] = z[3::4, 12].32b               strides.py:23
+  ADD(x16, x6, 2097152);
+  AMX(20, x16); //   123 matint z[3::4].32b = 0                       strides.py:19
+  MOVZ(x10, 0x6004, 16);
+  MOVK(x10, 0x5, 32);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //   119 vecint z[0] += x[256].zip8 + 0               strides.py:21
+  ADD(x15, x10, 4210688);
+  AMX(18, x15); //   120 vecint z[4] += x[272].zip8 + 0               strides.py:21
+  ADD(x8, x10, 8421376);
+  AMX(18, x8); //   121 vecint z[8] += x[288].zip8 + 0               strides.py:21
+  ADD(x12, x10, 12632064);
+  AMX(18, x12); //   122 vecint z[12] += x[304].zip8 + 0              strides.py:21
+  MOVK(x10, 0x6105, 16);
+  AMX(18, x10); //   127 vecint z[16] += x[320].zip8 + 0              strides.py:21
+  ADD(x13, x8, 12632064);
+  AMX(18, x13); //   128 vecint z[20] += x[336].zip8 + 0              strides.py:21
+  MOVK(x8, 0x6185, 16);
+  AMX(18, x8); //   129 vecint z[24] += x[352].zip8 + 0              strides.py:21
+  ADD(x6, x10, 12632064);
+  AMX(18, x6); //   130 vecint z[28] += x[368].zip8 + 0              strides.py:21
+  ADD(x14, x3, 1856);
+  MOVK(x14, 0x400, 48);
+  AMX(3, x14); //   131 sty y4, [scratch+1856]                       saber.py:90
+  MOVK(x10, 0x6206, 16);
+  AMX(18, x10); //   131 vecint z[32] += x[384].zip8 + 0              strides.py:21
+  ADD(x9, x3, 2240);
+  MOVK(x9, 0x500, 48);
+  AMX(3, x9); //   132 sty y5, [scratch+2240]                       saber.py:90
+  MOVK(x15, 0x6246, 16);
+  AMX(18, x15); //   132 vecint z[36] += x[400].zip8 + 0              strides.py:21
+  ADD(x5, x3, 2624);
+  MOVK(x5, 0x600, 48);
+  AMX(3, x5); //   133 sty y6, [scratch+2624]                       saber.py:90
+  ADD(x11, x6, 12632064);
+  AMX(18, x11); //   133 vecint z[40] += x[416].zip8 + 0              strides.py:21
+  ADD(x7, x3, 3008);
+  MOVK(x7, 0x700, 48);
+  AMX(3, x7); //   134 sty y7, [scratch+3008]                       saber.py:90
+  MOVK(x12, 0x62c6, 16);
+  AMX(18, x12); //   134 vecint z[44] += x[432].zip8 + 0              strides.py:21
+  ADD(x16, x2, 1280);
+  MOVK(x16, 0x4500, 48);
+  AMX(0, x16); //   120 ldx x5,x6, [s+1280]                          strides.py:19
+  MOVK(x10, 0x6307, 16);
+  AMX(18, x10); //   135 vecint z[48] += x[448].zip8 + 0              strides.py:21
+  ADD(x13, x12, 8421376);
+  AMX(18, x13); //   136 vecint z[52] += x[464].zip8 + 0              strides.py:21
+  ADD(x8, x3, 320);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //   134 ldx x3, [scratch+320]                        saber.py:94
+  ADD(x6, x12, 12632064);
+  AMX(18, x6); //   137 vecint z[56] += x[480].zip8 + 0              strides.py:21
+  MOVK(x12, 0x63c7, 16);
+  AMX(18, x12); //   138 vecint z[60] += x[496].zip8 + 0              strides.py:21
+  ADD(x14, x2, 1408);
+  MOVK(x14, 0x4700, 48);
+  AMX(0, x14); //   128 ldx x7,x0, [s+1408]                          strides.py:19
+  MOVK(x10, 0x6025, 16);
+  AMX(18, x10); //   139 vecint z[2] += x[320].zip8 + 0               strides.py:21
+  MOVK(x15, 0x6065, 16);
+  AMX(18, x15); //   140 vecint z[6] += x[336].zip8 + 0               strides.py:21
+  MOVK(x6, 0x60a5, 16);
+  AMX(18, x6); //   141 vecint z[10] += x[352].zip8 + 0              strides.py:21
+  MOVK(x12, 0x60e5, 16);
+  AMX(18, x12); //   142 vecint z[14] += x[368].zip8 + 0              strides.py:21
+  ADD(x9, x15, 12632064);
+  AMX(18, x9); //   143 vecint z[18] += x[384].zip8 + 0              strides.py:21
+  MOVK(x13, 0x6166, 16);
+  AMX(18, x13); //   144 vecint z[22] += x[400].zip8 + 0              strides.py:21
+  MOVZ(x5, 0x4400, 0);
+  MOVK(x5, 0x400, 16);
+  AMX(9, x5); //   148 extrv y[0] = z[0::4, 0].32b                  strides.py:23
+  MOVZ(x11, 0x4440, 0);
+  MOVK(x11, 0x500, 16);
+  AMX(9, x11); //   149 extrv y[64] = z[0::4, 4].32b                 strides.py:23
+  MOVZ(x7, 0x4480, 0);
+  MOVK(x7, 0x600, 16);
+  AMX(9, x7); //   150 extrv y[128] = z[0::4, 8].32b                strides.py:23
+  MOVZ(x16, 0x44c0, 0);
+  MOVK(x16, 0x700, 16);
+  AMX(9, x16); //   151 extrv y[192] = z[0::4, 12].32b               strides.py:23
+  MOVK(x6, 0x61a6, 16);
+  AMX(18, x6); //   145 vecint z[26] += x[416].zip8 + 0              strides.py:21
+  ADD(x8, x9, 12632064);
+  AMX(18, x8); //   146 vecint z[30] += x[432].zip8 + 0              strides.py:21
+  MOVK(x9, 0x6227, 16);
+  AMX(18, x9); //   147 vecint z[34] += x[448].zip8 + 0              strides.py:21
+  MOVK(x15, 0x6267, 16);
+  AMX(18, x15); //   152 vecint z[38] += x[464].zip8 + 0              strides.py:21
+  ADD(x14, x15, 4210688);
+  AMX(18, x14); //   153 vecint z[42] += x[480].zip8 + 0              strides.py:21
+  ADD(x10, x2, 1536);
+  MOVK(x10, 0x4500, 48);
+  AMX(0, x10); //   142 ldx x5,x6, [s+1536]                          strides.py:19
+  MOVK(x12, 0x62e7, 16);
+  AMX(18, x12); //   154 vecint z[46] += x[496].zip8 + 0              strides.py:21
+  ADD(x13, x15, 12107776);
+  AMX(18, x13); //   155 vecint z[50] += x[0].zip8 + 0                strides.py:21
+  ADD(x5, x15, 16318464);
+  AMX(18, x5); //   156 vecint z[54] += x[16].zip8 + 0               strides.py:21
+  ADD(x11, x5, 4210688);
+  AMX(18, x11); //   157 vecint z[58] += x[32].zip8 + 0               strides.py:21
+  ADD(x7, x5, 8421376);
+  AMX(18, x7); //   158 vecint z[62] += x[48].zip8 + 0               strides.py:21
+  ADD(x16, x3, 3328);
+  AMX(3, x16); //   164 sty y0, [scratch+3328]                       saber.py:90
+  MOVK(x9, 0x6015, 16);
+  AMX(18, x9); //   159 vecint z[1] += x[320].zip8 + 0               strides.py:21
+  ADD(x6, x3, 3712);
+  MOVK(x6, 0x100, 48);
+  AMX(3, x6); //   165 sty y1, [scratch+3712]                       saber.py:90
+  MOVK(x15, 0x6055, 16);
+  AMX(18, x15); //   160 vecint z[5] += x[336].zip8 + 0               strides.py:21
+  ADD(x8, x2, 1664);
+  MOVK(x8, 0x4700, 48);
+  AMX(0, x8); //   149 ldx x7,x0, [s+1664]                          strides.py:19
+  ADD(x14, x3, 4096);
+  MOVK(x14, 0x200, 48);
+  AMX(3, x14); //   166 sty y2, [scratch+4096]                       saber.py:90
+  ADD(x10, x15, 4210688);
+  AMX(18, x10); //   161 vecint z[9] += x[352].zip8 + 0               strides.py:21
+  ADD(x12, x16, 1152);
+  MOVK(x12, 0x300, 48);
+  AMX(3, x12); //   167 sty y3, [scratch+4480]                       saber.py:90
+  ADD(x13, x15, 8421376);
+  AMX(18, x13); //   162 vecint z[13] += x[368].zip8 + 0              strides.py:21
+  ADD(x5, x15, 12632064);
+  AMX(18, x5); //   163 vecint z[17] += x[384].zip8 + 0              strides.py:21
+  MOVZ(x11, 0x4500, 0);
+  MOVK(x11, 0x420, 16);
+  AMX(9, x11); //   168 extrv y[256] = z[2::4, 0].32b                strides.py:23
+  MOVZ(x7, 0x4540, 0);
+  MOVK(x7, 0x520, 16);
+  AMX(9, x7); //   169 extrv y[320] = z[2::4, 4].32b                strides.py:23
+  MOVZ(x16, 0x4580, 0);
+  MOVK(x16, 0x620, 16);
+  AMX(9, x16); //   170 extrv y[384] = z[2::4, 8].32b                strides.py:23
+  MOVZ(x9, 0x45c0, 0);
+  MOVK(x9, 0x720, 16);
+  AMX(9, x9); //   171 extrv y[448] = z[2::4, 12].32b               strides.py:23
+  MOVK(x15, 0x6156, 16);
+  AMX(18, x15); //   164 vecint z[21] += x[400].zip8 + 0              strides.py:21
+  ADD(x6, x5, 8421376);
+  AMX(18, x6); //   165 vecint z[25] += x[416].zip8 + 0              strides.py:21
+  ADD(x8, x5, 12632064);
+  AMX(18, x8); //   166 vecint z[29] += x[432].zip8 + 0              strides.py:21
+  MOVK(x5, 0x6217, 16);
+  AMX(18, x5); //   167 vecint z[33] += x[448].zip8 + 0              strides.py:21
+  MOVK(x15, 0x6257, 16);
+  AMX(18, x15); //   172 vecint z[37] += x[464].zip8 + 0              strides.py:21
+  MOVK(x10, 0x6297, 16);
+  AMX(18, x10); //   173 vecint z[41] += x[480].zip8 + 0              strides.py:21
+  ADD(x14, x2, 1792);
+  MOVK(x14, 0x4500, 48);
+  AMX(0, x14); //   162 ldx x5,x6, [s+1792]                          strides.py:19
+  MOVK(x13, 0x62d7, 16);
+  AMX(18, x13); //   174 vecint z[45] += x[496].zip8 + 0              strides.py:21
+  ADD(x12, x5, 16318464);
+  AMX(18, x12); //   175 vecint z[49] += x[0].zip8 + 0                strides.py:21
+  ADD(x11, x10, 12107776);
+  AMX(18, x11); //   176 vecint z[53] += x[16].zip8 + 0               strides.py:21
+  MOVK(x6, 0x6390, 16);
+  AMX(18, x6); //   177 vecint z[57] += x[32].zip8 + 0               strides.py:21
+  MOVK(x8, 0x63d0, 16);
+  AMX(18, x8); //   178 vecint z[61] += x[48].zip8 + 0               strides.py:21
+  ADD(x7, x3, 3392);
+  MOVK(x7, 0x400, 48);
+  AMX(3, x7); //   184 sty y4, [scratch+3392]                       saber.py:90
+  ADD(x16, x3, 3776);
+  MOVK(x16, 0x500, 48);
+  AMX(3, x16); //   185 sty y5, [scratch+3776]                       saber.py:90
+  MOVK(x5, 0x6035, 16);
+  AMX(18, x5); //   179 vecint z[3] += x[320].zip8 + 0               strides.py:21
+  ADD(x9, x7, 768);
+  MOVK(x9, 0x600, 48);
+  AMX(3, x9); //   186 sty y6, [scratch+4160]                       saber.py:90
+  MOVK(x15, 0x6075, 16);
+  AMX(18, x15); //   180 vecint z[7] += x[336].zip8 + 0               strides.py:21
+  ADD(x10, x2, 1920);
+  MOVK(x10, 0x4700, 48);
+  AMX(0, x10); //   169 ldx x7,x0, [s+1920]                          strides.py:19
+  ADD(x14, x7, 1152);
+  MOVK(x14, 0x700, 48);
+  AMX(3, x14); //   187 sty y7, [scratch+4544]                       saber.py:90
+  ADD(x13, x5, 8421376);
+  AMX(18, x13); //   181 vecint z[11] += x[352].zip8 + 0              strides.py:21
+  ADD(x12, x5, 12632064);
+  AMX(18, x12); //   182 vecint z[15] += x[368].zip8 + 0              strides.py:21
+  MOVK(x5, 0x6136, 16);
+  AMX(18, x5); //   183 vecint z[19] += x[384].zip8 + 0              strides.py:21
+  MOVZ(x11, 0x4400, 0);
+  MOVK(x11, 0x410, 16);
+  AMX(9, x11); //   188 extrv y[0] = z[1::4, 0].32b                  strides.py:23
+  MOVZ(x6, 0x4440, 0);
+  MOVK(x6, 0x510, 16);
+  AMX(9, x6); //   189 extrv y[64] = z[1::4, 4].32b                 strides.py:23
+  MOVZ(x8, 0x4480, 0);
+  MOVK(x8, 0x610, 16);
+  AMX(9, x8); //   190 extrv y[128] = z[1::4, 8].32b                strides.py:23
+  MOVZ(x7, 0x44c0, 0);
+  MOVK(x7, 0x710, 16);
+  AMX(9, x7); //   191 extrv y[192] = z[1::4, 12].32b               strides.py:23
+  MOVK(x15, 0x6176, 16);
+  AMX(18, x15); //   184 vecint z[23] += x[400].zip8 + 0              strides.py:21
+  ADD(x16, x5, 8421376);
+  AMX(18, x16); //   185 vecint z[27] += x[416].zip8 + 0              strides.py:21
+  ADD(x9, x5, 12632064);
+  AMX(18, x9); //   186 vecint z[31] += x[432].zip8 + 0              strides.py:21
+  MOVK(x5, 0x6237, 16);
+  AMX(18, x5); //   187 vecint z[35] += x[448].zip8 + 0              strides.py:21
+  MOVK(x15, 0x6277, 16);
+  AMX(18, x15); //   192 vecint z[39] += x[464].zip8 + 0              strides.py:21
+  MOVK(x13, 0x62b7, 16);
+  AMX(18, x13); //   193 vecint z[43] += x[480].zip8 + 0              strides.py:21
+  MOVK(x12, 0x62f7, 16);
+  AMX(18, x12); //   194 vecint z[47] += x[496].zip8 + 0              strides.py:21
+  ADD(x10, x3, 704);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //   183 ldx x2, [scratch+704]                        saber.py:94
+  ADD(x14, x5, 16318464);
+  AMX(18, x14); //   195 vecint z[51] += x[0].zip8 + 0                strides.py:21
+  ADD(x11, x3, 1088);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //   184 ldx x4, [scratch+1088]                       saber.py:94
+  ADD(x6, x12, 7897088);
+  AMX(18, x6); //   196 vecint z[55] += x[16].zip8 + 0               strides.py:21
+  ADD(x8, x3, 1472);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //   185 ldx x5, [scratch+1472]                       saber.py:94
+  ADD(x7, x12, 12107776);
+  AMX(18, x7); //   197 vecint z[59] += x[32].zip8 + 0               strides.py:21
+  ADD(x16, x3, 1856);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //   186 ldx x6, [scratch+1856]                       saber.py:94
+  MOVK(x9, 0x63f0, 16);
+  AMX(18, x9); //   198 vecint z[63] += x[48].zip8 + 0               strides.py:21
+  ADD(x5, x3, 2240);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //   187 ldx x7, [scratch+2240]                       saber.py:94
+  MOVZ(x15, 0x3800, 16);
+  AMX(14, x15); //   199 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
+  ADD(x13, x3, 768);
+  ADD(x13, x13, 4096);
+  AMX(3, x13); //   204 sty y0, [scratch+4864]                       saber.py:90
+  ADD(x12, x3, 256);
+  AMX(1, x12); //   189 ldy y0, [scratch+256]                        saber.py:94
+  ADD(x10, x5, 3008);
+  MOVK(x10, 0x100, 48);
+  AMX(3, x10); //   205 sty y1, [scratch+5248]                       saber.py:90
+  ADD(x14, x5, 3392);
+  MOVK(x14, 0x200, 48);
+  AMX(3, x14); //   206 sty y2, [scratch+5632]                       saber.py:90
+  ADD(x11, x3, 640);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //   190 ldy y1, [scratch+640]                        saber.py:94
+  ADD(x6, x5, 3776);
+  MOVK(x6, 0x300, 48);
+  AMX(3, x6); //   207 sty y3, [scratch+6016]                       saber.py:90
+  MOVK(x7, 0x0, 0);
+  MOVK(x7, 0x23, 16);
+  AMX(18, x7); //   203 vecint z[2] += x[192] + 0                    pieces.py:62
+  MOVK(x7, 0x63, 16);
+  MOVK(x7, 0x8005, 32);
+  AMX(18, x7); //   204 vecint z[6] -= x[192] + 0                    pieces.py:62
+  MOVK(x9, 0x0, 0);
+  MOVK(x9, 0xa2, 16);
+  AMX(18, x9); //   205 vecint z[10] += x[128] + 0                   pieces.py:62
+  MOVZ(x8, 0x3, 16);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //   206 vecint z[0] += x[192] + y[0]                 pieces.py:62
+  MOVZ(x16, 0x4500, 0);
+  MOVK(x16, 0x430, 16);
+  AMX(9, x16); //   208 extrv y[256] = z[3::4, 0].32b                strides.py:23
+  MOVZ(x5, 0x4540, 0);
+  MOVK(x5, 0x530, 16);
+  AMX(9, x5); //   209 extrv y[320] = z[3::4, 4].32b                strides.py:23
+  MOVZ(x15, 0x4580, 0);
+  MOVK(x15, 0x630, 16);
+  AMX(9, x15); //   210 extrv y[384] = z[3::4, 8].32b                strides.py:23
+  MOVZ(x13, 0x45c0, 0);
+  MOVK(x13, 0x730, 16);
+  AMX(9, x13); //   211 extrv y[448] = z[3::4, 12].32b               strides.py:23
+  MOVZ(x12, 0x3810, 16);
+  AMX(14, x12); //   216 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
+  MOVK(x8, 0x43, 16);
+  MOVK(x8, 0x8000, 32);
+  AMX(18, x8); //   207 vecint z[4] -= x[192] + y[0]                 pieces.py:62
   MOVK(x8, 0x20, 16);
   MOVK(x8, 0x8004, 32);
-  AMX(18, x8); //   341 vecint z[2] -= 0 + y[64]                     pieces.py:62
-  ADD(x9, x3, 3136);
-  MOVK(x9, 0x200, 48);
-  AMX(5, x9); //   355 stz z2, [scratch+3136]                       saber.py:95
-  MOVK(x7, 0x130, 16);
-  MOVK(x7, 0x8004, 32);
-  AMX(18, x7); //   358 vecint z[19] -= 0 + y[0]                     pieces.py:62
-  ADD(x10, x3, 3072);
-  AMX(5, x10); //   347 stz z0, [scratch+3072]                       saber.py:95
-  ADD(x12, x1, 1280);
-  AMX(1, x12); //   342 ldy y0, [a+1280]                             saber.py:56
-  ADD(x15, x10, 1344);
-  MOVK(x15, 0x1e00, 48);
-  AMX(5, x15); //   354 stz z30, [scratch+4416]                      saber.py:95
-  ADD(x16, x1, 640);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //   344 ldx x7, [a+640]                              saber.py:56
-  MOVK(x6, 0x1a1, 16);
-  AMX(18, x6); //   346 vecint z[26] += x[64] + 0                    pieces.py:62
-  ADD(x14, x7, 192);
-  ADD(x14, x14, 7340032);
-  AMX(18, x14); //   350 vecint z[26] -= 0 + y[192]                   pieces.py:62
-  ADD(x11, x1, 128);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //   347 ldx x2, [a+128]                              saber.py:56
-  ADD(x5, x3, 2496);
-  MOVK(x5, 0x1700, 48);
-  AMX(5, x5); //   348 stz z23, [scratch+2496]                      saber.py:95
-  ADD(x13, x1, 256);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //   349 ldy y3, [a+256]                              saber.py:56
-  ADD(x8, x3, 1600);
-  MOVK(x8, 0x300, 48);
-  AMX(5, x8); //   351 stz z3, [scratch+1600]                       saber.py:95
-  ADD(x9, x3, 1664);
-  MOVK(x9, 0x500, 48);
-  AMX(5, x9); //   359 stz z5, [scratch+1664]                       saber.py:95
-  ADD(x7, x1, 0);
-  MOVK(x7, 0x4300, 48);
-  AMX(0, x7); //   352 ldx x3,x4, [a]                               saber.py:56
-  ADD(x10, x3, 2048);
-  MOVK(x10, 0xd00, 48);
-  AMX(5, x10); //   360 stz z13, [scratch+2048]                      saber.py:95
-  ADD(x12, x3, 1984);
-  MOVK(x12, 0xb00, 48);
-  AMX(5, x12); //   361 stz z11, [scratch+1984]                      saber.py:95
-  ADD(x15, x5, 3520);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //   356 ldy y1, [scratch+6016]                       saber.py:94
-  ADD(x16, x3, 2304);
-  MOVK(x16, 0x1100, 48);
-  AMX(5, x16); //   371 stz z17, [scratch+2304]                      saber.py:95
-  MOVK(x6, 0x1f6, 16);
-  MOVK(x6, 0x8005, 32);
-  AMX(18, x6); //   362 vecint z[31] -= x[384] + 0                   pieces.py:62
-  ADD(x14, x5, 3584);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //   358 ldx x5, [scratch+6080]                       saber.py:94
-  ADD(x11, x3, 3968);
-  MOVK(x11, 0x1400, 48);
-  AMX(5, x11); //   363 stz z20, [scratch+3968]                      saber.py:95
-  ADD(x5, x3, 2880);
-  MOVK(x5, 0x1f00, 48);
-  AMX(5, x5); //   376 stz z31, [scratch+2880]                      saber.py:95
-  ADD(x13, x15, -1088);
-  AMX(0, x13); //   361 ldx x1, [scratch+4928]                       saber.py:94
-  ADD(x8, x5, 1408);
-  MOVK(x8, 0x1a00, 48);
-  AMX(5, x8); //   364 stz z26, [scratch+4288]                      saber.py:95
-  MOVZ(x9, 0x3800, 16);
-  AMX(14, x9); //   365 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  MOVZ(x7, 0x160, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   369 vecint z[22] += x[0] + y[0]                  pieces.py:62
-  ADD(x10, x1, 320);
-  AMX(1, x10); //   365 ldy y0, [a+320]                              saber.py:56
-  MOVK(x7, 0xc0, 0);
-  MOVK(x7, 0x23, 16);
-  AMX(18, x7); //   377 vecint z[2] += x[192] + y[192]               pieces.py:62
-  ADD(x12, x1, 896);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //   367 ldy y3, [a+896]                              saber.py:56
-  ADD(x15, x7, 14942208);
-  AMX(18, x15); //   389 vecint z[16] += x[448] + y[192]              pieces.py:62
-  ADD(x16, x12, -512);
-  AMX(1, x16); //   369 ldy y3, [a+384]                              saber.py:56
-  ADD(x6, x7, 4128768);
-  AMX(18, x6); //   391 vecint z[6] += x[128] + y[192]               pieces.py:62
-  ADD(x14, x5, 2816);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //   371 ldx x7, [scratch+5696]                       saber.py:94
-  ADD(x11, x5, 2752);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //   373 ldy y3, [scratch+5632]                       saber.py:94
-  ADD(x5, x3, 1920);
-  MOVK(x5, 0x900, 48);
-  AMX(5, x5); //   373 stz z9, [scratch+1920]                       saber.py:95
-  ADD(x13, x3, 2368);
-  MOVK(x13, 0x1300, 48);
-  AMX(5, x13); //   374 stz z19, [scratch+2368]                      saber.py:95
-  MOVZ(x8, 0x3810, 16);
-  AMX(14, x8); //   378 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
-  MOVZ(x9, 0x137, 16);
-  MOVK(x9, 0x5, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   393 vecint z[19] += x[448] + 0                   pieces.py:62
-  MOVK(x7, 0x130, 16);
-  MOVK(x7, 0x8004, 32);
-  AMX(18, x7); //   397 vecint z[19] -= 0 + y[192]                   pieces.py:62
-  MOVZ(x10, 0x44, 16);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   387 vecint z[4] += x[256] + y[0]                 pieces.py:62
-  ADD(x12, x3, 768);
-  ADD(x12, x12, 4096);
-  AMX(1, x12); //   379 ldy y0, [scratch+4864]                       saber.py:94
-  ADD(x15, x1, 448);
-  AMX(0, x15); //   381 ldx x0, [a+448]                              saber.py:56
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x500, 16);
-  AMX(8, x16); //   403 extrh x[192] = z[16]                         pieces.py:63
-  ADD(x6, x5, 3392);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //   383 ldx x2, [scratch+5312]                       saber.py:94
-  MOVK(x10, 0xf2, 16);
-  MOVK(x10, 0x8005, 32);
-  AMX(18, x10); //   405 vecint z[15] -= x[128] + 0                   pieces.py:62
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x420, 16);
-  AMX(8, x14); //   392 extrh x[384] = z[2]                          pieces.py:63
-  MOVK(x7, 0x157, 16);
-  MOVK(x7, 0x8000, 32);
-  AMX(18, x7); //   395 vecint z[21] -= x[448] + y[192]              pieces.py:62
-  ADD(x11, x9, 8257536);
-  AMX(18, x11); //   386 vecint z[27] += x[320] + 0                   pieces.py:62
-  MOVK(x9, 0x40, 0);
-  MOVK(x9, 0x1b0, 16);
-  MOVK(x9, 0x8004, 32);
-  AMX(18, x9); //   390 vecint z[27] -= 0 + y[64]                    pieces.py:62
-  MOVK(x9, 0x195, 16);
-  MOVK(x9, 0x0, 32);
-  AMX(18, x9); //   388 vecint z[25] += x[320] + y[64]               pieces.py:62
-  ADD(x5, x7, 3968);
-  ADD(x5, x5, 8253440);
-  AMX(18, x5); //   394 vecint z[29] -= x[320] + y[64]               pieces.py:62
-  ADD(x13, x4, 64);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //   390 ldy y1, [constants+64]                       saber.py:56
-  MOVK(x7, 0x117, 16);
-  MOVK(x7, 0x0, 32);
-  AMX(18, x7); //   396 vecint z[17] += x[448] + y[192]              pieces.py:62
-  ADD(x8, x1, 192);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   392 ldy y3, [a+192]                              saber.py:56
-  ADD(x12, x7, -9895936);
-  AMX(18, x12); //   414 vecint z[8] += x[0] + y[192]                 pieces.py:62
-  MOVZ(x15, 0x11, 16);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   401 vecint z[1] += x[64] + y[0]                  pieces.py:62
-  MOVK(x15, 0x51, 16);
-  MOVK(x15, 0x8000, 32);
-  AMX(18, x15); //   402 vecint z[5] -= x[64] + y[0]                  pieces.py:62
-  MOVK(x11, 0x31, 16);
-  AMX(18, x11); //   398 vecint z[3] += x[64] + 0                     pieces.py:62
-  MOVK(x10, 0x30, 16);
-  MOVK(x10, 0x8004, 32);
-  AMX(18, x10); //   404 vecint z[3] -= 0 + y[0]                      pieces.py:62
-  ADD(x16, x3, 1152);
-  ADD(x16, x16, 4096);
-  AMX(1, x16); //   398 ldy y0, [scratch+5248]                       saber.py:94
-  MOVK(x15, 0x177, 16);
-  MOVK(x15, 0x8005, 32);
-  AMX(18, x15); //   399 vecint z[23] -= x[448] + 0                   pieces.py:62
-  ADD(x6, x15, 8257536);
-  AMX(18, x6); //   400 vecint z[31] -= x[320] + 0                   pieces.py:62
-  ADD(x14, x16, 2176);
-  MOVK(x14, 0x300, 48);
-  AMX(2, x14); //   416 stx x3, [scratch+7424]                       pieces.py:63
-  MOVK(x11, 0xd2, 16);
-  MOVK(x11, 0x8000, 32);
-  AMX(18, x11); //   420 vecint z[13] -= x[128] + y[0]                pieces.py:62
-  MOVK(x9, 0xa10, 16);
-  MOVK(x9, 0x8000, 48);
-  AMX(14, x9); //   412 mac16 z[33] = x[0] * y[64]                   saber.py:56
-  MOVK(x10, 0xb2, 16);
-  MOVK(x10, 0x5, 32);
-  AMX(18, x10); //   406 vecint z[11] += x[128] + 0                   pieces.py:62
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x610, 16);
-  AMX(8, x5); //   426 extrh x[192] = z[33]                         saber.py:56
-  MOVZ(x13, 0x92, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   421 vecint z[9] += x[128] + y[0]                 pieces.py:62
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x480, 16);
-  AMX(8, x7); //   428 extrh x[0] = z[8]                            pieces.py:63
-  MOVK(x13, 0xb0, 16);
-  MOVK(x13, 0x8004, 32);
-  AMX(18, x13); //   422 vecint z[11] -= 0 + y[0]                     pieces.py:62
-  ADD(x8, x16, 576);
-  MOVK(x8, 0x1b00, 48);
-  AMX(5, x8); //   409 stz z27, [scratch+5824]                      saber.py:95
-  MOVK(x15, 0x71, 16);
-  AMX(18, x15); //   410 vecint z[7] -= x[64] + 0                     pieces.py:62
-  ADD(x12, x16, -448);
-  MOVK(x12, 0x700, 48);
-  AMX(5, x12); //   424 stz z7, [scratch+4800]                       saber.py:95
-  ADD(x16, x16, -128);
-  MOVK(x16, 0xd00, 48);
-  AMX(5, x16); //   434 stz z13, [scratch+5120]                      saber.py:95
-  ADD(x6, x8, 64);
-  MOVK(x6, 0x1d00, 48);
-  AMX(5, x6); //   413 stz z29, [scratch+5888]                      saber.py:95
-  ADD(x14, x1, 960);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //   414 ldx x1, [a+960]                              saber.py:56
-  ADD(x11, x9, 15794176);
-  AMX(14, x11); //   436 mac16 z[48] = x[64] * y[64]                  saber.py:56
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x700, 16);
-  AMX(8, x9); //   450 extrh x[256] = z[48]                         saber.py:56
-  ADD(x10, x1, 576);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //   417 ldx x2, [a+576]                              saber.py:56
-  ADD(x5, x3, 2560);
-  ADD(x5, x5, 4096);
-  AMX(2, x5); //   440 stx x0, [scratch+6656]                       pieces.py:63
-  ADD(x7, x1, 512);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //   419 ldx x5, [a+512]                              saber.py:56
-  ADD(x13, x5, -1600);
-  MOVK(x13, 0xb00, 48);
-  AMX(5, x13); //   437 stz z11, [scratch+5056]                      saber.py:95
-  ADD(x8, x5, -896);
-  MOVK(x8, 0x1900, 48);
-  AMX(5, x8); //   423 stz z25, [scratch+5760]                      saber.py:95
-  MOVZ(x15, 0xc0, 0);
-  MOVK(x15, 0x3, 16);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   438 vecint z[0] += x[192] + y[192]               pieces.py:62
-  ADD(x12, x1, 768);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //   423 ldy y3, [a+768]                              saber.py:56
-  ADD(x16, x15, 12713984);
-  AMX(18, x16); //   445 vecint z[12] += x[320] + y[192]              pieces.py:62
-  ADD(x6, x5, -1152);
-  MOVK(x6, 0x1500, 48);
-  AMX(5, x6); //   425 stz z21, [scratch+5504]                      saber.py:95
-  ADD(x14, x1, 832);
-  AMX(1, x14); //   426 ldy y0, [a+832]                              saber.py:56
-  ADD(x11, x12, -64);
-  AMX(1, x11); //   428 ldy y3, [a+704]                              saber.py:56
-  ADD(x9, x15, 10551296);
-  AMX(18, x9); //   462 vecint z[10] += x[256] + y[192]              pieces.py:62
-  ADD(x10, x5, -1664);
-  MOVK(x10, 0x900, 48);
-  AMX(5, x10); //   435 stz z9, [scratch+4992]                       saber.py:95
-  MOVK(x15, 0x121, 16);
-  AMX(18, x15); //   451 vecint z[18] += x[64] + y[192]               pieces.py:62
-  ADD(x5, x3, 192);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //   431 ldy y3, [scratch+192]                        matrices.py:25
-  ADD(x7, x6, -768);
-  MOVK(x7, 0x500, 48);
-  AMX(5, x7); //   432 stz z5, [scratch+4736]                       saber.py:95
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x440, 16);
-  AMX(8, x13); //   433 extrh x[64] = z[4]                           pieces.py:63
-  MOVZ(x8, 0xe2, 16);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //   448 vecint z[14] += x[128] + y[0]                pieces.py:62
-  ADD(x12, x1, 1536);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //   435 ldx x7, [a+1536]                             saber.py:56
-  ADD(x16, x5, 384);
-  ADD(x16, x16, 4096);
-  AMX(5, x16); //   439 stz z3, [scratch+4672]                       saber.py:95
-  ADD(x6, x1, 1792);
-  AMX(1, x6); //   437 ldy y0, [a+1792]                             saber.py:56
-  ADD(x14, x10, 192);
-  MOVK(x14, 0xf00, 48);
-  AMX(5, x14); //   440 stz z15, [scratch+5184]                      saber.py:95
-  MOVK(x8, 0x207, 16);
-  AMX(18, x8); //   463 vecint z[32] += x[448] + y[0]                pieces.py:62
-  ADD(x11, x10, 448);
-  MOVK(x11, 0x1300, 48);
-  AMX(5, x11); //   441 stz z19, [scratch+5440]                      saber.py:95
-  ADD(x9, x16, 2112);
-  AMX(2, x9); //   441 stx x3, [scratch+6784]                       saber.py:56
-  ADD(x10, x10, 960);
-  MOVK(x10, 0x1f00, 48);
-  AMX(5, x10); //   442 stz z31, [scratch+5952]                      saber.py:95
-  ADD(x15, x16, 896);
-  MOVK(x15, 0x1700, 48);
-  AMX(5, x15); //   443 stz z23, [scratch+5568]                      saber.py:95
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x400, 16);
-  AMX(8, x5); //   452 extrh x[320] = z[0]                          pieces.py:63
-  ADD(x7, x16, 2240);
-  MOVK(x7, 0x400, 48);
-  AMX(2, x7); //   462 stx x4, [scratch+6912]                       saber.py:56
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x4a0, 16);
-  AMX(8, x13); //   476 extrh x[256] = z[10]                         pieces.py:63
-  ADD(x12, x16, 704);
-  MOVK(x12, 0x1100, 48);
-  AMX(5, x12); //   447 stz z17, [scratch+5376]                      saber.py:95
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x460, 16);
-  AMX(8, x16); //   449 extrh x[128] = z[6]                          pieces.py:63
-  ADD(x6, x1, 1472);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //   449 ldx x7, [a+1472]                             saber.py:56
-  ADD(x14, x9, -2176);
-  MOVK(x14, 0x100, 48);
-  AMX(5, x14); //   453 stz z1, [scratch+4608]                       saber.py:95
-  MOVZ(x8, 0xf2, 0);
-  MOVK(x8, 0x816, 16);
-  AMX(14, x8); //   454 mac16 z[1::2] = x[384] (*) y[242]            toeplitz.py:42
-  MOVZ(x11, 0xe2, 0);
-  MOVK(x11, 0x11, 16);
-  AMX(14, x11); //   458 mac16 z[1::2] += x[64] (*) y[226]            toeplitz.py:42
-  MOVZ(x9, 0xd2, 0);
-  MOVK(x9, 0x12, 16);
-  AMX(14, x9); //   464 mac16 z[1::2] += x[128] (*) y[210]           toeplitz.py:42
-  MOVZ(x10, 0xc2, 0);
-  MOVK(x10, 0x10, 16);
-  AMX(14, x10); //   468 mac16 z[1::2] += x[0] (*) y[194]             toeplitz.py:42
-  ADD(x15, x3, 576);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //   455 ldy y4, [scratch+576]                        matrices.py:25
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x420, 16);
-  AMX(8, x5); //   472 extrh x[0] = z[2]                            pieces.py:63
-  ADD(x7, x1, 1856);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //   457 ldy y3, [a+1856]                             saber.py:56
-  MOVZ(x13, 0x40, 0);
-  MOVK(x13, 0xb27, 16);
-  MOVK(x13, 0x8000, 48);
-  AMX(14, x13); //   473 mac16 z[50] = x[448] * y[64]                 saber.py:56
-  MOVZ(x12, 0xf932, 0);
-  MOVK(x12, 0x15, 16);
-  AMX(14, x12); //   477 mac16 z[1::2] += x[382] (*) y[306]           toeplitz.py:42
-  ADD(x16, x7, -256);
-  AMX(0, x16); //   460 ldx x3, [a+1600]                             saber.py:56
-  ADD(x6, x1, 1216);
-  AMX(1, x6); //   463 ldy y0, [a+1216]                             saber.py:56
-  MOVZ(x14, 0x1c7, 16);
+  AMX(18, x8); //   212 vecint z[2] -= 0 + y[0]                      pieces.py:62
+  AMX(5, x3); //   220 stz z0, [scratch]                            saber.py:95
+  ADD(x10, x3, 192);
+  MOVK(x10, 0x600, 48);
+  AMX(5, x10); //   214 stz z6, [scratch+192]                        saber.py:95
+  MOVZ(x14, 0x40, 0);
+  MOVK(x14, 0x82, 16);
   MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   488 vecint z[28] += x[448] + y[0]                pieces.py:62
-  MOVK(x10, 0xf922, 0);
-  AMX(14, x10); //   484 mac16 z[1::2] += x[62] (*) y[290]            toeplitz.py:42
-  ADD(x8, x1, 1152);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //   465 ldx x7, [a+1152]                             saber.py:56
-  ADD(x11, x14, 192);
-  ADD(x11, x11, 6029312);
-  AMX(18, x11); //   482 vecint z[34] += x[192] + y[192]              pieces.py:62
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x4c0, 16);
-  AMX(8, x9); //   474 extrh x[192] = z[12]                         pieces.py:63
-  ADD(x15, x7, -512);
-  AMX(1, x15); //   467 ldy y3, [a+1344]                             saber.py:56
-  ADD(x5, x3, 576);
-  ADD(x5, x5, 8192);
-  MOVK(x5, 0x300, 48);
-  AMX(2, x5); //   487 stx x3, [scratch+8768]                       pieces.py:63
-  ADD(x7, x7, -768);
-  AMX(0, x7); //   469 ldx x3, [a+1088]                             saber.py:56
-  ADD(x13, x11, -10485760);
-  AMX(18, x13); //   491 vecint z[24] += x[192] + y[192]              pieces.py:62
-  ADD(x12, x7, 320);
-  AMX(1, x12); //   471 ldy y3, [a+1408]                             saber.py:56
-  ADD(x16, x11, -8126464);
-  AMX(18, x16); //   496 vecint z[26] += x[448] + y[192]              pieces.py:62
-  ADD(x6, x5, -1472);
+  AMX(18, x14); //   213 vecint z[8] += x[128] + y[64]                pieces.py:62
+  MOVK(x14, 0xc2, 16);
+  MOVK(x14, 0x8000, 32);
+  AMX(18, x14); //   215 vecint z[12] -= x[128] + y[64]               pieces.py:62
+  MOVK(x14, 0xa0, 16);
+  MOVK(x14, 0x8004, 32);
+  AMX(18, x14); //   221 vecint z[10] -= 0 + y[64]                    pieces.py:62
+  ADD(x11, x7, 8323072);
+  AMX(18, x11); //   222 vecint z[14] -= x[128] + 0                   pieces.py:62
+  ADD(x6, x6, -1088);
   MOVK(x6, 0x400, 48);
-  AMX(2, x6); //   488 stx x4, [scratch+7296]                       pieces.py:63
-  ADD(x14, x8, 832);
-  AMX(0, x14); //   474 ldx x7, [a+1984]                             saber.py:56
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x520, 16);
-  AMX(8, x10); //   475 extrh x[256] = z[18]                         pieces.py:63
-  ADD(x8, x6, 256);
-  AMX(2, x8); //   489 stx x4, [scratch+7552]                       pieces.py:63
-  ADD(x11, x5, -2112);
-  AMX(0, x11); //   477 ldx x3, [scratch+6656]                       pieces.py:63
-  MOVZ(x9, 0x40, 0);
-  MOVK(x9, 0xb47, 16);
-  MOVK(x9, 0x8000, 48);
-  AMX(14, x9); //   497 mac16 z[52] = x[448] * y[64]                 saber.py:56
-  MOVK(x10, 0x720, 16);
-  AMX(8, x10); //   489 extrh x[256] = z[50]                         saber.py:56
-  MOVZ(x15, 0x144, 16);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   503 vecint z[20] += x[256] + y[0]                pieces.py:62
-  ADD(x5, x1, 1728);
-  AMX(1, x5); //   481 ldy y0, [a+1728]                             saber.py:56
-  MOVK(x15, 0x267, 16);
-  AMX(18, x15); //   504 vecint z[38] += x[448] + y[0]                pieces.py:62
-  ADD(x7, x3, 960);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   483 ldy y1, [scratch+960]                        matrices.py:25
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x560, 16);
-  AMX(8, x13); //   490 extrh x[448] = z[22]                         pieces.py:63
-  ADD(x12, x12, 512);
-  AMX(1, x12); //   485 ldy y3, [a+1920]                             saber.py:56
-  ADD(x16, x11, 1152);
-  MOVK(x16, 0x700, 48);
-  AMX(2, x16); //   502 stx x7, [scratch+7808]                       pieces.py:63
-  MOVZ(x6, 0xf912, 0);
-  MOVK(x6, 0x11, 16);
-  AMX(14, x6); //   492 mac16 z[1::2] += x[126] (*) y[274]           toeplitz.py:42
-  MOVZ(x14, 0xf902, 0);
-  MOVK(x14, 0x12, 16);
-  AMX(14, x14); //   499 mac16 z[1::2] += x[190] (*) y[258]           toeplitz.py:42
-  ADD(x8, x1, 1664);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //   490 ldx x7, [a+1664]                             saber.py:56
-  MOVZ(x11, 0xf072, 0);
-  MOVK(x11, 0x15, 16);
-  AMX(14, x11); //   505 mac16 z[1::2] += x[380] (*) y[114]           toeplitz.py:42
-  ADD(x9, x15, -3904);
-  ADD(x9, x9, -2093056);
-  AMX(18, x9); //   513 vecint z[36] += x[448] + y[192]              pieces.py:62
-  ADD(x10, x3, 1408);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //   492 ldy y3, [scratch+1408]                       saber.py:94
-  MOVZ(x5, 0xf062, 0);
-  MOVK(x5, 0x10, 16);
-  AMX(14, x5); //   509 mac16 z[1::2] += x[60] (*) y[98]             toeplitz.py:42
-  ADD(x15, x6, -2240);
-  AMX(14, x15); //   514 mac16 z[1::2] += x[124] (*) y[82]            toeplitz.py:42
-  ADD(x7, x14, -2240);
-  AMX(14, x7); //   518 mac16 z[1::2] += x[188] (*) y[66]            toeplitz.py:42
-  ADD(x13, x3, 1344);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //   496 ldy y2, [scratch+1344]                       matrices.py:25
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x600, 16);
-  AMX(8, x12); //   498 extrh x[448] = z[32]                         pieces.py:63
-  ADD(x16, x11, -1984);
-  AMX(14, x16); //   522 mac16 z[1::2] += x[378] (*) y[178]           toeplitz.py:42
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x640, 16);
-  AMX(8, x6); //   527 extrh x[384] = z[36]                         pieces.py:63
-  ADD(x14, x3, 3072);
-  ADD(x14, x14, 4096);
-  MOVK(x14, 0x400, 48);
-  AMX(2, x14); //   501 stx x4, [scratch+7168]                       saber.py:56
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x4e0, 16);
-  AMX(8, x8); //   526 extrh x[256] = z[14]                         pieces.py:63
-  ADD(x11, x14, 1472);
-  MOVK(x11, 0x600, 48);
-  AMX(2, x11); //   540 stx x6, [scratch+8640]                       pieces.py:63
-  MOVK(x6, 0x540, 16);
-  AMX(8, x6); //   528 extrh x[384] = z[20]                         pieces.py:63
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x620, 16);
-  AMX(8, x9); //   529 extrh x[320] = z[34]                         pieces.py:63
-  ADD(x10, x14, 1408);
-  MOVK(x10, 0x500, 48);
-  AMX(2, x10); //   541 stx x5, [scratch+8576]                       pieces.py:63
-  ADD(x5, x3, 1728);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   506 ldy y5, [scratch+1728]                       matrices.py:25
-  MOVZ(x15, 0xe8a2, 0);
-  MOVK(x15, 0x10, 16);
-  AMX(14, x15); //   530 mac16 z[1::2] += x[58] (*) y[162]            toeplitz.py:42
-  ADD(x7, x14, 1280);
-  MOVK(x7, 0x700, 48);
-  AMX(2, x7); //   510 stx x7, [scratch+8448]                       pieces.py:63
-  ADD(x13, x11, -960);
-  AMX(2, x13); //   542 stx x6, [scratch+7680]                       pieces.py:63
-  MOVK(x9, 0x740, 16);
-  AMX(8, x9); //   534 extrh x[320] = z[52]                         saber.py:56
-  ADD(x12, x12, -8388608);
-  AMX(8, x12); //   535 extrh x[448] = z[24]                         pieces.py:63
-  ADD(x16, x7, -512);
-  AMX(2, x16); //   547 stx x7, [scratch+7936]                       pieces.py:63
-  ADD(x14, x10, -1536);
-  AMX(2, x14); //   548 stx x5, [scratch+7040]                       saber.py:56
-  ADD(x8, x3, 3264);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //   514 ldy y4, [scratch+3264]                       matrices.py:25
-  ADD(x11, x6, 6291456);
-  AMX(8, x11); //   536 extrh x[384] = z[26]                         pieces.py:63
-  ADD(x6, x12, 4194304);
-  AMX(8, x6); //   537 extrh x[448] = z[28]                         pieces.py:63
-  ADD(x10, x13, 384);
-  AMX(2, x10); //   549 stx x6, [scratch+8064]                       pieces.py:63
-  ADD(x5, x7, -256);
-  AMX(2, x5); //   550 stx x7, [scratch+8192]                       pieces.py:63
-  ADD(x15, x7, -1024);
-  AMX(0, x15); //   519 ldx x7, [scratch+7424]                       pieces.py:63
-  MOVZ(x7, 0x1e5, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   546 vecint z[30] += x[320] + y[0]                pieces.py:62
-  ADD(x13, x14, 384);
-  AMX(0, x13); //   521 ldx x5, [scratch+7424]                       pieces.py:63
-  MOVZ(x9, 0xe892, 0);
-  MOVK(x9, 0x11, 16);
-  AMX(14, x9); //   538 mac16 z[1::2] += x[122] (*) y[146]           toeplitz.py:42
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x5e0, 16);
-  AMX(8, x12); //   560 extrh x[64] = z[30]                          pieces.py:63
-  ADD(x16, x3, 3456);
-  ADD(x16, x16, 4096);
-  AMX(0, x16); //   524 ldx x0, [scratch+7552]                       pieces.py:63
-  MOVZ(x14, 0xe882, 0);
-  MOVK(x14, 0x12, 16);
-  AMX(14, x14); //   542 mac16 z[1::2] += x[186] (*) y[130]           toeplitz.py:42
-  ADD(x8, x16, 1216);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //   526 ldx x2, [scratch+8768]                       pieces.py:63
-  MOVK(x14, 0x172, 0);
-  AMX(14, x14); //   548 mac16 z[1::2] += x[128] (*) y[370]           toeplitz.py:42
-  MOVZ(x11, 0x162, 0);
-  MOVK(x11, 0x14, 16);
-  AMX(14, x11); //   552 mac16 z[1::2] += x[256] (*) y[354]           toeplitz.py:42
-  MOVZ(x6, 0x152, 0);
-  MOVK(x6, 0x17, 16);
-  AMX(14, x6); //   556 mac16 z[1::2] += x[448] (*) y[338]           toeplitz.py:42
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //   530 ldx x3, [scratch+8768]                       pieces.py:63
-  ADD(x10, x3, 2560);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   532 ldy y1, [scratch+2560]                       saber.py:94
-  ADD(x5, x3, 2880);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //   534 ldy y2, [scratch+2880]                       matrices.py:25
-  ADD(x7, x10, 1664);
-  ADD(x7, x7, 4096);
-  AMX(2, x7); //   572 stx x1, [scratch+8320]                       pieces.py:63
-  ADD(x13, x3, 2496);
-  AMX(1, x13); //   536 ldy y0, [scratch+2496]                       matrices.py:25
-  ADD(x9, x7, -1024);
-  AMX(0, x9); //   538 ldx x1, [scratch+7296]                       pieces.py:63
-  MOVZ(x12, 0x142, 0);
-  MOVK(x12, 0x10, 16);
-  AMX(14, x12); //   561 mac16 z[1::2] += x[0] (*) y[322]             toeplitz.py:42
-  ADD(x16, x3, 2112);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //   543 ldy y6, [scratch+2112]                       matrices.py:25
-  ADD(x14, x14, -1984);
-  AMX(14, x14); //   565 mac16 z[1::2] += x[126] (*) y[434]           toeplitz.py:42
-  ADD(x11, x11, -1984);
-  AMX(14, x11); //   569 mac16 z[1::2] += x[254] (*) y[418]           toeplitz.py:42
-  MOVZ(x6, 0xf992, 0);
-  MOVK(x6, 0x14, 16);
-  AMX(14, x6); //   573 mac16 z[1::2] += x[318] (*) y[402]           toeplitz.py:42
-  ADD(x8, x3, 3328);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //   545 ldy y5, [scratch+3328]                       saber.py:94
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x660, 16);
-  AMX(8, x10); //   547 extrh x[384] = z[38]                         pieces.py:63
-  ADD(x5, x16, 2496);
-  ADD(x5, x5, 4096);
-  AMX(2, x5); //   559 stx x6, [scratch+8704]                       pieces.py:63
-  ADD(x7, x3, 2944);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //   551 ldy y3, [scratch+2944]                       saber.py:94
-  ADD(x13, x5, -512);
-  AMX(0, x13); //   578 ldx x6, [scratch+8192]                       pieces.py:63
-  AMX(0, x15); //   553 ldx x7, [scratch+7424]                       pieces.py:63
-  MOVZ(x9, 0xf982, 0);
-  MOVK(x9, 0x17, 16);
-  AMX(14, x9); //   577 mac16 z[1::2] += x[510] (*) y[386]           toeplitz.py:42
-  ADD(x12, x14, -2432);
-  AMX(14, x12); //   581 mac16 z[1::2] += x[124] (*) y[50]            toeplitz.py:42
-  ADD(x16, x11, -2432);
-  AMX(14, x16); //   585 mac16 z[1::2] += x[252] (*) y[34]            toeplitz.py:42
-  ADD(x14, x6, -2432);
-  AMX(14, x14); //   589 mac16 z[1::2] += x[316] (*) y[18]            toeplitz.py:42
-  ADD(x8, x3, 3648);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //   555 ldy y6, [scratch+3648]                       matrices.py:25
-  ADD(x10, x9, -2432);
-  AMX(14, x10); //   593 mac16 z[1::2] += x[508] (*) y[2]             toeplitz.py:42
-  ADD(x5, x12, -1920);
-  AMX(14, x5); //   597 mac16 z[1::2] += x[122] (*) y[178]           toeplitz.py:42
-  ADD(x7, x15, -3712);
-  AMX(1, x7); //   557 ldy y7, [scratch+3712]                       saber.py:94
-  ADD(x13, x3, 4096);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //   560 ldy y1, [scratch+4096]                       saber.py:94
-  ADD(x15, x3, 4032);
-  AMX(1, x15); //   562 ldy y0, [scratch+4032]                       matrices.py:25
-  ADD(x9, x16, -1920);
-  AMX(14, x9); //   601 mac16 z[1::2] += x[250] (*) y[162]           toeplitz.py:42
-  ADD(x12, x14, -1920);
-  AMX(14, x12); //   605 mac16 z[1::2] += x[314] (*) y[146]           toeplitz.py:42
-  ADD(x8, x10, -1920);
-  AMX(14, x8); //   609 mac16 z[1::2] += x[506] (*) y[130]           toeplitz.py:42
-  ADD(x10, x15, 3776);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   564 ldx x3, [scratch+7808]                       pieces.py:63
-  ADD(x5, x15, 3648);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //   570 ldx x2, [scratch+7680]                       pieces.py:63
-  MOVK(x9, 0x132, 0);
-  AMX(14, x9); //   613 mac16 z[1::2] += x[192] (*) y[306]           toeplitz.py:42
-  ADD(x7, x15, 4032);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //   580 ldx x5, [scratch+8064]                       pieces.py:63
-  ADD(x13, x15, 3904);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //   576 ldx x4, [scratch+7936]                       pieces.py:63
-  ADD(x15, x11, 1920);
-  AMX(14, x15); //   617 mac16 z[1::2] += x[256] (*) y[290]           toeplitz.py:42
-  ADD(x12, x6, 1920);
-  AMX(14, x12); //   621 mac16 z[1::2] += x[320] (*) y[274]           toeplitz.py:42
-  MOVZ(x8, 0x102, 0);
-  MOVK(x8, 0x16, 16);
-  AMX(14, x8); //   625 mac16 z[1::2] += x[384] (*) y[258]           toeplitz.py:42
-  ADD(x10, x9, -1920);
-  AMX(14, x10); //   629 mac16 z[1::2] += x[190] (*) y[434]           toeplitz.py:42
-  AMX(14, x11); //   633 mac16 z[1::2] += x[254] (*) y[418]           toeplitz.py:42
-  AMX(14, x6); //   637 mac16 z[1::2] += x[318] (*) y[402]           toeplitz.py:42
-  ADD(x5, x8, -1920);
-  AMX(14, x5); //   641 mac16 z[1::2] += x[382] (*) y[386]           toeplitz.py:42
-  ADD(x9, x10, -2432);
-  AMX(14, x9); //   645 mac16 z[1::2] += x[188] (*) y[50]            toeplitz.py:42
-  AMX(14, x16); //   649 mac16 z[1::2] += x[252] (*) y[34]            toeplitz.py:42
-  ADD(x7, x7, -3584);
-  AMX(1, x7); //   574 ldy y5, [scratch+4480]                       saber.py:94
-  AMX(14, x14); //   653 mac16 z[1::2] += x[316] (*) y[18]            toeplitz.py:42
-  ADD(x13, x5, -2432);
-  AMX(14, x13); //   657 mac16 z[1::2] += x[380] (*) y[2]             toeplitz.py:42
-  ADD(x15, x7, -64);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //   582 ldy y4, [scratch+4416]                       matrices.py:25
-  MOVK(x10, 0xe932, 0);
-  AMX(14, x10); //   661 mac16 z[1::2] += x[186] (*) y[306]           toeplitz.py:42
-  ADD(x12, x3, 512);
-  ADD(x12, x12, 8192);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //   588 ldx x2, [scratch+8704]                       pieces.py:63
-  ADD(x8, x12, -3904);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   584 ldy y1, [scratch+4800]                       matrices.py:25
-  ADD(x11, x12, -3520);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //   586 ldy y3, [scratch+5184]                       matrices.py:25
-  ADD(x6, x12, -256);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //   590 ldx x7, [scratch+8448]                       pieces.py:63
-  ADD(x5, x16, -1792);
-  AMX(14, x5); //   665 mac16 z[1::2] += x[250] (*) y[290]           toeplitz.py:42
-  ADD(x9, x12, -128);
-  MOVK(x9, 0x4000, 48);
-  AMX(0, x9); //   592 ldx x0,x1, [scratch+8576]                    pieces.py:63
-  ADD(x16, x12, -3840);
-  AMX(1, x16); //   596 ldy y2, [scratch+4864]                       saber.py:94
-  ADD(x7, x3, 1536);
-  ADD(x7, x7, 4096);
-  AMX(1, x7); //   598 ldy y0, [scratch+5632]                       saber.py:94
-  ADD(x14, x7, 384);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //   600 ldy y6, [scratch+6016]                       saber.py:94
-  ADD(x13, x1, 0);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //   602 ldx x3, [a]                                  saber.py:56
-  MOVZ(x15, 0xe912, 0);
-  MOVK(x15, 0x14, 16);
-  AMX(14, x15); //   669 mac16 z[1::2] += x[314] (*) y[274]           toeplitz.py:42
-  MOVZ(x10, 0xe902, 0);
-  MOVK(x10, 0x15, 16);
-  AMX(14, x10); //   673 mac16 z[1::2] += x[378] (*) y[258]           toeplitz.py:42
-  ADD(x12, x14, 2304);
-  AMX(0, x12); //   604 ldx x6, [scratch+8320]                       pieces.py:63
-  MOVZ(x8, 0x72, 0);
-  MOVK(x8, 0x17, 16);
-  AMX(14, x8); //   677 mac16 z[1::2] += x[448] (*) y[114]           toeplitz.py:42
-  MOVZ(x11, 0x62, 0);
-  MOVK(x11, 0x10, 16);
-  AMX(14, x11); //   681 mac16 z[1::2] += x[0] (*) y[98]              toeplitz.py:42
-  MOVZ(x6, 0x52, 0);
-  MOVK(x6, 0x11, 16);
-  AMX(14, x6); //   685 mac16 z[1::2] += x[64] (*) y[82]             toeplitz.py:42
-  MOVZ(x5, 0x42, 0);
-  MOVK(x5, 0x12, 16);
-  AMX(14, x5); //   689 mac16 z[1::2] += x[128] (*) y[66]            toeplitz.py:42
-  ADD(x9, x7, -384);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //   606 ldy y4, [scratch+5248]                       saber.py:94
-  ADD(x16, x8, -1920);
-  AMX(14, x16); //   693 mac16 z[1::2] += x[446] (*) y[242]           toeplitz.py:42
-  MOVK(x8, 0xf8e2, 0);
-  AMX(14, x8); //   697 mac16 z[1::2] += x[510] (*) y[226]           toeplitz.py:42
-  ADD(x7, x6, -1920);
-  AMX(14, x7); //   701 mac16 z[1::2] += x[62] (*) y[210]            toeplitz.py:42
-  ADD(x14, x5, -1920);
-  AMX(14, x14); //   705 mac16 z[1::2] += x[126] (*) y[194]           toeplitz.py:42
-  ADD(x13, x9, 320);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //   618 ldy y7, [scratch+5568]                       matrices.py:25
-  ADD(x15, x16, -1792);
-  AMX(14, x15); //   709 mac16 z[1::2] += x[444] (*) y[498]           toeplitz.py:42
-  ADD(x10, x8, -1792);
-  AMX(14, x10); //   713 mac16 z[1::2] += x[508] (*) y[482]           toeplitz.py:42
-  ADD(x12, x9, 704);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //   626 ldy y5, [scratch+5952]                       matrices.py:25
-  ADD(x11, x6, -3712);
-  AMX(14, x11); //   717 mac16 z[1::2] += x[60] (*) y[466]            toeplitz.py:42
-  ADD(x6, x5, -3712);
-  AMX(14, x6); //   721 mac16 z[1::2] += x[124] (*) y[450]           toeplitz.py:42
-  ADD(x5, x16, -3968);
-  AMX(14, x5); //   725 mac16 z[1::2] += x[442] (*) y[370]           toeplitz.py:42
-  ADD(x9, x8, -3968);
-  AMX(14, x9); //   729 mac16 z[1::2] += x[506] (*) y[354]           toeplitz.py:42
-  ADD(x16, x7, -3968);
-  AMX(14, x16); //   733 mac16 z[1::2] += x[58] (*) y[338]            toeplitz.py:42
-  ADD(x8, x6, -2176);
-  AMX(14, x8); //   737 mac16 z[1::2] += x[122] (*) y[322]           toeplitz.py:42
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x730, 16);
-  AMX(8, x7); //   753 extrh y[384] = z[51]                         toeplitz.py:56
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x610, 16);
-  AMX(8, x14); //   754 extrh x[0] = z[33]                           toeplitz.py:56
-  MOVZ(x13, 0x1540, 0);
-  MOVK(x13, 0x630, 16);
-  AMX(8, x13); //   755 extrh y[320] = z[35]                         toeplitz.py:56
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x710, 16);
-  AMX(8, x15); //   756 extrh x[64] = z[49]                          toeplitz.py:56
-  MOVZ(x10, 0xe170, 0);
-  MOVK(x10, 0x2f0, 16);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   768 vecint z[47] += x[56] + y[368]               toeplitz.py:68
-  ADD(x12, x4, 0);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //   670 ldx x5, [constants]                          strides.py:19
-  AMX(1, x12); //   672 ldy y5, [constants]                          strides.py:19
-  ADD(x11, x1, 64);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //   674 ldx x2, [a+64]                               saber.py:56
-  ADD(x6, x13, -192);
-  AMX(8, x6); //   757 extrh y[128] = z[35]                         toeplitz.py:56
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x510, 16);
-  AMX(8, x5); //   758 extrh x[448] = z[17]                         toeplitz.py:56
-  ADD(x9, x3, 0);
-  MOVK(x9, 0x4300, 48);
-  AMX(1, x9); //   678 ldy y3,y4, [scratch]                         matrices.py:25
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //   682 ldy y7, [constants]                          strides.py:19
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x530, 16);
-  AMX(8, x16); //   759 extrh y[64] = z[19]                          toeplitz.py:56
-  ADD(x8, x10, -256);
-  ADD(x8, x8, -16318464);
-  AMX(18, x8); //   771 vecint z[31] += x[504] + y[112]              toeplitz.py:68
-  ADD(x7, x6, -12582912);
-  AMX(8, x7); //   760 extrh y[128] = z[23]                         toeplitz.py:56
-  MOVZ(x14, 0x1400, 0);
-  MOVK(x14, 0x430, 16);
-  AMX(8, x14); //   761 extrh y[0] = z[3]                            toeplitz.py:56
-  ADD(x13, x1, 128);
-  MOVK(x13, 0x4000, 48);
-  AMX(0, x13); //   694 ldx x0,x1, [a+128]                           saber.py:56
-  MOVZ(x15, 0xf2, 0);
-  MOVK(x15, 0x803, 16);
-  AMX(14, x15); //   741 mac16 z[0::2] = x[192] (*) y[242]            toeplitz.py:42
-  ADD(x10, x3, 64);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //   698 ldy y4, [scratch+64]                         matrices.py:25
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x410, 16);
-  AMX(8, x11); //   762 extrh x[384] = z[1]                          toeplitz.py:56
-  MOVZ(x6, 0xe2, 0);
-  MOVK(x6, 0x2, 16);
-  AMX(14, x6); //   745 mac16 z[0::2] += x[128] (*) y[226]           toeplitz.py:42
-  MOVZ(x5, 0xd2, 0);
-  AMX(14, x5); //   749 mac16 z[0::2] += x[0] (*) y[210]             toeplitz.py:42
-  MOVZ(x9, 0xc2, 0);
-  MOVK(x9, 0x1, 16);
-  AMX(14, x9); //   763 mac16 z[0::2] += x[64] (*) y[194]            toeplitz.py:42
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x670, 16);
-  AMX(8, x12); //   767 extrh y[192] = z[39]                         toeplitz.py:56
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x650, 16);
-  AMX(8, x16); //   769 extrh x[0] = z[37]                           toeplitz.py:56
-  ADD(x8, x4, 0);
-  MOVK(x8, 0x100, 48);
-  AMX(4, x8); //   770 ldz z1, [constants]                          strides.py:19
-  MOVZ(x7, 0xe1f0, 0);
-  MOVK(x7, 0x15, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   774 vecint z[1] += x[376] + y[496]               toeplitz.py:68
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x710, 16);
-  AMX(8, x14); //   772 extrh x[256] = z[49]                         toeplitz.py:56
-  MOVK(x7, 0xe1b0, 0);
-  MOVK(x7, 0x3f4, 16);
-  AMX(18, x7); //   784 vecint z[63] += x[312] + y[432]              toeplitz.py:68
-  ADD(x13, x1, 0);
-  MOVK(x13, 0x4300, 48);
-  AMX(0, x13); //   738 ldx x3,x4, [a]                               saber.py:56
-  ADD(x15, x3, 2688);
-  ADD(x15, x15, 4096);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //   742 ldx x2, [scratch+6784]                       saber.py:56
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x770, 16);
-  AMX(8, x10); //   773 extrh y[256] = z[55]                         toeplitz.py:56
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x750, 16);
-  AMX(8, x11); //   775 extrh x[64] = z[53]                          toeplitz.py:56
-  MOVK(x7, 0xa0e0, 0);
-  MOVK(x7, 0x2f0, 16);
-  AMX(18, x7); //   789 vecint z[47] += x[40] + y[224]               toeplitz.py:68
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x470, 16);
-  AMX(8, x6); //   776 extrh y[384] = z[7]                          toeplitz.py:56
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x570, 16);
-  AMX(8, x5); //   777 extrh y[448] = z[23]                         toeplitz.py:56
-  MOVK(x7, 0xe030, 0);
-  MOVK(x7, 0xf6, 16);
-  AMX(18, x7); //   778 vecint z[15] += x[440] + y[48]               toeplitz.py:68
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x550, 16);
-  AMX(8, x9); //   779 extrh x[448] = z[21]                         toeplitz.py:56
-  MOVK(x7, 0xa0a0, 0);
-  MOVK(x7, 0x1f7, 16);
-  AMX(18, x7); //   791 vecint z[31] += x[488] + y[160]              toeplitz.py:68
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x5b0, 16);
-  AMX(8, x12); //   780 extrh y[128] = z[27]                         toeplitz.py:56
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x450, 16);
-  AMX(8, x16); //   781 extrh x[384] = z[5]                          toeplitz.py:56
-  ADD(x8, x3, 384);
-  MOVK(x8, 0x4000, 48);
-  AMX(1, x8); //   760 ldy y0,y1, [scratch+384]                     matrices.py:25
-  MOVK(x7, 0xa160, 0);
-  MOVK(x7, 0x15, 16);
-  AMX(18, x7); //   793 vecint z[1] += x[360] + y[352]               toeplitz.py:68
-  ADD(x14, x7, 64);
-  ADD(x14, x14, 14745600);
-  AMX(18, x14); //   794 vecint z[15] += x[424] + y[416]              toeplitz.py:68
-  MOVZ(x13, 0xf832, 0);
-  MOVK(x13, 0x2, 16);
-  AMX(14, x13); //   785 mac16 z[0::2] += x[190] (*) y[50]            toeplitz.py:42
-  ADD(x10, x16, 4194304);
-  AMX(8, x10); //   782 extrh x[384] = z[9]                          toeplitz.py:56
-  ADD(x11, x6, 4194304);
-  AMX(8, x11); //   783 extrh y[384] = z[11]                         toeplitz.py:56
-  MOVK(x7, 0x6150, 0);
-  AMX(18, x7); //   797 vecint z[1] += x[344] + y[336]               toeplitz.py:68
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x690, 16);
-  AMX(8, x6); //   790 extrh x[0] = z[41]                           toeplitz.py:56
-  ADD(x5, x1, 64);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //   770 ldx x5, [a+64]                               saber.py:56
-  ADD(x9, x11, -320);
-  AMX(8, x9); //   792 extrh y[64] = z[11]                          toeplitz.py:56
-  MOVK(x8, 0x4600, 48);
-  AMX(1, x8); //   772 ldy y6,y7, [scratch+384]                     matrices.py:25
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x6b0, 16);
-  AMX(8, x12); //   795 extrh y[192] = z[43]                         toeplitz.py:56
-  AMX(0, x15); //   776 ldx x2, [scratch+6784]                       saber.py:56
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x590, 16);
-  AMX(8, x16); //   796 extrh x[448] = z[25]                         toeplitz.py:56
-  MOVK(x7, 0x6090, 0);
-  MOVK(x7, 0x1f7, 16);
-  AMX(18, x7); //   808 vecint z[31] += x[472] + y[144]              toeplitz.py:68
-  MOVK(x14, 0x6050, 0);
-  AMX(18, x14); //   809 vecint z[15] += x[408] + y[80]               toeplitz.py:68
-  ADD(x13, x3, 448);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //   778 ldy y1, [scratch+448]                        matrices.py:25
-  ADD(x10, x1, 128);
-  MOVK(x10, 0x4600, 48);
-  AMX(0, x10); //   780 ldx x6,x7, [a+128]                           saber.py:56
-  MOVZ(x11, 0xf822, 0);
-  MOVK(x11, 0x3, 16);
-  AMX(14, x11); //   800 mac16 z[0::2] += x[254] (*) y[34]            toeplitz.py:42
-  MOVZ(x6, 0xf992, 0);
-  MOVK(x6, 0x5, 16);
-  AMX(14, x6); //   804 mac16 z[0::2] += x[382] (*) y[402]           toeplitz.py:42
-  MOVK(x8, 0x4100, 48);
-  AMX(1, x8); //   784 ldy y1,y2, [scratch+384]                     matrices.py:25
-  MOVZ(x5, 0xf842, 0);
-  MOVK(x5, 0x6, 16);
-  AMX(14, x5); //   810 mac16 z[0::2] += x[446] (*) y[66]            toeplitz.py:42
-  ADD(x9, x3, 768);
-  MOVK(x9, 0x4600, 48);
-  AMX(1, x9); //   788 ldy y6,y7, [scratch+768]                     matrices.py:25
-  MOVZ(x12, 0xf1b2, 0);
-  MOVK(x12, 0x2, 16);
-  AMX(14, x12); //   814 mac16 z[0::2] += x[188] (*) y[434]           toeplitz.py:42
-  ADD(x15, x11, -1664);
-  AMX(14, x15); //   818 mac16 z[0::2] += x[252] (*) y[418]           toeplitz.py:42
-  ADD(x16, x6, -2048);
-  AMX(14, x16); //   822 mac16 z[0::2] += x[380] (*) y[402]           toeplitz.py:42
-  ADD(x7, x5, -1728);
-  AMX(14, x7); //   826 mac16 z[0::2] += x[444] (*) y[386]           toeplitz.py:42
-  ADD(x14, x3, 1152);
-  MOVK(x14, 0x4000, 48);
-  AMX(1, x14); //   792 ldy y0,y1, [scratch+1152]                    matrices.py:25
-  ADD(x13, x12, -2432);
-  AMX(14, x13); //   830 mac16 z[0::2] += x[186] (*) y[50]            toeplitz.py:42
-  ADD(x10, x11, -4096);
-  AMX(14, x10); //   834 mac16 z[0::2] += x[250] (*) y[34]            toeplitz.py:42
-  MOVK(x6, 0xe812, 0);
-  AMX(14, x6); //   838 mac16 z[0::2] += x[378] (*) y[18]            toeplitz.py:42
-  ADD(x11, x1, 512);
-  MOVK(x11, 0x4400, 48);
-  AMX(0, x11); //   796 ldx x4,x5, [a+512]                           saber.py:56
-  ADD(x8, x4, 0);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //   800 ldx x2, [constants]                          strides.py:19
-  MOVZ(x9, 0xa120, 0);
-  MOVK(x9, 0x3f1, 16);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   842 vecint z[63] += x[104] + y[288]              toeplitz.py:68
-  MOVZ(x12, 0x1500, 0);
-  MOVK(x12, 0x7b0, 16);
-  AMX(8, x12); //   798 extrh y[256] = z[59]                         toeplitz.py:56
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x790, 16);
-  AMX(8, x15); //   799 extrh x[64] = z[57]                          toeplitz.py:56
-  MOVK(x9, 0x6110, 0);
-  AMX(18, x9); //   847 vecint z[63] += x[88] + y[272]               toeplitz.py:68
-  ADD(x16, x3, 2816);
-  ADD(x16, x16, 4096);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //   802 ldx x2, [scratch+6912]                       saber.py:56
-  ADD(x7, x7, -2432);
-  AMX(14, x7); //   843 mac16 z[0::2] += x[442] (*) y[2]             toeplitz.py:42
-  ADD(x14, x3, 1536);
-  MOVK(x14, 0x4600, 48);
-  AMX(1, x14); //   804 ldy y6,y7, [scratch+1536]                    matrices.py:25
-  ADD(x13, x1, 640);
-  MOVK(x13, 0x4600, 48);
-  AMX(0, x13); //   808 ldx x6,x7, [a+640]                           saber.py:56
-  MOVZ(x10, 0x1b2, 0);
-  MOVK(x10, 0x4, 16);
-  AMX(14, x10); //   848 mac16 z[0::2] += x[256] (*) y[434]           toeplitz.py:42
-  ADD(x6, x3, 1920);
-  MOVK(x6, 0x4100, 48);
-  AMX(1, x6); //   812 ldy y1,y2, [scratch+1920]                    matrices.py:25
-  MOVZ(x11, 0x1a2, 0);
-  MOVK(x11, 0x5, 16);
-  AMX(14, x11); //   852 mac16 z[0::2] += x[320] (*) y[418]           toeplitz.py:42
-  ADD(x8, x1, 512);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //   816 ldx x3, [a+512]                              saber.py:56
-  MOVK(x7, 0x192, 0);
-  AMX(14, x7); //   856 mac16 z[0::2] += x[384] (*) y[402]           toeplitz.py:42
-  ADD(x12, x5, 2368);
-  AMX(14, x12); //   860 mac16 z[0::2] += x[448] (*) y[386]           toeplitz.py:42
-  MOVZ(x15, 0xf872, 0);
-  MOVK(x15, 0x2, 16);
-  AMX(14, x15); //   864 mac16 z[0::2] += x[190] (*) y[114]           toeplitz.py:42
-  MOVK(x10, 0xf862, 0);
-  AMX(14, x10); //   868 mac16 z[0::2] += x[318] (*) y[98]            toeplitz.py:42
-  MOVK(x11, 0xf852, 0);
-  AMX(14, x11); //   872 mac16 z[0::2] += x[382] (*) y[82]            toeplitz.py:42
-  AMX(14, x5); //   876 mac16 z[0::2] += x[446] (*) y[66]            toeplitz.py:42
+  AMX(3, x6); //   224 sty y4, [scratch+4928]                       saber.py:90
+  ADD(x7, x3, 1024);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //   208 ldy y2, [scratch+1024]                       saber.py:94
   ADD(x9, x6, 384);
-  AMX(1, x9); //   818 ldy y1,y2, [scratch+2304]                    matrices.py:25
-  ADD(x16, x15, -2048);
-  AMX(14, x16); //   880 mac16 z[0::2] += x[188] (*) y[114]           toeplitz.py:42
-  ADD(x14, x10, -2048);
-  AMX(14, x14); //   884 mac16 z[0::2] += x[316] (*) y[98]            toeplitz.py:42
-  ADD(x13, x11, -2048);
-  AMX(14, x13); //   888 mac16 z[0::2] += x[380] (*) y[82]            toeplitz.py:42
-  ADD(x6, x3, 2688);
-  MOVK(x6, 0x4600, 48);
-  AMX(1, x6); //   822 ldy y6,y7, [scratch+2688]                    matrices.py:25
-  ADD(x8, x5, -2048);
-  AMX(14, x8); //   892 mac16 z[0::2] += x[444] (*) y[66]            toeplitz.py:42
-  ADD(x7, x15, -3776);
-  AMX(14, x7); //   896 mac16 z[0::2] += x[186] (*) y[434]           toeplitz.py:42
-  ADD(x12, x10, -3776);
-  AMX(14, x12); //   900 mac16 z[0::2] += x[314] (*) y[418]           toeplitz.py:42
-  ADD(x15, x11, -3776);
-  AMX(14, x15); //   904 mac16 z[0::2] += x[378] (*) y[402]           toeplitz.py:42
-  ADD(x10, x5, -3776);
-  AMX(14, x10); //   908 mac16 z[0::2] += x[442] (*) y[386]           toeplitz.py:42
+  MOVK(x9, 0x500, 48);
+  AMX(3, x9); //   225 sty y5, [scratch+5312]                       saber.py:90
+  MOVK(x8, 0x124, 16);
+  MOVK(x8, 0x5, 32);
+  AMX(18, x8); //   223 vecint z[18] += x[256] + 0                   pieces.py:62
+  ADD(x16, x10, 1408);
+  ADD(x16, x16, 4096);
+  AMX(3, x16); //   226 sty y6, [scratch+5696]                       saber.py:90
+  ADD(x5, x3, 128);
+  MOVK(x5, 0x400, 48);
+  AMX(5, x5); //   224 stz z4, [scratch+128]                        saber.py:95
+  ADD(x15, x16, 384);
+  MOVK(x15, 0x700, 48);
+  AMX(3, x15); //   227 sty y7, [scratch+6080]                       saber.py:90
+  ADD(x13, x7, -960);
+  AMX(5, x13); //   225 stz z2, [scratch+64]                         saber.py:95
+  ADD(x12, x3, 1408);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //   211 ldy y3, [scratch+1408]                       saber.py:94
+  ADD(x10, x11, 8519680);
+  AMX(18, x10); //   226 vecint z[22] -= x[256] + 0                   pieces.py:62
+  ADD(x14, x8, 8454144);
+  AMX(18, x14); //   227 vecint z[26] += x[320] + 0                   pieces.py:62
+  ADD(x11, x3, 384);
+  MOVK(x11, 0x800, 48);
+  AMX(5, x11); //   228 stz z8, [scratch+384]                        saber.py:95
+  ADD(x6, x3, 512);
+  MOVK(x6, 0xc00, 48);
+  AMX(5, x6); //   229 stz z12, [scratch+512]                       saber.py:95
+  ADD(x7, x3, 448);
+  MOVK(x7, 0xa00, 48);
+  AMX(5, x7); //   231 stz z10, [scratch+448]                       saber.py:95
+  ADD(x9, x5, 1664);
+  AMX(1, x9); //   216 ldy y4, [scratch+1792]                       saber.py:94
+  ADD(x8, x3, 576);
+  MOVK(x8, 0xe00, 48);
+  AMX(5, x8); //   232 stz z14, [scratch+576]                       saber.py:95
+  MOVZ(x16, 0x80, 0);
+  MOVK(x16, 0x104, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //   230 vecint z[16] += x[256] + y[128]              pieces.py:62
+  MOVK(x16, 0x120, 16);
+  MOVK(x16, 0x8004, 32);
+  AMX(18, x16); //   233 vecint z[18] -= 0 + y[128]                   pieces.py:62
+  MOVK(x16, 0x144, 16);
+  MOVK(x16, 0x8000, 32);
+  AMX(18, x16); //   234 vecint z[20] -= x[256] + y[128]              pieces.py:62
+  MOVZ(x5, 0xc0, 0);
+  MOVK(x5, 0x185, 16);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   235 vecint z[24] += x[320] + y[192]              pieces.py:62
+  ADD(x15, x3, 960);
+  MOVK(x15, 0x1600, 48);
+  AMX(5, x15); //   236 stz z22, [scratch+960]                       saber.py:95
+  MOVK(x5, 0x1c5, 16);
+  MOVK(x5, 0x8000, 32);
+  AMX(18, x5); //   237 vecint z[28] -= x[320] + y[192]              pieces.py:62
+  ADD(x13, x10, 8454144);
+  AMX(18, x13); //   238 vecint z[30] -= x[320] + 0                   pieces.py:62
+  MOVK(x5, 0x1a0, 16);
+  MOVK(x5, 0x8004, 32);
+  AMX(18, x5); //   239 vecint z[26] -= 0 + y[192]                   pieces.py:62
+  MOVZ(x12, 0x100, 0);
+  MOVK(x12, 0x16, 16);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //   240 vecint z[1] += x[384] + y[256]               pieces.py:62
+  MOVK(x14, 0x36, 16);
+  AMX(18, x14); //   241 vecint z[3] += x[384] + 0                    pieces.py:62
+  ADD(x10, x3, 768);
+  MOVK(x10, 0x1000, 48);
+  AMX(5, x10); //   242 stz z16, [scratch+768]                       saber.py:95
+  ADD(x11, x3, 832);
+  MOVK(x11, 0x1200, 48);
+  AMX(5, x11); //   243 stz z18, [scratch+832]                       saber.py:95
+  ADD(x6, x3, 2176);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //   232 ldy y5, [scratch+2176]                       saber.py:94
+  ADD(x7, x3, 896);
+  MOVK(x7, 0x1400, 48);
+  AMX(5, x7); //   244 stz z20, [scratch+896]                       saber.py:95
+  ADD(x9, x3, 1152);
+  MOVK(x9, 0x1800, 48);
+  AMX(5, x9); //   245 stz z24, [scratch+1152]                      saber.py:95
+  MOVK(x12, 0x56, 16);
+  MOVK(x12, 0x8000, 32);
+  AMX(18, x12); //   246 vecint z[5] -= x[384] + y[256]               pieces.py:62
+  ADD(x8, x3, 1280);
+  MOVK(x8, 0x1c00, 48);
+  AMX(5, x8); //   247 stz z28, [scratch+1280]                      saber.py:95
+  ADD(x16, x3, 1344);
+  MOVK(x16, 0x1e00, 48);
+  AMX(5, x16); //   248 stz z30, [scratch+1344]                      saber.py:95
+  ADD(x15, x3, 2560);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //   237 ldy y6, [scratch+2560]                       saber.py:94
+  ADD(x13, x3, 1216);
+  MOVK(x13, 0x1a00, 48);
+  AMX(5, x13); //   249 stz z26, [scratch+1216]                      saber.py:95
+  ADD(x5, x3, 2624);
+  AMX(0, x5); //   238 ldx x0, [scratch+2624]                       saber.py:94
+  MOVK(x14, 0x76, 16);
+  MOVK(x14, 0x8005, 32);
+  AMX(18, x14); //   250 vecint z[7] -= x[384] + 0                    pieces.py:62
+  MOVK(x12, 0x30, 16);
+  MOVK(x12, 0x8004, 32);
+  AMX(18, x12); //   251 vecint z[3] -= 0 + y[256]                    pieces.py:62
+  ADD(x10, x3, 1536);
+  MOVK(x10, 0x100, 48);
+  AMX(5, x10); //   252 stz z1, [scratch+1536]                       saber.py:95
+  MOVZ(x11, 0x140, 0);
+  MOVK(x11, 0x97, 16);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //   253 vecint z[9] += x[448] + y[320]               pieces.py:62
+  MOVK(x14, 0xb7, 16);
+  MOVK(x14, 0x5, 32);
+  AMX(18, x14); //   254 vecint z[11] += x[448] + 0                   pieces.py:62
+  MOVK(x11, 0xd7, 16);
+  MOVK(x11, 0x8000, 32);
+  AMX(18, x11); //   255 vecint z[13] -= x[448] + y[320]              pieces.py:62
+  ADD(x6, x6, -512);
+  AMX(5, x6); //   256 stz z5, [scratch+1664]                       saber.py:95
+  MOVK(x14, 0xf7, 16);
+  MOVK(x14, 0x8005, 32);
+  AMX(18, x14); //   257 vecint z[15] -= x[448] + 0                   pieces.py:62
+  MOVK(x11, 0xb0, 16);
+  MOVK(x11, 0x8004, 32);
+  AMX(18, x11); //   258 vecint z[11] -= 0 + y[320]                   pieces.py:62
+  MOVZ(x7, 0x180, 0);
+  MOVK(x7, 0x110, 16);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   259 vecint z[17] += x[0] + y[384]                pieces.py:62
+  ADD(x9, x3, 1728);
+  MOVK(x9, 0x700, 48);
+  AMX(5, x9); //   260 stz z7, [scratch+1728]                       saber.py:95
+  ADD(x8, x9, 1216);
+  AMX(1, x8); //   249 ldy y7, [scratch+2944]                       saber.py:94
+  ADD(x16, x3, 1600);
+  MOVK(x16, 0x300, 48);
+  AMX(5, x16); //   261 stz z3, [scratch+1600]                       saber.py:95
+  ADD(x15, x16, 1408);
+  AMX(0, x15); //   250 ldx x3, [scratch+3008]                       saber.py:94
+  MOVK(x14, 0x130, 16);
+  MOVK(x14, 0x5, 32);
+  AMX(18, x14); //   262 vecint z[19] += x[0] + 0                     pieces.py:62
+  ADD(x13, x3, 1920);
+  MOVK(x13, 0x900, 48);
+  AMX(5, x13); //   263 stz z9, [scratch+1920]                       saber.py:95
+  MOVK(x7, 0x150, 16);
+  MOVK(x7, 0x8000, 32);
+  AMX(18, x7); //   264 vecint z[21] -= x[0] + y[384]                pieces.py:62
+  ADD(x5, x3, 2048);
+  MOVK(x5, 0xd00, 48);
+  AMX(5, x5); //   265 stz z13, [scratch+2048]                      saber.py:95
+  MOVK(x7, 0x130, 16);
+  MOVK(x7, 0x8004, 32);
+  AMX(18, x7); //   266 vecint z[19] -= 0 + y[384]                   pieces.py:62
+  ADD(x12, x3, 2112);
+  MOVK(x12, 0xf00, 48);
+  AMX(5, x12); //   267 stz z15, [scratch+2112]                      saber.py:95
+  ADD(x10, x3, 1984);
+  MOVK(x10, 0xb00, 48);
+  AMX(5, x10); //   268 stz z11, [scratch+1984]                      saber.py:95
+  ADD(x6, x3, 3392);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //   257 ldx x2, [scratch+3392]                       saber.py:94
+  MOVK(x14, 0x170, 16);
+  MOVK(x14, 0x8005, 32);
+  AMX(18, x14); //   269 vecint z[23] -= x[0] + 0                     pieces.py:62
+  ADD(x11, x3, 3776);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //   258 ldx x4, [scratch+3776]                       saber.py:94
+  ADD(x9, x3, 2304);
+  MOVK(x9, 0x1100, 48);
+  AMX(5, x9); //   270 stz z17, [scratch+2304]                      saber.py:95
+  ADD(x8, x5, 2112);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //   259 ldx x5, [scratch+4160]                       saber.py:94
+  MOVZ(x16, 0x1c0, 0);
+  MOVK(x16, 0x193, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //   271 vecint z[25] += x[192] + y[448]              pieces.py:62
+  ADD(x15, x5, 2496);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //   260 ldx x6, [scratch+4544]                       saber.py:94
+  MOVK(x14, 0x1b3, 16);
+  MOVK(x14, 0x5, 32);
+  AMX(18, x14); //   272 vecint z[27] += x[192] + 0                   pieces.py:62
+  ADD(x13, x5, 2880);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //   270 ldx x7, [scratch+4928]                       saber.py:94
+  MOVK(x16, 0x1d3, 16);
+  MOVK(x16, 0x8000, 32);
+  AMX(18, x16); //   273 vecint z[29] -= x[192] + y[448]              pieces.py:62
+  ADD(x5, x3, 1216);
+  ADD(x5, x5, 4096);
+  AMX(0, x5); //   271 ldx x0, [scratch+5312]                       saber.py:94
+  ADD(x7, x3, 2432);
+  MOVK(x7, 0x1500, 48);
+  AMX(5, x7); //   274 stz z21, [scratch+2432]                      saber.py:95
+  MOVK(x14, 0x1f3, 16);
+  MOVK(x14, 0x8005, 32);
+  AMX(18, x14); //   275 vecint z[31] -= x[192] + 0                   pieces.py:62
+  ADD(x12, x5, 384);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //   272 ldx x3, [scratch+5696]                       saber.py:94
+  ADD(x10, x3, 2368);
+  MOVK(x10, 0x1300, 48);
+  AMX(5, x10); //   276 stz z19, [scratch+2368]                      saber.py:95
+  MOVK(x16, 0x1b0, 16);
+  MOVK(x16, 0x8004, 32);
+  AMX(18, x16); //   277 vecint z[27] -= 0 + y[448]                   pieces.py:62
+  ADD(x6, x13, -1600);
+  AMX(1, x6); //   269 ldy y7, [scratch+3328]                       saber.py:94
+  MOVZ(x11, 0x3800, 16);
+  AMX(14, x11); //   278 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
+  ADD(x9, x3, 2496);
+  MOVK(x9, 0x1700, 48);
+  AMX(5, x9); //   282 stz z23, [scratch+2496]                      saber.py:95
+  ADD(x8, x3, 2688);
+  MOVK(x8, 0x1900, 48);
+  AMX(5, x8); //   283 stz z25, [scratch+2688]                      saber.py:95
+  ADD(x15, x3, 2816);
+  MOVK(x15, 0x1d00, 48);
+  AMX(5, x15); //   284 stz z29, [scratch+2816]                      saber.py:95
+  ADD(x13, x3, 2880);
+  MOVK(x13, 0x1f00, 48);
+  AMX(5, x13); //   285 stz z31, [scratch+2880]                      saber.py:95
+  MOVK(x16, 0x2, 16);
+  MOVK(x16, 0x0, 32);
+  AMX(18, x16); //   286 vecint z[0] += x[128] + y[448]               pieces.py:62
+  ADD(x5, x3, 2752);
+  MOVK(x5, 0x1b00, 48);
+  AMX(5, x5); //   287 stz z27, [scratch+2752]                      saber.py:95
+  MOVK(x14, 0x22, 16);
+  MOVK(x14, 0x5, 32);
+  AMX(18, x14); //   288 vecint z[2] += x[128] + 0                    pieces.py:62
+  MOVK(x16, 0x42, 16);
+  MOVK(x16, 0x8000, 32);
+  AMX(18, x16); //   289 vecint z[4] -= x[128] + y[448]               pieces.py:62
+  MOVK(x14, 0x62, 16);
+  MOVK(x14, 0x8005, 32);
+  AMX(18, x14); //   290 vecint z[6] -= x[128] + 0                    pieces.py:62
+  MOVK(x14, 0xa4, 16);
+  MOVK(x14, 0x5, 32);
+  AMX(18, x14); //   291 vecint z[10] += x[256] + 0                   pieces.py:62
+  MOVK(x16, 0x20, 16);
+  MOVK(x16, 0x8004, 32);
+  AMX(18, x16); //   292 vecint z[2] -= 0 + y[448]                    pieces.py:62
+  ADD(x7, x6, 384);
+  AMX(1, x7); //   278 ldy y7, [scratch+3712]                       saber.py:94
+  MOVK(x14, 0xe4, 16);
+  MOVK(x14, 0x8005, 32);
+  AMX(18, x14); //   293 vecint z[14] -= x[256] + 0                   pieces.py:62
+  MOVK(x14, 0x125, 16);
+  MOVK(x14, 0x5, 32);
+  AMX(18, x14); //   294 vecint z[18] += x[320] + 0                   pieces.py:62
+  MOVK(x14, 0x165, 16);
+  MOVK(x14, 0x8005, 32);
+  AMX(18, x14); //   295 vecint z[22] -= x[320] + 0                   pieces.py:62
+  ADD(x12, x3, 3072);
+  AMX(5, x12); //   296 stz z0, [scratch+3072]                       saber.py:95
+  MOVK(x14, 0x1a6, 16);
+  MOVK(x14, 0x5, 32);
+  AMX(18, x14); //   297 vecint z[26] += x[384] + 0                   pieces.py:62
+  MOVK(x14, 0x1e6, 16);
+  MOVK(x14, 0x8005, 32);
+  AMX(18, x14); //   298 vecint z[30] -= x[384] + 0                   pieces.py:62
+  ADD(x10, x3, 3200);
+  MOVK(x10, 0x400, 48);
+  AMX(5, x10); //   299 stz z4, [scratch+3200]                       saber.py:95
+  ADD(x6, x12, 3008);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //   288 ldx x2, [scratch+6080]                       saber.py:94
+  ADD(x11, x3, 3264);
+  MOVK(x11, 0x600, 48);
+  AMX(5, x11); //   300 stz z6, [scratch+3264]                       saber.py:95
+  ADD(x9, x1, 256);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //   289 ldy y6, [a+256]                              saber.py:56
+  MOVK(x16, 0x84, 16);
+  MOVK(x16, 0x0, 32);
+  AMX(18, x16); //   301 vecint z[8] += x[256] + y[448]               pieces.py:62
+  ADD(x8, x1, 384);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //   290 ldy y5, [a+384]                              saber.py:56
+  ADD(x15, x6, -2944);
+  AMX(5, x15); //   302 stz z2, [scratch+3136]                       saber.py:95
+  MOVK(x16, 0xa0, 16);
+  MOVK(x16, 0x8004, 32);
+  AMX(18, x16); //   303 vecint z[10] -= 0 + y[448]                   pieces.py:62
+  MOVK(x16, 0xc4, 16);
+  MOVK(x16, 0x8000, 32);
+  AMX(18, x16); //   304 vecint z[12] -= x[256] + y[448]              pieces.py:62
+  ADD(x13, x7, 384);
+  AMX(1, x13); //   293 ldy y7, [scratch+4096]                       saber.py:94
+  ADD(x5, x3, 3648);
+  MOVK(x5, 0xe00, 48);
+  AMX(5, x5); //   305 stz z14, [scratch+3648]                      saber.py:95
+  ADD(x7, x1, 448);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //   294 ldx x4, [a+448]                              saber.py:56
+  ADD(x12, x3, 4032);
+  MOVK(x12, 0x1600, 48);
+  AMX(5, x12); //   306 stz z22, [scratch+4032]                      saber.py:95
+  MOVZ(x14, 0x3810, 16);
+  AMX(14, x14); //   307 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
+  ADD(x10, x3, 3456);
+  MOVK(x10, 0x800, 48);
+  AMX(5, x10); //   311 stz z8, [scratch+3456]                       saber.py:95
+  MOVK(x16, 0x105, 16);
+  MOVK(x16, 0x0, 32);
+  AMX(18, x16); //   312 vecint z[16] += x[320] + y[448]              pieces.py:62
+  ADD(x6, x3, 3520);
+  MOVK(x6, 0xa00, 48);
+  AMX(5, x6); //   313 stz z10, [scratch+3520]                      saber.py:95
+  ADD(x11, x3, 3584);
+  MOVK(x11, 0xc00, 48);
+  AMX(5, x11); //   314 stz z12, [scratch+3584]                      saber.py:95
+  MOVK(x16, 0x145, 16);
+  MOVK(x16, 0x8000, 32);
+  AMX(18, x16); //   315 vecint z[20] -= x[320] + y[448]              pieces.py:62
+  MOVK(x16, 0x120, 16);
+  MOVK(x16, 0x8004, 32);
+  AMX(18, x16); //   316 vecint z[18] -= 0 + y[448]                   pieces.py:62
+  ADD(x9, x13, 384);
+  AMX(1, x9); //   302 ldy y7, [scratch+4480]                       saber.py:94
+  ADD(x8, x5, 768);
+  MOVK(x8, 0x1e00, 48);
+  AMX(5, x8); //   317 stz z30, [scratch+4416]                      saber.py:95
+  MOVZ(x15, 0x37, 16);
+  MOVK(x15, 0x5, 32);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   318 vecint z[3] += x[448] + 0                    pieces.py:62
+  MOVK(x15, 0x77, 16);
+  MOVK(x15, 0x8005, 32);
+  AMX(18, x15); //   319 vecint z[7] -= x[448] + 0                    pieces.py:62
+  MOVK(x15, 0xb0, 16);
+  MOVK(x15, 0x5, 32);
+  AMX(18, x15); //   320 vecint z[11] += x[0] + 0                     pieces.py:62
+  MOVK(x15, 0xf0, 16);
+  MOVK(x15, 0x8005, 32);
+  AMX(18, x15); //   321 vecint z[15] -= x[0] + 0                     pieces.py:62
+  ADD(x13, x3, 3840);
+  MOVK(x13, 0x1000, 48);
+  AMX(5, x13); //   322 stz z16, [scratch+3840]                      saber.py:95
+  MOVK(x16, 0x186, 16);
+  MOVK(x16, 0x0, 32);
+  AMX(18, x16); //   323 vecint z[24] += x[384] + y[448]              pieces.py:62
+  MOVK(x16, 0x1c6, 16);
+  MOVK(x16, 0x8000, 32);
+  AMX(18, x16); //   324 vecint z[28] -= x[384] + y[448]              pieces.py:62
+  ADD(x5, x3, 3968);
+  MOVK(x5, 0x1400, 48);
+  AMX(5, x5); //   325 stz z20, [scratch+3968]                      saber.py:95
+  ADD(x7, x3, 3904);
+  MOVK(x7, 0x1200, 48);
+  AMX(5, x7); //   326 stz z18, [scratch+3904]                      saber.py:95
+  ADD(x12, x1, 0);
+  MOVK(x12, 0x4500, 48);
+  AMX(0, x12); //   315 ldx x5,x6, [a]                               saber.py:56
+  MOVK(x16, 0x1a0, 16);
+  MOVK(x16, 0x8004, 32);
+  AMX(18, x16); //   327 vecint z[26] -= 0 + y[448]                   pieces.py:62
+  ADD(x14, x9, 384);
+  AMX(1, x14); //   317 ldy y7, [scratch+4864]                       saber.py:94
+  MOVK(x15, 0x133, 16);
+  MOVK(x15, 0x5, 32);
+  AMX(18, x15); //   328 vecint z[19] += x[192] + 0                   pieces.py:62
+  ADD(x10, x9, 320);
+  AMX(5, x10); //   329 stz z7, [scratch+4800]                       saber.py:95
+  MOVK(x15, 0x173, 16);
+  MOVK(x15, 0x8005, 32);
+  AMX(18, x15); //   330 vecint z[23] -= x[192] + 0                   pieces.py:62
+  ADD(x6, x5, 1216);
+  MOVK(x6, 0xf00, 48);
+  AMX(5, x6); //   331 stz z15, [scratch+5184]                      saber.py:95
+  ADD(x11, x1, 640);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //   320 ldx x1, [a+640]                              saber.py:56
+  MOVK(x15, 0x1b2, 16);
+  MOVK(x15, 0x5, 32);
+  AMX(18, x15); //   332 vecint z[27] += x[128] + 0                   pieces.py:62
+  ADD(x9, x5, 256);
+  MOVK(x9, 0x1800, 48);
+  AMX(5, x9); //   333 stz z24, [scratch+4224]                      saber.py:95
+  ADD(x8, x5, 384);
+  MOVK(x8, 0x1c00, 48);
+  AMX(5, x8); //   334 stz z28, [scratch+4352]                      saber.py:95
+  MOVK(x16, 0x17, 16);
+  MOVK(x16, 0x0, 32);
+  AMX(18, x16); //   335 vecint z[1] += x[448] + y[448]               pieces.py:62
+  MOVK(x16, 0x57, 16);
+  MOVK(x16, 0x8000, 32);
+  AMX(18, x16); //   336 vecint z[5] -= x[448] + y[448]               pieces.py:62
+  ADD(x13, x5, 320);
+  MOVK(x13, 0x1a00, 48);
+  AMX(5, x13); //   337 stz z26, [scratch+4288]                      saber.py:95
+  MOVK(x16, 0x30, 16);
+  MOVK(x16, 0x8004, 32);
+  AMX(18, x16); //   338 vecint z[3] -= 0 + y[448]                    pieces.py:62
+  ADD(x5, x10, 448);
+  AMX(1, x5); //   327 ldy y7, [scratch+5248]                       saber.py:94
+  MOVK(x15, 0x1f2, 16);
+  MOVK(x15, 0x8005, 32);
+  AMX(18, x15); //   339 vecint z[31] -= x[128] + 0                   pieces.py:62
+  ADD(x7, x7, 1664);
+  MOVK(x7, 0x1700, 48);
+  AMX(5, x7); //   340 stz z23, [scratch+5568]                      saber.py:95
+  MOVZ(x12, 0x3800, 16);
+  AMX(14, x12); //   342 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
+  ADD(x14, x6, -576);
+  MOVK(x14, 0x100, 48);
+  AMX(5, x14); //   346 stz z1, [scratch+4608]                       saber.py:95
+  ADD(x10, x6, -448);
+  MOVK(x10, 0x500, 48);
+  AMX(5, x10); //   347 stz z5, [scratch+4736]                       saber.py:95
+  MOVK(x16, 0x90, 16);
+  MOVK(x16, 0x0, 32);
+  AMX(18, x16); //   341 vecint z[9] += x[0] + y[448]                 pieces.py:62
+  ADD(x6, x6, -512);
+  MOVK(x6, 0x300, 48);
+  AMX(5, x6); //   348 stz z3, [scratch+4672]                       saber.py:95
+  MOVK(x16, 0xd0, 16);
+  MOVK(x16, 0x8000, 32);
+  AMX(18, x16); //   349 vecint z[13] -= x[0] + y[448]                pieces.py:62
+  ADD(x11, x1, 960);
+  AMX(0, x11); //   335 ldx x0, [a+960]                              saber.py:56
+  MOVK(x16, 0xb0, 16);
+  MOVK(x16, 0x8004, 32);
+  AMX(18, x16); //   350 vecint z[11] -= 0 + y[448]                   pieces.py:62
+  ADD(x9, x5, 384);
+  AMX(1, x9); //   336 ldy y7, [scratch+5632]                       saber.py:94
+  ADD(x8, x7, 384);
+  MOVK(x8, 0x1f00, 48);
+  AMX(5, x8); //   351 stz z31, [scratch+5952]                      saber.py:95
+  MOVZ(x13, 0x180, 0);
+  MOVK(x13, 0x25, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   352 vecint z[2] += x[320] + y[384]               pieces.py:62
+  ADD(x5, x1, 320);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //   338 ldy y6, [a+320]                              saber.py:56
+  ADD(x15, x7, -576);
+  MOVK(x15, 0x900, 48);
+  AMX(5, x15); //   353 stz z9, [scratch+4992]                       saber.py:95
+  ADD(x7, x13, 64);
+  ADD(x7, x7, 15597568);
+  AMX(18, x7); //   354 vecint z[17] += x[192] + y[448]              pieces.py:62
+  ADD(x12, x6, 448);
+  MOVK(x12, 0xd00, 48);
+  AMX(5, x12); //   359 stz z13, [scratch+5120]                      saber.py:95
+  ADD(x14, x6, 384);
+  MOVK(x14, 0xb00, 48);
+  AMX(5, x14); //   360 stz z11, [scratch+5056]                      saber.py:95
+  ADD(x10, x16, 8388608);
+  AMX(18, x10); //   355 vecint z[19] -= 0 + y[448]                   pieces.py:62
+  MOVK(x7, 0x153, 16);
+  MOVK(x7, 0x8000, 32);
+  AMX(18, x7); //   356 vecint z[21] -= x[192] + y[448]              pieces.py:62
+  ADD(x6, x9, 384);
+  AMX(1, x6); //   347 ldy y7, [scratch+6016]                       saber.py:94
+  ADD(x11, x13, 2162688);
+  AMX(18, x11); //   357 vecint z[4] += x[384] + y[384]               pieces.py:62
+  ADD(x16, x5, -128);
+  AMX(1, x16); //   348 ldy y6, [a+192]                              saber.py:56
+  ADD(x9, x1, 512);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //   349 ldx x3, [a+512]                              saber.py:56
+  ADD(x8, x5, 256);
+  AMX(0, x8); //   350 ldx x6, [a+576]                              saber.py:56
+  ADD(x13, x15, 384);
+  MOVK(x13, 0x1100, 48);
+  AMX(5, x13); //   364 stz z17, [scratch+5376]                      saber.py:95
+  MOVK(x11, 0x1c0, 0);
+  MOVK(x11, 0x192, 16);
+  AMX(18, x11); //   358 vecint z[25] += x[128] + y[448]              pieces.py:62
+  ADD(x5, x7, 8323072);
+  AMX(18, x5); //   361 vecint z[29] -= x[128] + y[448]              pieces.py:62
+  ADD(x15, x1, 128);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //   351 ldx x2, [a+128]                              saber.py:56
+  ADD(x12, x12, 320);
+  MOVK(x12, 0x1300, 48);
+  AMX(5, x12); //   365 stz z19, [scratch+5440]                      saber.py:95
+  ADD(x14, x13, 128);
+  MOVK(x14, 0x1500, 48);
+  AMX(5, x14); //   366 stz z21, [scratch+5504]                      saber.py:95
+  ADD(x10, x10, 8388608);
+  AMX(18, x10); //   362 vecint z[27] -= 0 + y[448]                   pieces.py:62
+  ADD(x7, x4, 64);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //   354 ldy y7, [constants+64]                       saber.py:56
+  MOVK(x11, 0x180, 0);
+  MOVK(x11, 0x84, 16);
+  AMX(18, x11); //   363 vecint z[8] += x[256] + y[384]               pieces.py:62
+  ADD(x6, x11, -64);
+  ADD(x6, x6, -2228224);
+  AMX(18, x6); //   367 vecint z[6] += x[128] + y[320]               pieces.py:62
+  ADD(x16, x1, 768);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //   356 ldy y5, [a+768]                              saber.py:56
+  ADD(x9, x13, 384);
+  MOVK(x9, 0x1900, 48);
+  AMX(5, x9); //   368 stz z25, [scratch+5760]                      saber.py:95
+  ADD(x8, x13, 512);
+  MOVK(x8, 0x1d00, 48);
+  AMX(5, x8); //   371 stz z29, [scratch+5888]                      saber.py:95
+  MOVZ(x13, 0x1c0, 0);
+  MOVK(x13, 0xa14, 16);
+  MOVK(x13, 0x8000, 48);
+  AMX(14, x13); //   369 mac16 z[33] = x[256] * y[448]                saber.py:56
+  ADD(x5, x13, 16515072);
+  AMX(14, x5); //   370 mac16 z[49] = x[0] * y[448]                  saber.py:56
+  ADD(x15, x8, -64);
+  MOVK(x15, 0x1b00, 48);
+  AMX(5, x15); //   372 stz z27, [scratch+5824]                      saber.py:95
+  ADD(x12, x6, 6356992);
+  AMX(18, x12); //   373 vecint z[12] += x[192] + y[320]              pieces.py:62
+  ADD(x14, x16, 64);
+  AMX(1, x14); //   362 ldy y5, [a+832]                              saber.py:56
+  ADD(x10, x1, 1536);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   363 ldx x3, [a+1536]                             saber.py:56
+  MOVZ(x7, 0x1140, 0);
+  MOVK(x7, 0x460, 16);
+  AMX(8, x7); //   377 extrh x[320] = z[6]                          pieces.py:63
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x610, 16);
+  AMX(8, x11); //   379 extrh x[448] = z[33]                         saber.py:56
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x710, 16);
+  AMX(8, x6); //   380 extrh x[256] = z[49]                         saber.py:56
+  ADD(x16, x12, 2293760);
+  AMX(18, x16); //   374 vecint z[14] += x[384] + y[320]              pieces.py:62
+  ADD(x9, x14, 64);
+  AMX(1, x9); //   366 ldy y5, [a+896]                              saber.py:56
+  ADD(x8, x1, 1152);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //   367 ldx x6, [a+1152]                             saber.py:56
+  ADD(x13, x12, 4063232);
+  AMX(18, x13); //   375 vecint z[16] += x[64] + y[320]               pieces.py:62
+  ADD(x5, x1, 1024);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //   368 ldx x1, [a+1024]                             saber.py:56
+  ADD(x15, x14, 512);
+  AMX(1, x15); //   369 ldy y5, [a+1344]                             saber.py:56
+  ADD(x12, x12, -4032);
+  ADD(x12, x12, -12316672);
+  AMX(18, x12); //   395 vecint z[0] += x[448] + y[384]               pieces.py:62
+  ADD(x14, x8, -448);
+  AMX(1, x14); //   370 ldy y6, [a+704]                              saber.py:56
+  ADD(x10, x3, 2816);
+  ADD(x10, x10, 4096);
+  MOVK(x10, 0x400, 48);
+  AMX(2, x10); //   396 stx x4, [scratch+6912]                       saber.py:56
+  ADD(x7, x12, 10289152);
+  AMX(18, x7); //   396 vecint z[10] += x[256] + y[384]              pieces.py:62
+  MOVK(x12, 0x120, 16);
+  AMX(18, x12); //   378 vecint z[18] += x[0] + y[384]                pieces.py:62
+  ADD(x11, x1, 1472);
+  AMX(0, x11); //   371 ldx x0, [a+1472]                             saber.py:56
+  ADD(x6, x8, 128);
+  AMX(1, x6); //   372 ldy y6, [a+1280]                             saber.py:56
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x4c0, 16);
+  AMX(8, x16); //   383 extrh x[256] = z[12]                         pieces.py:63
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x400, 16);
+  AMX(8, x9); //   405 extrh x[128] = z[0]                          pieces.py:63
+  MOVZ(x8, 0x1c0, 0);
+  MOVK(x8, 0xa30, 16);
+  MOVK(x8, 0x8000, 48);
+  AMX(14, x8); //   381 mac16 z[35] = x[0] * y[448]                  saber.py:56
+  ADD(x13, x7, 12386304);
+  AMX(18, x13); //   382 vecint z[22] += x[64] + y[384]               pieces.py:62
+  ADD(x5, x5, 64);
+  AMX(0, x5); //   374 ldx x1, [a+1088]                             saber.py:56
+  ADD(x15, x6, -64);
+  AMX(1, x15); //   375 ldy y6, [a+1216]                             saber.py:56
+  ADD(x14, x7, 4032);
+  ADD(x14, x14, 14479360);
+  AMX(18, x14); //   384 vecint z[24] += x[64] + y[320]               pieces.py:62
+  ADD(x10, x1, 1408);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //   376 ldy y5, [a+1408]                             saber.py:56
+  MOVK(x7, 0x1c0, 16);
+  AMX(18, x7); //   385 vecint z[28] += x[0] + y[384]                pieces.py:62
+  ADD(x12, x1, 1984);
+  AMX(0, x12); //   377 ldx x0, [a+1984]                             saber.py:56
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x630, 16);
+  AMX(8, x11); //   391 extrh x[64] = z[35]                          saber.py:56
+  ADD(x6, x3, 3072);
+  ADD(x6, x6, 4096);
+  MOVK(x6, 0x400, 48);
+  AMX(2, x6); //   399 stx x4, [scratch+7168]                       pieces.py:63
+  ADD(x16, x16, 4194304);
+  AMX(8, x16); //   386 extrh x[256] = z[16]                         pieces.py:63
+  ADD(x9, x14, 2424832);
+  AMX(18, x9); //   387 vecint z[26] += x[384] + y[320]              pieces.py:62
+  ADD(x8, x10, 448);
+  AMX(1, x8); //   380 ldy y5, [a+1856]                             saber.py:56
+  MOVZ(x13, 0x1c0, 0);
+  MOVK(x13, 0xb30, 16);
+  MOVK(x13, 0x8000, 48);
+  AMX(14, x13); //   388 mac16 z[51] = x[0] * y[448]                  saber.py:56
+  ADD(x5, x1, 1728);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //   381 ldy y7, [a+1728]                             saber.py:56
+  MOVK(x13, 0x260, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   389 vecint z[38] += x[0] + y[448]                pieces.py:62
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x440, 16);
+  AMX(8, x15); //   390 extrh x[0] = z[4]                            pieces.py:63
+  ADD(x14, x7, -8323072);
+  AMX(18, x14); //   407 vecint z[20] += x[64] + y[384]               pieces.py:62
+  ADD(x10, x1, 1792);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //   384 ldy y6, [a+1792]                             saber.py:56
+  ADD(x7, x6, -384);
+  MOVK(x7, 0x100, 48);
+  AMX(2, x7); //   407 stx x1, [scratch+6784]                       saber.py:56
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x730, 16);
+  AMX(8, x12); //   398 extrh x[384] = z[51]                         saber.py:56
+  ADD(x11, x6, 128);
+  AMX(2, x11); //   402 stx x4, [scratch+7296]                       pieces.py:63
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x4a0, 16);
+  AMX(8, x6); //   406 extrh x[64] = z[10]                          pieces.py:63
+  ADD(x16, x16, 2097152);
+  AMX(8, x16); //   392 extrh x[256] = z[18]                         pieces.py:63
+  ADD(x9, x14, 12713984);
+  AMX(18, x9); //   393 vecint z[32] += x[192] + y[384]              pieces.py:62
+  ADD(x8, x1, 1600);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //   388 ldx x3, [a+1600]                             saber.py:56
+  ADD(x5, x10, 128);
+  AMX(1, x5); //   389 ldy y6, [a+1920]                             saber.py:56
+  ADD(x13, x13, -128);
+  ADD(x13, x13, -3997696);
+  AMX(18, x13); //   397 vecint z[34] += x[192] + y[320]              pieces.py:62
+  ADD(x15, x8, 64);
+  AMX(0, x15); //   390 ldx x3, [a+1664]                             saber.py:56
+  ADD(x14, x13, -3968);
+  ADD(x14, x14, -3993600);
+  AMX(18, x14); //   414 vecint z[30] += x[384] + y[448]              pieces.py:62
+  ADD(x10, x3, 192);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //   391 ldy y7, [scratch+192]                        matrices.py:25
+  ADD(x7, x11, -640);
+  MOVK(x7, 0x600, 48);
+  AMX(2, x7); //   414 stx x6, [scratch+6656]                       saber.py:56
+  MOVK(x12, 0x480, 16);
+  AMX(8, x12); //   394 extrh x[384] = z[8]                          pieces.py:63
+  ADD(x11, x11, -256);
+  MOVK(x11, 0x100, 48);
+  AMX(2, x11); //   422 stx x1, [scratch+7040]                       pieces.py:63
+  ADD(x6, x6, 4194304);
+  AMX(8, x6); //   399 extrh x[64] = z[14]                          pieces.py:63
+  ADD(x16, x7, 768);
+  MOVK(x16, 0x400, 48);
+  AMX(2, x16); //   408 stx x4, [scratch+7424]                       pieces.py:63
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x540, 16);
+  AMX(8, x9); //   417 extrh x[256] = z[20]                         pieces.py:63
+  ADD(x8, x13, 64);
+  ADD(x8, x8, 2097152);
+  AMX(18, x8); //   400 vecint z[36] += x[192] + y[384]              pieces.py:62
+  ADD(x5, x3, 0);
+  MOVK(x5, 0x4500, 48);
+  AMX(1, x5); //   395 ldy y5,y6, [scratch]                         matrices.py:25
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x420, 16);
+  AMX(8, x13); //   401 extrh x[192] = z[2]                          pieces.py:63
+  ADD(x15, x11, 1024);
+  AMX(2, x15); //   415 stx x1, [scratch+8064]                       pieces.py:63
+  MOVK(x6, 0x5e0, 16);
+  AMX(8, x6); //   426 extrh x[64] = z[30]                          pieces.py:63
+  ADD(x14, x16, 128);
+  AMX(2, x14); //   433 stx x4, [scratch+7552]                       pieces.py:63
+  ADD(x10, x9, 2097152);
+  AMX(8, x10); //   402 extrh x[256] = z[22]                         pieces.py:63
+  MOVZ(x7, 0x1f2, 0);
+  MOVK(x7, 0x813, 16);
+  AMX(14, x7); //   418 mac16 z[1::2] = x[192] (*) y[498]            toeplitz.py:42
+  MOVZ(x12, 0x1e2, 0);
+  MOVK(x12, 0x10, 16);
+  AMX(14, x12); //   422 mac16 z[1::2] += x[0] (*) y[482]             toeplitz.py:42
+  MOVZ(x11, 0x1d2, 0);
+  MOVK(x11, 0x15, 16);
+  AMX(14, x11); //   427 mac16 z[1::2] += x[320] (*) y[466]           toeplitz.py:42
+  MOVZ(x16, 0x1c2, 0);
+  MOVK(x16, 0x16, 16);
+  AMX(14, x16); //   431 mac16 z[1::2] += x[384] (*) y[450]           toeplitz.py:42
+  ADD(x9, x3, 576);
+  AMX(1, x9); //   401 ldy y0, [scratch+576]                        matrices.py:25
+  ADD(x8, x15, 128);
+  AMX(2, x8); //   442 stx x1, [scratch+8192]                       pieces.py:63
+  ADD(x5, x14, 128);
+  AMX(2, x5); //   418 stx x4, [scratch+7680]                       pieces.py:63
+  ADD(x13, x10, 2097152);
+  AMX(8, x13); //   403 extrh x[256] = z[24]                         pieces.py:63
+  ADD(x15, x6, 2097152);
+  AMX(8, x15); //   404 extrh x[64] = z[32]                          pieces.py:63
+  MOVZ(x6, 0xf832, 0);
+  MOVK(x6, 0x12, 16);
+  AMX(14, x6); //   435 mac16 z[1::2] += x[190] (*) y[50]            toeplitz.py:42
+  ADD(x14, x14, 256);
+  AMX(2, x14); //   419 stx x4, [scratch+7808]                       pieces.py:63
+  ADD(x10, x10, 4194304);
+  AMX(8, x10); //   408 extrh x[256] = z[26]                         pieces.py:63
+  ADD(x7, x8, 128);
+  AMX(2, x7); //   420 stx x1, [scratch+8320]                       pieces.py:63
+  ADD(x12, x15, 2097152);
+  AMX(8, x12); //   409 extrh x[64] = z[34]                          pieces.py:63
+  ADD(x11, x5, 256);
+  AMX(2, x11); //   424 stx x4, [scratch+7936]                       pieces.py:63
+  ADD(x16, x10, 2097152);
+  AMX(8, x16); //   410 extrh x[256] = z[28]                         pieces.py:63
+  ADD(x9, x8, 512);
+  MOVK(x9, 0x4000, 48);
+  AMX(2, x9); //   425 stx x0,x1, [scratch+8704]                    pieces.py:63
+  ADD(x8, x1, 0);
+  MOVK(x8, 0x4000, 48);
+  AMX(0, x8); //   407 ldx x0,x1, [a]                               saber.py:56
+  ADD(x5, x5, 768);
+  AMX(2, x5); //   427 stx x4, [scratch+8448]                       pieces.py:63
+  ADD(x13, x10, 10485760);
+  AMX(8, x13); //   411 extrh x[256] = z[36]                         pieces.py:63
+  ADD(x15, x14, 768);
+  AMX(2, x15); //   428 stx x4, [scratch+8576]                       pieces.py:63
+  ADD(x6, x10, 12582912);
+  AMX(8, x6); //   412 extrh x[256] = z[38]                         pieces.py:63
+  ADD(x14, x14, 832);
+  AMX(2, x14); //   429 stx x4, [scratch+8640]                       pieces.py:63
+  ADD(x10, x1, 0);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //   414 ldx x4, [a]                                  saber.py:56
+  MOVZ(x7, 0x172, 0);
+  MOVK(x7, 0x804, 16);
+  AMX(14, x7); //   439 mac16 z[0::2] = x[256] (*) y[370]            toeplitz.py:42
+  ADD(x12, x10, 64);
+  AMX(0, x12); //   411 ldx x4, [a+64]                               saber.py:56
+  MOVZ(x11, 0x162, 0);
+  MOVK(x11, 0x4, 16);
+  AMX(14, x11); //   443 mac16 z[0::2] += x[256] (*) y[354]           toeplitz.py:42
+  ADD(x16, x10, 128);
+  AMX(0, x16); //   412 ldx x4, [a+128]                              saber.py:56
+  ADD(x9, x11, -16);
+  AMX(14, x9); //   447 mac16 z[0::2] += x[256] (*) y[338]           toeplitz.py:42
+  ADD(x5, x10, 192);
+  AMX(0, x5); //   413 ldx x4, [a+192]                              saber.py:56
+  ADD(x13, x11, -32);
+  AMX(14, x13); //   451 mac16 z[0::2] += x[256] (*) y[322]           toeplitz.py:42
+  ADD(x15, x14, 64);
+  AMX(0, x15); //   471 ldx x4, [scratch+8704]                       pieces.py:63
+  ADD(x6, x3, 384);
+  MOVK(x6, 0x4500, 48);
+  AMX(1, x6); //   415 ldy y5,y6, [scratch+384]                     matrices.py:25
+  MOVZ(x14, 0xf822, 0);
+  MOVK(x14, 0x13, 16);
+  AMX(14, x14); //   479 mac16 z[1::2] += x[254] (*) y[34]            toeplitz.py:42
+  MOVZ(x10, 0xf972, 0);
+  MOVK(x10, 0x7, 16);
+  AMX(14, x10); //   455 mac16 z[0::2] += x[510] (*) y[370]           toeplitz.py:42
+  MOVZ(x7, 0xf812, 0);
+  MOVK(x7, 0x14, 16);
+  AMX(14, x7); //   483 mac16 z[1::2] += x[318] (*) y[18]            toeplitz.py:42
+  MOVZ(x12, 0xf962, 0);
+  AMX(14, x12); //   459 mac16 z[0::2] += x[62] (*) y[354]            toeplitz.py:42
+  ADD(x11, x1, 64);
+  AMX(0, x11); //   427 ldx x0, [a+64]                               saber.py:56
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //   428 ldx x1, [a+128]                              saber.py:56
+  MOVZ(x9, 0xf802, 0);
+  MOVK(x9, 0x15, 16);
+  AMX(14, x9); //   487 mac16 z[1::2] += x[382] (*) y[2]             toeplitz.py:42
+  ADD(x5, x3, 960);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //   429 ldy y1, [scratch+960]                        matrices.py:25
+  ADD(x13, x3, 768);
+  MOVK(x13, 0x4700, 48);
+  AMX(1, x13); //   430 ldy y7,y0, [scratch+768]                     matrices.py:25
+  MOVZ(x15, 0xf952, 0);
+  AMX(14, x15); //   463 mac16 z[0::2] += x[62] (*) y[338]            toeplitz.py:42
+  ADD(x6, x8, 128);
+  AMX(0, x6); //   435 ldx x0,x1, [a+128]                           saber.py:56
+  MOVZ(x14, 0xf072, 0);
+  MOVK(x14, 0x12, 16);
+  AMX(14, x14); //   491 mac16 z[1::2] += x[188] (*) y[114]           toeplitz.py:42
+  MOVZ(x10, 0xf942, 0);
+  AMX(14, x10); //   467 mac16 z[0::2] += x[62] (*) y[322]            toeplitz.py:42
+  AMX(0, x8); //   440 ldx x0,x1, [a]                               saber.py:56
+  ADD(x7, x3, 2176);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //   442 ldy y5, [scratch+2176]                       saber.py:94
+  MOVZ(x12, 0xf062, 0);
+  MOVK(x12, 0x13, 16);
+  AMX(14, x12); //   495 mac16 z[1::2] += x[252] (*) y[98]            toeplitz.py:42
+  MOVZ(x9, 0xf1f2, 0);
+  MOVK(x9, 0x7, 16);
+  AMX(14, x9); //   471 mac16 z[0::2] += x[508] (*) y[498]           toeplitz.py:42
+  MOVZ(x5, 0xf052, 0);
+  MOVK(x5, 0x14, 16);
+  AMX(14, x5); //   499 mac16 z[1::2] += x[316] (*) y[82]            toeplitz.py:42
+  MOVZ(x13, 0xf1e2, 0);
+  AMX(14, x13); //   475 mac16 z[0::2] += x[60] (*) y[482]            toeplitz.py:42
+  AMX(0, x11); //   456 ldx x0, [a+64]                               saber.py:56
+  AMX(0, x16); //   457 ldx x1, [a+128]                              saber.py:56
+  MOVZ(x15, 0xf042, 0);
+  MOVK(x15, 0x15, 16);
+  AMX(14, x15); //   503 mac16 z[1::2] += x[380] (*) y[66]            toeplitz.py:42
+  ADD(x6, x3, 1344);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //   460 ldy y2, [scratch+1344]                       matrices.py:25
+  MOVZ(x14, 0xf1d2, 0);
+  AMX(14, x14); //   507 mac16 z[0::2] += x[60] (*) y[466]            toeplitz.py:42
+  MOVZ(x10, 0xe8b2, 0);
+  MOVK(x10, 0x12, 16);
+  AMX(14, x10); //   511 mac16 z[1::2] += x[186] (*) y[178]           toeplitz.py:42
+  ADD(x7, x1, 192);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //   468 ldx x2, [a+192]                              saber.py:56
+  ADD(x12, x12, -1984);
+  AMX(14, x12); //   515 mac16 z[1::2] += x[250] (*) y[162]           toeplitz.py:42
+  MOVZ(x9, 0xf1c2, 0);
+  MOVK(x9, 0x1, 16);
+  AMX(14, x9); //   519 mac16 z[0::2] += x[124] (*) y[450]           toeplitz.py:42
+  AMX(0, x8); //   472 ldx x0,x1, [a]                               saber.py:56
+  ADD(x5, x3, 1152);
+  MOVK(x5, 0x4700, 48);
+  AMX(1, x5); //   474 ldy y7,y0, [scratch+1152]                    matrices.py:25
+  MOVZ(x13, 0xe892, 0);
+  MOVK(x13, 0x14, 16);
+  AMX(14, x13); //   523 mac16 z[1::2] += x[314] (*) y[146]           toeplitz.py:42
+  MOVK(x16, 0x4200, 48);
+  AMX(0, x16); //   476 ldx x2,x3, [a+128]                           saber.py:56
+  ADD(x11, x1, 704);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //   478 ldx x4, [a+704]                              saber.py:56
+  ADD(x15, x15, -1984);
+  AMX(14, x15); //   527 mac16 z[1::2] += x[378] (*) y[130]           toeplitz.py:42
+  ADD(x6, x3, 1728);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //   480 ldy y3, [scratch+1728]                       matrices.py:25
+  ADD(x14, x1, 512);
+  MOVK(x14, 0x4500, 48);
+  AMX(0, x14); //   481 ldx x5,x6, [a+512]                           saber.py:56
+  ADD(x10, x3, 1536);
+  MOVK(x10, 0x4100, 48);
+  AMX(1, x10); //   483 ldy y1,y2, [scratch+1536]                    matrices.py:25
+  MOVZ(x7, 0xe9f2, 0);
+  MOVK(x7, 0x7, 16);
+  AMX(14, x7); //   531 mac16 z[0::2] += x[506] (*) y[498]           toeplitz.py:42
+  ADD(x12, x1, 640);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //   485 ldx x7, [a+640]                              saber.py:56
+  MOVZ(x9, 0xe9e2, 0);
+  AMX(14, x9); //   535 mac16 z[0::2] += x[58] (*) y[482]            toeplitz.py:42
+  ADD(x8, x3, 3072);
+  ADD(x8, x8, 4096);
+  AMX(0, x8); //   488 ldx x0, [scratch+7168]                       pieces.py:63
+  MOVZ(x5, 0xe9d2, 0);
+  MOVK(x5, 0x1, 16);
+  AMX(14, x5); //   539 mac16 z[0::2] += x[122] (*) y[466]           toeplitz.py:42
+  ADD(x13, x8, 896);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //   492 ldx x1, [scratch+8064]                       pieces.py:63
+  MOVZ(x16, 0xf2, 0);
+  MOVK(x16, 0x10, 16);
+  AMX(14, x16); //   543 mac16 z[1::2] += x[0] (*) y[242]             toeplitz.py:42
+  MOVZ(x11, 0xe9c2, 0);
+  MOVK(x11, 0x2, 16);
+  AMX(14, x11); //   547 mac16 z[0::2] += x[186] (*) y[450]           toeplitz.py:42
+  ADD(x15, x8, 128);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //   500 ldx x2, [scratch+7296]                       pieces.py:63
+  ADD(x6, x6, 1600);
+  ADD(x6, x6, 4096);
+  AMX(0, x6); //   501 ldx x3, [scratch+7424]                       pieces.py:63
+  MOVZ(x14, 0xe2, 0);
+  MOVK(x14, 0x11, 16);
+  AMX(14, x14); //   551 mac16 z[1::2] += x[64] (*) y[226]            toeplitz.py:42
+  MOVZ(x10, 0x72, 0);
+  MOVK(x10, 0x5, 16);
+  AMX(14, x10); //   555 mac16 z[0::2] += x[320] (*) y[114]           toeplitz.py:42
+  MOVZ(x7, 0xd2, 0);
+  MOVK(x7, 0x12, 16);
+  AMX(14, x7); //   559 mac16 z[1::2] += x[128] (*) y[210]           toeplitz.py:42
+  MOVZ(x9, 0x62, 0);
+  MOVK(x9, 0x6, 16);
+  AMX(14, x9); //   563 mac16 z[0::2] += x[384] (*) y[98]            toeplitz.py:42
+  MOVZ(x5, 0xc2, 0);
+  MOVK(x5, 0x13, 16);
+  AMX(14, x5); //   567 mac16 z[1::2] += x[192] (*) y[194]           toeplitz.py:42
+  ADD(x13, x3, 2112);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //   520 ldy y4, [scratch+2112]                       matrices.py:25
+  ADD(x16, x3, 2496);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //   521 ldy y3, [scratch+2496]                       matrices.py:25
+  MOVZ(x11, 0x52, 0);
+  MOVK(x11, 0x7, 16);
+  AMX(14, x11); //   571 mac16 z[0::2] += x[448] (*) y[82]            toeplitz.py:42
+  ADD(x15, x8, -128);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //   524 ldx x7, [scratch+7040]                       pieces.py:63
+  MOVZ(x6, 0x42, 0);
+  MOVK(x6, 0x4, 16);
+  AMX(14, x6); //   575 mac16 z[0::2] += x[256] (*) y[66]            toeplitz.py:42
+  ADD(x14, x8, -256);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //   528 ldx x4, [scratch+6912]                       saber.py:56
+  ADD(x10, x3, 1920);
+  MOVK(x10, 0x4100, 48);
+  AMX(1, x10); //   529 ldy y1,y2, [scratch+1920]                    matrices.py:25
+  MOVZ(x7, 0xf932, 0);
+  MOVK(x7, 0x17, 16);
+  AMX(14, x7); //   579 mac16 z[1::2] += x[510] (*) y[306]           toeplitz.py:42
+  AMX(0, x12); //   532 ldx x7, [a+640]                              saber.py:56
+  MOVZ(x9, 0xf922, 0);
+  MOVK(x9, 0x10, 16);
+  AMX(14, x9); //   583 mac16 z[1::2] += x[62] (*) y[290]            toeplitz.py:42
+  MOVK(x6, 0xf872, 0);
+  AMX(14, x6); //   587 mac16 z[0::2] += x[318] (*) y[114]           toeplitz.py:42
+  MOVZ(x5, 0xf912, 0);
+  MOVK(x5, 0x11, 16);
+  AMX(14, x5); //   591 mac16 z[1::2] += x[126] (*) y[274]           toeplitz.py:42
+  MOVZ(x13, 0xf862, 0);
+  MOVK(x13, 0x5, 16);
+  AMX(14, x13); //   595 mac16 z[0::2] += x[382] (*) y[98]            toeplitz.py:42
+  MOVZ(x16, 0xf902, 0);
+  MOVK(x16, 0x12, 16);
+  AMX(14, x16); //   599 mac16 z[1::2] += x[190] (*) y[258]           toeplitz.py:42
+  ADD(x11, x3, 2560);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //   552 ldy y4, [scratch+2560]                       saber.py:94
+  MOVZ(x14, 0xf852, 0);
+  MOVK(x14, 0x6, 16);
+  AMX(14, x14); //   603 mac16 z[0::2] += x[446] (*) y[82]            toeplitz.py:42
+  AMX(0, x15); //   556 ldx x7, [scratch+7040]                       pieces.py:63
+  ADD(x10, x7, -2112);
+  AMX(14, x10); //   607 mac16 z[1::2] += x[508] (*) y[242]           toeplitz.py:42
+  MOVK(x12, 0x4700, 48);
+  AMX(0, x12); //   560 ldx x7,x0, [a+640]                           saber.py:56
+  MOVZ(x7, 0xf842, 0);
+  MOVK(x7, 0x7, 16);
+  AMX(14, x7); //   611 mac16 z[0::2] += x[510] (*) y[66]            toeplitz.py:42
+  AMX(0, x8); //   564 ldx x0, [scratch+7168]                       pieces.py:63
+  ADD(x9, x3, 2304);
+  MOVK(x9, 0x4100, 48);
+  AMX(1, x9); //   565 ldy y1,y2, [scratch+2304]                    matrices.py:25
+  MOVZ(x6, 0xf0e2, 0);
+  MOVK(x6, 0x10, 16);
+  AMX(14, x6); //   615 mac16 z[1::2] += x[60] (*) y[226]            toeplitz.py:42
+  MOVZ(x5, 0xf072, 0);
+  MOVK(x5, 0x4, 16);
+  AMX(14, x5); //   619 mac16 z[0::2] += x[316] (*) y[114]           toeplitz.py:42
+  MOVZ(x13, 0xf0d2, 0);
+  MOVK(x13, 0x11, 16);
+  AMX(14, x13); //   623 mac16 z[1::2] += x[124] (*) y[210]           toeplitz.py:42
+  MOVZ(x16, 0xf062, 0);
+  MOVK(x16, 0x5, 16);
+  AMX(14, x16); //   627 mac16 z[0::2] += x[380] (*) y[98]            toeplitz.py:42
+  MOVZ(x11, 0xf0c2, 0);
+  MOVK(x11, 0x12, 16);
+  AMX(14, x11); //   631 mac16 z[1::2] += x[188] (*) y[194]           toeplitz.py:42
+  ADD(x14, x3, 2880);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //   584 ldy y3, [scratch+2880]                       matrices.py:25
+  ADD(x10, x3, 2944);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //   585 ldy y4, [scratch+2944]                       saber.py:94
+  MOVZ(x12, 0xf052, 0);
+  MOVK(x12, 0x6, 16);
+  AMX(14, x12); //   635 mac16 z[0::2] += x[444] (*) y[82]            toeplitz.py:42
+  AMX(0, x15); //   588 ldx x7, [scratch+7040]                       pieces.py:63
+  MOVZ(x7, 0xe8f2, 0);
+  MOVK(x7, 0x17, 16);
+  AMX(14, x7); //   639 mac16 z[1::2] += x[506] (*) y[242]           toeplitz.py:42
+  ADD(x8, x1, 640);
+  MOVK(x8, 0x4600, 48);
+  AMX(0, x8); //   592 ldx x6,x7, [a+640]                           saber.py:56
+  ADD(x9, x6, -2048);
+  AMX(14, x9); //   643 mac16 z[1::2] += x[58] (*) y[226]            toeplitz.py:42
+  ADD(x6, x3, 3584);
+  ADD(x6, x6, 4096);
+  AMX(0, x6); //   596 ldx x0, [scratch+7680]                       pieces.py:63
+  ADD(x5, x12, -16);
+  AMX(14, x5); //   647 mac16 z[0::2] += x[444] (*) y[66]            toeplitz.py:42
+  ADD(x13, x3, 2688);
+  MOVK(x13, 0x4100, 48);
+  AMX(1, x13); //   600 ldy y1,y2, [scratch+2688]                    matrices.py:25
+  ADD(x16, x1, 576);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //   602 ldx x6, [a+576]                              saber.py:56
+  MOVZ(x11, 0xe8d2, 0);
+  MOVK(x11, 0x11, 16);
+  AMX(14, x11); //   651 mac16 z[1::2] += x[122] (*) y[210]           toeplitz.py:42
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //   609 ldx x1, [a+576]                              saber.py:56
+  MOVZ(x14, 0xe872, 0);
+  MOVK(x14, 0x4, 16);
+  AMX(14, x14); //   655 mac16 z[0::2] += x[314] (*) y[114]           toeplitz.py:42
+  ADD(x10, x6, 768);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //   610 ldx x4, [scratch+8448]                       pieces.py:63
+  MOVZ(x12, 0xe862, 0);
+  MOVK(x12, 0x5, 16);
+  AMX(14, x12); //   659 mac16 z[0::2] += x[378] (*) y[98]            toeplitz.py:42
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //   612 ldx x6, [a+640]                              saber.py:56
+  ADD(x15, x6, 256);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //   613 ldx x5, [scratch+7936]                       pieces.py:63
+  MOVZ(x7, 0xe8c2, 0);
+  MOVK(x7, 0x12, 16);
+  AMX(14, x7); //   663 mac16 z[1::2] += x[186] (*) y[194]           toeplitz.py:42
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //   619 ldx x2, [a+640]                              saber.py:56
+  ADD(x9, x3, 3264);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //   620 ldy y3, [scratch+3264]                       matrices.py:25
+  ADD(x6, x3, 3328);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //   621 ldy y4, [scratch+3328]                       saber.py:94
+  MOVZ(x5, 0xe852, 0);
+  MOVK(x5, 0x1, 16);
+  AMX(14, x5); //   667 mac16 z[0::2] += x[122] (*) y[82]            toeplitz.py:42
+  ADD(x13, x10, -640);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //   622 ldx x1, [scratch+7808]                       pieces.py:63
   ADD(x11, x1, 1024);
   MOVK(x11, 0x4200, 48);
-  AMX(0, x11); //   827 ldx x2,x3, [a+1024]                          saber.py:56
-  MOVZ(x5, 0x60d0, 0);
-  MOVK(x5, 0x2f0, 16);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   912 vecint z[47] += x[24] + y[208]               toeplitz.py:68
-  ADD(x9, x6, 384);
-  AMX(1, x9); //   831 ldy y6,y7, [scratch+3072]                    matrices.py:25
-  ADD(x16, x1, 1152);
-  MOVK(x16, 0x4400, 48);
-  AMX(0, x16); //   835 ldx x4,x5, [a+1152]                          saber.py:56
-  MOVK(x7, 0x1b2, 0);
-  AMX(14, x7); //   913 mac16 z[0::2] += x[128] (*) y[434]           toeplitz.py:42
-  MOVZ(x14, 0x1a2, 0);
-  MOVK(x14, 0x3, 16);
-  AMX(14, x14); //   917 mac16 z[0::2] += x[192] (*) y[418]           toeplitz.py:42
-  ADD(x13, x3, 3072);
-  ADD(x13, x13, 4096);
-  AMX(0, x13); //   839 ldx x0, [scratch+7168]                       saber.py:56
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //   841 ldx x1, [a+1024]                             saber.py:56
-  MOVK(x12, 0x192, 0);
-  AMX(14, x12); //   921 mac16 z[0::2] += x[256] (*) y[402]           toeplitz.py:42
-  MOVK(x15, 0x182, 0);
-  AMX(14, x15); //   925 mac16 z[0::2] += x[320] (*) y[386]           toeplitz.py:42
-  ADD(x6, x6, 768);
-  AMX(1, x6); //   844 ldy y6,y7, [scratch+3456]                    matrices.py:25
-  MOVZ(x8, 0xf9b2, 0);
-  AMX(14, x8); //   929 mac16 z[0::2] += x[62] (*) y[434]            toeplitz.py:42
-  ADD(x10, x14, -2048);
-  AMX(14, x10); //   933 mac16 z[0::2] += x[190] (*) y[418]           toeplitz.py:42
-  MOVK(x14, 0xf992, 0);
-  AMX(14, x14); //   937 mac16 z[0::2] += x[254] (*) y[402]           toeplitz.py:42
-  ADD(x5, x4, 0);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //   853 ldx x6, [constants]                          strides.py:19
-  ADD(x9, x13, -2944);
-  MOVK(x9, 0x4300, 48);
-  AMX(1, x9); //   855 ldy y3,y4, [scratch+4224]                    matrices.py:25
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x7d0, 16);
-  AMX(8, x16); //   941 extrh y[64] = z[61]                          toeplitz.py:56
-  MOVZ(x7, 0x1400, 0);
-  MOVK(x7, 0x6d0, 16);
-  AMX(8, x7); //   942 extrh y[0] = z[45]                           toeplitz.py:56
-  ADD(x13, x13, -128);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //   861 ldx x7, [scratch+7040]                       saber.py:56
-  MOVK(x12, 0xf982, 0);
-  AMX(14, x12); //   943 mac16 z[0::2] += x[318] (*) y[386]           toeplitz.py:42
-  ADD(x11, x6, 384);
-  AMX(1, x11); //   865 ldy y6,y7, [scratch+3840]                    matrices.py:25
-  MOVZ(x15, 0xf1b2, 0);
-  AMX(14, x15); //   947 mac16 z[0::2] += x[60] (*) y[434]            toeplitz.py:42
-  ADD(x6, x10, -2048);
-  AMX(14, x6); //   951 mac16 z[0::2] += x[188] (*) y[418]           toeplitz.py:42
-  ADD(x8, x14, -2048);
-  AMX(14, x8); //   955 mac16 z[0::2] += x[252] (*) y[402]           toeplitz.py:42
-  ADD(x10, x12, -2048);
-  AMX(14, x10); //   959 mac16 z[0::2] += x[316] (*) y[386]           toeplitz.py:42
-  MOVZ(x14, 0xe8f2, 0);
-  AMX(14, x14); //   963 mac16 z[0::2] += x[58] (*) y[242]            toeplitz.py:42
-  ADD(x5, x6, -2240);
-  AMX(14, x5); //   967 mac16 z[0::2] += x[186] (*) y[226]           toeplitz.py:42
-  ADD(x9, x8, -2240);
-  AMX(14, x9); //   971 mac16 z[0::2] += x[250] (*) y[210]           toeplitz.py:42
-  ADD(x16, x1, 1536);
-  MOVK(x16, 0x4100, 48);
-  AMX(0, x16); //   893 ldx x1,x2, [a+1536]                          saber.py:56
-  ADD(x7, x1, 1536);
-  AMX(0, x7); //   897 ldx x0, [a+1536]                             saber.py:56
-  MOVK(x12, 0xe8c2, 0);
-  AMX(14, x12); //   975 mac16 z[0::2] += x[314] (*) y[194]           toeplitz.py:42
-  ADD(x13, x1, 1664);
-  MOVK(x13, 0x4300, 48);
-  AMX(0, x13); //   899 ldx x3,x4, [a+1664]                          saber.py:56
-  ADD(x11, x11, 768);
-  AMX(1, x11); //   903 ldy y6,y7, [scratch+4608]                    matrices.py:25
-  ADD(x15, x15, 4096);
-  AMX(14, x15); //   979 mac16 z[0::2] += x[64] (*) y[434]            toeplitz.py:42
-  MOVZ(x6, 0x8, 0);
-  MOVK(x6, 0x2f0, 16);
-  MOVK(x6, 0x4, 32);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   983 vecint z[47] += 0 + y[8]                     toeplitz.py:69
-  ADD(x8, x11, 384);
-  MOVK(x8, 0x4300, 48);
-  AMX(1, x8); //   907 ldy y3,y4, [scratch+4992]                    matrices.py:25
-  ADD(x10, x4, 0);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //   911 ldy y2, [constants]                          strides.py:19
-  MOVK(x6, 0x48, 0);
-  MOVK(x6, 0x3f0, 16);
-  AMX(18, x6); //   984 vecint z[63] += 0 + y[72]                    toeplitz.py:69
-  ADD(x14, x1, 384);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //   913 ldx x5, [a+384]                              saber.py:56
-  MOVK(x5, 0x1a2, 0);
-  AMX(14, x5); //   985 mac16 z[0::2] += x[128] (*) y[418]           toeplitz.py:42
-  MOVK(x9, 0x192, 0);
-  AMX(14, x9); //   989 mac16 z[0::2] += x[192] (*) y[402]           toeplitz.py:42
-  MOVK(x12, 0x182, 0);
-  AMX(14, x12); //   993 mac16 z[0::2] += x[256] (*) y[386]           toeplitz.py:42
-  MOVZ(x16, 0xf8f2, 0);
-  MOVK(x16, 0x7, 16);
-  AMX(14, x16); //   997 mac16 z[0::2] += x[510] (*) y[242]           toeplitz.py:42
-  MOVK(x15, 0xf8e2, 0);
-  AMX(14, x15); //  1001 mac16 z[0::2] += x[126] (*) y[226]           toeplitz.py:42
-  MOVK(x5, 0xf8d2, 0);
-  AMX(14, x5); //  1005 mac16 z[0::2] += x[190] (*) y[210]           toeplitz.py:42
-  ADD(x7, x3, 128);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   930 ldy y1, [scratch+128]                        matrices.py:25
-  MOVK(x9, 0xf8c2, 0);
-  AMX(14, x9); //  1009 mac16 z[0::2] += x[254] (*) y[194]           toeplitz.py:42
-  ADD(x13, x8, 384);
-  AMX(1, x13); //   934 ldy y3,y4, [scratch+5376]                    matrices.py:25
-  ADD(x11, x16, -2048);
-  AMX(14, x11); //  1013 mac16 z[0::2] += x[508] (*) y[242]           toeplitz.py:42
-  ADD(x8, x15, -2048);
-  AMX(14, x8); //  1017 mac16 z[0::2] += x[124] (*) y[226]           toeplitz.py:42
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x4d0, 16);
-  AMX(8, x10); //  1021 extrh y[384] = z[13]                         toeplitz.py:56
-  MOVK(x6, 0x148, 0);
-  MOVK(x6, 0x10, 16);
-  AMX(18, x6); //  1035 vecint z[1] += 0 + y[328]                    toeplitz.py:69
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x5d0, 16);
-  AMX(8, x14); //  1022 extrh y[448] = z[29]                         toeplitz.py:56
-  ADD(x12, x5, -2048);
-  AMX(14, x12); //  1023 mac16 z[0::2] += x[188] (*) y[210]           toeplitz.py:42
-  ADD(x16, x9, -2048);
-  AMX(14, x16); //  1027 mac16 z[0::2] += x[252] (*) y[194]           toeplitz.py:42
-  ADD(x15, x6, 64);
-  ADD(x15, x15, 14680064);
-  AMX(18, x15); //  1036 vecint z[15] += 0 + y[392]                   toeplitz.py:69
-  MOVK(x6, 0x1c8, 0);
-  MOVK(x6, 0x1f0, 16);
-  AMX(18, x6); //  1037 vecint z[31] += 0 + y[456]                   toeplitz.py:69
-  ADD(x5, x13, 384);
-  MOVK(x5, 0x4700, 48);
-  AMX(1, x5); //   964 ldy y7,y0, [scratch+5760]                    matrices.py:25
-  ADD(x7, x11, -1792);
-  AMX(14, x7); //  1031 mac16 z[0::2] += x[506] (*) y[498]           toeplitz.py:42
-  ADD(x9, x8, -1792);
-  AMX(14, x9); //  1038 mac16 z[0::2] += x[122] (*) y[482]           toeplitz.py:42
-  ADD(x13, x12, -1792);
-  AMX(14, x13); //  1042 mac16 z[0::2] += x[186] (*) y[466]           toeplitz.py:42
-  ADD(x11, x16, -1792);
-  AMX(14, x11); //  1046 mac16 z[0::2] += x[250] (*) y[450]           toeplitz.py:42
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x500, 16);
-  AMX(8, x8); //  1063 extrh x[0] = z[16]                           toeplitz.py:56
-  MOVZ(x10, 0x14c0, 0);
-  MOVK(x10, 0x520, 16);
-  AMX(8, x10); //  1064 extrh y[192] = z[18]                         toeplitz.py:56
-  MOVZ(x14, 0x11c0, 0);
-  MOVK(x14, 0x400, 16);
-  AMX(8, x14); //  1065 extrh x[448] = z[0]                          toeplitz.py:56
-  ADD(x12, x3, 64);
-  AMX(1, x12); //   986 ldy y0, [scratch+64]                         matrices.py:25
-  AMX(4, x4); //  1066 ldz z0, [constants]                          strides.py:19
-  ADD(x16, x3, 128);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //   990 ldy y7, [scratch+128]                        matrices.py:25
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x620, 16);
-  AMX(8, x15); //  1067 extrh y[256] = z[34]                         toeplitz.py:56
-  ADD(x6, x5, 704);
-  MOVK(x6, 0x2f00, 48);
-  AMX(5, x6); //  1050 stz z47, [scratch+6464]                      pieces.py:50
-  ADD(x5, x5, 640);
-  MOVK(x5, 0x1f00, 48);
-  AMX(5, x5); //  1051 stz z31, [scratch+6400]                      pieces.py:50
-  ADD(x7, x5, -128);
-  MOVK(x7, 0x100, 48);
-  AMX(5, x7); //  1052 stz z1, [scratch+6272]                       pieces.py:50
-  ADD(x9, x1, 256);
-  MOVK(x9, 0x4200, 48);
-  AMX(0, x9); //  1006 ldx x2,x3, [a+256]                           saber.py:56
-  ADD(x13, x5, -64);
-  MOVK(x13, 0xf00, 48);
-  AMX(5, x13); //  1053 stz z15, [scratch+6336]                      pieces.py:50
-  ADD(x11, x5, 128);
-  MOVK(x11, 0x3f00, 48);
-  AMX(5, x11); //  1054 stz z63, [scratch+6528]                      pieces.py:50
-  MOVZ(x8, 0x32, 0);
-  MOVK(x8, 0x812, 16);
-  AMX(14, x8); //  1055 mac16 z[1::2] = x[128] (*) y[50]             toeplitz.py:42
-  ADD(x10, x1, 448);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  1018 ldx x2, [a+448]                              saber.py:56
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x600, 16);
-  AMX(8, x14); //  1068 extrh x[64] = z[32]                          toeplitz.py:56
-  MOVZ(x12, 0xe0f0, 0);
-  MOVK(x12, 0x1e0, 16);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  1080 vecint z[30] += x[56] + y[240]               toeplitz.py:68
-  ADD(x16, x3, 512);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //  1023 ldy y4, [scratch+512]                        matrices.py:25
-  ADD(x15, x3, 64);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //  1025 ldy y6, [scratch+64]                         matrices.py:25
-  MOVZ(x6, 0x1a2, 0);
-  MOVK(x6, 0x13, 16);
-  AMX(14, x6); //  1059 mac16 z[1::2] += x[192] (*) y[418]           toeplitz.py:42
-  MOVZ(x5, 0x192, 0);
-  MOVK(x5, 0x15, 16);
-  AMX(14, x5); //  1069 mac16 z[1::2] += x[320] (*) y[402]           toeplitz.py:42
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //  1028 ldy y7, [scratch+64]                         matrices.py:25
-  ADD(x7, x3, 128);
-  AMX(1, x7); //  1030 ldy y0, [scratch+128]                        matrices.py:25
-  MOVZ(x9, 0x1c2, 0);
-  MOVK(x9, 0x12, 16);
-  AMX(14, x9); //  1073 mac16 z[1::2] += x[128] (*) y[450]           toeplitz.py:42
-  ADD(x13, x1, 192);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  1032 ldx x1, [a+192]                              saber.py:56
-  ADD(x11, x14, 192);
-  AMX(8, x11); //  1077 extrh x[256] = z[32]                         toeplitz.py:56
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x700, 16);
-  AMX(8, x8); //  1078 extrh x[320] = z[48]                         toeplitz.py:56
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x420, 16);
-  AMX(8, x10); //  1079 extrh y[384] = z[2]                          toeplitz.py:56
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x720, 16);
-  AMX(8, x14); //  1081 extrh y[64] = z[50]                          toeplitz.py:56
-  MOVK(x12, 0xe070, 0);
-  MOVK(x12, 0x3e5, 16);
-  AMX(18, x12); //  1094 vecint z[62] += x[376] + y[112]              toeplitz.py:68
-  ADD(x16, x1, 320);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //  1043 ldx x3, [a+320]                              saber.py:56
-  ADD(x6, x3, 448);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //  1045 ldy y3, [scratch+448]                        matrices.py:25
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x520, 16);
-  AMX(8, x5); //  1082 extrh y[448] = z[18]                         toeplitz.py:56
-  ADD(x15, x1, 256);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //  1047 ldx x2, [a+256]                              saber.py:56
-  MOVK(x12, 0xe1b0, 0);
-  MOVK(x12, 0xe7, 16);
-  AMX(18, x12); //  1095 vecint z[14] += x[504] + y[432]              toeplitz.py:68
-  MOVZ(x7, 0x1400, 0);
-  MOVK(x7, 0x620, 16);
-  AMX(8, x7); //  1083 extrh y[0] = z[34]                           toeplitz.py:56
-  MOVK(x12, 0xe030, 0);
-  MOVK(x12, 0x2e4, 16);
-  AMX(18, x12); //  1096 vecint z[46] += x[312] + y[48]               toeplitz.py:68
-  ADD(x9, x1, 384);
-  MOVK(x9, 0x4400, 48);
-  AMX(0, x9); //  1053 ldx x4,x5, [a+384]                           saber.py:56
-  MOVK(x12, 0xe170, 0);
-  MOVK(x12, 0x6, 16);
-  AMX(18, x12); //  1097 vecint z[0] += x[440] + y[368]               toeplitz.py:68
-  ADD(x13, x10, 4194304);
-  AMX(8, x13); //  1084 extrh y[384] = z[6]                          toeplitz.py:56
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x440, 16);
-  AMX(8, x11); //  1085 extrh x[448] = z[4]                          toeplitz.py:56
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x540, 16);
-  AMX(8, x8); //  1086 extrh x[0] = z[20]                           toeplitz.py:56
-  ADD(x10, x5, 4194304);
-  AMX(8, x10); //  1087 extrh y[448] = z[22]                         toeplitz.py:56
-  ADD(x14, x12, 48);
-  ADD(x14, x14, 14729216);
-  AMX(18, x14); //  1102 vecint z[14] += x[488] + y[416]              toeplitz.py:68
-  ADD(x16, x3, 832);
-  AMX(1, x16); //  1065 ldy y0, [scratch+832]                        matrices.py:25
-  ADD(x6, x10, -320);
-  AMX(8, x6); //  1088 extrh y[128] = z[22]                         toeplitz.py:56
-  MOVK(x12, 0xa160, 0);
-  AMX(18, x12); //  1103 vecint z[0] += x[424] + y[352]               toeplitz.py:68
-  ADD(x5, x4, 0);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //  1068 ldy y5, [constants]                          strides.py:19
-  ADD(x15, x3, 896);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  1070 ldy y1, [scratch+896]                        matrices.py:25
-  ADD(x7, x11, 4194304);
-  AMX(8, x7); //  1089 extrh x[448] = z[8]                          toeplitz.py:56
-  MOVZ(x9, 0xf8f2, 0);
-  MOVK(x9, 0x11, 16);
-  AMX(14, x9); //  1090 mac16 z[1::2] += x[126] (*) y[242]           toeplitz.py:42
-  MOVZ(x13, 0xf8e2, 0);
-  MOVK(x13, 0x12, 16);
-  AMX(14, x13); //  1098 mac16 z[1::2] += x[190] (*) y[226]           toeplitz.py:42
-  MOVZ(x11, 0xf8d2, 0);
-  MOVK(x11, 0x13, 16);
-  AMX(14, x11); //  1104 mac16 z[1::2] += x[254] (*) y[210]           toeplitz.py:42
-  MOVZ(x8, 0xf8c2, 0);
-  MOVK(x8, 0x14, 16);
-  AMX(14, x8); //  1108 mac16 z[1::2] += x[318] (*) y[194]           toeplitz.py:42
-  ADD(x10, x3, 1664);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //  1078 ldy y7, [scratch+1664]                       matrices.py:25
-  MOVZ(x14, 0x1580, 0);
-  MOVK(x14, 0x4a0, 16);
-  AMX(8, x14); //  1112 extrh y[384] = z[10]                         toeplitz.py:56
-  MOVK(x12, 0x6150, 0);
-  AMX(18, x12); //  1125 vecint z[0] += x[408] + y[336]               toeplitz.py:68
-  ADD(x16, x3, 1600);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //  1081 ldy y6, [scratch+1600]                       matrices.py:25
-  ADD(x6, x3, 1280);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //  1083 ldy y4, [scratch+1280]                       matrices.py:25
-  ADD(x5, x9, -2240);
-  AMX(14, x5); //  1113 mac16 z[1::2] += x[124] (*) y[50]            toeplitz.py:42
-  ADD(x15, x13, -2240);
-  AMX(14, x15); //  1117 mac16 z[1::2] += x[188] (*) y[34]            toeplitz.py:42
-  ADD(x7, x3, 1216);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //  1085 ldy y3, [scratch+1216]                       matrices.py:25
-  ADD(x9, x11, -2240);
-  AMX(14, x9); //  1121 mac16 z[1::2] += x[252] (*) y[18]            toeplitz.py:42
-  ADD(x13, x8, -2240);
-  AMX(14, x13); //  1126 mac16 z[1::2] += x[316] (*) y[2]             toeplitz.py:42
-  ADD(x11, x5, -1856);
-  AMX(14, x11); //  1130 mac16 z[1::2] += x[122] (*) y[242]           toeplitz.py:42
-  ADD(x8, x15, -1856);
-  AMX(14, x8); //  1134 mac16 z[1::2] += x[186] (*) y[226]           toeplitz.py:42
-  ADD(x10, x9, -1856);
-  AMX(14, x10); //  1138 mac16 z[1::2] += x[250] (*) y[210]           toeplitz.py:42
-  ADD(x14, x3, 1984);
-  AMX(1, x14); //  1091 ldy y0, [scratch+1984]                       matrices.py:25
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x640, 16);
-  AMX(8, x12); //  1142 extrh x[64] = z[36]                          toeplitz.py:56
-  ADD(x16, x1, 704);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //  1093 ldx x2, [a+704]                              saber.py:56
-  ADD(x6, x3, 2048);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  1095 ldy y1, [scratch+2048]                       matrices.py:25
-  ADD(x5, x13, -1856);
-  AMX(14, x5); //  1143 mac16 z[1::2] += x[314] (*) y[194]           toeplitz.py:42
-  ADD(x15, x1, 768);
-  MOVK(x15, 0x4300, 48);
-  AMX(0, x15); //  1097 ldx x3,x4, [a+768]                           saber.py:56
-  ADD(x7, x1, 896);
-  MOVK(x7, 0x4500, 48);
-  AMX(0, x7); //  1101 ldx x5,x6, [a+896]                           saber.py:56
-  MOVZ(x9, 0x14c0, 0);
-  MOVK(x9, 0x660, 16);
-  AMX(8, x9); //  1147 extrh y[192] = z[38]                         toeplitz.py:56
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x760, 16);
-  AMX(8, x13); //  1148 extrh y[256] = z[54]                         toeplitz.py:56
-  MOVZ(x11, 0xa0a0, 0);
-  MOVK(x11, 0x1e0, 16);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  1159 vecint z[30] += x[40] + y[160]               toeplitz.py:68
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x580, 16);
-  AMX(8, x8); //  1149 extrh x[0] = z[24]                           toeplitz.py:56
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x5a0, 16);
-  AMX(8, x10); //  1150 extrh y[128] = z[26]                         toeplitz.py:56
-  MOVZ(x14, 0x1b2, 0);
-  MOVK(x14, 0x13, 16);
-  AMX(14, x14); //  1151 mac16 z[1::2] += x[192] (*) y[434]           toeplitz.py:42
-  MOVK(x5, 0x1a2, 0);
-  AMX(14, x5); //  1155 mac16 z[1::2] += x[256] (*) y[418]           toeplitz.py:42
-  MOVZ(x12, 0x192, 0);
-  MOVK(x12, 0x15, 16);
-  AMX(14, x12); //  1160 mac16 z[1::2] += x[320] (*) y[402]           toeplitz.py:42
-  MOVZ(x16, 0x182, 0);
-  MOVK(x16, 0x16, 16);
-  AMX(14, x16); //  1164 mac16 z[1::2] += x[384] (*) y[386]           toeplitz.py:42
-  ADD(x6, x14, -2432);
-  AMX(14, x6); //  1168 mac16 z[1::2] += x[190] (*) y[50]            toeplitz.py:42
-  ADD(x15, x3, 2432);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //  1108 ldy y7, [scratch+2432]                       matrices.py:25
-  ADD(x7, x3, 2368);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //  1110 ldy y6, [scratch+2368]                       matrices.py:25
-  ADD(x9, x5, -2432);
-  AMX(14, x9); //  1172 mac16 z[1::2] += x[254] (*) y[34]            toeplitz.py:42
-  ADD(x13, x12, -2432);
-  AMX(14, x13); //  1176 mac16 z[1::2] += x[318] (*) y[18]            toeplitz.py:42
-  ADD(x11, x16, -2432);
-  AMX(14, x11); //  1180 mac16 z[1::2] += x[382] (*) y[2]             toeplitz.py:42
-  ADD(x8, x3, 2752);
-  AMX(1, x8); //  1114 ldy y0, [scratch+2752]                       matrices.py:25
-  ADD(x10, x14, -4096);
-  AMX(14, x10); //  1184 mac16 z[1::2] += x[188] (*) y[434]           toeplitz.py:42
-  ADD(x15, x3, 2816);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  1118 ldy y1, [scratch+2816]                       matrices.py:25
-  ADD(x7, x5, -4096);
-  AMX(14, x7); //  1188 mac16 z[1::2] += x[252] (*) y[418]           toeplitz.py:42
-  ADD(x8, x12, -4096);
-  AMX(14, x8); //  1192 mac16 z[1::2] += x[316] (*) y[402]           toeplitz.py:42
-  ADD(x10, x16, -4096);
-  AMX(14, x10); //  1196 mac16 z[1::2] += x[380] (*) y[386]           toeplitz.py:42
-  ADD(x15, x6, -4096);
-  AMX(14, x15); //  1200 mac16 z[1::2] += x[186] (*) y[50]            toeplitz.py:42
-  ADD(x7, x7, -2432);
-  AMX(14, x7); //  1204 mac16 z[1::2] += x[250] (*) y[34]            toeplitz.py:42
-  ADD(x8, x3, 3136);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //  1135 ldy y6, [scratch+3136]                       matrices.py:25
-  ADD(x10, x3, 3200);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //  1137 ldy y7, [scratch+3200]                       matrices.py:25
-  ADD(x15, x13, -4096);
-  AMX(14, x15); //  1208 mac16 z[1::2] += x[314] (*) y[18]            toeplitz.py:42
-  ADD(x7, x1, 1280);
-  MOVK(x7, 0x4300, 48);
-  AMX(0, x7); //  1139 ldx x3,x4, [a+1280]                          saber.py:56
-  ADD(x8, x1, 1216);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //  1143 ldx x2, [a+1216]                             saber.py:56
-  ADD(x10, x11, -4096);
-  AMX(14, x10); //  1212 mac16 z[1::2] += x[378] (*) y[2]             toeplitz.py:42
-  ADD(x15, x1, 1408);
-  MOVK(x15, 0x4500, 48);
-  AMX(0, x15); //  1145 ldx x5,x6, [a+1408]                          saber.py:56
-  AMX(14, x14); //  1216 mac16 z[1::2] += x[192] (*) y[434]           toeplitz.py:42
-  ADD(x7, x3, 3520);
-  AMX(1, x7); //  1149 ldy y0, [scratch+3520]                       matrices.py:25
-  ADD(x8, x3, 3584);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //  1151 ldy y1, [scratch+3584]                       matrices.py:25
-  AMX(14, x5); //  1220 mac16 z[1::2] += x[256] (*) y[418]           toeplitz.py:42
-  AMX(14, x12); //  1224 mac16 z[1::2] += x[320] (*) y[402]           toeplitz.py:42
-  AMX(14, x16); //  1228 mac16 z[1::2] += x[384] (*) y[386]           toeplitz.py:42
-  AMX(14, x6); //  1232 mac16 z[1::2] += x[190] (*) y[50]            toeplitz.py:42
-  AMX(14, x9); //  1236 mac16 z[1::2] += x[254] (*) y[34]            toeplitz.py:42
-  AMX(14, x13); //  1240 mac16 z[1::2] += x[318] (*) y[18]            toeplitz.py:42
-  ADD(x10, x3, 3904);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //  1156 ldy y7, [scratch+3904]                       matrices.py:25
-  ADD(x15, x7, 768);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //  1158 ldy y6, [scratch+4288]                       matrices.py:25
-  AMX(14, x11); //  1244 mac16 z[1::2] += x[382] (*) y[2]             toeplitz.py:42
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x4a0, 16);
-  AMX(8, x14); //  1248 extrh y[64] = z[10]                          toeplitz.py:56
-  MOVZ(x7, 0x6050, 0);
-  MOVK(x7, 0xe7, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  1261 vecint z[14] += x[472] + y[80]               toeplitz.py:68
-  ADD(x8, x8, 1536);
-  AMX(1, x8); //  1165 ldy y1, [scratch+5120]                       matrices.py:25
-  ADD(x5, x3, 3968);
-  AMX(1, x5); //  1167 ldy y0, [scratch+3968]                       matrices.py:25
-  ADD(x12, x6, -1600);
-  AMX(14, x12); //  1249 mac16 z[1::2] += x[188] (*) y[498]           toeplitz.py:42
-  ADD(x16, x9, -1600);
-  AMX(14, x16); //  1253 mac16 z[1::2] += x[252] (*) y[482]           toeplitz.py:42
-  ADD(x6, x13, -1600);
-  AMX(14, x6); //  1257 mac16 z[1::2] += x[316] (*) y[466]           toeplitz.py:42
-  ADD(x9, x11, -1600);
-  AMX(14, x9); //  1262 mac16 z[1::2] += x[380] (*) y[450]           toeplitz.py:42
-  ADD(x13, x10, 448);
-  AMX(1, x13); //  1181 ldy y7, [scratch+4352]                       matrices.py:25
-  ADD(x10, x12, -2112);
-  AMX(14, x10); //  1266 mac16 z[1::2] += x[186] (*) y[434]           toeplitz.py:42
-  ADD(x15, x16, -2112);
-  AMX(14, x15); //  1270 mac16 z[1::2] += x[250] (*) y[418]           toeplitz.py:42
-  ADD(x11, x1, 1728);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //  1189 ldx x3, [a+1728]                             saber.py:56
-  ADD(x14, x6, -2112);
-  AMX(14, x14); //  1274 mac16 z[1::2] += x[314] (*) y[402]           toeplitz.py:42
-  ADD(x7, x9, -2112);
-  AMX(14, x7); //  1278 mac16 z[1::2] += x[378] (*) y[386]           toeplitz.py:42
-  ADD(x8, x5, 704);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //  1197 ldy y6, [scratch+4672]                       matrices.py:25
-  ADD(x5, x13, 384);
-  AMX(1, x5); //  1199 ldy y7, [scratch+4736]                       matrices.py:25
-  ADD(x12, x1, 1792);
-  MOVK(x12, 0x4400, 48);
-  AMX(0, x12); //  1201 ldx x4,x5, [a+1792]                          saber.py:56
-  MOVK(x6, 0x1b2, 0);
-  AMX(14, x6); //  1282 mac16 z[1::2] += x[256] (*) y[434]           toeplitz.py:42
-  MOVK(x9, 0x1a2, 0);
-  AMX(14, x9); //  1286 mac16 z[1::2] += x[320] (*) y[418]           toeplitz.py:42
-  ADD(x16, x1, 1920);
-  MOVK(x16, 0x4600, 48);
-  AMX(0, x16); //  1205 ldx x6,x7, [a+1920]                          saber.py:56
-  ADD(x13, x3, 960);
-  ADD(x13, x13, 4096);
-  AMX(1, x13); //  1209 ldy y0, [scratch+5056]                       matrices.py:25
-  MOVZ(x10, 0x192, 0);
-  MOVK(x10, 0x16, 16);
-  AMX(14, x10); //  1290 mac16 z[1::2] += x[384] (*) y[402]           toeplitz.py:42
-  MOVZ(x15, 0x182, 0);
-  MOVK(x15, 0x17, 16);
-  AMX(14, x15); //  1294 mac16 z[1::2] += x[448] (*) y[386]           toeplitz.py:42
-  ADD(x11, x6, -2432);
-  AMX(14, x11); //  1298 mac16 z[1::2] += x[254] (*) y[50]            toeplitz.py:42
-  MOVK(x6, 0xf822, 0);
-  AMX(14, x6); //  1302 mac16 z[1::2] += x[318] (*) y[34]            toeplitz.py:42
-  ADD(x14, x10, -2432);
-  AMX(14, x14); //  1306 mac16 z[1::2] += x[382] (*) y[18]            toeplitz.py:42
-  MOVK(x10, 0xf802, 0);
-  AMX(14, x10); //  1310 mac16 z[1::2] += x[446] (*) y[2]             toeplitz.py:42
-  ADD(x7, x13, 448);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //  1229 ldy y1, [scratch+5504]                       matrices.py:25
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x740, 16);
-  AMX(8, x8); //  1314 extrh x[128] = z[52]                         toeplitz.py:56
-  ADD(x5, x13, 768);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //  1233 ldy y6, [scratch+5824]                       matrices.py:25
-  ADD(x12, x13, 832);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //  1235 ldy y7, [scratch+5888]                       matrices.py:25
-  ADD(x9, x13, 384);
-  AMX(1, x9); //  1237 ldy y0, [scratch+5440]                       matrices.py:25
-  ADD(x16, x11, -2048);
-  AMX(14, x16); //  1315 mac16 z[1::2] += x[252] (*) y[50]            toeplitz.py:42
-  ADD(x13, x6, -2048);
-  AMX(14, x13); //  1319 mac16 z[1::2] += x[316] (*) y[34]            toeplitz.py:42
-  ADD(x15, x14, -2048);
-  AMX(14, x15); //  1323 mac16 z[1::2] += x[380] (*) y[18]            toeplitz.py:42
-  ADD(x11, x10, -2048);
-  AMX(14, x11); //  1327 mac16 z[1::2] += x[444] (*) y[2]             toeplitz.py:42
-  ADD(x6, x9, 1088);
-  AMX(1, x6); //  1249 ldy y0, [scratch+6528]                       pieces.py:51
-  ADD(x14, x16, -1664);
-  AMX(14, x14); //  1331 mac16 z[1::2] += x[250] (*) y[434]           toeplitz.py:42
-  ADD(x10, x4, 0);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  1251 ldx x3, [constants]                          strides.py:19
-  MOVZ(x7, 0xa0e0, 0);
-  MOVK(x7, 0x2e1, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  1335 vecint z[46] += x[104] + y[224]              toeplitz.py:68
-  MOVK(x7, 0xa120, 0);
-  MOVK(x7, 0x3e2, 16);
-  AMX(18, x7); //  1336 vecint z[62] += x[168] + y[288]              toeplitz.py:68
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x6a0, 16);
-  AMX(8, x8); //  1337 extrh y[192] = z[42]                         toeplitz.py:56
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x780, 16);
-  AMX(8, x5); //  1338 extrh x[128] = z[56]                         toeplitz.py:56
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x680, 16);
-  AMX(8, x12); //  1339 extrh x[64] = z[40]                          toeplitz.py:56
-  MOVK(x7, 0x6090, 0);
-  MOVK(x7, 0x1e0, 16);
-  AMX(18, x7); //  1353 vecint z[30] += x[24] + y[144]               toeplitz.py:68
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x4c0, 16);
-  AMX(8, x9); //  1340 extrh x[0] = z[12]                           toeplitz.py:56
-  ADD(x16, x6, -64);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //  1275 ldy y2, [scratch+6464]                       pieces.py:51
-  ADD(x13, x6, -192);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //  1277 ldy y1, [scratch+6336]                       pieces.py:51
-  MOVZ(x15, 0xe9a2, 0);
-  MOVK(x15, 0x14, 16);
-  AMX(14, x15); //  1341 mac16 z[1::2] += x[314] (*) y[418]           toeplitz.py:42
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //  1279 ldx x4, [constants]                          strides.py:19
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x7a0, 16);
-  AMX(8, x11); //  1345 extrh y[256] = z[58]                         toeplitz.py:56
-  MOVK(x7, 0x6110, 0);
-  MOVK(x7, 0x3e2, 16);
-  AMX(18, x7); //  1358 vecint z[62] += x[152] + y[272]              toeplitz.py:68
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x7c0, 16);
-  AMX(8, x6); //  1346 extrh x[192] = z[60]                         toeplitz.py:56
-  MOVK(x7, 0x60d0, 0);
-  MOVK(x7, 0x2e1, 16);
-  AMX(18, x7); //  1359 vecint z[46] += x[88] + y[208]               toeplitz.py:68
-  ADD(x14, x5, -12582912);
-  AMX(8, x14); //  1347 extrh x[128] = z[44]                         toeplitz.py:56
-  ADD(x8, x7, 4016);
-  ADD(x8, x8, 45056);
-  AMX(18, x8); //  1363 vecint z[46] += x[136] + y[128]              pieces.py:28
-  ADD(x5, x12, -12582912);
-  AMX(8, x5); //  1348 extrh x[64] = z[28]                          toeplitz.py:56
-  MOVZ(x12, 0xe992, 0);
-  MOVK(x12, 0x15, 16);
-  AMX(14, x12); //  1349 mac16 z[1::2] += x[378] (*) y[402]           toeplitz.py:42
-  MOVZ(x9, 0xe982, 0);
-  MOVK(x9, 0x16, 16);
-  AMX(14, x9); //  1354 mac16 z[1::2] += x[442] (*) y[386]           toeplitz.py:42
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x410, 16);
-  AMX(8, x16); //  1368 extrh x[384] = z[1]                          toeplitz.py:56
-  MOVK(x10, 0x100, 48);
-  AMX(4, x10); //  1369 ldz z1, [constants]                          strides.py:19
-  MOVZ(x13, 0x22e0, 16);
-  MOVK(x13, 0xc02, 48);
-  AMX(18, x13); //  1367 vecint z[46] = z.u16 >> 3 round              saber.py:31
-  ADD(x15, x3, 2304);
-  ADD(x15, x15, 4096);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //  1324 ldy y4, [scratch+6400]                       pieces.py:51
-  MOVK(x7, 0x2100, 0);
-  MOVK(x7, 0x1e1, 16);
-  AMX(18, x7); //  1360 vecint z[30] += x[72] + y[256]               pieces.py:28
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  1328 ldx x2, [constants]                          strides.py:19
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x530, 16);
-  AMX(8, x11); //  1370 extrh y[448] = z[19]                         toeplitz.py:56
-  MOVK(x13, 0x21e0, 16);
-  AMX(18, x13); //  1364 vecint z[30] = z.u16 >> 3 round              saber.py:31
-  AMX(8, x6); //  1361 extrh x[192] = z[60]                         toeplitz.py:56
-  MOVZ(x14, 0x1580, 0);
-  MOVK(x14, 0x430, 16);
-  AMX(8, x14); //  1371 extrh y[384] = z[3]                          toeplitz.py:56
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //  1338 ldx x5, [constants]                          strides.py:19
-  MOVK(x7, 0x2040, 0);
-  MOVK(x7, 0xe0, 16);
-  AMX(18, x7); //  1362 vecint z[14] += x[8] + y[64]                 pieces.py:28
-  MOVK(x5, 0x710, 16);
-  AMX(8, x5); //  1372 extrh x[64] = z[49]                          toeplitz.py:56
-  MOVZ(x8, 0x1500, 0);
-  MOVK(x8, 0x730, 16);
-  AMX(8, x8); //  1373 extrh y[256] = z[51]                         toeplitz.py:56
-  MOVK(x7, 0xe130, 0);
-  MOVK(x7, 0x3f1, 16);
-  AMX(18, x7); //  1385 vecint z[63] += x[120] + y[304]              toeplitz.py:68
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x630, 16);
-  AMX(8, x12); //  1374 extrh y[192] = z[35]                         toeplitz.py:56
-  MOVK(x7, 0xe170, 0);
-  MOVK(x7, 0x15, 16);
-  AMX(18, x7); //  1383 vecint z[1] += x[376] + y[368]               toeplitz.py:68
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x650, 16);
-  AMX(8, x9); //  1375 extrh x[128] = z[37]                         toeplitz.py:56
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x510, 16);
-  AMX(8, x16); //  1376 extrh x[448] = z[17]                         toeplitz.py:56
-  ADD(x15, x7, 64);
-  ADD(x15, x15, 14745600);
-  AMX(18, x15); //  1388 vecint z[15] += x[440] + y[432]              toeplitz.py:68
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x610, 16);
-  AMX(8, x13); //  1377 extrh x[0] = z[33]                           toeplitz.py:56
-  ADD(x6, x14, 4194304);
-  AMX(8, x6); //  1378 extrh y[384] = z[7]                          toeplitz.py:56
-  AMX(8, x11); //  1379 extrh y[448] = z[19]                         toeplitz.py:56
-  MOVK(x7, 0xe0f0, 0);
-  MOVK(x7, 0x2f0, 16);
-  AMX(18, x7); //  1389 vecint z[47] += x[56] + y[240]               toeplitz.py:68
-  ADD(x14, x12, 4194304);
-  AMX(8, x14); //  1380 extrh y[192] = z[39]                         toeplitz.py:56
-  ADD(x10, x7, 3856);
-  ADD(x10, x10, 15872000);
-  AMX(18, x10); //  1381 vecint z[62] += x[200] + y[0]                saber.py:104
-  ADD(x5, x12, -192);
-  AMX(8, x5); //  1382 extrh y[0] = z[35]                           toeplitz.py:56
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x750, 16);
-  AMX(8, x8); //  1384 extrh x[192] = z[53]                         toeplitz.py:56
-  ADD(x12, x3, 2176);
-  ADD(x12, x12, 4096);
+  AMX(0, x11); //   623 ldx x2,x3, [a+1024]                          saber.py:56
+  MOVZ(x16, 0xf2, 0);
+  MOVK(x16, 0x10, 16);
+  AMX(14, x16); //   671 mac16 z[1::2] += x[0] (*) y[242]             toeplitz.py:42
+  MOVZ(x14, 0xe842, 0);
+  MOVK(x14, 0x6, 16);
+  AMX(14, x14); //   675 mac16 z[0::2] += x[442] (*) y[66]            toeplitz.py:42
+  ADD(x10, x3, 3072);
+  MOVK(x10, 0x4100, 48);
+  AMX(1, x10); //   628 ldy y1,y2, [scratch+3072]                    matrices.py:25
+  ADD(x12, x1, 1152);
   MOVK(x12, 0x600, 48);
-  AMX(0, x12); //  1364 ldx x6, [scratch+6272]                       pieces.py:51
-  MOVZ(x9, 0x20e0, 16);
-  MOVK(x9, 0xc02, 48);
-  AMX(18, x9); //  1366 vecint z[14] = z.u16 >> 3 round              saber.py:31
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x770, 16);
-  AMX(8, x16); //  1386 extrh y[256] = z[55]                         toeplitz.py:56
-  ADD(x15, x7, -3840);
-  ADD(x15, x15, -16314368);
-  AMX(18, x15); //  1394 vecint z[31] += x[504] + y[496]              toeplitz.py:68
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x570, 16);
-  AMX(8, x13); //  1387 extrh y[128] = z[23]                         toeplitz.py:56
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x550, 16);
-  AMX(8, x6); //  1390 extrh x[64] = z[21]                          toeplitz.py:56
-  ADD(x11, x7, -80);
-  ADD(x11, x11, -16728064);
-  AMX(18, x11); //  1402 vecint z[31] += x[104] + y[160]              toeplitz.py:68
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x450, 16);
-  AMX(8, x7); //  1391 extrh x[0] = z[5]                            toeplitz.py:56
-  ADD(x14, x10, -3872);
-  ADD(x14, x14, -15757312);
-  AMX(18, x14); //  1398 vecint z[47] += x[168] + y[224]              toeplitz.py:68
-  ADD(x10, x13, 320);
-  AMX(8, x10); //  1392 extrh y[448] = z[23]                         toeplitz.py:56
-  MOVK(x11, 0xa1a0, 0);
-  MOVK(x11, 0xf0, 16);
-  AMX(18, x11); //  1404 vecint z[15] += x[40] + y[416]               toeplitz.py:68
-  ADD(x5, x7, 320);
-  AMX(8, x5); //  1393 extrh x[320] = z[5]                          toeplitz.py:56
-  MOVK(x15, 0xa160, 0);
-  MOVK(x15, 0x14, 16);
-  AMX(18, x15); //  1405 vecint z[1] += x[296] + y[352]               toeplitz.py:68
-  ADD(x8, x5, 4194304);
-  AMX(8, x8); //  1395 extrh x[320] = z[9]                          toeplitz.py:56
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x4b0, 16);
-  AMX(8, x12); //  1396 extrh y[384] = z[11]                         toeplitz.py:56
-  ADD(x9, x4, 0);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //  1379 ldy y3, [constants]                          strides.py:19
-  ADD(x16, x8, 128);
-  AMX(8, x16); //  1397 extrh x[448] = z[9]                          toeplitz.py:56
-  ADD(x13, x12, 64);
-  AMX(8, x13); //  1399 extrh y[448] = z[11]                         toeplitz.py:56
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x6b0, 16);
-  AMX(8, x6); //  1400 extrh y[64] = z[43]                          toeplitz.py:56
-  MOVZ(x7, 0x1400, 0);
-  MOVK(x7, 0x5b0, 16);
-  AMX(8, x7); //  1401 extrh y[0] = z[27]                           toeplitz.py:56
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x590, 16);
-  AMX(8, x14); //  1403 extrh x[0] = z[25]                           toeplitz.py:56
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x7b0, 16);
-  AMX(8, x10); //  1406 extrh y[128] = z[59]                         toeplitz.py:56
-  ADD(x11, x11, 48);
-  ADD(x11, x11, 442368);
-  AMX(18, x11); //  1415 vecint z[15] += x[472] + y[464]              toeplitz.py:68
-  MOVK(x15, 0x6150, 0);
-  AMX(18, x15); //  1409 vecint z[1] += x[280] + y[336]               toeplitz.py:68
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x690, 16);
-  AMX(8, x5); //  1407 extrh x[64] = z[41]                          toeplitz.py:56
-  ADD(x8, x3, 2368);
-  ADD(x8, x8, 4096);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //  1389 ldy y6, [scratch+6464]                       pieces.py:51
-  MOVK(x15, 0x6010, 0);
-  MOVK(x15, 0x1f0, 16);
-  AMX(18, x15); //  1419 vecint z[31] += x[24] + y[16]                toeplitz.py:68
-  AMX(0, x4); //  1391 ldx x0, [constants]                          strides.py:19
-  ADD(x12, x8, -64);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //  1393 ldy y7, [scratch+6400]                       pieces.py:51
-  MOVK(x11, 0xa120, 0);
-  MOVK(x11, 0x3f3, 16);
-  AMX(18, x11); //  1408 vecint z[63] += x[232] + y[288]              toeplitz.py:68
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x6d0, 16);
-  AMX(8, x9); //  1410 extrh x[192] = z[45]                         toeplitz.py:56
-  ADD(x16, x4, 0);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //  1395 ldx x5, [constants]                          strides.py:19
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x790, 16);
-  AMX(8, x13); //  1411 extrh x[128] = z[57]                         toeplitz.py:56
-  ADD(x6, x8, 64);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //  1397 ldy y4, [scratch+6528]                       pieces.py:51
-  ADD(x7, x0, 320);
-  MOVK(x7, 0x1e00, 48);
-  AMX(5, x7); //  1412 stz z30, [out+320]                           saber.py:31
-  MOVK(x15, 0x6050, 0);
-  MOVK(x15, 0x2f1, 16);
-  AMX(18, x15); //  1423 vecint z[47] += x[88] + y[80]                toeplitz.py:68
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x410, 16);
-  AMX(8, x14); //  1424 extrh y[64] = z[1]                           toeplitz.py:69
-  ADD(x10, x13, 320);
-  AMX(8, x10); //  1413 extrh x[448] = z[57]                         toeplitz.py:56
-  MOVK(x5, 0x4d0, 16);
-  AMX(8, x5); //  1414 extrh x[64] = z[13]                          toeplitz.py:56
-  ADD(x8, x11, 3952);
-  ADD(x8, x8, 241664);
-  AMX(18, x8); //  1425 vecint z[63] += x[472] + y[144]              toeplitz.py:68
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x7d0, 16);
-  AMX(8, x12); //  1416 extrh x[256] = z[61]                         toeplitz.py:56
-  MOVK(x13, 0x5d0, 16);
-  AMX(8, x13); //  1417 extrh x[128] = z[29]                         toeplitz.py:56
-  MOVK(x10, 0x400, 16);
-  AMX(8, x10); //  1418 extrh x[448] = z[0]                          toeplitz.py:69
-  MOVK(x11, 0x2180, 0);
-  MOVK(x11, 0x2f3, 16);
-  AMX(18, x11); //  1428 vecint z[47] += x[200] + y[384]              pieces.py:28
-  ADD(x9, x5, -15724544);
-  MOVK(x9, 0x8000, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1436 vecint z[62] -= x[8] + y[64]                 saber.py:104
-  MOVZ(x16, 0x3e6, 16);
-  MOVK(x16, 0x8005, 32);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  1440 vecint z[62] -= x[384] + 0                   saber.py:104
-  MOVZ(x6, 0x23e0, 16);
-  MOVK(x6, 0xc02, 48);
-  AMX(18, x6); //  1444 vecint z[62] = z.u16 >> 3 round              saber.py:31
-  ADD(x7, x15, -3728);
-  ADD(x7, x7, -16723968);
-  AMX(18, x7); //  1429 vecint z[31] += x[136] + y[448]              pieces.py:28
-  ADD(x15, x3, 2240);
-  ADD(x15, x15, 4096);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //  1412 ldy y2, [scratch+6336]                       pieces.py:51
-  MOVZ(x14, 0x1580, 0);
-  MOVK(x14, 0x4c0, 16);
-  AMX(8, x14); //  1420 extrh y[384] = z[12]                         toeplitz.py:56
-  ADD(x5, x0, 384);
-  MOVK(x5, 0x2e00, 48);
-  AMX(5, x5); //  1421 stz z46, [out+384]                           saber.py:31
-  MOVK(x6, 0x21f0, 16);
-  AMX(18, x6); //  1433 vecint z[31] = z.u16 >> 3 round              saber.py:31
-  ADD(x8, x8, -3984);
-  ADD(x8, x8, -208896);
-  AMX(18, x8); //  1430 vecint z[63] += x[264] + y[256]              saber.py:104
-  MOVK(x11, 0x148, 0);
-  MOVK(x11, 0x3f7, 16);
-  AMX(18, x11); //  1434 vecint z[63] += x[448] + y[328]              saber.py:104
-  ADD(x12, x0, 64);
-  MOVK(x12, 0x1f00, 48);
-  AMX(5, x12); //  1447 stz z31, [out+64]                            saber.py:31
-  MOVK(x6, 0x22f0, 16);
-  AMX(18, x6); //  1432 vecint z[47] = z.u16 >> 3 round              saber.py:31
-  ADD(x13, x0, 128);
-  MOVK(x13, 0x2f00, 48);
-  AMX(5, x13); //  1446 stz z47, [out+128]                           saber.py:31
-  ADD(x10, x0, 256);
-  MOVK(x10, 0xe00, 48);
-  AMX(5, x10); //  1422 stz z14, [out+256]                           saber.py:31
-  MOVK(x16, 0x3f6, 16);
-  MOVK(x16, 0x5, 32);
-  AMX(18, x16); //  1438 vecint z[63] += x[384] + 0                   saber.py:104
-  MOVK(x6, 0x23f0, 16);
-  AMX(18, x6); //  1442 vecint z[63] = z.u16 >> 3 round              saber.py:31
-  MOVK(x7, 0x2080, 0);
-  MOVK(x7, 0xf1, 16);
-  AMX(18, x7); //  1435 vecint z[15] += x[72] + y[128]               pieces.py:28
-  ADD(x9, x0, 192);
-  MOVK(x9, 0x3f00, 48);
-  AMX(5, x9); //  1456 stz z63, [out+192]                           saber.py:31
-  MOVK(x6, 0x20f0, 16);
-  AMX(18, x6); //  1439 vecint z[15] = z.u16 >> 3 round              saber.py:31
-  ADD(x15, x0, 0);
-  MOVK(x15, 0xf00, 48);
-  AMX(5, x15); //  1453 stz z15, [out]                               saber.py:31
-  ADD(x14, x0, 448);
-  MOVK(x14, 0x3e00, 48);
-  AMX(5, x14); //  1458 stz z62, [out+448]                           saber.py:31
-  ADD(x5, x1, 2496);
-  MOVK(x5, 0x200, 48);
-  ADD(x8, x15, 768);
-  ADD(x11, x4, 64);
-  MOVK(x11, 0x400, 48);
-  MOVZ(x12, 0x100, 0);
-  MOVK(x12, 0x902, 16);
-  MOVK(x12, 0x8000, 48);
-  ADD(x13, x3, 192);
-  MOVK(x13, 0x500, 48);
-  MOVZ(x10, 0xe9f2, 0);
+  AMX(0, x12); //   630 ldx x6, [a+1152]                             saber.py:56
+  ADD(x15, x15, -384);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //   631 ldx x7, [scratch+7552]                       pieces.py:63
+  MOVZ(x7, 0xe2, 0);
+  MOVK(x7, 0x11, 16);
+  AMX(14, x7); //   679 mac16 z[1::2] += x[64] (*) y[226]            toeplitz.py:42
+  MOVZ(x8, 0x72, 0);
+  MOVK(x8, 0x2, 16);
+  AMX(14, x8); //   683 mac16 z[0::2] += x[128] (*) y[114]           toeplitz.py:42
+  MOVZ(x9, 0xd2, 0);
+  MOVK(x9, 0x15, 16);
+  AMX(14, x9); //   687 mac16 z[1::2] += x[320] (*) y[210]           toeplitz.py:42
+  MOVZ(x6, 0x62, 0);
+  MOVK(x6, 0x3, 16);
+  AMX(14, x6); //   691 mac16 z[0::2] += x[192] (*) y[98]            toeplitz.py:42
+  MOVZ(x5, 0xc2, 0);
+  MOVK(x5, 0x14, 16);
+  AMX(14, x5); //   695 mac16 z[1::2] += x[256] (*) y[194]           toeplitz.py:42
+  ADD(x11, x3, 3648);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //   648 ldy y3, [scratch+3648]                       matrices.py:25
+  ADD(x16, x3, 3712);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //   649 ldy y4, [scratch+3712]                       saber.py:94
+  ADD(x14, x16, 4096);
+  AMX(0, x14); //   650 ldx x4, [scratch+7808]                       pieces.py:63
+  MOVZ(x10, 0x52, 0);
+  MOVK(x10, 0x6, 16);
+  AMX(14, x10); //   699 mac16 z[0::2] += x[384] (*) y[82]            toeplitz.py:42
+  ADD(x12, x14, 640);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //   652 ldx x6, [scratch+8448]                       pieces.py:63
+  MOVZ(x7, 0xf8f2, 0);
+  MOVK(x7, 0x17, 16);
+  AMX(14, x7); //   703 mac16 z[1::2] += x[510] (*) y[242]           toeplitz.py:42
+  ADD(x8, x1, 1216);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //   656 ldx x7, [a+1216]                             saber.py:56
+  MOVZ(x9, 0xf8e2, 0);
+  MOVK(x9, 0x10, 16);
+  AMX(14, x9); //   707 mac16 z[1::2] += x[62] (*) y[226]            toeplitz.py:42
+  ADD(x6, x13, -1024);
+  AMX(0, x6); //   660 ldx x1, [scratch+6784]                       saber.py:56
+  MOVZ(x5, 0x42, 0);
+  MOVK(x5, 0x7, 16);
+  AMX(14, x5); //   711 mac16 z[0::2] += x[448] (*) y[66]            toeplitz.py:42
+  ADD(x11, x3, 3456);
+  MOVK(x11, 0x4100, 48);
+  AMX(1, x11); //   664 ldy y1,y2, [scratch+3456]                    matrices.py:25
+  AMX(0, x15); //   666 ldx x7, [scratch+7552]                       pieces.py:63
+  MOVZ(x16, 0xf8d2, 0);
+  MOVK(x16, 0x14, 16);
+  AMX(14, x16); //   715 mac16 z[1::2] += x[318] (*) y[210]           toeplitz.py:42
+  MOVZ(x14, 0xf872, 0);
+  MOVK(x14, 0x1, 16);
+  AMX(14, x14); //   719 mac16 z[0::2] += x[126] (*) y[114]           toeplitz.py:42
+  AMX(0, x13); //   672 ldx x1, [scratch+7808]                       pieces.py:63
+  MOVZ(x10, 0xf862, 0);
   MOVK(x10, 0x2, 16);
-  MOVZ(x16, 0x3, 0);
+  AMX(14, x10); //   723 mac16 z[0::2] += x[190] (*) y[98]            toeplitz.py:42
+  MOVZ(x12, 0xf8c2, 0);
+  MOVK(x12, 0x15, 16);
+  AMX(14, x12); //   727 mac16 z[1::2] += x[382] (*) y[194]           toeplitz.py:42
+  ADD(x7, x1, 1152);
+  MOVK(x7, 0x4400, 48);
+  AMX(0, x7); //   680 ldx x4,x5, [a+1152]                          saber.py:56
+  ADD(x8, x3, 4032);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //   682 ldy y3, [scratch+4032]                       matrices.py:25
+  ADD(x9, x3, 4096);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //   683 ldy y4, [scratch+4096]                       saber.py:94
+  MOVZ(x5, 0xf852, 0);
+  MOVK(x5, 0x3, 16);
+  AMX(14, x5); //   731 mac16 z[0::2] += x[254] (*) y[82]            toeplitz.py:42
+  MOVZ(x11, 0xf0f2, 0);
+  MOVK(x11, 0x17, 16);
+  AMX(14, x11); //   735 mac16 z[1::2] += x[508] (*) y[242]           toeplitz.py:42
+  MOVZ(x15, 0xf842, 0);
+  MOVK(x15, 0x4, 16);
+  AMX(14, x15); //   739 mac16 z[0::2] += x[318] (*) y[66]            toeplitz.py:42
+  ADD(x16, x3, 3840);
+  MOVK(x16, 0x4100, 48);
+  AMX(1, x16); //   692 ldy y1,y2, [scratch+3840]                    matrices.py:25
+  MOVZ(x14, 0xf0e2, 0);
+  MOVK(x14, 0x10, 16);
+  AMX(14, x14); //   743 mac16 z[1::2] += x[60] (*) y[226]            toeplitz.py:42
+  AMX(0, x6); //   696 ldx x1, [scratch+6784]                       saber.py:56
+  ADD(x10, x3, 3712);
+  ADD(x10, x10, 4096);
+  AMX(0, x10); //   697 ldx x0, [scratch+7808]                       pieces.py:63
+  MOVZ(x12, 0xf072, 0);
+  MOVK(x12, 0x1, 16);
+  AMX(14, x12); //   747 mac16 z[0::2] += x[124] (*) y[114]           toeplitz.py:42
+  ADD(x7, x13, 128);
+  AMX(0, x7); //   700 ldx x1, [scratch+7936]                       pieces.py:63
+  MOVZ(x8, 0xf062, 0);
+  MOVK(x8, 0x2, 16);
+  AMX(14, x8); //   751 mac16 z[0::2] += x[188] (*) y[98]            toeplitz.py:42
+  ADD(x9, x10, 640);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //   704 ldx x2, [scratch+8448]                       pieces.py:63
+  ADD(x5, x14, -16);
+  AMX(14, x5); //   755 mac16 z[1::2] += x[60] (*) y[210]            toeplitz.py:42
+  ADD(x11, x10, -128);
+  AMX(0, x11); //   708 ldx x0, [scratch+7680]                       pieces.py:63
+  MOVZ(x15, 0xf0c2, 0);
+  MOVK(x15, 0x11, 16);
+  AMX(14, x15); //   759 mac16 z[1::2] += x[124] (*) y[194]           toeplitz.py:42
+  ADD(x16, x10, -3392);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //   712 ldy y3, [scratch+4416]                       matrices.py:25
+  ADD(x14, x10, -3328);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //   713 ldy y4, [scratch+4480]                       saber.py:94
+  AMX(0, x13); //   714 ldx x1, [scratch+7808]                       pieces.py:63
+  ADD(x6, x9, -512);
+  AMX(0, x6); //   715 ldx x2, [scratch+7936]                       pieces.py:63
+  MOVZ(x10, 0xf052, 0);
+  MOVK(x10, 0x3, 16);
+  AMX(14, x10); //   763 mac16 z[0::2] += x[252] (*) y[82]            toeplitz.py:42
+  ADD(x12, x4, 0);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //   716 ldy y7, [constants]                          strides.py:19
+  MOVZ(x7, 0xe8f2, 0);
+  MOVK(x7, 0x17, 16);
+  AMX(14, x7); //   767 mac16 z[1::2] += x[506] (*) y[242]           toeplitz.py:42
+  ADD(x8, x11, -896);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //   720 ldx x7, [scratch+6784]                       saber.py:56
+  MOVZ(x9, 0xf042, 0);
+  MOVK(x9, 0x4, 16);
+  AMX(14, x9); //   771 mac16 z[0::2] += x[316] (*) y[66]            toeplitz.py:42
+  ADD(x5, x11, -3456);
+  MOVK(x5, 0x4100, 48);
+  AMX(1, x5); //   724 ldy y1,y2, [scratch+4224]                    matrices.py:25
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //   726 ldx x5, [scratch+7936]                       pieces.py:63
+  MOVZ(x11, 0xe8e2, 0);
+  MOVK(x11, 0x10, 16);
+  AMX(14, x11); //   775 mac16 z[1::2] += x[58] (*) y[226]            toeplitz.py:42
+  ADD(x15, x1, 1024);
+  AMX(0, x15); //   728 ldx x0, [a+1024]                             saber.py:56
+  MOVZ(x16, 0xe8d2, 0);
+  MOVK(x16, 0x11, 16);
+  AMX(14, x16); //   779 mac16 z[1::2] += x[122] (*) y[210]           toeplitz.py:42
+  ADD(x14, x1, 1088);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //   732 ldx x1, [a+1088]                             saber.py:56
+  MOVZ(x13, 0xe872, 0);
+  MOVK(x13, 0x7, 16);
+  AMX(14, x13); //   783 mac16 z[0::2] += x[506] (*) y[114]           toeplitz.py:42
+  ADD(x10, x1, 1664);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //   736 ldx x7, [a+1664]                             saber.py:56
+  MOVZ(x12, 0xe862, 0);
+  AMX(14, x12); //   787 mac16 z[0::2] += x[58] (*) y[98]             toeplitz.py:42
+  ADD(x7, x3, 128);
+  ADD(x7, x7, 8192);
+  AMX(0, x7); //   740 ldx x0, [scratch+8320]                       pieces.py:63
+  ADD(x8, x7, 448);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //   741 ldx x1, [scratch+8768]                       pieces.py:63
+  MOVZ(x9, 0xe8c2, 0);
+  MOVK(x9, 0x15, 16);
+  AMX(14, x9); //   791 mac16 z[1::2] += x[378] (*) y[194]           toeplitz.py:42
+  ADD(x5, x7, -3520);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //   744 ldy y3, [scratch+4800]                       matrices.py:25
+  ADD(x6, x7, -3456);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //   745 ldy y4, [scratch+4864]                       saber.py:94
+  ADD(x11, x1, 1536);
+  MOVK(x11, 0x4500, 48);
+  AMX(0, x11); //   746 ldx x5,x6, [a+1536]                          saber.py:56
+  MOVZ(x15, 0xe852, 0);
+  MOVK(x15, 0x3, 16);
+  AMX(14, x15); //   795 mac16 z[0::2] += x[250] (*) y[82]            toeplitz.py:42
+  ADD(x16, x1, 1152);
+  MOVK(x16, 0x4200, 48);
+  AMX(0, x16); //   748 ldx x2,x3, [a+1152]                          saber.py:56
+  ADD(x14, x1, 1728);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //   750 ldx x4, [a+1728]                             saber.py:56
+  MOVZ(x13, 0xf2, 0);
+  MOVK(x13, 0x10, 16);
+  AMX(14, x13); //   799 mac16 z[1::2] += x[0] (*) y[242]             toeplitz.py:42
+  MOVZ(x12, 0xe842, 0);
+  MOVK(x12, 0x2, 16);
+  AMX(14, x12); //   803 mac16 z[0::2] += x[186] (*) y[66]            toeplitz.py:42
+  ADD(x7, x7, -3712);
+  MOVK(x7, 0x4100, 48);
+  AMX(1, x7); //   756 ldy y1,y2, [scratch+4608]                    matrices.py:25
+  ADD(x8, x5, 3776);
+  MOVK(x8, 0x4200, 48);
+  AMX(0, x8); //   758 ldx x2,x3, [scratch+8576]                    pieces.py:63
+  MOVZ(x9, 0xe2, 0);
+  MOVK(x9, 0x11, 16);
+  AMX(14, x9); //   807 mac16 z[1::2] += x[64] (*) y[226]            toeplitz.py:42
+  MOVZ(x5, 0x72, 0);
+  MOVK(x5, 0x5, 16);
+  AMX(14, x5); //   811 mac16 z[0::2] += x[320] (*) y[114]           toeplitz.py:42
+  MOVZ(x6, 0xd2, 0);
+  MOVK(x6, 0x12, 16);
+  AMX(14, x6); //   815 mac16 z[1::2] += x[128] (*) y[210]           toeplitz.py:42
+  MOVZ(x11, 0x62, 0);
+  MOVK(x11, 0x6, 16);
+  AMX(14, x11); //   819 mac16 z[0::2] += x[384] (*) y[98]            toeplitz.py:42
+  MOVZ(x15, 0xc2, 0);
+  MOVK(x15, 0x13, 16);
+  AMX(14, x15); //   823 mac16 z[1::2] += x[192] (*) y[194]           toeplitz.py:42
+  ADD(x16, x7, 576);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //   776 ldy y3, [scratch+5184]                       matrices.py:25
+  ADD(x14, x7, 640);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //   777 ldy y4, [scratch+5248]                       saber.py:94
+  MOVZ(x13, 0x52, 0);
+  MOVK(x13, 0x7, 16);
+  AMX(14, x13); //   827 mac16 z[0::2] += x[448] (*) y[82]            toeplitz.py:42
+  ADD(x12, x3, 8192);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //   780 ldx x7, [scratch+8192]                       pieces.py:63
+  MOVZ(x7, 0x42, 0);
+  MOVK(x7, 0x4, 16);
+  AMX(14, x7); //   831 mac16 z[0::2] += x[256] (*) y[66]            toeplitz.py:42
+  ADD(x8, x14, 1408);
+  AMX(0, x8); //   784 ldx x4, [scratch+6656]                       saber.py:56
+  ADD(x9, x12, -3200);
+  MOVK(x9, 0x4100, 48);
+  AMX(1, x9); //   785 ldy y1,y2, [scratch+4992]                    matrices.py:25
+  MOVZ(x5, 0xf8f2, 0);
+  MOVK(x5, 0x17, 16);
+  AMX(14, x5); //   835 mac16 z[1::2] += x[510] (*) y[242]           toeplitz.py:42
+  AMX(0, x10); //   788 ldx x7, [a+1664]                             saber.py:56
+  MOVZ(x6, 0xf8e2, 0);
+  MOVK(x6, 0x10, 16);
+  AMX(14, x6); //   839 mac16 z[1::2] += x[62] (*) y[226]            toeplitz.py:42
+  MOVK(x7, 0xf872, 0);
+  AMX(14, x7); //   843 mac16 z[0::2] += x[318] (*) y[114]           toeplitz.py:42
+  MOVZ(x11, 0xf8d2, 0);
+  MOVK(x11, 0x11, 16);
+  AMX(14, x11); //   847 mac16 z[1::2] += x[126] (*) y[210]           toeplitz.py:42
+  MOVZ(x15, 0xf862, 0);
+  MOVK(x15, 0x5, 16);
+  AMX(14, x15); //   851 mac16 z[0::2] += x[382] (*) y[98]            toeplitz.py:42
+  MOVZ(x16, 0xf8c2, 0);
+  MOVK(x16, 0x12, 16);
+  AMX(14, x16); //   855 mac16 z[1::2] += x[190] (*) y[194]           toeplitz.py:42
+  ADD(x14, x12, -2624);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //   808 ldy y3, [scratch+5568]                       matrices.py:25
+  ADD(x13, x8, -1024);
+  AMX(1, x13); //   809 ldy y4, [scratch+5632]                       saber.py:94
+  MOVZ(x8, 0xf852, 0);
+  MOVK(x8, 0x6, 16);
+  AMX(14, x8); //   859 mac16 z[0::2] += x[446] (*) y[82]            toeplitz.py:42
+  AMX(0, x12); //   812 ldx x7, [scratch+8192]                       pieces.py:63
+  ADD(x9, x5, -2048);
+  AMX(14, x9); //   863 mac16 z[1::2] += x[508] (*) y[242]           toeplitz.py:42
+  MOVK(x10, 0x4700, 48);
+  AMX(0, x10); //   816 ldx x7,x0, [a+1664]                          saber.py:56
+  MOVZ(x5, 0xf842, 0);
+  MOVK(x5, 0x7, 16);
+  AMX(14, x5); //   867 mac16 z[0::2] += x[510] (*) y[66]            toeplitz.py:42
+  ADD(x6, x3, 128);
+  ADD(x6, x6, 8192);
+  AMX(0, x6); //   820 ldx x0, [scratch+8320]                       pieces.py:63
+  ADD(x7, x6, -2944);
+  MOVK(x7, 0x4100, 48);
+  AMX(1, x7); //   821 ldy y1,y2, [scratch+5376]                    matrices.py:25
+  MOVZ(x11, 0xf0e2, 0);
+  MOVK(x11, 0x10, 16);
+  AMX(14, x11); //   871 mac16 z[1::2] += x[60] (*) y[226]            toeplitz.py:42
+  MOVZ(x15, 0xf072, 0);
+  MOVK(x15, 0x4, 16);
+  AMX(14, x15); //   875 mac16 z[0::2] += x[316] (*) y[114]           toeplitz.py:42
+  MOVZ(x16, 0xf0d2, 0);
+  MOVK(x16, 0x11, 16);
+  AMX(14, x16); //   879 mac16 z[1::2] += x[124] (*) y[210]           toeplitz.py:42
+  MOVZ(x14, 0xf062, 0);
+  MOVK(x14, 0x5, 16);
+  AMX(14, x14); //   883 mac16 z[0::2] += x[380] (*) y[98]            toeplitz.py:42
+  MOVZ(x13, 0xf0c2, 0);
+  MOVK(x13, 0x12, 16);
+  AMX(14, x13); //   887 mac16 z[1::2] += x[188] (*) y[194]           toeplitz.py:42
+  ADD(x8, x6, -2368);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //   840 ldy y3, [scratch+5952]                       matrices.py:25
+  ADD(x9, x6, -2304);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //   841 ldy y4, [scratch+6016]                       saber.py:94
+  MOVZ(x10, 0xf052, 0);
+  MOVK(x10, 0x6, 16);
+  AMX(14, x10); //   891 mac16 z[0::2] += x[444] (*) y[82]            toeplitz.py:42
+  AMX(0, x12); //   844 ldx x7, [scratch+8192]                       pieces.py:63
+  MOVZ(x5, 0xe8f2, 0);
+  MOVK(x5, 0x17, 16);
+  AMX(14, x5); //   895 mac16 z[1::2] += x[506] (*) y[242]           toeplitz.py:42
+  ADD(x6, x1, 1664);
+  MOVK(x6, 0x4600, 48);
+  AMX(0, x6); //   848 ldx x6,x7, [a+1664]                          saber.py:56
+  ADD(x7, x11, -2048);
+  AMX(14, x7); //   899 mac16 z[1::2] += x[58] (*) y[226]            toeplitz.py:42
+  AMX(0, x4); //   852 ldx x0, [constants]                          strides.py:19
+  ADD(x11, x10, -16);
+  AMX(14, x11); //   903 mac16 z[0::2] += x[444] (*) y[66]            toeplitz.py:42
+  ADD(x15, x12, -2432);
+  MOVK(x15, 0x4100, 48);
+  AMX(1, x15); //   856 ldy y1,y2, [scratch+5760]                    matrices.py:25
+  ADD(x16, x1, 1600);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //   858 ldx x6, [a+1600]                             saber.py:56
+  MOVZ(x14, 0xe8d2, 0);
+  MOVK(x14, 0x11, 16);
+  AMX(14, x14); //   907 mac16 z[1::2] += x[122] (*) y[210]           toeplitz.py:42
+  MOVZ(x13, 0xe872, 0);
+  MOVK(x13, 0x4, 16);
+  AMX(14, x13); //   911 mac16 z[0::2] += x[314] (*) y[114]           toeplitz.py:42
+  MOVZ(x8, 0xe862, 0);
+  MOVK(x8, 0x5, 16);
+  AMX(14, x8); //   915 mac16 z[0::2] += x[378] (*) y[98]            toeplitz.py:42
+  ADD(x9, x4, 0);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //   868 ldx x5, [constants]                          strides.py:19
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //   869 ldx x6, [a+1664]                             saber.py:56
+  MOVZ(x10, 0xe8c2, 0);
+  MOVK(x10, 0x12, 16);
+  AMX(14, x10); //   919 mac16 z[1::2] += x[186] (*) y[194]           toeplitz.py:42
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //   872 ldx x2, [a+1600]                             saber.py:56
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //   876 ldx x3, [a+1664]                             saber.py:56
+  MOVZ(x12, 0xe852, 0);
+  MOVK(x12, 0x2, 16);
+  AMX(14, x12); //   923 mac16 z[0::2] += x[186] (*) y[82]            toeplitz.py:42
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //   877 ldy y2, [constants]                          strides.py:19
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x410, 16);
+  AMX(8, x5); //   931 extrh x[64] = z[1]                           toeplitz.py:56
+  MOVK(x9, 0x100, 48);
+  AMX(4, x9); //   936 ldz z1, [constants]                          strides.py:19
+  MOVK(x15, 0x4400, 48);
+  AMX(1, x15); //   884 ldy y4,y5, [scratch+5760]                    matrices.py:25
+  ADD(x7, x11, -1856);
+  AMX(14, x7); //   927 mac16 z[0::2] += x[442] (*) y[258]           toeplitz.py:42
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x710, 16);
+  AMX(8, x11); //   932 extrh x[256] = z[49]                         toeplitz.py:56
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x610, 16);
+  AMX(8, x14); //   933 extrh x[192] = z[33]                         toeplitz.py:56
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x630, 16);
+  AMX(8, x13); //   934 extrh y[320] = z[35]                         toeplitz.py:56
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x730, 16);
+  AMX(8, x8); //   935 extrh y[384] = z[51]                         toeplitz.py:56
+  MOVZ(x10, 0xe170, 0);
+  MOVK(x10, 0x2f3, 16);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //   951 vecint z[47] += x[248] + y[368]              toeplitz.py:68
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x430, 16);
+  AMX(8, x16); //   937 extrh y[192] = z[3]                          toeplitz.py:56
+  MOVK(x10, 0xe0b0, 0);
+  MOVK(x10, 0x10, 16);
+  AMX(18, x10); //   953 vecint z[1] += x[56] + y[176]                toeplitz.py:68
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x530, 16);
+  AMX(8, x6); //   938 extrh y[256] = z[19]                         toeplitz.py:56
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x510, 16);
+  AMX(8, x12); //   939 extrh x[128] = z[17]                         toeplitz.py:56
+  MOVK(x10, 0xe130, 0);
+  MOVK(x10, 0x1f2, 16);
+  AMX(18, x10); //   955 vecint z[31] += x[184] + y[304]              toeplitz.py:68
+  MOVK(x10, 0xe0f0, 0);
+  MOVK(x10, 0xf1, 16);
+  AMX(18, x10); //   956 vecint z[15] += x[120] + y[240]              toeplitz.py:68
+  MOVK(x10, 0xe1b0, 0);
+  MOVK(x10, 0x3f4, 16);
+  AMX(18, x10); //   952 vecint z[63] += x[312] + y[432]              toeplitz.py:68
+  ADD(x5, x11, 4194304);
+  AMX(8, x5); //   940 extrh x[256] = z[53]                         toeplitz.py:56
+  ADD(x9, x6, 4194304);
+  AMX(8, x9); //   941 extrh y[256] = z[23]                         toeplitz.py:56
+  ADD(x15, x13, 4194304);
+  AMX(8, x15); //   942 extrh y[320] = z[39]                         toeplitz.py:56
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x5d0, 16);
+  AMX(8, x7); //   943 extrh y[64] = z[29]                          toeplitz.py:56
+  ADD(x11, x8, 4194304);
+  AMX(8, x11); //   944 extrh y[384] = z[55]                         toeplitz.py:56
+  MOVK(x10, 0xa1a0, 0);
+  AMX(18, x10); //   960 vecint z[63] += x[296] + y[416]              toeplitz.py:68
+  ADD(x14, x14, 4194304);
+  AMX(8, x14); //   945 extrh x[192] = z[37]                         toeplitz.py:56
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x450, 16);
+  AMX(8, x13); //   946 extrh x[64] = z[5]                           toeplitz.py:56
+  ADD(x8, x16, 4194304);
+  AMX(8, x8); //   947 extrh y[192] = z[7]                          toeplitz.py:56
+  ADD(x16, x12, 4194304);
+  AMX(8, x16); //   948 extrh x[128] = z[21]                         toeplitz.py:56
+  MOVK(x10, 0xa160, 0);
+  MOVK(x10, 0x2f3, 16);
+  AMX(18, x10); //   961 vecint z[47] += x[232] + y[352]              toeplitz.py:68
+  MOVK(x10, 0xa0e0, 0);
+  MOVK(x10, 0xf1, 16);
+  AMX(18, x10); //   964 vecint z[15] += x[104] + y[224]              toeplitz.py:68
+  ADD(x6, x10, -64);
+  ADD(x6, x6, -14745600);
+  AMX(18, x6); //   963 vecint z[1] += x[40] + y[160]                toeplitz.py:68
+  ADD(x12, x8, 4194304);
+  AMX(8, x12); //   949 extrh y[192] = z[11]                         toeplitz.py:56
+  ADD(x5, x13, 4194304);
+  AMX(8, x5); //   950 extrh x[64] = z[9]                           toeplitz.py:56
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x4d0, 16);
+  AMX(8, x9); //   954 extrh y[0] = z[13]                           toeplitz.py:56
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x790, 16);
+  AMX(8, x15); //   957 extrh x[256] = z[57]                         toeplitz.py:56
+  MOVK(x6, 0x6090, 0);
+  AMX(18, x6); //   967 vecint z[1] += x[24] + y[144]                toeplitz.py:68
+  MOVK(x6, 0x1c8, 0);
+  MOVK(x6, 0x4, 32);
+  AMX(18, x6); //   971 vecint z[1] += 0 + y[456]                    toeplitz.py:69
+  MOVK(x10, 0xa120, 0);
+  MOVK(x10, 0x1f2, 16);
+  AMX(18, x10); //   965 vecint z[31] += x[168] + y[288]              toeplitz.py:68
+  ADD(x7, x14, 4194304);
+  AMX(8, x7); //   958 extrh x[192] = z[41]                         toeplitz.py:56
+  ADD(x11, x11, 4194304);
+  AMX(8, x11); //   959 extrh y[384] = z[59]                         toeplitz.py:56
+  ADD(x14, x16, 4194304);
+  AMX(8, x14); //   962 extrh x[128] = z[25]                         toeplitz.py:56
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x6b0, 16);
+  AMX(8, x13); //   966 extrh y[320] = z[43]                         toeplitz.py:56
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x5b0, 16);
+  AMX(8, x8); //   968 extrh y[256] = z[27]                         toeplitz.py:56
+  MOVK(x10, 0x6110, 0);
+  AMX(18, x10); //   984 vecint z[31] += x[152] + y[272]              toeplitz.py:68
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x500, 16);
+  AMX(8, x16); //   969 extrh x[448] = z[16]                         toeplitz.py:56
+  MOVK(x10, 0x60d0, 0);
+  MOVK(x10, 0xf1, 16);
+  AMX(18, x10); //   985 vecint z[15] += x[88] + y[208]               toeplitz.py:68
+  ADD(x12, x4, 0);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //   961 ldy y4, [constants]                          strides.py:19
+  MOVK(x10, 0x6150, 0);
+  MOVK(x10, 0x2f3, 16);
+  AMX(18, x10); //   982 vecint z[47] += x[216] + y[336]              toeplitz.py:68
+  ADD(x5, x6, 3648);
+  ADD(x5, x5, 14675968);
+  AMX(18, x5); //   989 vecint z[15] += 0 + y[8]                     toeplitz.py:69
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x7d0, 16);
+  AMX(8, x9); //   970 extrh y[192] = z[61]                         toeplitz.py:56
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x600, 16);
+  AMX(8, x15); //   972 extrh x[0] = z[32]                           toeplitz.py:56
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x400, 16);
+  AMX(8, x6); //   973 extrh x[384] = z[0]                          toeplitz.py:56
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x6d0, 16);
+  AMX(8, x7); //   974 extrh y[128] = z[45]                         toeplitz.py:56
+  ADD(x11, x1, 192);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //   967 ldx x3, [a+192]                              saber.py:56
+  MOVK(x5, 0x48, 0);
+  MOVK(x5, 0x1f0, 16);
+  AMX(18, x5); //   990 vecint z[31] += 0 + y[72]                    toeplitz.py:69
+  AMX(4, x4); //   978 ldz z0, [constants]                          strides.py:19
+  MOVK(x5, 0x88, 0);
+  MOVK(x5, 0x2f0, 16);
+  AMX(18, x5); //   991 vecint z[47] += 0 + y[136]                   toeplitz.py:69
+  MOVZ(x14, 0x1440, 0);
+  MOVK(x14, 0x520, 16);
+  AMX(8, x14); //   975 extrh y[64] = z[18]                          toeplitz.py:56
+  MOVK(x10, 0x6190, 0);
+  MOVK(x10, 0x3f4, 16);
+  AMX(18, x10); //   976 vecint z[63] += x[280] + y[400]              toeplitz.py:68
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x420, 16);
+  AMX(8, x13); //   977 extrh y[0] = z[2]                            toeplitz.py:56
+  MOVK(x10, 0xe030, 0);
+  MOVK(x10, 0xe6, 16);
+  AMX(18, x10); //   993 vecint z[14] += x[440] + y[48]               toeplitz.py:68
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x460, 16);
+  AMX(8, x8); //   979 extrh y[320] = z[6]                          toeplitz.py:56
+  ADD(x16, x10, -3648);
+  ADD(x16, x16, -14741504);
+  AMX(18, x16); //   994 vecint z[0] += x[376] + y[496]               toeplitz.py:68
+  ADD(x12, x6, 4194304);
+  AMX(8, x12); //   980 extrh x[384] = z[4]                          toeplitz.py:56
+  MOVK(x5, 0xc8, 0);
+  MOVK(x5, 0x3f0, 16);
+  AMX(18, x5); //   986 vecint z[63] += 0 + y[200]                   toeplitz.py:69
+  ADD(x9, x9, -11534336);
+  AMX(8, x9); //   981 extrh y[192] = z[50]                         toeplitz.py:56
+  ADD(x15, x7, -11534336);
+  AMX(8, x15); //   983 extrh y[128] = z[34]                         toeplitz.py:56
+  ADD(x6, x3, 2176);
+  ADD(x6, x6, 4096);
+  MOVK(x6, 0x100, 48);
+  AMX(5, x6); //   987 stz z1, [scratch+6272]                       pieces.py:50
+  MOVK(x10, 0xe070, 0);
+  MOVK(x10, 0x1e7, 16);
+  AMX(18, x10); //   999 vecint z[30] += x[504] + y[112]              toeplitz.py:68
+  ADD(x7, x3, 64);
+  AMX(1, x7); //   982 ldy y0, [scratch+64]                         matrices.py:25
+  ADD(x11, x4, 0);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //   983 ldx x2, [constants]                          strides.py:19
+  MOVK(x16, 0xa120, 0);
+  AMX(18, x16); //   998 vecint z[0] += x[360] + y[288]               toeplitz.py:68
+  ADD(x14, x1, 320);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //   984 ldx x5, [a+320]                              saber.py:56
+  ADD(x13, x6, 64);
+  MOVK(x13, 0xf00, 48);
+  AMX(5, x13); //  1000 stz z15, [scratch+6336]                      pieces.py:50
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x700, 16);
+  AMX(8, x8); //   988 extrh x[64] = z[48]                          toeplitz.py:56
+  ADD(x12, x1, 256);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //   985 ldx x4, [a+256]                              saber.py:56
+  ADD(x5, x6, 256);
+  MOVK(x5, 0x3f00, 48);
+  AMX(5, x5); //   996 stz z63, [scratch+6528]                      pieces.py:50
+  ADD(x9, x6, 192);
+  MOVK(x9, 0x2f00, 48);
+  AMX(5, x9); //  1001 stz z47, [scratch+6464]                      pieces.py:50
+  ADD(x15, x10, 64);
+  ADD(x15, x15, 16318464);
+  AMX(18, x15); //  1004 vecint z[46] += x[56] + y[176]               toeplitz.py:68
+  ADD(x6, x6, 128);
+  MOVK(x6, 0x1f00, 48);
+  AMX(5, x6); //  1002 stz z31, [scratch+6400]                      pieces.py:50
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x640, 16);
+  AMX(8, x10); //   992 extrh x[0] = z[36]                           toeplitz.py:56
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x560, 16);
+  AMX(8, x7); //   995 extrh y[384] = z[22]                         toeplitz.py:56
+  ADD(x11, x3, 128);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //   991 ldy y1, [scratch+128]                        matrices.py:25
+  MOVZ(x16, 0x32, 0);
+  MOVK(x16, 0x814, 16);
+  AMX(14, x16); //  1007 mac16 z[1::2] = x[256] (*) y[50]             toeplitz.py:42
+  MOVZ(x14, 0x22, 0);
+  MOVK(x14, 0x15, 16);
+  AMX(14, x14); //  1011 mac16 z[1::2] += x[320] (*) y[34]            toeplitz.py:42
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x540, 16);
+  AMX(8, x13); //   997 extrh x[448] = z[20]                         toeplitz.py:56
+  MOVK(x15, 0xa160, 0);
+  MOVK(x15, 0xe6, 16);
+  AMX(18, x15); //  1015 vecint z[14] += x[424] + y[352]              toeplitz.py:68
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x660, 16);
+  AMX(8, x8); //  1003 extrh y[448] = z[38]                         toeplitz.py:56
+  MOVK(x15, 0xa1a0, 0);
+  MOVK(x15, 0x1e7, 16);
+  AMX(18, x15); //  1020 vecint z[30] += x[488] + y[416]              toeplitz.py:68
+  ADD(x12, x1, 384);
+  MOVK(x12, 0x4600, 48);
+  AMX(0, x12); //   997 ldx x6,x7, [a+384]                           saber.py:56
+  MOVZ(x5, 0x12, 0);
+  MOVK(x5, 0x16, 16);
+  AMX(14, x5); //  1016 mac16 z[1::2] += x[384] (*) y[18]            toeplitz.py:42
+  MOVZ(x9, 0x2, 0);
+  MOVK(x9, 0x17, 16);
+  AMX(14, x9); //  1021 mac16 z[1::2] += x[448] (*) y[2]             toeplitz.py:42
+  ADD(x6, x3, 448);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //   999 ldy y5, [scratch+448]                        matrices.py:25
+  ADD(x10, x3, 512);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //  1000 ldy y6, [scratch+512]                        matrices.py:25
+  MOVZ(x7, 0xf972, 0);
+  MOVK(x7, 0x13, 16);
+  AMX(14, x7); //  1025 mac16 z[1::2] += x[254] (*) y[370]           toeplitz.py:42
+  ADD(x11, x14, -1728);
+  AMX(14, x11); //  1029 mac16 z[1::2] += x[318] (*) y[354]           toeplitz.py:42
+  MOVK(x15, 0xe0f0, 0);
+  MOVK(x15, 0x3e1, 16);
+  AMX(18, x15); //  1005 vecint z[62] += x[120] + y[240]              toeplitz.py:68
+  ADD(x16, x3, 1216);
+  AMX(1, x16); //  1002 ldy y0, [scratch+1216]                       matrices.py:25
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x740, 16);
+  AMX(8, x14); //  1006 extrh x[64] = z[52]                          toeplitz.py:56
+  ADD(x13, x3, 896);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //  1003 ldy y4, [scratch+896]                        matrices.py:25
+  ADD(x8, x3, 832);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //  1004 ldy y3, [scratch+832]                        matrices.py:25
+  ADD(x12, x3, 2048);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //  1005 ldy y2, [scratch+2048]                       matrices.py:25
+  ADD(x5, x3, 1280);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //  1006 ldy y1, [scratch+1280]                       matrices.py:25
+  MOVZ(x9, 0xf952, 0);
+  MOVK(x9, 0x15, 16);
+  AMX(14, x9); //  1033 mac16 z[1::2] += x[382] (*) y[338]           toeplitz.py:42
+  MOVZ(x6, 0xf942, 0);
+  MOVK(x6, 0x16, 16);
+  AMX(14, x6); //  1037 mac16 z[1::2] += x[446] (*) y[322]           toeplitz.py:42
+  ADD(x10, x7, -2176);
+  AMX(14, x10); //  1041 mac16 z[1::2] += x[252] (*) y[242]           toeplitz.py:42
+  ADD(x7, x11, -2176);
+  AMX(14, x7); //  1045 mac16 z[1::2] += x[316] (*) y[226]           toeplitz.py:42
+  ADD(x11, x9, -2176);
+  AMX(14, x11); //  1049 mac16 z[1::2] += x[380] (*) y[210]           toeplitz.py:42
+  ADD(x15, x3, 1664);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //  1008 ldy y6, [scratch+1664]                       matrices.py:25
+  ADD(x16, x3, 1600);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //  1009 ldy y5, [scratch+1600]                       matrices.py:25
+  ADD(x14, x6, -2176);
+  AMX(14, x14); //  1053 mac16 z[1::2] += x[444] (*) y[194]           toeplitz.py:42
+  ADD(x13, x10, -2240);
+  AMX(14, x13); //  1057 mac16 z[1::2] += x[250] (*) y[50]            toeplitz.py:42
+  ADD(x8, x7, -2240);
+  AMX(14, x8); //  1061 mac16 z[1::2] += x[314] (*) y[34]            toeplitz.py:42
+  MOVK(x9, 0xe812, 0);
+  AMX(14, x9); //  1065 mac16 z[1::2] += x[378] (*) y[18]            toeplitz.py:42
+  MOVK(x6, 0xe802, 0);
+  AMX(14, x6); //  1069 mac16 z[1::2] += x[442] (*) y[2]             toeplitz.py:42
+  ADD(x12, x1, 768);
+  MOVK(x12, 0x4400, 48);
+  AMX(0, x12); //  1022 ldx x4,x5, [a+768]                           saber.py:56
+  MOVZ(x5, 0x172, 0);
+  MOVK(x5, 0x14, 16);
+  AMX(14, x5); //  1073 mac16 z[1::2] += x[256] (*) y[370]           toeplitz.py:42
+  ADD(x15, x1, 896);
+  MOVK(x15, 0x4600, 48);
+  AMX(0, x15); //  1026 ldx x6,x7, [a+896]                           saber.py:56
+  ADD(x16, x1, 704);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //  1028 ldx x3, [a+704]                              saber.py:56
+  MOVZ(x12, 0x162, 0);
+  MOVK(x12, 0x15, 16);
+  AMX(14, x12); //  1077 mac16 z[1::2] += x[320] (*) y[354]           toeplitz.py:42
+  ADD(x5, x3, 1984);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //  1030 ldy y1, [scratch+1984]                       matrices.py:25
+  ADD(x15, x3, 2752);
+  AMX(1, x15); //  1031 ldy y0, [scratch+2752]                       matrices.py:25
+  ADD(x16, x3, 2368);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  1032 ldy y3, [scratch+2368]                       matrices.py:25
+  ADD(x12, x3, 2432);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //  1033 ldy y4, [scratch+2432]                       matrices.py:25
+  MOVZ(x5, 0x152, 0);
+  MOVK(x5, 0x16, 16);
+  AMX(14, x5); //  1081 mac16 z[1::2] += x[384] (*) y[338]           toeplitz.py:42
+  MOVZ(x15, 0x142, 0);
+  MOVK(x15, 0x17, 16);
+  AMX(14, x15); //  1085 mac16 z[1::2] += x[448] (*) y[322]           toeplitz.py:42
+  ADD(x16, x10, 1920);
+  AMX(14, x16); //  1089 mac16 z[1::2] += x[254] (*) y[114]           toeplitz.py:42
+  ADD(x12, x7, 1920);
+  AMX(14, x12); //  1093 mac16 z[1::2] += x[318] (*) y[98]            toeplitz.py:42
+  ADD(x5, x5, -2304);
+  AMX(14, x5); //  1097 mac16 z[1::2] += x[382] (*) y[82]            toeplitz.py:42
+  ADD(x15, x15, -2304);
+  AMX(14, x15); //  1101 mac16 z[1::2] += x[446] (*) y[66]            toeplitz.py:42
+  ADD(x16, x3, 2816);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //  1054 ldy y1, [scratch+2816]                       matrices.py:25
+  AMX(14, x10); //  1105 mac16 z[1::2] += x[252] (*) y[242]           toeplitz.py:42
+  AMX(14, x7); //  1109 mac16 z[1::2] += x[316] (*) y[226]           toeplitz.py:42
+  AMX(14, x11); //  1113 mac16 z[1::2] += x[380] (*) y[210]           toeplitz.py:42
+  AMX(14, x14); //  1117 mac16 z[1::2] += x[444] (*) y[194]           toeplitz.py:42
+  AMX(14, x13); //  1121 mac16 z[1::2] += x[250] (*) y[50]            toeplitz.py:42
+  AMX(14, x8); //  1125 mac16 z[1::2] += x[314] (*) y[34]            toeplitz.py:42
+  ADD(x12, x3, 3520);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //  1078 ldy y5, [scratch+3520]                       matrices.py:25
+  AMX(14, x9); //  1129 mac16 z[1::2] += x[378] (*) y[18]            toeplitz.py:42
+  AMX(14, x6); //  1133 mac16 z[1::2] += x[442] (*) y[2]             toeplitz.py:42
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x760, 16);
+  AMX(8, x5); //  1137 extrh y[0] = z[54]                           toeplitz.py:56
+  MOVZ(x15, 0xa1e0, 0);
+  MOVK(x15, 0x2e0, 16);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //  1156 vecint z[46] += x[40] + y[480]               toeplitz.py:68
+  ADD(x16, x4, 0);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //  1094 ldy y1, [constants]                          strides.py:19
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x480, 16);
+  AMX(8, x10); //  1138 extrh x[192] = z[8]                          toeplitz.py:56
+  ADD(x7, x3, 3584);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //  1098 ldy y6, [scratch+3584]                       matrices.py:25
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x4a0, 16);
+  AMX(8, x11); //  1139 extrh y[128] = z[10]                         toeplitz.py:56
+  ADD(x14, x3, 3136);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //  1102 ldy y7, [scratch+3136]                       matrices.py:25
+  MOVK(x15, 0xa020, 0);
+  MOVK(x15, 0x3e1, 16);
+  AMX(18, x15); //  1157 vecint z[62] += x[104] + y[32]               toeplitz.py:68
+  ADD(x13, x3, 3200);
+  AMX(1, x13); //  1106 ldy y0, [scratch+3200]                       matrices.py:25
+  ADD(x8, x1, 1280);
+  MOVK(x8, 0x4500, 48);
+  AMX(0, x8); //  1107 ldx x5,x6, [a+1280]                          saber.py:56
+  ADD(x12, x1, 1408);
+  MOVK(x12, 0x4700, 48);
+  AMX(0, x12); //  1109 ldx x7,x0, [a+1408]                          saber.py:56
+  MOVK(x9, 0x1f2, 0);
+  AMX(14, x9); //  1140 mac16 z[1::2] += x[320] (*) y[498]           toeplitz.py:42
+  MOVK(x6, 0x1e2, 0);
+  AMX(14, x6); //  1144 mac16 z[1::2] += x[384] (*) y[482]           toeplitz.py:42
+  ADD(x5, x1, 1216);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //  1114 ldx x4, [a+1216]                             saber.py:56
+  MOVZ(x16, 0x1d2, 0);
+  MOVK(x16, 0x17, 16);
+  AMX(14, x16); //  1148 mac16 z[1::2] += x[448] (*) y[466]           toeplitz.py:42
+  MOVZ(x10, 0x1c2, 0);
+  MOVK(x10, 0x10, 16);
+  AMX(14, x10); //  1152 mac16 z[1::2] += x[0] (*) y[450]             toeplitz.py:42
+  ADD(x7, x9, -2176);
+  AMX(14, x7); //  1158 mac16 z[1::2] += x[318] (*) y[370]           toeplitz.py:42
+  MOVK(x15, 0x6050, 0);
+  MOVK(x15, 0x2, 16);
+  AMX(18, x15); //  1162 vecint z[0] += x[152] + y[80]                toeplitz.py:68
+  ADD(x11, x3, 3968);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //  1130 ldy y4, [scratch+3968]                       matrices.py:25
+  ADD(x14, x3, 3904);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //  1131 ldy y3, [scratch+3904]                       matrices.py:25
+  ADD(x13, x6, -2176);
+  AMX(14, x13); //  1163 mac16 z[1::2] += x[382] (*) y[354]           toeplitz.py:42
+  ADD(x8, x16, -2176);
+  AMX(14, x8); //  1167 mac16 z[1::2] += x[446] (*) y[338]           toeplitz.py:42
+  MOVK(x16, 0xf942, 0);
+  AMX(14, x16); //  1171 mac16 z[1::2] += x[510] (*) y[322]           toeplitz.py:42
+  ADD(x12, x7, -2176);
+  AMX(14, x12); //  1175 mac16 z[1::2] += x[316] (*) y[242]           toeplitz.py:42
+  ADD(x9, x11, 384);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //  1140 ldy y7, [scratch+4352]                       matrices.py:25
+  ADD(x6, x13, -2176);
+  AMX(14, x6); //  1179 mac16 z[1::2] += x[380] (*) y[226]           toeplitz.py:42
+  ADD(x5, x8, -2176);
+  AMX(14, x5); //  1183 mac16 z[1::2] += x[444] (*) y[210]           toeplitz.py:42
+  ADD(x10, x16, -2176);
+  AMX(14, x10); //  1187 mac16 z[1::2] += x[508] (*) y[194]           toeplitz.py:42
+  ADD(x7, x11, 320);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //  1149 ldy y6, [scratch+4288]                       matrices.py:25
+  ADD(x15, x12, -1856);
+  AMX(14, x15); //  1191 mac16 z[1::2] += x[314] (*) y[434]           toeplitz.py:42
+  ADD(x11, x13, -4032);
+  AMX(14, x11); //  1195 mac16 z[1::2] += x[378] (*) y[418]           toeplitz.py:42
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x580, 16);
+  AMX(8, x14); //  1199 extrh x[256] = z[24]                         toeplitz.py:56
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x5a0, 16);
+  AMX(8, x13); //  1200 extrh y[192] = z[26]                         toeplitz.py:56
+  ADD(x8, x3, 2240);
+  ADD(x8, x8, 4096);
+  AMX(1, x8); //  1159 ldy y0, [scratch+6336]                       pieces.py:51
+  MOVZ(x16, 0x1540, 0);
+  MOVK(x16, 0x7a0, 16);
+  AMX(8, x16); //  1201 extrh y[320] = z[58]                         toeplitz.py:56
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x6a0, 16);
+  AMX(8, x12); //  1202 extrh y[256] = z[42]                         toeplitz.py:56
+  MOVZ(x9, 0x6090, 0);
+  MOVK(x9, 0xe3, 16);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  1216 vecint z[14] += x[216] + y[144]              toeplitz.py:68
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x4c0, 16);
+  AMX(8, x6); //  1203 extrh x[192] = z[12]                         toeplitz.py:56
+  ADD(x5, x5, -1856);
+  AMX(14, x5); //  1204 mac16 z[1::2] += x[442] (*) y[402]           toeplitz.py:42
+  ADD(x10, x10, -1856);
+  AMX(14, x10); //  1208 mac16 z[1::2] += x[506] (*) y[386]           toeplitz.py:42
+  ADD(x7, x8, -1664);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //  1180 ldy y2, [scratch+4672]                       matrices.py:25
+  ADD(x15, x8, -512);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //  1181 ldy y7, [scratch+5824]                       matrices.py:25
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x680, 16);
+  AMX(8, x11); //  1212 extrh x[320] = z[40]                         toeplitz.py:56
+  ADD(x14, x4, 0);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //  1184 ldx x7, [constants]                          strides.py:19
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //  1191 ldy y6, [constants]                          strides.py:19
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x780, 16);
+  AMX(8, x13); //  1213 extrh x[384] = z[56]                         toeplitz.py:56
+  MOVK(x9, 0x6150, 0);
+  MOVK(x9, 0x3e6, 16);
+  AMX(18, x9); //  1229 vecint z[62] += x[408] + y[336]              toeplitz.py:68
+  ADD(x8, x1, 1792);
+  MOVK(x8, 0x4000, 48);
+  AMX(0, x8); //  1192 ldx x0,x1, [a+1792]                          saber.py:56
+  ADD(x16, x1, 1728);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //  1194 ldx x7, [a+1728]                             saber.py:56
+  MOVK(x9, 0x60d0, 0);
+  MOVK(x9, 0x1e4, 16);
+  AMX(18, x9); //  1230 vecint z[30] += x[280] + y[208]              toeplitz.py:68
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x5c0, 16);
+  AMX(8, x12); //  1214 extrh x[256] = z[28]                         toeplitz.py:56
+  MOVK(x9, 0x6110, 0);
+  MOVK(x9, 0x2e5, 16);
+  AMX(18, x9); //  1231 vecint z[46] += x[344] + y[272]              toeplitz.py:68
+  ADD(x6, x7, 1856);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //  1201 ldy y5, [scratch+6528]                       pieces.py:51
+  ADD(x5, x13, 4194304);
+  AMX(8, x5); //  1215 extrh x[384] = z[60]                         toeplitz.py:56
+  ADD(x10, x7, 64);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //  1202 ldy y3, [scratch+4736]                       matrices.py:25
+  MOVK(x9, 0x2000, 0);
+  MOVK(x9, 0xe3, 16);
+  AMX(18, x9); //  1232 vecint z[14] += x[200] + y[0]                pieces.py:28
+  MOVZ(x7, 0xb2, 0);
+  MOVK(x7, 0x10, 16);
+  AMX(14, x7); //  1217 mac16 z[1::2] += x[0] (*) y[178]             toeplitz.py:42
+  MOVZ(x15, 0xa2, 0);
+  MOVK(x15, 0x11, 16);
+  AMX(14, x15); //  1221 mac16 z[1::2] += x[64] (*) y[162]            toeplitz.py:42
+  ADD(x11, x1, 1920);
+  MOVK(x11, 0x4200, 48);
+  AMX(0, x11); //  1205 ldx x2,x3, [a+1920]                          saber.py:56
+  MOVZ(x14, 0x92, 0);
+  MOVK(x14, 0x12, 16);
+  AMX(14, x14); //  1225 mac16 z[1::2] += x[128] (*) y[146]           toeplitz.py:42
+  MOVZ(x13, 0x82, 0);
+  MOVK(x13, 0x13, 16);
+  AMX(14, x13); //  1233 mac16 z[1::2] += x[192] (*) y[130]           toeplitz.py:42
+  ADD(x8, x6, -128);
+  MOVK(x8, 0x4300, 48);
+  AMX(1, x8); //  1213 ldy y3,y4, [scratch+6400]                    pieces.py:51
+  ADD(x16, x3, 1792);
+  ADD(x16, x16, 4096);
+  AMX(1, x16); //  1215 ldy y0, [scratch+5888]                       matrices.py:25
+  ADD(x12, x16, -832);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //  1216 ldy y1, [scratch+5056]                       matrices.py:25
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x6c0, 16);
+  AMX(8, x6); //  1237 extrh x[320] = z[44]                         toeplitz.py:56
+  ADD(x5, x16, -768);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //  1217 ldy y2, [scratch+5120]                       matrices.py:25
+  MOVZ(x10, 0xf872, 0);
+  MOVK(x10, 0x17, 16);
+  AMX(14, x10); //  1238 mac16 z[1::2] += x[510] (*) y[114]           toeplitz.py:42
+  MOVK(x7, 0xf862, 0);
+  AMX(14, x7); //  1242 mac16 z[1::2] += x[62] (*) y[98]             toeplitz.py:42
+  ADD(x9, x14, -2112);
+  AMX(14, x9); //  1246 mac16 z[1::2] += x[126] (*) y[82]            toeplitz.py:42
+  ADD(x15, x13, -2112);
+  AMX(14, x15); //  1250 mac16 z[1::2] += x[190] (*) y[66]            toeplitz.py:42
+  ADD(x11, x5, 384);
+  AMX(1, x11); //  1218 ldy y2, [scratch+5504]                       matrices.py:25
+  ADD(x14, x12, 384);
+  AMX(1, x14); //  1219 ldy y1, [scratch+5440]                       matrices.py:25
+  ADD(x13, x10, -2048);
+  AMX(14, x13); //  1254 mac16 z[1::2] += x[508] (*) y[114]           toeplitz.py:42
+  ADD(x8, x7, -2048);
+  AMX(14, x8); //  1258 mac16 z[1::2] += x[60] (*) y[98]             toeplitz.py:42
+  ADD(x16, x9, -2048);
+  AMX(14, x16); //  1262 mac16 z[1::2] += x[124] (*) y[82]            toeplitz.py:42
+  ADD(x12, x15, -2048);
+  AMX(14, x12); //  1266 mac16 z[1::2] += x[188] (*) y[66]            toeplitz.py:42
+  ADD(x6, x10, -3712);
+  AMX(14, x6); //  1270 mac16 z[1::2] += x[506] (*) y[498]           toeplitz.py:42
+  ADD(x5, x7, -3712);
+  AMX(14, x5); //  1274 mac16 z[1::2] += x[58] (*) y[482]            toeplitz.py:42
+  ADD(x10, x9, -3712);
+  AMX(14, x10); //  1278 mac16 z[1::2] += x[122] (*) y[466]           toeplitz.py:42
+  ADD(x7, x15, -3712);
+  AMX(14, x7); //  1282 mac16 z[1::2] += x[186] (*) y[450]           toeplitz.py:42
+  ADD(x9, x4, 0);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //  1238 ldx x7, [constants]                          strides.py:19
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x610, 16);
+  AMX(8, x15); //  1292 extrh x[192] = z[33]                         toeplitz.py:56
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x510, 16);
+  AMX(8, x11); //  1293 extrh x[128] = z[17]                         toeplitz.py:56
+  MOVZ(x14, 0x20c0, 0);
+  MOVK(x14, 0x1e4, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  1286 vecint z[30] += x[264] + y[192]              pieces.py:28
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //  1247 ldy y3, [constants]                          strides.py:19
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x710, 16);
+  AMX(8, x13); //  1294 extrh x[256] = z[49]                         toeplitz.py:56
+  MOVK(x14, 0x2100, 0);
+  MOVK(x14, 0x2e5, 16);
+  AMX(18, x14); //  1287 vecint z[46] += x[328] + y[256]              pieces.py:28
+  AMX(0, x4); //  1255 ldx x0, [constants]                          strides.py:19
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x630, 16);
+  AMX(8, x8); //  1295 extrh y[64] = z[35]                          toeplitz.py:56
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x730, 16);
+  AMX(8, x16); //  1296 extrh y[128] = z[51]                         toeplitz.py:56
+  ADD(x12, x14, 3952);
+  ADD(x12, x12, 962560);
+  AMX(18, x12); //  1312 vecint z[47] += x[248] + y[112]              toeplitz.py:68
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x530, 16);
+  AMX(8, x6); //  1297 extrh y[0] = z[19]                           toeplitz.py:56
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //  1271 ldx x5, [constants]                          strides.py:19
+  MOVK(x14, 0x2140, 0);
+  MOVK(x14, 0x3e6, 16);
+  AMX(18, x14); //  1288 vecint z[62] += x[392] + y[320]              saber.py:104
+  MOVK(x12, 0xe030, 0);
+  MOVK(x12, 0x1f2, 16);
+  AMX(18, x12); //  1313 vecint z[31] += x[184] + y[48]               toeplitz.py:68
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x410, 16);
+  AMX(8, x5); //  1298 extrh x[64] = z[1]                           toeplitz.py:56
+  MOVZ(x10, 0x20e0, 16);
+  MOVK(x10, 0xc02, 48);
+  AMX(18, x10); //  1289 vecint z[14] = z.u16 >> 3 round              saber.py:31
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x550, 16);
+  AMX(8, x7); //  1299 extrh x[448] = z[21]                         toeplitz.py:56
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x430, 16);
+  AMX(8, x15); //  1300 extrh y[448] = z[3]                          toeplitz.py:56
+  MOVK(x10, 0x21e0, 16);
+  AMX(18, x10); //  1290 vecint z[30] = z.u16 >> 3 round              saber.py:31
+  ADD(x11, x14, 3952);
+  ADD(x11, x11, 962560);
+  AMX(18, x11); //  1314 vecint z[63] += x[312] + y[176]              toeplitz.py:68
+  MOVK(x9, 0x100, 48);
+  AMX(4, x9); //  1303 ldz z1, [constants]                          strides.py:19
+  MOVK(x14, 0xe1b0, 0);
+  MOVK(x14, 0x10, 16);
+  AMX(18, x14); //  1316 vecint z[1] += x[56] + y[432]                toeplitz.py:68
+  MOVK(x11, 0xe1f0, 0);
+  MOVK(x11, 0xf1, 16);
+  AMX(18, x11); //  1317 vecint z[15] += x[120] + y[496]              toeplitz.py:68
+  MOVK(x5, 0x750, 16);
+  AMX(8, x5); //  1301 extrh x[64] = z[53]                          toeplitz.py:56
+  MOVK(x13, 0x590, 16);
+  AMX(8, x13); //  1302 extrh x[256] = z[25]                         toeplitz.py:56
+  ADD(x8, x8, 4194304);
+  AMX(8, x8); //  1304 extrh y[64] = z[39]                          toeplitz.py:56
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x450, 16);
+  AMX(8, x16); //  1305 extrh x[384] = z[5]                          toeplitz.py:56
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x490, 16);
+  AMX(8, x6); //  1306 extrh x[192] = z[9]                          toeplitz.py:56
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x570, 16);
+  AMX(8, x12); //  1307 extrh y[0] = z[23]                           toeplitz.py:56
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //  1301 ldx x2, [constants]                          strides.py:19
+  ADD(x7, x15, 4194304);
+  AMX(8, x7); //  1308 extrh y[448] = z[7]                          toeplitz.py:56
+  ADD(x15, x14, 48);
+  ADD(x15, x15, 15056896);
+  AMX(18, x15); //  1324 vecint z[15] += x[424] + y[480]              toeplitz.py:68
+  ADD(x10, x14, 4080);
+  ADD(x10, x10, 307200);
+  AMX(18, x10); //  1325 vecint z[1] += x[360] + y[416]               toeplitz.py:68
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x690, 16);
+  AMX(8, x14); //  1309 extrh x[320] = z[41]                         toeplitz.py:56
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x650, 16);
+  AMX(8, x11); //  1310 extrh x[0] = z[37]                           toeplitz.py:56
+  MOVK(x10, 0xa020, 0);
+  MOVK(x10, 0x1f7, 16);
+  AMX(18, x10); //  1326 vecint z[31] += x[488] + y[32]               toeplitz.py:68
+  ADD(x5, x7, 4194304);
+  AMX(8, x5); //  1311 extrh y[448] = z[11]                         toeplitz.py:56
+  ADD(x13, x15, -80);
+  ADD(x13, x13, -14958592);
+  AMX(18, x13); //  1329 vecint z[1] += x[152] + y[400]               toeplitz.py:68
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x770, 16);
+  AMX(8, x8); //  1315 extrh y[128] = z[55]                         toeplitz.py:56
+  MOVK(x15, 0xa060, 0);
+  MOVK(x15, 0x2f0, 16);
+  AMX(18, x15); //  1331 vecint z[47] += x[40] + y[96]                toeplitz.py:68
+  MOVK(x16, 0x790, 16);
+  AMX(8, x16); //  1318 extrh x[384] = z[57]                         toeplitz.py:56
+  ADD(x6, x12, 4194304);
+  AMX(8, x6); //  1319 extrh y[0] = z[27]                           toeplitz.py:56
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x6b0, 16);
+  AMX(8, x12); //  1320 extrh y[64] = z[43]                          toeplitz.py:56
+  MOVK(x10, 0x61d0, 0);
+  MOVK(x10, 0xf3, 16);
+  AMX(18, x10); //  1335 vecint z[15] += x[216] + y[464]              toeplitz.py:68
+  MOVK(x13, 0xa0a0, 0);
+  MOVK(x13, 0x3f1, 16);
+  AMX(18, x13); //  1332 vecint z[63] += x[104] + y[160]              toeplitz.py:68
+  ADD(x9, x8, 4194304);
+  AMX(8, x9); //  1321 extrh y[128] = z[59]                         toeplitz.py:56
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x7d0, 16);
+  AMX(8, x7); //  1322 extrh x[192] = z[61]                         toeplitz.py:56
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x6d0, 16);
+  AMX(8, x14); //  1323 extrh x[128] = z[45]                         toeplitz.py:56
+  ADD(x11, x15, 4080);
+  ADD(x11, x11, 307200);
+  AMX(18, x11); //  1337 vecint z[47] += x[344] + y[80]               toeplitz.py:68
+  ADD(x5, x15, 160);
+  ADD(x5, x5, 98304);
+  AMX(18, x5); //  1341 vecint z[47] += x[136] + y[256]              pieces.py:28
+  ADD(x8, x4, 0);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //  1321 ldx x7, [constants]                          strides.py:19
+  ADD(x15, x15, -80);
+  ADD(x15, x15, -16531456);
+  AMX(18, x15); //  1336 vecint z[31] += x[280] + y[16]               toeplitz.py:68
+  MOVK(x5, 0x6090, 0);
+  MOVK(x5, 0x3f6, 16);
+  AMX(18, x5); //  1338 vecint z[63] += x[408] + y[144]              toeplitz.py:68
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x5d0, 16);
+  AMX(8, x16); //  1327 extrh x[64] = z[29]                          toeplitz.py:56
+  ADD(x6, x3, 2176);
+  ADD(x6, x6, 4096);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //  1324 ldx x5, [scratch+6272]                       pieces.py:51
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x400, 16);
+  AMX(8, x12); //  1328 extrh x[384] = z[0]                          toeplitz.py:69
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //  1328 ldx x4, [constants]                          strides.py:19
+  MOVK(x10, 0x2140, 0);
+  MOVK(x10, 0x3f3, 16);
+  AMX(18, x10); //  1342 vecint z[63] += x[200] + y[320]              saber.py:104
+  ADD(x13, x6, 128);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //  1327 ldy y7, [scratch+6400]                       pieces.py:51
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x4c0, 16);
+  AMX(8, x9); //  1330 extrh y[256] = z[12]                         toeplitz.py:56
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x4d0, 16);
+  AMX(8, x7); //  1333 extrh x[0] = z[13]                           toeplitz.py:56
+  MOVK(x5, 0xc8, 0);
+  AMX(18, x5); //  1346 vecint z[63] += x[384] + y[200]              saber.py:104
+  MOVZ(x14, 0x22e0, 16);
+  MOVK(x14, 0xc02, 48);
+  AMX(18, x14); //  1334 vecint z[46] = z.u16 >> 3 round              saber.py:31
+  ADD(x11, x6, 64);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //  1330 ldy y6, [scratch+6336]                       pieces.py:51
+  ADD(x15, x14, 1048576);
+  AMX(18, x15); //  1345 vecint z[47] = z.u16 >> 3 round              saber.py:31
+  MOVK(x10, 0x21c0, 0);
+  MOVK(x10, 0x1f1, 16);
+  AMX(18, x10); //  1343 vecint z[31] += x[72] + y[448]               pieces.py:28
+  ADD(x16, x0, 128);
+  MOVK(x16, 0x2f00, 48);
+  AMX(5, x16); //  1355 stz z47, [out+128]                           saber.py:31
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x410, 16);
+  AMX(8, x6); //  1339 extrh y[448] = z[1]                          toeplitz.py:69
+  MOVK(x10, 0x3e7, 16);
+  MOVK(x10, 0x8000, 32);
+  AMX(18, x10); //  1356 vecint z[62] -= x[456] + y[448]              saber.py:104
+  MOVK(x5, 0x2180, 0);
+  MOVK(x5, 0xf0, 16);
+  AMX(18, x5); //  1349 vecint z[15] += x[8] + y[384]                pieces.py:28
+  ADD(x12, x14, -15728640);
+  AMX(18, x12); //  1347 vecint z[31] = z.u16 >> 3 round              saber.py:31
+  ADD(x8, x0, 384);
+  MOVK(x8, 0x2e00, 48);
+  AMX(5, x8); //  1344 stz z46, [out+384]                           saber.py:31
+  ADD(x13, x0, 320);
+  MOVK(x13, 0x1e00, 48);
+  AMX(5, x13); //  1340 stz z30, [out+320]                           saber.py:31
+  MOVK(x14, 0x20f0, 16);
+  AMX(18, x14); //  1353 vecint z[15] = z.u16 >> 3 round              saber.py:31
+  ADD(x9, x0, 256);
+  MOVK(x9, 0xe00, 48);
+  AMX(5, x9); //  1348 stz z14, [out+256]                           saber.py:31
+  ADD(x7, x0, 0);
+  MOVK(x7, 0xf00, 48);
+  AMX(5, x7); //  1363 stz z15, [out]                               saber.py:31
+  ADD(x11, x0, 64);
+  MOVK(x11, 0x1f00, 48);
+  AMX(5, x11); //  1357 stz z31, [out+64]                            saber.py:31
+  MOVZ(x15, 0x3f5, 16);
+  MOVK(x15, 0x5, 32);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //  1350 vecint z[63] += x[320] + 0                   saber.py:104
+  MOVK(x12, 0x23f0, 16);
+  AMX(18, x12); //  1354 vecint z[63] = z.u16 >> 3 round              saber.py:31
+  ADD(x16, x0, 192);
+  MOVK(x16, 0x3f00, 48);
+  AMX(5, x16); //  1364 stz z63, [out+192]                           saber.py:31
+  MOVK(x15, 0x3e5, 16);
+  MOVK(x15, 0x8005, 32);
+  AMX(18, x15); //  1360 vecint z[62] -= x[320] + 0                   saber.py:104
+  MOVK(x14, 0x23e0, 16);
+  AMX(18, x14); //  1365 vecint z[62] = z.u16 >> 3 round              saber.py:31
+  ADD(x6, x0, 448);
+  MOVK(x6, 0x3e00, 48);
+  AMX(5, x6); //  1375 stz z62, [out+448]                           saber.py:31
+  ADD(x10, x1, 4032);
+  MOVK(x10, 0x400, 48);
+  ADD(x5, x9, 256);
+  ADD(x8, x4, 64);
+  MOVK(x8, 0x700, 48);
+  MOVZ(x13, 0x1c0, 0);
+  MOVK(x13, 0xa03, 16);
+  MOVK(x13, 0x8000, 48);
+  ADD(x9, x3, 64);
+  ADD(x9, x9, 8192);
+  MOVK(x9, 0x500, 48);
+  ADD(x7, x4, 0);
+  MOVZ(x11, 0x3, 0);
   do { // for i0 < 3
-    AMX(0, x5); //  1429 ldx x2, [a+2048*i0+2496]                     saber.py:56
-    ADD(x7, x5, -256);
-    MOVK(x7, 0x0, 48);
-    AMX(1, x7); //  1431 ldy y0, [a+2048*i0+2240]                     saber.py:56
-    ADD(x9, x7, 768);
-    AMX(0, x9); //  1433 ldx x0, [a+2048*i0+3008]                     saber.py:56
-    AMX(1, x11); //  1435 ldy y4, [constants+64]                       saber.py:56
-    AMX(14, x12); //  1457 mac16 z[16] = x[128] * y[256]                saber.py:56
-    ADD(x6, x5, -448);
-    MOVK(x6, 0x4300, 48);
-    AMX(0, x6); //  1437 ldx x3,x4, [a+2048*i0+2048]                  saber.py:56
-    MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x500, 16);
-    AMX(8, x15); //  1471 extrh x[320] = z[16]                         saber.py:56
-    ADD(x14, x5, -64);
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); //  1441 ldy y7, [a+2048*i0+2432]                     saber.py:56
-    MOVZ(x7, 0x3810, 16);
-    AMX(14, x7); //  1459 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
-    ADD(x9, x5, -192);
-    MOVK(x9, 0x4500, 48);
-    AMX(1, x9); //  1443 ldy y5,y6, [a+2048*i0+2304]                  saber.py:56
-    MOVZ(x6, 0x15, 16);
-    MOVK(x6, 0x1, 48);
-    AMX(18, x6); //  1483 vecint z[1] += x[320] + y[0]                 pieces.py:62
-    ADD(x15, x5, 256);
-    MOVK(x15, 0x100, 48);
-    AMX(1, x15); //  1447 ldy y1, [a+2048*i0+2752]                     saber.py:56
-    ADD(x14, x6, 8192000);
-    AMX(18, x14); //  1463 vecint z[9] += x[128] + y[0]                 pieces.py:62
-    ADD(x7, x5, 1024);
-    MOVK(x7, 0x600, 48);
-    AMX(0, x7); //  1449 ldx x6, [a+2048*i0+3520]                     saber.py:56
-    ADD(x9, x6, 384);
-    ADD(x9, x9, 4128768);
-    AMX(18, x9); //  1467 vecint z[5] += x[256] + y[384]               pieces.py:62
-    ADD(x6, x5, -320);
-    MOVK(x6, 0x700, 48);
-    AMX(0, x6); //  1451 ldx x7, [a+2048*i0+2176]                     saber.py:56
-    ADD(x15, x14, -3776);
-    ADD(x15, x15, -6221824);
-    AMX(18, x15); //  1468 vecint z[3] += x[192] + y[320]               pieces.py:62
-    ADD(x14, x5, 768);
-    MOVK(x14, 0x0, 48);
-    AMX(1, x14); //  1453 ldy y0, [a+2048*i0+3264]                     saber.py:56
-    ADD(x7, x5, 960);
-    AMX(1, x7); //  1455 ldy y2, [a+2048*i0+3456]                     saber.py:56
-    ADD(x9, x5, 704);
-    MOVK(x9, 0x400, 48);
-    AMX(0, x9); //  1457 ldx x4, [a+2048*i0+3200]                     saber.py:56
-    ADD(x6, x5, 1280);
-    MOVK(x6, 0x300, 48);
-    AMX(1, x6); //  1459 ldy y3, [a+2048*i0+3776]                     saber.py:56
-    ADD(x15, x5, 64);
-    MOVK(x15, 0x4200, 48);
-    AMX(0, x15); //  1461 ldx x2,x3, [a+2048*i0+2560]                  saber.py:56
-    MOVZ(x14, 0x1c0, 0);
-    MOVK(x14, 0x77, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1473 vecint z[7] += x[448] + y[448]               pieces.py:62
-    ADD(x7, x5, 1536);
-    MOVK(x7, 0x700, 48);
-    AMX(0, x7); //  1465 ldx x7, [a+2048*i0+4032]                     saber.py:56
-    ADD(x9, x5, 320);
-    MOVK(x9, 0x4600, 48);
-    AMX(1, x9); //  1467 ldy y6,y7, [a+2048*i0+2816]                  saber.py:56
-    AMX(1, x13); //  1471 ldy y5, [scratch+192]                        matrices.py:25
-    ADD(x6, x12, 0);
-    MOVK(x6, 0xb10, 16);
-    AMX(14, x6); //  1464 mac16 z[49] = x[0] * y[256]                  saber.py:56
-    ADD(x15, x14, 4032);
-    ADD(x15, x15, 5959680);
-    AMX(18, x15); //  1491 vecint z[13] += x[128] + y[384]              pieces.py:62
-    MOVK(x14, 0x80, 0);
-    MOVK(x14, 0x1b4, 16);
-    AMX(18, x14); //  1479 vecint z[27] += x[256] + y[128]              pieces.py:62
-    ADD(x7, x3, 256);
-    MOVK(x7, 0x600, 48);
-    AMX(1, x7); //  1473 ldy y6, [scratch+256]                        matrices.py:25
-    ADD(x9, x14, -3776);
-    ADD(x9, x9, -12644352);
-    AMX(18, x9); //  1492 vecint z[15] += x[192] + y[448]              pieces.py:62
-    ADD(x6, x6, 2490368);
-    AMX(14, x6); //  1472 mac16 z[51] = x[384] * y[256]                saber.py:56
-    MOVZ(x15, 0x1d6, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1475 vecint z[29] += x[384] + y[0]                pieces.py:62
-    ADD(x14, x5, 448);
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); //  1475 ldy y7, [a+2048*i0+2944]                     saber.py:56
-    ADD(x7, x6, 2162688);
-    AMX(14, x7); //  1487 mac16 z[53] = x[448] * y[256]                saber.py:56
-    MOVZ(x9, 0x10c0, 0);
-    MOVK(x9, 0x490, 16);
-    AMX(8, x9); //  1477 extrh x[192] = z[9]                          pieces.py:63
-    ADD(x6, x15, 192);
-    ADD(x6, x6, 10551296);
-    AMX(18, x6); //  1488 vecint z[39] += x[448] + y[192]              pieces.py:62
-    ADD(x15, x5, 1344);
-    MOVK(x15, 0x400, 48);
-    AMX(1, x15); //  1477 ldy y4, [a+2048*i0+3840]                     saber.py:56
-    ADD(x14, x5, 192);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //  1479 ldx x1, [a+2048*i0+2688]                     saber.py:56
-    ADD(x7, x5, 1088);
-    MOVK(x7, 0x700, 48);
-    AMX(0, x7); //  1481 ldx x7, [a+2048*i0+3584]                     saber.py:56
-    ADD(x9, x3, 320);
-    ADD(x9, x9, 8192);
-    MOVK(x9, 0x300, 48);
-    AMX(2, x9); //  1490 stx x3, [scratch+8512]                       pieces.py:63
-    MOVZ(x6, 0x1180, 0);
-    MOVK(x6, 0x430, 16);
-    AMX(8, x6); //  1482 extrh x[384] = z[3]                          pieces.py:63
-    MOVZ(x15, 0x1080, 0);
-    MOVK(x15, 0x710, 16);
-    AMX(8, x15); //  1478 extrh x[128] = z[49]                         saber.py:56
-    MOVZ(x14, 0x100, 0);
-    MOVK(x14, 0x217, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1504 vecint z[33] += x[448] + y[256]              pieces.py:62
-    ADD(x7, x5, 1472);
-    MOVK(x7, 0x400, 48);
-    AMX(1, x7); //  1483 ldy y4, [a+2048*i0+3968]                     saber.py:56
-    ADD(x9, x9, -512);
-    MOVK(x9, 0x200, 48);
-    AMX(2, x9); //  1491 stx x2, [scratch+8000]                       saber.py:56
-    ADD(x6, x13, 8192);
-    AMX(2, x6); //  1485 stx x5, [scratch+8384]                       saber.py:56
-    MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x410, 16);
-    AMX(8, x15); //  1499 extrh x[320] = z[1]                          pieces.py:63
-    MOVK(x14, 0x40, 0);
-    MOVK(x14, 0xb2, 16);
-    AMX(18, x14); //  1490 vecint z[11] += x[128] + y[64]               pieces.py:62
-    ADD(x7, x14, 8257536);
-    AMX(18, x7); //  1480 vecint z[19] += x[0] + y[64]                 pieces.py:62
-    MOVZ(x9, 0x1100, 0);
-    MOVK(x9, 0x730, 16);
-    AMX(8, x9); //  1486 extrh x[256] = z[51]                         saber.py:56
-    MOVZ(x6, 0x11c0, 0);
-    MOVK(x6, 0x5d0, 16);
-    AMX(8, x6); //  1489 extrh x[448] = z[29]                         pieces.py:63
-    ADD(x15, x3, 640);
-    MOVK(x15, 0x200, 48);
-    AMX(1, x15); //  1486 ldy y2, [scratch+640]                        matrices.py:25
-    ADD(x14, x3, 3008);
-    ADD(x14, x14, 4096);
-    MOVK(x14, 0x700, 48);
-    AMX(2, x14); //  1501 stx x7, [scratch+7104]                       pieces.py:63
-    MOVZ(x7, 0x1080, 0);
-    MOVK(x7, 0x530, 16);
-    AMX(8, x7); //  1494 extrh x[128] = z[19]                         pieces.py:63
-    MOVK(x6, 0x450, 16);
-    AMX(8, x6); //  1484 extrh x[448] = z[5]                          pieces.py:63
-    MOVZ(x9, 0x172, 0);
-    MOVK(x9, 0x806, 16);
-    AMX(14, x9); //  1495 mac16 z[0::2] = x[384] (*) y[370]            toeplitz.py:42
-    MOVZ(x15, 0x162, 0);
-    MOVK(x15, 0x7, 16);
-    AMX(14, x15); //  1500 mac16 z[0::2] += x[448] (*) y[354]           toeplitz.py:42
-    ADD(x14, x5, 1216);
-    MOVK(x14, 0x0, 48);
-    AMX(0, x14); //  1488 ldx x0, [a+2048*i0+3712]                     saber.py:56
-    MOVZ(x7, 0x100, 0);
-    MOVK(x7, 0x250, 16);
-    MOVK(x7, 0x1, 48);
-    AMX(18, x7); //  1512 vecint z[37] += x[0] + y[256]                pieces.py:62
-    MOVZ(x6, 0x1000, 0);
-    MOVK(x6, 0x470, 16);
-    AMX(8, x6); //  1493 extrh x[0] = z[7]                            pieces.py:63
-    ADD(x9, x3, 576);
-    MOVK(x9, 0x100, 48);
-    AMX(1, x9); //  1492 ldy y1, [scratch+576]                        matrices.py:25
-    MOVK(x7, 0x1c0, 0);
-    MOVK(x7, 0x111, 16);
-    AMX(18, x7); //  1505 vecint z[17] += x[64] + y[448]               pieces.py:62
-    MOVZ(x15, 0x154, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1506 vecint z[21] += x[256] + y[0]                pieces.py:62
-    ADD(x14, x5, 576);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //  1494 ldx x1, [a+2048*i0+3072]                     saber.py:56
-    ADD(x6, x5, 832);
-    MOVK(x6, 0x4700, 48);
-    AMX(1, x6); //  1496 ldy y7,y0, [a+2048*i0+3328]                  saber.py:56
-    ADD(x9, x7, 6291456);
-    AMX(18, x9); //  1520 vecint z[23] += x[64] + y[448]               pieces.py:62
-    ADD(x7, x3, 4032);
-    ADD(x7, x7, 4096);
-    MOVK(x7, 0x400, 48);
-    AMX(2, x7); //  1500 stx x4, [scratch+8128]                       saber.py:56
-    MOVZ(x15, 0x1040, 0);
-    MOVK(x15, 0x550, 16);
-    AMX(8, x15); //  1521 extrh x[64] = z[21]                          pieces.py:63
-    ADD(x14, x7, -512);
-    MOVK(x14, 0x100, 48);
-    AMX(2, x14); //  1533 stx x1, [scratch+7616]                       pieces.py:63
-    ADD(x6, x7, -384);
-    MOVK(x6, 0x200, 48);
-    AMX(2, x6); //  1506 stx x2, [scratch+7744]                       pieces.py:63
-    ADD(x9, x3, 1024);
-    MOVK(x9, 0x700, 48);
-    AMX(1, x9); //  1502 ldy y7, [scratch+1024]                       matrices.py:25
-    ADD(x7, x15, -6291456);
-    AMX(8, x7); //  1507 extrh x[64] = z[15]                          pieces.py:63
-    ADD(x15, x5, 640);
-    MOVK(x15, 0x400, 48);
-    AMX(0, x15); //  1504 ldx x4, [a+2048*i0+3136]                     saber.py:56
-    MOVZ(x14, 0x194, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1526 vecint z[25] += x[256] + y[0]                pieces.py:62
-    MOVZ(x6, 0x152, 0);
-    AMX(14, x6); //  1508 mac16 z[0::2] += x[0] (*) y[338]             toeplitz.py:42
-    MOVZ(x9, 0x1080, 0);
-    MOVK(x9, 0x4b0, 16);
-    AMX(8, x9); //  1513 extrh x[128] = z[11]                         pieces.py:63
-    MOVZ(x7, 0x142, 0);
-    MOVK(x7, 0x3, 16);
-    AMX(14, x7); //  1514 mac16 z[0::2] += x[192] (*) y[322]           toeplitz.py:42
-    MOVZ(x15, 0x10c0, 0);
-    MOVK(x15, 0x610, 16);
-    AMX(8, x15); //  1518 extrh x[192] = z[33]                         pieces.py:63
-    MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x510, 16);
-    AMX(8, x14); //  1519 extrh x[256] = z[17]                         pieces.py:63
-    ADD(x6, x3, 576);
-    ADD(x6, x6, 8192);
-    MOVK(x6, 0x100, 48);
-    AMX(2, x6); //  1520 stx x1, [scratch+8768]                       pieces.py:63
-    MOVZ(x9, 0x1040, 0);
-    MOVK(x9, 0x650, 16);
-    AMX(8, x9); //  1527 extrh x[64] = z[37]                          pieces.py:63
-    ADD(x7, x6, -2112);
-    AMX(2, x7); //  1540 stx x1, [scratch+6656]                       pieces.py:63
-    MOVZ(x15, 0xf872, 0);
-    MOVK(x15, 0x5, 16);
-    AMX(14, x15); //  1522 mac16 z[0::2] += x[382] (*) y[114]           toeplitz.py:42
-    ADD(x14, x6, -1344);
-    MOVK(x14, 0x400, 48);
-    AMX(2, x14); //  1531 stx x4, [scratch+7424]                       pieces.py:63
-    ADD(x6, x6, -256);
-    AMX(0, x6); //  1518 ldx x1, [scratch+8512]                       pieces.py:63
-    ADD(x9, x3, 960);
-    MOVK(x9, 0x600, 48);
-    AMX(1, x9); //  1515 ldy y6, [scratch+960]                        matrices.py:25
-    ADD(x7, x6, -1664);
-    MOVK(x7, 0x300, 48);
-    AMX(2, x7); //  1530 stx x3, [scratch+6848]                       pieces.py:63
-    ADD(x15, x6, -640);
-    MOVK(x15, 0x200, 48);
-    AMX(2, x15); //  1525 stx x2, [scratch+7872]                       pieces.py:63
-    MOVZ(x14, 0x1080, 0);
-    MOVK(x14, 0x750, 16);
-    AMX(8, x14); //  1528 extrh x[128] = z[53]                         saber.py:56
-    ADD(x6, x15, 384);
-    AMX(2, x6); //  1541 stx x2, [scratch+8256]                       saber.py:56
-    MOVZ(x9, 0xc0, 0);
-    MOVK(x9, 0x1f2, 16);
-    MOVK(x9, 0x1, 48);
-    AMX(18, x9); //  1540 vecint z[31] += x[128] + y[192]              pieces.py:62
-    MOVK(x14, 0x570, 16);
-    AMX(8, x14); //  1534 extrh x[128] = z[23]                         pieces.py:63
-    ADD(x7, x15, -384);
-    AMX(2, x7); //  1547 stx x2, [scratch+7488]                       pieces.py:63
-    MOVZ(x15, 0x10c0, 0);
-    MOVK(x15, 0x5f0, 16);
-    AMX(8, x15); //  1554 extrh x[192] = z[31]                         pieces.py:63
-    ADD(x6, x14, 4194304);
-    AMX(8, x6); //  1529 extrh x[128] = z[27]                         pieces.py:63
-    ADD(x9, x7, -512);
-    MOVK(x9, 0x300, 48);
-    AMX(2, x9); //  1566 stx x3, [scratch+6976]                       pieces.py:63
-    ADD(x14, x7, -256);
-    AMX(2, x14); //  1542 stx x2, [scratch+7232]                       pieces.py:63
-    ADD(x7, x6, -2097152);
-    AMX(8, x7); //  1541 extrh x[128] = z[25]                         pieces.py:63
-    ADD(x15, x14, 128);
-    AMX(2, x15); //  1554 stx x2, [scratch+7360]                       pieces.py:63
-    MOVZ(x6, 0xf862, 0);
-    MOVK(x6, 0x6, 16);
-    AMX(14, x6); //  1530 mac16 z[0::2] += x[446] (*) y[98]            toeplitz.py:42
-    MOVZ(x9, 0xf852, 0);
-    MOVK(x9, 0x7, 16);
-    AMX(14, x9); //  1535 mac16 z[0::2] += x[510] (*) y[82]            toeplitz.py:42
-    MOVZ(x14, 0xf842, 0);
-    AMX(14, x14); //  1542 mac16 z[0::2] += x[62] (*) y[66]             toeplitz.py:42
-    MOVZ(x7, 0xf1b2, 0);
-    MOVK(x7, 0x5, 16);
-    AMX(14, x7); //  1546 mac16 z[0::2] += x[380] (*) y[434]           toeplitz.py:42
-    ADD(x15, x3, 1408);
-    MOVK(x15, 0x400, 48);
-    AMX(1, x15); //  1534 ldy y4, [scratch+1408]                       matrices.py:25
-    ADD(x6, x5, 1152);
-    AMX(0, x6); //  1536 ldx x2, [a+2048*i0+3648]                     saber.py:56
-    MOVZ(x9, 0xf1a2, 0);
-    MOVK(x9, 0x6, 16);
-    AMX(14, x9); //  1550 mac16 z[0::2] += x[444] (*) y[418]           toeplitz.py:42
-    ADD(x14, x3, 1344);
-    MOVK(x14, 0x300, 48);
-    AMX(1, x14); //  1538 ldy y3, [scratch+1344]                       matrices.py:25
-    MOVZ(x7, 0x10c0, 0);
-    MOVK(x7, 0x4d0, 16);
-    AMX(8, x7); //  1539 extrh x[192] = z[13]                         pieces.py:63
-    MOVZ(x15, 0xf192, 0);
-    MOVK(x15, 0x7, 16);
-    AMX(14, x15); //  1555 mac16 z[0::2] += x[508] (*) y[402]           toeplitz.py:42
-    MOVZ(x6, 0xf182, 0);
-    AMX(14, x6); //  1559 mac16 z[0::2] += x[60] (*) y[386]            toeplitz.py:42
-    ADD(x9, x5, 1408);
-    MOVK(x9, 0x0, 48);
-    AMX(1, x9); //  1543 ldy y0, [a+2048*i0+3904]                     saber.py:56
-    MOVZ(x14, 0x232, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1567 vecint z[35] += x[128] + y[0]                pieces.py:62
-    MOVZ(x7, 0x1080, 0);
-    MOVK(x7, 0x630, 16);
-    AMX(8, x7); //  1581 extrh x[128] = z[35]                         pieces.py:63
-    MOVZ(x15, 0xe8f2, 0);
-    MOVK(x15, 0x5, 16);
-    AMX(14, x15); //  1563 mac16 z[0::2] += x[378] (*) y[242]           toeplitz.py:42
-    MOVZ(x6, 0xe8e2, 0);
-    MOVK(x6, 0x6, 16);
-    AMX(14, x6); //  1568 mac16 z[0::2] += x[442] (*) y[226]           toeplitz.py:42
-    ADD(x9, x3, 1792);
-    AMX(1, x9); //  1545 ldy y0, [scratch+1792]                       matrices.py:25
-    ADD(x14, x13, 2368);
-    AMX(1, x14); //  1548 ldy y5, [scratch+2560]                       matrices.py:25
-    ADD(x7, x13, 384);
-    ADD(x7, x7, 8192);
-    AMX(0, x7); //  1550 ldx x5, [scratch+8768]                       pieces.py:63
-    ADD(x15, x3, 1728);
-    MOVK(x15, 0x700, 48);
-    AMX(1, x15); //  1552 ldy y7, [scratch+1728]                       matrices.py:25
-    MOVZ(x6, 0xe8d2, 0);
-    MOVK(x6, 0x7, 16);
-    AMX(14, x6); //  1572 mac16 z[0::2] += x[506] (*) y[210]           toeplitz.py:42
-    MOVZ(x9, 0xe8c2, 0);
-    AMX(14, x9); //  1576 mac16 z[0::2] += x[58] (*) y[194]            toeplitz.py:42
-    ADD(x14, x7, -1344);
-    MOVK(x14, 0x600, 48);
-    AMX(0, x14); //  1560 ldx x6, [scratch+7424]                       pieces.py:63
-    ADD(x7, x3, 2112);
-    MOVK(x7, 0x100, 48);
-    AMX(1, x7); //  1555 ldy y1, [scratch+2112]                       matrices.py:25
-    ADD(x15, x14, -704);
-    MOVK(x15, 0x200, 48);
-    AMX(2, x15); //  1593 stx x2, [scratch+6720]                       pieces.py:63
-    MOVZ(x6, 0x1080, 0);
-    MOVK(x6, 0x670, 16);
-    AMX(8, x6); //  1580 extrh x[128] = z[39]                         pieces.py:63
-    ADD(x9, x15, 576);
-    AMX(2, x9); //  1594 stx x2, [scratch+7296]                       pieces.py:63
-    MOVZ(x14, 0x1f2, 0);
-    MOVK(x14, 0x3, 16);
-    AMX(14, x14); //  1582 mac16 z[0::2] += x[192] (*) y[498]           toeplitz.py:42
-    ADD(x7, x3, 3328);
-    ADD(x7, x7, 4096);
-    AMX(0, x7); //  1562 ldx x0, [scratch+7424]                       pieces.py:63
-    ADD(x15, x3, 2176);
-    MOVK(x15, 0x200, 48);
-    AMX(1, x15); //  1558 ldy y2, [scratch+2176]                       matrices.py:25
-    ADD(x6, x9, 576);
-    AMX(0, x6); //  1564 ldx x2, [scratch+7872]                       pieces.py:63
-    ADD(x9, x7, 320);
-    MOVK(x9, 0x100, 48);
-    AMX(0, x9); //  1567 ldx x1, [scratch+7744]                       pieces.py:63
-    ADD(x14, x3, 2496);
-    MOVK(x14, 0x400, 48);
-    AMX(1, x14); //  1569 ldy y4, [scratch+2496]                       matrices.py:25
-    ADD(x7, x3, 3648);
-    MOVK(x7, 0x600, 48);
-    AMX(1, x7); //  1571 ldy y6, [scratch+3648]                       matrices.py:25
-    MOVZ(x15, 0x1e2, 0);
-    MOVK(x15, 0x5, 16);
-    AMX(14, x15); //  1586 mac16 z[0::2] += x[320] (*) y[482]           toeplitz.py:42
-    MOVZ(x6, 0x1d2, 0);
-    MOVK(x6, 0x4, 16);
-    AMX(14, x6); //  1590 mac16 z[0::2] += x[256] (*) y[466]           toeplitz.py:42
-    ADD(x9, x14, 2176);
-    ADD(x9, x9, 4096);
-    AMX(0, x9); //  1573 ldx x4, [scratch+8768]                       pieces.py:63
-    MOVZ(x14, 0x1c2, 0);
-    MOVK(x14, 0x1, 16);
-    AMX(14, x14); //  1594 mac16 z[0::2] += x[64] (*) y[450]            toeplitz.py:42
-    ADD(x7, x3, 2880);
-    MOVK(x7, 0x700, 48);
-    AMX(1, x7); //  1575 ldy y7, [scratch+2880]                       matrices.py:25
-    ADD(x15, x10, 3712);
-    AMX(14, x15); //  1598 mac16 z[0::2] += x[190] (*) y[114]           toeplitz.py:42
-    ADD(x6, x6, -2416);
-    AMX(14, x6); //  1602 mac16 z[0::2] += x[254] (*) y[98]            toeplitz.py:42
-    MOVZ(x9, 0xf852, 0);
-    MOVK(x9, 0x5, 16);
-    AMX(14, x9); //  1606 mac16 z[0::2] += x[382] (*) y[82]            toeplitz.py:42
-    MOVZ(x14, 0xf842, 0);
-    AMX(14, x14); //  1610 mac16 z[0::2] += x[62] (*) y[66]             toeplitz.py:42
-    ADD(x7, x10, 1856);
-    AMX(14, x7); //  1614 mac16 z[0::2] += x[188] (*) y[306]           toeplitz.py:42
-    ADD(x15, x6, -1856);
-    AMX(14, x15); //  1618 mac16 z[0::2] += x[252] (*) y[290]           toeplitz.py:42
-    ADD(x6, x9, -1856);
-    AMX(14, x6); //  1622 mac16 z[0::2] += x[380] (*) y[274]           toeplitz.py:42
-    MOVZ(x9, 0xf102, 0);
-    AMX(14, x9); //  1626 mac16 z[0::2] += x[60] (*) y[258]            toeplitz.py:42
-    ADD(x14, x13, 3136);
-    AMX(1, x14); //  1577 ldy y5, [scratch+3328]                       matrices.py:25
-    ADD(x7, x3, 3264);
-    MOVK(x7, 0x400, 48);
-    AMX(1, x7); //  1579 ldy y4, [scratch+3264]                       matrices.py:25
-    ADD(x15, x3, 4032);
-    MOVK(x15, 0x100, 48);
-    AMX(1, x15); //  1581 ldy y1, [scratch+4032]                       matrices.py:25
-    ADD(x6, x3, 2944);
-    AMX(1, x6); //  1583 ldy y0, [scratch+2944]                       matrices.py:25
-    AMX(14, x10); //  1630 mac16 z[0::2] += x[186] (*) y[498]           toeplitz.py:42
-    MOVZ(x9, 0xe9e2, 0);
-    MOVK(x9, 0x3, 16);
-    AMX(14, x9); //  1634 mac16 z[0::2] += x[250] (*) y[482]           toeplitz.py:42
-    MOVZ(x14, 0xe9d2, 0);
-    MOVK(x14, 0x5, 16);
-    AMX(14, x14); //  1638 mac16 z[0::2] += x[378] (*) y[466]           toeplitz.py:42
-    ADD(x7, x7, 3968);
-    MOVK(x7, 0x300, 48);
-    AMX(0, x7); //  1585 ldx x3, [scratch+7232]                       pieces.py:63
-    MOVZ(x15, 0xe9c2, 0);
-    AMX(14, x15); //  1642 mac16 z[0::2] += x[58] (*) y[450]            toeplitz.py:42
-    ADD(x6, x7, 128);
-    MOVK(x6, 0x200, 48);
-    AMX(0, x6); //  1587 ldx x2, [scratch+7360]                       pieces.py:63
-    ADD(x9, x7, 256);
-    MOVK(x9, 0x100, 48);
-    AMX(0, x9); //  1589 ldx x1, [scratch+7488]                       pieces.py:63
-    MOVZ(x14, 0x132, 0);
-    MOVK(x14, 0x1, 16);
-    AMX(14, x14); //  1646 mac16 z[0::2] += x[64] (*) y[306]            toeplitz.py:42
-    MOVZ(x7, 0x122, 0);
-    MOVK(x7, 0x2, 16);
-    AMX(14, x7); //  1650 mac16 z[0::2] += x[128] (*) y[290]           toeplitz.py:42
-    MOVZ(x15, 0x112, 0);
-    MOVK(x15, 0x3, 16);
-    AMX(14, x15); //  1654 mac16 z[0::2] += x[192] (*) y[274]           toeplitz.py:42
-    ADD(x6, x6, -256);
-    MOVK(x6, 0x400, 48);
-    AMX(0, x6); //  1591 ldx x4, [scratch+7104]                       pieces.py:63
-    ADD(x9, x3, 3712);
-    MOVK(x9, 0x700, 48);
-    AMX(1, x9); //  1595 ldy y7, [scratch+3712]                       matrices.py:25
-    ADD(x14, x3, 3520);
-    ADD(x14, x14, 4096);
-    AMX(0, x14); //  1597 ldx x0, [scratch+7616]                       pieces.py:63
-    MOVZ(x7, 0x102, 0);
-    MOVK(x7, 0x4, 16);
-    AMX(14, x7); //  1658 mac16 z[0::2] += x[256] (*) y[258]           toeplitz.py:42
-    MOVZ(x15, 0xf9b2, 0);
-    AMX(14, x15); //  1662 mac16 z[0::2] += x[62] (*) y[434]            toeplitz.py:42
-    MOVZ(x6, 0xf9a2, 0);
-    MOVK(x6, 0x1, 16);
-    AMX(14, x6); //  1666 mac16 z[0::2] += x[126] (*) y[418]           toeplitz.py:42
-    ADD(x9, x9, 3008);
-    AMX(0, x9); //  1621 ldx x7, [scratch+6720]                       pieces.py:63
-    ADD(x14, x14, -2432);
-    MOVK(x14, 0x300, 48);
-    AMX(1, x14); //  1599 ldy y3, [scratch+5184]                       matrices.py:25
-    ADD(x7, x10, 4000);
-    AMX(14, x7); //  1670 mac16 z[0::2] += x[190] (*) y[402]           toeplitz.py:42
-    ADD(x15, x3, 4096);
-    MOVK(x15, 0x200, 48);
-    AMX(1, x15); //  1601 ldy y2, [scratch+4096]                       matrices.py:25
-    MOVZ(x6, 0xf982, 0);
-    MOVK(x6, 0x3, 16);
-    AMX(14, x6); //  1674 mac16 z[0::2] += x[254] (*) y[386]           toeplitz.py:42
-    ADD(x9, x13, 128);
-    ADD(x9, x9, 4096);
-    AMX(1, x9); //  1603 ldy y5, [scratch+4416]                       matrices.py:25
-    MOVZ(x14, 0xf072, 0);
-    AMX(14, x14); //  1678 mac16 z[0::2] += x[60] (*) y[114]            toeplitz.py:42
-    MOVZ(x7, 0xf062, 0);
-    MOVK(x7, 0x1, 16);
-    AMX(14, x7); //  1682 mac16 z[0::2] += x[124] (*) y[98]            toeplitz.py:42
-    ADD(x15, x9, 64);
-    MOVK(x15, 0x600, 48);
-    AMX(1, x15); //  1605 ldy y6, [scratch+4480]                       matrices.py:25
-    ADD(x6, x9, 2560);
-    AMX(0, x6); //  1607 ldx x5, [scratch+6976]                       pieces.py:63
-    ADD(x9, x9, 384);
-    MOVK(x9, 0x700, 48);
-    AMX(1, x9); //  1609 ldy y7, [scratch+4800]                       matrices.py:25
-    ADD(x14, x15, 2368);
-    AMX(0, x14); //  1611 ldx x6, [scratch+6848]                       pieces.py:63
-    ADD(x7, x3, 768);
-    ADD(x7, x7, 4096);
-    AMX(1, x7); //  1613 ldy y0, [scratch+4864]                       matrices.py:25
-    ADD(x15, x7, 384);
-    MOVK(x15, 0x400, 48);
-    AMX(1, x15); //  1615 ldy y4, [scratch+5248]                       matrices.py:25
-    ADD(x6, x10, 1632);
-    AMX(14, x6); //  1686 mac16 z[0::2] += x[188] (*) y[82]            toeplitz.py:42
-    MOVZ(x9, 0xf042, 0);
-    MOVK(x9, 0x3, 16);
-    AMX(14, x9); //  1690 mac16 z[0::2] += x[252] (*) y[66]            toeplitz.py:42
-    MOVZ(x14, 0xe972, 0);
-    AMX(14, x14); //  1694 mac16 z[0::2] += x[58] (*) y[370]            toeplitz.py:42
-    MOVZ(x7, 0xe962, 0);
-    MOVK(x7, 0x1, 16);
-    AMX(14, x7); //  1698 mac16 z[0::2] += x[122] (*) y[354]           toeplitz.py:42
-    ADD(x15, x10, -160);
-    AMX(14, x15); //  1702 mac16 z[0::2] += x[186] (*) y[338]           toeplitz.py:42
-    ADD(x6, x9, -1792);
-    AMX(14, x6); //  1706 mac16 z[0::2] += x[250] (*) y[322]           toeplitz.py:42
-    MOVZ(x9, 0x1f2, 0);
-    MOVK(x9, 0x6, 16);
-    AMX(14, x9); //  1710 mac16 z[0::2] += x[384] (*) y[498]           toeplitz.py:42
-    MOVZ(x14, 0x1e2, 0);
-    MOVK(x14, 0x7, 16);
-    AMX(14, x14); //  1714 mac16 z[0::2] += x[448] (*) y[482]           toeplitz.py:42
-    ADD(x7, x3, 3200);
-    ADD(x7, x7, 4096);
-    MOVK(x7, 0x100, 48);
-    AMX(0, x7); //  1627 ldx x1, [scratch+7296]                       pieces.py:63
-    ADD(x15, x3, 2560);
-    ADD(x15, x15, 4096);
-    AMX(0, x15); //  1629 ldx x0, [scratch+6656]                       pieces.py:63
-    ADD(x6, x13, 1280);
-    ADD(x6, x6, 4096);
-    AMX(1, x6); //  1631 ldy y5, [scratch+5568]                       matrices.py:25
-    ADD(x9, x6, 64);
-    MOVK(x9, 0x600, 48);
-    AMX(1, x9); //  1633 ldy y6, [scratch+5632]                       matrices.py:25
-    MOVZ(x14, 0x1d2, 0);
-    AMX(14, x14); //  1718 mac16 z[0::2] += x[0] (*) y[466]             toeplitz.py:42
-    MOVZ(x7, 0x1c2, 0);
-    MOVK(x7, 0x1, 16);
-    AMX(14, x7); //  1722 mac16 z[0::2] += x[64] (*) y[450]            toeplitz.py:42
-    MOVZ(x15, 0xf8f2, 0);
-    MOVK(x15, 0x5, 16);
-    AMX(14, x15); //  1726 mac16 z[0::2] += x[382] (*) y[242]           toeplitz.py:42
-    MOVZ(x6, 0xf8e2, 0);
-    MOVK(x6, 0x6, 16);
-    AMX(14, x6); //  1730 mac16 z[0::2] += x[446] (*) y[226]           toeplitz.py:42
-    ADD(x9, x9, 320);
-    MOVK(x9, 0x100, 48);
-    AMX(1, x9); //  1643 ldy y1, [scratch+5952]                       matrices.py:25
-    ADD(x14, x5, -448);
-    AMX(0, x14); //  1645 ldx x2, [a+2048*i0+2048]                     saber.py:56
-    ADD(x7, x11, -64);
-    AMX(0, x7); //  1647 ldx x4, [constants]                          toeplitz.py:55
-    ADD(x15, x9, 64);
-    MOVK(x15, 0x200, 48);
-    AMX(1, x15); //  1649 ldy y2, [scratch+6016]                       matrices.py:25
-    MOVZ(x6, 0xf8d2, 0);
-    MOVK(x6, 0x7, 16);
-    AMX(14, x6); //  1734 mac16 z[0::2] += x[510] (*) y[210]           toeplitz.py:42
-    MOVZ(x9, 0xf8c2, 0);
-    AMX(14, x9); //  1738 mac16 z[0::2] += x[62] (*) y[194]            toeplitz.py:42
-    MOVZ(x14, 0xf172, 0);
-    MOVK(x14, 0x5, 16);
-    AMX(14, x14); //  1742 mac16 z[0::2] += x[380] (*) y[370]           toeplitz.py:42
-    MOVZ(x7, 0xf162, 0);
-    MOVK(x7, 0x6, 16);
-    AMX(14, x7); //  1746 mac16 z[0::2] += x[444] (*) y[354]           toeplitz.py:42
-    ADD(x15, x6, -1920);
-    AMX(14, x15); //  1750 mac16 z[0::2] += x[508] (*) y[338]           toeplitz.py:42
-    MOVZ(x6, 0xf142, 0);
-    AMX(14, x6); //  1754 mac16 z[0::2] += x[60] (*) y[322]            toeplitz.py:42
-    ADD(x9, x14, -2304);
-    AMX(14, x9); //  1758 mac16 z[0::2] += x[378] (*) y[114]           toeplitz.py:42
-    ADD(x14, x7, -2304);
-    AMX(14, x14); //  1762 mac16 z[0::2] += x[442] (*) y[98]            toeplitz.py:42
-    ADD(x7, x15, -2304);
-    AMX(14, x7); //  1766 mac16 z[0::2] += x[506] (*) y[82]            toeplitz.py:42
-    MOVZ(x15, 0xe842, 0);
-    AMX(14, x15); //  1770 mac16 z[0::2] += x[58] (*) y[66]             toeplitz.py:42
-    MOVZ(x6, 0x1000, 0);
-    MOVK(x6, 0x400, 16);
-    AMX(8, x6); //  1786 extrh x[0] = z[0]                            toeplitz.py:56
-    MOVZ(x9, 0x1040, 0);
-    MOVK(x9, 0x500, 16);
-    AMX(8, x9); //  1787 extrh x[64] = z[16]                          toeplitz.py:56
-    MOVZ(x14, 0x1440, 0);
-    MOVK(x14, 0x520, 16);
-    AMX(8, x14); //  1788 extrh y[64] = z[18]                          toeplitz.py:56
-    MOVZ(x7, 0x1400, 0);
-    MOVK(x7, 0x420, 16);
-    AMX(8, x7); //  1789 extrh y[0] = z[2]                            toeplitz.py:56
-    MOVZ(x15, 0xe030, 0);
-    MOVK(x15, 0xe0, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1801 vecint z[14] += x[56] + y[48]                toeplitz.py:68
-    MOVZ(x6, 0x10c0, 0);
-    MOVK(x6, 0x700, 16);
-    AMX(8, x6); //  1790 extrh x[192] = z[48]                         toeplitz.py:56
-    ADD(x9, x3, 0);
-    MOVK(x9, 0x4100, 48);
-    AMX(1, x9); //  1707 ldy y1,y2, [scratch]                         matrices.py:25
-    MOVZ(x14, 0x72, 0);
-    MOVK(x14, 0x812, 16);
-    AMX(14, x14); //  1774 mac16 z[1::2] = x[128] (*) y[114]            toeplitz.py:42
-    MOVZ(x7, 0x1080, 0);
-    MOVK(x7, 0x600, 16);
-    AMX(8, x7); //  1791 extrh x[128] = z[32]                         toeplitz.py:56
-    ADD(x15, x4, 0);
-    MOVK(x15, 0x700, 48);
-    AMX(1, x15); //  1715 ldy y7, [constants]                          toeplitz.py:55
-    AMX(4, x4); //  1792 ldz z0, [constants]                          toeplitz.py:55
-    ADD(x6, x5, -320);
-    MOVK(x6, 0x600, 48);
-    AMX(0, x6); //  1719 ldx x6, [a+2048*i0+2176]                     saber.py:56
-    MOVZ(x9, 0x1140, 0);
-    MOVK(x9, 0x440, 16);
-    AMX(8, x9); //  1793 extrh x[320] = z[4]                          toeplitz.py:56
-    MOVZ(x14, 0x14c0, 0);
-    MOVK(x14, 0x560, 16);
-    AMX(8, x14); //  1794 extrh y[192] = z[22]                         toeplitz.py:56
-    MOVZ(x7, 0x1500, 0);
-    MOVK(x7, 0x520, 16);
-    AMX(8, x7); //  1795 extrh y[256] = z[18]                         toeplitz.py:56
-    ADD(x6, x5, -384);
-    MOVK(x6, 0x700, 48);
-    AMX(0, x6); //  1731 ldx x7, [a+2048*i0+2112]                     saber.py:56
-    MOVZ(x9, 0x1580, 0);
-    MOVK(x9, 0x720, 16);
-    AMX(8, x9); //  1796 extrh y[384] = z[50]                         toeplitz.py:56
-    MOVZ(x14, 0x62, 0);
-    MOVK(x14, 0x17, 16);
-    AMX(14, x14); //  1778 mac16 z[1::2] += x[448] (*) y[98]            toeplitz.py:42
-    MOVZ(x7, 0x1540, 0);
-    MOVK(x7, 0x620, 16);
-    AMX(8, x7); //  1797 extrh y[320] = z[34]                         toeplitz.py:56
-    MOVZ(x6, 0xe130, 0);
-    MOVK(x6, 0x1e1, 16);
-    MOVK(x6, 0x1, 48);
-    AMX(18, x6); //  1809 vecint z[30] += x[120] + y[304]              toeplitz.py:68
-    MOVK(x6, 0xe170, 0);
-    MOVK(x6, 0x2e2, 16);
-    AMX(18, x6); //  1810 vecint z[46] += x[184] + y[368]              toeplitz.py:68
-    MOVK(x7, 0x760, 16);
-    AMX(8, x7); //  1798 extrh y[320] = z[54]                         toeplitz.py:56
-    MOVZ(x9, 0x1500, 0);
-    MOVK(x9, 0x660, 16);
-    AMX(8, x9); //  1799 extrh y[256] = z[38]                         toeplitz.py:56
-    MOVZ(x14, 0x1040, 0);
-    MOVK(x14, 0x540, 16);
-    AMX(8, x14); //  1800 extrh x[64] = z[20]                          toeplitz.py:56
-    MOVZ(x6, 0x1080, 0);
-    MOVK(x6, 0x640, 16);
-    AMX(8, x6); //  1802 extrh x[128] = z[36]                         toeplitz.py:56
-    MOVZ(x7, 0xa0e0, 0);
-    MOVK(x7, 0x1e1, 16);
-    MOVK(x7, 0x1, 48);
-    AMX(18, x7); //  1814 vecint z[30] += x[104] + y[224]              toeplitz.py:68
-    ADD(x9, x14, 4194304);
-    AMX(8, x9); //  1803 extrh x[64] = z[24]                          toeplitz.py:56
-    AMX(0, x15); //  1775 ldx x7, [constants]                          toeplitz.py:55
-    MOVK(x7, 0xe1f0, 0);
-    MOVK(x7, 0x7, 16);
-    AMX(18, x7); //  1804 vecint z[0] += x[504] + y[496]               toeplitz.py:68
-    MOVZ(x14, 0x52, 0);
-    MOVK(x14, 0x16, 16);
-    AMX(14, x14); //  1782 mac16 z[1::2] += x[384] (*) y[82]            toeplitz.py:42
-    ADD(x6, x5, -256);
-    MOVK(x6, 0x600, 48);
-    AMX(0, x6); //  1783 ldx x6, [a+2048*i0+2240]                     saber.py:56
-    MOVK(x15, 0x300, 48);
-    AMX(1, x15); //  1785 ldy y3, [constants]                          toeplitz.py:55
-    ADD(x9, x14, -16);
-    AMX(14, x9); //  1805 mac16 z[1::2] += x[384] (*) y[66]            toeplitz.py:42
-    MOVZ(x7, 0x1180, 0);
-    MOVK(x7, 0x540, 16);
-    AMX(8, x7); //  1811 extrh x[384] = z[20]                         toeplitz.py:56
-    MOVZ(x14, 0x1480, 0);
-    MOVK(x14, 0x7a0, 16);
-    AMX(8, x14); //  1812 extrh y[128] = z[58]                         toeplitz.py:56
-    MOVZ(x6, 0x1440, 0);
-    MOVK(x6, 0x560, 16);
-    AMX(8, x6); //  1813 extrh y[64] = z[22]                          toeplitz.py:56
-    MOVZ(x15, 0xe1b0, 0);
-    MOVK(x15, 0x3e3, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1815 vecint z[62] += x[248] + y[432]              toeplitz.py:68
-    MOVZ(x9, 0x1400, 0);
-    MOVK(x9, 0x460, 16);
-    AMX(8, x9); //  1816 extrh y[0] = z[6]                            toeplitz.py:56
-    ADD(x7, x4, 0);
-    MOVK(x7, 0x600, 48);
-    AMX(1, x7); //  1792 ldy y6, [constants]                          toeplitz.py:55
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x740, 16);
-    AMX(8, x14); //  1817 extrh x[192] = z[52]                         toeplitz.py:56
-    MOVK(x15, 0xa160, 0);
-    AMX(18, x15); //  1831 vecint z[62] += x[232] + y[352]              toeplitz.py:68
-    MOVK(x15, 0xa020, 0);
-    MOVK(x15, 0xe5, 16);
-    AMX(18, x15); //  1832 vecint z[14] += x[360] + y[32]               toeplitz.py:68
-    MOVK(x15, 0xa120, 0);
-    MOVK(x15, 0x2e2, 16);
-    AMX(18, x15); //  1833 vecint z[46] += x[168] + y[288]              toeplitz.py:68
-    ADD(x6, x5, -448);
-    MOVK(x6, 0x700, 48);
-    AMX(0, x6); //  1797 ldx x7, [a+2048*i0+2048]                     saber.py:56
-    MOVK(x15, 0xa1e0, 0);
-    MOVK(x15, 0x4, 16);
-    AMX(18, x15); //  1834 vecint z[0] += x[296] + y[480]               toeplitz.py:68
-    MOVZ(x9, 0x1440, 0);
-    MOVK(x9, 0x6a0, 16);
-    AMX(8, x9); //  1818 extrh y[64] = z[42]                          toeplitz.py:56
-    ADD(x7, x14, 4194304);
-    AMX(8, x7); //  1819 extrh x[192] = z[56]                         toeplitz.py:56
-    ADD(x14, x13, 8192);
-    MOVK(x14, 0x600, 48);
-    AMX(0, x14); //  1801 ldx x6, [scratch+8384]                       saber.py:56
-    MOVZ(x6, 0x1400, 0);
-    MOVK(x6, 0x5a0, 16);
-    AMX(8, x6); //  1820 extrh y[0] = z[26]                           toeplitz.py:56
-    ADD(x15, x3, 384);
-    MOVK(x15, 0x4400, 48);
-    AMX(1, x15); //  1803 ldy y4,y5, [scratch+384]                     matrices.py:25
-    MOVZ(x9, 0x1080, 0);
-    MOVK(x9, 0x680, 16);
-    AMX(8, x9); //  1821 extrh x[128] = z[40]                         toeplitz.py:56
-    MOVZ(x7, 0x6090, 0);
-    MOVK(x7, 0x3e3, 16);
-    MOVK(x7, 0x1, 48);
-    AMX(18, x7); //  1835 vecint z[62] += x[216] + y[144]              toeplitz.py:68
-    MOVK(x7, 0x6010, 0);
-    MOVK(x7, 0x1e1, 16);
-    AMX(18, x7); //  1836 vecint z[30] += x[88] + y[16]                toeplitz.py:68
-    MOVK(x7, 0x6050, 0);
-    MOVK(x7, 0x2e2, 16);
-    AMX(18, x7); //  1837 vecint z[46] += x[152] + y[80]               toeplitz.py:68
-    ADD(x14, x5, -320);
-    MOVK(x14, 0x4200, 48);
-    AMX(0, x14); //  1808 ldx x2,x3, [a+2048*i0+2176]                  saber.py:56
-    MOVZ(x6, 0x15c0, 0);
-    MOVK(x6, 0x4a0, 16);
-    AMX(8, x6); //  1822 extrh y[448] = z[10]                         toeplitz.py:56
-    ADD(x9, x5, -384);
-    MOVK(x9, 0x0, 48);
-    AMX(0, x9); //  1812 ldx x0, [a+2048*i0+2112]                     saber.py:56
-    MOVZ(x7, 0xf932, 0);
-    MOVK(x7, 0x16, 16);
-    AMX(14, x7); //  1827 mac16 z[1::2] += x[446] (*) y[306]           toeplitz.py:42
-    MOVZ(x14, 0x1180, 0);
-    MOVK(x14, 0x5c0, 16);
-    AMX(8, x14); //  1823 extrh x[384] = z[28]                         toeplitz.py:56
-    ADD(x6, x3, 384);
-    MOVK(x6, 0x400, 48);
-    AMX(1, x6); //  1814 ldy y4, [scratch+384]                        matrices.py:25
-    MOVZ(x9, 0xf922, 0);
-    MOVK(x9, 0x17, 16);
-    AMX(14, x9); //  1838 mac16 z[1::2] += x[510] (*) y[290]           toeplitz.py:42
-    MOVK(x6, 0x4100, 48);
-    AMX(1, x6); //  1816 ldy y1,y2, [scratch+384]                     matrices.py:25
-    MOVZ(x7, 0x1000, 0);
-    MOVK(x7, 0x480, 16);
-    AMX(8, x7); //  1824 extrh x[0] = z[8]                            toeplitz.py:56
-    MOVZ(x14, 0x11c0, 0);
-    MOVK(x14, 0x6c0, 16);
-    AMX(8, x14); //  1825 extrh x[448] = z[44]                         toeplitz.py:56
-    MOVZ(x9, 0x61d0, 0);
-    MOVK(x9, 0xe0, 16);
-    MOVK(x9, 0x1, 48);
-    AMX(18, x9); //  1842 vecint z[14] += x[24] + y[464]               toeplitz.py:68
-    AMX(1, x15); //  1820 ldy y4,y5, [scratch+384]                     matrices.py:25
-    MOVK(x7, 0x7c0, 16);
-    AMX(8, x7); //  1826 extrh x[0] = z[60]                           toeplitz.py:56
-    MOVK(x9, 0x2000, 0);
-    MOVK(x9, 0x1e6, 16);
-    MOVK(x9, 0x5, 32);
-    AMX(18, x9); //  1843 vecint z[30] += x[392] + 0                   toeplitz.py:69
-    MOVZ(x6, 0x1140, 0);
-    MOVK(x6, 0x480, 16);
-    AMX(8, x6); //  1844 extrh x[320] = z[8]                          toeplitz.py:56
-    MOVZ(x14, 0x6190, 0);
-    MOVK(x14, 0x4, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1856 vecint z[0] += x[280] + y[400]               toeplitz.py:68
-    MOVK(x9, 0x2e7, 16);
-    AMX(18, x9); //  1845 vecint z[46] += x[456] + 0                   toeplitz.py:69
-    ADD(x15, x5, -384);
-    MOVK(x15, 0x100, 48);
-    AMX(0, x15); //  1825 ldx x1, [a+2048*i0+2112]                     saber.py:56
-    MOVZ(x7, 0xf912, 0);
-    MOVK(x7, 0x11, 16);
-    AMX(14, x7); //  1847 mac16 z[1::2] += x[126] (*) y[274]           toeplitz.py:42
-    ADD(x6, x5, -320);
-    AMX(0, x6); //  1827 ldx x2, [a+2048*i0+2176]                     saber.py:56
-    ADD(x14, x4, 0);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //  1829 ldx x1, [constants]                          toeplitz.py:55
-    ADD(x9, x9, 16318464);
-    AMX(18, x9); //  1851 vecint z[62] += x[8] + 0                     toeplitz.py:69
-    MOVZ(x15, 0xf842, 0);
-    MOVK(x15, 0x12, 16);
-    AMX(14, x15); //  1852 mac16 z[1::2] += x[190] (*) y[66]            toeplitz.py:42
-    ADD(x7, x5, -448);
-    MOVK(x7, 0x4000, 48);
-    AMX(0, x7); //  1831 ldx x0,x1, [a+2048*i0+2048]                  saber.py:56
-    ADD(x6, x3, 768);
-    MOVK(x6, 0x4100, 48);
-    AMX(1, x6); //  1835 ldy y1,y2, [scratch+768]                     matrices.py:25
-    ADD(x14, x13, 8192);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //  1839 ldx x7, [scratch+8384]                       saber.py:56
-    ADD(x9, x14, -1984);
-    MOVK(x9, 0x1e00, 48);
-    AMX(5, x9); //  1857 stz z30, [scratch+6400]                      pieces.py:50
-    ADD(x15, x14, -1920);
-    MOVK(x15, 0x2e00, 48);
-    AMX(5, x15); //  1859 stz z46, [scratch+6464]                      pieces.py:50
-    MOVZ(x7, 0xf072, 0);
-    MOVK(x7, 0x17, 16);
-    AMX(14, x7); //  1861 mac16 z[1::2] += x[508] (*) y[114]           toeplitz.py:42
-    MOVZ(x6, 0xf062, 0);
-    MOVK(x6, 0x10, 16);
-    AMX(14, x6); //  1865 mac16 z[1::2] += x[60] (*) y[98]             toeplitz.py:42
-    MOVZ(x14, 0x1140, 0);
-    MOVK(x14, 0x4c0, 16);
-    AMX(8, x14); //  1846 extrh x[320] = z[12]                         toeplitz.py:56
-    MOVZ(x9, 0x2000, 0);
-    MOVK(x9, 0x4, 16);
-    MOVK(x9, 0x5, 32);
-    MOVK(x9, 0x1, 48);
-    AMX(18, x9); //  1860 vecint z[0] += x[264] + 0                    toeplitz.py:69
-    ADD(x15, x9, 14745600);
-    AMX(18, x15); //  1858 vecint z[14] += x[328] + 0                   toeplitz.py:69
-    ADD(x7, x3, 2240);
-    ADD(x7, x7, 4096);
-    MOVK(x7, 0xe00, 48);
-    AMX(5, x7); //  1874 stz z14, [scratch+6336]                      pieces.py:50
-    ADD(x6, x3, 2176);
-    ADD(x6, x6, 4096);
-    AMX(5, x6); //  1875 stz z0, [scratch+6272]                       pieces.py:50
-    ADD(x14, x6, 256);
-    MOVK(x14, 0x3e00, 48);
-    AMX(5, x14); //  1869 stz z62, [scratch+6528]                      pieces.py:50
-    MOVZ(x9, 0xf052, 0);
-    MOVK(x9, 0x11, 16);
-    AMX(14, x9); //  1870 mac16 z[1::2] += x[124] (*) y[82]            toeplitz.py:42
-    MOVZ(x15, 0xf042, 0);
-    MOVK(x15, 0x12, 16);
-    AMX(14, x15); //  1876 mac16 z[1::2] += x[188] (*) y[66]            toeplitz.py:42
-    ADD(x7, x3, 1152);
-    MOVK(x7, 0x4100, 48);
-    AMX(1, x7); //  1846 ldy y1,y2, [scratch+1152]                    matrices.py:25
-    MOVZ(x6, 0xe872, 0);
-    MOVK(x6, 0x17, 16);
-    AMX(14, x6); //  1880 mac16 z[1::2] += x[506] (*) y[114]           toeplitz.py:42
-    MOVZ(x14, 0xe862, 0);
-    MOVK(x14, 0x10, 16);
-    AMX(14, x14); //  1884 mac16 z[1::2] += x[58] (*) y[98]             toeplitz.py:42
-    ADD(x9, x9, -2048);
-    AMX(14, x9); //  1888 mac16 z[1::2] += x[122] (*) y[82]            toeplitz.py:42
-    ADD(x15, x15, -2048);
-    AMX(14, x15); //  1892 mac16 z[1::2] += x[186] (*) y[66]            toeplitz.py:42
-    ADD(x7, x5, 64);
-    MOVK(x7, 0x4400, 48);
-    AMX(0, x7); //  1851 ldx x4,x5, [a+2048*i0+2560]                  saber.py:56
-    ADD(x6, x3, 1536);
-    MOVK(x6, 0x4100, 48);
-    AMX(1, x6); //  1855 ldy y1,y2, [scratch+1536]                    matrices.py:25
-    MOVZ(x14, 0x72, 0);
-    MOVK(x14, 0x14, 16);
-    AMX(14, x14); //  1896 mac16 z[1::2] += x[256] (*) y[114]           toeplitz.py:42
-    MOVZ(x9, 0x62, 0);
-    MOVK(x9, 0x15, 16);
-    AMX(14, x9); //  1900 mac16 z[1::2] += x[320] (*) y[98]            toeplitz.py:42
-    ADD(x15, x5, 192);
-    MOVK(x15, 0x4600, 48);
-    AMX(0, x15); //  1859 ldx x6,x7, [a+2048*i0+2688]                  saber.py:56
-    MOVZ(x7, 0x52, 0);
-    MOVK(x7, 0x16, 16);
-    AMX(14, x7); //  1904 mac16 z[1::2] += x[384] (*) y[82]            toeplitz.py:42
-    MOVZ(x6, 0x42, 0);
-    MOVK(x6, 0x17, 16);
-    AMX(14, x6); //  1908 mac16 z[1::2] += x[448] (*) y[66]            toeplitz.py:42
-    ADD(x14, x3, 3904);
-    ADD(x14, x14, 4096);
-    AMX(0, x14); //  1863 ldx x0, [scratch+8000]                       saber.py:56
-    ADD(x9, x5, 64);
-    MOVK(x9, 0x100, 48);
-    AMX(0, x9); //  1865 ldx x1, [a+2048*i0+2560]                     saber.py:56
-    ADD(x15, x3, 1920);
-    MOVK(x15, 0x4100, 48);
-    AMX(1, x15); //  1867 ldy y1,y2, [scratch+1920]                    matrices.py:25
-    MOVZ(x7, 0xf872, 0);
-    MOVK(x7, 0x10, 16);
-    AMX(14, x7); //  1912 mac16 z[1::2] += x[62] (*) y[114]            toeplitz.py:42
-    MOVZ(x6, 0xf862, 0);
-    MOVK(x6, 0x14, 16);
-    AMX(14, x6); //  1916 mac16 z[1::2] += x[318] (*) y[98]            toeplitz.py:42
-    MOVZ(x14, 0xf852, 0);
-    MOVK(x14, 0x15, 16);
-    AMX(14, x14); //  1920 mac16 z[1::2] += x[382] (*) y[82]            toeplitz.py:42
-    MOVZ(x9, 0xf842, 0);
-    MOVK(x9, 0x16, 16);
-    AMX(14, x9); //  1924 mac16 z[1::2] += x[446] (*) y[66]            toeplitz.py:42
-    ADD(x15, x15, 384);
-    AMX(1, x15); //  1871 ldy y1,y2, [scratch+2304]                    matrices.py:25
-    ADD(x7, x7, -2048);
-    AMX(14, x7); //  1928 mac16 z[1::2] += x[60] (*) y[114]            toeplitz.py:42
-    ADD(x6, x6, -2048);
-    AMX(14, x6); //  1932 mac16 z[1::2] += x[316] (*) y[98]            toeplitz.py:42
-    ADD(x14, x14, -2048);
-    AMX(14, x14); //  1936 mac16 z[1::2] += x[380] (*) y[82]            toeplitz.py:42
-    ADD(x9, x9, -2048);
-    AMX(14, x9); //  1940 mac16 z[1::2] += x[444] (*) y[66]            toeplitz.py:42
-    ADD(x15, x15, 384);
-    AMX(1, x15); //  1875 ldy y1,y2, [scratch+2688]                    matrices.py:25
-    ADD(x7, x7, -2048);
-    AMX(14, x7); //  1944 mac16 z[1::2] += x[58] (*) y[114]            toeplitz.py:42
-    ADD(x6, x6, -2048);
-    AMX(14, x6); //  1948 mac16 z[1::2] += x[314] (*) y[98]            toeplitz.py:42
-    ADD(x14, x14, -2048);
-    AMX(14, x14); //  1952 mac16 z[1::2] += x[378] (*) y[82]            toeplitz.py:42
-    ADD(x9, x9, -2048);
-    AMX(14, x9); //  1956 mac16 z[1::2] += x[442] (*) y[66]            toeplitz.py:42
-    ADD(x15, x5, 576);
-    MOVK(x15, 0x4300, 48);
-    AMX(0, x15); //  1879 ldx x3,x4, [a+2048*i0+3072]                  saber.py:56
-    ADD(x7, x3, 3072);
-    MOVK(x7, 0x4100, 48);
-    AMX(1, x7); //  1883 ldy y1,y2, [scratch+3072]                    matrices.py:25
-    MOVZ(x6, 0x72, 0);
-    MOVK(x6, 0x13, 16);
-    AMX(14, x6); //  1960 mac16 z[1::2] += x[192] (*) y[114]           toeplitz.py:42
-    MOVZ(x14, 0x62, 0);
-    MOVK(x14, 0x14, 16);
-    AMX(14, x14); //  1964 mac16 z[1::2] += x[256] (*) y[98]            toeplitz.py:42
-    ADD(x9, x5, 704);
-    MOVK(x9, 0x4500, 48);
-    AMX(0, x9); //  1887 ldx x5,x6, [a+2048*i0+3200]                  saber.py:56
-    MOVZ(x15, 0x52, 0);
-    MOVK(x15, 0x15, 16);
-    AMX(14, x15); //  1968 mac16 z[1::2] += x[320] (*) y[82]            toeplitz.py:42
-    MOVZ(x7, 0x42, 0);
-    MOVK(x7, 0x16, 16);
-    AMX(14, x7); //  1972 mac16 z[1::2] += x[384] (*) y[66]            toeplitz.py:42
-    ADD(x6, x3, 4032);
-    ADD(x6, x6, 4096);
-    MOVK(x6, 0x700, 48);
-    AMX(0, x6); //  1891 ldx x7, [scratch+8128]                       saber.py:56
-    ADD(x14, x5, 576);
-    MOVK(x14, 0x0, 48);
-    AMX(0, x14); //  1893 ldx x0, [a+2048*i0+3072]                     saber.py:56
-    ADD(x9, x3, 3456);
-    MOVK(x9, 0x4100, 48);
-    AMX(1, x9); //  1895 ldy y1,y2, [scratch+3456]                    matrices.py:25
-    MOVZ(x15, 0xf872, 0);
-    MOVK(x15, 0x17, 16);
-    AMX(14, x15); //  1976 mac16 z[1::2] += x[510] (*) y[114]           toeplitz.py:42
-    MOVZ(x7, 0xf862, 0);
-    MOVK(x7, 0x13, 16);
-    AMX(14, x7); //  1980 mac16 z[1::2] += x[254] (*) y[98]            toeplitz.py:42
-    MOVZ(x6, 0xf852, 0);
-    MOVK(x6, 0x14, 16);
-    AMX(14, x6); //  1984 mac16 z[1::2] += x[318] (*) y[82]            toeplitz.py:42
-    MOVZ(x14, 0xf842, 0);
-    MOVK(x14, 0x15, 16);
-    AMX(14, x14); //  1988 mac16 z[1::2] += x[382] (*) y[66]            toeplitz.py:42
-    ADD(x9, x9, 384);
-    AMX(1, x9); //  1901 ldy y1,y2, [scratch+3840]                    matrices.py:25
-    ADD(x15, x15, -2048);
-    AMX(14, x15); //  1992 mac16 z[1::2] += x[508] (*) y[114]           toeplitz.py:42
-    ADD(x9, x7, -2048);
-    AMX(14, x9); //  1996 mac16 z[1::2] += x[252] (*) y[98]            toeplitz.py:42
-    ADD(x15, x6, -2048);
-    AMX(14, x15); //  2000 mac16 z[1::2] += x[316] (*) y[82]            toeplitz.py:42
-    ADD(x9, x14, -2048);
-    AMX(14, x9); //  2004 mac16 z[1::2] += x[380] (*) y[66]            toeplitz.py:42
-    ADD(x15, x13, 4032);
-    MOVK(x15, 0x4400, 48);
-    AMX(1, x15); //  1917 ldy y4,y5, [scratch+4224]                    matrices.py:25
-    MOVZ(x9, 0xe932, 0);
-    MOVK(x9, 0x17, 16);
-    AMX(14, x9); //  2008 mac16 z[1::2] += x[506] (*) y[306]           toeplitz.py:42
-    ADD(x15, x7, -3904);
-    AMX(14, x15); //  2012 mac16 z[1::2] += x[250] (*) y[290]           toeplitz.py:42
-    ADD(x9, x6, -3904);
-    AMX(14, x9); //  2016 mac16 z[1::2] += x[314] (*) y[274]           toeplitz.py:42
-    ADD(x15, x3, 512);
-    ADD(x15, x15, 4096);
-    MOVK(x15, 0x4700, 48);
-    AMX(1, x15); //  1929 ldy y7,y0, [scratch+4608]                    matrices.py:25
-    ADD(x9, x5, 1088);
-    AMX(0, x9); //  1933 ldx x2, [a+2048*i0+3584]                     saber.py:56
-    MOVK(x9, 0x4300, 48);
-    AMX(0, x9); //  1935 ldx x3,x4, [a+2048*i0+3584]                  saber.py:56
-    ADD(x15, x14, -3904);
-    AMX(14, x15); //  2020 mac16 z[1::2] += x[378] (*) y[258]           toeplitz.py:42
-    ADD(x9, x3, 1280);
-    ADD(x9, x9, 4096);
-    MOVK(x9, 0x4400, 48);
-    AMX(1, x9); //  1939 ldy y4,y5, [scratch+5376]                    matrices.py:25
-    ADD(x15, x9, -384);
-    MOVK(x15, 0x4100, 48);
-    AMX(1, x15); //  1943 ldy y1,y2, [scratch+4992]                    matrices.py:25
-    ADD(x9, x5, 1216);
-    MOVK(x9, 0x4500, 48);
-    AMX(0, x9); //  1947 ldx x5,x6, [a+2048*i0+3712]                  saber.py:56
-    MOVZ(x15, 0x1f2, 0);
-    MOVK(x15, 0x13, 16);
-    AMX(14, x15); //  2024 mac16 z[1::2] += x[192] (*) y[498]           toeplitz.py:42
-    ADD(x9, x7, 2432);
-    AMX(14, x9); //  2028 mac16 z[1::2] += x[256] (*) y[482]           toeplitz.py:42
-    ADD(x15, x6, 2432);
-    AMX(14, x15); //  2032 mac16 z[1::2] += x[320] (*) y[466]           toeplitz.py:42
-    ADD(x9, x14, 2432);
-    AMX(14, x9); //  2036 mac16 z[1::2] += x[384] (*) y[450]           toeplitz.py:42
-    ADD(x15, x3, 64);
-    ADD(x15, x15, 8192);
-    MOVK(x15, 0x100, 48);
-    AMX(0, x15); //  1951 ldx x1, [scratch+8256]                       saber.py:56
-    MOVZ(x9, 0xf872, 0);
-    MOVK(x9, 0x11, 16);
-    AMX(14, x9); //  2040 mac16 z[1::2] += x[126] (*) y[114]           toeplitz.py:42
-    AMX(14, x7); //  2044 mac16 z[1::2] += x[254] (*) y[98]            toeplitz.py:42
-    ADD(x15, x15, -2496);
-    MOVK(x15, 0x4700, 48);
-    AMX(1, x15); //  1957 ldy y7,y0, [scratch+5760]                    matrices.py:25
-    AMX(14, x6); //  2048 mac16 z[1::2] += x[318] (*) y[82]            toeplitz.py:42
-    AMX(14, x14); //  2052 mac16 z[1::2] += x[382] (*) y[66]            toeplitz.py:42
-    ADD(x9, x9, -1856);
-    AMX(14, x9); //  2056 mac16 z[1::2] += x[124] (*) y[306]           toeplitz.py:42
-    ADD(x7, x7, -1856);
-    AMX(14, x7); //  2060 mac16 z[1::2] += x[252] (*) y[290]           toeplitz.py:42
-    ADD(x15, x6, -1856);
-    AMX(14, x15); //  2064 mac16 z[1::2] += x[316] (*) y[274]           toeplitz.py:42
-    ADD(x6, x14, -1856);
-    AMX(14, x6); //  2068 mac16 z[1::2] += x[380] (*) y[258]           toeplitz.py:42
-    ADD(x14, x13, -64);
-    AMX(1, x14); //  1981 ldy y5, [scratch+128]                        matrices.py:25
-    ADD(x9, x10, 983040);
-    AMX(14, x9); //  2072 mac16 z[1::2] += x[122] (*) y[498]           toeplitz.py:42
-    ADD(x7, x7, -1856);
-    AMX(14, x7); //  2076 mac16 z[1::2] += x[250] (*) y[482]           toeplitz.py:42
-    ADD(x15, x15, -1856);
-    AMX(14, x15); //  2080 mac16 z[1::2] += x[314] (*) y[466]           toeplitz.py:42
+    AMX(0, x10); //  1349 ldx x4, [a+2048*i0+4032]                     saber.py:56
+    AMX(1, x8); //  1350 ldy y7, [constants+64]                       saber.py:56
+    ADD(x12, x10, -1536);
+    MOVK(x12, 0x0, 48);
+    AMX(0, x12); //  1351 ldx x0, [a+2048*i0+2496]                     saber.py:56
+    ADD(x16, x10, -1024);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //  1352 ldx x3, [a+2048*i0+3008]                     saber.py:56
+    AMX(14, x13); //  1359 mac16 z[32] = x[192] * y[448]                saber.py:56
+    ADD(x15, x13, 0);
+    MOVK(x15, 0x900, 16);
+    AMX(14, x15); //  1358 mac16 z[16] = x[0] * y[448]                  saber.py:56
+    ADD(x14, x10, -256);
     MOVK(x14, 0x200, 48);
-    AMX(1, x14); //  1993 ldy y2, [scratch+128]                        matrices.py:25
-    ADD(x6, x3, 64);
-    MOVK(x6, 0x400, 48);
-    AMX(1, x6); //  1995 ldy y4, [scratch+64]                         matrices.py:25
-    MOVZ(x9, 0xe9c2, 0);
-    MOVK(x9, 0x15, 16);
-    AMX(14, x9); //  2084 mac16 z[1::2] += x[378] (*) y[450]           toeplitz.py:42
-    MOVZ(x7, 0x11c0, 0);
-    MOVK(x7, 0x410, 16);
-    AMX(8, x7); //  2100 extrh x[448] = z[1]                          toeplitz.py:56
-    ADD(x15, x5, -192);
-    MOVK(x15, 0x4400, 48);
-    AMX(0, x15); //  2001 ldx x4,x5, [a+2048*i0+2304]                  saber.py:56
-    MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x430, 16);
-    AMX(8, x14); //  2101 extrh y[448] = z[3]                          toeplitz.py:56
-    MOVZ(x6, 0x1000, 0);
-    MOVK(x6, 0x510, 16);
-    AMX(8, x6); //  2102 extrh x[0] = z[17]                           toeplitz.py:56
-    MOVZ(x9, 0x1400, 0);
-    MOVK(x9, 0x530, 16);
-    AMX(8, x9); //  2103 extrh y[0] = z[19]                           toeplitz.py:56
-    MOVZ(x7, 0x1080, 0);
-    MOVK(x7, 0x710, 16);
-    AMX(8, x7); //  2104 extrh x[128] = z[49]                         toeplitz.py:56
-    MOVZ(x15, 0xe1f0, 0);
-    MOVK(x15, 0xf7, 16);
+    AMX(1, x14); //  1353 ldy y2, [a+2048*i0+3776]                     saber.py:56
+    ADD(x6, x12, -256);
+    AMX(1, x6); //  1354 ldy y0, [a+2048*i0+2240]                     saber.py:56
+    ADD(x12, x10, -1280);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //  1355 ldy y1, [a+2048*i0+2752]                     saber.py:56
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x600, 16);
+    AMX(8, x16); //  1369 extrh x[320] = z[32]                         saber.py:56
+    AMX(2, x9); //  1385 stx x5, [scratch+8256]                       saber.py:56
+    ADD(x15, x12, 768);
+    AMX(0, x15); //  1356 ldx x1, [a+2048*i0+3520]                     saber.py:56
+    ADD(x14, x13, 16646144);
+    AMX(14, x14); //  1366 mac16 z[48] = x[64] * y[448]                 saber.py:56
+    ADD(x6, x10, -1856);
+    MOVK(x6, 0x200, 48);
+    AMX(0, x6); //  1357 ldx x2, [a+2048*i0+2176]                     saber.py:56
+    MOVK(x14, 0x824, 16);
+    AMX(14, x14); //  1361 mac16 z[2] = x[256] * y[448]                 saber.py:56
+    ADD(x12, x10, -1984);
+    MOVK(x12, 0x4600, 48);
+    AMX(0, x12); //  1358 ldx x6,x7, [a+2048*i0+2048]                  saber.py:56
+    ADD(x16, x10, -704);
+    MOVK(x16, 0x4300, 48);
+    AMX(1, x16); //  1360 ldy y3,y4, [a+2048*i0+3328]                  saber.py:56
+    ADD(x15, x15, -320);
+    AMX(0, x15); //  1362 ldx x1, [a+2048*i0+3200]                     saber.py:56
+    MOVZ(x6, 0x3810, 16);
+    AMX(14, x6); //  1370 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
+    MOVZ(x14, 0x40, 0);
+    MOVK(x14, 0x133, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  1374 vecint z[19] += x[192] + y[64]               pieces.py:62
+    ADD(x12, x10, -512);
+    MOVK(x12, 0x300, 48);
+    AMX(0, x12); //  1363 ldx x3, [a+2048*i0+3520]                     saber.py:56
+    ADD(x16, x10, -1728);
+    MOVK(x16, 0x4500, 48);
+    AMX(1, x16); //  1364 ldy y5,y6, [a+2048*i0+2304]                  saber.py:56
+    ADD(x15, x14, -3840);
+    ADD(x15, x15, -16576512);
+    AMX(18, x15); //  1376 vecint z[3] += x[384] + y[320]               pieces.py:62
+    ADD(x6, x14, -8257536);
+    AMX(18, x6); //  1385 vecint z[11] += x[320] + y[64]               pieces.py:62
+    ADD(x14, x10, -576);
+    MOVK(x14, 0x500, 48);
+    AMX(1, x14); //  1366 ldy y5, [a+2048*i0+3456]                     saber.py:56
+    MOVK(x15, 0x1b1, 16);
+    AMX(18, x15); //  1377 vecint z[27] += x[64] + y[320]               pieces.py:62
+    ADD(x12, x6, -3776);
+    ADD(x12, x12, -6156288);
+    AMX(18, x12); //  1378 vecint z[5] += x[448] + y[384]               pieces.py:62
+    ADD(x16, x10, -1600);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //  1367 ldy y6, [a+2048*i0+2432]                     saber.py:56
+    ADD(x6, x12, 1769472);
+    AMX(18, x6); //  1379 vecint z[7] += x[128] + y[384]               pieces.py:62
+    MOVZ(x14, 0x1080, 0);
+    MOVK(x14, 0x500, 16);
+    AMX(8, x14); //  1368 extrh x[128] = z[16]                         saber.py:56
+    MOVZ(x15, 0x12, 16);
     MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  2118 vecint z[15] += x[504] + y[496]              toeplitz.py:68
-    ADD(x14, x4, 0);
-    MOVK(x14, 0x600, 48);
-    AMX(0, x14); //  2021 ldx x6, [constants]                          toeplitz.py:55
-    MOVK(x14, 0x100, 48);
-    AMX(4, x14); //  2105 ldz z1, [constants]                          toeplitz.py:55
-    MOVZ(x6, 0x132, 0);
-    MOVK(x6, 0x804, 16);
-    AMX(14, x6); //  2088 mac16 z[0::2] = x[256] (*) y[306]            toeplitz.py:42
-    ADD(x9, x3, 64);
-    MOVK(x9, 0x100, 48);
-    AMX(1, x9); //  2029 ldy y1, [scratch+64]                         matrices.py:25
-    ADD(x7, x5, -64);
-    MOVK(x7, 0x400, 48);
-    AMX(0, x7); //  2031 ldx x4, [a+2048*i0+2432]                     saber.py:56
-    MOVZ(x15, 0x1500, 0);
-    MOVK(x15, 0x530, 16);
-    AMX(8, x15); //  2106 extrh y[256] = z[19]                         toeplitz.py:56
-    MOVZ(x14, 0x1040, 0);
-    MOVK(x14, 0x610, 16);
-    AMX(8, x14); //  2107 extrh x[64] = z[33]                          toeplitz.py:56
-    MOVZ(x6, 0x62, 0);
-    MOVK(x6, 0x5, 16);
-    AMX(14, x6); //  2092 mac16 z[0::2] += x[320] (*) y[98]            toeplitz.py:42
-    ADD(x9, x3, 64);
-    AMX(1, x9); //  2041 ldy y0, [scratch+64]                         matrices.py:25
-    ADD(x7, x5, -192);
-    MOVK(x7, 0x300, 48);
-    AMX(0, x7); //  2043 ldx x3, [a+2048*i0+2304]                     saber.py:56
-    MOVZ(x15, 0x52, 0);
-    MOVK(x15, 0x4, 16);
-    AMX(14, x15); //  2096 mac16 z[0::2] += x[256] (*) y[82]            toeplitz.py:42
-    ADD(x14, x5, 0);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //  2045 ldx x4, [a+2048*i0+2496]                     saber.py:56
-    MOVZ(x6, 0x1480, 0);
-    MOVK(x6, 0x730, 16);
-    AMX(8, x6); //  2108 extrh y[128] = z[51]                         toeplitz.py:56
-    MOVZ(x9, 0x1440, 0);
-    MOVK(x9, 0x630, 16);
-    AMX(8, x9); //  2109 extrh y[64] = z[35]                          toeplitz.py:56
-    MOVZ(x7, 0xe070, 0);
-    MOVK(x7, 0x2f1, 16);
-    MOVK(x7, 0x1, 48);
-    AMX(18, x7); //  2121 vecint z[47] += x[120] + y[112]              toeplitz.py:68
-    ADD(x15, x5, -256);
-    AMX(0, x15); //  2057 ldx x2, [a+2048*i0+2240]                     saber.py:56
-    ADD(x14, x9, 256);
-    AMX(8, x14); //  2110 extrh y[320] = z[35]                         toeplitz.py:56
-    ADD(x6, x3, 128);
+    AMX(18, x15); //  1384 vecint z[1] += x[128] + y[0]                 pieces.py:62
+    MOVZ(x12, 0x1180, 0);
+    MOVK(x12, 0x5b0, 16);
+    AMX(8, x12); //  1387 extrh x[384] = z[27]                         pieces.py:63
+    MOVZ(x16, 0x1040, 0);
+    MOVK(x16, 0x4b0, 16);
+    AMX(8, x16); //  1395 extrh x[64] = z[11]                          pieces.py:63
+    ADD(x6, x9, -128);
     MOVK(x6, 0x100, 48);
-    AMX(1, x6); //  2061 ldy y1, [scratch+128]                        matrices.py:25
-    MOVZ(x9, 0x1140, 0);
-    MOVK(x9, 0x710, 16);
-    AMX(8, x9); //  2111 extrh x[320] = z[49]                         toeplitz.py:56
-    MOVK(x7, 0xe0b0, 0);
-    MOVK(x7, 0x3f5, 16);
-    AMX(18, x7); //  2123 vecint z[63] += x[376] + y[176]              toeplitz.py:68
-    ADD(x15, x3, 512);
+    AMX(2, x6); //  1411 stx x1, [scratch+8128]                       pieces.py:63
+    ADD(x14, x9, -1024);
+    MOVK(x14, 0x600, 48);
+    AMX(2, x14); //  1403 stx x6, [scratch+7232]                       pieces.py:63
+    MOVK(x12, 0x420, 16);
+    AMX(8, x12); //  1380 extrh x[384] = z[2]                          saber.py:56
+    ADD(x15, x10, -896);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //  1370 ldx x1, [a+2048*i0+3136]                     saber.py:56
+    MOVZ(x16, 0x90, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1381 vecint z[9] += x[0] + y[0]                   pieces.py:62
+    MOVZ(x6, 0x1000, 0);
+    MOVK(x6, 0x410, 16);
+    AMX(8, x6); //  1394 extrh x[0] = z[1]                            pieces.py:63
+    ADD(x14, x14, 1280);
+    AMX(2, x14); //  1396 stx x6, [scratch+8512]                       saber.py:56
+    ADD(x12, x10, -960);
+    MOVK(x12, 0x500, 48);
+    AMX(0, x12); //  1375 ldx x5, [a+2048*i0+3072]                     saber.py:56
+    ADD(x15, x16, 192);
+    ADD(x15, x15, 15007744);
+    AMX(18, x15); //  1382 vecint z[23] += x[320] + y[192]              pieces.py:62
+    ADD(x16, x12, -384);
+    AMX(0, x16); //  1376 ldx x5, [a+2048*i0+2688]                     saber.py:56
+    ADD(x6, x15, 4032);
+    ADD(x6, x6, 8450048);
+    AMX(18, x6); //  1396 vecint z[31] += x[384] + y[128]              pieces.py:62
+    ADD(x14, x10, -1088);
+    MOVK(x14, 0x700, 48);
+    AMX(1, x14); //  1377 ldy y7, [a+2048*i0+2944]                     saber.py:56
+    ADD(x12, x3, 192);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //  1378 ldy y6, [scratch+192]                        matrices.py:25
+    ADD(x15, x10, -320);
+    MOVK(x15, 0x600, 48);
+    AMX(0, x15); //  1379 ldx x6, [a+2048*i0+3712]                     saber.py:56
+    ADD(x16, x6, -3776);
+    ADD(x16, x16, -14741504);
+    AMX(18, x16); //  1386 vecint z[17] += x[320] + y[448]              pieces.py:62
+    ADD(x6, x14, 1024);
+    AMX(1, x6); //  1380 ldy y7, [a+2048*i0+3968]                     saber.py:56
+    ADD(x14, x10, -768);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //  1381 ldy y1, [a+2048*i0+3264]                     saber.py:56
+    ADD(x12, x16, 3904);
+    ADD(x12, x12, 8122368);
+    AMX(18, x12); //  1383 vecint z[25] += x[64] + y[256]               pieces.py:62
+    ADD(x15, x16, 3712);
+    ADD(x15, x15, 12447744);
+    AMX(18, x15); //  1388 vecint z[29] += x[192] + y[64]               pieces.py:62
+    MOVZ(x16, 0x1040, 0);
+    MOVK(x16, 0x5d0, 16);
+    AMX(8, x16); //  1398 extrh x[64] = z[29]                          pieces.py:63
+    ADD(x6, x10, -1216);
+    MOVK(x6, 0x4300, 48);
+    AMX(1, x6); //  1382 ldy y3,y4, [a+2048*i0+2816]                  saber.py:56
+    ADD(x14, x3, 576);
+    MOVK(x14, 0x500, 48);
+    AMX(1, x14); //  1384 ldy y5, [scratch+576]                        matrices.py:25
+    ADD(x12, x10, -448);
+    MOVK(x12, 0x300, 48);
+    AMX(0, x12); //  1385 ldx x3, [a+2048*i0+3584]                     saber.py:56
+    ADD(x15, x9, 576);
+    MOVK(x15, 0x200, 48);
+    AMX(2, x15); //  1384 stx x2, [scratch+8832]                       saber.py:56
+    MOVZ(x16, 0x11c0, 0);
+    MOVK(x16, 0x700, 16);
+    AMX(8, x16); //  1389 extrh x[448] = z[48]                         saber.py:56
+    ADD(x6, x9, 128);
+    MOVK(x6, 0x700, 48);
+    AMX(2, x6); //  1405 stx x7, [scratch+8384]                       saber.py:56
+    ADD(x14, x3, 3072);
+    ADD(x14, x14, 4096);
+    AMX(2, x14); //  1410 stx x0, [scratch+7168]                       pieces.py:63
+    MOVZ(x12, 0x1000, 0);
+    MOVK(x12, 0x570, 16);
+    AMX(8, x12); //  1392 extrh x[0] = z[23]                           pieces.py:63
+    MOVZ(x15, 0x1c0, 0);
+    MOVK(x15, 0x256, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1390 vecint z[37] += x[384] + y[448]              pieces.py:62
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x450, 16);
+    AMX(8, x16); //  1391 extrh x[384] = z[5]                          pieces.py:63
+    ADD(x6, x14, 320);
+    AMX(2, x6); //  1408 stx x0, [scratch+7488]                       pieces.py:63
+    ADD(x14, x12, -14680064);
+    AMX(8, x14); //  1393 extrh x[0] = z[9]                            pieces.py:63
+    ADD(x12, x15, 3776);
+    ADD(x12, x12, 1961984);
+    AMX(18, x12); //  1397 vecint z[39] += x[256] + y[128]              pieces.py:62
+    MOVZ(x15, 0x1140, 0);
+    MOVK(x15, 0x650, 16);
+    AMX(8, x15); //  1400 extrh x[320] = z[37]                         pieces.py:63
+    ADD(x16, x10, -192);
+    MOVK(x16, 0x4700, 48);
+    AMX(1, x16); //  1389 ldy y7,y0, [a+2048*i0+3840]                  saber.py:56
+    ADD(x6, x12, -3776);
+    ADD(x6, x6, -6352896);
+    AMX(18, x6); //  1399 vecint z[33] += x[192] + y[448]              pieces.py:62
+    MOVZ(x14, 0x1080, 0);
+    MOVK(x14, 0x430, 16);
+    AMX(8, x14); //  1401 extrh x[128] = z[3]                          pieces.py:63
+    ADD(x12, x9, -512);
+    MOVK(x12, 0x600, 48);
+    AMX(2, x12); //  1407 stx x6, [scratch+7744]                       pieces.py:63
+    ADD(x15, x10, -1408);
     MOVK(x15, 0x300, 48);
-    AMX(1, x15); //  2069 ldy y3, [scratch+512]                        matrices.py:25
-    MOVK(x7, 0xe1b0, 0);
-    MOVK(x7, 0x16, 16);
-    AMX(18, x7); //  2113 vecint z[1] += x[440] + y[432]               toeplitz.py:68
-    MOVZ(x14, 0x11c0, 0);
-    MOVK(x14, 0x450, 16);
-    AMX(8, x14); //  2112 extrh x[448] = z[5]                          toeplitz.py:56
-    MOVZ(x6, 0x2, 0);
+    AMX(0, x15); //  1391 ldx x3, [a+2048*i0+2624]                     saber.py:56
+    MOVK(x6, 0x100, 0);
+    MOVK(x6, 0xf3, 16);
+    AMX(18, x6); //  1402 vecint z[15] += x[192] + y[256]              pieces.py:62
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x4f0, 16);
+    AMX(8, x16); //  1412 extrh x[256] = z[15]                         pieces.py:63
+    ADD(x14, x15, 1024);
+    AMX(0, x14); //  1392 ldx x3, [a+2048*i0+3648]                     saber.py:56
+    MOVZ(x12, 0x233, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1403 vecint z[35] += x[192] + y[0]                pieces.py:62
+    MOVZ(x15, 0x10c0, 0);
+    MOVK(x15, 0x630, 16);
+    AMX(8, x15); //  1413 extrh x[192] = z[35]                         pieces.py:63
+    ADD(x6, x9, -256);
+    MOVK(x6, 0x400, 48);
+    AMX(2, x6); //  1428 stx x4, [scratch+8000]                       pieces.py:63
+    ADD(x16, x3, 256);
+    MOVK(x16, 0x700, 48);
+    AMX(1, x16); //  1394 ldy y7, [scratch+256]                        matrices.py:25
+    MOVZ(x14, 0x1b2, 0);
+    MOVK(x14, 0x802, 16);
+    AMX(14, x14); //  1417 mac16 z[0::2] = x[128] (*) y[434]            toeplitz.py:42
+    MOVZ(x12, 0x1a2, 0);
+    MOVK(x12, 0x6, 16);
+    AMX(14, x12); //  1421 mac16 z[0::2] += x[384] (*) y[418]           toeplitz.py:42
+    ADD(x15, x9, -1152);
+    MOVK(x15, 0x100, 48);
+    AMX(2, x15); //  1414 stx x1, [scratch+7104]                       pieces.py:63
+    ADD(x6, x10, -1472);
+    MOVK(x6, 0x600, 48);
+    AMX(0, x6); //  1396 ldx x6, [a+2048*i0+2560]                     saber.py:56
+    MOVZ(x16, 0x1040, 0);
+    MOVK(x16, 0x5f0, 16);
+    AMX(8, x16); //  1406 extrh x[64] = z[31]                          pieces.py:63
+    MOVZ(x14, 0xc0, 0);
+    MOVK(x14, 0xd6, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  1404 vecint z[13] += x[384] + y[192]              pieces.py:62
+    ADD(x12, x15, -128);
+    AMX(2, x12); //  1422 stx x1, [scratch+6976]                       pieces.py:63
+    ADD(x15, x14, 3968);
+    ADD(x15, x15, 8450048);
+    AMX(18, x15); //  1405 vecint z[21] += x[448] + y[64]               pieces.py:62
+    MOVZ(x6, 0x1100, 0);
+    MOVK(x6, 0x530, 16);
+    AMX(8, x6); //  1407 extrh x[256] = z[19]                         pieces.py:63
+    ADD(x16, x9, 448);
+    AMX(2, x16); //  1416 stx x5, [scratch+8704]                       pieces.py:63
+    MOVZ(x14, 0x1140, 0);
+    MOVK(x14, 0x670, 16);
+    AMX(8, x14); //  1408 extrh x[320] = z[39]                         pieces.py:63
+    ADD(x12, x9, -1216);
+    AMX(2, x12); //  1424 stx x5, [scratch+7040]                       pieces.py:63
+    ADD(x15, x9, -1088);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //  1456 ldx x1, [scratch+7168]                       pieces.py:63
+    ADD(x6, x3, 0);
+    MOVK(x6, 0x4300, 48);
+    AMX(1, x6); //  1402 ldy y3,y4, [scratch]                         matrices.py:25
+    MOVK(x14, 0x470, 16);
+    AMX(8, x14); //  1409 extrh x[320] = z[7]                          pieces.py:63
+    ADD(x16, x9, -1344);
+    MOVK(x16, 0x400, 48);
+    AMX(2, x16); //  1423 stx x4, [scratch+6912]                       pieces.py:63
+    ADD(x12, x9, -1536);
+    MOVK(x12, 0x300, 48);
+    AMX(2, x12); //  1429 stx x3, [scratch+6720]                       pieces.py:63
+    MOVZ(x15, 0x11c0, 0);
+    MOVK(x15, 0x510, 16);
+    AMX(8, x15); //  1410 extrh x[448] = z[17]                         pieces.py:63
+    ADD(x6, x3, 704);
+    ADD(x6, x6, 8192);
+    AMX(2, x6); //  1409 stx x0, [scratch+8896]                       pieces.py:63
+    ADD(x14, x12, 1024);
+    AMX(0, x14); //  1453 ldx x3, [scratch+7744]                       pieces.py:63
+    MOVZ(x16, 0x192, 0);
+    MOVK(x16, 0x5, 16);
+    AMX(14, x16); //  1425 mac16 z[0::2] += x[320] (*) y[402]           toeplitz.py:42
+    MOVZ(x12, 0x182, 0);
+    AMX(14, x12); //  1429 mac16 z[0::2] += x[0] (*) y[386]             toeplitz.py:42
+    ADD(x15, x3, 640);
+    MOVK(x15, 0x600, 48);
+    AMX(1, x15); //  1407 ldy y6, [scratch+640]                        matrices.py:25
+    MOVZ(x6, 0xf972, 0);
+    MOVK(x6, 0x1, 16);
+    AMX(14, x6); //  1465 mac16 z[0::2] += x[126] (*) y[370]           toeplitz.py:42
+    MOVZ(x14, 0x1180, 0);
+    MOVK(x14, 0x610, 16);
+    AMX(8, x14); //  1411 extrh x[384] = z[33]                         pieces.py:63
+    ADD(x16, x9, -1408);
+    MOVK(x16, 0x600, 48);
+    AMX(2, x16); //  1427 stx x6, [scratch+6848]                       pieces.py:63
+    ADD(x12, x9, -512);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //  1460 ldx x4, [scratch+7744]                       pieces.py:63
+    MOVZ(x15, 0xf962, 0);
+    MOVK(x15, 0x2, 16);
+    AMX(14, x15); //  1469 mac16 z[0::2] += x[190] (*) y[354]           toeplitz.py:42
+    ADD(x6, x14, -8388608);
+    AMX(8, x6); //  1414 extrh x[384] = z[25]                         pieces.py:63
+    MOVZ(x14, 0x10c0, 0);
+    MOVK(x14, 0x550, 16);
+    AMX(8, x14); //  1415 extrh x[192] = z[21]                         pieces.py:63
+    MOVZ(x16, 0xf952, 0);
+    MOVK(x16, 0x4, 16);
+    AMX(14, x16); //  1473 mac16 z[0::2] += x[318] (*) y[338]           toeplitz.py:42
+    MOVZ(x12, 0x1000, 0);
+    MOVK(x12, 0x4d0, 16);
+    AMX(8, x12); //  1416 extrh x[0] = z[13]                           pieces.py:63
+    ADD(x15, x10, -1856);
+    AMX(0, x15); //  1415 ldx x4, [a+2048*i0+2176]                     saber.py:56
+    ADD(x6, x9, -896);
+    MOVK(x6, 0x600, 48);
+    AMX(2, x6); //  1430 stx x6, [scratch+7360]                       pieces.py:63
+    ADD(x14, x3, 384);
+    MOVK(x14, 0x4700, 48);
+    AMX(1, x14); //  1416 ldy y7,y0, [scratch+384]                     matrices.py:25
+    ADD(x16, x3, 768);
+    MOVK(x16, 0x4100, 48);
+    AMX(1, x16); //  1418 ldy y1,y2, [scratch+768]                     matrices.py:25
+    ADD(x12, x6, 1472);
+    AMX(0, x12); //  1430 ldx x6, [scratch+8832]                       saber.py:56
+    ADD(x15, x9, -384);
+    MOVK(x15, 0x700, 48);
+    AMX(2, x15); //  1426 stx x7, [scratch+7872]                       pieces.py:63
+    ADD(x6, x10, -1920);
+    MOVK(x6, 0x700, 48);
+    AMX(0, x6); //  1420 ldx x7, [a+2048*i0+2112]                     saber.py:56
+    ADD(x14, x9, -640);
+    MOVK(x14, 0x300, 48);
+    AMX(2, x14); //  1431 stx x3, [scratch+7616]                       pieces.py:63
+    ADD(x16, x10, -1984);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //  1421 ldx x3, [a+2048*i0+2048]                     saber.py:56
+    MOVZ(x12, 0xf2, 0);
+    MOVK(x12, 0x813, 16);
+    AMX(14, x12); //  1433 mac16 z[1::2] = x[192] (*) y[242]            toeplitz.py:42
+    MOVZ(x15, 0xe2, 0);
+    MOVK(x15, 0x17, 16);
+    AMX(14, x15); //  1437 mac16 z[1::2] += x[448] (*) y[226]           toeplitz.py:42
+    MOVZ(x6, 0xd2, 0);
+    MOVK(x6, 0x14, 16);
+    AMX(14, x6); //  1441 mac16 z[1::2] += x[256] (*) y[210]           toeplitz.py:42
+    ADD(x14, x10, -1792);
+    MOVK(x14, 0x700, 48);
+    AMX(0, x14); //  1422 ldx x7, [a+2048*i0+2240]                     saber.py:56
+    ADD(x16, x15, -32);
+    AMX(14, x16); //  1445 mac16 z[1::2] += x[448] (*) y[194]           toeplitz.py:42
+    ADD(x12, x14, -192);
+    AMX(0, x12); //  1428 ldx x7, [a+2048*i0+2048]                     saber.py:56
+    ADD(x15, x15, -1776);
+    AMX(14, x15); //  1449 mac16 z[1::2] += x[446] (*) y[498]           toeplitz.py:42
+    ADD(x6, x10, -1920);
+    MOVK(x6, 0x600, 48);
+    AMX(0, x6); //  1431 ldx x6, [a+2048*i0+2112]                     saber.py:56
+    ADD(x14, x14, -64);
+    AMX(0, x14); //  1432 ldx x7, [a+2048*i0+2176]                     saber.py:56
+    MOVK(x12, 0x4300, 48);
+    AMX(0, x12); //  1435 ldx x3,x4, [a+2048*i0+2048]                  saber.py:56
+    MOVZ(x16, 0xf9e2, 0);
+    MOVK(x16, 0x13, 16);
+    AMX(14, x16); //  1453 mac16 z[1::2] += x[254] (*) y[482]           toeplitz.py:42
+    MOVK(x14, 0x4300, 48);
+    AMX(0, x14); //  1439 ldx x3,x4, [a+2048*i0+2176]                  saber.py:56
+    ADD(x15, x15, -32);
+    AMX(14, x15); //  1457 mac16 z[1::2] += x[446] (*) y[466]           toeplitz.py:42
+    ADD(x16, x16, -32);
+    AMX(14, x16); //  1461 mac16 z[1::2] += x[254] (*) y[450]           toeplitz.py:42
+    ADD(x15, x9, 576);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //  1441 ldx x3, [scratch+8832]                       saber.py:56
+    ADD(x16, x10, -1984);
+    AMX(0, x16); //  1442 ldx x4, [a+2048*i0+2048]                     saber.py:56
+    MOVZ(x15, 0xf072, 0);
+    MOVK(x15, 0x13, 16);
+    AMX(14, x15); //  1477 mac16 z[1::2] += x[252] (*) y[114]           toeplitz.py:42
+    ADD(x16, x3, 960);
+    MOVK(x16, 0x300, 48);
+    AMX(1, x16); //  1443 ldy y3, [scratch+960]                        matrices.py:25
+    AMX(0, x12); //  1449 ldx x3,x4, [a+2048*i0+2048]                  saber.py:56
+    ADD(x15, x15, -16);
+    AMX(14, x15); //  1481 mac16 z[1::2] += x[252] (*) y[98]            toeplitz.py:42
+    AMX(0, x6); //  1451 ldx x6, [a+2048*i0+2112]                     saber.py:56
+    MOVZ(x16, 0xf052, 0);
+    MOVK(x16, 0x16, 16);
+    AMX(14, x16); //  1485 mac16 z[1::2] += x[444] (*) y[82]            toeplitz.py:42
+    ADD(x12, x3, 1024);
+    MOVK(x12, 0x400, 48);
+    AMX(1, x12); //  1452 ldy y4, [scratch+1024]                       matrices.py:25
+    ADD(x15, x9, 640);
+    MOVK(x15, 0x600, 48);
+    AMX(0, x15); //  1455 ldx x6, [scratch+8896]                       pieces.py:63
+    MOVZ(x6, 0xf942, 0);
+    MOVK(x6, 0x5, 16);
+    AMX(14, x6); //  1489 mac16 z[0::2] += x[382] (*) y[322]           toeplitz.py:42
+    MOVZ(x16, 0xf0f2, 0);
+    MOVK(x16, 0x1, 16);
+    AMX(14, x16); //  1493 mac16 z[0::2] += x[124] (*) y[242]           toeplitz.py:42
+    ADD(x12, x9, -512);
+    MOVK(x12, 0x300, 48);
+    AMX(0, x12); //  1467 ldx x3, [scratch+7744]                       pieces.py:63
+    MOVZ(x6, 0xf0e2, 0);
+    MOVK(x6, 0x2, 16);
+    AMX(14, x6); //  1497 mac16 z[0::2] += x[188] (*) y[226]           toeplitz.py:42
+    AMX(0, x14); //  1458 ldx x3,x4, [a+2048*i0+2176]                  saber.py:56
+    MOVZ(x16, 0xf042, 0);
+    MOVK(x16, 0x13, 16);
+    AMX(14, x16); //  1501 mac16 z[1::2] += x[252] (*) y[66]            toeplitz.py:42
+    ADD(x6, x9, -512);
+    MOVK(x6, 0x400, 48);
+    AMX(0, x6); //  1474 ldx x4, [scratch+7744]                       pieces.py:63
+    AMX(0, x12); //  1481 ldx x3, [scratch+7744]                       pieces.py:63
+    ADD(x14, x3, 1344);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //  1466 ldy y6, [scratch+1344]                       matrices.py:25
+    ADD(x16, x3, 1408);
+    MOVK(x16, 0x700, 48);
+    AMX(1, x16); //  1468 ldy y7, [scratch+1408]                       matrices.py:25
+    AMX(0, x15); //  1469 ldx x6, [scratch+8896]                       pieces.py:63
+    ADD(x12, x3, 1728);
+    AMX(1, x12); //  1470 ldy y0, [scratch+1728]                       matrices.py:25
+    ADD(x14, x10, -1280);
+    MOVK(x14, 0x700, 48);
+    AMX(0, x14); //  1471 ldx x7, [a+2048*i0+2752]                     saber.py:56
+    ADD(x16, x3, 1792);
+    MOVK(x16, 0x100, 48);
+    AMX(1, x16); //  1472 ldy y1, [scratch+1792]                       matrices.py:25
+    MOVZ(x12, 0xf0d2, 0);
+    MOVK(x12, 0x4, 16);
+    AMX(14, x12); //  1505 mac16 z[0::2] += x[316] (*) y[210]           toeplitz.py:42
+    MOVZ(x14, 0xf0c2, 0);
+    MOVK(x14, 0x5, 16);
+    AMX(14, x14); //  1509 mac16 z[0::2] += x[380] (*) y[194]           toeplitz.py:42
+    MOVZ(x16, 0xe9b2, 0);
+    MOVK(x16, 0x1, 16);
+    AMX(14, x16); //  1513 mac16 z[0::2] += x[122] (*) y[434]           toeplitz.py:42
+    MOVZ(x12, 0xe9a2, 0);
+    MOVK(x12, 0x2, 16);
+    AMX(14, x12); //  1517 mac16 z[0::2] += x[186] (*) y[418]           toeplitz.py:42
+    AMX(0, x6); //  1488 ldx x4, [scratch+7744]                       pieces.py:63
+    AMX(0, x15); //  1478 ldx x6, [scratch+8896]                       pieces.py:63
+    MOVZ(x14, 0xe992, 0);
+    MOVK(x14, 0x4, 16);
+    AMX(14, x14); //  1521 mac16 z[0::2] += x[314] (*) y[402]           toeplitz.py:42
+    MOVZ(x16, 0xe982, 0);
+    MOVK(x16, 0x5, 16);
+    AMX(14, x16); //  1525 mac16 z[0::2] += x[378] (*) y[386]           toeplitz.py:42
+    ADD(x12, x9, 576);
+    MOVK(x12, 0x200, 48);
+    AMX(0, x12); //  1482 ldx x2, [scratch+8832]                       saber.py:56
+    ADD(x6, x10, -1856);
+    MOVK(x6, 0x4500, 48);
+    AMX(0, x6); //  1483 ldx x5,x6, [a+2048*i0+2176]                  saber.py:56
+    ADD(x15, x3, 1152);
+    MOVK(x15, 0x4300, 48);
+    AMX(1, x15); //  1485 ldy y3,y4, [scratch+1152]                    matrices.py:25
+    ADD(x14, x9, -256);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //  1487 ldx x1, [scratch+8000]                       pieces.py:63
+    ADD(x16, x3, 1536);
+    MOVK(x16, 0x4500, 48);
+    AMX(1, x16); //  1489 ldy y5,y6, [scratch+1536]                    matrices.py:25
+    MOVZ(x12, 0x32, 0);
+    AMX(14, x12); //  1529 mac16 z[0::2] += x[0] (*) y[50]              toeplitz.py:42
+    MOVZ(x6, 0x22, 0);
+    MOVK(x6, 0x1, 16);
+    AMX(14, x6); //  1533 mac16 z[0::2] += x[64] (*) y[34]             toeplitz.py:42
+    ADD(x15, x14, -128);
+    AMX(0, x15); //  1491 ldx x1, [scratch+7872]                       pieces.py:63
+    ADD(x14, x10, -1984);
+    MOVK(x14, 0x4300, 48);
+    AMX(0, x14); //  1492 ldx x3,x4, [a+2048*i0+2048]                  saber.py:56
+    MOVZ(x16, 0xe8f2, 0);
+    MOVK(x16, 0x12, 16);
+    AMX(14, x16); //  1537 mac16 z[1::2] += x[186] (*) y[242]           toeplitz.py:42
+    MOVZ(x12, 0xe8e2, 0);
+    MOVK(x12, 0x13, 16);
+    AMX(14, x12); //  1541 mac16 z[1::2] += x[250] (*) y[226]           toeplitz.py:42
+    MOVZ(x6, 0xe8d2, 0);
+    MOVK(x6, 0x14, 16);
+    AMX(14, x6); //  1545 mac16 z[1::2] += x[314] (*) y[210]           toeplitz.py:42
+    MOVZ(x15, 0xe8c2, 0);
+    MOVK(x15, 0x15, 16);
+    AMX(14, x15); //  1549 mac16 z[1::2] += x[378] (*) y[194]           toeplitz.py:42
+    ADD(x14, x10, -1344);
+    MOVK(x14, 0x4500, 48);
+    AMX(0, x14); //  1502 ldx x5,x6, [a+2048*i0+2688]                  saber.py:56
+    ADD(x16, x10, -1472);
+    MOVK(x16, 0x4300, 48);
+    AMX(0, x16); //  1504 ldx x3,x4, [a+2048*i0+2560]                  saber.py:56
+    MOVK(x12, 0x172, 0);
+    AMX(14, x12); //  1553 mac16 z[1::2] += x[192] (*) y[370]           toeplitz.py:42
+    MOVK(x6, 0x162, 0);
+    AMX(14, x6); //  1557 mac16 z[1::2] += x[256] (*) y[354]           toeplitz.py:42
+    MOVK(x15, 0x152, 0);
+    AMX(14, x15); //  1561 mac16 z[1::2] += x[320] (*) y[338]           toeplitz.py:42
+    ADD(x14, x3, 1920);
+    MOVK(x14, 0x4300, 48);
+    AMX(1, x14); //  1514 ldy y3,y4, [scratch+1920]                    matrices.py:25
+    ADD(x16, x9, 0);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //  1516 ldx x2, [scratch+8256]                       saber.py:56
+    MOVZ(x12, 0x142, 0);
+    MOVK(x12, 0x17, 16);
+    AMX(14, x12); //  1565 mac16 z[1::2] += x[448] (*) y[322]           toeplitz.py:42
+    MOVZ(x6, 0xf8f2, 0);
+    MOVK(x6, 0x12, 16);
+    AMX(14, x6); //  1569 mac16 z[1::2] += x[190] (*) y[242]           toeplitz.py:42
+    MOVZ(x15, 0xf8e2, 0);
+    MOVK(x15, 0x13, 16);
+    AMX(14, x15); //  1573 mac16 z[1::2] += x[254] (*) y[226]           toeplitz.py:42
+    MOVZ(x14, 0xf8d2, 0);
+    MOVK(x14, 0x14, 16);
+    AMX(14, x14); //  1577 mac16 z[1::2] += x[318] (*) y[210]           toeplitz.py:42
+    ADD(x12, x3, 2304);
+    MOVK(x12, 0x4500, 48);
+    AMX(1, x12); //  1530 ldy y5,y6, [scratch+2304]                    matrices.py:25
+    MOVZ(x6, 0xf8c2, 0);
+    MOVK(x6, 0x15, 16);
+    AMX(14, x6); //  1581 mac16 z[1::2] += x[382] (*) y[194]           toeplitz.py:42
+    AMX(0, x16); //  1534 ldx x2, [scratch+8256]                       saber.py:56
+    ADD(x15, x10, -1472);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //  1535 ldx x3, [a+2048*i0+2560]                     saber.py:56
+    MOVZ(x14, 0xf172, 0);
+    MOVK(x14, 0x12, 16);
+    AMX(14, x14); //  1585 mac16 z[1::2] += x[188] (*) y[370]           toeplitz.py:42
+    MOVZ(x12, 0xf162, 0);
+    MOVK(x12, 0x13, 16);
+    AMX(14, x12); //  1589 mac16 z[1::2] += x[252] (*) y[354]           toeplitz.py:42
+    MOVZ(x6, 0xf152, 0);
+    MOVK(x6, 0x14, 16);
+    AMX(14, x6); //  1593 mac16 z[1::2] += x[316] (*) y[338]           toeplitz.py:42
+    MOVZ(x16, 0x12, 0);
+    MOVK(x16, 0x1, 16);
+    AMX(14, x16); //  1597 mac16 z[0::2] += x[64] (*) y[18]             toeplitz.py:42
+    ADD(x15, x9, -1344);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //  1550 ldx x1, [scratch+6912]                       pieces.py:63
+    ADD(x14, x16, -16);
+    AMX(14, x14); //  1601 mac16 z[0::2] += x[64] (*) y[2]              toeplitz.py:42
+    ADD(x12, x15, 1344);
+    AMX(0, x12); //  1554 ldx x1, [scratch+8256]                       saber.py:56
+    ADD(x6, x10, -1472);
+    MOVK(x6, 0x4200, 48);
+    AMX(0, x6); //  1555 ldx x2,x3, [a+2048*i0+2560]                  saber.py:56
+    ADD(x16, x3, 2176);
+    AMX(1, x16); //  1557 ldy y0, [scratch+2176]                       matrices.py:25
+    ADD(x15, x3, 2112);
+    MOVK(x15, 0x700, 48);
+    AMX(1, x15); //  1558 ldy y7, [scratch+2112]                       matrices.py:25
+    ADD(x14, x3, 2560);
+    MOVK(x14, 0x300, 48);
+    AMX(1, x14); //  1559 ldy y3, [scratch+2560]                       matrices.py:25
+    ADD(x12, x3, 2496);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); //  1560 ldy y2, [scratch+2496]                       matrices.py:25
+    ADD(x6, x3, 3328);
+    MOVK(x6, 0x100, 48);
+    AMX(1, x6); //  1561 ldy y1, [scratch+3328]                       matrices.py:25
+    MOVZ(x16, 0xf142, 0);
+    MOVK(x16, 0x15, 16);
+    AMX(14, x16); //  1605 mac16 z[1::2] += x[380] (*) y[322]           toeplitz.py:42
+    ADD(x15, x3, 2688);
+    MOVK(x15, 0x4400, 48);
+    AMX(1, x15); //  1562 ldy y4,y5, [scratch+2688]                    matrices.py:25
+    MOVZ(x14, 0xe932, 0);
+    MOVK(x14, 0x11, 16);
+    AMX(14, x14); //  1609 mac16 z[1::2] += x[122] (*) y[306]           toeplitz.py:42
+    MOVZ(x12, 0xe922, 0);
+    MOVK(x12, 0x12, 16);
+    AMX(14, x12); //  1613 mac16 z[1::2] += x[186] (*) y[290]           toeplitz.py:42
+    ADD(x6, x9, -384);
+    MOVK(x6, 0x200, 48);
+    AMX(0, x6); //  1566 ldx x2, [scratch+7872]                       pieces.py:63
+    ADD(x16, x3, 3712);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //  1567 ldy y6, [scratch+3712]                       matrices.py:25
+    ADD(x15, x10, -1280);
+    MOVK(x15, 0x600, 48);
+    AMX(0, x15); //  1568 ldx x6, [a+2048*i0+2752]                     saber.py:56
+    MOVZ(x14, 0xe912, 0);
+    MOVK(x14, 0x14, 16);
+    AMX(14, x14); //  1617 mac16 z[1::2] += x[314] (*) y[274]           toeplitz.py:42
+    MOVZ(x12, 0xe902, 0);
+    MOVK(x12, 0x15, 16);
+    AMX(14, x12); //  1621 mac16 z[1::2] += x[378] (*) y[258]           toeplitz.py:42
+    ADD(x16, x9, -1344);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //  1574 ldx x3, [scratch+6912]                       pieces.py:63
+    ADD(x15, x3, 2944);
+    MOVK(x15, 0x500, 48);
+    AMX(1, x15); //  1575 ldy y5, [scratch+2944]                       matrices.py:25
+    ADD(x14, x9, -256);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //  1576 ldx x1, [scratch+8000]                       pieces.py:63
+    ADD(x12, x3, 2880);
+    MOVK(x12, 0x400, 48);
+    AMX(1, x12); //  1577 ldy y4, [scratch+2880]                       matrices.py:25
+    ADD(x15, x9, -1024);
+    AMX(0, x15); //  1578 ldx x5, [scratch+7232]                       pieces.py:63
+    ADD(x14, x9, -896);
+    MOVK(x14, 0x400, 48);
+    AMX(0, x14); //  1579 ldx x4, [scratch+7360]                       pieces.py:63
+    ADD(x12, x9, -1152);
+    MOVK(x12, 0x600, 48);
+    AMX(0, x12); //  1580 ldx x6, [scratch+7104]                       pieces.py:63
+    ADD(x15, x9, -128);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //  1581 ldx x7, [scratch+8128]                       pieces.py:63
+    MOVZ(x14, 0xf9f2, 0);
+    MOVK(x14, 0x7, 16);
+    AMX(14, x14); //  1625 mac16 z[0::2] += x[510] (*) y[498]           toeplitz.py:42
+    MOVZ(x12, 0xf9e2, 0);
+    AMX(14, x12); //  1629 mac16 z[0::2] += x[62] (*) y[482]            toeplitz.py:42
+    MOVZ(x15, 0xf9d2, 0);
+    MOVK(x15, 0x1, 16);
+    AMX(14, x15); //  1633 mac16 z[0::2] += x[126] (*) y[466]           toeplitz.py:42
+    MOVZ(x14, 0xf9c2, 0);
+    MOVK(x14, 0x2, 16);
+    AMX(14, x14); //  1637 mac16 z[0::2] += x[190] (*) y[450]           toeplitz.py:42
+    AMX(0, x16); //  1590 ldx x3, [scratch+6912]                       pieces.py:63
+    AMX(0, x6); //  1591 ldx x2, [scratch+7872]                       pieces.py:63
+    MOVZ(x12, 0xf0b2, 0);
+    MOVK(x12, 0x7, 16);
+    AMX(14, x12); //  1641 mac16 z[0::2] += x[508] (*) y[178]           toeplitz.py:42
+    MOVZ(x15, 0xf0a2, 0);
+    AMX(14, x15); //  1645 mac16 z[0::2] += x[60] (*) y[162]            toeplitz.py:42
+    MOVZ(x14, 0xf092, 0);
+    MOVK(x14, 0x1, 16);
+    AMX(14, x14); //  1649 mac16 z[0::2] += x[124] (*) y[146]           toeplitz.py:42
+    ADD(x16, x9, -3776);
+    MOVK(x16, 0x700, 48);
+    AMX(1, x16); //  1602 ldy y7, [scratch+4480]                       matrices.py:25
+    MOVZ(x6, 0xf082, 0);
+    MOVK(x6, 0x2, 16);
+    AMX(14, x6); //  1653 mac16 z[0::2] += x[188] (*) y[130]           toeplitz.py:42
+    ADD(x12, x3, 3264);
+    AMX(1, x12); //  1606 ldy y0, [scratch+3264]                       matrices.py:25
+    ADD(x15, x3, 3072);
+    MOVK(x15, 0x4200, 48);
+    AMX(1, x15); //  1607 ldy y2,y3, [scratch+3072]                    matrices.py:25
+    MOVZ(x14, 0xe932, 0);
+    MOVK(x14, 0x7, 16);
+    AMX(14, x14); //  1657 mac16 z[0::2] += x[506] (*) y[306]           toeplitz.py:42
+    ADD(x16, x10, -832);
+    MOVK(x16, 0x700, 48);
+    AMX(0, x16); //  1610 ldx x7, [a+2048*i0+3200]                     saber.py:56
+    MOVZ(x6, 0xe922, 0);
+    AMX(14, x6); //  1661 mac16 z[0::2] += x[58] (*) y[290]            toeplitz.py:42
+    MOVZ(x12, 0xe912, 0);
+    MOVK(x12, 0x1, 16);
+    AMX(14, x12); //  1665 mac16 z[0::2] += x[122] (*) y[274]           toeplitz.py:42
+    MOVZ(x15, 0xe902, 0);
+    MOVK(x15, 0x2, 16);
+    AMX(14, x15); //  1669 mac16 z[0::2] += x[186] (*) y[258]           toeplitz.py:42
+    ADD(x14, x9, -768);
+    MOVK(x14, 0x300, 48);
+    AMX(0, x14); //  1622 ldx x3, [scratch+7488]                       pieces.py:63
+    MOVZ(x16, 0x32, 0);
+    MOVK(x16, 0x3, 16);
+    AMX(14, x16); //  1673 mac16 z[0::2] += x[192] (*) y[50]            toeplitz.py:42
+    MOVZ(x6, 0x22, 0);
     MOVK(x6, 0x4, 16);
-    AMX(14, x6); //  2114 mac16 z[0::2] += x[256] (*) y[2]             toeplitz.py:42
-    ADD(x9, x3, 448);
-    MOVK(x9, 0x200, 48);
-    AMX(1, x9); //  2081 ldy y2, [scratch+448]                        matrices.py:25
-    ADD(x15, x5, -128);
-    MOVK(x15, 0x400, 48);
-    AMX(0, x15); //  2083 ldx x4, [a+2048*i0+2368]                     saber.py:56
-    MOVZ(x7, 0x1400, 0);
-    MOVK(x7, 0x570, 16);
-    AMX(8, x7); //  2119 extrh y[0] = z[23]                           toeplitz.py:56
+    AMX(14, x6); //  1677 mac16 z[0::2] += x[256] (*) y[34]            toeplitz.py:42
+    MOVZ(x12, 0x12, 0);
+    MOVK(x12, 0x5, 16);
+    AMX(14, x12); //  1681 mac16 z[0::2] += x[320] (*) y[18]            toeplitz.py:42
+    ADD(x15, x9, -640);
+    MOVK(x15, 0x200, 48);
+    AMX(0, x15); //  1634 ldx x2, [scratch+7616]                       pieces.py:63
+    MOVZ(x16, 0x2, 0);
+    MOVK(x16, 0x6, 16);
+    AMX(14, x16); //  1685 mac16 z[0::2] += x[384] (*) y[2]             toeplitz.py:42
+    ADD(x6, x3, 3648);
+    MOVK(x6, 0x500, 48);
+    AMX(1, x6); //  1638 ldy y5, [scratch+3648]                       matrices.py:25
+    MOVZ(x12, 0xf972, 0);
+    MOVK(x12, 0x2, 16);
+    AMX(14, x12); //  1689 mac16 z[0::2] += x[190] (*) y[370]           toeplitz.py:42
+    ADD(x16, x3, 4096);
+    MOVK(x16, 0x100, 48);
+    AMX(1, x16); //  1642 ldy y1, [scratch+4096]                       matrices.py:25
+    ADD(x6, x10, -960);
+    MOVK(x6, 0x4000, 48);
+    AMX(0, x6); //  1643 ldx x0,x1, [a+2048*i0+3072]                  saber.py:56
+    MOVZ(x12, 0xf962, 0);
+    MOVK(x12, 0x3, 16);
+    AMX(14, x12); //  1693 mac16 z[0::2] += x[254] (*) y[354]           toeplitz.py:42
+    AMX(0, x15); //  1646 ldx x2, [scratch+7616]                       pieces.py:63
+    MOVZ(x16, 0xf952, 0);
+    MOVK(x16, 0x4, 16);
+    AMX(14, x16); //  1697 mac16 z[0::2] += x[318] (*) y[338]           toeplitz.py:42
+    MOVZ(x6, 0xf942, 0);
+    MOVK(x6, 0x5, 16);
+    AMX(14, x6); //  1701 mac16 z[0::2] += x[382] (*) y[322]           toeplitz.py:42
+    ADD(x12, x3, 4032);
+    AMX(1, x12); //  1654 ldy y0, [scratch+4032]                       matrices.py:25
+    MOVZ(x16, 0xf032, 0);
+    MOVK(x16, 0x2, 16);
+    AMX(14, x16); //  1705 mac16 z[0::2] += x[188] (*) y[50]            toeplitz.py:42
+    ADD(x6, x10, -768);
+    MOVK(x6, 0x200, 48);
+    AMX(0, x6); //  1658 ldx x2, [a+2048*i0+3264]                     saber.py:56
+    MOVZ(x12, 0xb2, 0);
+    MOVK(x12, 0x10, 16);
+    AMX(14, x12); //  1709 mac16 z[1::2] += x[0] (*) y[178]             toeplitz.py:42
+    MOVZ(x16, 0xa2, 0);
+    MOVK(x16, 0x11, 16);
+    AMX(14, x16); //  1713 mac16 z[1::2] += x[64] (*) y[162]            toeplitz.py:42
+    MOVZ(x6, 0x92, 0);
+    MOVK(x6, 0x17, 16);
+    AMX(14, x6); //  1717 mac16 z[1::2] += x[448] (*) y[146]           toeplitz.py:42
+    MOVZ(x12, 0x82, 0);
+    MOVK(x12, 0x12, 16);
+    AMX(14, x12); //  1721 mac16 z[1::2] += x[128] (*) y[130]           toeplitz.py:42
+    ADD(x16, x3, 3456);
+    MOVK(x16, 0x4400, 48);
+    AMX(1, x16); //  1674 ldy y4,y5, [scratch+3456]                    matrices.py:25
+    ADD(x6, x9, 128);
+    MOVK(x6, 0x700, 48);
+    AMX(0, x6); //  1676 ldx x7, [scratch+8384]                       saber.py:56
+    MOVZ(x12, 0xf932, 0);
+    MOVK(x12, 0x17, 16);
+    AMX(14, x12); //  1725 mac16 z[1::2] += x[510] (*) y[306]           toeplitz.py:42
+    MOVZ(x16, 0xf922, 0);
+    MOVK(x16, 0x10, 16);
+    AMX(14, x16); //  1729 mac16 z[1::2] += x[62] (*) y[290]            toeplitz.py:42
+    ADD(x6, x10, -832);
+    MOVK(x6, 0x200, 48);
+    AMX(0, x6); //  1682 ldx x2, [a+2048*i0+3200]                     saber.py:56
+    MOVZ(x12, 0xf912, 0);
+    MOVK(x12, 0x11, 16);
+    AMX(14, x12); //  1733 mac16 z[1::2] += x[126] (*) y[274]           toeplitz.py:42
+    AMX(0, x14); //  1686 ldx x3, [scratch+7488]                       pieces.py:63
+    MOVZ(x16, 0xf022, 0);
+    MOVK(x16, 0x3, 16);
+    AMX(14, x16); //  1737 mac16 z[0::2] += x[252] (*) y[34]            toeplitz.py:42
+    MOVZ(x6, 0xf012, 0);
+    MOVK(x6, 0x4, 16);
+    AMX(14, x6); //  1741 mac16 z[0::2] += x[316] (*) y[18]            toeplitz.py:42
+    MOVZ(x12, 0xf002, 0);
+    MOVK(x12, 0x5, 16);
+    AMX(14, x12); //  1745 mac16 z[0::2] += x[380] (*) y[2]             toeplitz.py:42
+    ADD(x14, x9, -3840);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //  1698 ldy y6, [scratch+4416]                       matrices.py:25
+    AMX(0, x15); //  1699 ldx x2, [scratch+7616]                       pieces.py:63
+    MOVZ(x16, 0xe9b2, 0);
+    MOVK(x16, 0x2, 16);
+    AMX(14, x16); //  1749 mac16 z[0::2] += x[186] (*) y[434]           toeplitz.py:42
+    MOVZ(x6, 0xe9a2, 0);
+    MOVK(x6, 0x3, 16);
+    AMX(14, x6); //  1753 mac16 z[0::2] += x[250] (*) y[418]           toeplitz.py:42
+    MOVZ(x12, 0xe992, 0);
+    MOVK(x12, 0x4, 16);
+    AMX(14, x12); //  1757 mac16 z[0::2] += x[314] (*) y[402]           toeplitz.py:42
+    ADD(x14, x3, 3840);
+    MOVK(x14, 0x4000, 48);
+    AMX(1, x14); //  1710 ldy y0,y1, [scratch+3840]                    matrices.py:25
+    ADD(x15, x9, -3392);
+    MOVK(x15, 0x300, 48);
+    AMX(1, x15); //  1712 ldy y3, [scratch+4864]                       matrices.py:25
+    ADD(x16, x9, -3456);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //  1713 ldy y2, [scratch+4800]                       matrices.py:25
+    MOVZ(x6, 0xe982, 0);
+    MOVK(x6, 0x5, 16);
+    AMX(14, x6); //  1761 mac16 z[0::2] += x[378] (*) y[386]           toeplitz.py:42
+    ADD(x12, x10, -832);
+    MOVK(x12, 0x4200, 48);
+    AMX(0, x12); //  1714 ldx x2,x3, [a+2048*i0+3200]                  saber.py:56
+    MOVZ(x14, 0xf902, 0);
+    MOVK(x14, 0x12, 16);
+    AMX(14, x14); //  1765 mac16 z[1::2] += x[190] (*) y[258]           toeplitz.py:42
+    MOVZ(x15, 0xf032, 0);
+    MOVK(x15, 0x17, 16);
+    AMX(14, x15); //  1769 mac16 z[1::2] += x[508] (*) y[50]            toeplitz.py:42
+    MOVZ(x16, 0xf022, 0);
+    MOVK(x16, 0x10, 16);
+    AMX(14, x16); //  1773 mac16 z[1::2] += x[60] (*) y[34]             toeplitz.py:42
+    MOVK(x12, 0x4400, 48);
+    AMX(0, x12); //  1726 ldx x4,x5, [a+2048*i0+3200]                  saber.py:56
+    MOVZ(x6, 0xf012, 0);
+    MOVK(x6, 0x11, 16);
+    AMX(14, x6); //  1777 mac16 z[1::2] += x[124] (*) y[18]            toeplitz.py:42
+    MOVZ(x14, 0xf002, 0);
+    MOVK(x14, 0x14, 16);
+    AMX(14, x14); //  1781 mac16 z[1::2] += x[316] (*) y[2]             toeplitz.py:42
+    AMX(0, x12); //  1734 ldx x4,x5, [a+2048*i0+3200]                  saber.py:56
+    ADD(x15, x9, -4032);
+    MOVK(x15, 0x4600, 48);
+    AMX(1, x15); //  1736 ldy y6,y7, [scratch+4224]                    matrices.py:25
+    ADD(x16, x10, -896);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //  1738 ldx x1, [a+2048*i0+3136]                     saber.py:56
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //  1745 ldx x3, [a+2048*i0+3136]                     saber.py:56
+    MOVZ(x6, 0xe9b2, 0);
+    MOVK(x6, 0x17, 16);
+    AMX(14, x6); //  1785 mac16 z[1::2] += x[506] (*) y[434]           toeplitz.py:42
+    MOVZ(x14, 0xe9a2, 0);
+    MOVK(x14, 0x10, 16);
+    AMX(14, x14); //  1789 mac16 z[1::2] += x[58] (*) y[418]            toeplitz.py:42
+    ADD(x12, x9, -1408);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //  1746 ldx x1, [scratch+6848]                       pieces.py:63
+    MOVZ(x15, 0xe992, 0);
+    MOVK(x15, 0x13, 16);
+    AMX(14, x15); //  1793 mac16 z[1::2] += x[250] (*) y[402]           toeplitz.py:42
+    MOVZ(x16, 0xe982, 0);
+    MOVK(x16, 0x14, 16);
+    AMX(14, x16); //  1797 mac16 z[1::2] += x[314] (*) y[386]           toeplitz.py:42
+    MOVZ(x6, 0xb2, 0);
+    MOVK(x6, 0x1, 16);
+    AMX(14, x6); //  1801 mac16 z[0::2] += x[64] (*) y[178]            toeplitz.py:42
+    ADD(x14, x9, -1536);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //  1754 ldx x2, [scratch+6720]                       pieces.py:63
+    MOVZ(x12, 0xa2, 0);
+    MOVK(x12, 0x2, 16);
+    AMX(14, x12); //  1805 mac16 z[0::2] += x[128] (*) y[162]           toeplitz.py:42
+    ADD(x15, x10, -448);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //  1758 ldx x3, [a+2048*i0+3584]                     saber.py:56
+    ADD(x16, x9, -3648);
+    MOVK(x16, 0x4000, 48);
+    AMX(1, x16); //  1759 ldy y0,y1, [scratch+4608]                    matrices.py:25
+    MOVZ(x6, 0x32, 0);
+    MOVK(x6, 0x13, 16);
+    AMX(14, x6); //  1809 mac16 z[1::2] += x[192] (*) y[50]            toeplitz.py:42
+    ADD(x14, x9, 448);
+    MOVK(x14, 0x400, 48);
+    AMX(0, x14); //  1762 ldx x4, [scratch+8704]                       pieces.py:63
+    MOVZ(x12, 0x92, 0);
+    MOVK(x12, 0x4, 16);
+    AMX(14, x12); //  1813 mac16 z[0::2] += x[256] (*) y[146]           toeplitz.py:42
+    ADD(x15, x10, -384);
+    MOVK(x15, 0x500, 48);
+    AMX(0, x15); //  1766 ldx x5, [a+2048*i0+3648]                     saber.py:56
+    MOVZ(x16, 0x22, 0);
+    MOVK(x16, 0x15, 16);
+    AMX(14, x16); //  1817 mac16 z[1::2] += x[320] (*) y[34]            toeplitz.py:42
+    ADD(x6, x9, -1216);
+    MOVK(x6, 0x600, 48);
+    AMX(0, x6); //  1770 ldx x6, [scratch+7040]                       pieces.py:63
+    MOVZ(x12, 0x82, 0);
+    MOVK(x12, 0x6, 16);
+    AMX(14, x12); //  1821 mac16 z[0::2] += x[384] (*) y[130]           toeplitz.py:42
+    ADD(x15, x10, -320);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //  1774 ldx x7, [a+2048*i0+3712]                     saber.py:56
+    MOVZ(x16, 0x12, 0);
+    MOVK(x16, 0x17, 16);
+    AMX(14, x16); //  1825 mac16 z[1::2] += x[448] (*) y[18]            toeplitz.py:42
+    ADD(x6, x3, 2880);
+    ADD(x6, x6, 4096);
+    AMX(0, x6); //  1778 ldx x0, [scratch+6976]                       pieces.py:63
+    ADD(x12, x9, -3072);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); //  1779 ldy y2, [scratch+5184]                       matrices.py:25
+    ADD(x15, x9, -3008);
+    MOVK(x15, 0x300, 48);
+    AMX(1, x15); //  1780 ldy y3, [scratch+5248]                       matrices.py:25
+    MOVZ(x16, 0xf8b2, 0);
+    AMX(14, x16); //  1829 mac16 z[0::2] += x[62] (*) y[178]            toeplitz.py:42
+    ADD(x6, x10, -256);
+    MOVK(x6, 0x600, 48);
+    AMX(0, x6); //  1782 ldx x6, [a+2048*i0+3776]                     saber.py:56
+    MOVZ(x12, 0x2, 0);
+    MOVK(x12, 0x16, 16);
+    AMX(14, x12); //  1833 mac16 z[1::2] += x[384] (*) y[2]             toeplitz.py:42
+    MOVZ(x15, 0xf8a2, 0);
+    MOVK(x15, 0x1, 16);
+    AMX(14, x15); //  1837 mac16 z[0::2] += x[126] (*) y[162]           toeplitz.py:42
+    ADD(x16, x9, 256);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //  1790 ldx x2, [scratch+8512]                       saber.py:56
+    ADD(x6, x9, -3264);
+    MOVK(x6, 0x4000, 48);
+    AMX(1, x6); //  1791 ldy y0,y1, [scratch+4992]                    matrices.py:25
+    MOVZ(x12, 0xf832, 0);
+    MOVK(x12, 0x12, 16);
+    AMX(14, x12); //  1841 mac16 z[1::2] += x[190] (*) y[50]            toeplitz.py:42
+    ADD(x15, x9, -1536);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //  1794 ldx x3, [scratch+6720]                       pieces.py:63
+    MOVZ(x16, 0xf892, 0);
+    MOVK(x16, 0x3, 16);
+    AMX(14, x16); //  1845 mac16 z[0::2] += x[254] (*) y[146]           toeplitz.py:42
+    ADD(x6, x10, -448);
+    AMX(0, x6); //  1798 ldx x4, [a+2048*i0+3584]                     saber.py:56
+    MOVZ(x12, 0xf822, 0);
+    MOVK(x12, 0x14, 16);
+    AMX(14, x12); //  1849 mac16 z[1::2] += x[318] (*) y[34]            toeplitz.py:42
+    AMX(0, x14); //  1802 ldx x4, [scratch+8704]                       pieces.py:63
+    ADD(x15, x9, -1216);
+    AMX(0, x15); //  1803 ldx x5, [scratch+7040]                       pieces.py:63
+    MOVZ(x16, 0xf882, 0);
+    MOVK(x16, 0x4, 16);
+    AMX(14, x16); //  1853 mac16 z[0::2] += x[318] (*) y[130]           toeplitz.py:42
+    ADD(x12, x10, -448);
+    MOVK(x12, 0x4500, 48);
+    AMX(0, x12); //  1806 ldx x5,x6, [a+2048*i0+3584]                  saber.py:56
+    MOVZ(x14, 0xf812, 0);
+    MOVK(x14, 0x16, 16);
+    AMX(14, x14); //  1857 mac16 z[1::2] += x[446] (*) y[18]            toeplitz.py:42
+    ADD(x15, x9, -2688);
+    MOVK(x15, 0x200, 48);
+    AMX(1, x15); //  1810 ldy y2, [scratch+5568]                       matrices.py:25
+    ADD(x16, x9, -2624);
+    MOVK(x16, 0x300, 48);
+    AMX(1, x16); //  1811 ldy y3, [scratch+5632]                       matrices.py:25
+    MOVZ(x12, 0xf0b2, 0);
+    AMX(14, x12); //  1861 mac16 z[0::2] += x[60] (*) y[178]            toeplitz.py:42
+    ADD(x14, x10, -256);
+    MOVK(x14, 0x0, 48);
+    AMX(0, x14); //  1814 ldx x0, [a+2048*i0+3776]                     saber.py:56
+    MOVZ(x15, 0xf802, 0);
+    MOVK(x15, 0x17, 16);
+    AMX(14, x15); //  1865 mac16 z[1::2] += x[510] (*) y[2]             toeplitz.py:42
+    ADD(x16, x9, -1536);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //  1818 ldx x2, [scratch+6720]                       pieces.py:63
+    MOVZ(x12, 0xf0a2, 0);
+    MOVK(x12, 0x1, 16);
+    AMX(14, x12); //  1869 mac16 z[0::2] += x[124] (*) y[162]           toeplitz.py:42
+    ADD(x15, x9, 256);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //  1822 ldx x3, [scratch+8512]                       saber.py:56
+    AMX(0, x6); //  1823 ldx x4, [a+2048*i0+3584]                     saber.py:56
+    ADD(x16, x9, -2880);
+    MOVK(x16, 0x4000, 48);
+    AMX(1, x16); //  1824 ldy y0,y1, [scratch+5376]                    matrices.py:25
+    MOVZ(x12, 0xf032, 0);
+    MOVK(x12, 0x13, 16);
+    AMX(14, x12); //  1873 mac16 z[1::2] += x[252] (*) y[50]            toeplitz.py:42
+    ADD(x15, x15, 192);
+    AMX(0, x15); //  1826 ldx x3, [scratch+8704]                       pieces.py:63
+    MOVZ(x6, 0xf092, 0);
+    MOVK(x6, 0x2, 16);
+    AMX(14, x6); //  1877 mac16 z[0::2] += x[188] (*) y[146]           toeplitz.py:42
+    MOVZ(x16, 0xf022, 0);
+    MOVK(x16, 0x15, 16);
+    AMX(14, x16); //  1881 mac16 z[1::2] += x[380] (*) y[34]            toeplitz.py:42
+    ADD(x12, x9, -1216);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //  1834 ldx x4, [scratch+7040]                       pieces.py:63
+    MOVZ(x15, 0xf082, 0);
+    MOVK(x15, 0x3, 16);
+    AMX(14, x15); //  1885 mac16 z[0::2] += x[252] (*) y[130]           toeplitz.py:42
+    MOVZ(x6, 0xf012, 0);
+    MOVK(x6, 0x16, 16);
+    AMX(14, x6); //  1889 mac16 z[1::2] += x[444] (*) y[18]            toeplitz.py:42
+    ADD(x16, x3, 2880);
+    ADD(x16, x16, 4096);
+    AMX(0, x16); //  1842 ldx x0, [scratch+6976]                       pieces.py:63
+    ADD(x15, x9, -2304);
+    MOVK(x15, 0x200, 48);
+    AMX(1, x15); //  1843 ldy y2, [scratch+5952]                       matrices.py:25
+    ADD(x6, x9, -2240);
+    MOVK(x6, 0x300, 48);
+    AMX(1, x6); //  1844 ldy y3, [scratch+6016]                       matrices.py:25
+    MOVZ(x16, 0xe8b2, 0);
+    AMX(14, x16); //  1893 mac16 z[0::2] += x[58] (*) y[178]            toeplitz.py:42
+    AMX(0, x14); //  1846 ldx x0, [a+2048*i0+3776]                     saber.py:56
+    MOVZ(x15, 0xf002, 0);
+    MOVK(x15, 0x17, 16);
+    AMX(14, x15); //  1897 mac16 z[1::2] += x[508] (*) y[2]             toeplitz.py:42
+    MOVZ(x6, 0xe8a2, 0);
+    MOVK(x6, 0x1, 16);
+    AMX(14, x6); //  1901 mac16 z[0::2] += x[122] (*) y[162]           toeplitz.py:42
+    ADD(x16, x12, 1472);
+    AMX(0, x16); //  1854 ldx x4, [scratch+8512]                       saber.py:56
+    ADD(x14, x9, -2496);
+    MOVK(x14, 0x4000, 48);
+    AMX(1, x14); //  1855 ldy y0,y1, [scratch+5760]                    matrices.py:25
+    MOVZ(x15, 0xe832, 0);
+    MOVK(x15, 0x14, 16);
+    AMX(14, x15); //  1905 mac16 z[1::2] += x[314] (*) y[50]            toeplitz.py:42
+    MOVZ(x6, 0xe892, 0);
+    MOVK(x6, 0x2, 16);
+    AMX(14, x6); //  1909 mac16 z[0::2] += x[186] (*) y[146]           toeplitz.py:42
+    MOVZ(x16, 0xe822, 0);
+    MOVK(x16, 0x15, 16);
+    AMX(14, x16); //  1913 mac16 z[1::2] += x[378] (*) y[34]            toeplitz.py:42
+    AMX(0, x12); //  1866 ldx x4, [scratch+7040]                       pieces.py:63
+    MOVZ(x14, 0xe882, 0);
+    MOVK(x14, 0x3, 16);
+    AMX(14, x14); //  1917 mac16 z[0::2] += x[250] (*) y[130]           toeplitz.py:42
+    MOVZ(x15, 0xe812, 0);
+    MOVK(x15, 0x16, 16);
+    AMX(14, x15); //  1921 mac16 z[1::2] += x[442] (*) y[18]            toeplitz.py:42
+    MOVZ(x6, 0x1040, 0);
+    MOVK(x6, 0x400, 16);
+    AMX(8, x6); //  1929 extrh x[64] = z[0]                           toeplitz.py:56
+    AMX(4, x4); //  1934 ldz z0, [constants]                          toeplitz.py:55
+    MOVZ(x16, 0x1080, 0);
+    MOVK(x16, 0x500, 16);
+    AMX(8, x16); //  1930 extrh x[128] = z[16]                         toeplitz.py:56
+    MOVZ(x12, 0x1480, 0);
+    MOVK(x12, 0x420, 16);
+    AMX(8, x12); //  1931 extrh y[128] = z[2]                          toeplitz.py:56
+    MOVZ(x14, 0x14c0, 0);
+    MOVK(x14, 0x520, 16);
+    AMX(8, x14); //  1932 extrh y[192] = z[18]                         toeplitz.py:56
+    MOVZ(x15, 0xe0b0, 0);
+    MOVK(x15, 0xe1, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1948 vecint z[14] += x[120] + y[176]              toeplitz.py:68
+    MOVZ(x6, 0x10c0, 0);
+    MOVK(x6, 0x600, 16);
+    AMX(8, x6); //  1933 extrh x[192] = z[32]                         toeplitz.py:56
+    ADD(x16, x10, -320);
+    MOVK(x16, 0x4600, 48);
+    AMX(0, x16); //  1902 ldx x6,x7, [a+2048*i0+3712]                  saber.py:56
+    ADD(x12, x9, -2496);
+    MOVK(x12, 0x4700, 48);
+    AMX(1, x12); //  1904 ldy y7,y0, [scratch+5760]                    matrices.py:25
+    MOVZ(x14, 0xe9c2, 0);
+    MOVK(x14, 0x16, 16);
+    AMX(14, x14); //  1925 mac16 z[1::2] += x[442] (*) y[450]           toeplitz.py:42
+    AMX(0, x4); //  1906 ldx x0, [constants]                          toeplitz.py:55
+    MOVZ(x15, 0x1500, 0);
+    MOVK(x15, 0x620, 16);
+    AMX(8, x15); //  1935 extrh y[256] = z[34]                         toeplitz.py:56
+    ADD(x6, x4, 0);
+    MOVK(x6, 0x100, 48);
+    AMX(1, x6); //  1913 ldy y1, [constants]                          toeplitz.py:55
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x700, 16);
+    AMX(8, x16); //  1936 extrh x[256] = z[48]                         toeplitz.py:56
+    MOVK(x6, 0x500, 48);
+    AMX(0, x6); //  1920 ldx x5, [constants]                          toeplitz.py:55
+    MOVZ(x12, 0xe0f0, 0);
+    MOVK(x12, 0x1e2, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1951 vecint z[30] += x[184] + y[240]              toeplitz.py:68
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x730, 16);
+    AMX(8, x14); //  1937 extrh y[448] = z[51]                         toeplitz.py:56
+    MOVZ(x15, 0x1080, 0);
+    MOVK(x15, 0x540, 16);
+    AMX(8, x15); //  1938 extrh x[128] = z[20]                         toeplitz.py:56
+    MOVZ(x16, 0x1540, 0);
+    MOVK(x16, 0x720, 16);
+    AMX(8, x16); //  1939 extrh y[320] = z[50]                         toeplitz.py:56
+    MOVZ(x6, 0x14c0, 0);
+    MOVK(x6, 0x560, 16);
+    AMX(8, x6); //  1940 extrh y[192] = z[22]                         toeplitz.py:56
+    MOVK(x12, 0xe130, 0);
+    MOVK(x12, 0x2e3, 16);
+    AMX(18, x12); //  1955 vecint z[46] += x[248] + y[304]              toeplitz.py:68
     ADD(x14, x4, 0);
     MOVK(x14, 0x600, 48);
-    AMX(0, x14); //  2085 ldx x6, [constants]                          toeplitz.py:55
-    MOVZ(x6, 0xe130, 0);
-    MOVK(x6, 0x1f0, 16);
+    AMX(1, x14); //  1932 ldy y6, [constants]                          toeplitz.py:55
+    MOVZ(x15, 0x1500, 0);
+    MOVK(x15, 0x660, 16);
+    AMX(8, x15); //  1941 extrh y[256] = z[38]                         toeplitz.py:56
+    MOVZ(x16, 0x10c0, 0);
+    MOVK(x16, 0x640, 16);
+    AMX(8, x16); //  1942 extrh x[192] = z[36]                         toeplitz.py:56
+    MOVK(x12, 0xe170, 0);
+    MOVK(x12, 0x3e4, 16);
+    AMX(18, x12); //  1956 vecint z[62] += x[312] + y[368]              toeplitz.py:68
+    MOVZ(x6, 0x1540, 0);
+    MOVK(x6, 0x760, 16);
+    AMX(8, x6); //  1943 extrh y[320] = z[54]                         toeplitz.py:56
+    MOVZ(x14, 0x1100, 0);
+    MOVK(x14, 0x740, 16);
+    AMX(8, x14); //  1944 extrh x[256] = z[52]                         toeplitz.py:56
+    MOVK(x12, 0xa120, 0);
+    MOVK(x12, 0x2e3, 16);
+    AMX(18, x12); //  1960 vecint z[46] += x[232] + y[288]              toeplitz.py:68
+    MOVK(x12, 0xa160, 0);
+    MOVK(x12, 0x3e4, 16);
+    AMX(18, x12); //  1961 vecint z[62] += x[296] + y[352]              toeplitz.py:68
+    ADD(x15, x6, 4194304);
+    AMX(8, x15); //  1945 extrh y[320] = z[58]                         toeplitz.py:56
+    ADD(x16, x14, 4194304);
+    AMX(8, x16); //  1946 extrh x[256] = z[56]                         toeplitz.py:56
+    MOVK(x12, 0x6150, 0);
+    AMX(18, x12); //  1965 vecint z[62] += x[280] + y[336]              toeplitz.py:68
+    MOVZ(x6, 0xe070, 0);
     MOVK(x6, 0x1, 48);
-    AMX(18, x6); //  2122 vecint z[31] += x[56] + y[304]               toeplitz.py:68
-    MOVZ(x9, 0x1540, 0);
-    MOVK(x9, 0x4b0, 16);
-    AMX(8, x9); //  2120 extrh y[320] = z[11]                         toeplitz.py:56
-    MOVZ(x15, 0x1000, 0);
-    MOVK(x15, 0x550, 16);
-    AMX(8, x15); //  2124 extrh x[0] = z[21]                           toeplitz.py:56
-    ADD(x7, x11, -64);
-    AMX(1, x7); //  2097 ldy y4, [constants]                          toeplitz.py:55
-    MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x470, 16);
-    AMX(8, x14); //  2125 extrh y[448] = z[7]                          toeplitz.py:56
-    MOVK(x6, 0xa1a0, 0);
-    MOVK(x6, 0x16, 16);
-    AMX(18, x6); //  2139 vecint z[1] += x[424] + y[416]               toeplitz.py:68
-    ADD(x9, x6, 64);
-    ADD(x9, x9, 14745600);
-    AMX(18, x9); //  2140 vecint z[15] += x[488] + y[480]              toeplitz.py:68
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x490, 16);
-    AMX(8, x15); //  2126 extrh x[448] = z[9]                          toeplitz.py:56
-    MOVK(x6, 0x6110, 0);
-    AMX(18, x6); //  2145 vecint z[1] += x[408] + y[272]               toeplitz.py:68
-    ADD(x7, x5, -64);
-    MOVK(x7, 0x4500, 48);
-    AMX(0, x7); //  2105 ldx x5,x6, [a+2048*i0+2432]                  saber.py:56
-    ADD(x14, x3, 896);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //  2109 ldy y6, [scratch+896]                        matrices.py:25
-    ADD(x9, x10, 3776);
-    AMX(14, x9); //  2127 mac16 z[0::2] += x[190] (*) y[178]           toeplitz.py:42
-    MOVZ(x15, 0xf8a2, 0);
-    MOVK(x15, 0x3, 16);
-    AMX(14, x15); //  2131 mac16 z[0::2] += x[254] (*) y[162]           toeplitz.py:42
-    MOVZ(x6, 0xf892, 0);
-    MOVK(x6, 0x4, 16);
-    AMX(14, x6); //  2135 mac16 z[0::2] += x[318] (*) y[146]           toeplitz.py:42
-    MOVZ(x7, 0xf882, 0);
-    MOVK(x7, 0x5, 16);
-    AMX(14, x7); //  2141 mac16 z[0::2] += x[382] (*) y[130]           toeplitz.py:42
+    AMX(18, x6); //  1947 vecint z[0] += x[56] + y[112]                toeplitz.py:68
+    MOVZ(x14, 0x1040, 0);
+    MOVK(x14, 0x440, 16);
+    AMX(8, x14); //  1949 extrh x[64] = z[4]                           toeplitz.py:56
+    MOVZ(x15, 0x1480, 0);
+    MOVK(x15, 0x460, 16);
+    AMX(8, x15); //  1950 extrh y[128] = z[6]                          toeplitz.py:56
+    MOVK(x6, 0xa060, 0);
+    AMX(18, x6); //  1966 vecint z[0] += x[40] + y[96]                 toeplitz.py:68
+    ADD(x16, x6, 64);
+    ADD(x16, x16, 14745600);
+    AMX(18, x16); //  1967 vecint z[14] += x[104] + y[160]              toeplitz.py:68
+    MOVK(x6, 0xa0e0, 0);
+    MOVK(x6, 0x1e2, 16);
+    AMX(18, x6); //  1958 vecint z[30] += x[168] + y[224]              toeplitz.py:68
+    MOVZ(x12, 0x1080, 0);
+    MOVK(x12, 0x580, 16);
+    AMX(8, x12); //  1952 extrh x[128] = z[24]                         toeplitz.py:56
+    MOVZ(x14, 0x14c0, 0);
+    MOVK(x14, 0x5a0, 16);
+    AMX(8, x14); //  1953 extrh y[192] = z[26]                         toeplitz.py:56
+    MOVZ(x15, 0x1500, 0);
+    MOVK(x15, 0x6a0, 16);
+    AMX(8, x15); //  1954 extrh y[256] = z[42]                         toeplitz.py:56
+    MOVZ(x16, 0x10c0, 0);
+    MOVK(x16, 0x680, 16);
+    AMX(8, x16); //  1957 extrh x[192] = z[40]                         toeplitz.py:56
+    MOVK(x6, 0x60d0, 0);
+    AMX(18, x6); //  1973 vecint z[30] += x[152] + y[208]              toeplitz.py:68
+    MOVZ(x12, 0x1040, 0);
+    MOVK(x12, 0x480, 16);
+    AMX(8, x12); //  1959 extrh x[64] = z[8]                           toeplitz.py:56
     MOVZ(x14, 0x1480, 0);
-    MOVK(x14, 0x670, 16);
-    AMX(8, x14); //  2146 extrh y[128] = z[39]                         toeplitz.py:56
-    MOVZ(x9, 0x1040, 0);
-    MOVK(x9, 0x650, 16);
-    AMX(8, x9); //  2147 extrh x[64] = z[37]                          toeplitz.py:56
-    MOVZ(x15, 0x1440, 0);
-    MOVK(x15, 0x570, 16);
-    AMX(8, x15); //  2148 extrh y[64] = z[23]                          toeplitz.py:56
+    MOVK(x14, 0x4a0, 16);
+    AMX(8, x14); //  1962 extrh y[128] = z[10]                         toeplitz.py:56
+    MOVZ(x15, 0x6050, 0);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1978 vecint z[0] += x[24] + y[80]                 toeplitz.py:68
+    ADD(x16, x15, 64);
+    ADD(x16, x16, 14745600);
+    AMX(18, x16); //  1979 vecint z[14] += x[88] + y[144]               toeplitz.py:68
+    MOVZ(x6, 0x1180, 0);
+    MOVK(x6, 0x4c0, 16);
+    AMX(8, x6); //  1963 extrh x[384] = z[12]                         toeplitz.py:56
+    MOVZ(x12, 0x1000, 0);
+    MOVK(x12, 0x6c0, 16);
+    AMX(8, x12); //  1964 extrh x[0] = z[44]                           toeplitz.py:56
+    MOVK(x15, 0x6110, 0);
+    MOVK(x15, 0x2e3, 16);
+    AMX(18, x15); //  1974 vecint z[46] += x[216] + y[272]              toeplitz.py:68
+    MOVZ(x14, 0x1040, 0);
+    MOVK(x14, 0x7c0, 16);
+    AMX(8, x14); //  1968 extrh x[64] = z[60]                          toeplitz.py:56
+    MOVK(x15, 0x2000, 0);
+    MOVK(x15, 0x2e0, 16);
+    MOVK(x15, 0x5, 32);
+    AMX(18, x15); //  1984 vecint z[46] += x[8] + 0                     toeplitz.py:69
+    MOVK(x15, 0x5, 16);
+    AMX(18, x15); //  1982 vecint z[0] += x[328] + 0                    toeplitz.py:69
+    MOVZ(x16, 0x1580, 0);
+    MOVK(x16, 0x630, 16);
+    AMX(8, x16); //  1969 extrh y[384] = z[35]                         toeplitz.py:56
+    ADD(x6, x4, 0);
+    MOVK(x6, 0x200, 48);
+    AMX(0, x6); //  1964 ldx x2, [constants]                          toeplitz.py:55
+    MOVK(x6, 0x300, 48);
+    AMX(1, x6); //  1971 ldy y3, [constants]                          toeplitz.py:55
+    MOVZ(x12, 0x1540, 0);
+    MOVK(x12, 0x530, 16);
+    AMX(8, x12); //  1970 extrh y[320] = z[19]                         toeplitz.py:56
+    MOVZ(x14, 0x1500, 0);
+    MOVK(x14, 0x430, 16);
+    AMX(8, x14); //  1971 extrh y[256] = z[3]                          toeplitz.py:56
+    MOVZ(x15, 0x11c0, 0);
+    MOVK(x15, 0x5c0, 16);
+    AMX(8, x15); //  1972 extrh x[448] = z[28]                         toeplitz.py:56
+    MOVZ(x16, 0x2000, 0);
+    MOVK(x16, 0x1e7, 16);
+    MOVK(x16, 0x5, 32);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1988 vecint z[30] += x[456] + 0                   toeplitz.py:69
+    MOVZ(x6, 0x1000, 0);
+    MOVK(x6, 0x610, 16);
+    AMX(8, x6); //  1975 extrh x[0] = z[33]                           toeplitz.py:56
+    MOVK(x16, 0xe6, 16);
+    AMX(18, x16); //  1989 vecint z[14] += x[392] + 0                   toeplitz.py:69
+    MOVZ(x12, 0x1180, 0);
+    MOVK(x12, 0x410, 16);
+    AMX(8, x12); //  1976 extrh x[384] = z[1]                          toeplitz.py:56
+    ADD(x14, x4, 0);
+    MOVK(x14, 0x100, 48);
+    AMX(4, x14); //  1981 ldz z1, [constants]                          toeplitz.py:55
+    MOVZ(x15, 0xe0f0, 0);
+    MOVK(x15, 0x15, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1992 vecint z[1] += x[376] + y[240]               toeplitz.py:68
+    MOVZ(x6, 0x11c0, 0);
+    MOVK(x6, 0x510, 16);
+    AMX(8, x6); //  1977 extrh x[448] = z[17]                         toeplitz.py:56
+    MOVK(x15, 0xe170, 0);
+    MOVK(x15, 0x1f7, 16);
+    AMX(18, x15); //  1993 vecint z[31] += x[504] + y[368]              toeplitz.py:68
+    MOVK(x15, 0xe130, 0);
+    MOVK(x15, 0xf6, 16);
+    AMX(18, x15); //  1994 vecint z[15] += x[440] + y[304]              toeplitz.py:68
+    ADD(x16, x12, 4194304);
+    AMX(8, x16); //  1980 extrh x[384] = z[5]                          toeplitz.py:56
+    MOVZ(x12, 0x1500, 0);
+    MOVK(x12, 0x470, 16);
+    AMX(8, x12); //  1983 extrh y[256] = z[7]                          toeplitz.py:56
+    ADD(x14, x15, -80);
+    ADD(x14, x14, -14761984);
+    AMX(18, x14); //  1999 vecint z[1] += x[360] + y[224]               toeplitz.py:68
+    MOVZ(x6, 0x1540, 0);
+    MOVK(x6, 0x570, 16);
+    AMX(8, x6); //  1985 extrh y[320] = z[23]                         toeplitz.py:56
+    MOVZ(x15, 0x11c0, 0);
+    MOVK(x15, 0x550, 16);
+    AMX(8, x15); //  1986 extrh x[448] = z[21]                         toeplitz.py:56
+    ADD(x16, x14, 64);
+    ADD(x16, x16, 14745600);
+    AMX(18, x16); //  2002 vecint z[15] += x[424] + y[288]              toeplitz.py:68
+    ADD(x12, x10, -1664);
+    MOVK(x12, 0x600, 48);
+    AMX(0, x12); //  1982 ldx x6, [a+2048*i0+2368]                     saber.py:56
+    ADD(x14, x3, 2176);
+    ADD(x14, x14, 4096);
+    AMX(5, x14); //  1995 stz z0, [scratch+6272]                       pieces.py:50
+    MOVK(x16, 0x2000, 0);
+    MOVK(x16, 0x3e1, 16);
+    MOVK(x16, 0x5, 32);
+    AMX(18, x16); //  1987 vecint z[62] += x[72] + 0                    toeplitz.py:69
+    MOVZ(x6, 0x1040, 0);
+    MOVK(x6, 0x710, 16);
+    AMX(8, x6); //  1990 extrh x[64] = z[49]                          toeplitz.py:56
+    ADD(x15, x9, -1728);
+    MOVK(x15, 0x3e00, 48);
+    AMX(5, x15); //  1997 stz z62, [scratch+6528]                      pieces.py:50
+    AMX(1, x4); //  1986 ldy y0, [constants]                          toeplitz.py:55
+    MOVZ(x12, 0xe1b0, 0);
+    MOVK(x12, 0x2f0, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  2006 vecint z[47] += x[56] + y[432]               toeplitz.py:68
+    MOVZ(x14, 0x1000, 0);
+    MOVK(x14, 0x650, 16);
+    AMX(8, x14); //  1991 extrh x[0] = z[37]                           toeplitz.py:56
+    MOVZ(x16, 0x1580, 0);
+    MOVK(x16, 0x670, 16);
+    AMX(8, x16); //  1996 extrh y[384] = z[39]                         toeplitz.py:56
+    ADD(x6, x9, -1856);
+    MOVK(x6, 0x1e00, 48);
+    AMX(5, x6); //  1998 stz z30, [scratch+6400]                      pieces.py:50
+    ADD(x15, x10, -1728);
+    MOVK(x15, 0x500, 48);
+    AMX(0, x15); //  1990 ldx x5, [a+2048*i0+2304]                     saber.py:56
+    ADD(x12, x9, -1792);
+    MOVK(x12, 0x2e00, 48);
+    AMX(5, x12); //  2000 stz z46, [scratch+6464]                      pieces.py:50
+    ADD(x14, x9, -1920);
+    MOVK(x14, 0xe00, 48);
+    AMX(5, x14); //  2001 stz z14, [scratch+6336]                      pieces.py:50
+    MOVZ(x16, 0xa160, 0);
+    MOVK(x16, 0x1f7, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  2012 vecint z[31] += x[488] + y[352]              toeplitz.py:68
+    MOVK(x16, 0xe1f0, 0);
+    MOVK(x16, 0x3f1, 16);
+    AMX(18, x16); //  2007 vecint z[63] += x[120] + y[496]              toeplitz.py:68
+    MOVZ(x6, 0x1040, 0);
+    MOVK(x6, 0x750, 16);
+    AMX(8, x6); //  2003 extrh x[64] = z[53]                          toeplitz.py:56
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x770, 16);
+    AMX(8, x15); //  2004 extrh y[448] = z[55]                         toeplitz.py:56
+    MOVK(x16, 0xa1e0, 0);
+    AMX(18, x16); //  2021 vecint z[63] += x[104] + y[480]              toeplitz.py:68
+    MOVK(x16, 0xa1a0, 0);
+    MOVK(x16, 0x2f0, 16);
+    AMX(18, x16); //  2022 vecint z[47] += x[40] + y[416]               toeplitz.py:68
+    ADD(x12, x3, 128);
+    AMX(1, x12); //  1998 ldy y0, [scratch+128]                        matrices.py:25
+    ADD(x14, x3, 64);
+    MOVK(x14, 0x700, 48);
+    AMX(1, x14); //  1999 ldy y7, [scratch+64]                         matrices.py:25
+    MOVZ(x6, 0x1f2, 0);
+    MOVK(x6, 0x805, 16);
+    AMX(14, x6); //  2008 mac16 z[0::2] = x[320] (*) y[498]            toeplitz.py:42
+    MOVZ(x15, 0x1e2, 0);
+    MOVK(x15, 0x6, 16);
+    AMX(14, x15); //  2013 mac16 z[0::2] += x[384] (*) y[482]           toeplitz.py:42
+    ADD(x16, x10, -1600);
+    MOVK(x16, 0x4700, 48);
+    AMX(0, x16); //  2000 ldx x7,x0, [a+2048*i0+2432]                  saber.py:56
+    MOVZ(x12, 0x1d2, 0);
+    MOVK(x12, 0x7, 16);
+    AMX(14, x12); //  2017 mac16 z[0::2] += x[448] (*) y[466]           toeplitz.py:42
+    ADD(x14, x3, 832);
+    MOVK(x14, 0x300, 48);
+    AMX(1, x14); //  2002 ldy y3, [scratch+832]                        matrices.py:25
+    ADD(x6, x3, 512);
+    MOVK(x6, 0x600, 48);
+    AMX(1, x6); //  2003 ldy y6, [scratch+512]                        matrices.py:25
+    ADD(x15, x3, 448);
+    MOVK(x15, 0x500, 48);
+    AMX(1, x15); //  2004 ldy y5, [scratch+448]                        matrices.py:25
+    MOVZ(x16, 0x1480, 0);
+    MOVK(x16, 0x4b0, 16);
+    AMX(8, x16); //  2005 extrh y[128] = z[11]                         toeplitz.py:56
+    MOVZ(x12, 0x10c0, 0);
+    MOVK(x12, 0x490, 16);
+    AMX(8, x12); //  2023 extrh x[192] = z[9]                          toeplitz.py:56
+    MOVZ(x14, 0x1c2, 0);
+    AMX(14, x14); //  2024 mac16 z[0::2] += x[0] (*) y[450]             toeplitz.py:42
     ADD(x6, x3, 1216);
     MOVK(x6, 0x700, 48);
-    AMX(1, x6); //  2114 ldy y7, [scratch+1216]                       matrices.py:25
-    ADD(x7, x13, 640);
-    AMX(1, x7); //  2116 ldy y5, [scratch+832]                        matrices.py:25
-    MOVZ(x14, 0x1400, 0);
-    MOVK(x14, 0x4b0, 16);
-    AMX(8, x14); //  2149 extrh y[0] = z[11]                           toeplitz.py:56
-    MOVZ(x9, 0xa060, 0);
-    MOVK(x9, 0x1f0, 16);
-    MOVK(x9, 0x1, 48);
-    AMX(18, x9); //  2161 vecint z[31] += x[40] + y[96]                toeplitz.py:68
-    ADD(x15, x10, 1920);
-    AMX(14, x15); //  2150 mac16 z[0::2] += x[188] (*) y[370]           toeplitz.py:42
-    MOVZ(x6, 0x1000, 0);
-    MOVK(x6, 0x590, 16);
-    AMX(8, x6); //  2154 extrh x[0] = z[25]                           toeplitz.py:56
-    MOVZ(x7, 0x1440, 0);
-    MOVK(x7, 0x5b0, 16);
-    AMX(8, x7); //  2155 extrh y[64] = z[27]                          toeplitz.py:56
-    ADD(x14, x9, -80);
-    ADD(x14, x14, -16334848);
-    AMX(18, x14); //  2170 vecint z[15] += x[472] + y[16]               toeplitz.py:68
-    MOVZ(x9, 0x14c0, 0);
-    MOVK(x9, 0x770, 16);
-    AMX(8, x9); //  2156 extrh y[192] = z[55]                         toeplitz.py:56
-    MOVZ(x15, 0xf162, 0);
-    MOVK(x15, 0x3, 16);
-    AMX(14, x15); //  2157 mac16 z[0::2] += x[252] (*) y[354]           toeplitz.py:42
-    MOVZ(x6, 0xf152, 0);
-    MOVK(x6, 0x4, 16);
-    AMX(14, x6); //  2162 mac16 z[0::2] += x[316] (*) y[338]           toeplitz.py:42
-    MOVZ(x7, 0xf142, 0);
-    MOVK(x7, 0x5, 16);
-    AMX(14, x7); //  2166 mac16 z[0::2] += x[380] (*) y[322]           toeplitz.py:42
-    ADD(x14, x3, 1280);
-    AMX(1, x14); //  2126 ldy y0, [scratch+1280]                       matrices.py:25
-    ADD(x9, x3, 1664);
-    MOVK(x9, 0x600, 48);
-    AMX(1, x9); //  2128 ldy y6, [scratch+1664]                       matrices.py:25
-    ADD(x15, x13, 1408);
-    AMX(1, x15); //  2130 ldy y5, [scratch+1600]                       matrices.py:25
-    AMX(14, x10); //  2171 mac16 z[0::2] += x[186] (*) y[498]           toeplitz.py:42
-    MOVZ(x6, 0xe9e2, 0);
-    MOVK(x6, 0x3, 16);
-    AMX(14, x6); //  2175 mac16 z[0::2] += x[250] (*) y[482]           toeplitz.py:42
-    MOVZ(x7, 0xe9d2, 0);
-    MOVK(x7, 0x4, 16);
-    AMX(14, x7); //  2179 mac16 z[0::2] += x[314] (*) y[466]           toeplitz.py:42
-    ADD(x14, x5, 320);
-    MOVK(x14, 0x4300, 48);
-    AMX(0, x14); //  2132 ldx x3,x4, [a+2048*i0+2816]                  saber.py:56
-    MOVZ(x9, 0xe9c2, 0);
-    MOVK(x9, 0x5, 16);
-    AMX(14, x9); //  2183 mac16 z[0::2] += x[378] (*) y[450]           toeplitz.py:42
-    MOVK(x6, 0x172, 0);
-    AMX(14, x6); //  2187 mac16 z[0::2] += x[192] (*) y[370]           toeplitz.py:42
-    MOVK(x7, 0x162, 0);
-    AMX(14, x7); //  2191 mac16 z[0::2] += x[256] (*) y[354]           toeplitz.py:42
-    ADD(x15, x5, 448);
-    MOVK(x15, 0x4500, 48);
-    AMX(0, x15); //  2140 ldx x5,x6, [a+2048*i0+2944]                  saber.py:56
-    MOVK(x9, 0x152, 0);
-    AMX(14, x9); //  2195 mac16 z[0::2] += x[320] (*) y[338]           toeplitz.py:42
-    MOVZ(x14, 0x142, 0);
-    MOVK(x14, 0x6, 16);
-    AMX(14, x14); //  2199 mac16 z[0::2] += x[384] (*) y[322]           toeplitz.py:42
-    ADD(x6, x5, 256);
-    AMX(0, x6); //  2144 ldx x2, [a+2048*i0+2752]                     saber.py:56
-    ADD(x7, x3, 1984);
-    MOVK(x7, 0x700, 48);
-    AMX(1, x7); //  2146 ldy y7, [scratch+1984]                       matrices.py:25
-    ADD(x15, x3, 2048);
-    AMX(1, x15); //  2148 ldy y0, [scratch+2048]                       matrices.py:25
-    ADD(x9, x13, 2560);
-    AMX(1, x9); //  2150 ldy y5, [scratch+2752]                       matrices.py:25
-    ADD(x14, x3, 2816);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //  2152 ldy y6, [scratch+2816]                       matrices.py:25
-    ADD(x6, x10, 4096);
-    AMX(14, x6); //  2203 mac16 z[0::2] += x[190] (*) y[498]           toeplitz.py:42
-    MOVZ(x7, 0xf9e2, 0);
-    MOVK(x7, 0x3, 16);
-    AMX(14, x7); //  2207 mac16 z[0::2] += x[254] (*) y[482]           toeplitz.py:42
-    MOVZ(x15, 0xf9d2, 0);
-    MOVK(x15, 0x4, 16);
-    AMX(14, x15); //  2211 mac16 z[0::2] += x[318] (*) y[466]           toeplitz.py:42
-    MOVZ(x9, 0xf9c2, 0);
-    MOVK(x9, 0x5, 16);
-    AMX(14, x9); //  2215 mac16 z[0::2] += x[382] (*) y[450]           toeplitz.py:42
-    ADD(x14, x3, 2432);
-    AMX(1, x14); //  2154 ldy y0, [scratch+2432]                       matrices.py:25
-    ADD(x14, x3, 2368);
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); //  2156 ldy y7, [scratch+2368]                       matrices.py:25
-    ADD(x14, x10, 2048);
-    AMX(14, x14); //  2219 mac16 z[0::2] += x[188] (*) y[498]           toeplitz.py:42
-    ADD(x14, x7, -2048);
-    AMX(14, x14); //  2223 mac16 z[0::2] += x[252] (*) y[482]           toeplitz.py:42
-    ADD(x14, x15, -2048);
-    AMX(14, x14); //  2227 mac16 z[0::2] += x[316] (*) y[466]           toeplitz.py:42
-    ADD(x14, x9, -2048);
-    AMX(14, x14); //  2231 mac16 z[0::2] += x[380] (*) y[450]           toeplitz.py:42
-    ADD(x14, x3, 3584);
-    AMX(1, x14); //  2159 ldy y0, [scratch+3584]                       matrices.py:25
-    ADD(x14, x10, -128);
-    AMX(14, x14); //  2235 mac16 z[0::2] += x[186] (*) y[370]           toeplitz.py:42
-    ADD(x14, x5, 768);
-    AMX(0, x14); //  2161 ldx x2, [a+2048*i0+3264]                     saber.py:56
-    MOVZ(x14, 0xe962, 0);
-    MOVK(x14, 0x3, 16);
-    AMX(14, x14); //  2239 mac16 z[0::2] += x[250] (*) y[354]           toeplitz.py:42
-    MOVZ(x14, 0xe952, 0);
-    MOVK(x14, 0x4, 16);
-    AMX(14, x14); //  2243 mac16 z[0::2] += x[314] (*) y[338]           toeplitz.py:42
-    ADD(x14, x5, 832);
-    MOVK(x14, 0x4300, 48);
-    AMX(0, x14); //  2164 ldx x3,x4, [a+2048*i0+3328]                  saber.py:56
-    ADD(x14, x3, 3520);
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); //  2168 ldy y7, [scratch+3520]                       matrices.py:25
-    MOVZ(x14, 0xe942, 0);
-    MOVK(x14, 0x5, 16);
-    AMX(14, x14); //  2247 mac16 z[0::2] += x[378] (*) y[322]           toeplitz.py:42
-    ADD(x14, x3, 3200);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //  2170 ldy y6, [scratch+3200]                       matrices.py:25
-    ADD(x14, x13, 2944);
-    AMX(1, x14); //  2172 ldy y5, [scratch+3136]                       matrices.py:25
-    ADD(x14, x6, 1920);
-    AMX(14, x14); //  2251 mac16 z[0::2] += x[192] (*) y[370]           toeplitz.py:42
-    ADD(x14, x7, 1920);
-    AMX(14, x14); //  2255 mac16 z[0::2] += x[256] (*) y[354]           toeplitz.py:42
-    ADD(x14, x5, 960);
-    MOVK(x14, 0x4500, 48);
-    AMX(0, x14); //  2174 ldx x5,x6, [a+2048*i0+3456]                  saber.py:56
-    ADD(x14, x15, 1920);
-    AMX(14, x14); //  2259 mac16 z[0::2] += x[320] (*) y[338]           toeplitz.py:42
-    ADD(x14, x9, 1920);
-    AMX(14, x14); //  2263 mac16 z[0::2] += x[384] (*) y[322]           toeplitz.py:42
-    AMX(14, x6); //  2267 mac16 z[0::2] += x[190] (*) y[498]           toeplitz.py:42
-    AMX(14, x7); //  2271 mac16 z[0::2] += x[254] (*) y[482]           toeplitz.py:42
-    AMX(14, x15); //  2275 mac16 z[0::2] += x[318] (*) y[466]           toeplitz.py:42
-    AMX(14, x9); //  2279 mac16 z[0::2] += x[382] (*) y[450]           toeplitz.py:42
-    ADD(x7, x3, 3968);
-    MOVK(x7, 0x600, 48);
-    AMX(1, x7); //  2192 ldy y6, [scratch+3968]                       matrices.py:25
-    ADD(x15, x13, 3712);
-    AMX(1, x15); //  2194 ldy y5, [scratch+3904]                       matrices.py:25
-    ADD(x9, x10, 1920);
-    AMX(14, x9); //  2283 mac16 z[0::2] += x[188] (*) y[370]           toeplitz.py:42
-    MOVZ(x7, 0xf162, 0);
-    MOVK(x7, 0x3, 16);
-    AMX(14, x7); //  2287 mac16 z[0::2] += x[252] (*) y[354]           toeplitz.py:42
-    MOVZ(x15, 0xf152, 0);
-    MOVK(x15, 0x4, 16);
-    AMX(14, x15); //  2291 mac16 z[0::2] += x[316] (*) y[338]           toeplitz.py:42
-    ADD(x9, x14, -4096);
-    AMX(14, x9); //  2295 mac16 z[0::2] += x[380] (*) y[322]           toeplitz.py:42
-    ADD(x7, x13, 384);
-    ADD(x7, x7, 4096);
-    AMX(1, x7); //  2208 ldy y5, [scratch+4672]                       matrices.py:25
-    ADD(x15, x13, 4096);
-    MOVK(x15, 0x700, 48);
-    AMX(1, x15); //  2210 ldy y7, [scratch+4288]                       matrices.py:25
-    ADD(x9, x3, 256);
-    ADD(x9, x9, 4096);
-    AMX(1, x9); //  2212 ldy y0, [scratch+4352]                       matrices.py:25
-    AMX(14, x10); //  2299 mac16 z[0::2] += x[186] (*) y[498]           toeplitz.py:42
-    MOVZ(x7, 0xe9e2, 0);
-    MOVK(x7, 0x3, 16);
-    AMX(14, x7); //  2303 mac16 z[0::2] += x[250] (*) y[482]           toeplitz.py:42
-    MOVZ(x15, 0xe9d2, 0);
-    MOVK(x15, 0x4, 16);
-    AMX(14, x15); //  2307 mac16 z[0::2] += x[314] (*) y[466]           toeplitz.py:42
-    MOVZ(x9, 0xe9c2, 0);
-    MOVK(x9, 0x5, 16);
-    AMX(14, x9); //  2311 mac16 z[0::2] += x[378] (*) y[450]           toeplitz.py:42
-    ADD(x7, x3, 640);
-    ADD(x7, x7, 4096);
-    MOVK(x7, 0x600, 48);
-    AMX(1, x7); //  2224 ldy y6, [scratch+4736]                       matrices.py:25
-    ADD(x15, x5, 1280);
-    AMX(0, x15); //  2226 ldx x2, [a+2048*i0+3776]                     saber.py:56
-    ADD(x9, x5, 1344);
-    MOVK(x9, 0x4300, 48);
-    AMX(0, x9); //  2228 ldx x3,x4, [a+2048*i0+3840]                  saber.py:56
-    ADD(x7, x7, 320);
-    MOVK(x7, 0x700, 48);
-    AMX(1, x7); //  2232 ldy y7, [scratch+5056]                       matrices.py:25
-    ADD(x15, x5, 1472);
-    MOVK(x15, 0x4500, 48);
-    AMX(0, x15); //  2234 ldx x5,x6, [a+2048*i0+3968]                  saber.py:56
-    ADD(x9, x3, 1024);
-    ADD(x9, x9, 4096);
-    AMX(1, x9); //  2238 ldy y0, [scratch+5120]                       matrices.py:25
-    ADD(x7, x6, 1920);
-    AMX(14, x7); //  2315 mac16 z[0::2] += x[192] (*) y[370]           toeplitz.py:42
-    MOVZ(x15, 0x162, 0);
-    MOVK(x15, 0x4, 16);
-    AMX(14, x15); //  2319 mac16 z[0::2] += x[256] (*) y[354]           toeplitz.py:42
-    MOVZ(x9, 0x152, 0);
-    MOVK(x9, 0x5, 16);
-    AMX(14, x9); //  2323 mac16 z[0::2] += x[320] (*) y[338]           toeplitz.py:42
-    AMX(14, x14); //  2327 mac16 z[0::2] += x[384] (*) y[322]           toeplitz.py:42
-    AMX(14, x6); //  2331 mac16 z[0::2] += x[190] (*) y[498]           toeplitz.py:42
-    MOVK(x7, 0xf9e2, 0);
-    AMX(14, x7); //  2335 mac16 z[0::2] += x[254] (*) y[482]           toeplitz.py:42
-    ADD(x15, x4, 0);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //  2248 ldx x7, [constants]                          toeplitz.py:55
-    ADD(x9, x3, 1408);
-    ADD(x9, x9, 4096);
-    MOVK(x9, 0x600, 48);
-    AMX(1, x9); //  2250 ldy y6, [scratch+5504]                       matrices.py:25
-    ADD(x14, x13, 1152);
-    ADD(x14, x14, 4096);
-    AMX(1, x14); //  2252 ldy y5, [scratch+5440]                       matrices.py:25
-    MOVZ(x6, 0xf9d2, 0);
-    MOVK(x6, 0x4, 16);
-    AMX(14, x6); //  2339 mac16 z[0::2] += x[318] (*) y[466]           toeplitz.py:42
-    MOVZ(x7, 0xf9c2, 0);
-    MOVK(x7, 0x5, 16);
-    AMX(14, x7); //  2343 mac16 z[0::2] += x[382] (*) y[450]           toeplitz.py:42
-    ADD(x15, x10, 1920);
-    AMX(14, x15); //  2347 mac16 z[0::2] += x[188] (*) y[370]           toeplitz.py:42
-    MOVZ(x9, 0xf162, 0);
-    MOVK(x9, 0x3, 16);
-    AMX(14, x9); //  2351 mac16 z[0::2] += x[252] (*) y[354]           toeplitz.py:42
-    ADD(x14, x6, -2176);
-    AMX(14, x14); //  2355 mac16 z[0::2] += x[316] (*) y[338]           toeplitz.py:42
-    ADD(x6, x7, -2176);
-    AMX(14, x6); //  2359 mac16 z[0::2] += x[380] (*) y[322]           toeplitz.py:42
-    ADD(x7, x3, 1728);
-    ADD(x7, x7, 4096);
-    MOVK(x7, 0x700, 48);
-    AMX(1, x7); //  2272 ldy y7, [scratch+5824]                       matrices.py:25
-    ADD(x15, x3, 1792);
-    ADD(x15, x15, 4096);
-    AMX(1, x15); //  2274 ldy y0, [scratch+5888]                       matrices.py:25
-    AMX(14, x10); //  2363 mac16 z[0::2] += x[186] (*) y[498]           toeplitz.py:42
-    ADD(x9, x9, -1920);
-    AMX(14, x9); //  2367 mac16 z[0::2] += x[250] (*) y[482]           toeplitz.py:42
-    ADD(x14, x14, -1920);
-    AMX(14, x14); //  2371 mac16 z[0::2] += x[314] (*) y[466]           toeplitz.py:42
-    MOVZ(x6, 0x10c0, 0);
-    MOVK(x6, 0x4d0, 16);
-    AMX(8, x6); //  2375 extrh x[192] = z[13]                         toeplitz.py:56
-    MOVZ(x7, 0x1100, 0);
-    MOVK(x7, 0x5d0, 16);
-    AMX(8, x7); //  2376 extrh x[256] = z[29]                         toeplitz.py:56
-    ADD(x15, x13, 2048);
-    ADD(x15, x15, 4096);
-    AMX(1, x15); //  2292 ldy y5, [scratch+6336]                       pieces.py:51
-    MOVZ(x9, 0x2140, 0);
-    MOVK(x9, 0xf3, 16);
-    MOVK(x9, 0x1, 48);
-    AMX(18, x9); //  2388 vecint z[15] += x[200] + y[320]              pieces.py:28
-    MOVZ(x14, 0x20f0, 16);
-    MOVK(x14, 0xc02, 48);
-    AMX(18, x14); //  2392 vecint z[15] = z.u16 >> 3 round              saber.py:31
-    ADD(x6, x15, 64);
-    MOVK(x6, 0x600, 48);
-    AMX(1, x6); //  2300 ldy y6, [scratch+6400]                       pieces.py:51
-    MOVZ(x7, 0x1080, 0);
-    MOVK(x7, 0x750, 16);
-    AMX(8, x7); //  2377 extrh x[128] = z[53]                         toeplitz.py:56
-    MOVK(x9, 0xa0a0, 0);
-    MOVK(x9, 0x2f1, 16);
-    AMX(18, x9); //  2389 vecint z[47] += x[104] + y[160]              toeplitz.py:68
-    MOVZ(x15, 0x1040, 0);
-    MOVK(x15, 0x690, 16);
-    AMX(8, x15); //  2378 extrh x[64] = z[41]                          toeplitz.py:56
-    MOVZ(x14, 0xe9c2, 0);
-    MOVK(x14, 0x5, 16);
-    AMX(14, x14); //  2379 mac16 z[0::2] += x[378] (*) y[450]           toeplitz.py:42
-    ADD(x6, x3, 2368);
-    ADD(x6, x6, 4096);
-    AMX(1, x6); //  2316 ldy y0, [scratch+6464]                       pieces.py:51
-    MOVZ(x7, 0x1480, 0);
-    MOVK(x7, 0x6b0, 16);
-    AMX(8, x7); //  2383 extrh y[128] = z[43]                         toeplitz.py:56
-    MOVK(x9, 0x6050, 0);
-    MOVK(x9, 0x1f0, 16);
-    AMX(18, x9); //  2395 vecint z[31] += x[24] + y[80]                toeplitz.py:68
-    ADD(x15, x4, 0);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //  2324 ldx x3, [constants]                          toeplitz.py:55
-    MOVK(x9, 0xa0e0, 0);
-    MOVK(x9, 0x3f2, 16);
-    AMX(18, x9); //  2390 vecint z[63] += x[168] + y[224]              toeplitz.py:68
-    MOVZ(x14, 0x14c0, 0);
-    MOVK(x14, 0x7b0, 16);
-    AMX(8, x14); //  2384 extrh y[192] = z[59]                         toeplitz.py:56
-    MOVZ(x6, 0x1080, 0);
-    MOVK(x6, 0x790, 16);
-    AMX(8, x6); //  2385 extrh x[128] = z[57]                         toeplitz.py:56
-    MOVK(x9, 0x60d0, 0);
-    AMX(18, x9); //  2397 vecint z[63] += x[152] + y[208]              toeplitz.py:68
-    ADD(x7, x3, 2432);
-    ADD(x7, x7, 4096);
-    MOVK(x7, 0x700, 48);
-    AMX(1, x7); //  2340 ldy y7, [scratch+6528]                       pieces.py:51
-    MOVK(x9, 0x6090, 0);
-    MOVK(x9, 0x2f1, 16);
-    AMX(18, x9); //  2398 vecint z[47] += x[88] + y[144]               toeplitz.py:68
-    MOVZ(x15, 0x10c0, 0);
-    MOVK(x15, 0x400, 16);
-    AMX(8, x15); //  2393 extrh x[192] = z[0]                          toeplitz.py:56
-    ADD(x14, x4, 0);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //  2348 ldx x1, [constants]                          toeplitz.py:55
-    AMX(4, x4); //  2394 ldz z0, [constants]                          toeplitz.py:55
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //  2352 ldx x2, [constants]                          toeplitz.py:55
-    MOVZ(x6, 0x1540, 0);
-    MOVK(x6, 0x420, 16);
-    AMX(8, x6); //  2396 extrh y[320] = z[2]                          toeplitz.py:56
-    MOVZ(x7, 0x1180, 0);
-    MOVK(x7, 0x7d0, 16);
-    AMX(8, x7); //  2386 extrh x[384] = z[61]                         toeplitz.py:56
-    ADD(x9, x10, -2242);
-    MOVK(x9, 0x1, 48);
-    AMX(18, x9); //  2408 vecint z[0] += x[184] + y[304]               toeplitz.py:68
-    MOVZ(x15, 0x1080, 0);
-    MOVK(x15, 0x440, 16);
-    AMX(8, x15); //  2399 extrh x[128] = z[4]                          toeplitz.py:56
-    MOVZ(x14, 0x1480, 0);
-    MOVK(x14, 0x620, 16);
-    AMX(8, x14); //  2400 extrh y[128] = z[34]                         toeplitz.py:56
-    ADD(x6, x7, -384);
-    AMX(8, x6); //  2387 extrh x[0] = z[61]                           toeplitz.py:56
-    MOVZ(x7, 0x1140, 0);
-    MOVK(x7, 0x6d0, 16);
-    AMX(8, x7); //  2391 extrh x[320] = z[45]                         toeplitz.py:56
-    MOVK(x9, 0x2000, 0);
-    MOVK(x9, 0x2f5, 16);
-    AMX(18, x9); //  2403 vecint z[47] += x[328] + y[0]                pieces.py:28
-    MOVZ(x15, 0x22f0, 16);
-    MOVK(x15, 0xc02, 48);
-    AMX(18, x15); //  2407 vecint z[47] = z.u16 >> 3 round              saber.py:31
-    MOVZ(x6, 0x14c0, 0);
-    MOVK(x6, 0x720, 16);
-    AMX(8, x6); //  2401 extrh y[192] = z[50]                         toeplitz.py:56
-    ADD(x7, x9, 448);
-    ADD(x7, x7, 16449536);
-    AMX(18, x7); //  2402 vecint z[63] += x[8] + y[448]                saber.py:104
-    MOVZ(x9, 0x15c0, 0);
-    MOVK(x9, 0x4a0, 16);
-    AMX(8, x9); //  2404 extrh y[448] = z[10]                         toeplitz.py:56
-    MOVZ(x15, 0x1000, 0);
-    MOVK(x15, 0x740, 16);
-    AMX(8, x15); //  2405 extrh x[0] = z[52]                           toeplitz.py:56
-    MOVZ(x6, 0x1440, 0);
-    MOVK(x6, 0x520, 16);
-    AMX(8, x6); //  2406 extrh y[64] = z[18]                          toeplitz.py:56
-    MOVK(x7, 0x2180, 0);
-    MOVK(x7, 0x1f4, 16);
-    AMX(18, x7); //  2409 vecint z[31] += x[264] + y[384]              pieces.py:28
-    MOVZ(x9, 0x1180, 0);
-    MOVK(x9, 0x700, 16);
-    AMX(8, x9); //  2410 extrh x[384] = z[48]                         toeplitz.py:56
-    MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x600, 16);
-    AMX(8, x15); //  2411 extrh x[320] = z[32]                         toeplitz.py:56
-    MOVZ(x6, 0x1100, 0);
-    MOVK(x6, 0x500, 16);
-    AMX(8, x6); //  2412 extrh x[256] = z[16]                         toeplitz.py:56
-    MOVZ(x7, 0x1580, 0);
-    MOVK(x7, 0x520, 16);
-    AMX(8, x7); //  2413 extrh y[384] = z[18]                         toeplitz.py:56
-    MOVZ(x9, 0xe170, 0);
-    MOVK(x9, 0xe3, 16);
-    MOVK(x9, 0x1, 48);
-    AMX(18, x9); //  2425 vecint z[14] += x[248] + y[368]              toeplitz.py:68
-    MOVZ(x15, 0x1540, 0);
-    MOVK(x15, 0x460, 16);
-    AMX(8, x15); //  2414 extrh y[320] = z[6]                          toeplitz.py:56
-    MOVK(x9, 0xe070, 0);
-    MOVK(x9, 0x1e4, 16);
-    AMX(18, x9); //  2424 vecint z[30] += x[312] + y[112]              toeplitz.py:68
-    MOVK(x9, 0xe0f0, 0);
-    MOVK(x9, 0x3e6, 16);
-    AMX(18, x9); //  2422 vecint z[62] += x[440] + y[240]              toeplitz.py:68
-    ADD(x6, x7, 4194304);
-    AMX(8, x6); //  2415 extrh y[384] = z[22]                         toeplitz.py:56
-    AMX(8, x14); //  2416 extrh y[128] = z[34]                         toeplitz.py:56
-    MOVZ(x7, 0x11c0, 0);
-    MOVK(x7, 0x640, 16);
-    AMX(8, x7); //  2417 extrh x[448] = z[36]                         toeplitz.py:56
-    MOVK(x9, 0xe0b0, 0);
-    MOVK(x9, 0x2e5, 16);
-    AMX(18, x9); //  2428 vecint z[46] += x[376] + y[176]              toeplitz.py:68
-    MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x440, 16);
-    AMX(8, x15); //  2418 extrh x[320] = z[4]                          toeplitz.py:56
-    MOVZ(x6, 0x1180, 0);
-    MOVK(x6, 0x540, 16);
-    AMX(8, x6); //  2419 extrh x[384] = z[20]                         toeplitz.py:56
-    MOVK(x9, 0xa160, 0);
-    MOVK(x9, 0xe5, 16);
-    AMX(18, x9); //  2431 vecint z[14] += x[360] + y[352]              toeplitz.py:68
-    ADD(x14, x9, -64);
-    ADD(x14, x14, -14942208);
-    AMX(18, x14); //  2426 vecint z[0] += x[104] + y[288]               toeplitz.py:68
-    MOVZ(x7, 0x1080, 0);
-    MOVK(x7, 0x480, 16);
-    AMX(8, x7); //  2420 extrh x[128] = z[8]                          toeplitz.py:56
-    MOVZ(x15, 0x1440, 0);
-    MOVK(x15, 0x560, 16);
-    AMX(8, x15); //  2421 extrh y[64] = z[22]                          toeplitz.py:56
-    MOVZ(x6, 0x1540, 0);
-    MOVK(x6, 0x4a0, 16);
-    AMX(8, x6); //  2423 extrh y[320] = z[10]                         toeplitz.py:56
-    MOVK(x14, 0x6110, 0);
-    AMX(18, x14); //  2435 vecint z[0] += x[88] + y[272]                toeplitz.py:68
-    ADD(x9, x13, 2048);
-    ADD(x9, x9, 4096);
-    AMX(1, x9); //  2408 ldy y5, [scratch+6336]                       pieces.py:51
-    ADD(x7, x7, 128);
-    AMX(8, x7); //  2427 extrh x[256] = z[8]                          toeplitz.py:56
-    MOVZ(x15, 0x1480, 0);
-    MOVK(x15, 0x660, 16);
-    AMX(8, x15); //  2429 extrh y[128] = z[38]                         toeplitz.py:56
-    MOVK(x14, 0xa060, 0);
-    MOVK(x14, 0x1e6, 16);
-    AMX(18, x14); //  2441 vecint z[30] += x[424] + y[96]               toeplitz.py:68
-    MOVZ(x6, 0x14c0, 0);
-    MOVK(x6, 0x760, 16);
-    AMX(8, x6); //  2430 extrh y[192] = z[54]                         toeplitz.py:56
-    MOVK(x14, 0xa0e0, 0);
-    MOVK(x14, 0x3e0, 16);
-    AMX(18, x14); //  2442 vecint z[62] += x[40] + y[224]               toeplitz.py:68
-    MOVZ(x9, 0x1400, 0);
-    MOVK(x9, 0x5a0, 16);
-    AMX(8, x9); //  2432 extrh y[0] = z[26]                           toeplitz.py:56
-    MOVZ(x7, 0x1140, 0);
-    MOVK(x7, 0x580, 16);
-    AMX(8, x7); //  2433 extrh x[320] = z[24]                         toeplitz.py:56
-    MOVK(x14, 0x61d0, 0);
-    MOVK(x14, 0xe4, 16);
-    AMX(18, x14); //  2445 vecint z[14] += x[280] + y[464]              toeplitz.py:68
-    ADD(x15, x3, 2368);
-    ADD(x15, x15, 4096);
-    MOVK(x15, 0x600, 48);
-    AMX(1, x15); //  2417 ldy y6, [scratch+6464]                       pieces.py:51
-    ADD(x6, x15, -64);
-    MOVK(x6, 0x700, 48);
-    AMX(1, x6); //  2419 ldy y7, [scratch+6400]                       pieces.py:51
-    MOVZ(x9, 0x1080, 0);
-    MOVK(x9, 0x4c0, 16);
-    AMX(8, x9); //  2434 extrh x[128] = z[12]                         toeplitz.py:56
-    ADD(x7, x4, 0);
-    MOVK(x7, 0x100, 48);
-    AMX(0, x7); //  2421 ldx x1, [constants]                          toeplitz.py:55
-    MOVZ(x14, 0x1440, 0);
-    MOVK(x14, 0x6a0, 16);
-    AMX(8, x14); //  2436 extrh y[64] = z[42]                          toeplitz.py:56
-    MOVZ(x15, 0x1180, 0);
-    MOVK(x15, 0x680, 16);
-    AMX(8, x15); //  2437 extrh x[384] = z[40]                         toeplitz.py:56
-    MOVZ(x6, 0xa0a0, 0);
-    MOVK(x6, 0x2e7, 16);
-    MOVK(x6, 0x1, 48);
-    AMX(18, x6); //  2443 vecint z[46] += x[488] + y[160]              toeplitz.py:68
-    MOVZ(x9, 0x1480, 0);
-    MOVK(x9, 0x7a0, 16);
-    AMX(8, x9); //  2438 extrh y[128] = z[58]                         toeplitz.py:56
-    MOVZ(x7, 0x11c0, 0);
-    MOVK(x7, 0x780, 16);
-    AMX(8, x7); //  2439 extrh x[448] = z[56]                         toeplitz.py:56
-    MOVK(x6, 0x6010, 0);
-    MOVK(x6, 0x1e5, 16);
-    AMX(18, x6); //  2449 vecint z[30] += x[344] + y[16]               toeplitz.py:68
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x5c0, 16);
-    AMX(8, x14); //  2440 extrh x[192] = z[28]                         toeplitz.py:56
-    MOVK(x6, 0x2140, 0);
-    MOVK(x6, 0xe2, 16);
-    AMX(18, x6); //  2452 vecint z[14] += x[136] + y[320]              pieces.py:28
-    MOVZ(x15, 0x20e0, 16);
-    MOVK(x15, 0xc02, 48);
-    AMX(18, x15); //  2456 vecint z[14] = z.u16 >> 3 round              saber.py:31
-    ADD(x9, x3, 2432);
-    ADD(x9, x9, 4096);
-    AMX(1, x9); //  2430 ldy y0, [scratch+6528]                       pieces.py:51
-    MOVZ(x7, 0x1140, 0);
-    MOVK(x7, 0x7c0, 16);
-    AMX(8, x7); //  2444 extrh x[320] = z[60]                         toeplitz.py:56
-    MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x6c0, 16);
-    AMX(8, x14); //  2446 extrh x[256] = z[44]                         toeplitz.py:56
-    ADD(x6, x4, 0);
-    MOVK(x6, 0x300, 48);
-    AMX(1, x6); //  2433 ldy y3, [constants]                          toeplitz.py:55
+    AMX(1, x6); //  2005 ldy y7, [scratch+1216]                       matrices.py:25
     MOVZ(x15, 0x6050, 0);
-    MOVK(x15, 0x2e6, 16);
+    MOVK(x15, 0x12, 16);
     MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  2451 vecint z[46] += x[408] + y[80]               toeplitz.py:68
-    ADD(x9, x9, -256);
-    MOVK(x9, 0x700, 48);
-    AMX(0, x9); //  2435 ldx x7, [scratch+6272]                       pieces.py:51
-    MOVZ(x7, 0x1440, 0);
-    MOVK(x7, 0x400, 16);
-    AMX(8, x7); //  2450 extrh y[64] = z[0]                           toeplitz.py:69
-    MOVZ(x14, 0x21f0, 16);
-    MOVK(x14, 0xc02, 48);
-    AMX(18, x14); //  2447 vecint z[31] = z.u16 >> 3 round              saber.py:31
+    AMX(18, x15); //  2040 vecint z[1] += x[152] + y[80]                toeplitz.py:68
+    ADD(x16, x10, -1088);
+    MOVK(x16, 0x4100, 48);
+    AMX(0, x16); //  2006 ldx x1,x2, [a+2048*i0+2944]                  saber.py:56
+    ADD(x12, x10, -1792);
+    AMX(0, x12); //  2008 ldx x4, [a+2048*i0+2240]                     saber.py:56
+    ADD(x14, x3, 896);
+    MOVK(x14, 0x400, 48);
+    AMX(1, x14); //  2009 ldy y4, [scratch+896]                        matrices.py:25
+    MOVZ(x6, 0xf972, 0);
+    MOVK(x6, 0x4, 16);
+    AMX(14, x6); //  2028 mac16 z[0::2] += x[318] (*) y[370]           toeplitz.py:42
+    MOVZ(x15, 0xf962, 0);
+    MOVK(x15, 0x5, 16);
+    AMX(14, x15); //  2032 mac16 z[0::2] += x[382] (*) y[354]           toeplitz.py:42
+    MOVZ(x16, 0xf952, 0);
+    MOVK(x16, 0x6, 16);
+    AMX(14, x16); //  2036 mac16 z[0::2] += x[446] (*) y[338]           toeplitz.py:42
+    MOVZ(x12, 0xf942, 0);
+    MOVK(x12, 0x7, 16);
+    AMX(14, x12); //  2041 mac16 z[0::2] += x[510] (*) y[322]           toeplitz.py:42
+    ADD(x14, x6, -2176);
+    AMX(14, x14); //  2045 mac16 z[0::2] += x[316] (*) y[242]           toeplitz.py:42
+    ADD(x6, x15, -2176);
+    AMX(14, x6); //  2049 mac16 z[0::2] += x[380] (*) y[226]           toeplitz.py:42
+    ADD(x15, x16, -2176);
+    AMX(14, x15); //  2053 mac16 z[0::2] += x[444] (*) y[210]           toeplitz.py:42
+    ADD(x16, x12, -2176);
+    AMX(14, x16); //  2057 mac16 z[0::2] += x[508] (*) y[194]           toeplitz.py:42
+    ADD(x12, x3, 1600);
+    MOVK(x12, 0x500, 48);
+    AMX(1, x12); //  2022 ldy y5, [scratch+1600]                       matrices.py:25
+    ADD(x14, x3, 1664);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //  2023 ldy y6, [scratch+1664]                       matrices.py:25
+    ADD(x6, x3, 2432);
+    MOVK(x6, 0x400, 48);
+    AMX(1, x6); //  2024 ldy y4, [scratch+2432]                       matrices.py:25
+    ADD(x15, x3, 2368);
+    MOVK(x15, 0x300, 48);
+    AMX(1, x15); //  2025 ldy y3, [scratch+2368]                       matrices.py:25
+    ADD(x16, x3, 1280);
+    AMX(1, x16); //  2026 ldy y0, [scratch+1280]                       matrices.py:25
+    MOVZ(x12, 0xe9f2, 0);
+    MOVK(x12, 0x4, 16);
+    AMX(14, x12); //  2061 mac16 z[0::2] += x[314] (*) y[498]           toeplitz.py:42
+    MOVZ(x14, 0xe9e2, 0);
+    MOVK(x14, 0x5, 16);
+    AMX(14, x14); //  2065 mac16 z[0::2] += x[378] (*) y[482]           toeplitz.py:42
+    MOVZ(x6, 0xe9d2, 0);
+    MOVK(x6, 0x6, 16);
+    AMX(14, x6); //  2069 mac16 z[0::2] += x[442] (*) y[466]           toeplitz.py:42
+    MOVZ(x15, 0xe9c2, 0);
+    MOVK(x15, 0x7, 16);
+    AMX(14, x15); //  2073 mac16 z[0::2] += x[506] (*) y[450]           toeplitz.py:42
+    ADD(x16, x10, -1216);
+    MOVK(x16, 0x4700, 48);
+    AMX(0, x16); //  2029 ldx x7,x0, [a+2048*i0+2816]                  saber.py:56
+    MOVK(x15, 0x172, 0);
+    AMX(14, x15); //  2077 mac16 z[0::2] += x[448] (*) y[370]           toeplitz.py:42
+    MOVZ(x12, 0x162, 0);
+    AMX(14, x12); //  2081 mac16 z[0::2] += x[0] (*) y[354]             toeplitz.py:42
+    MOVZ(x14, 0x152, 0);
+    MOVK(x14, 0x1, 16);
+    AMX(14, x14); //  2085 mac16 z[0::2] += x[64] (*) y[338]            toeplitz.py:42
+    MOVZ(x6, 0x142, 0);
+    MOVK(x6, 0x2, 16);
+    AMX(14, x6); //  2089 mac16 z[0::2] += x[128] (*) y[322]           toeplitz.py:42
+    ADD(x16, x3, 2816);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //  2042 ldy y6, [scratch+2816]                       matrices.py:25
+    ADD(x15, x3, 1984);
+    MOVK(x15, 0x700, 48);
+    AMX(1, x15); //  2043 ldy y7, [scratch+1984]                       matrices.py:25
+    ADD(x12, x3, 2048);
+    AMX(1, x12); //  2044 ldy y0, [scratch+2048]                       matrices.py:25
+    ADD(x14, x10, -1280);
+    MOVK(x14, 0x600, 48);
+    AMX(0, x14); //  2045 ldx x6, [a+2048*i0+2752]                     saber.py:56
+    MOVZ(x6, 0x1100, 0);
+    MOVK(x6, 0x590, 16);
+    AMX(8, x6); //  2093 extrh x[256] = z[25]                         toeplitz.py:56
+    ADD(x16, x10, -768);
+    MOVK(x16, 0x500, 48);
+    AMX(0, x16); //  2046 ldx x5, [a+2048*i0+3264]                     saber.py:56
+    ADD(x15, x3, 2752);
+    MOVK(x15, 0x500, 48);
+    AMX(1, x15); //  2047 ldy y5, [scratch+2752]                       matrices.py:25
+    MOVZ(x12, 0xf9f2, 0);
+    MOVK(x12, 0x6, 16);
+    AMX(14, x12); //  2094 mac16 z[0::2] += x[446] (*) y[498]           toeplitz.py:42
+    MOVZ(x14, 0xf9e2, 0);
+    MOVK(x14, 0x7, 16);
+    AMX(14, x14); //  2098 mac16 z[0::2] += x[510] (*) y[482]           toeplitz.py:42
+    MOVZ(x6, 0xf9d2, 0);
+    AMX(14, x6); //  2102 mac16 z[0::2] += x[62] (*) y[466]            toeplitz.py:42
+    MOVZ(x16, 0xf9c2, 0);
+    MOVK(x16, 0x1, 16);
+    AMX(14, x16); //  2106 mac16 z[0::2] += x[126] (*) y[450]           toeplitz.py:42
+    ADD(x15, x3, 3200);
+    AMX(1, x15); //  2062 ldy y0, [scratch+3200]                       matrices.py:25
+    ADD(x12, x12, -2304);
+    AMX(14, x12); //  2110 mac16 z[0::2] += x[444] (*) y[242]           toeplitz.py:42
+    ADD(x14, x14, -2304);
+    AMX(14, x14); //  2114 mac16 z[0::2] += x[508] (*) y[226]           toeplitz.py:42
+    MOVZ(x6, 0xf0d2, 0);
+    AMX(14, x6); //  2118 mac16 z[0::2] += x[60] (*) y[210]            toeplitz.py:42
+    ADD(x16, x16, -2304);
+    AMX(14, x16); //  2122 mac16 z[0::2] += x[124] (*) y[194]           toeplitz.py:42
+    ADD(x15, x12, -1920);
+    AMX(14, x15); //  2126 mac16 z[0::2] += x[442] (*) y[370]           toeplitz.py:42
+    ADD(x12, x14, -1920);
+    AMX(14, x12); //  2130 mac16 z[0::2] += x[506] (*) y[354]           toeplitz.py:42
+    ADD(x14, x3, 3136);
+    MOVK(x14, 0x700, 48);
+    AMX(1, x14); //  2086 ldy y7, [scratch+3136]                       matrices.py:25
+    ADD(x6, x10, -704);
+    MOVK(x6, 0x4600, 48);
+    AMX(0, x6); //  2087 ldx x6,x7, [a+2048*i0+3328]                  saber.py:56
+    ADD(x16, x3, 3584);
+    MOVK(x16, 0x400, 48);
+    AMX(1, x16); //  2089 ldy y4, [scratch+3584]                       matrices.py:25
+    ADD(x15, x3, 3520);
+    MOVK(x15, 0x300, 48);
+    AMX(1, x15); //  2090 ldy y3, [scratch+3520]                       matrices.py:25
+    MOVZ(x12, 0xe952, 0);
+    AMX(14, x12); //  2134 mac16 z[0::2] += x[58] (*) y[338]            toeplitz.py:42
+    MOVZ(x14, 0xe942, 0);
+    MOVK(x14, 0x1, 16);
+    AMX(14, x14); //  2138 mac16 z[0::2] += x[122] (*) y[322]           toeplitz.py:42
+    ADD(x6, x3, 3904);
+    MOVK(x6, 0x500, 48);
+    AMX(1, x6); //  2094 ldy y5, [scratch+3904]                       matrices.py:25
+    MOVZ(x16, 0x1f2, 0);
+    MOVK(x16, 0x6, 16);
+    AMX(14, x16); //  2142 mac16 z[0::2] += x[384] (*) y[498]           toeplitz.py:42
+    ADD(x15, x10, -576);
+    MOVK(x15, 0x4000, 48);
+    AMX(0, x15); //  2095 ldx x0,x1, [a+2048*i0+3456]                  saber.py:56
+    MOVZ(x12, 0x1e2, 0);
+    MOVK(x12, 0x7, 16);
+    AMX(14, x12); //  2146 mac16 z[0::2] += x[448] (*) y[482]           toeplitz.py:42
+    MOVZ(x14, 0x1d2, 0);
+    AMX(14, x14); //  2150 mac16 z[0::2] += x[0] (*) y[466]             toeplitz.py:42
+    ADD(x6, x3, 3968);
     MOVK(x6, 0x600, 48);
-    AMX(0, x6); //  2438 ldx x6, [constants]                          toeplitz.py:55
-    AMX(5, x8); //  2448 stz z15, [out+512*i0+768]                    saber.py:31
-    MOVK(x15, 0x2040, 0);
-    MOVK(x15, 0x3f1, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(18, x15); //  2462 vecint z[63] -= x[72] + y[64]                saber.py:104
-    MOVZ(x9, 0x3f7, 16);
-    MOVK(x9, 0x8005, 32);
-    MOVK(x9, 0x1, 48);
-    AMX(18, x9); //  2466 vecint z[63] -= x[448] + 0                   saber.py:104
-    MOVK(x14, 0x23f0, 16);
-    AMX(18, x14); //  2470 vecint z[63] = z.u16 >> 3 round              saber.py:31
-    MOVZ(x7, 0x1000, 0);
-    MOVK(x7, 0x780, 16);
-    AMX(8, x7); //  2453 extrh x[0] = z[56]                           toeplitz.py:56
-    MOVZ(x6, 0x2180, 0);
-    MOVK(x6, 0x2e4, 16);
+    AMX(1, x6); //  2103 ldy y6, [scratch+3968]                       matrices.py:25
+    MOVZ(x16, 0x1c2, 0);
+    MOVK(x16, 0x1, 16);
+    AMX(14, x16); //  2154 mac16 z[0::2] += x[64] (*) y[450]            toeplitz.py:42
+    MOVZ(x15, 0xf8f2, 0);
+    MOVK(x15, 0x5, 16);
+    AMX(14, x15); //  2158 mac16 z[0::2] += x[382] (*) y[242]           toeplitz.py:42
+    ADD(x12, x12, -2304);
+    AMX(14, x12); //  2162 mac16 z[0::2] += x[446] (*) y[226]           toeplitz.py:42
+    MOVZ(x14, 0xf8d2, 0);
+    MOVK(x14, 0x7, 16);
+    AMX(14, x14); //  2166 mac16 z[0::2] += x[510] (*) y[210]           toeplitz.py:42
+    MOVZ(x6, 0xf8c2, 0);
+    AMX(14, x6); //  2170 mac16 z[0::2] += x[62] (*) y[194]            toeplitz.py:42
+    ADD(x16, x15, -1920);
+    AMX(14, x16); //  2174 mac16 z[0::2] += x[380] (*) y[370]           toeplitz.py:42
+    ADD(x15, x12, -1920);
+    AMX(14, x15); //  2178 mac16 z[0::2] += x[444] (*) y[354]           toeplitz.py:42
+    ADD(x12, x14, -1920);
+    AMX(14, x12); //  2182 mac16 z[0::2] += x[508] (*) y[338]           toeplitz.py:42
+    MOVZ(x14, 0xf142, 0);
+    AMX(14, x14); //  2186 mac16 z[0::2] += x[60] (*) y[322]            toeplitz.py:42
+    ADD(x6, x9, -3904);
+    MOVK(x6, 0x400, 48);
+    AMX(1, x6); //  2139 ldy y4, [scratch+4352]                       matrices.py:25
+    ADD(x16, x9, -3968);
+    MOVK(x16, 0x300, 48);
+    AMX(1, x16); //  2140 ldy y3, [scratch+4288]                       matrices.py:25
+    ADD(x15, x9, -3200);
+    AMX(1, x15); //  2141 ldy y5, [scratch+5056]                       matrices.py:25
+    MOVZ(x12, 0xe8f2, 0);
+    MOVK(x12, 0x5, 16);
+    AMX(14, x12); //  2190 mac16 z[0::2] += x[378] (*) y[242]           toeplitz.py:42
+    ADD(x14, x3, 640);
+    ADD(x14, x14, 4096);
+    AMX(1, x14); //  2143 ldy y0, [scratch+4736]                       matrices.py:25
+    ADD(x6, x9, -3584);
+    MOVK(x6, 0x700, 48);
+    AMX(1, x6); //  2144 ldy y7, [scratch+4672]                       matrices.py:25
+    MOVZ(x16, 0xe8e2, 0);
+    MOVK(x16, 0x6, 16);
+    AMX(14, x16); //  2194 mac16 z[0::2] += x[442] (*) y[226]           toeplitz.py:42
+    MOVZ(x15, 0xe8d2, 0);
+    MOVK(x15, 0x7, 16);
+    AMX(14, x15); //  2198 mac16 z[0::2] += x[506] (*) y[210]           toeplitz.py:42
+    MOVZ(x12, 0xe8c2, 0);
+    AMX(14, x12); //  2202 mac16 z[0::2] += x[58] (*) y[194]            toeplitz.py:42
+    ADD(x14, x10, -192);
+    MOVK(x14, 0x4000, 48);
+    AMX(0, x14); //  2155 ldx x0,x1, [a+2048*i0+3840]                  saber.py:56
+    MOVZ(x6, 0x1f2, 0);
+    AMX(14, x6); //  2206 mac16 z[0::2] += x[0] (*) y[498]             toeplitz.py:42
+    MOVZ(x16, 0x1e2, 0);
+    MOVK(x16, 0x1, 16);
+    AMX(14, x16); //  2210 mac16 z[0::2] += x[64] (*) y[482]            toeplitz.py:42
+    ADD(x15, x9, -3136);
+    MOVK(x15, 0x600, 48);
+    AMX(1, x15); //  2163 ldy y6, [scratch+5120]                       matrices.py:25
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x690, 16);
+    AMX(8, x12); //  2214 extrh x[320] = z[41]                         toeplitz.py:56
+    MOVZ(x14, 0x14c0, 0);
+    MOVK(x14, 0x5b0, 16);
+    AMX(8, x14); //  2215 extrh y[192] = z[27]                         toeplitz.py:56
+    MOVZ(x6, 0x6090, 0);
+    MOVK(x6, 0xf3, 16);
     MOVK(x6, 0x1, 48);
-    AMX(18, x6); //  2458 vecint z[46] += x[264] + y[384]              pieces.py:28
-    ADD(x15, x6, 3856);
-    ADD(x15, x15, 16527360);
-    AMX(18, x15); //  2465 vecint z[62] += x[24] + y[144]               toeplitz.py:68
-    MOVK(x6, 0x2000, 0);
-    MOVK(x6, 0x3e5, 16);
-    AMX(18, x6); //  2469 vecint z[62] += x[328] + y[0]                saber.py:104
-    MOVZ(x9, 0x1080, 0);
-    MOVK(x9, 0x410, 16);
-    AMX(8, x9); //  2454 extrh x[128] = z[1]                          toeplitz.py:69
-    MOVK(x6, 0x21c0, 0);
-    MOVK(x6, 0x1e3, 16);
-    AMX(18, x6); //  2459 vecint z[30] += x[200] + y[448]              pieces.py:28
-    MOVK(x14, 0x21e0, 16);
-    AMX(18, x14); //  2463 vecint z[30] = z.u16 >> 3 round              saber.py:31
-    ADD(x7, x8, -192);
-    MOVK(x7, 0x1e00, 48);
-    AMX(5, x7); //  2477 stz z30, [out+512*i0+576]                    saber.py:31
-    ADD(x15, x8, 128);
-    MOVK(x15, 0x2f00, 48);
-    AMX(5, x15); //  2455 stz z47, [out+512*i0+896]                    saber.py:31
-    MOVK(x14, 0x22e0, 16);
-    AMX(18, x14); //  2464 vecint z[46] = z.u16 >> 3 round              saber.py:31
-    ADD(x9, x8, -128);
-    MOVK(x9, 0x2e00, 48);
-    AMX(5, x9); //  2478 stz z46, [out+512*i0+640]                    saber.py:31
-    MOVZ(x6, 0x1540, 0);
-    MOVK(x6, 0x4d0, 16);
-    AMX(8, x6); //  2457 extrh y[320] = z[13]                         toeplitz.py:56
-    MOVZ(x7, 0x108, 0);
-    MOVK(x7, 0x3e2, 16);
-    MOVK(x7, 0x1, 48);
-    AMX(18, x7); //  2473 vecint z[62] += x[128] + y[264]              saber.py:104
-    MOVZ(x15, 0x3e7, 16);
-    MOVK(x15, 0x5, 32);
+    AMX(18, x6); //  2234 vecint z[15] += x[216] + y[144]              toeplitz.py:68
+    ADD(x16, x10, -256);
+    MOVK(x16, 0x700, 48);
+    AMX(0, x16); //  2175 ldx x7, [a+2048*i0+3776]                     saber.py:56
+    MOVZ(x15, 0x1500, 0);
+    MOVK(x15, 0x6b0, 16);
+    AMX(8, x15); //  2216 extrh y[256] = z[43]                         toeplitz.py:56
+    MOVK(x6, 0x60d0, 0);
+    MOVK(x6, 0x1f4, 16);
+    AMX(18, x6); //  2235 vecint z[31] += x[280] + y[208]              toeplitz.py:68
+    ADD(x12, x9, -2432);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); //  2183 ldy y2, [scratch+5824]                       matrices.py:25
+    ADD(x14, x9, -2368);
+    MOVK(x14, 0x300, 48);
+    AMX(1, x14); //  2184 ldy y3, [scratch+5888]                       matrices.py:25
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x790, 16);
+    AMX(8, x16); //  2217 extrh x[384] = z[57]                         toeplitz.py:56
+    ADD(x15, x10, -64);
+    MOVK(x15, 0x4200, 48);
+    AMX(0, x15); //  2187 ldx x2,x3, [a+2048*i0+3968]                  saber.py:56
+    MOVZ(x6, 0x1d2, 0);
+    MOVK(x6, 0x2, 16);
+    AMX(14, x6); //  2218 mac16 z[0::2] += x[128] (*) y[466]           toeplitz.py:42
+    MOVZ(x12, 0x1c2, 0);
+    MOVK(x12, 0x3, 16);
+    AMX(14, x12); //  2222 mac16 z[0::2] += x[192] (*) y[450]           toeplitz.py:42
+    MOVZ(x14, 0xf972, 0);
+    MOVK(x14, 0x7, 16);
+    AMX(14, x14); //  2226 mac16 z[0::2] += x[510] (*) y[370]           toeplitz.py:42
+    MOVZ(x16, 0xf962, 0);
+    AMX(14, x16); //  2230 mac16 z[0::2] += x[62] (*) y[354]            toeplitz.py:42
+    ADD(x15, x9, -2816);
+    MOVK(x15, 0x700, 48);
+    AMX(1, x15); //  2203 ldy y7, [scratch+5440]                       matrices.py:25
+    ADD(x6, x3, 1408);
+    ADD(x6, x6, 4096);
+    AMX(1, x6); //  2204 ldy y0, [scratch+5504]                       matrices.py:25
+    MOVZ(x12, 0xf952, 0);
+    MOVK(x12, 0x1, 16);
+    AMX(14, x12); //  2236 mac16 z[0::2] += x[126] (*) y[338]           toeplitz.py:42
+    MOVZ(x14, 0xf942, 0);
+    MOVK(x14, 0x2, 16);
+    AMX(14, x14); //  2240 mac16 z[0::2] += x[190] (*) y[322]           toeplitz.py:42
+    MOVZ(x16, 0xf1f2, 0);
+    MOVK(x16, 0x7, 16);
+    AMX(14, x16); //  2244 mac16 z[0::2] += x[508] (*) y[498]           toeplitz.py:42
+    MOVZ(x15, 0xf1e2, 0);
+    AMX(14, x15); //  2248 mac16 z[0::2] += x[60] (*) y[482]            toeplitz.py:42
+    ADD(x6, x12, -1920);
+    AMX(14, x6); //  2252 mac16 z[0::2] += x[124] (*) y[466]           toeplitz.py:42
+    ADD(x12, x14, -1920);
+    AMX(14, x12); //  2256 mac16 z[0::2] += x[188] (*) y[450]           toeplitz.py:42
+    ADD(x14, x16, -2368);
+    AMX(14, x14); //  2260 mac16 z[0::2] += x[506] (*) y[178]           toeplitz.py:42
+    ADD(x16, x8, -64);
+    AMX(0, x16); //  2219 ldx x7, [constants]                          toeplitz.py:55
+    MOVZ(x15, 0x1540, 0);
+    MOVK(x15, 0x7b0, 16);
+    AMX(8, x15); //  2264 extrh y[320] = z[59]                         toeplitz.py:56
+    MOVZ(x6, 0x6110, 0);
+    MOVK(x6, 0x2f5, 16);
+    MOVK(x6, 0x1, 48);
+    AMX(18, x6); //  2280 vecint z[47] += x[344] + y[272]              toeplitz.py:68
+    MOVZ(x12, 0xe8a2, 0);
+    AMX(14, x12); //  2265 mac16 z[0::2] += x[58] (*) y[162]            toeplitz.py:42
+    ADD(x14, x9, -1920);
+    MOVK(x14, 0x700, 48);
+    AMX(1, x14); //  2231 ldy y7, [scratch+6336]                       pieces.py:51
+    MOVZ(x16, 0xe892, 0);
+    MOVK(x16, 0x1, 16);
+    AMX(14, x16); //  2269 mac16 z[0::2] += x[122] (*) y[146]           toeplitz.py:42
+    MOVZ(x15, 0xe882, 0);
+    MOVK(x15, 0x2, 16);
+    AMX(14, x15); //  2273 mac16 z[0::2] += x[186] (*) y[130]           toeplitz.py:42
+    ADD(x6, x4, 0);
+    MOVK(x6, 0x600, 48);
+    AMX(1, x6); //  2236 ldy y6, [constants]                          toeplitz.py:55
+    MOVK(x6, 0x300, 48);
+    AMX(0, x6); //  2243 ldx x3, [constants]                          toeplitz.py:55
+    MOVZ(x12, 0x6150, 0);
+    MOVK(x12, 0x3f6, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  2281 vecint z[63] += x[408] + y[336]              toeplitz.py:68
+    ADD(x14, x9, -1728);
+    MOVK(x14, 0x200, 48);
+    AMX(1, x14); //  2241 ldy y2, [scratch+6528]                       pieces.py:51
+    MOVZ(x16, 0x1540, 0);
+    MOVK(x16, 0x720, 16);
+    AMX(8, x16); //  2283 extrh y[320] = z[50]                         toeplitz.py:56
+    ADD(x15, x9, -1856);
+    MOVK(x15, 0x4300, 48);
+    AMX(1, x15); //  2244 ldy y3,y4, [scratch+6400]                    pieces.py:51
+    MOVZ(x12, 0x1080, 0);
+    MOVK(x12, 0x7d0, 16);
+    AMX(8, x12); //  2277 extrh x[128] = z[61]                         toeplitz.py:56
+    MOVZ(x14, 0x2080, 0);
+    MOVK(x14, 0x3f2, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  2293 vecint z[63] += x[136] + y[128]              saber.py:104
+    MOVZ(x16, 0x1000, 0);
+    MOVK(x16, 0x5d0, 16);
+    AMX(8, x16); //  2278 extrh x[0] = z[29]                           toeplitz.py:56
+    MOVZ(x15, 0x1180, 0);
+    MOVK(x15, 0x600, 16);
+    AMX(8, x15); //  2284 extrh x[384] = z[32]                         toeplitz.py:56
+    MOVZ(x12, 0x11c0, 0);
+    MOVK(x12, 0x4d0, 16);
+    AMX(8, x12); //  2279 extrh x[448] = z[13]                         toeplitz.py:56
+    MOVZ(x14, 0x1100, 0);
+    MOVK(x14, 0x400, 16);
+    AMX(8, x14); //  2285 extrh x[256] = z[0]                          toeplitz.py:56
+    MOVZ(x16, 0x1040, 0);
+    MOVK(x16, 0x6d0, 16);
+    AMX(8, x16); //  2282 extrh x[64] = z[45]                          toeplitz.py:56
+    MOVZ(x15, 0x2100, 0);
+    MOVK(x15, 0x2f1, 16);
     MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  2479 vecint z[62] += x[448] + 0                   saber.py:104
-    MOVK(x14, 0x23e0, 16);
-    AMX(18, x14); //  2483 vecint z[62] = z.u16 >> 3 round              saber.py:31
-    ADD(x9, x8, -64);
-    MOVK(x9, 0x3e00, 48);
-    AMX(5, x9); //  2497 stz z62, [out+512*i0+704]                    saber.py:31
-    ADD(x6, x8, -256);
-    MOVK(x6, 0xe00, 48);
-    AMX(5, x6); //  2471 stz z14, [out+512*i0+512]                    saber.py:31
-    ADD(x7, x8, 64);
-    MOVK(x7, 0x1f00, 48);
-    AMX(5, x7); //  2461 stz z31, [out+512*i0+832]                    saber.py:31
-    ADD(x15, x8, 192);
-    MOVK(x15, 0x3f00, 48);
-    AMX(5, x15); //  2484 stz z63, [out+512*i0+960]                    saber.py:31
-    ADD(x5, x5, 2048);
-    ADD(x8, x8, 512);
-  } while (AGAIN(x16));
+    AMX(18, x15); //  2298 vecint z[47] += x[72] + y[256]               pieces.py:28
+    MOVZ(x12, 0x1500, 0);
+    MOVK(x12, 0x620, 16);
+    AMX(8, x12); //  2286 extrh y[256] = z[34]                         toeplitz.py:56
+    MOVK(x15, 0x20c0, 0);
+    MOVK(x15, 0x1f0, 16);
+    AMX(18, x15); //  2299 vecint z[31] += x[8] + y[192]                pieces.py:28
+    MOVK(x16, 0x440, 16);
+    AMX(8, x16); //  2287 extrh x[64] = z[4]                           toeplitz.py:56
+    MOVZ(x14, 0x14c0, 0);
+    MOVK(x14, 0x520, 16);
+    AMX(8, x14); //  2288 extrh y[192] = z[18]                         toeplitz.py:56
+    ADD(x12, x15, -3840);
+    ADD(x12, x12, -16314368);
+    AMX(18, x12); //  2295 vecint z[15] += x[456] + y[448]              pieces.py:28
+    MOVZ(x15, 0x11c0, 0);
+    MOVK(x15, 0x700, 16);
+    AMX(8, x15); //  2289 extrh x[448] = z[48]                         toeplitz.py:56
+    MOVZ(x16, 0x1480, 0);
+    MOVK(x16, 0x420, 16);
+    AMX(8, x16); //  2290 extrh y[128] = z[2]                          toeplitz.py:56
+    AMX(4, x4); //  2291 ldz z0, [constants]                          toeplitz.py:55
+    MOVZ(x14, 0x1080, 0);
+    MOVK(x14, 0x540, 16);
+    AMX(8, x14); //  2292 extrh x[128] = z[20]                         toeplitz.py:56
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x500, 16);
+    AMX(8, x12); //  2294 extrh x[320] = z[16]                         toeplitz.py:56
+    MOVZ(x15, 0xe0b0, 0);
+    MOVK(x15, 0xe4, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  2310 vecint z[14] += x[312] + y[176]              toeplitz.py:68
+    MOVK(x15, 0xe130, 0);
+    MOVK(x15, 0x2e6, 16);
+    AMX(18, x15); //  2305 vecint z[46] += x[440] + y[304]              toeplitz.py:68
+    AMX(0, x6); //  2288 ldx x3, [constants]                          toeplitz.py:55
+    AMX(0, x4); //  2295 ldx x0, [constants]                          toeplitz.py:55
+    MOVK(x15, 0xe070, 0);
+    MOVK(x15, 0x3, 16);
+    AMX(18, x15); //  2306 vecint z[0] += x[248] + y[112]               toeplitz.py:68
+    MOVK(x15, 0xe170, 0);
+    MOVK(x15, 0x3e7, 16);
+    AMX(18, x15); //  2307 vecint z[62] += x[504] + y[368]              toeplitz.py:68
+    ADD(x16, x16, 4194304);
+    AMX(8, x16); //  2296 extrh y[128] = z[6]                          toeplitz.py:56
+    MOVZ(x14, 0xa060, 0);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  2312 vecint z[0] += x[40] + y[96]                 toeplitz.py:68
+    MOVK(x14, 0xe0f0, 0);
+    MOVK(x14, 0x1e5, 16);
+    AMX(18, x14); //  2311 vecint z[30] += x[376] + y[240]              toeplitz.py:68
+    MOVZ(x12, 0x1000, 0);
+    MOVK(x12, 0x680, 16);
+    AMX(8, x12); //  2297 extrh x[0] = z[40]                           toeplitz.py:56
+    MOVZ(x6, 0x14c0, 0);
+    MOVK(x6, 0x560, 16);
+    AMX(8, x6); //  2300 extrh y[192] = z[22]                         toeplitz.py:56
+    ADD(x15, x4, 0);
+    MOVK(x15, 0x500, 48);
+    AMX(0, x15); //  2302 ldx x5, [constants]                          toeplitz.py:55
+    MOVK(x14, 0xa0a0, 0);
+    MOVK(x14, 0xe1, 16);
+    AMX(18, x14); //  2316 vecint z[14] += x[104] + y[160]              toeplitz.py:68
+    ADD(x16, x16, 4194304);
+    AMX(8, x16); //  2301 extrh y[128] = z[10]                         toeplitz.py:56
+    MOVZ(x12, 0x1180, 0);
+    MOVK(x12, 0x480, 16);
+    AMX(8, x12); //  2302 extrh x[384] = z[8]                          toeplitz.py:56
+    MOVZ(x6, 0x11c0, 0);
+    MOVK(x6, 0x580, 16);
+    AMX(8, x6); //  2303 extrh x[448] = z[24]                         toeplitz.py:56
+    MOVZ(x15, 0x1040, 0);
+    MOVK(x15, 0x780, 16);
+    AMX(8, x15); //  2304 extrh x[64] = z[56]                          toeplitz.py:56
+    MOVZ(x14, 0x10c0, 0);
+    MOVK(x14, 0x640, 16);
+    AMX(8, x14); //  2308 extrh x[192] = z[36]                         toeplitz.py:56
+    MOVZ(x16, 0x1500, 0);
+    MOVK(x16, 0x660, 16);
+    AMX(8, x16); //  2309 extrh y[256] = z[38]                         toeplitz.py:56
+    MOVZ(x12, 0xa0e0, 0);
+    MOVK(x12, 0x1e2, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  2325 vecint z[30] += x[168] + y[224]              toeplitz.py:68
+    MOVZ(x6, 0x14c0, 0);
+    MOVK(x6, 0x5a0, 16);
+    AMX(8, x6); //  2313 extrh y[192] = z[26]                         toeplitz.py:56
+    ADD(x15, x12, -80);
+    ADD(x15, x15, -16531456);
+    AMX(18, x15); //  2329 vecint z[14] += x[408] + y[144]              toeplitz.py:68
+    MOVK(x12, 0x6050, 0);
+    MOVK(x12, 0x5, 16);
+    AMX(18, x12); //  2318 vecint z[0] += x[344] + y[80]                toeplitz.py:68
+    MOVZ(x14, 0x1400, 0);
+    MOVK(x14, 0x400, 16);
+    AMX(8, x14); //  2328 extrh y[0] = z[0]                            toeplitz.py:69
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x740, 16);
+    AMX(8, x16); //  2314 extrh x[256] = z[52]                         toeplitz.py:56
+    MOVZ(x6, 0x1540, 0);
+    MOVK(x6, 0x760, 16);
+    AMX(8, x6); //  2315 extrh y[320] = z[54]                         toeplitz.py:56
+    ADD(x15, x4, 0);
+    MOVK(x15, 0x200, 48);
+    AMX(0, x15); //  2309 ldx x2, [constants]                          toeplitz.py:55
+    MOVK(x12, 0xa160, 0);
+    MOVK(x12, 0x3e4, 16);
+    AMX(18, x12); //  2331 vecint z[62] += x[296] + y[352]              toeplitz.py:68
+    MOVK(x12, 0xa120, 0);
+    MOVK(x12, 0x2e3, 16);
+    AMX(18, x12); //  2332 vecint z[46] += x[232] + y[288]              toeplitz.py:68
+    MOVZ(x14, 0x1500, 0);
+    MOVK(x14, 0x6a0, 16);
+    AMX(8, x14); //  2317 extrh y[256] = z[42]                         toeplitz.py:56
+    ADD(x16, x6, 4194304);
+    AMX(8, x16); //  2319 extrh y[320] = z[58]                         toeplitz.py:56
+    MOVZ(x6, 0x1100, 0);
+    MOVK(x6, 0x5c0, 16);
+    AMX(8, x6); //  2320 extrh x[256] = z[28]                         toeplitz.py:56
+    ADD(x15, x9, -1792);
+    MOVK(x15, 0x200, 48);
+    AMX(1, x15); //  2314 ldy y2, [scratch+6464]                       pieces.py:51
+    ADD(x12, x12, -80);
+    ADD(x12, x12, -16531456);
+    AMX(18, x12); //  2333 vecint z[30] += x[472] + y[208]              toeplitz.py:68
+    MOVZ(x14, 0x10c0, 0);
+    MOVK(x14, 0x4c0, 16);
+    AMX(8, x14); //  2321 extrh x[192] = z[12]                         toeplitz.py:56
+    MOVK(x12, 0x2000, 0);
+    MOVK(x12, 0x3f2, 16);
+    MOVK(x12, 0x8000, 32);
+    AMX(18, x12); //  2344 vecint z[63] -= x[136] + y[0]                saber.py:104
+    MOVZ(x16, 0x21c0, 0);
+    MOVK(x16, 0xe3, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  2337 vecint z[14] += x[200] + y[448]              pieces.py:28
+    ADD(x6, x9, -1984);
+    MOVK(x6, 0x300, 48);
+    AMX(0, x6); //  2318 ldx x3, [scratch+6272]                       pieces.py:51
+    ADD(x15, x12, 57344);
+    MOVK(x15, 0x8005, 32);
+    AMX(18, x15); //  2348 vecint z[63] -= x[192] + 0                   saber.py:104
+    MOVZ(x14, 0x20e0, 16);
+    MOVK(x14, 0xc02, 48);
+    AMX(18, x14); //  2341 vecint z[14] = z.u16 >> 3 round              saber.py:31
+    MOVZ(x12, 0x1180, 0);
+    MOVK(x12, 0x7c0, 16);
+    AMX(8, x12); //  2322 extrh x[384] = z[60]                         toeplitz.py:56
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x6c0, 16);
+    AMX(8, x16); //  2323 extrh x[320] = z[44]                         toeplitz.py:56
+    MOVZ(x6, 0x15c0, 0);
+    MOVK(x6, 0x4d0, 16);
+    AMX(8, x6); //  2324 extrh y[448] = z[13]                         toeplitz.py:56
+    MOVK(x14, 0x22f0, 16);
+    AMX(18, x14); //  2326 vecint z[47] = z.u16 >> 3 round              saber.py:31
+    MOVZ(x15, 0x6150, 0);
+    MOVK(x15, 0x3e1, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  2335 vecint z[62] += x[88] + y[336]               toeplitz.py:68
+    MOVK(x14, 0x20f0, 16);
+    AMX(18, x14); //  2327 vecint z[15] = z.u16 >> 3 round              saber.py:31
+    ADD(x12, x3, 2304);
+    ADD(x12, x12, 4096);
+    AMX(1, x12); //  2326 ldy y0, [scratch+6400]                       pieces.py:51
+    MOVZ(x16, 0x1080, 0);
+    MOVK(x16, 0x410, 16);
+    AMX(8, x16); //  2330 extrh x[128] = z[1]                          toeplitz.py:69
+    ADD(x6, x8, -64);
+    AMX(0, x6); //  2327 ldx x7, [constants]                          toeplitz.py:55
+    AMX(5, x5); //  2351 stz z14, [out+512*i0+512]                    saber.py:31
+    ADD(x15, x5, 256);
+    MOVK(x15, 0xf00, 48);
+    AMX(5, x15); //  2338 stz z15, [out+512*i0+768]                    saber.py:31
+    ADD(x14, x9, -1728);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //  2329 ldy y1, [scratch+6528]                       pieces.py:51
+    MOVZ(x12, 0x6110, 0);
+    MOVK(x12, 0x2e0, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  2336 vecint z[46] += x[24] + y[272]               toeplitz.py:68
+    MOVZ(x16, 0x21f0, 16);
+    MOVK(x16, 0xc02, 48);
+    AMX(18, x16); //  2334 vecint z[31] = z.u16 >> 3 round              saber.py:31
+    ADD(x6, x12, -272);
+    ADD(x6, x6, -16531456);
+    AMX(18, x6); //  2339 vecint z[30] += x[264] + y[0]                pieces.py:28
+    ADD(x15, x16, -1048576);
+    AMX(18, x15); //  2343 vecint z[30] = z.u16 >> 3 round              saber.py:31
+    MOVK(x12, 0x2040, 0);
+    MOVK(x12, 0x3e6, 16);
+    AMX(18, x12); //  2340 vecint z[62] += x[392] + y[64]               saber.py:104
+    MOVK(x6, 0x188, 0);
+    MOVK(x6, 0x3e2, 16);
+    AMX(18, x6); //  2346 vecint z[62] += x[128] + y[392]              saber.py:104
+    MOVK(x12, 0x2080, 0);
+    MOVK(x12, 0x2e5, 16);
+    AMX(18, x12); //  2342 vecint z[46] += x[328] + y[128]              pieces.py:28
+    ADD(x14, x5, 320);
+    MOVK(x14, 0x1f00, 48);
+    AMX(5, x14); //  2345 stz z31, [out+512*i0+832]                    saber.py:31
+    ADD(x16, x16, 15728640);
+    AMX(18, x16); //  2347 vecint z[46] = z.u16 >> 3 round              saber.py:31
+    ADD(x15, x5, 384);
+    MOVK(x15, 0x2f00, 48);
+    AMX(5, x15); //  2349 stz z47, [out+512*i0+896]                    saber.py:31
+    ADD(x6, x5, 128);
+    MOVK(x6, 0x2e00, 48);
+    AMX(5, x6); //  2357 stz z46, [out+512*i0+640]                    saber.py:31
+    MOVZ(x12, 0x3e3, 16);
+    MOVK(x12, 0x5, 32);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  2350 vecint z[62] += x[192] + 0                   saber.py:104
+    ADD(x14, x5, 64);
+    MOVK(x14, 0x1e00, 48);
+    AMX(5, x14); //  2353 stz z30, [out+512*i0+576]                    saber.py:31
+    MOVK(x16, 0x23e0, 16);
+    AMX(18, x16); //  2354 vecint z[62] = z.u16 >> 3 round              saber.py:31
+    ADD(x15, x5, 192);
+    MOVK(x15, 0x3e00, 48);
+    AMX(5, x15); //  2364 stz z62, [out+512*i0+704]                    saber.py:31
+    ADD(x6, x16, 1048576);
+    AMX(18, x6); //  2352 vecint z[63] = z.u16 >> 3 round              saber.py:31
+    ADD(x12, x5, 448);
+    MOVK(x12, 0x3f00, 48);
+    AMX(5, x12); //  2362 stz z63, [out+512*i0+960]                    saber.py:31
+    ADD(x10, x10, 2048);
+    ADD(x5, x5, 512);
+  } while (AGAIN(x11));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -2,7 +2,7 @@
 //
 // out[i] = (Σⱼ a[i][j]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1), as one such inner product for each i (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 5976; 6216 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 5844; 6428 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = a, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -59,3730 +59,2915 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x5, x1, #64
+  add x5, x1, #448
+  movk x5, #0x100, lsl #48
   add x6, x0, #0
-  add x7, x2, #0
-  movk x7, #0x700, lsl #48
-  movz x8, #0x1c0
-  movk x8, #0x810, lsl #16
-  add x9, x4, #0
-  movk x9, #0x700, lsl #48
-  add x10, x3, #0
-  movk x10, #0x500, lsl #48
+  movk x6, #0x4000, lsl #48
+  add x7, x2, #128
+  movk x7, #0x4200, lsl #48
+  movz x8, #0x810, lsl #16
+  add x9, x3, #0
+  movk x9, #0x600, lsl #48
+  add x10, x4, #0
+  movk x10, #0x400, lsl #48
   movz x11, #0x4
   1: // for i0 < 4
-    .inst 0x00201005 //     0 ldx x0, [a+2048*i0+64]                       scanning.py:58
-    .inst 0x00201027 //     2 ldy y7, [s]                                  scanning.py:56
-    add x12, x2, #64
-    movk x12, #0x200, lsl #48
-    .inst 0x0020102c //     4 ldy y2, [s+64]                               scanning.py:58
-    sub x13, x5, #64
-    movk x13, #0x500, lsl #48
-    .inst 0x0020100d //     6 ldx x5, [a+2048*i0]                          scanning.py:56
-    add x14, x5, #384
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //     8 ldx x1, [a+2048*i0+448]                      scanning.py:58
-    .inst 0x002011c8 //    24 mac16 z[1::2] = x[0] (*) y[448]              scanning.py:56
-    add x15, x2, #128
-    movk x15, #0x500, lsl #48
-    .inst 0x0020102f //    10 ldy y5, [s+128]                              scanning.py:58
-    add x16, x2, #192
-    movk x16, #0x100, lsl #48
-    .inst 0x00201030 //    12 ldy y1, [s+192]                              scanning.py:58
-    add x12, x5, #320
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //    14 ldx x3, [a+2048*i0+384]                      scanning.py:58
-    add x13, x5, #256
-    movk x13, #0x600, lsl #48
-    .inst 0x0020100d //    16 ldx x6, [a+2048*i0+320]                      scanning.py:58
-    add x14, x2, #256
+    .inst 0x00201027 //     0 ldy y2,y3, [s+128]                           scanning.py:58
+    .inst 0x00201005 //     2 ldx x1, [a+2048*i0+448]                      scanning.py:58
+    add x12, x2, #256
+    movk x12, #0x4400, lsl #48
+    .inst 0x0020102c //     3 ldy y4,y5, [s+256]                           scanning.py:58
+    add x13, x2, #0
+    movk x13, #0x4000, lsl #48
+    .inst 0x0020102d //     5 ldy y0,y1, [s]                               scanning.py:56
+    sub x14, x5, #128
     movk x14, #0x300, lsl #48
-    .inst 0x0020102e //    18 ldy y3, [s+256]                              scanning.py:58
-    add x15, x2, #320
-    .inst 0x0020102f //    20 ldy y0, [s+320]                              scanning.py:58
-    add x16, x5, #192
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //    22 ldx x7, [a+2048*i0+256]                      scanning.py:58
+    .inst 0x0020100e //     7 ldx x3, [a+2048*i0+320]                      scanning.py:58
+    sub x15, x5, #448
+    movk x15, #0x4700, lsl #48
+    .inst 0x0020100f //     8 ldx x7,x0, [a+2048*i0]                       scanning.py:56
+    .inst 0x002011c8 //    16 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
+    sub x16, x5, #64
+    movk x16, #0x400, lsl #48
+    .inst 0x00201010 //    10 ldx x4, [a+2048*i0+384]                      scanning.py:58
+    movz x12, #0x807, lsl #16
+    .inst 0x002011cc //   145 mac16 z[0::2] = x[448] (*) y[0]              scanning.py:56
+    movz x13, #0x40
+    movk x13, #0x1, lsl #16
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020128d //   149 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
+    movz x14, #0x40
+    movk x14, #0x17, lsl #16
+    .inst 0x002011ce //    20 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
+    add x15, x13, #64
+    add x15, x15, #256, lsl #12
+    .inst 0x0020128f //    24 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
+    add x16, x13, #128
+    add x16, x16, #304, lsl #12
+    .inst 0x00201290 //    28 matint z[1::2] -= x[256] (*) y[192]          scanning.py:60
+    add x12, x13, #192
+    add x12, x12, #288, lsl #12
+    .inst 0x0020128c //    32 matint z[1::2] -= x[192] (*) y[256]          scanning.py:60
+    sub x13, x15, #208, lsl #12
+    .inst 0x0020128d //   153 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
+    sub x14, x5, #192
+    movk x14, #0x500, lsl #48
+    .inst 0x0020100e //    33 ldx x5, [a+2048*i0+256]                      scanning.py:58
+    add x15, x12, #64
+    add x15, x15, #32, lsl #12
+    .inst 0x0020128f //    40 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
+    add x16, x2, #384
+    movk x16, #0x4600, lsl #48
+    .inst 0x00201030 //    41 ldy y6,y7, [s+384]                           scanning.py:58
     add x12, x5, #128
     movk x12, #0x400, lsl #48
-    .inst 0x0020100c //    24 ldx x4, [a+2048*i0+192]                      scanning.py:58
-    add x13, x2, #384
-    movk x13, #0x400, lsl #48
-    .inst 0x0020102d //    26 ldy y4, [s+384]                              scanning.py:58
-    movz x14, #0x80
-    movk x14, #0x15, lsl #16
-    .inst 0x002011ce //    28 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-    movz x15, #0x140
-    movk x15, #0x11, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020128f //    32 matint z[1::2] -= x[64] (*) y[320]           scanning.py:60
-    add x16, x15, #3840
-    add x16, x16, #31, lsl #12
-    .inst 0x00201290 //    36 matint z[1::2] -= x[192] (*) y[64]           scanning.py:60
-    add x12, x15, #3968
-    add x12, x12, #79, lsl #12
-    .inst 0x0020128c //    42 matint z[1::2] -= x[384] (*) y[192]          scanning.py:60
-    movz x13, #0x17, lsl #16
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020128d //    48 matint z[1::2] -= x[448] (*) y[0]            scanning.py:60
-    sub x14, x13, #3840
-    sub x14, x14, #47, lsl #12
-    .inst 0x0020128e //    52 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
-    add x15, x2, #448
-    movk x15, #0x400, lsl #48
-    .inst 0x0020102f //    28 ldy y4, [s+448]                              scanning.py:58
-    add x16, x5, #64
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //    30 ldx x7, [a+2048*i0+128]                      scanning.py:58
-    add x12, x13, #256
-    .inst 0x0020128c //    56 matint z[1::2] -= x[448] (*) y[256]          scanning.py:60
-    add x13, x16, #448
-    .inst 0x0020100d //    32 ldx x7, [a+2048*i0+576]                      scanning.py:58
-    add x15, x15, #64
-    .inst 0x0020102f //    34 ldy y4, [s+512]                              scanning.py:56
-    movz x16, #0x100
-    movk x16, #0x17, lsl #16
-    .inst 0x002011d0 //    62 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
-    sub x13, x13, #64
-    .inst 0x0020100d //    36 ldx x7, [a+2048*i0+512]                      scanning.py:56
-    add x15, x15, #64
-    .inst 0x0020102f //    38 ldy y4, [s+576]                              scanning.py:58
-    add x13, x5, #896
-    movk x13, #0x400, lsl #48
-    .inst 0x0020100d //    40 ldx x4, [a+2048*i0+960]                      scanning.py:58
-    .inst 0x002011d0 //    66 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
-    add x15, x15, #64
-    .inst 0x0020102f //    42 ldy y4, [s+640]                              scanning.py:58
-    .inst 0x0020128e //    70 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
-    add x13, x5, #1024
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //    44 ldx x2, [a+2048*i0+1088]                     scanning.py:58
-    add x16, x15, #64
-    .inst 0x00201030 //    46 ldy y4, [s+704]                              scanning.py:58
-    add x15, x5, #832
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //    48 ldx x7, [a+2048*i0+896]                      scanning.py:58
-    add x14, x2, #768
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //    50 ldy y6, [s+768]                              scanning.py:58
-    add x13, x5, #704
-    movk x13, #0x400, lsl #48
-    .inst 0x0020100d //    52 ldx x4, [a+2048*i0+768]                      scanning.py:58
-    sub x16, x8, #176, lsl #12
-    .inst 0x002011d0 //    74 mac16 z[0::2] = x[320] (*) y[448]            scanning.py:56
-    add x15, x7, #896
-    .inst 0x0020102f //    54 ldy y7, [s+896]                              scanning.py:58
-    sub x14, x12, #128
-    sub x14, x14, #352, lsl #12
-    .inst 0x0020128e //    78 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
-    .inst 0x0020128c //    82 matint z[1::2] -= x[448] (*) y[256]          scanning.py:60
-    add x13, x5, #768
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //    56 ldx x7, [a+2048*i0+832]                      scanning.py:58
-    add x16, x12, #128
-    .inst 0x00201290 //    86 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-    add x15, x2, #832
-    movk x15, #0x600, lsl #48
-    .inst 0x0020102f //    58 ldy y6, [s+832]                              scanning.py:58
-    add x14, x2, #1088
-    movk x14, #0x400, lsl #48
-    .inst 0x0020102e //    60 ldy y4, [s+1088]                             scanning.py:58
-    sub x12, x16, #48, lsl #12
-    .inst 0x0020128c //    90 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
-    sub x16, x15, #192
-    .inst 0x00201030 //    62 ldy y6, [s+640]                              scanning.py:58
-    add x15, x5, #192
-    movk x15, #0x400, lsl #48
-    .inst 0x0020100f //    64 ldx x4, [a+2048*i0+256]                      scanning.py:58
-    sub x14, x13, #640
-    .inst 0x0020100e //    66 ldx x7, [a+2048*i0+192]                      scanning.py:58
-    sub x12, x12, #64
-    sub x12, x12, #272, lsl #12
-    .inst 0x0020128c //    94 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
-    add x16, x5, #448
-    movk x16, #0x500, lsl #48
-    .inst 0x00201010 //    68 ldx x5, [a+2048*i0+512]                      scanning.py:56
-    add x15, x5, #640
-    movk x15, #0x100, lsl #48
-    .inst 0x0020100f //    70 ldx x1, [a+2048*i0+704]                      scanning.py:58
-    add x14, x12, #128
-    add x14, x14, #224, lsl #12
-    .inst 0x0020128e //    98 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
-    add x12, x2, #512
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //    72 ldy y5, [s+512]                              scanning.py:56
-    add x16, x2, #448
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //    74 ldy y2, [s+448]                              scanning.py:58
-    add x15, x5, #64
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //    76 ldx x3, [a+2048*i0+128]                      scanning.py:58
-    add x14, x7, #1024
-    .inst 0x0020102e //    78 ldy y7, [s+1024]                             scanning.py:56
-    add x12, x5, #896
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //    80 ldx x1, [a+2048*i0+960]                      scanning.py:58
-    movz x16, #0x40
-    movk x16, #0x6, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //   102 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
-    add x15, x2, #384
-    movk x15, #0x100, lsl #48
-    .inst 0x0020102f //    82 ldy y1, [s+384]                              scanning.py:58
-    sub x14, x16, #3968
-    sub x14, x14, #31, lsl #12
-    .inst 0x0020128e //   106 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-    movz x12, #0x7, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   110 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
-    sub x16, x16, #48, lsl #12
-    .inst 0x00201290 //   114 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
-    add x15, x2, #960
-    .inst 0x0020102f //    84 ldy y0, [s+960]                              scanning.py:58
-    .inst 0x0020100d //    86 ldx x7, [a+2048*i0+832]                      scanning.py:58
-    add x14, x5, #832
-    movk x14, #0x400, lsl #48
-    .inst 0x0020100e //    88 ldx x4, [a+2048*i0+896]                      scanning.py:58
-    add x12, x5, #704
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //    90 ldx x3, [a+2048*i0+768]                      scanning.py:58
-    movz x16, #0x80
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //   118 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
-    movz x15, #0x140
-    movk x15, #0x5, lsl #16
-    .inst 0x002011cf //   122 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-    add x13, x2, #576
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d //    92 ldy y1, [s+576]                              scanning.py:58
-    add x14, x5, #576
-    movk x14, #0x600, lsl #48
-    .inst 0x0020100e //    94 ldx x6, [a+2048*i0+640]                      scanning.py:58
-    add x12, x2, #704
-    movk x12, #0x200, lsl #48
-    .inst 0x0020102c //    96 ldy y2, [s+704]                              scanning.py:58
-    add x16, x2, #1472
-    movk x16, #0x300, lsl #48
-    .inst 0x00201030 //    98 ldy y3, [s+1472]                             scanning.py:58
-    add x15, x5, #960
-    movk x15, #0x500, lsl #48
-    .inst 0x0020100f //   100 ldx x5, [a+2048*i0+1024]                     scanning.py:56
-    add x13, x2, #896
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //   102 ldy y5, [s+896]                              scanning.py:58
-    movz x14, #0x16, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   126 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-    add x12, x2, #1152
-    .inst 0x0020102c //   104 ldy y0, [s+1152]                             scanning.py:58
-    movz x16, #0x1c0
-    movk x16, #0x12, lsl #16
-    .inst 0x002011d0 //   130 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-    movz x15, #0x100
-    movk x15, #0x15, lsl #16
-    .inst 0x002011cf //   134 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
-    add x13, x5, #1408
+    .inst 0x0020100c //    43 ldx x4, [a+2048*i0+576]                      scanning.py:58
+    sub x13, x5, #256
     movk x13, #0x600, lsl #48
-    .inst 0x0020100d //   106 ldx x6, [a+2048*i0+1472]                     scanning.py:58
-    add x12, x7, #832
-    .inst 0x0020102c //   108 ldy y7, [s+832]                              scanning.py:58
-    add x16, x5, #640
+    .inst 0x0020100d //    44 ldx x6, [a+2048*i0+192]                      scanning.py:58
+    add x14, x15, #64
+    add x14, x14, #16, lsl #12
+    .inst 0x0020128e //    51 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
+    sub x15, x5, #320
+    movk x15, #0x200, lsl #48
+    .inst 0x0020100f //    52 ldx x2, [a+2048*i0+128]                      scanning.py:58
+    sub x16, x14, #4032
+    sub x16, x16, #63, lsl #12
+    .inst 0x00201290 //    59 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
+    add x12, x2, #512
+    .inst 0x0020102c //    60 ldy y0, [s+512]                              scanning.py:56
+    movz x13, #0x14, lsl #16
+    .inst 0x002011cd //    67 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
+    sub x15, x14, #192
+    sub x15, x15, #304, lsl #12
+    .inst 0x0020128f //   157 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
+    sub x16, x14, #128
+    sub x16, x16, #272, lsl #12
+    .inst 0x00201290 //   161 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
+    sub x12, x14, #64
+    sub x12, x12, #256, lsl #12
+    .inst 0x0020128c //   165 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
+    sub x13, x14, #320, lsl #12
+    .inst 0x0020128d //   169 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
+    add x15, x5, #64
+    movk x15, #0x600, lsl #48
+    .inst 0x0020100f //   122 ldx x6, [a+2048*i0+512]                      scanning.py:56
+    add x16, x2, #576
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //   123 ldy y6, [s+576]                              scanning.py:58
+    movz x12, #0x1c0
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //   173 matint z[0::2] -= x[0] (*) y[448]            scanning.py:60
+    add x13, x5, #512
+    movk x13, #0x500, lsl #48
+    .inst 0x0020100d //   128 ldx x5, [a+2048*i0+960]                      scanning.py:58
+    movz x15, #0x6, lsl #16
+    .inst 0x002011cf //   177 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
+    add x16, x2, #640
+    .inst 0x00201030 //   129 ldy y0, [s+640]                              scanning.py:58
+    movz x12, #0x180
+    movk x12, #0x16, lsl #16
+    .inst 0x002011cc //   132 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+    movz x13, #0x15, lsl #16
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020128d //   136 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
+    sub x15, x14, #272, lsl #12
+    .inst 0x0020128f //   181 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
+    add x16, x5, #448
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //   133 ldx x3, [a+2048*i0+896]                      scanning.py:58
+    add x12, x2, #704
+    movk x12, #0x700, lsl #48
+    .inst 0x0020102c //   134 ldy y7, [s+704]                              scanning.py:58
+    sub x16, x13, #3648
+    sub x16, x16, #31, lsl #12
+    .inst 0x00201290 //   141 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+    add x12, x5, #384
+    movk x12, #0x600, lsl #48
+    .inst 0x0020100c //   137 ldx x6, [a+2048*i0+832]                      scanning.py:58
+    add x16, x5, #320
     movk x16, #0x500, lsl #48
-    .inst 0x00201010 //   110 ldx x5, [a+2048*i0+704]                      scanning.py:58
-    add x15, x2, #1152
-    movk x15, #0x400, lsl #48
-    .inst 0x0020102f //   112 ldy y4, [s+1152]                             scanning.py:58
-    add x13, x5, #1408
-    .inst 0x0020100d //   114 ldx x0, [a+2048*i0+1472]                     scanning.py:58
-    sub x12, x14, #4032
-    sub x12, x12, #335, lsl #12
-    .inst 0x0020128c //   138 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-    sub x16, x14, #3712
-    sub x16, x16, #287, lsl #12
-    .inst 0x00201290 //   142 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
-    add x15, x2, #960
-    movk x15, #0x100, lsl #48
-    .inst 0x0020102f //   116 ldy y1, [s+960]                              scanning.py:58
-    sub x13, x14, #3968
-    sub x13, x13, #239, lsl #12
-    .inst 0x0020128d //   146 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
+    .inst 0x00201010 //   138 ldx x5, [a+2048*i0+768]                      scanning.py:58
+    sub x12, x13, #288, lsl #12
+    .inst 0x0020128c //   185 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
+    add x16, x5, #192
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //   141 ldx x3, [a+2048*i0+640]                      scanning.py:58
     add x12, x2, #768
     movk x12, #0x600, lsl #48
-    .inst 0x0020102c //   118 ldy y6, [s+768]                              scanning.py:58
-    add x16, x2, #1024
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //   120 ldy y2, [s+1024]                             scanning.py:56
-    add x15, x5, #1280
-    movk x15, #0x400, lsl #48
-    .inst 0x0020100f //   122 ldx x4, [a+2048*i0+1344]                     scanning.py:58
-    sub x13, x14, #3712
-    sub x13, x13, #303, lsl #12
-    .inst 0x0020128d //   150 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-    sub x12, x14, #3648
-    sub x12, x12, #271, lsl #12
-    .inst 0x0020128c //   154 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-    add x16, x5, #1472
-    movk x16, #0x500, lsl #48
-    .inst 0x00201010 //   124 ldx x5, [a+2048*i0+1536]                     scanning.py:56
-    add x15, x5, #512
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //   126 ldx x3, [a+2048*i0+576]                      scanning.py:58
-    add x12, x5, #960
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //   128 ldx x7, [a+2048*i0+1024]                     scanning.py:56
-    add x16, x7, #1216
-    .inst 0x00201030 //   130 ldy y7, [s+1216]                             scanning.py:58
-    add x15, x2, #1088
-    movk x15, #0x600, lsl #48
-    .inst 0x0020102f //   132 ldy y6, [s+1088]                             scanning.py:58
-    .inst 0x0020128e //   158 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-    add x12, x5, #576
-    movk x12, #0x600, lsl #48
-    .inst 0x0020100c //   134 ldx x6, [a+2048*i0+640]                      scanning.py:58
-    sub x16, x14, #3776
-    sub x16, x16, #255, lsl #12
-    .inst 0x00201290 //   162 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-    sub x15, x13, #320
-    .inst 0x0020128f //   166 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
-    movz x14, #0x80
-    movk x14, #0x7, lsl #16
-    .inst 0x002011ce //   170 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-    add x12, x5, #1088
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //   136 ldx x7, [a+2048*i0+1152]                     scanning.py:58
-    add x16, x2, #1280
-    .inst 0x00201030 //   138 ldy y0, [s+1280]                             scanning.py:58
-    add x15, x5, #1280
-    movk x15, #0x600, lsl #48
-    .inst 0x0020100f //   140 ldx x6, [a+2048*i0+1344]                     scanning.py:58
-    add x14, x5, #1344
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //   142 ldx x3, [a+2048*i0+1408]                     scanning.py:58
-    sub x12, x13, #48, lsl #12
-    .inst 0x0020128c //   174 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
-    add x16, x2, #1216
-    movk x16, #0x100, lsl #48
-    .inst 0x00201030 //   144 ldy y1, [s+1216]                             scanning.py:58
-    add x15, x2, #1536
-    movk x15, #0x500, lsl #48
-    .inst 0x0020102f //   146 ldy y5, [s+1536]                             scanning.py:56
-    add x14, x2, #1280
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //   148 ldy y6, [s+1280]                             scanning.py:58
-    sub x12, x13, #128
-    .inst 0x0020128c //   178 matint z[0::2] -= x[192] (*) y[256]          scanning.py:60
-    add x16, x13, #3776
-    add x16, x16, #15, lsl #12
-    .inst 0x00201290 //   182 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
-    add x15, x5, #1216
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //   150 ldx x3, [a+2048*i0+1280]                     scanning.py:58
-    .inst 0x0020128d //   186 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-    add x14, x5, #1152
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //   152 ldx x1, [a+2048*i0+1216]                     scanning.py:58
-    add x12, x2, #1344
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   154 ldy y1, [s+1344]                             scanning.py:58
-    add x16, x2, #1728
-    movk x16, #0x400, lsl #48
-    .inst 0x00201030 //   156 ldy y4, [s+1728]                             scanning.py:58
-    sub x15, x13, #320
-    sub x15, x15, #32, lsl #12
-    .inst 0x0020128f //   190 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-    add x13, x14, #640
-    .inst 0x0020100d //   158 ldx x1, [a+2048*i0+1856]                     scanning.py:58
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //   160 ldx x3, [a+2048*i0+1216]                     scanning.py:58
-    add x16, x5, #1216
-    movk x16, #0x400, lsl #48
-    .inst 0x00201010 //   162 ldx x4, [a+2048*i0+1280]                     scanning.py:58
-    add x15, x2, #1472
-    movk x15, #0x200, lsl #48
-    .inst 0x0020102f //   164 ldy y2, [s+1472]                             scanning.py:58
-    add x13, x5, #1344
-    .inst 0x0020100d //   166 ldx x0, [a+2048*i0+1408]                     scanning.py:58
-    movz x14, #0x1c0
-    movk x14, #0x10, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   194 matint z[1::2] -= x[0] (*) y[448]            scanning.py:60
-    add x16, x5, #1088
-    .inst 0x00201010 //   168 ldx x0, [a+2048*i0+1152]                     scanning.py:58
-    add x15, x7, #1408
-    .inst 0x0020102f //   170 ldy y7, [s+1408]                             scanning.py:58
-    movz x13, #0x16, lsl #16
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020128d //   198 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-    add x14, x5, #1472
-    movk x14, #0x600, lsl #48
-    .inst 0x0020100e //   172 ldx x6, [a+2048*i0+1536]                     scanning.py:56
-    movz x16, #0x1c0
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //   202 matint z[0::2] -= x[0] (*) y[448]            scanning.py:60
-    sub x15, x13, #3904
-    sub x15, x15, #319, lsl #12
-    .inst 0x0020128f //   206 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
-    add x13, x5, #1856
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //   174 ldx x2, [a+2048*i0+1920]                     scanning.py:58
-    .inst 0x0020102c //   176 ldy y1, [s+1344]                             scanning.py:58
-    add x14, x5, #1728
-    .inst 0x0020100e //   178 ldx x0, [a+2048*i0+1792]                     scanning.py:58
-    add x16, x16, #3712
-    add x16, x16, #319, lsl #12
-    .inst 0x00201290 //   210 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
-    add x15, x5, #1920
-    movk x15, #0x400, lsl #48
-    .inst 0x0020100f //   180 ldx x4, [a+2048*i0+1984]                     scanning.py:58
-    add x13, x12, #320
-    .inst 0x0020102d //   182 ldy y1, [s+1664]                             scanning.py:58
-    add x12, x2, #1600
-    .inst 0x0020102c //   184 ldy y0, [s+1600]                             scanning.py:58
-    add x14, x2, #1792
-    movk x14, #0x300, lsl #48
-    .inst 0x0020102e //   186 ldy y3, [s+1792]                             scanning.py:58
-    movz x15, #0x140
-    movk x15, #0x5, lsl #16
-    .inst 0x002011cf //   214 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-    movz x13, #0x4, lsl #16
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020128d //   218 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-    sub x12, x16, #288, lsl #12
-    .inst 0x0020128c //   222 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-    sub x14, x13, #3840
-    sub x14, x14, #47, lsl #12
-    .inst 0x0020128e //   226 matint z[0::2] -= x[64] (*) y[256]           scanning.py:60
-    add x15, x2, #1408
-    movk x15, #0x500, lsl #48
-    .inst 0x0020102f //   188 ldy y5, [s+1408]                             scanning.py:58
-    add x13, x13, #320
-    add x13, x13, #240, lsl #12
-    .inst 0x0020128d //   230 matint z[1::2] -= x[192] (*) y[320]          scanning.py:60
-    add x12, x2, #1984
-    movk x12, #0x600, lsl #48
-    .inst 0x0020102c //   190 ldy y6, [s+1984]                             scanning.py:58
-    add x14, x15, #448
-    .inst 0x0020102e //   192 ldy y5, [s+1856]                             scanning.py:58
-    add x15, x5, #1664
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //   194 ldx x3, [a+2048*i0+1728]                     scanning.py:58
-    add x13, x13, #3904
-    add x13, x13, #63, lsl #12
-    .inst 0x0020128d //   234 matint z[1::2] -= x[448] (*) y[128]          scanning.py:60
-    add x12, x5, #1600
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //   196 ldx x7, [a+2048*i0+1664]                     scanning.py:58
-    add x14, x2, #1536
-    movk x14, #0x200, lsl #48
-    .inst 0x0020102e //   198 ldy y2, [s+1536]                             scanning.py:56
-    movz x15, #0xc0
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020128f //   238 matint z[0::2] -= x[0] (*) y[192]            scanning.py:60
-    add x13, x15, #128
-    add x13, x13, #48, lsl #12
-    .inst 0x0020128d //   242 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
-    add x12, x5, #1536
-    movk x12, #0x500, lsl #48
-    .inst 0x0020100c //   200 ldx x5, [a+2048*i0+1600]                     scanning.py:58
-    movz x14, #0x80
-    movk x14, #0x15, lsl #16
-    .inst 0x002011ce //   246 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-    movz x15, #0x16, lsl #16
-    .inst 0x002011cf //   250 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-    add x13, x2, #1920
-    .inst 0x0020102d //   202 ldy y0, [s+1920]                             scanning.py:58
-    movz x12, #0x7, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   254 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
-    .inst 0x00201290 //   258 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
-    sub x14, x12, #3712
-    sub x14, x14, #31, lsl #12
-    .inst 0x0020128e //   262 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
-    movz x15, #0x1100
-    movk x15, #0x420, lsl #16
-    .inst 0x0020110f //   278 extrh x[256] = z[2]                          scanning.py:32
-    .inst 0x00201009 //   204 ldx x7, [constants]                          scanning.py:32
-    add x13, x12, #256
-    add x13, x13, #176, lsl #12
-    .inst 0x0020128d //   266 matint z[1::2] -= x[128] (*) y[256]          scanning.py:60
-    add x12, x5, #1600
-    movk x12, #0x600, lsl #48
-    .inst 0x0020100c //   206 ldx x6, [a+2048*i0+1664]                     scanning.py:58
-    sub x16, x13, #64
-    sub x16, x16, #16, lsl #12
-    .inst 0x00201290 //   270 matint z[1::2] -= x[64] (*) y[192]           scanning.py:60
-    sub x14, x13, #4032
-    sub x14, x14, #31, lsl #12
-    .inst 0x0020128e //   274 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
-    movz x15, #0x13, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020128f //   279 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
-    add x13, x15, #384
-    add x13, x13, #48, lsl #12
-    .inst 0x0020128d //   283 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
-    movz x12, #0x1400
-    movk x12, #0x470, lsl #16
-    .inst 0x0020110c //   297 extrh y[0] = z[7]                            scanning.py:32
-    movz x16, #0x1140
-    movk x16, #0x430, lsl #16
-    .inst 0x00201110 //   298 extrh x[320] = z[3]                          scanning.py:32
-    .inst 0x0020104a //   310 stx x5, [scratch]                            scanning.py:32
-    movz x14, #0xf800
-    movk x14, #0x14, lsl #16
-    movk x14, #0x5, lsl #32
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   310 vecint z[1] += x[318] + 0                    scanning.py:23
-    add x15, x4, #0
-    movk x15, #0x600, lsl #48
-    .inst 0x0020100f //   215 ldx x6, [constants]                          scanning.py:32
-    add x13, x4, #0
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d //   217 ldy y1, [constants]                          scanning.py:32
-    movz x12, #0x1500
-    movk x12, #0x4a0, lsl #16
-    .inst 0x0020110c //   287 extrh y[256] = z[10]                         scanning.py:32
-    movz x16, #0x15c0
-    movk x16, #0x460, lsl #16
-    .inst 0x00201110 //   288 extrh y[448] = z[6]                          scanning.py:32
-    movz x14, #0x1080
-    movk x14, #0x480, lsl #16
-    .inst 0x0020110e //   289 extrh x[128] = z[8]                          scanning.py:32
-    add x12, x4, #0
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //   227 ldx x3, [constants]                          scanning.py:32
-    movz x16, #0xf800
-    movk x16, #0x3, lsl #16
-    movk x16, #0x5, lsl #32
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   290 vecint z[0] += x[254] + 0                    scanning.py:23
-    movz x14, #0x1100
-    movk x14, #0x440, lsl #16
-    .inst 0x0020110e //   291 extrh x[256] = z[4]                          scanning.py:32
-    .inst 0x0020102f //   235 ldy y6, [constants]                          scanning.py:32
-    movk x16, #0xf1ba
-    movk x16, #0x0, lsl #32
-    .inst 0x00201250 //   303 vecint z[0] += x[252] + y[442]               scanning.py:26
-    .inst 0x0020100d //   239 ldx x1, [constants]                          scanning.py:32
-    movz x14, #0x1480
-    movk x14, #0x4e0, lsl #16
-    .inst 0x0020110e //   292 extrh y[128] = z[14]                         scanning.py:32
-    movz x15, #0x1540
-    movk x15, #0x4b0, lsl #16
-    .inst 0x0020110f //   299 extrh y[320] = z[11]                         scanning.py:32
-    .inst 0x0020102c //   247 ldy y3, [constants]                          scanning.py:32
-    sub x16, x16, #196
-    sub x16, x16, #33, lsl #12
-    .inst 0x00201250 //   307 vecint z[0] += x[120] + y[246]               scanning.py:26
-    movz x13, #0x1000
-    movk x13, #0x4c0, lsl #16
-    .inst 0x0020110d //   293 extrh x[0] = z[12]                           scanning.py:32
-    add x14, x16, #3964
-    add x14, x14, #94, lsl #12
-    .inst 0x0020124e //   311 vecint z[0] += x[500] + y[114]               scanning.py:26
-    movz x15, #0x1140
-    movk x15, #0x450, lsl #16
-    .inst 0x0020110f //   300 extrh x[320] = z[5]                          scanning.py:32
-    add x12, x16, #260
-    add x12, x12, #305, lsl #12
-    .inst 0x0020124c //   314 vecint z[1] += x[316] + y[506]               scanning.py:26
-    movz x16, #0x15c0
-    movk x16, #0x520, lsl #16
-    .inst 0x00201110 //   294 extrh y[448] = z[18]                         scanning.py:32
-    movz x13, #0x1100
-    movk x13, #0x500, lsl #16
-    .inst 0x0020110d //   295 extrh x[256] = z[16]                         scanning.py:32
-    sub x14, x12, #76
-    sub x14, x14, #275, lsl #12
-    .inst 0x0020124e //   315 vecint z[0] += x[240] + y[430]               scanning.py:26
-    movz x15, #0x10c0
-    movk x15, #0x490, lsl #16
-    .inst 0x0020110f //   301 extrh x[192] = z[9]                          scanning.py:32
-    sub x12, x12, #196
-    sub x12, x12, #33, lsl #12
-    .inst 0x0020124c //   318 vecint z[1] += x[184] + y[310]               scanning.py:26
-    movz x16, #0x1500
-    movk x16, #0x560, lsl #16
-    .inst 0x00201110 //   296 extrh y[256] = z[22]                         scanning.py:32
-    movz x13, #0x1080
-    movk x13, #0x540, lsl #16
-    .inst 0x0020110d //   302 extrh x[128] = z[20]                         scanning.py:32
-    sub x14, x12, #76
-    sub x14, x14, #275, lsl #12
-    .inst 0x0020124e //   319 vecint z[0] += x[108] + y[234]               scanning.py:26
-    movz x15, #0x1040
-    movk x15, #0x4d0, lsl #16
-    .inst 0x0020110f //   304 extrh x[64] = z[13]                          scanning.py:32
-    movz x12, #0x14c0
-    movk x12, #0x4f0, lsl #16
-    .inst 0x0020110c //   305 extrh y[192] = z[15]                         scanning.py:32
-    add x16, x14, #4040
-    add x16, x16, #241, lsl #12
-    .inst 0x00201250 //   322 vecint z[1] += x[52] + y[178]                scanning.py:26
-    movz x13, #0x1000
-    movk x13, #0x580, lsl #16
-    .inst 0x0020110d //   306 extrh x[0] = z[24]                           scanning.py:32
-    movz x14, #0x1480
-    movk x14, #0x5a0, lsl #16
-    .inst 0x0020110e //   308 extrh y[128] = z[26]                         scanning.py:32
-    add x15, x10, #128
-    .inst 0x0020104f //   312 stx x5, [scratch+128]                        scanning.py:32
-    movz x12, #0x1140
-    movk x12, #0x510, lsl #16
-    .inst 0x0020110c //   309 extrh x[320] = z[17]                         scanning.py:32
-    sub x16, x16, #76
-    sub x16, x16, #147, lsl #12
-    .inst 0x00201250 //   323 vecint z[0] += x[488] + y[102]               scanning.py:26
-    movz x13, #0x11c0
-    movk x13, #0x5c0, lsl #16
-    .inst 0x0020110d //   312 extrh x[448] = z[28]                         scanning.py:32
-    add x14, x3, #256
-    .inst 0x0020106e //   309 sty y0, [scratch+256]                        scanning.py:32
-    add x15, x3, #384
-    movk x15, #0x300, lsl #48
-    .inst 0x0020104f //   313 stx x3, [scratch+384]                        scanning.py:32
-    movz x12, #0x10c0
-    movk x12, #0x550, lsl #16
-    .inst 0x0020110c //   313 extrh x[192] = z[21]                         scanning.py:32
-    add x16, x10, #512
-    .inst 0x00201070 //   311 sty y5, [scratch+512]                        scanning.py:32
-    movz x13, #0x1540
-    movk x13, #0x570, lsl #16
-    .inst 0x0020110d //   316 extrh y[320] = z[23]                         scanning.py:32
-    movz x14, #0x1400
-    movk x14, #0x530, lsl #16
-    .inst 0x0020110e //   317 extrh y[0] = z[19]                           scanning.py:32
-    movz x15, #0xc1ee
-    movk x15, #0x14, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   329 vecint z[1] += x[304] + y[494]               scanning.py:26
-    add x12, x3, #896
-    movk x12, #0x300, lsl #48
-    .inst 0x0020106c //   317 sty y3, [scratch+896]                        scanning.py:32
-    movz x16, #0x14c0
-    movk x16, #0x5b0, lsl #16
-    .inst 0x00201110 //   320 extrh y[192] = z[27]                         scanning.py:32
-    sub x13, x12, #256
-    .inst 0x0020104d //   325 stx x3, [scratch+640]                        scanning.py:32
-    sub x14, x15, #196
-    sub x14, x14, #33, lsl #12
-    .inst 0x0020124e //   333 vecint z[1] += x[172] + y[298]               scanning.py:26
-    add x15, x4, #0
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //   314 ldx x3, [constants]                          scanning.py:32
-    movz x12, #0x1100
-    movk x12, #0x600, lsl #16
-    .inst 0x0020110c //   321 extrh x[256] = z[32]                         scanning.py:32
-    movz x16, #0x15c0
-    movk x16, #0x5e0, lsl #16
-    .inst 0x00201110 //   324 extrh y[448] = z[30]                         scanning.py:32
-    sub x13, x14, #3976
-    sub x13, x13, #193, lsl #12
-    .inst 0x0020124d //   336 vecint z[0] += x[420] + y[418]               scanning.py:26
-    add x14, x16, #1024, lsl #12
-    .inst 0x0020110e //   325 extrh y[448] = z[34]                         scanning.py:32
-    sub x15, x13, #4
-    sub x15, x15, #49, lsl #12
-    .inst 0x0020124f //   340 vecint z[0] += x[224] + y[414]               scanning.py:26
-    add x12, x3, #768
-    movk x12, #0x100, lsl #48
-    .inst 0x0020104c //   316 stx x1, [scratch+768]                        scanning.py:32
-    movz x16, #0x1040
-    movk x16, #0x590, lsl #16
-    .inst 0x00201110 //   326 extrh x[64] = z[25]                          scanning.py:32
-    add x13, x10, #1152
-    .inst 0x0020104d //   321 stx x5, [scratch+1152]                       scanning.py:32
-    add x14, x3, #1280
-    .inst 0x0020106e //   329 sty y0, [scratch+1280]                       scanning.py:32
-    movz x15, #0x1500
-    movk x15, #0x5f0, lsl #16
-    .inst 0x0020110f //   327 extrh y[256] = z[31]                         scanning.py:32
-    add x12, x3, #1408
-    movk x12, #0x400, lsl #48
-    .inst 0x0020106c //   339 sty y4, [scratch+1408]                       scanning.py:32
-    movz x16, #0xa0a6
-    movk x16, #0x10, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   338 vecint z[1] += x[40] + y[166]                scanning.py:26
-    movz x13, #0x1000
-    movk x13, #0x5d0, lsl #16
-    .inst 0x0020110d //   328 extrh x[0] = z[29]                           scanning.py:32
-    movz x14, #0x1140
-    movk x14, #0x610, lsl #16
-    .inst 0x0020110e //   330 extrh x[320] = z[33]                         scanning.py:32
-    movz x15, #0x1480
-    movk x15, #0x660, lsl #16
-    .inst 0x0020110f //   331 extrh y[128] = z[38]                         scanning.py:32
-    add x12, x4, #0
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //   326 ldx x2, [constants]                          scanning.py:32
-    movz x16, #0x1400
-    movk x16, #0x630, lsl #16
-    .inst 0x00201110 //   332 extrh y[0] = z[35]                           scanning.py:32
-    add x13, x10, #1536
-    .inst 0x0020104d //   342 stx x5, [scratch+1536]                       scanning.py:32
-    movz x14, #0x10c0
-    movk x14, #0x640, lsl #16
-    .inst 0x0020110e //   334 extrh x[192] = z[36]                         scanning.py:32
-    add x15, x3, #1024
-    movk x15, #0x300, lsl #48
-    .inst 0x0020106f //   332 sty y3, [scratch+1024]                       scanning.py:32
-    movz x12, #0x14c0
-    movk x12, #0x5e0, lsl #16
-    .inst 0x0020110c //   335 extrh y[192] = z[30]                         scanning.py:32
-    movz x16, #0x90e2
-    movk x16, #0x17, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   347 vecint z[1] += x[484] + y[226]               scanning.py:26
-    sub x13, x16, #3844
-    sub x13, x13, #48, lsl #12
-    .inst 0x0020124d //   351 vecint z[1] += x[288] + y[478]               scanning.py:26
-    movz x14, #0x1140
-    movk x14, #0x680, lsl #16
-    .inst 0x0020110e //   337 extrh x[320] = z[40]                         scanning.py:32
-    movz x15, #0x1500
-    movk x15, #0x670, lsl #16
-    .inst 0x0020110f //   339 extrh y[256] = z[39]                         scanning.py:32
-    movz x12, #0x1100
-    movk x12, #0x650, lsl #16
-    .inst 0x0020110c //   341 extrh x[256] = z[37]                         scanning.py:32
-    movz x16, #0x14c0
-    movk x16, #0x660, lsl #16
-    .inst 0x00201110 //   342 extrh y[192] = z[38]                         scanning.py:32
-    sub x13, x13, #260
-    sub x13, x13, #17, lsl #12
-    .inst 0x0020124d //   355 vecint z[1] += x[220] + y[218]               scanning.py:26
-    add x14, x16, #1280, lsl #12
-    .inst 0x0020110e //   343 extrh y[192] = z[43]                         scanning.py:32
-    add x15, x3, #2112
-    movk x15, #0x300, lsl #48
-    .inst 0x0020106f //   355 sty y3, [scratch+2112]                       scanning.py:32
-    add x12, x3, #1792
-    .inst 0x0020106c //   344 sty y0, [scratch+1792]                       scanning.py:32
-    movz x16, #0x11c0
-    movk x16, #0x680, lsl #16
-    .inst 0x00201110 //   344 extrh x[448] = z[40]                         scanning.py:32
-    movz x13, #0x1400
-    movk x13, #0x6f0, lsl #16
-    .inst 0x0020110d //   345 extrh y[0] = z[47]                           scanning.py:32
-    add x14, x3, #1984
-    .inst 0x0020106e //   357 sty y0, [scratch+1984]                       scanning.py:32
-    movz x15, #0x705a
-    movk x15, #0x2, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   348 vecint z[0] += x[156] + y[90]                scanning.py:26
-    movz x12, #0x1480
-    movk x12, #0x6a0, lsl #16
-    .inst 0x0020110c //   346 extrh y[128] = z[42]                         scanning.py:32
-    movz x16, #0x10c0
-    movk x16, #0x700, lsl #16
-    .inst 0x00201110 //   349 extrh x[192] = z[48]                         scanning.py:32
-    movz x13, #0x15c0
-    movk x13, #0x6e0, lsl #16
-    .inst 0x0020110d //   350 extrh y[448] = z[46]                         scanning.py:32
-    add x14, x15, #4092
-    add x14, x14, #62, lsl #12
-    .inst 0x0020124e //   358 vecint z[0] += x[408] + y[86]                scanning.py:26
-    movz x15, #0x11c0
-    movk x15, #0x6c0, lsl #16
-    .inst 0x0020110f //   352 extrh x[448] = z[44]                         scanning.py:32
-    sub x12, x14, #3780
-    .inst 0x0020124c //   364 vecint z[0] += x[404] + y[402]               scanning.py:26
-    movz x16, #0x1180
-    movk x16, #0x690, lsl #16
-    .inst 0x00201110 //   353 extrh x[384] = z[41]                         scanning.py:32
-    add x14, x14, #64
-    add x14, x14, #240, lsl #12
-    .inst 0x0020124e //   365 vecint z[1] += x[344] + y[150]               scanning.py:26
-    movz x15, #0x1140
-    movk x15, #0x710, lsl #16
-    .inst 0x0020110f //   354 extrh x[320] = z[49]                         scanning.py:32
-    add x12, x13, #1024, lsl #12
-    .inst 0x0020110c //   356 extrh y[448] = z[50]                         scanning.py:32
-    sub x16, x14, #3848
-    sub x16, x16, #305, lsl #12
-    .inst 0x00201250 //   368 vecint z[0] += x[144] + y[398]               scanning.py:26
-    add x14, x10, #2048
-    .inst 0x0020104e //   366 stx x5, [scratch+2048]                       scanning.py:32
-    movz x15, #0x14c0
-    movk x15, #0x770, lsl #16
-    .inst 0x0020110f //   359 extrh y[192] = z[55]                         scanning.py:32
-    add x12, x3, #2240
-    movk x12, #0x300, lsl #48
-    .inst 0x0020106c //   371 sty y3, [scratch+2240]                       scanning.py:32
-    add x16, x3, #1664
-    .inst 0x00201050 //   360 stx x0, [scratch+1664]                       scanning.py:32
-    movz x14, #0x1000
-    movk x14, #0x6d0, lsl #16
-    .inst 0x0020110e //   361 extrh x[0] = z[45]                           scanning.py:32
-    movz x15, #0x10c0
-    movk x15, #0x740, lsl #16
-    .inst 0x0020110f //   362 extrh x[192] = z[52]                         scanning.py:32
-    movz x12, #0x1480
-    movk x12, #0x760, lsl #16
-    .inst 0x0020110c //   363 extrh y[128] = z[54]                         scanning.py:32
-    add x16, x13, #3072, lsl #12
-    .inst 0x00201110 //   366 extrh y[448] = z[58]                         scanning.py:32
-    add x14, x3, #1920
-    movk x14, #0x400, lsl #48
-    .inst 0x0020104e //   365 stx x4, [scratch+1920]                       scanning.py:32
-    movz x15, #0x1100
-    movk x15, #0x700, lsl #16
-    .inst 0x0020110f //   367 extrh x[256] = z[48]                         scanning.py:32
-    movz x12, #0x304a
-    movk x12, #0x2, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   375 vecint z[0] += x[140] + y[74]                scanning.py:26
-    movz x16, #0x10c0
-    movk x16, #0x780, lsl #16
-    .inst 0x00201110 //   369 extrh x[192] = z[56]                         scanning.py:32
-    sub x14, x12, #3780
-    .inst 0x0020124e //   381 vecint z[0] += x[136] + y[390]               scanning.py:26
-    .inst 0x0020110d //   370 extrh y[448] = z[46]                         scanning.py:32
-    add x15, x12, #392
-    add x15, x15, #338, lsl #12
-    .inst 0x0020124f //   382 vecint z[1] += x[468] + y[466]               scanning.py:26
-    movz x12, #0x1440
-    movk x12, #0x730, lsl #16
-    .inst 0x0020110c //   372 extrh y[64] = z[51]                          scanning.py:32
-    add x16, x16, #1024, lsl #12
-    .inst 0x00201110 //   373 extrh x[192] = z[60]                         scanning.py:32
-    movz x14, #0x1400
-    movk x14, #0x720, lsl #16
-    .inst 0x0020110e //   374 extrh y[0] = z[50]                           scanning.py:32
-    sub x13, x15, #452
-    sub x13, x13, #49, lsl #12
-    .inst 0x0020124d //   386 vecint z[1] += x[272] + y[14]                scanning.py:26
-    movz x15, #0x1140
-    movk x15, #0x750, lsl #16
-    .inst 0x0020110f //   376 extrh x[320] = z[53]                         scanning.py:32
-    movz x12, #0x15c0
-    movk x12, #0x7e0, lsl #16
-    .inst 0x0020110c //   377 extrh y[448] = z[62]                         scanning.py:32
-    movz x16, #0x1100
-    movk x16, #0x740, lsl #16
-    .inst 0x00201110 //   378 extrh x[256] = z[52]                         scanning.py:32
-    add x14, x5, #64
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //   379 ldx x7, [a+2048*i0+128]                      scanning.py:58
-    sub x13, x13, #3724
-    sub x13, x13, #290, lsl #12
-    .inst 0x0020124d //   389 vecint z[0] += x[132] + y[386]               scanning.py:26
-    add x15, x5, #0
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //   381 ldx x2, [a+2048*i0+64]                       scanning.py:58
-    add x12, x13, #3848
-    add x12, x12, #289, lsl #12
-    .inst 0x0020124c //   390 vecint z[1] += x[268] + y[138]               scanning.py:26
-    add x16, x16, #1024, lsl #12
-    .inst 0x00201110 //   383 extrh x[256] = z[56]                         scanning.py:32
-    add x14, x10, #2176
-    .inst 0x0020104e //   388 stx x5, [scratch+2176]                       scanning.py:32
-    movz x13, #0x1480
-    movk x13, #0x7a0, lsl #16
-    .inst 0x0020110d //   385 extrh y[128] = z[58]                         scanning.py:32
-    add x15, x2, #0
-    movk x15, #0x600, lsl #48
-    .inst 0x0020102f //   386 ldy y6, [s]                                  scanning.py:56
-    movz x12, #0x14c0
-    movk x12, #0x7b0, lsl #16
-    .inst 0x0020110c //   387 extrh y[192] = z[59]                         scanning.py:32
-    movz x16, #0x1140
-    movk x16, #0x790, lsl #16
-    .inst 0x00201110 //   388 extrh x[320] = z[57]                         scanning.py:32
-    movz x14, #0x2086
-    movk x14, #0x14, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   400 vecint z[1] += x[264] + y[134]               scanning.py:26
-    add x13, x2, #64
-    movk x13, #0x200, lsl #48
-    .inst 0x0020102d //   390 ldy y2, [s+64]                               scanning.py:58
-    movz x15, #0x1100
-    movk x15, #0x7d0, lsl #16
-    .inst 0x0020110f //   391 extrh x[256] = z[61]                         scanning.py:32
-    movz x12, #0x1400
-    movk x12, #0x7f0, lsl #16
-    .inst 0x0020110c //   392 extrh y[0] = z[63]                           scanning.py:32
-    sub x16, x14, #3780
-    sub x16, x16, #16, lsl #12
-    .inst 0x00201250 //   404 vecint z[1] += x[196] + y[450]               scanning.py:26
-    add x14, x5, #128
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //   394 ldx x3, [a+2048*i0+192]                      scanning.py:58
-    .inst 0x002010a6 //   403 stz z0, [out+512*i0]                         scanning.py:33
-    add x13, x7, #128
-    .inst 0x0020102d //   396 ldy y7, [s+128]                              scanning.py:58
-    add x15, x6, #64
-    movk x15, #0x100, lsl #48
-    .inst 0x002010af //   418 stz z1, [out+512*i0+64]                      scanning.py:33
-    movz x12, #0x180
-    movk x12, #0x813, lsl #16
-    .inst 0x002011cc //   419 mac16 z[1::2] = x[192] (*) y[384]            scanning.py:56
-    sub x16, x14, #192
-    .inst 0x00201010 //   399 ldx x3, [a+2048*i0]                          scanning.py:56
-    movz x14, #0x80
-    movk x14, #0x17, lsl #16
-    .inst 0x002011ce //   423 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-    movz x15, #0x1c0
-    movk x15, #0x12, lsl #16
-    .inst 0x002011cf //   427 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-    sub x12, x12, #192, lsl #12
-    .inst 0x002011cc //   408 mac16 z[0::2] = x[448] (*) y[384]            scanning.py:56
-    sub x16, x14, #336, lsl #12
-    .inst 0x002011d0 //   412 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
-    add x14, x2, #192
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //   404 ldy y6, [s+192]                              scanning.py:58
-    sub x15, x5, #64
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //   406 ldx x2, [a+2048*i0]                          scanning.py:56
-    .inst 0x0020102d //   408 ldy y7, [s+128]                              scanning.py:58
-    movz x12, #0x1c0
-    movk x12, #0x3, lsl #16
-    .inst 0x002011cc //   431 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-    add x16, x5, #384
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //   410 ldx x7, [a+2048*i0+448]                      scanning.py:58
-    movz x14, #0x180
-    movk x14, #0x12, lsl #16
-    .inst 0x002011ce //   435 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-    add x15, x5, #320
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //   412 ldx x3, [a+2048*i0+384]                      scanning.py:58
-    add x13, x7, #256
-    .inst 0x0020102d //   414 ldy y7, [s+256]                              scanning.py:58
-    add x14, x12, #320, lsl #12
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   439 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
-    .inst 0x00201010 //   416 ldx x7, [a+2048*i0+448]                      scanning.py:58
-    sub x15, x14, #64
-    sub x15, x15, #256, lsl #12
-    .inst 0x0020128f //   443 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-    add x13, x2, #320
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //   418 ldy y6, [s+320]                              scanning.py:58
-    sub x14, x16, #128
-    .inst 0x0020100e //   420 ldx x7, [a+2048*i0+320]                      scanning.py:58
-    movk x13, #0x200, lsl #48
-    .inst 0x0020102d //   422 ldy y2, [s+320]                              scanning.py:58
-    add x16, x5, #192
-    movk x16, #0x200, lsl #48
-    .inst 0x00201010 //   424 ldx x2, [a+2048*i0+256]                      scanning.py:58
-    add x14, x15, #3840
-    add x14, x14, #191, lsl #12
-    .inst 0x0020128e //   447 matint z[1::2] -= x[192] (*) y[128]          scanning.py:60
-    add x13, x13, #192
-    .inst 0x0020102d //   426 ldy y2, [s+512]                              scanning.py:56
-    add x16, x12, #0
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //   451 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-    add x14, x7, #576
-    .inst 0x0020102e //   428 ldy y7, [s+576]                              scanning.py:58
-    .inst 0x0020128f //   455 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-    add x13, x2, #384
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //   430 ldy y6, [s+384]                              scanning.py:58
-    sub x16, x15, #80, lsl #12
-    .inst 0x00201290 //   459 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
-    add x14, x5, #128
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //   432 ldx x3, [a+2048*i0+192]                      scanning.py:58
-    add x13, x5, #576
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //   434 ldx x2, [a+2048*i0+640]                      scanning.py:58
-    add x16, x15, #256, lsl #12
-    .inst 0x00201290 //   463 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-    add x14, x2, #448
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //   436 ldy y6, [s+448]                              scanning.py:58
-    sub x13, x15, #64, lsl #12
-    .inst 0x0020128d //   467 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-    add x16, x5, #512
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //   438 ldx x3, [a+2048*i0+576]                      scanning.py:58
-    add x14, x5, #768
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //   440 ldx x7, [a+2048*i0+832]                      scanning.py:58
-    movz x16, #0x80
-    movk x16, #0x2, lsl #16
-    .inst 0x002011d0 //   471 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
-    add x14, x5, #448
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //   442 ldx x2, [a+2048*i0+512]                      scanning.py:56
-    .inst 0x002011cc //   475 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-    add x14, x5, #192
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //   444 ldx x3, [a+2048*i0+256]                      scanning.py:58
-    add x12, x15, #192, lsl #12
-    .inst 0x0020128c //   479 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-    add x14, x2, #832
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //   446 ldy y6, [s+832]                              scanning.py:58
-    add x12, x5, #640
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //   448 ldx x3, [a+2048*i0+704]                      scanning.py:58
-    add x14, x2, #640
-    movk x14, #0x200, lsl #48
-    .inst 0x0020102e //   450 ldy y2, [s+640]                              scanning.py:58
-    .inst 0x002011d0 //   483 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
-    add x12, x14, #64
-    .inst 0x0020102c //   452 ldy y2, [s+704]                              scanning.py:58
-    add x14, x5, #896
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //   454 ldx x2, [a+2048*i0+960]                      scanning.py:58
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //   487 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-    sub x12, x14, #64
-    .inst 0x0020100c //   456 ldx x2, [a+2048*i0+896]                      scanning.py:58
-    add x14, x2, #768
-    movk x14, #0x200, lsl #48
-    .inst 0x0020102e //   458 ldy y2, [s+768]                              scanning.py:58
-    .inst 0x00201290 //   491 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-    sub x12, x14, #256
-    .inst 0x0020102c //   460 ldy y2, [s+512]                              scanning.py:56
-    .inst 0x0020128f //   495 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-    movz x14, #0x80
-    movk x14, #0x13, lsl #16
-    .inst 0x002011ce //   499 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-    add x16, x5, #704
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //   462 ldx x7, [a+2048*i0+768]                      scanning.py:58
-    add x12, x2, #896
-    movk x12, #0x600, lsl #48
-    .inst 0x0020102c //   464 ldy y6, [s+896]                              scanning.py:58
-    .inst 0x0020128f //   503 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-    add x14, x12, #64
-    .inst 0x0020102e //   466 ldy y6, [s+960]                              scanning.py:58
-    .inst 0x0020128d //   507 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-    add x16, x12, #128
-    .inst 0x00201030 //   468 ldy y6, [s+1024]                             scanning.py:56
-    add x12, x5, #1088
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //   470 ldx x7, [a+2048*i0+1152]                     scanning.py:58
-    movz x14, #0x180
-    movk x14, #0x7, lsl #16
-    .inst 0x002011ce //   511 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-    add x16, x2, #1088
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //   472 ldy y2, [s+1088]                             scanning.py:58
-    sub x12, x12, #64
-    .inst 0x0020100c //   474 ldx x7, [a+2048*i0+1088]                     scanning.py:58
-    sub x14, x14, #256
-    .inst 0x002011ce //   515 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-    add x16, x16, #64
-    .inst 0x00201030 //   476 ldy y2, [s+1152]                             scanning.py:58
-    sub x12, x12, #64
-    .inst 0x0020100c //   478 ldx x7, [a+2048*i0+1024]                     scanning.py:56
-    .inst 0x002011ce //   519 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-    add x16, x5, #1408
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //   480 ldx x3, [a+2048*i0+1472]                     scanning.py:58
-    add x12, x2, #1280
-    movk x12, #0x600, lsl #48
-    .inst 0x0020102c //   482 ldy y6, [s+1280]                             scanning.py:58
-    add x14, x5, #1344
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //   484 ldx x7, [a+2048*i0+1408]                     scanning.py:58
-    add x16, x5, #1472
-    movk x16, #0x200, lsl #48
-    .inst 0x00201010 //   486 ldx x2, [a+2048*i0+1536]                     scanning.py:56
-    add x12, x2, #1216
-    movk x12, #0x200, lsl #48
-    .inst 0x0020102c //   488 ldy y2, [s+1216]                             scanning.py:58
-    sub x14, x13, #256
-    .inst 0x0020128e //   523 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-    add x16, x5, #1280
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //   490 ldx x3, [a+2048*i0+1344]                     scanning.py:58
-    .inst 0x0020128f //   527 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-    add x12, x12, #128
-    .inst 0x0020102c //   492 ldy y2, [s+1344]                             scanning.py:58
-    add x16, x2, #1408
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //   494 ldy y6, [s+1408]                             scanning.py:58
-    .inst 0x0020128e //   531 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-    add x15, x5, #1216
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //   496 ldx x3, [a+2048*i0+1280]                     scanning.py:58
-    .inst 0x0020128d //   535 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-    add x12, x16, #192
-    .inst 0x0020102c //   498 ldy y6, [s+1600]                             scanning.py:58
-    add x16, x5, #1152
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //   500 ldx x7, [a+2048*i0+1216]                     scanning.py:58
-    add x14, x2, #1472
-    movk x14, #0x200, lsl #48
-    .inst 0x0020102e //   502 ldy y2, [s+1472]                             scanning.py:58
-    add x15, x13, #3840
-    add x15, x15, #63, lsl #12
-    .inst 0x0020128f //   539 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-    add x12, x14, #64
-    .inst 0x0020102c //   504 ldy y2, [s+1536]                             scanning.py:56
-    add x16, x5, #1600
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //   506 ldx x3, [a+2048*i0+1664]                     scanning.py:58
-    movz x14, #0x80
-    movk x14, #0x3, lsl #16
-    .inst 0x002011ce //   543 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-    add x12, x12, #128
-    .inst 0x0020102c //   508 ldy y2, [s+1664]                             scanning.py:58
-    add x16, x5, #1536
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //   510 ldx x7, [a+2048*i0+1600]                     scanning.py:58
-    movz x14, #0x180
-    movk x14, #0x7, lsl #16
-    .inst 0x002011ce //   547 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-    add x12, x5, #1920
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //   512 ldx x3, [a+2048*i0+1984]                     scanning.py:58
-    movz x16, #0x80
-    movk x16, #0x2, lsl #16
-    .inst 0x002011d0 //   551 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
-    add x14, x2, #1728
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //   514 ldy y6, [s+1728]                             scanning.py:58
-    .inst 0x0020128d //   555 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-    add x12, x5, #1856
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //   516 ldx x7, [a+2048*i0+1920]                     scanning.py:58
-    add x16, x2, #1792
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //   518 ldy y2, [s+1792]                             scanning.py:58
-    .inst 0x0020128f //   559 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-    sub x14, x12, #64
-    .inst 0x0020100e //   520 ldx x7, [a+2048*i0+1856]                     scanning.py:58
-    add x13, x16, #64
-    .inst 0x0020102d //   522 ldy y2, [s+1856]                             scanning.py:58
-    .inst 0x0020128f //   563 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-    sub x12, x12, #128
-    .inst 0x0020100c //   524 ldx x7, [a+2048*i0+1792]                     scanning.py:58
-    add x16, x16, #128
-    .inst 0x00201030 //   526 ldy y2, [s+1920]                             scanning.py:58
-    .inst 0x0020128f //   567 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-    sub x14, x12, #64
-    .inst 0x0020100e //   528 ldx x7, [a+2048*i0+1728]                     scanning.py:58
-    add x13, x13, #128
-    .inst 0x0020102d //   530 ldy y2, [s+1984]                             scanning.py:58
-    .inst 0x0020128f //   571 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-    sub x12, x12, #1152
-    .inst 0x0020100c //   532 ldx x7, [a+2048*i0+640]                      scanning.py:58
-    movz x16, #0x1c0
-    movk x16, #0x17, lsl #16
-    .inst 0x002011d0 //   575 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-    add x14, x3, #0
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //   534 ldx x2, [scratch]                            scanning.py:32
-    movz x13, #0x10c0
-    movk x13, #0x420, lsl #16
-    .inst 0x0020110d //   587 extrh x[192] = z[2]                          scanning.py:42
-    movz x15, #0xf800
-    movk x15, #0x2, lsl #16
-    movk x15, #0x5, lsl #32
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   600 vecint z[0] += x[190] + 0                    scanning.py:23
-    add x12, x5, #512
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //   536 ldx x2, [a+2048*i0+576]                      scanning.py:58
-    add x16, x7, #640
-    .inst 0x00201030 //   538 ldy y7, [s+640]                              scanning.py:58
-    movz x14, #0x1c0
-    movk x14, #0x12, lsl #16
-    .inst 0x002011ce //   579 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-    add x13, x7, #832
-    .inst 0x0020102d //   540 ldy y7, [s+832]                              scanning.py:58
-    add x15, x2, #704
-    movk x15, #0x600, lsl #48
-    .inst 0x0020102f //   542 ldy y6, [s+704]                              scanning.py:58
-    add x12, x5, #448
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //   544 ldx x3, [a+2048*i0+512]                      scanning.py:56
-    movz x16, #0x180
-    movk x16, #0x13, lsl #16
-    .inst 0x002011d0 //   583 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
-    add x14, x15, #64
-    .inst 0x0020102e //   546 ldy y6, [s+768]                              scanning.py:58
-    add x13, x5, #896
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //   548 ldx x7, [a+2048*i0+960]                      scanning.py:58
-    movk x16, #0x17, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //   588 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-    add x15, x12, #384
-    .inst 0x0020100f //   550 ldx x3, [a+2048*i0+896]                      scanning.py:58
-    sub x12, x16, #4032
-    sub x12, x12, #63, lsl #12
-    .inst 0x0020128c //   592 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-    sub x14, x13, #128
-    .inst 0x0020100e //   552 ldx x7, [a+2048*i0+832]                      scanning.py:58
-    add x13, x7, #896
-    .inst 0x0020102d //   554 ldy y7, [s+896]                              scanning.py:58
-    add x16, x2, #1024
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //   556 ldy y6, [s+1024]                             scanning.py:56
-    add x15, x12, #64, lsl #12
-    .inst 0x0020128f //   596 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
-    add x14, x5, #1152
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //   558 ldx x2, [a+2048*i0+1216]                     scanning.py:58
-    add x13, x5, #704
-    movk x13, #0x300, lsl #48
-    .inst 0x0020100d //   560 ldx x3, [a+2048*i0+768]                      scanning.py:58
-    add x16, x7, #960
-    .inst 0x00201030 //   562 ldy y7, [s+960]                              scanning.py:58
-    .inst 0x0020128c //   601 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-    add x15, x7, #1088
-    .inst 0x0020102f //   564 ldy y7, [s+1088]                             scanning.py:58
-    add x14, x13, #320
-    .inst 0x0020100e //   566 ldx x3, [a+2048*i0+1088]                     scanning.py:58
-    add x13, x5, #1088
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //   568 ldx x7, [a+2048*i0+1152]                     scanning.py:58
-    movz x16, #0x180
-    movk x16, #0x12, lsl #16
-    .inst 0x002011d0 //   605 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-    add x12, x3, #256
-    movk x12, #0x600, lsl #48
-    .inst 0x0020102c //   570 ldy y6, [scratch+256]                        scanning.py:32
-    movz x15, #0x1c0
-    movk x15, #0x17, lsl #16
-    .inst 0x002011cf //   609 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-    add x14, x7, #1152
-    .inst 0x0020102e //   572 ldy y7, [s+1152]                             scanning.py:58
-    sub x13, x15, #64, lsl #12
-    .inst 0x002011cd //   613 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-    movz x16, #0x10c0
-    movk x16, #0x440, lsl #16
-    .inst 0x00201110 //   617 extrh x[192] = z[4]                          scanning.py:42
-    movz x12, #0x15c0
-    movk x12, #0x460, lsl #16
-    .inst 0x0020110c //   618 extrh y[448] = z[6]                          scanning.py:42
-    add x15, x3, #128
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //   574 ldx x2, [scratch+128]                        scanning.py:32
-    movz x14, #0xf1ba
-    movk x14, #0x2, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   632 vecint z[0] += x[188] + y[442]               scanning.py:26
-    add x13, x2, #1216
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //   576 ldy y6, [s+1216]                             scanning.py:58
-    add x16, x5, #960
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //   578 ldx x7, [a+2048*i0+1024]                     scanning.py:56
-    movz x12, #0x180
-    movk x12, #0x17, lsl #16
-    .inst 0x002011cc //   619 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-    add x15, x5, #1344
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //   580 ldx x2, [a+2048*i0+1408]                     scanning.py:58
-    movz x14, #0x10c0
-    movk x14, #0x480, lsl #16
-    .inst 0x0020110e //   623 extrh x[192] = z[8]                          scanning.py:42
-    add x13, x13, #64
-    .inst 0x0020102d //   582 ldy y6, [s+1280]                             scanning.py:58
-    add x16, x16, #448
-    .inst 0x00201010 //   584 ldx x7, [a+2048*i0+1472]                     scanning.py:58
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   624 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-    add x15, x13, #128
-    .inst 0x0020102f //   586 ldy y6, [s+1408]                             scanning.py:58
-    sub x14, x16, #128
-    .inst 0x0020100e //   588 ldx x7, [a+2048*i0+1344]                     scanning.py:58
-    add x13, x7, #1344
-    .inst 0x0020102d //   590 ldy y7, [s+1344]                             scanning.py:58
-    sub x16, x12, #4032
-    sub x16, x16, #79, lsl #12
-    .inst 0x00201290 //   628 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
-    movz x15, #0x15c0
-    movk x15, #0x4a0, lsl #16
-    .inst 0x0020110f //   633 extrh y[448] = z[10]                         scanning.py:42
-    .inst 0x0020128c //   634 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-    add x14, x3, #384
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //   592 ldx x2, [scratch+384]                        scanning.py:32
-    add x13, x2, #1472
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //   594 ldy y6, [s+1472]                             scanning.py:58
-    add x16, x5, #1216
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //   596 ldx x7, [a+2048*i0+1280]                     scanning.py:58
-    .inst 0x0020128c //   638 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-    add x15, x3, #512
-    movk x15, #0x600, lsl #48
-    .inst 0x0020102f //   598 ldy y6, [scratch+512]                        scanning.py:32
-    movz x14, #0xe1b6
-    movk x14, #0x2, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   647 vecint z[0] += x[184] + y[438]               scanning.py:26
-    add x13, x7, #1536
-    .inst 0x0020102d //   600 ldy y7, [s+1536]                             scanning.py:56
-    add x16, x16, #448
-    .inst 0x00201010 //   602 ldx x7, [a+2048*i0+1728]                     scanning.py:58
-    add x12, x3, #768
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //   604 ldx x2, [scratch+768]                        scanning.py:32
-    add x15, x15, #384
-    .inst 0x0020102f //   606 ldy y6, [scratch+896]                        scanning.py:32
-    movz x14, #0x10c0
-    movk x14, #0x4c0, lsl #16
-    .inst 0x0020110e //   642 extrh x[192] = z[12]                         scanning.py:42
-    movz x13, #0x1c0
-    movk x13, #0x17, lsl #16
-    .inst 0x002011cd //   643 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-    movz x16, #0x15c0
-    movk x16, #0x4e0, lsl #16
-    .inst 0x00201110 //   648 extrh y[448] = z[14]                         scanning.py:42
-    movz x12, #0xd1b2
-    movk x12, #0x2, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   663 vecint z[0] += x[180] + y[434]               scanning.py:26
-    add x15, x16, #1024, lsl #12
-    .inst 0x0020110f //   649 extrh y[448] = z[18]                         scanning.py:42
-    add x14, x3, #1152
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //   608 ldx x2, [scratch+1152]                       scanning.py:32
-    movz x13, #0x10c0
-    movk x13, #0x500, lsl #16
-    .inst 0x0020110d //   650 extrh x[192] = z[16]                         scanning.py:42
-    add x16, x3, #1280
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //   610 ldy y6, [scratch+1280]                       scanning.py:32
-    movk x12, #0xc1ae
-    .inst 0x0020124c //   669 vecint z[0] += x[176] + y[430]               scanning.py:26
-    movz x15, #0x1580
-    movk x15, #0x560, lsl #16
-    .inst 0x0020110f //   651 extrh y[384] = z[22]                         scanning.py:42
-    add x14, x13, #1024, lsl #12
-    .inst 0x0020110e //   652 extrh x[192] = z[20]                         scanning.py:42
-    add x13, x3, #640
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //   612 ldx x2, [scratch+640]                        scanning.py:32
-    movk x12, #0xb16a
-    .inst 0x0020124c //   673 vecint z[0] += x[172] + y[362]               scanning.py:26
-    add x16, x10, #1024
-    .inst 0x00201030 //   614 ldy y5, [scratch+1024]                       scanning.py:32
-    movz x15, #0x1080
-    movk x15, #0x580, lsl #16
-    .inst 0x0020110f //   653 extrh x[128] = z[24]                         scanning.py:42
-    add x14, x5, #1600
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //   616 ldx x7, [a+2048*i0+1664]                     scanning.py:58
-    movz x13, #0x1580
-    movk x13, #0x5a0, lsl #16
-    .inst 0x0020110d //   654 extrh y[384] = z[26]                         scanning.py:42
-    sub x12, x12, #4
-    sub x12, x12, #17, lsl #12
-    .inst 0x0020124c //   677 vecint z[0] += x[104] + y[358]               scanning.py:26
-    add x16, x2, #1600
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //   619 ldy y6, [s+1600]                             scanning.py:58
-    movz x15, #0x180
-    movk x15, #0x17, lsl #16
-    .inst 0x002011cf //   655 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-    add x14, x16, #64
-    .inst 0x0020102e //   621 ldy y6, [s+1664]                             scanning.py:58
-    add x13, x5, #1536
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //   623 ldx x1, [a+2048*i0+1600]                     scanning.py:58
-    sub x12, x15, #96, lsl #12
-    .inst 0x002011cc //   659 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-    add x16, x5, #1472
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //   625 ldx x7, [a+2048*i0+1536]                     scanning.py:56
-    add x14, x3, #1664
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //   627 ldx x1, [scratch+1664]                       scanning.py:32
-    movz x13, #0x1080
-    movk x13, #0x5c0, lsl #16
-    .inst 0x0020110d //   664 extrh x[128] = z[28]                         scanning.py:42
-    add x12, x2, #1728
-    movk x12, #0x600, lsl #48
-    .inst 0x0020102c //   629 ldy y6, [s+1728]                             scanning.py:58
-    .inst 0x002011cf //   665 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-    add x16, x3, #1856
-    movk x16, #0x200, lsl #48
-    .inst 0x00201050 //   676 stx x2, [scratch+1856]                       scanning.py:42
-    movz x14, #0x1580
-    movk x14, #0x5e0, lsl #16
-    .inst 0x0020110e //   670 extrh y[384] = z[30]                         scanning.py:42
-    add x13, x3, #1728
-    movk x13, #0x600, lsl #48
-    .inst 0x0020106d //   682 sty y6, [scratch+1728]                       scanning.py:42
-    add x12, x10, #1408
-    .inst 0x0020102c //   635 ldy y5, [scratch+1408]                       scanning.py:32
-    movz x15, #0x9162
-    movk x15, #0x1, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   682 vecint z[0] += x[100] + y[354]               scanning.py:26
-    add x16, x3, #1536
-    movk x16, #0x100, lsl #48
-    .inst 0x00201010 //   639 ldx x1, [scratch+1536]                       scanning.py:32
-    add x14, x14, #1024, lsl #12
-    .inst 0x0020110e //   671 extrh y[384] = z[34]                         scanning.py:42
-    add x13, x10, #1792
-    .inst 0x0020102d //   643 ldy y5, [scratch+1792]                       scanning.py:32
-    movz x12, #0x1080
-    movk x12, #0x600, lsl #16
-    .inst 0x0020110c //   672 extrh x[128] = z[32]                         scanning.py:42
-    movk x15, #0x815e
-    .inst 0x0020124f //   687 vecint z[0] += x[96] + y[350]                scanning.py:26
-    movz x16, #0x1540
-    movk x16, #0x660, lsl #16
-    .inst 0x00201110 //   674 extrh y[320] = z[38]                         scanning.py:42
-    add x14, x10, #1472
-    .inst 0x0020106e //   686 sty y5, [scratch+1472]                       scanning.py:42
-    add x13, x3, #1920
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //   650 ldx x1, [scratch+1920]                       scanning.py:32
-    add x12, x3, #1600
-    movk x12, #0x200, lsl #48
-    .inst 0x0020104c //   684 stx x2, [scratch+1600]                       scanning.py:42
-    movz x15, #0x1080
-    movk x15, #0x640, lsl #16
-    .inst 0x0020110f //   675 extrh x[128] = z[36]                         scanning.py:42
-    movz x16, #0x711a
-    movk x16, #0x1, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   692 vecint z[0] += x[92] + y[282]                scanning.py:26
-    add x14, x2, #1920
-    movk x14, #0x400, lsl #48
-    .inst 0x0020102e //   654 ldy y4, [s+1920]                             scanning.py:58
-    add x13, x5, #1856
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //   656 ldx x1, [a+2048*i0+1920]                     scanning.py:58
-    add x12, x2, #1792
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //   658 ldy y5, [s+1792]                             scanning.py:58
-    add x15, x5, #1920
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //   660 ldx x7, [a+2048*i0+1984]                     scanning.py:58
-    movz x16, #0x140
-    movk x16, #0x17, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //   683 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
-    add x14, x12, #64
-    .inst 0x0020102e //   662 ldy y5, [s+1856]                             scanning.py:58
-    sub x13, x16, #96, lsl #12
-    .inst 0x0020128d //   688 matint z[1::2] -= x[64] (*) y[320]           scanning.py:60
-    add x12, x5, #1728
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //   664 ldx x1, [a+2048*i0+1792]                     scanning.py:58
-    sub x15, x15, #128
-    .inst 0x0020100f //   666 ldx x7, [a+2048*i0+1856]                     scanning.py:58
-    sub x16, x16, #64
-    .inst 0x00201290 //   693 matint z[1::2] -= x[448] (*) y[256]          scanning.py:60
-    movz x14, #0x1540
-    movk x14, #0x6a0, lsl #16
-    .inst 0x0020110e //   676 extrh y[320] = z[42]                         scanning.py:42
-    movz x13, #0x11c0
-    movk x13, #0x680, lsl #16
-    .inst 0x0020110d //   678 extrh x[448] = z[40]                         scanning.py:42
-    add x12, x3, #2112
-    movk x12, #0x400, lsl #48
-    .inst 0x0020102c //   668 ldy y4, [scratch+2112]                       scanning.py:32
-    add x15, x3, #1344
-    movk x15, #0x700, lsl #48
-    .inst 0x0020104f //   691 stx x7, [scratch+1344]                       scanning.py:42
-    movz x16, #0x6116
-    movk x16, #0x6, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   697 vecint z[0] += x[408] + y[278]               scanning.py:26
-    add x14, x10, #1216
-    .inst 0x0020106e //   688 sty y5, [scratch+1216]                       scanning.py:42
-    sub x13, x12, #128
-    .inst 0x0020102d //   670 ldy y4, [scratch+1984]                       scanning.py:32
-    movz x12, #0x1180
-    movk x12, #0x420, lsl #16
-    .inst 0x0020110c //   679 extrh x[384] = z[2]                          scanning.py:42
-    movz x15, #0x80
-    movk x15, #0x11, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020128f //   698 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
-    movz x16, #0x11c0
-    movk x16, #0x430, lsl #16
-    .inst 0x00201110 //   712 extrh x[448] = z[3]                          scanning.py:42
-    add x14, x3, #1088
-    movk x14, #0x700, lsl #48
-    .inst 0x0020104e //   725 stx x7, [scratch+1088]                       scanning.py:42
-    movz x13, #0x1480
-    movk x13, #0x720, lsl #16
-    .inst 0x0020110d //   680 extrh y[128] = z[50]                         scanning.py:42
-    movz x12, #0xf800
-    movk x12, #0x16, lsl #16
-    movk x12, #0x5, lsl #32
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   724 vecint z[1] += x[446] + 0                    scanning.py:23
-    movk x16, #0x700, lsl #16
-    .inst 0x00201110 //   681 extrh x[448] = z[48]                         scanning.py:42
-    add x15, x3, #2048
-    movk x15, #0x600, lsl #48
-    .inst 0x0020100f //   678 ldx x6, [scratch+2048]                       scanning.py:32
-    movz x14, #0x1540
-    movk x14, #0x6e0, lsl #16
-    .inst 0x0020110e //   702 extrh y[320] = z[46]                         scanning.py:42
-    movz x13, #0x1040
-    movk x13, #0x6c0, lsl #16
-    .inst 0x0020110d //   703 extrh x[64] = z[44]                          scanning.py:42
-    movz x12, #0x5112
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   715 vecint z[0] += x[20] + y[274]                scanning.py:26
-    add x16, x12, #3900
-    add x16, x16, #94, lsl #12
-    .inst 0x00201250 //   719 vecint z[0] += x[400] + y[78]                scanning.py:26
-    movz x15, #0x1180
-    movk x15, #0x440, lsl #16
-    .inst 0x0020110f //   704 extrh x[384] = z[4]                          scanning.py:42
-    add x14, x3, #960
-    movk x14, #0x700, lsl #48
-    .inst 0x0020104e //   693 stx x7, [scratch+960]                        scanning.py:42
-    movz x13, #0x1000
-    movk x13, #0x740, lsl #16
-    .inst 0x0020110d //   705 extrh x[0] = z[52]                           scanning.py:42
-    add x12, x3, #832
-    movk x12, #0x200, lsl #48
-    .inst 0x0020106c //   692 sty y2, [scratch+832]                        scanning.py:42
-    movz x16, #0x1500
-    movk x16, #0x7a0, lsl #16
-    .inst 0x00201110 //   706 extrh y[256] = z[58]                         scanning.py:42
-    movz x15, #0x1480
-    movk x15, #0x760, lsl #16
-    .inst 0x0020110f //   707 extrh y[128] = z[54]                         scanning.py:42
-    add x14, x14, #1216
-    .inst 0x0020100e //   689 ldx x7, [scratch+2176]                       scanning.py:32
-    sub x13, x12, #256
-    .inst 0x0020106d //   719 sty y2, [scratch+576]                        scanning.py:42
-    add x12, x3, #2240
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   694 ldy y1, [scratch+2240]                       scanning.py:32
-    movz x16, #0x304a
-    movk x16, #0x7, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   723 vecint z[0] += x[460] + y[74]                scanning.py:26
-    movz x15, #0x11c0
-    movk x15, #0x450, lsl #16
-    .inst 0x0020110f //   713 extrh x[448] = z[5]                          scanning.py:42
-    movz x14, #0x1480
-    movk x14, #0x470, lsl #16
-    .inst 0x0020110e //   714 extrh y[128] = z[7]                          scanning.py:42
-    movz x13, #0x1440
-    movk x13, #0x460, lsl #16
-    .inst 0x0020110d //   708 extrh y[64] = z[6]                           scanning.py:42
-    add x12, x16, #48
-    add x12, x12, #252, lsl #12
-    .inst 0x0020124c //   728 vecint z[1] += x[444] + y[122]               scanning.py:26
-    movz x16, #0x1180
-    movk x16, #0x480, lsl #16
-    .inst 0x00201110 //   709 extrh x[384] = z[8]                          scanning.py:42
-    add x15, x3, #704
-    .inst 0x0020104f //   717 stx x0, [scratch+704]                        scanning.py:42
-    add x14, x3, #320
-    movk x14, #0x200, lsl #48
-    .inst 0x0020106e //   726 sty y2, [scratch+320]                        scanning.py:42
-    movz x13, #0x1000
-    movk x13, #0x4d0, lsl #16
-    .inst 0x0020110d //   716 extrh x[0] = z[13]                           scanning.py:42
-    movz x12, #0x1480
-    movk x12, #0x4b0, lsl #16
-    .inst 0x0020110c //   717 extrh y[128] = z[11]                         scanning.py:42
-    sub x16, x14, #256
-    .inst 0x00201070 //   729 sty y2, [scratch+64]                         scanning.py:42
-    add x15, x3, #448
-    movk x15, #0x700, lsl #48
-    .inst 0x0020104f //   727 stx x7, [scratch+448]                        scanning.py:42
-    movz x14, #0x11c0
-    movk x14, #0x490, lsl #16
-    .inst 0x0020110e //   718 extrh x[448] = z[9]                          scanning.py:42
-    sub x13, x15, #256
-    .inst 0x0020104d //   730 stx x7, [scratch+192]                        scanning.py:42
-    movz x12, #0x1440
-    movk x12, #0x4a0, lsl #16
-    .inst 0x0020110c //   710 extrh y[64] = z[10]                          scanning.py:42
-    movz x16, #0xe076
-    movk x16, #0x16, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   732 vecint z[1] += x[440] + y[118]               scanning.py:26
-    movz x15, #0x1480
-    movk x15, #0x4e0, lsl #16
-    .inst 0x0020110f //   711 extrh y[128] = z[14]                         scanning.py:42
-    add x14, x14, #768, lsl #12
-    .inst 0x0020110e //   720 extrh x[448] = z[12]                         scanning.py:42
-    movz x13, #0x1180
-    movk x13, #0x780, lsl #16
-    .inst 0x0020110d //   721 extrh x[384] = z[56]                         scanning.py:42
-    sub x12, x16, #4016
-    sub x12, x12, #283, lsl #12
-    .inst 0x0020124c //   733 vecint z[0] += x[328] + y[198]               scanning.py:26
-    movz x16, #0x14c0
-    movk x16, #0x4f0, lsl #16
-    .inst 0x00201110 //   722 extrh y[192] = z[15]                         scanning.py:42
-    add x15, x12, #4076
-    add x15, x15, #298, lsl #12
-    .inst 0x0020124f //   736 vecint z[1] += x[500] + y[178]               scanning.py:26
-    add x14, x2, #0
-    movk x14, #0x200, lsl #48
-    .inst 0x0020102e //   714 ldy y2, [s]                                  scanning.py:56
-    .inst 0x00201043 //   728 stx x0, [scratch]                            scanning.py:42
-    movz x13, #0x1440
-    movk x13, #0x7e0, lsl #16
-    .inst 0x0020110d //   725 extrh y[64] = z[62]                          scanning.py:42
-    movz x12, #0x1140
-    movk x12, #0x7c0, lsl #16
-    .inst 0x0020110c //   726 extrh x[320] = z[60]                         scanning.py:42
-    movz x16, #0x1000
-    movk x16, #0x510, lsl #16
-    .inst 0x00201110 //   727 extrh x[0] = z[17]                           scanning.py:42
-    sub x15, x15, #176
-    sub x15, x15, #316, lsl #12
-    .inst 0x0020124f //   738 vecint z[0] += x[260] + y[2]                 scanning.py:26
-    movz x14, #0x1400
-    movk x14, #0x530, lsl #16
-    .inst 0x0020110e //   729 extrh y[0] = z[19]                           scanning.py:42
-    movz x13, #0x11c0
-    movk x13, #0x500, lsl #16
-    .inst 0x0020110d //   730 extrh x[448] = z[16]                         scanning.py:42
-    add x12, x15, #492
-    add x12, x12, #315, lsl #12
-    .inst 0x0020124c //   742 vecint z[1] += x[496] + y[494]               scanning.py:26
-    add x16, x5, #192
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //   723 ldx x7, [a+2048*i0+256]                      scanning.py:58
-    add x15, x3, #768
-    movk x15, #0x300, lsl #48
-    .inst 0x0020106f //   734 sty y3, [scratch+768]                        scanning.py:42
-    add x14, x2, #64
-    movk x14, #0x300, lsl #48
-    .inst 0x0020102e //   731 ldy y3, [s+64]                               scanning.py:58
-    add x13, x3, #512
-    .inst 0x0020104d //   739 stx x0, [scratch+512]                        scanning.py:42
-    movz x12, #0x15c0
-    movk x12, #0x560, lsl #16
-    .inst 0x0020110c //   731 extrh y[448] = z[22]                         scanning.py:42
-    add x16, x3, #128
-    .inst 0x00201070 //   742 sty y0, [scratch+128]                        scanning.py:42
-    movz x15, #0x1400
-    movk x15, #0x570, lsl #16
-    .inst 0x0020110f //   734 extrh y[0] = z[23]                           scanning.py:42
-    movz x14, #0x1100
-    movk x14, #0x550, lsl #16
-    .inst 0x0020110e //   735 extrh x[256] = z[21]                         scanning.py:42
-    add x13, x3, #256
-    movk x13, #0x400, lsl #48
-    .inst 0x0020104d //   747 stx x4, [scratch+256]                        scanning.py:42
-    movz x12, #0xb1ea
-    movk x12, #0x13, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   747 vecint z[1] += x[236] + y[490]               scanning.py:26
-    add x16, x6, #128
-    .inst 0x002010b0 //   752 stz z0, [out+512*i0+128]                     scanning.py:37
-    movz x15, #0x15c0
-    movk x15, #0x5a0, lsl #16
-    .inst 0x0020110f //   737 extrh y[448] = z[26]                         scanning.py:42
-    add x14, x5, #128
-    movk x14, #0x400, lsl #48
-    .inst 0x0020100e //   735 ldx x4, [a+2048*i0+192]                      scanning.py:58
-    movz x13, #0x10c0
-    movk x13, #0x580, lsl #16
-    .inst 0x0020110d //   739 extrh x[192] = z[24]                         scanning.py:42
-    movz x12, #0x80
-    movk x12, #0x807, lsl #16
-    .inst 0x002011cc //   753 mac16 z[0::2] = x[448] (*) y[128]            scanning.py:56
-    movz x16, #0xc0
-    movk x16, #0x4, lsl #16
-    .inst 0x002011d0 //   757 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
-    add x15, x3, #384
-    .inst 0x0020106f //   748 sty y0, [scratch+384]                        scanning.py:42
-    add x14, x5, #64
-    .inst 0x0020100e //   740 ldx x0, [a+2048*i0+128]                      scanning.py:58
-    add x13, x2, #128
-    movk x13, #0x200, lsl #48
-    .inst 0x0020102d //   743 ldy y2, [s+128]                              scanning.py:58
-    movz x12, #0x80
-    .inst 0x002011cc //   765 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-    .inst 0x00201005 //   745 ldx x0, [a+2048*i0+64]                       scanning.py:58
-    add x16, x3, #1856
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //   749 ldx x7, [scratch+1856]                       scanning.py:42
-    movz x15, #0x1400
-    movk x15, #0x5b0, lsl #16
-    .inst 0x0020110f //   745 extrh y[0] = z[27]                           scanning.py:42
-    movz x14, #0x14c0
-    movk x14, #0x5f0, lsl #16
-    .inst 0x0020110e //   746 extrh y[192] = z[31]                         scanning.py:42
-    add x13, x13, #64
-    .inst 0x0020102d //   751 ldy y2, [s+192]                              scanning.py:58
-    .inst 0x002011cc //   773 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-    add x16, x3, #1728
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //   753 ldy y2, [scratch+1728]                       scanning.py:42
-    movz x15, #0x1000
-    movk x15, #0x5d0, lsl #16
-    .inst 0x0020110f //   750 extrh x[0] = z[29]                           scanning.py:42
-    movz x14, #0x1100
-    movk x14, #0x590, lsl #16
-    .inst 0x0020110e //   751 extrh x[256] = z[25]                         scanning.py:42
-    movz x13, #0xa1e6
-    movk x13, #0x13, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   763 vecint z[1] += x[232] + y[486]               scanning.py:26
-    add x12, x13, #3772
-    add x12, x12, #62, lsl #12
-    .inst 0x0020124c //   777 vecint z[1] += x[484] + y[162]               scanning.py:26
-    add x16, x3, #1152
-    movk x16, #0x300, lsl #48
-    .inst 0x00201070 //   758 sty y3, [scratch+1152]                       scanning.py:42
-    add x15, x7, #256
-    .inst 0x0020102f //   755 ldy y7, [s+256]                              scanning.py:58
-    add x14, x3, #896
-    .inst 0x0020104e //   763 stx x0, [scratch+896]                        scanning.py:42
-    movz x13, #0x1000
-    movk x13, #0x610, lsl #16
-    .inst 0x0020110d //   761 extrh x[0] = z[33]                           scanning.py:42
-    sub x12, x5, #64
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //   759 ldx x3, [a+2048*i0]                          scanning.py:56
-    add x16, x2, #320
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //   761 ldy y2, [s+320]                              scanning.py:58
-    movz x15, #0x1c0
-    movk x15, #0x3, lsl #16
-    .inst 0x002011cf //   781 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-    movz x14, #0x10c0
-    movk x14, #0x650, lsl #16
-    .inst 0x0020110e //   762 extrh x[192] = z[37]                         scanning.py:42
-    add x13, x3, #1600
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //   764 ldx x7, [scratch+1600]                       scanning.py:42
-    movz x12, #0x15c0
-    movk x12, #0x630, lsl #16
-    .inst 0x0020110c //   764 extrh y[448] = z[35]                         scanning.py:42
-    movz x16, #0x819e
-    movk x16, #0x17, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   786 vecint z[1] += x[480] + y[414]               scanning.py:26
-    add x15, x5, #384
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //   766 ldx x7, [a+2048*i0+448]                      scanning.py:58
-    movz x14, #0x14c0
-    movk x14, #0x670, lsl #16
-    .inst 0x0020110e //   769 extrh y[192] = z[39]                         scanning.py:42
-    add x13, x3, #640
-    movk x13, #0x300, lsl #48
-    .inst 0x0020106d //   782 sty y3, [scratch+640]                        scanning.py:42
-    movz x12, #0x80
-    movk x12, #0x7, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   788 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-    sub x16, x15, #64
-    .inst 0x00201010 //   769 ldx x7, [a+2048*i0+384]                      scanning.py:58
-    add x15, x3, #1280
-    .inst 0x0020104f //   773 stx x0, [scratch+1280]                       scanning.py:42
-    add x14, x3, #1472
-    movk x14, #0x200, lsl #48
-    .inst 0x0020102e //   771 ldy y2, [scratch+1472]                       scanning.py:42
-    movz x13, #0x709a
-    movk x13, #0x12, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   793 vecint z[1] += x[156] + y[154]               scanning.py:26
-    movz x12, #0x1080
-    movk x12, #0x6d0, lsl #16
-    .inst 0x0020110c //   778 extrh x[128] = z[45]                         scanning.py:42
-    add x16, x2, #384
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //   774 ldy y6, [s+384]                              scanning.py:58
-    movz x15, #0x180
-    movk x15, #0x7, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020128f //   796 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-    movz x14, #0x1000
-    movk x14, #0x690, lsl #16
-    .inst 0x0020110e //   779 extrh x[0] = z[41]                           scanning.py:42
-    add x13, x3, #1024
-    .inst 0x0020104d //   791 stx x0, [scratch+1024]                       scanning.py:42
-    add x12, x3, #1344
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //   778 ldx x7, [scratch+1344]                       scanning.py:42
-    add x16, x3, #1216
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //   780 ldy y2, [scratch+1216]                       scanning.py:42
-    movz x15, #0x14c0
-    movk x15, #0x6b0, lsl #16
-    .inst 0x0020110f //   780 extrh y[192] = z[43]                         scanning.py:42
-    movz x14, #0x1580
-    movk x14, #0x6f0, lsl #16
-    .inst 0x0020110e //   785 extrh y[384] = z[47]                         scanning.py:42
-    movz x13, #0x6096
-    movk x13, #0x17, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   802 vecint z[1] += x[472] + y[150]               scanning.py:26
-    add x12, x5, #576
-    .inst 0x0020100c //   783 ldx x0, [a+2048*i0+640]                      scanning.py:58
-    sub x16, x13, #3908
-    sub x16, x16, #96, lsl #12
-    .inst 0x00201250 //   806 vecint z[1] += x[84] + y[338]                scanning.py:26
-    add x15, x5, #256
-    movk x15, #0x100, lsl #48
-    .inst 0x0020100f //   785 ldx x1, [a+2048*i0+320]                      scanning.py:58
-    add x14, x3, #1664
-    movk x14, #0x300, lsl #48
-    .inst 0x0020106e //   792 sty y3, [scratch+1664]                       scanning.py:42
-    add x13, x2, #512
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //   787 ldy y5, [s+512]                              scanning.py:56
-    movz x12, #0x14c0
-    movk x12, #0x730, lsl #16
-    .inst 0x0020110c //   792 extrh y[192] = z[51]                         scanning.py:42
-    add x16, x2, #448
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //   789 ldy y2, [s+448]                              scanning.py:58
-    add x15, x5, #704
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //   793 ldx x7, [a+2048*i0+768]                      scanning.py:58
-    movz x14, #0x80
-    movk x14, #0x1, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   811 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
-    movz x13, #0x140
-    movk x13, #0x7, lsl #16
-    .inst 0x002011cd //   815 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-    sub x12, x15, #64
-    .inst 0x0020100c //   795 ldx x7, [a+2048*i0+704]                      scanning.py:58
-    add x16, x3, #1536
-    movk x16, #0x300, lsl #48
-    .inst 0x00201070 //   805 sty y3, [scratch+1536]                       scanning.py:42
-    add x15, x3, #832
-    movk x15, #0x200, lsl #48
-    .inst 0x0020102f //   797 ldy y2, [scratch+832]                        scanning.py:42
-    add x14, x2, #576
-    movk x14, #0x500, lsl #48
-    .inst 0x0020102e //   799 ldy y5, [s+576]                              scanning.py:58
-    .inst 0x002011cd //   821 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-    add x12, x14, #64
-    .inst 0x0020102c //   801 ldy y5, [s+640]                              scanning.py:58
-    add x16, x3, #960
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //   803 ldx x7, [scratch+960]                        scanning.py:42
-    movz x15, #0x140
-    .inst 0x002011cf //   825 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-    movz x14, #0x1000
-    movk x14, #0x710, lsl #16
-    .inst 0x0020110e //   801 extrh x[0] = z[49]                           scanning.py:42
-    movz x12, #0x408e
-    movk x12, #0x17, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   829 vecint z[1] += x[464] + y[142]               scanning.py:26
-    add x16, x5, #512
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //   806 ldx x7, [a+2048*i0+576]                      scanning.py:58
-    add x15, x2, #704
-    movk x15, #0x500, lsl #48
-    .inst 0x0020102f //   808 ldy y5, [s+704]                              scanning.py:58
-    .inst 0x002011cd //   830 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-    movz x14, #0x1540
-    movk x14, #0x7b0, lsl #16
-    .inst 0x0020110e //   807 extrh y[320] = z[59]                         scanning.py:42
-    add x12, x3, #576
-    movk x12, #0x200, lsl #48
-    .inst 0x0020102c //   810 ldy y2, [scratch+576]                        scanning.py:42
-    add x16, x3, #1408
-    .inst 0x00201050 //   814 stx x0, [scratch+1408]                       scanning.py:42
-    movz x15, #0x1000
-    movk x15, #0x750, lsl #16
-    .inst 0x0020110f //   809 extrh x[0] = z[53]                           scanning.py:42
-    movz x13, #0x14c0
-    movk x13, #0x770, lsl #16
-    .inst 0x0020110d //   810 extrh y[192] = z[55]                         scanning.py:42
-    add x14, x3, #704
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //   812 ldx x7, [scratch+704]                        scanning.py:42
-    movz x12, #0x308a
-    movk x12, #0x17, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   834 vecint z[1] += x[460] + y[138]               scanning.py:26
-    sub x16, x8, #2047, lsl #12
-    .inst 0x00201110 //   819 extrh x[448] = z[57]                         scanning.py:42
-    sub x15, x12, #3972
-    sub x15, x15, #16, lsl #12
-    .inst 0x0020124f //   838 vecint z[1] += x[392] + y[262]               scanning.py:26
-    add x13, x2, #768
-    movk x13, #0x400, lsl #48
-    .inst 0x0020102d //   815 ldy y4, [s+768]                              scanning.py:58
-    add x14, x5, #448
-    movk x14, #0x600, lsl #48
-    .inst 0x0020100e //   817 ldx x6, [a+2048*i0+512]                      scanning.py:56
-    movz x12, #0x100
-    movk x12, #0x6, lsl #16
-    .inst 0x002011cc //   839 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:56
-    add x16, x14, #448
-    .inst 0x00201010 //   819 ldx x6, [a+2048*i0+960]                      scanning.py:58
-    add x15, x2, #832
-    movk x15, #0x200, lsl #48
-    .inst 0x0020102f //   821 ldy y2, [s+832]                              scanning.py:58
-    movk x12, #0x80
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   843 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
-    add x13, x14, #384
-    .inst 0x0020100d //   823 ldx x6, [a+2048*i0+896]                      scanning.py:58
-    add x14, x15, #64
-    .inst 0x0020102e //   825 ldy y2, [s+896]                              scanning.py:58
-    .inst 0x0020128c //   847 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
-    sub x16, x13, #64
-    .inst 0x00201010 //   827 ldx x6, [a+2048*i0+832]                      scanning.py:58
-    add x15, x15, #128
-    .inst 0x0020102f //   829 ldy y2, [s+960]                              scanning.py:58
-    .inst 0x0020128c //   851 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
-    add x13, x14, #128
-    .inst 0x0020102d //   831 ldy y2, [s+1024]                             scanning.py:56
-    add x14, x16, #448
-    .inst 0x0020100e //   833 ldx x6, [a+2048*i0+1280]                     scanning.py:58
-    movk x12, #0x0, lsl #32
-    .inst 0x002011cc //   855 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-    add x16, x16, #384
-    .inst 0x00201010 //   835 ldx x6, [a+2048*i0+1216]                     scanning.py:58
-    add x15, x15, #128
-    .inst 0x0020102f //   837 ldy y2, [s+1088]                             scanning.py:58
-    .inst 0x002011cc //   859 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-    sub x13, x14, #128
-    .inst 0x0020100d //   839 ldx x6, [a+2048*i0+1152]                     scanning.py:58
-    add x14, x15, #64
-    .inst 0x0020102e //   841 ldy y2, [s+1152]                             scanning.py:58
-    .inst 0x002011cc //   863 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-    movz x16, #0x1180
-    movk x16, #0x7d0, lsl #16
-    .inst 0x00201110 //   836 extrh x[384] = z[61]                         scanning.py:42
-    movz x15, #0x1480
-    movk x15, #0x7f0, lsl #16
-    .inst 0x0020110f //   837 extrh y[128] = z[63]                         scanning.py:42
-    movz x13, #0x1042
-    movk x13, #0x15, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   867 vecint z[1] += x[324] + y[66]                scanning.py:26
-    add x14, x2, #1216
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //   843 ldy y1, [s+1216]                             scanning.py:58
-    add x12, x5, #1024
-    movk x12, #0x500, lsl #48
-    .inst 0x0020100c //   845 ldx x5, [a+2048*i0+1088]                     scanning.py:58
-    movz x16, #0x40
-    movk x16, #0x5, lsl #16
-    .inst 0x002011d0 //   868 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    add x15, x14, #64
-    .inst 0x0020102f //   847 ldy y1, [s+1280]                             scanning.py:58
-    sub x13, x12, #64
-    .inst 0x0020100d //   849 ldx x5, [a+2048*i0+1024]                     scanning.py:56
-    .inst 0x002011d0 //   872 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    add x14, x14, #128
-    .inst 0x0020102e //   851 ldy y1, [s+1344]                             scanning.py:58
-    add x12, x12, #384
-    .inst 0x0020100c //   853 ldx x5, [a+2048*i0+1472]                     scanning.py:58
-    add x15, x16, #0
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020128f //   876 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    add x13, x6, #192
-    movk x13, #0x100, lsl #48
-    .inst 0x002010ad //   884 stz z1, [out+512*i0+192]                     scanning.py:37
-    sub x14, x12, #64
-    .inst 0x0020100e //   855 ldx x5, [a+2048*i0+1408]                     scanning.py:58
-    add x12, x2, #1408
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   857 ldy y1, [s+1408]                             scanning.py:58
-    .inst 0x0020128f //   880 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    add x13, x12, #64
-    .inst 0x0020102d //   859 ldy y1, [s+1472]                             scanning.py:58
-    sub x14, x14, #64
-    .inst 0x0020100e //   861 ldx x5, [a+2048*i0+1344]                     scanning.py:58
-    .inst 0x0020128f //   885 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    add x12, x14, #448
-    .inst 0x0020100c //   863 ldx x5, [a+2048*i0+1792]                     scanning.py:58
-    add x13, x13, #64
-    .inst 0x0020102d //   865 ldy y1, [s+1536]                             scanning.py:56
-    .inst 0x002011d0 //   889 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    add x14, x14, #384
-    .inst 0x0020100e //   867 ldx x5, [a+2048*i0+1728]                     scanning.py:58
-    add x12, x13, #64
-    .inst 0x0020102c //   869 ldy y1, [s+1600]                             scanning.py:58
-    .inst 0x002011d0 //   893 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    sub x13, x14, #64
-    .inst 0x0020100d //   871 ldx x5, [a+2048*i0+1664]                     scanning.py:58
-    add x14, x3, #1920
-    movk x14, #0x200, lsl #48
-    .inst 0x0020106e //   873 sty y2, [scratch+1920]                       scanning.py:42
-    add x12, x2, #0
-    movk x12, #0x200, lsl #48
-    .inst 0x0020102c //   874 ldy y2, [s]                                  scanning.py:56
-    add x13, x2, #1664
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d //   876 ldy y1, [s+1664]                             scanning.py:58
-    .inst 0x002011d0 //   901 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    add x14, x5, #1536
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //   878 ldx x5, [a+2048*i0+1600]                     scanning.py:58
-    add x12, x13, #64
-    .inst 0x0020102c //   880 ldy y1, [s+1728]                             scanning.py:58
-    .inst 0x002011d0 //   905 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    sub x13, x14, #64
-    .inst 0x0020100d //   882 ldx x5, [a+2048*i0+1536]                     scanning.py:56
-    add x14, x12, #64
-    .inst 0x0020102e //   884 ldy y1, [s+1792]                             scanning.py:58
-    .inst 0x002011d0 //   909 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    add x12, x13, #448
-    .inst 0x0020100c //   886 ldx x5, [a+2048*i0+1984]                     scanning.py:58
-    add x13, x14, #64
-    .inst 0x0020102d //   888 ldy y1, [s+1856]                             scanning.py:58
-    .inst 0x0020128f //   913 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    sub x14, x12, #64
-    .inst 0x0020100e //   890 ldx x5, [a+2048*i0+1920]                     scanning.py:58
-    add x16, x13, #64
-    .inst 0x00201030 //   892 ldy y1, [s+1920]                             scanning.py:58
-    .inst 0x0020128f //   917 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    add x12, x13, #128
-    .inst 0x0020102c //   894 ldy y1, [s+1984]                             scanning.py:58
-    sub x13, x14, #64
-    .inst 0x0020100d //   896 ldx x5, [a+2048*i0+1856]                     scanning.py:58
-    .inst 0x0020128f //   921 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    sub x14, x12, #1856
-    .inst 0x0020102e //   898 ldy y1, [s+128]                              scanning.py:58
-    add x16, x3, #1792
-    movk x16, #0x600, lsl #48
-    .inst 0x00201050 //   900 stx x6, [scratch+1792]                       scanning.py:42
-    movz x12, #0x1180
-    movk x12, #0x420, lsl #16
-    .inst 0x0020110c //   937 extrh x[384] = z[2]                          scanning.py:42
-    movz x13, #0x80
-    movk x13, #0x811, lsl #16
-    .inst 0x002011cd //   897 mac16 z[1::2] = x[64] (*) y[128]             scanning.py:56
-    add x15, x5, #192
-    movk x15, #0x100, lsl #48
-    .inst 0x0020100f //   901 ldx x1, [a+2048*i0+256]                      scanning.py:58
-    add x14, x2, #64
-    movk x14, #0x200, lsl #48
-    .inst 0x0020102e //   903 ldy y2, [s+64]                               scanning.py:58
-    movk x13, #0x11, lsl #16
-    .inst 0x002011cd //   925 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-    sub x16, x15, #64
-    .inst 0x00201010 //   905 ldx x1, [a+2048*i0+192]                      scanning.py:58
-    add x12, x5, #64
-    movk x12, #0x500, lsl #48
-    .inst 0x0020100c //   907 ldx x5, [a+2048*i0+128]                      scanning.py:58
-    sub x15, x13, #64
-    .inst 0x002011cf //   929 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-    add x14, x2, #192
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //   909 ldy y1, [s+192]                              scanning.py:58
-    movz x13, #0x1480
-    movk x13, #0x460, lsl #16
-    .inst 0x0020110d //   938 extrh y[128] = z[6]                          scanning.py:42
-    sub x16, x16, #128
-    .inst 0x00201010 //   911 ldx x1, [a+2048*i0+64]                       scanning.py:58
-    add x12, x15, #64, lsl #12
-    .inst 0x002011cc //   933 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-    add x14, x10, #1088
-    .inst 0x0020100e //   913 ldx x5, [scratch+1088]                       scanning.py:42
-    movz x13, #0xf800
-    movk x13, #0x5, lsl #16
-    movk x13, #0x5, lsl #32
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   949 vecint z[0] += x[382] + 0                    scanning.py:23
-    add x16, x10, #448
-    .inst 0x00201010 //   915 ldx x5, [scratch+448]                        scanning.py:42
-    add x12, x3, #320
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   917 ldy y1, [scratch+320]                        scanning.py:42
-    movz x14, #0x1180
-    movk x14, #0x440, lsl #16
-    .inst 0x0020110e //   939 extrh x[384] = z[4]                          scanning.py:42
-    movk x13, #0xf07a
-    movk x13, #0x0, lsl #32
-    .inst 0x0020124d //   954 vecint z[0] += x[380] + y[122]               scanning.py:26
-    add x16, x2, #256
-    movk x16, #0x100, lsl #48
-    .inst 0x00201030 //   919 ldy y1, [s+256]                              scanning.py:58
-    sub x12, x5, #64
-    movk x12, #0x600, lsl #48
-    .inst 0x0020100c //   921 ldx x6, [a+2048*i0]                          scanning.py:56
-    add x14, x2, #320
-    movk x14, #0x200, lsl #48
-    .inst 0x0020102e //   923 ldy y2, [s+320]                              scanning.py:58
-    .inst 0x002011cf //   941 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-    movz x13, #0x80
-    movk x13, #0x16, lsl #16
-    .inst 0x002011cd //   945 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-    add x16, x16, #128
-    .inst 0x00201030 //   925 ldy y1, [s+384]                              scanning.py:58
-    add x12, x5, #384
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //   927 ldx x1, [a+2048*i0+448]                      scanning.py:58
-    add x14, x14, #128
-    .inst 0x0020102e //   929 ldy y2, [s+448]                              scanning.py:58
-    add x16, x5, #320
-    movk x16, #0x600, lsl #48
-    .inst 0x00201010 //   931 ldx x6, [a+2048*i0+384]                      scanning.py:58
-    add x12, x10, #192
-    .inst 0x0020100c //   933 ldx x5, [scratch+192]                        scanning.py:42
-    add x14, x15, #0
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   950 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-    add x16, x5, #640
-    movk x16, #0x100, lsl #48
-    .inst 0x00201010 //   935 ldx x1, [a+2048*i0+704]                      scanning.py:58
-    add x12, x2, #512
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   937 ldy y1, [s+512]                              scanning.py:56
-    add x14, x13, #0
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   955 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
-    add x16, x2, #576
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //   939 ldy y2, [s+576]                              scanning.py:58
-    add x12, x5, #768
-    movk x12, #0x600, lsl #48
-    .inst 0x0020100c //   941 ldx x6, [a+2048*i0+832]                      scanning.py:58
-    sub x14, x13, #64
-    .inst 0x002011ce //   963 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-    sub x16, x12, #64
-    .inst 0x00201010 //   943 ldx x6, [a+2048*i0+768]                      scanning.py:58
-    .inst 0x002011cd //   967 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-    add x12, x2, #640
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   945 ldy y1, [s+640]                              scanning.py:58
-    movz x14, #0x1180
-    movk x14, #0x480, lsl #16
-    .inst 0x0020110e //   940 extrh x[384] = z[8]                          scanning.py:42
-    movz x16, #0x1480
-    movk x16, #0x4a0, lsl #16
-    .inst 0x00201110 //   959 extrh y[128] = z[10]                         scanning.py:42
-    add x13, x3, #1984
-    movk x13, #0x200, lsl #48
-    .inst 0x0020106d //   972 sty y2, [scratch+1984]                       scanning.py:42
-    .inst 0x002011cf //   971 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-    add x12, x5, #576
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //   947 ldx x1, [a+2048*i0+640]                      scanning.py:58
-    add x14, x3, #64
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //   949 ldy y1, [scratch+64]                         scanning.py:42
-    movz x16, #0xe076
-    movk x16, #0x5, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   975 vecint z[0] += x[376] + y[118]               scanning.py:26
-    movz x13, #0x1480
-    movk x13, #0x4e0, lsl #16
-    .inst 0x0020110d //   960 extrh y[128] = z[14]                         scanning.py:42
-    .inst 0x0020100a //   951 ldx x5, [scratch]                            scanning.py:42
-    add x12, x3, #2112
-    movk x12, #0x600, lsl #48
-    .inst 0x0020104c //   953 stx x6, [scratch+2112]                       scanning.py:42
-    add x14, x2, #704
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //   954 ldy y1, [s+704]                              scanning.py:58
-    .inst 0x002011cf //   976 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-    add x16, x5, #512
-    movk x16, #0x100, lsl #48
-    .inst 0x00201010 //   956 ldx x1, [a+2048*i0+576]                      scanning.py:58
-    add x13, x15, #192
-    .inst 0x002011cd //   980 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-    add x12, x2, #832
-    movk x12, #0x400, lsl #48
-    .inst 0x0020102c //   958 ldy y4, [s+832]                              scanning.py:58
-    sub x14, x16, #64
-    .inst 0x0020100e //   960 ldx x1, [a+2048*i0+512]                      scanning.py:56
-    movz x16, #0x1180
-    movk x16, #0x4c0, lsl #16
-    .inst 0x00201110 //   961 extrh x[384] = z[12]                         scanning.py:42
-    add x12, x3, #768
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   962 ldy y1, [scratch+768]                        scanning.py:42
-    movz x14, #0xd072
-    movk x14, #0x5, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   984 vecint z[0] += x[372] + y[114]               scanning.py:26
-    add x16, x2, #896
-    movk x16, #0x100, lsl #48
-    .inst 0x00201030 //   964 ldy y1, [s+896]                              scanning.py:58
-    add x12, x5, #832
-    movk x12, #0x500, lsl #48
-    .inst 0x0020100c //   966 ldx x5, [a+2048*i0+896]                      scanning.py:58
-    .inst 0x002011cd //   985 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-    add x14, x5, #896
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //   968 ldx x1, [a+2048*i0+960]                      scanning.py:58
-    add x16, x3, #2176
-    movk x16, #0x200, lsl #48
-    .inst 0x00201070 //   973 sty y2, [scratch+2176]                       scanning.py:42
-    add x12, x15, #0
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   990 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-    add x14, x2, #1024
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //   970 ldy y1, [s+1024]                             scanning.py:56
-    add x16, x3, #2048
-    movk x16, #0x600, lsl #48
-    .inst 0x00201050 //   974 stx x6, [scratch+2048]                       scanning.py:42
-    add x12, x2, #960
-    movk x12, #0x400, lsl #48
-    .inst 0x0020102c //   975 ldy y4, [s+960]                              scanning.py:58
-    add x14, x13, #64, lsl #12
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   997 matint z[1::2] -= x[320] (*) y[256]          scanning.py:60
-    movz x16, #0x1480
-    movk x16, #0x520, lsl #16
-    .inst 0x00201110 //   962 extrh y[128] = z[18]                         scanning.py:42
-    add x12, x5, #1280
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //   977 ldx x1, [a+2048*i0+1344]                     scanning.py:58
-    .inst 0x002011cf //  1001 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-    movz x14, #0x1180
-    movk x14, #0x500, lsl #16
-    .inst 0x0020110e //   989 extrh x[384] = z[16]                         scanning.py:42
-    add x16, x10, #512
-    .inst 0x00201010 //   979 ldx x5, [scratch+512]                        scanning.py:42
-    sub x12, x12, #64
-    .inst 0x0020100c //   981 ldx x1, [a+2048*i0+1280]                     scanning.py:58
-    add x14, x3, #128
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //   983 ldy y1, [scratch+128]                        scanning.py:42
-    movz x16, #0xc06e
-    movk x16, #0x5, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1005 vecint z[0] += x[368] + y[110]               scanning.py:26
-    add x12, x3, #2240
-    movk x12, #0x600, lsl #48
-    .inst 0x0020104c //  1002 stx x6, [scratch+2240]                       scanning.py:42
-    add x14, x10, #256
-    .inst 0x0020100e //   985 ldx x5, [scratch+256]                        scanning.py:42
-    movz x16, #0x1180
-    movk x16, #0x540, lsl #16
-    .inst 0x00201110 //   994 extrh x[384] = z[20]                         scanning.py:42
-    add x12, x2, #1088
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   987 ldy y1, [s+1088]                             scanning.py:58
-    add x14, x3, #1856
-    movk x14, #0x200, lsl #48
-    .inst 0x0020106e //   989 sty y2, [scratch+1856]                       scanning.py:42
-    movz x16, #0x1480
-    movk x16, #0x560, lsl #16
-    .inst 0x00201110 //   995 extrh y[128] = z[22]                         scanning.py:42
-    add x12, x2, #1152
-    movk x12, #0x400, lsl #48
-    .inst 0x0020102c //   990 ldy y4, [s+1152]                             scanning.py:58
-    .inst 0x002011cf //  1009 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-    add x14, x3, #384
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //   992 ldy y1, [scratch+384]                        scanning.py:42
-    add x16, x5, #1152
-    movk x16, #0x100, lsl #48
-    .inst 0x00201010 //   994 ldx x1, [a+2048*i0+1216]                     scanning.py:58
-    movz x12, #0xb06a
-    movk x12, #0x5, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1014 vecint z[0] += x[364] + y[106]               scanning.py:26
-    .inst 0x002011cd //  1016 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-    add x15, x2, #1216
-    movk x15, #0x400, lsl #48
-    .inst 0x0020102f //   996 ldy y4, [s+1216]                             scanning.py:58
-    add x14, x5, #960
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //   998 ldx x5, [a+2048*i0+1024]                     scanning.py:56
-    sub x16, x16, #64
-    .inst 0x00201010 //  1000 ldx x1, [a+2048*i0+1152]                     scanning.py:58
-    .inst 0x002011cd //  1022 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-    sub x12, x16, #64
-    .inst 0x0020100c //  1003 ldx x1, [a+2048*i0+1088]                     scanning.py:58
-    movz x15, #0x1440
-    movk x15, #0x5a0, lsl #16
-    .inst 0x0020110f //   996 extrh y[64] = z[26]                          scanning.py:42
-    add x14, x3, #1600
-    movk x14, #0x100, lsl #48
-    .inst 0x0020106e //  1009 sty y1, [scratch+1600]                       scanning.py:42
-    add x16, x2, #1280
-    movk x16, #0x400, lsl #48
-    .inst 0x00201030 //  1005 ldy y4, [s+1280]                             scanning.py:58
-    .inst 0x002011cd //  1027 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-    add x12, x16, #64
-    .inst 0x0020102c //  1007 ldy y4, [s+1344]                             scanning.py:58
-    add x15, x13, #64, lsl #12
-    .inst 0x002011cf //  1031 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
-    add x14, x16, #256
-    .inst 0x0020102e //  1010 ldy y4, [s+1536]                             scanning.py:56
-    add x16, x5, #1408
-    movk x16, #0x100, lsl #48
-    .inst 0x00201010 //  1012 ldx x1, [a+2048*i0+1472]                     scanning.py:58
-    movz x12, #0x1140
-    movk x12, #0x580, lsl #16
-    .inst 0x0020110c //  1006 extrh x[320] = z[24]                         scanning.py:42
-    add x15, x10, #1728
-    .inst 0x0020104f //  1018 stx x5, [scratch+1728]                       scanning.py:42
-    movz x14, #0xa026
-    movk x14, #0x4, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1020 vecint z[0] += x[296] + y[38]                scanning.py:26
-    add x16, x2, #1408
-    movk x16, #0x100, lsl #48
-    .inst 0x00201030 //  1014 ldy y1, [s+1408]                             scanning.py:58
-    add x12, x5, #1344
-    movk x12, #0x400, lsl #48
-    .inst 0x0020100c //  1016 ldx x4, [a+2048*i0+1408]                     scanning.py:58
-    add x15, x2, #1472
-    .inst 0x0020102f //  1019 ldy y0, [s+1472]                             scanning.py:58
-    sub x14, x13, #192
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //  1036 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-    movz x16, #0x14, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //  1041 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
-    add x12, x5, #1792
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //  1021 ldx x1, [a+2048*i0+1856]                     scanning.py:58
-    movz x15, #0x1440
-    movk x15, #0x5e0, lsl #16
-    .inst 0x0020110f //  1007 extrh y[64] = z[30]                          scanning.py:42
-    add x14, x3, #1152
-    .inst 0x0020102e //  1023 ldy y0, [scratch+1152]                       scanning.py:42
-    .inst 0x002011cd //  1045 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-    movz x16, #0x1140
-    movk x16, #0x5c0, lsl #16
-    .inst 0x00201110 //  1008 extrh x[320] = z[28]                         scanning.py:42
-    add x12, x2, #1600
-    movk x12, #0x400, lsl #48
-    .inst 0x0020102c //  1025 ldy y4, [s+1600]                             scanning.py:58
-    add x15, x5, #1728
-    movk x15, #0x100, lsl #48
-    .inst 0x0020100f //  1027 ldx x1, [a+2048*i0+1792]                     scanning.py:58
-    add x14, x3, #896
-    movk x14, #0x400, lsl #48
-    .inst 0x0020100e //  1029 ldx x4, [scratch+896]                        scanning.py:42
-    movz x16, #0x9022
-    movk x16, #0x4, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1053 vecint z[0] += x[292] + y[34]                scanning.py:26
-    add x12, x10, #1472
-    .inst 0x0020104c //  1031 stx x5, [scratch+1472]                       scanning.py:42
-    movz x15, #0x1400
-    movk x15, #0x620, lsl #16
-    .inst 0x0020110f //  1013 extrh y[0] = z[34]                           scanning.py:42
-    add x14, x14, #384
-    .inst 0x0020100e //  1032 ldx x4, [scratch+1280]                       scanning.py:42
-    movz x16, #0x1140
-    movk x16, #0x600, lsl #16
-    .inst 0x00201110 //  1015 extrh x[320] = z[32]                         scanning.py:42
-    movz x12, #0x81de
-    movk x12, #0x4, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1057 vecint z[0] += x[288] + y[478]               scanning.py:26
-    movz x15, #0x1100
-    movk x15, #0x640, lsl #16
-    .inst 0x0020110f //  1021 extrh x[256] = z[36]                         scanning.py:42
-    add x14, x3, #1344
-    .inst 0x0020106e //  1034 sty y0, [scratch+1344]                       scanning.py:42
-    add x16, x3, #640
-    movk x16, #0x700, lsl #48
-    .inst 0x00201030 //  1035 ldy y7, [scratch+640]                        scanning.py:42
-    movz x12, #0x1400
-    movk x12, #0x660, lsl #16
-    .inst 0x0020110c //  1026 extrh y[0] = z[38]                           scanning.py:42
-    .inst 0x002011cd //  1049 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-    movz x15, #0x71da
-    movk x15, #0x3, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1061 vecint z[0] += x[220] + y[474]               scanning.py:26
-    add x14, x2, #1664
-    movk x14, #0x400, lsl #48
-    .inst 0x0020102e //  1037 ldy y4, [s+1664]                             scanning.py:58
-    add x16, x5, #1664
-    movk x16, #0x100, lsl #48
-    .inst 0x00201010 //  1039 ldx x1, [a+2048*i0+1728]                     scanning.py:58
-    add x12, x7, #1728
-    .inst 0x0020102c //  1041 ldy y7, [s+1728]                             scanning.py:58
-    add x15, x5, #1600
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //  1043 ldx x3, [a+2048*i0+1664]                     scanning.py:58
-    add x14, x3, #960
-    .inst 0x0020106e //  1045 sty y0, [scratch+960]                        scanning.py:42
-    movz x16, #0x1400
-    movk x16, #0x6a0, lsl #16
-    .inst 0x00201110 //  1035 extrh y[0] = z[42]                           scanning.py:42
-    .inst 0x002011cd //  1062 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-    add x12, x2, #1792
-    movk x12, #0x400, lsl #48
-    .inst 0x0020102c //  1046 ldy y4, [s+1792]                             scanning.py:58
-    movz x15, #0x1c0
-    movk x15, #0x13, lsl #16
-    .inst 0x002011cf //  1066 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-    add x14, x3, #1216
-    movk x14, #0x400, lsl #48
-    .inst 0x0020104e //  1048 stx x4, [scratch+1216]                       scanning.py:42
-    movz x16, #0x1100
-    movk x16, #0x680, lsl #16
-    .inst 0x00201110 //  1040 extrh x[256] = z[40]                         scanning.py:42
-    add x12, x3, #1664
-    movk x12, #0x700, lsl #48
-    .inst 0x0020102c //  1049 ldy y7, [scratch+1664]                       scanning.py:42
-    add x15, x3, #1024
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //  1051 ldx x3, [scratch+1024]                       scanning.py:42
-    movz x14, #0x61d6
-    movk x14, #0x3, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1073 vecint z[0] += x[216] + y[470]               scanning.py:26
-    movz x16, #0x15c0
-    movk x16, #0x6e0, lsl #16
-    .inst 0x00201110 //  1054 extrh y[448] = z[46]                         scanning.py:42
-    sub x12, x12, #832
-    .inst 0x0020106c //  1067 sty y7, [scratch+832]                        scanning.py:42
-    add x15, x5, #1536
-    movk x15, #0x100, lsl #48
-    .inst 0x0020100f //  1053 ldx x1, [a+2048*i0+1600]                     scanning.py:58
-    movz x14, #0x10c0
-    movk x14, #0x6c0, lsl #16
-    .inst 0x0020110e //  1055 extrh x[192] = z[44]                         scanning.py:42
-    movz x16, #0x5192
-    movk x16, #0x2, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1079 vecint z[0] += x[148] + y[402]               scanning.py:26
-    add x12, x2, #1856
-    movk x12, #0x600, lsl #48
-    .inst 0x0020102c //  1055 ldy y6, [s+1856]                             scanning.py:58
-    movz x15, #0x15c0
-    movk x15, #0x720, lsl #16
-    .inst 0x0020110f //  1056 extrh y[448] = z[50]                         scanning.py:42
-    .inst 0x002011cd //  1075 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-    add x14, x5, #1472
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //  1057 ldx x2, [a+2048*i0+1536]                     scanning.py:56
-    add x16, x3, #1408
-    movk x16, #0x100, lsl #48
-    .inst 0x00201010 //  1059 ldx x1, [scratch+1408]                       scanning.py:42
-    movz x12, #0x1500
-    movk x12, #0x760, lsl #16
-    .inst 0x0020110c //  1058 extrh y[256] = z[54]                         scanning.py:42
-    movz x15, #0x180
-    movk x15, #0x12, lsl #16
-    .inst 0x002011cf //  1080 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-    add x13, x3, #1536
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //  1061 ldy y6, [scratch+1536]                       scanning.py:42
-    movz x14, #0x1080
-    movk x14, #0x700, lsl #16
-    .inst 0x0020110e //  1059 extrh x[128] = z[48]                         scanning.py:42
-    movz x16, #0x418e
-    movk x16, #0x1, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1084 vecint z[0] += x[80] + y[398]                scanning.py:26
-    movz x12, #0x1040
-    movk x12, #0x740, lsl #16
-    .inst 0x0020110c //  1060 extrh x[64] = z[52]                          scanning.py:42
-    movz x15, #0x30ca
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1091 vecint z[0] += x[12] + y[202]                scanning.py:26
-    movz x13, #0x1000
-    movk x13, #0x780, lsl #16
-    .inst 0x0020110d //  1070 extrh x[0] = z[56]                           scanning.py:42
-    movz x14, #0x1580
-    movk x14, #0x7a0, lsl #16
-    .inst 0x0020110e //  1071 extrh y[384] = z[58]                         scanning.py:42
-    add x16, x15, #124
-    add x16, x16, #111, lsl #12
-    .inst 0x00201250 //  1096 vecint z[0] += x[456] + y[326]               scanning.py:26
-    add x12, x2, #1920
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //  1063 ldy y5, [s+1920]                             scanning.py:58
-    add x15, x5, #1920
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //  1065 ldx x7, [a+2048*i0+1984]                     scanning.py:58
-    movz x13, #0x140
-    movk x13, #0x17, lsl #16
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020128d //  1087 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
-    add x14, x12, #64
-    .inst 0x0020102e //  1068 ldy y5, [s+1984]                             scanning.py:58
-    sub x16, x15, #64
-    .inst 0x00201010 //  1070 ldx x7, [a+2048*i0+1920]                     scanning.py:58
-    .inst 0x0020128d //  1092 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
-    add x12, x3, #1920
-    movk x12, #0x300, lsl #48
-    .inst 0x0020102c //  1072 ldy y3, [scratch+1920]                       scanning.py:42
-    add x15, x3, #704
-    .inst 0x0020104f //  1083 stx x0, [scratch+704]                        scanning.py:42
-    movz x14, #0x1000
-    movk x14, #0x7c0, lsl #16
-    .inst 0x0020110e //  1072 extrh x[0] = z[60]                           scanning.py:42
-    add x16, x3, #1088
-    .inst 0x00201050 //  1084 stx x0, [scratch+1088]                       scanning.py:42
-    add x13, x3, #1792
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //  1074 ldx x7, [scratch+1792]                       scanning.py:42
-    add x12, x2, #0
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //  1076 ldy y5, [s]                                  scanning.py:56
-    add x15, x3, #576
-    movk x15, #0x400, lsl #48
-    .inst 0x0020106f //  1078 sty y4, [scratch+576]                        scanning.py:42
-    movz x14, #0x1500
-    movk x14, #0x7e0, lsl #16
-    .inst 0x0020110e //  1074 extrh y[256] = z[62]                         scanning.py:42
-    movz x16, #0x10c2
-    movk x16, #0x7, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1100 vecint z[0] += x[452] + y[194]               scanning.py:26
-    movz x13, #0x1000
-    movk x13, #0x430, lsl #16
-    .inst 0x0020110d //  1106 extrh x[0] = z[3]                            scanning.py:42
-    add x12, x3, #448
-    .inst 0x0020104c //  1118 stx x0, [scratch+448]                        scanning.py:42
-    movz x15, #0x11c0
-    movk x15, #0x420, lsl #16
-    .inst 0x0020110f //  1085 extrh x[448] = z[2]                          scanning.py:42
-    movz x14, #0x14c0
-    movk x14, #0x460, lsl #16
-    .inst 0x0020110e //  1086 extrh y[192] = z[6]                          scanning.py:42
-    movk x16, #0xf800
-    movk x16, #0x17, lsl #16
-    movk x16, #0x5, lsl #32
-    .inst 0x00201250 //  1119 vecint z[1] += x[510] + 0                    scanning.py:23
-    add x13, x5, #320
-    .inst 0x0020100d //  1079 ldx x0, [a+2048*i0+384]                      scanning.py:58
-    add x12, x15, #512, lsl #12
-    .inst 0x0020110c //  1097 extrh x[448] = z[4]                          scanning.py:42
-    add x15, x6, #256
-    .inst 0x002010af //  1114 stz z0, [out+512*i0+256]                     scanning.py:37
-    movz x14, #0x140
-    movk x14, #0x800, lsl #16
-    .inst 0x002011ce //  1115 mac16 z[0::2] = x[0] (*) y[320]              scanning.py:56
-    add x16, x5, #256
-    .inst 0x00201010 //  1081 ldx x0, [a+2048*i0+320]                      scanning.py:58
-    add x13, x2, #64
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //  1085 ldy y5, [s+64]                               scanning.py:58
-    movz x12, #0x140
-    .inst 0x002011cc //  1120 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-    movz x15, #0x1000
-    movk x15, #0x450, lsl #16
-    .inst 0x0020110f //  1107 extrh x[0] = z[5]                            scanning.py:42
-    add x14, x3, #320
-    movk x14, #0x400, lsl #48
-    .inst 0x0020106e //  1087 sty y4, [scratch+320]                        scanning.py:42
-    movz x16, #0x1500
-    movk x16, #0x470, lsl #16
-    .inst 0x00201110 //  1108 extrh y[256] = z[7]                          scanning.py:42
-    movz x13, #0xf0fa
-    movk x13, #0x17, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1124 vecint z[1] += x[508] + y[250]               scanning.py:26
-    add x12, x2, #128
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //  1088 ldy y5, [s+128]                              scanning.py:58
-    add x15, x5, #192
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //  1090 ldx x7, [a+2048*i0+256]                      scanning.py:58
-    movz x14, #0x140
-    movk x14, #0x7, lsl #16
-    .inst 0x002011ce //  1125 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-    add x16, x2, #192
-    movk x16, #0x300, lsl #48
-    .inst 0x00201030 //  1092 ldy y3, [s+192]                              scanning.py:58
-    sub x13, x15, #64
-    .inst 0x0020100d //  1094 ldx x7, [a+2048*i0+192]                      scanning.py:58
-    sub x12, x14, #128
-    .inst 0x002011cc //  1129 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
-    sub x15, x15, #128
-    .inst 0x0020100f //  1096 ldx x7, [a+2048*i0+128]                      scanning.py:58
-    add x16, x3, #64
-    movk x16, #0x400, lsl #48
-    .inst 0x00201070 //  1120 sty y4, [scratch+64]                         scanning.py:42
-    add x13, x3, #192
-    .inst 0x0020104d //  1119 stx x0, [scratch+192]                        scanning.py:42
-    add x15, x16, #1920
-    .inst 0x0020102f //  1098 ldy y4, [scratch+1984]                       scanning.py:42
-    add x16, x2, #256
-    movk x16, #0x500, lsl #48
-    .inst 0x00201030 //  1100 ldy y5, [s+256]                              scanning.py:58
-    .inst 0x002011ce //  1133 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-    add x13, x5, #0
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //  1102 ldx x7, [a+2048*i0+64]                       scanning.py:58
-    movz x15, #0x1000
-    movk x15, #0x490, lsl #16
-    .inst 0x0020110f //  1109 extrh x[0] = z[9]                            scanning.py:42
-    add x16, x2, #384
-    movk x16, #0x300, lsl #48
-    .inst 0x00201030 //  1104 ldy y3, [s+384]                              scanning.py:58
-    .inst 0x00201043 //  1121 stx x0, [scratch]                            scanning.py:42
-    add x13, x2, #320
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //  1106 ldy y5, [s+320]                              scanning.py:58
-    .inst 0x002011ce //  1137 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-    sub x15, x5, #64
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //  1108 ldx x7, [a+2048*i0]                          scanning.py:56
-    .inst 0x002011cc //  1141 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
-    add x16, x3, #2112
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //  1110 ldx x7, [scratch+2112]                       scanning.py:42
-    add x13, x2, #448
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //  1112 ldy y3, [s+448]                              scanning.py:58
-    movz x14, #0x1540
-    movk x14, #0x4b0, lsl #16
-    .inst 0x0020110e //  1110 extrh y[320] = z[11]                         scanning.py:42
-    movz x15, #0xe136
-    movk x15, #0x17, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1145 vecint z[1] += x[504] + y[310]               scanning.py:26
-    movz x12, #0x1500
-    movk x12, #0x4f0, lsl #16
-    .inst 0x0020110c //  1112 extrh y[256] = z[15]                         scanning.py:42
-    movz x16, #0x1000
-    movk x16, #0x4d0, lsl #16
-    .inst 0x00201110 //  1113 extrh x[0] = z[13]                           scanning.py:42
-    add x13, x5, #384
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //  1114 ldx x7, [a+2048*i0+448]                      scanning.py:58
-    movz x14, #0xc0
-    movk x14, #0x7, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //  1146 matint z[0::2] -= x[448] (*) y[192]          scanning.py:60
-    add x15, x3, #2048
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //  1116 ldx x7, [scratch+2048]                       scanning.py:42
-    add x12, x3, #128
-    movk x12, #0x400, lsl #48
-    .inst 0x0020106c //  1124 sty y4, [scratch+128]                        scanning.py:42
-    add x16, x3, #2176
-    movk x16, #0x300, lsl #48
-    .inst 0x00201030 //  1122 ldy y3, [scratch+2176]                       scanning.py:42
-    movz x13, #0xd0f2
-    movk x13, #0x17, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1150 vecint z[1] += x[500] + y[242]               scanning.py:26
-    add x14, x2, #512
-    movk x14, #0x400, lsl #48
-    .inst 0x0020102e //  1125 ldy y4, [s+512]                              scanning.py:56
-    add x15, x5, #832
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //  1127 ldx x7, [a+2048*i0+896]                      scanning.py:58
-    movz x12, #0x100
-    movk x12, #0x7, lsl #16
-    .inst 0x002011cc //  1151 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
-    add x16, x3, #2240
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //  1129 ldx x7, [scratch+2240]                       scanning.py:42
-    add x13, x10, #768
-    .inst 0x0020106d //  1131 sty y5, [scratch+768]                        scanning.py:42
-    movz x14, #0x1500
-    movk x14, #0x530, lsl #16
-    .inst 0x0020110e //  1155 extrh y[256] = z[19]                         scanning.py:42
-    add x15, x3, #512
-    .inst 0x0020104f //  1132 stx x0, [scratch+512]                        scanning.py:42
-    movz x12, #0x1000
-    movk x12, #0x510, lsl #16
-    .inst 0x0020110c //  1156 extrh x[0] = z[17]                           scanning.py:42
-    add x16, x3, #1856
-    movk x16, #0x300, lsl #48
-    .inst 0x00201030 //  1133 ldy y3, [scratch+1856]                       scanning.py:42
-    add x13, x2, #576
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //  1135 ldy y5, [s+576]                              scanning.py:58
-    movz x14, #0xc0ee
-    movk x14, #0x17, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1169 vecint z[1] += x[496] + y[238]               scanning.py:26
-    movz x15, #0x11c0
-    movk x15, #0x550, lsl #16
-    .inst 0x0020110f //  1157 extrh x[448] = z[21]                         scanning.py:42
-    add x12, x3, #256
-    movk x12, #0x700, lsl #48
-    .inst 0x0020104c //  1170 stx x7, [scratch+256]                        scanning.py:42
-    movz x16, #0x14c0
-    movk x16, #0x570, lsl #16
-    .inst 0x00201110 //  1158 extrh y[192] = z[23]                         scanning.py:42
-    sub x13, x14, #68
-    sub x13, x13, #17, lsl #12
-    .inst 0x0020124d //  1174 vecint z[1] += x[428] + y[170]               scanning.py:26
-    add x14, x2, #640
-    movk x14, #0x200, lsl #48
-    .inst 0x0020102e //  1137 ldy y2, [s+640]                              scanning.py:58
-    add x15, x5, #768
-    movk x15, #0x600, lsl #48
-    .inst 0x0020100f //  1139 ldx x6, [a+2048*i0+832]                      scanning.py:58
-    add x12, x5, #704
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //  1141 ldx x7, [a+2048*i0+768]                      scanning.py:58
-    movz x16, #0x140
-    movk x16, #0x6, lsl #16
-    .inst 0x002011d0 //  1161 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
-    movz x13, #0x80
-    movk x13, #0x7, lsl #16
-    .inst 0x002011cd //  1165 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-    add x14, x3, #384
-    movk x14, #0x300, lsl #48
-    .inst 0x0020106e //  1171 sty y3, [scratch+384]                        scanning.py:42
-    add x15, x2, #704
-    movk x15, #0x500, lsl #48
-    .inst 0x0020102f //  1143 ldy y5, [s+704]                              scanning.py:58
-    movz x12, #0x11c0
-    movk x12, #0x590, lsl #16
-    .inst 0x0020110c //  1159 extrh x[448] = z[25]                         scanning.py:42
-    add x13, x3, #1600
-    movk x13, #0x200, lsl #48
-    .inst 0x0020102d //  1145 ldy y2, [scratch+1600]                       scanning.py:42
-    add x14, x3, #896
-    movk x14, #0x700, lsl #48
-    .inst 0x0020104e //  1172 stx x7, [scratch+896]                        scanning.py:42
-    movz x15, #0x14c0
-    movk x15, #0x5b0, lsl #16
-    .inst 0x0020110f //  1160 extrh y[192] = z[27]                         scanning.py:42
-    add x12, x5, #640
-    movk x12, #0x600, lsl #48
-    .inst 0x0020100c //  1147 ldx x6, [a+2048*i0+704]                      scanning.py:58
-    .inst 0x002011d0 //  1170 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
-    add x13, x3, #1728
-    movk x13, #0x600, lsl #48
-    .inst 0x0020100d //  1149 ldx x6, [scratch+1728]                       scanning.py:42
-    movz x14, #0xa0a6
-    movk x14, #0x16, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1181 vecint z[1] += x[424] + y[166]               scanning.py:26
-    movz x15, #0x1480
-    movk x15, #0x5f0, lsl #16
-    .inst 0x0020110f //  1175 extrh y[128] = z[31]                         scanning.py:42
-    movz x12, #0x11c0
-    movk x12, #0x5d0, lsl #16
-    .inst 0x0020110c //  1176 extrh x[448] = z[29]                         scanning.py:42
-    add x13, x2, #768
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //  1152 ldy y5, [s+768]                              scanning.py:58
-    add x14, x5, #576
-    movk x14, #0x600, lsl #48
-    .inst 0x0020100e //  1154 ldx x6, [a+2048*i0+640]                      scanning.py:58
-    .inst 0x002011d0 //  1177 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
-    add x15, x3, #1472
-    movk x15, #0x600, lsl #48
-    .inst 0x0020100f //  1156 ldx x6, [scratch+1472]                       scanning.py:42
-    movz x12, #0x9062
-    movk x12, #0x16, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1188 vecint z[1] += x[420] + y[98]                scanning.py:26
-    add x13, x3, #1344
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d //  1158 ldy y1, [scratch+1344]                       scanning.py:42
-    sub x14, x14, #64
-    .inst 0x0020100e //  1160 ldx x6, [a+2048*i0+576]                      scanning.py:58
-    add x15, x2, #832
-    movk x15, #0x500, lsl #48
-    .inst 0x0020102f //  1162 ldy y5, [s+832]                              scanning.py:58
-    add x12, x3, #1152
-    movk x12, #0x200, lsl #48
-    .inst 0x0020106c //  1187 sty y2, [scratch+1152]                       scanning.py:42
-    movz x13, #0x1480
-    movk x13, #0x630, lsl #16
-    .inst 0x0020110d //  1182 extrh y[128] = z[35]                         scanning.py:42
-    sub x14, x12, #512
-    .inst 0x0020106e //  1194 sty y2, [scratch+640]                        scanning.py:42
-    .inst 0x002011d0 //  1184 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
-    add x15, x15, #64
-    .inst 0x0020102f //  1164 ldy y5, [s+896]                              scanning.py:58
-    add x12, x5, #448
-    movk x12, #0x600, lsl #48
-    .inst 0x0020100c //  1166 ldx x6, [a+2048*i0+512]                      scanning.py:56
-    .inst 0x002011d0 //  1189 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
-    add x13, x15, #64
-    .inst 0x0020102d //  1168 ldy y5, [s+960]                              scanning.py:58
-    movz x14, #0x1180
-    movk x14, #0x610, lsl #16
-    .inst 0x0020110e //  1183 extrh x[384] = z[33]                         scanning.py:42
-    add x15, x3, #1280
-    movk x15, #0x600, lsl #48
-    .inst 0x0020104f //  1195 stx x6, [scratch+1280]                       scanning.py:42
-    movz x12, #0x805e
-    movk x12, #0x15, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1195 vecint z[1] += x[352] + y[94]                scanning.py:26
-    movz x16, #0x1480
-    movk x16, #0x670, lsl #16
-    .inst 0x00201110 //  1193 extrh y[128] = z[39]                         scanning.py:42
-    add x13, x14, #1024, lsl #12
-    .inst 0x0020110d //  1194 extrh x[384] = z[37]                         scanning.py:42
-    add x14, x3, #960
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //  1173 ldy y1, [scratch+960]                        scanning.py:42
-    add x15, x5, #896
-    movk x15, #0x500, lsl #48
-    .inst 0x0020100f //  1175 ldx x5, [a+2048*i0+960]                      scanning.py:58
-    movz x12, #0x140
-    movk x12, #0x5, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //  1197 matint z[0::2] -= x[320] (*) y[320]          scanning.py:60
-    add x16, x15, #448
-    .inst 0x00201010 //  1177 ldx x5, [a+2048*i0+1408]                     scanning.py:58
-    add x13, x2, #1024
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //  1179 ldy y5, [s+1024]                             scanning.py:56
-    movk x12, #0x0, lsl #32
-    .inst 0x002011cc //  1201 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-    add x14, x10, #1216
-    .inst 0x0020100e //  1181 ldx x5, [scratch+1216]                       scanning.py:42
-    movz x15, #0x705a
-    movk x15, #0x15, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1206 vecint z[1] += x[348] + y[90]                scanning.py:26
-    movz x16, #0x1140
-    movk x16, #0x690, lsl #16
-    .inst 0x00201110 //  1196 extrh x[320] = z[41]                         scanning.py:42
-    add x13, x13, #64
-    .inst 0x0020102d //  1183 ldy y5, [s+1088]                             scanning.py:58
-    movz x12, #0x1440
-    movk x12, #0x6b0, lsl #16
-    .inst 0x0020110c //  1205 extrh y[64] = z[43]                          scanning.py:42
-    sub x14, x15, #68
-    sub x14, x14, #17, lsl #12
-    .inst 0x0020124e //  1217 vecint z[1] += x[280] + y[22]                scanning.py:26
-    add x15, x5, #1280
-    movk x15, #0x400, lsl #48
-    .inst 0x0020100f //  1185 ldx x4, [a+2048*i0+1344]                     scanning.py:58
-    add x16, x3, #1024
-    movk x16, #0x100, lsl #48
-    .inst 0x00201070 //  1218 sty y1, [scratch+1024]                       scanning.py:42
-    add x13, x12, #1024, lsl #12
-    .inst 0x0020110d //  1207 extrh y[64] = z[47]                          scanning.py:42
-    add x12, x2, #1152
-    .inst 0x0020102c //  1188 ldy y0, [s+1152]                             scanning.py:58
-    movz x14, #0x140
-    movk x14, #0x4, lsl #16
-    .inst 0x002011ce //  1208 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-    sub x15, x15, #64
-    .inst 0x0020100f //  1190 ldx x4, [a+2048*i0+1280]                     scanning.py:58
-    movz x16, #0x4, lsl #16
-    .inst 0x002011d0 //  1212 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-    add x13, x3, #832
-    .inst 0x0020102d //  1192 ldy y0, [scratch+832]                        scanning.py:42
-    movz x12, #0x1100
-    movk x12, #0x6d0, lsl #16
-    .inst 0x0020110c //  1216 extrh x[256] = z[45]                         scanning.py:42
-    movz x14, #0x5012
-    movk x14, #0x13, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1228 vecint z[1] += x[212] + y[18]                scanning.py:26
-    add x15, x5, #1152
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //  1196 ldx x3, [a+2048*i0+1216]                     scanning.py:58
-    add x16, x2, #1216
-    movk x16, #0x500, lsl #48
-    .inst 0x00201030 //  1198 ldy y5, [s+1216]                             scanning.py:58
-    movz x13, #0x140
-    movk x13, #0x3, lsl #16
-    .inst 0x002011cd //  1220 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
-    sub x12, x15, #64
-    .inst 0x0020100c //  1200 ldx x3, [a+2048*i0+1152]                     scanning.py:58
-    add x14, x2, #1280
-    .inst 0x0020102e //  1202 ldy y0, [s+1280]                             scanning.py:58
-    movz x15, #0x3, lsl #16
-    .inst 0x002011cf //  1224 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-    sub x16, x12, #64
-    .inst 0x00201010 //  1204 ldx x3, [a+2048*i0+1088]                     scanning.py:58
-    add x12, x2, #1344
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //  1206 ldy y5, [s+1344]                             scanning.py:58
-    movz x14, #0x1400
-    movk x14, #0x730, lsl #16
-    .inst 0x0020110e //  1218 extrh y[0] = z[51]                           scanning.py:42
-    .inst 0x002011cd //  1229 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
-    movz x15, #0x10c0
-    movk x15, #0x710, lsl #16
-    .inst 0x0020110f //  1219 extrh x[192] = z[49]                         scanning.py:42
-    movz x16, #0x41ce
-    movk x16, #0x12, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1233 vecint z[1] += x[144] + y[462]               scanning.py:26
-    add x12, x12, #64
-    .inst 0x0020102c //  1208 ldy y5, [s+1408]                             scanning.py:58
-    add x14, x7, #1472
-    .inst 0x0020102e //  1210 ldy y7, [s+1472]                             scanning.py:58
-    add x13, x5, #960
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //  1212 ldx x2, [a+2048*i0+1024]                     scanning.py:56
-    movz x15, #0x140
-    movk x15, #0x2, lsl #16
-    .inst 0x002011cf //  1234 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-    add x16, x13, #448
-    .inst 0x00201010 //  1214 ldx x2, [a+2048*i0+1472]                     scanning.py:58
-    add x12, x15, #128
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //  1238 matint z[0::2] -= x[128] (*) y[448]          scanning.py:60
-    add x14, x13, #896
-    .inst 0x0020100e //  1216 ldx x2, [a+2048*i0+1920]                     scanning.py:58
-    add x13, x2, #1536
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //  1219 ldy y5, [s+1536]                             scanning.py:56
-    .inst 0x002011cf //  1242 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-    add x16, x3, #1664
-    .inst 0x00201070 //  1231 sty y0, [scratch+1664]                       scanning.py:42
-    movz x12, #0x1400
-    movk x12, #0x770, lsl #16
-    .inst 0x0020110c //  1246 extrh y[0] = z[55]                           scanning.py:42
-    add x14, x3, #576
-    movk x14, #0x700, lsl #48
-    .inst 0x0020102e //  1221 ldy y7, [scratch+576]                        scanning.py:42
-    movz x13, #0x1080
-    movk x13, #0x750, lsl #16
-    .inst 0x0020110d //  1247 extrh x[128] = z[53]                         scanning.py:42
-    add x15, x2, #1600
-    movk x15, #0x500, lsl #48
-    .inst 0x0020102f //  1223 ldy y5, [s+1600]                             scanning.py:58
-    movz x16, #0x31ca
-    movk x16, #0x11, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1260 vecint z[1] += x[76] + y[458]                scanning.py:26
-    add x12, x3, #1408
-    movk x12, #0x200, lsl #48
-    .inst 0x0020104c //  1260 stx x2, [scratch+1408]                       scanning.py:42
-    movz x14, #0x15c0
-    movk x14, #0x7b0, lsl #16
-    .inst 0x0020110e //  1248 extrh y[448] = z[59]                         scanning.py:42
-    add x13, x13, #1024, lsl #12
-    .inst 0x0020110d //  1249 extrh x[128] = z[57]                         scanning.py:42
-    add x15, x5, #1792
-    movk x15, #0x100, lsl #48
-    .inst 0x0020100f //  1225 ldx x1, [a+2048*i0+1856]                     scanning.py:58
-    movz x16, #0x140
-    movk x16, #0x1, lsl #16
-    .inst 0x002011d0 //  1250 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    add x12, x3, #704
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //  1227 ldx x1, [scratch+704]                        scanning.py:42
-    movz x14, #0x2186
-    movk x14, #0x11, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1265 vecint z[1] += x[72] + y[390]                scanning.py:26
-    sub x13, x15, #64
-    .inst 0x0020100d //  1229 ldx x1, [a+2048*i0+1792]                     scanning.py:58
-    add x15, x3, #1536
-    movk x15, #0x200, lsl #48
-    .inst 0x0020104f //  1261 stx x2, [scratch+1536]                       scanning.py:42
-    add x12, x5, #1664
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //  1232 ldx x2, [a+2048*i0+1728]                     scanning.py:58
-    add x14, x2, #1664
-    movk x14, #0x500, lsl #48
-    .inst 0x0020102e //  1234 ldy y5, [s+1664]                             scanning.py:58
-    add x13, x2, #1728
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //  1236 ldy y6, [s+1728]                             scanning.py:58
-    .inst 0x002011d0 //  1256 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    movz x15, #0x180
-    movk x15, #0x2, lsl #16
-    .inst 0x002011cf //  1261 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-    add x12, x14, #128
-    .inst 0x0020102c //  1238 ldy y5, [s+1792]                             scanning.py:58
-    add x14, x5, #1600
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //  1240 ldx x1, [a+2048*i0+1664]                     scanning.py:58
-    movz x13, #0x1080
-    movk x13, #0x7d0, lsl #16
-    .inst 0x0020110d //  1254 extrh x[128] = z[61]                         scanning.py:42
-    .inst 0x002011d0 //  1266 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    add x15, x3, #1088
-    movk x15, #0x100, lsl #48
-    .inst 0x0020100f //  1242 ldx x1, [scratch+1088]                       scanning.py:42
-    movz x12, #0x1580
-    movk x12, #0x7f0, lsl #16
-    .inst 0x0020110c //  1255 extrh y[384] = z[63]                         scanning.py:42
-    add x14, x10, #320
-    .inst 0x0020102e //  1244 ldy y5, [scratch+320]                        scanning.py:42
-    movz x13, #0x1142
-    movk x13, #0x11, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1270 vecint z[1] += x[68] + y[322]                scanning.py:26
-    add x15, x5, #1536
-    movk x15, #0x100, lsl #48
-    .inst 0x0020100f //  1246 ldx x1, [a+2048*i0+1600]                     scanning.py:58
-    add x12, x6, #320
-    movk x12, #0x100, lsl #48
-    .inst 0x002010ac //  1284 stz z1, [out+512*i0+320]                     scanning.py:37
-    add x14, x2, #1856
-    movk x14, #0x500, lsl #48
-    .inst 0x0020102e //  1248 ldy y5, [s+1856]                             scanning.py:58
-    .inst 0x002011d0 //  1271 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    sub x13, x15, #64
-    .inst 0x0020100d //  1250 ldx x1, [a+2048*i0+1536]                     scanning.py:56
-    add x15, x14, #64
-    .inst 0x0020102f //  1252 ldy y5, [s+1920]                             scanning.py:58
-    .inst 0x002011d0 //  1275 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    add x12, x13, #448
-    .inst 0x0020100c //  1254 ldx x1, [a+2048*i0+1984]                     scanning.py:58
-    add x14, x14, #128
-    .inst 0x0020102e //  1256 ldy y5, [s+1984]                             scanning.py:58
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //  1279 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
-    sub x13, x14, #1984
-    .inst 0x0020102d //  1258 ldy y5, [s]                                  scanning.py:56
-    sub x15, x12, #1536
-    .inst 0x0020100f //  1262 ldx x1, [a+2048*i0+448]                      scanning.py:58
-    movz x12, #0x140
-    movk x12, #0x811, lsl #16
-    .inst 0x002011cc //  1285 mac16 z[1::2] = x[64] (*) y[320]             scanning.py:56
-    sub x14, x15, #64
-    .inst 0x0020100e //  1264 ldx x1, [a+2048*i0+384]                      scanning.py:58
-    add x16, x13, #64
-    .inst 0x00201030 //  1266 ldy y5, [s+64]                               scanning.py:58
-    movk x12, #0x11, lsl #16
-    .inst 0x002011cc //  1289 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    sub x13, x15, #128
-    .inst 0x0020100d //  1268 ldx x1, [a+2048*i0+320]                      scanning.py:58
-    add x15, x3, #1792
-    movk x15, #0x200, lsl #48
-    .inst 0x0020104f //  1270 stx x2, [scratch+1792]                       scanning.py:42
-    add x14, x16, #64
-    .inst 0x0020102e //  1271 ldy y5, [s+128]                              scanning.py:58
-    .inst 0x002011cc //  1293 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    sub x16, x13, #64
-    .inst 0x00201010 //  1273 ldx x1, [a+2048*i0+256]                      scanning.py:58
-    add x13, x14, #64
-    .inst 0x0020102d //  1275 ldy y5, [s+192]                              scanning.py:58
-    .inst 0x002011cc //  1297 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    sub x15, x16, #64
-    .inst 0x0020100f //  1277 ldx x1, [a+2048*i0+192]                      scanning.py:58
-    add x14, x14, #128
-    .inst 0x0020102e //  1279 ldy y5, [s+256]                              scanning.py:58
-    .inst 0x002011cc //  1301 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    add x16, x13, #128
-    .inst 0x00201030 //  1281 ldy y5, [s+320]                              scanning.py:58
-    sub x13, x15, #64
-    .inst 0x0020100d //  1283 ldx x1, [a+2048*i0+128]                      scanning.py:58
-    .inst 0x002011cc //  1305 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    sub x15, x15, #192
-    .inst 0x0020100f //  1285 ldx x1, [a+2048*i0]                          scanning.py:56
-    add x14, x5, #0
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //  1287 ldx x2, [a+2048*i0+64]                       scanning.py:58
-    add x16, x16, #64
-    .inst 0x00201030 //  1289 ldy y5, [s+384]                              scanning.py:58
-    add x13, x12, #16, lsl #12
-    .inst 0x002011cd //  1311 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-    add x15, x16, #64
-    .inst 0x0020102f //  1291 ldy y5, [s+448]                              scanning.py:58
-    .inst 0x002011cc //  1315 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    add x14, x3, #2112
-    movk x14, #0x600, lsl #48
-    .inst 0x0020106e //  1293 sty y6, [scratch+2112]                       scanning.py:42
-    add x16, x16, #128
-    .inst 0x00201030 //  1294 ldy y5, [s+512]                              scanning.py:56
-    add x15, x2, #832
-    movk x15, #0x600, lsl #48
-    .inst 0x0020102f //  1296 ldy y6, [s+832]                              scanning.py:58
-    add x14, x5, #896
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //  1298 ldx x1, [a+2048*i0+960]                      scanning.py:58
-    .inst 0x002011cc //  1320 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    add x16, x5, #832
-    movk x16, #0x200, lsl #48
-    .inst 0x00201010 //  1300 ldx x2, [a+2048*i0+896]                      scanning.py:58
-    add x15, x2, #576
-    movk x15, #0x500, lsl #48
-    .inst 0x0020102f //  1302 ldy y5, [s+576]                              scanning.py:58
-    sub x14, x14, #320
-    .inst 0x0020100e //  1304 ldx x1, [a+2048*i0+640]                      scanning.py:58
-    .inst 0x002011cd //  1324 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-    add x16, x15, #64
-    .inst 0x00201030 //  1306 ldy y5, [s+640]                              scanning.py:58
-    add x15, x5, #768
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //  1308 ldx x2, [a+2048*i0+832]                      scanning.py:58
-    .inst 0x002011cd //  1330 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-    add x14, x16, #64
-    .inst 0x0020102e //  1310 ldy y5, [s+704]                              scanning.py:58
-    sub x16, x15, #64
-    .inst 0x00201010 //  1312 ldx x2, [a+2048*i0+768]                      scanning.py:58
-    .inst 0x002011cd //  1334 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-    add x15, x14, #64
-    .inst 0x0020102f //  1314 ldy y5, [s+768]                              scanning.py:58
-    sub x14, x16, #64
-    .inst 0x0020100e //  1316 ldx x2, [a+2048*i0+704]                      scanning.py:58
-    .inst 0x002011cd //  1338 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-    add x16, x12, #64
-    .inst 0x002011d0 //  1342 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-    add x15, x5, #512
-    movk x15, #0x100, lsl #48
-    .inst 0x0020100f //  1318 ldx x1, [a+2048*i0+576]                      scanning.py:58
-    sub x14, x14, #192
-    .inst 0x0020100e //  1320 ldx x2, [a+2048*i0+512]                      scanning.py:56
-    add x13, x2, #896
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //  1322 ldy y5, [s+896]                              scanning.py:58
-    .inst 0x002011cc //  1346 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+    .inst 0x0020102c //   142 ldy y6, [s+768]                              scanning.py:58
+    add x16, x2, #832
+    .inst 0x00201030 //   143 ldy y0, [s+832]                              scanning.py:58
+    sub x12, x13, #3648
+    sub x12, x12, #239, lsl #12
+    .inst 0x0020128c //   189 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
+    .inst 0x0020128e //   193 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
+    .inst 0x0020128f //   197 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
     add x16, x2, #960
     movk x16, #0x600, lsl #48
-    .inst 0x00201030 //  1324 ldy y6, [s+960]                              scanning.py:58
-    movz x15, #0x180
-    movk x15, #0x12, lsl #16
-    .inst 0x002011cf //  1350 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-    movz x14, #0x1580
-    movk x14, #0x460, lsl #16
-    .inst 0x0020110e //  1309 extrh y[384] = z[6]                          scanning.py:42
-    add x13, x3, #1984
-    movk x13, #0x600, lsl #48
-    .inst 0x0020106d //  1326 sty y6, [scratch+1984]                       scanning.py:42
-    add x16, x3, #448
-    movk x16, #0x100, lsl #48
-    .inst 0x00201010 //  1327 ldx x1, [scratch+448]                        scanning.py:42
-    movz x15, #0x1080
-    movk x15, #0x420, lsl #16
-    .inst 0x0020110f //  1310 extrh x[128] = z[2]                          scanning.py:42
-    add x14, x3, #1920
-    movk x14, #0x200, lsl #48
-    .inst 0x0020104e //  1329 stx x2, [scratch+1920]                       scanning.py:42
-    add x13, x2, #1024
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //  1330 ldy y5, [s+1024]                             scanning.py:56
-    movz x16, #0xf800
-    movk x16, #0x1, lsl #16
-    movk x16, #0x5, lsl #32
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1354 vecint z[0] += x[126] + 0                    scanning.py:23
-    add x15, x15, #512, lsl #12
-    .inst 0x0020110f //  1319 extrh x[128] = z[4]                          scanning.py:42
-    add x14, x5, #1408
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //  1332 ldx x1, [a+2048*i0+1472]                     scanning.py:58
-    .inst 0x002011cc //  1355 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    add x13, x3, #192
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //  1334 ldx x1, [scratch+192]                        scanning.py:42
-    add x16, x10, #64
-    .inst 0x00201030 //  1336 ldy y5, [scratch+64]                         scanning.py:42
-    movz x15, #0xf17a
-    movk x15, #0x1, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1359 vecint z[0] += x[124] + y[378]               scanning.py:26
-    movz x14, #0x1080
-    movk x14, #0x480, lsl #16
-    .inst 0x0020110e //  1328 extrh x[128] = z[8]                          scanning.py:42
-    add x13, x10, #768
-    .inst 0x0020102d //  1338 ldy y5, [scratch+768]                        scanning.py:42
-    add x16, x3, #0
-    movk x16, #0x100, lsl #48
-    .inst 0x00201010 //  1340 ldx x1, [scratch]                            scanning.py:42
-    movz x15, #0x1580
-    movk x15, #0x4a0, lsl #16
-    .inst 0x0020110f //  1329 extrh y[384] = z[10]                         scanning.py:42
-    movz x14, #0xe176
-    movk x14, #0x1, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1363 vecint z[0] += x[120] + y[374]               scanning.py:26
-    add x13, x2, #1088
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //  1342 ldy y5, [s+1088]                             scanning.py:58
-    add x16, x5, #1344
-    movk x16, #0x100, lsl #48
-    .inst 0x00201010 //  1344 ldx x1, [a+2048*i0+1408]                     scanning.py:58
-    .inst 0x002011cc //  1366 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    add x15, x13, #128
-    .inst 0x0020102f //  1346 ldy y5, [s+1216]                             scanning.py:58
-    add x14, x3, #2176
+    .inst 0x00201030 //   150 ldy y6, [s+960]                              scanning.py:58
+    add x12, x2, #896
+    movk x12, #0x700, lsl #48
+    .inst 0x0020102c //   151 ldy y7, [s+896]                              scanning.py:58
+    add x14, x5, #256
     movk x14, #0x600, lsl #48
-    .inst 0x0020106e //  1348 sty y6, [scratch+2176]                       scanning.py:42
-    add x13, x2, #1152
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //  1349 ldy y6, [s+1152]                             scanning.py:58
-    sub x16, x16, #64
-    .inst 0x00201010 //  1351 ldx x1, [a+2048*i0+1344]                     scanning.py:58
-    add x15, x12, #64
-    .inst 0x002011cf //  1373 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-    sub x14, x16, #64
-    .inst 0x0020100e //  1353 ldx x1, [a+2048*i0+1280]                     scanning.py:58
-    add x13, x3, #2048
-    movk x13, #0x200, lsl #48
-    .inst 0x0020104d //  1355 stx x2, [scratch+2048]                       scanning.py:42
-    movz x16, #0x1580
-    movk x16, #0x4e0, lsl #16
-    .inst 0x00201110 //  1360 extrh y[384] = z[14]                         scanning.py:42
-    movz x15, #0x1080
-    movk x15, #0x4c0, lsl #16
-    .inst 0x0020110f //  1361 extrh x[128] = z[12]                         scanning.py:42
-    .inst 0x002011cc //  1377 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    add x14, x10, #128
-    .inst 0x0020102e //  1356 ldy y5, [scratch+128]                        scanning.py:42
-    add x13, x3, #512
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //  1358 ldx x1, [scratch+512]                        scanning.py:42
-    movz x16, #0xd172
-    movk x16, #0x1, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1381 vecint z[0] += x[116] + y[370]               scanning.py:26
-    movz x15, #0x1040
-    movk x15, #0x500, lsl #16
-    .inst 0x0020110f //  1362 extrh x[64] = z[16]                          scanning.py:42
-    movz x14, #0x1540
-    movk x14, #0x520, lsl #16
-    .inst 0x0020110e //  1364 extrh y[320] = z[18]                         scanning.py:42
-    movz x13, #0xc12e
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1385 vecint z[0] += x[48] + y[302]                scanning.py:26
-    add x16, x3, #256
-    .inst 0x00201010 //  1360 ldx x0, [scratch+256]                        scanning.py:42
-    add x15, x3, #384
-    movk x15, #0x400, lsl #48
-    .inst 0x0020102f //  1362 ldy y4, [scratch+384]                        scanning.py:42
-    movz x14, #0x1040
-    movk x14, #0x540, lsl #16
-    .inst 0x0020110e //  1365 extrh x[64] = z[20]                          scanning.py:42
-    movz x13, #0x1540
-    movk x13, #0x560, lsl #16
-    .inst 0x0020110d //  1370 extrh y[320] = z[22]                         scanning.py:42
-    add x16, x3, #2240
-    movk x16, #0x600, lsl #48
-    .inst 0x00201070 //  1372 sty y6, [scratch+2240]                       scanning.py:42
-    movz x15, #0xb12a
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1392 vecint z[0] += x[44] + y[298]                scanning.py:26
-    add x14, x2, #1280
-    movk x14, #0x500, lsl #48
-    .inst 0x0020102e //  1364 ldy y5, [s+1280]                             scanning.py:58
-    add x13, x5, #1152
-    .inst 0x0020100d //  1366 ldx x0, [a+2048*i0+1216]                     scanning.py:58
-    add x16, x2, #1344
-    movk x16, #0x400, lsl #48
-    .inst 0x00201030 //  1368 ldy y4, [s+1344]                             scanning.py:58
-    sub x15, x12, #16, lsl #12
-    .inst 0x002011cf //  1388 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-    add x14, x5, #1088
-    .inst 0x0020100e //  1370 ldx x0, [a+2048*i0+1152]                     scanning.py:58
-    sub x13, x15, #64
-    .inst 0x002011cd //  1393 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-    add x16, x5, #1024
-    movk x16, #0x100, lsl #48
-    .inst 0x00201010 //  1373 ldx x1, [a+2048*i0+1088]                     scanning.py:58
-    movz x15, #0x1500
-    movk x15, #0x5a0, lsl #16
-    .inst 0x0020110f //  1371 extrh y[256] = z[26]                         scanning.py:42
-    add x14, x3, #896
-    .inst 0x0020100e //  1375 ldx x0, [scratch+896]                        scanning.py:42
-    add x13, x2, #1408
+    .inst 0x0020100e //   152 ldx x6, [a+2048*i0+704]                      scanning.py:58
+    sub x15, x13, #240, lsl #12
+    .inst 0x0020128f //   201 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
+    sub x16, x13, #3648
+    sub x16, x16, #287, lsl #12
+    .inst 0x00201290 //   205 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+    sub x12, x13, #3712
+    sub x12, x12, #271, lsl #12
+    .inst 0x0020128c //   209 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
+    .inst 0x0020128d //   213 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
+    add x14, x16, #304, lsl #12
+    .inst 0x0020128e //   217 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
+    add x15, x12, #240, lsl #12
+    .inst 0x0020128f //   221 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
+    add x13, x5, #576
     movk x13, #0x500, lsl #48
-    .inst 0x0020102d //  1377 ldy y5, [s+1408]                             scanning.py:58
-    .inst 0x002011cc //  1399 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    movz x16, #0x1040
-    movk x16, #0x580, lsl #16
-    .inst 0x00201110 //  1372 extrh x[64] = z[24]                          scanning.py:42
-    movz x15, #0xa0e6
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1397 vecint z[0] += x[40] + y[230]                scanning.py:26
-    add x14, x3, #1152
-    movk x14, #0x400, lsl #48
-    .inst 0x0020102e //  1379 ldy y4, [scratch+1152]                       scanning.py:42
-    movz x13, #0x1540
-    movk x13, #0x5e0, lsl #16
-    .inst 0x0020110d //  1382 extrh y[320] = z[30]                         scanning.py:42
-    movz x12, #0x1000
-    movk x12, #0x5c0, lsl #16
-    .inst 0x0020110c //  1383 extrh x[0] = z[28]                           scanning.py:42
-    add x16, x2, #1472
-    movk x16, #0x300, lsl #48
-    .inst 0x00201030 //  1381 ldy y3, [s+1472]                             scanning.py:58
-    add x15, x15, #60
-    add x15, x15, #111, lsl #12
-    .inst 0x0020124f //  1403 vecint z[0] += x[484] + y[290]               scanning.py:26
-    add x14, x5, #960
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //  1383 ldx x7, [a+2048*i0+1024]                     scanning.py:56
-    movz x13, #0x1500
-    movk x13, #0x620, lsl #16
-    .inst 0x0020110d //  1384 extrh y[256] = z[34]                         scanning.py:42
-    add x12, x2, #1536
-    movk x12, #0x600, lsl #48
-    .inst 0x0020102c //  1385 ldy y6, [s+1536]                             scanning.py:56
-    movz x16, #0xc0
-    movk x16, #0x17, lsl #16
-    .inst 0x002011d0 //  1405 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-    add x15, x14, #960
-    .inst 0x0020100f //  1387 ldx x7, [a+2048*i0+1984]                     scanning.py:58
-    add x14, x16, #192
-    .inst 0x002011ce //  1409 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-    add x13, x3, #640
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //  1389 ldy y3, [scratch+640]                        scanning.py:42
-    movz x12, #0x1000
-    movk x12, #0x600, lsl #16
-    .inst 0x0020110c //  1386 extrh x[0] = z[32]                           scanning.py:42
-    add x16, x3, #1280
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //  1391 ldx x7, [scratch+1280]                       scanning.py:42
-    movz x15, #0x80de
-    movk x15, #0x7, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1413 vecint z[0] += x[480] + y[222]               scanning.py:26
-    add x14, x2, #1600
-    movk x14, #0x500, lsl #48
-    .inst 0x0020102e //  1393 ldy y5, [s+1600]                             scanning.py:58
-    movz x13, #0x14c0
-    movk x13, #0x660, lsl #16
-    .inst 0x0020110d //  1387 extrh y[192] = z[38]                         scanning.py:42
-    movz x12, #0x11c0
-    movk x12, #0x640, lsl #16
-    .inst 0x0020110c //  1398 extrh x[448] = z[36]                         scanning.py:42
-    sub x16, x15, #68
-    sub x16, x16, #17, lsl #12
-    .inst 0x00201250 //  1417 vecint z[0] += x[412] + y[154]               scanning.py:26
-    add x15, x5, #1856
-    movk x15, #0x600, lsl #48
-    .inst 0x0020100f //  1395 ldx x6, [a+2048*i0+1920]                     scanning.py:58
-    movz x14, #0x140
-    movk x14, #0x16, lsl #16
-    .inst 0x002011ce //  1418 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-    sub x13, x15, #64
-    .inst 0x0020100d //  1397 ldx x6, [a+2048*i0+1856]                     scanning.py:58
-    add x12, x6, #0
-    movk x12, #0x200, lsl #48
-    .inst 0x0020108c //  1404 ldz z2, [out+512*i0]                         scanning.py:69
-    add x16, x2, #1728
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //  1399 ldy y6, [s+1728]                             scanning.py:58
-    add x15, x6, #256
-    movk x15, #0xc00, lsl #48
-    .inst 0x0020108f //  1414 ldz z12, [out+512*i0+256]                    saber.py:30
-    add x13, x2, #1664
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //  1401 ldy y3, [s+1664]                             scanning.py:58
-    sub x12, x14, #128
-    .inst 0x002011cc //  1423 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-    add x16, x3, #1024
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //  1403 ldy y2, [scratch+1024]                       scanning.py:42
-    add x15, x2, #1792
-    movk x15, #0x500, lsl #48
-    .inst 0x0020102f //  1405 ldy y5, [s+1792]                             scanning.py:58
-    add x13, x5, #1728
-    movk x13, #0x600, lsl #48
-    .inst 0x0020100d //  1407 ldx x6, [a+2048*i0+1792]                     scanning.py:58
-    add x16, x14, #64
-    .inst 0x002011d0 //  1429 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
-    add x15, x2, #1856
-    movk x15, #0x300, lsl #48
-    .inst 0x0020102f //  1409 ldy y3, [s+1856]                             scanning.py:58
-    sub x13, x13, #64
-    .inst 0x0020100d //  1411 ldx x6, [a+2048*i0+1728]                     scanning.py:58
-    .inst 0x002011ce //  1433 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-    sub x16, x13, #64
-    .inst 0x00201010 //  1413 ldx x6, [a+2048*i0+1664]                     scanning.py:58
-    .inst 0x002011cc //  1437 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-    movz x15, #0x1180
-    movk x15, #0x680, lsl #16
-    .inst 0x0020110f //  1415 extrh x[384] = z[40]                         scanning.py:42
-    movz x13, #0x14c0
-    movk x13, #0x6a0, lsl #16
-    .inst 0x0020110d //  1416 extrh y[192] = z[42]                         scanning.py:42
-    movz x14, #0x6096
-    movk x14, #0x5, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1428 vecint z[0] += x[344] + y[150]               scanning.py:26
-    movz x16, #0x1140
-    movk x16, #0x6c0, lsl #16
-    .inst 0x00201110 //  1422 extrh x[320] = z[44]                         scanning.py:42
-    add x12, x2, #1920
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //  1415 ldy y5, [s+1920]                             scanning.py:58
-    movz x15, #0x1480
-    movk x15, #0x6e0, lsl #16
-    .inst 0x0020110f //  1427 extrh y[128] = z[46]                         scanning.py:42
-    sub x13, x14, #68
-    sub x13, x13, #17, lsl #12
-    .inst 0x0020124d //  1441 vecint z[0] += x[276] + y[82]                scanning.py:26
-    add x14, x5, #1536
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //  1417 ldx x5, [a+2048*i0+1600]                     scanning.py:58
-    movz x16, #0x140
-    movk x16, #0x15, lsl #16
-    .inst 0x002011d0 //  1442 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-    sub x12, x14, #64
-    .inst 0x0020100c //  1419 ldx x5, [a+2048*i0+1536]                     scanning.py:56
-    movz x15, #0x1100
-    movk x15, #0x700, lsl #16
-    .inst 0x0020110f //  1446 extrh x[256] = z[48]                         scanning.py:42
-    add x13, x3, #1664
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d //  1421 ldy y1, [scratch+1664]                       scanning.py:42
-    add x14, x2, #1984
-    movk x14, #0x500, lsl #48
-    .inst 0x0020102e //  1423 ldy y5, [s+1984]                             scanning.py:58
-    movz x12, #0x1480
-    movk x12, #0x720, lsl #16
-    .inst 0x0020110c //  1447 extrh y[128] = z[50]                         scanning.py:42
-    movz x15, #0x404e
-    movk x15, #0x3, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1459 vecint z[0] += x[208] + y[78]                scanning.py:26
-    add x13, x3, #1408
+    .inst 0x0020100d //   174 ldx x5, [a+2048*i0+1024]                     scanning.py:56
+    add x14, x2, #1024
+    .inst 0x0020102e //   175 ldy y0, [s+1024]                             scanning.py:56
+    add x13, x5, #1024
     movk x13, #0x400, lsl #48
-    .inst 0x0020100d //  1425 ldx x4, [scratch+1408]                       scanning.py:42
-    movz x14, #0x1440
-    movk x14, #0x760, lsl #16
-    .inst 0x0020110e //  1448 extrh y[64] = z[54]                          scanning.py:42
-    .inst 0x002011d0 //  1449 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-    movz x12, #0x1140
-    movk x12, #0x740, lsl #16
-    .inst 0x0020110c //  1453 extrh x[320] = z[52]                         scanning.py:42
-    add x15, x15, #4028
-    add x15, x15, #14, lsl #12
-    .inst 0x0020124f //  1465 vecint z[0] += x[268] + y[10]                scanning.py:26
-    add x13, x13, #128
-    .inst 0x0020100d //  1427 ldx x4, [scratch+1536]                       scanning.py:42
-    movz x14, #0x1400
-    movk x14, #0x7a0, lsl #16
-    .inst 0x0020110e //  1454 extrh y[0] = z[58]                           scanning.py:42
-    add x16, x12, #1024, lsl #12
-    .inst 0x00201110 //  1455 extrh x[320] = z[56]                         scanning.py:42
-    sub x12, x15, #3652
-    .inst 0x0020124c //  1469 vecint z[0] += x[264] + y[454]               scanning.py:26
-    add x15, x4, #0
-    movk x15, #0x500, lsl #48
-    .inst 0x0020100f //  1429 ldx x5, [constants]                          scanning.py:32
-    movz x13, #0x1580
-    movk x13, #0x7e0, lsl #16
-    .inst 0x0020110d //  1456 extrh y[384] = z[62]                         scanning.py:42
-    .inst 0x00201024 //  1431 ldy y0, [constants]                          scanning.py:32
-    add x14, x3, #1792
+    .inst 0x0020100d //   176 ldx x4, [a+2048*i0+1472]                     scanning.py:58
+    add x14, x5, #640
+    movk x14, #0x600, lsl #48
+    .inst 0x0020100e //   177 ldx x6, [a+2048*i0+1088]                     scanning.py:58
+    movz x13, #0x16, lsl #16
+    .inst 0x002011cd //   225 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
+    add x14, x2, #1088
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //   178 ldy y6, [s+1088]                             scanning.py:58
+    add x13, x2, #1152
+    movk x13, #0x700, lsl #48
+    .inst 0x0020102d //   179 ldy y7, [s+1152]                             scanning.py:58
+    movz x14, #0x180
+    movk x14, #0x15, lsl #16
+    .inst 0x002011ce //   229 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
+    add x13, x16, #272, lsl #12
+    .inst 0x0020128d //   233 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
+    movz x14, #0x5, lsl #16
+    .inst 0x002011ce //   237 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
+    add x14, x5, #960
     movk x14, #0x300, lsl #48
-    .inst 0x0020100e //  1433 ldx x3, [scratch+1792]                       scanning.py:42
-    add x16, x10, #2112
-    .inst 0x00201030 //  1435 ldy y5, [scratch+2112]                       scanning.py:42
-    movz x12, #0x1100
-    movk x12, #0x7c0, lsl #16
-    .inst 0x0020110c //  1457 extrh x[256] = z[60]                         scanning.py:42
-    movz x15, #0x15c0
-    movk x15, #0x470, lsl #16
-    .inst 0x0020110f //  1463 extrh y[448] = z[7]                          scanning.py:42
-    movz x13, #0x1142
-    movk x13, #0x3, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1473 vecint z[0] += x[196] + y[322]               scanning.py:26
-    movk x12, #0x430, lsl #16
-    .inst 0x0020110c //  1464 extrh x[256] = z[3]                          scanning.py:42
-    add x14, x14, #128
-    .inst 0x0020100e //  1437 ldx x3, [scratch+1920]                       scanning.py:42
-    add x16, x3, #1984
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //  1439 ldy y6, [scratch+1984]                       scanning.py:42
-    movk x13, #0xf800
-    movk x13, #0x13, lsl #16
-    movk x13, #0x5, lsl #32
-    .inst 0x0020124d //  1476 vecint z[1] += x[254] + 0                    scanning.py:23
-    movz x15, #0x10c0
-    movk x15, #0x440, lsl #16
-    .inst 0x0020110f //  1458 extrh x[192] = z[4]                          scanning.py:42
-    movk x13, #0xf9fa
-    movk x13, #0x24, lsl #16
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020124d //  1477 vecint z[2] -= x[318] + y[506]               scanning.py:69
-    add x12, x12, #512, lsl #12
-    .inst 0x0020110c //  1466 extrh x[256] = z[5]                          scanning.py:42
-    movz x14, #0xf1ba
-    movk x14, #0x13, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1480 vecint z[1] += x[252] + y[442]               scanning.py:26
-    add x16, x3, #2048
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //  1443 ldx x3, [scratch+2048]                       scanning.py:42
-    movz x15, #0x15c0
-    movk x15, #0x4b0, lsl #16
-    .inst 0x0020110f //  1467 extrh y[448] = z[11]                         scanning.py:42
-    sub x13, x13, #2052
-    .inst 0x0020124d //  1481 vecint z[2] -= x[316] + y[502]               scanning.py:69
-    add x12, x3, #2176
-    movk x12, #0x600, lsl #48
-    .inst 0x0020102c //  1446 ldy y6, [scratch+2176]                       scanning.py:42
-    movz x14, #0x1100
-    movk x14, #0x490, lsl #16
-    .inst 0x0020110e //  1468 extrh x[256] = z[9]                          scanning.py:42
-    movz x16, #0xe1b6
-    movk x16, #0x13, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1484 vecint z[1] += x[248] + y[438]               scanning.py:26
-    add x15, x12, #64
-    .inst 0x0020102f //  1449 ldy y6, [scratch+2240]                       scanning.py:42
-    movz x13, #0x15c0
-    movk x13, #0x4f0, lsl #16
-    .inst 0x0020110d //  1470 extrh y[448] = z[15]                         scanning.py:42
-    movk x16, #0xe1f2
-    movk x16, #0x24, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201250 //  1485 vecint z[2] -= x[312] + y[498]               scanning.py:69
-    add x12, x4, #0
+    .inst 0x0020100e //   190 ldx x3, [a+2048*i0+1408]                     scanning.py:58
+    .inst 0x0020128c //   241 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
+    .inst 0x00201290 //   245 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+    add x14, x5, #896
+    movk x14, #0x400, lsl #48
+    .inst 0x0020100e //   198 ldx x4, [a+2048*i0+1344]                     scanning.py:58
+    add x14, x2, #1280
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //   199 ldy y7, [s+1280]                             scanning.py:58
+    add x14, x2, #1216
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //   200 ldy y6, [s+1216]                             scanning.py:58
+    .inst 0x0020128c //   249 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
+    .inst 0x0020128f //   253 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
+    add x14, x5, #832
+    movk x14, #0x300, lsl #48
+    .inst 0x0020100e //   206 ldx x3, [a+2048*i0+1280]                     scanning.py:58
+    .inst 0x0020128d //   257 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
+    add x12, x5, #768
     movk x12, #0x400, lsl #48
-    .inst 0x0020100c //  1452 ldx x4, [constants]                          scanning.py:32
-    movz x14, #0x10c0
-    movk x14, #0x4d0, lsl #16
-    .inst 0x0020110e //  1471 extrh x[192] = z[13]                         scanning.py:42
-    movz x15, #0xd1b2
-    movk x15, #0x12, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1488 vecint z[1] += x[180] + y[434]               scanning.py:26
-    movz x13, #0x1080
-    movk x13, #0x500, lsl #16
-    .inst 0x0020110d //  1460 extrh x[128] = z[16]                         scanning.py:42
-    movz x16, #0x15c0
-    movk x16, #0x530, lsl #16
-    .inst 0x00201110 //  1472 extrh y[448] = z[19]                         scanning.py:42
-    movk x15, #0xd1ee
-    movk x15, #0x23, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020124f //  1489 vecint z[2] -= x[244] + y[494]               scanning.py:69
-    add x12, x14, #1024, lsl #12
-    .inst 0x0020110c //  1474 extrh x[192] = z[17]                         scanning.py:42
-    movz x14, #0x1580
-    movk x14, #0x520, lsl #16
-    .inst 0x0020110e //  1461 extrh y[384] = z[18]                         scanning.py:42
-    movz x13, #0xc1ae
-    movk x13, #0x12, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1492 vecint z[1] += x[176] + y[430]               scanning.py:26
-    add x16, x16, #1024, lsl #12
-    .inst 0x00201110 //  1475 extrh y[448] = z[23]                         scanning.py:42
-    add x15, x14, #1024, lsl #12
-    .inst 0x0020110f //  1462 extrh y[384] = z[22]                         scanning.py:42
-    movk x13, #0xc1ea
-    movk x13, #0x23, lsl #16
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020124d //  1493 vecint z[2] -= x[240] + y[490]               scanning.py:69
-    add x12, x12, #1024, lsl #12
-    .inst 0x0020110c //  1478 extrh x[192] = z[21]                         scanning.py:42
-    movz x14, #0x1540
-    movk x14, #0x630, lsl #16
-    .inst 0x0020110e //  1479 extrh y[320] = z[35]                         scanning.py:42
-    add x16, x6, #384
-    .inst 0x002010b0 //  1487 stz z0, [out+512*i0+384]                     scanning.py:37
-    movz x15, #0x1080
-    movk x15, #0x540, lsl #16
-    .inst 0x0020110f //  1482 extrh x[128] = z[20]                         scanning.py:42
-    movz x13, #0xb1aa
-    movk x13, #0x12, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1496 vecint z[1] += x[172] + y[426]               scanning.py:26
-    movz x12, #0x15c0
-    movk x12, #0x5b0, lsl #16
-    .inst 0x0020110c //  1483 extrh y[448] = z[27]                         scanning.py:42
-    add x14, x15, #1280, lsl #12
-    .inst 0x0020110e //  1486 extrh x[128] = z[25]                         scanning.py:42
-    movk x13, #0xb1e6
-    movk x13, #0x23, lsl #16
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020124d //  1497 vecint z[2] -= x[236] + y[486]               scanning.py:69
-    add x16, x4, #0
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //  1472 ldx x3, [constants]                          scanning.py:32
-    movz x15, #0x1580
-    movk x15, #0x5a0, lsl #16
-    .inst 0x0020110f //  1490 extrh y[384] = z[26]                         scanning.py:42
-    movz x12, #0xa1a6
-    movk x12, #0x11, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1502 vecint z[1] += x[104] + y[422]               scanning.py:26
-    add x14, x15, #1024, lsl #12
-    .inst 0x0020110e //  1491 extrh y[384] = z[30]                         scanning.py:42
-    movz x13, #0x15c0
-    movk x13, #0x5f0, lsl #16
-    .inst 0x0020110d //  1494 extrh y[448] = z[31]                         scanning.py:42
-    movk x12, #0xa1e2
-    movk x12, #0x22, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020124c //  1506 vecint z[2] -= x[168] + y[482]               scanning.py:69
-    movz x16, #0x1040
-    movk x16, #0x5c0, lsl #16
-    .inst 0x00201110 //  1495 extrh x[64] = z[28]                          scanning.py:42
-    movz x15, #0x1080
-    movk x15, #0x5d0, lsl #16
-    .inst 0x0020110f //  1498 extrh x[128] = z[29]                         scanning.py:42
-    movz x14, #0x91a2
-    movk x14, #0x11, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1510 vecint z[1] += x[100] + y[418]               scanning.py:26
-    add x13, x16, #1280, lsl #12
-    .inst 0x0020110d //  1499 extrh x[64] = z[33]                          scanning.py:42
-    movz x12, #0x15c0
-    movk x12, #0x630, lsl #16
-    .inst 0x0020110c //  1500 extrh y[448] = z[35]                         scanning.py:42
-    movk x14, #0x91de
-    movk x14, #0x22, lsl #16
+    .inst 0x0020100c //   210 ldx x4, [a+2048*i0+1216]                     scanning.py:58
+    .inst 0x00201290 //   261 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+    add x15, x2, #1344
+    .inst 0x0020102f //   214 ldy y0, [s+1344]                             scanning.py:58
+    movz x14, #0x13, lsl #16
     movk x14, #0x8000, lsl #32
-    .inst 0x0020124e //  1512 vecint z[2] -= x[164] + y[478]               scanning.py:69
-    add x16, x4, #0
+    .inst 0x0020128e //   265 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
+    sub x12, x14, #240, lsl #12
+    .inst 0x0020128c //   269 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
+    add x16, x2, #1536
+    .inst 0x00201030 //   222 ldy y0, [s+1536]                             scanning.py:56
+    add x15, x5, #704
+    movk x15, #0x500, lsl #48
+    .inst 0x0020100f //   223 ldx x5, [a+2048*i0+1152]                     scanning.py:58
+    add x14, x2, #1408
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //   224 ldy y7, [s+1408]                             scanning.py:58
+    add x12, x2, #1472
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //   225 ldy y6, [s+1472]                             scanning.py:58
+    add x16, x5, #1088
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //   226 ldx x3, [a+2048*i0+1536]                     scanning.py:56
+    .inst 0x0020128d //   273 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
+    add x15, x13, #4032
+    add x15, x15, #15, lsl #12
+    .inst 0x0020128f //   277 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
+    sub x14, x13, #240, lsl #12
+    .inst 0x0020128e //   281 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
+    sub x12, x15, #240, lsl #12
+    .inst 0x0020128c //   285 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
+    add x16, x5, #1536
+    movk x16, #0x400, lsl #48
+    .inst 0x00201010 //   238 ldx x4, [a+2048*i0+1984]                     scanning.py:58
+    add x13, x2, #1600
+    movk x13, #0x700, lsl #48
+    .inst 0x0020102d //   239 ldy y7, [s+1600]                             scanning.py:58
+    movz x12, #0x3, lsl #16
+    .inst 0x002011cc //   289 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
+    sub x16, x14, #16, lsl #12
+    .inst 0x00201290 //   293 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+    add x13, x5, #1408
+    movk x13, #0x500, lsl #48
+    .inst 0x0020100d //   246 ldx x5, [a+2048*i0+1856]                     scanning.py:58
+    add x12, x5, #1152
+    movk x12, #0x600, lsl #48
+    .inst 0x0020100c //   247 ldx x6, [a+2048*i0+1600]                     scanning.py:58
+    movz x13, #0x16, lsl #16
+    .inst 0x002011cd //   297 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
+    movz x12, #0x1c0
+    movk x12, #0x13, lsl #16
+    .inst 0x002011cc //   301 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
+    add x13, x2, #1728
+    movk x13, #0x700, lsl #48
+    .inst 0x0020102d //   254 ldy y7, [s+1728]                             scanning.py:58
+    add x12, x5, #1472
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //   255 ldx x3, [a+2048*i0+1920]                     scanning.py:58
+    add x13, x2, #1664
+    .inst 0x0020102d //   256 ldy y0, [s+1664]                             scanning.py:58
+    movz x12, #0x14, lsl #16
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //   305 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
+    add x13, x14, #224, lsl #12
+    .inst 0x0020128d //   309 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+    sub x12, x12, #272, lsl #12
+    .inst 0x0020128c //   313 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
+    .inst 0x0020128e //   317 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
+    add x12, x2, #1856
+    movk x12, #0x700, lsl #48
+    .inst 0x0020102c //   270 ldy y7, [s+1856]                             scanning.py:58
+    add x14, x5, #1344
+    movk x14, #0x300, lsl #48
+    .inst 0x0020100e //   271 ldx x3, [a+2048*i0+1792]                     scanning.py:58
+    add x12, x2, #1792
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //   272 ldy y6, [s+1792]                             scanning.py:58
+    .inst 0x0020128f //   321 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
+    add x14, x2, #1984
+    .inst 0x0020102e //   274 ldy y0, [s+1984]                             scanning.py:58
+    add x12, x5, #1280
+    movk x12, #0x400, lsl #48
+    .inst 0x0020100c //   275 ldx x4, [a+2048*i0+1728]                     scanning.py:58
+    .inst 0x0020128d //   325 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+    sub x15, x15, #288, lsl #12
+    .inst 0x0020128f //   329 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+    add x14, x5, #1216
+    movk x14, #0x300, lsl #48
+    .inst 0x0020100e //   282 ldx x3, [a+2048*i0+1664]                     scanning.py:58
+    add x12, x2, #1920
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //   283 ldy y6, [s+1920]                             scanning.py:58
+    .inst 0x00201290 //   333 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+    .inst 0x0020128f //   337 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+    movz x13, #0x6, lsl #16
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020128d //   341 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
+    add x14, x15, #272, lsl #12
+    .inst 0x0020128e //   345 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
+    movz x12, #0x1140
+    movk x12, #0x420, lsl #16
+    .inst 0x0020110c //   353 extrh x[320] = z[2]                          scanning.py:32
+    add x16, x13, #208, lsl #12
+    .inst 0x00201290 //   349 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
+    movz x15, #0x1180
+    movk x15, #0x430, lsl #16
+    .inst 0x0020110f //   359 extrh x[384] = z[3]                          scanning.py:32
+    movz x13, #0xf800
+    movk x13, #0x15, lsl #16
+    movk x13, #0x5, lsl #32
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //   375 vecint z[1] += x[382] + 0                    scanning.py:23
+    .inst 0x00201049 //   375 stx x6, [scratch]                            scanning.py:32
+    movz x14, #0x1400
+    movk x14, #0x470, lsl #16
+    .inst 0x0020110e //   360 extrh y[0] = z[7]                            scanning.py:32
+    movz x12, #0x15c0
+    movk x12, #0x460, lsl #16
+    .inst 0x0020110c //   354 extrh y[448] = z[6]                          scanning.py:32
+    add x16, x15, #512, lsl #12
+    .inst 0x00201110 //   361 extrh x[384] = z[5]                          scanning.py:32
+    add x15, x3, #256
+    .inst 0x0020106f //   376 sty y0, [scratch+256]                        scanning.py:32
+    add x13, x9, #128
+    .inst 0x0020104d //   377 stx x6, [scratch+128]                        scanning.py:32
+    .inst 0x0020100a //   326 ldx x4, [constants]                          scanning.py:32
+    movz x14, #0xf800
+    movk x14, #0x4, lsl #16
+    movk x14, #0x5, lsl #32
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //   369 vecint z[0] += x[318] + 0                    scanning.py:23
+    movz x12, #0x1140
+    movk x12, #0x440, lsl #16
+    .inst 0x0020110c //   355 extrh x[320] = z[4]                          scanning.py:32
+    movz x16, #0xf1fa
+    movk x16, #0x15, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   379 vecint z[1] += x[380] + y[506]               scanning.py:26
+    movz x15, #0x1400
+    movk x15, #0x4b0, lsl #16
+    .inst 0x0020110f //   362 extrh y[0] = z[11]                           scanning.py:32
+    add x13, x4, #0
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //   342 ldy y6, [constants]                          scanning.py:32
+    add x14, x3, #512
+    .inst 0x0020106e //   378 sty y0, [scratch+512]                        scanning.py:32
+    sub x12, x16, #64
+    sub x12, x12, #272, lsl #12
+    .inst 0x0020124c //   373 vecint z[0] += x[316] + y[442]               scanning.py:26
+    movz x16, #0x15c0
+    movk x16, #0x4a0, lsl #16
+    .inst 0x00201110 //   356 extrh y[448] = z[10]                         scanning.py:32
+    movz x15, #0x1180
+    movk x15, #0x490, lsl #16
+    .inst 0x0020110f //   363 extrh x[384] = z[9]                          scanning.py:32
+    movz x13, #0x1140
+    movk x13, #0x480, lsl #16
+    .inst 0x0020110d //   357 extrh x[320] = z[8]                          scanning.py:32
+    movk x12, #0xe1b6
+    .inst 0x0020124c //   377 vecint z[0] += x[312] + y[438]               scanning.py:26
+    add x14, x9, #384
+    .inst 0x0020104e //   379 stx x6, [scratch+384]                        scanning.py:32
+    add x16, x12, #64
+    add x16, x16, #272, lsl #12
+    .inst 0x00201250 //   383 vecint z[1] += x[376] + y[502]               scanning.py:26
+    movz x15, #0x1400
+    movk x15, #0x4f0, lsl #16
+    .inst 0x0020110f //   364 extrh y[0] = z[15]                           scanning.py:32
+    movz x13, #0x15c0
+    movk x13, #0x4e0, lsl #16
+    .inst 0x0020110d //   358 extrh y[448] = z[14]                         scanning.py:32
+    movz x12, #0x1140
+    movk x12, #0x4c0, lsl #16
+    .inst 0x0020110c //   365 extrh x[320] = z[12]                         scanning.py:32
+    sub x14, x16, #68
+    sub x14, x14, #273, lsl #12
+    .inst 0x0020124e //   381 vecint z[0] += x[308] + y[434]               scanning.py:26
+    add x16, x3, #768
+    .inst 0x00201070 //   380 sty y0, [scratch+768]                        scanning.py:32
+    movz x15, #0x1180
+    movk x15, #0x4d0, lsl #16
+    .inst 0x0020110f //   366 extrh x[384] = z[13]                         scanning.py:32
+    add x13, x14, #64
+    add x13, x13, #272, lsl #12
+    .inst 0x0020124d //   387 vecint z[1] += x[372] + y[498]               scanning.py:26
+    add x12, x12, #1024, lsl #12
+    .inst 0x0020110c //   367 extrh x[320] = z[16]                         scanning.py:32
+    add x14, x9, #640
+    .inst 0x0020104e //   382 stx x6, [scratch+640]                        scanning.py:32
+    movz x16, #0x15c0
+    movk x16, #0x520, lsl #16
+    .inst 0x00201110 //   368 extrh y[448] = z[18]                         scanning.py:32
+    movz x15, #0x1400
+    movk x15, #0x530, lsl #16
+    .inst 0x0020110f //   370 extrh y[0] = z[19]                           scanning.py:32
+    movz x13, #0x1180
+    movk x13, #0x510, lsl #16
+    .inst 0x0020110d //   371 extrh x[384] = z[17]                         scanning.py:32
+    movz x12, #0xc1ee
+    movk x12, #0x15, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //   391 vecint z[1] += x[368] + y[494]               scanning.py:26
+    sub x14, x12, #64
+    sub x14, x14, #272, lsl #12
+    .inst 0x0020124e //   385 vecint z[0] += x[304] + y[430]               scanning.py:26
+    movz x16, #0x1140
+    movk x16, #0x540, lsl #16
+    .inst 0x00201110 //   372 extrh x[320] = z[20]                         scanning.py:32
+    movz x15, #0x15c0
+    movk x15, #0x560, lsl #16
+    .inst 0x0020110f //   374 extrh y[448] = z[22]                         scanning.py:32
+    add x13, x9, #896
+    .inst 0x0020104d //   387 stx x6, [scratch+896]                        scanning.py:32
+    movz x12, #0x1180
+    movk x12, #0x550, lsl #16
+    .inst 0x0020110c //   376 extrh x[384] = z[21]                         scanning.py:32
+    add x14, x3, #1024
+    .inst 0x0020106e //   386 sty y0, [scratch+1024]                       scanning.py:32
+    movz x16, #0x1400
+    movk x16, #0x570, lsl #16
+    .inst 0x00201110 //   378 extrh y[0] = z[23]                           scanning.py:32
+    movz x15, #0xb1ea
+    movk x15, #0x15, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //   395 vecint z[1] += x[364] + y[490]               scanning.py:26
+    sub x13, x15, #64
+    sub x13, x13, #272, lsl #12
+    .inst 0x0020124d //   390 vecint z[0] += x[300] + y[426]               scanning.py:26
+    add x12, x9, #1152
+    .inst 0x0020104c //   392 stx x6, [scratch+1152]                       scanning.py:32
+    add x14, x3, #1280
+    .inst 0x0020106e //   394 sty y0, [scratch+1280]                       scanning.py:32
+    add x16, x16, #1024, lsl #12
+    .inst 0x00201110 //   380 extrh y[0] = z[27]                           scanning.py:32
+    movz x15, #0x15c0
+    movk x15, #0x5a0, lsl #16
+    .inst 0x0020110f //   382 extrh y[448] = z[26]                         scanning.py:32
+    add x13, x3, #1536
+    .inst 0x0020106d //   396 sty y0, [scratch+1536]                       scanning.py:32
+    movz x12, #0x1140
+    movk x12, #0x580, lsl #16
+    .inst 0x0020110c //   384 extrh x[320] = z[24]                         scanning.py:32
+    movz x14, #0x1180
+    movk x14, #0x590, lsl #16
+    .inst 0x0020110e //   386 extrh x[384] = z[25]                         scanning.py:32
+    movz x16, #0xa1a6
+    movk x16, #0x4, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   400 vecint z[0] += x[296] + y[422]               scanning.py:26
+    add x15, x16, #64
+    add x15, x15, #272, lsl #12
+    .inst 0x0020124f //   402 vecint z[1] += x[360] + y[486]               scanning.py:26
+    movz x13, #0x1400
+    movk x13, #0x5f0, lsl #16
+    .inst 0x0020110d //   388 extrh y[0] = z[31]                           scanning.py:32
+    movz x12, #0x15c0
+    movk x12, #0x5e0, lsl #16
+    .inst 0x0020110c //   389 extrh y[448] = z[30]                         scanning.py:32
+    add x14, x9, #1408
+    .inst 0x0020104e //   402 stx x6, [scratch+1408]                       scanning.py:32
+    movz x16, #0x1140
+    movk x16, #0x5c0, lsl #16
+    .inst 0x00201110 //   392 extrh x[320] = z[28]                         scanning.py:32
+    movz x15, #0x1180
+    movk x15, #0x5d0, lsl #16
+    .inst 0x0020110f //   393 extrh x[384] = z[29]                         scanning.py:32
+    add x13, x9, #1664
+    .inst 0x0020104d //   409 stx x6, [scratch+1664]                       scanning.py:32
+    movz x12, #0x91a2
+    movk x12, #0x4, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //   408 vecint z[0] += x[292] + y[418]               scanning.py:26
+    add x14, x12, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //   409 vecint z[1] += x[356] + y[482]               scanning.py:26
+    add x16, x16, #1024, lsl #12
+    .inst 0x00201110 //   394 extrh x[320] = z[32]                         scanning.py:32
+    add x15, x3, #1792
+    .inst 0x0020106f //   404 sty y0, [scratch+1792]                       scanning.py:32
+    movz x13, #0x15c0
+    movk x13, #0x620, lsl #16
+    .inst 0x0020110d //   396 extrh y[448] = z[34]                         scanning.py:32
+    movk x12, #0x819e
+    .inst 0x0020124c //   412 vecint z[0] += x[288] + y[414]               scanning.py:26
+    movz x14, #0x1400
+    movk x14, #0x630, lsl #16
+    .inst 0x0020110e //   397 extrh y[0] = z[35]                           scanning.py:32
+    add x16, x3, #1984
+    .inst 0x00201070 //   413 sty y0, [scratch+1984]                       scanning.py:32
+    movz x15, #0x1180
+    movk x15, #0x610, lsl #16
+    .inst 0x0020110f //   398 extrh x[384] = z[33]                         scanning.py:32
+    add x13, x12, #64
+    add x13, x13, #272, lsl #12
+    .inst 0x0020124d //   414 vecint z[1] += x[352] + y[478]               scanning.py:26
+    movz x12, #0x1140
+    movk x12, #0x640, lsl #16
+    .inst 0x0020110c //   399 extrh x[320] = z[36]                         scanning.py:32
+    movz x14, #0x15c0
+    movk x14, #0x660, lsl #16
+    .inst 0x0020110e //   401 extrh y[448] = z[38]                         scanning.py:32
+    sub x16, x13, #68
+    sub x16, x16, #273, lsl #12
+    .inst 0x00201250 //   417 vecint z[0] += x[284] + y[410]               scanning.py:26
+    add x15, x9, #1920
+    .inst 0x0020104f //   414 stx x6, [scratch+1920]                       scanning.py:32
+    movz x13, #0x1400
+    movk x13, #0x670, lsl #16
+    .inst 0x0020110d //   403 extrh y[0] = z[39]                           scanning.py:32
+    movz x12, #0x1180
+    movk x12, #0x650, lsl #16
+    .inst 0x0020110c //   404 extrh x[384] = z[37]                         scanning.py:32
+    add x14, x16, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //   420 vecint z[1] += x[348] + y[474]               scanning.py:26
+    movz x16, #0x1140
+    movk x16, #0x680, lsl #16
+    .inst 0x00201110 //   405 extrh x[320] = z[40]                         scanning.py:32
+    movz x15, #0x15c0
+    movk x15, #0x6a0, lsl #16
+    .inst 0x0020110f //   406 extrh y[448] = z[42]                         scanning.py:32
+    add x13, x9, #2048
+    .inst 0x0020104d //   420 stx x6, [scratch+2048]                       scanning.py:32
+    add x12, x12, #1024, lsl #12
+    .inst 0x0020110c //   407 extrh x[384] = z[41]                         scanning.py:32
+    add x14, x3, #2112
+    .inst 0x0020106e //   419 sty y0, [scratch+2112]                       scanning.py:32
+    movz x16, #0x1400
+    movk x16, #0x6b0, lsl #16
+    .inst 0x00201110 //   410 extrh y[0] = z[43]                           scanning.py:32
+    add x15, x9, #2176
+    .inst 0x0020104f //   423 stx x6, [scratch+2176]                       scanning.py:32
+    movz x13, #0x61d6
+    movk x13, #0x15, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //   426 vecint z[1] += x[344] + y[470]               scanning.py:26
+    add x12, x12, #1024, lsl #12
+    .inst 0x0020110c //   411 extrh x[384] = z[45]                         scanning.py:32
+    add x14, x3, #2240
+    .inst 0x0020106e //   426 sty y0, [scratch+2240]                       scanning.py:32
+    sub x16, x13, #64
+    sub x16, x16, #272, lsl #12
+    .inst 0x00201250 //   422 vecint z[0] += x[280] + y[406]               scanning.py:26
+    movz x15, #0x1400
+    movk x15, #0x6f0, lsl #16
+    .inst 0x0020110f //   413 extrh y[0] = z[47]                           scanning.py:32
+    movz x13, #0x1140
+    movk x13, #0x6c0, lsl #16
+    .inst 0x0020110d //   415 extrh x[320] = z[44]                         scanning.py:32
+    movz x12, #0x15c0
+    movk x12, #0x6e0, lsl #16
+    .inst 0x0020110c //   416 extrh y[448] = z[46]                         scanning.py:32
+    add x14, x16, #60
+    add x14, x14, #271, lsl #12
+    .inst 0x0020124e //   432 vecint z[1] += x[340] + y[466]               scanning.py:26
+    add x16, x9, #2304
+    .inst 0x00201050 //   427 stx x6, [scratch+2304]                       scanning.py:32
+    movz x15, #0x1180
+    movk x15, #0x710, lsl #16
+    .inst 0x0020110f //   418 extrh x[384] = z[49]                         scanning.py:32
+    add x13, x9, #2432
+    .inst 0x0020104d //   434 stx x6, [scratch+2432]                       scanning.py:32
+    add x12, x3, #2368
+    .inst 0x0020106c //   429 sty y0, [scratch+2368]                       scanning.py:32
+    movz x14, #0x1400
+    movk x14, #0x730, lsl #16
+    .inst 0x0020110e //   419 extrh y[0] = z[51]                           scanning.py:32
+    add x16, x3, #2496
+    .inst 0x00201070 //   435 sty y0, [scratch+2496]                       scanning.py:32
+    movz x15, #0x5192
+    movk x15, #0x4, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //   433 vecint z[0] += x[276] + y[402]               scanning.py:26
+    movz x13, #0x15c0
+    movk x13, #0x720, lsl #16
+    .inst 0x0020110d //   421 extrh y[448] = z[50]                         scanning.py:32
+    movz x12, #0x1140
+    movk x12, #0x700, lsl #16
+    .inst 0x0020110c //   423 extrh x[320] = z[48]                         scanning.py:32
+    add x14, x15, #60
+    add x14, x14, #271, lsl #12
+    .inst 0x0020124e //   439 vecint z[1] += x[336] + y[462]               scanning.py:26
+    movk x15, #0x418e
+    .inst 0x0020124f //   440 vecint z[0] += x[272] + y[398]               scanning.py:26
+    movz x16, #0x1180
+    movk x16, #0x750, lsl #16
+    .inst 0x00201110 //   424 extrh x[384] = z[53]                         scanning.py:32
+    add x13, x13, #1024, lsl #12
+    .inst 0x0020110d //   425 extrh y[448] = z[54]                         scanning.py:32
+    add x12, x12, #1024, lsl #12
+    .inst 0x0020110c //   427 extrh x[320] = z[52]                         scanning.py:32
+    add x14, x9, #2560
+    .inst 0x0020104e //   440 stx x6, [scratch+2560]                       scanning.py:32
+    movk x15, #0x318a
+    .inst 0x0020124f //   444 vecint z[0] += x[268] + y[394]               scanning.py:26
+    movz x16, #0x1400
+    movk x16, #0x770, lsl #16
+    .inst 0x00201110 //   428 extrh y[0] = z[55]                           scanning.py:32
+    add x13, x15, #64
+    add x13, x13, #272, lsl #12
+    .inst 0x0020124d //   445 vecint z[1] += x[332] + y[458]               scanning.py:26
+    movz x12, #0x1180
+    movk x12, #0x790, lsl #16
+    .inst 0x0020110c //   429 extrh x[384] = z[57]                         scanning.py:32
+    add x14, x9, #2688
+    .inst 0x0020104e //   445 stx x6, [scratch+2688]                       scanning.py:32
+    movz x15, #0x1140
+    movk x15, #0x780, lsl #16
+    .inst 0x0020110f //   430 extrh x[320] = z[56]                         scanning.py:32
+    movz x16, #0x15c0
+    movk x16, #0x7a0, lsl #16
+    .inst 0x00201110 //   431 extrh y[448] = z[58]                         scanning.py:32
+    sub x13, x13, #68
+    sub x13, x13, #273, lsl #12
+    .inst 0x0020124d //   448 vecint z[0] += x[264] + y[390]               scanning.py:26
+    add x12, x3, #2624
+    .inst 0x0020106c //   444 sty y0, [scratch+2624]                       scanning.py:32
+    movz x14, #0x1400
+    movk x14, #0x7b0, lsl #16
+    .inst 0x0020110e //   434 extrh y[0] = z[59]                           scanning.py:32
+    add x15, x13, #64
+    add x15, x15, #272, lsl #12
+    .inst 0x0020124f //   450 vecint z[1] += x[328] + y[454]               scanning.py:26
+    movz x16, #0x1140
+    movk x16, #0x7c0, lsl #16
+    .inst 0x00201110 //   435 extrh x[320] = z[60]                         scanning.py:32
+    movz x13, #0x15c0
+    movk x13, #0x7e0, lsl #16
+    .inst 0x0020110d //   436 extrh y[448] = z[62]                         scanning.py:32
+    sub x12, x15, #68
+    sub x12, x12, #273, lsl #12
+    .inst 0x0020124c //   452 vecint z[0] += x[260] + y[386]               scanning.py:26
+    add x14, x2, #0
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //   432 ldy y6, [s]                                  scanning.py:56
+    movz x15, #0x1180
+    movk x15, #0x7d0, lsl #16
+    .inst 0x0020110f //   437 extrh x[384] = z[61]                         scanning.py:32
+    add x16, x3, #2752
+    .inst 0x00201070 //   450 sty y0, [scratch+2752]                       scanning.py:32
+    movz x13, #0x1400
+    movk x13, #0x7f0, lsl #16
+    .inst 0x0020110d //   438 extrh y[0] = z[63]                           scanning.py:32
+    add x12, x12, #64
+    add x12, x12, #272, lsl #12
+    .inst 0x0020124c //   454 vecint z[1] += x[324] + y[450]               scanning.py:26
+    sub x14, x5, #256
+    movk x14, #0x500, lsl #48
+    .inst 0x0020100e //   435 ldx x5, [a+2048*i0+192]                      scanning.py:58
+    .inst 0x002010a6 //   464 stz z0,z1, [out+512*i0]                      scanning.py:33
+    add x15, x15, #1103, lsl #12
+    .inst 0x002011cf //   469 mac16 z[1::2] = x[320] (*) y[384]            scanning.py:56
+    movz x16, #0x40
+    movk x16, #0x12, lsl #16
+    .inst 0x002011d0 //   473 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
+    movz x13, #0x80
+    movk x13, #0x10, lsl #16
+    .inst 0x002011cd //   477 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:56
+    sub x12, x15, #304, lsl #12
+    .inst 0x002011cc //   481 mac16 z[0::2] = x[128] (*) y[384]            scanning.py:56
+    movz x14, #0x40
+    .inst 0x002011ce //   485 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
+    sub x15, x13, #144, lsl #12
+    .inst 0x002011cf //   489 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
+    add x16, x2, #448
+    movk x16, #0x700, lsl #48
+    .inst 0x00201030 //   445 ldy y7, [s+448]                              scanning.py:58
+    sub x12, x5, #64
+    movk x12, #0x400, lsl #48
+    .inst 0x0020100c //   446 ldx x4, [a+2048*i0+384]                      scanning.py:58
+    movz x14, #0xc0
+    movk x14, #0x1, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //   493 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
+    add x16, x14, #64
+    add x16, x16, #48, lsl #12
+    .inst 0x00201290 //   497 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
+    add x12, x2, #384
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //   449 ldy y1, [s+384]                              scanning.py:58
+    movz x14, #0xc0
+    movk x14, #0x17, lsl #16
+    .inst 0x002011ce //   501 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
+    sub x16, x5, #128
     movk x16, #0x200, lsl #48
-    .inst 0x00201010 //  1484 ldx x2, [constants]                          scanning.py:32
-    add x15, x12, #1024, lsl #12
-    .inst 0x0020110f //  1501 extrh y[448] = z[39]                         scanning.py:42
-    movz x13, #0x1580
-    movk x13, #0x660, lsl #16
-    .inst 0x0020110d //  1503 extrh y[384] = z[38]                         scanning.py:42
-    movz x12, #0x811e
+    .inst 0x00201010 //   451 ldx x2, [a+2048*i0+320]                      scanning.py:58
+    movz x12, #0x100
+    movk x12, #0x11, lsl #16
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //   505 matint z[1::2] -= x[64] (*) y[256]           scanning.py:60
+    add x14, x12, #64
+    add x14, x14, #48, lsl #12
+    .inst 0x0020128e //   509 matint z[1::2] -= x[256] (*) y[320]          scanning.py:60
+    sub x16, x5, #192
+    movk x16, #0x400, lsl #48
+    .inst 0x00201010 //   455 ldx x4, [a+2048*i0+256]                      scanning.py:58
+    sub x12, x14, #288, lsl #12
+    .inst 0x0020128c //   513 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
+    sub x14, x14, #256
+    sub x14, x14, #256, lsl #12
+    .inst 0x0020128e //   517 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
+    add x16, x12, #128
+    add x16, x16, #48, lsl #12
+    .inst 0x00201290 //   521 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
+    add x12, x2, #576
+    movk x12, #0x200, lsl #48
+    .inst 0x0020102c //   474 ldy y2, [s+576]                              scanning.py:58
+    add x14, x2, #512
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //   475 ldy y6, [s+512]                              scanning.py:56
+    add x16, x16, #3712
+    add x16, x16, #207, lsl #12
+    .inst 0x00201290 //   525 matint z[1::2] -= x[128] (*) y[64]           scanning.py:60
+    add x12, x16, #384
+    add x12, x12, #32, lsl #12
+    .inst 0x0020128c //   529 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
+    add x14, x5, #128
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //   482 ldx x7, [a+2048*i0+576]                      scanning.py:58
+    add x16, x2, #704
+    movk x16, #0x500, lsl #48
+    .inst 0x00201030 //   483 ldy y5, [s+704]                              scanning.py:58
+    add x12, x2, #832
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //   484 ldy y1, [s+832]                              scanning.py:58
+    add x14, x2, #768
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //   485 ldy y7, [s+768]                              scanning.py:58
+    add x16, x5, #192
+    movk x16, #0x4000, lsl #48
+    .inst 0x00201010 //   486 ldx x0,x1, [a+2048*i0+640]                   scanning.py:58
+    movz x12, #0x180
+    movk x12, #0x11, lsl #16
+    .inst 0x002011cc //   533 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+    movz x14, #0x180
+    .inst 0x002011ce //   537 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
+    .inst 0x002011cd //   541 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:56
+    .inst 0x002011cf //   545 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
+    add x16, x2, #640
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //   498 ldy y6, [s+640]                              scanning.py:58
+    add x12, x5, #64
+    movk x12, #0x0, lsl #48
+    .inst 0x0020100c //   499 ldx x0, [a+2048*i0+512]                      scanning.py:56
+    .inst 0x002011ce //   549 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
+    add x13, x14, #368, lsl #12
+    .inst 0x002011cd //   553 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+    movz x15, #0x140
+    movk x15, #0x10, lsl #16
+    .inst 0x002011cf //   557 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
+    add x16, x5, #512
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //   510 ldx x7, [a+2048*i0+960]                      scanning.py:58
+    movk x15, #0x7, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020128f //   561 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
+    add x12, x13, #64
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //   565 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
+    add x16, x5, #320
+    movk x16, #0x0, lsl #48
+    .inst 0x00201010 //   518 ldx x0, [a+2048*i0+768]                      scanning.py:58
+    add x15, x5, #448
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //   519 ldx x7, [a+2048*i0+896]                      scanning.py:58
+    sub x16, x12, #256, lsl #12
+    .inst 0x00201290 //   569 matint z[0::2] -= x[448] (*) y[448]          scanning.py:60
+    sub x15, x12, #384
+    .inst 0x0020128f //   573 matint z[1::2] -= x[448] (*) y[64]           scanning.py:60
+    add x16, x2, #896
+    movk x16, #0x700, lsl #48
+    .inst 0x00201030 //   526 ldy y7, [s+896]                              scanning.py:58
+    add x15, x5, #384
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //   527 ldx x7, [a+2048*i0+832]                      scanning.py:58
+    sub x16, x12, #384
+    sub x16, x16, #256, lsl #12
+    .inst 0x00201290 //   577 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
+    .inst 0x0020128c //   581 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
+    sub x15, x12, #368, lsl #12
+    .inst 0x0020128f //   585 matint z[0::2] -= x[0] (*) y[448]            scanning.py:60
+    add x16, x2, #960
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //   538 ldy y6, [s+960]                              scanning.py:58
+    add x12, x14, #16, lsl #12
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //   589 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
+    add x15, x12, #240, lsl #12
+    .inst 0x0020128f //   593 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
+    add x16, x5, #704
+    .inst 0x00201010 //   546 ldx x1, [a+2048*i0+1152]                     scanning.py:58
+    add x12, x2, #1024
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //   547 ldy y6, [s+1024]                             scanning.py:56
+    add x15, x14, #16, lsl #12
+    .inst 0x002011cf //   597 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
+    add x16, x5, #768
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //   550 ldx x7, [a+2048*i0+1216]                     scanning.py:58
+    .inst 0x002011cd //   601 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+    add x12, x5, #640
+    movk x12, #0x0, lsl #48
+    .inst 0x0020100c //   554 ldx x0, [a+2048*i0+1088]                     scanning.py:58
+    add x16, x2, #1088
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //   555 ldy y6, [s+1088]                             scanning.py:58
+    .inst 0x002011ce //   605 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
+    add x13, x14, #272, lsl #12
+    .inst 0x002011cd //   609 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+    add x12, x5, #576
+    .inst 0x0020100c //   562 ldx x1, [a+2048*i0+1024]                     scanning.py:56
+    add x16, x16, #64
+    .inst 0x00201030 //   563 ldy y6, [s+1152]                             scanning.py:58
+    .inst 0x002011cf //   613 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
+    add x14, x14, #256, lsl #12
+    .inst 0x002011ce //   617 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
+    add x12, x16, #64
+    .inst 0x0020102c //   570 ldy y6, [s+1216]                             scanning.py:58
+    .inst 0x002011cd //   621 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+    add x16, x5, #960
+    .inst 0x00201010 //   574 ldx x1, [a+2048*i0+1408]                     scanning.py:58
+    add x15, x2, #1344
+    movk x15, #0x700, lsl #48
+    .inst 0x0020102f //   575 ldy y7, [s+1344]                             scanning.py:58
+    add x14, x2, #1280
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //   576 ldy y1, [s+1280]                             scanning.py:58
+    add x12, x5, #1024
+    movk x12, #0x0, lsl #48
+    .inst 0x0020100c //   577 ldx x0, [a+2048*i0+1472]                     scanning.py:58
+    movz x13, #0x180
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020128d //   625 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
+    add x16, x2, #1408
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //   578 ldy y6, [s+1408]                             scanning.py:58
+    add x15, x13, #3776
+    add x15, x15, #15, lsl #12
+    .inst 0x0020128f //   629 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
+    add x14, x15, #240, lsl #12
+    .inst 0x0020128e //   633 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
+    sub x12, x12, #128
+    .inst 0x0020100c //   586 ldx x0, [a+2048*i0+1344]                     scanning.py:58
+    add x13, x13, #64
+    .inst 0x0020128d //   637 matint z[0::2] -= x[0] (*) y[448]            scanning.py:60
+    add x16, x2, #1472
+    movk x16, #0x100, lsl #48
+    .inst 0x00201030 //   590 ldy y1, [s+1472]                             scanning.py:58
+    add x15, x2, #1600
+    movk x15, #0x500, lsl #48
+    .inst 0x0020102f //   591 ldy y5, [s+1600]                             scanning.py:58
+    add x14, x2, #1792
+    movk x14, #0x200, lsl #48
+    .inst 0x0020102e //   592 ldy y2, [s+1792]                             scanning.py:58
+    add x12, x13, #272, lsl #12
+    .inst 0x0020128c //   641 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
+    add x13, x13, #4032
+    add x13, x13, #255, lsl #12
+    .inst 0x0020128d //   645 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
+    add x16, x5, #832
+    .inst 0x00201010 //   598 ldx x1, [a+2048*i0+1280]                     scanning.py:58
+    sub x15, x13, #240, lsl #12
+    .inst 0x0020128f //   649 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
+    sub x14, x12, #384
+    .inst 0x0020128e //   653 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
+    add x12, x5, #1088
+    .inst 0x0020100c //   606 ldx x1, [a+2048*i0+1536]                     scanning.py:56
+    add x13, x5, #1280
+    movk x13, #0x0, lsl #48
+    .inst 0x0020100d //   607 ldx x0, [a+2048*i0+1728]                     scanning.py:58
+    sub x16, x14, #160, lsl #12
+    .inst 0x00201290 //   657 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
+    add x14, x2, #1536
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //   610 ldy y7, [s+1536]                             scanning.py:56
+    movz x12, #0x1c0
+    movk x12, #0x3, lsl #16
+    .inst 0x002011cc //   661 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
+    add x13, x5, #1152
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d //   614 ldx x7, [a+2048*i0+1600]                     scanning.py:58
+    add x16, x2, #1856
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //   615 ldy y6, [s+1856]                             scanning.py:58
+    movz x14, #0x140
+    movk x14, #0x7, lsl #16
+    .inst 0x002011ce //   665 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
+    add x12, x12, #208, lsl #12
+    .inst 0x002011cc //   669 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
+    add x13, x14, #192, lsl #12
+    .inst 0x002011cd //   673 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
+    add x16, x2, #1664
+    movk x16, #0x500, lsl #48
+    .inst 0x00201030 //   626 ldy y5, [s+1664]                             scanning.py:58
+    add x14, x2, #1728
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //   627 ldy y7, [s+1728]                             scanning.py:58
+    add x12, x5, #1536
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //   628 ldx x3, [a+2048*i0+1984]                     scanning.py:58
+    add x13, x2, #1984
+    movk x13, #0x100, lsl #48
+    .inst 0x0020102d //   629 ldy y1, [s+1984]                             scanning.py:58
+    movz x16, #0x140
+    movk x16, #0x1, lsl #16
+    .inst 0x002011d0 //   677 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+    add x14, x15, #64
+    add x14, x14, #32, lsl #12
+    .inst 0x0020128e //   681 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+    add x12, x16, #352, lsl #12
+    .inst 0x002011cc //   685 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
+    movz x13, #0x1c0
+    movk x13, #0x11, lsl #16
+    .inst 0x002011cd //   689 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
+    add x16, x15, #3840
+    add x16, x16, #287, lsl #12
+    .inst 0x00201290 //   693 matint z[1::2] -= x[192] (*) y[128]          scanning.py:60
+    add x12, x2, #1920
+    movk x12, #0x700, lsl #48
+    .inst 0x0020102c //   646 ldy y7, [s+1920]                             scanning.py:58
+    add x13, x5, #1472
+    movk x13, #0x300, lsl #48
+    .inst 0x0020100d //   647 ldx x3, [a+2048*i0+1920]                     scanning.py:58
+    sub x16, x14, #320
+    .inst 0x00201290 //   697 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+    add x12, x5, #1408
+    .inst 0x0020100c //   650 ldx x1, [a+2048*i0+1856]                     scanning.py:58
+    .inst 0x0020128f //   701 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
+    add x13, x15, #288, lsl #12
+    .inst 0x0020128d //   705 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
+    add x16, x5, #1344
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //   658 ldx x3, [a+2048*i0+1792]                     scanning.py:58
+    .inst 0x0020128e //   709 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+    movz x12, #0x40
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //   713 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
+    movz x15, #0x1000
+    movk x15, #0x420, lsl #16
+    .inst 0x0020110f //   725 extrh x[0] = z[2]                            scanning.py:42
+    add x13, x14, #224, lsl #12
+    .inst 0x0020128d //   717 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
+    add x16, x12, #304, lsl #12
+    .inst 0x00201290 //   721 matint z[1::2] -= x[192] (*) y[64]           scanning.py:60
+    movz x14, #0x1040
+    movk x14, #0x430, lsl #16
+    .inst 0x0020110e //   731 extrh x[64] = z[3]                           scanning.py:42
+    add x12, x3, #1856
+    movk x12, #0x100, lsl #48
+    .inst 0x0020104c //   747 stx x1, [scratch+1856]                       scanning.py:42
+    sub x15, x13, #2496
+    movk x15, #0x5, lsl #32
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //   747 vecint z[1] += x[62] + 0                     scanning.py:23
+    add x13, x14, #512, lsl #12
+    .inst 0x0020110d //   732 extrh x[64] = z[5]                           scanning.py:42
+    add x16, x3, #0
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //   690 ldx x7, [scratch]                            scanning.py:32
+    add x14, x3, #256
+    movk x14, #0x500, lsl #48
+    .inst 0x0020102e //   691 ldy y5, [scratch+256]                        scanning.py:32
+    sub x12, x15, #144, lsl #12
+    .inst 0x0020124c //   741 vecint z[0] += x[510] + 0                    scanning.py:23
+    movz x15, #0x1000
+    movk x15, #0x440, lsl #16
+    .inst 0x0020110f //   726 extrh x[0] = z[4]                            scanning.py:42
+    add x13, x16, #128
+    .inst 0x0020100d //   698 ldx x7, [scratch+128]                        scanning.py:32
+    movz x16, #0x15c0
+    movk x16, #0x470, lsl #16
+    .inst 0x00201110 //   733 extrh y[448] = z[7]                          scanning.py:42
+    add x14, x13, #1472
+    .inst 0x0020106e //   749 sty y7, [scratch+1600]                       scanning.py:42
+    movz x12, #0x1580
+    movk x12, #0x460, lsl #16
+    .inst 0x0020110c //   727 extrh y[384] = z[6]                          scanning.py:42
+    movz x15, #0xf1ba
+    movk x15, #0x10, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //   751 vecint z[1] += x[60] + y[442]                scanning.py:26
+    sub x13, x15, #64
+    sub x13, x13, #144, lsl #12
+    .inst 0x0020124d //   745 vecint z[0] += x[508] + y[378]               scanning.py:26
+    add x16, x3, #512
+    movk x16, #0x500, lsl #48
+    .inst 0x00201030 //   714 ldy y5, [scratch+512]                        scanning.py:32
+    movz x14, #0x1000
+    movk x14, #0x480, lsl #16
+    .inst 0x0020110e //   728 extrh x[0] = z[8]                            scanning.py:42
+    add x12, x12, #1024, lsl #12
+    .inst 0x0020110c //   729 extrh y[384] = z[10]                         scanning.py:42
+    add x15, x3, #384
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //   722 ldx x7, [scratch+384]                        scanning.py:32
+    movk x13, #0xe176
+    .inst 0x0020124d //   749 vecint z[0] += x[504] + y[374]               scanning.py:26
+    add x16, x16, #256
+    .inst 0x00201030 //   726 ldy y5, [scratch+768]                        scanning.py:32
+    add x14, x15, #256
+    .inst 0x0020100e //   727 ldx x7, [scratch+640]                        scanning.py:32
+    movz x12, #0x15c0
+    movk x12, #0x4b0, lsl #16
+    .inst 0x0020110c //   734 extrh y[448] = z[11]                         scanning.py:42
+    add x15, x15, #960
+    .inst 0x0020106f //   750 sty y7, [scratch+1344]                       scanning.py:42
+    add x13, x3, #1728
+    movk x13, #0x100, lsl #48
+    .inst 0x0020104d //   748 stx x1, [scratch+1728]                       scanning.py:42
+    movz x16, #0x1040
+    movk x16, #0x490, lsl #16
+    .inst 0x00201110 //   735 extrh x[64] = z[9]                           scanning.py:42
+    sub x14, x13, #256
+    .inst 0x0020104e //   751 stx x1, [scratch+1472]                       scanning.py:42
+    movz x12, #0xe1b6
     movk x12, #0x10, lsl #16
     movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1514 vecint z[1] += x[32] + y[286]                scanning.py:26
-    movz x14, #0x1000
-    movk x14, #0x650, lsl #16
-    .inst 0x0020110e //  1504 extrh x[0] = z[37]                           scanning.py:42
-    add x16, x12, #124
-    add x16, x16, #111, lsl #12
-    .inst 0x00201250 //  1518 vecint z[1] += x[476] + y[410]               scanning.py:26
-    movz x15, #0x11c0
-    movk x15, #0x690, lsl #16
-    .inst 0x0020110f //  1505 extrh x[448] = z[41]                         scanning.py:42
-    movz x13, #0x1500
-    movk x13, #0x6b0, lsl #16
-    .inst 0x0020110d //  1507 extrh y[256] = z[43]                         scanning.py:42
+    .inst 0x0020124c //   755 vecint z[1] += x[56] + y[438]                scanning.py:26
+    movz x15, #0x1000
+    movk x15, #0x4c0, lsl #16
+    .inst 0x0020110f //   730 extrh x[0] = z[12]                           scanning.py:42
+    movz x13, #0x1580
+    movk x13, #0x4e0, lsl #16
+    .inst 0x0020110d //   736 extrh y[384] = z[14]                         scanning.py:42
+    movz x16, #0x15c0
+    movk x16, #0x4f0, lsl #16
+    .inst 0x00201110 //   737 extrh y[448] = z[15]                         scanning.py:42
+    sub x14, x12, #68
+    sub x14, x14, #145, lsl #12
+    .inst 0x0020124e //   753 vecint z[0] += x[500] + y[370]               scanning.py:26
+    add x12, x3, #896
+    movk x12, #0x700, lsl #48
+    .inst 0x0020100c //   733 ldx x7, [scratch+896]                        scanning.py:32
+    movz x15, #0x1040
+    movk x15, #0x4d0, lsl #16
+    .inst 0x0020110f //   738 extrh x[64] = z[13]                          scanning.py:42
+    add x13, x14, #64
+    add x13, x13, #144, lsl #12
+    .inst 0x0020124d //   759 vecint z[1] += x[52] + y[434]                scanning.py:26
+    movz x16, #0x1000
+    movk x16, #0x500, lsl #16
+    .inst 0x00201110 //   739 extrh x[0] = z[16]                           scanning.py:42
+    add x14, x3, #1024
+    movk x14, #0x500, lsl #48
+    .inst 0x0020102e //   736 ldy y5, [scratch+1024]                       scanning.py:32
     movz x12, #0x1580
-    movk x12, #0x6e0, lsl #16
-    .inst 0x0020110c //  1508 extrh y[384] = z[46]                         scanning.py:42
-    sub x14, x16, #196
-    sub x14, x14, #17, lsl #12
-    .inst 0x0020124e //  1522 vecint z[1] += x[408] + y[214]               scanning.py:26
-    movz x16, #0x1180
-    movk x16, #0x6c0, lsl #16
-    .inst 0x00201110 //  1509 extrh x[384] = z[44]                         scanning.py:42
-    movk x14, #0x81da
-    movk x14, #0x21, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020124e //  1516 vecint z[2] -= x[96] + y[474]                scanning.py:69
-    add x15, x13, #192
-    .inst 0x0020110f //  1511 extrh y[448] = z[43]                         scanning.py:42
-    add x13, x4, #0
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //  1497 ldx x1, [constants]                          scanning.py:32
-    sub x12, x14, #4
-    sub x12, x12, #17, lsl #12
-    .inst 0x0020124c //  1523 vecint z[2] -= x[28] + y[470]                scanning.py:69
-    add x16, x15, #1024, lsl #12
-    .inst 0x00201110 //  1513 extrh y[448] = z[47]                         scanning.py:42
-    .inst 0x00201004 //  1500 ldx x0, [constants]                          scanning.py:32
-    add x14, x14, #4088
-    add x14, x14, #93, lsl #12
-    .inst 0x0020124e //  1527 vecint z[2] -= x[472] + y[466]               scanning.py:69
-    movz x15, #0x11c0
-    movk x15, #0x6d0, lsl #16
-    .inst 0x0020110f //  1515 extrh x[448] = z[45]                         scanning.py:42
-    movz x13, #0x5192
-    movk x13, #0x16, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1528 vecint z[1] += x[404] + y[402]               scanning.py:26
-    movz x12, #0x14c0
-    movk x12, #0x730, lsl #16
-    .inst 0x0020110c //  1517 extrh y[192] = z[51]                         scanning.py:42
-    movz x16, #0x1580
-    movk x16, #0x7a0, lsl #16
-    .inst 0x00201110 //  1519 extrh y[384] = z[58]                         scanning.py:42
-    add x14, x12, #256
-    .inst 0x0020110e //  1520 extrh y[448] = z[51]                         scanning.py:42
-    movk x13, #0x51ce
-    movk x13, #0x27, lsl #16
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020124d //  1532 vecint z[2] -= x[468] + y[462]               scanning.py:69
-    add x15, x14, #1024, lsl #12
-    .inst 0x0020110f //  1521 extrh y[448] = z[55]                         scanning.py:42
-    sub x12, x8, #4095, lsl #12
-    .inst 0x0020110c //  1524 extrh x[448] = z[49]                         scanning.py:42
-    movz x16, #0x1180
-    movk x16, #0x700, lsl #16
-    .inst 0x00201110 //  1525 extrh x[384] = z[48]                         scanning.py:42
-    movz x14, #0x408e
-    movk x14, #0x16, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1537 vecint z[1] += x[400] + y[142]               scanning.py:26
-    add x13, x16, #1024, lsl #12
-    .inst 0x0020110d //  1526 extrh x[384] = z[52]                         scanning.py:42
-    sub x15, x15, #320
-    .inst 0x0020110f //  1529 extrh y[128] = z[55]                         scanning.py:42
-    movk x14, #0x41ca
-    movk x14, #0x27, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020124e //  1536 vecint z[2] -= x[464] + y[458]               scanning.py:69
-    sub x12, x8, #3071, lsl #12
-    .inst 0x0020110c //  1530 extrh x[448] = z[53]                         scanning.py:42
-    movz x16, #0x304a
-    movk x16, #0x16, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1542 vecint z[1] += x[396] + y[74]                scanning.py:26
-    add x13, x13, #1024, lsl #12
-    .inst 0x0020110d //  1531 extrh x[384] = z[56]                         scanning.py:42
+    movk x12, #0x520, lsl #16
+    .inst 0x0020110c //   740 extrh y[384] = z[18]                         scanning.py:42
+    sub x15, x13, #68
+    sub x15, x15, #145, lsl #12
+    .inst 0x0020124f //   757 vecint z[0] += x[496] + y[366]               scanning.py:26
+    add x13, x3, #1152
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d //   738 ldx x7, [scratch+1152]                       scanning.py:32
+    sub x16, x13, #64
+    .inst 0x00201070 //   753 sty y7, [scratch+1088]                       scanning.py:42
+    add x14, x3, #1216
+    movk x14, #0x100, lsl #48
+    .inst 0x0020104e //   754 stx x1, [scratch+1216]                       scanning.py:42
+    movz x12, #0x1040
+    movk x12, #0x510, lsl #16
+    .inst 0x0020110c //   742 extrh x[64] = z[17]                          scanning.py:42
     movz x15, #0x15c0
-    movk x15, #0x7b0, lsl #16
-    .inst 0x0020110f //  1533 extrh y[448] = z[59]                         scanning.py:42
-    movk x14, #0x31c6
-    .inst 0x0020124e //  1545 vecint z[2] -= x[460] + y[454]               scanning.py:69
-    sub x12, x8, #2047, lsl #12
-    .inst 0x0020110c //  1534 extrh x[448] = z[57]                         scanning.py:42
-    sub x16, x16, #3780
-    .inst 0x00201250 //  1546 vecint z[1] += x[392] + y[390]               scanning.py:26
-    add x13, x15, #1024, lsl #12
-    .inst 0x0020110d //  1535 extrh y[448] = z[63]                         scanning.py:42
-    movk x14, #0x21c2
-    .inst 0x0020124e //  1549 vecint z[2] -= x[456] + y[450]               scanning.py:69
-    sub x15, x8, #1023, lsl #12
-    .inst 0x0020110f //  1538 extrh x[448] = z[61]                         scanning.py:42
-    movk x14, #0x1000
-    movk x14, #0x8005, lsl #32
-    .inst 0x0020124e //  1553 vecint z[2] -= x[452] + 0                    scanning.py:69
+    movk x15, #0x530, lsl #16
+    .inst 0x0020110f //   743 extrh y[448] = z[19]                         scanning.py:42
+    sub x13, x13, #320
+    .inst 0x0020106d //   759 sty y7, [scratch+832]                        scanning.py:42
+    sub x16, x14, #256
+    .inst 0x00201050 //   758 stx x1, [scratch+960]                        scanning.py:42
+    movz x14, #0xc1ae
+    movk x14, #0x10, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //   763 vecint z[1] += x[48] + y[430]                scanning.py:26
     movz x12, #0x1580
-    movk x12, #0x7e0, lsl #16
-    .inst 0x0020110c //  1539 extrh y[384] = z[62]                         scanning.py:42
-    movz x16, #0x1180
+    movk x12, #0x560, lsl #16
+    .inst 0x0020110c //   744 extrh y[384] = z[22]                         scanning.py:42
+    movz x15, #0x1000
+    movk x15, #0x540, lsl #16
+    .inst 0x0020110f //   746 extrh x[0] = z[20]                           scanning.py:42
+    movz x13, #0x15c0
+    movk x13, #0x570, lsl #16
+    .inst 0x0020110d //   748 extrh y[448] = z[23]                         scanning.py:42
+    add x16, x3, #1280
+    movk x16, #0x500, lsl #48
+    .inst 0x00201030 //   744 ldy y5, [scratch+1280]                       scanning.py:32
+    sub x14, x14, #68
+    sub x14, x14, #145, lsl #12
+    .inst 0x0020124e //   762 vecint z[0] += x[492] + y[362]               scanning.py:26
+    movz x12, #0x1040
+    movk x12, #0x550, lsl #16
+    .inst 0x0020110c //   750 extrh x[64] = z[21]                          scanning.py:42
+    add x15, x3, #704
+    movk x15, #0x100, lsl #48
+    .inst 0x0020104f //   766 stx x1, [scratch+704]                        scanning.py:42
+    add x13, x14, #64
+    add x13, x13, #144, lsl #12
+    .inst 0x0020124d //   767 vecint z[1] += x[44] + y[426]                scanning.py:26
+    add x16, x3, #576
+    movk x16, #0x700, lsl #48
+    .inst 0x00201070 //   764 sty y7, [scratch+576]                        scanning.py:42
+    movz x14, #0x15c0
+    movk x14, #0x5b0, lsl #16
+    .inst 0x0020110e //   752 extrh y[448] = z[27]                         scanning.py:42
+    sub x12, x16, #256
+    .inst 0x0020106c //   768 sty y7, [scratch+320]                        scanning.py:42
+    add x15, x16, #832
+    .inst 0x0020100f //   748 ldx x7, [scratch+1408]                       scanning.py:32
+    movz x13, #0x1040
+    movk x13, #0x590, lsl #16
+    .inst 0x0020110d //   754 extrh x[64] = z[25]                          scanning.py:42
+    movz x16, #0x1580
+    movk x16, #0x5a0, lsl #16
+    .inst 0x00201110 //   756 extrh y[384] = z[26]                         scanning.py:42
+    movz x14, #0x1000
+    movk x14, #0x580, lsl #16
+    .inst 0x0020110e //   758 extrh x[0] = z[24]                           scanning.py:42
+    add x12, x3, #1536
+    movk x12, #0x500, lsl #48
+    .inst 0x0020102c //   751 ldy y5, [scratch+1536]                       scanning.py:32
+    movz x15, #0xa166
+    movk x15, #0x7, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //   774 vecint z[0] += x[488] + y[358]               scanning.py:26
+    add x13, x12, #256
+    .inst 0x0020102d //   752 ldy y5, [scratch+1792]                       scanning.py:32
+    add x16, x3, #1664
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //   753 ldx x7, [scratch+1664]                       scanning.py:32
+    add x14, x15, #64
+    add x14, x14, #144, lsl #12
+    .inst 0x0020124e //   775 vecint z[1] += x[40] + y[422]                scanning.py:26
+    movz x12, #0x1000
+    movk x12, #0x5c0, lsl #16
+    .inst 0x0020110c //   760 extrh x[0] = z[28]                           scanning.py:42
+    movz x15, #0x1580
+    movk x15, #0x5e0, lsl #16
+    .inst 0x0020110f //   761 extrh y[384] = z[30]                         scanning.py:42
+    sub x13, x14, #68
+    sub x13, x13, #145, lsl #12
+    .inst 0x0020124d //   778 vecint z[0] += x[484] + y[354]               scanning.py:26
+    add x16, x3, #448
+    movk x16, #0x100, lsl #48
+    .inst 0x00201050 //   770 stx x1, [scratch+448]                        scanning.py:42
+    movz x14, #0x1040
+    movk x14, #0x5d0, lsl #16
+    .inst 0x0020110e //   764 extrh x[64] = z[29]                          scanning.py:42
+    movz x12, #0x15c0
+    movk x12, #0x5f0, lsl #16
+    .inst 0x0020110c //   765 extrh y[448] = z[31]                         scanning.py:42
+    sub x15, x16, #256
+    .inst 0x0020104f //   780 stx x1, [scratch+192]                        scanning.py:42
+    add x13, x13, #64
+    add x13, x13, #144, lsl #12
+    .inst 0x0020124d //   781 vecint z[1] += x[36] + y[418]                scanning.py:26
+    add x16, x14, #1024, lsl #12
+    .inst 0x00201110 //   766 extrh x[64] = z[33]                          scanning.py:42
+    movz x14, #0x1580
+    movk x14, #0x620, lsl #16
+    .inst 0x0020110e //   768 extrh y[384] = z[34]                         scanning.py:42
+    movz x12, #0x1000
+    movk x12, #0x600, lsl #16
+    .inst 0x0020110c //   769 extrh x[0] = z[32]                           scanning.py:42
+    add x15, x3, #64
+    movk x15, #0x700, lsl #48
+    .inst 0x0020106f //   781 sty y7, [scratch+64]                         scanning.py:42
+    add x13, x3, #0
+    movk x13, #0x100, lsl #48
+    .inst 0x0020104d //   782 stx x1, [scratch]                            scanning.py:42
+    add x16, x15, #1856
+    .inst 0x00201010 //   762 ldx x7, [scratch+1920]                       scanning.py:32
+    movz x14, #0x15c0
+    movk x14, #0x630, lsl #16
+    .inst 0x0020110e //   770 extrh y[448] = z[35]                         scanning.py:42
+    movz x12, #0x819e
+    movk x12, #0x10, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //   786 vecint z[1] += x[32] + y[414]                scanning.py:26
+    movz x15, #0x1040
+    movk x15, #0x650, lsl #16
+    .inst 0x0020110f //   771 extrh x[64] = z[37]                          scanning.py:42
+    add x13, x13, #256
+    .inst 0x0020104d //   787 stx x1, [scratch+256]                        scanning.py:42
+    add x16, x3, #1984
+    movk x16, #0x500, lsl #48
+    .inst 0x00201030 //   765 ldy y5, [scratch+1984]                       scanning.py:32
+    sub x14, x12, #64
+    sub x14, x14, #144, lsl #12
+    .inst 0x0020124e //   785 vecint z[0] += x[480] + y[350]               scanning.py:26
+    movz x12, #0x1000
+    movk x12, #0x640, lsl #16
+    .inst 0x0020110c //   772 extrh x[0] = z[36]                           scanning.py:42
+    add x15, x3, #2048
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //   767 ldx x7, [scratch+2048]                       scanning.py:32
+    add x13, x16, #128
+    .inst 0x0020102d //   768 ldy y5, [scratch+2112]                       scanning.py:32
+    movz x16, #0x1580
+    movk x16, #0x660, lsl #16
+    .inst 0x00201110 //   773 extrh y[384] = z[38]                         scanning.py:42
+    movk x14, #0x715a
+    .inst 0x0020124e //   789 vecint z[0] += x[476] + y[346]               scanning.py:26
+    sub x12, x15, #1920
+    .inst 0x0020106c //   786 sty y7, [scratch+128]                        scanning.py:42
+    movz x15, #0x15c0
+    movk x15, #0x670, lsl #16
+    .inst 0x0020110f //   776 extrh y[448] = z[39]                         scanning.py:42
+    add x13, x12, #256
+    .inst 0x0020106d //   792 sty y7, [scratch+384]                        scanning.py:42
+    add x16, x14, #64
+    add x16, x16, #144, lsl #12
+    .inst 0x00201250 //   792 vecint z[1] += x[28] + y[410]                scanning.py:26
+    movz x14, #0x1040
+    movk x14, #0x690, lsl #16
+    .inst 0x0020110e //   777 extrh x[64] = z[41]                          scanning.py:42
+    add x12, x15, #1024, lsl #12
+    .inst 0x0020110c //   779 extrh y[448] = z[43]                         scanning.py:42
+    movz x15, #0x1000
+    movk x15, #0x680, lsl #16
+    .inst 0x0020110f //   780 extrh x[0] = z[40]                           scanning.py:42
+    movz x13, #0x1580
+    movk x13, #0x6a0, lsl #16
+    .inst 0x0020110d //   782 extrh y[384] = z[42]                         scanning.py:42
+    movk x16, #0x6196
+    .inst 0x00201250 //   798 vecint z[1] += x[24] + y[406]                scanning.py:26
+    movz x14, #0x1440
+    movk x14, #0x7e0, lsl #16
+    .inst 0x0020110e //   783 extrh y[64] = z[62]                          scanning.py:42
+    add x12, x3, #2176
+    movk x12, #0x700, lsl #48
+    .inst 0x0020100c //   777 ldx x7, [scratch+2176]                       scanning.py:32
+    sub x15, x12, #1536
+    .inst 0x0020106f //   795 sty y7, [scratch+640]                        scanning.py:42
+    movz x13, #0x15c0
+    movk x13, #0x6f0, lsl #16
+    .inst 0x0020110d //   784 extrh y[448] = z[47]                         scanning.py:42
+    sub x16, x12, #1280
+    .inst 0x00201070 //   800 sty y7, [scratch+896]                        scanning.py:42
+    add x14, x3, #512
+    movk x14, #0x100, lsl #48
+    .inst 0x0020104e //   793 stx x1, [scratch+512]                        scanning.py:42
+    movz x12, #0x1040
+    movk x12, #0x6d0, lsl #16
+    .inst 0x0020110c //   787 extrh x[64] = z[45]                          scanning.py:42
+    add x15, x14, #256
+    .inst 0x0020104f //   803 stx x1, [scratch+768]                        scanning.py:42
+    movz x13, #0x1480
+    movk x13, #0x7f0, lsl #16
+    .inst 0x0020110d //   788 extrh y[128] = z[63]                         scanning.py:42
+    add x16, x3, #2240
+    movk x16, #0x500, lsl #48
+    .inst 0x00201030 //   781 ldy y5, [scratch+2240]                       scanning.py:32
+    movz x14, #0x6156
+    movk x14, #0x7, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //   799 vecint z[0] += x[472] + y[342]               scanning.py:26
+    movz x12, #0x1000
+    movk x12, #0x6c0, lsl #16
+    .inst 0x0020110c //   790 extrh x[0] = z[44]                           scanning.py:42
+    add x15, x16, #128
+    .inst 0x0020102f //   782 ldy y5, [scratch+2368]                       scanning.py:32
+    add x13, x3, #2304
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d //   783 ldx x7, [scratch+2304]                       scanning.py:32
+    movz x16, #0x1580
+    movk x16, #0x6e0, lsl #16
+    .inst 0x00201110 //   791 extrh y[384] = z[46]                         scanning.py:42
+    movk x14, #0x5152
+    .inst 0x0020124e //   807 vecint z[0] += x[468] + y[338]               scanning.py:26
+    add x12, x15, #128
+    .inst 0x0020102c //   784 ldy y5, [scratch+2496]                       scanning.py:32
+    add x15, x14, #64
+    add x15, x15, #144, lsl #12
+    .inst 0x0020124f //   808 vecint z[1] += x[20] + y[402]                scanning.py:26
+    movz x13, #0x15c0
+    movk x13, #0x730, lsl #16
+    .inst 0x0020110d //   793 extrh y[448] = z[51]                         scanning.py:42
+    movz x16, #0x1040
+    movk x16, #0x710, lsl #16
+    .inst 0x00201110 //   794 extrh x[64] = z[49]                          scanning.py:42
+    movz x14, #0x1000
+    movk x14, #0x700, lsl #16
+    .inst 0x0020110e //   795 extrh x[0] = z[48]                           scanning.py:42
+    movz x12, #0x1580
+    movk x12, #0x720, lsl #16
+    .inst 0x0020110c //   796 extrh y[384] = z[50]                         scanning.py:42
+    movk x15, #0x418e
+    .inst 0x0020124f //   812 vecint z[1] += x[16] + y[398]                scanning.py:26
+    add x13, x3, #1152
+    movk x13, #0x700, lsl #48
+    .inst 0x0020106d //   809 sty y7, [scratch+1152]                       scanning.py:42
+    movz x16, #0x15c0
+    movk x16, #0x770, lsl #16
+    .inst 0x00201110 //   797 extrh y[448] = z[55]                         scanning.py:42
+    add x14, x13, #1280
+    .inst 0x0020100e //   791 ldx x7, [scratch+2432]                       scanning.py:32
+    sub x12, x15, #64
+    sub x12, x12, #144, lsl #12
+    .inst 0x0020124c //   813 vecint z[0] += x[464] + y[334]               scanning.py:26
+    sub x15, x8, #3327, lsl #12
+    .inst 0x0020110f //   800 extrh x[0] = z[52]                           scanning.py:42
+    movz x13, #0x1580
+    movk x13, #0x760, lsl #16
+    .inst 0x0020110d //   801 extrh y[384] = z[54]                         scanning.py:42
+    add x16, x3, #1024
+    movk x16, #0x100, lsl #48
+    .inst 0x00201050 //   810 stx x1, [scratch+1024]                       scanning.py:42
+    movz x14, #0x1040
+    movk x14, #0x750, lsl #16
+    .inst 0x0020110e //   802 extrh x[64] = z[53]                          scanning.py:42
+    add x12, x12, #60
+    add x12, x12, #143, lsl #12
+    .inst 0x0020124c //   818 vecint z[1] += x[12] + y[394]                scanning.py:26
+    add x15, x3, #2560
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //   796 ldx x7, [scratch+2560]                       scanning.py:32
+    add x13, x3, #2624
+    movk x13, #0x500, lsl #48
+    .inst 0x0020102d //   797 ldy y5, [scratch+2624]                       scanning.py:32
+    sub x16, x12, #64
+    sub x16, x16, #144, lsl #12
+    .inst 0x00201250 //   817 vecint z[0] += x[460] + y[330]               scanning.py:26
+    sub x14, x8, #2303, lsl #12
+    .inst 0x0020110e //   803 extrh x[0] = z[56]                           scanning.py:42
+    add x12, x15, #128
+    .inst 0x0020100c //   798 ldx x7, [scratch+2688]                       scanning.py:32
+    sub x15, x15, #1152
+    .inst 0x0020106f //   813 sty y7, [scratch+1408]                       scanning.py:42
+    add x13, x3, #1280
+    movk x13, #0x100, lsl #48
+    .inst 0x0020104d //   818 stx x1, [scratch+1280]                       scanning.py:42
+    movz x16, #0x1040
+    movk x16, #0x790, lsl #16
+    .inst 0x00201110 //   804 extrh x[64] = z[57]                          scanning.py:42
+    movz x14, #0x1580
+    movk x14, #0x7a0, lsl #16
+    .inst 0x0020110e //   805 extrh y[384] = z[58]                         scanning.py:42
+    movz x12, #0x15c0
+    movk x12, #0x7b0, lsl #16
+    .inst 0x0020110c //   806 extrh y[448] = z[59]                         scanning.py:42
+    movz x15, #0x2186
+    movk x15, #0x10, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //   822 vecint z[1] += x[8] + y[390]                 scanning.py:26
+    add x13, x3, #2752
+    movk x13, #0x500, lsl #48
+    .inst 0x0020102d //   802 ldy y5, [scratch+2752]                       scanning.py:32
+    sub x16, x15, #64
+    sub x16, x16, #144, lsl #12
+    .inst 0x00201250 //   821 vecint z[0] += x[456] + y[326]               scanning.py:26
+    movz x14, #0x11c0
+    movk x14, #0x7c0, lsl #16
+    .inst 0x0020110e //   809 extrh x[448] = z[60]                         scanning.py:42
+    sub x12, x15, #388
+    sub x12, x12, #161, lsl #12
+    .inst 0x0020124c //   825 vecint z[0] += x[388] + y[2]                 scanning.py:26
+    .inst 0x00201022 //   805 ldy y0, [s]                                  scanning.py:56
+    sub x15, x8, #1023, lsl #12
+    .inst 0x0020110f //   810 extrh x[0] = z[61]                           scanning.py:42
+    add x13, x12, #64
+    add x13, x13, #272, lsl #12
+    .inst 0x0020124d //   826 vecint z[1] += x[452] + y[66]                scanning.py:26
+    add x16, x6, #128
+    .inst 0x002010b0 //   836 stz z0,z1, [out+512*i0+128]                  scanning.py:37
+    movz x14, #0x812, lsl #16
+    .inst 0x002011ce //   841 mac16 z[1::2] = x[128] (*) y[0]              scanning.py:56
+    add x12, x2, #64
+    movk x12, #0x500, lsl #48
+    .inst 0x0020102c //   809 ldy y5, [s+64]                               scanning.py:58
+    movz x15, #0x140
+    movk x15, #0x14, lsl #16
+    .inst 0x002011cf //   845 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
+    movz x13, #0x804, lsl #16
+    .inst 0x002011cd //   849 mac16 z[0::2] = x[256] (*) y[0]              scanning.py:56
+    sub x16, x15, #240, lsl #12
+    .inst 0x002011d0 //   853 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+    add x14, x2, #320
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //   813 ldy y1, [s+320]                              scanning.py:58
+    sub x12, x5, #448
+    movk x12, #0x400, lsl #48
+    .inst 0x0020100c //   814 ldx x4, [a+2048*i0]                          scanning.py:56
+    add x15, x2, #384
+    .inst 0x0020102f //   815 ldy y0, [s+384]                              scanning.py:58
+    sub x13, x5, #320
+    movk x13, #0x600, lsl #48
+    .inst 0x0020100d //   816 ldx x6, [a+2048*i0+128]                      scanning.py:58
+    add x16, x2, #128
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //   817 ldy y6, [s+128]                              scanning.py:58
+    movz x14, #0x180
+    movk x14, #0x15, lsl #16
+    .inst 0x002011ce //   857 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
+    add x12, x5, #320
+    movk x12, #0x500, lsl #48
+    .inst 0x0020100c //   818 ldx x5, [a+2048*i0+768]                      scanning.py:58
+    movz x15, #0xc0
+    movk x15, #0x16, lsl #16
+    .inst 0x002011cf //   861 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
+    sub x13, x14, #240, lsl #12
+    .inst 0x002011cd //   865 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
+    sub x16, x5, #64
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //   819 ldx x6, [a+2048*i0+384]                      scanning.py:58
+    sub x14, x5, #384
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //   820 ldx x7, [a+2048*i0+64]                       scanning.py:58
+    sub x12, x15, #240, lsl #12
+    .inst 0x002011cc //   869 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
+    movz x15, #0x100
+    movk x15, #0x4, lsl #16
+    .inst 0x002011cf //   873 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+    add x13, x15, #304, lsl #12
+    .inst 0x002011cd //   877 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
+    movz x16, #0x40
+    movk x16, #0x14, lsl #16
+    .inst 0x002011d0 //   881 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+    add x14, x14, #384
+    .inst 0x0020100e //   827 ldx x7, [a+2048*i0+448]                      scanning.py:58
+    sub x12, x16, #208, lsl #12
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //   885 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
+    add x15, x2, #448
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //   837 ldy y1, [s+448]                              scanning.py:58
+    movz x13, #0x6, lsl #16
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020128d //   889 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
+    add x14, x5, #384
+    movk x14, #0x400, lsl #48
+    .inst 0x0020100e //   842 ldx x4, [a+2048*i0+832]                      scanning.py:58
+    sub x12, x12, #80, lsl #12
+    .inst 0x0020128c //   893 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+    add x15, x13, #272, lsl #12
+    .inst 0x0020128f //   897 matint z[1::2] -= x[448] (*) y[0]            scanning.py:60
+    add x13, x12, #320, lsl #12
+    .inst 0x0020128d //   901 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
+    add x14, x2, #512
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //   854 ldy y1, [s+512]                              scanning.py:56
+    sub x12, x16, #240, lsl #12
+    .inst 0x002011cc //   905 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+    .inst 0x002011d0 //   909 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+    add x15, x14, #64
+    .inst 0x0020102f //   862 ldy y1, [s+576]                              scanning.py:58
+    add x13, x5, #256
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //   863 ldx x2, [a+2048*i0+704]                      scanning.py:58
+    sub x14, x16, #288, lsl #12
+    .inst 0x002011ce //   913 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:56
+    add x16, x16, #16, lsl #12
+    .inst 0x002011d0 //   917 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
+    add x15, x2, #704
+    .inst 0x0020102f //   870 ldy y0, [s+704]                              scanning.py:58
+    add x13, x5, #192
+    movk x13, #0x500, lsl #48
+    .inst 0x0020100d //   871 ldx x5, [a+2048*i0+640]                      scanning.py:58
+    add x14, x2, #640
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //   872 ldy y1, [s+640]                              scanning.py:58
+    add x16, x12, #208, lsl #12
+    .inst 0x002011d0 //   921 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
+    add x15, x5, #128
+    movk x15, #0x200, lsl #48
+    .inst 0x0020100f //   874 ldx x2, [a+2048*i0+576]                      scanning.py:58
+    movz x13, #0x15, lsl #16
+    .inst 0x002011cd //   925 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+    .inst 0x002011cc //   929 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+    add x14, x14, #128
+    .inst 0x0020102e //   882 ldy y1, [s+768]                              scanning.py:58
+    .inst 0x002011d0 //   933 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
+    movz x15, #0x2, lsl #16
+    .inst 0x002011cf //   937 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
+    add x14, x5, #64
+    movk x14, #0x500, lsl #48
+    .inst 0x0020100e //   890 ldx x5, [a+2048*i0+512]                      scanning.py:56
+    .inst 0x002011cc //   941 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+    add x15, x5, #512
+    movk x15, #0x200, lsl #48
+    .inst 0x0020100f //   894 ldx x2, [a+2048*i0+960]                      scanning.py:58
+    add x14, x2, #832
+    .inst 0x0020102e //   895 ldy y0, [s+832]                              scanning.py:58
+    movz x12, #0x2, lsl #16
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //   945 matint z[0::2] -= x[128] (*) y[0]            scanning.py:60
+    add x15, x2, #896
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //   898 ldy y1, [s+896]                              scanning.py:58
+    .inst 0x002011cd //   949 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+    add x14, x5, #448
+    movk x14, #0x500, lsl #48
+    .inst 0x0020100e //   902 ldx x5, [a+2048*i0+896]                      scanning.py:58
+    add x12, x12, #64
+    add x12, x12, #48, lsl #12
+    .inst 0x0020128c //   953 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
+    add x15, x12, #208, lsl #12
+    .inst 0x0020128f //   957 matint z[1::2] -= x[128] (*) y[64]           scanning.py:60
+    add x13, x2, #1024
+    movk x13, #0x100, lsl #48
+    .inst 0x0020102d //   910 ldy y1, [s+1024]                             scanning.py:56
+    add x14, x2, #960
+    .inst 0x0020102e //   911 ldy y0, [s+960]                              scanning.py:58
+    movz x12, #0x4, lsl #16
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //   961 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
+    add x15, x5, #832
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //   914 ldx x4, [a+2048*i0+1280]                     scanning.py:58
+    add x13, x12, #272, lsl #12
+    .inst 0x0020128d //   965 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
+    add x14, x5, #896
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //   918 ldx x2, [a+2048*i0+1344]                     scanning.py:58
+    .inst 0x002011d0 //   969 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
+    add x12, x2, #1088
+    .inst 0x0020102c //   922 ldy y0, [s+1088]                             scanning.py:58
+    movz x15, #0x14, lsl #16
+    .inst 0x002011cf //   973 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
+    sub x13, x16, #224, lsl #12
+    .inst 0x002011cd //   977 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
+    add x14, x5, #704
+    movk x14, #0x400, lsl #48
+    .inst 0x0020100e //   930 ldx x4, [a+2048*i0+1152]                     scanning.py:58
+    add x16, x5, #768
+    movk x16, #0x500, lsl #48
+    .inst 0x00201010 //   931 ldx x5, [a+2048*i0+1216]                     scanning.py:58
+    add x12, x2, #1152
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //   932 ldy y1, [s+1152]                             scanning.py:58
+    add x14, x13, #272, lsl #12
+    .inst 0x002011ce //   981 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
+    movz x16, #0x5, lsl #16
+    .inst 0x002011d0 //   985 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
+    .inst 0x002011cd //   989 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
+    add x12, x5, #640
+    movk x12, #0x500, lsl #48
+    .inst 0x0020100c //   942 ldx x5, [a+2048*i0+1088]                     scanning.py:58
+    add x12, x2, #1216
+    .inst 0x0020102c //   943 ldy y0, [s+1216]                             scanning.py:58
+    .inst 0x002011d0 //   993 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
+    .inst 0x002011cf //   997 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
+    add x12, x2, #1280
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //   950 ldy y1, [s+1280]                             scanning.py:58
+    .inst 0x002011ce //  1001 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
+    add x16, x5, #576
+    movk x16, #0x400, lsl #48
+    .inst 0x00201010 //   954 ldx x4, [a+2048*i0+1024]                     scanning.py:56
+    add x12, x2, #1344
+    .inst 0x0020102c //   955 ldy y0, [s+1344]                             scanning.py:58
+    .inst 0x002011cd //  1005 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
+    add x14, x5, #1024
+    movk x14, #0x500, lsl #48
+    .inst 0x0020100e //   958 ldx x5, [a+2048*i0+1472]                     scanning.py:58
+    movz x16, #0x5, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //  1009 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+    add x12, x2, #1408
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //   962 ldy y1, [s+1408]                             scanning.py:58
+    .inst 0x002011cf //  1013 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
+    add x13, x5, #960
+    movk x13, #0x400, lsl #48
+    .inst 0x0020100d //   966 ldx x4, [a+2048*i0+1408]                     scanning.py:58
+    sub x14, x16, #4032
+    sub x14, x14, #15, lsl #12
+    .inst 0x0020128e //  1017 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
+    add x16, x2, #1536
+    .inst 0x00201030 //   970 ldy y0, [s+1536]                             scanning.py:56
+    add x12, x14, #272, lsl #12
+    .inst 0x0020128c //  1021 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
+    add x13, x3, #1664
+    movk x13, #0x200, lsl #48
+    .inst 0x0020106d //   971 sty y2, [scratch+1664]                       scanning.py:42
+    add x14, x2, #1472
+    movk x14, #0x200, lsl #48
+    .inst 0x0020102e //   974 ldy y2, [s+1472]                             scanning.py:58
+    sub x16, x12, #4032
+    sub x16, x16, #303, lsl #12
+    .inst 0x00201290 //  1025 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
+    movz x12, #0x3, lsl #16
+    .inst 0x002011cc //  1029 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
+    add x13, x5, #1408
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //   982 ldx x2, [a+2048*i0+1856]                     scanning.py:58
+    add x14, x16, #288, lsl #12
+    .inst 0x0020128e //  1033 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
+    add x16, x2, #1600
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //   986 ldy y2, [s+1600]                             scanning.py:58
+    movz x12, #0x12, lsl #16
+    .inst 0x002011cc //  1037 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
+    add x13, x5, #1216
+    movk x13, #0x500, lsl #48
+    .inst 0x0020100d //   990 ldx x5, [a+2048*i0+1664]                     scanning.py:58
+    movz x14, #0x80
+    movk x14, #0x13, lsl #16
+    .inst 0x002011ce //  1041 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
+    add x16, x5, #1280
+    movk x16, #0x400, lsl #48
+    .inst 0x00201010 //   994 ldx x4, [a+2048*i0+1728]                     scanning.py:58
+    sub x12, x14, #240, lsl #12
+    .inst 0x002011cc //  1045 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
+    add x13, x2, #1664
+    .inst 0x0020102d //   998 ldy y0, [s+1664]                             scanning.py:58
+    .inst 0x002011cf //  1049 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
+    movz x16, #0x5, lsl #16
+    .inst 0x002011d0 //  1053 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
+    add x12, x5, #1152
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //  1006 ldx x3, [a+2048*i0+1600]                     scanning.py:58
+    add x13, x2, #1792
+    movk x13, #0x200, lsl #48
+    .inst 0x0020102d //  1007 ldy y2, [s+1792]                             scanning.py:58
+    add x15, x5, #1472
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //  1008 ldx x4, [a+2048*i0+1920]                     scanning.py:58
+    add x16, x2, #1728
+    movk x16, #0x100, lsl #48
+    .inst 0x00201030 //  1009 ldy y1, [s+1728]                             scanning.py:58
+    movz x12, #0x40
+    movk x12, #0x3, lsl #16
+    .inst 0x002011cc //  1057 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
+    add x13, x2, #1856
+    .inst 0x0020102d //  1010 ldy y0, [s+1856]                             scanning.py:58
+    add x15, x12, #288, lsl #12
+    .inst 0x002011cf //  1061 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
+    add x16, x5, #1536
+    movk x16, #0x500, lsl #48
+    .inst 0x00201010 //  1014 ldx x5, [a+2048*i0+1984]                     scanning.py:58
+    .inst 0x002011ce //  1065 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
+    add x12, x2, #1920
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //  1018 ldy y1, [s+1920]                             scanning.py:58
+    add x13, x5, #1088
+    movk x13, #0x300, lsl #48
+    .inst 0x0020100d //  1019 ldx x3, [a+2048*i0+1536]                     scanning.py:56
+    sub x15, x14, #256, lsl #12
+    .inst 0x002011cf //  1069 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
+    movz x16, #0x5, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //  1073 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+    sub x14, x16, #4032
+    sub x14, x14, #15, lsl #12
+    .inst 0x0020128e //  1077 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
+    add x12, x2, #1984
+    movk x12, #0x200, lsl #48
+    .inst 0x0020102c //  1030 ldy y2, [s+1984]                             scanning.py:58
+    sub x13, x16, #3968
+    sub x13, x13, #47, lsl #12
+    .inst 0x0020128d //  1081 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
+    movz x15, #0x13, lsl #16
+    .inst 0x002011cf //  1085 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
+    add x16, x14, #272, lsl #12
+    .inst 0x00201290 //  1089 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
+    add x14, x13, #288, lsl #12
+    .inst 0x0020128e //  1093 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
+    movz x12, #0x10c0
+    movk x12, #0x420, lsl #16
+    .inst 0x0020110c //  1097 extrh x[192] = z[2]                          scanning.py:42
+    movz x13, #0x1100
+    movk x13, #0x430, lsl #16
+    .inst 0x0020110d //  1103 extrh x[256] = z[3]                          scanning.py:42
+    movk x15, #0xf800
+    movk x15, #0x5, lsl #32
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1119 vecint z[1] += x[254] + 0                    scanning.py:23
+    movz x16, #0x1480
+    movk x16, #0x470, lsl #16
+    .inst 0x00201110 //  1104 extrh y[128] = z[7]                          scanning.py:42
+    add x14, x3, #1856
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //  1062 ldx x2, [scratch+1856]                       scanning.py:42
+    movz x12, #0x1440
+    movk x12, #0x460, lsl #16
+    .inst 0x0020110c //  1098 extrh y[64] = z[6]                           scanning.py:42
+    add x13, x3, #1600
+    .inst 0x0020102d //  1066 ldy y0, [scratch+1600]                       scanning.py:42
+    sub x15, x15, #272, lsl #12
+    .inst 0x0020124f //  1113 vecint z[0] += x[190] + 0                    scanning.py:23
+    movz x16, #0x10c0
+    movk x16, #0x440, lsl #16
+    .inst 0x00201110 //  1099 extrh x[192] = z[4]                          scanning.py:42
+    sub x14, x14, #128
+    .inst 0x0020100e //  1074 ldx x2, [scratch+1728]                       scanning.py:42
+    add x12, x14, #192
+    .inst 0x0020106c //  1120 sty y2, [scratch+1920]                       scanning.py:42
+    add x13, x3, #1536
+    movk x13, #0x400, lsl #48
+    .inst 0x0020104d //  1119 stx x4, [scratch+1536]                       scanning.py:42
+    movz x15, #0x1100
+    movk x15, #0x450, lsl #16
+    .inst 0x0020110f //  1105 extrh x[256] = z[5]                          scanning.py:42
+    movz x16, #0xf07a
+    movk x16, #0x13, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1123 vecint z[1] += x[252] + y[122]               scanning.py:26
+    add x14, x13, #256
+    .inst 0x0020104e //  1121 stx x4, [scratch+1792]                       scanning.py:42
+    add x12, x15, #1024, lsl #12
+    .inst 0x0020110c //  1106 extrh x[256] = z[9]                          scanning.py:42
+    movz x13, #0x1480
+    movk x13, #0x4b0, lsl #16
+    .inst 0x0020110d //  1107 extrh y[128] = z[11]                         scanning.py:42
+    sub x15, x16, #64
+    sub x15, x15, #272, lsl #12
+    .inst 0x0020124f //  1117 vecint z[0] += x[188] + y[58]                scanning.py:26
+    add x16, x3, #1472
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //  1094 ldx x2, [scratch+1472]                       scanning.py:42
+    add x14, x3, #1344
+    .inst 0x0020102e //  1095 ldy y0, [scratch+1344]                       scanning.py:42
+    movz x12, #0x1440
+    movk x12, #0x4a0, lsl #16
+    .inst 0x0020110c //  1100 extrh y[64] = z[10]                          scanning.py:42
+    movz x13, #0x10c0
+    movk x13, #0x480, lsl #16
+    .inst 0x0020110d //  1101 extrh x[192] = z[8]                          scanning.py:42
+    add x15, x15, #60
+    add x15, x15, #271, lsl #12
+    .inst 0x0020124f //  1127 vecint z[1] += x[248] + y[118]               scanning.py:26
+    sub x16, x15, #64
+    sub x16, x16, #272, lsl #12
+    .inst 0x00201250 //  1121 vecint z[0] += x[184] + y[54]                scanning.py:26
+    add x14, x12, #1024, lsl #12
+    .inst 0x0020110e //  1102 extrh y[64] = z[14]                          scanning.py:42
+    add x12, x3, #1984
+    movk x12, #0x400, lsl #48
+    .inst 0x0020104c //  1122 stx x4, [scratch+1984]                       scanning.py:42
+    add x13, x3, #2048
+    movk x13, #0x200, lsl #48
+    .inst 0x0020106d //  1123 sty y2, [scratch+2048]                       scanning.py:42
+    movz x15, #0x10c0
+    movk x15, #0x4c0, lsl #16
+    .inst 0x0020110f //  1108 extrh x[192] = z[12]                         scanning.py:42
+    movz x16, #0x1480
+    movk x16, #0x4f0, lsl #16
+    .inst 0x00201110 //  1109 extrh y[128] = z[15]                         scanning.py:42
+    movz x14, #0x1100
+    movk x14, #0x4d0, lsl #16
+    .inst 0x0020110e //  1110 extrh x[256] = z[13]                         scanning.py:42
+    movz x12, #0xd072
+    movk x12, #0x13, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1131 vecint z[1] += x[244] + y[114]               scanning.py:26
+    add x13, x3, #1088
+    .inst 0x0020102d //  1106 ldy y0, [scratch+1088]                       scanning.py:42
+    add x15, x3, #2112
+    movk x15, #0x400, lsl #48
+    .inst 0x0020104f //  1126 stx x4, [scratch+2112]                       scanning.py:42
+    add x16, x3, #2176
+    movk x16, #0x200, lsl #48
+    .inst 0x00201070 //  1125 sty y2, [scratch+2176]                       scanning.py:42
+    movz x14, #0x1480
+    movk x14, #0x530, lsl #16
+    .inst 0x0020110e //  1111 extrh y[128] = z[19]                         scanning.py:42
+    add x12, x16, #128
+    .inst 0x0020106c //  1127 sty y2, [scratch+2304]                       scanning.py:42
+    sub x13, x16, #960
+    .inst 0x0020100d //  1108 ldx x2, [scratch+1216]                       scanning.py:42
+    movz x15, #0xd032
+    movk x15, #0x2, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1125 vecint z[0] += x[180] + y[50]                scanning.py:26
+    movz x16, #0x10c0
+    movk x16, #0x500, lsl #16
+    .inst 0x00201110 //  1112 extrh x[192] = z[16]                         scanning.py:42
+    movz x14, #0x1440
+    movk x14, #0x520, lsl #16
+    .inst 0x0020110e //  1114 extrh y[64] = z[18]                          scanning.py:42
+    sub x12, x12, #1344
+    .inst 0x0020100c //  1110 ldx x2, [scratch+960]                        scanning.py:42
+    add x13, x3, #832
+    .inst 0x0020102d //  1111 ldy y0, [scratch+832]                        scanning.py:42
+    movk x15, #0xc02e
+    .inst 0x0020124f //  1130 vecint z[0] += x[176] + y[46]                scanning.py:26
+    add x16, x3, #576
+    .inst 0x00201030 //  1112 ldy y0, [scratch+576]                        scanning.py:42
+    sub x14, x12, #256
+    .inst 0x0020100e //  1113 ldx x2, [scratch+704]                        scanning.py:42
+    movz x12, #0x1100
+    movk x12, #0x510, lsl #16
+    .inst 0x0020110c //  1115 extrh x[256] = z[17]                         scanning.py:42
+    add x13, x3, #2240
+    movk x13, #0x400, lsl #48
+    .inst 0x0020104d //  1131 stx x4, [scratch+2240]                       scanning.py:42
+    add x15, x15, #64
+    add x15, x15, #272, lsl #12
+    .inst 0x0020124f //  1135 vecint z[1] += x[240] + y[110]               scanning.py:26
+    add x16, x12, #1024, lsl #12
+    .inst 0x00201110 //  1116 extrh x[256] = z[21]                         scanning.py:42
+    add x14, x13, #128
+    .inst 0x0020104e //  1132 stx x4, [scratch+2368]                       scanning.py:42
+    movz x12, #0x1440
+    movk x12, #0x560, lsl #16
+    .inst 0x0020110c //  1118 extrh y[64] = z[22]                          scanning.py:42
+    movz x13, #0x1480
+    movk x13, #0x570, lsl #16
+    .inst 0x0020110d //  1120 extrh y[128] = z[23]                         scanning.py:42
+    add x15, x3, #2432
+    movk x15, #0x200, lsl #48
+    .inst 0x0020106f //  1136 sty y2, [scratch+2432]                       scanning.py:42
+    movz x16, #0x10c0
+    movk x16, #0x540, lsl #16
+    .inst 0x00201110 //  1122 extrh x[192] = z[20]                         scanning.py:42
+    movz x14, #0xb02a
+    movk x14, #0x2, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1138 vecint z[0] += x[172] + y[42]                scanning.py:26
+    add x12, x14, #64
+    add x12, x12, #272, lsl #12
+    .inst 0x0020124c //  1139 vecint z[1] += x[236] + y[106]               scanning.py:26
+    movz x13, #0x1100
+    movk x13, #0x590, lsl #16
+    .inst 0x0020110d //  1124 extrh x[256] = z[25]                         scanning.py:42
+    movz x15, #0x1480
+    movk x15, #0x5b0, lsl #16
+    .inst 0x0020110f //  1126 extrh y[128] = z[27]                         scanning.py:42
+    add x16, x3, #2496
+    movk x16, #0x400, lsl #48
+    .inst 0x00201050 //  1140 stx x4, [scratch+2496]                       scanning.py:42
+    add x14, x3, #2560
+    movk x14, #0x200, lsl #48
+    .inst 0x0020106e //  1142 sty y2, [scratch+2560]                       scanning.py:42
+    add x12, x3, #320
+    .inst 0x0020102c //  1121 ldy y0, [scratch+320]                        scanning.py:42
+    sub x13, x14, #2112
+    .inst 0x0020100d //  1122 ldx x2, [scratch+448]                        scanning.py:42
+    movz x15, #0x10c0
+    movk x15, #0x580, lsl #16
+    .inst 0x0020110f //  1128 extrh x[192] = z[24]                         scanning.py:42
+    movz x16, #0x1440
+    movk x16, #0x5a0, lsl #16
+    .inst 0x00201110 //  1129 extrh y[64] = z[26]                          scanning.py:42
+    movz x14, #0xa066
+    movk x14, #0x13, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1145 vecint z[1] += x[232] + y[102]               scanning.py:26
+    sub x12, x14, #64
+    sub x12, x12, #272, lsl #12
+    .inst 0x0020124c //  1146 vecint z[0] += x[168] + y[38]                scanning.py:26
+    add x13, x15, #1024, lsl #12
+    .inst 0x0020110d //  1132 extrh x[192] = z[28]                         scanning.py:42
+    movz x15, #0x1480
+    movk x15, #0x5f0, lsl #16
+    .inst 0x0020110f //  1133 extrh y[128] = z[31]                         scanning.py:42
+    movz x16, #0x1100
+    movk x16, #0x5d0, lsl #16
+    .inst 0x00201110 //  1134 extrh x[256] = z[29]                         scanning.py:42
+    movz x14, #0x1440
+    movk x14, #0x5e0, lsl #16
+    .inst 0x0020110e //  1136 extrh y[64] = z[30]                          scanning.py:42
+    add x12, x12, #60
+    add x12, x12, #271, lsl #12
+    .inst 0x0020124c //  1152 vecint z[1] += x[228] + y[98]                scanning.py:26
+    add x13, x3, #2688
+    movk x13, #0x200, lsl #48
+    .inst 0x0020106d //  1149 sty y2, [scratch+2688]                       scanning.py:42
+    add x15, x15, #1024, lsl #12
+    .inst 0x0020110f //  1137 extrh y[128] = z[35]                         scanning.py:42
+    add x16, x3, #2624
+    movk x16, #0x400, lsl #48
+    .inst 0x00201050 //  1150 stx x4, [scratch+2624]                       scanning.py:42
+    sub x14, x13, #2496
+    .inst 0x0020100e //  1131 ldx x2, [scratch+192]                        scanning.py:42
+    movz x12, #0x1100
+    movk x12, #0x610, lsl #16
+    .inst 0x0020110c //  1140 extrh x[256] = z[33]                         scanning.py:42
+    add x13, x3, #64
+    .inst 0x0020102d //  1132 ldy y0, [scratch+64]                         scanning.py:42
+    movz x15, #0x9022
+    movk x15, #0x2, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1153 vecint z[0] += x[164] + y[34]                scanning.py:26
+    add x16, x3, #128
+    .inst 0x00201030 //  1133 ldy y0, [scratch+128]                        scanning.py:42
+    sub x14, x14, #192
+    .inst 0x0020100e //  1134 ldx x2, [scratch]                            scanning.py:42
+    movz x12, #0x1440
+    movk x12, #0x620, lsl #16
+    .inst 0x0020110c //  1141 extrh y[64] = z[34]                          scanning.py:42
+    movz x13, #0x10c0
+    movk x13, #0x600, lsl #16
+    .inst 0x0020110d //  1142 extrh x[192] = z[32]                         scanning.py:42
+    movk x15, #0x801e
+    .inst 0x0020124f //  1158 vecint z[0] += x[160] + y[30]                scanning.py:26
+    add x16, x15, #64
+    add x16, x16, #272, lsl #12
+    .inst 0x00201250 //  1159 vecint z[1] += x[224] + y[94]                scanning.py:26
+    add x14, x12, #1024, lsl #12
+    .inst 0x0020110e //  1143 extrh y[64] = z[38]                          scanning.py:42
+    add x12, x3, #384
+    .inst 0x0020102c //  1138 ldy y0, [scratch+384]                        scanning.py:42
+    add x13, x13, #1024, lsl #12
+    .inst 0x0020110d //  1144 extrh x[192] = z[36]                         scanning.py:42
+    add x15, x3, #256
+    movk x15, #0x200, lsl #48
+    .inst 0x0020100f //  1139 ldx x2, [scratch+256]                        scanning.py:42
+    sub x16, x16, #68
+    sub x16, x16, #273, lsl #12
+    .inst 0x00201250 //  1162 vecint z[0] += x[156] + y[26]                scanning.py:26
+    add x14, x15, #256
+    .inst 0x0020100e //  1140 ldx x2, [scratch+512]                        scanning.py:42
+    add x12, x3, #2752
+    movk x12, #0x400, lsl #48
+    .inst 0x0020104c //  1156 stx x4, [scratch+2752]                       scanning.py:42
+    movz x13, #0x1100
+    movk x13, #0x650, lsl #16
+    .inst 0x0020110d //  1147 extrh x[256] = z[37]                         scanning.py:42
+    add x15, x15, #1600
+    .inst 0x0020106f //  1153 sty y2, [scratch+1856]                       scanning.py:42
+    movz x16, #0x1480
+    movk x16, #0x670, lsl #16
+    .inst 0x00201110 //  1148 extrh y[128] = z[39]                         scanning.py:42
+    movz x14, #0x705a
+    movk x14, #0x13, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1164 vecint z[1] += x[220] + y[90]                scanning.py:26
+    movz x12, #0x1440
+    movk x12, #0x6a0, lsl #16
+    .inst 0x0020110c //  1149 extrh y[64] = z[42]                          scanning.py:42
+    movz x13, #0x10c0
+    movk x13, #0x680, lsl #16
+    .inst 0x0020110d //  1150 extrh x[192] = z[40]                         scanning.py:42
+    add x15, x3, #640
+    .inst 0x0020102f //  1145 ldy y0, [scratch+640]                        scanning.py:42
+    sub x16, x14, #68
+    sub x16, x16, #273, lsl #12
+    .inst 0x00201250 //  1166 vecint z[0] += x[152] + y[22]                scanning.py:26
+    add x14, x3, #768
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //  1146 ldx x2, [scratch+768]                        scanning.py:42
+    add x12, x3, #1728
+    movk x12, #0x400, lsl #48
+    .inst 0x0020104c //  1163 stx x4, [scratch+1728]                       scanning.py:42
+    add x13, x14, #832
+    .inst 0x0020106d //  1164 sty y2, [scratch+1600]                       scanning.py:42
+    movz x15, #0x1100
+    movk x15, #0x690, lsl #16
+    .inst 0x0020110f //  1151 extrh x[256] = z[41]                         scanning.py:42
+    movz x16, #0x1480
+    movk x16, #0x6b0, lsl #16
+    .inst 0x00201110 //  1154 extrh y[128] = z[43]                         scanning.py:42
+    movz x14, #0x6056
+    movk x14, #0x13, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1170 vecint z[1] += x[216] + y[86]                scanning.py:26
+    sub x12, x12, #256
+    .inst 0x0020104c //  1167 stx x4, [scratch+1472]                       scanning.py:42
+    add x13, x3, #896
+    .inst 0x0020102d //  1150 ldy y0, [scratch+896]                        scanning.py:42
+    add x15, x3, #1344
+    movk x15, #0x200, lsl #48
+    .inst 0x0020106f //  1170 sty y2, [scratch+1344]                       scanning.py:42
+    movz x16, #0x1440
+    movk x16, #0x6e0, lsl #16
+    .inst 0x00201110 //  1155 extrh y[64] = z[46]                          scanning.py:42
+    movz x14, #0x10c0
+    movk x14, #0x6c0, lsl #16
+    .inst 0x0020110e //  1156 extrh x[192] = z[44]                         scanning.py:42
+    movz x12, #0x5012
+    movk x12, #0x2, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1172 vecint z[0] += x[148] + y[18]                scanning.py:26
+    movz x13, #0x1100
+    movk x13, #0x6d0, lsl #16
+    .inst 0x0020110d //  1157 extrh x[256] = z[45]                         scanning.py:42
+    add x15, x3, #1216
+    movk x15, #0x400, lsl #48
+    .inst 0x0020104f //  1173 stx x4, [scratch+1216]                       scanning.py:42
+    movz x16, #0x1480
+    movk x16, #0x6f0, lsl #16
+    .inst 0x00201110 //  1160 extrh y[128] = z[47]                         scanning.py:42
+    add x14, x3, #1088
+    movk x14, #0x200, lsl #48
+    .inst 0x0020106e //  1176 sty y2, [scratch+1088]                       scanning.py:42
+    add x12, x12, #64
+    add x12, x12, #272, lsl #12
+    .inst 0x0020124c //  1176 vecint z[1] += x[212] + y[82]                scanning.py:26
+    movz x13, #0x10c0
+    movk x13, #0x700, lsl #16
+    .inst 0x0020110d //  1161 extrh x[192] = z[48]                         scanning.py:42
+    movz x15, #0x1100
+    movk x15, #0x710, lsl #16
+    .inst 0x0020110f //  1163 extrh x[256] = z[49]                         scanning.py:42
+    add x16, x16, #1024, lsl #12
+    .inst 0x00201110 //  1165 extrh y[128] = z[51]                         scanning.py:42
+    movz x14, #0x1440
+    movk x14, #0x720, lsl #16
+    .inst 0x0020110e //  1167 extrh y[64] = z[50]                          scanning.py:42
+    movk x12, #0x404e
+    .inst 0x0020124c //  1183 vecint z[1] += x[208] + y[78]                scanning.py:26
+    add x13, x3, #1152
+    .inst 0x0020102d //  1160 ldy y0, [scratch+1152]                       scanning.py:42
+    add x15, x3, #832
+    movk x15, #0x200, lsl #48
+    .inst 0x0020106f //  1181 sty y2, [scratch+832]                        scanning.py:42
+    add x16, x16, #1024, lsl #12
+    .inst 0x00201110 //  1168 extrh y[128] = z[55]                         scanning.py:42
+    add x14, x15, #192
+    .inst 0x0020100e //  1161 ldx x2, [scratch+1024]                       scanning.py:42
+    sub x12, x12, #64
+    sub x12, x12, #272, lsl #12
+    .inst 0x0020124c //  1184 vecint z[0] += x[144] + y[14]                scanning.py:26
+    movz x13, #0x1440
+    movk x13, #0x760, lsl #16
+    .inst 0x0020110d //  1169 extrh y[64] = z[54]                          scanning.py:42
+    movz x15, #0x10c0
+    movk x15, #0x740, lsl #16
+    .inst 0x0020110f //  1171 extrh x[192] = z[52]                         scanning.py:42
+    add x16, x14, #256
+    .inst 0x00201010 //  1164 ldx x2, [scratch+1280]                       scanning.py:42
+    add x14, x3, #960
+    movk x14, #0x400, lsl #48
+    .inst 0x0020104e //  1179 stx x4, [scratch+960]                        scanning.py:42
+    movz x12, #0x1100
+    movk x12, #0x750, lsl #16
+    .inst 0x0020110c //  1173 extrh x[256] = z[53]                         scanning.py:42
+    movz x13, #0x304a
+    movk x13, #0x13, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //  1189 vecint z[1] += x[204] + y[74]                scanning.py:26
+    sub x15, x14, #640
+    .inst 0x0020104f //  1189 stx x4, [scratch+320]                        scanning.py:42
+    add x16, x3, #1408
+    .inst 0x00201030 //  1166 ldy y0, [scratch+1408]                       scanning.py:42
+    sub x14, x13, #64
+    sub x14, x14, #272, lsl #12
+    .inst 0x0020124e //  1188 vecint z[0] += x[140] + y[10]                scanning.py:26
+    movz x12, #0x1400
+    movk x12, #0x7a0, lsl #16
+    .inst 0x0020110c //  1174 extrh y[0] = z[58]                           scanning.py:42
+    movz x13, #0x1080
+    movk x13, #0x780, lsl #16
+    .inst 0x0020110d //  1175 extrh x[128] = z[56]                         scanning.py:42
+    sub x15, x14, #3652
+    sub x15, x15, #16, lsl #12
+    .inst 0x0020124f //  1192 vecint z[0] += x[72] + y[454]                scanning.py:26
+    movz x16, #0x1440
+    movk x16, #0x7b0, lsl #16
+    .inst 0x00201110 //  1177 extrh y[64] = z[59]                          scanning.py:42
+    movz x14, #0x10c0
+    movk x14, #0x790, lsl #16
+    .inst 0x0020110e //  1178 extrh x[192] = z[57]                         scanning.py:42
+    add x12, x15, #3648
+    add x12, x12, #271, lsl #12
+    .inst 0x0020124c //  1194 vecint z[1] += x[136] + y[6]                 scanning.py:26
+    movz x13, #0x1400
+    movk x13, #0x7e0, lsl #16
+    .inst 0x0020110d //  1179 extrh y[0] = z[62]                           scanning.py:42
+    add x15, x3, #704
+    movk x15, #0x100, lsl #48
+    .inst 0x0020106f //  1193 sty y1, [scratch+704]                        scanning.py:42
+    movz x16, #0x1040
     movk x16, #0x7c0, lsl #16
-    .inst 0x00201110 //  1540 extrh x[384] = z[60]                         scanning.py:42
-    add x13, x6, #192
-    movk x13, #0xa00, lsl #48
-    .inst 0x0020108d //  1541 ldz z10, [out+512*i0+192]                    saber.py:30
-    add x15, x6, #384
-    movk x15, #0x1000, lsl #48
-    .inst 0x0020108f //  1543 ldz z16, [out+512*i0+384]                    saber.py:30
-    movz x14, #0x20a0, lsl #16
-    movk x14, #0xc02, lsl #48
-    .inst 0x0020124e //  1547 vecint z[10] = z.u16 >> 3 round              saber.py:30
-    .inst 0x002010ad //  1561 stz z10, [out+512*i0+192]                    saber.py:30
-    add x12, x14, #1536, lsl #12
-    .inst 0x0020124c //  1548 vecint z[16] = z.u16 >> 3 round              saber.py:30
+    .inst 0x00201110 //  1180 extrh x[64] = z[60]                          scanning.py:42
+    movz x14, #0x1440
+    movk x14, #0x7f0, lsl #16
+    .inst 0x0020110e //  1181 extrh y[64] = z[63]                          scanning.py:42
+    movz x12, #0x1080
+    movk x12, #0x7d0, lsl #16
+    .inst 0x0020110c //  1182 extrh x[128] = z[61]                         scanning.py:42
+    movz x13, #0x1002
+    movk x13, #0x11, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //  1198 vecint z[1] += x[68] + y[2]                  scanning.py:26
+    add x15, x3, #1664
+    movk x15, #0x700, lsl #48
+    .inst 0x0020102f //  1178 ldy y7, [scratch+1664]                       scanning.py:42
+    movz x16, #0x11c2
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1196 vecint z[0] += x[4] + y[450]                 scanning.py:26
+    add x14, x6, #256
+    .inst 0x002010ae //  1208 stz z0,z1, [out+512*i0+256]                  scanning.py:37
+    add x12, x2, #0
+    movk x12, #0x700, lsl #48
+    .inst 0x0020102c //  1180 ldy y7, [s]                                  scanning.py:56
+    movz x13, #0x1c0
+    movk x13, #0x817, lsl #16
+    .inst 0x002011cd //  1213 mac16 z[1::2] = x[448] (*) y[448]            scanning.py:56
+    movz x15, #0x140
+    movk x15, #0x16, lsl #16
+    .inst 0x002011cf //  1217 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
+    sub x16, x13, #272, lsl #12
+    .inst 0x002011d0 //  1221 mac16 z[0::2] = x[384] (*) y[448]            scanning.py:56
+    sub x14, x5, #128
+    .inst 0x0020100e //  1183 ldx x1, [a+2048*i0+320]                      scanning.py:58
+    movz x12, #0x180
+    movk x12, #0x11, lsl #16
+    .inst 0x002011cc //  1225 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+    sub x13, x15, #336, lsl #12
+    .inst 0x002011cd //  1229 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+    add x15, x3, #448
+    movk x15, #0x300, lsl #48
+    .inst 0x0020104f //  1194 stx x3, [scratch+448]                        scanning.py:42
+    add x16, x3, #576
+    movk x16, #0x200, lsl #48
+    .inst 0x00201050 //  1198 stx x2, [scratch+576]                        scanning.py:42
+    add x14, x5, #192
+    movk x14, #0x4100, lsl #48
+    .inst 0x0020100e //  1186 ldx x1,x2, [a+2048*i0+640]                   scanning.py:58
+    sub x12, x5, #320
+    movk x12, #0x4300, lsl #48
+    .inst 0x0020100c //  1188 ldx x3,x4, [a+2048*i0+128]                   scanning.py:58
+    add x13, x2, #320
+    movk x13, #0x700, lsl #48
+    .inst 0x0020102d //  1190 ldy y7, [s+320]                              scanning.py:58
+    sub x15, x5, #384
+    movk x15, #0x600, lsl #48
+    .inst 0x0020100f //  1191 ldx x6, [a+2048*i0+64]                       scanning.py:58
+    sub x16, x5, #192
+    movk x16, #0x0, lsl #48
+    .inst 0x00201010 //  1192 ldx x0, [a+2048*i0+256]                      scanning.py:58
+    movz x14, #0xc0
+    movk x14, #0x10, lsl #16
+    .inst 0x002011ce //  1233 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
+    movz x12, #0x100
+    movk x12, #0x14, lsl #16
+    .inst 0x002011cc //  1237 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+    movz x13, #0x180
+    .inst 0x002011cd //  1241 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
+    sub x15, x14, #192, lsl #12
+    .inst 0x002011cf //  1245 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
+    sub x16, x12, #272, lsl #12
+    .inst 0x002011d0 //  1249 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:56
+    add x14, x2, #384
+    movk x14, #0x4300, lsl #48
+    .inst 0x0020102e //  1197 ldy y3,y4, [s+384]                           scanning.py:58
+    movz x12, #0x1c0
+    movk x12, #0x13, lsl #16
+    .inst 0x002011cc //  1253 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
+    add x13, x15, #288, lsl #12
+    .inst 0x002011cd //  1257 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
+    add x15, x2, #512
+    movk x15, #0x600, lsl #48
+    .inst 0x0020102f //  1209 ldy y6, [s+512]                              scanning.py:56
+    sub x16, x5, #448
+    movk x16, #0x0, lsl #48
+    .inst 0x00201010 //  1210 ldx x0, [a+2048*i0]                          scanning.py:56
+    movz x14, #0x100
+    movk x14, #0x10, lsl #16
+    .inst 0x002011ce //  1261 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
+    add x12, x2, #576
+    movk x12, #0x500, lsl #48
+    .inst 0x0020102c //  1214 ldy y5, [s+576]                              scanning.py:58
+    add x15, x2, #704
+    .inst 0x0020102f //  1215 ldy y0, [s+704]                              scanning.py:58
+    add x16, x5, #320
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //  1216 ldx x3, [a+2048*i0+768]                      scanning.py:58
+    movz x14, #0x1c0
+    movk x14, #0x6, lsl #16
+    .inst 0x002011ce //  1265 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
+    movz x12, #0xc0
+    .inst 0x002011cc //  1269 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
+    add x15, x5, #384
+    movk x15, #0x600, lsl #48
+    .inst 0x0020100f //  1222 ldx x6, [a+2048*i0+832]                      scanning.py:58
+    movz x16, #0x100
+    movk x16, #0x7, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //  1273 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
+    add x14, x2, #640
+    movk x14, #0x300, lsl #48
+    .inst 0x0020102e //  1226 ldy y3, [s+640]                              scanning.py:58
+    add x12, x5, #448
+    movk x12, #0x4700, lsl #48
+    .inst 0x0020100c //  1227 ldx x7,x0, [a+2048*i0+896]                   scanning.py:58
+    movz x15, #0x180
+    movk x15, #0x7, lsl #16
+    .inst 0x002011cf //  1277 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+    movz x16, #0x140
+    movk x16, #0x6, lsl #16
+    .inst 0x002011d0 //  1281 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
+    sub x14, x13, #304, lsl #12
+    .inst 0x002011ce //  1285 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    movz x12, #0x2, lsl #16
+    .inst 0x002011cc //  1289 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
+    add x15, x5, #128
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //  1242 ldx x4, [a+2048*i0+576]                      scanning.py:58
+    add x16, x2, #896
+    movk x16, #0x700, lsl #48
+    .inst 0x00201030 //  1243 ldy y7, [s+896]                              scanning.py:58
+    add x14, x2, #768
+    movk x14, #0x400, lsl #48
+    .inst 0x0020102e //  1244 ldy y4, [s+768]                              scanning.py:58
+    movz x12, #0x100
+    movk x12, #0x1, lsl #16
+    .inst 0x002011cc //  1293 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
+    movz x15, #0x180
+    movk x15, #0x10, lsl #16
+    .inst 0x002011cf //  1297 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
+    add x16, x2, #960
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //  1250 ldy y6, [s+960]                              scanning.py:58
+    movz x14, #0x140
+    movk x14, #0x17, lsl #16
+    .inst 0x002011ce //  1301 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
+    .inst 0x002011cd //  1305 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
+    add x12, x2, #832
+    movk x12, #0x500, lsl #48
+    .inst 0x0020102c //  1258 ldy y5, [s+832]                              scanning.py:58
+    movz x15, #0x13, lsl #16
+    .inst 0x002011cf //  1309 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
+    movz x16, #0x100
+    movk x16, #0x12, lsl #16
+    .inst 0x002011d0 //  1313 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
+    add x14, x5, #960
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //  1266 ldx x2, [a+2048*i0+1408]                     scanning.py:58
+    movz x13, #0x140
+    movk x13, #0x11, lsl #16
+    .inst 0x002011cd //  1317 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+    movz x12, #0x1c0
+    movk x12, #0x14, lsl #16
+    .inst 0x002011cc //  1321 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
+    sub x15, x13, #208, lsl #12
+    .inst 0x002011cf //  1325 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
+    add x16, x5, #832
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //  1278 ldx x3, [a+2048*i0+1280]                     scanning.py:58
+    add x14, x2, #1280
+    movk x14, #0x300, lsl #48
+    .inst 0x0020102e //  1279 ldy y3, [s+1280]                             scanning.py:58
+    add x13, x5, #64
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d //  1280 ldx x7, [a+2048*i0+512]                      scanning.py:56
+    sub x12, x12, #208, lsl #12
+    .inst 0x002011cc //  1329 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
+    movz x15, #0x180
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020128f //  1333 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
+    movz x16, #0x180
+    movk x16, #0x17, lsl #16
+    .inst 0x002011d0 //  1337 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+    add x14, x2, #1024
+    movk x14, #0x4600, lsl #48
+    .inst 0x0020102e //  1290 ldy y6,y7, [s+1024]                          scanning.py:56
+    sub x13, x16, #336, lsl #12
+    .inst 0x002011cd //  1341 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
+    add x15, x5, #704
+    movk x15, #0x600, lsl #48
+    .inst 0x0020100f //  1294 ldx x6, [a+2048*i0+1152]                     scanning.py:58
+    add x16, x5, #768
+    movk x16, #0x0, lsl #48
+    .inst 0x00201010 //  1295 ldx x0, [a+2048*i0+1216]                     scanning.py:58
+    add x14, x5, #896
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //  1296 ldx x7, [a+2048*i0+1344]                     scanning.py:58
+    add x13, x5, #1024
+    movk x13, #0x400, lsl #48
+    .inst 0x0020100d //  1297 ldx x4, [a+2048*i0+1472]                     scanning.py:58
+    movz x15, #0x180
+    movk x15, #0x14, lsl #16
+    .inst 0x002011cf //  1345 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
+    .inst 0x002011cc //  1349 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
+    add x16, x2, #1216
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //  1302 ldy y6, [s+1216]                             scanning.py:58
+    add x14, x5, #1408
+    .inst 0x0020100e //  1303 ldx x1, [a+2048*i0+1856]                     scanning.py:58
+    add x13, x12, #176, lsl #12
+    .inst 0x002011cd //  1353 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
+    add x15, x2, #1472
+    .inst 0x0020102f //  1306 ldy y0, [s+1472]                             scanning.py:58
+    add x12, x2, #1152
+    movk x12, #0x400, lsl #48
+    .inst 0x0020102c //  1307 ldy y4, [s+1152]                             scanning.py:58
+    movz x16, #0x100
+    movk x16, #0x3, lsl #16
+    .inst 0x002011d0 //  1357 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:56
+    movz x14, #0x180
+    .inst 0x002011ce //  1361 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
+    movz x13, #0xc0
+    movk x13, #0x6, lsl #16
+    .inst 0x002011cd //  1365 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
+    add x15, x16, #320, lsl #12
+    .inst 0x002011cf //  1369 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
+    add x12, x2, #1664
+    movk x12, #0x4400, lsl #48
+    .inst 0x0020102c //  1322 ldy y4,y5, [s+1664]                          scanning.py:58
+    add x16, x14, #304, lsl #12
+    .inst 0x002011d0 //  1373 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
+    add x13, x13, #160, lsl #12
+    .inst 0x002011cd //  1377 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
+    add x15, x2, #1344
+    movk x15, #0x600, lsl #48
+    .inst 0x0020102f //  1330 ldy y6, [s+1344]                             scanning.py:58
+    add x12, x5, #640
+    movk x12, #0x0, lsl #48
+    .inst 0x0020100c //  1331 ldx x0, [a+2048*i0+1088]                     scanning.py:58
+    add x16, x14, #352, lsl #12
+    .inst 0x002011d0 //  1381 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+    .inst 0x002011ce //  1385 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
+    add x13, x15, #256
+    .inst 0x0020102d //  1338 ldy y6, [s+1600]                             scanning.py:58
+    add x15, x2, #1536
+    movk x15, #0x300, lsl #48
+    .inst 0x0020102f //  1339 ldy y3, [s+1536]                             scanning.py:56
+    add x12, x2, #1408
+    movk x12, #0x700, lsl #48
+    .inst 0x0020102c //  1340 ldy y7, [s+1408]                             scanning.py:58
+    add x16, x5, #1472
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //  1341 ldx x7, [a+2048*i0+1920]                     scanning.py:58
+    add x14, x5, #576
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //  1342 ldx x2, [a+2048*i0+1024]                     scanning.py:56
+    add x13, x5, #1088
+    movk x13, #0x600, lsl #48
+    .inst 0x0020100d //  1343 ldx x6, [a+2048*i0+1536]                     scanning.py:56
+    movz x15, #0x1c0
+    movk x15, #0x10, lsl #16
+    .inst 0x002011cf //  1389 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
+    add x12, x5, #1344
+    movk x12, #0x0, lsl #48
+    .inst 0x0020100c //  1344 ldx x0, [a+2048*i0+1792]                     scanning.py:58
+    add x16, x5, #1280
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //  1345 ldx x3, [a+2048*i0+1728]                     scanning.py:58
+    sub x14, x15, #224, lsl #12
+    .inst 0x002011ce //  1393 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
+    movz x13, #0x4, lsl #16
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020128d //  1397 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
+    movz x15, #0xc0
+    movk x15, #0x7, lsl #16
+    .inst 0x002011cf //  1401 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
+    movz x12, #0x180
+    movk x12, #0x1, lsl #16
+    .inst 0x002011cc //  1405 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
+    movz x16, #0x12, lsl #16
+    .inst 0x002011d0 //  1409 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
+    add x14, x15, #224, lsl #12
+    .inst 0x002011ce //  1413 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
+    movz x13, #0x100
+    .inst 0x002011cd //  1417 mac16 z[0::2] += x[0] (*) y[256]             scanning.py:56
+    movz x15, #0x140
+    movk x15, #0x3, lsl #16
+    .inst 0x002011cf //  1421 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
+    add x12, x2, #1920
+    movk x12, #0x300, lsl #48
+    .inst 0x0020102c //  1374 ldy y3, [s+1920]                             scanning.py:58
+    add x16, x2, #1792
+    movk x16, #0x700, lsl #48
+    .inst 0x00201030 //  1375 ldy y7, [s+1792]                             scanning.py:58
+    movz x14, #0x180
+    movk x14, #0x17, lsl #16
+    .inst 0x002011ce //  1425 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+    add x13, x13, #272, lsl #12
+    .inst 0x002011cd //  1429 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+    add x15, x15, #208, lsl #12
+    .inst 0x002011cf //  1433 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
+    movz x12, #0x1c0
+    movk x12, #0x13, lsl #16
+    .inst 0x002011cc //  1437 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
+    add x16, x5, #1152
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //  1390 ldx x2, [a+2048*i0+1600]                     scanning.py:58
+    .inst 0x0020100a //  1391 ldx x4, [constants]                          scanning.py:32
+    add x13, x2, #1856
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //  1392 ldy y6, [s+1856]                             scanning.py:58
+    add x15, x5, #1216
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //  1393 ldx x7, [a+2048*i0+1664]                     scanning.py:58
+    add x12, x2, #1984
+    .inst 0x0020102c //  1394 ldy y0, [s+1984]                             scanning.py:58
+    .inst 0x002011ce //  1441 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+    movz x16, #0xc0
+    movk x16, #0x12, lsl #16
+    .inst 0x002011d0 //  1445 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+    movz x13, #0x16, lsl #16
+    .inst 0x002011cd //  1449 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
+    movz x15, #0x1c0
+    movk x15, #0x7, lsl #16
+    .inst 0x002011cf //  1453 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
+    sub x12, x14, #336, lsl #12
+    .inst 0x002011cc //  1457 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
+    sub x14, x16, #192, lsl #12
+    .inst 0x002011ce //  1461 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
+    movz x16, #0x5, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //  1465 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+    movz x13, #0x1080
+    movk x13, #0x420, lsl #16
+    .inst 0x0020110d //  1475 extrh x[128] = z[2]                          scanning.py:42
+    movz x15, #0x10c0
+    movk x15, #0x430, lsl #16
+    .inst 0x0020110f //  1469 extrh x[192] = z[3]                          scanning.py:42
+    movz x12, #0xf800
+    movk x12, #0x12, lsl #16
+    movk x12, #0x5, lsl #32
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1491 vecint z[1] += x[190] + 0                    scanning.py:23
+    movz x14, #0x1580
+    movk x14, #0x460, lsl #16
+    .inst 0x0020110e //  1476 extrh y[384] = z[6]                          scanning.py:42
+    movz x16, #0x11c0
+    movk x16, #0x450, lsl #16
+    .inst 0x00201110 //  1470 extrh x[448] = z[5]                          scanning.py:42
+    add x13, x3, #1536
+    movk x13, #0x100, lsl #48
+    .inst 0x0020100d //  1438 ldx x1, [scratch+1536]                       scanning.py:42
+    sub x15, x12, #272, lsl #12
+    .inst 0x0020124f //  1492 vecint z[0] += x[126] + 0                    scanning.py:23
+    add x12, x13, #448
+    .inst 0x0020100c //  1442 ldx x1, [scratch+1984]                       scanning.py:42
+    movz x14, #0x15c0
+    movk x14, #0x470, lsl #16
+    .inst 0x0020110e //  1471 extrh y[448] = z[7]                          scanning.py:42
+    .inst 0x00201024 //  1446 ldy y0, [constants]                          scanning.py:32
     add x16, x6, #0
     movk x16, #0x200, lsl #48
-    .inst 0x002010b0 //  1567 stz z2, [out+512*i0]                         scanning.py:69
-    add x14, x6, #128
-    movk x14, #0x800, lsl #48
-    .inst 0x0020108e //  1544 ldz z8, [out+512*i0+128]                     saber.py:30
-    sub x13, x12, #2048, lsl #12
-    .inst 0x0020124d //  1550 vecint z[8] = z.u16 >> 3 round               saber.py:30
-    movk x16, #0x400, lsl #48
-    .inst 0x00201090 //  1595 ldz z4, [out+512*i0]                         saber.py:30
-    movz x12, #0x1182
+    .inst 0x00201090 //  1480 ldz z2, [out+512*i0]                         scanning.py:69
+    movk x15, #0xf9fa
+    movk x15, #0x23, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020124f //  1487 vecint z[2] -= x[254] + y[506]               scanning.py:69
+    movz x13, #0x1180
+    movk x13, #0x440, lsl #16
+    .inst 0x0020110d //  1477 extrh x[384] = z[4]                          scanning.py:42
+    movz x12, #0xf1ba
     movk x12, #0x16, lsl #16
     movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1552 vecint z[1] += x[388] + y[386]               scanning.py:26
-    add x13, x6, #64
-    movk x13, #0x600, lsl #48
-    .inst 0x0020108d //  1551 ldz z6, [out+512*i0+64]                      saber.py:30
-    movz x12, #0x2060, lsl #16
-    movk x12, #0xc02, lsl #48
-    .inst 0x0020124c //  1555 vecint z[6] = z.u16 >> 3 round               saber.py:30
-    add x12, x6, #448
-    movk x12, #0x100, lsl #48
-    .inst 0x002010ac //  1566 stz z1, [out+512*i0+448]                     scanning.py:37
+    .inst 0x0020124c //  1495 vecint z[1] += x[444] + y[442]               scanning.py:26
+    add x14, x14, #1024, lsl #12
+    .inst 0x0020110e //  1472 extrh y[448] = z[11]                         scanning.py:42
+    add x16, x3, #1792
+    movk x16, #0x500, lsl #48
+    .inst 0x00201010 //  1466 ldx x5, [scratch+1792]                       scanning.py:42
+    add x15, x16, #128
+    .inst 0x0020102f //  1467 ldy y5, [scratch+1920]                       scanning.py:42
+    .inst 0x00201004 //  1468 ldx x0, [constants]                          scanning.py:32
+    movz x13, #0x1080
+    movk x13, #0x480, lsl #16
+    .inst 0x0020110d //  1478 extrh x[128] = z[8]                          scanning.py:42
+    movz x12, #0x10c0
+    movk x12, #0x490, lsl #16
+    .inst 0x0020110c //  1473 extrh x[192] = z[9]                          scanning.py:42
+    movz x14, #0xf17a
+    movk x14, #0x5, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1496 vecint z[0] += x[380] + y[378]               scanning.py:26
+    movz x16, #0x1580
+    movk x16, #0x4a0, lsl #16
+    .inst 0x00201110 //  1479 extrh y[384] = z[10]                         scanning.py:42
+    movk x14, #0xf1f6
+    movk x14, #0x27, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020124e //  1493 vecint z[2] -= x[508] + y[502]               scanning.py:69
+    movz x15, #0x11c0
+    movk x15, #0x4d0, lsl #16
+    .inst 0x0020110f //  1474 extrh x[448] = z[13]                         scanning.py:42
+    movz x13, #0x1180
+    movk x13, #0x4c0, lsl #16
+    .inst 0x0020110d //  1481 extrh x[384] = z[12]                         scanning.py:42
+    add x12, x3, #2048
+    movk x12, #0x500, lsl #48
+    .inst 0x0020102c //  1476 ldy y5, [scratch+2048]                       scanning.py:42
+    movz x16, #0xe176
+    movk x16, #0x1, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1500 vecint z[0] += x[120] + y[374]               scanning.py:26
+    add x14, x12, #128
+    .inst 0x0020102e //  1477 ldy y5, [scratch+2176]                       scanning.py:42
+    add x13, x3, #2240
+    movk x13, #0x100, lsl #48
+    .inst 0x0020100d //  1478 ldx x1, [scratch+2240]                       scanning.py:42
+    add x12, x16, #64
+    add x12, x12, #272, lsl #12
+    .inst 0x0020124c //  1499 vecint z[1] += x[184] + y[438]               scanning.py:26
+    movz x16, #0x1580
+    movk x16, #0x4e0, lsl #16
+    .inst 0x00201110 //  1482 extrh y[384] = z[14]                         scanning.py:42
+    sub x14, x14, #64
+    .inst 0x0020100e //  1479 ldx x5, [scratch+2112]                       scanning.py:42
+    sub x13, x12, #68
+    sub x13, x13, #209, lsl #12
+    .inst 0x0020124d //  1504 vecint z[0] += x[372] + y[370]               scanning.py:26
+    movz x12, #0x1080
+    movk x12, #0x500, lsl #16
+    .inst 0x0020110c //  1483 extrh x[128] = z[16]                         scanning.py:42
+    add x16, x14, #192
+    .inst 0x00201030 //  1481 ldy y5, [scratch+2304]                       scanning.py:42
+    .inst 0x00201004 //  1482 ldx x0, [constants]                          scanning.py:32
+    add x14, x14, #256
+    .inst 0x0020100e //  1483 ldx x5, [scratch+2368]                       scanning.py:42
+    movz x13, #0x14c0
+    movk x13, #0x760, lsl #16
+    .inst 0x0020110d //  1484 extrh y[192] = z[54]                         scanning.py:42
+    movz x12, #0x15c0
+    movk x12, #0x4f0, lsl #16
+    .inst 0x0020110c //  1485 extrh y[448] = z[15]                         scanning.py:42
+    movz x16, #0xe1f2
+    movk x16, #0x23, lsl #16
+    movk x16, #0x8000, lsl #32
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1501 vecint z[2] -= x[248] + y[498]               scanning.py:69
+    movz x14, #0x10c0
+    movk x14, #0x510, lsl #16
+    .inst 0x0020110e //  1486 extrh x[192] = z[17]                         scanning.py:42
+    movz x13, #0xd1b2
+    movk x13, #0x16, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //  1503 vecint z[1] += x[436] + y[434]               scanning.py:26
+    .inst 0x0020110f //  1488 extrh x[448] = z[13]                         scanning.py:42
+    add x12, x12, #1024, lsl #12
+    .inst 0x0020110c //  1489 extrh y[448] = z[19]                         scanning.py:42
+    movz x16, #0x1580
+    movk x16, #0x520, lsl #16
+    .inst 0x00201110 //  1490 extrh y[384] = z[18]                         scanning.py:42
+    sub x14, x13, #68
+    sub x14, x14, #337, lsl #12
+    .inst 0x0020124e //  1508 vecint z[0] += x[112] + y[366]               scanning.py:26
+    movz x13, #0x1180
+    movk x13, #0x540, lsl #16
+    .inst 0x0020110d //  1494 extrh x[384] = z[20]                         scanning.py:42
+    add x15, x14, #64
+    add x15, x15, #272, lsl #12
+    .inst 0x0020124f //  1507 vecint z[1] += x[176] + y[430]               scanning.py:26
+    movk x14, #0xd1ee
+    movk x14, #0x27, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020124e //  1505 vecint z[2] -= x[500] + y[494]               scanning.py:69
+    add x12, x12, #1024, lsl #12
+    .inst 0x0020110c //  1497 extrh y[448] = z[23]                         scanning.py:42
+    sub x16, x14, #4
+    sub x16, x16, #65, lsl #12
+    .inst 0x00201250 //  1513 vecint z[2] -= x[240] + y[490]               scanning.py:69
+    add x13, x4, #0
+    movk x13, #0x300, lsl #48
+    .inst 0x0020100d //  1495 ldx x3, [constants]                          scanning.py:32
+    movz x15, #0x1580
+    movk x15, #0x560, lsl #16
+    .inst 0x0020110f //  1498 extrh y[384] = z[22]                         scanning.py:42
+    movz x14, #0x11c0
+    movk x14, #0x550, lsl #16
+    .inst 0x0020110e //  1502 extrh x[448] = z[21]                         scanning.py:42
+    movz x12, #0xb1aa
+    movk x12, #0x16, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1518 vecint z[1] += x[428] + y[426]               scanning.py:26
+    movz x16, #0x15c0
+    movk x16, #0x5b0, lsl #16
+    .inst 0x00201110 //  1506 extrh y[448] = z[27]                         scanning.py:42
+    sub x13, x14, #320
+    .inst 0x0020110d //  1509 extrh x[128] = z[21]                         scanning.py:42
+    movk x12, #0xb1e6
+    movk x12, #0x22, lsl #16
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020124c //  1525 vecint z[2] -= x[172] + y[486]               scanning.py:69
+    movz x15, #0x10c0
+    movk x15, #0x590, lsl #16
+    .inst 0x0020110f //  1510 extrh x[192] = z[25]                         scanning.py:42
+    add x14, x14, #1024, lsl #12
+    .inst 0x0020110e //  1511 extrh x[448] = z[25]                         scanning.py:42
+    add x16, x13, #2816, lsl #12
+    .inst 0x00201110 //  1512 extrh x[128] = z[32]                         scanning.py:42
+    add x13, x3, #2432
+    movk x13, #0x500, lsl #48
+    .inst 0x0020102d //  1504 ldy y5, [scratch+2432]                       scanning.py:42
+    movz x12, #0xb16a
+    movk x12, #0x5, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1514 vecint z[0] += x[364] + y[362]               scanning.py:26
+    add x15, x13, #64
+    .inst 0x0020100f //  1505 ldx x5, [scratch+2496]                       scanning.py:42
+    movz x14, #0x1580
+    movk x14, #0x5a0, lsl #16
+    .inst 0x0020110e //  1515 extrh y[384] = z[26]                         scanning.py:42
+    movz x16, #0x1180
+    movk x16, #0x580, lsl #16
+    .inst 0x00201110 //  1516 extrh x[384] = z[24]                         scanning.py:42
+    add x13, x13, #128
+    .inst 0x0020102d //  1507 ldy y5, [scratch+2560]                       scanning.py:42
+    movk x12, #0xa166
+    .inst 0x0020124c //  1532 vecint z[0] += x[360] + y[358]               scanning.py:26
+    add x15, x12, #64
+    add x15, x15, #272, lsl #12
+    .inst 0x0020124f //  1533 vecint z[1] += x[424] + y[422]               scanning.py:26
+    movz x14, #0x11c0
+    movk x14, #0x5d0, lsl #16
+    .inst 0x0020110e //  1517 extrh x[448] = z[29]                         scanning.py:42
+    add x16, x16, #1024, lsl #12
+    .inst 0x00201110 //  1519 extrh x[384] = z[28]                         scanning.py:42
+    movz x13, #0x1580
+    movk x13, #0x5e0, lsl #16
+    .inst 0x0020110d //  1520 extrh y[384] = z[30]                         scanning.py:42
+    movz x12, #0x15c0
+    movk x12, #0x5f0, lsl #16
+    .inst 0x0020110c //  1521 extrh y[448] = z[31]                         scanning.py:42
+    movk x15, #0x91a2
+    .inst 0x0020124f //  1537 vecint z[1] += x[420] + y[418]               scanning.py:26
+    movk x15, #0xa1e2
+    movk x15, #0x23, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020124f //  1538 vecint z[2] -= x[232] + y[482]               scanning.py:69
+    add x16, x12, #1024, lsl #12
+    .inst 0x00201110 //  1522 extrh y[448] = z[35]                         scanning.py:42
+    .inst 0x0020110e //  1523 extrh x[448] = z[29]                         scanning.py:42
+    add x13, x15, #4092
+    add x13, x13, #62, lsl #12
+    .inst 0x0020124d //  1542 vecint z[2] -= x[484] + y[478]               scanning.py:69
+    add x12, x14, #1024, lsl #12
+    .inst 0x0020110c //  1524 extrh x[448] = z[33]                         scanning.py:42
+    add x15, x3, #2688
+    movk x15, #0x500, lsl #48
+    .inst 0x0020102f //  1519 ldy y5, [scratch+2688]                       scanning.py:42
+    sub x16, x15, #64
+    .inst 0x00201010 //  1520 ldx x5, [scratch+2624]                       scanning.py:42
+    movz x14, #0x9162
+    movk x14, #0x5, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1536 vecint z[0] += x[356] + y[354]               scanning.py:26
+    sub x13, x12, #256
+    .inst 0x0020110d //  1526 extrh x[192] = z[33]                         scanning.py:42
+    movz x12, #0x1580
+    movk x12, #0x620, lsl #16
+    .inst 0x0020110c //  1527 extrh y[384] = z[34]                         scanning.py:42
+    add x15, x14, #60
+    add x15, x15, #207, lsl #12
+    .inst 0x0020124f //  1543 vecint z[1] += x[160] + y[414]               scanning.py:26
+    movz x16, #0x15c0
+    movk x16, #0x670, lsl #16
+    .inst 0x00201110 //  1528 extrh y[448] = z[39]                         scanning.py:42
+    movk x14, #0x81da
+    movk x14, #0x27, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020124e //  1546 vecint z[2] -= x[480] + y[474]               scanning.py:69
+    add x13, x3, #2752
+    movk x13, #0x100, lsl #48
+    .inst 0x0020100d //  1525 ldx x1, [scratch+2752]                       scanning.py:42
+    add x12, x3, #1856
+    movk x12, #0x500, lsl #48
+    .inst 0x0020102c //  1526 ldy y5, [scratch+1856]                       scanning.py:42
+    sub x15, x12, #384
+    .inst 0x0020100f //  1527 ldx x5, [scratch+1472]                       scanning.py:42
+    movz x16, #0x815e
+    movk x16, #0x1, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1544 vecint z[0] += x[96] + y[350]                scanning.py:26
+    sub x14, x13, #1024
+    .inst 0x0020100e //  1528 ldx x1, [scratch+1728]                       scanning.py:42
+    sub x13, x12, #256
+    .inst 0x0020102d //  1529 ldy y5, [scratch+1600]                       scanning.py:42
+    movz x12, #0x10c0
+    movk x12, #0x650, lsl #16
+    .inst 0x0020110c //  1529 extrh x[192] = z[37]                         scanning.py:42
+    movz x15, #0x1180
+    movk x15, #0x680, lsl #16
+    .inst 0x0020110f //  1530 extrh x[384] = z[40]                         scanning.py:42
+    movz x16, #0x1580
+    movk x16, #0x660, lsl #16
+    .inst 0x00201110 //  1531 extrh y[384] = z[38]                         scanning.py:42
+    movz x14, #0x1080
+    movk x14, #0x640, lsl #16
+    .inst 0x0020110e //  1534 extrh x[128] = z[36]                         scanning.py:42
+    movz x13, #0x715a
+    movk x13, #0x1, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //  1550 vecint z[0] += x[92] + y[346]                scanning.py:26
+    movz x15, #0x11c0
+    movk x15, #0x690, lsl #16
+    .inst 0x0020110f //  1535 extrh x[448] = z[41]                         scanning.py:42
+    add x16, x3, #1216
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //  1532 ldx x1, [scratch+1216]                       scanning.py:42
+    add x14, x3, #1344
+    movk x14, #0x500, lsl #48
+    .inst 0x0020102e //  1533 ldy y5, [scratch+1344]                       scanning.py:42
+    add x13, x13, #64
+    add x13, x13, #272, lsl #12
+    .inst 0x0020124d //  1551 vecint z[1] += x[156] + y[410]               scanning.py:26
+    .inst 0x0020110c //  1539 extrh x[192] = z[37]                         scanning.py:42
+    movz x15, #0x15c0
+    movk x15, #0x6b0, lsl #16
+    .inst 0x0020110f //  1540 extrh y[448] = z[43]                         scanning.py:42
+    movz x16, #0x1580
+    movk x16, #0x6a0, lsl #16
+    .inst 0x00201110 //  1541 extrh y[384] = z[42]                         scanning.py:42
+    add x14, x6, #128
+    movk x14, #0x800, lsl #48
+    .inst 0x0020108e //  1545 ldz z8, [out+512*i0+128]                     saber.py:30
+    sub x13, x13, #68
+    sub x13, x13, #209, lsl #12
+    .inst 0x0020124d //  1557 vecint z[0] += x[344] + y[342]               scanning.py:26
+    add x12, x13, #64
+    add x12, x12, #272, lsl #12
+    .inst 0x0020124c //  1558 vecint z[1] += x[408] + y[406]               scanning.py:26
+    add x15, x16, #1024, lsl #12
+    .inst 0x0020110f //  1547 extrh y[384] = z[46]                         scanning.py:42
+    add x16, x3, #1088
+    movk x16, #0x500, lsl #48
+    .inst 0x00201030 //  1540 ldy y5, [scratch+1088]                       scanning.py:42
+    movz x14, #0x1500
+    movk x14, #0x770, lsl #16
+    .inst 0x0020110e //  1548 extrh y[256] = z[55]                         scanning.py:42
+    movz x13, #0x1080
+    movk x13, #0x6c0, lsl #16
+    .inst 0x0020110d //  1549 extrh x[128] = z[44]                         scanning.py:42
+    sub x12, x12, #68
+    sub x12, x12, #337, lsl #12
+    .inst 0x0020124c //  1565 vecint z[0] += x[84] + y[338]                scanning.py:26
+    movz x15, #0x1040
+    movk x15, #0x740, lsl #16
+    .inst 0x0020110f //  1552 extrh x[64] = z[52]                          scanning.py:42
+    movz x16, #0x1180
+    movk x16, #0x700, lsl #16
+    .inst 0x00201110 //  1553 extrh x[384] = z[48]                         scanning.py:42
+    add x14, x3, #960
+    movk x14, #0x500, lsl #48
+    .inst 0x0020100e //  1545 ldx x5, [scratch+960]                        scanning.py:42
+    movz x13, #0x11c0
+    movk x13, #0x710, lsl #16
+    .inst 0x0020110d //  1554 extrh x[448] = z[49]                         scanning.py:42
+    sub x12, x14, #128
+    .inst 0x0020102c //  1546 ldy y5, [scratch+832]                        scanning.py:42
+    movz x15, #0x71d6
+    movk x15, #0x23, lsl #16
+    movk x15, #0x8000, lsl #32
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1556 vecint z[2] -= x[220] + y[470]               scanning.py:69
+    movz x16, #0x15c0
+    movk x16, #0x6f0, lsl #16
+    .inst 0x00201110 //  1555 extrh y[448] = z[47]                         scanning.py:42
+    movz x14, #0x10c0
+    movk x14, #0x6d0, lsl #16
+    .inst 0x0020110e //  1559 extrh x[192] = z[45]                         scanning.py:42
+    movz x12, #0x5192
+    movk x12, #0x12, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1575 vecint z[1] += x[148] + y[402]               scanning.py:26
+    movz x15, #0x1080
+    movk x15, #0x750, lsl #16
+    .inst 0x0020110f //  1560 extrh x[128] = z[53]                         scanning.py:42
+    movz x16, #0x1580
+    movk x16, #0x720, lsl #16
+    .inst 0x00201110 //  1561 extrh y[384] = z[50]                         scanning.py:42
+    sub x14, x14, #1024, lsl #12
+    .inst 0x0020110e //  1562 extrh x[192] = z[41]                         scanning.py:42
+    movk x12, #0x61d2
+    movk x12, #0x23, lsl #16
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020124c //  1578 vecint z[2] -= x[216] + y[466]               scanning.py:69
+    movz x15, #0x15c0
+    movk x15, #0x730, lsl #16
+    .inst 0x0020110f //  1563 extrh y[448] = z[51]                         scanning.py:42
+    movz x16, #0x418e
+    movk x16, #0x16, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1579 vecint z[1] += x[400] + y[398]               scanning.py:26
+    sub x14, x16, #64
+    sub x14, x14, #272, lsl #12
+    .inst 0x0020124e //  1577 vecint z[0] += x[336] + y[334]               scanning.py:26
+    add x12, x4, #0
+    movk x12, #0x500, lsl #48
+    .inst 0x0020102c //  1557 ldy y5, [constants]                          scanning.py:32
+    sub x15, x16, #196
+    sub x15, x15, #81, lsl #12
+    .inst 0x0020124f //  1583 vecint z[1] += x[76] + y[202]                scanning.py:26
+    sub x16, x13, #1024, lsl #12
+    .inst 0x00201110 //  1564 extrh x[448] = z[45]                         scanning.py:42
+    movk x14, #0x51ce
+    movk x14, #0x27, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020124e //  1582 vecint z[2] -= x[468] + y[462]               scanning.py:69
+    .inst 0x0020110d //  1566 extrh x[448] = z[49]                         scanning.py:42
+    movk x14, #0x410a
+    .inst 0x0020124e //  1586 vecint z[2] -= x[464] + y[266]               scanning.py:69
+    add x12, x3, #320
+    .inst 0x0020100c //  1562 ldx x0, [scratch+320]                        scanning.py:42
+    movz x15, #0x308a
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1581 vecint z[0] += x[12] + y[138]                scanning.py:26
+    sub x16, x8, #2303, lsl #12
+    .inst 0x00201110 //  1567 extrh x[0] = z[56]                           scanning.py:42
+    movz x13, #0x14c0
+    movk x13, #0x7a0, lsl #16
+    .inst 0x0020110d //  1568 extrh y[192] = z[58]                         scanning.py:42
+    movz x14, #0x1040
+    movk x14, #0x790, lsl #16
+    .inst 0x0020110e //  1569 extrh x[64] = z[57]                          scanning.py:42
+    movz x12, #0x1500
+    movk x12, #0x7b0, lsl #16
+    .inst 0x0020110c //  1570 extrh y[256] = z[59]                         scanning.py:42
+    add x15, x15, #60
+    add x15, x15, #255, lsl #12
+    .inst 0x0020124f //  1587 vecint z[1] += x[8] + y[198]                 scanning.py:26
+    add x16, x3, #704
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //  1568 ldy y2, [scratch+704]                        scanning.py:42
+    movz x13, #0x1180
+    movk x13, #0x7c0, lsl #16
+    .inst 0x0020110d //  1571 extrh x[384] = z[60]                         scanning.py:42
+    add x14, x3, #576
+    movk x14, #0x500, lsl #48
+    .inst 0x0020100e //  1569 ldx x5, [scratch+576]                        scanning.py:42
+    add x12, x3, #448
+    movk x12, #0x700, lsl #48
+    .inst 0x0020100c //  1570 ldx x7, [scratch+448]                        scanning.py:42
+    sub x15, x15, #64
+    sub x15, x15, #144, lsl #12
+    .inst 0x0020124f //  1585 vecint z[0] += x[456] + y[134]               scanning.py:26
+    movz x16, #0x1480
+    movk x16, #0x7e0, lsl #16
+    .inst 0x00201110 //  1572 extrh y[128] = z[62]                         scanning.py:42
+    movz x13, #0x11c0
+    movk x13, #0x7d0, lsl #16
+    .inst 0x0020110d //  1573 extrh x[448] = z[61]                         scanning.py:42
+    movz x14, #0x14c0
+    movk x14, #0x7f0, lsl #16
+    .inst 0x0020110e //  1574 extrh y[192] = z[63]                         scanning.py:42
+    add x12, x15, #4092
+    add x12, x12, #238, lsl #12
+    .inst 0x0020124c //  1591 vecint z[1] += x[388] + y[130]               scanning.py:26
+    movz x15, #0x10c0
+    movk x15, #0x750, lsl #16
+    .inst 0x0020110f //  1576 extrh x[192] = z[53]                         scanning.py:42
+    movk x12, #0x3106
+    movk x12, #0x23, lsl #16
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020124c //  1592 vecint z[2] -= x[204] + y[262]               scanning.py:69
+    add x16, x15, #1024, lsl #12
+    .inst 0x00201110 //  1580 extrh x[192] = z[57]                         scanning.py:42
+    .inst 0x0020102a //  1577 ldy y4, [constants]                          scanning.py:32
+    movk x12, #0x20c2
+    .inst 0x0020124c //  1596 vecint z[2] -= x[200] + y[194]               scanning.py:69
+    .inst 0x00201004 //  1584 ldx x0, [constants]                          scanning.py:32
+    movk x12, #0x1000
+    movk x12, #0x27, lsl #16
+    movk x12, #0x8005, lsl #32
+    .inst 0x0020124c //  1600 vecint z[2] -= x[452] + 0                    scanning.py:69
+    add x13, x6, #0
+    movk x13, #0x200, lsl #48
+    .inst 0x002010ad //  1610 stz z2, [out+512*i0]                         scanning.py:69
+    movz x14, #0x1042
+    movk x14, #0x5, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1589 vecint z[0] += x[324] + y[66]                scanning.py:26
+    add x15, x6, #384
+    .inst 0x002010af //  1601 stz z0,z1, [out+512*i0+384]                  scanning.py:37
+    add x16, x6, #448
+    movk x16, #0x1200, lsl #48
+    .inst 0x00201090 //  1725 ldz z18, [out+512*i0+448]                    saber.py:30
     add x12, x6, #320
     movk x12, #0xe00, lsl #48
-    .inst 0x0020108c //  1554 ldz z14, [out+512*i0+320]                    saber.py:30
-    movz x14, #0x20e0, lsl #16
-    movk x14, #0xc02, lsl #48
-    .inst 0x0020124e //  1558 vecint z[14] = z.u16 >> 3 round              saber.py:30
-    sub x14, x14, #512, lsl #12
-    .inst 0x0020124e //  1556 vecint z[12] = z.u16 >> 3 round              saber.py:30
-    .inst 0x002010ad //  1569 stz z6, [out+512*i0+64]                      saber.py:30
-    sub x14, x14, #2048, lsl #12
-    .inst 0x0020124e //  1600 vecint z[4] = z.u16 >> 3 round               saber.py:30
-    add x13, x6, #448
-    movk x13, #0x1200, lsl #48
-    .inst 0x0020108d //  1594 ldz z18, [out+512*i0+448]                    saber.py:30
-    add x14, x14, #3584, lsl #12
-    .inst 0x0020124e //  1601 vecint z[18] = z.u16 >> 3 round              saber.py:30
-    .inst 0x002010ad //  1615 stz z18, [out+512*i0+448]                    saber.py:30
-    add x14, x6, #256
-    movk x14, #0xc00, lsl #48
-    .inst 0x002010ae //  1570 stz z12, [out+512*i0+256]                    saber.py:30
-    .inst 0x002010af //  1562 stz z16, [out+512*i0+384]                    saber.py:30
-    .inst 0x002010b0 //  1614 stz z4, [out+512*i0]                         saber.py:30
-    .inst 0x002010ac //  1572 stz z14, [out+512*i0+320]                    saber.py:30
-    add x13, x6, #128
-    movk x13, #0x800, lsl #48
-    .inst 0x002010ad //  1564 stz z8, [out+512*i0+128]                     saber.py:30
+    .inst 0x0020108c //  1584 ldz z14, [out+512*i0+320]                    saber.py:30
+    movz x13, #0x20e0, lsl #16
+    movk x13, #0xc02, lsl #48
+    .inst 0x0020124d //  1588 vecint z[14] = z.u16 >> 3 round              saber.py:30
+    add x14, x6, #0
+    movk x14, #0x400, lsl #48
+    .inst 0x0020108e //  1734 ldz z4, [out+512*i0]                         saber.py:30
+    add x15, x6, #64
+    movk x15, #0x600, lsl #48
+    .inst 0x0020108f //  1590 ldz z6, [out+512*i0+64]                      saber.py:30
+    add x13, x6, #256
+    movk x13, #0xc00, lsl #48
+    .inst 0x0020108d //  1593 ldz z12, [out+512*i0+256]                    saber.py:30
+    add x15, x6, #384
+    movk x15, #0x1000, lsl #48
+    .inst 0x0020108f //  1726 ldz z16, [out+512*i0+384]                    saber.py:30
+    movz x15, #0x2080, lsl #16
+    movk x15, #0xc02, lsl #48
+    .inst 0x0020124f //  1594 vecint z[8] = z.u16 >> 3 round               saber.py:30
+    add x15, x15, #2560, lsl #12
+    .inst 0x0020124f //  1727 vecint z[18] = z.u16 >> 3 round              saber.py:30
+    .inst 0x002010b0 //  1737 stz z18, [out+512*i0+448]                    saber.py:30
+    sub x15, x15, #1536, lsl #12
+    .inst 0x0020124f //  1595 vecint z[12] = z.u16 >> 3 round              saber.py:30
+    .inst 0x002010ad //  1605 stz z12, [out+512*i0+256]                    saber.py:30
+    sub x16, x15, #2048, lsl #12
+    .inst 0x00201250 //  1735 vecint z[4] = z.u16 >> 3 round               saber.py:30
+    .inst 0x002010ae //  1747 stz z4, [out+512*i0]                         saber.py:30
+    add x15, x6, #128
+    movk x15, #0x800, lsl #48
+    .inst 0x002010af //  1604 stz z8, [out+512*i0+128]                     saber.py:30
+    add x13, x6, #192
+    movk x13, #0xa00, lsl #48
+    .inst 0x0020108d //  1597 ldz z10, [out+512*i0+192]                    saber.py:30
+    add x16, x16, #1536, lsl #12
+    .inst 0x00201250 //  1598 vecint z[10] = z.u16 >> 3 round              saber.py:30
+    .inst 0x002010ad //  1608 stz z10, [out+512*i0+192]                    saber.py:30
+    .inst 0x002010ac //  1603 stz z14, [out+512*i0+320]                    saber.py:30
+    add x14, x16, #1536, lsl #12
+    .inst 0x0020124e //  1728 vecint z[16] = z.u16 >> 3 round              saber.py:30
+    add x15, x6, #384
+    movk x15, #0x1000, lsl #48
+    .inst 0x002010af //  1738 stz z16, [out+512*i0+384]                    saber.py:30
+    sub x16, x16, #1024, lsl #12
+    .inst 0x00201250 //  1606 vecint z[6] = z.u16 >> 3 round               saber.py:30
+    add x13, x6, #64
+    movk x13, #0x600, lsl #48
+    .inst 0x002010ad //  1616 stz z6, [out+512*i0+64]                      saber.py:30
     add x5, x5, #2048
     add x6, x6, #512
   subs x11, x11, #1

@@ -2,7 +2,7 @@
 //
 // out[i] = (Σⱼ a[i][j]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1), as one such inner product for each i (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 5976; 6216 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 5844; 6428 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_matvec_4_lazy_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -57,3730 +57,2915 @@ __attribute__((noinline)) static void amx_saber_matvec_4_lazy_paper_m1_body(uint
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x5, x1, 64);
+  ADD(x5, x1, 448);
+  MOVK(x5, 0x100, 48);
   ADD(x6, x0, 0);
-  ADD(x7, x2, 0);
-  MOVK(x7, 0x700, 48);
-  MOVZ(x8, 0x1c0, 0);
-  MOVK(x8, 0x810, 16);
-  ADD(x9, x4, 0);
-  MOVK(x9, 0x700, 48);
-  ADD(x10, x3, 0);
-  MOVK(x10, 0x500, 48);
+  MOVK(x6, 0x4000, 48);
+  ADD(x7, x2, 128);
+  MOVK(x7, 0x4200, 48);
+  MOVZ(x8, 0x810, 16);
+  ADD(x9, x3, 0);
+  MOVK(x9, 0x600, 48);
+  ADD(x10, x4, 0);
+  MOVK(x10, 0x400, 48);
   MOVZ(x11, 0x4, 0);
   do { // for i0 < 4
-    AMX(0, x5); //     0 ldx x0, [a+2048*i0+64]                       scanning.py:58
-    AMX(1, x7); //     2 ldy y7, [s]                                  scanning.py:56
-    ADD(x12, x2, 64);
-    MOVK(x12, 0x200, 48);
-    AMX(1, x12); //     4 ldy y2, [s+64]                               scanning.py:58
-    ADD(x13, x5, -64);
-    MOVK(x13, 0x500, 48);
-    AMX(0, x13); //     6 ldx x5, [a+2048*i0]                          scanning.py:56
-    ADD(x14, x5, 384);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //     8 ldx x1, [a+2048*i0+448]                      scanning.py:58
-    AMX(14, x8); //    24 mac16 z[1::2] = x[0] (*) y[448]              scanning.py:56
-    ADD(x15, x2, 128);
-    MOVK(x15, 0x500, 48);
-    AMX(1, x15); //    10 ldy y5, [s+128]                              scanning.py:58
-    ADD(x16, x2, 192);
-    MOVK(x16, 0x100, 48);
-    AMX(1, x16); //    12 ldy y1, [s+192]                              scanning.py:58
-    ADD(x12, x5, 320);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //    14 ldx x3, [a+2048*i0+384]                      scanning.py:58
-    ADD(x13, x5, 256);
-    MOVK(x13, 0x600, 48);
-    AMX(0, x13); //    16 ldx x6, [a+2048*i0+320]                      scanning.py:58
-    ADD(x14, x2, 256);
+    AMX(1, x7); //     0 ldy y2,y3, [s+128]                           scanning.py:58
+    AMX(0, x5); //     2 ldx x1, [a+2048*i0+448]                      scanning.py:58
+    ADD(x12, x2, 256);
+    MOVK(x12, 0x4400, 48);
+    AMX(1, x12); //     3 ldy y4,y5, [s+256]                           scanning.py:58
+    ADD(x13, x2, 0);
+    MOVK(x13, 0x4000, 48);
+    AMX(1, x13); //     5 ldy y0,y1, [s]                               scanning.py:56
+    ADD(x14, x5, -128);
     MOVK(x14, 0x300, 48);
-    AMX(1, x14); //    18 ldy y3, [s+256]                              scanning.py:58
-    ADD(x15, x2, 320);
-    AMX(1, x15); //    20 ldy y0, [s+320]                              scanning.py:58
-    ADD(x16, x5, 192);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //    22 ldx x7, [a+2048*i0+256]                      scanning.py:58
+    AMX(0, x14); //     7 ldx x3, [a+2048*i0+320]                      scanning.py:58
+    ADD(x15, x5, -448);
+    MOVK(x15, 0x4700, 48);
+    AMX(0, x15); //     8 ldx x7,x0, [a+2048*i0]                       scanning.py:56
+    AMX(14, x8); //    16 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
+    ADD(x16, x5, -64);
+    MOVK(x16, 0x400, 48);
+    AMX(0, x16); //    10 ldx x4, [a+2048*i0+384]                      scanning.py:58
+    MOVZ(x12, 0x807, 16);
+    AMX(14, x12); //   145 mac16 z[0::2] = x[448] (*) y[0]              scanning.py:56
+    MOVZ(x13, 0x40, 0);
+    MOVK(x13, 0x1, 16);
+    MOVK(x13, 0x8000, 32);
+    AMX(20, x13); //   149 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
+    MOVZ(x14, 0x40, 0);
+    MOVK(x14, 0x17, 16);
+    AMX(14, x14); //    20 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
+    ADD(x15, x13, 64);
+    ADD(x15, x15, 1048576);
+    AMX(20, x15); //    24 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
+    ADD(x16, x13, 128);
+    ADD(x16, x16, 1245184);
+    AMX(20, x16); //    28 matint z[1::2] -= x[256] (*) y[192]          scanning.py:60
+    ADD(x12, x13, 192);
+    ADD(x12, x12, 1179648);
+    AMX(20, x12); //    32 matint z[1::2] -= x[192] (*) y[256]          scanning.py:60
+    ADD(x13, x15, -851968);
+    AMX(20, x13); //   153 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
+    ADD(x14, x5, -192);
+    MOVK(x14, 0x500, 48);
+    AMX(0, x14); //    33 ldx x5, [a+2048*i0+256]                      scanning.py:58
+    ADD(x15, x12, 64);
+    ADD(x15, x15, 131072);
+    AMX(20, x15); //    40 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
+    ADD(x16, x2, 384);
+    MOVK(x16, 0x4600, 48);
+    AMX(1, x16); //    41 ldy y6,y7, [s+384]                           scanning.py:58
     ADD(x12, x5, 128);
     MOVK(x12, 0x400, 48);
-    AMX(0, x12); //    24 ldx x4, [a+2048*i0+192]                      scanning.py:58
-    ADD(x13, x2, 384);
-    MOVK(x13, 0x400, 48);
-    AMX(1, x13); //    26 ldy y4, [s+384]                              scanning.py:58
-    MOVZ(x14, 0x80, 0);
-    MOVK(x14, 0x15, 16);
-    AMX(14, x14); //    28 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-    MOVZ(x15, 0x140, 0);
-    MOVK(x15, 0x11, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(20, x15); //    32 matint z[1::2] -= x[64] (*) y[320]           scanning.py:60
-    ADD(x16, x15, 3840);
-    ADD(x16, x16, 126976);
-    AMX(20, x16); //    36 matint z[1::2] -= x[192] (*) y[64]           scanning.py:60
-    ADD(x12, x15, 3968);
-    ADD(x12, x12, 323584);
-    AMX(20, x12); //    42 matint z[1::2] -= x[384] (*) y[192]          scanning.py:60
-    MOVZ(x13, 0x17, 16);
-    MOVK(x13, 0x8000, 32);
-    AMX(20, x13); //    48 matint z[1::2] -= x[448] (*) y[0]            scanning.py:60
-    ADD(x14, x13, -3840);
-    ADD(x14, x14, -192512);
-    AMX(20, x14); //    52 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
-    ADD(x15, x2, 448);
-    MOVK(x15, 0x400, 48);
-    AMX(1, x15); //    28 ldy y4, [s+448]                              scanning.py:58
-    ADD(x16, x5, 64);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //    30 ldx x7, [a+2048*i0+128]                      scanning.py:58
-    ADD(x12, x13, 256);
-    AMX(20, x12); //    56 matint z[1::2] -= x[448] (*) y[256]          scanning.py:60
-    ADD(x13, x16, 448);
-    AMX(0, x13); //    32 ldx x7, [a+2048*i0+576]                      scanning.py:58
-    ADD(x15, x15, 64);
-    AMX(1, x15); //    34 ldy y4, [s+512]                              scanning.py:56
-    MOVZ(x16, 0x100, 0);
-    MOVK(x16, 0x17, 16);
-    AMX(14, x16); //    62 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
-    ADD(x13, x13, -64);
-    AMX(0, x13); //    36 ldx x7, [a+2048*i0+512]                      scanning.py:56
-    ADD(x15, x15, 64);
-    AMX(1, x15); //    38 ldy y4, [s+576]                              scanning.py:58
-    ADD(x13, x5, 896);
-    MOVK(x13, 0x400, 48);
-    AMX(0, x13); //    40 ldx x4, [a+2048*i0+960]                      scanning.py:58
-    AMX(14, x16); //    66 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
-    ADD(x15, x15, 64);
-    AMX(1, x15); //    42 ldy y4, [s+640]                              scanning.py:58
-    AMX(20, x14); //    70 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
-    ADD(x13, x5, 1024);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //    44 ldx x2, [a+2048*i0+1088]                     scanning.py:58
-    ADD(x16, x15, 64);
-    AMX(1, x16); //    46 ldy y4, [s+704]                              scanning.py:58
-    ADD(x15, x5, 832);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //    48 ldx x7, [a+2048*i0+896]                      scanning.py:58
-    ADD(x14, x2, 768);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //    50 ldy y6, [s+768]                              scanning.py:58
-    ADD(x13, x5, 704);
-    MOVK(x13, 0x400, 48);
-    AMX(0, x13); //    52 ldx x4, [a+2048*i0+768]                      scanning.py:58
-    ADD(x16, x8, -720896);
-    AMX(14, x16); //    74 mac16 z[0::2] = x[320] (*) y[448]            scanning.py:56
-    ADD(x15, x7, 896);
-    AMX(1, x15); //    54 ldy y7, [s+896]                              scanning.py:58
-    ADD(x14, x12, -128);
-    ADD(x14, x14, -1441792);
-    AMX(20, x14); //    78 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
-    AMX(20, x12); //    82 matint z[1::2] -= x[448] (*) y[256]          scanning.py:60
-    ADD(x13, x5, 768);
-    MOVK(x13, 0x700, 48);
-    AMX(0, x13); //    56 ldx x7, [a+2048*i0+832]                      scanning.py:58
-    ADD(x16, x12, 128);
-    AMX(20, x16); //    86 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-    ADD(x15, x2, 832);
-    MOVK(x15, 0x600, 48);
-    AMX(1, x15); //    58 ldy y6, [s+832]                              scanning.py:58
-    ADD(x14, x2, 1088);
-    MOVK(x14, 0x400, 48);
-    AMX(1, x14); //    60 ldy y4, [s+1088]                             scanning.py:58
-    ADD(x12, x16, -196608);
-    AMX(20, x12); //    90 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
-    ADD(x16, x15, -192);
-    AMX(1, x16); //    62 ldy y6, [s+640]                              scanning.py:58
-    ADD(x15, x5, 192);
-    MOVK(x15, 0x400, 48);
-    AMX(0, x15); //    64 ldx x4, [a+2048*i0+256]                      scanning.py:58
-    ADD(x14, x13, -640);
-    AMX(0, x14); //    66 ldx x7, [a+2048*i0+192]                      scanning.py:58
-    ADD(x12, x12, -64);
-    ADD(x12, x12, -1114112);
-    AMX(20, x12); //    94 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
-    ADD(x16, x5, 448);
-    MOVK(x16, 0x500, 48);
-    AMX(0, x16); //    68 ldx x5, [a+2048*i0+512]                      scanning.py:56
-    ADD(x15, x5, 640);
-    MOVK(x15, 0x100, 48);
-    AMX(0, x15); //    70 ldx x1, [a+2048*i0+704]                      scanning.py:58
-    ADD(x14, x12, 128);
-    ADD(x14, x14, 917504);
-    AMX(20, x14); //    98 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
-    ADD(x12, x2, 512);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //    72 ldy y5, [s+512]                              scanning.py:56
-    ADD(x16, x2, 448);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); //    74 ldy y2, [s+448]                              scanning.py:58
-    ADD(x15, x5, 64);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //    76 ldx x3, [a+2048*i0+128]                      scanning.py:58
-    ADD(x14, x7, 1024);
-    AMX(1, x14); //    78 ldy y7, [s+1024]                             scanning.py:56
-    ADD(x12, x5, 896);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //    80 ldx x1, [a+2048*i0+960]                      scanning.py:58
-    MOVZ(x16, 0x40, 0);
-    MOVK(x16, 0x6, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //   102 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
-    ADD(x15, x2, 384);
-    MOVK(x15, 0x100, 48);
-    AMX(1, x15); //    82 ldy y1, [s+384]                              scanning.py:58
-    ADD(x14, x16, -3968);
-    ADD(x14, x14, -126976);
-    AMX(20, x14); //   106 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-    MOVZ(x12, 0x7, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   110 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
-    ADD(x16, x16, -196608);
-    AMX(20, x16); //   114 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
-    ADD(x15, x2, 960);
-    AMX(1, x15); //    84 ldy y0, [s+960]                              scanning.py:58
-    AMX(0, x13); //    86 ldx x7, [a+2048*i0+832]                      scanning.py:58
-    ADD(x14, x5, 832);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //    88 ldx x4, [a+2048*i0+896]                      scanning.py:58
-    ADD(x12, x5, 704);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //    90 ldx x3, [a+2048*i0+768]                      scanning.py:58
-    MOVZ(x16, 0x80, 0);
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //   118 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
-    MOVZ(x15, 0x140, 0);
-    MOVK(x15, 0x5, 16);
-    AMX(14, x15); //   122 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-    ADD(x13, x2, 576);
-    MOVK(x13, 0x100, 48);
-    AMX(1, x13); //    92 ldy y1, [s+576]                              scanning.py:58
-    ADD(x14, x5, 576);
-    MOVK(x14, 0x600, 48);
-    AMX(0, x14); //    94 ldx x6, [a+2048*i0+640]                      scanning.py:58
-    ADD(x12, x2, 704);
-    MOVK(x12, 0x200, 48);
-    AMX(1, x12); //    96 ldy y2, [s+704]                              scanning.py:58
-    ADD(x16, x2, 1472);
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); //    98 ldy y3, [s+1472]                             scanning.py:58
-    ADD(x15, x5, 960);
-    MOVK(x15, 0x500, 48);
-    AMX(0, x15); //   100 ldx x5, [a+2048*i0+1024]                     scanning.py:56
-    ADD(x13, x2, 896);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //   102 ldy y5, [s+896]                              scanning.py:58
-    MOVZ(x14, 0x16, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //   126 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-    ADD(x12, x2, 1152);
-    AMX(1, x12); //   104 ldy y0, [s+1152]                             scanning.py:58
-    MOVZ(x16, 0x1c0, 0);
-    MOVK(x16, 0x12, 16);
-    AMX(14, x16); //   130 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-    MOVZ(x15, 0x100, 0);
-    MOVK(x15, 0x15, 16);
-    AMX(14, x15); //   134 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
-    ADD(x13, x5, 1408);
+    AMX(0, x12); //    43 ldx x4, [a+2048*i0+576]                      scanning.py:58
+    ADD(x13, x5, -256);
     MOVK(x13, 0x600, 48);
-    AMX(0, x13); //   106 ldx x6, [a+2048*i0+1472]                     scanning.py:58
-    ADD(x12, x7, 832);
-    AMX(1, x12); //   108 ldy y7, [s+832]                              scanning.py:58
-    ADD(x16, x5, 640);
+    AMX(0, x13); //    44 ldx x6, [a+2048*i0+192]                      scanning.py:58
+    ADD(x14, x15, 64);
+    ADD(x14, x14, 65536);
+    AMX(20, x14); //    51 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
+    ADD(x15, x5, -320);
+    MOVK(x15, 0x200, 48);
+    AMX(0, x15); //    52 ldx x2, [a+2048*i0+128]                      scanning.py:58
+    ADD(x16, x14, -4032);
+    ADD(x16, x16, -258048);
+    AMX(20, x16); //    59 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
+    ADD(x12, x2, 512);
+    AMX(1, x12); //    60 ldy y0, [s+512]                              scanning.py:56
+    MOVZ(x13, 0x14, 16);
+    AMX(14, x13); //    67 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
+    ADD(x15, x14, -192);
+    ADD(x15, x15, -1245184);
+    AMX(20, x15); //   157 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
+    ADD(x16, x14, -128);
+    ADD(x16, x16, -1114112);
+    AMX(20, x16); //   161 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
+    ADD(x12, x14, -64);
+    ADD(x12, x12, -1048576);
+    AMX(20, x12); //   165 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
+    ADD(x13, x14, -1310720);
+    AMX(20, x13); //   169 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
+    ADD(x15, x5, 64);
+    MOVK(x15, 0x600, 48);
+    AMX(0, x15); //   122 ldx x6, [a+2048*i0+512]                      scanning.py:56
+    ADD(x16, x2, 576);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //   123 ldy y6, [s+576]                              scanning.py:58
+    MOVZ(x12, 0x1c0, 0);
+    MOVK(x12, 0x8000, 32);
+    AMX(20, x12); //   173 matint z[0::2] -= x[0] (*) y[448]            scanning.py:60
+    ADD(x13, x5, 512);
+    MOVK(x13, 0x500, 48);
+    AMX(0, x13); //   128 ldx x5, [a+2048*i0+960]                      scanning.py:58
+    MOVZ(x15, 0x6, 16);
+    AMX(14, x15); //   177 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
+    ADD(x16, x2, 640);
+    AMX(1, x16); //   129 ldy y0, [s+640]                              scanning.py:58
+    MOVZ(x12, 0x180, 0);
+    MOVK(x12, 0x16, 16);
+    AMX(14, x12); //   132 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+    MOVZ(x13, 0x15, 16);
+    MOVK(x13, 0x8000, 32);
+    AMX(20, x13); //   136 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
+    ADD(x15, x14, -1114112);
+    AMX(20, x15); //   181 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
+    ADD(x16, x5, 448);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //   133 ldx x3, [a+2048*i0+896]                      scanning.py:58
+    ADD(x12, x2, 704);
+    MOVK(x12, 0x700, 48);
+    AMX(1, x12); //   134 ldy y7, [s+704]                              scanning.py:58
+    ADD(x16, x13, -3648);
+    ADD(x16, x16, -126976);
+    AMX(20, x16); //   141 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+    ADD(x12, x5, 384);
+    MOVK(x12, 0x600, 48);
+    AMX(0, x12); //   137 ldx x6, [a+2048*i0+832]                      scanning.py:58
+    ADD(x16, x5, 320);
     MOVK(x16, 0x500, 48);
-    AMX(0, x16); //   110 ldx x5, [a+2048*i0+704]                      scanning.py:58
-    ADD(x15, x2, 1152);
-    MOVK(x15, 0x400, 48);
-    AMX(1, x15); //   112 ldy y4, [s+1152]                             scanning.py:58
-    ADD(x13, x5, 1408);
-    AMX(0, x13); //   114 ldx x0, [a+2048*i0+1472]                     scanning.py:58
-    ADD(x12, x14, -4032);
-    ADD(x12, x12, -1372160);
-    AMX(20, x12); //   138 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-    ADD(x16, x14, -3712);
-    ADD(x16, x16, -1175552);
-    AMX(20, x16); //   142 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
-    ADD(x15, x2, 960);
-    MOVK(x15, 0x100, 48);
-    AMX(1, x15); //   116 ldy y1, [s+960]                              scanning.py:58
-    ADD(x13, x14, -3968);
-    ADD(x13, x13, -978944);
-    AMX(20, x13); //   146 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
+    AMX(0, x16); //   138 ldx x5, [a+2048*i0+768]                      scanning.py:58
+    ADD(x12, x13, -1179648);
+    AMX(20, x12); //   185 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
+    ADD(x16, x5, 192);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //   141 ldx x3, [a+2048*i0+640]                      scanning.py:58
     ADD(x12, x2, 768);
     MOVK(x12, 0x600, 48);
-    AMX(1, x12); //   118 ldy y6, [s+768]                              scanning.py:58
-    ADD(x16, x2, 1024);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); //   120 ldy y2, [s+1024]                             scanning.py:56
-    ADD(x15, x5, 1280);
-    MOVK(x15, 0x400, 48);
-    AMX(0, x15); //   122 ldx x4, [a+2048*i0+1344]                     scanning.py:58
-    ADD(x13, x14, -3712);
-    ADD(x13, x13, -1241088);
-    AMX(20, x13); //   150 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-    ADD(x12, x14, -3648);
-    ADD(x12, x12, -1110016);
-    AMX(20, x12); //   154 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-    ADD(x16, x5, 1472);
-    MOVK(x16, 0x500, 48);
-    AMX(0, x16); //   124 ldx x5, [a+2048*i0+1536]                     scanning.py:56
-    ADD(x15, x5, 512);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //   126 ldx x3, [a+2048*i0+576]                      scanning.py:58
-    ADD(x12, x5, 960);
-    MOVK(x12, 0x700, 48);
-    AMX(0, x12); //   128 ldx x7, [a+2048*i0+1024]                     scanning.py:56
-    ADD(x16, x7, 1216);
-    AMX(1, x16); //   130 ldy y7, [s+1216]                             scanning.py:58
-    ADD(x15, x2, 1088);
-    MOVK(x15, 0x600, 48);
-    AMX(1, x15); //   132 ldy y6, [s+1088]                             scanning.py:58
-    AMX(20, x14); //   158 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-    ADD(x12, x5, 576);
-    MOVK(x12, 0x600, 48);
-    AMX(0, x12); //   134 ldx x6, [a+2048*i0+640]                      scanning.py:58
-    ADD(x16, x14, -3776);
-    ADD(x16, x16, -1044480);
-    AMX(20, x16); //   162 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-    ADD(x15, x13, -320);
-    AMX(20, x15); //   166 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
-    MOVZ(x14, 0x80, 0);
-    MOVK(x14, 0x7, 16);
-    AMX(14, x14); //   170 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-    ADD(x12, x5, 1088);
-    MOVK(x12, 0x700, 48);
-    AMX(0, x12); //   136 ldx x7, [a+2048*i0+1152]                     scanning.py:58
-    ADD(x16, x2, 1280);
-    AMX(1, x16); //   138 ldy y0, [s+1280]                             scanning.py:58
-    ADD(x15, x5, 1280);
-    MOVK(x15, 0x600, 48);
-    AMX(0, x15); //   140 ldx x6, [a+2048*i0+1344]                     scanning.py:58
-    ADD(x14, x5, 1344);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //   142 ldx x3, [a+2048*i0+1408]                     scanning.py:58
-    ADD(x12, x13, -196608);
-    AMX(20, x12); //   174 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
-    ADD(x16, x2, 1216);
-    MOVK(x16, 0x100, 48);
-    AMX(1, x16); //   144 ldy y1, [s+1216]                             scanning.py:58
-    ADD(x15, x2, 1536);
-    MOVK(x15, 0x500, 48);
-    AMX(1, x15); //   146 ldy y5, [s+1536]                             scanning.py:56
-    ADD(x14, x2, 1280);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //   148 ldy y6, [s+1280]                             scanning.py:58
-    ADD(x12, x13, -128);
-    AMX(20, x12); //   178 matint z[0::2] -= x[192] (*) y[256]          scanning.py:60
-    ADD(x16, x13, 3776);
-    ADD(x16, x16, 61440);
-    AMX(20, x16); //   182 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
-    ADD(x15, x5, 1216);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //   150 ldx x3, [a+2048*i0+1280]                     scanning.py:58
-    AMX(20, x13); //   186 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-    ADD(x14, x5, 1152);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //   152 ldx x1, [a+2048*i0+1216]                     scanning.py:58
-    ADD(x12, x2, 1344);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   154 ldy y1, [s+1344]                             scanning.py:58
-    ADD(x16, x2, 1728);
-    MOVK(x16, 0x400, 48);
-    AMX(1, x16); //   156 ldy y4, [s+1728]                             scanning.py:58
-    ADD(x15, x13, -320);
-    ADD(x15, x15, -131072);
-    AMX(20, x15); //   190 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-    ADD(x13, x14, 640);
-    AMX(0, x13); //   158 ldx x1, [a+2048*i0+1856]                     scanning.py:58
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //   160 ldx x3, [a+2048*i0+1216]                     scanning.py:58
-    ADD(x16, x5, 1216);
-    MOVK(x16, 0x400, 48);
-    AMX(0, x16); //   162 ldx x4, [a+2048*i0+1280]                     scanning.py:58
-    ADD(x15, x2, 1472);
-    MOVK(x15, 0x200, 48);
-    AMX(1, x15); //   164 ldy y2, [s+1472]                             scanning.py:58
-    ADD(x13, x5, 1344);
-    AMX(0, x13); //   166 ldx x0, [a+2048*i0+1408]                     scanning.py:58
-    MOVZ(x14, 0x1c0, 0);
-    MOVK(x14, 0x10, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //   194 matint z[1::2] -= x[0] (*) y[448]            scanning.py:60
-    ADD(x16, x5, 1088);
-    AMX(0, x16); //   168 ldx x0, [a+2048*i0+1152]                     scanning.py:58
-    ADD(x15, x7, 1408);
-    AMX(1, x15); //   170 ldy y7, [s+1408]                             scanning.py:58
-    MOVZ(x13, 0x16, 16);
-    MOVK(x13, 0x8000, 32);
-    AMX(20, x13); //   198 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-    ADD(x14, x5, 1472);
-    MOVK(x14, 0x600, 48);
-    AMX(0, x14); //   172 ldx x6, [a+2048*i0+1536]                     scanning.py:56
-    MOVZ(x16, 0x1c0, 0);
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //   202 matint z[0::2] -= x[0] (*) y[448]            scanning.py:60
-    ADD(x15, x13, -3904);
-    ADD(x15, x15, -1306624);
-    AMX(20, x15); //   206 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
-    ADD(x13, x5, 1856);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //   174 ldx x2, [a+2048*i0+1920]                     scanning.py:58
-    AMX(1, x12); //   176 ldy y1, [s+1344]                             scanning.py:58
-    ADD(x14, x5, 1728);
-    AMX(0, x14); //   178 ldx x0, [a+2048*i0+1792]                     scanning.py:58
-    ADD(x16, x16, 3712);
-    ADD(x16, x16, 1306624);
-    AMX(20, x16); //   210 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
-    ADD(x15, x5, 1920);
-    MOVK(x15, 0x400, 48);
-    AMX(0, x15); //   180 ldx x4, [a+2048*i0+1984]                     scanning.py:58
-    ADD(x13, x12, 320);
-    AMX(1, x13); //   182 ldy y1, [s+1664]                             scanning.py:58
-    ADD(x12, x2, 1600);
-    AMX(1, x12); //   184 ldy y0, [s+1600]                             scanning.py:58
-    ADD(x14, x2, 1792);
-    MOVK(x14, 0x300, 48);
-    AMX(1, x14); //   186 ldy y3, [s+1792]                             scanning.py:58
-    MOVZ(x15, 0x140, 0);
-    MOVK(x15, 0x5, 16);
-    AMX(14, x15); //   214 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-    MOVZ(x13, 0x4, 16);
-    MOVK(x13, 0x8000, 32);
-    AMX(20, x13); //   218 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-    ADD(x12, x16, -1179648);
-    AMX(20, x12); //   222 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-    ADD(x14, x13, -3840);
-    ADD(x14, x14, -192512);
-    AMX(20, x14); //   226 matint z[0::2] -= x[64] (*) y[256]           scanning.py:60
-    ADD(x15, x2, 1408);
-    MOVK(x15, 0x500, 48);
-    AMX(1, x15); //   188 ldy y5, [s+1408]                             scanning.py:58
-    ADD(x13, x13, 320);
-    ADD(x13, x13, 983040);
-    AMX(20, x13); //   230 matint z[1::2] -= x[192] (*) y[320]          scanning.py:60
-    ADD(x12, x2, 1984);
-    MOVK(x12, 0x600, 48);
-    AMX(1, x12); //   190 ldy y6, [s+1984]                             scanning.py:58
-    ADD(x14, x15, 448);
-    AMX(1, x14); //   192 ldy y5, [s+1856]                             scanning.py:58
-    ADD(x15, x5, 1664);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //   194 ldx x3, [a+2048*i0+1728]                     scanning.py:58
-    ADD(x13, x13, 3904);
-    ADD(x13, x13, 258048);
-    AMX(20, x13); //   234 matint z[1::2] -= x[448] (*) y[128]          scanning.py:60
-    ADD(x12, x5, 1600);
-    MOVK(x12, 0x700, 48);
-    AMX(0, x12); //   196 ldx x7, [a+2048*i0+1664]                     scanning.py:58
-    ADD(x14, x2, 1536);
-    MOVK(x14, 0x200, 48);
-    AMX(1, x14); //   198 ldy y2, [s+1536]                             scanning.py:56
-    MOVZ(x15, 0xc0, 0);
-    MOVK(x15, 0x8000, 32);
-    AMX(20, x15); //   238 matint z[0::2] -= x[0] (*) y[192]            scanning.py:60
-    ADD(x13, x15, 128);
-    ADD(x13, x13, 196608);
-    AMX(20, x13); //   242 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
-    ADD(x12, x5, 1536);
-    MOVK(x12, 0x500, 48);
-    AMX(0, x12); //   200 ldx x5, [a+2048*i0+1600]                     scanning.py:58
-    MOVZ(x14, 0x80, 0);
-    MOVK(x14, 0x15, 16);
-    AMX(14, x14); //   246 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-    MOVZ(x15, 0x16, 16);
-    AMX(14, x15); //   250 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-    ADD(x13, x2, 1920);
-    AMX(1, x13); //   202 ldy y0, [s+1920]                             scanning.py:58
-    MOVZ(x12, 0x7, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   254 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
-    AMX(20, x16); //   258 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
-    ADD(x14, x12, -3712);
-    ADD(x14, x14, -126976);
-    AMX(20, x14); //   262 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
-    MOVZ(x15, 0x1100, 0);
-    MOVK(x15, 0x420, 16);
-    AMX(8, x15); //   278 extrh x[256] = z[2]                          scanning.py:32
-    AMX(0, x9); //   204 ldx x7, [constants]                          scanning.py:32
-    ADD(x13, x12, 256);
-    ADD(x13, x13, 720896);
-    AMX(20, x13); //   266 matint z[1::2] -= x[128] (*) y[256]          scanning.py:60
-    ADD(x12, x5, 1600);
-    MOVK(x12, 0x600, 48);
-    AMX(0, x12); //   206 ldx x6, [a+2048*i0+1664]                     scanning.py:58
-    ADD(x16, x13, -64);
-    ADD(x16, x16, -65536);
-    AMX(20, x16); //   270 matint z[1::2] -= x[64] (*) y[192]           scanning.py:60
-    ADD(x14, x13, -4032);
-    ADD(x14, x14, -126976);
-    AMX(20, x14); //   274 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
-    MOVZ(x15, 0x13, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(20, x15); //   279 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
-    ADD(x13, x15, 384);
-    ADD(x13, x13, 196608);
-    AMX(20, x13); //   283 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
-    MOVZ(x12, 0x1400, 0);
-    MOVK(x12, 0x470, 16);
-    AMX(8, x12); //   297 extrh y[0] = z[7]                            scanning.py:32
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x430, 16);
-    AMX(8, x16); //   298 extrh x[320] = z[3]                          scanning.py:32
-    AMX(2, x10); //   310 stx x5, [scratch]                            scanning.py:32
-    MOVZ(x14, 0xf800, 0);
-    MOVK(x14, 0x14, 16);
-    MOVK(x14, 0x5, 32);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   310 vecint z[1] += x[318] + 0                    scanning.py:23
-    ADD(x15, x4, 0);
-    MOVK(x15, 0x600, 48);
-    AMX(0, x15); //   215 ldx x6, [constants]                          scanning.py:32
-    ADD(x13, x4, 0);
-    MOVK(x13, 0x100, 48);
-    AMX(1, x13); //   217 ldy y1, [constants]                          scanning.py:32
-    MOVZ(x12, 0x1500, 0);
-    MOVK(x12, 0x4a0, 16);
-    AMX(8, x12); //   287 extrh y[256] = z[10]                         scanning.py:32
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x460, 16);
-    AMX(8, x16); //   288 extrh y[448] = z[6]                          scanning.py:32
-    MOVZ(x14, 0x1080, 0);
-    MOVK(x14, 0x480, 16);
-    AMX(8, x14); //   289 extrh x[128] = z[8]                          scanning.py:32
-    ADD(x12, x4, 0);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //   227 ldx x3, [constants]                          scanning.py:32
-    MOVZ(x16, 0xf800, 0);
-    MOVK(x16, 0x3, 16);
-    MOVK(x16, 0x5, 32);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   290 vecint z[0] += x[254] + 0                    scanning.py:23
-    MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x440, 16);
-    AMX(8, x14); //   291 extrh x[256] = z[4]                          scanning.py:32
-    AMX(1, x15); //   235 ldy y6, [constants]                          scanning.py:32
-    MOVK(x16, 0xf1ba, 0);
-    MOVK(x16, 0x0, 32);
-    AMX(18, x16); //   303 vecint z[0] += x[252] + y[442]               scanning.py:26
-    AMX(0, x13); //   239 ldx x1, [constants]                          scanning.py:32
-    MOVZ(x14, 0x1480, 0);
-    MOVK(x14, 0x4e0, 16);
-    AMX(8, x14); //   292 extrh y[128] = z[14]                         scanning.py:32
-    MOVZ(x15, 0x1540, 0);
-    MOVK(x15, 0x4b0, 16);
-    AMX(8, x15); //   299 extrh y[320] = z[11]                         scanning.py:32
-    AMX(1, x12); //   247 ldy y3, [constants]                          scanning.py:32
-    ADD(x16, x16, -196);
-    ADD(x16, x16, -135168);
-    AMX(18, x16); //   307 vecint z[0] += x[120] + y[246]               scanning.py:26
-    MOVZ(x13, 0x1000, 0);
-    MOVK(x13, 0x4c0, 16);
-    AMX(8, x13); //   293 extrh x[0] = z[12]                           scanning.py:32
-    ADD(x14, x16, 3964);
-    ADD(x14, x14, 385024);
-    AMX(18, x14); //   311 vecint z[0] += x[500] + y[114]               scanning.py:26
-    MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x450, 16);
-    AMX(8, x15); //   300 extrh x[320] = z[5]                          scanning.py:32
-    ADD(x12, x16, 260);
-    ADD(x12, x12, 1249280);
-    AMX(18, x12); //   314 vecint z[1] += x[316] + y[506]               scanning.py:26
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x520, 16);
-    AMX(8, x16); //   294 extrh y[448] = z[18]                         scanning.py:32
-    MOVZ(x13, 0x1100, 0);
-    MOVK(x13, 0x500, 16);
-    AMX(8, x13); //   295 extrh x[256] = z[16]                         scanning.py:32
-    ADD(x14, x12, -76);
-    ADD(x14, x14, -1126400);
-    AMX(18, x14); //   315 vecint z[0] += x[240] + y[430]               scanning.py:26
-    MOVZ(x15, 0x10c0, 0);
-    MOVK(x15, 0x490, 16);
-    AMX(8, x15); //   301 extrh x[192] = z[9]                          scanning.py:32
-    ADD(x12, x12, -196);
-    ADD(x12, x12, -135168);
-    AMX(18, x12); //   318 vecint z[1] += x[184] + y[310]               scanning.py:26
-    MOVZ(x16, 0x1500, 0);
-    MOVK(x16, 0x560, 16);
-    AMX(8, x16); //   296 extrh y[256] = z[22]                         scanning.py:32
-    MOVZ(x13, 0x1080, 0);
-    MOVK(x13, 0x540, 16);
-    AMX(8, x13); //   302 extrh x[128] = z[20]                         scanning.py:32
-    ADD(x14, x12, -76);
-    ADD(x14, x14, -1126400);
-    AMX(18, x14); //   319 vecint z[0] += x[108] + y[234]               scanning.py:26
-    MOVZ(x15, 0x1040, 0);
-    MOVK(x15, 0x4d0, 16);
-    AMX(8, x15); //   304 extrh x[64] = z[13]                          scanning.py:32
-    MOVZ(x12, 0x14c0, 0);
-    MOVK(x12, 0x4f0, 16);
-    AMX(8, x12); //   305 extrh y[192] = z[15]                         scanning.py:32
-    ADD(x16, x14, 4040);
-    ADD(x16, x16, 987136);
-    AMX(18, x16); //   322 vecint z[1] += x[52] + y[178]                scanning.py:26
-    MOVZ(x13, 0x1000, 0);
-    MOVK(x13, 0x580, 16);
-    AMX(8, x13); //   306 extrh x[0] = z[24]                           scanning.py:32
-    MOVZ(x14, 0x1480, 0);
-    MOVK(x14, 0x5a0, 16);
-    AMX(8, x14); //   308 extrh y[128] = z[26]                         scanning.py:32
-    ADD(x15, x10, 128);
-    AMX(2, x15); //   312 stx x5, [scratch+128]                        scanning.py:32
-    MOVZ(x12, 0x1140, 0);
-    MOVK(x12, 0x510, 16);
-    AMX(8, x12); //   309 extrh x[320] = z[17]                         scanning.py:32
-    ADD(x16, x16, -76);
-    ADD(x16, x16, -602112);
-    AMX(18, x16); //   323 vecint z[0] += x[488] + y[102]               scanning.py:26
-    MOVZ(x13, 0x11c0, 0);
-    MOVK(x13, 0x5c0, 16);
-    AMX(8, x13); //   312 extrh x[448] = z[28]                         scanning.py:32
-    ADD(x14, x3, 256);
-    AMX(3, x14); //   309 sty y0, [scratch+256]                        scanning.py:32
-    ADD(x15, x3, 384);
-    MOVK(x15, 0x300, 48);
-    AMX(2, x15); //   313 stx x3, [scratch+384]                        scanning.py:32
-    MOVZ(x12, 0x10c0, 0);
-    MOVK(x12, 0x550, 16);
-    AMX(8, x12); //   313 extrh x[192] = z[21]                         scanning.py:32
-    ADD(x16, x10, 512);
-    AMX(3, x16); //   311 sty y5, [scratch+512]                        scanning.py:32
-    MOVZ(x13, 0x1540, 0);
-    MOVK(x13, 0x570, 16);
-    AMX(8, x13); //   316 extrh y[320] = z[23]                         scanning.py:32
-    MOVZ(x14, 0x1400, 0);
-    MOVK(x14, 0x530, 16);
-    AMX(8, x14); //   317 extrh y[0] = z[19]                           scanning.py:32
-    MOVZ(x15, 0xc1ee, 0);
-    MOVK(x15, 0x14, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   329 vecint z[1] += x[304] + y[494]               scanning.py:26
-    ADD(x12, x3, 896);
-    MOVK(x12, 0x300, 48);
-    AMX(3, x12); //   317 sty y3, [scratch+896]                        scanning.py:32
-    MOVZ(x16, 0x14c0, 0);
-    MOVK(x16, 0x5b0, 16);
-    AMX(8, x16); //   320 extrh y[192] = z[27]                         scanning.py:32
-    ADD(x13, x12, -256);
-    AMX(2, x13); //   325 stx x3, [scratch+640]                        scanning.py:32
-    ADD(x14, x15, -196);
-    ADD(x14, x14, -135168);
-    AMX(18, x14); //   333 vecint z[1] += x[172] + y[298]               scanning.py:26
-    ADD(x15, x4, 0);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //   314 ldx x3, [constants]                          scanning.py:32
-    MOVZ(x12, 0x1100, 0);
-    MOVK(x12, 0x600, 16);
-    AMX(8, x12); //   321 extrh x[256] = z[32]                         scanning.py:32
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x5e0, 16);
-    AMX(8, x16); //   324 extrh y[448] = z[30]                         scanning.py:32
-    ADD(x13, x14, -3976);
-    ADD(x13, x13, -790528);
-    AMX(18, x13); //   336 vecint z[0] += x[420] + y[418]               scanning.py:26
-    ADD(x14, x16, 4194304);
-    AMX(8, x14); //   325 extrh y[448] = z[34]                         scanning.py:32
-    ADD(x15, x13, -4);
-    ADD(x15, x15, -200704);
-    AMX(18, x15); //   340 vecint z[0] += x[224] + y[414]               scanning.py:26
-    ADD(x12, x3, 768);
-    MOVK(x12, 0x100, 48);
-    AMX(2, x12); //   316 stx x1, [scratch+768]                        scanning.py:32
-    MOVZ(x16, 0x1040, 0);
-    MOVK(x16, 0x590, 16);
-    AMX(8, x16); //   326 extrh x[64] = z[25]                          scanning.py:32
-    ADD(x13, x10, 1152);
-    AMX(2, x13); //   321 stx x5, [scratch+1152]                       scanning.py:32
-    ADD(x14, x3, 1280);
-    AMX(3, x14); //   329 sty y0, [scratch+1280]                       scanning.py:32
-    MOVZ(x15, 0x1500, 0);
-    MOVK(x15, 0x5f0, 16);
-    AMX(8, x15); //   327 extrh y[256] = z[31]                         scanning.py:32
-    ADD(x12, x3, 1408);
-    MOVK(x12, 0x400, 48);
-    AMX(3, x12); //   339 sty y4, [scratch+1408]                       scanning.py:32
-    MOVZ(x16, 0xa0a6, 0);
-    MOVK(x16, 0x10, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   338 vecint z[1] += x[40] + y[166]                scanning.py:26
-    MOVZ(x13, 0x1000, 0);
-    MOVK(x13, 0x5d0, 16);
-    AMX(8, x13); //   328 extrh x[0] = z[29]                           scanning.py:32
-    MOVZ(x14, 0x1140, 0);
-    MOVK(x14, 0x610, 16);
-    AMX(8, x14); //   330 extrh x[320] = z[33]                         scanning.py:32
-    MOVZ(x15, 0x1480, 0);
-    MOVK(x15, 0x660, 16);
-    AMX(8, x15); //   331 extrh y[128] = z[38]                         scanning.py:32
-    ADD(x12, x4, 0);
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //   326 ldx x2, [constants]                          scanning.py:32
-    MOVZ(x16, 0x1400, 0);
-    MOVK(x16, 0x630, 16);
-    AMX(8, x16); //   332 extrh y[0] = z[35]                           scanning.py:32
-    ADD(x13, x10, 1536);
-    AMX(2, x13); //   342 stx x5, [scratch+1536]                       scanning.py:32
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x640, 16);
-    AMX(8, x14); //   334 extrh x[192] = z[36]                         scanning.py:32
-    ADD(x15, x3, 1024);
-    MOVK(x15, 0x300, 48);
-    AMX(3, x15); //   332 sty y3, [scratch+1024]                       scanning.py:32
-    MOVZ(x12, 0x14c0, 0);
-    MOVK(x12, 0x5e0, 16);
-    AMX(8, x12); //   335 extrh y[192] = z[30]                         scanning.py:32
-    MOVZ(x16, 0x90e2, 0);
-    MOVK(x16, 0x17, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   347 vecint z[1] += x[484] + y[226]               scanning.py:26
-    ADD(x13, x16, -3844);
-    ADD(x13, x13, -196608);
-    AMX(18, x13); //   351 vecint z[1] += x[288] + y[478]               scanning.py:26
-    MOVZ(x14, 0x1140, 0);
-    MOVK(x14, 0x680, 16);
-    AMX(8, x14); //   337 extrh x[320] = z[40]                         scanning.py:32
-    MOVZ(x15, 0x1500, 0);
-    MOVK(x15, 0x670, 16);
-    AMX(8, x15); //   339 extrh y[256] = z[39]                         scanning.py:32
-    MOVZ(x12, 0x1100, 0);
-    MOVK(x12, 0x650, 16);
-    AMX(8, x12); //   341 extrh x[256] = z[37]                         scanning.py:32
-    MOVZ(x16, 0x14c0, 0);
-    MOVK(x16, 0x660, 16);
-    AMX(8, x16); //   342 extrh y[192] = z[38]                         scanning.py:32
-    ADD(x13, x13, -260);
-    ADD(x13, x13, -69632);
-    AMX(18, x13); //   355 vecint z[1] += x[220] + y[218]               scanning.py:26
-    ADD(x14, x16, 5242880);
-    AMX(8, x14); //   343 extrh y[192] = z[43]                         scanning.py:32
-    ADD(x15, x3, 2112);
-    MOVK(x15, 0x300, 48);
-    AMX(3, x15); //   355 sty y3, [scratch+2112]                       scanning.py:32
-    ADD(x12, x3, 1792);
-    AMX(3, x12); //   344 sty y0, [scratch+1792]                       scanning.py:32
-    MOVZ(x16, 0x11c0, 0);
-    MOVK(x16, 0x680, 16);
-    AMX(8, x16); //   344 extrh x[448] = z[40]                         scanning.py:32
-    MOVZ(x13, 0x1400, 0);
-    MOVK(x13, 0x6f0, 16);
-    AMX(8, x13); //   345 extrh y[0] = z[47]                           scanning.py:32
-    ADD(x14, x3, 1984);
-    AMX(3, x14); //   357 sty y0, [scratch+1984]                       scanning.py:32
-    MOVZ(x15, 0x705a, 0);
-    MOVK(x15, 0x2, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   348 vecint z[0] += x[156] + y[90]                scanning.py:26
-    MOVZ(x12, 0x1480, 0);
-    MOVK(x12, 0x6a0, 16);
-    AMX(8, x12); //   346 extrh y[128] = z[42]                         scanning.py:32
-    MOVZ(x16, 0x10c0, 0);
-    MOVK(x16, 0x700, 16);
-    AMX(8, x16); //   349 extrh x[192] = z[48]                         scanning.py:32
-    MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x6e0, 16);
-    AMX(8, x13); //   350 extrh y[448] = z[46]                         scanning.py:32
-    ADD(x14, x15, 4092);
-    ADD(x14, x14, 253952);
-    AMX(18, x14); //   358 vecint z[0] += x[408] + y[86]                scanning.py:26
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x6c0, 16);
-    AMX(8, x15); //   352 extrh x[448] = z[44]                         scanning.py:32
-    ADD(x12, x14, -3780);
-    AMX(18, x12); //   364 vecint z[0] += x[404] + y[402]               scanning.py:26
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x690, 16);
-    AMX(8, x16); //   353 extrh x[384] = z[41]                         scanning.py:32
-    ADD(x14, x14, 64);
-    ADD(x14, x14, 983040);
-    AMX(18, x14); //   365 vecint z[1] += x[344] + y[150]               scanning.py:26
-    MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x710, 16);
-    AMX(8, x15); //   354 extrh x[320] = z[49]                         scanning.py:32
-    ADD(x12, x13, 4194304);
-    AMX(8, x12); //   356 extrh y[448] = z[50]                         scanning.py:32
-    ADD(x16, x14, -3848);
-    ADD(x16, x16, -1249280);
-    AMX(18, x16); //   368 vecint z[0] += x[144] + y[398]               scanning.py:26
-    ADD(x14, x10, 2048);
-    AMX(2, x14); //   366 stx x5, [scratch+2048]                       scanning.py:32
-    MOVZ(x15, 0x14c0, 0);
-    MOVK(x15, 0x770, 16);
-    AMX(8, x15); //   359 extrh y[192] = z[55]                         scanning.py:32
-    ADD(x12, x3, 2240);
-    MOVK(x12, 0x300, 48);
-    AMX(3, x12); //   371 sty y3, [scratch+2240]                       scanning.py:32
-    ADD(x16, x3, 1664);
-    AMX(2, x16); //   360 stx x0, [scratch+1664]                       scanning.py:32
-    MOVZ(x14, 0x1000, 0);
-    MOVK(x14, 0x6d0, 16);
-    AMX(8, x14); //   361 extrh x[0] = z[45]                           scanning.py:32
-    MOVZ(x15, 0x10c0, 0);
-    MOVK(x15, 0x740, 16);
-    AMX(8, x15); //   362 extrh x[192] = z[52]                         scanning.py:32
-    MOVZ(x12, 0x1480, 0);
-    MOVK(x12, 0x760, 16);
-    AMX(8, x12); //   363 extrh y[128] = z[54]                         scanning.py:32
-    ADD(x16, x13, 12582912);
-    AMX(8, x16); //   366 extrh y[448] = z[58]                         scanning.py:32
-    ADD(x14, x3, 1920);
-    MOVK(x14, 0x400, 48);
-    AMX(2, x14); //   365 stx x4, [scratch+1920]                       scanning.py:32
-    MOVZ(x15, 0x1100, 0);
-    MOVK(x15, 0x700, 16);
-    AMX(8, x15); //   367 extrh x[256] = z[48]                         scanning.py:32
-    MOVZ(x12, 0x304a, 0);
-    MOVK(x12, 0x2, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   375 vecint z[0] += x[140] + y[74]                scanning.py:26
-    MOVZ(x16, 0x10c0, 0);
-    MOVK(x16, 0x780, 16);
-    AMX(8, x16); //   369 extrh x[192] = z[56]                         scanning.py:32
-    ADD(x14, x12, -3780);
-    AMX(18, x14); //   381 vecint z[0] += x[136] + y[390]               scanning.py:26
-    AMX(8, x13); //   370 extrh y[448] = z[46]                         scanning.py:32
-    ADD(x15, x12, 392);
-    ADD(x15, x15, 1384448);
-    AMX(18, x15); //   382 vecint z[1] += x[468] + y[466]               scanning.py:26
-    MOVZ(x12, 0x1440, 0);
-    MOVK(x12, 0x730, 16);
-    AMX(8, x12); //   372 extrh y[64] = z[51]                          scanning.py:32
-    ADD(x16, x16, 4194304);
-    AMX(8, x16); //   373 extrh x[192] = z[60]                         scanning.py:32
-    MOVZ(x14, 0x1400, 0);
-    MOVK(x14, 0x720, 16);
-    AMX(8, x14); //   374 extrh y[0] = z[50]                           scanning.py:32
-    ADD(x13, x15, -452);
-    ADD(x13, x13, -200704);
-    AMX(18, x13); //   386 vecint z[1] += x[272] + y[14]                scanning.py:26
-    MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x750, 16);
-    AMX(8, x15); //   376 extrh x[320] = z[53]                         scanning.py:32
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x7e0, 16);
-    AMX(8, x12); //   377 extrh y[448] = z[62]                         scanning.py:32
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x740, 16);
-    AMX(8, x16); //   378 extrh x[256] = z[52]                         scanning.py:32
-    ADD(x14, x5, 64);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //   379 ldx x7, [a+2048*i0+128]                      scanning.py:58
-    ADD(x13, x13, -3724);
-    ADD(x13, x13, -1187840);
-    AMX(18, x13); //   389 vecint z[0] += x[132] + y[386]               scanning.py:26
-    ADD(x15, x5, 0);
-    MOVK(x15, 0x200, 48);
-    AMX(0, x15); //   381 ldx x2, [a+2048*i0+64]                       scanning.py:58
-    ADD(x12, x13, 3848);
-    ADD(x12, x12, 1183744);
-    AMX(18, x12); //   390 vecint z[1] += x[268] + y[138]               scanning.py:26
-    ADD(x16, x16, 4194304);
-    AMX(8, x16); //   383 extrh x[256] = z[56]                         scanning.py:32
-    ADD(x14, x10, 2176);
-    AMX(2, x14); //   388 stx x5, [scratch+2176]                       scanning.py:32
-    MOVZ(x13, 0x1480, 0);
-    MOVK(x13, 0x7a0, 16);
-    AMX(8, x13); //   385 extrh y[128] = z[58]                         scanning.py:32
-    ADD(x15, x2, 0);
-    MOVK(x15, 0x600, 48);
-    AMX(1, x15); //   386 ldy y6, [s]                                  scanning.py:56
-    MOVZ(x12, 0x14c0, 0);
-    MOVK(x12, 0x7b0, 16);
-    AMX(8, x12); //   387 extrh y[192] = z[59]                         scanning.py:32
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x790, 16);
-    AMX(8, x16); //   388 extrh x[320] = z[57]                         scanning.py:32
-    MOVZ(x14, 0x2086, 0);
-    MOVK(x14, 0x14, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   400 vecint z[1] += x[264] + y[134]               scanning.py:26
-    ADD(x13, x2, 64);
-    MOVK(x13, 0x200, 48);
-    AMX(1, x13); //   390 ldy y2, [s+64]                               scanning.py:58
-    MOVZ(x15, 0x1100, 0);
-    MOVK(x15, 0x7d0, 16);
-    AMX(8, x15); //   391 extrh x[256] = z[61]                         scanning.py:32
-    MOVZ(x12, 0x1400, 0);
-    MOVK(x12, 0x7f0, 16);
-    AMX(8, x12); //   392 extrh y[0] = z[63]                           scanning.py:32
-    ADD(x16, x14, -3780);
-    ADD(x16, x16, -65536);
-    AMX(18, x16); //   404 vecint z[1] += x[196] + y[450]               scanning.py:26
-    ADD(x14, x5, 128);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //   394 ldx x3, [a+2048*i0+192]                      scanning.py:58
-    AMX(5, x6); //   403 stz z0, [out+512*i0]                         scanning.py:33
-    ADD(x13, x7, 128);
-    AMX(1, x13); //   396 ldy y7, [s+128]                              scanning.py:58
-    ADD(x15, x6, 64);
-    MOVK(x15, 0x100, 48);
-    AMX(5, x15); //   418 stz z1, [out+512*i0+64]                      scanning.py:33
-    MOVZ(x12, 0x180, 0);
-    MOVK(x12, 0x813, 16);
-    AMX(14, x12); //   419 mac16 z[1::2] = x[192] (*) y[384]            scanning.py:56
-    ADD(x16, x14, -192);
-    AMX(0, x16); //   399 ldx x3, [a+2048*i0]                          scanning.py:56
-    MOVZ(x14, 0x80, 0);
-    MOVK(x14, 0x17, 16);
-    AMX(14, x14); //   423 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-    MOVZ(x15, 0x1c0, 0);
-    MOVK(x15, 0x12, 16);
-    AMX(14, x15); //   427 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-    ADD(x12, x12, -786432);
-    AMX(14, x12); //   408 mac16 z[0::2] = x[448] (*) y[384]            scanning.py:56
-    ADD(x16, x14, -1376256);
-    AMX(14, x16); //   412 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
-    ADD(x14, x2, 192);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //   404 ldy y6, [s+192]                              scanning.py:58
-    ADD(x15, x5, -64);
-    MOVK(x15, 0x200, 48);
-    AMX(0, x15); //   406 ldx x2, [a+2048*i0]                          scanning.py:56
-    AMX(1, x13); //   408 ldy y7, [s+128]                              scanning.py:58
-    MOVZ(x12, 0x1c0, 0);
-    MOVK(x12, 0x3, 16);
-    AMX(14, x12); //   431 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-    ADD(x16, x5, 384);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //   410 ldx x7, [a+2048*i0+448]                      scanning.py:58
-    MOVZ(x14, 0x180, 0);
-    MOVK(x14, 0x12, 16);
-    AMX(14, x14); //   435 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-    ADD(x15, x5, 320);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //   412 ldx x3, [a+2048*i0+384]                      scanning.py:58
-    ADD(x13, x7, 256);
-    AMX(1, x13); //   414 ldy y7, [s+256]                              scanning.py:58
-    ADD(x14, x12, 1310720);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //   439 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
-    AMX(0, x16); //   416 ldx x7, [a+2048*i0+448]                      scanning.py:58
-    ADD(x15, x14, -64);
-    ADD(x15, x15, -1048576);
-    AMX(20, x15); //   443 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-    ADD(x13, x2, 320);
-    MOVK(x13, 0x600, 48);
-    AMX(1, x13); //   418 ldy y6, [s+320]                              scanning.py:58
-    ADD(x14, x16, -128);
-    AMX(0, x14); //   420 ldx x7, [a+2048*i0+320]                      scanning.py:58
-    MOVK(x13, 0x200, 48);
-    AMX(1, x13); //   422 ldy y2, [s+320]                              scanning.py:58
-    ADD(x16, x5, 192);
-    MOVK(x16, 0x200, 48);
-    AMX(0, x16); //   424 ldx x2, [a+2048*i0+256]                      scanning.py:58
-    ADD(x14, x15, 3840);
-    ADD(x14, x14, 782336);
-    AMX(20, x14); //   447 matint z[1::2] -= x[192] (*) y[128]          scanning.py:60
-    ADD(x13, x13, 192);
-    AMX(1, x13); //   426 ldy y2, [s+512]                              scanning.py:56
-    ADD(x16, x12, 0);
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //   451 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-    ADD(x14, x7, 576);
-    AMX(1, x14); //   428 ldy y7, [s+576]                              scanning.py:58
-    AMX(20, x15); //   455 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-    ADD(x13, x2, 384);
-    MOVK(x13, 0x600, 48);
-    AMX(1, x13); //   430 ldy y6, [s+384]                              scanning.py:58
-    ADD(x16, x15, -327680);
-    AMX(20, x16); //   459 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
-    ADD(x14, x5, 128);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //   432 ldx x3, [a+2048*i0+192]                      scanning.py:58
-    ADD(x13, x5, 576);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //   434 ldx x2, [a+2048*i0+640]                      scanning.py:58
-    ADD(x16, x15, 1048576);
-    AMX(20, x16); //   463 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-    ADD(x14, x2, 448);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //   436 ldy y6, [s+448]                              scanning.py:58
-    ADD(x13, x15, -262144);
-    AMX(20, x13); //   467 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-    ADD(x16, x5, 512);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //   438 ldx x3, [a+2048*i0+576]                      scanning.py:58
-    ADD(x14, x5, 768);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //   440 ldx x7, [a+2048*i0+832]                      scanning.py:58
-    MOVZ(x16, 0x80, 0);
-    MOVK(x16, 0x2, 16);
-    AMX(14, x16); //   471 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
-    ADD(x14, x5, 448);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //   442 ldx x2, [a+2048*i0+512]                      scanning.py:56
-    AMX(14, x12); //   475 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-    ADD(x14, x5, 192);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //   444 ldx x3, [a+2048*i0+256]                      scanning.py:58
-    ADD(x12, x15, 786432);
-    AMX(20, x12); //   479 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-    ADD(x14, x2, 832);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //   446 ldy y6, [s+832]                              scanning.py:58
-    ADD(x12, x5, 640);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //   448 ldx x3, [a+2048*i0+704]                      scanning.py:58
-    ADD(x14, x2, 640);
-    MOVK(x14, 0x200, 48);
-    AMX(1, x14); //   450 ldy y2, [s+640]                              scanning.py:58
-    AMX(14, x16); //   483 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
-    ADD(x12, x14, 64);
-    AMX(1, x12); //   452 ldy y2, [s+704]                              scanning.py:58
-    ADD(x14, x5, 896);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //   454 ldx x2, [a+2048*i0+960]                      scanning.py:58
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //   487 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-    ADD(x12, x14, -64);
-    AMX(0, x12); //   456 ldx x2, [a+2048*i0+896]                      scanning.py:58
-    ADD(x14, x2, 768);
-    MOVK(x14, 0x200, 48);
-    AMX(1, x14); //   458 ldy y2, [s+768]                              scanning.py:58
-    AMX(20, x16); //   491 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-    ADD(x12, x14, -256);
-    AMX(1, x12); //   460 ldy y2, [s+512]                              scanning.py:56
-    AMX(20, x15); //   495 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-    MOVZ(x14, 0x80, 0);
-    MOVK(x14, 0x13, 16);
-    AMX(14, x14); //   499 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-    ADD(x16, x5, 704);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //   462 ldx x7, [a+2048*i0+768]                      scanning.py:58
-    ADD(x12, x2, 896);
-    MOVK(x12, 0x600, 48);
-    AMX(1, x12); //   464 ldy y6, [s+896]                              scanning.py:58
-    AMX(20, x15); //   503 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-    ADD(x14, x12, 64);
-    AMX(1, x14); //   466 ldy y6, [s+960]                              scanning.py:58
-    AMX(20, x13); //   507 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-    ADD(x16, x12, 128);
-    AMX(1, x16); //   468 ldy y6, [s+1024]                             scanning.py:56
-    ADD(x12, x5, 1088);
-    MOVK(x12, 0x700, 48);
-    AMX(0, x12); //   470 ldx x7, [a+2048*i0+1152]                     scanning.py:58
-    MOVZ(x14, 0x180, 0);
-    MOVK(x14, 0x7, 16);
-    AMX(14, x14); //   511 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-    ADD(x16, x2, 1088);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); //   472 ldy y2, [s+1088]                             scanning.py:58
-    ADD(x12, x12, -64);
-    AMX(0, x12); //   474 ldx x7, [a+2048*i0+1088]                     scanning.py:58
-    ADD(x14, x14, -256);
-    AMX(14, x14); //   515 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-    ADD(x16, x16, 64);
-    AMX(1, x16); //   476 ldy y2, [s+1152]                             scanning.py:58
-    ADD(x12, x12, -64);
-    AMX(0, x12); //   478 ldx x7, [a+2048*i0+1024]                     scanning.py:56
-    AMX(14, x14); //   519 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-    ADD(x16, x5, 1408);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //   480 ldx x3, [a+2048*i0+1472]                     scanning.py:58
-    ADD(x12, x2, 1280);
-    MOVK(x12, 0x600, 48);
-    AMX(1, x12); //   482 ldy y6, [s+1280]                             scanning.py:58
-    ADD(x14, x5, 1344);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //   484 ldx x7, [a+2048*i0+1408]                     scanning.py:58
-    ADD(x16, x5, 1472);
-    MOVK(x16, 0x200, 48);
-    AMX(0, x16); //   486 ldx x2, [a+2048*i0+1536]                     scanning.py:56
-    ADD(x12, x2, 1216);
-    MOVK(x12, 0x200, 48);
-    AMX(1, x12); //   488 ldy y2, [s+1216]                             scanning.py:58
-    ADD(x14, x13, -256);
-    AMX(20, x14); //   523 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-    ADD(x16, x5, 1280);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //   490 ldx x3, [a+2048*i0+1344]                     scanning.py:58
-    AMX(20, x15); //   527 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-    ADD(x12, x12, 128);
-    AMX(1, x12); //   492 ldy y2, [s+1344]                             scanning.py:58
-    ADD(x16, x2, 1408);
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); //   494 ldy y6, [s+1408]                             scanning.py:58
-    AMX(20, x14); //   531 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-    ADD(x15, x5, 1216);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //   496 ldx x3, [a+2048*i0+1280]                     scanning.py:58
-    AMX(20, x13); //   535 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-    ADD(x12, x16, 192);
-    AMX(1, x12); //   498 ldy y6, [s+1600]                             scanning.py:58
-    ADD(x16, x5, 1152);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //   500 ldx x7, [a+2048*i0+1216]                     scanning.py:58
-    ADD(x14, x2, 1472);
-    MOVK(x14, 0x200, 48);
-    AMX(1, x14); //   502 ldy y2, [s+1472]                             scanning.py:58
-    ADD(x15, x13, 3840);
-    ADD(x15, x15, 258048);
-    AMX(20, x15); //   539 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-    ADD(x12, x14, 64);
-    AMX(1, x12); //   504 ldy y2, [s+1536]                             scanning.py:56
-    ADD(x16, x5, 1600);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //   506 ldx x3, [a+2048*i0+1664]                     scanning.py:58
-    MOVZ(x14, 0x80, 0);
-    MOVK(x14, 0x3, 16);
-    AMX(14, x14); //   543 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-    ADD(x12, x12, 128);
-    AMX(1, x12); //   508 ldy y2, [s+1664]                             scanning.py:58
-    ADD(x16, x5, 1536);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //   510 ldx x7, [a+2048*i0+1600]                     scanning.py:58
-    MOVZ(x14, 0x180, 0);
-    MOVK(x14, 0x7, 16);
-    AMX(14, x14); //   547 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-    ADD(x12, x5, 1920);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //   512 ldx x3, [a+2048*i0+1984]                     scanning.py:58
-    MOVZ(x16, 0x80, 0);
-    MOVK(x16, 0x2, 16);
-    AMX(14, x16); //   551 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
-    ADD(x14, x2, 1728);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //   514 ldy y6, [s+1728]                             scanning.py:58
-    AMX(20, x13); //   555 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-    ADD(x12, x5, 1856);
-    MOVK(x12, 0x700, 48);
-    AMX(0, x12); //   516 ldx x7, [a+2048*i0+1920]                     scanning.py:58
-    ADD(x16, x2, 1792);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); //   518 ldy y2, [s+1792]                             scanning.py:58
-    AMX(20, x15); //   559 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-    ADD(x14, x12, -64);
-    AMX(0, x14); //   520 ldx x7, [a+2048*i0+1856]                     scanning.py:58
-    ADD(x13, x16, 64);
-    AMX(1, x13); //   522 ldy y2, [s+1856]                             scanning.py:58
-    AMX(20, x15); //   563 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-    ADD(x12, x12, -128);
-    AMX(0, x12); //   524 ldx x7, [a+2048*i0+1792]                     scanning.py:58
-    ADD(x16, x16, 128);
-    AMX(1, x16); //   526 ldy y2, [s+1920]                             scanning.py:58
-    AMX(20, x15); //   567 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-    ADD(x14, x12, -64);
-    AMX(0, x14); //   528 ldx x7, [a+2048*i0+1728]                     scanning.py:58
-    ADD(x13, x13, 128);
-    AMX(1, x13); //   530 ldy y2, [s+1984]                             scanning.py:58
-    AMX(20, x15); //   571 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-    ADD(x12, x12, -1152);
-    AMX(0, x12); //   532 ldx x7, [a+2048*i0+640]                      scanning.py:58
-    MOVZ(x16, 0x1c0, 0);
-    MOVK(x16, 0x17, 16);
-    AMX(14, x16); //   575 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-    ADD(x14, x3, 0);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //   534 ldx x2, [scratch]                            scanning.py:32
-    MOVZ(x13, 0x10c0, 0);
-    MOVK(x13, 0x420, 16);
-    AMX(8, x13); //   587 extrh x[192] = z[2]                          scanning.py:42
-    MOVZ(x15, 0xf800, 0);
-    MOVK(x15, 0x2, 16);
-    MOVK(x15, 0x5, 32);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   600 vecint z[0] += x[190] + 0                    scanning.py:23
-    ADD(x12, x5, 512);
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //   536 ldx x2, [a+2048*i0+576]                      scanning.py:58
-    ADD(x16, x7, 640);
-    AMX(1, x16); //   538 ldy y7, [s+640]                              scanning.py:58
-    MOVZ(x14, 0x1c0, 0);
-    MOVK(x14, 0x12, 16);
-    AMX(14, x14); //   579 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-    ADD(x13, x7, 832);
-    AMX(1, x13); //   540 ldy y7, [s+832]                              scanning.py:58
-    ADD(x15, x2, 704);
-    MOVK(x15, 0x600, 48);
-    AMX(1, x15); //   542 ldy y6, [s+704]                              scanning.py:58
-    ADD(x12, x5, 448);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //   544 ldx x3, [a+2048*i0+512]                      scanning.py:56
-    MOVZ(x16, 0x180, 0);
-    MOVK(x16, 0x13, 16);
-    AMX(14, x16); //   583 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
-    ADD(x14, x15, 64);
-    AMX(1, x14); //   546 ldy y6, [s+768]                              scanning.py:58
-    ADD(x13, x5, 896);
-    MOVK(x13, 0x700, 48);
-    AMX(0, x13); //   548 ldx x7, [a+2048*i0+960]                      scanning.py:58
-    MOVK(x16, 0x17, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //   588 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-    ADD(x15, x12, 384);
-    AMX(0, x15); //   550 ldx x3, [a+2048*i0+896]                      scanning.py:58
-    ADD(x12, x16, -4032);
-    ADD(x12, x12, -258048);
-    AMX(20, x12); //   592 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-    ADD(x14, x13, -128);
-    AMX(0, x14); //   552 ldx x7, [a+2048*i0+832]                      scanning.py:58
-    ADD(x13, x7, 896);
-    AMX(1, x13); //   554 ldy y7, [s+896]                              scanning.py:58
-    ADD(x16, x2, 1024);
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); //   556 ldy y6, [s+1024]                             scanning.py:56
-    ADD(x15, x12, 262144);
-    AMX(20, x15); //   596 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
-    ADD(x14, x5, 1152);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //   558 ldx x2, [a+2048*i0+1216]                     scanning.py:58
-    ADD(x13, x5, 704);
-    MOVK(x13, 0x300, 48);
-    AMX(0, x13); //   560 ldx x3, [a+2048*i0+768]                      scanning.py:58
-    ADD(x16, x7, 960);
-    AMX(1, x16); //   562 ldy y7, [s+960]                              scanning.py:58
-    AMX(20, x12); //   601 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-    ADD(x15, x7, 1088);
-    AMX(1, x15); //   564 ldy y7, [s+1088]                             scanning.py:58
-    ADD(x14, x13, 320);
-    AMX(0, x14); //   566 ldx x3, [a+2048*i0+1088]                     scanning.py:58
-    ADD(x13, x5, 1088);
-    MOVK(x13, 0x700, 48);
-    AMX(0, x13); //   568 ldx x7, [a+2048*i0+1152]                     scanning.py:58
-    MOVZ(x16, 0x180, 0);
-    MOVK(x16, 0x12, 16);
-    AMX(14, x16); //   605 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-    ADD(x12, x3, 256);
-    MOVK(x12, 0x600, 48);
-    AMX(1, x12); //   570 ldy y6, [scratch+256]                        scanning.py:32
-    MOVZ(x15, 0x1c0, 0);
-    MOVK(x15, 0x17, 16);
-    AMX(14, x15); //   609 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-    ADD(x14, x7, 1152);
-    AMX(1, x14); //   572 ldy y7, [s+1152]                             scanning.py:58
-    ADD(x13, x15, -262144);
-    AMX(14, x13); //   613 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-    MOVZ(x16, 0x10c0, 0);
-    MOVK(x16, 0x440, 16);
-    AMX(8, x16); //   617 extrh x[192] = z[4]                          scanning.py:42
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x460, 16);
-    AMX(8, x12); //   618 extrh y[448] = z[6]                          scanning.py:42
-    ADD(x15, x3, 128);
-    MOVK(x15, 0x200, 48);
-    AMX(0, x15); //   574 ldx x2, [scratch+128]                        scanning.py:32
-    MOVZ(x14, 0xf1ba, 0);
-    MOVK(x14, 0x2, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   632 vecint z[0] += x[188] + y[442]               scanning.py:26
-    ADD(x13, x2, 1216);
-    MOVK(x13, 0x600, 48);
-    AMX(1, x13); //   576 ldy y6, [s+1216]                             scanning.py:58
-    ADD(x16, x5, 960);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //   578 ldx x7, [a+2048*i0+1024]                     scanning.py:56
-    MOVZ(x12, 0x180, 0);
-    MOVK(x12, 0x17, 16);
-    AMX(14, x12); //   619 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-    ADD(x15, x5, 1344);
-    MOVK(x15, 0x200, 48);
-    AMX(0, x15); //   580 ldx x2, [a+2048*i0+1408]                     scanning.py:58
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x480, 16);
-    AMX(8, x14); //   623 extrh x[192] = z[8]                          scanning.py:42
-    ADD(x13, x13, 64);
-    AMX(1, x13); //   582 ldy y6, [s+1280]                             scanning.py:58
-    ADD(x16, x16, 448);
-    AMX(0, x16); //   584 ldx x7, [a+2048*i0+1472]                     scanning.py:58
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   624 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-    ADD(x15, x13, 128);
-    AMX(1, x15); //   586 ldy y6, [s+1408]                             scanning.py:58
-    ADD(x14, x16, -128);
-    AMX(0, x14); //   588 ldx x7, [a+2048*i0+1344]                     scanning.py:58
-    ADD(x13, x7, 1344);
-    AMX(1, x13); //   590 ldy y7, [s+1344]                             scanning.py:58
-    ADD(x16, x12, -4032);
-    ADD(x16, x16, -323584);
-    AMX(20, x16); //   628 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x4a0, 16);
-    AMX(8, x15); //   633 extrh y[448] = z[10]                         scanning.py:42
-    AMX(20, x12); //   634 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-    ADD(x14, x3, 384);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //   592 ldx x2, [scratch+384]                        scanning.py:32
-    ADD(x13, x2, 1472);
-    MOVK(x13, 0x600, 48);
-    AMX(1, x13); //   594 ldy y6, [s+1472]                             scanning.py:58
-    ADD(x16, x5, 1216);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //   596 ldx x7, [a+2048*i0+1280]                     scanning.py:58
-    AMX(20, x12); //   638 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-    ADD(x15, x3, 512);
-    MOVK(x15, 0x600, 48);
-    AMX(1, x15); //   598 ldy y6, [scratch+512]                        scanning.py:32
-    MOVZ(x14, 0xe1b6, 0);
-    MOVK(x14, 0x2, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   647 vecint z[0] += x[184] + y[438]               scanning.py:26
-    ADD(x13, x7, 1536);
-    AMX(1, x13); //   600 ldy y7, [s+1536]                             scanning.py:56
-    ADD(x16, x16, 448);
-    AMX(0, x16); //   602 ldx x7, [a+2048*i0+1728]                     scanning.py:58
-    ADD(x12, x3, 768);
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //   604 ldx x2, [scratch+768]                        scanning.py:32
-    ADD(x15, x15, 384);
-    AMX(1, x15); //   606 ldy y6, [scratch+896]                        scanning.py:32
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x4c0, 16);
-    AMX(8, x14); //   642 extrh x[192] = z[12]                         scanning.py:42
-    MOVZ(x13, 0x1c0, 0);
-    MOVK(x13, 0x17, 16);
-    AMX(14, x13); //   643 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x4e0, 16);
-    AMX(8, x16); //   648 extrh y[448] = z[14]                         scanning.py:42
-    MOVZ(x12, 0xd1b2, 0);
-    MOVK(x12, 0x2, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   663 vecint z[0] += x[180] + y[434]               scanning.py:26
-    ADD(x15, x16, 4194304);
-    AMX(8, x15); //   649 extrh y[448] = z[18]                         scanning.py:42
-    ADD(x14, x3, 1152);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //   608 ldx x2, [scratch+1152]                       scanning.py:32
-    MOVZ(x13, 0x10c0, 0);
-    MOVK(x13, 0x500, 16);
-    AMX(8, x13); //   650 extrh x[192] = z[16]                         scanning.py:42
-    ADD(x16, x3, 1280);
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); //   610 ldy y6, [scratch+1280]                       scanning.py:32
-    MOVK(x12, 0xc1ae, 0);
-    AMX(18, x12); //   669 vecint z[0] += x[176] + y[430]               scanning.py:26
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x560, 16);
-    AMX(8, x15); //   651 extrh y[384] = z[22]                         scanning.py:42
-    ADD(x14, x13, 4194304);
-    AMX(8, x14); //   652 extrh x[192] = z[20]                         scanning.py:42
-    ADD(x13, x3, 640);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //   612 ldx x2, [scratch+640]                        scanning.py:32
-    MOVK(x12, 0xb16a, 0);
-    AMX(18, x12); //   673 vecint z[0] += x[172] + y[362]               scanning.py:26
-    ADD(x16, x10, 1024);
-    AMX(1, x16); //   614 ldy y5, [scratch+1024]                       scanning.py:32
-    MOVZ(x15, 0x1080, 0);
-    MOVK(x15, 0x580, 16);
-    AMX(8, x15); //   653 extrh x[128] = z[24]                         scanning.py:42
-    ADD(x14, x5, 1600);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //   616 ldx x7, [a+2048*i0+1664]                     scanning.py:58
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x5a0, 16);
-    AMX(8, x13); //   654 extrh y[384] = z[26]                         scanning.py:42
-    ADD(x12, x12, -4);
-    ADD(x12, x12, -69632);
-    AMX(18, x12); //   677 vecint z[0] += x[104] + y[358]               scanning.py:26
-    ADD(x16, x2, 1600);
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); //   619 ldy y6, [s+1600]                             scanning.py:58
-    MOVZ(x15, 0x180, 0);
-    MOVK(x15, 0x17, 16);
-    AMX(14, x15); //   655 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-    ADD(x14, x16, 64);
-    AMX(1, x14); //   621 ldy y6, [s+1664]                             scanning.py:58
-    ADD(x13, x5, 1536);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //   623 ldx x1, [a+2048*i0+1600]                     scanning.py:58
-    ADD(x12, x15, -393216);
-    AMX(14, x12); //   659 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-    ADD(x16, x5, 1472);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //   625 ldx x7, [a+2048*i0+1536]                     scanning.py:56
-    ADD(x14, x3, 1664);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //   627 ldx x1, [scratch+1664]                       scanning.py:32
-    MOVZ(x13, 0x1080, 0);
-    MOVK(x13, 0x5c0, 16);
-    AMX(8, x13); //   664 extrh x[128] = z[28]                         scanning.py:42
-    ADD(x12, x2, 1728);
-    MOVK(x12, 0x600, 48);
-    AMX(1, x12); //   629 ldy y6, [s+1728]                             scanning.py:58
-    AMX(14, x15); //   665 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-    ADD(x16, x3, 1856);
-    MOVK(x16, 0x200, 48);
-    AMX(2, x16); //   676 stx x2, [scratch+1856]                       scanning.py:42
-    MOVZ(x14, 0x1580, 0);
-    MOVK(x14, 0x5e0, 16);
-    AMX(8, x14); //   670 extrh y[384] = z[30]                         scanning.py:42
-    ADD(x13, x3, 1728);
-    MOVK(x13, 0x600, 48);
-    AMX(3, x13); //   682 sty y6, [scratch+1728]                       scanning.py:42
-    ADD(x12, x10, 1408);
-    AMX(1, x12); //   635 ldy y5, [scratch+1408]                       scanning.py:32
-    MOVZ(x15, 0x9162, 0);
-    MOVK(x15, 0x1, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   682 vecint z[0] += x[100] + y[354]               scanning.py:26
-    ADD(x16, x3, 1536);
-    MOVK(x16, 0x100, 48);
-    AMX(0, x16); //   639 ldx x1, [scratch+1536]                       scanning.py:32
-    ADD(x14, x14, 4194304);
-    AMX(8, x14); //   671 extrh y[384] = z[34]                         scanning.py:42
-    ADD(x13, x10, 1792);
-    AMX(1, x13); //   643 ldy y5, [scratch+1792]                       scanning.py:32
-    MOVZ(x12, 0x1080, 0);
-    MOVK(x12, 0x600, 16);
-    AMX(8, x12); //   672 extrh x[128] = z[32]                         scanning.py:42
-    MOVK(x15, 0x815e, 0);
-    AMX(18, x15); //   687 vecint z[0] += x[96] + y[350]                scanning.py:26
-    MOVZ(x16, 0x1540, 0);
-    MOVK(x16, 0x660, 16);
-    AMX(8, x16); //   674 extrh y[320] = z[38]                         scanning.py:42
-    ADD(x14, x10, 1472);
-    AMX(3, x14); //   686 sty y5, [scratch+1472]                       scanning.py:42
-    ADD(x13, x3, 1920);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //   650 ldx x1, [scratch+1920]                       scanning.py:32
-    ADD(x12, x3, 1600);
-    MOVK(x12, 0x200, 48);
-    AMX(2, x12); //   684 stx x2, [scratch+1600]                       scanning.py:42
-    MOVZ(x15, 0x1080, 0);
-    MOVK(x15, 0x640, 16);
-    AMX(8, x15); //   675 extrh x[128] = z[36]                         scanning.py:42
-    MOVZ(x16, 0x711a, 0);
-    MOVK(x16, 0x1, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   692 vecint z[0] += x[92] + y[282]                scanning.py:26
-    ADD(x14, x2, 1920);
-    MOVK(x14, 0x400, 48);
-    AMX(1, x14); //   654 ldy y4, [s+1920]                             scanning.py:58
-    ADD(x13, x5, 1856);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //   656 ldx x1, [a+2048*i0+1920]                     scanning.py:58
-    ADD(x12, x2, 1792);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //   658 ldy y5, [s+1792]                             scanning.py:58
-    ADD(x15, x5, 1920);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //   660 ldx x7, [a+2048*i0+1984]                     scanning.py:58
-    MOVZ(x16, 0x140, 0);
-    MOVK(x16, 0x17, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //   683 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
-    ADD(x14, x12, 64);
-    AMX(1, x14); //   662 ldy y5, [s+1856]                             scanning.py:58
-    ADD(x13, x16, -393216);
-    AMX(20, x13); //   688 matint z[1::2] -= x[64] (*) y[320]           scanning.py:60
-    ADD(x12, x5, 1728);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //   664 ldx x1, [a+2048*i0+1792]                     scanning.py:58
-    ADD(x15, x15, -128);
-    AMX(0, x15); //   666 ldx x7, [a+2048*i0+1856]                     scanning.py:58
-    ADD(x16, x16, -64);
-    AMX(20, x16); //   693 matint z[1::2] -= x[448] (*) y[256]          scanning.py:60
-    MOVZ(x14, 0x1540, 0);
-    MOVK(x14, 0x6a0, 16);
-    AMX(8, x14); //   676 extrh y[320] = z[42]                         scanning.py:42
-    MOVZ(x13, 0x11c0, 0);
-    MOVK(x13, 0x680, 16);
-    AMX(8, x13); //   678 extrh x[448] = z[40]                         scanning.py:42
-    ADD(x12, x3, 2112);
-    MOVK(x12, 0x400, 48);
-    AMX(1, x12); //   668 ldy y4, [scratch+2112]                       scanning.py:32
-    ADD(x15, x3, 1344);
-    MOVK(x15, 0x700, 48);
-    AMX(2, x15); //   691 stx x7, [scratch+1344]                       scanning.py:42
-    MOVZ(x16, 0x6116, 0);
-    MOVK(x16, 0x6, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   697 vecint z[0] += x[408] + y[278]               scanning.py:26
-    ADD(x14, x10, 1216);
-    AMX(3, x14); //   688 sty y5, [scratch+1216]                       scanning.py:42
-    ADD(x13, x12, -128);
-    AMX(1, x13); //   670 ldy y4, [scratch+1984]                       scanning.py:32
-    MOVZ(x12, 0x1180, 0);
-    MOVK(x12, 0x420, 16);
-    AMX(8, x12); //   679 extrh x[384] = z[2]                          scanning.py:42
-    MOVZ(x15, 0x80, 0);
-    MOVK(x15, 0x11, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(20, x15); //   698 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
-    MOVZ(x16, 0x11c0, 0);
-    MOVK(x16, 0x430, 16);
-    AMX(8, x16); //   712 extrh x[448] = z[3]                          scanning.py:42
-    ADD(x14, x3, 1088);
-    MOVK(x14, 0x700, 48);
-    AMX(2, x14); //   725 stx x7, [scratch+1088]                       scanning.py:42
-    MOVZ(x13, 0x1480, 0);
-    MOVK(x13, 0x720, 16);
-    AMX(8, x13); //   680 extrh y[128] = z[50]                         scanning.py:42
-    MOVZ(x12, 0xf800, 0);
-    MOVK(x12, 0x16, 16);
-    MOVK(x12, 0x5, 32);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   724 vecint z[1] += x[446] + 0                    scanning.py:23
-    MOVK(x16, 0x700, 16);
-    AMX(8, x16); //   681 extrh x[448] = z[48]                         scanning.py:42
-    ADD(x15, x3, 2048);
-    MOVK(x15, 0x600, 48);
-    AMX(0, x15); //   678 ldx x6, [scratch+2048]                       scanning.py:32
-    MOVZ(x14, 0x1540, 0);
-    MOVK(x14, 0x6e0, 16);
-    AMX(8, x14); //   702 extrh y[320] = z[46]                         scanning.py:42
-    MOVZ(x13, 0x1040, 0);
-    MOVK(x13, 0x6c0, 16);
-    AMX(8, x13); //   703 extrh x[64] = z[44]                          scanning.py:42
-    MOVZ(x12, 0x5112, 0);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   715 vecint z[0] += x[20] + y[274]                scanning.py:26
-    ADD(x16, x12, 3900);
-    ADD(x16, x16, 385024);
-    AMX(18, x16); //   719 vecint z[0] += x[400] + y[78]                scanning.py:26
-    MOVZ(x15, 0x1180, 0);
-    MOVK(x15, 0x440, 16);
-    AMX(8, x15); //   704 extrh x[384] = z[4]                          scanning.py:42
-    ADD(x14, x3, 960);
-    MOVK(x14, 0x700, 48);
-    AMX(2, x14); //   693 stx x7, [scratch+960]                        scanning.py:42
-    MOVZ(x13, 0x1000, 0);
-    MOVK(x13, 0x740, 16);
-    AMX(8, x13); //   705 extrh x[0] = z[52]                           scanning.py:42
-    ADD(x12, x3, 832);
-    MOVK(x12, 0x200, 48);
-    AMX(3, x12); //   692 sty y2, [scratch+832]                        scanning.py:42
-    MOVZ(x16, 0x1500, 0);
-    MOVK(x16, 0x7a0, 16);
-    AMX(8, x16); //   706 extrh y[256] = z[58]                         scanning.py:42
-    MOVZ(x15, 0x1480, 0);
-    MOVK(x15, 0x760, 16);
-    AMX(8, x15); //   707 extrh y[128] = z[54]                         scanning.py:42
-    ADD(x14, x14, 1216);
-    AMX(0, x14); //   689 ldx x7, [scratch+2176]                       scanning.py:32
-    ADD(x13, x12, -256);
-    AMX(3, x13); //   719 sty y2, [scratch+576]                        scanning.py:42
-    ADD(x12, x3, 2240);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   694 ldy y1, [scratch+2240]                       scanning.py:32
-    MOVZ(x16, 0x304a, 0);
-    MOVK(x16, 0x7, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   723 vecint z[0] += x[460] + y[74]                scanning.py:26
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x450, 16);
-    AMX(8, x15); //   713 extrh x[448] = z[5]                          scanning.py:42
-    MOVZ(x14, 0x1480, 0);
-    MOVK(x14, 0x470, 16);
-    AMX(8, x14); //   714 extrh y[128] = z[7]                          scanning.py:42
-    MOVZ(x13, 0x1440, 0);
-    MOVK(x13, 0x460, 16);
-    AMX(8, x13); //   708 extrh y[64] = z[6]                           scanning.py:42
-    ADD(x12, x16, 48);
-    ADD(x12, x12, 1032192);
-    AMX(18, x12); //   728 vecint z[1] += x[444] + y[122]               scanning.py:26
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x480, 16);
-    AMX(8, x16); //   709 extrh x[384] = z[8]                          scanning.py:42
-    ADD(x15, x3, 704);
-    AMX(2, x15); //   717 stx x0, [scratch+704]                        scanning.py:42
-    ADD(x14, x3, 320);
-    MOVK(x14, 0x200, 48);
-    AMX(3, x14); //   726 sty y2, [scratch+320]                        scanning.py:42
-    MOVZ(x13, 0x1000, 0);
-    MOVK(x13, 0x4d0, 16);
-    AMX(8, x13); //   716 extrh x[0] = z[13]                           scanning.py:42
-    MOVZ(x12, 0x1480, 0);
-    MOVK(x12, 0x4b0, 16);
-    AMX(8, x12); //   717 extrh y[128] = z[11]                         scanning.py:42
-    ADD(x16, x14, -256);
-    AMX(3, x16); //   729 sty y2, [scratch+64]                         scanning.py:42
-    ADD(x15, x3, 448);
-    MOVK(x15, 0x700, 48);
-    AMX(2, x15); //   727 stx x7, [scratch+448]                        scanning.py:42
-    MOVZ(x14, 0x11c0, 0);
-    MOVK(x14, 0x490, 16);
-    AMX(8, x14); //   718 extrh x[448] = z[9]                          scanning.py:42
-    ADD(x13, x15, -256);
-    AMX(2, x13); //   730 stx x7, [scratch+192]                        scanning.py:42
-    MOVZ(x12, 0x1440, 0);
-    MOVK(x12, 0x4a0, 16);
-    AMX(8, x12); //   710 extrh y[64] = z[10]                          scanning.py:42
-    MOVZ(x16, 0xe076, 0);
-    MOVK(x16, 0x16, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   732 vecint z[1] += x[440] + y[118]               scanning.py:26
-    MOVZ(x15, 0x1480, 0);
-    MOVK(x15, 0x4e0, 16);
-    AMX(8, x15); //   711 extrh y[128] = z[14]                         scanning.py:42
-    ADD(x14, x14, 3145728);
-    AMX(8, x14); //   720 extrh x[448] = z[12]                         scanning.py:42
-    MOVZ(x13, 0x1180, 0);
-    MOVK(x13, 0x780, 16);
-    AMX(8, x13); //   721 extrh x[384] = z[56]                         scanning.py:42
-    ADD(x12, x16, -4016);
-    ADD(x12, x12, -1159168);
-    AMX(18, x12); //   733 vecint z[0] += x[328] + y[198]               scanning.py:26
-    MOVZ(x16, 0x14c0, 0);
-    MOVK(x16, 0x4f0, 16);
-    AMX(8, x16); //   722 extrh y[192] = z[15]                         scanning.py:42
-    ADD(x15, x12, 4076);
-    ADD(x15, x15, 1220608);
-    AMX(18, x15); //   736 vecint z[1] += x[500] + y[178]               scanning.py:26
-    ADD(x14, x2, 0);
-    MOVK(x14, 0x200, 48);
-    AMX(1, x14); //   714 ldy y2, [s]                                  scanning.py:56
-    AMX(2, x3); //   728 stx x0, [scratch]                            scanning.py:42
-    MOVZ(x13, 0x1440, 0);
-    MOVK(x13, 0x7e0, 16);
-    AMX(8, x13); //   725 extrh y[64] = z[62]                          scanning.py:42
-    MOVZ(x12, 0x1140, 0);
-    MOVK(x12, 0x7c0, 16);
-    AMX(8, x12); //   726 extrh x[320] = z[60]                         scanning.py:42
-    MOVZ(x16, 0x1000, 0);
-    MOVK(x16, 0x510, 16);
-    AMX(8, x16); //   727 extrh x[0] = z[17]                           scanning.py:42
-    ADD(x15, x15, -176);
-    ADD(x15, x15, -1294336);
-    AMX(18, x15); //   738 vecint z[0] += x[260] + y[2]                 scanning.py:26
-    MOVZ(x14, 0x1400, 0);
-    MOVK(x14, 0x530, 16);
-    AMX(8, x14); //   729 extrh y[0] = z[19]                           scanning.py:42
-    MOVZ(x13, 0x11c0, 0);
-    MOVK(x13, 0x500, 16);
-    AMX(8, x13); //   730 extrh x[448] = z[16]                         scanning.py:42
-    ADD(x12, x15, 492);
-    ADD(x12, x12, 1290240);
-    AMX(18, x12); //   742 vecint z[1] += x[496] + y[494]               scanning.py:26
-    ADD(x16, x5, 192);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //   723 ldx x7, [a+2048*i0+256]                      scanning.py:58
-    ADD(x15, x3, 768);
-    MOVK(x15, 0x300, 48);
-    AMX(3, x15); //   734 sty y3, [scratch+768]                        scanning.py:42
-    ADD(x14, x2, 64);
-    MOVK(x14, 0x300, 48);
-    AMX(1, x14); //   731 ldy y3, [s+64]                               scanning.py:58
-    ADD(x13, x3, 512);
-    AMX(2, x13); //   739 stx x0, [scratch+512]                        scanning.py:42
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x560, 16);
-    AMX(8, x12); //   731 extrh y[448] = z[22]                         scanning.py:42
-    ADD(x16, x3, 128);
-    AMX(3, x16); //   742 sty y0, [scratch+128]                        scanning.py:42
-    MOVZ(x15, 0x1400, 0);
-    MOVK(x15, 0x570, 16);
-    AMX(8, x15); //   734 extrh y[0] = z[23]                           scanning.py:42
-    MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x550, 16);
-    AMX(8, x14); //   735 extrh x[256] = z[21]                         scanning.py:42
-    ADD(x13, x3, 256);
-    MOVK(x13, 0x400, 48);
-    AMX(2, x13); //   747 stx x4, [scratch+256]                        scanning.py:42
-    MOVZ(x12, 0xb1ea, 0);
-    MOVK(x12, 0x13, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   747 vecint z[1] += x[236] + y[490]               scanning.py:26
-    ADD(x16, x6, 128);
-    AMX(5, x16); //   752 stz z0, [out+512*i0+128]                     scanning.py:37
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x5a0, 16);
-    AMX(8, x15); //   737 extrh y[448] = z[26]                         scanning.py:42
-    ADD(x14, x5, 128);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //   735 ldx x4, [a+2048*i0+192]                      scanning.py:58
-    MOVZ(x13, 0x10c0, 0);
-    MOVK(x13, 0x580, 16);
-    AMX(8, x13); //   739 extrh x[192] = z[24]                         scanning.py:42
-    MOVZ(x12, 0x80, 0);
-    MOVK(x12, 0x807, 16);
-    AMX(14, x12); //   753 mac16 z[0::2] = x[448] (*) y[128]            scanning.py:56
-    MOVZ(x16, 0xc0, 0);
-    MOVK(x16, 0x4, 16);
-    AMX(14, x16); //   757 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
-    ADD(x15, x3, 384);
-    AMX(3, x15); //   748 sty y0, [scratch+384]                        scanning.py:42
-    ADD(x14, x5, 64);
-    AMX(0, x14); //   740 ldx x0, [a+2048*i0+128]                      scanning.py:58
-    ADD(x13, x2, 128);
-    MOVK(x13, 0x200, 48);
-    AMX(1, x13); //   743 ldy y2, [s+128]                              scanning.py:58
-    MOVZ(x12, 0x80, 0);
-    AMX(14, x12); //   765 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-    AMX(0, x5); //   745 ldx x0, [a+2048*i0+64]                       scanning.py:58
-    ADD(x16, x3, 1856);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //   749 ldx x7, [scratch+1856]                       scanning.py:42
-    MOVZ(x15, 0x1400, 0);
-    MOVK(x15, 0x5b0, 16);
-    AMX(8, x15); //   745 extrh y[0] = z[27]                           scanning.py:42
-    MOVZ(x14, 0x14c0, 0);
-    MOVK(x14, 0x5f0, 16);
-    AMX(8, x14); //   746 extrh y[192] = z[31]                         scanning.py:42
-    ADD(x13, x13, 64);
-    AMX(1, x13); //   751 ldy y2, [s+192]                              scanning.py:58
-    AMX(14, x12); //   773 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-    ADD(x16, x3, 1728);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); //   753 ldy y2, [scratch+1728]                       scanning.py:42
-    MOVZ(x15, 0x1000, 0);
-    MOVK(x15, 0x5d0, 16);
-    AMX(8, x15); //   750 extrh x[0] = z[29]                           scanning.py:42
-    MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x590, 16);
-    AMX(8, x14); //   751 extrh x[256] = z[25]                         scanning.py:42
-    MOVZ(x13, 0xa1e6, 0);
-    MOVK(x13, 0x13, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   763 vecint z[1] += x[232] + y[486]               scanning.py:26
-    ADD(x12, x13, 3772);
-    ADD(x12, x12, 253952);
-    AMX(18, x12); //   777 vecint z[1] += x[484] + y[162]               scanning.py:26
-    ADD(x16, x3, 1152);
-    MOVK(x16, 0x300, 48);
-    AMX(3, x16); //   758 sty y3, [scratch+1152]                       scanning.py:42
-    ADD(x15, x7, 256);
-    AMX(1, x15); //   755 ldy y7, [s+256]                              scanning.py:58
-    ADD(x14, x3, 896);
-    AMX(2, x14); //   763 stx x0, [scratch+896]                        scanning.py:42
-    MOVZ(x13, 0x1000, 0);
-    MOVK(x13, 0x610, 16);
-    AMX(8, x13); //   761 extrh x[0] = z[33]                           scanning.py:42
-    ADD(x12, x5, -64);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //   759 ldx x3, [a+2048*i0]                          scanning.py:56
-    ADD(x16, x2, 320);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); //   761 ldy y2, [s+320]                              scanning.py:58
-    MOVZ(x15, 0x1c0, 0);
-    MOVK(x15, 0x3, 16);
-    AMX(14, x15); //   781 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x650, 16);
-    AMX(8, x14); //   762 extrh x[192] = z[37]                         scanning.py:42
-    ADD(x13, x3, 1600);
-    MOVK(x13, 0x700, 48);
-    AMX(0, x13); //   764 ldx x7, [scratch+1600]                       scanning.py:42
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x630, 16);
-    AMX(8, x12); //   764 extrh y[448] = z[35]                         scanning.py:42
-    MOVZ(x16, 0x819e, 0);
-    MOVK(x16, 0x17, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   786 vecint z[1] += x[480] + y[414]               scanning.py:26
-    ADD(x15, x5, 384);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //   766 ldx x7, [a+2048*i0+448]                      scanning.py:58
-    MOVZ(x14, 0x14c0, 0);
-    MOVK(x14, 0x670, 16);
-    AMX(8, x14); //   769 extrh y[192] = z[39]                         scanning.py:42
-    ADD(x13, x3, 640);
-    MOVK(x13, 0x300, 48);
-    AMX(3, x13); //   782 sty y3, [scratch+640]                        scanning.py:42
-    MOVZ(x12, 0x80, 0);
-    MOVK(x12, 0x7, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   788 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-    ADD(x16, x15, -64);
-    AMX(0, x16); //   769 ldx x7, [a+2048*i0+384]                      scanning.py:58
-    ADD(x15, x3, 1280);
-    AMX(2, x15); //   773 stx x0, [scratch+1280]                       scanning.py:42
-    ADD(x14, x3, 1472);
-    MOVK(x14, 0x200, 48);
-    AMX(1, x14); //   771 ldy y2, [scratch+1472]                       scanning.py:42
-    MOVZ(x13, 0x709a, 0);
-    MOVK(x13, 0x12, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   793 vecint z[1] += x[156] + y[154]               scanning.py:26
-    MOVZ(x12, 0x1080, 0);
-    MOVK(x12, 0x6d0, 16);
-    AMX(8, x12); //   778 extrh x[128] = z[45]                         scanning.py:42
-    ADD(x16, x2, 384);
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); //   774 ldy y6, [s+384]                              scanning.py:58
-    MOVZ(x15, 0x180, 0);
-    MOVK(x15, 0x7, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(20, x15); //   796 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-    MOVZ(x14, 0x1000, 0);
-    MOVK(x14, 0x690, 16);
-    AMX(8, x14); //   779 extrh x[0] = z[41]                           scanning.py:42
-    ADD(x13, x3, 1024);
-    AMX(2, x13); //   791 stx x0, [scratch+1024]                       scanning.py:42
-    ADD(x12, x3, 1344);
-    MOVK(x12, 0x700, 48);
-    AMX(0, x12); //   778 ldx x7, [scratch+1344]                       scanning.py:42
-    ADD(x16, x3, 1216);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); //   780 ldy y2, [scratch+1216]                       scanning.py:42
-    MOVZ(x15, 0x14c0, 0);
-    MOVK(x15, 0x6b0, 16);
-    AMX(8, x15); //   780 extrh y[192] = z[43]                         scanning.py:42
-    MOVZ(x14, 0x1580, 0);
-    MOVK(x14, 0x6f0, 16);
-    AMX(8, x14); //   785 extrh y[384] = z[47]                         scanning.py:42
-    MOVZ(x13, 0x6096, 0);
-    MOVK(x13, 0x17, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   802 vecint z[1] += x[472] + y[150]               scanning.py:26
-    ADD(x12, x5, 576);
-    AMX(0, x12); //   783 ldx x0, [a+2048*i0+640]                      scanning.py:58
-    ADD(x16, x13, -3908);
-    ADD(x16, x16, -393216);
-    AMX(18, x16); //   806 vecint z[1] += x[84] + y[338]                scanning.py:26
-    ADD(x15, x5, 256);
-    MOVK(x15, 0x100, 48);
-    AMX(0, x15); //   785 ldx x1, [a+2048*i0+320]                      scanning.py:58
-    ADD(x14, x3, 1664);
-    MOVK(x14, 0x300, 48);
-    AMX(3, x14); //   792 sty y3, [scratch+1664]                       scanning.py:42
-    ADD(x13, x2, 512);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //   787 ldy y5, [s+512]                              scanning.py:56
-    MOVZ(x12, 0x14c0, 0);
-    MOVK(x12, 0x730, 16);
-    AMX(8, x12); //   792 extrh y[192] = z[51]                         scanning.py:42
-    ADD(x16, x2, 448);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); //   789 ldy y2, [s+448]                              scanning.py:58
-    ADD(x15, x5, 704);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //   793 ldx x7, [a+2048*i0+768]                      scanning.py:58
-    MOVZ(x14, 0x80, 0);
-    MOVK(x14, 0x1, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //   811 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
-    MOVZ(x13, 0x140, 0);
-    MOVK(x13, 0x7, 16);
-    AMX(14, x13); //   815 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-    ADD(x12, x15, -64);
-    AMX(0, x12); //   795 ldx x7, [a+2048*i0+704]                      scanning.py:58
-    ADD(x16, x3, 1536);
-    MOVK(x16, 0x300, 48);
-    AMX(3, x16); //   805 sty y3, [scratch+1536]                       scanning.py:42
-    ADD(x15, x3, 832);
-    MOVK(x15, 0x200, 48);
-    AMX(1, x15); //   797 ldy y2, [scratch+832]                        scanning.py:42
-    ADD(x14, x2, 576);
-    MOVK(x14, 0x500, 48);
-    AMX(1, x14); //   799 ldy y5, [s+576]                              scanning.py:58
-    AMX(14, x13); //   821 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-    ADD(x12, x14, 64);
-    AMX(1, x12); //   801 ldy y5, [s+640]                              scanning.py:58
-    ADD(x16, x3, 960);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //   803 ldx x7, [scratch+960]                        scanning.py:42
-    MOVZ(x15, 0x140, 0);
-    AMX(14, x15); //   825 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-    MOVZ(x14, 0x1000, 0);
-    MOVK(x14, 0x710, 16);
-    AMX(8, x14); //   801 extrh x[0] = z[49]                           scanning.py:42
-    MOVZ(x12, 0x408e, 0);
-    MOVK(x12, 0x17, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   829 vecint z[1] += x[464] + y[142]               scanning.py:26
-    ADD(x16, x5, 512);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //   806 ldx x7, [a+2048*i0+576]                      scanning.py:58
-    ADD(x15, x2, 704);
-    MOVK(x15, 0x500, 48);
-    AMX(1, x15); //   808 ldy y5, [s+704]                              scanning.py:58
-    AMX(14, x13); //   830 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-    MOVZ(x14, 0x1540, 0);
-    MOVK(x14, 0x7b0, 16);
-    AMX(8, x14); //   807 extrh y[320] = z[59]                         scanning.py:42
-    ADD(x12, x3, 576);
-    MOVK(x12, 0x200, 48);
-    AMX(1, x12); //   810 ldy y2, [scratch+576]                        scanning.py:42
-    ADD(x16, x3, 1408);
-    AMX(2, x16); //   814 stx x0, [scratch+1408]                       scanning.py:42
-    MOVZ(x15, 0x1000, 0);
-    MOVK(x15, 0x750, 16);
-    AMX(8, x15); //   809 extrh x[0] = z[53]                           scanning.py:42
-    MOVZ(x13, 0x14c0, 0);
-    MOVK(x13, 0x770, 16);
-    AMX(8, x13); //   810 extrh y[192] = z[55]                         scanning.py:42
-    ADD(x14, x3, 704);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //   812 ldx x7, [scratch+704]                        scanning.py:42
-    MOVZ(x12, 0x308a, 0);
-    MOVK(x12, 0x17, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   834 vecint z[1] += x[460] + y[138]               scanning.py:26
-    ADD(x16, x8, -8384512);
-    AMX(8, x16); //   819 extrh x[448] = z[57]                         scanning.py:42
-    ADD(x15, x12, -3972);
-    ADD(x15, x15, -65536);
-    AMX(18, x15); //   838 vecint z[1] += x[392] + y[262]               scanning.py:26
-    ADD(x13, x2, 768);
-    MOVK(x13, 0x400, 48);
-    AMX(1, x13); //   815 ldy y4, [s+768]                              scanning.py:58
-    ADD(x14, x5, 448);
-    MOVK(x14, 0x600, 48);
-    AMX(0, x14); //   817 ldx x6, [a+2048*i0+512]                      scanning.py:56
-    MOVZ(x12, 0x100, 0);
-    MOVK(x12, 0x6, 16);
-    AMX(14, x12); //   839 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:56
-    ADD(x16, x14, 448);
-    AMX(0, x16); //   819 ldx x6, [a+2048*i0+960]                      scanning.py:58
-    ADD(x15, x2, 832);
-    MOVK(x15, 0x200, 48);
-    AMX(1, x15); //   821 ldy y2, [s+832]                              scanning.py:58
-    MOVK(x12, 0x80, 0);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   843 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
-    ADD(x13, x14, 384);
-    AMX(0, x13); //   823 ldx x6, [a+2048*i0+896]                      scanning.py:58
-    ADD(x14, x15, 64);
-    AMX(1, x14); //   825 ldy y2, [s+896]                              scanning.py:58
-    AMX(20, x12); //   847 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
-    ADD(x16, x13, -64);
-    AMX(0, x16); //   827 ldx x6, [a+2048*i0+832]                      scanning.py:58
-    ADD(x15, x15, 128);
-    AMX(1, x15); //   829 ldy y2, [s+960]                              scanning.py:58
-    AMX(20, x12); //   851 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
-    ADD(x13, x14, 128);
-    AMX(1, x13); //   831 ldy y2, [s+1024]                             scanning.py:56
-    ADD(x14, x16, 448);
-    AMX(0, x14); //   833 ldx x6, [a+2048*i0+1280]                     scanning.py:58
-    MOVK(x12, 0x0, 32);
-    AMX(14, x12); //   855 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-    ADD(x16, x16, 384);
-    AMX(0, x16); //   835 ldx x6, [a+2048*i0+1216]                     scanning.py:58
-    ADD(x15, x15, 128);
-    AMX(1, x15); //   837 ldy y2, [s+1088]                             scanning.py:58
-    AMX(14, x12); //   859 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-    ADD(x13, x14, -128);
-    AMX(0, x13); //   839 ldx x6, [a+2048*i0+1152]                     scanning.py:58
-    ADD(x14, x15, 64);
-    AMX(1, x14); //   841 ldy y2, [s+1152]                             scanning.py:58
-    AMX(14, x12); //   863 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x7d0, 16);
-    AMX(8, x16); //   836 extrh x[384] = z[61]                         scanning.py:42
-    MOVZ(x15, 0x1480, 0);
-    MOVK(x15, 0x7f0, 16);
-    AMX(8, x15); //   837 extrh y[128] = z[63]                         scanning.py:42
-    MOVZ(x13, 0x1042, 0);
-    MOVK(x13, 0x15, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   867 vecint z[1] += x[324] + y[66]                scanning.py:26
-    ADD(x14, x2, 1216);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //   843 ldy y1, [s+1216]                             scanning.py:58
-    ADD(x12, x5, 1024);
-    MOVK(x12, 0x500, 48);
-    AMX(0, x12); //   845 ldx x5, [a+2048*i0+1088]                     scanning.py:58
-    MOVZ(x16, 0x40, 0);
-    MOVK(x16, 0x5, 16);
-    AMX(14, x16); //   868 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    ADD(x15, x14, 64);
-    AMX(1, x15); //   847 ldy y1, [s+1280]                             scanning.py:58
-    ADD(x13, x12, -64);
-    AMX(0, x13); //   849 ldx x5, [a+2048*i0+1024]                     scanning.py:56
-    AMX(14, x16); //   872 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    ADD(x14, x14, 128);
-    AMX(1, x14); //   851 ldy y1, [s+1344]                             scanning.py:58
-    ADD(x12, x12, 384);
-    AMX(0, x12); //   853 ldx x5, [a+2048*i0+1472]                     scanning.py:58
-    ADD(x15, x16, 0);
-    MOVK(x15, 0x8000, 32);
-    AMX(20, x15); //   876 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    ADD(x13, x6, 192);
-    MOVK(x13, 0x100, 48);
-    AMX(5, x13); //   884 stz z1, [out+512*i0+192]                     scanning.py:37
-    ADD(x14, x12, -64);
-    AMX(0, x14); //   855 ldx x5, [a+2048*i0+1408]                     scanning.py:58
-    ADD(x12, x2, 1408);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   857 ldy y1, [s+1408]                             scanning.py:58
-    AMX(20, x15); //   880 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    ADD(x13, x12, 64);
-    AMX(1, x13); //   859 ldy y1, [s+1472]                             scanning.py:58
-    ADD(x14, x14, -64);
-    AMX(0, x14); //   861 ldx x5, [a+2048*i0+1344]                     scanning.py:58
-    AMX(20, x15); //   885 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    ADD(x12, x14, 448);
-    AMX(0, x12); //   863 ldx x5, [a+2048*i0+1792]                     scanning.py:58
-    ADD(x13, x13, 64);
-    AMX(1, x13); //   865 ldy y1, [s+1536]                             scanning.py:56
-    AMX(14, x16); //   889 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    ADD(x14, x14, 384);
-    AMX(0, x14); //   867 ldx x5, [a+2048*i0+1728]                     scanning.py:58
-    ADD(x12, x13, 64);
-    AMX(1, x12); //   869 ldy y1, [s+1600]                             scanning.py:58
-    AMX(14, x16); //   893 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    ADD(x13, x14, -64);
-    AMX(0, x13); //   871 ldx x5, [a+2048*i0+1664]                     scanning.py:58
-    ADD(x14, x3, 1920);
-    MOVK(x14, 0x200, 48);
-    AMX(3, x14); //   873 sty y2, [scratch+1920]                       scanning.py:42
-    ADD(x12, x2, 0);
-    MOVK(x12, 0x200, 48);
-    AMX(1, x12); //   874 ldy y2, [s]                                  scanning.py:56
-    ADD(x13, x2, 1664);
-    MOVK(x13, 0x100, 48);
-    AMX(1, x13); //   876 ldy y1, [s+1664]                             scanning.py:58
-    AMX(14, x16); //   901 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    ADD(x14, x5, 1536);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //   878 ldx x5, [a+2048*i0+1600]                     scanning.py:58
-    ADD(x12, x13, 64);
-    AMX(1, x12); //   880 ldy y1, [s+1728]                             scanning.py:58
-    AMX(14, x16); //   905 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    ADD(x13, x14, -64);
-    AMX(0, x13); //   882 ldx x5, [a+2048*i0+1536]                     scanning.py:56
-    ADD(x14, x12, 64);
-    AMX(1, x14); //   884 ldy y1, [s+1792]                             scanning.py:58
-    AMX(14, x16); //   909 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    ADD(x12, x13, 448);
-    AMX(0, x12); //   886 ldx x5, [a+2048*i0+1984]                     scanning.py:58
-    ADD(x13, x14, 64);
-    AMX(1, x13); //   888 ldy y1, [s+1856]                             scanning.py:58
-    AMX(20, x15); //   913 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    ADD(x14, x12, -64);
-    AMX(0, x14); //   890 ldx x5, [a+2048*i0+1920]                     scanning.py:58
-    ADD(x16, x13, 64);
-    AMX(1, x16); //   892 ldy y1, [s+1920]                             scanning.py:58
-    AMX(20, x15); //   917 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    ADD(x12, x13, 128);
-    AMX(1, x12); //   894 ldy y1, [s+1984]                             scanning.py:58
-    ADD(x13, x14, -64);
-    AMX(0, x13); //   896 ldx x5, [a+2048*i0+1856]                     scanning.py:58
-    AMX(20, x15); //   921 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    ADD(x14, x12, -1856);
-    AMX(1, x14); //   898 ldy y1, [s+128]                              scanning.py:58
-    ADD(x16, x3, 1792);
-    MOVK(x16, 0x600, 48);
-    AMX(2, x16); //   900 stx x6, [scratch+1792]                       scanning.py:42
-    MOVZ(x12, 0x1180, 0);
-    MOVK(x12, 0x420, 16);
-    AMX(8, x12); //   937 extrh x[384] = z[2]                          scanning.py:42
-    MOVZ(x13, 0x80, 0);
-    MOVK(x13, 0x811, 16);
-    AMX(14, x13); //   897 mac16 z[1::2] = x[64] (*) y[128]             scanning.py:56
-    ADD(x15, x5, 192);
-    MOVK(x15, 0x100, 48);
-    AMX(0, x15); //   901 ldx x1, [a+2048*i0+256]                      scanning.py:58
-    ADD(x14, x2, 64);
-    MOVK(x14, 0x200, 48);
-    AMX(1, x14); //   903 ldy y2, [s+64]                               scanning.py:58
-    MOVK(x13, 0x11, 16);
-    AMX(14, x13); //   925 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-    ADD(x16, x15, -64);
-    AMX(0, x16); //   905 ldx x1, [a+2048*i0+192]                      scanning.py:58
-    ADD(x12, x5, 64);
-    MOVK(x12, 0x500, 48);
-    AMX(0, x12); //   907 ldx x5, [a+2048*i0+128]                      scanning.py:58
-    ADD(x15, x13, -64);
-    AMX(14, x15); //   929 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-    ADD(x14, x2, 192);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //   909 ldy y1, [s+192]                              scanning.py:58
-    MOVZ(x13, 0x1480, 0);
-    MOVK(x13, 0x460, 16);
-    AMX(8, x13); //   938 extrh y[128] = z[6]                          scanning.py:42
-    ADD(x16, x16, -128);
-    AMX(0, x16); //   911 ldx x1, [a+2048*i0+64]                       scanning.py:58
-    ADD(x12, x15, 262144);
-    AMX(14, x12); //   933 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-    ADD(x14, x10, 1088);
-    AMX(0, x14); //   913 ldx x5, [scratch+1088]                       scanning.py:42
-    MOVZ(x13, 0xf800, 0);
-    MOVK(x13, 0x5, 16);
-    MOVK(x13, 0x5, 32);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   949 vecint z[0] += x[382] + 0                    scanning.py:23
-    ADD(x16, x10, 448);
-    AMX(0, x16); //   915 ldx x5, [scratch+448]                        scanning.py:42
-    ADD(x12, x3, 320);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   917 ldy y1, [scratch+320]                        scanning.py:42
-    MOVZ(x14, 0x1180, 0);
-    MOVK(x14, 0x440, 16);
-    AMX(8, x14); //   939 extrh x[384] = z[4]                          scanning.py:42
-    MOVK(x13, 0xf07a, 0);
-    MOVK(x13, 0x0, 32);
-    AMX(18, x13); //   954 vecint z[0] += x[380] + y[122]               scanning.py:26
-    ADD(x16, x2, 256);
-    MOVK(x16, 0x100, 48);
-    AMX(1, x16); //   919 ldy y1, [s+256]                              scanning.py:58
-    ADD(x12, x5, -64);
-    MOVK(x12, 0x600, 48);
-    AMX(0, x12); //   921 ldx x6, [a+2048*i0]                          scanning.py:56
-    ADD(x14, x2, 320);
-    MOVK(x14, 0x200, 48);
-    AMX(1, x14); //   923 ldy y2, [s+320]                              scanning.py:58
-    AMX(14, x15); //   941 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-    MOVZ(x13, 0x80, 0);
-    MOVK(x13, 0x16, 16);
-    AMX(14, x13); //   945 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-    ADD(x16, x16, 128);
-    AMX(1, x16); //   925 ldy y1, [s+384]                              scanning.py:58
-    ADD(x12, x5, 384);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //   927 ldx x1, [a+2048*i0+448]                      scanning.py:58
-    ADD(x14, x14, 128);
-    AMX(1, x14); //   929 ldy y2, [s+448]                              scanning.py:58
-    ADD(x16, x5, 320);
-    MOVK(x16, 0x600, 48);
-    AMX(0, x16); //   931 ldx x6, [a+2048*i0+384]                      scanning.py:58
-    ADD(x12, x10, 192);
-    AMX(0, x12); //   933 ldx x5, [scratch+192]                        scanning.py:42
-    ADD(x14, x15, 0);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //   950 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-    ADD(x16, x5, 640);
-    MOVK(x16, 0x100, 48);
-    AMX(0, x16); //   935 ldx x1, [a+2048*i0+704]                      scanning.py:58
-    ADD(x12, x2, 512);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   937 ldy y1, [s+512]                              scanning.py:56
-    ADD(x14, x13, 0);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //   955 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
-    ADD(x16, x2, 576);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); //   939 ldy y2, [s+576]                              scanning.py:58
-    ADD(x12, x5, 768);
-    MOVK(x12, 0x600, 48);
-    AMX(0, x12); //   941 ldx x6, [a+2048*i0+832]                      scanning.py:58
-    ADD(x14, x13, -64);
-    AMX(14, x14); //   963 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-    ADD(x16, x12, -64);
-    AMX(0, x16); //   943 ldx x6, [a+2048*i0+768]                      scanning.py:58
-    AMX(14, x13); //   967 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-    ADD(x12, x2, 640);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   945 ldy y1, [s+640]                              scanning.py:58
-    MOVZ(x14, 0x1180, 0);
-    MOVK(x14, 0x480, 16);
-    AMX(8, x14); //   940 extrh x[384] = z[8]                          scanning.py:42
-    MOVZ(x16, 0x1480, 0);
-    MOVK(x16, 0x4a0, 16);
-    AMX(8, x16); //   959 extrh y[128] = z[10]                         scanning.py:42
-    ADD(x13, x3, 1984);
-    MOVK(x13, 0x200, 48);
-    AMX(3, x13); //   972 sty y2, [scratch+1984]                       scanning.py:42
-    AMX(14, x15); //   971 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-    ADD(x12, x5, 576);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //   947 ldx x1, [a+2048*i0+640]                      scanning.py:58
-    ADD(x14, x3, 64);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //   949 ldy y1, [scratch+64]                         scanning.py:42
-    MOVZ(x16, 0xe076, 0);
-    MOVK(x16, 0x5, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   975 vecint z[0] += x[376] + y[118]               scanning.py:26
-    MOVZ(x13, 0x1480, 0);
-    MOVK(x13, 0x4e0, 16);
-    AMX(8, x13); //   960 extrh y[128] = z[14]                         scanning.py:42
-    AMX(0, x10); //   951 ldx x5, [scratch]                            scanning.py:42
-    ADD(x12, x3, 2112);
-    MOVK(x12, 0x600, 48);
-    AMX(2, x12); //   953 stx x6, [scratch+2112]                       scanning.py:42
-    ADD(x14, x2, 704);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //   954 ldy y1, [s+704]                              scanning.py:58
-    AMX(14, x15); //   976 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-    ADD(x16, x5, 512);
-    MOVK(x16, 0x100, 48);
-    AMX(0, x16); //   956 ldx x1, [a+2048*i0+576]                      scanning.py:58
-    ADD(x13, x15, 192);
-    AMX(14, x13); //   980 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-    ADD(x12, x2, 832);
-    MOVK(x12, 0x400, 48);
-    AMX(1, x12); //   958 ldy y4, [s+832]                              scanning.py:58
-    ADD(x14, x16, -64);
-    AMX(0, x14); //   960 ldx x1, [a+2048*i0+512]                      scanning.py:56
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x4c0, 16);
-    AMX(8, x16); //   961 extrh x[384] = z[12]                         scanning.py:42
-    ADD(x12, x3, 768);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   962 ldy y1, [scratch+768]                        scanning.py:42
-    MOVZ(x14, 0xd072, 0);
-    MOVK(x14, 0x5, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   984 vecint z[0] += x[372] + y[114]               scanning.py:26
-    ADD(x16, x2, 896);
-    MOVK(x16, 0x100, 48);
-    AMX(1, x16); //   964 ldy y1, [s+896]                              scanning.py:58
-    ADD(x12, x5, 832);
-    MOVK(x12, 0x500, 48);
-    AMX(0, x12); //   966 ldx x5, [a+2048*i0+896]                      scanning.py:58
-    AMX(14, x13); //   985 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-    ADD(x14, x5, 896);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //   968 ldx x1, [a+2048*i0+960]                      scanning.py:58
-    ADD(x16, x3, 2176);
-    MOVK(x16, 0x200, 48);
-    AMX(3, x16); //   973 sty y2, [scratch+2176]                       scanning.py:42
-    ADD(x12, x15, 0);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   990 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-    ADD(x14, x2, 1024);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //   970 ldy y1, [s+1024]                             scanning.py:56
-    ADD(x16, x3, 2048);
-    MOVK(x16, 0x600, 48);
-    AMX(2, x16); //   974 stx x6, [scratch+2048]                       scanning.py:42
-    ADD(x12, x2, 960);
-    MOVK(x12, 0x400, 48);
-    AMX(1, x12); //   975 ldy y4, [s+960]                              scanning.py:58
-    ADD(x14, x13, 262144);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //   997 matint z[1::2] -= x[320] (*) y[256]          scanning.py:60
-    MOVZ(x16, 0x1480, 0);
-    MOVK(x16, 0x520, 16);
-    AMX(8, x16); //   962 extrh y[128] = z[18]                         scanning.py:42
-    ADD(x12, x5, 1280);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //   977 ldx x1, [a+2048*i0+1344]                     scanning.py:58
-    AMX(14, x15); //  1001 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-    MOVZ(x14, 0x1180, 0);
-    MOVK(x14, 0x500, 16);
-    AMX(8, x14); //   989 extrh x[384] = z[16]                         scanning.py:42
-    ADD(x16, x10, 512);
-    AMX(0, x16); //   979 ldx x5, [scratch+512]                        scanning.py:42
-    ADD(x12, x12, -64);
-    AMX(0, x12); //   981 ldx x1, [a+2048*i0+1280]                     scanning.py:58
-    ADD(x14, x3, 128);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //   983 ldy y1, [scratch+128]                        scanning.py:42
-    MOVZ(x16, 0xc06e, 0);
-    MOVK(x16, 0x5, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1005 vecint z[0] += x[368] + y[110]               scanning.py:26
-    ADD(x12, x3, 2240);
-    MOVK(x12, 0x600, 48);
-    AMX(2, x12); //  1002 stx x6, [scratch+2240]                       scanning.py:42
-    ADD(x14, x10, 256);
-    AMX(0, x14); //   985 ldx x5, [scratch+256]                        scanning.py:42
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x540, 16);
-    AMX(8, x16); //   994 extrh x[384] = z[20]                         scanning.py:42
-    ADD(x12, x2, 1088);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   987 ldy y1, [s+1088]                             scanning.py:58
-    ADD(x14, x3, 1856);
-    MOVK(x14, 0x200, 48);
-    AMX(3, x14); //   989 sty y2, [scratch+1856]                       scanning.py:42
-    MOVZ(x16, 0x1480, 0);
-    MOVK(x16, 0x560, 16);
-    AMX(8, x16); //   995 extrh y[128] = z[22]                         scanning.py:42
-    ADD(x12, x2, 1152);
-    MOVK(x12, 0x400, 48);
-    AMX(1, x12); //   990 ldy y4, [s+1152]                             scanning.py:58
-    AMX(14, x15); //  1009 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-    ADD(x14, x3, 384);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //   992 ldy y1, [scratch+384]                        scanning.py:42
-    ADD(x16, x5, 1152);
-    MOVK(x16, 0x100, 48);
-    AMX(0, x16); //   994 ldx x1, [a+2048*i0+1216]                     scanning.py:58
-    MOVZ(x12, 0xb06a, 0);
-    MOVK(x12, 0x5, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1014 vecint z[0] += x[364] + y[106]               scanning.py:26
-    AMX(14, x13); //  1016 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-    ADD(x15, x2, 1216);
-    MOVK(x15, 0x400, 48);
-    AMX(1, x15); //   996 ldy y4, [s+1216]                             scanning.py:58
-    ADD(x14, x5, 960);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //   998 ldx x5, [a+2048*i0+1024]                     scanning.py:56
-    ADD(x16, x16, -64);
-    AMX(0, x16); //  1000 ldx x1, [a+2048*i0+1152]                     scanning.py:58
-    AMX(14, x13); //  1022 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-    ADD(x12, x16, -64);
-    AMX(0, x12); //  1003 ldx x1, [a+2048*i0+1088]                     scanning.py:58
-    MOVZ(x15, 0x1440, 0);
-    MOVK(x15, 0x5a0, 16);
-    AMX(8, x15); //   996 extrh y[64] = z[26]                          scanning.py:42
-    ADD(x14, x3, 1600);
-    MOVK(x14, 0x100, 48);
-    AMX(3, x14); //  1009 sty y1, [scratch+1600]                       scanning.py:42
-    ADD(x16, x2, 1280);
-    MOVK(x16, 0x400, 48);
-    AMX(1, x16); //  1005 ldy y4, [s+1280]                             scanning.py:58
-    AMX(14, x13); //  1027 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-    ADD(x12, x16, 64);
-    AMX(1, x12); //  1007 ldy y4, [s+1344]                             scanning.py:58
-    ADD(x15, x13, 262144);
-    AMX(14, x15); //  1031 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
-    ADD(x14, x16, 256);
-    AMX(1, x14); //  1010 ldy y4, [s+1536]                             scanning.py:56
-    ADD(x16, x5, 1408);
-    MOVK(x16, 0x100, 48);
-    AMX(0, x16); //  1012 ldx x1, [a+2048*i0+1472]                     scanning.py:58
-    MOVZ(x12, 0x1140, 0);
-    MOVK(x12, 0x580, 16);
-    AMX(8, x12); //  1006 extrh x[320] = z[24]                         scanning.py:42
-    ADD(x15, x10, 1728);
-    AMX(2, x15); //  1018 stx x5, [scratch+1728]                       scanning.py:42
-    MOVZ(x14, 0xa026, 0);
-    MOVK(x14, 0x4, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1020 vecint z[0] += x[296] + y[38]                scanning.py:26
-    ADD(x16, x2, 1408);
-    MOVK(x16, 0x100, 48);
-    AMX(1, x16); //  1014 ldy y1, [s+1408]                             scanning.py:58
-    ADD(x12, x5, 1344);
-    MOVK(x12, 0x400, 48);
-    AMX(0, x12); //  1016 ldx x4, [a+2048*i0+1408]                     scanning.py:58
-    ADD(x15, x2, 1472);
-    AMX(1, x15); //  1019 ldy y0, [s+1472]                             scanning.py:58
-    ADD(x14, x13, -192);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //  1036 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-    MOVZ(x16, 0x14, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //  1041 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
-    ADD(x12, x5, 1792);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //  1021 ldx x1, [a+2048*i0+1856]                     scanning.py:58
-    MOVZ(x15, 0x1440, 0);
-    MOVK(x15, 0x5e0, 16);
-    AMX(8, x15); //  1007 extrh y[64] = z[30]                          scanning.py:42
-    ADD(x14, x3, 1152);
-    AMX(1, x14); //  1023 ldy y0, [scratch+1152]                       scanning.py:42
-    AMX(14, x13); //  1045 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x5c0, 16);
-    AMX(8, x16); //  1008 extrh x[320] = z[28]                         scanning.py:42
-    ADD(x12, x2, 1600);
-    MOVK(x12, 0x400, 48);
-    AMX(1, x12); //  1025 ldy y4, [s+1600]                             scanning.py:58
-    ADD(x15, x5, 1728);
-    MOVK(x15, 0x100, 48);
-    AMX(0, x15); //  1027 ldx x1, [a+2048*i0+1792]                     scanning.py:58
-    ADD(x14, x3, 896);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //  1029 ldx x4, [scratch+896]                        scanning.py:42
-    MOVZ(x16, 0x9022, 0);
-    MOVK(x16, 0x4, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1053 vecint z[0] += x[292] + y[34]                scanning.py:26
-    ADD(x12, x10, 1472);
-    AMX(2, x12); //  1031 stx x5, [scratch+1472]                       scanning.py:42
-    MOVZ(x15, 0x1400, 0);
-    MOVK(x15, 0x620, 16);
-    AMX(8, x15); //  1013 extrh y[0] = z[34]                           scanning.py:42
-    ADD(x14, x14, 384);
-    AMX(0, x14); //  1032 ldx x4, [scratch+1280]                       scanning.py:42
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x600, 16);
-    AMX(8, x16); //  1015 extrh x[320] = z[32]                         scanning.py:42
-    MOVZ(x12, 0x81de, 0);
-    MOVK(x12, 0x4, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1057 vecint z[0] += x[288] + y[478]               scanning.py:26
-    MOVZ(x15, 0x1100, 0);
-    MOVK(x15, 0x640, 16);
-    AMX(8, x15); //  1021 extrh x[256] = z[36]                         scanning.py:42
-    ADD(x14, x3, 1344);
-    AMX(3, x14); //  1034 sty y0, [scratch+1344]                       scanning.py:42
-    ADD(x16, x3, 640);
-    MOVK(x16, 0x700, 48);
-    AMX(1, x16); //  1035 ldy y7, [scratch+640]                        scanning.py:42
-    MOVZ(x12, 0x1400, 0);
-    MOVK(x12, 0x660, 16);
-    AMX(8, x12); //  1026 extrh y[0] = z[38]                           scanning.py:42
-    AMX(14, x13); //  1049 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-    MOVZ(x15, 0x71da, 0);
-    MOVK(x15, 0x3, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1061 vecint z[0] += x[220] + y[474]               scanning.py:26
-    ADD(x14, x2, 1664);
-    MOVK(x14, 0x400, 48);
-    AMX(1, x14); //  1037 ldy y4, [s+1664]                             scanning.py:58
-    ADD(x16, x5, 1664);
-    MOVK(x16, 0x100, 48);
-    AMX(0, x16); //  1039 ldx x1, [a+2048*i0+1728]                     scanning.py:58
-    ADD(x12, x7, 1728);
-    AMX(1, x12); //  1041 ldy y7, [s+1728]                             scanning.py:58
-    ADD(x15, x5, 1600);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //  1043 ldx x3, [a+2048*i0+1664]                     scanning.py:58
-    ADD(x14, x3, 960);
-    AMX(3, x14); //  1045 sty y0, [scratch+960]                        scanning.py:42
-    MOVZ(x16, 0x1400, 0);
-    MOVK(x16, 0x6a0, 16);
-    AMX(8, x16); //  1035 extrh y[0] = z[42]                           scanning.py:42
-    AMX(14, x13); //  1062 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-    ADD(x12, x2, 1792);
-    MOVK(x12, 0x400, 48);
-    AMX(1, x12); //  1046 ldy y4, [s+1792]                             scanning.py:58
-    MOVZ(x15, 0x1c0, 0);
-    MOVK(x15, 0x13, 16);
-    AMX(14, x15); //  1066 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-    ADD(x14, x3, 1216);
-    MOVK(x14, 0x400, 48);
-    AMX(2, x14); //  1048 stx x4, [scratch+1216]                       scanning.py:42
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x680, 16);
-    AMX(8, x16); //  1040 extrh x[256] = z[40]                         scanning.py:42
-    ADD(x12, x3, 1664);
-    MOVK(x12, 0x700, 48);
-    AMX(1, x12); //  1049 ldy y7, [scratch+1664]                       scanning.py:42
-    ADD(x15, x3, 1024);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //  1051 ldx x3, [scratch+1024]                       scanning.py:42
-    MOVZ(x14, 0x61d6, 0);
-    MOVK(x14, 0x3, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1073 vecint z[0] += x[216] + y[470]               scanning.py:26
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x6e0, 16);
-    AMX(8, x16); //  1054 extrh y[448] = z[46]                         scanning.py:42
-    ADD(x12, x12, -832);
-    AMX(3, x12); //  1067 sty y7, [scratch+832]                        scanning.py:42
-    ADD(x15, x5, 1536);
-    MOVK(x15, 0x100, 48);
-    AMX(0, x15); //  1053 ldx x1, [a+2048*i0+1600]                     scanning.py:58
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x6c0, 16);
-    AMX(8, x14); //  1055 extrh x[192] = z[44]                         scanning.py:42
-    MOVZ(x16, 0x5192, 0);
-    MOVK(x16, 0x2, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1079 vecint z[0] += x[148] + y[402]               scanning.py:26
-    ADD(x12, x2, 1856);
-    MOVK(x12, 0x600, 48);
-    AMX(1, x12); //  1055 ldy y6, [s+1856]                             scanning.py:58
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x720, 16);
-    AMX(8, x15); //  1056 extrh y[448] = z[50]                         scanning.py:42
-    AMX(14, x13); //  1075 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-    ADD(x14, x5, 1472);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //  1057 ldx x2, [a+2048*i0+1536]                     scanning.py:56
-    ADD(x16, x3, 1408);
-    MOVK(x16, 0x100, 48);
-    AMX(0, x16); //  1059 ldx x1, [scratch+1408]                       scanning.py:42
-    MOVZ(x12, 0x1500, 0);
-    MOVK(x12, 0x760, 16);
-    AMX(8, x12); //  1058 extrh y[256] = z[54]                         scanning.py:42
-    MOVZ(x15, 0x180, 0);
-    MOVK(x15, 0x12, 16);
-    AMX(14, x15); //  1080 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-    ADD(x13, x3, 1536);
-    MOVK(x13, 0x600, 48);
-    AMX(1, x13); //  1061 ldy y6, [scratch+1536]                       scanning.py:42
-    MOVZ(x14, 0x1080, 0);
-    MOVK(x14, 0x700, 16);
-    AMX(8, x14); //  1059 extrh x[128] = z[48]                         scanning.py:42
-    MOVZ(x16, 0x418e, 0);
-    MOVK(x16, 0x1, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1084 vecint z[0] += x[80] + y[398]                scanning.py:26
-    MOVZ(x12, 0x1040, 0);
-    MOVK(x12, 0x740, 16);
-    AMX(8, x12); //  1060 extrh x[64] = z[52]                          scanning.py:42
-    MOVZ(x15, 0x30ca, 0);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1091 vecint z[0] += x[12] + y[202]                scanning.py:26
-    MOVZ(x13, 0x1000, 0);
-    MOVK(x13, 0x780, 16);
-    AMX(8, x13); //  1070 extrh x[0] = z[56]                           scanning.py:42
-    MOVZ(x14, 0x1580, 0);
-    MOVK(x14, 0x7a0, 16);
-    AMX(8, x14); //  1071 extrh y[384] = z[58]                         scanning.py:42
-    ADD(x16, x15, 124);
-    ADD(x16, x16, 454656);
-    AMX(18, x16); //  1096 vecint z[0] += x[456] + y[326]               scanning.py:26
-    ADD(x12, x2, 1920);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //  1063 ldy y5, [s+1920]                             scanning.py:58
-    ADD(x15, x5, 1920);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //  1065 ldx x7, [a+2048*i0+1984]                     scanning.py:58
-    MOVZ(x13, 0x140, 0);
-    MOVK(x13, 0x17, 16);
-    MOVK(x13, 0x8000, 32);
-    AMX(20, x13); //  1087 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
-    ADD(x14, x12, 64);
-    AMX(1, x14); //  1068 ldy y5, [s+1984]                             scanning.py:58
-    ADD(x16, x15, -64);
-    AMX(0, x16); //  1070 ldx x7, [a+2048*i0+1920]                     scanning.py:58
-    AMX(20, x13); //  1092 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
-    ADD(x12, x3, 1920);
-    MOVK(x12, 0x300, 48);
-    AMX(1, x12); //  1072 ldy y3, [scratch+1920]                       scanning.py:42
-    ADD(x15, x3, 704);
-    AMX(2, x15); //  1083 stx x0, [scratch+704]                        scanning.py:42
-    MOVZ(x14, 0x1000, 0);
-    MOVK(x14, 0x7c0, 16);
-    AMX(8, x14); //  1072 extrh x[0] = z[60]                           scanning.py:42
-    ADD(x16, x3, 1088);
-    AMX(2, x16); //  1084 stx x0, [scratch+1088]                       scanning.py:42
-    ADD(x13, x3, 1792);
-    MOVK(x13, 0x700, 48);
-    AMX(0, x13); //  1074 ldx x7, [scratch+1792]                       scanning.py:42
-    ADD(x12, x2, 0);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //  1076 ldy y5, [s]                                  scanning.py:56
-    ADD(x15, x3, 576);
-    MOVK(x15, 0x400, 48);
-    AMX(3, x15); //  1078 sty y4, [scratch+576]                        scanning.py:42
-    MOVZ(x14, 0x1500, 0);
-    MOVK(x14, 0x7e0, 16);
-    AMX(8, x14); //  1074 extrh y[256] = z[62]                         scanning.py:42
-    MOVZ(x16, 0x10c2, 0);
-    MOVK(x16, 0x7, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1100 vecint z[0] += x[452] + y[194]               scanning.py:26
-    MOVZ(x13, 0x1000, 0);
-    MOVK(x13, 0x430, 16);
-    AMX(8, x13); //  1106 extrh x[0] = z[3]                            scanning.py:42
-    ADD(x12, x3, 448);
-    AMX(2, x12); //  1118 stx x0, [scratch+448]                        scanning.py:42
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x420, 16);
-    AMX(8, x15); //  1085 extrh x[448] = z[2]                          scanning.py:42
-    MOVZ(x14, 0x14c0, 0);
-    MOVK(x14, 0x460, 16);
-    AMX(8, x14); //  1086 extrh y[192] = z[6]                          scanning.py:42
-    MOVK(x16, 0xf800, 0);
-    MOVK(x16, 0x17, 16);
-    MOVK(x16, 0x5, 32);
-    AMX(18, x16); //  1119 vecint z[1] += x[510] + 0                    scanning.py:23
-    ADD(x13, x5, 320);
-    AMX(0, x13); //  1079 ldx x0, [a+2048*i0+384]                      scanning.py:58
-    ADD(x12, x15, 2097152);
-    AMX(8, x12); //  1097 extrh x[448] = z[4]                          scanning.py:42
-    ADD(x15, x6, 256);
-    AMX(5, x15); //  1114 stz z0, [out+512*i0+256]                     scanning.py:37
-    MOVZ(x14, 0x140, 0);
-    MOVK(x14, 0x800, 16);
-    AMX(14, x14); //  1115 mac16 z[0::2] = x[0] (*) y[320]              scanning.py:56
-    ADD(x16, x5, 256);
-    AMX(0, x16); //  1081 ldx x0, [a+2048*i0+320]                      scanning.py:58
-    ADD(x13, x2, 64);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //  1085 ldy y5, [s+64]                               scanning.py:58
-    MOVZ(x12, 0x140, 0);
-    AMX(14, x12); //  1120 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-    MOVZ(x15, 0x1000, 0);
-    MOVK(x15, 0x450, 16);
-    AMX(8, x15); //  1107 extrh x[0] = z[5]                            scanning.py:42
-    ADD(x14, x3, 320);
-    MOVK(x14, 0x400, 48);
-    AMX(3, x14); //  1087 sty y4, [scratch+320]                        scanning.py:42
-    MOVZ(x16, 0x1500, 0);
-    MOVK(x16, 0x470, 16);
-    AMX(8, x16); //  1108 extrh y[256] = z[7]                          scanning.py:42
-    MOVZ(x13, 0xf0fa, 0);
-    MOVK(x13, 0x17, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1124 vecint z[1] += x[508] + y[250]               scanning.py:26
-    ADD(x12, x2, 128);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //  1088 ldy y5, [s+128]                              scanning.py:58
-    ADD(x15, x5, 192);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //  1090 ldx x7, [a+2048*i0+256]                      scanning.py:58
-    MOVZ(x14, 0x140, 0);
-    MOVK(x14, 0x7, 16);
-    AMX(14, x14); //  1125 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-    ADD(x16, x2, 192);
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); //  1092 ldy y3, [s+192]                              scanning.py:58
-    ADD(x13, x15, -64);
-    AMX(0, x13); //  1094 ldx x7, [a+2048*i0+192]                      scanning.py:58
-    ADD(x12, x14, -128);
-    AMX(14, x12); //  1129 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
-    ADD(x15, x15, -128);
-    AMX(0, x15); //  1096 ldx x7, [a+2048*i0+128]                      scanning.py:58
-    ADD(x16, x3, 64);
-    MOVK(x16, 0x400, 48);
-    AMX(3, x16); //  1120 sty y4, [scratch+64]                         scanning.py:42
-    ADD(x13, x3, 192);
-    AMX(2, x13); //  1119 stx x0, [scratch+192]                        scanning.py:42
-    ADD(x15, x16, 1920);
-    AMX(1, x15); //  1098 ldy y4, [scratch+1984]                       scanning.py:42
-    ADD(x16, x2, 256);
-    MOVK(x16, 0x500, 48);
-    AMX(1, x16); //  1100 ldy y5, [s+256]                              scanning.py:58
-    AMX(14, x14); //  1133 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-    ADD(x13, x5, 0);
-    MOVK(x13, 0x700, 48);
-    AMX(0, x13); //  1102 ldx x7, [a+2048*i0+64]                       scanning.py:58
-    MOVZ(x15, 0x1000, 0);
-    MOVK(x15, 0x490, 16);
-    AMX(8, x15); //  1109 extrh x[0] = z[9]                            scanning.py:42
-    ADD(x16, x2, 384);
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); //  1104 ldy y3, [s+384]                              scanning.py:58
-    AMX(2, x3); //  1121 stx x0, [scratch]                            scanning.py:42
-    ADD(x13, x2, 320);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //  1106 ldy y5, [s+320]                              scanning.py:58
-    AMX(14, x14); //  1137 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-    ADD(x15, x5, -64);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //  1108 ldx x7, [a+2048*i0]                          scanning.py:56
-    AMX(14, x12); //  1141 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
-    ADD(x16, x3, 2112);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //  1110 ldx x7, [scratch+2112]                       scanning.py:42
-    ADD(x13, x2, 448);
-    MOVK(x13, 0x300, 48);
-    AMX(1, x13); //  1112 ldy y3, [s+448]                              scanning.py:58
-    MOVZ(x14, 0x1540, 0);
-    MOVK(x14, 0x4b0, 16);
-    AMX(8, x14); //  1110 extrh y[320] = z[11]                         scanning.py:42
-    MOVZ(x15, 0xe136, 0);
-    MOVK(x15, 0x17, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1145 vecint z[1] += x[504] + y[310]               scanning.py:26
-    MOVZ(x12, 0x1500, 0);
-    MOVK(x12, 0x4f0, 16);
-    AMX(8, x12); //  1112 extrh y[256] = z[15]                         scanning.py:42
-    MOVZ(x16, 0x1000, 0);
-    MOVK(x16, 0x4d0, 16);
-    AMX(8, x16); //  1113 extrh x[0] = z[13]                           scanning.py:42
-    ADD(x13, x5, 384);
-    MOVK(x13, 0x700, 48);
-    AMX(0, x13); //  1114 ldx x7, [a+2048*i0+448]                      scanning.py:58
-    MOVZ(x14, 0xc0, 0);
-    MOVK(x14, 0x7, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //  1146 matint z[0::2] -= x[448] (*) y[192]          scanning.py:60
-    ADD(x15, x3, 2048);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //  1116 ldx x7, [scratch+2048]                       scanning.py:42
-    ADD(x12, x3, 128);
-    MOVK(x12, 0x400, 48);
-    AMX(3, x12); //  1124 sty y4, [scratch+128]                        scanning.py:42
-    ADD(x16, x3, 2176);
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); //  1122 ldy y3, [scratch+2176]                       scanning.py:42
-    MOVZ(x13, 0xd0f2, 0);
-    MOVK(x13, 0x17, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1150 vecint z[1] += x[500] + y[242]               scanning.py:26
-    ADD(x14, x2, 512);
-    MOVK(x14, 0x400, 48);
-    AMX(1, x14); //  1125 ldy y4, [s+512]                              scanning.py:56
-    ADD(x15, x5, 832);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //  1127 ldx x7, [a+2048*i0+896]                      scanning.py:58
-    MOVZ(x12, 0x100, 0);
-    MOVK(x12, 0x7, 16);
-    AMX(14, x12); //  1151 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
-    ADD(x16, x3, 2240);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //  1129 ldx x7, [scratch+2240]                       scanning.py:42
-    ADD(x13, x10, 768);
-    AMX(3, x13); //  1131 sty y5, [scratch+768]                        scanning.py:42
-    MOVZ(x14, 0x1500, 0);
-    MOVK(x14, 0x530, 16);
-    AMX(8, x14); //  1155 extrh y[256] = z[19]                         scanning.py:42
-    ADD(x15, x3, 512);
-    AMX(2, x15); //  1132 stx x0, [scratch+512]                        scanning.py:42
-    MOVZ(x12, 0x1000, 0);
-    MOVK(x12, 0x510, 16);
-    AMX(8, x12); //  1156 extrh x[0] = z[17]                           scanning.py:42
-    ADD(x16, x3, 1856);
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); //  1133 ldy y3, [scratch+1856]                       scanning.py:42
-    ADD(x13, x2, 576);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //  1135 ldy y5, [s+576]                              scanning.py:58
-    MOVZ(x14, 0xc0ee, 0);
-    MOVK(x14, 0x17, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1169 vecint z[1] += x[496] + y[238]               scanning.py:26
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x550, 16);
-    AMX(8, x15); //  1157 extrh x[448] = z[21]                         scanning.py:42
-    ADD(x12, x3, 256);
-    MOVK(x12, 0x700, 48);
-    AMX(2, x12); //  1170 stx x7, [scratch+256]                        scanning.py:42
-    MOVZ(x16, 0x14c0, 0);
-    MOVK(x16, 0x570, 16);
-    AMX(8, x16); //  1158 extrh y[192] = z[23]                         scanning.py:42
-    ADD(x13, x14, -68);
-    ADD(x13, x13, -69632);
-    AMX(18, x13); //  1174 vecint z[1] += x[428] + y[170]               scanning.py:26
-    ADD(x14, x2, 640);
-    MOVK(x14, 0x200, 48);
-    AMX(1, x14); //  1137 ldy y2, [s+640]                              scanning.py:58
-    ADD(x15, x5, 768);
-    MOVK(x15, 0x600, 48);
-    AMX(0, x15); //  1139 ldx x6, [a+2048*i0+832]                      scanning.py:58
-    ADD(x12, x5, 704);
-    MOVK(x12, 0x700, 48);
-    AMX(0, x12); //  1141 ldx x7, [a+2048*i0+768]                      scanning.py:58
-    MOVZ(x16, 0x140, 0);
-    MOVK(x16, 0x6, 16);
-    AMX(14, x16); //  1161 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
-    MOVZ(x13, 0x80, 0);
-    MOVK(x13, 0x7, 16);
-    AMX(14, x13); //  1165 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-    ADD(x14, x3, 384);
-    MOVK(x14, 0x300, 48);
-    AMX(3, x14); //  1171 sty y3, [scratch+384]                        scanning.py:42
-    ADD(x15, x2, 704);
-    MOVK(x15, 0x500, 48);
-    AMX(1, x15); //  1143 ldy y5, [s+704]                              scanning.py:58
-    MOVZ(x12, 0x11c0, 0);
-    MOVK(x12, 0x590, 16);
-    AMX(8, x12); //  1159 extrh x[448] = z[25]                         scanning.py:42
-    ADD(x13, x3, 1600);
-    MOVK(x13, 0x200, 48);
-    AMX(1, x13); //  1145 ldy y2, [scratch+1600]                       scanning.py:42
-    ADD(x14, x3, 896);
-    MOVK(x14, 0x700, 48);
-    AMX(2, x14); //  1172 stx x7, [scratch+896]                        scanning.py:42
-    MOVZ(x15, 0x14c0, 0);
-    MOVK(x15, 0x5b0, 16);
-    AMX(8, x15); //  1160 extrh y[192] = z[27]                         scanning.py:42
-    ADD(x12, x5, 640);
-    MOVK(x12, 0x600, 48);
-    AMX(0, x12); //  1147 ldx x6, [a+2048*i0+704]                      scanning.py:58
-    AMX(14, x16); //  1170 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
-    ADD(x13, x3, 1728);
-    MOVK(x13, 0x600, 48);
-    AMX(0, x13); //  1149 ldx x6, [scratch+1728]                       scanning.py:42
-    MOVZ(x14, 0xa0a6, 0);
-    MOVK(x14, 0x16, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1181 vecint z[1] += x[424] + y[166]               scanning.py:26
-    MOVZ(x15, 0x1480, 0);
-    MOVK(x15, 0x5f0, 16);
-    AMX(8, x15); //  1175 extrh y[128] = z[31]                         scanning.py:42
-    MOVZ(x12, 0x11c0, 0);
-    MOVK(x12, 0x5d0, 16);
-    AMX(8, x12); //  1176 extrh x[448] = z[29]                         scanning.py:42
-    ADD(x13, x2, 768);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //  1152 ldy y5, [s+768]                              scanning.py:58
-    ADD(x14, x5, 576);
-    MOVK(x14, 0x600, 48);
-    AMX(0, x14); //  1154 ldx x6, [a+2048*i0+640]                      scanning.py:58
-    AMX(14, x16); //  1177 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
-    ADD(x15, x3, 1472);
-    MOVK(x15, 0x600, 48);
-    AMX(0, x15); //  1156 ldx x6, [scratch+1472]                       scanning.py:42
-    MOVZ(x12, 0x9062, 0);
-    MOVK(x12, 0x16, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1188 vecint z[1] += x[420] + y[98]                scanning.py:26
-    ADD(x13, x3, 1344);
-    MOVK(x13, 0x100, 48);
-    AMX(1, x13); //  1158 ldy y1, [scratch+1344]                       scanning.py:42
-    ADD(x14, x14, -64);
-    AMX(0, x14); //  1160 ldx x6, [a+2048*i0+576]                      scanning.py:58
-    ADD(x15, x2, 832);
-    MOVK(x15, 0x500, 48);
-    AMX(1, x15); //  1162 ldy y5, [s+832]                              scanning.py:58
-    ADD(x12, x3, 1152);
-    MOVK(x12, 0x200, 48);
-    AMX(3, x12); //  1187 sty y2, [scratch+1152]                       scanning.py:42
-    MOVZ(x13, 0x1480, 0);
-    MOVK(x13, 0x630, 16);
-    AMX(8, x13); //  1182 extrh y[128] = z[35]                         scanning.py:42
-    ADD(x14, x12, -512);
-    AMX(3, x14); //  1194 sty y2, [scratch+640]                        scanning.py:42
-    AMX(14, x16); //  1184 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
-    ADD(x15, x15, 64);
-    AMX(1, x15); //  1164 ldy y5, [s+896]                              scanning.py:58
-    ADD(x12, x5, 448);
-    MOVK(x12, 0x600, 48);
-    AMX(0, x12); //  1166 ldx x6, [a+2048*i0+512]                      scanning.py:56
-    AMX(14, x16); //  1189 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
-    ADD(x13, x15, 64);
-    AMX(1, x13); //  1168 ldy y5, [s+960]                              scanning.py:58
-    MOVZ(x14, 0x1180, 0);
-    MOVK(x14, 0x610, 16);
-    AMX(8, x14); //  1183 extrh x[384] = z[33]                         scanning.py:42
-    ADD(x15, x3, 1280);
-    MOVK(x15, 0x600, 48);
-    AMX(2, x15); //  1195 stx x6, [scratch+1280]                       scanning.py:42
-    MOVZ(x12, 0x805e, 0);
-    MOVK(x12, 0x15, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1195 vecint z[1] += x[352] + y[94]                scanning.py:26
-    MOVZ(x16, 0x1480, 0);
-    MOVK(x16, 0x670, 16);
-    AMX(8, x16); //  1193 extrh y[128] = z[39]                         scanning.py:42
-    ADD(x13, x14, 4194304);
-    AMX(8, x13); //  1194 extrh x[384] = z[37]                         scanning.py:42
-    ADD(x14, x3, 960);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //  1173 ldy y1, [scratch+960]                        scanning.py:42
-    ADD(x15, x5, 896);
-    MOVK(x15, 0x500, 48);
-    AMX(0, x15); //  1175 ldx x5, [a+2048*i0+960]                      scanning.py:58
-    MOVZ(x12, 0x140, 0);
-    MOVK(x12, 0x5, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //  1197 matint z[0::2] -= x[320] (*) y[320]          scanning.py:60
-    ADD(x16, x15, 448);
-    AMX(0, x16); //  1177 ldx x5, [a+2048*i0+1408]                     scanning.py:58
-    ADD(x13, x2, 1024);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //  1179 ldy y5, [s+1024]                             scanning.py:56
-    MOVK(x12, 0x0, 32);
-    AMX(14, x12); //  1201 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-    ADD(x14, x10, 1216);
-    AMX(0, x14); //  1181 ldx x5, [scratch+1216]                       scanning.py:42
-    MOVZ(x15, 0x705a, 0);
-    MOVK(x15, 0x15, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1206 vecint z[1] += x[348] + y[90]                scanning.py:26
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x690, 16);
-    AMX(8, x16); //  1196 extrh x[320] = z[41]                         scanning.py:42
-    ADD(x13, x13, 64);
-    AMX(1, x13); //  1183 ldy y5, [s+1088]                             scanning.py:58
-    MOVZ(x12, 0x1440, 0);
-    MOVK(x12, 0x6b0, 16);
-    AMX(8, x12); //  1205 extrh y[64] = z[43]                          scanning.py:42
-    ADD(x14, x15, -68);
-    ADD(x14, x14, -69632);
-    AMX(18, x14); //  1217 vecint z[1] += x[280] + y[22]                scanning.py:26
-    ADD(x15, x5, 1280);
-    MOVK(x15, 0x400, 48);
-    AMX(0, x15); //  1185 ldx x4, [a+2048*i0+1344]                     scanning.py:58
-    ADD(x16, x3, 1024);
-    MOVK(x16, 0x100, 48);
-    AMX(3, x16); //  1218 sty y1, [scratch+1024]                       scanning.py:42
-    ADD(x13, x12, 4194304);
-    AMX(8, x13); //  1207 extrh y[64] = z[47]                          scanning.py:42
-    ADD(x12, x2, 1152);
-    AMX(1, x12); //  1188 ldy y0, [s+1152]                             scanning.py:58
-    MOVZ(x14, 0x140, 0);
-    MOVK(x14, 0x4, 16);
-    AMX(14, x14); //  1208 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-    ADD(x15, x15, -64);
-    AMX(0, x15); //  1190 ldx x4, [a+2048*i0+1280]                     scanning.py:58
-    MOVZ(x16, 0x4, 16);
-    AMX(14, x16); //  1212 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-    ADD(x13, x3, 832);
-    AMX(1, x13); //  1192 ldy y0, [scratch+832]                        scanning.py:42
-    MOVZ(x12, 0x1100, 0);
-    MOVK(x12, 0x6d0, 16);
-    AMX(8, x12); //  1216 extrh x[256] = z[45]                         scanning.py:42
-    MOVZ(x14, 0x5012, 0);
-    MOVK(x14, 0x13, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1228 vecint z[1] += x[212] + y[18]                scanning.py:26
-    ADD(x15, x5, 1152);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //  1196 ldx x3, [a+2048*i0+1216]                     scanning.py:58
-    ADD(x16, x2, 1216);
-    MOVK(x16, 0x500, 48);
-    AMX(1, x16); //  1198 ldy y5, [s+1216]                             scanning.py:58
-    MOVZ(x13, 0x140, 0);
-    MOVK(x13, 0x3, 16);
-    AMX(14, x13); //  1220 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
-    ADD(x12, x15, -64);
-    AMX(0, x12); //  1200 ldx x3, [a+2048*i0+1152]                     scanning.py:58
-    ADD(x14, x2, 1280);
-    AMX(1, x14); //  1202 ldy y0, [s+1280]                             scanning.py:58
-    MOVZ(x15, 0x3, 16);
-    AMX(14, x15); //  1224 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-    ADD(x16, x12, -64);
-    AMX(0, x16); //  1204 ldx x3, [a+2048*i0+1088]                     scanning.py:58
-    ADD(x12, x2, 1344);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //  1206 ldy y5, [s+1344]                             scanning.py:58
-    MOVZ(x14, 0x1400, 0);
-    MOVK(x14, 0x730, 16);
-    AMX(8, x14); //  1218 extrh y[0] = z[51]                           scanning.py:42
-    AMX(14, x13); //  1229 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
-    MOVZ(x15, 0x10c0, 0);
-    MOVK(x15, 0x710, 16);
-    AMX(8, x15); //  1219 extrh x[192] = z[49]                         scanning.py:42
-    MOVZ(x16, 0x41ce, 0);
-    MOVK(x16, 0x12, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1233 vecint z[1] += x[144] + y[462]               scanning.py:26
-    ADD(x12, x12, 64);
-    AMX(1, x12); //  1208 ldy y5, [s+1408]                             scanning.py:58
-    ADD(x14, x7, 1472);
-    AMX(1, x14); //  1210 ldy y7, [s+1472]                             scanning.py:58
-    ADD(x13, x5, 960);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //  1212 ldx x2, [a+2048*i0+1024]                     scanning.py:56
-    MOVZ(x15, 0x140, 0);
-    MOVK(x15, 0x2, 16);
-    AMX(14, x15); //  1234 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-    ADD(x16, x13, 448);
-    AMX(0, x16); //  1214 ldx x2, [a+2048*i0+1472]                     scanning.py:58
-    ADD(x12, x15, 128);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //  1238 matint z[0::2] -= x[128] (*) y[448]          scanning.py:60
-    ADD(x14, x13, 896);
-    AMX(0, x14); //  1216 ldx x2, [a+2048*i0+1920]                     scanning.py:58
-    ADD(x13, x2, 1536);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //  1219 ldy y5, [s+1536]                             scanning.py:56
-    AMX(14, x15); //  1242 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-    ADD(x16, x3, 1664);
-    AMX(3, x16); //  1231 sty y0, [scratch+1664]                       scanning.py:42
-    MOVZ(x12, 0x1400, 0);
-    MOVK(x12, 0x770, 16);
-    AMX(8, x12); //  1246 extrh y[0] = z[55]                           scanning.py:42
-    ADD(x14, x3, 576);
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); //  1221 ldy y7, [scratch+576]                        scanning.py:42
-    MOVZ(x13, 0x1080, 0);
-    MOVK(x13, 0x750, 16);
-    AMX(8, x13); //  1247 extrh x[128] = z[53]                         scanning.py:42
-    ADD(x15, x2, 1600);
-    MOVK(x15, 0x500, 48);
-    AMX(1, x15); //  1223 ldy y5, [s+1600]                             scanning.py:58
-    MOVZ(x16, 0x31ca, 0);
-    MOVK(x16, 0x11, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1260 vecint z[1] += x[76] + y[458]                scanning.py:26
-    ADD(x12, x3, 1408);
-    MOVK(x12, 0x200, 48);
-    AMX(2, x12); //  1260 stx x2, [scratch+1408]                       scanning.py:42
-    MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x7b0, 16);
-    AMX(8, x14); //  1248 extrh y[448] = z[59]                         scanning.py:42
-    ADD(x13, x13, 4194304);
-    AMX(8, x13); //  1249 extrh x[128] = z[57]                         scanning.py:42
-    ADD(x15, x5, 1792);
-    MOVK(x15, 0x100, 48);
-    AMX(0, x15); //  1225 ldx x1, [a+2048*i0+1856]                     scanning.py:58
-    MOVZ(x16, 0x140, 0);
-    MOVK(x16, 0x1, 16);
-    AMX(14, x16); //  1250 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    ADD(x12, x3, 704);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //  1227 ldx x1, [scratch+704]                        scanning.py:42
-    MOVZ(x14, 0x2186, 0);
-    MOVK(x14, 0x11, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1265 vecint z[1] += x[72] + y[390]                scanning.py:26
-    ADD(x13, x15, -64);
-    AMX(0, x13); //  1229 ldx x1, [a+2048*i0+1792]                     scanning.py:58
-    ADD(x15, x3, 1536);
-    MOVK(x15, 0x200, 48);
-    AMX(2, x15); //  1261 stx x2, [scratch+1536]                       scanning.py:42
-    ADD(x12, x5, 1664);
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //  1232 ldx x2, [a+2048*i0+1728]                     scanning.py:58
-    ADD(x14, x2, 1664);
-    MOVK(x14, 0x500, 48);
-    AMX(1, x14); //  1234 ldy y5, [s+1664]                             scanning.py:58
-    ADD(x13, x2, 1728);
-    MOVK(x13, 0x600, 48);
-    AMX(1, x13); //  1236 ldy y6, [s+1728]                             scanning.py:58
-    AMX(14, x16); //  1256 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    MOVZ(x15, 0x180, 0);
-    MOVK(x15, 0x2, 16);
-    AMX(14, x15); //  1261 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-    ADD(x12, x14, 128);
-    AMX(1, x12); //  1238 ldy y5, [s+1792]                             scanning.py:58
-    ADD(x14, x5, 1600);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //  1240 ldx x1, [a+2048*i0+1664]                     scanning.py:58
-    MOVZ(x13, 0x1080, 0);
-    MOVK(x13, 0x7d0, 16);
-    AMX(8, x13); //  1254 extrh x[128] = z[61]                         scanning.py:42
-    AMX(14, x16); //  1266 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    ADD(x15, x3, 1088);
-    MOVK(x15, 0x100, 48);
-    AMX(0, x15); //  1242 ldx x1, [scratch+1088]                       scanning.py:42
-    MOVZ(x12, 0x1580, 0);
-    MOVK(x12, 0x7f0, 16);
-    AMX(8, x12); //  1255 extrh y[384] = z[63]                         scanning.py:42
-    ADD(x14, x10, 320);
-    AMX(1, x14); //  1244 ldy y5, [scratch+320]                        scanning.py:42
-    MOVZ(x13, 0x1142, 0);
-    MOVK(x13, 0x11, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1270 vecint z[1] += x[68] + y[322]                scanning.py:26
-    ADD(x15, x5, 1536);
-    MOVK(x15, 0x100, 48);
-    AMX(0, x15); //  1246 ldx x1, [a+2048*i0+1600]                     scanning.py:58
-    ADD(x12, x6, 320);
-    MOVK(x12, 0x100, 48);
-    AMX(5, x12); //  1284 stz z1, [out+512*i0+320]                     scanning.py:37
-    ADD(x14, x2, 1856);
-    MOVK(x14, 0x500, 48);
-    AMX(1, x14); //  1248 ldy y5, [s+1856]                             scanning.py:58
-    AMX(14, x16); //  1271 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    ADD(x13, x15, -64);
-    AMX(0, x13); //  1250 ldx x1, [a+2048*i0+1536]                     scanning.py:56
-    ADD(x15, x14, 64);
-    AMX(1, x15); //  1252 ldy y5, [s+1920]                             scanning.py:58
-    AMX(14, x16); //  1275 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    ADD(x12, x13, 448);
-    AMX(0, x12); //  1254 ldx x1, [a+2048*i0+1984]                     scanning.py:58
-    ADD(x14, x14, 128);
-    AMX(1, x14); //  1256 ldy y5, [s+1984]                             scanning.py:58
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //  1279 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
-    ADD(x13, x14, -1984);
-    AMX(1, x13); //  1258 ldy y5, [s]                                  scanning.py:56
-    ADD(x15, x12, -1536);
-    AMX(0, x15); //  1262 ldx x1, [a+2048*i0+448]                      scanning.py:58
-    MOVZ(x12, 0x140, 0);
-    MOVK(x12, 0x811, 16);
-    AMX(14, x12); //  1285 mac16 z[1::2] = x[64] (*) y[320]             scanning.py:56
-    ADD(x14, x15, -64);
-    AMX(0, x14); //  1264 ldx x1, [a+2048*i0+384]                      scanning.py:58
-    ADD(x16, x13, 64);
-    AMX(1, x16); //  1266 ldy y5, [s+64]                               scanning.py:58
-    MOVK(x12, 0x11, 16);
-    AMX(14, x12); //  1289 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    ADD(x13, x15, -128);
-    AMX(0, x13); //  1268 ldx x1, [a+2048*i0+320]                      scanning.py:58
-    ADD(x15, x3, 1792);
-    MOVK(x15, 0x200, 48);
-    AMX(2, x15); //  1270 stx x2, [scratch+1792]                       scanning.py:42
-    ADD(x14, x16, 64);
-    AMX(1, x14); //  1271 ldy y5, [s+128]                              scanning.py:58
-    AMX(14, x12); //  1293 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    ADD(x16, x13, -64);
-    AMX(0, x16); //  1273 ldx x1, [a+2048*i0+256]                      scanning.py:58
-    ADD(x13, x14, 64);
-    AMX(1, x13); //  1275 ldy y5, [s+192]                              scanning.py:58
-    AMX(14, x12); //  1297 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    ADD(x15, x16, -64);
-    AMX(0, x15); //  1277 ldx x1, [a+2048*i0+192]                      scanning.py:58
-    ADD(x14, x14, 128);
-    AMX(1, x14); //  1279 ldy y5, [s+256]                              scanning.py:58
-    AMX(14, x12); //  1301 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    ADD(x16, x13, 128);
-    AMX(1, x16); //  1281 ldy y5, [s+320]                              scanning.py:58
-    ADD(x13, x15, -64);
-    AMX(0, x13); //  1283 ldx x1, [a+2048*i0+128]                      scanning.py:58
-    AMX(14, x12); //  1305 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    ADD(x15, x15, -192);
-    AMX(0, x15); //  1285 ldx x1, [a+2048*i0]                          scanning.py:56
-    ADD(x14, x5, 0);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //  1287 ldx x2, [a+2048*i0+64]                       scanning.py:58
-    ADD(x16, x16, 64);
-    AMX(1, x16); //  1289 ldy y5, [s+384]                              scanning.py:58
-    ADD(x13, x12, 65536);
-    AMX(14, x13); //  1311 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-    ADD(x15, x16, 64);
-    AMX(1, x15); //  1291 ldy y5, [s+448]                              scanning.py:58
-    AMX(14, x12); //  1315 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    ADD(x14, x3, 2112);
-    MOVK(x14, 0x600, 48);
-    AMX(3, x14); //  1293 sty y6, [scratch+2112]                       scanning.py:42
-    ADD(x16, x16, 128);
-    AMX(1, x16); //  1294 ldy y5, [s+512]                              scanning.py:56
-    ADD(x15, x2, 832);
-    MOVK(x15, 0x600, 48);
-    AMX(1, x15); //  1296 ldy y6, [s+832]                              scanning.py:58
-    ADD(x14, x5, 896);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //  1298 ldx x1, [a+2048*i0+960]                      scanning.py:58
-    AMX(14, x12); //  1320 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    ADD(x16, x5, 832);
-    MOVK(x16, 0x200, 48);
-    AMX(0, x16); //  1300 ldx x2, [a+2048*i0+896]                      scanning.py:58
-    ADD(x15, x2, 576);
-    MOVK(x15, 0x500, 48);
-    AMX(1, x15); //  1302 ldy y5, [s+576]                              scanning.py:58
-    ADD(x14, x14, -320);
-    AMX(0, x14); //  1304 ldx x1, [a+2048*i0+640]                      scanning.py:58
-    AMX(14, x13); //  1324 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-    ADD(x16, x15, 64);
-    AMX(1, x16); //  1306 ldy y5, [s+640]                              scanning.py:58
-    ADD(x15, x5, 768);
-    MOVK(x15, 0x200, 48);
-    AMX(0, x15); //  1308 ldx x2, [a+2048*i0+832]                      scanning.py:58
-    AMX(14, x13); //  1330 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-    ADD(x14, x16, 64);
-    AMX(1, x14); //  1310 ldy y5, [s+704]                              scanning.py:58
-    ADD(x16, x15, -64);
-    AMX(0, x16); //  1312 ldx x2, [a+2048*i0+768]                      scanning.py:58
-    AMX(14, x13); //  1334 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-    ADD(x15, x14, 64);
-    AMX(1, x15); //  1314 ldy y5, [s+768]                              scanning.py:58
-    ADD(x14, x16, -64);
-    AMX(0, x14); //  1316 ldx x2, [a+2048*i0+704]                      scanning.py:58
-    AMX(14, x13); //  1338 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-    ADD(x16, x12, 64);
-    AMX(14, x16); //  1342 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-    ADD(x15, x5, 512);
-    MOVK(x15, 0x100, 48);
-    AMX(0, x15); //  1318 ldx x1, [a+2048*i0+576]                      scanning.py:58
-    ADD(x14, x14, -192);
-    AMX(0, x14); //  1320 ldx x2, [a+2048*i0+512]                      scanning.py:56
-    ADD(x13, x2, 896);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //  1322 ldy y5, [s+896]                              scanning.py:58
-    AMX(14, x12); //  1346 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+    AMX(1, x12); //   142 ldy y6, [s+768]                              scanning.py:58
+    ADD(x16, x2, 832);
+    AMX(1, x16); //   143 ldy y0, [s+832]                              scanning.py:58
+    ADD(x12, x13, -3648);
+    ADD(x12, x12, -978944);
+    AMX(20, x12); //   189 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
+    AMX(20, x14); //   193 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
+    AMX(20, x15); //   197 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
     ADD(x16, x2, 960);
     MOVK(x16, 0x600, 48);
-    AMX(1, x16); //  1324 ldy y6, [s+960]                              scanning.py:58
-    MOVZ(x15, 0x180, 0);
-    MOVK(x15, 0x12, 16);
-    AMX(14, x15); //  1350 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-    MOVZ(x14, 0x1580, 0);
-    MOVK(x14, 0x460, 16);
-    AMX(8, x14); //  1309 extrh y[384] = z[6]                          scanning.py:42
-    ADD(x13, x3, 1984);
-    MOVK(x13, 0x600, 48);
-    AMX(3, x13); //  1326 sty y6, [scratch+1984]                       scanning.py:42
-    ADD(x16, x3, 448);
-    MOVK(x16, 0x100, 48);
-    AMX(0, x16); //  1327 ldx x1, [scratch+448]                        scanning.py:42
-    MOVZ(x15, 0x1080, 0);
-    MOVK(x15, 0x420, 16);
-    AMX(8, x15); //  1310 extrh x[128] = z[2]                          scanning.py:42
-    ADD(x14, x3, 1920);
-    MOVK(x14, 0x200, 48);
-    AMX(2, x14); //  1329 stx x2, [scratch+1920]                       scanning.py:42
-    ADD(x13, x2, 1024);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //  1330 ldy y5, [s+1024]                             scanning.py:56
-    MOVZ(x16, 0xf800, 0);
-    MOVK(x16, 0x1, 16);
-    MOVK(x16, 0x5, 32);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1354 vecint z[0] += x[126] + 0                    scanning.py:23
-    ADD(x15, x15, 2097152);
-    AMX(8, x15); //  1319 extrh x[128] = z[4]                          scanning.py:42
-    ADD(x14, x5, 1408);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //  1332 ldx x1, [a+2048*i0+1472]                     scanning.py:58
-    AMX(14, x12); //  1355 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    ADD(x13, x3, 192);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //  1334 ldx x1, [scratch+192]                        scanning.py:42
-    ADD(x16, x10, 64);
-    AMX(1, x16); //  1336 ldy y5, [scratch+64]                         scanning.py:42
-    MOVZ(x15, 0xf17a, 0);
-    MOVK(x15, 0x1, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1359 vecint z[0] += x[124] + y[378]               scanning.py:26
-    MOVZ(x14, 0x1080, 0);
-    MOVK(x14, 0x480, 16);
-    AMX(8, x14); //  1328 extrh x[128] = z[8]                          scanning.py:42
-    ADD(x13, x10, 768);
-    AMX(1, x13); //  1338 ldy y5, [scratch+768]                        scanning.py:42
-    ADD(x16, x3, 0);
-    MOVK(x16, 0x100, 48);
-    AMX(0, x16); //  1340 ldx x1, [scratch]                            scanning.py:42
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x4a0, 16);
-    AMX(8, x15); //  1329 extrh y[384] = z[10]                         scanning.py:42
-    MOVZ(x14, 0xe176, 0);
-    MOVK(x14, 0x1, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1363 vecint z[0] += x[120] + y[374]               scanning.py:26
-    ADD(x13, x2, 1088);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //  1342 ldy y5, [s+1088]                             scanning.py:58
-    ADD(x16, x5, 1344);
-    MOVK(x16, 0x100, 48);
-    AMX(0, x16); //  1344 ldx x1, [a+2048*i0+1408]                     scanning.py:58
-    AMX(14, x12); //  1366 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    ADD(x15, x13, 128);
-    AMX(1, x15); //  1346 ldy y5, [s+1216]                             scanning.py:58
-    ADD(x14, x3, 2176);
+    AMX(1, x16); //   150 ldy y6, [s+960]                              scanning.py:58
+    ADD(x12, x2, 896);
+    MOVK(x12, 0x700, 48);
+    AMX(1, x12); //   151 ldy y7, [s+896]                              scanning.py:58
+    ADD(x14, x5, 256);
     MOVK(x14, 0x600, 48);
-    AMX(3, x14); //  1348 sty y6, [scratch+2176]                       scanning.py:42
-    ADD(x13, x2, 1152);
-    MOVK(x13, 0x600, 48);
-    AMX(1, x13); //  1349 ldy y6, [s+1152]                             scanning.py:58
-    ADD(x16, x16, -64);
-    AMX(0, x16); //  1351 ldx x1, [a+2048*i0+1344]                     scanning.py:58
-    ADD(x15, x12, 64);
-    AMX(14, x15); //  1373 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-    ADD(x14, x16, -64);
-    AMX(0, x14); //  1353 ldx x1, [a+2048*i0+1280]                     scanning.py:58
-    ADD(x13, x3, 2048);
-    MOVK(x13, 0x200, 48);
-    AMX(2, x13); //  1355 stx x2, [scratch+2048]                       scanning.py:42
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x4e0, 16);
-    AMX(8, x16); //  1360 extrh y[384] = z[14]                         scanning.py:42
-    MOVZ(x15, 0x1080, 0);
-    MOVK(x15, 0x4c0, 16);
-    AMX(8, x15); //  1361 extrh x[128] = z[12]                         scanning.py:42
-    AMX(14, x12); //  1377 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    ADD(x14, x10, 128);
-    AMX(1, x14); //  1356 ldy y5, [scratch+128]                        scanning.py:42
-    ADD(x13, x3, 512);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //  1358 ldx x1, [scratch+512]                        scanning.py:42
-    MOVZ(x16, 0xd172, 0);
-    MOVK(x16, 0x1, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1381 vecint z[0] += x[116] + y[370]               scanning.py:26
-    MOVZ(x15, 0x1040, 0);
-    MOVK(x15, 0x500, 16);
-    AMX(8, x15); //  1362 extrh x[64] = z[16]                          scanning.py:42
-    MOVZ(x14, 0x1540, 0);
-    MOVK(x14, 0x520, 16);
-    AMX(8, x14); //  1364 extrh y[320] = z[18]                         scanning.py:42
-    MOVZ(x13, 0xc12e, 0);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1385 vecint z[0] += x[48] + y[302]                scanning.py:26
-    ADD(x16, x3, 256);
-    AMX(0, x16); //  1360 ldx x0, [scratch+256]                        scanning.py:42
-    ADD(x15, x3, 384);
-    MOVK(x15, 0x400, 48);
-    AMX(1, x15); //  1362 ldy y4, [scratch+384]                        scanning.py:42
-    MOVZ(x14, 0x1040, 0);
-    MOVK(x14, 0x540, 16);
-    AMX(8, x14); //  1365 extrh x[64] = z[20]                          scanning.py:42
-    MOVZ(x13, 0x1540, 0);
-    MOVK(x13, 0x560, 16);
-    AMX(8, x13); //  1370 extrh y[320] = z[22]                         scanning.py:42
-    ADD(x16, x3, 2240);
-    MOVK(x16, 0x600, 48);
-    AMX(3, x16); //  1372 sty y6, [scratch+2240]                       scanning.py:42
-    MOVZ(x15, 0xb12a, 0);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1392 vecint z[0] += x[44] + y[298]                scanning.py:26
-    ADD(x14, x2, 1280);
-    MOVK(x14, 0x500, 48);
-    AMX(1, x14); //  1364 ldy y5, [s+1280]                             scanning.py:58
-    ADD(x13, x5, 1152);
-    AMX(0, x13); //  1366 ldx x0, [a+2048*i0+1216]                     scanning.py:58
-    ADD(x16, x2, 1344);
-    MOVK(x16, 0x400, 48);
-    AMX(1, x16); //  1368 ldy y4, [s+1344]                             scanning.py:58
-    ADD(x15, x12, -65536);
-    AMX(14, x15); //  1388 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-    ADD(x14, x5, 1088);
-    AMX(0, x14); //  1370 ldx x0, [a+2048*i0+1152]                     scanning.py:58
-    ADD(x13, x15, -64);
-    AMX(14, x13); //  1393 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-    ADD(x16, x5, 1024);
-    MOVK(x16, 0x100, 48);
-    AMX(0, x16); //  1373 ldx x1, [a+2048*i0+1088]                     scanning.py:58
-    MOVZ(x15, 0x1500, 0);
-    MOVK(x15, 0x5a0, 16);
-    AMX(8, x15); //  1371 extrh y[256] = z[26]                         scanning.py:42
-    ADD(x14, x3, 896);
-    AMX(0, x14); //  1375 ldx x0, [scratch+896]                        scanning.py:42
-    ADD(x13, x2, 1408);
+    AMX(0, x14); //   152 ldx x6, [a+2048*i0+704]                      scanning.py:58
+    ADD(x15, x13, -983040);
+    AMX(20, x15); //   201 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
+    ADD(x16, x13, -3648);
+    ADD(x16, x16, -1175552);
+    AMX(20, x16); //   205 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+    ADD(x12, x13, -3712);
+    ADD(x12, x12, -1110016);
+    AMX(20, x12); //   209 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
+    AMX(20, x13); //   213 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
+    ADD(x14, x16, 1245184);
+    AMX(20, x14); //   217 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
+    ADD(x15, x12, 983040);
+    AMX(20, x15); //   221 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
+    ADD(x13, x5, 576);
     MOVK(x13, 0x500, 48);
-    AMX(1, x13); //  1377 ldy y5, [s+1408]                             scanning.py:58
-    AMX(14, x12); //  1399 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    MOVZ(x16, 0x1040, 0);
-    MOVK(x16, 0x580, 16);
-    AMX(8, x16); //  1372 extrh x[64] = z[24]                          scanning.py:42
-    MOVZ(x15, 0xa0e6, 0);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1397 vecint z[0] += x[40] + y[230]                scanning.py:26
-    ADD(x14, x3, 1152);
-    MOVK(x14, 0x400, 48);
-    AMX(1, x14); //  1379 ldy y4, [scratch+1152]                       scanning.py:42
-    MOVZ(x13, 0x1540, 0);
-    MOVK(x13, 0x5e0, 16);
-    AMX(8, x13); //  1382 extrh y[320] = z[30]                         scanning.py:42
-    MOVZ(x12, 0x1000, 0);
-    MOVK(x12, 0x5c0, 16);
-    AMX(8, x12); //  1383 extrh x[0] = z[28]                           scanning.py:42
-    ADD(x16, x2, 1472);
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); //  1381 ldy y3, [s+1472]                             scanning.py:58
-    ADD(x15, x15, 60);
-    ADD(x15, x15, 454656);
-    AMX(18, x15); //  1403 vecint z[0] += x[484] + y[290]               scanning.py:26
-    ADD(x14, x5, 960);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //  1383 ldx x7, [a+2048*i0+1024]                     scanning.py:56
-    MOVZ(x13, 0x1500, 0);
-    MOVK(x13, 0x620, 16);
-    AMX(8, x13); //  1384 extrh y[256] = z[34]                         scanning.py:42
-    ADD(x12, x2, 1536);
-    MOVK(x12, 0x600, 48);
-    AMX(1, x12); //  1385 ldy y6, [s+1536]                             scanning.py:56
-    MOVZ(x16, 0xc0, 0);
-    MOVK(x16, 0x17, 16);
-    AMX(14, x16); //  1405 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-    ADD(x15, x14, 960);
-    AMX(0, x15); //  1387 ldx x7, [a+2048*i0+1984]                     scanning.py:58
-    ADD(x14, x16, 192);
-    AMX(14, x14); //  1409 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-    ADD(x13, x3, 640);
-    MOVK(x13, 0x300, 48);
-    AMX(1, x13); //  1389 ldy y3, [scratch+640]                        scanning.py:42
-    MOVZ(x12, 0x1000, 0);
-    MOVK(x12, 0x600, 16);
-    AMX(8, x12); //  1386 extrh x[0] = z[32]                           scanning.py:42
-    ADD(x16, x3, 1280);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //  1391 ldx x7, [scratch+1280]                       scanning.py:42
-    MOVZ(x15, 0x80de, 0);
-    MOVK(x15, 0x7, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1413 vecint z[0] += x[480] + y[222]               scanning.py:26
-    ADD(x14, x2, 1600);
-    MOVK(x14, 0x500, 48);
-    AMX(1, x14); //  1393 ldy y5, [s+1600]                             scanning.py:58
-    MOVZ(x13, 0x14c0, 0);
-    MOVK(x13, 0x660, 16);
-    AMX(8, x13); //  1387 extrh y[192] = z[38]                         scanning.py:42
-    MOVZ(x12, 0x11c0, 0);
-    MOVK(x12, 0x640, 16);
-    AMX(8, x12); //  1398 extrh x[448] = z[36]                         scanning.py:42
-    ADD(x16, x15, -68);
-    ADD(x16, x16, -69632);
-    AMX(18, x16); //  1417 vecint z[0] += x[412] + y[154]               scanning.py:26
-    ADD(x15, x5, 1856);
-    MOVK(x15, 0x600, 48);
-    AMX(0, x15); //  1395 ldx x6, [a+2048*i0+1920]                     scanning.py:58
-    MOVZ(x14, 0x140, 0);
-    MOVK(x14, 0x16, 16);
-    AMX(14, x14); //  1418 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-    ADD(x13, x15, -64);
-    AMX(0, x13); //  1397 ldx x6, [a+2048*i0+1856]                     scanning.py:58
-    ADD(x12, x6, 0);
-    MOVK(x12, 0x200, 48);
-    AMX(4, x12); //  1404 ldz z2, [out+512*i0]                         scanning.py:69
-    ADD(x16, x2, 1728);
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); //  1399 ldy y6, [s+1728]                             scanning.py:58
-    ADD(x15, x6, 256);
-    MOVK(x15, 0xc00, 48);
-    AMX(4, x15); //  1414 ldz z12, [out+512*i0+256]                    saber.py:30
-    ADD(x13, x2, 1664);
-    MOVK(x13, 0x300, 48);
-    AMX(1, x13); //  1401 ldy y3, [s+1664]                             scanning.py:58
-    ADD(x12, x14, -128);
-    AMX(14, x12); //  1423 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-    ADD(x16, x3, 1024);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); //  1403 ldy y2, [scratch+1024]                       scanning.py:42
-    ADD(x15, x2, 1792);
-    MOVK(x15, 0x500, 48);
-    AMX(1, x15); //  1405 ldy y5, [s+1792]                             scanning.py:58
-    ADD(x13, x5, 1728);
-    MOVK(x13, 0x600, 48);
-    AMX(0, x13); //  1407 ldx x6, [a+2048*i0+1792]                     scanning.py:58
-    ADD(x16, x14, 64);
-    AMX(14, x16); //  1429 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
-    ADD(x15, x2, 1856);
-    MOVK(x15, 0x300, 48);
-    AMX(1, x15); //  1409 ldy y3, [s+1856]                             scanning.py:58
-    ADD(x13, x13, -64);
-    AMX(0, x13); //  1411 ldx x6, [a+2048*i0+1728]                     scanning.py:58
-    AMX(14, x14); //  1433 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-    ADD(x16, x13, -64);
-    AMX(0, x16); //  1413 ldx x6, [a+2048*i0+1664]                     scanning.py:58
-    AMX(14, x12); //  1437 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-    MOVZ(x15, 0x1180, 0);
-    MOVK(x15, 0x680, 16);
-    AMX(8, x15); //  1415 extrh x[384] = z[40]                         scanning.py:42
-    MOVZ(x13, 0x14c0, 0);
-    MOVK(x13, 0x6a0, 16);
-    AMX(8, x13); //  1416 extrh y[192] = z[42]                         scanning.py:42
-    MOVZ(x14, 0x6096, 0);
-    MOVK(x14, 0x5, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1428 vecint z[0] += x[344] + y[150]               scanning.py:26
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x6c0, 16);
-    AMX(8, x16); //  1422 extrh x[320] = z[44]                         scanning.py:42
-    ADD(x12, x2, 1920);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //  1415 ldy y5, [s+1920]                             scanning.py:58
-    MOVZ(x15, 0x1480, 0);
-    MOVK(x15, 0x6e0, 16);
-    AMX(8, x15); //  1427 extrh y[128] = z[46]                         scanning.py:42
-    ADD(x13, x14, -68);
-    ADD(x13, x13, -69632);
-    AMX(18, x13); //  1441 vecint z[0] += x[276] + y[82]                scanning.py:26
-    ADD(x14, x5, 1536);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //  1417 ldx x5, [a+2048*i0+1600]                     scanning.py:58
-    MOVZ(x16, 0x140, 0);
-    MOVK(x16, 0x15, 16);
-    AMX(14, x16); //  1442 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-    ADD(x12, x14, -64);
-    AMX(0, x12); //  1419 ldx x5, [a+2048*i0+1536]                     scanning.py:56
-    MOVZ(x15, 0x1100, 0);
-    MOVK(x15, 0x700, 16);
-    AMX(8, x15); //  1446 extrh x[256] = z[48]                         scanning.py:42
-    ADD(x13, x3, 1664);
-    MOVK(x13, 0x100, 48);
-    AMX(1, x13); //  1421 ldy y1, [scratch+1664]                       scanning.py:42
-    ADD(x14, x2, 1984);
-    MOVK(x14, 0x500, 48);
-    AMX(1, x14); //  1423 ldy y5, [s+1984]                             scanning.py:58
-    MOVZ(x12, 0x1480, 0);
-    MOVK(x12, 0x720, 16);
-    AMX(8, x12); //  1447 extrh y[128] = z[50]                         scanning.py:42
-    MOVZ(x15, 0x404e, 0);
-    MOVK(x15, 0x3, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1459 vecint z[0] += x[208] + y[78]                scanning.py:26
-    ADD(x13, x3, 1408);
+    AMX(0, x13); //   174 ldx x5, [a+2048*i0+1024]                     scanning.py:56
+    ADD(x14, x2, 1024);
+    AMX(1, x14); //   175 ldy y0, [s+1024]                             scanning.py:56
+    ADD(x13, x5, 1024);
     MOVK(x13, 0x400, 48);
-    AMX(0, x13); //  1425 ldx x4, [scratch+1408]                       scanning.py:42
-    MOVZ(x14, 0x1440, 0);
-    MOVK(x14, 0x760, 16);
-    AMX(8, x14); //  1448 extrh y[64] = z[54]                          scanning.py:42
-    AMX(14, x16); //  1449 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-    MOVZ(x12, 0x1140, 0);
-    MOVK(x12, 0x740, 16);
-    AMX(8, x12); //  1453 extrh x[320] = z[52]                         scanning.py:42
-    ADD(x15, x15, 4028);
-    ADD(x15, x15, 57344);
-    AMX(18, x15); //  1465 vecint z[0] += x[268] + y[10]                scanning.py:26
-    ADD(x13, x13, 128);
-    AMX(0, x13); //  1427 ldx x4, [scratch+1536]                       scanning.py:42
-    MOVZ(x14, 0x1400, 0);
-    MOVK(x14, 0x7a0, 16);
-    AMX(8, x14); //  1454 extrh y[0] = z[58]                           scanning.py:42
-    ADD(x16, x12, 4194304);
-    AMX(8, x16); //  1455 extrh x[320] = z[56]                         scanning.py:42
-    ADD(x12, x15, -3652);
-    AMX(18, x12); //  1469 vecint z[0] += x[264] + y[454]               scanning.py:26
-    ADD(x15, x4, 0);
-    MOVK(x15, 0x500, 48);
-    AMX(0, x15); //  1429 ldx x5, [constants]                          scanning.py:32
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x7e0, 16);
-    AMX(8, x13); //  1456 extrh y[384] = z[62]                         scanning.py:42
-    AMX(1, x4); //  1431 ldy y0, [constants]                          scanning.py:32
-    ADD(x14, x3, 1792);
+    AMX(0, x13); //   176 ldx x4, [a+2048*i0+1472]                     scanning.py:58
+    ADD(x14, x5, 640);
+    MOVK(x14, 0x600, 48);
+    AMX(0, x14); //   177 ldx x6, [a+2048*i0+1088]                     scanning.py:58
+    MOVZ(x13, 0x16, 16);
+    AMX(14, x13); //   225 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
+    ADD(x14, x2, 1088);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //   178 ldy y6, [s+1088]                             scanning.py:58
+    ADD(x13, x2, 1152);
+    MOVK(x13, 0x700, 48);
+    AMX(1, x13); //   179 ldy y7, [s+1152]                             scanning.py:58
+    MOVZ(x14, 0x180, 0);
+    MOVK(x14, 0x15, 16);
+    AMX(14, x14); //   229 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
+    ADD(x13, x16, 1114112);
+    AMX(20, x13); //   233 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
+    MOVZ(x14, 0x5, 16);
+    AMX(14, x14); //   237 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
+    ADD(x14, x5, 960);
     MOVK(x14, 0x300, 48);
-    AMX(0, x14); //  1433 ldx x3, [scratch+1792]                       scanning.py:42
-    ADD(x16, x10, 2112);
-    AMX(1, x16); //  1435 ldy y5, [scratch+2112]                       scanning.py:42
-    MOVZ(x12, 0x1100, 0);
-    MOVK(x12, 0x7c0, 16);
-    AMX(8, x12); //  1457 extrh x[256] = z[60]                         scanning.py:42
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x470, 16);
-    AMX(8, x15); //  1463 extrh y[448] = z[7]                          scanning.py:42
-    MOVZ(x13, 0x1142, 0);
-    MOVK(x13, 0x3, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1473 vecint z[0] += x[196] + y[322]               scanning.py:26
-    MOVK(x12, 0x430, 16);
-    AMX(8, x12); //  1464 extrh x[256] = z[3]                          scanning.py:42
-    ADD(x14, x14, 128);
-    AMX(0, x14); //  1437 ldx x3, [scratch+1920]                       scanning.py:42
-    ADD(x16, x3, 1984);
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); //  1439 ldy y6, [scratch+1984]                       scanning.py:42
-    MOVK(x13, 0xf800, 0);
-    MOVK(x13, 0x13, 16);
-    MOVK(x13, 0x5, 32);
-    AMX(18, x13); //  1476 vecint z[1] += x[254] + 0                    scanning.py:23
-    MOVZ(x15, 0x10c0, 0);
-    MOVK(x15, 0x440, 16);
-    AMX(8, x15); //  1458 extrh x[192] = z[4]                          scanning.py:42
-    MOVK(x13, 0xf9fa, 0);
-    MOVK(x13, 0x24, 16);
-    MOVK(x13, 0x8000, 32);
-    AMX(18, x13); //  1477 vecint z[2] -= x[318] + y[506]               scanning.py:69
-    ADD(x12, x12, 2097152);
-    AMX(8, x12); //  1466 extrh x[256] = z[5]                          scanning.py:42
-    MOVZ(x14, 0xf1ba, 0);
-    MOVK(x14, 0x13, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1480 vecint z[1] += x[252] + y[442]               scanning.py:26
-    ADD(x16, x3, 2048);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //  1443 ldx x3, [scratch+2048]                       scanning.py:42
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x4b0, 16);
-    AMX(8, x15); //  1467 extrh y[448] = z[11]                         scanning.py:42
-    ADD(x13, x13, -2052);
-    AMX(18, x13); //  1481 vecint z[2] -= x[316] + y[502]               scanning.py:69
-    ADD(x12, x3, 2176);
-    MOVK(x12, 0x600, 48);
-    AMX(1, x12); //  1446 ldy y6, [scratch+2176]                       scanning.py:42
-    MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x490, 16);
-    AMX(8, x14); //  1468 extrh x[256] = z[9]                          scanning.py:42
-    MOVZ(x16, 0xe1b6, 0);
-    MOVK(x16, 0x13, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1484 vecint z[1] += x[248] + y[438]               scanning.py:26
-    ADD(x15, x12, 64);
-    AMX(1, x15); //  1449 ldy y6, [scratch+2240]                       scanning.py:42
-    MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x4f0, 16);
-    AMX(8, x13); //  1470 extrh y[448] = z[15]                         scanning.py:42
-    MOVK(x16, 0xe1f2, 0);
-    MOVK(x16, 0x24, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(18, x16); //  1485 vecint z[2] -= x[312] + y[498]               scanning.py:69
-    ADD(x12, x4, 0);
+    AMX(0, x14); //   190 ldx x3, [a+2048*i0+1408]                     scanning.py:58
+    AMX(20, x12); //   241 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
+    AMX(20, x16); //   245 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+    ADD(x14, x5, 896);
+    MOVK(x14, 0x400, 48);
+    AMX(0, x14); //   198 ldx x4, [a+2048*i0+1344]                     scanning.py:58
+    ADD(x14, x2, 1280);
+    MOVK(x14, 0x700, 48);
+    AMX(1, x14); //   199 ldy y7, [s+1280]                             scanning.py:58
+    ADD(x14, x2, 1216);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //   200 ldy y6, [s+1216]                             scanning.py:58
+    AMX(20, x12); //   249 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
+    AMX(20, x15); //   253 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
+    ADD(x14, x5, 832);
+    MOVK(x14, 0x300, 48);
+    AMX(0, x14); //   206 ldx x3, [a+2048*i0+1280]                     scanning.py:58
+    AMX(20, x13); //   257 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
+    ADD(x12, x5, 768);
     MOVK(x12, 0x400, 48);
-    AMX(0, x12); //  1452 ldx x4, [constants]                          scanning.py:32
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x4d0, 16);
-    AMX(8, x14); //  1471 extrh x[192] = z[13]                         scanning.py:42
-    MOVZ(x15, 0xd1b2, 0);
-    MOVK(x15, 0x12, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1488 vecint z[1] += x[180] + y[434]               scanning.py:26
-    MOVZ(x13, 0x1080, 0);
-    MOVK(x13, 0x500, 16);
-    AMX(8, x13); //  1460 extrh x[128] = z[16]                         scanning.py:42
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x530, 16);
-    AMX(8, x16); //  1472 extrh y[448] = z[19]                         scanning.py:42
-    MOVK(x15, 0xd1ee, 0);
-    MOVK(x15, 0x23, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(18, x15); //  1489 vecint z[2] -= x[244] + y[494]               scanning.py:69
-    ADD(x12, x14, 4194304);
-    AMX(8, x12); //  1474 extrh x[192] = z[17]                         scanning.py:42
-    MOVZ(x14, 0x1580, 0);
-    MOVK(x14, 0x520, 16);
-    AMX(8, x14); //  1461 extrh y[384] = z[18]                         scanning.py:42
-    MOVZ(x13, 0xc1ae, 0);
-    MOVK(x13, 0x12, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1492 vecint z[1] += x[176] + y[430]               scanning.py:26
-    ADD(x16, x16, 4194304);
-    AMX(8, x16); //  1475 extrh y[448] = z[23]                         scanning.py:42
-    ADD(x15, x14, 4194304);
-    AMX(8, x15); //  1462 extrh y[384] = z[22]                         scanning.py:42
-    MOVK(x13, 0xc1ea, 0);
-    MOVK(x13, 0x23, 16);
-    MOVK(x13, 0x8000, 32);
-    AMX(18, x13); //  1493 vecint z[2] -= x[240] + y[490]               scanning.py:69
-    ADD(x12, x12, 4194304);
-    AMX(8, x12); //  1478 extrh x[192] = z[21]                         scanning.py:42
-    MOVZ(x14, 0x1540, 0);
-    MOVK(x14, 0x630, 16);
-    AMX(8, x14); //  1479 extrh y[320] = z[35]                         scanning.py:42
-    ADD(x16, x6, 384);
-    AMX(5, x16); //  1487 stz z0, [out+512*i0+384]                     scanning.py:37
-    MOVZ(x15, 0x1080, 0);
-    MOVK(x15, 0x540, 16);
-    AMX(8, x15); //  1482 extrh x[128] = z[20]                         scanning.py:42
-    MOVZ(x13, 0xb1aa, 0);
-    MOVK(x13, 0x12, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1496 vecint z[1] += x[172] + y[426]               scanning.py:26
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x5b0, 16);
-    AMX(8, x12); //  1483 extrh y[448] = z[27]                         scanning.py:42
-    ADD(x14, x15, 5242880);
-    AMX(8, x14); //  1486 extrh x[128] = z[25]                         scanning.py:42
-    MOVK(x13, 0xb1e6, 0);
-    MOVK(x13, 0x23, 16);
-    MOVK(x13, 0x8000, 32);
-    AMX(18, x13); //  1497 vecint z[2] -= x[236] + y[486]               scanning.py:69
-    ADD(x16, x4, 0);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //  1472 ldx x3, [constants]                          scanning.py:32
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x5a0, 16);
-    AMX(8, x15); //  1490 extrh y[384] = z[26]                         scanning.py:42
-    MOVZ(x12, 0xa1a6, 0);
-    MOVK(x12, 0x11, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1502 vecint z[1] += x[104] + y[422]               scanning.py:26
-    ADD(x14, x15, 4194304);
-    AMX(8, x14); //  1491 extrh y[384] = z[30]                         scanning.py:42
-    MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x5f0, 16);
-    AMX(8, x13); //  1494 extrh y[448] = z[31]                         scanning.py:42
-    MOVK(x12, 0xa1e2, 0);
-    MOVK(x12, 0x22, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(18, x12); //  1506 vecint z[2] -= x[168] + y[482]               scanning.py:69
-    MOVZ(x16, 0x1040, 0);
-    MOVK(x16, 0x5c0, 16);
-    AMX(8, x16); //  1495 extrh x[64] = z[28]                          scanning.py:42
-    MOVZ(x15, 0x1080, 0);
-    MOVK(x15, 0x5d0, 16);
-    AMX(8, x15); //  1498 extrh x[128] = z[29]                         scanning.py:42
-    MOVZ(x14, 0x91a2, 0);
-    MOVK(x14, 0x11, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1510 vecint z[1] += x[100] + y[418]               scanning.py:26
-    ADD(x13, x16, 5242880);
-    AMX(8, x13); //  1499 extrh x[64] = z[33]                          scanning.py:42
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x630, 16);
-    AMX(8, x12); //  1500 extrh y[448] = z[35]                         scanning.py:42
-    MOVK(x14, 0x91de, 0);
-    MOVK(x14, 0x22, 16);
+    AMX(0, x12); //   210 ldx x4, [a+2048*i0+1216]                     scanning.py:58
+    AMX(20, x16); //   261 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+    ADD(x15, x2, 1344);
+    AMX(1, x15); //   214 ldy y0, [s+1344]                             scanning.py:58
+    MOVZ(x14, 0x13, 16);
     MOVK(x14, 0x8000, 32);
-    AMX(18, x14); //  1512 vecint z[2] -= x[164] + y[478]               scanning.py:69
-    ADD(x16, x4, 0);
+    AMX(20, x14); //   265 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
+    ADD(x12, x14, -983040);
+    AMX(20, x12); //   269 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
+    ADD(x16, x2, 1536);
+    AMX(1, x16); //   222 ldy y0, [s+1536]                             scanning.py:56
+    ADD(x15, x5, 704);
+    MOVK(x15, 0x500, 48);
+    AMX(0, x15); //   223 ldx x5, [a+2048*i0+1152]                     scanning.py:58
+    ADD(x14, x2, 1408);
+    MOVK(x14, 0x700, 48);
+    AMX(1, x14); //   224 ldy y7, [s+1408]                             scanning.py:58
+    ADD(x12, x2, 1472);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //   225 ldy y6, [s+1472]                             scanning.py:58
+    ADD(x16, x5, 1088);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //   226 ldx x3, [a+2048*i0+1536]                     scanning.py:56
+    AMX(20, x13); //   273 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
+    ADD(x15, x13, 4032);
+    ADD(x15, x15, 61440);
+    AMX(20, x15); //   277 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
+    ADD(x14, x13, -983040);
+    AMX(20, x14); //   281 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
+    ADD(x12, x15, -983040);
+    AMX(20, x12); //   285 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
+    ADD(x16, x5, 1536);
+    MOVK(x16, 0x400, 48);
+    AMX(0, x16); //   238 ldx x4, [a+2048*i0+1984]                     scanning.py:58
+    ADD(x13, x2, 1600);
+    MOVK(x13, 0x700, 48);
+    AMX(1, x13); //   239 ldy y7, [s+1600]                             scanning.py:58
+    MOVZ(x12, 0x3, 16);
+    AMX(14, x12); //   289 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
+    ADD(x16, x14, -65536);
+    AMX(20, x16); //   293 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+    ADD(x13, x5, 1408);
+    MOVK(x13, 0x500, 48);
+    AMX(0, x13); //   246 ldx x5, [a+2048*i0+1856]                     scanning.py:58
+    ADD(x12, x5, 1152);
+    MOVK(x12, 0x600, 48);
+    AMX(0, x12); //   247 ldx x6, [a+2048*i0+1600]                     scanning.py:58
+    MOVZ(x13, 0x16, 16);
+    AMX(14, x13); //   297 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
+    MOVZ(x12, 0x1c0, 0);
+    MOVK(x12, 0x13, 16);
+    AMX(14, x12); //   301 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
+    ADD(x13, x2, 1728);
+    MOVK(x13, 0x700, 48);
+    AMX(1, x13); //   254 ldy y7, [s+1728]                             scanning.py:58
+    ADD(x12, x5, 1472);
+    MOVK(x12, 0x300, 48);
+    AMX(0, x12); //   255 ldx x3, [a+2048*i0+1920]                     scanning.py:58
+    ADD(x13, x2, 1664);
+    AMX(1, x13); //   256 ldy y0, [s+1664]                             scanning.py:58
+    MOVZ(x12, 0x14, 16);
+    MOVK(x12, 0x8000, 32);
+    AMX(20, x12); //   305 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
+    ADD(x13, x14, 917504);
+    AMX(20, x13); //   309 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+    ADD(x12, x12, -1114112);
+    AMX(20, x12); //   313 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
+    AMX(20, x14); //   317 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
+    ADD(x12, x2, 1856);
+    MOVK(x12, 0x700, 48);
+    AMX(1, x12); //   270 ldy y7, [s+1856]                             scanning.py:58
+    ADD(x14, x5, 1344);
+    MOVK(x14, 0x300, 48);
+    AMX(0, x14); //   271 ldx x3, [a+2048*i0+1792]                     scanning.py:58
+    ADD(x12, x2, 1792);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //   272 ldy y6, [s+1792]                             scanning.py:58
+    AMX(20, x15); //   321 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
+    ADD(x14, x2, 1984);
+    AMX(1, x14); //   274 ldy y0, [s+1984]                             scanning.py:58
+    ADD(x12, x5, 1280);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //   275 ldx x4, [a+2048*i0+1728]                     scanning.py:58
+    AMX(20, x13); //   325 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+    ADD(x15, x15, -1179648);
+    AMX(20, x15); //   329 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+    ADD(x14, x5, 1216);
+    MOVK(x14, 0x300, 48);
+    AMX(0, x14); //   282 ldx x3, [a+2048*i0+1664]                     scanning.py:58
+    ADD(x12, x2, 1920);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //   283 ldy y6, [s+1920]                             scanning.py:58
+    AMX(20, x16); //   333 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+    AMX(20, x15); //   337 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+    MOVZ(x13, 0x6, 16);
+    MOVK(x13, 0x8000, 32);
+    AMX(20, x13); //   341 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
+    ADD(x14, x15, 1114112);
+    AMX(20, x14); //   345 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x420, 16);
+    AMX(8, x12); //   353 extrh x[320] = z[2]                          scanning.py:32
+    ADD(x16, x13, 851968);
+    AMX(20, x16); //   349 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
+    MOVZ(x15, 0x1180, 0);
+    MOVK(x15, 0x430, 16);
+    AMX(8, x15); //   359 extrh x[384] = z[3]                          scanning.py:32
+    MOVZ(x13, 0xf800, 0);
+    MOVK(x13, 0x15, 16);
+    MOVK(x13, 0x5, 32);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //   375 vecint z[1] += x[382] + 0                    scanning.py:23
+    AMX(2, x9); //   375 stx x6, [scratch]                            scanning.py:32
+    MOVZ(x14, 0x1400, 0);
+    MOVK(x14, 0x470, 16);
+    AMX(8, x14); //   360 extrh y[0] = z[7]                            scanning.py:32
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x460, 16);
+    AMX(8, x12); //   354 extrh y[448] = z[6]                          scanning.py:32
+    ADD(x16, x15, 2097152);
+    AMX(8, x16); //   361 extrh x[384] = z[5]                          scanning.py:32
+    ADD(x15, x3, 256);
+    AMX(3, x15); //   376 sty y0, [scratch+256]                        scanning.py:32
+    ADD(x13, x9, 128);
+    AMX(2, x13); //   377 stx x6, [scratch+128]                        scanning.py:32
+    AMX(0, x10); //   326 ldx x4, [constants]                          scanning.py:32
+    MOVZ(x14, 0xf800, 0);
+    MOVK(x14, 0x4, 16);
+    MOVK(x14, 0x5, 32);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //   369 vecint z[0] += x[318] + 0                    scanning.py:23
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x440, 16);
+    AMX(8, x12); //   355 extrh x[320] = z[4]                          scanning.py:32
+    MOVZ(x16, 0xf1fa, 0);
+    MOVK(x16, 0x15, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   379 vecint z[1] += x[380] + y[506]               scanning.py:26
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x4b0, 16);
+    AMX(8, x15); //   362 extrh y[0] = z[11]                           scanning.py:32
+    ADD(x13, x4, 0);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //   342 ldy y6, [constants]                          scanning.py:32
+    ADD(x14, x3, 512);
+    AMX(3, x14); //   378 sty y0, [scratch+512]                        scanning.py:32
+    ADD(x12, x16, -64);
+    ADD(x12, x12, -1114112);
+    AMX(18, x12); //   373 vecint z[0] += x[316] + y[442]               scanning.py:26
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x4a0, 16);
+    AMX(8, x16); //   356 extrh y[448] = z[10]                         scanning.py:32
+    MOVZ(x15, 0x1180, 0);
+    MOVK(x15, 0x490, 16);
+    AMX(8, x15); //   363 extrh x[384] = z[9]                          scanning.py:32
+    MOVZ(x13, 0x1140, 0);
+    MOVK(x13, 0x480, 16);
+    AMX(8, x13); //   357 extrh x[320] = z[8]                          scanning.py:32
+    MOVK(x12, 0xe1b6, 0);
+    AMX(18, x12); //   377 vecint z[0] += x[312] + y[438]               scanning.py:26
+    ADD(x14, x9, 384);
+    AMX(2, x14); //   379 stx x6, [scratch+384]                        scanning.py:32
+    ADD(x16, x12, 64);
+    ADD(x16, x16, 1114112);
+    AMX(18, x16); //   383 vecint z[1] += x[376] + y[502]               scanning.py:26
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x4f0, 16);
+    AMX(8, x15); //   364 extrh y[0] = z[15]                           scanning.py:32
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x4e0, 16);
+    AMX(8, x13); //   358 extrh y[448] = z[14]                         scanning.py:32
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x4c0, 16);
+    AMX(8, x12); //   365 extrh x[320] = z[12]                         scanning.py:32
+    ADD(x14, x16, -68);
+    ADD(x14, x14, -1118208);
+    AMX(18, x14); //   381 vecint z[0] += x[308] + y[434]               scanning.py:26
+    ADD(x16, x3, 768);
+    AMX(3, x16); //   380 sty y0, [scratch+768]                        scanning.py:32
+    MOVZ(x15, 0x1180, 0);
+    MOVK(x15, 0x4d0, 16);
+    AMX(8, x15); //   366 extrh x[384] = z[13]                         scanning.py:32
+    ADD(x13, x14, 64);
+    ADD(x13, x13, 1114112);
+    AMX(18, x13); //   387 vecint z[1] += x[372] + y[498]               scanning.py:26
+    ADD(x12, x12, 4194304);
+    AMX(8, x12); //   367 extrh x[320] = z[16]                         scanning.py:32
+    ADD(x14, x9, 640);
+    AMX(2, x14); //   382 stx x6, [scratch+640]                        scanning.py:32
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x520, 16);
+    AMX(8, x16); //   368 extrh y[448] = z[18]                         scanning.py:32
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x530, 16);
+    AMX(8, x15); //   370 extrh y[0] = z[19]                           scanning.py:32
+    MOVZ(x13, 0x1180, 0);
+    MOVK(x13, 0x510, 16);
+    AMX(8, x13); //   371 extrh x[384] = z[17]                         scanning.py:32
+    MOVZ(x12, 0xc1ee, 0);
+    MOVK(x12, 0x15, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //   391 vecint z[1] += x[368] + y[494]               scanning.py:26
+    ADD(x14, x12, -64);
+    ADD(x14, x14, -1114112);
+    AMX(18, x14); //   385 vecint z[0] += x[304] + y[430]               scanning.py:26
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x540, 16);
+    AMX(8, x16); //   372 extrh x[320] = z[20]                         scanning.py:32
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x560, 16);
+    AMX(8, x15); //   374 extrh y[448] = z[22]                         scanning.py:32
+    ADD(x13, x9, 896);
+    AMX(2, x13); //   387 stx x6, [scratch+896]                        scanning.py:32
+    MOVZ(x12, 0x1180, 0);
+    MOVK(x12, 0x550, 16);
+    AMX(8, x12); //   376 extrh x[384] = z[21]                         scanning.py:32
+    ADD(x14, x3, 1024);
+    AMX(3, x14); //   386 sty y0, [scratch+1024]                       scanning.py:32
+    MOVZ(x16, 0x1400, 0);
+    MOVK(x16, 0x570, 16);
+    AMX(8, x16); //   378 extrh y[0] = z[23]                           scanning.py:32
+    MOVZ(x15, 0xb1ea, 0);
+    MOVK(x15, 0x15, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //   395 vecint z[1] += x[364] + y[490]               scanning.py:26
+    ADD(x13, x15, -64);
+    ADD(x13, x13, -1114112);
+    AMX(18, x13); //   390 vecint z[0] += x[300] + y[426]               scanning.py:26
+    ADD(x12, x9, 1152);
+    AMX(2, x12); //   392 stx x6, [scratch+1152]                       scanning.py:32
+    ADD(x14, x3, 1280);
+    AMX(3, x14); //   394 sty y0, [scratch+1280]                       scanning.py:32
+    ADD(x16, x16, 4194304);
+    AMX(8, x16); //   380 extrh y[0] = z[27]                           scanning.py:32
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x5a0, 16);
+    AMX(8, x15); //   382 extrh y[448] = z[26]                         scanning.py:32
+    ADD(x13, x3, 1536);
+    AMX(3, x13); //   396 sty y0, [scratch+1536]                       scanning.py:32
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x580, 16);
+    AMX(8, x12); //   384 extrh x[320] = z[24]                         scanning.py:32
+    MOVZ(x14, 0x1180, 0);
+    MOVK(x14, 0x590, 16);
+    AMX(8, x14); //   386 extrh x[384] = z[25]                         scanning.py:32
+    MOVZ(x16, 0xa1a6, 0);
+    MOVK(x16, 0x4, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   400 vecint z[0] += x[296] + y[422]               scanning.py:26
+    ADD(x15, x16, 64);
+    ADD(x15, x15, 1114112);
+    AMX(18, x15); //   402 vecint z[1] += x[360] + y[486]               scanning.py:26
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x5f0, 16);
+    AMX(8, x13); //   388 extrh y[0] = z[31]                           scanning.py:32
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x5e0, 16);
+    AMX(8, x12); //   389 extrh y[448] = z[30]                         scanning.py:32
+    ADD(x14, x9, 1408);
+    AMX(2, x14); //   402 stx x6, [scratch+1408]                       scanning.py:32
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x5c0, 16);
+    AMX(8, x16); //   392 extrh x[320] = z[28]                         scanning.py:32
+    MOVZ(x15, 0x1180, 0);
+    MOVK(x15, 0x5d0, 16);
+    AMX(8, x15); //   393 extrh x[384] = z[29]                         scanning.py:32
+    ADD(x13, x9, 1664);
+    AMX(2, x13); //   409 stx x6, [scratch+1664]                       scanning.py:32
+    MOVZ(x12, 0x91a2, 0);
+    MOVK(x12, 0x4, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //   408 vecint z[0] += x[292] + y[418]               scanning.py:26
+    ADD(x14, x12, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //   409 vecint z[1] += x[356] + y[482]               scanning.py:26
+    ADD(x16, x16, 4194304);
+    AMX(8, x16); //   394 extrh x[320] = z[32]                         scanning.py:32
+    ADD(x15, x3, 1792);
+    AMX(3, x15); //   404 sty y0, [scratch+1792]                       scanning.py:32
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x620, 16);
+    AMX(8, x13); //   396 extrh y[448] = z[34]                         scanning.py:32
+    MOVK(x12, 0x819e, 0);
+    AMX(18, x12); //   412 vecint z[0] += x[288] + y[414]               scanning.py:26
+    MOVZ(x14, 0x1400, 0);
+    MOVK(x14, 0x630, 16);
+    AMX(8, x14); //   397 extrh y[0] = z[35]                           scanning.py:32
+    ADD(x16, x3, 1984);
+    AMX(3, x16); //   413 sty y0, [scratch+1984]                       scanning.py:32
+    MOVZ(x15, 0x1180, 0);
+    MOVK(x15, 0x610, 16);
+    AMX(8, x15); //   398 extrh x[384] = z[33]                         scanning.py:32
+    ADD(x13, x12, 64);
+    ADD(x13, x13, 1114112);
+    AMX(18, x13); //   414 vecint z[1] += x[352] + y[478]               scanning.py:26
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x640, 16);
+    AMX(8, x12); //   399 extrh x[320] = z[36]                         scanning.py:32
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x660, 16);
+    AMX(8, x14); //   401 extrh y[448] = z[38]                         scanning.py:32
+    ADD(x16, x13, -68);
+    ADD(x16, x16, -1118208);
+    AMX(18, x16); //   417 vecint z[0] += x[284] + y[410]               scanning.py:26
+    ADD(x15, x9, 1920);
+    AMX(2, x15); //   414 stx x6, [scratch+1920]                       scanning.py:32
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x670, 16);
+    AMX(8, x13); //   403 extrh y[0] = z[39]                           scanning.py:32
+    MOVZ(x12, 0x1180, 0);
+    MOVK(x12, 0x650, 16);
+    AMX(8, x12); //   404 extrh x[384] = z[37]                         scanning.py:32
+    ADD(x14, x16, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //   420 vecint z[1] += x[348] + y[474]               scanning.py:26
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x680, 16);
+    AMX(8, x16); //   405 extrh x[320] = z[40]                         scanning.py:32
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x6a0, 16);
+    AMX(8, x15); //   406 extrh y[448] = z[42]                         scanning.py:32
+    ADD(x13, x9, 2048);
+    AMX(2, x13); //   420 stx x6, [scratch+2048]                       scanning.py:32
+    ADD(x12, x12, 4194304);
+    AMX(8, x12); //   407 extrh x[384] = z[41]                         scanning.py:32
+    ADD(x14, x3, 2112);
+    AMX(3, x14); //   419 sty y0, [scratch+2112]                       scanning.py:32
+    MOVZ(x16, 0x1400, 0);
+    MOVK(x16, 0x6b0, 16);
+    AMX(8, x16); //   410 extrh y[0] = z[43]                           scanning.py:32
+    ADD(x15, x9, 2176);
+    AMX(2, x15); //   423 stx x6, [scratch+2176]                       scanning.py:32
+    MOVZ(x13, 0x61d6, 0);
+    MOVK(x13, 0x15, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //   426 vecint z[1] += x[344] + y[470]               scanning.py:26
+    ADD(x12, x12, 4194304);
+    AMX(8, x12); //   411 extrh x[384] = z[45]                         scanning.py:32
+    ADD(x14, x3, 2240);
+    AMX(3, x14); //   426 sty y0, [scratch+2240]                       scanning.py:32
+    ADD(x16, x13, -64);
+    ADD(x16, x16, -1114112);
+    AMX(18, x16); //   422 vecint z[0] += x[280] + y[406]               scanning.py:26
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x6f0, 16);
+    AMX(8, x15); //   413 extrh y[0] = z[47]                           scanning.py:32
+    MOVZ(x13, 0x1140, 0);
+    MOVK(x13, 0x6c0, 16);
+    AMX(8, x13); //   415 extrh x[320] = z[44]                         scanning.py:32
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x6e0, 16);
+    AMX(8, x12); //   416 extrh y[448] = z[46]                         scanning.py:32
+    ADD(x14, x16, 60);
+    ADD(x14, x14, 1110016);
+    AMX(18, x14); //   432 vecint z[1] += x[340] + y[466]               scanning.py:26
+    ADD(x16, x9, 2304);
+    AMX(2, x16); //   427 stx x6, [scratch+2304]                       scanning.py:32
+    MOVZ(x15, 0x1180, 0);
+    MOVK(x15, 0x710, 16);
+    AMX(8, x15); //   418 extrh x[384] = z[49]                         scanning.py:32
+    ADD(x13, x9, 2432);
+    AMX(2, x13); //   434 stx x6, [scratch+2432]                       scanning.py:32
+    ADD(x12, x3, 2368);
+    AMX(3, x12); //   429 sty y0, [scratch+2368]                       scanning.py:32
+    MOVZ(x14, 0x1400, 0);
+    MOVK(x14, 0x730, 16);
+    AMX(8, x14); //   419 extrh y[0] = z[51]                           scanning.py:32
+    ADD(x16, x3, 2496);
+    AMX(3, x16); //   435 sty y0, [scratch+2496]                       scanning.py:32
+    MOVZ(x15, 0x5192, 0);
+    MOVK(x15, 0x4, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //   433 vecint z[0] += x[276] + y[402]               scanning.py:26
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x720, 16);
+    AMX(8, x13); //   421 extrh y[448] = z[50]                         scanning.py:32
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x700, 16);
+    AMX(8, x12); //   423 extrh x[320] = z[48]                         scanning.py:32
+    ADD(x14, x15, 60);
+    ADD(x14, x14, 1110016);
+    AMX(18, x14); //   439 vecint z[1] += x[336] + y[462]               scanning.py:26
+    MOVK(x15, 0x418e, 0);
+    AMX(18, x15); //   440 vecint z[0] += x[272] + y[398]               scanning.py:26
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x750, 16);
+    AMX(8, x16); //   424 extrh x[384] = z[53]                         scanning.py:32
+    ADD(x13, x13, 4194304);
+    AMX(8, x13); //   425 extrh y[448] = z[54]                         scanning.py:32
+    ADD(x12, x12, 4194304);
+    AMX(8, x12); //   427 extrh x[320] = z[52]                         scanning.py:32
+    ADD(x14, x9, 2560);
+    AMX(2, x14); //   440 stx x6, [scratch+2560]                       scanning.py:32
+    MOVK(x15, 0x318a, 0);
+    AMX(18, x15); //   444 vecint z[0] += x[268] + y[394]               scanning.py:26
+    MOVZ(x16, 0x1400, 0);
+    MOVK(x16, 0x770, 16);
+    AMX(8, x16); //   428 extrh y[0] = z[55]                           scanning.py:32
+    ADD(x13, x15, 64);
+    ADD(x13, x13, 1114112);
+    AMX(18, x13); //   445 vecint z[1] += x[332] + y[458]               scanning.py:26
+    MOVZ(x12, 0x1180, 0);
+    MOVK(x12, 0x790, 16);
+    AMX(8, x12); //   429 extrh x[384] = z[57]                         scanning.py:32
+    ADD(x14, x9, 2688);
+    AMX(2, x14); //   445 stx x6, [scratch+2688]                       scanning.py:32
+    MOVZ(x15, 0x1140, 0);
+    MOVK(x15, 0x780, 16);
+    AMX(8, x15); //   430 extrh x[320] = z[56]                         scanning.py:32
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x7a0, 16);
+    AMX(8, x16); //   431 extrh y[448] = z[58]                         scanning.py:32
+    ADD(x13, x13, -68);
+    ADD(x13, x13, -1118208);
+    AMX(18, x13); //   448 vecint z[0] += x[264] + y[390]               scanning.py:26
+    ADD(x12, x3, 2624);
+    AMX(3, x12); //   444 sty y0, [scratch+2624]                       scanning.py:32
+    MOVZ(x14, 0x1400, 0);
+    MOVK(x14, 0x7b0, 16);
+    AMX(8, x14); //   434 extrh y[0] = z[59]                           scanning.py:32
+    ADD(x15, x13, 64);
+    ADD(x15, x15, 1114112);
+    AMX(18, x15); //   450 vecint z[1] += x[328] + y[454]               scanning.py:26
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x7c0, 16);
+    AMX(8, x16); //   435 extrh x[320] = z[60]                         scanning.py:32
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x7e0, 16);
+    AMX(8, x13); //   436 extrh y[448] = z[62]                         scanning.py:32
+    ADD(x12, x15, -68);
+    ADD(x12, x12, -1118208);
+    AMX(18, x12); //   452 vecint z[0] += x[260] + y[386]               scanning.py:26
+    ADD(x14, x2, 0);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //   432 ldy y6, [s]                                  scanning.py:56
+    MOVZ(x15, 0x1180, 0);
+    MOVK(x15, 0x7d0, 16);
+    AMX(8, x15); //   437 extrh x[384] = z[61]                         scanning.py:32
+    ADD(x16, x3, 2752);
+    AMX(3, x16); //   450 sty y0, [scratch+2752]                       scanning.py:32
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x7f0, 16);
+    AMX(8, x13); //   438 extrh y[0] = z[63]                           scanning.py:32
+    ADD(x12, x12, 64);
+    ADD(x12, x12, 1114112);
+    AMX(18, x12); //   454 vecint z[1] += x[324] + y[450]               scanning.py:26
+    ADD(x14, x5, -256);
+    MOVK(x14, 0x500, 48);
+    AMX(0, x14); //   435 ldx x5, [a+2048*i0+192]                      scanning.py:58
+    AMX(5, x6); //   464 stz z0,z1, [out+512*i0]                      scanning.py:33
+    ADD(x15, x15, 4517888);
+    AMX(14, x15); //   469 mac16 z[1::2] = x[320] (*) y[384]            scanning.py:56
+    MOVZ(x16, 0x40, 0);
+    MOVK(x16, 0x12, 16);
+    AMX(14, x16); //   473 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
+    MOVZ(x13, 0x80, 0);
+    MOVK(x13, 0x10, 16);
+    AMX(14, x13); //   477 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:56
+    ADD(x12, x15, -1245184);
+    AMX(14, x12); //   481 mac16 z[0::2] = x[128] (*) y[384]            scanning.py:56
+    MOVZ(x14, 0x40, 0);
+    AMX(14, x14); //   485 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
+    ADD(x15, x13, -589824);
+    AMX(14, x15); //   489 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
+    ADD(x16, x2, 448);
+    MOVK(x16, 0x700, 48);
+    AMX(1, x16); //   445 ldy y7, [s+448]                              scanning.py:58
+    ADD(x12, x5, -64);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //   446 ldx x4, [a+2048*i0+384]                      scanning.py:58
+    MOVZ(x14, 0xc0, 0);
+    MOVK(x14, 0x1, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(20, x14); //   493 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
+    ADD(x16, x14, 64);
+    ADD(x16, x16, 196608);
+    AMX(20, x16); //   497 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
+    ADD(x12, x2, 384);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //   449 ldy y1, [s+384]                              scanning.py:58
+    MOVZ(x14, 0xc0, 0);
+    MOVK(x14, 0x17, 16);
+    AMX(14, x14); //   501 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
+    ADD(x16, x5, -128);
     MOVK(x16, 0x200, 48);
-    AMX(0, x16); //  1484 ldx x2, [constants]                          scanning.py:32
-    ADD(x15, x12, 4194304);
-    AMX(8, x15); //  1501 extrh y[448] = z[39]                         scanning.py:42
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x660, 16);
-    AMX(8, x13); //  1503 extrh y[384] = z[38]                         scanning.py:42
-    MOVZ(x12, 0x811e, 0);
+    AMX(0, x16); //   451 ldx x2, [a+2048*i0+320]                      scanning.py:58
+    MOVZ(x12, 0x100, 0);
+    MOVK(x12, 0x11, 16);
+    MOVK(x12, 0x8000, 32);
+    AMX(20, x12); //   505 matint z[1::2] -= x[64] (*) y[256]           scanning.py:60
+    ADD(x14, x12, 64);
+    ADD(x14, x14, 196608);
+    AMX(20, x14); //   509 matint z[1::2] -= x[256] (*) y[320]          scanning.py:60
+    ADD(x16, x5, -192);
+    MOVK(x16, 0x400, 48);
+    AMX(0, x16); //   455 ldx x4, [a+2048*i0+256]                      scanning.py:58
+    ADD(x12, x14, -1179648);
+    AMX(20, x12); //   513 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
+    ADD(x14, x14, -256);
+    ADD(x14, x14, -1048576);
+    AMX(20, x14); //   517 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
+    ADD(x16, x12, 128);
+    ADD(x16, x16, 196608);
+    AMX(20, x16); //   521 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
+    ADD(x12, x2, 576);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); //   474 ldy y2, [s+576]                              scanning.py:58
+    ADD(x14, x2, 512);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //   475 ldy y6, [s+512]                              scanning.py:56
+    ADD(x16, x16, 3712);
+    ADD(x16, x16, 847872);
+    AMX(20, x16); //   525 matint z[1::2] -= x[128] (*) y[64]           scanning.py:60
+    ADD(x12, x16, 384);
+    ADD(x12, x12, 131072);
+    AMX(20, x12); //   529 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
+    ADD(x14, x5, 128);
+    MOVK(x14, 0x700, 48);
+    AMX(0, x14); //   482 ldx x7, [a+2048*i0+576]                      scanning.py:58
+    ADD(x16, x2, 704);
+    MOVK(x16, 0x500, 48);
+    AMX(1, x16); //   483 ldy y5, [s+704]                              scanning.py:58
+    ADD(x12, x2, 832);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //   484 ldy y1, [s+832]                              scanning.py:58
+    ADD(x14, x2, 768);
+    MOVK(x14, 0x700, 48);
+    AMX(1, x14); //   485 ldy y7, [s+768]                              scanning.py:58
+    ADD(x16, x5, 192);
+    MOVK(x16, 0x4000, 48);
+    AMX(0, x16); //   486 ldx x0,x1, [a+2048*i0+640]                   scanning.py:58
+    MOVZ(x12, 0x180, 0);
+    MOVK(x12, 0x11, 16);
+    AMX(14, x12); //   533 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+    MOVZ(x14, 0x180, 0);
+    AMX(14, x14); //   537 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
+    AMX(14, x13); //   541 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:56
+    AMX(14, x15); //   545 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
+    ADD(x16, x2, 640);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //   498 ldy y6, [s+640]                              scanning.py:58
+    ADD(x12, x5, 64);
+    MOVK(x12, 0x0, 48);
+    AMX(0, x12); //   499 ldx x0, [a+2048*i0+512]                      scanning.py:56
+    AMX(14, x14); //   549 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
+    ADD(x13, x14, 1507328);
+    AMX(14, x13); //   553 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+    MOVZ(x15, 0x140, 0);
+    MOVK(x15, 0x10, 16);
+    AMX(14, x15); //   557 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
+    ADD(x16, x5, 512);
+    MOVK(x16, 0x700, 48);
+    AMX(0, x16); //   510 ldx x7, [a+2048*i0+960]                      scanning.py:58
+    MOVK(x15, 0x7, 16);
+    MOVK(x15, 0x8000, 32);
+    AMX(20, x15); //   561 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
+    ADD(x12, x13, 64);
+    MOVK(x12, 0x8000, 32);
+    AMX(20, x12); //   565 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
+    ADD(x16, x5, 320);
+    MOVK(x16, 0x0, 48);
+    AMX(0, x16); //   518 ldx x0, [a+2048*i0+768]                      scanning.py:58
+    ADD(x15, x5, 448);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //   519 ldx x7, [a+2048*i0+896]                      scanning.py:58
+    ADD(x16, x12, -1048576);
+    AMX(20, x16); //   569 matint z[0::2] -= x[448] (*) y[448]          scanning.py:60
+    ADD(x15, x12, -384);
+    AMX(20, x15); //   573 matint z[1::2] -= x[448] (*) y[64]           scanning.py:60
+    ADD(x16, x2, 896);
+    MOVK(x16, 0x700, 48);
+    AMX(1, x16); //   526 ldy y7, [s+896]                              scanning.py:58
+    ADD(x15, x5, 384);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //   527 ldx x7, [a+2048*i0+832]                      scanning.py:58
+    ADD(x16, x12, -384);
+    ADD(x16, x16, -1048576);
+    AMX(20, x16); //   577 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
+    AMX(20, x12); //   581 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
+    ADD(x15, x12, -1507328);
+    AMX(20, x15); //   585 matint z[0::2] -= x[0] (*) y[448]            scanning.py:60
+    ADD(x16, x2, 960);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //   538 ldy y6, [s+960]                              scanning.py:58
+    ADD(x12, x14, 65536);
+    MOVK(x12, 0x8000, 32);
+    AMX(20, x12); //   589 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
+    ADD(x15, x12, 983040);
+    AMX(20, x15); //   593 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
+    ADD(x16, x5, 704);
+    AMX(0, x16); //   546 ldx x1, [a+2048*i0+1152]                     scanning.py:58
+    ADD(x12, x2, 1024);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //   547 ldy y6, [s+1024]                             scanning.py:56
+    ADD(x15, x14, 65536);
+    AMX(14, x15); //   597 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
+    ADD(x16, x5, 768);
+    MOVK(x16, 0x700, 48);
+    AMX(0, x16); //   550 ldx x7, [a+2048*i0+1216]                     scanning.py:58
+    AMX(14, x13); //   601 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+    ADD(x12, x5, 640);
+    MOVK(x12, 0x0, 48);
+    AMX(0, x12); //   554 ldx x0, [a+2048*i0+1088]                     scanning.py:58
+    ADD(x16, x2, 1088);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //   555 ldy y6, [s+1088]                             scanning.py:58
+    AMX(14, x14); //   605 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
+    ADD(x13, x14, 1114112);
+    AMX(14, x13); //   609 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+    ADD(x12, x5, 576);
+    AMX(0, x12); //   562 ldx x1, [a+2048*i0+1024]                     scanning.py:56
+    ADD(x16, x16, 64);
+    AMX(1, x16); //   563 ldy y6, [s+1152]                             scanning.py:58
+    AMX(14, x15); //   613 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
+    ADD(x14, x14, 1048576);
+    AMX(14, x14); //   617 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
+    ADD(x12, x16, 64);
+    AMX(1, x12); //   570 ldy y6, [s+1216]                             scanning.py:58
+    AMX(14, x13); //   621 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+    ADD(x16, x5, 960);
+    AMX(0, x16); //   574 ldx x1, [a+2048*i0+1408]                     scanning.py:58
+    ADD(x15, x2, 1344);
+    MOVK(x15, 0x700, 48);
+    AMX(1, x15); //   575 ldy y7, [s+1344]                             scanning.py:58
+    ADD(x14, x2, 1280);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //   576 ldy y1, [s+1280]                             scanning.py:58
+    ADD(x12, x5, 1024);
+    MOVK(x12, 0x0, 48);
+    AMX(0, x12); //   577 ldx x0, [a+2048*i0+1472]                     scanning.py:58
+    MOVZ(x13, 0x180, 0);
+    MOVK(x13, 0x8000, 32);
+    AMX(20, x13); //   625 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
+    ADD(x16, x2, 1408);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //   578 ldy y6, [s+1408]                             scanning.py:58
+    ADD(x15, x13, 3776);
+    ADD(x15, x15, 61440);
+    AMX(20, x15); //   629 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
+    ADD(x14, x15, 983040);
+    AMX(20, x14); //   633 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
+    ADD(x12, x12, -128);
+    AMX(0, x12); //   586 ldx x0, [a+2048*i0+1344]                     scanning.py:58
+    ADD(x13, x13, 64);
+    AMX(20, x13); //   637 matint z[0::2] -= x[0] (*) y[448]            scanning.py:60
+    ADD(x16, x2, 1472);
+    MOVK(x16, 0x100, 48);
+    AMX(1, x16); //   590 ldy y1, [s+1472]                             scanning.py:58
+    ADD(x15, x2, 1600);
+    MOVK(x15, 0x500, 48);
+    AMX(1, x15); //   591 ldy y5, [s+1600]                             scanning.py:58
+    ADD(x14, x2, 1792);
+    MOVK(x14, 0x200, 48);
+    AMX(1, x14); //   592 ldy y2, [s+1792]                             scanning.py:58
+    ADD(x12, x13, 1114112);
+    AMX(20, x12); //   641 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
+    ADD(x13, x13, 4032);
+    ADD(x13, x13, 1044480);
+    AMX(20, x13); //   645 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
+    ADD(x16, x5, 832);
+    AMX(0, x16); //   598 ldx x1, [a+2048*i0+1280]                     scanning.py:58
+    ADD(x15, x13, -983040);
+    AMX(20, x15); //   649 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
+    ADD(x14, x12, -384);
+    AMX(20, x14); //   653 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
+    ADD(x12, x5, 1088);
+    AMX(0, x12); //   606 ldx x1, [a+2048*i0+1536]                     scanning.py:56
+    ADD(x13, x5, 1280);
+    MOVK(x13, 0x0, 48);
+    AMX(0, x13); //   607 ldx x0, [a+2048*i0+1728]                     scanning.py:58
+    ADD(x16, x14, -655360);
+    AMX(20, x16); //   657 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
+    ADD(x14, x2, 1536);
+    MOVK(x14, 0x700, 48);
+    AMX(1, x14); //   610 ldy y7, [s+1536]                             scanning.py:56
+    MOVZ(x12, 0x1c0, 0);
+    MOVK(x12, 0x3, 16);
+    AMX(14, x12); //   661 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
+    ADD(x13, x5, 1152);
+    MOVK(x13, 0x700, 48);
+    AMX(0, x13); //   614 ldx x7, [a+2048*i0+1600]                     scanning.py:58
+    ADD(x16, x2, 1856);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //   615 ldy y6, [s+1856]                             scanning.py:58
+    MOVZ(x14, 0x140, 0);
+    MOVK(x14, 0x7, 16);
+    AMX(14, x14); //   665 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
+    ADD(x12, x12, 851968);
+    AMX(14, x12); //   669 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
+    ADD(x13, x14, 786432);
+    AMX(14, x13); //   673 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
+    ADD(x16, x2, 1664);
+    MOVK(x16, 0x500, 48);
+    AMX(1, x16); //   626 ldy y5, [s+1664]                             scanning.py:58
+    ADD(x14, x2, 1728);
+    MOVK(x14, 0x700, 48);
+    AMX(1, x14); //   627 ldy y7, [s+1728]                             scanning.py:58
+    ADD(x12, x5, 1536);
+    MOVK(x12, 0x300, 48);
+    AMX(0, x12); //   628 ldx x3, [a+2048*i0+1984]                     scanning.py:58
+    ADD(x13, x2, 1984);
+    MOVK(x13, 0x100, 48);
+    AMX(1, x13); //   629 ldy y1, [s+1984]                             scanning.py:58
+    MOVZ(x16, 0x140, 0);
+    MOVK(x16, 0x1, 16);
+    AMX(14, x16); //   677 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+    ADD(x14, x15, 64);
+    ADD(x14, x14, 131072);
+    AMX(20, x14); //   681 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+    ADD(x12, x16, 1441792);
+    AMX(14, x12); //   685 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
+    MOVZ(x13, 0x1c0, 0);
+    MOVK(x13, 0x11, 16);
+    AMX(14, x13); //   689 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
+    ADD(x16, x15, 3840);
+    ADD(x16, x16, 1175552);
+    AMX(20, x16); //   693 matint z[1::2] -= x[192] (*) y[128]          scanning.py:60
+    ADD(x12, x2, 1920);
+    MOVK(x12, 0x700, 48);
+    AMX(1, x12); //   646 ldy y7, [s+1920]                             scanning.py:58
+    ADD(x13, x5, 1472);
+    MOVK(x13, 0x300, 48);
+    AMX(0, x13); //   647 ldx x3, [a+2048*i0+1920]                     scanning.py:58
+    ADD(x16, x14, -320);
+    AMX(20, x16); //   697 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+    ADD(x12, x5, 1408);
+    AMX(0, x12); //   650 ldx x1, [a+2048*i0+1856]                     scanning.py:58
+    AMX(20, x15); //   701 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
+    ADD(x13, x15, 1179648);
+    AMX(20, x13); //   705 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
+    ADD(x16, x5, 1344);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //   658 ldx x3, [a+2048*i0+1792]                     scanning.py:58
+    AMX(20, x14); //   709 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+    MOVZ(x12, 0x40, 0);
+    MOVK(x12, 0x8000, 32);
+    AMX(20, x12); //   713 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
+    MOVZ(x15, 0x1000, 0);
+    MOVK(x15, 0x420, 16);
+    AMX(8, x15); //   725 extrh x[0] = z[2]                            scanning.py:42
+    ADD(x13, x14, 917504);
+    AMX(20, x13); //   717 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
+    ADD(x16, x12, 1245184);
+    AMX(20, x16); //   721 matint z[1::2] -= x[192] (*) y[64]           scanning.py:60
+    MOVZ(x14, 0x1040, 0);
+    MOVK(x14, 0x430, 16);
+    AMX(8, x14); //   731 extrh x[64] = z[3]                           scanning.py:42
+    ADD(x12, x3, 1856);
+    MOVK(x12, 0x100, 48);
+    AMX(2, x12); //   747 stx x1, [scratch+1856]                       scanning.py:42
+    ADD(x15, x13, -2496);
+    MOVK(x15, 0x5, 32);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //   747 vecint z[1] += x[62] + 0                     scanning.py:23
+    ADD(x13, x14, 2097152);
+    AMX(8, x13); //   732 extrh x[64] = z[5]                           scanning.py:42
+    ADD(x16, x3, 0);
+    MOVK(x16, 0x700, 48);
+    AMX(0, x16); //   690 ldx x7, [scratch]                            scanning.py:32
+    ADD(x14, x3, 256);
+    MOVK(x14, 0x500, 48);
+    AMX(1, x14); //   691 ldy y5, [scratch+256]                        scanning.py:32
+    ADD(x12, x15, -589824);
+    AMX(18, x12); //   741 vecint z[0] += x[510] + 0                    scanning.py:23
+    MOVZ(x15, 0x1000, 0);
+    MOVK(x15, 0x440, 16);
+    AMX(8, x15); //   726 extrh x[0] = z[4]                            scanning.py:42
+    ADD(x13, x16, 128);
+    AMX(0, x13); //   698 ldx x7, [scratch+128]                        scanning.py:32
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x470, 16);
+    AMX(8, x16); //   733 extrh y[448] = z[7]                          scanning.py:42
+    ADD(x14, x13, 1472);
+    AMX(3, x14); //   749 sty y7, [scratch+1600]                       scanning.py:42
+    MOVZ(x12, 0x1580, 0);
+    MOVK(x12, 0x460, 16);
+    AMX(8, x12); //   727 extrh y[384] = z[6]                          scanning.py:42
+    MOVZ(x15, 0xf1ba, 0);
+    MOVK(x15, 0x10, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //   751 vecint z[1] += x[60] + y[442]                scanning.py:26
+    ADD(x13, x15, -64);
+    ADD(x13, x13, -589824);
+    AMX(18, x13); //   745 vecint z[0] += x[508] + y[378]               scanning.py:26
+    ADD(x16, x3, 512);
+    MOVK(x16, 0x500, 48);
+    AMX(1, x16); //   714 ldy y5, [scratch+512]                        scanning.py:32
+    MOVZ(x14, 0x1000, 0);
+    MOVK(x14, 0x480, 16);
+    AMX(8, x14); //   728 extrh x[0] = z[8]                            scanning.py:42
+    ADD(x12, x12, 4194304);
+    AMX(8, x12); //   729 extrh y[384] = z[10]                         scanning.py:42
+    ADD(x15, x3, 384);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //   722 ldx x7, [scratch+384]                        scanning.py:32
+    MOVK(x13, 0xe176, 0);
+    AMX(18, x13); //   749 vecint z[0] += x[504] + y[374]               scanning.py:26
+    ADD(x16, x16, 256);
+    AMX(1, x16); //   726 ldy y5, [scratch+768]                        scanning.py:32
+    ADD(x14, x15, 256);
+    AMX(0, x14); //   727 ldx x7, [scratch+640]                        scanning.py:32
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x4b0, 16);
+    AMX(8, x12); //   734 extrh y[448] = z[11]                         scanning.py:42
+    ADD(x15, x15, 960);
+    AMX(3, x15); //   750 sty y7, [scratch+1344]                       scanning.py:42
+    ADD(x13, x3, 1728);
+    MOVK(x13, 0x100, 48);
+    AMX(2, x13); //   748 stx x1, [scratch+1728]                       scanning.py:42
+    MOVZ(x16, 0x1040, 0);
+    MOVK(x16, 0x490, 16);
+    AMX(8, x16); //   735 extrh x[64] = z[9]                           scanning.py:42
+    ADD(x14, x13, -256);
+    AMX(2, x14); //   751 stx x1, [scratch+1472]                       scanning.py:42
+    MOVZ(x12, 0xe1b6, 0);
     MOVK(x12, 0x10, 16);
     MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1514 vecint z[1] += x[32] + y[286]                scanning.py:26
-    MOVZ(x14, 0x1000, 0);
-    MOVK(x14, 0x650, 16);
-    AMX(8, x14); //  1504 extrh x[0] = z[37]                           scanning.py:42
-    ADD(x16, x12, 124);
-    ADD(x16, x16, 454656);
-    AMX(18, x16); //  1518 vecint z[1] += x[476] + y[410]               scanning.py:26
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x690, 16);
-    AMX(8, x15); //  1505 extrh x[448] = z[41]                         scanning.py:42
-    MOVZ(x13, 0x1500, 0);
-    MOVK(x13, 0x6b0, 16);
-    AMX(8, x13); //  1507 extrh y[256] = z[43]                         scanning.py:42
+    AMX(18, x12); //   755 vecint z[1] += x[56] + y[438]                scanning.py:26
+    MOVZ(x15, 0x1000, 0);
+    MOVK(x15, 0x4c0, 16);
+    AMX(8, x15); //   730 extrh x[0] = z[12]                           scanning.py:42
+    MOVZ(x13, 0x1580, 0);
+    MOVK(x13, 0x4e0, 16);
+    AMX(8, x13); //   736 extrh y[384] = z[14]                         scanning.py:42
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x4f0, 16);
+    AMX(8, x16); //   737 extrh y[448] = z[15]                         scanning.py:42
+    ADD(x14, x12, -68);
+    ADD(x14, x14, -593920);
+    AMX(18, x14); //   753 vecint z[0] += x[500] + y[370]               scanning.py:26
+    ADD(x12, x3, 896);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //   733 ldx x7, [scratch+896]                        scanning.py:32
+    MOVZ(x15, 0x1040, 0);
+    MOVK(x15, 0x4d0, 16);
+    AMX(8, x15); //   738 extrh x[64] = z[13]                          scanning.py:42
+    ADD(x13, x14, 64);
+    ADD(x13, x13, 589824);
+    AMX(18, x13); //   759 vecint z[1] += x[52] + y[434]                scanning.py:26
+    MOVZ(x16, 0x1000, 0);
+    MOVK(x16, 0x500, 16);
+    AMX(8, x16); //   739 extrh x[0] = z[16]                           scanning.py:42
+    ADD(x14, x3, 1024);
+    MOVK(x14, 0x500, 48);
+    AMX(1, x14); //   736 ldy y5, [scratch+1024]                       scanning.py:32
     MOVZ(x12, 0x1580, 0);
-    MOVK(x12, 0x6e0, 16);
-    AMX(8, x12); //  1508 extrh y[384] = z[46]                         scanning.py:42
-    ADD(x14, x16, -196);
-    ADD(x14, x14, -69632);
-    AMX(18, x14); //  1522 vecint z[1] += x[408] + y[214]               scanning.py:26
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x6c0, 16);
-    AMX(8, x16); //  1509 extrh x[384] = z[44]                         scanning.py:42
-    MOVK(x14, 0x81da, 0);
-    MOVK(x14, 0x21, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(18, x14); //  1516 vecint z[2] -= x[96] + y[474]                scanning.py:69
-    ADD(x15, x13, 192);
-    AMX(8, x15); //  1511 extrh y[448] = z[43]                         scanning.py:42
-    ADD(x13, x4, 0);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //  1497 ldx x1, [constants]                          scanning.py:32
-    ADD(x12, x14, -4);
-    ADD(x12, x12, -69632);
-    AMX(18, x12); //  1523 vecint z[2] -= x[28] + y[470]                scanning.py:69
-    ADD(x16, x15, 4194304);
-    AMX(8, x16); //  1513 extrh y[448] = z[47]                         scanning.py:42
-    AMX(0, x4); //  1500 ldx x0, [constants]                          scanning.py:32
-    ADD(x14, x14, 4088);
-    ADD(x14, x14, 380928);
-    AMX(18, x14); //  1527 vecint z[2] -= x[472] + y[466]               scanning.py:69
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x6d0, 16);
-    AMX(8, x15); //  1515 extrh x[448] = z[45]                         scanning.py:42
-    MOVZ(x13, 0x5192, 0);
-    MOVK(x13, 0x16, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1528 vecint z[1] += x[404] + y[402]               scanning.py:26
-    MOVZ(x12, 0x14c0, 0);
-    MOVK(x12, 0x730, 16);
-    AMX(8, x12); //  1517 extrh y[192] = z[51]                         scanning.py:42
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x7a0, 16);
-    AMX(8, x16); //  1519 extrh y[384] = z[58]                         scanning.py:42
-    ADD(x14, x12, 256);
-    AMX(8, x14); //  1520 extrh y[448] = z[51]                         scanning.py:42
-    MOVK(x13, 0x51ce, 0);
-    MOVK(x13, 0x27, 16);
-    MOVK(x13, 0x8000, 32);
-    AMX(18, x13); //  1532 vecint z[2] -= x[468] + y[462]               scanning.py:69
-    ADD(x15, x14, 4194304);
-    AMX(8, x15); //  1521 extrh y[448] = z[55]                         scanning.py:42
-    ADD(x12, x8, -16773120);
-    AMX(8, x12); //  1524 extrh x[448] = z[49]                         scanning.py:42
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x700, 16);
-    AMX(8, x16); //  1525 extrh x[384] = z[48]                         scanning.py:42
-    MOVZ(x14, 0x408e, 0);
-    MOVK(x14, 0x16, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1537 vecint z[1] += x[400] + y[142]               scanning.py:26
-    ADD(x13, x16, 4194304);
-    AMX(8, x13); //  1526 extrh x[384] = z[52]                         scanning.py:42
-    ADD(x15, x15, -320);
-    AMX(8, x15); //  1529 extrh y[128] = z[55]                         scanning.py:42
-    MOVK(x14, 0x41ca, 0);
-    MOVK(x14, 0x27, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(18, x14); //  1536 vecint z[2] -= x[464] + y[458]               scanning.py:69
-    ADD(x12, x8, -12578816);
-    AMX(8, x12); //  1530 extrh x[448] = z[53]                         scanning.py:42
-    MOVZ(x16, 0x304a, 0);
-    MOVK(x16, 0x16, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1542 vecint z[1] += x[396] + y[74]                scanning.py:26
-    ADD(x13, x13, 4194304);
-    AMX(8, x13); //  1531 extrh x[384] = z[56]                         scanning.py:42
+    MOVK(x12, 0x520, 16);
+    AMX(8, x12); //   740 extrh y[384] = z[18]                         scanning.py:42
+    ADD(x15, x13, -68);
+    ADD(x15, x15, -593920);
+    AMX(18, x15); //   757 vecint z[0] += x[496] + y[366]               scanning.py:26
+    ADD(x13, x3, 1152);
+    MOVK(x13, 0x700, 48);
+    AMX(0, x13); //   738 ldx x7, [scratch+1152]                       scanning.py:32
+    ADD(x16, x13, -64);
+    AMX(3, x16); //   753 sty y7, [scratch+1088]                       scanning.py:42
+    ADD(x14, x3, 1216);
+    MOVK(x14, 0x100, 48);
+    AMX(2, x14); //   754 stx x1, [scratch+1216]                       scanning.py:42
+    MOVZ(x12, 0x1040, 0);
+    MOVK(x12, 0x510, 16);
+    AMX(8, x12); //   742 extrh x[64] = z[17]                          scanning.py:42
     MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x7b0, 16);
-    AMX(8, x15); //  1533 extrh y[448] = z[59]                         scanning.py:42
-    MOVK(x14, 0x31c6, 0);
-    AMX(18, x14); //  1545 vecint z[2] -= x[460] + y[454]               scanning.py:69
-    ADD(x12, x8, -8384512);
-    AMX(8, x12); //  1534 extrh x[448] = z[57]                         scanning.py:42
-    ADD(x16, x16, -3780);
-    AMX(18, x16); //  1546 vecint z[1] += x[392] + y[390]               scanning.py:26
-    ADD(x13, x15, 4194304);
-    AMX(8, x13); //  1535 extrh y[448] = z[63]                         scanning.py:42
-    MOVK(x14, 0x21c2, 0);
-    AMX(18, x14); //  1549 vecint z[2] -= x[456] + y[450]               scanning.py:69
-    ADD(x15, x8, -4190208);
-    AMX(8, x15); //  1538 extrh x[448] = z[61]                         scanning.py:42
-    MOVK(x14, 0x1000, 0);
-    MOVK(x14, 0x8005, 32);
-    AMX(18, x14); //  1553 vecint z[2] -= x[452] + 0                    scanning.py:69
+    MOVK(x15, 0x530, 16);
+    AMX(8, x15); //   743 extrh y[448] = z[19]                         scanning.py:42
+    ADD(x13, x13, -320);
+    AMX(3, x13); //   759 sty y7, [scratch+832]                        scanning.py:42
+    ADD(x16, x14, -256);
+    AMX(2, x16); //   758 stx x1, [scratch+960]                        scanning.py:42
+    MOVZ(x14, 0xc1ae, 0);
+    MOVK(x14, 0x10, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //   763 vecint z[1] += x[48] + y[430]                scanning.py:26
     MOVZ(x12, 0x1580, 0);
-    MOVK(x12, 0x7e0, 16);
-    AMX(8, x12); //  1539 extrh y[384] = z[62]                         scanning.py:42
-    MOVZ(x16, 0x1180, 0);
+    MOVK(x12, 0x560, 16);
+    AMX(8, x12); //   744 extrh y[384] = z[22]                         scanning.py:42
+    MOVZ(x15, 0x1000, 0);
+    MOVK(x15, 0x540, 16);
+    AMX(8, x15); //   746 extrh x[0] = z[20]                           scanning.py:42
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x570, 16);
+    AMX(8, x13); //   748 extrh y[448] = z[23]                         scanning.py:42
+    ADD(x16, x3, 1280);
+    MOVK(x16, 0x500, 48);
+    AMX(1, x16); //   744 ldy y5, [scratch+1280]                       scanning.py:32
+    ADD(x14, x14, -68);
+    ADD(x14, x14, -593920);
+    AMX(18, x14); //   762 vecint z[0] += x[492] + y[362]               scanning.py:26
+    MOVZ(x12, 0x1040, 0);
+    MOVK(x12, 0x550, 16);
+    AMX(8, x12); //   750 extrh x[64] = z[21]                          scanning.py:42
+    ADD(x15, x3, 704);
+    MOVK(x15, 0x100, 48);
+    AMX(2, x15); //   766 stx x1, [scratch+704]                        scanning.py:42
+    ADD(x13, x14, 64);
+    ADD(x13, x13, 589824);
+    AMX(18, x13); //   767 vecint z[1] += x[44] + y[426]                scanning.py:26
+    ADD(x16, x3, 576);
+    MOVK(x16, 0x700, 48);
+    AMX(3, x16); //   764 sty y7, [scratch+576]                        scanning.py:42
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x5b0, 16);
+    AMX(8, x14); //   752 extrh y[448] = z[27]                         scanning.py:42
+    ADD(x12, x16, -256);
+    AMX(3, x12); //   768 sty y7, [scratch+320]                        scanning.py:42
+    ADD(x15, x16, 832);
+    AMX(0, x15); //   748 ldx x7, [scratch+1408]                       scanning.py:32
+    MOVZ(x13, 0x1040, 0);
+    MOVK(x13, 0x590, 16);
+    AMX(8, x13); //   754 extrh x[64] = z[25]                          scanning.py:42
+    MOVZ(x16, 0x1580, 0);
+    MOVK(x16, 0x5a0, 16);
+    AMX(8, x16); //   756 extrh y[384] = z[26]                         scanning.py:42
+    MOVZ(x14, 0x1000, 0);
+    MOVK(x14, 0x580, 16);
+    AMX(8, x14); //   758 extrh x[0] = z[24]                           scanning.py:42
+    ADD(x12, x3, 1536);
+    MOVK(x12, 0x500, 48);
+    AMX(1, x12); //   751 ldy y5, [scratch+1536]                       scanning.py:32
+    MOVZ(x15, 0xa166, 0);
+    MOVK(x15, 0x7, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //   774 vecint z[0] += x[488] + y[358]               scanning.py:26
+    ADD(x13, x12, 256);
+    AMX(1, x13); //   752 ldy y5, [scratch+1792]                       scanning.py:32
+    ADD(x16, x3, 1664);
+    MOVK(x16, 0x700, 48);
+    AMX(0, x16); //   753 ldx x7, [scratch+1664]                       scanning.py:32
+    ADD(x14, x15, 64);
+    ADD(x14, x14, 589824);
+    AMX(18, x14); //   775 vecint z[1] += x[40] + y[422]                scanning.py:26
+    MOVZ(x12, 0x1000, 0);
+    MOVK(x12, 0x5c0, 16);
+    AMX(8, x12); //   760 extrh x[0] = z[28]                           scanning.py:42
+    MOVZ(x15, 0x1580, 0);
+    MOVK(x15, 0x5e0, 16);
+    AMX(8, x15); //   761 extrh y[384] = z[30]                         scanning.py:42
+    ADD(x13, x14, -68);
+    ADD(x13, x13, -593920);
+    AMX(18, x13); //   778 vecint z[0] += x[484] + y[354]               scanning.py:26
+    ADD(x16, x3, 448);
+    MOVK(x16, 0x100, 48);
+    AMX(2, x16); //   770 stx x1, [scratch+448]                        scanning.py:42
+    MOVZ(x14, 0x1040, 0);
+    MOVK(x14, 0x5d0, 16);
+    AMX(8, x14); //   764 extrh x[64] = z[29]                          scanning.py:42
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x5f0, 16);
+    AMX(8, x12); //   765 extrh y[448] = z[31]                         scanning.py:42
+    ADD(x15, x16, -256);
+    AMX(2, x15); //   780 stx x1, [scratch+192]                        scanning.py:42
+    ADD(x13, x13, 64);
+    ADD(x13, x13, 589824);
+    AMX(18, x13); //   781 vecint z[1] += x[36] + y[418]                scanning.py:26
+    ADD(x16, x14, 4194304);
+    AMX(8, x16); //   766 extrh x[64] = z[33]                          scanning.py:42
+    MOVZ(x14, 0x1580, 0);
+    MOVK(x14, 0x620, 16);
+    AMX(8, x14); //   768 extrh y[384] = z[34]                         scanning.py:42
+    MOVZ(x12, 0x1000, 0);
+    MOVK(x12, 0x600, 16);
+    AMX(8, x12); //   769 extrh x[0] = z[32]                           scanning.py:42
+    ADD(x15, x3, 64);
+    MOVK(x15, 0x700, 48);
+    AMX(3, x15); //   781 sty y7, [scratch+64]                         scanning.py:42
+    ADD(x13, x3, 0);
+    MOVK(x13, 0x100, 48);
+    AMX(2, x13); //   782 stx x1, [scratch]                            scanning.py:42
+    ADD(x16, x15, 1856);
+    AMX(0, x16); //   762 ldx x7, [scratch+1920]                       scanning.py:32
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x630, 16);
+    AMX(8, x14); //   770 extrh y[448] = z[35]                         scanning.py:42
+    MOVZ(x12, 0x819e, 0);
+    MOVK(x12, 0x10, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //   786 vecint z[1] += x[32] + y[414]                scanning.py:26
+    MOVZ(x15, 0x1040, 0);
+    MOVK(x15, 0x650, 16);
+    AMX(8, x15); //   771 extrh x[64] = z[37]                          scanning.py:42
+    ADD(x13, x13, 256);
+    AMX(2, x13); //   787 stx x1, [scratch+256]                        scanning.py:42
+    ADD(x16, x3, 1984);
+    MOVK(x16, 0x500, 48);
+    AMX(1, x16); //   765 ldy y5, [scratch+1984]                       scanning.py:32
+    ADD(x14, x12, -64);
+    ADD(x14, x14, -589824);
+    AMX(18, x14); //   785 vecint z[0] += x[480] + y[350]               scanning.py:26
+    MOVZ(x12, 0x1000, 0);
+    MOVK(x12, 0x640, 16);
+    AMX(8, x12); //   772 extrh x[0] = z[36]                           scanning.py:42
+    ADD(x15, x3, 2048);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //   767 ldx x7, [scratch+2048]                       scanning.py:32
+    ADD(x13, x16, 128);
+    AMX(1, x13); //   768 ldy y5, [scratch+2112]                       scanning.py:32
+    MOVZ(x16, 0x1580, 0);
+    MOVK(x16, 0x660, 16);
+    AMX(8, x16); //   773 extrh y[384] = z[38]                         scanning.py:42
+    MOVK(x14, 0x715a, 0);
+    AMX(18, x14); //   789 vecint z[0] += x[476] + y[346]               scanning.py:26
+    ADD(x12, x15, -1920);
+    AMX(3, x12); //   786 sty y7, [scratch+128]                        scanning.py:42
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x670, 16);
+    AMX(8, x15); //   776 extrh y[448] = z[39]                         scanning.py:42
+    ADD(x13, x12, 256);
+    AMX(3, x13); //   792 sty y7, [scratch+384]                        scanning.py:42
+    ADD(x16, x14, 64);
+    ADD(x16, x16, 589824);
+    AMX(18, x16); //   792 vecint z[1] += x[28] + y[410]                scanning.py:26
+    MOVZ(x14, 0x1040, 0);
+    MOVK(x14, 0x690, 16);
+    AMX(8, x14); //   777 extrh x[64] = z[41]                          scanning.py:42
+    ADD(x12, x15, 4194304);
+    AMX(8, x12); //   779 extrh y[448] = z[43]                         scanning.py:42
+    MOVZ(x15, 0x1000, 0);
+    MOVK(x15, 0x680, 16);
+    AMX(8, x15); //   780 extrh x[0] = z[40]                           scanning.py:42
+    MOVZ(x13, 0x1580, 0);
+    MOVK(x13, 0x6a0, 16);
+    AMX(8, x13); //   782 extrh y[384] = z[42]                         scanning.py:42
+    MOVK(x16, 0x6196, 0);
+    AMX(18, x16); //   798 vecint z[1] += x[24] + y[406]                scanning.py:26
+    MOVZ(x14, 0x1440, 0);
+    MOVK(x14, 0x7e0, 16);
+    AMX(8, x14); //   783 extrh y[64] = z[62]                          scanning.py:42
+    ADD(x12, x3, 2176);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //   777 ldx x7, [scratch+2176]                       scanning.py:32
+    ADD(x15, x12, -1536);
+    AMX(3, x15); //   795 sty y7, [scratch+640]                        scanning.py:42
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x6f0, 16);
+    AMX(8, x13); //   784 extrh y[448] = z[47]                         scanning.py:42
+    ADD(x16, x12, -1280);
+    AMX(3, x16); //   800 sty y7, [scratch+896]                        scanning.py:42
+    ADD(x14, x3, 512);
+    MOVK(x14, 0x100, 48);
+    AMX(2, x14); //   793 stx x1, [scratch+512]                        scanning.py:42
+    MOVZ(x12, 0x1040, 0);
+    MOVK(x12, 0x6d0, 16);
+    AMX(8, x12); //   787 extrh x[64] = z[45]                          scanning.py:42
+    ADD(x15, x14, 256);
+    AMX(2, x15); //   803 stx x1, [scratch+768]                        scanning.py:42
+    MOVZ(x13, 0x1480, 0);
+    MOVK(x13, 0x7f0, 16);
+    AMX(8, x13); //   788 extrh y[128] = z[63]                         scanning.py:42
+    ADD(x16, x3, 2240);
+    MOVK(x16, 0x500, 48);
+    AMX(1, x16); //   781 ldy y5, [scratch+2240]                       scanning.py:32
+    MOVZ(x14, 0x6156, 0);
+    MOVK(x14, 0x7, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //   799 vecint z[0] += x[472] + y[342]               scanning.py:26
+    MOVZ(x12, 0x1000, 0);
+    MOVK(x12, 0x6c0, 16);
+    AMX(8, x12); //   790 extrh x[0] = z[44]                           scanning.py:42
+    ADD(x15, x16, 128);
+    AMX(1, x15); //   782 ldy y5, [scratch+2368]                       scanning.py:32
+    ADD(x13, x3, 2304);
+    MOVK(x13, 0x700, 48);
+    AMX(0, x13); //   783 ldx x7, [scratch+2304]                       scanning.py:32
+    MOVZ(x16, 0x1580, 0);
+    MOVK(x16, 0x6e0, 16);
+    AMX(8, x16); //   791 extrh y[384] = z[46]                         scanning.py:42
+    MOVK(x14, 0x5152, 0);
+    AMX(18, x14); //   807 vecint z[0] += x[468] + y[338]               scanning.py:26
+    ADD(x12, x15, 128);
+    AMX(1, x12); //   784 ldy y5, [scratch+2496]                       scanning.py:32
+    ADD(x15, x14, 64);
+    ADD(x15, x15, 589824);
+    AMX(18, x15); //   808 vecint z[1] += x[20] + y[402]                scanning.py:26
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x730, 16);
+    AMX(8, x13); //   793 extrh y[448] = z[51]                         scanning.py:42
+    MOVZ(x16, 0x1040, 0);
+    MOVK(x16, 0x710, 16);
+    AMX(8, x16); //   794 extrh x[64] = z[49]                          scanning.py:42
+    MOVZ(x14, 0x1000, 0);
+    MOVK(x14, 0x700, 16);
+    AMX(8, x14); //   795 extrh x[0] = z[48]                           scanning.py:42
+    MOVZ(x12, 0x1580, 0);
+    MOVK(x12, 0x720, 16);
+    AMX(8, x12); //   796 extrh y[384] = z[50]                         scanning.py:42
+    MOVK(x15, 0x418e, 0);
+    AMX(18, x15); //   812 vecint z[1] += x[16] + y[398]                scanning.py:26
+    ADD(x13, x3, 1152);
+    MOVK(x13, 0x700, 48);
+    AMX(3, x13); //   809 sty y7, [scratch+1152]                       scanning.py:42
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x770, 16);
+    AMX(8, x16); //   797 extrh y[448] = z[55]                         scanning.py:42
+    ADD(x14, x13, 1280);
+    AMX(0, x14); //   791 ldx x7, [scratch+2432]                       scanning.py:32
+    ADD(x12, x15, -64);
+    ADD(x12, x12, -589824);
+    AMX(18, x12); //   813 vecint z[0] += x[464] + y[334]               scanning.py:26
+    ADD(x15, x8, -13627392);
+    AMX(8, x15); //   800 extrh x[0] = z[52]                           scanning.py:42
+    MOVZ(x13, 0x1580, 0);
+    MOVK(x13, 0x760, 16);
+    AMX(8, x13); //   801 extrh y[384] = z[54]                         scanning.py:42
+    ADD(x16, x3, 1024);
+    MOVK(x16, 0x100, 48);
+    AMX(2, x16); //   810 stx x1, [scratch+1024]                       scanning.py:42
+    MOVZ(x14, 0x1040, 0);
+    MOVK(x14, 0x750, 16);
+    AMX(8, x14); //   802 extrh x[64] = z[53]                          scanning.py:42
+    ADD(x12, x12, 60);
+    ADD(x12, x12, 585728);
+    AMX(18, x12); //   818 vecint z[1] += x[12] + y[394]                scanning.py:26
+    ADD(x15, x3, 2560);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //   796 ldx x7, [scratch+2560]                       scanning.py:32
+    ADD(x13, x3, 2624);
+    MOVK(x13, 0x500, 48);
+    AMX(1, x13); //   797 ldy y5, [scratch+2624]                       scanning.py:32
+    ADD(x16, x12, -64);
+    ADD(x16, x16, -589824);
+    AMX(18, x16); //   817 vecint z[0] += x[460] + y[330]               scanning.py:26
+    ADD(x14, x8, -9433088);
+    AMX(8, x14); //   803 extrh x[0] = z[56]                           scanning.py:42
+    ADD(x12, x15, 128);
+    AMX(0, x12); //   798 ldx x7, [scratch+2688]                       scanning.py:32
+    ADD(x15, x15, -1152);
+    AMX(3, x15); //   813 sty y7, [scratch+1408]                       scanning.py:42
+    ADD(x13, x3, 1280);
+    MOVK(x13, 0x100, 48);
+    AMX(2, x13); //   818 stx x1, [scratch+1280]                       scanning.py:42
+    MOVZ(x16, 0x1040, 0);
+    MOVK(x16, 0x790, 16);
+    AMX(8, x16); //   804 extrh x[64] = z[57]                          scanning.py:42
+    MOVZ(x14, 0x1580, 0);
+    MOVK(x14, 0x7a0, 16);
+    AMX(8, x14); //   805 extrh y[384] = z[58]                         scanning.py:42
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x7b0, 16);
+    AMX(8, x12); //   806 extrh y[448] = z[59]                         scanning.py:42
+    MOVZ(x15, 0x2186, 0);
+    MOVK(x15, 0x10, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //   822 vecint z[1] += x[8] + y[390]                 scanning.py:26
+    ADD(x13, x3, 2752);
+    MOVK(x13, 0x500, 48);
+    AMX(1, x13); //   802 ldy y5, [scratch+2752]                       scanning.py:32
+    ADD(x16, x15, -64);
+    ADD(x16, x16, -589824);
+    AMX(18, x16); //   821 vecint z[0] += x[456] + y[326]               scanning.py:26
+    MOVZ(x14, 0x11c0, 0);
+    MOVK(x14, 0x7c0, 16);
+    AMX(8, x14); //   809 extrh x[448] = z[60]                         scanning.py:42
+    ADD(x12, x15, -388);
+    ADD(x12, x12, -659456);
+    AMX(18, x12); //   825 vecint z[0] += x[388] + y[2]                 scanning.py:26
+    AMX(1, x2); //   805 ldy y0, [s]                                  scanning.py:56
+    ADD(x15, x8, -4190208);
+    AMX(8, x15); //   810 extrh x[0] = z[61]                           scanning.py:42
+    ADD(x13, x12, 64);
+    ADD(x13, x13, 1114112);
+    AMX(18, x13); //   826 vecint z[1] += x[452] + y[66]                scanning.py:26
+    ADD(x16, x6, 128);
+    AMX(5, x16); //   836 stz z0,z1, [out+512*i0+128]                  scanning.py:37
+    MOVZ(x14, 0x812, 16);
+    AMX(14, x14); //   841 mac16 z[1::2] = x[128] (*) y[0]              scanning.py:56
+    ADD(x12, x2, 64);
+    MOVK(x12, 0x500, 48);
+    AMX(1, x12); //   809 ldy y5, [s+64]                               scanning.py:58
+    MOVZ(x15, 0x140, 0);
+    MOVK(x15, 0x14, 16);
+    AMX(14, x15); //   845 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
+    MOVZ(x13, 0x804, 16);
+    AMX(14, x13); //   849 mac16 z[0::2] = x[256] (*) y[0]              scanning.py:56
+    ADD(x16, x15, -983040);
+    AMX(14, x16); //   853 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+    ADD(x14, x2, 320);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //   813 ldy y1, [s+320]                              scanning.py:58
+    ADD(x12, x5, -448);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //   814 ldx x4, [a+2048*i0]                          scanning.py:56
+    ADD(x15, x2, 384);
+    AMX(1, x15); //   815 ldy y0, [s+384]                              scanning.py:58
+    ADD(x13, x5, -320);
+    MOVK(x13, 0x600, 48);
+    AMX(0, x13); //   816 ldx x6, [a+2048*i0+128]                      scanning.py:58
+    ADD(x16, x2, 128);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //   817 ldy y6, [s+128]                              scanning.py:58
+    MOVZ(x14, 0x180, 0);
+    MOVK(x14, 0x15, 16);
+    AMX(14, x14); //   857 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
+    ADD(x12, x5, 320);
+    MOVK(x12, 0x500, 48);
+    AMX(0, x12); //   818 ldx x5, [a+2048*i0+768]                      scanning.py:58
+    MOVZ(x15, 0xc0, 0);
+    MOVK(x15, 0x16, 16);
+    AMX(14, x15); //   861 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
+    ADD(x13, x14, -983040);
+    AMX(14, x13); //   865 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
+    ADD(x16, x5, -64);
+    MOVK(x16, 0x600, 48);
+    AMX(0, x16); //   819 ldx x6, [a+2048*i0+384]                      scanning.py:58
+    ADD(x14, x5, -384);
+    MOVK(x14, 0x700, 48);
+    AMX(0, x14); //   820 ldx x7, [a+2048*i0+64]                       scanning.py:58
+    ADD(x12, x15, -983040);
+    AMX(14, x12); //   869 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
+    MOVZ(x15, 0x100, 0);
+    MOVK(x15, 0x4, 16);
+    AMX(14, x15); //   873 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+    ADD(x13, x15, 1245184);
+    AMX(14, x13); //   877 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
+    MOVZ(x16, 0x40, 0);
+    MOVK(x16, 0x14, 16);
+    AMX(14, x16); //   881 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+    ADD(x14, x14, 384);
+    AMX(0, x14); //   827 ldx x7, [a+2048*i0+448]                      scanning.py:58
+    ADD(x12, x16, -851968);
+    MOVK(x12, 0x8000, 32);
+    AMX(20, x12); //   885 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
+    ADD(x15, x2, 448);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //   837 ldy y1, [s+448]                              scanning.py:58
+    MOVZ(x13, 0x6, 16);
+    MOVK(x13, 0x8000, 32);
+    AMX(20, x13); //   889 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
+    ADD(x14, x5, 384);
+    MOVK(x14, 0x400, 48);
+    AMX(0, x14); //   842 ldx x4, [a+2048*i0+832]                      scanning.py:58
+    ADD(x12, x12, -327680);
+    AMX(20, x12); //   893 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+    ADD(x15, x13, 1114112);
+    AMX(20, x15); //   897 matint z[1::2] -= x[448] (*) y[0]            scanning.py:60
+    ADD(x13, x12, 1310720);
+    AMX(20, x13); //   901 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
+    ADD(x14, x2, 512);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //   854 ldy y1, [s+512]                              scanning.py:56
+    ADD(x12, x16, -983040);
+    AMX(14, x12); //   905 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+    AMX(14, x16); //   909 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+    ADD(x15, x14, 64);
+    AMX(1, x15); //   862 ldy y1, [s+576]                              scanning.py:58
+    ADD(x13, x5, 256);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //   863 ldx x2, [a+2048*i0+704]                      scanning.py:58
+    ADD(x14, x16, -1179648);
+    AMX(14, x14); //   913 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:56
+    ADD(x16, x16, 65536);
+    AMX(14, x16); //   917 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
+    ADD(x15, x2, 704);
+    AMX(1, x15); //   870 ldy y0, [s+704]                              scanning.py:58
+    ADD(x13, x5, 192);
+    MOVK(x13, 0x500, 48);
+    AMX(0, x13); //   871 ldx x5, [a+2048*i0+640]                      scanning.py:58
+    ADD(x14, x2, 640);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //   872 ldy y1, [s+640]                              scanning.py:58
+    ADD(x16, x12, 851968);
+    AMX(14, x16); //   921 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
+    ADD(x15, x5, 128);
+    MOVK(x15, 0x200, 48);
+    AMX(0, x15); //   874 ldx x2, [a+2048*i0+576]                      scanning.py:58
+    MOVZ(x13, 0x15, 16);
+    AMX(14, x13); //   925 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+    AMX(14, x12); //   929 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+    ADD(x14, x14, 128);
+    AMX(1, x14); //   882 ldy y1, [s+768]                              scanning.py:58
+    AMX(14, x16); //   933 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
+    MOVZ(x15, 0x2, 16);
+    AMX(14, x15); //   937 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
+    ADD(x14, x5, 64);
+    MOVK(x14, 0x500, 48);
+    AMX(0, x14); //   890 ldx x5, [a+2048*i0+512]                      scanning.py:56
+    AMX(14, x12); //   941 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+    ADD(x15, x5, 512);
+    MOVK(x15, 0x200, 48);
+    AMX(0, x15); //   894 ldx x2, [a+2048*i0+960]                      scanning.py:58
+    ADD(x14, x2, 832);
+    AMX(1, x14); //   895 ldy y0, [s+832]                              scanning.py:58
+    MOVZ(x12, 0x2, 16);
+    MOVK(x12, 0x8000, 32);
+    AMX(20, x12); //   945 matint z[0::2] -= x[128] (*) y[0]            scanning.py:60
+    ADD(x15, x2, 896);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //   898 ldy y1, [s+896]                              scanning.py:58
+    AMX(14, x13); //   949 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+    ADD(x14, x5, 448);
+    MOVK(x14, 0x500, 48);
+    AMX(0, x14); //   902 ldx x5, [a+2048*i0+896]                      scanning.py:58
+    ADD(x12, x12, 64);
+    ADD(x12, x12, 196608);
+    AMX(20, x12); //   953 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
+    ADD(x15, x12, 851968);
+    AMX(20, x15); //   957 matint z[1::2] -= x[128] (*) y[64]           scanning.py:60
+    ADD(x13, x2, 1024);
+    MOVK(x13, 0x100, 48);
+    AMX(1, x13); //   910 ldy y1, [s+1024]                             scanning.py:56
+    ADD(x14, x2, 960);
+    AMX(1, x14); //   911 ldy y0, [s+960]                              scanning.py:58
+    MOVZ(x12, 0x4, 16);
+    MOVK(x12, 0x8000, 32);
+    AMX(20, x12); //   961 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
+    ADD(x15, x5, 832);
+    MOVK(x15, 0x400, 48);
+    AMX(0, x15); //   914 ldx x4, [a+2048*i0+1280]                     scanning.py:58
+    ADD(x13, x12, 1114112);
+    AMX(20, x13); //   965 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
+    ADD(x14, x5, 896);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //   918 ldx x2, [a+2048*i0+1344]                     scanning.py:58
+    AMX(14, x16); //   969 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
+    ADD(x12, x2, 1088);
+    AMX(1, x12); //   922 ldy y0, [s+1088]                             scanning.py:58
+    MOVZ(x15, 0x14, 16);
+    AMX(14, x15); //   973 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
+    ADD(x13, x16, -917504);
+    AMX(14, x13); //   977 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
+    ADD(x14, x5, 704);
+    MOVK(x14, 0x400, 48);
+    AMX(0, x14); //   930 ldx x4, [a+2048*i0+1152]                     scanning.py:58
+    ADD(x16, x5, 768);
+    MOVK(x16, 0x500, 48);
+    AMX(0, x16); //   931 ldx x5, [a+2048*i0+1216]                     scanning.py:58
+    ADD(x12, x2, 1152);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //   932 ldy y1, [s+1152]                             scanning.py:58
+    ADD(x14, x13, 1114112);
+    AMX(14, x14); //   981 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
+    MOVZ(x16, 0x5, 16);
+    AMX(14, x16); //   985 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
+    AMX(14, x13); //   989 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
+    ADD(x12, x5, 640);
+    MOVK(x12, 0x500, 48);
+    AMX(0, x12); //   942 ldx x5, [a+2048*i0+1088]                     scanning.py:58
+    ADD(x12, x2, 1216);
+    AMX(1, x12); //   943 ldy y0, [s+1216]                             scanning.py:58
+    AMX(14, x16); //   993 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
+    AMX(14, x15); //   997 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
+    ADD(x12, x2, 1280);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //   950 ldy y1, [s+1280]                             scanning.py:58
+    AMX(14, x14); //  1001 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
+    ADD(x16, x5, 576);
+    MOVK(x16, 0x400, 48);
+    AMX(0, x16); //   954 ldx x4, [a+2048*i0+1024]                     scanning.py:56
+    ADD(x12, x2, 1344);
+    AMX(1, x12); //   955 ldy y0, [s+1344]                             scanning.py:58
+    AMX(14, x13); //  1005 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
+    ADD(x14, x5, 1024);
+    MOVK(x14, 0x500, 48);
+    AMX(0, x14); //   958 ldx x5, [a+2048*i0+1472]                     scanning.py:58
+    MOVZ(x16, 0x5, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //  1009 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+    ADD(x12, x2, 1408);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //   962 ldy y1, [s+1408]                             scanning.py:58
+    AMX(14, x15); //  1013 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
+    ADD(x13, x5, 960);
+    MOVK(x13, 0x400, 48);
+    AMX(0, x13); //   966 ldx x4, [a+2048*i0+1408]                     scanning.py:58
+    ADD(x14, x16, -4032);
+    ADD(x14, x14, -61440);
+    AMX(20, x14); //  1017 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
+    ADD(x16, x2, 1536);
+    AMX(1, x16); //   970 ldy y0, [s+1536]                             scanning.py:56
+    ADD(x12, x14, 1114112);
+    AMX(20, x12); //  1021 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
+    ADD(x13, x3, 1664);
+    MOVK(x13, 0x200, 48);
+    AMX(3, x13); //   971 sty y2, [scratch+1664]                       scanning.py:42
+    ADD(x14, x2, 1472);
+    MOVK(x14, 0x200, 48);
+    AMX(1, x14); //   974 ldy y2, [s+1472]                             scanning.py:58
+    ADD(x16, x12, -4032);
+    ADD(x16, x16, -1241088);
+    AMX(20, x16); //  1025 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
+    MOVZ(x12, 0x3, 16);
+    AMX(14, x12); //  1029 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
+    ADD(x13, x5, 1408);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //   982 ldx x2, [a+2048*i0+1856]                     scanning.py:58
+    ADD(x14, x16, 1179648);
+    AMX(20, x14); //  1033 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
+    ADD(x16, x2, 1600);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //   986 ldy y2, [s+1600]                             scanning.py:58
+    MOVZ(x12, 0x12, 16);
+    AMX(14, x12); //  1037 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
+    ADD(x13, x5, 1216);
+    MOVK(x13, 0x500, 48);
+    AMX(0, x13); //   990 ldx x5, [a+2048*i0+1664]                     scanning.py:58
+    MOVZ(x14, 0x80, 0);
+    MOVK(x14, 0x13, 16);
+    AMX(14, x14); //  1041 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
+    ADD(x16, x5, 1280);
+    MOVK(x16, 0x400, 48);
+    AMX(0, x16); //   994 ldx x4, [a+2048*i0+1728]                     scanning.py:58
+    ADD(x12, x14, -983040);
+    AMX(14, x12); //  1045 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
+    ADD(x13, x2, 1664);
+    AMX(1, x13); //   998 ldy y0, [s+1664]                             scanning.py:58
+    AMX(14, x15); //  1049 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
+    MOVZ(x16, 0x5, 16);
+    AMX(14, x16); //  1053 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
+    ADD(x12, x5, 1152);
+    MOVK(x12, 0x300, 48);
+    AMX(0, x12); //  1006 ldx x3, [a+2048*i0+1600]                     scanning.py:58
+    ADD(x13, x2, 1792);
+    MOVK(x13, 0x200, 48);
+    AMX(1, x13); //  1007 ldy y2, [s+1792]                             scanning.py:58
+    ADD(x15, x5, 1472);
+    MOVK(x15, 0x400, 48);
+    AMX(0, x15); //  1008 ldx x4, [a+2048*i0+1920]                     scanning.py:58
+    ADD(x16, x2, 1728);
+    MOVK(x16, 0x100, 48);
+    AMX(1, x16); //  1009 ldy y1, [s+1728]                             scanning.py:58
+    MOVZ(x12, 0x40, 0);
+    MOVK(x12, 0x3, 16);
+    AMX(14, x12); //  1057 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
+    ADD(x13, x2, 1856);
+    AMX(1, x13); //  1010 ldy y0, [s+1856]                             scanning.py:58
+    ADD(x15, x12, 1179648);
+    AMX(14, x15); //  1061 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
+    ADD(x16, x5, 1536);
+    MOVK(x16, 0x500, 48);
+    AMX(0, x16); //  1014 ldx x5, [a+2048*i0+1984]                     scanning.py:58
+    AMX(14, x14); //  1065 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
+    ADD(x12, x2, 1920);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //  1018 ldy y1, [s+1920]                             scanning.py:58
+    ADD(x13, x5, 1088);
+    MOVK(x13, 0x300, 48);
+    AMX(0, x13); //  1019 ldx x3, [a+2048*i0+1536]                     scanning.py:56
+    ADD(x15, x14, -1048576);
+    AMX(14, x15); //  1069 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
+    MOVZ(x16, 0x5, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //  1073 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+    ADD(x14, x16, -4032);
+    ADD(x14, x14, -61440);
+    AMX(20, x14); //  1077 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
+    ADD(x12, x2, 1984);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); //  1030 ldy y2, [s+1984]                             scanning.py:58
+    ADD(x13, x16, -3968);
+    ADD(x13, x13, -192512);
+    AMX(20, x13); //  1081 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
+    MOVZ(x15, 0x13, 16);
+    AMX(14, x15); //  1085 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
+    ADD(x16, x14, 1114112);
+    AMX(20, x16); //  1089 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
+    ADD(x14, x13, 1179648);
+    AMX(20, x14); //  1093 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
+    MOVZ(x12, 0x10c0, 0);
+    MOVK(x12, 0x420, 16);
+    AMX(8, x12); //  1097 extrh x[192] = z[2]                          scanning.py:42
+    MOVZ(x13, 0x1100, 0);
+    MOVK(x13, 0x430, 16);
+    AMX(8, x13); //  1103 extrh x[256] = z[3]                          scanning.py:42
+    MOVK(x15, 0xf800, 0);
+    MOVK(x15, 0x5, 32);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1119 vecint z[1] += x[254] + 0                    scanning.py:23
+    MOVZ(x16, 0x1480, 0);
+    MOVK(x16, 0x470, 16);
+    AMX(8, x16); //  1104 extrh y[128] = z[7]                          scanning.py:42
+    ADD(x14, x3, 1856);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //  1062 ldx x2, [scratch+1856]                       scanning.py:42
+    MOVZ(x12, 0x1440, 0);
+    MOVK(x12, 0x460, 16);
+    AMX(8, x12); //  1098 extrh y[64] = z[6]                           scanning.py:42
+    ADD(x13, x3, 1600);
+    AMX(1, x13); //  1066 ldy y0, [scratch+1600]                       scanning.py:42
+    ADD(x15, x15, -1114112);
+    AMX(18, x15); //  1113 vecint z[0] += x[190] + 0                    scanning.py:23
+    MOVZ(x16, 0x10c0, 0);
+    MOVK(x16, 0x440, 16);
+    AMX(8, x16); //  1099 extrh x[192] = z[4]                          scanning.py:42
+    ADD(x14, x14, -128);
+    AMX(0, x14); //  1074 ldx x2, [scratch+1728]                       scanning.py:42
+    ADD(x12, x14, 192);
+    AMX(3, x12); //  1120 sty y2, [scratch+1920]                       scanning.py:42
+    ADD(x13, x3, 1536);
+    MOVK(x13, 0x400, 48);
+    AMX(2, x13); //  1119 stx x4, [scratch+1536]                       scanning.py:42
+    MOVZ(x15, 0x1100, 0);
+    MOVK(x15, 0x450, 16);
+    AMX(8, x15); //  1105 extrh x[256] = z[5]                          scanning.py:42
+    MOVZ(x16, 0xf07a, 0);
+    MOVK(x16, 0x13, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1123 vecint z[1] += x[252] + y[122]               scanning.py:26
+    ADD(x14, x13, 256);
+    AMX(2, x14); //  1121 stx x4, [scratch+1792]                       scanning.py:42
+    ADD(x12, x15, 4194304);
+    AMX(8, x12); //  1106 extrh x[256] = z[9]                          scanning.py:42
+    MOVZ(x13, 0x1480, 0);
+    MOVK(x13, 0x4b0, 16);
+    AMX(8, x13); //  1107 extrh y[128] = z[11]                         scanning.py:42
+    ADD(x15, x16, -64);
+    ADD(x15, x15, -1114112);
+    AMX(18, x15); //  1117 vecint z[0] += x[188] + y[58]                scanning.py:26
+    ADD(x16, x3, 1472);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //  1094 ldx x2, [scratch+1472]                       scanning.py:42
+    ADD(x14, x3, 1344);
+    AMX(1, x14); //  1095 ldy y0, [scratch+1344]                       scanning.py:42
+    MOVZ(x12, 0x1440, 0);
+    MOVK(x12, 0x4a0, 16);
+    AMX(8, x12); //  1100 extrh y[64] = z[10]                          scanning.py:42
+    MOVZ(x13, 0x10c0, 0);
+    MOVK(x13, 0x480, 16);
+    AMX(8, x13); //  1101 extrh x[192] = z[8]                          scanning.py:42
+    ADD(x15, x15, 60);
+    ADD(x15, x15, 1110016);
+    AMX(18, x15); //  1127 vecint z[1] += x[248] + y[118]               scanning.py:26
+    ADD(x16, x15, -64);
+    ADD(x16, x16, -1114112);
+    AMX(18, x16); //  1121 vecint z[0] += x[184] + y[54]                scanning.py:26
+    ADD(x14, x12, 4194304);
+    AMX(8, x14); //  1102 extrh y[64] = z[14]                          scanning.py:42
+    ADD(x12, x3, 1984);
+    MOVK(x12, 0x400, 48);
+    AMX(2, x12); //  1122 stx x4, [scratch+1984]                       scanning.py:42
+    ADD(x13, x3, 2048);
+    MOVK(x13, 0x200, 48);
+    AMX(3, x13); //  1123 sty y2, [scratch+2048]                       scanning.py:42
+    MOVZ(x15, 0x10c0, 0);
+    MOVK(x15, 0x4c0, 16);
+    AMX(8, x15); //  1108 extrh x[192] = z[12]                         scanning.py:42
+    MOVZ(x16, 0x1480, 0);
+    MOVK(x16, 0x4f0, 16);
+    AMX(8, x16); //  1109 extrh y[128] = z[15]                         scanning.py:42
+    MOVZ(x14, 0x1100, 0);
+    MOVK(x14, 0x4d0, 16);
+    AMX(8, x14); //  1110 extrh x[256] = z[13]                         scanning.py:42
+    MOVZ(x12, 0xd072, 0);
+    MOVK(x12, 0x13, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1131 vecint z[1] += x[244] + y[114]               scanning.py:26
+    ADD(x13, x3, 1088);
+    AMX(1, x13); //  1106 ldy y0, [scratch+1088]                       scanning.py:42
+    ADD(x15, x3, 2112);
+    MOVK(x15, 0x400, 48);
+    AMX(2, x15); //  1126 stx x4, [scratch+2112]                       scanning.py:42
+    ADD(x16, x3, 2176);
+    MOVK(x16, 0x200, 48);
+    AMX(3, x16); //  1125 sty y2, [scratch+2176]                       scanning.py:42
+    MOVZ(x14, 0x1480, 0);
+    MOVK(x14, 0x530, 16);
+    AMX(8, x14); //  1111 extrh y[128] = z[19]                         scanning.py:42
+    ADD(x12, x16, 128);
+    AMX(3, x12); //  1127 sty y2, [scratch+2304]                       scanning.py:42
+    ADD(x13, x16, -960);
+    AMX(0, x13); //  1108 ldx x2, [scratch+1216]                       scanning.py:42
+    MOVZ(x15, 0xd032, 0);
+    MOVK(x15, 0x2, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1125 vecint z[0] += x[180] + y[50]                scanning.py:26
+    MOVZ(x16, 0x10c0, 0);
+    MOVK(x16, 0x500, 16);
+    AMX(8, x16); //  1112 extrh x[192] = z[16]                         scanning.py:42
+    MOVZ(x14, 0x1440, 0);
+    MOVK(x14, 0x520, 16);
+    AMX(8, x14); //  1114 extrh y[64] = z[18]                          scanning.py:42
+    ADD(x12, x12, -1344);
+    AMX(0, x12); //  1110 ldx x2, [scratch+960]                        scanning.py:42
+    ADD(x13, x3, 832);
+    AMX(1, x13); //  1111 ldy y0, [scratch+832]                        scanning.py:42
+    MOVK(x15, 0xc02e, 0);
+    AMX(18, x15); //  1130 vecint z[0] += x[176] + y[46]                scanning.py:26
+    ADD(x16, x3, 576);
+    AMX(1, x16); //  1112 ldy y0, [scratch+576]                        scanning.py:42
+    ADD(x14, x12, -256);
+    AMX(0, x14); //  1113 ldx x2, [scratch+704]                        scanning.py:42
+    MOVZ(x12, 0x1100, 0);
+    MOVK(x12, 0x510, 16);
+    AMX(8, x12); //  1115 extrh x[256] = z[17]                         scanning.py:42
+    ADD(x13, x3, 2240);
+    MOVK(x13, 0x400, 48);
+    AMX(2, x13); //  1131 stx x4, [scratch+2240]                       scanning.py:42
+    ADD(x15, x15, 64);
+    ADD(x15, x15, 1114112);
+    AMX(18, x15); //  1135 vecint z[1] += x[240] + y[110]               scanning.py:26
+    ADD(x16, x12, 4194304);
+    AMX(8, x16); //  1116 extrh x[256] = z[21]                         scanning.py:42
+    ADD(x14, x13, 128);
+    AMX(2, x14); //  1132 stx x4, [scratch+2368]                       scanning.py:42
+    MOVZ(x12, 0x1440, 0);
+    MOVK(x12, 0x560, 16);
+    AMX(8, x12); //  1118 extrh y[64] = z[22]                          scanning.py:42
+    MOVZ(x13, 0x1480, 0);
+    MOVK(x13, 0x570, 16);
+    AMX(8, x13); //  1120 extrh y[128] = z[23]                         scanning.py:42
+    ADD(x15, x3, 2432);
+    MOVK(x15, 0x200, 48);
+    AMX(3, x15); //  1136 sty y2, [scratch+2432]                       scanning.py:42
+    MOVZ(x16, 0x10c0, 0);
+    MOVK(x16, 0x540, 16);
+    AMX(8, x16); //  1122 extrh x[192] = z[20]                         scanning.py:42
+    MOVZ(x14, 0xb02a, 0);
+    MOVK(x14, 0x2, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  1138 vecint z[0] += x[172] + y[42]                scanning.py:26
+    ADD(x12, x14, 64);
+    ADD(x12, x12, 1114112);
+    AMX(18, x12); //  1139 vecint z[1] += x[236] + y[106]               scanning.py:26
+    MOVZ(x13, 0x1100, 0);
+    MOVK(x13, 0x590, 16);
+    AMX(8, x13); //  1124 extrh x[256] = z[25]                         scanning.py:42
+    MOVZ(x15, 0x1480, 0);
+    MOVK(x15, 0x5b0, 16);
+    AMX(8, x15); //  1126 extrh y[128] = z[27]                         scanning.py:42
+    ADD(x16, x3, 2496);
+    MOVK(x16, 0x400, 48);
+    AMX(2, x16); //  1140 stx x4, [scratch+2496]                       scanning.py:42
+    ADD(x14, x3, 2560);
+    MOVK(x14, 0x200, 48);
+    AMX(3, x14); //  1142 sty y2, [scratch+2560]                       scanning.py:42
+    ADD(x12, x3, 320);
+    AMX(1, x12); //  1121 ldy y0, [scratch+320]                        scanning.py:42
+    ADD(x13, x14, -2112);
+    AMX(0, x13); //  1122 ldx x2, [scratch+448]                        scanning.py:42
+    MOVZ(x15, 0x10c0, 0);
+    MOVK(x15, 0x580, 16);
+    AMX(8, x15); //  1128 extrh x[192] = z[24]                         scanning.py:42
+    MOVZ(x16, 0x1440, 0);
+    MOVK(x16, 0x5a0, 16);
+    AMX(8, x16); //  1129 extrh y[64] = z[26]                          scanning.py:42
+    MOVZ(x14, 0xa066, 0);
+    MOVK(x14, 0x13, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  1145 vecint z[1] += x[232] + y[102]               scanning.py:26
+    ADD(x12, x14, -64);
+    ADD(x12, x12, -1114112);
+    AMX(18, x12); //  1146 vecint z[0] += x[168] + y[38]                scanning.py:26
+    ADD(x13, x15, 4194304);
+    AMX(8, x13); //  1132 extrh x[192] = z[28]                         scanning.py:42
+    MOVZ(x15, 0x1480, 0);
+    MOVK(x15, 0x5f0, 16);
+    AMX(8, x15); //  1133 extrh y[128] = z[31]                         scanning.py:42
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x5d0, 16);
+    AMX(8, x16); //  1134 extrh x[256] = z[29]                         scanning.py:42
+    MOVZ(x14, 0x1440, 0);
+    MOVK(x14, 0x5e0, 16);
+    AMX(8, x14); //  1136 extrh y[64] = z[30]                          scanning.py:42
+    ADD(x12, x12, 60);
+    ADD(x12, x12, 1110016);
+    AMX(18, x12); //  1152 vecint z[1] += x[228] + y[98]                scanning.py:26
+    ADD(x13, x3, 2688);
+    MOVK(x13, 0x200, 48);
+    AMX(3, x13); //  1149 sty y2, [scratch+2688]                       scanning.py:42
+    ADD(x15, x15, 4194304);
+    AMX(8, x15); //  1137 extrh y[128] = z[35]                         scanning.py:42
+    ADD(x16, x3, 2624);
+    MOVK(x16, 0x400, 48);
+    AMX(2, x16); //  1150 stx x4, [scratch+2624]                       scanning.py:42
+    ADD(x14, x13, -2496);
+    AMX(0, x14); //  1131 ldx x2, [scratch+192]                        scanning.py:42
+    MOVZ(x12, 0x1100, 0);
+    MOVK(x12, 0x610, 16);
+    AMX(8, x12); //  1140 extrh x[256] = z[33]                         scanning.py:42
+    ADD(x13, x3, 64);
+    AMX(1, x13); //  1132 ldy y0, [scratch+64]                         scanning.py:42
+    MOVZ(x15, 0x9022, 0);
+    MOVK(x15, 0x2, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1153 vecint z[0] += x[164] + y[34]                scanning.py:26
+    ADD(x16, x3, 128);
+    AMX(1, x16); //  1133 ldy y0, [scratch+128]                        scanning.py:42
+    ADD(x14, x14, -192);
+    AMX(0, x14); //  1134 ldx x2, [scratch]                            scanning.py:42
+    MOVZ(x12, 0x1440, 0);
+    MOVK(x12, 0x620, 16);
+    AMX(8, x12); //  1141 extrh y[64] = z[34]                          scanning.py:42
+    MOVZ(x13, 0x10c0, 0);
+    MOVK(x13, 0x600, 16);
+    AMX(8, x13); //  1142 extrh x[192] = z[32]                         scanning.py:42
+    MOVK(x15, 0x801e, 0);
+    AMX(18, x15); //  1158 vecint z[0] += x[160] + y[30]                scanning.py:26
+    ADD(x16, x15, 64);
+    ADD(x16, x16, 1114112);
+    AMX(18, x16); //  1159 vecint z[1] += x[224] + y[94]                scanning.py:26
+    ADD(x14, x12, 4194304);
+    AMX(8, x14); //  1143 extrh y[64] = z[38]                          scanning.py:42
+    ADD(x12, x3, 384);
+    AMX(1, x12); //  1138 ldy y0, [scratch+384]                        scanning.py:42
+    ADD(x13, x13, 4194304);
+    AMX(8, x13); //  1144 extrh x[192] = z[36]                         scanning.py:42
+    ADD(x15, x3, 256);
+    MOVK(x15, 0x200, 48);
+    AMX(0, x15); //  1139 ldx x2, [scratch+256]                        scanning.py:42
+    ADD(x16, x16, -68);
+    ADD(x16, x16, -1118208);
+    AMX(18, x16); //  1162 vecint z[0] += x[156] + y[26]                scanning.py:26
+    ADD(x14, x15, 256);
+    AMX(0, x14); //  1140 ldx x2, [scratch+512]                        scanning.py:42
+    ADD(x12, x3, 2752);
+    MOVK(x12, 0x400, 48);
+    AMX(2, x12); //  1156 stx x4, [scratch+2752]                       scanning.py:42
+    MOVZ(x13, 0x1100, 0);
+    MOVK(x13, 0x650, 16);
+    AMX(8, x13); //  1147 extrh x[256] = z[37]                         scanning.py:42
+    ADD(x15, x15, 1600);
+    AMX(3, x15); //  1153 sty y2, [scratch+1856]                       scanning.py:42
+    MOVZ(x16, 0x1480, 0);
+    MOVK(x16, 0x670, 16);
+    AMX(8, x16); //  1148 extrh y[128] = z[39]                         scanning.py:42
+    MOVZ(x14, 0x705a, 0);
+    MOVK(x14, 0x13, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  1164 vecint z[1] += x[220] + y[90]                scanning.py:26
+    MOVZ(x12, 0x1440, 0);
+    MOVK(x12, 0x6a0, 16);
+    AMX(8, x12); //  1149 extrh y[64] = z[42]                          scanning.py:42
+    MOVZ(x13, 0x10c0, 0);
+    MOVK(x13, 0x680, 16);
+    AMX(8, x13); //  1150 extrh x[192] = z[40]                         scanning.py:42
+    ADD(x15, x3, 640);
+    AMX(1, x15); //  1145 ldy y0, [scratch+640]                        scanning.py:42
+    ADD(x16, x14, -68);
+    ADD(x16, x16, -1118208);
+    AMX(18, x16); //  1166 vecint z[0] += x[152] + y[22]                scanning.py:26
+    ADD(x14, x3, 768);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //  1146 ldx x2, [scratch+768]                        scanning.py:42
+    ADD(x12, x3, 1728);
+    MOVK(x12, 0x400, 48);
+    AMX(2, x12); //  1163 stx x4, [scratch+1728]                       scanning.py:42
+    ADD(x13, x14, 832);
+    AMX(3, x13); //  1164 sty y2, [scratch+1600]                       scanning.py:42
+    MOVZ(x15, 0x1100, 0);
+    MOVK(x15, 0x690, 16);
+    AMX(8, x15); //  1151 extrh x[256] = z[41]                         scanning.py:42
+    MOVZ(x16, 0x1480, 0);
+    MOVK(x16, 0x6b0, 16);
+    AMX(8, x16); //  1154 extrh y[128] = z[43]                         scanning.py:42
+    MOVZ(x14, 0x6056, 0);
+    MOVK(x14, 0x13, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  1170 vecint z[1] += x[216] + y[86]                scanning.py:26
+    ADD(x12, x12, -256);
+    AMX(2, x12); //  1167 stx x4, [scratch+1472]                       scanning.py:42
+    ADD(x13, x3, 896);
+    AMX(1, x13); //  1150 ldy y0, [scratch+896]                        scanning.py:42
+    ADD(x15, x3, 1344);
+    MOVK(x15, 0x200, 48);
+    AMX(3, x15); //  1170 sty y2, [scratch+1344]                       scanning.py:42
+    MOVZ(x16, 0x1440, 0);
+    MOVK(x16, 0x6e0, 16);
+    AMX(8, x16); //  1155 extrh y[64] = z[46]                          scanning.py:42
+    MOVZ(x14, 0x10c0, 0);
+    MOVK(x14, 0x6c0, 16);
+    AMX(8, x14); //  1156 extrh x[192] = z[44]                         scanning.py:42
+    MOVZ(x12, 0x5012, 0);
+    MOVK(x12, 0x2, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1172 vecint z[0] += x[148] + y[18]                scanning.py:26
+    MOVZ(x13, 0x1100, 0);
+    MOVK(x13, 0x6d0, 16);
+    AMX(8, x13); //  1157 extrh x[256] = z[45]                         scanning.py:42
+    ADD(x15, x3, 1216);
+    MOVK(x15, 0x400, 48);
+    AMX(2, x15); //  1173 stx x4, [scratch+1216]                       scanning.py:42
+    MOVZ(x16, 0x1480, 0);
+    MOVK(x16, 0x6f0, 16);
+    AMX(8, x16); //  1160 extrh y[128] = z[47]                         scanning.py:42
+    ADD(x14, x3, 1088);
+    MOVK(x14, 0x200, 48);
+    AMX(3, x14); //  1176 sty y2, [scratch+1088]                       scanning.py:42
+    ADD(x12, x12, 64);
+    ADD(x12, x12, 1114112);
+    AMX(18, x12); //  1176 vecint z[1] += x[212] + y[82]                scanning.py:26
+    MOVZ(x13, 0x10c0, 0);
+    MOVK(x13, 0x700, 16);
+    AMX(8, x13); //  1161 extrh x[192] = z[48]                         scanning.py:42
+    MOVZ(x15, 0x1100, 0);
+    MOVK(x15, 0x710, 16);
+    AMX(8, x15); //  1163 extrh x[256] = z[49]                         scanning.py:42
+    ADD(x16, x16, 4194304);
+    AMX(8, x16); //  1165 extrh y[128] = z[51]                         scanning.py:42
+    MOVZ(x14, 0x1440, 0);
+    MOVK(x14, 0x720, 16);
+    AMX(8, x14); //  1167 extrh y[64] = z[50]                          scanning.py:42
+    MOVK(x12, 0x404e, 0);
+    AMX(18, x12); //  1183 vecint z[1] += x[208] + y[78]                scanning.py:26
+    ADD(x13, x3, 1152);
+    AMX(1, x13); //  1160 ldy y0, [scratch+1152]                       scanning.py:42
+    ADD(x15, x3, 832);
+    MOVK(x15, 0x200, 48);
+    AMX(3, x15); //  1181 sty y2, [scratch+832]                        scanning.py:42
+    ADD(x16, x16, 4194304);
+    AMX(8, x16); //  1168 extrh y[128] = z[55]                         scanning.py:42
+    ADD(x14, x15, 192);
+    AMX(0, x14); //  1161 ldx x2, [scratch+1024]                       scanning.py:42
+    ADD(x12, x12, -64);
+    ADD(x12, x12, -1114112);
+    AMX(18, x12); //  1184 vecint z[0] += x[144] + y[14]                scanning.py:26
+    MOVZ(x13, 0x1440, 0);
+    MOVK(x13, 0x760, 16);
+    AMX(8, x13); //  1169 extrh y[64] = z[54]                          scanning.py:42
+    MOVZ(x15, 0x10c0, 0);
+    MOVK(x15, 0x740, 16);
+    AMX(8, x15); //  1171 extrh x[192] = z[52]                         scanning.py:42
+    ADD(x16, x14, 256);
+    AMX(0, x16); //  1164 ldx x2, [scratch+1280]                       scanning.py:42
+    ADD(x14, x3, 960);
+    MOVK(x14, 0x400, 48);
+    AMX(2, x14); //  1179 stx x4, [scratch+960]                        scanning.py:42
+    MOVZ(x12, 0x1100, 0);
+    MOVK(x12, 0x750, 16);
+    AMX(8, x12); //  1173 extrh x[256] = z[53]                         scanning.py:42
+    MOVZ(x13, 0x304a, 0);
+    MOVK(x13, 0x13, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //  1189 vecint z[1] += x[204] + y[74]                scanning.py:26
+    ADD(x15, x14, -640);
+    AMX(2, x15); //  1189 stx x4, [scratch+320]                        scanning.py:42
+    ADD(x16, x3, 1408);
+    AMX(1, x16); //  1166 ldy y0, [scratch+1408]                       scanning.py:42
+    ADD(x14, x13, -64);
+    ADD(x14, x14, -1114112);
+    AMX(18, x14); //  1188 vecint z[0] += x[140] + y[10]                scanning.py:26
+    MOVZ(x12, 0x1400, 0);
+    MOVK(x12, 0x7a0, 16);
+    AMX(8, x12); //  1174 extrh y[0] = z[58]                           scanning.py:42
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x780, 16);
+    AMX(8, x13); //  1175 extrh x[128] = z[56]                         scanning.py:42
+    ADD(x15, x14, -3652);
+    ADD(x15, x15, -65536);
+    AMX(18, x15); //  1192 vecint z[0] += x[72] + y[454]                scanning.py:26
+    MOVZ(x16, 0x1440, 0);
+    MOVK(x16, 0x7b0, 16);
+    AMX(8, x16); //  1177 extrh y[64] = z[59]                          scanning.py:42
+    MOVZ(x14, 0x10c0, 0);
+    MOVK(x14, 0x790, 16);
+    AMX(8, x14); //  1178 extrh x[192] = z[57]                         scanning.py:42
+    ADD(x12, x15, 3648);
+    ADD(x12, x12, 1110016);
+    AMX(18, x12); //  1194 vecint z[1] += x[136] + y[6]                 scanning.py:26
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x7e0, 16);
+    AMX(8, x13); //  1179 extrh y[0] = z[62]                           scanning.py:42
+    ADD(x15, x3, 704);
+    MOVK(x15, 0x100, 48);
+    AMX(3, x15); //  1193 sty y1, [scratch+704]                        scanning.py:42
+    MOVZ(x16, 0x1040, 0);
     MOVK(x16, 0x7c0, 16);
-    AMX(8, x16); //  1540 extrh x[384] = z[60]                         scanning.py:42
-    ADD(x13, x6, 192);
-    MOVK(x13, 0xa00, 48);
-    AMX(4, x13); //  1541 ldz z10, [out+512*i0+192]                    saber.py:30
-    ADD(x15, x6, 384);
-    MOVK(x15, 0x1000, 48);
-    AMX(4, x15); //  1543 ldz z16, [out+512*i0+384]                    saber.py:30
-    MOVZ(x14, 0x20a0, 16);
-    MOVK(x14, 0xc02, 48);
-    AMX(18, x14); //  1547 vecint z[10] = z.u16 >> 3 round              saber.py:30
-    AMX(5, x13); //  1561 stz z10, [out+512*i0+192]                    saber.py:30
-    ADD(x12, x14, 6291456);
-    AMX(18, x12); //  1548 vecint z[16] = z.u16 >> 3 round              saber.py:30
+    AMX(8, x16); //  1180 extrh x[64] = z[60]                          scanning.py:42
+    MOVZ(x14, 0x1440, 0);
+    MOVK(x14, 0x7f0, 16);
+    AMX(8, x14); //  1181 extrh y[64] = z[63]                          scanning.py:42
+    MOVZ(x12, 0x1080, 0);
+    MOVK(x12, 0x7d0, 16);
+    AMX(8, x12); //  1182 extrh x[128] = z[61]                         scanning.py:42
+    MOVZ(x13, 0x1002, 0);
+    MOVK(x13, 0x11, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //  1198 vecint z[1] += x[68] + y[2]                  scanning.py:26
+    ADD(x15, x3, 1664);
+    MOVK(x15, 0x700, 48);
+    AMX(1, x15); //  1178 ldy y7, [scratch+1664]                       scanning.py:42
+    MOVZ(x16, 0x11c2, 0);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1196 vecint z[0] += x[4] + y[450]                 scanning.py:26
+    ADD(x14, x6, 256);
+    AMX(5, x14); //  1208 stz z0,z1, [out+512*i0+256]                  scanning.py:37
+    ADD(x12, x2, 0);
+    MOVK(x12, 0x700, 48);
+    AMX(1, x12); //  1180 ldy y7, [s]                                  scanning.py:56
+    MOVZ(x13, 0x1c0, 0);
+    MOVK(x13, 0x817, 16);
+    AMX(14, x13); //  1213 mac16 z[1::2] = x[448] (*) y[448]            scanning.py:56
+    MOVZ(x15, 0x140, 0);
+    MOVK(x15, 0x16, 16);
+    AMX(14, x15); //  1217 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
+    ADD(x16, x13, -1114112);
+    AMX(14, x16); //  1221 mac16 z[0::2] = x[384] (*) y[448]            scanning.py:56
+    ADD(x14, x5, -128);
+    AMX(0, x14); //  1183 ldx x1, [a+2048*i0+320]                      scanning.py:58
+    MOVZ(x12, 0x180, 0);
+    MOVK(x12, 0x11, 16);
+    AMX(14, x12); //  1225 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+    ADD(x13, x15, -1376256);
+    AMX(14, x13); //  1229 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+    ADD(x15, x3, 448);
+    MOVK(x15, 0x300, 48);
+    AMX(2, x15); //  1194 stx x3, [scratch+448]                        scanning.py:42
+    ADD(x16, x3, 576);
+    MOVK(x16, 0x200, 48);
+    AMX(2, x16); //  1198 stx x2, [scratch+576]                        scanning.py:42
+    ADD(x14, x5, 192);
+    MOVK(x14, 0x4100, 48);
+    AMX(0, x14); //  1186 ldx x1,x2, [a+2048*i0+640]                   scanning.py:58
+    ADD(x12, x5, -320);
+    MOVK(x12, 0x4300, 48);
+    AMX(0, x12); //  1188 ldx x3,x4, [a+2048*i0+128]                   scanning.py:58
+    ADD(x13, x2, 320);
+    MOVK(x13, 0x700, 48);
+    AMX(1, x13); //  1190 ldy y7, [s+320]                              scanning.py:58
+    ADD(x15, x5, -384);
+    MOVK(x15, 0x600, 48);
+    AMX(0, x15); //  1191 ldx x6, [a+2048*i0+64]                       scanning.py:58
+    ADD(x16, x5, -192);
+    MOVK(x16, 0x0, 48);
+    AMX(0, x16); //  1192 ldx x0, [a+2048*i0+256]                      scanning.py:58
+    MOVZ(x14, 0xc0, 0);
+    MOVK(x14, 0x10, 16);
+    AMX(14, x14); //  1233 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
+    MOVZ(x12, 0x100, 0);
+    MOVK(x12, 0x14, 16);
+    AMX(14, x12); //  1237 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+    MOVZ(x13, 0x180, 0);
+    AMX(14, x13); //  1241 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
+    ADD(x15, x14, -786432);
+    AMX(14, x15); //  1245 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
+    ADD(x16, x12, -1114112);
+    AMX(14, x16); //  1249 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:56
+    ADD(x14, x2, 384);
+    MOVK(x14, 0x4300, 48);
+    AMX(1, x14); //  1197 ldy y3,y4, [s+384]                           scanning.py:58
+    MOVZ(x12, 0x1c0, 0);
+    MOVK(x12, 0x13, 16);
+    AMX(14, x12); //  1253 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
+    ADD(x13, x15, 1179648);
+    AMX(14, x13); //  1257 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
+    ADD(x15, x2, 512);
+    MOVK(x15, 0x600, 48);
+    AMX(1, x15); //  1209 ldy y6, [s+512]                              scanning.py:56
+    ADD(x16, x5, -448);
+    MOVK(x16, 0x0, 48);
+    AMX(0, x16); //  1210 ldx x0, [a+2048*i0]                          scanning.py:56
+    MOVZ(x14, 0x100, 0);
+    MOVK(x14, 0x10, 16);
+    AMX(14, x14); //  1261 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
+    ADD(x12, x2, 576);
+    MOVK(x12, 0x500, 48);
+    AMX(1, x12); //  1214 ldy y5, [s+576]                              scanning.py:58
+    ADD(x15, x2, 704);
+    AMX(1, x15); //  1215 ldy y0, [s+704]                              scanning.py:58
+    ADD(x16, x5, 320);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //  1216 ldx x3, [a+2048*i0+768]                      scanning.py:58
+    MOVZ(x14, 0x1c0, 0);
+    MOVK(x14, 0x6, 16);
+    AMX(14, x14); //  1265 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
+    MOVZ(x12, 0xc0, 0);
+    AMX(14, x12); //  1269 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
+    ADD(x15, x5, 384);
+    MOVK(x15, 0x600, 48);
+    AMX(0, x15); //  1222 ldx x6, [a+2048*i0+832]                      scanning.py:58
+    MOVZ(x16, 0x100, 0);
+    MOVK(x16, 0x7, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //  1273 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
+    ADD(x14, x2, 640);
+    MOVK(x14, 0x300, 48);
+    AMX(1, x14); //  1226 ldy y3, [s+640]                              scanning.py:58
+    ADD(x12, x5, 448);
+    MOVK(x12, 0x4700, 48);
+    AMX(0, x12); //  1227 ldx x7,x0, [a+2048*i0+896]                   scanning.py:58
+    MOVZ(x15, 0x180, 0);
+    MOVK(x15, 0x7, 16);
+    AMX(14, x15); //  1277 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+    MOVZ(x16, 0x140, 0);
+    MOVK(x16, 0x6, 16);
+    AMX(14, x16); //  1281 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
+    ADD(x14, x13, -1245184);
+    AMX(14, x14); //  1285 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    MOVZ(x12, 0x2, 16);
+    AMX(14, x12); //  1289 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
+    ADD(x15, x5, 128);
+    MOVK(x15, 0x400, 48);
+    AMX(0, x15); //  1242 ldx x4, [a+2048*i0+576]                      scanning.py:58
+    ADD(x16, x2, 896);
+    MOVK(x16, 0x700, 48);
+    AMX(1, x16); //  1243 ldy y7, [s+896]                              scanning.py:58
+    ADD(x14, x2, 768);
+    MOVK(x14, 0x400, 48);
+    AMX(1, x14); //  1244 ldy y4, [s+768]                              scanning.py:58
+    MOVZ(x12, 0x100, 0);
+    MOVK(x12, 0x1, 16);
+    AMX(14, x12); //  1293 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
+    MOVZ(x15, 0x180, 0);
+    MOVK(x15, 0x10, 16);
+    AMX(14, x15); //  1297 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
+    ADD(x16, x2, 960);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //  1250 ldy y6, [s+960]                              scanning.py:58
+    MOVZ(x14, 0x140, 0);
+    MOVK(x14, 0x17, 16);
+    AMX(14, x14); //  1301 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
+    AMX(14, x13); //  1305 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
+    ADD(x12, x2, 832);
+    MOVK(x12, 0x500, 48);
+    AMX(1, x12); //  1258 ldy y5, [s+832]                              scanning.py:58
+    MOVZ(x15, 0x13, 16);
+    AMX(14, x15); //  1309 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
+    MOVZ(x16, 0x100, 0);
+    MOVK(x16, 0x12, 16);
+    AMX(14, x16); //  1313 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
+    ADD(x14, x5, 960);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //  1266 ldx x2, [a+2048*i0+1408]                     scanning.py:58
+    MOVZ(x13, 0x140, 0);
+    MOVK(x13, 0x11, 16);
+    AMX(14, x13); //  1317 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+    MOVZ(x12, 0x1c0, 0);
+    MOVK(x12, 0x14, 16);
+    AMX(14, x12); //  1321 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
+    ADD(x15, x13, -851968);
+    AMX(14, x15); //  1325 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
+    ADD(x16, x5, 832);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //  1278 ldx x3, [a+2048*i0+1280]                     scanning.py:58
+    ADD(x14, x2, 1280);
+    MOVK(x14, 0x300, 48);
+    AMX(1, x14); //  1279 ldy y3, [s+1280]                             scanning.py:58
+    ADD(x13, x5, 64);
+    MOVK(x13, 0x700, 48);
+    AMX(0, x13); //  1280 ldx x7, [a+2048*i0+512]                      scanning.py:56
+    ADD(x12, x12, -851968);
+    AMX(14, x12); //  1329 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
+    MOVZ(x15, 0x180, 0);
+    MOVK(x15, 0x8000, 32);
+    AMX(20, x15); //  1333 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
+    MOVZ(x16, 0x180, 0);
+    MOVK(x16, 0x17, 16);
+    AMX(14, x16); //  1337 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+    ADD(x14, x2, 1024);
+    MOVK(x14, 0x4600, 48);
+    AMX(1, x14); //  1290 ldy y6,y7, [s+1024]                          scanning.py:56
+    ADD(x13, x16, -1376256);
+    AMX(14, x13); //  1341 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
+    ADD(x15, x5, 704);
+    MOVK(x15, 0x600, 48);
+    AMX(0, x15); //  1294 ldx x6, [a+2048*i0+1152]                     scanning.py:58
+    ADD(x16, x5, 768);
+    MOVK(x16, 0x0, 48);
+    AMX(0, x16); //  1295 ldx x0, [a+2048*i0+1216]                     scanning.py:58
+    ADD(x14, x5, 896);
+    MOVK(x14, 0x700, 48);
+    AMX(0, x14); //  1296 ldx x7, [a+2048*i0+1344]                     scanning.py:58
+    ADD(x13, x5, 1024);
+    MOVK(x13, 0x400, 48);
+    AMX(0, x13); //  1297 ldx x4, [a+2048*i0+1472]                     scanning.py:58
+    MOVZ(x15, 0x180, 0);
+    MOVK(x15, 0x14, 16);
+    AMX(14, x15); //  1345 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
+    AMX(14, x12); //  1349 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
+    ADD(x16, x2, 1216);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //  1302 ldy y6, [s+1216]                             scanning.py:58
+    ADD(x14, x5, 1408);
+    AMX(0, x14); //  1303 ldx x1, [a+2048*i0+1856]                     scanning.py:58
+    ADD(x13, x12, 720896);
+    AMX(14, x13); //  1353 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
+    ADD(x15, x2, 1472);
+    AMX(1, x15); //  1306 ldy y0, [s+1472]                             scanning.py:58
+    ADD(x12, x2, 1152);
+    MOVK(x12, 0x400, 48);
+    AMX(1, x12); //  1307 ldy y4, [s+1152]                             scanning.py:58
+    MOVZ(x16, 0x100, 0);
+    MOVK(x16, 0x3, 16);
+    AMX(14, x16); //  1357 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:56
+    MOVZ(x14, 0x180, 0);
+    AMX(14, x14); //  1361 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
+    MOVZ(x13, 0xc0, 0);
+    MOVK(x13, 0x6, 16);
+    AMX(14, x13); //  1365 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
+    ADD(x15, x16, 1310720);
+    AMX(14, x15); //  1369 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
+    ADD(x12, x2, 1664);
+    MOVK(x12, 0x4400, 48);
+    AMX(1, x12); //  1322 ldy y4,y5, [s+1664]                          scanning.py:58
+    ADD(x16, x14, 1245184);
+    AMX(14, x16); //  1373 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
+    ADD(x13, x13, 655360);
+    AMX(14, x13); //  1377 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
+    ADD(x15, x2, 1344);
+    MOVK(x15, 0x600, 48);
+    AMX(1, x15); //  1330 ldy y6, [s+1344]                             scanning.py:58
+    ADD(x12, x5, 640);
+    MOVK(x12, 0x0, 48);
+    AMX(0, x12); //  1331 ldx x0, [a+2048*i0+1088]                     scanning.py:58
+    ADD(x16, x14, 1441792);
+    AMX(14, x16); //  1381 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+    AMX(14, x14); //  1385 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
+    ADD(x13, x15, 256);
+    AMX(1, x13); //  1338 ldy y6, [s+1600]                             scanning.py:58
+    ADD(x15, x2, 1536);
+    MOVK(x15, 0x300, 48);
+    AMX(1, x15); //  1339 ldy y3, [s+1536]                             scanning.py:56
+    ADD(x12, x2, 1408);
+    MOVK(x12, 0x700, 48);
+    AMX(1, x12); //  1340 ldy y7, [s+1408]                             scanning.py:58
+    ADD(x16, x5, 1472);
+    MOVK(x16, 0x700, 48);
+    AMX(0, x16); //  1341 ldx x7, [a+2048*i0+1920]                     scanning.py:58
+    ADD(x14, x5, 576);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //  1342 ldx x2, [a+2048*i0+1024]                     scanning.py:56
+    ADD(x13, x5, 1088);
+    MOVK(x13, 0x600, 48);
+    AMX(0, x13); //  1343 ldx x6, [a+2048*i0+1536]                     scanning.py:56
+    MOVZ(x15, 0x1c0, 0);
+    MOVK(x15, 0x10, 16);
+    AMX(14, x15); //  1389 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
+    ADD(x12, x5, 1344);
+    MOVK(x12, 0x0, 48);
+    AMX(0, x12); //  1344 ldx x0, [a+2048*i0+1792]                     scanning.py:58
+    ADD(x16, x5, 1280);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //  1345 ldx x3, [a+2048*i0+1728]                     scanning.py:58
+    ADD(x14, x15, -917504);
+    AMX(14, x14); //  1393 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
+    MOVZ(x13, 0x4, 16);
+    MOVK(x13, 0x8000, 32);
+    AMX(20, x13); //  1397 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
+    MOVZ(x15, 0xc0, 0);
+    MOVK(x15, 0x7, 16);
+    AMX(14, x15); //  1401 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
+    MOVZ(x12, 0x180, 0);
+    MOVK(x12, 0x1, 16);
+    AMX(14, x12); //  1405 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
+    MOVZ(x16, 0x12, 16);
+    AMX(14, x16); //  1409 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
+    ADD(x14, x15, 917504);
+    AMX(14, x14); //  1413 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
+    MOVZ(x13, 0x100, 0);
+    AMX(14, x13); //  1417 mac16 z[0::2] += x[0] (*) y[256]             scanning.py:56
+    MOVZ(x15, 0x140, 0);
+    MOVK(x15, 0x3, 16);
+    AMX(14, x15); //  1421 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
+    ADD(x12, x2, 1920);
+    MOVK(x12, 0x300, 48);
+    AMX(1, x12); //  1374 ldy y3, [s+1920]                             scanning.py:58
+    ADD(x16, x2, 1792);
+    MOVK(x16, 0x700, 48);
+    AMX(1, x16); //  1375 ldy y7, [s+1792]                             scanning.py:58
+    MOVZ(x14, 0x180, 0);
+    MOVK(x14, 0x17, 16);
+    AMX(14, x14); //  1425 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+    ADD(x13, x13, 1114112);
+    AMX(14, x13); //  1429 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+    ADD(x15, x15, 851968);
+    AMX(14, x15); //  1433 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
+    MOVZ(x12, 0x1c0, 0);
+    MOVK(x12, 0x13, 16);
+    AMX(14, x12); //  1437 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
+    ADD(x16, x5, 1152);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //  1390 ldx x2, [a+2048*i0+1600]                     scanning.py:58
+    AMX(0, x10); //  1391 ldx x4, [constants]                          scanning.py:32
+    ADD(x13, x2, 1856);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //  1392 ldy y6, [s+1856]                             scanning.py:58
+    ADD(x15, x5, 1216);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //  1393 ldx x7, [a+2048*i0+1664]                     scanning.py:58
+    ADD(x12, x2, 1984);
+    AMX(1, x12); //  1394 ldy y0, [s+1984]                             scanning.py:58
+    AMX(14, x14); //  1441 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+    MOVZ(x16, 0xc0, 0);
+    MOVK(x16, 0x12, 16);
+    AMX(14, x16); //  1445 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+    MOVZ(x13, 0x16, 16);
+    AMX(14, x13); //  1449 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
+    MOVZ(x15, 0x1c0, 0);
+    MOVK(x15, 0x7, 16);
+    AMX(14, x15); //  1453 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
+    ADD(x12, x14, -1376256);
+    AMX(14, x12); //  1457 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
+    ADD(x14, x16, -786432);
+    AMX(14, x14); //  1461 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
+    MOVZ(x16, 0x5, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //  1465 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x420, 16);
+    AMX(8, x13); //  1475 extrh x[128] = z[2]                          scanning.py:42
+    MOVZ(x15, 0x10c0, 0);
+    MOVK(x15, 0x430, 16);
+    AMX(8, x15); //  1469 extrh x[192] = z[3]                          scanning.py:42
+    MOVZ(x12, 0xf800, 0);
+    MOVK(x12, 0x12, 16);
+    MOVK(x12, 0x5, 32);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1491 vecint z[1] += x[190] + 0                    scanning.py:23
+    MOVZ(x14, 0x1580, 0);
+    MOVK(x14, 0x460, 16);
+    AMX(8, x14); //  1476 extrh y[384] = z[6]                          scanning.py:42
+    MOVZ(x16, 0x11c0, 0);
+    MOVK(x16, 0x450, 16);
+    AMX(8, x16); //  1470 extrh x[448] = z[5]                          scanning.py:42
+    ADD(x13, x3, 1536);
+    MOVK(x13, 0x100, 48);
+    AMX(0, x13); //  1438 ldx x1, [scratch+1536]                       scanning.py:42
+    ADD(x15, x12, -1114112);
+    AMX(18, x15); //  1492 vecint z[0] += x[126] + 0                    scanning.py:23
+    ADD(x12, x13, 448);
+    AMX(0, x12); //  1442 ldx x1, [scratch+1984]                       scanning.py:42
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x470, 16);
+    AMX(8, x14); //  1471 extrh y[448] = z[7]                          scanning.py:42
+    AMX(1, x4); //  1446 ldy y0, [constants]                          scanning.py:32
     ADD(x16, x6, 0);
     MOVK(x16, 0x200, 48);
-    AMX(5, x16); //  1567 stz z2, [out+512*i0]                         scanning.py:69
-    ADD(x14, x6, 128);
-    MOVK(x14, 0x800, 48);
-    AMX(4, x14); //  1544 ldz z8, [out+512*i0+128]                     saber.py:30
-    ADD(x13, x12, -8388608);
-    AMX(18, x13); //  1550 vecint z[8] = z.u16 >> 3 round               saber.py:30
-    MOVK(x16, 0x400, 48);
-    AMX(4, x16); //  1595 ldz z4, [out+512*i0]                         saber.py:30
-    MOVZ(x12, 0x1182, 0);
+    AMX(4, x16); //  1480 ldz z2, [out+512*i0]                         scanning.py:69
+    MOVK(x15, 0xf9fa, 0);
+    MOVK(x15, 0x23, 16);
+    MOVK(x15, 0x8000, 32);
+    AMX(18, x15); //  1487 vecint z[2] -= x[254] + y[506]               scanning.py:69
+    MOVZ(x13, 0x1180, 0);
+    MOVK(x13, 0x440, 16);
+    AMX(8, x13); //  1477 extrh x[384] = z[4]                          scanning.py:42
+    MOVZ(x12, 0xf1ba, 0);
     MOVK(x12, 0x16, 16);
     MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1552 vecint z[1] += x[388] + y[386]               scanning.py:26
-    ADD(x13, x6, 64);
-    MOVK(x13, 0x600, 48);
-    AMX(4, x13); //  1551 ldz z6, [out+512*i0+64]                      saber.py:30
-    MOVZ(x12, 0x2060, 16);
-    MOVK(x12, 0xc02, 48);
-    AMX(18, x12); //  1555 vecint z[6] = z.u16 >> 3 round               saber.py:30
-    ADD(x12, x6, 448);
-    MOVK(x12, 0x100, 48);
-    AMX(5, x12); //  1566 stz z1, [out+512*i0+448]                     scanning.py:37
+    AMX(18, x12); //  1495 vecint z[1] += x[444] + y[442]               scanning.py:26
+    ADD(x14, x14, 4194304);
+    AMX(8, x14); //  1472 extrh y[448] = z[11]                         scanning.py:42
+    ADD(x16, x3, 1792);
+    MOVK(x16, 0x500, 48);
+    AMX(0, x16); //  1466 ldx x5, [scratch+1792]                       scanning.py:42
+    ADD(x15, x16, 128);
+    AMX(1, x15); //  1467 ldy y5, [scratch+1920]                       scanning.py:42
+    AMX(0, x4); //  1468 ldx x0, [constants]                          scanning.py:32
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x480, 16);
+    AMX(8, x13); //  1478 extrh x[128] = z[8]                          scanning.py:42
+    MOVZ(x12, 0x10c0, 0);
+    MOVK(x12, 0x490, 16);
+    AMX(8, x12); //  1473 extrh x[192] = z[9]                          scanning.py:42
+    MOVZ(x14, 0xf17a, 0);
+    MOVK(x14, 0x5, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  1496 vecint z[0] += x[380] + y[378]               scanning.py:26
+    MOVZ(x16, 0x1580, 0);
+    MOVK(x16, 0x4a0, 16);
+    AMX(8, x16); //  1479 extrh y[384] = z[10]                         scanning.py:42
+    MOVK(x14, 0xf1f6, 0);
+    MOVK(x14, 0x27, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(18, x14); //  1493 vecint z[2] -= x[508] + y[502]               scanning.py:69
+    MOVZ(x15, 0x11c0, 0);
+    MOVK(x15, 0x4d0, 16);
+    AMX(8, x15); //  1474 extrh x[448] = z[13]                         scanning.py:42
+    MOVZ(x13, 0x1180, 0);
+    MOVK(x13, 0x4c0, 16);
+    AMX(8, x13); //  1481 extrh x[384] = z[12]                         scanning.py:42
+    ADD(x12, x3, 2048);
+    MOVK(x12, 0x500, 48);
+    AMX(1, x12); //  1476 ldy y5, [scratch+2048]                       scanning.py:42
+    MOVZ(x16, 0xe176, 0);
+    MOVK(x16, 0x1, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1500 vecint z[0] += x[120] + y[374]               scanning.py:26
+    ADD(x14, x12, 128);
+    AMX(1, x14); //  1477 ldy y5, [scratch+2176]                       scanning.py:42
+    ADD(x13, x3, 2240);
+    MOVK(x13, 0x100, 48);
+    AMX(0, x13); //  1478 ldx x1, [scratch+2240]                       scanning.py:42
+    ADD(x12, x16, 64);
+    ADD(x12, x12, 1114112);
+    AMX(18, x12); //  1499 vecint z[1] += x[184] + y[438]               scanning.py:26
+    MOVZ(x16, 0x1580, 0);
+    MOVK(x16, 0x4e0, 16);
+    AMX(8, x16); //  1482 extrh y[384] = z[14]                         scanning.py:42
+    ADD(x14, x14, -64);
+    AMX(0, x14); //  1479 ldx x5, [scratch+2112]                       scanning.py:42
+    ADD(x13, x12, -68);
+    ADD(x13, x13, -856064);
+    AMX(18, x13); //  1504 vecint z[0] += x[372] + y[370]               scanning.py:26
+    MOVZ(x12, 0x1080, 0);
+    MOVK(x12, 0x500, 16);
+    AMX(8, x12); //  1483 extrh x[128] = z[16]                         scanning.py:42
+    ADD(x16, x14, 192);
+    AMX(1, x16); //  1481 ldy y5, [scratch+2304]                       scanning.py:42
+    AMX(0, x4); //  1482 ldx x0, [constants]                          scanning.py:32
+    ADD(x14, x14, 256);
+    AMX(0, x14); //  1483 ldx x5, [scratch+2368]                       scanning.py:42
+    MOVZ(x13, 0x14c0, 0);
+    MOVK(x13, 0x760, 16);
+    AMX(8, x13); //  1484 extrh y[192] = z[54]                         scanning.py:42
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x4f0, 16);
+    AMX(8, x12); //  1485 extrh y[448] = z[15]                         scanning.py:42
+    MOVZ(x16, 0xe1f2, 0);
+    MOVK(x16, 0x23, 16);
+    MOVK(x16, 0x8000, 32);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1501 vecint z[2] -= x[248] + y[498]               scanning.py:69
+    MOVZ(x14, 0x10c0, 0);
+    MOVK(x14, 0x510, 16);
+    AMX(8, x14); //  1486 extrh x[192] = z[17]                         scanning.py:42
+    MOVZ(x13, 0xd1b2, 0);
+    MOVK(x13, 0x16, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //  1503 vecint z[1] += x[436] + y[434]               scanning.py:26
+    AMX(8, x15); //  1488 extrh x[448] = z[13]                         scanning.py:42
+    ADD(x12, x12, 4194304);
+    AMX(8, x12); //  1489 extrh y[448] = z[19]                         scanning.py:42
+    MOVZ(x16, 0x1580, 0);
+    MOVK(x16, 0x520, 16);
+    AMX(8, x16); //  1490 extrh y[384] = z[18]                         scanning.py:42
+    ADD(x14, x13, -68);
+    ADD(x14, x14, -1380352);
+    AMX(18, x14); //  1508 vecint z[0] += x[112] + y[366]               scanning.py:26
+    MOVZ(x13, 0x1180, 0);
+    MOVK(x13, 0x540, 16);
+    AMX(8, x13); //  1494 extrh x[384] = z[20]                         scanning.py:42
+    ADD(x15, x14, 64);
+    ADD(x15, x15, 1114112);
+    AMX(18, x15); //  1507 vecint z[1] += x[176] + y[430]               scanning.py:26
+    MOVK(x14, 0xd1ee, 0);
+    MOVK(x14, 0x27, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(18, x14); //  1505 vecint z[2] -= x[500] + y[494]               scanning.py:69
+    ADD(x12, x12, 4194304);
+    AMX(8, x12); //  1497 extrh y[448] = z[23]                         scanning.py:42
+    ADD(x16, x14, -4);
+    ADD(x16, x16, -266240);
+    AMX(18, x16); //  1513 vecint z[2] -= x[240] + y[490]               scanning.py:69
+    ADD(x13, x4, 0);
+    MOVK(x13, 0x300, 48);
+    AMX(0, x13); //  1495 ldx x3, [constants]                          scanning.py:32
+    MOVZ(x15, 0x1580, 0);
+    MOVK(x15, 0x560, 16);
+    AMX(8, x15); //  1498 extrh y[384] = z[22]                         scanning.py:42
+    MOVZ(x14, 0x11c0, 0);
+    MOVK(x14, 0x550, 16);
+    AMX(8, x14); //  1502 extrh x[448] = z[21]                         scanning.py:42
+    MOVZ(x12, 0xb1aa, 0);
+    MOVK(x12, 0x16, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1518 vecint z[1] += x[428] + y[426]               scanning.py:26
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x5b0, 16);
+    AMX(8, x16); //  1506 extrh y[448] = z[27]                         scanning.py:42
+    ADD(x13, x14, -320);
+    AMX(8, x13); //  1509 extrh x[128] = z[21]                         scanning.py:42
+    MOVK(x12, 0xb1e6, 0);
+    MOVK(x12, 0x22, 16);
+    MOVK(x12, 0x8000, 32);
+    AMX(18, x12); //  1525 vecint z[2] -= x[172] + y[486]               scanning.py:69
+    MOVZ(x15, 0x10c0, 0);
+    MOVK(x15, 0x590, 16);
+    AMX(8, x15); //  1510 extrh x[192] = z[25]                         scanning.py:42
+    ADD(x14, x14, 4194304);
+    AMX(8, x14); //  1511 extrh x[448] = z[25]                         scanning.py:42
+    ADD(x16, x13, 11534336);
+    AMX(8, x16); //  1512 extrh x[128] = z[32]                         scanning.py:42
+    ADD(x13, x3, 2432);
+    MOVK(x13, 0x500, 48);
+    AMX(1, x13); //  1504 ldy y5, [scratch+2432]                       scanning.py:42
+    MOVZ(x12, 0xb16a, 0);
+    MOVK(x12, 0x5, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1514 vecint z[0] += x[364] + y[362]               scanning.py:26
+    ADD(x15, x13, 64);
+    AMX(0, x15); //  1505 ldx x5, [scratch+2496]                       scanning.py:42
+    MOVZ(x14, 0x1580, 0);
+    MOVK(x14, 0x5a0, 16);
+    AMX(8, x14); //  1515 extrh y[384] = z[26]                         scanning.py:42
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x580, 16);
+    AMX(8, x16); //  1516 extrh x[384] = z[24]                         scanning.py:42
+    ADD(x13, x13, 128);
+    AMX(1, x13); //  1507 ldy y5, [scratch+2560]                       scanning.py:42
+    MOVK(x12, 0xa166, 0);
+    AMX(18, x12); //  1532 vecint z[0] += x[360] + y[358]               scanning.py:26
+    ADD(x15, x12, 64);
+    ADD(x15, x15, 1114112);
+    AMX(18, x15); //  1533 vecint z[1] += x[424] + y[422]               scanning.py:26
+    MOVZ(x14, 0x11c0, 0);
+    MOVK(x14, 0x5d0, 16);
+    AMX(8, x14); //  1517 extrh x[448] = z[29]                         scanning.py:42
+    ADD(x16, x16, 4194304);
+    AMX(8, x16); //  1519 extrh x[384] = z[28]                         scanning.py:42
+    MOVZ(x13, 0x1580, 0);
+    MOVK(x13, 0x5e0, 16);
+    AMX(8, x13); //  1520 extrh y[384] = z[30]                         scanning.py:42
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x5f0, 16);
+    AMX(8, x12); //  1521 extrh y[448] = z[31]                         scanning.py:42
+    MOVK(x15, 0x91a2, 0);
+    AMX(18, x15); //  1537 vecint z[1] += x[420] + y[418]               scanning.py:26
+    MOVK(x15, 0xa1e2, 0);
+    MOVK(x15, 0x23, 16);
+    MOVK(x15, 0x8000, 32);
+    AMX(18, x15); //  1538 vecint z[2] -= x[232] + y[482]               scanning.py:69
+    ADD(x16, x12, 4194304);
+    AMX(8, x16); //  1522 extrh y[448] = z[35]                         scanning.py:42
+    AMX(8, x14); //  1523 extrh x[448] = z[29]                         scanning.py:42
+    ADD(x13, x15, 4092);
+    ADD(x13, x13, 253952);
+    AMX(18, x13); //  1542 vecint z[2] -= x[484] + y[478]               scanning.py:69
+    ADD(x12, x14, 4194304);
+    AMX(8, x12); //  1524 extrh x[448] = z[33]                         scanning.py:42
+    ADD(x15, x3, 2688);
+    MOVK(x15, 0x500, 48);
+    AMX(1, x15); //  1519 ldy y5, [scratch+2688]                       scanning.py:42
+    ADD(x16, x15, -64);
+    AMX(0, x16); //  1520 ldx x5, [scratch+2624]                       scanning.py:42
+    MOVZ(x14, 0x9162, 0);
+    MOVK(x14, 0x5, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  1536 vecint z[0] += x[356] + y[354]               scanning.py:26
+    ADD(x13, x12, -256);
+    AMX(8, x13); //  1526 extrh x[192] = z[33]                         scanning.py:42
+    MOVZ(x12, 0x1580, 0);
+    MOVK(x12, 0x620, 16);
+    AMX(8, x12); //  1527 extrh y[384] = z[34]                         scanning.py:42
+    ADD(x15, x14, 60);
+    ADD(x15, x15, 847872);
+    AMX(18, x15); //  1543 vecint z[1] += x[160] + y[414]               scanning.py:26
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x670, 16);
+    AMX(8, x16); //  1528 extrh y[448] = z[39]                         scanning.py:42
+    MOVK(x14, 0x81da, 0);
+    MOVK(x14, 0x27, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(18, x14); //  1546 vecint z[2] -= x[480] + y[474]               scanning.py:69
+    ADD(x13, x3, 2752);
+    MOVK(x13, 0x100, 48);
+    AMX(0, x13); //  1525 ldx x1, [scratch+2752]                       scanning.py:42
+    ADD(x12, x3, 1856);
+    MOVK(x12, 0x500, 48);
+    AMX(1, x12); //  1526 ldy y5, [scratch+1856]                       scanning.py:42
+    ADD(x15, x12, -384);
+    AMX(0, x15); //  1527 ldx x5, [scratch+1472]                       scanning.py:42
+    MOVZ(x16, 0x815e, 0);
+    MOVK(x16, 0x1, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1544 vecint z[0] += x[96] + y[350]                scanning.py:26
+    ADD(x14, x13, -1024);
+    AMX(0, x14); //  1528 ldx x1, [scratch+1728]                       scanning.py:42
+    ADD(x13, x12, -256);
+    AMX(1, x13); //  1529 ldy y5, [scratch+1600]                       scanning.py:42
+    MOVZ(x12, 0x10c0, 0);
+    MOVK(x12, 0x650, 16);
+    AMX(8, x12); //  1529 extrh x[192] = z[37]                         scanning.py:42
+    MOVZ(x15, 0x1180, 0);
+    MOVK(x15, 0x680, 16);
+    AMX(8, x15); //  1530 extrh x[384] = z[40]                         scanning.py:42
+    MOVZ(x16, 0x1580, 0);
+    MOVK(x16, 0x660, 16);
+    AMX(8, x16); //  1531 extrh y[384] = z[38]                         scanning.py:42
+    MOVZ(x14, 0x1080, 0);
+    MOVK(x14, 0x640, 16);
+    AMX(8, x14); //  1534 extrh x[128] = z[36]                         scanning.py:42
+    MOVZ(x13, 0x715a, 0);
+    MOVK(x13, 0x1, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //  1550 vecint z[0] += x[92] + y[346]                scanning.py:26
+    MOVZ(x15, 0x11c0, 0);
+    MOVK(x15, 0x690, 16);
+    AMX(8, x15); //  1535 extrh x[448] = z[41]                         scanning.py:42
+    ADD(x16, x3, 1216);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //  1532 ldx x1, [scratch+1216]                       scanning.py:42
+    ADD(x14, x3, 1344);
+    MOVK(x14, 0x500, 48);
+    AMX(1, x14); //  1533 ldy y5, [scratch+1344]                       scanning.py:42
+    ADD(x13, x13, 64);
+    ADD(x13, x13, 1114112);
+    AMX(18, x13); //  1551 vecint z[1] += x[156] + y[410]               scanning.py:26
+    AMX(8, x12); //  1539 extrh x[192] = z[37]                         scanning.py:42
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x6b0, 16);
+    AMX(8, x15); //  1540 extrh y[448] = z[43]                         scanning.py:42
+    MOVZ(x16, 0x1580, 0);
+    MOVK(x16, 0x6a0, 16);
+    AMX(8, x16); //  1541 extrh y[384] = z[42]                         scanning.py:42
+    ADD(x14, x6, 128);
+    MOVK(x14, 0x800, 48);
+    AMX(4, x14); //  1545 ldz z8, [out+512*i0+128]                     saber.py:30
+    ADD(x13, x13, -68);
+    ADD(x13, x13, -856064);
+    AMX(18, x13); //  1557 vecint z[0] += x[344] + y[342]               scanning.py:26
+    ADD(x12, x13, 64);
+    ADD(x12, x12, 1114112);
+    AMX(18, x12); //  1558 vecint z[1] += x[408] + y[406]               scanning.py:26
+    ADD(x15, x16, 4194304);
+    AMX(8, x15); //  1547 extrh y[384] = z[46]                         scanning.py:42
+    ADD(x16, x3, 1088);
+    MOVK(x16, 0x500, 48);
+    AMX(1, x16); //  1540 ldy y5, [scratch+1088]                       scanning.py:42
+    MOVZ(x14, 0x1500, 0);
+    MOVK(x14, 0x770, 16);
+    AMX(8, x14); //  1548 extrh y[256] = z[55]                         scanning.py:42
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x6c0, 16);
+    AMX(8, x13); //  1549 extrh x[128] = z[44]                         scanning.py:42
+    ADD(x12, x12, -68);
+    ADD(x12, x12, -1380352);
+    AMX(18, x12); //  1565 vecint z[0] += x[84] + y[338]                scanning.py:26
+    MOVZ(x15, 0x1040, 0);
+    MOVK(x15, 0x740, 16);
+    AMX(8, x15); //  1552 extrh x[64] = z[52]                          scanning.py:42
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x700, 16);
+    AMX(8, x16); //  1553 extrh x[384] = z[48]                         scanning.py:42
+    ADD(x14, x3, 960);
+    MOVK(x14, 0x500, 48);
+    AMX(0, x14); //  1545 ldx x5, [scratch+960]                        scanning.py:42
+    MOVZ(x13, 0x11c0, 0);
+    MOVK(x13, 0x710, 16);
+    AMX(8, x13); //  1554 extrh x[448] = z[49]                         scanning.py:42
+    ADD(x12, x14, -128);
+    AMX(1, x12); //  1546 ldy y5, [scratch+832]                        scanning.py:42
+    MOVZ(x15, 0x71d6, 0);
+    MOVK(x15, 0x23, 16);
+    MOVK(x15, 0x8000, 32);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1556 vecint z[2] -= x[220] + y[470]               scanning.py:69
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x6f0, 16);
+    AMX(8, x16); //  1555 extrh y[448] = z[47]                         scanning.py:42
+    MOVZ(x14, 0x10c0, 0);
+    MOVK(x14, 0x6d0, 16);
+    AMX(8, x14); //  1559 extrh x[192] = z[45]                         scanning.py:42
+    MOVZ(x12, 0x5192, 0);
+    MOVK(x12, 0x12, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1575 vecint z[1] += x[148] + y[402]               scanning.py:26
+    MOVZ(x15, 0x1080, 0);
+    MOVK(x15, 0x750, 16);
+    AMX(8, x15); //  1560 extrh x[128] = z[53]                         scanning.py:42
+    MOVZ(x16, 0x1580, 0);
+    MOVK(x16, 0x720, 16);
+    AMX(8, x16); //  1561 extrh y[384] = z[50]                         scanning.py:42
+    ADD(x14, x14, -4194304);
+    AMX(8, x14); //  1562 extrh x[192] = z[41]                         scanning.py:42
+    MOVK(x12, 0x61d2, 0);
+    MOVK(x12, 0x23, 16);
+    MOVK(x12, 0x8000, 32);
+    AMX(18, x12); //  1578 vecint z[2] -= x[216] + y[466]               scanning.py:69
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x730, 16);
+    AMX(8, x15); //  1563 extrh y[448] = z[51]                         scanning.py:42
+    MOVZ(x16, 0x418e, 0);
+    MOVK(x16, 0x16, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1579 vecint z[1] += x[400] + y[398]               scanning.py:26
+    ADD(x14, x16, -64);
+    ADD(x14, x14, -1114112);
+    AMX(18, x14); //  1577 vecint z[0] += x[336] + y[334]               scanning.py:26
+    ADD(x12, x4, 0);
+    MOVK(x12, 0x500, 48);
+    AMX(1, x12); //  1557 ldy y5, [constants]                          scanning.py:32
+    ADD(x15, x16, -196);
+    ADD(x15, x15, -331776);
+    AMX(18, x15); //  1583 vecint z[1] += x[76] + y[202]                scanning.py:26
+    ADD(x16, x13, -4194304);
+    AMX(8, x16); //  1564 extrh x[448] = z[45]                         scanning.py:42
+    MOVK(x14, 0x51ce, 0);
+    MOVK(x14, 0x27, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(18, x14); //  1582 vecint z[2] -= x[468] + y[462]               scanning.py:69
+    AMX(8, x13); //  1566 extrh x[448] = z[49]                         scanning.py:42
+    MOVK(x14, 0x410a, 0);
+    AMX(18, x14); //  1586 vecint z[2] -= x[464] + y[266]               scanning.py:69
+    ADD(x12, x3, 320);
+    AMX(0, x12); //  1562 ldx x0, [scratch+320]                        scanning.py:42
+    MOVZ(x15, 0x308a, 0);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1581 vecint z[0] += x[12] + y[138]                scanning.py:26
+    ADD(x16, x8, -9433088);
+    AMX(8, x16); //  1567 extrh x[0] = z[56]                           scanning.py:42
+    MOVZ(x13, 0x14c0, 0);
+    MOVK(x13, 0x7a0, 16);
+    AMX(8, x13); //  1568 extrh y[192] = z[58]                         scanning.py:42
+    MOVZ(x14, 0x1040, 0);
+    MOVK(x14, 0x790, 16);
+    AMX(8, x14); //  1569 extrh x[64] = z[57]                          scanning.py:42
+    MOVZ(x12, 0x1500, 0);
+    MOVK(x12, 0x7b0, 16);
+    AMX(8, x12); //  1570 extrh y[256] = z[59]                         scanning.py:42
+    ADD(x15, x15, 60);
+    ADD(x15, x15, 1044480);
+    AMX(18, x15); //  1587 vecint z[1] += x[8] + y[198]                 scanning.py:26
+    ADD(x16, x3, 704);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //  1568 ldy y2, [scratch+704]                        scanning.py:42
+    MOVZ(x13, 0x1180, 0);
+    MOVK(x13, 0x7c0, 16);
+    AMX(8, x13); //  1571 extrh x[384] = z[60]                         scanning.py:42
+    ADD(x14, x3, 576);
+    MOVK(x14, 0x500, 48);
+    AMX(0, x14); //  1569 ldx x5, [scratch+576]                        scanning.py:42
+    ADD(x12, x3, 448);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //  1570 ldx x7, [scratch+448]                        scanning.py:42
+    ADD(x15, x15, -64);
+    ADD(x15, x15, -589824);
+    AMX(18, x15); //  1585 vecint z[0] += x[456] + y[134]               scanning.py:26
+    MOVZ(x16, 0x1480, 0);
+    MOVK(x16, 0x7e0, 16);
+    AMX(8, x16); //  1572 extrh y[128] = z[62]                         scanning.py:42
+    MOVZ(x13, 0x11c0, 0);
+    MOVK(x13, 0x7d0, 16);
+    AMX(8, x13); //  1573 extrh x[448] = z[61]                         scanning.py:42
+    MOVZ(x14, 0x14c0, 0);
+    MOVK(x14, 0x7f0, 16);
+    AMX(8, x14); //  1574 extrh y[192] = z[63]                         scanning.py:42
+    ADD(x12, x15, 4092);
+    ADD(x12, x12, 974848);
+    AMX(18, x12); //  1591 vecint z[1] += x[388] + y[130]               scanning.py:26
+    MOVZ(x15, 0x10c0, 0);
+    MOVK(x15, 0x750, 16);
+    AMX(8, x15); //  1576 extrh x[192] = z[53]                         scanning.py:42
+    MOVK(x12, 0x3106, 0);
+    MOVK(x12, 0x23, 16);
+    MOVK(x12, 0x8000, 32);
+    AMX(18, x12); //  1592 vecint z[2] -= x[204] + y[262]               scanning.py:69
+    ADD(x16, x15, 4194304);
+    AMX(8, x16); //  1580 extrh x[192] = z[57]                         scanning.py:42
+    AMX(1, x10); //  1577 ldy y4, [constants]                          scanning.py:32
+    MOVK(x12, 0x20c2, 0);
+    AMX(18, x12); //  1596 vecint z[2] -= x[200] + y[194]               scanning.py:69
+    AMX(0, x4); //  1584 ldx x0, [constants]                          scanning.py:32
+    MOVK(x12, 0x1000, 0);
+    MOVK(x12, 0x27, 16);
+    MOVK(x12, 0x8005, 32);
+    AMX(18, x12); //  1600 vecint z[2] -= x[452] + 0                    scanning.py:69
+    ADD(x13, x6, 0);
+    MOVK(x13, 0x200, 48);
+    AMX(5, x13); //  1610 stz z2, [out+512*i0]                         scanning.py:69
+    MOVZ(x14, 0x1042, 0);
+    MOVK(x14, 0x5, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  1589 vecint z[0] += x[324] + y[66]                scanning.py:26
+    ADD(x15, x6, 384);
+    AMX(5, x15); //  1601 stz z0,z1, [out+512*i0+384]                  scanning.py:37
+    ADD(x16, x6, 448);
+    MOVK(x16, 0x1200, 48);
+    AMX(4, x16); //  1725 ldz z18, [out+512*i0+448]                    saber.py:30
     ADD(x12, x6, 320);
     MOVK(x12, 0xe00, 48);
-    AMX(4, x12); //  1554 ldz z14, [out+512*i0+320]                    saber.py:30
-    MOVZ(x14, 0x20e0, 16);
-    MOVK(x14, 0xc02, 48);
-    AMX(18, x14); //  1558 vecint z[14] = z.u16 >> 3 round              saber.py:30
-    ADD(x14, x14, -2097152);
-    AMX(18, x14); //  1556 vecint z[12] = z.u16 >> 3 round              saber.py:30
-    AMX(5, x13); //  1569 stz z6, [out+512*i0+64]                      saber.py:30
-    ADD(x14, x14, -8388608);
-    AMX(18, x14); //  1600 vecint z[4] = z.u16 >> 3 round               saber.py:30
-    ADD(x13, x6, 448);
-    MOVK(x13, 0x1200, 48);
-    AMX(4, x13); //  1594 ldz z18, [out+512*i0+448]                    saber.py:30
-    ADD(x14, x14, 14680064);
-    AMX(18, x14); //  1601 vecint z[18] = z.u16 >> 3 round              saber.py:30
-    AMX(5, x13); //  1615 stz z18, [out+512*i0+448]                    saber.py:30
-    ADD(x14, x6, 256);
-    MOVK(x14, 0xc00, 48);
-    AMX(5, x14); //  1570 stz z12, [out+512*i0+256]                    saber.py:30
-    AMX(5, x15); //  1562 stz z16, [out+512*i0+384]                    saber.py:30
-    AMX(5, x16); //  1614 stz z4, [out+512*i0]                         saber.py:30
-    AMX(5, x12); //  1572 stz z14, [out+512*i0+320]                    saber.py:30
-    ADD(x13, x6, 128);
-    MOVK(x13, 0x800, 48);
-    AMX(5, x13); //  1564 stz z8, [out+512*i0+128]                     saber.py:30
+    AMX(4, x12); //  1584 ldz z14, [out+512*i0+320]                    saber.py:30
+    MOVZ(x13, 0x20e0, 16);
+    MOVK(x13, 0xc02, 48);
+    AMX(18, x13); //  1588 vecint z[14] = z.u16 >> 3 round              saber.py:30
+    ADD(x14, x6, 0);
+    MOVK(x14, 0x400, 48);
+    AMX(4, x14); //  1734 ldz z4, [out+512*i0]                         saber.py:30
+    ADD(x15, x6, 64);
+    MOVK(x15, 0x600, 48);
+    AMX(4, x15); //  1590 ldz z6, [out+512*i0+64]                      saber.py:30
+    ADD(x13, x6, 256);
+    MOVK(x13, 0xc00, 48);
+    AMX(4, x13); //  1593 ldz z12, [out+512*i0+256]                    saber.py:30
+    ADD(x15, x6, 384);
+    MOVK(x15, 0x1000, 48);
+    AMX(4, x15); //  1726 ldz z16, [out+512*i0+384]                    saber.py:30
+    MOVZ(x15, 0x2080, 16);
+    MOVK(x15, 0xc02, 48);
+    AMX(18, x15); //  1594 vecint z[8] = z.u16 >> 3 round               saber.py:30
+    ADD(x15, x15, 10485760);
+    AMX(18, x15); //  1727 vecint z[18] = z.u16 >> 3 round              saber.py:30
+    AMX(5, x16); //  1737 stz z18, [out+512*i0+448]                    saber.py:30
+    ADD(x15, x15, -6291456);
+    AMX(18, x15); //  1595 vecint z[12] = z.u16 >> 3 round              saber.py:30
+    AMX(5, x13); //  1605 stz z12, [out+512*i0+256]                    saber.py:30
+    ADD(x16, x15, -8388608);
+    AMX(18, x16); //  1735 vecint z[4] = z.u16 >> 3 round               saber.py:30
+    AMX(5, x14); //  1747 stz z4, [out+512*i0]                         saber.py:30
+    ADD(x15, x6, 128);
+    MOVK(x15, 0x800, 48);
+    AMX(5, x15); //  1604 stz z8, [out+512*i0+128]                     saber.py:30
+    ADD(x13, x6, 192);
+    MOVK(x13, 0xa00, 48);
+    AMX(4, x13); //  1597 ldz z10, [out+512*i0+192]                    saber.py:30
+    ADD(x16, x16, 6291456);
+    AMX(18, x16); //  1598 vecint z[10] = z.u16 >> 3 round              saber.py:30
+    AMX(5, x13); //  1608 stz z10, [out+512*i0+192]                    saber.py:30
+    AMX(5, x12); //  1603 stz z14, [out+512*i0+320]                    saber.py:30
+    ADD(x14, x16, 6291456);
+    AMX(18, x14); //  1728 vecint z[16] = z.u16 >> 3 round              saber.py:30
+    ADD(x15, x6, 384);
+    MOVK(x15, 0x1000, 48);
+    AMX(5, x15); //  1738 stz z16, [out+512*i0+384]                    saber.py:30
+    ADD(x16, x16, -4194304);
+    AMX(18, x16); //  1606 vecint z[6] = z.u16 >> 3 round               saber.py:30
+    ADD(x13, x6, 64);
+    MOVK(x13, 0x600, 48);
+    AMX(5, x13); //  1616 stz z6, [out+512*i0+64]                      saber.py:30
     ADD(x5, x5, 2048);
     ADD(x6, x6, 512);
   } while (AGAIN(x11));

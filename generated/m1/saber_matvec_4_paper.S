@@ -8,7 +8,7 @@
 //
 // where a negative subscript wraps around and changes the sign.
 //
-// Valid on M1, M2, M3, M4. Work 4668; 4883 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 4668; 4848 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = a, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -66,1023 +66,594 @@ RAW_ENTRY:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
   movz x5, #0x3800, lsl #16
-  .inst 0x002011c5 //    27 mac16 z[0::2] = 0 (*) 0                      saber.py:47
+  .inst 0x002011c5 //    22 mac16 z[0::2] = 0 (*) 0                      saber.py:47
   movz x6, #0x4
   1: // for i0 < 4
-    movz x8, #0x1940
-    movk x8, #0x700, lsl #48
+    movz x8, #0x8c0
+    movk x8, #0x500, lsl #48
     add x7, x1, x8
     movz x9, #0x200
     msub x7, x6, x9, x7
-    .inst 0x00201007 //     0 ldx x7, [a+512*i0+4416]                      saber.py:63
-    movz x11, #0x9c0
-    movk x11, #0x200, lsl #48
-    add x10, x2, x11
-    movz x12, #0x200
-    msub x10, x6, x12, x10
-    .inst 0x0020100a //     2 ldx x2, [s+512*i0+448]                       saber.py:50
-    add x13, x7, #2112
-    movk x13, #0x500, lsl #48
-    .inst 0x0020100d //     4 ldx x5, [a+512*i0+6528]                      saber.py:63
-    .inst 0x00201024 //     6 ldy y0, [constants]                          saber.py:50
-    movz x14, #0xaf5, lsl #16
-    movk x14, #0x8000, lsl #48
-    .inst 0x002011ce //    31 mac16 z[47] = x[320] * y[0]                  saber.py:63
-    add x15, x7, #2176
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //     8 ldx x3, [a+512*i0+6592]                      saber.py:63
-    sub x16, x7, #1984
-    movk x16, #0x400, lsl #48
-    .inst 0x00201010 //    10 ldx x4, [a+512*i0+2432]                      saber.py:63
-    sub x5, x16, #2368
-    movk x5, #0x600, lsl #48
-    .inst 0x00201005 //    12 ldx x6, [a+512*i0+64]                        saber.py:63
-    sub x8, x13, #2240
-    .inst 0x00201008 //    14 ldx x5, [a+512*i0+4288]                      saber.py:63
-    sub x9, x16, #2176
-    movk x9, #0x0, lsl #48
-    .inst 0x00201009 //    16 ldx x0, [a+512*i0+256]                       saber.py:63
-    sub x7, x7, #2112
-    movk x7, #0x100, lsl #48
-    .inst 0x00201007 //    18 ldx x1, [a+512*i0+2304]                      saber.py:63
-    movk x14, #0x955, lsl #16
-    .inst 0x002011ce //    36 mac16 z[21] = x[320] * y[0]                  saber.py:63
-    sub x11, x8, #2048
-    .inst 0x0020100b //    20 ldx x5, [a+512*i0+2240]                      saber.py:63
-    add x12, x14, #944, lsl #12
-    .inst 0x002011cc //    38 mac16 z[25] = x[0] * y[0]                    saber.py:63
-    movk x14, #0xb73, lsl #16
-    .inst 0x002011ce //    32 mac16 z[55] = x[192] * y[0]                  saber.py:63
-    add x10, x7, #3968
+    .inst 0x00201007 //     0 ldx x5, [a+512*i0+192]                       saber.py:63
+    .inst 0x00201024 //     1 ldy y0, [constants]                          saber.py:50
+    add x10, x7, #1920
     movk x10, #0x0, lsl #48
-    .inst 0x0020100a //    22 ldx x0, [a+512*i0+6272]                      saber.py:63
-    sub x13, x12, #1456, lsl #12
-    .inst 0x002011cd //    42 mac16 z[19] = x[320] * y[0]                  saber.py:63
-    sub x15, x8, #64
-    .inst 0x0020100f //    24 ldx x5, [a+512*i0+4224]                      saber.py:63
-    sub x16, x7, #192
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //    26 ldx x3, [a+512*i0+2112]                      saber.py:63
-    movk x12, #0x833, lsl #16
-    .inst 0x002011cc //    48 mac16 z[3] = x[192] * y[0]                   saber.py:63
-    add x5, x16, #2048
-    .inst 0x00201005 //    28 ldx x3, [a+512*i0+4160]                      saber.py:63
-    movk x14, #0x853, lsl #16
-    .inst 0x002011ce //    50 mac16 z[5] = x[192] * y[0]                   saber.py:63
-    add x8, x5, #2240
-    .inst 0x00201008 //    30 ldx x3, [a+512*i0+6400]                      saber.py:63
-    add x9, x12, #2592, lsl #12
-    .inst 0x002011c9 //    46 mac16 z[13] = x[320] * y[0]                  saber.py:63
-    sub x7, x11, #64
-    .inst 0x00201007 //    32 ldx x5, [a+512*i0+2176]                      saber.py:63
-    movk x12, #0xab4, lsl #16
-    .inst 0x002011cc //    33 mac16 z[43] = x[256] * y[0]                  saber.py:63
-    sub x11, x11, #1856
-    movk x11, #0x400, lsl #48
-    .inst 0x0020100b //    34 ldx x4, [a+512*i0+384]                       saber.py:63
-    movk x13, #0xa94, lsl #16
-    .inst 0x002011cd //    56 mac16 z[41] = x[256] * y[0]                  saber.py:63
-    movk x14, #0xa57, lsl #16
-    .inst 0x002011ce //    34 mac16 z[37] = x[448] * y[0]                  saber.py:63
-    add x10, x10, #64
-    movk x10, #0x700, lsl #48
-    .inst 0x0020100a //    36 ldx x7, [a+512*i0+6336]                      saber.py:63
-    add x15, x11, #1984
-    .inst 0x0020100f //    38 ldx x4, [a+512*i0+2368]                      saber.py:63
-    movk x9, #0xa34, lsl #16
-    .inst 0x002011c9 //    60 mac16 z[35] = x[256] * y[0]                  saber.py:63
-    add x16, x11, #64
-    .inst 0x00201010 //    40 ldx x4, [a+512*i0+448]                       saber.py:63
-    sub x5, x12, #3088, lsl #12
-    .inst 0x002011c5 //    52 mac16 z[31] = x[192] * y[0]                  saber.py:63
-    movk x12, #0x816, lsl #16
-    .inst 0x002011cc //    35 mac16 z[1] = x[384] * y[0]                   saber.py:63
-    movk x13, #0x8b5, lsl #16
-    .inst 0x002011cd //    54 mac16 z[11] = x[320] * y[0]                  saber.py:63
-    movk x14, #0x8f0, lsl #16
-    .inst 0x002011ce //    44 mac16 z[15] = x[0] * y[0]                    saber.py:63
-    sub x8, x5, #1056, lsl #12
-    .inst 0x002011c8 //    40 mac16 z[27] = x[64] * y[0]                   saber.py:63
-    movk x5, #0xbf2, lsl #16
-    .inst 0x002011c5 //    39 mac16 z[63] = x[128] * y[0]                  saber.py:50
-    sub x7, x7, #1984
-    movk x7, #0x100, lsl #48
-    .inst 0x00201007 //    42 ldx x1, [a+512*i0+192]                       saber.py:63
-    sub x11, x11, #256
-    movk x11, #0x0, lsl #48
-    .inst 0x0020100b //    44 ldx x0, [a+512*i0+128]                       saber.py:63
-    movk x9, #0x911, lsl #16
-    .inst 0x002011c9 //    64 mac16 z[17] = x[64] * y[0]                   saber.py:63
-    add x10, x7, #128
-    movk x10, #0x300, lsl #48
-    .inst 0x0020100a //    46 ldx x3, [a+512*i0+320]                       saber.py:63
-    add x15, x15, #1984
-    movk x15, #0x500, lsl #48
-    .inst 0x0020100f //    48 ldx x5, [a+512*i0+4352]                      saber.py:63
-    movk x12, #0x9d5, lsl #16
-    .inst 0x002011cc //    70 mac16 z[29] = x[320] * y[0]                  saber.py:63
-    add x16, x7, #2304
-    .inst 0x00201010 //    50 ldx x1, [a+512*i0+2496]                      saber.py:63
-    add x13, x15, #128
-    .inst 0x0020100d //    52 ldx x5, [a+512*i0+4480]                      saber.py:63
-    movk x14, #0xad5, lsl #16
-    .inst 0x002011ce //    74 mac16 z[45] = x[320] * y[0]                  saber.py:63
-    add x8, x3, #0
-    movk x8, #0x3f00, lsl #48
-    .inst 0x002010a8 //    53 stz z63, [scratch]                           saber.py:50
-    add x5, x16, #3712
-    movk x5, #0x600, lsl #48
-    .inst 0x00201005 //    54 ldx x6, [a+512*i0+6208]                      saber.py:63
-    sub x7, x9, #2064, lsl #12
-    .inst 0x002011c7 //    66 mac16 z[9] = x[0] * y[0]                     saber.py:63
-    movk x9, #0xb14, lsl #16
-    .inst 0x002011c9 //    62 mac16 z[49] = x[256] * y[0]                  saber.py:63
-    add x11, x12, #992, lsl #12
-    .inst 0x002011cb //    68 mac16 z[33] = x[192] * y[0]                  saber.py:63
-    sub x10, x12, #1504, lsl #12
-    .inst 0x002011ca //    58 mac16 z[23] = x[448] * y[0]                  saber.py:63
-    add x15, x16, #2048
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //    56 ldx x7, [a+512*i0+4544]                      saber.py:63
-    movk x12, #0xb57, lsl #16
-    .inst 0x002011cc //    78 mac16 z[53] = x[448] * y[0]                  saber.py:63
-    add x16, x15, #1920
-    .inst 0x00201010 //    58 ldx x7, [a+512*i0+6464]                      saber.py:63
-    add x13, x14, #1472, lsl #12
-    .inst 0x002011cd //    72 mac16 z[51] = x[64] * y[0]                   saber.py:63
-    sub x14, x14, #1504, lsl #12
-    .inst 0x002011ce //    80 mac16 z[39] = x[448] * y[0]                  saber.py:63
-    sub x8, x7, #416, lsl #12
-    .inst 0x002011c8 //    76 mac16 z[7] = x[384] * y[0]                   saber.py:63
-    sub x5, x5, #2112
-    movk x5, #0x3d00, lsl #48
-    .inst 0x00201085 //    61 ldz z61, [a+512*i0+4096]                     saber.py:63
-    sub x7, x5, #1, lsl #12
-    movk x7, #0x3900, lsl #48
-    .inst 0x00201087 //    63 ldz z57, [a+512*i0]                          saber.py:63
-    add x9, x15, #1600
-    movk x9, #0x3f00, lsl #48
-    .inst 0x00201089 //    65 ldz z63, [a+512*i0+6144]                     saber.py:63
-    sub x11, x15, #2496
-    movk x11, #0x3b00, lsl #48
-    .inst 0x0020108b //    67 ldz z59, [a+512*i0+2048]                     saber.py:63
-    movz x10, #0x1540
-    movk x10, #0x430, lsl #16
-    .inst 0x0020112a //    94 extrv y[320] = z[1::2, 1]                    saber.py:71
-    movz x15, #0x1400
-    movk x15, #0x5d0, lsl #16
-    .inst 0x0020112f //    95 extrv y[0] = z[1::2, 14]                     saber.py:71
-    add x12, x3, #1920
-    .inst 0x0020106c //   107 sty y0, [scratch+1920]                       saber.py:71
-    movz x16, #0x14c0
-    movk x16, #0x530, lsl #16
-    .inst 0x00201130 //    96 extrv y[192] = z[1::2, 9]                    saber.py:71
-    add x13, x3, #1280
-    movk x13, #0x300, lsl #48
-    .inst 0x0020106d //   108 sty y3, [scratch+1280]                       saber.py:71
-    movz x14, #0x1580
-    movk x14, #0x550, lsl #16
-    .inst 0x0020112e //    97 extrv y[384] = z[1::2, 10]                   saber.py:71
-    add x8, x3, #1408
-    movk x8, #0x600, lsl #48
-    .inst 0x00201068 //   109 sty y6, [scratch+1408]                       saber.py:71
-    movz x5, #0x15c0
-    movk x5, #0x6b0, lsl #16
-    .inst 0x00201125 //    98 extrv y[448] = z[1::2, 21]                   saber.py:71
-    sub x7, x16, #3584, lsl #12
-    .inst 0x00201127 //    99 extrv y[192] = z[1::2, 2]                    saber.py:71
-    sub x9, x13, #896
-    .inst 0x00201069 //   111 sty y3, [scratch+384]                        saber.py:71
-    movz x11, #0x1480
-    movk x11, #0x7d0, lsl #16
-    .inst 0x0020112b //   100 extrv y[128] = z[1::2, 30]                   saber.py:71
-    movz x10, #0x1440
-    movk x10, #0x650, lsl #16
-    .inst 0x0020112a //   101 extrv y[64] = z[1::2, 18]                    saber.py:71
-    add x15, x3, #256
-    movk x15, #0x500, lsl #48
-    .inst 0x0020106f //   106 sty y5, [scratch+256]                        saber.py:71
-    movz x12, #0x1400
-    movk x12, #0x410, lsl #16
-    .inst 0x0020112c //   102 extrv y[0] = z[1::2, 0]                      saber.py:71
-    sub x16, x16, #3072, lsl #12
-    .inst 0x00201130 //   103 extrv y[192] = z[1::2, 3]                    saber.py:71
-    sub x13, x13, #768
-    .inst 0x0020106d //   115 sty y3, [scratch+512]                        saber.py:71
-    add x14, x3, #2816
-    movk x14, #0x700, lsl #48
-    .inst 0x0020106e //   110 sty y7, [scratch+2816]                       saber.py:71
-    movk x7, #0x5b0, lsl #16
-    .inst 0x00201127 //   104 extrv y[192] = z[1::2, 13]                   saber.py:71
-    movz x8, #0x10c0
-    movk x8, #0x770, lsl #16
-    .inst 0x00201128 //   105 extrv x[192] = z[1::2, 27]                   saber.py:71
-    add x5, x9, #1408
-    .inst 0x00201065 //   116 sty y3, [scratch+1792]                       saber.py:71
-    movz x9, #0x15c0
-    movk x9, #0x610, lsl #16
-    .inst 0x00201129 //   106 extrv y[448] = z[1::2, 16]                   saber.py:71
-    sub x11, x14, #640
-    .inst 0x0020106b //   118 sty y7, [scratch+2176]                       saber.py:71
-    movz x10, #0x1180
-    movk x10, #0x790, lsl #16
-    .inst 0x0020112a //   107 extrv x[384] = z[1::2, 28]                   saber.py:71
-    movk x16, #0x690, lsl #16
-    .inst 0x00201130 //   108 extrv y[192] = z[1::2, 20]                   saber.py:71
-    movz x15, #0x1540
-    movk x15, #0x4f0, lsl #16
-    .inst 0x0020112f //   109 extrv y[320] = z[1::2, 7]                    saber.py:71
-    add x12, x3, #1024
-    movk x12, #0x500, lsl #48
-    .inst 0x0020106c //   121 sty y5, [scratch+1024]                       saber.py:71
-    movz x13, #0x1500
-    movk x13, #0x730, lsl #16
-    .inst 0x0020112d //   110 extrv y[256] = z[1::2, 25]                   saber.py:71
-    movk x15, #0x630, lsl #16
-    .inst 0x0020112f //   111 extrv y[320] = z[1::2, 17]                   saber.py:71
-    movk x9, #0x710, lsl #16
-    .inst 0x00201129 //   112 extrv y[448] = z[1::2, 24]                   saber.py:71
-    add x14, x14, #384
-    .inst 0x0020106e //   124 sty y7, [scratch+3200]                       saber.py:71
-    sub x7, x9, #2560, lsl #12
-    .inst 0x00201127 //   113 extrv y[448] = z[1::2, 19]                   saber.py:71
-    movz x8, #0x1000
-    movk x8, #0x7b0, lsl #16
-    .inst 0x00201128 //   114 extrv x[0] = z[1::2, 29]                     saber.py:71
-    add x5, x12, #1280
-    .inst 0x00201065 //   123 sty y5, [scratch+2304]                       saber.py:71
-    movk x15, #0x490, lsl #16
-    .inst 0x0020112f //   115 extrv y[320] = z[1::2, 4]                    saber.py:71
-    movz x11, #0x1580
-    movk x11, #0x750, lsl #16
-    .inst 0x0020112b //   116 extrv y[384] = z[1::2, 26]                   saber.py:71
-    add x10, x3, #128
-    .inst 0x0020106a //   114 sty y0, [scratch+128]                        saber.py:71
-    movz x16, #0x1400
-    movk x16, #0x7f0, lsl #16
-    .inst 0x00201130 //   117 extrv y[0] = z[1::2, 31]                     saber.py:71
-    add x12, x3, #1, lsl #12
-    .inst 0x0020106c //   129 sty y0, [scratch+4096]                       saber.py:71
-    movk x16, #0x510, lsl #16
-    .inst 0x00201130 //   118 extrv y[0] = z[1::2, 8]                      saber.py:71
-    add x13, x3, #3968
-    movk x13, #0x200, lsl #48
-    .inst 0x0020106d //   112 sty y2, [scratch+3968]                       saber.py:71
-    movz x9, #0x1480
-    movk x9, #0x5f0, lsl #16
-    .inst 0x00201129 //   119 extrv y[128] = z[1::2, 15]                   saber.py:71
-    sub x14, x13, #1920
-    .inst 0x0020106e //   131 sty y2, [scratch+2048]                       saber.py:71
-    movk x9, #0x4d0, lsl #16
-    .inst 0x00201129 //   120 extrv y[128] = z[1::2, 6]                    saber.py:71
-    sub x7, x13, #3072
-    .inst 0x00201067 //   132 sty y2, [scratch+896]                        saber.py:71
-    movk x9, #0x6d0, lsl #16
-    .inst 0x00201129 //   121 extrv y[128] = z[1::2, 22]                   saber.py:71
-    sub x8, x13, #1024
-    .inst 0x00201068 //   133 sty y2, [scratch+2944]                       saber.py:71
-    movk x9, #0x590, lsl #16
-    .inst 0x00201129 //   122 extrv y[128] = z[1::2, 12]                   saber.py:71
-    add x5, x3, #2432
-    movk x5, #0x100, lsl #48
-    .inst 0x00201065 //   119 sty y1, [scratch+2432]                       saber.py:71
-    movz x15, #0x1440
-    movk x15, #0x4b0, lsl #16
-    .inst 0x0020112f //   123 extrv y[64] = z[1::2, 5]                     saber.py:71
-    sub x11, x5, #1664
-    .inst 0x0020106b //   135 sty y1, [scratch+768]                        saber.py:71
-    movk x15, #0x6f0, lsl #16
-    .inst 0x0020112f //   124 extrv y[64] = z[1::2, 23]                    saber.py:71
-    add x10, x5, #640
-    .inst 0x0020106a //   136 sty y1, [scratch+3072]                       saber.py:71
-    movk x15, #0x570, lsl #16
-    .inst 0x0020112f //   125 extrv y[64] = z[1::2, 11]                    saber.py:71
-    movz x16, #0x840
-    movk x16, #0x100, lsl #48
-    add x12, x1, x16
-    movz x13, #0x200
-    msub x12, x6, x13, x12
-    .inst 0x0020108c //   126 ldz z1, [a+512*i0+64]                        saber.py:63
-    add x14, x12, #2048
-    movk x14, #0x300, lsl #48
-    .inst 0x0020108e //   127 ldz z3, [a+512*i0+2112]                      saber.py:63
-    add x7, x12, #1, lsl #12
-    movk x7, #0x500, lsl #48
-    .inst 0x00201087 //   128 ldz z5, [a+512*i0+4160]                      saber.py:63
-    add x8, x7, #256
-    movk x8, #0x2500, lsl #48
-    .inst 0x00201088 //   129 ldz z37, [a+512*i0+4416]                     saber.py:63
-    add x9, x7, #2176
-    movk x9, #0x1700, lsl #48
-    .inst 0x00201089 //   130 ldz z23, [a+512*i0+6336]                     saber.py:63
-    add x5, x12, #2112
-    movk x5, #0xb00, lsl #48
-    .inst 0x00201085 //   131 ldz z11, [a+512*i0+2176]                     saber.py:63
-    add x11, x5, #4032
+    .inst 0x0020100a //     2 ldx x0, [a+512*i0+2112]                      saber.py:63
+    add x11, x7, #128
     movk x11, #0x700, lsl #48
-    .inst 0x0020108b //   132 ldz z7, [a+512*i0+6208]                      saber.py:63
-    add x10, x12, #2176
-    movk x10, #0x1300, lsl #48
-    .inst 0x0020108a //   133 ldz z19, [a+512*i0+2240]                     saber.py:63
-    add x15, x7, #2368
-    movk x15, #0x2f00, lsl #48
-    .inst 0x0020108f //   134 ldz z47, [a+512*i0+6528]                     saber.py:63
-    add x16, x12, #2240
-    movk x16, #0x1b00, lsl #48
-    .inst 0x00201090 //   135 ldz z27, [a+512*i0+2304]                     saber.py:63
-    add x13, x5, #1, lsl #12
-    movk x13, #0xf00, lsl #48
-    .inst 0x0020108d //   136 ldz z15, [a+512*i0+6272]                     saber.py:63
-    add x12, x7, #2240
-    movk x12, #0x1f00, lsl #48
-    .inst 0x0020108c //   137 ldz z31, [a+512*i0+6400]                     saber.py:63
-    add x14, x5, #192
-    movk x14, #0x2300, lsl #48
-    .inst 0x0020108e //   138 ldz z35, [a+512*i0+2368]                     saber.py:63
-    add x7, x5, #2368
-    movk x7, #0x3500, lsl #48
-    .inst 0x00201087 //   139 ldz z53, [a+512*i0+4544]                     saber.py:63
-    sub x8, x5, #1792
-    movk x8, #0x2900, lsl #48
-    .inst 0x00201088 //   140 ldz z41, [a+512*i0+384]                      saber.py:63
-    add x9, x5, #2176
-    movk x9, #0x1d00, lsl #48
-    .inst 0x00201089 //   141 ldz z29, [a+512*i0+4352]                     saber.py:63
-    add x5, x5, #2112
-    movk x5, #0x1500, lsl #48
-    .inst 0x00201085 //   142 ldz z21, [a+512*i0+4288]                     saber.py:63
-    add x11, x10, #192
-    movk x11, #0x2b00, lsl #48
-    .inst 0x0020108b //   143 ldz z43, [a+512*i0+2432]                     saber.py:63
-    add x10, x5, #2304
-    movk x10, #0x3700, lsl #48
-    .inst 0x0020108a //   144 ldz z55, [a+512*i0+6592]                     saber.py:63
-    add x15, x5, #2176
-    movk x15, #0x2700, lsl #48
-    .inst 0x0020108f //   145 ldz z39, [a+512*i0+6464]                     saber.py:63
-    add x16, x16, #192
-    movk x16, #0x3300, lsl #48
-    .inst 0x00201090 //   146 ldz z51, [a+512*i0+2496]                     saber.py:63
-    sub x13, x8, #256
-    movk x13, #0x900, lsl #48
-    .inst 0x0020108d //   147 ldz z9, [a+512*i0+128]                       saber.py:63
-    add x12, x5, #192
-    movk x12, #0x2d00, lsl #48
-    .inst 0x0020108c //   148 ldz z45, [a+512*i0+4480]                     saber.py:63
-    sub x14, x5, #3840
-    movk x14, #0x3100, lsl #48
-    .inst 0x0020108e //   149 ldz z49, [a+512*i0+448]                      saber.py:63
-    add x7, x3, #3712
-    movk x7, #0x600, lsl #48
-    .inst 0x00201047 //   149 stx x6, [scratch+3712]                       saber.py:71
-    sub x8, x5, #64
-    movk x8, #0xd00, lsl #48
-    .inst 0x00201088 //   150 ldz z13, [a+512*i0+4224]                     saber.py:63
-    sub x9, x5, #4032
-    movk x9, #0x1900, lsl #48
-    .inst 0x00201089 //   151 ldz z25, [a+512*i0+256]                      saber.py:63
-    sub x5, x5, #3968
-    movk x5, #0x2100, lsl #48
-    .inst 0x00201085 //   152 ldz z33, [a+512*i0+320]                      saber.py:63
-    sub x11, x11, #2240
-    movk x11, #0x1100, lsl #48
-    .inst 0x0020108b //   153 ldz z17, [a+512*i0+192]                      saber.py:63
-    add x10, x3, #640
-    movk x10, #0x500, lsl #48
-    .inst 0x0020106a //   154 sty y5, [scratch+640]                        saber.py:71
-    add x15, x3, #3584
-    movk x15, #0x300, lsl #48
-    .inst 0x0020104f //   155 stx x3, [scratch+3584]                       saber.py:71
-    movz x16, #0x1540
-    movk x16, #0x410, lsl #16
-    .inst 0x00201130 //   157 extrv y[320] = z[1::2, 0]                    saber.py:71
-    movz x13, #0x10c0
-    movk x13, #0x5b0, lsl #16
-    .inst 0x0020112d //   158 extrv x[192] = z[1::2, 13]                   saber.py:71
-    add x12, x3, #2560
-    movk x12, #0x700, lsl #48
-    .inst 0x0020106c //   158 sty y7, [scratch+2560]                       saber.py:71
-    sub x14, x15, #1728
-    .inst 0x0020104e //   170 stx x3, [scratch+1856]                       saber.py:71
-    sub x7, x7, #256
-    .inst 0x00201067 //   160 sty y6, [scratch+3456]                       saber.py:71
-    movz x8, #0x15c0
-    movk x8, #0x430, lsl #16
-    .inst 0x00201128 //   161 extrv y[448] = z[1::2, 1]                    saber.py:71
-    add x9, x3, #1664
-    movk x9, #0x200, lsl #48
-    .inst 0x00201069 //   162 sty y2, [scratch+1664]                       saber.py:71
-    movz x5, #0x1140
-    movk x5, #0x490, lsl #16
-    .inst 0x00201125 //   163 extrv x[320] = z[1::2, 4]                    saber.py:71
-    add x11, x10, #64
-    .inst 0x0020104b //   175 stx x5, [scratch+704]                        saber.py:71
-    sub x10, x10, #448
-    .inst 0x0020106a //   169 sty y5, [scratch+192]                        saber.py:71
-    movz x15, #0x1480
-    movk x15, #0x530, lsl #16
-    .inst 0x0020112f //   166 extrv y[128] = z[1::2, 9]                    saber.py:71
-    movz x16, #0x1580
-    movk x16, #0x630, lsl #16
-    .inst 0x00201130 //   167 extrv y[384] = z[1::2, 17]                   saber.py:71
-    add x13, x3, #3840
-    .inst 0x0020104d //   168 stx x0, [scratch+3840]                       saber.py:71
-    sub x12, x12, #2240
-    .inst 0x0020106c //   173 sty y7, [scratch+320]                        saber.py:71
-    movz x14, #0x11c0
-    movk x14, #0x450, lsl #16
-    .inst 0x0020112e //   170 extrv x[448] = z[1::2, 2]                    saber.py:71
-    movz x7, #0x1000
-    movk x7, #0x470, lsl #16
-    .inst 0x00201127 //   171 extrv x[0] = z[1::2, 3]                      saber.py:71
-    movz x8, #0x1040
-    movk x8, #0x750, lsl #16
-    .inst 0x00201128 //   172 extrv x[64] = z[1::2, 26]                    saber.py:71
-    add x9, x3, #3520
-    movk x9, #0x100, lsl #48
-    .inst 0x00201049 //   184 stx x1, [scratch+3520]                       saber.py:71
-    add x5, x3, #576
-    .inst 0x00201045 //   183 stx x0, [scratch+576]                        saber.py:71
-    movz x11, #0x1100
-    movk x11, #0x690, lsl #16
-    .inst 0x0020112b //   175 extrv x[256] = z[1::2, 20]                   saber.py:71
-    add x10, x3, #2368
-    movk x10, #0x600, lsl #48
-    .inst 0x0020106a //   179 sty y6, [scratch+2368]                       saber.py:71
-    movk x8, #0x650, lsl #16
-    .inst 0x00201128 //   177 extrv x[64] = z[1::2, 18]                    saber.py:71
-    sub x15, x9, #1024
-    .inst 0x0020104f //   189 stx x1, [scratch+2496]                       saber.py:71
-    movz x16, #0x1180
-    movk x16, #0x790, lsl #16
-    .inst 0x00201130 //   179 extrv x[384] = z[1::2, 28]                   saber.py:71
-    add x13, x10, #1408
-    .inst 0x0020104d //   192 stx x6, [scratch+3776]                       saber.py:71
-    add x12, x12, #128
-    .inst 0x0020104c //   182 stx x7, [scratch+448]                        saber.py:71
-    movz x14, #0x1580
-    movk x14, #0x4f0, lsl #16
-    .inst 0x0020112e //   182 extrv y[384] = z[1::2, 7]                    saber.py:71
-    sub x7, x10, #1280
-    .inst 0x00201067 //   195 sty y6, [scratch+1088]                       saber.py:71
-    add x9, x3, #1344
-    movk x9, #0x200, lsl #48
-    .inst 0x00201069 //   185 sty y2, [scratch+1344]                       saber.py:71
-    sub x5, x10, #2240
-    .inst 0x00201025 //   186 ldy y6, [scratch+128]                        saber.py:72
-    add x11, x3, #1152
-    .inst 0x0020106b //   188 sty y0, [scratch+1152]                       saber.py:71
-    movz x8, #0x880
-    movk x8, #0x300, lsl #48
-    add x10, x2, x8
-    movz x15, #0x200
-    msub x10, x6, x15, x10
-    .inst 0x0020100a //   190 ldx x3, [s+512*i0+128]                       saber.py:53
-    movz x16, #0x11c0
-    movk x16, #0x670, lsl #16
-    .inst 0x00201130 //   188 extrv x[448] = z[1::2, 19]                   saber.py:71
-    sub x13, x10, #128
-    movk x13, #0x0, lsl #48
-    .inst 0x0020100d //   193 ldx x0, [s+512*i0]                           saber.py:53
-    movz x12, #0x1400
-    movk x12, #0x6f0, lsl #16
-    .inst 0x0020112c //   190 extrv y[0] = z[1::2, 23]                     saber.py:71
-    add x14, x3, #192
-    movk x14, #0x700, lsl #48
-    .inst 0x0020102e //   197 ldy y7, [scratch+192]                        saber.py:72
-    add x7, x3, #2752
-    movk x7, #0x400, lsl #48
-    .inst 0x00201047 //   196 stx x4, [scratch+2752]                       saber.py:71
-    movz x9, #0x1100
-    movk x9, #0x570, lsl #16
-    .inst 0x00201129 //   193 extrv x[256] = z[1::2, 11]                   saber.py:71
-    movz x5, #0x1140
-    movk x5, #0x6b0, lsl #16
-    .inst 0x00201125 //   194 extrv x[320] = z[1::2, 21]                   saber.py:71
-    sub x11, x10, #64
-    movk x11, #0x100, lsl #48
-    .inst 0x0020100b //   199 ldx x1, [s+512*i0+64]                        saber.py:53
-    movz x8, #0x1180
-    movk x8, #0x590, lsl #16
-    .inst 0x00201128 //   196 extrv x[384] = z[1::2, 12]                   saber.py:71
-    add x15, x3, #2880
-    movk x15, #0x500, lsl #48
-    .inst 0x0020104f //   206 stx x5, [scratch+2880]                       saber.py:71
-    sub x10, x7, #1152
-    .inst 0x0020104a //   205 stx x4, [scratch+1600]                       saber.py:71
-    add x16, x11, #128
-    movk x16, #0x400, lsl #48
-    .inst 0x00201010 //   201 ldx x4, [s+512*i0+192]                       saber.py:53
-    add x13, x14, #2432
-    .inst 0x0020104d //   203 stx x7, [scratch+2624]                       saber.py:71
-    add x12, x3, #2688
-    movk x12, #0x300, lsl #48
-    .inst 0x0020106c //   204 sty y3, [scratch+2688]                       saber.py:71
-    movk x5, #0x4b0, lsl #16
-    .inst 0x00201125 //   202 extrv x[320] = z[1::2, 5]                    saber.py:71
-    sub x14, x15, #2048
-    .inst 0x0020104e //   214 stx x5, [scratch+832]                        saber.py:71
-    movz x7, #0x1540
-    movk x7, #0x4d0, lsl #16
-    .inst 0x00201127 //   204 extrv y[320] = z[1::2, 6]                    saber.py:71
-    add x9, x11, #192
-    movk x9, #0x500, lsl #48
-    .inst 0x00201009 //   207 ldx x5, [s+512*i0+256]                       saber.py:53
-    movz x11, #0x14c0
-    movk x11, #0x710, lsl #16
-    .inst 0x0020112b //   206 extrv y[192] = z[1::2, 24]                   saber.py:71
-    movz x8, #0x1b8
-    .inst 0x002011c8 //   219 mac16 z[0::2] += x[0] (*) y[440]             saber.py:55
-    add x15, x3, #1728
-    movk x15, #0x600, lsl #48
-    .inst 0x0020104f //   209 stx x6, [scratch+1728]                       saber.py:71
-    movz x10, #0x1480
-    movk x10, #0x7d0, lsl #16
-    .inst 0x0020112a //   209 extrv y[128] = z[1::2, 30]                   saber.py:71
-    add x16, x3, #4032
-    movk x16, #0x200, lsl #48
-    .inst 0x00201070 //   222 sty y2, [scratch+4032]                       saber.py:71
-    movk x10, #0x5f0, lsl #16
-    .inst 0x0020112a //   211 extrv y[128] = z[1::2, 15]                   saber.py:71
-    add x13, x3, #1536
-    movk x13, #0x100, lsl #48
-    .inst 0x0020106d //   212 sty y1, [scratch+1536]                       saber.py:71
-    movz x12, #0x1440
-    movk x12, #0x510, lsl #16
-    .inst 0x0020112c //   213 extrv y[64] = z[1::2, 8]                     saber.py:71
-    sub x5, x13, #320
-    .inst 0x00201065 //   225 sty y1, [scratch+1216]                       saber.py:71
-    add x14, x14, #128
-    .inst 0x0020106e //   216 sty y5, [scratch+960]                        saber.py:71
-    movk x7, #0x6d0, lsl #16
-    .inst 0x00201127 //   216 extrv y[320] = z[1::2, 22]                   saber.py:71
-    movk x12, #0x610, lsl #16
-    .inst 0x0020112c //   217 extrv y[64] = z[1::2, 16]                    saber.py:71
-    add x9, x9, #64
-    movk x9, #0x600, lsl #48
-    .inst 0x00201009 //   218 ldx x6, [s+512*i0+320]                       saber.py:53
-    add x11, x9, #64
-    movk x11, #0x700, lsl #48
-    .inst 0x0020100b //   220 ldx x7, [s+512*i0+384]                       saber.py:53
-    movz x8, #0x1b0
-    movk x8, #0x1, lsl #16
-    .inst 0x002011c8 //   223 mac16 z[0::2] += x[64] (*) y[432]            saber.py:55
-    movz x15, #0x1a8
-    movk x15, #0x3, lsl #16
-    .inst 0x002011cf //   227 mac16 z[0::2] += x[192] (*) y[424]           saber.py:55
-    add x16, x14, #2048
-    .inst 0x00201070 //   229 sty y5, [scratch+3008]                       saber.py:71
-    movz x10, #0x1a0
-    movk x10, #0x4, lsl #16
-    .inst 0x002011ca //   231 mac16 z[0::2] += x[256] (*) y[416]           saber.py:55
-    movz x13, #0x198
-    movk x13, #0x5, lsl #16
-    .inst 0x002011cd //   235 mac16 z[0::2] += x[320] (*) y[408]           saber.py:55
-    movz x5, #0x190
-    movk x5, #0x6, lsl #16
-    .inst 0x002011c5 //   240 mac16 z[0::2] += x[384] (*) y[400]           saber.py:55
-    movz x14, #0x188
-    movk x14, #0x7, lsl #16
-    .inst 0x002011ce //   244 mac16 z[0::2] += x[448] (*) y[392]           saber.py:55
-    add x7, x3, #0
-    movk x7, #0x700, lsl #48
-    .inst 0x00201007 //   227 ldx x7, [scratch]                            saber.py:55
-    add x12, x3, #3328
-    movk x12, #0x400, lsl #48
-    .inst 0x0020106c //   230 sty y4, [scratch+3328]                       saber.py:71
-    add x9, x3, #3264
-    movk x9, #0x300, lsl #48
-    .inst 0x00201069 //   231 sty y3, [scratch+3264]                       saber.py:71
-    sub x11, x12, #3008
-    .inst 0x0020102b //   232 ldy y4, [scratch+320]                        saber.py:72
-    sub x8, x9, #3008
-    .inst 0x00201028 //   234 ldy y3, [scratch+256]                        saber.py:72
-    movz x15, #0x180
-    movk x15, #0x2, lsl #16
-    .inst 0x002011cf //   248 mac16 z[0::2] += x[128] (*) y[384]           saber.py:55
-    movk x14, #0xf8f8
-    .inst 0x002011ce //   256 mac16 z[0::2] += x[510] (*) y[248]           saber.py:55
-    movz x16, #0x11c0
-    movk x16, #0x770, lsl #16
-    .inst 0x00201130 //   239 extrv x[448] = z[1::2, 27]                   saber.py:71
-    movz x10, #0xf8f0
-    .inst 0x002011ca //   260 mac16 z[0::2] += x[62] (*) y[240]            saber.py:55
-    add x13, x2, #2112
-    movz x5, #0x200
-    msub x13, x6, x5, x13
-    .inst 0x0020100d //   236 ldx x0, [s+512*i0+64]                        saber.py:53
-    add x7, x13, #64
-    movk x7, #0x100, lsl #48
-    .inst 0x00201007 //   238 ldx x1, [s+512*i0+128]                       saber.py:53
-    movz x12, #0xf8e8
-    .inst 0x002011cc //   264 mac16 z[0::2] += x[62] (*) y[232]            saber.py:55
-    movz x9, #0x1540
-    movk x9, #0x730, lsl #16
-    .inst 0x00201129 //   252 extrv y[320] = z[1::2, 25]                   saber.py:71
-    movz x11, #0xf8e0
-    movk x11, #0x3, lsl #16
-    .inst 0x002011cb //   268 mac16 z[0::2] += x[254] (*) y[224]           saber.py:55
-    movz x8, #0x1000
-    movk x8, #0x7b0, lsl #16
-    .inst 0x00201128 //   253 extrv x[0] = z[1::2, 29]                     saber.py:71
-    add x15, x7, #256
-    .inst 0x0020100f //   242 ldx x1, [s+512*i0+384]                       saber.py:53
-    add x14, x3, #2240
-    movk x14, #0x100, lsl #48
-    .inst 0x0020106e //   244 sty y1, [scratch+2240]                       saber.py:71
-    add x16, x3, #3136
-    .inst 0x00201070 //   245 sty y0, [scratch+3136]                       saber.py:71
-    add x10, x3, #3904
-    .inst 0x0020104a //   266 stx x0, [scratch+3904]                       saber.py:71
-    movz x5, #0x1400
-    movk x5, #0x5d0, lsl #16
-    .inst 0x00201125 //   254 extrv y[0] = z[1::2, 14]                     saber.py:71
-    add x13, x3, #384
+    .inst 0x0020100b //     3 ldx x7, [a+512*i0+320]                       saber.py:63
+    movz x12, #0xa17, lsl #16
+    movk x12, #0x8000, lsl #48
+    .inst 0x002011cc //    10 mac16 z[33] = x[448] * y[0]                  saber.py:63
+    add x13, x7, #1, lsl #12
     movk x13, #0x600, lsl #48
-    .inst 0x0020102d //   247 ldy y6, [scratch+384]                        saber.py:72
-    movz x7, #0x1440
-    movk x7, #0x7f0, lsl #16
-    .inst 0x00201127 //   255 extrv y[64] = z[1::2, 31]                    saber.py:71
-    movz x12, #0xf8d8
-    movk x12, #0x4, lsl #16
-    .inst 0x002011cc //   272 mac16 z[0::2] += x[318] (*) y[216]           saber.py:55
-    movz x9, #0xf8d0
-    movk x9, #0x5, lsl #16
-    .inst 0x002011c9 //   276 mac16 z[0::2] += x[382] (*) y[208]           saber.py:55
-    .inst 0x00201003 //   251 ldx x0, [scratch]                            saber.py:55
-    sub x11, x15, #256
-    movk x11, #0x300, lsl #48
-    .inst 0x0020100b //   253 ldx x3, [s+512*i0+128]                       saber.py:53
-    add x8, x3, #3648
-    movk x8, #0x700, lsl #48
-    .inst 0x00201048 //   255 stx x7, [scratch+3648]                       saber.py:71
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //   256 ldx x7, [s+512*i0+384]                       saber.py:53
-    movz x14, #0xf8c8
-    movk x14, #0x6, lsl #16
-    .inst 0x002011ce //   280 mac16 z[0::2] += x[446] (*) y[200]           saber.py:55
-    sub x16, x8, #3200
-    .inst 0x00201030 //   258 ldy y7, [scratch+448]                        saber.py:72
-    sub x10, x15, #64
-    movk x10, #0x600, lsl #48
-    .inst 0x0020100a //   260 ldx x6, [s+512*i0+320]                       saber.py:53
-    movz x5, #0xf8c0
-    movk x5, #0x1, lsl #16
-    .inst 0x002011c5 //   284 mac16 z[0::2] += x[126] (*) y[192]           saber.py:55
-    sub x13, x15, #384
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //   262 ldx x1, [s+512*i0]                           saber.py:53
-    movz x7, #0xf1b8
-    .inst 0x002011c7 //   288 mac16 z[0::2] += x[60] (*) y[440]            saber.py:55
-    sub x12, x15, #320
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //   264 ldx x2, [s+512*i0+64]                        saber.py:53
-    sub x9, x5, #1808
-    .inst 0x002011c9 //   292 mac16 z[0::2] += x[124] (*) y[432]           saber.py:55
-    sub x11, x15, #192
-    movk x11, #0x400, lsl #48
-    .inst 0x0020100b //   267 ldx x4, [s+512*i0+192]                       saber.py:53
-    movz x8, #0xf1a8
-    movk x8, #0x2, lsl #16
-    .inst 0x002011c8 //   296 mac16 z[0::2] += x[188] (*) y[424]           saber.py:55
-    sub x14, x15, #128
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //   269 ldx x5, [s+512*i0+256]                       saber.py:53
-    movz x16, #0xf1a0
-    movk x16, #0x3, lsl #16
-    .inst 0x002011d0 //   300 mac16 z[0::2] += x[252] (*) y[416]           saber.py:55
-    movz x10, #0xf198
-    movk x10, #0x4, lsl #16
-    .inst 0x002011ca //   304 mac16 z[0::2] += x[316] (*) y[408]           saber.py:55
-    movz x5, #0xf190
-    movk x5, #0x5, lsl #16
-    .inst 0x002011c5 //   308 mac16 z[0::2] += x[380] (*) y[400]           saber.py:55
-    add x13, x3, #576
+    .inst 0x0020100d //     4 ldx x6, [a+512*i0+4288]                      saber.py:63
+    movk x12, #0x915, lsl #16
+    .inst 0x002011cc //     9 mac16 z[17] = x[320] * y[0]                  saber.py:63
+    add x14, x13, #2112
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //     5 ldx x1, [a+512*i0+6400]                      saber.py:63
+    add x15, x10, #2432
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //     6 ldx x4, [a+512*i0+4544]                      saber.py:63
+    add x16, x11, #1, lsl #12
+    .inst 0x00201010 //     7 ldx x7, [a+512*i0+4416]                      saber.py:63
+    movk x12, #0xa57, lsl #16
+    .inst 0x002011cc //    14 mac16 z[37] = x[448] * y[0]                  saber.py:63
+    add x5, x12, #4048, lsl #12
+    .inst 0x002011c5 //    13 mac16 z[53] = x[256] * y[0]                  saber.py:63
+    add x8, x13, #2048
+    movk x8, #0x300, lsl #48
+    .inst 0x00201008 //     8 ldx x3, [a+512*i0+6336]                      saber.py:63
+    sub x9, x12, #1632, lsl #12
+    .inst 0x002011c9 //    12 mac16 z[31] = x[64] * y[0]                   saber.py:63
+    add x7, x14, #192
+    .inst 0x00201007 //     9 ldx x1, [a+512*i0+6592]                      saber.py:63
+    movk x12, #0xb71, lsl #16
+    .inst 0x002011cc //    18 mac16 z[55] = x[64] * y[0]                   saber.py:63
+    add x10, x10, #128
+    movk x10, #0x100, lsl #48
+    .inst 0x0020100a //    10 ldx x1, [a+512*i0+2240]                      saber.py:63
+    movk x5, #0x931, lsl #16
+    .inst 0x002011c5 //    19 mac16 z[19] = x[64] * y[0]                   saber.py:63
+    sub x11, x9, #2480, lsl #12
+    .inst 0x002011cb //    11 mac16 z[21] = x[384] * y[0]                  saber.py:63
+    sub x13, x13, #3840
+    .inst 0x0020100d //    11 ldx x6, [a+512*i0+448]                       saber.py:63
+    sub x14, x9, #2016, lsl #12
+    .inst 0x002011ce //    15 mac16 z[23] = x[192] * y[0]                  saber.py:63
+    sub x15, x16, #256
+    .inst 0x0020100f //    12 ldx x7, [a+512*i0+4160]                      saber.py:63
+    movk x9, #0x857, lsl #16
+    .inst 0x002011c9 //    20 mac16 z[5] = x[448] * y[0]                   saber.py:63
+    add x16, x13, #1920
+    movk x16, #0x500, lsl #48
+    .inst 0x00201010 //    13 ldx x5, [a+512*i0+2368]                      saber.py:63
+    sub x8, x13, #192
+    movk x8, #0x400, lsl #48
+    .inst 0x00201008 //    14 ldx x4, [a+512*i0+256]                       saber.py:63
+    add x7, x15, #2048
+    .inst 0x00201007 //    15 ldx x7, [a+512*i0+6208]                      saber.py:63
+    movk x12, #0x877, lsl #16
+    .inst 0x002011cc //    26 mac16 z[7] = x[448] * y[0]                   saber.py:63
+    add x10, x15, #64
+    .inst 0x0020100a //    16 ldx x7, [a+512*i0+4224]                      saber.py:63
+    sub x5, x5, #1440, lsl #12
+    .inst 0x002011c5 //    27 mac16 z[13] = x[448] * y[0]                  saber.py:63
+    sub x11, x15, #4032
+    .inst 0x0020100b //    17 ldx x7, [a+512*i0+128]                       saber.py:63
+    movk x9, #0x994, lsl #16
+    .inst 0x002011c9 //    21 mac16 z[25] = x[256] * y[0]                  saber.py:63
+    sub x13, x13, #64
     movk x13, #0x300, lsl #48
-    .inst 0x0020102d //   271 ldy y3, [scratch+576]                        saber.py:72
-    add x7, x13, #3584
-    movk x7, #0x100, lsl #48
-    .inst 0x00201067 //   273 sty y1, [scratch+4160]                       saber.py:71
-    add x12, x3, #3392
-    movk x12, #0x500, lsl #48
-    .inst 0x0020106c //   274 sty y5, [scratch+3392]                       saber.py:71
-    add x9, x3, #2112
-    movk x9, #0x200, lsl #48
-    .inst 0x00201069 //   275 sty y2, [scratch+2112]                       saber.py:71
-    sub x11, x9, #1600
-    .inst 0x0020102b //   276 ldy y2, [scratch+512]                        saber.py:72
-    add x8, x3, #1984
-    .inst 0x00201068 //   278 sty y0, [scratch+1984]                       saber.py:71
-    .inst 0x0020100f //   279 ldx x7, [s+512*i0+384]                       saber.py:53
-    movk x15, #0x500, lsl #48
-    .inst 0x0020100f //   281 ldx x5, [s+512*i0+384]                       saber.py:53
-    movz x14, #0xf188
-    movk x14, #0x6, lsl #16
-    .inst 0x002011ce //   312 mac16 z[0::2] += x[444] (*) y[392]           saber.py:55
-    add x16, x15, #64
-    movk x16, #0x600, lsl #48
-    .inst 0x00201010 //   283 ldx x6, [s+512*i0+448]                       saber.py:53
-    sub x10, x5, #16
-    .inst 0x002011ca //   316 mac16 z[0::2] += x[380] (*) y[384]           saber.py:55
-    movz x5, #0x11c0
-    movk x5, #0x550, lsl #16
-    .inst 0x00201125 //   320 extrv x[448] = z[1::2, 10]                   saber.py:71
-    movz x13, #0xe8b8
-    .inst 0x002011cd //   321 mac16 z[0::2] += x[58] (*) y[184]            saber.py:55
-    movz x7, #0xe8b0
-    movk x7, #0x1, lsl #16
-    .inst 0x002011c7 //   325 mac16 z[0::2] += x[122] (*) y[176]           saber.py:55
-    movz x12, #0xe8a8
-    movk x12, #0x2, lsl #16
-    .inst 0x002011cc //   329 mac16 z[0::2] += x[186] (*) y[168]           saber.py:55
-    movz x9, #0xe8a0
-    movk x9, #0x3, lsl #16
-    .inst 0x002011c9 //   333 mac16 z[0::2] += x[250] (*) y[160]           saber.py:55
-    sub x11, x15, #64
-    movk x11, #0x400, lsl #48
-    .inst 0x0020100b //   285 ldx x4, [s+512*i0+320]                       saber.py:53
-    add x8, x3, #1472
-    movk x8, #0x700, lsl #48
-    .inst 0x00201048 //   333 stx x7, [scratch+1472]                       saber.py:71
-    sub x15, x15, #192
-    movk x15, #0x100, lsl #48
-    .inst 0x0020100f //   287 ldx x1, [s+512*i0+192]                       saber.py:53
-    movk x11, #0x300, lsl #48
-    .inst 0x0020100b //   289 ldx x3, [s+512*i0+320]                       saber.py:53
-    add x14, x15, #64
+    .inst 0x0020100d //    18 ldx x3, [a+512*i0+384]                       saber.py:63
+    sub x14, x15, #1728
     movk x14, #0x200, lsl #48
-    .inst 0x0020100e //   291 ldx x2, [s+512*i0+256]                       saber.py:53
-    add x16, x3, #640
-    sub x10, x7, #24
-    sub x5, x15, #192
-    add x13, x3, #0
-    sub x7, x14, #192
-    movz x12, #0xe
-    2: // for i1 < 14
-      .inst 0x00201003 //   293 ldx x0, [scratch]                            saber.py:55
-      .inst 0x00201030 //   295 ldy y0, [scratch+256*i1+640]                 saber.py:72
-      add x9, x16, #64
-      movk x9, #0x100, lsl #48
-      .inst 0x00201029 //   297 ldy y1, [scratch+256*i1+704]                 saber.py:72
-      .inst 0x002011ca //   337 mac16 z[0::2] += x[122] (*) y[152] ...       saber.py:55
-      .inst 0x00201005 //   299 ldx x1, [s+512*i0]                           saber.py:53
-      add x8, x10, #4088
-      add x8, x8, #15, lsl #12
-      .inst 0x002011c8 //   341 mac16 z[0::2] += x[186] (*) y[144] ...       saber.py:55
-      .inst 0x00201007 //   301 ldx x2, [s+512*i0+64]                        saber.py:53
-      add x11, x5, #128
-      movk x11, #0x300, lsl #48
-      .inst 0x0020100b //   303 ldx x3, [s+512*i0+128]                       saber.py:53
-      add x9, x10, #4080
-      add x9, x9, #47, lsl #12
-      .inst 0x002011c9 //   345 mac16 z[0::2] += x[314] (*) y[136] ...       saber.py:55
-      add x8, x5, #192
-      movk x8, #0x400, lsl #48
-      .inst 0x00201008 //   305 ldx x4, [s+512*i0+192]                       saber.py:53
-      add x11, x10, #4072
-      add x11, x11, #63, lsl #12
-      .inst 0x002011cb //   349 mac16 z[0::2] += x[378] (*) y[128] ...       saber.py:55
-      add x9, x5, #256
-      movk x9, #0x500, lsl #48
-      .inst 0x00201009 //   307 ldx x5, [s+512*i0+256]                       saber.py:53
-      add x8, x5, #320
-      movk x8, #0x600, lsl #48
-      .inst 0x00201008 //   309 ldx x6, [s+512*i0+320]                       saber.py:53
-      sub x11, x10, #2144
-      sub x11, x11, #16, lsl #12
-      .inst 0x002011cb //   353 mac16 z[0::2] += x[56] (*) y[56] ...         saber.py:55
-      add x9, x5, #384
-      movk x9, #0x700, lsl #48
-      .inst 0x00201009 //   311 ldx x7, [s+512*i0+384]                       saber.py:53
-      sub x8, x10, #2152
-      .inst 0x002011c8 //   357 mac16 z[0::2] += x[120] (*) y[48] ...        saber.py:55
-      add x11, x10, #1936
-      add x11, x11, #15, lsl #12
-      .inst 0x002011cb //   361 mac16 z[0::2] += x[184] (*) y[40] ...        saber.py:55
-      add x9, x10, #1928
-      add x9, x9, #31, lsl #12
-      .inst 0x002011c9 //   365 mac16 z[0::2] += x[248] (*) y[32] ...        saber.py:55
-      add x8, x16, #128
-      movk x8, #0x200, lsl #48
-      .inst 0x00201028 //   313 ldy y2, [scratch+256*i1+768]                 saber.py:72
-      add x11, x16, #192
-      movk x11, #0x300, lsl #48
-      .inst 0x0020102b //   315 ldy y3, [scratch+256*i1+832]                 saber.py:72
-      add x9, x10, #1920
-      add x9, x9, #47, lsl #12
-      .inst 0x002011c9 //   369 mac16 z[0::2] += x[312] (*) y[24] ...        saber.py:55
-      add x8, x10, #1912
-      add x8, x8, #63, lsl #12
-      .inst 0x002011c8 //   373 mac16 z[0::2] += x[376] (*) y[16] ...        saber.py:55
-      add x11, x5, #384
-      movk x11, #0x500, lsl #48
-      .inst 0x0020100b //   317 ldx x5, [s+512*i0+384]                       saber.py:53
-      add x9, x10, #1904
-      add x9, x9, #79, lsl #12
-      .inst 0x002011c9 //   377 mac16 z[0::2] += x[440] (*) y[8] ...         saber.py:55
-      add x8, x5, #448
-      movk x8, #0x600, lsl #48
-      .inst 0x00201008 //   319 ldx x6, [s+512*i0+448]                       saber.py:53
-      add x11, x10, #1896
-      add x11, x11, #63, lsl #12
-      .inst 0x002011cb //   381 mac16 z[0::2] += x[376] (*) y[0] ...         saber.py:55
-      sub x9, x10, #4064
-      sub x9, x9, #16, lsl #12
-      .inst 0x002011c9 //   385 mac16 z[0::2] += x[54] (*) y[184] ...        saber.py:55
-      sub x8, x10, #4072
-      .inst 0x002011c8 //   389 mac16 z[0::2] += x[118] (*) y[176] ...       saber.py:55
-      add x15, x5, #192
-      .inst 0x0020100f //   321 ldx x1, [s+512*i0+192]                       saber.py:53
-      add x11, x10, #16
-      add x11, x11, #15, lsl #12
-      .inst 0x002011cb //   393 mac16 z[0::2] += x[182] (*) y[168] ...       saber.py:55
-      add x14, x7, #192
-      .inst 0x0020100e //   323 ldx x2, [s+512*i0+256]                       saber.py:53
-      add x9, x10, #8
-      add x9, x9, #31, lsl #12
-      .inst 0x002011c9 //   397 mac16 z[0::2] += x[246] (*) y[160] ...       saber.py:55
-      add x8, x5, #320
-      movk x8, #0x300, lsl #48
-      .inst 0x00201008 //   325 ldx x3, [s+512*i0+320]                       saber.py:53
-      movk x8, #0x400, lsl #48
-      .inst 0x00201008 //   327 ldx x4, [s+512*i0+320]                       saber.py:53
-      add x16, x16, #256
-      sub x10, x10, #1, lsl #12
+    .inst 0x0020100e //    19 ldx x2, [a+512*i0+2432]                      saber.py:63
+    movk x12, #0xab2, lsl #16
+    .inst 0x002011cc //    28 mac16 z[43] = x[128] * y[0]                  saber.py:63
+    sub x15, x15, #1, lsl #12
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //    20 ldx x1, [a+512*i0+64]                        saber.py:63
+    movz x8, #0x9c0
+    movk x8, #0x200, lsl #48
+    add x16, x2, x8
+    movz x7, #0x200
+    msub x16, x6, x7, x16
+    .inst 0x00201010 //    21 ldx x2, [s+512*i0+448]                       saber.py:50
+    movk x5, #0xbf2, lsl #16
+    .inst 0x002011c5 //    29 mac16 z[63] = x[128] * y[0]                  saber.py:50
+    movk x9, #0x811, lsl #16
+    .inst 0x002011c9 //    30 mac16 z[1] = x[64] * y[0]                    saber.py:63
+    sub x10, x14, #256
+    .inst 0x0020100a //    22 ldx x2, [a+512*i0+2176]                      saber.py:63
+    movk x12, #0x8b2, lsl #16
+    .inst 0x002011cc //    31 mac16 z[11] = x[128] * y[0]                  saber.py:63
+    add x11, x11, #2176
+    movk x11, #0x400, lsl #48
+    .inst 0x0020100b //    23 ldx x4, [a+512*i0+2304]                      saber.py:63
+    movk x5, #0x9b4, lsl #16
+    .inst 0x002011c5 //    32 mac16 z[27] = x[256] * y[0]                  saber.py:63
+    add x13, x14, #64
+    .inst 0x0020100d //    24 ldx x2, [a+512*i0+2496]                      saber.py:63
+    add x14, x14, #3840
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //    25 ldx x1, [a+512*i0+6272]                      saber.py:63
+    movk x9, #0xa93, lsl #16
+    .inst 0x002011c9 //    33 mac16 z[41] = x[192] * y[0]                  saber.py:63
+    add x8, x12, #1008, lsl #12
+    .inst 0x002011c8 //    34 mac16 z[15] = x[64] * y[0]                   saber.py:63
+    movk x12, #0xb16, lsl #16
+    .inst 0x002011cc //    35 mac16 z[49] = x[384] * y[0]                  saber.py:63
+    add x7, x5, #2064, lsl #12
+    .inst 0x002011c7 //    36 mac16 z[35] = x[320] * y[0]                  saber.py:63
+    sub x16, x14, #1920
+    .inst 0x00201010 //    26 ldx x1, [a+512*i0+4352]                      saber.py:63
+    add x10, x11, #128
+    add x10, x10, #1, lsl #12
+    .inst 0x0020100a //    27 ldx x4, [a+512*i0+6528]                      saber.py:63
+    movk x5, #0xaf4, lsl #16
+    .inst 0x002011c5 //    37 mac16 z[47] = x[256] * y[0]                  saber.py:63
+    sub x11, x8, #3088, lsl #12
+    .inst 0x002011cb //    38 mac16 z[3] = x[0] * y[0]                     saber.py:63
+    add x13, x13, #3968
+    movk x13, #0x300, lsl #48
+    .inst 0x0020100d //    28 ldx x3, [a+512*i0+6464]                      saber.py:63
+    sub x14, x8, #1440, lsl #12
+    .inst 0x002011ce //    39 mac16 z[9] = x[448] * y[0]                   saber.py:63
+    movk x8, #0xb32, lsl #16
+    .inst 0x002011c8 //    40 mac16 z[51] = x[128] * y[0]                  saber.py:63
+    sub x9, x9, #3104, lsl #12
+    .inst 0x002011c9 //    41 mac16 z[29] = x[64] * y[0]                   saber.py:63
+    sub x12, x10, #2048
+    .inst 0x0020100c //    30 ldx x4, [a+512*i0+4480]                      saber.py:63
+    sub x7, x5, #512, lsl #12
+    .inst 0x002011c7 //    42 mac16 z[45] = x[256] * y[0]                  saber.py:63
+    sub x16, x5, #2064, lsl #12
+    .inst 0x002011d0 //    43 mac16 z[39] = x[192] * y[0]                  saber.py:63
+    add x10, x3, #0
+    movk x10, #0x3f00, lsl #48
+    .inst 0x002010aa //    44 stz z63, [scratch]                           saber.py:50
+    sub x5, x13, #320
+    movk x5, #0x3f00, lsl #48
+    .inst 0x00201085 //    49 ldz z63, [a+512*i0+6144]                     saber.py:63
+    sub x11, x15, #64
+    movk x11, #0x3900, lsl #48
+    .inst 0x0020108b //    45 ldz z57, [a+512*i0]                          saber.py:63
+    add x13, x15, #4032
+    movk x13, #0x3d00, lsl #48
+    .inst 0x0020108d //    46 ldz z61, [a+512*i0+4096]                     saber.py:63
+    add x14, x15, #1984
+    movk x14, #0x3b00, lsl #48
+    .inst 0x0020108e //    47 ldz z59, [a+512*i0+2048]                     saber.py:63
+    movz x8, #0x1000
+    movk x8, #0x410, lsl #16
+    add x9, x3, #128
+    movz x12, #0x20
+    2: // for i1 < 32
+      .inst 0x00201128 //    53 extrv x[0] = z[1::2, 0] ...                  saber.py:71
+      .inst 0x00201049 //    69 stx x0, [scratch+128*i1+128]                 saber.py:71
+      add x8, x8, #512, lsl #12
+      add x9, x9, #128
     subs x12, x12, #1
     b.ne 2b
-    movz x13, #0x898
-    movk x13, #0x1, lsl #16
-    .inst 0x002011cd //  1233 mac16 z[0::2] += x[66] (*) y[152]            saber.py:55
-    movz x12, #0x890
-    movk x12, #0x2, lsl #16
-    .inst 0x002011cc //  1237 mac16 z[0::2] += x[130] (*) y[144]           saber.py:55
-    movz x16, #0x888
-    movk x16, #0x4, lsl #16
-    .inst 0x002011d0 //  1241 mac16 z[0::2] += x[258] (*) y[136]           saber.py:55
-    movz x10, #0x880
-    movk x10, #0x5, lsl #16
-    .inst 0x002011ca //  1245 mac16 z[0::2] += x[322] (*) y[128]           saber.py:55
+    movz x7, #0x840
+    movk x7, #0x100, lsl #48
+    add x15, x1, x7
+    movz x16, #0x200
+    msub x15, x6, x16, x15
+    .inst 0x0020108f //    89 ldz z1, [a+512*i0+64]                        saber.py:63
+    add x10, x15, #2048
+    movk x10, #0x300, lsl #48
+    .inst 0x0020108a //    90 ldz z3, [a+512*i0+2112]                      saber.py:63
+    add x5, x15, #1, lsl #12
+    movk x5, #0x500, lsl #48
+    .inst 0x00201085 //    91 ldz z5, [a+512*i0+4160]                      saber.py:63
+    add x11, x5, #2048
+    movk x11, #0x700, lsl #48
+    .inst 0x0020108b //    92 ldz z7, [a+512*i0+6208]                      saber.py:63
+    add x13, x15, #64
+    movk x13, #0x900, lsl #48
+    .inst 0x0020108d //    93 ldz z9, [a+512*i0+128]                       saber.py:63
+    add x14, x15, #2112
+    movk x14, #0xb00, lsl #48
+    .inst 0x0020108e //    94 ldz z11, [a+512*i0+2176]                     saber.py:63
+    add x12, x5, #64
+    movk x12, #0xd00, lsl #48
+    .inst 0x0020108c //    95 ldz z13, [a+512*i0+4224]                     saber.py:63
+    add x8, x5, #2112
+    movk x8, #0xf00, lsl #48
+    .inst 0x00201088 //    96 ldz z15, [a+512*i0+6272]                     saber.py:63
+    add x9, x15, #128
+    movk x9, #0x1100, lsl #48
+    .inst 0x00201089 //    97 ldz z17, [a+512*i0+192]                      saber.py:63
+    add x7, x15, #2176
+    movk x7, #0x1300, lsl #48
+    .inst 0x00201087 //    98 ldz z19, [a+512*i0+2240]                     saber.py:63
+    add x16, x5, #128
+    movk x16, #0x1500, lsl #48
+    .inst 0x00201090 //    99 ldz z21, [a+512*i0+4288]                     saber.py:63
+    add x15, x5, #2176
+    movk x15, #0x1700, lsl #48
+    .inst 0x0020108f //   100 ldz z23, [a+512*i0+6336]                     saber.py:63
+    sub x10, x5, #3904
+    movk x10, #0x1900, lsl #48
+    .inst 0x0020108a //   101 ldz z25, [a+512*i0+256]                      saber.py:63
+    sub x5, x5, #1856
+    movk x5, #0x1b00, lsl #48
+    .inst 0x00201085 //   102 ldz z27, [a+512*i0+2304]                     saber.py:63
+    add x11, x7, #2112
+    movk x11, #0x1d00, lsl #48
+    .inst 0x0020108b //   103 ldz z29, [a+512*i0+4352]                     saber.py:63
+    add x13, x5, #1, lsl #12
+    movk x13, #0x1f00, lsl #48
+    .inst 0x0020108d //   104 ldz z31, [a+512*i0+6400]                     saber.py:63
+    sub x14, x7, #1920
+    movk x14, #0x2100, lsl #48
+    .inst 0x0020108e //   105 ldz z33, [a+512*i0+320]                      saber.py:63
+    add x12, x7, #128
+    movk x12, #0x2300, lsl #48
+    .inst 0x0020108c //   106 ldz z35, [a+512*i0+2368]                     saber.py:63
+    add x8, x7, #2176
+    movk x8, #0x2500, lsl #48
+    .inst 0x00201088 //   107 ldz z37, [a+512*i0+4416]                     saber.py:63
+    add x9, x8, #2048
+    movk x9, #0x2700, lsl #48
+    .inst 0x00201089 //   108 ldz z39, [a+512*i0+6464]                     saber.py:63
+    sub x7, x7, #1856
+    movk x7, #0x2900, lsl #48
+    .inst 0x00201087 //   109 ldz z41, [a+512*i0+384]                      saber.py:63
+    add x16, x5, #128
+    movk x16, #0x2b00, lsl #48
+    .inst 0x00201090 //   110 ldz z43, [a+512*i0+2432]                     saber.py:63
+    add x15, x5, #2176
+    movk x15, #0x2d00, lsl #48
+    .inst 0x0020108f //   111 ldz z45, [a+512*i0+4480]                     saber.py:63
+    add x10, x8, #2112
+    movk x10, #0x2f00, lsl #48
+    .inst 0x0020108a //   112 ldz z47, [a+512*i0+6528]                     saber.py:63
+    sub x5, x5, #1856
+    movk x5, #0x3100, lsl #48
+    .inst 0x00201085 //   113 ldz z49, [a+512*i0+448]                      saber.py:63
+    add x11, x7, #2112
+    movk x11, #0x3300, lsl #48
+    .inst 0x0020108b //   114 ldz z51, [a+512*i0+2496]                     saber.py:63
+    add x13, x8, #128
+    movk x13, #0x3500, lsl #48
+    .inst 0x0020108d //   115 ldz z53, [a+512*i0+4544]                     saber.py:63
+    add x14, x8, #2176
+    movk x14, #0x3700, lsl #48
+    .inst 0x0020108e //   116 ldz z55, [a+512*i0+6592]                     saber.py:63
+    movz x12, #0x1000
+    movk x12, #0x410, lsl #16
+    add x8, x3, #192
+    movz x9, #0x20
+    3: // for i1 < 32
+      .inst 0x0020112c //   117 extrv x[0] = z[1::2, 0] ...                  saber.py:71
+      .inst 0x00201048 //   133 stx x0, [scratch+128*i1+192]                 saber.py:71
+      add x12, x12, #512, lsl #12
+      add x8, x8, #128
+    subs x9, x9, #1
+    b.ne 3b
+    add x7, x3, #192
+    .inst 0x00201027 //   179 ldy y0, [scratch+192]                        saber.py:72
+    movz x15, #0x800
+    movk x15, #0x100, lsl #48
+    add x16, x2, x15
+    movz x10, #0x200
+    msub x16, x6, x10, x16
+    .inst 0x00201010 //   138 ldx x1, [s+512*i0]                           saber.py:53
+    .inst 0x00201003 //   139 ldx x0, [scratch]                            saber.py:55
+    add x5, x3, #128
+    movk x5, #0x700, lsl #48
+    .inst 0x00201025 //   140 ldy y7, [scratch+128]                        saber.py:72
+    add x11, x16, #64
+    movk x11, #0x200, lsl #48
+    .inst 0x0020100b //   141 ldx x2, [s+512*i0+64]                        saber.py:53
+    add x13, x16, #128
+    movk x13, #0x300, lsl #48
+    .inst 0x0020100d //   142 ldx x3, [s+512*i0+128]                       saber.py:53
+    add x14, x16, #192
+    movk x14, #0x400, lsl #48
+    .inst 0x0020100e //   143 ldx x4, [s+512*i0+192]                       saber.py:53
+    add x9, x16, #256
+    movk x9, #0x500, lsl #48
+    .inst 0x00201009 //   144 ldx x5, [s+512*i0+256]                       saber.py:53
+    add x12, x16, #320
+    movk x12, #0x600, lsl #48
+    .inst 0x0020100c //   145 ldx x6, [s+512*i0+320]                       saber.py:53
+    add x8, x16, #384
+    movk x8, #0x700, lsl #48
+    .inst 0x00201008 //   146 ldx x7, [s+512*i0+384]                       saber.py:53
+    movz x7, #0x1f8
+    movk x7, #0x1, lsl #16
+    .inst 0x002011c7 //   186 mac16 z[0::2] += x[64] (*) y[504]            saber.py:55
+    add x15, x16, #384
+    movk x15, #0x0, lsl #48
+    .inst 0x0020100f //   153 ldx x0, [s+512*i0+384]                       saber.py:53
+    movz x10, #0x1f0
+    movk x10, #0x2, lsl #16
+    .inst 0x002011ca //   190 mac16 z[0::2] += x[128] (*) y[496]           saber.py:55
+    add x5, x16, #448
+    .inst 0x00201005 //   147 ldx x1, [s+512*i0+448]                       saber.py:53
+    movz x7, #0x1e8
+    movk x7, #0x3, lsl #16
+    .inst 0x002011c7 //   194 mac16 z[0::2] += x[192] (*) y[488]           saber.py:55
+    movz x10, #0x1e0
+    movk x10, #0x4, lsl #16
+    .inst 0x002011ca //   198 mac16 z[0::2] += x[256] (*) y[480]           saber.py:55
+    movz x7, #0x1d8
+    movk x7, #0x5, lsl #16
+    .inst 0x002011c7 //   202 mac16 z[0::2] += x[320] (*) y[472]           saber.py:55
+    movz x10, #0x1d0
+    movk x10, #0x6, lsl #16
+    .inst 0x002011ca //   206 mac16 z[0::2] += x[384] (*) y[464]           saber.py:55
+    movz x7, #0x1c8
+    movk x7, #0x7, lsl #16
+    .inst 0x002011c7 //   210 mac16 z[0::2] += x[448] (*) y[456]           saber.py:55
+    add x10, x3, #320
+    .inst 0x0020102a //   180 ldy y0, [scratch+320]                        saber.py:72
+    movz x7, #0x1c0
+    movk x7, #0x1, lsl #16
+    add x10, x3, #256
+    movk x10, #0x700, lsl #48
+    add x5, x3, #0
+    movz x15, #0x1e
+    4: // for i1 < 30
+      .inst 0x002011c7 //   214 mac16 z[0::2] += x[64] (*) y[448] ...        saber.py:55
+      .inst 0x00201010 //   148 ldx x1, [s+512*i0]                           saber.py:53
+      .inst 0x00201003 //   149 ldx x0, [scratch]                            saber.py:55
+      .inst 0x0020102a //   150 ldy y7, [scratch+128*i1+256]                 saber.py:72
+      .inst 0x0020100b //   151 ldx x2, [s+512*i0+64]                        saber.py:53
+      add x13, x11, #64
+      movk x13, #0x300, lsl #48
+      .inst 0x0020100d //   152 ldx x3, [s+512*i0+128]                       saber.py:53
+      add x14, x11, #128
+      movk x14, #0x400, lsl #48
+      .inst 0x0020100e //   154 ldx x4, [s+512*i0+192]                       saber.py:53
+      add x9, x11, #192
+      movk x9, #0x500, lsl #48
+      .inst 0x00201009 //   155 ldx x5, [s+512*i0+256]                       saber.py:53
+      add x12, x11, #256
+      movk x12, #0x600, lsl #48
+      .inst 0x0020100c //   156 ldx x6, [s+512*i0+320]                       saber.py:53
+      add x8, x11, #320
+      movk x8, #0x700, lsl #48
+      .inst 0x00201008 //   160 ldx x7, [s+512*i0+384]                       saber.py:53
+      sub x8, x7, #1992
+      .inst 0x002011c8 //   218 mac16 z[0::2] += x[62] (*) y[504] ...        saber.py:55
+      add x8, x11, #320
+      movk x8, #0x0, lsl #48
+      .inst 0x00201008 //   167 ldx x0, [s+512*i0+384]                       saber.py:53
+      add x8, x7, #2096
+      add x8, x8, #15, lsl #12
+      .inst 0x002011c8 //   222 mac16 z[0::2] += x[126] (*) y[496] ...       saber.py:55
+      add x8, x16, #448
+      .inst 0x00201008 //   168 ldx x1, [s+512*i0+448]                       saber.py:53
+      add x8, x7, #2088
+      add x8, x8, #31, lsl #12
+      .inst 0x002011c8 //   226 mac16 z[0::2] += x[190] (*) y[488] ...       saber.py:55
+      add x8, x7, #2080
+      add x8, x8, #47, lsl #12
+      .inst 0x002011c8 //   230 mac16 z[0::2] += x[254] (*) y[480] ...       saber.py:55
+      add x8, x7, #2072
+      add x8, x8, #63, lsl #12
+      .inst 0x002011c8 //   234 mac16 z[0::2] += x[318] (*) y[472] ...       saber.py:55
+      add x8, x7, #2064
+      add x8, x8, #79, lsl #12
+      .inst 0x002011c8 //   238 mac16 z[0::2] += x[382] (*) y[464] ...       saber.py:55
+      add x8, x7, #2056
+      add x8, x8, #95, lsl #12
+      .inst 0x002011c8 //   242 mac16 z[0::2] += x[446] (*) y[456] ...       saber.py:55
+      add x8, x10, #192
+      movk x8, #0x0, lsl #48
+      .inst 0x00201028 //   195 ldy y0, [scratch+128*i1+448]                 saber.py:72
+      sub x7, x7, #2048
+      add x10, x10, #128
+    subs x15, x15, #1
+    b.ne 4b
+    movz x15, #0x11c0
+    .inst 0x002011cf //  1174 mac16 z[0::2] += x[4] (*) y[448]             saber.py:55
+    .inst 0x00201010 //  1127 ldx x1, [s+512*i0]                           saber.py:53
+    .inst 0x00201003 //  1128 ldx x0, [scratch]                            saber.py:55
+    add x5, x3, #1, lsl #12
+    movk x5, #0x700, lsl #48
+    .inst 0x00201025 //  1129 ldy y7, [scratch+4096]                       saber.py:72
+    .inst 0x0020100b //  1130 ldx x2, [s+512*i0+64]                        saber.py:53
+    .inst 0x0020100d //  1131 ldx x3, [s+512*i0+128]                       saber.py:53
+    .inst 0x0020100e //  1132 ldx x4, [s+512*i0+192]                       saber.py:53
+    .inst 0x00201009 //  1133 ldx x5, [s+512*i0+256]                       saber.py:53
+    .inst 0x0020100c //  1134 ldx x6, [s+512*i0+320]                       saber.py:53
+    add x7, x9, #128
+    movk x7, #0x700, lsl #48
+    .inst 0x00201007 //  1135 ldx x7, [s+512*i0+384]                       saber.py:53
+    movz x10, #0x9f8
+    .inst 0x002011ca //  1178 mac16 z[0::2] += x[2] (*) y[504]             saber.py:55
+    movk x7, #0x0, lsl #48
+    .inst 0x00201007 //  1142 ldx x0, [s+512*i0+384]                       saber.py:53
+    movz x8, #0x9f0
+    movk x8, #0x1, lsl #16
+    .inst 0x002011c8 //  1182 mac16 z[0::2] += x[66] (*) y[496]            saber.py:55
+    add x15, x16, #448
+    .inst 0x0020100f //  1139 ldx x1, [s+512*i0+448]                       saber.py:53
+    movz x16, #0x9e8
+    movk x16, #0x2, lsl #16
+    .inst 0x002011d0 //  1186 mac16 z[0::2] += x[130] (*) y[488]           saber.py:55
+    movz x5, #0x9e0
+    movk x5, #0x3, lsl #16
+    .inst 0x002011c5 //  1190 mac16 z[0::2] += x[194] (*) y[480]           saber.py:55
+    movz x11, #0x9d8
+    movk x11, #0x4, lsl #16
+    .inst 0x002011cb //  1194 mac16 z[0::2] += x[258] (*) y[472]           saber.py:55
+    movz x13, #0x9d0
+    movk x13, #0x5, lsl #16
+    .inst 0x002011cd //  1198 mac16 z[0::2] += x[322] (*) y[464]           saber.py:55
+    movz x14, #0x9c8
+    movk x14, #0x6, lsl #16
+    .inst 0x002011ce //  1202 mac16 z[0::2] += x[386] (*) y[456]           saber.py:55
+    movz x9, #0x9c0
+    .inst 0x002011c9 //  1206 mac16 z[0::2] += x[2] (*) y[448]             saber.py:55
   subs x6, x6, #1
   b.ne 1b
-  movz x6, #0x2000, lsl #16
+  movz x6, #0x2060, lsl #16
   movk x6, #0xc02, lsl #48
-  .inst 0x00201246 //  4840 vecint z[0] = z.u16 >> 3 round               saber.py:58
-  add x5, x6, #512, lsl #12
-  .inst 0x00201245 //  4841 vecint z[2] = z.u16 >> 3 round               saber.py:58
-  add x7, x6, #1024, lsl #12
-  .inst 0x00201247 //  4842 vecint z[4] = z.u16 >> 3 round               saber.py:58
-  add x15, x6, #1536, lsl #12
-  .inst 0x0020124f //  4843 vecint z[6] = z.u16 >> 3 round               saber.py:58
-  add x11, x6, #2048, lsl #12
-  .inst 0x0020124b //  4844 vecint z[8] = z.u16 >> 3 round               saber.py:58
-  add x14, x6, #2560, lsl #12
-  .inst 0x0020124e //  4845 vecint z[10] = z.u16 >> 3 round              saber.py:58
-  add x9, x6, #3072, lsl #12
-  .inst 0x00201249 //  4846 vecint z[12] = z.u16 >> 3 round              saber.py:58
-  add x8, x6, #3584, lsl #12
-  .inst 0x00201248 //  4847 vecint z[14] = z.u16 >> 3 round              saber.py:58
-  movk x6, #0x2100, lsl #16
-  .inst 0x00201246 //  4848 vecint z[16] = z.u16 >> 3 round              saber.py:58
-  movk x5, #0x2120, lsl #16
-  .inst 0x00201245 //  4849 vecint z[18] = z.u16 >> 3 round              saber.py:58
-  .inst 0x002010a0 //  4854 stz z0, [out]                                saber.py:58
-  add x13, x0, #512
-  movk x13, #0x200, lsl #48
-  .inst 0x002010ad //  4855 stz z2, [out+512]                            saber.py:58
-  add x12, x0, #1024
-  movk x12, #0x400, lsl #48
-  .inst 0x002010ac //  4856 stz z4, [out+1024]                           saber.py:58
-  add x16, x0, #1536
-  movk x16, #0x600, lsl #48
-  .inst 0x002010b0 //  4857 stz z6, [out+1536]                           saber.py:58
-  add x10, x0, #64
-  movk x10, #0x800, lsl #48
-  .inst 0x002010aa //  4858 stz z8, [out+64]                             saber.py:58
-  add x7, x0, #576
-  movk x7, #0xa00, lsl #48
-  .inst 0x002010a7 //  4859 stz z10, [out+576]                           saber.py:58
-  add x15, x0, #1088
-  movk x15, #0xc00, lsl #48
-  .inst 0x002010af //  4860 stz z12, [out+1088]                          saber.py:58
-  add x11, x0, #1600
-  movk x11, #0xe00, lsl #48
-  .inst 0x002010ab //  4861 stz z14, [out+1600]                          saber.py:58
-  add x14, x0, #128
-  movk x14, #0x1000, lsl #48
-  .inst 0x002010ae //  4862 stz z16, [out+128]                           saber.py:58
-  add x9, x0, #640
-  movk x9, #0x1200, lsl #48
-  .inst 0x002010a9 //  4863 stz z18, [out+640]                           saber.py:58
-  add x8, x6, #1024, lsl #12
-  .inst 0x00201248 //  4850 vecint z[20] = z.u16 >> 3 round              saber.py:58
-  add x6, x6, #1536, lsl #12
-  .inst 0x00201246 //  4851 vecint z[22] = z.u16 >> 3 round              saber.py:58
-  add x5, x5, #1536, lsl #12
-  .inst 0x00201245 //  4852 vecint z[24] = z.u16 >> 3 round              saber.py:58
-  add x13, x6, #1024, lsl #12
-  .inst 0x0020124d //  4853 vecint z[26] = z.u16 >> 3 round              saber.py:58
-  add x12, x6, #1536, lsl #12
-  .inst 0x0020124c //  4864 vecint z[28] = z.u16 >> 3 round              saber.py:58
-  add x16, x6, #2048, lsl #12
-  .inst 0x00201250 //  4865 vecint z[30] = z.u16 >> 3 round              saber.py:58
-  add x10, x6, #2560, lsl #12
-  .inst 0x0020124a //  4866 vecint z[32] = z.u16 >> 3 round              saber.py:58
-  add x7, x6, #3072, lsl #12
-  .inst 0x00201247 //  4867 vecint z[34] = z.u16 >> 3 round              saber.py:58
-  add x15, x6, #3584, lsl #12
-  .inst 0x0020124f //  4868 vecint z[36] = z.u16 >> 3 round              saber.py:58
-  movk x6, #0x2260, lsl #16
-  .inst 0x00201246 //  4869 vecint z[38] = z.u16 >> 3 round              saber.py:58
-  add x11, x0, #1152
-  movk x11, #0x1400, lsl #48
-  .inst 0x002010ab //  4870 stz z20, [out+1152]                          saber.py:58
+  .inst 0x00201246 //  4795 vecint z[6] = z.u16 >> 3 round               saber.py:58
+  add x12, x0, #1536
+  movk x12, #0x600, lsl #48
+  .inst 0x002010ac //  4805 stz z6, [out+1536]                           saber.py:58
+  sub x10, x6, #512, lsl #12
+  .inst 0x0020124a //  4796 vecint z[4] = z.u16 >> 3 round               saber.py:58
+  sub x7, x6, #1024, lsl #12
+  .inst 0x00201247 //  4797 vecint z[2] = z.u16 >> 3 round               saber.py:58
+  add x8, x0, #1024
+  movk x8, #0x400, lsl #48
+  .inst 0x002010a8 //  4806 stz z4, [out+1024]                           saber.py:58
+  add x15, x0, #512
+  movk x15, #0x200, lsl #48
+  .inst 0x002010af //  4807 stz z2, [out+512]                            saber.py:58
+  add x16, x6, #3584, lsl #12
+  .inst 0x00201250 //  4798 vecint z[20] = z.u16 >> 3 round              saber.py:58
+  movk x6, #0x2280, lsl #16
+  .inst 0x00201246 //  4799 vecint z[40] = z.u16 >> 3 round              saber.py:58
+  movk x6, #0x2080, lsl #16
+  .inst 0x00201246 //  4800 vecint z[8] = z.u16 >> 3 round               saber.py:58
+  add x5, x0, #64
+  movk x5, #0x800, lsl #48
+  .inst 0x002010a5 //  4810 stz z8, [out+64]                             saber.py:58
+  add x11, x7, #2048, lsl #12
+  .inst 0x0020124b //  4801 vecint z[10] = z.u16 >> 3 round              saber.py:58
+  add x13, x0, #576
+  movk x13, #0xa00, lsl #48
+  .inst 0x002010ad //  4811 stz z10, [out+576]                           saber.py:58
+  add x14, x7, #2560, lsl #12
+  .inst 0x0020124e //  4802 vecint z[12] = z.u16 >> 3 round              saber.py:58
+  add x9, x0, #1088
+  movk x9, #0xc00, lsl #48
+  .inst 0x002010a9 //  4812 stz z12, [out+1088]                          saber.py:58
+  add x12, x7, #3072, lsl #12
+  .inst 0x0020124c //  4803 vecint z[14] = z.u16 >> 3 round              saber.py:58
+  add x10, x0, #1600
+  movk x10, #0xe00, lsl #48
+  .inst 0x002010aa //  4813 stz z14, [out+1600]                          saber.py:58
+  add x7, x7, #3584, lsl #12
+  .inst 0x00201247 //  4804 vecint z[16] = z.u16 >> 3 round              saber.py:58
+  sub x8, x16, #512, lsl #12
+  .inst 0x00201248 //  4808 vecint z[18] = z.u16 >> 3 round              saber.py:58
+  add x15, x0, #640
+  movk x15, #0x1200, lsl #48
+  .inst 0x002010af //  4818 stz z18, [out+640]                           saber.py:58
+  add x16, x0, #1152
+  movk x16, #0x1400, lsl #48
+  .inst 0x002010b0 //  4809 stz z20, [out+1152]                          saber.py:58
+  add x6, x6, #3584, lsl #12
+  .inst 0x00201246 //  4814 vecint z[22] = z.u16 >> 3 round              saber.py:58
+  movk x7, #0x2200, lsl #16
+  .inst 0x00201247 //  4815 vecint z[32] = z.u16 >> 3 round              saber.py:58
+  add x5, x0, #256
+  movk x5, #0x2000, lsl #48
+  .inst 0x002010a5 //  4825 stz z32, [out+256]                           saber.py:58
+  movk x8, #0x2000, lsl #16
+  .inst 0x00201248 //  4816 vecint z[0] = z.u16 >> 3 round               saber.py:58
+  .inst 0x002010a0 //  4826 stz z0, [out]                                saber.py:58
+  movk x11, #0x2240, lsl #16
+  .inst 0x0020124b //  4817 vecint z[36] = z.u16 >> 3 round              saber.py:58
+  add x13, x12, #3072, lsl #12
+  .inst 0x0020124d //  4819 vecint z[26] = z.u16 >> 3 round              saber.py:58
   add x14, x0, #1664
   movk x14, #0x1600, lsl #48
-  .inst 0x002010ae //  4871 stz z22, [out+1664]                          saber.py:58
-  add x9, x0, #192
-  movk x9, #0x1800, lsl #48
-  .inst 0x002010a9 //  4872 stz z24, [out+192]                           saber.py:58
-  add x8, x0, #704
-  movk x8, #0x1a00, lsl #48
-  .inst 0x002010a8 //  4873 stz z26, [out+704]                           saber.py:58
-  add x5, x0, #1216
-  movk x5, #0x1c00, lsl #48
-  .inst 0x002010a5 //  4878 stz z28, [out+1216]                          saber.py:58
-  add x13, x0, #1728
-  movk x13, #0x1e00, lsl #48
-  .inst 0x002010ad //  4879 stz z30, [out+1728]                          saber.py:58
-  add x12, x0, #256
-  movk x12, #0x2000, lsl #48
-  .inst 0x002010ac //  4880 stz z32, [out+256]                           saber.py:58
-  add x16, x0, #768
-  movk x16, #0x2200, lsl #48
-  .inst 0x002010b0 //  4881 stz z34, [out+768]                           saber.py:58
-  add x10, x0, #1280
-  movk x10, #0x2400, lsl #48
-  .inst 0x002010aa //  4882 stz z36, [out+1280]                          saber.py:58
-  add x7, x0, #1792
-  movk x7, #0x2600, lsl #48
-  .inst 0x002010a7 //  4883 stz z38, [out+1792]                          saber.py:58
-  add x15, x6, #512, lsl #12
-  .inst 0x0020124f //  4874 vecint z[40] = z.u16 >> 3 round              saber.py:58
-  add x6, x6, #1024, lsl #12
-  .inst 0x00201246 //  4875 vecint z[42] = z.u16 >> 3 round              saber.py:58
-  add x11, x6, #512, lsl #12
-  .inst 0x0020124b //  4876 vecint z[44] = z.u16 >> 3 round              saber.py:58
-  add x14, x6, #1024, lsl #12
-  .inst 0x0020124e //  4877 vecint z[46] = z.u16 >> 3 round              saber.py:58
-  add x9, x6, #1536, lsl #12
-  .inst 0x00201249 //  4884 vecint z[48] = z.u16 >> 3 round              saber.py:58
-  add x8, x6, #2048, lsl #12
-  .inst 0x00201248 //  4885 vecint z[50] = z.u16 >> 3 round              saber.py:58
-  add x5, x6, #2560, lsl #12
-  .inst 0x00201245 //  4886 vecint z[52] = z.u16 >> 3 round              saber.py:58
-  add x13, x6, #3072, lsl #12
-  .inst 0x0020124d //  4887 vecint z[54] = z.u16 >> 3 round              saber.py:58
-  add x12, x6, #3584, lsl #12
-  .inst 0x0020124c //  4888 vecint z[56] = z.u16 >> 3 round              saber.py:58
-  movk x6, #0x23a0, lsl #16
-  .inst 0x00201246 //  4889 vecint z[58] = z.u16 >> 3 round              saber.py:58
-  add x16, x0, #320
-  movk x16, #0x2800, lsl #48
-  .inst 0x002010b0 //  4890 stz z40, [out+320]                           saber.py:58
-  add x10, x0, #832
-  movk x10, #0x2a00, lsl #48
-  .inst 0x002010aa //  4891 stz z42, [out+832]                           saber.py:58
-  add x7, x0, #1344
-  movk x7, #0x2c00, lsl #48
-  .inst 0x002010a7 //  4892 stz z44, [out+1344]                          saber.py:58
-  add x15, x0, #1856
-  movk x15, #0x2e00, lsl #48
-  .inst 0x002010af //  4893 stz z46, [out+1856]                          saber.py:58
-  add x11, x0, #384
-  movk x11, #0x3000, lsl #48
-  .inst 0x002010ab //  4898 stz z48, [out+384]                           saber.py:58
-  add x14, x0, #896
-  movk x14, #0x3200, lsl #48
-  .inst 0x002010ae //  4899 stz z50, [out+896]                           saber.py:58
+  .inst 0x002010ae //  4824 stz z22, [out+1664]                          saber.py:58
+  add x9, x12, #2560, lsl #12
+  .inst 0x00201249 //  4820 vecint z[24] = z.u16 >> 3 round              saber.py:58
+  add x12, x0, #192
+  movk x12, #0x1800, lsl #48
+  .inst 0x002010ac //  4830 stz z24, [out+192]                           saber.py:58
+  add x10, x6, #1536, lsl #12
+  .inst 0x0020124a //  4821 vecint z[28] = z.u16 >> 3 round              saber.py:58
+  add x15, x0, #1216
+  movk x15, #0x1c00, lsl #48
+  .inst 0x002010af //  4831 stz z28, [out+1216]                          saber.py:58
+  movk x6, #0x2260, lsl #16
+  .inst 0x00201246 //  4822 vecint z[38] = z.u16 >> 3 round              saber.py:58
+  sub x16, x7, #512, lsl #12
+  .inst 0x00201250 //  4823 vecint z[30] = z.u16 >> 3 round              saber.py:58
+  add x7, x0, #1728
+  movk x7, #0x1e00, lsl #48
+  .inst 0x002010a7 //  4833 stz z30, [out+1728]                          saber.py:58
+  add x5, x0, #1280
+  movk x5, #0x2400, lsl #48
+  .inst 0x002010a5 //  4827 stz z36, [out+1280]                          saber.py:58
+  movk x8, #0x23e0, lsl #16
+  .inst 0x00201248 //  4828 vecint z[62] = z.u16 >> 3 round              saber.py:58
+  add x11, x0, #1792
+  movk x11, #0x2600, lsl #48
+  .inst 0x002010ab //  4832 stz z38, [out+1792]                          saber.py:58
+  movk x9, #0x22a0, lsl #16
+  .inst 0x00201249 //  4829 vecint z[42] = z.u16 >> 3 round              saber.py:58
+  add x13, x0, #832
+  movk x13, #0x2a00, lsl #48
+  .inst 0x002010ad //  4839 stz z42, [out+832]                           saber.py:58
+  add x14, x6, #1536, lsl #12
+  .inst 0x0020124e //  4834 vecint z[44] = z.u16 >> 3 round              saber.py:58
+  add x12, x0, #1344
+  movk x12, #0x2c00, lsl #48
+  .inst 0x002010ac //  4844 stz z44, [out+1344]                          saber.py:58
+  add x10, x6, #2048, lsl #12
+  .inst 0x0020124a //  4835 vecint z[46] = z.u16 >> 3 round              saber.py:58
+  add x15, x6, #3072, lsl #12
+  .inst 0x0020124f //  4836 vecint z[50] = z.u16 >> 3 round              saber.py:58
+  add x6, x0, #896
+  movk x6, #0x3200, lsl #48
+  .inst 0x002010a6 //  4846 stz z50, [out+896]                           saber.py:58
+  add x16, x0, #1856
+  movk x16, #0x2e00, lsl #48
+  .inst 0x002010b0 //  4845 stz z46, [out+1856]                          saber.py:58
+  add x7, x0, #704
+  movk x7, #0x1a00, lsl #48
+  .inst 0x002010a7 //  4837 stz z26, [out+704]                           saber.py:58
+  sub x5, x8, #3584, lsl #12
+  .inst 0x00201245 //  4838 vecint z[48] = z.u16 >> 3 round              saber.py:58
+  add x8, x0, #384
+  movk x8, #0x3000, lsl #48
+  .inst 0x002010a8 //  4848 stz z48, [out+384]                           saber.py:58
+  add x11, x9, #2560, lsl #12
+  .inst 0x0020124b //  4840 vecint z[52] = z.u16 >> 3 round              saber.py:58
   add x9, x0, #1408
   movk x9, #0x3400, lsl #48
-  .inst 0x002010a9 //  4900 stz z52, [out+1408]                          saber.py:58
-  add x8, x0, #1920
-  movk x8, #0x3600, lsl #48
-  .inst 0x002010a8 //  4901 stz z54, [out+1920]                          saber.py:58
-  add x5, x0, #448
-  movk x5, #0x3800, lsl #48
-  .inst 0x002010a5 //  4902 stz z56, [out+448]                           saber.py:58
-  add x13, x0, #960
-  movk x13, #0x3a00, lsl #48
-  .inst 0x002010ad //  4903 stz z58, [out+960]                           saber.py:58
-  add x12, x6, #512, lsl #12
-  .inst 0x0020124c //  4894 vecint z[60] = z.u16 >> 3 round              saber.py:58
-  add x6, x6, #1024, lsl #12
-  .inst 0x00201246 //  4895 vecint z[62] = z.u16 >> 3 round              saber.py:58
-  add x16, x0, #1472
-  movk x16, #0x3c00, lsl #48
-  .inst 0x002010b0 //  4908 stz z60, [out+1472]                          saber.py:58
-  add x10, x0, #1984
-  movk x10, #0x3e00, lsl #48
-  .inst 0x002010aa //  4909 stz z62, [out+1984]                          saber.py:58
+  .inst 0x002010a9 //  4850 stz z52, [out+1408]                          saber.py:58
+  add x13, x5, #1536, lsl #12
+  .inst 0x0020124d //  4841 vecint z[54] = z.u16 >> 3 round              saber.py:58
+  add x14, x0, #1920
+  movk x14, #0x3600, lsl #48
+  .inst 0x002010ae //  4851 stz z54, [out+1920]                          saber.py:58
+  add x12, x5, #2048, lsl #12
+  .inst 0x0020124c //  4842 vecint z[56] = z.u16 >> 3 round              saber.py:58
+  add x10, x0, #448
+  movk x10, #0x3800, lsl #48
+  .inst 0x002010aa //  4852 stz z56, [out+448]                           saber.py:58
+  add x15, x5, #2560, lsl #12
+  .inst 0x0020124f //  4843 vecint z[58] = z.u16 >> 3 round              saber.py:58
+  add x6, x0, #1984
+  movk x6, #0x3e00, lsl #48
+  .inst 0x002010a6 //  4847 stz z62, [out+1984]                          saber.py:58
+  add x16, x0, #320
+  movk x16, #0x2800, lsl #48
+  .inst 0x002010b0 //  4849 stz z40, [out+320]                           saber.py:58
+  add x7, x0, #960
+  movk x7, #0x3a00, lsl #48
+  .inst 0x002010a7 //  4853 stz z58, [out+960]                           saber.py:58
+  add x5, x5, #3072, lsl #12
+  .inst 0x00201245 //  4854 vecint z[60] = z.u16 >> 3 round              saber.py:58
+  add x8, x0, #1472
+  movk x8, #0x3c00, lsl #48
+  .inst 0x002010a8 //  4864 stz z60, [out+1472]                          saber.py:58
+  movk x11, #0x2220, lsl #16
+  .inst 0x0020124b //  4855 vecint z[34] = z.u16 >> 3 round              saber.py:58
+  add x9, x0, #768
+  movk x9, #0x2200, lsl #48
+  .inst 0x002010a9 //  4865 stz z34, [out+768]                           saber.py:58
+  add x13, x0, #128
+  movk x13, #0x1000, lsl #48
+  .inst 0x002010ad //  4856 stz z16, [out+128]                           saber.py:58
   cbz x17, 1f
   nop
   nop

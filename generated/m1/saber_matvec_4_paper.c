@@ -8,7 +8,7 @@
 //
 // where a negative subscript wraps around and changes the sign.
 //
-// Valid on M1, M2, M3, M4. Work 4668; 4883 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 4668; 4848 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_matvec_4_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -64,1021 +64,590 @@ __attribute__((noinline)) static void amx_saber_matvec_4_paper_m1_body(uint64_t 
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
   MOVZ(x5, 0x3800, 16);
-  AMX(14, x5); //    27 mac16 z[0::2] = 0 (*) 0                      saber.py:47
+  AMX(14, x5); //    22 mac16 z[0::2] = 0 (*) 0                      saber.py:47
   MOVZ(x6, 0x4, 0);
   do { // for i0 < 4
-    MOVZ(x8, 0x1940, 0);
-    MOVK(x8, 0x700, 48);
+    MOVZ(x8, 0x8c0, 0);
+    MOVK(x8, 0x500, 48);
     ADD_REGISTER(x7, x1, x8);
     MOVZ(x9, 0x200, 0);
     MSUB(x7, x6, x9, x7);
-    AMX(0, x7); //     0 ldx x7, [a+512*i0+4416]                      saber.py:63
-    MOVZ(x11, 0x9c0, 0);
-    MOVK(x11, 0x200, 48);
-    ADD_REGISTER(x10, x2, x11);
-    MOVZ(x12, 0x200, 0);
-    MSUB(x10, x6, x12, x10);
-    AMX(0, x10); //     2 ldx x2, [s+512*i0+448]                       saber.py:50
-    ADD(x13, x7, 2112);
-    MOVK(x13, 0x500, 48);
-    AMX(0, x13); //     4 ldx x5, [a+512*i0+6528]                      saber.py:63
-    AMX(1, x4); //     6 ldy y0, [constants]                          saber.py:50
-    MOVZ(x14, 0xaf5, 16);
-    MOVK(x14, 0x8000, 48);
-    AMX(14, x14); //    31 mac16 z[47] = x[320] * y[0]                  saber.py:63
-    ADD(x15, x7, 2176);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //     8 ldx x3, [a+512*i0+6592]                      saber.py:63
-    ADD(x16, x7, -1984);
-    MOVK(x16, 0x400, 48);
-    AMX(0, x16); //    10 ldx x4, [a+512*i0+2432]                      saber.py:63
-    ADD(x5, x16, -2368);
-    MOVK(x5, 0x600, 48);
-    AMX(0, x5); //    12 ldx x6, [a+512*i0+64]                        saber.py:63
-    ADD(x8, x13, -2240);
-    AMX(0, x8); //    14 ldx x5, [a+512*i0+4288]                      saber.py:63
-    ADD(x9, x16, -2176);
-    MOVK(x9, 0x0, 48);
-    AMX(0, x9); //    16 ldx x0, [a+512*i0+256]                       saber.py:63
-    ADD(x7, x7, -2112);
-    MOVK(x7, 0x100, 48);
-    AMX(0, x7); //    18 ldx x1, [a+512*i0+2304]                      saber.py:63
-    MOVK(x14, 0x955, 16);
-    AMX(14, x14); //    36 mac16 z[21] = x[320] * y[0]                  saber.py:63
-    ADD(x11, x8, -2048);
-    AMX(0, x11); //    20 ldx x5, [a+512*i0+2240]                      saber.py:63
-    ADD(x12, x14, 3866624);
-    AMX(14, x12); //    38 mac16 z[25] = x[0] * y[0]                    saber.py:63
-    MOVK(x14, 0xb73, 16);
-    AMX(14, x14); //    32 mac16 z[55] = x[192] * y[0]                  saber.py:63
-    ADD(x10, x7, 3968);
+    AMX(0, x7); //     0 ldx x5, [a+512*i0+192]                       saber.py:63
+    AMX(1, x4); //     1 ldy y0, [constants]                          saber.py:50
+    ADD(x10, x7, 1920);
     MOVK(x10, 0x0, 48);
-    AMX(0, x10); //    22 ldx x0, [a+512*i0+6272]                      saber.py:63
-    ADD(x13, x12, -5963776);
-    AMX(14, x13); //    42 mac16 z[19] = x[320] * y[0]                  saber.py:63
-    ADD(x15, x8, -64);
-    AMX(0, x15); //    24 ldx x5, [a+512*i0+4224]                      saber.py:63
-    ADD(x16, x7, -192);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //    26 ldx x3, [a+512*i0+2112]                      saber.py:63
-    MOVK(x12, 0x833, 16);
-    AMX(14, x12); //    48 mac16 z[3] = x[192] * y[0]                   saber.py:63
-    ADD(x5, x16, 2048);
-    AMX(0, x5); //    28 ldx x3, [a+512*i0+4160]                      saber.py:63
-    MOVK(x14, 0x853, 16);
-    AMX(14, x14); //    50 mac16 z[5] = x[192] * y[0]                   saber.py:63
-    ADD(x8, x5, 2240);
-    AMX(0, x8); //    30 ldx x3, [a+512*i0+6400]                      saber.py:63
-    ADD(x9, x12, 10616832);
-    AMX(14, x9); //    46 mac16 z[13] = x[320] * y[0]                  saber.py:63
-    ADD(x7, x11, -64);
-    AMX(0, x7); //    32 ldx x5, [a+512*i0+2176]                      saber.py:63
-    MOVK(x12, 0xab4, 16);
-    AMX(14, x12); //    33 mac16 z[43] = x[256] * y[0]                  saber.py:63
-    ADD(x11, x11, -1856);
-    MOVK(x11, 0x400, 48);
-    AMX(0, x11); //    34 ldx x4, [a+512*i0+384]                       saber.py:63
-    MOVK(x13, 0xa94, 16);
-    AMX(14, x13); //    56 mac16 z[41] = x[256] * y[0]                  saber.py:63
-    MOVK(x14, 0xa57, 16);
-    AMX(14, x14); //    34 mac16 z[37] = x[448] * y[0]                  saber.py:63
-    ADD(x10, x10, 64);
-    MOVK(x10, 0x700, 48);
-    AMX(0, x10); //    36 ldx x7, [a+512*i0+6336]                      saber.py:63
-    ADD(x15, x11, 1984);
-    AMX(0, x15); //    38 ldx x4, [a+512*i0+2368]                      saber.py:63
-    MOVK(x9, 0xa34, 16);
-    AMX(14, x9); //    60 mac16 z[35] = x[256] * y[0]                  saber.py:63
-    ADD(x16, x11, 64);
-    AMX(0, x16); //    40 ldx x4, [a+512*i0+448]                       saber.py:63
-    ADD(x5, x12, -12648448);
-    AMX(14, x5); //    52 mac16 z[31] = x[192] * y[0]                  saber.py:63
-    MOVK(x12, 0x816, 16);
-    AMX(14, x12); //    35 mac16 z[1] = x[384] * y[0]                   saber.py:63
-    MOVK(x13, 0x8b5, 16);
-    AMX(14, x13); //    54 mac16 z[11] = x[320] * y[0]                  saber.py:63
-    MOVK(x14, 0x8f0, 16);
-    AMX(14, x14); //    44 mac16 z[15] = x[0] * y[0]                    saber.py:63
-    ADD(x8, x5, -4325376);
-    AMX(14, x8); //    40 mac16 z[27] = x[64] * y[0]                   saber.py:63
-    MOVK(x5, 0xbf2, 16);
-    AMX(14, x5); //    39 mac16 z[63] = x[128] * y[0]                  saber.py:50
-    ADD(x7, x7, -1984);
-    MOVK(x7, 0x100, 48);
-    AMX(0, x7); //    42 ldx x1, [a+512*i0+192]                       saber.py:63
-    ADD(x11, x11, -256);
-    MOVK(x11, 0x0, 48);
-    AMX(0, x11); //    44 ldx x0, [a+512*i0+128]                       saber.py:63
-    MOVK(x9, 0x911, 16);
-    AMX(14, x9); //    64 mac16 z[17] = x[64] * y[0]                   saber.py:63
-    ADD(x10, x7, 128);
-    MOVK(x10, 0x300, 48);
-    AMX(0, x10); //    46 ldx x3, [a+512*i0+320]                       saber.py:63
-    ADD(x15, x15, 1984);
-    MOVK(x15, 0x500, 48);
-    AMX(0, x15); //    48 ldx x5, [a+512*i0+4352]                      saber.py:63
-    MOVK(x12, 0x9d5, 16);
-    AMX(14, x12); //    70 mac16 z[29] = x[320] * y[0]                  saber.py:63
-    ADD(x16, x7, 2304);
-    AMX(0, x16); //    50 ldx x1, [a+512*i0+2496]                      saber.py:63
-    ADD(x13, x15, 128);
-    AMX(0, x13); //    52 ldx x5, [a+512*i0+4480]                      saber.py:63
-    MOVK(x14, 0xad5, 16);
-    AMX(14, x14); //    74 mac16 z[45] = x[320] * y[0]                  saber.py:63
-    ADD(x8, x3, 0);
-    MOVK(x8, 0x3f00, 48);
-    AMX(5, x8); //    53 stz z63, [scratch]                           saber.py:50
-    ADD(x5, x16, 3712);
-    MOVK(x5, 0x600, 48);
-    AMX(0, x5); //    54 ldx x6, [a+512*i0+6208]                      saber.py:63
-    ADD(x7, x9, -8454144);
-    AMX(14, x7); //    66 mac16 z[9] = x[0] * y[0]                     saber.py:63
-    MOVK(x9, 0xb14, 16);
-    AMX(14, x9); //    62 mac16 z[49] = x[256] * y[0]                  saber.py:63
-    ADD(x11, x12, 4063232);
-    AMX(14, x11); //    68 mac16 z[33] = x[192] * y[0]                  saber.py:63
-    ADD(x10, x12, -6160384);
-    AMX(14, x10); //    58 mac16 z[23] = x[448] * y[0]                  saber.py:63
-    ADD(x15, x16, 2048);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //    56 ldx x7, [a+512*i0+4544]                      saber.py:63
-    MOVK(x12, 0xb57, 16);
-    AMX(14, x12); //    78 mac16 z[53] = x[448] * y[0]                  saber.py:63
-    ADD(x16, x15, 1920);
-    AMX(0, x16); //    58 ldx x7, [a+512*i0+6464]                      saber.py:63
-    ADD(x13, x14, 6029312);
-    AMX(14, x13); //    72 mac16 z[51] = x[64] * y[0]                   saber.py:63
-    ADD(x14, x14, -6160384);
-    AMX(14, x14); //    80 mac16 z[39] = x[448] * y[0]                  saber.py:63
-    ADD(x8, x7, -1703936);
-    AMX(14, x8); //    76 mac16 z[7] = x[384] * y[0]                   saber.py:63
-    ADD(x5, x5, -2112);
-    MOVK(x5, 0x3d00, 48);
-    AMX(4, x5); //    61 ldz z61, [a+512*i0+4096]                     saber.py:63
-    ADD(x7, x5, -4096);
-    MOVK(x7, 0x3900, 48);
-    AMX(4, x7); //    63 ldz z57, [a+512*i0]                          saber.py:63
-    ADD(x9, x15, 1600);
-    MOVK(x9, 0x3f00, 48);
-    AMX(4, x9); //    65 ldz z63, [a+512*i0+6144]                     saber.py:63
-    ADD(x11, x15, -2496);
-    MOVK(x11, 0x3b00, 48);
-    AMX(4, x11); //    67 ldz z59, [a+512*i0+2048]                     saber.py:63
-    MOVZ(x10, 0x1540, 0);
-    MOVK(x10, 0x430, 16);
-    AMX(9, x10); //    94 extrv y[320] = z[1::2, 1]                    saber.py:71
-    MOVZ(x15, 0x1400, 0);
-    MOVK(x15, 0x5d0, 16);
-    AMX(9, x15); //    95 extrv y[0] = z[1::2, 14]                     saber.py:71
-    ADD(x12, x3, 1920);
-    AMX(3, x12); //   107 sty y0, [scratch+1920]                       saber.py:71
-    MOVZ(x16, 0x14c0, 0);
-    MOVK(x16, 0x530, 16);
-    AMX(9, x16); //    96 extrv y[192] = z[1::2, 9]                    saber.py:71
-    ADD(x13, x3, 1280);
-    MOVK(x13, 0x300, 48);
-    AMX(3, x13); //   108 sty y3, [scratch+1280]                       saber.py:71
-    MOVZ(x14, 0x1580, 0);
-    MOVK(x14, 0x550, 16);
-    AMX(9, x14); //    97 extrv y[384] = z[1::2, 10]                   saber.py:71
-    ADD(x8, x3, 1408);
-    MOVK(x8, 0x600, 48);
-    AMX(3, x8); //   109 sty y6, [scratch+1408]                       saber.py:71
-    MOVZ(x5, 0x15c0, 0);
-    MOVK(x5, 0x6b0, 16);
-    AMX(9, x5); //    98 extrv y[448] = z[1::2, 21]                   saber.py:71
-    ADD(x7, x16, -14680064);
-    AMX(9, x7); //    99 extrv y[192] = z[1::2, 2]                    saber.py:71
-    ADD(x9, x13, -896);
-    AMX(3, x9); //   111 sty y3, [scratch+384]                        saber.py:71
-    MOVZ(x11, 0x1480, 0);
-    MOVK(x11, 0x7d0, 16);
-    AMX(9, x11); //   100 extrv y[128] = z[1::2, 30]                   saber.py:71
-    MOVZ(x10, 0x1440, 0);
-    MOVK(x10, 0x650, 16);
-    AMX(9, x10); //   101 extrv y[64] = z[1::2, 18]                    saber.py:71
-    ADD(x15, x3, 256);
-    MOVK(x15, 0x500, 48);
-    AMX(3, x15); //   106 sty y5, [scratch+256]                        saber.py:71
-    MOVZ(x12, 0x1400, 0);
-    MOVK(x12, 0x410, 16);
-    AMX(9, x12); //   102 extrv y[0] = z[1::2, 0]                      saber.py:71
-    ADD(x16, x16, -12582912);
-    AMX(9, x16); //   103 extrv y[192] = z[1::2, 3]                    saber.py:71
-    ADD(x13, x13, -768);
-    AMX(3, x13); //   115 sty y3, [scratch+512]                        saber.py:71
-    ADD(x14, x3, 2816);
-    MOVK(x14, 0x700, 48);
-    AMX(3, x14); //   110 sty y7, [scratch+2816]                       saber.py:71
-    MOVK(x7, 0x5b0, 16);
-    AMX(9, x7); //   104 extrv y[192] = z[1::2, 13]                   saber.py:71
-    MOVZ(x8, 0x10c0, 0);
-    MOVK(x8, 0x770, 16);
-    AMX(9, x8); //   105 extrv x[192] = z[1::2, 27]                   saber.py:71
-    ADD(x5, x9, 1408);
-    AMX(3, x5); //   116 sty y3, [scratch+1792]                       saber.py:71
-    MOVZ(x9, 0x15c0, 0);
-    MOVK(x9, 0x610, 16);
-    AMX(9, x9); //   106 extrv y[448] = z[1::2, 16]                   saber.py:71
-    ADD(x11, x14, -640);
-    AMX(3, x11); //   118 sty y7, [scratch+2176]                       saber.py:71
-    MOVZ(x10, 0x1180, 0);
-    MOVK(x10, 0x790, 16);
-    AMX(9, x10); //   107 extrv x[384] = z[1::2, 28]                   saber.py:71
-    MOVK(x16, 0x690, 16);
-    AMX(9, x16); //   108 extrv y[192] = z[1::2, 20]                   saber.py:71
-    MOVZ(x15, 0x1540, 0);
-    MOVK(x15, 0x4f0, 16);
-    AMX(9, x15); //   109 extrv y[320] = z[1::2, 7]                    saber.py:71
-    ADD(x12, x3, 1024);
-    MOVK(x12, 0x500, 48);
-    AMX(3, x12); //   121 sty y5, [scratch+1024]                       saber.py:71
-    MOVZ(x13, 0x1500, 0);
-    MOVK(x13, 0x730, 16);
-    AMX(9, x13); //   110 extrv y[256] = z[1::2, 25]                   saber.py:71
-    MOVK(x15, 0x630, 16);
-    AMX(9, x15); //   111 extrv y[320] = z[1::2, 17]                   saber.py:71
-    MOVK(x9, 0x710, 16);
-    AMX(9, x9); //   112 extrv y[448] = z[1::2, 24]                   saber.py:71
-    ADD(x14, x14, 384);
-    AMX(3, x14); //   124 sty y7, [scratch+3200]                       saber.py:71
-    ADD(x7, x9, -10485760);
-    AMX(9, x7); //   113 extrv y[448] = z[1::2, 19]                   saber.py:71
-    MOVZ(x8, 0x1000, 0);
-    MOVK(x8, 0x7b0, 16);
-    AMX(9, x8); //   114 extrv x[0] = z[1::2, 29]                     saber.py:71
-    ADD(x5, x12, 1280);
-    AMX(3, x5); //   123 sty y5, [scratch+2304]                       saber.py:71
-    MOVK(x15, 0x490, 16);
-    AMX(9, x15); //   115 extrv y[320] = z[1::2, 4]                    saber.py:71
-    MOVZ(x11, 0x1580, 0);
-    MOVK(x11, 0x750, 16);
-    AMX(9, x11); //   116 extrv y[384] = z[1::2, 26]                   saber.py:71
-    ADD(x10, x3, 128);
-    AMX(3, x10); //   114 sty y0, [scratch+128]                        saber.py:71
-    MOVZ(x16, 0x1400, 0);
-    MOVK(x16, 0x7f0, 16);
-    AMX(9, x16); //   117 extrv y[0] = z[1::2, 31]                     saber.py:71
-    ADD(x12, x3, 4096);
-    AMX(3, x12); //   129 sty y0, [scratch+4096]                       saber.py:71
-    MOVK(x16, 0x510, 16);
-    AMX(9, x16); //   118 extrv y[0] = z[1::2, 8]                      saber.py:71
-    ADD(x13, x3, 3968);
-    MOVK(x13, 0x200, 48);
-    AMX(3, x13); //   112 sty y2, [scratch+3968]                       saber.py:71
-    MOVZ(x9, 0x1480, 0);
-    MOVK(x9, 0x5f0, 16);
-    AMX(9, x9); //   119 extrv y[128] = z[1::2, 15]                   saber.py:71
-    ADD(x14, x13, -1920);
-    AMX(3, x14); //   131 sty y2, [scratch+2048]                       saber.py:71
-    MOVK(x9, 0x4d0, 16);
-    AMX(9, x9); //   120 extrv y[128] = z[1::2, 6]                    saber.py:71
-    ADD(x7, x13, -3072);
-    AMX(3, x7); //   132 sty y2, [scratch+896]                        saber.py:71
-    MOVK(x9, 0x6d0, 16);
-    AMX(9, x9); //   121 extrv y[128] = z[1::2, 22]                   saber.py:71
-    ADD(x8, x13, -1024);
-    AMX(3, x8); //   133 sty y2, [scratch+2944]                       saber.py:71
-    MOVK(x9, 0x590, 16);
-    AMX(9, x9); //   122 extrv y[128] = z[1::2, 12]                   saber.py:71
-    ADD(x5, x3, 2432);
-    MOVK(x5, 0x100, 48);
-    AMX(3, x5); //   119 sty y1, [scratch+2432]                       saber.py:71
-    MOVZ(x15, 0x1440, 0);
-    MOVK(x15, 0x4b0, 16);
-    AMX(9, x15); //   123 extrv y[64] = z[1::2, 5]                     saber.py:71
-    ADD(x11, x5, -1664);
-    AMX(3, x11); //   135 sty y1, [scratch+768]                        saber.py:71
-    MOVK(x15, 0x6f0, 16);
-    AMX(9, x15); //   124 extrv y[64] = z[1::2, 23]                    saber.py:71
-    ADD(x10, x5, 640);
-    AMX(3, x10); //   136 sty y1, [scratch+3072]                       saber.py:71
-    MOVK(x15, 0x570, 16);
-    AMX(9, x15); //   125 extrv y[64] = z[1::2, 11]                    saber.py:71
-    MOVZ(x16, 0x840, 0);
-    MOVK(x16, 0x100, 48);
-    ADD_REGISTER(x12, x1, x16);
-    MOVZ(x13, 0x200, 0);
-    MSUB(x12, x6, x13, x12);
-    AMX(4, x12); //   126 ldz z1, [a+512*i0+64]                        saber.py:63
-    ADD(x14, x12, 2048);
-    MOVK(x14, 0x300, 48);
-    AMX(4, x14); //   127 ldz z3, [a+512*i0+2112]                      saber.py:63
-    ADD(x7, x12, 4096);
-    MOVK(x7, 0x500, 48);
-    AMX(4, x7); //   128 ldz z5, [a+512*i0+4160]                      saber.py:63
-    ADD(x8, x7, 256);
-    MOVK(x8, 0x2500, 48);
-    AMX(4, x8); //   129 ldz z37, [a+512*i0+4416]                     saber.py:63
-    ADD(x9, x7, 2176);
-    MOVK(x9, 0x1700, 48);
-    AMX(4, x9); //   130 ldz z23, [a+512*i0+6336]                     saber.py:63
-    ADD(x5, x12, 2112);
-    MOVK(x5, 0xb00, 48);
-    AMX(4, x5); //   131 ldz z11, [a+512*i0+2176]                     saber.py:63
-    ADD(x11, x5, 4032);
+    AMX(0, x10); //     2 ldx x0, [a+512*i0+2112]                      saber.py:63
+    ADD(x11, x7, 128);
     MOVK(x11, 0x700, 48);
-    AMX(4, x11); //   132 ldz z7, [a+512*i0+6208]                      saber.py:63
-    ADD(x10, x12, 2176);
-    MOVK(x10, 0x1300, 48);
-    AMX(4, x10); //   133 ldz z19, [a+512*i0+2240]                     saber.py:63
-    ADD(x15, x7, 2368);
-    MOVK(x15, 0x2f00, 48);
-    AMX(4, x15); //   134 ldz z47, [a+512*i0+6528]                     saber.py:63
-    ADD(x16, x12, 2240);
-    MOVK(x16, 0x1b00, 48);
-    AMX(4, x16); //   135 ldz z27, [a+512*i0+2304]                     saber.py:63
-    ADD(x13, x5, 4096);
-    MOVK(x13, 0xf00, 48);
-    AMX(4, x13); //   136 ldz z15, [a+512*i0+6272]                     saber.py:63
-    ADD(x12, x7, 2240);
-    MOVK(x12, 0x1f00, 48);
-    AMX(4, x12); //   137 ldz z31, [a+512*i0+6400]                     saber.py:63
-    ADD(x14, x5, 192);
-    MOVK(x14, 0x2300, 48);
-    AMX(4, x14); //   138 ldz z35, [a+512*i0+2368]                     saber.py:63
-    ADD(x7, x5, 2368);
-    MOVK(x7, 0x3500, 48);
-    AMX(4, x7); //   139 ldz z53, [a+512*i0+4544]                     saber.py:63
-    ADD(x8, x5, -1792);
-    MOVK(x8, 0x2900, 48);
-    AMX(4, x8); //   140 ldz z41, [a+512*i0+384]                      saber.py:63
-    ADD(x9, x5, 2176);
-    MOVK(x9, 0x1d00, 48);
-    AMX(4, x9); //   141 ldz z29, [a+512*i0+4352]                     saber.py:63
-    ADD(x5, x5, 2112);
-    MOVK(x5, 0x1500, 48);
-    AMX(4, x5); //   142 ldz z21, [a+512*i0+4288]                     saber.py:63
-    ADD(x11, x10, 192);
-    MOVK(x11, 0x2b00, 48);
-    AMX(4, x11); //   143 ldz z43, [a+512*i0+2432]                     saber.py:63
-    ADD(x10, x5, 2304);
-    MOVK(x10, 0x3700, 48);
-    AMX(4, x10); //   144 ldz z55, [a+512*i0+6592]                     saber.py:63
-    ADD(x15, x5, 2176);
-    MOVK(x15, 0x2700, 48);
-    AMX(4, x15); //   145 ldz z39, [a+512*i0+6464]                     saber.py:63
-    ADD(x16, x16, 192);
-    MOVK(x16, 0x3300, 48);
-    AMX(4, x16); //   146 ldz z51, [a+512*i0+2496]                     saber.py:63
-    ADD(x13, x8, -256);
-    MOVK(x13, 0x900, 48);
-    AMX(4, x13); //   147 ldz z9, [a+512*i0+128]                       saber.py:63
-    ADD(x12, x5, 192);
-    MOVK(x12, 0x2d00, 48);
-    AMX(4, x12); //   148 ldz z45, [a+512*i0+4480]                     saber.py:63
-    ADD(x14, x5, -3840);
-    MOVK(x14, 0x3100, 48);
-    AMX(4, x14); //   149 ldz z49, [a+512*i0+448]                      saber.py:63
-    ADD(x7, x3, 3712);
-    MOVK(x7, 0x600, 48);
-    AMX(2, x7); //   149 stx x6, [scratch+3712]                       saber.py:71
-    ADD(x8, x5, -64);
-    MOVK(x8, 0xd00, 48);
-    AMX(4, x8); //   150 ldz z13, [a+512*i0+4224]                     saber.py:63
-    ADD(x9, x5, -4032);
-    MOVK(x9, 0x1900, 48);
-    AMX(4, x9); //   151 ldz z25, [a+512*i0+256]                      saber.py:63
-    ADD(x5, x5, -3968);
-    MOVK(x5, 0x2100, 48);
-    AMX(4, x5); //   152 ldz z33, [a+512*i0+320]                      saber.py:63
-    ADD(x11, x11, -2240);
-    MOVK(x11, 0x1100, 48);
-    AMX(4, x11); //   153 ldz z17, [a+512*i0+192]                      saber.py:63
-    ADD(x10, x3, 640);
-    MOVK(x10, 0x500, 48);
-    AMX(3, x10); //   154 sty y5, [scratch+640]                        saber.py:71
-    ADD(x15, x3, 3584);
-    MOVK(x15, 0x300, 48);
-    AMX(2, x15); //   155 stx x3, [scratch+3584]                       saber.py:71
-    MOVZ(x16, 0x1540, 0);
-    MOVK(x16, 0x410, 16);
-    AMX(9, x16); //   157 extrv y[320] = z[1::2, 0]                    saber.py:71
-    MOVZ(x13, 0x10c0, 0);
-    MOVK(x13, 0x5b0, 16);
-    AMX(9, x13); //   158 extrv x[192] = z[1::2, 13]                   saber.py:71
-    ADD(x12, x3, 2560);
-    MOVK(x12, 0x700, 48);
-    AMX(3, x12); //   158 sty y7, [scratch+2560]                       saber.py:71
-    ADD(x14, x15, -1728);
-    AMX(2, x14); //   170 stx x3, [scratch+1856]                       saber.py:71
-    ADD(x7, x7, -256);
-    AMX(3, x7); //   160 sty y6, [scratch+3456]                       saber.py:71
-    MOVZ(x8, 0x15c0, 0);
-    MOVK(x8, 0x430, 16);
-    AMX(9, x8); //   161 extrv y[448] = z[1::2, 1]                    saber.py:71
-    ADD(x9, x3, 1664);
-    MOVK(x9, 0x200, 48);
-    AMX(3, x9); //   162 sty y2, [scratch+1664]                       saber.py:71
-    MOVZ(x5, 0x1140, 0);
-    MOVK(x5, 0x490, 16);
-    AMX(9, x5); //   163 extrv x[320] = z[1::2, 4]                    saber.py:71
-    ADD(x11, x10, 64);
-    AMX(2, x11); //   175 stx x5, [scratch+704]                        saber.py:71
-    ADD(x10, x10, -448);
-    AMX(3, x10); //   169 sty y5, [scratch+192]                        saber.py:71
-    MOVZ(x15, 0x1480, 0);
-    MOVK(x15, 0x530, 16);
-    AMX(9, x15); //   166 extrv y[128] = z[1::2, 9]                    saber.py:71
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x630, 16);
-    AMX(9, x16); //   167 extrv y[384] = z[1::2, 17]                   saber.py:71
-    ADD(x13, x3, 3840);
-    AMX(2, x13); //   168 stx x0, [scratch+3840]                       saber.py:71
-    ADD(x12, x12, -2240);
-    AMX(3, x12); //   173 sty y7, [scratch+320]                        saber.py:71
-    MOVZ(x14, 0x11c0, 0);
-    MOVK(x14, 0x450, 16);
-    AMX(9, x14); //   170 extrv x[448] = z[1::2, 2]                    saber.py:71
-    MOVZ(x7, 0x1000, 0);
-    MOVK(x7, 0x470, 16);
-    AMX(9, x7); //   171 extrv x[0] = z[1::2, 3]                      saber.py:71
-    MOVZ(x8, 0x1040, 0);
-    MOVK(x8, 0x750, 16);
-    AMX(9, x8); //   172 extrv x[64] = z[1::2, 26]                    saber.py:71
-    ADD(x9, x3, 3520);
-    MOVK(x9, 0x100, 48);
-    AMX(2, x9); //   184 stx x1, [scratch+3520]                       saber.py:71
-    ADD(x5, x3, 576);
-    AMX(2, x5); //   183 stx x0, [scratch+576]                        saber.py:71
-    MOVZ(x11, 0x1100, 0);
-    MOVK(x11, 0x690, 16);
-    AMX(9, x11); //   175 extrv x[256] = z[1::2, 20]                   saber.py:71
-    ADD(x10, x3, 2368);
-    MOVK(x10, 0x600, 48);
-    AMX(3, x10); //   179 sty y6, [scratch+2368]                       saber.py:71
-    MOVK(x8, 0x650, 16);
-    AMX(9, x8); //   177 extrv x[64] = z[1::2, 18]                    saber.py:71
-    ADD(x15, x9, -1024);
-    AMX(2, x15); //   189 stx x1, [scratch+2496]                       saber.py:71
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x790, 16);
-    AMX(9, x16); //   179 extrv x[384] = z[1::2, 28]                   saber.py:71
-    ADD(x13, x10, 1408);
-    AMX(2, x13); //   192 stx x6, [scratch+3776]                       saber.py:71
-    ADD(x12, x12, 128);
-    AMX(2, x12); //   182 stx x7, [scratch+448]                        saber.py:71
-    MOVZ(x14, 0x1580, 0);
-    MOVK(x14, 0x4f0, 16);
-    AMX(9, x14); //   182 extrv y[384] = z[1::2, 7]                    saber.py:71
-    ADD(x7, x10, -1280);
-    AMX(3, x7); //   195 sty y6, [scratch+1088]                       saber.py:71
-    ADD(x9, x3, 1344);
-    MOVK(x9, 0x200, 48);
-    AMX(3, x9); //   185 sty y2, [scratch+1344]                       saber.py:71
-    ADD(x5, x10, -2240);
-    AMX(1, x5); //   186 ldy y6, [scratch+128]                        saber.py:72
-    ADD(x11, x3, 1152);
-    AMX(3, x11); //   188 sty y0, [scratch+1152]                       saber.py:71
-    MOVZ(x8, 0x880, 0);
-    MOVK(x8, 0x300, 48);
-    ADD_REGISTER(x10, x2, x8);
-    MOVZ(x15, 0x200, 0);
-    MSUB(x10, x6, x15, x10);
-    AMX(0, x10); //   190 ldx x3, [s+512*i0+128]                       saber.py:53
-    MOVZ(x16, 0x11c0, 0);
-    MOVK(x16, 0x670, 16);
-    AMX(9, x16); //   188 extrv x[448] = z[1::2, 19]                   saber.py:71
-    ADD(x13, x10, -128);
-    MOVK(x13, 0x0, 48);
-    AMX(0, x13); //   193 ldx x0, [s+512*i0]                           saber.py:53
-    MOVZ(x12, 0x1400, 0);
-    MOVK(x12, 0x6f0, 16);
-    AMX(9, x12); //   190 extrv y[0] = z[1::2, 23]                     saber.py:71
-    ADD(x14, x3, 192);
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); //   197 ldy y7, [scratch+192]                        saber.py:72
-    ADD(x7, x3, 2752);
-    MOVK(x7, 0x400, 48);
-    AMX(2, x7); //   196 stx x4, [scratch+2752]                       saber.py:71
-    MOVZ(x9, 0x1100, 0);
-    MOVK(x9, 0x570, 16);
-    AMX(9, x9); //   193 extrv x[256] = z[1::2, 11]                   saber.py:71
-    MOVZ(x5, 0x1140, 0);
-    MOVK(x5, 0x6b0, 16);
-    AMX(9, x5); //   194 extrv x[320] = z[1::2, 21]                   saber.py:71
-    ADD(x11, x10, -64);
-    MOVK(x11, 0x100, 48);
-    AMX(0, x11); //   199 ldx x1, [s+512*i0+64]                        saber.py:53
-    MOVZ(x8, 0x1180, 0);
-    MOVK(x8, 0x590, 16);
-    AMX(9, x8); //   196 extrv x[384] = z[1::2, 12]                   saber.py:71
-    ADD(x15, x3, 2880);
-    MOVK(x15, 0x500, 48);
-    AMX(2, x15); //   206 stx x5, [scratch+2880]                       saber.py:71
-    ADD(x10, x7, -1152);
-    AMX(2, x10); //   205 stx x4, [scratch+1600]                       saber.py:71
-    ADD(x16, x11, 128);
-    MOVK(x16, 0x400, 48);
-    AMX(0, x16); //   201 ldx x4, [s+512*i0+192]                       saber.py:53
-    ADD(x13, x14, 2432);
-    AMX(2, x13); //   203 stx x7, [scratch+2624]                       saber.py:71
-    ADD(x12, x3, 2688);
-    MOVK(x12, 0x300, 48);
-    AMX(3, x12); //   204 sty y3, [scratch+2688]                       saber.py:71
-    MOVK(x5, 0x4b0, 16);
-    AMX(9, x5); //   202 extrv x[320] = z[1::2, 5]                    saber.py:71
-    ADD(x14, x15, -2048);
-    AMX(2, x14); //   214 stx x5, [scratch+832]                        saber.py:71
-    MOVZ(x7, 0x1540, 0);
-    MOVK(x7, 0x4d0, 16);
-    AMX(9, x7); //   204 extrv y[320] = z[1::2, 6]                    saber.py:71
-    ADD(x9, x11, 192);
-    MOVK(x9, 0x500, 48);
-    AMX(0, x9); //   207 ldx x5, [s+512*i0+256]                       saber.py:53
-    MOVZ(x11, 0x14c0, 0);
-    MOVK(x11, 0x710, 16);
-    AMX(9, x11); //   206 extrv y[192] = z[1::2, 24]                   saber.py:71
-    MOVZ(x8, 0x1b8, 0);
-    AMX(14, x8); //   219 mac16 z[0::2] += x[0] (*) y[440]             saber.py:55
-    ADD(x15, x3, 1728);
-    MOVK(x15, 0x600, 48);
-    AMX(2, x15); //   209 stx x6, [scratch+1728]                       saber.py:71
-    MOVZ(x10, 0x1480, 0);
-    MOVK(x10, 0x7d0, 16);
-    AMX(9, x10); //   209 extrv y[128] = z[1::2, 30]                   saber.py:71
-    ADD(x16, x3, 4032);
-    MOVK(x16, 0x200, 48);
-    AMX(3, x16); //   222 sty y2, [scratch+4032]                       saber.py:71
-    MOVK(x10, 0x5f0, 16);
-    AMX(9, x10); //   211 extrv y[128] = z[1::2, 15]                   saber.py:71
-    ADD(x13, x3, 1536);
-    MOVK(x13, 0x100, 48);
-    AMX(3, x13); //   212 sty y1, [scratch+1536]                       saber.py:71
-    MOVZ(x12, 0x1440, 0);
-    MOVK(x12, 0x510, 16);
-    AMX(9, x12); //   213 extrv y[64] = z[1::2, 8]                     saber.py:71
-    ADD(x5, x13, -320);
-    AMX(3, x5); //   225 sty y1, [scratch+1216]                       saber.py:71
-    ADD(x14, x14, 128);
-    AMX(3, x14); //   216 sty y5, [scratch+960]                        saber.py:71
-    MOVK(x7, 0x6d0, 16);
-    AMX(9, x7); //   216 extrv y[320] = z[1::2, 22]                   saber.py:71
-    MOVK(x12, 0x610, 16);
-    AMX(9, x12); //   217 extrv y[64] = z[1::2, 16]                    saber.py:71
-    ADD(x9, x9, 64);
-    MOVK(x9, 0x600, 48);
-    AMX(0, x9); //   218 ldx x6, [s+512*i0+320]                       saber.py:53
-    ADD(x11, x9, 64);
-    MOVK(x11, 0x700, 48);
-    AMX(0, x11); //   220 ldx x7, [s+512*i0+384]                       saber.py:53
-    MOVZ(x8, 0x1b0, 0);
-    MOVK(x8, 0x1, 16);
-    AMX(14, x8); //   223 mac16 z[0::2] += x[64] (*) y[432]            saber.py:55
-    MOVZ(x15, 0x1a8, 0);
-    MOVK(x15, 0x3, 16);
-    AMX(14, x15); //   227 mac16 z[0::2] += x[192] (*) y[424]           saber.py:55
-    ADD(x16, x14, 2048);
-    AMX(3, x16); //   229 sty y5, [scratch+3008]                       saber.py:71
-    MOVZ(x10, 0x1a0, 0);
-    MOVK(x10, 0x4, 16);
-    AMX(14, x10); //   231 mac16 z[0::2] += x[256] (*) y[416]           saber.py:55
-    MOVZ(x13, 0x198, 0);
-    MOVK(x13, 0x5, 16);
-    AMX(14, x13); //   235 mac16 z[0::2] += x[320] (*) y[408]           saber.py:55
-    MOVZ(x5, 0x190, 0);
-    MOVK(x5, 0x6, 16);
-    AMX(14, x5); //   240 mac16 z[0::2] += x[384] (*) y[400]           saber.py:55
-    MOVZ(x14, 0x188, 0);
-    MOVK(x14, 0x7, 16);
-    AMX(14, x14); //   244 mac16 z[0::2] += x[448] (*) y[392]           saber.py:55
-    ADD(x7, x3, 0);
-    MOVK(x7, 0x700, 48);
-    AMX(0, x7); //   227 ldx x7, [scratch]                            saber.py:55
-    ADD(x12, x3, 3328);
-    MOVK(x12, 0x400, 48);
-    AMX(3, x12); //   230 sty y4, [scratch+3328]                       saber.py:71
-    ADD(x9, x3, 3264);
-    MOVK(x9, 0x300, 48);
-    AMX(3, x9); //   231 sty y3, [scratch+3264]                       saber.py:71
-    ADD(x11, x12, -3008);
-    AMX(1, x11); //   232 ldy y4, [scratch+320]                        saber.py:72
-    ADD(x8, x9, -3008);
-    AMX(1, x8); //   234 ldy y3, [scratch+256]                        saber.py:72
-    MOVZ(x15, 0x180, 0);
-    MOVK(x15, 0x2, 16);
-    AMX(14, x15); //   248 mac16 z[0::2] += x[128] (*) y[384]           saber.py:55
-    MOVK(x14, 0xf8f8, 0);
-    AMX(14, x14); //   256 mac16 z[0::2] += x[510] (*) y[248]           saber.py:55
-    MOVZ(x16, 0x11c0, 0);
-    MOVK(x16, 0x770, 16);
-    AMX(9, x16); //   239 extrv x[448] = z[1::2, 27]                   saber.py:71
-    MOVZ(x10, 0xf8f0, 0);
-    AMX(14, x10); //   260 mac16 z[0::2] += x[62] (*) y[240]            saber.py:55
-    ADD(x13, x2, 2112);
-    MOVZ(x5, 0x200, 0);
-    MSUB(x13, x6, x5, x13);
-    AMX(0, x13); //   236 ldx x0, [s+512*i0+64]                        saber.py:53
-    ADD(x7, x13, 64);
-    MOVK(x7, 0x100, 48);
-    AMX(0, x7); //   238 ldx x1, [s+512*i0+128]                       saber.py:53
-    MOVZ(x12, 0xf8e8, 0);
-    AMX(14, x12); //   264 mac16 z[0::2] += x[62] (*) y[232]            saber.py:55
-    MOVZ(x9, 0x1540, 0);
-    MOVK(x9, 0x730, 16);
-    AMX(9, x9); //   252 extrv y[320] = z[1::2, 25]                   saber.py:71
-    MOVZ(x11, 0xf8e0, 0);
-    MOVK(x11, 0x3, 16);
-    AMX(14, x11); //   268 mac16 z[0::2] += x[254] (*) y[224]           saber.py:55
-    MOVZ(x8, 0x1000, 0);
-    MOVK(x8, 0x7b0, 16);
-    AMX(9, x8); //   253 extrv x[0] = z[1::2, 29]                     saber.py:71
-    ADD(x15, x7, 256);
-    AMX(0, x15); //   242 ldx x1, [s+512*i0+384]                       saber.py:53
-    ADD(x14, x3, 2240);
-    MOVK(x14, 0x100, 48);
-    AMX(3, x14); //   244 sty y1, [scratch+2240]                       saber.py:71
-    ADD(x16, x3, 3136);
-    AMX(3, x16); //   245 sty y0, [scratch+3136]                       saber.py:71
-    ADD(x10, x3, 3904);
-    AMX(2, x10); //   266 stx x0, [scratch+3904]                       saber.py:71
-    MOVZ(x5, 0x1400, 0);
-    MOVK(x5, 0x5d0, 16);
-    AMX(9, x5); //   254 extrv y[0] = z[1::2, 14]                     saber.py:71
-    ADD(x13, x3, 384);
+    AMX(0, x11); //     3 ldx x7, [a+512*i0+320]                       saber.py:63
+    MOVZ(x12, 0xa17, 16);
+    MOVK(x12, 0x8000, 48);
+    AMX(14, x12); //    10 mac16 z[33] = x[448] * y[0]                  saber.py:63
+    ADD(x13, x7, 4096);
     MOVK(x13, 0x600, 48);
-    AMX(1, x13); //   247 ldy y6, [scratch+384]                        saber.py:72
-    MOVZ(x7, 0x1440, 0);
-    MOVK(x7, 0x7f0, 16);
-    AMX(9, x7); //   255 extrv y[64] = z[1::2, 31]                    saber.py:71
-    MOVZ(x12, 0xf8d8, 0);
-    MOVK(x12, 0x4, 16);
-    AMX(14, x12); //   272 mac16 z[0::2] += x[318] (*) y[216]           saber.py:55
-    MOVZ(x9, 0xf8d0, 0);
-    MOVK(x9, 0x5, 16);
-    AMX(14, x9); //   276 mac16 z[0::2] += x[382] (*) y[208]           saber.py:55
-    AMX(0, x3); //   251 ldx x0, [scratch]                            saber.py:55
-    ADD(x11, x15, -256);
-    MOVK(x11, 0x300, 48);
-    AMX(0, x11); //   253 ldx x3, [s+512*i0+128]                       saber.py:53
-    ADD(x8, x3, 3648);
-    MOVK(x8, 0x700, 48);
-    AMX(2, x8); //   255 stx x7, [scratch+3648]                       saber.py:71
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //   256 ldx x7, [s+512*i0+384]                       saber.py:53
-    MOVZ(x14, 0xf8c8, 0);
-    MOVK(x14, 0x6, 16);
-    AMX(14, x14); //   280 mac16 z[0::2] += x[446] (*) y[200]           saber.py:55
-    ADD(x16, x8, -3200);
-    AMX(1, x16); //   258 ldy y7, [scratch+448]                        saber.py:72
-    ADD(x10, x15, -64);
-    MOVK(x10, 0x600, 48);
-    AMX(0, x10); //   260 ldx x6, [s+512*i0+320]                       saber.py:53
-    MOVZ(x5, 0xf8c0, 0);
-    MOVK(x5, 0x1, 16);
-    AMX(14, x5); //   284 mac16 z[0::2] += x[126] (*) y[192]           saber.py:55
-    ADD(x13, x15, -384);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //   262 ldx x1, [s+512*i0]                           saber.py:53
-    MOVZ(x7, 0xf1b8, 0);
-    AMX(14, x7); //   288 mac16 z[0::2] += x[60] (*) y[440]            saber.py:55
-    ADD(x12, x15, -320);
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //   264 ldx x2, [s+512*i0+64]                        saber.py:53
-    ADD(x9, x5, -1808);
-    AMX(14, x9); //   292 mac16 z[0::2] += x[124] (*) y[432]           saber.py:55
-    ADD(x11, x15, -192);
-    MOVK(x11, 0x400, 48);
-    AMX(0, x11); //   267 ldx x4, [s+512*i0+192]                       saber.py:53
-    MOVZ(x8, 0xf1a8, 0);
-    MOVK(x8, 0x2, 16);
-    AMX(14, x8); //   296 mac16 z[0::2] += x[188] (*) y[424]           saber.py:55
-    ADD(x14, x15, -128);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //   269 ldx x5, [s+512*i0+256]                       saber.py:53
-    MOVZ(x16, 0xf1a0, 0);
-    MOVK(x16, 0x3, 16);
-    AMX(14, x16); //   300 mac16 z[0::2] += x[252] (*) y[416]           saber.py:55
-    MOVZ(x10, 0xf198, 0);
-    MOVK(x10, 0x4, 16);
-    AMX(14, x10); //   304 mac16 z[0::2] += x[316] (*) y[408]           saber.py:55
-    MOVZ(x5, 0xf190, 0);
-    MOVK(x5, 0x5, 16);
-    AMX(14, x5); //   308 mac16 z[0::2] += x[380] (*) y[400]           saber.py:55
-    ADD(x13, x3, 576);
+    AMX(0, x13); //     4 ldx x6, [a+512*i0+4288]                      saber.py:63
+    MOVK(x12, 0x915, 16);
+    AMX(14, x12); //     9 mac16 z[17] = x[320] * y[0]                  saber.py:63
+    ADD(x14, x13, 2112);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //     5 ldx x1, [a+512*i0+6400]                      saber.py:63
+    ADD(x15, x10, 2432);
+    MOVK(x15, 0x400, 48);
+    AMX(0, x15); //     6 ldx x4, [a+512*i0+4544]                      saber.py:63
+    ADD(x16, x11, 4096);
+    AMX(0, x16); //     7 ldx x7, [a+512*i0+4416]                      saber.py:63
+    MOVK(x12, 0xa57, 16);
+    AMX(14, x12); //    14 mac16 z[37] = x[448] * y[0]                  saber.py:63
+    ADD(x5, x12, 16580608);
+    AMX(14, x5); //    13 mac16 z[53] = x[256] * y[0]                  saber.py:63
+    ADD(x8, x13, 2048);
+    MOVK(x8, 0x300, 48);
+    AMX(0, x8); //     8 ldx x3, [a+512*i0+6336]                      saber.py:63
+    ADD(x9, x12, -6684672);
+    AMX(14, x9); //    12 mac16 z[31] = x[64] * y[0]                   saber.py:63
+    ADD(x7, x14, 192);
+    AMX(0, x7); //     9 ldx x1, [a+512*i0+6592]                      saber.py:63
+    MOVK(x12, 0xb71, 16);
+    AMX(14, x12); //    18 mac16 z[55] = x[64] * y[0]                   saber.py:63
+    ADD(x10, x10, 128);
+    MOVK(x10, 0x100, 48);
+    AMX(0, x10); //    10 ldx x1, [a+512*i0+2240]                      saber.py:63
+    MOVK(x5, 0x931, 16);
+    AMX(14, x5); //    19 mac16 z[19] = x[64] * y[0]                   saber.py:63
+    ADD(x11, x9, -10158080);
+    AMX(14, x11); //    11 mac16 z[21] = x[384] * y[0]                  saber.py:63
+    ADD(x13, x13, -3840);
+    AMX(0, x13); //    11 ldx x6, [a+512*i0+448]                       saber.py:63
+    ADD(x14, x9, -8257536);
+    AMX(14, x14); //    15 mac16 z[23] = x[192] * y[0]                  saber.py:63
+    ADD(x15, x16, -256);
+    AMX(0, x15); //    12 ldx x7, [a+512*i0+4160]                      saber.py:63
+    MOVK(x9, 0x857, 16);
+    AMX(14, x9); //    20 mac16 z[5] = x[448] * y[0]                   saber.py:63
+    ADD(x16, x13, 1920);
+    MOVK(x16, 0x500, 48);
+    AMX(0, x16); //    13 ldx x5, [a+512*i0+2368]                      saber.py:63
+    ADD(x8, x13, -192);
+    MOVK(x8, 0x400, 48);
+    AMX(0, x8); //    14 ldx x4, [a+512*i0+256]                       saber.py:63
+    ADD(x7, x15, 2048);
+    AMX(0, x7); //    15 ldx x7, [a+512*i0+6208]                      saber.py:63
+    MOVK(x12, 0x877, 16);
+    AMX(14, x12); //    26 mac16 z[7] = x[448] * y[0]                   saber.py:63
+    ADD(x10, x15, 64);
+    AMX(0, x10); //    16 ldx x7, [a+512*i0+4224]                      saber.py:63
+    ADD(x5, x5, -5898240);
+    AMX(14, x5); //    27 mac16 z[13] = x[448] * y[0]                  saber.py:63
+    ADD(x11, x15, -4032);
+    AMX(0, x11); //    17 ldx x7, [a+512*i0+128]                       saber.py:63
+    MOVK(x9, 0x994, 16);
+    AMX(14, x9); //    21 mac16 z[25] = x[256] * y[0]                  saber.py:63
+    ADD(x13, x13, -64);
     MOVK(x13, 0x300, 48);
-    AMX(1, x13); //   271 ldy y3, [scratch+576]                        saber.py:72
-    ADD(x7, x13, 3584);
-    MOVK(x7, 0x100, 48);
-    AMX(3, x7); //   273 sty y1, [scratch+4160]                       saber.py:71
-    ADD(x12, x3, 3392);
-    MOVK(x12, 0x500, 48);
-    AMX(3, x12); //   274 sty y5, [scratch+3392]                       saber.py:71
-    ADD(x9, x3, 2112);
-    MOVK(x9, 0x200, 48);
-    AMX(3, x9); //   275 sty y2, [scratch+2112]                       saber.py:71
-    ADD(x11, x9, -1600);
-    AMX(1, x11); //   276 ldy y2, [scratch+512]                        saber.py:72
-    ADD(x8, x3, 1984);
-    AMX(3, x8); //   278 sty y0, [scratch+1984]                       saber.py:71
-    AMX(0, x15); //   279 ldx x7, [s+512*i0+384]                       saber.py:53
-    MOVK(x15, 0x500, 48);
-    AMX(0, x15); //   281 ldx x5, [s+512*i0+384]                       saber.py:53
-    MOVZ(x14, 0xf188, 0);
-    MOVK(x14, 0x6, 16);
-    AMX(14, x14); //   312 mac16 z[0::2] += x[444] (*) y[392]           saber.py:55
-    ADD(x16, x15, 64);
-    MOVK(x16, 0x600, 48);
-    AMX(0, x16); //   283 ldx x6, [s+512*i0+448]                       saber.py:53
-    ADD(x10, x5, -16);
-    AMX(14, x10); //   316 mac16 z[0::2] += x[380] (*) y[384]           saber.py:55
-    MOVZ(x5, 0x11c0, 0);
-    MOVK(x5, 0x550, 16);
-    AMX(9, x5); //   320 extrv x[448] = z[1::2, 10]                   saber.py:71
-    MOVZ(x13, 0xe8b8, 0);
-    AMX(14, x13); //   321 mac16 z[0::2] += x[58] (*) y[184]            saber.py:55
-    MOVZ(x7, 0xe8b0, 0);
-    MOVK(x7, 0x1, 16);
-    AMX(14, x7); //   325 mac16 z[0::2] += x[122] (*) y[176]           saber.py:55
-    MOVZ(x12, 0xe8a8, 0);
-    MOVK(x12, 0x2, 16);
-    AMX(14, x12); //   329 mac16 z[0::2] += x[186] (*) y[168]           saber.py:55
-    MOVZ(x9, 0xe8a0, 0);
-    MOVK(x9, 0x3, 16);
-    AMX(14, x9); //   333 mac16 z[0::2] += x[250] (*) y[160]           saber.py:55
-    ADD(x11, x15, -64);
-    MOVK(x11, 0x400, 48);
-    AMX(0, x11); //   285 ldx x4, [s+512*i0+320]                       saber.py:53
-    ADD(x8, x3, 1472);
-    MOVK(x8, 0x700, 48);
-    AMX(2, x8); //   333 stx x7, [scratch+1472]                       saber.py:71
-    ADD(x15, x15, -192);
-    MOVK(x15, 0x100, 48);
-    AMX(0, x15); //   287 ldx x1, [s+512*i0+192]                       saber.py:53
-    MOVK(x11, 0x300, 48);
-    AMX(0, x11); //   289 ldx x3, [s+512*i0+320]                       saber.py:53
-    ADD(x14, x15, 64);
+    AMX(0, x13); //    18 ldx x3, [a+512*i0+384]                       saber.py:63
+    ADD(x14, x15, -1728);
     MOVK(x14, 0x200, 48);
-    AMX(0, x14); //   291 ldx x2, [s+512*i0+256]                       saber.py:53
-    ADD(x16, x3, 640);
-    ADD(x10, x7, -24);
-    ADD(x5, x15, -192);
-    ADD(x13, x3, 0);
-    ADD(x7, x14, -192);
-    MOVZ(x12, 0xe, 0);
-    do { // for i1 < 14
-      AMX(0, x3); //   293 ldx x0, [scratch]                            saber.py:55
-      AMX(1, x16); //   295 ldy y0, [scratch+256*i1+640]                 saber.py:72
-      ADD(x9, x16, 64);
-      MOVK(x9, 0x100, 48);
-      AMX(1, x9); //   297 ldy y1, [scratch+256*i1+704]                 saber.py:72
-      AMX(14, x10); //   337 mac16 z[0::2] += x[122] (*) y[152] ...       saber.py:55
-      AMX(0, x5); //   299 ldx x1, [s+512*i0]                           saber.py:53
-      ADD(x8, x10, 4088);
-      ADD(x8, x8, 61440);
-      AMX(14, x8); //   341 mac16 z[0::2] += x[186] (*) y[144] ...       saber.py:55
-      AMX(0, x7); //   301 ldx x2, [s+512*i0+64]                        saber.py:53
-      ADD(x11, x5, 128);
-      MOVK(x11, 0x300, 48);
-      AMX(0, x11); //   303 ldx x3, [s+512*i0+128]                       saber.py:53
-      ADD(x9, x10, 4080);
-      ADD(x9, x9, 192512);
-      AMX(14, x9); //   345 mac16 z[0::2] += x[314] (*) y[136] ...       saber.py:55
-      ADD(x8, x5, 192);
-      MOVK(x8, 0x400, 48);
-      AMX(0, x8); //   305 ldx x4, [s+512*i0+192]                       saber.py:53
-      ADD(x11, x10, 4072);
-      ADD(x11, x11, 258048);
-      AMX(14, x11); //   349 mac16 z[0::2] += x[378] (*) y[128] ...       saber.py:55
-      ADD(x9, x5, 256);
-      MOVK(x9, 0x500, 48);
-      AMX(0, x9); //   307 ldx x5, [s+512*i0+256]                       saber.py:53
-      ADD(x8, x5, 320);
-      MOVK(x8, 0x600, 48);
-      AMX(0, x8); //   309 ldx x6, [s+512*i0+320]                       saber.py:53
-      ADD(x11, x10, -2144);
-      ADD(x11, x11, -65536);
-      AMX(14, x11); //   353 mac16 z[0::2] += x[56] (*) y[56] ...         saber.py:55
-      ADD(x9, x5, 384);
-      MOVK(x9, 0x700, 48);
-      AMX(0, x9); //   311 ldx x7, [s+512*i0+384]                       saber.py:53
-      ADD(x8, x10, -2152);
-      AMX(14, x8); //   357 mac16 z[0::2] += x[120] (*) y[48] ...        saber.py:55
-      ADD(x11, x10, 1936);
-      ADD(x11, x11, 61440);
-      AMX(14, x11); //   361 mac16 z[0::2] += x[184] (*) y[40] ...        saber.py:55
-      ADD(x9, x10, 1928);
-      ADD(x9, x9, 126976);
-      AMX(14, x9); //   365 mac16 z[0::2] += x[248] (*) y[32] ...        saber.py:55
-      ADD(x8, x16, 128);
-      MOVK(x8, 0x200, 48);
-      AMX(1, x8); //   313 ldy y2, [scratch+256*i1+768]                 saber.py:72
-      ADD(x11, x16, 192);
-      MOVK(x11, 0x300, 48);
-      AMX(1, x11); //   315 ldy y3, [scratch+256*i1+832]                 saber.py:72
-      ADD(x9, x10, 1920);
-      ADD(x9, x9, 192512);
-      AMX(14, x9); //   369 mac16 z[0::2] += x[312] (*) y[24] ...        saber.py:55
-      ADD(x8, x10, 1912);
-      ADD(x8, x8, 258048);
-      AMX(14, x8); //   373 mac16 z[0::2] += x[376] (*) y[16] ...        saber.py:55
-      ADD(x11, x5, 384);
-      MOVK(x11, 0x500, 48);
-      AMX(0, x11); //   317 ldx x5, [s+512*i0+384]                       saber.py:53
-      ADD(x9, x10, 1904);
-      ADD(x9, x9, 323584);
-      AMX(14, x9); //   377 mac16 z[0::2] += x[440] (*) y[8] ...         saber.py:55
-      ADD(x8, x5, 448);
-      MOVK(x8, 0x600, 48);
-      AMX(0, x8); //   319 ldx x6, [s+512*i0+448]                       saber.py:53
-      ADD(x11, x10, 1896);
-      ADD(x11, x11, 258048);
-      AMX(14, x11); //   381 mac16 z[0::2] += x[376] (*) y[0] ...         saber.py:55
-      ADD(x9, x10, -4064);
-      ADD(x9, x9, -65536);
-      AMX(14, x9); //   385 mac16 z[0::2] += x[54] (*) y[184] ...        saber.py:55
-      ADD(x8, x10, -4072);
-      AMX(14, x8); //   389 mac16 z[0::2] += x[118] (*) y[176] ...       saber.py:55
-      ADD(x15, x5, 192);
-      AMX(0, x15); //   321 ldx x1, [s+512*i0+192]                       saber.py:53
-      ADD(x11, x10, 16);
-      ADD(x11, x11, 61440);
-      AMX(14, x11); //   393 mac16 z[0::2] += x[182] (*) y[168] ...       saber.py:55
-      ADD(x14, x7, 192);
-      AMX(0, x14); //   323 ldx x2, [s+512*i0+256]                       saber.py:53
-      ADD(x9, x10, 8);
-      ADD(x9, x9, 126976);
-      AMX(14, x9); //   397 mac16 z[0::2] += x[246] (*) y[160] ...       saber.py:55
-      ADD(x8, x5, 320);
-      MOVK(x8, 0x300, 48);
-      AMX(0, x8); //   325 ldx x3, [s+512*i0+320]                       saber.py:53
-      MOVK(x8, 0x400, 48);
-      AMX(0, x8); //   327 ldx x4, [s+512*i0+320]                       saber.py:53
-      ADD(x16, x16, 256);
-      ADD(x10, x10, -4096);
+    AMX(0, x14); //    19 ldx x2, [a+512*i0+2432]                      saber.py:63
+    MOVK(x12, 0xab2, 16);
+    AMX(14, x12); //    28 mac16 z[43] = x[128] * y[0]                  saber.py:63
+    ADD(x15, x15, -4096);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //    20 ldx x1, [a+512*i0+64]                        saber.py:63
+    MOVZ(x8, 0x9c0, 0);
+    MOVK(x8, 0x200, 48);
+    ADD_REGISTER(x16, x2, x8);
+    MOVZ(x7, 0x200, 0);
+    MSUB(x16, x6, x7, x16);
+    AMX(0, x16); //    21 ldx x2, [s+512*i0+448]                       saber.py:50
+    MOVK(x5, 0xbf2, 16);
+    AMX(14, x5); //    29 mac16 z[63] = x[128] * y[0]                  saber.py:50
+    MOVK(x9, 0x811, 16);
+    AMX(14, x9); //    30 mac16 z[1] = x[64] * y[0]                    saber.py:63
+    ADD(x10, x14, -256);
+    AMX(0, x10); //    22 ldx x2, [a+512*i0+2176]                      saber.py:63
+    MOVK(x12, 0x8b2, 16);
+    AMX(14, x12); //    31 mac16 z[11] = x[128] * y[0]                  saber.py:63
+    ADD(x11, x11, 2176);
+    MOVK(x11, 0x400, 48);
+    AMX(0, x11); //    23 ldx x4, [a+512*i0+2304]                      saber.py:63
+    MOVK(x5, 0x9b4, 16);
+    AMX(14, x5); //    32 mac16 z[27] = x[256] * y[0]                  saber.py:63
+    ADD(x13, x14, 64);
+    AMX(0, x13); //    24 ldx x2, [a+512*i0+2496]                      saber.py:63
+    ADD(x14, x14, 3840);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //    25 ldx x1, [a+512*i0+6272]                      saber.py:63
+    MOVK(x9, 0xa93, 16);
+    AMX(14, x9); //    33 mac16 z[41] = x[192] * y[0]                  saber.py:63
+    ADD(x8, x12, 4128768);
+    AMX(14, x8); //    34 mac16 z[15] = x[64] * y[0]                   saber.py:63
+    MOVK(x12, 0xb16, 16);
+    AMX(14, x12); //    35 mac16 z[49] = x[384] * y[0]                  saber.py:63
+    ADD(x7, x5, 8454144);
+    AMX(14, x7); //    36 mac16 z[35] = x[320] * y[0]                  saber.py:63
+    ADD(x16, x14, -1920);
+    AMX(0, x16); //    26 ldx x1, [a+512*i0+4352]                      saber.py:63
+    ADD(x10, x11, 128);
+    ADD(x10, x10, 4096);
+    AMX(0, x10); //    27 ldx x4, [a+512*i0+6528]                      saber.py:63
+    MOVK(x5, 0xaf4, 16);
+    AMX(14, x5); //    37 mac16 z[47] = x[256] * y[0]                  saber.py:63
+    ADD(x11, x8, -12648448);
+    AMX(14, x11); //    38 mac16 z[3] = x[0] * y[0]                     saber.py:63
+    ADD(x13, x13, 3968);
+    MOVK(x13, 0x300, 48);
+    AMX(0, x13); //    28 ldx x3, [a+512*i0+6464]                      saber.py:63
+    ADD(x14, x8, -5898240);
+    AMX(14, x14); //    39 mac16 z[9] = x[448] * y[0]                   saber.py:63
+    MOVK(x8, 0xb32, 16);
+    AMX(14, x8); //    40 mac16 z[51] = x[128] * y[0]                  saber.py:63
+    ADD(x9, x9, -12713984);
+    AMX(14, x9); //    41 mac16 z[29] = x[64] * y[0]                   saber.py:63
+    ADD(x12, x10, -2048);
+    AMX(0, x12); //    30 ldx x4, [a+512*i0+4480]                      saber.py:63
+    ADD(x7, x5, -2097152);
+    AMX(14, x7); //    42 mac16 z[45] = x[256] * y[0]                  saber.py:63
+    ADD(x16, x5, -8454144);
+    AMX(14, x16); //    43 mac16 z[39] = x[192] * y[0]                  saber.py:63
+    ADD(x10, x3, 0);
+    MOVK(x10, 0x3f00, 48);
+    AMX(5, x10); //    44 stz z63, [scratch]                           saber.py:50
+    ADD(x5, x13, -320);
+    MOVK(x5, 0x3f00, 48);
+    AMX(4, x5); //    49 ldz z63, [a+512*i0+6144]                     saber.py:63
+    ADD(x11, x15, -64);
+    MOVK(x11, 0x3900, 48);
+    AMX(4, x11); //    45 ldz z57, [a+512*i0]                          saber.py:63
+    ADD(x13, x15, 4032);
+    MOVK(x13, 0x3d00, 48);
+    AMX(4, x13); //    46 ldz z61, [a+512*i0+4096]                     saber.py:63
+    ADD(x14, x15, 1984);
+    MOVK(x14, 0x3b00, 48);
+    AMX(4, x14); //    47 ldz z59, [a+512*i0+2048]                     saber.py:63
+    MOVZ(x8, 0x1000, 0);
+    MOVK(x8, 0x410, 16);
+    ADD(x9, x3, 128);
+    MOVZ(x12, 0x20, 0);
+    do { // for i1 < 32
+      AMX(9, x8); //    53 extrv x[0] = z[1::2, 0] ...                  saber.py:71
+      AMX(2, x9); //    69 stx x0, [scratch+128*i1+128]                 saber.py:71
+      ADD(x8, x8, 2097152);
+      ADD(x9, x9, 128);
     } while (AGAIN(x12));
-    MOVZ(x13, 0x898, 0);
-    MOVK(x13, 0x1, 16);
-    AMX(14, x13); //  1233 mac16 z[0::2] += x[66] (*) y[152]            saber.py:55
-    MOVZ(x12, 0x890, 0);
-    MOVK(x12, 0x2, 16);
-    AMX(14, x12); //  1237 mac16 z[0::2] += x[130] (*) y[144]           saber.py:55
-    MOVZ(x16, 0x888, 0);
-    MOVK(x16, 0x4, 16);
-    AMX(14, x16); //  1241 mac16 z[0::2] += x[258] (*) y[136]           saber.py:55
-    MOVZ(x10, 0x880, 0);
-    MOVK(x10, 0x5, 16);
-    AMX(14, x10); //  1245 mac16 z[0::2] += x[322] (*) y[128]           saber.py:55
+    MOVZ(x7, 0x840, 0);
+    MOVK(x7, 0x100, 48);
+    ADD_REGISTER(x15, x1, x7);
+    MOVZ(x16, 0x200, 0);
+    MSUB(x15, x6, x16, x15);
+    AMX(4, x15); //    89 ldz z1, [a+512*i0+64]                        saber.py:63
+    ADD(x10, x15, 2048);
+    MOVK(x10, 0x300, 48);
+    AMX(4, x10); //    90 ldz z3, [a+512*i0+2112]                      saber.py:63
+    ADD(x5, x15, 4096);
+    MOVK(x5, 0x500, 48);
+    AMX(4, x5); //    91 ldz z5, [a+512*i0+4160]                      saber.py:63
+    ADD(x11, x5, 2048);
+    MOVK(x11, 0x700, 48);
+    AMX(4, x11); //    92 ldz z7, [a+512*i0+6208]                      saber.py:63
+    ADD(x13, x15, 64);
+    MOVK(x13, 0x900, 48);
+    AMX(4, x13); //    93 ldz z9, [a+512*i0+128]                       saber.py:63
+    ADD(x14, x15, 2112);
+    MOVK(x14, 0xb00, 48);
+    AMX(4, x14); //    94 ldz z11, [a+512*i0+2176]                     saber.py:63
+    ADD(x12, x5, 64);
+    MOVK(x12, 0xd00, 48);
+    AMX(4, x12); //    95 ldz z13, [a+512*i0+4224]                     saber.py:63
+    ADD(x8, x5, 2112);
+    MOVK(x8, 0xf00, 48);
+    AMX(4, x8); //    96 ldz z15, [a+512*i0+6272]                     saber.py:63
+    ADD(x9, x15, 128);
+    MOVK(x9, 0x1100, 48);
+    AMX(4, x9); //    97 ldz z17, [a+512*i0+192]                      saber.py:63
+    ADD(x7, x15, 2176);
+    MOVK(x7, 0x1300, 48);
+    AMX(4, x7); //    98 ldz z19, [a+512*i0+2240]                     saber.py:63
+    ADD(x16, x5, 128);
+    MOVK(x16, 0x1500, 48);
+    AMX(4, x16); //    99 ldz z21, [a+512*i0+4288]                     saber.py:63
+    ADD(x15, x5, 2176);
+    MOVK(x15, 0x1700, 48);
+    AMX(4, x15); //   100 ldz z23, [a+512*i0+6336]                     saber.py:63
+    ADD(x10, x5, -3904);
+    MOVK(x10, 0x1900, 48);
+    AMX(4, x10); //   101 ldz z25, [a+512*i0+256]                      saber.py:63
+    ADD(x5, x5, -1856);
+    MOVK(x5, 0x1b00, 48);
+    AMX(4, x5); //   102 ldz z27, [a+512*i0+2304]                     saber.py:63
+    ADD(x11, x7, 2112);
+    MOVK(x11, 0x1d00, 48);
+    AMX(4, x11); //   103 ldz z29, [a+512*i0+4352]                     saber.py:63
+    ADD(x13, x5, 4096);
+    MOVK(x13, 0x1f00, 48);
+    AMX(4, x13); //   104 ldz z31, [a+512*i0+6400]                     saber.py:63
+    ADD(x14, x7, -1920);
+    MOVK(x14, 0x2100, 48);
+    AMX(4, x14); //   105 ldz z33, [a+512*i0+320]                      saber.py:63
+    ADD(x12, x7, 128);
+    MOVK(x12, 0x2300, 48);
+    AMX(4, x12); //   106 ldz z35, [a+512*i0+2368]                     saber.py:63
+    ADD(x8, x7, 2176);
+    MOVK(x8, 0x2500, 48);
+    AMX(4, x8); //   107 ldz z37, [a+512*i0+4416]                     saber.py:63
+    ADD(x9, x8, 2048);
+    MOVK(x9, 0x2700, 48);
+    AMX(4, x9); //   108 ldz z39, [a+512*i0+6464]                     saber.py:63
+    ADD(x7, x7, -1856);
+    MOVK(x7, 0x2900, 48);
+    AMX(4, x7); //   109 ldz z41, [a+512*i0+384]                      saber.py:63
+    ADD(x16, x5, 128);
+    MOVK(x16, 0x2b00, 48);
+    AMX(4, x16); //   110 ldz z43, [a+512*i0+2432]                     saber.py:63
+    ADD(x15, x5, 2176);
+    MOVK(x15, 0x2d00, 48);
+    AMX(4, x15); //   111 ldz z45, [a+512*i0+4480]                     saber.py:63
+    ADD(x10, x8, 2112);
+    MOVK(x10, 0x2f00, 48);
+    AMX(4, x10); //   112 ldz z47, [a+512*i0+6528]                     saber.py:63
+    ADD(x5, x5, -1856);
+    MOVK(x5, 0x3100, 48);
+    AMX(4, x5); //   113 ldz z49, [a+512*i0+448]                      saber.py:63
+    ADD(x11, x7, 2112);
+    MOVK(x11, 0x3300, 48);
+    AMX(4, x11); //   114 ldz z51, [a+512*i0+2496]                     saber.py:63
+    ADD(x13, x8, 128);
+    MOVK(x13, 0x3500, 48);
+    AMX(4, x13); //   115 ldz z53, [a+512*i0+4544]                     saber.py:63
+    ADD(x14, x8, 2176);
+    MOVK(x14, 0x3700, 48);
+    AMX(4, x14); //   116 ldz z55, [a+512*i0+6592]                     saber.py:63
+    MOVZ(x12, 0x1000, 0);
+    MOVK(x12, 0x410, 16);
+    ADD(x8, x3, 192);
+    MOVZ(x9, 0x20, 0);
+    do { // for i1 < 32
+      AMX(9, x12); //   117 extrv x[0] = z[1::2, 0] ...                  saber.py:71
+      AMX(2, x8); //   133 stx x0, [scratch+128*i1+192]                 saber.py:71
+      ADD(x12, x12, 2097152);
+      ADD(x8, x8, 128);
+    } while (AGAIN(x9));
+    ADD(x7, x3, 192);
+    AMX(1, x7); //   179 ldy y0, [scratch+192]                        saber.py:72
+    MOVZ(x15, 0x800, 0);
+    MOVK(x15, 0x100, 48);
+    ADD_REGISTER(x16, x2, x15);
+    MOVZ(x10, 0x200, 0);
+    MSUB(x16, x6, x10, x16);
+    AMX(0, x16); //   138 ldx x1, [s+512*i0]                           saber.py:53
+    AMX(0, x3); //   139 ldx x0, [scratch]                            saber.py:55
+    ADD(x5, x3, 128);
+    MOVK(x5, 0x700, 48);
+    AMX(1, x5); //   140 ldy y7, [scratch+128]                        saber.py:72
+    ADD(x11, x16, 64);
+    MOVK(x11, 0x200, 48);
+    AMX(0, x11); //   141 ldx x2, [s+512*i0+64]                        saber.py:53
+    ADD(x13, x16, 128);
+    MOVK(x13, 0x300, 48);
+    AMX(0, x13); //   142 ldx x3, [s+512*i0+128]                       saber.py:53
+    ADD(x14, x16, 192);
+    MOVK(x14, 0x400, 48);
+    AMX(0, x14); //   143 ldx x4, [s+512*i0+192]                       saber.py:53
+    ADD(x9, x16, 256);
+    MOVK(x9, 0x500, 48);
+    AMX(0, x9); //   144 ldx x5, [s+512*i0+256]                       saber.py:53
+    ADD(x12, x16, 320);
+    MOVK(x12, 0x600, 48);
+    AMX(0, x12); //   145 ldx x6, [s+512*i0+320]                       saber.py:53
+    ADD(x8, x16, 384);
+    MOVK(x8, 0x700, 48);
+    AMX(0, x8); //   146 ldx x7, [s+512*i0+384]                       saber.py:53
+    MOVZ(x7, 0x1f8, 0);
+    MOVK(x7, 0x1, 16);
+    AMX(14, x7); //   186 mac16 z[0::2] += x[64] (*) y[504]            saber.py:55
+    ADD(x15, x16, 384);
+    MOVK(x15, 0x0, 48);
+    AMX(0, x15); //   153 ldx x0, [s+512*i0+384]                       saber.py:53
+    MOVZ(x10, 0x1f0, 0);
+    MOVK(x10, 0x2, 16);
+    AMX(14, x10); //   190 mac16 z[0::2] += x[128] (*) y[496]           saber.py:55
+    ADD(x5, x16, 448);
+    AMX(0, x5); //   147 ldx x1, [s+512*i0+448]                       saber.py:53
+    MOVZ(x7, 0x1e8, 0);
+    MOVK(x7, 0x3, 16);
+    AMX(14, x7); //   194 mac16 z[0::2] += x[192] (*) y[488]           saber.py:55
+    MOVZ(x10, 0x1e0, 0);
+    MOVK(x10, 0x4, 16);
+    AMX(14, x10); //   198 mac16 z[0::2] += x[256] (*) y[480]           saber.py:55
+    MOVZ(x7, 0x1d8, 0);
+    MOVK(x7, 0x5, 16);
+    AMX(14, x7); //   202 mac16 z[0::2] += x[320] (*) y[472]           saber.py:55
+    MOVZ(x10, 0x1d0, 0);
+    MOVK(x10, 0x6, 16);
+    AMX(14, x10); //   206 mac16 z[0::2] += x[384] (*) y[464]           saber.py:55
+    MOVZ(x7, 0x1c8, 0);
+    MOVK(x7, 0x7, 16);
+    AMX(14, x7); //   210 mac16 z[0::2] += x[448] (*) y[456]           saber.py:55
+    ADD(x10, x3, 320);
+    AMX(1, x10); //   180 ldy y0, [scratch+320]                        saber.py:72
+    MOVZ(x7, 0x1c0, 0);
+    MOVK(x7, 0x1, 16);
+    ADD(x10, x3, 256);
+    MOVK(x10, 0x700, 48);
+    ADD(x5, x3, 0);
+    MOVZ(x15, 0x1e, 0);
+    do { // for i1 < 30
+      AMX(14, x7); //   214 mac16 z[0::2] += x[64] (*) y[448] ...        saber.py:55
+      AMX(0, x16); //   148 ldx x1, [s+512*i0]                           saber.py:53
+      AMX(0, x3); //   149 ldx x0, [scratch]                            saber.py:55
+      AMX(1, x10); //   150 ldy y7, [scratch+128*i1+256]                 saber.py:72
+      AMX(0, x11); //   151 ldx x2, [s+512*i0+64]                        saber.py:53
+      ADD(x13, x11, 64);
+      MOVK(x13, 0x300, 48);
+      AMX(0, x13); //   152 ldx x3, [s+512*i0+128]                       saber.py:53
+      ADD(x14, x11, 128);
+      MOVK(x14, 0x400, 48);
+      AMX(0, x14); //   154 ldx x4, [s+512*i0+192]                       saber.py:53
+      ADD(x9, x11, 192);
+      MOVK(x9, 0x500, 48);
+      AMX(0, x9); //   155 ldx x5, [s+512*i0+256]                       saber.py:53
+      ADD(x12, x11, 256);
+      MOVK(x12, 0x600, 48);
+      AMX(0, x12); //   156 ldx x6, [s+512*i0+320]                       saber.py:53
+      ADD(x8, x11, 320);
+      MOVK(x8, 0x700, 48);
+      AMX(0, x8); //   160 ldx x7, [s+512*i0+384]                       saber.py:53
+      ADD(x8, x7, -1992);
+      AMX(14, x8); //   218 mac16 z[0::2] += x[62] (*) y[504] ...        saber.py:55
+      ADD(x8, x11, 320);
+      MOVK(x8, 0x0, 48);
+      AMX(0, x8); //   167 ldx x0, [s+512*i0+384]                       saber.py:53
+      ADD(x8, x7, 2096);
+      ADD(x8, x8, 61440);
+      AMX(14, x8); //   222 mac16 z[0::2] += x[126] (*) y[496] ...       saber.py:55
+      ADD(x8, x16, 448);
+      AMX(0, x8); //   168 ldx x1, [s+512*i0+448]                       saber.py:53
+      ADD(x8, x7, 2088);
+      ADD(x8, x8, 126976);
+      AMX(14, x8); //   226 mac16 z[0::2] += x[190] (*) y[488] ...       saber.py:55
+      ADD(x8, x7, 2080);
+      ADD(x8, x8, 192512);
+      AMX(14, x8); //   230 mac16 z[0::2] += x[254] (*) y[480] ...       saber.py:55
+      ADD(x8, x7, 2072);
+      ADD(x8, x8, 258048);
+      AMX(14, x8); //   234 mac16 z[0::2] += x[318] (*) y[472] ...       saber.py:55
+      ADD(x8, x7, 2064);
+      ADD(x8, x8, 323584);
+      AMX(14, x8); //   238 mac16 z[0::2] += x[382] (*) y[464] ...       saber.py:55
+      ADD(x8, x7, 2056);
+      ADD(x8, x8, 389120);
+      AMX(14, x8); //   242 mac16 z[0::2] += x[446] (*) y[456] ...       saber.py:55
+      ADD(x8, x10, 192);
+      MOVK(x8, 0x0, 48);
+      AMX(1, x8); //   195 ldy y0, [scratch+128*i1+448]                 saber.py:72
+      ADD(x7, x7, -2048);
+      ADD(x10, x10, 128);
+    } while (AGAIN(x15));
+    MOVZ(x15, 0x11c0, 0);
+    AMX(14, x15); //  1174 mac16 z[0::2] += x[4] (*) y[448]             saber.py:55
+    AMX(0, x16); //  1127 ldx x1, [s+512*i0]                           saber.py:53
+    AMX(0, x3); //  1128 ldx x0, [scratch]                            saber.py:55
+    ADD(x5, x3, 4096);
+    MOVK(x5, 0x700, 48);
+    AMX(1, x5); //  1129 ldy y7, [scratch+4096]                       saber.py:72
+    AMX(0, x11); //  1130 ldx x2, [s+512*i0+64]                        saber.py:53
+    AMX(0, x13); //  1131 ldx x3, [s+512*i0+128]                       saber.py:53
+    AMX(0, x14); //  1132 ldx x4, [s+512*i0+192]                       saber.py:53
+    AMX(0, x9); //  1133 ldx x5, [s+512*i0+256]                       saber.py:53
+    AMX(0, x12); //  1134 ldx x6, [s+512*i0+320]                       saber.py:53
+    ADD(x7, x9, 128);
+    MOVK(x7, 0x700, 48);
+    AMX(0, x7); //  1135 ldx x7, [s+512*i0+384]                       saber.py:53
+    MOVZ(x10, 0x9f8, 0);
+    AMX(14, x10); //  1178 mac16 z[0::2] += x[2] (*) y[504]             saber.py:55
+    MOVK(x7, 0x0, 48);
+    AMX(0, x7); //  1142 ldx x0, [s+512*i0+384]                       saber.py:53
+    MOVZ(x8, 0x9f0, 0);
+    MOVK(x8, 0x1, 16);
+    AMX(14, x8); //  1182 mac16 z[0::2] += x[66] (*) y[496]            saber.py:55
+    ADD(x15, x16, 448);
+    AMX(0, x15); //  1139 ldx x1, [s+512*i0+448]                       saber.py:53
+    MOVZ(x16, 0x9e8, 0);
+    MOVK(x16, 0x2, 16);
+    AMX(14, x16); //  1186 mac16 z[0::2] += x[130] (*) y[488]           saber.py:55
+    MOVZ(x5, 0x9e0, 0);
+    MOVK(x5, 0x3, 16);
+    AMX(14, x5); //  1190 mac16 z[0::2] += x[194] (*) y[480]           saber.py:55
+    MOVZ(x11, 0x9d8, 0);
+    MOVK(x11, 0x4, 16);
+    AMX(14, x11); //  1194 mac16 z[0::2] += x[258] (*) y[472]           saber.py:55
+    MOVZ(x13, 0x9d0, 0);
+    MOVK(x13, 0x5, 16);
+    AMX(14, x13); //  1198 mac16 z[0::2] += x[322] (*) y[464]           saber.py:55
+    MOVZ(x14, 0x9c8, 0);
+    MOVK(x14, 0x6, 16);
+    AMX(14, x14); //  1202 mac16 z[0::2] += x[386] (*) y[456]           saber.py:55
+    MOVZ(x9, 0x9c0, 0);
+    AMX(14, x9); //  1206 mac16 z[0::2] += x[2] (*) y[448]             saber.py:55
   } while (AGAIN(x6));
-  MOVZ(x6, 0x2000, 16);
+  MOVZ(x6, 0x2060, 16);
   MOVK(x6, 0xc02, 48);
-  AMX(18, x6); //  4840 vecint z[0] = z.u16 >> 3 round               saber.py:58
-  ADD(x5, x6, 2097152);
-  AMX(18, x5); //  4841 vecint z[2] = z.u16 >> 3 round               saber.py:58
-  ADD(x7, x6, 4194304);
-  AMX(18, x7); //  4842 vecint z[4] = z.u16 >> 3 round               saber.py:58
-  ADD(x15, x6, 6291456);
-  AMX(18, x15); //  4843 vecint z[6] = z.u16 >> 3 round               saber.py:58
-  ADD(x11, x6, 8388608);
-  AMX(18, x11); //  4844 vecint z[8] = z.u16 >> 3 round               saber.py:58
-  ADD(x14, x6, 10485760);
-  AMX(18, x14); //  4845 vecint z[10] = z.u16 >> 3 round              saber.py:58
-  ADD(x9, x6, 12582912);
-  AMX(18, x9); //  4846 vecint z[12] = z.u16 >> 3 round              saber.py:58
-  ADD(x8, x6, 14680064);
-  AMX(18, x8); //  4847 vecint z[14] = z.u16 >> 3 round              saber.py:58
-  MOVK(x6, 0x2100, 16);
-  AMX(18, x6); //  4848 vecint z[16] = z.u16 >> 3 round              saber.py:58
-  MOVK(x5, 0x2120, 16);
-  AMX(18, x5); //  4849 vecint z[18] = z.u16 >> 3 round              saber.py:58
-  AMX(5, x0); //  4854 stz z0, [out]                                saber.py:58
-  ADD(x13, x0, 512);
-  MOVK(x13, 0x200, 48);
-  AMX(5, x13); //  4855 stz z2, [out+512]                            saber.py:58
-  ADD(x12, x0, 1024);
-  MOVK(x12, 0x400, 48);
-  AMX(5, x12); //  4856 stz z4, [out+1024]                           saber.py:58
-  ADD(x16, x0, 1536);
-  MOVK(x16, 0x600, 48);
-  AMX(5, x16); //  4857 stz z6, [out+1536]                           saber.py:58
-  ADD(x10, x0, 64);
-  MOVK(x10, 0x800, 48);
-  AMX(5, x10); //  4858 stz z8, [out+64]                             saber.py:58
-  ADD(x7, x0, 576);
-  MOVK(x7, 0xa00, 48);
-  AMX(5, x7); //  4859 stz z10, [out+576]                           saber.py:58
-  ADD(x15, x0, 1088);
-  MOVK(x15, 0xc00, 48);
-  AMX(5, x15); //  4860 stz z12, [out+1088]                          saber.py:58
-  ADD(x11, x0, 1600);
-  MOVK(x11, 0xe00, 48);
-  AMX(5, x11); //  4861 stz z14, [out+1600]                          saber.py:58
-  ADD(x14, x0, 128);
-  MOVK(x14, 0x1000, 48);
-  AMX(5, x14); //  4862 stz z16, [out+128]                           saber.py:58
-  ADD(x9, x0, 640);
-  MOVK(x9, 0x1200, 48);
-  AMX(5, x9); //  4863 stz z18, [out+640]                           saber.py:58
-  ADD(x8, x6, 4194304);
-  AMX(18, x8); //  4850 vecint z[20] = z.u16 >> 3 round              saber.py:58
-  ADD(x6, x6, 6291456);
-  AMX(18, x6); //  4851 vecint z[22] = z.u16 >> 3 round              saber.py:58
-  ADD(x5, x5, 6291456);
-  AMX(18, x5); //  4852 vecint z[24] = z.u16 >> 3 round              saber.py:58
-  ADD(x13, x6, 4194304);
-  AMX(18, x13); //  4853 vecint z[26] = z.u16 >> 3 round              saber.py:58
-  ADD(x12, x6, 6291456);
-  AMX(18, x12); //  4864 vecint z[28] = z.u16 >> 3 round              saber.py:58
-  ADD(x16, x6, 8388608);
-  AMX(18, x16); //  4865 vecint z[30] = z.u16 >> 3 round              saber.py:58
-  ADD(x10, x6, 10485760);
-  AMX(18, x10); //  4866 vecint z[32] = z.u16 >> 3 round              saber.py:58
-  ADD(x7, x6, 12582912);
-  AMX(18, x7); //  4867 vecint z[34] = z.u16 >> 3 round              saber.py:58
-  ADD(x15, x6, 14680064);
-  AMX(18, x15); //  4868 vecint z[36] = z.u16 >> 3 round              saber.py:58
-  MOVK(x6, 0x2260, 16);
-  AMX(18, x6); //  4869 vecint z[38] = z.u16 >> 3 round              saber.py:58
-  ADD(x11, x0, 1152);
-  MOVK(x11, 0x1400, 48);
-  AMX(5, x11); //  4870 stz z20, [out+1152]                          saber.py:58
+  AMX(18, x6); //  4795 vecint z[6] = z.u16 >> 3 round               saber.py:58
+  ADD(x12, x0, 1536);
+  MOVK(x12, 0x600, 48);
+  AMX(5, x12); //  4805 stz z6, [out+1536]                           saber.py:58
+  ADD(x10, x6, -2097152);
+  AMX(18, x10); //  4796 vecint z[4] = z.u16 >> 3 round               saber.py:58
+  ADD(x7, x6, -4194304);
+  AMX(18, x7); //  4797 vecint z[2] = z.u16 >> 3 round               saber.py:58
+  ADD(x8, x0, 1024);
+  MOVK(x8, 0x400, 48);
+  AMX(5, x8); //  4806 stz z4, [out+1024]                           saber.py:58
+  ADD(x15, x0, 512);
+  MOVK(x15, 0x200, 48);
+  AMX(5, x15); //  4807 stz z2, [out+512]                            saber.py:58
+  ADD(x16, x6, 14680064);
+  AMX(18, x16); //  4798 vecint z[20] = z.u16 >> 3 round              saber.py:58
+  MOVK(x6, 0x2280, 16);
+  AMX(18, x6); //  4799 vecint z[40] = z.u16 >> 3 round              saber.py:58
+  MOVK(x6, 0x2080, 16);
+  AMX(18, x6); //  4800 vecint z[8] = z.u16 >> 3 round               saber.py:58
+  ADD(x5, x0, 64);
+  MOVK(x5, 0x800, 48);
+  AMX(5, x5); //  4810 stz z8, [out+64]                             saber.py:58
+  ADD(x11, x7, 8388608);
+  AMX(18, x11); //  4801 vecint z[10] = z.u16 >> 3 round              saber.py:58
+  ADD(x13, x0, 576);
+  MOVK(x13, 0xa00, 48);
+  AMX(5, x13); //  4811 stz z10, [out+576]                           saber.py:58
+  ADD(x14, x7, 10485760);
+  AMX(18, x14); //  4802 vecint z[12] = z.u16 >> 3 round              saber.py:58
+  ADD(x9, x0, 1088);
+  MOVK(x9, 0xc00, 48);
+  AMX(5, x9); //  4812 stz z12, [out+1088]                          saber.py:58
+  ADD(x12, x7, 12582912);
+  AMX(18, x12); //  4803 vecint z[14] = z.u16 >> 3 round              saber.py:58
+  ADD(x10, x0, 1600);
+  MOVK(x10, 0xe00, 48);
+  AMX(5, x10); //  4813 stz z14, [out+1600]                          saber.py:58
+  ADD(x7, x7, 14680064);
+  AMX(18, x7); //  4804 vecint z[16] = z.u16 >> 3 round              saber.py:58
+  ADD(x8, x16, -2097152);
+  AMX(18, x8); //  4808 vecint z[18] = z.u16 >> 3 round              saber.py:58
+  ADD(x15, x0, 640);
+  MOVK(x15, 0x1200, 48);
+  AMX(5, x15); //  4818 stz z18, [out+640]                           saber.py:58
+  ADD(x16, x0, 1152);
+  MOVK(x16, 0x1400, 48);
+  AMX(5, x16); //  4809 stz z20, [out+1152]                          saber.py:58
+  ADD(x6, x6, 14680064);
+  AMX(18, x6); //  4814 vecint z[22] = z.u16 >> 3 round              saber.py:58
+  MOVK(x7, 0x2200, 16);
+  AMX(18, x7); //  4815 vecint z[32] = z.u16 >> 3 round              saber.py:58
+  ADD(x5, x0, 256);
+  MOVK(x5, 0x2000, 48);
+  AMX(5, x5); //  4825 stz z32, [out+256]                           saber.py:58
+  MOVK(x8, 0x2000, 16);
+  AMX(18, x8); //  4816 vecint z[0] = z.u16 >> 3 round               saber.py:58
+  AMX(5, x0); //  4826 stz z0, [out]                                saber.py:58
+  MOVK(x11, 0x2240, 16);
+  AMX(18, x11); //  4817 vecint z[36] = z.u16 >> 3 round              saber.py:58
+  ADD(x13, x12, 12582912);
+  AMX(18, x13); //  4819 vecint z[26] = z.u16 >> 3 round              saber.py:58
   ADD(x14, x0, 1664);
   MOVK(x14, 0x1600, 48);
-  AMX(5, x14); //  4871 stz z22, [out+1664]                          saber.py:58
-  ADD(x9, x0, 192);
-  MOVK(x9, 0x1800, 48);
-  AMX(5, x9); //  4872 stz z24, [out+192]                           saber.py:58
-  ADD(x8, x0, 704);
-  MOVK(x8, 0x1a00, 48);
-  AMX(5, x8); //  4873 stz z26, [out+704]                           saber.py:58
-  ADD(x5, x0, 1216);
-  MOVK(x5, 0x1c00, 48);
-  AMX(5, x5); //  4878 stz z28, [out+1216]                          saber.py:58
-  ADD(x13, x0, 1728);
-  MOVK(x13, 0x1e00, 48);
-  AMX(5, x13); //  4879 stz z30, [out+1728]                          saber.py:58
-  ADD(x12, x0, 256);
-  MOVK(x12, 0x2000, 48);
-  AMX(5, x12); //  4880 stz z32, [out+256]                           saber.py:58
-  ADD(x16, x0, 768);
-  MOVK(x16, 0x2200, 48);
-  AMX(5, x16); //  4881 stz z34, [out+768]                           saber.py:58
-  ADD(x10, x0, 1280);
-  MOVK(x10, 0x2400, 48);
-  AMX(5, x10); //  4882 stz z36, [out+1280]                          saber.py:58
-  ADD(x7, x0, 1792);
-  MOVK(x7, 0x2600, 48);
-  AMX(5, x7); //  4883 stz z38, [out+1792]                          saber.py:58
-  ADD(x15, x6, 2097152);
-  AMX(18, x15); //  4874 vecint z[40] = z.u16 >> 3 round              saber.py:58
-  ADD(x6, x6, 4194304);
-  AMX(18, x6); //  4875 vecint z[42] = z.u16 >> 3 round              saber.py:58
-  ADD(x11, x6, 2097152);
-  AMX(18, x11); //  4876 vecint z[44] = z.u16 >> 3 round              saber.py:58
-  ADD(x14, x6, 4194304);
-  AMX(18, x14); //  4877 vecint z[46] = z.u16 >> 3 round              saber.py:58
-  ADD(x9, x6, 6291456);
-  AMX(18, x9); //  4884 vecint z[48] = z.u16 >> 3 round              saber.py:58
-  ADD(x8, x6, 8388608);
-  AMX(18, x8); //  4885 vecint z[50] = z.u16 >> 3 round              saber.py:58
-  ADD(x5, x6, 10485760);
-  AMX(18, x5); //  4886 vecint z[52] = z.u16 >> 3 round              saber.py:58
-  ADD(x13, x6, 12582912);
-  AMX(18, x13); //  4887 vecint z[54] = z.u16 >> 3 round              saber.py:58
-  ADD(x12, x6, 14680064);
-  AMX(18, x12); //  4888 vecint z[56] = z.u16 >> 3 round              saber.py:58
-  MOVK(x6, 0x23a0, 16);
-  AMX(18, x6); //  4889 vecint z[58] = z.u16 >> 3 round              saber.py:58
-  ADD(x16, x0, 320);
-  MOVK(x16, 0x2800, 48);
-  AMX(5, x16); //  4890 stz z40, [out+320]                           saber.py:58
-  ADD(x10, x0, 832);
-  MOVK(x10, 0x2a00, 48);
-  AMX(5, x10); //  4891 stz z42, [out+832]                           saber.py:58
-  ADD(x7, x0, 1344);
-  MOVK(x7, 0x2c00, 48);
-  AMX(5, x7); //  4892 stz z44, [out+1344]                          saber.py:58
-  ADD(x15, x0, 1856);
-  MOVK(x15, 0x2e00, 48);
-  AMX(5, x15); //  4893 stz z46, [out+1856]                          saber.py:58
-  ADD(x11, x0, 384);
-  MOVK(x11, 0x3000, 48);
-  AMX(5, x11); //  4898 stz z48, [out+384]                           saber.py:58
-  ADD(x14, x0, 896);
-  MOVK(x14, 0x3200, 48);
-  AMX(5, x14); //  4899 stz z50, [out+896]                           saber.py:58
+  AMX(5, x14); //  4824 stz z22, [out+1664]                          saber.py:58
+  ADD(x9, x12, 10485760);
+  AMX(18, x9); //  4820 vecint z[24] = z.u16 >> 3 round              saber.py:58
+  ADD(x12, x0, 192);
+  MOVK(x12, 0x1800, 48);
+  AMX(5, x12); //  4830 stz z24, [out+192]                           saber.py:58
+  ADD(x10, x6, 6291456);
+  AMX(18, x10); //  4821 vecint z[28] = z.u16 >> 3 round              saber.py:58
+  ADD(x15, x0, 1216);
+  MOVK(x15, 0x1c00, 48);
+  AMX(5, x15); //  4831 stz z28, [out+1216]                          saber.py:58
+  MOVK(x6, 0x2260, 16);
+  AMX(18, x6); //  4822 vecint z[38] = z.u16 >> 3 round              saber.py:58
+  ADD(x16, x7, -2097152);
+  AMX(18, x16); //  4823 vecint z[30] = z.u16 >> 3 round              saber.py:58
+  ADD(x7, x0, 1728);
+  MOVK(x7, 0x1e00, 48);
+  AMX(5, x7); //  4833 stz z30, [out+1728]                          saber.py:58
+  ADD(x5, x0, 1280);
+  MOVK(x5, 0x2400, 48);
+  AMX(5, x5); //  4827 stz z36, [out+1280]                          saber.py:58
+  MOVK(x8, 0x23e0, 16);
+  AMX(18, x8); //  4828 vecint z[62] = z.u16 >> 3 round              saber.py:58
+  ADD(x11, x0, 1792);
+  MOVK(x11, 0x2600, 48);
+  AMX(5, x11); //  4832 stz z38, [out+1792]                          saber.py:58
+  MOVK(x9, 0x22a0, 16);
+  AMX(18, x9); //  4829 vecint z[42] = z.u16 >> 3 round              saber.py:58
+  ADD(x13, x0, 832);
+  MOVK(x13, 0x2a00, 48);
+  AMX(5, x13); //  4839 stz z42, [out+832]                           saber.py:58
+  ADD(x14, x6, 6291456);
+  AMX(18, x14); //  4834 vecint z[44] = z.u16 >> 3 round              saber.py:58
+  ADD(x12, x0, 1344);
+  MOVK(x12, 0x2c00, 48);
+  AMX(5, x12); //  4844 stz z44, [out+1344]                          saber.py:58
+  ADD(x10, x6, 8388608);
+  AMX(18, x10); //  4835 vecint z[46] = z.u16 >> 3 round              saber.py:58
+  ADD(x15, x6, 12582912);
+  AMX(18, x15); //  4836 vecint z[50] = z.u16 >> 3 round              saber.py:58
+  ADD(x6, x0, 896);
+  MOVK(x6, 0x3200, 48);
+  AMX(5, x6); //  4846 stz z50, [out+896]                           saber.py:58
+  ADD(x16, x0, 1856);
+  MOVK(x16, 0x2e00, 48);
+  AMX(5, x16); //  4845 stz z46, [out+1856]                          saber.py:58
+  ADD(x7, x0, 704);
+  MOVK(x7, 0x1a00, 48);
+  AMX(5, x7); //  4837 stz z26, [out+704]                           saber.py:58
+  ADD(x5, x8, -14680064);
+  AMX(18, x5); //  4838 vecint z[48] = z.u16 >> 3 round              saber.py:58
+  ADD(x8, x0, 384);
+  MOVK(x8, 0x3000, 48);
+  AMX(5, x8); //  4848 stz z48, [out+384]                           saber.py:58
+  ADD(x11, x9, 10485760);
+  AMX(18, x11); //  4840 vecint z[52] = z.u16 >> 3 round              saber.py:58
   ADD(x9, x0, 1408);
   MOVK(x9, 0x3400, 48);
-  AMX(5, x9); //  4900 stz z52, [out+1408]                          saber.py:58
-  ADD(x8, x0, 1920);
-  MOVK(x8, 0x3600, 48);
-  AMX(5, x8); //  4901 stz z54, [out+1920]                          saber.py:58
-  ADD(x5, x0, 448);
-  MOVK(x5, 0x3800, 48);
-  AMX(5, x5); //  4902 stz z56, [out+448]                           saber.py:58
-  ADD(x13, x0, 960);
-  MOVK(x13, 0x3a00, 48);
-  AMX(5, x13); //  4903 stz z58, [out+960]                           saber.py:58
-  ADD(x12, x6, 2097152);
-  AMX(18, x12); //  4894 vecint z[60] = z.u16 >> 3 round              saber.py:58
-  ADD(x6, x6, 4194304);
-  AMX(18, x6); //  4895 vecint z[62] = z.u16 >> 3 round              saber.py:58
-  ADD(x16, x0, 1472);
-  MOVK(x16, 0x3c00, 48);
-  AMX(5, x16); //  4908 stz z60, [out+1472]                          saber.py:58
-  ADD(x10, x0, 1984);
-  MOVK(x10, 0x3e00, 48);
-  AMX(5, x10); //  4909 stz z62, [out+1984]                          saber.py:58
+  AMX(5, x9); //  4850 stz z52, [out+1408]                          saber.py:58
+  ADD(x13, x5, 6291456);
+  AMX(18, x13); //  4841 vecint z[54] = z.u16 >> 3 round              saber.py:58
+  ADD(x14, x0, 1920);
+  MOVK(x14, 0x3600, 48);
+  AMX(5, x14); //  4851 stz z54, [out+1920]                          saber.py:58
+  ADD(x12, x5, 8388608);
+  AMX(18, x12); //  4842 vecint z[56] = z.u16 >> 3 round              saber.py:58
+  ADD(x10, x0, 448);
+  MOVK(x10, 0x3800, 48);
+  AMX(5, x10); //  4852 stz z56, [out+448]                           saber.py:58
+  ADD(x15, x5, 10485760);
+  AMX(18, x15); //  4843 vecint z[58] = z.u16 >> 3 round              saber.py:58
+  ADD(x6, x0, 1984);
+  MOVK(x6, 0x3e00, 48);
+  AMX(5, x6); //  4847 stz z62, [out+1984]                          saber.py:58
+  ADD(x16, x0, 320);
+  MOVK(x16, 0x2800, 48);
+  AMX(5, x16); //  4849 stz z40, [out+320]                           saber.py:58
+  ADD(x7, x0, 960);
+  MOVK(x7, 0x3a00, 48);
+  AMX(5, x7); //  4853 stz z58, [out+960]                           saber.py:58
+  ADD(x5, x5, 12582912);
+  AMX(18, x5); //  4854 vecint z[60] = z.u16 >> 3 round              saber.py:58
+  ADD(x8, x0, 1472);
+  MOVK(x8, 0x3c00, 48);
+  AMX(5, x8); //  4864 stz z60, [out+1472]                          saber.py:58
+  MOVK(x11, 0x2220, 16);
+  AMX(18, x11); //  4855 vecint z[34] = z.u16 >> 3 round              saber.py:58
+  ADD(x9, x0, 768);
+  MOVK(x9, 0x2200, 48);
+  AMX(5, x9); //  4865 stz z34, [out+768]                           saber.py:58
+  ADD(x13, x0, 128);
+  MOVK(x13, 0x1000, 48);
+  AMX(5, x13); //  4856 stz z16, [out+128]                           saber.py:58
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

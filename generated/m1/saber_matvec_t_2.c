@@ -4,7 +4,7 @@
 //
 // Choice: ways = 1
 // Choice: transposition = pairs
-// Valid on M1, M2, M3, M4. Work 1252; 1279 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1248; 1283 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_matvec_t_2.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -63,1668 +63,1704 @@ __attribute__((noinline)) static void amx_saber_matvec_t_2_m1_body(uint64_t x0, 
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x5, x2, 256);
-  MOVK(x5, 0x4400, 48);
-  AMX(0, x5); //     0 ldx x4,x5, [s+256]                           strides.py:19
-  ADD(x6, x2, 384);
-  MOVK(x6, 0x4600, 48);
-  AMX(0, x6); //     4 ldx x6,x7, [s+384]                           strides.py:19
-  ADD(x7, x2, 128);
-  MOVK(x7, 0x4200, 48);
-  AMX(0, x7); //     8 ldx x2,x3, [s+128]                           strides.py:19
-  AMX(0, x4); //    12 ldx x0, [constants]                          strides.py:19
-  MOVZ(x8, 0x1003, 32);
-  MOVK(x8, 0x2, 48);
-  AMX(20, x8); //    15 matint z[0::4].32b = 0                       strides.py:19
-  MOVZ(x9, 0x4183, 16);
-  MOVK(x9, 0x5, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //    32 vecint z[24] += x[192].zip4 + 0              strides.py:21
-  MOVK(x9, 0x8000, 0);
-  MOVK(x9, 0x43c7, 16);
-  AMX(18, x9); //    34 vecint z[60] += x[480].zip4 + 0              strides.py:21
-  ADD(x10, x2, 0);
-  MOVK(x10, 0x4000, 48);
-  AMX(0, x10); //    14 ldx x0,x1, [s]                               strides.py:19
-  MOVK(x9, 0x0, 0);
-  MOVK(x9, 0x4102, 16);
-  AMX(18, x9); //    33 vecint z[16] += x[128].zip4 + 0              strides.py:21
-  MOVK(x9, 0x4306, 16);
-  AMX(18, x9); //    29 vecint z[48] += x[384].zip4 + 0              strides.py:21
-  MOVK(x9, 0x4000, 16);
-  AMX(18, x9); //    38 vecint z[0] += x[0].zip4 + 0                 strides.py:21
-  ADD(x11, x2, 640);
-  MOVK(x11, 0x4700, 48);
-  AMX(1, x11); //    18 ldy y7,y0, [s+640]                           strides.py:19
-  ADD(x12, x8, 2097152);
-  AMX(20, x12); //    43 matint z[2::4].32b = 0                       strides.py:19
-  MOVK(x9, 0x8000, 0);
-  MOVK(x9, 0x4142, 16);
-  AMX(18, x9); //    35 vecint z[20] += x[160].zip4 + 0              strides.py:21
-  ADD(x13, x9, -12681216);
-  AMX(18, x13); //    39 vecint z[8] += x[64].zip4 + 0                strides.py:21
-  MOVK(x13, 0x4285, 16);
-  AMX(18, x13); //    25 vecint z[40] += x[320].zip4 + 0              strides.py:21
-  ADD(x14, x2, 512);
-  MOVK(x14, 0x4500, 48);
-  AMX(1, x14); //    22 ldy y5,y6, [s+512]                           strides.py:19
-  MOVK(x9, 0x4346, 16);
-  AMX(18, x9); //    30 vecint z[52] += x[416].zip4 + 0              strides.py:21
-  ADD(x15, x13, -8454144);
-  AMX(18, x15); //    26 vecint z[32] += x[256].zip4 + 0              strides.py:21
-  MOVK(x9, 0x4244, 16);
-  AMX(18, x9); //    27 vecint z[36] += x[288].zip4 + 0              strides.py:21
-  MOVK(x9, 0x160, 0);
-  MOVK(x9, 0x1060, 16);
-  MOVK(x9, 0x4, 32);
-  AMX(18, x9); //    47 vecint z[6] += 0 + y[352].zip4               strides.py:21
-  ADD(x16, x9, 32);
-  ADD(x16, x16, 4194304);
-  AMX(18, x16); //    48 vecint z[10] += 0 + y[384].zip4              strides.py:21
-  ADD(x5, x9, 64);
-  ADD(x5, x5, 8388608);
-  AMX(18, x5); //    49 vecint z[14] += 0 + y[416].zip4              strides.py:21
-  ADD(x6, x9, -32);
-  ADD(x6, x6, -4194304);
-  AMX(18, x6); //    50 vecint z[2] += 0 + y[320].zip4               strides.py:21
-  ADD(x7, x4, 0);
-  MOVK(x7, 0x4500, 48);
-  AMX(1, x7); //    26 ldy y5,y6, [constants]                       strides.py:19
-  MOVK(x13, 0x4387, 16);
-  AMX(18, x13); //    31 vecint z[56] += x[448].zip4 + 0              strides.py:21
-  MOVK(x13, 0x8000, 0);
-  MOVK(x13, 0x40c1, 16);
-  AMX(18, x13); //    40 vecint z[12] += x[96].zip4 + 0               strides.py:21
-  ADD(x8, x15, -4227072);
-  AMX(18, x8); //    36 vecint z[28] += x[224].zip4 + 0              strides.py:21
-  ADD(x10, x2, 896);
-  MOVK(x10, 0x4300, 48);
-  AMX(1, x10); //    30 ldy y3,y4, [s+896]                           strides.py:19
-  ADD(x11, x15, 12681216);
-  AMX(18, x11); //    37 vecint z[44] += x[352].zip4 + 0              strides.py:21
-  MOVK(x8, 0x4040, 16);
-  AMX(18, x8); //    41 vecint z[4] += x[32].zip4 + 0                strides.py:21
-  MOVZ(x12, 0x4180, 0);
-  MOVK(x12, 0x400, 16);
-  AMX(9, x12); //    55 extrv x[384] = z[0::4, 0].32b                strides.py:23
-  ADD(x14, x3, 64);
-  MOVK(x14, 0x600, 48);
-  AMX(2, x14); //    68 stx x6, [scratch+64]                         saber.py:70
-  MOVZ(x15, 0x4000, 0);
-  MOVK(x15, 0x480, 16);
-  AMX(9, x15); //    56 extrv x[0] = z[0::4, 2].32b                  strides.py:23
-  MOVZ(x9, 0x4040, 0);
-  MOVK(x9, 0x600, 16);
-  AMX(9, x9); //    57 extrv x[64] = z[0::4, 8].32b                 strides.py:23
-  MOVZ(x16, 0x40c0, 0);
-  MOVK(x16, 0x700, 16);
-  AMX(9, x16); //    58 extrv x[192] = z[0::4, 12].32b               strides.py:23
-  MOVZ(x5, 0x180, 0);
-  MOVK(x5, 0x910, 16);
-  MOVK(x5, 0x8000, 48);
-  AMX(14, x5); //    68 mac16 z[17] = x[0] * y[384]                  saber.py:70
-  MOVZ(x6, 0x4140, 0);
-  MOVK(x6, 0x500, 16);
-  AMX(9, x6); //    59 extrv x[320] = z[0::4, 4].32b                strides.py:23
-  ADD(x7, x5, -16384000);
-  AMX(14, x7); //    67 mac16 z[1] = x[384] * y[384]                 saber.py:70
-  ADD(x13, x3, 0);
-  MOVK(x13, 0x100, 48);
-  AMX(5, x13); //    81 stz z1, [scratch]                            saber.py:70
-  MOVZ(x10, 0x4080, 0);
-  MOVK(x10, 0x680, 16);
-  AMX(9, x10); //    60 extrv x[128] = z[0::4, 10].32b               strides.py:23
-  MOVZ(x11, 0x41c0, 0);
-  MOVK(x11, 0x780, 16);
-  AMX(9, x11); //    61 extrv x[448] = z[0::4, 14].32b               strides.py:23
-  ADD(x8, x2, 768);
-  MOVK(x8, 0x4100, 48);
-  AMX(1, x8); //    42 ldy y1,y2, [s+768]                           strides.py:19
-  MOVZ(x12, 0xa0, 0);
-  MOVK(x12, 0x12e0, 16);
-  MOVK(x12, 0x4, 32);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //    66 vecint z[46] += 0 + y[160].zip4              strides.py:21
-  MOVZ(x14, 0x4100, 0);
-  MOVK(x14, 0x580, 16);
-  AMX(9, x14); //    62 extrv x[256] = z[0::4, 6].32b                strides.py:23
-  ADD(x15, x3, 448);
-  MOVK(x15, 0x400, 48);
-  AMX(2, x15); //    75 stx x4, [scratch+448]                        saber.py:70
-  ADD(x9, x12, -32);
-  ADD(x9, x9, -4194304);
-  AMX(18, x9); //    69 vecint z[42] += 0 + y[128].zip4              strides.py:21
-  MOVK(x12, 0x1e0, 0);
-  MOVK(x12, 0x1160, 16);
-  AMX(18, x12); //    51 vecint z[22] += 0 + y[480].zip4              strides.py:21
-  ADD(x16, x9, -32);
-  ADD(x16, x16, -4194304);
-  AMX(18, x16); //    70 vecint z[38] += 0 + y[96].zip4               strides.py:21
-  MOVK(x5, 0xa33, 16);
-  AMX(14, x5); //    71 mac16 z[35] = x[192] * y[384]                saber.py:70
-  ADD(x6, x9, -96);
-  ADD(x6, x6, -12582912);
-  AMX(18, x6); //    72 vecint z[30] += 0 + y[32].zip4               strides.py:21
-  ADD(x7, x3, 128);
-  MOVK(x7, 0x1100, 48);
-  AMX(5, x7); //    82 stz z17, [scratch+128]                       saber.py:70
-  MOVK(x9, 0x100, 0);
-  MOVK(x9, 0x13a0, 16);
-  AMX(18, x9); //    54 vecint z[58] += 0 + y[256].zip4              strides.py:21
-  MOVK(x12, 0x120, 0);
-  MOVK(x12, 0x13e0, 16);
-  AMX(18, x12); //    63 vecint z[62] += 0 + y[288].zip4              strides.py:21
-  ADD(x13, x3, 192);
-  AMX(2, x13); //    69 stx x0, [scratch+192]                        saber.py:70
-  MOVK(x6, 0xc0, 0);
-  MOVK(x6, 0x1320, 16);
-  AMX(18, x6); //    64 vecint z[50] += 0 + y[192].zip4              strides.py:21
-  MOVK(x5, 0x831, 16);
-  AMX(14, x5); //    73 mac16 z[3] = x[64] * y[384]                  saber.py:70
-  ADD(x10, x5, -2752512);
-  AMX(14, x10); //    74 mac16 z[0] = x[448] * y[384]                 saber.py:70
-  ADD(x11, x3, 320);
-  MOVK(x11, 0x500, 48);
-  AMX(2, x11); //    71 stx x5, [scratch+320]                        saber.py:70
-  ADD(x8, x9, -32);
-  ADD(x8, x8, -4194304);
-  AMX(18, x8); //    65 vecint z[54] += 0 + y[224].zip4              strides.py:21
-  MOVK(x5, 0xa15, 16);
-  AMX(14, x5); //    75 mac16 z[33] = x[320] * y[384]                saber.py:70
-  ADD(x14, x3, 576);
-  MOVK(x14, 0x100, 48);
-  AMX(2, x14); //    70 stx x1, [scratch+576]                        saber.py:70
-  ADD(x15, x3, 72);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //   111 ldy y3, [scratch+72]                         matrices.py:25
-  ADD(x16, x15, 760);
-  AMX(2, x16); //    72 stx x3, [scratch+832]                        saber.py:70
-  ADD(x7, x3, 256);
-  MOVK(x7, 0x2100, 48);
-  AMX(5, x7); //    89 stz z33, [scratch+256]                       saber.py:70
-  ADD(x9, x5, -14876672);
-  AMX(14, x9); //    76 mac16 z[19] = x[128] * y[384]                saber.py:70
-  ADD(x12, x1, 1472);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //    66 ldx x5, [a+1472]                             saber.py:56
-  MOVK(x6, 0x0, 0);
-  MOVK(x6, 0x11a0, 16);
-  AMX(18, x6); //    77 vecint z[26] += 0 + y[0].zip4                strides.py:21
-  MOVK(x8, 0x1c0, 0);
-  MOVK(x8, 0x1120, 16);
-  AMX(18, x8); //    78 vecint z[18] += 0 + y[448].zip4              strides.py:21
-  ADD(x13, x5, 16711680);
-  AMX(14, x13); //    79 mac16 z[49] = x[256] * y[384]                saber.py:70
-  ADD(x10, x1, 448);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //    73 ldx x4, [a+448]                              saber.py:56
-  ADD(x11, x5, 7340032);
-  AMX(14, x11); //    88 mac16 z[40] = x[320] * y[384]                saber.py:56
-  ADD(x5, x3, 704);
+  ADD(x5, x2, 128);
   MOVK(x5, 0x200, 48);
-  AMX(2, x5); //    76 stx x2, [scratch+704]                        saber.py:70
-  ADD(x14, x5, -696);
-  AMX(1, x14); //   109 ldy y2, [scratch+8]                          matrices.py:25
-  ADD(x15, x15, 440);
-  AMX(5, x15); //    87 stz z3, [scratch+512]                        saber.py:70
-  ADD(x16, x6, 64);
-  ADD(x16, x16, 8388608);
-  AMX(18, x16); //    80 vecint z[34] += 0 + y[64].zip4               strides.py:21
-  MOVZ(x7, 0x4040, 0);
-  MOVK(x7, 0x420, 16);
-  AMX(9, x7); //    94 extrv x[64] = z[2::4, 0].32b                 strides.py:23
-  ADD(x9, x3, 1088);
-  MOVK(x9, 0x100, 48);
-  AMX(2, x9); //   106 stx x1, [scratch+1088]                       saber.py:70
-  ADD(x12, x3, 384);
-  MOVK(x12, 0x3100, 48);
-  AMX(5, x12); //    93 stz z49, [scratch+384]                       saber.py:70
-  MOVK(x11, 0x984, 16);
-  AMX(14, x11); //    95 mac16 z[24] = x[256] * y[384]                saber.py:56
-  MOVZ(x6, 0x4080, 0);
-  MOVK(x6, 0x6a0, 16);
-  AMX(9, x6); //    96 extrv x[128] = z[2::4, 10].32b               strides.py:23
-  ADD(x8, x13, -13762560);
-  AMX(14, x8); //   108 mac16 z[36] = x[128] * y[384]                saber.py:70
-  ADD(x13, x5, 1024);
-  AMX(2, x13); //   113 stx x2, [scratch+1728]                       saber.py:70
-  ADD(x10, x6, -8388608);
-  AMX(9, x10); //    97 extrv x[128] = z[2::4, 8].32b                strides.py:23
-  ADD(x5, x5, 896);
-  AMX(2, x5); //   114 stx x2, [scratch+1600]                       saber.py:70
-  MOVZ(x14, 0x4180, 0);
-  MOVK(x14, 0x720, 16);
-  AMX(9, x14); //    98 extrv x[384] = z[2::4, 12].32b               strides.py:23
-  MOVK(x8, 0xb46, 16);
-  AMX(14, x8); //   110 mac16 z[52] = x[384] * y[384]                saber.py:70
-  ADD(x15, x1, 0);
-  MOVK(x15, 0x4300, 48);
-  AMX(0, x15); //    87 ldx x3,x4, [a]                               saber.py:56
-  ADD(x16, x3, 1856);
-  MOVK(x16, 0x600, 48);
-  AMX(2, x16); //   115 stx x6, [scratch+1856]                       saber.py:70
-  MOVZ(x7, 0x4000, 0);
-  MOVK(x7, 0x7a0, 16);
-  AMX(9, x7); //    99 extrv x[0] = z[2::4, 14].32b                 strides.py:23
-  ADD(x9, x1, 128);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //    91 ldx x5, [a+128]                              saber.py:56
-  ADD(x12, x3, 1984);
-  AMX(2, x12); //   116 stx x0, [scratch+1984]                       saber.py:70
-  ADD(x11, x3, 1664);
-  MOVK(x11, 0x2400, 48);
-  AMX(5, x11); //   122 stz z36, [scratch+1664]                      saber.py:70
-  MOVK(x14, 0x520, 16);
-  AMX(9, x14); //   100 extrv x[384] = z[2::4, 4].32b                strides.py:23
-  ADD(x6, x16, -512);
-  AMX(2, x6); //   117 stx x6, [scratch+1344]                       saber.py:70
-  ADD(x13, x3, 328);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //   121 ldy y5, [scratch+328]                        matrices.py:25
-  MOVK(x8, 0x942, 16);
-  AMX(14, x8); //   109 mac16 z[20] = x[128] * y[384]                saber.py:70
-  ADD(x10, x10, -8388608);
-  AMX(9, x10); //   101 extrv x[128] = z[2::4, 6].32b                strides.py:23
-  MOVK(x8, 0x842, 16);
-  AMX(14, x8); //   113 mac16 z[4] = x[128] * y[384]                 saber.py:70
-  ADD(x5, x8, 4063232);
-  AMX(14, x5); //   111 mac16 z[8] = x[0] * y[384]                   saber.py:70
-  ADD(x15, x8, 12517376);
-  AMX(14, x15); //   106 mac16 z[16] = x[64] * y[384]                 saber.py:70
-  ADD(x16, x3, 1536);
-  MOVK(x16, 0x1400, 48);
-  AMX(5, x16); //   123 stz z20, [scratch+1536]                      saber.py:70
-  MOVZ(x7, 0x4040, 0);
-  MOVK(x7, 0x4a0, 16);
-  AMX(9, x7); //   102 extrv x[64] = z[2::4, 2].32b                 strides.py:23
-  ADD(x9, x3, 1216);
-  MOVK(x9, 0x100, 48);
-  AMX(2, x9); //   118 stx x1, [scratch+1216]                       saber.py:70
-  MOVK(x8, 0xa01, 16);
-  AMX(14, x8); //   114 mac16 z[32] = x[64] * y[384]                 saber.py:70
-  MOVK(x5, 0xb06, 16);
-  AMX(14, x5); //   112 mac16 z[48] = x[384] * y[384]                saber.py:70
-  ADD(x12, x1, 384);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //   107 ldx x1, [a+384]                              saber.py:56
-  ADD(x11, x1, 192);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //   119 ldx x6, [a+192]                              saber.py:56
-  ADD(x14, x3, 1280);
-  MOVK(x14, 0x3000, 48);
-  AMX(5, x14); //   126 stz z48, [scratch+1280]                      saber.py:70
-  ADD(x6, x3, 640);
-  MOVK(x6, 0x1300, 48);
-  AMX(5, x6); //   115 stz z19, [scratch+640]                       saber.py:70
-  ADD(x13, x3, 1472);
-  MOVK(x13, 0x200, 48);
-  AMX(2, x13); //   123 stx x2, [scratch+1472]                       saber.py:70
-  ADD(x10, x3, 1920);
-  MOVK(x10, 0x800, 48);
-  AMX(5, x10); //   125 stz z8, [scratch+1920]                       saber.py:70
-  ADD(x15, x3, 1408);
-  MOVK(x15, 0x400, 48);
-  AMX(5, x15); //   127 stz z4, [scratch+1408]                       saber.py:70
-  ADD(x16, x3, 1152);
-  MOVK(x16, 0x2000, 48);
-  AMX(5, x16); //   128 stz z32, [scratch+1152]                      saber.py:70
-  ADD(x7, x3, 1024);
-  MOVK(x7, 0x1000, 48);
-  AMX(5, x7); //   120 stz z16, [scratch+1024]                      saber.py:70
-  ADD(x9, x3, 960);
-  MOVK(x9, 0x700, 48);
-  AMX(2, x9); //   124 stx x7, [scratch+960]                        saber.py:70
-  ADD(x8, x3, 768);
-  MOVK(x8, 0x2300, 48);
-  AMX(5, x8); //   116 stz z35, [scratch+768]                       saber.py:70
-  MOVZ(x5, 0xb2, 0);
-  MOVK(x5, 0x813, 16);
-  AMX(14, x5); //   133 mac16 z[1::2] = x[192] (*) y[178]            toeplitz.py:42
-  MOVZ(x11, 0xaa, 0);
-  MOVK(x11, 0x14, 16);
-  AMX(14, x11); //   137 mac16 z[1::2] += x[256] (*) y[170]           toeplitz.py:42
-  ADD(x14, x1, 256);
-  MOVK(x14, 0x4700, 48);
-  AMX(0, x14); //   125 ldx x7,x0, [a+256]                           saber.py:56
-  MOVZ(x6, 0xa2, 0);
-  MOVK(x6, 0x15, 16);
-  AMX(14, x6); //   141 mac16 z[1::2] += x[320] (*) y[162]           toeplitz.py:42
-  ADD(x13, x3, 896);
-  AMX(5, x13); //   121 stz z0, [scratch+896]                        saber.py:70
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x680, 16);
-  AMX(8, x10); //   124 extrh x[320] = z[40]                         saber.py:56
-  ADD(x15, x15, -1144);
-  AMX(1, x15); //   129 ldy y4, [scratch+264]                        matrices.py:25
-  ADD(x16, x9, -760);
-  AMX(1, x16); //   131 ldy y7, [scratch+200]                        matrices.py:25
-  ADD(x7, x3, 1792);
-  MOVK(x7, 0x3400, 48);
-  AMX(5, x7); //   129 stz z52, [scratch+1792]                      saber.py:70
-  ADD(x9, x3, 136);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //   133 ldy y6, [scratch+136]                        matrices.py:25
-  MOVZ(x8, 0x9a, 0);
-  MOVK(x8, 0x16, 16);
-  AMX(14, x8); //   145 mac16 z[1::2] += x[384] (*) y[154]           toeplitz.py:42
-  MOVZ(x5, 0x92, 0);
-  MOVK(x5, 0x17, 16);
-  AMX(14, x5); //   149 mac16 z[1::2] += x[448] (*) y[146]           toeplitz.py:42
-  MOVZ(x11, 0x8a, 0);
-  MOVK(x11, 0x10, 16);
-  AMX(14, x11); //   153 mac16 z[1::2] += x[0] (*) y[138]             toeplitz.py:42
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x580, 16);
-  AMX(8, x14); //   130 extrh x[128] = z[24]                         saber.py:56
-  ADD(x6, x1, 64);
-  AMX(0, x6); //   135 ldx x0, [a+64]                               saber.py:56
-  ADD(x13, x3, 392);
-  AMX(1, x13); //   137 ldy y0, [scratch+392]                        matrices.py:25
-  ADD(x10, x3, 456);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   139 ldy y1, [scratch+456]                        matrices.py:25
-  MOVZ(x15, 0x82, 0);
-  MOVK(x15, 0x11, 16);
-  AMX(14, x15); //   157 mac16 z[1::2] += x[64] (*) y[130]            toeplitz.py:42
-  MOVZ(x16, 0xf9b2, 0);
-  MOVK(x16, 0x12, 16);
-  AMX(14, x16); //   161 mac16 z[1::2] += x[190] (*) y[434]           toeplitz.py:42
-  ADD(x7, x12, -256);
-  AMX(0, x7); //   141 ldx x1, [a+128]                              saber.py:56
-  MOVZ(x9, 0xf9aa, 0);
-  MOVK(x9, 0x13, 16);
-  AMX(14, x9); //   165 mac16 z[1::2] += x[254] (*) y[426]           toeplitz.py:42
-  MOVK(x11, 0xf9a2, 0);
-  AMX(14, x11); //   169 mac16 z[1::2] += x[62] (*) y[418]            toeplitz.py:42
-  AMX(0, x12); //   143 ldx x1, [a+384]                              saber.py:56
-  ADD(x8, x1, 128);
-  MOVK(x8, 0x4300, 48);
-  AMX(0, x8); //   145 ldx x3,x4, [a+128]                           saber.py:56
-  ADD(x5, x9, -16);
-  AMX(14, x5); //   173 mac16 z[1::2] += x[254] (*) y[410]           toeplitz.py:42
-  ADD(x14, x8, -128);
-  AMX(0, x14); //   149 ldx x3,x4, [a]                               saber.py:56
-  MOVZ(x13, 0xf992, 0);
-  MOVK(x13, 0x16, 16);
-  AMX(14, x13); //   177 mac16 z[1::2] += x[446] (*) y[402]           toeplitz.py:42
-  ADD(x10, x1, 320);
-  AMX(0, x10); //   153 ldx x0, [a+320]                              saber.py:56
-  MOVZ(x15, 0xf98a, 0);
-  MOVK(x15, 0x17, 16);
-  AMX(14, x15); //   181 mac16 z[1::2] += x[510] (*) y[394]           toeplitz.py:42
-  ADD(x16, x11, -32);
-  AMX(14, x16); //   185 mac16 z[1::2] += x[62] (*) y[386]            toeplitz.py:42
-  AMX(0, x6); //   155 ldx x0, [a+64]                               saber.py:56
-  AMX(0, x7); //   157 ldx x1, [a+128]                              saber.py:56
-  MOVZ(x9, 0xf132, 0);
-  MOVK(x9, 0x12, 16);
-  AMX(14, x9); //   189 mac16 z[1::2] += x[188] (*) y[306]           toeplitz.py:42
-  ADD(x11, x5, -2160);
-  AMX(14, x11); //   193 mac16 z[1::2] += x[252] (*) y[298]           toeplitz.py:42
-  ADD(x5, x16, -2144);
-  AMX(14, x5); //   197 mac16 z[1::2] += x[60] (*) y[290]            toeplitz.py:42
-  AMX(0, x10); //   159 ldx x0, [a+320]                              saber.py:56
-  AMX(0, x8); //   161 ldx x3,x4, [a+128]                           saber.py:56
-  ADD(x13, x11, -16);
-  AMX(14, x13); //   201 mac16 z[1::2] += x[252] (*) y[282]           toeplitz.py:42
-  AMX(0, x12); //   165 ldx x1, [a+384]                              saber.py:56
-  MOVZ(x15, 0xf112, 0);
-  MOVK(x15, 0x16, 16);
-  AMX(14, x15); //   205 mac16 z[1::2] += x[444] (*) y[274]           toeplitz.py:42
-  MOVZ(x16, 0xf10a, 0);
-  MOVK(x16, 0x17, 16);
-  AMX(14, x16); //   209 mac16 z[1::2] += x[508] (*) y[266]           toeplitz.py:42
-  AMX(0, x14); //   167 ldx x3,x4, [a]                               saber.py:56
-  ADD(x9, x5, -32);
-  AMX(14, x9); //   213 mac16 z[1::2] += x[60] (*) y[258]            toeplitz.py:42
-  MOVZ(x11, 0xe832, 0);
-  MOVK(x11, 0x12, 16);
-  AMX(14, x11); //   217 mac16 z[1::2] += x[186] (*) y[50]            toeplitz.py:42
-  ADD(x5, x13, -2288);
-  AMX(14, x5); //   221 mac16 z[1::2] += x[250] (*) y[42]            toeplitz.py:42
-  ADD(x13, x1, 128);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //   171 ldx x4, [a+128]                              saber.py:56
-  MOVK(x13, 0x4000, 48);
-  AMX(0, x13); //   173 ldx x0,x1, [a+128]                           saber.py:56
-  ADD(x15, x1, 64);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //   177 ldx x3, [a+64]                               saber.py:56
-  ADD(x16, x5, -8);
-  AMX(14, x16); //   225 mac16 z[1::2] += x[250] (*) y[34]            toeplitz.py:42
-  ADD(x9, x9, -2280);
-  AMX(14, x9); //   229 mac16 z[1::2] += x[58] (*) y[26]             toeplitz.py:42
-  AMX(0, x12); //   179 ldx x1, [a+384]                              saber.py:56
-  MOVZ(x11, 0xe812, 0);
-  MOVK(x11, 0x16, 16);
-  AMX(14, x11); //   233 mac16 z[1::2] += x[442] (*) y[18]            toeplitz.py:42
-  ADD(x5, x3, 520);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //   181 ldy y7, [scratch+520]                        matrices.py:25
-  AMX(0, x14); //   183 ldx x3,x4, [a]                               saber.py:56
-  ADD(x13, x3, 648);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //   187 ldy y4, [scratch+648]                        matrices.py:25
-  ADD(x15, x3, 712);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //   189 ldy y5, [scratch+712]                        matrices.py:25
-  AMX(0, x10); //   191 ldx x0, [a+320]                              saber.py:56
-  MOVZ(x16, 0xe80a, 0);
-  MOVK(x16, 0x17, 16);
-  AMX(14, x16); //   237 mac16 z[1::2] += x[506] (*) y[10]            toeplitz.py:42
-  ADD(x9, x9, -24);
-  AMX(14, x9); //   241 mac16 z[1::2] += x[58] (*) y[2]              toeplitz.py:42
-  AMX(0, x7); //   193 ldx x1, [a+128]                              saber.py:56
-  AMX(0, x6); //   195 ldx x0, [a+64]                               saber.py:56
-  ADD(x11, x3, 584);
-  AMX(1, x11); //   197 ldy y0, [scratch+584]                        matrices.py:25
-  MOVZ(x5, 0xe1f2, 0);
-  MOVK(x5, 0x12, 16);
-  AMX(14, x5); //   245 mac16 z[1::2] += x[184] (*) y[498]           toeplitz.py:42
-  MOVZ(x13, 0xe1ea, 0);
-  MOVK(x13, 0x13, 16);
-  AMX(14, x13); //   249 mac16 z[1::2] += x[248] (*) y[490]           toeplitz.py:42
-  ADD(x15, x9, -1568);
-  AMX(14, x15); //   253 mac16 z[1::2] += x[56] (*) y[482]            toeplitz.py:42
-  AMX(0, x10); //   199 ldx x0, [a+320]                              saber.py:56
-  AMX(0, x12); //   201 ldx x1, [a+384]                              saber.py:56
-  AMX(0, x8); //   203 ldx x3,x4, [a+128]                           saber.py:56
-  ADD(x16, x13, -16);
-  AMX(14, x16); //   257 mac16 z[1::2] += x[248] (*) y[474]           toeplitz.py:42
-  MOVZ(x9, 0xe1d2, 0);
-  MOVK(x9, 0x16, 16);
-  AMX(14, x9); //   261 mac16 z[1::2] += x[440] (*) y[466]           toeplitz.py:42
-  MOVZ(x11, 0xe1ca, 0);
-  MOVK(x11, 0x17, 16);
-  AMX(14, x11); //   265 mac16 z[1::2] += x[504] (*) y[458]           toeplitz.py:42
-  ADD(x5, x15, -32);
-  AMX(14, x5); //   269 mac16 z[1::2] += x[56] (*) y[450]            toeplitz.py:42
-  AMX(0, x14); //   207 ldx x3,x4, [a]                               saber.py:56
-  MOVZ(x13, 0xd932, 0);
-  MOVK(x13, 0x12, 16);
-  AMX(14, x13); //   273 mac16 z[1::2] += x[182] (*) y[306]           toeplitz.py:42
-  ADD(x15, x16, -2224);
-  AMX(14, x15); //   277 mac16 z[1::2] += x[246] (*) y[298]           toeplitz.py:42
-  AMX(0, x7); //   211 ldx x1, [a+128]                              saber.py:56
-  AMX(0, x6); //   213 ldx x0, [a+64]                               saber.py:56
-  ADD(x16, x5, -2208);
-  AMX(14, x16); //   281 mac16 z[1::2] += x[54] (*) y[290]            toeplitz.py:42
-  AMX(0, x10); //   215 ldx x0, [a+320]                              saber.py:56
-  AMX(0, x8); //   217 ldx x3,x4, [a+128]                           saber.py:56
-  ADD(x9, x15, -16);
-  AMX(14, x9); //   285 mac16 z[1::2] += x[246] (*) y[282]           toeplitz.py:42
-  MOVZ(x11, 0xd912, 0);
-  MOVK(x11, 0x16, 16);
-  AMX(14, x11); //   289 mac16 z[1::2] += x[438] (*) y[274]           toeplitz.py:42
-  MOVZ(x5, 0xd90a, 0);
-  MOVK(x5, 0x17, 16);
-  AMX(14, x5); //   293 mac16 z[1::2] += x[502] (*) y[266]           toeplitz.py:42
-  ADD(x13, x3, 776);
+  AMX(0, x5); //     0 ldx x2, [s+128]                              strides.py:19
+  MOVZ(x6, 0x1003, 32);
+  MOVK(x6, 0x2, 48);
+  AMX(20, x6); //     4 matint z[0::4].32b = 0                       strides.py:19
+  AMX(0, x2); //     1 ldx x0, [s]                                  strides.py:19
+  ADD(x7, x2, 64);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //     2 ldx x1, [s+64]                               strides.py:19
+  ADD(x8, x2, 192);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //     3 ldx x3, [s+192]                              strides.py:19
+  ADD(x9, x2, 256);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //     4 ldx x4, [s+256]                              strides.py:19
+  ADD(x10, x2, 320);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //     5 ldx x5, [s+320]                              strides.py:19
+  MOVZ(x11, 0x8000, 0);
+  MOVK(x11, 0x4244, 16);
+  MOVK(x11, 0x5, 32);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //    13 vecint z[36] += x[288].zip4 + 0              strides.py:21
+  MOVK(x11, 0x0, 0);
+  MOVK(x11, 0x4000, 16);
+  AMX(18, x11); //    14 vecint z[0] += x[0].zip4 + 0                 strides.py:21
+  ADD(x12, x11, 4227072);
+  AMX(18, x12); //    15 vecint z[4] += x[32].zip4 + 0                strides.py:21
+  ADD(x13, x2, 384);
   MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   221 ldy y6, [scratch+776]                        matrices.py:25
-  ADD(x15, x3, 840);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //   223 ldy y7, [scratch+840]                        matrices.py:25
-  AMX(0, x12); //   225 ldx x1, [a+384]                              saber.py:56
-  ADD(x16, x16, -32);
-  AMX(14, x16); //   297 mac16 z[1::2] += x[54] (*) y[258]            toeplitz.py:42
-  AMX(0, x14); //   227 ldx x3,x4, [a]                               saber.py:56
-  MOVZ(x9, 0xd1b2, 0);
-  MOVK(x9, 0x12, 16);
-  AMX(14, x9); //   301 mac16 z[1::2] += x[180] (*) y[434]           toeplitz.py:42
-  MOVZ(x11, 0xd1aa, 0);
-  MOVK(x11, 0x13, 16);
-  AMX(14, x11); //   305 mac16 z[1::2] += x[244] (*) y[426]           toeplitz.py:42
-  AMX(0, x8); //   231 ldx x3,x4, [a+128]                           saber.py:56
-  AMX(0, x7); //   235 ldx x1, [a+128]                              saber.py:56
-  AMX(0, x6); //   237 ldx x0, [a+64]                               saber.py:56
-  ADD(x5, x16, -1888);
-  AMX(14, x5); //   309 mac16 z[1::2] += x[52] (*) y[418]            toeplitz.py:42
-  ADD(x13, x11, -16);
-  AMX(14, x13); //   313 mac16 z[1::2] += x[244] (*) y[410]           toeplitz.py:42
-  ADD(x15, x3, 968);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //   239 ldy y1, [scratch+968]                        matrices.py:25
-  ADD(x16, x3, 904);
-  AMX(1, x16); //   241 ldy y0, [scratch+904]                        matrices.py:25
-  ADD(x14, x3, 0);
-  MOVK(x14, 0x4400, 48);
-  AMX(1, x14); //   243 ldy y4,y5, [scratch]                         matrices.py:25
-  MOVZ(x9, 0xd192, 0);
-  MOVK(x9, 0x16, 16);
-  AMX(14, x9); //   317 mac16 z[1::2] += x[436] (*) y[402]           toeplitz.py:42
-  AMX(0, x12); //   247 ldx x1, [a+384]                              saber.py:56
-  AMX(0, x10); //   249 ldx x0, [a+320]                              saber.py:56
-  MOVZ(x11, 0xd18a, 0);
-  MOVK(x11, 0x17, 16);
-  AMX(14, x11); //   321 mac16 z[1::2] += x[500] (*) y[394]           toeplitz.py:42
-  ADD(x8, x5, -32);
-  AMX(14, x8); //   325 mac16 z[1::2] += x[52] (*) y[386]            toeplitz.py:42
-  ADD(x7, x1, 0);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //   251 ldx x3, [a]                                  saber.py:56
-  MOVZ(x6, 0xc832, 0);
-  MOVK(x6, 0x12, 16);
-  AMX(14, x6); //   329 mac16 z[1::2] += x[178] (*) y[50]            toeplitz.py:42
-  ADD(x5, x7, 128);
-  AMX(0, x5); //   253 ldx x3, [a+128]                              saber.py:56
-  MOVK(x7, 0x4100, 48);
-  AMX(0, x7); //   255 ldx x1,x2, [a]                               saber.py:56
-  MOVZ(x13, 0xc82a, 0);
-  MOVK(x13, 0x11, 16);
-  AMX(14, x13); //   333 mac16 z[1::2] += x[114] (*) y[42]            toeplitz.py:42
-  AMX(0, x12); //   259 ldx x1, [a+384]                              saber.py:56
-  ADD(x15, x6, -16);
-  AMX(14, x15); //   337 mac16 z[1::2] += x[178] (*) y[34]            toeplitz.py:42
-  MOVZ(x16, 0xc81a, 0);
-  MOVK(x16, 0x13, 16);
-  AMX(14, x16); //   341 mac16 z[1::2] += x[242] (*) y[26]            toeplitz.py:42
-  ADD(x14, x9, -2432);
-  AMX(14, x14); //   345 mac16 z[1::2] += x[434] (*) y[18]            toeplitz.py:42
-  ADD(x9, x11, -2432);
-  AMX(14, x9); //   349 mac16 z[1::2] += x[498] (*) y[10]            toeplitz.py:42
-  ADD(x10, x8, -2432);
-  AMX(14, x10); //   353 mac16 z[1::2] += x[50] (*) y[2]              toeplitz.py:42
-  ADD(x11, x1, 448);
+  AMX(0, x13); //     6 ldx x6, [s+384]                              strides.py:19
+  ADD(x14, x11, 8454144);
+  AMX(18, x14); //    16 vecint z[8] += x[64].zip4 + 0                strides.py:21
+  ADD(x15, x11, 12681216);
+  AMX(18, x15); //    18 vecint z[12] += x[96].zip4 + 0               strides.py:21
+  ADD(x16, x2, 448);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //     9 ldx x7, [s+448]                              strides.py:19
+  MOVK(x11, 0x4102, 16);
+  AMX(18, x11); //    19 vecint z[16] += x[128].zip4 + 0              strides.py:21
+  ADD(x5, x11, 4227072);
+  AMX(18, x5); //    20 vecint z[20] += x[160].zip4 + 0              strides.py:21
+  AMX(0, x4); //    11 ldx x0, [constants]                          strides.py:19
+  MOVK(x11, 0x4306, 16);
+  AMX(18, x11); //    22 vecint z[48] += x[384].zip4 + 0              strides.py:21
+  MOVK(x14, 0x4183, 16);
+  AMX(18, x14); //    23 vecint z[24] += x[192].zip4 + 0              strides.py:21
+  MOVK(x12, 0x41c3, 16);
+  AMX(18, x12); //    24 vecint z[28] += x[224].zip4 + 0              strides.py:21
+  ADD(x6, x5, 12681216);
+  AMX(18, x6); //    25 vecint z[32] += x[256].zip4 + 0              strides.py:21
+  ADD(x7, x11, -8454144);
+  AMX(18, x7); //    26 vecint z[40] += x[320].zip4 + 0              strides.py:21
+  MOVK(x15, 0x42c5, 16);
+  AMX(18, x15); //    27 vecint z[44] += x[352].zip4 + 0              strides.py:21
+  ADD(x8, x11, 8454144);
+  AMX(18, x8); //    28 vecint z[56] += x[448].zip4 + 0              strides.py:21
+  ADD(x9, x2, 576);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //    18 ldy y2, [s+576]                              strides.py:19
+  MOVK(x5, 0x4346, 16);
+  AMX(18, x5); //    29 vecint z[52] += x[416].zip4 + 0              strides.py:21
+  ADD(x10, x11, 12681216);
+  AMX(18, x10); //    30 vecint z[60] += x[480].zip4 + 0              strides.py:21
+  MOVZ(x13, 0x4080, 0);
+  MOVK(x13, 0x480, 16);
+  AMX(9, x13); //    40 extrv x[128] = z[0::4, 2].32b                strides.py:23
+  ADD(x16, x2, 640);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //    21 ldy y3, [s+640]                              strides.py:19
+  ADD(x11, x2, 704);
   MOVK(x11, 0x400, 48);
-  AMX(0, x11); //   266 ldx x4, [a+448]                              saber.py:56
-  MOVZ(x8, 0x102, 0);
-  MOVK(x8, 0x14, 16);
-  AMX(14, x8); //   357 mac16 z[1::2] += x[256] (*) y[258]           toeplitz.py:42
-  MOVK(x12, 0x4200, 48);
-  AMX(0, x12); //   270 ldx x2,x3, [a+384]                           saber.py:56
-  ADD(x6, x3, 128);
-  MOVK(x6, 0x4000, 48);
-  AMX(1, x6); //   274 ldy y0,y1, [scratch+128]                     matrices.py:25
-  MOVK(x15, 0xf802, 0);
-  AMX(14, x15); //   361 mac16 z[1::2] += x[190] (*) y[2]             toeplitz.py:42
-  ADD(x5, x3, 256);
-  MOVK(x5, 0x4600, 48);
-  AMX(1, x5); //   278 ldy y6,y7, [scratch+256]                     matrices.py:25
-  ADD(x7, x15, -1664);
-  AMX(14, x7); //   365 mac16 z[1::2] += x[188] (*) y[386]           toeplitz.py:42
-  ADD(x13, x5, 256);
-  AMX(1, x13); //   282 ldy y6,y7, [scratch+512]                     matrices.py:25
-  ADD(x16, x3, 384);
-  MOVK(x16, 0x4400, 48);
-  AMX(1, x16); //   286 ldy y4,y5, [scratch+384]                     matrices.py:25
-  ADD(x14, x15, -3840);
-  AMX(14, x14); //   369 mac16 z[1::2] += x[186] (*) y[258]           toeplitz.py:42
-  MOVK(x15, 0xe182, 0);
-  AMX(14, x15); //   373 mac16 z[1::2] += x[184] (*) y[386]           toeplitz.py:42
-  ADD(x9, x16, 256);
-  AMX(1, x9); //   290 ldy y4,y5, [scratch+640]                     matrices.py:25
-  MOVK(x7, 0xd902, 0);
-  AMX(14, x7); //   377 mac16 z[1::2] += x[182] (*) y[258]           toeplitz.py:42
-  ADD(x10, x16, 384);
-  AMX(1, x10); //   294 ldy y4,y5, [scratch+768]                     matrices.py:25
-  ADD(x11, x5, 640);
-  AMX(1, x11); //   298 ldy y6,y7, [scratch+896]                     matrices.py:25
-  ADD(x8, x8, -77824);
-  AMX(14, x8); //   381 mac16 z[1::2] += x[180] (*) y[258]           toeplitz.py:42
-  ADD(x12, x8, -1920);
-  AMX(14, x12); //   385 mac16 z[1::2] += x[178] (*) y[386]           toeplitz.py:42
-  ADD(x6, x3, 1032);
-  AMX(1, x6); //   302 ldy y0, [scratch+1032]                       matrices.py:25
-  ADD(x5, x1, 1024);
-  MOVK(x5, 0x4600, 48);
-  AMX(0, x5); //   304 ldx x6,x7, [a+1024]                          saber.py:56
-  ADD(x13, x3, 1096);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //   308 ldy y1, [scratch+1096]                       matrices.py:25
-  MOVZ(x16, 0x32, 0);
-  MOVK(x16, 0x16, 16);
-  AMX(14, x16); //   389 mac16 z[1::2] += x[384] (*) y[50]            toeplitz.py:42
-  MOVZ(x14, 0x2a, 0);
-  MOVK(x14, 0x17, 16);
-  AMX(14, x14); //   393 mac16 z[1::2] += x[448] (*) y[42]            toeplitz.py:42
-  ADD(x15, x1, 1152);
-  MOVK(x15, 0x4000, 48);
-  AMX(0, x15); //   310 ldx x0,x1, [a+1152]                          saber.py:56
-  MOVZ(x9, 0x22, 0);
-  MOVK(x9, 0x10, 16);
-  AMX(14, x9); //   397 mac16 z[1::2] += x[0] (*) y[34]              toeplitz.py:42
-  MOVZ(x7, 0x1a, 0);
-  MOVK(x7, 0x11, 16);
-  AMX(14, x7); //   401 mac16 z[1::2] += x[64] (*) y[26]             toeplitz.py:42
-  ADD(x10, x1, 576);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   314 ldx x3, [a+576]                              saber.py:56
-  ADD(x11, x1, 512);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //   316 ldx x2, [a+512]                              saber.py:56
-  MOVZ(x8, 0xb2, 0);
-  MOVK(x8, 0x802, 16);
-  AMX(14, x8); //   405 mac16 z[0::2] = x[128] (*) y[178]            toeplitz.py:42
-  MOVZ(x12, 0xaa, 0);
-  MOVK(x12, 0x3, 16);
-  AMX(14, x12); //   409 mac16 z[0::2] += x[192] (*) y[170]           toeplitz.py:42
-  ADD(x6, x1, 704);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //   322 ldx x4, [a+704]                              saber.py:56
-  ADD(x5, x10, 192);
-  AMX(0, x5); //   324 ldx x3, [a+768]                              saber.py:56
-  ADD(x13, x11, 128);
-  AMX(0, x13); //   326 ldx x2, [a+640]                              saber.py:56
-  MOVZ(x16, 0xa2, 0);
-  MOVK(x16, 0x2, 16);
-  AMX(14, x16); //   413 mac16 z[0::2] += x[128] (*) y[162]           toeplitz.py:42
-  MOVZ(x14, 0x9a, 0);
-  MOVK(x14, 0x4, 16);
-  AMX(14, x14); //   417 mac16 z[0::2] += x[256] (*) y[154]           toeplitz.py:42
-  ADD(x15, x12, -24);
-  AMX(14, x15); //   421 mac16 z[0::2] += x[192] (*) y[146]           toeplitz.py:42
-  ADD(x9, x1, 1280);
-  MOVK(x9, 0x4200, 48);
-  AMX(0, x9); //   334 ldx x2,x3, [a+1280]                          saber.py:56
-  MOVZ(x7, 0x12, 0);
-  MOVK(x7, 0x12, 16);
-  AMX(14, x7); //   425 mac16 z[1::2] += x[128] (*) y[18]            toeplitz.py:42
-  MOVZ(x10, 0xa, 0);
-  MOVK(x10, 0x13, 16);
-  AMX(14, x10); //   429 mac16 z[1::2] += x[192] (*) y[10]            toeplitz.py:42
-  ADD(x11, x6, 128);
-  AMX(0, x11); //   342 ldx x4, [a+832]                              saber.py:56
-  ADD(x8, x3, 1160);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //   344 ldy y6, [scratch+1160]                       matrices.py:25
-  ADD(x12, x14, -16);
-  AMX(14, x12); //   433 mac16 z[0::2] += x[256] (*) y[138]           toeplitz.py:42
-  ADD(x6, x3, 1352);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //   346 ldy y5, [scratch+1352]                       matrices.py:25
-  ADD(x5, x3, 1224);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //   348 ldy y7, [scratch+1224]                       matrices.py:25
-  ADD(x13, x11, 576);
-  AMX(0, x13); //   350 ldx x4, [a+1408]                             saber.py:56
-  MOVZ(x16, 0x2, 0);
-  MOVK(x16, 0x14, 16);
-  AMX(14, x16); //   437 mac16 z[1::2] += x[256] (*) y[2]             toeplitz.py:42
-  MOVZ(x14, 0xf9b2, 0);
-  MOVK(x14, 0x15, 16);
-  AMX(14, x14); //   441 mac16 z[1::2] += x[382] (*) y[434]           toeplitz.py:42
-  MOVZ(x15, 0xf9aa, 0);
-  MOVK(x15, 0x16, 16);
-  AMX(14, x15); //   445 mac16 z[1::2] += x[446] (*) y[426]           toeplitz.py:42
-  MOVZ(x9, 0xf9a2, 0);
-  MOVK(x9, 0x17, 16);
-  AMX(14, x9); //   449 mac16 z[1::2] += x[510] (*) y[418]           toeplitz.py:42
-  MOVZ(x7, 0xf99a, 0);
-  MOVK(x7, 0x10, 16);
-  AMX(14, x7); //   453 mac16 z[1::2] += x[62] (*) y[410]            toeplitz.py:42
-  MOVZ(x10, 0xf992, 0);
-  MOVK(x10, 0x11, 16);
-  AMX(14, x10); //   457 mac16 z[1::2] += x[126] (*) y[402]           toeplitz.py:42
-  MOVZ(x11, 0xf98a, 0);
-  MOVK(x11, 0x12, 16);
-  AMX(14, x11); //   461 mac16 z[1::2] += x[190] (*) y[394]           toeplitz.py:42
-  ADD(x8, x16, -1664);
-  AMX(14, x8); //   465 mac16 z[1::2] += x[254] (*) y[386]           toeplitz.py:42
-  ADD(x12, x3, 1480);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //   378 ldy y1, [scratch+1480]                       matrices.py:25
-  ADD(x6, x3, 1416);
-  AMX(1, x6); //   380 ldy y0, [scratch+1416]                       matrices.py:25
-  ADD(x5, x3, 1800);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   382 ldy y6, [scratch+1800]                       matrices.py:25
-  ADD(x13, x3, 1544);
+  AMX(1, x11); //    22 ldy y4, [s+704]                              strides.py:19
+  ADD(x14, x2, 832);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //    23 ldy y6, [s+832]                              strides.py:19
+  MOVZ(x12, 0x20, 16);
+  MOVK(x12, 0x1003, 32);
+  MOVK(x12, 0x2, 48);
+  AMX(20, x12); //    32 matint z[2::4].32b = 0                       strides.py:19
+  ADD(x6, x2, 512);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //    24 ldy y1, [s+512]                              strides.py:19
+  MOVK(x15, 0x40, 0);
+  MOVK(x15, 0x1020, 16);
+  MOVK(x15, 0x4, 32);
+  AMX(18, x15); //    36 vecint z[2] += 0 + y[64].zip4                strides.py:21
+  ADD(x7, x2, 896);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //    25 ldy y7, [s+896]                              strides.py:19
+  ADD(x8, x15, 64);
+  ADD(x8, x8, 8388608);
+  AMX(18, x8); //    37 vecint z[10] += 0 + y[128].zip4              strides.py:21
+  ADD(x9, x2, 768);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //    26 ldy y5, [s+768]                              strides.py:19
+  ADD(x5, x15, 96);
+  ADD(x5, x5, 12582912);
+  AMX(18, x5); //    38 vecint z[14] += 0 + y[160].zip4              strides.py:21
+  MOVK(x15, 0xc0, 0);
+  MOVK(x15, 0x1120, 16);
+  AMX(18, x15); //    39 vecint z[18] += 0 + y[192].zip4              strides.py:21
+  MOVZ(x10, 0x4040, 0);
+  MOVK(x10, 0x400, 16);
+  AMX(9, x10); //    41 extrv x[64] = z[0::4, 0].32b                 strides.py:23
+  MOVZ(x13, 0x40c0, 0);
+  MOVK(x13, 0x500, 16);
+  AMX(9, x13); //    42 extrv x[192] = z[0::4, 4].32b                strides.py:23
+  MOVZ(x16, 0x4140, 0);
+  MOVK(x16, 0x600, 16);
+  AMX(9, x16); //    43 extrv x[320] = z[0::4, 8].32b                strides.py:23
+  ADD(x11, x5, -64);
+  ADD(x11, x11, -8388608);
+  AMX(18, x11); //    44 vecint z[6] += 0 + y[96].zip4                strides.py:21
+  ADD(x14, x3, 64);
+  MOVK(x14, 0x100, 48);
+  AMX(2, x14); //    57 stx x1, [scratch+64]                         saber.py:70
+  MOVK(x5, 0x180, 0);
+  MOVK(x5, 0x12a0, 16);
+  AMX(18, x5); //    45 vecint z[42] += 0 + y[384].zip4              strides.py:21
+  MOVZ(x12, 0x41c0, 0);
+  MOVK(x12, 0x700, 16);
+  AMX(9, x12); //    46 extrv x[448] = z[0::4, 12].32b               strides.py:23
+  MOVZ(x6, 0x4180, 0);
+  MOVK(x6, 0x680, 16);
+  AMX(9, x6); //    47 extrv x[384] = z[0::4, 10].32b               strides.py:23
+  ADD(x7, x8, 96);
+  ADD(x7, x7, 12582912);
+  AMX(18, x7); //    48 vecint z[22] += 0 + y[224].zip4              strides.py:21
+  MOVK(x8, 0x100, 0);
+  MOVK(x8, 0x11a0, 16);
+  AMX(18, x8); //    49 vecint z[26] += 0 + y[256].zip4              strides.py:21
+  MOVK(x15, 0x1a0, 0);
+  MOVK(x15, 0x12e0, 16);
+  AMX(18, x15); //    50 vecint z[46] += 0 + y[416].zip4              strides.py:21
+  MOVZ(x9, 0x4000, 0);
+  MOVK(x9, 0x780, 16);
+  AMX(9, x9); //    51 extrv x[0] = z[0::4, 14].32b                 strides.py:23
+  ADD(x10, x5, -96);
+  ADD(x10, x10, -12582912);
+  AMX(18, x10); //    52 vecint z[30] += 0 + y[288].zip4              strides.py:21
+  ADD(x13, x5, -64);
+  ADD(x13, x13, -8388608);
+  AMX(18, x13); //    53 vecint z[34] += 0 + y[320].zip4              strides.py:21
+  ADD(x16, x5, -32);
+  ADD(x16, x16, -4194304);
+  AMX(18, x16); //    54 vecint z[38] += 0 + y[352].zip4              strides.py:21
+  ADD(x11, x4, 0);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //    43 ldy y1, [constants]                          strides.py:19
+  ADD(x14, x4, 64);
+  AMX(1, x14); //    44 ldy y0, [constants+64]                       saber.py:70
+  MOVZ(x5, 0x811, 16);
+  MOVK(x5, 0x8000, 48);
+  AMX(14, x5); //    57 mac16 z[1] = x[64] * y[0]                    saber.py:70
+  MOVK(x5, 0x912, 16);
+  AMX(14, x5); //    56 mac16 z[17] = x[128] * y[0]                  saber.py:70
+  MOVK(x5, 0xa13, 16);
+  AMX(14, x5); //    58 mac16 z[33] = x[192] * y[0]                  saber.py:70
+  MOVK(x5, 0x835, 16);
+  AMX(14, x5); //    59 mac16 z[3] = x[320] * y[0]                   saber.py:70
+  MOVK(x5, 0x936, 16);
+  AMX(14, x5); //    63 mac16 z[19] = x[384] * y[0]                  saber.py:70
+  MOVK(x5, 0xa37, 16);
+  AMX(14, x5); //    62 mac16 z[35] = x[448] * y[0]                  saber.py:70
+  MOVK(x7, 0x1c0, 0);
+  MOVK(x7, 0x1320, 16);
+  AMX(18, x7); //    55 vecint z[50] += 0 + y[448].zip4              strides.py:21
+  ADD(x12, x3, 576);
+  MOVK(x12, 0x500, 48);
+  AMX(2, x12); //    59 stx x5, [scratch+576]                        saber.py:70
+  ADD(x6, x3, 320);
+  MOVK(x6, 0x300, 48);
+  AMX(2, x6); //    58 stx x3, [scratch+320]                        saber.py:70
+  ADD(x8, x3, 192);
+  MOVK(x8, 0x200, 48);
+  AMX(2, x8); //    56 stx x2, [scratch+192]                        saber.py:70
+  ADD(x15, x6, 192);
+  AMX(5, x15); //    69 stz z3, [scratch+512]                        saber.py:70
+  ADD(x9, x3, 0);
+  MOVK(x9, 0x100, 48);
+  AMX(5, x9); //    67 stz z1, [scratch]                            saber.py:70
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //    52 ldy y2, [constants+64]                       saber.py:70
+  ADD(x10, x3, 768);
+  MOVK(x10, 0x2300, 48);
+  AMX(5, x10); //    72 stz z35, [scratch+768]                       saber.py:70
+  ADD(x13, x3, 832);
   MOVK(x13, 0x700, 48);
-  AMX(1, x13); //   384 ldy y7, [scratch+1544]                       matrices.py:25
-  ADD(x16, x3, 1288);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //   386 ldy y4, [scratch+1288]                       matrices.py:25
-  ADD(x14, x14, -2176);
-  AMX(14, x14); //   469 mac16 z[1::2] += x[380] (*) y[306]           toeplitz.py:42
-  ADD(x15, x15, -2176);
-  AMX(14, x15); //   473 mac16 z[1::2] += x[444] (*) y[298]           toeplitz.py:42
-  ADD(x9, x9, -2176);
-  AMX(14, x9); //   477 mac16 z[1::2] += x[508] (*) y[290]           toeplitz.py:42
-  ADD(x7, x7, -2176);
-  AMX(14, x7); //   481 mac16 z[1::2] += x[60] (*) y[282]            toeplitz.py:42
-  ADD(x10, x10, -2176);
-  AMX(14, x10); //   485 mac16 z[1::2] += x[124] (*) y[274]           toeplitz.py:42
-  ADD(x11, x11, -2176);
-  AMX(14, x11); //   489 mac16 z[1::2] += x[188] (*) y[266]           toeplitz.py:42
-  ADD(x8, x8, -2176);
-  AMX(14, x8); //   493 mac16 z[1::2] += x[252] (*) y[258]           toeplitz.py:42
-  ADD(x12, x14, -2304);
-  AMX(14, x12); //   497 mac16 z[1::2] += x[378] (*) y[50]            toeplitz.py:42
-  ADD(x6, x15, -2304);
-  AMX(14, x6); //   501 mac16 z[1::2] += x[442] (*) y[42]            toeplitz.py:42
-  ADD(x5, x9, -2304);
-  AMX(14, x5); //   505 mac16 z[1::2] += x[506] (*) y[34]            toeplitz.py:42
-  ADD(x13, x7, -2304);
-  AMX(14, x13); //   509 mac16 z[1::2] += x[58] (*) y[26]             toeplitz.py:42
-  ADD(x16, x10, -2304);
-  AMX(14, x16); //   513 mac16 z[1::2] += x[122] (*) y[18]            toeplitz.py:42
-  ADD(x14, x11, -2304);
-  AMX(14, x14); //   517 mac16 z[1::2] += x[186] (*) y[10]            toeplitz.py:42
-  ADD(x15, x8, -2304);
-  AMX(14, x15); //   521 mac16 z[1::2] += x[250] (*) y[2]             toeplitz.py:42
-  ADD(x9, x3, 1608);
-  AMX(1, x9); //   434 ldy y0, [scratch+1608]                       matrices.py:25
-  ADD(x7, x12, -1600);
-  AMX(14, x7); //   525 mac16 z[1::2] += x[376] (*) y[498]           toeplitz.py:42
-  ADD(x10, x6, -1600);
-  AMX(14, x10); //   529 mac16 z[1::2] += x[440] (*) y[490]           toeplitz.py:42
-  ADD(x11, x5, -1600);
-  AMX(14, x11); //   533 mac16 z[1::2] += x[504] (*) y[482]           toeplitz.py:42
-  ADD(x8, x13, -1600);
-  AMX(14, x8); //   537 mac16 z[1::2] += x[56] (*) y[474]            toeplitz.py:42
-  ADD(x12, x16, -1600);
-  AMX(14, x12); //   541 mac16 z[1::2] += x[120] (*) y[466]           toeplitz.py:42
-  ADD(x6, x14, -1600);
-  AMX(14, x6); //   545 mac16 z[1::2] += x[184] (*) y[458]           toeplitz.py:42
-  ADD(x5, x3, 1736);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   458 ldy y5, [scratch+1736]                       matrices.py:25
-  ADD(x13, x3, 1672);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //   460 ldy y4, [scratch+1672]                       matrices.py:25
-  ADD(x16, x15, -1600);
-  AMX(14, x16); //   549 mac16 z[1::2] += x[248] (*) y[450]           toeplitz.py:42
-  ADD(x14, x7, -2240);
-  AMX(14, x14); //   553 mac16 z[1::2] += x[374] (*) y[306]           toeplitz.py:42
-  ADD(x15, x10, -2240);
-  AMX(14, x15); //   557 mac16 z[1::2] += x[438] (*) y[298]           toeplitz.py:42
-  ADD(x9, x11, -2240);
-  AMX(14, x9); //   561 mac16 z[1::2] += x[502] (*) y[290]           toeplitz.py:42
-  ADD(x7, x8, -2240);
-  AMX(14, x7); //   565 mac16 z[1::2] += x[54] (*) y[282]            toeplitz.py:42
-  ADD(x10, x12, -2240);
-  AMX(14, x10); //   569 mac16 z[1::2] += x[118] (*) y[274]           toeplitz.py:42
-  ADD(x11, x6, -2240);
-  AMX(14, x11); //   573 mac16 z[1::2] += x[182] (*) y[266]           toeplitz.py:42
-  ADD(x8, x16, -2240);
-  AMX(14, x8); //   577 mac16 z[1::2] += x[246] (*) y[258]           toeplitz.py:42
-  ADD(x12, x3, 1408);
-  MOVK(x12, 0x4000, 48);
-  AMX(1, x12); //   490 ldy y0,y1, [scratch+1408]                    matrices.py:25
-  ADD(x6, x3, 1864);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   494 ldy y7, [scratch+1864]                       matrices.py:25
-  ADD(x5, x14, -1920);
-  AMX(14, x5); //   581 mac16 z[1::2] += x[372] (*) y[434]           toeplitz.py:42
-  ADD(x13, x15, -1920);
-  AMX(14, x13); //   585 mac16 z[1::2] += x[436] (*) y[426]           toeplitz.py:42
-  ADD(x16, x9, -1920);
-  AMX(14, x16); //   589 mac16 z[1::2] += x[500] (*) y[418]           toeplitz.py:42
-  ADD(x14, x7, -1920);
-  AMX(14, x14); //   593 mac16 z[1::2] += x[52] (*) y[410]            toeplitz.py:42
-  ADD(x15, x10, -1920);
-  AMX(14, x15); //   597 mac16 z[1::2] += x[116] (*) y[402]           toeplitz.py:42
-  ADD(x9, x11, -1920);
-  AMX(14, x9); //   601 mac16 z[1::2] += x[180] (*) y[394]           toeplitz.py:42
-  ADD(x7, x8, -1920);
-  AMX(14, x7); //   605 mac16 z[1::2] += x[244] (*) y[386]           toeplitz.py:42
-  ADD(x10, x3, 1928);
+  AMX(2, x13); //    62 stx x7, [scratch+832]                        saber.py:70
+  ADD(x16, x3, 704);
+  MOVK(x16, 0x600, 48);
+  AMX(2, x16); //    63 stx x6, [scratch+704]                        saber.py:70
+  ADD(x11, x3, 128);
+  MOVK(x11, 0x1100, 48);
+  AMX(5, x11); //    66 stz z17, [scratch+128]                       saber.py:70
+  MOVZ(x5, 0x4100, 0);
+  MOVK(x5, 0x580, 16);
+  AMX(9, x5); //    60 extrv x[256] = z[0::4, 6].32b                strides.py:23
+  MOVZ(x7, 0xb14, 16);
+  MOVK(x7, 0x8000, 48);
+  AMX(14, x7); //    76 mac16 z[49] = x[256] * y[0]                  saber.py:70
+  MOVK(x7, 0x800, 16);
+  AMX(14, x7); //    68 mac16 z[0] = x[0] * y[0]                     saber.py:70
+  ADD(x12, x2, 960);
+  AMX(1, x12); //    57 ldy y0, [s+960]                              strides.py:19
+  MOVZ(x6, 0x1e0, 0);
+  MOVK(x6, 0x1360, 16);
+  MOVK(x6, 0x4, 32);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //    64 vecint z[54] += 0 + y[480].zip4              strides.py:21
+  ADD(x8, x6, 3648);
+  ADD(x8, x8, 8384512);
+  AMX(18, x8); //    65 vecint z[62] += 0 + y[32].zip4               strides.py:21
+  ADD(x15, x6, 3616);
+  ADD(x15, x15, 4190208);
+  AMX(18, x15); //    70 vecint z[58] += 0 + y[0].zip4                strides.py:21
+  MOVZ(x9, 0x4040, 0);
+  MOVK(x9, 0x420, 16);
+  AMX(9, x9); //    80 extrv x[64] = z[2::4, 0].32b                 strides.py:23
+  ADD(x14, x3, 1088);
+  MOVK(x14, 0x100, 48);
+  AMX(2, x14); //    96 stx x1, [scratch+1088]                       saber.py:70
+  ADD(x10, x3, 448);
   MOVK(x10, 0x400, 48);
-  AMX(1, x10); //   518 ldy y4, [scratch+1928]                       matrices.py:25
-  ADD(x11, x3, 1992);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   520 ldy y5, [scratch+1992]                       matrices.py:25
-  ADD(x8, x5, -2176);
-  AMX(14, x8); //   609 mac16 z[1::2] += x[370] (*) y[306]           toeplitz.py:42
-  ADD(x12, x13, -2176);
-  AMX(14, x12); //   613 mac16 z[1::2] += x[434] (*) y[298]           toeplitz.py:42
-  ADD(x6, x16, -2176);
-  AMX(14, x6); //   617 mac16 z[1::2] += x[498] (*) y[290]           toeplitz.py:42
-  ADD(x5, x14, -2176);
-  AMX(14, x5); //   621 mac16 z[1::2] += x[50] (*) y[282]            toeplitz.py:42
-  ADD(x13, x1, 1472);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //   534 ldx x5, [a+1472]                             saber.py:56
-  ADD(x16, x15, -2176);
-  AMX(14, x16); //   625 mac16 z[1::2] += x[114] (*) y[274]           toeplitz.py:42
-  AMX(0, x4); //   538 ldx x0, [constants]                          strides.py:19
-  ADD(x14, x9, -2176);
-  AMX(14, x14); //   629 mac16 z[1::2] += x[178] (*) y[266]           toeplitz.py:42
-  ADD(x15, x1, 960);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //   542 ldx x7, [a+960]                              saber.py:56
-  ADD(x9, x7, -2176);
-  AMX(14, x9); //   633 mac16 z[1::2] += x[242] (*) y[258]           toeplitz.py:42
-  ADD(x7, x3, 1152);
-  MOVK(x7, 0x4400, 48);
-  AMX(1, x7); //   546 ldy y4,y5, [scratch+1152]                    matrices.py:25
-  ADD(x10, x3, 1024);
-  MOVK(x10, 0x4600, 48);
-  AMX(1, x10); //   550 ldy y6,y7, [scratch+1024]                    matrices.py:25
-  MOVK(x8, 0x182, 0);
-  AMX(14, x8); //   637 mac16 z[1::2] += x[320] (*) y[386]           toeplitz.py:42
-  ADD(x11, x8, -2176);
-  AMX(14, x11); //   641 mac16 z[1::2] += x[318] (*) y[258]           toeplitz.py:42
-  ADD(x12, x7, 128);
-  AMX(1, x12); //   554 ldy y4,y5, [scratch+1280]                    matrices.py:25
-  ADD(x6, x11, -2048);
-  AMX(14, x6); //   645 mac16 z[1::2] += x[316] (*) y[258]           toeplitz.py:42
-  MOVK(x11, 0xe802, 0);
-  AMX(14, x11); //   649 mac16 z[1::2] += x[314] (*) y[2]             toeplitz.py:42
-  ADD(x5, x10, 512);
-  AMX(1, x5); //   562 ldy y6,y7, [scratch+1536]                    matrices.py:25
-  ADD(x13, x8, -8192);
-  AMX(14, x13); //   653 mac16 z[1::2] += x[312] (*) y[386]           toeplitz.py:42
-  ADD(x16, x10, 640);
-  AMX(1, x16); //   566 ldy y6,y7, [scratch+1664]                    matrices.py:25
-  ADD(x14, x13, -2048);
-  AMX(14, x14); //   657 mac16 z[1::2] += x[310] (*) y[386]           toeplitz.py:42
-  ADD(x15, x7, 768);
-  AMX(1, x15); //   570 ldy y4,y5, [scratch+1920]                    matrices.py:25
-  ADD(x9, x10, 768);
-  AMX(1, x9); //   574 ldy y6,y7, [scratch+1792]                    matrices.py:25
-  ADD(x7, x8, -12288);
-  AMX(14, x7); //   661 mac16 z[1::2] += x[308] (*) y[386]           toeplitz.py:42
-  ADD(x10, x7, -2176);
-  AMX(14, x10); //   665 mac16 z[1::2] += x[306] (*) y[258]           toeplitz.py:42
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x410, 16);
-  AMX(8, x8); //   679 extrh x[64] = z[1]                           toeplitz.py:56
-  ADD(x12, x4, 0);
+  AMX(2, x10); //    76 stx x4, [scratch+448]                        saber.py:70
+  ADD(x13, x3, 384);
+  MOVK(x13, 0x3100, 48);
+  AMX(5, x13); //    86 stz z49, [scratch+384]                       saber.py:70
+  MOVZ(x16, 0x41c0, 0);
+  MOVK(x16, 0x720, 16);
+  AMX(9, x16); //    81 extrv x[448] = z[2::4, 12].32b               strides.py:23
+  MOVK(x7, 0x80, 0);
+  MOVK(x7, 0xb47, 16);
+  AMX(14, x7); //    97 mac16 z[52] = x[448] * y[128]                saber.py:70
+  ADD(x11, x3, 256);
+  MOVK(x11, 0x2100, 48);
+  AMX(5, x11); //    71 stz z33, [scratch+256]                       saber.py:70
+  ADD(x5, x3, 960);
+  AMX(2, x5); //    67 stx x0, [scratch+960]                        saber.py:70
+  ADD(x12, x3, 896);
+  AMX(5, x12); //    78 stz z0, [scratch+896]                        saber.py:70
+  MOVZ(x6, 0x4000, 0);
+  MOVK(x6, 0x7a0, 16);
+  AMX(9, x6); //    82 extrv x[0] = z[2::4, 14].32b                 strides.py:23
+  MOVZ(x8, 0x40c0, 0);
+  MOVK(x8, 0x520, 16);
+  AMX(9, x8); //    83 extrv x[192] = z[2::4, 4].32b                strides.py:23
+  MOVZ(x15, 0x4100, 0);
+  MOVK(x15, 0x5a0, 16);
+  AMX(9, x15); //    84 extrv x[256] = z[2::4, 6].32b                strides.py:23
+  ADD(x9, x3, 8);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //   114 ldy y6, [scratch+8]                          matrices.py:25
+  ADD(x14, x3, 640);
+  MOVK(x14, 0x1300, 48);
+  AMX(5, x14); //    73 stz z19, [scratch+640]                       saber.py:70
+  MOVK(x7, 0x901, 16);
+  AMX(14, x7); //    96 mac16 z[16] = x[64] * y[128]                 saber.py:70
+  MOVK(x7, 0xb03, 16);
+  AMX(14, x7); //    99 mac16 z[48] = x[192] * y[128]                saber.py:70
+  MOVZ(x10, 0x4080, 0);
+  MOVK(x10, 0x4a0, 16);
+  AMX(9, x10); //    85 extrv x[128] = z[2::4, 2].32b                strides.py:23
+  ADD(x13, x3, 1216);
+  MOVK(x13, 0x200, 48);
+  AMX(2, x13); //   101 stx x2, [scratch+1216]                       saber.py:70
+  MOVK(x7, 0xa02, 16);
+  AMX(14, x7); //   101 mac16 z[32] = x[128] * y[128]                saber.py:70
+  MOVZ(x16, 0x4140, 0);
+  MOVK(x16, 0x620, 16);
+  AMX(9, x16); //    87 extrv x[320] = z[2::4, 8].32b                strides.py:23
+  MOVK(x7, 0x844, 16);
+  AMX(14, x7); //   100 mac16 z[4] = x[256] * y[128]                 saber.py:70
+  ADD(x11, x3, 1472);
+  MOVK(x11, 0x400, 48);
+  AMX(2, x11); //   100 stx x4, [scratch+1472]                       saber.py:70
+  MOVK(x7, 0x945, 16);
+  AMX(14, x7); //   103 mac16 z[20] = x[320] * y[128]                saber.py:70
+  ADD(x5, x3, 1600);
+  MOVK(x5, 0x500, 48);
+  AMX(2, x5); //   103 stx x5, [scratch+1600]                       saber.py:70
+  MOVZ(x12, 0x4180, 0);
+  MOVK(x12, 0x6a0, 16);
+  AMX(9, x12); //    88 extrv x[384] = z[2::4, 10].32b               strides.py:23
+  ADD(x6, x3, 72);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //   112 ldy y7, [scratch+72]                         matrices.py:25
+  ADD(x8, x11, -1336);
+  AMX(1, x8); //   116 ldy y4, [scratch+136]                        matrices.py:25
+  ADD(x15, x5, -1400);
+  AMX(1, x15); //   118 ldy y5, [scratch+200]                        matrices.py:25
+  ADD(x9, x3, 1536);
+  MOVK(x9, 0x1400, 48);
+  AMX(5, x9); //   113 stz z20, [scratch+1536]                      saber.py:70
+  ADD(x14, x1, 64);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //    88 ldx x1, [a+64]                               saber.py:56
+  ADD(x10, x3, 1280);
+  MOVK(x10, 0x3000, 48);
+  AMX(5, x10); //   109 stz z48, [scratch+1280]                      saber.py:70
+  ADD(x13, x3, 1152);
+  MOVK(x13, 0x2000, 48);
+  AMX(5, x13); //   111 stz z32, [scratch+1152]                      saber.py:70
+  MOVK(x7, 0xa46, 16);
+  AMX(14, x7); //   104 mac16 z[36] = x[384] * y[128]                saber.py:70
+  ADD(x16, x4, 64);
+  AMX(1, x16); //    98 ldy y0, [constants+64]                       saber.py:56
+  ADD(x11, x1, 128);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //    99 ldx x2, [a+128]                              saber.py:56
+  ADD(x5, x1, 256);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //   100 ldx x4, [a+256]                              saber.py:56
+  ADD(x12, x3, 264);
   MOVK(x12, 0x100, 48);
-  AMX(4, x12); //   680 ldz z1, [constants]                          strides.py:19
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x510, 16);
-  AMX(8, x6); //   681 extrh x[192] = z[17]                         toeplitz.py:56
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x710, 16);
-  AMX(8, x11); //   682 extrh x[256] = z[49]                         toeplitz.py:56
-  MOVZ(x5, 0x1540, 0);
-  MOVK(x5, 0x730, 16);
-  AMX(8, x5); //   683 extrh y[320] = z[51]                         toeplitz.py:56
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x7b0, 16);
-  AMX(8, x13); //   684 extrh y[384] = z[59]                         toeplitz.py:56
-  MOVK(x12, 0x4000, 48);
-  AMX(1, x12); //   602 ldy y0,y1, [constants]                       strides.py:19
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x490, 16);
-  AMX(8, x16); //   685 extrh x[128] = z[9]                          toeplitz.py:56
-  MOVZ(x14, 0x40, 0);
-  MOVK(x14, 0x897, 16);
-  MOVK(x14, 0x8000, 48);
-  AMX(14, x14); //   686 mac16 z[9] = x[448] * y[64]                  saber.py:56
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //   610 ldy y4, [constants]                          strides.py:19
-  ADD(x15, x1, 1984);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //   612 ldx x5, [a+1984]                             saber.py:56
-  ADD(x9, x1, 896);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //   614 ldx x7, [a+896]                              saber.py:56
-  ADD(x7, x14, 8257536);
-  AMX(14, x7); //   687 mac16 z[17] = x[320] * y[64]                 saber.py:56
-  MOVZ(x10, 0x82, 0);
-  MOVK(x10, 0x7, 16);
-  AMX(14, x10); //   669 mac16 z[0::2] += x[448] (*) y[130]           toeplitz.py:42
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //   618 ldx x6, [constants]                          strides.py:19
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x4b0, 16);
-  AMX(8, x8); //   688 extrh y[128] = z[11]                         toeplitz.py:56
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x790, 16);
-  AMX(8, x6); //   689 extrh x[320] = z[57]                         toeplitz.py:56
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x530, 16);
-  AMX(8, x11); //   690 extrh y[192] = z[19]                         toeplitz.py:56
-  MOVZ(x5, 0xc0a0, 0);
-  MOVK(x5, 0xf2, 16);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   702 vecint z[15] += x[176] + y[160]              toeplitz.py:68
-  ADD(x13, x13, -192);
-  AMX(8, x13); //   691 extrh y[192] = z[59]                         toeplitz.py:56
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x730, 16);
-  AMX(8, x16); //   692 extrh y[448] = z[51]                         toeplitz.py:56
-  MOVZ(x14, 0x11c0, 0);
-  MOVK(x14, 0x710, 16);
-  AMX(8, x14); //   693 extrh x[448] = z[49]                         toeplitz.py:56
-  MOVK(x5, 0xc0e0, 0);
-  MOVK(x5, 0x3f5, 16);
-  AMX(18, x5); //   703 vecint z[63] += x[368] + y[224]              toeplitz.py:68
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x690, 16);
-  AMX(8, x15); //   694 extrh x[384] = z[41]                         toeplitz.py:56
-  ADD(x9, x5, -3968);
-  ADD(x9, x9, -8450048);
-  AMX(18, x9); //   701 vecint z[55] += x[304] + y[352]              toeplitz.py:68
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x630, 16);
-  AMX(8, x7); //   695 extrh y[320] = z[35]                         toeplitz.py:56
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x6b0, 16);
-  AMX(8, x10); //   696 extrh y[384] = z[43]                         toeplitz.py:56
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x590, 16);
-  AMX(8, x12); //   697 extrh x[256] = z[25]                         toeplitz.py:56
-  MOVK(x6, 0x610, 16);
-  AMX(8, x6); //   698 extrh x[320] = z[33]                         toeplitz.py:56
-  ADD(x8, x9, -16711680);
-  AMX(18, x8); //   710 vecint z[39] += x[368] + y[352]              toeplitz.py:68
-  AMX(8, x11); //   699 extrh y[192] = z[19]                         toeplitz.py:56
-  AMX(8, x7); //   700 extrh y[320] = z[35]                         toeplitz.py:56
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x5b0, 16);
-  AMX(8, x13); //   704 extrh y[256] = z[27]                         toeplitz.py:56
-  MOVK(x5, 0xc120, 0);
-  MOVK(x5, 0x1f4, 16);
-  AMX(18, x5); //   716 vecint z[31] += x[304] + y[288]              toeplitz.py:68
-  ADD(x16, x1, 512);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //   685 ldx x5, [a+512]                              saber.py:56
-  ADD(x14, x5, -64);
-  ADD(x14, x14, -8454144);
-  AMX(18, x14); //   717 vecint z[23] += x[240] + y[224]              toeplitz.py:68
-  ADD(x15, x3, 200);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //   687 ldy y5, [scratch+200]                        matrices.py:25
-  MOVK(x5, 0xc1a0, 0);
-  MOVK(x5, 0x2f6, 16);
-  AMX(18, x5); //   708 vecint z[47] += x[432] + y[416]              toeplitz.py:68
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x430, 16);
-  AMX(8, x9); //   705 extrh y[64] = z[3]                           toeplitz.py:56
-  MOVK(x8, 0xc060, 0);
-  MOVK(x8, 0x71, 16);
-  AMX(18, x8); //   718 vecint z[7] += x[112] + y[96]                toeplitz.py:68
-  MOVK(x5, 0xc020, 0);
-  MOVK(x5, 0x10, 16);
-  AMX(18, x5); //   719 vecint z[1] += x[48] + y[32]                 toeplitz.py:68
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x5d0, 16);
-  AMX(8, x10); //   706 extrh x[64] = z[29]                          toeplitz.py:56
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x650, 16);
-  AMX(8, x12); //   707 extrh x[128] = z[37]                         toeplitz.py:56
-  MOVK(x14, 0x4000, 0);
-  MOVK(x14, 0x1f1, 16);
-  MOVK(x14, 0x5, 32);
-  AMX(18, x14); //   720 vecint z[31] += x[80] + 0                    toeplitz.py:69
-  ADD(x6, x3, 136);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //   695 ldy y4, [scratch+136]                        matrices.py:25
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x7d0, 16);
-  AMX(8, x11); //   709 extrh x[448] = z[61]                         toeplitz.py:56
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x750, 16);
-  AMX(8, x7); //   711 extrh x[384] = z[53]                         toeplitz.py:56
-  MOVK(x14, 0x3f7, 16);
-  AMX(18, x14); //   721 vecint z[63] += x[464] + 0                   saber.py:74
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x550, 16);
-  AMX(8, x13); //   712 extrh x[0] = z[21]                           toeplitz.py:56
-  ADD(x16, x14, -8454144);
-  AMX(18, x16); //   723 vecint z[55] += x[400] + 0                   toeplitz.py:69
-  MOVK(x11, 0x4d0, 16);
-  AMX(8, x11); //   713 extrh x[448] = z[13]                         toeplitz.py:56
-  MOVK(x14, 0xf7, 16);
-  AMX(18, x14); //   725 vecint z[15] += x[464] + 0                   toeplitz.py:69
-  ADD(x15, x14, 7929856);
-  AMX(18, x15); //   724 vecint z[23] += x[16] + 0                    toeplitz.py:69
-  ADD(x9, x1, 512);
-  MOVK(x9, 0x4000, 48);
-  AMX(0, x9); //   704 ldx x0,x1, [a+512]                           saber.py:56
-  ADD(x8, x1, 640);
-  MOVK(x8, 0x4200, 48);
-  AMX(0, x8); //   708 ldx x2,x3, [a+640]                           saber.py:56
-  AMX(8, x7); //   714 extrh x[384] = z[53]                         toeplitz.py:56
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x410, 16);
-  AMX(8, x5); //   736 extrh y[128] = z[1]                          toeplitz.py:69
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x490, 16);
-  AMX(8, x10); //   715 extrh x[256] = z[9]                          saber.py:56
-  MOVZ(x12, 0xf932, 0);
-  MOVK(x12, 0x4, 16);
-  AMX(14, x12); //   727 mac16 z[0::2] += x[318] (*) y[306]           toeplitz.py:42
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x6d0, 16);
-  AMX(8, x6); //   722 extrh x[320] = z[45]                         toeplitz.py:56
-  MOVK(x14, 0x2f5, 16);
-  AMX(18, x14); //   737 vecint z[47] += x[336] + 0                   toeplitz.py:69
-  MOVK(x10, 0x650, 16);
-  AMX(8, x10); //   726 extrh x[256] = z[37]                         toeplitz.py:56
-  MOVK(x16, 0x274, 16);
-  AMX(18, x16); //   738 vecint z[39] += x[272] + 0                   toeplitz.py:69
-  MOVK(x7, 0x450, 16);
-  AMX(8, x7); //   731 extrh x[384] = z[5]                          toeplitz.py:56
-  ADD(x13, x4, 0);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //   715 ldx x5, [constants]                          strides.py:19
-  MOVK(x14, 0x4080, 0);
-  MOVK(x14, 0x3f5, 16);
-  MOVK(x14, 0x8000, 32);
-  AMX(18, x14); //   748 vecint z[63] -= x[336] + y[128]              saber.py:74
-  ADD(x11, x1, 768);
-  MOVK(x11, 0x4400, 48);
-  AMX(0, x11); //   717 ldx x4,x5, [a+768]                           saber.py:56
-  ADD(x15, x3, 264);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //   721 ldy y1, [scratch+264]                        matrices.py:25
-  MOVZ(x9, 0xf92a, 0);
-  AMX(14, x9); //   732 mac16 z[0::2] += x[62] (*) y[298]            toeplitz.py:42
-  MOVZ(x8, 0xf922, 0);
-  MOVK(x8, 0x1, 16);
-  AMX(14, x8); //   739 mac16 z[0::2] += x[126] (*) y[290]           toeplitz.py:42
-  MOVZ(x5, 0xf91a, 0);
-  MOVK(x5, 0x2, 16);
-  AMX(14, x5); //   743 mac16 z[0::2] += x[190] (*) y[282]           toeplitz.py:42
-  MOVK(x16, 0x76, 16);
-  AMX(18, x16); //   747 vecint z[7] += x[400] + 0                    toeplitz.py:69
-  ADD(x12, x1, 896);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //   723 ldx x6, [a+896]                              saber.py:56
+  AMX(1, x12); //   120 ldy y1, [scratch+264]                        matrices.py:25
+  MOVK(x7, 0x880, 16);
+  AMX(14, x7); //   102 mac16 z[8] = x[0] * y[128]                   saber.py:70
   ADD(x6, x3, 328);
   MOVK(x6, 0x200, 48);
-  AMX(1, x6); //   725 ldy y2, [scratch+328]                        matrices.py:25
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x490, 16);
-  AMX(8, x10); //   749 extrh x[448] = z[9]                          saber.py:56
-  ADD(x7, x3, 456);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //   727 ldy y7, [scratch+456]                        matrices.py:25
-  MOVZ(x13, 0xf912, 0);
-  MOVK(x13, 0x3, 16);
-  AMX(14, x13); //   750 mac16 z[0::2] += x[254] (*) y[274]           toeplitz.py:42
-  MOVZ(x14, 0xf90a, 0);
-  MOVK(x14, 0x4, 16);
-  AMX(14, x14); //   754 mac16 z[0::2] += x[318] (*) y[266]           toeplitz.py:42
-  MOVZ(x11, 0xf902, 0);
-  MOVK(x11, 0x5, 16);
-  AMX(14, x11); //   758 mac16 z[0::2] += x[382] (*) y[258]           toeplitz.py:42
-  MOVZ(x15, 0xf072, 0);
-  MOVK(x15, 0x7, 16);
-  AMX(14, x15); //   762 mac16 z[0::2] += x[508] (*) y[114]           toeplitz.py:42
-  MOVZ(x9, 0xf06a, 0);
-  AMX(14, x9); //   766 mac16 z[0::2] += x[60] (*) y[106]            toeplitz.py:42
-  ADD(x8, x8, -2240);
-  AMX(14, x8); //   770 mac16 z[0::2] += x[124] (*) y[98]            toeplitz.py:42
-  ADD(x5, x5, -2240);
-  AMX(14, x5); //   774 mac16 z[0::2] += x[188] (*) y[90]            toeplitz.py:42
-  ADD(x16, x13, -2240);
-  AMX(14, x16); //   778 mac16 z[0::2] += x[252] (*) y[82]            toeplitz.py:42
-  ADD(x12, x14, -2240);
-  AMX(14, x12); //   782 mac16 z[0::2] += x[316] (*) y[74]            toeplitz.py:42
-  ADD(x6, x11, -2240);
-  AMX(14, x6); //   786 mac16 z[0::2] += x[380] (*) y[66]            toeplitz.py:42
-  ADD(x10, x3, 392);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //   737 ldy y6, [scratch+392]                        matrices.py:25
-  ADD(x7, x15, -1728);
-  AMX(14, x7); //   790 mac16 z[0::2] += x[506] (*) y[434]           toeplitz.py:42
-  MOVZ(x13, 0xe9aa, 0);
-  AMX(14, x13); //   794 mac16 z[0::2] += x[58] (*) y[426]            toeplitz.py:42
-  ADD(x14, x8, -1728);
-  AMX(14, x14); //   798 mac16 z[0::2] += x[122] (*) y[418]           toeplitz.py:42
-  ADD(x11, x5, -1728);
-  AMX(14, x11); //   802 mac16 z[0::2] += x[186] (*) y[410]           toeplitz.py:42
-  ADD(x15, x16, -1728);
-  AMX(14, x15); //   806 mac16 z[0::2] += x[250] (*) y[402]           toeplitz.py:42
-  ADD(x9, x12, -1728);
-  AMX(14, x9); //   810 mac16 z[0::2] += x[314] (*) y[394]           toeplitz.py:42
-  ADD(x8, x6, -1728);
-  AMX(14, x8); //   814 mac16 z[0::2] += x[378] (*) y[386]           toeplitz.py:42
-  ADD(x5, x3, 520);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //   745 ldy y3, [scratch+520]                        matrices.py:25
-  ADD(x16, x3, 584);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //   747 ldy y4, [scratch+584]                        matrices.py:25
-  ADD(x12, x7, -2240);
-  AMX(14, x12); //   818 mac16 z[0::2] += x[504] (*) y[242]           toeplitz.py:42
-  MOVZ(x6, 0xe0ea, 0);
-  AMX(14, x6); //   822 mac16 z[0::2] += x[56] (*) y[234]            toeplitz.py:42
-  ADD(x10, x3, 648);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   749 ldy y1, [scratch+648]                        matrices.py:25
-  ADD(x7, x3, 712);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //   751 ldy y2, [scratch+712]                        matrices.py:25
-  ADD(x13, x14, -2240);
-  AMX(14, x13); //   826 mac16 z[0::2] += x[120] (*) y[226]           toeplitz.py:42
-  ADD(x14, x11, -2240);
-  AMX(14, x14); //   830 mac16 z[0::2] += x[184] (*) y[218]           toeplitz.py:42
-  ADD(x11, x15, -2240);
-  AMX(14, x11); //   834 mac16 z[0::2] += x[248] (*) y[210]           toeplitz.py:42
-  ADD(x15, x9, -2240);
-  AMX(14, x15); //   838 mac16 z[0::2] += x[312] (*) y[202]           toeplitz.py:42
-  ADD(x9, x8, -2240);
-  AMX(14, x9); //   842 mac16 z[0::2] += x[376] (*) y[194]           toeplitz.py:42
-  ADD(x8, x12, -2176);
-  AMX(14, x8); //   846 mac16 z[0::2] += x[502] (*) y[114]           toeplitz.py:42
-  ADD(x5, x3, 840);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   759 ldy y6, [scratch+840]                        matrices.py:25
-  ADD(x16, x3, 776);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //   761 ldy y5, [scratch+776]                        matrices.py:25
-  ADD(x12, x3, 968);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //   763 ldy y4, [scratch+968]                        matrices.py:25
-  ADD(x6, x3, 904);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //   765 ldy y3, [scratch+904]                        matrices.py:25
-  MOVZ(x10, 0xd86a, 0);
-  AMX(14, x10); //   850 mac16 z[0::2] += x[54] (*) y[106]            toeplitz.py:42
-  ADD(x7, x13, -2176);
-  AMX(14, x7); //   854 mac16 z[0::2] += x[118] (*) y[98]            toeplitz.py:42
-  ADD(x13, x14, -2176);
-  AMX(14, x13); //   858 mac16 z[0::2] += x[182] (*) y[90]            toeplitz.py:42
-  ADD(x14, x11, -2176);
-  AMX(14, x14); //   862 mac16 z[0::2] += x[246] (*) y[82]            toeplitz.py:42
-  ADD(x11, x15, -2176);
-  AMX(14, x11); //   866 mac16 z[0::2] += x[310] (*) y[74]            toeplitz.py:42
-  ADD(x15, x9, -2176);
-  AMX(14, x15); //   870 mac16 z[0::2] += x[374] (*) y[66]            toeplitz.py:42
-  ADD(x9, x8, -1792);
-  AMX(14, x9); //   874 mac16 z[0::2] += x[500] (*) y[370]           toeplitz.py:42
-  MOVZ(x8, 0xd16a, 0);
-  AMX(14, x8); //   878 mac16 z[0::2] += x[52] (*) y[362]            toeplitz.py:42
-  ADD(x5, x7, -1792);
-  AMX(14, x5); //   882 mac16 z[0::2] += x[116] (*) y[354]           toeplitz.py:42
-  ADD(x16, x13, -1792);
-  AMX(14, x16); //   886 mac16 z[0::2] += x[180] (*) y[346]           toeplitz.py:42
-  ADD(x12, x14, -1792);
-  AMX(14, x12); //   890 mac16 z[0::2] += x[244] (*) y[338]           toeplitz.py:42
-  ADD(x6, x11, -1792);
-  AMX(14, x6); //   894 mac16 z[0::2] += x[308] (*) y[330]           toeplitz.py:42
-  ADD(x10, x15, -1792);
-  AMX(14, x10); //   898 mac16 z[0::2] += x[372] (*) y[322]           toeplitz.py:42
-  ADD(x7, x9, -2176);
-  AMX(14, x7); //   902 mac16 z[0::2] += x[498] (*) y[242]           toeplitz.py:42
-  ADD(x13, x1, 960);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //   815 ldx x7, [a+960]                              saber.py:56
-  ADD(x14, x3, 128);
-  MOVK(x14, 0x4500, 48);
-  AMX(1, x14); //   817 ldy y5,y6, [scratch+128]                     matrices.py:25
-  ADD(x11, x3, 0);
-  MOVK(x11, 0x4100, 48);
-  AMX(1, x11); //   821 ldy y1,y2, [scratch]                         matrices.py:25
-  MOVZ(x15, 0xc8ea, 0);
-  AMX(14, x15); //   906 mac16 z[0::2] += x[50] (*) y[234]            toeplitz.py:42
-  ADD(x9, x5, -2176);
-  AMX(14, x9); //   910 mac16 z[0::2] += x[114] (*) y[226]           toeplitz.py:42
-  ADD(x8, x16, -2176);
-  AMX(14, x8); //   914 mac16 z[0::2] += x[178] (*) y[218]           toeplitz.py:42
-  ADD(x5, x12, -2176);
-  AMX(14, x5); //   918 mac16 z[0::2] += x[242] (*) y[210]           toeplitz.py:42
-  ADD(x16, x6, -2176);
-  AMX(14, x16); //   922 mac16 z[0::2] += x[306] (*) y[202]           toeplitz.py:42
-  ADD(x12, x10, -2176);
-  AMX(14, x12); //   926 mac16 z[0::2] += x[370] (*) y[194]           toeplitz.py:42
-  MOVK(x7, 0x42, 0);
-  AMX(14, x7); //   930 mac16 z[0::2] += x[448] (*) y[66]            toeplitz.py:42
-  ADD(x6, x7, -1792);
-  AMX(14, x6); //   934 mac16 z[0::2] += x[446] (*) y[322]           toeplitz.py:42
-  ADD(x10, x11, 384);
-  AMX(1, x10); //   847 ldy y1,y2, [scratch+384]                     matrices.py:25
-  ADD(x13, x3, 512);
-  MOVK(x13, 0x4600, 48);
-  AMX(1, x13); //   851 ldy y6,y7, [scratch+512]                     matrices.py:25
-  ADD(x14, x3, 256);
-  MOVK(x14, 0x4400, 48);
-  AMX(1, x14); //   855 ldy y4,y5, [scratch+256]                     matrices.py:25
-  ADD(x11, x7, -3904);
-  AMX(14, x11); //   938 mac16 z[0::2] += x[444] (*) y[258]           toeplitz.py:42
-  MOVK(x6, 0xe842, 0);
-  AMX(14, x6); //   942 mac16 z[0::2] += x[442] (*) y[66]            toeplitz.py:42
-  ADD(x15, x10, 256);
-  AMX(1, x15); //   859 ldy y1,y2, [scratch+640]                     matrices.py:25
-  ADD(x9, x3, 768);
-  MOVK(x9, 0x4300, 48);
-  AMX(1, x9); //   863 ldy y3,y4, [scratch+768]                     matrices.py:25
-  ADD(x8, x11, -3968);
-  AMX(14, x8); //   946 mac16 z[0::2] += x[440] (*) y[386]           toeplitz.py:42
-  MOVK(x11, 0xd842, 0);
-  AMX(14, x11); //   950 mac16 z[0::2] += x[438] (*) y[66]            toeplitz.py:42
-  MOVK(x6, 0xd0c2, 0);
-  AMX(14, x6); //   954 mac16 z[0::2] += x[436] (*) y[194]           toeplitz.py:42
-  ADD(x5, x3, 1032);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //   867 ldy y3, [scratch+1032]                       matrices.py:25
-  ADD(x16, x3, 896);
-  MOVK(x16, 0x4500, 48);
-  AMX(1, x16); //   869 ldy y5,y6, [scratch+896]                     matrices.py:25
-  MOVK(x8, 0xc942, 0);
-  AMX(14, x8); //   958 mac16 z[0::2] += x[434] (*) y[322]           toeplitz.py:42
-  ADD(x12, x3, 1096);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //   873 ldy y4, [scratch+1096]                       matrices.py:25
-  ADD(x7, x1, 1536);
-  MOVK(x7, 0x4200, 48);
-  AMX(0, x7); //   875 ldx x2,x3, [a+1536]                          saber.py:56
-  MOVZ(x10, 0xf2, 0);
-  MOVK(x10, 0x2, 16);
-  AMX(14, x10); //   962 mac16 z[0::2] += x[128] (*) y[242]           toeplitz.py:42
-  ADD(x13, x3, 1160);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   879 ldy y6, [scratch+1160]                       matrices.py:25
-  ADD(x14, x3, 1608);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //   881 ldy y2, [scratch+1608]                       matrices.py:25
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x510, 16);
-  AMX(8, x15); //   966 extrh x[64] = z[17]                          saber.py:56
-  ADD(x9, x1, 1792);
-  MOVK(x9, 0x4600, 48);
-  AMX(0, x9); //   883 ldx x6,x7, [a+1792]                          saber.py:56
-  ADD(x11, x1, 1664);
-  MOVK(x11, 0x4400, 48);
-  AMX(0, x11); //   887 ldx x4,x5, [a+1664]                          saber.py:56
-  MOVZ(x6, 0xea, 0);
-  MOVK(x6, 0x3, 16);
-  AMX(14, x6); //   967 mac16 z[0::2] += x[192] (*) y[234]           toeplitz.py:42
-  MOVZ(x5, 0xe2, 0);
-  MOVK(x5, 0x4, 16);
-  AMX(14, x5); //   971 mac16 z[0::2] += x[256] (*) y[226]           toeplitz.py:42
-  ADD(x16, x1, 1920);
-  AMX(0, x16); //   891 ldx x0, [a+1920]                             saber.py:56
-  ADD(x8, x3, 1352);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //   893 ldy y5, [scratch+1352]                       matrices.py:25
-  MOVZ(x12, 0xda, 0);
-  MOVK(x12, 0x5, 16);
-  AMX(14, x12); //   975 mac16 z[0::2] += x[320] (*) y[218]           toeplitz.py:42
-  MOVZ(x7, 0xd2, 0);
-  MOVK(x7, 0x6, 16);
-  AMX(14, x7); //   979 mac16 z[0::2] += x[384] (*) y[210]           toeplitz.py:42
-  MOVZ(x10, 0xca, 0);
-  MOVK(x10, 0x7, 16);
-  AMX(14, x10); //   983 mac16 z[0::2] += x[448] (*) y[202]           toeplitz.py:42
-  MOVZ(x13, 0xc2, 0);
-  AMX(14, x13); //   987 mac16 z[0::2] += x[0] (*) y[194]             toeplitz.py:42
-  ADD(x14, x3, 1288);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //   903 ldy y4, [scratch+1288]                       matrices.py:25
-  ADD(x15, x3, 1544);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //   905 ldy y1, [scratch+1544]                       matrices.py:25
-  ADD(x9, x3, 1224);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //   907 ldy y7, [scratch+1224]                       matrices.py:25
-  MOVZ(x11, 0xf9b2, 0);
-  MOVK(x11, 0x1, 16);
-  AMX(14, x11); //   991 mac16 z[0::2] += x[126] (*) y[434]           toeplitz.py:42
-  ADD(x6, x6, -1856);
-  AMX(14, x6); //   995 mac16 z[0::2] += x[190] (*) y[426]           toeplitz.py:42
-  ADD(x5, x5, -1856);
-  AMX(14, x5); //   999 mac16 z[0::2] += x[254] (*) y[418]           toeplitz.py:42
-  ADD(x16, x12, -1856);
-  AMX(14, x16); //  1003 mac16 z[0::2] += x[318] (*) y[410]           toeplitz.py:42
-  ADD(x8, x7, -1856);
-  AMX(14, x8); //  1007 mac16 z[0::2] += x[382] (*) y[402]           toeplitz.py:42
-  MOVK(x7, 0xf98a, 0);
-  AMX(14, x7); //  1011 mac16 z[0::2] += x[446] (*) y[394]           toeplitz.py:42
-  MOVK(x10, 0xf982, 0);
-  AMX(14, x10); //  1015 mac16 z[0::2] += x[510] (*) y[386]           toeplitz.py:42
-  ADD(x12, x11, -2176);
-  AMX(14, x12); //  1019 mac16 z[0::2] += x[124] (*) y[306]           toeplitz.py:42
-  ADD(x13, x6, -2176);
-  AMX(14, x13); //  1023 mac16 z[0::2] += x[188] (*) y[298]           toeplitz.py:42
-  ADD(x14, x5, -2176);
-  AMX(14, x14); //  1027 mac16 z[0::2] += x[252] (*) y[290]           toeplitz.py:42
-  ADD(x15, x16, -2176);
-  AMX(14, x15); //  1031 mac16 z[0::2] += x[316] (*) y[282]           toeplitz.py:42
-  ADD(x9, x8, -2176);
-  AMX(14, x9); //  1035 mac16 z[0::2] += x[380] (*) y[274]           toeplitz.py:42
-  ADD(x11, x7, -2176);
-  AMX(14, x11); //  1039 mac16 z[0::2] += x[444] (*) y[266]           toeplitz.py:42
-  ADD(x6, x10, -2176);
-  AMX(14, x6); //  1043 mac16 z[0::2] += x[508] (*) y[258]           toeplitz.py:42
-  ADD(x5, x3, 1864);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   959 ldy y5, [scratch+1864]                       matrices.py:25
-  ADD(x16, x3, 1480);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //   961 ldy y7, [scratch+1480]                       matrices.py:25
-  ADD(x8, x3, 1416);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //   963 ldy y6, [scratch+1416]                       matrices.py:25
-  ADD(x7, x12, -1920);
-  AMX(14, x7); //  1047 mac16 z[0::2] += x[122] (*) y[434]           toeplitz.py:42
-  ADD(x10, x13, -1920);
-  AMX(14, x10); //  1051 mac16 z[0::2] += x[186] (*) y[426]           toeplitz.py:42
-  ADD(x12, x14, -1920);
-  AMX(14, x12); //  1055 mac16 z[0::2] += x[250] (*) y[418]           toeplitz.py:42
-  ADD(x13, x15, -1920);
-  AMX(14, x13); //  1059 mac16 z[0::2] += x[314] (*) y[410]           toeplitz.py:42
-  ADD(x14, x9, -1920);
-  AMX(14, x14); //  1063 mac16 z[0::2] += x[378] (*) y[402]           toeplitz.py:42
-  ADD(x15, x11, -1920);
-  AMX(14, x15); //  1067 mac16 z[0::2] += x[442] (*) y[394]           toeplitz.py:42
-  ADD(x9, x6, -1920);
-  AMX(14, x9); //  1071 mac16 z[0::2] += x[506] (*) y[386]           toeplitz.py:42
-  ADD(x11, x7, -2368);
-  AMX(14, x11); //  1075 mac16 z[0::2] += x[120] (*) y[114]           toeplitz.py:42
-  ADD(x6, x10, -2368);
-  AMX(14, x6); //  1079 mac16 z[0::2] += x[184] (*) y[106]           toeplitz.py:42
-  ADD(x5, x12, -2368);
-  AMX(14, x5); //  1083 mac16 z[0::2] += x[248] (*) y[98]            toeplitz.py:42
-  ADD(x16, x16, 256);
-  AMX(1, x16); //   996 ldy y7, [scratch+1736]                       matrices.py:25
-  ADD(x8, x13, -2368);
-  AMX(14, x8); //  1087 mac16 z[0::2] += x[312] (*) y[90]            toeplitz.py:42
-  ADD(x7, x14, -2368);
-  AMX(14, x7); //  1091 mac16 z[0::2] += x[376] (*) y[82]            toeplitz.py:42
-  ADD(x10, x15, -2368);
-  AMX(14, x10); //  1095 mac16 z[0::2] += x[440] (*) y[74]            toeplitz.py:42
-  ADD(x12, x9, -2368);
-  AMX(14, x12); //  1099 mac16 z[0::2] += x[504] (*) y[66]            toeplitz.py:42
-  ADD(x13, x3, 1672);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //  1012 ldy y6, [scratch+1672]                       matrices.py:25
-  ADD(x14, x11, -1728);
-  AMX(14, x14); //  1103 mac16 z[0::2] += x[118] (*) y[434]           toeplitz.py:42
-  ADD(x15, x6, -1728);
-  AMX(14, x15); //  1107 mac16 z[0::2] += x[182] (*) y[426]           toeplitz.py:42
-  ADD(x9, x5, -1728);
-  AMX(14, x9); //  1111 mac16 z[0::2] += x[246] (*) y[418]           toeplitz.py:42
-  ADD(x11, x8, -1728);
-  AMX(14, x11); //  1115 mac16 z[0::2] += x[310] (*) y[410]           toeplitz.py:42
-  ADD(x6, x7, -1728);
-  AMX(14, x6); //  1119 mac16 z[0::2] += x[374] (*) y[402]           toeplitz.py:42
-  ADD(x5, x3, 1800);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //  1032 ldy y4, [scratch+1800]                       matrices.py:25
-  ADD(x16, x10, -1728);
-  AMX(14, x16); //  1123 mac16 z[0::2] += x[438] (*) y[394]           toeplitz.py:42
-  ADD(x8, x12, -1728);
-  AMX(14, x8); //  1127 mac16 z[0::2] += x[502] (*) y[386]           toeplitz.py:42
-  ADD(x7, x3, 1992);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //  1040 ldy y7, [scratch+1992]                       matrices.py:25
-  ADD(x10, x14, -2176);
-  AMX(14, x10); //  1131 mac16 z[0::2] += x[116] (*) y[306]           toeplitz.py:42
-  ADD(x12, x15, -2176);
-  AMX(14, x12); //  1135 mac16 z[0::2] += x[180] (*) y[298]           toeplitz.py:42
-  ADD(x13, x13, 256);
-  AMX(1, x13); //  1048 ldy y6, [scratch+1928]                       matrices.py:25
-  ADD(x14, x9, -2176);
-  AMX(14, x14); //  1139 mac16 z[0::2] += x[244] (*) y[290]           toeplitz.py:42
-  ADD(x15, x11, -2176);
-  AMX(14, x15); //  1143 mac16 z[0::2] += x[308] (*) y[282]           toeplitz.py:42
-  ADD(x9, x6, -2176);
-  AMX(14, x9); //  1147 mac16 z[0::2] += x[372] (*) y[274]           toeplitz.py:42
-  ADD(x11, x16, -2176);
-  AMX(14, x11); //  1151 mac16 z[0::2] += x[436] (*) y[266]           toeplitz.py:42
-  ADD(x6, x8, -2176);
-  AMX(14, x6); //  1155 mac16 z[0::2] += x[500] (*) y[258]           toeplitz.py:42
-  ADD(x5, x10, -1920);
-  AMX(14, x5); //  1159 mac16 z[0::2] += x[114] (*) y[434]           toeplitz.py:42
-  ADD(x16, x12, -1920);
-  AMX(14, x16); //  1163 mac16 z[0::2] += x[178] (*) y[426]           toeplitz.py:42
-  MOVZ(x8, 0x22f0, 16);
-  MOVK(x8, 0xc02, 48);
-  AMX(18, x8); //  1167 vecint z[47] = z.u16 >> 3 round              saber.py:42
-  ADD(x7, x3, 1152);
-  MOVK(x7, 0x4100, 48);
-  AMX(1, x7); //  1080 ldy y1,y2, [scratch+1152]                    matrices.py:25
-  ADD(x10, x14, -1920);
-  AMX(14, x10); //  1168 mac16 z[0::2] += x[242] (*) y[418]           toeplitz.py:42
-  ADD(x12, x15, -1920);
-  AMX(14, x12); //  1172 mac16 z[0::2] += x[306] (*) y[410]           toeplitz.py:42
-  ADD(x13, x9, -1920);
-  AMX(14, x13); //  1176 mac16 z[0::2] += x[370] (*) y[402]           toeplitz.py:42
-  ADD(x14, x11, -1920);
-  AMX(14, x14); //  1180 mac16 z[0::2] += x[434] (*) y[394]           toeplitz.py:42
-  ADD(x15, x6, -1920);
-  AMX(14, x15); //  1184 mac16 z[0::2] += x[498] (*) y[386]           toeplitz.py:42
-  ADD(x9, x3, 1024);
-  MOVK(x9, 0x4400, 48);
-  AMX(1, x9); //  1100 ldy y4,y5, [scratch+1024]                    matrices.py:25
-  ADD(x11, x1, 1984);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //  1104 ldx x1, [a+1984]                             saber.py:56
-  MOVK(x5, 0x102, 0);
-  AMX(14, x5); //  1188 mac16 z[0::2] += x[64] (*) y[258]            toeplitz.py:42
-  ADD(x6, x3, 1408);
-  MOVK(x6, 0x4600, 48);
-  AMX(1, x6); //  1106 ldy y6,y7, [scratch+1408]                    matrices.py:25
-  MOVZ(x16, 0xf842, 0);
-  AMX(14, x16); //  1192 mac16 z[0::2] += x[62] (*) y[66]             toeplitz.py:42
-  ADD(x8, x3, 1536);
-  MOVK(x8, 0x4200, 48);
-  AMX(1, x8); //  1110 ldy y2,y3, [scratch+1536]                    matrices.py:25
-  ADD(x7, x9, 256);
-  AMX(1, x7); //  1114 ldy y4,y5, [scratch+1280]                    matrices.py:25
-  MOVZ(x10, 0xf102, 0);
-  AMX(14, x10); //  1196 mac16 z[0::2] += x[60] (*) y[258]            toeplitz.py:42
-  MOVZ(x12, 0xe982, 0);
-  AMX(14, x12); //  1200 mac16 z[0::2] += x[58] (*) y[386]            toeplitz.py:42
-  MOVZ(x13, 0xe082, 0);
-  AMX(14, x13); //  1204 mac16 z[0::2] += x[56] (*) y[130]            toeplitz.py:42
-  ADD(x14, x3, 1664);
-  MOVK(x14, 0x4300, 48);
-  AMX(1, x14); //  1120 ldy y3,y4, [scratch+1664]                    matrices.py:25
-  ADD(x15, x3, 1920);
-  MOVK(x15, 0x4100, 48);
-  AMX(1, x15); //  1124 ldy y1,y2, [scratch+1920]                    matrices.py:25
-  MOVZ(x9, 0xd8c2, 0);
-  AMX(14, x9); //  1208 mac16 z[0::2] += x[54] (*) y[194]            toeplitz.py:42
+  AMX(1, x6); //   132 ldy y2, [scratch+328]                        matrices.py:25
+  ADD(x8, x3, 1856);
+  MOVK(x8, 0x700, 48);
+  AMX(2, x8); //   102 stx x7, [scratch+1856]                       saber.py:70
+  ADD(x15, x1, 448);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //   102 ldx x7, [a+448]                              saber.py:56
+  ADD(x9, x3, 1984);
+  AMX(2, x9); //   104 stx x0, [scratch+1984]                       saber.py:70
+  AMX(0, x1); //   103 ldx x0, [a]                                  saber.py:56
+  MOVZ(x14, 0x987, 16);
+  MOVK(x14, 0x8000, 48);
+  AMX(14, x14); //   110 mac16 z[24] = x[448] * y[0]                  saber.py:56
+  MOVZ(x10, 0x1b2, 0);
+  MOVK(x10, 0x810, 16);
+  AMX(14, x10); //   121 mac16 z[1::2] = x[0] (*) y[434]              toeplitz.py:42
+  ADD(x13, x3, 1408);
+  MOVK(x13, 0x400, 48);
+  AMX(5, x13); //   112 stz z4, [scratch+1408]                       saber.py:70
+  ADD(x16, x3, 1664);
+  MOVK(x16, 0x2400, 48);
+  AMX(5, x16); //   114 stz z36, [scratch+1664]                      saber.py:70
   ADD(x11, x3, 1792);
-  MOVK(x11, 0x4500, 48);
-  AMX(1, x11); //  1128 ldy y5,y6, [scratch+1792]                    matrices.py:25
-  MOVZ(x5, 0xd142, 0);
-  AMX(14, x5); //  1212 mac16 z[0::2] += x[52] (*) y[322]            toeplitz.py:42
-  MOVZ(x6, 0xc842, 0);
-  AMX(14, x6); //  1216 mac16 z[0::2] += x[50] (*) y[66]             toeplitz.py:42
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x6a0, 16);
-  AMX(8, x16); //  1230 extrh y[320] = z[42]                         toeplitz.py:56
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x5a0, 16);
-  AMX(8, x8); //  1231 extrh y[192] = z[26]                         toeplitz.py:56
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x580, 16);
-  AMX(8, x7); //  1232 extrh x[128] = z[24]                         toeplitz.py:56
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x520, 16);
-  AMX(8, x10); //  1233 extrh y[128] = z[18]                         toeplitz.py:56
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x500, 16);
-  AMX(8, x12); //  1234 extrh x[64] = z[16]                          toeplitz.py:56
-  MOVZ(x13, 0xc0a0, 0);
-  MOVK(x13, 0x161, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  1246 vecint z[22] += x[112] + y[160]              toeplitz.py:68
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x620, 16);
-  AMX(8, x14); //  1235 extrh y[256] = z[34]                         toeplitz.py:56
+  MOVK(x11, 0x3400, 48);
+  AMX(5, x11); //   115 stz z52, [scratch+1792]                      saber.py:70
+  ADD(x5, x3, 1024);
+  MOVK(x5, 0x1000, 48);
+  AMX(5, x5); //   116 stz z16, [scratch+1024]                      saber.py:70
+  MOVZ(x12, 0x1aa, 0);
+  MOVK(x12, 0x11, 16);
+  AMX(14, x12); //   125 mac16 z[1::2] += x[64] (*) y[426]            toeplitz.py:42
+  MOVZ(x7, 0x1a2, 0);
+  MOVK(x7, 0x12, 16);
+  AMX(14, x7); //   129 mac16 z[1::2] += x[128] (*) y[418]           toeplitz.py:42
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x580, 16);
+  AMX(8, x6); //   120 extrh x[448] = z[24]                         saber.py:56
+  ADD(x8, x3, 1728);
+  MOVK(x8, 0x600, 48);
+  AMX(2, x8); //   114 stx x6, [scratch+1728]                       saber.py:70
+  ADD(x15, x1, 320);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //   122 ldx x5, [a+320]                              saber.py:56
+  ADD(x9, x1, 384);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //   123 ldx x6, [a+384]                              saber.py:56
+  ADD(x14, x3, 1344);
+  MOVK(x14, 0x300, 48);
+  AMX(2, x14); //   115 stx x3, [scratch+1344]                       saber.py:70
+  ADD(x10, x3, 1920);
+  MOVK(x10, 0x800, 48);
+  AMX(5, x10); //   117 stz z8, [scratch+1920]                       saber.py:70
+  ADD(x13, x1, 192);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //   124 ldx x3, [a+192]                              saber.py:56
+  MOVZ(x16, 0x19a, 0);
+  MOVK(x16, 0x13, 16);
+  AMX(14, x16); //   133 mac16 z[1::2] += x[192] (*) y[410]           toeplitz.py:42
+  MOVZ(x11, 0x192, 0);
+  MOVK(x11, 0x14, 16);
+  AMX(14, x11); //   137 mac16 z[1::2] += x[256] (*) y[402]           toeplitz.py:42
+  MOVZ(x5, 0x18a, 0);
+  MOVK(x5, 0x15, 16);
+  AMX(14, x5); //   141 mac16 z[1::2] += x[320] (*) y[394]           toeplitz.py:42
+  MOVZ(x12, 0x182, 0);
+  MOVK(x12, 0x16, 16);
+  AMX(14, x12); //   145 mac16 z[1::2] += x[384] (*) y[386]           toeplitz.py:42
+  MOVZ(x7, 0xf932, 0);
+  MOVK(x7, 0x17, 16);
+  AMX(14, x7); //   149 mac16 z[1::2] += x[510] (*) y[306]           toeplitz.py:42
+  MOVZ(x6, 0xf92a, 0);
+  MOVK(x6, 0x10, 16);
+  AMX(14, x6); //   153 mac16 z[1::2] += x[62] (*) y[298]            toeplitz.py:42
+  MOVZ(x8, 0xf922, 0);
+  MOVK(x8, 0x11, 16);
+  AMX(14, x8); //   157 mac16 z[1::2] += x[126] (*) y[290]           toeplitz.py:42
+  ADD(x15, x16, -2176);
+  AMX(14, x15); //   161 mac16 z[1::2] += x[190] (*) y[282]           toeplitz.py:42
+  ADD(x9, x11, -2176);
+  AMX(14, x9); //   165 mac16 z[1::2] += x[254] (*) y[274]           toeplitz.py:42
+  ADD(x14, x5, -2176);
+  AMX(14, x14); //   169 mac16 z[1::2] += x[318] (*) y[266]           toeplitz.py:42
+  MOVK(x5, 0xf902, 0);
+  AMX(14, x5); //   173 mac16 z[1::2] += x[382] (*) y[258]           toeplitz.py:42
+  ADD(x10, x7, -2240);
+  AMX(14, x10); //   177 mac16 z[1::2] += x[508] (*) y[114]           toeplitz.py:42
+  ADD(x13, x6, -2240);
+  AMX(14, x13); //   181 mac16 z[1::2] += x[60] (*) y[106]            toeplitz.py:42
+  ADD(x16, x8, -2240);
+  AMX(14, x16); //   185 mac16 z[1::2] += x[124] (*) y[98]            toeplitz.py:42
+  ADD(x11, x15, -2240);
+  AMX(14, x11); //   189 mac16 z[1::2] += x[188] (*) y[90]            toeplitz.py:42
+  ADD(x12, x9, -2240);
+  AMX(14, x12); //   193 mac16 z[1::2] += x[252] (*) y[82]            toeplitz.py:42
+  ADD(x7, x14, -2240);
+  AMX(14, x7); //   197 mac16 z[1::2] += x[316] (*) y[74]            toeplitz.py:42
+  ADD(x6, x5, -2240);
+  AMX(14, x6); //   201 mac16 z[1::2] += x[380] (*) y[66]            toeplitz.py:42
+  ADD(x8, x3, 456);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //   154 ldy y3, [scratch+456]                        matrices.py:25
+  ADD(x15, x3, 392);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //   156 ldy y2, [scratch+392]                        matrices.py:25
+  ADD(x9, x10, -1984);
+  AMX(14, x9); //   205 mac16 z[1::2] += x[506] (*) y[178]           toeplitz.py:42
+  ADD(x14, x13, -1984);
+  AMX(14, x14); //   209 mac16 z[1::2] += x[58] (*) y[170]            toeplitz.py:42
+  ADD(x5, x3, 520);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //   162 ldy y1, [scratch+520]                        matrices.py:25
+  ADD(x10, x16, -1984);
+  AMX(14, x10); //   213 mac16 z[1::2] += x[122] (*) y[162]           toeplitz.py:42
+  ADD(x13, x11, -1984);
+  AMX(14, x13); //   217 mac16 z[1::2] += x[186] (*) y[154]           toeplitz.py:42
+  ADD(x16, x12, -1984);
+  AMX(14, x16); //   221 mac16 z[1::2] += x[250] (*) y[146]           toeplitz.py:42
+  ADD(x11, x7, -1984);
+  AMX(14, x11); //   225 mac16 z[1::2] += x[314] (*) y[138]           toeplitz.py:42
+  ADD(x12, x6, -1984);
+  AMX(14, x12); //   229 mac16 z[1::2] += x[378] (*) y[130]           toeplitz.py:42
+  ADD(x7, x15, 192);
+  AMX(1, x7); //   182 ldy y2, [scratch+584]                        matrices.py:25
+  ADD(x6, x9, -2112);
+  AMX(14, x6); //   233 mac16 z[1::2] += x[504] (*) y[114]           toeplitz.py:42
+  ADD(x8, x14, -2112);
+  AMX(14, x8); //   237 mac16 z[1::2] += x[56] (*) y[106]            toeplitz.py:42
+  ADD(x15, x10, -2112);
+  AMX(14, x15); //   241 mac16 z[1::2] += x[120] (*) y[98]            toeplitz.py:42
+  ADD(x9, x13, -2112);
+  AMX(14, x9); //   245 mac16 z[1::2] += x[184] (*) y[90]            toeplitz.py:42
+  ADD(x14, x16, -2112);
+  AMX(14, x14); //   249 mac16 z[1::2] += x[248] (*) y[82]            toeplitz.py:42
+  ADD(x5, x11, -2112);
+  AMX(14, x5); //   253 mac16 z[1::2] += x[312] (*) y[74]            toeplitz.py:42
+  ADD(x10, x12, -2112);
+  AMX(14, x10); //   257 mac16 z[1::2] += x[376] (*) y[66]            toeplitz.py:42
+  ADD(x13, x3, 648);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //   210 ldy y1, [scratch+648]                        matrices.py:25
+  ADD(x16, x7, 128);
+  AMX(1, x16); //   212 ldy y2, [scratch+712]                        matrices.py:25
+  ADD(x11, x6, -2048);
+  AMX(14, x11); //   261 mac16 z[1::2] += x[502] (*) y[114]           toeplitz.py:42
+  ADD(x12, x8, -2048);
+  AMX(14, x12); //   265 mac16 z[1::2] += x[54] (*) y[106]            toeplitz.py:42
+  ADD(x7, x15, -2048);
+  AMX(14, x7); //   269 mac16 z[1::2] += x[118] (*) y[98]            toeplitz.py:42
+  ADD(x6, x9, -2048);
+  AMX(14, x6); //   273 mac16 z[1::2] += x[182] (*) y[90]            toeplitz.py:42
+  ADD(x8, x14, -2048);
+  AMX(14, x8); //   277 mac16 z[1::2] += x[246] (*) y[82]            toeplitz.py:42
+  ADD(x15, x5, -2048);
+  AMX(14, x15); //   281 mac16 z[1::2] += x[310] (*) y[74]            toeplitz.py:42
+  ADD(x9, x10, -2048);
+  AMX(14, x9); //   285 mac16 z[1::2] += x[374] (*) y[66]            toeplitz.py:42
+  ADD(x14, x16, 64);
+  AMX(1, x14); //   238 ldy y2, [scratch+776]                        matrices.py:25
+  ADD(x5, x13, 256);
+  AMX(1, x5); //   240 ldy y1, [scratch+904]                        matrices.py:25
+  ADD(x10, x3, 840);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //   242 ldy y3, [scratch+840]                        matrices.py:25
+  ADD(x13, x11, -1984);
+  AMX(14, x13); //   289 mac16 z[1::2] += x[500] (*) y[178]           toeplitz.py:42
+  ADD(x16, x12, -1984);
+  AMX(14, x16); //   293 mac16 z[1::2] += x[52] (*) y[170]            toeplitz.py:42
+  ADD(x11, x7, -1984);
+  AMX(14, x11); //   297 mac16 z[1::2] += x[116] (*) y[162]           toeplitz.py:42
+  ADD(x12, x6, -1984);
+  AMX(14, x12); //   301 mac16 z[1::2] += x[180] (*) y[154]           toeplitz.py:42
+  ADD(x7, x8, -1984);
+  AMX(14, x7); //   305 mac16 z[1::2] += x[244] (*) y[146]           toeplitz.py:42
+  ADD(x6, x15, -1984);
+  AMX(14, x6); //   309 mac16 z[1::2] += x[308] (*) y[138]           toeplitz.py:42
+  ADD(x8, x9, -1984);
+  AMX(14, x8); //   313 mac16 z[1::2] += x[372] (*) y[130]           toeplitz.py:42
+  ADD(x15, x14, 192);
+  AMX(1, x15); //   266 ldy y2, [scratch+968]                        matrices.py:25
+  ADD(x9, x13, -2112);
+  AMX(14, x9); //   317 mac16 z[1::2] += x[498] (*) y[114]           toeplitz.py:42
+  ADD(x14, x16, -2112);
+  AMX(14, x14); //   321 mac16 z[1::2] += x[50] (*) y[106]            toeplitz.py:42
+  ADD(x5, x11, -2112);
+  AMX(14, x5); //   325 mac16 z[1::2] += x[114] (*) y[98]            toeplitz.py:42
+  ADD(x10, x12, -2112);
+  AMX(14, x10); //   329 mac16 z[1::2] += x[178] (*) y[90]            toeplitz.py:42
+  ADD(x13, x7, -2112);
+  AMX(14, x13); //   333 mac16 z[1::2] += x[242] (*) y[82]            toeplitz.py:42
+  ADD(x16, x6, -2112);
+  AMX(14, x16); //   337 mac16 z[1::2] += x[306] (*) y[74]            toeplitz.py:42
+  ADD(x11, x8, -2112);
+  AMX(14, x11); //   341 mac16 z[1::2] += x[370] (*) y[66]            toeplitz.py:42
+  ADD(x12, x1, 1088);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //   294 ldx x6, [a+1088]                             saber.py:56
+  ADD(x7, x15, -968);
+  AMX(1, x7); //   295 ldy y2, [scratch]                            matrices.py:25
+  ADD(x6, x1, 384);
+  AMX(0, x6); //   296 ldx x0, [a+384]                              saber.py:56
+  ADD(x8, x3, 128);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //   297 ldy y1, [scratch+128]                        matrices.py:25
+  ADD(x15, x1, 1472);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //   298 ldx x3, [a+1472]                             saber.py:56
+  ADD(x9, x1, 1024);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //   299 ldx x5, [a+1024]                             saber.py:56
+  MOVZ(x14, 0xa83, 16);
+  MOVK(x14, 0x8000, 48);
+  AMX(14, x14); //   345 mac16 z[40] = x[192] * y[0]                  saber.py:56
+  ADD(x5, x15, -64);
+  AMX(0, x5); //   300 ldx x3, [a+1408]                             saber.py:56
+  ADD(x10, x1, 1344);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //   301 ldx x2, [a+1344]                             saber.py:56
+  ADD(x13, x1, 1152);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //   302 ldx x7, [a+1152]                             saber.py:56
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x680, 16);
+  AMX(8, x16); //   358 extrh x[256] = z[40]                         saber.py:56
+  ADD(x11, x3, 64);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //   303 ldy y3, [scratch+64]                         matrices.py:25
+  ADD(x12, x1, 448);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //   304 ldx x1, [a+448]                              saber.py:56
+  MOVZ(x7, 0x82, 0);
+  MOVK(x7, 0x11, 16);
+  AMX(14, x7); //   346 mac16 z[1::2] += x[64] (*) y[130]            toeplitz.py:42
+  ADD(x6, x3, 192);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //   306 ldy y2, [scratch+192]                        matrices.py:25
+  ADD(x8, x7, -2112);
+  AMX(14, x8); //   350 mac16 z[1::2] += x[62] (*) y[66]             toeplitz.py:42
+  ADD(x15, x11, 512);
+  AMX(1, x15); //   310 ldy y3, [scratch+576]                        matrices.py:25
+  ADD(x9, x3, 1032);
+  AMX(1, x9); //   311 ldy y0, [scratch+1032]                       matrices.py:25
+  ADD(x14, x6, 128);
+  AMX(1, x14); //   313 ldy y2, [scratch+320]                        matrices.py:25
+  ADD(x5, x3, 256);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //   314 ldy y1, [scratch+256]                        matrices.py:25
+  ADD(x10, x8, -2048);
+  AMX(14, x10); //   354 mac16 z[1::2] += x[60] (*) y[66]             toeplitz.py:42
+  ADD(x13, x6, 256);
+  AMX(1, x13); //   315 ldy y2, [scratch+448]                        matrices.py:25
+  ADD(x16, x5, 128);
+  AMX(1, x16); //   316 ldy y1, [scratch+384]                        matrices.py:25
+  ADD(x11, x8, -4096);
+  AMX(14, x11); //   359 mac16 z[1::2] += x[58] (*) y[66]             toeplitz.py:42
+  ADD(x12, x5, 384);
+  AMX(1, x12); //   318 ldy y1, [scratch+640]                        matrices.py:25
+  ADD(x7, x6, 320);
+  AMX(1, x7); //   319 ldy y2, [scratch+512]                        matrices.py:25
+  MOVK(x8, 0xe082, 0);
+  AMX(14, x8); //   363 mac16 z[1::2] += x[56] (*) y[130]            toeplitz.py:42
+  ADD(x6, x6, 512);
+  AMX(1, x6); //   322 ldy y2, [scratch+704]                        matrices.py:25
+  ADD(x15, x8, -2112);
+  AMX(14, x15); //   367 mac16 z[1::2] += x[54] (*) y[66]             toeplitz.py:42
+  ADD(x9, x3, 832);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //   326 ldy y3, [scratch+832]                        matrices.py:25
+  ADD(x14, x6, 64);
+  AMX(1, x14); //   327 ldy y2, [scratch+768]                        matrices.py:25
+  ADD(x5, x8, -4096);
+  AMX(14, x5); //   371 mac16 z[1::2] += x[52] (*) y[130]            toeplitz.py:42
+  ADD(x10, x9, 128);
+  AMX(1, x10); //   330 ldy y3, [scratch+960]                        matrices.py:25
+  ADD(x13, x6, 192);
+  AMX(1, x13); //   331 ldy y2, [scratch+896]                        matrices.py:25
+  MOVK(x8, 0xc882, 0);
+  AMX(14, x8); //   375 mac16 z[1::2] += x[50] (*) y[130]            toeplitz.py:42
+  ADD(x16, x12, 456);
+  AMX(1, x16); //   334 ldy y1, [scratch+1096]                       matrices.py:25
+  MOVZ(x11, 0x32, 0);
+  MOVK(x11, 0x15, 16);
+  AMX(14, x11); //   379 mac16 z[1::2] += x[320] (*) y[50]            toeplitz.py:42
+  ADD(x12, x1, 1280);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //   338 ldx x1, [a+1280]                             saber.py:56
+  ADD(x7, x1, 1216);
+  AMX(0, x7); //   339 ldx x0, [a+1216]                             saber.py:56
+  ADD(x6, x9, 520);
+  AMX(1, x6); //   340 ldy y3, [scratch+1352]                       matrices.py:25
+  ADD(x15, x13, 392);
+  AMX(1, x15); //   342 ldy y2, [scratch+1288]                       matrices.py:25
+  MOVZ(x9, 0x2a, 0);
+  MOVK(x9, 0x16, 16);
+  AMX(14, x9); //   383 mac16 z[1::2] += x[384] (*) y[42]            toeplitz.py:42
+  MOVZ(x14, 0x22, 0);
+  MOVK(x14, 0x17, 16);
+  AMX(14, x14); //   387 mac16 z[1::2] += x[448] (*) y[34]            toeplitz.py:42
+  MOVK(x5, 0x1a, 0);
+  AMX(14, x5); //   391 mac16 z[1::2] += x[0] (*) y[26]              toeplitz.py:42
+  MOVZ(x10, 0x12, 0);
+  MOVK(x10, 0x11, 16);
+  AMX(14, x10); //   395 mac16 z[1::2] += x[64] (*) y[18]             toeplitz.py:42
+  MOVZ(x13, 0xa, 0);
+  MOVK(x13, 0x12, 16);
+  AMX(14, x13); //   399 mac16 z[1::2] += x[128] (*) y[10]            toeplitz.py:42
+  MOVZ(x8, 0x2, 0);
+  MOVK(x8, 0x13, 16);
+  AMX(14, x8); //   403 mac16 z[1::2] += x[192] (*) y[2]             toeplitz.py:42
+  ADD(x16, x3, 1160);
+  AMX(1, x16); //   359 ldy y0, [scratch+1160]                       matrices.py:25
+  ADD(x11, x3, 1224);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //   361 ldy y1, [scratch+1224]                       matrices.py:25
+  MOVZ(x12, 0xf832, 0);
+  MOVK(x12, 0x14, 16);
+  AMX(14, x12); //   407 mac16 z[1::2] += x[318] (*) y[50]            toeplitz.py:42
+  ADD(x7, x9, -2048);
+  AMX(14, x7); //   411 mac16 z[1::2] += x[382] (*) y[42]            toeplitz.py:42
+  MOVK(x9, 0xf822, 0);
+  AMX(14, x9); //   415 mac16 z[1::2] += x[446] (*) y[34]            toeplitz.py:42
+  MOVK(x14, 0xf81a, 0);
+  AMX(14, x14); //   419 mac16 z[1::2] += x[510] (*) y[26]            toeplitz.py:42
+  ADD(x6, x10, -2048);
+  AMX(14, x6); //   423 mac16 z[1::2] += x[62] (*) y[18]             toeplitz.py:42
+  MOVK(x10, 0xf80a, 0);
+  AMX(14, x10); //   427 mac16 z[1::2] += x[126] (*) y[10]            toeplitz.py:42
+  ADD(x15, x8, -2048);
+  AMX(14, x15); //   431 mac16 z[1::2] += x[190] (*) y[2]             toeplitz.py:42
+  ADD(x5, x12, -1920);
+  AMX(14, x5); //   435 mac16 z[1::2] += x[316] (*) y[178]           toeplitz.py:42
+  ADD(x13, x7, -1920);
+  AMX(14, x13); //   439 mac16 z[1::2] += x[380] (*) y[170]           toeplitz.py:42
+  ADD(x8, x9, -1920);
+  AMX(14, x8); //   443 mac16 z[1::2] += x[444] (*) y[162]           toeplitz.py:42
+  ADD(x16, x14, -1920);
+  AMX(14, x16); //   447 mac16 z[1::2] += x[508] (*) y[154]           toeplitz.py:42
+  ADD(x11, x6, -1920);
+  AMX(14, x11); //   451 mac16 z[1::2] += x[60] (*) y[146]            toeplitz.py:42
+  ADD(x12, x10, -1920);
+  AMX(14, x12); //   455 mac16 z[1::2] += x[124] (*) y[138]           toeplitz.py:42
+  ADD(x7, x3, 1480);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //   408 ldy y1, [scratch+1480]                       matrices.py:25
+  ADD(x9, x3, 1416);
+  AMX(1, x9); //   410 ldy y0, [scratch+1416]                       matrices.py:25
+  ADD(x14, x15, -1920);
+  AMX(14, x14); //   459 mac16 z[1::2] += x[188] (*) y[130]           toeplitz.py:42
+  ADD(x6, x5, -2176);
+  AMX(14, x6); //   463 mac16 z[1::2] += x[314] (*) y[50]            toeplitz.py:42
+  ADD(x10, x13, -2176);
+  AMX(14, x10); //   467 mac16 z[1::2] += x[378] (*) y[42]            toeplitz.py:42
+  ADD(x15, x8, -2176);
+  AMX(14, x15); //   471 mac16 z[1::2] += x[442] (*) y[34]            toeplitz.py:42
+  ADD(x5, x16, -2176);
+  AMX(14, x5); //   475 mac16 z[1::2] += x[506] (*) y[26]            toeplitz.py:42
+  ADD(x13, x11, -2176);
+  AMX(14, x13); //   479 mac16 z[1::2] += x[58] (*) y[18]             toeplitz.py:42
+  ADD(x8, x3, 1544);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //   432 ldy y2, [scratch+1544]                       matrices.py:25
+  ADD(x16, x3, 1608);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //   434 ldy y3, [scratch+1608]                       matrices.py:25
+  ADD(x11, x12, -2176);
+  AMX(14, x11); //   483 mac16 z[1::2] += x[122] (*) y[10]            toeplitz.py:42
+  ADD(x12, x14, -2176);
+  AMX(14, x12); //   487 mac16 z[1::2] += x[186] (*) y[2]             toeplitz.py:42
+  ADD(x7, x6, -1920);
+  AMX(14, x7); //   491 mac16 z[1::2] += x[312] (*) y[178]           toeplitz.py:42
+  ADD(x9, x3, 1736);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //   444 ldy y1, [scratch+1736]                       matrices.py:25
+  ADD(x14, x10, -1920);
+  AMX(14, x14); //   495 mac16 z[1::2] += x[376] (*) y[170]           toeplitz.py:42
+  ADD(x6, x15, -1920);
+  AMX(14, x6); //   499 mac16 z[1::2] += x[440] (*) y[162]           toeplitz.py:42
+  ADD(x10, x5, -1920);
+  AMX(14, x10); //   503 mac16 z[1::2] += x[504] (*) y[154]           toeplitz.py:42
+  ADD(x15, x13, -1920);
+  AMX(14, x15); //   507 mac16 z[1::2] += x[56] (*) y[146]            toeplitz.py:42
+  ADD(x5, x11, -1920);
+  AMX(14, x5); //   511 mac16 z[1::2] += x[120] (*) y[138]           toeplitz.py:42
+  ADD(x13, x12, -1920);
+  AMX(14, x13); //   515 mac16 z[1::2] += x[184] (*) y[130]           toeplitz.py:42
+  ADD(x8, x8, 256);
+  AMX(1, x8); //   468 ldy y2, [scratch+1800]                       matrices.py:25
+  ADD(x16, x16, 256);
+  AMX(1, x16); //   470 ldy y3, [scratch+1864]                       matrices.py:25
+  ADD(x11, x3, 1672);
+  AMX(1, x11); //   472 ldy y0, [scratch+1672]                       matrices.py:25
+  ADD(x12, x7, -2176);
+  AMX(14, x12); //   519 mac16 z[1::2] += x[310] (*) y[50]            toeplitz.py:42
+  ADD(x7, x14, -2176);
+  AMX(14, x7); //   523 mac16 z[1::2] += x[374] (*) y[42]            toeplitz.py:42
+  ADD(x9, x6, -2176);
+  AMX(14, x9); //   527 mac16 z[1::2] += x[438] (*) y[34]            toeplitz.py:42
+  ADD(x14, x10, -2176);
+  AMX(14, x14); //   531 mac16 z[1::2] += x[502] (*) y[26]            toeplitz.py:42
+  ADD(x6, x15, -2176);
+  AMX(14, x6); //   535 mac16 z[1::2] += x[54] (*) y[18]             toeplitz.py:42
+  ADD(x10, x5, -2176);
+  AMX(14, x10); //   539 mac16 z[1::2] += x[118] (*) y[10]            toeplitz.py:42
+  ADD(x15, x13, -2176);
+  AMX(14, x15); //   543 mac16 z[1::2] += x[182] (*) y[2]             toeplitz.py:42
+  ADD(x5, x3, 1928);
+  AMX(1, x5); //   496 ldy y0, [scratch+1928]                       matrices.py:25
+  ADD(x13, x3, 1992);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //   498 ldy y1, [scratch+1992]                       matrices.py:25
+  ADD(x8, x12, -1920);
+  AMX(14, x8); //   547 mac16 z[1::2] += x[308] (*) y[178]           toeplitz.py:42
+  ADD(x16, x7, -1920);
+  AMX(14, x16); //   551 mac16 z[1::2] += x[372] (*) y[170]           toeplitz.py:42
+  ADD(x11, x9, -1920);
+  AMX(14, x11); //   555 mac16 z[1::2] += x[436] (*) y[162]           toeplitz.py:42
+  ADD(x12, x14, -1920);
+  AMX(14, x12); //   559 mac16 z[1::2] += x[500] (*) y[154]           toeplitz.py:42
+  ADD(x7, x6, -1920);
+  AMX(14, x7); //   563 mac16 z[1::2] += x[52] (*) y[146]            toeplitz.py:42
+  ADD(x9, x10, -1920);
+  AMX(14, x9); //   567 mac16 z[1::2] += x[116] (*) y[138]           toeplitz.py:42
+  ADD(x14, x15, -1920);
+  AMX(14, x14); //   571 mac16 z[1::2] += x[180] (*) y[130]           toeplitz.py:42
+  ADD(x6, x8, -2176);
+  AMX(14, x6); //   575 mac16 z[1::2] += x[306] (*) y[50]            toeplitz.py:42
+  ADD(x10, x16, -2176);
+  AMX(14, x10); //   579 mac16 z[1::2] += x[370] (*) y[42]            toeplitz.py:42
+  ADD(x15, x11, -2176);
+  AMX(14, x15); //   583 mac16 z[1::2] += x[434] (*) y[34]            toeplitz.py:42
+  ADD(x5, x12, -2176);
+  AMX(14, x5); //   587 mac16 z[1::2] += x[498] (*) y[26]            toeplitz.py:42
+  ADD(x13, x7, -2176);
+  AMX(14, x13); //   591 mac16 z[1::2] += x[50] (*) y[18]             toeplitz.py:42
+  ADD(x8, x9, -2176);
+  AMX(14, x8); //   595 mac16 z[1::2] += x[114] (*) y[10]            toeplitz.py:42
+  ADD(x16, x1, 1472);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //   548 ldx x4, [a+1472]                             saber.py:56
+  ADD(x11, x3, 1088);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //   549 ldy y3, [scratch+1088]                       matrices.py:25
+  ADD(x12, x14, -2176);
+  AMX(14, x12); //   599 mac16 z[1::2] += x[178] (*) y[2]             toeplitz.py:42
+  ADD(x7, x3, 1024);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //   552 ldy y2, [scratch+1024]                       matrices.py:25
+  MOVK(x6, 0x82, 0);
+  AMX(14, x6); //   603 mac16 z[1::2] += x[256] (*) y[130]           toeplitz.py:42
+  ADD(x9, x7, 256);
+  AMX(1, x9); //   556 ldy y2, [scratch+1280]                       matrices.py:25
+  ADD(x14, x3, 1216);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //   557 ldy y1, [scratch+1216]                       matrices.py:25
+  ADD(x10, x1, 1408);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   558 ldx x3, [a+1408]                             saber.py:56
+  ADD(x15, x3, 1152);
+  AMX(1, x15); //   559 ldy y0, [scratch+1152]                       matrices.py:25
+  ADD(x5, x6, -2176);
+  AMX(14, x5); //   607 mac16 z[1::2] += x[254] (*) y[2]             toeplitz.py:42
+  ADD(x13, x11, 256);
+  AMX(1, x13); //   560 ldy y3, [scratch+1344]                       matrices.py:25
+  ADD(x8, x3, 1408);
+  AMX(1, x8); //   561 ldy y0, [scratch+1408]                       matrices.py:25
+  ADD(x16, x14, 256);
+  AMX(1, x16); //   562 ldy y1, [scratch+1472]                       matrices.py:25
+  ADD(x11, x6, -4096);
+  AMX(14, x11); //   611 mac16 z[1::2] += x[252] (*) y[130]           toeplitz.py:42
+  ADD(x12, x12, 73728);
+  AMX(14, x12); //   615 mac16 z[1::2] += x[250] (*) y[2]             toeplitz.py:42
+  ADD(x7, x7, 512);
+  AMX(1, x7); //   568 ldy y2, [scratch+1536]                       matrices.py:25
+  ADD(x6, x13, 256);
+  AMX(1, x6); //   569 ldy y3, [scratch+1600]                       matrices.py:25
+  ADD(x9, x3, 1664);
+  AMX(1, x9); //   570 ldy y0, [scratch+1664]                       matrices.py:25
+  ADD(x14, x14, 512);
+  AMX(1, x14); //   571 ldy y1, [scratch+1728]                       matrices.py:25
+  MOVK(x5, 0xe082, 0);
+  AMX(14, x5); //   619 mac16 z[1::2] += x[248] (*) y[130]           toeplitz.py:42
+  ADD(x10, x7, 256);
+  AMX(1, x10); //   572 ldy y2, [scratch+1792]                       matrices.py:25
+  ADD(x15, x13, 512);
+  AMX(1, x15); //   573 ldy y3, [scratch+1856]                       matrices.py:25
+  MOVK(x11, 0xd802, 0);
+  AMX(14, x11); //   623 mac16 z[1::2] += x[246] (*) y[2]             toeplitz.py:42
+  MOVK(x12, 0xd082, 0);
+  AMX(14, x12); //   627 mac16 z[1::2] += x[244] (*) y[130]           toeplitz.py:42
+  ADD(x13, x3, 1920);
+  AMX(1, x13); //   580 ldy y0, [scratch+1920]                       matrices.py:25
+  ADD(x8, x14, 256);
+  AMX(1, x8); //   581 ldy y1, [scratch+1984]                       matrices.py:25
+  MOVK(x5, 0xc802, 0);
+  AMX(14, x5); //   631 mac16 z[1::2] += x[242] (*) y[2]             toeplitz.py:42
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x690, 16);
+  AMX(8, x16); //   641 extrh x[128] = z[41]                         toeplitz.py:56
+  MOVZ(x7, 0x1140, 0);
+  MOVK(x7, 0x410, 16);
+  AMX(8, x7); //   642 extrh x[320] = z[1]                          toeplitz.py:56
+  ADD(x6, x4, 0);
+  MOVK(x6, 0x100, 48);
+  AMX(4, x6); //   647 ldz z1, [constants]                          toeplitz.py:55
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x430, 16);
+  AMX(8, x9); //   643 extrh y[64] = z[3]                           toeplitz.py:56
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x710, 16);
+  AMX(8, x14); //   644 extrh x[192] = z[49]                         toeplitz.py:56
+  AMX(1, x4); //   604 ldy y0, [constants]                          toeplitz.py:55
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //   611 ldx x4, [constants]                          toeplitz.py:55
+  MOVZ(x10, 0xc020, 0);
+  MOVK(x10, 0x14, 16);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //   659 vecint z[1] += x[304] + y[32]                toeplitz.py:68
   MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x480, 16);
-  AMX(8, x15); //  1236 extrh x[0] = z[8]                            toeplitz.py:56
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x400, 16);
-  AMX(8, x9); //  1237 extrh x[448] = z[0]                          toeplitz.py:56
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x600, 16);
-  AMX(8, x11); //  1238 extrh x[192] = z[32]                         toeplitz.py:56
-  ADD(x5, x13, 64);
-  ADD(x5, x5, 8454144);
-  AMX(18, x5); //  1250 vecint z[30] += x[176] + y[224]              toeplitz.py:68
-  AMX(4, x4); //  1239 ldz z0, [constants]                          strides.py:19
-  ADD(x6, x7, -4194304);
-  AMX(8, x6); //  1240 extrh x[128] = z[20]                         toeplitz.py:56
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x4a0, 16);
-  AMX(8, x16); //  1241 extrh y[64] = z[10]                          toeplitz.py:56
-  MOVZ(x8, 0x23f0, 16);
-  MOVK(x8, 0xc02, 48);
-  AMX(18, x8); //  1220 vecint z[63] = z.u16 >> 3 round              saber.py:42
-  MOVK(x8, 0x21f0, 16);
-  AMX(18, x8); //  1221 vecint z[31] = z.u16 >> 3 round              saber.py:42
+  MOVK(x15, 0x590, 16);
+  AMX(8, x15); //   645 extrh x[0] = z[25]                           toeplitz.py:56
+  ADD(x11, x9, 8388608);
+  AMX(8, x11); //   646 extrh y[64] = z[11]                          toeplitz.py:56
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x530, 16);
+  AMX(8, x12); //   648 extrh y[128] = z[19]                         toeplitz.py:56
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x490, 16);
+  AMX(8, x13); //   649 extrh x[384] = z[9]                          toeplitz.py:56
+  ADD(x8, x9, -64);
+  AMX(8, x8); //   650 extrh y[0] = z[3]                            toeplitz.py:56
+  ADD(x5, x10, 6356992);
+  AMX(18, x5); //   666 vecint z[7] += x[368] + y[32]                toeplitz.py:68
+  MOVK(x8, 0x5b0, 16);
+  AMX(8, x8); //   651 extrh y[0] = z[27]                           toeplitz.py:56
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x790, 16);
+  AMX(8, x16); //   652 extrh x[256] = z[57]                         toeplitz.py:56
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //   643 ldx x5, [constants]                          toeplitz.py:55
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x610, 16);
+  AMX(8, x7); //   653 extrh x[64] = z[33]                          toeplitz.py:56
+  ADD(x9, x8, 192);
+  AMX(8, x9); //   654 extrh y[192] = z[27]                         toeplitz.py:56
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x510, 16);
+  AMX(8, x14); //   655 extrh x[448] = z[17]                         toeplitz.py:56
+  ADD(x10, x10, 64);
+  ADD(x10, x10, 14811136);
+  AMX(18, x10); //   671 vecint z[15] += x[432] + y[96]               toeplitz.py:68
+  MOVK(x5, 0xc0a0, 0);
+  MOVK(x5, 0x177, 16);
+  AMX(18, x5); //   672 vecint z[23] += x[496] + y[160]              toeplitz.py:68
+  ADD(x15, x14, -4194304);
+  AMX(8, x15); //   656 extrh x[448] = z[13]                         toeplitz.py:56
+  MOVK(x11, 0x630, 16);
+  AMX(8, x11); //   657 extrh y[64] = z[35]                          toeplitz.py:56
+  ADD(x12, x10, 4032);
+  ADD(x12, x12, 16379904);
+  AMX(18, x12); //   673 vecint z[31] += x[48] + y[32]                toeplitz.py:68
+  MOVK(x8, 0x730, 16);
+  AMX(8, x8); //   658 extrh y[0] = z[51]                           toeplitz.py:56
+  ADD(x13, x13, -4194304);
+  AMX(8, x13); //   660 extrh x[384] = z[5]                          toeplitz.py:56
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x6b0, 16);
+  AMX(8, x16); //   661 extrh y[128] = z[43]                         toeplitz.py:56
+  ADD(x6, x8, 192);
+  AMX(8, x6); //   662 extrh y[192] = z[51]                         toeplitz.py:56
+  MOVK(x5, 0x2f2, 16);
+  AMX(18, x5); //   678 vecint z[47] += x[176] + y[160]              toeplitz.py:68
+  MOVK(x10, 0x271, 16);
+  AMX(18, x10); //   677 vecint z[39] += x[112] + y[96]               toeplitz.py:68
   ADD(x7, x4, 0);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //  1193 ldx x6, [constants]                          strides.py:19
-  ADD(x10, x13, -64);
-  ADD(x10, x10, -8454144);
-  AMX(18, x10); //  1253 vecint z[14] += x[48] + y[96]                toeplitz.py:68
-  ADD(x12, x8, -8388608);
-  AMX(18, x12); //  1222 vecint z[23] = z.u16 >> 3 round              saber.py:42
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x700, 16);
-  AMX(8, x13); //  1242 extrh x[320] = z[48]                         toeplitz.py:56
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x680, 16);
-  AMX(8, x14); //  1243 extrh x[256] = z[40]                         toeplitz.py:56
-  ADD(x15, x16, -8388608);
-  AMX(8, x15); //  1244 extrh y[64] = z[2]                           toeplitz.py:56
-  MOVK(x5, 0xc020, 0);
-  MOVK(x5, 0x6, 16);
-  AMX(18, x5); //  1256 vecint z[0] += x[432] + y[32]                toeplitz.py:68
-  MOVK(x8, 0x20f0, 16);
-  AMX(18, x8); //  1223 vecint z[15] = z.u16 >> 3 round              saber.py:42
-  ADD(x9, x16, 64);
-  AMX(8, x9); //  1245 extrh y[128] = z[10]                         toeplitz.py:56
-  ADD(x11, x10, -7929856);
-  AMX(18, x11); //  1257 vecint z[6] += x[496] + y[96]                toeplitz.py:68
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //  1223 ldx x7, [constants]                          strides.py:19
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //   657 ldy y2, [constants]                          toeplitz.py:55
+  MOVK(x10, 0x4000, 0);
+  MOVK(x10, 0x76, 16);
+  MOVK(x10, 0x5, 32);
+  AMX(18, x10); //   676 vecint z[7] += x[400] + 0                    toeplitz.py:69
+  MOVK(x11, 0x7b0, 16);
+  AMX(8, x11); //   663 extrh y[64] = z[59]                          toeplitz.py:56
+  MOVK(x12, 0x373, 16);
+  AMX(18, x12); //   679 vecint z[55] += x[240] + y[32]               toeplitz.py:68
+  MOVK(x8, 0x410, 16);
+  AMX(8, x8); //   669 extrh y[0] = z[1]                            toeplitz.py:69
+  MOVK(x5, 0xc060, 0);
+  MOVK(x5, 0x3f4, 16);
+  AMX(18, x5); //   680 vecint z[63] += x[304] + y[96]               toeplitz.py:68
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x550, 16);
+  AMX(8, x9); //   664 extrh x[0] = z[21]                           toeplitz.py:56
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x5d0, 16);
+  AMX(8, x14); //   665 extrh x[64] = z[29]                          toeplitz.py:56
+  MOVZ(x15, 0x1140, 0);
+  MOVK(x15, 0x7d0, 16);
+  AMX(8, x15); //   667 extrh x[320] = z[61]                         toeplitz.py:56
+  ADD(x13, x10, 8454144);
+  AMX(18, x13); //   681 vecint z[15] += x[464] + 0                   toeplitz.py:69
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x650, 16);
+  AMX(8, x16); //   668 extrh x[128] = z[37]                         toeplitz.py:56
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x6d0, 16);
+  AMX(8, x6); //   670 extrh x[192] = z[45]                         toeplitz.py:56
+  MOVK(x10, 0x1f1, 16);
+  AMX(18, x10); //   684 vecint z[31] += x[80] + 0                    toeplitz.py:69
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x450, 16);
+  AMX(8, x7); //   674 extrh x[448] = z[5]                          toeplitz.py:56
+  MOVZ(x11, 0x21f0, 16);
+  MOVK(x11, 0xc02, 48);
+  AMX(18, x11); //   688 vecint z[31] = z.u16 >> 3 round              saber.py:42
+  ADD(x12, x4, 0);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //   671 ldx x6, [constants]                          toeplitz.py:55
+  MOVK(x10, 0x3f5, 16);
+  AMX(18, x10); //   685 vecint z[63] += x[336] + 0                   saber.py:74
+  MOVK(x13, 0x3f6, 16);
+  MOVK(x13, 0x8000, 32);
+  AMX(18, x13); //   690 vecint z[63] -= x[400] + y[0]                saber.py:74
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x750, 16);
+  AMX(8, x8); //   675 extrh x[256] = z[53]                         toeplitz.py:56
+  ADD(x5, x1, 896);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //   674 ldx x6, [a+896]                              saber.py:56
+  ADD(x9, x4, 64);
+  AMX(1, x9); //   675 ldy y0, [constants+64]                       saber.py:56
+  MOVK(x10, 0x2f3, 16);
+  AMX(18, x10); //   691 vecint z[47] += x[208] + 0                   toeplitz.py:69
+  ADD(x14, x10, 8454144);
+  AMX(18, x14); //   692 vecint z[55] += x[272] + 0                   toeplitz.py:69
+  ADD(x15, x1, 768);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //   676 ldx x4, [a+768]                              saber.py:56
+  MOVK(x11, 0x23f0, 16);
+  AMX(18, x11); //   694 vecint z[63] = z.u16 >> 3 round              saber.py:42
+  MOVK(x10, 0x170, 16);
+  AMX(18, x10); //   682 vecint z[23] += x[16] + 0                    toeplitz.py:69
+  ADD(x16, x1, 512);
+  AMX(0, x16); //   678 ldx x0, [a+512]                              saber.py:56
+  MOVK(x11, 0x22f0, 16);
+  AMX(18, x11); //   695 vecint z[47] = z.u16 >> 3 round              saber.py:42
   ADD(x6, x0, 320);
   MOVK(x6, 0x2f00, 48);
-  AMX(5, x6); //  1224 stz z47, [out+320]                           saber.py:42
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x7a0, 16);
-  AMX(8, x16); //  1247 extrh y[448] = z[58]                         toeplitz.py:56
-  ADD(x10, x8, -8388608);
-  AMX(18, x10); //  1226 vecint z[7] = z.u16 >> 3 round               saber.py:42
-  MOVK(x8, 0x2370, 16);
-  AMX(18, x8); //  1227 vecint z[55] = z.u16 >> 3 round              saber.py:42
-  MOVK(x12, 0x2270, 16);
-  AMX(18, x12); //  1228 vecint z[39] = z.u16 >> 3 round              saber.py:42
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x4c0, 16);
-  AMX(8, x13); //  1248 extrh x[64] = z[12]                          toeplitz.py:56
-  MOVK(x11, 0x4000, 0);
-  MOVK(x11, 0xe1, 16);
-  MOVK(x11, 0x5, 32);
-  AMX(18, x11); //  1260 vecint z[14] += x[80] + 0                    toeplitz.py:69
-  MOVK(x8, 0x20e0, 16);
-  AMX(18, x8); //  1264 vecint z[14] = z.u16 >> 3 round              saber.py:42
-  MOVK(x5, 0xc120, 0);
-  MOVK(x5, 0x263, 16);
-  AMX(18, x5); //  1255 vecint z[38] += x[240] + y[288]              toeplitz.py:68
-  ADD(x14, x0, 576);
-  MOVK(x14, 0xe00, 48);
-  AMX(5, x14); //  1278 stz z14, [out+576]                           saber.py:42
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x5c0, 16);
-  AMX(8, x15); //  1249 extrh x[192] = z[28]                         toeplitz.py:56
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x440, 16);
-  AMX(8, x9); //  1251 extrh x[0] = z[4]                            toeplitz.py:56
-  ADD(x7, x0, 448);
-  MOVK(x7, 0x3f00, 48);
-  AMX(5, x7); //  1252 stz z63, [out+448]                           saber.py:42
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x720, 16);
-  AMX(8, x6); //  1254 extrh y[384] = z[50]                         toeplitz.py:56
-  ADD(x16, x5, 64);
-  ADD(x16, x16, 8454144);
-  AMX(18, x16); //  1266 vecint z[46] += x[304] + y[352]              toeplitz.py:68
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x640, 16);
-  AMX(8, x10); //  1258 extrh x[256] = z[36]                         toeplitz.py:56
-  MOVK(x11, 0x1e3, 16);
-  AMX(18, x11); //  1270 vecint z[30] += x[208] + 0                   toeplitz.py:69
-  ADD(x12, x10, 12582912);
-  AMX(8, x12); //  1259 extrh x[256] = z[48]                         toeplitz.py:56
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x780, 16);
-  AMX(8, x13); //  1261 extrh x[320] = z[56]                         toeplitz.py:56
-  MOVK(x5, 0xc1a0, 0);
-  MOVK(x5, 0x364, 16);
-  AMX(18, x5); //  1273 vecint z[54] += x[304] + y[416]              toeplitz.py:68
-  MOVK(x8, 0x21e0, 16);
-  AMX(18, x8); //  1274 vecint z[30] = z.u16 >> 3 round              saber.py:42
-  ADD(x14, x0, 128);
-  MOVK(x14, 0x1700, 48);
-  AMX(5, x14); //  1262 stz z23, [out+128]                           saber.py:42
-  MOVK(x10, 0x740, 16);
-  AMX(8, x10); //  1263 extrh x[256] = z[52]                         toeplitz.py:56
-  ADD(x15, x5, 64);
-  ADD(x15, x15, 8454144);
-  AMX(18, x15); //  1275 vecint z[62] += x[368] + y[480]              toeplitz.py:68
-  ADD(x9, x13, 4194304);
-  AMX(8, x9); //  1265 extrh x[320] = z[60]                         toeplitz.py:56
-  MOVK(x11, 0x364, 16);
-  AMX(18, x11); //  1277 vecint z[54] += x[272] + 0                   toeplitz.py:69
-  MOVK(x11, 0x162, 16);
-  AMX(18, x11); //  1267 vecint z[22] += x[144] + 0                   toeplitz.py:69
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x640, 16);
-  AMX(8, x7); //  1268 extrh x[128] = z[36]                         toeplitz.py:56
-  ADD(x6, x8, -8388608);
-  AMX(18, x6); //  1271 vecint z[22] = z.u16 >> 3 round              saber.py:42
-  ADD(x16, x0, 640);
-  MOVK(x16, 0x1600, 48);
-  AMX(5, x16); //  1285 stz z22, [out+640]                           saber.py:42
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x6c0, 16);
-  AMX(8, x12); //  1269 extrh x[192] = z[44]                         toeplitz.py:56
-  AMX(8, x10); //  1272 extrh x[256] = z[52]                         toeplitz.py:56
-  MOVK(x11, 0x2e3, 16);
-  AMX(18, x11); //  1284 vecint z[46] += x[208] + 0                   toeplitz.py:69
-  MOVK(x8, 0x2360, 16);
-  AMX(18, x8); //  1281 vecint z[54] = z.u16 >> 3 round              saber.py:42
-  MOVK(x11, 0x3e5, 16);
-  AMX(18, x11); //  1279 vecint z[62] += x[336] + 0                   saber.py:74
-  MOVK(x11, 0x262, 16);
-  AMX(18, x11); //  1282 vecint z[38] += x[144] + 0                   toeplitz.py:69
+  AMX(5, x6); //   705 stz z47, [out+320]                           saber.py:42
+  MOVK(x11, 0x2170, 16);
+  AMX(18, x11); //   686 vecint z[23] = z.u16 >> 3 round              saber.py:42
+  MOVK(x10, 0x272, 16);
+  AMX(18, x10); //   687 vecint z[39] += x[144] + 0                   toeplitz.py:69
+  ADD(x7, x1, 704);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //   682 ldx x3, [a+704]                              saber.py:56
+  ADD(x12, x11, -8388608);
+  AMX(18, x12); //   689 vecint z[15] = z.u16 >> 3 round              saber.py:42
+  MOVK(x11, 0x2070, 16);
+  AMX(18, x11); //   683 vecint z[7] = z.u16 >> 3 round               saber.py:42
+  MOVK(x11, 0x2270, 16);
+  AMX(18, x11); //   693 vecint z[39] = z.u16 >> 3 round              saber.py:42
+  MOVK(x12, 0x2370, 16);
+  AMX(18, x12); //   696 vecint z[55] = z.u16 >> 3 round              saber.py:42
   ADD(x13, x0, 384);
   MOVK(x13, 0x3700, 48);
-  AMX(5, x13); //  1276 stz z55, [out+384]                           saber.py:42
-  ADD(x5, x0, 192);
-  MOVK(x5, 0x1f00, 48);
-  AMX(5, x5); //  1280 stz z31, [out+192]                           saber.py:42
-  MOVK(x6, 0x2260, 16);
-  AMX(18, x6); //  1286 vecint z[38] = z.u16 >> 3 round              saber.py:42
-  ADD(x14, x0, 768);
-  MOVK(x14, 0x2600, 48);
-  AMX(5, x14); //  1300 stz z38, [out+768]                           saber.py:42
-  MOVK(x11, 0x60, 16);
-  AMX(18, x11); //  1283 vecint z[6] += x[16] + 0                     toeplitz.py:69
-  MOVK(x8, 0x2060, 16);
-  AMX(18, x8); //  1287 vecint z[6] = z.u16 >> 3 round               saber.py:42
-  ADD(x15, x6, 8388608);
-  AMX(18, x15); //  1288 vecint z[46] = z.u16 >> 3 round              saber.py:42
-  ADD(x9, x0, 512);
-  MOVK(x9, 0x600, 48);
-  AMX(5, x9); //  1301 stz z6, [out+512]                            saber.py:42
-  ADD(x7, x0, 256);
-  MOVK(x7, 0x2700, 48);
-  AMX(5, x7); //  1289 stz z39, [out+256]                           saber.py:42
-  ADD(x16, x0, 832);
-  MOVK(x16, 0x2e00, 48);
-  AMX(5, x16); //  1302 stz z46, [out+832]                           saber.py:42
-  ADD(x12, x0, 896);
-  MOVK(x12, 0x3600, 48);
-  AMX(5, x12); //  1298 stz z54, [out+896]                           saber.py:42
-  ADD(x10, x0, 0);
-  MOVK(x10, 0x700, 48);
-  AMX(5, x10); //  1290 stz z7, [out]                                saber.py:42
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x400, 16);
-  AMX(8, x13); //  1291 extrh y[192] = z[0]                          toeplitz.py:69
-  MOVK(x11, 0x40c0, 0);
-  MOVK(x11, 0x3e7, 16);
-  MOVK(x11, 0x8000, 32);
-  AMX(18, x11); //  1303 vecint z[62] -= x[464] + y[192]              saber.py:74
-  ADD(x5, x0, 704);
-  MOVK(x5, 0x1e00, 48);
-  AMX(5, x5); //  1292 stz z30, [out+704]                           saber.py:42
+  AMX(5, x13); //   706 stz z55, [out+384]                           saber.py:42
+  ADD(x8, x1, 960);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //   687 ldx x7, [a+960]                              saber.py:56
+  ADD(x5, x0, 128);
+  MOVK(x5, 0x1700, 48);
+  AMX(5, x5); //   697 stz z23, [out+128]                           saber.py:42
+  ADD(x9, x0, 192);
+  MOVK(x9, 0x1f00, 48);
+  AMX(5, x9); //   698 stz z31, [out+192]                           saber.py:42
+  ADD(x14, x0, 0);
+  MOVK(x14, 0x700, 48);
+  AMX(5, x14); //   699 stz z7, [out]                                saber.py:42
+  MOVZ(x15, 0x987, 16);
+  MOVK(x15, 0x8000, 48);
+  AMX(14, x15); //   700 mac16 z[24] = x[448] * y[0]                  saber.py:56
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x580, 16);
+  AMX(8, x16); //   710 extrh x[448] = z[24]                         saber.py:56
   ADD(x6, x0, 64);
   MOVK(x6, 0xf00, 48);
-  AMX(5, x6); //  1293 stz z15, [out+64]                            saber.py:42
-  MOVK(x8, 0x23e0, 16);
-  AMX(18, x8); //  1307 vecint z[62] = z.u16 >> 3 round              saber.py:42
+  AMX(5, x6); //   701 stz z15, [out+64]                            saber.py:42
+  ADD(x10, x1, 576);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //   693 ldx x1, [a+576]                              saber.py:56
+  ADD(x7, x1, 832);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //   694 ldx x5, [a+832]                              saber.py:56
+  ADD(x11, x3, 328);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //   695 ldy y2, [scratch+328]                        matrices.py:25
+  ADD(x12, x3, 264);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //   697 ldy y1, [scratch+264]                        matrices.py:25
+  ADD(x13, x0, 448);
+  MOVK(x13, 0x3f00, 48);
+  AMX(5, x13); //   704 stz z63, [out+448]                           saber.py:42
+  ADD(x8, x1, 640);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //   699 ldx x2, [a+640]                              saber.py:56
+  ADD(x5, x0, 256);
+  MOVK(x5, 0x2700, 48);
+  AMX(5, x5); //   703 stz z39, [out+256]                           saber.py:42
+  MOVZ(x9, 0x1b2, 0);
+  MOVK(x9, 0x810, 16);
+  AMX(14, x9); //   711 mac16 z[1::2] = x[0] (*) y[434]              toeplitz.py:42
+  MOVZ(x14, 0x1aa, 0);
+  MOVK(x14, 0x11, 16);
+  AMX(14, x14); //   715 mac16 z[1::2] += x[64] (*) y[426]            toeplitz.py:42
+  MOVZ(x15, 0x1a2, 0);
+  MOVK(x15, 0x12, 16);
+  AMX(14, x15); //   719 mac16 z[1::2] += x[128] (*) y[418]           toeplitz.py:42
+  MOVZ(x16, 0x19a, 0);
+  MOVK(x16, 0x13, 16);
+  AMX(14, x16); //   723 mac16 z[1::2] += x[192] (*) y[410]           toeplitz.py:42
+  MOVZ(x6, 0x192, 0);
+  MOVK(x6, 0x14, 16);
+  AMX(14, x6); //   727 mac16 z[1::2] += x[256] (*) y[402]           toeplitz.py:42
+  MOVZ(x10, 0x18a, 0);
+  MOVK(x10, 0x15, 16);
+  AMX(14, x10); //   731 mac16 z[1::2] += x[320] (*) y[394]           toeplitz.py:42
+  MOVZ(x7, 0x182, 0);
+  MOVK(x7, 0x16, 16);
+  AMX(14, x7); //   735 mac16 z[1::2] += x[384] (*) y[386]           toeplitz.py:42
+  MOVZ(x11, 0xf932, 0);
+  MOVK(x11, 0x17, 16);
+  AMX(14, x11); //   739 mac16 z[1::2] += x[510] (*) y[306]           toeplitz.py:42
+  ADD(x12, x14, -2176);
+  AMX(14, x12); //   743 mac16 z[1::2] += x[62] (*) y[298]            toeplitz.py:42
+  MOVK(x14, 0xf922, 0);
+  AMX(14, x14); //   747 mac16 z[1::2] += x[126] (*) y[290]           toeplitz.py:42
+  MOVK(x15, 0xf91a, 0);
+  AMX(14, x15); //   751 mac16 z[1::2] += x[190] (*) y[282]           toeplitz.py:42
+  ADD(x13, x6, -2176);
+  AMX(14, x13); //   755 mac16 z[1::2] += x[254] (*) y[274]           toeplitz.py:42
+  MOVK(x6, 0xf90a, 0);
+  AMX(14, x6); //   759 mac16 z[1::2] += x[318] (*) y[266]           toeplitz.py:42
+  ADD(x8, x3, 392);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //   712 ldy y3, [scratch+392]                        matrices.py:25
+  ADD(x5, x7, -2176);
+  AMX(14, x5); //   763 mac16 z[1::2] += x[382] (*) y[258]           toeplitz.py:42
+  ADD(x9, x11, -2240);
+  AMX(14, x9); //   767 mac16 z[1::2] += x[508] (*) y[114]           toeplitz.py:42
+  ADD(x16, x3, 456);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //   720 ldy y4, [scratch+456]                        matrices.py:25
+  ADD(x10, x12, -2240);
+  AMX(14, x10); //   771 mac16 z[1::2] += x[60] (*) y[106]            toeplitz.py:42
+  ADD(x7, x14, -2240);
+  AMX(14, x7); //   775 mac16 z[1::2] += x[124] (*) y[98]            toeplitz.py:42
+  ADD(x11, x15, -2240);
+  AMX(14, x11); //   779 mac16 z[1::2] += x[188] (*) y[90]            toeplitz.py:42
+  ADD(x12, x13, -2240);
+  AMX(14, x12); //   783 mac16 z[1::2] += x[252] (*) y[82]            toeplitz.py:42
+  ADD(x14, x6, -2240);
+  AMX(14, x14); //   787 mac16 z[1::2] += x[316] (*) y[74]            toeplitz.py:42
+  ADD(x15, x5, -2240);
+  AMX(14, x15); //   791 mac16 z[1::2] += x[380] (*) y[66]            toeplitz.py:42
+  ADD(x13, x9, -1920);
+  AMX(14, x13); //   795 mac16 z[1::2] += x[506] (*) y[242]           toeplitz.py:42
+  ADD(x6, x10, -1920);
+  AMX(14, x6); //   799 mac16 z[1::2] += x[58] (*) y[234]            toeplitz.py:42
+  ADD(x8, x7, -1920);
+  AMX(14, x8); //   803 mac16 z[1::2] += x[122] (*) y[226]           toeplitz.py:42
+  ADD(x5, x11, -1920);
+  AMX(14, x5); //   807 mac16 z[1::2] += x[186] (*) y[218]           toeplitz.py:42
+  ADD(x9, x12, -1920);
+  AMX(14, x9); //   811 mac16 z[1::2] += x[250] (*) y[210]           toeplitz.py:42
+  ADD(x16, x14, -1920);
+  AMX(14, x16); //   815 mac16 z[1::2] += x[314] (*) y[202]           toeplitz.py:42
+  ADD(x10, x15, -1920);
+  AMX(14, x10); //   819 mac16 z[1::2] += x[378] (*) y[194]           toeplitz.py:42
+  ADD(x7, x3, 520);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //   772 ldy y6, [scratch+520]                        matrices.py:25
+  ADD(x11, x3, 584);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //   774 ldy y7, [scratch+584]                        matrices.py:25
+  ADD(x12, x13, -1856);
+  AMX(14, x12); //   823 mac16 z[1::2] += x[504] (*) y[434]           toeplitz.py:42
+  ADD(x14, x6, -1856);
+  AMX(14, x14); //   827 mac16 z[1::2] += x[56] (*) y[426]            toeplitz.py:42
+  ADD(x15, x3, 648);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //   780 ldy y2, [scratch+648]                        matrices.py:25
+  ADD(x13, x3, 712);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //   782 ldy y3, [scratch+712]                        matrices.py:25
+  ADD(x6, x8, -1856);
+  AMX(14, x6); //   831 mac16 z[1::2] += x[120] (*) y[418]           toeplitz.py:42
+  ADD(x8, x5, -1856);
+  AMX(14, x8); //   835 mac16 z[1::2] += x[184] (*) y[410]           toeplitz.py:42
+  ADD(x5, x9, -1856);
+  AMX(14, x5); //   839 mac16 z[1::2] += x[248] (*) y[402]           toeplitz.py:42
+  ADD(x9, x16, -1856);
+  AMX(14, x9); //   843 mac16 z[1::2] += x[312] (*) y[394]           toeplitz.py:42
+  ADD(x16, x10, -1856);
+  AMX(14, x16); //   847 mac16 z[1::2] += x[376] (*) y[386]           toeplitz.py:42
+  ADD(x10, x12, -2304);
+  AMX(14, x10); //   851 mac16 z[1::2] += x[502] (*) y[178]           toeplitz.py:42
+  ADD(x7, x14, -2304);
+  AMX(14, x7); //   855 mac16 z[1::2] += x[54] (*) y[170]            toeplitz.py:42
+  ADD(x11, x6, -2304);
+  AMX(14, x11); //   859 mac16 z[1::2] += x[118] (*) y[162]           toeplitz.py:42
+  ADD(x12, x8, -2304);
+  AMX(14, x12); //   863 mac16 z[1::2] += x[182] (*) y[154]           toeplitz.py:42
+  ADD(x14, x5, -2304);
+  AMX(14, x14); //   867 mac16 z[1::2] += x[246] (*) y[146]           toeplitz.py:42
+  ADD(x15, x9, -2304);
+  AMX(14, x15); //   871 mac16 z[1::2] += x[310] (*) y[138]           toeplitz.py:42
+  ADD(x13, x16, -2304);
+  AMX(14, x13); //   875 mac16 z[1::2] += x[374] (*) y[130]           toeplitz.py:42
+  ADD(x6, x3, 904);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //   828 ldy y3, [scratch+904]                        matrices.py:25
+  ADD(x8, x3, 776);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //   830 ldy y5, [scratch+776]                        matrices.py:25
+  ADD(x5, x3, 968);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //   832 ldy y4, [scratch+968]                        matrices.py:25
+  ADD(x9, x3, 840);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //   834 ldy y6, [scratch+840]                        matrices.py:25
+  ADD(x16, x10, -1856);
+  AMX(14, x16); //   879 mac16 z[1::2] += x[500] (*) y[370]           toeplitz.py:42
+  ADD(x10, x7, -1856);
+  AMX(14, x10); //   883 mac16 z[1::2] += x[52] (*) y[362]            toeplitz.py:42
+  ADD(x7, x11, -1856);
+  AMX(14, x7); //   887 mac16 z[1::2] += x[116] (*) y[354]           toeplitz.py:42
+  ADD(x11, x12, -1856);
+  AMX(14, x11); //   891 mac16 z[1::2] += x[180] (*) y[346]           toeplitz.py:42
+  ADD(x12, x14, -1856);
+  AMX(14, x12); //   895 mac16 z[1::2] += x[244] (*) y[338]           toeplitz.py:42
+  ADD(x14, x15, -1856);
+  AMX(14, x14); //   899 mac16 z[1::2] += x[308] (*) y[330]           toeplitz.py:42
+  ADD(x15, x13, -1856);
+  AMX(14, x15); //   903 mac16 z[1::2] += x[372] (*) y[322]           toeplitz.py:42
+  ADD(x13, x16, -2176);
+  AMX(14, x13); //   907 mac16 z[1::2] += x[498] (*) y[242]           toeplitz.py:42
+  ADD(x6, x1, 1984);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //   860 ldx x7, [a+1984]                             saber.py:56
+  ADD(x8, x3, 128);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //   861 ldy y1, [scratch+128]                        matrices.py:25
+  ADD(x5, x3, 192);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //   862 ldy y2, [scratch+192]                        matrices.py:25
+  ADD(x9, x10, -2176);
+  AMX(14, x9); //   911 mac16 z[1::2] += x[50] (*) y[234]            toeplitz.py:42
+  ADD(x16, x7, -2176);
+  AMX(14, x16); //   915 mac16 z[1::2] += x[114] (*) y[226]           toeplitz.py:42
+  ADD(x10, x11, -2176);
+  AMX(14, x10); //   919 mac16 z[1::2] += x[178] (*) y[218]           toeplitz.py:42
+  ADD(x7, x12, -2176);
+  AMX(14, x7); //   923 mac16 z[1::2] += x[242] (*) y[210]           toeplitz.py:42
+  ADD(x11, x14, -2176);
+  AMX(14, x11); //   927 mac16 z[1::2] += x[306] (*) y[202]           toeplitz.py:42
+  ADD(x12, x15, -2176);
+  AMX(14, x12); //   931 mac16 z[1::2] += x[370] (*) y[194]           toeplitz.py:42
+  ADD(x14, x3, 64);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //   884 ldy y5, [scratch+64]                         matrices.py:25
+  ADD(x15, x1, 896);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //   885 ldx x1, [a+896]                              saber.py:56
+  ADD(x13, x3, 256);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //   886 ldy y6, [scratch+256]                        matrices.py:25
+  ADD(x6, x3, 320);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //   887 ldy y7, [scratch+320]                        matrices.py:25
+  ADD(x8, x1, 1728);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //   888 ldx x5, [a+1728]                             saber.py:56
+  MOVZ(x5, 0xa87, 16);
+  MOVK(x5, 0x8000, 48);
+  AMX(14, x5); //   935 mac16 z[40] = x[448] * y[0]                  saber.py:56
+  ADD(x9, x3, 704);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //   889 ldy y3, [scratch+704]                        matrices.py:25
+  ADD(x16, x3, 960);
+  AMX(1, x16); //   890 ldy y0, [scratch+960]                        matrices.py:25
+  ADD(x10, x1, 1600);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   891 ldx x3, [a+1600]                             saber.py:56
+  ADD(x7, x1, 1856);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //   892 ldx x7, [a+1856]                             saber.py:56
+  ADD(x11, x1, 960);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //   893 ldx x2, [a+960]                              saber.py:56
+  ADD(x12, x1, 1792);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //   894 ldx x6, [a+1792]                             saber.py:56
+  ADD(x14, x3, 0);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //   895 ldy y4, [scratch]                            matrices.py:25
+  MOVZ(x15, 0x102, 0);
+  MOVK(x15, 0x12, 16);
+  AMX(14, x15); //   936 mac16 z[1::2] += x[128] (*) y[258]           toeplitz.py:42
+  ADD(x13, x1, 1664);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //   896 ldx x4, [a+1664]                             saber.py:56
+  ADD(x6, x3, 448);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //   897 ldy y5, [scratch+448]                        matrices.py:25
+  ADD(x8, x14, 384);
+  AMX(1, x8); //   898 ldy y4, [scratch+384]                        matrices.py:25
+  ADD(x5, x15, -2240);
+  AMX(14, x5); //   940 mac16 z[1::2] += x[126] (*) y[66]            toeplitz.py:42
+  ADD(x9, x15, -3968);
+  AMX(14, x9); //   944 mac16 z[1::2] += x[124] (*) y[386]           toeplitz.py:42
+  ADD(x16, x5, -3904);
+  AMX(14, x16); //   948 mac16 z[1::2] += x[122] (*) y[258]           toeplitz.py:42
+  ADD(x10, x3, 576);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //   904 ldy y6, [scratch+576]                        matrices.py:25
+  ADD(x7, x6, 64);
+  AMX(1, x7); //   905 ldy y5, [scratch+512]                        matrices.py:25
+  MOVK(x5, 0xe142, 0);
+  AMX(14, x5); //   952 mac16 z[1::2] += x[120] (*) y[322]           toeplitz.py:42
+  ADD(x11, x3, 1160);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //   908 ldy y1, [scratch+1160]                       matrices.py:25
+  ADD(x12, x10, 256);
+  AMX(1, x12); //   910 ldy y6, [scratch+832]                        matrices.py:25
+  ADD(x14, x3, 640);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //   911 ldy y2, [scratch+640]                        matrices.py:25
+  MOVK(x9, 0xd882, 0);
+  AMX(14, x9); //   956 mac16 z[1::2] += x[118] (*) y[130]           toeplitz.py:42
+  ADD(x15, x3, 896);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //   912 ldy y7, [scratch+896]                        matrices.py:25
+  ADD(x13, x1, 1920);
+  AMX(0, x13); //   913 ldx x0, [a+1920]                             saber.py:56
+  ADD(x6, x6, 320);
+  AMX(1, x6); //   914 ldy y5, [scratch+768]                        matrices.py:25
+  ADD(x8, x5, -4096);
+  AMX(14, x8); //   960 mac16 z[1::2] += x[116] (*) y[322]           toeplitz.py:42
+  ADD(x16, x10, 520);
+  AMX(1, x16); //   916 ldy y6, [scratch+1096]                       matrices.py:25
+  ADD(x10, x14, 584);
+  AMX(1, x10); //   918 ldy y2, [scratch+1224]                       matrices.py:25
+  MOVK(x5, 0xc9c2, 0);
+  AMX(14, x5); //   964 mac16 z[1::2] += x[114] (*) y[450]           toeplitz.py:42
+  ADD(x7, x1, 1536);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //   920 ldx x2, [a+1536]                             saber.py:56
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x680, 16);
+  AMX(8, x11); //   968 extrh x[64] = z[40]                          saber.py:56
+  ADD(x12, x6, 264);
+  AMX(1, x12); //   924 ldy y5, [scratch+1032]                       matrices.py:25
+  MOVZ(x14, 0x172, 0);
+  MOVK(x14, 0x12, 16);
+  AMX(14, x14); //   969 mac16 z[1::2] += x[128] (*) y[370]           toeplitz.py:42
+  MOVZ(x9, 0x16a, 0);
+  MOVK(x9, 0x13, 16);
+  AMX(14, x9); //   973 mac16 z[1::2] += x[192] (*) y[362]           toeplitz.py:42
+  MOVZ(x15, 0x162, 0);
+  MOVK(x15, 0x14, 16);
+  AMX(14, x15); //   977 mac16 z[1::2] += x[256] (*) y[354]           toeplitz.py:42
+  MOVZ(x13, 0x15a, 0);
+  MOVK(x13, 0x15, 16);
+  AMX(14, x13); //   981 mac16 z[1::2] += x[320] (*) y[346]           toeplitz.py:42
+  MOVZ(x6, 0x152, 0);
+  MOVK(x6, 0x16, 16);
+  AMX(14, x6); //   985 mac16 z[1::2] += x[384] (*) y[338]           toeplitz.py:42
+  MOVZ(x8, 0x14a, 0);
+  MOVK(x8, 0x17, 16);
+  AMX(14, x8); //   989 mac16 z[1::2] += x[448] (*) y[330]           toeplitz.py:42
+  MOVZ(x16, 0x142, 0);
+  MOVK(x16, 0x10, 16);
+  AMX(14, x16); //   993 mac16 z[1::2] += x[0] (*) y[322]             toeplitz.py:42
+  ADD(x10, x14, -2304);
+  AMX(14, x10); //   997 mac16 z[1::2] += x[126] (*) y[114]           toeplitz.py:42
+  ADD(x5, x9, -2304);
+  AMX(14, x5); //  1001 mac16 z[1::2] += x[190] (*) y[106]           toeplitz.py:42
+  MOVK(x9, 0xf862, 0);
+  AMX(14, x9); //  1005 mac16 z[1::2] += x[254] (*) y[98]            toeplitz.py:42
+  ADD(x7, x3, 1352);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //   961 ldy y4, [scratch+1352]                       matrices.py:25
+  ADD(x11, x3, 1288);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //   963 ldy y3, [scratch+1288]                       matrices.py:25
+  ADD(x12, x3, 1088);
+  AMX(1, x12); //   965 ldy y0, [scratch+1088]                       matrices.py:25
+  ADD(x14, x3, 1480);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //   966 ldy y7, [scratch+1480]                       matrices.py:25
+  ADD(x15, x3, 1416);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //   968 ldy y6, [scratch+1416]                       matrices.py:25
+  ADD(x13, x3, 1736);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //   970 ldy y5, [scratch+1736]                       matrices.py:25
+  MOVZ(x6, 0xf85a, 0);
+  MOVK(x6, 0x14, 16);
+  AMX(14, x6); //  1009 mac16 z[1::2] += x[318] (*) y[90]            toeplitz.py:42
+  MOVZ(x8, 0xf852, 0);
+  MOVK(x8, 0x15, 16);
+  AMX(14, x8); //  1013 mac16 z[1::2] += x[382] (*) y[82]            toeplitz.py:42
+  MOVZ(x16, 0xf84a, 0);
+  MOVK(x16, 0x16, 16);
+  AMX(14, x16); //  1017 mac16 z[1::2] += x[446] (*) y[74]            toeplitz.py:42
+  MOVZ(x10, 0xf842, 0);
+  MOVK(x10, 0x17, 16);
+  AMX(14, x10); //  1021 mac16 z[1::2] += x[510] (*) y[66]            toeplitz.py:42
+  MOVZ(x5, 0xf0f2, 0);
+  MOVK(x5, 0x11, 16);
+  AMX(14, x5); //  1025 mac16 z[1::2] += x[124] (*) y[242]           toeplitz.py:42
+  MOVZ(x9, 0xf0ea, 0);
+  MOVK(x9, 0x12, 16);
+  AMX(14, x9); //  1029 mac16 z[1::2] += x[188] (*) y[234]           toeplitz.py:42
+  MOVZ(x7, 0xf0e2, 0);
+  MOVK(x7, 0x13, 16);
+  AMX(14, x7); //  1033 mac16 z[1::2] += x[252] (*) y[226]           toeplitz.py:42
+  ADD(x11, x6, -1920);
+  AMX(14, x11); //  1037 mac16 z[1::2] += x[316] (*) y[218]           toeplitz.py:42
+  ADD(x12, x8, -1920);
+  AMX(14, x12); //  1041 mac16 z[1::2] += x[380] (*) y[210]           toeplitz.py:42
+  ADD(x14, x16, -1920);
+  AMX(14, x14); //  1045 mac16 z[1::2] += x[444] (*) y[202]           toeplitz.py:42
+  ADD(x15, x10, -1920);
+  AMX(14, x15); //  1049 mac16 z[1::2] += x[508] (*) y[194]           toeplitz.py:42
+  ADD(x13, x3, 1608);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //  1002 ldy y2, [scratch+1608]                       matrices.py:25
+  ADD(x6, x3, 1544);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //  1004 ldy y1, [scratch+1544]                       matrices.py:25
+  ADD(x8, x5, -1856);
+  AMX(14, x8); //  1053 mac16 z[1::2] += x[122] (*) y[434]           toeplitz.py:42
+  ADD(x16, x9, -1856);
+  AMX(14, x16); //  1057 mac16 z[1::2] += x[186] (*) y[426]           toeplitz.py:42
+  ADD(x10, x7, -1856);
+  AMX(14, x10); //  1061 mac16 z[1::2] += x[250] (*) y[418]           toeplitz.py:42
+  ADD(x5, x11, -1856);
+  AMX(14, x5); //  1065 mac16 z[1::2] += x[314] (*) y[410]           toeplitz.py:42
+  ADD(x9, x12, -1856);
+  AMX(14, x9); //  1069 mac16 z[1::2] += x[378] (*) y[402]           toeplitz.py:42
+  ADD(x7, x14, -1856);
+  AMX(14, x7); //  1073 mac16 z[1::2] += x[442] (*) y[394]           toeplitz.py:42
+  ADD(x11, x15, -1856);
+  AMX(14, x11); //  1077 mac16 z[1::2] += x[506] (*) y[386]           toeplitz.py:42
+  ADD(x12, x8, -2368);
+  AMX(14, x12); //  1081 mac16 z[1::2] += x[120] (*) y[114]           toeplitz.py:42
+  ADD(x14, x3, 1672);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //  1034 ldy y4, [scratch+1672]                       matrices.py:25
+  ADD(x15, x16, -2368);
+  AMX(14, x15); //  1085 mac16 z[1::2] += x[184] (*) y[106]           toeplitz.py:42
+  ADD(x13, x10, -2368);
+  AMX(14, x13); //  1089 mac16 z[1::2] += x[248] (*) y[98]            toeplitz.py:42
+  ADD(x6, x5, -2368);
+  AMX(14, x6); //  1093 mac16 z[1::2] += x[312] (*) y[90]            toeplitz.py:42
+  ADD(x8, x9, -2368);
+  AMX(14, x8); //  1097 mac16 z[1::2] += x[376] (*) y[82]            toeplitz.py:42
+  ADD(x16, x7, -2368);
+  AMX(14, x16); //  1101 mac16 z[1::2] += x[440] (*) y[74]            toeplitz.py:42
+  ADD(x10, x11, -2368);
+  AMX(14, x10); //  1105 mac16 z[1::2] += x[504] (*) y[66]            toeplitz.py:42
+  ADD(x5, x12, -1856);
+  AMX(14, x5); //  1109 mac16 z[1::2] += x[118] (*) y[306]           toeplitz.py:42
+  ADD(x9, x15, -1856);
+  AMX(14, x9); //  1113 mac16 z[1::2] += x[182] (*) y[298]           toeplitz.py:42
+  ADD(x7, x13, -1856);
+  AMX(14, x7); //  1117 mac16 z[1::2] += x[246] (*) y[290]           toeplitz.py:42
+  ADD(x11, x3, 1800);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //  1070 ldy y6, [scratch+1800]                       matrices.py:25
+  ADD(x12, x3, 1864);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //  1072 ldy y7, [scratch+1864]                       matrices.py:25
+  ADD(x14, x6, -1856);
+  AMX(14, x14); //  1121 mac16 z[1::2] += x[310] (*) y[282]           toeplitz.py:42
+  ADD(x15, x8, -1856);
+  AMX(14, x15); //  1125 mac16 z[1::2] += x[374] (*) y[274]           toeplitz.py:42
+  ADD(x13, x16, -1856);
+  AMX(14, x13); //  1129 mac16 z[1::2] += x[438] (*) y[266]           toeplitz.py:42
+  ADD(x6, x10, -1856);
+  AMX(14, x6); //  1133 mac16 z[1::2] += x[502] (*) y[258]           toeplitz.py:42
+  ADD(x8, x5, -1920);
+  AMX(14, x8); //  1137 mac16 z[1::2] += x[116] (*) y[434]           toeplitz.py:42
+  ADD(x16, x9, -1920);
+  AMX(14, x16); //  1141 mac16 z[1::2] += x[180] (*) y[426]           toeplitz.py:42
+  ADD(x10, x7, -1920);
+  AMX(14, x10); //  1145 mac16 z[1::2] += x[244] (*) y[418]           toeplitz.py:42
+  ADD(x5, x14, -1920);
+  AMX(14, x5); //  1149 mac16 z[1::2] += x[308] (*) y[410]           toeplitz.py:42
+  ADD(x9, x15, -1920);
+  AMX(14, x9); //  1153 mac16 z[1::2] += x[372] (*) y[402]           toeplitz.py:42
+  ADD(x7, x13, -1920);
+  AMX(14, x7); //  1157 mac16 z[1::2] += x[436] (*) y[394]           toeplitz.py:42
+  ADD(x11, x3, 1928);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //  1110 ldy y4, [scratch+1928]                       matrices.py:25
+  ADD(x12, x3, 1984);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //  1112 ldy y2, [scratch+1984]                       matrices.py:25
+  ADD(x14, x3, 1992);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  1113 ldy y5, [scratch+1992]                       matrices.py:25
+  ADD(x15, x3, 1216);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //  1115 ldy y1, [scratch+1216]                       matrices.py:25
+  ADD(x13, x3, 1408);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //  1116 ldy y3, [scratch+1408]                       matrices.py:25
+  ADD(x6, x6, -1920);
+  AMX(14, x6); //  1161 mac16 z[1::2] += x[500] (*) y[386]           toeplitz.py:42
+  ADD(x8, x3, 1024);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //  1117 ldy y7, [scratch+1024]                       matrices.py:25
+  MOVZ(x16, 0xc932, 0);
+  MOVK(x16, 0x11, 16);
+  AMX(14, x16); //  1165 mac16 z[1::2] += x[114] (*) y[306]           toeplitz.py:42
+  MOVZ(x10, 0xc92a, 0);
+  MOVK(x10, 0x12, 16);
+  AMX(14, x10); //  1169 mac16 z[1::2] += x[178] (*) y[298]           toeplitz.py:42
+  MOVZ(x5, 0xc922, 0);
+  MOVK(x5, 0x13, 16);
+  AMX(14, x5); //  1173 mac16 z[1::2] += x[242] (*) y[290]           toeplitz.py:42
+  ADD(x9, x1, 1984);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //  1126 ldx x3, [a+1984]                             saber.py:56
+  MOVZ(x7, 0xc91a, 0);
+  MOVK(x7, 0x14, 16);
+  AMX(14, x7); //  1177 mac16 z[1::2] += x[306] (*) y[282]           toeplitz.py:42
+  MOVZ(x11, 0xc912, 0);
+  MOVK(x11, 0x15, 16);
+  AMX(14, x11); //  1181 mac16 z[1::2] += x[370] (*) y[274]           toeplitz.py:42
+  MOVZ(x12, 0xc90a, 0);
+  MOVK(x12, 0x16, 16);
+  AMX(14, x12); //  1185 mac16 z[1::2] += x[434] (*) y[266]           toeplitz.py:42
+  ADD(x14, x6, -2176);
+  AMX(14, x14); //  1189 mac16 z[1::2] += x[498] (*) y[258]           toeplitz.py:42
+  MOVK(x5, 0x1c2, 0);
+  AMX(14, x5); //  1193 mac16 z[1::2] += x[192] (*) y[450]           toeplitz.py:42
+  ADD(x15, x3, 1280);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //  1146 ldy y6, [scratch+1280]                       matrices.py:25
+  ADD(x13, x3, 1472);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //  1147 ldy y4, [scratch+1472]                       matrices.py:25
+  ADD(x6, x1, 1920);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //  1148 ldx x2, [a+1920]                             saber.py:56
+  ADD(x8, x3, 1152);
+  AMX(1, x8); //  1149 ldy y0, [scratch+1152]                       matrices.py:25
+  ADD(x16, x3, 1344);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //  1150 ldy y7, [scratch+1344]                       matrices.py:25
+  MOVK(x10, 0xf802, 0);
+  AMX(14, x10); //  1197 mac16 z[1::2] += x[190] (*) y[2]             toeplitz.py:42
+  ADD(x9, x10, -1664);
+  AMX(14, x9); //  1201 mac16 z[1::2] += x[188] (*) y[386]           toeplitz.py:42
+  ADD(x7, x10, -3904);
+  AMX(14, x7); //  1205 mac16 z[1::2] += x[186] (*) y[194]           toeplitz.py:42
+  ADD(x11, x13, 192);
+  AMX(1, x11); //  1158 ldy y4, [scratch+1664]                       matrices.py:25
+  ADD(x12, x3, 1600);
+  AMX(1, x12); //  1159 ldy y0, [scratch+1600]                       matrices.py:25
+  ADD(x14, x16, 192);
+  AMX(1, x14); //  1160 ldy y7, [scratch+1536]                       matrices.py:25
+  ADD(x5, x5, -8192);
+  AMX(14, x5); //  1209 mac16 z[1::2] += x[184] (*) y[450]           toeplitz.py:42
+  ADD(x15, x16, 512);
+  AMX(1, x15); //  1162 ldy y7, [scratch+1856]                       matrices.py:25
+  ADD(x13, x3, 1728);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  1163 ldy y5, [scratch+1728]                       matrices.py:25
+  MOVK(x10, 0xd902, 0);
+  AMX(14, x10); //  1213 mac16 z[1::2] += x[182] (*) y[258]           toeplitz.py:42
+  ADD(x6, x3, 1920);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //  1166 ldy y1, [scratch+1920]                       matrices.py:25
+  AMX(1, x4); //  1167 ldy y0, [constants]                          toeplitz.py:55
+  ADD(x8, x4, 0);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //  1174 ldx x5, [constants]                          toeplitz.py:55
+  ADD(x16, x3, 1792);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //  1170 ldy y6, [scratch+1792]                       matrices.py:25
+  MOVK(x5, 0xd182, 0);
+  AMX(14, x5); //  1217 mac16 z[1::2] += x[180] (*) y[386]           toeplitz.py:42
+  MOVK(x7, 0xc842, 0);
+  AMX(14, x7); //  1221 mac16 z[1::2] += x[178] (*) y[66]            toeplitz.py:42
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x510, 16);
+  AMX(8, x9); //  1231 extrh x[0] = z[17]                           toeplitz.py:56
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x410, 16);
+  AMX(8, x11); //  1232 extrh x[384] = z[1]                          toeplitz.py:56
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x430, 16);
+  AMX(8, x12); //  1233 extrh y[64] = z[3]                           toeplitz.py:56
+  ADD(x14, x4, 0);
+  MOVK(x14, 0x100, 48);
+  AMX(4, x14); //  1237 ldz z1, [constants]                          toeplitz.py:55
+  MOVZ(x15, 0xc020, 0);
+  MOVK(x15, 0x15, 16);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //  1249 vecint z[1] += x[368] + y[32]                toeplitz.py:68
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x690, 16);
+  AMX(8, x13); //  1234 extrh x[192] = z[41]                         toeplitz.py:56
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x590, 16);
+  AMX(8, x10); //  1235 extrh x[64] = z[25]                          toeplitz.py:56
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x530, 16);
+  AMX(8, x6); //  1236 extrh y[384] = z[19]                         toeplitz.py:56
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x630, 16);
+  AMX(8, x16); //  1238 extrh y[128] = z[35]                         toeplitz.py:56
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x4b0, 16);
+  AMX(8, x5); //  1239 extrh y[320] = z[11]                         toeplitz.py:56
+  MOVK(x12, 0x5b0, 16);
+  AMX(8, x12); //  1240 extrh y[64] = z[27]                          toeplitz.py:56
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x430, 16);
+  AMX(8, x7); //  1241 extrh y[256] = z[3]                          toeplitz.py:56
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x790, 16);
+  AMX(8, x9); //  1242 extrh x[320] = z[57]                         toeplitz.py:56
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x490, 16);
+  AMX(8, x11); //  1243 extrh x[448] = z[9]                          toeplitz.py:56
+  ADD(x14, x15, 256);
+  ADD(x14, x14, 6356992);
+  AMX(18, x14); //  1259 vecint z[7] += x[432] + y[288]               toeplitz.py:68
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x450, 16);
+  AMX(8, x15); //  1244 extrh x[384] = z[5]                          toeplitz.py:56
+  ADD(x13, x14, 64);
+  ADD(x13, x13, 8454144);
+  AMX(18, x13); //  1260 vecint z[15] += x[496] + y[352]              toeplitz.py:68
+  ADD(x10, x11, 4194304);
+  AMX(8, x10); //  1245 extrh x[448] = z[13]                         toeplitz.py:56
+  MOVK(x14, 0x4000, 0);
+  MOVK(x14, 0x5, 32);
+  AMX(18, x14); //  1263 vecint z[7] += x[400] + 0                    toeplitz.py:69
+  MOVK(x7, 0x7b0, 16);
+  AMX(8, x7); //  1246 extrh y[256] = z[59]                         toeplitz.py:56
+  ADD(x6, x4, 0);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //  1239 ldx x6, [constants]                          toeplitz.py:55
+  ADD(x16, x12, 384);
+  AMX(8, x16); //  1247 extrh y[448] = z[27]                         toeplitz.py:56
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x710, 16);
+  AMX(8, x5); //  1248 extrh x[256] = z[49]                         toeplitz.py:56
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x730, 16);
+  AMX(8, x12); //  1250 extrh y[192] = z[51]                         toeplitz.py:56
+  MOVK(x13, 0xc0e0, 0);
+  MOVK(x13, 0x374, 16);
+  AMX(18, x13); //  1266 vecint z[55] += x[304] + y[224]              toeplitz.py:68
+  AMX(1, x8); //  1246 ldy y5, [constants]                          toeplitz.py:55
+  ADD(x9, x13, 64);
+  ADD(x9, x9, 8454144);
+  AMX(18, x9); //  1262 vecint z[63] += x[368] + y[288]              toeplitz.py:68
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x610, 16);
+  AMX(8, x11); //  1251 extrh x[128] = z[33]                         toeplitz.py:56
+  ADD(x15, x12, 64);
+  AMX(8, x15); //  1252 extrh y[256] = z[51]                         toeplitz.py:56
+  ADD(x10, x12, -8388608);
+  AMX(8, x10); //  1253 extrh y[192] = z[43]                         toeplitz.py:56
+  ADD(x14, x13, -8454144);
+  AMX(18, x14); //  1269 vecint z[47] += x[240] + y[224]              toeplitz.py:68
+  ADD(x7, x5, 4194304);
+  AMX(8, x7); //  1254 extrh x[256] = z[53]                         toeplitz.py:56
+  MOVK(x13, 0xc060, 0);
+  MOVK(x13, 0x1f1, 16);
+  AMX(18, x13); //  1267 vecint z[31] += x[112] + y[96]               toeplitz.py:68
+  ADD(x16, x14, -64);
+  ADD(x16, x16, -8454144);
+  AMX(18, x16); //  1270 vecint z[39] += x[176] + y[160]              toeplitz.py:68
+  MOVK(x14, 0xc1a0, 0);
+  MOVK(x14, 0x170, 16);
+  AMX(18, x14); //  1264 vecint z[23] += x[48] + y[416]               toeplitz.py:68
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x550, 16);
+  AMX(8, x5); //  1255 extrh x[0] = z[21]                           toeplitz.py:56
+  MOVK(x9, 0x4000, 0);
+  MOVK(x9, 0xf7, 16);
+  MOVK(x9, 0x5, 32);
+  AMX(18, x9); //  1271 vecint z[15] += x[464] + 0                   toeplitz.py:69
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x5d0, 16);
+  AMX(8, x12); //  1256 extrh x[64] = z[29]                          toeplitz.py:56
+  ADD(x8, x9, 7929856);
+  AMX(18, x8); //  1272 vecint z[23] += x[16] + 0                    toeplitz.py:69
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x6d0, 16);
+  AMX(8, x11); //  1257 extrh x[192] = z[45]                         toeplitz.py:56
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x650, 16);
+  AMX(8, x15); //  1258 extrh x[128] = z[37]                         toeplitz.py:56
+  MOVK(x9, 0x2f3, 16);
+  AMX(18, x9); //  1273 vecint z[47] += x[208] + 0                   toeplitz.py:69
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x7d0, 16);
+  AMX(8, x10); //  1261 extrh x[320] = z[61]                         toeplitz.py:56
+  MOVZ(x7, 0x20f0, 16);
+  MOVK(x7, 0xc02, 48);
+  AMX(18, x7); //  1275 vecint z[15] = z.u16 >> 3 round              saber.py:42
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x450, 16);
+  AMX(8, x13); //  1265 extrh x[448] = z[5]                          toeplitz.py:56
+  MOVK(x8, 0x374, 16);
+  AMX(18, x8); //  1277 vecint z[55] += x[272] + 0                   toeplitz.py:69
+  MOVK(x7, 0x2370, 16);
+  AMX(18, x7); //  1281 vecint z[55] = z.u16 >> 3 round              saber.py:42
+  AMX(0, x6); //  1264 ldx x6, [constants]                          toeplitz.py:55
+  ADD(x16, x7, -8388608);
+  AMX(18, x16); //  1278 vecint z[47] = z.u16 >> 3 round              saber.py:42
+  MOVK(x9, 0x1f1, 16);
+  AMX(18, x9); //  1274 vecint z[31] += x[80] + 0                    toeplitz.py:69
+  MOVK(x7, 0x2070, 16);
+  AMX(18, x7); //  1268 vecint z[7] = z.u16 >> 3 round               saber.py:42
+  MOVK(x8, 0x272, 16);
+  AMX(18, x8); //  1276 vecint z[39] += x[144] + 0                   toeplitz.py:69
+  MOVK(x7, 0x2270, 16);
+  AMX(18, x7); //  1280 vecint z[39] = z.u16 >> 3 round              saber.py:42
+  ADD(x14, x0, 512);
+  MOVK(x14, 0x700, 48);
+  AMX(5, x14); //  1279 stz z7, [out+512]                            saber.py:42
+  MOVK(x16, 0x21f0, 16);
+  AMX(18, x16); //  1282 vecint z[31] = z.u16 >> 3 round              saber.py:42
+  MOVK(x7, 0x2170, 16);
+  AMX(18, x7); //  1283 vecint z[23] = z.u16 >> 3 round              saber.py:42
+  ADD(x5, x0, 896);
+  MOVK(x5, 0x3700, 48);
+  AMX(5, x5); //  1291 stz z55, [out+896]                           saber.py:42
+  ADD(x12, x0, 704);
+  MOVK(x12, 0x1f00, 48);
+  AMX(5, x12); //  1292 stz z31, [out+704]                           saber.py:42
+  ADD(x11, x0, 576);
+  MOVK(x11, 0xf00, 48);
+  AMX(5, x11); //  1285 stz z15, [out+576]                           saber.py:42
+  ADD(x15, x0, 768);
+  MOVK(x15, 0x2700, 48);
+  AMX(5, x15); //  1293 stz z39, [out+768]                           saber.py:42
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x410, 16);
+  AMX(8, x10); //  1284 extrh y[192] = z[1]                          toeplitz.py:69
+  ADD(x13, x0, 832);
+  MOVK(x13, 0x2f00, 48);
+  AMX(5, x13); //  1294 stz z47, [out+832]                           saber.py:42
+  ADD(x6, x0, 640);
+  MOVK(x6, 0x1700, 48);
+  AMX(5, x6); //  1295 stz z23, [out+640]                           saber.py:42
+  MOVK(x9, 0x3f5, 16);
+  AMX(18, x9); //  1286 vecint z[63] += x[336] + 0                   saber.py:74
+  MOVK(x8, 0x40c0, 0);
+  MOVK(x8, 0x3f6, 16);
+  MOVK(x8, 0x8000, 32);
+  AMX(18, x8); //  1300 vecint z[63] -= x[400] + y[192]              saber.py:74
+  MOVK(x16, 0x23f0, 16);
+  AMX(18, x16); //  1304 vecint z[63] = z.u16 >> 3 round              saber.py:42
   ADD(x14, x0, 960);
-  MOVK(x14, 0x3e00, 48);
-  AMX(5, x14); //  1321 stz z62, [out+960]                           saber.py:42
+  MOVK(x14, 0x3f00, 48);
+  AMX(5, x14); //  1314 stz z63, [out+960]                           saber.py:42
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

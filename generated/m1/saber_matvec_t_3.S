@@ -4,7 +4,7 @@
 //
 // Choice: ways = 1
 // Choice: transposition = pairs
-// Valid on M1, M2, M3, M4. Work 2637; 2689 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 2653; 2663 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = a, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -61,3315 +61,3678 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x5, x2, #256
-  movk x5, #0x4400, lsl #48
-  .inst 0x00201005 //     0 ldx x4,x5, [s+256]                           strides.py:19
-  add x6, x2, #384
-  movk x6, #0x4600, lsl #48
-  .inst 0x00201006 //     4 ldx x6,x7, [s+384]                           strides.py:19
-  add x7, x2, #128
-  movk x7, #0x4200, lsl #48
-  .inst 0x00201007 //     8 ldx x2,x3, [s+128]                           strides.py:19
-  movz x8, #0x1003, lsl #32
+  movz x5, #0x1003, lsl #32
+  movk x5, #0x2, lsl #48
+  .inst 0x00201285 //     1 matint z[0::4].32b = 0                       strides.py:19
+  add x6, x2, #256
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //     0 ldx x4, [s+256]                              strides.py:19
+  add x7, x2, #320
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //     1 ldx x5, [s+320]                              strides.py:19
+  movz x8, #0x8000
+  movk x8, #0x4244, lsl #16
+  movk x8, #0x5, lsl #32
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //    10 vecint z[36] += x[288].zip4 + 0              strides.py:21
+  add x9, x2, #192
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //     2 ldx x3, [s+192]                              strides.py:19
+  add x10, x2, #128
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //     3 ldx x2, [s+128]                              strides.py:19
+  add x11, x6, #512
+  .inst 0x0020102b //     4 ldy y4, [s+768]                              strides.py:19
+  add x12, x2, #448
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //     5 ldx x7, [s+448]                              strides.py:19
+  movk x8, #0x0
+  movk x8, #0x4387, lsl #16
+  .inst 0x00201248 //    13 vecint z[56] += x[448].zip4 + 0              strides.py:21
+  movk x8, #0x4285, lsl #16
+  .inst 0x00201248 //    14 vecint z[40] += x[320].zip4 + 0              strides.py:21
+  .inst 0x00201004 //     6 ldx x0, [constants]                          strides.py:19
+  add x13, x2, #64
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //     7 ldx x1, [s+64]                               strides.py:19
+  movk x8, #0x4102, lsl #16
+  .inst 0x00201248 //    16 vecint z[16] += x[128].zip4 + 0              strides.py:21
+  sub x14, x8, #1032, lsl #12
+  .inst 0x0020124e //    17 vecint z[12] += x[96].zip4 + 0               strides.py:21
+  sub x15, x8, #2064, lsl #12
+  .inst 0x0020124f //    18 vecint z[8] += x[64].zip4 + 0                strides.py:21
+  add x16, x2, #384
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //     9 ldx x6, [s+384]                              strides.py:19
+  movk x8, #0x4306, lsl #16
+  .inst 0x00201248 //    19 vecint z[48] += x[384].zip4 + 0              strides.py:21
+  add x5, x8, #3096, lsl #12
+  .inst 0x00201245 //    20 vecint z[60] += x[480].zip4 + 0              strides.py:21
+  movk x8, #0x4183, lsl #16
+  .inst 0x00201248 //    23 vecint z[24] += x[192].zip4 + 0              strides.py:21
+  movk x14, #0x41c3, lsl #16
+  .inst 0x0020124e //    24 vecint z[28] += x[224].zip4 + 0              strides.py:21
+  .inst 0x00201002 //    13 ldx x0, [s]                                  strides.py:19
+  add x6, x15, #3096, lsl #12
+  .inst 0x00201246 //    25 vecint z[20] += x[160].zip4 + 0              strides.py:21
+  sub x7, x15, #2064, lsl #12
+  .inst 0x00201247 //    26 vecint z[0] += x[0].zip4 + 0                 strides.py:21
+  sub x9, x15, #1032, lsl #12
+  .inst 0x00201249 //    27 vecint z[4] += x[32].zip4 + 0                strides.py:21
+  movk x15, #0x4204, lsl #16
+  .inst 0x0020124f //    28 vecint z[32] += x[256].zip4 + 0              strides.py:21
+  movk x5, #0x42c5, lsl #16
+  .inst 0x00201245 //    29 vecint z[44] += x[352].zip4 + 0              strides.py:21
+  movk x6, #0x4346, lsl #16
+  .inst 0x00201246 //    30 vecint z[52] += x[416].zip4 + 0              strides.py:21
+  movz x10, #0x40c0
+  movk x10, #0x500, lsl #16
+  .inst 0x0020112a //    40 extrv x[192] = z[0::4, 4].32b                strides.py:23
+  add x11, x3, #320
+  movk x11, #0x300, lsl #48
+  .inst 0x0020104b //    56 stx x3, [scratch+320]                        saber.py:70
+  add x12, x2, #640
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //    20 ldy y2, [s+640]                              strides.py:19
+  add x13, x4, #64
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //    21 ldy y5, [constants+64]                       saber.py:70
+  add x16, x2, #512
+  .inst 0x00201030 //    22 ldy y0, [s+512]                              strides.py:19
+  movz x8, #0x20, lsl #16
+  movk x8, #0x1003, lsl #32
   movk x8, #0x2, lsl #48
-  .inst 0x00201288 //    16 matint z[0::4].32b = 0                       strides.py:19
-  .inst 0x00201004 //    12 ldx x0, [constants]                          strides.py:19
-  movz x9, #0x8000
-  movk x9, #0x43c7, lsl #16
-  movk x9, #0x5, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //    35 vecint z[60] += x[480].zip4 + 0              strides.py:21
-  movk x9, #0x0
-  movk x9, #0x4183, lsl #16
-  .inst 0x00201249 //    36 vecint z[24] += x[192].zip4 + 0              strides.py:21
-  add x10, x2, #0
-  movk x10, #0x4000, lsl #48
-  .inst 0x0020100a //    14 ldx x0,x1, [s]                               strides.py:19
-  movk x9, #0x8000
-  movk x9, #0x4346, lsl #16
-  .inst 0x00201249 //    30 vecint z[52] += x[416].zip4 + 0              strides.py:21
-  movk x9, #0x0
-  movk x9, #0x4000, lsl #16
-  .inst 0x00201249 //    38 vecint z[0] += x[0].zip4 + 0                 strides.py:21
-  add x11, x5, #256
-  .inst 0x0020102b //    18 ldy y4,y5, [s+512]                           strides.py:19
-  add x12, x8, #512, lsl #12
-  .inst 0x0020128c //    31 matint z[2::4].32b = 0                       strides.py:19
-  movk x9, #0x100
-  movk x9, #0x1020, lsl #16
+  .inst 0x00201288 //    31 matint z[2::4].32b = 0                       strides.py:19
+  movz x14, #0x4180
+  movk x14, #0x680, lsl #16
+  .inst 0x0020112e //    41 extrv x[384] = z[0::4, 10].32b               strides.py:23
+  add x7, x2, #576
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //    23 ldy y1, [s+576]                              strides.py:19
+  movk x9, #0x60
+  movk x9, #0x10e0, lsl #16
   movk x9, #0x4, lsl #32
-  .inst 0x00201249 //    42 vecint z[2] += 0 + y[256].zip4               strides.py:21
-  add x13, x6, #256
-  .inst 0x0020102d //    22 ldy y6,y7, [s+640]                           strides.py:19
-  add x14, x7, #768
-  .inst 0x0020102e //    26 ldy y2,y3, [s+896]                           strides.py:19
-  add x15, x9, #96
-  add x15, x15, #3072, lsl #12
-  .inst 0x0020124f //    46 vecint z[14] += 0 + y[352].zip4              strides.py:21
+  .inst 0x00201249 //    35 vecint z[14] += 0 + y[96].zip4               strides.py:21
+  sub x15, x9, #32
+  sub x15, x15, #1024, lsl #12
+  .inst 0x0020124f //    36 vecint z[10] += 0 + y[64].zip4               strides.py:21
+  movz x5, #0x41c0
+  movk x5, #0x700, lsl #16
+  .inst 0x00201125 //    42 extrv x[448] = z[0::4, 12].32b               strides.py:23
+  movz x6, #0x140
+  movk x6, #0xa77, lsl #16
+  movk x6, #0x8000, lsl #48
+  .inst 0x002011c6 //    58 mac16 z[39] = x[448] * y[320]                saber.py:70
+  sub x10, x9, #64
+  sub x10, x10, #2048, lsl #12
+  .inst 0x0020124a //    37 vecint z[6] += 0 + y[32].zip4                strides.py:21
+  add x11, x7, #448
+  .inst 0x0020102b //    27 ldy y1, [s+1024]                             strides.py:19
+  add x12, x2, #896
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //    28 ldy y6, [s+896]                              strides.py:19
+  movz x13, #0x4040
+  movk x13, #0x400, lsl #16
+  .inst 0x0020112d //    43 extrv x[64] = z[0::4, 0].32b                 strides.py:23
+  movk x6, #0x831, lsl #16
+  .inst 0x002011c6 //    59 mac16 z[3] = x[64] * y[320]                  saber.py:70
   add x16, x9, #32
   add x16, x16, #1024, lsl #12
-  .inst 0x00201250 //    43 vecint z[6] += 0 + y[288].zip4               strides.py:21
-  add x5, x9, #64
-  add x5, x5, #2048, lsl #12
-  .inst 0x00201245 //    44 vecint z[10] += 0 + y[320].zip4              strides.py:21
-  add x6, x4, #0
-  movk x6, #0x4400, lsl #48
-  .inst 0x00201026 //    30 ldy y4,y5, [constants]                       strides.py:19
+  .inst 0x00201250 //    38 vecint z[18] += 0 + y[128].zip4              strides.py:21
+  add x8, x3, #832
+  movk x8, #0x700, lsl #48
+  .inst 0x00201048 //    58 stx x7, [scratch+832]                        saber.py:70
+  sub x14, x9, #96
+  sub x14, x14, #3072, lsl #12
+  .inst 0x0020124e //    39 vecint z[2] += 0 + y[0].zip4                 strides.py:21
+  movk x6, #0x976, lsl #16
+  .inst 0x002011c6 //    60 mac16 z[23] = x[384] * y[320]                saber.py:70
+  movk x9, #0x100
+  movk x9, #0x1220, lsl #16
+  .inst 0x00201249 //    44 vecint z[34] += 0 + y[256].zip4              strides.py:21
+  add x7, x2, #704
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //    36 ldy y3, [s+704]                              strides.py:19
+  movz x15, #0x4080
+  movk x15, #0x480, lsl #16
+  .inst 0x0020112f //    45 extrv x[128] = z[0::4, 2].32b                strides.py:23
+  add x5, x3, #192
+  movk x5, #0x200, lsl #48
+  .inst 0x00201045 //    61 stx x2, [scratch+192]                        saber.py:70
+  add x10, x2, #960
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //    38 ldy y7, [s+960]                              strides.py:19
+  movk x9, #0x1c0
+  movk x9, #0x13a0, lsl #16
+  .inst 0x00201249 //    46 vecint z[58] += 0 + y[448].zip4              strides.py:21
+  movk x14, #0x1a0
+  movk x14, #0x1360, lsl #16
+  .inst 0x0020124e //    47 vecint z[54] += 0 + y[416].zip4              strides.py:21
+  add x11, x16, #64
+  add x11, x11, #2048, lsl #12
+  .inst 0x0020124b //    48 vecint z[26] += 0 + y[192].zip4              strides.py:21
+  add x12, x6, #3024, lsl #12
+  .inst 0x002011cc //    61 mac16 z[35] = x[192] * y[320]                saber.py:70
+  add x13, x3, #64
+  movk x13, #0x100, lsl #48
+  .inst 0x0020104d //    59 stx x1, [scratch+64]                         saber.py:70
+  movz x16, #0x4140
+  movk x16, #0x600, lsl #16
+  .inst 0x00201130 //    49 extrv x[320] = z[0::4, 8].32b                strides.py:23
+  movz x8, #0x4000
+  movk x8, #0x780, lsl #16
+  .inst 0x00201128 //    50 extrv x[0] = z[0::4, 14].32b                 strides.py:23
+  movz x6, #0x4100
+  movk x6, #0x580, lsl #16
+  .inst 0x00201126 //    51 extrv x[256] = z[0::4, 6].32b                strides.py:23
+  movk x12, #0xb34, lsl #16
+  .inst 0x002011cc //    67 mac16 z[51] = x[256] * y[320]                saber.py:70
+  movk x12, #0x875, lsl #16
+  .inst 0x002011cc //    65 mac16 z[7] = x[320] * y[320]                 saber.py:70
+  movk x12, #0xb70, lsl #16
+  .inst 0x002011cc //    66 mac16 z[55] = x[0] * y[320]                  saber.py:70
   movk x9, #0xe0
-  movk x9, #0x13e0, lsl #16
-  .inst 0x00201249 //    54 vecint z[62] += 0 + y[224].zip4              strides.py:21
-  add x7, x4, #64
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //    34 ldy y4, [constants+64]                       saber.py:70
-  movk x5, #0x8000
-  movk x5, #0x4040, lsl #16
-  movk x5, #0x5, lsl #32
-  .inst 0x00201245 //    39 vecint z[4] += x[32].zip4 + 0                strides.py:21
-  add x8, x10, #768
-  .inst 0x00201028 //    36 ldy y0,y1, [s+768]                           strides.py:19
-  movk x5, #0x0
-  movk x5, #0x4285, lsl #16
-  .inst 0x00201245 //    24 vecint z[40] += x[320].zip4 + 0              strides.py:21
-  movk x5, #0x4387, lsl #16
-  .inst 0x00201245 //    37 vecint z[56] += x[448].zip4 + 0              strides.py:21
-  sub x10, x5, #3096, lsl #12
-  .inst 0x0020124a //    40 vecint z[44] += x[352].zip4 + 0              strides.py:21
-  sub x11, x10, #2064, lsl #12
-  .inst 0x0020124b //    41 vecint z[36] += x[288].zip4 + 0              strides.py:21
-  sub x12, x5, #2064, lsl #12
-  .inst 0x0020124c //    45 vecint z[48] += x[384].zip4 + 0              strides.py:21
-  movk x10, #0x40c1, lsl #16
-  .inst 0x0020124a //    47 vecint z[12] += x[96].zip4 + 0               strides.py:21
-  movk x9, #0x40
-  movk x9, #0x12a0, lsl #16
-  .inst 0x00201249 //    61 vecint z[42] += 0 + y[64].zip4               strides.py:21
-  movk x5, #0x4102, lsl #16
-  .inst 0x00201245 //    48 vecint z[16] += x[128].zip4 + 0              strides.py:21
-  movk x5, #0x4204, lsl #16
-  .inst 0x00201245 //    49 vecint z[32] += x[256].zip4 + 0              strides.py:21
-  sub x13, x5, #3096, lsl #12
-  .inst 0x0020124d //    50 vecint z[20] += x[160].zip4 + 0              strides.py:21
-  movk x15, #0x60
-  movk x15, #0x12e0, lsl #16
-  .inst 0x0020124f //    62 vecint z[46] += 0 + y[96].zip4               strides.py:21
-  sub x14, x5, #1032, lsl #12
-  .inst 0x0020124e //    51 vecint z[28] += x[224].zip4 + 0              strides.py:21
-  movk x16, #0x0
-  movk x16, #0x1220, lsl #16
-  .inst 0x00201250 //    63 vecint z[34] += 0 + y[0].zip4                strides.py:21
-  movk x12, #0x4081, lsl #16
-  .inst 0x0020124c //    52 vecint z[8] += x[64].zip4 + 0                strides.py:21
-  sub x6, x9, #3712
-  sub x6, x6, #4095, lsl #12
-  .inst 0x00201246 //    53 vecint z[26] += 0 + y[448].zip4              strides.py:21
-  movz x7, #0x4180
-  movk x7, #0x400, lsl #16
-  .inst 0x00201127 //    66 extrv x[384] = z[0::4, 0].32b                strides.py:23
-  movz x8, #0x4100
-  movk x8, #0x480, lsl #16
-  .inst 0x00201128 //    67 extrv x[256] = z[0::4, 2].32b                strides.py:23
-  movz x11, #0x4040
-  movk x11, #0x580, lsl #16
-  .inst 0x0020112b //    68 extrv x[64] = z[0::4, 6].32b                 strides.py:23
-  movz x10, #0x100
-  movk x10, #0x934, lsl #16
-  movk x10, #0x8000, lsl #48
-  .inst 0x002011ca //    79 mac16 z[19] = x[256] * y[256]                saber.py:70
-  movz x9, #0x4140
-  movk x9, #0x780, lsl #16
-  .inst 0x00201129 //    69 extrv x[320] = z[0::4, 14].32b               strides.py:23
-  movk x15, #0x1a0
-  movk x15, #0x1160, lsl #16
-  .inst 0x0020124f //    55 vecint z[22] += 0 + y[416].zip4              strides.py:21
-  add x5, x16, #32
-  add x5, x5, #1024, lsl #12
-  .inst 0x00201245 //    64 vecint z[38] += 0 + y[32].zip4               strides.py:21
-  movz x13, #0x41c0
-  movk x13, #0x700, lsl #16
-  .inst 0x0020112d //    70 extrv x[448] = z[0::4, 12].32b               strides.py:23
-  add x14, x3, #192
-  movk x14, #0x400, lsl #48
-  .inst 0x0020104e //    79 stx x4, [scratch+192]                        saber.py:70
-  movk x10, #0xa77, lsl #16
-  .inst 0x002011ca //    82 mac16 z[39] = x[448] * y[256]                saber.py:70
-  add x16, x10, #4064, lsl #12
-  .inst 0x002011d0 //    81 mac16 z[55] = x[320] * y[256]                saber.py:70
-  movk x5, #0x180
-  movk x5, #0x1120, lsl #16
-  .inst 0x00201245 //    56 vecint z[18] += 0 + y[384].zip4              strides.py:21
+  movk x9, #0x11e0, lsl #16
+  .inst 0x00201249 //    52 vecint z[30] += 0 + y[224].zip4              strides.py:21
+  movk x12, #0x932, lsl #16
+  .inst 0x002011cc //    62 mac16 z[19] = x[128] * y[320]                saber.py:70
+  add x7, x3, #128
+  movk x7, #0x1300, lsl #48
+  .inst 0x002010a7 //    72 stz z19, [scratch+128]                       saber.py:70
+  add x15, x2, #832
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //    50 ldy y5, [s+832]                              strides.py:19
+  add x5, x11, #96
+  add x5, x5, #3072, lsl #12
+  .inst 0x00201245 //    63 vecint z[38] += 0 + y[288].zip4              strides.py:21
+  add x10, x2, #1216
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //    51 ldy y4, [s+1216]                             strides.py:19
+  add x14, x3, #256
+  movk x14, #0x2300, lsl #48
+  .inst 0x002010ae //    71 stz z35, [scratch+256]                       saber.py:70
+  movk x11, #0x180
+  movk x11, #0x1320, lsl #16
+  .inst 0x0020124b //    53 vecint z[50] += 0 + y[384].zip4              strides.py:21
+  movz x13, #0x10, lsl #16
+  movk x13, #0x1003, lsl #32
+  movk x13, #0x2, lsl #48
+  .inst 0x0020128d //    54 matint z[1::4].32b = 0                       strides.py:19
+  .inst 0x00201024 //    54 ldy y0, [constants]                          strides.py:19
+  movk x5, #0x1e0
+  movk x5, #0x13e0, lsl #16
+  .inst 0x00201245 //    64 vecint z[62] += 0 + y[480].zip4              strides.py:21
+  add x16, x2, #1408
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //    55 ldy y7, [s+1408]                             strides.py:19
+  movk x9, #0x1c0
+  movk x9, #0x1310, lsl #16
+  .inst 0x00201249 //    68 vecint z[49] += 0 + y[448].zip4              strides.py:21
+  add x8, x3, #384
+  movk x8, #0x3300, lsl #48
+  .inst 0x002010a8 //    77 stz z51, [scratch+384]                       saber.py:70
+  add x6, x3, #448
+  movk x6, #0x400, lsl #48
+  .inst 0x00201046 //    67 stx x4, [scratch+448]                        saber.py:70
+  sub x12, x11, #32
+  sub x12, x12, #1024, lsl #12
+  .inst 0x0020124c //    69 vecint z[46] += 0 + y[352].zip4              strides.py:21
+  add x7, x3, #0
+  movk x7, #0x300, lsl #48
+  .inst 0x002010a7 //    70 stz z3, [scratch]                            saber.py:70
+  add x15, x3, #768
+  movk x15, #0x2700, lsl #48
+  .inst 0x002010af //    73 stz z39, [scratch+768]                       saber.py:70
+  sub x10, x11, #64
+  sub x10, x10, #2048, lsl #12
+  .inst 0x0020124a //    74 vecint z[42] += 0 + y[320].zip4              strides.py:21
+  movk x11, #0xa0
+  movk x11, #0x1160, lsl #16
+  .inst 0x0020124b //    75 vecint z[22] += 0 + y[160].zip4              strides.py:21
+  add x14, x2, #1344
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //    65 ldy y6, [s+1344]                             strides.py:19
+  add x13, x3, #704
+  movk x13, #0x600, lsl #48
+  .inst 0x0020104d //    65 stx x6, [scratch+704]                        saber.py:70
+  movz x5, #0x4180
+  movk x5, #0x6a0, lsl #16
+  .inst 0x00201125 //    85 extrv x[384] = z[2::4, 10].32b               strides.py:23
+  add x16, x2, #1280
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //    66 ldy y5, [s+1280]                             strides.py:19
+  movk x9, #0x100
+  movk x9, #0x1190, lsl #16
+  .inst 0x00201249 //    76 vecint z[25] += 0 + y[256].zip4              strides.py:21
+  movz x8, #0x4080
+  movk x8, #0x4a0, lsl #16
+  .inst 0x00201128 //    86 extrv x[128] = z[2::4, 2].32b                strides.py:23
+  sub x6, x10, #32
+  sub x6, x6, #3328, lsl #12
+  .inst 0x00201246 //    78 vecint z[29] += 0 + y[288].zip4              strides.py:21
+  add x12, x2, #1152
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //    69 ldy y3, [s+1152]                             strides.py:19
+  movz x7, #0x4040
+  movk x7, #0x420, lsl #16
+  .inst 0x00201127 //    87 extrv x[64] = z[2::4, 0].32b                 strides.py:23
+  movz x15, #0x41c0
+  movk x15, #0x520, lsl #16
+  .inst 0x0020112f //    88 extrv x[448] = z[2::4, 4].32b                strides.py:23
+  add x10, x3, #640
+  movk x10, #0x1700, lsl #48
+  .inst 0x002010aa //    79 stz z23, [scratch+640]                       saber.py:70
+  add x11, x3, #1344
+  movk x11, #0x700, lsl #48
+  .inst 0x0020104b //   104 stx x7, [scratch+1344]                       saber.py:70
+  add x14, x3, #1216
+  movk x14, #0x200, lsl #48
+  .inst 0x0020104e //   102 stx x2, [scratch+1216]                       saber.py:70
+  add x13, x3, #960
+  .inst 0x0020104d //    72 stx x0, [scratch+960]                        saber.py:70
+  add x5, x3, #1088
+  movk x5, #0x100, lsl #48
+  .inst 0x00201045 //   103 stx x1, [scratch+1088]                       saber.py:70
+  movz x16, #0x4000
+  movk x16, #0x620, lsl #16
+  .inst 0x00201130 //    89 extrv x[0] = z[2::4, 8].32b                  strides.py:23
+  movz x9, #0x40c0
+  movk x9, #0x7a0, lsl #16
+  .inst 0x00201129 //    90 extrv x[192] = z[2::4, 14].32b               strides.py:23
+  add x8, x2, #1088
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //    74 ldy y2, [s+1088]                             strides.py:19
+  movk x6, #0x60
+  movk x6, #0x1050, lsl #16
+  .inst 0x00201246 //    81 vecint z[5] += 0 + y[96].zip4                strides.py:21
   add x12, x6, #32
   add x12, x12, #1024, lsl #12
-  .inst 0x0020124c //    65 vecint z[30] += 0 + y[480].zip4              strides.py:21
-  add x6, x2, #1408
-  movk x6, #0x4600, lsl #48
-  .inst 0x00201026 //    51 ldy y6,y7, [s+1408]                          strides.py:19
-  movz x7, #0x10, lsl #16
-  movk x7, #0x1003, lsl #32
-  movk x7, #0x2, lsl #48
-  .inst 0x00201287 //    57 matint z[1::4].32b = 0                       strides.py:19
-  movk x8, #0x600, lsl #16
-  .inst 0x00201128 //    71 extrv x[256] = z[0::4, 8].32b                strides.py:23
-  movk x15, #0xa0
-  movk x15, #0x1360, lsl #16
-  .inst 0x0020124f //    72 vecint z[54] += 0 + y[160].zip4              strides.py:21
-  movk x5, #0x80
-  movk x5, #0x1320, lsl #16
-  .inst 0x00201245 //    73 vecint z[50] += 0 + y[128].zip4              strides.py:21
-  movk x12, #0xc0
-  movk x12, #0x13a0, lsl #16
-  .inst 0x0020124c //    74 vecint z[58] += 0 + y[192].zip4              strides.py:21
-  add x11, x2, #1152
-  movk x11, #0x4200, lsl #48
-  .inst 0x0020102b //    57 ldy y2,y3, [s+1152]                          strides.py:19
-  movz x9, #0x4000
-  movk x9, #0x500, lsl #16
-  .inst 0x00201129 //    75 extrv x[0] = z[0::4, 4].32b                  strides.py:23
-  movk x10, #0x836, lsl #16
-  .inst 0x002011ca //    78 mac16 z[3] = x[384] * y[256]                 saber.py:70
-  add x13, x3, #64
-  movk x13, #0x600, lsl #48
-  .inst 0x0020104d //    78 stx x6, [scratch+64]                         saber.py:70
-  movz x14, #0x40c0
-  movk x14, #0x680, lsl #16
-  .inst 0x0020112e //    76 extrv x[192] = z[0::4, 10].32b               strides.py:23
-  add x16, x3, #768
-  movk x16, #0x2700, lsl #48
-  .inst 0x002010b0 //    96 stz z39, [scratch+768]                       saber.py:70
-  movk x10, #0x973, lsl #16
-  .inst 0x002011ca //    88 mac16 z[23] = x[192] * y[256]                saber.py:70
-  add x6, x3, #320
-  .inst 0x00201046 //    88 stx x0, [scratch+320]                        saber.py:70
-  movz x7, #0x4080
-  movk x7, #0x7a0, lsl #16
-  .inst 0x00201127 //    89 extrv x[128] = z[2::4, 14].32b               strides.py:23
-  add x8, x15, #288
-  add x8, x8, #768, lsl #12
-  .inst 0x00201248 //    77 vecint z[57] += 0 + y[448].zip4              strides.py:21
-  add x15, x3, #960
-  movk x15, #0x500, lsl #48
-  .inst 0x0020104f //    81 stx x5, [scratch+960]                        saber.py:70
-  movz x5, #0x4180
-  movk x5, #0x4a0, lsl #16
-  .inst 0x00201125 //    90 extrv x[384] = z[2::4, 2].32b                strides.py:23
-  movk x10, #0xb31, lsl #16
-  .inst 0x002011ca //    80 mac16 z[51] = x[64] * y[256]                 saber.py:70
-  movk x10, #0x874, lsl #16
-  .inst 0x002011ca //    83 mac16 z[7] = x[256] * y[256]                 saber.py:70
-  add x12, x3, #576
-  movk x12, #0x400, lsl #48
-  .inst 0x0020104c //    83 stx x4, [scratch+576]                        saber.py:70
-  sub x11, x8, #32
-  sub x11, x11, #1024, lsl #12
-  .inst 0x0020124b //    84 vecint z[53] += 0 + y[416].zip4              strides.py:21
-  add x9, x3, #640
-  movk x9, #0x1700, lsl #48
-  .inst 0x002010a9 //   102 stz z23, [scratch+640]                       saber.py:70
-  movz x13, #0x4140
-  movk x13, #0x620, lsl #16
-  .inst 0x0020112d //    91 extrv x[320] = z[2::4, 8].32b                strides.py:23
-  add x14, x3, #1984
-  movk x14, #0x200, lsl #48
-  .inst 0x0020104e //   101 stx x2, [scratch+1984]                       saber.py:70
-  movk x8, #0xc0
-  movk x8, #0x1190, lsl #16
-  .inst 0x00201248 //    85 vecint z[25] += 0 + y[192].zip4              strides.py:21
+  .inst 0x0020124c //    82 vecint z[9] += 0 + y[128].zip4               strides.py:21
+  add x7, x6, #96
+  add x7, x7, #3072, lsl #12
+  .inst 0x00201247 //    80 vecint z[17] += 0 + y[192].zip4              strides.py:21
+  add x15, x6, #64
+  add x15, x15, #2048, lsl #12
+  .inst 0x0020124f //    83 vecint z[13] += 0 + y[160].zip4              strides.py:21
+  add x10, x4, #64
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //    78 ldy y2, [constants+64]                       saber.py:70
+  movk x6, #0xe0
+  movk x6, #0x1150, lsl #16
+  .inst 0x00201246 //    84 vecint z[21] += 0 + y[224].zip4              strides.py:21
+  movz x11, #0x80
+  movk x11, #0xab7, lsl #16
+  movk x11, #0x8000, lsl #48
+  .inst 0x002011cb //   104 mac16 z[43] = x[448] * y[128]                saber.py:70
+  add x14, x2, #1472
+  .inst 0x0020102e //    80 ldy y0, [s+1472]                             strides.py:19
+  add x13, x3, #8
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //   116 ldy y3, [scratch+8]                          matrices.py:25
+  add x5, x3, #512
+  movk x5, #0x700, lsl #48
+  .inst 0x002010a5 //    91 stz z7, [scratch+512]                        saber.py:70
+  movk x11, #0x8b1, lsl #16
+  .inst 0x002011cb //   103 mac16 z[11] = x[64] * y[128]                 saber.py:70
+  movk x6, #0x1a0
+  movk x6, #0x12d0, lsl #16
+  .inst 0x00201246 //    92 vecint z[45] += 0 + y[416].zip4              strides.py:21
   movz x16, #0x4100
-  movk x16, #0x720, lsl #16
-  .inst 0x00201130 //    92 extrv x[256] = z[2::4, 12].32b               strides.py:23
-  add x6, x3, #448
-  movk x6, #0x100, lsl #48
-  .inst 0x00201046 //    80 stx x1, [scratch+448]                        saber.py:70
-  movz x7, #0x4040
-  movk x7, #0x6a0, lsl #16
-  .inst 0x00201127 //    93 extrv x[64] = z[2::4, 10].32b                strides.py:23
-  add x15, x15, #640
-  .inst 0x0020104f //   103 stx x5, [scratch+1600]                       saber.py:70
-  movk x10, #0xa30, lsl #16
-  .inst 0x002011ca //    87 mac16 z[35] = x[0] * y[256]                  saber.py:70
-  add x5, x3, #0
-  movk x5, #0x300, lsl #48
-  .inst 0x002010a5 //    94 stz z3, [scratch]                            saber.py:70
-  movk x10, #0x140
-  movk x10, #0x8f5, lsl #16
-  .inst 0x002011ca //   103 mac16 z[15] = x[320] * y[320]                saber.py:70
-  add x12, x2, #1024
-  movk x12, #0x4000, lsl #48
-  .inst 0x0020102c //    84 ldy y0,y1, [s+1024]                          strides.py:19
-  sub x11, x8, #96
-  sub x11, x11, #3072, lsl #12
-  .inst 0x0020124b //   108 vecint z[13] += 0 + y[96].zip4               strides.py:21
-  movk x13, #0x420, lsl #16
-  .inst 0x0020112d //    95 extrv x[320] = z[2::4, 0].32b                strides.py:23
-  sub x9, x10, #1024, lsl #12
-  .inst 0x002011c9 //   107 mac16 z[11] = x[320] * y[320]                saber.py:70
-  add x14, x3, #1216
-  movk x14, #0x600, lsl #48
-  .inst 0x0020104e //   102 stx x6, [scratch+1216]                       saber.py:70
-  movz x8, #0x4000
-  movk x8, #0x520, lsl #16
-  .inst 0x00201128 //    97 extrv x[0] = z[2::4, 4].32b                  strides.py:23
-  movk x10, #0xab0, lsl #16
-  .inst 0x002011ca //   109 mac16 z[43] = x[0] * y[320]                  saber.py:70
-  movk x9, #0x9f1, lsl #16
-  .inst 0x002011c9 //   105 mac16 z[31] = x[64] * y[320]                 saber.py:70
-  movk x10, #0xbf2, lsl #16
-  .inst 0x002011ca //   101 mac16 z[63] = x[128] * y[320]                saber.py:70
-  movz x16, #0x4080
   movk x16, #0x5a0, lsl #16
-  .inst 0x00201130 //    98 extrv x[128] = z[2::4, 6].32b                strides.py:23
-  movk x9, #0xbb2, lsl #16
-  .inst 0x002011c9 //   110 mac16 z[59] = x[128] * y[320]                saber.py:70
-  add x6, x6, #1280
-  .inst 0x00201046 //   108 stx x1, [scratch+1728]                       saber.py:70
-  movk x10, #0x9b6, lsl #16
-  .inst 0x002011ca //   104 mac16 z[27] = x[384] * y[320]                saber.py:70
-  sub x7, x11, #96
-  sub x7, x7, #3072, lsl #12
-  .inst 0x00201247 //   111 vecint z[1] += 0 + y[0].zip4                 strides.py:21
-  add x15, x1, #448
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //    98 ldx x6, [a+448]                              saber.py:56
-  sub x5, x11, #32
-  sub x5, x5, #1024, lsl #12
-  .inst 0x00201245 //   112 vecint z[9] += 0 + y[64].zip4                strides.py:21
-  sub x12, x11, #64
-  sub x12, x12, #2048, lsl #12
-  .inst 0x0020124c //   113 vecint z[5] += 0 + y[32].zip4                strides.py:21
-  add x11, x3, #128
-  movk x11, #0x1300, lsl #48
-  .inst 0x002010ab //   106 stz z19, [scratch+128]                       saber.py:70
-  sub x13, x9, #3040, lsl #12
-  .inst 0x002011cd //   114 mac16 z[47] = x[256] * y[320]                saber.py:70
-  add x14, x2, #1280
-  movk x14, #0x4400, lsl #48
-  .inst 0x0020102e //   104 ldy y4,y5, [s+1280]                          strides.py:19
-  movk x5, #0x100
-  movk x5, #0x1210, lsl #16
-  .inst 0x00201245 //   128 vecint z[33] += 0 + y[256].zip4              strides.py:21
-  add x8, x3, #1792
-  movk x8, #0x2f00, lsl #48
-  .inst 0x002010a8 //   129 stz z47, [scratch+1792]                      saber.py:70
-  add x16, x3, #1856
-  movk x16, #0x400, lsl #48
-  .inst 0x00201050 //   109 stx x4, [scratch+1856]                       saber.py:70
-  add x9, x3, #1536
-  movk x9, #0xf00, lsl #48
-  .inst 0x002010a9 //   117 stz z15, [scratch+1536]                      saber.py:70
-  movk x7, #0x80
-  movk x7, #0x1110, lsl #16
-  .inst 0x00201247 //   115 vecint z[17] += 0 + y[128].zip4              strides.py:21
-  add x6, x4, #0
-  movk x6, #0x4000, lsl #48
-  .inst 0x00201026 //   110 ldy y0,y1, [constants]                       strides.py:19
-  movk x12, #0x1e0
+  .inst 0x00201130 //    93 extrv x[256] = z[2::4, 6].32b                strides.py:23
+  movk x7, #0x40
+  movk x7, #0x1010, lsl #16
+  .inst 0x00201247 //    94 vecint z[1] += 0 + y[64].zip4                strides.py:21
+  add x9, x4, #0
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //    86 ldy y1, [constants]                          strides.py:19
+  movk x12, #0x20
   movk x12, #0x13d0, lsl #16
-  .inst 0x0020124c //   134 vecint z[61] += 0 + y[480].zip4              strides.py:21
-  sub x10, x5, #32
+  .inst 0x0020124c //    95 vecint z[61] += 0 + y[32].zip4               strides.py:21
+  movk x15, #0x140
+  movk x15, #0x1210, lsl #16
+  .inst 0x0020124f //    96 vecint z[33] += 0 + y[320].zip4              strides.py:21
+  add x8, x6, #3680
+  add x8, x8, #3071, lsl #12
+  .inst 0x00201248 //    97 vecint z[57] += 0 + y[0].zip4                strides.py:21
+  sub x10, x6, #32
   sub x10, x10, #1024, lsl #12
-  .inst 0x0020124a //   130 vecint z[29] += 0 + y[224].zip4              strides.py:21
-  sub x15, x5, #96
-  sub x15, x15, #3072, lsl #12
-  .inst 0x0020124f //   116 vecint z[21] += 0 + y[160].zip4              strides.py:21
-  add x11, x1, #1984
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //   114 ldx x4, [a+1984]                             saber.py:56
-  add x13, x5, #96
-  add x13, x13, #3072, lsl #12
-  .inst 0x0020124d //   131 vecint z[45] += 0 + y[352].zip4              strides.py:21
-  add x14, x5, #64
-  add x14, x14, #2048, lsl #12
-  .inst 0x0020124e //   132 vecint z[41] += 0 + y[320].zip4              strides.py:21
-  movk x5, #0x180
-  movk x5, #0x1310, lsl #16
-  .inst 0x00201245 //   118 vecint z[49] += 0 + y[384].zip4              strides.py:21
-  add x8, x3, #1152
-  movk x8, #0x1b00, lsl #48
-  .inst 0x002010a8 //   119 stz z27, [scratch+1152]                      saber.py:70
-  movk x7, #0x120
-  movk x7, #0x1250, lsl #16
-  .inst 0x00201247 //   133 vecint z[37] += 0 + y[288].zip4              strides.py:21
-  add x16, x3, #896
-  movk x16, #0x3700, lsl #48
-  .inst 0x002010b0 //   120 stz z55, [scratch+896]                       saber.py:70
-  add x9, x3, #704
-  movk x9, #0x300, lsl #48
-  .inst 0x00201049 //   120 stx x3, [scratch+704]                        saber.py:70
-  movz x6, #0x40
-  movk x6, #0xb76, lsl #16
-  movk x6, #0x8000, lsl #48
-  .inst 0x002011c6 //   135 mac16 z[55] = x[384] * y[64]                 saber.py:56
-  add x12, x3, #256
-  movk x12, #0x2300, lsl #48
-  .inst 0x002010ac //   122 stz z35, [scratch+256]                       saber.py:70
-  add x10, x3, #384
-  movk x10, #0x3300, lsl #48
-  .inst 0x002010aa //   123 stz z51, [scratch+384]                       saber.py:70
-  movz x15, #0x4180
-  movk x15, #0x590, lsl #16
-  .inst 0x0020112f //   148 extrv x[384] = z[1::4, 6].32b                strides.py:23
-  add x11, x3, #2496
-  movk x11, #0x600, lsl #48
-  .inst 0x0020104b //   160 stx x6, [scratch+2496]                       saber.py:70
-  sub x13, x6, #1024, lsl #12
-  .inst 0x002011cd //   160 mac16 z[51] = x[384] * y[64]                 saber.py:70
-  add x14, x1, #3520
+  .inst 0x0020124a //    98 vecint z[41] += 0 + y[384].zip4              strides.py:21
+  add x14, x3, #1728
   movk x14, #0x600, lsl #48
-  .inst 0x0020100e //   127 ldx x6, [a+3520]                             saber.py:56
-  add x5, x3, #1920
-  movk x5, #0x3f00, lsl #48
-  .inst 0x002010a5 //   136 stz z63, [scratch+1920]                      saber.py:70
-  add x8, x3, #1024
-  movk x8, #0xb00, lsl #48
-  .inst 0x002010a8 //   137 stz z11, [scratch+1024]                      saber.py:70
-  movz x7, #0x4040
+  .inst 0x0020104e //   101 stx x6, [scratch+1728]                       saber.py:70
+  add x13, x3, #1280
+  movk x13, #0x2b00, lsl #48
+  .inst 0x002010ad //   114 stz z43, [scratch+1280]                      saber.py:70
+  add x5, x1, #448
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //    91 ldx x7, [a+448]                              saber.py:56
+  add x11, x6, #64
+  add x11, x11, #2048, lsl #12
+  .inst 0x0020124b //    99 vecint z[53] += 0 + y[480].zip4              strides.py:21
+  sub x6, x6, #64
+  sub x6, x6, #2048, lsl #12
+  .inst 0x00201246 //   100 vecint z[37] += 0 + y[352].zip4              strides.py:21
+  movz x16, #0x80
+  movk x16, #0x9f6, lsl #16
+  movk x16, #0x8000, lsl #48
+  .inst 0x002011d0 //   101 mac16 z[31] = x[384] * y[128]                saber.py:70
+  movz x7, #0x4180
   movk x7, #0x490, lsl #16
-  .inst 0x00201127 //   149 extrv x[64] = z[1::4, 2].32b                 strides.py:23
-  add x16, x3, #1472
-  movk x16, #0x200, lsl #48
-  .inst 0x00201050 //   131 stx x2, [scratch+1472]                       saber.py:70
-  movz x9, #0x4080
-  movk x9, #0x710, lsl #16
-  .inst 0x00201129 //   150 extrv x[128] = z[1::4, 12].32b               strides.py:23
-  movz x6, #0x40c0
-  movk x6, #0x610, lsl #16
-  .inst 0x00201126 //   151 extrv x[192] = z[1::4, 8].32b                strides.py:23
-  add x12, x3, #2624
-  movk x12, #0x300, lsl #48
-  .inst 0x0020104c //   163 stx x3, [scratch+2624]                       saber.py:70
-  add x10, x3, #832
+  .inst 0x00201127 //   110 extrv x[384] = z[1::4, 2].32b                strides.py:23
+  movz x9, #0x4040
+  movk x9, #0x720, lsl #16
+  .inst 0x00201129 //   102 extrv x[64] = z[2::4, 12].32b                strides.py:23
+  sub x12, x16, #3072, lsl #12
+  .inst 0x002011cc //   126 mac16 z[19] = x[384] * y[128]                saber.py:70
+  movk x16, #0x8f0, lsl #16
+  .inst 0x002011d0 //   105 mac16 z[15] = x[0] * y[128]                  saber.py:70
+  add x15, x3, #1984
+  movk x15, #0x300, lsl #48
+  .inst 0x0020104f //   106 stx x3, [scratch+1984]                       saber.py:70
+  movk x12, #0xbb4, lsl #16
+  .inst 0x002011cc //   109 mac16 z[59] = x[256] * y[128]                saber.py:70
+  add x8, x14, #512
+  .inst 0x00201048 //   126 stx x6, [scratch+2240]                       saber.py:70
+  add x10, x3, #896
+  movk x10, #0x3700, lsl #48
+  .inst 0x002010aa //   106 stz z55, [scratch+896]                       saber.py:70
+  add x14, x16, #3104, lsl #12
+  .inst 0x002011ce //   107 mac16 z[27] = x[128] * y[128]                saber.py:70
+  add x13, x3, #576
+  movk x13, #0x500, lsl #48
+  .inst 0x0020104d //   100 stx x5, [scratch+576]                        saber.py:70
+  add x5, x3, #1536
+  movk x5, #0xf00, lsl #48
+  .inst 0x002010a5 //   115 stz z15, [scratch+1536]                      saber.py:70
+  add x11, x3, #72
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //   118 ldy y4, [scratch+72]                         matrices.py:25
+  add x6, x3, #1152
+  movk x6, #0x1b00, lsl #48
+  .inst 0x002010a6 //   117 stz z27, [scratch+1152]                      saber.py:70
+  add x7, x11, #1400
+  .inst 0x00201047 //   109 stx x4, [scratch+1472]                       saber.py:70
+  movz x9, #0x4140
+  movk x9, #0x590, lsl #16
+  .inst 0x00201129 //   111 extrv x[320] = z[1::4, 6].32b                strides.py:23
+  movk x16, #0xb35, lsl #16
+  .inst 0x002011d0 //   127 mac16 z[51] = x[320] * y[128]                saber.py:70
+  movz x15, #0x4100
+  movk x15, #0x510, lsl #16
+  .inst 0x0020112f //   112 extrv x[256] = z[1::4, 4].32b                strides.py:23
+  movk x12, #0xa34, lsl #16
+  .inst 0x002011cc //   128 mac16 z[35] = x[256] * y[128]                saber.py:70
+  movk x14, #0xbf3, lsl #16
+  .inst 0x002011ce //   108 mac16 z[63] = x[192] * y[128]                saber.py:70
+  add x8, x3, #1600
+  .inst 0x00201048 //   108 stx x0, [scratch+1600]                       saber.py:70
+  add x10, x3, #2432
+  movk x10, #0x3300, lsl #48
+  .inst 0x002010aa //   137 stz z51, [scratch+2432]                      saber.py:70
+  add x13, x3, #1920
+  movk x13, #0x3f00, lsl #48
+  .inst 0x002010ad //   118 stz z63, [scratch+1920]                      saber.py:70
+  add x5, x3, #1024
+  movk x5, #0xb00, lsl #48
+  .inst 0x002010a5 //   113 stz z11, [scratch+1024]                      saber.py:70
+  add x11, x3, #1664
+  movk x11, #0x1f00, lsl #48
+  .inst 0x002010ab //   116 stz z31, [scratch+1664]                      saber.py:70
+  add x6, x7, #896
+  .inst 0x00201046 //   128 stx x4, [scratch+2368]                       saber.py:70
+  add x7, x3, #1856
+  movk x7, #0x100, lsl #48
+  .inst 0x00201047 //   118 stx x1, [scratch+1856]                       saber.py:70
+  add x9, x3, #1408
+  movk x9, #0x3b00, lsl #48
+  .inst 0x002010a9 //   119 stz z59, [scratch+1408]                      saber.py:70
+  add x16, x1, #3520
+  .inst 0x00201010 //   114 ldx x0, [a+3520]                             saber.py:56
+  movz x15, #0x40c0
+  movk x15, #0x610, lsl #16
+  .inst 0x0020112f //   120 extrv x[192] = z[1::4, 8].32b                strides.py:23
+  add x12, x12, #3024, lsl #12
+  .inst 0x002011cc //   121 mac16 z[47] = x[64] * y[128]                 saber.py:70
+  movz x14, #0x4040
+  movk x14, #0x410, lsl #16
+  .inst 0x0020112e //   122 extrv x[64] = z[1::4, 0].32b                 strides.py:23
+  movk x12, #0x873, lsl #16
+  .inst 0x002011cc //   138 mac16 z[7] = x[192] * y[128]                 saber.py:70
+  movk x12, #0xab0, lsl #16
+  .inst 0x002011cc //   123 mac16 z[43] = x[0] * y[128]                  saber.py:56
+  movk x12, #0x8b7, lsl #16
+  .inst 0x002011cc //   124 mac16 z[11] = x[448] * y[128]                saber.py:56
+  add x8, x1, #128
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //   120 ldx x6, [a+128]                              saber.py:56
+  add x10, x1, #0
   movk x10, #0x700, lsl #48
-  .inst 0x0020104a //   135 stx x7, [scratch+832]                        saber.py:70
-  add x15, x3, #1408
-  movk x15, #0x3b00, lsl #48
-  .inst 0x002010af //   138 stz z59, [scratch+1408]                      saber.py:70
-  sub x11, x10, #320
-  .inst 0x002010ab //   139 stz z7, [scratch+512]                        saber.py:70
-  movk x13, #0x873, lsl #16
-  .inst 0x002011cd //   163 mac16 z[7] = x[192] * y[64]                  saber.py:70
-  add x14, x3, #1344
-  .inst 0x0020104e //   139 stx x0, [scratch+1344]                       saber.py:70
-  add x5, x1, #0
-  movk x5, #0x4700, lsl #48
-  .inst 0x00201005 //   140 ldx x7,x0, [a]                               saber.py:56
-  add x8, x13, #1040, lsl #12
-  .inst 0x002011c8 //   141 mac16 z[11] = x[256] * y[64]                 saber.py:56
-  add x7, x13, #3040, lsl #12
-  .inst 0x002011c7 //   161 mac16 z[19] = x[64] * y[64]                  saber.py:70
-  movz x16, #0x4100
-  movk x16, #0x510, lsl #16
-  .inst 0x00201130 //   152 extrv x[256] = z[1::4, 4].32b                strides.py:23
-  movk x13, #0xa72, lsl #16
-  .inst 0x002011cd //   162 mac16 z[39] = x[128] * y[64]                 saber.py:70
-  add x9, x3, #2880
-  movk x9, #0x200, lsl #48
-  .inst 0x00201049 //   162 stx x2, [scratch+2880]                       saber.py:70
-  movz x6, #0x4080
-  movk x6, #0x790, lsl #16
-  .inst 0x00201126 //   153 extrv x[128] = z[1::4, 14].32b               strides.py:23
-  add x12, x3, #1664
-  movk x12, #0x1f00, lsl #48
-  .inst 0x002010ac //   147 stz z31, [scratch+1664]                      saber.py:70
-  movk x7, #0x802, lsl #16
-  .inst 0x002011c7 //   165 mac16 z[0] = x[128] * y[64]                  saber.py:70
-  sub x10, x10, #824
-  .inst 0x0020102a //   149 ldy y7, [scratch+8]                          matrices.py:25
-  movk x8, #0x9b6, lsl #16
-  .inst 0x002011c8 //   154 mac16 z[27] = x[384] * y[64]                 saber.py:56
-  add x15, x3, #2368
-  movk x15, #0x400, lsl #48
-  .inst 0x0020104f //   164 stx x4, [scratch+2368]                       saber.py:70
-  add x11, x3, #1088
-  movk x11, #0x500, lsl #48
-  .inst 0x0020104b //   152 stx x5, [scratch+1088]                       saber.py:70
-  add x14, x3, #72
-  .inst 0x0020102e //   153 ldy y0, [scratch+72]                         matrices.py:25
-  sub x5, x13, #992, lsl #12
-  .inst 0x002011c5 //   164 mac16 z[35] = x[256] * y[64]                 saber.py:70
-  add x16, x3, #2432
-  movk x16, #0x3300, lsl #48
-  .inst 0x002010b0 //   174 stz z51, [scratch+2432]                      saber.py:70
-  movz x13, #0x40c0
-  movk x13, #0x690, lsl #16
-  .inst 0x0020112d //   156 extrv x[192] = z[1::4, 10].32b               strides.py:23
-  add x9, x3, #2752
+  .inst 0x0020100a //   121 ldx x7, [a]                                  saber.py:56
+  .inst 0x00201001 //   128 ldx x0, [a]                                  saber.py:56
+  movz x13, #0xf2
+  movk x13, #0x807, lsl #16
+  .inst 0x002011cd //   129 mac16 z[0::2] = x[448] (*) y[242]            toeplitz.py:42
+  movz x5, #0x4100
+  movk x5, #0x790, lsl #16
+  .inst 0x00201125 //   125 extrv x[256] = z[1::4, 14].32b               strides.py:23
+  add x11, x3, #2624
+  movk x11, #0x300, lsl #48
+  .inst 0x0020104b //   136 stx x3, [scratch+2624]                       saber.py:70
+  movz x6, #0x11c0
+  movk x6, #0x4b0, lsl #16
+  .inst 0x00201106 //   139 extrh x[448] = z[11]                         saber.py:56
+  add x7, x3, #2304
+  movk x7, #0x2300, lsl #48
+  .inst 0x002010a7 //   140 stz z35, [scratch+2304]                      saber.py:70
+  add x9, x1, #192
   movk x9, #0x300, lsl #48
-  .inst 0x00201049 //   168 stx x3, [scratch+2752]                       saber.py:70
-  sub x6, x5, #3088, lsl #12
-  .inst 0x002011c6 //   168 mac16 z[23] = x[192] * y[64]                 saber.py:70
-  movk x13, #0x410, lsl #16
-  .inst 0x0020112d //   159 extrv x[192] = z[1::4, 0].32b                strides.py:23
-  add x12, x3, #2176
-  movk x12, #0x1300, lsl #48
-  .inst 0x002010ac //   175 stz z19, [scratch+2176]                      saber.py:70
-  add x7, x3, #3008
-  movk x7, #0x200, lsl #48
-  .inst 0x00201047 //   165 stx x2, [scratch+3008]                       saber.py:70
-  add x10, x1, #512
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //   166 ldx x5, [a+512]                              saber.py:56
-  movz x8, #0x1180
-  movk x8, #0x770, lsl #16
-  .inst 0x00201108 //   166 extrh x[384] = z[55]                         saber.py:56
-  add x15, x3, #2240
-  movk x15, #0x100, lsl #48
-  .inst 0x0020104f //   169 stx x1, [scratch+2240]                       saber.py:70
-  movz x11, #0x1080
-  movk x11, #0x5b0, lsl #16
-  .inst 0x0020110b //   169 extrh x[128] = z[27]                         saber.py:56
-  add x14, x3, #2688
-  movk x14, #0x1700, lsl #48
-  .inst 0x002010ae //   184 stz z23, [scratch+2688]                      saber.py:70
-  add x5, x3, #2816
-  movk x5, #0x2700, lsl #48
-  .inst 0x002010a5 //   176 stz z39, [scratch+2816]                      saber.py:70
-  movk x6, #0x833, lsl #16
-  .inst 0x002011c6 //   171 mac16 z[3] = x[192] * y[64]                  saber.py:70
-  sub x16, x9, #704
-  .inst 0x002010b0 //   185 stz z3, [scratch+2048]                       saber.py:70
-  movz x9, #0x1040
-  movk x9, #0x4b0, lsl #16
-  .inst 0x00201109 //   170 extrh x[64] = z[11]                          saber.py:56
+  .inst 0x00201009 //   123 ldx x3, [a+192]                              saber.py:56
+  add x16, x3, #136
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //   124 ldy y5, [scratch+136]                        matrices.py:25
+  add x15, x1, #64
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //   126 ldx x2, [a+64]                               saber.py:56
+  movz x14, #0xea
+  movk x14, #0x2, lsl #16
+  .inst 0x002011ce //   133 mac16 z[0::2] += x[128] (*) y[234]           toeplitz.py:42
+  add x12, x3, #2112
+  movk x12, #0x100, lsl #48
+  .inst 0x0020104c //   138 stx x1, [scratch+2112]                       saber.py:70
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //   135 ldx x2, [a]                                  saber.py:56
+  movz x8, #0xe2
+  movk x8, #0x6, lsl #16
+  .inst 0x002011c8 //   141 mac16 z[0::2] += x[384] (*) y[226]           toeplitz.py:42
+  add x13, x1, #256
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //   127 ldx x6, [a+256]                              saber.py:56
+  add x5, x3, #200
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //   129 ldy y6, [scratch+200]                        matrices.py:25
+  movz x11, #0x80
+  movk x11, #0xb74, lsl #16
+  movk x11, #0x8000, lsl #48
+  .inst 0x002011cb //   145 mac16 z[55] = x[256] * y[128]                saber.py:70
+  movz x6, #0xda
+  movk x6, #0x3, lsl #16
+  .inst 0x002011c6 //   146 mac16 z[0::2] += x[192] (*) y[218]           toeplitz.py:42
+  sub x7, x8, #16
+  .inst 0x002011c7 //   150 mac16 z[0::2] += x[384] (*) y[210]           toeplitz.py:42
+  add x16, x13, #128
+  .inst 0x00201010 //   131 ldx x6, [a+384]                              saber.py:56
+  sub x15, x9, #128
+  .inst 0x0020100f //   134 ldx x3, [a+64]                               saber.py:56
+  add x14, x3, #1792
+  movk x14, #0x2f00, lsl #48
+  .inst 0x002010ae //   154 stz z47, [scratch+1792]                      saber.py:70
+  add x12, x3, #328
+  .inst 0x0020102c //   132 ldy y0, [scratch+328]                        matrices.py:25
+  add x10, x3, #264
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //   136 ldy y7, [scratch+264]                        matrices.py:25
+  add x8, x3, #2496
+  movk x8, #0x500, lsl #48
+  .inst 0x00201048 //   133 stx x5, [scratch+2496]                       saber.py:70
+  add x13, x1, #320
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //   138 ldx x4, [a+320]                              saber.py:56
+  movz x5, #0xca
+  movk x5, #0x4, lsl #16
+  .inst 0x002011c5 //   155 mac16 z[0::2] += x[256] (*) y[202]           toeplitz.py:42
+  sub x11, x13, #192
+  .inst 0x0020100b //   139 ldx x4, [a+128]                              saber.py:56
+  sub x6, x7, #16
+  .inst 0x002011c6 //   159 mac16 z[0::2] += x[384] (*) y[194]           toeplitz.py:42
+  movz x7, #0xf972
+  movk x7, #0x7, lsl #16
+  .inst 0x002011c7 //   163 mac16 z[0::2] += x[510] (*) y[370]           toeplitz.py:42
+  movz x16, #0xf96a
+  movk x16, #0x2, lsl #16
+  .inst 0x002011d0 //   167 mac16 z[0::2] += x[190] (*) y[362]           toeplitz.py:42
+  sub x15, x5, #1896
+  .inst 0x002011cf //   171 mac16 z[0::2] += x[254] (*) y[354]           toeplitz.py:42
+  .inst 0x00201009 //   140 ldx x3, [a+192]                              saber.py:56
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //   146 ldx x2, [a+128]                              saber.py:56
+  sub x14, x16, #16
+  .inst 0x002011ce //   175 mac16 z[0::2] += x[190] (*) y[346]           toeplitz.py:42
+  movz x12, #0x4080
+  movk x12, #0x790, lsl #16
+  .inst 0x0020112c //   179 extrv x[128] = z[1::4, 14].32b               strides.py:23
+  add x10, x3, #3008
+  movk x10, #0x200, lsl #48
+  .inst 0x0020104a //   195 stx x2, [scratch+3008]                       saber.py:70
+  add x8, x3, #2176
+  movk x8, #0x1300, lsl #48
+  .inst 0x002010a8 //   180 stz z19, [scratch+2176]                      saber.py:70
   add x13, x3, #2560
   movk x13, #0x700, lsl #48
-  .inst 0x002010ad //   177 stz z7, [scratch+2560]                       saber.py:70
-  add x12, x1, #128
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   172 ldx x4, [a+128]                              saber.py:56
-  add x7, x3, #1280
-  movk x7, #0x2b00, lsl #48
-  .inst 0x002010a7 //   173 stz z43, [scratch+1280]                      saber.py:70
-  add x10, x3, #2304
-  movk x10, #0x2300, lsl #48
-  .inst 0x002010aa //   178 stz z35, [scratch+2304]                      saber.py:70
-  movz x8, #0x1f2
-  movk x8, #0x815, lsl #16
-  .inst 0x002011c8 //   190 mac16 z[1::2] = x[320] (*) y[498]            toeplitz.py:42
-  add x15, x1, #576
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //   176 ldx x5, [a+576]                              saber.py:56
-  add x11, x3, #2944
-  .inst 0x002010ab //   179 stz z0, [scratch+2944]                       saber.py:70
-  movz x14, #0x1ea
-  movk x14, #0x15, lsl #16
-  .inst 0x002011ce //   198 mac16 z[1::2] += x[320] (*) y[490]           toeplitz.py:42
-  sub x5, x15, #384
-  .inst 0x00201005 //   179 ldx x5, [a+192]                              saber.py:56
-  sub x6, x8, #224, lsl #12
-  .inst 0x002011c6 //   180 mac16 z[0::2] = x[448] (*) y[498]            toeplitz.py:42
-  movz x16, #0x1ea
-  .inst 0x002011d0 //   186 mac16 z[0::2] += x[0] (*) y[490]             toeplitz.py:42
-  movz x9, #0x1e2
-  movk x9, #0x4, lsl #16
-  .inst 0x002011c9 //   194 mac16 z[0::2] += x[256] (*) y[482]           toeplitz.py:42
-  movz x13, #0x1da
-  movk x13, #0x5, lsl #16
-  .inst 0x002011cd //   202 mac16 z[0::2] += x[320] (*) y[474]           toeplitz.py:42
-  add x7, x12, #128
-  .inst 0x00201007 //   184 ldx x4, [a+256]                              saber.py:56
-  sub x10, x9, #16
-  .inst 0x002011ca //   206 mac16 z[0::2] += x[256] (*) y[466]           toeplitz.py:42
-  add x8, x12, #192
-  .inst 0x00201008 //   186 ldx x4, [a+320]                              saber.py:56
-  sub x15, x9, #24
-  .inst 0x002011cf //   210 mac16 z[0::2] += x[256] (*) y[458]           toeplitz.py:42
-  add x11, x3, #2112
-  movk x11, #0x300, lsl #48
-  .inst 0x0020104b //   188 stx x3, [scratch+2112]                       saber.py:70
-  add x14, x1, #384
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   189 ldx x3, [a+384]                              saber.py:56
-  movz x5, #0x1c2
-  movk x5, #0x3, lsl #16
-  .inst 0x002011c5 //   214 mac16 z[0::2] += x[192] (*) y[450]           toeplitz.py:42
-  sub x6, x11, #1976
-  .inst 0x00201026 //   191 ldy y3, [scratch+136]                        matrices.py:25
-  add x16, x3, #200
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //   193 ldy y4, [scratch+200]                        matrices.py:25
-  movz x9, #0xf8f2
-  movk x9, #0x6, lsl #16
-  .inst 0x002011c9 //   218 mac16 z[0::2] += x[446] (*) y[242]           toeplitz.py:42
-  movz x13, #0xf8ea
-  movk x13, #0x7, lsl #16
-  .inst 0x002011cd //   222 mac16 z[0::2] += x[510] (*) y[234]           toeplitz.py:42
-  .inst 0x0020100c //   195 ldx x4, [a+128]                              saber.py:56
-  add x7, x3, #520
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //   197 ldy y2, [scratch+520]                        matrices.py:25
-  add x10, x1, #384
-  .inst 0x0020100a //   199 ldx x0, [a+384]                              saber.py:56
-  sub x8, x14, #320
-  .inst 0x00201008 //   201 ldx x3, [a+64]                               saber.py:56
-  add x15, x1, #320
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //   203 ldx x7, [a+320]                              saber.py:56
-  movk x5, #0xf8e2
-  .inst 0x002011c5 //   226 mac16 z[0::2] += x[254] (*) y[226]           toeplitz.py:42
-  movz x11, #0xf8da
-  movk x11, #0x4, lsl #16
-  .inst 0x002011cb //   230 mac16 z[0::2] += x[318] (*) y[218]           toeplitz.py:42
-  add x14, x1, #256
-  movk x14, #0x4400, lsl #48
-  .inst 0x0020100e //   205 ldx x4,x5, [a+256]                           saber.py:56
-  add x6, x8, #128
-  .inst 0x00201006 //   209 ldx x3, [a+192]                              saber.py:56
-  sub x16, x5, #16
-  .inst 0x002011d0 //   234 mac16 z[0::2] += x[254] (*) y[210]           toeplitz.py:42
-  sub x9, x11, #16
-  .inst 0x002011c9 //   238 mac16 z[0::2] += x[318] (*) y[202]           toeplitz.py:42
-  sub x13, x13, #40
-  .inst 0x002011cd //   242 mac16 z[0::2] += x[510] (*) y[194]           toeplitz.py:42
-  add x12, x1, #0
-  movk x12, #0x4700, lsl #48
-  .inst 0x0020100c //   211 ldx x7,x0, [a]                               saber.py:56
-  add x7, x3, #328
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //   215 ldy y4, [scratch+328]                        matrices.py:25
-  add x8, x3, #264
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   217 ldy y3, [scratch+264]                        matrices.py:25
-  movz x5, #0xf0f2
-  movk x5, #0x6, lsl #16
-  .inst 0x002011c5 //   246 mac16 z[0::2] += x[444] (*) y[242]           toeplitz.py:42
-  sub x11, x13, #2008
-  .inst 0x002011cb //   250 mac16 z[0::2] += x[508] (*) y[234]           toeplitz.py:42
-  add x6, x1, #128
-  .inst 0x00201006 //   219 ldx x0, [a+128]                              saber.py:56
-  sub x16, x15, #256
-  .inst 0x00201010 //   221 ldx x7, [a+64]                               saber.py:56
-  sub x9, x13, #2016
-  .inst 0x002011c9 //   254 mac16 z[0::2] += x[508] (*) y[226]           toeplitz.py:42
-  movk x6, #0x4700, lsl #48
-  .inst 0x00201006 //   223 ldx x7,x0, [a+128]                           saber.py:56
-  sub x13, x13, #2024
-  .inst 0x002011cd //   258 mac16 z[0::2] += x[508] (*) y[218]           toeplitz.py:42
-  movz x7, #0xf0d2
-  movk x7, #0x3, lsl #16
-  .inst 0x002011c7 //   262 mac16 z[0::2] += x[252] (*) y[210]           toeplitz.py:42
-  add x8, x3, #392
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //   227 ldy y5, [scratch+392]                        matrices.py:25
-  add x5, x3, #456
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //   229 ldy y6, [scratch+456]                        matrices.py:25
-  movz x11, #0xf0ca
-  movk x11, #0x4, lsl #16
-  .inst 0x002011cb //   266 mac16 z[0::2] += x[316] (*) y[202]           toeplitz.py:42
-  .inst 0x0020100a //   231 ldx x0, [a+384]                              saber.py:56
-  .inst 0x0020100f //   233 ldx x7, [a+320]                              saber.py:56
-  sub x16, x9, #32
-  .inst 0x002011d0 //   270 mac16 z[0::2] += x[508] (*) y[194]           toeplitz.py:42
-  .inst 0x0020100c //   235 ldx x7,x0, [a]                               saber.py:56
-  add x9, x1, #64
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //   239 ldx x4, [a+64]                               saber.py:56
-  movz x13, #0xe972
-  movk x13, #0x6, lsl #16
-  .inst 0x002011cd //   274 mac16 z[0::2] += x[442] (*) y[370]           toeplitz.py:42
-  sub x7, x16, #1880
-  .inst 0x002011c7 //   278 mac16 z[0::2] += x[506] (*) y[362]           toeplitz.py:42
-  add x8, x1, #128
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //   241 ldx x5, [a+128]                              saber.py:56
-  sub x5, x11, #1896
-  .inst 0x002011c5 //   282 mac16 z[0::2] += x[314] (*) y[354]           toeplitz.py:42
-  sub x11, x14, #128
-  .inst 0x0020100b //   243 ldx x4,x5, [a+128]                           saber.py:56
-  sub x16, x5, #8
-  .inst 0x002011d0 //   286 mac16 z[0::2] += x[314] (*) y[346]           toeplitz.py:42
-  .inst 0x0020100f //   247 ldx x7, [a+320]                              saber.py:56
-  .inst 0x0020100e //   249 ldx x4,x5, [a+256]                           saber.py:56
-  .inst 0x0020100a //   253 ldx x0, [a+384]                              saber.py:56
-  movz x13, #0xe952
-  movk x13, #0x3, lsl #16
-  .inst 0x002011cd //   290 mac16 z[0::2] += x[250] (*) y[338]           toeplitz.py:42
-  sub x7, x5, #24
-  .inst 0x002011c7 //   294 mac16 z[0::2] += x[314] (*) y[330]           toeplitz.py:42
-  movz x5, #0xe942
-  movk x5, #0x7, lsl #16
-  .inst 0x002011c5 //   298 mac16 z[0::2] += x[506] (*) y[322]           toeplitz.py:42
-  add x11, x3, #584
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //   255 ldy y3, [scratch+584]                        matrices.py:25
-  .inst 0x0020100c //   257 ldx x7,x0, [a]                               saber.py:56
-  .inst 0x00201008 //   261 ldx x5, [a+128]                              saber.py:56
-  .inst 0x00201009 //   263 ldx x4, [a+64]                               saber.py:56
-  movz x16, #0xe0b2
-  movk x16, #0x6, lsl #16
-  .inst 0x002011d0 //   302 mac16 z[0::2] += x[440] (*) y[178]           toeplitz.py:42
-  sub x13, x5, #2200
-  .inst 0x002011cd //   306 mac16 z[0::2] += x[504] (*) y[170]           toeplitz.py:42
-  sub x7, x7, #2216
-  .inst 0x002011c7 //   310 mac16 z[0::2] += x[312] (*) y[162]           toeplitz.py:42
-  .inst 0x00201006 //   265 ldx x7,x0, [a+128]                           saber.py:56
-  sub x5, x5, #2216
-  .inst 0x002011c5 //   314 mac16 z[0::2] += x[504] (*) y[154]           toeplitz.py:42
-  .inst 0x0020100e //   269 ldx x4,x5, [a+256]                           saber.py:56
-  movz x11, #0xe092
-  movk x11, #0x3, lsl #16
-  .inst 0x002011cb //   318 mac16 z[0::2] += x[248] (*) y[146]           toeplitz.py:42
-  sub x8, x7, #24
-  .inst 0x002011c8 //   322 mac16 z[0::2] += x[312] (*) y[138]           toeplitz.py:42
-  .inst 0x0020100a //   273 ldx x0, [a+384]                              saber.py:56
-  .inst 0x0020100f //   275 ldx x7, [a+320]                              saber.py:56
-  sub x16, x5, #24
-  .inst 0x002011d0 //   326 mac16 z[0::2] += x[504] (*) y[130]           toeplitz.py:42
-  add x13, x3, #648
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //   277 ldy y3, [scratch+648]                        matrices.py:25
-  .inst 0x0020100c //   279 ldx x7,x0, [a]                               saber.py:56
-  add x7, x3, #712
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //   283 ldy y4, [scratch+712]                        matrices.py:25
-  movz x5, #0xd8f2
-  movk x5, #0x6, lsl #16
-  .inst 0x002011c5 //   330 mac16 z[0::2] += x[438] (*) y[242]           toeplitz.py:42
-  sub x11, x16, #1944
-  .inst 0x002011cb //   334 mac16 z[0::2] += x[502] (*) y[234]           toeplitz.py:42
-  add x8, x1, #128
-  .inst 0x00201008 //   285 ldx x0, [a+128]                              saber.py:56
-  sub x16, x15, #256
-  .inst 0x00201010 //   287 ldx x7, [a+64]                               saber.py:56
-  sub x13, x11, #8
-  .inst 0x002011cd //   338 mac16 z[0::2] += x[502] (*) y[226]           toeplitz.py:42
-  .inst 0x00201006 //   289 ldx x7,x0, [a+128]                           saber.py:56
-  sub x7, x11, #16
-  .inst 0x002011c7 //   342 mac16 z[0::2] += x[502] (*) y[218]           toeplitz.py:42
-  add x5, x15, #320
-  .inst 0x00201005 //   293 ldx x7, [a+640]                              saber.py:56
-  movz x11, #0x1e2
-  movk x11, #0x17, lsl #16
-  .inst 0x002011cb //   346 mac16 z[1::2] += x[448] (*) y[482]           toeplitz.py:42
-  .inst 0x0020100f //   295 ldx x7, [a+320]                              saber.py:56
-  .inst 0x0020100a //   297 ldx x0, [a+384]                              saber.py:56
-  add x8, x3, #840
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //   299 ldy y6, [scratch+840]                        matrices.py:25
-  add x16, x3, #776
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //   301 ldy y5, [scratch+776]                        matrices.py:25
-  .inst 0x0020100e //   303 ldx x4,x5, [a+256]                           saber.py:56
-  movz x13, #0xd8d2
-  movk x13, #0x3, lsl #16
-  .inst 0x002011cd //   350 mac16 z[0::2] += x[246] (*) y[210]           toeplitz.py:42
-  movz x7, #0xd8ca
-  movk x7, #0x4, lsl #16
-  .inst 0x002011c7 //   354 mac16 z[0::2] += x[310] (*) y[202]           toeplitz.py:42
-  .inst 0x00201009 //   307 ldx x4, [a+64]                               saber.py:56
-  add x5, x1, #128
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //   309 ldx x5, [a+128]                              saber.py:56
-  add x11, x3, #968
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //   311 ldy y2, [scratch+968]                        matrices.py:25
-  add x15, x3, #904
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //   313 ldy y1, [scratch+904]                        matrices.py:25
-  movz x10, #0xd8c2
-  movk x10, #0x7, lsl #16
-  .inst 0x002011ca //   358 mac16 z[0::2] += x[502] (*) y[194]           toeplitz.py:42
-  .inst 0x0020100c //   315 ldx x7,x0, [a]                               saber.py:56
-  movz x8, #0xd172
-  movk x8, #0x6, lsl #16
-  .inst 0x002011c8 //   362 mac16 z[0::2] += x[436] (*) y[370]           toeplitz.py:42
-  sub x16, x10, #1880
-  .inst 0x002011d0 //   366 mac16 z[0::2] += x[500] (*) y[362]           toeplitz.py:42
-  .inst 0x00201006 //   319 ldx x7,x0, [a+128]                           saber.py:56
-  add x13, x11, #2232
-  .inst 0x0020104d //   323 stx x2, [scratch+3200]                       saber.py:56
-  add x7, x1, #704
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //   324 ldx x2, [a+704]                              saber.py:56
-  movz x9, #0x1da
-  movk x9, #0x12, lsl #16
-  .inst 0x002011c9 //   370 mac16 z[1::2] += x[128] (*) y[474]           toeplitz.py:42
-  add x5, x7, #64
-  .inst 0x00201005 //   326 ldx x2, [a+768]                              saber.py:56
-  sub x11, x9, #8
-  .inst 0x002011cb //   374 mac16 z[1::2] += x[128] (*) y[466]           toeplitz.py:42
-  movz x15, #0xd162
-  movk x15, #0x4, lsl #16
-  .inst 0x002011cf //   378 mac16 z[0::2] += x[308] (*) y[354]           toeplitz.py:42
-  sub x10, x10, #1896
-  .inst 0x002011ca //   382 mac16 z[0::2] += x[500] (*) y[346]           toeplitz.py:42
-  add x12, x1, #832
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //   328 ldx x7, [a+832]                              saber.py:56
-  movz x8, #0x1ca
-  movk x8, #0x17, lsl #16
-  .inst 0x002011c8 //   386 mac16 z[1::2] += x[448] (*) y[458]           toeplitz.py:42
-  sub x16, x12, #832
-  .inst 0x00201010 //   330 ldx x7, [a]                                  saber.py:56
-  .inst 0x0020100e //   332 ldx x4,x5, [a+256]                           saber.py:56
-  movz x6, #0xd152
-  movk x6, #0x3, lsl #16
-  .inst 0x002011c6 //   390 mac16 z[0::2] += x[244] (*) y[338]           toeplitz.py:42
-  sub x13, x15, #24
-  .inst 0x002011cd //   394 mac16 z[0::2] += x[308] (*) y[330]           toeplitz.py:42
-  add x7, x1, #384
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //   336 ldx x5, [a+384]                              saber.py:56
-  add x9, x1, #320
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //   338 ldx x4, [a+320]                              saber.py:56
-  sub x5, x15, #32
-  .inst 0x002011c5 //   398 mac16 z[0::2] += x[308] (*) y[322]           toeplitz.py:42
-  movz x11, #0xc872
-  movk x11, #0x6, lsl #16
-  .inst 0x002011cb //   402 mac16 z[0::2] += x[434] (*) y[114]           toeplitz.py:42
-  add x15, x9, #576
-  .inst 0x0020100f //   340 ldx x4, [a+896]                              saber.py:56
-  movz x10, #0x1c2
-  movk x10, #0x14, lsl #16
-  .inst 0x002011ca //   406 mac16 z[1::2] += x[256] (*) y[450]           toeplitz.py:42
-  movk x16, #0x4500, lsl #48
-  .inst 0x00201010 //   342 ldx x5,x6, [a]                               saber.py:56
-  sub x12, x12, #704
-  .inst 0x0020100c //   346 ldx x7, [a+128]                              saber.py:56
-  movz x8, #0xc86a
-  movk x8, #0x5, lsl #16
-  .inst 0x002011c8 //   410 mac16 z[0::2] += x[370] (*) y[106]           toeplitz.py:42
-  .inst 0x0020100e //   348 ldx x4,x5, [a+256]                           saber.py:56
-  sub x6, x11, #16
-  .inst 0x002011c6 //   414 mac16 z[0::2] += x[434] (*) y[98]            toeplitz.py:42
-  movz x13, #0xc85a
-  movk x13, #0x7, lsl #16
-  .inst 0x002011cd //   418 mac16 z[0::2] += x[498] (*) y[90]            toeplitz.py:42
-  movk x7, #0x4600, lsl #48
-  .inst 0x00201007 //   352 ldx x6,x7, [a+384]                           saber.py:56
-  add x9, x1, #1600
-  .inst 0x00201009 //   356 ldx x0, [a+1600]                             saber.py:56
-  movz x5, #0xc852
-  movk x5, #0x3, lsl #16
-  .inst 0x002011c5 //   422 mac16 z[0::2] += x[242] (*) y[82]            toeplitz.py:42
-  add x11, x1, #1536
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //   358 ldx x3, [a+1536]                             saber.py:56
-  movz x15, #0xc84a
-  movk x15, #0x4, lsl #16
-  .inst 0x002011cf //   426 mac16 z[0::2] += x[306] (*) y[74]            toeplitz.py:42
-  add x10, x1, #448
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //   360 ldx x4, [a+448]                              saber.py:56
-  sub x16, x8, #40
-  .inst 0x002011d0 //   430 mac16 z[0::2] += x[370] (*) y[66]            toeplitz.py:42
-  add x12, x3, #0
-  movk x12, #0x4100, lsl #48
-  .inst 0x0020102c //   362 ldy y1,y2, [scratch]                         matrices.py:25
-  movk x15, #0x42
-  .inst 0x002011cf //   434 mac16 z[0::2] += x[256] (*) y[66]            toeplitz.py:42
-  add x8, x12, #128
-  .inst 0x00201028 //   366 ldy y1,y2, [scratch+128]                     matrices.py:25
-  add x14, x14, #1408
-  .inst 0x0020100e //   370 ldx x4,x5, [a+1664]                          saber.py:56
-  movk x6, #0xf842
-  .inst 0x002011c6 //   438 mac16 z[0::2] += x[446] (*) y[66]            toeplitz.py:42
-  add x13, x3, #512
-  movk x13, #0x4400, lsl #48
-  .inst 0x0020102d //   374 ldy y4,y5, [scratch+512]                     matrices.py:25
-  add x7, x3, #256
-  movk x7, #0x4000, lsl #48
-  .inst 0x00201027 //   378 ldy y0,y1, [scratch+256]                     matrices.py:25
-  sub x9, x6, #2112
-  .inst 0x002011c9 //   442 mac16 z[0::2] += x[444] (*) y[2]             toeplitz.py:42
-  add x5, x3, #384
-  movk x5, #0x4200, lsl #48
-  .inst 0x00201025 //   382 ldy y2,y3, [scratch+384]                     matrices.py:25
-  sub x11, x6, #4032
-  .inst 0x002011cb //   446 mac16 z[0::2] += x[442] (*) y[130]           toeplitz.py:42
-  movk x6, #0xe102
-  .inst 0x002011c6 //   450 mac16 z[0::2] += x[440] (*) y[258]           toeplitz.py:42
-  add x10, x5, #256
-  .inst 0x0020102a //   386 ldy y2,y3, [scratch+640]                     matrices.py:25
-  add x16, x3, #768
-  movk x16, #0x4600, lsl #48
-  .inst 0x00201030 //   390 ldy y6,y7, [scratch+768]                     matrices.py:25
-  sub x12, x6, #2176
-  .inst 0x002011cc //   454 mac16 z[0::2] += x[438] (*) y[130]           toeplitz.py:42
-  add x15, x5, #512
-  .inst 0x0020102f //   394 ldy y2,y3, [scratch+896]                     matrices.py:25
-  sub x8, x6, #3968
-  .inst 0x002011c8 //   458 mac16 z[0::2] += x[436] (*) y[386]           toeplitz.py:42
-  movk x6, #0xc882
-  .inst 0x002011c6 //   462 mac16 z[0::2] += x[434] (*) y[130]           toeplitz.py:42
-  add x14, x3, #1096
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //   398 ldy y5, [scratch+1096]                       matrices.py:25
-  add x13, x3, #1032
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //   400 ldy y4, [scratch+1032]                       matrices.py:25
-  add x7, x1, #1792
-  movk x7, #0x4600, lsl #48
-  .inst 0x00201007 //   402 ldx x6,x7, [a+1792]                          saber.py:56
-  add x9, x3, #1224
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //   406 ldy y6, [scratch+1224]                       matrices.py:25
-  movz x5, #0x132
-  movk x5, #0x3, lsl #16
-  .inst 0x002011c5 //   466 mac16 z[0::2] += x[192] (*) y[306]           toeplitz.py:42
-  movz x11, #0x12a
-  .inst 0x002011cb //   470 mac16 z[0::2] += x[0] (*) y[298]             toeplitz.py:42
-  movz x10, #0x122
-  movk x10, #0x4, lsl #16
-  .inst 0x002011ca //   474 mac16 z[0::2] += x[256] (*) y[290]           toeplitz.py:42
-  movz x16, #0x11a
-  movk x16, #0x5, lsl #16
-  .inst 0x002011d0 //   478 mac16 z[0::2] += x[320] (*) y[282]           toeplitz.py:42
-  movk x6, #0x112
-  .inst 0x002011c6 //   482 mac16 z[0::2] += x[384] (*) y[274]           toeplitz.py:42
-  movz x12, #0x10a
-  movk x12, #0x7, lsl #16
-  .inst 0x002011cc //   486 mac16 z[0::2] += x[448] (*) y[266]           toeplitz.py:42
-  add x15, x1, #1920
-  .inst 0x0020100f //   408 ldx x0, [a+1920]                             saber.py:56
-  movz x8, #0x102
-  .inst 0x002011c8 //   490 mac16 z[0::2] += x[0] (*) y[258]             toeplitz.py:42
-  add x14, x1, #1536
-  movk x14, #0x4200, lsl #48
-  .inst 0x0020100e //   410 ldx x2,x3, [a+1536]                          saber.py:56
-  add x13, x3, #1160
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //   414 ldy y5, [scratch+1160]                       matrices.py:25
-  movz x7, #0xf972
-  movk x7, #0x1, lsl #16
-  .inst 0x002011c7 //   494 mac16 z[0::2] += x[126] (*) y[370]           toeplitz.py:42
-  sub x9, x5, #1992
-  .inst 0x002011c9 //   498 mac16 z[0::2] += x[190] (*) y[362]           toeplitz.py:42
-  add x5, x3, #1672
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //   416 ldy y2, [scratch+1672]                       matrices.py:25
-  add x11, x3, #1416
-  .inst 0x0020102b //   418 ldy y0, [scratch+1416]                       matrices.py:25
-  sub x10, x10, #1984
-  .inst 0x002011ca //   502 mac16 z[0::2] += x[254] (*) y[354]           toeplitz.py:42
-  sub x16, x16, #1984
-  .inst 0x002011d0 //   506 mac16 z[0::2] += x[318] (*) y[346]           toeplitz.py:42
-  sub x6, x6, #1984
-  .inst 0x002011c6 //   510 mac16 z[0::2] += x[382] (*) y[338]           toeplitz.py:42
-  sub x12, x12, #1984
-  .inst 0x002011cc //   514 mac16 z[0::2] += x[446] (*) y[330]           toeplitz.py:42
-  movz x15, #0xf942
-  movk x15, #0x7, lsl #16
-  .inst 0x002011cf //   518 mac16 z[0::2] += x[510] (*) y[322]           toeplitz.py:42
-  add x8, x3, #1288
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   431 ldy y3, [scratch+1288]                       matrices.py:25
-  add x14, x3, #1352
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //   433 ldy y4, [scratch+1352]                       matrices.py:25
-  add x13, x3, #1480
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //   435 ldy y1, [scratch+1480]                       matrices.py:25
-  add x7, x3, #1608
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //   437 ldy y6, [scratch+1608]                       matrices.py:25
-  add x9, x3, #1544
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //   439 ldy y5, [scratch+1544]                       matrices.py:25
-  movz x5, #0xf0f2
-  movk x5, #0x1, lsl #16
-  .inst 0x002011c5 //   522 mac16 z[0::2] += x[124] (*) y[242]           toeplitz.py:42
-  movz x11, #0xf0ea
-  movk x11, #0x2, lsl #16
-  .inst 0x002011cb //   526 mac16 z[0::2] += x[188] (*) y[234]           toeplitz.py:42
-  sub x10, x10, #2176
-  .inst 0x002011ca //   530 mac16 z[0::2] += x[252] (*) y[226]           toeplitz.py:42
-  sub x16, x16, #2176
-  .inst 0x002011d0 //   534 mac16 z[0::2] += x[316] (*) y[218]           toeplitz.py:42
-  sub x6, x6, #2176
-  .inst 0x002011c6 //   538 mac16 z[0::2] += x[380] (*) y[210]           toeplitz.py:42
-  sub x12, x12, #2176
-  .inst 0x002011cc //   542 mac16 z[0::2] += x[444] (*) y[202]           toeplitz.py:42
-  sub x15, x15, #2176
-  .inst 0x002011cf //   546 mac16 z[0::2] += x[508] (*) y[194]           toeplitz.py:42
-  sub x8, x5, #2240
-  .inst 0x002011c8 //   550 mac16 z[0::2] += x[122] (*) y[50]            toeplitz.py:42
-  sub x14, x11, #2240
-  .inst 0x002011ce //   554 mac16 z[0::2] += x[186] (*) y[42]            toeplitz.py:42
-  sub x13, x10, #2240
-  .inst 0x002011cd //   558 mac16 z[0::2] += x[250] (*) y[34]            toeplitz.py:42
-  sub x7, x16, #2240
-  .inst 0x002011c7 //   562 mac16 z[0::2] += x[314] (*) y[26]            toeplitz.py:42
-  sub x9, x6, #2240
-  .inst 0x002011c9 //   566 mac16 z[0::2] += x[378] (*) y[18]            toeplitz.py:42
-  sub x5, x12, #2240
-  .inst 0x002011c5 //   570 mac16 z[0::2] += x[442] (*) y[10]            toeplitz.py:42
-  sub x11, x15, #2240
-  .inst 0x002011cb //   574 mac16 z[0::2] += x[506] (*) y[2]             toeplitz.py:42
-  sub x10, x8, #1728
-  .inst 0x002011ca //   578 mac16 z[0::2] += x[120] (*) y[370]           toeplitz.py:42
-  sub x16, x14, #1728
-  .inst 0x002011d0 //   582 mac16 z[0::2] += x[184] (*) y[362]           toeplitz.py:42
-  add x6, x3, #1928
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //   495 ldy y7, [scratch+1928]                       matrices.py:25
-  add x12, x3, #1736
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   497 ldy y3, [scratch+1736]                       matrices.py:25
-  add x15, x3, #1992
-  .inst 0x0020102f //   499 ldy y0, [scratch+1992]                       matrices.py:25
-  sub x8, x13, #1728
-  .inst 0x002011c8 //   586 mac16 z[0::2] += x[248] (*) y[354]           toeplitz.py:42
-  sub x14, x7, #1728
-  .inst 0x002011ce //   590 mac16 z[0::2] += x[312] (*) y[346]           toeplitz.py:42
-  sub x13, x9, #1728
-  .inst 0x002011cd //   594 mac16 z[0::2] += x[376] (*) y[338]           toeplitz.py:42
-  sub x7, x5, #1728
-  .inst 0x002011c7 //   598 mac16 z[0::2] += x[440] (*) y[330]           toeplitz.py:42
-  sub x9, x11, #1728
-  .inst 0x002011c9 //   602 mac16 z[0::2] += x[504] (*) y[322]           toeplitz.py:42
-  sub x5, x10, #2240
-  .inst 0x002011c5 //   606 mac16 z[0::2] += x[118] (*) y[178]           toeplitz.py:42
-  sub x11, x16, #2240
-  .inst 0x002011cb //   610 mac16 z[0::2] += x[182] (*) y[170]           toeplitz.py:42
-  sub x10, x8, #2240
-  .inst 0x002011ca //   614 mac16 z[0::2] += x[246] (*) y[162]           toeplitz.py:42
-  sub x16, x14, #2240
-  .inst 0x002011d0 //   618 mac16 z[0::2] += x[310] (*) y[154]           toeplitz.py:42
-  sub x6, x13, #2240
-  .inst 0x002011c6 //   622 mac16 z[0::2] += x[374] (*) y[146]           toeplitz.py:42
-  sub x12, x7, #2240
-  .inst 0x002011cc //   626 mac16 z[0::2] += x[438] (*) y[138]           toeplitz.py:42
-  sub x15, x9, #2240
-  .inst 0x002011cf //   630 mac16 z[0::2] += x[502] (*) y[130]           toeplitz.py:42
-  add x8, x3, #1800
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //   543 ldy y5, [scratch+1800]                       matrices.py:25
-  add x14, x3, #1864
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //   545 ldy y6, [scratch+1864]                       matrices.py:25
-  sub x13, x5, #1856
-  .inst 0x002011cd //   634 mac16 z[0::2] += x[116] (*) y[370]           toeplitz.py:42
-  sub x7, x11, #1856
-  .inst 0x002011c7 //   638 mac16 z[0::2] += x[180] (*) y[362]           toeplitz.py:42
-  sub x9, x10, #1856
-  .inst 0x002011c9 //   642 mac16 z[0::2] += x[244] (*) y[354]           toeplitz.py:42
-  sub x5, x16, #1856
-  .inst 0x002011c5 //   646 mac16 z[0::2] += x[308] (*) y[346]           toeplitz.py:42
-  sub x11, x6, #1856
-  .inst 0x002011cb //   650 mac16 z[0::2] += x[372] (*) y[338]           toeplitz.py:42
-  sub x10, x12, #1856
-  .inst 0x002011ca //   654 mac16 z[0::2] += x[436] (*) y[330]           toeplitz.py:42
-  sub x16, x15, #1856
-  .inst 0x002011d0 //   658 mac16 z[0::2] += x[500] (*) y[322]           toeplitz.py:42
-  sub x6, x13, #1920
-  .inst 0x002011c6 //   662 mac16 z[0::2] += x[114] (*) y[498]           toeplitz.py:42
-  sub x12, x7, #1920
-  .inst 0x002011cc //   666 mac16 z[0::2] += x[178] (*) y[490]           toeplitz.py:42
-  sub x15, x9, #1920
-  .inst 0x002011cf //   670 mac16 z[0::2] += x[242] (*) y[482]           toeplitz.py:42
-  sub x8, x5, #1920
-  .inst 0x002011c8 //   674 mac16 z[0::2] += x[306] (*) y[474]           toeplitz.py:42
-  add x14, x3, #1280
-  movk x14, #0x4300, lsl #48
-  .inst 0x0020102e //   587 ldy y3,y4, [scratch+1280]                    matrices.py:25
-  add x13, x3, #1408
-  movk x13, #0x4100, lsl #48
-  .inst 0x0020102d //   591 ldy y1,y2, [scratch+1408]                    matrices.py:25
-  add x7, x3, #1024
-  movk x7, #0x4500, lsl #48
-  .inst 0x00201027 //   595 ldy y5,y6, [scratch+1024]                    matrices.py:25
-  add x9, x1, #3328
-  movk x9, #0x4200, lsl #48
-  .inst 0x00201009 //   599 ldx x2,x3, [a+3328]                          saber.py:56
+  .inst 0x002010ad //   181 stz z7, [scratch+2560]                       saber.py:70
   add x5, x1, #1984
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //   603 ldx x1, [a+1984]                             saber.py:56
-  add x11, x1, #3456
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //   147 ldx x5, [a+1984]                             saber.py:56
+  add x6, x3, #2944
+  movk x6, #0x3700, lsl #48
+  .inst 0x002010a6 //   182 stz z55, [scratch+2944]                      saber.py:70
+  add x7, x1, #256
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //   148 ldx x4, [a+256]                              saber.py:56
+  movz x16, #0x4180
+  movk x16, #0x690, lsl #16
+  .inst 0x00201130 //   183 extrv x[384] = z[1::4, 10].32b               strides.py:23
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //   155 ldx x2, [a+256]                              saber.py:56
+  add x15, x3, #2752
+  movk x15, #0x600, lsl #48
+  .inst 0x0020104f //   199 stx x6, [scratch+2752]                       saber.py:70
+  movz x9, #0x80
+  movk x9, #0x9b5, lsl #16
+  movk x9, #0x8000, lsl #48
+  .inst 0x002011c9 //   184 mac16 z[27] = x[320] * y[128]                saber.py:56
+  movz x11, #0xf952
+  movk x11, #0x3, lsl #16
+  .inst 0x002011cb //   185 mac16 z[0::2] += x[254] (*) y[338]           toeplitz.py:42
+  add x14, x1, #384
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //   156 ldx x4, [a+384]                              saber.py:56
+  add x12, x1, #320
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //   157 ldx x3, [a+320]                              saber.py:56
+  movz x10, #0xf94a
+  movk x10, #0x2, lsl #16
+  .inst 0x002011ca //   189 mac16 z[0::2] += x[190] (*) y[330]           toeplitz.py:42
+  sub x8, x11, #16
+  .inst 0x002011c8 //   193 mac16 z[0::2] += x[254] (*) y[322]           toeplitz.py:42
+  add x13, x3, #392
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //   164 ldy y5, [scratch+392]                        matrices.py:25
+  movz x5, #0xf1f2
+  movk x5, #0x7, lsl #16
+  .inst 0x002011c5 //   197 mac16 z[0::2] += x[508] (*) y[498]           toeplitz.py:42
+  sub x6, x15, #2296
+  .inst 0x00201026 //   168 ldy y6, [scratch+456]                        matrices.py:25
+  sub x16, x14, #192
+  .inst 0x00201010 //   170 ldx x4, [a+192]                              saber.py:56
+  sub x7, x12, #192
+  .inst 0x00201007 //   171 ldx x3, [a+128]                              saber.py:56
+  sub x15, x9, #1008, lsl #12
+  .inst 0x002011cf //   201 mac16 z[23] = x[384] * y[128]                saber.py:70
+  movk x9, #0x831, lsl #16
+  .inst 0x002011c9 //   202 mac16 z[3] = x[64] * y[128]                  saber.py:70
+  add x11, x1, #0
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //   176 ldx x1, [a]                                  saber.py:56
+  add x10, x3, #2048
+  movk x10, #0x300, lsl #48
+  .inst 0x002010aa //   215 stz z3, [scratch+2048]                       saber.py:70
+  add x8, x1, #64
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //   180 ldx x2, [a+64]                               saber.py:56
+  movz x13, #0xf1ea
+  movk x13, #0x1, lsl #16
+  .inst 0x002011cd //   203 mac16 z[0::2] += x[124] (*) y[490]           toeplitz.py:42
+  .inst 0x0020100b //   183 ldx x1, [a]                                  saber.py:56
+  .inst 0x00201008 //   187 ldx x2, [a+64]                               saber.py:56
+  movz x5, #0xf1e2
+  movk x5, #0x2, lsl #16
+  .inst 0x002011c5 //   207 mac16 z[0::2] += x[188] (*) y[482]           toeplitz.py:42
+  movz x6, #0xf1da
+  movk x6, #0x3, lsl #16
+  .inst 0x002011c6 //   211 mac16 z[0::2] += x[252] (*) y[474]           toeplitz.py:42
+  add x16, x8, #128
+  .inst 0x00201010 //   184 ldx x2, [a+192]                              saber.py:56
+  sub x15, x14, #64
+  .inst 0x0020100f //   185 ldx x4, [a+320]                              saber.py:56
+  sub x9, x12, #64
+  .inst 0x00201009 //   186 ldx x3, [a+256]                              saber.py:56
+  sub x10, x5, #16
+  .inst 0x002011ca //   216 mac16 z[0::2] += x[188] (*) y[466]           toeplitz.py:42
+  sub x13, x6, #16
+  .inst 0x002011cd //   220 mac16 z[0::2] += x[252] (*) y[458]           toeplitz.py:42
+  .inst 0x0020100c //   192 ldx x3, [a+320]                              saber.py:56
+  .inst 0x0020100e //   188 ldx x4, [a+384]                              saber.py:56
+  .inst 0x00201008 //   194 ldx x2, [a+64]                               saber.py:56
+  sub x11, x6, #24
+  .inst 0x002011cb //   224 mac16 z[0::2] += x[252] (*) y[450]           toeplitz.py:42
+  movz x5, #0xe972
+  movk x5, #0x7, lsl #16
+  .inst 0x002011c5 //   228 mac16 z[0::2] += x[506] (*) y[370]           toeplitz.py:42
+  movz x6, #0xe96a
+  movk x6, #0x1, lsl #16
+  .inst 0x002011c6 //   232 mac16 z[0::2] += x[122] (*) y[362]           toeplitz.py:42
+  .inst 0x00201007 //   195 ldx x3, [a+128]                              saber.py:56
+  sub x16, x10, #2160
+  .inst 0x002011d0 //   236 mac16 z[0::2] += x[186] (*) y[354]           toeplitz.py:42
+  add x9, x8, #64
+  .inst 0x00201009 //   202 ldx x2, [a+128]                              saber.py:56
+  sub x10, x12, #128
+  .inst 0x0020100a //   203 ldx x3, [a+192]                              saber.py:56
+  sub x13, x16, #8
+  .inst 0x002011cd //   240 mac16 z[0::2] += x[186] (*) y[346]           toeplitz.py:42
+  sub x11, x14, #128
+  .inst 0x0020100b //   204 ldx x4, [a+256]                              saber.py:56
+  movz x5, #0xe952
+  movk x5, #0x3, lsl #16
+  .inst 0x002011c5 //   244 mac16 z[0::2] += x[250] (*) y[338]           toeplitz.py:42
+  .inst 0x0020100c //   205 ldx x3, [a+320]                              saber.py:56
+  add x6, x8, #192
+  .inst 0x00201006 //   211 ldx x2, [a+256]                              saber.py:56
+  sub x16, x16, #24
+  .inst 0x002011d0 //   248 mac16 z[0::2] += x[186] (*) y[330]           toeplitz.py:42
+  .inst 0x0020100e //   208 ldx x4, [a+384]                              saber.py:56
+  sub x9, x5, #16
+  .inst 0x002011c9 //   252 mac16 z[0::2] += x[250] (*) y[322]           toeplitz.py:42
+  sub x10, x12, #320
+  .inst 0x0020100a //   212 ldx x3, [a]                                  saber.py:56
+  add x13, x3, #584
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //   213 ldy y6, [scratch+584]                        matrices.py:25
+  add x11, x3, #520
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //   215 ldy y5, [scratch+520]                        matrices.py:25
+  movz x5, #0xe172
+  movk x5, #0x7, lsl #16
+  .inst 0x002011c5 //   256 mac16 z[0::2] += x[504] (*) y[370]           toeplitz.py:42
+  sub x12, x14, #320
+  .inst 0x0020100c //   217 ldx x4, [a+64]                               saber.py:56
+  .inst 0x00201008 //   224 ldx x2, [a+64]                               saber.py:56
+  sub x6, x9, #2008
+  .inst 0x002011c6 //   260 mac16 z[0::2] += x[248] (*) y[362]           toeplitz.py:42
+  .inst 0x00201007 //   218 ldx x3, [a+128]                              saber.py:56
+  sub x16, x16, #2024
+  .inst 0x002011d0 //   264 mac16 z[0::2] += x[184] (*) y[354]           toeplitz.py:42
+  sub x14, x14, #192
+  .inst 0x0020100e //   221 ldx x4, [a+192]                              saber.py:56
+  sub x9, x9, #2024
+  .inst 0x002011c9 //   268 mac16 z[0::2] += x[248] (*) y[346]           toeplitz.py:42
+  add x10, x3, #648
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //   225 ldy y7, [scratch+648]                        matrices.py:25
+  .inst 0x0020100f //   227 ldx x4, [a+320]                              saber.py:56
+  add x13, x8, #128
+  .inst 0x0020100d //   228 ldx x2, [a+192]                              saber.py:56
+  add x11, x7, #128
+  .inst 0x0020100b //   229 ldx x3, [a+256]                              saber.py:56
+  sub x5, x16, #16
+  .inst 0x002011c5 //   272 mac16 z[0::2] += x[184] (*) y[338]           toeplitz.py:42
+  sub x12, x6, #32
+  .inst 0x002011cc //   276 mac16 z[0::2] += x[248] (*) y[330]           toeplitz.py:42
+  add x8, x7, #256
+  .inst 0x00201008 //   230 ldx x3, [a+384]                              saber.py:56
+  add x6, x13, #128
+  .inst 0x00201006 //   235 ldx x2, [a+320]                              saber.py:56
+  add x7, x3, #712
+  .inst 0x00201027 //   233 ldy y0, [scratch+712]                        matrices.py:25
+  movz x16, #0x1040
+  movk x16, #0x5b0, lsl #16
+  .inst 0x00201110 //   280 extrh x[64] = z[27]                          saber.py:56
+  sub x14, x5, #16
+  .inst 0x002011ce //   281 mac16 z[0::2] += x[184] (*) y[322]           toeplitz.py:42
+  sub x9, x8, #320
+  .inst 0x00201009 //   237 ldx x3, [a+64]                               saber.py:56
+  add x10, x1, #512
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //   238 ldx x6, [a+512]                              saber.py:56
+  add x15, x3, #2688
+  movk x15, #0x1700, lsl #48
+  .inst 0x002010af //   285 stz z23, [scratch+2688]                      saber.py:70
+  movz x13, #0xd9f2
+  movk x13, #0x7, lsl #16
+  .inst 0x002011cd //   286 mac16 z[0::2] += x[502] (*) y[498]           toeplitz.py:42
+  add x11, x1, #128
   movk x11, #0x400, lsl #48
-  .inst 0x0020100b //   605 ldx x4, [a+3456]                             saber.py:56
-  movz x10, #0xc9d2
-  movk x10, #0x5, lsl #16
-  .inst 0x002011ca //   678 mac16 z[0::2] += x[370] (*) y[466]           toeplitz.py:42
-  movz x16, #0xc9ca
-  movk x16, #0x6, lsl #16
-  .inst 0x002011d0 //   682 mac16 z[0::2] += x[434] (*) y[458]           toeplitz.py:42
-  movz x6, #0xc9c2
+  .inst 0x0020100b //   245 ldx x4, [a+128]                              saber.py:56
+  sub x5, x6, #320
+  .inst 0x00201005 //   246 ldx x2, [a]                                  saber.py:56
+  movz x12, #0x1140
+  movk x12, #0x6b0, lsl #16
+  .inst 0x0020110c //   290 extrh x[320] = z[43]                         saber.py:56
+  sub x8, x14, #1880
+  .inst 0x002011c8 //   291 mac16 z[0::2] += x[182] (*) y[490]           toeplitz.py:42
+  movz x6, #0xd9e2
+  movk x6, #0x3, lsl #16
+  .inst 0x002011c6 //   295 mac16 z[0::2] += x[246] (*) y[482]           toeplitz.py:42
+  movz x7, #0x4080
+  movk x7, #0x710, lsl #16
+  .inst 0x00201127 //   299 extrv x[128] = z[1::4, 12].32b               strides.py:23
+  movz x16, #0x80
+  movk x16, #0xa72, lsl #16
+  movk x16, #0x8000, lsl #48
+  .inst 0x002011d0 //   316 mac16 z[39] = x[128] * y[128]                saber.py:70
+  add x14, x3, #2880
+  movk x14, #0x200, lsl #48
+  .inst 0x0020104e //   315 stx x2, [scratch+2880]                       saber.py:70
+  add x9, x5, #576
+  .inst 0x00201009 //   265 ldx x2, [a+576]                              saber.py:56
+  add x10, x11, #128
+  .inst 0x0020100a //   266 ldx x4, [a+256]                              saber.py:56
+  add x15, x3, #2816
+  movk x15, #0x2700, lsl #48
+  .inst 0x002010af //   329 stz z39, [scratch+2816]                      saber.py:70
+  add x13, x1, #192
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //   269 ldx x3, [a+192]                              saber.py:56
+  movz x11, #0xf2
+  movk x11, #0x816, lsl #16
+  .inst 0x002011cb //   334 mac16 z[1::2] = x[384] (*) y[242]            toeplitz.py:42
+  add x5, x1, #640
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //   273 ldx x6, [a+640]                              saber.py:56
+  movz x12, #0xea
+  movk x12, #0x12, lsl #16
+  .inst 0x002011cc //   338 mac16 z[1::2] += x[128] (*) y[234]           toeplitz.py:42
+  sub x8, x9, #448
+  .inst 0x00201008 //   277 ldx x2, [a+128]                              saber.py:56
+  movz x6, #0xe2
+  movk x6, #0x16, lsl #16
+  .inst 0x002011c6 //   342 mac16 z[1::2] += x[384] (*) y[226]           toeplitz.py:42
+  movz x7, #0xd9da
+  movk x7, #0x2, lsl #16
+  .inst 0x002011c7 //   300 mac16 z[0::2] += x[182] (*) y[474]           toeplitz.py:42
+  movz x16, #0xd9d2
+  movk x16, #0x3, lsl #16
+  .inst 0x002011d0 //   304 mac16 z[0::2] += x[246] (*) y[466]           toeplitz.py:42
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //   286 ldx x2, [a+256]                              saber.py:56
+  add x14, x13, #128
+  .inst 0x0020100e //   287 ldx x3, [a+320]                              saber.py:56
+  add x9, x1, #704
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //   288 ldx x4, [a+704]                              saber.py:56
+  movz x15, #0xda
+  movk x15, #0x14, lsl #16
+  .inst 0x002011cf //   346 mac16 z[1::2] += x[256] (*) y[218]           toeplitz.py:42
+  sub x13, x7, #16
+  .inst 0x002011cd //   308 mac16 z[0::2] += x[182] (*) y[458]           toeplitz.py:42
+  sub x11, x9, #320
+  .inst 0x0020100b //   291 ldx x4, [a+384]                              saber.py:56
+  sub x5, x16, #16
+  .inst 0x002011c5 //   312 mac16 z[0::2] += x[246] (*) y[450]           toeplitz.py:42
+  add x12, x3, #776
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //   292 ldy y7, [scratch+776]                        matrices.py:25
+  add x8, x3, #840
+  .inst 0x00201028 //   294 ldy y0, [scratch+840]                        matrices.py:25
+  movz x6, #0xd1f2
   movk x6, #0x7, lsl #16
-  .inst 0x002011c6 //   686 mac16 z[0::2] += x[498] (*) y[450]           toeplitz.py:42
-  movz x12, #0x142
-  movk x12, #0x1, lsl #16
-  .inst 0x002011cc //   690 mac16 z[0::2] += x[64] (*) y[322]            toeplitz.py:42
-  add x15, x7, #128
-  .inst 0x0020102f //   607 ldy y5,y6, [scratch+1152]                    matrices.py:25
-  add x8, x3, #1920
-  movk x8, #0x4700, lsl #48
-  .inst 0x00201028 //   611 ldy y7,y0, [scratch+1920]                    matrices.py:25
-  movz x14, #0xf942
-  .inst 0x002011ce //   694 mac16 z[0::2] += x[62] (*) y[322]            toeplitz.py:42
-  movz x13, #0xf0c2
-  .inst 0x002011cd //   698 mac16 z[0::2] += x[60] (*) y[194]            toeplitz.py:42
-  add x7, x7, #640
-  .inst 0x00201027 //   615 ldy y5,y6, [scratch+1664]                    matrices.py:25
-  movz x9, #0xe842
-  .inst 0x002011c9 //   702 mac16 z[0::2] += x[58] (*) y[66]             toeplitz.py:42
-  add x5, x3, #1536
-  movk x5, #0x4300, lsl #48
-  .inst 0x00201025 //   619 ldy y3,y4, [scratch+1536]                    matrices.py:25
-  movz x11, #0xe0c2
-  .inst 0x002011cb //   706 mac16 z[0::2] += x[56] (*) y[194]            toeplitz.py:42
-  movz x10, #0xd942
-  .inst 0x002011ca //   710 mac16 z[0::2] += x[54] (*) y[322]            toeplitz.py:42
-  add x16, x5, #256
-  .inst 0x00201030 //   623 ldy y3,y4, [scratch+1792]                    matrices.py:25
-  add x6, x1, #3072
-  movk x6, #0x4600, lsl #48
-  .inst 0x00201006 //   627 ldx x6,x7, [a+3072]                          saber.py:56
-  movz x12, #0xd0c2
-  .inst 0x002011cc //   714 mac16 z[0::2] += x[52] (*) y[194]            toeplitz.py:42
-  movz x15, #0xc9c2
-  .inst 0x002011cf //   718 mac16 z[0::2] += x[50] (*) y[450]            toeplitz.py:42
-  add x8, x1, #3200
-  movk x8, #0x4000, lsl #48
-  .inst 0x00201008 //   631 ldx x0,x1, [a+3200]                          saber.py:56
-  add x14, x3, #3200
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //   635 ldx x5, [scratch+3200]                       saber.py:56
-  sub x13, x14, #1016
-  .inst 0x0020102d //   637 ldy y5, [scratch+2184]                       matrices.py:25
-  add x7, x3, #2120
-  .inst 0x00201027 //   639 ldy y0, [scratch+2120]                       matrices.py:25
-  add x9, x3, #2056
+  .inst 0x002011c6 //   317 mac16 z[0::2] += x[500] (*) y[498]           toeplitz.py:42
+  sub x7, x14, #320
+  .inst 0x00201007 //   296 ldx x3, [a]                                  saber.py:56
+  sub x16, x9, #640
+  .inst 0x00201010 //   297 ldx x4, [a+64]                               saber.py:56
+  sub x10, x5, #2008
+  .inst 0x002011ca //   321 mac16 z[0::2] += x[244] (*) y[490]           toeplitz.py:42
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //   304 ldx x2, [a+64]                               saber.py:56
+  sub x14, x14, #192
+  .inst 0x0020100e //   301 ldx x3, [a+128]                              saber.py:56
+  sub x9, x13, #2024
+  .inst 0x002011c9 //   325 mac16 z[0::2] += x[180] (*) y[482]           toeplitz.py:42
+  sub x15, x11, #192
+  .inst 0x0020100f //   305 ldx x4, [a+192]                              saber.py:56
+  sub x13, x5, #2024
+  .inst 0x002011cd //   330 mac16 z[0::2] += x[244] (*) y[474]           toeplitz.py:42
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //   312 ldx x2, [a+192]                              saber.py:56
+  add x11, x7, #256
+  .inst 0x0020100b //   309 ldx x3, [a+256]                              saber.py:56
+  sub x5, x9, #16
+  .inst 0x002011c5 //   350 mac16 z[0::2] += x[180] (*) y[466]           toeplitz.py:42
+  add x12, x1, #320
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //   313 ldx x4, [a+320]                              saber.py:56
+  sub x8, x10, #32
+  .inst 0x002011c8 //   354 mac16 z[0::2] += x[244] (*) y[458]           toeplitz.py:42
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //   320 ldx x2, [a+320]                              saber.py:56
+  add x6, x7, #384
+  .inst 0x00201006 //   317 ldx x3, [a+384]                              saber.py:56
+  sub x7, x9, #32
+  .inst 0x002011c7 //   358 mac16 z[0::2] += x[180] (*) y[450]           toeplitz.py:42
+  add x10, x3, #904
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //   318 ldy y7, [scratch+904]                        matrices.py:25
+  add x16, x3, #968
+  .inst 0x00201030 //   321 ldy y0, [scratch+968]                        matrices.py:25
+  movz x14, #0xc9f2
+  movk x14, #0x7, lsl #16
+  .inst 0x002011ce //   362 mac16 z[0::2] += x[498] (*) y[498]           toeplitz.py:42
+  add x9, x1, #0
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //   323 ldx x6, [a]                                  saber.py:56
+  add x13, x1, #64
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //   324 ldx x7, [a+64]                               saber.py:56
+  movz x15, #0xc9ea
+  movk x15, #0x6, lsl #16
+  .inst 0x002011cf //   366 mac16 z[0::2] += x[434] (*) y[490]           toeplitz.py:42
+  add x5, x1, #128
+  .inst 0x00201005 //   325 ldx x0, [a+128]                              saber.py:56
+  sub x8, x14, #16
+  .inst 0x002011c8 //   370 mac16 z[0::2] += x[498] (*) y[482]           toeplitz.py:42
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //   332 ldx x6, [a+128]                              saber.py:56
+  add x12, x13, #128
+  .inst 0x0020100c //   330 ldx x7, [a+192]                              saber.py:56
+  sub x7, x15, #16
+  .inst 0x002011c7 //   374 mac16 z[0::2] += x[434] (*) y[474]           toeplitz.py:42
+  add x10, x1, #256
+  .inst 0x0020100a //   331 ldx x0, [a+256]                              saber.py:56
+  sub x16, x14, #32
+  .inst 0x002011d0 //   378 mac16 z[0::2] += x[498] (*) y[466]           toeplitz.py:42
+  .inst 0x0020100b //   338 ldx x3, [a+256]                              saber.py:56
+  movz x14, #0xc9ca
+  movk x14, #0x3, lsl #16
+  .inst 0x002011ce //   382 mac16 z[0::2] += x[242] (*) y[458]           toeplitz.py:42
+  .inst 0x00201006 //   339 ldx x3, [a+384]                              saber.py:56
+  movz x9, #0xc9c2
+  movk x9, #0x2, lsl #16
+  .inst 0x002011c9 //   386 mac16 z[0::2] += x[178] (*) y[450]           toeplitz.py:42
+  add x13, x1, #448
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //   340 ldx x4, [a+448]                              saber.py:56
+  add x15, x3, #0
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //   341 ldy y7, [scratch]                            matrices.py:25
+  add x8, x3, #64
+  .inst 0x00201028 //   342 ldy y0, [scratch+64]                         matrices.py:25
+  movz x5, #0x1c2
+  movk x5, #0x4, lsl #16
+  .inst 0x002011c5 //   390 mac16 z[0::2] += x[256] (*) y[450]           toeplitz.py:42
+  add x12, x15, #128
+  .inst 0x0020102c //   343 ldy y7, [scratch+128]                        matrices.py:25
+  add x7, x3, #192
+  .inst 0x00201027 //   344 ldy y0, [scratch+192]                        matrices.py:25
+  sub x10, x5, #2048
+  .inst 0x002011ca //   394 mac16 z[0::2] += x[254] (*) y[450]           toeplitz.py:42
+  add x16, x15, #256
+  .inst 0x00201030 //   347 ldy y7, [scratch+256]                        matrices.py:25
+  add x11, x3, #320
+  .inst 0x0020102b //   348 ldy y0, [scratch+320]                        matrices.py:25
+  sub x14, x5, #1, lsl #12
+  .inst 0x002011ce //   398 mac16 z[0::2] += x[252] (*) y[450]           toeplitz.py:42
+  add x6, x15, #384
+  .inst 0x00201026 //   351 ldy y7, [scratch+384]                        matrices.py:25
+  add x9, x3, #448
+  .inst 0x00201029 //   352 ldy y0, [scratch+448]                        matrices.py:25
+  sub x13, x10, #1, lsl #12
+  .inst 0x002011cd //   402 mac16 z[0::2] += x[250] (*) y[450]           toeplitz.py:42
+  add x15, x15, #512
+  .inst 0x0020102f //   355 ldy y7, [scratch+512]                        matrices.py:25
+  add x8, x3, #576
+  .inst 0x00201028 //   356 ldy y0, [scratch+576]                        matrices.py:25
+  sub x5, x5, #2, lsl #12
+  .inst 0x002011c5 //   406 mac16 z[0::2] += x[248] (*) y[450]           toeplitz.py:42
+  add x12, x6, #256
+  .inst 0x0020102c //   359 ldy y7, [scratch+640]                        matrices.py:25
+  add x7, x3, #704
+  .inst 0x00201027 //   360 ldy y0, [scratch+704]                        matrices.py:25
+  sub x10, x5, #2048
+  .inst 0x002011ca //   410 mac16 z[0::2] += x[246] (*) y[450]           toeplitz.py:42
+  add x16, x6, #384
+  .inst 0x00201030 //   363 ldy y7, [scratch+768]                        matrices.py:25
+  add x11, x3, #832
+  .inst 0x0020102b //   364 ldy y0, [scratch+832]                        matrices.py:25
+  sub x14, x5, #1, lsl #12
+  .inst 0x002011ce //   414 mac16 z[0::2] += x[244] (*) y[450]           toeplitz.py:42
+  add x6, x6, #512
+  .inst 0x00201026 //   367 ldy y7, [scratch+896]                        matrices.py:25
+  add x9, x3, #960
+  .inst 0x00201029 //   368 ldy y0, [scratch+960]                        matrices.py:25
+  movk x5, #0xc9c2
+  .inst 0x002011c5 //   418 mac16 z[0::2] += x[242] (*) y[450]           toeplitz.py:42
+  add x13, x1, #1536
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //   371 ldx x2, [a+1536]                             saber.py:56
+  add x15, x15, #520
+  .inst 0x0020102f //   372 ldy y7, [scratch+1032]                       matrices.py:25
+  add x8, x3, #1096
+  .inst 0x00201028 //   374 ldy y0, [scratch+1096]                       matrices.py:25
+  movz x12, #0x1f2
+  movk x12, #0x2, lsl #16
+  .inst 0x002011cc //   422 mac16 z[0::2] += x[128] (*) y[498]           toeplitz.py:42
+  add x7, x1, #1600
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //   376 ldx x3, [a+1600]                             saber.py:56
+  movk x5, #0x1ea
+  .inst 0x002011c5 //   426 mac16 z[0::2] += x[192] (*) y[490]           toeplitz.py:42
+  add x10, x1, #1664
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //   379 ldx x4, [a+1664]                             saber.py:56
+  movz x16, #0x1e2
+  movk x16, #0x4, lsl #16
+  .inst 0x002011d0 //   430 mac16 z[0::2] += x[256] (*) y[482]           toeplitz.py:42
+  add x11, x1, #1728
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //   383 ldx x6, [a+1728]                             saber.py:56
+  movz x14, #0x1da
+  movk x14, #0x6, lsl #16
+  .inst 0x002011ce //   434 mac16 z[0::2] += x[384] (*) y[474]           toeplitz.py:42
+  add x6, x1, #1792
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //   387 ldx x7, [a+1792]                             saber.py:56
+  movz x9, #0x1d2
+  movk x9, #0x7, lsl #16
+  .inst 0x002011c9 //   438 mac16 z[0::2] += x[448] (*) y[466]           toeplitz.py:42
+  add x15, x1, #1856
+  .inst 0x0020100f //   391 ldx x0, [a+1856]                             saber.py:56
+  movz x8, #0x1ca
+  .inst 0x002011c8 //   442 mac16 z[0::2] += x[0] (*) y[458]             toeplitz.py:42
+  add x12, x1, #1920
+  .inst 0x0020100c //   395 ldx x0, [a+1920]                             saber.py:56
+  movz x5, #0x1c2
+  .inst 0x002011c5 //   446 mac16 z[0::2] += x[0] (*) y[450]             toeplitz.py:42
+  add x10, x3, #1160
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //   399 ldy y7, [scratch+1160]                       matrices.py:25
+  add x16, x3, #1224
+  .inst 0x00201030 //   401 ldy y0, [scratch+1224]                       matrices.py:25
+  movz x11, #0xf9f2
+  movk x11, #0x1, lsl #16
+  .inst 0x002011cb //   450 mac16 z[0::2] += x[126] (*) y[498]           toeplitz.py:42
+  movz x14, #0xf9ea
+  movk x14, #0x2, lsl #16
+  .inst 0x002011ce //   454 mac16 z[0::2] += x[190] (*) y[490]           toeplitz.py:42
+  movz x9, #0xf9e2
+  movk x9, #0x3, lsl #16
+  .inst 0x002011c9 //   458 mac16 z[0::2] += x[254] (*) y[482]           toeplitz.py:42
+  add x8, x13, #128
+  .inst 0x00201008 //   411 ldx x2, [a+1664]                             saber.py:56
+  add x12, x7, #128
+  .inst 0x0020100c //   412 ldx x3, [a+1728]                             saber.py:56
+  sub x5, x14, #16
+  .inst 0x002011c5 //   462 mac16 z[0::2] += x[190] (*) y[474]           toeplitz.py:42
+  movz x10, #0xf9d2
+  movk x10, #0x6, lsl #16
+  .inst 0x002011ca //   466 mac16 z[0::2] += x[446] (*) y[466]           toeplitz.py:42
+  .inst 0x0020100f //   419 ldx x0, [a+1856]                             saber.py:56
+  movz x16, #0xf9ca
+  movk x16, #0x7, lsl #16
+  .inst 0x002011d0 //   470 mac16 z[0::2] += x[510] (*) y[458]           toeplitz.py:42
+  add x11, x1, #1856
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //   426 ldx x6, [a+1856]                             saber.py:56
+  add x14, x6, #128
+  .inst 0x0020100e //   427 ldx x7, [a+1920]                             saber.py:56
+  sub x9, x10, #16
+  .inst 0x002011c9 //   474 mac16 z[0::2] += x[446] (*) y[450]           toeplitz.py:42
+  .inst 0x0020100d //   428 ldx x2, [a+1536]                             saber.py:56
+  add x8, x3, #1288
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //   429 ldy y7, [scratch+1288]                       matrices.py:25
+  add x5, x3, #1352
+  .inst 0x00201025 //   431 ldy y0, [scratch+1352]                       matrices.py:25
+  movz x10, #0xf1f2
+  movk x10, #0x1, lsl #16
+  .inst 0x002011ca //   478 mac16 z[0::2] += x[124] (*) y[498]           toeplitz.py:42
+  .inst 0x00201007 //   433 ldx x3, [a+1600]                             saber.py:56
+  movz x16, #0xf1ea
+  movk x16, #0x2, lsl #16
+  .inst 0x002011d0 //   482 mac16 z[0::2] += x[188] (*) y[490]           toeplitz.py:42
+  movz x11, #0xf1e2
+  movk x11, #0x3, lsl #16
+  .inst 0x002011cb //   486 mac16 z[0::2] += x[252] (*) y[482]           toeplitz.py:42
+  sub x9, x6, #128
+  .inst 0x00201009 //   439 ldx x7, [a+1664]                             saber.py:56
+  add x13, x1, #1728
+  .inst 0x0020100d //   440 ldx x0, [a+1728]                             saber.py:56
+  movz x8, #0xf1da
+  movk x8, #0x7, lsl #16
+  .inst 0x002011c8 //   490 mac16 z[0::2] += x[508] (*) y[474]           toeplitz.py:42
+  .inst 0x0020100c //   447 ldx x3, [a+1728]                             saber.py:56
+  add x5, x1, #1792
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //   448 ldx x4, [a+1792]                             saber.py:56
+  sub x10, x11, #16
+  .inst 0x002011ca //   494 mac16 z[0::2] += x[252] (*) y[466]           toeplitz.py:42
+  .inst 0x00201006 //   455 ldx x7, [a+1792]                             saber.py:56
+  .inst 0x0020100f //   451 ldx x0, [a+1856]                             saber.py:56
+  sub x16, x8, #16
+  .inst 0x002011d0 //   498 mac16 z[0::2] += x[508] (*) y[458]           toeplitz.py:42
+  .inst 0x0020100e //   456 ldx x7, [a+1920]                             saber.py:56
+  movz x11, #0xf1c2
+  movk x11, #0x6, lsl #16
+  .inst 0x002011cb //   502 mac16 z[0::2] += x[444] (*) y[450]           toeplitz.py:42
+  add x9, x3, #1416
   movk x9, #0x700, lsl #48
-  .inst 0x00201029 //   641 ldy y7, [scratch+2056]                       matrices.py:25
-  movz x5, #0x1f2
-  movk x5, #0x6, lsl #16
-  .inst 0x002011c5 //   722 mac16 z[0::2] += x[384] (*) y[498]           toeplitz.py:42
-  movz x11, #0x1ea
-  movk x11, #0x7, lsl #16
-  .inst 0x002011cb //   726 mac16 z[0::2] += x[448] (*) y[490]           toeplitz.py:42
-  movz x10, #0x1e2
-  .inst 0x002011ca //   730 mac16 z[0::2] += x[0] (*) y[482]             toeplitz.py:42
-  movz x16, #0x1da
-  movk x16, #0x1, lsl #16
-  .inst 0x002011d0 //   734 mac16 z[0::2] += x[64] (*) y[474]            toeplitz.py:42
-  movz x6, #0x1d2
-  movk x6, #0x2, lsl #16
-  .inst 0x002011c6 //   738 mac16 z[0::2] += x[128] (*) y[466]           toeplitz.py:42
-  movz x12, #0x1ca
-  movk x12, #0x3, lsl #16
-  .inst 0x002011cc //   742 mac16 z[0::2] += x[192] (*) y[458]           toeplitz.py:42
+  .inst 0x00201029 //   457 ldy y7, [scratch+1416]                       matrices.py:25
+  add x13, x3, #1480
+  .inst 0x0020102d //   459 ldy y0, [scratch+1480]                       matrices.py:25
+  movz x8, #0xe9f2
+  movk x8, #0x1, lsl #16
+  .inst 0x002011c8 //   506 mac16 z[0::2] += x[122] (*) y[498]           toeplitz.py:42
+  .inst 0x00201007 //   461 ldx x3, [a+1600]                             saber.py:56
+  movz x10, #0xe9ea
+  movk x10, #0x2, lsl #16
+  .inst 0x002011ca //   510 mac16 z[0::2] += x[186] (*) y[490]           toeplitz.py:42
+  sub x15, x5, #128
+  .inst 0x0020100f //   463 ldx x4, [a+1664]                             saber.py:56
+  movz x16, #0xe9e2
+  movk x16, #0x3, lsl #16
+  .inst 0x002011d0 //   514 mac16 z[0::2] += x[250] (*) y[482]           toeplitz.py:42
+  add x11, x1, #1664
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //   470 ldx x2, [a+1664]                             saber.py:56
+  .inst 0x0020100c //   471 ldx x3, [a+1728]                             saber.py:56
+  sub x9, x10, #16
+  .inst 0x002011c9 //   518 mac16 z[0::2] += x[186] (*) y[474]           toeplitz.py:42
+  .inst 0x00201005 //   472 ldx x4, [a+1792]                             saber.py:56
+  sub x13, x16, #16
+  .inst 0x002011cd //   522 mac16 z[0::2] += x[250] (*) y[466]           toeplitz.py:42
+  .inst 0x00201006 //   479 ldx x7, [a+1792]                             saber.py:56
+  movz x8, #0xe9ca
+  movk x8, #0x7, lsl #16
+  .inst 0x002011c8 //   526 mac16 z[0::2] += x[506] (*) y[458]           toeplitz.py:42
+  .inst 0x0020100e //   480 ldx x7, [a+1920]                             saber.py:56
+  movz x10, #0xe9c2
+  movk x10, #0x6, lsl #16
+  .inst 0x002011ca //   530 mac16 z[0::2] += x[442] (*) y[450]           toeplitz.py:42
+  sub x16, x11, #128
+  .inst 0x00201010 //   483 ldx x2, [a+1536]                             saber.py:56
+  add x9, x3, #1544
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //   484 ldy y7, [scratch+1544]                       matrices.py:25
+  add x13, x3, #1608
+  .inst 0x0020102d //   486 ldy y0, [scratch+1608]                       matrices.py:25
+  movz x8, #0xe1f2
+  movk x8, #0x1, lsl #16
+  .inst 0x002011c8 //   534 mac16 z[0::2] += x[120] (*) y[498]           toeplitz.py:42
+  .inst 0x00201007 //   488 ldx x3, [a+1600]                             saber.py:56
+  movz x10, #0xe1ea
+  movk x10, #0x2, lsl #16
+  .inst 0x002011ca //   538 mac16 z[0::2] += x[184] (*) y[490]           toeplitz.py:42
+  .inst 0x0020100f //   491 ldx x4, [a+1664]                             saber.py:56
+  movz x9, #0xe1e2
+  movk x9, #0x3, lsl #16
+  .inst 0x002011c9 //   542 mac16 z[0::2] += x[248] (*) y[482]           toeplitz.py:42
+  .inst 0x0020100b //   498 ldx x2, [a+1664]                             saber.py:56
+  .inst 0x0020100c //   499 ldx x3, [a+1728]                             saber.py:56
+  sub x13, x10, #16
+  .inst 0x002011cd //   546 mac16 z[0::2] += x[184] (*) y[474]           toeplitz.py:42
+  .inst 0x00201005 //   500 ldx x4, [a+1792]                             saber.py:56
+  sub x8, x9, #16
+  .inst 0x002011c8 //   550 mac16 z[0::2] += x[248] (*) y[466]           toeplitz.py:42
+  .inst 0x00201006 //   507 ldx x7, [a+1792]                             saber.py:56
+  movz x10, #0xe1ca
+  movk x10, #0x7, lsl #16
+  .inst 0x002011ca //   554 mac16 z[0::2] += x[504] (*) y[458]           toeplitz.py:42
+  .inst 0x0020100e //   508 ldx x7, [a+1920]                             saber.py:56
+  movz x9, #0xe1c2
+  movk x9, #0x6, lsl #16
+  .inst 0x002011c9 //   558 mac16 z[0::2] += x[440] (*) y[450]           toeplitz.py:42
+  .inst 0x00201010 //   511 ldx x2, [a+1536]                             saber.py:56
+  add x13, x3, #1672
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //   512 ldy y7, [scratch+1672]                       matrices.py:25
+  add x8, x3, #1736
+  .inst 0x00201028 //   514 ldy y0, [scratch+1736]                       matrices.py:25
+  movz x10, #0xd9f2
+  movk x10, #0x1, lsl #16
+  .inst 0x002011ca //   562 mac16 z[0::2] += x[118] (*) y[498]           toeplitz.py:42
+  .inst 0x00201007 //   516 ldx x3, [a+1600]                             saber.py:56
+  movz x9, #0xd9ea
+  movk x9, #0x2, lsl #16
+  .inst 0x002011c9 //   566 mac16 z[0::2] += x[182] (*) y[490]           toeplitz.py:42
+  .inst 0x0020100f //   519 ldx x4, [a+1664]                             saber.py:56
+  movz x13, #0xd9e2
+  movk x13, #0x3, lsl #16
+  .inst 0x002011cd //   570 mac16 z[0::2] += x[246] (*) y[482]           toeplitz.py:42
+  .inst 0x0020100b //   526 ldx x2, [a+1664]                             saber.py:56
+  .inst 0x0020100c //   527 ldx x3, [a+1728]                             saber.py:56
+  sub x8, x9, #16
+  .inst 0x002011c8 //   574 mac16 z[0::2] += x[182] (*) y[474]           toeplitz.py:42
+  .inst 0x00201005 //   528 ldx x4, [a+1792]                             saber.py:56
+  sub x10, x13, #16
+  .inst 0x002011ca //   578 mac16 z[0::2] += x[246] (*) y[466]           toeplitz.py:42
+  .inst 0x00201006 //   535 ldx x7, [a+1792]                             saber.py:56
+  movz x9, #0xd9ca
+  movk x9, #0x7, lsl #16
+  .inst 0x002011c9 //   582 mac16 z[0::2] += x[502] (*) y[458]           toeplitz.py:42
+  .inst 0x0020100e //   536 ldx x7, [a+1920]                             saber.py:56
+  movz x13, #0xd9c2
+  movk x13, #0x6, lsl #16
+  .inst 0x002011cd //   586 mac16 z[0::2] += x[438] (*) y[450]           toeplitz.py:42
+  .inst 0x00201010 //   539 ldx x2, [a+1536]                             saber.py:56
+  add x8, x3, #1800
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //   540 ldy y7, [scratch+1800]                       matrices.py:25
+  add x10, x3, #1864
+  .inst 0x0020102a //   542 ldy y0, [scratch+1864]                       matrices.py:25
+  movz x9, #0xd1f2
+  movk x9, #0x1, lsl #16
+  .inst 0x002011c9 //   590 mac16 z[0::2] += x[116] (*) y[498]           toeplitz.py:42
+  .inst 0x00201007 //   544 ldx x3, [a+1600]                             saber.py:56
+  movz x13, #0xd1ea
+  movk x13, #0x2, lsl #16
+  .inst 0x002011cd //   594 mac16 z[0::2] += x[180] (*) y[490]           toeplitz.py:42
+  .inst 0x0020100f //   547 ldx x4, [a+1664]                             saber.py:56
+  movz x8, #0xd1e2
+  movk x8, #0x3, lsl #16
+  .inst 0x002011c8 //   598 mac16 z[0::2] += x[244] (*) y[482]           toeplitz.py:42
+  .inst 0x0020100b //   554 ldx x2, [a+1664]                             saber.py:56
+  .inst 0x0020100c //   555 ldx x3, [a+1728]                             saber.py:56
+  sub x10, x13, #16
+  .inst 0x002011ca //   602 mac16 z[0::2] += x[180] (*) y[474]           toeplitz.py:42
+  .inst 0x00201005 //   556 ldx x4, [a+1792]                             saber.py:56
+  sub x9, x8, #16
+  .inst 0x002011c9 //   606 mac16 z[0::2] += x[244] (*) y[466]           toeplitz.py:42
+  .inst 0x00201006 //   563 ldx x7, [a+1792]                             saber.py:56
+  movz x13, #0xd1ca
+  movk x13, #0x7, lsl #16
+  .inst 0x002011cd //   610 mac16 z[0::2] += x[500] (*) y[458]           toeplitz.py:42
+  .inst 0x0020100e //   564 ldx x7, [a+1920]                             saber.py:56
+  movz x8, #0xd1c2
+  movk x8, #0x6, lsl #16
+  .inst 0x002011c8 //   614 mac16 z[0::2] += x[436] (*) y[450]           toeplitz.py:42
+  .inst 0x00201010 //   567 ldx x2, [a+1536]                             saber.py:56
+  add x11, x3, #1928
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //   568 ldy y7, [scratch+1928]                       matrices.py:25
+  add x12, x3, #1992
+  .inst 0x0020102c //   570 ldy y0, [scratch+1992]                       matrices.py:25
+  movz x10, #0xc9f2
+  movk x10, #0x1, lsl #16
+  .inst 0x002011ca //   618 mac16 z[0::2] += x[114] (*) y[498]           toeplitz.py:42
+  .inst 0x00201007 //   572 ldx x3, [a+1600]                             saber.py:56
+  movz x5, #0xc9ea
+  movk x5, #0x2, lsl #16
+  .inst 0x002011c5 //   622 mac16 z[0::2] += x[178] (*) y[490]           toeplitz.py:42
+  .inst 0x0020100f //   575 ldx x4, [a+1664]                             saber.py:56
+  sub x9, x9, #2032
+  .inst 0x002011c9 //   626 mac16 z[0::2] += x[242] (*) y[482]           toeplitz.py:42
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //   582 ldx x1, [a+1664]                             saber.py:56
+  add x6, x16, #192
+  .inst 0x00201006 //   583 ldx x2, [a+1728]                             saber.py:56
+  sub x13, x10, #24
+  .inst 0x002011cd //   630 mac16 z[0::2] += x[114] (*) y[474]           toeplitz.py:42
+  add x14, x7, #192
+  .inst 0x0020100e //   584 ldx x3, [a+1792]                             saber.py:56
+  sub x8, x5, #24
+  .inst 0x002011c8 //   634 mac16 z[0::2] += x[178] (*) y[466]           toeplitz.py:42
+  add x16, x1, #1856
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //   587 ldx x4, [a+1856]                             saber.py:56
+  sub x11, x9, #24
+  .inst 0x002011cb //   638 mac16 z[0::2] += x[242] (*) y[458]           toeplitz.py:42
+  movz x12, #0xc9c2
+  movk x12, #0x6, lsl #16
+  .inst 0x002011cc //   642 mac16 z[0::2] += x[434] (*) y[450]           toeplitz.py:42
+  add x10, x15, #320
+  .inst 0x0020100a //   595 ldx x1, [a+1984]                             saber.py:56
+  add x7, x3, #1024
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //   596 ldy y7, [scratch+1024]                       matrices.py:25
+  add x5, x3, #1088
+  .inst 0x00201025 //   597 ldy y0, [scratch+1088]                       matrices.py:25
+  movk x13, #0x1c2
+  .inst 0x002011cd //   646 mac16 z[0::2] += x[64] (*) y[450]            toeplitz.py:42
+  add x9, x1, #1920
+  .inst 0x00201009 //   599 ldx x0, [a+1920]                             saber.py:56
+  add x15, x7, #128
+  .inst 0x0020102f //   600 ldy y7, [scratch+1152]                       matrices.py:25
+  add x6, x3, #1216
+  .inst 0x00201026 //   601 ldy y0, [scratch+1216]                       matrices.py:25
+  movz x14, #0xf9c2
+  .inst 0x002011ce //   650 mac16 z[0::2] += x[62] (*) y[450]            toeplitz.py:42
+  add x8, x7, #256
+  .inst 0x00201028 //   603 ldy y7, [scratch+1280]                       matrices.py:25
+  add x16, x3, #1344
+  .inst 0x00201030 //   604 ldy y0, [scratch+1344]                       matrices.py:25
+  movz x11, #0xf1c2
+  .inst 0x002011cb //   654 mac16 z[0::2] += x[60] (*) y[450]            toeplitz.py:42
+  add x12, x7, #384
+  .inst 0x0020102c //   607 ldy y7, [scratch+1408]                       matrices.py:25
+  add x10, x3, #1472
+  .inst 0x0020102a //   608 ldy y0, [scratch+1472]                       matrices.py:25
+  movz x7, #0xe9c2
+  .inst 0x002011c7 //   658 mac16 z[0::2] += x[58] (*) y[450]            toeplitz.py:42
+  add x5, x8, #256
+  .inst 0x00201025 //   611 ldy y7, [scratch+1536]                       matrices.py:25
+  add x13, x3, #1600
+  .inst 0x0020102d //   612 ldy y0, [scratch+1600]                       matrices.py:25
+  movz x9, #0xe1c2
+  .inst 0x002011c9 //   662 mac16 z[0::2] += x[56] (*) y[450]            toeplitz.py:42
+  add x15, x8, #384
+  .inst 0x0020102f //   615 ldy y7, [scratch+1664]                       matrices.py:25
+  add x6, x3, #1728
+  .inst 0x00201026 //   616 ldy y0, [scratch+1728]                       matrices.py:25
+  movz x14, #0xd9c2
+  .inst 0x002011ce //   666 mac16 z[0::2] += x[54] (*) y[450]            toeplitz.py:42
+  add x8, x8, #512
+  .inst 0x00201028 //   619 ldy y7, [scratch+1792]                       matrices.py:25
+  add x16, x3, #1856
+  .inst 0x00201030 //   620 ldy y0, [scratch+1856]                       matrices.py:25
+  movz x11, #0xd1c2
+  .inst 0x002011cb //   670 mac16 z[0::2] += x[52] (*) y[450]            toeplitz.py:42
+  add x12, x12, #512
+  .inst 0x0020102c //   623 ldy y7, [scratch+1920]                       matrices.py:25
+  add x10, x3, #1984
+  .inst 0x0020102a //   624 ldy y0, [scratch+1984]                       matrices.py:25
+  movz x7, #0xc9c2
+  .inst 0x002011c7 //   674 mac16 z[0::2] += x[50] (*) y[450]            toeplitz.py:42
+  add x5, x1, #3072
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //   627 ldx x6, [a+3072]                             saber.py:56
+  add x13, x8, #264
+  .inst 0x0020102d //   628 ldy y7, [scratch+2056]                       matrices.py:25
+  add x9, x3, #2120
+  .inst 0x00201029 //   630 ldy y0, [scratch+2120]                       matrices.py:25
+  movz x15, #0x1f2
+  movk x15, #0x6, lsl #16
+  .inst 0x002011cf //   678 mac16 z[0::2] += x[384] (*) y[498]           toeplitz.py:42
+  add x6, x1, #3136
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //   632 ldx x7, [a+3136]                             saber.py:56
+  movz x14, #0x1ea
+  movk x14, #0x7, lsl #16
+  .inst 0x002011ce //   682 mac16 z[0::2] += x[448] (*) y[490]           toeplitz.py:42
+  add x8, x1, #3200
+  .inst 0x00201008 //   635 ldx x0, [a+3200]                             saber.py:56
+  movz x16, #0x1e2
+  .inst 0x002011d0 //   686 mac16 z[0::2] += x[0] (*) y[482]             toeplitz.py:42
+  add x11, x1, #3264
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //   639 ldx x1, [a+3264]                             saber.py:56
+  movz x12, #0x1da
+  movk x12, #0x1, lsl #16
+  .inst 0x002011cc //   690 mac16 z[0::2] += x[64] (*) y[474]            toeplitz.py:42
+  add x10, x1, #3328
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //   643 ldx x2, [a+3328]                             saber.py:56
+  movz x7, #0x1d2
+  movk x7, #0x2, lsl #16
+  .inst 0x002011c7 //   694 mac16 z[0::2] += x[128] (*) y[466]           toeplitz.py:42
+  add x5, x1, #3392
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //   647 ldx x3, [a+3392]                             saber.py:56
+  movz x13, #0x1ca
+  movk x13, #0x3, lsl #16
+  .inst 0x002011cd //   698 mac16 z[0::2] += x[192] (*) y[458]           toeplitz.py:42
+  add x9, x1, #3456
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //   651 ldx x4, [a+3456]                             saber.py:56
   movz x15, #0x1c2
   movk x15, #0x4, lsl #16
-  .inst 0x002011cf //   746 mac16 z[0::2] += x[256] (*) y[450]           toeplitz.py:42
-  add x8, x3, #2248
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //   659 ldy y6, [scratch+2248]                       matrices.py:25
-  sub x14, x5, #2176
-  .inst 0x002011ce //   750 mac16 z[0::2] += x[382] (*) y[370]           toeplitz.py:42
-  movk x5, #0xf96a
-  .inst 0x002011c5 //   754 mac16 z[0::2] += x[446] (*) y[362]           toeplitz.py:42
-  movk x11, #0xf962
-  .inst 0x002011cb //   758 mac16 z[0::2] += x[510] (*) y[354]           toeplitz.py:42
-  movz x13, #0xf95a
-  .inst 0x002011cd //   762 mac16 z[0::2] += x[62] (*) y[346]            toeplitz.py:42
-  sub x7, x6, #2176
-  .inst 0x002011c7 //   766 mac16 z[0::2] += x[126] (*) y[338]           toeplitz.py:42
-  movk x6, #0xf94a
-  .inst 0x002011c6 //   770 mac16 z[0::2] += x[190] (*) y[330]           toeplitz.py:42
-  movk x12, #0xf942
-  .inst 0x002011cc //   774 mac16 z[0::2] += x[254] (*) y[322]           toeplitz.py:42
-  add x9, x3, #2312
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //   687 ldy y1, [scratch+2312]                       matrices.py:25
-  add x10, x3, #2376
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //   689 ldy y2, [scratch+2376]                       matrices.py:25
-  sub x16, x14, #2304
-  .inst 0x002011d0 //   778 mac16 z[0::2] += x[380] (*) y[114]           toeplitz.py:42
-  sub x15, x5, #2304
-  .inst 0x002011cf //   782 mac16 z[0::2] += x[444] (*) y[106]           toeplitz.py:42
-  sub x8, x11, #2304
-  .inst 0x002011c8 //   786 mac16 z[0::2] += x[508] (*) y[98]            toeplitz.py:42
-  movz x14, #0xf05a
-  .inst 0x002011ce //   790 mac16 z[0::2] += x[60] (*) y[90]             toeplitz.py:42
-  sub x5, x7, #2304
-  .inst 0x002011c5 //   794 mac16 z[0::2] += x[124] (*) y[82]            toeplitz.py:42
-  sub x11, x6, #2304
-  .inst 0x002011cb //   798 mac16 z[0::2] += x[188] (*) y[74]            toeplitz.py:42
-  add x13, x3, #2632
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //   711 ldy y4, [scratch+2632]                       matrices.py:25
+  .inst 0x002011cf //   702 mac16 z[0::2] += x[256] (*) y[450]           toeplitz.py:42
+  add x6, x3, #2184
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //   655 ldy y7, [scratch+2184]                       matrices.py:25
+  add x14, x3, #2248
+  .inst 0x0020102e //   657 ldy y0, [scratch+2248]                       matrices.py:25
+  movz x8, #0xf9f2
+  movk x8, #0x5, lsl #16
+  .inst 0x002011c8 //   706 mac16 z[0::2] += x[382] (*) y[498]           toeplitz.py:42
+  movz x16, #0xf9ea
+  movk x16, #0x6, lsl #16
+  .inst 0x002011d0 //   710 mac16 z[0::2] += x[446] (*) y[490]           toeplitz.py:42
+  movz x11, #0xf9e2
+  movk x11, #0x7, lsl #16
+  .inst 0x002011cb //   714 mac16 z[0::2] += x[510] (*) y[482]           toeplitz.py:42
+  movz x12, #0xf9da
+  .inst 0x002011cc //   718 mac16 z[0::2] += x[62] (*) y[474]            toeplitz.py:42
+  sub x10, x7, #2048
+  .inst 0x002011ca //   722 mac16 z[0::2] += x[126] (*) y[466]           toeplitz.py:42
+  movk x7, #0xf9ca
+  .inst 0x002011c7 //   726 mac16 z[0::2] += x[190] (*) y[458]           toeplitz.py:42
+  movk x13, #0xf9c2
+  .inst 0x002011cd //   730 mac16 z[0::2] += x[254] (*) y[450]           toeplitz.py:42
+  add x5, x6, #128
+  .inst 0x00201025 //   683 ldy y7, [scratch+2312]                       matrices.py:25
+  add x9, x3, #2376
+  .inst 0x00201029 //   685 ldy y0, [scratch+2376]                       matrices.py:25
+  sub x15, x8, #2048
+  .inst 0x002011cf //   734 mac16 z[0::2] += x[380] (*) y[498]           toeplitz.py:42
+  sub x6, x16, #2048
+  .inst 0x002011c6 //   738 mac16 z[0::2] += x[444] (*) y[490]           toeplitz.py:42
+  sub x14, x11, #2048
+  .inst 0x002011ce //   742 mac16 z[0::2] += x[508] (*) y[482]           toeplitz.py:42
+  movz x8, #0xf1da
+  .inst 0x002011c8 //   746 mac16 z[0::2] += x[60] (*) y[474]            toeplitz.py:42
+  sub x16, x10, #2048
+  .inst 0x002011d0 //   750 mac16 z[0::2] += x[124] (*) y[466]           toeplitz.py:42
+  sub x11, x7, #2048
+  .inst 0x002011cb //   754 mac16 z[0::2] += x[188] (*) y[458]           toeplitz.py:42
+  sub x12, x13, #2048
+  .inst 0x002011cc //   758 mac16 z[0::2] += x[252] (*) y[450]           toeplitz.py:42
+  add x10, x5, #128
+  .inst 0x0020102a //   711 ldy y7, [scratch+2440]                       matrices.py:25
   add x7, x3, #2504
   .inst 0x00201027 //   713 ldy y0, [scratch+2504]                       matrices.py:25
-  add x6, x3, #2568
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //   715 ldy y3, [scratch+2568]                       matrices.py:25
-  add x12, x3, #2440
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //   717 ldy y7, [scratch+2440]                       matrices.py:25
-  movz x9, #0xf042
-  movk x9, #0x3, lsl #16
-  .inst 0x002011c9 //   802 mac16 z[0::2] += x[252] (*) y[66]            toeplitz.py:42
-  sub x10, x16, #1664
-  .inst 0x002011ca //   806 mac16 z[0::2] += x[378] (*) y[498]           toeplitz.py:42
-  sub x16, x15, #1664
-  .inst 0x002011d0 //   810 mac16 z[0::2] += x[442] (*) y[490]           toeplitz.py:42
-  sub x15, x8, #1664
-  .inst 0x002011cf //   814 mac16 z[0::2] += x[506] (*) y[482]           toeplitz.py:42
-  movz x8, #0xe9da
-  .inst 0x002011c8 //   818 mac16 z[0::2] += x[58] (*) y[474]            toeplitz.py:42
-  sub x14, x5, #1664
-  .inst 0x002011ce //   822 mac16 z[0::2] += x[122] (*) y[466]           toeplitz.py:42
-  sub x5, x11, #1664
-  .inst 0x002011c5 //   826 mac16 z[0::2] += x[186] (*) y[458]           toeplitz.py:42
-  sub x11, x9, #1664
-  .inst 0x002011cb //   830 mac16 z[0::2] += x[250] (*) y[450]           toeplitz.py:42
-  sub x13, x10, #2304
-  .inst 0x002011cd //   834 mac16 z[0::2] += x[376] (*) y[242]           toeplitz.py:42
-  sub x7, x16, #2304
-  .inst 0x002011c7 //   838 mac16 z[0::2] += x[440] (*) y[234]           toeplitz.py:42
-  sub x6, x15, #2304
-  .inst 0x002011c6 //   842 mac16 z[0::2] += x[504] (*) y[226]           toeplitz.py:42
-  add x12, x3, #2760
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //   755 ldy y1, [scratch+2760]                       matrices.py:25
-  movz x9, #0xe0da
-  .inst 0x002011c9 //   846 mac16 z[0::2] += x[56] (*) y[218]            toeplitz.py:42
-  sub x10, x14, #2304
-  .inst 0x002011ca //   850 mac16 z[0::2] += x[120] (*) y[210]           toeplitz.py:42
-  sub x16, x5, #2304
-  .inst 0x002011d0 //   854 mac16 z[0::2] += x[184] (*) y[202]           toeplitz.py:42
-  add x15, x3, #2696
-  .inst 0x0020102f //   767 ldy y0, [scratch+2696]                       matrices.py:25
-  sub x8, x11, #2304
-  .inst 0x002011c8 //   858 mac16 z[0::2] += x[248] (*) y[194]           toeplitz.py:42
-  sub x14, x13, #2240
-  .inst 0x002011ce //   862 mac16 z[0::2] += x[374] (*) y[50]            toeplitz.py:42
-  sub x5, x7, #2240
-  .inst 0x002011c5 //   866 mac16 z[0::2] += x[438] (*) y[42]            toeplitz.py:42
-  sub x11, x6, #2240
-  .inst 0x002011cb //   870 mac16 z[0::2] += x[502] (*) y[34]            toeplitz.py:42
-  add x13, x3, #2824
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //   783 ldy y2, [scratch+2824]                       matrices.py:25
-  movz x7, #0xd81a
-  .inst 0x002011c7 //   874 mac16 z[0::2] += x[54] (*) y[26]             toeplitz.py:42
-  sub x6, x10, #2240
-  .inst 0x002011c6 //   878 mac16 z[0::2] += x[118] (*) y[18]            toeplitz.py:42
-  sub x12, x16, #2240
-  .inst 0x002011cc //   882 mac16 z[0::2] += x[182] (*) y[10]            toeplitz.py:42
+  sub x13, x15, #2048
+  .inst 0x002011cd //   762 mac16 z[0::2] += x[378] (*) y[498]           toeplitz.py:42
+  sub x5, x6, #2048
+  .inst 0x002011c5 //   766 mac16 z[0::2] += x[442] (*) y[490]           toeplitz.py:42
+  sub x9, x14, #2048
+  .inst 0x002011c9 //   770 mac16 z[0::2] += x[506] (*) y[482]           toeplitz.py:42
+  movz x15, #0xe9da
+  .inst 0x002011cf //   774 mac16 z[0::2] += x[58] (*) y[474]            toeplitz.py:42
+  sub x6, x16, #2048
+  .inst 0x002011c6 //   778 mac16 z[0::2] += x[122] (*) y[466]           toeplitz.py:42
+  sub x14, x11, #2048
+  .inst 0x002011ce //   782 mac16 z[0::2] += x[186] (*) y[458]           toeplitz.py:42
+  sub x8, x12, #2048
+  .inst 0x002011c8 //   786 mac16 z[0::2] += x[250] (*) y[450]           toeplitz.py:42
+  add x16, x10, #128
+  .inst 0x00201030 //   739 ldy y7, [scratch+2568]                       matrices.py:25
+  add x11, x3, #2632
+  .inst 0x0020102b //   741 ldy y0, [scratch+2632]                       matrices.py:25
+  sub x12, x13, #2048
+  .inst 0x002011cc //   790 mac16 z[0::2] += x[376] (*) y[498]           toeplitz.py:42
+  sub x10, x5, #2048
+  .inst 0x002011ca //   794 mac16 z[0::2] += x[440] (*) y[490]           toeplitz.py:42
+  sub x7, x9, #2048
+  .inst 0x002011c7 //   798 mac16 z[0::2] += x[504] (*) y[482]           toeplitz.py:42
+  movz x13, #0xe1da
+  .inst 0x002011cd //   802 mac16 z[0::2] += x[56] (*) y[474]            toeplitz.py:42
+  sub x5, x6, #2048
+  .inst 0x002011c5 //   806 mac16 z[0::2] += x[120] (*) y[466]           toeplitz.py:42
+  sub x9, x14, #2048
+  .inst 0x002011c9 //   810 mac16 z[0::2] += x[184] (*) y[458]           toeplitz.py:42
+  sub x15, x8, #2048
+  .inst 0x002011cf //   814 mac16 z[0::2] += x[248] (*) y[450]           toeplitz.py:42
+  add x6, x16, #128
+  .inst 0x00201026 //   767 ldy y7, [scratch+2696]                       matrices.py:25
+  add x14, x3, #2760
+  .inst 0x0020102e //   769 ldy y0, [scratch+2760]                       matrices.py:25
+  sub x8, x12, #2048
+  .inst 0x002011c8 //   818 mac16 z[0::2] += x[374] (*) y[498]           toeplitz.py:42
+  sub x16, x10, #2048
+  .inst 0x002011d0 //   822 mac16 z[0::2] += x[438] (*) y[490]           toeplitz.py:42
+  sub x11, x7, #2048
+  .inst 0x002011cb //   826 mac16 z[0::2] += x[502] (*) y[482]           toeplitz.py:42
+  movz x12, #0xd9da
+  .inst 0x002011cc //   830 mac16 z[0::2] += x[54] (*) y[474]            toeplitz.py:42
+  sub x10, x5, #2048
+  .inst 0x002011ca //   834 mac16 z[0::2] += x[118] (*) y[466]           toeplitz.py:42
+  sub x7, x9, #2048
+  .inst 0x002011c7 //   838 mac16 z[0::2] += x[182] (*) y[458]           toeplitz.py:42
+  sub x13, x15, #2048
+  .inst 0x002011cd //   842 mac16 z[0::2] += x[246] (*) y[450]           toeplitz.py:42
+  add x5, x6, #128
+  .inst 0x00201025 //   795 ldy y7, [scratch+2824]                       matrices.py:25
   add x9, x3, #2888
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //   795 ldy y3, [scratch+2888]                       matrices.py:25
-  add x10, x3, #2952
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //   797 ldy y6, [scratch+2952]                       matrices.py:25
-  sub x16, x8, #2240
-  .inst 0x002011d0 //   886 mac16 z[0::2] += x[246] (*) y[2]             toeplitz.py:42
-  sub x15, x14, #1920
-  .inst 0x002011cf //   890 mac16 z[0::2] += x[372] (*) y[178]           toeplitz.py:42
-  sub x8, x5, #1920
-  .inst 0x002011c8 //   894 mac16 z[0::2] += x[436] (*) y[170]           toeplitz.py:42
-  sub x14, x11, #1920
-  .inst 0x002011ce //   898 mac16 z[0::2] += x[500] (*) y[162]           toeplitz.py:42
-  movz x5, #0xd09a
-  .inst 0x002011c5 //   902 mac16 z[0::2] += x[52] (*) y[154]            toeplitz.py:42
-  sub x11, x6, #1920
-  .inst 0x002011cb //   906 mac16 z[0::2] += x[116] (*) y[146]           toeplitz.py:42
-  sub x13, x12, #1920
-  .inst 0x002011cd //   910 mac16 z[0::2] += x[180] (*) y[138]           toeplitz.py:42
+  .inst 0x00201029 //   797 ldy y0, [scratch+2888]                       matrices.py:25
+  sub x15, x8, #2048
+  .inst 0x002011cf //   846 mac16 z[0::2] += x[372] (*) y[498]           toeplitz.py:42
+  sub x6, x16, #2048
+  .inst 0x002011c6 //   850 mac16 z[0::2] += x[436] (*) y[490]           toeplitz.py:42
+  sub x14, x11, #2048
+  .inst 0x002011ce //   854 mac16 z[0::2] += x[500] (*) y[482]           toeplitz.py:42
+  movz x8, #0xd1da
+  .inst 0x002011c8 //   858 mac16 z[0::2] += x[52] (*) y[474]            toeplitz.py:42
+  sub x16, x10, #2048
+  .inst 0x002011d0 //   862 mac16 z[0::2] += x[116] (*) y[466]           toeplitz.py:42
+  sub x11, x7, #2048
+  .inst 0x002011cb //   866 mac16 z[0::2] += x[180] (*) y[458]           toeplitz.py:42
+  sub x12, x13, #2048
+  .inst 0x002011cc //   870 mac16 z[0::2] += x[244] (*) y[450]           toeplitz.py:42
+  add x10, x5, #128
+  .inst 0x0020102a //   823 ldy y7, [scratch+2952]                       matrices.py:25
   add x7, x3, #3016
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //   823 ldy y7, [scratch+3016]                       matrices.py:25
-  sub x6, x16, #1920
-  .inst 0x002011c6 //   914 mac16 z[0::2] += x[244] (*) y[130]           toeplitz.py:42
-  sub x12, x15, #1792
-  .inst 0x002011cc //   918 mac16 z[0::2] += x[370] (*) y[434]           toeplitz.py:42
-  sub x9, x8, #1792
-  .inst 0x002011c9 //   922 mac16 z[0::2] += x[434] (*) y[426]           toeplitz.py:42
-  add x10, x3, #2048
-  movk x10, #0x4000, lsl #48
-  .inst 0x0020102a //   835 ldy y0,y1, [scratch+2048]                    matrices.py:25
-  sub x16, x14, #1792
-  .inst 0x002011d0 //   926 mac16 z[0::2] += x[498] (*) y[418]           toeplitz.py:42
-  add x15, x3, #2176
-  movk x15, #0x4200, lsl #48
-  .inst 0x0020102f //   839 ldy y2,y3, [scratch+2176]                    matrices.py:25
-  add x8, x1, #3520
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //   843 ldx x5, [a+3520]                             saber.py:56
-  movz x14, #0xc99a
-  .inst 0x002011ce //   930 mac16 z[0::2] += x[50] (*) y[410]            toeplitz.py:42
-  sub x5, x11, #1792
-  .inst 0x002011c5 //   934 mac16 z[0::2] += x[114] (*) y[402]           toeplitz.py:42
-  sub x11, x13, #1792
-  .inst 0x002011cb //   938 mac16 z[0::2] += x[178] (*) y[394]           toeplitz.py:42
-  add x13, x3, #2816
-  movk x13, #0x4400, lsl #48
-  .inst 0x0020102d //   851 ldy y4,y5, [scratch+2816]                    matrices.py:25
-  sub x7, x6, #1792
-  .inst 0x002011c7 //   942 mac16 z[0::2] += x[242] (*) y[386]           toeplitz.py:42
-  movk x12, #0x2
-  .inst 0x002011cc //   946 mac16 z[0::2] += x[320] (*) y[2]             toeplitz.py:42
-  sub x6, x12, #1920
-  .inst 0x002011c6 //   950 mac16 z[0::2] += x[318] (*) y[130]           toeplitz.py:42
-  add x9, x15, #128
-  .inst 0x00201029 //   863 ldy y2,y3, [scratch+2304]                    matrices.py:25
-  add x10, x3, #2432
-  movk x10, #0x4600, lsl #48
-  .inst 0x0020102a //   867 ldy y6,y7, [scratch+2432]                    matrices.py:25
-  add x16, x3, #2688
-  movk x16, #0x4000, lsl #48
-  .inst 0x00201030 //   871 ldy y0,y1, [scratch+2688]                    matrices.py:25
-  sub x15, x12, #3968
-  .inst 0x002011cf //   954 mac16 z[0::2] += x[316] (*) y[130]           toeplitz.py:42
-  add x8, x7, #18, lsl #12
-  .inst 0x002011c8 //   958 mac16 z[0::2] += x[314] (*) y[386]           toeplitz.py:42
-  add x14, x4, #0
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //   875 ldy y6, [constants]                          strides.py:19
-  .inst 0x00201004 //   877 ldx x0, [constants]                          strides.py:19
-  add x5, x9, #256
-  .inst 0x00201025 //   879 ldy y2,y3, [scratch+2560]                    matrices.py:25
-  sub x11, x8, #2304
-  .inst 0x002011cb //   962 mac16 z[0::2] += x[312] (*) y[130]           toeplitz.py:42
-  movk x8, #0xd802
-  .inst 0x002011c8 //   966 mac16 z[0::2] += x[310] (*) y[2]             toeplitz.py:42
-  sub x13, x8, #1792
-  .inst 0x002011cd //   970 mac16 z[0::2] += x[308] (*) y[258]           toeplitz.py:42
-  add x7, x3, #2944
-  movk x7, #0x4300, lsl #48
-  .inst 0x00201027 //   883 ldy y3,y4, [scratch+2944]                    matrices.py:25
-  sub x12, x8, #3904
-  .inst 0x002011cc //   974 mac16 z[0::2] += x[306] (*) y[194]           toeplitz.py:42
-  movz x6, #0x15c0
-  movk x6, #0x420, lsl #16
-  .inst 0x00201106 //   988 extrh y[448] = z[2]                          toeplitz.py:56
-  movz x9, #0x1040
-  movk x9, #0x400, lsl #16
-  .inst 0x00201109 //   989 extrh x[64] = z[0]                           toeplitz.py:56
-  .inst 0x00201084 //   990 ldz z0, [constants]                          strides.py:19
-  add x10, x1, #4032
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //   899 ldx x5, [a+4032]                             saber.py:56
-  movz x16, #0xc1a0
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  1001 vecint z[0] += x[48] + y[416]                toeplitz.py:68
-  movz x15, #0x1000
-  movk x15, #0x780, lsl #16
-  .inst 0x0020110f //   991 extrh x[0] = z[56]                           toeplitz.py:56
-  movz x14, #0x1180
-  movk x14, #0x680, lsl #16
-  .inst 0x0020110e //   992 extrh x[384] = z[40]                         toeplitz.py:56
-  movz x5, #0x1440
-  movk x5, #0x520, lsl #16
-  .inst 0x00201105 //   993 extrh y[64] = z[18]                          toeplitz.py:56
-  movz x11, #0x1400
-  movk x11, #0x4a0, lsl #16
-  .inst 0x0020110b //   994 extrh y[0] = z[10]                           toeplitz.py:56
-  movz x8, #0x1080
-  movk x8, #0x480, lsl #16
-  .inst 0x00201108 //   995 extrh x[128] = z[8]                          toeplitz.py:56
-  add x13, x16, #64
-  add x13, x13, #1552, lsl #12
-  .inst 0x0020124d //  1007 vecint z[6] += x[112] + y[480]               toeplitz.py:68
-  add x7, x4, #64
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //   927 ldy y3, [constants+64]                       saber.py:70
-  add x12, x4, #0
+  .inst 0x00201027 //   825 ldy y0, [scratch+3016]                       matrices.py:25
+  sub x13, x15, #2048
+  .inst 0x002011cd //   874 mac16 z[0::2] += x[370] (*) y[498]           toeplitz.py:42
+  sub x5, x6, #2048
+  .inst 0x002011c5 //   878 mac16 z[0::2] += x[434] (*) y[490]           toeplitz.py:42
+  sub x9, x14, #2048
+  .inst 0x002011c9 //   882 mac16 z[0::2] += x[498] (*) y[482]           toeplitz.py:42
+  movz x15, #0xc9da
+  .inst 0x002011cf //   886 mac16 z[0::2] += x[50] (*) y[474]            toeplitz.py:42
+  sub x6, x16, #2048
+  .inst 0x002011c6 //   890 mac16 z[0::2] += x[114] (*) y[466]           toeplitz.py:42
+  sub x14, x11, #2048
+  .inst 0x002011ce //   894 mac16 z[0::2] += x[178] (*) y[458]           toeplitz.py:42
+  sub x8, x12, #2048
+  .inst 0x002011c8 //   898 mac16 z[0::2] += x[242] (*) y[450]           toeplitz.py:42
+  add x16, x1, #3520
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //   851 ldx x5, [a+3520]                             saber.py:56
+  sub x11, x10, #904
+  .inst 0x0020102b //   852 ldy y7, [scratch+2048]                       matrices.py:25
+  add x12, x3, #2112
+  .inst 0x0020102c //   853 ldy y0, [scratch+2112]                       matrices.py:25
+  movk x13, #0x1c2
+  .inst 0x002011cd //   902 mac16 z[0::2] += x[320] (*) y[450]           toeplitz.py:42
+  sub x10, x10, #776
+  .inst 0x0020102a //   855 ldy y7, [scratch+2176]                       matrices.py:25
+  add x7, x3, #2240
+  .inst 0x00201027 //   856 ldy y0, [scratch+2240]                       matrices.py:25
+  add x5, x8, #19, lsl #12
+  .inst 0x002011c5 //   906 mac16 z[0::2] += x[318] (*) y[450]           toeplitz.py:42
+  add x9, x10, #128
+  .inst 0x00201029 //   859 ldy y7, [scratch+2304]                       matrices.py:25
+  add x15, x3, #2368
+  .inst 0x0020102f //   860 ldy y0, [scratch+2368]                       matrices.py:25
+  sub x6, x13, #1, lsl #12
+  .inst 0x002011c6 //   910 mac16 z[0::2] += x[316] (*) y[450]           toeplitz.py:42
+  add x14, x10, #256
+  .inst 0x0020102e //   863 ldy y7, [scratch+2432]                       matrices.py:25
+  add x8, x3, #2496
+  .inst 0x00201028 //   864 ldy y0, [scratch+2496]                       matrices.py:25
+  sub x16, x5, #1, lsl #12
+  .inst 0x002011d0 //   914 mac16 z[0::2] += x[314] (*) y[450]           toeplitz.py:42
+  add x11, x10, #384
+  .inst 0x0020102b //   867 ldy y7, [scratch+2560]                       matrices.py:25
+  add x12, x3, #2624
+  .inst 0x0020102c //   868 ldy y0, [scratch+2624]                       matrices.py:25
+  sub x13, x13, #2, lsl #12
+  .inst 0x002011cd //   918 mac16 z[0::2] += x[312] (*) y[450]           toeplitz.py:42
+  add x10, x10, #512
+  .inst 0x0020102a //   871 ldy y7, [scratch+2688]                       matrices.py:25
+  add x7, x3, #2752
+  .inst 0x00201027 //   872 ldy y0, [scratch+2752]                       matrices.py:25
+  sub x5, x5, #2, lsl #12
+  .inst 0x002011c5 //   922 mac16 z[0::2] += x[310] (*) y[450]           toeplitz.py:42
+  add x9, x9, #512
+  .inst 0x00201029 //   875 ldy y7, [scratch+2816]                       matrices.py:25
+  add x15, x3, #2880
+  .inst 0x0020102f //   876 ldy y0, [scratch+2880]                       matrices.py:25
+  sub x6, x6, #2, lsl #12
+  .inst 0x002011c6 //   926 mac16 z[0::2] += x[308] (*) y[450]           toeplitz.py:42
+  add x14, x10, #256
+  .inst 0x0020102e //   879 ldy y7, [scratch+2944]                       matrices.py:25
+  add x8, x3, #3008
+  .inst 0x00201028 //   880 ldy y0, [scratch+3008]                       matrices.py:25
+  movk x13, #0xc9c2
+  .inst 0x002011cd //   930 mac16 z[0::2] += x[306] (*) y[450]           toeplitz.py:42
+  add x16, x1, #768
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //   883 ldx x6, [a+768]                              saber.py:56
+  movz x11, #0xd2
+  movk x11, #0x16, lsl #16
+  .inst 0x002011cb //   934 mac16 z[1::2] += x[384] (*) y[210]           toeplitz.py:42
+  add x12, x1, #832
   movk x12, #0x700, lsl #48
-  .inst 0x0020102c //   929 ldy y7, [constants]                          strides.py:19
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //   931 ldx x1, [constants]                          strides.py:19
-  movz x6, #0x1580
-  movk x6, #0x7a0, lsl #16
-  .inst 0x00201106 //   996 extrh y[384] = z[58]                         toeplitz.py:56
-  movk x16, #0x3e0, lsl #16
-  .inst 0x00201250 //  1008 vecint z[62] += x[48] + y[416]               toeplitz.py:68
-  add x9, x1, #960
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //   935 ldx x1, [a+960]                              saber.py:56
-  add x10, x3, #72
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //   937 ldy y7, [scratch+72]                         matrices.py:25
-  movz x15, #0x1540
-  movk x15, #0x720, lsl #16
-  .inst 0x0020110f //   997 extrh y[320] = z[50]                         toeplitz.py:56
-  movz x14, #0x10c0
-  movk x14, #0x500, lsl #16
-  .inst 0x0020110e //   998 extrh x[192] = z[16]                         toeplitz.py:56
-  movk x16, #0xc020
-  movk x16, #0xe2, lsl #16
-  .inst 0x00201250 //  1010 vecint z[14] += x[176] + y[32]               toeplitz.py:68
-  movz x5, #0x1500
-  movk x5, #0x6a0, lsl #16
-  .inst 0x00201105 //   999 extrh y[256] = z[42]                         toeplitz.py:56
-  add x11, x1, #2496
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //   951 ldx x2, [a+2496]                             saber.py:56
-  add x8, x3, #584
-  .inst 0x00201028 //   953 ldy y0, [scratch+584]                        matrices.py:25
-  movz x13, #0x11c0
-  movk x13, #0x700, lsl #16
-  .inst 0x0020110d //  1000 extrh x[448] = z[48]                         toeplitz.py:56
-  movk x16, #0xc160
-  movk x16, #0x367, lsl #16
-  .inst 0x00201250 //  1012 vecint z[54] += x[496] + y[352]              toeplitz.py:68
-  add x7, x3, #8
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //   959 ldy y6, [scratch+8]                          matrices.py:25
-  movz x12, #0x1100
-  movk x12, #0x580, lsl #16
-  .inst 0x0020110c //  1002 extrh x[256] = z[24]                         toeplitz.py:56
-  movz x6, #0xc0
-  movk x6, #0x985, lsl #16
-  movk x6, #0x8000, lsl #48
-  .inst 0x002011c6 //  1003 mac16 z[24] = x[320] * y[192]                saber.py:56
-  sub x9, x6, #2096, lsl #12
-  .inst 0x002011c9 //  1004 mac16 z[16] = x[128] * y[192]                saber.py:56
-  sub x10, x16, #64
-  sub x10, x10, #2064, lsl #12
-  .inst 0x0020124a //  1013 vecint z[46] += x[432] + y[288]              toeplitz.py:68
-  add x15, x3, #200
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   975 ldy y5, [scratch+200]                        matrices.py:25
-  movz x14, #0x1140
-  movk x14, #0x600, lsl #16
-  .inst 0x0020110e //  1005 extrh x[320] = z[32]                         toeplitz.py:56
-  sub x5, x13, #3072, lsl #12
-  .inst 0x00201105 //  1006 extrh x[448] = z[36]                         toeplitz.py:56
-  movz x11, #0x1480
-  movk x11, #0x5a0, lsl #16
-  .inst 0x0020110b //  1009 extrh y[128] = z[26]                         toeplitz.py:56
-  movk x16, #0xc060
-  movk x16, #0x163, lsl #16
-  .inst 0x00201250 //  1021 vecint z[22] += x[240] + y[96]               toeplitz.py:68
-  movk x6, #0x881, lsl #16
-  .inst 0x002011c6 //  1011 mac16 z[8] = x[64] * y[192]                  saber.py:56
-  movz x8, #0x14c0
-  movk x8, #0x620, lsl #16
-  .inst 0x00201108 //  1014 extrh y[192] = z[34]                         toeplitz.py:56
-  movk x10, #0xc0a0
-  movk x10, #0x1e4, lsl #16
-  .inst 0x0020124a //  1026 vecint z[30] += x[304] + y[160]              toeplitz.py:68
-  sub x13, x12, #3072, lsl #12
-  .inst 0x0020110d //  1015 extrh x[256] = z[12]                         toeplitz.py:56
-  movz x7, #0x10c0
-  movk x7, #0x440, lsl #16
-  .inst 0x00201107 //  1016 extrh x[192] = z[4]                          toeplitz.py:56
-  movk x16, #0x4000
-  movk x16, #0x63, lsl #16
-  movk x16, #0x5, lsl #32
-  .inst 0x00201250 //  1028 vecint z[6] += x[208] + 0                    toeplitz.py:69
-  movz x12, #0x1080
-  movk x12, #0x7c0, lsl #16
-  .inst 0x0020110c //  1017 extrh x[128] = z[60]                         toeplitz.py:56
-  movz x9, #0x1000
-  movk x9, #0x6c0, lsl #16
-  .inst 0x00201109 //  1018 extrh x[0] = z[44]                           toeplitz.py:56
-  movz x15, #0x1040
-  movk x15, #0x740, lsl #16
-  .inst 0x0020110f //  1019 extrh x[64] = z[52]                          toeplitz.py:56
-  add x14, x10, #64
-  add x14, x14, #2064, lsl #12
-  .inst 0x0020124e //  1027 vecint z[38] += x[368] + y[224]              toeplitz.py:68
-  movz x5, #0x1180
-  movk x5, #0x5c0, lsl #16
-  .inst 0x00201105 //  1020 extrh x[384] = z[28]                         toeplitz.py:56
-  movz x11, #0x1140
-  movk x11, #0x540, lsl #16
-  .inst 0x0020110b //  1022 extrh x[320] = z[20]                         toeplitz.py:56
-  movz x6, #0x1440
-  movk x6, #0x400, lsl #16
-  .inst 0x00201106 //  1023 extrh y[64] = z[0]                           toeplitz.py:69
-  movk x16, #0x2e0, lsl #16
-  .inst 0x00201250 //  1031 vecint z[46] += x[16] + 0                    toeplitz.py:69
-  add x8, x16, #2064, lsl #12
-  .inst 0x00201248 //  1032 vecint z[54] += x[80] + 0                    toeplitz.py:69
-  add x10, x4, #0
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  1007 ldx x3, [constants]                          strides.py:19
-  movk x16, #0x3e2, lsl #16
-  .inst 0x00201250 //  1029 vecint z[62] += x[144] + 0                   saber.py:74
-  movk x8, #0xe4, lsl #16
-  .inst 0x00201248 //  1034 vecint z[14] += x[272] + 0                   toeplitz.py:69
-  add x13, x7, #64
-  .inst 0x0020110d //  1024 extrh x[256] = z[4]                          toeplitz.py:56
-  movk x14, #0x4040
-  movk x14, #0x3e3, lsl #16
-  movk x14, #0x8000, lsl #32
-  .inst 0x0020124e //  1036 vecint z[62] -= x[208] + y[64]               saber.py:74
-  movk x7, #0x580, lsl #16
-  .inst 0x00201107 //  1025 extrh x[192] = z[24]                         saber.py:56
-  add x12, x1, #512
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //  1013 ldx x1, [a+512]                              saber.py:56
-  add x9, x1, #576
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //  1015 ldx x2, [a+576]                              saber.py:56
-  movz x15, #0x2060, lsl #16
-  movk x15, #0xc02, lsl #48
-  .inst 0x0020124f //  1033 vecint z[6] = z.u16 >> 3 round               saber.py:42
-  movk x15, #0x23e0, lsl #16
-  .inst 0x0020124f //  1040 vecint z[62] = z.u16 >> 3 round              saber.py:42
-  movk x16, #0x267, lsl #16
-  .inst 0x00201250 //  1035 vecint z[38] += x[464] + 0                   toeplitz.py:69
-  movz x5, #0x1000
+  .inst 0x0020100c //   887 ldx x7, [a+832]                              saber.py:56
+  movz x10, #0xca
+  movk x10, #0x17, lsl #16
+  .inst 0x002011ca //   938 mac16 z[1::2] += x[448] (*) y[202]           toeplitz.py:42
+  movz x7, #0x1000
+  movk x7, #0x400, lsl #16
+  .inst 0x00201107 //   942 extrh x[0] = z[0]                            toeplitz.py:56
+  .inst 0x00201084 //   947 ldz z0, [constants]                          strides.py:19
+  movz x5, #0x1040
   movk x5, #0x480, lsl #16
-  .inst 0x00201105 //  1030 extrh x[0] = z[8]                            saber.py:56
-  movk x15, #0x20e0, lsl #16
-  .inst 0x0020124f //  1038 vecint z[14] = z.u16 >> 3 round              saber.py:42
-  movk x8, #0x1e6, lsl #16
-  .inst 0x00201248 //  1037 vecint z[30] += x[400] + 0                   toeplitz.py:69
-  add x11, x3, #136
+  .inst 0x00201105 //   943 extrh x[64] = z[8]                           toeplitz.py:56
+  movz x9, #0x1080
+  movk x9, #0x500, lsl #16
+  .inst 0x00201109 //   944 extrh x[128] = z[16]                         toeplitz.py:56
+  movz x15, #0x15c0
+  movk x15, #0x4a0, lsl #16
+  .inst 0x0020110f //   945 extrh y[448] = z[10]                         toeplitz.py:56
+  movz x6, #0x1400
+  movk x6, #0x520, lsl #16
+  .inst 0x00201106 //   946 extrh y[0] = z[18]                           toeplitz.py:56
+  movz x14, #0xc1e0
+  movk x14, #0xe1, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //   965 vecint z[14] += x[112] + y[480]              toeplitz.py:68
+  movz x8, #0x10c0
+  movk x8, #0x580, lsl #16
+  .inst 0x00201108 //   948 extrh x[192] = z[24]                         toeplitz.py:56
+  movz x13, #0x1100
+  movk x13, #0x600, lsl #16
+  .inst 0x0020110d //   949 extrh x[256] = z[32]                         toeplitz.py:56
+  movz x16, #0x1440
+  movk x16, #0x5a0, lsl #16
+  .inst 0x00201110 //   950 extrh y[64] = z[26]                          toeplitz.py:56
+  movz x11, #0x1480
+  movk x11, #0x620, lsl #16
+  .inst 0x0020110b //   951 extrh y[128] = z[34]                         toeplitz.py:56
+  movk x14, #0xc060
+  movk x14, #0x1e3, lsl #16
+  .inst 0x0020124e //   967 vecint z[30] += x[240] + y[96]               toeplitz.py:68
+  movz x12, #0x1140
+  movk x12, #0x680, lsl #16
+  .inst 0x0020110c //   952 extrh x[320] = z[40]                         toeplitz.py:56
+  movz x10, #0x1180
+  movk x10, #0x700, lsl #16
+  .inst 0x0020110a //   953 extrh x[384] = z[48]                         toeplitz.py:56
+  movz x7, #0x1500
+  movk x7, #0x6a0, lsl #16
+  .inst 0x00201107 //   954 extrh y[256] = z[42]                         toeplitz.py:56
+  movz x5, #0x1540
+  movk x5, #0x720, lsl #16
+  .inst 0x00201105 //   955 extrh y[320] = z[50]                         toeplitz.py:56
+  movk x14, #0xc120
+  movk x14, #0x2e5, lsl #16
+  .inst 0x0020124e //   971 vecint z[46] += x[368] + y[288]              toeplitz.py:68
+  add x9, x10, #2048, lsl #12
+  .inst 0x00201109 //   956 extrh x[384] = z[56]                         toeplitz.py:56
+  add x15, x4, #0
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //   948 ldx x7, [constants]                          strides.py:19
+  movz x8, #0x1580
+  movk x8, #0x7a0, lsl #16
+  .inst 0x00201108 //   957 extrh y[384] = z[58]                         toeplitz.py:56
+  .inst 0x0020102f //   956 ldy y7, [constants]                          strides.py:19
+  movk x14, #0xc1a0
+  movk x14, #0x3e6, lsl #16
+  .inst 0x0020124e //   973 vecint z[62] += x[432] + y[416]              toeplitz.py:68
+  movz x13, #0x1400
+  movk x13, #0x420, lsl #16
+  .inst 0x0020110d //   958 extrh y[0] = z[2]                            toeplitz.py:56
+  movk x14, #0xc1e0
+  movk x14, #0x7, lsl #16
+  .inst 0x0020124e //   974 vecint z[0] += x[496] + y[480]               toeplitz.py:68
+  add x16, x1, #896
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //   953 ldx x7, [a+896]                              saber.py:56
+  add x11, x3, #72
   movk x11, #0x400, lsl #48
-  .inst 0x0020102b //  1021 ldy y4, [scratch+136]                        matrices.py:25
-  movk x16, #0x165, lsl #16
-  .inst 0x00201250 //  1039 vecint z[22] += x[336] + 0                   toeplitz.py:69
-  add x6, x3, #264
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //  1023 ldy y2, [scratch+264]                        matrices.py:25
-  add x10, x1, #704
+  .inst 0x0020102b //   954 ldy y4, [scratch+72]                         matrices.py:25
+  movz x12, #0xc2
+  movk x12, #0x17, lsl #16
+  .inst 0x002011cc //   961 mac16 z[1::2] += x[448] (*) y[194]           toeplitz.py:42
+  add x10, x16, #64
+  .inst 0x0020100a //   957 ldx x7, [a+960]                              saber.py:56
+  add x7, x15, #64
+  .inst 0x00201027 //   958 ldy y7, [constants+64]                       saber.py:70
+  movz x5, #0x1c0
+  movk x5, #0x887, lsl #16
+  movk x5, #0x8000, lsl #48
+  .inst 0x002011c5 //   966 mac16 z[8] = x[448] * y[448]                 saber.py:56
+  add x9, x16, #1600
+  .inst 0x00201009 //   959 ldx x7, [a+2496]                             saber.py:56
+  add x8, x5, #2048, lsl #12
+  .inst 0x002011c8 //   968 mac16 z[16] = x[448] * y[448]                saber.py:56
+  .inst 0x00201106 //   959 extrh y[0] = z[18]                           toeplitz.py:56
+  movk x14, #0xc020
+  movk x14, #0x162, lsl #16
+  .inst 0x0020124e //   975 vecint z[22] += x[176] + y[32]               toeplitz.py:68
+  movz x13, #0x1080
+  movk x13, #0x4c0, lsl #16
+  .inst 0x0020110d //   960 extrh x[128] = z[12]                         toeplitz.py:56
+  movz x16, #0x10c0
+  movk x16, #0x540, lsl #16
+  .inst 0x00201110 //   969 extrh x[192] = z[20]                         toeplitz.py:56
+  movk x14, #0x4000
+  movk x14, #0xe2, lsl #16
+  movk x14, #0x5, lsl #32
+  .inst 0x0020124e //   985 vecint z[14] += x[144] + 0                   toeplitz.py:69
+  movz x11, #0x14c0
+  movk x11, #0x6a0, lsl #16
+  .inst 0x0020110b //   970 extrh y[192] = z[42]                         toeplitz.py:56
+  movz x12, #0xc0a0
+  movk x12, #0x264, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //   986 vecint z[38] += x[304] + y[160]              toeplitz.py:68
+  movz x10, #0x1100
+  movk x10, #0x5c0, lsl #16
+  .inst 0x0020110a //   972 extrh x[256] = z[28]                         toeplitz.py:56
+  movz x7, #0x1140
+  movk x7, #0x640, lsl #16
+  .inst 0x00201107 //   976 extrh x[320] = z[36]                         toeplitz.py:56
+  movk x14, #0x1e4, lsl #16
+  .inst 0x0020124e //   992 vecint z[30] += x[272] + 0                   toeplitz.py:69
+  movz x5, #0x1440
+  movk x5, #0x420, lsl #16
+  .inst 0x00201105 //   977 extrh y[64] = z[2]                           toeplitz.py:56
+  movz x9, #0x1480
+  movk x9, #0x4a0, lsl #16
+  .inst 0x00201109 //   978 extrh y[128] = z[10]                         toeplitz.py:56
+  movk x12, #0xc060
+  movk x12, #0x60, lsl #16
+  .inst 0x0020124c //   994 vecint z[6] += x[48] + y[96]                 toeplitz.py:68
+  add x8, x7, #3072, lsl #12
+  .inst 0x00201108 //   979 extrh x[320] = z[48]                         toeplitz.py:56
+  movk x12, #0xc160
+  movk x12, #0x365, lsl #16
+  .inst 0x0020124c //   995 vecint z[54] += x[368] + y[352]              toeplitz.py:68
+  movz x6, #0x1000
+  movk x6, #0x6c0, lsl #16
+  .inst 0x00201106 //   980 extrh x[0] = z[44]                           toeplitz.py:56
+  movz x13, #0x1040
+  movk x13, #0x740, lsl #16
+  .inst 0x0020110d //   981 extrh x[64] = z[52]                          toeplitz.py:56
+  add x16, x14, #4032, lsl #12
+  .inst 0x00201250 //   997 vecint z[46] += x[16] + 0                    toeplitz.py:69
+  movz x11, #0x1180
+  movk x11, #0x7c0, lsl #16
+  .inst 0x0020110b //   982 extrh x[384] = z[60]                         toeplitz.py:56
+  .inst 0x0020100f //   977 ldx x7, [constants]                          strides.py:19
+  movk x14, #0x3e6, lsl #16
+  .inst 0x0020124e //   998 vecint z[62] += x[400] + 0                   saber.py:74
+  movk x7, #0x480, lsl #16
+  .inst 0x00201107 //   983 extrh x[320] = z[8]                          saber.py:56
+  add x10, x1, #512
   movk x10, #0x600, lsl #48
-  .inst 0x0020100a //  1025 ldx x6, [a+704]                              saber.py:56
-  movk x15, #0x2260, lsl #16
-  .inst 0x0020124f //  1041 vecint z[38] = z.u16 >> 3 round              saber.py:42
-  add x13, x1, #640
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //  1027 ldx x5, [a+640]                              saber.py:56
-  movz x14, #0xf932
-  movk x14, #0x10, lsl #16
-  .inst 0x002011ce //  1043 mac16 z[1::2] += x[62] (*) y[306]            toeplitz.py:42
-  movz x7, #0xf92a
-  movk x7, #0x11, lsl #16
-  .inst 0x002011c7 //  1047 mac16 z[1::2] += x[126] (*) y[298]           toeplitz.py:42
-  add x12, x0, #256
-  movk x12, #0x2600, lsl #48
-  .inst 0x002010ac //  1055 stz z38, [out+256]                           saber.py:42
-  add x9, x15, #2048, lsl #12
-  .inst 0x00201249 //  1042 vecint z[46] = z.u16 >> 3 round              saber.py:42
-  add x5, x1, #1024
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //  1031 ldx x7, [a+1024]                             saber.py:56
-  sub x8, x15, #2048, lsl #12
-  .inst 0x00201248 //  1051 vecint z[30] = z.u16 >> 3 round              saber.py:42
-  add x11, x1, #576
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //  1033 ldx x4, [a+576]                              saber.py:56
-  movk x13, #0x4100, lsl #48
-  .inst 0x0020100d //  1035 ldx x1,x2, [a+640]                           saber.py:56
-  movz x16, #0xf922
-  movk x16, #0x14, lsl #16
-  .inst 0x002011d0 //  1056 mac16 z[1::2] += x[318] (*) y[290]           toeplitz.py:42
-  sub x6, x7, #16
-  .inst 0x002011c6 //  1060 mac16 z[1::2] += x[126] (*) y[282]           toeplitz.py:42
-  add x10, x1, #1152
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  1039 ldx x2, [a+1152]                             saber.py:56
-  add x15, x0, #64
-  movk x15, #0xe00, lsl #48
-  .inst 0x002010af //  1052 stz z14, [out+64]                            saber.py:42
-  movk x8, #0x2360, lsl #16
-  .inst 0x00201248 //  1053 vecint z[54] = z.u16 >> 3 round              saber.py:42
-  movk x9, #0x2160, lsl #16
-  .inst 0x00201249 //  1054 vecint z[22] = z.u16 >> 3 round              saber.py:42
-  add x14, x0, #0
-  movk x14, #0x600, lsl #48
-  .inst 0x002010ae //  1064 stz z6, [out]                                saber.py:42
+  .inst 0x0020100a //   979 ldx x6, [a+512]                              saber.py:56
+  add x5, x3, #136
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   980 ldy y5, [scratch+136]                        matrices.py:25
+  add x9, x3, #200
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //   982 ldy y6, [scratch+200]                        matrices.py:25
+  movz x8, #0xf972
+  movk x8, #0x15, lsl #16
+  .inst 0x002011c8 //   999 mac16 z[1::2] += x[382] (*) y[370]           toeplitz.py:42
+  add x12, x10, #3520
+  .inst 0x0020100c //   984 ldx x6, [a+4032]                             saber.py:56
+  movz x6, #0x1c0
+  movk x6, #0x986, lsl #16
+  movk x6, #0x8000, lsl #48
+  .inst 0x002011c6 //   991 mac16 z[24] = x[384] * y[448]                saber.py:56
+  movk x13, #0x440, lsl #16
+  .inst 0x0020110d //   984 extrh x[64] = z[4]                           toeplitz.py:56
+  movk x14, #0x61, lsl #16
+  .inst 0x0020124e //  1003 vecint z[6] += x[80] + 0                     toeplitz.py:69
+  movk x16, #0x163, lsl #16
+  .inst 0x00201250 //   988 vecint z[22] += x[208] + 0                   toeplitz.py:69
+  movz x11, #0x20e0, lsl #16
+  movk x11, #0xc02, lsl #48
+  .inst 0x0020124b //   989 vecint z[14] = z.u16 >> 3 round              saber.py:42
+  add x15, x11, #2048, lsl #12
+  .inst 0x0020124f //   993 vecint z[22] = z.u16 >> 3 round              saber.py:42
+  movz x7, #0x11c0
+  movk x7, #0x640, lsl #16
+  .inst 0x00201107 //   987 extrh x[448] = z[36]                         toeplitz.py:56
+  movk x14, #0x267, lsl #16
+  .inst 0x0020124e //  1004 vecint z[38] += x[464] + 0                   toeplitz.py:69
+  movk x11, #0x21e0, lsl #16
+  .inst 0x0020124b //   996 vecint z[30] = z.u16 >> 3 round              saber.py:42
+  movz x5, #0x1080
+  movk x5, #0x740, lsl #16
+  .inst 0x00201105 //   990 extrh x[128] = z[52]                         toeplitz.py:56
+  movz x9, #0x10c0
+  movk x9, #0x7c0, lsl #16
+  .inst 0x00201109 //  1005 extrh x[192] = z[60]                         toeplitz.py:56
+  movk x16, #0x362, lsl #16
+  .inst 0x00201250 //  1023 vecint z[54] += x[144] + 0                   toeplitz.py:69
+  add x8, x11, #2048, lsl #12
+  .inst 0x00201248 //  1008 vecint z[38] = z.u16 >> 3 round              saber.py:42
+  add x12, x0, #64
+  movk x12, #0xe00, lsl #48
+  .inst 0x002010ac //  1006 stz z14, [out+64]                            saber.py:42
+  movk x11, #0x22e0, lsl #16
+  .inst 0x0020124b //  1007 vecint z[46] = z.u16 >> 3 round              saber.py:42
+  movz x6, #0x1400
+  movk x6, #0x400, lsl #16
+  .inst 0x00201106 //  1009 extrh y[0] = z[0]                            toeplitz.py:69
+  .inst 0x00201004 //   996 ldx x0, [constants]                          strides.py:19
+  movk x14, #0x3e0, lsl #16
+  movk x14, #0x8000, lsl #32
+  .inst 0x0020124e //  1028 vecint z[62] -= x[16] + y[0]                 saber.py:74
+  .inst 0x0020100a //   997 ldx x6, [a+512]                              saber.py:56
+  add x13, x1, #576
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //   998 ldx x7, [a+576]                              saber.py:56
+  movz x15, #0xf96a
+  movk x15, #0x16, lsl #16
+  .inst 0x002011cf //  1010 mac16 z[1::2] += x[446] (*) y[362]           toeplitz.py:42
   add x7, x0, #128
   movk x7, #0x1600, lsl #48
-  .inst 0x002010a7 //  1068 stz z22, [out+128]                           saber.py:42
-  add x12, x11, #768
-  .inst 0x0020100c //  1043 ldx x4, [a+1344]                             saber.py:56
-  add x5, x1, #1088
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //  1045 ldx x1, [a+1088]                             saber.py:56
+  .inst 0x002010a7 //  1014 stz z22, [out+128]                           saber.py:42
+  movk x8, #0x2060, lsl #16
+  .inst 0x00201248 //  1015 vecint z[6] = z.u16 >> 3 round               saber.py:42
+  add x5, x0, #192
+  movk x5, #0x1e00, lsl #48
+  .inst 0x002010a5 //  1016 stz z30, [out+192]                           saber.py:42
+  add x9, x0, #256
+  movk x9, #0x2600, lsl #48
+  .inst 0x002010a9 //  1018 stz z38, [out+256]                           saber.py:42
+  add x16, x0, #320
+  movk x16, #0x2e00, lsl #48
+  .inst 0x002010b0 //  1017 stz z46, [out+320]                           saber.py:42
+  add x12, x11, #2048, lsl #12
+  .inst 0x0020124c //  1029 vecint z[54] = z.u16 >> 3 round              saber.py:42
+  movk x11, #0x23e0, lsl #16
+  .inst 0x0020124b //  1035 vecint z[62] = z.u16 >> 3 round              saber.py:42
+  add x6, x1, #640
+  .inst 0x00201006 //  1008 ldx x0, [a+640]                              saber.py:56
+  movz x14, #0xf962
+  movk x14, #0x17, lsl #16
+  .inst 0x002011ce //  1019 mac16 z[1::2] += x[510] (*) y[354]           toeplitz.py:42
+  add x10, x0, #0
+  movk x10, #0x600, lsl #48
+  .inst 0x002010aa //  1030 stz z6, [out]                                saber.py:42
+  add x13, x1, #704
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //  1010 ldx x1, [a+704]                              saber.py:56
+  movz x15, #0xf95a
+  movk x15, #0x10, lsl #16
+  .inst 0x002011cf //  1024 mac16 z[1::2] += x[62] (*) y[346]            toeplitz.py:42
+  add x7, x0, #384
+  movk x7, #0x3600, lsl #48
+  .inst 0x002010a7 //  1040 stz z54, [out+384]                           saber.py:42
+  add x8, x0, #448
+  movk x8, #0x3e00, lsl #48
+  .inst 0x002010a8 //  1045 stz z62, [out+448]                           saber.py:42
+  add x5, x1, #768
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //  1016 ldx x2, [a+768]                              saber.py:56
+  movz x9, #0xf952
+  movk x9, #0x11, lsl #16
+  .inst 0x002011c9 //  1031 mac16 z[1::2] += x[126] (*) y[338]           toeplitz.py:42
+  add x16, x1, #832
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //  1017 ldx x3, [a+832]                              saber.py:56
+  movz x12, #0xf94a
+  movk x12, #0x12, lsl #16
+  .inst 0x002011cc //  1036 mac16 z[1::2] += x[190] (*) y[330]           toeplitz.py:42
+  add x11, x1, #896
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //  1018 ldx x4, [a+896]                              saber.py:56
+  movz x6, #0xf942
+  movk x6, #0x13, lsl #16
+  .inst 0x002011c6 //  1041 mac16 z[1::2] += x[254] (*) y[322]           toeplitz.py:42
+  add x14, x3, #264
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //  1019 ldy y1, [scratch+264]                        matrices.py:25
+  add x10, x3, #328
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //  1021 ldy y2, [scratch+328]                        matrices.py:25
+  movz x13, #0xf072
+  movk x13, #0x15, lsl #16
+  .inst 0x002011cd //  1046 mac16 z[1::2] += x[380] (*) y[114]           toeplitz.py:42
+  movz x15, #0xf06a
+  movk x15, #0x16, lsl #16
+  .inst 0x002011cf //  1050 mac16 z[1::2] += x[444] (*) y[106]           toeplitz.py:42
+  movz x7, #0xf062
+  movk x7, #0x17, lsl #16
+  .inst 0x002011c7 //  1054 mac16 z[1::2] += x[508] (*) y[98]            toeplitz.py:42
+  movz x8, #0xf05a
+  movk x8, #0x10, lsl #16
+  .inst 0x002011c8 //  1058 mac16 z[1::2] += x[60] (*) y[90]             toeplitz.py:42
+  sub x5, x9, #2304
+  .inst 0x002011c5 //  1062 mac16 z[1::2] += x[124] (*) y[82]            toeplitz.py:42
+  sub x9, x12, #2304
+  .inst 0x002011c9 //  1066 mac16 z[1::2] += x[188] (*) y[74]            toeplitz.py:42
+  sub x16, x6, #2304
+  .inst 0x002011d0 //  1070 mac16 z[1::2] += x[252] (*) y[66]            toeplitz.py:42
+  add x12, x3, #392
+  .inst 0x0020102c //  1032 ldy y0, [scratch+392]                        matrices.py:25
+  add x11, x14, #192
+  .inst 0x0020102b //  1034 ldy y1, [scratch+456]                        matrices.py:25
+  sub x6, x13, #2112
+  .inst 0x002011c6 //  1074 mac16 z[1::2] += x[378] (*) y[50]            toeplitz.py:42
+  sub x14, x15, #2112
+  .inst 0x002011ce //  1078 mac16 z[1::2] += x[442] (*) y[42]            toeplitz.py:42
+  sub x10, x7, #2112
+  .inst 0x002011ca //  1082 mac16 z[1::2] += x[506] (*) y[34]            toeplitz.py:42
+  sub x13, x8, #2112
+  .inst 0x002011cd //  1086 mac16 z[1::2] += x[58] (*) y[26]             toeplitz.py:42
+  sub x15, x5, #2112
+  .inst 0x002011cf //  1090 mac16 z[1::2] += x[122] (*) y[18]            toeplitz.py:42
+  sub x7, x9, #2112
+  .inst 0x002011c7 //  1094 mac16 z[1::2] += x[186] (*) y[10]            toeplitz.py:42
+  sub x8, x16, #2112
+  .inst 0x002011c8 //  1098 mac16 z[1::2] += x[250] (*) y[2]             toeplitz.py:42
+  add x5, x3, #520
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //  1051 ldy y2, [scratch+520]                        matrices.py:25
+  add x9, x3, #584
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //  1053 ldy y3, [scratch+584]                        matrices.py:25
+  sub x16, x6, #1920
+  .inst 0x002011d0 //  1102 mac16 z[1::2] += x[376] (*) y[178]           toeplitz.py:42
+  sub x12, x14, #1920
+  .inst 0x002011cc //  1106 mac16 z[1::2] += x[440] (*) y[170]           toeplitz.py:42
+  sub x11, x10, #1920
+  .inst 0x002011cb //  1110 mac16 z[1::2] += x[504] (*) y[162]           toeplitz.py:42
+  sub x6, x13, #1920
+  .inst 0x002011c6 //  1114 mac16 z[1::2] += x[56] (*) y[154]            toeplitz.py:42
+  sub x14, x15, #1920
+  .inst 0x002011ce //  1118 mac16 z[1::2] += x[120] (*) y[146]           toeplitz.py:42
+  sub x10, x7, #1920
+  .inst 0x002011ca //  1122 mac16 z[1::2] += x[184] (*) y[138]           toeplitz.py:42
+  sub x13, x8, #1920
+  .inst 0x002011cd //  1126 mac16 z[1::2] += x[248] (*) y[130]           toeplitz.py:42
+  add x15, x5, #128
+  .inst 0x0020102f //  1079 ldy y2, [scratch+648]                        matrices.py:25
+  add x7, x9, #128
+  .inst 0x00201027 //  1081 ldy y3, [scratch+712]                        matrices.py:25
+  sub x8, x16, #2048
+  .inst 0x002011c8 //  1130 mac16 z[1::2] += x[374] (*) y[178]           toeplitz.py:42
+  sub x5, x12, #2048
+  .inst 0x002011c5 //  1134 mac16 z[1::2] += x[438] (*) y[170]           toeplitz.py:42
+  sub x9, x11, #2048
+  .inst 0x002011c9 //  1138 mac16 z[1::2] += x[502] (*) y[162]           toeplitz.py:42
+  sub x16, x6, #2048
+  .inst 0x002011d0 //  1142 mac16 z[1::2] += x[54] (*) y[154]            toeplitz.py:42
+  sub x12, x14, #2048
+  .inst 0x002011cc //  1146 mac16 z[1::2] += x[118] (*) y[146]           toeplitz.py:42
+  sub x11, x10, #2048
+  .inst 0x002011cb //  1150 mac16 z[1::2] += x[182] (*) y[138]           toeplitz.py:42
+  sub x6, x13, #2048
+  .inst 0x002011c6 //  1154 mac16 z[1::2] += x[246] (*) y[130]           toeplitz.py:42
+  add x14, x15, #128
+  .inst 0x0020102e //  1107 ldy y2, [scratch+776]                        matrices.py:25
+  add x10, x7, #128
+  .inst 0x0020102a //  1109 ldy y3, [scratch+840]                        matrices.py:25
+  sub x13, x8, #2048
+  .inst 0x002011cd //  1158 mac16 z[1::2] += x[372] (*) y[178]           toeplitz.py:42
+  sub x15, x5, #2048
+  .inst 0x002011cf //  1162 mac16 z[1::2] += x[436] (*) y[170]           toeplitz.py:42
+  sub x7, x9, #2048
+  .inst 0x002011c7 //  1166 mac16 z[1::2] += x[500] (*) y[162]           toeplitz.py:42
+  sub x8, x16, #2048
+  .inst 0x002011c8 //  1170 mac16 z[1::2] += x[52] (*) y[154]            toeplitz.py:42
+  sub x5, x12, #2048
+  .inst 0x002011c5 //  1174 mac16 z[1::2] += x[116] (*) y[146]           toeplitz.py:42
+  sub x9, x11, #2048
+  .inst 0x002011c9 //  1178 mac16 z[1::2] += x[180] (*) y[138]           toeplitz.py:42
+  sub x16, x6, #2048
+  .inst 0x002011d0 //  1182 mac16 z[1::2] += x[244] (*) y[130]           toeplitz.py:42
+  add x12, x14, #128
+  .inst 0x0020102c //  1135 ldy y2, [scratch+904]                        matrices.py:25
+  add x11, x10, #128
+  .inst 0x0020102b //  1137 ldy y3, [scratch+968]                        matrices.py:25
+  sub x6, x13, #2048
+  .inst 0x002011c6 //  1186 mac16 z[1::2] += x[370] (*) y[178]           toeplitz.py:42
+  sub x14, x15, #2048
+  .inst 0x002011ce //  1190 mac16 z[1::2] += x[434] (*) y[170]           toeplitz.py:42
+  sub x10, x7, #2048
+  .inst 0x002011ca //  1194 mac16 z[1::2] += x[498] (*) y[162]           toeplitz.py:42
+  sub x13, x8, #2048
+  .inst 0x002011cd //  1198 mac16 z[1::2] += x[50] (*) y[154]            toeplitz.py:42
+  sub x15, x5, #2048
+  .inst 0x002011cf //  1202 mac16 z[1::2] += x[114] (*) y[146]           toeplitz.py:42
+  sub x7, x9, #2048
+  .inst 0x002011c7 //  1206 mac16 z[1::2] += x[178] (*) y[138]           toeplitz.py:42
+  sub x8, x16, #2048
+  .inst 0x002011c8 //  1210 mac16 z[1::2] += x[242] (*) y[130]           toeplitz.py:42
+  add x5, x1, #960
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //  1163 ldx x5, [a+960]                              saber.py:56
+  sub x9, x12, #904
+  .inst 0x00201029 //  1164 ldy y2, [scratch]                            matrices.py:25
+  sub x16, x11, #904
+  .inst 0x00201030 //  1165 ldy y3, [scratch+64]                         matrices.py:25
+  movk x6, #0x82
+  .inst 0x002011c6 //  1214 mac16 z[1::2] += x[320] (*) y[130]           toeplitz.py:42
+  sub x12, x12, #776
+  .inst 0x0020102c //  1167 ldy y2, [scratch+128]                        matrices.py:25
+  sub x11, x11, #776
+  .inst 0x0020102b //  1168 ldy y3, [scratch+192]                        matrices.py:25
+  sub x14, x6, #2048
+  .inst 0x002011ce //  1218 mac16 z[1::2] += x[318] (*) y[130]           toeplitz.py:42
+  add x10, x9, #256
+  .inst 0x0020102a //  1171 ldy y2, [scratch+256]                        matrices.py:25
+  add x13, x11, #128
+  .inst 0x0020102d //  1172 ldy y3, [scratch+320]                        matrices.py:25
+  sub x15, x6, #1, lsl #12
+  .inst 0x002011cf //  1222 mac16 z[1::2] += x[316] (*) y[130]           toeplitz.py:42
+  add x7, x9, #384
+  .inst 0x00201027 //  1175 ldy y2, [scratch+384]                        matrices.py:25
+  add x8, x11, #256
+  .inst 0x00201028 //  1176 ldy y3, [scratch+448]                        matrices.py:25
+  sub x5, x14, #1, lsl #12
+  .inst 0x002011c5 //  1226 mac16 z[1::2] += x[314] (*) y[130]           toeplitz.py:42
+  add x9, x9, #512
+  .inst 0x00201029 //  1179 ldy y2, [scratch+512]                        matrices.py:25
+  add x16, x11, #384
+  .inst 0x00201030 //  1180 ldy y3, [scratch+576]                        matrices.py:25
+  sub x6, x6, #2, lsl #12
+  .inst 0x002011c6 //  1230 mac16 z[1::2] += x[312] (*) y[130]           toeplitz.py:42
+  add x12, x12, #512
+  .inst 0x0020102c //  1183 ldy y2, [scratch+640]                        matrices.py:25
+  add x11, x11, #512
+  .inst 0x0020102b //  1184 ldy y3, [scratch+704]                        matrices.py:25
+  sub x14, x6, #2048
+  .inst 0x002011ce //  1234 mac16 z[1::2] += x[310] (*) y[130]           toeplitz.py:42
+  add x10, x7, #384
+  .inst 0x0020102a //  1187 ldy y2, [scratch+768]                        matrices.py:25
+  add x13, x8, #384
+  .inst 0x0020102d //  1188 ldy y3, [scratch+832]                        matrices.py:25
+  sub x15, x6, #1, lsl #12
+  .inst 0x002011cf //  1238 mac16 z[1::2] += x[308] (*) y[130]           toeplitz.py:42
+  add x7, x7, #512
+  .inst 0x00201027 //  1191 ldy y2, [scratch+896]                        matrices.py:25
+  add x8, x8, #512
+  .inst 0x00201028 //  1192 ldy y3, [scratch+960]                        matrices.py:25
+  movk x6, #0xc882
+  .inst 0x002011c6 //  1242 mac16 z[1::2] += x[306] (*) y[130]           toeplitz.py:42
+  add x5, x1, #2048
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //  1195 ldx x6, [a+2048]                             saber.py:56
+  add x9, x9, #520
+  .inst 0x00201029 //  1196 ldy y2, [scratch+1032]                       matrices.py:25
+  add x16, x11, #392
+  .inst 0x00201030 //  1198 ldy y3, [scratch+1096]                       matrices.py:25
+  movz x12, #0xb2
+  movk x12, #0x16, lsl #16
+  .inst 0x002011cc //  1246 mac16 z[1::2] += x[384] (*) y[178]           toeplitz.py:42
+  add x11, x1, #2112
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //  1200 ldx x7, [a+2112]                             saber.py:56
+  movz x14, #0xaa
+  movk x14, #0x17, lsl #16
+  .inst 0x002011ce //  1250 mac16 z[1::2] += x[448] (*) y[170]           toeplitz.py:42
+  add x10, x1, #2176
+  .inst 0x0020100a //  1203 ldx x0, [a+2176]                             saber.py:56
+  movz x13, #0xa2
+  movk x13, #0x10, lsl #16
+  .inst 0x002011cd //  1254 mac16 z[1::2] += x[0] (*) y[162]             toeplitz.py:42
+  add x15, x1, #2240
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //  1207 ldx x1, [a+2240]                             saber.py:56
+  movz x7, #0x9a
+  movk x7, #0x11, lsl #16
+  .inst 0x002011c7 //  1258 mac16 z[1::2] += x[64] (*) y[154]            toeplitz.py:42
+  add x8, x1, #2304
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //  1211 ldx x2, [a+2304]                             saber.py:56
+  movz x6, #0x92
+  movk x6, #0x12, lsl #16
+  .inst 0x002011c6 //  1262 mac16 z[1::2] += x[128] (*) y[146]           toeplitz.py:42
+  add x5, x1, #2368
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //  1215 ldx x3, [a+2368]                             saber.py:56
+  movz x9, #0x8a
+  movk x9, #0x13, lsl #16
+  .inst 0x002011c9 //  1266 mac16 z[1::2] += x[192] (*) y[138]           toeplitz.py:42
+  add x16, x1, #2432
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //  1219 ldx x4, [a+2432]                             saber.py:56
+  movz x12, #0x82
+  movk x12, #0x14, lsl #16
+  .inst 0x002011cc //  1270 mac16 z[1::2] += x[256] (*) y[130]           toeplitz.py:42
   movz x11, #0x1140
   movk x11, #0x500, lsl #16
-  .inst 0x0020110b //  1065 extrh x[320] = z[16]                         saber.py:56
-  add x13, x0, #192
-  movk x13, #0x1e00, lsl #48
-  .inst 0x002010ad //  1066 stz z30, [out+192]                           saber.py:42
-  add x16, x0, #384
-  movk x16, #0x3600, lsl #48
-  .inst 0x002010b0 //  1067 stz z54, [out+384]                           saber.py:42
-  add x6, x3, #328
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //  1048 ldy y3, [scratch+328]                        matrices.py:25
-  add x10, x0, #320
-  movk x10, #0x2e00, lsl #48
-  .inst 0x002010aa //  1069 stz z46, [out+320]                           saber.py:42
-  add x15, x0, #448
-  movk x15, #0x3e00, lsl #48
-  .inst 0x002010af //  1070 stz z62, [out+448]                           saber.py:42
-  movz x8, #0x1b2
-  movk x8, #0x807, lsl #16
-  .inst 0x002011c8 //  1071 mac16 z[0::2] = x[448] (*) y[434]            toeplitz.py:42
-  add x9, x1, #768
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //  1052 ldx x7, [a+768]                              saber.py:56
-  movz x14, #0x1aa
-  movk x14, #0x1, lsl #16
-  .inst 0x002011ce //  1075 mac16 z[0::2] += x[64] (*) y[426]            toeplitz.py:42
-  movz x7, #0x1a2
-  movk x7, #0x2, lsl #16
-  .inst 0x002011c7 //  1079 mac16 z[0::2] += x[128] (*) y[418]           toeplitz.py:42
-  add x12, x1, #512
-  movk x12, #0x4100, lsl #48
-  .inst 0x0020100c //  1055 ldx x1,x2, [a+512]                           saber.py:56
-  movz x5, #0xf912
-  movk x5, #0x16, lsl #16
-  .inst 0x002011c5 //  1083 mac16 z[1::2] += x[446] (*) y[274]           toeplitz.py:42
-  add x11, x1, #1216
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //  1059 ldx x6, [a+1216]                             saber.py:56
-  movz x13, #0x19a
-  movk x13, #0x6, lsl #16
-  .inst 0x002011cd //  1087 mac16 z[0::2] += x[384] (*) y[410]           toeplitz.py:42
-  add x16, x1, #768
-  movk x16, #0x4600, lsl #48
-  .inst 0x00201010 //  1061 ldx x6,x7, [a+768]                           saber.py:56
-  sub x6, x5, #8
-  .inst 0x002011c6 //  1091 mac16 z[1::2] += x[446] (*) y[266]           toeplitz.py:42
-  add x10, x9, #512
-  .inst 0x0020100a //  1065 ldx x7, [a+1280]                             saber.py:56
-  sub x15, x11, #384
-  .inst 0x0020100f //  1067 ldx x6, [a+832]                              saber.py:56
-  movz x8, #0x192
-  movk x8, #0x7, lsl #16
-  .inst 0x002011c8 //  1095 mac16 z[0::2] += x[448] (*) y[402]           toeplitz.py:42
-  add x14, x9, #128
-  .inst 0x0020100e //  1069 ldx x7, [a+896]                              saber.py:56
-  movz x7, #0x18a
-  movk x7, #0x4, lsl #16
-  .inst 0x002011c7 //  1099 mac16 z[0::2] += x[256] (*) y[394]           toeplitz.py:42
-  add x5, x1, #1408
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //  1071 ldx x4, [a+1408]                             saber.py:56
-  sub x11, x6, #8
-  .inst 0x002011cb //  1103 mac16 z[1::2] += x[446] (*) y[258]           toeplitz.py:42
-  sub x13, x15, #256
-  .inst 0x0020100d //  1073 ldx x6, [a+576]                              saber.py:56
-  sub x16, x9, #128
-  .inst 0x00201010 //  1075 ldx x7, [a+640]                              saber.py:56
-  movz x6, #0xf0b2
-  movk x6, #0x10, lsl #16
-  .inst 0x002011c6 //  1107 mac16 z[1::2] += x[60] (*) y[178]            toeplitz.py:42
-  sub x10, x7, #8
-  .inst 0x002011ca //  1111 mac16 z[0::2] += x[256] (*) y[386]           toeplitz.py:42
-  add x8, x3, #392
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //  1077 ldy y6, [scratch+392]                        matrices.py:25
-  add x7, x3, #456
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //  1079 ldy y7, [scratch+456]                        matrices.py:25
-  movz x5, #0xf0aa
-  movk x5, #0x11, lsl #16
-  .inst 0x002011c5 //  1115 mac16 z[1::2] += x[124] (*) y[170]           toeplitz.py:42
-  add x11, x12, #128
-  .inst 0x0020100b //  1081 ldx x1,x2, [a+640]                           saber.py:56
-  movz x6, #0xf0a2
-  movk x6, #0x16, lsl #16
-  .inst 0x002011c6 //  1119 mac16 z[1::2] += x[444] (*) y[162]           toeplitz.py:42
-  sub x10, x15, #128
-  .inst 0x0020100a //  1085 ldx x6, [a+704]                              saber.py:56
-  .inst 0x00201009 //  1087 ldx x7, [a+768]                              saber.py:56
-  sub x8, x5, #16
-  .inst 0x002011c8 //  1123 mac16 z[1::2] += x[124] (*) y[154]           toeplitz.py:42
-  add x7, x12, #256
-  .inst 0x00201007 //  1089 ldx x1,x2, [a+768]                           saber.py:56
-  sub x5, x6, #16
-  .inst 0x002011c5 //  1127 mac16 z[1::2] += x[444] (*) y[146]           toeplitz.py:42
-  .inst 0x0020100f //  1093 ldx x6, [a+832]                              saber.py:56
-  .inst 0x0020100e //  1095 ldx x7, [a+896]                              saber.py:56
-  sub x6, x8, #16
-  .inst 0x002011c6 //  1131 mac16 z[1::2] += x[124] (*) y[138]           toeplitz.py:42
-  .inst 0x0020100c //  1097 ldx x1,x2, [a+512]                           saber.py:56
-  sub x8, x5, #16
-  .inst 0x002011c8 //  1135 mac16 z[1::2] += x[444] (*) y[130]           toeplitz.py:42
-  .inst 0x0020100d //  1101 ldx x6, [a+576]                              saber.py:56
-  .inst 0x00201010 //  1103 ldx x7, [a+640]                              saber.py:56
-  movz x5, #0xe9b2
-  movk x5, #0x10, lsl #16
-  .inst 0x002011c5 //  1139 mac16 z[1::2] += x[58] (*) y[434]            toeplitz.py:42
-  sub x6, x6, #1760
-  .inst 0x002011c6 //  1143 mac16 z[1::2] += x[122] (*) y[426]           toeplitz.py:42
-  .inst 0x0020100b //  1105 ldx x1,x2, [a+640]                           saber.py:56
-  sub x8, x8, #1760
-  .inst 0x002011c8 //  1147 mac16 z[1::2] += x[442] (*) y[418]           toeplitz.py:42
-  .inst 0x0020100a //  1109 ldx x6, [a+704]                              saber.py:56
-  .inst 0x00201009 //  1111 ldx x7, [a+768]                              saber.py:56
-  sub x5, x6, #16
-  .inst 0x002011c5 //  1151 mac16 z[1::2] += x[122] (*) y[410]           toeplitz.py:42
-  .inst 0x00201007 //  1113 ldx x1,x2, [a+768]                           saber.py:56
-  sub x6, x8, #16
-  .inst 0x002011c6 //  1155 mac16 z[1::2] += x[442] (*) y[402]           toeplitz.py:42
-  .inst 0x0020100f //  1117 ldx x6, [a+832]                              saber.py:56
-  .inst 0x0020100e //  1119 ldx x7, [a+896]                              saber.py:56
-  sub x8, x5, #16
-  .inst 0x002011c8 //  1159 mac16 z[1::2] += x[122] (*) y[394]           toeplitz.py:42
-  .inst 0x0020100c //  1121 ldx x1,x2, [a+512]                           saber.py:56
+  .inst 0x0020110b //  1274 extrh x[320] = z[16]                         saber.py:56
+  add x14, x3, #1160
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //  1227 ldy y2, [scratch+1160]                       matrices.py:25
+  add x10, x3, #1224
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //  1229 ldy y3, [scratch+1224]                       matrices.py:25
+  movz x13, #0xf8b2
+  movk x13, #0x15, lsl #16
+  .inst 0x002011cd //  1292 mac16 z[1::2] += x[382] (*) y[178]           toeplitz.py:42
+  movz x15, #0x10c0
+  movk x15, #0x580, lsl #16
+  .inst 0x0020110f //  1275 extrh x[192] = z[24]                         saber.py:56
+  sub x7, x16, #1408
+  .inst 0x00201007 //  1235 ldx x4, [a+1024]                             saber.py:56
+  add x8, x3, #8
+  .inst 0x00201028 //  1236 ldy y0, [scratch+8]                          matrices.py:25
+  add x6, x3, #72
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //  1238 ldy y1, [scratch+72]                         matrices.py:25
+  movz x5, #0x32
+  movk x5, #0x804, lsl #16
+  .inst 0x002011c5 //  1280 mac16 z[0::2] = x[256] (*) y[50]             toeplitz.py:42
+  sub x9, x16, #1344
+  .inst 0x00201009 //  1240 ldx x4, [a+1088]                             saber.py:56
+  movz x16, #0x2a
+  movk x16, #0x4, lsl #16
+  .inst 0x002011d0 //  1284 mac16 z[0::2] += x[256] (*) y[42]            toeplitz.py:42
+  add x12, x7, #128
+  .inst 0x0020100c //  1243 ldx x4, [a+1152]                             saber.py:56
+  sub x11, x16, #8
+  .inst 0x002011cb //  1288 mac16 z[0::2] += x[256] (*) y[34]            toeplitz.py:42
+  add x14, x7, #192
+  .inst 0x0020100e //  1247 ldx x4, [a+1216]                             saber.py:56
+  sub x10, x16, #16
+  .inst 0x002011ca //  1296 mac16 z[0::2] += x[256] (*) y[26]            toeplitz.py:42
+  movz x13, #0xf8aa
+  movk x13, #0x16, lsl #16
+  .inst 0x002011cd //  1300 mac16 z[1::2] += x[446] (*) y[170]           toeplitz.py:42
+  movz x15, #0xf8a2
+  movk x15, #0x17, lsl #16
+  .inst 0x002011cf //  1304 mac16 z[1::2] += x[510] (*) y[162]           toeplitz.py:42
+  movz x7, #0xf89a
+  movk x7, #0x10, lsl #16
+  .inst 0x002011c7 //  1308 mac16 z[1::2] += x[62] (*) y[154]            toeplitz.py:42
+  movz x8, #0xf892
+  movk x8, #0x11, lsl #16
+  .inst 0x002011c8 //  1312 mac16 z[1::2] += x[126] (*) y[146]           toeplitz.py:42
+  add x6, x1, #2304
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //  1267 ldx x7, [a+2304]                             saber.py:56
   add x5, x1, #2368
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //  1125 ldx x4, [a+2368]                             saber.py:56
-  sub x6, x6, #16
-  .inst 0x002011c6 //  1163 mac16 z[1::2] += x[442] (*) y[386]           toeplitz.py:42
-  add x8, x3, #520
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  1127 ldy y7, [scratch+520]                        matrices.py:25
-  .inst 0x0020100d //  1129 ldx x6, [a+576]                              saber.py:56
-  .inst 0x00201010 //  1131 ldx x7, [a+640]                              saber.py:56
-  movz x5, #0xe1f2
-  movk x5, #0x10, lsl #16
-  .inst 0x002011c5 //  1167 mac16 z[1::2] += x[56] (*) y[498]            toeplitz.py:42
-  movz x6, #0xe1ea
-  movk x6, #0x11, lsl #16
-  .inst 0x002011c6 //  1171 mac16 z[1::2] += x[120] (*) y[490]           toeplitz.py:42
-  .inst 0x0020100b //  1133 ldx x1,x2, [a+640]                           saber.py:56
-  movz x8, #0xe1e2
-  movk x8, #0x16, lsl #16
-  .inst 0x002011c8 //  1175 mac16 z[1::2] += x[440] (*) y[482]           toeplitz.py:42
-  .inst 0x0020100a //  1137 ldx x6, [a+704]                              saber.py:56
-  .inst 0x00201009 //  1139 ldx x7, [a+768]                              saber.py:56
-  sub x5, x6, #16
-  .inst 0x002011c5 //  1179 mac16 z[1::2] += x[120] (*) y[474]           toeplitz.py:42
-  .inst 0x00201007 //  1141 ldx x1,x2, [a+768]                           saber.py:56
-  sub x6, x8, #16
-  .inst 0x002011c6 //  1183 mac16 z[1::2] += x[440] (*) y[466]           toeplitz.py:42
-  .inst 0x0020100f //  1145 ldx x6, [a+832]                              saber.py:56
-  .inst 0x0020100e //  1147 ldx x7, [a+896]                              saber.py:56
-  sub x8, x5, #16
-  .inst 0x002011c8 //  1187 mac16 z[1::2] += x[120] (*) y[458]           toeplitz.py:42
-  .inst 0x0020100c //  1149 ldx x1,x2, [a+512]                           saber.py:56
-  sub x5, x6, #16
-  .inst 0x002011c5 //  1191 mac16 z[1::2] += x[440] (*) y[450]           toeplitz.py:42
-  add x6, x3, #648
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //  1153 ldy y7, [scratch+648]                        matrices.py:25
-  add x8, x3, #712
-  .inst 0x00201028 //  1155 ldy y0, [scratch+712]                        matrices.py:25
-  .inst 0x0020100d //  1157 ldx x6, [a+576]                              saber.py:56
-  .inst 0x00201010 //  1159 ldx x7, [a+640]                              saber.py:56
-  movz x5, #0xd9f2
-  movk x5, #0x10, lsl #16
-  .inst 0x002011c5 //  1195 mac16 z[1::2] += x[54] (*) y[498]            toeplitz.py:42
-  movz x6, #0xd9ea
-  movk x6, #0x11, lsl #16
-  .inst 0x002011c6 //  1199 mac16 z[1::2] += x[118] (*) y[490]           toeplitz.py:42
-  .inst 0x0020100b //  1161 ldx x1,x2, [a+640]                           saber.py:56
-  movz x8, #0xd9e2
-  movk x8, #0x16, lsl #16
-  .inst 0x002011c8 //  1203 mac16 z[1::2] += x[438] (*) y[482]           toeplitz.py:42
-  .inst 0x0020100a //  1165 ldx x6, [a+704]                              saber.py:56
-  .inst 0x00201009 //  1167 ldx x7, [a+768]                              saber.py:56
-  sub x5, x6, #16
-  .inst 0x002011c5 //  1207 mac16 z[1::2] += x[118] (*) y[474]           toeplitz.py:42
-  .inst 0x00201007 //  1169 ldx x1,x2, [a+768]                           saber.py:56
-  sub x6, x8, #16
-  .inst 0x002011c6 //  1211 mac16 z[1::2] += x[438] (*) y[466]           toeplitz.py:42
-  .inst 0x0020100f //  1173 ldx x6, [a+832]                              saber.py:56
-  .inst 0x0020100e //  1175 ldx x7, [a+896]                              saber.py:56
-  sub x8, x5, #16
-  .inst 0x002011c8 //  1215 mac16 z[1::2] += x[118] (*) y[458]           toeplitz.py:42
-  .inst 0x0020100c //  1177 ldx x1,x2, [a+512]                           saber.py:56
-  sub x5, x6, #16
-  .inst 0x002011c5 //  1219 mac16 z[1::2] += x[438] (*) y[450]           toeplitz.py:42
-  add x6, x3, #776
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //  1181 ldy y7, [scratch+776]                        matrices.py:25
-  add x8, x3, #840
-  .inst 0x00201028 //  1183 ldy y0, [scratch+840]                        matrices.py:25
-  .inst 0x0020100d //  1185 ldx x6, [a+576]                              saber.py:56
-  .inst 0x00201010 //  1187 ldx x7, [a+640]                              saber.py:56
-  movz x5, #0xd1f2
-  movk x5, #0x10, lsl #16
-  .inst 0x002011c5 //  1223 mac16 z[1::2] += x[52] (*) y[498]            toeplitz.py:42
-  movz x6, #0xd1ea
-  movk x6, #0x11, lsl #16
-  .inst 0x002011c6 //  1227 mac16 z[1::2] += x[116] (*) y[490]           toeplitz.py:42
-  .inst 0x0020100b //  1189 ldx x1,x2, [a+640]                           saber.py:56
-  movz x8, #0xd1e2
-  movk x8, #0x16, lsl #16
-  .inst 0x002011c8 //  1231 mac16 z[1::2] += x[436] (*) y[482]           toeplitz.py:42
-  .inst 0x0020100a //  1193 ldx x6, [a+704]                              saber.py:56
-  .inst 0x00201009 //  1195 ldx x7, [a+768]                              saber.py:56
-  sub x13, x6, #16
-  .inst 0x002011cd //  1235 mac16 z[1::2] += x[116] (*) y[474]           toeplitz.py:42
-  .inst 0x00201007 //  1197 ldx x1,x2, [a+768]                           saber.py:56
-  sub x16, x8, #16
-  .inst 0x002011d0 //  1239 mac16 z[1::2] += x[436] (*) y[466]           toeplitz.py:42
-  .inst 0x0020100f //  1201 ldx x6, [a+832]                              saber.py:56
-  .inst 0x0020100e //  1203 ldx x7, [a+896]                              saber.py:56
-  sub x5, x6, #32
-  .inst 0x002011c5 //  1243 mac16 z[1::2] += x[116] (*) y[458]           toeplitz.py:42
-  .inst 0x0020100c //  1205 ldx x1,x2, [a+512]                           saber.py:56
-  sub x6, x8, #32
-  .inst 0x002011c6 //  1247 mac16 z[1::2] += x[436] (*) y[450]           toeplitz.py:42
-  add x8, x3, #904
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  1209 ldy y7, [scratch+904]                        matrices.py:25
-  add x10, x3, #968
-  .inst 0x0020102a //  1211 ldy y0, [scratch+968]                        matrices.py:25
-  movz x9, #0xc9f2
-  movk x9, #0x10, lsl #16
-  .inst 0x002011c9 //  1251 mac16 z[1::2] += x[50] (*) y[498]            toeplitz.py:42
-  add x13, x1, #576
-  .inst 0x0020100d //  1213 ldx x0, [a+576]                              saber.py:56
-  sub x16, x5, #2016
-  .inst 0x002011d0 //  1255 mac16 z[1::2] += x[114] (*) y[490]           toeplitz.py:42
-  .inst 0x0020100b //  1215 ldx x1,x2, [a+640]                           saber.py:56
-  sub x15, x9, #16
-  .inst 0x002011cf //  1259 mac16 z[1::2] += x[50] (*) y[482]            toeplitz.py:42
-  add x14, x1, #704
-  .inst 0x0020100e //  1219 ldx x0, [a+704]                              saber.py:56
-  sub x5, x5, #2032
-  .inst 0x002011c5 //  1263 mac16 z[1::2] += x[114] (*) y[474]           toeplitz.py:42
-  .inst 0x00201007 //  1221 ldx x1,x2, [a+768]                           saber.py:56
-  sub x12, x9, #32
-  .inst 0x002011cc //  1267 mac16 z[1::2] += x[50] (*) y[466]            toeplitz.py:42
-  add x6, x1, #960
-  .inst 0x00201006 //  1225 ldx x0, [a+960]                              saber.py:56
-  sub x8, x5, #16
-  .inst 0x002011c8 //  1271 mac16 z[1::2] += x[114] (*) y[458]           toeplitz.py:42
-  add x10, x1, #2304
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  1227 ldx x2, [a+2304]                             saber.py:56
-  movz x9, #0xc9c2
-  movk x9, #0x16, lsl #16
-  .inst 0x002011c9 //  1275 mac16 z[1::2] += x[434] (*) y[450]           toeplitz.py:42
-  add x13, x3, #0
-  movk x13, #0x4700, lsl #48
-  .inst 0x0020102d //  1229 ldy y7,y0, [scratch]                         matrices.py:25
-  movk x12, #0x1c2
-  .inst 0x002011cc //  1279 mac16 z[1::2] += x[0] (*) y[450]             toeplitz.py:42
-  add x16, x13, #128
-  .inst 0x00201030 //  1233 ldy y7,y0, [scratch+128]                     matrices.py:25
-  add x11, x9, #19, lsl #12
-  .inst 0x002011cb //  1283 mac16 z[1::2] += x[510] (*) y[450]           toeplitz.py:42
-  add x15, x13, #256
-  .inst 0x0020102f //  1237 ldy y7,y0, [scratch+256]                     matrices.py:25
-  sub x14, x11, #2048
-  .inst 0x002011ce //  1287 mac16 z[1::2] += x[508] (*) y[450]           toeplitz.py:42
-  add x5, x13, #384
-  .inst 0x00201025 //  1241 ldy y7,y0, [scratch+384]                     matrices.py:25
-  add x7, x9, #18, lsl #12
-  .inst 0x002011c7 //  1291 mac16 z[1::2] += x[506] (*) y[450]           toeplitz.py:42
-  add x6, x13, #512
-  .inst 0x00201026 //  1245 ldy y7,y0, [scratch+512]                     matrices.py:25
-  sub x8, x7, #2048
-  .inst 0x002011c8 //  1295 mac16 z[1::2] += x[504] (*) y[450]           toeplitz.py:42
-  add x10, x13, #640
-  .inst 0x0020102a //  1249 ldy y7,y0, [scratch+640]                     matrices.py:25
-  add x9, x9, #17, lsl #12
-  .inst 0x002011c9 //  1299 mac16 z[1::2] += x[502] (*) y[450]           toeplitz.py:42
-  add x13, x13, #768
-  .inst 0x0020102d //  1253 ldy y7,y0, [scratch+768]                     matrices.py:25
-  movk x7, #0xd1c2
-  .inst 0x002011c7 //  1303 mac16 z[1::2] += x[500] (*) y[450]           toeplitz.py:42
-  add x12, x5, #512
-  .inst 0x0020102c //  1257 ldy y7,y0, [scratch+896]                     matrices.py:25
-  sub x16, x9, #1, lsl #12
-  .inst 0x002011d0 //  1307 mac16 z[1::2] += x[498] (*) y[450]           toeplitz.py:42
-  add x11, x1, #2048
-  movk x11, #0x4600, lsl #48
-  .inst 0x0020100b //  1261 ldx x6,x7, [a+2048]                          saber.py:56
-  add x15, x3, #1032
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //  1265 ldy y7, [scratch+1032]                       matrices.py:25
-  add x14, x3, #1096
-  .inst 0x0020102e //  1267 ldy y0, [scratch+1096]                       matrices.py:25
-  add x5, x1, #2176
-  movk x5, #0x4000, lsl #48
-  .inst 0x00201005 //  1269 ldx x0,x1, [a+2176]                          saber.py:56
-  movz x6, #0x1f2
-  movk x6, #0x16, lsl #16
-  .inst 0x002011c6 //  1311 mac16 z[1::2] += x[384] (*) y[498]           toeplitz.py:42
-  movk x9, #0x1ea
-  .inst 0x002011c9 //  1315 mac16 z[1::2] += x[448] (*) y[490]           toeplitz.py:42
-  movz x8, #0x1e2
-  movk x8, #0x10, lsl #16
-  .inst 0x002011c8 //  1319 mac16 z[1::2] += x[0] (*) y[482]             toeplitz.py:42
-  movz x10, #0x1da
-  movk x10, #0x11, lsl #16
-  .inst 0x002011ca //  1323 mac16 z[1::2] += x[64] (*) y[474]            toeplitz.py:42
-  movz x13, #0x1d2
-  movk x13, #0x12, lsl #16
-  .inst 0x002011cd //  1327 mac16 z[1::2] += x[128] (*) y[466]           toeplitz.py:42
-  movz x7, #0x1ca
-  movk x7, #0x14, lsl #16
-  .inst 0x002011c7 //  1331 mac16 z[1::2] += x[256] (*) y[458]           toeplitz.py:42
-  add x12, x1, #2432
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //  1273 ldx x4, [a+2432]                             saber.py:56
-  sub x16, x7, #8
-  .inst 0x002011d0 //  1335 mac16 z[1::2] += x[256] (*) y[450]           toeplitz.py:42
-  add x11, x15, #128
-  .inst 0x0020102b //  1275 ldy y7, [scratch+1160]                       matrices.py:25
-  add x15, x3, #1224
-  .inst 0x0020102f //  1277 ldy y0, [scratch+1224]                       matrices.py:25
-  sub x14, x6, #2048
-  .inst 0x002011ce //  1339 mac16 z[1::2] += x[382] (*) y[498]           toeplitz.py:42
-  movk x6, #0xf9ea
-  .inst 0x002011c6 //  1343 mac16 z[1::2] += x[446] (*) y[490]           toeplitz.py:42
-  add x9, x3, #1416
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  1279 ldy y1, [scratch+1416]                       matrices.py:25
-  movz x8, #0xf9e2
-  movk x8, #0x17, lsl #16
-  .inst 0x002011c8 //  1347 mac16 z[1::2] += x[510] (*) y[482]           toeplitz.py:42
-  sub x10, x10, #2048
-  .inst 0x002011ca //  1351 mac16 z[1::2] += x[62] (*) y[474]            toeplitz.py:42
-  sub x13, x13, #2048
-  .inst 0x002011cd //  1355 mac16 z[1::2] += x[126] (*) y[466]           toeplitz.py:42
-  add x7, x1, #2304
-  movk x7, #0x4700, lsl #48
-  .inst 0x00201007 //  1281 ldx x7,x0, [a+2304]                          saber.py:56
-  sub x12, x8, #24
-  .inst 0x002011cc //  1359 mac16 z[1::2] += x[510] (*) y[458]           toeplitz.py:42
+  .inst 0x00201005 //  1268 ldx x0, [a+2368]                             saber.py:56
+  sub x9, x15, #24
+  .inst 0x002011c9 //  1316 mac16 z[1::2] += x[510] (*) y[138]           toeplitz.py:42
   add x16, x1, #2432
   movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  1285 ldx x1, [a+2432]                             saber.py:56
-  sub x11, x10, #24
-  .inst 0x002011cb //  1363 mac16 z[1::2] += x[62] (*) y[450]            toeplitz.py:42
-  add x15, x3, #1288
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  1287 ldy y4, [scratch+1288]                       matrices.py:25
+  .inst 0x00201010 //  1271 ldx x1, [a+2432]                             saber.py:56
+  sub x12, x7, #24
+  .inst 0x002011cc //  1320 mac16 z[1::2] += x[62] (*) y[130]            toeplitz.py:42
+  add x11, x3, #1288
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //  1275 ldy y2, [scratch+1288]                       matrices.py:25
   add x14, x3, #1352
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  1289 ldy y5, [scratch+1352]                       matrices.py:25
-  movz x6, #0xf132
-  movk x6, #0x15, lsl #16
-  .inst 0x002011c6 //  1367 mac16 z[1::2] += x[380] (*) y[306]           toeplitz.py:42
-  add x9, x1, #2112
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //  1291 ldx x7, [a+2112]                             saber.py:56
-  movz x8, #0xf12a
-  movk x8, #0x16, lsl #16
-  .inst 0x002011c8 //  1371 mac16 z[1::2] += x[444] (*) y[298]           toeplitz.py:42
-  .inst 0x00201005 //  1293 ldx x0,x1, [a+2176]                          saber.py:56
-  sub x10, x12, #2216
-  .inst 0x002011ca //  1375 mac16 z[1::2] += x[508] (*) y[290]           toeplitz.py:42
-  sub x13, x11, #2216
-  .inst 0x002011cd //  1379 mac16 z[1::2] += x[60] (*) y[282]            toeplitz.py:42
-  movz x7, #0xf112
-  movk x7, #0x11, lsl #16
-  .inst 0x002011c7 //  1383 mac16 z[1::2] += x[124] (*) y[274]           toeplitz.py:42
-  add x12, x1, #2432
-  .inst 0x0020100c //  1297 ldx x0, [a+2432]                             saber.py:56
-  add x16, x1, #2304
-  movk x16, #0x4600, lsl #48
-  .inst 0x00201010 //  1299 ldx x6,x7, [a+2304]                          saber.py:56
-  sub x11, x8, #32
-  .inst 0x002011cb //  1387 mac16 z[1::2] += x[444] (*) y[266]           toeplitz.py:42
-  sub x15, x10, #32
-  .inst 0x002011cf //  1391 mac16 z[1::2] += x[508] (*) y[258]           toeplitz.py:42
-  sub x14, x16, #256
-  .inst 0x0020100e //  1304 ldx x6,x7, [a+2048]                          saber.py:56
-  add x6, x3, #1480
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //  1308 ldy y2, [scratch+1480]                       matrices.py:25
-  movz x9, #0xe872
-  movk x9, #0x15, lsl #16
-  .inst 0x002011c9 //  1395 mac16 z[1::2] += x[378] (*) y[114]           toeplitz.py:42
-  sub x8, x8, #2240
-  .inst 0x002011c8 //  1399 mac16 z[1::2] += x[442] (*) y[106]           toeplitz.py:42
-  add x10, x1, #2176
-  .inst 0x0020100a //  1312 ldx x0, [a+2176]                             saber.py:56
-  sub x13, x15, #2208
-  .inst 0x002011cd //  1403 mac16 z[1::2] += x[506] (*) y[98]            toeplitz.py:42
-  movz x7, #0xe85a
-  movk x7, #0x10, lsl #16
-  .inst 0x002011c7 //  1407 mac16 z[1::2] += x[58] (*) y[90]             toeplitz.py:42
-  movz x12, #0xe852
-  movk x12, #0x11, lsl #16
-  .inst 0x002011cc //  1411 mac16 z[1::2] += x[122] (*) y[82]            toeplitz.py:42
-  add x16, x5, #128
-  .inst 0x00201010 //  1324 ldx x0,x1, [a+2304]                          saber.py:56
-  sub x11, x7, #16
-  .inst 0x002011cb //  1415 mac16 z[1::2] += x[58] (*) y[74]             toeplitz.py:42
-  add x15, x3, #1544
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //  1328 ldy y3, [scratch+1544]                       matrices.py:25
-  add x14, x3, #1608
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //  1330 ldy y4, [scratch+1608]                       matrices.py:25
-  add x6, x1, #2432
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  1332 ldx x2, [a+2432]                             saber.py:56
-  sub x9, x12, #16
-  .inst 0x002011c9 //  1419 mac16 z[1::2] += x[122] (*) y[66]            toeplitz.py:42
-  add x8, x3, #1928
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  1334 ldy y7, [scratch+1928]                       matrices.py:25
-  movz x10, #0xe0f2
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //  1277 ldy y3, [scratch+1352]                       matrices.py:25
+  movz x10, #0xf0b2
   movk x10, #0x15, lsl #16
-  .inst 0x002011ca //  1423 mac16 z[1::2] += x[376] (*) y[242]           toeplitz.py:42
-  .inst 0x00201005 //  1336 ldx x0,x1, [a+2176]                          saber.py:56
-  movz x13, #0xe0ea
-  movk x13, #0x16, lsl #16
-  .inst 0x002011cd //  1427 mac16 z[1::2] += x[440] (*) y[234]           toeplitz.py:42
-  movz x7, #0xe0e2
-  movk x7, #0x17, lsl #16
-  .inst 0x002011c7 //  1431 mac16 z[1::2] += x[504] (*) y[226]           toeplitz.py:42
-  sub x12, x6, #128
-  .inst 0x0020100c //  1344 ldx x2, [a+2304]                             saber.py:56
-  sub x11, x11, #1904
-  .inst 0x002011cb //  1435 mac16 z[1::2] += x[56] (*) y[218]            toeplitz.py:42
-  sub x15, x9, #1904
-  .inst 0x002011cf //  1439 mac16 z[1::2] += x[120] (*) y[210]           toeplitz.py:42
-  .inst 0x00201006 //  1352 ldx x2, [a+2432]                             saber.py:56
-  add x14, x3, #1736
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  1354 ldy y5, [scratch+1736]                       matrices.py:25
-  .inst 0x00201010 //  1356 ldx x0,x1, [a+2304]                          saber.py:56
-  sub x9, x11, #16
-  .inst 0x002011c9 //  1443 mac16 z[1::2] += x[56] (*) y[202]            toeplitz.py:42
-  sub x8, x15, #16
-  .inst 0x002011c8 //  1447 mac16 z[1::2] += x[120] (*) y[194]           toeplitz.py:42
-  add x10, x3, #1864
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //  1360 ldy y6, [scratch+1864]                       matrices.py:25
-  add x13, x3, #1672
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //  1362 ldy y4, [scratch+1672]                       matrices.py:25
-  movz x7, #0xd932
-  movk x7, #0x15, lsl #16
-  .inst 0x002011c7 //  1451 mac16 z[1::2] += x[374] (*) y[306]           toeplitz.py:42
-  .inst 0x00201005 //  1364 ldx x0,x1, [a+2176]                          saber.py:56
-  movz x11, #0xd92a
-  movk x11, #0x16, lsl #16
-  .inst 0x002011cb //  1455 mac16 z[1::2] += x[438] (*) y[298]           toeplitz.py:42
-  movz x15, #0xd922
-  movk x15, #0x17, lsl #16
-  .inst 0x002011cf //  1459 mac16 z[1::2] += x[502] (*) y[290]           toeplitz.py:42
-  sub x14, x9, #1968
-  .inst 0x002011ce //  1463 mac16 z[1::2] += x[54] (*) y[282]            toeplitz.py:42
-  .inst 0x0020100c //  1376 ldx x2, [a+2304]                             saber.py:56
-  sub x9, x8, #1968
-  .inst 0x002011c9 //  1467 mac16 z[1::2] += x[118] (*) y[274]           toeplitz.py:42
-  .inst 0x00201010 //  1380 ldx x0,x1, [a+2304]                          saber.py:56
-  sub x8, x14, #16
-  .inst 0x002011c8 //  1471 mac16 z[1::2] += x[54] (*) y[266]            toeplitz.py:42
-  .inst 0x00201006 //  1384 ldx x2, [a+2432]                             saber.py:56
-  sub x10, x9, #16
-  .inst 0x002011ca //  1475 mac16 z[1::2] += x[118] (*) y[258]           toeplitz.py:42
-  add x13, x3, #1800
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //  1388 ldy y5, [scratch+1800]                       matrices.py:25
-  sub x7, x7, #1984
-  .inst 0x002011c7 //  1479 mac16 z[1::2] += x[372] (*) y[370]           toeplitz.py:42
-  sub x11, x11, #1984
-  .inst 0x002011cb //  1483 mac16 z[1::2] += x[436] (*) y[362]           toeplitz.py:42
-  .inst 0x0020100c //  1396 ldx x2, [a+2304]                             saber.py:56
-  .inst 0x00201005 //  1398 ldx x0,x1, [a+2176]                          saber.py:56
-  add x15, x3, #1992
-  .inst 0x0020102f //  1402 ldy y0, [scratch+1992]                       matrices.py:25
-  add x14, x3, #1536
-  movk x14, #0x4300, lsl #48
-  .inst 0x0020102e //  1404 ldy y3,y4, [scratch+1536]                    matrices.py:25
-  movz x9, #0xd162
-  movk x9, #0x17, lsl #16
-  .inst 0x002011c9 //  1487 mac16 z[1::2] += x[500] (*) y[354]           toeplitz.py:42
-  sub x8, x8, #1968
-  .inst 0x002011c8 //  1491 mac16 z[1::2] += x[52] (*) y[346]            toeplitz.py:42
-  add x10, x3, #2312
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //  1408 ldy y1, [scratch+2312]                       matrices.py:25
-  movz x13, #0xd152
-  movk x13, #0x11, lsl #16
-  .inst 0x002011cd //  1495 mac16 z[1::2] += x[116] (*) y[338]           toeplitz.py:42
-  .inst 0x00201010 //  1410 ldx x0,x1, [a+2304]                          saber.py:56
-  sub x7, x8, #16
-  .inst 0x002011c7 //  1499 mac16 z[1::2] += x[52] (*) y[330]            toeplitz.py:42
-  .inst 0x00201006 //  1414 ldx x2, [a+2432]                             saber.py:56
-  sub x11, x13, #16
-  .inst 0x002011cb //  1503 mac16 z[1::2] += x[116] (*) y[322]           toeplitz.py:42
-  movz x15, #0xc9f2
-  movk x15, #0x15, lsl #16
-  .inst 0x002011cf //  1507 mac16 z[1::2] += x[370] (*) y[498]           toeplitz.py:42
-  movz x14, #0xc9ea
-  movk x14, #0x16, lsl #16
-  .inst 0x002011ce //  1511 mac16 z[1::2] += x[434] (*) y[490]           toeplitz.py:42
-  .inst 0x00201005 //  1424 ldx x0,x1, [a+2176]                          saber.py:56
-  movk x16, #0x4500, lsl #48
-  .inst 0x00201010 //  1428 ldx x5,x6, [a+2304]                          saber.py:56
-  sub x9, x9, #1920
-  .inst 0x002011c9 //  1515 mac16 z[1::2] += x[498] (*) y[482]           toeplitz.py:42
-  add x8, x3, #2376
+  .inst 0x002011ca //  1324 mac16 z[1::2] += x[380] (*) y[178]           toeplitz.py:42
+  sub x13, x6, #192
+  .inst 0x0020100d //  1279 ldx x7, [a+2112]                             saber.py:56
+  movz x15, #0xf0aa
+  movk x15, #0x16, lsl #16
+  .inst 0x002011cf //  1328 mac16 z[1::2] += x[444] (*) y[170]           toeplitz.py:42
+  add x7, x1, #2176
+  .inst 0x00201007 //  1281 ldx x0, [a+2176]                             saber.py:56
+  sub x8, x9, #2024
+  .inst 0x002011c8 //  1332 mac16 z[1::2] += x[508] (*) y[162]           toeplitz.py:42
+  sub x6, x16, #192
+  .inst 0x00201006 //  1285 ldx x1, [a+2240]                             saber.py:56
+  sub x5, x12, #2024
+  .inst 0x002011c5 //  1336 mac16 z[1::2] += x[60] (*) y[154]            toeplitz.py:42
+  movz x9, #0xf092
+  movk x9, #0x11, lsl #16
+  .inst 0x002011c9 //  1340 mac16 z[1::2] += x[124] (*) y[146]           toeplitz.py:42
+  add x16, x1, #2304
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //  1293 ldx x6, [a+2304]                             saber.py:56
+  add x12, x13, #256
+  .inst 0x0020100c //  1294 ldx x7, [a+2368]                             saber.py:56
+  sub x11, x15, #32
+  .inst 0x002011cb //  1344 mac16 z[1::2] += x[444] (*) y[138]           toeplitz.py:42
+  add x14, x1, #2432
+  .inst 0x0020100e //  1297 ldx x0, [a+2432]                             saber.py:56
+  sub x10, x8, #32
+  .inst 0x002011ca //  1348 mac16 z[1::2] += x[508] (*) y[130]           toeplitz.py:42
+  sub x15, x16, #256
+  .inst 0x0020100f //  1301 ldx x6, [a+2048]                             saber.py:56
+  add x8, x3, #1416
   movk x8, #0x200, lsl #48
-  .inst 0x00201028 //  1432 ldy y2, [scratch+2376]                       matrices.py:25
-  .inst 0x0020100c //  1434 ldx x2, [a+2304]                             saber.py:56
-  sub x10, x7, #1904
-  .inst 0x002011ca //  1519 mac16 z[1::2] += x[50] (*) y[474]            toeplitz.py:42
-  sub x13, x13, #1920
-  .inst 0x002011cd //  1523 mac16 z[1::2] += x[114] (*) y[466]           toeplitz.py:42
-  add x7, x5, #1664
-  .inst 0x00201007 //  1436 ldx x0,x1, [a+3840]                          saber.py:56
-  sub x6, x15, #40
-  .inst 0x002011c6 //  1527 mac16 z[1::2] += x[370] (*) y[458]           toeplitz.py:42
+  .inst 0x00201028 //  1302 ldy y2, [scratch+1416]                       matrices.py:25
+  add x5, x3, #1480
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //  1304 ldy y3, [scratch+1480]                       matrices.py:25
+  movz x9, #0xe8b2
+  movk x9, #0x15, lsl #16
+  .inst 0x002011c9 //  1352 mac16 z[1::2] += x[378] (*) y[178]           toeplitz.py:42
+  .inst 0x0020100d //  1306 ldx x7, [a+2112]                             saber.py:56
+  sub x16, x11, #2016
+  .inst 0x002011d0 //  1356 mac16 z[1::2] += x[442] (*) y[170]           toeplitz.py:42
+  .inst 0x00201007 //  1309 ldx x0, [a+2176]                             saber.py:56
+  sub x12, x10, #2016
+  .inst 0x002011cc //  1360 mac16 z[1::2] += x[506] (*) y[162]           toeplitz.py:42
+  movz x11, #0xe89a
+  movk x11, #0x10, lsl #16
+  .inst 0x002011cb //  1364 mac16 z[1::2] += x[58] (*) y[154]            toeplitz.py:42
+  movz x14, #0xe892
+  movk x14, #0x11, lsl #16
+  .inst 0x002011ce //  1368 mac16 z[1::2] += x[122] (*) y[146]           toeplitz.py:42
+  add x10, x1, #2304
+  .inst 0x0020100a //  1321 ldx x0, [a+2304]                             saber.py:56
+  add x15, x6, #128
+  .inst 0x0020100f //  1322 ldx x1, [a+2368]                             saber.py:56
+  sub x8, x11, #16
+  .inst 0x002011c8 //  1372 mac16 z[1::2] += x[58] (*) y[138]            toeplitz.py:42
+  add x5, x1, #2432
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //  1325 ldx x2, [a+2432]                             saber.py:56
+  sub x9, x14, #16
+  .inst 0x002011c9 //  1376 mac16 z[1::2] += x[122] (*) y[130]           toeplitz.py:42
+  add x13, x3, #1544
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //  1329 ldy y2, [scratch+1544]                       matrices.py:25
+  add x16, x3, #1608
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  1331 ldy y3, [scratch+1608]                       matrices.py:25
+  movz x12, #0xe0b2
+  movk x12, #0x15, lsl #16
+  .inst 0x002011cc //  1380 mac16 z[1::2] += x[376] (*) y[178]           toeplitz.py:42
+  movz x11, #0xe0aa
+  movk x11, #0x16, lsl #16
+  .inst 0x002011cb //  1384 mac16 z[1::2] += x[440] (*) y[170]           toeplitz.py:42
+  .inst 0x00201007 //  1337 ldx x0, [a+2176]                             saber.py:56
+  movz x14, #0xe0a2
+  movk x14, #0x17, lsl #16
+  .inst 0x002011ce //  1388 mac16 z[1::2] += x[504] (*) y[162]           toeplitz.py:42
+  .inst 0x00201006 //  1341 ldx x1, [a+2240]                             saber.py:56
+  sub x8, x8, #2032
+  .inst 0x002011c8 //  1392 mac16 z[1::2] += x[56] (*) y[154]            toeplitz.py:42
+  sub x9, x5, #128
+  .inst 0x00201009 //  1345 ldx x2, [a+2304]                             saber.py:56
+  movz x13, #0xe092
+  movk x13, #0x11, lsl #16
+  .inst 0x002011cd //  1396 mac16 z[1::2] += x[120] (*) y[146]           toeplitz.py:42
+  .inst 0x0020100a //  1352 ldx x0, [a+2304]                             saber.py:56
+  .inst 0x0020100f //  1353 ldx x1, [a+2368]                             saber.py:56
+  sub x16, x8, #16
+  .inst 0x002011d0 //  1400 mac16 z[1::2] += x[56] (*) y[138]            toeplitz.py:42
+  .inst 0x00201005 //  1354 ldx x2, [a+2432]                             saber.py:56
+  sub x12, x13, #16
+  .inst 0x002011cc //  1404 mac16 z[1::2] += x[120] (*) y[130]           toeplitz.py:42
+  add x11, x3, #1672
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //  1357 ldy y2, [scratch+1672]                       matrices.py:25
+  add x14, x3, #1736
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //  1359 ldy y3, [scratch+1736]                       matrices.py:25
+  movz x8, #0xd8b2
+  movk x8, #0x15, lsl #16
+  .inst 0x002011c8 //  1408 mac16 z[1::2] += x[374] (*) y[178]           toeplitz.py:42
+  movz x13, #0xd8aa
+  movk x13, #0x16, lsl #16
+  .inst 0x002011cd //  1412 mac16 z[1::2] += x[438] (*) y[170]           toeplitz.py:42
+  .inst 0x00201007 //  1365 ldx x0, [a+2176]                             saber.py:56
+  movz x16, #0xd8a2
+  movk x16, #0x17, lsl #16
+  .inst 0x002011d0 //  1416 mac16 z[1::2] += x[502] (*) y[162]           toeplitz.py:42
+  .inst 0x00201006 //  1369 ldx x1, [a+2240]                             saber.py:56
+  movz x12, #0xd89a
+  movk x12, #0x10, lsl #16
+  .inst 0x002011cc //  1420 mac16 z[1::2] += x[54] (*) y[154]            toeplitz.py:42
+  .inst 0x00201009 //  1373 ldx x2, [a+2304]                             saber.py:56
+  movz x11, #0xd892
+  movk x11, #0x11, lsl #16
+  .inst 0x002011cb //  1424 mac16 z[1::2] += x[118] (*) y[146]           toeplitz.py:42
+  .inst 0x0020100a //  1380 ldx x0, [a+2304]                             saber.py:56
+  .inst 0x0020100f //  1381 ldx x1, [a+2368]                             saber.py:56
+  sub x14, x12, #16
+  .inst 0x002011ce //  1428 mac16 z[1::2] += x[54] (*) y[138]            toeplitz.py:42
+  .inst 0x00201005 //  1382 ldx x2, [a+2432]                             saber.py:56
+  sub x8, x11, #16
+  .inst 0x002011c8 //  1432 mac16 z[1::2] += x[118] (*) y[130]           toeplitz.py:42
+  add x13, x3, #1800
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //  1385 ldy y2, [scratch+1800]                       matrices.py:25
+  add x16, x3, #1864
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  1387 ldy y3, [scratch+1864]                       matrices.py:25
+  movz x12, #0xd0b2
+  movk x12, #0x15, lsl #16
+  .inst 0x002011cc //  1436 mac16 z[1::2] += x[372] (*) y[178]           toeplitz.py:42
+  movz x11, #0xd0aa
+  movk x11, #0x16, lsl #16
+  .inst 0x002011cb //  1440 mac16 z[1::2] += x[436] (*) y[170]           toeplitz.py:42
+  .inst 0x00201007 //  1393 ldx x0, [a+2176]                             saber.py:56
+  movz x14, #0xd0a2
+  movk x14, #0x17, lsl #16
+  .inst 0x002011ce //  1444 mac16 z[1::2] += x[500] (*) y[162]           toeplitz.py:42
+  .inst 0x00201006 //  1397 ldx x1, [a+2240]                             saber.py:56
+  movz x8, #0xd09a
+  movk x8, #0x10, lsl #16
+  .inst 0x002011c8 //  1448 mac16 z[1::2] += x[52] (*) y[154]            toeplitz.py:42
+  .inst 0x00201009 //  1401 ldx x2, [a+2304]                             saber.py:56
+  movz x13, #0xd092
+  movk x13, #0x11, lsl #16
+  .inst 0x002011cd //  1452 mac16 z[1::2] += x[116] (*) y[146]           toeplitz.py:42
+  .inst 0x0020100a //  1408 ldx x0, [a+2304]                             saber.py:56
+  .inst 0x0020100f //  1409 ldx x1, [a+2368]                             saber.py:56
+  sub x16, x8, #16
+  .inst 0x002011d0 //  1456 mac16 z[1::2] += x[52] (*) y[138]            toeplitz.py:42
+  .inst 0x00201005 //  1410 ldx x2, [a+2432]                             saber.py:56
+  sub x12, x13, #16
+  .inst 0x002011cc //  1460 mac16 z[1::2] += x[116] (*) y[130]           toeplitz.py:42
+  add x11, x3, #1928
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //  1413 ldy y2, [scratch+1928]                       matrices.py:25
+  add x14, x3, #1992
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //  1415 ldy y3, [scratch+1992]                       matrices.py:25
+  movz x8, #0xc8b2
+  movk x8, #0x15, lsl #16
+  .inst 0x002011c8 //  1464 mac16 z[1::2] += x[370] (*) y[178]           toeplitz.py:42
+  movz x13, #0xc8aa
+  movk x13, #0x16, lsl #16
+  .inst 0x002011cd //  1468 mac16 z[1::2] += x[434] (*) y[170]           toeplitz.py:42
+  .inst 0x00201007 //  1421 ldx x0, [a+2176]                             saber.py:56
+  movz x10, #0xc8a2
+  movk x10, #0x17, lsl #16
+  .inst 0x002011ca //  1472 mac16 z[1::2] += x[498] (*) y[162]           toeplitz.py:42
+  .inst 0x00201006 //  1425 ldx x1, [a+2240]                             saber.py:56
+  sub x15, x16, #2032
+  .inst 0x002011cf //  1476 mac16 z[1::2] += x[50] (*) y[154]            toeplitz.py:42
+  .inst 0x00201009 //  1429 ldx x2, [a+2304]                             saber.py:56
+  sub x16, x12, #2032
+  .inst 0x002011d0 //  1480 mac16 z[1::2] += x[114] (*) y[146]           toeplitz.py:42
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //  1436 ldx x5, [a+2304]                             saber.py:56
+  add x5, x1, #2368
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //  1437 ldx x6, [a+2368]                             saber.py:56
+  sub x12, x8, #40
+  .inst 0x002011cc //  1484 mac16 z[1::2] += x[370] (*) y[138]           toeplitz.py:42
   add x11, x1, #2432
   movk x11, #0x700, lsl #48
-  .inst 0x0020100b //  1440 ldx x7, [a+2432]                             saber.py:56
-  sub x15, x14, #40
-  .inst 0x002011cf //  1531 mac16 z[1::2] += x[434] (*) y[450]           toeplitz.py:42
-  add x14, x1, #2496
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //  1444 ldx x5, [a+2496]                             saber.py:56
-  add x5, x3, #1024
-  movk x5, #0x4500, lsl #48
-  .inst 0x00201025 //  1446 ldy y5,y6, [scratch+1024]                    matrices.py:25
-  movk x6, #0x142
-  .inst 0x002011c6 //  1535 mac16 z[1::2] += x[320] (*) y[322]           toeplitz.py:42
-  add x16, x3, #1152
-  movk x16, #0x4700, lsl #48
-  .inst 0x00201030 //  1450 ldy y7,y0, [scratch+1152]                    matrices.py:25
-  sub x9, x15, #29, lsl #12
-  .inst 0x002011c9 //  1539 mac16 z[1::2] += x[318] (*) y[450]           toeplitz.py:42
-  add x8, x5, #384
-  .inst 0x00201028 //  1454 ldy y5,y6, [scratch+1408]                    matrices.py:25
-  add x12, x16, #128
-  .inst 0x0020102c //  1458 ldy y7,y0, [scratch+1280]                    matrices.py:25
-  sub x10, x6, #3968
-  .inst 0x002011ca //  1543 mac16 z[1::2] += x[316] (*) y[450]           toeplitz.py:42
-  add x13, x16, #640
-  .inst 0x0020102d //  1462 ldy y7,y0, [scratch+1792]                    matrices.py:25
-  movk x9, #0xe942
-  .inst 0x002011c9 //  1547 mac16 z[1::2] += x[314] (*) y[322]           toeplitz.py:42
-  sub x7, x9, #2176
-  .inst 0x002011c7 //  1551 mac16 z[1::2] += x[312] (*) y[194]           toeplitz.py:42
-  add x11, x3, #1664
-  movk x11, #0x4300, lsl #48
-  .inst 0x0020102b //  1466 ldy y3,y4, [scratch+1664]                    matrices.py:25
-  movk x9, #0xd8c2
-  .inst 0x002011c9 //  1555 mac16 z[1::2] += x[310] (*) y[194]           toeplitz.py:42
-  sub x15, x10, #2, lsl #12
-  .inst 0x002011cf //  1559 mac16 z[1::2] += x[308] (*) y[450]           toeplitz.py:42
-  add x14, x3, #2120
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //  1472 ldy y4, [scratch+2120]                       matrices.py:25
-  add x5, x5, #896
-  .inst 0x00201025 //  1474 ldy y5,y6, [scratch+1920]                    matrices.py:25
-  movk x10, #0xc942
-  .inst 0x002011ca //  1563 mac16 z[1::2] += x[306] (*) y[322]           toeplitz.py:42
-  add x6, x1, #3584
-  movk x6, #0x4400, lsl #48
-  .inst 0x00201006 //  1478 ldx x4,x5, [a+3584]                          saber.py:56
-  add x16, x1, #3712
-  movk x16, #0x4600, lsl #48
-  .inst 0x00201010 //  1482 ldx x6,x7, [a+3712]                          saber.py:56
-  add x8, x3, #2056
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //  1486 ldy y3, [scratch+2056]                       matrices.py:25
-  movk x7, #0xf2
-  .inst 0x002011c7 //  1567 mac16 z[1::2] += x[256] (*) y[242]           toeplitz.py:42
-  movz x12, #0xea
-  movk x12, #0x15, lsl #16
-  .inst 0x002011cc //  1571 mac16 z[1::2] += x[320] (*) y[234]           toeplitz.py:42
-  add x13, x1, #3968
+  .inst 0x0020100b //  1438 ldx x7, [a+2432]                             saber.py:56
+  sub x14, x13, #40
+  .inst 0x002011ce //  1488 mac16 z[1::2] += x[434] (*) y[130]           toeplitz.py:42
+  add x8, x9, #192
+  .inst 0x00201008 //  1441 ldx x5, [a+2496]                             saber.py:56
+  add x13, x3, #1024
   movk x13, #0x200, lsl #48
-  .inst 0x0020100d //  1488 ldx x2, [a+3968]                             saber.py:56
+  .inst 0x0020102d //  1442 ldy y2, [scratch+1024]                       matrices.py:25
+  add x7, x3, #1088
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //  1443 ldy y3, [scratch+1088]                       matrices.py:25
+  movk x12, #0x82
+  .inst 0x002011cc //  1492 mac16 z[1::2] += x[320] (*) y[130]           toeplitz.py:42
+  add x10, x1, #2496
+  .inst 0x0020100a //  1448 ldx x0, [a+2496]                             saber.py:56
+  add x6, x13, #128
+  .inst 0x00201026 //  1449 ldy y2, [scratch+1152]                       matrices.py:25
+  add x15, x7, #128
+  .inst 0x0020102f //  1450 ldy y3, [scratch+1216]                       matrices.py:25
+  add x16, x14, #19, lsl #12
+  .inst 0x002011d0 //  1496 mac16 z[1::2] += x[510] (*) y[130]           toeplitz.py:42
+  add x9, x13, #256
+  .inst 0x00201029 //  1451 ldy y2, [scratch+1280]                       matrices.py:25
+  add x5, x7, #256
+  .inst 0x00201025 //  1452 ldy y3, [scratch+1344]                       matrices.py:25
+  add x11, x12, #47, lsl #12
+  .inst 0x002011cb //  1500 mac16 z[1::2] += x[508] (*) y[130]           toeplitz.py:42
+  add x14, x13, #384
+  .inst 0x0020102e //  1453 ldy y2, [scratch+1408]                       matrices.py:25
+  add x8, x7, #384
+  .inst 0x00201028 //  1454 ldy y3, [scratch+1472]                       matrices.py:25
+  sub x13, x16, #1, lsl #12
+  .inst 0x002011cd //  1504 mac16 z[1::2] += x[506] (*) y[130]           toeplitz.py:42
+  add x7, x6, #384
+  .inst 0x00201027 //  1457 ldy y2, [scratch+1536]                       matrices.py:25
+  add x12, x5, #256
+  .inst 0x0020102c //  1458 ldy y3, [scratch+1600]                       matrices.py:25
+  movk x16, #0xe082
+  .inst 0x002011d0 //  1508 mac16 z[1::2] += x[504] (*) y[130]           toeplitz.py:42
+  add x10, x6, #512
+  .inst 0x0020102a //  1461 ldy y2, [scratch+1664]                       matrices.py:25
+  add x6, x5, #384
+  .inst 0x00201026 //  1462 ldy y3, [scratch+1728]                       matrices.py:25
+  movk x11, #0xd882
+  .inst 0x002011cb //  1512 mac16 z[1::2] += x[502] (*) y[130]           toeplitz.py:42
+  add x15, x9, #512
+  .inst 0x0020102f //  1465 ldy y2, [scratch+1792]                       matrices.py:25
+  add x9, x5, #512
+  .inst 0x00201029 //  1466 ldy y3, [scratch+1856]                       matrices.py:25
+  movk x13, #0xd082
+  .inst 0x002011cd //  1516 mac16 z[1::2] += x[500] (*) y[130]           toeplitz.py:42
+  add x5, x14, #512
+  .inst 0x00201025 //  1469 ldy y2, [scratch+1920]                       matrices.py:25
+  add x14, x8, #512
+  .inst 0x0020102e //  1470 ldy y3, [scratch+1984]                       matrices.py:25
+  movk x16, #0xc882
+  .inst 0x002011d0 //  1520 mac16 z[1::2] += x[498] (*) y[130]           toeplitz.py:42
+  add x8, x1, #3584
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //  1473 ldx x4, [a+3584]                             saber.py:56
+  add x7, x5, #136
+  .inst 0x00201027 //  1474 ldy y2, [scratch+2056]                       matrices.py:25
+  add x12, x6, #392
+  .inst 0x0020102c //  1476 ldy y3, [scratch+2120]                       matrices.py:25
+  movz x10, #0xb2
+  movk x10, #0x14, lsl #16
+  .inst 0x002011ca //  1524 mac16 z[1::2] += x[256] (*) y[178]           toeplitz.py:42
+  add x6, x1, #3648
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //  1478 ldx x5, [a+3648]                             saber.py:56
+  movz x11, #0xaa
+  movk x11, #0x15, lsl #16
+  .inst 0x002011cb //  1528 mac16 z[1::2] += x[320] (*) y[170]           toeplitz.py:42
+  add x15, x1, #3712
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //  1481 ldx x6, [a+3712]                             saber.py:56
+  movz x9, #0xa2
+  movk x9, #0x16, lsl #16
+  .inst 0x002011c9 //  1532 mac16 z[1::2] += x[384] (*) y[162]           toeplitz.py:42
+  add x13, x1, #3776
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //  1485 ldx x7, [a+3776]                             saber.py:56
+  movk x16, #0x9a
+  .inst 0x002011d0 //  1536 mac16 z[1::2] += x[448] (*) y[154]           toeplitz.py:42
+  add x5, x1, #3840
+  .inst 0x00201005 //  1489 ldx x0, [a+3840]                             saber.py:56
+  movz x14, #0x92
+  movk x14, #0x10, lsl #16
+  .inst 0x002011ce //  1540 mac16 z[1::2] += x[0] (*) y[146]             toeplitz.py:42
+  add x8, x1, #3904
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //  1493 ldx x1, [a+3904]                             saber.py:56
+  movz x7, #0x8a
+  movk x7, #0x11, lsl #16
+  .inst 0x002011c7 //  1544 mac16 z[1::2] += x[64] (*) y[138]            toeplitz.py:42
+  add x12, x1, #3968
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //  1497 ldx x2, [a+3968]                             saber.py:56
+  movz x10, #0x82
+  movk x10, #0x12, lsl #16
+  .inst 0x002011ca //  1548 mac16 z[1::2] += x[128] (*) y[130]           toeplitz.py:42
+  add x6, x3, #2184
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //  1501 ldy y2, [scratch+2184]                       matrices.py:25
   add x11, x3, #2248
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //  1490 ldy y6, [scratch+2248]                       matrices.py:25
-  add x9, x3, #2184
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //  1492 ldy y5, [scratch+2184]                       matrices.py:25
-  movz x15, #0xe2
-  movk x15, #0x16, lsl #16
-  .inst 0x002011cf //  1575 mac16 z[1::2] += x[384] (*) y[226]           toeplitz.py:42
-  movz x14, #0xda
-  movk x14, #0x17, lsl #16
-  .inst 0x002011ce //  1579 mac16 z[1::2] += x[448] (*) y[218]           toeplitz.py:42
-  movz x5, #0xd2
-  movk x5, #0x10, lsl #16
-  .inst 0x002011c5 //  1583 mac16 z[1::2] += x[0] (*) y[210]             toeplitz.py:42
-  movz x10, #0xca
-  movk x10, #0x11, lsl #16
-  .inst 0x002011ca //  1587 mac16 z[1::2] += x[64] (*) y[202]            toeplitz.py:42
-  movz x6, #0xc2
-  movk x6, #0x12, lsl #16
-  .inst 0x002011c6 //  1591 mac16 z[1::2] += x[128] (*) y[194]           toeplitz.py:42
-  add x16, x8, #512
-  .inst 0x00201030 //  1504 ldy y3, [scratch+2568]                       matrices.py:25
-  sub x8, x7, #1920
-  .inst 0x002011c8 //  1595 mac16 z[1::2] += x[254] (*) y[370]           toeplitz.py:42
-  sub x7, x12, #1920
-  .inst 0x002011c7 //  1599 mac16 z[1::2] += x[318] (*) y[362]           toeplitz.py:42
-  movk x12, #0xf962
-  .inst 0x002011cc //  1603 mac16 z[1::2] += x[382] (*) y[354]           toeplitz.py:42
-  sub x13, x14, #1920
-  .inst 0x002011cd //  1607 mac16 z[1::2] += x[446] (*) y[346]           toeplitz.py:42
-  add x11, x3, #2632
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //  1520 ldy y4, [scratch+2632]                       matrices.py:25
-  movk x14, #0xf952
-  .inst 0x002011ce //  1611 mac16 z[1::2] += x[510] (*) y[338]           toeplitz.py:42
-  movk x5, #0xf94a
-  .inst 0x002011c5 //  1615 mac16 z[1::2] += x[62] (*) y[330]            toeplitz.py:42
-  sub x9, x6, #1920
-  .inst 0x002011c9 //  1619 mac16 z[1::2] += x[126] (*) y[322]           toeplitz.py:42
-  sub x15, x8, #2304
-  .inst 0x002011cf //  1623 mac16 z[1::2] += x[252] (*) y[114]           toeplitz.py:42
-  sub x10, x7, #2304
-  .inst 0x002011ca //  1627 mac16 z[1::2] += x[316] (*) y[106]           toeplitz.py:42
-  sub x6, x12, #2304
-  .inst 0x002011c6 //  1631 mac16 z[1::2] += x[380] (*) y[98]            toeplitz.py:42
-  sub x16, x13, #2304
-  .inst 0x002011d0 //  1635 mac16 z[1::2] += x[444] (*) y[90]            toeplitz.py:42
-  add x8, x3, #2504
-  .inst 0x00201028 //  1548 ldy y0, [scratch+2504]                       matrices.py:25
-  add x7, x3, #2440
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //  1550 ldy y7, [scratch+2440]                       matrices.py:25
-  sub x12, x14, #2304
-  .inst 0x002011cc //  1639 mac16 z[1::2] += x[508] (*) y[82]            toeplitz.py:42
-  sub x13, x5, #2304
-  .inst 0x002011cd //  1643 mac16 z[1::2] += x[60] (*) y[74]             toeplitz.py:42
-  sub x11, x9, #2304
-  .inst 0x002011cb //  1647 mac16 z[1::2] += x[124] (*) y[66]            toeplitz.py:42
-  sub x14, x15, #1664
-  .inst 0x002011ce //  1651 mac16 z[1::2] += x[250] (*) y[498]           toeplitz.py:42
-  sub x5, x10, #1664
-  .inst 0x002011c5 //  1655 mac16 z[1::2] += x[314] (*) y[490]           toeplitz.py:42
-  sub x9, x6, #1664
-  .inst 0x002011c9 //  1659 mac16 z[1::2] += x[378] (*) y[482]           toeplitz.py:42
-  sub x15, x16, #1664
-  .inst 0x002011cf //  1663 mac16 z[1::2] += x[442] (*) y[474]           toeplitz.py:42
-  sub x10, x12, #1664
-  .inst 0x002011ca //  1667 mac16 z[1::2] += x[506] (*) y[466]           toeplitz.py:42
-  sub x6, x13, #1664
-  .inst 0x002011c6 //  1671 mac16 z[1::2] += x[58] (*) y[458]            toeplitz.py:42
-  sub x16, x11, #1664
-  .inst 0x002011d0 //  1675 mac16 z[1::2] += x[122] (*) y[450]           toeplitz.py:42
-  sub x8, x14, #2304
-  .inst 0x002011c8 //  1679 mac16 z[1::2] += x[248] (*) y[242]           toeplitz.py:42
-  sub x7, x5, #2304
-  .inst 0x002011c7 //  1683 mac16 z[1::2] += x[312] (*) y[234]           toeplitz.py:42
-  sub x12, x9, #2304
-  .inst 0x002011cc //  1687 mac16 z[1::2] += x[376] (*) y[226]           toeplitz.py:42
-  sub x13, x15, #2304
-  .inst 0x002011cd //  1691 mac16 z[1::2] += x[440] (*) y[218]           toeplitz.py:42
-  sub x11, x10, #2304
-  .inst 0x002011cb //  1695 mac16 z[1::2] += x[504] (*) y[210]           toeplitz.py:42
-  sub x14, x6, #2304
-  .inst 0x002011ce //  1699 mac16 z[1::2] += x[56] (*) y[202]            toeplitz.py:42
-  add x5, x3, #2696
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //  1612 ldy y5, [scratch+2696]                       matrices.py:25
-  add x9, x3, #2760
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //  1614 ldy y6, [scratch+2760]                       matrices.py:25
-  sub x15, x16, #2304
-  .inst 0x002011cf //  1703 mac16 z[1::2] += x[120] (*) y[194]           toeplitz.py:42
-  sub x10, x8, #1920
-  .inst 0x002011ca //  1707 mac16 z[1::2] += x[246] (*) y[370]           toeplitz.py:42
-  add x6, x3, #2824
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  1620 ldy y1, [scratch+2824]                       matrices.py:25
-  add x16, x3, #2888
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //  1622 ldy y2, [scratch+2888]                       matrices.py:25
-  add x8, x3, #3016
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  1624 ldy y7, [scratch+3016]                       matrices.py:25
-  sub x7, x7, #1920
-  .inst 0x002011c7 //  1711 mac16 z[1::2] += x[310] (*) y[362]           toeplitz.py:42
-  sub x12, x12, #1920
-  .inst 0x002011cc //  1715 mac16 z[1::2] += x[374] (*) y[354]           toeplitz.py:42
-  sub x13, x13, #1920
-  .inst 0x002011cd //  1719 mac16 z[1::2] += x[438] (*) y[346]           toeplitz.py:42
-  sub x11, x11, #1920
-  .inst 0x002011cb //  1723 mac16 z[1::2] += x[502] (*) y[338]           toeplitz.py:42
-  sub x14, x14, #1920
-  .inst 0x002011ce //  1727 mac16 z[1::2] += x[54] (*) y[330]            toeplitz.py:42
-  sub x5, x15, #1920
-  .inst 0x002011c5 //  1731 mac16 z[1::2] += x[118] (*) y[322]           toeplitz.py:42
-  sub x9, x10, #2304
-  .inst 0x002011c9 //  1735 mac16 z[1::2] += x[244] (*) y[114]           toeplitz.py:42
-  sub x15, x7, #2304
-  .inst 0x002011cf //  1739 mac16 z[1::2] += x[308] (*) y[106]           toeplitz.py:42
-  sub x10, x12, #2304
-  .inst 0x002011ca //  1743 mac16 z[1::2] += x[372] (*) y[98]            toeplitz.py:42
-  sub x6, x13, #2304
-  .inst 0x002011c6 //  1747 mac16 z[1::2] += x[436] (*) y[90]            toeplitz.py:42
-  sub x16, x11, #2304
-  .inst 0x002011d0 //  1751 mac16 z[1::2] += x[500] (*) y[82]            toeplitz.py:42
-  add x8, x3, #2952
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //  1664 ldy y6, [scratch+2952]                       matrices.py:25
-  add x7, x3, #2816
-  movk x7, #0x4400, lsl #48
-  .inst 0x00201027 //  1666 ldy y4,y5, [scratch+2816]                    matrices.py:25
-  sub x12, x14, #2304
-  .inst 0x002011cc //  1755 mac16 z[1::2] += x[52] (*) y[74]             toeplitz.py:42
-  sub x13, x5, #2304
-  .inst 0x002011cd //  1759 mac16 z[1::2] += x[116] (*) y[66]            toeplitz.py:42
-  sub x11, x9, #1728
-  .inst 0x002011cb //  1763 mac16 z[1::2] += x[242] (*) y[434]           toeplitz.py:42
-  sub x14, x15, #1728
-  .inst 0x002011ce //  1767 mac16 z[1::2] += x[306] (*) y[426]           toeplitz.py:42
-  sub x5, x10, #1728
-  .inst 0x002011c5 //  1771 mac16 z[1::2] += x[370] (*) y[418]           toeplitz.py:42
-  add x9, x3, #2048
-  movk x9, #0x4100, lsl #48
-  .inst 0x00201029 //  1684 ldy y1,y2, [scratch+2048]                    matrices.py:25
-  add x15, x1, #3008
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //  1688 ldx x5, [a+3008]                             saber.py:56
-  sub x10, x6, #1728
-  .inst 0x002011ca //  1775 mac16 z[1::2] += x[434] (*) y[410]           toeplitz.py:42
-  sub x6, x16, #1728
-  .inst 0x002011c6 //  1779 mac16 z[1::2] += x[498] (*) y[402]           toeplitz.py:42
-  add x16, x1, #4032
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //  1692 ldx x3, [a+4032]                             saber.py:56
-  sub x8, x12, #1728
-  .inst 0x002011c8 //  1783 mac16 z[1::2] += x[50] (*) y[394]            toeplitz.py:42
-  sub x7, x13, #1728
-  .inst 0x002011c7 //  1787 mac16 z[1::2] += x[114] (*) y[386]           toeplitz.py:42
-  add x12, x13, #19, lsl #12
-  .inst 0x002011cc //  1791 mac16 z[1::2] += x[192] (*) y[66]            toeplitz.py:42
-  add x13, x9, #128
-  .inst 0x0020102d //  1704 ldy y1,y2, [scratch+2176]                    matrices.py:25
-  sub x11, x12, #2048
-  .inst 0x002011cb //  1795 mac16 z[1::2] += x[190] (*) y[66]            toeplitz.py:42
-  add x14, x3, #2304
-  movk x14, #0x4700, lsl #48
-  .inst 0x0020102e //  1708 ldy y7,y0, [scratch+2304]                    matrices.py:25
-  sub x5, x12, #3712
-  .inst 0x002011c5 //  1799 mac16 z[1::2] += x[188] (*) y[450]           toeplitz.py:42
-  add x9, x9, #384
-  .inst 0x00201029 //  1712 ldy y1,y2, [scratch+2432]                    matrices.py:25
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //  1503 ldy y3, [scratch+2248]                       matrices.py:25
+  movz x15, #0xf8b2
+  movk x15, #0x13, lsl #16
+  .inst 0x002011cf //  1552 mac16 z[1::2] += x[254] (*) y[178]           toeplitz.py:42
+  movz x9, #0xf8aa
+  movk x9, #0x14, lsl #16
+  .inst 0x002011c9 //  1556 mac16 z[1::2] += x[318] (*) y[170]           toeplitz.py:42
+  movz x13, #0xf8a2
+  movk x13, #0x15, lsl #16
+  .inst 0x002011cd //  1560 mac16 z[1::2] += x[382] (*) y[162]           toeplitz.py:42
+  sub x16, x16, #2048
+  .inst 0x002011d0 //  1564 mac16 z[1::2] += x[446] (*) y[154]           toeplitz.py:42
+  movz x5, #0xf892
+  movk x5, #0x17, lsl #16
+  .inst 0x002011c5 //  1568 mac16 z[1::2] += x[510] (*) y[146]           toeplitz.py:42
+  sub x14, x7, #2048
+  .inst 0x002011ce //  1572 mac16 z[1::2] += x[62] (*) y[138]            toeplitz.py:42
+  movk x7, #0xf882
+  .inst 0x002011c7 //  1576 mac16 z[1::2] += x[126] (*) y[130]           toeplitz.py:42
+  add x8, x6, #128
+  .inst 0x00201028 //  1529 ldy y2, [scratch+2312]                       matrices.py:25
+  add x12, x11, #128
+  .inst 0x0020102c //  1531 ldy y3, [scratch+2376]                       matrices.py:25
+  sub x10, x15, #2048
+  .inst 0x002011ca //  1580 mac16 z[1::2] += x[252] (*) y[178]           toeplitz.py:42
+  sub x6, x9, #2048
+  .inst 0x002011c6 //  1584 mac16 z[1::2] += x[316] (*) y[170]           toeplitz.py:42
+  sub x11, x13, #2048
+  .inst 0x002011cb //  1588 mac16 z[1::2] += x[380] (*) y[162]           toeplitz.py:42
+  sub x15, x16, #2048
+  .inst 0x002011cf //  1592 mac16 z[1::2] += x[444] (*) y[154]           toeplitz.py:42
+  sub x9, x5, #2048
+  .inst 0x002011c9 //  1596 mac16 z[1::2] += x[508] (*) y[146]           toeplitz.py:42
+  sub x13, x14, #2048
+  .inst 0x002011cd //  1600 mac16 z[1::2] += x[60] (*) y[138]            toeplitz.py:42
+  sub x16, x7, #2048
+  .inst 0x002011d0 //  1604 mac16 z[1::2] += x[124] (*) y[130]           toeplitz.py:42
+  add x5, x8, #128
+  .inst 0x00201025 //  1557 ldy y2, [scratch+2440]                       matrices.py:25
+  add x14, x12, #128
+  .inst 0x0020102e //  1559 ldy y3, [scratch+2504]                       matrices.py:25
+  sub x7, x10, #2048
+  .inst 0x002011c7 //  1608 mac16 z[1::2] += x[250] (*) y[178]           toeplitz.py:42
+  sub x8, x6, #2048
+  .inst 0x002011c8 //  1612 mac16 z[1::2] += x[314] (*) y[170]           toeplitz.py:42
+  sub x12, x11, #2048
+  .inst 0x002011cc //  1616 mac16 z[1::2] += x[378] (*) y[162]           toeplitz.py:42
+  sub x10, x15, #2048
+  .inst 0x002011ca //  1620 mac16 z[1::2] += x[442] (*) y[154]           toeplitz.py:42
+  sub x6, x9, #2048
+  .inst 0x002011c6 //  1624 mac16 z[1::2] += x[506] (*) y[146]           toeplitz.py:42
+  sub x11, x13, #2048
+  .inst 0x002011cb //  1628 mac16 z[1::2] += x[58] (*) y[138]            toeplitz.py:42
+  sub x15, x16, #2048
+  .inst 0x002011cf //  1632 mac16 z[1::2] += x[122] (*) y[130]           toeplitz.py:42
+  add x9, x5, #128
+  .inst 0x00201029 //  1585 ldy y2, [scratch+2568]                       matrices.py:25
+  add x13, x14, #128
+  .inst 0x0020102d //  1587 ldy y3, [scratch+2632]                       matrices.py:25
+  sub x16, x7, #2048
+  .inst 0x002011d0 //  1636 mac16 z[1::2] += x[248] (*) y[178]           toeplitz.py:42
+  sub x5, x8, #2048
+  .inst 0x002011c5 //  1640 mac16 z[1::2] += x[312] (*) y[170]           toeplitz.py:42
+  sub x14, x12, #2048
+  .inst 0x002011ce //  1644 mac16 z[1::2] += x[376] (*) y[162]           toeplitz.py:42
+  sub x7, x10, #2048
+  .inst 0x002011c7 //  1648 mac16 z[1::2] += x[440] (*) y[154]           toeplitz.py:42
+  sub x8, x6, #2048
+  .inst 0x002011c8 //  1652 mac16 z[1::2] += x[504] (*) y[146]           toeplitz.py:42
+  sub x12, x11, #2048
+  .inst 0x002011cc //  1656 mac16 z[1::2] += x[56] (*) y[138]            toeplitz.py:42
+  sub x10, x15, #2048
+  .inst 0x002011ca //  1660 mac16 z[1::2] += x[120] (*) y[130]           toeplitz.py:42
+  add x6, x9, #128
+  .inst 0x00201026 //  1613 ldy y2, [scratch+2696]                       matrices.py:25
+  add x11, x13, #128
+  .inst 0x0020102b //  1615 ldy y3, [scratch+2760]                       matrices.py:25
+  sub x15, x16, #2048
+  .inst 0x002011cf //  1664 mac16 z[1::2] += x[246] (*) y[178]           toeplitz.py:42
+  sub x9, x5, #2048
+  .inst 0x002011c9 //  1668 mac16 z[1::2] += x[310] (*) y[170]           toeplitz.py:42
+  sub x13, x14, #2048
+  .inst 0x002011cd //  1672 mac16 z[1::2] += x[374] (*) y[162]           toeplitz.py:42
+  sub x16, x7, #2048
+  .inst 0x002011d0 //  1676 mac16 z[1::2] += x[438] (*) y[154]           toeplitz.py:42
+  sub x5, x8, #2048
+  .inst 0x002011c5 //  1680 mac16 z[1::2] += x[502] (*) y[146]           toeplitz.py:42
+  sub x14, x12, #2048
+  .inst 0x002011ce //  1684 mac16 z[1::2] += x[54] (*) y[138]            toeplitz.py:42
+  sub x7, x10, #2048
+  .inst 0x002011c7 //  1688 mac16 z[1::2] += x[118] (*) y[130]           toeplitz.py:42
+  add x8, x6, #128
+  .inst 0x00201028 //  1641 ldy y2, [scratch+2824]                       matrices.py:25
+  add x12, x11, #128
+  .inst 0x0020102c //  1643 ldy y3, [scratch+2888]                       matrices.py:25
+  sub x10, x15, #2048
+  .inst 0x002011ca //  1692 mac16 z[1::2] += x[244] (*) y[178]           toeplitz.py:42
+  sub x6, x9, #2048
+  .inst 0x002011c6 //  1696 mac16 z[1::2] += x[308] (*) y[170]           toeplitz.py:42
+  sub x11, x13, #2048
+  .inst 0x002011cb //  1700 mac16 z[1::2] += x[372] (*) y[162]           toeplitz.py:42
+  sub x15, x16, #2048
+  .inst 0x002011cf //  1704 mac16 z[1::2] += x[436] (*) y[154]           toeplitz.py:42
+  sub x9, x5, #2048
+  .inst 0x002011c9 //  1708 mac16 z[1::2] += x[500] (*) y[146]           toeplitz.py:42
+  sub x13, x14, #2048
+  .inst 0x002011cd //  1712 mac16 z[1::2] += x[52] (*) y[138]            toeplitz.py:42
+  sub x16, x7, #2048
+  .inst 0x002011d0 //  1716 mac16 z[1::2] += x[116] (*) y[130]           toeplitz.py:42
+  add x5, x8, #128
+  .inst 0x00201025 //  1669 ldy y2, [scratch+2952]                       matrices.py:25
+  add x14, x12, #128
+  .inst 0x0020102e //  1671 ldy y3, [scratch+3016]                       matrices.py:25
+  sub x7, x10, #2048
+  .inst 0x002011c7 //  1720 mac16 z[1::2] += x[242] (*) y[178]           toeplitz.py:42
+  sub x8, x6, #2048
+  .inst 0x002011c8 //  1724 mac16 z[1::2] += x[306] (*) y[170]           toeplitz.py:42
+  sub x12, x11, #2048
+  .inst 0x002011cc //  1728 mac16 z[1::2] += x[370] (*) y[162]           toeplitz.py:42
+  sub x10, x15, #2048
+  .inst 0x002011ca //  1732 mac16 z[1::2] += x[434] (*) y[154]           toeplitz.py:42
+  sub x6, x9, #2048
+  .inst 0x002011c6 //  1736 mac16 z[1::2] += x[498] (*) y[146]           toeplitz.py:42
+  sub x11, x13, #2048
+  .inst 0x002011cb //  1740 mac16 z[1::2] += x[50] (*) y[138]            toeplitz.py:42
+  sub x15, x16, #2048
+  .inst 0x002011cf //  1744 mac16 z[1::2] += x[114] (*) y[130]           toeplitz.py:42
+  add x9, x1, #4032
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  1697 ldx x3, [a+4032]                             saber.py:56
+  sub x13, x5, #904
+  .inst 0x0020102d //  1698 ldy y2, [scratch+2048]                       matrices.py:25
+  sub x16, x14, #904
+  .inst 0x00201030 //  1699 ldy y3, [scratch+2112]                       matrices.py:25
+  movk x7, #0x82
+  .inst 0x002011c7 //  1748 mac16 z[1::2] += x[192] (*) y[130]           toeplitz.py:42
+  sub x5, x5, #776
+  .inst 0x00201025 //  1701 ldy y2, [scratch+2176]                       matrices.py:25
+  sub x14, x14, #776
+  .inst 0x0020102e //  1702 ldy y3, [scratch+2240]                       matrices.py:25
+  sub x8, x7, #2048
+  .inst 0x002011c8 //  1752 mac16 z[1::2] += x[190] (*) y[130]           toeplitz.py:42
+  add x12, x5, #128
+  .inst 0x0020102c //  1705 ldy y2, [scratch+2304]                       matrices.py:25
+  add x10, x14, #128
+  .inst 0x0020102a //  1706 ldy y3, [scratch+2368]                       matrices.py:25
+  sub x6, x7, #1, lsl #12
+  .inst 0x002011c6 //  1756 mac16 z[1::2] += x[188] (*) y[130]           toeplitz.py:42
+  add x11, x5, #256
+  .inst 0x0020102b //  1709 ldy y2, [scratch+2432]                       matrices.py:25
   add x15, x14, #256
-  .inst 0x0020102f //  1716 ldy y7,y0, [scratch+2560]                    matrices.py:25
-  sub x10, x5, #2432
-  .inst 0x002011ca //  1803 mac16 z[1::2] += x[186] (*) y[66]            toeplitz.py:42
-  sub x6, x5, #1, lsl #12
-  .inst 0x002011c6 //  1807 mac16 z[1::2] += x[184] (*) y[450]           toeplitz.py:42
-  add x16, x3, #2688
-  movk x16, #0x4600, lsl #48
-  .inst 0x00201030 //  1720 ldy y6,y7, [scratch+2688]                    matrices.py:25
-  add x8, x7, #17, lsl #12
-  .inst 0x002011c8 //  1811 mac16 z[1::2] += x[182] (*) y[386]           toeplitz.py:42
-  movk x5, #0xd102
-  .inst 0x002011c5 //  1815 mac16 z[1::2] += x[180] (*) y[258]           toeplitz.py:42
-  add x7, x9, #512
-  .inst 0x00201027 //  1728 ldy y1,y2, [scratch+2944]                    matrices.py:25
-  movk x8, #0xc842
-  .inst 0x002011c8 //  1819 mac16 z[1::2] += x[178] (*) y[66]            toeplitz.py:42
-  movz x12, #0x1400
-  movk x12, #0x4b0, lsl #16
-  .inst 0x0020110c //  1833 extrh y[0] = z[11]                           toeplitz.py:56
-  movz x13, #0x1100
-  movk x13, #0x510, lsl #16
-  .inst 0x0020110d //  1834 extrh x[256] = z[17]                         toeplitz.py:56
-  movz x11, #0x1440
-  movk x11, #0x530, lsl #16
-  .inst 0x0020110b //  1835 extrh y[64] = z[19]                          toeplitz.py:56
-  movz x14, #0x1000
-  movk x14, #0x710, lsl #16
-  .inst 0x0020110e //  1836 extrh x[0] = z[49]                           toeplitz.py:56
-  movz x9, #0x10c0
-  movk x9, #0x490, lsl #16
-  .inst 0x00201109 //  1837 extrh x[192] = z[9]                          toeplitz.py:56
-  movz x15, #0xc020
-  movk x15, #0xf3, lsl #16
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  1849 vecint z[15] += x[240] + y[32]               toeplitz.py:68
-  movz x10, #0x1080
-  movk x10, #0x410, lsl #16
-  .inst 0x0020110a //  1838 extrh x[128] = z[1]                          toeplitz.py:56
+  .inst 0x0020102f //  1710 ldy y3, [scratch+2496]                       matrices.py:25
+  sub x9, x6, #2048
+  .inst 0x002011c9 //  1760 mac16 z[1::2] += x[186] (*) y[130]           toeplitz.py:42
+  add x13, x5, #384
+  .inst 0x0020102d //  1713 ldy y2, [scratch+2560]                       matrices.py:25
+  add x16, x14, #384
+  .inst 0x00201030 //  1714 ldy y3, [scratch+2624]                       matrices.py:25
+  sub x7, x7, #2, lsl #12
+  .inst 0x002011c7 //  1764 mac16 z[1::2] += x[184] (*) y[130]           toeplitz.py:42
+  add x5, x5, #512
+  .inst 0x00201025 //  1717 ldy y2, [scratch+2688]                       matrices.py:25
+  add x14, x14, #512
+  .inst 0x0020102e //  1718 ldy y3, [scratch+2752]                       matrices.py:25
+  movk x6, #0xd882
+  .inst 0x002011c6 //  1768 mac16 z[1::2] += x[182] (*) y[130]           toeplitz.py:42
+  add x8, x5, #128
+  .inst 0x00201028 //  1721 ldy y2, [scratch+2816]                       matrices.py:25
+  add x12, x10, #512
+  .inst 0x0020102c //  1722 ldy y3, [scratch+2880]                       matrices.py:25
+  sub x10, x7, #1, lsl #12
+  .inst 0x002011ca //  1772 mac16 z[1::2] += x[180] (*) y[130]           toeplitz.py:42
+  add x11, x5, #256
+  .inst 0x0020102b //  1725 ldy y2, [scratch+2944]                       matrices.py:25
+  add x15, x14, #256
+  .inst 0x0020102f //  1726 ldy y3, [scratch+3008]                       matrices.py:25
+  movk x7, #0xc882
+  .inst 0x002011c7 //  1776 mac16 z[1::2] += x[178] (*) y[130]           toeplitz.py:42
+  add x9, x1, #1280
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //  1729 ldx x4, [a+1280]                             saber.py:56
+  movz x13, #0x12
+  movk x13, #0x4, lsl #16
+  .inst 0x002011cd //  1780 mac16 z[0::2] += x[256] (*) y[18]            toeplitz.py:42
+  add x16, x1, #1344
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //  1733 ldx x5, [a+1344]                             saber.py:56
+  movz x5, #0xa
+  movk x5, #0x5, lsl #16
+  .inst 0x002011c5 //  1784 mac16 z[0::2] += x[320] (*) y[10]            toeplitz.py:42
+  movz x14, #0x1180
+  movk x14, #0x410, lsl #16
+  .inst 0x0020110e //  1788 extrh x[384] = z[1]                          toeplitz.py:56
   add x6, x4, #0
   movk x6, #0x100, lsl #48
-  .inst 0x00201006 //  1760 ldx x1, [constants]                          strides.py:19
+  .inst 0x00201086 //  1793 ldz z1, [constants]                          strides.py:19
+  movz x8, #0x11c0
+  movk x8, #0x490, lsl #16
+  .inst 0x00201108 //  1789 extrh x[448] = z[9]                          toeplitz.py:56
+  movz x12, #0x1000
+  movk x12, #0x510, lsl #16
+  .inst 0x0020110c //  1790 extrh x[0] = z[17]                           toeplitz.py:56
+  movz x10, #0x1480
+  movk x10, #0x4b0, lsl #16
+  .inst 0x0020110a //  1791 extrh y[128] = z[11]                         toeplitz.py:56
+  movz x11, #0x14c0
+  movk x11, #0x530, lsl #16
+  .inst 0x0020110b //  1792 extrh y[192] = z[19]                         toeplitz.py:56
+  movz x15, #0xc0a0
+  movk x15, #0xf7, lsl #16
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  1808 vecint z[15] += x[496] + y[160]              toeplitz.py:68
+  movz x7, #0x1040
+  movk x7, #0x590, lsl #16
+  .inst 0x00201107 //  1794 extrh x[64] = z[25]                          toeplitz.py:56
+  movz x9, #0x1080
+  movk x9, #0x610, lsl #16
+  .inst 0x00201109 //  1795 extrh x[128] = z[33]                         toeplitz.py:56
+  movz x13, #0x1500
+  movk x13, #0x5b0, lsl #16
+  .inst 0x0020110d //  1796 extrh y[256] = z[27]                         toeplitz.py:56
+  movz x16, #0x1540
+  movk x16, #0x630, lsl #16
+  .inst 0x00201110 //  1797 extrh y[320] = z[35]                         toeplitz.py:56
+  add x5, x15, #128
+  add x5, x5, #4000, lsl #12
+  .inst 0x00201245 //  1814 vecint z[31] += x[112] + y[288]              toeplitz.py:68
+  movz x14, #0x10c0
+  movk x14, #0x690, lsl #16
+  .inst 0x0020110e //  1798 extrh x[192] = z[41]                         toeplitz.py:56
+  movz x8, #0x1100
+  movk x8, #0x710, lsl #16
+  .inst 0x00201108 //  1799 extrh x[256] = z[49]                         toeplitz.py:56
+  movz x12, #0x1580
+  movk x12, #0x6b0, lsl #16
+  .inst 0x0020110c //  1800 extrh y[384] = z[43]                         toeplitz.py:56
+  movz x10, #0x15c0
+  movk x10, #0x730, lsl #16
+  .inst 0x0020110a //  1801 extrh y[448] = z[51]                         toeplitz.py:56
+  movk x15, #0xc1a0
+  movk x15, #0x2f3, lsl #16
+  .inst 0x0020124f //  1817 vecint z[47] += x[240] + y[416]              toeplitz.py:68
+  add x11, x8, #2048, lsl #12
+  .inst 0x0020110b //  1802 extrh x[256] = z[57]                         toeplitz.py:56
+  add x7, x4, #0
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //  1794 ldx x5, [constants]                          strides.py:19
+  movz x9, #0x1400
+  movk x9, #0x7b0, lsl #16
+  .inst 0x00201109 //  1803 extrh y[0] = z[59]                           toeplitz.py:56
+  .inst 0x00201026 //  1802 ldy y1, [constants]                          strides.py:19
+  movk x5, #0xc020
+  movk x5, #0x3f4, lsl #16
+  .inst 0x00201245 //  1819 vecint z[63] += x[304] + y[32]               toeplitz.py:68
+  movz x13, #0x1480
+  movk x13, #0x430, lsl #16
+  .inst 0x0020110d //  1804 extrh y[128] = z[3]                          toeplitz.py:56
+  movk x15, #0xc060
+  movk x15, #0x15, lsl #16
+  .inst 0x0020124f //  1820 vecint z[1] += x[368] + y[96]                toeplitz.py:68
+  add x16, x1, #1408
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //  1799 ldx x5, [a+1408]                             saber.py:56
+  add x14, x3, #8
+  .inst 0x0020102e //  1800 ldy y0, [scratch+8]                          matrices.py:25
+  add x8, x3, #72
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  1803 ldy y1, [scratch+72]                         matrices.py:25
+  movz x12, #0x2
+  movk x12, #0x5, lsl #16
+  .inst 0x002011cc //  1810 mac16 z[0::2] += x[320] (*) y[2]             toeplitz.py:42
+  add x10, x16, #64
+  .inst 0x0020100a //  1805 ldx x5, [a+1472]                             saber.py:56
+  add x11, x4, #64
+  .inst 0x0020102b //  1806 ldy y0, [constants+64]                       saber.py:70
+  movz x6, #0x895, lsl #16
+  movk x6, #0x8000, lsl #48
+  .inst 0x002011c6 //  1815 mac16 z[9] = x[320] * y[0]                   saber.py:56
+  add x5, x16, #1600
+  .inst 0x00201005 //  1807 ldx x5, [a+3008]                             saber.py:56
+  add x13, x6, #2048, lsl #12
+  .inst 0x002011cd //  1816 mac16 z[17] = x[320] * y[0]                  saber.py:56
+  movk x15, #0xc0e0
+  movk x15, #0x170, lsl #16
+  .inst 0x0020124f //  1818 vecint z[23] += x[48] + y[224]               toeplitz.py:68
+  movz x16, #0x1000
+  movk x16, #0x4d0, lsl #16
+  .inst 0x00201110 //  1805 extrh x[0] = z[13]                           toeplitz.py:56
+  movz x14, #0x1040
+  movk x14, #0x550, lsl #16
+  .inst 0x0020110e //  1806 extrh x[64] = z[21]                          toeplitz.py:56
+  movk x15, #0x4000
+  movk x15, #0xf0, lsl #16
+  movk x15, #0x5, lsl #32
+  .inst 0x0020124f //  1822 vecint z[15] += x[16] + 0                    toeplitz.py:69
+  movz x8, #0xc160
+  movk x8, #0x272, lsl #16
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  1821 vecint z[39] += x[176] + y[352]              toeplitz.py:68
+  movz x12, #0x1080
+  movk x12, #0x5d0, lsl #16
+  .inst 0x0020110c //  1807 extrh x[128] = z[29]                         toeplitz.py:56
+  movz x10, #0x10c0
+  movk x10, #0x650, lsl #16
+  .inst 0x0020110a //  1809 extrh x[192] = z[37]                         toeplitz.py:56
+  movk x15, #0x1f2, lsl #16
+  .inst 0x0020124f //  1825 vecint z[31] += x[144] + 0                   toeplitz.py:69
+  movz x11, #0x14c0
+  movk x11, #0x4b0, lsl #16
+  .inst 0x0020110b //  1823 extrh y[192] = z[11]                         toeplitz.py:56
+  movk x8, #0xc0a0
+  movk x8, #0x76, lsl #16
+  .inst 0x00201248 //  1839 vecint z[7] += x[432] + y[160]               toeplitz.py:68
+  add x6, x10, #3072, lsl #12
+  .inst 0x00201106 //  1824 extrh x[192] = z[49]                         toeplitz.py:56
+  .inst 0x00201109 //  1826 extrh y[0] = z[59]                           toeplitz.py:56
+  movk x8, #0xc1e0
+  movk x8, #0x373, lsl #16
+  .inst 0x00201248 //  1842 vecint z[55] += x[240] + y[480]              toeplitz.py:68
+  movz x5, #0x1180
+  movk x5, #0x6d0, lsl #16
+  .inst 0x00201105 //  1827 extrh x[384] = z[45]                         toeplitz.py:56
+  movz x13, #0x11c0
+  movk x13, #0x750, lsl #16
+  .inst 0x0020110d //  1828 extrh x[448] = z[53]                         toeplitz.py:56
+  movk x15, #0x2f6, lsl #16
+  .inst 0x0020124f //  1844 vecint z[47] += x[400] + 0                   toeplitz.py:69
+  movz x16, #0x1100
+  movk x16, #0x7d0, lsl #16
+  .inst 0x00201110 //  1829 extrh x[256] = z[61]                         toeplitz.py:56
+  .inst 0x00201007 //  1821 ldx x5, [constants]                          strides.py:19
+  add x14, x15, #4064, lsl #12
+  .inst 0x0020124e //  1845 vecint z[63] += x[272] + 0                   saber.py:74
+  movk x10, #0x490, lsl #16
+  .inst 0x0020110a //  1830 extrh x[192] = z[9]                          saber.py:56
+  add x12, x1, #1024
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //  1823 ldx x4, [a+1024]                             saber.py:56
+  add x11, x3, #136
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //  1824 ldy y4, [scratch+136]                        matrices.py:25
+  add x6, x3, #200
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //  1826 ldy y5, [scratch+200]                        matrices.py:25
+  movz x9, #0xf932
+  movk x9, #0x3, lsl #16
+  .inst 0x002011c9 //  1846 mac16 z[0::2] += x[254] (*) y[306]           toeplitz.py:42
+  add x8, x12, #3520
+  .inst 0x00201008 //  1828 ldx x4, [a+4544]                             saber.py:56
+  add x5, x4, #64
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //  1829 ldy y6, [constants+64]                       saber.py:70
+  movz x13, #0x180
+  movk x13, #0x994, lsl #16
+  movk x13, #0x8000, lsl #48
+  .inst 0x002011cd //  1836 mac16 z[25] = x[256] * y[384]                saber.py:56
+  movz x15, #0x11c0
+  movk x15, #0x450, lsl #16
+  .inst 0x0020110f //  1831 extrh x[448] = z[5]                          toeplitz.py:56
+  movk x14, #0x77, lsl #16
+  .inst 0x0020124e //  1850 vecint z[7] += x[464] + 0                    toeplitz.py:69
+  add x16, x14, #4000, lsl #12
+  .inst 0x00201250 //  1832 vecint z[23] += x[80] + 0                    toeplitz.py:69
+  movz x7, #0x20f0, lsl #16
+  movk x7, #0xc02, lsl #48
+  .inst 0x00201247 //  1833 vecint z[15] = z.u16 >> 3 round              saber.py:42
+  add x10, x7, #2048, lsl #12
+  .inst 0x0020124a //  1837 vecint z[23] = z.u16 >> 3 round              saber.py:42
+  movz x11, #0x1140
+  movk x11, #0x650, lsl #16
+  .inst 0x0020110b //  1834 extrh x[320] = z[37]                         toeplitz.py:56
+  movk x14, #0x275, lsl #16
+  .inst 0x0020124e //  1851 vecint z[39] += x[336] + 0                   toeplitz.py:69
+  movk x7, #0x21f0, lsl #16
+  .inst 0x00201247 //  1835 vecint z[31] = z.u16 >> 3 round              saber.py:42
+  movz x6, #0x1000
+  movk x6, #0x750, lsl #16
+  .inst 0x00201106 //  1838 extrh x[0] = z[53]                           toeplitz.py:56
+  movz x9, #0x1040
+  movk x9, #0x7d0, lsl #16
+  .inst 0x00201109 //  1840 extrh x[64] = z[61]                          toeplitz.py:56
+  add x8, x14, #4016, lsl #12
+  .inst 0x00201248 //  1857 vecint z[55] += x[16] + 0                    toeplitz.py:69
+  add x5, x7, #2048, lsl #12
+  .inst 0x00201245 //  1858 vecint z[39] = z.u16 >> 3 round              saber.py:42
+  add x13, x0, #576
+  movk x13, #0xf00, lsl #48
+  .inst 0x002010ad //  1843 stz z15, [out+576]                           saber.py:42
+  movk x7, #0x22f0, lsl #16
+  .inst 0x00201247 //  1852 vecint z[47] = z.u16 >> 3 round              saber.py:42
+  movz x15, #0x15c0
+  movk x15, #0x410, lsl #16
+  .inst 0x0020110f //  1841 extrh y[448] = z[1]                          toeplitz.py:69
   add x16, x4, #0
   movk x16, #0x600, lsl #48
-  .inst 0x00201030 //  1762 ldy y6, [constants]                          strides.py:19
-  movz x5, #0x15c0
-  movk x5, #0x430, lsl #16
-  .inst 0x00201105 //  1839 extrh y[448] = z[3]                          toeplitz.py:56
-  sub x7, x15, #3648
-  sub x7, x7, #2063, lsl #12
-  .inst 0x00201247 //  1851 vecint z[7] += x[176] + y[480]               toeplitz.py:68
-  movz x8, #0x1540
-  movk x8, #0x730, lsl #16
-  .inst 0x00201108 //  1840 extrh y[320] = z[51]                         toeplitz.py:56
-  add x12, x1, #1472
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1772 ldx x3, [a+1472]                             saber.py:56
-  add x13, x4, #64
-  .inst 0x0020102d //  1774 ldy y0, [constants+64]                       saber.py:70
-  movz x11, #0x915, lsl #16
-  movk x11, #0x8000, lsl #48
-  .inst 0x002011cb //  1841 mac16 z[17] = x[320] * y[0]                  saber.py:56
-  sub x14, x11, #2080, lsl #12
-  .inst 0x002011ce //  1842 mac16 z[9] = x[192] * y[0]                   saber.py:56
-  movz x9, #0x1180
-  movk x9, #0x610, lsl #16
-  .inst 0x00201109 //  1843 extrh x[384] = z[33]                         toeplitz.py:56
-  movz x15, #0x14c0
-  movk x15, #0x630, lsl #16
-  .inst 0x0020110f //  1844 extrh y[192] = z[35]                         toeplitz.py:56
-  .inst 0x00201086 //  1845 ldz z1, [constants]                          strides.py:19
-  movz x10, #0x1500
-  movk x10, #0x6b0, lsl #16
-  .inst 0x0020110a //  1846 extrh y[256] = z[43]                         toeplitz.py:56
-  sub x16, x7, #64
-  sub x16, x16, #1552, lsl #12
-  .inst 0x00201250 //  1852 vecint z[1] += x[112] + y[416]               toeplitz.py:68
-  movz x5, #0x11c0
-  movk x5, #0x690, lsl #16
-  .inst 0x00201105 //  1847 extrh x[448] = z[41]                         toeplitz.py:56
-  movk x7, #0xc0e0
-  movk x7, #0x276, lsl #16
-  .inst 0x00201247 //  1859 vecint z[39] += x[432] + y[224]              toeplitz.py:68
-  movz x8, #0x1140
-  movk x8, #0x590, lsl #16
-  .inst 0x00201108 //  1848 extrh x[320] = z[25]                         toeplitz.py:56
-  movz x12, #0x1480
-  movk x12, #0x5b0, lsl #16
-  .inst 0x0020110c //  1850 extrh y[128] = z[27]                         toeplitz.py:56
-  add x13, x7, #64
-  add x13, x13, #2064, lsl #12
-  .inst 0x0020124d //  1860 vecint z[47] += x[496] + y[288]              toeplitz.py:68
-  movk x7, #0xc060
-  movk x7, #0x174, lsl #16
-  .inst 0x00201247 //  1862 vecint z[23] += x[304] + y[96]               toeplitz.py:68
-  movz x11, #0x1100
-  movk x11, #0x450, lsl #16
-  .inst 0x0020110b //  1853 extrh x[256] = z[5]                          toeplitz.py:56
-  movk x16, #0xc0a0
-  movk x16, #0x1f5, lsl #16
-  .inst 0x00201250 //  1863 vecint z[31] += x[368] + y[160]              toeplitz.py:68
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //  1836 ldy y7, [constants]                          strides.py:19
-  sub x14, x8, #3072, lsl #12
-  .inst 0x0020110e //  1854 extrh x[320] = z[13]                         toeplitz.py:56
-  sub x9, x9, #3072, lsl #12
-  .inst 0x00201109 //  1855 extrh x[384] = z[21]                         toeplitz.py:56
-  movz x15, #0x1040
-  movk x15, #0x790, lsl #16
-  .inst 0x0020110f //  1856 extrh x[64] = z[57]                          toeplitz.py:56
-  movz x10, #0x1580
-  movk x10, #0x7b0, lsl #16
-  .inst 0x0020110a //  1857 extrh y[384] = z[59]                         toeplitz.py:56
-  movk x7, #0xc160
-  movk x7, #0x370, lsl #16
-  .inst 0x00201247 //  1869 vecint z[55] += x[48] + y[352]               toeplitz.py:68
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  1842 ldx x2, [constants]                          strides.py:19
-  sub x5, x5, #3072, lsl #12
-  .inst 0x00201105 //  1858 extrh x[448] = z[29]                         toeplitz.py:56
-  add x8, x13, #128
-  add x8, x8, #4000, lsl #12
-  .inst 0x00201248 //  1870 vecint z[63] += x[112] + y[416]              toeplitz.py:68
-  sub x12, x15, #3072, lsl #12
-  .inst 0x0020110c //  1861 extrh x[64] = z[45]                          toeplitz.py:56
-  movz x13, #0x1080
-  movk x13, #0x750, lsl #16
-  .inst 0x0020110d //  1864 extrh x[128] = z[53]                         toeplitz.py:56
-  movk x16, #0x4000
-  movk x16, #0x2f1, lsl #16
-  movk x16, #0x5, lsl #32
-  .inst 0x00201250 //  1876 vecint z[47] += x[80] + 0                    toeplitz.py:69
-  movz x11, #0x1000
-  movk x11, #0x650, lsl #16
-  .inst 0x0020110b //  1865 extrh x[0] = z[37]                           toeplitz.py:56
-  movk x16, #0x74, lsl #16
-  .inst 0x00201250 //  1866 vecint z[7] += x[272] + 0                    toeplitz.py:69
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //  1850 ldx x4, [constants]                          strides.py:19
-  add x14, x3, #136
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  1852 ldy y5, [scratch+136]                        matrices.py:25
-  add x9, x16, #2064, lsl #12
-  .inst 0x00201249 //  1867 vecint z[15] += x[336] + 0                   toeplitz.py:69
-  movz x15, #0x20f0, lsl #16
-  movk x15, #0xc02, lsl #48
-  .inst 0x0020124f //  1871 vecint z[15] = z.u16 >> 3 round              saber.py:42
-  movz x10, #0x10c0
-  movk x10, #0x7d0, lsl #16
-  .inst 0x0020110a //  1868 extrh x[192] = z[61]                         toeplitz.py:56
-  add x7, x0, #576
-  movk x7, #0xf00, lsl #48
-  .inst 0x002010a7 //  1885 stz z15, [out+576]                           saber.py:42
-  movz x5, #0x1440
-  movk x5, #0x410, lsl #16
-  .inst 0x00201105 //  1872 extrh y[64] = z[1]                           toeplitz.py:69
-  movz x8, #0x1140
-  movk x8, #0x450, lsl #16
-  .inst 0x00201108 //  1873 extrh x[320] = z[5]                          toeplitz.py:56
-  movk x16, #0x176, lsl #16
-  .inst 0x00201250 //  1874 vecint z[23] += x[400] + 0                   toeplitz.py:69
-  movk x9, #0x270, lsl #16
-  .inst 0x00201249 //  1877 vecint z[39] += x[16] + 0                    toeplitz.py:69
-  movk x15, #0x2270, lsl #16
-  .inst 0x0020124f //  1881 vecint z[39] = z.u16 >> 3 round              saber.py:42
-  add x12, x3, #200
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //  1861 ldy y6, [scratch+200]                        matrices.py:25
-  movz x13, #0x1040
-  movk x13, #0x490, lsl #16
-  .inst 0x0020110d //  1875 extrh x[64] = z[9]                           saber.py:56
-  movk x16, #0x372, lsl #16
-  .inst 0x00201250 //  1880 vecint z[55] += x[144] + 0                   toeplitz.py:69
-  movk x15, #0x2370, lsl #16
-  .inst 0x0020124f //  1884 vecint z[55] = z.u16 >> 3 round              saber.py:42
+  .inst 0x00201010 //  1840 ldx x6, [constants]                          strides.py:19
+  movk x14, #0x41c0
+  movk x14, #0x3f6, lsl #16
+  movk x14, #0x8000, lsl #32
+  .inst 0x0020124e //  1859 vecint z[63] -= x[400] + y[448]              saber.py:74
+  .inst 0x0020100c //  1841 ldx x4, [a+1024]                             saber.py:56
+  add x10, x1, #1088
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //  1842 ldx x5, [a+1088]                             saber.py:56
+  movz x11, #0xf92a
+  movk x11, #0x4, lsl #16
+  .inst 0x002011cb //  1853 mac16 z[0::2] += x[318] (*) y[298]           toeplitz.py:42
+  add x6, x0, #640
+  movk x6, #0x1700, lsl #48
+  .inst 0x002010a6 //  1860 stz z23, [out+640]                           saber.py:42
+  movk x5, #0x2070, lsl #16
+  .inst 0x00201245 //  1861 vecint z[7] = z.u16 >> 3 round               saber.py:42
+  add x9, x0, #704
+  movk x9, #0x1f00, lsl #48
+  .inst 0x002010a9 //  1862 stz z31, [out+704]                           saber.py:42
+  add x8, x0, #768
+  movk x8, #0x2700, lsl #48
+  .inst 0x002010a8 //  1870 stz z39, [out+768]                           saber.py:42
+  add x13, x0, #832
+  movk x13, #0x2f00, lsl #48
+  .inst 0x002010ad //  1863 stz z47, [out+832]                           saber.py:42
+  add x7, x7, #2048, lsl #12
+  .inst 0x00201247 //  1864 vecint z[55] = z.u16 >> 3 round              saber.py:42
+  movk x5, #0x23f0, lsl #16
+  .inst 0x00201245 //  1865 vecint z[63] = z.u16 >> 3 round              saber.py:42
+  add x15, x1, #1152
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //  1852 ldx x6, [a+1152]                             saber.py:56
+  movz x16, #0xf922
+  movk x16, #0x5, lsl #16
+  .inst 0x002011d0 //  1866 mac16 z[0::2] += x[382] (*) y[290]           toeplitz.py:42
+  add x14, x0, #512
+  movk x14, #0x700, lsl #48
+  .inst 0x002010ae //  1871 stz z7, [out+512]                            saber.py:42
+  add x12, x1, #1216
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //  1854 ldx x7, [a+1216]                             saber.py:56
+  movz x10, #0xf91a
+  movk x10, #0x6, lsl #16
+  .inst 0x002011ca //  1872 mac16 z[0::2] += x[446] (*) y[282]           toeplitz.py:42
   add x11, x0, #896
   movk x11, #0x3700, lsl #48
-  .inst 0x002010ab //  1898 stz z55, [out+896]                           saber.py:42
-  add x6, x1, #1024
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  1866 ldx x2, [a+1024]                             saber.py:56
-  movk x15, #0x2170, lsl #16
-  .inst 0x0020124f //  1878 vecint z[23] = z.u16 >> 3 round              saber.py:42
-  movk x9, #0x3f3, lsl #16
-  .inst 0x00201249 //  1882 vecint z[63] += x[208] + 0                   saber.py:74
-  add x14, x3, #584
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //  1869 ldy y3, [scratch+584]                        matrices.py:25
-  sub x10, x13, #2493, lsl #12
-  movk x10, #0x8000, lsl #32
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  1886 vecint z[63] -= x[272] + y[64]               saber.py:74
-  movk x16, #0x1f7, lsl #16
-  .inst 0x00201250 //  1879 vecint z[31] += x[464] + 0                   toeplitz.py:69
-  add x7, x1, #1088
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //  1872 ldx x3, [a+1088]                             saber.py:56
-  movk x15, #0x23f0, lsl #16
-  .inst 0x0020124f //  1892 vecint z[63] = z.u16 >> 3 round              saber.py:42
-  add x5, x1, #1152
-  movk x5, #0x4400, lsl #48
-  .inst 0x00201005 //  1874 ldx x4,x5, [a+1152]                          saber.py:56
-  movk x15, #0x22f0, lsl #16
-  .inst 0x0020124f //  1883 vecint z[47] = z.u16 >> 3 round              saber.py:42
-  add x8, x0, #960
-  movk x8, #0x3f00, lsl #48
-  .inst 0x002010a8 //  1906 stz z63, [out+960]                           saber.py:42
-  add x12, x1, #448
-  add x12, x12, #1, lsl #12
-  .inst 0x0020100c //  1878 ldx x0, [a+4544]                             saber.py:56
-  add x13, x0, #640
-  movk x13, #0x1700, lsl #48
-  .inst 0x002010ad //  1893 stz z23, [out+640]                           saber.py:42
-  movz x11, #0xf972
-  movk x11, #0x1, lsl #16
-  .inst 0x002011cb //  1888 mac16 z[0::2] += x[126] (*) y[370]           toeplitz.py:42
-  movz x6, #0xf96a
-  movk x6, #0x2, lsl #16
-  .inst 0x002011c6 //  1894 mac16 z[0::2] += x[190] (*) y[362]           toeplitz.py:42
-  movz x9, #0xf962
-  movk x9, #0x3, lsl #16
-  .inst 0x002011c9 //  1899 mac16 z[0::2] += x[254] (*) y[354]           toeplitz.py:42
-  movk x15, #0x2070, lsl #16
-  .inst 0x0020124f //  1887 vecint z[7] = z.u16 >> 3 round               saber.py:42
-  add x14, x1, #1280
-  movk x14, #0x4600, lsl #48
-  .inst 0x0020100e //  1883 ldx x6,x7, [a+1280]                          saber.py:56
-  movz x10, #0x990, lsl #16
-  movk x10, #0x8000, lsl #48
-  .inst 0x002011ca //  1903 mac16 z[25] = x[0] * y[0]                    saber.py:56
-  add x16, x0, #768
-  movk x16, #0x2700, lsl #48
-  .inst 0x002010b0 //  1904 stz z39, [out+768]                           saber.py:42
-  add x7, x0, #512
-  movk x7, #0x700, lsl #48
-  .inst 0x002010a7 //  1905 stz z7, [out+512]                            saber.py:42
-  add x5, x3, #392
-  .inst 0x00201025 //  1887 ldy y0, [scratch+392]                        matrices.py:25
-  movz x8, #0xf95a
-  movk x8, #0x4, lsl #16
-  .inst 0x002011c8 //  1907 mac16 z[0::2] += x[318] (*) y[346]           toeplitz.py:42
-  movz x12, #0xf952
-  movk x12, #0x5, lsl #16
-  .inst 0x002011cc //  1911 mac16 z[0::2] += x[382] (*) y[338]           toeplitz.py:42
-  movz x13, #0xf94a
-  movk x13, #0x6, lsl #16
-  .inst 0x002011cd //  1915 mac16 z[0::2] += x[446] (*) y[330]           toeplitz.py:42
-  add x11, x1, #1408
-  .inst 0x0020100b //  1891 ldx x0, [a+1408]                             saber.py:56
-  movz x6, #0xf942
-  movk x6, #0x7, lsl #16
-  .inst 0x002011c6 //  1919 mac16 z[0::2] += x[510] (*) y[322]           toeplitz.py:42
-  add x9, x3, #264
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //  1893 ldy y5, [scratch+264]                        matrices.py:25
-  add x15, x3, #328
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //  1895 ldy y6, [scratch+328]                        matrices.py:25
-  movz x14, #0xf172
-  movk x14, #0x1, lsl #16
-  .inst 0x002011ce //  1923 mac16 z[0::2] += x[124] (*) y[370]           toeplitz.py:42
-  movz x10, #0x21f0, lsl #16
-  movk x10, #0xc02, lsl #48
-  .inst 0x0020124a //  1927 vecint z[31] = z.u16 >> 3 round              saber.py:42
-  add x16, x0, #704
-  movk x16, #0x1f00, lsl #48
-  .inst 0x002010b0 //  1941 stz z31, [out+704]                           saber.py:42
-  add x7, x3, #456
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  1898 ldy y1, [scratch+456]                        matrices.py:25
-  add x5, x0, #832
-  movk x5, #0x2f00, lsl #48
-  .inst 0x002010a5 //  1928 stz z47, [out+832]                           saber.py:42
-  add x8, x3, #648
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //  1900 ldy y4, [scratch+648]                        matrices.py:25
-  add x12, x3, #520
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //  1902 ldy y2, [scratch+520]                        matrices.py:25
-  movz x13, #0xf16a
-  movk x13, #0x2, lsl #16
-  .inst 0x002011cd //  1929 mac16 z[0::2] += x[188] (*) y[362]           toeplitz.py:42
-  movz x11, #0xf162
-  movk x11, #0x3, lsl #16
-  .inst 0x002011cb //  1933 mac16 z[0::2] += x[252] (*) y[354]           toeplitz.py:42
-  movz x6, #0xf15a
-  movk x6, #0x4, lsl #16
-  .inst 0x002011c6 //  1937 mac16 z[0::2] += x[316] (*) y[346]           toeplitz.py:42
-  movz x9, #0xf152
-  movk x9, #0x5, lsl #16
-  .inst 0x002011c9 //  1942 mac16 z[0::2] += x[380] (*) y[338]           toeplitz.py:42
-  movz x15, #0xf14a
-  movk x15, #0x6, lsl #16
-  .inst 0x002011cf //  1946 mac16 z[0::2] += x[444] (*) y[330]           toeplitz.py:42
-  movz x14, #0xf142
-  movk x14, #0x7, lsl #16
-  .inst 0x002011ce //  1950 mac16 z[0::2] += x[508] (*) y[322]           toeplitz.py:42
-  add x10, x3, #712
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //  1908 ldy y5, [scratch+712]                        matrices.py:25
-  movz x16, #0xe832
-  movk x16, #0x1, lsl #16
-  .inst 0x002011d0 //  1954 mac16 z[0::2] += x[122] (*) y[50]            toeplitz.py:42
-  sub x7, x13, #2368
-  .inst 0x002011c7 //  1958 mac16 z[0::2] += x[186] (*) y[42]            toeplitz.py:42
-  sub x5, x11, #2368
-  .inst 0x002011c5 //  1962 mac16 z[0::2] += x[250] (*) y[34]            toeplitz.py:42
-  sub x8, x6, #2368
-  .inst 0x002011c8 //  1966 mac16 z[0::2] += x[314] (*) y[26]            toeplitz.py:42
-  sub x12, x9, #2368
-  .inst 0x002011cc //  1970 mac16 z[0::2] += x[378] (*) y[18]            toeplitz.py:42
-  sub x13, x15, #2368
-  .inst 0x002011cd //  1974 mac16 z[0::2] += x[442] (*) y[10]            toeplitz.py:42
-  sub x11, x14, #2368
-  .inst 0x002011cb //  1978 mac16 z[0::2] += x[506] (*) y[2]             toeplitz.py:42
-  add x6, x3, #776
-  .inst 0x00201026 //  1916 ldy y0, [scratch+776]                        matrices.py:25
-  add x9, x3, #840
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  1918 ldy y1, [scratch+840]                        matrices.py:25
-  sub x15, x16, #1920
-  .inst 0x002011cf //  1982 mac16 z[0::2] += x[120] (*) y[178]           toeplitz.py:42
-  sub x14, x7, #1920
-  .inst 0x002011ce //  1986 mac16 z[0::2] += x[184] (*) y[170]           toeplitz.py:42
-  sub x10, x5, #1920
-  .inst 0x002011ca //  1990 mac16 z[0::2] += x[248] (*) y[162]           toeplitz.py:42
-  sub x16, x8, #1920
-  .inst 0x002011d0 //  1994 mac16 z[0::2] += x[312] (*) y[154]           toeplitz.py:42
-  sub x7, x12, #1920
-  .inst 0x002011c7 //  1998 mac16 z[0::2] += x[376] (*) y[146]           toeplitz.py:42
-  sub x5, x13, #1920
-  .inst 0x002011c5 //  2002 mac16 z[0::2] += x[440] (*) y[138]           toeplitz.py:42
-  sub x8, x11, #1920
-  .inst 0x002011c8 //  2006 mac16 z[0::2] += x[504] (*) y[130]           toeplitz.py:42
-  sub x12, x15, #1920
-  .inst 0x002011cc //  2010 mac16 z[0::2] += x[118] (*) y[306]           toeplitz.py:42
-  add x13, x3, #968
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //  1929 ldy y6, [scratch+968]                        matrices.py:25
-  add x11, x3, #0
-  movk x11, #0x4200, lsl #48
-  .inst 0x0020102b //  1931 ldy y2,y3, [scratch]                         matrices.py:25
-  sub x6, x14, #1920
-  .inst 0x002011c6 //  2014 mac16 z[0::2] += x[182] (*) y[298]           toeplitz.py:42
-  sub x9, x10, #1920
-  .inst 0x002011c9 //  2018 mac16 z[0::2] += x[246] (*) y[290]           toeplitz.py:42
-  sub x15, x16, #1920
-  .inst 0x002011cf //  2022 mac16 z[0::2] += x[310] (*) y[282]           toeplitz.py:42
-  sub x14, x7, #1920
-  .inst 0x002011ce //  2026 mac16 z[0::2] += x[374] (*) y[274]           toeplitz.py:42
-  sub x10, x5, #1920
-  .inst 0x002011ca //  2030 mac16 z[0::2] += x[438] (*) y[266]           toeplitz.py:42
-  sub x16, x8, #1920
-  .inst 0x002011d0 //  2034 mac16 z[0::2] += x[502] (*) y[258]           toeplitz.py:42
-  sub x7, x12, #2304
-  .inst 0x002011c7 //  2038 mac16 z[0::2] += x[116] (*) y[50]            toeplitz.py:42
-  sub x5, x6, #2304
-  .inst 0x002011c5 //  2042 mac16 z[0::2] += x[180] (*) y[42]            toeplitz.py:42
-  sub x8, x9, #2304
-  .inst 0x002011c8 //  2046 mac16 z[0::2] += x[244] (*) y[34]            toeplitz.py:42
-  sub x12, x15, #2304
-  .inst 0x002011cc //  2050 mac16 z[0::2] += x[308] (*) y[26]            toeplitz.py:42
-  sub x13, x14, #2304
-  .inst 0x002011cd //  2054 mac16 z[0::2] += x[372] (*) y[18]            toeplitz.py:42
-  sub x11, x10, #2304
-  .inst 0x002011cb //  2058 mac16 z[0::2] += x[436] (*) y[10]            toeplitz.py:42
-  add x6, x3, #904
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //  1971 ldy y5, [scratch+904]                        matrices.py:25
-  sub x9, x16, #2304
-  .inst 0x002011c9 //  2062 mac16 z[0::2] += x[500] (*) y[2]             toeplitz.py:42
-  sub x15, x7, #1728
-  .inst 0x002011cf //  2066 mac16 z[0::2] += x[114] (*) y[370]           toeplitz.py:42
-  add x14, x1, #1472
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //  1979 ldx x1, [a+1472]                             saber.py:56
-  add x10, x3, #128
-  movk x10, #0x4000, lsl #48
-  .inst 0x0020102a //  1981 ldy y0,y1, [scratch+128]                     matrices.py:25
-  sub x16, x5, #1728
-  .inst 0x002011d0 //  2070 mac16 z[0::2] += x[178] (*) y[362]           toeplitz.py:42
-  sub x7, x8, #1728
-  .inst 0x002011c7 //  2074 mac16 z[0::2] += x[242] (*) y[354]           toeplitz.py:42
-  sub x5, x12, #1728
-  .inst 0x002011c5 //  2078 mac16 z[0::2] += x[306] (*) y[346]           toeplitz.py:42
-  sub x8, x13, #1728
-  .inst 0x002011c8 //  2082 mac16 z[0::2] += x[370] (*) y[338]           toeplitz.py:42
-  sub x12, x11, #1728
-  .inst 0x002011cc //  2086 mac16 z[0::2] += x[434] (*) y[330]           toeplitz.py:42
-  sub x13, x9, #1728
-  .inst 0x002011cd //  2090 mac16 z[0::2] += x[498] (*) y[322]           toeplitz.py:42
-  add x11, x3, #512
-  movk x11, #0x4400, lsl #48
-  .inst 0x0020102b //  2003 ldy y4,y5, [scratch+512]                     matrices.py:25
-  add x6, x1, #2560
-  movk x6, #0x4400, lsl #48
-  .inst 0x00201006 //  2007 ldx x4,x5, [a+2560]                          saber.py:56
-  add x9, x1, #2688
-  movk x9, #0x4600, lsl #48
-  .inst 0x00201009 //  2011 ldx x6,x7, [a+2688]                          saber.py:56
-  add x15, x1, #2944
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  2015 ldx x2, [a+2944]                             saber.py:56
-  movz x14, #0x10c0
-  movk x14, #0x510, lsl #16
-  .inst 0x0020110e //  2094 extrh x[192] = z[17]                         saber.py:56
-  movz x10, #0x82
-  movk x10, #0x1, lsl #16
-  .inst 0x002011ca //  2095 mac16 z[0::2] += x[64] (*) y[130]            toeplitz.py:42
-  movz x16, #0xf802
-  .inst 0x002011d0 //  2099 mac16 z[0::2] += x[62] (*) y[2]              toeplitz.py:42
-  add x7, x3, #256
-  movk x7, #0x4000, lsl #48
-  .inst 0x00201027 //  2017 ldy y0,y1, [scratch+256]                     matrices.py:25
-  add x5, x3, #384
-  movk x5, #0x4200, lsl #48
-  .inst 0x00201025 //  2021 ldy y2,y3, [scratch+384]                     matrices.py:25
-  movz x8, #0xf002
-  .inst 0x002011c8 //  2103 mac16 z[0::2] += x[60] (*) y[2]              toeplitz.py:42
-  movz x12, #0xe882
-  .inst 0x002011cc //  2107 mac16 z[0::2] += x[58] (*) y[130]            toeplitz.py:42
-  add x13, x3, #1224
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //  2025 ldy y3, [scratch+1224]                       matrices.py:25
-  movz x11, #0xe102
-  .inst 0x002011cb //  2111 mac16 z[0::2] += x[56] (*) y[258]            toeplitz.py:42
-  add x6, x3, #896
-  movk x6, #0x4500, lsl #48
-  .inst 0x00201026 //  2027 ldy y5,y6, [scratch+896]                     matrices.py:25
-  add x9, x7, #384
-  .inst 0x00201029 //  2031 ldy y0,y1, [scratch+640]                     matrices.py:25
-  movz x15, #0xd802
-  .inst 0x002011cf //  2115 mac16 z[0::2] += x[54] (*) y[2]              toeplitz.py:42
-  add x14, x7, #512
-  .inst 0x0020102e //  2035 ldy y0,y1, [scratch+768]                     matrices.py:25
-  movz x10, #0xd002
-  .inst 0x002011ca //  2119 mac16 z[0::2] += x[52] (*) y[2]              toeplitz.py:42
-  movz x16, #0xc942
-  .inst 0x002011d0 //  2123 mac16 z[0::2] += x[50] (*) y[322]            toeplitz.py:42
-  add x7, x1, #2816
-  movk x7, #0x4000, lsl #48
-  .inst 0x00201007 //  2039 ldx x0,x1, [a+2816]                          saber.py:56
-  add x5, x3, #1160
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //  2043 ldy y2, [scratch+1160]                       matrices.py:25
-  add x8, x3, #1032
-  .inst 0x00201028 //  2045 ldy y0, [scratch+1032]                       matrices.py:25
-  add x12, x3, #1096
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //  2047 ldy y1, [scratch+1096]                       matrices.py:25
-  movz x13, #0x32
-  movk x13, #0x4, lsl #16
-  .inst 0x002011cd //  2127 mac16 z[0::2] += x[256] (*) y[50]            toeplitz.py:42
-  movz x11, #0x2a
-  movk x11, #0x5, lsl #16
-  .inst 0x002011cb //  2131 mac16 z[0::2] += x[320] (*) y[42]            toeplitz.py:42
-  movz x6, #0x22
-  movk x6, #0x6, lsl #16
-  .inst 0x002011c6 //  2135 mac16 z[0::2] += x[384] (*) y[34]            toeplitz.py:42
-  movz x9, #0x1a
-  movk x9, #0x7, lsl #16
-  .inst 0x002011c9 //  2139 mac16 z[0::2] += x[448] (*) y[26]            toeplitz.py:42
-  movz x15, #0x12
-  .inst 0x002011cf //  2143 mac16 z[0::2] += x[0] (*) y[18]              toeplitz.py:42
-  movz x14, #0xa
-  movk x14, #0x1, lsl #16
-  .inst 0x002011ce //  2147 mac16 z[0::2] += x[64] (*) y[10]             toeplitz.py:42
-  add x10, x10, #19, lsl #12
-  .inst 0x002011ca //  2151 mac16 z[0::2] += x[128] (*) y[2]             toeplitz.py:42
-  sub x16, x13, #1920
-  .inst 0x002011d0 //  2155 mac16 z[0::2] += x[254] (*) y[178]           toeplitz.py:42
-  sub x7, x11, #1920
-  .inst 0x002011c7 //  2159 mac16 z[0::2] += x[318] (*) y[170]           toeplitz.py:42
-  sub x5, x6, #1920
-  .inst 0x002011c5 //  2163 mac16 z[0::2] += x[382] (*) y[162]           toeplitz.py:42
-  movk x6, #0xf89a
-  .inst 0x002011c6 //  2167 mac16 z[0::2] += x[446] (*) y[154]           toeplitz.py:42
-  movk x9, #0xf892
-  .inst 0x002011c9 //  2171 mac16 z[0::2] += x[510] (*) y[146]           toeplitz.py:42
-  movz x8, #0xf88a
-  .inst 0x002011c8 //  2175 mac16 z[0::2] += x[62] (*) y[138]            toeplitz.py:42
-  sub x12, x10, #1920
-  .inst 0x002011cc //  2179 mac16 z[0::2] += x[126] (*) y[130]           toeplitz.py:42
-  add x13, x3, #1352
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //  2095 ldy y5, [scratch+1352]                       matrices.py:25
-  add x11, x3, #1288
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //  2097 ldy y4, [scratch+1288]                       matrices.py:25
-  sub x15, x16, #1920
-  .inst 0x002011cf //  2183 mac16 z[0::2] += x[252] (*) y[306]           toeplitz.py:42
-  sub x14, x7, #1920
-  .inst 0x002011ce //  2187 mac16 z[0::2] += x[316] (*) y[298]           toeplitz.py:42
-  sub x10, x5, #1920
-  .inst 0x002011ca //  2191 mac16 z[0::2] += x[380] (*) y[290]           toeplitz.py:42
-  sub x16, x6, #1920
-  .inst 0x002011d0 //  2195 mac16 z[0::2] += x[444] (*) y[282]           toeplitz.py:42
-  add x7, x3, #1416
-  .inst 0x00201027 //  2108 ldy y0, [scratch+1416]                       matrices.py:25
-  sub x5, x9, #1920
-  .inst 0x002011c5 //  2199 mac16 z[0::2] += x[508] (*) y[274]           toeplitz.py:42
-  movz x6, #0xf10a
-  .inst 0x002011c6 //  2203 mac16 z[0::2] += x[60] (*) y[266]            toeplitz.py:42
-  sub x9, x12, #1920
-  .inst 0x002011c9 //  2207 mac16 z[0::2] += x[124] (*) y[258]           toeplitz.py:42
-  add x8, x3, #1608
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //  2120 ldy y6, [scratch+1608]                       matrices.py:25
-  add x12, x13, #192
-  .inst 0x0020102c //  2122 ldy y5, [scratch+1544]                       matrices.py:25
-  add x13, x3, #1480
+  .inst 0x002010ab //  1876 stz z55, [out+896]                           saber.py:42
+  add x6, x0, #960
+  movk x6, #0x3f00, lsl #48
+  .inst 0x002010a6 //  1877 stz z63, [out+960]                           saber.py:42
+  add x9, x1, #1280
+  .inst 0x00201009 //  1860 ldx x0, [a+1280]                             saber.py:56
+  movz x8, #0xf912
+  movk x8, #0x7, lsl #16
+  .inst 0x002011c8 //  1878 mac16 z[0::2] += x[510] (*) y[274]           toeplitz.py:42
+  add x13, x1, #1344
   movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  2124 ldy y1, [scratch+1480]                       matrices.py:25
-  sub x11, x15, #2304
-  .inst 0x002011cb //  2211 mac16 z[0::2] += x[250] (*) y[50]            toeplitz.py:42
-  sub x15, x14, #2304
-  .inst 0x002011cf //  2215 mac16 z[0::2] += x[314] (*) y[42]            toeplitz.py:42
-  sub x14, x10, #2304
-  .inst 0x002011ce //  2219 mac16 z[0::2] += x[378] (*) y[34]            toeplitz.py:42
-  sub x10, x16, #2304
-  .inst 0x002011ca //  2223 mac16 z[0::2] += x[442] (*) y[26]            toeplitz.py:42
-  sub x16, x5, #2304
-  .inst 0x002011d0 //  2227 mac16 z[0::2] += x[506] (*) y[18]            toeplitz.py:42
-  movz x7, #0xe80a
-  .inst 0x002011c7 //  2231 mac16 z[0::2] += x[58] (*) y[10]             toeplitz.py:42
-  sub x5, x9, #2304
-  .inst 0x002011c5 //  2235 mac16 z[0::2] += x[122] (*) y[2]             toeplitz.py:42
-  sub x6, x11, #1728
-  .inst 0x002011c6 //  2239 mac16 z[0::2] += x[248] (*) y[370]           toeplitz.py:42
-  sub x9, x15, #1728
-  .inst 0x002011c9 //  2243 mac16 z[0::2] += x[312] (*) y[362]           toeplitz.py:42
-  sub x8, x14, #1728
-  .inst 0x002011c8 //  2247 mac16 z[0::2] += x[376] (*) y[354]           toeplitz.py:42
-  sub x12, x10, #1728
-  .inst 0x002011cc //  2251 mac16 z[0::2] += x[440] (*) y[346]           toeplitz.py:42
-  sub x13, x16, #1728
-  .inst 0x002011cd //  2255 mac16 z[0::2] += x[504] (*) y[338]           toeplitz.py:42
-  movz x11, #0xe14a
-  .inst 0x002011cb //  2259 mac16 z[0::2] += x[56] (*) y[330]            toeplitz.py:42
-  sub x15, x5, #1728
-  .inst 0x002011cf //  2263 mac16 z[0::2] += x[120] (*) y[322]           toeplitz.py:42
-  add x14, x3, #1672
-  .inst 0x0020102e //  2176 ldy y0, [scratch+1672]                       matrices.py:25
-  add x10, x3, #1736
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //  2178 ldy y1, [scratch+1736]                       matrices.py:25
-  add x16, x3, #1800
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  2180 ldy y3, [scratch+1800]                       matrices.py:25
-  sub x7, x6, #2368
-  .inst 0x002011c7 //  2267 mac16 z[0::2] += x[246] (*) y[50]            toeplitz.py:42
-  add x5, x3, #1864
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //  2182 ldy y4, [scratch+1864]                       matrices.py:25
-  sub x6, x9, #2368
-  .inst 0x002011c6 //  2271 mac16 z[0::2] += x[310] (*) y[42]            toeplitz.py:42
-  sub x9, x8, #2368
-  .inst 0x002011c9 //  2275 mac16 z[0::2] += x[374] (*) y[34]            toeplitz.py:42
-  sub x8, x12, #2368
-  .inst 0x002011c8 //  2279 mac16 z[0::2] += x[438] (*) y[26]            toeplitz.py:42
-  sub x12, x13, #2368
-  .inst 0x002011cc //  2283 mac16 z[0::2] += x[502] (*) y[18]            toeplitz.py:42
-  movz x13, #0xd80a
-  .inst 0x002011cd //  2287 mac16 z[0::2] += x[54] (*) y[10]             toeplitz.py:42
-  add x11, x3, #1024
-  movk x11, #0x4500, lsl #48
-  .inst 0x0020102b //  2200 ldy y5,y6, [scratch+1024]                    matrices.py:25
-  sub x15, x15, #2368
-  .inst 0x002011cf //  2291 mac16 z[0::2] += x[118] (*) y[2]             toeplitz.py:42
-  sub x14, x7, #1856
-  .inst 0x002011ce //  2295 mac16 z[0::2] += x[244] (*) y[242]           toeplitz.py:42
-  sub x10, x6, #1856
-  .inst 0x002011ca //  2299 mac16 z[0::2] += x[308] (*) y[234]           toeplitz.py:42
-  sub x16, x9, #1856
-  .inst 0x002011d0 //  2303 mac16 z[0::2] += x[372] (*) y[226]           toeplitz.py:42
-  sub x7, x8, #1856
-  .inst 0x002011c7 //  2307 mac16 z[0::2] += x[436] (*) y[218]           toeplitz.py:42
-  add x5, x3, #1928
-  .inst 0x00201025 //  2220 ldy y0, [scratch+1928]                       matrices.py:25
-  sub x6, x12, #1856
-  .inst 0x002011c6 //  2311 mac16 z[0::2] += x[500] (*) y[210]           toeplitz.py:42
-  add x9, x3, #1992
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  2224 ldy y1, [scratch+1992]                       matrices.py:25
-  movz x8, #0xd0ca
-  .inst 0x002011c8 //  2315 mac16 z[0::2] += x[52] (*) y[202]            toeplitz.py:42
-  sub x12, x15, #1856
-  .inst 0x002011cc //  2319 mac16 z[0::2] += x[116] (*) y[194]           toeplitz.py:42
-  sub x13, x14, #2240
-  .inst 0x002011cd //  2323 mac16 z[0::2] += x[242] (*) y[50]            toeplitz.py:42
-  sub x11, x10, #2240
-  .inst 0x002011cb //  2327 mac16 z[0::2] += x[306] (*) y[42]            toeplitz.py:42
-  sub x15, x16, #2240
-  .inst 0x002011cf //  2331 mac16 z[0::2] += x[370] (*) y[34]            toeplitz.py:42
-  sub x14, x7, #2240
-  .inst 0x002011ce //  2335 mac16 z[0::2] += x[434] (*) y[26]            toeplitz.py:42
-  sub x10, x6, #2240
-  .inst 0x002011ca //  2339 mac16 z[0::2] += x[498] (*) y[18]            toeplitz.py:42
-  movz x16, #0xc80a
-  .inst 0x002011d0 //  2343 mac16 z[0::2] += x[50] (*) y[10]             toeplitz.py:42
-  add x7, x1, #3008
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //  2256 ldx x3, [a+3008]                             saber.py:56
-  add x5, x3, #1280
-  movk x5, #0x4300, lsl #48
-  .inst 0x00201025 //  2258 ldy y3,y4, [scratch+1280]                    matrices.py:25
-  sub x6, x12, #2240
-  .inst 0x002011c6 //  2347 mac16 z[0::2] += x[114] (*) y[2]             toeplitz.py:42
-  add x9, x3, #1152
-  movk x9, #0x4000, lsl #48
-  .inst 0x00201029 //  2262 ldy y0,y1, [scratch+1152]                    matrices.py:25
-  add x8, x7, #1472
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //  2266 ldx x4, [a+4480]                             saber.py:56
-  add x12, x3, #2376
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //  2268 ldy y2, [scratch+2376]                       matrices.py:25
-  add x13, x1, #1, lsl #12
-  movk x13, #0x4600, lsl #48
-  .inst 0x0020100d //  2270 ldx x6,x7, [a+4096]                          saber.py:56
-  movz x11, #0x1140
-  movk x11, #0x590, lsl #16
-  .inst 0x0020110b //  2351 extrh x[320] = z[25]                         saber.py:56
-  movz x15, #0x142
-  movk x15, #0x3, lsl #16
-  .inst 0x002011cf //  2352 mac16 z[0::2] += x[192] (*) y[322]           toeplitz.py:42
-  sub x14, x15, #2368
-  .inst 0x002011ce //  2356 mac16 z[0::2] += x[190] (*) y[2]             toeplitz.py:42
-  add x10, x9, #384
-  .inst 0x0020102a //  2274 ldy y0,y1, [scratch+1536]                    matrices.py:25
-  sub x16, x14, #1856
-  .inst 0x002011d0 //  2360 mac16 z[0::2] += x[188] (*) y[194]           toeplitz.py:42
-  add x7, x5, #128
-  .inst 0x00201027 //  2278 ldy y3,y4, [scratch+1408]                    matrices.py:25
-  sub x5, x14, #3904
-  .inst 0x002011c5 //  2364 mac16 z[0::2] += x[186] (*) y[194]           toeplitz.py:42
-  add x6, x3, #1792
-  movk x6, #0x4500, lsl #48
-  .inst 0x00201026 //  2282 ldy y5,y6, [scratch+1792]                    matrices.py:25
-  add x9, x3, #2120
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //  2286 ldy y4, [scratch+2120]                       matrices.py:25
-  add x8, x3, #2056
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //  2288 ldy y3, [scratch+2056]                       matrices.py:25
-  movk x14, #0xe002
-  .inst 0x002011ce //  2368 mac16 z[0::2] += x[184] (*) y[2]             toeplitz.py:42
-  add x12, x10, #128
-  .inst 0x0020102c //  2290 ldy y0,y1, [scratch+1664]                    matrices.py:25
-  movk x5, #0xd802
-  .inst 0x002011c5 //  2372 mac16 z[0::2] += x[182] (*) y[2]             toeplitz.py:42
-  add x13, x10, #384
-  .inst 0x0020102d //  2294 ldy y0,y1, [scratch+1920]                    matrices.py:25
-  sub x11, x15, #3, lsl #12
-  .inst 0x002011cb //  2376 mac16 z[0::2] += x[180] (*) y[322]           toeplitz.py:42
-  sub x15, x11, #2368
-  .inst 0x002011cf //  2380 mac16 z[0::2] += x[178] (*) y[2]             toeplitz.py:42
-  add x10, x1, #128
-  add x10, x10, #1, lsl #12
-  movk x10, #0x4000, lsl #48
-  .inst 0x0020100a //  2298 ldx x0,x1, [a+4224]                          saber.py:56
-  movz x16, #0xf2
-  movk x16, #0x6, lsl #16
-  .inst 0x002011d0 //  2384 mac16 z[0::2] += x[384] (*) y[242]           toeplitz.py:42
-  movz x7, #0xea
-  movk x7, #0x7, lsl #16
-  .inst 0x002011c7 //  2388 mac16 z[0::2] += x[448] (*) y[234]           toeplitz.py:42
-  movz x6, #0xe2
-  .inst 0x002011c6 //  2392 mac16 z[0::2] += x[0] (*) y[226]             toeplitz.py:42
-  movz x9, #0xda
-  movk x9, #0x1, lsl #16
-  .inst 0x002011c9 //  2396 mac16 z[0::2] += x[64] (*) y[218]            toeplitz.py:42
-  add x8, x3, #2248
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //  2312 ldy y5, [scratch+2248]                       matrices.py:25
-  add x14, x10, #128
-  movk x14, #0x4200, lsl #48
-  .inst 0x0020100e //  2314 ldx x2,x3, [a+4352]                          saber.py:56
-  movk x11, #0xd2
-  .inst 0x002011cb //  2400 mac16 z[0::2] += x[128] (*) y[210]           toeplitz.py:42
-  movz x12, #0xca
+  .inst 0x0020100d //  1861 ldx x1, [a+1344]                             saber.py:56
+  movz x7, #0xf90a
+  .inst 0x002011c7 //  1882 mac16 z[0::2] += x[62] (*) y[266]            toeplitz.py:42
+  add x5, x1, #1408
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //  1862 ldx x2, [a+1408]                             saber.py:56
+  movz x15, #0xf902
+  movk x15, #0x1, lsl #16
+  .inst 0x002011cf //  1886 mac16 z[0::2] += x[126] (*) y[258]           toeplitz.py:42
+  add x16, x3, #264
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //  1863 ldy y2, [scratch+264]                        matrices.py:25
+  add x14, x3, #328
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //  1865 ldy y3, [scratch+328]                        matrices.py:25
+  movz x12, #0xf0b2
   movk x12, #0x3, lsl #16
-  .inst 0x002011cc //  2404 mac16 z[0::2] += x[192] (*) y[202]           toeplitz.py:42
-  movz x5, #0xc2
-  movk x5, #0x4, lsl #16
-  .inst 0x002011c5 //  2408 mac16 z[0::2] += x[256] (*) y[194]           toeplitz.py:42
-  add x13, x3, #2184
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //  2324 ldy y4, [scratch+2184]                       matrices.py:25
-  sub x15, x16, #1984
-  .inst 0x002011cf //  2412 mac16 z[0::2] += x[382] (*) y[306]           toeplitz.py:42
-  sub x10, x7, #1984
-  .inst 0x002011ca //  2416 mac16 z[0::2] += x[446] (*) y[298]           toeplitz.py:42
-  movk x7, #0xf922
-  .inst 0x002011c7 //  2420 mac16 z[0::2] += x[510] (*) y[290]           toeplitz.py:42
-  movz x16, #0xf91a
-  .inst 0x002011d0 //  2424 mac16 z[0::2] += x[62] (*) y[282]            toeplitz.py:42
-  movk x9, #0xf912
-  .inst 0x002011c9 //  2428 mac16 z[0::2] += x[126] (*) y[274]           toeplitz.py:42
-  sub x6, x12, #1984
-  .inst 0x002011c6 //  2432 mac16 z[0::2] += x[190] (*) y[266]           toeplitz.py:42
-  add x8, x3, #2312
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //  2348 ldy y1, [scratch+2312]                       matrices.py:25
-  sub x14, x5, #1984
-  .inst 0x002011ce //  2436 mac16 z[0::2] += x[254] (*) y[258]           toeplitz.py:42
-  sub x11, x15, #2240
-  .inst 0x002011cb //  2440 mac16 z[0::2] += x[380] (*) y[114]           toeplitz.py:42
-  sub x12, x10, #2240
-  .inst 0x002011cc //  2444 mac16 z[0::2] += x[444] (*) y[106]           toeplitz.py:42
-  sub x5, x7, #2240
-  .inst 0x002011c5 //  2448 mac16 z[0::2] += x[508] (*) y[98]            toeplitz.py:42
-  movz x13, #0xf05a
-  .inst 0x002011cd //  2452 mac16 z[0::2] += x[60] (*) y[90]             toeplitz.py:42
-  sub x15, x9, #2240
-  .inst 0x002011cf //  2456 mac16 z[0::2] += x[124] (*) y[82]            toeplitz.py:42
-  sub x10, x6, #2240
-  .inst 0x002011ca //  2460 mac16 z[0::2] += x[188] (*) y[74]            toeplitz.py:42
-  add x7, x3, #2504
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //  2373 ldy y4, [scratch+2504]                       matrices.py:25
-  add x16, x3, #2440
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  2375 ldy y3, [scratch+2440]                       matrices.py:25
-  sub x9, x14, #2240
-  .inst 0x002011c9 //  2464 mac16 z[0::2] += x[252] (*) y[66]            toeplitz.py:42
-  sub x6, x11, #1920
-  .inst 0x002011c6 //  2468 mac16 z[0::2] += x[378] (*) y[242]           toeplitz.py:42
-  sub x8, x12, #1920
-  .inst 0x002011c8 //  2472 mac16 z[0::2] += x[442] (*) y[234]           toeplitz.py:42
-  sub x14, x5, #1920
-  .inst 0x002011ce //  2476 mac16 z[0::2] += x[506] (*) y[226]           toeplitz.py:42
-  movz x11, #0xe8da
-  .inst 0x002011cb //  2480 mac16 z[0::2] += x[58] (*) y[218]            toeplitz.py:42
-  sub x12, x15, #1920
-  .inst 0x002011cc //  2484 mac16 z[0::2] += x[122] (*) y[210]           toeplitz.py:42
-  add x5, x3, #2632
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //  2397 ldy y6, [scratch+2632]                       matrices.py:25
-  add x13, x3, #2568
+  .inst 0x002011cc //  1890 mac16 z[0::2] += x[252] (*) y[178]           toeplitz.py:42
+  movz x10, #0xf0aa
+  movk x10, #0x4, lsl #16
+  .inst 0x002011ca //  1894 mac16 z[0::2] += x[316] (*) y[170]           toeplitz.py:42
+  movz x11, #0xf0a2
+  movk x11, #0x5, lsl #16
+  .inst 0x002011cb //  1898 mac16 z[0::2] += x[380] (*) y[162]           toeplitz.py:42
+  movz x6, #0xf09a
+  movk x6, #0x6, lsl #16
+  .inst 0x002011c6 //  1902 mac16 z[0::2] += x[444] (*) y[154]           toeplitz.py:42
+  sub x9, x8, #2176
+  .inst 0x002011c9 //  1906 mac16 z[0::2] += x[508] (*) y[146]           toeplitz.py:42
+  add x8, x3, #392
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //  1871 ldy y4, [scratch+392]                        matrices.py:25
+  add x13, x3, #456
   movk x13, #0x500, lsl #48
-  .inst 0x0020102d //  2399 ldy y5, [scratch+2568]                       matrices.py:25
-  sub x15, x10, #1920
-  .inst 0x002011cf //  2488 mac16 z[0::2] += x[186] (*) y[202]           toeplitz.py:42
+  .inst 0x0020102d //  1873 ldy y5, [scratch+456]                        matrices.py:25
+  movz x7, #0xf08a
+  .inst 0x002011c7 //  1910 mac16 z[0::2] += x[60] (*) y[138]            toeplitz.py:42
+  sub x5, x15, #2176
+  .inst 0x002011c5 //  1914 mac16 z[0::2] += x[124] (*) y[130]           toeplitz.py:42
+  sub x15, x12, #1920
+  .inst 0x002011cf //  1918 mac16 z[0::2] += x[250] (*) y[306]           toeplitz.py:42
+  sub x16, x10, #1920
+  .inst 0x002011d0 //  1922 mac16 z[0::2] += x[314] (*) y[298]           toeplitz.py:42
+  sub x14, x11, #1920
+  .inst 0x002011ce //  1926 mac16 z[0::2] += x[378] (*) y[290]           toeplitz.py:42
+  sub x12, x6, #1920
+  .inst 0x002011cc //  1930 mac16 z[0::2] += x[442] (*) y[282]           toeplitz.py:42
   sub x10, x9, #1920
-  .inst 0x002011ca //  2492 mac16 z[0::2] += x[250] (*) y[194]           toeplitz.py:42
-  sub x7, x6, #1920
-  .inst 0x002011c7 //  2496 mac16 z[0::2] += x[376] (*) y[370]           toeplitz.py:42
-  sub x16, x8, #1920
-  .inst 0x002011d0 //  2500 mac16 z[0::2] += x[440] (*) y[362]           toeplitz.py:42
-  sub x9, x14, #1920
-  .inst 0x002011c9 //  2504 mac16 z[0::2] += x[504] (*) y[354]           toeplitz.py:42
-  movz x6, #0xe15a
-  .inst 0x002011c6 //  2508 mac16 z[0::2] += x[56] (*) y[346]            toeplitz.py:42
-  sub x8, x12, #1920
-  .inst 0x002011c8 //  2512 mac16 z[0::2] += x[120] (*) y[338]           toeplitz.py:42
-  sub x14, x15, #1920
-  .inst 0x002011ce //  2516 mac16 z[0::2] += x[184] (*) y[330]           toeplitz.py:42
-  add x11, x3, #2696
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //  2429 ldy y2, [scratch+2696]                       matrices.py:25
-  add x12, x3, #2760
+  .inst 0x002011ca //  1934 mac16 z[0::2] += x[506] (*) y[274]           toeplitz.py:42
+  movz x11, #0xe90a
+  .inst 0x002011cb //  1938 mac16 z[0::2] += x[58] (*) y[266]            toeplitz.py:42
+  sub x6, x5, #1920
+  .inst 0x002011c6 //  1942 mac16 z[0::2] += x[122] (*) y[258]           toeplitz.py:42
+  add x9, x3, #520
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //  1895 ldy y6, [scratch+520]                        matrices.py:25
+  add x8, x3, #584
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //  1897 ldy y7, [scratch+584]                        matrices.py:25
+  sub x13, x15, #1920
+  .inst 0x002011cd //  1946 mac16 z[0::2] += x[248] (*) y[434]           toeplitz.py:42
+  sub x7, x16, #1920
+  .inst 0x002011c7 //  1950 mac16 z[0::2] += x[312] (*) y[426]           toeplitz.py:42
+  sub x5, x14, #1920
+  .inst 0x002011c5 //  1954 mac16 z[0::2] += x[376] (*) y[418]           toeplitz.py:42
+  sub x15, x12, #1920
+  .inst 0x002011cf //  1958 mac16 z[0::2] += x[440] (*) y[410]           toeplitz.py:42
+  sub x16, x10, #1920
+  .inst 0x002011d0 //  1962 mac16 z[0::2] += x[504] (*) y[402]           toeplitz.py:42
+  movz x14, #0xe18a
+  .inst 0x002011ce //  1966 mac16 z[0::2] += x[56] (*) y[394]            toeplitz.py:42
+  add x12, x3, #648
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //  1919 ldy y2, [scratch+648]                        matrices.py:25
+  add x10, x3, #712
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //  1921 ldy y3, [scratch+712]                        matrices.py:25
+  sub x11, x6, #1920
+  .inst 0x002011cb //  1970 mac16 z[0::2] += x[120] (*) y[386]           toeplitz.py:42
+  sub x6, x13, #2304
+  .inst 0x002011c6 //  1974 mac16 z[0::2] += x[246] (*) y[178]           toeplitz.py:42
+  sub x9, x7, #2304
+  .inst 0x002011c9 //  1978 mac16 z[0::2] += x[310] (*) y[170]           toeplitz.py:42
+  add x8, x3, #840
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //  1931 ldy y5, [scratch+840]                        matrices.py:25
+  sub x13, x5, #2304
+  .inst 0x002011cd //  1982 mac16 z[0::2] += x[374] (*) y[162]           toeplitz.py:42
+  sub x7, x15, #2304
+  .inst 0x002011c7 //  1986 mac16 z[0::2] += x[438] (*) y[154]           toeplitz.py:42
+  sub x5, x16, #2304
+  .inst 0x002011c5 //  1990 mac16 z[0::2] += x[502] (*) y[146]           toeplitz.py:42
+  movz x15, #0xd88a
+  .inst 0x002011cf //  1994 mac16 z[0::2] += x[54] (*) y[138]            toeplitz.py:42
+  sub x16, x11, #2304
+  .inst 0x002011d0 //  1998 mac16 z[0::2] += x[118] (*) y[130]           toeplitz.py:42
+  add x14, x3, #776
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //  1951 ldy y4, [scratch+776]                        matrices.py:25
+  sub x12, x6, #1920
+  .inst 0x002011cc //  2002 mac16 z[0::2] += x[244] (*) y[306]           toeplitz.py:42
+  sub x10, x9, #1920
+  .inst 0x002011ca //  2006 mac16 z[0::2] += x[308] (*) y[298]           toeplitz.py:42
+  sub x11, x13, #1920
+  .inst 0x002011cb //  2010 mac16 z[0::2] += x[372] (*) y[290]           toeplitz.py:42
+  sub x6, x7, #1920
+  .inst 0x002011c6 //  2014 mac16 z[0::2] += x[436] (*) y[282]           toeplitz.py:42
+  sub x9, x5, #1920
+  .inst 0x002011c9 //  2018 mac16 z[0::2] += x[500] (*) y[274]           toeplitz.py:42
+  movz x8, #0xd10a
+  .inst 0x002011c8 //  2022 mac16 z[0::2] += x[52] (*) y[266]            toeplitz.py:42
+  sub x13, x16, #1920
+  .inst 0x002011cd //  2026 mac16 z[0::2] += x[116] (*) y[258]           toeplitz.py:42
+  add x7, x3, #968
+  .inst 0x00201027 //  1979 ldy y0, [scratch+968]                        matrices.py:25
+  add x5, x3, #904
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //  1981 ldy y7, [scratch+904]                        matrices.py:25
+  sub x15, x12, #1856
+  .inst 0x002011cf //  2030 mac16 z[0::2] += x[242] (*) y[498]           toeplitz.py:42
+  sub x16, x10, #1856
+  .inst 0x002011d0 //  2034 mac16 z[0::2] += x[306] (*) y[490]           toeplitz.py:42
+  sub x14, x11, #1856
+  .inst 0x002011ce //  2038 mac16 z[0::2] += x[370] (*) y[482]           toeplitz.py:42
+  add x12, x1, #1472
   movk x12, #0x300, lsl #48
-  .inst 0x0020102c //  2431 ldy y3, [scratch+2760]                       matrices.py:25
-  sub x5, x10, #1920
-  .inst 0x002011c5 //  2520 mac16 z[0::2] += x[248] (*) y[322]           toeplitz.py:42
-  sub x13, x7, #2240
-  .inst 0x002011cd //  2524 mac16 z[0::2] += x[374] (*) y[178]           toeplitz.py:42
-  sub x15, x16, #2240
-  .inst 0x002011cf //  2528 mac16 z[0::2] += x[438] (*) y[170]           toeplitz.py:42
-  add x10, x3, #2888
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //  2441 ldy y1, [scratch+2888]                       matrices.py:25
-  sub x7, x9, #2240
-  .inst 0x002011c7 //  2532 mac16 z[0::2] += x[502] (*) y[162]           toeplitz.py:42
-  add x16, x3, #2824
-  .inst 0x00201030 //  2445 ldy y0, [scratch+2824]                       matrices.py:25
-  movz x9, #0xd89a
-  .inst 0x002011c9 //  2536 mac16 z[0::2] += x[54] (*) y[154]            toeplitz.py:42
-  sub x6, x8, #2240
-  .inst 0x002011c6 //  2540 mac16 z[0::2] += x[118] (*) y[146]           toeplitz.py:42
-  sub x8, x14, #2240
-  .inst 0x002011c8 //  2544 mac16 z[0::2] += x[182] (*) y[138]           toeplitz.py:42
-  sub x14, x5, #2240
-  .inst 0x002011ce //  2548 mac16 z[0::2] += x[246] (*) y[130]           toeplitz.py:42
-  sub x11, x13, #2176
-  .inst 0x002011cb //  2552 mac16 z[0::2] += x[372] (*) y[50]            toeplitz.py:42
-  sub x12, x15, #2176
-  .inst 0x002011cc //  2556 mac16 z[0::2] += x[436] (*) y[42]            toeplitz.py:42
-  sub x5, x7, #2176
-  .inst 0x002011c5 //  2560 mac16 z[0::2] += x[500] (*) y[34]            toeplitz.py:42
-  movz x13, #0xd01a
-  .inst 0x002011cd //  2564 mac16 z[0::2] += x[52] (*) y[26]             toeplitz.py:42
-  sub x15, x6, #2176
-  .inst 0x002011cf //  2568 mac16 z[0::2] += x[116] (*) y[18]            toeplitz.py:42
-  sub x10, x8, #2176
-  .inst 0x002011ca //  2572 mac16 z[0::2] += x[180] (*) y[10]            toeplitz.py:42
-  sub x7, x14, #2176
-  .inst 0x002011c7 //  2576 mac16 z[0::2] += x[244] (*) y[2]             toeplitz.py:42
-  add x16, x3, #2952
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //  2489 ldy y4, [scratch+2952]                       matrices.py:25
-  add x9, x3, #3016
+  .inst 0x0020100c //  1991 ldx x3, [a+1472]                             saber.py:56
+  sub x10, x6, #1856
+  .inst 0x002011ca //  2042 mac16 z[0::2] += x[434] (*) y[474]           toeplitz.py:42
+  sub x11, x9, #1856
+  .inst 0x002011cb //  2046 mac16 z[0::2] += x[498] (*) y[466]           toeplitz.py:42
+  movz x6, #0xc9ca
+  .inst 0x002011c6 //  2050 mac16 z[0::2] += x[50] (*) y[458]            toeplitz.py:42
+  add x9, x3, #64
   movk x9, #0x500, lsl #48
-  .inst 0x00201029 //  2491 ldy y5, [scratch+3016]                       matrices.py:25
-  sub x6, x11, #1792
-  .inst 0x002011c6 //  2580 mac16 z[0::2] += x[370] (*) y[306]           toeplitz.py:42
-  sub x8, x12, #1792
-  .inst 0x002011c8 //  2584 mac16 z[0::2] += x[434] (*) y[298]           toeplitz.py:42
-  sub x14, x5, #1792
-  .inst 0x002011ce //  2588 mac16 z[0::2] += x[498] (*) y[290]           toeplitz.py:42
-  movz x11, #0xc91a
-  .inst 0x002011cb //  2592 mac16 z[0::2] += x[50] (*) y[282]            toeplitz.py:42
-  add x12, x3, #2048
-  movk x12, #0x4000, lsl #48
-  .inst 0x0020102c //  2505 ldy y0,y1, [scratch+2048]                    matrices.py:25
-  add x5, x1, #448
-  add x5, x5, #1, lsl #12
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //  2509 ldx x5, [a+4544]                             saber.py:56
-  sub x13, x15, #1792
-  .inst 0x002011cd //  2596 mac16 z[0::2] += x[114] (*) y[274]           toeplitz.py:42
-  sub x15, x10, #1792
-  .inst 0x002011cf //  2600 mac16 z[0::2] += x[178] (*) y[266]           toeplitz.py:42
-  sub x10, x7, #1792
-  .inst 0x002011ca //  2604 mac16 z[0::2] += x[242] (*) y[258]           toeplitz.py:42
-  add x7, x7, #19, lsl #12
-  .inst 0x002011c7 //  2608 mac16 z[0::2] += x[320] (*) y[2]             toeplitz.py:42
-  add x16, x12, #128
-  .inst 0x00201030 //  2521 ldy y0,y1, [scratch+2176]                    matrices.py:25
-  sub x9, x7, #2048
-  .inst 0x002011c9 //  2612 mac16 z[0::2] += x[318] (*) y[2]             toeplitz.py:42
-  add x6, x3, #2304
-  movk x6, #0x4200, lsl #48
-  .inst 0x00201026 //  2525 ldy y2,y3, [scratch+2304]                    matrices.py:25
-  sub x8, x7, #3968
-  .inst 0x002011c8 //  2616 mac16 z[0::2] += x[316] (*) y[130]           toeplitz.py:42
-  add x14, x12, #384
-  .inst 0x0020102e //  2529 ldy y0,y1, [scratch+2432]                    matrices.py:25
-  add x11, x3, #2688
-  movk x11, #0x4300, lsl #48
-  .inst 0x0020102b //  2533 ldy y3,y4, [scratch+2688]                    matrices.py:25
-  add x12, x3, #2560
-  movk x12, #0x4500, lsl #48
-  .inst 0x0020102c //  2537 ldy y5,y6, [scratch+2560]                    matrices.py:25
-  .inst 0x00201004 //  2541 ldx x0, [constants]                          strides.py:19
-  sub x5, x8, #2176
-  .inst 0x002011c5 //  2620 mac16 z[0::2] += x[314] (*) y[2]             toeplitz.py:42
-  sub x13, x8, #3904
-  .inst 0x002011cd //  2624 mac16 z[0::2] += x[312] (*) y[322]           toeplitz.py:42
-  movk x8, #0xd8c2
-  .inst 0x002011c8 //  2628 mac16 z[0::2] += x[310] (*) y[194]           toeplitz.py:42
-  add x15, x14, #384
-  .inst 0x0020102f //  2543 ldy y0,y1, [scratch+2816]                    matrices.py:25
-  sub x10, x7, #3, lsl #12
-  .inst 0x002011ca //  2632 mac16 z[0::2] += x[308] (*) y[2]             toeplitz.py:42
-  add x7, x12, #384
-  .inst 0x00201027 //  2547 ldy y5,y6, [scratch+2944]                    matrices.py:25
-  movk x9, #0xc942
-  .inst 0x002011c9 //  2636 mac16 z[0::2] += x[306] (*) y[322]           toeplitz.py:42
-  movz x16, #0x1080
-  movk x16, #0x480, lsl #16
-  .inst 0x00201110 //  2650 extrh x[128] = z[8]                          toeplitz.py:56
+  .inst 0x00201029 //  2003 ldy y5, [scratch+64]                         matrices.py:25
+  sub x8, x13, #1856
+  .inst 0x002011c8 //  2054 mac16 z[0::2] += x[114] (*) y[450]           toeplitz.py:42
+  add x13, x3, #0
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //  2007 ldy y4, [scratch]                            matrices.py:25
+  movk x15, #0x102
+  .inst 0x002011cf //  2058 mac16 z[0::2] += x[192] (*) y[258]           toeplitz.py:42
+  add x7, x9, #192
+  .inst 0x00201027 //  2011 ldy y5, [scratch+256]                        matrices.py:25
+  add x5, x3, #320
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //  2012 ldy y6, [scratch+320]                        matrices.py:25
+  add x16, x3, #192
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  2013 ldy y3, [scratch+192]                        matrices.py:25
+  add x14, x3, #128
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //  2014 ldy y2, [scratch+128]                        matrices.py:25
+  sub x12, x15, #2176
+  .inst 0x002011cc //  2062 mac16 z[0::2] += x[190] (*) y[130]           toeplitz.py:42
+  add x10, x16, #192
+  .inst 0x0020102a //  2015 ldy y3, [scratch+384]                        matrices.py:25
+  sub x11, x15, #4032
+  .inst 0x002011cb //  2066 mac16 z[0::2] += x[188] (*) y[322]           toeplitz.py:42
+  add x6, x9, #512
+  .inst 0x00201026 //  2019 ldy y5, [scratch+576]                        matrices.py:25
+  add x9, x3, #768
+  .inst 0x00201029 //  2020 ldy y0, [scratch+768]                        matrices.py:25
+  add x8, x14, #512
+  .inst 0x00201028 //  2021 ldy y2, [scratch+640]                        matrices.py:25
+  add x13, x1, #2752
+  .inst 0x0020100d //  2022 ldx x0, [a+2752]                             saber.py:56
+  add x15, x1, #2560
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //  2023 ldx x5, [a+2560]                             saber.py:56
+  add x7, x1, #2624
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //  2024 ldx x6, [a+2624]                             saber.py:56
+  add x5, x3, #832
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //  2025 ldy y1, [scratch+832]                        matrices.py:25
+  add x16, x3, #1032
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //  2026 ldy y6, [scratch+1032]                       matrices.py:25
+  add x14, x3, #1096
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //  2028 ldy y7, [scratch+1096]                       matrices.py:25
+  add x12, x1, #2688
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //  2030 ldx x7, [a+2688]                             saber.py:56
+  add x10, x1, #2816
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //  2031 ldx x1, [a+2816]                             saber.py:56
+  movz x11, #0x1100
+  movk x11, #0x510, lsl #16
+  .inst 0x0020110b //  2070 extrh x[256] = z[17]                         saber.py:56
+  add x6, x3, #448
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //  2032 ldy y4, [scratch+448]                        matrices.py:25
+  movz x9, #0xe8c2
+  movk x9, #0x2, lsl #16
+  .inst 0x002011c9 //  2071 mac16 z[0::2] += x[186] (*) y[194]           toeplitz.py:42
+  add x8, x3, #704
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //  2033 ldy y3, [scratch+704]                        matrices.py:25
+  add x13, x6, #64
+  .inst 0x0020102d //  2034 ldy y4, [scratch+512]                        matrices.py:25
+  sub x15, x9, #1984
+  .inst 0x002011cf //  2075 mac16 z[0::2] += x[184] (*) y[258]           toeplitz.py:42
+  movk x9, #0xd882
+  .inst 0x002011c9 //  2079 mac16 z[0::2] += x[182] (*) y[130]           toeplitz.py:42
+  add x7, x8, #256
+  .inst 0x00201027 //  2035 ldy y3, [scratch+960]                        matrices.py:25
+  add x5, x3, #896
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //  2036 ldy y2, [scratch+896]                        matrices.py:25
+  sub x16, x9, #2176
+  .inst 0x002011d0 //  2083 mac16 z[0::2] += x[180] (*) y[2]             toeplitz.py:42
+  sub x14, x9, #1, lsl #12
+  .inst 0x002011ce //  2087 mac16 z[0::2] += x[178] (*) y[130]           toeplitz.py:42
+  add x12, x3, #1352
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  2043 ldy y5, [scratch+1352]                       matrices.py:25
+  add x10, x6, #840
+  .inst 0x0020102a //  2045 ldy y4, [scratch+1288]                       matrices.py:25
+  add x11, x1, #2880
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //  2047 ldx x2, [a+2880]                             saber.py:56
+  add x6, x1, #2944
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //  2048 ldx x3, [a+2944]                             saber.py:56
+  movz x8, #0x1b2
+  movk x8, #0x5, lsl #16
+  .inst 0x002011c8 //  2091 mac16 z[0::2] += x[320] (*) y[434]           toeplitz.py:42
+  movz x13, #0x1aa
+  movk x13, #0x6, lsl #16
+  .inst 0x002011cd //  2095 mac16 z[0::2] += x[384] (*) y[426]           toeplitz.py:42
+  movz x15, #0x1a2
+  movk x15, #0x7, lsl #16
+  .inst 0x002011cf //  2099 mac16 z[0::2] += x[448] (*) y[418]           toeplitz.py:42
+  add x9, x5, #264
+  .inst 0x00201029 //  2055 ldy y2, [scratch+1160]                       matrices.py:25
+  movz x7, #0x19a
+  .inst 0x002011c7 //  2103 mac16 z[0::2] += x[0] (*) y[410]             toeplitz.py:42
+  movz x5, #0x192
+  movk x5, #0x1, lsl #16
+  .inst 0x002011c5 //  2107 mac16 z[0::2] += x[64] (*) y[402]            toeplitz.py:42
+  movk x14, #0x18a
+  .inst 0x002011ce //  2111 mac16 z[0::2] += x[128] (*) y[394]           toeplitz.py:42
+  add x16, x3, #1224
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  2067 ldy y3, [scratch+1224]                       matrices.py:25
+  movz x12, #0x182
+  movk x12, #0x3, lsl #16
+  .inst 0x002011cc //  2115 mac16 z[0::2] += x[192] (*) y[386]           toeplitz.py:42
+  sub x10, x8, #2304
+  .inst 0x002011ca //  2119 mac16 z[0::2] += x[318] (*) y[178]           toeplitz.py:42
+  movk x8, #0xf8aa
+  .inst 0x002011c8 //  2123 mac16 z[0::2] += x[382] (*) y[170]           toeplitz.py:42
+  movk x13, #0xf8a2
+  .inst 0x002011cd //  2127 mac16 z[0::2] += x[446] (*) y[162]           toeplitz.py:42
+  movk x15, #0xf89a
+  .inst 0x002011cf //  2131 mac16 z[0::2] += x[510] (*) y[154]           toeplitz.py:42
+  movz x11, #0xf892
+  .inst 0x002011cb //  2135 mac16 z[0::2] += x[62] (*) y[146]            toeplitz.py:42
+  movk x5, #0xf88a
+  .inst 0x002011c5 //  2139 mac16 z[0::2] += x[126] (*) y[138]           toeplitz.py:42
+  sub x6, x12, #2304
+  .inst 0x002011c6 //  2143 mac16 z[0::2] += x[190] (*) y[130]           toeplitz.py:42
+  sub x9, x10, #1920
+  .inst 0x002011c9 //  2147 mac16 z[0::2] += x[316] (*) y[306]           toeplitz.py:42
+  sub x7, x8, #1920
+  .inst 0x002011c7 //  2151 mac16 z[0::2] += x[380] (*) y[298]           toeplitz.py:42
+  sub x14, x13, #1920
+  .inst 0x002011ce //  2155 mac16 z[0::2] += x[444] (*) y[290]           toeplitz.py:42
+  sub x16, x15, #1920
+  .inst 0x002011d0 //  2159 mac16 z[0::2] += x[508] (*) y[282]           toeplitz.py:42
+  movz x12, #0xf112
+  .inst 0x002011cc //  2163 mac16 z[0::2] += x[60] (*) y[274]            toeplitz.py:42
+  sub x10, x5, #1920
+  .inst 0x002011ca //  2167 mac16 z[0::2] += x[124] (*) y[266]           toeplitz.py:42
+  sub x8, x6, #1920
+  .inst 0x002011c8 //  2171 mac16 z[0::2] += x[188] (*) y[258]           toeplitz.py:42
+  add x13, x3, #1416
+  .inst 0x0020102d //  2124 ldy y0, [scratch+1416]                       matrices.py:25
+  add x15, x3, #1480
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //  2126 ldy y1, [scratch+1480]                       matrices.py:25
+  sub x11, x9, #2304
+  .inst 0x002011cb //  2175 mac16 z[0::2] += x[314] (*) y[50]            toeplitz.py:42
+  sub x5, x7, #2304
+  .inst 0x002011c5 //  2179 mac16 z[0::2] += x[378] (*) y[42]            toeplitz.py:42
+  sub x6, x14, #2304
+  .inst 0x002011c6 //  2183 mac16 z[0::2] += x[442] (*) y[34]            toeplitz.py:42
+  sub x9, x16, #2304
+  .inst 0x002011c9 //  2187 mac16 z[0::2] += x[506] (*) y[26]            toeplitz.py:42
+  movz x7, #0xe812
+  .inst 0x002011c7 //  2191 mac16 z[0::2] += x[58] (*) y[18]             toeplitz.py:42
+  sub x14, x10, #2304
+  .inst 0x002011ce //  2195 mac16 z[0::2] += x[122] (*) y[10]            toeplitz.py:42
+  add x16, x3, #1544
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //  2148 ldy y6, [scratch+1544]                       matrices.py:25
+  sub x12, x8, #2304
+  .inst 0x002011cc //  2199 mac16 z[0::2] += x[186] (*) y[2]             toeplitz.py:42
+  add x10, x3, #1736
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //  2152 ldy y5, [scratch+1736]                       matrices.py:25
+  add x8, x3, #1928
+  .inst 0x00201028 //  2154 ldy y0, [scratch+1928]                       matrices.py:25
+  add x13, x3, #1864
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //  2156 ldy y3, [scratch+1864]                       matrices.py:25
+  add x15, x3, #1800
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //  2158 ldy y2, [scratch+1800]                       matrices.py:25
+  add x11, x3, #1608
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //  2160 ldy y7, [scratch+1608]                       matrices.py:25
+  movz x5, #0xe1b2
+  movk x5, #0x4, lsl #16
+  .inst 0x002011c5 //  2203 mac16 z[0::2] += x[312] (*) y[434]           toeplitz.py:42
+  movz x6, #0xe1aa
+  movk x6, #0x5, lsl #16
+  .inst 0x002011c6 //  2207 mac16 z[0::2] += x[376] (*) y[426]           toeplitz.py:42
+  movz x9, #0xe1a2
+  movk x9, #0x6, lsl #16
+  .inst 0x002011c9 //  2211 mac16 z[0::2] += x[440] (*) y[418]           toeplitz.py:42
+  movz x7, #0xe19a
+  movk x7, #0x7, lsl #16
+  .inst 0x002011c7 //  2215 mac16 z[0::2] += x[504] (*) y[410]           toeplitz.py:42
+  movz x14, #0xe192
+  .inst 0x002011ce //  2219 mac16 z[0::2] += x[56] (*) y[402]            toeplitz.py:42
+  movz x16, #0xe18a
+  movk x16, #0x1, lsl #16
+  .inst 0x002011d0 //  2223 mac16 z[0::2] += x[120] (*) y[394]           toeplitz.py:42
+  add x12, x3, #1992
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //  2176 ldy y1, [scratch+1992]                       matrices.py:25
+  add x10, x3, #1672
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //  2178 ldy y4, [scratch+1672]                       matrices.py:25
+  movz x8, #0xe182
+  movk x8, #0x2, lsl #16
+  .inst 0x002011c8 //  2227 mac16 z[0::2] += x[184] (*) y[386]           toeplitz.py:42
+  sub x13, x11, #392
+  .inst 0x0020102d //  2180 ldy y7, [scratch+1216]                       matrices.py:25
+  sub x15, x5, #2176
+  .inst 0x002011cf //  2231 mac16 z[0::2] += x[310] (*) y[306]           toeplitz.py:42
+  add x11, x3, #1152
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //  2184 ldy y6, [scratch+1152]                       matrices.py:25
+  sub x5, x6, #2176
+  .inst 0x002011c5 //  2235 mac16 z[0::2] += x[374] (*) y[298]           toeplitz.py:42
+  sub x6, x9, #2176
+  .inst 0x002011c6 //  2239 mac16 z[0::2] += x[438] (*) y[290]           toeplitz.py:42
+  sub x9, x7, #2176
+  .inst 0x002011c9 //  2243 mac16 z[0::2] += x[502] (*) y[282]           toeplitz.py:42
+  movz x7, #0xd912
+  .inst 0x002011c7 //  2247 mac16 z[0::2] += x[54] (*) y[274]            toeplitz.py:42
+  sub x14, x16, #2176
+  .inst 0x002011ce //  2251 mac16 z[0::2] += x[118] (*) y[266]           toeplitz.py:42
+  sub x16, x8, #2176
+  .inst 0x002011d0 //  2255 mac16 z[0::2] += x[182] (*) y[258]           toeplitz.py:42
+  add x12, x3, #1408
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  2208 ldy y5, [scratch+1408]                       matrices.py:25
+  sub x10, x15, #2176
+  .inst 0x002011ca //  2259 mac16 z[0::2] += x[308] (*) y[178]           toeplitz.py:42
+  sub x8, x5, #2176
+  .inst 0x002011c8 //  2263 mac16 z[0::2] += x[372] (*) y[170]           toeplitz.py:42
+  sub x13, x6, #2176
+  .inst 0x002011cd //  2267 mac16 z[0::2] += x[436] (*) y[162]           toeplitz.py:42
+  sub x15, x9, #2176
+  .inst 0x002011cf //  2271 mac16 z[0::2] += x[500] (*) y[154]           toeplitz.py:42
+  movz x11, #0xd092
+  .inst 0x002011cb //  2275 mac16 z[0::2] += x[52] (*) y[146]            toeplitz.py:42
+  sub x5, x14, #2176
+  .inst 0x002011c5 //  2279 mac16 z[0::2] += x[116] (*) y[138]           toeplitz.py:42
+  sub x6, x16, #2176
+  .inst 0x002011c6 //  2283 mac16 z[0::2] += x[180] (*) y[130]           toeplitz.py:42
+  add x9, x3, #1024
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //  2236 ldy y2, [scratch+1024]                       matrices.py:25
+  sub x7, x10, #2176
+  .inst 0x002011c7 //  2287 mac16 z[0::2] += x[306] (*) y[50]            toeplitz.py:42
+  sub x14, x8, #2176
+  .inst 0x002011ce //  2291 mac16 z[0::2] += x[370] (*) y[42]            toeplitz.py:42
+  add x16, x1, #3008
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //  2244 ldx x4, [a+3008]                             saber.py:56
+  sub x12, x13, #2176
+  .inst 0x002011cc //  2295 mac16 z[0::2] += x[434] (*) y[34]            toeplitz.py:42
+  sub x10, x15, #2176
+  .inst 0x002011ca //  2299 mac16 z[0::2] += x[498] (*) y[26]            toeplitz.py:42
+  movz x8, #0xc812
+  .inst 0x002011c8 //  2303 mac16 z[0::2] += x[50] (*) y[18]             toeplitz.py:42
+  add x13, x16, #1216
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //  2256 ldx x7, [a+4224]                             saber.py:56
+  sub x15, x5, #2176
+  .inst 0x002011cf //  2307 mac16 z[0::2] += x[114] (*) y[10]            toeplitz.py:42
+  sub x11, x6, #2176
+  .inst 0x002011cb //  2311 mac16 z[0::2] += x[178] (*) y[2]             toeplitz.py:42
+  add x5, x3, #1088
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //  2264 ldy y3, [scratch+1088]                       matrices.py:25
+  add x6, x6, #19, lsl #12
+  .inst 0x002011c6 //  2315 mac16 z[0::2] += x[256] (*) y[130]           toeplitz.py:42
+  sub x9, x6, #1792
+  .inst 0x002011c9 //  2319 mac16 z[0::2] += x[254] (*) y[386]           toeplitz.py:42
+  add x7, x3, #1728
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //  2272 ldy y7, [scratch+1728]                       matrices.py:25
+  add x14, x3, #1280
+  .inst 0x0020102e //  2273 ldy y0, [scratch+1280]                       matrices.py:25
+  add x16, x3, #1472
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //  2274 ldy y6, [scratch+1472]                       matrices.py:25
+  add x12, x3, #1344
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //  2275 ldy y1, [scratch+1344]                       matrices.py:25
+  sub x10, x9, #2432
+  .inst 0x002011ca //  2323 mac16 z[0::2] += x[252] (*) y[2]             toeplitz.py:42
+  movk x9, #0xe942
+  .inst 0x002011c9 //  2327 mac16 z[0::2] += x[250] (*) y[322]           toeplitz.py:42
+  add x8, x16, #128
+  .inst 0x00201028 //  2280 ldy y6, [scratch+1600]                       matrices.py:25
+  add x13, x3, #1536
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  2281 ldy y5, [scratch+1536]                       matrices.py:25
+  sub x15, x9, #2048
+  .inst 0x002011cf //  2331 mac16 z[0::2] += x[248] (*) y[322]           toeplitz.py:42
+  add x11, x16, #192
+  .inst 0x0020102b //  2284 ldy y6, [scratch+1664]                       matrices.py:25
+  add x5, x5, #768
+  .inst 0x00201025 //  2285 ldy y3, [scratch+1856]                       matrices.py:25
+  add x6, x12, #776
+  .inst 0x00201026 //  2286 ldy y1, [scratch+2120]                       matrices.py:25
+  add x7, x3, #1920
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //  2288 ldy y4, [scratch+1920]                       matrices.py:25
+  add x14, x3, #1792
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //  2289 ldy y2, [scratch+1792]                       matrices.py:25
+  sub x16, x9, #4032
+  .inst 0x002011d0 //  2335 mac16 z[0::2] += x[246] (*) y[386]           toeplitz.py:42
+  movk x9, #0xd082
+  .inst 0x002011c9 //  2339 mac16 z[0::2] += x[244] (*) y[130]           toeplitz.py:42
+  add x12, x1, #192
+  add x12, x12, #1, lsl #12
+  .inst 0x0020100c //  2292 ldx x0, [a+4288]                             saber.py:56
+  sub x10, x12, #128
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //  2293 ldx x6, [a+4160]                             saber.py:56
+  add x8, x12, #64
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //  2294 ldx x1, [a+4352]                             saber.py:56
+  add x13, x3, #2056
+  .inst 0x0020102d //  2295 ldy y0, [scratch+2056]                       matrices.py:25
+  add x15, x3, #1984
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //  2297 ldy y5, [scratch+1984]                       matrices.py:25
+  sub x11, x9, #1920
+  .inst 0x002011cb //  2343 mac16 z[0::2] += x[242] (*) y[258]           toeplitz.py:42
+  add x5, x12, #192
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //  2298 ldx x3, [a+4480]                             saber.py:56
+  add x6, x1, #1, lsl #12
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //  2299 ldx x5, [a+4096]                             saber.py:56
+  add x7, x3, #2184
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //  2300 ldy y6, [scratch+2184]                       matrices.py:25
+  movz x14, #0x1100
+  movk x14, #0x590, lsl #16
+  .inst 0x0020110e //  2347 extrh x[256] = z[25]                         saber.py:56
+  add x16, x3, #2248
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //  2302 ldy y7, [scratch+2248]                       matrices.py:25
+  movz x9, #0x32
+  movk x9, #0x5, lsl #16
+  .inst 0x002011c9 //  2348 mac16 z[0::2] += x[320] (*) y[50]            toeplitz.py:42
+  movz x12, #0x2a
+  movk x12, #0x6, lsl #16
+  .inst 0x002011cc //  2352 mac16 z[0::2] += x[384] (*) y[42]            toeplitz.py:42
+  add x10, x6, #320
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //  2308 ldx x2, [a+4416]                             saber.py:56
+  add x8, x3, #2376
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //  2309 ldy y3, [scratch+2376]                       matrices.py:25
+  add x13, x3, #2568
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //  2311 ldy y4, [scratch+2568]                       matrices.py:25
+  add x15, x3, #2312
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //  2313 ldy y2, [scratch+2312]                       matrices.py:25
+  movz x11, #0x22
+  movk x11, #0x7, lsl #16
+  .inst 0x002011cb //  2356 mac16 z[0::2] += x[448] (*) y[34]            toeplitz.py:42
+  movz x5, #0x1a
+  .inst 0x002011c5 //  2360 mac16 z[0::2] += x[0] (*) y[26]              toeplitz.py:42
+  movz x6, #0x12
+  movk x6, #0x1, lsl #16
+  .inst 0x002011c6 //  2364 mac16 z[0::2] += x[64] (*) y[18]             toeplitz.py:42
+  movz x7, #0xa
+  movk x7, #0x2, lsl #16
+  .inst 0x002011c7 //  2368 mac16 z[0::2] += x[128] (*) y[10]            toeplitz.py:42
+  movz x14, #0x2
+  movk x14, #0x3, lsl #16
+  .inst 0x002011ce //  2372 mac16 z[0::2] += x[192] (*) y[2]             toeplitz.py:42
+  sub x16, x9, #1664
+  .inst 0x002011d0 //  2376 mac16 z[0::2] += x[318] (*) y[434]           toeplitz.py:42
+  movk x9, #0xf9aa
+  .inst 0x002011c9 //  2380 mac16 z[0::2] += x[382] (*) y[426]           toeplitz.py:42
+  sub x12, x11, #1664
+  .inst 0x002011cc //  2384 mac16 z[0::2] += x[446] (*) y[418]           toeplitz.py:42
+  add x10, x3, #2504
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  2340 ldy y1, [scratch+2504]                       matrices.py:25
+  movk x11, #0xf99a
+  .inst 0x002011cb //  2388 mac16 z[0::2] += x[510] (*) y[410]           toeplitz.py:42
+  movz x8, #0xf992
+  .inst 0x002011c8 //  2392 mac16 z[0::2] += x[62] (*) y[402]            toeplitz.py:42
+  movk x6, #0xf98a
+  .inst 0x002011c6 //  2396 mac16 z[0::2] += x[126] (*) y[394]           toeplitz.py:42
+  movk x7, #0xf982
+  .inst 0x002011c7 //  2400 mac16 z[0::2] += x[190] (*) y[386]           toeplitz.py:42
+  sub x13, x16, #2304
+  .inst 0x002011cd //  2404 mac16 z[0::2] += x[316] (*) y[178]           toeplitz.py:42
+  sub x15, x9, #2304
+  .inst 0x002011cf //  2408 mac16 z[0::2] += x[380] (*) y[170]           toeplitz.py:42
+  sub x5, x12, #2304
+  .inst 0x002011c5 //  2412 mac16 z[0::2] += x[444] (*) y[162]           toeplitz.py:42
+  sub x14, x11, #2304
+  .inst 0x002011ce //  2416 mac16 z[0::2] += x[508] (*) y[154]           toeplitz.py:42
+  movz x16, #0xf092
+  .inst 0x002011d0 //  2420 mac16 z[0::2] += x[60] (*) y[146]            toeplitz.py:42
+  sub x9, x6, #2304
+  .inst 0x002011c9 //  2424 mac16 z[0::2] += x[124] (*) y[138]           toeplitz.py:42
+  sub x12, x7, #2304
+  .inst 0x002011cc //  2428 mac16 z[0::2] += x[188] (*) y[130]           toeplitz.py:42
+  add x10, x3, #2760
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //  2381 ldy y3, [scratch+2760]                       matrices.py:25
+  add x11, x3, #3016
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //  2383 ldy y7, [scratch+3016]                       matrices.py:25
+  add x8, x3, #2952
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //  2385 ldy y6, [scratch+2952]                       matrices.py:25
+  add x6, x3, #2440
+  .inst 0x00201026 //  2387 ldy y0, [scratch+2440]                       matrices.py:25
+  add x7, x3, #2632
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //  2389 ldy y5, [scratch+2632]                       matrices.py:25
+  sub x13, x13, #2176
+  .inst 0x002011cd //  2432 mac16 z[0::2] += x[314] (*) y[50]            toeplitz.py:42
+  sub x15, x15, #2176
+  .inst 0x002011cf //  2436 mac16 z[0::2] += x[378] (*) y[42]            toeplitz.py:42
+  add x5, x3, #2696
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //  2391 ldy y2, [scratch+2696]                       matrices.py:25
+  movz x14, #0xe822
+  movk x14, #0x6, lsl #16
+  .inst 0x002011ce //  2440 mac16 z[0::2] += x[442] (*) y[34]            toeplitz.py:42
+  movz x16, #0xe81a
+  movk x16, #0x7, lsl #16
+  .inst 0x002011d0 //  2444 mac16 z[0::2] += x[506] (*) y[26]            toeplitz.py:42
+  movz x9, #0xe812
+  .inst 0x002011c9 //  2448 mac16 z[0::2] += x[58] (*) y[18]             toeplitz.py:42
+  movz x12, #0xe80a
+  movk x12, #0x1, lsl #16
+  .inst 0x002011cc //  2452 mac16 z[0::2] += x[122] (*) y[10]            toeplitz.py:42
+  movz x10, #0xe802
+  movk x10, #0x2, lsl #16
+  .inst 0x002011ca //  2456 mac16 z[0::2] += x[186] (*) y[2]             toeplitz.py:42
+  sub x11, x13, #1792
+  .inst 0x002011cb //  2460 mac16 z[0::2] += x[312] (*) y[306]           toeplitz.py:42
+  sub x8, x15, #1792
+  .inst 0x002011c8 //  2464 mac16 z[0::2] += x[376] (*) y[298]           toeplitz.py:42
+  sub x6, x14, #1792
+  .inst 0x002011c6 //  2468 mac16 z[0::2] += x[440] (*) y[290]           toeplitz.py:42
+  sub x7, x16, #1792
+  .inst 0x002011c7 //  2472 mac16 z[0::2] += x[504] (*) y[282]           toeplitz.py:42
+  movz x13, #0xe112
+  .inst 0x002011cd //  2476 mac16 z[0::2] += x[56] (*) y[274]            toeplitz.py:42
+  sub x15, x12, #1792
+  .inst 0x002011cf //  2480 mac16 z[0::2] += x[120] (*) y[266]           toeplitz.py:42
+  sub x5, x10, #1792
+  .inst 0x002011c5 //  2484 mac16 z[0::2] += x[184] (*) y[258]           toeplitz.py:42
+  sub x14, x11, #2176
+  .inst 0x002011ce //  2488 mac16 z[0::2] += x[310] (*) y[178]           toeplitz.py:42
+  sub x16, x8, #2176
+  .inst 0x002011d0 //  2492 mac16 z[0::2] += x[374] (*) y[170]           toeplitz.py:42
+  sub x9, x6, #2176
+  .inst 0x002011c9 //  2496 mac16 z[0::2] += x[438] (*) y[162]           toeplitz.py:42
+  sub x12, x7, #2176
+  .inst 0x002011cc //  2500 mac16 z[0::2] += x[502] (*) y[154]           toeplitz.py:42
+  movz x10, #0xd892
+  .inst 0x002011ca //  2504 mac16 z[0::2] += x[54] (*) y[146]            toeplitz.py:42
+  sub x11, x15, #2176
+  .inst 0x002011cb //  2508 mac16 z[0::2] += x[118] (*) y[138]           toeplitz.py:42
+  add x8, x3, #2824
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //  2461 ldy y4, [scratch+2824]                       matrices.py:25
+  add x6, x3, #2888
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //  2463 ldy y5, [scratch+2888]                       matrices.py:25
+  sub x7, x5, #2176
+  .inst 0x002011c7 //  2512 mac16 z[0::2] += x[182] (*) y[130]           toeplitz.py:42
+  sub x13, x14, #1920
+  .inst 0x002011cd //  2516 mac16 z[0::2] += x[308] (*) y[306]           toeplitz.py:42
+  sub x15, x16, #1920
+  .inst 0x002011cf //  2520 mac16 z[0::2] += x[372] (*) y[298]           toeplitz.py:42
+  sub x5, x9, #1920
+  .inst 0x002011c5 //  2524 mac16 z[0::2] += x[436] (*) y[290]           toeplitz.py:42
+  sub x14, x12, #1920
+  .inst 0x002011ce //  2528 mac16 z[0::2] += x[500] (*) y[282]           toeplitz.py:42
+  movz x16, #0xd112
+  .inst 0x002011d0 //  2532 mac16 z[0::2] += x[52] (*) y[274]            toeplitz.py:42
+  sub x9, x11, #1920
+  .inst 0x002011c9 //  2536 mac16 z[0::2] += x[116] (*) y[266]           toeplitz.py:42
+  sub x12, x7, #1920
+  .inst 0x002011cc //  2540 mac16 z[0::2] += x[180] (*) y[258]           toeplitz.py:42
+  sub x10, x13, #1920
+  .inst 0x002011ca //  2544 mac16 z[0::2] += x[306] (*) y[434]           toeplitz.py:42
+  sub x11, x15, #1920
+  .inst 0x002011cb //  2548 mac16 z[0::2] += x[370] (*) y[426]           toeplitz.py:42
+  add x8, x3, #2112
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //  2501 ldy y3, [scratch+2112]                       matrices.py:25
+  add x6, x3, #2048
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //  2502 ldy y2, [scratch+2048]                       matrices.py:25
+  add x7, x3, #2368
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //  2503 ldy y5, [scratch+2368]                       matrices.py:25
+  add x13, x3, #2304
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //  2504 ldy y4, [scratch+2304]                       matrices.py:25
+  add x15, x3, #2176
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //  2505 ldy y1, [scratch+2176]                       matrices.py:25
+  add x5, x3, #2688
+  .inst 0x00201025 //  2506 ldy y0, [scratch+2688]                       matrices.py:25
+  movz x14, #0xc9a2
+  movk x14, #0x6, lsl #16
+  .inst 0x002011ce //  2552 mac16 z[0::2] += x[434] (*) y[418]           toeplitz.py:42
+  movz x16, #0xc99a
+  movk x16, #0x7, lsl #16
+  .inst 0x002011d0 //  2556 mac16 z[0::2] += x[498] (*) y[410]           toeplitz.py:42
+  add x9, x1, #448
+  add x9, x9, #1, lsl #12
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //  2509 ldx x4, [a+4544]                             saber.py:56
+  movz x12, #0xc992
+  .inst 0x002011cc //  2560 mac16 z[0::2] += x[50] (*) y[402]            toeplitz.py:42
+  movz x10, #0xc98a
+  movk x10, #0x1, lsl #16
+  .inst 0x002011ca //  2564 mac16 z[0::2] += x[114] (*) y[394]           toeplitz.py:42
+  movz x11, #0xc982
+  movk x11, #0x2, lsl #16
+  .inst 0x002011cb //  2568 mac16 z[0::2] += x[178] (*) y[386]           toeplitz.py:42
+  movz x8, #0x82
+  movk x8, #0x4, lsl #16
+  .inst 0x002011c8 //  2572 mac16 z[0::2] += x[256] (*) y[130]           toeplitz.py:42
+  add x6, x3, #2624
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //  2525 ldy y3, [scratch+2624]                       matrices.py:25
+  add x7, x3, #2944
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //  2526 ldy y6, [scratch+2944]                       matrices.py:25
+  add x13, x3, #3008
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //  2527 ldy y7, [scratch+3008]                       matrices.py:25
+  add x15, x3, #2240
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //  2528 ldy y2, [scratch+2240]                       matrices.py:25
+  sub x5, x8, #2112
+  .inst 0x002011c5 //  2576 mac16 z[0::2] += x[254] (*) y[66]            toeplitz.py:42
+  sub x14, x8, #3968
+  .inst 0x002011ce //  2580 mac16 z[0::2] += x[252] (*) y[258]           toeplitz.py:42
+  add x16, x3, #2496
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //  2533 ldy y5, [scratch+2496]                       matrices.py:25
+  add x9, x15, #320
+  .inst 0x00201029 //  2534 ldy y2, [scratch+2560]                       matrices.py:25
+  add x12, x3, #2752
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //  2535 ldy y1, [scratch+2752]                       matrices.py:25
+  add x10, x3, #2432
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //  2536 ldy y4, [scratch+2432]                       matrices.py:25
+  sub x11, x5, #3904
+  .inst 0x002011cb //  2584 mac16 z[0::2] += x[250] (*) y[258]           toeplitz.py:42
+  sub x8, x8, #2, lsl #12
+  .inst 0x002011c8 //  2588 mac16 z[0::2] += x[248] (*) y[130]           toeplitz.py:42
+  movk x5, #0xd802
+  .inst 0x002011c5 //  2592 mac16 z[0::2] += x[246] (*) y[2]             toeplitz.py:42
+  add x6, x6, #192
+  .inst 0x00201026 //  2545 ldy y3, [scratch+2816]                       matrices.py:25
+  add x7, x10, #448
+  .inst 0x00201027 //  2546 ldy y4, [scratch+2880]                       matrices.py:25
+  sub x13, x8, #4032
+  .inst 0x002011cd //  2596 mac16 z[0::2] += x[244] (*) y[194]           toeplitz.py:42
+  movk x8, #0xc982
+  .inst 0x002011c8 //  2600 mac16 z[0::2] += x[242] (*) y[386]           toeplitz.py:42
+  movz x15, #0x1400
+  movk x15, #0x520, lsl #16
+  .inst 0x0020110f //  2610 extrh y[0] = z[18]                           toeplitz.py:56
+  movz x14, #0x1180
+  movk x14, #0x500, lsl #16
+  .inst 0x0020110e //  2611 extrh x[384] = z[16]                         toeplitz.py:56
+  movz x16, #0x1440
+  movk x16, #0x5a0, lsl #16
+  .inst 0x00201110 //  2612 extrh y[64] = z[26]                          toeplitz.py:56
+  movz x9, #0x1100
+  movk x9, #0x400, lsl #16
+  .inst 0x00201109 //  2613 extrh x[256] = z[0]                          toeplitz.py:56
+  .inst 0x00201084 //  2618 ldz z0, [constants]                          strides.py:19
+  movz x12, #0x11c0
+  movk x12, #0x580, lsl #16
+  .inst 0x0020110c //  2614 extrh x[448] = z[24]                         toeplitz.py:56
+  movz x10, #0x1480
+  movk x10, #0x620, lsl #16
+  .inst 0x0020110a //  2615 extrh y[128] = z[34]                         toeplitz.py:56
+  movz x11, #0x1000
+  movk x11, #0x600, lsl #16
+  .inst 0x0020110b //  2616 extrh x[0] = z[32]                           toeplitz.py:56
+  movz x5, #0x15c0
+  movk x5, #0x4a0, lsl #16
+  .inst 0x00201105 //  2617 extrh y[448] = z[10]                         toeplitz.py:56
   movz x6, #0x1040
-  movk x6, #0x400, lsl #16
-  .inst 0x00201106 //  2651 extrh x[64] = z[0]                           toeplitz.py:56
-  movz x14, #0x1440
-  movk x14, #0x4a0, lsl #16
-  .inst 0x0020110e //  2652 extrh y[64] = z[10]                          toeplitz.py:56
-  movz x11, #0x1400
-  movk x11, #0x420, lsl #16
-  .inst 0x0020110b //  2653 extrh y[0] = z[2]                            toeplitz.py:56
-  .inst 0x00201084 //  2654 ldz z0, [constants]                          strides.py:19
-  movz x12, #0xc020
-  movk x12, #0x61, lsl #16
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  2665 vecint z[6] += x[112] + y[32]                toeplitz.py:68
-  movz x5, #0xc1e0
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  2666 vecint z[0] += x[48] + y[480]                toeplitz.py:68
-  movz x13, #0x1480
-  movk x13, #0x520, lsl #16
-  .inst 0x0020110d //  2655 extrh y[128] = z[18]                         toeplitz.py:56
+  movk x6, #0x680, lsl #16
+  .inst 0x00201106 //  2619 extrh x[64] = z[40]                          toeplitz.py:56
+  movz x7, #0xc060
+  movk x7, #0x1e7, lsl #16
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //  2632 vecint z[30] += x[496] + y[96]               toeplitz.py:68
+  movz x13, #0x1080
+  movk x13, #0x700, lsl #16
+  .inst 0x0020110d //  2620 extrh x[128] = z[48]                         toeplitz.py:56
   movz x8, #0x1140
-  movk x8, #0x600, lsl #16
-  .inst 0x00201108 //  2656 extrh x[320] = z[32]                         toeplitz.py:56
-  movz x15, #0x1100
-  movk x15, #0x580, lsl #16
-  .inst 0x0020110f //  2657 extrh x[256] = z[24]                         toeplitz.py:56
-  movz x10, #0x14c0
-  movk x10, #0x5a0, lsl #16
-  .inst 0x0020110a //  2658 extrh y[192] = z[26]                         toeplitz.py:56
-  .inst 0x00201024 //  2593 ldy y0, [constants]                          strides.py:19
-  add x7, x4, #0
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  2595 ldx x1, [constants]                          strides.py:19
-  movz x9, #0x10c0
-  movk x9, #0x500, lsl #16
-  .inst 0x00201109 //  2659 extrh x[192] = z[16]                         toeplitz.py:56
-  movk x5, #0xc0a0
-  movk x5, #0x163, lsl #16
-  .inst 0x00201245 //  2671 vecint z[22] += x[240] + y[160]              toeplitz.py:68
-  movz x16, #0x1500
-  movk x16, #0x620, lsl #16
-  .inst 0x00201110 //  2660 extrh y[256] = z[34]                         toeplitz.py:56
-  add x6, x12, #64
-  add x6, x6, #2064, lsl #12
-  .inst 0x00201246 //  2672 vecint z[14] += x[176] + y[96]               toeplitz.py:68
-  sub x14, x14, #1536, lsl #12
-  .inst 0x0020110e //  2661 extrh y[64] = z[4]                           toeplitz.py:56
-  sub x11, x13, #1536, lsl #12
-  .inst 0x0020110b //  2662 extrh y[128] = z[12]                         toeplitz.py:56
-  movz x12, #0x1180
-  movk x12, #0x680, lsl #16
-  .inst 0x0020110c //  2663 extrh x[384] = z[40]                         toeplitz.py:56
-  movk x5, #0x50
-  movk x5, #0x60, lsl #16
-  movk x5, #0x4, lsl #32
-  .inst 0x00201245 //  2674 vecint z[6] += 0 + y[80]                     toeplitz.py:69
-  .inst 0x00201027 //  2625 ldy y1, [constants]                          strides.py:19
-  movz x13, #0x1580
-  movk x13, #0x720, lsl #16
-  .inst 0x0020110d //  2664 extrh y[384] = z[50]                         toeplitz.py:56
-  movz x8, #0x15c0
-  movk x8, #0x7a0, lsl #16
-  .inst 0x00201108 //  2667 extrh y[448] = z[58]                         toeplitz.py:56
-  movz x15, #0x1000
-  movk x15, #0x780, lsl #16
-  .inst 0x0020110f //  2668 extrh x[0] = z[56]                           toeplitz.py:56
-  movk x6, #0xc1e0
-  movk x6, #0x3e0, lsl #16
-  .inst 0x00201246 //  2680 vecint z[62] += x[48] + y[480]               toeplitz.py:68
-  movk x6, #0xc0e0
-  movk x6, #0x1e4, lsl #16
-  .inst 0x00201246 //  2673 vecint z[30] += x[304] + y[224]              toeplitz.py:68
-  movz x10, #0x1400
-  movk x10, #0x7c0, lsl #16
-  .inst 0x0020110a //  2669 extrh y[0] = z[60]                           toeplitz.py:56
-  movz x9, #0x1540
-  movk x9, #0x6a0, lsl #16
-  .inst 0x00201109 //  2670 extrh y[320] = z[42]                         toeplitz.py:56
-  add x16, x6, #64
-  add x16, x16, #2064, lsl #12
-  .inst 0x00201250 //  2682 vecint z[38] += x[368] + y[288]              toeplitz.py:68
-  movz x14, #0x11c0
-  movk x14, #0x700, lsl #16
-  .inst 0x0020110e //  2675 extrh x[448] = z[48]                         toeplitz.py:56
-  movk x6, #0xc160
-  movk x6, #0x2e6, lsl #16
-  .inst 0x00201246 //  2687 vecint z[46] += x[432] + y[352]              toeplitz.py:68
-  movz x11, #0x1080
-  movk x11, #0x400, lsl #16
-  .inst 0x0020110b //  2681 extrh x[128] = z[0]                          toeplitz.py:69
-  movz x12, #0x14c0
-  movk x12, #0x540, lsl #16
-  .inst 0x0020110c //  2676 extrh y[192] = z[20]                         toeplitz.py:56
-  add x5, x5, #64
-  add x5, x5, #2048, lsl #12
-  .inst 0x00201245 //  2688 vecint z[14] += 0 + y[144]                   toeplitz.py:69
-  movz x7, #0x1480
-  movk x7, #0x440, lsl #16
-  .inst 0x00201107 //  2677 extrh y[128] = z[4]                          toeplitz.py:56
-  movz x13, #0x1500
+  movk x8, #0x480, lsl #16
+  .inst 0x00201108 //  2621 extrh x[320] = z[8]                          toeplitz.py:56
+  movk x7, #0xc1e0
+  movk x7, #0xe5, lsl #16
+  .inst 0x00201247 //  2637 vecint z[14] += x[368] + y[480]              toeplitz.py:68
+  movz x15, #0x14c0
+  movk x15, #0x6a0, lsl #16
+  .inst 0x0020110f //  2622 extrh y[192] = z[42]                         toeplitz.py:56
+  movz x14, #0x1500
+  movk x14, #0x720, lsl #16
+  .inst 0x0020110e //  2623 extrh y[256] = z[50]                         toeplitz.py:56
+  movk x7, #0xc0e0
+  movk x7, #0x2e1, lsl #16
+  .inst 0x00201247 //  2639 vecint z[46] += x[112] + y[224]              toeplitz.py:68
+  add x16, x13, #2048, lsl #12
+  .inst 0x00201110 //  2624 extrh x[128] = z[56]                         toeplitz.py:56
+  add x9, x4, #0
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  2616 ldx x3, [constants]                          strides.py:19
+  movz x12, #0x1540
+  movk x12, #0x7a0, lsl #16
+  .inst 0x0020110c //  2625 extrh y[320] = z[58]                         toeplitz.py:56
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //  2623 ldy y6, [constants]                          strides.py:19
+  movk x7, #0xc160
+  movk x7, #0x3e2, lsl #16
+  .inst 0x00201247 //  2641 vecint z[62] += x[176] + y[352]              toeplitz.py:68
+  sub x10, x5, #2048, lsl #12
+  .inst 0x0020110a //  2626 extrh y[448] = z[2]                          toeplitz.py:56
+  movk x7, #0xc1a0
+  movk x7, #0x3, lsl #16
+  .inst 0x00201247 //  2642 vecint z[0] += x[240] + y[416]               toeplitz.py:68
+  movk x7, #0xc020
+  movk x7, #0x166, lsl #16
+  .inst 0x00201247 //  2630 vecint z[22] += x[432] + y[32]               toeplitz.py:68
+  movz x11, #0x1400
+  movk x11, #0x4c0, lsl #16
+  .inst 0x0020110b //  2627 extrh y[0] = z[12]                           toeplitz.py:56
+  movz x5, #0x1440
+  movk x5, #0x540, lsl #16
+  .inst 0x00201105 //  2628 extrh y[64] = z[20]                          toeplitz.py:56
+  movk x7, #0x10
+  movk x7, #0xe0, lsl #16
+  movk x7, #0x4, lsl #32
+  .inst 0x00201247 //  2644 vecint z[14] += 0 + y[16]                    toeplitz.py:69
+  movz x6, #0xc0a0
+  movk x6, #0x260, lsl #16
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  2638 vecint z[38] += x[48] + y[160]               toeplitz.py:68
+  movz x13, #0x1480
   movk x13, #0x5c0, lsl #16
-  .inst 0x0020110d //  2678 extrh y[256] = z[28]                         toeplitz.py:56
-  movz x8, #0x20e0, lsl #16
-  movk x8, #0xc02, lsl #48
-  .inst 0x00201248 //  2692 vecint z[14] = z.u16 >> 3 round              saber.py:42
-  add x15, x6, #64
-  add x15, x15, #2064, lsl #12
-  .inst 0x0020124f //  2689 vecint z[54] += x[496] + y[416]              toeplitz.py:68
-  movz x10, #0x15c0
-  movk x10, #0x740, lsl #16
-  .inst 0x0020110a //  2679 extrh y[448] = z[52]                         toeplitz.py:56
-  sub x9, x9, #1536, lsl #12
-  .inst 0x00201109 //  2683 extrh y[320] = z[36]                         toeplitz.py:56
-  add x16, x0, #1088
-  movk x16, #0xe00, lsl #48
-  .inst 0x002010b0 //  2709 stz z14, [out+1088]                          saber.py:42
-  movk x5, #0x110
-  movk x5, #0x1e0, lsl #16
-  .inst 0x00201245 //  2695 vecint z[30] += 0 + y[272]                   toeplitz.py:69
-  movz x14, #0x1580
+  .inst 0x0020110d //  2629 extrh y[128] = z[28]                         toeplitz.py:56
+  sub x8, x15, #1536, lsl #12
+  .inst 0x00201108 //  2631 extrh y[192] = z[36]                         toeplitz.py:56
+  movk x7, #0x90
+  movk x7, #0x1e0, lsl #16
+  .inst 0x00201247 //  2647 vecint z[30] += 0 + y[144]                   toeplitz.py:69
+  movz x15, #0x1040
+  movk x15, #0x700, lsl #16
+  .inst 0x0020110f //  2633 extrh x[64] = z[48]                          toeplitz.py:56
+  movk x6, #0xc120
+  movk x6, #0x361, lsl #16
+  .inst 0x00201246 //  2649 vecint z[54] += x[112] + y[288]              toeplitz.py:68
+  movk x14, #0x420, lsl #16
+  .inst 0x0020110e //  2634 extrh y[256] = z[2]                          toeplitz.py:56
+  movk x12, #0x4a0, lsl #16
+  .inst 0x0020110c //  2635 extrh y[320] = z[10]                         toeplitz.py:56
+  movk x6, #0x64, lsl #16
+  .inst 0x00201246 //  2651 vecint z[6] += x[304] + y[288]               toeplitz.py:68
   movk x14, #0x6c0, lsl #16
-  .inst 0x0020110e //  2684 extrh y[384] = z[44]                         toeplitz.py:56
-  movk x5, #0x190
-  movk x5, #0x2e0, lsl #16
-  .inst 0x00201245 //  2696 vecint z[46] += 0 + y[400]                   toeplitz.py:69
-  sub x6, x8, #2048, lsl #12
-  .inst 0x00201246 //  2685 vecint z[6] = z.u16 >> 3 round               saber.py:42
-  movk x8, #0x22e0, lsl #16
-  .inst 0x00201248 //  2700 vecint z[46] = z.u16 >> 3 round              saber.py:42
-  add x11, x0, #1344
-  movk x11, #0x2e00, lsl #48
-  .inst 0x002010ab //  2714 stz z46, [out+1344]                          saber.py:42
-  add x12, x0, #1024
-  movk x12, #0x600, lsl #48
-  .inst 0x002010ac //  2699 stz z6, [out+1024]                           saber.py:42
-  add x7, x5, #64
-  add x7, x7, #2048, lsl #12
-  .inst 0x00201247 //  2693 vecint z[54] += 0 + y[464]                   toeplitz.py:69
-  movk x6, #0x2360, lsl #16
-  .inst 0x00201246 //  2697 vecint z[54] = z.u16 >> 3 round              saber.py:42
-  sub x13, x5, #64
-  sub x13, x13, #2048, lsl #12
-  .inst 0x0020124d //  2698 vecint z[38] += 0 + y[336]                   toeplitz.py:69
-  add x15, x0, #1408
-  movk x15, #0x3600, lsl #48
-  .inst 0x002010af //  2711 stz z54, [out+1408]                          saber.py:42
-  add x10, x5, #3712
-  add x10, x10, #4095, lsl #12
-  .inst 0x0020124a //  2686 vecint z[62] += 0 + y[16]                    saber.py:74
-  movk x5, #0x50
-  movk x5, #0x3e2, lsl #16
-  movk x5, #0x8000, lsl #32
-  .inst 0x00201245 //  2694 vecint z[62] -= x[128] + y[80]               saber.py:74
-  movk x8, #0x23e0, lsl #16
-  .inst 0x00201248 //  2701 vecint z[62] = z.u16 >> 3 round              saber.py:42
-  add x9, x0, #1472
-  movk x9, #0x3e00, lsl #48
-  .inst 0x002010a9 //  2715 stz z62, [out+1472]                          saber.py:42
-  movk x6, #0x2260, lsl #16
-  .inst 0x00201246 //  2702 vecint z[38] = z.u16 >> 3 round              saber.py:42
-  add x16, x0, #1280
-  movk x16, #0x2600, lsl #48
-  .inst 0x002010b0 //  2716 stz z38, [out+1280]                          saber.py:42
-  movk x7, #0xd0
+  .inst 0x0020110e //  2636 extrh y[256] = z[44]                         toeplitz.py:56
+  movk x12, #0x740, lsl #16
+  .inst 0x0020110c //  2640 extrh y[320] = z[52]                         toeplitz.py:56
+  movk x7, #0x110
+  movk x7, #0x2e0, lsl #16
+  .inst 0x00201247 //  2656 vecint z[46] += 0 + y[272]                   toeplitz.py:69
+  movk x7, #0x50
   movk x7, #0x160, lsl #16
-  .inst 0x00201247 //  2690 vecint z[22] += 0 + y[208]                   toeplitz.py:69
-  movk x8, #0x2160, lsl #16
-  .inst 0x00201248 //  2703 vecint z[22] = z.u16 >> 3 round              saber.py:42
+  .inst 0x00201247 //  2645 vecint z[22] += 0 + y[80]                    toeplitz.py:69
+  movk x5, #0x7c0, lsl #16
+  .inst 0x00201105 //  2643 extrh y[64] = z[60]                          toeplitz.py:56
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //  2638 ldy y2, [constants]                          strides.py:19
+  movk x7, #0x3e0, lsl #16
+  .inst 0x00201247 //  2659 vecint z[62] += 0 + y[80]                    saber.py:74
+  movz x16, #0x20e0, lsl #16
+  movk x16, #0xc02, lsl #48
+  .inst 0x00201250 //  2648 vecint z[14] = z.u16 >> 3 round              saber.py:42
+  movk x7, #0xd0
+  movk x7, #0x260, lsl #16
+  .inst 0x00201247 //  2652 vecint z[38] += 0 + y[208]                   toeplitz.py:69
+  add x10, x10, #512, lsl #12
+  .inst 0x0020110a //  2646 extrh y[448] = z[4]                          toeplitz.py:56
+  movk x7, #0x1d0
+  movk x7, #0x60, lsl #16
+  .inst 0x00201247 //  2662 vecint z[6] += 0 + y[464]                    toeplitz.py:69
+  add x11, x16, #2048, lsl #12
+  .inst 0x0020124b //  2650 vecint z[22] = z.u16 >> 3 round              saber.py:42
+  movk x16, #0x21e0, lsl #16
+  .inst 0x00201250 //  2653 vecint z[30] = z.u16 >> 3 round              saber.py:42
+  movk x11, #0x2260, lsl #16
+  .inst 0x0020124b //  2657 vecint z[38] = z.u16 >> 3 round              saber.py:42
+  movk x16, #0x22e0, lsl #16
+  .inst 0x00201250 //  2660 vecint z[46] = z.u16 >> 3 round              saber.py:42
+  sub x13, x12, #320
+  .inst 0x0020110d //  2654 extrh y[0] = z[52]                           toeplitz.py:56
+  movk x7, #0x10
+  movk x7, #0x360, lsl #16
+  .inst 0x00201247 //  2670 vecint z[54] += 0 + y[16]                    toeplitz.py:69
+  add x8, x0, #1088
+  movk x8, #0xe00, lsl #48
+  .inst 0x002010a8 //  2658 stz z14, [out+1088]                          saber.py:42
+  movz x15, #0x1100
+  movk x15, #0x400, lsl #16
+  .inst 0x0020110f //  2655 extrh x[256] = z[0]                          toeplitz.py:69
+  movk x6, #0x190
+  movk x6, #0x3e4, lsl #16
+  movk x6, #0x8000, lsl #32
+  .inst 0x00201246 //  2671 vecint z[62] -= x[256] + y[400]              saber.py:74
+  movk x11, #0x2060, lsl #16
+  .inst 0x0020124b //  2668 vecint z[6] = z.u16 >> 3 round               saber.py:42
   add x14, x0, #1152
   movk x14, #0x1600, lsl #48
-  .inst 0x002010ae //  2717 stz z22, [out+1152]                          saber.py:42
-  sub x11, x6, #2048, lsl #12
-  .inst 0x0020124b //  2704 vecint z[30] = z.u16 >> 3 round              saber.py:42
-  add x12, x0, #1216
-  movk x12, #0x1e00, lsl #48
-  .inst 0x002010ac //  2718 stz z30, [out+1216]                          saber.py:42
+  .inst 0x002010ae //  2661 stz z22, [out+1152]                          saber.py:42
+  add x12, x16, #2048, lsl #12
+  .inst 0x0020124c //  2674 vecint z[54] = z.u16 >> 3 round              saber.py:42
+  add x5, x0, #1216
+  movk x5, #0x1e00, lsl #48
+  .inst 0x002010a5 //  2663 stz z30, [out+1216]                          saber.py:42
+  add x9, x0, #1280
+  movk x9, #0x2600, lsl #48
+  .inst 0x002010a9 //  2669 stz z38, [out+1280]                          saber.py:42
+  add x10, x0, #1344
+  movk x10, #0x2e00, lsl #48
+  .inst 0x002010aa //  2672 stz z46, [out+1344]                          saber.py:42
+  add x16, x0, #1024
+  movk x16, #0x600, lsl #48
+  .inst 0x002010b0 //  2678 stz z6, [out+1024]                           saber.py:42
+  add x13, x0, #1408
+  movk x13, #0x3600, lsl #48
+  .inst 0x002010ad //  2684 stz z54, [out+1408]                          saber.py:42
+  movk x11, #0x23e0, lsl #16
+  .inst 0x0020124b //  2675 vecint z[62] = z.u16 >> 3 round              saber.py:42
+  add x7, x0, #1472
+  movk x7, #0x3e00, lsl #48
+  .inst 0x002010a7 //  2685 stz z62, [out+1472]                          saber.py:42
   cbz x17, 1f
   nop
   nop

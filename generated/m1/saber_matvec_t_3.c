@@ -4,7 +4,7 @@
 //
 // Choice: ways = 1
 // Choice: transposition = pairs
-// Valid on M1, M2, M3, M4. Work 2637; 2689 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 2653; 2663 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_matvec_t_3.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -63,3315 +63,3678 @@ __attribute__((noinline)) static void amx_saber_matvec_t_3_m1_body(uint64_t x0, 
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x5, x2, 256);
-  MOVK(x5, 0x4400, 48);
-  AMX(0, x5); //     0 ldx x4,x5, [s+256]                           strides.py:19
-  ADD(x6, x2, 384);
-  MOVK(x6, 0x4600, 48);
-  AMX(0, x6); //     4 ldx x6,x7, [s+384]                           strides.py:19
-  ADD(x7, x2, 128);
-  MOVK(x7, 0x4200, 48);
-  AMX(0, x7); //     8 ldx x2,x3, [s+128]                           strides.py:19
-  MOVZ(x8, 0x1003, 32);
+  MOVZ(x5, 0x1003, 32);
+  MOVK(x5, 0x2, 48);
+  AMX(20, x5); //     1 matint z[0::4].32b = 0                       strides.py:19
+  ADD(x6, x2, 256);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //     0 ldx x4, [s+256]                              strides.py:19
+  ADD(x7, x2, 320);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //     1 ldx x5, [s+320]                              strides.py:19
+  MOVZ(x8, 0x8000, 0);
+  MOVK(x8, 0x4244, 16);
+  MOVK(x8, 0x5, 32);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //    10 vecint z[36] += x[288].zip4 + 0              strides.py:21
+  ADD(x9, x2, 192);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //     2 ldx x3, [s+192]                              strides.py:19
+  ADD(x10, x2, 128);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //     3 ldx x2, [s+128]                              strides.py:19
+  ADD(x11, x6, 512);
+  AMX(1, x11); //     4 ldy y4, [s+768]                              strides.py:19
+  ADD(x12, x2, 448);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //     5 ldx x7, [s+448]                              strides.py:19
+  MOVK(x8, 0x0, 0);
+  MOVK(x8, 0x4387, 16);
+  AMX(18, x8); //    13 vecint z[56] += x[448].zip4 + 0              strides.py:21
+  MOVK(x8, 0x4285, 16);
+  AMX(18, x8); //    14 vecint z[40] += x[320].zip4 + 0              strides.py:21
+  AMX(0, x4); //     6 ldx x0, [constants]                          strides.py:19
+  ADD(x13, x2, 64);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //     7 ldx x1, [s+64]                               strides.py:19
+  MOVK(x8, 0x4102, 16);
+  AMX(18, x8); //    16 vecint z[16] += x[128].zip4 + 0              strides.py:21
+  ADD(x14, x8, -4227072);
+  AMX(18, x14); //    17 vecint z[12] += x[96].zip4 + 0               strides.py:21
+  ADD(x15, x8, -8454144);
+  AMX(18, x15); //    18 vecint z[8] += x[64].zip4 + 0                strides.py:21
+  ADD(x16, x2, 384);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //     9 ldx x6, [s+384]                              strides.py:19
+  MOVK(x8, 0x4306, 16);
+  AMX(18, x8); //    19 vecint z[48] += x[384].zip4 + 0              strides.py:21
+  ADD(x5, x8, 12681216);
+  AMX(18, x5); //    20 vecint z[60] += x[480].zip4 + 0              strides.py:21
+  MOVK(x8, 0x4183, 16);
+  AMX(18, x8); //    23 vecint z[24] += x[192].zip4 + 0              strides.py:21
+  MOVK(x14, 0x41c3, 16);
+  AMX(18, x14); //    24 vecint z[28] += x[224].zip4 + 0              strides.py:21
+  AMX(0, x2); //    13 ldx x0, [s]                                  strides.py:19
+  ADD(x6, x15, 12681216);
+  AMX(18, x6); //    25 vecint z[20] += x[160].zip4 + 0              strides.py:21
+  ADD(x7, x15, -8454144);
+  AMX(18, x7); //    26 vecint z[0] += x[0].zip4 + 0                 strides.py:21
+  ADD(x9, x15, -4227072);
+  AMX(18, x9); //    27 vecint z[4] += x[32].zip4 + 0                strides.py:21
+  MOVK(x15, 0x4204, 16);
+  AMX(18, x15); //    28 vecint z[32] += x[256].zip4 + 0              strides.py:21
+  MOVK(x5, 0x42c5, 16);
+  AMX(18, x5); //    29 vecint z[44] += x[352].zip4 + 0              strides.py:21
+  MOVK(x6, 0x4346, 16);
+  AMX(18, x6); //    30 vecint z[52] += x[416].zip4 + 0              strides.py:21
+  MOVZ(x10, 0x40c0, 0);
+  MOVK(x10, 0x500, 16);
+  AMX(9, x10); //    40 extrv x[192] = z[0::4, 4].32b                strides.py:23
+  ADD(x11, x3, 320);
+  MOVK(x11, 0x300, 48);
+  AMX(2, x11); //    56 stx x3, [scratch+320]                        saber.py:70
+  ADD(x12, x2, 640);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //    20 ldy y2, [s+640]                              strides.py:19
+  ADD(x13, x4, 64);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //    21 ldy y5, [constants+64]                       saber.py:70
+  ADD(x16, x2, 512);
+  AMX(1, x16); //    22 ldy y0, [s+512]                              strides.py:19
+  MOVZ(x8, 0x20, 16);
+  MOVK(x8, 0x1003, 32);
   MOVK(x8, 0x2, 48);
-  AMX(20, x8); //    16 matint z[0::4].32b = 0                       strides.py:19
-  AMX(0, x4); //    12 ldx x0, [constants]                          strides.py:19
-  MOVZ(x9, 0x8000, 0);
-  MOVK(x9, 0x43c7, 16);
-  MOVK(x9, 0x5, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //    35 vecint z[60] += x[480].zip4 + 0              strides.py:21
-  MOVK(x9, 0x0, 0);
-  MOVK(x9, 0x4183, 16);
-  AMX(18, x9); //    36 vecint z[24] += x[192].zip4 + 0              strides.py:21
-  ADD(x10, x2, 0);
-  MOVK(x10, 0x4000, 48);
-  AMX(0, x10); //    14 ldx x0,x1, [s]                               strides.py:19
-  MOVK(x9, 0x8000, 0);
-  MOVK(x9, 0x4346, 16);
-  AMX(18, x9); //    30 vecint z[52] += x[416].zip4 + 0              strides.py:21
-  MOVK(x9, 0x0, 0);
-  MOVK(x9, 0x4000, 16);
-  AMX(18, x9); //    38 vecint z[0] += x[0].zip4 + 0                 strides.py:21
-  ADD(x11, x5, 256);
-  AMX(1, x11); //    18 ldy y4,y5, [s+512]                           strides.py:19
-  ADD(x12, x8, 2097152);
-  AMX(20, x12); //    31 matint z[2::4].32b = 0                       strides.py:19
-  MOVK(x9, 0x100, 0);
-  MOVK(x9, 0x1020, 16);
+  AMX(20, x8); //    31 matint z[2::4].32b = 0                       strides.py:19
+  MOVZ(x14, 0x4180, 0);
+  MOVK(x14, 0x680, 16);
+  AMX(9, x14); //    41 extrv x[384] = z[0::4, 10].32b               strides.py:23
+  ADD(x7, x2, 576);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //    23 ldy y1, [s+576]                              strides.py:19
+  MOVK(x9, 0x60, 0);
+  MOVK(x9, 0x10e0, 16);
   MOVK(x9, 0x4, 32);
-  AMX(18, x9); //    42 vecint z[2] += 0 + y[256].zip4               strides.py:21
-  ADD(x13, x6, 256);
-  AMX(1, x13); //    22 ldy y6,y7, [s+640]                           strides.py:19
-  ADD(x14, x7, 768);
-  AMX(1, x14); //    26 ldy y2,y3, [s+896]                           strides.py:19
-  ADD(x15, x9, 96);
-  ADD(x15, x15, 12582912);
-  AMX(18, x15); //    46 vecint z[14] += 0 + y[352].zip4              strides.py:21
+  AMX(18, x9); //    35 vecint z[14] += 0 + y[96].zip4               strides.py:21
+  ADD(x15, x9, -32);
+  ADD(x15, x15, -4194304);
+  AMX(18, x15); //    36 vecint z[10] += 0 + y[64].zip4               strides.py:21
+  MOVZ(x5, 0x41c0, 0);
+  MOVK(x5, 0x700, 16);
+  AMX(9, x5); //    42 extrv x[448] = z[0::4, 12].32b               strides.py:23
+  MOVZ(x6, 0x140, 0);
+  MOVK(x6, 0xa77, 16);
+  MOVK(x6, 0x8000, 48);
+  AMX(14, x6); //    58 mac16 z[39] = x[448] * y[320]                saber.py:70
+  ADD(x10, x9, -64);
+  ADD(x10, x10, -8388608);
+  AMX(18, x10); //    37 vecint z[6] += 0 + y[32].zip4                strides.py:21
+  ADD(x11, x7, 448);
+  AMX(1, x11); //    27 ldy y1, [s+1024]                             strides.py:19
+  ADD(x12, x2, 896);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //    28 ldy y6, [s+896]                              strides.py:19
+  MOVZ(x13, 0x4040, 0);
+  MOVK(x13, 0x400, 16);
+  AMX(9, x13); //    43 extrv x[64] = z[0::4, 0].32b                 strides.py:23
+  MOVK(x6, 0x831, 16);
+  AMX(14, x6); //    59 mac16 z[3] = x[64] * y[320]                  saber.py:70
   ADD(x16, x9, 32);
   ADD(x16, x16, 4194304);
-  AMX(18, x16); //    43 vecint z[6] += 0 + y[288].zip4               strides.py:21
-  ADD(x5, x9, 64);
-  ADD(x5, x5, 8388608);
-  AMX(18, x5); //    44 vecint z[10] += 0 + y[320].zip4              strides.py:21
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x4400, 48);
-  AMX(1, x6); //    30 ldy y4,y5, [constants]                       strides.py:19
+  AMX(18, x16); //    38 vecint z[18] += 0 + y[128].zip4              strides.py:21
+  ADD(x8, x3, 832);
+  MOVK(x8, 0x700, 48);
+  AMX(2, x8); //    58 stx x7, [scratch+832]                        saber.py:70
+  ADD(x14, x9, -96);
+  ADD(x14, x14, -12582912);
+  AMX(18, x14); //    39 vecint z[2] += 0 + y[0].zip4                 strides.py:21
+  MOVK(x6, 0x976, 16);
+  AMX(14, x6); //    60 mac16 z[23] = x[384] * y[320]                saber.py:70
+  MOVK(x9, 0x100, 0);
+  MOVK(x9, 0x1220, 16);
+  AMX(18, x9); //    44 vecint z[34] += 0 + y[256].zip4              strides.py:21
+  ADD(x7, x2, 704);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //    36 ldy y3, [s+704]                              strides.py:19
+  MOVZ(x15, 0x4080, 0);
+  MOVK(x15, 0x480, 16);
+  AMX(9, x15); //    45 extrv x[128] = z[0::4, 2].32b                strides.py:23
+  ADD(x5, x3, 192);
+  MOVK(x5, 0x200, 48);
+  AMX(2, x5); //    61 stx x2, [scratch+192]                        saber.py:70
+  ADD(x10, x2, 960);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //    38 ldy y7, [s+960]                              strides.py:19
+  MOVK(x9, 0x1c0, 0);
+  MOVK(x9, 0x13a0, 16);
+  AMX(18, x9); //    46 vecint z[58] += 0 + y[448].zip4              strides.py:21
+  MOVK(x14, 0x1a0, 0);
+  MOVK(x14, 0x1360, 16);
+  AMX(18, x14); //    47 vecint z[54] += 0 + y[416].zip4              strides.py:21
+  ADD(x11, x16, 64);
+  ADD(x11, x11, 8388608);
+  AMX(18, x11); //    48 vecint z[26] += 0 + y[192].zip4              strides.py:21
+  ADD(x12, x6, 12386304);
+  AMX(14, x12); //    61 mac16 z[35] = x[192] * y[320]                saber.py:70
+  ADD(x13, x3, 64);
+  MOVK(x13, 0x100, 48);
+  AMX(2, x13); //    59 stx x1, [scratch+64]                         saber.py:70
+  MOVZ(x16, 0x4140, 0);
+  MOVK(x16, 0x600, 16);
+  AMX(9, x16); //    49 extrv x[320] = z[0::4, 8].32b                strides.py:23
+  MOVZ(x8, 0x4000, 0);
+  MOVK(x8, 0x780, 16);
+  AMX(9, x8); //    50 extrv x[0] = z[0::4, 14].32b                 strides.py:23
+  MOVZ(x6, 0x4100, 0);
+  MOVK(x6, 0x580, 16);
+  AMX(9, x6); //    51 extrv x[256] = z[0::4, 6].32b                strides.py:23
+  MOVK(x12, 0xb34, 16);
+  AMX(14, x12); //    67 mac16 z[51] = x[256] * y[320]                saber.py:70
+  MOVK(x12, 0x875, 16);
+  AMX(14, x12); //    65 mac16 z[7] = x[320] * y[320]                 saber.py:70
+  MOVK(x12, 0xb70, 16);
+  AMX(14, x12); //    66 mac16 z[55] = x[0] * y[320]                  saber.py:70
   MOVK(x9, 0xe0, 0);
-  MOVK(x9, 0x13e0, 16);
-  AMX(18, x9); //    54 vecint z[62] += 0 + y[224].zip4              strides.py:21
-  ADD(x7, x4, 64);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //    34 ldy y4, [constants+64]                       saber.py:70
-  MOVK(x5, 0x8000, 0);
-  MOVK(x5, 0x4040, 16);
-  MOVK(x5, 0x5, 32);
-  AMX(18, x5); //    39 vecint z[4] += x[32].zip4 + 0                strides.py:21
-  ADD(x8, x10, 768);
-  AMX(1, x8); //    36 ldy y0,y1, [s+768]                           strides.py:19
-  MOVK(x5, 0x0, 0);
-  MOVK(x5, 0x4285, 16);
-  AMX(18, x5); //    24 vecint z[40] += x[320].zip4 + 0              strides.py:21
-  MOVK(x5, 0x4387, 16);
-  AMX(18, x5); //    37 vecint z[56] += x[448].zip4 + 0              strides.py:21
-  ADD(x10, x5, -12681216);
-  AMX(18, x10); //    40 vecint z[44] += x[352].zip4 + 0              strides.py:21
-  ADD(x11, x10, -8454144);
-  AMX(18, x11); //    41 vecint z[36] += x[288].zip4 + 0              strides.py:21
-  ADD(x12, x5, -8454144);
-  AMX(18, x12); //    45 vecint z[48] += x[384].zip4 + 0              strides.py:21
-  MOVK(x10, 0x40c1, 16);
-  AMX(18, x10); //    47 vecint z[12] += x[96].zip4 + 0               strides.py:21
-  MOVK(x9, 0x40, 0);
-  MOVK(x9, 0x12a0, 16);
-  AMX(18, x9); //    61 vecint z[42] += 0 + y[64].zip4               strides.py:21
-  MOVK(x5, 0x4102, 16);
-  AMX(18, x5); //    48 vecint z[16] += x[128].zip4 + 0              strides.py:21
-  MOVK(x5, 0x4204, 16);
-  AMX(18, x5); //    49 vecint z[32] += x[256].zip4 + 0              strides.py:21
-  ADD(x13, x5, -12681216);
-  AMX(18, x13); //    50 vecint z[20] += x[160].zip4 + 0              strides.py:21
-  MOVK(x15, 0x60, 0);
-  MOVK(x15, 0x12e0, 16);
-  AMX(18, x15); //    62 vecint z[46] += 0 + y[96].zip4               strides.py:21
-  ADD(x14, x5, -4227072);
-  AMX(18, x14); //    51 vecint z[28] += x[224].zip4 + 0              strides.py:21
-  MOVK(x16, 0x0, 0);
-  MOVK(x16, 0x1220, 16);
-  AMX(18, x16); //    63 vecint z[34] += 0 + y[0].zip4                strides.py:21
-  MOVK(x12, 0x4081, 16);
-  AMX(18, x12); //    52 vecint z[8] += x[64].zip4 + 0                strides.py:21
-  ADD(x6, x9, -3712);
-  ADD(x6, x6, -16773120);
-  AMX(18, x6); //    53 vecint z[26] += 0 + y[448].zip4              strides.py:21
-  MOVZ(x7, 0x4180, 0);
-  MOVK(x7, 0x400, 16);
-  AMX(9, x7); //    66 extrv x[384] = z[0::4, 0].32b                strides.py:23
-  MOVZ(x8, 0x4100, 0);
-  MOVK(x8, 0x480, 16);
-  AMX(9, x8); //    67 extrv x[256] = z[0::4, 2].32b                strides.py:23
-  MOVZ(x11, 0x4040, 0);
-  MOVK(x11, 0x580, 16);
-  AMX(9, x11); //    68 extrv x[64] = z[0::4, 6].32b                 strides.py:23
-  MOVZ(x10, 0x100, 0);
-  MOVK(x10, 0x934, 16);
-  MOVK(x10, 0x8000, 48);
-  AMX(14, x10); //    79 mac16 z[19] = x[256] * y[256]                saber.py:70
-  MOVZ(x9, 0x4140, 0);
-  MOVK(x9, 0x780, 16);
-  AMX(9, x9); //    69 extrv x[320] = z[0::4, 14].32b               strides.py:23
-  MOVK(x15, 0x1a0, 0);
-  MOVK(x15, 0x1160, 16);
-  AMX(18, x15); //    55 vecint z[22] += 0 + y[416].zip4              strides.py:21
-  ADD(x5, x16, 32);
-  ADD(x5, x5, 4194304);
-  AMX(18, x5); //    64 vecint z[38] += 0 + y[32].zip4               strides.py:21
-  MOVZ(x13, 0x41c0, 0);
-  MOVK(x13, 0x700, 16);
-  AMX(9, x13); //    70 extrv x[448] = z[0::4, 12].32b               strides.py:23
-  ADD(x14, x3, 192);
-  MOVK(x14, 0x400, 48);
-  AMX(2, x14); //    79 stx x4, [scratch+192]                        saber.py:70
-  MOVK(x10, 0xa77, 16);
-  AMX(14, x10); //    82 mac16 z[39] = x[448] * y[256]                saber.py:70
-  ADD(x16, x10, 16646144);
-  AMX(14, x16); //    81 mac16 z[55] = x[320] * y[256]                saber.py:70
-  MOVK(x5, 0x180, 0);
-  MOVK(x5, 0x1120, 16);
-  AMX(18, x5); //    56 vecint z[18] += 0 + y[384].zip4              strides.py:21
+  MOVK(x9, 0x11e0, 16);
+  AMX(18, x9); //    52 vecint z[30] += 0 + y[224].zip4              strides.py:21
+  MOVK(x12, 0x932, 16);
+  AMX(14, x12); //    62 mac16 z[19] = x[128] * y[320]                saber.py:70
+  ADD(x7, x3, 128);
+  MOVK(x7, 0x1300, 48);
+  AMX(5, x7); //    72 stz z19, [scratch+128]                       saber.py:70
+  ADD(x15, x2, 832);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //    50 ldy y5, [s+832]                              strides.py:19
+  ADD(x5, x11, 96);
+  ADD(x5, x5, 12582912);
+  AMX(18, x5); //    63 vecint z[38] += 0 + y[288].zip4              strides.py:21
+  ADD(x10, x2, 1216);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //    51 ldy y4, [s+1216]                             strides.py:19
+  ADD(x14, x3, 256);
+  MOVK(x14, 0x2300, 48);
+  AMX(5, x14); //    71 stz z35, [scratch+256]                       saber.py:70
+  MOVK(x11, 0x180, 0);
+  MOVK(x11, 0x1320, 16);
+  AMX(18, x11); //    53 vecint z[50] += 0 + y[384].zip4              strides.py:21
+  MOVZ(x13, 0x10, 16);
+  MOVK(x13, 0x1003, 32);
+  MOVK(x13, 0x2, 48);
+  AMX(20, x13); //    54 matint z[1::4].32b = 0                       strides.py:19
+  AMX(1, x4); //    54 ldy y0, [constants]                          strides.py:19
+  MOVK(x5, 0x1e0, 0);
+  MOVK(x5, 0x13e0, 16);
+  AMX(18, x5); //    64 vecint z[62] += 0 + y[480].zip4              strides.py:21
+  ADD(x16, x2, 1408);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //    55 ldy y7, [s+1408]                             strides.py:19
+  MOVK(x9, 0x1c0, 0);
+  MOVK(x9, 0x1310, 16);
+  AMX(18, x9); //    68 vecint z[49] += 0 + y[448].zip4              strides.py:21
+  ADD(x8, x3, 384);
+  MOVK(x8, 0x3300, 48);
+  AMX(5, x8); //    77 stz z51, [scratch+384]                       saber.py:70
+  ADD(x6, x3, 448);
+  MOVK(x6, 0x400, 48);
+  AMX(2, x6); //    67 stx x4, [scratch+448]                        saber.py:70
+  ADD(x12, x11, -32);
+  ADD(x12, x12, -4194304);
+  AMX(18, x12); //    69 vecint z[46] += 0 + y[352].zip4              strides.py:21
+  ADD(x7, x3, 0);
+  MOVK(x7, 0x300, 48);
+  AMX(5, x7); //    70 stz z3, [scratch]                            saber.py:70
+  ADD(x15, x3, 768);
+  MOVK(x15, 0x2700, 48);
+  AMX(5, x15); //    73 stz z39, [scratch+768]                       saber.py:70
+  ADD(x10, x11, -64);
+  ADD(x10, x10, -8388608);
+  AMX(18, x10); //    74 vecint z[42] += 0 + y[320].zip4              strides.py:21
+  MOVK(x11, 0xa0, 0);
+  MOVK(x11, 0x1160, 16);
+  AMX(18, x11); //    75 vecint z[22] += 0 + y[160].zip4              strides.py:21
+  ADD(x14, x2, 1344);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //    65 ldy y6, [s+1344]                             strides.py:19
+  ADD(x13, x3, 704);
+  MOVK(x13, 0x600, 48);
+  AMX(2, x13); //    65 stx x6, [scratch+704]                        saber.py:70
+  MOVZ(x5, 0x4180, 0);
+  MOVK(x5, 0x6a0, 16);
+  AMX(9, x5); //    85 extrv x[384] = z[2::4, 10].32b               strides.py:23
+  ADD(x16, x2, 1280);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //    66 ldy y5, [s+1280]                             strides.py:19
+  MOVK(x9, 0x100, 0);
+  MOVK(x9, 0x1190, 16);
+  AMX(18, x9); //    76 vecint z[25] += 0 + y[256].zip4              strides.py:21
+  MOVZ(x8, 0x4080, 0);
+  MOVK(x8, 0x4a0, 16);
+  AMX(9, x8); //    86 extrv x[128] = z[2::4, 2].32b                strides.py:23
+  ADD(x6, x10, -32);
+  ADD(x6, x6, -13631488);
+  AMX(18, x6); //    78 vecint z[29] += 0 + y[288].zip4              strides.py:21
+  ADD(x12, x2, 1152);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //    69 ldy y3, [s+1152]                             strides.py:19
+  MOVZ(x7, 0x4040, 0);
+  MOVK(x7, 0x420, 16);
+  AMX(9, x7); //    87 extrv x[64] = z[2::4, 0].32b                 strides.py:23
+  MOVZ(x15, 0x41c0, 0);
+  MOVK(x15, 0x520, 16);
+  AMX(9, x15); //    88 extrv x[448] = z[2::4, 4].32b                strides.py:23
+  ADD(x10, x3, 640);
+  MOVK(x10, 0x1700, 48);
+  AMX(5, x10); //    79 stz z23, [scratch+640]                       saber.py:70
+  ADD(x11, x3, 1344);
+  MOVK(x11, 0x700, 48);
+  AMX(2, x11); //   104 stx x7, [scratch+1344]                       saber.py:70
+  ADD(x14, x3, 1216);
+  MOVK(x14, 0x200, 48);
+  AMX(2, x14); //   102 stx x2, [scratch+1216]                       saber.py:70
+  ADD(x13, x3, 960);
+  AMX(2, x13); //    72 stx x0, [scratch+960]                        saber.py:70
+  ADD(x5, x3, 1088);
+  MOVK(x5, 0x100, 48);
+  AMX(2, x5); //   103 stx x1, [scratch+1088]                       saber.py:70
+  MOVZ(x16, 0x4000, 0);
+  MOVK(x16, 0x620, 16);
+  AMX(9, x16); //    89 extrv x[0] = z[2::4, 8].32b                  strides.py:23
+  MOVZ(x9, 0x40c0, 0);
+  MOVK(x9, 0x7a0, 16);
+  AMX(9, x9); //    90 extrv x[192] = z[2::4, 14].32b               strides.py:23
+  ADD(x8, x2, 1088);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //    74 ldy y2, [s+1088]                             strides.py:19
+  MOVK(x6, 0x60, 0);
+  MOVK(x6, 0x1050, 16);
+  AMX(18, x6); //    81 vecint z[5] += 0 + y[96].zip4                strides.py:21
   ADD(x12, x6, 32);
   ADD(x12, x12, 4194304);
-  AMX(18, x12); //    65 vecint z[30] += 0 + y[480].zip4              strides.py:21
-  ADD(x6, x2, 1408);
-  MOVK(x6, 0x4600, 48);
-  AMX(1, x6); //    51 ldy y6,y7, [s+1408]                          strides.py:19
-  MOVZ(x7, 0x10, 16);
-  MOVK(x7, 0x1003, 32);
-  MOVK(x7, 0x2, 48);
-  AMX(20, x7); //    57 matint z[1::4].32b = 0                       strides.py:19
-  MOVK(x8, 0x600, 16);
-  AMX(9, x8); //    71 extrv x[256] = z[0::4, 8].32b                strides.py:23
-  MOVK(x15, 0xa0, 0);
-  MOVK(x15, 0x1360, 16);
-  AMX(18, x15); //    72 vecint z[54] += 0 + y[160].zip4              strides.py:21
-  MOVK(x5, 0x80, 0);
-  MOVK(x5, 0x1320, 16);
-  AMX(18, x5); //    73 vecint z[50] += 0 + y[128].zip4              strides.py:21
-  MOVK(x12, 0xc0, 0);
-  MOVK(x12, 0x13a0, 16);
-  AMX(18, x12); //    74 vecint z[58] += 0 + y[192].zip4              strides.py:21
-  ADD(x11, x2, 1152);
-  MOVK(x11, 0x4200, 48);
-  AMX(1, x11); //    57 ldy y2,y3, [s+1152]                          strides.py:19
-  MOVZ(x9, 0x4000, 0);
-  MOVK(x9, 0x500, 16);
-  AMX(9, x9); //    75 extrv x[0] = z[0::4, 4].32b                  strides.py:23
-  MOVK(x10, 0x836, 16);
-  AMX(14, x10); //    78 mac16 z[3] = x[384] * y[256]                 saber.py:70
-  ADD(x13, x3, 64);
-  MOVK(x13, 0x600, 48);
-  AMX(2, x13); //    78 stx x6, [scratch+64]                         saber.py:70
-  MOVZ(x14, 0x40c0, 0);
-  MOVK(x14, 0x680, 16);
-  AMX(9, x14); //    76 extrv x[192] = z[0::4, 10].32b               strides.py:23
-  ADD(x16, x3, 768);
-  MOVK(x16, 0x2700, 48);
-  AMX(5, x16); //    96 stz z39, [scratch+768]                       saber.py:70
-  MOVK(x10, 0x973, 16);
-  AMX(14, x10); //    88 mac16 z[23] = x[192] * y[256]                saber.py:70
-  ADD(x6, x3, 320);
-  AMX(2, x6); //    88 stx x0, [scratch+320]                        saber.py:70
-  MOVZ(x7, 0x4080, 0);
-  MOVK(x7, 0x7a0, 16);
-  AMX(9, x7); //    89 extrv x[128] = z[2::4, 14].32b               strides.py:23
-  ADD(x8, x15, 288);
-  ADD(x8, x8, 3145728);
-  AMX(18, x8); //    77 vecint z[57] += 0 + y[448].zip4              strides.py:21
-  ADD(x15, x3, 960);
-  MOVK(x15, 0x500, 48);
-  AMX(2, x15); //    81 stx x5, [scratch+960]                        saber.py:70
-  MOVZ(x5, 0x4180, 0);
-  MOVK(x5, 0x4a0, 16);
-  AMX(9, x5); //    90 extrv x[384] = z[2::4, 2].32b                strides.py:23
-  MOVK(x10, 0xb31, 16);
-  AMX(14, x10); //    80 mac16 z[51] = x[64] * y[256]                 saber.py:70
-  MOVK(x10, 0x874, 16);
-  AMX(14, x10); //    83 mac16 z[7] = x[256] * y[256]                 saber.py:70
-  ADD(x12, x3, 576);
-  MOVK(x12, 0x400, 48);
-  AMX(2, x12); //    83 stx x4, [scratch+576]                        saber.py:70
-  ADD(x11, x8, -32);
-  ADD(x11, x11, -4194304);
-  AMX(18, x11); //    84 vecint z[53] += 0 + y[416].zip4              strides.py:21
-  ADD(x9, x3, 640);
-  MOVK(x9, 0x1700, 48);
-  AMX(5, x9); //   102 stz z23, [scratch+640]                       saber.py:70
-  MOVZ(x13, 0x4140, 0);
-  MOVK(x13, 0x620, 16);
-  AMX(9, x13); //    91 extrv x[320] = z[2::4, 8].32b                strides.py:23
-  ADD(x14, x3, 1984);
-  MOVK(x14, 0x200, 48);
-  AMX(2, x14); //   101 stx x2, [scratch+1984]                       saber.py:70
-  MOVK(x8, 0xc0, 0);
-  MOVK(x8, 0x1190, 16);
-  AMX(18, x8); //    85 vecint z[25] += 0 + y[192].zip4              strides.py:21
+  AMX(18, x12); //    82 vecint z[9] += 0 + y[128].zip4               strides.py:21
+  ADD(x7, x6, 96);
+  ADD(x7, x7, 12582912);
+  AMX(18, x7); //    80 vecint z[17] += 0 + y[192].zip4              strides.py:21
+  ADD(x15, x6, 64);
+  ADD(x15, x15, 8388608);
+  AMX(18, x15); //    83 vecint z[13] += 0 + y[160].zip4              strides.py:21
+  ADD(x10, x4, 64);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //    78 ldy y2, [constants+64]                       saber.py:70
+  MOVK(x6, 0xe0, 0);
+  MOVK(x6, 0x1150, 16);
+  AMX(18, x6); //    84 vecint z[21] += 0 + y[224].zip4              strides.py:21
+  MOVZ(x11, 0x80, 0);
+  MOVK(x11, 0xab7, 16);
+  MOVK(x11, 0x8000, 48);
+  AMX(14, x11); //   104 mac16 z[43] = x[448] * y[128]                saber.py:70
+  ADD(x14, x2, 1472);
+  AMX(1, x14); //    80 ldy y0, [s+1472]                             strides.py:19
+  ADD(x13, x3, 8);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //   116 ldy y3, [scratch+8]                          matrices.py:25
+  ADD(x5, x3, 512);
+  MOVK(x5, 0x700, 48);
+  AMX(5, x5); //    91 stz z7, [scratch+512]                        saber.py:70
+  MOVK(x11, 0x8b1, 16);
+  AMX(14, x11); //   103 mac16 z[11] = x[64] * y[128]                 saber.py:70
+  MOVK(x6, 0x1a0, 0);
+  MOVK(x6, 0x12d0, 16);
+  AMX(18, x6); //    92 vecint z[45] += 0 + y[416].zip4              strides.py:21
   MOVZ(x16, 0x4100, 0);
-  MOVK(x16, 0x720, 16);
-  AMX(9, x16); //    92 extrv x[256] = z[2::4, 12].32b               strides.py:23
-  ADD(x6, x3, 448);
-  MOVK(x6, 0x100, 48);
-  AMX(2, x6); //    80 stx x1, [scratch+448]                        saber.py:70
-  MOVZ(x7, 0x4040, 0);
-  MOVK(x7, 0x6a0, 16);
-  AMX(9, x7); //    93 extrv x[64] = z[2::4, 10].32b                strides.py:23
-  ADD(x15, x15, 640);
-  AMX(2, x15); //   103 stx x5, [scratch+1600]                       saber.py:70
-  MOVK(x10, 0xa30, 16);
-  AMX(14, x10); //    87 mac16 z[35] = x[0] * y[256]                  saber.py:70
-  ADD(x5, x3, 0);
-  MOVK(x5, 0x300, 48);
-  AMX(5, x5); //    94 stz z3, [scratch]                            saber.py:70
-  MOVK(x10, 0x140, 0);
-  MOVK(x10, 0x8f5, 16);
-  AMX(14, x10); //   103 mac16 z[15] = x[320] * y[320]                saber.py:70
-  ADD(x12, x2, 1024);
-  MOVK(x12, 0x4000, 48);
-  AMX(1, x12); //    84 ldy y0,y1, [s+1024]                          strides.py:19
-  ADD(x11, x8, -96);
-  ADD(x11, x11, -12582912);
-  AMX(18, x11); //   108 vecint z[13] += 0 + y[96].zip4               strides.py:21
-  MOVK(x13, 0x420, 16);
-  AMX(9, x13); //    95 extrv x[320] = z[2::4, 0].32b                strides.py:23
-  ADD(x9, x10, -4194304);
-  AMX(14, x9); //   107 mac16 z[11] = x[320] * y[320]                saber.py:70
-  ADD(x14, x3, 1216);
-  MOVK(x14, 0x600, 48);
-  AMX(2, x14); //   102 stx x6, [scratch+1216]                       saber.py:70
-  MOVZ(x8, 0x4000, 0);
-  MOVK(x8, 0x520, 16);
-  AMX(9, x8); //    97 extrv x[0] = z[2::4, 4].32b                  strides.py:23
-  MOVK(x10, 0xab0, 16);
-  AMX(14, x10); //   109 mac16 z[43] = x[0] * y[320]                  saber.py:70
-  MOVK(x9, 0x9f1, 16);
-  AMX(14, x9); //   105 mac16 z[31] = x[64] * y[320]                 saber.py:70
-  MOVK(x10, 0xbf2, 16);
-  AMX(14, x10); //   101 mac16 z[63] = x[128] * y[320]                saber.py:70
-  MOVZ(x16, 0x4080, 0);
   MOVK(x16, 0x5a0, 16);
-  AMX(9, x16); //    98 extrv x[128] = z[2::4, 6].32b                strides.py:23
-  MOVK(x9, 0xbb2, 16);
-  AMX(14, x9); //   110 mac16 z[59] = x[128] * y[320]                saber.py:70
-  ADD(x6, x6, 1280);
-  AMX(2, x6); //   108 stx x1, [scratch+1728]                       saber.py:70
-  MOVK(x10, 0x9b6, 16);
-  AMX(14, x10); //   104 mac16 z[27] = x[384] * y[320]                saber.py:70
-  ADD(x7, x11, -96);
-  ADD(x7, x7, -12582912);
-  AMX(18, x7); //   111 vecint z[1] += 0 + y[0].zip4                 strides.py:21
-  ADD(x15, x1, 448);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //    98 ldx x6, [a+448]                              saber.py:56
-  ADD(x5, x11, -32);
-  ADD(x5, x5, -4194304);
-  AMX(18, x5); //   112 vecint z[9] += 0 + y[64].zip4                strides.py:21
-  ADD(x12, x11, -64);
-  ADD(x12, x12, -8388608);
-  AMX(18, x12); //   113 vecint z[5] += 0 + y[32].zip4                strides.py:21
-  ADD(x11, x3, 128);
-  MOVK(x11, 0x1300, 48);
-  AMX(5, x11); //   106 stz z19, [scratch+128]                       saber.py:70
-  ADD(x13, x9, -12451840);
-  AMX(14, x13); //   114 mac16 z[47] = x[256] * y[320]                saber.py:70
-  ADD(x14, x2, 1280);
-  MOVK(x14, 0x4400, 48);
-  AMX(1, x14); //   104 ldy y4,y5, [s+1280]                          strides.py:19
-  MOVK(x5, 0x100, 0);
-  MOVK(x5, 0x1210, 16);
-  AMX(18, x5); //   128 vecint z[33] += 0 + y[256].zip4              strides.py:21
-  ADD(x8, x3, 1792);
-  MOVK(x8, 0x2f00, 48);
-  AMX(5, x8); //   129 stz z47, [scratch+1792]                      saber.py:70
-  ADD(x16, x3, 1856);
-  MOVK(x16, 0x400, 48);
-  AMX(2, x16); //   109 stx x4, [scratch+1856]                       saber.py:70
-  ADD(x9, x3, 1536);
-  MOVK(x9, 0xf00, 48);
-  AMX(5, x9); //   117 stz z15, [scratch+1536]                      saber.py:70
-  MOVK(x7, 0x80, 0);
-  MOVK(x7, 0x1110, 16);
-  AMX(18, x7); //   115 vecint z[17] += 0 + y[128].zip4              strides.py:21
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x4000, 48);
-  AMX(1, x6); //   110 ldy y0,y1, [constants]                       strides.py:19
-  MOVK(x12, 0x1e0, 0);
+  AMX(9, x16); //    93 extrv x[256] = z[2::4, 6].32b                strides.py:23
+  MOVK(x7, 0x40, 0);
+  MOVK(x7, 0x1010, 16);
+  AMX(18, x7); //    94 vecint z[1] += 0 + y[64].zip4                strides.py:21
+  ADD(x9, x4, 0);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //    86 ldy y1, [constants]                          strides.py:19
+  MOVK(x12, 0x20, 0);
   MOVK(x12, 0x13d0, 16);
-  AMX(18, x12); //   134 vecint z[61] += 0 + y[480].zip4              strides.py:21
-  ADD(x10, x5, -32);
+  AMX(18, x12); //    95 vecint z[61] += 0 + y[32].zip4               strides.py:21
+  MOVK(x15, 0x140, 0);
+  MOVK(x15, 0x1210, 16);
+  AMX(18, x15); //    96 vecint z[33] += 0 + y[320].zip4              strides.py:21
+  ADD(x8, x6, 3680);
+  ADD(x8, x8, 12578816);
+  AMX(18, x8); //    97 vecint z[57] += 0 + y[0].zip4                strides.py:21
+  ADD(x10, x6, -32);
   ADD(x10, x10, -4194304);
-  AMX(18, x10); //   130 vecint z[29] += 0 + y[224].zip4              strides.py:21
-  ADD(x15, x5, -96);
-  ADD(x15, x15, -12582912);
-  AMX(18, x15); //   116 vecint z[21] += 0 + y[160].zip4              strides.py:21
-  ADD(x11, x1, 1984);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //   114 ldx x4, [a+1984]                             saber.py:56
-  ADD(x13, x5, 96);
-  ADD(x13, x13, 12582912);
-  AMX(18, x13); //   131 vecint z[45] += 0 + y[352].zip4              strides.py:21
-  ADD(x14, x5, 64);
-  ADD(x14, x14, 8388608);
-  AMX(18, x14); //   132 vecint z[41] += 0 + y[320].zip4              strides.py:21
-  MOVK(x5, 0x180, 0);
-  MOVK(x5, 0x1310, 16);
-  AMX(18, x5); //   118 vecint z[49] += 0 + y[384].zip4              strides.py:21
-  ADD(x8, x3, 1152);
-  MOVK(x8, 0x1b00, 48);
-  AMX(5, x8); //   119 stz z27, [scratch+1152]                      saber.py:70
-  MOVK(x7, 0x120, 0);
-  MOVK(x7, 0x1250, 16);
-  AMX(18, x7); //   133 vecint z[37] += 0 + y[288].zip4              strides.py:21
-  ADD(x16, x3, 896);
-  MOVK(x16, 0x3700, 48);
-  AMX(5, x16); //   120 stz z55, [scratch+896]                       saber.py:70
-  ADD(x9, x3, 704);
-  MOVK(x9, 0x300, 48);
-  AMX(2, x9); //   120 stx x3, [scratch+704]                        saber.py:70
-  MOVZ(x6, 0x40, 0);
-  MOVK(x6, 0xb76, 16);
-  MOVK(x6, 0x8000, 48);
-  AMX(14, x6); //   135 mac16 z[55] = x[384] * y[64]                 saber.py:56
-  ADD(x12, x3, 256);
-  MOVK(x12, 0x2300, 48);
-  AMX(5, x12); //   122 stz z35, [scratch+256]                       saber.py:70
-  ADD(x10, x3, 384);
-  MOVK(x10, 0x3300, 48);
-  AMX(5, x10); //   123 stz z51, [scratch+384]                       saber.py:70
-  MOVZ(x15, 0x4180, 0);
-  MOVK(x15, 0x590, 16);
-  AMX(9, x15); //   148 extrv x[384] = z[1::4, 6].32b                strides.py:23
-  ADD(x11, x3, 2496);
-  MOVK(x11, 0x600, 48);
-  AMX(2, x11); //   160 stx x6, [scratch+2496]                       saber.py:70
-  ADD(x13, x6, -4194304);
-  AMX(14, x13); //   160 mac16 z[51] = x[384] * y[64]                 saber.py:70
-  ADD(x14, x1, 3520);
+  AMX(18, x10); //    98 vecint z[41] += 0 + y[384].zip4              strides.py:21
+  ADD(x14, x3, 1728);
   MOVK(x14, 0x600, 48);
-  AMX(0, x14); //   127 ldx x6, [a+3520]                             saber.py:56
-  ADD(x5, x3, 1920);
-  MOVK(x5, 0x3f00, 48);
-  AMX(5, x5); //   136 stz z63, [scratch+1920]                      saber.py:70
-  ADD(x8, x3, 1024);
-  MOVK(x8, 0xb00, 48);
-  AMX(5, x8); //   137 stz z11, [scratch+1024]                      saber.py:70
-  MOVZ(x7, 0x4040, 0);
+  AMX(2, x14); //   101 stx x6, [scratch+1728]                       saber.py:70
+  ADD(x13, x3, 1280);
+  MOVK(x13, 0x2b00, 48);
+  AMX(5, x13); //   114 stz z43, [scratch+1280]                      saber.py:70
+  ADD(x5, x1, 448);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //    91 ldx x7, [a+448]                              saber.py:56
+  ADD(x11, x6, 64);
+  ADD(x11, x11, 8388608);
+  AMX(18, x11); //    99 vecint z[53] += 0 + y[480].zip4              strides.py:21
+  ADD(x6, x6, -64);
+  ADD(x6, x6, -8388608);
+  AMX(18, x6); //   100 vecint z[37] += 0 + y[352].zip4              strides.py:21
+  MOVZ(x16, 0x80, 0);
+  MOVK(x16, 0x9f6, 16);
+  MOVK(x16, 0x8000, 48);
+  AMX(14, x16); //   101 mac16 z[31] = x[384] * y[128]                saber.py:70
+  MOVZ(x7, 0x4180, 0);
   MOVK(x7, 0x490, 16);
-  AMX(9, x7); //   149 extrv x[64] = z[1::4, 2].32b                 strides.py:23
-  ADD(x16, x3, 1472);
-  MOVK(x16, 0x200, 48);
-  AMX(2, x16); //   131 stx x2, [scratch+1472]                       saber.py:70
-  MOVZ(x9, 0x4080, 0);
-  MOVK(x9, 0x710, 16);
-  AMX(9, x9); //   150 extrv x[128] = z[1::4, 12].32b               strides.py:23
-  MOVZ(x6, 0x40c0, 0);
-  MOVK(x6, 0x610, 16);
-  AMX(9, x6); //   151 extrv x[192] = z[1::4, 8].32b                strides.py:23
-  ADD(x12, x3, 2624);
-  MOVK(x12, 0x300, 48);
-  AMX(2, x12); //   163 stx x3, [scratch+2624]                       saber.py:70
-  ADD(x10, x3, 832);
+  AMX(9, x7); //   110 extrv x[384] = z[1::4, 2].32b                strides.py:23
+  MOVZ(x9, 0x4040, 0);
+  MOVK(x9, 0x720, 16);
+  AMX(9, x9); //   102 extrv x[64] = z[2::4, 12].32b                strides.py:23
+  ADD(x12, x16, -12582912);
+  AMX(14, x12); //   126 mac16 z[19] = x[384] * y[128]                saber.py:70
+  MOVK(x16, 0x8f0, 16);
+  AMX(14, x16); //   105 mac16 z[15] = x[0] * y[128]                  saber.py:70
+  ADD(x15, x3, 1984);
+  MOVK(x15, 0x300, 48);
+  AMX(2, x15); //   106 stx x3, [scratch+1984]                       saber.py:70
+  MOVK(x12, 0xbb4, 16);
+  AMX(14, x12); //   109 mac16 z[59] = x[256] * y[128]                saber.py:70
+  ADD(x8, x14, 512);
+  AMX(2, x8); //   126 stx x6, [scratch+2240]                       saber.py:70
+  ADD(x10, x3, 896);
+  MOVK(x10, 0x3700, 48);
+  AMX(5, x10); //   106 stz z55, [scratch+896]                       saber.py:70
+  ADD(x14, x16, 12713984);
+  AMX(14, x14); //   107 mac16 z[27] = x[128] * y[128]                saber.py:70
+  ADD(x13, x3, 576);
+  MOVK(x13, 0x500, 48);
+  AMX(2, x13); //   100 stx x5, [scratch+576]                        saber.py:70
+  ADD(x5, x3, 1536);
+  MOVK(x5, 0xf00, 48);
+  AMX(5, x5); //   115 stz z15, [scratch+1536]                      saber.py:70
+  ADD(x11, x3, 72);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //   118 ldy y4, [scratch+72]                         matrices.py:25
+  ADD(x6, x3, 1152);
+  MOVK(x6, 0x1b00, 48);
+  AMX(5, x6); //   117 stz z27, [scratch+1152]                      saber.py:70
+  ADD(x7, x11, 1400);
+  AMX(2, x7); //   109 stx x4, [scratch+1472]                       saber.py:70
+  MOVZ(x9, 0x4140, 0);
+  MOVK(x9, 0x590, 16);
+  AMX(9, x9); //   111 extrv x[320] = z[1::4, 6].32b                strides.py:23
+  MOVK(x16, 0xb35, 16);
+  AMX(14, x16); //   127 mac16 z[51] = x[320] * y[128]                saber.py:70
+  MOVZ(x15, 0x4100, 0);
+  MOVK(x15, 0x510, 16);
+  AMX(9, x15); //   112 extrv x[256] = z[1::4, 4].32b                strides.py:23
+  MOVK(x12, 0xa34, 16);
+  AMX(14, x12); //   128 mac16 z[35] = x[256] * y[128]                saber.py:70
+  MOVK(x14, 0xbf3, 16);
+  AMX(14, x14); //   108 mac16 z[63] = x[192] * y[128]                saber.py:70
+  ADD(x8, x3, 1600);
+  AMX(2, x8); //   108 stx x0, [scratch+1600]                       saber.py:70
+  ADD(x10, x3, 2432);
+  MOVK(x10, 0x3300, 48);
+  AMX(5, x10); //   137 stz z51, [scratch+2432]                      saber.py:70
+  ADD(x13, x3, 1920);
+  MOVK(x13, 0x3f00, 48);
+  AMX(5, x13); //   118 stz z63, [scratch+1920]                      saber.py:70
+  ADD(x5, x3, 1024);
+  MOVK(x5, 0xb00, 48);
+  AMX(5, x5); //   113 stz z11, [scratch+1024]                      saber.py:70
+  ADD(x11, x3, 1664);
+  MOVK(x11, 0x1f00, 48);
+  AMX(5, x11); //   116 stz z31, [scratch+1664]                      saber.py:70
+  ADD(x6, x7, 896);
+  AMX(2, x6); //   128 stx x4, [scratch+2368]                       saber.py:70
+  ADD(x7, x3, 1856);
+  MOVK(x7, 0x100, 48);
+  AMX(2, x7); //   118 stx x1, [scratch+1856]                       saber.py:70
+  ADD(x9, x3, 1408);
+  MOVK(x9, 0x3b00, 48);
+  AMX(5, x9); //   119 stz z59, [scratch+1408]                      saber.py:70
+  ADD(x16, x1, 3520);
+  AMX(0, x16); //   114 ldx x0, [a+3520]                             saber.py:56
+  MOVZ(x15, 0x40c0, 0);
+  MOVK(x15, 0x610, 16);
+  AMX(9, x15); //   120 extrv x[192] = z[1::4, 8].32b                strides.py:23
+  ADD(x12, x12, 12386304);
+  AMX(14, x12); //   121 mac16 z[47] = x[64] * y[128]                 saber.py:70
+  MOVZ(x14, 0x4040, 0);
+  MOVK(x14, 0x410, 16);
+  AMX(9, x14); //   122 extrv x[64] = z[1::4, 0].32b                 strides.py:23
+  MOVK(x12, 0x873, 16);
+  AMX(14, x12); //   138 mac16 z[7] = x[192] * y[128]                 saber.py:70
+  MOVK(x12, 0xab0, 16);
+  AMX(14, x12); //   123 mac16 z[43] = x[0] * y[128]                  saber.py:56
+  MOVK(x12, 0x8b7, 16);
+  AMX(14, x12); //   124 mac16 z[11] = x[448] * y[128]                saber.py:56
+  ADD(x8, x1, 128);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //   120 ldx x6, [a+128]                              saber.py:56
+  ADD(x10, x1, 0);
   MOVK(x10, 0x700, 48);
-  AMX(2, x10); //   135 stx x7, [scratch+832]                        saber.py:70
-  ADD(x15, x3, 1408);
-  MOVK(x15, 0x3b00, 48);
-  AMX(5, x15); //   138 stz z59, [scratch+1408]                      saber.py:70
-  ADD(x11, x10, -320);
-  AMX(5, x11); //   139 stz z7, [scratch+512]                        saber.py:70
-  MOVK(x13, 0x873, 16);
-  AMX(14, x13); //   163 mac16 z[7] = x[192] * y[64]                  saber.py:70
-  ADD(x14, x3, 1344);
-  AMX(2, x14); //   139 stx x0, [scratch+1344]                       saber.py:70
-  ADD(x5, x1, 0);
-  MOVK(x5, 0x4700, 48);
-  AMX(0, x5); //   140 ldx x7,x0, [a]                               saber.py:56
-  ADD(x8, x13, 4259840);
-  AMX(14, x8); //   141 mac16 z[11] = x[256] * y[64]                 saber.py:56
-  ADD(x7, x13, 12451840);
-  AMX(14, x7); //   161 mac16 z[19] = x[64] * y[64]                  saber.py:70
-  MOVZ(x16, 0x4100, 0);
-  MOVK(x16, 0x510, 16);
-  AMX(9, x16); //   152 extrv x[256] = z[1::4, 4].32b                strides.py:23
-  MOVK(x13, 0xa72, 16);
-  AMX(14, x13); //   162 mac16 z[39] = x[128] * y[64]                 saber.py:70
-  ADD(x9, x3, 2880);
-  MOVK(x9, 0x200, 48);
-  AMX(2, x9); //   162 stx x2, [scratch+2880]                       saber.py:70
-  MOVZ(x6, 0x4080, 0);
-  MOVK(x6, 0x790, 16);
-  AMX(9, x6); //   153 extrv x[128] = z[1::4, 14].32b               strides.py:23
-  ADD(x12, x3, 1664);
-  MOVK(x12, 0x1f00, 48);
-  AMX(5, x12); //   147 stz z31, [scratch+1664]                      saber.py:70
-  MOVK(x7, 0x802, 16);
-  AMX(14, x7); //   165 mac16 z[0] = x[128] * y[64]                  saber.py:70
-  ADD(x10, x10, -824);
-  AMX(1, x10); //   149 ldy y7, [scratch+8]                          matrices.py:25
-  MOVK(x8, 0x9b6, 16);
-  AMX(14, x8); //   154 mac16 z[27] = x[384] * y[64]                 saber.py:56
-  ADD(x15, x3, 2368);
-  MOVK(x15, 0x400, 48);
-  AMX(2, x15); //   164 stx x4, [scratch+2368]                       saber.py:70
-  ADD(x11, x3, 1088);
-  MOVK(x11, 0x500, 48);
-  AMX(2, x11); //   152 stx x5, [scratch+1088]                       saber.py:70
-  ADD(x14, x3, 72);
-  AMX(1, x14); //   153 ldy y0, [scratch+72]                         matrices.py:25
-  ADD(x5, x13, -4063232);
-  AMX(14, x5); //   164 mac16 z[35] = x[256] * y[64]                 saber.py:70
-  ADD(x16, x3, 2432);
-  MOVK(x16, 0x3300, 48);
-  AMX(5, x16); //   174 stz z51, [scratch+2432]                      saber.py:70
-  MOVZ(x13, 0x40c0, 0);
-  MOVK(x13, 0x690, 16);
-  AMX(9, x13); //   156 extrv x[192] = z[1::4, 10].32b               strides.py:23
-  ADD(x9, x3, 2752);
+  AMX(0, x10); //   121 ldx x7, [a]                                  saber.py:56
+  AMX(0, x1); //   128 ldx x0, [a]                                  saber.py:56
+  MOVZ(x13, 0xf2, 0);
+  MOVK(x13, 0x807, 16);
+  AMX(14, x13); //   129 mac16 z[0::2] = x[448] (*) y[242]            toeplitz.py:42
+  MOVZ(x5, 0x4100, 0);
+  MOVK(x5, 0x790, 16);
+  AMX(9, x5); //   125 extrv x[256] = z[1::4, 14].32b               strides.py:23
+  ADD(x11, x3, 2624);
+  MOVK(x11, 0x300, 48);
+  AMX(2, x11); //   136 stx x3, [scratch+2624]                       saber.py:70
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x4b0, 16);
+  AMX(8, x6); //   139 extrh x[448] = z[11]                         saber.py:56
+  ADD(x7, x3, 2304);
+  MOVK(x7, 0x2300, 48);
+  AMX(5, x7); //   140 stz z35, [scratch+2304]                      saber.py:70
+  ADD(x9, x1, 192);
   MOVK(x9, 0x300, 48);
-  AMX(2, x9); //   168 stx x3, [scratch+2752]                       saber.py:70
-  ADD(x6, x5, -12648448);
-  AMX(14, x6); //   168 mac16 z[23] = x[192] * y[64]                 saber.py:70
-  MOVK(x13, 0x410, 16);
-  AMX(9, x13); //   159 extrv x[192] = z[1::4, 0].32b                strides.py:23
-  ADD(x12, x3, 2176);
-  MOVK(x12, 0x1300, 48);
-  AMX(5, x12); //   175 stz z19, [scratch+2176]                      saber.py:70
-  ADD(x7, x3, 3008);
-  MOVK(x7, 0x200, 48);
-  AMX(2, x7); //   165 stx x2, [scratch+3008]                       saber.py:70
-  ADD(x10, x1, 512);
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //   166 ldx x5, [a+512]                              saber.py:56
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x770, 16);
-  AMX(8, x8); //   166 extrh x[384] = z[55]                         saber.py:56
-  ADD(x15, x3, 2240);
-  MOVK(x15, 0x100, 48);
-  AMX(2, x15); //   169 stx x1, [scratch+2240]                       saber.py:70
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x5b0, 16);
-  AMX(8, x11); //   169 extrh x[128] = z[27]                         saber.py:56
-  ADD(x14, x3, 2688);
-  MOVK(x14, 0x1700, 48);
-  AMX(5, x14); //   184 stz z23, [scratch+2688]                      saber.py:70
-  ADD(x5, x3, 2816);
-  MOVK(x5, 0x2700, 48);
-  AMX(5, x5); //   176 stz z39, [scratch+2816]                      saber.py:70
-  MOVK(x6, 0x833, 16);
-  AMX(14, x6); //   171 mac16 z[3] = x[192] * y[64]                  saber.py:70
-  ADD(x16, x9, -704);
-  AMX(5, x16); //   185 stz z3, [scratch+2048]                       saber.py:70
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x4b0, 16);
-  AMX(8, x9); //   170 extrh x[64] = z[11]                          saber.py:56
+  AMX(0, x9); //   123 ldx x3, [a+192]                              saber.py:56
+  ADD(x16, x3, 136);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //   124 ldy y5, [scratch+136]                        matrices.py:25
+  ADD(x15, x1, 64);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //   126 ldx x2, [a+64]                               saber.py:56
+  MOVZ(x14, 0xea, 0);
+  MOVK(x14, 0x2, 16);
+  AMX(14, x14); //   133 mac16 z[0::2] += x[128] (*) y[234]           toeplitz.py:42
+  ADD(x12, x3, 2112);
+  MOVK(x12, 0x100, 48);
+  AMX(2, x12); //   138 stx x1, [scratch+2112]                       saber.py:70
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //   135 ldx x2, [a]                                  saber.py:56
+  MOVZ(x8, 0xe2, 0);
+  MOVK(x8, 0x6, 16);
+  AMX(14, x8); //   141 mac16 z[0::2] += x[384] (*) y[226]           toeplitz.py:42
+  ADD(x13, x1, 256);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //   127 ldx x6, [a+256]                              saber.py:56
+  ADD(x5, x3, 200);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //   129 ldy y6, [scratch+200]                        matrices.py:25
+  MOVZ(x11, 0x80, 0);
+  MOVK(x11, 0xb74, 16);
+  MOVK(x11, 0x8000, 48);
+  AMX(14, x11); //   145 mac16 z[55] = x[256] * y[128]                saber.py:70
+  MOVZ(x6, 0xda, 0);
+  MOVK(x6, 0x3, 16);
+  AMX(14, x6); //   146 mac16 z[0::2] += x[192] (*) y[218]           toeplitz.py:42
+  ADD(x7, x8, -16);
+  AMX(14, x7); //   150 mac16 z[0::2] += x[384] (*) y[210]           toeplitz.py:42
+  ADD(x16, x13, 128);
+  AMX(0, x16); //   131 ldx x6, [a+384]                              saber.py:56
+  ADD(x15, x9, -128);
+  AMX(0, x15); //   134 ldx x3, [a+64]                               saber.py:56
+  ADD(x14, x3, 1792);
+  MOVK(x14, 0x2f00, 48);
+  AMX(5, x14); //   154 stz z47, [scratch+1792]                      saber.py:70
+  ADD(x12, x3, 328);
+  AMX(1, x12); //   132 ldy y0, [scratch+328]                        matrices.py:25
+  ADD(x10, x3, 264);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //   136 ldy y7, [scratch+264]                        matrices.py:25
+  ADD(x8, x3, 2496);
+  MOVK(x8, 0x500, 48);
+  AMX(2, x8); //   133 stx x5, [scratch+2496]                       saber.py:70
+  ADD(x13, x1, 320);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //   138 ldx x4, [a+320]                              saber.py:56
+  MOVZ(x5, 0xca, 0);
+  MOVK(x5, 0x4, 16);
+  AMX(14, x5); //   155 mac16 z[0::2] += x[256] (*) y[202]           toeplitz.py:42
+  ADD(x11, x13, -192);
+  AMX(0, x11); //   139 ldx x4, [a+128]                              saber.py:56
+  ADD(x6, x7, -16);
+  AMX(14, x6); //   159 mac16 z[0::2] += x[384] (*) y[194]           toeplitz.py:42
+  MOVZ(x7, 0xf972, 0);
+  MOVK(x7, 0x7, 16);
+  AMX(14, x7); //   163 mac16 z[0::2] += x[510] (*) y[370]           toeplitz.py:42
+  MOVZ(x16, 0xf96a, 0);
+  MOVK(x16, 0x2, 16);
+  AMX(14, x16); //   167 mac16 z[0::2] += x[190] (*) y[362]           toeplitz.py:42
+  ADD(x15, x5, -1896);
+  AMX(14, x15); //   171 mac16 z[0::2] += x[254] (*) y[354]           toeplitz.py:42
+  AMX(0, x9); //   140 ldx x3, [a+192]                              saber.py:56
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //   146 ldx x2, [a+128]                              saber.py:56
+  ADD(x14, x16, -16);
+  AMX(14, x14); //   175 mac16 z[0::2] += x[190] (*) y[346]           toeplitz.py:42
+  MOVZ(x12, 0x4080, 0);
+  MOVK(x12, 0x790, 16);
+  AMX(9, x12); //   179 extrv x[128] = z[1::4, 14].32b               strides.py:23
+  ADD(x10, x3, 3008);
+  MOVK(x10, 0x200, 48);
+  AMX(2, x10); //   195 stx x2, [scratch+3008]                       saber.py:70
+  ADD(x8, x3, 2176);
+  MOVK(x8, 0x1300, 48);
+  AMX(5, x8); //   180 stz z19, [scratch+2176]                      saber.py:70
   ADD(x13, x3, 2560);
   MOVK(x13, 0x700, 48);
-  AMX(5, x13); //   177 stz z7, [scratch+2560]                       saber.py:70
-  ADD(x12, x1, 128);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   172 ldx x4, [a+128]                              saber.py:56
-  ADD(x7, x3, 1280);
-  MOVK(x7, 0x2b00, 48);
-  AMX(5, x7); //   173 stz z43, [scratch+1280]                      saber.py:70
-  ADD(x10, x3, 2304);
-  MOVK(x10, 0x2300, 48);
-  AMX(5, x10); //   178 stz z35, [scratch+2304]                      saber.py:70
-  MOVZ(x8, 0x1f2, 0);
-  MOVK(x8, 0x815, 16);
-  AMX(14, x8); //   190 mac16 z[1::2] = x[320] (*) y[498]            toeplitz.py:42
-  ADD(x15, x1, 576);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //   176 ldx x5, [a+576]                              saber.py:56
-  ADD(x11, x3, 2944);
-  AMX(5, x11); //   179 stz z0, [scratch+2944]                       saber.py:70
-  MOVZ(x14, 0x1ea, 0);
-  MOVK(x14, 0x15, 16);
-  AMX(14, x14); //   198 mac16 z[1::2] += x[320] (*) y[490]           toeplitz.py:42
-  ADD(x5, x15, -384);
-  AMX(0, x5); //   179 ldx x5, [a+192]                              saber.py:56
-  ADD(x6, x8, -917504);
-  AMX(14, x6); //   180 mac16 z[0::2] = x[448] (*) y[498]            toeplitz.py:42
-  MOVZ(x16, 0x1ea, 0);
-  AMX(14, x16); //   186 mac16 z[0::2] += x[0] (*) y[490]             toeplitz.py:42
-  MOVZ(x9, 0x1e2, 0);
-  MOVK(x9, 0x4, 16);
-  AMX(14, x9); //   194 mac16 z[0::2] += x[256] (*) y[482]           toeplitz.py:42
-  MOVZ(x13, 0x1da, 0);
-  MOVK(x13, 0x5, 16);
-  AMX(14, x13); //   202 mac16 z[0::2] += x[320] (*) y[474]           toeplitz.py:42
-  ADD(x7, x12, 128);
-  AMX(0, x7); //   184 ldx x4, [a+256]                              saber.py:56
-  ADD(x10, x9, -16);
-  AMX(14, x10); //   206 mac16 z[0::2] += x[256] (*) y[466]           toeplitz.py:42
-  ADD(x8, x12, 192);
-  AMX(0, x8); //   186 ldx x4, [a+320]                              saber.py:56
-  ADD(x15, x9, -24);
-  AMX(14, x15); //   210 mac16 z[0::2] += x[256] (*) y[458]           toeplitz.py:42
-  ADD(x11, x3, 2112);
-  MOVK(x11, 0x300, 48);
-  AMX(2, x11); //   188 stx x3, [scratch+2112]                       saber.py:70
-  ADD(x14, x1, 384);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //   189 ldx x3, [a+384]                              saber.py:56
-  MOVZ(x5, 0x1c2, 0);
-  MOVK(x5, 0x3, 16);
-  AMX(14, x5); //   214 mac16 z[0::2] += x[192] (*) y[450]           toeplitz.py:42
-  ADD(x6, x11, -1976);
-  AMX(1, x6); //   191 ldy y3, [scratch+136]                        matrices.py:25
-  ADD(x16, x3, 200);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //   193 ldy y4, [scratch+200]                        matrices.py:25
-  MOVZ(x9, 0xf8f2, 0);
-  MOVK(x9, 0x6, 16);
-  AMX(14, x9); //   218 mac16 z[0::2] += x[446] (*) y[242]           toeplitz.py:42
-  MOVZ(x13, 0xf8ea, 0);
-  MOVK(x13, 0x7, 16);
-  AMX(14, x13); //   222 mac16 z[0::2] += x[510] (*) y[234]           toeplitz.py:42
-  AMX(0, x12); //   195 ldx x4, [a+128]                              saber.py:56
-  ADD(x7, x3, 520);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //   197 ldy y2, [scratch+520]                        matrices.py:25
-  ADD(x10, x1, 384);
-  AMX(0, x10); //   199 ldx x0, [a+384]                              saber.py:56
-  ADD(x8, x14, -320);
-  AMX(0, x8); //   201 ldx x3, [a+64]                               saber.py:56
-  ADD(x15, x1, 320);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //   203 ldx x7, [a+320]                              saber.py:56
-  MOVK(x5, 0xf8e2, 0);
-  AMX(14, x5); //   226 mac16 z[0::2] += x[254] (*) y[226]           toeplitz.py:42
-  MOVZ(x11, 0xf8da, 0);
-  MOVK(x11, 0x4, 16);
-  AMX(14, x11); //   230 mac16 z[0::2] += x[318] (*) y[218]           toeplitz.py:42
-  ADD(x14, x1, 256);
-  MOVK(x14, 0x4400, 48);
-  AMX(0, x14); //   205 ldx x4,x5, [a+256]                           saber.py:56
-  ADD(x6, x8, 128);
-  AMX(0, x6); //   209 ldx x3, [a+192]                              saber.py:56
-  ADD(x16, x5, -16);
-  AMX(14, x16); //   234 mac16 z[0::2] += x[254] (*) y[210]           toeplitz.py:42
-  ADD(x9, x11, -16);
-  AMX(14, x9); //   238 mac16 z[0::2] += x[318] (*) y[202]           toeplitz.py:42
-  ADD(x13, x13, -40);
-  AMX(14, x13); //   242 mac16 z[0::2] += x[510] (*) y[194]           toeplitz.py:42
-  ADD(x12, x1, 0);
-  MOVK(x12, 0x4700, 48);
-  AMX(0, x12); //   211 ldx x7,x0, [a]                               saber.py:56
-  ADD(x7, x3, 328);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //   215 ldy y4, [scratch+328]                        matrices.py:25
-  ADD(x8, x3, 264);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   217 ldy y3, [scratch+264]                        matrices.py:25
-  MOVZ(x5, 0xf0f2, 0);
-  MOVK(x5, 0x6, 16);
-  AMX(14, x5); //   246 mac16 z[0::2] += x[444] (*) y[242]           toeplitz.py:42
-  ADD(x11, x13, -2008);
-  AMX(14, x11); //   250 mac16 z[0::2] += x[508] (*) y[234]           toeplitz.py:42
-  ADD(x6, x1, 128);
-  AMX(0, x6); //   219 ldx x0, [a+128]                              saber.py:56
-  ADD(x16, x15, -256);
-  AMX(0, x16); //   221 ldx x7, [a+64]                               saber.py:56
-  ADD(x9, x13, -2016);
-  AMX(14, x9); //   254 mac16 z[0::2] += x[508] (*) y[226]           toeplitz.py:42
-  MOVK(x6, 0x4700, 48);
-  AMX(0, x6); //   223 ldx x7,x0, [a+128]                           saber.py:56
-  ADD(x13, x13, -2024);
-  AMX(14, x13); //   258 mac16 z[0::2] += x[508] (*) y[218]           toeplitz.py:42
-  MOVZ(x7, 0xf0d2, 0);
-  MOVK(x7, 0x3, 16);
-  AMX(14, x7); //   262 mac16 z[0::2] += x[252] (*) y[210]           toeplitz.py:42
-  ADD(x8, x3, 392);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //   227 ldy y5, [scratch+392]                        matrices.py:25
-  ADD(x5, x3, 456);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   229 ldy y6, [scratch+456]                        matrices.py:25
-  MOVZ(x11, 0xf0ca, 0);
-  MOVK(x11, 0x4, 16);
-  AMX(14, x11); //   266 mac16 z[0::2] += x[316] (*) y[202]           toeplitz.py:42
-  AMX(0, x10); //   231 ldx x0, [a+384]                              saber.py:56
-  AMX(0, x15); //   233 ldx x7, [a+320]                              saber.py:56
-  ADD(x16, x9, -32);
-  AMX(14, x16); //   270 mac16 z[0::2] += x[508] (*) y[194]           toeplitz.py:42
-  AMX(0, x12); //   235 ldx x7,x0, [a]                               saber.py:56
-  ADD(x9, x1, 64);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //   239 ldx x4, [a+64]                               saber.py:56
-  MOVZ(x13, 0xe972, 0);
-  MOVK(x13, 0x6, 16);
-  AMX(14, x13); //   274 mac16 z[0::2] += x[442] (*) y[370]           toeplitz.py:42
-  ADD(x7, x16, -1880);
-  AMX(14, x7); //   278 mac16 z[0::2] += x[506] (*) y[362]           toeplitz.py:42
-  ADD(x8, x1, 128);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   241 ldx x5, [a+128]                              saber.py:56
-  ADD(x5, x11, -1896);
-  AMX(14, x5); //   282 mac16 z[0::2] += x[314] (*) y[354]           toeplitz.py:42
-  ADD(x11, x14, -128);
-  AMX(0, x11); //   243 ldx x4,x5, [a+128]                           saber.py:56
-  ADD(x16, x5, -8);
-  AMX(14, x16); //   286 mac16 z[0::2] += x[314] (*) y[346]           toeplitz.py:42
-  AMX(0, x15); //   247 ldx x7, [a+320]                              saber.py:56
-  AMX(0, x14); //   249 ldx x4,x5, [a+256]                           saber.py:56
-  AMX(0, x10); //   253 ldx x0, [a+384]                              saber.py:56
-  MOVZ(x13, 0xe952, 0);
-  MOVK(x13, 0x3, 16);
-  AMX(14, x13); //   290 mac16 z[0::2] += x[250] (*) y[338]           toeplitz.py:42
-  ADD(x7, x5, -24);
-  AMX(14, x7); //   294 mac16 z[0::2] += x[314] (*) y[330]           toeplitz.py:42
-  MOVZ(x5, 0xe942, 0);
-  MOVK(x5, 0x7, 16);
-  AMX(14, x5); //   298 mac16 z[0::2] += x[506] (*) y[322]           toeplitz.py:42
-  ADD(x11, x3, 584);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //   255 ldy y3, [scratch+584]                        matrices.py:25
-  AMX(0, x12); //   257 ldx x7,x0, [a]                               saber.py:56
-  AMX(0, x8); //   261 ldx x5, [a+128]                              saber.py:56
-  AMX(0, x9); //   263 ldx x4, [a+64]                               saber.py:56
-  MOVZ(x16, 0xe0b2, 0);
-  MOVK(x16, 0x6, 16);
-  AMX(14, x16); //   302 mac16 z[0::2] += x[440] (*) y[178]           toeplitz.py:42
-  ADD(x13, x5, -2200);
-  AMX(14, x13); //   306 mac16 z[0::2] += x[504] (*) y[170]           toeplitz.py:42
-  ADD(x7, x7, -2216);
-  AMX(14, x7); //   310 mac16 z[0::2] += x[312] (*) y[162]           toeplitz.py:42
-  AMX(0, x6); //   265 ldx x7,x0, [a+128]                           saber.py:56
-  ADD(x5, x5, -2216);
-  AMX(14, x5); //   314 mac16 z[0::2] += x[504] (*) y[154]           toeplitz.py:42
-  AMX(0, x14); //   269 ldx x4,x5, [a+256]                           saber.py:56
-  MOVZ(x11, 0xe092, 0);
-  MOVK(x11, 0x3, 16);
-  AMX(14, x11); //   318 mac16 z[0::2] += x[248] (*) y[146]           toeplitz.py:42
-  ADD(x8, x7, -24);
-  AMX(14, x8); //   322 mac16 z[0::2] += x[312] (*) y[138]           toeplitz.py:42
-  AMX(0, x10); //   273 ldx x0, [a+384]                              saber.py:56
-  AMX(0, x15); //   275 ldx x7, [a+320]                              saber.py:56
-  ADD(x16, x5, -24);
-  AMX(14, x16); //   326 mac16 z[0::2] += x[504] (*) y[130]           toeplitz.py:42
-  ADD(x13, x3, 648);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //   277 ldy y3, [scratch+648]                        matrices.py:25
-  AMX(0, x12); //   279 ldx x7,x0, [a]                               saber.py:56
-  ADD(x7, x3, 712);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //   283 ldy y4, [scratch+712]                        matrices.py:25
-  MOVZ(x5, 0xd8f2, 0);
-  MOVK(x5, 0x6, 16);
-  AMX(14, x5); //   330 mac16 z[0::2] += x[438] (*) y[242]           toeplitz.py:42
-  ADD(x11, x16, -1944);
-  AMX(14, x11); //   334 mac16 z[0::2] += x[502] (*) y[234]           toeplitz.py:42
-  ADD(x8, x1, 128);
-  AMX(0, x8); //   285 ldx x0, [a+128]                              saber.py:56
-  ADD(x16, x15, -256);
-  AMX(0, x16); //   287 ldx x7, [a+64]                               saber.py:56
-  ADD(x13, x11, -8);
-  AMX(14, x13); //   338 mac16 z[0::2] += x[502] (*) y[226]           toeplitz.py:42
-  AMX(0, x6); //   289 ldx x7,x0, [a+128]                           saber.py:56
-  ADD(x7, x11, -16);
-  AMX(14, x7); //   342 mac16 z[0::2] += x[502] (*) y[218]           toeplitz.py:42
-  ADD(x5, x15, 320);
-  AMX(0, x5); //   293 ldx x7, [a+640]                              saber.py:56
-  MOVZ(x11, 0x1e2, 0);
-  MOVK(x11, 0x17, 16);
-  AMX(14, x11); //   346 mac16 z[1::2] += x[448] (*) y[482]           toeplitz.py:42
-  AMX(0, x15); //   295 ldx x7, [a+320]                              saber.py:56
-  AMX(0, x10); //   297 ldx x0, [a+384]                              saber.py:56
-  ADD(x8, x3, 840);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //   299 ldy y6, [scratch+840]                        matrices.py:25
-  ADD(x16, x3, 776);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //   301 ldy y5, [scratch+776]                        matrices.py:25
-  AMX(0, x14); //   303 ldx x4,x5, [a+256]                           saber.py:56
-  MOVZ(x13, 0xd8d2, 0);
-  MOVK(x13, 0x3, 16);
-  AMX(14, x13); //   350 mac16 z[0::2] += x[246] (*) y[210]           toeplitz.py:42
-  MOVZ(x7, 0xd8ca, 0);
-  MOVK(x7, 0x4, 16);
-  AMX(14, x7); //   354 mac16 z[0::2] += x[310] (*) y[202]           toeplitz.py:42
-  AMX(0, x9); //   307 ldx x4, [a+64]                               saber.py:56
-  ADD(x5, x1, 128);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //   309 ldx x5, [a+128]                              saber.py:56
-  ADD(x11, x3, 968);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //   311 ldy y2, [scratch+968]                        matrices.py:25
-  ADD(x15, x3, 904);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //   313 ldy y1, [scratch+904]                        matrices.py:25
-  MOVZ(x10, 0xd8c2, 0);
-  MOVK(x10, 0x7, 16);
-  AMX(14, x10); //   358 mac16 z[0::2] += x[502] (*) y[194]           toeplitz.py:42
-  AMX(0, x12); //   315 ldx x7,x0, [a]                               saber.py:56
-  MOVZ(x8, 0xd172, 0);
-  MOVK(x8, 0x6, 16);
-  AMX(14, x8); //   362 mac16 z[0::2] += x[436] (*) y[370]           toeplitz.py:42
-  ADD(x16, x10, -1880);
-  AMX(14, x16); //   366 mac16 z[0::2] += x[500] (*) y[362]           toeplitz.py:42
-  AMX(0, x6); //   319 ldx x7,x0, [a+128]                           saber.py:56
-  ADD(x13, x11, 2232);
-  AMX(2, x13); //   323 stx x2, [scratch+3200]                       saber.py:56
-  ADD(x7, x1, 704);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //   324 ldx x2, [a+704]                              saber.py:56
-  MOVZ(x9, 0x1da, 0);
-  MOVK(x9, 0x12, 16);
-  AMX(14, x9); //   370 mac16 z[1::2] += x[128] (*) y[474]           toeplitz.py:42
-  ADD(x5, x7, 64);
-  AMX(0, x5); //   326 ldx x2, [a+768]                              saber.py:56
-  ADD(x11, x9, -8);
-  AMX(14, x11); //   374 mac16 z[1::2] += x[128] (*) y[466]           toeplitz.py:42
-  MOVZ(x15, 0xd162, 0);
-  MOVK(x15, 0x4, 16);
-  AMX(14, x15); //   378 mac16 z[0::2] += x[308] (*) y[354]           toeplitz.py:42
-  ADD(x10, x10, -1896);
-  AMX(14, x10); //   382 mac16 z[0::2] += x[500] (*) y[346]           toeplitz.py:42
-  ADD(x12, x1, 832);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //   328 ldx x7, [a+832]                              saber.py:56
-  MOVZ(x8, 0x1ca, 0);
-  MOVK(x8, 0x17, 16);
-  AMX(14, x8); //   386 mac16 z[1::2] += x[448] (*) y[458]           toeplitz.py:42
-  ADD(x16, x12, -832);
-  AMX(0, x16); //   330 ldx x7, [a]                                  saber.py:56
-  AMX(0, x14); //   332 ldx x4,x5, [a+256]                           saber.py:56
-  MOVZ(x6, 0xd152, 0);
-  MOVK(x6, 0x3, 16);
-  AMX(14, x6); //   390 mac16 z[0::2] += x[244] (*) y[338]           toeplitz.py:42
-  ADD(x13, x15, -24);
-  AMX(14, x13); //   394 mac16 z[0::2] += x[308] (*) y[330]           toeplitz.py:42
-  ADD(x7, x1, 384);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //   336 ldx x5, [a+384]                              saber.py:56
-  ADD(x9, x1, 320);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //   338 ldx x4, [a+320]                              saber.py:56
-  ADD(x5, x15, -32);
-  AMX(14, x5); //   398 mac16 z[0::2] += x[308] (*) y[322]           toeplitz.py:42
-  MOVZ(x11, 0xc872, 0);
-  MOVK(x11, 0x6, 16);
-  AMX(14, x11); //   402 mac16 z[0::2] += x[434] (*) y[114]           toeplitz.py:42
-  ADD(x15, x9, 576);
-  AMX(0, x15); //   340 ldx x4, [a+896]                              saber.py:56
-  MOVZ(x10, 0x1c2, 0);
-  MOVK(x10, 0x14, 16);
-  AMX(14, x10); //   406 mac16 z[1::2] += x[256] (*) y[450]           toeplitz.py:42
-  MOVK(x16, 0x4500, 48);
-  AMX(0, x16); //   342 ldx x5,x6, [a]                               saber.py:56
-  ADD(x12, x12, -704);
-  AMX(0, x12); //   346 ldx x7, [a+128]                              saber.py:56
-  MOVZ(x8, 0xc86a, 0);
-  MOVK(x8, 0x5, 16);
-  AMX(14, x8); //   410 mac16 z[0::2] += x[370] (*) y[106]           toeplitz.py:42
-  AMX(0, x14); //   348 ldx x4,x5, [a+256]                           saber.py:56
-  ADD(x6, x11, -16);
-  AMX(14, x6); //   414 mac16 z[0::2] += x[434] (*) y[98]            toeplitz.py:42
-  MOVZ(x13, 0xc85a, 0);
-  MOVK(x13, 0x7, 16);
-  AMX(14, x13); //   418 mac16 z[0::2] += x[498] (*) y[90]            toeplitz.py:42
-  MOVK(x7, 0x4600, 48);
-  AMX(0, x7); //   352 ldx x6,x7, [a+384]                           saber.py:56
-  ADD(x9, x1, 1600);
-  AMX(0, x9); //   356 ldx x0, [a+1600]                             saber.py:56
-  MOVZ(x5, 0xc852, 0);
-  MOVK(x5, 0x3, 16);
-  AMX(14, x5); //   422 mac16 z[0::2] += x[242] (*) y[82]            toeplitz.py:42
-  ADD(x11, x1, 1536);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //   358 ldx x3, [a+1536]                             saber.py:56
-  MOVZ(x15, 0xc84a, 0);
-  MOVK(x15, 0x4, 16);
-  AMX(14, x15); //   426 mac16 z[0::2] += x[306] (*) y[74]            toeplitz.py:42
-  ADD(x10, x1, 448);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //   360 ldx x4, [a+448]                              saber.py:56
-  ADD(x16, x8, -40);
-  AMX(14, x16); //   430 mac16 z[0::2] += x[370] (*) y[66]            toeplitz.py:42
-  ADD(x12, x3, 0);
-  MOVK(x12, 0x4100, 48);
-  AMX(1, x12); //   362 ldy y1,y2, [scratch]                         matrices.py:25
-  MOVK(x15, 0x42, 0);
-  AMX(14, x15); //   434 mac16 z[0::2] += x[256] (*) y[66]            toeplitz.py:42
-  ADD(x8, x12, 128);
-  AMX(1, x8); //   366 ldy y1,y2, [scratch+128]                     matrices.py:25
-  ADD(x14, x14, 1408);
-  AMX(0, x14); //   370 ldx x4,x5, [a+1664]                          saber.py:56
-  MOVK(x6, 0xf842, 0);
-  AMX(14, x6); //   438 mac16 z[0::2] += x[446] (*) y[66]            toeplitz.py:42
-  ADD(x13, x3, 512);
-  MOVK(x13, 0x4400, 48);
-  AMX(1, x13); //   374 ldy y4,y5, [scratch+512]                     matrices.py:25
-  ADD(x7, x3, 256);
-  MOVK(x7, 0x4000, 48);
-  AMX(1, x7); //   378 ldy y0,y1, [scratch+256]                     matrices.py:25
-  ADD(x9, x6, -2112);
-  AMX(14, x9); //   442 mac16 z[0::2] += x[444] (*) y[2]             toeplitz.py:42
-  ADD(x5, x3, 384);
-  MOVK(x5, 0x4200, 48);
-  AMX(1, x5); //   382 ldy y2,y3, [scratch+384]                     matrices.py:25
-  ADD(x11, x6, -4032);
-  AMX(14, x11); //   446 mac16 z[0::2] += x[442] (*) y[130]           toeplitz.py:42
-  MOVK(x6, 0xe102, 0);
-  AMX(14, x6); //   450 mac16 z[0::2] += x[440] (*) y[258]           toeplitz.py:42
-  ADD(x10, x5, 256);
-  AMX(1, x10); //   386 ldy y2,y3, [scratch+640]                     matrices.py:25
-  ADD(x16, x3, 768);
-  MOVK(x16, 0x4600, 48);
-  AMX(1, x16); //   390 ldy y6,y7, [scratch+768]                     matrices.py:25
-  ADD(x12, x6, -2176);
-  AMX(14, x12); //   454 mac16 z[0::2] += x[438] (*) y[130]           toeplitz.py:42
-  ADD(x15, x5, 512);
-  AMX(1, x15); //   394 ldy y2,y3, [scratch+896]                     matrices.py:25
-  ADD(x8, x6, -3968);
-  AMX(14, x8); //   458 mac16 z[0::2] += x[436] (*) y[386]           toeplitz.py:42
-  MOVK(x6, 0xc882, 0);
-  AMX(14, x6); //   462 mac16 z[0::2] += x[434] (*) y[130]           toeplitz.py:42
-  ADD(x14, x3, 1096);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //   398 ldy y5, [scratch+1096]                       matrices.py:25
-  ADD(x13, x3, 1032);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //   400 ldy y4, [scratch+1032]                       matrices.py:25
-  ADD(x7, x1, 1792);
-  MOVK(x7, 0x4600, 48);
-  AMX(0, x7); //   402 ldx x6,x7, [a+1792]                          saber.py:56
-  ADD(x9, x3, 1224);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //   406 ldy y6, [scratch+1224]                       matrices.py:25
-  MOVZ(x5, 0x132, 0);
-  MOVK(x5, 0x3, 16);
-  AMX(14, x5); //   466 mac16 z[0::2] += x[192] (*) y[306]           toeplitz.py:42
-  MOVZ(x11, 0x12a, 0);
-  AMX(14, x11); //   470 mac16 z[0::2] += x[0] (*) y[298]             toeplitz.py:42
-  MOVZ(x10, 0x122, 0);
-  MOVK(x10, 0x4, 16);
-  AMX(14, x10); //   474 mac16 z[0::2] += x[256] (*) y[290]           toeplitz.py:42
-  MOVZ(x16, 0x11a, 0);
-  MOVK(x16, 0x5, 16);
-  AMX(14, x16); //   478 mac16 z[0::2] += x[320] (*) y[282]           toeplitz.py:42
-  MOVK(x6, 0x112, 0);
-  AMX(14, x6); //   482 mac16 z[0::2] += x[384] (*) y[274]           toeplitz.py:42
-  MOVZ(x12, 0x10a, 0);
-  MOVK(x12, 0x7, 16);
-  AMX(14, x12); //   486 mac16 z[0::2] += x[448] (*) y[266]           toeplitz.py:42
-  ADD(x15, x1, 1920);
-  AMX(0, x15); //   408 ldx x0, [a+1920]                             saber.py:56
-  MOVZ(x8, 0x102, 0);
-  AMX(14, x8); //   490 mac16 z[0::2] += x[0] (*) y[258]             toeplitz.py:42
-  ADD(x14, x1, 1536);
-  MOVK(x14, 0x4200, 48);
-  AMX(0, x14); //   410 ldx x2,x3, [a+1536]                          saber.py:56
-  ADD(x13, x3, 1160);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //   414 ldy y5, [scratch+1160]                       matrices.py:25
-  MOVZ(x7, 0xf972, 0);
-  MOVK(x7, 0x1, 16);
-  AMX(14, x7); //   494 mac16 z[0::2] += x[126] (*) y[370]           toeplitz.py:42
-  ADD(x9, x5, -1992);
-  AMX(14, x9); //   498 mac16 z[0::2] += x[190] (*) y[362]           toeplitz.py:42
-  ADD(x5, x3, 1672);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //   416 ldy y2, [scratch+1672]                       matrices.py:25
-  ADD(x11, x3, 1416);
-  AMX(1, x11); //   418 ldy y0, [scratch+1416]                       matrices.py:25
-  ADD(x10, x10, -1984);
-  AMX(14, x10); //   502 mac16 z[0::2] += x[254] (*) y[354]           toeplitz.py:42
-  ADD(x16, x16, -1984);
-  AMX(14, x16); //   506 mac16 z[0::2] += x[318] (*) y[346]           toeplitz.py:42
-  ADD(x6, x6, -1984);
-  AMX(14, x6); //   510 mac16 z[0::2] += x[382] (*) y[338]           toeplitz.py:42
-  ADD(x12, x12, -1984);
-  AMX(14, x12); //   514 mac16 z[0::2] += x[446] (*) y[330]           toeplitz.py:42
-  MOVZ(x15, 0xf942, 0);
-  MOVK(x15, 0x7, 16);
-  AMX(14, x15); //   518 mac16 z[0::2] += x[510] (*) y[322]           toeplitz.py:42
-  ADD(x8, x3, 1288);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   431 ldy y3, [scratch+1288]                       matrices.py:25
-  ADD(x14, x3, 1352);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //   433 ldy y4, [scratch+1352]                       matrices.py:25
-  ADD(x13, x3, 1480);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //   435 ldy y1, [scratch+1480]                       matrices.py:25
-  ADD(x7, x3, 1608);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //   437 ldy y6, [scratch+1608]                       matrices.py:25
-  ADD(x9, x3, 1544);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //   439 ldy y5, [scratch+1544]                       matrices.py:25
-  MOVZ(x5, 0xf0f2, 0);
-  MOVK(x5, 0x1, 16);
-  AMX(14, x5); //   522 mac16 z[0::2] += x[124] (*) y[242]           toeplitz.py:42
-  MOVZ(x11, 0xf0ea, 0);
-  MOVK(x11, 0x2, 16);
-  AMX(14, x11); //   526 mac16 z[0::2] += x[188] (*) y[234]           toeplitz.py:42
-  ADD(x10, x10, -2176);
-  AMX(14, x10); //   530 mac16 z[0::2] += x[252] (*) y[226]           toeplitz.py:42
-  ADD(x16, x16, -2176);
-  AMX(14, x16); //   534 mac16 z[0::2] += x[316] (*) y[218]           toeplitz.py:42
-  ADD(x6, x6, -2176);
-  AMX(14, x6); //   538 mac16 z[0::2] += x[380] (*) y[210]           toeplitz.py:42
-  ADD(x12, x12, -2176);
-  AMX(14, x12); //   542 mac16 z[0::2] += x[444] (*) y[202]           toeplitz.py:42
-  ADD(x15, x15, -2176);
-  AMX(14, x15); //   546 mac16 z[0::2] += x[508] (*) y[194]           toeplitz.py:42
-  ADD(x8, x5, -2240);
-  AMX(14, x8); //   550 mac16 z[0::2] += x[122] (*) y[50]            toeplitz.py:42
-  ADD(x14, x11, -2240);
-  AMX(14, x14); //   554 mac16 z[0::2] += x[186] (*) y[42]            toeplitz.py:42
-  ADD(x13, x10, -2240);
-  AMX(14, x13); //   558 mac16 z[0::2] += x[250] (*) y[34]            toeplitz.py:42
-  ADD(x7, x16, -2240);
-  AMX(14, x7); //   562 mac16 z[0::2] += x[314] (*) y[26]            toeplitz.py:42
-  ADD(x9, x6, -2240);
-  AMX(14, x9); //   566 mac16 z[0::2] += x[378] (*) y[18]            toeplitz.py:42
-  ADD(x5, x12, -2240);
-  AMX(14, x5); //   570 mac16 z[0::2] += x[442] (*) y[10]            toeplitz.py:42
-  ADD(x11, x15, -2240);
-  AMX(14, x11); //   574 mac16 z[0::2] += x[506] (*) y[2]             toeplitz.py:42
-  ADD(x10, x8, -1728);
-  AMX(14, x10); //   578 mac16 z[0::2] += x[120] (*) y[370]           toeplitz.py:42
-  ADD(x16, x14, -1728);
-  AMX(14, x16); //   582 mac16 z[0::2] += x[184] (*) y[362]           toeplitz.py:42
-  ADD(x6, x3, 1928);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   495 ldy y7, [scratch+1928]                       matrices.py:25
-  ADD(x12, x3, 1736);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //   497 ldy y3, [scratch+1736]                       matrices.py:25
-  ADD(x15, x3, 1992);
-  AMX(1, x15); //   499 ldy y0, [scratch+1992]                       matrices.py:25
-  ADD(x8, x13, -1728);
-  AMX(14, x8); //   586 mac16 z[0::2] += x[248] (*) y[354]           toeplitz.py:42
-  ADD(x14, x7, -1728);
-  AMX(14, x14); //   590 mac16 z[0::2] += x[312] (*) y[346]           toeplitz.py:42
-  ADD(x13, x9, -1728);
-  AMX(14, x13); //   594 mac16 z[0::2] += x[376] (*) y[338]           toeplitz.py:42
-  ADD(x7, x5, -1728);
-  AMX(14, x7); //   598 mac16 z[0::2] += x[440] (*) y[330]           toeplitz.py:42
-  ADD(x9, x11, -1728);
-  AMX(14, x9); //   602 mac16 z[0::2] += x[504] (*) y[322]           toeplitz.py:42
-  ADD(x5, x10, -2240);
-  AMX(14, x5); //   606 mac16 z[0::2] += x[118] (*) y[178]           toeplitz.py:42
-  ADD(x11, x16, -2240);
-  AMX(14, x11); //   610 mac16 z[0::2] += x[182] (*) y[170]           toeplitz.py:42
-  ADD(x10, x8, -2240);
-  AMX(14, x10); //   614 mac16 z[0::2] += x[246] (*) y[162]           toeplitz.py:42
-  ADD(x16, x14, -2240);
-  AMX(14, x16); //   618 mac16 z[0::2] += x[310] (*) y[154]           toeplitz.py:42
-  ADD(x6, x13, -2240);
-  AMX(14, x6); //   622 mac16 z[0::2] += x[374] (*) y[146]           toeplitz.py:42
-  ADD(x12, x7, -2240);
-  AMX(14, x12); //   626 mac16 z[0::2] += x[438] (*) y[138]           toeplitz.py:42
-  ADD(x15, x9, -2240);
-  AMX(14, x15); //   630 mac16 z[0::2] += x[502] (*) y[130]           toeplitz.py:42
-  ADD(x8, x3, 1800);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //   543 ldy y5, [scratch+1800]                       matrices.py:25
-  ADD(x14, x3, 1864);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //   545 ldy y6, [scratch+1864]                       matrices.py:25
-  ADD(x13, x5, -1856);
-  AMX(14, x13); //   634 mac16 z[0::2] += x[116] (*) y[370]           toeplitz.py:42
-  ADD(x7, x11, -1856);
-  AMX(14, x7); //   638 mac16 z[0::2] += x[180] (*) y[362]           toeplitz.py:42
-  ADD(x9, x10, -1856);
-  AMX(14, x9); //   642 mac16 z[0::2] += x[244] (*) y[354]           toeplitz.py:42
-  ADD(x5, x16, -1856);
-  AMX(14, x5); //   646 mac16 z[0::2] += x[308] (*) y[346]           toeplitz.py:42
-  ADD(x11, x6, -1856);
-  AMX(14, x11); //   650 mac16 z[0::2] += x[372] (*) y[338]           toeplitz.py:42
-  ADD(x10, x12, -1856);
-  AMX(14, x10); //   654 mac16 z[0::2] += x[436] (*) y[330]           toeplitz.py:42
-  ADD(x16, x15, -1856);
-  AMX(14, x16); //   658 mac16 z[0::2] += x[500] (*) y[322]           toeplitz.py:42
-  ADD(x6, x13, -1920);
-  AMX(14, x6); //   662 mac16 z[0::2] += x[114] (*) y[498]           toeplitz.py:42
-  ADD(x12, x7, -1920);
-  AMX(14, x12); //   666 mac16 z[0::2] += x[178] (*) y[490]           toeplitz.py:42
-  ADD(x15, x9, -1920);
-  AMX(14, x15); //   670 mac16 z[0::2] += x[242] (*) y[482]           toeplitz.py:42
-  ADD(x8, x5, -1920);
-  AMX(14, x8); //   674 mac16 z[0::2] += x[306] (*) y[474]           toeplitz.py:42
-  ADD(x14, x3, 1280);
-  MOVK(x14, 0x4300, 48);
-  AMX(1, x14); //   587 ldy y3,y4, [scratch+1280]                    matrices.py:25
-  ADD(x13, x3, 1408);
-  MOVK(x13, 0x4100, 48);
-  AMX(1, x13); //   591 ldy y1,y2, [scratch+1408]                    matrices.py:25
-  ADD(x7, x3, 1024);
-  MOVK(x7, 0x4500, 48);
-  AMX(1, x7); //   595 ldy y5,y6, [scratch+1024]                    matrices.py:25
-  ADD(x9, x1, 3328);
-  MOVK(x9, 0x4200, 48);
-  AMX(0, x9); //   599 ldx x2,x3, [a+3328]                          saber.py:56
+  AMX(5, x13); //   181 stz z7, [scratch+2560]                       saber.py:70
   ADD(x5, x1, 1984);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //   603 ldx x1, [a+1984]                             saber.py:56
-  ADD(x11, x1, 3456);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //   147 ldx x5, [a+1984]                             saber.py:56
+  ADD(x6, x3, 2944);
+  MOVK(x6, 0x3700, 48);
+  AMX(5, x6); //   182 stz z55, [scratch+2944]                      saber.py:70
+  ADD(x7, x1, 256);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //   148 ldx x4, [a+256]                              saber.py:56
+  MOVZ(x16, 0x4180, 0);
+  MOVK(x16, 0x690, 16);
+  AMX(9, x16); //   183 extrv x[384] = z[1::4, 10].32b               strides.py:23
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //   155 ldx x2, [a+256]                              saber.py:56
+  ADD(x15, x3, 2752);
+  MOVK(x15, 0x600, 48);
+  AMX(2, x15); //   199 stx x6, [scratch+2752]                       saber.py:70
+  MOVZ(x9, 0x80, 0);
+  MOVK(x9, 0x9b5, 16);
+  MOVK(x9, 0x8000, 48);
+  AMX(14, x9); //   184 mac16 z[27] = x[320] * y[128]                saber.py:56
+  MOVZ(x11, 0xf952, 0);
+  MOVK(x11, 0x3, 16);
+  AMX(14, x11); //   185 mac16 z[0::2] += x[254] (*) y[338]           toeplitz.py:42
+  ADD(x14, x1, 384);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //   156 ldx x4, [a+384]                              saber.py:56
+  ADD(x12, x1, 320);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //   157 ldx x3, [a+320]                              saber.py:56
+  MOVZ(x10, 0xf94a, 0);
+  MOVK(x10, 0x2, 16);
+  AMX(14, x10); //   189 mac16 z[0::2] += x[190] (*) y[330]           toeplitz.py:42
+  ADD(x8, x11, -16);
+  AMX(14, x8); //   193 mac16 z[0::2] += x[254] (*) y[322]           toeplitz.py:42
+  ADD(x13, x3, 392);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //   164 ldy y5, [scratch+392]                        matrices.py:25
+  MOVZ(x5, 0xf1f2, 0);
+  MOVK(x5, 0x7, 16);
+  AMX(14, x5); //   197 mac16 z[0::2] += x[508] (*) y[498]           toeplitz.py:42
+  ADD(x6, x15, -2296);
+  AMX(1, x6); //   168 ldy y6, [scratch+456]                        matrices.py:25
+  ADD(x16, x14, -192);
+  AMX(0, x16); //   170 ldx x4, [a+192]                              saber.py:56
+  ADD(x7, x12, -192);
+  AMX(0, x7); //   171 ldx x3, [a+128]                              saber.py:56
+  ADD(x15, x9, -4128768);
+  AMX(14, x15); //   201 mac16 z[23] = x[384] * y[128]                saber.py:70
+  MOVK(x9, 0x831, 16);
+  AMX(14, x9); //   202 mac16 z[3] = x[64] * y[128]                  saber.py:70
+  ADD(x11, x1, 0);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //   176 ldx x1, [a]                                  saber.py:56
+  ADD(x10, x3, 2048);
+  MOVK(x10, 0x300, 48);
+  AMX(5, x10); //   215 stz z3, [scratch+2048]                       saber.py:70
+  ADD(x8, x1, 64);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //   180 ldx x2, [a+64]                               saber.py:56
+  MOVZ(x13, 0xf1ea, 0);
+  MOVK(x13, 0x1, 16);
+  AMX(14, x13); //   203 mac16 z[0::2] += x[124] (*) y[490]           toeplitz.py:42
+  AMX(0, x11); //   183 ldx x1, [a]                                  saber.py:56
+  AMX(0, x8); //   187 ldx x2, [a+64]                               saber.py:56
+  MOVZ(x5, 0xf1e2, 0);
+  MOVK(x5, 0x2, 16);
+  AMX(14, x5); //   207 mac16 z[0::2] += x[188] (*) y[482]           toeplitz.py:42
+  MOVZ(x6, 0xf1da, 0);
+  MOVK(x6, 0x3, 16);
+  AMX(14, x6); //   211 mac16 z[0::2] += x[252] (*) y[474]           toeplitz.py:42
+  ADD(x16, x8, 128);
+  AMX(0, x16); //   184 ldx x2, [a+192]                              saber.py:56
+  ADD(x15, x14, -64);
+  AMX(0, x15); //   185 ldx x4, [a+320]                              saber.py:56
+  ADD(x9, x12, -64);
+  AMX(0, x9); //   186 ldx x3, [a+256]                              saber.py:56
+  ADD(x10, x5, -16);
+  AMX(14, x10); //   216 mac16 z[0::2] += x[188] (*) y[466]           toeplitz.py:42
+  ADD(x13, x6, -16);
+  AMX(14, x13); //   220 mac16 z[0::2] += x[252] (*) y[458]           toeplitz.py:42
+  AMX(0, x12); //   192 ldx x3, [a+320]                              saber.py:56
+  AMX(0, x14); //   188 ldx x4, [a+384]                              saber.py:56
+  AMX(0, x8); //   194 ldx x2, [a+64]                               saber.py:56
+  ADD(x11, x6, -24);
+  AMX(14, x11); //   224 mac16 z[0::2] += x[252] (*) y[450]           toeplitz.py:42
+  MOVZ(x5, 0xe972, 0);
+  MOVK(x5, 0x7, 16);
+  AMX(14, x5); //   228 mac16 z[0::2] += x[506] (*) y[370]           toeplitz.py:42
+  MOVZ(x6, 0xe96a, 0);
+  MOVK(x6, 0x1, 16);
+  AMX(14, x6); //   232 mac16 z[0::2] += x[122] (*) y[362]           toeplitz.py:42
+  AMX(0, x7); //   195 ldx x3, [a+128]                              saber.py:56
+  ADD(x16, x10, -2160);
+  AMX(14, x16); //   236 mac16 z[0::2] += x[186] (*) y[354]           toeplitz.py:42
+  ADD(x9, x8, 64);
+  AMX(0, x9); //   202 ldx x2, [a+128]                              saber.py:56
+  ADD(x10, x12, -128);
+  AMX(0, x10); //   203 ldx x3, [a+192]                              saber.py:56
+  ADD(x13, x16, -8);
+  AMX(14, x13); //   240 mac16 z[0::2] += x[186] (*) y[346]           toeplitz.py:42
+  ADD(x11, x14, -128);
+  AMX(0, x11); //   204 ldx x4, [a+256]                              saber.py:56
+  MOVZ(x5, 0xe952, 0);
+  MOVK(x5, 0x3, 16);
+  AMX(14, x5); //   244 mac16 z[0::2] += x[250] (*) y[338]           toeplitz.py:42
+  AMX(0, x12); //   205 ldx x3, [a+320]                              saber.py:56
+  ADD(x6, x8, 192);
+  AMX(0, x6); //   211 ldx x2, [a+256]                              saber.py:56
+  ADD(x16, x16, -24);
+  AMX(14, x16); //   248 mac16 z[0::2] += x[186] (*) y[330]           toeplitz.py:42
+  AMX(0, x14); //   208 ldx x4, [a+384]                              saber.py:56
+  ADD(x9, x5, -16);
+  AMX(14, x9); //   252 mac16 z[0::2] += x[250] (*) y[322]           toeplitz.py:42
+  ADD(x10, x12, -320);
+  AMX(0, x10); //   212 ldx x3, [a]                                  saber.py:56
+  ADD(x13, x3, 584);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //   213 ldy y6, [scratch+584]                        matrices.py:25
+  ADD(x11, x3, 520);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //   215 ldy y5, [scratch+520]                        matrices.py:25
+  MOVZ(x5, 0xe172, 0);
+  MOVK(x5, 0x7, 16);
+  AMX(14, x5); //   256 mac16 z[0::2] += x[504] (*) y[370]           toeplitz.py:42
+  ADD(x12, x14, -320);
+  AMX(0, x12); //   217 ldx x4, [a+64]                               saber.py:56
+  AMX(0, x8); //   224 ldx x2, [a+64]                               saber.py:56
+  ADD(x6, x9, -2008);
+  AMX(14, x6); //   260 mac16 z[0::2] += x[248] (*) y[362]           toeplitz.py:42
+  AMX(0, x7); //   218 ldx x3, [a+128]                              saber.py:56
+  ADD(x16, x16, -2024);
+  AMX(14, x16); //   264 mac16 z[0::2] += x[184] (*) y[354]           toeplitz.py:42
+  ADD(x14, x14, -192);
+  AMX(0, x14); //   221 ldx x4, [a+192]                              saber.py:56
+  ADD(x9, x9, -2024);
+  AMX(14, x9); //   268 mac16 z[0::2] += x[248] (*) y[346]           toeplitz.py:42
+  ADD(x10, x3, 648);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //   225 ldy y7, [scratch+648]                        matrices.py:25
+  AMX(0, x15); //   227 ldx x4, [a+320]                              saber.py:56
+  ADD(x13, x8, 128);
+  AMX(0, x13); //   228 ldx x2, [a+192]                              saber.py:56
+  ADD(x11, x7, 128);
+  AMX(0, x11); //   229 ldx x3, [a+256]                              saber.py:56
+  ADD(x5, x16, -16);
+  AMX(14, x5); //   272 mac16 z[0::2] += x[184] (*) y[338]           toeplitz.py:42
+  ADD(x12, x6, -32);
+  AMX(14, x12); //   276 mac16 z[0::2] += x[248] (*) y[330]           toeplitz.py:42
+  ADD(x8, x7, 256);
+  AMX(0, x8); //   230 ldx x3, [a+384]                              saber.py:56
+  ADD(x6, x13, 128);
+  AMX(0, x6); //   235 ldx x2, [a+320]                              saber.py:56
+  ADD(x7, x3, 712);
+  AMX(1, x7); //   233 ldy y0, [scratch+712]                        matrices.py:25
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x5b0, 16);
+  AMX(8, x16); //   280 extrh x[64] = z[27]                          saber.py:56
+  ADD(x14, x5, -16);
+  AMX(14, x14); //   281 mac16 z[0::2] += x[184] (*) y[322]           toeplitz.py:42
+  ADD(x9, x8, -320);
+  AMX(0, x9); //   237 ldx x3, [a+64]                               saber.py:56
+  ADD(x10, x1, 512);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //   238 ldx x6, [a+512]                              saber.py:56
+  ADD(x15, x3, 2688);
+  MOVK(x15, 0x1700, 48);
+  AMX(5, x15); //   285 stz z23, [scratch+2688]                      saber.py:70
+  MOVZ(x13, 0xd9f2, 0);
+  MOVK(x13, 0x7, 16);
+  AMX(14, x13); //   286 mac16 z[0::2] += x[502] (*) y[498]           toeplitz.py:42
+  ADD(x11, x1, 128);
   MOVK(x11, 0x400, 48);
-  AMX(0, x11); //   605 ldx x4, [a+3456]                             saber.py:56
-  MOVZ(x10, 0xc9d2, 0);
-  MOVK(x10, 0x5, 16);
-  AMX(14, x10); //   678 mac16 z[0::2] += x[370] (*) y[466]           toeplitz.py:42
-  MOVZ(x16, 0xc9ca, 0);
-  MOVK(x16, 0x6, 16);
-  AMX(14, x16); //   682 mac16 z[0::2] += x[434] (*) y[458]           toeplitz.py:42
-  MOVZ(x6, 0xc9c2, 0);
+  AMX(0, x11); //   245 ldx x4, [a+128]                              saber.py:56
+  ADD(x5, x6, -320);
+  AMX(0, x5); //   246 ldx x2, [a]                                  saber.py:56
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x6b0, 16);
+  AMX(8, x12); //   290 extrh x[320] = z[43]                         saber.py:56
+  ADD(x8, x14, -1880);
+  AMX(14, x8); //   291 mac16 z[0::2] += x[182] (*) y[490]           toeplitz.py:42
+  MOVZ(x6, 0xd9e2, 0);
+  MOVK(x6, 0x3, 16);
+  AMX(14, x6); //   295 mac16 z[0::2] += x[246] (*) y[482]           toeplitz.py:42
+  MOVZ(x7, 0x4080, 0);
+  MOVK(x7, 0x710, 16);
+  AMX(9, x7); //   299 extrv x[128] = z[1::4, 12].32b               strides.py:23
+  MOVZ(x16, 0x80, 0);
+  MOVK(x16, 0xa72, 16);
+  MOVK(x16, 0x8000, 48);
+  AMX(14, x16); //   316 mac16 z[39] = x[128] * y[128]                saber.py:70
+  ADD(x14, x3, 2880);
+  MOVK(x14, 0x200, 48);
+  AMX(2, x14); //   315 stx x2, [scratch+2880]                       saber.py:70
+  ADD(x9, x5, 576);
+  AMX(0, x9); //   265 ldx x2, [a+576]                              saber.py:56
+  ADD(x10, x11, 128);
+  AMX(0, x10); //   266 ldx x4, [a+256]                              saber.py:56
+  ADD(x15, x3, 2816);
+  MOVK(x15, 0x2700, 48);
+  AMX(5, x15); //   329 stz z39, [scratch+2816]                      saber.py:70
+  ADD(x13, x1, 192);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //   269 ldx x3, [a+192]                              saber.py:56
+  MOVZ(x11, 0xf2, 0);
+  MOVK(x11, 0x816, 16);
+  AMX(14, x11); //   334 mac16 z[1::2] = x[384] (*) y[242]            toeplitz.py:42
+  ADD(x5, x1, 640);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //   273 ldx x6, [a+640]                              saber.py:56
+  MOVZ(x12, 0xea, 0);
+  MOVK(x12, 0x12, 16);
+  AMX(14, x12); //   338 mac16 z[1::2] += x[128] (*) y[234]           toeplitz.py:42
+  ADD(x8, x9, -448);
+  AMX(0, x8); //   277 ldx x2, [a+128]                              saber.py:56
+  MOVZ(x6, 0xe2, 0);
+  MOVK(x6, 0x16, 16);
+  AMX(14, x6); //   342 mac16 z[1::2] += x[384] (*) y[226]           toeplitz.py:42
+  MOVZ(x7, 0xd9da, 0);
+  MOVK(x7, 0x2, 16);
+  AMX(14, x7); //   300 mac16 z[0::2] += x[182] (*) y[474]           toeplitz.py:42
+  MOVZ(x16, 0xd9d2, 0);
+  MOVK(x16, 0x3, 16);
+  AMX(14, x16); //   304 mac16 z[0::2] += x[246] (*) y[466]           toeplitz.py:42
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //   286 ldx x2, [a+256]                              saber.py:56
+  ADD(x14, x13, 128);
+  AMX(0, x14); //   287 ldx x3, [a+320]                              saber.py:56
+  ADD(x9, x1, 704);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //   288 ldx x4, [a+704]                              saber.py:56
+  MOVZ(x15, 0xda, 0);
+  MOVK(x15, 0x14, 16);
+  AMX(14, x15); //   346 mac16 z[1::2] += x[256] (*) y[218]           toeplitz.py:42
+  ADD(x13, x7, -16);
+  AMX(14, x13); //   308 mac16 z[0::2] += x[182] (*) y[458]           toeplitz.py:42
+  ADD(x11, x9, -320);
+  AMX(0, x11); //   291 ldx x4, [a+384]                              saber.py:56
+  ADD(x5, x16, -16);
+  AMX(14, x5); //   312 mac16 z[0::2] += x[246] (*) y[450]           toeplitz.py:42
+  ADD(x12, x3, 776);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //   292 ldy y7, [scratch+776]                        matrices.py:25
+  ADD(x8, x3, 840);
+  AMX(1, x8); //   294 ldy y0, [scratch+840]                        matrices.py:25
+  MOVZ(x6, 0xd1f2, 0);
   MOVK(x6, 0x7, 16);
-  AMX(14, x6); //   686 mac16 z[0::2] += x[498] (*) y[450]           toeplitz.py:42
-  MOVZ(x12, 0x142, 0);
-  MOVK(x12, 0x1, 16);
-  AMX(14, x12); //   690 mac16 z[0::2] += x[64] (*) y[322]            toeplitz.py:42
-  ADD(x15, x7, 128);
-  AMX(1, x15); //   607 ldy y5,y6, [scratch+1152]                    matrices.py:25
-  ADD(x8, x3, 1920);
-  MOVK(x8, 0x4700, 48);
-  AMX(1, x8); //   611 ldy y7,y0, [scratch+1920]                    matrices.py:25
-  MOVZ(x14, 0xf942, 0);
-  AMX(14, x14); //   694 mac16 z[0::2] += x[62] (*) y[322]            toeplitz.py:42
-  MOVZ(x13, 0xf0c2, 0);
-  AMX(14, x13); //   698 mac16 z[0::2] += x[60] (*) y[194]            toeplitz.py:42
-  ADD(x7, x7, 640);
-  AMX(1, x7); //   615 ldy y5,y6, [scratch+1664]                    matrices.py:25
-  MOVZ(x9, 0xe842, 0);
-  AMX(14, x9); //   702 mac16 z[0::2] += x[58] (*) y[66]             toeplitz.py:42
-  ADD(x5, x3, 1536);
-  MOVK(x5, 0x4300, 48);
-  AMX(1, x5); //   619 ldy y3,y4, [scratch+1536]                    matrices.py:25
-  MOVZ(x11, 0xe0c2, 0);
-  AMX(14, x11); //   706 mac16 z[0::2] += x[56] (*) y[194]            toeplitz.py:42
-  MOVZ(x10, 0xd942, 0);
-  AMX(14, x10); //   710 mac16 z[0::2] += x[54] (*) y[322]            toeplitz.py:42
-  ADD(x16, x5, 256);
-  AMX(1, x16); //   623 ldy y3,y4, [scratch+1792]                    matrices.py:25
-  ADD(x6, x1, 3072);
-  MOVK(x6, 0x4600, 48);
-  AMX(0, x6); //   627 ldx x6,x7, [a+3072]                          saber.py:56
-  MOVZ(x12, 0xd0c2, 0);
-  AMX(14, x12); //   714 mac16 z[0::2] += x[52] (*) y[194]            toeplitz.py:42
-  MOVZ(x15, 0xc9c2, 0);
-  AMX(14, x15); //   718 mac16 z[0::2] += x[50] (*) y[450]            toeplitz.py:42
-  ADD(x8, x1, 3200);
-  MOVK(x8, 0x4000, 48);
-  AMX(0, x8); //   631 ldx x0,x1, [a+3200]                          saber.py:56
-  ADD(x14, x3, 3200);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //   635 ldx x5, [scratch+3200]                       saber.py:56
-  ADD(x13, x14, -1016);
-  AMX(1, x13); //   637 ldy y5, [scratch+2184]                       matrices.py:25
-  ADD(x7, x3, 2120);
-  AMX(1, x7); //   639 ldy y0, [scratch+2120]                       matrices.py:25
-  ADD(x9, x3, 2056);
+  AMX(14, x6); //   317 mac16 z[0::2] += x[500] (*) y[498]           toeplitz.py:42
+  ADD(x7, x14, -320);
+  AMX(0, x7); //   296 ldx x3, [a]                                  saber.py:56
+  ADD(x16, x9, -640);
+  AMX(0, x16); //   297 ldx x4, [a+64]                               saber.py:56
+  ADD(x10, x5, -2008);
+  AMX(14, x10); //   321 mac16 z[0::2] += x[244] (*) y[490]           toeplitz.py:42
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //   304 ldx x2, [a+64]                               saber.py:56
+  ADD(x14, x14, -192);
+  AMX(0, x14); //   301 ldx x3, [a+128]                              saber.py:56
+  ADD(x9, x13, -2024);
+  AMX(14, x9); //   325 mac16 z[0::2] += x[180] (*) y[482]           toeplitz.py:42
+  ADD(x15, x11, -192);
+  AMX(0, x15); //   305 ldx x4, [a+192]                              saber.py:56
+  ADD(x13, x5, -2024);
+  AMX(14, x13); //   330 mac16 z[0::2] += x[244] (*) y[474]           toeplitz.py:42
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //   312 ldx x2, [a+192]                              saber.py:56
+  ADD(x11, x7, 256);
+  AMX(0, x11); //   309 ldx x3, [a+256]                              saber.py:56
+  ADD(x5, x9, -16);
+  AMX(14, x5); //   350 mac16 z[0::2] += x[180] (*) y[466]           toeplitz.py:42
+  ADD(x12, x1, 320);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //   313 ldx x4, [a+320]                              saber.py:56
+  ADD(x8, x10, -32);
+  AMX(14, x8); //   354 mac16 z[0::2] += x[244] (*) y[458]           toeplitz.py:42
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //   320 ldx x2, [a+320]                              saber.py:56
+  ADD(x6, x7, 384);
+  AMX(0, x6); //   317 ldx x3, [a+384]                              saber.py:56
+  ADD(x7, x9, -32);
+  AMX(14, x7); //   358 mac16 z[0::2] += x[180] (*) y[450]           toeplitz.py:42
+  ADD(x10, x3, 904);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //   318 ldy y7, [scratch+904]                        matrices.py:25
+  ADD(x16, x3, 968);
+  AMX(1, x16); //   321 ldy y0, [scratch+968]                        matrices.py:25
+  MOVZ(x14, 0xc9f2, 0);
+  MOVK(x14, 0x7, 16);
+  AMX(14, x14); //   362 mac16 z[0::2] += x[498] (*) y[498]           toeplitz.py:42
+  ADD(x9, x1, 0);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //   323 ldx x6, [a]                                  saber.py:56
+  ADD(x13, x1, 64);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //   324 ldx x7, [a+64]                               saber.py:56
+  MOVZ(x15, 0xc9ea, 0);
+  MOVK(x15, 0x6, 16);
+  AMX(14, x15); //   366 mac16 z[0::2] += x[434] (*) y[490]           toeplitz.py:42
+  ADD(x5, x1, 128);
+  AMX(0, x5); //   325 ldx x0, [a+128]                              saber.py:56
+  ADD(x8, x14, -16);
+  AMX(14, x8); //   370 mac16 z[0::2] += x[498] (*) y[482]           toeplitz.py:42
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //   332 ldx x6, [a+128]                              saber.py:56
+  ADD(x12, x13, 128);
+  AMX(0, x12); //   330 ldx x7, [a+192]                              saber.py:56
+  ADD(x7, x15, -16);
+  AMX(14, x7); //   374 mac16 z[0::2] += x[434] (*) y[474]           toeplitz.py:42
+  ADD(x10, x1, 256);
+  AMX(0, x10); //   331 ldx x0, [a+256]                              saber.py:56
+  ADD(x16, x14, -32);
+  AMX(14, x16); //   378 mac16 z[0::2] += x[498] (*) y[466]           toeplitz.py:42
+  AMX(0, x11); //   338 ldx x3, [a+256]                              saber.py:56
+  MOVZ(x14, 0xc9ca, 0);
+  MOVK(x14, 0x3, 16);
+  AMX(14, x14); //   382 mac16 z[0::2] += x[242] (*) y[458]           toeplitz.py:42
+  AMX(0, x6); //   339 ldx x3, [a+384]                              saber.py:56
+  MOVZ(x9, 0xc9c2, 0);
+  MOVK(x9, 0x2, 16);
+  AMX(14, x9); //   386 mac16 z[0::2] += x[178] (*) y[450]           toeplitz.py:42
+  ADD(x13, x1, 448);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //   340 ldx x4, [a+448]                              saber.py:56
+  ADD(x15, x3, 0);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //   341 ldy y7, [scratch]                            matrices.py:25
+  ADD(x8, x3, 64);
+  AMX(1, x8); //   342 ldy y0, [scratch+64]                         matrices.py:25
+  MOVZ(x5, 0x1c2, 0);
+  MOVK(x5, 0x4, 16);
+  AMX(14, x5); //   390 mac16 z[0::2] += x[256] (*) y[450]           toeplitz.py:42
+  ADD(x12, x15, 128);
+  AMX(1, x12); //   343 ldy y7, [scratch+128]                        matrices.py:25
+  ADD(x7, x3, 192);
+  AMX(1, x7); //   344 ldy y0, [scratch+192]                        matrices.py:25
+  ADD(x10, x5, -2048);
+  AMX(14, x10); //   394 mac16 z[0::2] += x[254] (*) y[450]           toeplitz.py:42
+  ADD(x16, x15, 256);
+  AMX(1, x16); //   347 ldy y7, [scratch+256]                        matrices.py:25
+  ADD(x11, x3, 320);
+  AMX(1, x11); //   348 ldy y0, [scratch+320]                        matrices.py:25
+  ADD(x14, x5, -4096);
+  AMX(14, x14); //   398 mac16 z[0::2] += x[252] (*) y[450]           toeplitz.py:42
+  ADD(x6, x15, 384);
+  AMX(1, x6); //   351 ldy y7, [scratch+384]                        matrices.py:25
+  ADD(x9, x3, 448);
+  AMX(1, x9); //   352 ldy y0, [scratch+448]                        matrices.py:25
+  ADD(x13, x10, -4096);
+  AMX(14, x13); //   402 mac16 z[0::2] += x[250] (*) y[450]           toeplitz.py:42
+  ADD(x15, x15, 512);
+  AMX(1, x15); //   355 ldy y7, [scratch+512]                        matrices.py:25
+  ADD(x8, x3, 576);
+  AMX(1, x8); //   356 ldy y0, [scratch+576]                        matrices.py:25
+  ADD(x5, x5, -8192);
+  AMX(14, x5); //   406 mac16 z[0::2] += x[248] (*) y[450]           toeplitz.py:42
+  ADD(x12, x6, 256);
+  AMX(1, x12); //   359 ldy y7, [scratch+640]                        matrices.py:25
+  ADD(x7, x3, 704);
+  AMX(1, x7); //   360 ldy y0, [scratch+704]                        matrices.py:25
+  ADD(x10, x5, -2048);
+  AMX(14, x10); //   410 mac16 z[0::2] += x[246] (*) y[450]           toeplitz.py:42
+  ADD(x16, x6, 384);
+  AMX(1, x16); //   363 ldy y7, [scratch+768]                        matrices.py:25
+  ADD(x11, x3, 832);
+  AMX(1, x11); //   364 ldy y0, [scratch+832]                        matrices.py:25
+  ADD(x14, x5, -4096);
+  AMX(14, x14); //   414 mac16 z[0::2] += x[244] (*) y[450]           toeplitz.py:42
+  ADD(x6, x6, 512);
+  AMX(1, x6); //   367 ldy y7, [scratch+896]                        matrices.py:25
+  ADD(x9, x3, 960);
+  AMX(1, x9); //   368 ldy y0, [scratch+960]                        matrices.py:25
+  MOVK(x5, 0xc9c2, 0);
+  AMX(14, x5); //   418 mac16 z[0::2] += x[242] (*) y[450]           toeplitz.py:42
+  ADD(x13, x1, 1536);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //   371 ldx x2, [a+1536]                             saber.py:56
+  ADD(x15, x15, 520);
+  AMX(1, x15); //   372 ldy y7, [scratch+1032]                       matrices.py:25
+  ADD(x8, x3, 1096);
+  AMX(1, x8); //   374 ldy y0, [scratch+1096]                       matrices.py:25
+  MOVZ(x12, 0x1f2, 0);
+  MOVK(x12, 0x2, 16);
+  AMX(14, x12); //   422 mac16 z[0::2] += x[128] (*) y[498]           toeplitz.py:42
+  ADD(x7, x1, 1600);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //   376 ldx x3, [a+1600]                             saber.py:56
+  MOVK(x5, 0x1ea, 0);
+  AMX(14, x5); //   426 mac16 z[0::2] += x[192] (*) y[490]           toeplitz.py:42
+  ADD(x10, x1, 1664);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //   379 ldx x4, [a+1664]                             saber.py:56
+  MOVZ(x16, 0x1e2, 0);
+  MOVK(x16, 0x4, 16);
+  AMX(14, x16); //   430 mac16 z[0::2] += x[256] (*) y[482]           toeplitz.py:42
+  ADD(x11, x1, 1728);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //   383 ldx x6, [a+1728]                             saber.py:56
+  MOVZ(x14, 0x1da, 0);
+  MOVK(x14, 0x6, 16);
+  AMX(14, x14); //   434 mac16 z[0::2] += x[384] (*) y[474]           toeplitz.py:42
+  ADD(x6, x1, 1792);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //   387 ldx x7, [a+1792]                             saber.py:56
+  MOVZ(x9, 0x1d2, 0);
+  MOVK(x9, 0x7, 16);
+  AMX(14, x9); //   438 mac16 z[0::2] += x[448] (*) y[466]           toeplitz.py:42
+  ADD(x15, x1, 1856);
+  AMX(0, x15); //   391 ldx x0, [a+1856]                             saber.py:56
+  MOVZ(x8, 0x1ca, 0);
+  AMX(14, x8); //   442 mac16 z[0::2] += x[0] (*) y[458]             toeplitz.py:42
+  ADD(x12, x1, 1920);
+  AMX(0, x12); //   395 ldx x0, [a+1920]                             saber.py:56
+  MOVZ(x5, 0x1c2, 0);
+  AMX(14, x5); //   446 mac16 z[0::2] += x[0] (*) y[450]             toeplitz.py:42
+  ADD(x10, x3, 1160);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //   399 ldy y7, [scratch+1160]                       matrices.py:25
+  ADD(x16, x3, 1224);
+  AMX(1, x16); //   401 ldy y0, [scratch+1224]                       matrices.py:25
+  MOVZ(x11, 0xf9f2, 0);
+  MOVK(x11, 0x1, 16);
+  AMX(14, x11); //   450 mac16 z[0::2] += x[126] (*) y[498]           toeplitz.py:42
+  MOVZ(x14, 0xf9ea, 0);
+  MOVK(x14, 0x2, 16);
+  AMX(14, x14); //   454 mac16 z[0::2] += x[190] (*) y[490]           toeplitz.py:42
+  MOVZ(x9, 0xf9e2, 0);
+  MOVK(x9, 0x3, 16);
+  AMX(14, x9); //   458 mac16 z[0::2] += x[254] (*) y[482]           toeplitz.py:42
+  ADD(x8, x13, 128);
+  AMX(0, x8); //   411 ldx x2, [a+1664]                             saber.py:56
+  ADD(x12, x7, 128);
+  AMX(0, x12); //   412 ldx x3, [a+1728]                             saber.py:56
+  ADD(x5, x14, -16);
+  AMX(14, x5); //   462 mac16 z[0::2] += x[190] (*) y[474]           toeplitz.py:42
+  MOVZ(x10, 0xf9d2, 0);
+  MOVK(x10, 0x6, 16);
+  AMX(14, x10); //   466 mac16 z[0::2] += x[446] (*) y[466]           toeplitz.py:42
+  AMX(0, x15); //   419 ldx x0, [a+1856]                             saber.py:56
+  MOVZ(x16, 0xf9ca, 0);
+  MOVK(x16, 0x7, 16);
+  AMX(14, x16); //   470 mac16 z[0::2] += x[510] (*) y[458]           toeplitz.py:42
+  ADD(x11, x1, 1856);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //   426 ldx x6, [a+1856]                             saber.py:56
+  ADD(x14, x6, 128);
+  AMX(0, x14); //   427 ldx x7, [a+1920]                             saber.py:56
+  ADD(x9, x10, -16);
+  AMX(14, x9); //   474 mac16 z[0::2] += x[446] (*) y[450]           toeplitz.py:42
+  AMX(0, x13); //   428 ldx x2, [a+1536]                             saber.py:56
+  ADD(x8, x3, 1288);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //   429 ldy y7, [scratch+1288]                       matrices.py:25
+  ADD(x5, x3, 1352);
+  AMX(1, x5); //   431 ldy y0, [scratch+1352]                       matrices.py:25
+  MOVZ(x10, 0xf1f2, 0);
+  MOVK(x10, 0x1, 16);
+  AMX(14, x10); //   478 mac16 z[0::2] += x[124] (*) y[498]           toeplitz.py:42
+  AMX(0, x7); //   433 ldx x3, [a+1600]                             saber.py:56
+  MOVZ(x16, 0xf1ea, 0);
+  MOVK(x16, 0x2, 16);
+  AMX(14, x16); //   482 mac16 z[0::2] += x[188] (*) y[490]           toeplitz.py:42
+  MOVZ(x11, 0xf1e2, 0);
+  MOVK(x11, 0x3, 16);
+  AMX(14, x11); //   486 mac16 z[0::2] += x[252] (*) y[482]           toeplitz.py:42
+  ADD(x9, x6, -128);
+  AMX(0, x9); //   439 ldx x7, [a+1664]                             saber.py:56
+  ADD(x13, x1, 1728);
+  AMX(0, x13); //   440 ldx x0, [a+1728]                             saber.py:56
+  MOVZ(x8, 0xf1da, 0);
+  MOVK(x8, 0x7, 16);
+  AMX(14, x8); //   490 mac16 z[0::2] += x[508] (*) y[474]           toeplitz.py:42
+  AMX(0, x12); //   447 ldx x3, [a+1728]                             saber.py:56
+  ADD(x5, x1, 1792);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //   448 ldx x4, [a+1792]                             saber.py:56
+  ADD(x10, x11, -16);
+  AMX(14, x10); //   494 mac16 z[0::2] += x[252] (*) y[466]           toeplitz.py:42
+  AMX(0, x6); //   455 ldx x7, [a+1792]                             saber.py:56
+  AMX(0, x15); //   451 ldx x0, [a+1856]                             saber.py:56
+  ADD(x16, x8, -16);
+  AMX(14, x16); //   498 mac16 z[0::2] += x[508] (*) y[458]           toeplitz.py:42
+  AMX(0, x14); //   456 ldx x7, [a+1920]                             saber.py:56
+  MOVZ(x11, 0xf1c2, 0);
+  MOVK(x11, 0x6, 16);
+  AMX(14, x11); //   502 mac16 z[0::2] += x[444] (*) y[450]           toeplitz.py:42
+  ADD(x9, x3, 1416);
   MOVK(x9, 0x700, 48);
-  AMX(1, x9); //   641 ldy y7, [scratch+2056]                       matrices.py:25
-  MOVZ(x5, 0x1f2, 0);
-  MOVK(x5, 0x6, 16);
-  AMX(14, x5); //   722 mac16 z[0::2] += x[384] (*) y[498]           toeplitz.py:42
-  MOVZ(x11, 0x1ea, 0);
-  MOVK(x11, 0x7, 16);
-  AMX(14, x11); //   726 mac16 z[0::2] += x[448] (*) y[490]           toeplitz.py:42
-  MOVZ(x10, 0x1e2, 0);
-  AMX(14, x10); //   730 mac16 z[0::2] += x[0] (*) y[482]             toeplitz.py:42
-  MOVZ(x16, 0x1da, 0);
-  MOVK(x16, 0x1, 16);
-  AMX(14, x16); //   734 mac16 z[0::2] += x[64] (*) y[474]            toeplitz.py:42
-  MOVZ(x6, 0x1d2, 0);
-  MOVK(x6, 0x2, 16);
-  AMX(14, x6); //   738 mac16 z[0::2] += x[128] (*) y[466]           toeplitz.py:42
-  MOVZ(x12, 0x1ca, 0);
-  MOVK(x12, 0x3, 16);
-  AMX(14, x12); //   742 mac16 z[0::2] += x[192] (*) y[458]           toeplitz.py:42
+  AMX(1, x9); //   457 ldy y7, [scratch+1416]                       matrices.py:25
+  ADD(x13, x3, 1480);
+  AMX(1, x13); //   459 ldy y0, [scratch+1480]                       matrices.py:25
+  MOVZ(x8, 0xe9f2, 0);
+  MOVK(x8, 0x1, 16);
+  AMX(14, x8); //   506 mac16 z[0::2] += x[122] (*) y[498]           toeplitz.py:42
+  AMX(0, x7); //   461 ldx x3, [a+1600]                             saber.py:56
+  MOVZ(x10, 0xe9ea, 0);
+  MOVK(x10, 0x2, 16);
+  AMX(14, x10); //   510 mac16 z[0::2] += x[186] (*) y[490]           toeplitz.py:42
+  ADD(x15, x5, -128);
+  AMX(0, x15); //   463 ldx x4, [a+1664]                             saber.py:56
+  MOVZ(x16, 0xe9e2, 0);
+  MOVK(x16, 0x3, 16);
+  AMX(14, x16); //   514 mac16 z[0::2] += x[250] (*) y[482]           toeplitz.py:42
+  ADD(x11, x1, 1664);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //   470 ldx x2, [a+1664]                             saber.py:56
+  AMX(0, x12); //   471 ldx x3, [a+1728]                             saber.py:56
+  ADD(x9, x10, -16);
+  AMX(14, x9); //   518 mac16 z[0::2] += x[186] (*) y[474]           toeplitz.py:42
+  AMX(0, x5); //   472 ldx x4, [a+1792]                             saber.py:56
+  ADD(x13, x16, -16);
+  AMX(14, x13); //   522 mac16 z[0::2] += x[250] (*) y[466]           toeplitz.py:42
+  AMX(0, x6); //   479 ldx x7, [a+1792]                             saber.py:56
+  MOVZ(x8, 0xe9ca, 0);
+  MOVK(x8, 0x7, 16);
+  AMX(14, x8); //   526 mac16 z[0::2] += x[506] (*) y[458]           toeplitz.py:42
+  AMX(0, x14); //   480 ldx x7, [a+1920]                             saber.py:56
+  MOVZ(x10, 0xe9c2, 0);
+  MOVK(x10, 0x6, 16);
+  AMX(14, x10); //   530 mac16 z[0::2] += x[442] (*) y[450]           toeplitz.py:42
+  ADD(x16, x11, -128);
+  AMX(0, x16); //   483 ldx x2, [a+1536]                             saber.py:56
+  ADD(x9, x3, 1544);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   484 ldy y7, [scratch+1544]                       matrices.py:25
+  ADD(x13, x3, 1608);
+  AMX(1, x13); //   486 ldy y0, [scratch+1608]                       matrices.py:25
+  MOVZ(x8, 0xe1f2, 0);
+  MOVK(x8, 0x1, 16);
+  AMX(14, x8); //   534 mac16 z[0::2] += x[120] (*) y[498]           toeplitz.py:42
+  AMX(0, x7); //   488 ldx x3, [a+1600]                             saber.py:56
+  MOVZ(x10, 0xe1ea, 0);
+  MOVK(x10, 0x2, 16);
+  AMX(14, x10); //   538 mac16 z[0::2] += x[184] (*) y[490]           toeplitz.py:42
+  AMX(0, x15); //   491 ldx x4, [a+1664]                             saber.py:56
+  MOVZ(x9, 0xe1e2, 0);
+  MOVK(x9, 0x3, 16);
+  AMX(14, x9); //   542 mac16 z[0::2] += x[248] (*) y[482]           toeplitz.py:42
+  AMX(0, x11); //   498 ldx x2, [a+1664]                             saber.py:56
+  AMX(0, x12); //   499 ldx x3, [a+1728]                             saber.py:56
+  ADD(x13, x10, -16);
+  AMX(14, x13); //   546 mac16 z[0::2] += x[184] (*) y[474]           toeplitz.py:42
+  AMX(0, x5); //   500 ldx x4, [a+1792]                             saber.py:56
+  ADD(x8, x9, -16);
+  AMX(14, x8); //   550 mac16 z[0::2] += x[248] (*) y[466]           toeplitz.py:42
+  AMX(0, x6); //   507 ldx x7, [a+1792]                             saber.py:56
+  MOVZ(x10, 0xe1ca, 0);
+  MOVK(x10, 0x7, 16);
+  AMX(14, x10); //   554 mac16 z[0::2] += x[504] (*) y[458]           toeplitz.py:42
+  AMX(0, x14); //   508 ldx x7, [a+1920]                             saber.py:56
+  MOVZ(x9, 0xe1c2, 0);
+  MOVK(x9, 0x6, 16);
+  AMX(14, x9); //   558 mac16 z[0::2] += x[440] (*) y[450]           toeplitz.py:42
+  AMX(0, x16); //   511 ldx x2, [a+1536]                             saber.py:56
+  ADD(x13, x3, 1672);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //   512 ldy y7, [scratch+1672]                       matrices.py:25
+  ADD(x8, x3, 1736);
+  AMX(1, x8); //   514 ldy y0, [scratch+1736]                       matrices.py:25
+  MOVZ(x10, 0xd9f2, 0);
+  MOVK(x10, 0x1, 16);
+  AMX(14, x10); //   562 mac16 z[0::2] += x[118] (*) y[498]           toeplitz.py:42
+  AMX(0, x7); //   516 ldx x3, [a+1600]                             saber.py:56
+  MOVZ(x9, 0xd9ea, 0);
+  MOVK(x9, 0x2, 16);
+  AMX(14, x9); //   566 mac16 z[0::2] += x[182] (*) y[490]           toeplitz.py:42
+  AMX(0, x15); //   519 ldx x4, [a+1664]                             saber.py:56
+  MOVZ(x13, 0xd9e2, 0);
+  MOVK(x13, 0x3, 16);
+  AMX(14, x13); //   570 mac16 z[0::2] += x[246] (*) y[482]           toeplitz.py:42
+  AMX(0, x11); //   526 ldx x2, [a+1664]                             saber.py:56
+  AMX(0, x12); //   527 ldx x3, [a+1728]                             saber.py:56
+  ADD(x8, x9, -16);
+  AMX(14, x8); //   574 mac16 z[0::2] += x[182] (*) y[474]           toeplitz.py:42
+  AMX(0, x5); //   528 ldx x4, [a+1792]                             saber.py:56
+  ADD(x10, x13, -16);
+  AMX(14, x10); //   578 mac16 z[0::2] += x[246] (*) y[466]           toeplitz.py:42
+  AMX(0, x6); //   535 ldx x7, [a+1792]                             saber.py:56
+  MOVZ(x9, 0xd9ca, 0);
+  MOVK(x9, 0x7, 16);
+  AMX(14, x9); //   582 mac16 z[0::2] += x[502] (*) y[458]           toeplitz.py:42
+  AMX(0, x14); //   536 ldx x7, [a+1920]                             saber.py:56
+  MOVZ(x13, 0xd9c2, 0);
+  MOVK(x13, 0x6, 16);
+  AMX(14, x13); //   586 mac16 z[0::2] += x[438] (*) y[450]           toeplitz.py:42
+  AMX(0, x16); //   539 ldx x2, [a+1536]                             saber.py:56
+  ADD(x8, x3, 1800);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //   540 ldy y7, [scratch+1800]                       matrices.py:25
+  ADD(x10, x3, 1864);
+  AMX(1, x10); //   542 ldy y0, [scratch+1864]                       matrices.py:25
+  MOVZ(x9, 0xd1f2, 0);
+  MOVK(x9, 0x1, 16);
+  AMX(14, x9); //   590 mac16 z[0::2] += x[116] (*) y[498]           toeplitz.py:42
+  AMX(0, x7); //   544 ldx x3, [a+1600]                             saber.py:56
+  MOVZ(x13, 0xd1ea, 0);
+  MOVK(x13, 0x2, 16);
+  AMX(14, x13); //   594 mac16 z[0::2] += x[180] (*) y[490]           toeplitz.py:42
+  AMX(0, x15); //   547 ldx x4, [a+1664]                             saber.py:56
+  MOVZ(x8, 0xd1e2, 0);
+  MOVK(x8, 0x3, 16);
+  AMX(14, x8); //   598 mac16 z[0::2] += x[244] (*) y[482]           toeplitz.py:42
+  AMX(0, x11); //   554 ldx x2, [a+1664]                             saber.py:56
+  AMX(0, x12); //   555 ldx x3, [a+1728]                             saber.py:56
+  ADD(x10, x13, -16);
+  AMX(14, x10); //   602 mac16 z[0::2] += x[180] (*) y[474]           toeplitz.py:42
+  AMX(0, x5); //   556 ldx x4, [a+1792]                             saber.py:56
+  ADD(x9, x8, -16);
+  AMX(14, x9); //   606 mac16 z[0::2] += x[244] (*) y[466]           toeplitz.py:42
+  AMX(0, x6); //   563 ldx x7, [a+1792]                             saber.py:56
+  MOVZ(x13, 0xd1ca, 0);
+  MOVK(x13, 0x7, 16);
+  AMX(14, x13); //   610 mac16 z[0::2] += x[500] (*) y[458]           toeplitz.py:42
+  AMX(0, x14); //   564 ldx x7, [a+1920]                             saber.py:56
+  MOVZ(x8, 0xd1c2, 0);
+  MOVK(x8, 0x6, 16);
+  AMX(14, x8); //   614 mac16 z[0::2] += x[436] (*) y[450]           toeplitz.py:42
+  AMX(0, x16); //   567 ldx x2, [a+1536]                             saber.py:56
+  ADD(x11, x3, 1928);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //   568 ldy y7, [scratch+1928]                       matrices.py:25
+  ADD(x12, x3, 1992);
+  AMX(1, x12); //   570 ldy y0, [scratch+1992]                       matrices.py:25
+  MOVZ(x10, 0xc9f2, 0);
+  MOVK(x10, 0x1, 16);
+  AMX(14, x10); //   618 mac16 z[0::2] += x[114] (*) y[498]           toeplitz.py:42
+  AMX(0, x7); //   572 ldx x3, [a+1600]                             saber.py:56
+  MOVZ(x5, 0xc9ea, 0);
+  MOVK(x5, 0x2, 16);
+  AMX(14, x5); //   622 mac16 z[0::2] += x[178] (*) y[490]           toeplitz.py:42
+  AMX(0, x15); //   575 ldx x4, [a+1664]                             saber.py:56
+  ADD(x9, x9, -2032);
+  AMX(14, x9); //   626 mac16 z[0::2] += x[242] (*) y[482]           toeplitz.py:42
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //   582 ldx x1, [a+1664]                             saber.py:56
+  ADD(x6, x16, 192);
+  AMX(0, x6); //   583 ldx x2, [a+1728]                             saber.py:56
+  ADD(x13, x10, -24);
+  AMX(14, x13); //   630 mac16 z[0::2] += x[114] (*) y[474]           toeplitz.py:42
+  ADD(x14, x7, 192);
+  AMX(0, x14); //   584 ldx x3, [a+1792]                             saber.py:56
+  ADD(x8, x5, -24);
+  AMX(14, x8); //   634 mac16 z[0::2] += x[178] (*) y[466]           toeplitz.py:42
+  ADD(x16, x1, 1856);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //   587 ldx x4, [a+1856]                             saber.py:56
+  ADD(x11, x9, -24);
+  AMX(14, x11); //   638 mac16 z[0::2] += x[242] (*) y[458]           toeplitz.py:42
+  MOVZ(x12, 0xc9c2, 0);
+  MOVK(x12, 0x6, 16);
+  AMX(14, x12); //   642 mac16 z[0::2] += x[434] (*) y[450]           toeplitz.py:42
+  ADD(x10, x15, 320);
+  AMX(0, x10); //   595 ldx x1, [a+1984]                             saber.py:56
+  ADD(x7, x3, 1024);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //   596 ldy y7, [scratch+1024]                       matrices.py:25
+  ADD(x5, x3, 1088);
+  AMX(1, x5); //   597 ldy y0, [scratch+1088]                       matrices.py:25
+  MOVK(x13, 0x1c2, 0);
+  AMX(14, x13); //   646 mac16 z[0::2] += x[64] (*) y[450]            toeplitz.py:42
+  ADD(x9, x1, 1920);
+  AMX(0, x9); //   599 ldx x0, [a+1920]                             saber.py:56
+  ADD(x15, x7, 128);
+  AMX(1, x15); //   600 ldy y7, [scratch+1152]                       matrices.py:25
+  ADD(x6, x3, 1216);
+  AMX(1, x6); //   601 ldy y0, [scratch+1216]                       matrices.py:25
+  MOVZ(x14, 0xf9c2, 0);
+  AMX(14, x14); //   650 mac16 z[0::2] += x[62] (*) y[450]            toeplitz.py:42
+  ADD(x8, x7, 256);
+  AMX(1, x8); //   603 ldy y7, [scratch+1280]                       matrices.py:25
+  ADD(x16, x3, 1344);
+  AMX(1, x16); //   604 ldy y0, [scratch+1344]                       matrices.py:25
+  MOVZ(x11, 0xf1c2, 0);
+  AMX(14, x11); //   654 mac16 z[0::2] += x[60] (*) y[450]            toeplitz.py:42
+  ADD(x12, x7, 384);
+  AMX(1, x12); //   607 ldy y7, [scratch+1408]                       matrices.py:25
+  ADD(x10, x3, 1472);
+  AMX(1, x10); //   608 ldy y0, [scratch+1472]                       matrices.py:25
+  MOVZ(x7, 0xe9c2, 0);
+  AMX(14, x7); //   658 mac16 z[0::2] += x[58] (*) y[450]            toeplitz.py:42
+  ADD(x5, x8, 256);
+  AMX(1, x5); //   611 ldy y7, [scratch+1536]                       matrices.py:25
+  ADD(x13, x3, 1600);
+  AMX(1, x13); //   612 ldy y0, [scratch+1600]                       matrices.py:25
+  MOVZ(x9, 0xe1c2, 0);
+  AMX(14, x9); //   662 mac16 z[0::2] += x[56] (*) y[450]            toeplitz.py:42
+  ADD(x15, x8, 384);
+  AMX(1, x15); //   615 ldy y7, [scratch+1664]                       matrices.py:25
+  ADD(x6, x3, 1728);
+  AMX(1, x6); //   616 ldy y0, [scratch+1728]                       matrices.py:25
+  MOVZ(x14, 0xd9c2, 0);
+  AMX(14, x14); //   666 mac16 z[0::2] += x[54] (*) y[450]            toeplitz.py:42
+  ADD(x8, x8, 512);
+  AMX(1, x8); //   619 ldy y7, [scratch+1792]                       matrices.py:25
+  ADD(x16, x3, 1856);
+  AMX(1, x16); //   620 ldy y0, [scratch+1856]                       matrices.py:25
+  MOVZ(x11, 0xd1c2, 0);
+  AMX(14, x11); //   670 mac16 z[0::2] += x[52] (*) y[450]            toeplitz.py:42
+  ADD(x12, x12, 512);
+  AMX(1, x12); //   623 ldy y7, [scratch+1920]                       matrices.py:25
+  ADD(x10, x3, 1984);
+  AMX(1, x10); //   624 ldy y0, [scratch+1984]                       matrices.py:25
+  MOVZ(x7, 0xc9c2, 0);
+  AMX(14, x7); //   674 mac16 z[0::2] += x[50] (*) y[450]            toeplitz.py:42
+  ADD(x5, x1, 3072);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //   627 ldx x6, [a+3072]                             saber.py:56
+  ADD(x13, x8, 264);
+  AMX(1, x13); //   628 ldy y7, [scratch+2056]                       matrices.py:25
+  ADD(x9, x3, 2120);
+  AMX(1, x9); //   630 ldy y0, [scratch+2120]                       matrices.py:25
+  MOVZ(x15, 0x1f2, 0);
+  MOVK(x15, 0x6, 16);
+  AMX(14, x15); //   678 mac16 z[0::2] += x[384] (*) y[498]           toeplitz.py:42
+  ADD(x6, x1, 3136);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //   632 ldx x7, [a+3136]                             saber.py:56
+  MOVZ(x14, 0x1ea, 0);
+  MOVK(x14, 0x7, 16);
+  AMX(14, x14); //   682 mac16 z[0::2] += x[448] (*) y[490]           toeplitz.py:42
+  ADD(x8, x1, 3200);
+  AMX(0, x8); //   635 ldx x0, [a+3200]                             saber.py:56
+  MOVZ(x16, 0x1e2, 0);
+  AMX(14, x16); //   686 mac16 z[0::2] += x[0] (*) y[482]             toeplitz.py:42
+  ADD(x11, x1, 3264);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //   639 ldx x1, [a+3264]                             saber.py:56
+  MOVZ(x12, 0x1da, 0);
+  MOVK(x12, 0x1, 16);
+  AMX(14, x12); //   690 mac16 z[0::2] += x[64] (*) y[474]            toeplitz.py:42
+  ADD(x10, x1, 3328);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //   643 ldx x2, [a+3328]                             saber.py:56
+  MOVZ(x7, 0x1d2, 0);
+  MOVK(x7, 0x2, 16);
+  AMX(14, x7); //   694 mac16 z[0::2] += x[128] (*) y[466]           toeplitz.py:42
+  ADD(x5, x1, 3392);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //   647 ldx x3, [a+3392]                             saber.py:56
+  MOVZ(x13, 0x1ca, 0);
+  MOVK(x13, 0x3, 16);
+  AMX(14, x13); //   698 mac16 z[0::2] += x[192] (*) y[458]           toeplitz.py:42
+  ADD(x9, x1, 3456);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //   651 ldx x4, [a+3456]                             saber.py:56
   MOVZ(x15, 0x1c2, 0);
   MOVK(x15, 0x4, 16);
-  AMX(14, x15); //   746 mac16 z[0::2] += x[256] (*) y[450]           toeplitz.py:42
-  ADD(x8, x3, 2248);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //   659 ldy y6, [scratch+2248]                       matrices.py:25
-  ADD(x14, x5, -2176);
-  AMX(14, x14); //   750 mac16 z[0::2] += x[382] (*) y[370]           toeplitz.py:42
-  MOVK(x5, 0xf96a, 0);
-  AMX(14, x5); //   754 mac16 z[0::2] += x[446] (*) y[362]           toeplitz.py:42
-  MOVK(x11, 0xf962, 0);
-  AMX(14, x11); //   758 mac16 z[0::2] += x[510] (*) y[354]           toeplitz.py:42
-  MOVZ(x13, 0xf95a, 0);
-  AMX(14, x13); //   762 mac16 z[0::2] += x[62] (*) y[346]            toeplitz.py:42
-  ADD(x7, x6, -2176);
-  AMX(14, x7); //   766 mac16 z[0::2] += x[126] (*) y[338]           toeplitz.py:42
-  MOVK(x6, 0xf94a, 0);
-  AMX(14, x6); //   770 mac16 z[0::2] += x[190] (*) y[330]           toeplitz.py:42
-  MOVK(x12, 0xf942, 0);
-  AMX(14, x12); //   774 mac16 z[0::2] += x[254] (*) y[322]           toeplitz.py:42
-  ADD(x9, x3, 2312);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //   687 ldy y1, [scratch+2312]                       matrices.py:25
-  ADD(x10, x3, 2376);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //   689 ldy y2, [scratch+2376]                       matrices.py:25
-  ADD(x16, x14, -2304);
-  AMX(14, x16); //   778 mac16 z[0::2] += x[380] (*) y[114]           toeplitz.py:42
-  ADD(x15, x5, -2304);
-  AMX(14, x15); //   782 mac16 z[0::2] += x[444] (*) y[106]           toeplitz.py:42
-  ADD(x8, x11, -2304);
-  AMX(14, x8); //   786 mac16 z[0::2] += x[508] (*) y[98]            toeplitz.py:42
-  MOVZ(x14, 0xf05a, 0);
-  AMX(14, x14); //   790 mac16 z[0::2] += x[60] (*) y[90]             toeplitz.py:42
-  ADD(x5, x7, -2304);
-  AMX(14, x5); //   794 mac16 z[0::2] += x[124] (*) y[82]            toeplitz.py:42
-  ADD(x11, x6, -2304);
-  AMX(14, x11); //   798 mac16 z[0::2] += x[188] (*) y[74]            toeplitz.py:42
-  ADD(x13, x3, 2632);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //   711 ldy y4, [scratch+2632]                       matrices.py:25
+  AMX(14, x15); //   702 mac16 z[0::2] += x[256] (*) y[450]           toeplitz.py:42
+  ADD(x6, x3, 2184);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //   655 ldy y7, [scratch+2184]                       matrices.py:25
+  ADD(x14, x3, 2248);
+  AMX(1, x14); //   657 ldy y0, [scratch+2248]                       matrices.py:25
+  MOVZ(x8, 0xf9f2, 0);
+  MOVK(x8, 0x5, 16);
+  AMX(14, x8); //   706 mac16 z[0::2] += x[382] (*) y[498]           toeplitz.py:42
+  MOVZ(x16, 0xf9ea, 0);
+  MOVK(x16, 0x6, 16);
+  AMX(14, x16); //   710 mac16 z[0::2] += x[446] (*) y[490]           toeplitz.py:42
+  MOVZ(x11, 0xf9e2, 0);
+  MOVK(x11, 0x7, 16);
+  AMX(14, x11); //   714 mac16 z[0::2] += x[510] (*) y[482]           toeplitz.py:42
+  MOVZ(x12, 0xf9da, 0);
+  AMX(14, x12); //   718 mac16 z[0::2] += x[62] (*) y[474]            toeplitz.py:42
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //   722 mac16 z[0::2] += x[126] (*) y[466]           toeplitz.py:42
+  MOVK(x7, 0xf9ca, 0);
+  AMX(14, x7); //   726 mac16 z[0::2] += x[190] (*) y[458]           toeplitz.py:42
+  MOVK(x13, 0xf9c2, 0);
+  AMX(14, x13); //   730 mac16 z[0::2] += x[254] (*) y[450]           toeplitz.py:42
+  ADD(x5, x6, 128);
+  AMX(1, x5); //   683 ldy y7, [scratch+2312]                       matrices.py:25
+  ADD(x9, x3, 2376);
+  AMX(1, x9); //   685 ldy y0, [scratch+2376]                       matrices.py:25
+  ADD(x15, x8, -2048);
+  AMX(14, x15); //   734 mac16 z[0::2] += x[380] (*) y[498]           toeplitz.py:42
+  ADD(x6, x16, -2048);
+  AMX(14, x6); //   738 mac16 z[0::2] += x[444] (*) y[490]           toeplitz.py:42
+  ADD(x14, x11, -2048);
+  AMX(14, x14); //   742 mac16 z[0::2] += x[508] (*) y[482]           toeplitz.py:42
+  MOVZ(x8, 0xf1da, 0);
+  AMX(14, x8); //   746 mac16 z[0::2] += x[60] (*) y[474]            toeplitz.py:42
+  ADD(x16, x10, -2048);
+  AMX(14, x16); //   750 mac16 z[0::2] += x[124] (*) y[466]           toeplitz.py:42
+  ADD(x11, x7, -2048);
+  AMX(14, x11); //   754 mac16 z[0::2] += x[188] (*) y[458]           toeplitz.py:42
+  ADD(x12, x13, -2048);
+  AMX(14, x12); //   758 mac16 z[0::2] += x[252] (*) y[450]           toeplitz.py:42
+  ADD(x10, x5, 128);
+  AMX(1, x10); //   711 ldy y7, [scratch+2440]                       matrices.py:25
   ADD(x7, x3, 2504);
   AMX(1, x7); //   713 ldy y0, [scratch+2504]                       matrices.py:25
-  ADD(x6, x3, 2568);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //   715 ldy y3, [scratch+2568]                       matrices.py:25
-  ADD(x12, x3, 2440);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //   717 ldy y7, [scratch+2440]                       matrices.py:25
-  MOVZ(x9, 0xf042, 0);
-  MOVK(x9, 0x3, 16);
-  AMX(14, x9); //   802 mac16 z[0::2] += x[252] (*) y[66]            toeplitz.py:42
-  ADD(x10, x16, -1664);
-  AMX(14, x10); //   806 mac16 z[0::2] += x[378] (*) y[498]           toeplitz.py:42
-  ADD(x16, x15, -1664);
-  AMX(14, x16); //   810 mac16 z[0::2] += x[442] (*) y[490]           toeplitz.py:42
-  ADD(x15, x8, -1664);
-  AMX(14, x15); //   814 mac16 z[0::2] += x[506] (*) y[482]           toeplitz.py:42
-  MOVZ(x8, 0xe9da, 0);
-  AMX(14, x8); //   818 mac16 z[0::2] += x[58] (*) y[474]            toeplitz.py:42
-  ADD(x14, x5, -1664);
-  AMX(14, x14); //   822 mac16 z[0::2] += x[122] (*) y[466]           toeplitz.py:42
-  ADD(x5, x11, -1664);
-  AMX(14, x5); //   826 mac16 z[0::2] += x[186] (*) y[458]           toeplitz.py:42
-  ADD(x11, x9, -1664);
-  AMX(14, x11); //   830 mac16 z[0::2] += x[250] (*) y[450]           toeplitz.py:42
-  ADD(x13, x10, -2304);
-  AMX(14, x13); //   834 mac16 z[0::2] += x[376] (*) y[242]           toeplitz.py:42
-  ADD(x7, x16, -2304);
-  AMX(14, x7); //   838 mac16 z[0::2] += x[440] (*) y[234]           toeplitz.py:42
-  ADD(x6, x15, -2304);
-  AMX(14, x6); //   842 mac16 z[0::2] += x[504] (*) y[226]           toeplitz.py:42
-  ADD(x12, x3, 2760);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //   755 ldy y1, [scratch+2760]                       matrices.py:25
-  MOVZ(x9, 0xe0da, 0);
-  AMX(14, x9); //   846 mac16 z[0::2] += x[56] (*) y[218]            toeplitz.py:42
-  ADD(x10, x14, -2304);
-  AMX(14, x10); //   850 mac16 z[0::2] += x[120] (*) y[210]           toeplitz.py:42
-  ADD(x16, x5, -2304);
-  AMX(14, x16); //   854 mac16 z[0::2] += x[184] (*) y[202]           toeplitz.py:42
-  ADD(x15, x3, 2696);
-  AMX(1, x15); //   767 ldy y0, [scratch+2696]                       matrices.py:25
-  ADD(x8, x11, -2304);
-  AMX(14, x8); //   858 mac16 z[0::2] += x[248] (*) y[194]           toeplitz.py:42
-  ADD(x14, x13, -2240);
-  AMX(14, x14); //   862 mac16 z[0::2] += x[374] (*) y[50]            toeplitz.py:42
-  ADD(x5, x7, -2240);
-  AMX(14, x5); //   866 mac16 z[0::2] += x[438] (*) y[42]            toeplitz.py:42
-  ADD(x11, x6, -2240);
-  AMX(14, x11); //   870 mac16 z[0::2] += x[502] (*) y[34]            toeplitz.py:42
-  ADD(x13, x3, 2824);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //   783 ldy y2, [scratch+2824]                       matrices.py:25
-  MOVZ(x7, 0xd81a, 0);
-  AMX(14, x7); //   874 mac16 z[0::2] += x[54] (*) y[26]             toeplitz.py:42
-  ADD(x6, x10, -2240);
-  AMX(14, x6); //   878 mac16 z[0::2] += x[118] (*) y[18]            toeplitz.py:42
-  ADD(x12, x16, -2240);
-  AMX(14, x12); //   882 mac16 z[0::2] += x[182] (*) y[10]            toeplitz.py:42
+  ADD(x13, x15, -2048);
+  AMX(14, x13); //   762 mac16 z[0::2] += x[378] (*) y[498]           toeplitz.py:42
+  ADD(x5, x6, -2048);
+  AMX(14, x5); //   766 mac16 z[0::2] += x[442] (*) y[490]           toeplitz.py:42
+  ADD(x9, x14, -2048);
+  AMX(14, x9); //   770 mac16 z[0::2] += x[506] (*) y[482]           toeplitz.py:42
+  MOVZ(x15, 0xe9da, 0);
+  AMX(14, x15); //   774 mac16 z[0::2] += x[58] (*) y[474]            toeplitz.py:42
+  ADD(x6, x16, -2048);
+  AMX(14, x6); //   778 mac16 z[0::2] += x[122] (*) y[466]           toeplitz.py:42
+  ADD(x14, x11, -2048);
+  AMX(14, x14); //   782 mac16 z[0::2] += x[186] (*) y[458]           toeplitz.py:42
+  ADD(x8, x12, -2048);
+  AMX(14, x8); //   786 mac16 z[0::2] += x[250] (*) y[450]           toeplitz.py:42
+  ADD(x16, x10, 128);
+  AMX(1, x16); //   739 ldy y7, [scratch+2568]                       matrices.py:25
+  ADD(x11, x3, 2632);
+  AMX(1, x11); //   741 ldy y0, [scratch+2632]                       matrices.py:25
+  ADD(x12, x13, -2048);
+  AMX(14, x12); //   790 mac16 z[0::2] += x[376] (*) y[498]           toeplitz.py:42
+  ADD(x10, x5, -2048);
+  AMX(14, x10); //   794 mac16 z[0::2] += x[440] (*) y[490]           toeplitz.py:42
+  ADD(x7, x9, -2048);
+  AMX(14, x7); //   798 mac16 z[0::2] += x[504] (*) y[482]           toeplitz.py:42
+  MOVZ(x13, 0xe1da, 0);
+  AMX(14, x13); //   802 mac16 z[0::2] += x[56] (*) y[474]            toeplitz.py:42
+  ADD(x5, x6, -2048);
+  AMX(14, x5); //   806 mac16 z[0::2] += x[120] (*) y[466]           toeplitz.py:42
+  ADD(x9, x14, -2048);
+  AMX(14, x9); //   810 mac16 z[0::2] += x[184] (*) y[458]           toeplitz.py:42
+  ADD(x15, x8, -2048);
+  AMX(14, x15); //   814 mac16 z[0::2] += x[248] (*) y[450]           toeplitz.py:42
+  ADD(x6, x16, 128);
+  AMX(1, x6); //   767 ldy y7, [scratch+2696]                       matrices.py:25
+  ADD(x14, x3, 2760);
+  AMX(1, x14); //   769 ldy y0, [scratch+2760]                       matrices.py:25
+  ADD(x8, x12, -2048);
+  AMX(14, x8); //   818 mac16 z[0::2] += x[374] (*) y[498]           toeplitz.py:42
+  ADD(x16, x10, -2048);
+  AMX(14, x16); //   822 mac16 z[0::2] += x[438] (*) y[490]           toeplitz.py:42
+  ADD(x11, x7, -2048);
+  AMX(14, x11); //   826 mac16 z[0::2] += x[502] (*) y[482]           toeplitz.py:42
+  MOVZ(x12, 0xd9da, 0);
+  AMX(14, x12); //   830 mac16 z[0::2] += x[54] (*) y[474]            toeplitz.py:42
+  ADD(x10, x5, -2048);
+  AMX(14, x10); //   834 mac16 z[0::2] += x[118] (*) y[466]           toeplitz.py:42
+  ADD(x7, x9, -2048);
+  AMX(14, x7); //   838 mac16 z[0::2] += x[182] (*) y[458]           toeplitz.py:42
+  ADD(x13, x15, -2048);
+  AMX(14, x13); //   842 mac16 z[0::2] += x[246] (*) y[450]           toeplitz.py:42
+  ADD(x5, x6, 128);
+  AMX(1, x5); //   795 ldy y7, [scratch+2824]                       matrices.py:25
   ADD(x9, x3, 2888);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //   795 ldy y3, [scratch+2888]                       matrices.py:25
-  ADD(x10, x3, 2952);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //   797 ldy y6, [scratch+2952]                       matrices.py:25
-  ADD(x16, x8, -2240);
-  AMX(14, x16); //   886 mac16 z[0::2] += x[246] (*) y[2]             toeplitz.py:42
-  ADD(x15, x14, -1920);
-  AMX(14, x15); //   890 mac16 z[0::2] += x[372] (*) y[178]           toeplitz.py:42
-  ADD(x8, x5, -1920);
-  AMX(14, x8); //   894 mac16 z[0::2] += x[436] (*) y[170]           toeplitz.py:42
-  ADD(x14, x11, -1920);
-  AMX(14, x14); //   898 mac16 z[0::2] += x[500] (*) y[162]           toeplitz.py:42
-  MOVZ(x5, 0xd09a, 0);
-  AMX(14, x5); //   902 mac16 z[0::2] += x[52] (*) y[154]            toeplitz.py:42
-  ADD(x11, x6, -1920);
-  AMX(14, x11); //   906 mac16 z[0::2] += x[116] (*) y[146]           toeplitz.py:42
-  ADD(x13, x12, -1920);
-  AMX(14, x13); //   910 mac16 z[0::2] += x[180] (*) y[138]           toeplitz.py:42
+  AMX(1, x9); //   797 ldy y0, [scratch+2888]                       matrices.py:25
+  ADD(x15, x8, -2048);
+  AMX(14, x15); //   846 mac16 z[0::2] += x[372] (*) y[498]           toeplitz.py:42
+  ADD(x6, x16, -2048);
+  AMX(14, x6); //   850 mac16 z[0::2] += x[436] (*) y[490]           toeplitz.py:42
+  ADD(x14, x11, -2048);
+  AMX(14, x14); //   854 mac16 z[0::2] += x[500] (*) y[482]           toeplitz.py:42
+  MOVZ(x8, 0xd1da, 0);
+  AMX(14, x8); //   858 mac16 z[0::2] += x[52] (*) y[474]            toeplitz.py:42
+  ADD(x16, x10, -2048);
+  AMX(14, x16); //   862 mac16 z[0::2] += x[116] (*) y[466]           toeplitz.py:42
+  ADD(x11, x7, -2048);
+  AMX(14, x11); //   866 mac16 z[0::2] += x[180] (*) y[458]           toeplitz.py:42
+  ADD(x12, x13, -2048);
+  AMX(14, x12); //   870 mac16 z[0::2] += x[244] (*) y[450]           toeplitz.py:42
+  ADD(x10, x5, 128);
+  AMX(1, x10); //   823 ldy y7, [scratch+2952]                       matrices.py:25
   ADD(x7, x3, 3016);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //   823 ldy y7, [scratch+3016]                       matrices.py:25
-  ADD(x6, x16, -1920);
-  AMX(14, x6); //   914 mac16 z[0::2] += x[244] (*) y[130]           toeplitz.py:42
-  ADD(x12, x15, -1792);
-  AMX(14, x12); //   918 mac16 z[0::2] += x[370] (*) y[434]           toeplitz.py:42
-  ADD(x9, x8, -1792);
-  AMX(14, x9); //   922 mac16 z[0::2] += x[434] (*) y[426]           toeplitz.py:42
-  ADD(x10, x3, 2048);
-  MOVK(x10, 0x4000, 48);
-  AMX(1, x10); //   835 ldy y0,y1, [scratch+2048]                    matrices.py:25
-  ADD(x16, x14, -1792);
-  AMX(14, x16); //   926 mac16 z[0::2] += x[498] (*) y[418]           toeplitz.py:42
-  ADD(x15, x3, 2176);
-  MOVK(x15, 0x4200, 48);
-  AMX(1, x15); //   839 ldy y2,y3, [scratch+2176]                    matrices.py:25
-  ADD(x8, x1, 3520);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   843 ldx x5, [a+3520]                             saber.py:56
-  MOVZ(x14, 0xc99a, 0);
-  AMX(14, x14); //   930 mac16 z[0::2] += x[50] (*) y[410]            toeplitz.py:42
-  ADD(x5, x11, -1792);
-  AMX(14, x5); //   934 mac16 z[0::2] += x[114] (*) y[402]           toeplitz.py:42
-  ADD(x11, x13, -1792);
-  AMX(14, x11); //   938 mac16 z[0::2] += x[178] (*) y[394]           toeplitz.py:42
-  ADD(x13, x3, 2816);
-  MOVK(x13, 0x4400, 48);
-  AMX(1, x13); //   851 ldy y4,y5, [scratch+2816]                    matrices.py:25
-  ADD(x7, x6, -1792);
-  AMX(14, x7); //   942 mac16 z[0::2] += x[242] (*) y[386]           toeplitz.py:42
-  MOVK(x12, 0x2, 0);
-  AMX(14, x12); //   946 mac16 z[0::2] += x[320] (*) y[2]             toeplitz.py:42
-  ADD(x6, x12, -1920);
-  AMX(14, x6); //   950 mac16 z[0::2] += x[318] (*) y[130]           toeplitz.py:42
-  ADD(x9, x15, 128);
-  AMX(1, x9); //   863 ldy y2,y3, [scratch+2304]                    matrices.py:25
-  ADD(x10, x3, 2432);
-  MOVK(x10, 0x4600, 48);
-  AMX(1, x10); //   867 ldy y6,y7, [scratch+2432]                    matrices.py:25
-  ADD(x16, x3, 2688);
-  MOVK(x16, 0x4000, 48);
-  AMX(1, x16); //   871 ldy y0,y1, [scratch+2688]                    matrices.py:25
-  ADD(x15, x12, -3968);
-  AMX(14, x15); //   954 mac16 z[0::2] += x[316] (*) y[130]           toeplitz.py:42
-  ADD(x8, x7, 73728);
-  AMX(14, x8); //   958 mac16 z[0::2] += x[314] (*) y[386]           toeplitz.py:42
-  ADD(x14, x4, 0);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //   875 ldy y6, [constants]                          strides.py:19
-  AMX(0, x4); //   877 ldx x0, [constants]                          strides.py:19
-  ADD(x5, x9, 256);
-  AMX(1, x5); //   879 ldy y2,y3, [scratch+2560]                    matrices.py:25
-  ADD(x11, x8, -2304);
-  AMX(14, x11); //   962 mac16 z[0::2] += x[312] (*) y[130]           toeplitz.py:42
-  MOVK(x8, 0xd802, 0);
-  AMX(14, x8); //   966 mac16 z[0::2] += x[310] (*) y[2]             toeplitz.py:42
-  ADD(x13, x8, -1792);
-  AMX(14, x13); //   970 mac16 z[0::2] += x[308] (*) y[258]           toeplitz.py:42
-  ADD(x7, x3, 2944);
-  MOVK(x7, 0x4300, 48);
-  AMX(1, x7); //   883 ldy y3,y4, [scratch+2944]                    matrices.py:25
-  ADD(x12, x8, -3904);
-  AMX(14, x12); //   974 mac16 z[0::2] += x[306] (*) y[194]           toeplitz.py:42
-  MOVZ(x6, 0x15c0, 0);
-  MOVK(x6, 0x420, 16);
-  AMX(8, x6); //   988 extrh y[448] = z[2]                          toeplitz.py:56
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x400, 16);
-  AMX(8, x9); //   989 extrh x[64] = z[0]                           toeplitz.py:56
-  AMX(4, x4); //   990 ldz z0, [constants]                          strides.py:19
-  ADD(x10, x1, 4032);
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //   899 ldx x5, [a+4032]                             saber.py:56
-  MOVZ(x16, 0xc1a0, 0);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  1001 vecint z[0] += x[48] + y[416]                toeplitz.py:68
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x780, 16);
-  AMX(8, x15); //   991 extrh x[0] = z[56]                           toeplitz.py:56
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x680, 16);
-  AMX(8, x14); //   992 extrh x[384] = z[40]                         toeplitz.py:56
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x520, 16);
-  AMX(8, x5); //   993 extrh y[64] = z[18]                          toeplitz.py:56
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x4a0, 16);
-  AMX(8, x11); //   994 extrh y[0] = z[10]                           toeplitz.py:56
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x480, 16);
-  AMX(8, x8); //   995 extrh x[128] = z[8]                          toeplitz.py:56
-  ADD(x13, x16, 64);
-  ADD(x13, x13, 6356992);
-  AMX(18, x13); //  1007 vecint z[6] += x[112] + y[480]               toeplitz.py:68
-  ADD(x7, x4, 64);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //   927 ldy y3, [constants+64]                       saber.py:70
-  ADD(x12, x4, 0);
+  AMX(1, x7); //   825 ldy y0, [scratch+3016]                       matrices.py:25
+  ADD(x13, x15, -2048);
+  AMX(14, x13); //   874 mac16 z[0::2] += x[370] (*) y[498]           toeplitz.py:42
+  ADD(x5, x6, -2048);
+  AMX(14, x5); //   878 mac16 z[0::2] += x[434] (*) y[490]           toeplitz.py:42
+  ADD(x9, x14, -2048);
+  AMX(14, x9); //   882 mac16 z[0::2] += x[498] (*) y[482]           toeplitz.py:42
+  MOVZ(x15, 0xc9da, 0);
+  AMX(14, x15); //   886 mac16 z[0::2] += x[50] (*) y[474]            toeplitz.py:42
+  ADD(x6, x16, -2048);
+  AMX(14, x6); //   890 mac16 z[0::2] += x[114] (*) y[466]           toeplitz.py:42
+  ADD(x14, x11, -2048);
+  AMX(14, x14); //   894 mac16 z[0::2] += x[178] (*) y[458]           toeplitz.py:42
+  ADD(x8, x12, -2048);
+  AMX(14, x8); //   898 mac16 z[0::2] += x[242] (*) y[450]           toeplitz.py:42
+  ADD(x16, x1, 3520);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //   851 ldx x5, [a+3520]                             saber.py:56
+  ADD(x11, x10, -904);
+  AMX(1, x11); //   852 ldy y7, [scratch+2048]                       matrices.py:25
+  ADD(x12, x3, 2112);
+  AMX(1, x12); //   853 ldy y0, [scratch+2112]                       matrices.py:25
+  MOVK(x13, 0x1c2, 0);
+  AMX(14, x13); //   902 mac16 z[0::2] += x[320] (*) y[450]           toeplitz.py:42
+  ADD(x10, x10, -776);
+  AMX(1, x10); //   855 ldy y7, [scratch+2176]                       matrices.py:25
+  ADD(x7, x3, 2240);
+  AMX(1, x7); //   856 ldy y0, [scratch+2240]                       matrices.py:25
+  ADD(x5, x8, 77824);
+  AMX(14, x5); //   906 mac16 z[0::2] += x[318] (*) y[450]           toeplitz.py:42
+  ADD(x9, x10, 128);
+  AMX(1, x9); //   859 ldy y7, [scratch+2304]                       matrices.py:25
+  ADD(x15, x3, 2368);
+  AMX(1, x15); //   860 ldy y0, [scratch+2368]                       matrices.py:25
+  ADD(x6, x13, -4096);
+  AMX(14, x6); //   910 mac16 z[0::2] += x[316] (*) y[450]           toeplitz.py:42
+  ADD(x14, x10, 256);
+  AMX(1, x14); //   863 ldy y7, [scratch+2432]                       matrices.py:25
+  ADD(x8, x3, 2496);
+  AMX(1, x8); //   864 ldy y0, [scratch+2496]                       matrices.py:25
+  ADD(x16, x5, -4096);
+  AMX(14, x16); //   914 mac16 z[0::2] += x[314] (*) y[450]           toeplitz.py:42
+  ADD(x11, x10, 384);
+  AMX(1, x11); //   867 ldy y7, [scratch+2560]                       matrices.py:25
+  ADD(x12, x3, 2624);
+  AMX(1, x12); //   868 ldy y0, [scratch+2624]                       matrices.py:25
+  ADD(x13, x13, -8192);
+  AMX(14, x13); //   918 mac16 z[0::2] += x[312] (*) y[450]           toeplitz.py:42
+  ADD(x10, x10, 512);
+  AMX(1, x10); //   871 ldy y7, [scratch+2688]                       matrices.py:25
+  ADD(x7, x3, 2752);
+  AMX(1, x7); //   872 ldy y0, [scratch+2752]                       matrices.py:25
+  ADD(x5, x5, -8192);
+  AMX(14, x5); //   922 mac16 z[0::2] += x[310] (*) y[450]           toeplitz.py:42
+  ADD(x9, x9, 512);
+  AMX(1, x9); //   875 ldy y7, [scratch+2816]                       matrices.py:25
+  ADD(x15, x3, 2880);
+  AMX(1, x15); //   876 ldy y0, [scratch+2880]                       matrices.py:25
+  ADD(x6, x6, -8192);
+  AMX(14, x6); //   926 mac16 z[0::2] += x[308] (*) y[450]           toeplitz.py:42
+  ADD(x14, x10, 256);
+  AMX(1, x14); //   879 ldy y7, [scratch+2944]                       matrices.py:25
+  ADD(x8, x3, 3008);
+  AMX(1, x8); //   880 ldy y0, [scratch+3008]                       matrices.py:25
+  MOVK(x13, 0xc9c2, 0);
+  AMX(14, x13); //   930 mac16 z[0::2] += x[306] (*) y[450]           toeplitz.py:42
+  ADD(x16, x1, 768);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //   883 ldx x6, [a+768]                              saber.py:56
+  MOVZ(x11, 0xd2, 0);
+  MOVK(x11, 0x16, 16);
+  AMX(14, x11); //   934 mac16 z[1::2] += x[384] (*) y[210]           toeplitz.py:42
+  ADD(x12, x1, 832);
   MOVK(x12, 0x700, 48);
-  AMX(1, x12); //   929 ldy y7, [constants]                          strides.py:19
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //   931 ldx x1, [constants]                          strides.py:19
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x7a0, 16);
-  AMX(8, x6); //   996 extrh y[384] = z[58]                         toeplitz.py:56
-  MOVK(x16, 0x3e0, 16);
-  AMX(18, x16); //  1008 vecint z[62] += x[48] + y[416]               toeplitz.py:68
-  ADD(x9, x1, 960);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //   935 ldx x1, [a+960]                              saber.py:56
-  ADD(x10, x3, 72);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //   937 ldy y7, [scratch+72]                         matrices.py:25
-  MOVZ(x15, 0x1540, 0);
-  MOVK(x15, 0x720, 16);
-  AMX(8, x15); //   997 extrh y[320] = z[50]                         toeplitz.py:56
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x500, 16);
-  AMX(8, x14); //   998 extrh x[192] = z[16]                         toeplitz.py:56
-  MOVK(x16, 0xc020, 0);
-  MOVK(x16, 0xe2, 16);
-  AMX(18, x16); //  1010 vecint z[14] += x[176] + y[32]               toeplitz.py:68
-  MOVZ(x5, 0x1500, 0);
-  MOVK(x5, 0x6a0, 16);
-  AMX(8, x5); //   999 extrh y[256] = z[42]                         toeplitz.py:56
-  ADD(x11, x1, 2496);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //   951 ldx x2, [a+2496]                             saber.py:56
-  ADD(x8, x3, 584);
-  AMX(1, x8); //   953 ldy y0, [scratch+584]                        matrices.py:25
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x700, 16);
-  AMX(8, x13); //  1000 extrh x[448] = z[48]                         toeplitz.py:56
-  MOVK(x16, 0xc160, 0);
-  MOVK(x16, 0x367, 16);
-  AMX(18, x16); //  1012 vecint z[54] += x[496] + y[352]              toeplitz.py:68
-  ADD(x7, x3, 8);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //   959 ldy y6, [scratch+8]                          matrices.py:25
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x580, 16);
-  AMX(8, x12); //  1002 extrh x[256] = z[24]                         toeplitz.py:56
-  MOVZ(x6, 0xc0, 0);
-  MOVK(x6, 0x985, 16);
-  MOVK(x6, 0x8000, 48);
-  AMX(14, x6); //  1003 mac16 z[24] = x[320] * y[192]                saber.py:56
-  ADD(x9, x6, -8585216);
-  AMX(14, x9); //  1004 mac16 z[16] = x[128] * y[192]                saber.py:56
-  ADD(x10, x16, -64);
-  ADD(x10, x10, -8454144);
-  AMX(18, x10); //  1013 vecint z[46] += x[432] + y[288]              toeplitz.py:68
-  ADD(x15, x3, 200);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //   975 ldy y5, [scratch+200]                        matrices.py:25
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x600, 16);
-  AMX(8, x14); //  1005 extrh x[320] = z[32]                         toeplitz.py:56
-  ADD(x5, x13, -12582912);
-  AMX(8, x5); //  1006 extrh x[448] = z[36]                         toeplitz.py:56
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x5a0, 16);
-  AMX(8, x11); //  1009 extrh y[128] = z[26]                         toeplitz.py:56
-  MOVK(x16, 0xc060, 0);
-  MOVK(x16, 0x163, 16);
-  AMX(18, x16); //  1021 vecint z[22] += x[240] + y[96]               toeplitz.py:68
-  MOVK(x6, 0x881, 16);
-  AMX(14, x6); //  1011 mac16 z[8] = x[64] * y[192]                  saber.py:56
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x620, 16);
-  AMX(8, x8); //  1014 extrh y[192] = z[34]                         toeplitz.py:56
-  MOVK(x10, 0xc0a0, 0);
-  MOVK(x10, 0x1e4, 16);
-  AMX(18, x10); //  1026 vecint z[30] += x[304] + y[160]              toeplitz.py:68
-  ADD(x13, x12, -12582912);
-  AMX(8, x13); //  1015 extrh x[256] = z[12]                         toeplitz.py:56
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x440, 16);
-  AMX(8, x7); //  1016 extrh x[192] = z[4]                          toeplitz.py:56
-  MOVK(x16, 0x4000, 0);
-  MOVK(x16, 0x63, 16);
-  MOVK(x16, 0x5, 32);
-  AMX(18, x16); //  1028 vecint z[6] += x[208] + 0                    toeplitz.py:69
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x7c0, 16);
-  AMX(8, x12); //  1017 extrh x[128] = z[60]                         toeplitz.py:56
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x6c0, 16);
-  AMX(8, x9); //  1018 extrh x[0] = z[44]                           toeplitz.py:56
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x740, 16);
-  AMX(8, x15); //  1019 extrh x[64] = z[52]                          toeplitz.py:56
-  ADD(x14, x10, 64);
-  ADD(x14, x14, 8454144);
-  AMX(18, x14); //  1027 vecint z[38] += x[368] + y[224]              toeplitz.py:68
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x5c0, 16);
-  AMX(8, x5); //  1020 extrh x[384] = z[28]                         toeplitz.py:56
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x540, 16);
-  AMX(8, x11); //  1022 extrh x[320] = z[20]                         toeplitz.py:56
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x400, 16);
-  AMX(8, x6); //  1023 extrh y[64] = z[0]                           toeplitz.py:69
-  MOVK(x16, 0x2e0, 16);
-  AMX(18, x16); //  1031 vecint z[46] += x[16] + 0                    toeplitz.py:69
-  ADD(x8, x16, 8454144);
-  AMX(18, x8); //  1032 vecint z[54] += x[80] + 0                    toeplitz.py:69
-  ADD(x10, x4, 0);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  1007 ldx x3, [constants]                          strides.py:19
-  MOVK(x16, 0x3e2, 16);
-  AMX(18, x16); //  1029 vecint z[62] += x[144] + 0                   saber.py:74
-  MOVK(x8, 0xe4, 16);
-  AMX(18, x8); //  1034 vecint z[14] += x[272] + 0                   toeplitz.py:69
-  ADD(x13, x7, 64);
-  AMX(8, x13); //  1024 extrh x[256] = z[4]                          toeplitz.py:56
-  MOVK(x14, 0x4040, 0);
-  MOVK(x14, 0x3e3, 16);
-  MOVK(x14, 0x8000, 32);
-  AMX(18, x14); //  1036 vecint z[62] -= x[208] + y[64]               saber.py:74
-  MOVK(x7, 0x580, 16);
-  AMX(8, x7); //  1025 extrh x[192] = z[24]                         saber.py:56
-  ADD(x12, x1, 512);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //  1013 ldx x1, [a+512]                              saber.py:56
-  ADD(x9, x1, 576);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //  1015 ldx x2, [a+576]                              saber.py:56
-  MOVZ(x15, 0x2060, 16);
-  MOVK(x15, 0xc02, 48);
-  AMX(18, x15); //  1033 vecint z[6] = z.u16 >> 3 round               saber.py:42
-  MOVK(x15, 0x23e0, 16);
-  AMX(18, x15); //  1040 vecint z[62] = z.u16 >> 3 round              saber.py:42
-  MOVK(x16, 0x267, 16);
-  AMX(18, x16); //  1035 vecint z[38] += x[464] + 0                   toeplitz.py:69
-  MOVZ(x5, 0x1000, 0);
+  AMX(0, x12); //   887 ldx x7, [a+832]                              saber.py:56
+  MOVZ(x10, 0xca, 0);
+  MOVK(x10, 0x17, 16);
+  AMX(14, x10); //   938 mac16 z[1::2] += x[448] (*) y[202]           toeplitz.py:42
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x400, 16);
+  AMX(8, x7); //   942 extrh x[0] = z[0]                            toeplitz.py:56
+  AMX(4, x4); //   947 ldz z0, [constants]                          strides.py:19
+  MOVZ(x5, 0x1040, 0);
   MOVK(x5, 0x480, 16);
-  AMX(8, x5); //  1030 extrh x[0] = z[8]                            saber.py:56
-  MOVK(x15, 0x20e0, 16);
-  AMX(18, x15); //  1038 vecint z[14] = z.u16 >> 3 round              saber.py:42
-  MOVK(x8, 0x1e6, 16);
-  AMX(18, x8); //  1037 vecint z[30] += x[400] + 0                   toeplitz.py:69
-  ADD(x11, x3, 136);
+  AMX(8, x5); //   943 extrh x[64] = z[8]                           toeplitz.py:56
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x500, 16);
+  AMX(8, x9); //   944 extrh x[128] = z[16]                         toeplitz.py:56
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x4a0, 16);
+  AMX(8, x15); //   945 extrh y[448] = z[10]                         toeplitz.py:56
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x520, 16);
+  AMX(8, x6); //   946 extrh y[0] = z[18]                           toeplitz.py:56
+  MOVZ(x14, 0xc1e0, 0);
+  MOVK(x14, 0xe1, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //   965 vecint z[14] += x[112] + y[480]              toeplitz.py:68
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x580, 16);
+  AMX(8, x8); //   948 extrh x[192] = z[24]                         toeplitz.py:56
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x600, 16);
+  AMX(8, x13); //   949 extrh x[256] = z[32]                         toeplitz.py:56
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x5a0, 16);
+  AMX(8, x16); //   950 extrh y[64] = z[26]                          toeplitz.py:56
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x620, 16);
+  AMX(8, x11); //   951 extrh y[128] = z[34]                         toeplitz.py:56
+  MOVK(x14, 0xc060, 0);
+  MOVK(x14, 0x1e3, 16);
+  AMX(18, x14); //   967 vecint z[30] += x[240] + y[96]               toeplitz.py:68
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x680, 16);
+  AMX(8, x12); //   952 extrh x[320] = z[40]                         toeplitz.py:56
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x700, 16);
+  AMX(8, x10); //   953 extrh x[384] = z[48]                         toeplitz.py:56
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x6a0, 16);
+  AMX(8, x7); //   954 extrh y[256] = z[42]                         toeplitz.py:56
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x720, 16);
+  AMX(8, x5); //   955 extrh y[320] = z[50]                         toeplitz.py:56
+  MOVK(x14, 0xc120, 0);
+  MOVK(x14, 0x2e5, 16);
+  AMX(18, x14); //   971 vecint z[46] += x[368] + y[288]              toeplitz.py:68
+  ADD(x9, x10, 8388608);
+  AMX(8, x9); //   956 extrh x[384] = z[56]                         toeplitz.py:56
+  ADD(x15, x4, 0);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //   948 ldx x7, [constants]                          strides.py:19
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x7a0, 16);
+  AMX(8, x8); //   957 extrh y[384] = z[58]                         toeplitz.py:56
+  AMX(1, x15); //   956 ldy y7, [constants]                          strides.py:19
+  MOVK(x14, 0xc1a0, 0);
+  MOVK(x14, 0x3e6, 16);
+  AMX(18, x14); //   973 vecint z[62] += x[432] + y[416]              toeplitz.py:68
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x420, 16);
+  AMX(8, x13); //   958 extrh y[0] = z[2]                            toeplitz.py:56
+  MOVK(x14, 0xc1e0, 0);
+  MOVK(x14, 0x7, 16);
+  AMX(18, x14); //   974 vecint z[0] += x[496] + y[480]               toeplitz.py:68
+  ADD(x16, x1, 896);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //   953 ldx x7, [a+896]                              saber.py:56
+  ADD(x11, x3, 72);
   MOVK(x11, 0x400, 48);
-  AMX(1, x11); //  1021 ldy y4, [scratch+136]                        matrices.py:25
-  MOVK(x16, 0x165, 16);
-  AMX(18, x16); //  1039 vecint z[22] += x[336] + 0                   toeplitz.py:69
-  ADD(x6, x3, 264);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //  1023 ldy y2, [scratch+264]                        matrices.py:25
-  ADD(x10, x1, 704);
+  AMX(1, x11); //   954 ldy y4, [scratch+72]                         matrices.py:25
+  MOVZ(x12, 0xc2, 0);
+  MOVK(x12, 0x17, 16);
+  AMX(14, x12); //   961 mac16 z[1::2] += x[448] (*) y[194]           toeplitz.py:42
+  ADD(x10, x16, 64);
+  AMX(0, x10); //   957 ldx x7, [a+960]                              saber.py:56
+  ADD(x7, x15, 64);
+  AMX(1, x7); //   958 ldy y7, [constants+64]                       saber.py:70
+  MOVZ(x5, 0x1c0, 0);
+  MOVK(x5, 0x887, 16);
+  MOVK(x5, 0x8000, 48);
+  AMX(14, x5); //   966 mac16 z[8] = x[448] * y[448]                 saber.py:56
+  ADD(x9, x16, 1600);
+  AMX(0, x9); //   959 ldx x7, [a+2496]                             saber.py:56
+  ADD(x8, x5, 8388608);
+  AMX(14, x8); //   968 mac16 z[16] = x[448] * y[448]                saber.py:56
+  AMX(8, x6); //   959 extrh y[0] = z[18]                           toeplitz.py:56
+  MOVK(x14, 0xc020, 0);
+  MOVK(x14, 0x162, 16);
+  AMX(18, x14); //   975 vecint z[22] += x[176] + y[32]               toeplitz.py:68
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x4c0, 16);
+  AMX(8, x13); //   960 extrh x[128] = z[12]                         toeplitz.py:56
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x540, 16);
+  AMX(8, x16); //   969 extrh x[192] = z[20]                         toeplitz.py:56
+  MOVK(x14, 0x4000, 0);
+  MOVK(x14, 0xe2, 16);
+  MOVK(x14, 0x5, 32);
+  AMX(18, x14); //   985 vecint z[14] += x[144] + 0                   toeplitz.py:69
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x6a0, 16);
+  AMX(8, x11); //   970 extrh y[192] = z[42]                         toeplitz.py:56
+  MOVZ(x12, 0xc0a0, 0);
+  MOVK(x12, 0x264, 16);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //   986 vecint z[38] += x[304] + y[160]              toeplitz.py:68
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x5c0, 16);
+  AMX(8, x10); //   972 extrh x[256] = z[28]                         toeplitz.py:56
+  MOVZ(x7, 0x1140, 0);
+  MOVK(x7, 0x640, 16);
+  AMX(8, x7); //   976 extrh x[320] = z[36]                         toeplitz.py:56
+  MOVK(x14, 0x1e4, 16);
+  AMX(18, x14); //   992 vecint z[30] += x[272] + 0                   toeplitz.py:69
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x420, 16);
+  AMX(8, x5); //   977 extrh y[64] = z[2]                           toeplitz.py:56
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x4a0, 16);
+  AMX(8, x9); //   978 extrh y[128] = z[10]                         toeplitz.py:56
+  MOVK(x12, 0xc060, 0);
+  MOVK(x12, 0x60, 16);
+  AMX(18, x12); //   994 vecint z[6] += x[48] + y[96]                 toeplitz.py:68
+  ADD(x8, x7, 12582912);
+  AMX(8, x8); //   979 extrh x[320] = z[48]                         toeplitz.py:56
+  MOVK(x12, 0xc160, 0);
+  MOVK(x12, 0x365, 16);
+  AMX(18, x12); //   995 vecint z[54] += x[368] + y[352]              toeplitz.py:68
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x6c0, 16);
+  AMX(8, x6); //   980 extrh x[0] = z[44]                           toeplitz.py:56
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x740, 16);
+  AMX(8, x13); //   981 extrh x[64] = z[52]                          toeplitz.py:56
+  ADD(x16, x14, 16515072);
+  AMX(18, x16); //   997 vecint z[46] += x[16] + 0                    toeplitz.py:69
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x7c0, 16);
+  AMX(8, x11); //   982 extrh x[384] = z[60]                         toeplitz.py:56
+  AMX(0, x15); //   977 ldx x7, [constants]                          strides.py:19
+  MOVK(x14, 0x3e6, 16);
+  AMX(18, x14); //   998 vecint z[62] += x[400] + 0                   saber.py:74
+  MOVK(x7, 0x480, 16);
+  AMX(8, x7); //   983 extrh x[320] = z[8]                          saber.py:56
+  ADD(x10, x1, 512);
   MOVK(x10, 0x600, 48);
-  AMX(0, x10); //  1025 ldx x6, [a+704]                              saber.py:56
-  MOVK(x15, 0x2260, 16);
-  AMX(18, x15); //  1041 vecint z[38] = z.u16 >> 3 round              saber.py:42
-  ADD(x13, x1, 640);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //  1027 ldx x5, [a+640]                              saber.py:56
-  MOVZ(x14, 0xf932, 0);
-  MOVK(x14, 0x10, 16);
-  AMX(14, x14); //  1043 mac16 z[1::2] += x[62] (*) y[306]            toeplitz.py:42
-  MOVZ(x7, 0xf92a, 0);
-  MOVK(x7, 0x11, 16);
-  AMX(14, x7); //  1047 mac16 z[1::2] += x[126] (*) y[298]           toeplitz.py:42
-  ADD(x12, x0, 256);
-  MOVK(x12, 0x2600, 48);
-  AMX(5, x12); //  1055 stz z38, [out+256]                           saber.py:42
-  ADD(x9, x15, 8388608);
-  AMX(18, x9); //  1042 vecint z[46] = z.u16 >> 3 round              saber.py:42
-  ADD(x5, x1, 1024);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //  1031 ldx x7, [a+1024]                             saber.py:56
-  ADD(x8, x15, -8388608);
-  AMX(18, x8); //  1051 vecint z[30] = z.u16 >> 3 round              saber.py:42
-  ADD(x11, x1, 576);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //  1033 ldx x4, [a+576]                              saber.py:56
-  MOVK(x13, 0x4100, 48);
-  AMX(0, x13); //  1035 ldx x1,x2, [a+640]                           saber.py:56
-  MOVZ(x16, 0xf922, 0);
-  MOVK(x16, 0x14, 16);
-  AMX(14, x16); //  1056 mac16 z[1::2] += x[318] (*) y[290]           toeplitz.py:42
-  ADD(x6, x7, -16);
-  AMX(14, x6); //  1060 mac16 z[1::2] += x[126] (*) y[282]           toeplitz.py:42
-  ADD(x10, x1, 1152);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  1039 ldx x2, [a+1152]                             saber.py:56
-  ADD(x15, x0, 64);
-  MOVK(x15, 0xe00, 48);
-  AMX(5, x15); //  1052 stz z14, [out+64]                            saber.py:42
-  MOVK(x8, 0x2360, 16);
-  AMX(18, x8); //  1053 vecint z[54] = z.u16 >> 3 round              saber.py:42
-  MOVK(x9, 0x2160, 16);
-  AMX(18, x9); //  1054 vecint z[22] = z.u16 >> 3 round              saber.py:42
-  ADD(x14, x0, 0);
-  MOVK(x14, 0x600, 48);
-  AMX(5, x14); //  1064 stz z6, [out]                                saber.py:42
+  AMX(0, x10); //   979 ldx x6, [a+512]                              saber.py:56
+  ADD(x5, x3, 136);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //   980 ldy y5, [scratch+136]                        matrices.py:25
+  ADD(x9, x3, 200);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //   982 ldy y6, [scratch+200]                        matrices.py:25
+  MOVZ(x8, 0xf972, 0);
+  MOVK(x8, 0x15, 16);
+  AMX(14, x8); //   999 mac16 z[1::2] += x[382] (*) y[370]           toeplitz.py:42
+  ADD(x12, x10, 3520);
+  AMX(0, x12); //   984 ldx x6, [a+4032]                             saber.py:56
+  MOVZ(x6, 0x1c0, 0);
+  MOVK(x6, 0x986, 16);
+  MOVK(x6, 0x8000, 48);
+  AMX(14, x6); //   991 mac16 z[24] = x[384] * y[448]                saber.py:56
+  MOVK(x13, 0x440, 16);
+  AMX(8, x13); //   984 extrh x[64] = z[4]                           toeplitz.py:56
+  MOVK(x14, 0x61, 16);
+  AMX(18, x14); //  1003 vecint z[6] += x[80] + 0                     toeplitz.py:69
+  MOVK(x16, 0x163, 16);
+  AMX(18, x16); //   988 vecint z[22] += x[208] + 0                   toeplitz.py:69
+  MOVZ(x11, 0x20e0, 16);
+  MOVK(x11, 0xc02, 48);
+  AMX(18, x11); //   989 vecint z[14] = z.u16 >> 3 round              saber.py:42
+  ADD(x15, x11, 8388608);
+  AMX(18, x15); //   993 vecint z[22] = z.u16 >> 3 round              saber.py:42
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x640, 16);
+  AMX(8, x7); //   987 extrh x[448] = z[36]                         toeplitz.py:56
+  MOVK(x14, 0x267, 16);
+  AMX(18, x14); //  1004 vecint z[38] += x[464] + 0                   toeplitz.py:69
+  MOVK(x11, 0x21e0, 16);
+  AMX(18, x11); //   996 vecint z[30] = z.u16 >> 3 round              saber.py:42
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x740, 16);
+  AMX(8, x5); //   990 extrh x[128] = z[52]                         toeplitz.py:56
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x7c0, 16);
+  AMX(8, x9); //  1005 extrh x[192] = z[60]                         toeplitz.py:56
+  MOVK(x16, 0x362, 16);
+  AMX(18, x16); //  1023 vecint z[54] += x[144] + 0                   toeplitz.py:69
+  ADD(x8, x11, 8388608);
+  AMX(18, x8); //  1008 vecint z[38] = z.u16 >> 3 round              saber.py:42
+  ADD(x12, x0, 64);
+  MOVK(x12, 0xe00, 48);
+  AMX(5, x12); //  1006 stz z14, [out+64]                            saber.py:42
+  MOVK(x11, 0x22e0, 16);
+  AMX(18, x11); //  1007 vecint z[46] = z.u16 >> 3 round              saber.py:42
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x400, 16);
+  AMX(8, x6); //  1009 extrh y[0] = z[0]                            toeplitz.py:69
+  AMX(0, x4); //   996 ldx x0, [constants]                          strides.py:19
+  MOVK(x14, 0x3e0, 16);
+  MOVK(x14, 0x8000, 32);
+  AMX(18, x14); //  1028 vecint z[62] -= x[16] + y[0]                 saber.py:74
+  AMX(0, x10); //   997 ldx x6, [a+512]                              saber.py:56
+  ADD(x13, x1, 576);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //   998 ldx x7, [a+576]                              saber.py:56
+  MOVZ(x15, 0xf96a, 0);
+  MOVK(x15, 0x16, 16);
+  AMX(14, x15); //  1010 mac16 z[1::2] += x[446] (*) y[362]           toeplitz.py:42
   ADD(x7, x0, 128);
   MOVK(x7, 0x1600, 48);
-  AMX(5, x7); //  1068 stz z22, [out+128]                           saber.py:42
-  ADD(x12, x11, 768);
-  AMX(0, x12); //  1043 ldx x4, [a+1344]                             saber.py:56
-  ADD(x5, x1, 1088);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //  1045 ldx x1, [a+1088]                             saber.py:56
+  AMX(5, x7); //  1014 stz z22, [out+128]                           saber.py:42
+  MOVK(x8, 0x2060, 16);
+  AMX(18, x8); //  1015 vecint z[6] = z.u16 >> 3 round               saber.py:42
+  ADD(x5, x0, 192);
+  MOVK(x5, 0x1e00, 48);
+  AMX(5, x5); //  1016 stz z30, [out+192]                           saber.py:42
+  ADD(x9, x0, 256);
+  MOVK(x9, 0x2600, 48);
+  AMX(5, x9); //  1018 stz z38, [out+256]                           saber.py:42
+  ADD(x16, x0, 320);
+  MOVK(x16, 0x2e00, 48);
+  AMX(5, x16); //  1017 stz z46, [out+320]                           saber.py:42
+  ADD(x12, x11, 8388608);
+  AMX(18, x12); //  1029 vecint z[54] = z.u16 >> 3 round              saber.py:42
+  MOVK(x11, 0x23e0, 16);
+  AMX(18, x11); //  1035 vecint z[62] = z.u16 >> 3 round              saber.py:42
+  ADD(x6, x1, 640);
+  AMX(0, x6); //  1008 ldx x0, [a+640]                              saber.py:56
+  MOVZ(x14, 0xf962, 0);
+  MOVK(x14, 0x17, 16);
+  AMX(14, x14); //  1019 mac16 z[1::2] += x[510] (*) y[354]           toeplitz.py:42
+  ADD(x10, x0, 0);
+  MOVK(x10, 0x600, 48);
+  AMX(5, x10); //  1030 stz z6, [out]                                saber.py:42
+  ADD(x13, x1, 704);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //  1010 ldx x1, [a+704]                              saber.py:56
+  MOVZ(x15, 0xf95a, 0);
+  MOVK(x15, 0x10, 16);
+  AMX(14, x15); //  1024 mac16 z[1::2] += x[62] (*) y[346]            toeplitz.py:42
+  ADD(x7, x0, 384);
+  MOVK(x7, 0x3600, 48);
+  AMX(5, x7); //  1040 stz z54, [out+384]                           saber.py:42
+  ADD(x8, x0, 448);
+  MOVK(x8, 0x3e00, 48);
+  AMX(5, x8); //  1045 stz z62, [out+448]                           saber.py:42
+  ADD(x5, x1, 768);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //  1016 ldx x2, [a+768]                              saber.py:56
+  MOVZ(x9, 0xf952, 0);
+  MOVK(x9, 0x11, 16);
+  AMX(14, x9); //  1031 mac16 z[1::2] += x[126] (*) y[338]           toeplitz.py:42
+  ADD(x16, x1, 832);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //  1017 ldx x3, [a+832]                              saber.py:56
+  MOVZ(x12, 0xf94a, 0);
+  MOVK(x12, 0x12, 16);
+  AMX(14, x12); //  1036 mac16 z[1::2] += x[190] (*) y[330]           toeplitz.py:42
+  ADD(x11, x1, 896);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //  1018 ldx x4, [a+896]                              saber.py:56
+  MOVZ(x6, 0xf942, 0);
+  MOVK(x6, 0x13, 16);
+  AMX(14, x6); //  1041 mac16 z[1::2] += x[254] (*) y[322]           toeplitz.py:42
+  ADD(x14, x3, 264);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //  1019 ldy y1, [scratch+264]                        matrices.py:25
+  ADD(x10, x3, 328);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //  1021 ldy y2, [scratch+328]                        matrices.py:25
+  MOVZ(x13, 0xf072, 0);
+  MOVK(x13, 0x15, 16);
+  AMX(14, x13); //  1046 mac16 z[1::2] += x[380] (*) y[114]           toeplitz.py:42
+  MOVZ(x15, 0xf06a, 0);
+  MOVK(x15, 0x16, 16);
+  AMX(14, x15); //  1050 mac16 z[1::2] += x[444] (*) y[106]           toeplitz.py:42
+  MOVZ(x7, 0xf062, 0);
+  MOVK(x7, 0x17, 16);
+  AMX(14, x7); //  1054 mac16 z[1::2] += x[508] (*) y[98]            toeplitz.py:42
+  MOVZ(x8, 0xf05a, 0);
+  MOVK(x8, 0x10, 16);
+  AMX(14, x8); //  1058 mac16 z[1::2] += x[60] (*) y[90]             toeplitz.py:42
+  ADD(x5, x9, -2304);
+  AMX(14, x5); //  1062 mac16 z[1::2] += x[124] (*) y[82]            toeplitz.py:42
+  ADD(x9, x12, -2304);
+  AMX(14, x9); //  1066 mac16 z[1::2] += x[188] (*) y[74]            toeplitz.py:42
+  ADD(x16, x6, -2304);
+  AMX(14, x16); //  1070 mac16 z[1::2] += x[252] (*) y[66]            toeplitz.py:42
+  ADD(x12, x3, 392);
+  AMX(1, x12); //  1032 ldy y0, [scratch+392]                        matrices.py:25
+  ADD(x11, x14, 192);
+  AMX(1, x11); //  1034 ldy y1, [scratch+456]                        matrices.py:25
+  ADD(x6, x13, -2112);
+  AMX(14, x6); //  1074 mac16 z[1::2] += x[378] (*) y[50]            toeplitz.py:42
+  ADD(x14, x15, -2112);
+  AMX(14, x14); //  1078 mac16 z[1::2] += x[442] (*) y[42]            toeplitz.py:42
+  ADD(x10, x7, -2112);
+  AMX(14, x10); //  1082 mac16 z[1::2] += x[506] (*) y[34]            toeplitz.py:42
+  ADD(x13, x8, -2112);
+  AMX(14, x13); //  1086 mac16 z[1::2] += x[58] (*) y[26]             toeplitz.py:42
+  ADD(x15, x5, -2112);
+  AMX(14, x15); //  1090 mac16 z[1::2] += x[122] (*) y[18]            toeplitz.py:42
+  ADD(x7, x9, -2112);
+  AMX(14, x7); //  1094 mac16 z[1::2] += x[186] (*) y[10]            toeplitz.py:42
+  ADD(x8, x16, -2112);
+  AMX(14, x8); //  1098 mac16 z[1::2] += x[250] (*) y[2]             toeplitz.py:42
+  ADD(x5, x3, 520);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //  1051 ldy y2, [scratch+520]                        matrices.py:25
+  ADD(x9, x3, 584);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //  1053 ldy y3, [scratch+584]                        matrices.py:25
+  ADD(x16, x6, -1920);
+  AMX(14, x16); //  1102 mac16 z[1::2] += x[376] (*) y[178]           toeplitz.py:42
+  ADD(x12, x14, -1920);
+  AMX(14, x12); //  1106 mac16 z[1::2] += x[440] (*) y[170]           toeplitz.py:42
+  ADD(x11, x10, -1920);
+  AMX(14, x11); //  1110 mac16 z[1::2] += x[504] (*) y[162]           toeplitz.py:42
+  ADD(x6, x13, -1920);
+  AMX(14, x6); //  1114 mac16 z[1::2] += x[56] (*) y[154]            toeplitz.py:42
+  ADD(x14, x15, -1920);
+  AMX(14, x14); //  1118 mac16 z[1::2] += x[120] (*) y[146]           toeplitz.py:42
+  ADD(x10, x7, -1920);
+  AMX(14, x10); //  1122 mac16 z[1::2] += x[184] (*) y[138]           toeplitz.py:42
+  ADD(x13, x8, -1920);
+  AMX(14, x13); //  1126 mac16 z[1::2] += x[248] (*) y[130]           toeplitz.py:42
+  ADD(x15, x5, 128);
+  AMX(1, x15); //  1079 ldy y2, [scratch+648]                        matrices.py:25
+  ADD(x7, x9, 128);
+  AMX(1, x7); //  1081 ldy y3, [scratch+712]                        matrices.py:25
+  ADD(x8, x16, -2048);
+  AMX(14, x8); //  1130 mac16 z[1::2] += x[374] (*) y[178]           toeplitz.py:42
+  ADD(x5, x12, -2048);
+  AMX(14, x5); //  1134 mac16 z[1::2] += x[438] (*) y[170]           toeplitz.py:42
+  ADD(x9, x11, -2048);
+  AMX(14, x9); //  1138 mac16 z[1::2] += x[502] (*) y[162]           toeplitz.py:42
+  ADD(x16, x6, -2048);
+  AMX(14, x16); //  1142 mac16 z[1::2] += x[54] (*) y[154]            toeplitz.py:42
+  ADD(x12, x14, -2048);
+  AMX(14, x12); //  1146 mac16 z[1::2] += x[118] (*) y[146]           toeplitz.py:42
+  ADD(x11, x10, -2048);
+  AMX(14, x11); //  1150 mac16 z[1::2] += x[182] (*) y[138]           toeplitz.py:42
+  ADD(x6, x13, -2048);
+  AMX(14, x6); //  1154 mac16 z[1::2] += x[246] (*) y[130]           toeplitz.py:42
+  ADD(x14, x15, 128);
+  AMX(1, x14); //  1107 ldy y2, [scratch+776]                        matrices.py:25
+  ADD(x10, x7, 128);
+  AMX(1, x10); //  1109 ldy y3, [scratch+840]                        matrices.py:25
+  ADD(x13, x8, -2048);
+  AMX(14, x13); //  1158 mac16 z[1::2] += x[372] (*) y[178]           toeplitz.py:42
+  ADD(x15, x5, -2048);
+  AMX(14, x15); //  1162 mac16 z[1::2] += x[436] (*) y[170]           toeplitz.py:42
+  ADD(x7, x9, -2048);
+  AMX(14, x7); //  1166 mac16 z[1::2] += x[500] (*) y[162]           toeplitz.py:42
+  ADD(x8, x16, -2048);
+  AMX(14, x8); //  1170 mac16 z[1::2] += x[52] (*) y[154]            toeplitz.py:42
+  ADD(x5, x12, -2048);
+  AMX(14, x5); //  1174 mac16 z[1::2] += x[116] (*) y[146]           toeplitz.py:42
+  ADD(x9, x11, -2048);
+  AMX(14, x9); //  1178 mac16 z[1::2] += x[180] (*) y[138]           toeplitz.py:42
+  ADD(x16, x6, -2048);
+  AMX(14, x16); //  1182 mac16 z[1::2] += x[244] (*) y[130]           toeplitz.py:42
+  ADD(x12, x14, 128);
+  AMX(1, x12); //  1135 ldy y2, [scratch+904]                        matrices.py:25
+  ADD(x11, x10, 128);
+  AMX(1, x11); //  1137 ldy y3, [scratch+968]                        matrices.py:25
+  ADD(x6, x13, -2048);
+  AMX(14, x6); //  1186 mac16 z[1::2] += x[370] (*) y[178]           toeplitz.py:42
+  ADD(x14, x15, -2048);
+  AMX(14, x14); //  1190 mac16 z[1::2] += x[434] (*) y[170]           toeplitz.py:42
+  ADD(x10, x7, -2048);
+  AMX(14, x10); //  1194 mac16 z[1::2] += x[498] (*) y[162]           toeplitz.py:42
+  ADD(x13, x8, -2048);
+  AMX(14, x13); //  1198 mac16 z[1::2] += x[50] (*) y[154]            toeplitz.py:42
+  ADD(x15, x5, -2048);
+  AMX(14, x15); //  1202 mac16 z[1::2] += x[114] (*) y[146]           toeplitz.py:42
+  ADD(x7, x9, -2048);
+  AMX(14, x7); //  1206 mac16 z[1::2] += x[178] (*) y[138]           toeplitz.py:42
+  ADD(x8, x16, -2048);
+  AMX(14, x8); //  1210 mac16 z[1::2] += x[242] (*) y[130]           toeplitz.py:42
+  ADD(x5, x1, 960);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //  1163 ldx x5, [a+960]                              saber.py:56
+  ADD(x9, x12, -904);
+  AMX(1, x9); //  1164 ldy y2, [scratch]                            matrices.py:25
+  ADD(x16, x11, -904);
+  AMX(1, x16); //  1165 ldy y3, [scratch+64]                         matrices.py:25
+  MOVK(x6, 0x82, 0);
+  AMX(14, x6); //  1214 mac16 z[1::2] += x[320] (*) y[130]           toeplitz.py:42
+  ADD(x12, x12, -776);
+  AMX(1, x12); //  1167 ldy y2, [scratch+128]                        matrices.py:25
+  ADD(x11, x11, -776);
+  AMX(1, x11); //  1168 ldy y3, [scratch+192]                        matrices.py:25
+  ADD(x14, x6, -2048);
+  AMX(14, x14); //  1218 mac16 z[1::2] += x[318] (*) y[130]           toeplitz.py:42
+  ADD(x10, x9, 256);
+  AMX(1, x10); //  1171 ldy y2, [scratch+256]                        matrices.py:25
+  ADD(x13, x11, 128);
+  AMX(1, x13); //  1172 ldy y3, [scratch+320]                        matrices.py:25
+  ADD(x15, x6, -4096);
+  AMX(14, x15); //  1222 mac16 z[1::2] += x[316] (*) y[130]           toeplitz.py:42
+  ADD(x7, x9, 384);
+  AMX(1, x7); //  1175 ldy y2, [scratch+384]                        matrices.py:25
+  ADD(x8, x11, 256);
+  AMX(1, x8); //  1176 ldy y3, [scratch+448]                        matrices.py:25
+  ADD(x5, x14, -4096);
+  AMX(14, x5); //  1226 mac16 z[1::2] += x[314] (*) y[130]           toeplitz.py:42
+  ADD(x9, x9, 512);
+  AMX(1, x9); //  1179 ldy y2, [scratch+512]                        matrices.py:25
+  ADD(x16, x11, 384);
+  AMX(1, x16); //  1180 ldy y3, [scratch+576]                        matrices.py:25
+  ADD(x6, x6, -8192);
+  AMX(14, x6); //  1230 mac16 z[1::2] += x[312] (*) y[130]           toeplitz.py:42
+  ADD(x12, x12, 512);
+  AMX(1, x12); //  1183 ldy y2, [scratch+640]                        matrices.py:25
+  ADD(x11, x11, 512);
+  AMX(1, x11); //  1184 ldy y3, [scratch+704]                        matrices.py:25
+  ADD(x14, x6, -2048);
+  AMX(14, x14); //  1234 mac16 z[1::2] += x[310] (*) y[130]           toeplitz.py:42
+  ADD(x10, x7, 384);
+  AMX(1, x10); //  1187 ldy y2, [scratch+768]                        matrices.py:25
+  ADD(x13, x8, 384);
+  AMX(1, x13); //  1188 ldy y3, [scratch+832]                        matrices.py:25
+  ADD(x15, x6, -4096);
+  AMX(14, x15); //  1238 mac16 z[1::2] += x[308] (*) y[130]           toeplitz.py:42
+  ADD(x7, x7, 512);
+  AMX(1, x7); //  1191 ldy y2, [scratch+896]                        matrices.py:25
+  ADD(x8, x8, 512);
+  AMX(1, x8); //  1192 ldy y3, [scratch+960]                        matrices.py:25
+  MOVK(x6, 0xc882, 0);
+  AMX(14, x6); //  1242 mac16 z[1::2] += x[306] (*) y[130]           toeplitz.py:42
+  ADD(x5, x1, 2048);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //  1195 ldx x6, [a+2048]                             saber.py:56
+  ADD(x9, x9, 520);
+  AMX(1, x9); //  1196 ldy y2, [scratch+1032]                       matrices.py:25
+  ADD(x16, x11, 392);
+  AMX(1, x16); //  1198 ldy y3, [scratch+1096]                       matrices.py:25
+  MOVZ(x12, 0xb2, 0);
+  MOVK(x12, 0x16, 16);
+  AMX(14, x12); //  1246 mac16 z[1::2] += x[384] (*) y[178]           toeplitz.py:42
+  ADD(x11, x1, 2112);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //  1200 ldx x7, [a+2112]                             saber.py:56
+  MOVZ(x14, 0xaa, 0);
+  MOVK(x14, 0x17, 16);
+  AMX(14, x14); //  1250 mac16 z[1::2] += x[448] (*) y[170]           toeplitz.py:42
+  ADD(x10, x1, 2176);
+  AMX(0, x10); //  1203 ldx x0, [a+2176]                             saber.py:56
+  MOVZ(x13, 0xa2, 0);
+  MOVK(x13, 0x10, 16);
+  AMX(14, x13); //  1254 mac16 z[1::2] += x[0] (*) y[162]             toeplitz.py:42
+  ADD(x15, x1, 2240);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //  1207 ldx x1, [a+2240]                             saber.py:56
+  MOVZ(x7, 0x9a, 0);
+  MOVK(x7, 0x11, 16);
+  AMX(14, x7); //  1258 mac16 z[1::2] += x[64] (*) y[154]            toeplitz.py:42
+  ADD(x8, x1, 2304);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //  1211 ldx x2, [a+2304]                             saber.py:56
+  MOVZ(x6, 0x92, 0);
+  MOVK(x6, 0x12, 16);
+  AMX(14, x6); //  1262 mac16 z[1::2] += x[128] (*) y[146]           toeplitz.py:42
+  ADD(x5, x1, 2368);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //  1215 ldx x3, [a+2368]                             saber.py:56
+  MOVZ(x9, 0x8a, 0);
+  MOVK(x9, 0x13, 16);
+  AMX(14, x9); //  1266 mac16 z[1::2] += x[192] (*) y[138]           toeplitz.py:42
+  ADD(x16, x1, 2432);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //  1219 ldx x4, [a+2432]                             saber.py:56
+  MOVZ(x12, 0x82, 0);
+  MOVK(x12, 0x14, 16);
+  AMX(14, x12); //  1270 mac16 z[1::2] += x[256] (*) y[130]           toeplitz.py:42
   MOVZ(x11, 0x1140, 0);
   MOVK(x11, 0x500, 16);
-  AMX(8, x11); //  1065 extrh x[320] = z[16]                         saber.py:56
-  ADD(x13, x0, 192);
-  MOVK(x13, 0x1e00, 48);
-  AMX(5, x13); //  1066 stz z30, [out+192]                           saber.py:42
-  ADD(x16, x0, 384);
-  MOVK(x16, 0x3600, 48);
-  AMX(5, x16); //  1067 stz z54, [out+384]                           saber.py:42
-  ADD(x6, x3, 328);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //  1048 ldy y3, [scratch+328]                        matrices.py:25
-  ADD(x10, x0, 320);
-  MOVK(x10, 0x2e00, 48);
-  AMX(5, x10); //  1069 stz z46, [out+320]                           saber.py:42
-  ADD(x15, x0, 448);
-  MOVK(x15, 0x3e00, 48);
-  AMX(5, x15); //  1070 stz z62, [out+448]                           saber.py:42
-  MOVZ(x8, 0x1b2, 0);
-  MOVK(x8, 0x807, 16);
-  AMX(14, x8); //  1071 mac16 z[0::2] = x[448] (*) y[434]            toeplitz.py:42
-  ADD(x9, x1, 768);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //  1052 ldx x7, [a+768]                              saber.py:56
-  MOVZ(x14, 0x1aa, 0);
-  MOVK(x14, 0x1, 16);
-  AMX(14, x14); //  1075 mac16 z[0::2] += x[64] (*) y[426]            toeplitz.py:42
-  MOVZ(x7, 0x1a2, 0);
-  MOVK(x7, 0x2, 16);
-  AMX(14, x7); //  1079 mac16 z[0::2] += x[128] (*) y[418]           toeplitz.py:42
-  ADD(x12, x1, 512);
-  MOVK(x12, 0x4100, 48);
-  AMX(0, x12); //  1055 ldx x1,x2, [a+512]                           saber.py:56
-  MOVZ(x5, 0xf912, 0);
-  MOVK(x5, 0x16, 16);
-  AMX(14, x5); //  1083 mac16 z[1::2] += x[446] (*) y[274]           toeplitz.py:42
-  ADD(x11, x1, 1216);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //  1059 ldx x6, [a+1216]                             saber.py:56
-  MOVZ(x13, 0x19a, 0);
-  MOVK(x13, 0x6, 16);
-  AMX(14, x13); //  1087 mac16 z[0::2] += x[384] (*) y[410]           toeplitz.py:42
-  ADD(x16, x1, 768);
-  MOVK(x16, 0x4600, 48);
-  AMX(0, x16); //  1061 ldx x6,x7, [a+768]                           saber.py:56
-  ADD(x6, x5, -8);
-  AMX(14, x6); //  1091 mac16 z[1::2] += x[446] (*) y[266]           toeplitz.py:42
-  ADD(x10, x9, 512);
-  AMX(0, x10); //  1065 ldx x7, [a+1280]                             saber.py:56
-  ADD(x15, x11, -384);
-  AMX(0, x15); //  1067 ldx x6, [a+832]                              saber.py:56
-  MOVZ(x8, 0x192, 0);
-  MOVK(x8, 0x7, 16);
-  AMX(14, x8); //  1095 mac16 z[0::2] += x[448] (*) y[402]           toeplitz.py:42
-  ADD(x14, x9, 128);
-  AMX(0, x14); //  1069 ldx x7, [a+896]                              saber.py:56
-  MOVZ(x7, 0x18a, 0);
-  MOVK(x7, 0x4, 16);
-  AMX(14, x7); //  1099 mac16 z[0::2] += x[256] (*) y[394]           toeplitz.py:42
-  ADD(x5, x1, 1408);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //  1071 ldx x4, [a+1408]                             saber.py:56
-  ADD(x11, x6, -8);
-  AMX(14, x11); //  1103 mac16 z[1::2] += x[446] (*) y[258]           toeplitz.py:42
-  ADD(x13, x15, -256);
-  AMX(0, x13); //  1073 ldx x6, [a+576]                              saber.py:56
-  ADD(x16, x9, -128);
-  AMX(0, x16); //  1075 ldx x7, [a+640]                              saber.py:56
-  MOVZ(x6, 0xf0b2, 0);
-  MOVK(x6, 0x10, 16);
-  AMX(14, x6); //  1107 mac16 z[1::2] += x[60] (*) y[178]            toeplitz.py:42
-  ADD(x10, x7, -8);
-  AMX(14, x10); //  1111 mac16 z[0::2] += x[256] (*) y[386]           toeplitz.py:42
-  ADD(x8, x3, 392);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //  1077 ldy y6, [scratch+392]                        matrices.py:25
-  ADD(x7, x3, 456);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //  1079 ldy y7, [scratch+456]                        matrices.py:25
-  MOVZ(x5, 0xf0aa, 0);
-  MOVK(x5, 0x11, 16);
-  AMX(14, x5); //  1115 mac16 z[1::2] += x[124] (*) y[170]           toeplitz.py:42
-  ADD(x11, x12, 128);
-  AMX(0, x11); //  1081 ldx x1,x2, [a+640]                           saber.py:56
-  MOVZ(x6, 0xf0a2, 0);
-  MOVK(x6, 0x16, 16);
-  AMX(14, x6); //  1119 mac16 z[1::2] += x[444] (*) y[162]           toeplitz.py:42
-  ADD(x10, x15, -128);
-  AMX(0, x10); //  1085 ldx x6, [a+704]                              saber.py:56
-  AMX(0, x9); //  1087 ldx x7, [a+768]                              saber.py:56
-  ADD(x8, x5, -16);
-  AMX(14, x8); //  1123 mac16 z[1::2] += x[124] (*) y[154]           toeplitz.py:42
-  ADD(x7, x12, 256);
-  AMX(0, x7); //  1089 ldx x1,x2, [a+768]                           saber.py:56
-  ADD(x5, x6, -16);
-  AMX(14, x5); //  1127 mac16 z[1::2] += x[444] (*) y[146]           toeplitz.py:42
-  AMX(0, x15); //  1093 ldx x6, [a+832]                              saber.py:56
-  AMX(0, x14); //  1095 ldx x7, [a+896]                              saber.py:56
-  ADD(x6, x8, -16);
-  AMX(14, x6); //  1131 mac16 z[1::2] += x[124] (*) y[138]           toeplitz.py:42
-  AMX(0, x12); //  1097 ldx x1,x2, [a+512]                           saber.py:56
-  ADD(x8, x5, -16);
-  AMX(14, x8); //  1135 mac16 z[1::2] += x[444] (*) y[130]           toeplitz.py:42
-  AMX(0, x13); //  1101 ldx x6, [a+576]                              saber.py:56
-  AMX(0, x16); //  1103 ldx x7, [a+640]                              saber.py:56
-  MOVZ(x5, 0xe9b2, 0);
-  MOVK(x5, 0x10, 16);
-  AMX(14, x5); //  1139 mac16 z[1::2] += x[58] (*) y[434]            toeplitz.py:42
-  ADD(x6, x6, -1760);
-  AMX(14, x6); //  1143 mac16 z[1::2] += x[122] (*) y[426]           toeplitz.py:42
-  AMX(0, x11); //  1105 ldx x1,x2, [a+640]                           saber.py:56
-  ADD(x8, x8, -1760);
-  AMX(14, x8); //  1147 mac16 z[1::2] += x[442] (*) y[418]           toeplitz.py:42
-  AMX(0, x10); //  1109 ldx x6, [a+704]                              saber.py:56
-  AMX(0, x9); //  1111 ldx x7, [a+768]                              saber.py:56
-  ADD(x5, x6, -16);
-  AMX(14, x5); //  1151 mac16 z[1::2] += x[122] (*) y[410]           toeplitz.py:42
-  AMX(0, x7); //  1113 ldx x1,x2, [a+768]                           saber.py:56
-  ADD(x6, x8, -16);
-  AMX(14, x6); //  1155 mac16 z[1::2] += x[442] (*) y[402]           toeplitz.py:42
-  AMX(0, x15); //  1117 ldx x6, [a+832]                              saber.py:56
-  AMX(0, x14); //  1119 ldx x7, [a+896]                              saber.py:56
-  ADD(x8, x5, -16);
-  AMX(14, x8); //  1159 mac16 z[1::2] += x[122] (*) y[394]           toeplitz.py:42
-  AMX(0, x12); //  1121 ldx x1,x2, [a+512]                           saber.py:56
+  AMX(8, x11); //  1274 extrh x[320] = z[16]                         saber.py:56
+  ADD(x14, x3, 1160);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //  1227 ldy y2, [scratch+1160]                       matrices.py:25
+  ADD(x10, x3, 1224);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //  1229 ldy y3, [scratch+1224]                       matrices.py:25
+  MOVZ(x13, 0xf8b2, 0);
+  MOVK(x13, 0x15, 16);
+  AMX(14, x13); //  1292 mac16 z[1::2] += x[382] (*) y[178]           toeplitz.py:42
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x580, 16);
+  AMX(8, x15); //  1275 extrh x[192] = z[24]                         saber.py:56
+  ADD(x7, x16, -1408);
+  AMX(0, x7); //  1235 ldx x4, [a+1024]                             saber.py:56
+  ADD(x8, x3, 8);
+  AMX(1, x8); //  1236 ldy y0, [scratch+8]                          matrices.py:25
+  ADD(x6, x3, 72);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //  1238 ldy y1, [scratch+72]                         matrices.py:25
+  MOVZ(x5, 0x32, 0);
+  MOVK(x5, 0x804, 16);
+  AMX(14, x5); //  1280 mac16 z[0::2] = x[256] (*) y[50]             toeplitz.py:42
+  ADD(x9, x16, -1344);
+  AMX(0, x9); //  1240 ldx x4, [a+1088]                             saber.py:56
+  MOVZ(x16, 0x2a, 0);
+  MOVK(x16, 0x4, 16);
+  AMX(14, x16); //  1284 mac16 z[0::2] += x[256] (*) y[42]            toeplitz.py:42
+  ADD(x12, x7, 128);
+  AMX(0, x12); //  1243 ldx x4, [a+1152]                             saber.py:56
+  ADD(x11, x16, -8);
+  AMX(14, x11); //  1288 mac16 z[0::2] += x[256] (*) y[34]            toeplitz.py:42
+  ADD(x14, x7, 192);
+  AMX(0, x14); //  1247 ldx x4, [a+1216]                             saber.py:56
+  ADD(x10, x16, -16);
+  AMX(14, x10); //  1296 mac16 z[0::2] += x[256] (*) y[26]            toeplitz.py:42
+  MOVZ(x13, 0xf8aa, 0);
+  MOVK(x13, 0x16, 16);
+  AMX(14, x13); //  1300 mac16 z[1::2] += x[446] (*) y[170]           toeplitz.py:42
+  MOVZ(x15, 0xf8a2, 0);
+  MOVK(x15, 0x17, 16);
+  AMX(14, x15); //  1304 mac16 z[1::2] += x[510] (*) y[162]           toeplitz.py:42
+  MOVZ(x7, 0xf89a, 0);
+  MOVK(x7, 0x10, 16);
+  AMX(14, x7); //  1308 mac16 z[1::2] += x[62] (*) y[154]            toeplitz.py:42
+  MOVZ(x8, 0xf892, 0);
+  MOVK(x8, 0x11, 16);
+  AMX(14, x8); //  1312 mac16 z[1::2] += x[126] (*) y[146]           toeplitz.py:42
+  ADD(x6, x1, 2304);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //  1267 ldx x7, [a+2304]                             saber.py:56
   ADD(x5, x1, 2368);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //  1125 ldx x4, [a+2368]                             saber.py:56
-  ADD(x6, x6, -16);
-  AMX(14, x6); //  1163 mac16 z[1::2] += x[442] (*) y[386]           toeplitz.py:42
-  ADD(x8, x3, 520);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  1127 ldy y7, [scratch+520]                        matrices.py:25
-  AMX(0, x13); //  1129 ldx x6, [a+576]                              saber.py:56
-  AMX(0, x16); //  1131 ldx x7, [a+640]                              saber.py:56
-  MOVZ(x5, 0xe1f2, 0);
-  MOVK(x5, 0x10, 16);
-  AMX(14, x5); //  1167 mac16 z[1::2] += x[56] (*) y[498]            toeplitz.py:42
-  MOVZ(x6, 0xe1ea, 0);
-  MOVK(x6, 0x11, 16);
-  AMX(14, x6); //  1171 mac16 z[1::2] += x[120] (*) y[490]           toeplitz.py:42
-  AMX(0, x11); //  1133 ldx x1,x2, [a+640]                           saber.py:56
-  MOVZ(x8, 0xe1e2, 0);
-  MOVK(x8, 0x16, 16);
-  AMX(14, x8); //  1175 mac16 z[1::2] += x[440] (*) y[482]           toeplitz.py:42
-  AMX(0, x10); //  1137 ldx x6, [a+704]                              saber.py:56
-  AMX(0, x9); //  1139 ldx x7, [a+768]                              saber.py:56
-  ADD(x5, x6, -16);
-  AMX(14, x5); //  1179 mac16 z[1::2] += x[120] (*) y[474]           toeplitz.py:42
-  AMX(0, x7); //  1141 ldx x1,x2, [a+768]                           saber.py:56
-  ADD(x6, x8, -16);
-  AMX(14, x6); //  1183 mac16 z[1::2] += x[440] (*) y[466]           toeplitz.py:42
-  AMX(0, x15); //  1145 ldx x6, [a+832]                              saber.py:56
-  AMX(0, x14); //  1147 ldx x7, [a+896]                              saber.py:56
-  ADD(x8, x5, -16);
-  AMX(14, x8); //  1187 mac16 z[1::2] += x[120] (*) y[458]           toeplitz.py:42
-  AMX(0, x12); //  1149 ldx x1,x2, [a+512]                           saber.py:56
-  ADD(x5, x6, -16);
-  AMX(14, x5); //  1191 mac16 z[1::2] += x[440] (*) y[450]           toeplitz.py:42
-  ADD(x6, x3, 648);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //  1153 ldy y7, [scratch+648]                        matrices.py:25
-  ADD(x8, x3, 712);
-  AMX(1, x8); //  1155 ldy y0, [scratch+712]                        matrices.py:25
-  AMX(0, x13); //  1157 ldx x6, [a+576]                              saber.py:56
-  AMX(0, x16); //  1159 ldx x7, [a+640]                              saber.py:56
-  MOVZ(x5, 0xd9f2, 0);
-  MOVK(x5, 0x10, 16);
-  AMX(14, x5); //  1195 mac16 z[1::2] += x[54] (*) y[498]            toeplitz.py:42
-  MOVZ(x6, 0xd9ea, 0);
-  MOVK(x6, 0x11, 16);
-  AMX(14, x6); //  1199 mac16 z[1::2] += x[118] (*) y[490]           toeplitz.py:42
-  AMX(0, x11); //  1161 ldx x1,x2, [a+640]                           saber.py:56
-  MOVZ(x8, 0xd9e2, 0);
-  MOVK(x8, 0x16, 16);
-  AMX(14, x8); //  1203 mac16 z[1::2] += x[438] (*) y[482]           toeplitz.py:42
-  AMX(0, x10); //  1165 ldx x6, [a+704]                              saber.py:56
-  AMX(0, x9); //  1167 ldx x7, [a+768]                              saber.py:56
-  ADD(x5, x6, -16);
-  AMX(14, x5); //  1207 mac16 z[1::2] += x[118] (*) y[474]           toeplitz.py:42
-  AMX(0, x7); //  1169 ldx x1,x2, [a+768]                           saber.py:56
-  ADD(x6, x8, -16);
-  AMX(14, x6); //  1211 mac16 z[1::2] += x[438] (*) y[466]           toeplitz.py:42
-  AMX(0, x15); //  1173 ldx x6, [a+832]                              saber.py:56
-  AMX(0, x14); //  1175 ldx x7, [a+896]                              saber.py:56
-  ADD(x8, x5, -16);
-  AMX(14, x8); //  1215 mac16 z[1::2] += x[118] (*) y[458]           toeplitz.py:42
-  AMX(0, x12); //  1177 ldx x1,x2, [a+512]                           saber.py:56
-  ADD(x5, x6, -16);
-  AMX(14, x5); //  1219 mac16 z[1::2] += x[438] (*) y[450]           toeplitz.py:42
-  ADD(x6, x3, 776);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //  1181 ldy y7, [scratch+776]                        matrices.py:25
-  ADD(x8, x3, 840);
-  AMX(1, x8); //  1183 ldy y0, [scratch+840]                        matrices.py:25
-  AMX(0, x13); //  1185 ldx x6, [a+576]                              saber.py:56
-  AMX(0, x16); //  1187 ldx x7, [a+640]                              saber.py:56
-  MOVZ(x5, 0xd1f2, 0);
-  MOVK(x5, 0x10, 16);
-  AMX(14, x5); //  1223 mac16 z[1::2] += x[52] (*) y[498]            toeplitz.py:42
-  MOVZ(x6, 0xd1ea, 0);
-  MOVK(x6, 0x11, 16);
-  AMX(14, x6); //  1227 mac16 z[1::2] += x[116] (*) y[490]           toeplitz.py:42
-  AMX(0, x11); //  1189 ldx x1,x2, [a+640]                           saber.py:56
-  MOVZ(x8, 0xd1e2, 0);
-  MOVK(x8, 0x16, 16);
-  AMX(14, x8); //  1231 mac16 z[1::2] += x[436] (*) y[482]           toeplitz.py:42
-  AMX(0, x10); //  1193 ldx x6, [a+704]                              saber.py:56
-  AMX(0, x9); //  1195 ldx x7, [a+768]                              saber.py:56
-  ADD(x13, x6, -16);
-  AMX(14, x13); //  1235 mac16 z[1::2] += x[116] (*) y[474]           toeplitz.py:42
-  AMX(0, x7); //  1197 ldx x1,x2, [a+768]                           saber.py:56
-  ADD(x16, x8, -16);
-  AMX(14, x16); //  1239 mac16 z[1::2] += x[436] (*) y[466]           toeplitz.py:42
-  AMX(0, x15); //  1201 ldx x6, [a+832]                              saber.py:56
-  AMX(0, x14); //  1203 ldx x7, [a+896]                              saber.py:56
-  ADD(x5, x6, -32);
-  AMX(14, x5); //  1243 mac16 z[1::2] += x[116] (*) y[458]           toeplitz.py:42
-  AMX(0, x12); //  1205 ldx x1,x2, [a+512]                           saber.py:56
-  ADD(x6, x8, -32);
-  AMX(14, x6); //  1247 mac16 z[1::2] += x[436] (*) y[450]           toeplitz.py:42
-  ADD(x8, x3, 904);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  1209 ldy y7, [scratch+904]                        matrices.py:25
-  ADD(x10, x3, 968);
-  AMX(1, x10); //  1211 ldy y0, [scratch+968]                        matrices.py:25
-  MOVZ(x9, 0xc9f2, 0);
-  MOVK(x9, 0x10, 16);
-  AMX(14, x9); //  1251 mac16 z[1::2] += x[50] (*) y[498]            toeplitz.py:42
-  ADD(x13, x1, 576);
-  AMX(0, x13); //  1213 ldx x0, [a+576]                              saber.py:56
-  ADD(x16, x5, -2016);
-  AMX(14, x16); //  1255 mac16 z[1::2] += x[114] (*) y[490]           toeplitz.py:42
-  AMX(0, x11); //  1215 ldx x1,x2, [a+640]                           saber.py:56
-  ADD(x15, x9, -16);
-  AMX(14, x15); //  1259 mac16 z[1::2] += x[50] (*) y[482]            toeplitz.py:42
-  ADD(x14, x1, 704);
-  AMX(0, x14); //  1219 ldx x0, [a+704]                              saber.py:56
-  ADD(x5, x5, -2032);
-  AMX(14, x5); //  1263 mac16 z[1::2] += x[114] (*) y[474]           toeplitz.py:42
-  AMX(0, x7); //  1221 ldx x1,x2, [a+768]                           saber.py:56
-  ADD(x12, x9, -32);
-  AMX(14, x12); //  1267 mac16 z[1::2] += x[50] (*) y[466]            toeplitz.py:42
-  ADD(x6, x1, 960);
-  AMX(0, x6); //  1225 ldx x0, [a+960]                              saber.py:56
-  ADD(x8, x5, -16);
-  AMX(14, x8); //  1271 mac16 z[1::2] += x[114] (*) y[458]           toeplitz.py:42
-  ADD(x10, x1, 2304);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  1227 ldx x2, [a+2304]                             saber.py:56
-  MOVZ(x9, 0xc9c2, 0);
-  MOVK(x9, 0x16, 16);
-  AMX(14, x9); //  1275 mac16 z[1::2] += x[434] (*) y[450]           toeplitz.py:42
-  ADD(x13, x3, 0);
-  MOVK(x13, 0x4700, 48);
-  AMX(1, x13); //  1229 ldy y7,y0, [scratch]                         matrices.py:25
-  MOVK(x12, 0x1c2, 0);
-  AMX(14, x12); //  1279 mac16 z[1::2] += x[0] (*) y[450]             toeplitz.py:42
-  ADD(x16, x13, 128);
-  AMX(1, x16); //  1233 ldy y7,y0, [scratch+128]                     matrices.py:25
-  ADD(x11, x9, 77824);
-  AMX(14, x11); //  1283 mac16 z[1::2] += x[510] (*) y[450]           toeplitz.py:42
-  ADD(x15, x13, 256);
-  AMX(1, x15); //  1237 ldy y7,y0, [scratch+256]                     matrices.py:25
-  ADD(x14, x11, -2048);
-  AMX(14, x14); //  1287 mac16 z[1::2] += x[508] (*) y[450]           toeplitz.py:42
-  ADD(x5, x13, 384);
-  AMX(1, x5); //  1241 ldy y7,y0, [scratch+384]                     matrices.py:25
-  ADD(x7, x9, 73728);
-  AMX(14, x7); //  1291 mac16 z[1::2] += x[506] (*) y[450]           toeplitz.py:42
-  ADD(x6, x13, 512);
-  AMX(1, x6); //  1245 ldy y7,y0, [scratch+512]                     matrices.py:25
-  ADD(x8, x7, -2048);
-  AMX(14, x8); //  1295 mac16 z[1::2] += x[504] (*) y[450]           toeplitz.py:42
-  ADD(x10, x13, 640);
-  AMX(1, x10); //  1249 ldy y7,y0, [scratch+640]                     matrices.py:25
-  ADD(x9, x9, 69632);
-  AMX(14, x9); //  1299 mac16 z[1::2] += x[502] (*) y[450]           toeplitz.py:42
-  ADD(x13, x13, 768);
-  AMX(1, x13); //  1253 ldy y7,y0, [scratch+768]                     matrices.py:25
-  MOVK(x7, 0xd1c2, 0);
-  AMX(14, x7); //  1303 mac16 z[1::2] += x[500] (*) y[450]           toeplitz.py:42
-  ADD(x12, x5, 512);
-  AMX(1, x12); //  1257 ldy y7,y0, [scratch+896]                     matrices.py:25
-  ADD(x16, x9, -4096);
-  AMX(14, x16); //  1307 mac16 z[1::2] += x[498] (*) y[450]           toeplitz.py:42
-  ADD(x11, x1, 2048);
-  MOVK(x11, 0x4600, 48);
-  AMX(0, x11); //  1261 ldx x6,x7, [a+2048]                          saber.py:56
-  ADD(x15, x3, 1032);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //  1265 ldy y7, [scratch+1032]                       matrices.py:25
-  ADD(x14, x3, 1096);
-  AMX(1, x14); //  1267 ldy y0, [scratch+1096]                       matrices.py:25
-  ADD(x5, x1, 2176);
-  MOVK(x5, 0x4000, 48);
-  AMX(0, x5); //  1269 ldx x0,x1, [a+2176]                          saber.py:56
-  MOVZ(x6, 0x1f2, 0);
-  MOVK(x6, 0x16, 16);
-  AMX(14, x6); //  1311 mac16 z[1::2] += x[384] (*) y[498]           toeplitz.py:42
-  MOVK(x9, 0x1ea, 0);
-  AMX(14, x9); //  1315 mac16 z[1::2] += x[448] (*) y[490]           toeplitz.py:42
-  MOVZ(x8, 0x1e2, 0);
-  MOVK(x8, 0x10, 16);
-  AMX(14, x8); //  1319 mac16 z[1::2] += x[0] (*) y[482]             toeplitz.py:42
-  MOVZ(x10, 0x1da, 0);
-  MOVK(x10, 0x11, 16);
-  AMX(14, x10); //  1323 mac16 z[1::2] += x[64] (*) y[474]            toeplitz.py:42
-  MOVZ(x13, 0x1d2, 0);
-  MOVK(x13, 0x12, 16);
-  AMX(14, x13); //  1327 mac16 z[1::2] += x[128] (*) y[466]           toeplitz.py:42
-  MOVZ(x7, 0x1ca, 0);
-  MOVK(x7, 0x14, 16);
-  AMX(14, x7); //  1331 mac16 z[1::2] += x[256] (*) y[458]           toeplitz.py:42
-  ADD(x12, x1, 2432);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //  1273 ldx x4, [a+2432]                             saber.py:56
-  ADD(x16, x7, -8);
-  AMX(14, x16); //  1335 mac16 z[1::2] += x[256] (*) y[450]           toeplitz.py:42
-  ADD(x11, x15, 128);
-  AMX(1, x11); //  1275 ldy y7, [scratch+1160]                       matrices.py:25
-  ADD(x15, x3, 1224);
-  AMX(1, x15); //  1277 ldy y0, [scratch+1224]                       matrices.py:25
-  ADD(x14, x6, -2048);
-  AMX(14, x14); //  1339 mac16 z[1::2] += x[382] (*) y[498]           toeplitz.py:42
-  MOVK(x6, 0xf9ea, 0);
-  AMX(14, x6); //  1343 mac16 z[1::2] += x[446] (*) y[490]           toeplitz.py:42
-  ADD(x9, x3, 1416);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  1279 ldy y1, [scratch+1416]                       matrices.py:25
-  MOVZ(x8, 0xf9e2, 0);
-  MOVK(x8, 0x17, 16);
-  AMX(14, x8); //  1347 mac16 z[1::2] += x[510] (*) y[482]           toeplitz.py:42
-  ADD(x10, x10, -2048);
-  AMX(14, x10); //  1351 mac16 z[1::2] += x[62] (*) y[474]            toeplitz.py:42
-  ADD(x13, x13, -2048);
-  AMX(14, x13); //  1355 mac16 z[1::2] += x[126] (*) y[466]           toeplitz.py:42
-  ADD(x7, x1, 2304);
-  MOVK(x7, 0x4700, 48);
-  AMX(0, x7); //  1281 ldx x7,x0, [a+2304]                          saber.py:56
-  ADD(x12, x8, -24);
-  AMX(14, x12); //  1359 mac16 z[1::2] += x[510] (*) y[458]           toeplitz.py:42
+  AMX(0, x5); //  1268 ldx x0, [a+2368]                             saber.py:56
+  ADD(x9, x15, -24);
+  AMX(14, x9); //  1316 mac16 z[1::2] += x[510] (*) y[138]           toeplitz.py:42
   ADD(x16, x1, 2432);
   MOVK(x16, 0x100, 48);
-  AMX(0, x16); //  1285 ldx x1, [a+2432]                             saber.py:56
-  ADD(x11, x10, -24);
-  AMX(14, x11); //  1363 mac16 z[1::2] += x[62] (*) y[450]            toeplitz.py:42
-  ADD(x15, x3, 1288);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //  1287 ldy y4, [scratch+1288]                       matrices.py:25
+  AMX(0, x16); //  1271 ldx x1, [a+2432]                             saber.py:56
+  ADD(x12, x7, -24);
+  AMX(14, x12); //  1320 mac16 z[1::2] += x[62] (*) y[130]            toeplitz.py:42
+  ADD(x11, x3, 1288);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //  1275 ldy y2, [scratch+1288]                       matrices.py:25
   ADD(x14, x3, 1352);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //  1289 ldy y5, [scratch+1352]                       matrices.py:25
-  MOVZ(x6, 0xf132, 0);
-  MOVK(x6, 0x15, 16);
-  AMX(14, x6); //  1367 mac16 z[1::2] += x[380] (*) y[306]           toeplitz.py:42
-  ADD(x9, x1, 2112);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //  1291 ldx x7, [a+2112]                             saber.py:56
-  MOVZ(x8, 0xf12a, 0);
-  MOVK(x8, 0x16, 16);
-  AMX(14, x8); //  1371 mac16 z[1::2] += x[444] (*) y[298]           toeplitz.py:42
-  AMX(0, x5); //  1293 ldx x0,x1, [a+2176]                          saber.py:56
-  ADD(x10, x12, -2216);
-  AMX(14, x10); //  1375 mac16 z[1::2] += x[508] (*) y[290]           toeplitz.py:42
-  ADD(x13, x11, -2216);
-  AMX(14, x13); //  1379 mac16 z[1::2] += x[60] (*) y[282]            toeplitz.py:42
-  MOVZ(x7, 0xf112, 0);
-  MOVK(x7, 0x11, 16);
-  AMX(14, x7); //  1383 mac16 z[1::2] += x[124] (*) y[274]           toeplitz.py:42
-  ADD(x12, x1, 2432);
-  AMX(0, x12); //  1297 ldx x0, [a+2432]                             saber.py:56
-  ADD(x16, x1, 2304);
-  MOVK(x16, 0x4600, 48);
-  AMX(0, x16); //  1299 ldx x6,x7, [a+2304]                          saber.py:56
-  ADD(x11, x8, -32);
-  AMX(14, x11); //  1387 mac16 z[1::2] += x[444] (*) y[266]           toeplitz.py:42
-  ADD(x15, x10, -32);
-  AMX(14, x15); //  1391 mac16 z[1::2] += x[508] (*) y[258]           toeplitz.py:42
-  ADD(x14, x16, -256);
-  AMX(0, x14); //  1304 ldx x6,x7, [a+2048]                          saber.py:56
-  ADD(x6, x3, 1480);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //  1308 ldy y2, [scratch+1480]                       matrices.py:25
-  MOVZ(x9, 0xe872, 0);
-  MOVK(x9, 0x15, 16);
-  AMX(14, x9); //  1395 mac16 z[1::2] += x[378] (*) y[114]           toeplitz.py:42
-  ADD(x8, x8, -2240);
-  AMX(14, x8); //  1399 mac16 z[1::2] += x[442] (*) y[106]           toeplitz.py:42
-  ADD(x10, x1, 2176);
-  AMX(0, x10); //  1312 ldx x0, [a+2176]                             saber.py:56
-  ADD(x13, x15, -2208);
-  AMX(14, x13); //  1403 mac16 z[1::2] += x[506] (*) y[98]            toeplitz.py:42
-  MOVZ(x7, 0xe85a, 0);
-  MOVK(x7, 0x10, 16);
-  AMX(14, x7); //  1407 mac16 z[1::2] += x[58] (*) y[90]             toeplitz.py:42
-  MOVZ(x12, 0xe852, 0);
-  MOVK(x12, 0x11, 16);
-  AMX(14, x12); //  1411 mac16 z[1::2] += x[122] (*) y[82]            toeplitz.py:42
-  ADD(x16, x5, 128);
-  AMX(0, x16); //  1324 ldx x0,x1, [a+2304]                          saber.py:56
-  ADD(x11, x7, -16);
-  AMX(14, x11); //  1415 mac16 z[1::2] += x[58] (*) y[74]             toeplitz.py:42
-  ADD(x15, x3, 1544);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //  1328 ldy y3, [scratch+1544]                       matrices.py:25
-  ADD(x14, x3, 1608);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //  1330 ldy y4, [scratch+1608]                       matrices.py:25
-  ADD(x6, x1, 2432);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //  1332 ldx x2, [a+2432]                             saber.py:56
-  ADD(x9, x12, -16);
-  AMX(14, x9); //  1419 mac16 z[1::2] += x[122] (*) y[66]            toeplitz.py:42
-  ADD(x8, x3, 1928);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  1334 ldy y7, [scratch+1928]                       matrices.py:25
-  MOVZ(x10, 0xe0f2, 0);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //  1277 ldy y3, [scratch+1352]                       matrices.py:25
+  MOVZ(x10, 0xf0b2, 0);
   MOVK(x10, 0x15, 16);
-  AMX(14, x10); //  1423 mac16 z[1::2] += x[376] (*) y[242]           toeplitz.py:42
-  AMX(0, x5); //  1336 ldx x0,x1, [a+2176]                          saber.py:56
-  MOVZ(x13, 0xe0ea, 0);
-  MOVK(x13, 0x16, 16);
-  AMX(14, x13); //  1427 mac16 z[1::2] += x[440] (*) y[234]           toeplitz.py:42
-  MOVZ(x7, 0xe0e2, 0);
-  MOVK(x7, 0x17, 16);
-  AMX(14, x7); //  1431 mac16 z[1::2] += x[504] (*) y[226]           toeplitz.py:42
-  ADD(x12, x6, -128);
-  AMX(0, x12); //  1344 ldx x2, [a+2304]                             saber.py:56
-  ADD(x11, x11, -1904);
-  AMX(14, x11); //  1435 mac16 z[1::2] += x[56] (*) y[218]            toeplitz.py:42
-  ADD(x15, x9, -1904);
-  AMX(14, x15); //  1439 mac16 z[1::2] += x[120] (*) y[210]           toeplitz.py:42
-  AMX(0, x6); //  1352 ldx x2, [a+2432]                             saber.py:56
-  ADD(x14, x3, 1736);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //  1354 ldy y5, [scratch+1736]                       matrices.py:25
-  AMX(0, x16); //  1356 ldx x0,x1, [a+2304]                          saber.py:56
-  ADD(x9, x11, -16);
-  AMX(14, x9); //  1443 mac16 z[1::2] += x[56] (*) y[202]            toeplitz.py:42
-  ADD(x8, x15, -16);
-  AMX(14, x8); //  1447 mac16 z[1::2] += x[120] (*) y[194]           toeplitz.py:42
-  ADD(x10, x3, 1864);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //  1360 ldy y6, [scratch+1864]                       matrices.py:25
-  ADD(x13, x3, 1672);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //  1362 ldy y4, [scratch+1672]                       matrices.py:25
-  MOVZ(x7, 0xd932, 0);
-  MOVK(x7, 0x15, 16);
-  AMX(14, x7); //  1451 mac16 z[1::2] += x[374] (*) y[306]           toeplitz.py:42
-  AMX(0, x5); //  1364 ldx x0,x1, [a+2176]                          saber.py:56
-  MOVZ(x11, 0xd92a, 0);
-  MOVK(x11, 0x16, 16);
-  AMX(14, x11); //  1455 mac16 z[1::2] += x[438] (*) y[298]           toeplitz.py:42
-  MOVZ(x15, 0xd922, 0);
-  MOVK(x15, 0x17, 16);
-  AMX(14, x15); //  1459 mac16 z[1::2] += x[502] (*) y[290]           toeplitz.py:42
-  ADD(x14, x9, -1968);
-  AMX(14, x14); //  1463 mac16 z[1::2] += x[54] (*) y[282]            toeplitz.py:42
-  AMX(0, x12); //  1376 ldx x2, [a+2304]                             saber.py:56
-  ADD(x9, x8, -1968);
-  AMX(14, x9); //  1467 mac16 z[1::2] += x[118] (*) y[274]           toeplitz.py:42
-  AMX(0, x16); //  1380 ldx x0,x1, [a+2304]                          saber.py:56
-  ADD(x8, x14, -16);
-  AMX(14, x8); //  1471 mac16 z[1::2] += x[54] (*) y[266]            toeplitz.py:42
-  AMX(0, x6); //  1384 ldx x2, [a+2432]                             saber.py:56
-  ADD(x10, x9, -16);
-  AMX(14, x10); //  1475 mac16 z[1::2] += x[118] (*) y[258]           toeplitz.py:42
-  ADD(x13, x3, 1800);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //  1388 ldy y5, [scratch+1800]                       matrices.py:25
-  ADD(x7, x7, -1984);
-  AMX(14, x7); //  1479 mac16 z[1::2] += x[372] (*) y[370]           toeplitz.py:42
-  ADD(x11, x11, -1984);
-  AMX(14, x11); //  1483 mac16 z[1::2] += x[436] (*) y[362]           toeplitz.py:42
-  AMX(0, x12); //  1396 ldx x2, [a+2304]                             saber.py:56
-  AMX(0, x5); //  1398 ldx x0,x1, [a+2176]                          saber.py:56
-  ADD(x15, x3, 1992);
-  AMX(1, x15); //  1402 ldy y0, [scratch+1992]                       matrices.py:25
-  ADD(x14, x3, 1536);
-  MOVK(x14, 0x4300, 48);
-  AMX(1, x14); //  1404 ldy y3,y4, [scratch+1536]                    matrices.py:25
-  MOVZ(x9, 0xd162, 0);
-  MOVK(x9, 0x17, 16);
-  AMX(14, x9); //  1487 mac16 z[1::2] += x[500] (*) y[354]           toeplitz.py:42
-  ADD(x8, x8, -1968);
-  AMX(14, x8); //  1491 mac16 z[1::2] += x[52] (*) y[346]            toeplitz.py:42
-  ADD(x10, x3, 2312);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //  1408 ldy y1, [scratch+2312]                       matrices.py:25
-  MOVZ(x13, 0xd152, 0);
-  MOVK(x13, 0x11, 16);
-  AMX(14, x13); //  1495 mac16 z[1::2] += x[116] (*) y[338]           toeplitz.py:42
-  AMX(0, x16); //  1410 ldx x0,x1, [a+2304]                          saber.py:56
-  ADD(x7, x8, -16);
-  AMX(14, x7); //  1499 mac16 z[1::2] += x[52] (*) y[330]            toeplitz.py:42
-  AMX(0, x6); //  1414 ldx x2, [a+2432]                             saber.py:56
-  ADD(x11, x13, -16);
-  AMX(14, x11); //  1503 mac16 z[1::2] += x[116] (*) y[322]           toeplitz.py:42
-  MOVZ(x15, 0xc9f2, 0);
-  MOVK(x15, 0x15, 16);
-  AMX(14, x15); //  1507 mac16 z[1::2] += x[370] (*) y[498]           toeplitz.py:42
-  MOVZ(x14, 0xc9ea, 0);
-  MOVK(x14, 0x16, 16);
-  AMX(14, x14); //  1511 mac16 z[1::2] += x[434] (*) y[490]           toeplitz.py:42
-  AMX(0, x5); //  1424 ldx x0,x1, [a+2176]                          saber.py:56
-  MOVK(x16, 0x4500, 48);
-  AMX(0, x16); //  1428 ldx x5,x6, [a+2304]                          saber.py:56
-  ADD(x9, x9, -1920);
-  AMX(14, x9); //  1515 mac16 z[1::2] += x[498] (*) y[482]           toeplitz.py:42
-  ADD(x8, x3, 2376);
+  AMX(14, x10); //  1324 mac16 z[1::2] += x[380] (*) y[178]           toeplitz.py:42
+  ADD(x13, x6, -192);
+  AMX(0, x13); //  1279 ldx x7, [a+2112]                             saber.py:56
+  MOVZ(x15, 0xf0aa, 0);
+  MOVK(x15, 0x16, 16);
+  AMX(14, x15); //  1328 mac16 z[1::2] += x[444] (*) y[170]           toeplitz.py:42
+  ADD(x7, x1, 2176);
+  AMX(0, x7); //  1281 ldx x0, [a+2176]                             saber.py:56
+  ADD(x8, x9, -2024);
+  AMX(14, x8); //  1332 mac16 z[1::2] += x[508] (*) y[162]           toeplitz.py:42
+  ADD(x6, x16, -192);
+  AMX(0, x6); //  1285 ldx x1, [a+2240]                             saber.py:56
+  ADD(x5, x12, -2024);
+  AMX(14, x5); //  1336 mac16 z[1::2] += x[60] (*) y[154]            toeplitz.py:42
+  MOVZ(x9, 0xf092, 0);
+  MOVK(x9, 0x11, 16);
+  AMX(14, x9); //  1340 mac16 z[1::2] += x[124] (*) y[146]           toeplitz.py:42
+  ADD(x16, x1, 2304);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //  1293 ldx x6, [a+2304]                             saber.py:56
+  ADD(x12, x13, 256);
+  AMX(0, x12); //  1294 ldx x7, [a+2368]                             saber.py:56
+  ADD(x11, x15, -32);
+  AMX(14, x11); //  1344 mac16 z[1::2] += x[444] (*) y[138]           toeplitz.py:42
+  ADD(x14, x1, 2432);
+  AMX(0, x14); //  1297 ldx x0, [a+2432]                             saber.py:56
+  ADD(x10, x8, -32);
+  AMX(14, x10); //  1348 mac16 z[1::2] += x[508] (*) y[130]           toeplitz.py:42
+  ADD(x15, x16, -256);
+  AMX(0, x15); //  1301 ldx x6, [a+2048]                             saber.py:56
+  ADD(x8, x3, 1416);
   MOVK(x8, 0x200, 48);
-  AMX(1, x8); //  1432 ldy y2, [scratch+2376]                       matrices.py:25
-  AMX(0, x12); //  1434 ldx x2, [a+2304]                             saber.py:56
-  ADD(x10, x7, -1904);
-  AMX(14, x10); //  1519 mac16 z[1::2] += x[50] (*) y[474]            toeplitz.py:42
-  ADD(x13, x13, -1920);
-  AMX(14, x13); //  1523 mac16 z[1::2] += x[114] (*) y[466]           toeplitz.py:42
-  ADD(x7, x5, 1664);
-  AMX(0, x7); //  1436 ldx x0,x1, [a+3840]                          saber.py:56
-  ADD(x6, x15, -40);
-  AMX(14, x6); //  1527 mac16 z[1::2] += x[370] (*) y[458]           toeplitz.py:42
+  AMX(1, x8); //  1302 ldy y2, [scratch+1416]                       matrices.py:25
+  ADD(x5, x3, 1480);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //  1304 ldy y3, [scratch+1480]                       matrices.py:25
+  MOVZ(x9, 0xe8b2, 0);
+  MOVK(x9, 0x15, 16);
+  AMX(14, x9); //  1352 mac16 z[1::2] += x[378] (*) y[178]           toeplitz.py:42
+  AMX(0, x13); //  1306 ldx x7, [a+2112]                             saber.py:56
+  ADD(x16, x11, -2016);
+  AMX(14, x16); //  1356 mac16 z[1::2] += x[442] (*) y[170]           toeplitz.py:42
+  AMX(0, x7); //  1309 ldx x0, [a+2176]                             saber.py:56
+  ADD(x12, x10, -2016);
+  AMX(14, x12); //  1360 mac16 z[1::2] += x[506] (*) y[162]           toeplitz.py:42
+  MOVZ(x11, 0xe89a, 0);
+  MOVK(x11, 0x10, 16);
+  AMX(14, x11); //  1364 mac16 z[1::2] += x[58] (*) y[154]            toeplitz.py:42
+  MOVZ(x14, 0xe892, 0);
+  MOVK(x14, 0x11, 16);
+  AMX(14, x14); //  1368 mac16 z[1::2] += x[122] (*) y[146]           toeplitz.py:42
+  ADD(x10, x1, 2304);
+  AMX(0, x10); //  1321 ldx x0, [a+2304]                             saber.py:56
+  ADD(x15, x6, 128);
+  AMX(0, x15); //  1322 ldx x1, [a+2368]                             saber.py:56
+  ADD(x8, x11, -16);
+  AMX(14, x8); //  1372 mac16 z[1::2] += x[58] (*) y[138]            toeplitz.py:42
+  ADD(x5, x1, 2432);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //  1325 ldx x2, [a+2432]                             saber.py:56
+  ADD(x9, x14, -16);
+  AMX(14, x9); //  1376 mac16 z[1::2] += x[122] (*) y[130]           toeplitz.py:42
+  ADD(x13, x3, 1544);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //  1329 ldy y2, [scratch+1544]                       matrices.py:25
+  ADD(x16, x3, 1608);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  1331 ldy y3, [scratch+1608]                       matrices.py:25
+  MOVZ(x12, 0xe0b2, 0);
+  MOVK(x12, 0x15, 16);
+  AMX(14, x12); //  1380 mac16 z[1::2] += x[376] (*) y[178]           toeplitz.py:42
+  MOVZ(x11, 0xe0aa, 0);
+  MOVK(x11, 0x16, 16);
+  AMX(14, x11); //  1384 mac16 z[1::2] += x[440] (*) y[170]           toeplitz.py:42
+  AMX(0, x7); //  1337 ldx x0, [a+2176]                             saber.py:56
+  MOVZ(x14, 0xe0a2, 0);
+  MOVK(x14, 0x17, 16);
+  AMX(14, x14); //  1388 mac16 z[1::2] += x[504] (*) y[162]           toeplitz.py:42
+  AMX(0, x6); //  1341 ldx x1, [a+2240]                             saber.py:56
+  ADD(x8, x8, -2032);
+  AMX(14, x8); //  1392 mac16 z[1::2] += x[56] (*) y[154]            toeplitz.py:42
+  ADD(x9, x5, -128);
+  AMX(0, x9); //  1345 ldx x2, [a+2304]                             saber.py:56
+  MOVZ(x13, 0xe092, 0);
+  MOVK(x13, 0x11, 16);
+  AMX(14, x13); //  1396 mac16 z[1::2] += x[120] (*) y[146]           toeplitz.py:42
+  AMX(0, x10); //  1352 ldx x0, [a+2304]                             saber.py:56
+  AMX(0, x15); //  1353 ldx x1, [a+2368]                             saber.py:56
+  ADD(x16, x8, -16);
+  AMX(14, x16); //  1400 mac16 z[1::2] += x[56] (*) y[138]            toeplitz.py:42
+  AMX(0, x5); //  1354 ldx x2, [a+2432]                             saber.py:56
+  ADD(x12, x13, -16);
+  AMX(14, x12); //  1404 mac16 z[1::2] += x[120] (*) y[130]           toeplitz.py:42
+  ADD(x11, x3, 1672);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //  1357 ldy y2, [scratch+1672]                       matrices.py:25
+  ADD(x14, x3, 1736);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //  1359 ldy y3, [scratch+1736]                       matrices.py:25
+  MOVZ(x8, 0xd8b2, 0);
+  MOVK(x8, 0x15, 16);
+  AMX(14, x8); //  1408 mac16 z[1::2] += x[374] (*) y[178]           toeplitz.py:42
+  MOVZ(x13, 0xd8aa, 0);
+  MOVK(x13, 0x16, 16);
+  AMX(14, x13); //  1412 mac16 z[1::2] += x[438] (*) y[170]           toeplitz.py:42
+  AMX(0, x7); //  1365 ldx x0, [a+2176]                             saber.py:56
+  MOVZ(x16, 0xd8a2, 0);
+  MOVK(x16, 0x17, 16);
+  AMX(14, x16); //  1416 mac16 z[1::2] += x[502] (*) y[162]           toeplitz.py:42
+  AMX(0, x6); //  1369 ldx x1, [a+2240]                             saber.py:56
+  MOVZ(x12, 0xd89a, 0);
+  MOVK(x12, 0x10, 16);
+  AMX(14, x12); //  1420 mac16 z[1::2] += x[54] (*) y[154]            toeplitz.py:42
+  AMX(0, x9); //  1373 ldx x2, [a+2304]                             saber.py:56
+  MOVZ(x11, 0xd892, 0);
+  MOVK(x11, 0x11, 16);
+  AMX(14, x11); //  1424 mac16 z[1::2] += x[118] (*) y[146]           toeplitz.py:42
+  AMX(0, x10); //  1380 ldx x0, [a+2304]                             saber.py:56
+  AMX(0, x15); //  1381 ldx x1, [a+2368]                             saber.py:56
+  ADD(x14, x12, -16);
+  AMX(14, x14); //  1428 mac16 z[1::2] += x[54] (*) y[138]            toeplitz.py:42
+  AMX(0, x5); //  1382 ldx x2, [a+2432]                             saber.py:56
+  ADD(x8, x11, -16);
+  AMX(14, x8); //  1432 mac16 z[1::2] += x[118] (*) y[130]           toeplitz.py:42
+  ADD(x13, x3, 1800);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //  1385 ldy y2, [scratch+1800]                       matrices.py:25
+  ADD(x16, x3, 1864);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  1387 ldy y3, [scratch+1864]                       matrices.py:25
+  MOVZ(x12, 0xd0b2, 0);
+  MOVK(x12, 0x15, 16);
+  AMX(14, x12); //  1436 mac16 z[1::2] += x[372] (*) y[178]           toeplitz.py:42
+  MOVZ(x11, 0xd0aa, 0);
+  MOVK(x11, 0x16, 16);
+  AMX(14, x11); //  1440 mac16 z[1::2] += x[436] (*) y[170]           toeplitz.py:42
+  AMX(0, x7); //  1393 ldx x0, [a+2176]                             saber.py:56
+  MOVZ(x14, 0xd0a2, 0);
+  MOVK(x14, 0x17, 16);
+  AMX(14, x14); //  1444 mac16 z[1::2] += x[500] (*) y[162]           toeplitz.py:42
+  AMX(0, x6); //  1397 ldx x1, [a+2240]                             saber.py:56
+  MOVZ(x8, 0xd09a, 0);
+  MOVK(x8, 0x10, 16);
+  AMX(14, x8); //  1448 mac16 z[1::2] += x[52] (*) y[154]            toeplitz.py:42
+  AMX(0, x9); //  1401 ldx x2, [a+2304]                             saber.py:56
+  MOVZ(x13, 0xd092, 0);
+  MOVK(x13, 0x11, 16);
+  AMX(14, x13); //  1452 mac16 z[1::2] += x[116] (*) y[146]           toeplitz.py:42
+  AMX(0, x10); //  1408 ldx x0, [a+2304]                             saber.py:56
+  AMX(0, x15); //  1409 ldx x1, [a+2368]                             saber.py:56
+  ADD(x16, x8, -16);
+  AMX(14, x16); //  1456 mac16 z[1::2] += x[52] (*) y[138]            toeplitz.py:42
+  AMX(0, x5); //  1410 ldx x2, [a+2432]                             saber.py:56
+  ADD(x12, x13, -16);
+  AMX(14, x12); //  1460 mac16 z[1::2] += x[116] (*) y[130]           toeplitz.py:42
+  ADD(x11, x3, 1928);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //  1413 ldy y2, [scratch+1928]                       matrices.py:25
+  ADD(x14, x3, 1992);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //  1415 ldy y3, [scratch+1992]                       matrices.py:25
+  MOVZ(x8, 0xc8b2, 0);
+  MOVK(x8, 0x15, 16);
+  AMX(14, x8); //  1464 mac16 z[1::2] += x[370] (*) y[178]           toeplitz.py:42
+  MOVZ(x13, 0xc8aa, 0);
+  MOVK(x13, 0x16, 16);
+  AMX(14, x13); //  1468 mac16 z[1::2] += x[434] (*) y[170]           toeplitz.py:42
+  AMX(0, x7); //  1421 ldx x0, [a+2176]                             saber.py:56
+  MOVZ(x10, 0xc8a2, 0);
+  MOVK(x10, 0x17, 16);
+  AMX(14, x10); //  1472 mac16 z[1::2] += x[498] (*) y[162]           toeplitz.py:42
+  AMX(0, x6); //  1425 ldx x1, [a+2240]                             saber.py:56
+  ADD(x15, x16, -2032);
+  AMX(14, x15); //  1476 mac16 z[1::2] += x[50] (*) y[154]            toeplitz.py:42
+  AMX(0, x9); //  1429 ldx x2, [a+2304]                             saber.py:56
+  ADD(x16, x12, -2032);
+  AMX(14, x16); //  1480 mac16 z[1::2] += x[114] (*) y[146]           toeplitz.py:42
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //  1436 ldx x5, [a+2304]                             saber.py:56
+  ADD(x5, x1, 2368);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //  1437 ldx x6, [a+2368]                             saber.py:56
+  ADD(x12, x8, -40);
+  AMX(14, x12); //  1484 mac16 z[1::2] += x[370] (*) y[138]           toeplitz.py:42
   ADD(x11, x1, 2432);
   MOVK(x11, 0x700, 48);
-  AMX(0, x11); //  1440 ldx x7, [a+2432]                             saber.py:56
-  ADD(x15, x14, -40);
-  AMX(14, x15); //  1531 mac16 z[1::2] += x[434] (*) y[450]           toeplitz.py:42
-  ADD(x14, x1, 2496);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //  1444 ldx x5, [a+2496]                             saber.py:56
-  ADD(x5, x3, 1024);
-  MOVK(x5, 0x4500, 48);
-  AMX(1, x5); //  1446 ldy y5,y6, [scratch+1024]                    matrices.py:25
-  MOVK(x6, 0x142, 0);
-  AMX(14, x6); //  1535 mac16 z[1::2] += x[320] (*) y[322]           toeplitz.py:42
-  ADD(x16, x3, 1152);
-  MOVK(x16, 0x4700, 48);
-  AMX(1, x16); //  1450 ldy y7,y0, [scratch+1152]                    matrices.py:25
-  ADD(x9, x15, -118784);
-  AMX(14, x9); //  1539 mac16 z[1::2] += x[318] (*) y[450]           toeplitz.py:42
-  ADD(x8, x5, 384);
-  AMX(1, x8); //  1454 ldy y5,y6, [scratch+1408]                    matrices.py:25
-  ADD(x12, x16, 128);
-  AMX(1, x12); //  1458 ldy y7,y0, [scratch+1280]                    matrices.py:25
-  ADD(x10, x6, -3968);
-  AMX(14, x10); //  1543 mac16 z[1::2] += x[316] (*) y[450]           toeplitz.py:42
-  ADD(x13, x16, 640);
-  AMX(1, x13); //  1462 ldy y7,y0, [scratch+1792]                    matrices.py:25
-  MOVK(x9, 0xe942, 0);
-  AMX(14, x9); //  1547 mac16 z[1::2] += x[314] (*) y[322]           toeplitz.py:42
-  ADD(x7, x9, -2176);
-  AMX(14, x7); //  1551 mac16 z[1::2] += x[312] (*) y[194]           toeplitz.py:42
-  ADD(x11, x3, 1664);
-  MOVK(x11, 0x4300, 48);
-  AMX(1, x11); //  1466 ldy y3,y4, [scratch+1664]                    matrices.py:25
-  MOVK(x9, 0xd8c2, 0);
-  AMX(14, x9); //  1555 mac16 z[1::2] += x[310] (*) y[194]           toeplitz.py:42
-  ADD(x15, x10, -8192);
-  AMX(14, x15); //  1559 mac16 z[1::2] += x[308] (*) y[450]           toeplitz.py:42
-  ADD(x14, x3, 2120);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //  1472 ldy y4, [scratch+2120]                       matrices.py:25
-  ADD(x5, x5, 896);
-  AMX(1, x5); //  1474 ldy y5,y6, [scratch+1920]                    matrices.py:25
-  MOVK(x10, 0xc942, 0);
-  AMX(14, x10); //  1563 mac16 z[1::2] += x[306] (*) y[322]           toeplitz.py:42
-  ADD(x6, x1, 3584);
-  MOVK(x6, 0x4400, 48);
-  AMX(0, x6); //  1478 ldx x4,x5, [a+3584]                          saber.py:56
-  ADD(x16, x1, 3712);
-  MOVK(x16, 0x4600, 48);
-  AMX(0, x16); //  1482 ldx x6,x7, [a+3712]                          saber.py:56
-  ADD(x8, x3, 2056);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //  1486 ldy y3, [scratch+2056]                       matrices.py:25
-  MOVK(x7, 0xf2, 0);
-  AMX(14, x7); //  1567 mac16 z[1::2] += x[256] (*) y[242]           toeplitz.py:42
-  MOVZ(x12, 0xea, 0);
-  MOVK(x12, 0x15, 16);
-  AMX(14, x12); //  1571 mac16 z[1::2] += x[320] (*) y[234]           toeplitz.py:42
-  ADD(x13, x1, 3968);
+  AMX(0, x11); //  1438 ldx x7, [a+2432]                             saber.py:56
+  ADD(x14, x13, -40);
+  AMX(14, x14); //  1488 mac16 z[1::2] += x[434] (*) y[130]           toeplitz.py:42
+  ADD(x8, x9, 192);
+  AMX(0, x8); //  1441 ldx x5, [a+2496]                             saber.py:56
+  ADD(x13, x3, 1024);
   MOVK(x13, 0x200, 48);
-  AMX(0, x13); //  1488 ldx x2, [a+3968]                             saber.py:56
+  AMX(1, x13); //  1442 ldy y2, [scratch+1024]                       matrices.py:25
+  ADD(x7, x3, 1088);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //  1443 ldy y3, [scratch+1088]                       matrices.py:25
+  MOVK(x12, 0x82, 0);
+  AMX(14, x12); //  1492 mac16 z[1::2] += x[320] (*) y[130]           toeplitz.py:42
+  ADD(x10, x1, 2496);
+  AMX(0, x10); //  1448 ldx x0, [a+2496]                             saber.py:56
+  ADD(x6, x13, 128);
+  AMX(1, x6); //  1449 ldy y2, [scratch+1152]                       matrices.py:25
+  ADD(x15, x7, 128);
+  AMX(1, x15); //  1450 ldy y3, [scratch+1216]                       matrices.py:25
+  ADD(x16, x14, 77824);
+  AMX(14, x16); //  1496 mac16 z[1::2] += x[510] (*) y[130]           toeplitz.py:42
+  ADD(x9, x13, 256);
+  AMX(1, x9); //  1451 ldy y2, [scratch+1280]                       matrices.py:25
+  ADD(x5, x7, 256);
+  AMX(1, x5); //  1452 ldy y3, [scratch+1344]                       matrices.py:25
+  ADD(x11, x12, 192512);
+  AMX(14, x11); //  1500 mac16 z[1::2] += x[508] (*) y[130]           toeplitz.py:42
+  ADD(x14, x13, 384);
+  AMX(1, x14); //  1453 ldy y2, [scratch+1408]                       matrices.py:25
+  ADD(x8, x7, 384);
+  AMX(1, x8); //  1454 ldy y3, [scratch+1472]                       matrices.py:25
+  ADD(x13, x16, -4096);
+  AMX(14, x13); //  1504 mac16 z[1::2] += x[506] (*) y[130]           toeplitz.py:42
+  ADD(x7, x6, 384);
+  AMX(1, x7); //  1457 ldy y2, [scratch+1536]                       matrices.py:25
+  ADD(x12, x5, 256);
+  AMX(1, x12); //  1458 ldy y3, [scratch+1600]                       matrices.py:25
+  MOVK(x16, 0xe082, 0);
+  AMX(14, x16); //  1508 mac16 z[1::2] += x[504] (*) y[130]           toeplitz.py:42
+  ADD(x10, x6, 512);
+  AMX(1, x10); //  1461 ldy y2, [scratch+1664]                       matrices.py:25
+  ADD(x6, x5, 384);
+  AMX(1, x6); //  1462 ldy y3, [scratch+1728]                       matrices.py:25
+  MOVK(x11, 0xd882, 0);
+  AMX(14, x11); //  1512 mac16 z[1::2] += x[502] (*) y[130]           toeplitz.py:42
+  ADD(x15, x9, 512);
+  AMX(1, x15); //  1465 ldy y2, [scratch+1792]                       matrices.py:25
+  ADD(x9, x5, 512);
+  AMX(1, x9); //  1466 ldy y3, [scratch+1856]                       matrices.py:25
+  MOVK(x13, 0xd082, 0);
+  AMX(14, x13); //  1516 mac16 z[1::2] += x[500] (*) y[130]           toeplitz.py:42
+  ADD(x5, x14, 512);
+  AMX(1, x5); //  1469 ldy y2, [scratch+1920]                       matrices.py:25
+  ADD(x14, x8, 512);
+  AMX(1, x14); //  1470 ldy y3, [scratch+1984]                       matrices.py:25
+  MOVK(x16, 0xc882, 0);
+  AMX(14, x16); //  1520 mac16 z[1::2] += x[498] (*) y[130]           toeplitz.py:42
+  ADD(x8, x1, 3584);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //  1473 ldx x4, [a+3584]                             saber.py:56
+  ADD(x7, x5, 136);
+  AMX(1, x7); //  1474 ldy y2, [scratch+2056]                       matrices.py:25
+  ADD(x12, x6, 392);
+  AMX(1, x12); //  1476 ldy y3, [scratch+2120]                       matrices.py:25
+  MOVZ(x10, 0xb2, 0);
+  MOVK(x10, 0x14, 16);
+  AMX(14, x10); //  1524 mac16 z[1::2] += x[256] (*) y[178]           toeplitz.py:42
+  ADD(x6, x1, 3648);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //  1478 ldx x5, [a+3648]                             saber.py:56
+  MOVZ(x11, 0xaa, 0);
+  MOVK(x11, 0x15, 16);
+  AMX(14, x11); //  1528 mac16 z[1::2] += x[320] (*) y[170]           toeplitz.py:42
+  ADD(x15, x1, 3712);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //  1481 ldx x6, [a+3712]                             saber.py:56
+  MOVZ(x9, 0xa2, 0);
+  MOVK(x9, 0x16, 16);
+  AMX(14, x9); //  1532 mac16 z[1::2] += x[384] (*) y[162]           toeplitz.py:42
+  ADD(x13, x1, 3776);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //  1485 ldx x7, [a+3776]                             saber.py:56
+  MOVK(x16, 0x9a, 0);
+  AMX(14, x16); //  1536 mac16 z[1::2] += x[448] (*) y[154]           toeplitz.py:42
+  ADD(x5, x1, 3840);
+  AMX(0, x5); //  1489 ldx x0, [a+3840]                             saber.py:56
+  MOVZ(x14, 0x92, 0);
+  MOVK(x14, 0x10, 16);
+  AMX(14, x14); //  1540 mac16 z[1::2] += x[0] (*) y[146]             toeplitz.py:42
+  ADD(x8, x1, 3904);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //  1493 ldx x1, [a+3904]                             saber.py:56
+  MOVZ(x7, 0x8a, 0);
+  MOVK(x7, 0x11, 16);
+  AMX(14, x7); //  1544 mac16 z[1::2] += x[64] (*) y[138]            toeplitz.py:42
+  ADD(x12, x1, 3968);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //  1497 ldx x2, [a+3968]                             saber.py:56
+  MOVZ(x10, 0x82, 0);
+  MOVK(x10, 0x12, 16);
+  AMX(14, x10); //  1548 mac16 z[1::2] += x[128] (*) y[130]           toeplitz.py:42
+  ADD(x6, x3, 2184);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //  1501 ldy y2, [scratch+2184]                       matrices.py:25
   ADD(x11, x3, 2248);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //  1490 ldy y6, [scratch+2248]                       matrices.py:25
-  ADD(x9, x3, 2184);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //  1492 ldy y5, [scratch+2184]                       matrices.py:25
-  MOVZ(x15, 0xe2, 0);
-  MOVK(x15, 0x16, 16);
-  AMX(14, x15); //  1575 mac16 z[1::2] += x[384] (*) y[226]           toeplitz.py:42
-  MOVZ(x14, 0xda, 0);
-  MOVK(x14, 0x17, 16);
-  AMX(14, x14); //  1579 mac16 z[1::2] += x[448] (*) y[218]           toeplitz.py:42
-  MOVZ(x5, 0xd2, 0);
-  MOVK(x5, 0x10, 16);
-  AMX(14, x5); //  1583 mac16 z[1::2] += x[0] (*) y[210]             toeplitz.py:42
-  MOVZ(x10, 0xca, 0);
-  MOVK(x10, 0x11, 16);
-  AMX(14, x10); //  1587 mac16 z[1::2] += x[64] (*) y[202]            toeplitz.py:42
-  MOVZ(x6, 0xc2, 0);
-  MOVK(x6, 0x12, 16);
-  AMX(14, x6); //  1591 mac16 z[1::2] += x[128] (*) y[194]           toeplitz.py:42
-  ADD(x16, x8, 512);
-  AMX(1, x16); //  1504 ldy y3, [scratch+2568]                       matrices.py:25
-  ADD(x8, x7, -1920);
-  AMX(14, x8); //  1595 mac16 z[1::2] += x[254] (*) y[370]           toeplitz.py:42
-  ADD(x7, x12, -1920);
-  AMX(14, x7); //  1599 mac16 z[1::2] += x[318] (*) y[362]           toeplitz.py:42
-  MOVK(x12, 0xf962, 0);
-  AMX(14, x12); //  1603 mac16 z[1::2] += x[382] (*) y[354]           toeplitz.py:42
-  ADD(x13, x14, -1920);
-  AMX(14, x13); //  1607 mac16 z[1::2] += x[446] (*) y[346]           toeplitz.py:42
-  ADD(x11, x3, 2632);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //  1520 ldy y4, [scratch+2632]                       matrices.py:25
-  MOVK(x14, 0xf952, 0);
-  AMX(14, x14); //  1611 mac16 z[1::2] += x[510] (*) y[338]           toeplitz.py:42
-  MOVK(x5, 0xf94a, 0);
-  AMX(14, x5); //  1615 mac16 z[1::2] += x[62] (*) y[330]            toeplitz.py:42
-  ADD(x9, x6, -1920);
-  AMX(14, x9); //  1619 mac16 z[1::2] += x[126] (*) y[322]           toeplitz.py:42
-  ADD(x15, x8, -2304);
-  AMX(14, x15); //  1623 mac16 z[1::2] += x[252] (*) y[114]           toeplitz.py:42
-  ADD(x10, x7, -2304);
-  AMX(14, x10); //  1627 mac16 z[1::2] += x[316] (*) y[106]           toeplitz.py:42
-  ADD(x6, x12, -2304);
-  AMX(14, x6); //  1631 mac16 z[1::2] += x[380] (*) y[98]            toeplitz.py:42
-  ADD(x16, x13, -2304);
-  AMX(14, x16); //  1635 mac16 z[1::2] += x[444] (*) y[90]            toeplitz.py:42
-  ADD(x8, x3, 2504);
-  AMX(1, x8); //  1548 ldy y0, [scratch+2504]                       matrices.py:25
-  ADD(x7, x3, 2440);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //  1550 ldy y7, [scratch+2440]                       matrices.py:25
-  ADD(x12, x14, -2304);
-  AMX(14, x12); //  1639 mac16 z[1::2] += x[508] (*) y[82]            toeplitz.py:42
-  ADD(x13, x5, -2304);
-  AMX(14, x13); //  1643 mac16 z[1::2] += x[60] (*) y[74]             toeplitz.py:42
-  ADD(x11, x9, -2304);
-  AMX(14, x11); //  1647 mac16 z[1::2] += x[124] (*) y[66]            toeplitz.py:42
-  ADD(x14, x15, -1664);
-  AMX(14, x14); //  1651 mac16 z[1::2] += x[250] (*) y[498]           toeplitz.py:42
-  ADD(x5, x10, -1664);
-  AMX(14, x5); //  1655 mac16 z[1::2] += x[314] (*) y[490]           toeplitz.py:42
-  ADD(x9, x6, -1664);
-  AMX(14, x9); //  1659 mac16 z[1::2] += x[378] (*) y[482]           toeplitz.py:42
-  ADD(x15, x16, -1664);
-  AMX(14, x15); //  1663 mac16 z[1::2] += x[442] (*) y[474]           toeplitz.py:42
-  ADD(x10, x12, -1664);
-  AMX(14, x10); //  1667 mac16 z[1::2] += x[506] (*) y[466]           toeplitz.py:42
-  ADD(x6, x13, -1664);
-  AMX(14, x6); //  1671 mac16 z[1::2] += x[58] (*) y[458]            toeplitz.py:42
-  ADD(x16, x11, -1664);
-  AMX(14, x16); //  1675 mac16 z[1::2] += x[122] (*) y[450]           toeplitz.py:42
-  ADD(x8, x14, -2304);
-  AMX(14, x8); //  1679 mac16 z[1::2] += x[248] (*) y[242]           toeplitz.py:42
-  ADD(x7, x5, -2304);
-  AMX(14, x7); //  1683 mac16 z[1::2] += x[312] (*) y[234]           toeplitz.py:42
-  ADD(x12, x9, -2304);
-  AMX(14, x12); //  1687 mac16 z[1::2] += x[376] (*) y[226]           toeplitz.py:42
-  ADD(x13, x15, -2304);
-  AMX(14, x13); //  1691 mac16 z[1::2] += x[440] (*) y[218]           toeplitz.py:42
-  ADD(x11, x10, -2304);
-  AMX(14, x11); //  1695 mac16 z[1::2] += x[504] (*) y[210]           toeplitz.py:42
-  ADD(x14, x6, -2304);
-  AMX(14, x14); //  1699 mac16 z[1::2] += x[56] (*) y[202]            toeplitz.py:42
-  ADD(x5, x3, 2696);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //  1612 ldy y5, [scratch+2696]                       matrices.py:25
-  ADD(x9, x3, 2760);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //  1614 ldy y6, [scratch+2760]                       matrices.py:25
-  ADD(x15, x16, -2304);
-  AMX(14, x15); //  1703 mac16 z[1::2] += x[120] (*) y[194]           toeplitz.py:42
-  ADD(x10, x8, -1920);
-  AMX(14, x10); //  1707 mac16 z[1::2] += x[246] (*) y[370]           toeplitz.py:42
-  ADD(x6, x3, 2824);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  1620 ldy y1, [scratch+2824]                       matrices.py:25
-  ADD(x16, x3, 2888);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //  1622 ldy y2, [scratch+2888]                       matrices.py:25
-  ADD(x8, x3, 3016);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  1624 ldy y7, [scratch+3016]                       matrices.py:25
-  ADD(x7, x7, -1920);
-  AMX(14, x7); //  1711 mac16 z[1::2] += x[310] (*) y[362]           toeplitz.py:42
-  ADD(x12, x12, -1920);
-  AMX(14, x12); //  1715 mac16 z[1::2] += x[374] (*) y[354]           toeplitz.py:42
-  ADD(x13, x13, -1920);
-  AMX(14, x13); //  1719 mac16 z[1::2] += x[438] (*) y[346]           toeplitz.py:42
-  ADD(x11, x11, -1920);
-  AMX(14, x11); //  1723 mac16 z[1::2] += x[502] (*) y[338]           toeplitz.py:42
-  ADD(x14, x14, -1920);
-  AMX(14, x14); //  1727 mac16 z[1::2] += x[54] (*) y[330]            toeplitz.py:42
-  ADD(x5, x15, -1920);
-  AMX(14, x5); //  1731 mac16 z[1::2] += x[118] (*) y[322]           toeplitz.py:42
-  ADD(x9, x10, -2304);
-  AMX(14, x9); //  1735 mac16 z[1::2] += x[244] (*) y[114]           toeplitz.py:42
-  ADD(x15, x7, -2304);
-  AMX(14, x15); //  1739 mac16 z[1::2] += x[308] (*) y[106]           toeplitz.py:42
-  ADD(x10, x12, -2304);
-  AMX(14, x10); //  1743 mac16 z[1::2] += x[372] (*) y[98]            toeplitz.py:42
-  ADD(x6, x13, -2304);
-  AMX(14, x6); //  1747 mac16 z[1::2] += x[436] (*) y[90]            toeplitz.py:42
-  ADD(x16, x11, -2304);
-  AMX(14, x16); //  1751 mac16 z[1::2] += x[500] (*) y[82]            toeplitz.py:42
-  ADD(x8, x3, 2952);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //  1664 ldy y6, [scratch+2952]                       matrices.py:25
-  ADD(x7, x3, 2816);
-  MOVK(x7, 0x4400, 48);
-  AMX(1, x7); //  1666 ldy y4,y5, [scratch+2816]                    matrices.py:25
-  ADD(x12, x14, -2304);
-  AMX(14, x12); //  1755 mac16 z[1::2] += x[52] (*) y[74]             toeplitz.py:42
-  ADD(x13, x5, -2304);
-  AMX(14, x13); //  1759 mac16 z[1::2] += x[116] (*) y[66]            toeplitz.py:42
-  ADD(x11, x9, -1728);
-  AMX(14, x11); //  1763 mac16 z[1::2] += x[242] (*) y[434]           toeplitz.py:42
-  ADD(x14, x15, -1728);
-  AMX(14, x14); //  1767 mac16 z[1::2] += x[306] (*) y[426]           toeplitz.py:42
-  ADD(x5, x10, -1728);
-  AMX(14, x5); //  1771 mac16 z[1::2] += x[370] (*) y[418]           toeplitz.py:42
-  ADD(x9, x3, 2048);
-  MOVK(x9, 0x4100, 48);
-  AMX(1, x9); //  1684 ldy y1,y2, [scratch+2048]                    matrices.py:25
-  ADD(x15, x1, 3008);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //  1688 ldx x5, [a+3008]                             saber.py:56
-  ADD(x10, x6, -1728);
-  AMX(14, x10); //  1775 mac16 z[1::2] += x[434] (*) y[410]           toeplitz.py:42
-  ADD(x6, x16, -1728);
-  AMX(14, x6); //  1779 mac16 z[1::2] += x[498] (*) y[402]           toeplitz.py:42
-  ADD(x16, x1, 4032);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //  1692 ldx x3, [a+4032]                             saber.py:56
-  ADD(x8, x12, -1728);
-  AMX(14, x8); //  1783 mac16 z[1::2] += x[50] (*) y[394]            toeplitz.py:42
-  ADD(x7, x13, -1728);
-  AMX(14, x7); //  1787 mac16 z[1::2] += x[114] (*) y[386]           toeplitz.py:42
-  ADD(x12, x13, 77824);
-  AMX(14, x12); //  1791 mac16 z[1::2] += x[192] (*) y[66]            toeplitz.py:42
-  ADD(x13, x9, 128);
-  AMX(1, x13); //  1704 ldy y1,y2, [scratch+2176]                    matrices.py:25
-  ADD(x11, x12, -2048);
-  AMX(14, x11); //  1795 mac16 z[1::2] += x[190] (*) y[66]            toeplitz.py:42
-  ADD(x14, x3, 2304);
-  MOVK(x14, 0x4700, 48);
-  AMX(1, x14); //  1708 ldy y7,y0, [scratch+2304]                    matrices.py:25
-  ADD(x5, x12, -3712);
-  AMX(14, x5); //  1799 mac16 z[1::2] += x[188] (*) y[450]           toeplitz.py:42
-  ADD(x9, x9, 384);
-  AMX(1, x9); //  1712 ldy y1,y2, [scratch+2432]                    matrices.py:25
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //  1503 ldy y3, [scratch+2248]                       matrices.py:25
+  MOVZ(x15, 0xf8b2, 0);
+  MOVK(x15, 0x13, 16);
+  AMX(14, x15); //  1552 mac16 z[1::2] += x[254] (*) y[178]           toeplitz.py:42
+  MOVZ(x9, 0xf8aa, 0);
+  MOVK(x9, 0x14, 16);
+  AMX(14, x9); //  1556 mac16 z[1::2] += x[318] (*) y[170]           toeplitz.py:42
+  MOVZ(x13, 0xf8a2, 0);
+  MOVK(x13, 0x15, 16);
+  AMX(14, x13); //  1560 mac16 z[1::2] += x[382] (*) y[162]           toeplitz.py:42
+  ADD(x16, x16, -2048);
+  AMX(14, x16); //  1564 mac16 z[1::2] += x[446] (*) y[154]           toeplitz.py:42
+  MOVZ(x5, 0xf892, 0);
+  MOVK(x5, 0x17, 16);
+  AMX(14, x5); //  1568 mac16 z[1::2] += x[510] (*) y[146]           toeplitz.py:42
+  ADD(x14, x7, -2048);
+  AMX(14, x14); //  1572 mac16 z[1::2] += x[62] (*) y[138]            toeplitz.py:42
+  MOVK(x7, 0xf882, 0);
+  AMX(14, x7); //  1576 mac16 z[1::2] += x[126] (*) y[130]           toeplitz.py:42
+  ADD(x8, x6, 128);
+  AMX(1, x8); //  1529 ldy y2, [scratch+2312]                       matrices.py:25
+  ADD(x12, x11, 128);
+  AMX(1, x12); //  1531 ldy y3, [scratch+2376]                       matrices.py:25
+  ADD(x10, x15, -2048);
+  AMX(14, x10); //  1580 mac16 z[1::2] += x[252] (*) y[178]           toeplitz.py:42
+  ADD(x6, x9, -2048);
+  AMX(14, x6); //  1584 mac16 z[1::2] += x[316] (*) y[170]           toeplitz.py:42
+  ADD(x11, x13, -2048);
+  AMX(14, x11); //  1588 mac16 z[1::2] += x[380] (*) y[162]           toeplitz.py:42
+  ADD(x15, x16, -2048);
+  AMX(14, x15); //  1592 mac16 z[1::2] += x[444] (*) y[154]           toeplitz.py:42
+  ADD(x9, x5, -2048);
+  AMX(14, x9); //  1596 mac16 z[1::2] += x[508] (*) y[146]           toeplitz.py:42
+  ADD(x13, x14, -2048);
+  AMX(14, x13); //  1600 mac16 z[1::2] += x[60] (*) y[138]            toeplitz.py:42
+  ADD(x16, x7, -2048);
+  AMX(14, x16); //  1604 mac16 z[1::2] += x[124] (*) y[130]           toeplitz.py:42
+  ADD(x5, x8, 128);
+  AMX(1, x5); //  1557 ldy y2, [scratch+2440]                       matrices.py:25
+  ADD(x14, x12, 128);
+  AMX(1, x14); //  1559 ldy y3, [scratch+2504]                       matrices.py:25
+  ADD(x7, x10, -2048);
+  AMX(14, x7); //  1608 mac16 z[1::2] += x[250] (*) y[178]           toeplitz.py:42
+  ADD(x8, x6, -2048);
+  AMX(14, x8); //  1612 mac16 z[1::2] += x[314] (*) y[170]           toeplitz.py:42
+  ADD(x12, x11, -2048);
+  AMX(14, x12); //  1616 mac16 z[1::2] += x[378] (*) y[162]           toeplitz.py:42
+  ADD(x10, x15, -2048);
+  AMX(14, x10); //  1620 mac16 z[1::2] += x[442] (*) y[154]           toeplitz.py:42
+  ADD(x6, x9, -2048);
+  AMX(14, x6); //  1624 mac16 z[1::2] += x[506] (*) y[146]           toeplitz.py:42
+  ADD(x11, x13, -2048);
+  AMX(14, x11); //  1628 mac16 z[1::2] += x[58] (*) y[138]            toeplitz.py:42
+  ADD(x15, x16, -2048);
+  AMX(14, x15); //  1632 mac16 z[1::2] += x[122] (*) y[130]           toeplitz.py:42
+  ADD(x9, x5, 128);
+  AMX(1, x9); //  1585 ldy y2, [scratch+2568]                       matrices.py:25
+  ADD(x13, x14, 128);
+  AMX(1, x13); //  1587 ldy y3, [scratch+2632]                       matrices.py:25
+  ADD(x16, x7, -2048);
+  AMX(14, x16); //  1636 mac16 z[1::2] += x[248] (*) y[178]           toeplitz.py:42
+  ADD(x5, x8, -2048);
+  AMX(14, x5); //  1640 mac16 z[1::2] += x[312] (*) y[170]           toeplitz.py:42
+  ADD(x14, x12, -2048);
+  AMX(14, x14); //  1644 mac16 z[1::2] += x[376] (*) y[162]           toeplitz.py:42
+  ADD(x7, x10, -2048);
+  AMX(14, x7); //  1648 mac16 z[1::2] += x[440] (*) y[154]           toeplitz.py:42
+  ADD(x8, x6, -2048);
+  AMX(14, x8); //  1652 mac16 z[1::2] += x[504] (*) y[146]           toeplitz.py:42
+  ADD(x12, x11, -2048);
+  AMX(14, x12); //  1656 mac16 z[1::2] += x[56] (*) y[138]            toeplitz.py:42
+  ADD(x10, x15, -2048);
+  AMX(14, x10); //  1660 mac16 z[1::2] += x[120] (*) y[130]           toeplitz.py:42
+  ADD(x6, x9, 128);
+  AMX(1, x6); //  1613 ldy y2, [scratch+2696]                       matrices.py:25
+  ADD(x11, x13, 128);
+  AMX(1, x11); //  1615 ldy y3, [scratch+2760]                       matrices.py:25
+  ADD(x15, x16, -2048);
+  AMX(14, x15); //  1664 mac16 z[1::2] += x[246] (*) y[178]           toeplitz.py:42
+  ADD(x9, x5, -2048);
+  AMX(14, x9); //  1668 mac16 z[1::2] += x[310] (*) y[170]           toeplitz.py:42
+  ADD(x13, x14, -2048);
+  AMX(14, x13); //  1672 mac16 z[1::2] += x[374] (*) y[162]           toeplitz.py:42
+  ADD(x16, x7, -2048);
+  AMX(14, x16); //  1676 mac16 z[1::2] += x[438] (*) y[154]           toeplitz.py:42
+  ADD(x5, x8, -2048);
+  AMX(14, x5); //  1680 mac16 z[1::2] += x[502] (*) y[146]           toeplitz.py:42
+  ADD(x14, x12, -2048);
+  AMX(14, x14); //  1684 mac16 z[1::2] += x[54] (*) y[138]            toeplitz.py:42
+  ADD(x7, x10, -2048);
+  AMX(14, x7); //  1688 mac16 z[1::2] += x[118] (*) y[130]           toeplitz.py:42
+  ADD(x8, x6, 128);
+  AMX(1, x8); //  1641 ldy y2, [scratch+2824]                       matrices.py:25
+  ADD(x12, x11, 128);
+  AMX(1, x12); //  1643 ldy y3, [scratch+2888]                       matrices.py:25
+  ADD(x10, x15, -2048);
+  AMX(14, x10); //  1692 mac16 z[1::2] += x[244] (*) y[178]           toeplitz.py:42
+  ADD(x6, x9, -2048);
+  AMX(14, x6); //  1696 mac16 z[1::2] += x[308] (*) y[170]           toeplitz.py:42
+  ADD(x11, x13, -2048);
+  AMX(14, x11); //  1700 mac16 z[1::2] += x[372] (*) y[162]           toeplitz.py:42
+  ADD(x15, x16, -2048);
+  AMX(14, x15); //  1704 mac16 z[1::2] += x[436] (*) y[154]           toeplitz.py:42
+  ADD(x9, x5, -2048);
+  AMX(14, x9); //  1708 mac16 z[1::2] += x[500] (*) y[146]           toeplitz.py:42
+  ADD(x13, x14, -2048);
+  AMX(14, x13); //  1712 mac16 z[1::2] += x[52] (*) y[138]            toeplitz.py:42
+  ADD(x16, x7, -2048);
+  AMX(14, x16); //  1716 mac16 z[1::2] += x[116] (*) y[130]           toeplitz.py:42
+  ADD(x5, x8, 128);
+  AMX(1, x5); //  1669 ldy y2, [scratch+2952]                       matrices.py:25
+  ADD(x14, x12, 128);
+  AMX(1, x14); //  1671 ldy y3, [scratch+3016]                       matrices.py:25
+  ADD(x7, x10, -2048);
+  AMX(14, x7); //  1720 mac16 z[1::2] += x[242] (*) y[178]           toeplitz.py:42
+  ADD(x8, x6, -2048);
+  AMX(14, x8); //  1724 mac16 z[1::2] += x[306] (*) y[170]           toeplitz.py:42
+  ADD(x12, x11, -2048);
+  AMX(14, x12); //  1728 mac16 z[1::2] += x[370] (*) y[162]           toeplitz.py:42
+  ADD(x10, x15, -2048);
+  AMX(14, x10); //  1732 mac16 z[1::2] += x[434] (*) y[154]           toeplitz.py:42
+  ADD(x6, x9, -2048);
+  AMX(14, x6); //  1736 mac16 z[1::2] += x[498] (*) y[146]           toeplitz.py:42
+  ADD(x11, x13, -2048);
+  AMX(14, x11); //  1740 mac16 z[1::2] += x[50] (*) y[138]            toeplitz.py:42
+  ADD(x15, x16, -2048);
+  AMX(14, x15); //  1744 mac16 z[1::2] += x[114] (*) y[130]           toeplitz.py:42
+  ADD(x9, x1, 4032);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //  1697 ldx x3, [a+4032]                             saber.py:56
+  ADD(x13, x5, -904);
+  AMX(1, x13); //  1698 ldy y2, [scratch+2048]                       matrices.py:25
+  ADD(x16, x14, -904);
+  AMX(1, x16); //  1699 ldy y3, [scratch+2112]                       matrices.py:25
+  MOVK(x7, 0x82, 0);
+  AMX(14, x7); //  1748 mac16 z[1::2] += x[192] (*) y[130]           toeplitz.py:42
+  ADD(x5, x5, -776);
+  AMX(1, x5); //  1701 ldy y2, [scratch+2176]                       matrices.py:25
+  ADD(x14, x14, -776);
+  AMX(1, x14); //  1702 ldy y3, [scratch+2240]                       matrices.py:25
+  ADD(x8, x7, -2048);
+  AMX(14, x8); //  1752 mac16 z[1::2] += x[190] (*) y[130]           toeplitz.py:42
+  ADD(x12, x5, 128);
+  AMX(1, x12); //  1705 ldy y2, [scratch+2304]                       matrices.py:25
+  ADD(x10, x14, 128);
+  AMX(1, x10); //  1706 ldy y3, [scratch+2368]                       matrices.py:25
+  ADD(x6, x7, -4096);
+  AMX(14, x6); //  1756 mac16 z[1::2] += x[188] (*) y[130]           toeplitz.py:42
+  ADD(x11, x5, 256);
+  AMX(1, x11); //  1709 ldy y2, [scratch+2432]                       matrices.py:25
   ADD(x15, x14, 256);
-  AMX(1, x15); //  1716 ldy y7,y0, [scratch+2560]                    matrices.py:25
-  ADD(x10, x5, -2432);
-  AMX(14, x10); //  1803 mac16 z[1::2] += x[186] (*) y[66]            toeplitz.py:42
-  ADD(x6, x5, -4096);
-  AMX(14, x6); //  1807 mac16 z[1::2] += x[184] (*) y[450]           toeplitz.py:42
-  ADD(x16, x3, 2688);
-  MOVK(x16, 0x4600, 48);
-  AMX(1, x16); //  1720 ldy y6,y7, [scratch+2688]                    matrices.py:25
-  ADD(x8, x7, 69632);
-  AMX(14, x8); //  1811 mac16 z[1::2] += x[182] (*) y[386]           toeplitz.py:42
-  MOVK(x5, 0xd102, 0);
-  AMX(14, x5); //  1815 mac16 z[1::2] += x[180] (*) y[258]           toeplitz.py:42
-  ADD(x7, x9, 512);
-  AMX(1, x7); //  1728 ldy y1,y2, [scratch+2944]                    matrices.py:25
-  MOVK(x8, 0xc842, 0);
-  AMX(14, x8); //  1819 mac16 z[1::2] += x[178] (*) y[66]            toeplitz.py:42
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x4b0, 16);
-  AMX(8, x12); //  1833 extrh y[0] = z[11]                           toeplitz.py:56
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x510, 16);
-  AMX(8, x13); //  1834 extrh x[256] = z[17]                         toeplitz.py:56
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x530, 16);
-  AMX(8, x11); //  1835 extrh y[64] = z[19]                          toeplitz.py:56
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x710, 16);
-  AMX(8, x14); //  1836 extrh x[0] = z[49]                           toeplitz.py:56
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x490, 16);
-  AMX(8, x9); //  1837 extrh x[192] = z[9]                          toeplitz.py:56
-  MOVZ(x15, 0xc020, 0);
-  MOVK(x15, 0xf3, 16);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  1849 vecint z[15] += x[240] + y[32]               toeplitz.py:68
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x410, 16);
-  AMX(8, x10); //  1838 extrh x[128] = z[1]                          toeplitz.py:56
+  AMX(1, x15); //  1710 ldy y3, [scratch+2496]                       matrices.py:25
+  ADD(x9, x6, -2048);
+  AMX(14, x9); //  1760 mac16 z[1::2] += x[186] (*) y[130]           toeplitz.py:42
+  ADD(x13, x5, 384);
+  AMX(1, x13); //  1713 ldy y2, [scratch+2560]                       matrices.py:25
+  ADD(x16, x14, 384);
+  AMX(1, x16); //  1714 ldy y3, [scratch+2624]                       matrices.py:25
+  ADD(x7, x7, -8192);
+  AMX(14, x7); //  1764 mac16 z[1::2] += x[184] (*) y[130]           toeplitz.py:42
+  ADD(x5, x5, 512);
+  AMX(1, x5); //  1717 ldy y2, [scratch+2688]                       matrices.py:25
+  ADD(x14, x14, 512);
+  AMX(1, x14); //  1718 ldy y3, [scratch+2752]                       matrices.py:25
+  MOVK(x6, 0xd882, 0);
+  AMX(14, x6); //  1768 mac16 z[1::2] += x[182] (*) y[130]           toeplitz.py:42
+  ADD(x8, x5, 128);
+  AMX(1, x8); //  1721 ldy y2, [scratch+2816]                       matrices.py:25
+  ADD(x12, x10, 512);
+  AMX(1, x12); //  1722 ldy y3, [scratch+2880]                       matrices.py:25
+  ADD(x10, x7, -4096);
+  AMX(14, x10); //  1772 mac16 z[1::2] += x[180] (*) y[130]           toeplitz.py:42
+  ADD(x11, x5, 256);
+  AMX(1, x11); //  1725 ldy y2, [scratch+2944]                       matrices.py:25
+  ADD(x15, x14, 256);
+  AMX(1, x15); //  1726 ldy y3, [scratch+3008]                       matrices.py:25
+  MOVK(x7, 0xc882, 0);
+  AMX(14, x7); //  1776 mac16 z[1::2] += x[178] (*) y[130]           toeplitz.py:42
+  ADD(x9, x1, 1280);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //  1729 ldx x4, [a+1280]                             saber.py:56
+  MOVZ(x13, 0x12, 0);
+  MOVK(x13, 0x4, 16);
+  AMX(14, x13); //  1780 mac16 z[0::2] += x[256] (*) y[18]            toeplitz.py:42
+  ADD(x16, x1, 1344);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //  1733 ldx x5, [a+1344]                             saber.py:56
+  MOVZ(x5, 0xa, 0);
+  MOVK(x5, 0x5, 16);
+  AMX(14, x5); //  1784 mac16 z[0::2] += x[320] (*) y[10]            toeplitz.py:42
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x410, 16);
+  AMX(8, x14); //  1788 extrh x[384] = z[1]                          toeplitz.py:56
   ADD(x6, x4, 0);
   MOVK(x6, 0x100, 48);
-  AMX(0, x6); //  1760 ldx x1, [constants]                          strides.py:19
+  AMX(4, x6); //  1793 ldz z1, [constants]                          strides.py:19
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x490, 16);
+  AMX(8, x8); //  1789 extrh x[448] = z[9]                          toeplitz.py:56
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x510, 16);
+  AMX(8, x12); //  1790 extrh x[0] = z[17]                           toeplitz.py:56
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x4b0, 16);
+  AMX(8, x10); //  1791 extrh y[128] = z[11]                         toeplitz.py:56
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x530, 16);
+  AMX(8, x11); //  1792 extrh y[192] = z[19]                         toeplitz.py:56
+  MOVZ(x15, 0xc0a0, 0);
+  MOVK(x15, 0xf7, 16);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //  1808 vecint z[15] += x[496] + y[160]              toeplitz.py:68
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x590, 16);
+  AMX(8, x7); //  1794 extrh x[64] = z[25]                          toeplitz.py:56
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x610, 16);
+  AMX(8, x9); //  1795 extrh x[128] = z[33]                         toeplitz.py:56
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x5b0, 16);
+  AMX(8, x13); //  1796 extrh y[256] = z[27]                         toeplitz.py:56
+  MOVZ(x16, 0x1540, 0);
+  MOVK(x16, 0x630, 16);
+  AMX(8, x16); //  1797 extrh y[320] = z[35]                         toeplitz.py:56
+  ADD(x5, x15, 128);
+  ADD(x5, x5, 16384000);
+  AMX(18, x5); //  1814 vecint z[31] += x[112] + y[288]              toeplitz.py:68
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x690, 16);
+  AMX(8, x14); //  1798 extrh x[192] = z[41]                         toeplitz.py:56
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x710, 16);
+  AMX(8, x8); //  1799 extrh x[256] = z[49]                         toeplitz.py:56
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x6b0, 16);
+  AMX(8, x12); //  1800 extrh y[384] = z[43]                         toeplitz.py:56
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x730, 16);
+  AMX(8, x10); //  1801 extrh y[448] = z[51]                         toeplitz.py:56
+  MOVK(x15, 0xc1a0, 0);
+  MOVK(x15, 0x2f3, 16);
+  AMX(18, x15); //  1817 vecint z[47] += x[240] + y[416]              toeplitz.py:68
+  ADD(x11, x8, 8388608);
+  AMX(8, x11); //  1802 extrh x[256] = z[57]                         toeplitz.py:56
+  ADD(x7, x4, 0);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //  1794 ldx x5, [constants]                          strides.py:19
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x7b0, 16);
+  AMX(8, x9); //  1803 extrh y[0] = z[59]                           toeplitz.py:56
+  AMX(1, x6); //  1802 ldy y1, [constants]                          strides.py:19
+  MOVK(x5, 0xc020, 0);
+  MOVK(x5, 0x3f4, 16);
+  AMX(18, x5); //  1819 vecint z[63] += x[304] + y[32]               toeplitz.py:68
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x430, 16);
+  AMX(8, x13); //  1804 extrh y[128] = z[3]                          toeplitz.py:56
+  MOVK(x15, 0xc060, 0);
+  MOVK(x15, 0x15, 16);
+  AMX(18, x15); //  1820 vecint z[1] += x[368] + y[96]                toeplitz.py:68
+  ADD(x16, x1, 1408);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //  1799 ldx x5, [a+1408]                             saber.py:56
+  ADD(x14, x3, 8);
+  AMX(1, x14); //  1800 ldy y0, [scratch+8]                          matrices.py:25
+  ADD(x8, x3, 72);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //  1803 ldy y1, [scratch+72]                         matrices.py:25
+  MOVZ(x12, 0x2, 0);
+  MOVK(x12, 0x5, 16);
+  AMX(14, x12); //  1810 mac16 z[0::2] += x[320] (*) y[2]             toeplitz.py:42
+  ADD(x10, x16, 64);
+  AMX(0, x10); //  1805 ldx x5, [a+1472]                             saber.py:56
+  ADD(x11, x4, 64);
+  AMX(1, x11); //  1806 ldy y0, [constants+64]                       saber.py:70
+  MOVZ(x6, 0x895, 16);
+  MOVK(x6, 0x8000, 48);
+  AMX(14, x6); //  1815 mac16 z[9] = x[320] * y[0]                   saber.py:56
+  ADD(x5, x16, 1600);
+  AMX(0, x5); //  1807 ldx x5, [a+3008]                             saber.py:56
+  ADD(x13, x6, 8388608);
+  AMX(14, x13); //  1816 mac16 z[17] = x[320] * y[0]                  saber.py:56
+  MOVK(x15, 0xc0e0, 0);
+  MOVK(x15, 0x170, 16);
+  AMX(18, x15); //  1818 vecint z[23] += x[48] + y[224]               toeplitz.py:68
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x4d0, 16);
+  AMX(8, x16); //  1805 extrh x[0] = z[13]                           toeplitz.py:56
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x550, 16);
+  AMX(8, x14); //  1806 extrh x[64] = z[21]                          toeplitz.py:56
+  MOVK(x15, 0x4000, 0);
+  MOVK(x15, 0xf0, 16);
+  MOVK(x15, 0x5, 32);
+  AMX(18, x15); //  1822 vecint z[15] += x[16] + 0                    toeplitz.py:69
+  MOVZ(x8, 0xc160, 0);
+  MOVK(x8, 0x272, 16);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  1821 vecint z[39] += x[176] + y[352]              toeplitz.py:68
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x5d0, 16);
+  AMX(8, x12); //  1807 extrh x[128] = z[29]                         toeplitz.py:56
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x650, 16);
+  AMX(8, x10); //  1809 extrh x[192] = z[37]                         toeplitz.py:56
+  MOVK(x15, 0x1f2, 16);
+  AMX(18, x15); //  1825 vecint z[31] += x[144] + 0                   toeplitz.py:69
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x4b0, 16);
+  AMX(8, x11); //  1823 extrh y[192] = z[11]                         toeplitz.py:56
+  MOVK(x8, 0xc0a0, 0);
+  MOVK(x8, 0x76, 16);
+  AMX(18, x8); //  1839 vecint z[7] += x[432] + y[160]               toeplitz.py:68
+  ADD(x6, x10, 12582912);
+  AMX(8, x6); //  1824 extrh x[192] = z[49]                         toeplitz.py:56
+  AMX(8, x9); //  1826 extrh y[0] = z[59]                           toeplitz.py:56
+  MOVK(x8, 0xc1e0, 0);
+  MOVK(x8, 0x373, 16);
+  AMX(18, x8); //  1842 vecint z[55] += x[240] + y[480]              toeplitz.py:68
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x6d0, 16);
+  AMX(8, x5); //  1827 extrh x[384] = z[45]                         toeplitz.py:56
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x750, 16);
+  AMX(8, x13); //  1828 extrh x[448] = z[53]                         toeplitz.py:56
+  MOVK(x15, 0x2f6, 16);
+  AMX(18, x15); //  1844 vecint z[47] += x[400] + 0                   toeplitz.py:69
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x7d0, 16);
+  AMX(8, x16); //  1829 extrh x[256] = z[61]                         toeplitz.py:56
+  AMX(0, x7); //  1821 ldx x5, [constants]                          strides.py:19
+  ADD(x14, x15, 16646144);
+  AMX(18, x14); //  1845 vecint z[63] += x[272] + 0                   saber.py:74
+  MOVK(x10, 0x490, 16);
+  AMX(8, x10); //  1830 extrh x[192] = z[9]                          saber.py:56
+  ADD(x12, x1, 1024);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //  1823 ldx x4, [a+1024]                             saber.py:56
+  ADD(x11, x3, 136);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //  1824 ldy y4, [scratch+136]                        matrices.py:25
+  ADD(x6, x3, 200);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //  1826 ldy y5, [scratch+200]                        matrices.py:25
+  MOVZ(x9, 0xf932, 0);
+  MOVK(x9, 0x3, 16);
+  AMX(14, x9); //  1846 mac16 z[0::2] += x[254] (*) y[306]           toeplitz.py:42
+  ADD(x8, x12, 3520);
+  AMX(0, x8); //  1828 ldx x4, [a+4544]                             saber.py:56
+  ADD(x5, x4, 64);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //  1829 ldy y6, [constants+64]                       saber.py:70
+  MOVZ(x13, 0x180, 0);
+  MOVK(x13, 0x994, 16);
+  MOVK(x13, 0x8000, 48);
+  AMX(14, x13); //  1836 mac16 z[25] = x[256] * y[384]                saber.py:56
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x450, 16);
+  AMX(8, x15); //  1831 extrh x[448] = z[5]                          toeplitz.py:56
+  MOVK(x14, 0x77, 16);
+  AMX(18, x14); //  1850 vecint z[7] += x[464] + 0                    toeplitz.py:69
+  ADD(x16, x14, 16384000);
+  AMX(18, x16); //  1832 vecint z[23] += x[80] + 0                    toeplitz.py:69
+  MOVZ(x7, 0x20f0, 16);
+  MOVK(x7, 0xc02, 48);
+  AMX(18, x7); //  1833 vecint z[15] = z.u16 >> 3 round              saber.py:42
+  ADD(x10, x7, 8388608);
+  AMX(18, x10); //  1837 vecint z[23] = z.u16 >> 3 round              saber.py:42
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x650, 16);
+  AMX(8, x11); //  1834 extrh x[320] = z[37]                         toeplitz.py:56
+  MOVK(x14, 0x275, 16);
+  AMX(18, x14); //  1851 vecint z[39] += x[336] + 0                   toeplitz.py:69
+  MOVK(x7, 0x21f0, 16);
+  AMX(18, x7); //  1835 vecint z[31] = z.u16 >> 3 round              saber.py:42
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x750, 16);
+  AMX(8, x6); //  1838 extrh x[0] = z[53]                           toeplitz.py:56
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x7d0, 16);
+  AMX(8, x9); //  1840 extrh x[64] = z[61]                          toeplitz.py:56
+  ADD(x8, x14, 16449536);
+  AMX(18, x8); //  1857 vecint z[55] += x[16] + 0                    toeplitz.py:69
+  ADD(x5, x7, 8388608);
+  AMX(18, x5); //  1858 vecint z[39] = z.u16 >> 3 round              saber.py:42
+  ADD(x13, x0, 576);
+  MOVK(x13, 0xf00, 48);
+  AMX(5, x13); //  1843 stz z15, [out+576]                           saber.py:42
+  MOVK(x7, 0x22f0, 16);
+  AMX(18, x7); //  1852 vecint z[47] = z.u16 >> 3 round              saber.py:42
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x410, 16);
+  AMX(8, x15); //  1841 extrh y[448] = z[1]                          toeplitz.py:69
   ADD(x16, x4, 0);
   MOVK(x16, 0x600, 48);
-  AMX(1, x16); //  1762 ldy y6, [constants]                          strides.py:19
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x430, 16);
-  AMX(8, x5); //  1839 extrh y[448] = z[3]                          toeplitz.py:56
-  ADD(x7, x15, -3648);
-  ADD(x7, x7, -8450048);
-  AMX(18, x7); //  1851 vecint z[7] += x[176] + y[480]               toeplitz.py:68
-  MOVZ(x8, 0x1540, 0);
-  MOVK(x8, 0x730, 16);
-  AMX(8, x8); //  1840 extrh y[320] = z[51]                         toeplitz.py:56
-  ADD(x12, x1, 1472);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  1772 ldx x3, [a+1472]                             saber.py:56
-  ADD(x13, x4, 64);
-  AMX(1, x13); //  1774 ldy y0, [constants+64]                       saber.py:70
-  MOVZ(x11, 0x915, 16);
-  MOVK(x11, 0x8000, 48);
-  AMX(14, x11); //  1841 mac16 z[17] = x[320] * y[0]                  saber.py:56
-  ADD(x14, x11, -8519680);
-  AMX(14, x14); //  1842 mac16 z[9] = x[192] * y[0]                   saber.py:56
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x610, 16);
-  AMX(8, x9); //  1843 extrh x[384] = z[33]                         toeplitz.py:56
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x630, 16);
-  AMX(8, x15); //  1844 extrh y[192] = z[35]                         toeplitz.py:56
-  AMX(4, x6); //  1845 ldz z1, [constants]                          strides.py:19
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x6b0, 16);
-  AMX(8, x10); //  1846 extrh y[256] = z[43]                         toeplitz.py:56
-  ADD(x16, x7, -64);
-  ADD(x16, x16, -6356992);
-  AMX(18, x16); //  1852 vecint z[1] += x[112] + y[416]               toeplitz.py:68
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x690, 16);
-  AMX(8, x5); //  1847 extrh x[448] = z[41]                         toeplitz.py:56
-  MOVK(x7, 0xc0e0, 0);
-  MOVK(x7, 0x276, 16);
-  AMX(18, x7); //  1859 vecint z[39] += x[432] + y[224]              toeplitz.py:68
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x590, 16);
-  AMX(8, x8); //  1848 extrh x[320] = z[25]                         toeplitz.py:56
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x5b0, 16);
-  AMX(8, x12); //  1850 extrh y[128] = z[27]                         toeplitz.py:56
-  ADD(x13, x7, 64);
-  ADD(x13, x13, 8454144);
-  AMX(18, x13); //  1860 vecint z[47] += x[496] + y[288]              toeplitz.py:68
-  MOVK(x7, 0xc060, 0);
-  MOVK(x7, 0x174, 16);
-  AMX(18, x7); //  1862 vecint z[23] += x[304] + y[96]               toeplitz.py:68
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x450, 16);
-  AMX(8, x11); //  1853 extrh x[256] = z[5]                          toeplitz.py:56
-  MOVK(x16, 0xc0a0, 0);
-  MOVK(x16, 0x1f5, 16);
-  AMX(18, x16); //  1863 vecint z[31] += x[368] + y[160]              toeplitz.py:68
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //  1836 ldy y7, [constants]                          strides.py:19
-  ADD(x14, x8, -12582912);
-  AMX(8, x14); //  1854 extrh x[320] = z[13]                         toeplitz.py:56
-  ADD(x9, x9, -12582912);
-  AMX(8, x9); //  1855 extrh x[384] = z[21]                         toeplitz.py:56
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x790, 16);
-  AMX(8, x15); //  1856 extrh x[64] = z[57]                          toeplitz.py:56
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x7b0, 16);
-  AMX(8, x10); //  1857 extrh y[384] = z[59]                         toeplitz.py:56
-  MOVK(x7, 0xc160, 0);
-  MOVK(x7, 0x370, 16);
-  AMX(18, x7); //  1869 vecint z[55] += x[48] + y[352]               toeplitz.py:68
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //  1842 ldx x2, [constants]                          strides.py:19
-  ADD(x5, x5, -12582912);
-  AMX(8, x5); //  1858 extrh x[448] = z[29]                         toeplitz.py:56
-  ADD(x8, x13, 128);
-  ADD(x8, x8, 16384000);
-  AMX(18, x8); //  1870 vecint z[63] += x[112] + y[416]              toeplitz.py:68
-  ADD(x12, x15, -12582912);
-  AMX(8, x12); //  1861 extrh x[64] = z[45]                          toeplitz.py:56
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x750, 16);
-  AMX(8, x13); //  1864 extrh x[128] = z[53]                         toeplitz.py:56
-  MOVK(x16, 0x4000, 0);
-  MOVK(x16, 0x2f1, 16);
-  MOVK(x16, 0x5, 32);
-  AMX(18, x16); //  1876 vecint z[47] += x[80] + 0                    toeplitz.py:69
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x650, 16);
-  AMX(8, x11); //  1865 extrh x[0] = z[37]                           toeplitz.py:56
-  MOVK(x16, 0x74, 16);
-  AMX(18, x16); //  1866 vecint z[7] += x[272] + 0                    toeplitz.py:69
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //  1850 ldx x4, [constants]                          strides.py:19
-  ADD(x14, x3, 136);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //  1852 ldy y5, [scratch+136]                        matrices.py:25
-  ADD(x9, x16, 8454144);
-  AMX(18, x9); //  1867 vecint z[15] += x[336] + 0                   toeplitz.py:69
-  MOVZ(x15, 0x20f0, 16);
-  MOVK(x15, 0xc02, 48);
-  AMX(18, x15); //  1871 vecint z[15] = z.u16 >> 3 round              saber.py:42
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x7d0, 16);
-  AMX(8, x10); //  1868 extrh x[192] = z[61]                         toeplitz.py:56
-  ADD(x7, x0, 576);
-  MOVK(x7, 0xf00, 48);
-  AMX(5, x7); //  1885 stz z15, [out+576]                           saber.py:42
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x410, 16);
-  AMX(8, x5); //  1872 extrh y[64] = z[1]                           toeplitz.py:69
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x450, 16);
-  AMX(8, x8); //  1873 extrh x[320] = z[5]                          toeplitz.py:56
-  MOVK(x16, 0x176, 16);
-  AMX(18, x16); //  1874 vecint z[23] += x[400] + 0                   toeplitz.py:69
-  MOVK(x9, 0x270, 16);
-  AMX(18, x9); //  1877 vecint z[39] += x[16] + 0                    toeplitz.py:69
-  MOVK(x15, 0x2270, 16);
-  AMX(18, x15); //  1881 vecint z[39] = z.u16 >> 3 round              saber.py:42
-  ADD(x12, x3, 200);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //  1861 ldy y6, [scratch+200]                        matrices.py:25
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x490, 16);
-  AMX(8, x13); //  1875 extrh x[64] = z[9]                           saber.py:56
-  MOVK(x16, 0x372, 16);
-  AMX(18, x16); //  1880 vecint z[55] += x[144] + 0                   toeplitz.py:69
-  MOVK(x15, 0x2370, 16);
-  AMX(18, x15); //  1884 vecint z[55] = z.u16 >> 3 round              saber.py:42
+  AMX(0, x16); //  1840 ldx x6, [constants]                          strides.py:19
+  MOVK(x14, 0x41c0, 0);
+  MOVK(x14, 0x3f6, 16);
+  MOVK(x14, 0x8000, 32);
+  AMX(18, x14); //  1859 vecint z[63] -= x[400] + y[448]              saber.py:74
+  AMX(0, x12); //  1841 ldx x4, [a+1024]                             saber.py:56
+  ADD(x10, x1, 1088);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //  1842 ldx x5, [a+1088]                             saber.py:56
+  MOVZ(x11, 0xf92a, 0);
+  MOVK(x11, 0x4, 16);
+  AMX(14, x11); //  1853 mac16 z[0::2] += x[318] (*) y[298]           toeplitz.py:42
+  ADD(x6, x0, 640);
+  MOVK(x6, 0x1700, 48);
+  AMX(5, x6); //  1860 stz z23, [out+640]                           saber.py:42
+  MOVK(x5, 0x2070, 16);
+  AMX(18, x5); //  1861 vecint z[7] = z.u16 >> 3 round               saber.py:42
+  ADD(x9, x0, 704);
+  MOVK(x9, 0x1f00, 48);
+  AMX(5, x9); //  1862 stz z31, [out+704]                           saber.py:42
+  ADD(x8, x0, 768);
+  MOVK(x8, 0x2700, 48);
+  AMX(5, x8); //  1870 stz z39, [out+768]                           saber.py:42
+  ADD(x13, x0, 832);
+  MOVK(x13, 0x2f00, 48);
+  AMX(5, x13); //  1863 stz z47, [out+832]                           saber.py:42
+  ADD(x7, x7, 8388608);
+  AMX(18, x7); //  1864 vecint z[55] = z.u16 >> 3 round              saber.py:42
+  MOVK(x5, 0x23f0, 16);
+  AMX(18, x5); //  1865 vecint z[63] = z.u16 >> 3 round              saber.py:42
+  ADD(x15, x1, 1152);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //  1852 ldx x6, [a+1152]                             saber.py:56
+  MOVZ(x16, 0xf922, 0);
+  MOVK(x16, 0x5, 16);
+  AMX(14, x16); //  1866 mac16 z[0::2] += x[382] (*) y[290]           toeplitz.py:42
+  ADD(x14, x0, 512);
+  MOVK(x14, 0x700, 48);
+  AMX(5, x14); //  1871 stz z7, [out+512]                            saber.py:42
+  ADD(x12, x1, 1216);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //  1854 ldx x7, [a+1216]                             saber.py:56
+  MOVZ(x10, 0xf91a, 0);
+  MOVK(x10, 0x6, 16);
+  AMX(14, x10); //  1872 mac16 z[0::2] += x[446] (*) y[282]           toeplitz.py:42
   ADD(x11, x0, 896);
   MOVK(x11, 0x3700, 48);
-  AMX(5, x11); //  1898 stz z55, [out+896]                           saber.py:42
-  ADD(x6, x1, 1024);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //  1866 ldx x2, [a+1024]                             saber.py:56
-  MOVK(x15, 0x2170, 16);
-  AMX(18, x15); //  1878 vecint z[23] = z.u16 >> 3 round              saber.py:42
-  MOVK(x9, 0x3f3, 16);
-  AMX(18, x9); //  1882 vecint z[63] += x[208] + 0                   saber.py:74
-  ADD(x14, x3, 584);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //  1869 ldy y3, [scratch+584]                        matrices.py:25
-  ADD(x10, x13, -10211328);
-  MOVK(x10, 0x8000, 32);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  1886 vecint z[63] -= x[272] + y[64]               saber.py:74
-  MOVK(x16, 0x1f7, 16);
-  AMX(18, x16); //  1879 vecint z[31] += x[464] + 0                   toeplitz.py:69
-  ADD(x7, x1, 1088);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //  1872 ldx x3, [a+1088]                             saber.py:56
-  MOVK(x15, 0x23f0, 16);
-  AMX(18, x15); //  1892 vecint z[63] = z.u16 >> 3 round              saber.py:42
-  ADD(x5, x1, 1152);
-  MOVK(x5, 0x4400, 48);
-  AMX(0, x5); //  1874 ldx x4,x5, [a+1152]                          saber.py:56
-  MOVK(x15, 0x22f0, 16);
-  AMX(18, x15); //  1883 vecint z[47] = z.u16 >> 3 round              saber.py:42
-  ADD(x8, x0, 960);
-  MOVK(x8, 0x3f00, 48);
-  AMX(5, x8); //  1906 stz z63, [out+960]                           saber.py:42
-  ADD(x12, x1, 448);
-  ADD(x12, x12, 4096);
-  AMX(0, x12); //  1878 ldx x0, [a+4544]                             saber.py:56
-  ADD(x13, x0, 640);
-  MOVK(x13, 0x1700, 48);
-  AMX(5, x13); //  1893 stz z23, [out+640]                           saber.py:42
-  MOVZ(x11, 0xf972, 0);
-  MOVK(x11, 0x1, 16);
-  AMX(14, x11); //  1888 mac16 z[0::2] += x[126] (*) y[370]           toeplitz.py:42
-  MOVZ(x6, 0xf96a, 0);
-  MOVK(x6, 0x2, 16);
-  AMX(14, x6); //  1894 mac16 z[0::2] += x[190] (*) y[362]           toeplitz.py:42
-  MOVZ(x9, 0xf962, 0);
-  MOVK(x9, 0x3, 16);
-  AMX(14, x9); //  1899 mac16 z[0::2] += x[254] (*) y[354]           toeplitz.py:42
-  MOVK(x15, 0x2070, 16);
-  AMX(18, x15); //  1887 vecint z[7] = z.u16 >> 3 round               saber.py:42
-  ADD(x14, x1, 1280);
-  MOVK(x14, 0x4600, 48);
-  AMX(0, x14); //  1883 ldx x6,x7, [a+1280]                          saber.py:56
-  MOVZ(x10, 0x990, 16);
-  MOVK(x10, 0x8000, 48);
-  AMX(14, x10); //  1903 mac16 z[25] = x[0] * y[0]                    saber.py:56
-  ADD(x16, x0, 768);
-  MOVK(x16, 0x2700, 48);
-  AMX(5, x16); //  1904 stz z39, [out+768]                           saber.py:42
-  ADD(x7, x0, 512);
-  MOVK(x7, 0x700, 48);
-  AMX(5, x7); //  1905 stz z7, [out+512]                            saber.py:42
-  ADD(x5, x3, 392);
-  AMX(1, x5); //  1887 ldy y0, [scratch+392]                        matrices.py:25
-  MOVZ(x8, 0xf95a, 0);
-  MOVK(x8, 0x4, 16);
-  AMX(14, x8); //  1907 mac16 z[0::2] += x[318] (*) y[346]           toeplitz.py:42
-  MOVZ(x12, 0xf952, 0);
-  MOVK(x12, 0x5, 16);
-  AMX(14, x12); //  1911 mac16 z[0::2] += x[382] (*) y[338]           toeplitz.py:42
-  MOVZ(x13, 0xf94a, 0);
-  MOVK(x13, 0x6, 16);
-  AMX(14, x13); //  1915 mac16 z[0::2] += x[446] (*) y[330]           toeplitz.py:42
-  ADD(x11, x1, 1408);
-  AMX(0, x11); //  1891 ldx x0, [a+1408]                             saber.py:56
-  MOVZ(x6, 0xf942, 0);
-  MOVK(x6, 0x7, 16);
-  AMX(14, x6); //  1919 mac16 z[0::2] += x[510] (*) y[322]           toeplitz.py:42
-  ADD(x9, x3, 264);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //  1893 ldy y5, [scratch+264]                        matrices.py:25
-  ADD(x15, x3, 328);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //  1895 ldy y6, [scratch+328]                        matrices.py:25
-  MOVZ(x14, 0xf172, 0);
-  MOVK(x14, 0x1, 16);
-  AMX(14, x14); //  1923 mac16 z[0::2] += x[124] (*) y[370]           toeplitz.py:42
-  MOVZ(x10, 0x21f0, 16);
-  MOVK(x10, 0xc02, 48);
-  AMX(18, x10); //  1927 vecint z[31] = z.u16 >> 3 round              saber.py:42
-  ADD(x16, x0, 704);
-  MOVK(x16, 0x1f00, 48);
-  AMX(5, x16); //  1941 stz z31, [out+704]                           saber.py:42
-  ADD(x7, x3, 456);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //  1898 ldy y1, [scratch+456]                        matrices.py:25
-  ADD(x5, x0, 832);
-  MOVK(x5, 0x2f00, 48);
-  AMX(5, x5); //  1928 stz z47, [out+832]                           saber.py:42
-  ADD(x8, x3, 648);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //  1900 ldy y4, [scratch+648]                        matrices.py:25
-  ADD(x12, x3, 520);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //  1902 ldy y2, [scratch+520]                        matrices.py:25
-  MOVZ(x13, 0xf16a, 0);
-  MOVK(x13, 0x2, 16);
-  AMX(14, x13); //  1929 mac16 z[0::2] += x[188] (*) y[362]           toeplitz.py:42
-  MOVZ(x11, 0xf162, 0);
-  MOVK(x11, 0x3, 16);
-  AMX(14, x11); //  1933 mac16 z[0::2] += x[252] (*) y[354]           toeplitz.py:42
-  MOVZ(x6, 0xf15a, 0);
-  MOVK(x6, 0x4, 16);
-  AMX(14, x6); //  1937 mac16 z[0::2] += x[316] (*) y[346]           toeplitz.py:42
-  MOVZ(x9, 0xf152, 0);
-  MOVK(x9, 0x5, 16);
-  AMX(14, x9); //  1942 mac16 z[0::2] += x[380] (*) y[338]           toeplitz.py:42
-  MOVZ(x15, 0xf14a, 0);
-  MOVK(x15, 0x6, 16);
-  AMX(14, x15); //  1946 mac16 z[0::2] += x[444] (*) y[330]           toeplitz.py:42
-  MOVZ(x14, 0xf142, 0);
-  MOVK(x14, 0x7, 16);
-  AMX(14, x14); //  1950 mac16 z[0::2] += x[508] (*) y[322]           toeplitz.py:42
-  ADD(x10, x3, 712);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //  1908 ldy y5, [scratch+712]                        matrices.py:25
-  MOVZ(x16, 0xe832, 0);
-  MOVK(x16, 0x1, 16);
-  AMX(14, x16); //  1954 mac16 z[0::2] += x[122] (*) y[50]            toeplitz.py:42
-  ADD(x7, x13, -2368);
-  AMX(14, x7); //  1958 mac16 z[0::2] += x[186] (*) y[42]            toeplitz.py:42
-  ADD(x5, x11, -2368);
-  AMX(14, x5); //  1962 mac16 z[0::2] += x[250] (*) y[34]            toeplitz.py:42
-  ADD(x8, x6, -2368);
-  AMX(14, x8); //  1966 mac16 z[0::2] += x[314] (*) y[26]            toeplitz.py:42
-  ADD(x12, x9, -2368);
-  AMX(14, x12); //  1970 mac16 z[0::2] += x[378] (*) y[18]            toeplitz.py:42
-  ADD(x13, x15, -2368);
-  AMX(14, x13); //  1974 mac16 z[0::2] += x[442] (*) y[10]            toeplitz.py:42
-  ADD(x11, x14, -2368);
-  AMX(14, x11); //  1978 mac16 z[0::2] += x[506] (*) y[2]             toeplitz.py:42
-  ADD(x6, x3, 776);
-  AMX(1, x6); //  1916 ldy y0, [scratch+776]                        matrices.py:25
-  ADD(x9, x3, 840);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  1918 ldy y1, [scratch+840]                        matrices.py:25
-  ADD(x15, x16, -1920);
-  AMX(14, x15); //  1982 mac16 z[0::2] += x[120] (*) y[178]           toeplitz.py:42
-  ADD(x14, x7, -1920);
-  AMX(14, x14); //  1986 mac16 z[0::2] += x[184] (*) y[170]           toeplitz.py:42
-  ADD(x10, x5, -1920);
-  AMX(14, x10); //  1990 mac16 z[0::2] += x[248] (*) y[162]           toeplitz.py:42
-  ADD(x16, x8, -1920);
-  AMX(14, x16); //  1994 mac16 z[0::2] += x[312] (*) y[154]           toeplitz.py:42
-  ADD(x7, x12, -1920);
-  AMX(14, x7); //  1998 mac16 z[0::2] += x[376] (*) y[146]           toeplitz.py:42
-  ADD(x5, x13, -1920);
-  AMX(14, x5); //  2002 mac16 z[0::2] += x[440] (*) y[138]           toeplitz.py:42
-  ADD(x8, x11, -1920);
-  AMX(14, x8); //  2006 mac16 z[0::2] += x[504] (*) y[130]           toeplitz.py:42
-  ADD(x12, x15, -1920);
-  AMX(14, x12); //  2010 mac16 z[0::2] += x[118] (*) y[306]           toeplitz.py:42
-  ADD(x13, x3, 968);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //  1929 ldy y6, [scratch+968]                        matrices.py:25
-  ADD(x11, x3, 0);
-  MOVK(x11, 0x4200, 48);
-  AMX(1, x11); //  1931 ldy y2,y3, [scratch]                         matrices.py:25
-  ADD(x6, x14, -1920);
-  AMX(14, x6); //  2014 mac16 z[0::2] += x[182] (*) y[298]           toeplitz.py:42
-  ADD(x9, x10, -1920);
-  AMX(14, x9); //  2018 mac16 z[0::2] += x[246] (*) y[290]           toeplitz.py:42
-  ADD(x15, x16, -1920);
-  AMX(14, x15); //  2022 mac16 z[0::2] += x[310] (*) y[282]           toeplitz.py:42
-  ADD(x14, x7, -1920);
-  AMX(14, x14); //  2026 mac16 z[0::2] += x[374] (*) y[274]           toeplitz.py:42
-  ADD(x10, x5, -1920);
-  AMX(14, x10); //  2030 mac16 z[0::2] += x[438] (*) y[266]           toeplitz.py:42
-  ADD(x16, x8, -1920);
-  AMX(14, x16); //  2034 mac16 z[0::2] += x[502] (*) y[258]           toeplitz.py:42
-  ADD(x7, x12, -2304);
-  AMX(14, x7); //  2038 mac16 z[0::2] += x[116] (*) y[50]            toeplitz.py:42
-  ADD(x5, x6, -2304);
-  AMX(14, x5); //  2042 mac16 z[0::2] += x[180] (*) y[42]            toeplitz.py:42
-  ADD(x8, x9, -2304);
-  AMX(14, x8); //  2046 mac16 z[0::2] += x[244] (*) y[34]            toeplitz.py:42
-  ADD(x12, x15, -2304);
-  AMX(14, x12); //  2050 mac16 z[0::2] += x[308] (*) y[26]            toeplitz.py:42
-  ADD(x13, x14, -2304);
-  AMX(14, x13); //  2054 mac16 z[0::2] += x[372] (*) y[18]            toeplitz.py:42
-  ADD(x11, x10, -2304);
-  AMX(14, x11); //  2058 mac16 z[0::2] += x[436] (*) y[10]            toeplitz.py:42
-  ADD(x6, x3, 904);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //  1971 ldy y5, [scratch+904]                        matrices.py:25
-  ADD(x9, x16, -2304);
-  AMX(14, x9); //  2062 mac16 z[0::2] += x[500] (*) y[2]             toeplitz.py:42
-  ADD(x15, x7, -1728);
-  AMX(14, x15); //  2066 mac16 z[0::2] += x[114] (*) y[370]           toeplitz.py:42
-  ADD(x14, x1, 1472);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //  1979 ldx x1, [a+1472]                             saber.py:56
-  ADD(x10, x3, 128);
-  MOVK(x10, 0x4000, 48);
-  AMX(1, x10); //  1981 ldy y0,y1, [scratch+128]                     matrices.py:25
-  ADD(x16, x5, -1728);
-  AMX(14, x16); //  2070 mac16 z[0::2] += x[178] (*) y[362]           toeplitz.py:42
-  ADD(x7, x8, -1728);
-  AMX(14, x7); //  2074 mac16 z[0::2] += x[242] (*) y[354]           toeplitz.py:42
-  ADD(x5, x12, -1728);
-  AMX(14, x5); //  2078 mac16 z[0::2] += x[306] (*) y[346]           toeplitz.py:42
-  ADD(x8, x13, -1728);
-  AMX(14, x8); //  2082 mac16 z[0::2] += x[370] (*) y[338]           toeplitz.py:42
-  ADD(x12, x11, -1728);
-  AMX(14, x12); //  2086 mac16 z[0::2] += x[434] (*) y[330]           toeplitz.py:42
-  ADD(x13, x9, -1728);
-  AMX(14, x13); //  2090 mac16 z[0::2] += x[498] (*) y[322]           toeplitz.py:42
-  ADD(x11, x3, 512);
-  MOVK(x11, 0x4400, 48);
-  AMX(1, x11); //  2003 ldy y4,y5, [scratch+512]                     matrices.py:25
-  ADD(x6, x1, 2560);
-  MOVK(x6, 0x4400, 48);
-  AMX(0, x6); //  2007 ldx x4,x5, [a+2560]                          saber.py:56
-  ADD(x9, x1, 2688);
-  MOVK(x9, 0x4600, 48);
-  AMX(0, x9); //  2011 ldx x6,x7, [a+2688]                          saber.py:56
-  ADD(x15, x1, 2944);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //  2015 ldx x2, [a+2944]                             saber.py:56
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x510, 16);
-  AMX(8, x14); //  2094 extrh x[192] = z[17]                         saber.py:56
-  MOVZ(x10, 0x82, 0);
-  MOVK(x10, 0x1, 16);
-  AMX(14, x10); //  2095 mac16 z[0::2] += x[64] (*) y[130]            toeplitz.py:42
-  MOVZ(x16, 0xf802, 0);
-  AMX(14, x16); //  2099 mac16 z[0::2] += x[62] (*) y[2]              toeplitz.py:42
-  ADD(x7, x3, 256);
-  MOVK(x7, 0x4000, 48);
-  AMX(1, x7); //  2017 ldy y0,y1, [scratch+256]                     matrices.py:25
-  ADD(x5, x3, 384);
-  MOVK(x5, 0x4200, 48);
-  AMX(1, x5); //  2021 ldy y2,y3, [scratch+384]                     matrices.py:25
-  MOVZ(x8, 0xf002, 0);
-  AMX(14, x8); //  2103 mac16 z[0::2] += x[60] (*) y[2]              toeplitz.py:42
-  MOVZ(x12, 0xe882, 0);
-  AMX(14, x12); //  2107 mac16 z[0::2] += x[58] (*) y[130]            toeplitz.py:42
-  ADD(x13, x3, 1224);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //  2025 ldy y3, [scratch+1224]                       matrices.py:25
-  MOVZ(x11, 0xe102, 0);
-  AMX(14, x11); //  2111 mac16 z[0::2] += x[56] (*) y[258]            toeplitz.py:42
-  ADD(x6, x3, 896);
-  MOVK(x6, 0x4500, 48);
-  AMX(1, x6); //  2027 ldy y5,y6, [scratch+896]                     matrices.py:25
-  ADD(x9, x7, 384);
-  AMX(1, x9); //  2031 ldy y0,y1, [scratch+640]                     matrices.py:25
-  MOVZ(x15, 0xd802, 0);
-  AMX(14, x15); //  2115 mac16 z[0::2] += x[54] (*) y[2]              toeplitz.py:42
-  ADD(x14, x7, 512);
-  AMX(1, x14); //  2035 ldy y0,y1, [scratch+768]                     matrices.py:25
-  MOVZ(x10, 0xd002, 0);
-  AMX(14, x10); //  2119 mac16 z[0::2] += x[52] (*) y[2]              toeplitz.py:42
-  MOVZ(x16, 0xc942, 0);
-  AMX(14, x16); //  2123 mac16 z[0::2] += x[50] (*) y[322]            toeplitz.py:42
-  ADD(x7, x1, 2816);
-  MOVK(x7, 0x4000, 48);
-  AMX(0, x7); //  2039 ldx x0,x1, [a+2816]                          saber.py:56
-  ADD(x5, x3, 1160);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //  2043 ldy y2, [scratch+1160]                       matrices.py:25
-  ADD(x8, x3, 1032);
-  AMX(1, x8); //  2045 ldy y0, [scratch+1032]                       matrices.py:25
-  ADD(x12, x3, 1096);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //  2047 ldy y1, [scratch+1096]                       matrices.py:25
-  MOVZ(x13, 0x32, 0);
-  MOVK(x13, 0x4, 16);
-  AMX(14, x13); //  2127 mac16 z[0::2] += x[256] (*) y[50]            toeplitz.py:42
-  MOVZ(x11, 0x2a, 0);
-  MOVK(x11, 0x5, 16);
-  AMX(14, x11); //  2131 mac16 z[0::2] += x[320] (*) y[42]            toeplitz.py:42
-  MOVZ(x6, 0x22, 0);
-  MOVK(x6, 0x6, 16);
-  AMX(14, x6); //  2135 mac16 z[0::2] += x[384] (*) y[34]            toeplitz.py:42
-  MOVZ(x9, 0x1a, 0);
-  MOVK(x9, 0x7, 16);
-  AMX(14, x9); //  2139 mac16 z[0::2] += x[448] (*) y[26]            toeplitz.py:42
-  MOVZ(x15, 0x12, 0);
-  AMX(14, x15); //  2143 mac16 z[0::2] += x[0] (*) y[18]              toeplitz.py:42
-  MOVZ(x14, 0xa, 0);
-  MOVK(x14, 0x1, 16);
-  AMX(14, x14); //  2147 mac16 z[0::2] += x[64] (*) y[10]             toeplitz.py:42
-  ADD(x10, x10, 77824);
-  AMX(14, x10); //  2151 mac16 z[0::2] += x[128] (*) y[2]             toeplitz.py:42
-  ADD(x16, x13, -1920);
-  AMX(14, x16); //  2155 mac16 z[0::2] += x[254] (*) y[178]           toeplitz.py:42
-  ADD(x7, x11, -1920);
-  AMX(14, x7); //  2159 mac16 z[0::2] += x[318] (*) y[170]           toeplitz.py:42
-  ADD(x5, x6, -1920);
-  AMX(14, x5); //  2163 mac16 z[0::2] += x[382] (*) y[162]           toeplitz.py:42
-  MOVK(x6, 0xf89a, 0);
-  AMX(14, x6); //  2167 mac16 z[0::2] += x[446] (*) y[154]           toeplitz.py:42
-  MOVK(x9, 0xf892, 0);
-  AMX(14, x9); //  2171 mac16 z[0::2] += x[510] (*) y[146]           toeplitz.py:42
-  MOVZ(x8, 0xf88a, 0);
-  AMX(14, x8); //  2175 mac16 z[0::2] += x[62] (*) y[138]            toeplitz.py:42
-  ADD(x12, x10, -1920);
-  AMX(14, x12); //  2179 mac16 z[0::2] += x[126] (*) y[130]           toeplitz.py:42
-  ADD(x13, x3, 1352);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //  2095 ldy y5, [scratch+1352]                       matrices.py:25
-  ADD(x11, x3, 1288);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //  2097 ldy y4, [scratch+1288]                       matrices.py:25
-  ADD(x15, x16, -1920);
-  AMX(14, x15); //  2183 mac16 z[0::2] += x[252] (*) y[306]           toeplitz.py:42
-  ADD(x14, x7, -1920);
-  AMX(14, x14); //  2187 mac16 z[0::2] += x[316] (*) y[298]           toeplitz.py:42
-  ADD(x10, x5, -1920);
-  AMX(14, x10); //  2191 mac16 z[0::2] += x[380] (*) y[290]           toeplitz.py:42
-  ADD(x16, x6, -1920);
-  AMX(14, x16); //  2195 mac16 z[0::2] += x[444] (*) y[282]           toeplitz.py:42
-  ADD(x7, x3, 1416);
-  AMX(1, x7); //  2108 ldy y0, [scratch+1416]                       matrices.py:25
-  ADD(x5, x9, -1920);
-  AMX(14, x5); //  2199 mac16 z[0::2] += x[508] (*) y[274]           toeplitz.py:42
-  MOVZ(x6, 0xf10a, 0);
-  AMX(14, x6); //  2203 mac16 z[0::2] += x[60] (*) y[266]            toeplitz.py:42
-  ADD(x9, x12, -1920);
-  AMX(14, x9); //  2207 mac16 z[0::2] += x[124] (*) y[258]           toeplitz.py:42
-  ADD(x8, x3, 1608);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //  2120 ldy y6, [scratch+1608]                       matrices.py:25
-  ADD(x12, x13, 192);
-  AMX(1, x12); //  2122 ldy y5, [scratch+1544]                       matrices.py:25
-  ADD(x13, x3, 1480);
+  AMX(5, x11); //  1876 stz z55, [out+896]                           saber.py:42
+  ADD(x6, x0, 960);
+  MOVK(x6, 0x3f00, 48);
+  AMX(5, x6); //  1877 stz z63, [out+960]                           saber.py:42
+  ADD(x9, x1, 1280);
+  AMX(0, x9); //  1860 ldx x0, [a+1280]                             saber.py:56
+  MOVZ(x8, 0xf912, 0);
+  MOVK(x8, 0x7, 16);
+  AMX(14, x8); //  1878 mac16 z[0::2] += x[510] (*) y[274]           toeplitz.py:42
+  ADD(x13, x1, 1344);
   MOVK(x13, 0x100, 48);
-  AMX(1, x13); //  2124 ldy y1, [scratch+1480]                       matrices.py:25
-  ADD(x11, x15, -2304);
-  AMX(14, x11); //  2211 mac16 z[0::2] += x[250] (*) y[50]            toeplitz.py:42
-  ADD(x15, x14, -2304);
-  AMX(14, x15); //  2215 mac16 z[0::2] += x[314] (*) y[42]            toeplitz.py:42
-  ADD(x14, x10, -2304);
-  AMX(14, x14); //  2219 mac16 z[0::2] += x[378] (*) y[34]            toeplitz.py:42
-  ADD(x10, x16, -2304);
-  AMX(14, x10); //  2223 mac16 z[0::2] += x[442] (*) y[26]            toeplitz.py:42
-  ADD(x16, x5, -2304);
-  AMX(14, x16); //  2227 mac16 z[0::2] += x[506] (*) y[18]            toeplitz.py:42
-  MOVZ(x7, 0xe80a, 0);
-  AMX(14, x7); //  2231 mac16 z[0::2] += x[58] (*) y[10]             toeplitz.py:42
-  ADD(x5, x9, -2304);
-  AMX(14, x5); //  2235 mac16 z[0::2] += x[122] (*) y[2]             toeplitz.py:42
-  ADD(x6, x11, -1728);
-  AMX(14, x6); //  2239 mac16 z[0::2] += x[248] (*) y[370]           toeplitz.py:42
-  ADD(x9, x15, -1728);
-  AMX(14, x9); //  2243 mac16 z[0::2] += x[312] (*) y[362]           toeplitz.py:42
-  ADD(x8, x14, -1728);
-  AMX(14, x8); //  2247 mac16 z[0::2] += x[376] (*) y[354]           toeplitz.py:42
-  ADD(x12, x10, -1728);
-  AMX(14, x12); //  2251 mac16 z[0::2] += x[440] (*) y[346]           toeplitz.py:42
-  ADD(x13, x16, -1728);
-  AMX(14, x13); //  2255 mac16 z[0::2] += x[504] (*) y[338]           toeplitz.py:42
-  MOVZ(x11, 0xe14a, 0);
-  AMX(14, x11); //  2259 mac16 z[0::2] += x[56] (*) y[330]            toeplitz.py:42
-  ADD(x15, x5, -1728);
-  AMX(14, x15); //  2263 mac16 z[0::2] += x[120] (*) y[322]           toeplitz.py:42
-  ADD(x14, x3, 1672);
-  AMX(1, x14); //  2176 ldy y0, [scratch+1672]                       matrices.py:25
-  ADD(x10, x3, 1736);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //  2178 ldy y1, [scratch+1736]                       matrices.py:25
-  ADD(x16, x3, 1800);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  2180 ldy y3, [scratch+1800]                       matrices.py:25
-  ADD(x7, x6, -2368);
-  AMX(14, x7); //  2267 mac16 z[0::2] += x[246] (*) y[50]            toeplitz.py:42
-  ADD(x5, x3, 1864);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //  2182 ldy y4, [scratch+1864]                       matrices.py:25
-  ADD(x6, x9, -2368);
-  AMX(14, x6); //  2271 mac16 z[0::2] += x[310] (*) y[42]            toeplitz.py:42
-  ADD(x9, x8, -2368);
-  AMX(14, x9); //  2275 mac16 z[0::2] += x[374] (*) y[34]            toeplitz.py:42
-  ADD(x8, x12, -2368);
-  AMX(14, x8); //  2279 mac16 z[0::2] += x[438] (*) y[26]            toeplitz.py:42
-  ADD(x12, x13, -2368);
-  AMX(14, x12); //  2283 mac16 z[0::2] += x[502] (*) y[18]            toeplitz.py:42
-  MOVZ(x13, 0xd80a, 0);
-  AMX(14, x13); //  2287 mac16 z[0::2] += x[54] (*) y[10]             toeplitz.py:42
-  ADD(x11, x3, 1024);
-  MOVK(x11, 0x4500, 48);
-  AMX(1, x11); //  2200 ldy y5,y6, [scratch+1024]                    matrices.py:25
-  ADD(x15, x15, -2368);
-  AMX(14, x15); //  2291 mac16 z[0::2] += x[118] (*) y[2]             toeplitz.py:42
-  ADD(x14, x7, -1856);
-  AMX(14, x14); //  2295 mac16 z[0::2] += x[244] (*) y[242]           toeplitz.py:42
-  ADD(x10, x6, -1856);
-  AMX(14, x10); //  2299 mac16 z[0::2] += x[308] (*) y[234]           toeplitz.py:42
-  ADD(x16, x9, -1856);
-  AMX(14, x16); //  2303 mac16 z[0::2] += x[372] (*) y[226]           toeplitz.py:42
-  ADD(x7, x8, -1856);
-  AMX(14, x7); //  2307 mac16 z[0::2] += x[436] (*) y[218]           toeplitz.py:42
-  ADD(x5, x3, 1928);
-  AMX(1, x5); //  2220 ldy y0, [scratch+1928]                       matrices.py:25
-  ADD(x6, x12, -1856);
-  AMX(14, x6); //  2311 mac16 z[0::2] += x[500] (*) y[210]           toeplitz.py:42
-  ADD(x9, x3, 1992);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  2224 ldy y1, [scratch+1992]                       matrices.py:25
-  MOVZ(x8, 0xd0ca, 0);
-  AMX(14, x8); //  2315 mac16 z[0::2] += x[52] (*) y[202]            toeplitz.py:42
-  ADD(x12, x15, -1856);
-  AMX(14, x12); //  2319 mac16 z[0::2] += x[116] (*) y[194]           toeplitz.py:42
-  ADD(x13, x14, -2240);
-  AMX(14, x13); //  2323 mac16 z[0::2] += x[242] (*) y[50]            toeplitz.py:42
-  ADD(x11, x10, -2240);
-  AMX(14, x11); //  2327 mac16 z[0::2] += x[306] (*) y[42]            toeplitz.py:42
-  ADD(x15, x16, -2240);
-  AMX(14, x15); //  2331 mac16 z[0::2] += x[370] (*) y[34]            toeplitz.py:42
-  ADD(x14, x7, -2240);
-  AMX(14, x14); //  2335 mac16 z[0::2] += x[434] (*) y[26]            toeplitz.py:42
-  ADD(x10, x6, -2240);
-  AMX(14, x10); //  2339 mac16 z[0::2] += x[498] (*) y[18]            toeplitz.py:42
-  MOVZ(x16, 0xc80a, 0);
-  AMX(14, x16); //  2343 mac16 z[0::2] += x[50] (*) y[10]             toeplitz.py:42
-  ADD(x7, x1, 3008);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //  2256 ldx x3, [a+3008]                             saber.py:56
-  ADD(x5, x3, 1280);
-  MOVK(x5, 0x4300, 48);
-  AMX(1, x5); //  2258 ldy y3,y4, [scratch+1280]                    matrices.py:25
-  ADD(x6, x12, -2240);
-  AMX(14, x6); //  2347 mac16 z[0::2] += x[114] (*) y[2]             toeplitz.py:42
-  ADD(x9, x3, 1152);
-  MOVK(x9, 0x4000, 48);
-  AMX(1, x9); //  2262 ldy y0,y1, [scratch+1152]                    matrices.py:25
-  ADD(x8, x7, 1472);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //  2266 ldx x4, [a+4480]                             saber.py:56
-  ADD(x12, x3, 2376);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //  2268 ldy y2, [scratch+2376]                       matrices.py:25
-  ADD(x13, x1, 4096);
-  MOVK(x13, 0x4600, 48);
-  AMX(0, x13); //  2270 ldx x6,x7, [a+4096]                          saber.py:56
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x590, 16);
-  AMX(8, x11); //  2351 extrh x[320] = z[25]                         saber.py:56
-  MOVZ(x15, 0x142, 0);
-  MOVK(x15, 0x3, 16);
-  AMX(14, x15); //  2352 mac16 z[0::2] += x[192] (*) y[322]           toeplitz.py:42
-  ADD(x14, x15, -2368);
-  AMX(14, x14); //  2356 mac16 z[0::2] += x[190] (*) y[2]             toeplitz.py:42
-  ADD(x10, x9, 384);
-  AMX(1, x10); //  2274 ldy y0,y1, [scratch+1536]                    matrices.py:25
-  ADD(x16, x14, -1856);
-  AMX(14, x16); //  2360 mac16 z[0::2] += x[188] (*) y[194]           toeplitz.py:42
-  ADD(x7, x5, 128);
-  AMX(1, x7); //  2278 ldy y3,y4, [scratch+1408]                    matrices.py:25
-  ADD(x5, x14, -3904);
-  AMX(14, x5); //  2364 mac16 z[0::2] += x[186] (*) y[194]           toeplitz.py:42
-  ADD(x6, x3, 1792);
-  MOVK(x6, 0x4500, 48);
-  AMX(1, x6); //  2282 ldy y5,y6, [scratch+1792]                    matrices.py:25
-  ADD(x9, x3, 2120);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //  2286 ldy y4, [scratch+2120]                       matrices.py:25
-  ADD(x8, x3, 2056);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //  2288 ldy y3, [scratch+2056]                       matrices.py:25
-  MOVK(x14, 0xe002, 0);
-  AMX(14, x14); //  2368 mac16 z[0::2] += x[184] (*) y[2]             toeplitz.py:42
-  ADD(x12, x10, 128);
-  AMX(1, x12); //  2290 ldy y0,y1, [scratch+1664]                    matrices.py:25
-  MOVK(x5, 0xd802, 0);
-  AMX(14, x5); //  2372 mac16 z[0::2] += x[182] (*) y[2]             toeplitz.py:42
-  ADD(x13, x10, 384);
-  AMX(1, x13); //  2294 ldy y0,y1, [scratch+1920]                    matrices.py:25
-  ADD(x11, x15, -12288);
-  AMX(14, x11); //  2376 mac16 z[0::2] += x[180] (*) y[322]           toeplitz.py:42
-  ADD(x15, x11, -2368);
-  AMX(14, x15); //  2380 mac16 z[0::2] += x[178] (*) y[2]             toeplitz.py:42
-  ADD(x10, x1, 128);
-  ADD(x10, x10, 4096);
-  MOVK(x10, 0x4000, 48);
-  AMX(0, x10); //  2298 ldx x0,x1, [a+4224]                          saber.py:56
-  MOVZ(x16, 0xf2, 0);
-  MOVK(x16, 0x6, 16);
-  AMX(14, x16); //  2384 mac16 z[0::2] += x[384] (*) y[242]           toeplitz.py:42
-  MOVZ(x7, 0xea, 0);
-  MOVK(x7, 0x7, 16);
-  AMX(14, x7); //  2388 mac16 z[0::2] += x[448] (*) y[234]           toeplitz.py:42
-  MOVZ(x6, 0xe2, 0);
-  AMX(14, x6); //  2392 mac16 z[0::2] += x[0] (*) y[226]             toeplitz.py:42
-  MOVZ(x9, 0xda, 0);
-  MOVK(x9, 0x1, 16);
-  AMX(14, x9); //  2396 mac16 z[0::2] += x[64] (*) y[218]            toeplitz.py:42
-  ADD(x8, x3, 2248);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //  2312 ldy y5, [scratch+2248]                       matrices.py:25
-  ADD(x14, x10, 128);
-  MOVK(x14, 0x4200, 48);
-  AMX(0, x14); //  2314 ldx x2,x3, [a+4352]                          saber.py:56
-  MOVK(x11, 0xd2, 0);
-  AMX(14, x11); //  2400 mac16 z[0::2] += x[128] (*) y[210]           toeplitz.py:42
-  MOVZ(x12, 0xca, 0);
+  AMX(0, x13); //  1861 ldx x1, [a+1344]                             saber.py:56
+  MOVZ(x7, 0xf90a, 0);
+  AMX(14, x7); //  1882 mac16 z[0::2] += x[62] (*) y[266]            toeplitz.py:42
+  ADD(x5, x1, 1408);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //  1862 ldx x2, [a+1408]                             saber.py:56
+  MOVZ(x15, 0xf902, 0);
+  MOVK(x15, 0x1, 16);
+  AMX(14, x15); //  1886 mac16 z[0::2] += x[126] (*) y[258]           toeplitz.py:42
+  ADD(x16, x3, 264);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //  1863 ldy y2, [scratch+264]                        matrices.py:25
+  ADD(x14, x3, 328);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //  1865 ldy y3, [scratch+328]                        matrices.py:25
+  MOVZ(x12, 0xf0b2, 0);
   MOVK(x12, 0x3, 16);
-  AMX(14, x12); //  2404 mac16 z[0::2] += x[192] (*) y[202]           toeplitz.py:42
-  MOVZ(x5, 0xc2, 0);
-  MOVK(x5, 0x4, 16);
-  AMX(14, x5); //  2408 mac16 z[0::2] += x[256] (*) y[194]           toeplitz.py:42
-  ADD(x13, x3, 2184);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //  2324 ldy y4, [scratch+2184]                       matrices.py:25
-  ADD(x15, x16, -1984);
-  AMX(14, x15); //  2412 mac16 z[0::2] += x[382] (*) y[306]           toeplitz.py:42
-  ADD(x10, x7, -1984);
-  AMX(14, x10); //  2416 mac16 z[0::2] += x[446] (*) y[298]           toeplitz.py:42
-  MOVK(x7, 0xf922, 0);
-  AMX(14, x7); //  2420 mac16 z[0::2] += x[510] (*) y[290]           toeplitz.py:42
-  MOVZ(x16, 0xf91a, 0);
-  AMX(14, x16); //  2424 mac16 z[0::2] += x[62] (*) y[282]            toeplitz.py:42
-  MOVK(x9, 0xf912, 0);
-  AMX(14, x9); //  2428 mac16 z[0::2] += x[126] (*) y[274]           toeplitz.py:42
-  ADD(x6, x12, -1984);
-  AMX(14, x6); //  2432 mac16 z[0::2] += x[190] (*) y[266]           toeplitz.py:42
-  ADD(x8, x3, 2312);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //  2348 ldy y1, [scratch+2312]                       matrices.py:25
-  ADD(x14, x5, -1984);
-  AMX(14, x14); //  2436 mac16 z[0::2] += x[254] (*) y[258]           toeplitz.py:42
-  ADD(x11, x15, -2240);
-  AMX(14, x11); //  2440 mac16 z[0::2] += x[380] (*) y[114]           toeplitz.py:42
-  ADD(x12, x10, -2240);
-  AMX(14, x12); //  2444 mac16 z[0::2] += x[444] (*) y[106]           toeplitz.py:42
-  ADD(x5, x7, -2240);
-  AMX(14, x5); //  2448 mac16 z[0::2] += x[508] (*) y[98]            toeplitz.py:42
-  MOVZ(x13, 0xf05a, 0);
-  AMX(14, x13); //  2452 mac16 z[0::2] += x[60] (*) y[90]             toeplitz.py:42
-  ADD(x15, x9, -2240);
-  AMX(14, x15); //  2456 mac16 z[0::2] += x[124] (*) y[82]            toeplitz.py:42
-  ADD(x10, x6, -2240);
-  AMX(14, x10); //  2460 mac16 z[0::2] += x[188] (*) y[74]            toeplitz.py:42
-  ADD(x7, x3, 2504);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //  2373 ldy y4, [scratch+2504]                       matrices.py:25
-  ADD(x16, x3, 2440);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  2375 ldy y3, [scratch+2440]                       matrices.py:25
-  ADD(x9, x14, -2240);
-  AMX(14, x9); //  2464 mac16 z[0::2] += x[252] (*) y[66]            toeplitz.py:42
-  ADD(x6, x11, -1920);
-  AMX(14, x6); //  2468 mac16 z[0::2] += x[378] (*) y[242]           toeplitz.py:42
-  ADD(x8, x12, -1920);
-  AMX(14, x8); //  2472 mac16 z[0::2] += x[442] (*) y[234]           toeplitz.py:42
-  ADD(x14, x5, -1920);
-  AMX(14, x14); //  2476 mac16 z[0::2] += x[506] (*) y[226]           toeplitz.py:42
-  MOVZ(x11, 0xe8da, 0);
-  AMX(14, x11); //  2480 mac16 z[0::2] += x[58] (*) y[218]            toeplitz.py:42
-  ADD(x12, x15, -1920);
-  AMX(14, x12); //  2484 mac16 z[0::2] += x[122] (*) y[210]           toeplitz.py:42
-  ADD(x5, x3, 2632);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //  2397 ldy y6, [scratch+2632]                       matrices.py:25
-  ADD(x13, x3, 2568);
+  AMX(14, x12); //  1890 mac16 z[0::2] += x[252] (*) y[178]           toeplitz.py:42
+  MOVZ(x10, 0xf0aa, 0);
+  MOVK(x10, 0x4, 16);
+  AMX(14, x10); //  1894 mac16 z[0::2] += x[316] (*) y[170]           toeplitz.py:42
+  MOVZ(x11, 0xf0a2, 0);
+  MOVK(x11, 0x5, 16);
+  AMX(14, x11); //  1898 mac16 z[0::2] += x[380] (*) y[162]           toeplitz.py:42
+  MOVZ(x6, 0xf09a, 0);
+  MOVK(x6, 0x6, 16);
+  AMX(14, x6); //  1902 mac16 z[0::2] += x[444] (*) y[154]           toeplitz.py:42
+  ADD(x9, x8, -2176);
+  AMX(14, x9); //  1906 mac16 z[0::2] += x[508] (*) y[146]           toeplitz.py:42
+  ADD(x8, x3, 392);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //  1871 ldy y4, [scratch+392]                        matrices.py:25
+  ADD(x13, x3, 456);
   MOVK(x13, 0x500, 48);
-  AMX(1, x13); //  2399 ldy y5, [scratch+2568]                       matrices.py:25
-  ADD(x15, x10, -1920);
-  AMX(14, x15); //  2488 mac16 z[0::2] += x[186] (*) y[202]           toeplitz.py:42
+  AMX(1, x13); //  1873 ldy y5, [scratch+456]                        matrices.py:25
+  MOVZ(x7, 0xf08a, 0);
+  AMX(14, x7); //  1910 mac16 z[0::2] += x[60] (*) y[138]            toeplitz.py:42
+  ADD(x5, x15, -2176);
+  AMX(14, x5); //  1914 mac16 z[0::2] += x[124] (*) y[130]           toeplitz.py:42
+  ADD(x15, x12, -1920);
+  AMX(14, x15); //  1918 mac16 z[0::2] += x[250] (*) y[306]           toeplitz.py:42
+  ADD(x16, x10, -1920);
+  AMX(14, x16); //  1922 mac16 z[0::2] += x[314] (*) y[298]           toeplitz.py:42
+  ADD(x14, x11, -1920);
+  AMX(14, x14); //  1926 mac16 z[0::2] += x[378] (*) y[290]           toeplitz.py:42
+  ADD(x12, x6, -1920);
+  AMX(14, x12); //  1930 mac16 z[0::2] += x[442] (*) y[282]           toeplitz.py:42
   ADD(x10, x9, -1920);
-  AMX(14, x10); //  2492 mac16 z[0::2] += x[250] (*) y[194]           toeplitz.py:42
-  ADD(x7, x6, -1920);
-  AMX(14, x7); //  2496 mac16 z[0::2] += x[376] (*) y[370]           toeplitz.py:42
-  ADD(x16, x8, -1920);
-  AMX(14, x16); //  2500 mac16 z[0::2] += x[440] (*) y[362]           toeplitz.py:42
-  ADD(x9, x14, -1920);
-  AMX(14, x9); //  2504 mac16 z[0::2] += x[504] (*) y[354]           toeplitz.py:42
-  MOVZ(x6, 0xe15a, 0);
-  AMX(14, x6); //  2508 mac16 z[0::2] += x[56] (*) y[346]            toeplitz.py:42
-  ADD(x8, x12, -1920);
-  AMX(14, x8); //  2512 mac16 z[0::2] += x[120] (*) y[338]           toeplitz.py:42
-  ADD(x14, x15, -1920);
-  AMX(14, x14); //  2516 mac16 z[0::2] += x[184] (*) y[330]           toeplitz.py:42
-  ADD(x11, x3, 2696);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //  2429 ldy y2, [scratch+2696]                       matrices.py:25
-  ADD(x12, x3, 2760);
+  AMX(14, x10); //  1934 mac16 z[0::2] += x[506] (*) y[274]           toeplitz.py:42
+  MOVZ(x11, 0xe90a, 0);
+  AMX(14, x11); //  1938 mac16 z[0::2] += x[58] (*) y[266]            toeplitz.py:42
+  ADD(x6, x5, -1920);
+  AMX(14, x6); //  1942 mac16 z[0::2] += x[122] (*) y[258]           toeplitz.py:42
+  ADD(x9, x3, 520);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //  1895 ldy y6, [scratch+520]                        matrices.py:25
+  ADD(x8, x3, 584);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //  1897 ldy y7, [scratch+584]                        matrices.py:25
+  ADD(x13, x15, -1920);
+  AMX(14, x13); //  1946 mac16 z[0::2] += x[248] (*) y[434]           toeplitz.py:42
+  ADD(x7, x16, -1920);
+  AMX(14, x7); //  1950 mac16 z[0::2] += x[312] (*) y[426]           toeplitz.py:42
+  ADD(x5, x14, -1920);
+  AMX(14, x5); //  1954 mac16 z[0::2] += x[376] (*) y[418]           toeplitz.py:42
+  ADD(x15, x12, -1920);
+  AMX(14, x15); //  1958 mac16 z[0::2] += x[440] (*) y[410]           toeplitz.py:42
+  ADD(x16, x10, -1920);
+  AMX(14, x16); //  1962 mac16 z[0::2] += x[504] (*) y[402]           toeplitz.py:42
+  MOVZ(x14, 0xe18a, 0);
+  AMX(14, x14); //  1966 mac16 z[0::2] += x[56] (*) y[394]            toeplitz.py:42
+  ADD(x12, x3, 648);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //  1919 ldy y2, [scratch+648]                        matrices.py:25
+  ADD(x10, x3, 712);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //  1921 ldy y3, [scratch+712]                        matrices.py:25
+  ADD(x11, x6, -1920);
+  AMX(14, x11); //  1970 mac16 z[0::2] += x[120] (*) y[386]           toeplitz.py:42
+  ADD(x6, x13, -2304);
+  AMX(14, x6); //  1974 mac16 z[0::2] += x[246] (*) y[178]           toeplitz.py:42
+  ADD(x9, x7, -2304);
+  AMX(14, x9); //  1978 mac16 z[0::2] += x[310] (*) y[170]           toeplitz.py:42
+  ADD(x8, x3, 840);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //  1931 ldy y5, [scratch+840]                        matrices.py:25
+  ADD(x13, x5, -2304);
+  AMX(14, x13); //  1982 mac16 z[0::2] += x[374] (*) y[162]           toeplitz.py:42
+  ADD(x7, x15, -2304);
+  AMX(14, x7); //  1986 mac16 z[0::2] += x[438] (*) y[154]           toeplitz.py:42
+  ADD(x5, x16, -2304);
+  AMX(14, x5); //  1990 mac16 z[0::2] += x[502] (*) y[146]           toeplitz.py:42
+  MOVZ(x15, 0xd88a, 0);
+  AMX(14, x15); //  1994 mac16 z[0::2] += x[54] (*) y[138]            toeplitz.py:42
+  ADD(x16, x11, -2304);
+  AMX(14, x16); //  1998 mac16 z[0::2] += x[118] (*) y[130]           toeplitz.py:42
+  ADD(x14, x3, 776);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //  1951 ldy y4, [scratch+776]                        matrices.py:25
+  ADD(x12, x6, -1920);
+  AMX(14, x12); //  2002 mac16 z[0::2] += x[244] (*) y[306]           toeplitz.py:42
+  ADD(x10, x9, -1920);
+  AMX(14, x10); //  2006 mac16 z[0::2] += x[308] (*) y[298]           toeplitz.py:42
+  ADD(x11, x13, -1920);
+  AMX(14, x11); //  2010 mac16 z[0::2] += x[372] (*) y[290]           toeplitz.py:42
+  ADD(x6, x7, -1920);
+  AMX(14, x6); //  2014 mac16 z[0::2] += x[436] (*) y[282]           toeplitz.py:42
+  ADD(x9, x5, -1920);
+  AMX(14, x9); //  2018 mac16 z[0::2] += x[500] (*) y[274]           toeplitz.py:42
+  MOVZ(x8, 0xd10a, 0);
+  AMX(14, x8); //  2022 mac16 z[0::2] += x[52] (*) y[266]            toeplitz.py:42
+  ADD(x13, x16, -1920);
+  AMX(14, x13); //  2026 mac16 z[0::2] += x[116] (*) y[258]           toeplitz.py:42
+  ADD(x7, x3, 968);
+  AMX(1, x7); //  1979 ldy y0, [scratch+968]                        matrices.py:25
+  ADD(x5, x3, 904);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //  1981 ldy y7, [scratch+904]                        matrices.py:25
+  ADD(x15, x12, -1856);
+  AMX(14, x15); //  2030 mac16 z[0::2] += x[242] (*) y[498]           toeplitz.py:42
+  ADD(x16, x10, -1856);
+  AMX(14, x16); //  2034 mac16 z[0::2] += x[306] (*) y[490]           toeplitz.py:42
+  ADD(x14, x11, -1856);
+  AMX(14, x14); //  2038 mac16 z[0::2] += x[370] (*) y[482]           toeplitz.py:42
+  ADD(x12, x1, 1472);
   MOVK(x12, 0x300, 48);
-  AMX(1, x12); //  2431 ldy y3, [scratch+2760]                       matrices.py:25
-  ADD(x5, x10, -1920);
-  AMX(14, x5); //  2520 mac16 z[0::2] += x[248] (*) y[322]           toeplitz.py:42
-  ADD(x13, x7, -2240);
-  AMX(14, x13); //  2524 mac16 z[0::2] += x[374] (*) y[178]           toeplitz.py:42
-  ADD(x15, x16, -2240);
-  AMX(14, x15); //  2528 mac16 z[0::2] += x[438] (*) y[170]           toeplitz.py:42
-  ADD(x10, x3, 2888);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //  2441 ldy y1, [scratch+2888]                       matrices.py:25
-  ADD(x7, x9, -2240);
-  AMX(14, x7); //  2532 mac16 z[0::2] += x[502] (*) y[162]           toeplitz.py:42
-  ADD(x16, x3, 2824);
-  AMX(1, x16); //  2445 ldy y0, [scratch+2824]                       matrices.py:25
-  MOVZ(x9, 0xd89a, 0);
-  AMX(14, x9); //  2536 mac16 z[0::2] += x[54] (*) y[154]            toeplitz.py:42
-  ADD(x6, x8, -2240);
-  AMX(14, x6); //  2540 mac16 z[0::2] += x[118] (*) y[146]           toeplitz.py:42
-  ADD(x8, x14, -2240);
-  AMX(14, x8); //  2544 mac16 z[0::2] += x[182] (*) y[138]           toeplitz.py:42
-  ADD(x14, x5, -2240);
-  AMX(14, x14); //  2548 mac16 z[0::2] += x[246] (*) y[130]           toeplitz.py:42
-  ADD(x11, x13, -2176);
-  AMX(14, x11); //  2552 mac16 z[0::2] += x[372] (*) y[50]            toeplitz.py:42
-  ADD(x12, x15, -2176);
-  AMX(14, x12); //  2556 mac16 z[0::2] += x[436] (*) y[42]            toeplitz.py:42
-  ADD(x5, x7, -2176);
-  AMX(14, x5); //  2560 mac16 z[0::2] += x[500] (*) y[34]            toeplitz.py:42
-  MOVZ(x13, 0xd01a, 0);
-  AMX(14, x13); //  2564 mac16 z[0::2] += x[52] (*) y[26]             toeplitz.py:42
-  ADD(x15, x6, -2176);
-  AMX(14, x15); //  2568 mac16 z[0::2] += x[116] (*) y[18]            toeplitz.py:42
-  ADD(x10, x8, -2176);
-  AMX(14, x10); //  2572 mac16 z[0::2] += x[180] (*) y[10]            toeplitz.py:42
-  ADD(x7, x14, -2176);
-  AMX(14, x7); //  2576 mac16 z[0::2] += x[244] (*) y[2]             toeplitz.py:42
-  ADD(x16, x3, 2952);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //  2489 ldy y4, [scratch+2952]                       matrices.py:25
-  ADD(x9, x3, 3016);
+  AMX(0, x12); //  1991 ldx x3, [a+1472]                             saber.py:56
+  ADD(x10, x6, -1856);
+  AMX(14, x10); //  2042 mac16 z[0::2] += x[434] (*) y[474]           toeplitz.py:42
+  ADD(x11, x9, -1856);
+  AMX(14, x11); //  2046 mac16 z[0::2] += x[498] (*) y[466]           toeplitz.py:42
+  MOVZ(x6, 0xc9ca, 0);
+  AMX(14, x6); //  2050 mac16 z[0::2] += x[50] (*) y[458]            toeplitz.py:42
+  ADD(x9, x3, 64);
   MOVK(x9, 0x500, 48);
-  AMX(1, x9); //  2491 ldy y5, [scratch+3016]                       matrices.py:25
-  ADD(x6, x11, -1792);
-  AMX(14, x6); //  2580 mac16 z[0::2] += x[370] (*) y[306]           toeplitz.py:42
-  ADD(x8, x12, -1792);
-  AMX(14, x8); //  2584 mac16 z[0::2] += x[434] (*) y[298]           toeplitz.py:42
-  ADD(x14, x5, -1792);
-  AMX(14, x14); //  2588 mac16 z[0::2] += x[498] (*) y[290]           toeplitz.py:42
-  MOVZ(x11, 0xc91a, 0);
-  AMX(14, x11); //  2592 mac16 z[0::2] += x[50] (*) y[282]            toeplitz.py:42
-  ADD(x12, x3, 2048);
-  MOVK(x12, 0x4000, 48);
-  AMX(1, x12); //  2505 ldy y0,y1, [scratch+2048]                    matrices.py:25
-  ADD(x5, x1, 448);
-  ADD(x5, x5, 4096);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //  2509 ldx x5, [a+4544]                             saber.py:56
-  ADD(x13, x15, -1792);
-  AMX(14, x13); //  2596 mac16 z[0::2] += x[114] (*) y[274]           toeplitz.py:42
-  ADD(x15, x10, -1792);
-  AMX(14, x15); //  2600 mac16 z[0::2] += x[178] (*) y[266]           toeplitz.py:42
-  ADD(x10, x7, -1792);
-  AMX(14, x10); //  2604 mac16 z[0::2] += x[242] (*) y[258]           toeplitz.py:42
-  ADD(x7, x7, 77824);
-  AMX(14, x7); //  2608 mac16 z[0::2] += x[320] (*) y[2]             toeplitz.py:42
-  ADD(x16, x12, 128);
-  AMX(1, x16); //  2521 ldy y0,y1, [scratch+2176]                    matrices.py:25
-  ADD(x9, x7, -2048);
-  AMX(14, x9); //  2612 mac16 z[0::2] += x[318] (*) y[2]             toeplitz.py:42
-  ADD(x6, x3, 2304);
-  MOVK(x6, 0x4200, 48);
-  AMX(1, x6); //  2525 ldy y2,y3, [scratch+2304]                    matrices.py:25
-  ADD(x8, x7, -3968);
-  AMX(14, x8); //  2616 mac16 z[0::2] += x[316] (*) y[130]           toeplitz.py:42
-  ADD(x14, x12, 384);
-  AMX(1, x14); //  2529 ldy y0,y1, [scratch+2432]                    matrices.py:25
-  ADD(x11, x3, 2688);
-  MOVK(x11, 0x4300, 48);
-  AMX(1, x11); //  2533 ldy y3,y4, [scratch+2688]                    matrices.py:25
-  ADD(x12, x3, 2560);
-  MOVK(x12, 0x4500, 48);
-  AMX(1, x12); //  2537 ldy y5,y6, [scratch+2560]                    matrices.py:25
-  AMX(0, x4); //  2541 ldx x0, [constants]                          strides.py:19
-  ADD(x5, x8, -2176);
-  AMX(14, x5); //  2620 mac16 z[0::2] += x[314] (*) y[2]             toeplitz.py:42
-  ADD(x13, x8, -3904);
-  AMX(14, x13); //  2624 mac16 z[0::2] += x[312] (*) y[322]           toeplitz.py:42
-  MOVK(x8, 0xd8c2, 0);
-  AMX(14, x8); //  2628 mac16 z[0::2] += x[310] (*) y[194]           toeplitz.py:42
-  ADD(x15, x14, 384);
-  AMX(1, x15); //  2543 ldy y0,y1, [scratch+2816]                    matrices.py:25
-  ADD(x10, x7, -12288);
-  AMX(14, x10); //  2632 mac16 z[0::2] += x[308] (*) y[2]             toeplitz.py:42
-  ADD(x7, x12, 384);
-  AMX(1, x7); //  2547 ldy y5,y6, [scratch+2944]                    matrices.py:25
-  MOVK(x9, 0xc942, 0);
-  AMX(14, x9); //  2636 mac16 z[0::2] += x[306] (*) y[322]           toeplitz.py:42
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x480, 16);
-  AMX(8, x16); //  2650 extrh x[128] = z[8]                          toeplitz.py:56
+  AMX(1, x9); //  2003 ldy y5, [scratch+64]                         matrices.py:25
+  ADD(x8, x13, -1856);
+  AMX(14, x8); //  2054 mac16 z[0::2] += x[114] (*) y[450]           toeplitz.py:42
+  ADD(x13, x3, 0);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //  2007 ldy y4, [scratch]                            matrices.py:25
+  MOVK(x15, 0x102, 0);
+  AMX(14, x15); //  2058 mac16 z[0::2] += x[192] (*) y[258]           toeplitz.py:42
+  ADD(x7, x9, 192);
+  AMX(1, x7); //  2011 ldy y5, [scratch+256]                        matrices.py:25
+  ADD(x5, x3, 320);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //  2012 ldy y6, [scratch+320]                        matrices.py:25
+  ADD(x16, x3, 192);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  2013 ldy y3, [scratch+192]                        matrices.py:25
+  ADD(x14, x3, 128);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //  2014 ldy y2, [scratch+128]                        matrices.py:25
+  ADD(x12, x15, -2176);
+  AMX(14, x12); //  2062 mac16 z[0::2] += x[190] (*) y[130]           toeplitz.py:42
+  ADD(x10, x16, 192);
+  AMX(1, x10); //  2015 ldy y3, [scratch+384]                        matrices.py:25
+  ADD(x11, x15, -4032);
+  AMX(14, x11); //  2066 mac16 z[0::2] += x[188] (*) y[322]           toeplitz.py:42
+  ADD(x6, x9, 512);
+  AMX(1, x6); //  2019 ldy y5, [scratch+576]                        matrices.py:25
+  ADD(x9, x3, 768);
+  AMX(1, x9); //  2020 ldy y0, [scratch+768]                        matrices.py:25
+  ADD(x8, x14, 512);
+  AMX(1, x8); //  2021 ldy y2, [scratch+640]                        matrices.py:25
+  ADD(x13, x1, 2752);
+  AMX(0, x13); //  2022 ldx x0, [a+2752]                             saber.py:56
+  ADD(x15, x1, 2560);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //  2023 ldx x5, [a+2560]                             saber.py:56
+  ADD(x7, x1, 2624);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //  2024 ldx x6, [a+2624]                             saber.py:56
+  ADD(x5, x3, 832);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //  2025 ldy y1, [scratch+832]                        matrices.py:25
+  ADD(x16, x3, 1032);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //  2026 ldy y6, [scratch+1032]                       matrices.py:25
+  ADD(x14, x3, 1096);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //  2028 ldy y7, [scratch+1096]                       matrices.py:25
+  ADD(x12, x1, 2688);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //  2030 ldx x7, [a+2688]                             saber.py:56
+  ADD(x10, x1, 2816);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //  2031 ldx x1, [a+2816]                             saber.py:56
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x510, 16);
+  AMX(8, x11); //  2070 extrh x[256] = z[17]                         saber.py:56
+  ADD(x6, x3, 448);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //  2032 ldy y4, [scratch+448]                        matrices.py:25
+  MOVZ(x9, 0xe8c2, 0);
+  MOVK(x9, 0x2, 16);
+  AMX(14, x9); //  2071 mac16 z[0::2] += x[186] (*) y[194]           toeplitz.py:42
+  ADD(x8, x3, 704);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //  2033 ldy y3, [scratch+704]                        matrices.py:25
+  ADD(x13, x6, 64);
+  AMX(1, x13); //  2034 ldy y4, [scratch+512]                        matrices.py:25
+  ADD(x15, x9, -1984);
+  AMX(14, x15); //  2075 mac16 z[0::2] += x[184] (*) y[258]           toeplitz.py:42
+  MOVK(x9, 0xd882, 0);
+  AMX(14, x9); //  2079 mac16 z[0::2] += x[182] (*) y[130]           toeplitz.py:42
+  ADD(x7, x8, 256);
+  AMX(1, x7); //  2035 ldy y3, [scratch+960]                        matrices.py:25
+  ADD(x5, x3, 896);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //  2036 ldy y2, [scratch+896]                        matrices.py:25
+  ADD(x16, x9, -2176);
+  AMX(14, x16); //  2083 mac16 z[0::2] += x[180] (*) y[2]             toeplitz.py:42
+  ADD(x14, x9, -4096);
+  AMX(14, x14); //  2087 mac16 z[0::2] += x[178] (*) y[130]           toeplitz.py:42
+  ADD(x12, x3, 1352);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //  2043 ldy y5, [scratch+1352]                       matrices.py:25
+  ADD(x10, x6, 840);
+  AMX(1, x10); //  2045 ldy y4, [scratch+1288]                       matrices.py:25
+  ADD(x11, x1, 2880);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //  2047 ldx x2, [a+2880]                             saber.py:56
+  ADD(x6, x1, 2944);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //  2048 ldx x3, [a+2944]                             saber.py:56
+  MOVZ(x8, 0x1b2, 0);
+  MOVK(x8, 0x5, 16);
+  AMX(14, x8); //  2091 mac16 z[0::2] += x[320] (*) y[434]           toeplitz.py:42
+  MOVZ(x13, 0x1aa, 0);
+  MOVK(x13, 0x6, 16);
+  AMX(14, x13); //  2095 mac16 z[0::2] += x[384] (*) y[426]           toeplitz.py:42
+  MOVZ(x15, 0x1a2, 0);
+  MOVK(x15, 0x7, 16);
+  AMX(14, x15); //  2099 mac16 z[0::2] += x[448] (*) y[418]           toeplitz.py:42
+  ADD(x9, x5, 264);
+  AMX(1, x9); //  2055 ldy y2, [scratch+1160]                       matrices.py:25
+  MOVZ(x7, 0x19a, 0);
+  AMX(14, x7); //  2103 mac16 z[0::2] += x[0] (*) y[410]             toeplitz.py:42
+  MOVZ(x5, 0x192, 0);
+  MOVK(x5, 0x1, 16);
+  AMX(14, x5); //  2107 mac16 z[0::2] += x[64] (*) y[402]            toeplitz.py:42
+  MOVK(x14, 0x18a, 0);
+  AMX(14, x14); //  2111 mac16 z[0::2] += x[128] (*) y[394]           toeplitz.py:42
+  ADD(x16, x3, 1224);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  2067 ldy y3, [scratch+1224]                       matrices.py:25
+  MOVZ(x12, 0x182, 0);
+  MOVK(x12, 0x3, 16);
+  AMX(14, x12); //  2115 mac16 z[0::2] += x[192] (*) y[386]           toeplitz.py:42
+  ADD(x10, x8, -2304);
+  AMX(14, x10); //  2119 mac16 z[0::2] += x[318] (*) y[178]           toeplitz.py:42
+  MOVK(x8, 0xf8aa, 0);
+  AMX(14, x8); //  2123 mac16 z[0::2] += x[382] (*) y[170]           toeplitz.py:42
+  MOVK(x13, 0xf8a2, 0);
+  AMX(14, x13); //  2127 mac16 z[0::2] += x[446] (*) y[162]           toeplitz.py:42
+  MOVK(x15, 0xf89a, 0);
+  AMX(14, x15); //  2131 mac16 z[0::2] += x[510] (*) y[154]           toeplitz.py:42
+  MOVZ(x11, 0xf892, 0);
+  AMX(14, x11); //  2135 mac16 z[0::2] += x[62] (*) y[146]            toeplitz.py:42
+  MOVK(x5, 0xf88a, 0);
+  AMX(14, x5); //  2139 mac16 z[0::2] += x[126] (*) y[138]           toeplitz.py:42
+  ADD(x6, x12, -2304);
+  AMX(14, x6); //  2143 mac16 z[0::2] += x[190] (*) y[130]           toeplitz.py:42
+  ADD(x9, x10, -1920);
+  AMX(14, x9); //  2147 mac16 z[0::2] += x[316] (*) y[306]           toeplitz.py:42
+  ADD(x7, x8, -1920);
+  AMX(14, x7); //  2151 mac16 z[0::2] += x[380] (*) y[298]           toeplitz.py:42
+  ADD(x14, x13, -1920);
+  AMX(14, x14); //  2155 mac16 z[0::2] += x[444] (*) y[290]           toeplitz.py:42
+  ADD(x16, x15, -1920);
+  AMX(14, x16); //  2159 mac16 z[0::2] += x[508] (*) y[282]           toeplitz.py:42
+  MOVZ(x12, 0xf112, 0);
+  AMX(14, x12); //  2163 mac16 z[0::2] += x[60] (*) y[274]            toeplitz.py:42
+  ADD(x10, x5, -1920);
+  AMX(14, x10); //  2167 mac16 z[0::2] += x[124] (*) y[266]           toeplitz.py:42
+  ADD(x8, x6, -1920);
+  AMX(14, x8); //  2171 mac16 z[0::2] += x[188] (*) y[258]           toeplitz.py:42
+  ADD(x13, x3, 1416);
+  AMX(1, x13); //  2124 ldy y0, [scratch+1416]                       matrices.py:25
+  ADD(x15, x3, 1480);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //  2126 ldy y1, [scratch+1480]                       matrices.py:25
+  ADD(x11, x9, -2304);
+  AMX(14, x11); //  2175 mac16 z[0::2] += x[314] (*) y[50]            toeplitz.py:42
+  ADD(x5, x7, -2304);
+  AMX(14, x5); //  2179 mac16 z[0::2] += x[378] (*) y[42]            toeplitz.py:42
+  ADD(x6, x14, -2304);
+  AMX(14, x6); //  2183 mac16 z[0::2] += x[442] (*) y[34]            toeplitz.py:42
+  ADD(x9, x16, -2304);
+  AMX(14, x9); //  2187 mac16 z[0::2] += x[506] (*) y[26]            toeplitz.py:42
+  MOVZ(x7, 0xe812, 0);
+  AMX(14, x7); //  2191 mac16 z[0::2] += x[58] (*) y[18]             toeplitz.py:42
+  ADD(x14, x10, -2304);
+  AMX(14, x14); //  2195 mac16 z[0::2] += x[122] (*) y[10]            toeplitz.py:42
+  ADD(x16, x3, 1544);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //  2148 ldy y6, [scratch+1544]                       matrices.py:25
+  ADD(x12, x8, -2304);
+  AMX(14, x12); //  2199 mac16 z[0::2] += x[186] (*) y[2]             toeplitz.py:42
+  ADD(x10, x3, 1736);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //  2152 ldy y5, [scratch+1736]                       matrices.py:25
+  ADD(x8, x3, 1928);
+  AMX(1, x8); //  2154 ldy y0, [scratch+1928]                       matrices.py:25
+  ADD(x13, x3, 1864);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //  2156 ldy y3, [scratch+1864]                       matrices.py:25
+  ADD(x15, x3, 1800);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //  2158 ldy y2, [scratch+1800]                       matrices.py:25
+  ADD(x11, x3, 1608);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //  2160 ldy y7, [scratch+1608]                       matrices.py:25
+  MOVZ(x5, 0xe1b2, 0);
+  MOVK(x5, 0x4, 16);
+  AMX(14, x5); //  2203 mac16 z[0::2] += x[312] (*) y[434]           toeplitz.py:42
+  MOVZ(x6, 0xe1aa, 0);
+  MOVK(x6, 0x5, 16);
+  AMX(14, x6); //  2207 mac16 z[0::2] += x[376] (*) y[426]           toeplitz.py:42
+  MOVZ(x9, 0xe1a2, 0);
+  MOVK(x9, 0x6, 16);
+  AMX(14, x9); //  2211 mac16 z[0::2] += x[440] (*) y[418]           toeplitz.py:42
+  MOVZ(x7, 0xe19a, 0);
+  MOVK(x7, 0x7, 16);
+  AMX(14, x7); //  2215 mac16 z[0::2] += x[504] (*) y[410]           toeplitz.py:42
+  MOVZ(x14, 0xe192, 0);
+  AMX(14, x14); //  2219 mac16 z[0::2] += x[56] (*) y[402]            toeplitz.py:42
+  MOVZ(x16, 0xe18a, 0);
+  MOVK(x16, 0x1, 16);
+  AMX(14, x16); //  2223 mac16 z[0::2] += x[120] (*) y[394]           toeplitz.py:42
+  ADD(x12, x3, 1992);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //  2176 ldy y1, [scratch+1992]                       matrices.py:25
+  ADD(x10, x3, 1672);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //  2178 ldy y4, [scratch+1672]                       matrices.py:25
+  MOVZ(x8, 0xe182, 0);
+  MOVK(x8, 0x2, 16);
+  AMX(14, x8); //  2227 mac16 z[0::2] += x[184] (*) y[386]           toeplitz.py:42
+  ADD(x13, x11, -392);
+  AMX(1, x13); //  2180 ldy y7, [scratch+1216]                       matrices.py:25
+  ADD(x15, x5, -2176);
+  AMX(14, x15); //  2231 mac16 z[0::2] += x[310] (*) y[306]           toeplitz.py:42
+  ADD(x11, x3, 1152);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //  2184 ldy y6, [scratch+1152]                       matrices.py:25
+  ADD(x5, x6, -2176);
+  AMX(14, x5); //  2235 mac16 z[0::2] += x[374] (*) y[298]           toeplitz.py:42
+  ADD(x6, x9, -2176);
+  AMX(14, x6); //  2239 mac16 z[0::2] += x[438] (*) y[290]           toeplitz.py:42
+  ADD(x9, x7, -2176);
+  AMX(14, x9); //  2243 mac16 z[0::2] += x[502] (*) y[282]           toeplitz.py:42
+  MOVZ(x7, 0xd912, 0);
+  AMX(14, x7); //  2247 mac16 z[0::2] += x[54] (*) y[274]            toeplitz.py:42
+  ADD(x14, x16, -2176);
+  AMX(14, x14); //  2251 mac16 z[0::2] += x[118] (*) y[266]           toeplitz.py:42
+  ADD(x16, x8, -2176);
+  AMX(14, x16); //  2255 mac16 z[0::2] += x[182] (*) y[258]           toeplitz.py:42
+  ADD(x12, x3, 1408);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //  2208 ldy y5, [scratch+1408]                       matrices.py:25
+  ADD(x10, x15, -2176);
+  AMX(14, x10); //  2259 mac16 z[0::2] += x[308] (*) y[178]           toeplitz.py:42
+  ADD(x8, x5, -2176);
+  AMX(14, x8); //  2263 mac16 z[0::2] += x[372] (*) y[170]           toeplitz.py:42
+  ADD(x13, x6, -2176);
+  AMX(14, x13); //  2267 mac16 z[0::2] += x[436] (*) y[162]           toeplitz.py:42
+  ADD(x15, x9, -2176);
+  AMX(14, x15); //  2271 mac16 z[0::2] += x[500] (*) y[154]           toeplitz.py:42
+  MOVZ(x11, 0xd092, 0);
+  AMX(14, x11); //  2275 mac16 z[0::2] += x[52] (*) y[146]            toeplitz.py:42
+  ADD(x5, x14, -2176);
+  AMX(14, x5); //  2279 mac16 z[0::2] += x[116] (*) y[138]           toeplitz.py:42
+  ADD(x6, x16, -2176);
+  AMX(14, x6); //  2283 mac16 z[0::2] += x[180] (*) y[130]           toeplitz.py:42
+  ADD(x9, x3, 1024);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //  2236 ldy y2, [scratch+1024]                       matrices.py:25
+  ADD(x7, x10, -2176);
+  AMX(14, x7); //  2287 mac16 z[0::2] += x[306] (*) y[50]            toeplitz.py:42
+  ADD(x14, x8, -2176);
+  AMX(14, x14); //  2291 mac16 z[0::2] += x[370] (*) y[42]            toeplitz.py:42
+  ADD(x16, x1, 3008);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //  2244 ldx x4, [a+3008]                             saber.py:56
+  ADD(x12, x13, -2176);
+  AMX(14, x12); //  2295 mac16 z[0::2] += x[434] (*) y[34]            toeplitz.py:42
+  ADD(x10, x15, -2176);
+  AMX(14, x10); //  2299 mac16 z[0::2] += x[498] (*) y[26]            toeplitz.py:42
+  MOVZ(x8, 0xc812, 0);
+  AMX(14, x8); //  2303 mac16 z[0::2] += x[50] (*) y[18]             toeplitz.py:42
+  ADD(x13, x16, 1216);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //  2256 ldx x7, [a+4224]                             saber.py:56
+  ADD(x15, x5, -2176);
+  AMX(14, x15); //  2307 mac16 z[0::2] += x[114] (*) y[10]            toeplitz.py:42
+  ADD(x11, x6, -2176);
+  AMX(14, x11); //  2311 mac16 z[0::2] += x[178] (*) y[2]             toeplitz.py:42
+  ADD(x5, x3, 1088);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //  2264 ldy y3, [scratch+1088]                       matrices.py:25
+  ADD(x6, x6, 77824);
+  AMX(14, x6); //  2315 mac16 z[0::2] += x[256] (*) y[130]           toeplitz.py:42
+  ADD(x9, x6, -1792);
+  AMX(14, x9); //  2319 mac16 z[0::2] += x[254] (*) y[386]           toeplitz.py:42
+  ADD(x7, x3, 1728);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //  2272 ldy y7, [scratch+1728]                       matrices.py:25
+  ADD(x14, x3, 1280);
+  AMX(1, x14); //  2273 ldy y0, [scratch+1280]                       matrices.py:25
+  ADD(x16, x3, 1472);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //  2274 ldy y6, [scratch+1472]                       matrices.py:25
+  ADD(x12, x3, 1344);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //  2275 ldy y1, [scratch+1344]                       matrices.py:25
+  ADD(x10, x9, -2432);
+  AMX(14, x10); //  2323 mac16 z[0::2] += x[252] (*) y[2]             toeplitz.py:42
+  MOVK(x9, 0xe942, 0);
+  AMX(14, x9); //  2327 mac16 z[0::2] += x[250] (*) y[322]           toeplitz.py:42
+  ADD(x8, x16, 128);
+  AMX(1, x8); //  2280 ldy y6, [scratch+1600]                       matrices.py:25
+  ADD(x13, x3, 1536);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  2281 ldy y5, [scratch+1536]                       matrices.py:25
+  ADD(x15, x9, -2048);
+  AMX(14, x15); //  2331 mac16 z[0::2] += x[248] (*) y[322]           toeplitz.py:42
+  ADD(x11, x16, 192);
+  AMX(1, x11); //  2284 ldy y6, [scratch+1664]                       matrices.py:25
+  ADD(x5, x5, 768);
+  AMX(1, x5); //  2285 ldy y3, [scratch+1856]                       matrices.py:25
+  ADD(x6, x12, 776);
+  AMX(1, x6); //  2286 ldy y1, [scratch+2120]                       matrices.py:25
+  ADD(x7, x3, 1920);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //  2288 ldy y4, [scratch+1920]                       matrices.py:25
+  ADD(x14, x3, 1792);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //  2289 ldy y2, [scratch+1792]                       matrices.py:25
+  ADD(x16, x9, -4032);
+  AMX(14, x16); //  2335 mac16 z[0::2] += x[246] (*) y[386]           toeplitz.py:42
+  MOVK(x9, 0xd082, 0);
+  AMX(14, x9); //  2339 mac16 z[0::2] += x[244] (*) y[130]           toeplitz.py:42
+  ADD(x12, x1, 192);
+  ADD(x12, x12, 4096);
+  AMX(0, x12); //  2292 ldx x0, [a+4288]                             saber.py:56
+  ADD(x10, x12, -128);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //  2293 ldx x6, [a+4160]                             saber.py:56
+  ADD(x8, x12, 64);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //  2294 ldx x1, [a+4352]                             saber.py:56
+  ADD(x13, x3, 2056);
+  AMX(1, x13); //  2295 ldy y0, [scratch+2056]                       matrices.py:25
+  ADD(x15, x3, 1984);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //  2297 ldy y5, [scratch+1984]                       matrices.py:25
+  ADD(x11, x9, -1920);
+  AMX(14, x11); //  2343 mac16 z[0::2] += x[242] (*) y[258]           toeplitz.py:42
+  ADD(x5, x12, 192);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //  2298 ldx x3, [a+4480]                             saber.py:56
+  ADD(x6, x1, 4096);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //  2299 ldx x5, [a+4096]                             saber.py:56
+  ADD(x7, x3, 2184);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //  2300 ldy y6, [scratch+2184]                       matrices.py:25
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x590, 16);
+  AMX(8, x14); //  2347 extrh x[256] = z[25]                         saber.py:56
+  ADD(x16, x3, 2248);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //  2302 ldy y7, [scratch+2248]                       matrices.py:25
+  MOVZ(x9, 0x32, 0);
+  MOVK(x9, 0x5, 16);
+  AMX(14, x9); //  2348 mac16 z[0::2] += x[320] (*) y[50]            toeplitz.py:42
+  MOVZ(x12, 0x2a, 0);
+  MOVK(x12, 0x6, 16);
+  AMX(14, x12); //  2352 mac16 z[0::2] += x[384] (*) y[42]            toeplitz.py:42
+  ADD(x10, x6, 320);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //  2308 ldx x2, [a+4416]                             saber.py:56
+  ADD(x8, x3, 2376);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //  2309 ldy y3, [scratch+2376]                       matrices.py:25
+  ADD(x13, x3, 2568);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //  2311 ldy y4, [scratch+2568]                       matrices.py:25
+  ADD(x15, x3, 2312);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //  2313 ldy y2, [scratch+2312]                       matrices.py:25
+  MOVZ(x11, 0x22, 0);
+  MOVK(x11, 0x7, 16);
+  AMX(14, x11); //  2356 mac16 z[0::2] += x[448] (*) y[34]            toeplitz.py:42
+  MOVZ(x5, 0x1a, 0);
+  AMX(14, x5); //  2360 mac16 z[0::2] += x[0] (*) y[26]              toeplitz.py:42
+  MOVZ(x6, 0x12, 0);
+  MOVK(x6, 0x1, 16);
+  AMX(14, x6); //  2364 mac16 z[0::2] += x[64] (*) y[18]             toeplitz.py:42
+  MOVZ(x7, 0xa, 0);
+  MOVK(x7, 0x2, 16);
+  AMX(14, x7); //  2368 mac16 z[0::2] += x[128] (*) y[10]            toeplitz.py:42
+  MOVZ(x14, 0x2, 0);
+  MOVK(x14, 0x3, 16);
+  AMX(14, x14); //  2372 mac16 z[0::2] += x[192] (*) y[2]             toeplitz.py:42
+  ADD(x16, x9, -1664);
+  AMX(14, x16); //  2376 mac16 z[0::2] += x[318] (*) y[434]           toeplitz.py:42
+  MOVK(x9, 0xf9aa, 0);
+  AMX(14, x9); //  2380 mac16 z[0::2] += x[382] (*) y[426]           toeplitz.py:42
+  ADD(x12, x11, -1664);
+  AMX(14, x12); //  2384 mac16 z[0::2] += x[446] (*) y[418]           toeplitz.py:42
+  ADD(x10, x3, 2504);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //  2340 ldy y1, [scratch+2504]                       matrices.py:25
+  MOVK(x11, 0xf99a, 0);
+  AMX(14, x11); //  2388 mac16 z[0::2] += x[510] (*) y[410]           toeplitz.py:42
+  MOVZ(x8, 0xf992, 0);
+  AMX(14, x8); //  2392 mac16 z[0::2] += x[62] (*) y[402]            toeplitz.py:42
+  MOVK(x6, 0xf98a, 0);
+  AMX(14, x6); //  2396 mac16 z[0::2] += x[126] (*) y[394]           toeplitz.py:42
+  MOVK(x7, 0xf982, 0);
+  AMX(14, x7); //  2400 mac16 z[0::2] += x[190] (*) y[386]           toeplitz.py:42
+  ADD(x13, x16, -2304);
+  AMX(14, x13); //  2404 mac16 z[0::2] += x[316] (*) y[178]           toeplitz.py:42
+  ADD(x15, x9, -2304);
+  AMX(14, x15); //  2408 mac16 z[0::2] += x[380] (*) y[170]           toeplitz.py:42
+  ADD(x5, x12, -2304);
+  AMX(14, x5); //  2412 mac16 z[0::2] += x[444] (*) y[162]           toeplitz.py:42
+  ADD(x14, x11, -2304);
+  AMX(14, x14); //  2416 mac16 z[0::2] += x[508] (*) y[154]           toeplitz.py:42
+  MOVZ(x16, 0xf092, 0);
+  AMX(14, x16); //  2420 mac16 z[0::2] += x[60] (*) y[146]            toeplitz.py:42
+  ADD(x9, x6, -2304);
+  AMX(14, x9); //  2424 mac16 z[0::2] += x[124] (*) y[138]           toeplitz.py:42
+  ADD(x12, x7, -2304);
+  AMX(14, x12); //  2428 mac16 z[0::2] += x[188] (*) y[130]           toeplitz.py:42
+  ADD(x10, x3, 2760);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //  2381 ldy y3, [scratch+2760]                       matrices.py:25
+  ADD(x11, x3, 3016);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //  2383 ldy y7, [scratch+3016]                       matrices.py:25
+  ADD(x8, x3, 2952);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //  2385 ldy y6, [scratch+2952]                       matrices.py:25
+  ADD(x6, x3, 2440);
+  AMX(1, x6); //  2387 ldy y0, [scratch+2440]                       matrices.py:25
+  ADD(x7, x3, 2632);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //  2389 ldy y5, [scratch+2632]                       matrices.py:25
+  ADD(x13, x13, -2176);
+  AMX(14, x13); //  2432 mac16 z[0::2] += x[314] (*) y[50]            toeplitz.py:42
+  ADD(x15, x15, -2176);
+  AMX(14, x15); //  2436 mac16 z[0::2] += x[378] (*) y[42]            toeplitz.py:42
+  ADD(x5, x3, 2696);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //  2391 ldy y2, [scratch+2696]                       matrices.py:25
+  MOVZ(x14, 0xe822, 0);
+  MOVK(x14, 0x6, 16);
+  AMX(14, x14); //  2440 mac16 z[0::2] += x[442] (*) y[34]            toeplitz.py:42
+  MOVZ(x16, 0xe81a, 0);
+  MOVK(x16, 0x7, 16);
+  AMX(14, x16); //  2444 mac16 z[0::2] += x[506] (*) y[26]            toeplitz.py:42
+  MOVZ(x9, 0xe812, 0);
+  AMX(14, x9); //  2448 mac16 z[0::2] += x[58] (*) y[18]             toeplitz.py:42
+  MOVZ(x12, 0xe80a, 0);
+  MOVK(x12, 0x1, 16);
+  AMX(14, x12); //  2452 mac16 z[0::2] += x[122] (*) y[10]            toeplitz.py:42
+  MOVZ(x10, 0xe802, 0);
+  MOVK(x10, 0x2, 16);
+  AMX(14, x10); //  2456 mac16 z[0::2] += x[186] (*) y[2]             toeplitz.py:42
+  ADD(x11, x13, -1792);
+  AMX(14, x11); //  2460 mac16 z[0::2] += x[312] (*) y[306]           toeplitz.py:42
+  ADD(x8, x15, -1792);
+  AMX(14, x8); //  2464 mac16 z[0::2] += x[376] (*) y[298]           toeplitz.py:42
+  ADD(x6, x14, -1792);
+  AMX(14, x6); //  2468 mac16 z[0::2] += x[440] (*) y[290]           toeplitz.py:42
+  ADD(x7, x16, -1792);
+  AMX(14, x7); //  2472 mac16 z[0::2] += x[504] (*) y[282]           toeplitz.py:42
+  MOVZ(x13, 0xe112, 0);
+  AMX(14, x13); //  2476 mac16 z[0::2] += x[56] (*) y[274]            toeplitz.py:42
+  ADD(x15, x12, -1792);
+  AMX(14, x15); //  2480 mac16 z[0::2] += x[120] (*) y[266]           toeplitz.py:42
+  ADD(x5, x10, -1792);
+  AMX(14, x5); //  2484 mac16 z[0::2] += x[184] (*) y[258]           toeplitz.py:42
+  ADD(x14, x11, -2176);
+  AMX(14, x14); //  2488 mac16 z[0::2] += x[310] (*) y[178]           toeplitz.py:42
+  ADD(x16, x8, -2176);
+  AMX(14, x16); //  2492 mac16 z[0::2] += x[374] (*) y[170]           toeplitz.py:42
+  ADD(x9, x6, -2176);
+  AMX(14, x9); //  2496 mac16 z[0::2] += x[438] (*) y[162]           toeplitz.py:42
+  ADD(x12, x7, -2176);
+  AMX(14, x12); //  2500 mac16 z[0::2] += x[502] (*) y[154]           toeplitz.py:42
+  MOVZ(x10, 0xd892, 0);
+  AMX(14, x10); //  2504 mac16 z[0::2] += x[54] (*) y[146]            toeplitz.py:42
+  ADD(x11, x15, -2176);
+  AMX(14, x11); //  2508 mac16 z[0::2] += x[118] (*) y[138]           toeplitz.py:42
+  ADD(x8, x3, 2824);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //  2461 ldy y4, [scratch+2824]                       matrices.py:25
+  ADD(x6, x3, 2888);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //  2463 ldy y5, [scratch+2888]                       matrices.py:25
+  ADD(x7, x5, -2176);
+  AMX(14, x7); //  2512 mac16 z[0::2] += x[182] (*) y[130]           toeplitz.py:42
+  ADD(x13, x14, -1920);
+  AMX(14, x13); //  2516 mac16 z[0::2] += x[308] (*) y[306]           toeplitz.py:42
+  ADD(x15, x16, -1920);
+  AMX(14, x15); //  2520 mac16 z[0::2] += x[372] (*) y[298]           toeplitz.py:42
+  ADD(x5, x9, -1920);
+  AMX(14, x5); //  2524 mac16 z[0::2] += x[436] (*) y[290]           toeplitz.py:42
+  ADD(x14, x12, -1920);
+  AMX(14, x14); //  2528 mac16 z[0::2] += x[500] (*) y[282]           toeplitz.py:42
+  MOVZ(x16, 0xd112, 0);
+  AMX(14, x16); //  2532 mac16 z[0::2] += x[52] (*) y[274]            toeplitz.py:42
+  ADD(x9, x11, -1920);
+  AMX(14, x9); //  2536 mac16 z[0::2] += x[116] (*) y[266]           toeplitz.py:42
+  ADD(x12, x7, -1920);
+  AMX(14, x12); //  2540 mac16 z[0::2] += x[180] (*) y[258]           toeplitz.py:42
+  ADD(x10, x13, -1920);
+  AMX(14, x10); //  2544 mac16 z[0::2] += x[306] (*) y[434]           toeplitz.py:42
+  ADD(x11, x15, -1920);
+  AMX(14, x11); //  2548 mac16 z[0::2] += x[370] (*) y[426]           toeplitz.py:42
+  ADD(x8, x3, 2112);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //  2501 ldy y3, [scratch+2112]                       matrices.py:25
+  ADD(x6, x3, 2048);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //  2502 ldy y2, [scratch+2048]                       matrices.py:25
+  ADD(x7, x3, 2368);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //  2503 ldy y5, [scratch+2368]                       matrices.py:25
+  ADD(x13, x3, 2304);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //  2504 ldy y4, [scratch+2304]                       matrices.py:25
+  ADD(x15, x3, 2176);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //  2505 ldy y1, [scratch+2176]                       matrices.py:25
+  ADD(x5, x3, 2688);
+  AMX(1, x5); //  2506 ldy y0, [scratch+2688]                       matrices.py:25
+  MOVZ(x14, 0xc9a2, 0);
+  MOVK(x14, 0x6, 16);
+  AMX(14, x14); //  2552 mac16 z[0::2] += x[434] (*) y[418]           toeplitz.py:42
+  MOVZ(x16, 0xc99a, 0);
+  MOVK(x16, 0x7, 16);
+  AMX(14, x16); //  2556 mac16 z[0::2] += x[498] (*) y[410]           toeplitz.py:42
+  ADD(x9, x1, 448);
+  ADD(x9, x9, 4096);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //  2509 ldx x4, [a+4544]                             saber.py:56
+  MOVZ(x12, 0xc992, 0);
+  AMX(14, x12); //  2560 mac16 z[0::2] += x[50] (*) y[402]            toeplitz.py:42
+  MOVZ(x10, 0xc98a, 0);
+  MOVK(x10, 0x1, 16);
+  AMX(14, x10); //  2564 mac16 z[0::2] += x[114] (*) y[394]           toeplitz.py:42
+  MOVZ(x11, 0xc982, 0);
+  MOVK(x11, 0x2, 16);
+  AMX(14, x11); //  2568 mac16 z[0::2] += x[178] (*) y[386]           toeplitz.py:42
+  MOVZ(x8, 0x82, 0);
+  MOVK(x8, 0x4, 16);
+  AMX(14, x8); //  2572 mac16 z[0::2] += x[256] (*) y[130]           toeplitz.py:42
+  ADD(x6, x3, 2624);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //  2525 ldy y3, [scratch+2624]                       matrices.py:25
+  ADD(x7, x3, 2944);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //  2526 ldy y6, [scratch+2944]                       matrices.py:25
+  ADD(x13, x3, 3008);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //  2527 ldy y7, [scratch+3008]                       matrices.py:25
+  ADD(x15, x3, 2240);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //  2528 ldy y2, [scratch+2240]                       matrices.py:25
+  ADD(x5, x8, -2112);
+  AMX(14, x5); //  2576 mac16 z[0::2] += x[254] (*) y[66]            toeplitz.py:42
+  ADD(x14, x8, -3968);
+  AMX(14, x14); //  2580 mac16 z[0::2] += x[252] (*) y[258]           toeplitz.py:42
+  ADD(x16, x3, 2496);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //  2533 ldy y5, [scratch+2496]                       matrices.py:25
+  ADD(x9, x15, 320);
+  AMX(1, x9); //  2534 ldy y2, [scratch+2560]                       matrices.py:25
+  ADD(x12, x3, 2752);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //  2535 ldy y1, [scratch+2752]                       matrices.py:25
+  ADD(x10, x3, 2432);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //  2536 ldy y4, [scratch+2432]                       matrices.py:25
+  ADD(x11, x5, -3904);
+  AMX(14, x11); //  2584 mac16 z[0::2] += x[250] (*) y[258]           toeplitz.py:42
+  ADD(x8, x8, -8192);
+  AMX(14, x8); //  2588 mac16 z[0::2] += x[248] (*) y[130]           toeplitz.py:42
+  MOVK(x5, 0xd802, 0);
+  AMX(14, x5); //  2592 mac16 z[0::2] += x[246] (*) y[2]             toeplitz.py:42
+  ADD(x6, x6, 192);
+  AMX(1, x6); //  2545 ldy y3, [scratch+2816]                       matrices.py:25
+  ADD(x7, x10, 448);
+  AMX(1, x7); //  2546 ldy y4, [scratch+2880]                       matrices.py:25
+  ADD(x13, x8, -4032);
+  AMX(14, x13); //  2596 mac16 z[0::2] += x[244] (*) y[194]           toeplitz.py:42
+  MOVK(x8, 0xc982, 0);
+  AMX(14, x8); //  2600 mac16 z[0::2] += x[242] (*) y[386]           toeplitz.py:42
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x520, 16);
+  AMX(8, x15); //  2610 extrh y[0] = z[18]                           toeplitz.py:56
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x500, 16);
+  AMX(8, x14); //  2611 extrh x[384] = z[16]                         toeplitz.py:56
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x5a0, 16);
+  AMX(8, x16); //  2612 extrh y[64] = z[26]                          toeplitz.py:56
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x400, 16);
+  AMX(8, x9); //  2613 extrh x[256] = z[0]                          toeplitz.py:56
+  AMX(4, x4); //  2618 ldz z0, [constants]                          strides.py:19
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x580, 16);
+  AMX(8, x12); //  2614 extrh x[448] = z[24]                         toeplitz.py:56
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x620, 16);
+  AMX(8, x10); //  2615 extrh y[128] = z[34]                         toeplitz.py:56
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x600, 16);
+  AMX(8, x11); //  2616 extrh x[0] = z[32]                           toeplitz.py:56
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x4a0, 16);
+  AMX(8, x5); //  2617 extrh y[448] = z[10]                         toeplitz.py:56
   MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x400, 16);
-  AMX(8, x6); //  2651 extrh x[64] = z[0]                           toeplitz.py:56
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x4a0, 16);
-  AMX(8, x14); //  2652 extrh y[64] = z[10]                          toeplitz.py:56
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x420, 16);
-  AMX(8, x11); //  2653 extrh y[0] = z[2]                            toeplitz.py:56
-  AMX(4, x4); //  2654 ldz z0, [constants]                          strides.py:19
-  MOVZ(x12, 0xc020, 0);
-  MOVK(x12, 0x61, 16);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  2665 vecint z[6] += x[112] + y[32]                toeplitz.py:68
-  MOVZ(x5, 0xc1e0, 0);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  2666 vecint z[0] += x[48] + y[480]                toeplitz.py:68
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x520, 16);
-  AMX(8, x13); //  2655 extrh y[128] = z[18]                         toeplitz.py:56
+  MOVK(x6, 0x680, 16);
+  AMX(8, x6); //  2619 extrh x[64] = z[40]                          toeplitz.py:56
+  MOVZ(x7, 0xc060, 0);
+  MOVK(x7, 0x1e7, 16);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //  2632 vecint z[30] += x[496] + y[96]               toeplitz.py:68
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x700, 16);
+  AMX(8, x13); //  2620 extrh x[128] = z[48]                         toeplitz.py:56
   MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x600, 16);
-  AMX(8, x8); //  2656 extrh x[320] = z[32]                         toeplitz.py:56
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x580, 16);
-  AMX(8, x15); //  2657 extrh x[256] = z[24]                         toeplitz.py:56
-  MOVZ(x10, 0x14c0, 0);
-  MOVK(x10, 0x5a0, 16);
-  AMX(8, x10); //  2658 extrh y[192] = z[26]                         toeplitz.py:56
-  AMX(1, x4); //  2593 ldy y0, [constants]                          strides.py:19
-  ADD(x7, x4, 0);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  2595 ldx x1, [constants]                          strides.py:19
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x500, 16);
-  AMX(8, x9); //  2659 extrh x[192] = z[16]                         toeplitz.py:56
-  MOVK(x5, 0xc0a0, 0);
-  MOVK(x5, 0x163, 16);
-  AMX(18, x5); //  2671 vecint z[22] += x[240] + y[160]              toeplitz.py:68
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x620, 16);
-  AMX(8, x16); //  2660 extrh y[256] = z[34]                         toeplitz.py:56
-  ADD(x6, x12, 64);
-  ADD(x6, x6, 8454144);
-  AMX(18, x6); //  2672 vecint z[14] += x[176] + y[96]               toeplitz.py:68
-  ADD(x14, x14, -6291456);
-  AMX(8, x14); //  2661 extrh y[64] = z[4]                           toeplitz.py:56
-  ADD(x11, x13, -6291456);
-  AMX(8, x11); //  2662 extrh y[128] = z[12]                         toeplitz.py:56
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x680, 16);
-  AMX(8, x12); //  2663 extrh x[384] = z[40]                         toeplitz.py:56
-  MOVK(x5, 0x50, 0);
-  MOVK(x5, 0x60, 16);
-  MOVK(x5, 0x4, 32);
-  AMX(18, x5); //  2674 vecint z[6] += 0 + y[80]                     toeplitz.py:69
-  AMX(1, x7); //  2625 ldy y1, [constants]                          strides.py:19
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x720, 16);
-  AMX(8, x13); //  2664 extrh y[384] = z[50]                         toeplitz.py:56
-  MOVZ(x8, 0x15c0, 0);
-  MOVK(x8, 0x7a0, 16);
-  AMX(8, x8); //  2667 extrh y[448] = z[58]                         toeplitz.py:56
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x780, 16);
-  AMX(8, x15); //  2668 extrh x[0] = z[56]                           toeplitz.py:56
-  MOVK(x6, 0xc1e0, 0);
-  MOVK(x6, 0x3e0, 16);
-  AMX(18, x6); //  2680 vecint z[62] += x[48] + y[480]               toeplitz.py:68
-  MOVK(x6, 0xc0e0, 0);
-  MOVK(x6, 0x1e4, 16);
-  AMX(18, x6); //  2673 vecint z[30] += x[304] + y[224]              toeplitz.py:68
-  MOVZ(x10, 0x1400, 0);
-  MOVK(x10, 0x7c0, 16);
-  AMX(8, x10); //  2669 extrh y[0] = z[60]                           toeplitz.py:56
-  MOVZ(x9, 0x1540, 0);
-  MOVK(x9, 0x6a0, 16);
-  AMX(8, x9); //  2670 extrh y[320] = z[42]                         toeplitz.py:56
-  ADD(x16, x6, 64);
-  ADD(x16, x16, 8454144);
-  AMX(18, x16); //  2682 vecint z[38] += x[368] + y[288]              toeplitz.py:68
-  MOVZ(x14, 0x11c0, 0);
-  MOVK(x14, 0x700, 16);
-  AMX(8, x14); //  2675 extrh x[448] = z[48]                         toeplitz.py:56
-  MOVK(x6, 0xc160, 0);
-  MOVK(x6, 0x2e6, 16);
-  AMX(18, x6); //  2687 vecint z[46] += x[432] + y[352]              toeplitz.py:68
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x400, 16);
-  AMX(8, x11); //  2681 extrh x[128] = z[0]                          toeplitz.py:69
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x540, 16);
-  AMX(8, x12); //  2676 extrh y[192] = z[20]                         toeplitz.py:56
-  ADD(x5, x5, 64);
-  ADD(x5, x5, 8388608);
-  AMX(18, x5); //  2688 vecint z[14] += 0 + y[144]                   toeplitz.py:69
-  MOVZ(x7, 0x1480, 0);
-  MOVK(x7, 0x440, 16);
-  AMX(8, x7); //  2677 extrh y[128] = z[4]                          toeplitz.py:56
-  MOVZ(x13, 0x1500, 0);
+  MOVK(x8, 0x480, 16);
+  AMX(8, x8); //  2621 extrh x[320] = z[8]                          toeplitz.py:56
+  MOVK(x7, 0xc1e0, 0);
+  MOVK(x7, 0xe5, 16);
+  AMX(18, x7); //  2637 vecint z[14] += x[368] + y[480]              toeplitz.py:68
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x6a0, 16);
+  AMX(8, x15); //  2622 extrh y[192] = z[42]                         toeplitz.py:56
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x720, 16);
+  AMX(8, x14); //  2623 extrh y[256] = z[50]                         toeplitz.py:56
+  MOVK(x7, 0xc0e0, 0);
+  MOVK(x7, 0x2e1, 16);
+  AMX(18, x7); //  2639 vecint z[46] += x[112] + y[224]              toeplitz.py:68
+  ADD(x16, x13, 8388608);
+  AMX(8, x16); //  2624 extrh x[128] = z[56]                         toeplitz.py:56
+  ADD(x9, x4, 0);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //  2616 ldx x3, [constants]                          strides.py:19
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x7a0, 16);
+  AMX(8, x12); //  2625 extrh y[320] = z[58]                         toeplitz.py:56
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //  2623 ldy y6, [constants]                          strides.py:19
+  MOVK(x7, 0xc160, 0);
+  MOVK(x7, 0x3e2, 16);
+  AMX(18, x7); //  2641 vecint z[62] += x[176] + y[352]              toeplitz.py:68
+  ADD(x10, x5, -8388608);
+  AMX(8, x10); //  2626 extrh y[448] = z[2]                          toeplitz.py:56
+  MOVK(x7, 0xc1a0, 0);
+  MOVK(x7, 0x3, 16);
+  AMX(18, x7); //  2642 vecint z[0] += x[240] + y[416]               toeplitz.py:68
+  MOVK(x7, 0xc020, 0);
+  MOVK(x7, 0x166, 16);
+  AMX(18, x7); //  2630 vecint z[22] += x[432] + y[32]               toeplitz.py:68
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x4c0, 16);
+  AMX(8, x11); //  2627 extrh y[0] = z[12]                           toeplitz.py:56
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x540, 16);
+  AMX(8, x5); //  2628 extrh y[64] = z[20]                          toeplitz.py:56
+  MOVK(x7, 0x10, 0);
+  MOVK(x7, 0xe0, 16);
+  MOVK(x7, 0x4, 32);
+  AMX(18, x7); //  2644 vecint z[14] += 0 + y[16]                    toeplitz.py:69
+  MOVZ(x6, 0xc0a0, 0);
+  MOVK(x6, 0x260, 16);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  2638 vecint z[38] += x[48] + y[160]               toeplitz.py:68
+  MOVZ(x13, 0x1480, 0);
   MOVK(x13, 0x5c0, 16);
-  AMX(8, x13); //  2678 extrh y[256] = z[28]                         toeplitz.py:56
-  MOVZ(x8, 0x20e0, 16);
-  MOVK(x8, 0xc02, 48);
-  AMX(18, x8); //  2692 vecint z[14] = z.u16 >> 3 round              saber.py:42
-  ADD(x15, x6, 64);
-  ADD(x15, x15, 8454144);
-  AMX(18, x15); //  2689 vecint z[54] += x[496] + y[416]              toeplitz.py:68
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x740, 16);
-  AMX(8, x10); //  2679 extrh y[448] = z[52]                         toeplitz.py:56
-  ADD(x9, x9, -6291456);
-  AMX(8, x9); //  2683 extrh y[320] = z[36]                         toeplitz.py:56
-  ADD(x16, x0, 1088);
-  MOVK(x16, 0xe00, 48);
-  AMX(5, x16); //  2709 stz z14, [out+1088]                          saber.py:42
-  MOVK(x5, 0x110, 0);
-  MOVK(x5, 0x1e0, 16);
-  AMX(18, x5); //  2695 vecint z[30] += 0 + y[272]                   toeplitz.py:69
-  MOVZ(x14, 0x1580, 0);
+  AMX(8, x13); //  2629 extrh y[128] = z[28]                         toeplitz.py:56
+  ADD(x8, x15, -6291456);
+  AMX(8, x8); //  2631 extrh y[192] = z[36]                         toeplitz.py:56
+  MOVK(x7, 0x90, 0);
+  MOVK(x7, 0x1e0, 16);
+  AMX(18, x7); //  2647 vecint z[30] += 0 + y[144]                   toeplitz.py:69
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x700, 16);
+  AMX(8, x15); //  2633 extrh x[64] = z[48]                          toeplitz.py:56
+  MOVK(x6, 0xc120, 0);
+  MOVK(x6, 0x361, 16);
+  AMX(18, x6); //  2649 vecint z[54] += x[112] + y[288]              toeplitz.py:68
+  MOVK(x14, 0x420, 16);
+  AMX(8, x14); //  2634 extrh y[256] = z[2]                          toeplitz.py:56
+  MOVK(x12, 0x4a0, 16);
+  AMX(8, x12); //  2635 extrh y[320] = z[10]                         toeplitz.py:56
+  MOVK(x6, 0x64, 16);
+  AMX(18, x6); //  2651 vecint z[6] += x[304] + y[288]               toeplitz.py:68
   MOVK(x14, 0x6c0, 16);
-  AMX(8, x14); //  2684 extrh y[384] = z[44]                         toeplitz.py:56
-  MOVK(x5, 0x190, 0);
-  MOVK(x5, 0x2e0, 16);
-  AMX(18, x5); //  2696 vecint z[46] += 0 + y[400]                   toeplitz.py:69
-  ADD(x6, x8, -8388608);
-  AMX(18, x6); //  2685 vecint z[6] = z.u16 >> 3 round               saber.py:42
-  MOVK(x8, 0x22e0, 16);
-  AMX(18, x8); //  2700 vecint z[46] = z.u16 >> 3 round              saber.py:42
-  ADD(x11, x0, 1344);
-  MOVK(x11, 0x2e00, 48);
-  AMX(5, x11); //  2714 stz z46, [out+1344]                          saber.py:42
-  ADD(x12, x0, 1024);
-  MOVK(x12, 0x600, 48);
-  AMX(5, x12); //  2699 stz z6, [out+1024]                           saber.py:42
-  ADD(x7, x5, 64);
-  ADD(x7, x7, 8388608);
-  AMX(18, x7); //  2693 vecint z[54] += 0 + y[464]                   toeplitz.py:69
-  MOVK(x6, 0x2360, 16);
-  AMX(18, x6); //  2697 vecint z[54] = z.u16 >> 3 round              saber.py:42
-  ADD(x13, x5, -64);
-  ADD(x13, x13, -8388608);
-  AMX(18, x13); //  2698 vecint z[38] += 0 + y[336]                   toeplitz.py:69
-  ADD(x15, x0, 1408);
-  MOVK(x15, 0x3600, 48);
-  AMX(5, x15); //  2711 stz z54, [out+1408]                          saber.py:42
-  ADD(x10, x5, 3712);
-  ADD(x10, x10, 16773120);
-  AMX(18, x10); //  2686 vecint z[62] += 0 + y[16]                    saber.py:74
-  MOVK(x5, 0x50, 0);
-  MOVK(x5, 0x3e2, 16);
-  MOVK(x5, 0x8000, 32);
-  AMX(18, x5); //  2694 vecint z[62] -= x[128] + y[80]               saber.py:74
-  MOVK(x8, 0x23e0, 16);
-  AMX(18, x8); //  2701 vecint z[62] = z.u16 >> 3 round              saber.py:42
-  ADD(x9, x0, 1472);
-  MOVK(x9, 0x3e00, 48);
-  AMX(5, x9); //  2715 stz z62, [out+1472]                          saber.py:42
-  MOVK(x6, 0x2260, 16);
-  AMX(18, x6); //  2702 vecint z[38] = z.u16 >> 3 round              saber.py:42
-  ADD(x16, x0, 1280);
-  MOVK(x16, 0x2600, 48);
-  AMX(5, x16); //  2716 stz z38, [out+1280]                          saber.py:42
-  MOVK(x7, 0xd0, 0);
+  AMX(8, x14); //  2636 extrh y[256] = z[44]                         toeplitz.py:56
+  MOVK(x12, 0x740, 16);
+  AMX(8, x12); //  2640 extrh y[320] = z[52]                         toeplitz.py:56
+  MOVK(x7, 0x110, 0);
+  MOVK(x7, 0x2e0, 16);
+  AMX(18, x7); //  2656 vecint z[46] += 0 + y[272]                   toeplitz.py:69
+  MOVK(x7, 0x50, 0);
   MOVK(x7, 0x160, 16);
-  AMX(18, x7); //  2690 vecint z[22] += 0 + y[208]                   toeplitz.py:69
-  MOVK(x8, 0x2160, 16);
-  AMX(18, x8); //  2703 vecint z[22] = z.u16 >> 3 round              saber.py:42
+  AMX(18, x7); //  2645 vecint z[22] += 0 + y[80]                    toeplitz.py:69
+  MOVK(x5, 0x7c0, 16);
+  AMX(8, x5); //  2643 extrh y[64] = z[60]                          toeplitz.py:56
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //  2638 ldy y2, [constants]                          strides.py:19
+  MOVK(x7, 0x3e0, 16);
+  AMX(18, x7); //  2659 vecint z[62] += 0 + y[80]                    saber.py:74
+  MOVZ(x16, 0x20e0, 16);
+  MOVK(x16, 0xc02, 48);
+  AMX(18, x16); //  2648 vecint z[14] = z.u16 >> 3 round              saber.py:42
+  MOVK(x7, 0xd0, 0);
+  MOVK(x7, 0x260, 16);
+  AMX(18, x7); //  2652 vecint z[38] += 0 + y[208]                   toeplitz.py:69
+  ADD(x10, x10, 2097152);
+  AMX(8, x10); //  2646 extrh y[448] = z[4]                          toeplitz.py:56
+  MOVK(x7, 0x1d0, 0);
+  MOVK(x7, 0x60, 16);
+  AMX(18, x7); //  2662 vecint z[6] += 0 + y[464]                    toeplitz.py:69
+  ADD(x11, x16, 8388608);
+  AMX(18, x11); //  2650 vecint z[22] = z.u16 >> 3 round              saber.py:42
+  MOVK(x16, 0x21e0, 16);
+  AMX(18, x16); //  2653 vecint z[30] = z.u16 >> 3 round              saber.py:42
+  MOVK(x11, 0x2260, 16);
+  AMX(18, x11); //  2657 vecint z[38] = z.u16 >> 3 round              saber.py:42
+  MOVK(x16, 0x22e0, 16);
+  AMX(18, x16); //  2660 vecint z[46] = z.u16 >> 3 round              saber.py:42
+  ADD(x13, x12, -320);
+  AMX(8, x13); //  2654 extrh y[0] = z[52]                           toeplitz.py:56
+  MOVK(x7, 0x10, 0);
+  MOVK(x7, 0x360, 16);
+  AMX(18, x7); //  2670 vecint z[54] += 0 + y[16]                    toeplitz.py:69
+  ADD(x8, x0, 1088);
+  MOVK(x8, 0xe00, 48);
+  AMX(5, x8); //  2658 stz z14, [out+1088]                          saber.py:42
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x400, 16);
+  AMX(8, x15); //  2655 extrh x[256] = z[0]                          toeplitz.py:69
+  MOVK(x6, 0x190, 0);
+  MOVK(x6, 0x3e4, 16);
+  MOVK(x6, 0x8000, 32);
+  AMX(18, x6); //  2671 vecint z[62] -= x[256] + y[400]              saber.py:74
+  MOVK(x11, 0x2060, 16);
+  AMX(18, x11); //  2668 vecint z[6] = z.u16 >> 3 round               saber.py:42
   ADD(x14, x0, 1152);
   MOVK(x14, 0x1600, 48);
-  AMX(5, x14); //  2717 stz z22, [out+1152]                          saber.py:42
-  ADD(x11, x6, -8388608);
-  AMX(18, x11); //  2704 vecint z[30] = z.u16 >> 3 round              saber.py:42
-  ADD(x12, x0, 1216);
-  MOVK(x12, 0x1e00, 48);
-  AMX(5, x12); //  2718 stz z30, [out+1216]                          saber.py:42
+  AMX(5, x14); //  2661 stz z22, [out+1152]                          saber.py:42
+  ADD(x12, x16, 8388608);
+  AMX(18, x12); //  2674 vecint z[54] = z.u16 >> 3 round              saber.py:42
+  ADD(x5, x0, 1216);
+  MOVK(x5, 0x1e00, 48);
+  AMX(5, x5); //  2663 stz z30, [out+1216]                          saber.py:42
+  ADD(x9, x0, 1280);
+  MOVK(x9, 0x2600, 48);
+  AMX(5, x9); //  2669 stz z38, [out+1280]                          saber.py:42
+  ADD(x10, x0, 1344);
+  MOVK(x10, 0x2e00, 48);
+  AMX(5, x10); //  2672 stz z46, [out+1344]                          saber.py:42
+  ADD(x16, x0, 1024);
+  MOVK(x16, 0x600, 48);
+  AMX(5, x16); //  2678 stz z6, [out+1024]                           saber.py:42
+  ADD(x13, x0, 1408);
+  MOVK(x13, 0x3600, 48);
+  AMX(5, x13); //  2684 stz z54, [out+1408]                          saber.py:42
+  MOVK(x11, 0x23e0, 16);
+  AMX(18, x11); //  2675 vecint z[62] = z.u16 >> 3 round              saber.py:42
+  ADD(x7, x0, 1472);
+  MOVK(x7, 0x3e00, 48);
+  AMX(5, x7); //  2685 stz z62, [out+1472]                          saber.py:42
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -4,7 +4,7 @@
 //
 // Choice: ways = 1
 // Choice: transposition = pairs
-// Valid on M1, M2, M3, M4. Work 2637; 2689 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 2653; 2663 cycles a call, modelled and not measured.
 
 #ifndef AMX_SABER_MATVEC_T_3_M1_H
 #define AMX_SABER_MATVEC_T_3_M1_H
@@ -21,7 +21,7 @@
 #endif
 #endif
 
-#define AMX_SABER_MATVEC_T_3_M1_SCRATCH_BYTES 3328
+#define AMX_SABER_MATVEC_T_3_M1_SCRATCH_BYTES 3200
 #define AMX_SABER_MATVEC_T_3_M1_VALID_ON 0xf // 1 for M1, 2 for M2, 4 for M3, 8 for M4
 
 #ifdef __cplusplus

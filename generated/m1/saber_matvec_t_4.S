@@ -4,7 +4,7 @@
 //
 // Choice: ways = 2
 // Choice: transposition = pairs
-// Valid on M1, M2, M3, M4. Work 4393; 4528 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 4324; 4339 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = a, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -61,4516 +61,4686 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x5, x2, #0
-  movk x5, #0x4400, lsl #48
-  .inst 0x00201005 //     0 ldx x4,x5, [s]                               strides.py:19
-  movz x6, #0x1003, lsl #32
-  movk x6, #0x2, lsl #48
-  .inst 0x00201286 //     5 matint z[0::4].32b = 0                       strides.py:19
-  movz x7, #0x4000
-  movk x7, #0x6044, lsl #16
-  movk x7, #0x5, lsl #32
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //    24 vecint z[4] += x[272].zip8 + 0               strides.py:21
-  sub x8, x7, #1028, lsl #12
-  .inst 0x00201248 //    26 vecint z[0] += x[256].zip8 + 0               strides.py:21
-  add x9, x2, #128
-  movk x9, #0x4600, lsl #48
-  .inst 0x00201009 //     4 ldx x6,x7, [s+128]                           strides.py:19
-  movk x7, #0x8000
-  movk x7, #0x6185, lsl #16
-  .inst 0x00201247 //    28 vecint z[24] += x[352].zip8 + 0              strides.py:21
-  add x10, x8, #3084, lsl #12
-  .inst 0x0020124a //    27 vecint z[12] += x[304].zip8 + 0              strides.py:21
-  .inst 0x00201004 //     8 ldx x0, [constants]                          strides.py:19
-  movk x10, #0x63c7, lsl #16
-  .inst 0x0020124a //    30 vecint z[60] += x[496].zip8 + 0              strides.py:21
-  add x11, x7, #1028, lsl #12
-  .inst 0x0020124b //    29 vecint z[28] += x[368].zip8 + 0              strides.py:21
-  sub x12, x7, #1028, lsl #12
-  .inst 0x0020124c //    31 vecint z[20] += x[336].zip8 + 0              strides.py:21
-  add x13, x8, #2056, lsl #12
-  .inst 0x0020124d //    32 vecint z[8] += x[288].zip8 + 0               strides.py:21
-  add x14, x2, #512
-  movk x14, #0x4100, lsl #48
-  .inst 0x0020100e //    12 ldx x1,x2, [s+512]                           strides.py:19
-  movk x10, #0x62c6, lsl #16
-  .inst 0x0020124a //    33 vecint z[44] += x[432].zip8 + 0              strides.py:21
-  add x15, x7, #3084, lsl #12
-  .inst 0x0020124f //    34 vecint z[36] += x[400].zip8 + 0              strides.py:21
-  add x16, x2, #640
-  movk x16, #0x4300, lsl #48
-  .inst 0x00201010 //    16 ldx x3,x4, [s+640]                           strides.py:19
-  add x5, x6, #256, lsl #12
-  .inst 0x00201285 //    17 matint z[1::4].32b = 0                       strides.py:19
-  movk x8, #0x6105, lsl #16
-  .inst 0x00201248 //    35 vecint z[16] += x[320].zip8 + 0              strides.py:21
-  add x6, x7, #2056, lsl #12
-  .inst 0x00201246 //    36 vecint z[32] += x[384].zip8 + 0              strides.py:21
-  movk x7, #0x6286, lsl #16
-  .inst 0x00201247 //    37 vecint z[40] += x[416].zip8 + 0              strides.py:21
-  add x9, x2, #256
-  movk x9, #0x4500, lsl #48
-  .inst 0x00201009 //    20 ldx x5,x6, [s+256]                           strides.py:19
-  movk x13, #0x6387, lsl #16
-  .inst 0x0020124d //    38 vecint z[56] += x[480].zip8 + 0              strides.py:21
-  add x11, x7, #3084, lsl #12
-  .inst 0x0020124b //    40 vecint z[52] += x[464].zip8 + 0              strides.py:21
-  movk x8, #0x6307, lsl #16
-  .inst 0x00201248 //    41 vecint z[48] += x[448].zip8 + 0              strides.py:21
-  movz x12, #0x4500
-  movk x12, #0x500, lsl #16
-  .inst 0x0020112c //    55 extrv y[256] = z[0::4, 4].32b                strides.py:23
-  movz x14, #0x4400
-  movk x14, #0x700, lsl #16
-  .inst 0x0020112e //    56 extrv y[0] = z[0::4, 12].32b                 strides.py:23
-  add x10, x5, #256, lsl #12
-  .inst 0x0020128a //    42 matint z[2::4].32b = 0                       strides.py:19
-  add x15, x2, #448
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //    27 ldx x7, [s+448]                              strides.py:19
-  add x16, x7, #3596, lsl #12
-  .inst 0x00201250 //    49 vecint z[54] += x[464].zip8 + 0              strides.py:21
-  movk x7, #0x63a7, lsl #16
-  .inst 0x00201247 //    50 vecint z[58] += x[480].zip8 + 0              strides.py:21
-  add x5, x8, #3596, lsl #12
-  .inst 0x00201245 //    51 vecint z[62] += x[496].zip8 + 0              strides.py:21
-  movk x13, #0x60a5, lsl #16
-  .inst 0x0020124d //    46 vecint z[10] += x[352].zip8 + 0              strides.py:21
-  add x6, x2, #384
-  movk x6, #0x4700, lsl #48
-  .inst 0x00201006 //    32 ldx x7,x0, [s+384]                           strides.py:19
-  movk x8, #0x6025, lsl #16
-  .inst 0x00201248 //    47 vecint z[2] += x[320].zip8 + 0               strides.py:21
-  add x9, x8, #3792, lsl #12
-  .inst 0x00201249 //    48 vecint z[17] += x[128].zip8 + 0              strides.py:21
-  movk x7, #0x6293, lsl #16
-  .inst 0x00201247 //    52 vecint z[41] += x[224].zip8 + 0              strides.py:21
-  add x11, x8, #1028, lsl #12
-  .inst 0x0020124b //    53 vecint z[6] += x[336].zip8 + 0               strides.py:21
-  movk x8, #0x6213, lsl #16
-  .inst 0x00201248 //    54 vecint z[33] += x[192].zip8 + 0              strides.py:21
-  movk x16, #0x6253, lsl #16
-  .inst 0x00201250 //    57 vecint z[37] += x[208].zip8 + 0              strides.py:21
-  movk x5, #0x60e5, lsl #16
-  .inst 0x00201245 //    58 vecint z[14] += x[368].zip8 + 0              strides.py:21
-  sub x12, x13, #1348, lsl #12
-  .inst 0x0020124c //    59 vecint z[5] += x[80].zip8 + 0                strides.py:21
-  sub x14, x13, #2376, lsl #12
-  .inst 0x0020124e //    60 vecint z[1] += x[64].zip8 + 0                strides.py:21
-  add x10, x4, #0
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //    42 ldx x5, [constants]                          strides.py:19
-  add x15, x13, #2764, lsl #12
-  .inst 0x0020124f //    61 vecint z[21] += x[144].zip8 + 0              strides.py:21
-  movz x13, #0x4580
-  movk x13, #0x400, lsl #16
-  .inst 0x0020112d //    62 extrv y[384] = z[0::4, 0].32b                strides.py:23
-  sub x6, x5, #1348, lsl #12
-  .inst 0x00201246 //    63 vecint z[9] += x[96].zip8 + 0                strides.py:21
-  add x9, x7, #2056, lsl #12
-  .inst 0x00201249 //    64 vecint z[49] += x[256].zip8 + 0              strides.py:21
-  movk x5, #0x62d3, lsl #16
-  .inst 0x00201245 //    65 vecint z[45] += x[240].zip8 + 0              strides.py:21
-  movk x7, #0x6192, lsl #16
-  .inst 0x00201247 //    66 vecint z[25] += x[160].zip8 + 0              strides.py:21
-  sub x11, x8, #1028, lsl #12
-  .inst 0x0020124b //    67 vecint z[29] += x[176].zip8 + 0              strides.py:21
-  add x8, x12, #2056, lsl #12
-  .inst 0x00201248 //    68 vecint z[13] += x[112].zip8 + 0              strides.py:21
-  add x16, x2, #896
-  movk x16, #0x4100, lsl #48
-  .inst 0x00201010 //    51 ldx x1,x2, [s+896]                           strides.py:19
-  movz x12, #0x30, lsl #16
-  movk x12, #0x1003, lsl #32
-  movk x12, #0x2, lsl #48
-  .inst 0x0020128c //    69 matint z[3::4].32b = 0                       strides.py:19
-  movk x14, #0x6332, lsl #16
-  .inst 0x0020124e //    75 vecint z[51] += x[128].zip8 + 0              strides.py:21
-  sub x10, x5, #548, lsl #12
-  .inst 0x0020124a //    76 vecint z[43] += x[96].zip8 + 0               strides.py:21
-  add x15, x5, #480, lsl #12
-  .inst 0x0020124f //    77 vecint z[47] += x[112].zip8 + 0              strides.py:21
-  sub x13, x5, #1576, lsl #12
-  .inst 0x0020124d //    78 vecint z[39] += x[80].zip8 + 0               strides.py:21
-  add x6, x2, #1024
-  movk x6, #0x4200, lsl #48
-  .inst 0x00201006 //    57 ldx x2,x3, [s+1024]                          strides.py:19
-  movz x9, #0x4480
-  movk x9, #0x600, lsl #16
-  .inst 0x00201129 //    73 extrv y[128] = z[0::4, 8].32b                strides.py:23
-  sub x5, x7, #1736, lsl #12
-  .inst 0x00201245 //    74 vecint z[18] += x[384].zip8 + 0              strides.py:21
-  add x7, x7, #1348, lsl #12
-  .inst 0x00201247 //    79 vecint z[30] += x[432].zip8 + 0              strides.py:21
-  sub x11, x12, #768, lsl #12
-  .inst 0x0020128b //    80 matint z[0::4].32b = 0                       strides.py:19
-  movk x8, #0x63d4, lsl #16
-  .inst 0x00201248 //    84 vecint z[61] += x[304].zip8 + 0              strides.py:21
-  add x16, x14, #1576, lsl #12
-  .inst 0x00201250 //    85 vecint z[57] += x[288].zip8 + 0              strides.py:21
-  add x12, x3, #256
-  movk x12, #0x600, lsl #48
-  .inst 0x0020106c //    77 sty y6, [scratch+256]                        saber.py:90
-  add x14, x14, #548, lsl #12
-  .inst 0x0020124e //    86 vecint z[53] += x[272].zip8 + 0              strides.py:21
-  add x10, x2, #960
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //    66 ldx x4, [s+960]                              strides.py:19
-  sub x15, x8, #1544, lsl #12
-  .inst 0x0020124f //    88 vecint z[55] += x[272].zip8 + 0              strides.py:21
-  movk x7, #0x63f4, lsl #16
-  .inst 0x00201247 //    89 vecint z[63] += x[304].zip8 + 0              strides.py:21
-  sub x13, x13, #160, lsl #12
-  .inst 0x0020124d //    87 vecint z[38] += x[464].zip8 + 0              strides.py:21
-  add x6, x3, #1408
-  .inst 0x00201066 //    70 sty y0, [scratch+1408]                       saber.py:90
-  sub x9, x5, #3644, lsl #12
-  .inst 0x00201249 //    90 vecint z[4] += x[144].zip8 + 0               strides.py:21
-  sub x5, x8, #516, lsl #12
-  .inst 0x00201245 //    91 vecint z[59] += x[288].zip8 + 0              strides.py:21
-  add x11, x2, #1152
-  movk x11, #0x4400, lsl #48
-  .inst 0x0020100b //    73 ldx x4,x5, [s+1152]                          strides.py:19
-  sub x8, x8, #2892, lsl #12
-  .inst 0x00201248 //    92 vecint z[50] += x[0].zip8 + 0                strides.py:21
-  movk x14, #0x6166, lsl #16
-  .inst 0x0020124e //    93 vecint z[22] += x[400].zip8 + 0              strides.py:21
-  movk x16, #0x61a6, lsl #16
-  .inst 0x00201250 //    94 vecint z[26] += x[416].zip8 + 0              strides.py:21
-  sub x12, x8, #3984, lsl #12
-  .inst 0x0020124c //    95 vecint z[34] += x[448].zip8 + 0              strides.py:21
-  movk x5, #0x62a7, lsl #16
-  .inst 0x00201245 //    96 vecint z[42] += x[480].zip8 + 0              strides.py:21
-  movk x7, #0x62e7, lsl #16
-  .inst 0x00201247 //    97 vecint z[46] += x[496].zip8 + 0              strides.py:21
-  add x10, x2, #768
-  movk x10, #0x4700, lsl #48
-  .inst 0x0020100a //    80 ldx x7,x0, [s+768]                           strides.py:19
-  add x15, x9, #2056, lsl #12
-  .inst 0x0020124f //    98 vecint z[12] += x[176].zip8 + 0              strides.py:21
-  movk x9, #0x6143, lsl #16
-  .inst 0x00201249 //    99 vecint z[20] += x[208].zip8 + 0              strides.py:21
-  sub x13, x13, #3952, lsl #12
-  .inst 0x0020124d //   104 vecint z[23] += x[16].zip8 + 0               strides.py:21
-  movz x6, #0x44c0
-  movk x6, #0x520, lsl #16
-  .inst 0x00201126 //   111 extrv y[192] = z[2::4, 4].32b                strides.py:23
-  add x11, x4, #0
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //    85 ldx x6, [constants]                          strides.py:19
-  movk x8, #0x6002, lsl #16
-  .inst 0x00201248 //   100 vecint z[0] += x[128].zip8 + 0               strides.py:21
-  add x14, x3, #640
-  movk x14, #0x400, lsl #48
-  .inst 0x0020106e //    87 sty y4, [scratch+640]                        saber.py:90
-  add x16, x16, #468, lsl #12
-  .inst 0x00201250 //   101 vecint z[28] += x[240].zip8 + 0              strides.py:21
-  sub x12, x5, #2616, lsl #12
-  .inst 0x0020124c //   102 vecint z[32] += x[256].zip8 + 0              strides.py:21
-  movz x5, #0x45c0
-  movk x5, #0x720, lsl #16
-  .inst 0x00201125 //   112 extrv y[448] = z[2::4, 12].32b               strides.py:23
-  add x7, x8, #2056, lsl #12
-  .inst 0x00201247 //   103 vecint z[8] += x[160].zip8 + 0               strides.py:21
-  movk x15, #0x63c5, lsl #16
-  .inst 0x0020124f //   107 vecint z[60] += x[368].zip8 + 0              strides.py:21
-  movz x10, #0x4440
-  movk x10, #0x620, lsl #16
-  .inst 0x0020112a //   113 extrv y[64] = z[2::4, 8].32b                 strides.py:23
-  movk x16, #0x62c4, lsl #16
-  .inst 0x00201250 //   105 vecint z[44] += x[304].zip8 + 0              strides.py:21
-  add x9, x9, #1028, lsl #12
-  .inst 0x00201249 //   106 vecint z[24] += x[224].zip8 + 0              strides.py:21
-  add x13, x8, #1876, lsl #12
-  .inst 0x0020124d //   108 vecint z[7] += x[464].zip8 + 0               strides.py:21
-  movk x8, #0x6103, lsl #16
-  .inst 0x00201248 //   109 vecint z[16] += x[192].zip8 + 0              strides.py:21
-  add x6, x2, #1280
-  movk x6, #0x4200, lsl #48
-  .inst 0x00201006 //    98 ldx x2,x3, [s+1280]                          strides.py:19
-  add x11, x7, #2776, lsl #12
-  .inst 0x0020124b //   110 vecint z[19] += x[0].zip8 + 0                strides.py:21
-  add x14, x3, #704
-  movk x14, #0x300, lsl #48
-  .inst 0x0020106e //   123 sty y3, [scratch+704]                        saber.py:90
-  movz x12, #0x4400
-  movk x12, #0x420, lsl #16
-  .inst 0x0020112c //   114 extrv y[0] = z[2::4, 0].32b                  strides.py:23
-  movz x5, #0x4580
-  movk x5, #0x410, lsl #16
-  .inst 0x00201125 //   115 extrv y[384] = z[1::4, 0].32b                strides.py:23
-  movz x7, #0x4500
-  movk x7, #0x610, lsl #16
-  .inst 0x00201127 //   116 extrv y[256] = z[1::4, 8].32b                strides.py:23
-  add x15, x9, #3084, lsl #12
-  .inst 0x0020124f //   117 vecint z[36] += x[272].zip8 + 0              strides.py:21
-  movk x8, #0x6305, lsl #16
-  .inst 0x00201248 //   118 vecint z[48] += x[320].zip8 + 0              strides.py:21
-  movk x13, #0x6345, lsl #16
-  .inst 0x0020124d //   119 vecint z[52] += x[336].zip8 + 0              strides.py:21
-  sub x10, x9, #2236, lsl #12
-  .inst 0x0020124a //   120 vecint z[15] += x[496].zip8 + 0              strides.py:21
-  movz x16, #0x20, lsl #16
-  movk x16, #0x1003, lsl #32
-  movk x16, #0x2, lsl #48
-  .inst 0x00201290 //   121 matint z[2::4].32b = 0                       strides.py:19
-  sub x9, x9, #1544, lsl #12
-  .inst 0x00201249 //   125 vecint z[18] += x[192].zip8 + 0              strides.py:21
-  add x6, x3, #1472
-  movk x6, #0x700, lsl #48
-  .inst 0x00201066 //   124 sty y7, [scratch+1472]                       saber.py:90
-  sub x11, x8, #2056, lsl #12
-  .inst 0x0020124b //   126 vecint z[40] += x[288].zip8 + 0              strides.py:21
-  add x14, x8, #2056, lsl #12
-  .inst 0x0020124e //   127 vecint z[56] += x[352].zip8 + 0              strides.py:21
-  add x12, x2, #1408
-  movk x12, #0x4400, lsl #48
-  .inst 0x0020100c //   113 ldx x4,x5, [s+1408]                          strides.py:19
-  add x5, x3, #1088
-  movk x5, #0x100, lsl #48
-  .inst 0x00201065 //   125 sty y1, [scratch+1088]                       saber.py:90
-  sub x7, x9, #2056, lsl #12
-  .inst 0x00201247 //   128 vecint z[10] += x[160].zip8 + 0              strides.py:21
-  sub x15, x9, #3084, lsl #12
-  .inst 0x0020124f //   129 vecint z[6] += x[144].zip8 + 0               strides.py:21
-  sub x8, x8, #3392, lsl #12
-  .inst 0x00201248 //   130 vecint z[35] += x[64].zip8 + 0               strides.py:21
-  movz x13, #0x4440
-  movk x13, #0x510, lsl #16
-  .inst 0x0020112d //   131 extrv y[64] = z[1::4, 4].32b                 strides.py:23
-  movk x7, #0x62a4, lsl #16
-  .inst 0x00201247 //   137 vecint z[42] += x[288].zip8 + 0              strides.py:21
-  add x10, x9, #1028, lsl #12
-  .inst 0x0020124a //   138 vecint z[22] += x[208].zip8 + 0              strides.py:21
-  sub x16, x9, #1028, lsl #12
-  .inst 0x00201250 //   132 vecint z[14] += x[176].zip8 + 0              strides.py:21
-  add x9, x9, #3084, lsl #12
-  .inst 0x00201249 //   139 vecint z[30] += x[240].zip8 + 0              strides.py:21
-  movz x6, #0x4540
-  movk x6, #0x710, lsl #16
-  .inst 0x00201126 //   133 extrv y[320] = z[1::4, 12].32b               strides.py:23
-  add x11, x8, #2876, lsl #12
-  .inst 0x0020124b //   140 vecint z[46] += x[304].zip8 + 0              strides.py:21
-  sub x14, x10, #2748, lsl #12
-  .inst 0x0020124e //   134 vecint z[11] += x[480].zip8 + 0              strides.py:21
-  sub x12, x8, #2264, lsl #12
-  .inst 0x0020124c //   141 vecint z[26] += x[224].zip8 + 0              strides.py:21
-  add x5, x8, #3904, lsl #12
-  .inst 0x00201245 //   142 vecint z[50] += x[320].zip8 + 0              strides.py:21
-  movk x8, #0x6022, lsl #16
-  .inst 0x00201248 //   135 vecint z[2] += x[128].zip8 + 0               strides.py:21
-  add x15, x2, #1536
-  movk x15, #0x4200, lsl #48
-  .inst 0x0020100f //   129 ldx x2,x3, [s+1536]                          strides.py:19
-  sub x13, x16, #2748, lsl #12
-  .inst 0x0020124d //   136 vecint z[3] += x[448].zip8 + 0               strides.py:21
-  add x7, x3, #320
-  .inst 0x00201067 //   133 sty y0, [scratch+320]                        saber.py:90
-  movz x10, #0x44c0
-  movk x10, #0x600, lsl #16
-  .inst 0x0020112a //   143 extrv y[192] = z[0::4, 8].32b                strides.py:23
-  add x16, x3, #1024
-  movk x16, #0x200, lsl #48
-  .inst 0x00201070 //   134 sty y2, [scratch+1024]                       saber.py:90
-  movz x9, #0x4480
-  movk x9, #0x500, lsl #16
-  .inst 0x00201129 //   144 extrv y[128] = z[0::4, 4].32b                strides.py:23
-  add x6, x5, #2056, lsl #12
-  .inst 0x00201246 //   145 vecint z[58] += x[352].zip8 + 0              strides.py:21
-  sub x11, x11, #3904, lsl #12
-  .inst 0x0020124b //   146 vecint z[31] += x[48].zip8 + 0               strides.py:21
-  movk x5, #0x6224, lsl #16
-  .inst 0x00201245 //   147 vecint z[34] += x[256].zip8 + 0              strides.py:21
-  sub x14, x6, #1028, lsl #12
-  .inst 0x0020124e //   148 vecint z[54] += x[336].zip8 + 0              strides.py:21
-  add x12, x3, #2560
-  movk x12, #0x400, lsl #48
-  .inst 0x0020106c //   139 sty y4, [scratch+2560]                       saber.py:90
-  add x8, x5, #1028, lsl #12
-  .inst 0x00201248 //   149 vecint z[38] += x[272].zip8 + 0              strides.py:21
-  add x15, x6, #1028, lsl #12
-  .inst 0x0020124f //   150 vecint z[62] += x[368].zip8 + 0              strides.py:21
-  add x13, x2, #1664
-  movk x13, #0x4400, lsl #48
-  .inst 0x0020100d //   142 ldx x4,x5, [s+1664]                          strides.py:19
-  add x7, x16, #2688
-  .inst 0x00201067 //   156 sty y2, [scratch+3712]                       saber.py:90
-  sub x10, x5, #1848, lsl #12
-  .inst 0x0020124a //   151 vecint z[27] += x[32].zip8 + 0               strides.py:21
-  movz x16, #0x10, lsl #16
-  movk x16, #0x1003, lsl #32
-  movk x16, #0x2, lsl #48
-  .inst 0x00201290 //   152 matint z[1::4].32b = 0                       strides.py:19
-  movz x9, #0x4400
-  movk x9, #0x430, lsl #16
-  .inst 0x00201129 //   165 extrv y[0] = z[3::4, 0].32b                  strides.py:23
-  movz x6, #0x45c0
-  movk x6, #0x530, lsl #16
-  .inst 0x00201126 //   166 extrv y[448] = z[3::4, 4].32b                strides.py:23
-  movz x11, #0x4480
-  movk x11, #0x630, lsl #16
-  .inst 0x0020112b //   167 extrv y[128] = z[3::4, 8].32b                strides.py:23
-  movk x10, #0x6092, lsl #16
-  .inst 0x0020124a //   156 vecint z[9] += x[160].zip8 + 0               strides.py:21
-  movz x5, #0x4500
-  movk x5, #0x620, lsl #16
-  .inst 0x00201125 //   164 extrv y[256] = z[2::4, 8].32b                strides.py:23
-  add x14, x12, #1600
-  .inst 0x0020106e //   178 sty y4, [scratch+4160]                       saber.py:90
-  sub x12, x10, #2056, lsl #12
-  .inst 0x0020124c //   157 vecint z[1] += x[128].zip8 + 0               strides.py:21
-  add x8, x10, #2056, lsl #12
-  .inst 0x00201248 //   158 vecint z[17] += x[192].zip8 + 0              strides.py:21
-  movk x15, #0x60d2, lsl #16
-  .inst 0x0020124f //   159 vecint z[13] += x[176].zip8 + 0              strides.py:21
-  add x13, x3, #1792
-  movk x13, #0x600, lsl #48
-  .inst 0x0020106d //   155 sty y6, [scratch+1792]                       saber.py:90
-  movk x5, #0x730, lsl #16
-  .inst 0x00201125 //   168 extrv y[256] = z[3::4, 12].32b               strides.py:23
-  sub x7, x10, #1028, lsl #12
-  .inst 0x00201247 //   160 vecint z[5] += x[144].zip8 + 0               strides.py:21
-  movk x15, #0x63d5, lsl #16
-  .inst 0x0020124f //   169 vecint z[61] += x[368].zip8 + 0              strides.py:21
-  movk x8, #0x6214, lsl #16
-  .inst 0x00201248 //   170 vecint z[33] += x[256].zip8 + 0              strides.py:21
-  movz x16, #0x4580
-  movk x16, #0x520, lsl #16
-  .inst 0x00201130 //   171 extrv y[384] = z[2::4, 4].32b                strides.py:23
-  movz x9, #0x30, lsl #16
-  movk x9, #0x1003, lsl #32
-  movk x9, #0x2, lsl #48
-  .inst 0x00201289 //   172 matint z[3::4].32b = 0                       strides.py:19
-  movk x10, #0x6193, lsl #16
-  .inst 0x0020124a //   176 vecint z[25] += x[224].zip8 + 0              strides.py:21
-  movk x7, #0x6153, lsl #16
-  .inst 0x00201247 //   177 vecint z[21] += x[208].zip8 + 0              strides.py:21
-  add x6, x10, #1028, lsl #12
-  .inst 0x00201246 //   178 vecint z[29] += x[240].zip8 + 0              strides.py:21
-  add x11, x2, #1792
-  movk x11, #0x4200, lsl #48
-  .inst 0x0020100b //   165 ldx x2,x3, [s+1792]                          strides.py:19
-  movk x10, #0x6395, lsl #16
-  .inst 0x0020124a //   179 vecint z[57] += x[352].zip8 + 0              strides.py:21
-  add x14, x6, #3084, lsl #12
-  .inst 0x0020124e //   180 vecint z[41] += x[288].zip8 + 0              strides.py:21
-  add x12, x3, #1856
-  .inst 0x0020106c //   179 sty y0, [scratch+1856]                       saber.py:90
-  movk x15, #0x62d4, lsl #16
-  .inst 0x0020124f //   181 vecint z[45] += x[304].zip8 + 0              strides.py:21
-  add x13, x6, #2056, lsl #12
-  .inst 0x0020124d //   182 vecint z[37] += x[272].zip8 + 0              strides.py:21
-  movk x7, #0x6355, lsl #16
-  .inst 0x00201247 //   183 vecint z[53] += x[336].zip8 + 0              strides.py:21
-  add x5, x3, #2624
-  movk x5, #0x200, lsl #48
-  .inst 0x00201065 //   180 sty y2, [scratch+2624]                       saber.py:90
-  movk x8, #0x6315, lsl #16
-  .inst 0x00201248 //   184 vecint z[49] += x[320].zip8 + 0              strides.py:21
-  add x16, x2, #1920
-  movk x16, #0x4400, lsl #48
-  .inst 0x00201010 //   174 ldx x4,x5, [s+1920]                          strides.py:19
-  movz x9, #0x4400
-  movk x9, #0x420, lsl #16
-  .inst 0x00201129 //   185 extrv y[0] = z[2::4, 0].32b                  strides.py:23
-  add x6, x3, #3392
-  .inst 0x00201066 //   197 sty y0, [scratch+3392]                       saber.py:90
-  movk x9, #0x710, lsl #16
-  .inst 0x00201129 //   198 extrv y[0] = z[1::4, 12].32b                 strides.py:23
-  add x11, x3, #704
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //   181 ldx x7, [scratch+704]                        saber.py:94
-  movz x10, #0x4480
-  movk x10, #0x720, lsl #16
-  .inst 0x0020112a //   186 extrv y[128] = z[2::4, 12].32b               strides.py:23
-  add x14, x5, #1920
-  .inst 0x0020106e //   198 sty y2, [scratch+4544]                       saber.py:90
-  movk x10, #0x400, lsl #16
-  .inst 0x0020112a //   187 extrv y[128] = z[0::4, 0].32b                strides.py:23
-  add x12, x3, #2944
-  movk x12, #0x500, lsl #48
-  .inst 0x0020106c //   183 sty y5, [scratch+2944]                       saber.py:90
-  add x15, x3, #1, lsl #12
-  movk x15, #0x300, lsl #48
-  .inst 0x0020106f //   184 sty y3, [scratch+4096]                       saber.py:90
-  movk x8, #0x6133, lsl #16
-  .inst 0x00201248 //   189 vecint z[19] += x[192].zip8 + 0              strides.py:21
-  sub x13, x12, #2304
-  .inst 0x0020102d //   185 ldy y5, [scratch+640]                        saber.py:94
-  movk x8, #0x6032, lsl #16
-  .inst 0x00201248 //   190 vecint z[3] += x[128].zip8 + 0               strides.py:21
-  add x7, x7, #512, lsl #12
-  .inst 0x00201247 //   199 vecint z[55] += x[336].zip8 + 0              strides.py:21
-  movk x7, #0xc000
-  movk x7, #0x61f3, lsl #16
-  .inst 0x00201247 //   200 vecint z[31] += x[240].zip8 + 0              strides.py:21
-  movz x5, #0x44c0
-  movk x5, #0x700, lsl #16
-  .inst 0x00201125 //   191 extrv y[192] = z[0::4, 12].32b               strides.py:23
-  add x16, x3, #3008
-  movk x16, #0x400, lsl #48
-  .inst 0x00201070 //   190 sty y4, [scratch+3008]                       saber.py:90
-  sub x6, x16, #2752
-  .inst 0x00201026 //   191 ldy y4, [scratch+256]                        saber.py:94
-  add x9, x7, #2056, lsl #12
-  .inst 0x00201249 //   201 vecint z[39] += x[272].zip8 + 0              strides.py:21
-  add x11, x11, #1536
-  .inst 0x0020106b //   193 sty y7, [scratch+2240]                       saber.py:90
-  movz x14, #0x45c0
-  movk x14, #0x510, lsl #16
-  .inst 0x0020112e //   202 extrv y[448] = z[1::4, 4].32b                strides.py:23
-  add x10, x3, #1472
-  .inst 0x0020100a //   195 ldx x0, [scratch+1472]                       saber.py:94
-  sub x12, x7, #1028, lsl #12
-  .inst 0x0020124c //   203 vecint z[27] += x[224].zip8 + 0              strides.py:21
-  movk x7, #0x63f5, lsl #16
-  .inst 0x00201247 //   204 vecint z[63] += x[368].zip8 + 0              strides.py:21
-  movk x9, #0x6173, lsl #16
-  .inst 0x00201249 //   205 vecint z[23] += x[208].zip8 + 0              strides.py:21
-  add x15, x3, #1920
-  add x15, x15, #1, lsl #12
-  .inst 0x0020106f //   210 sty y0, [scratch+6016]                       saber.py:90
-  movz x13, #0x3800, lsl #16
-  .inst 0x002011cd //   206 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  add x8, x3, #1408
-  .inst 0x00201028 //   201 ldy y0, [scratch+1408]                       saber.py:94
-  movk x7, #0x0
-  movk x7, #0x1a0, lsl #16
-  .inst 0x00201247 //   217 vecint z[26] += x[0] + 0                     pieces.py:62
-  add x5, x3, #3328
-  movk x5, #0x200, lsl #48
-  .inst 0x00201065 //   203 sty y2, [scratch+3328]                       saber.py:90
-  add x16, x12, #2056, lsl #12
-  .inst 0x00201250 //   210 vecint z[35] += x[256].zip8 + 0              strides.py:21
-  movk x9, #0x6072, lsl #16
-  .inst 0x00201249 //   211 vecint z[7] += x[144].zip8 + 0               strides.py:21
-  movk x12, #0x63b5, lsl #16
-  .inst 0x0020124c //   212 vecint z[59] += x[352].zip8 + 0              strides.py:21
-  add x6, x3, #2176
-  movk x6, #0x100, lsl #48
-  .inst 0x00201066 //   207 sty y1, [scratch+2176]                       saber.py:90
-  add x11, x9, #2056, lsl #12
-  .inst 0x0020124b //   213 vecint z[15] += x[176].zip8 + 0              strides.py:21
-  sub x14, x12, #2056, lsl #12
-  .inst 0x0020124e //   214 vecint z[51] += x[320].zip8 + 0              strides.py:21
-  movk x16, #0xa7, lsl #16
-  .inst 0x00201250 //   215 vecint z[10] += x[448] + 0                   pieces.py:62
-  add x10, x3, #3776
-  movk x10, #0x600, lsl #48
-  .inst 0x0020106a //   211 sty y6, [scratch+3776]                       saber.py:90
-  movk x12, #0x62b4, lsl #16
-  .inst 0x0020124c //   216 vecint z[43] += x[288].zip8 + 0              strides.py:21
-  movk x7, #0xe7, lsl #16
-  movk x7, #0x8005, lsl #32
-  .inst 0x00201247 //   218 vecint z[14] -= x[448] + 0                   pieces.py:62
-  movz x15, #0x140
-  movk x15, #0x87, lsl #16
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   219 vecint z[8] += x[448] + y[320]               pieces.py:62
-  movk x15, #0xa0, lsl #16
-  movk x15, #0x8004, lsl #32
-  .inst 0x0020124f //   220 vecint z[10] -= 0 + y[320]                   pieces.py:62
-  add x13, x3, #448
-  movk x13, #0xa00, lsl #48
-  .inst 0x002010ad //   234 stz z10, [scratch+448]                       saber.py:95
-  sub x8, x5, #2304
-  .inst 0x00201028 //   217 ldy y2, [scratch+1024]                       saber.py:94
-  add x5, x9, #1028, lsl #12
-  .inst 0x00201245 //   221 vecint z[11] += x[160].zip8 + 0              strides.py:21
-  add x9, x12, #1028, lsl #12
-  .inst 0x00201249 //   222 vecint z[47] += x[304].zip8 + 0              strides.py:21
-  add x6, x6, #3072
-  movk x6, #0x700, lsl #48
-  .inst 0x00201066 //   220 sty y7, [scratch+5248]                       saber.py:90
-  movz x11, #0x4580
-  movk x11, #0x730, lsl #16
-  .inst 0x0020112b //   236 extrv y[384] = z[3::4, 12].32b               strides.py:23
-  movz x14, #0x4440
-  movk x14, #0x410, lsl #16
-  .inst 0x0020112e //   223 extrv y[64] = z[1::4, 0].32b                 strides.py:23
-  add x16, x10, #704
-  movk x16, #0x300, lsl #48
-  .inst 0x00201070 //   223 sty y3, [scratch+4480]                       saber.py:90
-  movz x10, #0x44c0
-  movk x10, #0x530, lsl #16
-  .inst 0x0020112a //   237 extrv y[192] = z[3::4, 4].32b                strides.py:23
-  add x12, x3, #1088
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //   225 ldx x1, [scratch+1088]                       saber.py:94
-  add x7, x3, #384
-  movk x7, #0x800, lsl #48
-  .inst 0x002010a7 //   233 stz z8, [scratch+384]                        saber.py:95
-  sub x15, x8, #704
-  .inst 0x0020100f //   227 ldx x2, [scratch+320]                        saber.py:94
-  movz x13, #0x1e0, lsl #16
-  movk x13, #0x8005, lsl #32
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   228 vecint z[30] -= x[0] + 0                     pieces.py:62
-  add x8, x3, #1344
-  movk x8, #0x1e00, lsl #48
-  .inst 0x002010a8 //   242 stz z30, [scratch+1344]                      saber.py:95
-  movk x13, #0x62, lsl #16
-  .inst 0x0020124d //   249 vecint z[6] -= x[128] + 0                    pieces.py:62
-  movk x13, #0x121, lsl #16
-  movk x13, #0x5, lsl #32
-  .inst 0x0020124d //   247 vecint z[18] += x[64] + 0                    pieces.py:62
-  movk x13, #0x1c0, lsl #16
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020124d //   232 vecint z[28] -= x[0] + y[0]                  pieces.py:62
-  add x5, x6, #832
-  movk x5, #0x600, lsl #48
-  .inst 0x00201065 //   248 sty y6, [scratch+6080]                       saber.py:90
-  movk x13, #0x22, lsl #16
-  movk x13, #0x5, lsl #32
-  .inst 0x0020124d //   250 vecint z[2] += x[128] + 0                    pieces.py:62
-  movk x13, #0x80
-  movk x13, #0x120, lsl #16
-  movk x13, #0x8004, lsl #32
-  .inst 0x0020124d //   251 vecint z[18] -= 0 + y[128]                   pieces.py:62
-  add x9, x12, #3776
-  .inst 0x00201069 //   236 sty y1, [scratch+4864]                       saber.py:90
-  movz x6, #0x45c0
-  movk x6, #0x630, lsl #16
-  .inst 0x00201126 //   238 extrv y[448] = z[3::4, 8].32b                strides.py:23
-  add x11, x9, #832
-  movk x11, #0x700, lsl #48
-  .inst 0x0020106b //   250 sty y7, [scratch+5696]                       saber.py:90
-  sub x14, x13, #3968
-  sub x14, x14, #4095, lsl #12
-  .inst 0x0020124e //   254 vecint z[2] -= 0 + y[256]                    pieces.py:62
-  movz x16, #0x161, lsl #16
-  movk x16, #0x8005, lsl #32
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   248 vecint z[22] -= x[64] + 0                    pieces.py:62
-  movk x16, #0x1a0, lsl #16
-  movk x16, #0x8004, lsl #32
-  .inst 0x00201250 //   241 vecint z[26] -= 0 + y[0]                     pieces.py:62
-  add x10, x3, #2240
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //   242 ldx x4, [scratch+2240]                       saber.py:94
-  movz x12, #0x180, lsl #16
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   243 vecint z[24] += x[0] + y[0]                  pieces.py:62
-  add x7, x3, #832
-  movk x7, #0x1200, lsl #48
-  .inst 0x002010a7 //   265 stz z18, [scratch+832]                       saber.py:95
-  add x15, x3, #1152
-  movk x15, #0x1800, lsl #48
-  .inst 0x002010af //   257 stz z24, [scratch+1152]                      saber.py:95
-  add x8, x3, #1216
-  movk x8, #0x1a00, lsl #48
-  .inst 0x002010a8 //   255 stz z26, [scratch+1216]                      saber.py:95
-  movz x5, #0x4440
-  movk x5, #0x610, lsl #16
-  .inst 0x00201125 //   252 extrv y[64] = z[1::4, 8].32b                 strides.py:23
-  sub x13, x12, #3968
-  sub x13, x13, #2031, lsl #12
-  .inst 0x0020124d //   253 vecint z[16] += x[64] + y[128]               pieces.py:62
-  movk x13, #0x141, lsl #16
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020124d //   256 vecint z[20] -= x[64] + y[128]               pieces.py:62
-  add x9, x3, #3008
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //   251 ldx x6, [scratch+3008]                       saber.py:94
-  add x6, x3, #3776
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //   253 ldx x1, [scratch+3776]                       saber.py:94
-  add x11, x3, #2944
-  .inst 0x0020102b //   255 ldy y0, [scratch+2944]                       saber.py:94
-  add x14, x3, #1280
-  movk x14, #0x1c00, lsl #48
-  .inst 0x002010ae //   258 stz z28, [scratch+1280]                      saber.py:95
-  sub x16, x13, #3904
-  sub x16, x16, #1951, lsl #12
-  .inst 0x00201250 //   259 vecint z[12] -= x[448] + y[320]              pieces.py:62
-  sub x10, x9, #2816
-  .inst 0x002010aa //   263 stz z6, [scratch+192]                        saber.py:95
-  add x12, x6, #1856
-  .inst 0x0020106c //   265 sty y1, [scratch+5632]                       saber.py:90
-  add x7, x3, #2624
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //   257 ldx x7, [scratch+2624]                       saber.py:94
-  add x15, x3, #512
-  movk x15, #0xc00, lsl #48
-  .inst 0x002010af //   276 stz z12, [scratch+512]                       saber.py:95
-  add x8, x3, #1856
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //   259 ldx x3, [scratch+1856]                       saber.py:94
-  add x5, x3, #896
-  movk x5, #0x1400, lsl #48
-  .inst 0x002010a5 //   270 stz z20, [scratch+896]                       saber.py:95
-  add x13, x3, #576
-  movk x13, #0xe00, lsl #48
-  .inst 0x002010ad //   261 stz z14, [scratch+576]                       saber.py:95
-  sub x9, x16, #64
-  sub x9, x9, #2128, lsl #12
-  .inst 0x00201249 //   262 vecint z[4] -= x[128] + y[256]               pieces.py:62
-  add x6, x3, #3392
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //   263 ldx x5, [scratch+3392]                       saber.py:94
-  add x11, x10, #1600
-  .inst 0x0020102b //   266 ldy y6, [scratch+1792]                       saber.py:94
-  add x14, x3, #64
-  movk x14, #0x200, lsl #48
-  .inst 0x002010ae //   268 stz z2, [scratch+64]                         saber.py:95
-  movk x9, #0x2, lsl #16
-  movk x9, #0x0, lsl #32
-  .inst 0x00201249 //   266 vecint z[0] += x[128] + y[256]               pieces.py:62
-  .inst 0x002010a3 //   280 stz z0, [scratch]                            saber.py:95
-  add x16, x3, #960
-  movk x16, #0x1600, lsl #48
-  .inst 0x002010b0 //   269 stz z22, [scratch+960]                       saber.py:95
-  movz x10, #0x45c0
-  movk x10, #0x430, lsl #16
-  .inst 0x0020112a //   271 extrv y[448] = z[3::4, 0].32b                strides.py:23
-  movz x12, #0x3810, lsl #16
-  .inst 0x002011cc //   272 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
-  movz x7, #0x1d6, lsl #16
-  movk x7, #0x8000, lsl #32
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   277 vecint z[29] -= x[384] + y[0]                pieces.py:62
-  movk x7, #0x1b6, lsl #16
-  movk x7, #0x5, lsl #32
-  .inst 0x00201247 //   278 vecint z[27] += x[384] + 0                   pieces.py:62
-  movk x7, #0x1b0, lsl #16
-  movk x7, #0x8004, lsl #32
-  .inst 0x00201247 //   282 vecint z[27] -= 0 + y[0]                     pieces.py:62
-  movk x7, #0x73, lsl #16
-  movk x7, #0x8005, lsl #32
-  .inst 0x00201247 //   281 vecint z[7] -= x[192] + 0                    pieces.py:62
-  add x15, x9, #128
-  add x15, x15, #272, lsl #12
-  .inst 0x0020124f //   288 vecint z[1] += x[192] + y[384]               pieces.py:62
-  add x8, x3, #128
-  movk x8, #0x400, lsl #48
-  .inst 0x002010a8 //   279 stz z4, [scratch+128]                        saber.py:95
-  add x5, x14, #1, lsl #12
-  .inst 0x00201005 //   277 ldx x2, [scratch+4160]                       saber.py:94
-  add x13, x3, #1536
-  movk x13, #0x100, lsl #48
-  .inst 0x002010ad //   302 stz z1, [scratch+1536]                       saber.py:95
-  add x6, x3, #768
-  movk x6, #0x1000, lsl #48
-  .inst 0x002010a6 //   283 stz z16, [scratch+768]                       saber.py:95
-  movz x11, #0x3800, lsl #16
-  .inst 0x002011cb //   284 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  movk x7, #0x122, lsl #16
-  movk x7, #0x5, lsl #32
-  .inst 0x00201247 //   299 vecint z[18] += x[128] + 0                   pieces.py:62
-  add x14, x13, #3392
-  movk x14, #0x700, lsl #48
-  .inst 0x0020106e //   283 sty y7, [scratch+4928]                       saber.py:90
-  add x9, x3, #2816
-  movk x9, #0x1d00, lsl #48
-  .inst 0x002010a9 //   291 stz z29, [scratch+2816]                      saber.py:95
-  movz x16, #0x196, lsl #16
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   289 vecint z[25] += x[384] + y[0]                pieces.py:62
-  add x10, x3, #3712
-  .inst 0x0020102a //   285 ldy y0, [scratch+3712]                       saber.py:94
-  movk x16, #0x81, lsl #16
-  .inst 0x00201250 //   307 vecint z[8] += x[64] + y[0]                  pieces.py:62
-  add x12, x13, #2560
-  .inst 0x0020102c //   287 ldy y1, [scratch+4096]                       saber.py:94
-  movk x16, #0xc1, lsl #16
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201250 //   308 vecint z[12] -= x[64] + y[0]                 pieces.py:62
-  add x15, x7, #336, lsl #12
-  .inst 0x0020124f //   290 vecint z[19] += x[448] + 0                   pieces.py:62
-  movk x16, #0x177, lsl #16
-  movk x16, #0x8005, lsl #32
-  .inst 0x00201250 //   292 vecint z[23] -= x[448] + 0                   pieces.py:62
-  add x8, x1, #1, lsl #12
-  .inst 0x00201008 //   291 ldx x0, [a+4096]                             saber.py:56
-  sub x5, x7, #1760, lsl #12
-  .inst 0x00201245 //   293 vecint z[11] += x[256] + 0                   pieces.py:62
-  sub x13, x7, #2064, lsl #12
-  .inst 0x0020124d //   294 vecint z[10] += x[64] + 0                    pieces.py:62
-  sub x6, x7, #3824, lsl #12
-  .inst 0x00201246 //   295 vecint z[3] += x[192] + 0                    pieces.py:62
-  sub x11, x16, #2096, lsl #12
-  .inst 0x0020124b //   296 vecint z[15] -= x[256] + 0                   pieces.py:62
-  sub x7, x14, #2752
-  .inst 0x00201027 //   296 ldy y7, [scratch+2176]                       saber.py:94
-  movz x14, #0x40
-  movk x14, #0x102, lsl #16
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   309 vecint z[16] += x[128] + y[64]               pieces.py:62
-  add x9, x3, #2112
-  movk x9, #0xf00, lsl #48
-  .inst 0x002010a9 //   310 stz z15, [scratch+2112]                      saber.py:95
-  movk x14, #0x1c0
-  movk x14, #0xb0, lsl #16
-  movk x14, #0x8004, lsl #32
-  .inst 0x0020124e //   318 vecint z[11] -= 0 + y[448]                   pieces.py:62
-  add x10, x10, #1600
-  movk x10, #0x300, lsl #48
-  .inst 0x0020106a //   300 sty y3, [scratch+5312]                       saber.py:90
-  sub x12, x10, #832
-  .inst 0x0020102c //   301 ldy y3, [scratch+4480]                       saber.py:94
-  sub x15, x16, #2400, lsl #12
-  .inst 0x0020124f //   303 vecint z[14] -= x[64] + 0                    pieces.py:62
-  movk x14, #0x40
-  movk x14, #0x142, lsl #16
-  movk x14, #0x8000, lsl #32
-  .inst 0x0020124e //   311 vecint z[20] -= x[128] + y[64]               pieces.py:62
-  add x16, x3, #3840
-  movk x16, #0x1000, lsl #48
-  .inst 0x002010b0 //   323 stz z16, [scratch+3840]                      saber.py:95
-  movz x8, #0x1c0
-  movk x8, #0x94, lsl #16
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   319 vecint z[9] += x[256] + y[448]               pieces.py:62
-  movk x14, #0x120, lsl #16
-  movk x14, #0x8004, lsl #32
-  .inst 0x0020124e //   312 vecint z[18] -= 0 + y[64]                    pieces.py:62
-  movk x11, #0xa0, lsl #16
-  movk x11, #0x8004, lsl #32
-  .inst 0x0020124b //   313 vecint z[10] -= 0 + y[0]                     pieces.py:62
-  add x5, x3, #3520
-  movk x5, #0xa00, lsl #48
-  .inst 0x002010a5 //   327 stz z10, [scratch+3520]                      saber.py:95
-  add x13, x3, #3328
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //   309 ldy y1, [scratch+3328]                       saber.py:94
-  sub x6, x15, #1984, lsl #12
-  .inst 0x00201246 //   314 vecint z[6] -= x[320] + 0                    pieces.py:62
-  add x7, x3, #2752
-  movk x7, #0x1b00, lsl #48
-  .inst 0x002010a7 //   315 stz z27, [scratch+2752]                      saber.py:95
-  sub x9, x11, #3712
-  sub x9, x9, #1791, lsl #12
-  .inst 0x00201249 //   316 vecint z[3] -= 0 + y[384]                    pieces.py:62
-  add x10, x3, #2688
-  movk x10, #0x1900, lsl #48
-  .inst 0x002010aa //   317 stz z25, [scratch+2688]                      saber.py:95
-  add x12, x3, #3584
-  movk x12, #0xc00, lsl #48
-  .inst 0x002010ac //   322 stz z12, [scratch+3584]                      saber.py:95
-  add x15, x3, #3456
-  movk x15, #0x800, lsl #48
-  .inst 0x002010af //   321 stz z8, [scratch+3456]                       saber.py:95
-  add x16, x13, #1216
-  .inst 0x00201010 //   316 ldx x1, [scratch+4544]                       saber.py:94
-  add x8, x8, #3840
-  add x8, x8, #3791, lsl #12
-  .inst 0x00201248 //   338 vecint z[24] += x[64] + y[192]               pieces.py:62
-  add x14, x5, #704
-  movk x14, #0x1800, lsl #48
-  .inst 0x002010ae //   352 stz z24, [scratch+4224]                      saber.py:95
-  movk x8, #0x1c1, lsl #16
-  movk x8, #0x8000, lsl #32
-  .inst 0x00201248 //   339 vecint z[28] -= x[64] + y[192]               pieces.py:62
-  movk x6, #0x1e1, lsl #16
-  .inst 0x00201246 //   340 vecint z[30] -= x[64] + 0                    pieces.py:62
-  add x11, x5, #832
-  movk x11, #0x1c00, lsl #48
-  .inst 0x002010ab //   353 stz z28, [scratch+4352]                      saber.py:95
-  sub x5, x8, #3840
-  sub x5, x5, #3791, lsl #12
-  .inst 0x00201245 //   324 vecint z[13] -= x[256] + y[448]              pieces.py:62
-  add x13, x3, #1728
-  movk x13, #0x700, lsl #48
-  .inst 0x002010ad //   325 stz z7, [scratch+1728]                       saber.py:95
-  add x7, x3, #3648
-  movk x7, #0xe00, lsl #48
-  .inst 0x002010a7 //   326 stz z14, [scratch+3648]                      saber.py:95
-  add x9, x3, #3264
-  movk x9, #0x600, lsl #48
-  .inst 0x002010a9 //   328 stz z6, [scratch+3264]                       saber.py:95
-  sub x10, x6, #2032, lsl #12
-  .inst 0x0020124a //   329 vecint z[22] -= x[128] + 0                   pieces.py:62
-  add x12, x3, #4032
-  movk x12, #0x1600, lsl #48
-  .inst 0x002010ac //   343 stz z22, [scratch+4032]                      saber.py:95
-  movk x8, #0x40
-  movk x8, #0x45, lsl #16
-  .inst 0x00201248 //   331 vecint z[4] -= x[320] + y[64]                pieces.py:62
-  add x15, x3, #3200
+  movz x5, #0x1003, lsl #32
+  movk x5, #0x2, lsl #48
+  .inst 0x00201285 //     8 matint z[0::4].32b = 0                       strides.py:19
+  add x6, x2, #0
+  movk x6, #0x4000, lsl #48
+  .inst 0x00201006 //     0 ldx x0,x1, [s]                               strides.py:19
+  add x7, x2, #128
+  movk x7, #0x4200, lsl #48
+  .inst 0x00201007 //     2 ldx x2,x3, [s+128]                           strides.py:19
+  add x8, x5, #512, lsl #12
+  .inst 0x00201288 //    22 matint z[2::4].32b = 0                       strides.py:19
+  add x9, x5, #256, lsl #12
+  .inst 0x00201289 //    13 matint z[1::4].32b = 0                       strides.py:19
+  add x10, x5, #768, lsl #12
+  .inst 0x0020128a //    26 matint z[3::4].32b = 0                       strides.py:19
+  movz x11, #0x6000, lsl #16
+  movk x11, #0x5, lsl #32
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //    19 vecint z[0] += x[0].zip8 + 0                 strides.py:21
+  add x12, x11, #1028, lsl #12
+  .inst 0x0020124c //    20 vecint z[4] += x[16].zip8 + 0                strides.py:21
+  add x13, x11, #2056, lsl #12
+  .inst 0x0020124d //    21 vecint z[8] += x[32].zip8 + 0                strides.py:21
+  add x14, x11, #3084, lsl #12
+  .inst 0x0020124e //    30 vecint z[12] += x[48].zip8 + 0               strides.py:21
+  add x15, x4, #0
   movk x15, #0x400, lsl #48
-  .inst 0x002010af //   345 stz z4, [scratch+3200]                       saber.py:95
-  add x16, x3, #3904
-  movk x16, #0x1200, lsl #48
-  .inst 0x002010b0 //   330 stz z18, [scratch+3904]                      saber.py:95
-  sub x14, x5, #64
-  sub x14, x14, #2064, lsl #12
-  .inst 0x0020124e //   332 vecint z[5] -= x[192] + y[384]               pieces.py:62
-  movk x8, #0x5, lsl #16
-  movk x8, #0x0, lsl #32
-  .inst 0x00201248 //   333 vecint z[0] += x[320] + y[64]                pieces.py:62
-  movk x6, #0x25, lsl #16
-  movk x6, #0x5, lsl #32
-  .inst 0x00201246 //   334 vecint z[2] += x[320] + 0                    pieces.py:62
-  add x11, x3, #2560
-  .inst 0x0020102b //   334 ldy y0, [scratch+2560]                       saber.py:94
-  add x5, x5, #3648
-  add x5, x5, #2095, lsl #12
-  .inst 0x00201245 //   356 vecint z[21] -= x[448] + y[0]                pieces.py:62
-  add x13, x3, #2432
-  movk x13, #0x1500, lsl #48
-  .inst 0x002010ad //   370 stz z21, [scratch+2432]                      saber.py:95
-  movz x7, #0x117, lsl #16
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   357 vecint z[17] += x[448] + y[0]                pieces.py:62
+  .inst 0x0020100f //     7 ldx x4, [constants]                          strides.py:19
+  movk x11, #0x6101, lsl #16
+  .inst 0x0020124b //    31 vecint z[16] += x[64].zip8 + 0               strides.py:21
+  add x16, x11, #1028, lsl #12
+  .inst 0x00201250 //    32 vecint z[20] += x[80].zip8 + 0               strides.py:21
+  add x5, x11, #2056, lsl #12
+  .inst 0x00201245 //    33 vecint z[24] += x[96].zip8 + 0               strides.py:21
+  add x6, x2, #256
+  movk x6, #0x4500, lsl #48
+  .inst 0x00201006 //    13 ldx x5,x6, [s+256]                           strides.py:19
+  add x7, x11, #3084, lsl #12
+  .inst 0x00201247 //    34 vecint z[28] += x[112].zip8 + 0              strides.py:21
+  movk x11, #0x6202, lsl #16
+  .inst 0x0020124b //    35 vecint z[32] += x[128].zip8 + 0              strides.py:21
+  movk x12, #0x6242, lsl #16
+  .inst 0x0020124c //    36 vecint z[36] += x[144].zip8 + 0              strides.py:21
+  movk x13, #0x6282, lsl #16
+  .inst 0x0020124d //    37 vecint z[40] += x[160].zip8 + 0              strides.py:21
+  movk x14, #0x62c2, lsl #16
+  .inst 0x0020124e //    38 vecint z[44] += x[176].zip8 + 0              strides.py:21
+  add x8, x2, #384
+  movk x8, #0x4700, lsl #48
+  .inst 0x00201008 //    21 ldx x7,x0, [s+384]                           strides.py:19
+  movk x11, #0x6303, lsl #16
+  .inst 0x0020124b //    39 vecint z[48] += x[192].zip8 + 0              strides.py:21
+  movk x12, #0x6343, lsl #16
+  .inst 0x0020124c //    40 vecint z[52] += x[208].zip8 + 0              strides.py:21
+  movk x5, #0x6383, lsl #16
+  .inst 0x00201245 //    41 vecint z[56] += x[224].zip8 + 0              strides.py:21
+  movk x7, #0x63c3, lsl #16
+  .inst 0x00201247 //    42 vecint z[60] += x[240].zip8 + 0              strides.py:21
+  movk x11, #0x6025, lsl #16
+  .inst 0x0020124b //    43 vecint z[2] += x[320].zip8 + 0               strides.py:21
+  sub x9, x16, #3520, lsl #12
+  .inst 0x00201249 //    44 vecint z[6] += x[336].zip8 + 0               strides.py:21
+  movk x13, #0x60a5, lsl #16
+  .inst 0x0020124d //    45 vecint z[10] += x[352].zip8 + 0              strides.py:21
+  movk x14, #0x60e5, lsl #16
+  .inst 0x0020124e //    46 vecint z[14] += x[368].zip8 + 0              strides.py:21
+  sub x10, x16, #436, lsl #12
+  .inst 0x0020124a //    47 vecint z[18] += x[384].zip8 + 0              strides.py:21
+  add x15, x16, #592, lsl #12
+  .inst 0x0020124f //    48 vecint z[22] += x[400].zip8 + 0              strides.py:21
+  add x16, x16, #1620, lsl #12
+  .inst 0x00201250 //    49 vecint z[26] += x[416].zip8 + 0              strides.py:21
+  movk x7, #0x61e6, lsl #16
+  .inst 0x00201247 //    50 vecint z[30] += x[432].zip8 + 0              strides.py:21
+  add x6, x2, #448
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //    39 ldx x3, [s+448]                              strides.py:19
+  movk x10, #0x6227, lsl #16
+  .inst 0x0020124a //    51 vecint z[34] += x[448].zip8 + 0              strides.py:21
+  movz x8, #0x4400
+  movk x8, #0x400, lsl #16
+  .inst 0x00201128 //    52 extrv y[0] = z[0::4, 0].32b                  strides.py:23
+  movz x12, #0x4440
+  movk x12, #0x500, lsl #16
+  .inst 0x0020112c //    53 extrv y[64] = z[0::4, 4].32b                 strides.py:23
+  movz x5, #0x4480
+  movk x5, #0x600, lsl #16
+  .inst 0x00201125 //    54 extrv y[128] = z[0::4, 8].32b                strides.py:23
+  movz x11, #0x44c0
+  movk x11, #0x700, lsl #16
+  .inst 0x0020112b //    55 extrv y[192] = z[0::4, 12].32b               strides.py:23
+  movk x9, #0x6267, lsl #16
+  .inst 0x00201249 //    56 vecint z[38] += x[464].zip8 + 0              strides.py:21
+  movk x13, #0x62a7, lsl #16
+  .inst 0x0020124d //    57 vecint z[42] += x[480].zip8 + 0              strides.py:21
+  add x14, x4, #0
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //    46 ldx x6, [constants]                          strides.py:19
+  movk x7, #0x62e7, lsl #16
+  .inst 0x00201247 //    58 vecint z[46] += x[496].zip8 + 0              strides.py:21
+  add x15, x9, #2956, lsl #12
+  .inst 0x0020124f //    59 vecint z[50] += x[0].zip8 + 0                strides.py:21
+  add x16, x2, #768
+  movk x16, #0x4700, lsl #48
+  .inst 0x00201010 //    48 ldx x7,x0, [s+768]                           strides.py:19
+  add x6, x9, #4032, lsl #12
+  .inst 0x00201246 //    60 vecint z[54] += x[208].zip8 + 0              strides.py:21
+  add x10, x13, #4032, lsl #12
+  .inst 0x0020124a //    61 vecint z[58] += x[224].zip8 + 0              strides.py:21
+  add x8, x6, #2056, lsl #12
+  .inst 0x00201248 //    62 vecint z[62] += x[240].zip8 + 0              strides.py:21
+  add x12, x2, #512
+  movk x12, #0x4200, lsl #48
+  .inst 0x0020100c //    51 ldx x2,x3, [s+512]                           strides.py:19
+  add x5, x3, #256
+  .inst 0x00201065 //    68 sty y0, [scratch+256]                        saber.py:90
+  add x11, x3, #640
+  movk x11, #0x100, lsl #48
+  .inst 0x0020106b //    69 sty y1, [scratch+640]                        saber.py:90
+  add x9, x3, #1024
+  movk x9, #0x200, lsl #48
+  .inst 0x00201069 //    70 sty y2, [scratch+1024]                       saber.py:90
+  movk x15, #0x6012, lsl #16
+  .inst 0x0020124f //    63 vecint z[1] += x[128].zip8 + 0               strides.py:21
+  add x13, x2, #640
+  movk x13, #0x4400, lsl #48
+  .inst 0x0020100d //    53 ldx x4,x5, [s+640]                           strides.py:19
+  add x14, x3, #1408
+  movk x14, #0x300, lsl #48
+  .inst 0x0020106e //    71 sty y3, [scratch+1408]                       saber.py:90
+  movk x6, #0x6052, lsl #16
+  .inst 0x00201246 //    64 vecint z[5] += x[144].zip8 + 0               strides.py:21
+  movz x7, #0x4500
+  movk x7, #0x420, lsl #16
+  .inst 0x00201127 //    72 extrv y[256] = z[2::4, 0].32b                strides.py:23
+  movz x16, #0x4540
+  movk x16, #0x520, lsl #16
+  .inst 0x00201130 //    73 extrv y[320] = z[2::4, 4].32b                strides.py:23
+  movz x10, #0x4580
+  movk x10, #0x620, lsl #16
+  .inst 0x0020112a //    74 extrv y[384] = z[2::4, 8].32b                strides.py:23
+  movz x8, #0x45c0
+  movk x8, #0x720, lsl #16
+  .inst 0x00201128 //    75 extrv y[448] = z[2::4, 12].32b               strides.py:23
+  add x12, x6, #1028, lsl #12
+  .inst 0x0020124c //    65 vecint z[9] += x[160].zip8 + 0               strides.py:21
+  add x5, x6, #2056, lsl #12
+  .inst 0x00201245 //    66 vecint z[13] += x[176].zip8 + 0              strides.py:21
+  add x11, x6, #3084, lsl #12
+  .inst 0x0020124b //    67 vecint z[17] += x[192].zip8 + 0              strides.py:21
+  movk x6, #0x6153, lsl #16
+  .inst 0x00201246 //    68 vecint z[21] += x[208].zip8 + 0              strides.py:21
+  add x9, x5, #3084, lsl #12
+  .inst 0x00201249 //    69 vecint z[25] += x[224].zip8 + 0              strides.py:21
+  movk x5, #0x61d3, lsl #16
+  .inst 0x00201245 //    70 vecint z[29] += x[240].zip8 + 0              strides.py:21
+  movk x15, #0x6214, lsl #16
+  .inst 0x0020124f //    71 vecint z[33] += x[256].zip8 + 0              strides.py:21
+  movk x6, #0x6254, lsl #16
+  .inst 0x00201246 //    76 vecint z[37] += x[272].zip8 + 0              strides.py:21
+  movk x12, #0x6294, lsl #16
+  .inst 0x0020124c //    77 vecint z[41] += x[288].zip8 + 0              strides.py:21
+  add x13, x15, #3084, lsl #12
+  .inst 0x0020124d //    78 vecint z[45] += x[304].zip8 + 0              strides.py:21
+  movk x11, #0x6315, lsl #16
+  .inst 0x0020124b //    79 vecint z[49] += x[320].zip8 + 0              strides.py:21
+  movk x6, #0x6355, lsl #16
+  .inst 0x00201246 //    80 vecint z[53] += x[336].zip8 + 0              strides.py:21
+  add x14, x3, #320
+  movk x14, #0x400, lsl #48
+  .inst 0x0020106e //    88 sty y4, [scratch+320]                        saber.py:90
+  movk x9, #0x6395, lsl #16
+  .inst 0x00201249 //    81 vecint z[57] += x[352].zip8 + 0              strides.py:21
+  add x7, x2, #896
+  movk x7, #0x4100, lsl #48
+  .inst 0x00201007 //    70 ldx x1,x2, [s+896]                           strides.py:19
+  add x16, x3, #704
+  movk x16, #0x500, lsl #48
+  .inst 0x00201070 //    89 sty y5, [scratch+704]                        saber.py:90
+  movk x5, #0x63d5, lsl #16
+  .inst 0x00201245 //    82 vecint z[61] += x[368].zip8 + 0              strides.py:21
+  add x10, x3, #1088
+  movk x10, #0x600, lsl #48
+  .inst 0x0020106a //    90 sty y6, [scratch+1088]                       saber.py:90
+  movk x15, #0x6037, lsl #16
+  .inst 0x0020124f //    83 vecint z[3] += x[448].zip8 + 0               strides.py:21
+  add x8, x3, #1472
+  movk x8, #0x700, lsl #48
+  .inst 0x00201068 //    91 sty y7, [scratch+1472]                       saber.py:90
+  add x12, x15, #1028, lsl #12
+  .inst 0x0020124c //    84 vecint z[7] += x[464].zip8 + 0               strides.py:21
+  add x13, x15, #2056, lsl #12
+  .inst 0x0020124d //    85 vecint z[11] += x[480].zip8 + 0              strides.py:21
+  add x11, x15, #3084, lsl #12
+  .inst 0x0020124b //    86 vecint z[15] += x[496].zip8 + 0              strides.py:21
+  add x6, x15, #3984, lsl #12
+  .inst 0x00201246 //    87 vecint z[19] += x[0].zip8 + 0                strides.py:21
+  add x14, x6, #1028, lsl #12
+  .inst 0x0020124e //    88 vecint z[23] += x[16].zip8 + 0               strides.py:21
+  add x9, x6, #2056, lsl #12
+  .inst 0x00201249 //    89 vecint z[27] += x[32].zip8 + 0               strides.py:21
+  movk x5, #0x61f0, lsl #16
+  .inst 0x00201245 //    90 vecint z[31] += x[48].zip8 + 0               strides.py:21
+  add x7, x2, #960
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //    79 ldx x5, [s+960]                              strides.py:19
+  movz x16, #0x4400
+  movk x16, #0x410, lsl #16
+  .inst 0x00201130 //    92 extrv y[0] = z[1::4, 0].32b                  strides.py:23
+  movz x10, #0x4440
+  movk x10, #0x510, lsl #16
+  .inst 0x0020112a //    93 extrv y[64] = z[1::4, 4].32b                 strides.py:23
+  movz x15, #0x4480
+  movk x15, #0x610, lsl #16
+  .inst 0x0020112f //    94 extrv y[128] = z[1::4, 8].32b                strides.py:23
+  movz x8, #0x44c0
+  movk x8, #0x710, lsl #16
+  .inst 0x00201128 //    95 extrv y[192] = z[1::4, 12].32b               strides.py:23
+  movk x6, #0x6231, lsl #16
+  .inst 0x00201246 //    91 vecint z[35] += x[64].zip8 + 0               strides.py:21
+  movk x12, #0x6271, lsl #16
+  .inst 0x0020124c //    96 vecint z[39] += x[80].zip8 + 0               strides.py:21
+  movk x13, #0x62b1, lsl #16
+  .inst 0x0020124d //    97 vecint z[43] += x[96].zip8 + 0               strides.py:21
+  movk x11, #0x62f1, lsl #16
+  .inst 0x0020124b //    98 vecint z[47] += x[112].zip8 + 0              strides.py:21
+  movk x6, #0x6332, lsl #16
+  .inst 0x00201246 //    99 vecint z[51] += x[128].zip8 + 0              strides.py:21
+  add x14, x11, #2104, lsl #12
+  .inst 0x0020124e //   100 vecint z[55] += x[336].zip8 + 0              strides.py:21
+  .inst 0x00201004 //    89 ldx x0, [constants]                          strides.py:19
+  movk x9, #0x63b5, lsl #16
+  .inst 0x00201249 //   101 vecint z[59] += x[352].zip8 + 0              strides.py:21
+  add x5, x4, #0
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //    96 ldx x1, [constants]                          strides.py:19
+  movk x11, #0x63f5, lsl #16
+  .inst 0x0020124b //   102 vecint z[63] += x[368].zip8 + 0              strides.py:21
+  movz x7, #0x1003, lsl #32
+  movk x7, #0x2, lsl #48
+  .inst 0x00201287 //   103 matint z[0::4].32b = 0                       strides.py:19
+  add x16, x3, #1792
+  .inst 0x00201070 //   108 sty y0, [scratch+1792]                       saber.py:90
+  add x10, x7, #512, lsl #12
+  .inst 0x0020128a //   107 matint z[2::4].32b = 0                       strides.py:19
+  add x15, x2, #1024
+  movk x15, #0x4400, lsl #48
+  .inst 0x0020100f //    94 ldx x4,x5, [s+1024]                          strides.py:19
+  add x8, x3, #2176
+  movk x8, #0x100, lsl #48
+  .inst 0x00201068 //   109 sty y1, [scratch+2176]                       saber.py:90
+  add x12, x3, #2560
+  movk x12, #0x200, lsl #48
+  .inst 0x0020106c //   110 sty y2, [scratch+2560]                       saber.py:90
+  add x13, x3, #2944
+  movk x13, #0x300, lsl #48
+  .inst 0x0020106d //   111 sty y3, [scratch+2944]                       saber.py:90
+  add x6, x7, #256, lsl #12
+  .inst 0x00201286 //   111 matint z[1::4].32b = 0                       strides.py:19
+  add x14, x2, #1152
+  movk x14, #0x4600, lsl #48
+  .inst 0x0020100e //    97 ldx x6,x7, [s+1152]                          strides.py:19
+  movz x9, #0x4500
+  movk x9, #0x430, lsl #16
+  .inst 0x00201129 //   115 extrv y[256] = z[3::4, 0].32b                strides.py:23
+  movz x5, #0x4540
+  movk x5, #0x530, lsl #16
+  .inst 0x00201125 //   116 extrv y[320] = z[3::4, 4].32b                strides.py:23
+  movz x11, #0x4580
+  movk x11, #0x630, lsl #16
+  .inst 0x0020112b //   117 extrv y[384] = z[3::4, 8].32b                strides.py:23
+  movz x7, #0x45c0
+  movk x7, #0x730, lsl #16
+  .inst 0x00201127 //   118 extrv y[448] = z[3::4, 12].32b               strides.py:23
+  add x16, x6, #512, lsl #12
+  .inst 0x00201290 //   123 matint z[3::4].32b = 0                       strides.py:19
+  movz x10, #0x6004, lsl #16
+  movk x10, #0x5, lsl #32
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   119 vecint z[0] += x[256].zip8 + 0               strides.py:21
+  add x15, x10, #1028, lsl #12
+  .inst 0x0020124f //   120 vecint z[4] += x[272].zip8 + 0               strides.py:21
+  add x8, x10, #2056, lsl #12
+  .inst 0x00201248 //   121 vecint z[8] += x[288].zip8 + 0               strides.py:21
+  add x12, x10, #3084, lsl #12
+  .inst 0x0020124c //   122 vecint z[12] += x[304].zip8 + 0              strides.py:21
+  movk x10, #0x6105, lsl #16
+  .inst 0x0020124a //   127 vecint z[16] += x[320].zip8 + 0              strides.py:21
+  add x13, x8, #3084, lsl #12
+  .inst 0x0020124d //   128 vecint z[20] += x[336].zip8 + 0              strides.py:21
+  movk x8, #0x6185, lsl #16
+  .inst 0x00201248 //   129 vecint z[24] += x[352].zip8 + 0              strides.py:21
+  add x6, x10, #3084, lsl #12
+  .inst 0x00201246 //   130 vecint z[28] += x[368].zip8 + 0              strides.py:21
+  add x14, x3, #1856
+  movk x14, #0x400, lsl #48
+  .inst 0x0020106e //   131 sty y4, [scratch+1856]                       saber.py:90
+  movk x10, #0x6206, lsl #16
+  .inst 0x0020124a //   131 vecint z[32] += x[384].zip8 + 0              strides.py:21
+  add x9, x3, #2240
+  movk x9, #0x500, lsl #48
+  .inst 0x00201069 //   132 sty y5, [scratch+2240]                       saber.py:90
+  movk x15, #0x6246, lsl #16
+  .inst 0x0020124f //   132 vecint z[36] += x[400].zip8 + 0              strides.py:21
+  add x5, x3, #2624
+  movk x5, #0x600, lsl #48
+  .inst 0x00201065 //   133 sty y6, [scratch+2624]                       saber.py:90
+  add x11, x6, #3084, lsl #12
+  .inst 0x0020124b //   133 vecint z[40] += x[416].zip8 + 0              strides.py:21
+  add x7, x3, #3008
+  movk x7, #0x700, lsl #48
+  .inst 0x00201067 //   134 sty y7, [scratch+3008]                       saber.py:90
+  movk x12, #0x62c6, lsl #16
+  .inst 0x0020124c //   134 vecint z[44] += x[432].zip8 + 0              strides.py:21
+  add x16, x2, #1280
+  movk x16, #0x4500, lsl #48
+  .inst 0x00201010 //   120 ldx x5,x6, [s+1280]                          strides.py:19
+  movk x10, #0x6307, lsl #16
+  .inst 0x0020124a //   135 vecint z[48] += x[448].zip8 + 0              strides.py:21
+  add x13, x12, #2056, lsl #12
+  .inst 0x0020124d //   136 vecint z[52] += x[464].zip8 + 0              strides.py:21
+  add x8, x3, #320
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //   134 ldx x3, [scratch+320]                        saber.py:94
+  add x6, x12, #3084, lsl #12
+  .inst 0x00201246 //   137 vecint z[56] += x[480].zip8 + 0              strides.py:21
+  movk x12, #0x63c7, lsl #16
+  .inst 0x0020124c //   138 vecint z[60] += x[496].zip8 + 0              strides.py:21
+  add x14, x2, #1408
+  movk x14, #0x4700, lsl #48
+  .inst 0x0020100e //   128 ldx x7,x0, [s+1408]                          strides.py:19
+  movk x10, #0x6025, lsl #16
+  .inst 0x0020124a //   139 vecint z[2] += x[320].zip8 + 0               strides.py:21
+  movk x15, #0x6065, lsl #16
+  .inst 0x0020124f //   140 vecint z[6] += x[336].zip8 + 0               strides.py:21
+  movk x6, #0x60a5, lsl #16
+  .inst 0x00201246 //   141 vecint z[10] += x[352].zip8 + 0              strides.py:21
+  movk x12, #0x60e5, lsl #16
+  .inst 0x0020124c //   142 vecint z[14] += x[368].zip8 + 0              strides.py:21
+  add x9, x15, #3084, lsl #12
+  .inst 0x00201249 //   143 vecint z[18] += x[384].zip8 + 0              strides.py:21
+  movk x13, #0x6166, lsl #16
+  .inst 0x0020124d //   144 vecint z[22] += x[400].zip8 + 0              strides.py:21
+  movz x5, #0x4400
+  movk x5, #0x400, lsl #16
+  .inst 0x00201125 //   148 extrv y[0] = z[0::4, 0].32b                  strides.py:23
+  movz x11, #0x4440
+  movk x11, #0x500, lsl #16
+  .inst 0x0020112b //   149 extrv y[64] = z[0::4, 4].32b                 strides.py:23
+  movz x7, #0x4480
+  movk x7, #0x600, lsl #16
+  .inst 0x00201127 //   150 extrv y[128] = z[0::4, 8].32b                strides.py:23
+  movz x16, #0x44c0
+  movk x16, #0x700, lsl #16
+  .inst 0x00201130 //   151 extrv y[192] = z[0::4, 12].32b               strides.py:23
+  movk x6, #0x61a6, lsl #16
+  .inst 0x00201246 //   145 vecint z[26] += x[416].zip8 + 0              strides.py:21
+  add x8, x9, #3084, lsl #12
+  .inst 0x00201248 //   146 vecint z[30] += x[432].zip8 + 0              strides.py:21
+  movk x9, #0x6227, lsl #16
+  .inst 0x00201249 //   147 vecint z[34] += x[448].zip8 + 0              strides.py:21
+  movk x15, #0x6267, lsl #16
+  .inst 0x0020124f //   152 vecint z[38] += x[464].zip8 + 0              strides.py:21
+  add x14, x15, #1028, lsl #12
+  .inst 0x0020124e //   153 vecint z[42] += x[480].zip8 + 0              strides.py:21
+  add x10, x2, #1536
+  movk x10, #0x4500, lsl #48
+  .inst 0x0020100a //   142 ldx x5,x6, [s+1536]                          strides.py:19
+  movk x12, #0x62e7, lsl #16
+  .inst 0x0020124c //   154 vecint z[46] += x[496].zip8 + 0              strides.py:21
+  add x13, x15, #2956, lsl #12
+  .inst 0x0020124d //   155 vecint z[50] += x[0].zip8 + 0                strides.py:21
+  add x5, x15, #3984, lsl #12
+  .inst 0x00201245 //   156 vecint z[54] += x[16].zip8 + 0               strides.py:21
+  add x11, x5, #1028, lsl #12
+  .inst 0x0020124b //   157 vecint z[58] += x[32].zip8 + 0               strides.py:21
+  add x7, x5, #2056, lsl #12
+  .inst 0x00201247 //   158 vecint z[62] += x[48].zip8 + 0               strides.py:21
+  add x16, x3, #3328
+  .inst 0x00201070 //   164 sty y0, [scratch+3328]                       saber.py:90
+  movk x9, #0x6015, lsl #16
+  .inst 0x00201249 //   159 vecint z[1] += x[320].zip8 + 0               strides.py:21
+  add x6, x3, #3712
+  movk x6, #0x100, lsl #48
+  .inst 0x00201066 //   165 sty y1, [scratch+3712]                       saber.py:90
+  movk x15, #0x6055, lsl #16
+  .inst 0x0020124f //   160 vecint z[5] += x[336].zip8 + 0               strides.py:21
+  add x8, x2, #1664
+  movk x8, #0x4700, lsl #48
+  .inst 0x00201008 //   149 ldx x7,x0, [s+1664]                          strides.py:19
+  add x14, x3, #1, lsl #12
+  movk x14, #0x200, lsl #48
+  .inst 0x0020106e //   166 sty y2, [scratch+4096]                       saber.py:90
+  add x10, x15, #1028, lsl #12
+  .inst 0x0020124a //   161 vecint z[9] += x[352].zip8 + 0               strides.py:21
+  add x12, x16, #1152
+  movk x12, #0x300, lsl #48
+  .inst 0x0020106c //   167 sty y3, [scratch+4480]                       saber.py:90
+  add x13, x15, #2056, lsl #12
+  .inst 0x0020124d //   162 vecint z[13] += x[368].zip8 + 0              strides.py:21
+  add x5, x15, #3084, lsl #12
+  .inst 0x00201245 //   163 vecint z[17] += x[384].zip8 + 0              strides.py:21
+  movz x11, #0x4500
+  movk x11, #0x420, lsl #16
+  .inst 0x0020112b //   168 extrv y[256] = z[2::4, 0].32b                strides.py:23
+  movz x7, #0x4540
+  movk x7, #0x520, lsl #16
+  .inst 0x00201127 //   169 extrv y[320] = z[2::4, 4].32b                strides.py:23
+  movz x16, #0x4580
+  movk x16, #0x620, lsl #16
+  .inst 0x00201130 //   170 extrv y[384] = z[2::4, 8].32b                strides.py:23
+  movz x9, #0x45c0
+  movk x9, #0x720, lsl #16
+  .inst 0x00201129 //   171 extrv y[448] = z[2::4, 12].32b               strides.py:23
+  movk x15, #0x6156, lsl #16
+  .inst 0x0020124f //   164 vecint z[21] += x[400].zip8 + 0              strides.py:21
+  add x6, x5, #2056, lsl #12
+  .inst 0x00201246 //   165 vecint z[25] += x[416].zip8 + 0              strides.py:21
+  add x8, x5, #3084, lsl #12
+  .inst 0x00201248 //   166 vecint z[29] += x[432].zip8 + 0              strides.py:21
+  movk x5, #0x6217, lsl #16
+  .inst 0x00201245 //   167 vecint z[33] += x[448].zip8 + 0              strides.py:21
+  movk x15, #0x6257, lsl #16
+  .inst 0x0020124f //   172 vecint z[37] += x[464].zip8 + 0              strides.py:21
+  movk x10, #0x6297, lsl #16
+  .inst 0x0020124a //   173 vecint z[41] += x[480].zip8 + 0              strides.py:21
+  add x14, x2, #1792
+  movk x14, #0x4500, lsl #48
+  .inst 0x0020100e //   162 ldx x5,x6, [s+1792]                          strides.py:19
+  movk x13, #0x62d7, lsl #16
+  .inst 0x0020124d //   174 vecint z[45] += x[496].zip8 + 0              strides.py:21
+  add x12, x5, #3984, lsl #12
+  .inst 0x0020124c //   175 vecint z[49] += x[0].zip8 + 0                strides.py:21
+  add x11, x10, #2956, lsl #12
+  .inst 0x0020124b //   176 vecint z[53] += x[16].zip8 + 0               strides.py:21
+  movk x6, #0x6390, lsl #16
+  .inst 0x00201246 //   177 vecint z[57] += x[32].zip8 + 0               strides.py:21
+  movk x8, #0x63d0, lsl #16
+  .inst 0x00201248 //   178 vecint z[61] += x[48].zip8 + 0               strides.py:21
+  add x7, x3, #3392
+  movk x7, #0x400, lsl #48
+  .inst 0x00201067 //   184 sty y4, [scratch+3392]                       saber.py:90
+  add x16, x3, #3776
+  movk x16, #0x500, lsl #48
+  .inst 0x00201070 //   185 sty y5, [scratch+3776]                       saber.py:90
+  movk x5, #0x6035, lsl #16
+  .inst 0x00201245 //   179 vecint z[3] += x[320].zip8 + 0               strides.py:21
+  add x9, x7, #768
+  movk x9, #0x600, lsl #48
+  .inst 0x00201069 //   186 sty y6, [scratch+4160]                       saber.py:90
+  movk x15, #0x6075, lsl #16
+  .inst 0x0020124f //   180 vecint z[7] += x[336].zip8 + 0               strides.py:21
+  add x10, x2, #1920
+  movk x10, #0x4700, lsl #48
+  .inst 0x0020100a //   169 ldx x7,x0, [s+1920]                          strides.py:19
+  add x14, x7, #1152
+  movk x14, #0x700, lsl #48
+  .inst 0x0020106e //   187 sty y7, [scratch+4544]                       saber.py:90
+  add x13, x5, #2056, lsl #12
+  .inst 0x0020124d //   181 vecint z[11] += x[352].zip8 + 0              strides.py:21
+  add x12, x5, #3084, lsl #12
+  .inst 0x0020124c //   182 vecint z[15] += x[368].zip8 + 0              strides.py:21
+  movk x5, #0x6136, lsl #16
+  .inst 0x00201245 //   183 vecint z[19] += x[384].zip8 + 0              strides.py:21
+  movz x11, #0x4400
+  movk x11, #0x410, lsl #16
+  .inst 0x0020112b //   188 extrv y[0] = z[1::4, 0].32b                  strides.py:23
+  movz x6, #0x4440
+  movk x6, #0x510, lsl #16
+  .inst 0x00201126 //   189 extrv y[64] = z[1::4, 4].32b                 strides.py:23
+  movz x8, #0x4480
+  movk x8, #0x610, lsl #16
+  .inst 0x00201128 //   190 extrv y[128] = z[1::4, 8].32b                strides.py:23
+  movz x7, #0x44c0
+  movk x7, #0x710, lsl #16
+  .inst 0x00201127 //   191 extrv y[192] = z[1::4, 12].32b               strides.py:23
+  movk x15, #0x6176, lsl #16
+  .inst 0x0020124f //   184 vecint z[23] += x[400].zip8 + 0              strides.py:21
+  add x16, x5, #2056, lsl #12
+  .inst 0x00201250 //   185 vecint z[27] += x[416].zip8 + 0              strides.py:21
+  add x9, x5, #3084, lsl #12
+  .inst 0x00201249 //   186 vecint z[31] += x[432].zip8 + 0              strides.py:21
+  movk x5, #0x6237, lsl #16
+  .inst 0x00201245 //   187 vecint z[35] += x[448].zip8 + 0              strides.py:21
+  movk x15, #0x6277, lsl #16
+  .inst 0x0020124f //   192 vecint z[39] += x[464].zip8 + 0              strides.py:21
+  movk x13, #0x62b7, lsl #16
+  .inst 0x0020124d //   193 vecint z[43] += x[480].zip8 + 0              strides.py:21
+  movk x12, #0x62f7, lsl #16
+  .inst 0x0020124c //   194 vecint z[47] += x[496].zip8 + 0              strides.py:21
+  add x10, x3, #704
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //   183 ldx x2, [scratch+704]                        saber.py:94
+  add x14, x5, #3984, lsl #12
+  .inst 0x0020124e //   195 vecint z[51] += x[0].zip8 + 0                strides.py:21
+  add x11, x3, #1088
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //   184 ldx x4, [scratch+1088]                       saber.py:94
+  add x6, x12, #1928, lsl #12
+  .inst 0x00201246 //   196 vecint z[55] += x[16].zip8 + 0               strides.py:21
+  add x8, x3, #1472
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //   185 ldx x5, [scratch+1472]                       saber.py:94
+  add x7, x12, #2956, lsl #12
+  .inst 0x00201247 //   197 vecint z[59] += x[32].zip8 + 0               strides.py:21
+  add x16, x3, #1856
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //   186 ldx x6, [scratch+1856]                       saber.py:94
+  movk x9, #0x63f0, lsl #16
+  .inst 0x00201249 //   198 vecint z[63] += x[48].zip8 + 0               strides.py:21
+  add x5, x3, #2240
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //   187 ldx x7, [scratch+2240]                       saber.py:94
+  movz x15, #0x3800, lsl #16
+  .inst 0x002011cf //   199 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
+  add x13, x3, #768
+  add x13, x13, #1, lsl #12
+  .inst 0x0020106d //   204 sty y0, [scratch+4864]                       saber.py:90
+  add x12, x3, #256
+  .inst 0x0020102c //   189 ldy y0, [scratch+256]                        saber.py:94
+  add x10, x5, #3008
+  movk x10, #0x100, lsl #48
+  .inst 0x0020106a //   205 sty y1, [scratch+5248]                       saber.py:90
+  add x14, x5, #3392
+  movk x14, #0x200, lsl #48
+  .inst 0x0020106e //   206 sty y2, [scratch+5632]                       saber.py:90
+  add x11, x3, #640
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //   190 ldy y1, [scratch+640]                        saber.py:94
+  add x6, x5, #3776
+  movk x6, #0x300, lsl #48
+  .inst 0x00201066 //   207 sty y3, [scratch+6016]                       saber.py:90
+  movk x7, #0x0
+  movk x7, #0x23, lsl #16
+  .inst 0x00201247 //   203 vecint z[2] += x[192] + 0                    pieces.py:62
+  movk x7, #0x63, lsl #16
+  movk x7, #0x8005, lsl #32
+  .inst 0x00201247 //   204 vecint z[6] -= x[192] + 0                    pieces.py:62
+  movk x9, #0x0
+  movk x9, #0xa2, lsl #16
+  .inst 0x00201249 //   205 vecint z[10] += x[128] + 0                   pieces.py:62
+  movz x8, #0x3, lsl #16
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   206 vecint z[0] += x[192] + y[0]                 pieces.py:62
+  movz x16, #0x4500
+  movk x16, #0x430, lsl #16
+  .inst 0x00201130 //   208 extrv y[256] = z[3::4, 0].32b                strides.py:23
+  movz x5, #0x4540
+  movk x5, #0x530, lsl #16
+  .inst 0x00201125 //   209 extrv y[320] = z[3::4, 4].32b                strides.py:23
+  movz x15, #0x4580
+  movk x15, #0x630, lsl #16
+  .inst 0x0020112f //   210 extrv y[384] = z[3::4, 8].32b                strides.py:23
+  movz x13, #0x45c0
+  movk x13, #0x730, lsl #16
+  .inst 0x0020112d //   211 extrv y[448] = z[3::4, 12].32b               strides.py:23
+  movz x12, #0x3810, lsl #16
+  .inst 0x002011cc //   216 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
+  movk x8, #0x43, lsl #16
+  movk x8, #0x8000, lsl #32
+  .inst 0x00201248 //   207 vecint z[4] -= x[192] + y[0]                 pieces.py:62
   movk x8, #0x20, lsl #16
   movk x8, #0x8004, lsl #32
-  .inst 0x00201248 //   341 vecint z[2] -= 0 + y[64]                     pieces.py:62
-  add x9, x3, #3136
-  movk x9, #0x200, lsl #48
-  .inst 0x002010a9 //   355 stz z2, [scratch+3136]                       saber.py:95
-  movk x7, #0x130, lsl #16
-  movk x7, #0x8004, lsl #32
-  .inst 0x00201247 //   358 vecint z[19] -= 0 + y[0]                     pieces.py:62
-  add x10, x3, #3072
-  .inst 0x002010aa //   347 stz z0, [scratch+3072]                       saber.py:95
-  add x12, x1, #256
-  add x12, x12, #1, lsl #12
-  .inst 0x0020102c //   342 ldy y0, [a+4352]                             saber.py:56
-  add x15, x10, #1344
-  movk x15, #0x1e00, lsl #48
-  .inst 0x002010af //   354 stz z30, [scratch+4416]                      saber.py:95
-  add x16, x1, #2176
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //   344 ldx x7, [a+2176]                             saber.py:56
-  movk x6, #0x1a1, lsl #16
-  .inst 0x00201246 //   346 vecint z[26] += x[64] + 0                    pieces.py:62
-  add x14, x7, #192
-  add x14, x14, #1792, lsl #12
-  .inst 0x0020124e //   350 vecint z[26] -= 0 + y[192]                   pieces.py:62
-  add x11, x1, #128
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //   347 ldx x2, [a+128]                              saber.py:56
-  add x5, x3, #2496
-  movk x5, #0x1700, lsl #48
-  .inst 0x002010a5 //   348 stz z23, [scratch+2496]                      saber.py:95
-  add x13, x1, #256
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //   349 ldy y3, [a+256]                              saber.py:56
-  add x8, x3, #1600
-  movk x8, #0x300, lsl #48
-  .inst 0x002010a8 //   351 stz z3, [scratch+1600]                       saber.py:95
-  add x9, x3, #1664
-  movk x9, #0x500, lsl #48
-  .inst 0x002010a9 //   359 stz z5, [scratch+1664]                       saber.py:95
-  add x7, x1, #0
-  movk x7, #0x4300, lsl #48
-  .inst 0x00201007 //   352 ldx x3,x4, [a]                               saber.py:56
-  add x10, x3, #2048
-  movk x10, #0xd00, lsl #48
-  .inst 0x002010aa //   360 stz z13, [scratch+2048]                      saber.py:95
-  add x12, x3, #1984
-  movk x12, #0xb00, lsl #48
-  .inst 0x002010ac //   361 stz z11, [scratch+1984]                      saber.py:95
-  add x15, x5, #3520
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //   356 ldy y1, [scratch+6016]                       saber.py:94
-  add x16, x3, #2304
-  movk x16, #0x1100, lsl #48
-  .inst 0x002010b0 //   371 stz z17, [scratch+2304]                      saber.py:95
-  movk x6, #0x1f6, lsl #16
-  movk x6, #0x8005, lsl #32
-  .inst 0x00201246 //   362 vecint z[31] -= x[384] + 0                   pieces.py:62
-  add x14, x5, #3584
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //   358 ldx x5, [scratch+6080]                       saber.py:94
-  add x11, x3, #3968
-  movk x11, #0x1400, lsl #48
-  .inst 0x002010ab //   363 stz z20, [scratch+3968]                      saber.py:95
-  add x5, x3, #2880
-  movk x5, #0x1f00, lsl #48
-  .inst 0x002010a5 //   376 stz z31, [scratch+2880]                      saber.py:95
-  sub x13, x15, #1088
-  .inst 0x0020100d //   361 ldx x1, [scratch+4928]                       saber.py:94
-  add x8, x5, #1408
-  movk x8, #0x1a00, lsl #48
-  .inst 0x002010a8 //   364 stz z26, [scratch+4288]                      saber.py:95
-  movz x9, #0x3800, lsl #16
-  .inst 0x002011c9 //   365 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  movz x7, #0x160, lsl #16
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   369 vecint z[22] += x[0] + y[0]                  pieces.py:62
-  add x10, x1, #320
-  .inst 0x0020102a //   365 ldy y0, [a+320]                              saber.py:56
-  movk x7, #0xc0
-  movk x7, #0x23, lsl #16
-  .inst 0x00201247 //   377 vecint z[2] += x[192] + y[192]               pieces.py:62
-  add x12, x1, #2432
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   367 ldy y3, [a+2432]                             saber.py:56
-  add x15, x7, #3648, lsl #12
-  .inst 0x0020124f //   389 vecint z[16] += x[448] + y[192]              pieces.py:62
-  sub x16, x12, #2048
-  .inst 0x00201030 //   369 ldy y3, [a+384]                              saber.py:56
-  add x6, x7, #1008, lsl #12
-  .inst 0x00201246 //   391 vecint z[6] += x[128] + y[192]               pieces.py:62
-  add x14, x5, #2816
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //   371 ldx x7, [scratch+5696]                       saber.py:94
-  add x11, x5, #2752
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //   373 ldy y3, [scratch+5632]                       saber.py:94
-  add x5, x3, #1920
-  movk x5, #0x900, lsl #48
-  .inst 0x002010a5 //   373 stz z9, [scratch+1920]                       saber.py:95
-  add x13, x3, #2368
-  movk x13, #0x1300, lsl #48
-  .inst 0x002010ad //   374 stz z19, [scratch+2368]                      saber.py:95
-  movz x8, #0x3810, lsl #16
-  .inst 0x002011c8 //   378 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
-  movz x9, #0x137, lsl #16
-  movk x9, #0x5, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   393 vecint z[19] += x[448] + 0                   pieces.py:62
-  movk x7, #0x130, lsl #16
-  movk x7, #0x8004, lsl #32
-  .inst 0x00201247 //   397 vecint z[19] -= 0 + y[192]                   pieces.py:62
-  movz x10, #0x44, lsl #16
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   387 vecint z[4] += x[256] + y[0]                 pieces.py:62
-  add x12, x3, #768
-  add x12, x12, #1, lsl #12
-  .inst 0x0020102c //   379 ldy y0, [scratch+4864]                       saber.py:94
-  add x15, x1, #448
-  .inst 0x0020100f //   381 ldx x0, [a+448]                              saber.py:56
-  movz x16, #0x10c0
-  movk x16, #0x500, lsl #16
-  .inst 0x00201110 //   403 extrh x[192] = z[16]                         pieces.py:63
-  add x6, x5, #3392
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //   383 ldx x2, [scratch+5312]                       saber.py:94
-  movk x10, #0xf2, lsl #16
-  movk x10, #0x8005, lsl #32
-  .inst 0x0020124a //   405 vecint z[15] -= x[128] + 0                   pieces.py:62
-  movz x14, #0x1180
-  movk x14, #0x420, lsl #16
-  .inst 0x0020110e //   392 extrh x[384] = z[2]                          pieces.py:63
-  movk x7, #0x157, lsl #16
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201247 //   395 vecint z[21] -= x[448] + y[192]              pieces.py:62
-  add x11, x9, #2016, lsl #12
-  .inst 0x0020124b //   386 vecint z[27] += x[320] + 0                   pieces.py:62
-  movk x9, #0x40
-  movk x9, #0x1b0, lsl #16
-  movk x9, #0x8004, lsl #32
-  .inst 0x00201249 //   390 vecint z[27] -= 0 + y[64]                    pieces.py:62
-  movk x9, #0x195, lsl #16
-  movk x9, #0x0, lsl #32
-  .inst 0x00201249 //   388 vecint z[25] += x[320] + y[64]               pieces.py:62
-  add x5, x7, #3968
-  add x5, x5, #2015, lsl #12
-  .inst 0x00201245 //   394 vecint z[29] -= x[320] + y[64]               pieces.py:62
-  add x13, x4, #64
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //   390 ldy y1, [constants+64]                       saber.py:56
-  movk x7, #0x117, lsl #16
-  movk x7, #0x0, lsl #32
-  .inst 0x00201247 //   396 vecint z[17] += x[448] + y[192]              pieces.py:62
-  add x8, x1, #192
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   392 ldy y3, [a+192]                              saber.py:56
-  sub x12, x7, #2416, lsl #12
-  .inst 0x0020124c //   414 vecint z[8] += x[0] + y[192]                 pieces.py:62
-  movz x15, #0x11, lsl #16
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   401 vecint z[1] += x[64] + y[0]                  pieces.py:62
-  movk x15, #0x51, lsl #16
-  movk x15, #0x8000, lsl #32
-  .inst 0x0020124f //   402 vecint z[5] -= x[64] + y[0]                  pieces.py:62
-  movk x11, #0x31, lsl #16
-  .inst 0x0020124b //   398 vecint z[3] += x[64] + 0                     pieces.py:62
-  movk x10, #0x30, lsl #16
-  movk x10, #0x8004, lsl #32
-  .inst 0x0020124a //   404 vecint z[3] -= 0 + y[0]                      pieces.py:62
-  add x16, x3, #1152
-  add x16, x16, #1, lsl #12
-  .inst 0x00201030 //   398 ldy y0, [scratch+5248]                       saber.py:94
-  movk x15, #0x177, lsl #16
-  movk x15, #0x8005, lsl #32
-  .inst 0x0020124f //   399 vecint z[23] -= x[448] + 0                   pieces.py:62
-  add x6, x15, #2016, lsl #12
-  .inst 0x00201246 //   400 vecint z[31] -= x[320] + 0                   pieces.py:62
-  add x14, x16, #2176
-  movk x14, #0x300, lsl #48
-  .inst 0x0020104e //   416 stx x3, [scratch+7424]                       pieces.py:63
-  movk x11, #0xd2, lsl #16
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020124b //   420 vecint z[13] -= x[128] + y[0]                pieces.py:62
-  movk x9, #0xa10, lsl #16
-  movk x9, #0x8000, lsl #48
-  .inst 0x002011c9 //   412 mac16 z[33] = x[0] * y[64]                   saber.py:56
-  movk x10, #0xb2, lsl #16
-  movk x10, #0x5, lsl #32
-  .inst 0x0020124a //   406 vecint z[11] += x[128] + 0                   pieces.py:62
-  movz x5, #0x10c0
-  movk x5, #0x610, lsl #16
-  .inst 0x00201105 //   426 extrh x[192] = z[33]                         saber.py:56
-  movz x13, #0x92, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   421 vecint z[9] += x[128] + y[0]                 pieces.py:62
-  movz x7, #0x1000
-  movk x7, #0x480, lsl #16
-  .inst 0x00201107 //   428 extrh x[0] = z[8]                            pieces.py:63
-  movk x13, #0xb0, lsl #16
-  movk x13, #0x8004, lsl #32
-  .inst 0x0020124d //   422 vecint z[11] -= 0 + y[0]                     pieces.py:62
-  add x8, x16, #576
-  movk x8, #0x1b00, lsl #48
-  .inst 0x002010a8 //   409 stz z27, [scratch+5824]                      saber.py:95
-  movk x15, #0x71, lsl #16
-  .inst 0x0020124f //   410 vecint z[7] -= x[64] + 0                     pieces.py:62
-  sub x12, x16, #448
-  movk x12, #0x700, lsl #48
-  .inst 0x002010ac //   424 stz z7, [scratch+4800]                       saber.py:95
-  sub x16, x16, #128
-  movk x16, #0xd00, lsl #48
-  .inst 0x002010b0 //   434 stz z13, [scratch+5120]                      saber.py:95
-  add x6, x8, #64
-  movk x6, #0x1d00, lsl #48
-  .inst 0x002010a6 //   413 stz z29, [scratch+5888]                      saber.py:95
-  add x14, x1, #2496
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //   414 ldx x1, [a+2496]                             saber.py:56
-  add x11, x9, #3856, lsl #12
-  .inst 0x002011cb //   436 mac16 z[48] = x[64] * y[64]                  saber.py:56
-  movz x9, #0x1100
-  movk x9, #0x700, lsl #16
-  .inst 0x00201109 //   450 extrh x[256] = z[48]                         saber.py:56
-  add x10, x1, #2112
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //   417 ldx x2, [a+2112]                             saber.py:56
-  add x5, x3, #2560
-  add x5, x5, #1, lsl #12
-  .inst 0x00201045 //   440 stx x0, [scratch+6656]                       pieces.py:63
-  add x7, x1, #2048
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //   419 ldx x5, [a+2048]                             saber.py:56
-  sub x13, x5, #1600
-  movk x13, #0xb00, lsl #48
-  .inst 0x002010ad //   437 stz z11, [scratch+5056]                      saber.py:95
-  sub x8, x5, #896
-  movk x8, #0x1900, lsl #48
-  .inst 0x002010a8 //   423 stz z25, [scratch+5760]                      saber.py:95
-  movz x15, #0xc0
-  movk x15, #0x3, lsl #16
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   438 vecint z[0] += x[192] + y[192]               pieces.py:62
-  add x12, x1, #2304
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   423 ldy y3, [a+2304]                             saber.py:56
-  add x16, x15, #3104, lsl #12
-  .inst 0x00201250 //   445 vecint z[12] += x[320] + y[192]              pieces.py:62
-  sub x6, x5, #1152
-  movk x6, #0x1500, lsl #48
-  .inst 0x002010a6 //   425 stz z21, [scratch+5504]                      saber.py:95
-  add x14, x1, #2368
-  .inst 0x0020102e //   426 ldy y0, [a+2368]                             saber.py:56
-  sub x11, x12, #64
-  .inst 0x0020102b //   428 ldy y3, [a+2240]                             saber.py:56
-  add x9, x15, #2576, lsl #12
-  .inst 0x00201249 //   462 vecint z[10] += x[256] + y[192]              pieces.py:62
-  sub x10, x5, #1664
-  movk x10, #0x900, lsl #48
-  .inst 0x002010aa //   435 stz z9, [scratch+4992]                       saber.py:95
-  movk x15, #0x121, lsl #16
-  .inst 0x0020124f //   451 vecint z[18] += x[64] + y[192]               pieces.py:62
-  add x5, x3, #192
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //   431 ldy y3, [scratch+192]                        matrices.py:25
-  sub x7, x6, #768
-  movk x7, #0x500, lsl #48
-  .inst 0x002010a7 //   432 stz z5, [scratch+4736]                       saber.py:95
-  movz x13, #0x1040
-  movk x13, #0x440, lsl #16
-  .inst 0x0020110d //   433 extrh x[64] = z[4]                           pieces.py:63
-  movz x8, #0xe2, lsl #16
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   448 vecint z[14] += x[128] + y[0]                pieces.py:62
-  add x12, x14, #3776
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //   435 ldx x7, [a+6144]                             saber.py:56
-  add x16, x5, #384
-  add x16, x16, #1, lsl #12
-  .inst 0x002010b0 //   439 stz z3, [scratch+4672]                       saber.py:95
-  add x6, x14, #4032
-  .inst 0x00201026 //   437 ldy y0, [a+6400]                             saber.py:56
-  add x14, x10, #192
-  movk x14, #0xf00, lsl #48
-  .inst 0x002010ae //   440 stz z15, [scratch+5184]                      saber.py:95
-  movk x8, #0x207, lsl #16
-  .inst 0x00201248 //   463 vecint z[32] += x[448] + y[0]                pieces.py:62
-  add x11, x10, #448
-  movk x11, #0x1300, lsl #48
-  .inst 0x002010ab //   441 stz z19, [scratch+5440]                      saber.py:95
-  add x9, x16, #2112
-  .inst 0x00201049 //   441 stx x3, [scratch+6784]                       saber.py:56
-  add x10, x10, #960
-  movk x10, #0x1f00, lsl #48
-  .inst 0x002010aa //   442 stz z31, [scratch+5952]                      saber.py:95
-  add x15, x16, #896
-  movk x15, #0x1700, lsl #48
-  .inst 0x002010af //   443 stz z23, [scratch+5568]                      saber.py:95
-  movz x5, #0x1140
-  movk x5, #0x400, lsl #16
-  .inst 0x00201105 //   452 extrh x[320] = z[0]                          pieces.py:63
-  add x7, x16, #2240
-  movk x7, #0x400, lsl #48
-  .inst 0x00201047 //   462 stx x4, [scratch+6912]                       saber.py:56
-  movz x13, #0x1100
-  movk x13, #0x4a0, lsl #16
-  .inst 0x0020110d //   476 extrh x[256] = z[10]                         pieces.py:63
-  add x12, x16, #704
-  movk x12, #0x1100, lsl #48
-  .inst 0x002010ac //   447 stz z17, [scratch+5376]                      saber.py:95
-  movz x16, #0x1080
-  movk x16, #0x460, lsl #16
-  .inst 0x00201110 //   449 extrh x[128] = z[6]                          pieces.py:63
-  sub x6, x6, #1856
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //   449 ldx x7, [a+4544]                             saber.py:56
-  sub x14, x9, #2176
-  movk x14, #0x100, lsl #48
-  .inst 0x002010ae //   453 stz z1, [scratch+4608]                       saber.py:95
-  movz x8, #0xf2
-  movk x8, #0x816, lsl #16
-  .inst 0x002011c8 //   454 mac16 z[1::2] = x[384] (*) y[242]            toeplitz.py:42
-  movz x11, #0xe2
-  movk x11, #0x11, lsl #16
-  .inst 0x002011cb //   458 mac16 z[1::2] += x[64] (*) y[226]            toeplitz.py:42
-  movz x9, #0xd2
-  movk x9, #0x12, lsl #16
-  .inst 0x002011c9 //   464 mac16 z[1::2] += x[128] (*) y[210]           toeplitz.py:42
-  movz x10, #0xc2
-  movk x10, #0x10, lsl #16
-  .inst 0x002011ca //   468 mac16 z[1::2] += x[0] (*) y[194]             toeplitz.py:42
-  add x15, x3, #576
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //   455 ldy y4, [scratch+576]                        matrices.py:25
-  movz x5, #0x1000
-  movk x5, #0x420, lsl #16
-  .inst 0x00201105 //   472 extrh x[0] = z[2]                            pieces.py:63
-  add x7, x6, #1920
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //   457 ldy y3, [a+6464]                             saber.py:56
-  movz x13, #0x40
-  movk x13, #0xb27, lsl #16
-  movk x13, #0x8000, lsl #48
-  .inst 0x002011cd //   473 mac16 z[50] = x[448] * y[64]                 saber.py:56
-  movz x12, #0xf932
-  movk x12, #0x15, lsl #16
-  .inst 0x002011cc //   477 mac16 z[1::2] += x[382] (*) y[306]           toeplitz.py:42
-  sub x16, x7, #256
-  .inst 0x00201010 //   460 ldx x3, [a+6208]                             saber.py:56
-  add x6, x1, #192
-  add x6, x6, #1, lsl #12
-  .inst 0x00201026 //   463 ldy y0, [a+4288]                             saber.py:56
-  movz x14, #0x1c7, lsl #16
+  .inst 0x00201248 //   212 vecint z[2] -= 0 + y[0]                      pieces.py:62
+  .inst 0x002010a3 //   220 stz z0, [scratch]                            saber.py:95
+  add x10, x3, #192
+  movk x10, #0x600, lsl #48
+  .inst 0x002010aa //   214 stz z6, [scratch+192]                        saber.py:95
+  movz x14, #0x40
+  movk x14, #0x82, lsl #16
   movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   488 vecint z[28] += x[448] + y[0]                pieces.py:62
-  movk x10, #0xf922
-  .inst 0x002011ca //   484 mac16 z[1::2] += x[62] (*) y[290]            toeplitz.py:42
-  sub x8, x6, #64
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //   465 ldx x7, [a+4224]                             saber.py:56
-  add x11, x14, #192
-  add x11, x11, #1472, lsl #12
-  .inst 0x0020124b //   482 vecint z[34] += x[192] + y[192]              pieces.py:62
-  movz x9, #0x10c0
-  movk x9, #0x4c0, lsl #16
-  .inst 0x00201109 //   474 extrh x[192] = z[12]                         pieces.py:63
-  sub x15, x7, #2048
-  .inst 0x0020102f //   467 ldy y3, [a+4416]                             saber.py:56
-  add x5, x3, #576
-  add x5, x5, #2, lsl #12
-  movk x5, #0x300, lsl #48
-  .inst 0x00201045 //   487 stx x3, [scratch+8768]                       pieces.py:63
-  sub x7, x7, #2304
-  .inst 0x00201007 //   469 ldx x3, [a+4160]                             saber.py:56
-  sub x13, x11, #2560, lsl #12
-  .inst 0x0020124d //   491 vecint z[24] += x[192] + y[192]              pieces.py:62
-  add x12, x7, #320
-  .inst 0x0020102c //   471 ldy y3, [a+4480]                             saber.py:56
-  sub x16, x11, #1984, lsl #12
-  .inst 0x00201250 //   496 vecint z[26] += x[448] + y[192]              pieces.py:62
-  sub x6, x5, #1472
+  .inst 0x0020124e //   213 vecint z[8] += x[128] + y[64]                pieces.py:62
+  movk x14, #0xc2, lsl #16
+  movk x14, #0x8000, lsl #32
+  .inst 0x0020124e //   215 vecint z[12] -= x[128] + y[64]               pieces.py:62
+  movk x14, #0xa0, lsl #16
+  movk x14, #0x8004, lsl #32
+  .inst 0x0020124e //   221 vecint z[10] -= 0 + y[64]                    pieces.py:62
+  add x11, x7, #2032, lsl #12
+  .inst 0x0020124b //   222 vecint z[14] -= x[128] + 0                   pieces.py:62
+  sub x6, x6, #1088
   movk x6, #0x400, lsl #48
-  .inst 0x00201046 //   488 stx x4, [scratch+7296]                       pieces.py:63
-  add x14, x8, #2368
-  .inst 0x0020100e //   474 ldx x7, [a+6592]                             saber.py:56
-  movz x10, #0x1100
-  movk x10, #0x520, lsl #16
-  .inst 0x0020110a //   475 extrh x[256] = z[18]                         pieces.py:63
-  add x8, x6, #256
-  .inst 0x00201048 //   489 stx x4, [scratch+7552]                       pieces.py:63
-  sub x11, x5, #2112
-  .inst 0x0020100b //   477 ldx x3, [scratch+6656]                       pieces.py:63
-  movz x9, #0x40
-  movk x9, #0xb47, lsl #16
-  movk x9, #0x8000, lsl #48
-  .inst 0x002011c9 //   497 mac16 z[52] = x[448] * y[64]                 saber.py:56
-  movk x10, #0x720, lsl #16
-  .inst 0x0020110a //   489 extrh x[256] = z[50]                         saber.py:56
-  movz x15, #0x144, lsl #16
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   503 vecint z[20] += x[256] + y[0]                pieces.py:62
-  add x5, x1, #2240
-  add x5, x5, #1, lsl #12
-  .inst 0x00201025 //   481 ldy y0, [a+6336]                             saber.py:56
-  movk x15, #0x267, lsl #16
-  .inst 0x0020124f //   504 vecint z[38] += x[448] + y[0]                pieces.py:62
-  add x7, x3, #960
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   483 ldy y1, [scratch+960]                        matrices.py:25
-  movz x13, #0x11c0
-  movk x13, #0x560, lsl #16
-  .inst 0x0020110d //   490 extrh x[448] = z[22]                         pieces.py:63
-  add x12, x12, #2048
-  .inst 0x0020102c //   485 ldy y3, [a+6528]                             saber.py:56
-  add x16, x11, #1152
-  movk x16, #0x700, lsl #48
-  .inst 0x00201050 //   502 stx x7, [scratch+7808]                       pieces.py:63
-  movz x6, #0xf912
-  movk x6, #0x11, lsl #16
-  .inst 0x002011c6 //   492 mac16 z[1::2] += x[126] (*) y[274]           toeplitz.py:42
-  movz x14, #0xf902
-  movk x14, #0x12, lsl #16
-  .inst 0x002011ce //   499 mac16 z[1::2] += x[190] (*) y[258]           toeplitz.py:42
-  sub x8, x5, #64
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //   490 ldx x7, [a+6272]                             saber.py:56
-  movz x11, #0xf072
-  movk x11, #0x15, lsl #16
-  .inst 0x002011cb //   505 mac16 z[1::2] += x[380] (*) y[114]           toeplitz.py:42
-  sub x9, x15, #3904
-  sub x9, x9, #511, lsl #12
-  .inst 0x00201249 //   513 vecint z[36] += x[448] + y[192]              pieces.py:62
-  add x10, x3, #1408
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //   492 ldy y3, [scratch+1408]                       saber.py:94
-  movz x5, #0xf062
-  movk x5, #0x10, lsl #16
-  .inst 0x002011c5 //   509 mac16 z[1::2] += x[60] (*) y[98]             toeplitz.py:42
-  sub x15, x6, #2240
-  .inst 0x002011cf //   514 mac16 z[1::2] += x[124] (*) y[82]            toeplitz.py:42
-  sub x7, x14, #2240
-  .inst 0x002011c7 //   518 mac16 z[1::2] += x[188] (*) y[66]            toeplitz.py:42
-  add x13, x3, #1344
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //   496 ldy y2, [scratch+1344]                       matrices.py:25
-  movz x12, #0x11c0
-  movk x12, #0x600, lsl #16
-  .inst 0x0020110c //   498 extrh x[448] = z[32]                         pieces.py:63
-  sub x16, x11, #1984
-  .inst 0x002011d0 //   522 mac16 z[1::2] += x[378] (*) y[178]           toeplitz.py:42
-  movz x6, #0x1180
-  movk x6, #0x640, lsl #16
-  .inst 0x00201106 //   527 extrh x[384] = z[36]                         pieces.py:63
-  add x14, x3, #3072
-  add x14, x14, #1, lsl #12
-  movk x14, #0x400, lsl #48
-  .inst 0x0020104e //   501 stx x4, [scratch+7168]                       saber.py:56
-  movz x8, #0x1100
-  movk x8, #0x4e0, lsl #16
-  .inst 0x00201108 //   526 extrh x[256] = z[14]                         pieces.py:63
-  add x11, x14, #1472
-  movk x11, #0x600, lsl #48
-  .inst 0x0020104b //   540 stx x6, [scratch+8640]                       pieces.py:63
-  movk x6, #0x540, lsl #16
-  .inst 0x00201106 //   528 extrh x[384] = z[20]                         pieces.py:63
-  movz x9, #0x1140
-  movk x9, #0x620, lsl #16
-  .inst 0x00201109 //   529 extrh x[320] = z[34]                         pieces.py:63
-  add x10, x14, #1408
-  movk x10, #0x500, lsl #48
-  .inst 0x0020104a //   541 stx x5, [scratch+8576]                       pieces.py:63
-  add x5, x3, #1728
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   506 ldy y5, [scratch+1728]                       matrices.py:25
-  movz x15, #0xe8a2
-  movk x15, #0x10, lsl #16
-  .inst 0x002011cf //   530 mac16 z[1::2] += x[58] (*) y[162]            toeplitz.py:42
-  add x7, x14, #1280
-  movk x7, #0x700, lsl #48
-  .inst 0x00201047 //   510 stx x7, [scratch+8448]                       pieces.py:63
-  sub x13, x11, #960
-  .inst 0x0020104d //   542 stx x6, [scratch+7680]                       pieces.py:63
-  movk x9, #0x740, lsl #16
-  .inst 0x00201109 //   534 extrh x[320] = z[52]                         saber.py:56
-  sub x12, x12, #2048, lsl #12
-  .inst 0x0020110c //   535 extrh x[448] = z[24]                         pieces.py:63
-  sub x16, x7, #512
-  .inst 0x00201050 //   547 stx x7, [scratch+7936]                       pieces.py:63
-  sub x14, x10, #1536
-  .inst 0x0020104e //   548 stx x5, [scratch+7040]                       saber.py:56
-  add x8, x3, #3264
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //   514 ldy y4, [scratch+3264]                       matrices.py:25
-  add x11, x6, #1536, lsl #12
-  .inst 0x0020110b //   536 extrh x[384] = z[26]                         pieces.py:63
-  add x6, x12, #1024, lsl #12
-  .inst 0x00201106 //   537 extrh x[448] = z[28]                         pieces.py:63
-  add x10, x13, #384
-  .inst 0x0020104a //   549 stx x6, [scratch+8064]                       pieces.py:63
-  sub x5, x7, #256
-  .inst 0x00201045 //   550 stx x7, [scratch+8192]                       pieces.py:63
-  sub x15, x7, #1024
-  .inst 0x0020100f //   519 ldx x7, [scratch+7424]                       pieces.py:63
-  movz x7, #0x1e5, lsl #16
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   546 vecint z[30] += x[320] + y[0]                pieces.py:62
-  add x13, x14, #384
-  .inst 0x0020100d //   521 ldx x5, [scratch+7424]                       pieces.py:63
-  movz x9, #0xe892
-  movk x9, #0x11, lsl #16
-  .inst 0x002011c9 //   538 mac16 z[1::2] += x[122] (*) y[146]           toeplitz.py:42
-  movz x12, #0x1040
-  movk x12, #0x5e0, lsl #16
-  .inst 0x0020110c //   560 extrh x[64] = z[30]                          pieces.py:63
-  add x16, x3, #3456
-  add x16, x16, #1, lsl #12
-  .inst 0x00201010 //   524 ldx x0, [scratch+7552]                       pieces.py:63
-  movz x14, #0xe882
-  movk x14, #0x12, lsl #16
-  .inst 0x002011ce //   542 mac16 z[1::2] += x[186] (*) y[130]           toeplitz.py:42
-  add x8, x16, #1216
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //   526 ldx x2, [scratch+8768]                       pieces.py:63
-  movk x14, #0x172
-  .inst 0x002011ce //   548 mac16 z[1::2] += x[128] (*) y[370]           toeplitz.py:42
-  movz x11, #0x162
-  movk x11, #0x14, lsl #16
-  .inst 0x002011cb //   552 mac16 z[1::2] += x[256] (*) y[354]           toeplitz.py:42
-  movz x6, #0x152
-  movk x6, #0x17, lsl #16
-  .inst 0x002011c6 //   556 mac16 z[1::2] += x[448] (*) y[338]           toeplitz.py:42
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //   530 ldx x3, [scratch+8768]                       pieces.py:63
-  add x10, x3, #2560
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   532 ldy y1, [scratch+2560]                       saber.py:94
-  add x5, x3, #2880
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //   534 ldy y2, [scratch+2880]                       matrices.py:25
-  add x7, x10, #1664
-  add x7, x7, #1, lsl #12
-  .inst 0x00201047 //   572 stx x1, [scratch+8320]                       pieces.py:63
-  add x13, x3, #2496
-  .inst 0x0020102d //   536 ldy y0, [scratch+2496]                       matrices.py:25
-  sub x9, x7, #1024
-  .inst 0x00201009 //   538 ldx x1, [scratch+7296]                       pieces.py:63
-  movz x12, #0x142
-  movk x12, #0x10, lsl #16
-  .inst 0x002011cc //   561 mac16 z[1::2] += x[0] (*) y[322]             toeplitz.py:42
-  add x16, x3, #2112
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   543 ldy y6, [scratch+2112]                       matrices.py:25
-  sub x14, x14, #1984
-  .inst 0x002011ce //   565 mac16 z[1::2] += x[126] (*) y[434]           toeplitz.py:42
-  sub x11, x11, #1984
-  .inst 0x002011cb //   569 mac16 z[1::2] += x[254] (*) y[418]           toeplitz.py:42
-  movz x6, #0xf992
-  movk x6, #0x14, lsl #16
-  .inst 0x002011c6 //   573 mac16 z[1::2] += x[318] (*) y[402]           toeplitz.py:42
-  add x8, x3, #3328
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //   545 ldy y5, [scratch+3328]                       saber.py:94
-  movz x10, #0x1180
-  movk x10, #0x660, lsl #16
-  .inst 0x0020110a //   547 extrh x[384] = z[38]                         pieces.py:63
-  add x5, x16, #2496
-  add x5, x5, #1, lsl #12
-  .inst 0x00201045 //   559 stx x6, [scratch+8704]                       pieces.py:63
-  add x7, x3, #2944
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //   551 ldy y3, [scratch+2944]                       saber.py:94
-  sub x13, x5, #512
-  .inst 0x0020100d //   578 ldx x6, [scratch+8192]                       pieces.py:63
-  .inst 0x0020100f //   553 ldx x7, [scratch+7424]                       pieces.py:63
-  movz x9, #0xf982
-  movk x9, #0x17, lsl #16
-  .inst 0x002011c9 //   577 mac16 z[1::2] += x[510] (*) y[386]           toeplitz.py:42
-  sub x12, x14, #2432
-  .inst 0x002011cc //   581 mac16 z[1::2] += x[124] (*) y[50]            toeplitz.py:42
-  sub x16, x11, #2432
-  .inst 0x002011d0 //   585 mac16 z[1::2] += x[252] (*) y[34]            toeplitz.py:42
-  sub x14, x6, #2432
-  .inst 0x002011ce //   589 mac16 z[1::2] += x[316] (*) y[18]            toeplitz.py:42
-  add x8, x3, #3648
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //   555 ldy y6, [scratch+3648]                       matrices.py:25
-  sub x10, x9, #2432
-  .inst 0x002011ca //   593 mac16 z[1::2] += x[508] (*) y[2]             toeplitz.py:42
-  sub x5, x12, #1920
-  .inst 0x002011c5 //   597 mac16 z[1::2] += x[122] (*) y[178]           toeplitz.py:42
-  sub x7, x15, #3712
-  .inst 0x00201027 //   557 ldy y7, [scratch+3712]                       saber.py:94
-  add x13, x3, #1, lsl #12
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //   560 ldy y1, [scratch+4096]                       saber.py:94
-  add x15, x3, #4032
-  .inst 0x0020102f //   562 ldy y0, [scratch+4032]                       matrices.py:25
-  sub x9, x16, #1920
-  .inst 0x002011c9 //   601 mac16 z[1::2] += x[250] (*) y[162]           toeplitz.py:42
-  sub x12, x14, #1920
-  .inst 0x002011cc //   605 mac16 z[1::2] += x[314] (*) y[146]           toeplitz.py:42
-  sub x8, x10, #1920
-  .inst 0x002011c8 //   609 mac16 z[1::2] += x[506] (*) y[130]           toeplitz.py:42
-  add x10, x15, #3776
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   564 ldx x3, [scratch+7808]                       pieces.py:63
-  add x5, x15, #3648
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //   570 ldx x2, [scratch+7680]                       pieces.py:63
-  movk x9, #0x132
-  .inst 0x002011c9 //   613 mac16 z[1::2] += x[192] (*) y[306]           toeplitz.py:42
-  add x7, x15, #4032
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //   580 ldx x5, [scratch+8064]                       pieces.py:63
-  add x13, x15, #3904
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //   576 ldx x4, [scratch+7936]                       pieces.py:63
-  add x15, x11, #1920
-  .inst 0x002011cf //   617 mac16 z[1::2] += x[256] (*) y[290]           toeplitz.py:42
-  add x12, x6, #1920
-  .inst 0x002011cc //   621 mac16 z[1::2] += x[320] (*) y[274]           toeplitz.py:42
-  movz x8, #0x102
-  movk x8, #0x16, lsl #16
-  .inst 0x002011c8 //   625 mac16 z[1::2] += x[384] (*) y[258]           toeplitz.py:42
-  sub x10, x9, #1920
-  .inst 0x002011ca //   629 mac16 z[1::2] += x[190] (*) y[434]           toeplitz.py:42
-  .inst 0x002011cb //   633 mac16 z[1::2] += x[254] (*) y[418]           toeplitz.py:42
-  .inst 0x002011c6 //   637 mac16 z[1::2] += x[318] (*) y[402]           toeplitz.py:42
-  sub x5, x8, #1920
-  .inst 0x002011c5 //   641 mac16 z[1::2] += x[382] (*) y[386]           toeplitz.py:42
-  sub x9, x10, #2432
-  .inst 0x002011c9 //   645 mac16 z[1::2] += x[188] (*) y[50]            toeplitz.py:42
-  .inst 0x002011d0 //   649 mac16 z[1::2] += x[252] (*) y[34]            toeplitz.py:42
-  sub x7, x7, #3584
-  .inst 0x00201027 //   574 ldy y5, [scratch+4480]                       saber.py:94
-  .inst 0x002011ce //   653 mac16 z[1::2] += x[316] (*) y[18]            toeplitz.py:42
-  sub x13, x5, #2432
-  .inst 0x002011cd //   657 mac16 z[1::2] += x[380] (*) y[2]             toeplitz.py:42
-  sub x15, x7, #64
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //   582 ldy y4, [scratch+4416]                       matrices.py:25
-  movk x10, #0xe932
-  .inst 0x002011ca //   661 mac16 z[1::2] += x[186] (*) y[306]           toeplitz.py:42
-  add x12, x3, #512
-  add x12, x12, #2, lsl #12
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //   588 ldx x2, [scratch+8704]                       pieces.py:63
-  sub x8, x12, #3904
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   584 ldy y1, [scratch+4800]                       matrices.py:25
-  sub x11, x12, #3520
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //   586 ldy y3, [scratch+5184]                       matrices.py:25
-  sub x6, x12, #256
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //   590 ldx x7, [scratch+8448]                       pieces.py:63
-  sub x5, x16, #1792
-  .inst 0x002011c5 //   665 mac16 z[1::2] += x[250] (*) y[290]           toeplitz.py:42
-  sub x9, x12, #128
-  movk x9, #0x4000, lsl #48
-  .inst 0x00201009 //   592 ldx x0,x1, [scratch+8576]                    pieces.py:63
-  sub x16, x12, #3840
-  .inst 0x00201030 //   596 ldy y2, [scratch+4864]                       saber.py:94
-  add x7, x3, #1536
-  add x7, x7, #1, lsl #12
-  .inst 0x00201027 //   598 ldy y0, [scratch+5632]                       saber.py:94
-  add x14, x7, #384
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //   600 ldy y6, [scratch+6016]                       saber.py:94
-  add x13, x1, #0
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //   602 ldx x3, [a]                                  saber.py:56
-  movz x15, #0xe912
-  movk x15, #0x14, lsl #16
-  .inst 0x002011cf //   669 mac16 z[1::2] += x[314] (*) y[274]           toeplitz.py:42
-  movz x10, #0xe902
-  movk x10, #0x15, lsl #16
-  .inst 0x002011ca //   673 mac16 z[1::2] += x[378] (*) y[258]           toeplitz.py:42
-  add x12, x14, #2304
-  .inst 0x0020100c //   604 ldx x6, [scratch+8320]                       pieces.py:63
-  movz x8, #0x72
-  movk x8, #0x17, lsl #16
-  .inst 0x002011c8 //   677 mac16 z[1::2] += x[448] (*) y[114]           toeplitz.py:42
-  movz x11, #0x62
-  movk x11, #0x10, lsl #16
-  .inst 0x002011cb //   681 mac16 z[1::2] += x[0] (*) y[98]              toeplitz.py:42
-  movz x6, #0x52
-  movk x6, #0x11, lsl #16
-  .inst 0x002011c6 //   685 mac16 z[1::2] += x[64] (*) y[82]             toeplitz.py:42
-  movz x5, #0x42
-  movk x5, #0x12, lsl #16
-  .inst 0x002011c5 //   689 mac16 z[1::2] += x[128] (*) y[66]            toeplitz.py:42
-  sub x9, x7, #384
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //   606 ldy y4, [scratch+5248]                       saber.py:94
-  sub x16, x8, #1920
-  .inst 0x002011d0 //   693 mac16 z[1::2] += x[446] (*) y[242]           toeplitz.py:42
-  movk x8, #0xf8e2
-  .inst 0x002011c8 //   697 mac16 z[1::2] += x[510] (*) y[226]           toeplitz.py:42
-  sub x7, x6, #1920
-  .inst 0x002011c7 //   701 mac16 z[1::2] += x[62] (*) y[210]            toeplitz.py:42
-  sub x14, x5, #1920
-  .inst 0x002011ce //   705 mac16 z[1::2] += x[126] (*) y[194]           toeplitz.py:42
-  add x13, x9, #320
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //   618 ldy y7, [scratch+5568]                       matrices.py:25
-  sub x15, x16, #1792
-  .inst 0x002011cf //   709 mac16 z[1::2] += x[444] (*) y[498]           toeplitz.py:42
-  sub x10, x8, #1792
-  .inst 0x002011ca //   713 mac16 z[1::2] += x[508] (*) y[482]           toeplitz.py:42
-  add x12, x9, #704
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //   626 ldy y5, [scratch+5952]                       matrices.py:25
-  sub x11, x6, #3712
-  .inst 0x002011cb //   717 mac16 z[1::2] += x[60] (*) y[466]            toeplitz.py:42
-  sub x6, x5, #3712
-  .inst 0x002011c6 //   721 mac16 z[1::2] += x[124] (*) y[450]           toeplitz.py:42
-  sub x5, x16, #3968
-  .inst 0x002011c5 //   725 mac16 z[1::2] += x[442] (*) y[370]           toeplitz.py:42
-  sub x9, x8, #3968
-  .inst 0x002011c9 //   729 mac16 z[1::2] += x[506] (*) y[354]           toeplitz.py:42
-  sub x16, x7, #3968
-  .inst 0x002011d0 //   733 mac16 z[1::2] += x[58] (*) y[338]            toeplitz.py:42
-  sub x8, x6, #2176
-  .inst 0x002011c8 //   737 mac16 z[1::2] += x[122] (*) y[322]           toeplitz.py:42
-  movz x7, #0x1580
-  movk x7, #0x730, lsl #16
-  .inst 0x00201107 //   753 extrh y[384] = z[51]                         toeplitz.py:56
-  movz x14, #0x1000
-  movk x14, #0x610, lsl #16
-  .inst 0x0020110e //   754 extrh x[0] = z[33]                           toeplitz.py:56
-  movz x13, #0x1540
-  movk x13, #0x630, lsl #16
-  .inst 0x0020110d //   755 extrh y[320] = z[35]                         toeplitz.py:56
-  movz x15, #0x1040
-  movk x15, #0x710, lsl #16
-  .inst 0x0020110f //   756 extrh x[64] = z[49]                          toeplitz.py:56
-  movz x10, #0xe170
-  movk x10, #0x2f0, lsl #16
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   768 vecint z[47] += x[56] + y[368]               toeplitz.py:68
-  add x12, x4, #0
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //   670 ldx x5, [constants]                          strides.py:19
-  .inst 0x0020102c //   672 ldy y5, [constants]                          strides.py:19
-  add x11, x1, #64
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //   674 ldx x2, [a+64]                               saber.py:56
-  sub x6, x13, #192
-  .inst 0x00201106 //   757 extrh y[128] = z[35]                         toeplitz.py:56
-  movz x5, #0x11c0
-  movk x5, #0x510, lsl #16
-  .inst 0x00201105 //   758 extrh x[448] = z[17]                         toeplitz.py:56
-  add x9, x3, #0
-  movk x9, #0x4300, lsl #48
-  .inst 0x00201029 //   678 ldy y3,y4, [scratch]                         matrices.py:25
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //   682 ldy y7, [constants]                          strides.py:19
-  movz x16, #0x1440
-  movk x16, #0x530, lsl #16
-  .inst 0x00201110 //   759 extrh y[64] = z[19]                          toeplitz.py:56
-  sub x8, x10, #256
-  sub x8, x8, #3984, lsl #12
-  .inst 0x00201248 //   771 vecint z[31] += x[504] + y[112]              toeplitz.py:68
-  sub x7, x6, #3072, lsl #12
-  .inst 0x00201107 //   760 extrh y[128] = z[23]                         toeplitz.py:56
-  movz x14, #0x1400
-  movk x14, #0x430, lsl #16
-  .inst 0x0020110e //   761 extrh y[0] = z[3]                            toeplitz.py:56
-  add x13, x1, #128
-  movk x13, #0x4000, lsl #48
-  .inst 0x0020100d //   694 ldx x0,x1, [a+128]                           saber.py:56
-  movz x15, #0xf2
-  movk x15, #0x803, lsl #16
-  .inst 0x002011cf //   741 mac16 z[0::2] = x[192] (*) y[242]            toeplitz.py:42
-  add x10, x3, #64
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //   698 ldy y4, [scratch+64]                         matrices.py:25
-  movz x11, #0x1180
-  movk x11, #0x410, lsl #16
-  .inst 0x0020110b //   762 extrh x[384] = z[1]                          toeplitz.py:56
-  movz x6, #0xe2
-  movk x6, #0x2, lsl #16
-  .inst 0x002011c6 //   745 mac16 z[0::2] += x[128] (*) y[226]           toeplitz.py:42
-  movz x5, #0xd2
-  .inst 0x002011c5 //   749 mac16 z[0::2] += x[0] (*) y[210]             toeplitz.py:42
-  movz x9, #0xc2
-  movk x9, #0x1, lsl #16
-  .inst 0x002011c9 //   763 mac16 z[0::2] += x[64] (*) y[194]            toeplitz.py:42
-  movz x12, #0x14c0
-  movk x12, #0x670, lsl #16
-  .inst 0x0020110c //   767 extrh y[192] = z[39]                         toeplitz.py:56
-  movz x16, #0x1000
-  movk x16, #0x650, lsl #16
-  .inst 0x00201110 //   769 extrh x[0] = z[37]                           toeplitz.py:56
-  add x8, x4, #0
-  movk x8, #0x100, lsl #48
-  .inst 0x00201088 //   770 ldz z1, [constants]                          strides.py:19
-  movz x7, #0xe1f0
-  movk x7, #0x15, lsl #16
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   774 vecint z[1] += x[376] + y[496]               toeplitz.py:68
-  movz x14, #0x1100
-  movk x14, #0x710, lsl #16
-  .inst 0x0020110e //   772 extrh x[256] = z[49]                         toeplitz.py:56
-  movk x7, #0xe1b0
-  movk x7, #0x3f4, lsl #16
-  .inst 0x00201247 //   784 vecint z[63] += x[312] + y[432]              toeplitz.py:68
-  add x13, x1, #0
-  movk x13, #0x4300, lsl #48
-  .inst 0x0020100d //   738 ldx x3,x4, [a]                               saber.py:56
-  add x15, x3, #2688
-  add x15, x15, #1, lsl #12
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //   742 ldx x2, [scratch+6784]                       saber.py:56
-  movz x10, #0x1500
-  movk x10, #0x770, lsl #16
-  .inst 0x0020110a //   773 extrh y[256] = z[55]                         toeplitz.py:56
-  movz x11, #0x1040
-  movk x11, #0x750, lsl #16
-  .inst 0x0020110b //   775 extrh x[64] = z[53]                          toeplitz.py:56
-  movk x7, #0xa0e0
-  movk x7, #0x2f0, lsl #16
-  .inst 0x00201247 //   789 vecint z[47] += x[40] + y[224]               toeplitz.py:68
-  movz x6, #0x1580
-  movk x6, #0x470, lsl #16
-  .inst 0x00201106 //   776 extrh y[384] = z[7]                          toeplitz.py:56
-  movz x5, #0x15c0
-  movk x5, #0x570, lsl #16
-  .inst 0x00201105 //   777 extrh y[448] = z[23]                         toeplitz.py:56
-  movk x7, #0xe030
-  movk x7, #0xf6, lsl #16
-  .inst 0x00201247 //   778 vecint z[15] += x[440] + y[48]               toeplitz.py:68
-  movz x9, #0x11c0
-  movk x9, #0x550, lsl #16
-  .inst 0x00201109 //   779 extrh x[448] = z[21]                         toeplitz.py:56
-  movk x7, #0xa0a0
-  movk x7, #0x1f7, lsl #16
-  .inst 0x00201247 //   791 vecint z[31] += x[488] + y[160]              toeplitz.py:68
-  movz x12, #0x1480
-  movk x12, #0x5b0, lsl #16
-  .inst 0x0020110c //   780 extrh y[128] = z[27]                         toeplitz.py:56
-  movz x16, #0x1180
-  movk x16, #0x450, lsl #16
-  .inst 0x00201110 //   781 extrh x[384] = z[5]                          toeplitz.py:56
-  add x8, x3, #384
-  movk x8, #0x4000, lsl #48
-  .inst 0x00201028 //   760 ldy y0,y1, [scratch+384]                     matrices.py:25
-  movk x7, #0xa160
-  movk x7, #0x15, lsl #16
-  .inst 0x00201247 //   793 vecint z[1] += x[360] + y[352]               toeplitz.py:68
-  add x14, x7, #64
-  add x14, x14, #3600, lsl #12
-  .inst 0x0020124e //   794 vecint z[15] += x[424] + y[416]              toeplitz.py:68
-  movz x13, #0xf832
-  movk x13, #0x2, lsl #16
-  .inst 0x002011cd //   785 mac16 z[0::2] += x[190] (*) y[50]            toeplitz.py:42
-  add x10, x16, #1024, lsl #12
-  .inst 0x0020110a //   782 extrh x[384] = z[9]                          toeplitz.py:56
-  add x11, x6, #1024, lsl #12
-  .inst 0x0020110b //   783 extrh y[384] = z[11]                         toeplitz.py:56
-  movk x7, #0x6150
-  .inst 0x00201247 //   797 vecint z[1] += x[344] + y[336]               toeplitz.py:68
-  movz x6, #0x1000
-  movk x6, #0x690, lsl #16
-  .inst 0x00201106 //   790 extrh x[0] = z[41]                           toeplitz.py:56
-  add x5, x1, #64
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //   770 ldx x5, [a+64]                               saber.py:56
-  sub x9, x11, #320
-  .inst 0x00201109 //   792 extrh y[64] = z[11]                          toeplitz.py:56
-  movk x8, #0x4600, lsl #48
-  .inst 0x00201028 //   772 ldy y6,y7, [scratch+384]                     matrices.py:25
-  movz x12, #0x14c0
-  movk x12, #0x6b0, lsl #16
-  .inst 0x0020110c //   795 extrh y[192] = z[43]                         toeplitz.py:56
-  .inst 0x0020100f //   776 ldx x2, [scratch+6784]                       saber.py:56
-  movz x16, #0x11c0
-  movk x16, #0x590, lsl #16
-  .inst 0x00201110 //   796 extrh x[448] = z[25]                         toeplitz.py:56
-  movk x7, #0x6090
-  movk x7, #0x1f7, lsl #16
-  .inst 0x00201247 //   808 vecint z[31] += x[472] + y[144]              toeplitz.py:68
-  movk x14, #0x6050
-  .inst 0x0020124e //   809 vecint z[15] += x[408] + y[80]               toeplitz.py:68
-  add x13, x3, #448
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //   778 ldy y1, [scratch+448]                        matrices.py:25
-  add x10, x1, #128
-  movk x10, #0x4600, lsl #48
-  .inst 0x0020100a //   780 ldx x6,x7, [a+128]                           saber.py:56
-  movz x11, #0xf822
-  movk x11, #0x3, lsl #16
-  .inst 0x002011cb //   800 mac16 z[0::2] += x[254] (*) y[34]            toeplitz.py:42
-  movz x6, #0xf992
-  movk x6, #0x5, lsl #16
-  .inst 0x002011c6 //   804 mac16 z[0::2] += x[382] (*) y[402]           toeplitz.py:42
-  movk x8, #0x4100, lsl #48
-  .inst 0x00201028 //   784 ldy y1,y2, [scratch+384]                     matrices.py:25
-  movz x5, #0xf842
-  movk x5, #0x6, lsl #16
-  .inst 0x002011c5 //   810 mac16 z[0::2] += x[446] (*) y[66]            toeplitz.py:42
-  add x9, x3, #768
-  movk x9, #0x4600, lsl #48
-  .inst 0x00201029 //   788 ldy y6,y7, [scratch+768]                     matrices.py:25
-  movz x12, #0xf1b2
-  movk x12, #0x2, lsl #16
-  .inst 0x002011cc //   814 mac16 z[0::2] += x[188] (*) y[434]           toeplitz.py:42
-  sub x15, x11, #1664
-  .inst 0x002011cf //   818 mac16 z[0::2] += x[252] (*) y[418]           toeplitz.py:42
-  sub x16, x6, #2048
-  .inst 0x002011d0 //   822 mac16 z[0::2] += x[380] (*) y[402]           toeplitz.py:42
-  sub x7, x5, #1728
-  .inst 0x002011c7 //   826 mac16 z[0::2] += x[444] (*) y[386]           toeplitz.py:42
-  add x14, x3, #1152
-  movk x14, #0x4000, lsl #48
-  .inst 0x0020102e //   792 ldy y0,y1, [scratch+1152]                    matrices.py:25
-  sub x13, x12, #2432
-  .inst 0x002011cd //   830 mac16 z[0::2] += x[186] (*) y[50]            toeplitz.py:42
-  sub x10, x11, #1, lsl #12
-  .inst 0x002011ca //   834 mac16 z[0::2] += x[250] (*) y[34]            toeplitz.py:42
-  movk x6, #0xe812
-  .inst 0x002011c6 //   838 mac16 z[0::2] += x[378] (*) y[18]            toeplitz.py:42
-  add x11, x1, #2048
-  movk x11, #0x4400, lsl #48
-  .inst 0x0020100b //   796 ldx x4,x5, [a+2048]                          saber.py:56
-  add x8, x4, #0
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //   800 ldx x2, [constants]                          strides.py:19
-  movz x9, #0xa120
-  movk x9, #0x3f1, lsl #16
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   842 vecint z[63] += x[104] + y[288]              toeplitz.py:68
-  movz x12, #0x1500
-  movk x12, #0x7b0, lsl #16
-  .inst 0x0020110c //   798 extrh y[256] = z[59]                         toeplitz.py:56
-  movz x15, #0x1040
-  movk x15, #0x790, lsl #16
-  .inst 0x0020110f //   799 extrh x[64] = z[57]                          toeplitz.py:56
-  movk x9, #0x6110
-  .inst 0x00201249 //   847 vecint z[63] += x[88] + y[272]               toeplitz.py:68
-  add x16, x3, #2816
-  add x16, x16, #1, lsl #12
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //   802 ldx x2, [scratch+6912]                       saber.py:56
-  sub x7, x7, #2432
-  .inst 0x002011c7 //   843 mac16 z[0::2] += x[442] (*) y[2]             toeplitz.py:42
-  add x14, x3, #1536
-  movk x14, #0x4600, lsl #48
-  .inst 0x0020102e //   804 ldy y6,y7, [scratch+1536]                    matrices.py:25
-  add x13, x1, #2176
-  movk x13, #0x4600, lsl #48
-  .inst 0x0020100d //   808 ldx x6,x7, [a+2176]                          saber.py:56
-  movz x10, #0x1b2
-  movk x10, #0x4, lsl #16
-  .inst 0x002011ca //   848 mac16 z[0::2] += x[256] (*) y[434]           toeplitz.py:42
-  add x6, x3, #1920
-  movk x6, #0x4100, lsl #48
-  .inst 0x00201026 //   812 ldy y1,y2, [scratch+1920]                    matrices.py:25
-  movz x11, #0x1a2
-  movk x11, #0x5, lsl #16
-  .inst 0x002011cb //   852 mac16 z[0::2] += x[320] (*) y[418]           toeplitz.py:42
-  add x8, x1, #2048
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //   816 ldx x3, [a+2048]                             saber.py:56
-  movk x7, #0x192
-  .inst 0x002011c7 //   856 mac16 z[0::2] += x[384] (*) y[402]           toeplitz.py:42
-  add x12, x5, #2368
-  .inst 0x002011cc //   860 mac16 z[0::2] += x[448] (*) y[386]           toeplitz.py:42
-  movz x15, #0xf872
-  movk x15, #0x2, lsl #16
-  .inst 0x002011cf //   864 mac16 z[0::2] += x[190] (*) y[114]           toeplitz.py:42
-  movk x10, #0xf862
-  .inst 0x002011ca //   868 mac16 z[0::2] += x[318] (*) y[98]            toeplitz.py:42
-  movk x11, #0xf852
-  .inst 0x002011cb //   872 mac16 z[0::2] += x[382] (*) y[82]            toeplitz.py:42
-  .inst 0x002011c5 //   876 mac16 z[0::2] += x[446] (*) y[66]            toeplitz.py:42
+  .inst 0x00201066 //   224 sty y4, [scratch+4928]                       saber.py:90
+  add x7, x3, #1024
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //   208 ldy y2, [scratch+1024]                       saber.py:94
   add x9, x6, #384
-  .inst 0x00201029 //   818 ldy y1,y2, [scratch+2304]                    matrices.py:25
-  sub x16, x15, #2048
-  .inst 0x002011d0 //   880 mac16 z[0::2] += x[188] (*) y[114]           toeplitz.py:42
-  sub x14, x10, #2048
-  .inst 0x002011ce //   884 mac16 z[0::2] += x[316] (*) y[98]            toeplitz.py:42
-  sub x13, x11, #2048
-  .inst 0x002011cd //   888 mac16 z[0::2] += x[380] (*) y[82]            toeplitz.py:42
-  add x6, x3, #2688
-  movk x6, #0x4600, lsl #48
-  .inst 0x00201026 //   822 ldy y6,y7, [scratch+2688]                    matrices.py:25
-  sub x8, x5, #2048
-  .inst 0x002011c8 //   892 mac16 z[0::2] += x[444] (*) y[66]            toeplitz.py:42
-  sub x7, x15, #3776
-  .inst 0x002011c7 //   896 mac16 z[0::2] += x[186] (*) y[434]           toeplitz.py:42
-  sub x12, x10, #3776
-  .inst 0x002011cc //   900 mac16 z[0::2] += x[314] (*) y[418]           toeplitz.py:42
-  sub x15, x11, #3776
-  .inst 0x002011cf //   904 mac16 z[0::2] += x[378] (*) y[402]           toeplitz.py:42
-  sub x10, x5, #3776
-  .inst 0x002011ca //   908 mac16 z[0::2] += x[442] (*) y[386]           toeplitz.py:42
+  movk x9, #0x500, lsl #48
+  .inst 0x00201069 //   225 sty y5, [scratch+5312]                       saber.py:90
+  movk x8, #0x124, lsl #16
+  movk x8, #0x5, lsl #32
+  .inst 0x00201248 //   223 vecint z[18] += x[256] + 0                   pieces.py:62
+  add x16, x10, #1408
+  add x16, x16, #1, lsl #12
+  .inst 0x00201070 //   226 sty y6, [scratch+5696]                       saber.py:90
+  add x5, x3, #128
+  movk x5, #0x400, lsl #48
+  .inst 0x002010a5 //   224 stz z4, [scratch+128]                        saber.py:95
+  add x15, x16, #384
+  movk x15, #0x700, lsl #48
+  .inst 0x0020106f //   227 sty y7, [scratch+6080]                       saber.py:90
+  sub x13, x7, #960
+  .inst 0x002010ad //   225 stz z2, [scratch+64]                         saber.py:95
+  add x12, x3, #1408
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //   211 ldy y3, [scratch+1408]                       saber.py:94
+  add x10, x11, #2080, lsl #12
+  .inst 0x0020124a //   226 vecint z[22] -= x[256] + 0                   pieces.py:62
+  add x14, x8, #2064, lsl #12
+  .inst 0x0020124e //   227 vecint z[26] += x[320] + 0                   pieces.py:62
+  add x11, x3, #384
+  movk x11, #0x800, lsl #48
+  .inst 0x002010ab //   228 stz z8, [scratch+384]                        saber.py:95
+  add x6, x3, #512
+  movk x6, #0xc00, lsl #48
+  .inst 0x002010a6 //   229 stz z12, [scratch+512]                       saber.py:95
+  add x7, x3, #448
+  movk x7, #0xa00, lsl #48
+  .inst 0x002010a7 //   231 stz z10, [scratch+448]                       saber.py:95
+  add x9, x5, #1664
+  .inst 0x00201029 //   216 ldy y4, [scratch+1792]                       saber.py:94
+  add x8, x3, #576
+  movk x8, #0xe00, lsl #48
+  .inst 0x002010a8 //   232 stz z14, [scratch+576]                       saber.py:95
+  movz x16, #0x80
+  movk x16, #0x104, lsl #16
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //   230 vecint z[16] += x[256] + y[128]              pieces.py:62
+  movk x16, #0x120, lsl #16
+  movk x16, #0x8004, lsl #32
+  .inst 0x00201250 //   233 vecint z[18] -= 0 + y[128]                   pieces.py:62
+  movk x16, #0x144, lsl #16
+  movk x16, #0x8000, lsl #32
+  .inst 0x00201250 //   234 vecint z[20] -= x[256] + y[128]              pieces.py:62
+  movz x5, #0xc0
+  movk x5, #0x185, lsl #16
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   235 vecint z[24] += x[320] + y[192]              pieces.py:62
+  add x15, x3, #960
+  movk x15, #0x1600, lsl #48
+  .inst 0x002010af //   236 stz z22, [scratch+960]                       saber.py:95
+  movk x5, #0x1c5, lsl #16
+  movk x5, #0x8000, lsl #32
+  .inst 0x00201245 //   237 vecint z[28] -= x[320] + y[192]              pieces.py:62
+  add x13, x10, #2064, lsl #12
+  .inst 0x0020124d //   238 vecint z[30] -= x[320] + 0                   pieces.py:62
+  movk x5, #0x1a0, lsl #16
+  movk x5, #0x8004, lsl #32
+  .inst 0x00201245 //   239 vecint z[26] -= 0 + y[192]                   pieces.py:62
+  movz x12, #0x100
+  movk x12, #0x16, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //   240 vecint z[1] += x[384] + y[256]               pieces.py:62
+  movk x14, #0x36, lsl #16
+  .inst 0x0020124e //   241 vecint z[3] += x[384] + 0                    pieces.py:62
+  add x10, x3, #768
+  movk x10, #0x1000, lsl #48
+  .inst 0x002010aa //   242 stz z16, [scratch+768]                       saber.py:95
+  add x11, x3, #832
+  movk x11, #0x1200, lsl #48
+  .inst 0x002010ab //   243 stz z18, [scratch+832]                       saber.py:95
+  add x6, x3, #2176
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //   232 ldy y5, [scratch+2176]                       saber.py:94
+  add x7, x3, #896
+  movk x7, #0x1400, lsl #48
+  .inst 0x002010a7 //   244 stz z20, [scratch+896]                       saber.py:95
+  add x9, x3, #1152
+  movk x9, #0x1800, lsl #48
+  .inst 0x002010a9 //   245 stz z24, [scratch+1152]                      saber.py:95
+  movk x12, #0x56, lsl #16
+  movk x12, #0x8000, lsl #32
+  .inst 0x0020124c //   246 vecint z[5] -= x[384] + y[256]               pieces.py:62
+  add x8, x3, #1280
+  movk x8, #0x1c00, lsl #48
+  .inst 0x002010a8 //   247 stz z28, [scratch+1280]                      saber.py:95
+  add x16, x3, #1344
+  movk x16, #0x1e00, lsl #48
+  .inst 0x002010b0 //   248 stz z30, [scratch+1344]                      saber.py:95
+  add x15, x3, #2560
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //   237 ldy y6, [scratch+2560]                       saber.py:94
+  add x13, x3, #1216
+  movk x13, #0x1a00, lsl #48
+  .inst 0x002010ad //   249 stz z26, [scratch+1216]                      saber.py:95
+  add x5, x3, #2624
+  .inst 0x00201005 //   238 ldx x0, [scratch+2624]                       saber.py:94
+  movk x14, #0x76, lsl #16
+  movk x14, #0x8005, lsl #32
+  .inst 0x0020124e //   250 vecint z[7] -= x[384] + 0                    pieces.py:62
+  movk x12, #0x30, lsl #16
+  movk x12, #0x8004, lsl #32
+  .inst 0x0020124c //   251 vecint z[3] -= 0 + y[256]                    pieces.py:62
+  add x10, x3, #1536
+  movk x10, #0x100, lsl #48
+  .inst 0x002010aa //   252 stz z1, [scratch+1536]                       saber.py:95
+  movz x11, #0x140
+  movk x11, #0x97, lsl #16
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //   253 vecint z[9] += x[448] + y[320]               pieces.py:62
+  movk x14, #0xb7, lsl #16
+  movk x14, #0x5, lsl #32
+  .inst 0x0020124e //   254 vecint z[11] += x[448] + 0                   pieces.py:62
+  movk x11, #0xd7, lsl #16
+  movk x11, #0x8000, lsl #32
+  .inst 0x0020124b //   255 vecint z[13] -= x[448] + y[320]              pieces.py:62
+  sub x6, x6, #512
+  .inst 0x002010a6 //   256 stz z5, [scratch+1664]                       saber.py:95
+  movk x14, #0xf7, lsl #16
+  movk x14, #0x8005, lsl #32
+  .inst 0x0020124e //   257 vecint z[15] -= x[448] + 0                   pieces.py:62
+  movk x11, #0xb0, lsl #16
+  movk x11, #0x8004, lsl #32
+  .inst 0x0020124b //   258 vecint z[11] -= 0 + y[320]                   pieces.py:62
+  movz x7, #0x180
+  movk x7, #0x110, lsl #16
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   259 vecint z[17] += x[0] + y[384]                pieces.py:62
+  add x9, x3, #1728
+  movk x9, #0x700, lsl #48
+  .inst 0x002010a9 //   260 stz z7, [scratch+1728]                       saber.py:95
+  add x8, x9, #1216
+  .inst 0x00201028 //   249 ldy y7, [scratch+2944]                       saber.py:94
+  add x16, x3, #1600
+  movk x16, #0x300, lsl #48
+  .inst 0x002010b0 //   261 stz z3, [scratch+1600]                       saber.py:95
+  add x15, x16, #1408
+  .inst 0x0020100f //   250 ldx x3, [scratch+3008]                       saber.py:94
+  movk x14, #0x130, lsl #16
+  movk x14, #0x5, lsl #32
+  .inst 0x0020124e //   262 vecint z[19] += x[0] + 0                     pieces.py:62
+  add x13, x3, #1920
+  movk x13, #0x900, lsl #48
+  .inst 0x002010ad //   263 stz z9, [scratch+1920]                       saber.py:95
+  movk x7, #0x150, lsl #16
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201247 //   264 vecint z[21] -= x[0] + y[384]                pieces.py:62
+  add x5, x3, #2048
+  movk x5, #0xd00, lsl #48
+  .inst 0x002010a5 //   265 stz z13, [scratch+2048]                      saber.py:95
+  movk x7, #0x130, lsl #16
+  movk x7, #0x8004, lsl #32
+  .inst 0x00201247 //   266 vecint z[19] -= 0 + y[384]                   pieces.py:62
+  add x12, x3, #2112
+  movk x12, #0xf00, lsl #48
+  .inst 0x002010ac //   267 stz z15, [scratch+2112]                      saber.py:95
+  add x10, x3, #1984
+  movk x10, #0xb00, lsl #48
+  .inst 0x002010aa //   268 stz z11, [scratch+1984]                      saber.py:95
+  add x6, x3, #3392
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //   257 ldx x2, [scratch+3392]                       saber.py:94
+  movk x14, #0x170, lsl #16
+  movk x14, #0x8005, lsl #32
+  .inst 0x0020124e //   269 vecint z[23] -= x[0] + 0                     pieces.py:62
+  add x11, x3, #3776
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //   258 ldx x4, [scratch+3776]                       saber.py:94
+  add x9, x3, #2304
+  movk x9, #0x1100, lsl #48
+  .inst 0x002010a9 //   270 stz z17, [scratch+2304]                      saber.py:95
+  add x8, x5, #2112
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //   259 ldx x5, [scratch+4160]                       saber.py:94
+  movz x16, #0x1c0
+  movk x16, #0x193, lsl #16
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //   271 vecint z[25] += x[192] + y[448]              pieces.py:62
+  add x15, x5, #2496
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //   260 ldx x6, [scratch+4544]                       saber.py:94
+  movk x14, #0x1b3, lsl #16
+  movk x14, #0x5, lsl #32
+  .inst 0x0020124e //   272 vecint z[27] += x[192] + 0                   pieces.py:62
+  add x13, x5, #2880
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //   270 ldx x7, [scratch+4928]                       saber.py:94
+  movk x16, #0x1d3, lsl #16
+  movk x16, #0x8000, lsl #32
+  .inst 0x00201250 //   273 vecint z[29] -= x[192] + y[448]              pieces.py:62
+  add x5, x3, #1216
+  add x5, x5, #1, lsl #12
+  .inst 0x00201005 //   271 ldx x0, [scratch+5312]                       saber.py:94
+  add x7, x3, #2432
+  movk x7, #0x1500, lsl #48
+  .inst 0x002010a7 //   274 stz z21, [scratch+2432]                      saber.py:95
+  movk x14, #0x1f3, lsl #16
+  movk x14, #0x8005, lsl #32
+  .inst 0x0020124e //   275 vecint z[31] -= x[192] + 0                   pieces.py:62
+  add x12, x5, #384
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //   272 ldx x3, [scratch+5696]                       saber.py:94
+  add x10, x3, #2368
+  movk x10, #0x1300, lsl #48
+  .inst 0x002010aa //   276 stz z19, [scratch+2368]                      saber.py:95
+  movk x16, #0x1b0, lsl #16
+  movk x16, #0x8004, lsl #32
+  .inst 0x00201250 //   277 vecint z[27] -= 0 + y[448]                   pieces.py:62
+  sub x6, x13, #1600
+  .inst 0x00201026 //   269 ldy y7, [scratch+3328]                       saber.py:94
+  movz x11, #0x3800, lsl #16
+  .inst 0x002011cb //   278 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
+  add x9, x3, #2496
+  movk x9, #0x1700, lsl #48
+  .inst 0x002010a9 //   282 stz z23, [scratch+2496]                      saber.py:95
+  add x8, x3, #2688
+  movk x8, #0x1900, lsl #48
+  .inst 0x002010a8 //   283 stz z25, [scratch+2688]                      saber.py:95
+  add x15, x3, #2816
+  movk x15, #0x1d00, lsl #48
+  .inst 0x002010af //   284 stz z29, [scratch+2816]                      saber.py:95
+  add x13, x3, #2880
+  movk x13, #0x1f00, lsl #48
+  .inst 0x002010ad //   285 stz z31, [scratch+2880]                      saber.py:95
+  movk x16, #0x2, lsl #16
+  movk x16, #0x0, lsl #32
+  .inst 0x00201250 //   286 vecint z[0] += x[128] + y[448]               pieces.py:62
+  add x5, x3, #2752
+  movk x5, #0x1b00, lsl #48
+  .inst 0x002010a5 //   287 stz z27, [scratch+2752]                      saber.py:95
+  movk x14, #0x22, lsl #16
+  movk x14, #0x5, lsl #32
+  .inst 0x0020124e //   288 vecint z[2] += x[128] + 0                    pieces.py:62
+  movk x16, #0x42, lsl #16
+  movk x16, #0x8000, lsl #32
+  .inst 0x00201250 //   289 vecint z[4] -= x[128] + y[448]               pieces.py:62
+  movk x14, #0x62, lsl #16
+  movk x14, #0x8005, lsl #32
+  .inst 0x0020124e //   290 vecint z[6] -= x[128] + 0                    pieces.py:62
+  movk x14, #0xa4, lsl #16
+  movk x14, #0x5, lsl #32
+  .inst 0x0020124e //   291 vecint z[10] += x[256] + 0                   pieces.py:62
+  movk x16, #0x20, lsl #16
+  movk x16, #0x8004, lsl #32
+  .inst 0x00201250 //   292 vecint z[2] -= 0 + y[448]                    pieces.py:62
+  add x7, x6, #384
+  .inst 0x00201027 //   278 ldy y7, [scratch+3712]                       saber.py:94
+  movk x14, #0xe4, lsl #16
+  movk x14, #0x8005, lsl #32
+  .inst 0x0020124e //   293 vecint z[14] -= x[256] + 0                   pieces.py:62
+  movk x14, #0x125, lsl #16
+  movk x14, #0x5, lsl #32
+  .inst 0x0020124e //   294 vecint z[18] += x[320] + 0                   pieces.py:62
+  movk x14, #0x165, lsl #16
+  movk x14, #0x8005, lsl #32
+  .inst 0x0020124e //   295 vecint z[22] -= x[320] + 0                   pieces.py:62
+  add x12, x3, #3072
+  .inst 0x002010ac //   296 stz z0, [scratch+3072]                       saber.py:95
+  movk x14, #0x1a6, lsl #16
+  movk x14, #0x5, lsl #32
+  .inst 0x0020124e //   297 vecint z[26] += x[384] + 0                   pieces.py:62
+  movk x14, #0x1e6, lsl #16
+  movk x14, #0x8005, lsl #32
+  .inst 0x0020124e //   298 vecint z[30] -= x[384] + 0                   pieces.py:62
+  add x10, x3, #3200
+  movk x10, #0x400, lsl #48
+  .inst 0x002010aa //   299 stz z4, [scratch+3200]                       saber.py:95
+  add x6, x12, #3008
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //   288 ldx x2, [scratch+6080]                       saber.py:94
+  add x11, x3, #3264
+  movk x11, #0x600, lsl #48
+  .inst 0x002010ab //   300 stz z6, [scratch+3264]                       saber.py:95
+  add x9, x1, #256
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //   289 ldy y6, [a+256]                              saber.py:56
+  movk x16, #0x84, lsl #16
+  movk x16, #0x0, lsl #32
+  .inst 0x00201250 //   301 vecint z[8] += x[256] + y[448]               pieces.py:62
+  add x8, x1, #384
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //   290 ldy y5, [a+384]                              saber.py:56
+  sub x15, x6, #2944
+  .inst 0x002010af //   302 stz z2, [scratch+3136]                       saber.py:95
+  movk x16, #0xa0, lsl #16
+  movk x16, #0x8004, lsl #32
+  .inst 0x00201250 //   303 vecint z[10] -= 0 + y[448]                   pieces.py:62
+  movk x16, #0xc4, lsl #16
+  movk x16, #0x8000, lsl #32
+  .inst 0x00201250 //   304 vecint z[12] -= x[256] + y[448]              pieces.py:62
+  add x13, x7, #384
+  .inst 0x0020102d //   293 ldy y7, [scratch+4096]                       saber.py:94
+  add x5, x3, #3648
+  movk x5, #0xe00, lsl #48
+  .inst 0x002010a5 //   305 stz z14, [scratch+3648]                      saber.py:95
+  add x7, x1, #448
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //   294 ldx x4, [a+448]                              saber.py:56
+  add x12, x3, #4032
+  movk x12, #0x1600, lsl #48
+  .inst 0x002010ac //   306 stz z22, [scratch+4032]                      saber.py:95
+  movz x14, #0x3810, lsl #16
+  .inst 0x002011ce //   307 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
+  add x10, x3, #3456
+  movk x10, #0x800, lsl #48
+  .inst 0x002010aa //   311 stz z8, [scratch+3456]                       saber.py:95
+  movk x16, #0x105, lsl #16
+  movk x16, #0x0, lsl #32
+  .inst 0x00201250 //   312 vecint z[16] += x[320] + y[448]              pieces.py:62
+  add x6, x3, #3520
+  movk x6, #0xa00, lsl #48
+  .inst 0x002010a6 //   313 stz z10, [scratch+3520]                      saber.py:95
+  add x11, x3, #3584
+  movk x11, #0xc00, lsl #48
+  .inst 0x002010ab //   314 stz z12, [scratch+3584]                      saber.py:95
+  movk x16, #0x145, lsl #16
+  movk x16, #0x8000, lsl #32
+  .inst 0x00201250 //   315 vecint z[20] -= x[320] + y[448]              pieces.py:62
+  movk x16, #0x120, lsl #16
+  movk x16, #0x8004, lsl #32
+  .inst 0x00201250 //   316 vecint z[18] -= 0 + y[448]                   pieces.py:62
+  add x9, x13, #384
+  .inst 0x00201029 //   302 ldy y7, [scratch+4480]                       saber.py:94
+  add x8, x5, #768
+  movk x8, #0x1e00, lsl #48
+  .inst 0x002010a8 //   317 stz z30, [scratch+4416]                      saber.py:95
+  movz x15, #0x37, lsl #16
+  movk x15, #0x5, lsl #32
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //   318 vecint z[3] += x[448] + 0                    pieces.py:62
+  movk x15, #0x77, lsl #16
+  movk x15, #0x8005, lsl #32
+  .inst 0x0020124f //   319 vecint z[7] -= x[448] + 0                    pieces.py:62
+  movk x15, #0xb0, lsl #16
+  movk x15, #0x5, lsl #32
+  .inst 0x0020124f //   320 vecint z[11] += x[0] + 0                     pieces.py:62
+  movk x15, #0xf0, lsl #16
+  movk x15, #0x8005, lsl #32
+  .inst 0x0020124f //   321 vecint z[15] -= x[0] + 0                     pieces.py:62
+  add x13, x3, #3840
+  movk x13, #0x1000, lsl #48
+  .inst 0x002010ad //   322 stz z16, [scratch+3840]                      saber.py:95
+  movk x16, #0x186, lsl #16
+  movk x16, #0x0, lsl #32
+  .inst 0x00201250 //   323 vecint z[24] += x[384] + y[448]              pieces.py:62
+  movk x16, #0x1c6, lsl #16
+  movk x16, #0x8000, lsl #32
+  .inst 0x00201250 //   324 vecint z[28] -= x[384] + y[448]              pieces.py:62
+  add x5, x3, #3968
+  movk x5, #0x1400, lsl #48
+  .inst 0x002010a5 //   325 stz z20, [scratch+3968]                      saber.py:95
+  add x7, x3, #3904
+  movk x7, #0x1200, lsl #48
+  .inst 0x002010a7 //   326 stz z18, [scratch+3904]                      saber.py:95
+  add x12, x1, #0
+  movk x12, #0x4500, lsl #48
+  .inst 0x0020100c //   315 ldx x5,x6, [a]                               saber.py:56
+  movk x16, #0x1a0, lsl #16
+  movk x16, #0x8004, lsl #32
+  .inst 0x00201250 //   327 vecint z[26] -= 0 + y[448]                   pieces.py:62
+  add x14, x9, #384
+  .inst 0x0020102e //   317 ldy y7, [scratch+4864]                       saber.py:94
+  movk x15, #0x133, lsl #16
+  movk x15, #0x5, lsl #32
+  .inst 0x0020124f //   328 vecint z[19] += x[192] + 0                   pieces.py:62
+  add x10, x9, #320
+  .inst 0x002010aa //   329 stz z7, [scratch+4800]                       saber.py:95
+  movk x15, #0x173, lsl #16
+  movk x15, #0x8005, lsl #32
+  .inst 0x0020124f //   330 vecint z[23] -= x[192] + 0                   pieces.py:62
+  add x6, x5, #1216
+  movk x6, #0xf00, lsl #48
+  .inst 0x002010a6 //   331 stz z15, [scratch+5184]                      saber.py:95
+  add x11, x1, #2176
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //   320 ldx x1, [a+2176]                             saber.py:56
+  movk x15, #0x1b2, lsl #16
+  movk x15, #0x5, lsl #32
+  .inst 0x0020124f //   332 vecint z[27] += x[128] + 0                   pieces.py:62
+  add x9, x5, #256
+  movk x9, #0x1800, lsl #48
+  .inst 0x002010a9 //   333 stz z24, [scratch+4224]                      saber.py:95
+  add x8, x5, #384
+  movk x8, #0x1c00, lsl #48
+  .inst 0x002010a8 //   334 stz z28, [scratch+4352]                      saber.py:95
+  movk x16, #0x17, lsl #16
+  movk x16, #0x0, lsl #32
+  .inst 0x00201250 //   335 vecint z[1] += x[448] + y[448]               pieces.py:62
+  movk x16, #0x57, lsl #16
+  movk x16, #0x8000, lsl #32
+  .inst 0x00201250 //   336 vecint z[5] -= x[448] + y[448]               pieces.py:62
+  add x13, x5, #320
+  movk x13, #0x1a00, lsl #48
+  .inst 0x002010ad //   337 stz z26, [scratch+4288]                      saber.py:95
+  movk x16, #0x30, lsl #16
+  movk x16, #0x8004, lsl #32
+  .inst 0x00201250 //   338 vecint z[3] -= 0 + y[448]                    pieces.py:62
+  add x5, x10, #448
+  .inst 0x00201025 //   327 ldy y7, [scratch+5248]                       saber.py:94
+  movk x15, #0x1f2, lsl #16
+  movk x15, #0x8005, lsl #32
+  .inst 0x0020124f //   339 vecint z[31] -= x[128] + 0                   pieces.py:62
+  add x7, x7, #1664
+  movk x7, #0x1700, lsl #48
+  .inst 0x002010a7 //   340 stz z23, [scratch+5568]                      saber.py:95
+  movz x12, #0x3800, lsl #16
+  .inst 0x002011cc //   342 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
+  sub x14, x6, #576
+  movk x14, #0x100, lsl #48
+  .inst 0x002010ae //   346 stz z1, [scratch+4608]                       saber.py:95
+  sub x10, x6, #448
+  movk x10, #0x500, lsl #48
+  .inst 0x002010aa //   347 stz z5, [scratch+4736]                       saber.py:95
+  movk x16, #0x90, lsl #16
+  movk x16, #0x0, lsl #32
+  .inst 0x00201250 //   341 vecint z[9] += x[0] + y[448]                 pieces.py:62
+  sub x6, x6, #512
+  movk x6, #0x300, lsl #48
+  .inst 0x002010a6 //   348 stz z3, [scratch+4672]                       saber.py:95
+  movk x16, #0xd0, lsl #16
+  movk x16, #0x8000, lsl #32
+  .inst 0x00201250 //   349 vecint z[13] -= x[0] + y[448]                pieces.py:62
+  add x11, x1, #2496
+  .inst 0x0020100b //   335 ldx x0, [a+2496]                             saber.py:56
+  movk x16, #0xb0, lsl #16
+  movk x16, #0x8004, lsl #32
+  .inst 0x00201250 //   350 vecint z[11] -= 0 + y[448]                   pieces.py:62
+  add x9, x5, #384
+  .inst 0x00201029 //   336 ldy y7, [scratch+5632]                       saber.py:94
+  add x8, x7, #384
+  movk x8, #0x1f00, lsl #48
+  .inst 0x002010a8 //   351 stz z31, [scratch+5952]                      saber.py:95
+  movz x13, #0x180
+  movk x13, #0x25, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   352 vecint z[2] += x[320] + y[384]               pieces.py:62
+  add x5, x1, #320
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //   338 ldy y6, [a+320]                              saber.py:56
+  sub x15, x7, #576
+  movk x15, #0x900, lsl #48
+  .inst 0x002010af //   353 stz z9, [scratch+4992]                       saber.py:95
+  add x7, x13, #64
+  add x7, x7, #3808, lsl #12
+  .inst 0x00201247 //   354 vecint z[17] += x[192] + y[448]              pieces.py:62
+  add x12, x6, #448
+  movk x12, #0xd00, lsl #48
+  .inst 0x002010ac //   359 stz z13, [scratch+5120]                      saber.py:95
+  add x14, x6, #384
+  movk x14, #0xb00, lsl #48
+  .inst 0x002010ae //   360 stz z11, [scratch+5056]                      saber.py:95
+  add x10, x16, #2048, lsl #12
+  .inst 0x0020124a //   355 vecint z[19] -= 0 + y[448]                   pieces.py:62
+  movk x7, #0x153, lsl #16
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201247 //   356 vecint z[21] -= x[192] + y[448]              pieces.py:62
+  add x6, x9, #384
+  .inst 0x00201026 //   347 ldy y7, [scratch+6016]                       saber.py:94
+  add x11, x13, #528, lsl #12
+  .inst 0x0020124b //   357 vecint z[4] += x[384] + y[384]               pieces.py:62
+  sub x16, x5, #128
+  .inst 0x00201030 //   348 ldy y6, [a+192]                              saber.py:56
+  add x9, x1, #2048
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //   349 ldx x3, [a+2048]                             saber.py:56
+  add x8, x5, #1792
+  .inst 0x00201008 //   350 ldx x6, [a+2112]                             saber.py:56
+  add x13, x15, #384
+  movk x13, #0x1100, lsl #48
+  .inst 0x002010ad //   364 stz z17, [scratch+5376]                      saber.py:95
+  movk x11, #0x1c0
+  movk x11, #0x192, lsl #16
+  .inst 0x0020124b //   358 vecint z[25] += x[128] + y[448]              pieces.py:62
+  add x5, x7, #2032, lsl #12
+  .inst 0x00201245 //   361 vecint z[29] -= x[128] + y[448]              pieces.py:62
+  add x15, x1, #128
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //   351 ldx x2, [a+128]                              saber.py:56
+  add x12, x12, #320
+  movk x12, #0x1300, lsl #48
+  .inst 0x002010ac //   365 stz z19, [scratch+5440]                      saber.py:95
+  add x14, x13, #128
+  movk x14, #0x1500, lsl #48
+  .inst 0x002010ae //   366 stz z21, [scratch+5504]                      saber.py:95
+  add x10, x10, #2048, lsl #12
+  .inst 0x0020124a //   362 vecint z[27] -= 0 + y[448]                   pieces.py:62
+  add x7, x4, #64
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //   354 ldy y7, [constants+64]                       saber.py:56
+  movk x11, #0x180
+  movk x11, #0x84, lsl #16
+  .inst 0x0020124b //   363 vecint z[8] += x[256] + y[384]               pieces.py:62
+  sub x6, x11, #64
+  sub x6, x6, #544, lsl #12
+  .inst 0x00201246 //   367 vecint z[6] += x[128] + y[320]               pieces.py:62
+  add x16, x1, #2304
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //   356 ldy y5, [a+2304]                             saber.py:56
+  add x9, x13, #384
+  movk x9, #0x1900, lsl #48
+  .inst 0x002010a9 //   368 stz z25, [scratch+5760]                      saber.py:95
+  add x8, x13, #512
+  movk x8, #0x1d00, lsl #48
+  .inst 0x002010a8 //   371 stz z29, [scratch+5888]                      saber.py:95
+  movz x13, #0x1c0
+  movk x13, #0xa14, lsl #16
+  movk x13, #0x8000, lsl #48
+  .inst 0x002011cd //   369 mac16 z[33] = x[256] * y[448]                saber.py:56
+  add x5, x13, #4032, lsl #12
+  .inst 0x002011c5 //   370 mac16 z[49] = x[0] * y[448]                  saber.py:56
+  sub x15, x8, #64
+  movk x15, #0x1b00, lsl #48
+  .inst 0x002010af //   372 stz z27, [scratch+5824]                      saber.py:95
+  add x12, x6, #1552, lsl #12
+  .inst 0x0020124c //   373 vecint z[12] += x[192] + y[320]              pieces.py:62
+  add x14, x16, #64
+  .inst 0x0020102e //   362 ldy y5, [a+2368]                             saber.py:56
+  add x10, x16, #3840
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   363 ldx x3, [a+6144]                             saber.py:56
+  movz x7, #0x1140
+  movk x7, #0x460, lsl #16
+  .inst 0x00201107 //   377 extrh x[320] = z[6]                          pieces.py:63
+  movz x11, #0x11c0
+  movk x11, #0x610, lsl #16
+  .inst 0x0020110b //   379 extrh x[448] = z[33]                         saber.py:56
+  movz x6, #0x1100
+  movk x6, #0x710, lsl #16
+  .inst 0x00201106 //   380 extrh x[256] = z[49]                         saber.py:56
+  add x16, x12, #560, lsl #12
+  .inst 0x00201250 //   374 vecint z[14] += x[384] + y[320]              pieces.py:62
+  add x9, x14, #64
+  .inst 0x00201029 //   366 ldy y5, [a+2432]                             saber.py:56
+  add x8, x14, #1856
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //   367 ldx x6, [a+4224]                             saber.py:56
+  add x13, x12, #992, lsl #12
+  .inst 0x0020124d //   375 vecint z[16] += x[64] + y[320]               pieces.py:62
+  add x5, x1, #1, lsl #12
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //   368 ldx x1, [a+4096]                             saber.py:56
+  add x15, x14, #2048
+  .inst 0x0020102f //   369 ldy y5, [a+4416]                             saber.py:56
+  sub x12, x12, #4032
+  sub x12, x12, #3007, lsl #12
+  .inst 0x0020124c //   395 vecint z[0] += x[448] + y[384]               pieces.py:62
+  sub x14, x8, #1984
+  .inst 0x0020102e //   370 ldy y6, [a+2240]                             saber.py:56
+  add x10, x3, #2816
+  add x10, x10, #1, lsl #12
+  movk x10, #0x400, lsl #48
+  .inst 0x0020104a //   396 stx x4, [scratch+6912]                       saber.py:56
+  add x7, x12, #2512, lsl #12
+  .inst 0x00201247 //   396 vecint z[10] += x[256] + y[384]              pieces.py:62
+  movk x12, #0x120, lsl #16
+  .inst 0x0020124c //   378 vecint z[18] += x[0] + y[384]                pieces.py:62
+  add x11, x1, #448
+  add x11, x11, #1, lsl #12
+  .inst 0x0020100b //   371 ldx x0, [a+4544]                             saber.py:56
+  add x6, x8, #128
+  .inst 0x00201026 //   372 ldy y6, [a+4352]                             saber.py:56
+  movz x16, #0x1100
+  movk x16, #0x4c0, lsl #16
+  .inst 0x00201110 //   383 extrh x[256] = z[12]                         pieces.py:63
+  movz x9, #0x1080
+  movk x9, #0x400, lsl #16
+  .inst 0x00201109 //   405 extrh x[128] = z[0]                          pieces.py:63
+  movz x8, #0x1c0
+  movk x8, #0xa30, lsl #16
+  movk x8, #0x8000, lsl #48
+  .inst 0x002011c8 //   381 mac16 z[35] = x[0] * y[448]                  saber.py:56
+  add x13, x7, #3024, lsl #12
+  .inst 0x0020124d //   382 vecint z[22] += x[64] + y[384]               pieces.py:62
+  add x5, x5, #64
+  .inst 0x00201005 //   374 ldx x1, [a+4160]                             saber.py:56
+  sub x15, x6, #64
+  .inst 0x0020102f //   375 ldy y6, [a+4288]                             saber.py:56
+  add x14, x7, #4032
+  add x14, x14, #3535, lsl #12
+  .inst 0x0020124e //   384 vecint z[24] += x[64] + y[320]               pieces.py:62
+  sub x10, x11, #64
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //   376 ldy y5, [a+4480]                             saber.py:56
+  movk x7, #0x1c0, lsl #16
+  .inst 0x00201247 //   385 vecint z[28] += x[0] + y[384]                pieces.py:62
+  add x12, x11, #2048
+  .inst 0x0020100c //   377 ldx x0, [a+6592]                             saber.py:56
+  movz x11, #0x1040
+  movk x11, #0x630, lsl #16
+  .inst 0x0020110b //   391 extrh x[64] = z[35]                          saber.py:56
+  add x6, x3, #3072
+  add x6, x6, #1, lsl #12
+  movk x6, #0x400, lsl #48
+  .inst 0x00201046 //   399 stx x4, [scratch+7168]                       pieces.py:63
+  add x16, x16, #1024, lsl #12
+  .inst 0x00201110 //   386 extrh x[256] = z[16]                         pieces.py:63
+  add x9, x14, #592, lsl #12
+  .inst 0x00201249 //   387 vecint z[26] += x[384] + y[320]              pieces.py:62
+  add x8, x10, #1984
+  .inst 0x00201028 //   380 ldy y5, [a+6464]                             saber.py:56
+  movz x13, #0x1c0
+  movk x13, #0xb30, lsl #16
+  movk x13, #0x8000, lsl #48
+  .inst 0x002011cd //   388 mac16 z[51] = x[0] * y[448]                  saber.py:56
+  add x5, x5, #2176
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //   381 ldy y7, [a+6336]                             saber.py:56
+  movk x13, #0x260, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   389 vecint z[38] += x[0] + y[448]                pieces.py:62
+  movz x15, #0x1000
+  movk x15, #0x440, lsl #16
+  .inst 0x0020110f //   390 extrh x[0] = z[4]                            pieces.py:63
+  sub x14, x7, #2032, lsl #12
+  .inst 0x0020124e //   407 vecint z[20] += x[64] + y[384]               pieces.py:62
+  sub x10, x12, #192
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //   384 ldy y6, [a+6400]                             saber.py:56
+  sub x7, x6, #384
+  movk x7, #0x100, lsl #48
+  .inst 0x00201047 //   407 stx x1, [scratch+6784]                       saber.py:56
+  movz x12, #0x1180
+  movk x12, #0x730, lsl #16
+  .inst 0x0020110c //   398 extrh x[384] = z[51]                         saber.py:56
+  add x11, x6, #128
+  .inst 0x0020104b //   402 stx x4, [scratch+7296]                       pieces.py:63
+  movz x6, #0x1040
+  movk x6, #0x4a0, lsl #16
+  .inst 0x00201106 //   406 extrh x[64] = z[10]                          pieces.py:63
+  add x16, x16, #512, lsl #12
+  .inst 0x00201110 //   392 extrh x[256] = z[18]                         pieces.py:63
+  add x9, x14, #3104, lsl #12
+  .inst 0x00201249 //   393 vecint z[32] += x[192] + y[384]              pieces.py:62
+  sub x8, x5, #128
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //   388 ldx x3, [a+6208]                             saber.py:56
+  add x5, x10, #128
+  .inst 0x00201025 //   389 ldy y6, [a+6528]                             saber.py:56
+  sub x13, x13, #128
+  sub x13, x13, #976, lsl #12
+  .inst 0x0020124d //   397 vecint z[34] += x[192] + y[320]              pieces.py:62
+  add x15, x8, #64
+  .inst 0x0020100f //   390 ldx x3, [a+6272]                             saber.py:56
+  sub x14, x13, #3968
+  sub x14, x14, #975, lsl #12
+  .inst 0x0020124e //   414 vecint z[30] += x[384] + y[448]              pieces.py:62
+  add x10, x3, #192
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //   391 ldy y7, [scratch+192]                        matrices.py:25
+  sub x7, x11, #640
+  movk x7, #0x600, lsl #48
+  .inst 0x00201047 //   414 stx x6, [scratch+6656]                       saber.py:56
+  movk x12, #0x480, lsl #16
+  .inst 0x0020110c //   394 extrh x[384] = z[8]                          pieces.py:63
+  sub x11, x11, #256
+  movk x11, #0x100, lsl #48
+  .inst 0x0020104b //   422 stx x1, [scratch+7040]                       pieces.py:63
+  add x6, x6, #1024, lsl #12
+  .inst 0x00201106 //   399 extrh x[64] = z[14]                          pieces.py:63
+  add x16, x7, #768
+  movk x16, #0x400, lsl #48
+  .inst 0x00201050 //   408 stx x4, [scratch+7424]                       pieces.py:63
+  movz x9, #0x1100
+  movk x9, #0x540, lsl #16
+  .inst 0x00201109 //   417 extrh x[256] = z[20]                         pieces.py:63
+  add x8, x13, #64
+  add x8, x8, #512, lsl #12
+  .inst 0x00201248 //   400 vecint z[36] += x[192] + y[384]              pieces.py:62
+  add x5, x3, #0
+  movk x5, #0x4500, lsl #48
+  .inst 0x00201025 //   395 ldy y5,y6, [scratch]                         matrices.py:25
+  movz x13, #0x10c0
+  movk x13, #0x420, lsl #16
+  .inst 0x0020110d //   401 extrh x[192] = z[2]                          pieces.py:63
+  add x15, x11, #1024
+  .inst 0x0020104f //   415 stx x1, [scratch+8064]                       pieces.py:63
+  movk x6, #0x5e0, lsl #16
+  .inst 0x00201106 //   426 extrh x[64] = z[30]                          pieces.py:63
+  add x14, x16, #128
+  .inst 0x0020104e //   433 stx x4, [scratch+7552]                       pieces.py:63
+  add x10, x9, #512, lsl #12
+  .inst 0x0020110a //   402 extrh x[256] = z[22]                         pieces.py:63
+  movz x7, #0x1f2
+  movk x7, #0x813, lsl #16
+  .inst 0x002011c7 //   418 mac16 z[1::2] = x[192] (*) y[498]            toeplitz.py:42
+  movz x12, #0x1e2
+  movk x12, #0x10, lsl #16
+  .inst 0x002011cc //   422 mac16 z[1::2] += x[0] (*) y[482]             toeplitz.py:42
+  movz x11, #0x1d2
+  movk x11, #0x15, lsl #16
+  .inst 0x002011cb //   427 mac16 z[1::2] += x[320] (*) y[466]           toeplitz.py:42
+  movz x16, #0x1c2
+  movk x16, #0x16, lsl #16
+  .inst 0x002011d0 //   431 mac16 z[1::2] += x[384] (*) y[450]           toeplitz.py:42
+  add x9, x3, #576
+  .inst 0x00201029 //   401 ldy y0, [scratch+576]                        matrices.py:25
+  add x8, x15, #128
+  .inst 0x00201048 //   442 stx x1, [scratch+8192]                       pieces.py:63
+  add x5, x14, #128
+  .inst 0x00201045 //   418 stx x4, [scratch+7680]                       pieces.py:63
+  add x13, x10, #512, lsl #12
+  .inst 0x0020110d //   403 extrh x[256] = z[24]                         pieces.py:63
+  add x15, x6, #512, lsl #12
+  .inst 0x0020110f //   404 extrh x[64] = z[32]                          pieces.py:63
+  movz x6, #0xf832
+  movk x6, #0x12, lsl #16
+  .inst 0x002011c6 //   435 mac16 z[1::2] += x[190] (*) y[50]            toeplitz.py:42
+  add x14, x14, #256
+  .inst 0x0020104e //   419 stx x4, [scratch+7808]                       pieces.py:63
+  add x10, x10, #1024, lsl #12
+  .inst 0x0020110a //   408 extrh x[256] = z[26]                         pieces.py:63
+  add x7, x8, #128
+  .inst 0x00201047 //   420 stx x1, [scratch+8320]                       pieces.py:63
+  add x12, x15, #512, lsl #12
+  .inst 0x0020110c //   409 extrh x[64] = z[34]                          pieces.py:63
+  add x11, x5, #256
+  .inst 0x0020104b //   424 stx x4, [scratch+7936]                       pieces.py:63
+  add x16, x10, #512, lsl #12
+  .inst 0x00201110 //   410 extrh x[256] = z[28]                         pieces.py:63
+  add x9, x8, #512
+  movk x9, #0x4000, lsl #48
+  .inst 0x00201049 //   425 stx x0,x1, [scratch+8704]                    pieces.py:63
+  add x8, x1, #0
+  movk x8, #0x4000, lsl #48
+  .inst 0x00201008 //   407 ldx x0,x1, [a]                               saber.py:56
+  add x5, x5, #768
+  .inst 0x00201045 //   427 stx x4, [scratch+8448]                       pieces.py:63
+  add x13, x10, #2560, lsl #12
+  .inst 0x0020110d //   411 extrh x[256] = z[36]                         pieces.py:63
+  add x15, x14, #768
+  .inst 0x0020104f //   428 stx x4, [scratch+8576]                       pieces.py:63
+  add x6, x10, #3072, lsl #12
+  .inst 0x00201106 //   412 extrh x[256] = z[38]                         pieces.py:63
+  add x14, x14, #832
+  .inst 0x0020104e //   429 stx x4, [scratch+8640]                       pieces.py:63
+  add x10, x1, #0
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //   414 ldx x4, [a]                                  saber.py:56
+  movz x7, #0x172
+  movk x7, #0x804, lsl #16
+  .inst 0x002011c7 //   439 mac16 z[0::2] = x[256] (*) y[370]            toeplitz.py:42
+  add x12, x10, #64
+  .inst 0x0020100c //   411 ldx x4, [a+64]                               saber.py:56
+  movz x11, #0x162
+  movk x11, #0x4, lsl #16
+  .inst 0x002011cb //   443 mac16 z[0::2] += x[256] (*) y[354]           toeplitz.py:42
+  add x16, x10, #128
+  .inst 0x00201010 //   412 ldx x4, [a+128]                              saber.py:56
+  sub x9, x11, #16
+  .inst 0x002011c9 //   447 mac16 z[0::2] += x[256] (*) y[338]           toeplitz.py:42
+  add x5, x10, #192
+  .inst 0x00201005 //   413 ldx x4, [a+192]                              saber.py:56
+  sub x13, x11, #32
+  .inst 0x002011cd //   451 mac16 z[0::2] += x[256] (*) y[322]           toeplitz.py:42
+  add x15, x14, #64
+  .inst 0x0020100f //   471 ldx x4, [scratch+8704]                       pieces.py:63
+  add x6, x3, #384
+  movk x6, #0x4500, lsl #48
+  .inst 0x00201026 //   415 ldy y5,y6, [scratch+384]                     matrices.py:25
+  movz x14, #0xf822
+  movk x14, #0x13, lsl #16
+  .inst 0x002011ce //   479 mac16 z[1::2] += x[254] (*) y[34]            toeplitz.py:42
+  movz x10, #0xf972
+  movk x10, #0x7, lsl #16
+  .inst 0x002011ca //   455 mac16 z[0::2] += x[510] (*) y[370]           toeplitz.py:42
+  movz x7, #0xf812
+  movk x7, #0x14, lsl #16
+  .inst 0x002011c7 //   483 mac16 z[1::2] += x[318] (*) y[18]            toeplitz.py:42
+  movz x12, #0xf962
+  .inst 0x002011cc //   459 mac16 z[0::2] += x[62] (*) y[354]            toeplitz.py:42
+  add x11, x1, #64
+  .inst 0x0020100b //   427 ldx x0, [a+64]                               saber.py:56
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //   428 ldx x1, [a+128]                              saber.py:56
+  movz x9, #0xf802
+  movk x9, #0x15, lsl #16
+  .inst 0x002011c9 //   487 mac16 z[1::2] += x[382] (*) y[2]             toeplitz.py:42
+  add x5, x3, #960
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //   429 ldy y1, [scratch+960]                        matrices.py:25
+  add x13, x3, #768
+  movk x13, #0x4700, lsl #48
+  .inst 0x0020102d //   430 ldy y7,y0, [scratch+768]                     matrices.py:25
+  movz x15, #0xf952
+  .inst 0x002011cf //   463 mac16 z[0::2] += x[62] (*) y[338]            toeplitz.py:42
+  add x6, x8, #128
+  .inst 0x00201006 //   435 ldx x0,x1, [a+128]                           saber.py:56
+  movz x14, #0xf072
+  movk x14, #0x12, lsl #16
+  .inst 0x002011ce //   491 mac16 z[1::2] += x[188] (*) y[114]           toeplitz.py:42
+  movz x10, #0xf942
+  .inst 0x002011ca //   467 mac16 z[0::2] += x[62] (*) y[322]            toeplitz.py:42
+  .inst 0x00201008 //   440 ldx x0,x1, [a]                               saber.py:56
+  add x7, x3, #2176
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //   442 ldy y5, [scratch+2176]                       saber.py:94
+  movz x12, #0xf062
+  movk x12, #0x13, lsl #16
+  .inst 0x002011cc //   495 mac16 z[1::2] += x[252] (*) y[98]            toeplitz.py:42
+  movz x9, #0xf1f2
+  movk x9, #0x7, lsl #16
+  .inst 0x002011c9 //   471 mac16 z[0::2] += x[508] (*) y[498]           toeplitz.py:42
+  movz x5, #0xf052
+  movk x5, #0x14, lsl #16
+  .inst 0x002011c5 //   499 mac16 z[1::2] += x[316] (*) y[82]            toeplitz.py:42
+  movz x13, #0xf1e2
+  .inst 0x002011cd //   475 mac16 z[0::2] += x[60] (*) y[482]            toeplitz.py:42
+  .inst 0x0020100b //   456 ldx x0, [a+64]                               saber.py:56
+  .inst 0x00201010 //   457 ldx x1, [a+128]                              saber.py:56
+  movz x15, #0xf042
+  movk x15, #0x15, lsl #16
+  .inst 0x002011cf //   503 mac16 z[1::2] += x[380] (*) y[66]            toeplitz.py:42
+  add x6, x3, #1344
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //   460 ldy y2, [scratch+1344]                       matrices.py:25
+  movz x14, #0xf1d2
+  .inst 0x002011ce //   507 mac16 z[0::2] += x[60] (*) y[466]            toeplitz.py:42
+  movz x10, #0xe8b2
+  movk x10, #0x12, lsl #16
+  .inst 0x002011ca //   511 mac16 z[1::2] += x[186] (*) y[178]           toeplitz.py:42
+  add x7, x1, #192
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //   468 ldx x2, [a+192]                              saber.py:56
+  sub x12, x12, #1984
+  .inst 0x002011cc //   515 mac16 z[1::2] += x[250] (*) y[162]           toeplitz.py:42
+  movz x9, #0xf1c2
+  movk x9, #0x1, lsl #16
+  .inst 0x002011c9 //   519 mac16 z[0::2] += x[124] (*) y[450]           toeplitz.py:42
+  .inst 0x00201008 //   472 ldx x0,x1, [a]                               saber.py:56
+  add x5, x3, #1152
+  movk x5, #0x4700, lsl #48
+  .inst 0x00201025 //   474 ldy y7,y0, [scratch+1152]                    matrices.py:25
+  movz x13, #0xe892
+  movk x13, #0x14, lsl #16
+  .inst 0x002011cd //   523 mac16 z[1::2] += x[314] (*) y[146]           toeplitz.py:42
+  movk x16, #0x4200, lsl #48
+  .inst 0x00201010 //   476 ldx x2,x3, [a+128]                           saber.py:56
+  add x11, x1, #2240
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //   478 ldx x4, [a+2240]                             saber.py:56
+  sub x15, x15, #1984
+  .inst 0x002011cf //   527 mac16 z[1::2] += x[378] (*) y[130]           toeplitz.py:42
+  add x6, x3, #1728
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //   480 ldy y3, [scratch+1728]                       matrices.py:25
+  add x14, x1, #2048
+  movk x14, #0x4500, lsl #48
+  .inst 0x0020100e //   481 ldx x5,x6, [a+2048]                          saber.py:56
+  add x10, x3, #1536
+  movk x10, #0x4100, lsl #48
+  .inst 0x0020102a //   483 ldy y1,y2, [scratch+1536]                    matrices.py:25
+  movz x7, #0xe9f2
+  movk x7, #0x7, lsl #16
+  .inst 0x002011c7 //   531 mac16 z[0::2] += x[506] (*) y[498]           toeplitz.py:42
+  add x12, x1, #2176
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //   485 ldx x7, [a+2176]                             saber.py:56
+  movz x9, #0xe9e2
+  .inst 0x002011c9 //   535 mac16 z[0::2] += x[58] (*) y[482]            toeplitz.py:42
+  add x8, x3, #3072
+  add x8, x8, #1, lsl #12
+  .inst 0x00201008 //   488 ldx x0, [scratch+7168]                       pieces.py:63
+  movz x5, #0xe9d2
+  movk x5, #0x1, lsl #16
+  .inst 0x002011c5 //   539 mac16 z[0::2] += x[122] (*) y[466]           toeplitz.py:42
+  add x13, x8, #896
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //   492 ldx x1, [scratch+8064]                       pieces.py:63
+  movz x16, #0xf2
+  movk x16, #0x10, lsl #16
+  .inst 0x002011d0 //   543 mac16 z[1::2] += x[0] (*) y[242]             toeplitz.py:42
+  movz x11, #0xe9c2
+  movk x11, #0x2, lsl #16
+  .inst 0x002011cb //   547 mac16 z[0::2] += x[186] (*) y[450]           toeplitz.py:42
+  add x15, x8, #128
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //   500 ldx x2, [scratch+7296]                       pieces.py:63
+  add x6, x6, #1600
+  add x6, x6, #1, lsl #12
+  .inst 0x00201006 //   501 ldx x3, [scratch+7424]                       pieces.py:63
+  movz x14, #0xe2
+  movk x14, #0x11, lsl #16
+  .inst 0x002011ce //   551 mac16 z[1::2] += x[64] (*) y[226]            toeplitz.py:42
+  movz x10, #0x72
+  movk x10, #0x5, lsl #16
+  .inst 0x002011ca //   555 mac16 z[0::2] += x[320] (*) y[114]           toeplitz.py:42
+  movz x7, #0xd2
+  movk x7, #0x12, lsl #16
+  .inst 0x002011c7 //   559 mac16 z[1::2] += x[128] (*) y[210]           toeplitz.py:42
+  movz x9, #0x62
+  movk x9, #0x6, lsl #16
+  .inst 0x002011c9 //   563 mac16 z[0::2] += x[384] (*) y[98]            toeplitz.py:42
+  movz x5, #0xc2
+  movk x5, #0x13, lsl #16
+  .inst 0x002011c5 //   567 mac16 z[1::2] += x[192] (*) y[194]           toeplitz.py:42
+  add x13, x3, #2112
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //   520 ldy y4, [scratch+2112]                       matrices.py:25
+  add x16, x3, #2496
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //   521 ldy y3, [scratch+2496]                       matrices.py:25
+  movz x11, #0x52
+  movk x11, #0x7, lsl #16
+  .inst 0x002011cb //   571 mac16 z[0::2] += x[448] (*) y[82]            toeplitz.py:42
+  sub x15, x8, #128
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //   524 ldx x7, [scratch+7040]                       pieces.py:63
+  movz x6, #0x42
+  movk x6, #0x4, lsl #16
+  .inst 0x002011c6 //   575 mac16 z[0::2] += x[256] (*) y[66]            toeplitz.py:42
+  sub x14, x8, #256
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //   528 ldx x4, [scratch+6912]                       saber.py:56
+  add x10, x3, #1920
+  movk x10, #0x4100, lsl #48
+  .inst 0x0020102a //   529 ldy y1,y2, [scratch+1920]                    matrices.py:25
+  movz x7, #0xf932
+  movk x7, #0x17, lsl #16
+  .inst 0x002011c7 //   579 mac16 z[1::2] += x[510] (*) y[306]           toeplitz.py:42
+  .inst 0x0020100c //   532 ldx x7, [a+2176]                             saber.py:56
+  movz x9, #0xf922
+  movk x9, #0x10, lsl #16
+  .inst 0x002011c9 //   583 mac16 z[1::2] += x[62] (*) y[290]            toeplitz.py:42
+  movk x6, #0xf872
+  .inst 0x002011c6 //   587 mac16 z[0::2] += x[318] (*) y[114]           toeplitz.py:42
+  movz x5, #0xf912
+  movk x5, #0x11, lsl #16
+  .inst 0x002011c5 //   591 mac16 z[1::2] += x[126] (*) y[274]           toeplitz.py:42
+  movz x13, #0xf862
+  movk x13, #0x5, lsl #16
+  .inst 0x002011cd //   595 mac16 z[0::2] += x[382] (*) y[98]            toeplitz.py:42
+  movz x16, #0xf902
+  movk x16, #0x12, lsl #16
+  .inst 0x002011d0 //   599 mac16 z[1::2] += x[190] (*) y[258]           toeplitz.py:42
+  add x11, x3, #2560
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //   552 ldy y4, [scratch+2560]                       saber.py:94
+  movz x14, #0xf852
+  movk x14, #0x6, lsl #16
+  .inst 0x002011ce //   603 mac16 z[0::2] += x[446] (*) y[82]            toeplitz.py:42
+  .inst 0x0020100f //   556 ldx x7, [scratch+7040]                       pieces.py:63
+  sub x10, x7, #2112
+  .inst 0x002011ca //   607 mac16 z[1::2] += x[508] (*) y[242]           toeplitz.py:42
+  movk x12, #0x4700, lsl #48
+  .inst 0x0020100c //   560 ldx x7,x0, [a+2176]                          saber.py:56
+  movz x7, #0xf842
+  movk x7, #0x7, lsl #16
+  .inst 0x002011c7 //   611 mac16 z[0::2] += x[510] (*) y[66]            toeplitz.py:42
+  .inst 0x00201008 //   564 ldx x0, [scratch+7168]                       pieces.py:63
+  add x9, x3, #2304
+  movk x9, #0x4100, lsl #48
+  .inst 0x00201029 //   565 ldy y1,y2, [scratch+2304]                    matrices.py:25
+  movz x6, #0xf0e2
+  movk x6, #0x10, lsl #16
+  .inst 0x002011c6 //   615 mac16 z[1::2] += x[60] (*) y[226]            toeplitz.py:42
+  movz x5, #0xf072
+  movk x5, #0x4, lsl #16
+  .inst 0x002011c5 //   619 mac16 z[0::2] += x[316] (*) y[114]           toeplitz.py:42
+  movz x13, #0xf0d2
+  movk x13, #0x11, lsl #16
+  .inst 0x002011cd //   623 mac16 z[1::2] += x[124] (*) y[210]           toeplitz.py:42
+  movz x16, #0xf062
+  movk x16, #0x5, lsl #16
+  .inst 0x002011d0 //   627 mac16 z[0::2] += x[380] (*) y[98]            toeplitz.py:42
+  movz x11, #0xf0c2
+  movk x11, #0x12, lsl #16
+  .inst 0x002011cb //   631 mac16 z[1::2] += x[188] (*) y[194]           toeplitz.py:42
+  add x14, x3, #2880
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //   584 ldy y3, [scratch+2880]                       matrices.py:25
+  add x10, x3, #2944
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //   585 ldy y4, [scratch+2944]                       saber.py:94
+  movz x12, #0xf052
+  movk x12, #0x6, lsl #16
+  .inst 0x002011cc //   635 mac16 z[0::2] += x[444] (*) y[82]            toeplitz.py:42
+  .inst 0x0020100f //   588 ldx x7, [scratch+7040]                       pieces.py:63
+  movz x7, #0xe8f2
+  movk x7, #0x17, lsl #16
+  .inst 0x002011c7 //   639 mac16 z[1::2] += x[506] (*) y[242]           toeplitz.py:42
+  add x8, x1, #2176
+  movk x8, #0x4600, lsl #48
+  .inst 0x00201008 //   592 ldx x6,x7, [a+2176]                          saber.py:56
+  sub x9, x6, #2048
+  .inst 0x002011c9 //   643 mac16 z[1::2] += x[58] (*) y[226]            toeplitz.py:42
+  add x6, x3, #3584
+  add x6, x6, #1, lsl #12
+  .inst 0x00201006 //   596 ldx x0, [scratch+7680]                       pieces.py:63
+  sub x5, x12, #16
+  .inst 0x002011c5 //   647 mac16 z[0::2] += x[444] (*) y[66]            toeplitz.py:42
+  add x13, x3, #2688
+  movk x13, #0x4100, lsl #48
+  .inst 0x0020102d //   600 ldy y1,y2, [scratch+2688]                    matrices.py:25
+  add x16, x1, #2112
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //   602 ldx x6, [a+2112]                             saber.py:56
+  movz x11, #0xe8d2
+  movk x11, #0x11, lsl #16
+  .inst 0x002011cb //   651 mac16 z[1::2] += x[122] (*) y[210]           toeplitz.py:42
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //   609 ldx x1, [a+2112]                             saber.py:56
+  movz x14, #0xe872
+  movk x14, #0x4, lsl #16
+  .inst 0x002011ce //   655 mac16 z[0::2] += x[314] (*) y[114]           toeplitz.py:42
+  add x10, x6, #768
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //   610 ldx x4, [scratch+8448]                       pieces.py:63
+  movz x12, #0xe862
+  movk x12, #0x5, lsl #16
+  .inst 0x002011cc //   659 mac16 z[0::2] += x[378] (*) y[98]            toeplitz.py:42
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //   612 ldx x6, [a+2176]                             saber.py:56
+  add x15, x6, #256
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //   613 ldx x5, [scratch+7936]                       pieces.py:63
+  movz x7, #0xe8c2
+  movk x7, #0x12, lsl #16
+  .inst 0x002011c7 //   663 mac16 z[1::2] += x[186] (*) y[194]           toeplitz.py:42
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //   619 ldx x2, [a+2176]                             saber.py:56
+  add x9, x3, #3264
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //   620 ldy y3, [scratch+3264]                       matrices.py:25
+  add x6, x3, #3328
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //   621 ldy y4, [scratch+3328]                       saber.py:94
+  movz x5, #0xe852
+  movk x5, #0x1, lsl #16
+  .inst 0x002011c5 //   667 mac16 z[0::2] += x[122] (*) y[82]            toeplitz.py:42
+  sub x13, x10, #640
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //   622 ldx x1, [scratch+7808]                       pieces.py:63
   add x11, x1, #1, lsl #12
   movk x11, #0x4200, lsl #48
-  .inst 0x0020100b //   827 ldx x2,x3, [a+4096]                          saber.py:56
-  movz x5, #0x60d0
-  movk x5, #0x2f0, lsl #16
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   912 vecint z[47] += x[24] + y[208]               toeplitz.py:68
-  add x9, x6, #384
-  .inst 0x00201029 //   831 ldy y6,y7, [scratch+3072]                    matrices.py:25
-  add x16, x11, #128
-  movk x16, #0x4400, lsl #48
-  .inst 0x00201010 //   835 ldx x4,x5, [a+4224]                          saber.py:56
-  movk x7, #0x1b2
-  .inst 0x002011c7 //   913 mac16 z[0::2] += x[128] (*) y[434]           toeplitz.py:42
-  movz x14, #0x1a2
-  movk x14, #0x3, lsl #16
-  .inst 0x002011ce //   917 mac16 z[0::2] += x[192] (*) y[418]           toeplitz.py:42
-  add x13, x3, #3072
-  add x13, x13, #1, lsl #12
-  .inst 0x0020100d //   839 ldx x0, [scratch+7168]                       saber.py:56
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   841 ldx x1, [a+4096]                             saber.py:56
-  movk x12, #0x192
-  .inst 0x002011cc //   921 mac16 z[0::2] += x[256] (*) y[402]           toeplitz.py:42
-  movk x15, #0x182
-  .inst 0x002011cf //   925 mac16 z[0::2] += x[320] (*) y[386]           toeplitz.py:42
-  add x6, x6, #768
-  .inst 0x00201026 //   844 ldy y6,y7, [scratch+3456]                    matrices.py:25
-  movz x8, #0xf9b2
-  .inst 0x002011c8 //   929 mac16 z[0::2] += x[62] (*) y[434]            toeplitz.py:42
-  sub x10, x14, #2048
-  .inst 0x002011ca //   933 mac16 z[0::2] += x[190] (*) y[418]           toeplitz.py:42
-  movk x14, #0xf992
-  .inst 0x002011ce //   937 mac16 z[0::2] += x[254] (*) y[402]           toeplitz.py:42
-  add x5, x4, #0
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //   853 ldx x6, [constants]                          strides.py:19
-  sub x9, x13, #2944
-  movk x9, #0x4300, lsl #48
-  .inst 0x00201029 //   855 ldy y3,y4, [scratch+4224]                    matrices.py:25
-  movz x16, #0x1440
-  movk x16, #0x7d0, lsl #16
-  .inst 0x00201110 //   941 extrh y[64] = z[61]                          toeplitz.py:56
-  movz x7, #0x1400
-  movk x7, #0x6d0, lsl #16
-  .inst 0x00201107 //   942 extrh y[0] = z[45]                           toeplitz.py:56
-  sub x13, x13, #128
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //   861 ldx x7, [scratch+7040]                       saber.py:56
-  movk x12, #0xf982
-  .inst 0x002011cc //   943 mac16 z[0::2] += x[318] (*) y[386]           toeplitz.py:42
-  add x11, x6, #384
-  .inst 0x0020102b //   865 ldy y6,y7, [scratch+3840]                    matrices.py:25
-  movz x15, #0xf1b2
-  .inst 0x002011cf //   947 mac16 z[0::2] += x[60] (*) y[434]            toeplitz.py:42
-  sub x6, x10, #2048
-  .inst 0x002011c6 //   951 mac16 z[0::2] += x[188] (*) y[418]           toeplitz.py:42
-  sub x8, x14, #2048
-  .inst 0x002011c8 //   955 mac16 z[0::2] += x[252] (*) y[402]           toeplitz.py:42
-  sub x10, x12, #2048
-  .inst 0x002011ca //   959 mac16 z[0::2] += x[316] (*) y[386]           toeplitz.py:42
-  movz x14, #0xe8f2
-  .inst 0x002011ce //   963 mac16 z[0::2] += x[58] (*) y[242]            toeplitz.py:42
-  sub x5, x6, #2240
-  .inst 0x002011c5 //   967 mac16 z[0::2] += x[186] (*) y[226]           toeplitz.py:42
-  sub x9, x8, #2240
-  .inst 0x002011c9 //   971 mac16 z[0::2] += x[250] (*) y[210]           toeplitz.py:42
-  add x16, x1, #2048
-  add x16, x16, #1, lsl #12
-  movk x16, #0x4100, lsl #48
-  .inst 0x00201010 //   893 ldx x1,x2, [a+6144]                          saber.py:56
-  movk x16, #0x0, lsl #48
-  .inst 0x00201010 //   897 ldx x0, [a+6144]                             saber.py:56
-  movk x12, #0xe8c2
-  .inst 0x002011cc //   975 mac16 z[0::2] += x[314] (*) y[194]           toeplitz.py:42
-  add x7, x16, #128
-  movk x7, #0x4300, lsl #48
-  .inst 0x00201007 //   899 ldx x3,x4, [a+6272]                          saber.py:56
-  add x13, x11, #768
-  .inst 0x0020102d //   903 ldy y6,y7, [scratch+4608]                    matrices.py:25
-  add x11, x15, #1, lsl #12
-  .inst 0x002011cb //   979 mac16 z[0::2] += x[64] (*) y[434]            toeplitz.py:42
-  movz x15, #0x8
-  movk x15, #0x2f0, lsl #16
-  movk x15, #0x4, lsl #32
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   983 vecint z[47] += 0 + y[8]                     toeplitz.py:69
-  add x6, x13, #384
-  movk x6, #0x4300, lsl #48
-  .inst 0x00201026 //   907 ldy y3,y4, [scratch+4992]                    matrices.py:25
-  add x8, x4, #0
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //   911 ldy y2, [constants]                          strides.py:19
-  movk x15, #0x48
-  movk x15, #0x3f0, lsl #16
-  .inst 0x0020124f //   984 vecint z[63] += 0 + y[72]                    toeplitz.py:69
-  add x10, x1, #384
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //   913 ldx x5, [a+384]                              saber.py:56
-  movk x5, #0x1a2
-  .inst 0x002011c5 //   985 mac16 z[0::2] += x[128] (*) y[418]           toeplitz.py:42
-  movk x9, #0x192
-  .inst 0x002011c9 //   989 mac16 z[0::2] += x[192] (*) y[402]           toeplitz.py:42
-  movk x12, #0x182
-  .inst 0x002011cc //   993 mac16 z[0::2] += x[256] (*) y[386]           toeplitz.py:42
-  add x14, x14, #113, lsl #12
-  .inst 0x002011ce //   997 mac16 z[0::2] += x[510] (*) y[242]           toeplitz.py:42
-  movk x11, #0xf8e2
-  .inst 0x002011cb //  1001 mac16 z[0::2] += x[126] (*) y[226]           toeplitz.py:42
-  movk x5, #0xf8d2
-  .inst 0x002011c5 //  1005 mac16 z[0::2] += x[190] (*) y[210]           toeplitz.py:42
-  add x16, x3, #128
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //   930 ldy y1, [scratch+128]                        matrices.py:25
-  movk x9, #0xf8c2
-  .inst 0x002011c9 //  1009 mac16 z[0::2] += x[254] (*) y[194]           toeplitz.py:42
-  add x7, x6, #384
-  .inst 0x00201027 //   934 ldy y3,y4, [scratch+5376]                    matrices.py:25
-  sub x13, x14, #2048
-  .inst 0x002011cd //  1013 mac16 z[0::2] += x[508] (*) y[242]           toeplitz.py:42
-  sub x6, x11, #2048
-  .inst 0x002011c6 //  1017 mac16 z[0::2] += x[124] (*) y[226]           toeplitz.py:42
-  movz x8, #0x1580
-  movk x8, #0x4d0, lsl #16
-  .inst 0x00201108 //  1021 extrh y[384] = z[13]                         toeplitz.py:56
-  movk x15, #0x148
-  movk x15, #0x10, lsl #16
-  .inst 0x0020124f //  1035 vecint z[1] += 0 + y[328]                    toeplitz.py:69
-  movz x10, #0x15c0
-  movk x10, #0x5d0, lsl #16
-  .inst 0x0020110a //  1022 extrh y[448] = z[29]                         toeplitz.py:56
-  sub x12, x5, #2048
-  .inst 0x002011cc //  1023 mac16 z[0::2] += x[188] (*) y[210]           toeplitz.py:42
-  sub x14, x9, #2048
-  .inst 0x002011ce //  1027 mac16 z[0::2] += x[252] (*) y[194]           toeplitz.py:42
-  add x11, x15, #64
-  add x11, x11, #3584, lsl #12
-  .inst 0x0020124b //  1036 vecint z[15] += 0 + y[392]                   toeplitz.py:69
-  movk x15, #0x1c8
-  movk x15, #0x1f0, lsl #16
-  .inst 0x0020124f //  1037 vecint z[31] += 0 + y[456]                   toeplitz.py:69
-  add x5, x7, #384
-  movk x5, #0x4700, lsl #48
-  .inst 0x00201025 //   964 ldy y7,y0, [scratch+5760]                    matrices.py:25
-  sub x16, x13, #1792
-  .inst 0x002011d0 //  1031 mac16 z[0::2] += x[506] (*) y[498]           toeplitz.py:42
-  sub x9, x6, #1792
-  .inst 0x002011c9 //  1038 mac16 z[0::2] += x[122] (*) y[482]           toeplitz.py:42
-  sub x7, x12, #1792
-  .inst 0x002011c7 //  1042 mac16 z[0::2] += x[186] (*) y[466]           toeplitz.py:42
-  sub x13, x14, #1792
-  .inst 0x002011cd //  1046 mac16 z[0::2] += x[250] (*) y[450]           toeplitz.py:42
-  movz x6, #0x1000
-  movk x6, #0x500, lsl #16
-  .inst 0x00201106 //  1063 extrh x[0] = z[16]                           toeplitz.py:56
-  movz x8, #0x14c0
-  movk x8, #0x520, lsl #16
-  .inst 0x00201108 //  1064 extrh y[192] = z[18]                         toeplitz.py:56
-  movz x10, #0x11c0
-  movk x10, #0x400, lsl #16
-  .inst 0x0020110a //  1065 extrh x[448] = z[0]                          toeplitz.py:56
-  add x12, x3, #64
-  .inst 0x0020102c //   986 ldy y0, [scratch+64]                         matrices.py:25
-  .inst 0x00201084 //  1066 ldz z0, [constants]                          strides.py:19
-  add x14, x3, #128
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //   990 ldy y7, [scratch+128]                        matrices.py:25
-  movz x11, #0x1500
-  movk x11, #0x620, lsl #16
-  .inst 0x0020110b //  1067 extrh y[256] = z[34]                         toeplitz.py:56
-  add x15, x5, #704
-  movk x15, #0x2f00, lsl #48
-  .inst 0x002010af //  1050 stz z47, [scratch+6464]                      pieces.py:50
-  add x5, x5, #640
-  movk x5, #0x1f00, lsl #48
-  .inst 0x002010a5 //  1051 stz z31, [scratch+6400]                      pieces.py:50
-  sub x16, x5, #128
-  movk x16, #0x100, lsl #48
-  .inst 0x002010b0 //  1052 stz z1, [scratch+6272]                       pieces.py:50
-  add x9, x1, #256
-  movk x9, #0x4200, lsl #48
-  .inst 0x00201009 //  1006 ldx x2,x3, [a+256]                           saber.py:56
-  sub x7, x5, #64
-  movk x7, #0xf00, lsl #48
-  .inst 0x002010a7 //  1053 stz z15, [scratch+6336]                      pieces.py:50
-  add x13, x5, #128
-  movk x13, #0x3f00, lsl #48
-  .inst 0x002010ad //  1054 stz z63, [scratch+6528]                      pieces.py:50
-  movz x6, #0x32
-  movk x6, #0x812, lsl #16
-  .inst 0x002011c6 //  1055 mac16 z[1::2] = x[128] (*) y[50]             toeplitz.py:42
-  add x8, x1, #448
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  1018 ldx x2, [a+448]                              saber.py:56
-  movz x10, #0x1040
-  movk x10, #0x600, lsl #16
-  .inst 0x0020110a //  1068 extrh x[64] = z[32]                          toeplitz.py:56
-  movz x12, #0xe0f0
-  movk x12, #0x1e0, lsl #16
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  1080 vecint z[30] += x[56] + y[240]               toeplitz.py:68
-  add x14, x3, #512
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //  1023 ldy y4, [scratch+512]                        matrices.py:25
-  add x11, x3, #64
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //  1025 ldy y6, [scratch+64]                         matrices.py:25
-  movz x15, #0x1a2
-  movk x15, #0x13, lsl #16
-  .inst 0x002011cf //  1059 mac16 z[1::2] += x[192] (*) y[418]           toeplitz.py:42
-  movz x5, #0x192
-  movk x5, #0x15, lsl #16
-  .inst 0x002011c5 //  1069 mac16 z[1::2] += x[320] (*) y[402]           toeplitz.py:42
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //  1028 ldy y7, [scratch+64]                         matrices.py:25
-  add x16, x3, #128
-  .inst 0x00201030 //  1030 ldy y0, [scratch+128]                        matrices.py:25
-  movz x9, #0x1c2
-  movk x9, #0x12, lsl #16
-  .inst 0x002011c9 //  1073 mac16 z[1::2] += x[128] (*) y[450]           toeplitz.py:42
-  add x7, x1, #192
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  1032 ldx x1, [a+192]                              saber.py:56
-  add x13, x10, #192
-  .inst 0x0020110d //  1077 extrh x[256] = z[32]                         toeplitz.py:56
-  movz x6, #0x1140
-  movk x6, #0x700, lsl #16
-  .inst 0x00201106 //  1078 extrh x[320] = z[48]                         toeplitz.py:56
-  movz x8, #0x1580
-  movk x8, #0x420, lsl #16
-  .inst 0x00201108 //  1079 extrh y[384] = z[2]                          toeplitz.py:56
-  movz x10, #0x1440
-  movk x10, #0x720, lsl #16
-  .inst 0x0020110a //  1081 extrh y[64] = z[50]                          toeplitz.py:56
-  movk x12, #0xe070
-  movk x12, #0x3e5, lsl #16
-  .inst 0x0020124c //  1094 vecint z[62] += x[376] + y[112]              toeplitz.py:68
-  add x14, x1, #320
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //  1043 ldx x3, [a+320]                              saber.py:56
-  add x15, x3, #448
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //  1045 ldy y3, [scratch+448]                        matrices.py:25
-  movz x5, #0x15c0
-  movk x5, #0x520, lsl #16
-  .inst 0x00201105 //  1082 extrh y[448] = z[18]                         toeplitz.py:56
-  add x11, x1, #256
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //  1047 ldx x2, [a+256]                              saber.py:56
-  movk x12, #0xe1b0
-  movk x12, #0xe7, lsl #16
-  .inst 0x0020124c //  1095 vecint z[14] += x[504] + y[432]              toeplitz.py:68
-  movz x16, #0x1400
-  movk x16, #0x620, lsl #16
-  .inst 0x00201110 //  1083 extrh y[0] = z[34]                           toeplitz.py:56
-  movk x12, #0xe030
-  movk x12, #0x2e4, lsl #16
-  .inst 0x0020124c //  1096 vecint z[46] += x[312] + y[48]               toeplitz.py:68
-  add x9, x1, #384
-  movk x9, #0x4400, lsl #48
-  .inst 0x00201009 //  1053 ldx x4,x5, [a+384]                           saber.py:56
-  movk x12, #0xe170
-  movk x12, #0x6, lsl #16
-  .inst 0x0020124c //  1097 vecint z[0] += x[440] + y[368]               toeplitz.py:68
-  add x7, x8, #1024, lsl #12
-  .inst 0x00201107 //  1084 extrh y[384] = z[6]                          toeplitz.py:56
-  movz x13, #0x11c0
-  movk x13, #0x440, lsl #16
-  .inst 0x0020110d //  1085 extrh x[448] = z[4]                          toeplitz.py:56
-  movz x6, #0x1000
-  movk x6, #0x540, lsl #16
-  .inst 0x00201106 //  1086 extrh x[0] = z[20]                           toeplitz.py:56
-  add x8, x5, #1024, lsl #12
-  .inst 0x00201108 //  1087 extrh y[448] = z[22]                         toeplitz.py:56
-  add x10, x12, #48
-  add x10, x10, #3596, lsl #12
-  .inst 0x0020124a //  1102 vecint z[14] += x[488] + y[416]              toeplitz.py:68
-  add x14, x3, #832
-  .inst 0x0020102e //  1065 ldy y0, [scratch+832]                        matrices.py:25
-  sub x15, x8, #320
-  .inst 0x0020110f //  1088 extrh y[128] = z[22]                         toeplitz.py:56
-  movk x12, #0xa160
-  .inst 0x0020124c //  1103 vecint z[0] += x[424] + y[352]               toeplitz.py:68
-  add x5, x4, #0
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //  1068 ldy y5, [constants]                          strides.py:19
-  add x11, x3, #896
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  1070 ldy y1, [scratch+896]                        matrices.py:25
-  add x16, x13, #1024, lsl #12
-  .inst 0x00201110 //  1089 extrh x[448] = z[8]                          toeplitz.py:56
-  movz x9, #0xf8f2
-  movk x9, #0x11, lsl #16
-  .inst 0x002011c9 //  1090 mac16 z[1::2] += x[126] (*) y[242]           toeplitz.py:42
-  movz x7, #0xf8e2
-  movk x7, #0x12, lsl #16
-  .inst 0x002011c7 //  1098 mac16 z[1::2] += x[190] (*) y[226]           toeplitz.py:42
-  movz x13, #0xf8d2
-  movk x13, #0x13, lsl #16
-  .inst 0x002011cd //  1104 mac16 z[1::2] += x[254] (*) y[210]           toeplitz.py:42
-  movz x6, #0xf8c2
-  movk x6, #0x14, lsl #16
-  .inst 0x002011c6 //  1108 mac16 z[1::2] += x[318] (*) y[194]           toeplitz.py:42
-  add x8, x3, #1664
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  1078 ldy y7, [scratch+1664]                       matrices.py:25
-  movz x10, #0x1580
-  movk x10, #0x4a0, lsl #16
-  .inst 0x0020110a //  1112 extrh y[384] = z[10]                         toeplitz.py:56
-  movk x12, #0x6150
-  .inst 0x0020124c //  1125 vecint z[0] += x[408] + y[336]               toeplitz.py:68
-  add x14, x3, #1600
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //  1081 ldy y6, [scratch+1600]                       matrices.py:25
-  add x15, x3, #1280
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  1083 ldy y4, [scratch+1280]                       matrices.py:25
-  sub x5, x9, #2240
-  .inst 0x002011c5 //  1113 mac16 z[1::2] += x[124] (*) y[50]            toeplitz.py:42
-  sub x11, x7, #2240
-  .inst 0x002011cb //  1117 mac16 z[1::2] += x[188] (*) y[34]            toeplitz.py:42
-  add x16, x3, #1216
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  1085 ldy y3, [scratch+1216]                       matrices.py:25
-  sub x9, x13, #2240
-  .inst 0x002011c9 //  1121 mac16 z[1::2] += x[252] (*) y[18]            toeplitz.py:42
-  sub x7, x6, #2240
-  .inst 0x002011c7 //  1126 mac16 z[1::2] += x[316] (*) y[2]             toeplitz.py:42
-  sub x13, x5, #1856
-  .inst 0x002011cd //  1130 mac16 z[1::2] += x[122] (*) y[242]           toeplitz.py:42
-  sub x6, x11, #1856
-  .inst 0x002011c6 //  1134 mac16 z[1::2] += x[186] (*) y[226]           toeplitz.py:42
-  sub x8, x9, #1856
-  .inst 0x002011c8 //  1138 mac16 z[1::2] += x[250] (*) y[210]           toeplitz.py:42
-  add x10, x3, #1984
-  .inst 0x0020102a //  1091 ldy y0, [scratch+1984]                       matrices.py:25
-  movz x12, #0x1040
-  movk x12, #0x640, lsl #16
-  .inst 0x0020110c //  1142 extrh x[64] = z[36]                          toeplitz.py:56
-  add x14, x1, #2240
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //  1093 ldx x2, [a+2240]                             saber.py:56
-  add x15, x3, #2048
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  1095 ldy y1, [scratch+2048]                       matrices.py:25
-  sub x5, x7, #1856
-  .inst 0x002011c5 //  1143 mac16 z[1::2] += x[314] (*) y[194]           toeplitz.py:42
-  add x11, x1, #2304
-  movk x11, #0x4300, lsl #48
-  .inst 0x0020100b //  1097 ldx x3,x4, [a+2304]                          saber.py:56
-  add x16, x1, #2432
-  movk x16, #0x4500, lsl #48
-  .inst 0x00201010 //  1101 ldx x5,x6, [a+2432]                          saber.py:56
-  movz x9, #0x14c0
-  movk x9, #0x660, lsl #16
-  .inst 0x00201109 //  1147 extrh y[192] = z[38]                         toeplitz.py:56
-  movz x7, #0x1500
-  movk x7, #0x760, lsl #16
-  .inst 0x00201107 //  1148 extrh y[256] = z[54]                         toeplitz.py:56
-  movz x13, #0xa0a0
-  movk x13, #0x1e0, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  1159 vecint z[30] += x[40] + y[160]               toeplitz.py:68
-  movz x6, #0x1000
-  movk x6, #0x580, lsl #16
-  .inst 0x00201106 //  1149 extrh x[0] = z[24]                           toeplitz.py:56
-  movz x8, #0x1480
-  movk x8, #0x5a0, lsl #16
-  .inst 0x00201108 //  1150 extrh y[128] = z[26]                         toeplitz.py:56
-  movz x10, #0x1b2
-  movk x10, #0x13, lsl #16
-  .inst 0x002011ca //  1151 mac16 z[1::2] += x[192] (*) y[434]           toeplitz.py:42
-  movk x5, #0x1a2
-  .inst 0x002011c5 //  1155 mac16 z[1::2] += x[256] (*) y[418]           toeplitz.py:42
-  movz x12, #0x192
-  movk x12, #0x15, lsl #16
-  .inst 0x002011cc //  1160 mac16 z[1::2] += x[320] (*) y[402]           toeplitz.py:42
-  movz x14, #0x182
-  movk x14, #0x16, lsl #16
-  .inst 0x002011ce //  1164 mac16 z[1::2] += x[384] (*) y[386]           toeplitz.py:42
-  sub x15, x10, #2432
-  .inst 0x002011cf //  1168 mac16 z[1::2] += x[190] (*) y[50]            toeplitz.py:42
-  add x11, x3, #2432
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //  1108 ldy y7, [scratch+2432]                       matrices.py:25
-  add x16, x3, #2368
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //  1110 ldy y6, [scratch+2368]                       matrices.py:25
-  sub x9, x5, #2432
-  .inst 0x002011c9 //  1172 mac16 z[1::2] += x[254] (*) y[34]            toeplitz.py:42
-  sub x7, x12, #2432
-  .inst 0x002011c7 //  1176 mac16 z[1::2] += x[318] (*) y[18]            toeplitz.py:42
-  sub x13, x14, #2432
-  .inst 0x002011cd //  1180 mac16 z[1::2] += x[382] (*) y[2]             toeplitz.py:42
-  add x6, x3, #2752
-  .inst 0x00201026 //  1114 ldy y0, [scratch+2752]                       matrices.py:25
-  sub x8, x10, #1, lsl #12
-  .inst 0x002011c8 //  1184 mac16 z[1::2] += x[188] (*) y[434]           toeplitz.py:42
-  add x11, x3, #2816
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  1118 ldy y1, [scratch+2816]                       matrices.py:25
-  sub x16, x5, #1, lsl #12
-  .inst 0x002011d0 //  1188 mac16 z[1::2] += x[252] (*) y[418]           toeplitz.py:42
-  sub x6, x12, #1, lsl #12
-  .inst 0x002011c6 //  1192 mac16 z[1::2] += x[316] (*) y[402]           toeplitz.py:42
-  sub x8, x14, #1, lsl #12
-  .inst 0x002011c8 //  1196 mac16 z[1::2] += x[380] (*) y[386]           toeplitz.py:42
-  sub x11, x15, #1, lsl #12
-  .inst 0x002011cb //  1200 mac16 z[1::2] += x[186] (*) y[50]            toeplitz.py:42
-  sub x16, x9, #1, lsl #12
-  .inst 0x002011d0 //  1204 mac16 z[1::2] += x[250] (*) y[34]            toeplitz.py:42
-  add x6, x3, #3136
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //  1135 ldy y6, [scratch+3136]                       matrices.py:25
-  add x8, x3, #3200
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  1137 ldy y7, [scratch+3200]                       matrices.py:25
-  sub x11, x7, #1, lsl #12
-  .inst 0x002011cb //  1208 mac16 z[1::2] += x[314] (*) y[18]            toeplitz.py:42
-  add x16, x1, #256
-  add x16, x16, #1, lsl #12
-  movk x16, #0x4300, lsl #48
-  .inst 0x00201010 //  1139 ldx x3,x4, [a+4352]                          saber.py:56
-  sub x6, x16, #64
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  1143 ldx x2, [a+4288]                             saber.py:56
-  sub x8, x13, #1, lsl #12
-  .inst 0x002011c8 //  1212 mac16 z[1::2] += x[378] (*) y[2]             toeplitz.py:42
-  add x11, x16, #128
-  movk x11, #0x4500, lsl #48
-  .inst 0x0020100b //  1145 ldx x5,x6, [a+4480]                          saber.py:56
-  .inst 0x002011ca //  1216 mac16 z[1::2] += x[192] (*) y[434]           toeplitz.py:42
-  add x16, x3, #3520
-  .inst 0x00201030 //  1149 ldy y0, [scratch+3520]                       matrices.py:25
-  add x6, x3, #3584
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  1151 ldy y1, [scratch+3584]                       matrices.py:25
-  .inst 0x002011c5 //  1220 mac16 z[1::2] += x[256] (*) y[418]           toeplitz.py:42
-  .inst 0x002011cc //  1224 mac16 z[1::2] += x[320] (*) y[402]           toeplitz.py:42
-  .inst 0x002011ce //  1228 mac16 z[1::2] += x[384] (*) y[386]           toeplitz.py:42
-  .inst 0x002011cf //  1232 mac16 z[1::2] += x[190] (*) y[50]            toeplitz.py:42
-  .inst 0x002011c9 //  1236 mac16 z[1::2] += x[254] (*) y[34]            toeplitz.py:42
-  .inst 0x002011c7 //  1240 mac16 z[1::2] += x[318] (*) y[18]            toeplitz.py:42
-  add x8, x3, #3904
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  1156 ldy y7, [scratch+3904]                       matrices.py:25
-  add x11, x16, #768
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //  1158 ldy y6, [scratch+4288]                       matrices.py:25
-  .inst 0x002011cd //  1244 mac16 z[1::2] += x[382] (*) y[2]             toeplitz.py:42
-  movz x10, #0x1440
-  movk x10, #0x4a0, lsl #16
-  .inst 0x0020110a //  1248 extrh y[64] = z[10]                          toeplitz.py:56
-  movz x16, #0x6050
-  movk x16, #0xe7, lsl #16
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  1261 vecint z[14] += x[472] + y[80]               toeplitz.py:68
-  add x6, x6, #1536
-  .inst 0x00201026 //  1165 ldy y1, [scratch+5120]                       matrices.py:25
-  add x5, x3, #3968
-  .inst 0x00201025 //  1167 ldy y0, [scratch+3968]                       matrices.py:25
-  sub x12, x15, #1600
-  .inst 0x002011cc //  1249 mac16 z[1::2] += x[188] (*) y[498]           toeplitz.py:42
-  sub x14, x9, #1600
-  .inst 0x002011ce //  1253 mac16 z[1::2] += x[252] (*) y[482]           toeplitz.py:42
-  sub x15, x7, #1600
-  .inst 0x002011cf //  1257 mac16 z[1::2] += x[316] (*) y[466]           toeplitz.py:42
-  sub x9, x13, #1600
-  .inst 0x002011c9 //  1262 mac16 z[1::2] += x[380] (*) y[450]           toeplitz.py:42
-  add x7, x8, #448
-  .inst 0x00201027 //  1181 ldy y7, [scratch+4352]                       matrices.py:25
-  sub x8, x12, #2112
-  .inst 0x002011c8 //  1266 mac16 z[1::2] += x[186] (*) y[434]           toeplitz.py:42
-  sub x11, x14, #2112
-  .inst 0x002011cb //  1270 mac16 z[1::2] += x[250] (*) y[418]           toeplitz.py:42
-  add x13, x1, #2240
-  add x13, x13, #1, lsl #12
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //  1189 ldx x3, [a+6336]                             saber.py:56
-  sub x10, x15, #2112
-  .inst 0x002011ca //  1274 mac16 z[1::2] += x[314] (*) y[402]           toeplitz.py:42
-  sub x16, x9, #2112
-  .inst 0x002011d0 //  1278 mac16 z[1::2] += x[378] (*) y[386]           toeplitz.py:42
-  add x6, x5, #704
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //  1197 ldy y6, [scratch+4672]                       matrices.py:25
-  add x5, x7, #384
-  .inst 0x00201025 //  1199 ldy y7, [scratch+4736]                       matrices.py:25
-  add x12, x13, #64
-  movk x12, #0x4400, lsl #48
-  .inst 0x0020100c //  1201 ldx x4,x5, [a+6400]                          saber.py:56
-  movk x15, #0x1b2
-  .inst 0x002011cf //  1282 mac16 z[1::2] += x[256] (*) y[434]           toeplitz.py:42
-  movk x9, #0x1a2
-  .inst 0x002011c9 //  1286 mac16 z[1::2] += x[320] (*) y[418]           toeplitz.py:42
-  add x14, x13, #192
-  movk x14, #0x4600, lsl #48
-  .inst 0x0020100e //  1205 ldx x6,x7, [a+6528]                          saber.py:56
-  add x7, x3, #960
-  add x7, x7, #1, lsl #12
-  .inst 0x00201027 //  1209 ldy y0, [scratch+5056]                       matrices.py:25
-  movz x8, #0x192
-  movk x8, #0x16, lsl #16
-  .inst 0x002011c8 //  1290 mac16 z[1::2] += x[384] (*) y[402]           toeplitz.py:42
-  movz x11, #0x182
-  movk x11, #0x17, lsl #16
-  .inst 0x002011cb //  1294 mac16 z[1::2] += x[448] (*) y[386]           toeplitz.py:42
-  sub x13, x15, #2432
-  .inst 0x002011cd //  1298 mac16 z[1::2] += x[254] (*) y[50]            toeplitz.py:42
-  sub x10, x9, #2432
-  .inst 0x002011ca //  1302 mac16 z[1::2] += x[318] (*) y[34]            toeplitz.py:42
-  sub x16, x8, #2432
-  .inst 0x002011d0 //  1306 mac16 z[1::2] += x[382] (*) y[18]            toeplitz.py:42
-  movk x8, #0xf802
-  .inst 0x002011c8 //  1310 mac16 z[1::2] += x[446] (*) y[2]             toeplitz.py:42
-  add x6, x7, #448
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  1229 ldy y1, [scratch+5504]                       matrices.py:25
-  movz x5, #0x1080
-  movk x5, #0x740, lsl #16
-  .inst 0x00201105 //  1314 extrh x[128] = z[52]                         toeplitz.py:56
-  add x12, x7, #768
+  .inst 0x0020100b //   623 ldx x2,x3, [a+4096]                          saber.py:56
+  movz x16, #0xf2
+  movk x16, #0x10, lsl #16
+  .inst 0x002011d0 //   671 mac16 z[1::2] += x[0] (*) y[242]             toeplitz.py:42
+  movz x14, #0xe842
+  movk x14, #0x6, lsl #16
+  .inst 0x002011ce //   675 mac16 z[0::2] += x[442] (*) y[66]            toeplitz.py:42
+  add x10, x3, #3072
+  movk x10, #0x4100, lsl #48
+  .inst 0x0020102a //   628 ldy y1,y2, [scratch+3072]                    matrices.py:25
+  add x12, x11, #128
   movk x12, #0x600, lsl #48
-  .inst 0x0020102c //  1233 ldy y6, [scratch+5824]                       matrices.py:25
-  add x15, x7, #832
+  .inst 0x0020100c //   630 ldx x6, [a+4224]                             saber.py:56
+  sub x15, x15, #384
   movk x15, #0x700, lsl #48
-  .inst 0x0020102f //  1235 ldy y7, [scratch+5888]                       matrices.py:25
-  add x9, x7, #384
-  .inst 0x00201029 //  1237 ldy y0, [scratch+5440]                       matrices.py:25
-  sub x14, x13, #2048
-  .inst 0x002011ce //  1315 mac16 z[1::2] += x[252] (*) y[50]            toeplitz.py:42
-  sub x7, x10, #2048
-  .inst 0x002011c7 //  1319 mac16 z[1::2] += x[316] (*) y[34]            toeplitz.py:42
-  sub x11, x16, #2048
-  .inst 0x002011cb //  1323 mac16 z[1::2] += x[380] (*) y[18]            toeplitz.py:42
-  sub x13, x8, #2048
-  .inst 0x002011cd //  1327 mac16 z[1::2] += x[444] (*) y[2]             toeplitz.py:42
-  add x10, x9, #1088
-  .inst 0x0020102a //  1249 ldy y0, [scratch+6528]                       pieces.py:51
-  sub x16, x14, #1664
-  .inst 0x002011d0 //  1331 mac16 z[1::2] += x[250] (*) y[434]           toeplitz.py:42
-  add x8, x4, #0
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //  1251 ldx x3, [constants]                          strides.py:19
-  movz x6, #0xa0e0
-  movk x6, #0x2e1, lsl #16
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  1335 vecint z[46] += x[104] + y[224]              toeplitz.py:68
-  movk x6, #0xa120
-  movk x6, #0x3e2, lsl #16
-  .inst 0x00201246 //  1336 vecint z[62] += x[168] + y[288]              toeplitz.py:68
-  movz x5, #0x14c0
-  movk x5, #0x6a0, lsl #16
-  .inst 0x00201105 //  1337 extrh y[192] = z[42]                         toeplitz.py:56
-  movz x12, #0x1080
-  movk x12, #0x780, lsl #16
-  .inst 0x0020110c //  1338 extrh x[128] = z[56]                         toeplitz.py:56
-  movz x15, #0x1040
-  movk x15, #0x680, lsl #16
-  .inst 0x0020110f //  1339 extrh x[64] = z[40]                          toeplitz.py:56
-  movk x6, #0x6090
-  movk x6, #0x1e0, lsl #16
-  .inst 0x00201246 //  1353 vecint z[30] += x[24] + y[144]               toeplitz.py:68
-  movz x9, #0x1000
-  movk x9, #0x4c0, lsl #16
-  .inst 0x00201109 //  1340 extrh x[0] = z[12]                           toeplitz.py:56
-  sub x14, x10, #64
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  1275 ldy y2, [scratch+6464]                       pieces.py:51
-  sub x7, x10, #192
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  1277 ldy y1, [scratch+6336]                       pieces.py:51
-  movz x11, #0xe9a2
-  movk x11, #0x14, lsl #16
-  .inst 0x002011cb //  1341 mac16 z[1::2] += x[314] (*) y[418]           toeplitz.py:42
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //  1279 ldx x4, [constants]                          strides.py:19
-  movz x13, #0x1500
-  movk x13, #0x7a0, lsl #16
-  .inst 0x0020110d //  1345 extrh y[256] = z[58]                         toeplitz.py:56
-  movk x6, #0x6110
-  movk x6, #0x3e2, lsl #16
-  .inst 0x00201246 //  1358 vecint z[62] += x[152] + y[272]              toeplitz.py:68
-  movz x10, #0x10c0
-  movk x10, #0x7c0, lsl #16
-  .inst 0x0020110a //  1346 extrh x[192] = z[60]                         toeplitz.py:56
-  movk x6, #0x60d0
-  movk x6, #0x2e1, lsl #16
-  .inst 0x00201246 //  1359 vecint z[46] += x[88] + y[208]               toeplitz.py:68
-  sub x16, x12, #3072, lsl #12
-  .inst 0x00201110 //  1347 extrh x[128] = z[44]                         toeplitz.py:56
-  add x5, x6, #4016
-  add x5, x5, #11, lsl #12
-  .inst 0x00201245 //  1363 vecint z[46] += x[136] + y[128]              pieces.py:28
-  sub x12, x15, #3072, lsl #12
-  .inst 0x0020110c //  1348 extrh x[64] = z[28]                          toeplitz.py:56
-  movz x15, #0xe992
-  movk x15, #0x15, lsl #16
-  .inst 0x002011cf //  1349 mac16 z[1::2] += x[378] (*) y[402]           toeplitz.py:42
-  movz x9, #0xe982
-  movk x9, #0x16, lsl #16
-  .inst 0x002011c9 //  1354 mac16 z[1::2] += x[442] (*) y[386]           toeplitz.py:42
-  movz x14, #0x1180
-  movk x14, #0x410, lsl #16
-  .inst 0x0020110e //  1368 extrh x[384] = z[1]                          toeplitz.py:56
-  movk x8, #0x100, lsl #48
-  .inst 0x00201088 //  1369 ldz z1, [constants]                          strides.py:19
-  movz x7, #0x22e0, lsl #16
-  movk x7, #0xc02, lsl #48
-  .inst 0x00201247 //  1367 vecint z[46] = z.u16 >> 3 round              saber.py:42
-  add x11, x3, #2304
-  add x11, x11, #1, lsl #12
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //  1324 ldy y4, [scratch+6400]                       pieces.py:51
-  movk x6, #0x2100
-  movk x6, #0x1e1, lsl #16
-  .inst 0x00201246 //  1360 vecint z[30] += x[72] + y[256]               pieces.py:28
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  1328 ldx x2, [constants]                          strides.py:19
-  movz x13, #0x15c0
-  movk x13, #0x530, lsl #16
-  .inst 0x0020110d //  1370 extrh y[448] = z[19]                         toeplitz.py:56
-  movk x7, #0x21e0, lsl #16
-  .inst 0x00201247 //  1364 vecint z[30] = z.u16 >> 3 round              saber.py:42
-  .inst 0x0020110a //  1361 extrh x[192] = z[60]                         toeplitz.py:56
-  movz x16, #0x1580
-  movk x16, #0x430, lsl #16
-  .inst 0x00201110 //  1371 extrh y[384] = z[3]                          toeplitz.py:56
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //  1338 ldx x5, [constants]                          strides.py:19
-  movk x5, #0x2040
-  movk x5, #0xe0, lsl #16
-  .inst 0x00201245 //  1362 vecint z[14] += x[8] + y[64]                 pieces.py:28
-  movk x12, #0x710, lsl #16
-  .inst 0x0020110c //  1372 extrh x[64] = z[49]                          toeplitz.py:56
-  movz x15, #0x1500
-  movk x15, #0x730, lsl #16
-  .inst 0x0020110f //  1373 extrh y[256] = z[51]                         toeplitz.py:56
-  movk x6, #0xe130
-  movk x6, #0x3f1, lsl #16
-  .inst 0x00201246 //  1385 vecint z[63] += x[120] + y[304]              toeplitz.py:68
-  movz x9, #0x14c0
-  movk x9, #0x630, lsl #16
-  .inst 0x00201109 //  1374 extrh y[192] = z[35]                         toeplitz.py:56
-  sub x14, x5, #3792
-  sub x14, x14, #3235, lsl #12
-  .inst 0x0020124e //  1383 vecint z[1] += x[376] + y[368]               toeplitz.py:68
-  movz x11, #0x1080
-  movk x11, #0x650, lsl #16
-  .inst 0x0020110b //  1375 extrh x[128] = z[37]                         toeplitz.py:56
-  movz x7, #0x11c0
-  movk x7, #0x510, lsl #16
-  .inst 0x00201107 //  1376 extrh x[448] = z[17]                         toeplitz.py:56
-  add x10, x5, #368
-  add x10, x10, #364, lsl #12
-  .inst 0x0020124a //  1388 vecint z[15] += x[440] + y[432]              toeplitz.py:68
-  movz x16, #0x1000
-  movk x16, #0x610, lsl #16
-  .inst 0x00201110 //  1377 extrh x[0] = z[33]                           toeplitz.py:56
-  movz x8, #0x1580
-  movk x8, #0x470, lsl #16
-  .inst 0x00201108 //  1378 extrh y[384] = z[7]                          toeplitz.py:56
-  .inst 0x0020110d //  1379 extrh y[448] = z[19]                         toeplitz.py:56
-  movk x5, #0xe0f0
-  movk x5, #0x2f0, lsl #16
-  .inst 0x00201245 //  1389 vecint z[47] += x[56] + y[240]               toeplitz.py:68
-  add x12, x9, #1024, lsl #12
-  .inst 0x0020110c //  1380 extrh y[192] = z[39]                         toeplitz.py:56
-  sub x15, x6, #304
-  sub x15, x15, #236, lsl #12
-  .inst 0x0020124f //  1381 vecint z[62] += x[200] + y[0]                saber.py:104
-  sub x6, x9, #192
-  .inst 0x00201106 //  1382 extrh y[0] = z[35]                           toeplitz.py:56
-  movz x9, #0x10c0
-  movk x9, #0x750, lsl #16
-  .inst 0x00201109 //  1384 extrh x[192] = z[53]                         toeplitz.py:56
-  add x14, x3, #2176
-  add x14, x14, #1, lsl #12
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //  1364 ldx x6, [scratch+6272]                       pieces.py:51
-  movz x11, #0x20e0, lsl #16
-  movk x11, #0xc02, lsl #48
-  .inst 0x0020124b //  1366 vecint z[14] = z.u16 >> 3 round              saber.py:42
-  movz x7, #0x1500
-  movk x7, #0x770, lsl #16
-  .inst 0x00201107 //  1386 extrh y[256] = z[55]                         toeplitz.py:56
-  sub x10, x5, #3840
-  sub x10, x10, #3983, lsl #12
-  .inst 0x0020124a //  1394 vecint z[31] += x[504] + y[496]              toeplitz.py:68
-  movz x16, #0x1480
-  movk x16, #0x570, lsl #16
-  .inst 0x00201110 //  1387 extrh y[128] = z[23]                         toeplitz.py:56
-  movz x8, #0x1040
-  movk x8, #0x550, lsl #16
-  .inst 0x00201108 //  1390 extrh x[64] = z[21]                          toeplitz.py:56
-  sub x13, x5, #80
-  sub x13, x13, #4084, lsl #12
-  .inst 0x0020124d //  1402 vecint z[31] += x[104] + y[160]              toeplitz.py:68
-  movz x5, #0x1000
-  movk x5, #0x450, lsl #16
-  .inst 0x00201105 //  1391 extrh x[0] = z[5]                            toeplitz.py:56
-  sub x12, x15, #3872
-  sub x12, x12, #3847, lsl #12
-  .inst 0x0020124c //  1398 vecint z[47] += x[168] + y[224]              toeplitz.py:68
-  add x15, x16, #320
-  .inst 0x0020110f //  1392 extrh y[448] = z[23]                         toeplitz.py:56
-  movk x10, #0xa1a0
-  movk x10, #0xf0, lsl #16
-  .inst 0x0020124a //  1404 vecint z[15] += x[40] + y[416]               toeplitz.py:68
-  add x6, x5, #320
-  .inst 0x00201106 //  1393 extrh x[320] = z[5]                          toeplitz.py:56
-  movk x12, #0xa160
-  movk x12, #0x14, lsl #16
-  .inst 0x0020124c //  1405 vecint z[1] += x[296] + y[352]               toeplitz.py:68
-  add x9, x6, #1024, lsl #12
-  .inst 0x00201109 //  1395 extrh x[320] = z[9]                          toeplitz.py:56
-  movz x14, #0x1580
-  movk x14, #0x4b0, lsl #16
-  .inst 0x0020110e //  1396 extrh y[384] = z[11]                         toeplitz.py:56
-  add x11, x4, #0
+  .inst 0x0020100f //   631 ldx x7, [scratch+7552]                       pieces.py:63
+  movz x7, #0xe2
+  movk x7, #0x11, lsl #16
+  .inst 0x002011c7 //   679 mac16 z[1::2] += x[64] (*) y[226]            toeplitz.py:42
+  movz x8, #0x72
+  movk x8, #0x2, lsl #16
+  .inst 0x002011c8 //   683 mac16 z[0::2] += x[128] (*) y[114]           toeplitz.py:42
+  movz x9, #0xd2
+  movk x9, #0x15, lsl #16
+  .inst 0x002011c9 //   687 mac16 z[1::2] += x[320] (*) y[210]           toeplitz.py:42
+  movz x6, #0x62
+  movk x6, #0x3, lsl #16
+  .inst 0x002011c6 //   691 mac16 z[0::2] += x[192] (*) y[98]            toeplitz.py:42
+  movz x5, #0xc2
+  movk x5, #0x14, lsl #16
+  .inst 0x002011c5 //   695 mac16 z[1::2] += x[256] (*) y[194]           toeplitz.py:42
+  add x11, x3, #3648
   movk x11, #0x300, lsl #48
-  .inst 0x0020102b //  1379 ldy y3, [constants]                          strides.py:19
-  add x7, x9, #128
-  .inst 0x00201107 //  1397 extrh x[448] = z[9]                          toeplitz.py:56
-  add x16, x14, #64
-  .inst 0x00201110 //  1399 extrh y[448] = z[11]                         toeplitz.py:56
-  movz x8, #0x1440
-  movk x8, #0x6b0, lsl #16
-  .inst 0x00201108 //  1400 extrh y[64] = z[43]                          toeplitz.py:56
-  movz x13, #0x1400
-  movk x13, #0x5b0, lsl #16
-  .inst 0x0020110d //  1401 extrh y[0] = z[27]                           toeplitz.py:56
-  movk x5, #0x590, lsl #16
-  .inst 0x00201105 //  1403 extrh x[0] = z[25]                           toeplitz.py:56
-  movz x15, #0x1480
-  movk x15, #0x7b0, lsl #16
-  .inst 0x0020110f //  1406 extrh y[128] = z[59]                         toeplitz.py:56
-  add x10, x10, #48
-  add x10, x10, #108, lsl #12
-  .inst 0x0020124a //  1415 vecint z[15] += x[472] + y[464]              toeplitz.py:68
-  movk x12, #0x6150
-  .inst 0x0020124c //  1409 vecint z[1] += x[280] + y[336]               toeplitz.py:68
-  movz x6, #0x1040
-  movk x6, #0x690, lsl #16
-  .inst 0x00201106 //  1407 extrh x[64] = z[41]                          toeplitz.py:56
-  add x9, x3, #2368
-  add x9, x9, #1, lsl #12
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //  1389 ldy y6, [scratch+6464]                       pieces.py:51
-  movk x12, #0x6010
-  movk x12, #0x1f0, lsl #16
-  .inst 0x0020124c //  1419 vecint z[31] += x[24] + y[16]                toeplitz.py:68
-  .inst 0x00201004 //  1391 ldx x0, [constants]                          strides.py:19
-  sub x14, x9, #64
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //  1393 ldy y7, [scratch+6400]                       pieces.py:51
-  movk x10, #0xa120
-  movk x10, #0x3f3, lsl #16
-  .inst 0x0020124a //  1408 vecint z[63] += x[232] + y[288]              toeplitz.py:68
-  movz x11, #0x10c0
-  movk x11, #0x6d0, lsl #16
-  .inst 0x0020110b //  1410 extrh x[192] = z[45]                         toeplitz.py:56
-  add x7, x4, #0
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //  1395 ldx x5, [constants]                          strides.py:19
-  movz x16, #0x1080
-  movk x16, #0x790, lsl #16
-  .inst 0x00201110 //  1411 extrh x[128] = z[57]                         toeplitz.py:56
-  add x8, x9, #64
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //  1397 ldy y4, [scratch+6528]                       pieces.py:51
-  add x13, x0, #320
-  movk x13, #0x1e00, lsl #48
-  .inst 0x002010ad //  1412 stz z30, [out+320]                           saber.py:42
-  movk x12, #0x6050
-  movk x12, #0x2f1, lsl #16
-  .inst 0x0020124c //  1423 vecint z[47] += x[88] + y[80]                toeplitz.py:68
-  movz x5, #0x1440
+  .inst 0x0020102b //   648 ldy y3, [scratch+3648]                       matrices.py:25
+  add x16, x3, #3712
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //   649 ldy y4, [scratch+3712]                       saber.py:94
+  add x14, x16, #1, lsl #12
+  .inst 0x0020100e //   650 ldx x4, [scratch+7808]                       pieces.py:63
+  movz x10, #0x52
+  movk x10, #0x6, lsl #16
+  .inst 0x002011ca //   699 mac16 z[0::2] += x[384] (*) y[82]            toeplitz.py:42
+  add x12, x14, #640
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //   652 ldx x6, [scratch+8448]                       pieces.py:63
+  movz x7, #0xf8f2
+  movk x7, #0x17, lsl #16
+  .inst 0x002011c7 //   703 mac16 z[1::2] += x[510] (*) y[242]           toeplitz.py:42
+  add x8, x1, #192
+  add x8, x8, #1, lsl #12
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //   656 ldx x7, [a+4288]                             saber.py:56
+  movz x9, #0xf8e2
+  movk x9, #0x10, lsl #16
+  .inst 0x002011c9 //   707 mac16 z[1::2] += x[62] (*) y[226]            toeplitz.py:42
+  sub x6, x13, #1024
+  .inst 0x00201006 //   660 ldx x1, [scratch+6784]                       saber.py:56
+  movz x5, #0x42
+  movk x5, #0x7, lsl #16
+  .inst 0x002011c5 //   711 mac16 z[0::2] += x[448] (*) y[66]            toeplitz.py:42
+  add x11, x3, #3456
+  movk x11, #0x4100, lsl #48
+  .inst 0x0020102b //   664 ldy y1,y2, [scratch+3456]                    matrices.py:25
+  .inst 0x0020100f //   666 ldx x7, [scratch+7552]                       pieces.py:63
+  movz x16, #0xf8d2
+  movk x16, #0x14, lsl #16
+  .inst 0x002011d0 //   715 mac16 z[1::2] += x[318] (*) y[210]           toeplitz.py:42
+  movz x14, #0xf872
+  movk x14, #0x1, lsl #16
+  .inst 0x002011ce //   719 mac16 z[0::2] += x[126] (*) y[114]           toeplitz.py:42
+  .inst 0x0020100d //   672 ldx x1, [scratch+7808]                       pieces.py:63
+  movz x10, #0xf862
+  movk x10, #0x2, lsl #16
+  .inst 0x002011ca //   723 mac16 z[0::2] += x[190] (*) y[98]            toeplitz.py:42
+  movz x12, #0xf8c2
+  movk x12, #0x15, lsl #16
+  .inst 0x002011cc //   727 mac16 z[1::2] += x[382] (*) y[194]           toeplitz.py:42
+  sub x7, x8, #64
+  movk x7, #0x4400, lsl #48
+  .inst 0x00201007 //   680 ldx x4,x5, [a+4224]                          saber.py:56
+  add x8, x3, #4032
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //   682 ldy y3, [scratch+4032]                       matrices.py:25
+  add x9, x3, #1, lsl #12
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //   683 ldy y4, [scratch+4096]                       saber.py:94
+  movz x5, #0xf852
+  movk x5, #0x3, lsl #16
+  .inst 0x002011c5 //   731 mac16 z[0::2] += x[254] (*) y[82]            toeplitz.py:42
+  movz x11, #0xf0f2
+  movk x11, #0x17, lsl #16
+  .inst 0x002011cb //   735 mac16 z[1::2] += x[508] (*) y[242]           toeplitz.py:42
+  movz x15, #0xf842
+  movk x15, #0x4, lsl #16
+  .inst 0x002011cf //   739 mac16 z[0::2] += x[318] (*) y[66]            toeplitz.py:42
+  add x16, x3, #3840
+  movk x16, #0x4100, lsl #48
+  .inst 0x00201030 //   692 ldy y1,y2, [scratch+3840]                    matrices.py:25
+  movz x14, #0xf0e2
+  movk x14, #0x10, lsl #16
+  .inst 0x002011ce //   743 mac16 z[1::2] += x[60] (*) y[226]            toeplitz.py:42
+  .inst 0x00201006 //   696 ldx x1, [scratch+6784]                       saber.py:56
+  add x10, x3, #3712
+  add x10, x10, #1, lsl #12
+  .inst 0x0020100a //   697 ldx x0, [scratch+7808]                       pieces.py:63
+  movz x12, #0xf072
+  movk x12, #0x1, lsl #16
+  .inst 0x002011cc //   747 mac16 z[0::2] += x[124] (*) y[114]           toeplitz.py:42
+  add x7, x13, #128
+  .inst 0x00201007 //   700 ldx x1, [scratch+7936]                       pieces.py:63
+  movz x8, #0xf062
+  movk x8, #0x2, lsl #16
+  .inst 0x002011c8 //   751 mac16 z[0::2] += x[188] (*) y[98]            toeplitz.py:42
+  add x9, x10, #640
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //   704 ldx x2, [scratch+8448]                       pieces.py:63
+  sub x5, x14, #16
+  .inst 0x002011c5 //   755 mac16 z[1::2] += x[60] (*) y[210]            toeplitz.py:42
+  sub x11, x10, #128
+  .inst 0x0020100b //   708 ldx x0, [scratch+7680]                       pieces.py:63
+  movz x15, #0xf0c2
+  movk x15, #0x11, lsl #16
+  .inst 0x002011cf //   759 mac16 z[1::2] += x[124] (*) y[194]           toeplitz.py:42
+  sub x16, x10, #3392
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //   712 ldy y3, [scratch+4416]                       matrices.py:25
+  sub x14, x10, #3328
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //   713 ldy y4, [scratch+4480]                       saber.py:94
+  .inst 0x0020100d //   714 ldx x1, [scratch+7808]                       pieces.py:63
+  sub x6, x9, #512
+  .inst 0x00201006 //   715 ldx x2, [scratch+7936]                       pieces.py:63
+  movz x10, #0xf052
+  movk x10, #0x3, lsl #16
+  .inst 0x002011ca //   763 mac16 z[0::2] += x[252] (*) y[82]            toeplitz.py:42
+  add x12, x4, #0
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //   716 ldy y7, [constants]                          strides.py:19
+  movz x7, #0xe8f2
+  movk x7, #0x17, lsl #16
+  .inst 0x002011c7 //   767 mac16 z[1::2] += x[506] (*) y[242]           toeplitz.py:42
+  sub x8, x11, #896
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //   720 ldx x7, [scratch+6784]                       saber.py:56
+  movz x9, #0xf042
+  movk x9, #0x4, lsl #16
+  .inst 0x002011c9 //   771 mac16 z[0::2] += x[316] (*) y[66]            toeplitz.py:42
+  sub x5, x11, #3456
+  movk x5, #0x4100, lsl #48
+  .inst 0x00201025 //   724 ldy y1,y2, [scratch+4224]                    matrices.py:25
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //   726 ldx x5, [scratch+7936]                       pieces.py:63
+  movz x11, #0xe8e2
+  movk x11, #0x10, lsl #16
+  .inst 0x002011cb //   775 mac16 z[1::2] += x[58] (*) y[226]            toeplitz.py:42
+  add x15, x1, #1, lsl #12
+  .inst 0x0020100f //   728 ldx x0, [a+4096]                             saber.py:56
+  movz x16, #0xe8d2
+  movk x16, #0x11, lsl #16
+  .inst 0x002011d0 //   779 mac16 z[1::2] += x[122] (*) y[210]           toeplitz.py:42
+  add x14, x15, #64
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //   732 ldx x1, [a+4160]                             saber.py:56
+  movz x13, #0xe872
+  movk x13, #0x7, lsl #16
+  .inst 0x002011cd //   783 mac16 z[0::2] += x[506] (*) y[114]           toeplitz.py:42
+  add x10, x15, #2176
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //   736 ldx x7, [a+6272]                             saber.py:56
+  movz x12, #0xe862
+  .inst 0x002011cc //   787 mac16 z[0::2] += x[58] (*) y[98]             toeplitz.py:42
+  add x7, x3, #128
+  add x7, x7, #2, lsl #12
+  .inst 0x00201007 //   740 ldx x0, [scratch+8320]                       pieces.py:63
+  add x8, x7, #448
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //   741 ldx x1, [scratch+8768]                       pieces.py:63
+  movz x9, #0xe8c2
+  movk x9, #0x15, lsl #16
+  .inst 0x002011c9 //   791 mac16 z[1::2] += x[378] (*) y[194]           toeplitz.py:42
+  sub x5, x7, #3520
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //   744 ldy y3, [scratch+4800]                       matrices.py:25
+  sub x6, x7, #3456
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //   745 ldy y4, [scratch+4864]                       saber.py:94
+  add x11, x15, #2048
+  movk x11, #0x4500, lsl #48
+  .inst 0x0020100b //   746 ldx x5,x6, [a+6144]                          saber.py:56
+  movz x15, #0xe852
+  movk x15, #0x3, lsl #16
+  .inst 0x002011cf //   795 mac16 z[0::2] += x[250] (*) y[82]            toeplitz.py:42
+  sub x16, x10, #2048
+  movk x16, #0x4200, lsl #48
+  .inst 0x00201010 //   748 ldx x2,x3, [a+4224]                          saber.py:56
+  add x14, x10, #64
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //   750 ldx x4, [a+6336]                             saber.py:56
+  movz x13, #0xf2
+  movk x13, #0x10, lsl #16
+  .inst 0x002011cd //   799 mac16 z[1::2] += x[0] (*) y[242]             toeplitz.py:42
+  movz x12, #0xe842
+  movk x12, #0x2, lsl #16
+  .inst 0x002011cc //   803 mac16 z[0::2] += x[186] (*) y[66]            toeplitz.py:42
+  sub x7, x7, #3712
+  movk x7, #0x4100, lsl #48
+  .inst 0x00201027 //   756 ldy y1,y2, [scratch+4608]                    matrices.py:25
+  add x8, x5, #3776
+  movk x8, #0x4200, lsl #48
+  .inst 0x00201008 //   758 ldx x2,x3, [scratch+8576]                    pieces.py:63
+  movz x9, #0xe2
+  movk x9, #0x11, lsl #16
+  .inst 0x002011c9 //   807 mac16 z[1::2] += x[64] (*) y[226]            toeplitz.py:42
+  movz x5, #0x72
+  movk x5, #0x5, lsl #16
+  .inst 0x002011c5 //   811 mac16 z[0::2] += x[320] (*) y[114]           toeplitz.py:42
+  movz x6, #0xd2
+  movk x6, #0x12, lsl #16
+  .inst 0x002011c6 //   815 mac16 z[1::2] += x[128] (*) y[210]           toeplitz.py:42
+  movz x11, #0x62
+  movk x11, #0x6, lsl #16
+  .inst 0x002011cb //   819 mac16 z[0::2] += x[384] (*) y[98]            toeplitz.py:42
+  movz x15, #0xc2
+  movk x15, #0x13, lsl #16
+  .inst 0x002011cf //   823 mac16 z[1::2] += x[192] (*) y[194]           toeplitz.py:42
+  add x16, x7, #576
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //   776 ldy y3, [scratch+5184]                       matrices.py:25
+  add x14, x7, #640
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //   777 ldy y4, [scratch+5248]                       saber.py:94
+  movz x13, #0x52
+  movk x13, #0x7, lsl #16
+  .inst 0x002011cd //   827 mac16 z[0::2] += x[448] (*) y[82]            toeplitz.py:42
+  add x12, x3, #2, lsl #12
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //   780 ldx x7, [scratch+8192]                       pieces.py:63
+  movz x7, #0x42
+  movk x7, #0x4, lsl #16
+  .inst 0x002011c7 //   831 mac16 z[0::2] += x[256] (*) y[66]            toeplitz.py:42
+  add x8, x14, #1408
+  .inst 0x00201008 //   784 ldx x4, [scratch+6656]                       saber.py:56
+  sub x9, x12, #3200
+  movk x9, #0x4100, lsl #48
+  .inst 0x00201029 //   785 ldy y1,y2, [scratch+4992]                    matrices.py:25
+  movz x5, #0xf8f2
+  movk x5, #0x17, lsl #16
+  .inst 0x002011c5 //   835 mac16 z[1::2] += x[510] (*) y[242]           toeplitz.py:42
+  .inst 0x0020100a //   788 ldx x7, [a+6272]                             saber.py:56
+  movz x6, #0xf8e2
+  movk x6, #0x10, lsl #16
+  .inst 0x002011c6 //   839 mac16 z[1::2] += x[62] (*) y[226]            toeplitz.py:42
+  movk x7, #0xf872
+  .inst 0x002011c7 //   843 mac16 z[0::2] += x[318] (*) y[114]           toeplitz.py:42
+  movz x11, #0xf8d2
+  movk x11, #0x11, lsl #16
+  .inst 0x002011cb //   847 mac16 z[1::2] += x[126] (*) y[210]           toeplitz.py:42
+  movz x15, #0xf862
+  movk x15, #0x5, lsl #16
+  .inst 0x002011cf //   851 mac16 z[0::2] += x[382] (*) y[98]            toeplitz.py:42
+  movz x16, #0xf8c2
+  movk x16, #0x12, lsl #16
+  .inst 0x002011d0 //   855 mac16 z[1::2] += x[190] (*) y[194]           toeplitz.py:42
+  sub x14, x12, #2624
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //   808 ldy y3, [scratch+5568]                       matrices.py:25
+  sub x13, x8, #1024
+  .inst 0x0020102d //   809 ldy y4, [scratch+5632]                       saber.py:94
+  movz x8, #0xf852
+  movk x8, #0x6, lsl #16
+  .inst 0x002011c8 //   859 mac16 z[0::2] += x[446] (*) y[82]            toeplitz.py:42
+  .inst 0x0020100c //   812 ldx x7, [scratch+8192]                       pieces.py:63
+  sub x9, x5, #2048
+  .inst 0x002011c9 //   863 mac16 z[1::2] += x[508] (*) y[242]           toeplitz.py:42
+  movk x10, #0x4700, lsl #48
+  .inst 0x0020100a //   816 ldx x7,x0, [a+6272]                          saber.py:56
+  movz x5, #0xf842
+  movk x5, #0x7, lsl #16
+  .inst 0x002011c5 //   867 mac16 z[0::2] += x[510] (*) y[66]            toeplitz.py:42
+  add x6, x3, #128
+  add x6, x6, #2, lsl #12
+  .inst 0x00201006 //   820 ldx x0, [scratch+8320]                       pieces.py:63
+  sub x7, x6, #2944
+  movk x7, #0x4100, lsl #48
+  .inst 0x00201027 //   821 ldy y1,y2, [scratch+5376]                    matrices.py:25
+  movz x11, #0xf0e2
+  movk x11, #0x10, lsl #16
+  .inst 0x002011cb //   871 mac16 z[1::2] += x[60] (*) y[226]            toeplitz.py:42
+  movz x15, #0xf072
+  movk x15, #0x4, lsl #16
+  .inst 0x002011cf //   875 mac16 z[0::2] += x[316] (*) y[114]           toeplitz.py:42
+  movz x16, #0xf0d2
+  movk x16, #0x11, lsl #16
+  .inst 0x002011d0 //   879 mac16 z[1::2] += x[124] (*) y[210]           toeplitz.py:42
+  movz x14, #0xf062
+  movk x14, #0x5, lsl #16
+  .inst 0x002011ce //   883 mac16 z[0::2] += x[380] (*) y[98]            toeplitz.py:42
+  movz x13, #0xf0c2
+  movk x13, #0x12, lsl #16
+  .inst 0x002011cd //   887 mac16 z[1::2] += x[188] (*) y[194]           toeplitz.py:42
+  sub x8, x6, #2368
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //   840 ldy y3, [scratch+5952]                       matrices.py:25
+  sub x9, x6, #2304
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //   841 ldy y4, [scratch+6016]                       saber.py:94
+  movz x10, #0xf052
+  movk x10, #0x6, lsl #16
+  .inst 0x002011ca //   891 mac16 z[0::2] += x[444] (*) y[82]            toeplitz.py:42
+  .inst 0x0020100c //   844 ldx x7, [scratch+8192]                       pieces.py:63
+  movz x5, #0xe8f2
+  movk x5, #0x17, lsl #16
+  .inst 0x002011c5 //   895 mac16 z[1::2] += x[506] (*) y[242]           toeplitz.py:42
+  add x6, x1, #2176
+  add x6, x6, #1, lsl #12
+  movk x6, #0x4600, lsl #48
+  .inst 0x00201006 //   848 ldx x6,x7, [a+6272]                          saber.py:56
+  sub x7, x11, #2048
+  .inst 0x002011c7 //   899 mac16 z[1::2] += x[58] (*) y[226]            toeplitz.py:42
+  .inst 0x00201004 //   852 ldx x0, [constants]                          strides.py:19
+  sub x11, x10, #16
+  .inst 0x002011cb //   903 mac16 z[0::2] += x[444] (*) y[66]            toeplitz.py:42
+  sub x15, x12, #2432
+  movk x15, #0x4100, lsl #48
+  .inst 0x0020102f //   856 ldy y1,y2, [scratch+5760]                    matrices.py:25
+  sub x16, x6, #64
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //   858 ldx x6, [a+6208]                             saber.py:56
+  movz x14, #0xe8d2
+  movk x14, #0x11, lsl #16
+  .inst 0x002011ce //   907 mac16 z[1::2] += x[122] (*) y[210]           toeplitz.py:42
+  movz x13, #0xe872
+  movk x13, #0x4, lsl #16
+  .inst 0x002011cd //   911 mac16 z[0::2] += x[314] (*) y[114]           toeplitz.py:42
+  movz x8, #0xe862
+  movk x8, #0x5, lsl #16
+  .inst 0x002011c8 //   915 mac16 z[0::2] += x[378] (*) y[98]            toeplitz.py:42
+  add x9, x4, #0
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //   868 ldx x5, [constants]                          strides.py:19
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //   869 ldx x6, [a+6272]                             saber.py:56
+  movz x10, #0xe8c2
+  movk x10, #0x12, lsl #16
+  .inst 0x002011ca //   919 mac16 z[1::2] += x[186] (*) y[194]           toeplitz.py:42
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //   872 ldx x2, [a+6208]                             saber.py:56
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //   876 ldx x3, [a+6272]                             saber.py:56
+  movz x12, #0xe852
+  movk x12, #0x2, lsl #16
+  .inst 0x002011cc //   923 mac16 z[0::2] += x[186] (*) y[82]            toeplitz.py:42
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //   877 ldy y2, [constants]                          strides.py:19
+  movz x5, #0x1040
   movk x5, #0x410, lsl #16
-  .inst 0x00201105 //  1424 extrh y[64] = z[1]                           toeplitz.py:69
-  add x15, x16, #320
-  .inst 0x0020110f //  1413 extrh x[448] = z[57]                         toeplitz.py:56
-  movk x6, #0x4d0, lsl #16
-  .inst 0x00201106 //  1414 extrh x[64] = z[13]                          toeplitz.py:56
-  add x9, x10, #3952
-  add x9, x9, #59, lsl #12
-  .inst 0x00201249 //  1425 vecint z[63] += x[472] + y[144]              toeplitz.py:68
-  movz x14, #0x1100
-  movk x14, #0x7d0, lsl #16
-  .inst 0x0020110e //  1416 extrh x[256] = z[61]                         toeplitz.py:56
-  movk x16, #0x5d0, lsl #16
-  .inst 0x00201110 //  1417 extrh x[128] = z[29]                         toeplitz.py:56
-  movk x15, #0x400, lsl #16
-  .inst 0x0020110f //  1418 extrh x[448] = z[0]                          toeplitz.py:69
-  movk x10, #0x2180
+  .inst 0x00201105 //   931 extrh x[64] = z[1]                           toeplitz.py:56
+  movk x9, #0x100, lsl #48
+  .inst 0x00201089 //   936 ldz z1, [constants]                          strides.py:19
+  movk x15, #0x4400, lsl #48
+  .inst 0x0020102f //   884 ldy y4,y5, [scratch+5760]                    matrices.py:25
+  sub x7, x11, #1856
+  .inst 0x002011c7 //   927 mac16 z[0::2] += x[442] (*) y[258]           toeplitz.py:42
+  movz x11, #0x1100
+  movk x11, #0x710, lsl #16
+  .inst 0x0020110b //   932 extrh x[256] = z[49]                         toeplitz.py:56
+  movz x14, #0x10c0
+  movk x14, #0x610, lsl #16
+  .inst 0x0020110e //   933 extrh x[192] = z[33]                         toeplitz.py:56
+  movz x13, #0x1540
+  movk x13, #0x630, lsl #16
+  .inst 0x0020110d //   934 extrh y[320] = z[35]                         toeplitz.py:56
+  movz x8, #0x1580
+  movk x8, #0x730, lsl #16
+  .inst 0x00201108 //   935 extrh y[384] = z[51]                         toeplitz.py:56
+  movz x10, #0xe170
   movk x10, #0x2f3, lsl #16
-  .inst 0x0020124a //  1428 vecint z[47] += x[200] + y[384]              pieces.py:28
-  sub x11, x6, #3839, lsl #12
-  movk x11, #0x8000, lsl #32
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  1436 vecint z[62] -= x[8] + y[64]                 saber.py:104
-  movz x7, #0x3e6, lsl #16
-  movk x7, #0x8005, lsl #32
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  1440 vecint z[62] -= x[384] + 0                   saber.py:104
-  movz x8, #0x23e0, lsl #16
-  movk x8, #0xc02, lsl #48
-  .inst 0x00201248 //  1444 vecint z[62] = z.u16 >> 3 round              saber.py:42
-  sub x13, x12, #3728
-  sub x13, x13, #4083, lsl #12
-  .inst 0x0020124d //  1429 vecint z[31] += x[136] + y[448]              pieces.py:28
-  add x12, x3, #2240
-  add x12, x12, #1, lsl #12
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   951 vecint z[47] += x[248] + y[368]              toeplitz.py:68
+  movz x16, #0x14c0
+  movk x16, #0x430, lsl #16
+  .inst 0x00201110 //   937 extrh y[192] = z[3]                          toeplitz.py:56
+  movk x10, #0xe0b0
+  movk x10, #0x10, lsl #16
+  .inst 0x0020124a //   953 vecint z[1] += x[56] + y[176]                toeplitz.py:68
+  movz x6, #0x1500
+  movk x6, #0x530, lsl #16
+  .inst 0x00201106 //   938 extrh y[256] = z[19]                         toeplitz.py:56
+  movz x12, #0x1080
+  movk x12, #0x510, lsl #16
+  .inst 0x0020110c //   939 extrh x[128] = z[17]                         toeplitz.py:56
+  movk x10, #0xe130
+  movk x10, #0x1f2, lsl #16
+  .inst 0x0020124a //   955 vecint z[31] += x[184] + y[304]              toeplitz.py:68
+  movk x10, #0xe0f0
+  movk x10, #0xf1, lsl #16
+  .inst 0x0020124a //   956 vecint z[15] += x[120] + y[240]              toeplitz.py:68
+  movk x10, #0xe1b0
+  movk x10, #0x3f4, lsl #16
+  .inst 0x0020124a //   952 vecint z[63] += x[312] + y[432]              toeplitz.py:68
+  add x5, x11, #1024, lsl #12
+  .inst 0x00201105 //   940 extrh x[256] = z[53]                         toeplitz.py:56
+  add x9, x6, #1024, lsl #12
+  .inst 0x00201109 //   941 extrh y[256] = z[23]                         toeplitz.py:56
+  add x15, x13, #1024, lsl #12
+  .inst 0x0020110f //   942 extrh y[320] = z[39]                         toeplitz.py:56
+  movz x7, #0x1440
+  movk x7, #0x5d0, lsl #16
+  .inst 0x00201107 //   943 extrh y[64] = z[29]                          toeplitz.py:56
+  add x11, x8, #1024, lsl #12
+  .inst 0x0020110b //   944 extrh y[384] = z[55]                         toeplitz.py:56
+  movk x10, #0xa1a0
+  .inst 0x0020124a //   960 vecint z[63] += x[296] + y[416]              toeplitz.py:68
+  add x14, x14, #1024, lsl #12
+  .inst 0x0020110e //   945 extrh x[192] = z[37]                         toeplitz.py:56
+  movz x13, #0x1040
+  movk x13, #0x450, lsl #16
+  .inst 0x0020110d //   946 extrh x[64] = z[5]                           toeplitz.py:56
+  add x8, x16, #1024, lsl #12
+  .inst 0x00201108 //   947 extrh y[192] = z[7]                          toeplitz.py:56
+  add x16, x12, #1024, lsl #12
+  .inst 0x00201110 //   948 extrh x[128] = z[21]                         toeplitz.py:56
+  movk x10, #0xa160
+  movk x10, #0x2f3, lsl #16
+  .inst 0x0020124a //   961 vecint z[47] += x[232] + y[352]              toeplitz.py:68
+  movk x10, #0xa0e0
+  movk x10, #0xf1, lsl #16
+  .inst 0x0020124a //   964 vecint z[15] += x[104] + y[224]              toeplitz.py:68
+  sub x6, x10, #64
+  sub x6, x6, #3600, lsl #12
+  .inst 0x00201246 //   963 vecint z[1] += x[40] + y[160]                toeplitz.py:68
+  add x12, x8, #1024, lsl #12
+  .inst 0x0020110c //   949 extrh y[192] = z[11]                         toeplitz.py:56
+  add x5, x13, #1024, lsl #12
+  .inst 0x00201105 //   950 extrh x[64] = z[9]                           toeplitz.py:56
+  movz x9, #0x1400
+  movk x9, #0x4d0, lsl #16
+  .inst 0x00201109 //   954 extrh y[0] = z[13]                           toeplitz.py:56
+  movz x15, #0x1100
+  movk x15, #0x790, lsl #16
+  .inst 0x0020110f //   957 extrh x[256] = z[57]                         toeplitz.py:56
+  movk x6, #0x6090
+  .inst 0x00201246 //   967 vecint z[1] += x[24] + y[144]                toeplitz.py:68
+  movk x6, #0x1c8
+  movk x6, #0x4, lsl #32
+  .inst 0x00201246 //   971 vecint z[1] += 0 + y[456]                    toeplitz.py:69
+  movk x10, #0xa120
+  movk x10, #0x1f2, lsl #16
+  .inst 0x0020124a //   965 vecint z[31] += x[168] + y[288]              toeplitz.py:68
+  add x7, x14, #1024, lsl #12
+  .inst 0x00201107 //   958 extrh x[192] = z[41]                         toeplitz.py:56
+  add x11, x11, #1024, lsl #12
+  .inst 0x0020110b //   959 extrh y[384] = z[59]                         toeplitz.py:56
+  add x14, x16, #1024, lsl #12
+  .inst 0x0020110e //   962 extrh x[128] = z[25]                         toeplitz.py:56
+  movz x13, #0x1540
+  movk x13, #0x6b0, lsl #16
+  .inst 0x0020110d //   966 extrh y[320] = z[43]                         toeplitz.py:56
+  movz x8, #0x1500
+  movk x8, #0x5b0, lsl #16
+  .inst 0x00201108 //   968 extrh y[256] = z[27]                         toeplitz.py:56
+  movk x10, #0x6110
+  .inst 0x0020124a //   984 vecint z[31] += x[152] + y[272]              toeplitz.py:68
+  movz x16, #0x11c0
+  movk x16, #0x500, lsl #16
+  .inst 0x00201110 //   969 extrh x[448] = z[16]                         toeplitz.py:56
+  movk x10, #0x60d0
+  movk x10, #0xf1, lsl #16
+  .inst 0x0020124a //   985 vecint z[15] += x[88] + y[208]               toeplitz.py:68
+  add x12, x4, #0
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //   961 ldy y4, [constants]                          strides.py:19
+  movk x10, #0x6150
+  movk x10, #0x2f3, lsl #16
+  .inst 0x0020124a //   982 vecint z[47] += x[216] + y[336]              toeplitz.py:68
+  add x5, x6, #3648
+  add x5, x5, #3583, lsl #12
+  .inst 0x00201245 //   989 vecint z[15] += 0 + y[8]                     toeplitz.py:69
+  movz x9, #0x14c0
+  movk x9, #0x7d0, lsl #16
+  .inst 0x00201109 //   970 extrh y[192] = z[61]                         toeplitz.py:56
+  movz x15, #0x1000
+  movk x15, #0x600, lsl #16
+  .inst 0x0020110f //   972 extrh x[0] = z[32]                           toeplitz.py:56
+  movz x6, #0x1180
+  movk x6, #0x400, lsl #16
+  .inst 0x00201106 //   973 extrh x[384] = z[0]                          toeplitz.py:56
+  movz x7, #0x1480
+  movk x7, #0x6d0, lsl #16
+  .inst 0x00201107 //   974 extrh y[128] = z[45]                         toeplitz.py:56
+  add x11, x1, #192
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //   967 ldx x3, [a+192]                              saber.py:56
+  movk x5, #0x48
+  movk x5, #0x1f0, lsl #16
+  .inst 0x00201245 //   990 vecint z[31] += 0 + y[72]                    toeplitz.py:69
+  .inst 0x00201084 //   978 ldz z0, [constants]                          strides.py:19
+  movk x5, #0x88
+  movk x5, #0x2f0, lsl #16
+  .inst 0x00201245 //   991 vecint z[47] += 0 + y[136]                   toeplitz.py:69
+  movz x14, #0x1440
+  movk x14, #0x520, lsl #16
+  .inst 0x0020110e //   975 extrh y[64] = z[18]                          toeplitz.py:56
+  movk x10, #0x6190
+  movk x10, #0x3f4, lsl #16
+  .inst 0x0020124a //   976 vecint z[63] += x[280] + y[400]              toeplitz.py:68
+  movz x13, #0x1400
+  movk x13, #0x420, lsl #16
+  .inst 0x0020110d //   977 extrh y[0] = z[2]                            toeplitz.py:56
+  movk x10, #0xe030
+  movk x10, #0xe6, lsl #16
+  .inst 0x0020124a //   993 vecint z[14] += x[440] + y[48]               toeplitz.py:68
+  movz x8, #0x1540
+  movk x8, #0x460, lsl #16
+  .inst 0x00201108 //   979 extrh y[320] = z[6]                          toeplitz.py:56
+  sub x16, x10, #3648
+  sub x16, x16, #3599, lsl #12
+  .inst 0x00201250 //   994 vecint z[0] += x[376] + y[496]               toeplitz.py:68
+  add x12, x6, #1024, lsl #12
+  .inst 0x0020110c //   980 extrh x[384] = z[4]                          toeplitz.py:56
+  movk x5, #0xc8
+  movk x5, #0x3f0, lsl #16
+  .inst 0x00201245 //   986 vecint z[63] += 0 + y[200]                   toeplitz.py:69
+  sub x9, x9, #2816, lsl #12
+  .inst 0x00201109 //   981 extrh y[192] = z[50]                         toeplitz.py:56
+  sub x15, x7, #2816, lsl #12
+  .inst 0x0020110f //   983 extrh y[128] = z[34]                         toeplitz.py:56
+  add x6, x3, #2176
+  add x6, x6, #1, lsl #12
+  movk x6, #0x100, lsl #48
+  .inst 0x002010a6 //   987 stz z1, [scratch+6272]                       pieces.py:50
+  movk x10, #0xe070
+  movk x10, #0x1e7, lsl #16
+  .inst 0x0020124a //   999 vecint z[30] += x[504] + y[112]              toeplitz.py:68
+  add x7, x3, #64
+  .inst 0x00201027 //   982 ldy y0, [scratch+64]                         matrices.py:25
+  add x11, x4, #0
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //   983 ldx x2, [constants]                          strides.py:19
+  movk x16, #0xa120
+  .inst 0x00201250 //   998 vecint z[0] += x[360] + y[288]               toeplitz.py:68
+  add x14, x1, #320
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //   984 ldx x5, [a+320]                              saber.py:56
+  add x13, x6, #64
+  movk x13, #0xf00, lsl #48
+  .inst 0x002010ad //  1000 stz z15, [scratch+6336]                      pieces.py:50
+  movz x8, #0x1040
+  movk x8, #0x700, lsl #16
+  .inst 0x00201108 //   988 extrh x[64] = z[48]                          toeplitz.py:56
+  add x12, x1, #256
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //   985 ldx x4, [a+256]                              saber.py:56
+  add x5, x6, #256
+  movk x5, #0x3f00, lsl #48
+  .inst 0x002010a5 //   996 stz z63, [scratch+6528]                      pieces.py:50
+  add x9, x6, #192
+  movk x9, #0x2f00, lsl #48
+  .inst 0x002010a9 //  1001 stz z47, [scratch+6464]                      pieces.py:50
+  add x15, x10, #64
+  add x15, x15, #3984, lsl #12
+  .inst 0x0020124f //  1004 vecint z[46] += x[56] + y[176]               toeplitz.py:68
+  add x6, x6, #128
+  movk x6, #0x1f00, lsl #48
+  .inst 0x002010a6 //  1002 stz z31, [scratch+6400]                      pieces.py:50
+  movz x10, #0x1000
+  movk x10, #0x640, lsl #16
+  .inst 0x0020110a //   992 extrh x[0] = z[36]                           toeplitz.py:56
+  movz x7, #0x1580
+  movk x7, #0x560, lsl #16
+  .inst 0x00201107 //   995 extrh y[384] = z[22]                         toeplitz.py:56
+  add x11, x3, #128
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //   991 ldy y1, [scratch+128]                        matrices.py:25
+  movz x16, #0x32
+  movk x16, #0x814, lsl #16
+  .inst 0x002011d0 //  1007 mac16 z[1::2] = x[256] (*) y[50]             toeplitz.py:42
+  movz x14, #0x22
+  movk x14, #0x15, lsl #16
+  .inst 0x002011ce //  1011 mac16 z[1::2] += x[320] (*) y[34]            toeplitz.py:42
+  movz x13, #0x11c0
+  movk x13, #0x540, lsl #16
+  .inst 0x0020110d //   997 extrh x[448] = z[20]                         toeplitz.py:56
+  movk x15, #0xa160
+  movk x15, #0xe6, lsl #16
+  .inst 0x0020124f //  1015 vecint z[14] += x[424] + y[352]              toeplitz.py:68
+  movz x8, #0x15c0
+  movk x8, #0x660, lsl #16
+  .inst 0x00201108 //  1003 extrh y[448] = z[38]                         toeplitz.py:56
+  movk x15, #0xa1a0
+  movk x15, #0x1e7, lsl #16
+  .inst 0x0020124f //  1020 vecint z[30] += x[488] + y[416]              toeplitz.py:68
+  add x12, x1, #384
+  movk x12, #0x4600, lsl #48
+  .inst 0x0020100c //   997 ldx x6,x7, [a+384]                           saber.py:56
+  movz x5, #0x12
+  movk x5, #0x16, lsl #16
+  .inst 0x002011c5 //  1016 mac16 z[1::2] += x[384] (*) y[18]            toeplitz.py:42
+  movz x9, #0x2
+  movk x9, #0x17, lsl #16
+  .inst 0x002011c9 //  1021 mac16 z[1::2] += x[448] (*) y[2]             toeplitz.py:42
+  add x6, x3, #448
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //   999 ldy y5, [scratch+448]                        matrices.py:25
+  add x10, x3, #512
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //  1000 ldy y6, [scratch+512]                        matrices.py:25
+  movz x7, #0xf972
+  movk x7, #0x13, lsl #16
+  .inst 0x002011c7 //  1025 mac16 z[1::2] += x[254] (*) y[370]           toeplitz.py:42
+  sub x11, x14, #1728
+  .inst 0x002011cb //  1029 mac16 z[1::2] += x[318] (*) y[354]           toeplitz.py:42
+  movk x15, #0xe0f0
+  movk x15, #0x3e1, lsl #16
+  .inst 0x0020124f //  1005 vecint z[62] += x[120] + y[240]              toeplitz.py:68
+  add x16, x3, #1216
+  .inst 0x00201030 //  1002 ldy y0, [scratch+1216]                       matrices.py:25
+  movz x14, #0x1040
+  movk x14, #0x740, lsl #16
+  .inst 0x0020110e //  1006 extrh x[64] = z[52]                          toeplitz.py:56
+  add x13, x3, #896
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //  1003 ldy y4, [scratch+896]                        matrices.py:25
+  add x8, x3, #832
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //  1004 ldy y3, [scratch+832]                        matrices.py:25
+  add x12, x3, #2048
   movk x12, #0x200, lsl #48
-  .inst 0x0020102c //  1412 ldy y2, [scratch+6336]                       pieces.py:51
-  movz x5, #0x1580
-  movk x5, #0x4c0, lsl #16
-  .inst 0x00201105 //  1420 extrh y[384] = z[12]                         toeplitz.py:56
-  add x6, x0, #384
-  movk x6, #0x2e00, lsl #48
-  .inst 0x002010a6 //  1421 stz z46, [out+384]                           saber.py:42
-  movk x8, #0x21f0, lsl #16
-  .inst 0x00201248 //  1433 vecint z[31] = z.u16 >> 3 round              saber.py:42
-  sub x9, x9, #3984
-  sub x9, x9, #51, lsl #12
-  .inst 0x00201249 //  1430 vecint z[63] += x[264] + y[256]              saber.py:104
-  movk x10, #0x148
-  movk x10, #0x3f7, lsl #16
-  .inst 0x0020124a //  1434 vecint z[63] += x[448] + y[328]              saber.py:104
-  add x14, x0, #64
-  movk x14, #0x1f00, lsl #48
-  .inst 0x002010ae //  1447 stz z31, [out+64]                            saber.py:42
-  movk x8, #0x22f0, lsl #16
-  .inst 0x00201248 //  1432 vecint z[47] = z.u16 >> 3 round              saber.py:42
+  .inst 0x0020102c //  1005 ldy y2, [scratch+2048]                       matrices.py:25
+  add x5, x3, #1280
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //  1006 ldy y1, [scratch+1280]                       matrices.py:25
+  movz x9, #0xf952
+  movk x9, #0x15, lsl #16
+  .inst 0x002011c9 //  1033 mac16 z[1::2] += x[382] (*) y[338]           toeplitz.py:42
+  movz x6, #0xf942
+  movk x6, #0x16, lsl #16
+  .inst 0x002011c6 //  1037 mac16 z[1::2] += x[446] (*) y[322]           toeplitz.py:42
+  sub x10, x7, #2176
+  .inst 0x002011ca //  1041 mac16 z[1::2] += x[252] (*) y[242]           toeplitz.py:42
+  sub x7, x11, #2176
+  .inst 0x002011c7 //  1045 mac16 z[1::2] += x[316] (*) y[226]           toeplitz.py:42
+  sub x11, x9, #2176
+  .inst 0x002011cb //  1049 mac16 z[1::2] += x[380] (*) y[210]           toeplitz.py:42
+  add x15, x3, #1664
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //  1008 ldy y6, [scratch+1664]                       matrices.py:25
+  add x16, x3, #1600
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //  1009 ldy y5, [scratch+1600]                       matrices.py:25
+  sub x14, x6, #2176
+  .inst 0x002011ce //  1053 mac16 z[1::2] += x[444] (*) y[194]           toeplitz.py:42
+  sub x13, x10, #2240
+  .inst 0x002011cd //  1057 mac16 z[1::2] += x[250] (*) y[50]            toeplitz.py:42
+  sub x8, x7, #2240
+  .inst 0x002011c8 //  1061 mac16 z[1::2] += x[314] (*) y[34]            toeplitz.py:42
+  movk x9, #0xe812
+  .inst 0x002011c9 //  1065 mac16 z[1::2] += x[378] (*) y[18]            toeplitz.py:42
+  movk x6, #0xe802
+  .inst 0x002011c6 //  1069 mac16 z[1::2] += x[442] (*) y[2]             toeplitz.py:42
+  add x12, x1, #2304
+  movk x12, #0x4400, lsl #48
+  .inst 0x0020100c //  1022 ldx x4,x5, [a+2304]                          saber.py:56
+  movz x5, #0x172
+  movk x5, #0x14, lsl #16
+  .inst 0x002011c5 //  1073 mac16 z[1::2] += x[256] (*) y[370]           toeplitz.py:42
+  add x15, x1, #2432
+  movk x15, #0x4600, lsl #48
+  .inst 0x0020100f //  1026 ldx x6,x7, [a+2432]                          saber.py:56
+  add x16, x1, #2240
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //  1028 ldx x3, [a+2240]                             saber.py:56
+  movz x12, #0x162
+  movk x12, #0x15, lsl #16
+  .inst 0x002011cc //  1077 mac16 z[1::2] += x[320] (*) y[354]           toeplitz.py:42
+  add x5, x3, #1984
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //  1030 ldy y1, [scratch+1984]                       matrices.py:25
+  add x15, x3, #2752
+  .inst 0x0020102f //  1031 ldy y0, [scratch+2752]                       matrices.py:25
+  add x16, x3, #2368
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  1032 ldy y3, [scratch+2368]                       matrices.py:25
+  add x12, x3, #2432
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //  1033 ldy y4, [scratch+2432]                       matrices.py:25
+  movz x5, #0x152
+  movk x5, #0x16, lsl #16
+  .inst 0x002011c5 //  1081 mac16 z[1::2] += x[384] (*) y[338]           toeplitz.py:42
+  movz x15, #0x142
+  movk x15, #0x17, lsl #16
+  .inst 0x002011cf //  1085 mac16 z[1::2] += x[448] (*) y[322]           toeplitz.py:42
+  add x16, x10, #1920
+  .inst 0x002011d0 //  1089 mac16 z[1::2] += x[254] (*) y[114]           toeplitz.py:42
+  add x12, x7, #1920
+  .inst 0x002011cc //  1093 mac16 z[1::2] += x[318] (*) y[98]            toeplitz.py:42
+  sub x5, x5, #2304
+  .inst 0x002011c5 //  1097 mac16 z[1::2] += x[382] (*) y[82]            toeplitz.py:42
+  sub x15, x15, #2304
+  .inst 0x002011cf //  1101 mac16 z[1::2] += x[446] (*) y[66]            toeplitz.py:42
+  add x16, x3, #2816
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //  1054 ldy y1, [scratch+2816]                       matrices.py:25
+  .inst 0x002011ca //  1105 mac16 z[1::2] += x[252] (*) y[242]           toeplitz.py:42
+  .inst 0x002011c7 //  1109 mac16 z[1::2] += x[316] (*) y[226]           toeplitz.py:42
+  .inst 0x002011cb //  1113 mac16 z[1::2] += x[380] (*) y[210]           toeplitz.py:42
+  .inst 0x002011ce //  1117 mac16 z[1::2] += x[444] (*) y[194]           toeplitz.py:42
+  .inst 0x002011cd //  1121 mac16 z[1::2] += x[250] (*) y[50]            toeplitz.py:42
+  .inst 0x002011c8 //  1125 mac16 z[1::2] += x[314] (*) y[34]            toeplitz.py:42
+  add x12, x3, #3520
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  1078 ldy y5, [scratch+3520]                       matrices.py:25
+  .inst 0x002011c9 //  1129 mac16 z[1::2] += x[378] (*) y[18]            toeplitz.py:42
+  .inst 0x002011c6 //  1133 mac16 z[1::2] += x[442] (*) y[2]             toeplitz.py:42
+  movz x5, #0x1400
+  movk x5, #0x760, lsl #16
+  .inst 0x00201105 //  1137 extrh y[0] = z[54]                           toeplitz.py:56
+  movz x15, #0xa1e0
+  movk x15, #0x2e0, lsl #16
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  1156 vecint z[46] += x[40] + y[480]               toeplitz.py:68
+  add x16, x4, #0
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //  1094 ldy y1, [constants]                          strides.py:19
+  movz x10, #0x10c0
+  movk x10, #0x480, lsl #16
+  .inst 0x0020110a //  1138 extrh x[192] = z[8]                          toeplitz.py:56
+  add x7, x3, #3584
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //  1098 ldy y6, [scratch+3584]                       matrices.py:25
+  movz x11, #0x1480
+  movk x11, #0x4a0, lsl #16
+  .inst 0x0020110b //  1139 extrh y[128] = z[10]                         toeplitz.py:56
+  add x14, x3, #3136
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //  1102 ldy y7, [scratch+3136]                       matrices.py:25
+  movk x15, #0xa020
+  movk x15, #0x3e1, lsl #16
+  .inst 0x0020124f //  1157 vecint z[62] += x[104] + y[32]               toeplitz.py:68
+  add x13, x3, #3200
+  .inst 0x0020102d //  1106 ldy y0, [scratch+3200]                       matrices.py:25
+  add x8, x1, #256
+  add x8, x8, #1, lsl #12
+  movk x8, #0x4500, lsl #48
+  .inst 0x00201008 //  1107 ldx x5,x6, [a+4352]                          saber.py:56
+  add x12, x8, #128
+  movk x12, #0x4700, lsl #48
+  .inst 0x0020100c //  1109 ldx x7,x0, [a+4480]                          saber.py:56
+  movk x9, #0x1f2
+  .inst 0x002011c9 //  1140 mac16 z[1::2] += x[320] (*) y[498]           toeplitz.py:42
+  movk x6, #0x1e2
+  .inst 0x002011c6 //  1144 mac16 z[1::2] += x[384] (*) y[482]           toeplitz.py:42
+  sub x5, x8, #64
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //  1114 ldx x4, [a+4288]                             saber.py:56
+  movz x16, #0x1d2
+  movk x16, #0x17, lsl #16
+  .inst 0x002011d0 //  1148 mac16 z[1::2] += x[448] (*) y[466]           toeplitz.py:42
+  movz x10, #0x1c2
+  movk x10, #0x10, lsl #16
+  .inst 0x002011ca //  1152 mac16 z[1::2] += x[0] (*) y[450]             toeplitz.py:42
+  sub x7, x9, #2176
+  .inst 0x002011c7 //  1158 mac16 z[1::2] += x[318] (*) y[370]           toeplitz.py:42
+  movk x15, #0x6050
+  movk x15, #0x2, lsl #16
+  .inst 0x0020124f //  1162 vecint z[0] += x[152] + y[80]                toeplitz.py:68
+  add x11, x3, #3968
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //  1130 ldy y4, [scratch+3968]                       matrices.py:25
+  add x14, x3, #3904
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //  1131 ldy y3, [scratch+3904]                       matrices.py:25
+  sub x13, x6, #2176
+  .inst 0x002011cd //  1163 mac16 z[1::2] += x[382] (*) y[354]           toeplitz.py:42
+  sub x8, x16, #2176
+  .inst 0x002011c8 //  1167 mac16 z[1::2] += x[446] (*) y[338]           toeplitz.py:42
+  movk x16, #0xf942
+  .inst 0x002011d0 //  1171 mac16 z[1::2] += x[510] (*) y[322]           toeplitz.py:42
+  sub x12, x7, #2176
+  .inst 0x002011cc //  1175 mac16 z[1::2] += x[316] (*) y[242]           toeplitz.py:42
+  add x9, x11, #384
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //  1140 ldy y7, [scratch+4352]                       matrices.py:25
+  sub x6, x13, #2176
+  .inst 0x002011c6 //  1179 mac16 z[1::2] += x[380] (*) y[226]           toeplitz.py:42
+  sub x5, x8, #2176
+  .inst 0x002011c5 //  1183 mac16 z[1::2] += x[444] (*) y[210]           toeplitz.py:42
+  sub x10, x16, #2176
+  .inst 0x002011ca //  1187 mac16 z[1::2] += x[508] (*) y[194]           toeplitz.py:42
+  add x7, x11, #320
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //  1149 ldy y6, [scratch+4288]                       matrices.py:25
+  sub x15, x12, #1856
+  .inst 0x002011cf //  1191 mac16 z[1::2] += x[314] (*) y[434]           toeplitz.py:42
+  sub x11, x13, #4032
+  .inst 0x002011cb //  1195 mac16 z[1::2] += x[378] (*) y[418]           toeplitz.py:42
+  movz x14, #0x1100
+  movk x14, #0x580, lsl #16
+  .inst 0x0020110e //  1199 extrh x[256] = z[24]                         toeplitz.py:56
+  movz x13, #0x14c0
+  movk x13, #0x5a0, lsl #16
+  .inst 0x0020110d //  1200 extrh y[192] = z[26]                         toeplitz.py:56
+  add x8, x3, #2240
+  add x8, x8, #1, lsl #12
+  .inst 0x00201028 //  1159 ldy y0, [scratch+6336]                       pieces.py:51
+  movz x16, #0x1540
+  movk x16, #0x7a0, lsl #16
+  .inst 0x00201110 //  1201 extrh y[320] = z[58]                         toeplitz.py:56
+  movz x12, #0x1500
+  movk x12, #0x6a0, lsl #16
+  .inst 0x0020110c //  1202 extrh y[256] = z[42]                         toeplitz.py:56
+  movz x9, #0x6090
+  movk x9, #0xe3, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  1216 vecint z[14] += x[216] + y[144]              toeplitz.py:68
+  movz x6, #0x10c0
+  movk x6, #0x4c0, lsl #16
+  .inst 0x00201106 //  1203 extrh x[192] = z[12]                         toeplitz.py:56
+  sub x5, x5, #1856
+  .inst 0x002011c5 //  1204 mac16 z[1::2] += x[442] (*) y[402]           toeplitz.py:42
+  sub x10, x10, #1856
+  .inst 0x002011ca //  1208 mac16 z[1::2] += x[506] (*) y[386]           toeplitz.py:42
+  sub x7, x8, #1664
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //  1180 ldy y2, [scratch+4672]                       matrices.py:25
+  sub x15, x8, #512
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //  1181 ldy y7, [scratch+5824]                       matrices.py:25
+  movz x11, #0x1140
+  movk x11, #0x680, lsl #16
+  .inst 0x0020110b //  1212 extrh x[320] = z[40]                         toeplitz.py:56
+  add x14, x4, #0
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //  1184 ldx x7, [constants]                          strides.py:19
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //  1191 ldy y6, [constants]                          strides.py:19
+  movz x13, #0x1180
+  movk x13, #0x780, lsl #16
+  .inst 0x0020110d //  1213 extrh x[384] = z[56]                         toeplitz.py:56
+  movk x9, #0x6150
+  movk x9, #0x3e6, lsl #16
+  .inst 0x00201249 //  1229 vecint z[62] += x[408] + y[336]              toeplitz.py:68
+  add x8, x1, #2304
+  add x8, x8, #1, lsl #12
+  movk x8, #0x4000, lsl #48
+  .inst 0x00201008 //  1192 ldx x0,x1, [a+6400]                          saber.py:56
+  sub x16, x8, #64
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //  1194 ldx x7, [a+6336]                             saber.py:56
+  movk x9, #0x60d0
+  movk x9, #0x1e4, lsl #16
+  .inst 0x00201249 //  1230 vecint z[30] += x[280] + y[208]              toeplitz.py:68
+  movz x12, #0x1100
+  movk x12, #0x5c0, lsl #16
+  .inst 0x0020110c //  1214 extrh x[256] = z[28]                         toeplitz.py:56
+  movk x9, #0x6110
+  movk x9, #0x2e5, lsl #16
+  .inst 0x00201249 //  1231 vecint z[46] += x[344] + y[272]              toeplitz.py:68
+  add x6, x7, #1856
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //  1201 ldy y5, [scratch+6528]                       pieces.py:51
+  add x5, x13, #1024, lsl #12
+  .inst 0x00201105 //  1215 extrh x[384] = z[60]                         toeplitz.py:56
+  add x10, x7, #64
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //  1202 ldy y3, [scratch+4736]                       matrices.py:25
+  movk x9, #0x2000
+  movk x9, #0xe3, lsl #16
+  .inst 0x00201249 //  1232 vecint z[14] += x[200] + y[0]                pieces.py:28
+  movz x7, #0xb2
+  movk x7, #0x10, lsl #16
+  .inst 0x002011c7 //  1217 mac16 z[1::2] += x[0] (*) y[178]             toeplitz.py:42
+  movz x15, #0xa2
+  movk x15, #0x11, lsl #16
+  .inst 0x002011cf //  1221 mac16 z[1::2] += x[64] (*) y[162]            toeplitz.py:42
+  add x11, x8, #128
+  movk x11, #0x4200, lsl #48
+  .inst 0x0020100b //  1205 ldx x2,x3, [a+6528]                          saber.py:56
+  movz x14, #0x92
+  movk x14, #0x12, lsl #16
+  .inst 0x002011ce //  1225 mac16 z[1::2] += x[128] (*) y[146]           toeplitz.py:42
+  movz x13, #0x82
+  movk x13, #0x13, lsl #16
+  .inst 0x002011cd //  1233 mac16 z[1::2] += x[192] (*) y[130]           toeplitz.py:42
+  sub x8, x6, #128
+  movk x8, #0x4300, lsl #48
+  .inst 0x00201028 //  1213 ldy y3,y4, [scratch+6400]                    pieces.py:51
+  add x16, x3, #1792
+  add x16, x16, #1, lsl #12
+  .inst 0x00201030 //  1215 ldy y0, [scratch+5888]                       matrices.py:25
+  sub x12, x16, #832
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //  1216 ldy y1, [scratch+5056]                       matrices.py:25
+  movz x6, #0x1140
+  movk x6, #0x6c0, lsl #16
+  .inst 0x00201106 //  1237 extrh x[320] = z[44]                         toeplitz.py:56
+  sub x5, x16, #768
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //  1217 ldy y2, [scratch+5120]                       matrices.py:25
+  movz x10, #0xf872
+  movk x10, #0x17, lsl #16
+  .inst 0x002011ca //  1238 mac16 z[1::2] += x[510] (*) y[114]           toeplitz.py:42
+  movk x7, #0xf862
+  .inst 0x002011c7 //  1242 mac16 z[1::2] += x[62] (*) y[98]             toeplitz.py:42
+  sub x9, x14, #2112
+  .inst 0x002011c9 //  1246 mac16 z[1::2] += x[126] (*) y[82]            toeplitz.py:42
+  sub x15, x13, #2112
+  .inst 0x002011cf //  1250 mac16 z[1::2] += x[190] (*) y[66]            toeplitz.py:42
+  add x11, x5, #384
+  .inst 0x0020102b //  1218 ldy y2, [scratch+5504]                       matrices.py:25
+  add x14, x12, #384
+  .inst 0x0020102e //  1219 ldy y1, [scratch+5440]                       matrices.py:25
+  sub x13, x10, #2048
+  .inst 0x002011cd //  1254 mac16 z[1::2] += x[508] (*) y[114]           toeplitz.py:42
+  sub x8, x7, #2048
+  .inst 0x002011c8 //  1258 mac16 z[1::2] += x[60] (*) y[98]             toeplitz.py:42
+  sub x16, x9, #2048
+  .inst 0x002011d0 //  1262 mac16 z[1::2] += x[124] (*) y[82]            toeplitz.py:42
+  sub x12, x15, #2048
+  .inst 0x002011cc //  1266 mac16 z[1::2] += x[188] (*) y[66]            toeplitz.py:42
+  sub x6, x10, #3712
+  .inst 0x002011c6 //  1270 mac16 z[1::2] += x[506] (*) y[498]           toeplitz.py:42
+  sub x5, x7, #3712
+  .inst 0x002011c5 //  1274 mac16 z[1::2] += x[58] (*) y[482]            toeplitz.py:42
+  sub x10, x9, #3712
+  .inst 0x002011ca //  1278 mac16 z[1::2] += x[122] (*) y[466]           toeplitz.py:42
+  sub x7, x15, #3712
+  .inst 0x002011c7 //  1282 mac16 z[1::2] += x[186] (*) y[450]           toeplitz.py:42
+  add x9, x4, #0
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //  1238 ldx x7, [constants]                          strides.py:19
+  movz x15, #0x10c0
+  movk x15, #0x610, lsl #16
+  .inst 0x0020110f //  1292 extrh x[192] = z[33]                         toeplitz.py:56
+  movz x11, #0x1080
+  movk x11, #0x510, lsl #16
+  .inst 0x0020110b //  1293 extrh x[128] = z[17]                         toeplitz.py:56
+  movz x14, #0x20c0
+  movk x14, #0x1e4, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  1286 vecint z[30] += x[264] + y[192]              pieces.py:28
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //  1247 ldy y3, [constants]                          strides.py:19
+  movz x13, #0x1100
+  movk x13, #0x710, lsl #16
+  .inst 0x0020110d //  1294 extrh x[256] = z[49]                         toeplitz.py:56
+  movk x14, #0x2100
+  movk x14, #0x2e5, lsl #16
+  .inst 0x0020124e //  1287 vecint z[46] += x[328] + y[256]              pieces.py:28
+  .inst 0x00201004 //  1255 ldx x0, [constants]                          strides.py:19
+  movz x8, #0x1440
+  movk x8, #0x630, lsl #16
+  .inst 0x00201108 //  1295 extrh y[64] = z[35]                          toeplitz.py:56
+  movz x16, #0x1480
+  movk x16, #0x730, lsl #16
+  .inst 0x00201110 //  1296 extrh y[128] = z[51]                         toeplitz.py:56
+  add x12, x14, #3952
+  add x12, x12, #235, lsl #12
+  .inst 0x0020124c //  1312 vecint z[47] += x[248] + y[112]              toeplitz.py:68
+  movz x6, #0x1400
+  movk x6, #0x530, lsl #16
+  .inst 0x00201106 //  1297 extrh y[0] = z[19]                           toeplitz.py:56
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //  1271 ldx x5, [constants]                          strides.py:19
+  movk x14, #0x2140
+  movk x14, #0x3e6, lsl #16
+  .inst 0x0020124e //  1288 vecint z[62] += x[392] + y[320]              saber.py:104
+  movk x12, #0xe030
+  movk x12, #0x1f2, lsl #16
+  .inst 0x0020124c //  1313 vecint z[31] += x[184] + y[48]               toeplitz.py:68
+  movz x5, #0x1040
+  movk x5, #0x410, lsl #16
+  .inst 0x00201105 //  1298 extrh x[64] = z[1]                           toeplitz.py:56
+  movz x10, #0x20e0, lsl #16
+  movk x10, #0xc02, lsl #48
+  .inst 0x0020124a //  1289 vecint z[14] = z.u16 >> 3 round              saber.py:42
+  movz x7, #0x11c0
+  movk x7, #0x550, lsl #16
+  .inst 0x00201107 //  1299 extrh x[448] = z[21]                         toeplitz.py:56
+  movz x15, #0x15c0
+  movk x15, #0x430, lsl #16
+  .inst 0x0020110f //  1300 extrh y[448] = z[3]                          toeplitz.py:56
+  movk x10, #0x21e0, lsl #16
+  .inst 0x0020124a //  1290 vecint z[30] = z.u16 >> 3 round              saber.py:42
+  add x11, x14, #3952
+  add x11, x11, #235, lsl #12
+  .inst 0x0020124b //  1314 vecint z[63] += x[312] + y[176]              toeplitz.py:68
+  movk x9, #0x100, lsl #48
+  .inst 0x00201089 //  1303 ldz z1, [constants]                          strides.py:19
+  movk x14, #0xe1b0
+  movk x14, #0x10, lsl #16
+  .inst 0x0020124e //  1316 vecint z[1] += x[56] + y[432]                toeplitz.py:68
+  movk x11, #0xe1f0
+  movk x11, #0xf1, lsl #16
+  .inst 0x0020124b //  1317 vecint z[15] += x[120] + y[496]              toeplitz.py:68
+  movk x5, #0x750, lsl #16
+  .inst 0x00201105 //  1301 extrh x[64] = z[53]                          toeplitz.py:56
+  movk x13, #0x590, lsl #16
+  .inst 0x0020110d //  1302 extrh x[256] = z[25]                         toeplitz.py:56
+  add x8, x8, #1024, lsl #12
+  .inst 0x00201108 //  1304 extrh y[64] = z[39]                          toeplitz.py:56
+  movz x16, #0x1180
+  movk x16, #0x450, lsl #16
+  .inst 0x00201110 //  1305 extrh x[384] = z[5]                          toeplitz.py:56
+  movz x6, #0x10c0
+  movk x6, #0x490, lsl #16
+  .inst 0x00201106 //  1306 extrh x[192] = z[9]                          toeplitz.py:56
+  movz x12, #0x1400
+  movk x12, #0x570, lsl #16
+  .inst 0x0020110c //  1307 extrh y[0] = z[23]                           toeplitz.py:56
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //  1301 ldx x2, [constants]                          strides.py:19
+  add x7, x15, #1024, lsl #12
+  .inst 0x00201107 //  1308 extrh y[448] = z[7]                          toeplitz.py:56
+  add x15, x14, #48
+  add x15, x15, #3676, lsl #12
+  .inst 0x0020124f //  1324 vecint z[15] += x[424] + y[480]              toeplitz.py:68
+  add x10, x14, #4080
+  add x10, x10, #75, lsl #12
+  .inst 0x0020124a //  1325 vecint z[1] += x[360] + y[416]               toeplitz.py:68
+  movz x14, #0x1140
+  movk x14, #0x690, lsl #16
+  .inst 0x0020110e //  1309 extrh x[320] = z[41]                         toeplitz.py:56
+  movz x11, #0x1000
+  movk x11, #0x650, lsl #16
+  .inst 0x0020110b //  1310 extrh x[0] = z[37]                           toeplitz.py:56
+  movk x10, #0xa020
+  movk x10, #0x1f7, lsl #16
+  .inst 0x0020124a //  1326 vecint z[31] += x[488] + y[32]               toeplitz.py:68
+  add x5, x7, #1024, lsl #12
+  .inst 0x00201105 //  1311 extrh y[448] = z[11]                         toeplitz.py:56
+  sub x13, x15, #80
+  sub x13, x13, #3652, lsl #12
+  .inst 0x0020124d //  1329 vecint z[1] += x[152] + y[400]               toeplitz.py:68
+  movz x8, #0x1480
+  movk x8, #0x770, lsl #16
+  .inst 0x00201108 //  1315 extrh y[128] = z[55]                         toeplitz.py:56
+  movk x15, #0xa060
+  movk x15, #0x2f0, lsl #16
+  .inst 0x0020124f //  1331 vecint z[47] += x[40] + y[96]                toeplitz.py:68
+  movk x16, #0x790, lsl #16
+  .inst 0x00201110 //  1318 extrh x[384] = z[57]                         toeplitz.py:56
+  add x6, x12, #1024, lsl #12
+  .inst 0x00201106 //  1319 extrh y[0] = z[27]                           toeplitz.py:56
+  movz x12, #0x1440
+  movk x12, #0x6b0, lsl #16
+  .inst 0x0020110c //  1320 extrh y[64] = z[43]                          toeplitz.py:56
+  movk x10, #0x61d0
+  movk x10, #0xf3, lsl #16
+  .inst 0x0020124a //  1335 vecint z[15] += x[216] + y[464]              toeplitz.py:68
+  movk x13, #0xa0a0
+  movk x13, #0x3f1, lsl #16
+  .inst 0x0020124d //  1332 vecint z[63] += x[104] + y[160]              toeplitz.py:68
+  add x9, x8, #1024, lsl #12
+  .inst 0x00201109 //  1321 extrh y[128] = z[59]                         toeplitz.py:56
+  movz x7, #0x10c0
+  movk x7, #0x7d0, lsl #16
+  .inst 0x00201107 //  1322 extrh x[192] = z[61]                         toeplitz.py:56
+  movz x14, #0x1080
+  movk x14, #0x6d0, lsl #16
+  .inst 0x0020110e //  1323 extrh x[128] = z[45]                         toeplitz.py:56
+  add x11, x15, #4080
+  add x11, x11, #75, lsl #12
+  .inst 0x0020124b //  1337 vecint z[47] += x[344] + y[80]               toeplitz.py:68
+  add x5, x15, #160
+  add x5, x5, #24, lsl #12
+  .inst 0x00201245 //  1341 vecint z[47] += x[136] + y[256]              pieces.py:28
+  add x8, x4, #0
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //  1321 ldx x7, [constants]                          strides.py:19
+  sub x15, x15, #80
+  sub x15, x15, #4036, lsl #12
+  .inst 0x0020124f //  1336 vecint z[31] += x[280] + y[16]               toeplitz.py:68
+  movk x5, #0x6090
+  movk x5, #0x3f6, lsl #16
+  .inst 0x00201245 //  1338 vecint z[63] += x[408] + y[144]              toeplitz.py:68
+  movz x16, #0x1040
+  movk x16, #0x5d0, lsl #16
+  .inst 0x00201110 //  1327 extrh x[64] = z[29]                          toeplitz.py:56
+  add x6, x3, #2176
+  add x6, x6, #1, lsl #12
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //  1324 ldx x5, [scratch+6272]                       pieces.py:51
+  movz x12, #0x1180
+  movk x12, #0x400, lsl #16
+  .inst 0x0020110c //  1328 extrh x[384] = z[0]                          toeplitz.py:69
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //  1328 ldx x4, [constants]                          strides.py:19
+  movk x10, #0x2140
+  movk x10, #0x3f3, lsl #16
+  .inst 0x0020124a //  1342 vecint z[63] += x[200] + y[320]              saber.py:104
+  add x13, x6, #128
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //  1327 ldy y7, [scratch+6400]                       pieces.py:51
+  movz x9, #0x1500
+  movk x9, #0x4c0, lsl #16
+  .inst 0x00201109 //  1330 extrh y[256] = z[12]                         toeplitz.py:56
+  movz x7, #0x1000
+  movk x7, #0x4d0, lsl #16
+  .inst 0x00201107 //  1333 extrh x[0] = z[13]                           toeplitz.py:56
+  movk x5, #0xc8
+  .inst 0x00201245 //  1346 vecint z[63] += x[384] + y[200]              saber.py:104
+  movz x14, #0x22e0, lsl #16
+  movk x14, #0xc02, lsl #48
+  .inst 0x0020124e //  1334 vecint z[46] = z.u16 >> 3 round              saber.py:42
+  add x11, x6, #64
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //  1330 ldy y6, [scratch+6336]                       pieces.py:51
+  add x15, x14, #256, lsl #12
+  .inst 0x0020124f //  1345 vecint z[47] = z.u16 >> 3 round              saber.py:42
+  movk x10, #0x21c0
+  movk x10, #0x1f1, lsl #16
+  .inst 0x0020124a //  1343 vecint z[31] += x[72] + y[448]               pieces.py:28
   add x16, x0, #128
   movk x16, #0x2f00, lsl #48
-  .inst 0x002010b0 //  1446 stz z47, [out+128]                           saber.py:42
-  add x15, x0, #256
-  movk x15, #0xe00, lsl #48
-  .inst 0x002010af //  1422 stz z14, [out+256]                           saber.py:42
-  movk x7, #0x3f6, lsl #16
-  movk x7, #0x5, lsl #32
-  .inst 0x00201247 //  1438 vecint z[63] += x[384] + 0                   saber.py:104
-  movk x8, #0x23f0, lsl #16
-  .inst 0x00201248 //  1442 vecint z[63] = z.u16 >> 3 round              saber.py:42
-  movk x13, #0x2080
-  movk x13, #0xf1, lsl #16
-  .inst 0x0020124d //  1435 vecint z[15] += x[72] + y[128]               pieces.py:28
-  add x11, x0, #192
-  movk x11, #0x3f00, lsl #48
-  .inst 0x002010ab //  1456 stz z63, [out+192]                           saber.py:42
-  movk x8, #0x20f0, lsl #16
-  .inst 0x00201248 //  1439 vecint z[15] = z.u16 >> 3 round              saber.py:42
-  add x12, x0, #0
-  movk x12, #0xf00, lsl #48
-  .inst 0x002010ac //  1453 stz z15, [out]                               saber.py:42
-  add x5, x0, #448
-  movk x5, #0x3e00, lsl #48
-  .inst 0x002010a5 //  1458 stz z62, [out+448]                           saber.py:42
-  add x6, x1, #960
-  movk x6, #0x200, lsl #48
-  add x9, x12, #768
-  add x10, x4, #64
+  .inst 0x002010b0 //  1355 stz z47, [out+128]                           saber.py:42
+  movz x6, #0x15c0
+  movk x6, #0x410, lsl #16
+  .inst 0x00201106 //  1339 extrh y[448] = z[1]                          toeplitz.py:69
+  movk x10, #0x3e7, lsl #16
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020124a //  1356 vecint z[62] -= x[456] + y[448]              saber.py:104
+  movk x5, #0x2180
+  movk x5, #0xf0, lsl #16
+  .inst 0x00201245 //  1349 vecint z[15] += x[8] + y[384]                pieces.py:28
+  sub x12, x14, #3840, lsl #12
+  .inst 0x0020124c //  1347 vecint z[31] = z.u16 >> 3 round              saber.py:42
+  add x8, x0, #384
+  movk x8, #0x2e00, lsl #48
+  .inst 0x002010a8 //  1344 stz z46, [out+384]                           saber.py:42
+  add x13, x0, #320
+  movk x13, #0x1e00, lsl #48
+  .inst 0x002010ad //  1340 stz z30, [out+320]                           saber.py:42
+  movk x14, #0x20f0, lsl #16
+  .inst 0x0020124e //  1353 vecint z[15] = z.u16 >> 3 round              saber.py:42
+  add x9, x0, #256
+  movk x9, #0xe00, lsl #48
+  .inst 0x002010a9 //  1348 stz z14, [out+256]                           saber.py:42
+  add x7, x0, #0
+  movk x7, #0xf00, lsl #48
+  .inst 0x002010a7 //  1363 stz z15, [out]                               saber.py:42
+  add x11, x0, #64
+  movk x11, #0x1f00, lsl #48
+  .inst 0x002010ab //  1357 stz z31, [out+64]                            saber.py:42
+  movz x15, #0x3f5, lsl #16
+  movk x15, #0x5, lsl #32
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  1350 vecint z[63] += x[320] + 0                   saber.py:104
+  movk x12, #0x23f0, lsl #16
+  .inst 0x0020124c //  1354 vecint z[63] = z.u16 >> 3 round              saber.py:42
+  add x16, x0, #192
+  movk x16, #0x3f00, lsl #48
+  .inst 0x002010b0 //  1364 stz z63, [out+192]                           saber.py:42
+  movk x15, #0x3e5, lsl #16
+  movk x15, #0x8005, lsl #32
+  .inst 0x0020124f //  1360 vecint z[62] -= x[320] + 0                   saber.py:104
+  movk x14, #0x23e0, lsl #16
+  .inst 0x0020124e //  1365 vecint z[62] = z.u16 >> 3 round              saber.py:42
+  add x6, x0, #448
+  movk x6, #0x3e00, lsl #48
+  .inst 0x002010a6 //  1375 stz z62, [out+448]                           saber.py:42
+  add x10, x1, #3008
+  add x10, x10, #1, lsl #12
   movk x10, #0x400, lsl #48
-  movz x14, #0x100
-  movk x14, #0x902, lsl #16
-  movk x14, #0x8000, lsl #48
-  add x16, x3, #192
-  movk x16, #0x500, lsl #48
-  movz x15, #0xe9f2
-  movk x15, #0x2, lsl #16
-  movz x7, #0x3
+  add x5, x9, #256
+  add x8, x4, #64
+  movk x8, #0x700, lsl #48
+  movz x13, #0x1c0
+  movk x13, #0xa03, lsl #16
+  movk x13, #0x8000, lsl #48
+  add x9, x3, #64
+  add x9, x9, #2, lsl #12
+  movk x9, #0x500, lsl #48
+  add x7, x4, #0
+  movz x11, #0x3
   1: // for i0 < 3
-    .inst 0x00201006 //  1429 ldx x2, [a+512*i0+960]                       saber.py:56
-    sub x13, x6, #256
-    movk x13, #0x0, lsl #48
-    .inst 0x0020102d //  1431 ldy y0, [a+512*i0+704]                       saber.py:56
-    add x11, x13, #2304
-    .inst 0x0020100b //  1433 ldx x0, [a+512*i0+3008]                      saber.py:56
-    .inst 0x0020102a //  1435 ldy y4, [constants+64]                       saber.py:56
-    .inst 0x002011ce //  1457 mac16 z[16] = x[128] * y[256]                saber.py:56
-    sub x8, x6, #448
-    movk x8, #0x4300, lsl #48
-    .inst 0x00201008 //  1437 ldx x3,x4, [a+512*i0+512]                    saber.py:56
-    movz x12, #0x1140
-    movk x12, #0x500, lsl #16
-    .inst 0x0020110c //  1471 extrh x[320] = z[16]                         saber.py:56
-    sub x5, x6, #64
-    movk x5, #0x700, lsl #48
-    .inst 0x00201025 //  1441 ldy y7, [a+512*i0+896]                       saber.py:56
-    movz x13, #0x3810, lsl #16
-    .inst 0x002011cd //  1459 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
-    sub x11, x6, #192
-    movk x11, #0x4500, lsl #48
-    .inst 0x0020102b //  1443 ldy y5,y6, [a+512*i0+768]                    saber.py:56
-    movz x8, #0x15, lsl #16
-    movk x8, #0x1, lsl #48
-    .inst 0x00201248 //  1483 vecint z[1] += x[320] + y[0]                 pieces.py:62
-    add x12, x6, #1792
+    .inst 0x0020100a //  1349 ldx x4, [a+512*i0+7104]                      saber.py:56
+    .inst 0x00201028 //  1350 ldy y7, [constants+64]                       saber.py:56
+    sub x12, x10, #2048
+    sub x12, x12, #1, lsl #12
+    movk x12, #0x0, lsl #48
+    .inst 0x0020100c //  1351 ldx x0, [a+512*i0+960]                       saber.py:56
+    sub x16, x10, #1, lsl #12
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //  1352 ldx x3, [a+512*i0+3008]                      saber.py:56
+    .inst 0x002011cd //  1359 mac16 z[32] = x[192] * y[448]                saber.py:56
+    add x15, x13, #0
+    movk x15, #0x900, lsl #16
+    .inst 0x002011cf //  1358 mac16 z[16] = x[0] * y[448]                  saber.py:56
+    sub x14, x10, #256
+    movk x14, #0x200, lsl #48
+    .inst 0x0020102e //  1353 ldy y2, [a+512*i0+6848]                      saber.py:56
+    sub x6, x12, #256
+    .inst 0x00201026 //  1354 ldy y0, [a+512*i0+704]                       saber.py:56
+    sub x12, x14, #1, lsl #12
     movk x12, #0x100, lsl #48
-    .inst 0x0020102c //  1447 ldy y1, [a+512*i0+2752]                      saber.py:56
-    add x5, x8, #2000, lsl #12
-    .inst 0x00201245 //  1463 vecint z[9] += x[128] + y[0]                 pieces.py:62
-    add x13, x6, #1, lsl #12
-    movk x13, #0x600, lsl #48
-    .inst 0x0020100d //  1449 ldx x6, [a+512*i0+5056]                      saber.py:56
-    add x11, x8, #384
-    add x11, x11, #1008, lsl #12
-    .inst 0x0020124b //  1467 vecint z[5] += x[256] + y[384]               pieces.py:62
-    sub x8, x6, #320
-    movk x8, #0x700, lsl #48
-    .inst 0x00201008 //  1451 ldx x7, [a+512*i0+640]                       saber.py:56
-    sub x12, x5, #3776
-    sub x12, x12, #1519, lsl #12
-    .inst 0x0020124c //  1468 vecint z[3] += x[192] + y[320]               pieces.py:62
-    add x5, x6, #3840
-    movk x5, #0x0, lsl #48
-    .inst 0x00201025 //  1453 ldy y0, [a+512*i0+4800]                      saber.py:56
-    add x13, x6, #4032
-    .inst 0x0020102d //  1455 ldy y2, [a+512*i0+4992]                      saber.py:56
-    add x11, x6, #3776
-    movk x11, #0x400, lsl #48
-    .inst 0x0020100b //  1457 ldx x4, [a+512*i0+4736]                      saber.py:56
-    add x8, x13, #1856
-    movk x8, #0x300, lsl #48
-    .inst 0x00201028 //  1459 ldy y3, [a+512*i0+6848]                      saber.py:56
-    add x12, x6, #1600
-    movk x12, #0x4200, lsl #48
-    .inst 0x0020100c //  1461 ldx x2,x3, [a+512*i0+2560]                   saber.py:56
-    movz x5, #0x1c0
-    movk x5, #0x77, lsl #16
-    movk x5, #0x1, lsl #48
-    .inst 0x00201245 //  1473 vecint z[7] += x[448] + y[448]               pieces.py:62
-    add x13, x13, #2112
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //  1465 ldx x7, [a+512*i0+7104]                      saber.py:56
-    add x11, x6, #1856
-    movk x11, #0x4600, lsl #48
-    .inst 0x0020102b //  1467 ldy y6,y7, [a+512*i0+2816]                   saber.py:56
-    .inst 0x00201030 //  1471 ldy y5, [scratch+192]                        matrices.py:25
-    add x8, x14, #0
-    movk x8, #0xb10, lsl #16
-    .inst 0x002011c8 //  1464 mac16 z[49] = x[0] * y[256]                  saber.py:56
-    add x12, x5, #4032
-    add x12, x12, #1455, lsl #12
-    .inst 0x0020124c //  1491 vecint z[13] += x[128] + y[384]              pieces.py:62
-    movk x5, #0x80
-    movk x5, #0x1b4, lsl #16
-    .inst 0x00201245 //  1479 vecint z[27] += x[256] + y[128]              pieces.py:62
-    add x13, x3, #256
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //  1473 ldy y6, [scratch+256]                        matrices.py:25
-    sub x11, x5, #3776
-    sub x11, x11, #3087, lsl #12
-    .inst 0x0020124b //  1492 vecint z[15] += x[192] + y[448]              pieces.py:62
-    add x8, x8, #608, lsl #12
-    .inst 0x002011c8 //  1472 mac16 z[51] = x[384] * y[256]                saber.py:56
-    movz x12, #0x1d6, lsl #16
+    .inst 0x0020102c //  1355 ldy y1, [a+512*i0+2752]                      saber.py:56
+    movz x16, #0x1140
+    movk x16, #0x600, lsl #16
+    .inst 0x00201110 //  1369 extrh x[320] = z[32]                         saber.py:56
+    .inst 0x00201049 //  1385 stx x5, [scratch+8256]                       saber.py:56
+    add x15, x12, #2304
+    .inst 0x0020100f //  1356 ldx x1, [a+512*i0+5056]                      saber.py:56
+    add x14, x13, #4064, lsl #12
+    .inst 0x002011ce //  1366 mac16 z[48] = x[64] * y[448]                 saber.py:56
+    sub x6, x6, #64
+    movk x6, #0x200, lsl #48
+    .inst 0x00201006 //  1357 ldx x2, [a+512*i0+640]                       saber.py:56
+    movk x14, #0x824, lsl #16
+    .inst 0x002011ce //  1361 mac16 z[2] = x[256] * y[448]                 saber.py:56
+    sub x12, x12, #2240
+    movk x12, #0x4600, lsl #48
+    .inst 0x0020100c //  1358 ldx x6,x7, [a+512*i0+512]                    saber.py:56
+    sub x16, x10, #2240
+    movk x16, #0x4300, lsl #48
+    .inst 0x00201030 //  1360 ldy y3,y4, [a+512*i0+4864]                   saber.py:56
+    sub x15, x15, #320
+    .inst 0x0020100f //  1362 ldx x1, [a+512*i0+4736]                      saber.py:56
+    movz x6, #0x3810, lsl #16
+    .inst 0x002011c6 //  1370 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
+    movz x14, #0x40
+    movk x14, #0x133, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1374 vecint z[19] += x[192] + y[64]               pieces.py:62
+    sub x12, x10, #2048
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //  1363 ldx x3, [a+512*i0+5056]                      saber.py:56
+    sub x16, x16, #1, lsl #12
+    movk x16, #0x4500, lsl #48
+    .inst 0x00201030 //  1364 ldy y5,y6, [a+512*i0+768]                    saber.py:56
+    sub x15, x14, #3840
+    sub x15, x15, #4047, lsl #12
+    .inst 0x0020124f //  1376 vecint z[3] += x[384] + y[320]               pieces.py:62
+    sub x6, x14, #2016, lsl #12
+    .inst 0x00201246 //  1385 vecint z[11] += x[320] + y[64]               pieces.py:62
+    sub x14, x10, #2112
+    movk x14, #0x500, lsl #48
+    .inst 0x0020102e //  1366 ldy y5, [a+512*i0+4992]                      saber.py:56
+    movk x15, #0x1b1, lsl #16
+    .inst 0x0020124f //  1377 vecint z[27] += x[64] + y[320]               pieces.py:62
+    sub x12, x6, #3776
+    sub x12, x12, #1503, lsl #12
+    .inst 0x0020124c //  1378 vecint z[5] += x[448] + y[384]               pieces.py:62
+    sub x16, x14, #1, lsl #12
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //  1367 ldy y6, [a+512*i0+896]                       saber.py:56
+    add x6, x12, #432, lsl #12
+    .inst 0x00201246 //  1379 vecint z[7] += x[128] + y[384]               pieces.py:62
+    movz x14, #0x1080
+    movk x14, #0x500, lsl #16
+    .inst 0x0020110e //  1368 extrh x[128] = z[16]                         saber.py:56
+    movz x15, #0x12, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1384 vecint z[1] += x[128] + y[0]                 pieces.py:62
+    movz x12, #0x1180
+    movk x12, #0x5b0, lsl #16
+    .inst 0x0020110c //  1387 extrh x[384] = z[27]                         pieces.py:63
+    movz x16, #0x1040
+    movk x16, #0x4b0, lsl #16
+    .inst 0x00201110 //  1395 extrh x[64] = z[11]                          pieces.py:63
+    sub x6, x9, #128
+    movk x6, #0x100, lsl #48
+    .inst 0x00201046 //  1411 stx x1, [scratch+8128]                       pieces.py:63
+    sub x14, x9, #1024
+    movk x14, #0x600, lsl #48
+    .inst 0x0020104e //  1403 stx x6, [scratch+7232]                       pieces.py:63
+    movk x12, #0x420, lsl #16
+    .inst 0x0020110c //  1380 extrh x[384] = z[2]                          saber.py:56
+    sub x15, x10, #2432
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //  1370 ldx x1, [a+512*i0+4672]                      saber.py:56
+    movz x16, #0x90, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1381 vecint z[9] += x[0] + y[0]                   pieces.py:62
+    movz x6, #0x1000
+    movk x6, #0x410, lsl #16
+    .inst 0x00201106 //  1394 extrh x[0] = z[1]                            pieces.py:63
+    add x14, x14, #1280
+    .inst 0x0020104e //  1396 stx x6, [scratch+8512]                       saber.py:56
+    sub x12, x10, #2496
+    movk x12, #0x500, lsl #48
+    .inst 0x0020100c //  1375 ldx x5, [a+512*i0+4608]                      saber.py:56
+    add x15, x16, #192
+    add x15, x15, #3664, lsl #12
+    .inst 0x0020124f //  1382 vecint z[23] += x[320] + y[192]              pieces.py:62
+    sub x16, x12, #1920
+    .inst 0x00201010 //  1376 ldx x5, [a+512*i0+2688]                      saber.py:56
+    add x6, x15, #4032
+    add x6, x6, #2063, lsl #12
+    .inst 0x00201246 //  1396 vecint z[31] += x[384] + y[128]              pieces.py:62
+    sub x14, x12, #1664
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //  1377 ldy y7, [a+512*i0+2944]                      saber.py:56
+    add x12, x3, #192
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //  1378 ldy y6, [scratch+192]                        matrices.py:25
+    sub x15, x10, #320
+    movk x15, #0x600, lsl #48
+    .inst 0x0020100f //  1379 ldx x6, [a+512*i0+6784]                      saber.py:56
+    sub x16, x6, #3776
+    sub x16, x16, #3599, lsl #12
+    .inst 0x00201250 //  1386 vecint z[17] += x[320] + y[448]              pieces.py:62
+    add x6, x14, #1, lsl #12
+    .inst 0x00201026 //  1380 ldy y7, [a+512*i0+7040]                      saber.py:56
+    sub x14, x10, #2304
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //  1381 ldy y1, [a+512*i0+4800]                      saber.py:56
+    add x12, x16, #3904
+    add x12, x12, #1983, lsl #12
+    .inst 0x0020124c //  1383 vecint z[25] += x[64] + y[256]               pieces.py:62
+    add x15, x16, #3712
+    add x15, x15, #3039, lsl #12
+    .inst 0x0020124f //  1388 vecint z[29] += x[192] + y[64]               pieces.py:62
+    movz x16, #0x1040
+    movk x16, #0x5d0, lsl #16
+    .inst 0x00201110 //  1398 extrh x[64] = z[29]                          pieces.py:63
+    sub x6, x14, #1984
+    movk x6, #0x4300, lsl #48
+    .inst 0x00201026 //  1382 ldy y3,y4, [a+512*i0+2816]                   saber.py:56
+    add x14, x3, #576
+    movk x14, #0x500, lsl #48
+    .inst 0x0020102e //  1384 ldy y5, [scratch+576]                        matrices.py:25
+    sub x12, x10, #448
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //  1385 ldx x3, [a+512*i0+6656]                      saber.py:56
+    add x15, x9, #576
+    movk x15, #0x200, lsl #48
+    .inst 0x0020104f //  1384 stx x2, [scratch+8832]                       saber.py:56
+    movz x16, #0x11c0
+    movk x16, #0x700, lsl #16
+    .inst 0x00201110 //  1389 extrh x[448] = z[48]                         saber.py:56
+    add x6, x9, #128
+    movk x6, #0x700, lsl #48
+    .inst 0x00201046 //  1405 stx x7, [scratch+8384]                       saber.py:56
+    add x14, x3, #3072
+    add x14, x14, #1, lsl #12
+    .inst 0x0020104e //  1410 stx x0, [scratch+7168]                       pieces.py:63
+    movz x12, #0x1000
+    movk x12, #0x570, lsl #16
+    .inst 0x0020110c //  1392 extrh x[0] = z[23]                           pieces.py:63
+    movz x15, #0x1c0
+    movk x15, #0x256, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1390 vecint z[37] += x[384] + y[448]              pieces.py:62
+    movz x16, #0x1180
+    movk x16, #0x450, lsl #16
+    .inst 0x00201110 //  1391 extrh x[384] = z[5]                          pieces.py:63
+    add x6, x14, #320
+    .inst 0x00201046 //  1408 stx x0, [scratch+7488]                       pieces.py:63
+    sub x14, x12, #3584, lsl #12
+    .inst 0x0020110e //  1393 extrh x[0] = z[9]                            pieces.py:63
+    add x12, x15, #3776
+    add x12, x12, #479, lsl #12
+    .inst 0x0020124c //  1397 vecint z[39] += x[256] + y[128]              pieces.py:62
+    movz x15, #0x1140
+    movk x15, #0x650, lsl #16
+    .inst 0x0020110f //  1400 extrh x[320] = z[37]                         pieces.py:63
+    sub x16, x10, #192
+    movk x16, #0x4700, lsl #48
+    .inst 0x00201030 //  1389 ldy y7,y0, [a+512*i0+6912]                   saber.py:56
+    sub x6, x12, #3776
+    sub x6, x6, #1551, lsl #12
+    .inst 0x00201246 //  1399 vecint z[33] += x[192] + y[448]              pieces.py:62
+    movz x14, #0x1080
+    movk x14, #0x430, lsl #16
+    .inst 0x0020110e //  1401 extrh x[128] = z[3]                          pieces.py:63
+    sub x12, x9, #512
+    movk x12, #0x600, lsl #48
+    .inst 0x0020104c //  1407 stx x6, [scratch+7744]                       pieces.py:63
+    sub x15, x10, #384
+    sub x15, x15, #1, lsl #12
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //  1391 ldx x3, [a+512*i0+2624]                      saber.py:56
+    movk x6, #0x100
+    movk x6, #0xf3, lsl #16
+    .inst 0x00201246 //  1402 vecint z[15] += x[192] + y[256]              pieces.py:62
+    movz x16, #0x1100
+    movk x16, #0x4f0, lsl #16
+    .inst 0x00201110 //  1412 extrh x[256] = z[15]                         pieces.py:63
+    add x14, x15, #1, lsl #12
+    .inst 0x0020100e //  1392 ldx x3, [a+512*i0+6720]                      saber.py:56
+    movz x12, #0x233, lsl #16
     movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1475 vecint z[29] += x[384] + y[0]                pieces.py:62
-    add x5, x6, #1984
-    movk x5, #0x700, lsl #48
-    .inst 0x00201025 //  1475 ldy y7, [a+512*i0+2944]                      saber.py:56
-    add x13, x8, #528, lsl #12
-    .inst 0x002011cd //  1487 mac16 z[53] = x[448] * y[256]                saber.py:56
-    movz x11, #0x10c0
-    movk x11, #0x490, lsl #16
-    .inst 0x0020110b //  1477 extrh x[192] = z[9]                          pieces.py:63
-    add x8, x12, #192
-    add x8, x8, #2576, lsl #12
-    .inst 0x00201248 //  1488 vecint z[39] += x[448] + y[192]              pieces.py:62
-    add x12, x5, #3968
+    .inst 0x0020124c //  1403 vecint z[35] += x[192] + y[0]                pieces.py:62
+    movz x15, #0x10c0
+    movk x15, #0x630, lsl #16
+    .inst 0x0020110f //  1413 extrh x[192] = z[35]                         pieces.py:63
+    sub x6, x9, #256
+    movk x6, #0x400, lsl #48
+    .inst 0x00201046 //  1428 stx x4, [scratch+8000]                       pieces.py:63
+    add x16, x3, #256
+    movk x16, #0x700, lsl #48
+    .inst 0x00201030 //  1394 ldy y7, [scratch+256]                        matrices.py:25
+    movz x14, #0x1b2
+    movk x14, #0x802, lsl #16
+    .inst 0x002011ce //  1417 mac16 z[0::2] = x[128] (*) y[434]            toeplitz.py:42
+    movz x12, #0x1a2
+    movk x12, #0x6, lsl #16
+    .inst 0x002011cc //  1421 mac16 z[0::2] += x[384] (*) y[418]           toeplitz.py:42
+    sub x15, x9, #1152
+    movk x15, #0x100, lsl #48
+    .inst 0x0020104f //  1414 stx x1, [scratch+7104]                       pieces.py:63
+    sub x6, x10, #448
+    sub x6, x6, #1, lsl #12
+    movk x6, #0x600, lsl #48
+    .inst 0x00201006 //  1396 ldx x6, [a+512*i0+2560]                      saber.py:56
+    movz x16, #0x1040
+    movk x16, #0x5f0, lsl #16
+    .inst 0x00201110 //  1406 extrh x[64] = z[31]                          pieces.py:63
+    movz x14, #0xc0
+    movk x14, #0xd6, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1404 vecint z[13] += x[384] + y[192]              pieces.py:62
+    sub x12, x15, #128
+    .inst 0x0020104c //  1422 stx x1, [scratch+6976]                       pieces.py:63
+    add x15, x14, #3968
+    add x15, x15, #2063, lsl #12
+    .inst 0x0020124f //  1405 vecint z[21] += x[448] + y[64]               pieces.py:62
+    movz x6, #0x1100
+    movk x6, #0x530, lsl #16
+    .inst 0x00201106 //  1407 extrh x[256] = z[19]                         pieces.py:63
+    add x16, x9, #448
+    .inst 0x00201050 //  1416 stx x5, [scratch+8704]                       pieces.py:63
+    movz x14, #0x1140
+    movk x14, #0x670, lsl #16
+    .inst 0x0020110e //  1408 extrh x[320] = z[39]                         pieces.py:63
+    sub x12, x9, #1216
+    .inst 0x0020104c //  1424 stx x5, [scratch+7040]                       pieces.py:63
+    sub x15, x9, #1088
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //  1456 ldx x1, [scratch+7168]                       pieces.py:63
+    add x6, x3, #0
+    movk x6, #0x4300, lsl #48
+    .inst 0x00201026 //  1402 ldy y3,y4, [scratch]                         matrices.py:25
+    movk x14, #0x470, lsl #16
+    .inst 0x0020110e //  1409 extrh x[320] = z[7]                          pieces.py:63
+    sub x16, x9, #1344
+    movk x16, #0x400, lsl #48
+    .inst 0x00201050 //  1423 stx x4, [scratch+6912]                       pieces.py:63
+    sub x12, x9, #1536
+    movk x12, #0x300, lsl #48
+    .inst 0x0020104c //  1429 stx x3, [scratch+6720]                       pieces.py:63
+    movz x15, #0x11c0
+    movk x15, #0x510, lsl #16
+    .inst 0x0020110f //  1410 extrh x[448] = z[17]                         pieces.py:63
+    add x6, x3, #704
+    add x6, x6, #2, lsl #12
+    .inst 0x00201046 //  1409 stx x0, [scratch+8896]                       pieces.py:63
+    add x14, x12, #1024
+    .inst 0x0020100e //  1453 ldx x3, [scratch+7744]                       pieces.py:63
+    movz x16, #0x192
+    movk x16, #0x5, lsl #16
+    .inst 0x002011d0 //  1425 mac16 z[0::2] += x[320] (*) y[402]           toeplitz.py:42
+    movz x12, #0x182
+    .inst 0x002011cc //  1429 mac16 z[0::2] += x[0] (*) y[386]             toeplitz.py:42
+    add x15, x3, #640
+    movk x15, #0x600, lsl #48
+    .inst 0x0020102f //  1407 ldy y6, [scratch+640]                        matrices.py:25
+    movz x6, #0xf972
+    movk x6, #0x1, lsl #16
+    .inst 0x002011c6 //  1465 mac16 z[0::2] += x[126] (*) y[370]           toeplitz.py:42
+    movz x14, #0x1180
+    movk x14, #0x610, lsl #16
+    .inst 0x0020110e //  1411 extrh x[384] = z[33]                         pieces.py:63
+    sub x16, x9, #1408
+    movk x16, #0x600, lsl #48
+    .inst 0x00201050 //  1427 stx x6, [scratch+6848]                       pieces.py:63
+    sub x12, x9, #512
     movk x12, #0x400, lsl #48
-    .inst 0x0020102c //  1477 ldy y4, [a+512*i0+6912]                      saber.py:56
-    add x5, x6, #1728
-    movk x5, #0x100, lsl #48
-    .inst 0x00201005 //  1479 ldx x1, [a+512*i0+2688]                      saber.py:56
-    add x13, x5, #3968
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //  1481 ldx x7, [a+512*i0+6656]                      saber.py:56
-    add x11, x3, #320
-    add x11, x11, #2, lsl #12
-    movk x11, #0x300, lsl #48
-    .inst 0x0020104b //  1490 stx x3, [scratch+8512]                       pieces.py:63
-    movz x8, #0x1180
-    movk x8, #0x430, lsl #16
-    .inst 0x00201108 //  1482 extrh x[384] = z[3]                          pieces.py:63
-    movz x12, #0x1080
-    movk x12, #0x710, lsl #16
-    .inst 0x0020110c //  1478 extrh x[128] = z[49]                         saber.py:56
-    movz x5, #0x100
-    movk x5, #0x217, lsl #16
-    movk x5, #0x1, lsl #48
-    .inst 0x00201245 //  1504 vecint z[33] += x[448] + y[256]              pieces.py:62
-    add x13, x13, #384
-    movk x13, #0x400, lsl #48
-    .inst 0x0020102d //  1483 ldy y4, [a+512*i0+7040]                      saber.py:56
-    sub x11, x11, #512
-    movk x11, #0x200, lsl #48
-    .inst 0x0020104b //  1491 stx x2, [scratch+8000]                       saber.py:56
-    add x8, x16, #2, lsl #12
-    .inst 0x00201048 //  1485 stx x5, [scratch+8384]                       saber.py:56
-    movz x12, #0x1140
-    movk x12, #0x410, lsl #16
-    .inst 0x0020110c //  1499 extrh x[320] = z[1]                          pieces.py:63
-    movk x5, #0x40
-    movk x5, #0xb2, lsl #16
-    .inst 0x00201245 //  1490 vecint z[11] += x[128] + y[64]               pieces.py:62
-    add x13, x5, #2016, lsl #12
-    .inst 0x0020124d //  1480 vecint z[19] += x[0] + y[64]                 pieces.py:62
-    movz x11, #0x1100
-    movk x11, #0x730, lsl #16
-    .inst 0x0020110b //  1486 extrh x[256] = z[51]                         saber.py:56
-    movz x8, #0x11c0
-    movk x8, #0x5d0, lsl #16
-    .inst 0x00201108 //  1489 extrh x[448] = z[29]                         pieces.py:63
-    add x12, x3, #640
+    .inst 0x0020100c //  1460 ldx x4, [scratch+7744]                       pieces.py:63
+    movz x15, #0xf962
+    movk x15, #0x2, lsl #16
+    .inst 0x002011cf //  1469 mac16 z[0::2] += x[190] (*) y[354]           toeplitz.py:42
+    sub x6, x14, #2048, lsl #12
+    .inst 0x00201106 //  1414 extrh x[384] = z[25]                         pieces.py:63
+    movz x14, #0x10c0
+    movk x14, #0x550, lsl #16
+    .inst 0x0020110e //  1415 extrh x[192] = z[21]                         pieces.py:63
+    movz x16, #0xf952
+    movk x16, #0x4, lsl #16
+    .inst 0x002011d0 //  1473 mac16 z[0::2] += x[318] (*) y[338]           toeplitz.py:42
+    movz x12, #0x1000
+    movk x12, #0x4d0, lsl #16
+    .inst 0x0020110c //  1416 extrh x[0] = z[13]                           pieces.py:63
+    sub x15, x10, #2368
+    sub x15, x15, #1, lsl #12
+    .inst 0x0020100f //  1415 ldx x4, [a+512*i0+640]                       saber.py:56
+    sub x6, x9, #896
+    movk x6, #0x600, lsl #48
+    .inst 0x00201046 //  1430 stx x6, [scratch+7360]                       pieces.py:63
+    add x14, x3, #384
+    movk x14, #0x4700, lsl #48
+    .inst 0x0020102e //  1416 ldy y7,y0, [scratch+384]                     matrices.py:25
+    add x16, x3, #768
+    movk x16, #0x4100, lsl #48
+    .inst 0x00201030 //  1418 ldy y1,y2, [scratch+768]                     matrices.py:25
+    add x12, x6, #1472
+    .inst 0x0020100c //  1430 ldx x6, [scratch+8832]                       saber.py:56
+    sub x15, x9, #384
+    movk x15, #0x700, lsl #48
+    .inst 0x0020104f //  1426 stx x7, [scratch+7872]                       pieces.py:63
+    sub x6, x10, #2432
+    sub x6, x6, #1, lsl #12
+    movk x6, #0x700, lsl #48
+    .inst 0x00201006 //  1420 ldx x7, [a+512*i0+576]                       saber.py:56
+    sub x14, x9, #640
+    movk x14, #0x300, lsl #48
+    .inst 0x0020104e //  1431 stx x3, [scratch+7616]                       pieces.py:63
+    sub x16, x6, #64
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //  1421 ldx x3, [a+512*i0+512]                       saber.py:56
+    movz x12, #0xf2
+    movk x12, #0x813, lsl #16
+    .inst 0x002011cc //  1433 mac16 z[1::2] = x[192] (*) y[242]            toeplitz.py:42
+    movz x15, #0xe2
+    movk x15, #0x17, lsl #16
+    .inst 0x002011cf //  1437 mac16 z[1::2] += x[448] (*) y[226]           toeplitz.py:42
+    movz x6, #0xd2
+    movk x6, #0x14, lsl #16
+    .inst 0x002011c6 //  1441 mac16 z[1::2] += x[256] (*) y[210]           toeplitz.py:42
+    add x14, x16, #192
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //  1422 ldx x7, [a+512*i0+704]                       saber.py:56
+    sub x16, x15, #32
+    .inst 0x002011d0 //  1445 mac16 z[1::2] += x[448] (*) y[194]           toeplitz.py:42
+    sub x12, x14, #192
+    .inst 0x0020100c //  1428 ldx x7, [a+512*i0+512]                       saber.py:56
+    sub x15, x15, #1776
+    .inst 0x002011cf //  1449 mac16 z[1::2] += x[446] (*) y[498]           toeplitz.py:42
+    sub x6, x14, #128
+    movk x6, #0x600, lsl #48
+    .inst 0x00201006 //  1431 ldx x6, [a+512*i0+576]                       saber.py:56
+    sub x14, x14, #64
+    .inst 0x0020100e //  1432 ldx x7, [a+512*i0+640]                       saber.py:56
+    movk x12, #0x4300, lsl #48
+    .inst 0x0020100c //  1435 ldx x3,x4, [a+512*i0+512]                    saber.py:56
+    movz x16, #0xf9e2
+    movk x16, #0x13, lsl #16
+    .inst 0x002011d0 //  1453 mac16 z[1::2] += x[254] (*) y[482]           toeplitz.py:42
+    movk x14, #0x4300, lsl #48
+    .inst 0x0020100e //  1439 ldx x3,x4, [a+512*i0+640]                    saber.py:56
+    sub x15, x15, #32
+    .inst 0x002011cf //  1457 mac16 z[1::2] += x[446] (*) y[466]           toeplitz.py:42
+    sub x16, x16, #32
+    .inst 0x002011d0 //  1461 mac16 z[1::2] += x[254] (*) y[450]           toeplitz.py:42
+    add x15, x9, #576
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //  1441 ldx x3, [scratch+8832]                       saber.py:56
+    sub x16, x10, #2496
+    sub x16, x16, #1, lsl #12
+    .inst 0x00201010 //  1442 ldx x4, [a+512*i0+512]                       saber.py:56
+    movz x15, #0xf072
+    movk x15, #0x13, lsl #16
+    .inst 0x002011cf //  1477 mac16 z[1::2] += x[252] (*) y[114]           toeplitz.py:42
+    add x16, x3, #960
+    movk x16, #0x300, lsl #48
+    .inst 0x00201030 //  1443 ldy y3, [scratch+960]                        matrices.py:25
+    .inst 0x0020100c //  1449 ldx x3,x4, [a+512*i0+512]                    saber.py:56
+    sub x15, x15, #16
+    .inst 0x002011cf //  1481 mac16 z[1::2] += x[252] (*) y[98]            toeplitz.py:42
+    .inst 0x00201006 //  1451 ldx x6, [a+512*i0+576]                       saber.py:56
+    movz x16, #0xf052
+    movk x16, #0x16, lsl #16
+    .inst 0x002011d0 //  1485 mac16 z[1::2] += x[444] (*) y[82]            toeplitz.py:42
+    add x12, x3, #1024
+    movk x12, #0x400, lsl #48
+    .inst 0x0020102c //  1452 ldy y4, [scratch+1024]                       matrices.py:25
+    add x15, x9, #640
+    movk x15, #0x600, lsl #48
+    .inst 0x0020100f //  1455 ldx x6, [scratch+8896]                       pieces.py:63
+    movz x6, #0xf942
+    movk x6, #0x5, lsl #16
+    .inst 0x002011c6 //  1489 mac16 z[0::2] += x[382] (*) y[322]           toeplitz.py:42
+    movz x16, #0xf0f2
+    movk x16, #0x1, lsl #16
+    .inst 0x002011d0 //  1493 mac16 z[0::2] += x[124] (*) y[242]           toeplitz.py:42
+    sub x12, x9, #512
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //  1467 ldx x3, [scratch+7744]                       pieces.py:63
+    movz x6, #0xf0e2
+    movk x6, #0x2, lsl #16
+    .inst 0x002011c6 //  1497 mac16 z[0::2] += x[188] (*) y[226]           toeplitz.py:42
+    .inst 0x0020100e //  1458 ldx x3,x4, [a+512*i0+640]                    saber.py:56
+    movz x16, #0xf042
+    movk x16, #0x13, lsl #16
+    .inst 0x002011d0 //  1501 mac16 z[1::2] += x[252] (*) y[66]            toeplitz.py:42
+    sub x6, x9, #512
+    movk x6, #0x400, lsl #48
+    .inst 0x00201006 //  1474 ldx x4, [scratch+7744]                       pieces.py:63
+    .inst 0x0020100c //  1481 ldx x3, [scratch+7744]                       pieces.py:63
+    add x14, x3, #1344
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //  1466 ldy y6, [scratch+1344]                       matrices.py:25
+    add x16, x3, #1408
+    movk x16, #0x700, lsl #48
+    .inst 0x00201030 //  1468 ldy y7, [scratch+1408]                       matrices.py:25
+    .inst 0x0020100f //  1469 ldx x6, [scratch+8896]                       pieces.py:63
+    add x12, x3, #1728
+    .inst 0x0020102c //  1470 ldy y0, [scratch+1728]                       matrices.py:25
+    sub x14, x10, #256
+    sub x14, x14, #1, lsl #12
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //  1471 ldx x7, [a+512*i0+2752]                      saber.py:56
+    add x16, x3, #1792
+    movk x16, #0x100, lsl #48
+    .inst 0x00201030 //  1472 ldy y1, [scratch+1792]                       matrices.py:25
+    movz x12, #0xf0d2
+    movk x12, #0x4, lsl #16
+    .inst 0x002011cc //  1505 mac16 z[0::2] += x[316] (*) y[210]           toeplitz.py:42
+    movz x14, #0xf0c2
+    movk x14, #0x5, lsl #16
+    .inst 0x002011ce //  1509 mac16 z[0::2] += x[380] (*) y[194]           toeplitz.py:42
+    movz x16, #0xe9b2
+    movk x16, #0x1, lsl #16
+    .inst 0x002011d0 //  1513 mac16 z[0::2] += x[122] (*) y[434]           toeplitz.py:42
+    movz x12, #0xe9a2
+    movk x12, #0x2, lsl #16
+    .inst 0x002011cc //  1517 mac16 z[0::2] += x[186] (*) y[418]           toeplitz.py:42
+    .inst 0x00201006 //  1488 ldx x4, [scratch+7744]                       pieces.py:63
+    .inst 0x0020100f //  1478 ldx x6, [scratch+8896]                       pieces.py:63
+    movz x14, #0xe992
+    movk x14, #0x4, lsl #16
+    .inst 0x002011ce //  1521 mac16 z[0::2] += x[314] (*) y[402]           toeplitz.py:42
+    movz x16, #0xe982
+    movk x16, #0x5, lsl #16
+    .inst 0x002011d0 //  1525 mac16 z[0::2] += x[378] (*) y[386]           toeplitz.py:42
+    add x12, x9, #576
     movk x12, #0x200, lsl #48
-    .inst 0x0020102c //  1486 ldy y2, [scratch+640]                        matrices.py:25
-    add x5, x3, #3008
-    add x5, x5, #1, lsl #12
-    movk x5, #0x700, lsl #48
-    .inst 0x00201045 //  1501 stx x7, [scratch+7104]                       pieces.py:63
-    movz x13, #0x1080
-    movk x13, #0x530, lsl #16
-    .inst 0x0020110d //  1494 extrh x[128] = z[19]                         pieces.py:63
-    movk x8, #0x450, lsl #16
-    .inst 0x00201108 //  1484 extrh x[448] = z[5]                          pieces.py:63
-    movz x11, #0x172
-    movk x11, #0x806, lsl #16
-    .inst 0x002011cb //  1495 mac16 z[0::2] = x[384] (*) y[370]            toeplitz.py:42
-    movz x12, #0x162
-    movk x12, #0x7, lsl #16
-    .inst 0x002011cc //  1500 mac16 z[0::2] += x[448] (*) y[354]           toeplitz.py:42
-    add x5, x6, #1728
-    add x5, x5, #1, lsl #12
-    movk x5, #0x0, lsl #48
-    .inst 0x00201005 //  1488 ldx x0, [a+512*i0+6784]                      saber.py:56
-    movz x13, #0x100
-    movk x13, #0x250, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1512 vecint z[37] += x[0] + y[256]                pieces.py:62
-    movz x8, #0x1000
-    movk x8, #0x470, lsl #16
-    .inst 0x00201108 //  1493 extrh x[0] = z[7]                            pieces.py:63
-    add x11, x3, #576
-    movk x11, #0x100, lsl #48
-    .inst 0x0020102b //  1492 ldy y1, [scratch+576]                        matrices.py:25
-    movk x13, #0x1c0
-    movk x13, #0x111, lsl #16
-    .inst 0x0020124d //  1505 vecint z[17] += x[64] + y[448]               pieces.py:62
-    movz x12, #0x154, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1506 vecint z[21] += x[256] + y[0]                pieces.py:62
-    add x5, x6, #3648
-    movk x5, #0x100, lsl #48
-    .inst 0x00201005 //  1494 ldx x1, [a+512*i0+4608]                      saber.py:56
-    add x8, x6, #3904
-    movk x8, #0x4700, lsl #48
-    .inst 0x00201028 //  1496 ldy y7,y0, [a+512*i0+4864]                   saber.py:56
-    add x11, x13, #1536, lsl #12
-    .inst 0x0020124b //  1520 vecint z[23] += x[64] + y[448]               pieces.py:62
-    add x13, x3, #4032
-    add x13, x13, #1, lsl #12
-    movk x13, #0x400, lsl #48
-    .inst 0x0020104d //  1500 stx x4, [scratch+8128]                       saber.py:56
-    movz x12, #0x1040
-    movk x12, #0x550, lsl #16
-    .inst 0x0020110c //  1521 extrh x[64] = z[21]                          pieces.py:63
-    sub x5, x13, #512
-    movk x5, #0x100, lsl #48
-    .inst 0x00201045 //  1533 stx x1, [scratch+7616]                       pieces.py:63
-    sub x8, x13, #384
-    movk x8, #0x200, lsl #48
-    .inst 0x00201048 //  1506 stx x2, [scratch+7744]                       pieces.py:63
-    add x11, x3, #1024
-    movk x11, #0x700, lsl #48
-    .inst 0x0020102b //  1502 ldy y7, [scratch+1024]                       matrices.py:25
-    sub x13, x12, #1536, lsl #12
-    .inst 0x0020110d //  1507 extrh x[64] = z[15]                          pieces.py:63
-    add x12, x6, #3712
+    .inst 0x0020100c //  1482 ldx x2, [scratch+8832]                       saber.py:56
+    sub x6, x10, #2368
+    sub x6, x6, #1, lsl #12
+    movk x6, #0x4500, lsl #48
+    .inst 0x00201006 //  1483 ldx x5,x6, [a+512*i0+640]                    saber.py:56
+    add x15, x3, #1152
+    movk x15, #0x4300, lsl #48
+    .inst 0x0020102f //  1485 ldy y3,y4, [scratch+1152]                    matrices.py:25
+    sub x14, x9, #256
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //  1487 ldx x1, [scratch+8000]                       pieces.py:63
+    add x16, x3, #1536
+    movk x16, #0x4500, lsl #48
+    .inst 0x00201030 //  1489 ldy y5,y6, [scratch+1536]                    matrices.py:25
+    movz x12, #0x32
+    .inst 0x002011cc //  1529 mac16 z[0::2] += x[0] (*) y[50]              toeplitz.py:42
+    movz x6, #0x22
+    movk x6, #0x1, lsl #16
+    .inst 0x002011c6 //  1533 mac16 z[0::2] += x[64] (*) y[34]             toeplitz.py:42
+    sub x15, x14, #128
+    .inst 0x0020100f //  1491 ldx x1, [scratch+7872]                       pieces.py:63
+    sub x14, x10, #2496
+    sub x14, x14, #1, lsl #12
+    movk x14, #0x4300, lsl #48
+    .inst 0x0020100e //  1492 ldx x3,x4, [a+512*i0+512]                    saber.py:56
+    movz x16, #0xe8f2
+    movk x16, #0x12, lsl #16
+    .inst 0x002011d0 //  1537 mac16 z[1::2] += x[186] (*) y[242]           toeplitz.py:42
+    movz x12, #0xe8e2
+    movk x12, #0x13, lsl #16
+    .inst 0x002011cc //  1541 mac16 z[1::2] += x[250] (*) y[226]           toeplitz.py:42
+    movz x6, #0xe8d2
+    movk x6, #0x14, lsl #16
+    .inst 0x002011c6 //  1545 mac16 z[1::2] += x[314] (*) y[210]           toeplitz.py:42
+    movz x15, #0xe8c2
+    movk x15, #0x15, lsl #16
+    .inst 0x002011cf //  1549 mac16 z[1::2] += x[378] (*) y[194]           toeplitz.py:42
+    add x14, x14, #2176
+    movk x14, #0x4500, lsl #48
+    .inst 0x0020100e //  1502 ldx x5,x6, [a+512*i0+2688]                   saber.py:56
+    sub x16, x14, #128
+    movk x16, #0x4300, lsl #48
+    .inst 0x00201010 //  1504 ldx x3,x4, [a+512*i0+2560]                   saber.py:56
+    movk x12, #0x172
+    .inst 0x002011cc //  1553 mac16 z[1::2] += x[192] (*) y[370]           toeplitz.py:42
+    movk x6, #0x162
+    .inst 0x002011c6 //  1557 mac16 z[1::2] += x[256] (*) y[354]           toeplitz.py:42
+    movk x15, #0x152
+    .inst 0x002011cf //  1561 mac16 z[1::2] += x[320] (*) y[338]           toeplitz.py:42
+    add x14, x3, #1920
+    movk x14, #0x4300, lsl #48
+    .inst 0x0020102e //  1514 ldy y3,y4, [scratch+1920]                    matrices.py:25
+    add x16, x9, #0
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //  1516 ldx x2, [scratch+8256]                       saber.py:56
+    movz x12, #0x142
+    movk x12, #0x17, lsl #16
+    .inst 0x002011cc //  1565 mac16 z[1::2] += x[448] (*) y[322]           toeplitz.py:42
+    movz x6, #0xf8f2
+    movk x6, #0x12, lsl #16
+    .inst 0x002011c6 //  1569 mac16 z[1::2] += x[190] (*) y[242]           toeplitz.py:42
+    movz x15, #0xf8e2
+    movk x15, #0x13, lsl #16
+    .inst 0x002011cf //  1573 mac16 z[1::2] += x[254] (*) y[226]           toeplitz.py:42
+    movz x14, #0xf8d2
+    movk x14, #0x14, lsl #16
+    .inst 0x002011ce //  1577 mac16 z[1::2] += x[318] (*) y[210]           toeplitz.py:42
+    add x12, x3, #2304
+    movk x12, #0x4500, lsl #48
+    .inst 0x0020102c //  1530 ldy y5,y6, [scratch+2304]                    matrices.py:25
+    movz x6, #0xf8c2
+    movk x6, #0x15, lsl #16
+    .inst 0x002011c6 //  1581 mac16 z[1::2] += x[382] (*) y[194]           toeplitz.py:42
+    .inst 0x00201010 //  1534 ldx x2, [scratch+8256]                       saber.py:56
+    sub x15, x10, #448
+    sub x15, x15, #1, lsl #12
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //  1535 ldx x3, [a+512*i0+2560]                      saber.py:56
+    movz x14, #0xf172
+    movk x14, #0x12, lsl #16
+    .inst 0x002011ce //  1585 mac16 z[1::2] += x[188] (*) y[370]           toeplitz.py:42
+    movz x12, #0xf162
+    movk x12, #0x13, lsl #16
+    .inst 0x002011cc //  1589 mac16 z[1::2] += x[252] (*) y[354]           toeplitz.py:42
+    movz x6, #0xf152
+    movk x6, #0x14, lsl #16
+    .inst 0x002011c6 //  1593 mac16 z[1::2] += x[316] (*) y[338]           toeplitz.py:42
+    movz x16, #0x12
+    movk x16, #0x1, lsl #16
+    .inst 0x002011d0 //  1597 mac16 z[0::2] += x[64] (*) y[18]             toeplitz.py:42
+    sub x15, x9, #1344
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //  1550 ldx x1, [scratch+6912]                       pieces.py:63
+    sub x14, x16, #16
+    .inst 0x002011ce //  1601 mac16 z[0::2] += x[64] (*) y[2]              toeplitz.py:42
+    add x12, x15, #1344
+    .inst 0x0020100c //  1554 ldx x1, [scratch+8256]                       saber.py:56
+    sub x6, x10, #448
+    sub x6, x6, #1, lsl #12
+    movk x6, #0x4200, lsl #48
+    .inst 0x00201006 //  1555 ldx x2,x3, [a+512*i0+2560]                   saber.py:56
+    add x16, x3, #2176
+    .inst 0x00201030 //  1557 ldy y0, [scratch+2176]                       matrices.py:25
+    add x15, x3, #2112
+    movk x15, #0x700, lsl #48
+    .inst 0x0020102f //  1558 ldy y7, [scratch+2112]                       matrices.py:25
+    add x14, x3, #2560
+    movk x14, #0x300, lsl #48
+    .inst 0x0020102e //  1559 ldy y3, [scratch+2560]                       matrices.py:25
+    add x12, x3, #2496
+    movk x12, #0x200, lsl #48
+    .inst 0x0020102c //  1560 ldy y2, [scratch+2496]                       matrices.py:25
+    add x6, x3, #3328
+    movk x6, #0x100, lsl #48
+    .inst 0x00201026 //  1561 ldy y1, [scratch+3328]                       matrices.py:25
+    movz x16, #0xf142
+    movk x16, #0x15, lsl #16
+    .inst 0x002011d0 //  1605 mac16 z[1::2] += x[380] (*) y[322]           toeplitz.py:42
+    add x15, x3, #2688
+    movk x15, #0x4400, lsl #48
+    .inst 0x0020102f //  1562 ldy y4,y5, [scratch+2688]                    matrices.py:25
+    movz x14, #0xe932
+    movk x14, #0x11, lsl #16
+    .inst 0x002011ce //  1609 mac16 z[1::2] += x[122] (*) y[306]           toeplitz.py:42
+    movz x12, #0xe922
+    movk x12, #0x12, lsl #16
+    .inst 0x002011cc //  1613 mac16 z[1::2] += x[186] (*) y[290]           toeplitz.py:42
+    sub x6, x9, #384
+    movk x6, #0x200, lsl #48
+    .inst 0x00201006 //  1566 ldx x2, [scratch+7872]                       pieces.py:63
+    add x16, x3, #3712
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //  1567 ldy y6, [scratch+3712]                       matrices.py:25
+    sub x15, x10, #256
+    sub x15, x15, #1, lsl #12
+    movk x15, #0x600, lsl #48
+    .inst 0x0020100f //  1568 ldx x6, [a+512*i0+2752]                      saber.py:56
+    movz x14, #0xe912
+    movk x14, #0x14, lsl #16
+    .inst 0x002011ce //  1617 mac16 z[1::2] += x[314] (*) y[274]           toeplitz.py:42
+    movz x12, #0xe902
+    movk x12, #0x15, lsl #16
+    .inst 0x002011cc //  1621 mac16 z[1::2] += x[378] (*) y[258]           toeplitz.py:42
+    sub x16, x9, #1344
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //  1574 ldx x3, [scratch+6912]                       pieces.py:63
+    add x15, x3, #2944
+    movk x15, #0x500, lsl #48
+    .inst 0x0020102f //  1575 ldy y5, [scratch+2944]                       matrices.py:25
+    sub x14, x9, #256
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //  1576 ldx x1, [scratch+8000]                       pieces.py:63
+    add x12, x3, #2880
     movk x12, #0x400, lsl #48
-    .inst 0x0020100c //  1504 ldx x4, [a+512*i0+4672]                      saber.py:56
-    movz x5, #0x194, lsl #16
-    movk x5, #0x1, lsl #48
-    .inst 0x00201245 //  1526 vecint z[25] += x[256] + y[0]                pieces.py:62
-    movz x8, #0x152
-    .inst 0x002011c8 //  1508 mac16 z[0::2] += x[0] (*) y[338]             toeplitz.py:42
-    movz x11, #0x1080
-    movk x11, #0x4b0, lsl #16
-    .inst 0x0020110b //  1513 extrh x[128] = z[11]                         pieces.py:63
-    movz x13, #0x142
-    movk x13, #0x3, lsl #16
-    .inst 0x002011cd //  1514 mac16 z[0::2] += x[192] (*) y[322]           toeplitz.py:42
-    movz x12, #0x10c0
-    movk x12, #0x610, lsl #16
-    .inst 0x0020110c //  1518 extrh x[192] = z[33]                         pieces.py:63
-    movz x5, #0x1100
-    movk x5, #0x510, lsl #16
-    .inst 0x00201105 //  1519 extrh x[256] = z[17]                         pieces.py:63
-    add x8, x3, #576
-    add x8, x8, #2, lsl #12
-    movk x8, #0x100, lsl #48
-    .inst 0x00201048 //  1520 stx x1, [scratch+8768]                       pieces.py:63
-    movz x11, #0x1040
-    movk x11, #0x650, lsl #16
-    .inst 0x0020110b //  1527 extrh x[64] = z[37]                          pieces.py:63
-    sub x13, x8, #2112
-    .inst 0x0020104d //  1540 stx x1, [scratch+6656]                       pieces.py:63
-    movz x12, #0xf872
+    .inst 0x0020102c //  1577 ldy y4, [scratch+2880]                       matrices.py:25
+    sub x15, x9, #1024
+    .inst 0x0020100f //  1578 ldx x5, [scratch+7232]                       pieces.py:63
+    sub x14, x9, #896
+    movk x14, #0x400, lsl #48
+    .inst 0x0020100e //  1579 ldx x4, [scratch+7360]                       pieces.py:63
+    sub x12, x9, #1152
+    movk x12, #0x600, lsl #48
+    .inst 0x0020100c //  1580 ldx x6, [scratch+7104]                       pieces.py:63
+    sub x15, x9, #128
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //  1581 ldx x7, [scratch+8128]                       pieces.py:63
+    movz x14, #0xf9f2
+    movk x14, #0x7, lsl #16
+    .inst 0x002011ce //  1625 mac16 z[0::2] += x[510] (*) y[498]           toeplitz.py:42
+    movz x12, #0xf9e2
+    .inst 0x002011cc //  1629 mac16 z[0::2] += x[62] (*) y[482]            toeplitz.py:42
+    movz x15, #0xf9d2
+    movk x15, #0x1, lsl #16
+    .inst 0x002011cf //  1633 mac16 z[0::2] += x[126] (*) y[466]           toeplitz.py:42
+    movz x14, #0xf9c2
+    movk x14, #0x2, lsl #16
+    .inst 0x002011ce //  1637 mac16 z[0::2] += x[190] (*) y[450]           toeplitz.py:42
+    .inst 0x00201010 //  1590 ldx x3, [scratch+6912]                       pieces.py:63
+    .inst 0x00201006 //  1591 ldx x2, [scratch+7872]                       pieces.py:63
+    movz x12, #0xf0b2
+    movk x12, #0x7, lsl #16
+    .inst 0x002011cc //  1641 mac16 z[0::2] += x[508] (*) y[178]           toeplitz.py:42
+    movz x15, #0xf0a2
+    .inst 0x002011cf //  1645 mac16 z[0::2] += x[60] (*) y[162]            toeplitz.py:42
+    movz x14, #0xf092
+    movk x14, #0x1, lsl #16
+    .inst 0x002011ce //  1649 mac16 z[0::2] += x[124] (*) y[146]           toeplitz.py:42
+    sub x16, x9, #3776
+    movk x16, #0x700, lsl #48
+    .inst 0x00201030 //  1602 ldy y7, [scratch+4480]                       matrices.py:25
+    movz x6, #0xf082
+    movk x6, #0x2, lsl #16
+    .inst 0x002011c6 //  1653 mac16 z[0::2] += x[188] (*) y[130]           toeplitz.py:42
+    add x12, x3, #3264
+    .inst 0x0020102c //  1606 ldy y0, [scratch+3264]                       matrices.py:25
+    add x15, x3, #3072
+    movk x15, #0x4200, lsl #48
+    .inst 0x0020102f //  1607 ldy y2,y3, [scratch+3072]                    matrices.py:25
+    movz x14, #0xe932
+    movk x14, #0x7, lsl #16
+    .inst 0x002011ce //  1657 mac16 z[0::2] += x[506] (*) y[306]           toeplitz.py:42
+    sub x16, x10, #2368
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //  1610 ldx x7, [a+512*i0+4736]                      saber.py:56
+    movz x6, #0xe922
+    .inst 0x002011c6 //  1661 mac16 z[0::2] += x[58] (*) y[290]            toeplitz.py:42
+    movz x12, #0xe912
+    movk x12, #0x1, lsl #16
+    .inst 0x002011cc //  1665 mac16 z[0::2] += x[122] (*) y[274]           toeplitz.py:42
+    movz x15, #0xe902
+    movk x15, #0x2, lsl #16
+    .inst 0x002011cf //  1669 mac16 z[0::2] += x[186] (*) y[258]           toeplitz.py:42
+    sub x14, x9, #768
+    movk x14, #0x300, lsl #48
+    .inst 0x0020100e //  1622 ldx x3, [scratch+7488]                       pieces.py:63
+    movz x16, #0x32
+    movk x16, #0x3, lsl #16
+    .inst 0x002011d0 //  1673 mac16 z[0::2] += x[192] (*) y[50]            toeplitz.py:42
+    movz x6, #0x22
+    movk x6, #0x4, lsl #16
+    .inst 0x002011c6 //  1677 mac16 z[0::2] += x[256] (*) y[34]            toeplitz.py:42
+    movz x12, #0x12
     movk x12, #0x5, lsl #16
-    .inst 0x002011cc //  1522 mac16 z[0::2] += x[382] (*) y[114]           toeplitz.py:42
-    sub x5, x8, #1344
-    movk x5, #0x400, lsl #48
-    .inst 0x00201045 //  1531 stx x4, [scratch+7424]                       pieces.py:63
-    sub x8, x8, #256
-    .inst 0x00201008 //  1518 ldx x1, [scratch+8512]                       pieces.py:63
-    add x11, x3, #960
-    movk x11, #0x600, lsl #48
-    .inst 0x0020102b //  1515 ldy y6, [scratch+960]                        matrices.py:25
-    sub x13, x8, #1664
-    movk x13, #0x300, lsl #48
-    .inst 0x0020104d //  1530 stx x3, [scratch+6848]                       pieces.py:63
-    sub x12, x8, #640
+    .inst 0x002011cc //  1681 mac16 z[0::2] += x[320] (*) y[18]            toeplitz.py:42
+    sub x15, x9, #640
+    movk x15, #0x200, lsl #48
+    .inst 0x0020100f //  1634 ldx x2, [scratch+7616]                       pieces.py:63
+    movz x16, #0x2
+    movk x16, #0x6, lsl #16
+    .inst 0x002011d0 //  1685 mac16 z[0::2] += x[384] (*) y[2]             toeplitz.py:42
+    add x6, x3, #3648
+    movk x6, #0x500, lsl #48
+    .inst 0x00201026 //  1638 ldy y5, [scratch+3648]                       matrices.py:25
+    movz x12, #0xf972
+    movk x12, #0x2, lsl #16
+    .inst 0x002011cc //  1689 mac16 z[0::2] += x[190] (*) y[370]           toeplitz.py:42
+    add x16, x3, #1, lsl #12
+    movk x16, #0x100, lsl #48
+    .inst 0x00201030 //  1642 ldy y1, [scratch+4096]                       matrices.py:25
+    sub x6, x10, #2496
+    movk x6, #0x4000, lsl #48
+    .inst 0x00201006 //  1643 ldx x0,x1, [a+512*i0+4608]                   saber.py:56
+    movz x12, #0xf962
+    movk x12, #0x3, lsl #16
+    .inst 0x002011cc //  1693 mac16 z[0::2] += x[254] (*) y[354]           toeplitz.py:42
+    .inst 0x0020100f //  1646 ldx x2, [scratch+7616]                       pieces.py:63
+    movz x16, #0xf952
+    movk x16, #0x4, lsl #16
+    .inst 0x002011d0 //  1697 mac16 z[0::2] += x[318] (*) y[338]           toeplitz.py:42
+    movz x6, #0xf942
+    movk x6, #0x5, lsl #16
+    .inst 0x002011c6 //  1701 mac16 z[0::2] += x[382] (*) y[322]           toeplitz.py:42
+    add x12, x3, #4032
+    .inst 0x0020102c //  1654 ldy y0, [scratch+4032]                       matrices.py:25
+    movz x16, #0xf032
+    movk x16, #0x2, lsl #16
+    .inst 0x002011d0 //  1705 mac16 z[0::2] += x[188] (*) y[50]            toeplitz.py:42
+    sub x6, x10, #2304
+    movk x6, #0x200, lsl #48
+    .inst 0x00201006 //  1658 ldx x2, [a+512*i0+4800]                      saber.py:56
+    movz x12, #0xb2
+    movk x12, #0x10, lsl #16
+    .inst 0x002011cc //  1709 mac16 z[1::2] += x[0] (*) y[178]             toeplitz.py:42
+    movz x16, #0xa2
+    movk x16, #0x11, lsl #16
+    .inst 0x002011d0 //  1713 mac16 z[1::2] += x[64] (*) y[162]            toeplitz.py:42
+    movz x6, #0x92
+    movk x6, #0x17, lsl #16
+    .inst 0x002011c6 //  1717 mac16 z[1::2] += x[448] (*) y[146]           toeplitz.py:42
+    movz x12, #0x82
+    movk x12, #0x12, lsl #16
+    .inst 0x002011cc //  1721 mac16 z[1::2] += x[128] (*) y[130]           toeplitz.py:42
+    add x16, x3, #3456
+    movk x16, #0x4400, lsl #48
+    .inst 0x00201030 //  1674 ldy y4,y5, [scratch+3456]                    matrices.py:25
+    add x6, x9, #128
+    movk x6, #0x700, lsl #48
+    .inst 0x00201006 //  1676 ldx x7, [scratch+8384]                       saber.py:56
+    movz x12, #0xf932
+    movk x12, #0x17, lsl #16
+    .inst 0x002011cc //  1725 mac16 z[1::2] += x[510] (*) y[306]           toeplitz.py:42
+    movz x16, #0xf922
+    movk x16, #0x10, lsl #16
+    .inst 0x002011d0 //  1729 mac16 z[1::2] += x[62] (*) y[290]            toeplitz.py:42
+    sub x6, x10, #2368
+    movk x6, #0x200, lsl #48
+    .inst 0x00201006 //  1682 ldx x2, [a+512*i0+4736]                      saber.py:56
+    movz x12, #0xf912
+    movk x12, #0x11, lsl #16
+    .inst 0x002011cc //  1733 mac16 z[1::2] += x[126] (*) y[274]           toeplitz.py:42
+    .inst 0x0020100e //  1686 ldx x3, [scratch+7488]                       pieces.py:63
+    movz x16, #0xf022
+    movk x16, #0x3, lsl #16
+    .inst 0x002011d0 //  1737 mac16 z[0::2] += x[252] (*) y[34]            toeplitz.py:42
+    movz x6, #0xf012
+    movk x6, #0x4, lsl #16
+    .inst 0x002011c6 //  1741 mac16 z[0::2] += x[316] (*) y[18]            toeplitz.py:42
+    movz x12, #0xf002
+    movk x12, #0x5, lsl #16
+    .inst 0x002011cc //  1745 mac16 z[0::2] += x[380] (*) y[2]             toeplitz.py:42
+    sub x14, x9, #3840
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //  1698 ldy y6, [scratch+4416]                       matrices.py:25
+    .inst 0x0020100f //  1699 ldx x2, [scratch+7616]                       pieces.py:63
+    movz x16, #0xe9b2
+    movk x16, #0x2, lsl #16
+    .inst 0x002011d0 //  1749 mac16 z[0::2] += x[186] (*) y[434]           toeplitz.py:42
+    movz x6, #0xe9a2
+    movk x6, #0x3, lsl #16
+    .inst 0x002011c6 //  1753 mac16 z[0::2] += x[250] (*) y[418]           toeplitz.py:42
+    movz x12, #0xe992
+    movk x12, #0x4, lsl #16
+    .inst 0x002011cc //  1757 mac16 z[0::2] += x[314] (*) y[402]           toeplitz.py:42
+    add x14, x3, #3840
+    movk x14, #0x4000, lsl #48
+    .inst 0x0020102e //  1710 ldy y0,y1, [scratch+3840]                    matrices.py:25
+    sub x15, x9, #3392
+    movk x15, #0x300, lsl #48
+    .inst 0x0020102f //  1712 ldy y3, [scratch+4864]                       matrices.py:25
+    sub x16, x9, #3456
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //  1713 ldy y2, [scratch+4800]                       matrices.py:25
+    movz x6, #0xe982
+    movk x6, #0x5, lsl #16
+    .inst 0x002011c6 //  1761 mac16 z[0::2] += x[378] (*) y[386]           toeplitz.py:42
+    sub x12, x10, #2368
+    movk x12, #0x4200, lsl #48
+    .inst 0x0020100c //  1714 ldx x2,x3, [a+512*i0+4736]                   saber.py:56
+    movz x14, #0xf902
+    movk x14, #0x12, lsl #16
+    .inst 0x002011ce //  1765 mac16 z[1::2] += x[190] (*) y[258]           toeplitz.py:42
+    movz x15, #0xf032
+    movk x15, #0x17, lsl #16
+    .inst 0x002011cf //  1769 mac16 z[1::2] += x[508] (*) y[50]            toeplitz.py:42
+    movz x16, #0xf022
+    movk x16, #0x10, lsl #16
+    .inst 0x002011d0 //  1773 mac16 z[1::2] += x[60] (*) y[34]             toeplitz.py:42
+    movk x12, #0x4400, lsl #48
+    .inst 0x0020100c //  1726 ldx x4,x5, [a+512*i0+4736]                   saber.py:56
+    movz x6, #0xf012
+    movk x6, #0x11, lsl #16
+    .inst 0x002011c6 //  1777 mac16 z[1::2] += x[124] (*) y[18]            toeplitz.py:42
+    movz x14, #0xf002
+    movk x14, #0x14, lsl #16
+    .inst 0x002011ce //  1781 mac16 z[1::2] += x[316] (*) y[2]             toeplitz.py:42
+    .inst 0x0020100c //  1734 ldx x4,x5, [a+512*i0+4736]                   saber.py:56
+    sub x15, x9, #4032
+    movk x15, #0x4600, lsl #48
+    .inst 0x0020102f //  1736 ldy y6,y7, [scratch+4224]                    matrices.py:25
+    sub x16, x10, #2432
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //  1738 ldx x1, [a+512*i0+4672]                      saber.py:56
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //  1745 ldx x3, [a+512*i0+4672]                      saber.py:56
+    movz x6, #0xe9b2
+    movk x6, #0x17, lsl #16
+    .inst 0x002011c6 //  1785 mac16 z[1::2] += x[506] (*) y[434]           toeplitz.py:42
+    movz x14, #0xe9a2
+    movk x14, #0x10, lsl #16
+    .inst 0x002011ce //  1789 mac16 z[1::2] += x[58] (*) y[418]            toeplitz.py:42
+    sub x12, x9, #1408
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //  1746 ldx x1, [scratch+6848]                       pieces.py:63
+    movz x15, #0xe992
+    movk x15, #0x13, lsl #16
+    .inst 0x002011cf //  1793 mac16 z[1::2] += x[250] (*) y[402]           toeplitz.py:42
+    movz x16, #0xe982
+    movk x16, #0x14, lsl #16
+    .inst 0x002011d0 //  1797 mac16 z[1::2] += x[314] (*) y[386]           toeplitz.py:42
+    movz x6, #0xb2
+    movk x6, #0x1, lsl #16
+    .inst 0x002011c6 //  1801 mac16 z[0::2] += x[64] (*) y[178]            toeplitz.py:42
+    sub x14, x9, #1536
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //  1754 ldx x2, [scratch+6720]                       pieces.py:63
+    movz x12, #0xa2
+    movk x12, #0x2, lsl #16
+    .inst 0x002011cc //  1805 mac16 z[0::2] += x[128] (*) y[162]           toeplitz.py:42
+    sub x15, x10, #448
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //  1758 ldx x3, [a+512*i0+6656]                      saber.py:56
+    sub x16, x9, #3648
+    movk x16, #0x4000, lsl #48
+    .inst 0x00201030 //  1759 ldy y0,y1, [scratch+4608]                    matrices.py:25
+    movz x6, #0x32
+    movk x6, #0x13, lsl #16
+    .inst 0x002011c6 //  1809 mac16 z[1::2] += x[192] (*) y[50]            toeplitz.py:42
+    add x14, x9, #448
+    movk x14, #0x400, lsl #48
+    .inst 0x0020100e //  1762 ldx x4, [scratch+8704]                       pieces.py:63
+    movz x12, #0x92
+    movk x12, #0x4, lsl #16
+    .inst 0x002011cc //  1813 mac16 z[0::2] += x[256] (*) y[146]           toeplitz.py:42
+    sub x15, x10, #384
+    movk x15, #0x500, lsl #48
+    .inst 0x0020100f //  1766 ldx x5, [a+512*i0+6720]                      saber.py:56
+    movz x16, #0x22
+    movk x16, #0x15, lsl #16
+    .inst 0x002011d0 //  1817 mac16 z[1::2] += x[320] (*) y[34]            toeplitz.py:42
+    sub x6, x9, #1216
+    movk x6, #0x600, lsl #48
+    .inst 0x00201006 //  1770 ldx x6, [scratch+7040]                       pieces.py:63
+    movz x12, #0x82
+    movk x12, #0x6, lsl #16
+    .inst 0x002011cc //  1821 mac16 z[0::2] += x[384] (*) y[130]           toeplitz.py:42
+    sub x15, x10, #320
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //  1774 ldx x7, [a+512*i0+6784]                      saber.py:56
+    movz x16, #0x12
+    movk x16, #0x17, lsl #16
+    .inst 0x002011d0 //  1825 mac16 z[1::2] += x[448] (*) y[18]            toeplitz.py:42
+    add x6, x3, #2880
+    add x6, x6, #1, lsl #12
+    .inst 0x00201006 //  1778 ldx x0, [scratch+6976]                       pieces.py:63
+    sub x12, x9, #3072
     movk x12, #0x200, lsl #48
-    .inst 0x0020104c //  1525 stx x2, [scratch+7872]                       pieces.py:63
-    movz x5, #0x1080
-    movk x5, #0x750, lsl #16
-    .inst 0x00201105 //  1528 extrh x[128] = z[53]                         saber.py:56
-    add x8, x12, #384
-    .inst 0x00201048 //  1541 stx x2, [scratch+8256]                       saber.py:56
-    movz x11, #0xc0
-    movk x11, #0x1f2, lsl #16
-    movk x11, #0x1, lsl #48
-    .inst 0x0020124b //  1540 vecint z[31] += x[128] + y[192]              pieces.py:62
-    movk x5, #0x570, lsl #16
-    .inst 0x00201105 //  1534 extrh x[128] = z[23]                         pieces.py:63
-    sub x13, x12, #384
-    .inst 0x0020104d //  1547 stx x2, [scratch+7488]                       pieces.py:63
-    movz x12, #0x10c0
-    movk x12, #0x5f0, lsl #16
-    .inst 0x0020110c //  1554 extrh x[192] = z[31]                         pieces.py:63
-    add x8, x5, #1024, lsl #12
-    .inst 0x00201108 //  1529 extrh x[128] = z[27]                         pieces.py:63
-    sub x11, x13, #512
-    movk x11, #0x300, lsl #48
-    .inst 0x0020104b //  1566 stx x3, [scratch+6976]                       pieces.py:63
-    sub x5, x13, #256
-    .inst 0x00201045 //  1542 stx x2, [scratch+7232]                       pieces.py:63
-    sub x13, x8, #512, lsl #12
-    .inst 0x0020110d //  1541 extrh x[128] = z[25]                         pieces.py:63
-    add x12, x5, #128
-    .inst 0x0020104c //  1554 stx x2, [scratch+7360]                       pieces.py:63
-    movz x8, #0xf862
-    movk x8, #0x6, lsl #16
-    .inst 0x002011c8 //  1530 mac16 z[0::2] += x[446] (*) y[98]            toeplitz.py:42
-    movz x11, #0xf852
-    movk x11, #0x7, lsl #16
-    .inst 0x002011cb //  1535 mac16 z[0::2] += x[510] (*) y[82]            toeplitz.py:42
-    movz x5, #0xf842
-    .inst 0x002011c5 //  1542 mac16 z[0::2] += x[62] (*) y[66]             toeplitz.py:42
-    movz x13, #0xf1b2
-    movk x13, #0x5, lsl #16
-    .inst 0x002011cd //  1546 mac16 z[0::2] += x[380] (*) y[434]           toeplitz.py:42
-    add x12, x3, #1408
+    .inst 0x0020102c //  1779 ldy y2, [scratch+5184]                       matrices.py:25
+    sub x15, x9, #3008
+    movk x15, #0x300, lsl #48
+    .inst 0x0020102f //  1780 ldy y3, [scratch+5248]                       matrices.py:25
+    movz x16, #0xf8b2
+    .inst 0x002011d0 //  1829 mac16 z[0::2] += x[62] (*) y[178]            toeplitz.py:42
+    sub x6, x10, #256
+    movk x6, #0x600, lsl #48
+    .inst 0x00201006 //  1782 ldx x6, [a+512*i0+6848]                      saber.py:56
+    movz x12, #0x2
+    movk x12, #0x16, lsl #16
+    .inst 0x002011cc //  1833 mac16 z[1::2] += x[384] (*) y[2]             toeplitz.py:42
+    movz x15, #0xf8a2
+    movk x15, #0x1, lsl #16
+    .inst 0x002011cf //  1837 mac16 z[0::2] += x[126] (*) y[162]           toeplitz.py:42
+    add x16, x9, #256
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //  1790 ldx x2, [scratch+8512]                       saber.py:56
+    sub x6, x9, #3264
+    movk x6, #0x4000, lsl #48
+    .inst 0x00201026 //  1791 ldy y0,y1, [scratch+4992]                    matrices.py:25
+    movz x12, #0xf832
+    movk x12, #0x12, lsl #16
+    .inst 0x002011cc //  1841 mac16 z[1::2] += x[190] (*) y[50]            toeplitz.py:42
+    sub x15, x9, #1536
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //  1794 ldx x3, [scratch+6720]                       pieces.py:63
+    movz x16, #0xf892
+    movk x16, #0x3, lsl #16
+    .inst 0x002011d0 //  1845 mac16 z[0::2] += x[254] (*) y[146]           toeplitz.py:42
+    sub x6, x10, #448
+    .inst 0x00201006 //  1798 ldx x4, [a+512*i0+6656]                      saber.py:56
+    movz x12, #0xf822
+    movk x12, #0x14, lsl #16
+    .inst 0x002011cc //  1849 mac16 z[1::2] += x[318] (*) y[34]            toeplitz.py:42
+    .inst 0x0020100e //  1802 ldx x4, [scratch+8704]                       pieces.py:63
+    sub x15, x9, #1216
+    .inst 0x0020100f //  1803 ldx x5, [scratch+7040]                       pieces.py:63
+    movz x16, #0xf882
+    movk x16, #0x4, lsl #16
+    .inst 0x002011d0 //  1853 mac16 z[0::2] += x[318] (*) y[130]           toeplitz.py:42
+    sub x12, x10, #448
+    movk x12, #0x4500, lsl #48
+    .inst 0x0020100c //  1806 ldx x5,x6, [a+512*i0+6656]                   saber.py:56
+    movz x14, #0xf812
+    movk x14, #0x16, lsl #16
+    .inst 0x002011ce //  1857 mac16 z[1::2] += x[446] (*) y[18]            toeplitz.py:42
+    sub x15, x9, #2688
+    movk x15, #0x200, lsl #48
+    .inst 0x0020102f //  1810 ldy y2, [scratch+5568]                       matrices.py:25
+    sub x16, x9, #2624
+    movk x16, #0x300, lsl #48
+    .inst 0x00201030 //  1811 ldy y3, [scratch+5632]                       matrices.py:25
+    movz x12, #0xf0b2
+    .inst 0x002011cc //  1861 mac16 z[0::2] += x[60] (*) y[178]            toeplitz.py:42
+    sub x14, x10, #256
+    movk x14, #0x0, lsl #48
+    .inst 0x0020100e //  1814 ldx x0, [a+512*i0+6848]                      saber.py:56
+    movz x15, #0xf802
+    movk x15, #0x17, lsl #16
+    .inst 0x002011cf //  1865 mac16 z[1::2] += x[510] (*) y[2]             toeplitz.py:42
+    sub x16, x9, #1536
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //  1818 ldx x2, [scratch+6720]                       pieces.py:63
+    movz x12, #0xf0a2
+    movk x12, #0x1, lsl #16
+    .inst 0x002011cc //  1869 mac16 z[0::2] += x[124] (*) y[162]           toeplitz.py:42
+    add x15, x9, #256
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //  1822 ldx x3, [scratch+8512]                       saber.py:56
+    .inst 0x00201006 //  1823 ldx x4, [a+512*i0+6656]                      saber.py:56
+    sub x16, x9, #2880
+    movk x16, #0x4000, lsl #48
+    .inst 0x00201030 //  1824 ldy y0,y1, [scratch+5376]                    matrices.py:25
+    movz x12, #0xf032
+    movk x12, #0x13, lsl #16
+    .inst 0x002011cc //  1873 mac16 z[1::2] += x[252] (*) y[50]            toeplitz.py:42
+    add x15, x15, #192
+    .inst 0x0020100f //  1826 ldx x3, [scratch+8704]                       pieces.py:63
+    movz x6, #0xf092
+    movk x6, #0x2, lsl #16
+    .inst 0x002011c6 //  1877 mac16 z[0::2] += x[188] (*) y[146]           toeplitz.py:42
+    movz x16, #0xf022
+    movk x16, #0x15, lsl #16
+    .inst 0x002011d0 //  1881 mac16 z[1::2] += x[380] (*) y[34]            toeplitz.py:42
+    sub x12, x9, #1216
     movk x12, #0x400, lsl #48
-    .inst 0x0020102c //  1534 ldy y4, [scratch+1408]                       matrices.py:25
-    add x8, x6, #1664
-    add x8, x8, #1, lsl #12
-    .inst 0x00201008 //  1536 ldx x2, [a+512*i0+6720]                      saber.py:56
-    movz x11, #0xf1a2
-    movk x11, #0x6, lsl #16
-    .inst 0x002011cb //  1550 mac16 z[0::2] += x[444] (*) y[418]           toeplitz.py:42
-    add x5, x3, #1344
-    movk x5, #0x300, lsl #48
-    .inst 0x00201025 //  1538 ldy y3, [scratch+1344]                       matrices.py:25
-    movz x13, #0x10c0
-    movk x13, #0x4d0, lsl #16
-    .inst 0x0020110d //  1539 extrh x[192] = z[13]                         pieces.py:63
-    movz x12, #0xf192
+    .inst 0x0020100c //  1834 ldx x4, [scratch+7040]                       pieces.py:63
+    movz x15, #0xf082
+    movk x15, #0x3, lsl #16
+    .inst 0x002011cf //  1885 mac16 z[0::2] += x[252] (*) y[130]           toeplitz.py:42
+    movz x6, #0xf012
+    movk x6, #0x16, lsl #16
+    .inst 0x002011c6 //  1889 mac16 z[1::2] += x[444] (*) y[18]            toeplitz.py:42
+    add x16, x3, #2880
+    add x16, x16, #1, lsl #12
+    .inst 0x00201010 //  1842 ldx x0, [scratch+6976]                       pieces.py:63
+    sub x15, x9, #2304
+    movk x15, #0x200, lsl #48
+    .inst 0x0020102f //  1843 ldy y2, [scratch+5952]                       matrices.py:25
+    sub x6, x9, #2240
+    movk x6, #0x300, lsl #48
+    .inst 0x00201026 //  1844 ldy y3, [scratch+6016]                       matrices.py:25
+    movz x16, #0xe8b2
+    .inst 0x002011d0 //  1893 mac16 z[0::2] += x[58] (*) y[178]            toeplitz.py:42
+    .inst 0x0020100e //  1846 ldx x0, [a+512*i0+6848]                      saber.py:56
+    movz x15, #0xf002
+    movk x15, #0x17, lsl #16
+    .inst 0x002011cf //  1897 mac16 z[1::2] += x[508] (*) y[2]             toeplitz.py:42
+    movz x6, #0xe8a2
+    movk x6, #0x1, lsl #16
+    .inst 0x002011c6 //  1901 mac16 z[0::2] += x[122] (*) y[162]           toeplitz.py:42
+    add x16, x12, #1472
+    .inst 0x00201010 //  1854 ldx x4, [scratch+8512]                       saber.py:56
+    sub x14, x9, #2496
+    movk x14, #0x4000, lsl #48
+    .inst 0x0020102e //  1855 ldy y0,y1, [scratch+5760]                    matrices.py:25
+    movz x15, #0xe832
+    movk x15, #0x14, lsl #16
+    .inst 0x002011cf //  1905 mac16 z[1::2] += x[314] (*) y[50]            toeplitz.py:42
+    movz x6, #0xe892
+    movk x6, #0x2, lsl #16
+    .inst 0x002011c6 //  1909 mac16 z[0::2] += x[186] (*) y[146]           toeplitz.py:42
+    movz x16, #0xe822
+    movk x16, #0x15, lsl #16
+    .inst 0x002011d0 //  1913 mac16 z[1::2] += x[378] (*) y[34]            toeplitz.py:42
+    .inst 0x0020100c //  1866 ldx x4, [scratch+7040]                       pieces.py:63
+    movz x14, #0xe882
+    movk x14, #0x3, lsl #16
+    .inst 0x002011ce //  1917 mac16 z[0::2] += x[250] (*) y[130]           toeplitz.py:42
+    movz x15, #0xe812
+    movk x15, #0x16, lsl #16
+    .inst 0x002011cf //  1921 mac16 z[1::2] += x[442] (*) y[18]            toeplitz.py:42
+    movz x6, #0x1040
+    movk x6, #0x400, lsl #16
+    .inst 0x00201106 //  1929 extrh x[64] = z[0]                           toeplitz.py:56
+    .inst 0x00201084 //  1934 ldz z0, [constants]                          toeplitz.py:55
+    movz x16, #0x1080
+    movk x16, #0x500, lsl #16
+    .inst 0x00201110 //  1930 extrh x[128] = z[16]                         toeplitz.py:56
+    movz x12, #0x1480
+    movk x12, #0x420, lsl #16
+    .inst 0x0020110c //  1931 extrh y[128] = z[2]                          toeplitz.py:56
+    movz x14, #0x14c0
+    movk x14, #0x520, lsl #16
+    .inst 0x0020110e //  1932 extrh y[192] = z[18]                         toeplitz.py:56
+    movz x15, #0xe0b0
+    movk x15, #0xe1, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1948 vecint z[14] += x[120] + y[176]              toeplitz.py:68
+    movz x6, #0x10c0
+    movk x6, #0x600, lsl #16
+    .inst 0x00201106 //  1933 extrh x[192] = z[32]                         toeplitz.py:56
+    sub x16, x10, #320
+    movk x16, #0x4600, lsl #48
+    .inst 0x00201010 //  1902 ldx x6,x7, [a+512*i0+6784]                   saber.py:56
+    sub x12, x9, #2496
+    movk x12, #0x4700, lsl #48
+    .inst 0x0020102c //  1904 ldy y7,y0, [scratch+5760]                    matrices.py:25
+    movz x14, #0xe9c2
+    movk x14, #0x16, lsl #16
+    .inst 0x002011ce //  1925 mac16 z[1::2] += x[442] (*) y[450]           toeplitz.py:42
+    .inst 0x00201004 //  1906 ldx x0, [constants]                          toeplitz.py:55
+    movz x15, #0x1500
+    movk x15, #0x620, lsl #16
+    .inst 0x0020110f //  1935 extrh y[256] = z[34]                         toeplitz.py:56
+    add x6, x4, #0
+    movk x6, #0x100, lsl #48
+    .inst 0x00201026 //  1913 ldy y1, [constants]                          toeplitz.py:55
+    movz x16, #0x1100
+    movk x16, #0x700, lsl #16
+    .inst 0x00201110 //  1936 extrh x[256] = z[48]                         toeplitz.py:56
+    movk x6, #0x500, lsl #48
+    .inst 0x00201006 //  1920 ldx x5, [constants]                          toeplitz.py:55
+    movz x12, #0xe0f0
+    movk x12, #0x1e2, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1951 vecint z[30] += x[184] + y[240]              toeplitz.py:68
+    movz x14, #0x15c0
+    movk x14, #0x730, lsl #16
+    .inst 0x0020110e //  1937 extrh y[448] = z[51]                         toeplitz.py:56
+    movz x15, #0x1080
+    movk x15, #0x540, lsl #16
+    .inst 0x0020110f //  1938 extrh x[128] = z[20]                         toeplitz.py:56
+    movz x16, #0x1540
+    movk x16, #0x720, lsl #16
+    .inst 0x00201110 //  1939 extrh y[320] = z[50]                         toeplitz.py:56
+    movz x6, #0x14c0
+    movk x6, #0x560, lsl #16
+    .inst 0x00201106 //  1940 extrh y[192] = z[22]                         toeplitz.py:56
+    movk x12, #0xe130
+    movk x12, #0x2e3, lsl #16
+    .inst 0x0020124c //  1955 vecint z[46] += x[248] + y[304]              toeplitz.py:68
+    add x14, x4, #0
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //  1932 ldy y6, [constants]                          toeplitz.py:55
+    movz x15, #0x1500
+    movk x15, #0x660, lsl #16
+    .inst 0x0020110f //  1941 extrh y[256] = z[38]                         toeplitz.py:56
+    movz x16, #0x10c0
+    movk x16, #0x640, lsl #16
+    .inst 0x00201110 //  1942 extrh x[192] = z[36]                         toeplitz.py:56
+    movk x12, #0xe170
+    movk x12, #0x3e4, lsl #16
+    .inst 0x0020124c //  1956 vecint z[62] += x[312] + y[368]              toeplitz.py:68
+    movz x6, #0x1540
+    movk x6, #0x760, lsl #16
+    .inst 0x00201106 //  1943 extrh y[320] = z[54]                         toeplitz.py:56
+    movz x14, #0x1100
+    movk x14, #0x740, lsl #16
+    .inst 0x0020110e //  1944 extrh x[256] = z[52]                         toeplitz.py:56
+    movk x12, #0xa120
+    movk x12, #0x2e3, lsl #16
+    .inst 0x0020124c //  1960 vecint z[46] += x[232] + y[288]              toeplitz.py:68
+    movk x12, #0xa160
+    movk x12, #0x3e4, lsl #16
+    .inst 0x0020124c //  1961 vecint z[62] += x[296] + y[352]              toeplitz.py:68
+    add x15, x6, #1024, lsl #12
+    .inst 0x0020110f //  1945 extrh y[320] = z[58]                         toeplitz.py:56
+    add x16, x14, #1024, lsl #12
+    .inst 0x00201110 //  1946 extrh x[256] = z[56]                         toeplitz.py:56
+    movk x12, #0x6150
+    .inst 0x0020124c //  1965 vecint z[62] += x[280] + y[336]              toeplitz.py:68
+    movz x6, #0xe070
+    movk x6, #0x1, lsl #48
+    .inst 0x00201246 //  1947 vecint z[0] += x[56] + y[112]                toeplitz.py:68
+    movz x14, #0x1040
+    movk x14, #0x440, lsl #16
+    .inst 0x0020110e //  1949 extrh x[64] = z[4]                           toeplitz.py:56
+    movz x15, #0x1480
+    movk x15, #0x460, lsl #16
+    .inst 0x0020110f //  1950 extrh y[128] = z[6]                          toeplitz.py:56
+    movk x6, #0xa060
+    .inst 0x00201246 //  1966 vecint z[0] += x[40] + y[96]                 toeplitz.py:68
+    add x16, x6, #64
+    add x16, x16, #3600, lsl #12
+    .inst 0x00201250 //  1967 vecint z[14] += x[104] + y[160]              toeplitz.py:68
+    movk x6, #0xa0e0
+    movk x6, #0x1e2, lsl #16
+    .inst 0x00201246 //  1958 vecint z[30] += x[168] + y[224]              toeplitz.py:68
+    movz x12, #0x1080
+    movk x12, #0x580, lsl #16
+    .inst 0x0020110c //  1952 extrh x[128] = z[24]                         toeplitz.py:56
+    movz x14, #0x14c0
+    movk x14, #0x5a0, lsl #16
+    .inst 0x0020110e //  1953 extrh y[192] = z[26]                         toeplitz.py:56
+    movz x15, #0x1500
+    movk x15, #0x6a0, lsl #16
+    .inst 0x0020110f //  1954 extrh y[256] = z[42]                         toeplitz.py:56
+    movz x16, #0x10c0
+    movk x16, #0x680, lsl #16
+    .inst 0x00201110 //  1957 extrh x[192] = z[40]                         toeplitz.py:56
+    movk x6, #0x60d0
+    .inst 0x00201246 //  1973 vecint z[30] += x[152] + y[208]              toeplitz.py:68
+    movz x12, #0x1040
+    movk x12, #0x480, lsl #16
+    .inst 0x0020110c //  1959 extrh x[64] = z[8]                           toeplitz.py:56
+    movz x14, #0x1480
+    movk x14, #0x4a0, lsl #16
+    .inst 0x0020110e //  1962 extrh y[128] = z[10]                         toeplitz.py:56
+    movz x15, #0x6050
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1978 vecint z[0] += x[24] + y[80]                 toeplitz.py:68
+    add x16, x15, #64
+    add x16, x16, #3600, lsl #12
+    .inst 0x00201250 //  1979 vecint z[14] += x[88] + y[144]               toeplitz.py:68
+    movz x6, #0x1180
+    movk x6, #0x4c0, lsl #16
+    .inst 0x00201106 //  1963 extrh x[384] = z[12]                         toeplitz.py:56
+    movz x12, #0x1000
+    movk x12, #0x6c0, lsl #16
+    .inst 0x0020110c //  1964 extrh x[0] = z[44]                           toeplitz.py:56
+    movk x15, #0x6110
+    movk x15, #0x2e3, lsl #16
+    .inst 0x0020124f //  1974 vecint z[46] += x[216] + y[272]              toeplitz.py:68
+    movz x14, #0x1040
+    movk x14, #0x7c0, lsl #16
+    .inst 0x0020110e //  1968 extrh x[64] = z[60]                          toeplitz.py:56
+    movk x15, #0x2000
+    movk x15, #0x2e0, lsl #16
+    movk x15, #0x5, lsl #32
+    .inst 0x0020124f //  1984 vecint z[46] += x[8] + 0                     toeplitz.py:69
+    movk x15, #0x5, lsl #16
+    .inst 0x0020124f //  1982 vecint z[0] += x[328] + 0                    toeplitz.py:69
+    movz x16, #0x1580
+    movk x16, #0x630, lsl #16
+    .inst 0x00201110 //  1969 extrh y[384] = z[35]                         toeplitz.py:56
+    add x6, x4, #0
+    movk x6, #0x200, lsl #48
+    .inst 0x00201006 //  1964 ldx x2, [constants]                          toeplitz.py:55
+    movk x6, #0x300, lsl #48
+    .inst 0x00201026 //  1971 ldy y3, [constants]                          toeplitz.py:55
+    movz x12, #0x1540
+    movk x12, #0x530, lsl #16
+    .inst 0x0020110c //  1970 extrh y[320] = z[19]                         toeplitz.py:56
+    movz x14, #0x1500
+    movk x14, #0x430, lsl #16
+    .inst 0x0020110e //  1971 extrh y[256] = z[3]                          toeplitz.py:56
+    movz x15, #0x11c0
+    movk x15, #0x5c0, lsl #16
+    .inst 0x0020110f //  1972 extrh x[448] = z[28]                         toeplitz.py:56
+    movz x16, #0x2000
+    movk x16, #0x1e7, lsl #16
+    movk x16, #0x5, lsl #32
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1988 vecint z[30] += x[456] + 0                   toeplitz.py:69
+    movz x6, #0x1000
+    movk x6, #0x610, lsl #16
+    .inst 0x00201106 //  1975 extrh x[0] = z[33]                           toeplitz.py:56
+    movk x16, #0xe6, lsl #16
+    .inst 0x00201250 //  1989 vecint z[14] += x[392] + 0                   toeplitz.py:69
+    movz x12, #0x1180
+    movk x12, #0x410, lsl #16
+    .inst 0x0020110c //  1976 extrh x[384] = z[1]                          toeplitz.py:56
+    add x14, x4, #0
+    movk x14, #0x100, lsl #48
+    .inst 0x0020108e //  1981 ldz z1, [constants]                          toeplitz.py:55
+    movz x15, #0xe0f0
+    movk x15, #0x15, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1992 vecint z[1] += x[376] + y[240]               toeplitz.py:68
+    movz x6, #0x11c0
+    movk x6, #0x510, lsl #16
+    .inst 0x00201106 //  1977 extrh x[448] = z[17]                         toeplitz.py:56
+    movk x15, #0xe170
+    movk x15, #0x1f7, lsl #16
+    .inst 0x0020124f //  1993 vecint z[31] += x[504] + y[368]              toeplitz.py:68
+    movk x15, #0xe130
+    movk x15, #0xf6, lsl #16
+    .inst 0x0020124f //  1994 vecint z[15] += x[440] + y[304]              toeplitz.py:68
+    add x16, x12, #1024, lsl #12
+    .inst 0x00201110 //  1980 extrh x[384] = z[5]                          toeplitz.py:56
+    movz x12, #0x1500
+    movk x12, #0x470, lsl #16
+    .inst 0x0020110c //  1983 extrh y[256] = z[7]                          toeplitz.py:56
+    sub x14, x15, #80
+    sub x14, x14, #3604, lsl #12
+    .inst 0x0020124e //  1999 vecint z[1] += x[360] + y[224]               toeplitz.py:68
+    movz x6, #0x1540
+    movk x6, #0x570, lsl #16
+    .inst 0x00201106 //  1985 extrh y[320] = z[23]                         toeplitz.py:56
+    movz x15, #0x11c0
+    movk x15, #0x550, lsl #16
+    .inst 0x0020110f //  1986 extrh x[448] = z[21]                         toeplitz.py:56
+    add x16, x14, #64
+    add x16, x16, #3600, lsl #12
+    .inst 0x00201250 //  2002 vecint z[15] += x[424] + y[288]              toeplitz.py:68
+    sub x12, x10, #2176
+    sub x12, x12, #1, lsl #12
+    movk x12, #0x600, lsl #48
+    .inst 0x0020100c //  1982 ldx x6, [a+512*i0+832]                       saber.py:56
+    add x14, x3, #2176
+    add x14, x14, #1, lsl #12
+    .inst 0x002010ae //  1995 stz z0, [scratch+6272]                       pieces.py:50
+    movk x16, #0x2000
+    movk x16, #0x3e1, lsl #16
+    movk x16, #0x5, lsl #32
+    .inst 0x00201250 //  1987 vecint z[62] += x[72] + 0                    toeplitz.py:69
+    movz x6, #0x1040
+    movk x6, #0x710, lsl #16
+    .inst 0x00201106 //  1990 extrh x[64] = z[49]                          toeplitz.py:56
+    sub x15, x9, #1728
+    movk x15, #0x3e00, lsl #48
+    .inst 0x002010af //  1997 stz z62, [scratch+6528]                      pieces.py:50
+    .inst 0x00201024 //  1986 ldy y0, [constants]                          toeplitz.py:55
+    movz x12, #0xe1b0
+    movk x12, #0x2f0, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  2006 vecint z[47] += x[56] + y[432]               toeplitz.py:68
+    movz x14, #0x1000
+    movk x14, #0x650, lsl #16
+    .inst 0x0020110e //  1991 extrh x[0] = z[37]                           toeplitz.py:56
+    movz x16, #0x1580
+    movk x16, #0x670, lsl #16
+    .inst 0x00201110 //  1996 extrh y[384] = z[39]                         toeplitz.py:56
+    sub x6, x9, #1856
+    movk x6, #0x1e00, lsl #48
+    .inst 0x002010a6 //  1998 stz z30, [scratch+6400]                      pieces.py:50
+    sub x15, x10, #2240
+    sub x15, x15, #1, lsl #12
+    movk x15, #0x500, lsl #48
+    .inst 0x0020100f //  1990 ldx x5, [a+512*i0+768]                       saber.py:56
+    sub x12, x9, #1792
+    movk x12, #0x2e00, lsl #48
+    .inst 0x002010ac //  2000 stz z46, [scratch+6464]                      pieces.py:50
+    sub x14, x9, #1920
+    movk x14, #0xe00, lsl #48
+    .inst 0x002010ae //  2001 stz z14, [scratch+6336]                      pieces.py:50
+    movz x16, #0xa160
+    movk x16, #0x1f7, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  2012 vecint z[31] += x[488] + y[352]              toeplitz.py:68
+    movk x16, #0xe1f0
+    movk x16, #0x3f1, lsl #16
+    .inst 0x00201250 //  2007 vecint z[63] += x[120] + y[496]              toeplitz.py:68
+    movz x6, #0x1040
+    movk x6, #0x750, lsl #16
+    .inst 0x00201106 //  2003 extrh x[64] = z[53]                          toeplitz.py:56
+    movz x15, #0x15c0
+    movk x15, #0x770, lsl #16
+    .inst 0x0020110f //  2004 extrh y[448] = z[55]                         toeplitz.py:56
+    movk x16, #0xa1e0
+    .inst 0x00201250 //  2021 vecint z[63] += x[104] + y[480]              toeplitz.py:68
+    movk x16, #0xa1a0
+    movk x16, #0x2f0, lsl #16
+    .inst 0x00201250 //  2022 vecint z[47] += x[40] + y[416]               toeplitz.py:68
+    add x12, x3, #128
+    .inst 0x0020102c //  1998 ldy y0, [scratch+128]                        matrices.py:25
+    add x14, x3, #64
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //  1999 ldy y7, [scratch+64]                         matrices.py:25
+    movz x6, #0x1f2
+    movk x6, #0x805, lsl #16
+    .inst 0x002011c6 //  2008 mac16 z[0::2] = x[320] (*) y[498]            toeplitz.py:42
+    movz x15, #0x1e2
+    movk x15, #0x6, lsl #16
+    .inst 0x002011cf //  2013 mac16 z[0::2] += x[384] (*) y[482]           toeplitz.py:42
+    sub x16, x10, #2112
+    sub x16, x16, #1, lsl #12
+    movk x16, #0x4700, lsl #48
+    .inst 0x00201010 //  2000 ldx x7,x0, [a+512*i0+896]                    saber.py:56
+    movz x12, #0x1d2
     movk x12, #0x7, lsl #16
-    .inst 0x002011cc //  1555 mac16 z[0::2] += x[508] (*) y[402]           toeplitz.py:42
-    movz x8, #0xf182
-    .inst 0x002011c8 //  1559 mac16 z[0::2] += x[60] (*) y[386]            toeplitz.py:42
-    add x11, x6, #1920
-    add x11, x11, #1, lsl #12
-    movk x11, #0x0, lsl #48
-    .inst 0x0020102b //  1543 ldy y0, [a+512*i0+6976]                      saber.py:56
-    movz x5, #0x232, lsl #16
-    movk x5, #0x1, lsl #48
-    .inst 0x00201245 //  1567 vecint z[35] += x[128] + y[0]                pieces.py:62
-    movz x13, #0x1080
-    movk x13, #0x630, lsl #16
-    .inst 0x0020110d //  1581 extrh x[128] = z[35]                         pieces.py:63
+    .inst 0x002011cc //  2017 mac16 z[0::2] += x[448] (*) y[466]           toeplitz.py:42
+    add x14, x3, #832
+    movk x14, #0x300, lsl #48
+    .inst 0x0020102e //  2002 ldy y3, [scratch+832]                        matrices.py:25
+    add x6, x3, #512
+    movk x6, #0x600, lsl #48
+    .inst 0x00201026 //  2003 ldy y6, [scratch+512]                        matrices.py:25
+    add x15, x3, #448
+    movk x15, #0x500, lsl #48
+    .inst 0x0020102f //  2004 ldy y5, [scratch+448]                        matrices.py:25
+    movz x16, #0x1480
+    movk x16, #0x4b0, lsl #16
+    .inst 0x00201110 //  2005 extrh y[128] = z[11]                         toeplitz.py:56
+    movz x12, #0x10c0
+    movk x12, #0x490, lsl #16
+    .inst 0x0020110c //  2023 extrh x[192] = z[9]                          toeplitz.py:56
+    movz x14, #0x1c2
+    .inst 0x002011ce //  2024 mac16 z[0::2] += x[0] (*) y[450]             toeplitz.py:42
+    add x6, x3, #1216
+    movk x6, #0x700, lsl #48
+    .inst 0x00201026 //  2005 ldy y7, [scratch+1216]                       matrices.py:25
+    movz x15, #0x6050
+    movk x15, #0x12, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  2040 vecint z[1] += x[152] + y[80]                toeplitz.py:68
+    sub x16, x10, #64
+    sub x16, x16, #1, lsl #12
+    movk x16, #0x4100, lsl #48
+    .inst 0x00201010 //  2006 ldx x1,x2, [a+512*i0+2944]                   saber.py:56
+    sub x12, x10, #2304
+    sub x12, x12, #1, lsl #12
+    .inst 0x0020100c //  2008 ldx x4, [a+512*i0+704]                       saber.py:56
+    add x14, x3, #896
+    movk x14, #0x400, lsl #48
+    .inst 0x0020102e //  2009 ldy y4, [scratch+896]                        matrices.py:25
+    movz x6, #0xf972
+    movk x6, #0x4, lsl #16
+    .inst 0x002011c6 //  2028 mac16 z[0::2] += x[318] (*) y[370]           toeplitz.py:42
+    movz x15, #0xf962
+    movk x15, #0x5, lsl #16
+    .inst 0x002011cf //  2032 mac16 z[0::2] += x[382] (*) y[354]           toeplitz.py:42
+    movz x16, #0xf952
+    movk x16, #0x6, lsl #16
+    .inst 0x002011d0 //  2036 mac16 z[0::2] += x[446] (*) y[338]           toeplitz.py:42
+    movz x12, #0xf942
+    movk x12, #0x7, lsl #16
+    .inst 0x002011cc //  2041 mac16 z[0::2] += x[510] (*) y[322]           toeplitz.py:42
+    sub x14, x6, #2176
+    .inst 0x002011ce //  2045 mac16 z[0::2] += x[316] (*) y[242]           toeplitz.py:42
+    sub x6, x15, #2176
+    .inst 0x002011c6 //  2049 mac16 z[0::2] += x[380] (*) y[226]           toeplitz.py:42
+    sub x15, x16, #2176
+    .inst 0x002011cf //  2053 mac16 z[0::2] += x[444] (*) y[210]           toeplitz.py:42
+    sub x16, x12, #2176
+    .inst 0x002011d0 //  2057 mac16 z[0::2] += x[508] (*) y[194]           toeplitz.py:42
+    add x12, x3, #1600
+    movk x12, #0x500, lsl #48
+    .inst 0x0020102c //  2022 ldy y5, [scratch+1600]                       matrices.py:25
+    add x14, x3, #1664
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //  2023 ldy y6, [scratch+1664]                       matrices.py:25
+    add x6, x3, #2432
+    movk x6, #0x400, lsl #48
+    .inst 0x00201026 //  2024 ldy y4, [scratch+2432]                       matrices.py:25
+    add x15, x3, #2368
+    movk x15, #0x300, lsl #48
+    .inst 0x0020102f //  2025 ldy y3, [scratch+2368]                       matrices.py:25
+    add x16, x3, #1280
+    .inst 0x00201030 //  2026 ldy y0, [scratch+1280]                       matrices.py:25
+    movz x12, #0xe9f2
+    movk x12, #0x4, lsl #16
+    .inst 0x002011cc //  2061 mac16 z[0::2] += x[314] (*) y[498]           toeplitz.py:42
+    movz x14, #0xe9e2
+    movk x14, #0x5, lsl #16
+    .inst 0x002011ce //  2065 mac16 z[0::2] += x[378] (*) y[482]           toeplitz.py:42
+    movz x6, #0xe9d2
+    movk x6, #0x6, lsl #16
+    .inst 0x002011c6 //  2069 mac16 z[0::2] += x[442] (*) y[466]           toeplitz.py:42
+    movz x15, #0xe9c2
+    movk x15, #0x7, lsl #16
+    .inst 0x002011cf //  2073 mac16 z[0::2] += x[506] (*) y[450]           toeplitz.py:42
+    sub x16, x10, #192
+    sub x16, x16, #1, lsl #12
+    movk x16, #0x4700, lsl #48
+    .inst 0x00201010 //  2029 ldx x7,x0, [a+512*i0+2816]                   saber.py:56
+    movk x15, #0x172
+    .inst 0x002011cf //  2077 mac16 z[0::2] += x[448] (*) y[370]           toeplitz.py:42
+    movz x12, #0x162
+    .inst 0x002011cc //  2081 mac16 z[0::2] += x[0] (*) y[354]             toeplitz.py:42
+    movz x14, #0x152
+    movk x14, #0x1, lsl #16
+    .inst 0x002011ce //  2085 mac16 z[0::2] += x[64] (*) y[338]            toeplitz.py:42
+    movz x6, #0x142
+    movk x6, #0x2, lsl #16
+    .inst 0x002011c6 //  2089 mac16 z[0::2] += x[128] (*) y[322]           toeplitz.py:42
+    add x16, x3, #2816
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //  2042 ldy y6, [scratch+2816]                       matrices.py:25
+    add x15, x3, #1984
+    movk x15, #0x700, lsl #48
+    .inst 0x0020102f //  2043 ldy y7, [scratch+1984]                       matrices.py:25
+    add x12, x3, #2048
+    .inst 0x0020102c //  2044 ldy y0, [scratch+2048]                       matrices.py:25
+    sub x14, x10, #256
+    sub x14, x14, #1, lsl #12
+    movk x14, #0x600, lsl #48
+    .inst 0x0020100e //  2045 ldx x6, [a+512*i0+2752]                      saber.py:56
+    movz x6, #0x1100
+    movk x6, #0x590, lsl #16
+    .inst 0x00201106 //  2093 extrh x[256] = z[25]                         toeplitz.py:56
+    sub x16, x10, #2304
+    movk x16, #0x500, lsl #48
+    .inst 0x00201010 //  2046 ldx x5, [a+512*i0+4800]                      saber.py:56
+    add x15, x3, #2752
+    movk x15, #0x500, lsl #48
+    .inst 0x0020102f //  2047 ldy y5, [scratch+2752]                       matrices.py:25
+    movz x12, #0xf9f2
+    movk x12, #0x6, lsl #16
+    .inst 0x002011cc //  2094 mac16 z[0::2] += x[446] (*) y[498]           toeplitz.py:42
+    movz x14, #0xf9e2
+    movk x14, #0x7, lsl #16
+    .inst 0x002011ce //  2098 mac16 z[0::2] += x[510] (*) y[482]           toeplitz.py:42
+    movz x6, #0xf9d2
+    .inst 0x002011c6 //  2102 mac16 z[0::2] += x[62] (*) y[466]            toeplitz.py:42
+    movz x16, #0xf9c2
+    movk x16, #0x1, lsl #16
+    .inst 0x002011d0 //  2106 mac16 z[0::2] += x[126] (*) y[450]           toeplitz.py:42
+    add x15, x3, #3200
+    .inst 0x0020102f //  2062 ldy y0, [scratch+3200]                       matrices.py:25
+    sub x12, x12, #2304
+    .inst 0x002011cc //  2110 mac16 z[0::2] += x[444] (*) y[242]           toeplitz.py:42
+    sub x14, x14, #2304
+    .inst 0x002011ce //  2114 mac16 z[0::2] += x[508] (*) y[226]           toeplitz.py:42
+    movz x6, #0xf0d2
+    .inst 0x002011c6 //  2118 mac16 z[0::2] += x[60] (*) y[210]            toeplitz.py:42
+    sub x16, x16, #2304
+    .inst 0x002011d0 //  2122 mac16 z[0::2] += x[124] (*) y[194]           toeplitz.py:42
+    sub x15, x12, #1920
+    .inst 0x002011cf //  2126 mac16 z[0::2] += x[442] (*) y[370]           toeplitz.py:42
+    sub x12, x14, #1920
+    .inst 0x002011cc //  2130 mac16 z[0::2] += x[506] (*) y[354]           toeplitz.py:42
+    add x14, x3, #3136
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //  2086 ldy y7, [scratch+3136]                       matrices.py:25
+    sub x6, x10, #2240
+    movk x6, #0x4600, lsl #48
+    .inst 0x00201006 //  2087 ldx x6,x7, [a+512*i0+4864]                   saber.py:56
+    add x16, x3, #3584
+    movk x16, #0x400, lsl #48
+    .inst 0x00201030 //  2089 ldy y4, [scratch+3584]                       matrices.py:25
+    add x15, x3, #3520
+    movk x15, #0x300, lsl #48
+    .inst 0x0020102f //  2090 ldy y3, [scratch+3520]                       matrices.py:25
+    movz x12, #0xe952
+    .inst 0x002011cc //  2134 mac16 z[0::2] += x[58] (*) y[338]            toeplitz.py:42
+    movz x14, #0xe942
+    movk x14, #0x1, lsl #16
+    .inst 0x002011ce //  2138 mac16 z[0::2] += x[122] (*) y[322]           toeplitz.py:42
+    add x6, x3, #3904
+    movk x6, #0x500, lsl #48
+    .inst 0x00201026 //  2094 ldy y5, [scratch+3904]                       matrices.py:25
+    movz x16, #0x1f2
+    movk x16, #0x6, lsl #16
+    .inst 0x002011d0 //  2142 mac16 z[0::2] += x[384] (*) y[498]           toeplitz.py:42
+    sub x15, x10, #2112
+    movk x15, #0x4000, lsl #48
+    .inst 0x0020100f //  2095 ldx x0,x1, [a+512*i0+4992]                   saber.py:56
+    movz x12, #0x1e2
+    movk x12, #0x7, lsl #16
+    .inst 0x002011cc //  2146 mac16 z[0::2] += x[448] (*) y[482]           toeplitz.py:42
+    movz x14, #0x1d2
+    .inst 0x002011ce //  2150 mac16 z[0::2] += x[0] (*) y[466]             toeplitz.py:42
+    add x6, x3, #3968
+    movk x6, #0x600, lsl #48
+    .inst 0x00201026 //  2103 ldy y6, [scratch+3968]                       matrices.py:25
+    movz x16, #0x1c2
+    movk x16, #0x1, lsl #16
+    .inst 0x002011d0 //  2154 mac16 z[0::2] += x[64] (*) y[450]            toeplitz.py:42
+    movz x15, #0xf8f2
+    movk x15, #0x5, lsl #16
+    .inst 0x002011cf //  2158 mac16 z[0::2] += x[382] (*) y[242]           toeplitz.py:42
+    sub x12, x12, #2304
+    .inst 0x002011cc //  2162 mac16 z[0::2] += x[446] (*) y[226]           toeplitz.py:42
+    movz x14, #0xf8d2
+    movk x14, #0x7, lsl #16
+    .inst 0x002011ce //  2166 mac16 z[0::2] += x[510] (*) y[210]           toeplitz.py:42
+    movz x6, #0xf8c2
+    .inst 0x002011c6 //  2170 mac16 z[0::2] += x[62] (*) y[194]            toeplitz.py:42
+    sub x16, x15, #1920
+    .inst 0x002011d0 //  2174 mac16 z[0::2] += x[380] (*) y[370]           toeplitz.py:42
+    sub x15, x12, #1920
+    .inst 0x002011cf //  2178 mac16 z[0::2] += x[444] (*) y[354]           toeplitz.py:42
+    sub x12, x14, #1920
+    .inst 0x002011cc //  2182 mac16 z[0::2] += x[508] (*) y[338]           toeplitz.py:42
+    movz x14, #0xf142
+    .inst 0x002011ce //  2186 mac16 z[0::2] += x[60] (*) y[322]            toeplitz.py:42
+    sub x6, x9, #3904
+    movk x6, #0x400, lsl #48
+    .inst 0x00201026 //  2139 ldy y4, [scratch+4352]                       matrices.py:25
+    sub x16, x9, #3968
+    movk x16, #0x300, lsl #48
+    .inst 0x00201030 //  2140 ldy y3, [scratch+4288]                       matrices.py:25
+    sub x15, x9, #3200
+    .inst 0x0020102f //  2141 ldy y5, [scratch+5056]                       matrices.py:25
     movz x12, #0xe8f2
     movk x12, #0x5, lsl #16
-    .inst 0x002011cc //  1563 mac16 z[0::2] += x[378] (*) y[242]           toeplitz.py:42
-    movz x8, #0xe8e2
-    movk x8, #0x6, lsl #16
-    .inst 0x002011c8 //  1568 mac16 z[0::2] += x[442] (*) y[226]           toeplitz.py:42
-    add x11, x3, #1792
-    .inst 0x0020102b //  1545 ldy y0, [scratch+1792]                       matrices.py:25
-    add x5, x16, #2368
-    .inst 0x00201025 //  1548 ldy y5, [scratch+2560]                       matrices.py:25
-    add x13, x16, #384
-    add x13, x13, #2, lsl #12
-    .inst 0x0020100d //  1550 ldx x5, [scratch+8768]                       pieces.py:63
-    add x12, x3, #1728
-    movk x12, #0x700, lsl #48
-    .inst 0x0020102c //  1552 ldy y7, [scratch+1728]                       matrices.py:25
-    movz x8, #0xe8d2
-    movk x8, #0x7, lsl #16
-    .inst 0x002011c8 //  1572 mac16 z[0::2] += x[506] (*) y[210]           toeplitz.py:42
-    movz x11, #0xe8c2
-    .inst 0x002011cb //  1576 mac16 z[0::2] += x[58] (*) y[194]            toeplitz.py:42
-    sub x5, x13, #1344
-    movk x5, #0x600, lsl #48
-    .inst 0x00201005 //  1560 ldx x6, [scratch+7424]                       pieces.py:63
-    add x13, x3, #2112
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d //  1555 ldy y1, [scratch+2112]                       matrices.py:25
-    sub x12, x5, #704
-    movk x12, #0x200, lsl #48
-    .inst 0x0020104c //  1593 stx x2, [scratch+6720]                       pieces.py:63
-    movz x8, #0x1080
-    movk x8, #0x670, lsl #16
-    .inst 0x00201108 //  1580 extrh x[128] = z[39]                         pieces.py:63
-    add x11, x12, #576
-    .inst 0x0020104b //  1594 stx x2, [scratch+7296]                       pieces.py:63
-    movz x5, #0x1f2
-    movk x5, #0x3, lsl #16
-    .inst 0x002011c5 //  1582 mac16 z[0::2] += x[192] (*) y[498]           toeplitz.py:42
-    add x13, x3, #3328
-    add x13, x13, #1, lsl #12
-    .inst 0x0020100d //  1562 ldx x0, [scratch+7424]                       pieces.py:63
-    add x12, x3, #2176
-    movk x12, #0x200, lsl #48
-    .inst 0x0020102c //  1558 ldy y2, [scratch+2176]                       matrices.py:25
-    add x8, x11, #576
-    .inst 0x00201008 //  1564 ldx x2, [scratch+7872]                       pieces.py:63
-    add x11, x13, #320
-    movk x11, #0x100, lsl #48
-    .inst 0x0020100b //  1567 ldx x1, [scratch+7744]                       pieces.py:63
-    add x5, x3, #2496
-    movk x5, #0x400, lsl #48
-    .inst 0x00201025 //  1569 ldy y4, [scratch+2496]                       matrices.py:25
-    add x13, x3, #3648
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //  1571 ldy y6, [scratch+3648]                       matrices.py:25
-    movz x12, #0x1e2
-    movk x12, #0x5, lsl #16
-    .inst 0x002011cc //  1586 mac16 z[0::2] += x[320] (*) y[482]           toeplitz.py:42
-    movz x8, #0x1d2
-    movk x8, #0x4, lsl #16
-    .inst 0x002011c8 //  1590 mac16 z[0::2] += x[256] (*) y[466]           toeplitz.py:42
-    add x11, x5, #2176
-    add x11, x11, #1, lsl #12
-    .inst 0x0020100b //  1573 ldx x4, [scratch+8768]                       pieces.py:63
-    movz x5, #0x1c2
-    movk x5, #0x1, lsl #16
-    .inst 0x002011c5 //  1594 mac16 z[0::2] += x[64] (*) y[450]            toeplitz.py:42
-    add x13, x3, #2880
-    movk x13, #0x700, lsl #48
-    .inst 0x0020102d //  1575 ldy y7, [scratch+2880]                       matrices.py:25
-    add x12, x15, #3712
-    .inst 0x002011cc //  1598 mac16 z[0::2] += x[190] (*) y[114]           toeplitz.py:42
-    sub x8, x8, #2416
-    .inst 0x002011c8 //  1602 mac16 z[0::2] += x[254] (*) y[98]            toeplitz.py:42
-    movz x11, #0xf852
-    movk x11, #0x5, lsl #16
-    .inst 0x002011cb //  1606 mac16 z[0::2] += x[382] (*) y[82]            toeplitz.py:42
-    movz x5, #0xf842
-    .inst 0x002011c5 //  1610 mac16 z[0::2] += x[62] (*) y[66]             toeplitz.py:42
-    add x13, x15, #1856
-    .inst 0x002011cd //  1614 mac16 z[0::2] += x[188] (*) y[306]           toeplitz.py:42
-    sub x12, x8, #1856
-    .inst 0x002011cc //  1618 mac16 z[0::2] += x[252] (*) y[290]           toeplitz.py:42
-    sub x8, x11, #1856
-    .inst 0x002011c8 //  1622 mac16 z[0::2] += x[380] (*) y[274]           toeplitz.py:42
-    movz x11, #0xf102
-    .inst 0x002011cb //  1626 mac16 z[0::2] += x[60] (*) y[258]            toeplitz.py:42
-    add x5, x16, #3136
-    .inst 0x00201025 //  1577 ldy y5, [scratch+3328]                       matrices.py:25
-    add x13, x3, #3264
-    movk x13, #0x400, lsl #48
-    .inst 0x0020102d //  1579 ldy y4, [scratch+3264]                       matrices.py:25
-    add x12, x3, #4032
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //  1581 ldy y1, [scratch+4032]                       matrices.py:25
-    add x8, x3, #2944
-    .inst 0x00201028 //  1583 ldy y0, [scratch+2944]                       matrices.py:25
-    .inst 0x002011cf //  1630 mac16 z[0::2] += x[186] (*) y[498]           toeplitz.py:42
-    movz x11, #0xe9e2
-    movk x11, #0x3, lsl #16
-    .inst 0x002011cb //  1634 mac16 z[0::2] += x[250] (*) y[482]           toeplitz.py:42
-    movz x5, #0xe9d2
-    movk x5, #0x5, lsl #16
-    .inst 0x002011c5 //  1638 mac16 z[0::2] += x[378] (*) y[466]           toeplitz.py:42
-    add x13, x12, #3200
-    movk x13, #0x300, lsl #48
-    .inst 0x0020100d //  1585 ldx x3, [scratch+7232]                       pieces.py:63
-    movz x12, #0xe9c2
-    .inst 0x002011cc //  1642 mac16 z[0::2] += x[58] (*) y[450]            toeplitz.py:42
-    add x8, x13, #128
-    movk x8, #0x200, lsl #48
-    .inst 0x00201008 //  1587 ldx x2, [scratch+7360]                       pieces.py:63
-    add x11, x13, #256
-    movk x11, #0x100, lsl #48
-    .inst 0x0020100b //  1589 ldx x1, [scratch+7488]                       pieces.py:63
-    movz x5, #0x132
-    movk x5, #0x1, lsl #16
-    .inst 0x002011c5 //  1646 mac16 z[0::2] += x[64] (*) y[306]            toeplitz.py:42
-    movz x13, #0x122
-    movk x13, #0x2, lsl #16
-    .inst 0x002011cd //  1650 mac16 z[0::2] += x[128] (*) y[290]           toeplitz.py:42
-    movz x12, #0x112
-    movk x12, #0x3, lsl #16
-    .inst 0x002011cc //  1654 mac16 z[0::2] += x[192] (*) y[274]           toeplitz.py:42
-    sub x8, x8, #256
-    movk x8, #0x400, lsl #48
-    .inst 0x00201008 //  1591 ldx x4, [scratch+7104]                       pieces.py:63
-    add x11, x3, #3712
-    movk x11, #0x700, lsl #48
-    .inst 0x0020102b //  1595 ldy y7, [scratch+3712]                       matrices.py:25
-    add x5, x3, #3520
-    add x5, x5, #1, lsl #12
-    .inst 0x00201005 //  1597 ldx x0, [scratch+7616]                       pieces.py:63
-    movz x13, #0x102
-    movk x13, #0x4, lsl #16
-    .inst 0x002011cd //  1658 mac16 z[0::2] += x[256] (*) y[258]           toeplitz.py:42
-    movz x12, #0xf9b2
-    .inst 0x002011cc //  1662 mac16 z[0::2] += x[62] (*) y[434]            toeplitz.py:42
-    movz x8, #0xf9a2
-    movk x8, #0x1, lsl #16
-    .inst 0x002011c8 //  1666 mac16 z[0::2] += x[126] (*) y[418]           toeplitz.py:42
-    add x11, x11, #3008
-    .inst 0x0020100b //  1621 ldx x7, [scratch+6720]                       pieces.py:63
-    sub x5, x5, #2432
-    movk x5, #0x300, lsl #48
-    .inst 0x00201025 //  1599 ldy y3, [scratch+5184]                       matrices.py:25
-    add x13, x15, #4000
-    .inst 0x002011cd //  1670 mac16 z[0::2] += x[190] (*) y[402]           toeplitz.py:42
-    add x12, x3, #1, lsl #12
-    movk x12, #0x200, lsl #48
-    .inst 0x0020102c //  1601 ldy y2, [scratch+4096]                       matrices.py:25
-    movz x8, #0xf982
-    movk x8, #0x3, lsl #16
-    .inst 0x002011c8 //  1674 mac16 z[0::2] += x[254] (*) y[386]           toeplitz.py:42
-    add x11, x16, #128
-    add x11, x11, #1, lsl #12
-    .inst 0x0020102b //  1603 ldy y5, [scratch+4416]                       matrices.py:25
-    movz x5, #0xf072
-    .inst 0x002011c5 //  1678 mac16 z[0::2] += x[60] (*) y[114]            toeplitz.py:42
-    movz x13, #0xf062
-    movk x13, #0x1, lsl #16
-    .inst 0x002011cd //  1682 mac16 z[0::2] += x[124] (*) y[98]            toeplitz.py:42
-    add x12, x11, #64
-    movk x12, #0x600, lsl #48
-    .inst 0x0020102c //  1605 ldy y6, [scratch+4480]                       matrices.py:25
-    add x8, x11, #2560
-    .inst 0x00201008 //  1607 ldx x5, [scratch+6976]                       pieces.py:63
-    add x11, x11, #384
-    movk x11, #0x700, lsl #48
-    .inst 0x0020102b //  1609 ldy y7, [scratch+4800]                       matrices.py:25
-    add x5, x12, #2368
-    .inst 0x00201005 //  1611 ldx x6, [scratch+6848]                       pieces.py:63
-    add x13, x3, #768
-    add x13, x13, #1, lsl #12
-    .inst 0x0020102d //  1613 ldy y0, [scratch+4864]                       matrices.py:25
-    add x12, x13, #384
-    movk x12, #0x400, lsl #48
-    .inst 0x0020102c //  1615 ldy y4, [scratch+5248]                       matrices.py:25
-    add x8, x15, #1632
-    .inst 0x002011c8 //  1686 mac16 z[0::2] += x[188] (*) y[82]            toeplitz.py:42
-    movz x11, #0xf042
-    movk x11, #0x3, lsl #16
-    .inst 0x002011cb //  1690 mac16 z[0::2] += x[252] (*) y[66]            toeplitz.py:42
-    movz x5, #0xe972
-    .inst 0x002011c5 //  1694 mac16 z[0::2] += x[58] (*) y[370]            toeplitz.py:42
-    movz x13, #0xe962
-    movk x13, #0x1, lsl #16
-    .inst 0x002011cd //  1698 mac16 z[0::2] += x[122] (*) y[354]           toeplitz.py:42
-    sub x12, x15, #160
-    .inst 0x002011cc //  1702 mac16 z[0::2] += x[186] (*) y[338]           toeplitz.py:42
-    sub x8, x11, #1792
-    .inst 0x002011c8 //  1706 mac16 z[0::2] += x[250] (*) y[322]           toeplitz.py:42
-    movz x11, #0x1f2
-    movk x11, #0x6, lsl #16
-    .inst 0x002011cb //  1710 mac16 z[0::2] += x[384] (*) y[498]           toeplitz.py:42
-    movz x5, #0x1e2
-    movk x5, #0x7, lsl #16
-    .inst 0x002011c5 //  1714 mac16 z[0::2] += x[448] (*) y[482]           toeplitz.py:42
-    add x13, x3, #3200
-    add x13, x13, #1, lsl #12
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //  1627 ldx x1, [scratch+7296]                       pieces.py:63
-    add x12, x3, #2560
-    add x12, x12, #1, lsl #12
-    .inst 0x0020100c //  1629 ldx x0, [scratch+6656]                       pieces.py:63
-    add x8, x16, #1280
-    add x8, x8, #1, lsl #12
-    .inst 0x00201028 //  1631 ldy y5, [scratch+5568]                       matrices.py:25
-    add x11, x8, #64
-    movk x11, #0x600, lsl #48
-    .inst 0x0020102b //  1633 ldy y6, [scratch+5632]                       matrices.py:25
-    movz x5, #0x1d2
-    .inst 0x002011c5 //  1718 mac16 z[0::2] += x[0] (*) y[466]             toeplitz.py:42
-    movz x13, #0x1c2
-    movk x13, #0x1, lsl #16
-    .inst 0x002011cd //  1722 mac16 z[0::2] += x[64] (*) y[450]            toeplitz.py:42
-    movz x12, #0xf8f2
-    movk x12, #0x5, lsl #16
-    .inst 0x002011cc //  1726 mac16 z[0::2] += x[382] (*) y[242]           toeplitz.py:42
-    movz x8, #0xf8e2
-    movk x8, #0x6, lsl #16
-    .inst 0x002011c8 //  1730 mac16 z[0::2] += x[446] (*) y[226]           toeplitz.py:42
-    add x11, x11, #320
-    movk x11, #0x100, lsl #48
-    .inst 0x0020102b //  1643 ldy y1, [scratch+5952]                       matrices.py:25
-    sub x5, x6, #448
-    .inst 0x00201005 //  1645 ldx x2, [a+512*i0+512]                       saber.py:56
-    sub x13, x10, #64
-    .inst 0x0020100d //  1647 ldx x4, [constants]                          toeplitz.py:55
-    add x12, x11, #64
-    movk x12, #0x200, lsl #48
-    .inst 0x0020102c //  1649 ldy y2, [scratch+6016]                       matrices.py:25
-    movz x8, #0xf8d2
-    movk x8, #0x7, lsl #16
-    .inst 0x002011c8 //  1734 mac16 z[0::2] += x[510] (*) y[210]           toeplitz.py:42
-    movz x11, #0xf8c2
-    .inst 0x002011cb //  1738 mac16 z[0::2] += x[62] (*) y[194]            toeplitz.py:42
-    movz x5, #0xf172
-    movk x5, #0x5, lsl #16
-    .inst 0x002011c5 //  1742 mac16 z[0::2] += x[380] (*) y[370]           toeplitz.py:42
-    movz x13, #0xf162
-    movk x13, #0x6, lsl #16
-    .inst 0x002011cd //  1746 mac16 z[0::2] += x[444] (*) y[354]           toeplitz.py:42
-    sub x12, x8, #1920
-    .inst 0x002011cc //  1750 mac16 z[0::2] += x[508] (*) y[338]           toeplitz.py:42
-    movz x8, #0xf142
-    .inst 0x002011c8 //  1754 mac16 z[0::2] += x[60] (*) y[322]            toeplitz.py:42
-    sub x11, x5, #2304
-    .inst 0x002011cb //  1758 mac16 z[0::2] += x[378] (*) y[114]           toeplitz.py:42
-    sub x5, x13, #2304
-    .inst 0x002011c5 //  1762 mac16 z[0::2] += x[442] (*) y[98]            toeplitz.py:42
-    sub x13, x12, #2304
-    .inst 0x002011cd //  1766 mac16 z[0::2] += x[506] (*) y[82]            toeplitz.py:42
-    movz x12, #0xe842
-    .inst 0x002011cc //  1770 mac16 z[0::2] += x[58] (*) y[66]             toeplitz.py:42
-    movz x8, #0x1000
-    movk x8, #0x400, lsl #16
-    .inst 0x00201108 //  1786 extrh x[0] = z[0]                            toeplitz.py:56
-    movz x11, #0x1040
-    movk x11, #0x500, lsl #16
-    .inst 0x0020110b //  1787 extrh x[64] = z[16]                          toeplitz.py:56
-    movz x5, #0x1440
-    movk x5, #0x520, lsl #16
-    .inst 0x00201105 //  1788 extrh y[64] = z[18]                          toeplitz.py:56
-    movz x13, #0x1400
-    movk x13, #0x420, lsl #16
-    .inst 0x0020110d //  1789 extrh y[0] = z[2]                            toeplitz.py:56
-    movz x12, #0xe030
-    movk x12, #0xe0, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1801 vecint z[14] += x[56] + y[48]                toeplitz.py:68
-    movz x8, #0x10c0
-    movk x8, #0x700, lsl #16
-    .inst 0x00201108 //  1790 extrh x[192] = z[48]                         toeplitz.py:56
-    add x11, x3, #0
-    movk x11, #0x4100, lsl #48
-    .inst 0x0020102b //  1707 ldy y1,y2, [scratch]                         matrices.py:25
-    movz x5, #0x72
-    movk x5, #0x812, lsl #16
-    .inst 0x002011c5 //  1774 mac16 z[1::2] = x[128] (*) y[114]            toeplitz.py:42
-    movz x13, #0x1080
-    movk x13, #0x600, lsl #16
-    .inst 0x0020110d //  1791 extrh x[128] = z[32]                         toeplitz.py:56
-    add x12, x4, #0
-    movk x12, #0x700, lsl #48
-    .inst 0x0020102c //  1715 ldy y7, [constants]                          toeplitz.py:55
-    .inst 0x00201084 //  1792 ldz z0, [constants]                          toeplitz.py:55
-    sub x8, x6, #320
-    movk x8, #0x600, lsl #48
-    .inst 0x00201008 //  1719 ldx x6, [a+512*i0+640]                       saber.py:56
-    movz x11, #0x1140
-    movk x11, #0x440, lsl #16
-    .inst 0x0020110b //  1793 extrh x[320] = z[4]                          toeplitz.py:56
-    movz x5, #0x14c0
-    movk x5, #0x560, lsl #16
-    .inst 0x00201105 //  1794 extrh y[192] = z[22]                         toeplitz.py:56
-    movz x13, #0x1500
-    movk x13, #0x520, lsl #16
-    .inst 0x0020110d //  1795 extrh y[256] = z[18]                         toeplitz.py:56
-    sub x8, x6, #384
-    movk x8, #0x700, lsl #48
-    .inst 0x00201008 //  1731 ldx x7, [a+512*i0+576]                       saber.py:56
-    movz x11, #0x1580
-    movk x11, #0x720, lsl #16
-    .inst 0x0020110b //  1796 extrh y[384] = z[50]                         toeplitz.py:56
-    movz x5, #0x62
-    movk x5, #0x17, lsl #16
-    .inst 0x002011c5 //  1778 mac16 z[1::2] += x[448] (*) y[98]            toeplitz.py:42
-    movz x13, #0x1540
-    movk x13, #0x620, lsl #16
-    .inst 0x0020110d //  1797 extrh y[320] = z[34]                         toeplitz.py:56
-    movz x8, #0xe130
-    movk x8, #0x1e1, lsl #16
-    movk x8, #0x1, lsl #48
-    .inst 0x00201248 //  1809 vecint z[30] += x[120] + y[304]              toeplitz.py:68
-    movk x8, #0xe170
-    movk x8, #0x2e2, lsl #16
-    .inst 0x00201248 //  1810 vecint z[46] += x[184] + y[368]              toeplitz.py:68
-    movk x13, #0x760, lsl #16
-    .inst 0x0020110d //  1798 extrh y[320] = z[54]                         toeplitz.py:56
-    movz x11, #0x1500
-    movk x11, #0x660, lsl #16
-    .inst 0x0020110b //  1799 extrh y[256] = z[38]                         toeplitz.py:56
-    movz x5, #0x1040
-    movk x5, #0x540, lsl #16
-    .inst 0x00201105 //  1800 extrh x[64] = z[20]                          toeplitz.py:56
-    movz x8, #0x1080
-    movk x8, #0x640, lsl #16
-    .inst 0x00201108 //  1802 extrh x[128] = z[36]                         toeplitz.py:56
-    movz x13, #0xa0e0
-    movk x13, #0x1e1, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1814 vecint z[30] += x[104] + y[224]              toeplitz.py:68
-    add x11, x5, #1024, lsl #12
-    .inst 0x0020110b //  1803 extrh x[64] = z[24]                          toeplitz.py:56
-    .inst 0x0020100c //  1775 ldx x7, [constants]                          toeplitz.py:55
-    movk x13, #0xe1f0
-    movk x13, #0x7, lsl #16
-    .inst 0x0020124d //  1804 vecint z[0] += x[504] + y[496]               toeplitz.py:68
-    movz x5, #0x52
-    movk x5, #0x16, lsl #16
-    .inst 0x002011c5 //  1782 mac16 z[1::2] += x[384] (*) y[82]            toeplitz.py:42
-    sub x8, x6, #256
-    movk x8, #0x600, lsl #48
-    .inst 0x00201008 //  1783 ldx x6, [a+512*i0+704]                       saber.py:56
-    movk x12, #0x300, lsl #48
-    .inst 0x0020102c //  1785 ldy y3, [constants]                          toeplitz.py:55
-    sub x11, x5, #16
-    .inst 0x002011cb //  1805 mac16 z[1::2] += x[384] (*) y[66]            toeplitz.py:42
-    movz x13, #0x1180
-    movk x13, #0x540, lsl #16
-    .inst 0x0020110d //  1811 extrh x[384] = z[20]                         toeplitz.py:56
-    movz x5, #0x1480
-    movk x5, #0x7a0, lsl #16
-    .inst 0x00201105 //  1812 extrh y[128] = z[58]                         toeplitz.py:56
-    movz x8, #0x1440
-    movk x8, #0x560, lsl #16
-    .inst 0x00201108 //  1813 extrh y[64] = z[22]                          toeplitz.py:56
-    movz x12, #0xe1b0
-    movk x12, #0x3e3, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1815 vecint z[62] += x[248] + y[432]              toeplitz.py:68
-    movz x11, #0x1400
-    movk x11, #0x460, lsl #16
-    .inst 0x0020110b //  1816 extrh y[0] = z[6]                            toeplitz.py:56
-    add x13, x4, #0
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //  1792 ldy y6, [constants]                          toeplitz.py:55
-    movz x5, #0x10c0
-    movk x5, #0x740, lsl #16
-    .inst 0x00201105 //  1817 extrh x[192] = z[52]                         toeplitz.py:56
-    movk x12, #0xa160
-    .inst 0x0020124c //  1831 vecint z[62] += x[232] + y[352]              toeplitz.py:68
-    movk x12, #0xa020
-    movk x12, #0xe5, lsl #16
-    .inst 0x0020124c //  1832 vecint z[14] += x[360] + y[32]               toeplitz.py:68
-    movk x12, #0xa120
-    movk x12, #0x2e2, lsl #16
-    .inst 0x0020124c //  1833 vecint z[46] += x[168] + y[288]              toeplitz.py:68
-    sub x8, x6, #448
-    movk x8, #0x700, lsl #48
-    .inst 0x00201008 //  1797 ldx x7, [a+512*i0+512]                       saber.py:56
-    movk x12, #0xa1e0
-    movk x12, #0x4, lsl #16
-    .inst 0x0020124c //  1834 vecint z[0] += x[296] + y[480]               toeplitz.py:68
-    movz x11, #0x1440
-    movk x11, #0x6a0, lsl #16
-    .inst 0x0020110b //  1818 extrh y[64] = z[42]                          toeplitz.py:56
-    add x13, x5, #1024, lsl #12
-    .inst 0x0020110d //  1819 extrh x[192] = z[56]                         toeplitz.py:56
-    add x5, x16, #2, lsl #12
-    movk x5, #0x600, lsl #48
-    .inst 0x00201005 //  1801 ldx x6, [scratch+8384]                       saber.py:56
-    movz x8, #0x1400
-    movk x8, #0x5a0, lsl #16
-    .inst 0x00201108 //  1820 extrh y[0] = z[26]                           toeplitz.py:56
-    add x12, x3, #384
-    movk x12, #0x4400, lsl #48
-    .inst 0x0020102c //  1803 ldy y4,y5, [scratch+384]                     matrices.py:25
-    movz x11, #0x1080
-    movk x11, #0x680, lsl #16
-    .inst 0x0020110b //  1821 extrh x[128] = z[40]                         toeplitz.py:56
-    movz x13, #0x6090
-    movk x13, #0x3e3, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1835 vecint z[62] += x[216] + y[144]              toeplitz.py:68
-    movk x13, #0x6010
-    movk x13, #0x1e1, lsl #16
-    .inst 0x0020124d //  1836 vecint z[30] += x[88] + y[16]                toeplitz.py:68
-    movk x13, #0x6050
-    movk x13, #0x2e2, lsl #16
-    .inst 0x0020124d //  1837 vecint z[46] += x[152] + y[80]               toeplitz.py:68
-    sub x5, x6, #320
-    movk x5, #0x4200, lsl #48
-    .inst 0x00201005 //  1808 ldx x2,x3, [a+512*i0+640]                    saber.py:56
-    movz x8, #0x15c0
-    movk x8, #0x4a0, lsl #16
-    .inst 0x00201108 //  1822 extrh y[448] = z[10]                         toeplitz.py:56
-    sub x11, x6, #384
-    movk x11, #0x0, lsl #48
-    .inst 0x0020100b //  1812 ldx x0, [a+512*i0+576]                       saber.py:56
-    movz x13, #0xf932
-    movk x13, #0x16, lsl #16
-    .inst 0x002011cd //  1827 mac16 z[1::2] += x[446] (*) y[306]           toeplitz.py:42
-    movz x5, #0x1180
-    movk x5, #0x5c0, lsl #16
-    .inst 0x00201105 //  1823 extrh x[384] = z[28]                         toeplitz.py:56
-    add x8, x3, #384
-    movk x8, #0x400, lsl #48
-    .inst 0x00201028 //  1814 ldy y4, [scratch+384]                        matrices.py:25
-    movz x11, #0xf922
-    movk x11, #0x17, lsl #16
-    .inst 0x002011cb //  1838 mac16 z[1::2] += x[510] (*) y[290]           toeplitz.py:42
-    movk x8, #0x4100, lsl #48
-    .inst 0x00201028 //  1816 ldy y1,y2, [scratch+384]                     matrices.py:25
-    movz x13, #0x1000
-    movk x13, #0x480, lsl #16
-    .inst 0x0020110d //  1824 extrh x[0] = z[8]                            toeplitz.py:56
-    movz x5, #0x11c0
-    movk x5, #0x6c0, lsl #16
-    .inst 0x00201105 //  1825 extrh x[448] = z[44]                         toeplitz.py:56
-    movz x11, #0x61d0
-    movk x11, #0xe0, lsl #16
-    movk x11, #0x1, lsl #48
-    .inst 0x0020124b //  1842 vecint z[14] += x[24] + y[464]               toeplitz.py:68
-    .inst 0x0020102c //  1820 ldy y4,y5, [scratch+384]                     matrices.py:25
-    movk x13, #0x7c0, lsl #16
-    .inst 0x0020110d //  1826 extrh x[0] = z[60]                           toeplitz.py:56
-    movk x11, #0x2000
-    movk x11, #0x1e6, lsl #16
-    movk x11, #0x5, lsl #32
-    .inst 0x0020124b //  1843 vecint z[30] += x[392] + 0                   toeplitz.py:69
-    movz x8, #0x1140
-    movk x8, #0x480, lsl #16
-    .inst 0x00201108 //  1844 extrh x[320] = z[8]                          toeplitz.py:56
-    movz x5, #0x6190
-    movk x5, #0x4, lsl #16
-    movk x5, #0x1, lsl #48
-    .inst 0x00201245 //  1856 vecint z[0] += x[280] + y[400]               toeplitz.py:68
-    movk x11, #0x2e7, lsl #16
-    .inst 0x0020124b //  1845 vecint z[46] += x[456] + 0                   toeplitz.py:69
-    sub x12, x6, #384
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //  1825 ldx x1, [a+512*i0+576]                       saber.py:56
-    movz x13, #0xf912
-    movk x13, #0x11, lsl #16
-    .inst 0x002011cd //  1847 mac16 z[1::2] += x[126] (*) y[274]           toeplitz.py:42
-    sub x8, x6, #320
-    .inst 0x00201008 //  1827 ldx x2, [a+512*i0+640]                       saber.py:56
-    add x5, x4, #0
-    movk x5, #0x100, lsl #48
-    .inst 0x00201005 //  1829 ldx x1, [constants]                          toeplitz.py:55
-    add x11, x11, #3984, lsl #12
-    .inst 0x0020124b //  1851 vecint z[62] += x[8] + 0                     toeplitz.py:69
-    movz x12, #0xf842
-    movk x12, #0x12, lsl #16
-    .inst 0x002011cc //  1852 mac16 z[1::2] += x[190] (*) y[66]            toeplitz.py:42
-    sub x13, x6, #448
-    movk x13, #0x4000, lsl #48
-    .inst 0x0020100d //  1831 ldx x0,x1, [a+512*i0+512]                    saber.py:56
-    add x8, x3, #768
-    movk x8, #0x4100, lsl #48
-    .inst 0x00201028 //  1835 ldy y1,y2, [scratch+768]                     matrices.py:25
-    add x5, x16, #2, lsl #12
-    movk x5, #0x700, lsl #48
-    .inst 0x00201005 //  1839 ldx x7, [scratch+8384]                       saber.py:56
-    sub x11, x5, #1984
-    movk x11, #0x1e00, lsl #48
-    .inst 0x002010ab //  1857 stz z30, [scratch+6400]                      pieces.py:50
-    sub x12, x5, #1920
-    movk x12, #0x2e00, lsl #48
-    .inst 0x002010ac //  1859 stz z46, [scratch+6464]                      pieces.py:50
-    movz x13, #0xf072
-    movk x13, #0x17, lsl #16
-    .inst 0x002011cd //  1861 mac16 z[1::2] += x[508] (*) y[114]           toeplitz.py:42
-    movz x8, #0xf062
-    movk x8, #0x10, lsl #16
-    .inst 0x002011c8 //  1865 mac16 z[1::2] += x[60] (*) y[98]             toeplitz.py:42
-    movz x5, #0x1140
-    movk x5, #0x4c0, lsl #16
-    .inst 0x00201105 //  1846 extrh x[320] = z[12]                         toeplitz.py:56
-    movz x11, #0x2000
-    movk x11, #0x4, lsl #16
-    movk x11, #0x5, lsl #32
-    movk x11, #0x1, lsl #48
-    .inst 0x0020124b //  1860 vecint z[0] += x[264] + 0                    toeplitz.py:69
-    add x12, x11, #3600, lsl #12
-    .inst 0x0020124c //  1858 vecint z[14] += x[328] + 0                   toeplitz.py:69
-    add x13, x3, #2240
-    add x13, x13, #1, lsl #12
-    movk x13, #0xe00, lsl #48
-    .inst 0x002010ad //  1874 stz z14, [scratch+6336]                      pieces.py:50
-    add x8, x3, #2176
-    add x8, x8, #1, lsl #12
-    .inst 0x002010a8 //  1875 stz z0, [scratch+6272]                       pieces.py:50
-    add x5, x8, #256
-    movk x5, #0x3e00, lsl #48
-    .inst 0x002010a5 //  1869 stz z62, [scratch+6528]                      pieces.py:50
-    movz x11, #0xf052
-    movk x11, #0x11, lsl #16
-    .inst 0x002011cb //  1870 mac16 z[1::2] += x[124] (*) y[82]            toeplitz.py:42
-    movz x12, #0xf042
-    movk x12, #0x12, lsl #16
-    .inst 0x002011cc //  1876 mac16 z[1::2] += x[188] (*) y[66]            toeplitz.py:42
-    add x13, x3, #1152
-    movk x13, #0x4100, lsl #48
-    .inst 0x0020102d //  1846 ldy y1,y2, [scratch+1152]                    matrices.py:25
-    movz x8, #0xe872
-    movk x8, #0x17, lsl #16
-    .inst 0x002011c8 //  1880 mac16 z[1::2] += x[506] (*) y[114]           toeplitz.py:42
-    movz x5, #0xe862
-    movk x5, #0x10, lsl #16
-    .inst 0x002011c5 //  1884 mac16 z[1::2] += x[58] (*) y[98]             toeplitz.py:42
-    sub x11, x11, #2048
-    .inst 0x002011cb //  1888 mac16 z[1::2] += x[122] (*) y[82]            toeplitz.py:42
-    sub x12, x12, #2048
-    .inst 0x002011cc //  1892 mac16 z[1::2] += x[186] (*) y[66]            toeplitz.py:42
-    add x13, x6, #1600
-    movk x13, #0x4400, lsl #48
-    .inst 0x0020100d //  1851 ldx x4,x5, [a+512*i0+2560]                   saber.py:56
-    add x8, x3, #1536
-    movk x8, #0x4100, lsl #48
-    .inst 0x00201028 //  1855 ldy y1,y2, [scratch+1536]                    matrices.py:25
-    movz x5, #0x72
-    movk x5, #0x14, lsl #16
-    .inst 0x002011c5 //  1896 mac16 z[1::2] += x[256] (*) y[114]           toeplitz.py:42
-    movz x11, #0x62
-    movk x11, #0x15, lsl #16
-    .inst 0x002011cb //  1900 mac16 z[1::2] += x[320] (*) y[98]            toeplitz.py:42
-    add x12, x6, #1728
-    movk x12, #0x4600, lsl #48
-    .inst 0x0020100c //  1859 ldx x6,x7, [a+512*i0+2688]                   saber.py:56
-    movz x13, #0x52
-    movk x13, #0x16, lsl #16
-    .inst 0x002011cd //  1904 mac16 z[1::2] += x[384] (*) y[82]            toeplitz.py:42
-    movz x8, #0x42
-    movk x8, #0x17, lsl #16
-    .inst 0x002011c8 //  1908 mac16 z[1::2] += x[448] (*) y[66]            toeplitz.py:42
-    add x5, x3, #3904
-    add x5, x5, #1, lsl #12
-    .inst 0x00201005 //  1863 ldx x0, [scratch+8000]                       saber.py:56
-    add x11, x6, #1600
-    movk x11, #0x100, lsl #48
-    .inst 0x0020100b //  1865 ldx x1, [a+512*i0+2560]                      saber.py:56
-    add x12, x3, #1920
-    movk x12, #0x4100, lsl #48
-    .inst 0x0020102c //  1867 ldy y1,y2, [scratch+1920]                    matrices.py:25
-    movz x13, #0xf872
-    movk x13, #0x10, lsl #16
-    .inst 0x002011cd //  1912 mac16 z[1::2] += x[62] (*) y[114]            toeplitz.py:42
-    movz x8, #0xf862
-    movk x8, #0x14, lsl #16
-    .inst 0x002011c8 //  1916 mac16 z[1::2] += x[318] (*) y[98]            toeplitz.py:42
-    movz x5, #0xf852
-    movk x5, #0x15, lsl #16
-    .inst 0x002011c5 //  1920 mac16 z[1::2] += x[382] (*) y[82]            toeplitz.py:42
-    movz x11, #0xf842
-    movk x11, #0x16, lsl #16
-    .inst 0x002011cb //  1924 mac16 z[1::2] += x[446] (*) y[66]            toeplitz.py:42
-    add x12, x12, #384
-    .inst 0x0020102c //  1871 ldy y1,y2, [scratch+2304]                    matrices.py:25
-    sub x13, x13, #2048
-    .inst 0x002011cd //  1928 mac16 z[1::2] += x[60] (*) y[114]            toeplitz.py:42
-    sub x8, x8, #2048
-    .inst 0x002011c8 //  1932 mac16 z[1::2] += x[316] (*) y[98]            toeplitz.py:42
-    sub x5, x5, #2048
-    .inst 0x002011c5 //  1936 mac16 z[1::2] += x[380] (*) y[82]            toeplitz.py:42
-    sub x11, x11, #2048
-    .inst 0x002011cb //  1940 mac16 z[1::2] += x[444] (*) y[66]            toeplitz.py:42
-    add x12, x12, #384
-    .inst 0x0020102c //  1875 ldy y1,y2, [scratch+2688]                    matrices.py:25
-    sub x13, x13, #2048
-    .inst 0x002011cd //  1944 mac16 z[1::2] += x[58] (*) y[114]            toeplitz.py:42
-    sub x8, x8, #2048
-    .inst 0x002011c8 //  1948 mac16 z[1::2] += x[314] (*) y[98]            toeplitz.py:42
-    sub x5, x5, #2048
-    .inst 0x002011c5 //  1952 mac16 z[1::2] += x[378] (*) y[82]            toeplitz.py:42
-    sub x11, x11, #2048
-    .inst 0x002011cb //  1956 mac16 z[1::2] += x[442] (*) y[66]            toeplitz.py:42
-    add x12, x6, #3648
-    movk x12, #0x4300, lsl #48
-    .inst 0x0020100c //  1879 ldx x3,x4, [a+512*i0+4608]                   saber.py:56
-    add x13, x3, #3072
-    movk x13, #0x4100, lsl #48
-    .inst 0x0020102d //  1883 ldy y1,y2, [scratch+3072]                    matrices.py:25
-    movz x8, #0x72
-    movk x8, #0x13, lsl #16
-    .inst 0x002011c8 //  1960 mac16 z[1::2] += x[192] (*) y[114]           toeplitz.py:42
-    movz x5, #0x62
-    movk x5, #0x14, lsl #16
-    .inst 0x002011c5 //  1964 mac16 z[1::2] += x[256] (*) y[98]            toeplitz.py:42
-    add x11, x6, #3776
-    movk x11, #0x4500, lsl #48
-    .inst 0x0020100b //  1887 ldx x5,x6, [a+512*i0+4736]                   saber.py:56
-    movz x12, #0x52
-    movk x12, #0x15, lsl #16
-    .inst 0x002011cc //  1968 mac16 z[1::2] += x[320] (*) y[82]            toeplitz.py:42
-    movz x13, #0x42
-    movk x13, #0x16, lsl #16
-    .inst 0x002011cd //  1972 mac16 z[1::2] += x[384] (*) y[66]            toeplitz.py:42
-    add x8, x3, #4032
-    add x8, x8, #1, lsl #12
-    movk x8, #0x700, lsl #48
-    .inst 0x00201008 //  1891 ldx x7, [scratch+8128]                       saber.py:56
-    add x5, x6, #3648
-    movk x5, #0x0, lsl #48
-    .inst 0x00201005 //  1893 ldx x0, [a+512*i0+4608]                      saber.py:56
-    add x11, x3, #3456
-    movk x11, #0x4100, lsl #48
-    .inst 0x0020102b //  1895 ldy y1,y2, [scratch+3456]                    matrices.py:25
-    movz x12, #0xf872
-    movk x12, #0x17, lsl #16
-    .inst 0x002011cc //  1976 mac16 z[1::2] += x[510] (*) y[114]           toeplitz.py:42
-    movz x13, #0xf862
-    movk x13, #0x13, lsl #16
-    .inst 0x002011cd //  1980 mac16 z[1::2] += x[254] (*) y[98]            toeplitz.py:42
-    movz x8, #0xf852
-    movk x8, #0x14, lsl #16
-    .inst 0x002011c8 //  1984 mac16 z[1::2] += x[318] (*) y[82]            toeplitz.py:42
-    movz x5, #0xf842
-    movk x5, #0x15, lsl #16
-    .inst 0x002011c5 //  1988 mac16 z[1::2] += x[382] (*) y[66]            toeplitz.py:42
-    add x11, x11, #384
-    .inst 0x0020102b //  1901 ldy y1,y2, [scratch+3840]                    matrices.py:25
-    sub x12, x12, #2048
-    .inst 0x002011cc //  1992 mac16 z[1::2] += x[508] (*) y[114]           toeplitz.py:42
-    sub x11, x13, #2048
-    .inst 0x002011cb //  1996 mac16 z[1::2] += x[252] (*) y[98]            toeplitz.py:42
-    sub x12, x8, #2048
-    .inst 0x002011cc //  2000 mac16 z[1::2] += x[316] (*) y[82]            toeplitz.py:42
-    sub x11, x5, #2048
-    .inst 0x002011cb //  2004 mac16 z[1::2] += x[380] (*) y[66]            toeplitz.py:42
-    add x12, x16, #4032
-    movk x12, #0x4400, lsl #48
-    .inst 0x0020102c //  1917 ldy y4,y5, [scratch+4224]                    matrices.py:25
-    movz x11, #0xe932
-    movk x11, #0x17, lsl #16
-    .inst 0x002011cb //  2008 mac16 z[1::2] += x[506] (*) y[306]           toeplitz.py:42
-    sub x12, x13, #3904
-    .inst 0x002011cc //  2012 mac16 z[1::2] += x[250] (*) y[290]           toeplitz.py:42
-    sub x11, x8, #3904
-    .inst 0x002011cb //  2016 mac16 z[1::2] += x[314] (*) y[274]           toeplitz.py:42
-    add x12, x3, #512
-    add x12, x12, #1, lsl #12
-    movk x12, #0x4700, lsl #48
-    .inst 0x0020102c //  1929 ldy y7,y0, [scratch+4608]                    matrices.py:25
-    add x11, x6, #1600
-    add x11, x11, #1, lsl #12
-    .inst 0x0020100b //  1933 ldx x2, [a+512*i0+6656]                      saber.py:56
-    movk x11, #0x4300, lsl #48
-    .inst 0x0020100b //  1935 ldx x3,x4, [a+512*i0+6656]                   saber.py:56
-    sub x12, x5, #3904
-    .inst 0x002011cc //  2020 mac16 z[1::2] += x[378] (*) y[258]           toeplitz.py:42
-    add x11, x3, #1280
-    add x11, x11, #1, lsl #12
-    movk x11, #0x4400, lsl #48
-    .inst 0x0020102b //  1939 ldy y4,y5, [scratch+5376]                    matrices.py:25
-    sub x12, x11, #384
-    movk x12, #0x4100, lsl #48
-    .inst 0x0020102c //  1943 ldy y1,y2, [scratch+4992]                    matrices.py:25
-    add x11, x6, #1728
-    add x11, x11, #1, lsl #12
-    movk x11, #0x4500, lsl #48
-    .inst 0x0020100b //  1947 ldx x5,x6, [a+512*i0+6784]                   saber.py:56
-    movz x12, #0x1f2
-    movk x12, #0x13, lsl #16
-    .inst 0x002011cc //  2024 mac16 z[1::2] += x[192] (*) y[498]           toeplitz.py:42
-    add x11, x13, #2432
-    .inst 0x002011cb //  2028 mac16 z[1::2] += x[256] (*) y[482]           toeplitz.py:42
-    add x12, x8, #2432
-    .inst 0x002011cc //  2032 mac16 z[1::2] += x[320] (*) y[466]           toeplitz.py:42
-    add x11, x5, #2432
-    .inst 0x002011cb //  2036 mac16 z[1::2] += x[384] (*) y[450]           toeplitz.py:42
-    add x12, x3, #64
-    add x12, x12, #2, lsl #12
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //  1951 ldx x1, [scratch+8256]                       saber.py:56
-    movz x11, #0xf872
-    movk x11, #0x11, lsl #16
-    .inst 0x002011cb //  2040 mac16 z[1::2] += x[126] (*) y[114]           toeplitz.py:42
-    .inst 0x002011cd //  2044 mac16 z[1::2] += x[254] (*) y[98]            toeplitz.py:42
-    sub x12, x12, #2496
-    movk x12, #0x4700, lsl #48
-    .inst 0x0020102c //  1957 ldy y7,y0, [scratch+5760]                    matrices.py:25
-    .inst 0x002011c8 //  2048 mac16 z[1::2] += x[318] (*) y[82]            toeplitz.py:42
-    .inst 0x002011c5 //  2052 mac16 z[1::2] += x[382] (*) y[66]            toeplitz.py:42
-    sub x11, x11, #1856
-    .inst 0x002011cb //  2056 mac16 z[1::2] += x[124] (*) y[306]           toeplitz.py:42
-    sub x13, x13, #1856
-    .inst 0x002011cd //  2060 mac16 z[1::2] += x[252] (*) y[290]           toeplitz.py:42
-    sub x12, x8, #1856
-    .inst 0x002011cc //  2064 mac16 z[1::2] += x[316] (*) y[274]           toeplitz.py:42
-    sub x8, x5, #1856
-    .inst 0x002011c8 //  2068 mac16 z[1::2] += x[380] (*) y[258]           toeplitz.py:42
-    sub x5, x16, #64
-    .inst 0x00201025 //  1981 ldy y5, [scratch+128]                        matrices.py:25
-    add x11, x15, #240, lsl #12
-    .inst 0x002011cb //  2072 mac16 z[1::2] += x[122] (*) y[498]           toeplitz.py:42
-    sub x13, x13, #1856
-    .inst 0x002011cd //  2076 mac16 z[1::2] += x[250] (*) y[482]           toeplitz.py:42
-    sub x12, x12, #1856
-    .inst 0x002011cc //  2080 mac16 z[1::2] += x[314] (*) y[466]           toeplitz.py:42
-    movk x5, #0x200, lsl #48
-    .inst 0x00201025 //  1993 ldy y2, [scratch+128]                        matrices.py:25
-    add x8, x3, #64
-    movk x8, #0x400, lsl #48
-    .inst 0x00201028 //  1995 ldy y4, [scratch+64]                         matrices.py:25
-    movz x11, #0xe9c2
-    movk x11, #0x15, lsl #16
-    .inst 0x002011cb //  2084 mac16 z[1::2] += x[378] (*) y[450]           toeplitz.py:42
-    movz x13, #0x11c0
-    movk x13, #0x410, lsl #16
-    .inst 0x0020110d //  2100 extrh x[448] = z[1]                          toeplitz.py:56
-    sub x12, x6, #192
-    movk x12, #0x4400, lsl #48
-    .inst 0x0020100c //  2001 ldx x4,x5, [a+512*i0+768]                    saber.py:56
-    movz x5, #0x15c0
-    movk x5, #0x430, lsl #16
-    .inst 0x00201105 //  2101 extrh y[448] = z[3]                          toeplitz.py:56
-    movz x8, #0x1000
-    movk x8, #0x510, lsl #16
-    .inst 0x00201108 //  2102 extrh x[0] = z[17]                           toeplitz.py:56
-    movz x11, #0x1400
-    movk x11, #0x530, lsl #16
-    .inst 0x0020110b //  2103 extrh y[0] = z[19]                           toeplitz.py:56
-    movz x13, #0x1080
-    movk x13, #0x710, lsl #16
-    .inst 0x0020110d //  2104 extrh x[128] = z[49]                         toeplitz.py:56
-    movz x12, #0xe1f0
-    movk x12, #0xf7, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  2118 vecint z[15] += x[504] + y[496]              toeplitz.py:68
-    add x5, x4, #0
-    movk x5, #0x600, lsl #48
-    .inst 0x00201005 //  2021 ldx x6, [constants]                          toeplitz.py:55
-    movk x5, #0x100, lsl #48
-    .inst 0x00201085 //  2105 ldz z1, [constants]                          toeplitz.py:55
-    movz x8, #0x132
-    movk x8, #0x804, lsl #16
-    .inst 0x002011c8 //  2088 mac16 z[0::2] = x[256] (*) y[306]            toeplitz.py:42
-    add x11, x3, #64
-    movk x11, #0x100, lsl #48
-    .inst 0x0020102b //  2029 ldy y1, [scratch+64]                         matrices.py:25
-    sub x13, x6, #64
-    movk x13, #0x400, lsl #48
-    .inst 0x0020100d //  2031 ldx x4, [a+512*i0+896]                       saber.py:56
-    movz x12, #0x1500
-    movk x12, #0x530, lsl #16
-    .inst 0x0020110c //  2106 extrh y[256] = z[19]                         toeplitz.py:56
-    movz x5, #0x1040
-    movk x5, #0x610, lsl #16
-    .inst 0x00201105 //  2107 extrh x[64] = z[33]                          toeplitz.py:56
-    movz x8, #0x62
-    movk x8, #0x5, lsl #16
-    .inst 0x002011c8 //  2092 mac16 z[0::2] += x[320] (*) y[98]            toeplitz.py:42
-    add x11, x3, #64
-    .inst 0x0020102b //  2041 ldy y0, [scratch+64]                         matrices.py:25
-    sub x13, x6, #192
-    movk x13, #0x300, lsl #48
-    .inst 0x0020100d //  2043 ldx x3, [a+512*i0+768]                       saber.py:56
-    movz x12, #0x52
-    movk x12, #0x4, lsl #16
-    .inst 0x002011cc //  2096 mac16 z[0::2] += x[256] (*) y[82]            toeplitz.py:42
-    add x5, x6, #0
-    movk x5, #0x400, lsl #48
-    .inst 0x00201005 //  2045 ldx x4, [a+512*i0+960]                       saber.py:56
-    movz x8, #0x1480
-    movk x8, #0x730, lsl #16
-    .inst 0x00201108 //  2108 extrh y[128] = z[51]                         toeplitz.py:56
-    movz x11, #0x1440
-    movk x11, #0x630, lsl #16
-    .inst 0x0020110b //  2109 extrh y[64] = z[35]                          toeplitz.py:56
-    movz x13, #0xe070
-    movk x13, #0x2f1, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  2121 vecint z[47] += x[120] + y[112]              toeplitz.py:68
-    sub x12, x6, #256
-    .inst 0x0020100c //  2057 ldx x2, [a+512*i0+704]                       saber.py:56
-    add x5, x11, #256
-    .inst 0x00201105 //  2110 extrh y[320] = z[35]                         toeplitz.py:56
-    add x8, x3, #128
-    movk x8, #0x100, lsl #48
-    .inst 0x00201028 //  2061 ldy y1, [scratch+128]                        matrices.py:25
-    movz x11, #0x1140
-    movk x11, #0x710, lsl #16
-    .inst 0x0020110b //  2111 extrh x[320] = z[49]                         toeplitz.py:56
-    movk x13, #0xe0b0
-    movk x13, #0x3f5, lsl #16
-    .inst 0x0020124d //  2123 vecint z[63] += x[376] + y[176]              toeplitz.py:68
-    add x12, x3, #512
-    movk x12, #0x300, lsl #48
-    .inst 0x0020102c //  2069 ldy y3, [scratch+512]                        matrices.py:25
-    movk x13, #0xe1b0
-    movk x13, #0x16, lsl #16
-    .inst 0x0020124d //  2113 vecint z[1] += x[440] + y[432]               toeplitz.py:68
-    movz x5, #0x11c0
-    movk x5, #0x450, lsl #16
-    .inst 0x00201105 //  2112 extrh x[448] = z[5]                          toeplitz.py:56
-    movz x8, #0x2
-    movk x8, #0x4, lsl #16
-    .inst 0x002011c8 //  2114 mac16 z[0::2] += x[256] (*) y[2]             toeplitz.py:42
-    add x11, x3, #448
-    movk x11, #0x200, lsl #48
-    .inst 0x0020102b //  2081 ldy y2, [scratch+448]                        matrices.py:25
-    sub x12, x6, #128
-    movk x12, #0x400, lsl #48
-    .inst 0x0020100c //  2083 ldx x4, [a+512*i0+832]                       saber.py:56
-    movz x13, #0x1400
-    movk x13, #0x570, lsl #16
-    .inst 0x0020110d //  2119 extrh y[0] = z[23]                           toeplitz.py:56
-    add x5, x4, #0
-    movk x5, #0x600, lsl #48
-    .inst 0x00201005 //  2085 ldx x6, [constants]                          toeplitz.py:55
-    movz x8, #0xe130
-    movk x8, #0x1f0, lsl #16
-    movk x8, #0x1, lsl #48
-    .inst 0x00201248 //  2122 vecint z[31] += x[56] + y[304]               toeplitz.py:68
-    movz x11, #0x1540
-    movk x11, #0x4b0, lsl #16
-    .inst 0x0020110b //  2120 extrh y[320] = z[11]                         toeplitz.py:56
-    movz x12, #0x1000
-    movk x12, #0x550, lsl #16
-    .inst 0x0020110c //  2124 extrh x[0] = z[21]                           toeplitz.py:56
-    sub x13, x10, #64
-    .inst 0x0020102d //  2097 ldy y4, [constants]                          toeplitz.py:55
-    movz x5, #0x15c0
-    movk x5, #0x470, lsl #16
-    .inst 0x00201105 //  2125 extrh y[448] = z[7]                          toeplitz.py:56
-    movk x8, #0xa1a0
-    movk x8, #0x16, lsl #16
-    .inst 0x00201248 //  2139 vecint z[1] += x[424] + y[416]               toeplitz.py:68
-    add x11, x8, #64
-    add x11, x11, #3600, lsl #12
-    .inst 0x0020124b //  2140 vecint z[15] += x[488] + y[480]              toeplitz.py:68
-    movz x12, #0x11c0
-    movk x12, #0x490, lsl #16
-    .inst 0x0020110c //  2126 extrh x[448] = z[9]                          toeplitz.py:56
-    movk x8, #0x6110
-    .inst 0x00201248 //  2145 vecint z[1] += x[408] + y[272]               toeplitz.py:68
-    sub x13, x6, #64
-    movk x13, #0x4500, lsl #48
-    .inst 0x0020100d //  2105 ldx x5,x6, [a+512*i0+896]                    saber.py:56
-    add x5, x3, #896
-    movk x5, #0x600, lsl #48
-    .inst 0x00201025 //  2109 ldy y6, [scratch+896]                        matrices.py:25
-    add x11, x15, #3776
-    .inst 0x002011cb //  2127 mac16 z[0::2] += x[190] (*) y[178]           toeplitz.py:42
-    movz x12, #0xf8a2
-    movk x12, #0x3, lsl #16
-    .inst 0x002011cc //  2131 mac16 z[0::2] += x[254] (*) y[162]           toeplitz.py:42
-    movz x8, #0xf892
-    movk x8, #0x4, lsl #16
-    .inst 0x002011c8 //  2135 mac16 z[0::2] += x[318] (*) y[146]           toeplitz.py:42
-    movz x13, #0xf882
-    movk x13, #0x5, lsl #16
-    .inst 0x002011cd //  2141 mac16 z[0::2] += x[382] (*) y[130]           toeplitz.py:42
-    movz x5, #0x1480
-    movk x5, #0x670, lsl #16
-    .inst 0x00201105 //  2146 extrh y[128] = z[39]                         toeplitz.py:56
-    movz x11, #0x1040
-    movk x11, #0x650, lsl #16
-    .inst 0x0020110b //  2147 extrh x[64] = z[37]                          toeplitz.py:56
-    movz x12, #0x1440
-    movk x12, #0x570, lsl #16
-    .inst 0x0020110c //  2148 extrh y[64] = z[23]                          toeplitz.py:56
-    add x8, x3, #1216
-    movk x8, #0x700, lsl #48
-    .inst 0x00201028 //  2114 ldy y7, [scratch+1216]                       matrices.py:25
-    add x13, x16, #640
-    .inst 0x0020102d //  2116 ldy y5, [scratch+832]                        matrices.py:25
-    movz x5, #0x1400
-    movk x5, #0x4b0, lsl #16
-    .inst 0x00201105 //  2149 extrh y[0] = z[11]                           toeplitz.py:56
-    movz x11, #0xa060
-    movk x11, #0x1f0, lsl #16
-    movk x11, #0x1, lsl #48
-    .inst 0x0020124b //  2161 vecint z[31] += x[40] + y[96]                toeplitz.py:68
-    add x12, x15, #1920
-    .inst 0x002011cc //  2150 mac16 z[0::2] += x[188] (*) y[370]           toeplitz.py:42
-    movz x8, #0x1000
-    movk x8, #0x590, lsl #16
-    .inst 0x00201108 //  2154 extrh x[0] = z[25]                           toeplitz.py:56
-    movz x13, #0x1440
-    movk x13, #0x5b0, lsl #16
-    .inst 0x0020110d //  2155 extrh y[64] = z[27]                          toeplitz.py:56
-    sub x5, x11, #80
-    sub x5, x5, #3988, lsl #12
-    .inst 0x00201245 //  2170 vecint z[15] += x[472] + y[16]               toeplitz.py:68
-    movz x11, #0x14c0
-    movk x11, #0x770, lsl #16
-    .inst 0x0020110b //  2156 extrh y[192] = z[55]                         toeplitz.py:56
-    movz x12, #0xf162
-    movk x12, #0x3, lsl #16
-    .inst 0x002011cc //  2157 mac16 z[0::2] += x[252] (*) y[354]           toeplitz.py:42
-    movz x8, #0xf152
-    movk x8, #0x4, lsl #16
-    .inst 0x002011c8 //  2162 mac16 z[0::2] += x[316] (*) y[338]           toeplitz.py:42
-    movz x13, #0xf142
-    movk x13, #0x5, lsl #16
-    .inst 0x002011cd //  2166 mac16 z[0::2] += x[380] (*) y[322]           toeplitz.py:42
-    add x5, x3, #1280
-    .inst 0x00201025 //  2126 ldy y0, [scratch+1280]                       matrices.py:25
-    add x11, x3, #1664
-    movk x11, #0x600, lsl #48
-    .inst 0x0020102b //  2128 ldy y6, [scratch+1664]                       matrices.py:25
-    add x12, x16, #1408
-    .inst 0x0020102c //  2130 ldy y5, [scratch+1600]                       matrices.py:25
-    .inst 0x002011cf //  2171 mac16 z[0::2] += x[186] (*) y[498]           toeplitz.py:42
-    movz x8, #0xe9e2
-    movk x8, #0x3, lsl #16
-    .inst 0x002011c8 //  2175 mac16 z[0::2] += x[250] (*) y[482]           toeplitz.py:42
-    movz x13, #0xe9d2
-    movk x13, #0x4, lsl #16
-    .inst 0x002011cd //  2179 mac16 z[0::2] += x[314] (*) y[466]           toeplitz.py:42
-    add x5, x6, #1856
-    movk x5, #0x4300, lsl #48
-    .inst 0x00201005 //  2132 ldx x3,x4, [a+512*i0+2816]                   saber.py:56
-    movz x11, #0xe9c2
-    movk x11, #0x5, lsl #16
-    .inst 0x002011cb //  2183 mac16 z[0::2] += x[378] (*) y[450]           toeplitz.py:42
-    movk x8, #0x172
-    .inst 0x002011c8 //  2187 mac16 z[0::2] += x[192] (*) y[370]           toeplitz.py:42
-    movk x13, #0x162
-    .inst 0x002011cd //  2191 mac16 z[0::2] += x[256] (*) y[354]           toeplitz.py:42
-    add x12, x6, #1984
-    movk x12, #0x4500, lsl #48
-    .inst 0x0020100c //  2140 ldx x5,x6, [a+512*i0+2944]                   saber.py:56
-    movk x11, #0x152
-    .inst 0x002011cb //  2195 mac16 z[0::2] += x[320] (*) y[338]           toeplitz.py:42
-    movz x5, #0x142
-    movk x5, #0x6, lsl #16
-    .inst 0x002011c5 //  2199 mac16 z[0::2] += x[384] (*) y[322]           toeplitz.py:42
-    add x8, x6, #1792
-    .inst 0x00201008 //  2144 ldx x2, [a+512*i0+2752]                      saber.py:56
-    add x13, x3, #1984
-    movk x13, #0x700, lsl #48
-    .inst 0x0020102d //  2146 ldy y7, [scratch+1984]                       matrices.py:25
-    add x12, x3, #2048
-    .inst 0x0020102c //  2148 ldy y0, [scratch+2048]                       matrices.py:25
-    add x11, x16, #2560
-    .inst 0x0020102b //  2150 ldy y5, [scratch+2752]                       matrices.py:25
-    add x5, x3, #2816
-    movk x5, #0x600, lsl #48
-    .inst 0x00201025 //  2152 ldy y6, [scratch+2816]                       matrices.py:25
-    add x8, x15, #1, lsl #12
-    .inst 0x002011c8 //  2203 mac16 z[0::2] += x[190] (*) y[498]           toeplitz.py:42
-    movz x13, #0xf9e2
-    movk x13, #0x3, lsl #16
-    .inst 0x002011cd //  2207 mac16 z[0::2] += x[254] (*) y[482]           toeplitz.py:42
-    movz x12, #0xf9d2
-    movk x12, #0x4, lsl #16
-    .inst 0x002011cc //  2211 mac16 z[0::2] += x[318] (*) y[466]           toeplitz.py:42
-    movz x11, #0xf9c2
-    movk x11, #0x5, lsl #16
-    .inst 0x002011cb //  2215 mac16 z[0::2] += x[382] (*) y[450]           toeplitz.py:42
-    add x5, x3, #2432
-    .inst 0x00201025 //  2154 ldy y0, [scratch+2432]                       matrices.py:25
-    add x5, x3, #2368
-    movk x5, #0x700, lsl #48
-    .inst 0x00201025 //  2156 ldy y7, [scratch+2368]                       matrices.py:25
-    add x5, x15, #2048
-    .inst 0x002011c5 //  2219 mac16 z[0::2] += x[188] (*) y[498]           toeplitz.py:42
-    sub x5, x13, #2048
-    .inst 0x002011c5 //  2223 mac16 z[0::2] += x[252] (*) y[482]           toeplitz.py:42
-    sub x5, x12, #2048
-    .inst 0x002011c5 //  2227 mac16 z[0::2] += x[316] (*) y[466]           toeplitz.py:42
-    sub x5, x11, #2048
-    .inst 0x002011c5 //  2231 mac16 z[0::2] += x[380] (*) y[450]           toeplitz.py:42
-    add x5, x3, #3584
-    .inst 0x00201025 //  2159 ldy y0, [scratch+3584]                       matrices.py:25
-    sub x5, x15, #128
-    .inst 0x002011c5 //  2235 mac16 z[0::2] += x[186] (*) y[370]           toeplitz.py:42
-    add x5, x6, #3840
-    .inst 0x00201005 //  2161 ldx x2, [a+512*i0+4800]                      saber.py:56
-    movz x5, #0xe962
-    movk x5, #0x3, lsl #16
-    .inst 0x002011c5 //  2239 mac16 z[0::2] += x[250] (*) y[354]           toeplitz.py:42
-    movz x5, #0xe952
-    movk x5, #0x4, lsl #16
-    .inst 0x002011c5 //  2243 mac16 z[0::2] += x[314] (*) y[338]           toeplitz.py:42
-    add x5, x6, #3904
-    movk x5, #0x4300, lsl #48
-    .inst 0x00201005 //  2164 ldx x3,x4, [a+512*i0+4864]                   saber.py:56
-    add x5, x3, #3520
-    movk x5, #0x700, lsl #48
-    .inst 0x00201025 //  2168 ldy y7, [scratch+3520]                       matrices.py:25
-    movz x5, #0xe942
-    movk x5, #0x5, lsl #16
-    .inst 0x002011c5 //  2247 mac16 z[0::2] += x[378] (*) y[322]           toeplitz.py:42
-    add x5, x3, #3200
-    movk x5, #0x600, lsl #48
-    .inst 0x00201025 //  2170 ldy y6, [scratch+3200]                       matrices.py:25
-    add x5, x16, #2944
-    .inst 0x00201025 //  2172 ldy y5, [scratch+3136]                       matrices.py:25
-    add x5, x8, #1920
-    .inst 0x002011c5 //  2251 mac16 z[0::2] += x[192] (*) y[370]           toeplitz.py:42
-    add x5, x13, #1920
-    .inst 0x002011c5 //  2255 mac16 z[0::2] += x[256] (*) y[354]           toeplitz.py:42
-    add x5, x6, #4032
-    movk x5, #0x4500, lsl #48
-    .inst 0x00201005 //  2174 ldx x5,x6, [a+512*i0+4992]                   saber.py:56
-    add x5, x12, #1920
-    .inst 0x002011c5 //  2259 mac16 z[0::2] += x[320] (*) y[338]           toeplitz.py:42
-    add x5, x11, #1920
-    .inst 0x002011c5 //  2263 mac16 z[0::2] += x[384] (*) y[322]           toeplitz.py:42
-    .inst 0x002011c8 //  2267 mac16 z[0::2] += x[190] (*) y[498]           toeplitz.py:42
-    .inst 0x002011cd //  2271 mac16 z[0::2] += x[254] (*) y[482]           toeplitz.py:42
-    .inst 0x002011cc //  2275 mac16 z[0::2] += x[318] (*) y[466]           toeplitz.py:42
-    .inst 0x002011cb //  2279 mac16 z[0::2] += x[382] (*) y[450]           toeplitz.py:42
-    add x13, x3, #3968
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //  2192 ldy y6, [scratch+3968]                       matrices.py:25
-    add x12, x16, #3712
-    .inst 0x0020102c //  2194 ldy y5, [scratch+3904]                       matrices.py:25
-    add x11, x15, #1920
-    .inst 0x002011cb //  2283 mac16 z[0::2] += x[188] (*) y[370]           toeplitz.py:42
-    movz x13, #0xf162
-    movk x13, #0x3, lsl #16
-    .inst 0x002011cd //  2287 mac16 z[0::2] += x[252] (*) y[354]           toeplitz.py:42
-    movz x12, #0xf152
-    movk x12, #0x4, lsl #16
-    .inst 0x002011cc //  2291 mac16 z[0::2] += x[316] (*) y[338]           toeplitz.py:42
-    sub x11, x5, #1, lsl #12
-    .inst 0x002011cb //  2295 mac16 z[0::2] += x[380] (*) y[322]           toeplitz.py:42
-    add x13, x16, #384
-    add x13, x13, #1, lsl #12
-    .inst 0x0020102d //  2208 ldy y5, [scratch+4672]                       matrices.py:25
-    add x12, x16, #1, lsl #12
-    movk x12, #0x700, lsl #48
-    .inst 0x0020102c //  2210 ldy y7, [scratch+4288]                       matrices.py:25
-    add x11, x3, #256
-    add x11, x11, #1, lsl #12
-    .inst 0x0020102b //  2212 ldy y0, [scratch+4352]                       matrices.py:25
-    .inst 0x002011cf //  2299 mac16 z[0::2] += x[186] (*) y[498]           toeplitz.py:42
-    movz x13, #0xe9e2
-    movk x13, #0x3, lsl #16
-    .inst 0x002011cd //  2303 mac16 z[0::2] += x[250] (*) y[482]           toeplitz.py:42
-    movz x12, #0xe9d2
-    movk x12, #0x4, lsl #16
-    .inst 0x002011cc //  2307 mac16 z[0::2] += x[314] (*) y[466]           toeplitz.py:42
-    movz x11, #0xe9c2
-    movk x11, #0x5, lsl #16
-    .inst 0x002011cb //  2311 mac16 z[0::2] += x[378] (*) y[450]           toeplitz.py:42
-    add x13, x3, #640
-    add x13, x13, #1, lsl #12
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //  2224 ldy y6, [scratch+4736]                       matrices.py:25
-    add x12, x6, #1792
-    add x12, x12, #1, lsl #12
-    .inst 0x0020100c //  2226 ldx x2, [a+512*i0+6848]                      saber.py:56
-    add x11, x12, #64
-    movk x11, #0x4300, lsl #48
-    .inst 0x0020100b //  2228 ldx x3,x4, [a+512*i0+6912]                   saber.py:56
-    add x13, x13, #320
-    movk x13, #0x700, lsl #48
-    .inst 0x0020102d //  2232 ldy y7, [scratch+5056]                       matrices.py:25
-    add x12, x12, #192
-    movk x12, #0x4500, lsl #48
-    .inst 0x0020100c //  2234 ldx x5,x6, [a+512*i0+7040]                   saber.py:56
-    add x11, x3, #1024
-    add x11, x11, #1, lsl #12
-    .inst 0x0020102b //  2238 ldy y0, [scratch+5120]                       matrices.py:25
-    add x13, x8, #1920
-    .inst 0x002011cd //  2315 mac16 z[0::2] += x[192] (*) y[370]           toeplitz.py:42
-    movz x12, #0x162
-    movk x12, #0x4, lsl #16
-    .inst 0x002011cc //  2319 mac16 z[0::2] += x[256] (*) y[354]           toeplitz.py:42
-    movz x11, #0x152
-    movk x11, #0x5, lsl #16
-    .inst 0x002011cb //  2323 mac16 z[0::2] += x[320] (*) y[338]           toeplitz.py:42
-    .inst 0x002011c5 //  2327 mac16 z[0::2] += x[384] (*) y[322]           toeplitz.py:42
-    .inst 0x002011c8 //  2331 mac16 z[0::2] += x[190] (*) y[498]           toeplitz.py:42
-    sub x13, x12, #1920
-    .inst 0x002011cd //  2335 mac16 z[0::2] += x[254] (*) y[482]           toeplitz.py:42
-    add x12, x4, #0
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //  2248 ldx x7, [constants]                          toeplitz.py:55
-    add x11, x3, #1408
-    add x11, x11, #1, lsl #12
-    movk x11, #0x600, lsl #48
-    .inst 0x0020102b //  2250 ldy y6, [scratch+5504]                       matrices.py:25
-    add x5, x16, #1152
-    add x5, x5, #1, lsl #12
-    .inst 0x00201025 //  2252 ldy y5, [scratch+5440]                       matrices.py:25
-    movz x8, #0xf9d2
-    movk x8, #0x4, lsl #16
-    .inst 0x002011c8 //  2339 mac16 z[0::2] += x[318] (*) y[466]           toeplitz.py:42
-    movz x13, #0xf9c2
-    movk x13, #0x5, lsl #16
-    .inst 0x002011cd //  2343 mac16 z[0::2] += x[382] (*) y[450]           toeplitz.py:42
-    add x12, x15, #1920
-    .inst 0x002011cc //  2347 mac16 z[0::2] += x[188] (*) y[370]           toeplitz.py:42
-    movz x11, #0xf162
-    movk x11, #0x3, lsl #16
-    .inst 0x002011cb //  2351 mac16 z[0::2] += x[252] (*) y[354]           toeplitz.py:42
-    sub x5, x8, #2176
-    .inst 0x002011c5 //  2355 mac16 z[0::2] += x[316] (*) y[338]           toeplitz.py:42
-    sub x8, x13, #2176
-    .inst 0x002011c8 //  2359 mac16 z[0::2] += x[380] (*) y[322]           toeplitz.py:42
-    add x13, x3, #1728
-    add x13, x13, #1, lsl #12
-    movk x13, #0x700, lsl #48
-    .inst 0x0020102d //  2272 ldy y7, [scratch+5824]                       matrices.py:25
-    add x12, x3, #1792
-    add x12, x12, #1, lsl #12
-    .inst 0x0020102c //  2274 ldy y0, [scratch+5888]                       matrices.py:25
-    .inst 0x002011cf //  2363 mac16 z[0::2] += x[186] (*) y[498]           toeplitz.py:42
-    sub x11, x11, #1920
-    .inst 0x002011cb //  2367 mac16 z[0::2] += x[250] (*) y[482]           toeplitz.py:42
-    sub x5, x5, #1920
-    .inst 0x002011c5 //  2371 mac16 z[0::2] += x[314] (*) y[466]           toeplitz.py:42
-    movz x8, #0x10c0
-    movk x8, #0x4d0, lsl #16
-    .inst 0x00201108 //  2375 extrh x[192] = z[13]                         toeplitz.py:56
-    movz x13, #0x1100
-    movk x13, #0x5d0, lsl #16
-    .inst 0x0020110d //  2376 extrh x[256] = z[29]                         toeplitz.py:56
-    add x12, x16, #2048
-    add x12, x12, #1, lsl #12
-    .inst 0x0020102c //  2292 ldy y5, [scratch+6336]                       pieces.py:51
-    movz x11, #0x2140
-    movk x11, #0xf3, lsl #16
-    movk x11, #0x1, lsl #48
-    .inst 0x0020124b //  2388 vecint z[15] += x[200] + y[320]              pieces.py:28
-    movz x5, #0x20f0, lsl #16
-    movk x5, #0xc02, lsl #48
-    .inst 0x00201245 //  2392 vecint z[15] = z.u16 >> 3 round              saber.py:42
-    add x8, x12, #64
-    movk x8, #0x600, lsl #48
-    .inst 0x00201028 //  2300 ldy y6, [scratch+6400]                       pieces.py:51
-    movz x13, #0x1080
-    movk x13, #0x750, lsl #16
-    .inst 0x0020110d //  2377 extrh x[128] = z[53]                         toeplitz.py:56
-    movk x11, #0xa0a0
-    movk x11, #0x2f1, lsl #16
-    .inst 0x0020124b //  2389 vecint z[47] += x[104] + y[160]              toeplitz.py:68
-    movz x12, #0x1040
+    .inst 0x002011cc //  2190 mac16 z[0::2] += x[378] (*) y[242]           toeplitz.py:42
+    add x14, x3, #640
+    add x14, x14, #1, lsl #12
+    .inst 0x0020102e //  2143 ldy y0, [scratch+4736]                       matrices.py:25
+    sub x6, x9, #3584
+    movk x6, #0x700, lsl #48
+    .inst 0x00201026 //  2144 ldy y7, [scratch+4672]                       matrices.py:25
+    movz x16, #0xe8e2
+    movk x16, #0x6, lsl #16
+    .inst 0x002011d0 //  2194 mac16 z[0::2] += x[442] (*) y[226]           toeplitz.py:42
+    movz x15, #0xe8d2
+    movk x15, #0x7, lsl #16
+    .inst 0x002011cf //  2198 mac16 z[0::2] += x[506] (*) y[210]           toeplitz.py:42
+    movz x12, #0xe8c2
+    .inst 0x002011cc //  2202 mac16 z[0::2] += x[58] (*) y[194]            toeplitz.py:42
+    sub x14, x10, #192
+    movk x14, #0x4000, lsl #48
+    .inst 0x0020100e //  2155 ldx x0,x1, [a+512*i0+6912]                   saber.py:56
+    movz x6, #0x1f2
+    .inst 0x002011c6 //  2206 mac16 z[0::2] += x[0] (*) y[498]             toeplitz.py:42
+    movz x16, #0x1e2
+    movk x16, #0x1, lsl #16
+    .inst 0x002011d0 //  2210 mac16 z[0::2] += x[64] (*) y[482]            toeplitz.py:42
+    sub x15, x9, #3136
+    movk x15, #0x600, lsl #48
+    .inst 0x0020102f //  2163 ldy y6, [scratch+5120]                       matrices.py:25
+    movz x12, #0x1140
     movk x12, #0x690, lsl #16
-    .inst 0x0020110c //  2378 extrh x[64] = z[41]                          toeplitz.py:56
-    movz x5, #0xe9c2
-    movk x5, #0x5, lsl #16
-    .inst 0x002011c5 //  2379 mac16 z[0::2] += x[378] (*) y[450]           toeplitz.py:42
-    add x8, x3, #2368
-    add x8, x8, #1, lsl #12
-    .inst 0x00201028 //  2316 ldy y0, [scratch+6464]                       pieces.py:51
-    movz x13, #0x1480
-    movk x13, #0x6b0, lsl #16
-    .inst 0x0020110d //  2383 extrh y[128] = z[43]                         toeplitz.py:56
-    movk x11, #0x6050
-    movk x11, #0x1f0, lsl #16
-    .inst 0x0020124b //  2395 vecint z[31] += x[24] + y[80]                toeplitz.py:68
-    add x12, x4, #0
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //  2324 ldx x3, [constants]                          toeplitz.py:55
-    movk x11, #0xa0e0
-    movk x11, #0x3f2, lsl #16
-    .inst 0x0020124b //  2390 vecint z[63] += x[168] + y[224]              toeplitz.py:68
-    movz x5, #0x14c0
-    movk x5, #0x7b0, lsl #16
-    .inst 0x00201105 //  2384 extrh y[192] = z[59]                         toeplitz.py:56
-    movz x8, #0x1080
-    movk x8, #0x790, lsl #16
-    .inst 0x00201108 //  2385 extrh x[128] = z[57]                         toeplitz.py:56
-    movk x11, #0x60d0
-    .inst 0x0020124b //  2397 vecint z[63] += x[152] + y[208]              toeplitz.py:68
-    add x13, x3, #2432
-    add x13, x13, #1, lsl #12
-    movk x13, #0x700, lsl #48
-    .inst 0x0020102d //  2340 ldy y7, [scratch+6528]                       pieces.py:51
-    movk x11, #0x6090
-    movk x11, #0x2f1, lsl #16
-    .inst 0x0020124b //  2398 vecint z[47] += x[88] + y[144]               toeplitz.py:68
-    movz x12, #0x10c0
-    movk x12, #0x400, lsl #16
-    .inst 0x0020110c //  2393 extrh x[192] = z[0]                          toeplitz.py:56
-    add x5, x4, #0
-    movk x5, #0x100, lsl #48
-    .inst 0x00201005 //  2348 ldx x1, [constants]                          toeplitz.py:55
-    .inst 0x00201084 //  2394 ldz z0, [constants]                          toeplitz.py:55
-    movk x5, #0x200, lsl #48
-    .inst 0x00201005 //  2352 ldx x2, [constants]                          toeplitz.py:55
-    movz x8, #0x1540
-    movk x8, #0x420, lsl #16
-    .inst 0x00201108 //  2396 extrh y[320] = z[2]                          toeplitz.py:56
-    movz x13, #0x1180
-    movk x13, #0x7d0, lsl #16
-    .inst 0x0020110d //  2386 extrh x[384] = z[61]                         toeplitz.py:56
-    sub x11, x15, #2242
-    movk x11, #0x1, lsl #48
-    .inst 0x0020124b //  2408 vecint z[0] += x[184] + y[304]               toeplitz.py:68
-    movz x12, #0x1080
-    movk x12, #0x440, lsl #16
-    .inst 0x0020110c //  2399 extrh x[128] = z[4]                          toeplitz.py:56
-    movz x5, #0x1480
-    movk x5, #0x620, lsl #16
-    .inst 0x00201105 //  2400 extrh y[128] = z[34]                         toeplitz.py:56
-    sub x8, x13, #384
-    .inst 0x00201108 //  2387 extrh x[0] = z[61]                           toeplitz.py:56
-    movz x13, #0x1140
-    movk x13, #0x6d0, lsl #16
-    .inst 0x0020110d //  2391 extrh x[320] = z[45]                         toeplitz.py:56
-    movk x11, #0x2000
-    movk x11, #0x2f5, lsl #16
-    .inst 0x0020124b //  2403 vecint z[47] += x[328] + y[0]                pieces.py:28
-    movz x12, #0x22f0, lsl #16
-    movk x12, #0xc02, lsl #48
-    .inst 0x0020124c //  2407 vecint z[47] = z.u16 >> 3 round              saber.py:42
-    movz x8, #0x14c0
-    movk x8, #0x720, lsl #16
-    .inst 0x00201108 //  2401 extrh y[192] = z[50]                         toeplitz.py:56
-    add x13, x11, #448
-    add x13, x13, #4016, lsl #12
-    .inst 0x0020124d //  2402 vecint z[63] += x[8] + y[448]                saber.py:104
-    movz x11, #0x15c0
-    movk x11, #0x4a0, lsl #16
-    .inst 0x0020110b //  2404 extrh y[448] = z[10]                         toeplitz.py:56
-    movz x12, #0x1000
-    movk x12, #0x740, lsl #16
-    .inst 0x0020110c //  2405 extrh x[0] = z[52]                           toeplitz.py:56
-    movz x8, #0x1440
-    movk x8, #0x520, lsl #16
-    .inst 0x00201108 //  2406 extrh y[64] = z[18]                          toeplitz.py:56
-    movk x13, #0x2180
-    movk x13, #0x1f4, lsl #16
-    .inst 0x0020124d //  2409 vecint z[31] += x[264] + y[384]              pieces.py:28
-    movz x11, #0x1180
-    movk x11, #0x700, lsl #16
-    .inst 0x0020110b //  2410 extrh x[384] = z[48]                         toeplitz.py:56
-    movz x12, #0x1140
-    movk x12, #0x600, lsl #16
-    .inst 0x0020110c //  2411 extrh x[320] = z[32]                         toeplitz.py:56
-    movz x8, #0x1100
-    movk x8, #0x500, lsl #16
-    .inst 0x00201108 //  2412 extrh x[256] = z[16]                         toeplitz.py:56
-    movz x13, #0x1580
-    movk x13, #0x520, lsl #16
-    .inst 0x0020110d //  2413 extrh y[384] = z[18]                         toeplitz.py:56
-    movz x11, #0xe170
-    movk x11, #0xe3, lsl #16
-    movk x11, #0x1, lsl #48
-    .inst 0x0020124b //  2425 vecint z[14] += x[248] + y[368]              toeplitz.py:68
-    movz x12, #0x1540
-    movk x12, #0x460, lsl #16
-    .inst 0x0020110c //  2414 extrh y[320] = z[6]                          toeplitz.py:56
-    movk x11, #0xe070
-    movk x11, #0x1e4, lsl #16
-    .inst 0x0020124b //  2424 vecint z[30] += x[312] + y[112]              toeplitz.py:68
-    movk x11, #0xe0f0
-    movk x11, #0x3e6, lsl #16
-    .inst 0x0020124b //  2422 vecint z[62] += x[440] + y[240]              toeplitz.py:68
-    add x8, x13, #1024, lsl #12
-    .inst 0x00201108 //  2415 extrh y[384] = z[22]                         toeplitz.py:56
-    .inst 0x00201105 //  2416 extrh y[128] = z[34]                         toeplitz.py:56
-    movz x13, #0x11c0
-    movk x13, #0x640, lsl #16
-    .inst 0x0020110d //  2417 extrh x[448] = z[36]                         toeplitz.py:56
-    movk x11, #0xe0b0
-    movk x11, #0x2e5, lsl #16
-    .inst 0x0020124b //  2428 vecint z[46] += x[376] + y[176]              toeplitz.py:68
-    movz x12, #0x1140
-    movk x12, #0x440, lsl #16
-    .inst 0x0020110c //  2418 extrh x[320] = z[4]                          toeplitz.py:56
-    movz x8, #0x1180
-    movk x8, #0x540, lsl #16
-    .inst 0x00201108 //  2419 extrh x[384] = z[20]                         toeplitz.py:56
-    movk x11, #0xa160
-    movk x11, #0xe5, lsl #16
-    .inst 0x0020124b //  2431 vecint z[14] += x[360] + y[352]              toeplitz.py:68
-    sub x5, x11, #64
-    sub x5, x5, #3648, lsl #12
-    .inst 0x00201245 //  2426 vecint z[0] += x[104] + y[288]               toeplitz.py:68
-    movz x13, #0x1080
-    movk x13, #0x480, lsl #16
-    .inst 0x0020110d //  2420 extrh x[128] = z[8]                          toeplitz.py:56
-    movz x12, #0x1440
-    movk x12, #0x560, lsl #16
-    .inst 0x0020110c //  2421 extrh y[64] = z[22]                          toeplitz.py:56
-    movz x8, #0x1540
-    movk x8, #0x4a0, lsl #16
-    .inst 0x00201108 //  2423 extrh y[320] = z[10]                         toeplitz.py:56
-    movk x5, #0x6110
-    .inst 0x00201245 //  2435 vecint z[0] += x[88] + y[272]                toeplitz.py:68
-    add x11, x16, #2048
-    add x11, x11, #1, lsl #12
-    .inst 0x0020102b //  2408 ldy y5, [scratch+6336]                       pieces.py:51
-    add x13, x13, #128
-    .inst 0x0020110d //  2427 extrh x[256] = z[8]                          toeplitz.py:56
-    movz x12, #0x1480
-    movk x12, #0x660, lsl #16
-    .inst 0x0020110c //  2429 extrh y[128] = z[38]                         toeplitz.py:56
-    movk x5, #0xa060
-    movk x5, #0x1e6, lsl #16
-    .inst 0x00201245 //  2441 vecint z[30] += x[424] + y[96]               toeplitz.py:68
-    movz x8, #0x14c0
-    movk x8, #0x760, lsl #16
-    .inst 0x00201108 //  2430 extrh y[192] = z[54]                         toeplitz.py:56
-    movk x5, #0xa0e0
-    movk x5, #0x3e0, lsl #16
-    .inst 0x00201245 //  2442 vecint z[62] += x[40] + y[224]               toeplitz.py:68
-    movz x11, #0x1400
-    movk x11, #0x5a0, lsl #16
-    .inst 0x0020110b //  2432 extrh y[0] = z[26]                           toeplitz.py:56
-    movz x13, #0x1140
-    movk x13, #0x580, lsl #16
-    .inst 0x0020110d //  2433 extrh x[320] = z[24]                         toeplitz.py:56
-    movk x5, #0x61d0
-    movk x5, #0xe4, lsl #16
-    .inst 0x00201245 //  2445 vecint z[14] += x[280] + y[464]              toeplitz.py:68
-    add x12, x3, #2368
-    add x12, x12, #1, lsl #12
-    movk x12, #0x600, lsl #48
-    .inst 0x0020102c //  2417 ldy y6, [scratch+6464]                       pieces.py:51
-    sub x8, x12, #64
-    movk x8, #0x700, lsl #48
-    .inst 0x00201028 //  2419 ldy y7, [scratch+6400]                       pieces.py:51
-    movz x11, #0x1080
-    movk x11, #0x4c0, lsl #16
-    .inst 0x0020110b //  2434 extrh x[128] = z[12]                         toeplitz.py:56
-    add x13, x4, #0
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //  2421 ldx x1, [constants]                          toeplitz.py:55
-    movz x5, #0x1440
-    movk x5, #0x6a0, lsl #16
-    .inst 0x00201105 //  2436 extrh y[64] = z[42]                          toeplitz.py:56
-    movz x12, #0x1180
-    movk x12, #0x680, lsl #16
-    .inst 0x0020110c //  2437 extrh x[384] = z[40]                         toeplitz.py:56
-    movz x8, #0xa0a0
-    movk x8, #0x2e7, lsl #16
-    movk x8, #0x1, lsl #48
-    .inst 0x00201248 //  2443 vecint z[46] += x[488] + y[160]              toeplitz.py:68
-    movz x11, #0x1480
-    movk x11, #0x7a0, lsl #16
-    .inst 0x0020110b //  2438 extrh y[128] = z[58]                         toeplitz.py:56
-    movz x13, #0x11c0
-    movk x13, #0x780, lsl #16
-    .inst 0x0020110d //  2439 extrh x[448] = z[56]                         toeplitz.py:56
-    movk x8, #0x6010
-    movk x8, #0x1e5, lsl #16
-    .inst 0x00201248 //  2449 vecint z[30] += x[344] + y[16]               toeplitz.py:68
-    movz x5, #0x10c0
-    movk x5, #0x5c0, lsl #16
-    .inst 0x00201105 //  2440 extrh x[192] = z[28]                         toeplitz.py:56
-    movk x8, #0x2140
-    movk x8, #0xe2, lsl #16
-    .inst 0x00201248 //  2452 vecint z[14] += x[136] + y[320]              pieces.py:28
-    movz x12, #0x20e0, lsl #16
-    movk x12, #0xc02, lsl #48
-    .inst 0x0020124c //  2456 vecint z[14] = z.u16 >> 3 round              saber.py:42
-    add x11, x3, #2432
-    add x11, x11, #1, lsl #12
-    .inst 0x0020102b //  2430 ldy y0, [scratch+6528]                       pieces.py:51
-    movz x13, #0x1140
-    movk x13, #0x7c0, lsl #16
-    .inst 0x0020110d //  2444 extrh x[320] = z[60]                         toeplitz.py:56
-    movz x5, #0x1100
-    movk x5, #0x6c0, lsl #16
-    .inst 0x00201105 //  2446 extrh x[256] = z[44]                         toeplitz.py:56
-    add x8, x4, #0
-    movk x8, #0x300, lsl #48
-    .inst 0x00201028 //  2433 ldy y3, [constants]                          toeplitz.py:55
-    movz x12, #0x6050
-    movk x12, #0x2e6, lsl #16
+    .inst 0x0020110c //  2214 extrh x[320] = z[41]                         toeplitz.py:56
+    movz x14, #0x14c0
+    movk x14, #0x5b0, lsl #16
+    .inst 0x0020110e //  2215 extrh y[192] = z[27]                         toeplitz.py:56
+    movz x6, #0x6090
+    movk x6, #0xf3, lsl #16
+    movk x6, #0x1, lsl #48
+    .inst 0x00201246 //  2234 vecint z[15] += x[216] + y[144]              toeplitz.py:68
+    sub x16, x10, #256
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //  2175 ldx x7, [a+512*i0+6848]                      saber.py:56
+    movz x15, #0x1500
+    movk x15, #0x6b0, lsl #16
+    .inst 0x0020110f //  2216 extrh y[256] = z[43]                         toeplitz.py:56
+    movk x6, #0x60d0
+    movk x6, #0x1f4, lsl #16
+    .inst 0x00201246 //  2235 vecint z[31] += x[280] + y[208]              toeplitz.py:68
+    sub x12, x9, #2432
+    movk x12, #0x200, lsl #48
+    .inst 0x0020102c //  2183 ldy y2, [scratch+5824]                       matrices.py:25
+    sub x14, x9, #2368
+    movk x14, #0x300, lsl #48
+    .inst 0x0020102e //  2184 ldy y3, [scratch+5888]                       matrices.py:25
+    movz x16, #0x1180
+    movk x16, #0x790, lsl #16
+    .inst 0x00201110 //  2217 extrh x[384] = z[57]                         toeplitz.py:56
+    sub x15, x10, #64
+    movk x15, #0x4200, lsl #48
+    .inst 0x0020100f //  2187 ldx x2,x3, [a+512*i0+7040]                   saber.py:56
+    movz x6, #0x1d2
+    movk x6, #0x2, lsl #16
+    .inst 0x002011c6 //  2218 mac16 z[0::2] += x[128] (*) y[466]           toeplitz.py:42
+    movz x12, #0x1c2
+    movk x12, #0x3, lsl #16
+    .inst 0x002011cc //  2222 mac16 z[0::2] += x[192] (*) y[450]           toeplitz.py:42
+    movz x14, #0xf972
+    movk x14, #0x7, lsl #16
+    .inst 0x002011ce //  2226 mac16 z[0::2] += x[510] (*) y[370]           toeplitz.py:42
+    movz x16, #0xf962
+    .inst 0x002011d0 //  2230 mac16 z[0::2] += x[62] (*) y[354]            toeplitz.py:42
+    sub x15, x9, #2816
+    movk x15, #0x700, lsl #48
+    .inst 0x0020102f //  2203 ldy y7, [scratch+5440]                       matrices.py:25
+    add x6, x3, #1408
+    add x6, x6, #1, lsl #12
+    .inst 0x00201026 //  2204 ldy y0, [scratch+5504]                       matrices.py:25
+    movz x12, #0xf952
+    movk x12, #0x1, lsl #16
+    .inst 0x002011cc //  2236 mac16 z[0::2] += x[126] (*) y[338]           toeplitz.py:42
+    movz x14, #0xf942
+    movk x14, #0x2, lsl #16
+    .inst 0x002011ce //  2240 mac16 z[0::2] += x[190] (*) y[322]           toeplitz.py:42
+    movz x16, #0xf1f2
+    movk x16, #0x7, lsl #16
+    .inst 0x002011d0 //  2244 mac16 z[0::2] += x[508] (*) y[498]           toeplitz.py:42
+    movz x15, #0xf1e2
+    .inst 0x002011cf //  2248 mac16 z[0::2] += x[60] (*) y[482]            toeplitz.py:42
+    sub x6, x12, #1920
+    .inst 0x002011c6 //  2252 mac16 z[0::2] += x[124] (*) y[466]           toeplitz.py:42
+    sub x12, x14, #1920
+    .inst 0x002011cc //  2256 mac16 z[0::2] += x[188] (*) y[450]           toeplitz.py:42
+    sub x14, x16, #2368
+    .inst 0x002011ce //  2260 mac16 z[0::2] += x[506] (*) y[178]           toeplitz.py:42
+    sub x16, x8, #64
+    .inst 0x00201010 //  2219 ldx x7, [constants]                          toeplitz.py:55
+    movz x15, #0x1540
+    movk x15, #0x7b0, lsl #16
+    .inst 0x0020110f //  2264 extrh y[320] = z[59]                         toeplitz.py:56
+    movz x6, #0x6110
+    movk x6, #0x2f5, lsl #16
+    movk x6, #0x1, lsl #48
+    .inst 0x00201246 //  2280 vecint z[47] += x[344] + y[272]              toeplitz.py:68
+    movz x12, #0xe8a2
+    .inst 0x002011cc //  2265 mac16 z[0::2] += x[58] (*) y[162]            toeplitz.py:42
+    sub x14, x9, #1920
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //  2231 ldy y7, [scratch+6336]                       pieces.py:51
+    movz x16, #0xe892
+    movk x16, #0x1, lsl #16
+    .inst 0x002011d0 //  2269 mac16 z[0::2] += x[122] (*) y[146]           toeplitz.py:42
+    movz x15, #0xe882
+    movk x15, #0x2, lsl #16
+    .inst 0x002011cf //  2273 mac16 z[0::2] += x[186] (*) y[130]           toeplitz.py:42
+    add x6, x4, #0
+    movk x6, #0x600, lsl #48
+    .inst 0x00201026 //  2236 ldy y6, [constants]                          toeplitz.py:55
+    movk x6, #0x300, lsl #48
+    .inst 0x00201006 //  2243 ldx x3, [constants]                          toeplitz.py:55
+    movz x12, #0x6150
+    movk x12, #0x3f6, lsl #16
     movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  2451 vecint z[46] += x[408] + y[80]               toeplitz.py:68
-    sub x11, x11, #256
-    movk x11, #0x700, lsl #48
-    .inst 0x0020100b //  2435 ldx x7, [scratch+6272]                       pieces.py:51
-    movz x13, #0x1440
-    movk x13, #0x400, lsl #16
-    .inst 0x0020110d //  2450 extrh y[64] = z[0]                           toeplitz.py:69
-    movz x5, #0x21f0, lsl #16
-    movk x5, #0xc02, lsl #48
-    .inst 0x00201245 //  2447 vecint z[31] = z.u16 >> 3 round              saber.py:42
-    movk x8, #0x600, lsl #48
-    .inst 0x00201008 //  2438 ldx x6, [constants]                          toeplitz.py:55
-    .inst 0x002010a9 //  2448 stz z15, [out+512*i0+768]                    saber.py:42
-    movk x12, #0x2040
-    movk x12, #0x3f1, lsl #16
+    .inst 0x0020124c //  2281 vecint z[63] += x[408] + y[336]              toeplitz.py:68
+    sub x14, x9, #1728
+    movk x14, #0x200, lsl #48
+    .inst 0x0020102e //  2241 ldy y2, [scratch+6528]                       pieces.py:51
+    movz x16, #0x1540
+    movk x16, #0x720, lsl #16
+    .inst 0x00201110 //  2283 extrh y[320] = z[50]                         toeplitz.py:56
+    sub x15, x9, #1856
+    movk x15, #0x4300, lsl #48
+    .inst 0x0020102f //  2244 ldy y3,y4, [scratch+6400]                    pieces.py:51
+    movz x12, #0x1080
+    movk x12, #0x7d0, lsl #16
+    .inst 0x0020110c //  2277 extrh x[128] = z[61]                         toeplitz.py:56
+    movz x14, #0x2080
+    movk x14, #0x3f2, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  2293 vecint z[63] += x[136] + y[128]              saber.py:104
+    movz x16, #0x1000
+    movk x16, #0x5d0, lsl #16
+    .inst 0x00201110 //  2278 extrh x[0] = z[29]                           toeplitz.py:56
+    movz x15, #0x1180
+    movk x15, #0x600, lsl #16
+    .inst 0x0020110f //  2284 extrh x[384] = z[32]                         toeplitz.py:56
+    movz x12, #0x11c0
+    movk x12, #0x4d0, lsl #16
+    .inst 0x0020110c //  2279 extrh x[448] = z[13]                         toeplitz.py:56
+    movz x14, #0x1100
+    movk x14, #0x400, lsl #16
+    .inst 0x0020110e //  2285 extrh x[256] = z[0]                          toeplitz.py:56
+    movz x16, #0x1040
+    movk x16, #0x6d0, lsl #16
+    .inst 0x00201110 //  2282 extrh x[64] = z[45]                          toeplitz.py:56
+    movz x15, #0x2100
+    movk x15, #0x2f1, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  2298 vecint z[47] += x[72] + y[256]               pieces.py:28
+    movz x12, #0x1500
+    movk x12, #0x620, lsl #16
+    .inst 0x0020110c //  2286 extrh y[256] = z[34]                         toeplitz.py:56
+    movk x15, #0x20c0
+    movk x15, #0x1f0, lsl #16
+    .inst 0x0020124f //  2299 vecint z[31] += x[8] + y[192]                pieces.py:28
+    movk x16, #0x440, lsl #16
+    .inst 0x00201110 //  2287 extrh x[64] = z[4]                           toeplitz.py:56
+    movz x14, #0x14c0
+    movk x14, #0x520, lsl #16
+    .inst 0x0020110e //  2288 extrh y[192] = z[18]                         toeplitz.py:56
+    sub x12, x15, #3840
+    sub x12, x12, #3983, lsl #12
+    .inst 0x0020124c //  2295 vecint z[15] += x[456] + y[448]              pieces.py:28
+    movz x15, #0x11c0
+    movk x15, #0x700, lsl #16
+    .inst 0x0020110f //  2289 extrh x[448] = z[48]                         toeplitz.py:56
+    movz x16, #0x1480
+    movk x16, #0x420, lsl #16
+    .inst 0x00201110 //  2290 extrh y[128] = z[2]                          toeplitz.py:56
+    .inst 0x00201084 //  2291 ldz z0, [constants]                          toeplitz.py:55
+    movz x14, #0x1080
+    movk x14, #0x540, lsl #16
+    .inst 0x0020110e //  2292 extrh x[128] = z[20]                         toeplitz.py:56
+    movz x12, #0x1140
+    movk x12, #0x500, lsl #16
+    .inst 0x0020110c //  2294 extrh x[320] = z[16]                         toeplitz.py:56
+    movz x15, #0xe0b0
+    movk x15, #0xe4, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  2310 vecint z[14] += x[312] + y[176]              toeplitz.py:68
+    movk x15, #0xe130
+    movk x15, #0x2e6, lsl #16
+    .inst 0x0020124f //  2305 vecint z[46] += x[440] + y[304]              toeplitz.py:68
+    .inst 0x00201006 //  2288 ldx x3, [constants]                          toeplitz.py:55
+    .inst 0x00201004 //  2295 ldx x0, [constants]                          toeplitz.py:55
+    movk x15, #0xe070
+    movk x15, #0x3, lsl #16
+    .inst 0x0020124f //  2306 vecint z[0] += x[248] + y[112]               toeplitz.py:68
+    movk x15, #0xe170
+    movk x15, #0x3e7, lsl #16
+    .inst 0x0020124f //  2307 vecint z[62] += x[504] + y[368]              toeplitz.py:68
+    add x16, x16, #1024, lsl #12
+    .inst 0x00201110 //  2296 extrh y[128] = z[6]                          toeplitz.py:56
+    movz x14, #0xa060
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  2312 vecint z[0] += x[40] + y[96]                 toeplitz.py:68
+    movk x14, #0xe0f0
+    movk x14, #0x1e5, lsl #16
+    .inst 0x0020124e //  2311 vecint z[30] += x[376] + y[240]              toeplitz.py:68
+    movz x12, #0x1000
+    movk x12, #0x680, lsl #16
+    .inst 0x0020110c //  2297 extrh x[0] = z[40]                           toeplitz.py:56
+    movz x6, #0x14c0
+    movk x6, #0x560, lsl #16
+    .inst 0x00201106 //  2300 extrh y[192] = z[22]                         toeplitz.py:56
+    add x15, x4, #0
+    movk x15, #0x500, lsl #48
+    .inst 0x0020100f //  2302 ldx x5, [constants]                          toeplitz.py:55
+    movk x14, #0xa0a0
+    movk x14, #0xe1, lsl #16
+    .inst 0x0020124e //  2316 vecint z[14] += x[104] + y[160]              toeplitz.py:68
+    add x16, x16, #1024, lsl #12
+    .inst 0x00201110 //  2301 extrh y[128] = z[10]                         toeplitz.py:56
+    movz x12, #0x1180
+    movk x12, #0x480, lsl #16
+    .inst 0x0020110c //  2302 extrh x[384] = z[8]                          toeplitz.py:56
+    movz x6, #0x11c0
+    movk x6, #0x580, lsl #16
+    .inst 0x00201106 //  2303 extrh x[448] = z[24]                         toeplitz.py:56
+    movz x15, #0x1040
+    movk x15, #0x780, lsl #16
+    .inst 0x0020110f //  2304 extrh x[64] = z[56]                          toeplitz.py:56
+    movz x14, #0x10c0
+    movk x14, #0x640, lsl #16
+    .inst 0x0020110e //  2308 extrh x[192] = z[36]                         toeplitz.py:56
+    movz x16, #0x1500
+    movk x16, #0x660, lsl #16
+    .inst 0x00201110 //  2309 extrh y[256] = z[38]                         toeplitz.py:56
+    movz x12, #0xa0e0
+    movk x12, #0x1e2, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  2325 vecint z[30] += x[168] + y[224]              toeplitz.py:68
+    movz x6, #0x14c0
+    movk x6, #0x5a0, lsl #16
+    .inst 0x00201106 //  2313 extrh y[192] = z[26]                         toeplitz.py:56
+    sub x15, x12, #80
+    sub x15, x15, #4036, lsl #12
+    .inst 0x0020124f //  2329 vecint z[14] += x[408] + y[144]              toeplitz.py:68
+    movk x12, #0x6050
+    movk x12, #0x5, lsl #16
+    .inst 0x0020124c //  2318 vecint z[0] += x[344] + y[80]                toeplitz.py:68
+    movz x14, #0x1400
+    movk x14, #0x400, lsl #16
+    .inst 0x0020110e //  2328 extrh y[0] = z[0]                            toeplitz.py:69
+    movz x16, #0x1100
+    movk x16, #0x740, lsl #16
+    .inst 0x00201110 //  2314 extrh x[256] = z[52]                         toeplitz.py:56
+    movz x6, #0x1540
+    movk x6, #0x760, lsl #16
+    .inst 0x00201106 //  2315 extrh y[320] = z[54]                         toeplitz.py:56
+    add x15, x4, #0
+    movk x15, #0x200, lsl #48
+    .inst 0x0020100f //  2309 ldx x2, [constants]                          toeplitz.py:55
+    movk x12, #0xa160
+    movk x12, #0x3e4, lsl #16
+    .inst 0x0020124c //  2331 vecint z[62] += x[296] + y[352]              toeplitz.py:68
+    movk x12, #0xa120
+    movk x12, #0x2e3, lsl #16
+    .inst 0x0020124c //  2332 vecint z[46] += x[232] + y[288]              toeplitz.py:68
+    movz x14, #0x1500
+    movk x14, #0x6a0, lsl #16
+    .inst 0x0020110e //  2317 extrh y[256] = z[42]                         toeplitz.py:56
+    add x16, x6, #1024, lsl #12
+    .inst 0x00201110 //  2319 extrh y[320] = z[58]                         toeplitz.py:56
+    movz x6, #0x1100
+    movk x6, #0x5c0, lsl #16
+    .inst 0x00201106 //  2320 extrh x[256] = z[28]                         toeplitz.py:56
+    sub x15, x9, #1792
+    movk x15, #0x200, lsl #48
+    .inst 0x0020102f //  2314 ldy y2, [scratch+6464]                       pieces.py:51
+    sub x12, x12, #80
+    sub x12, x12, #4036, lsl #12
+    .inst 0x0020124c //  2333 vecint z[30] += x[472] + y[208]              toeplitz.py:68
+    movz x14, #0x10c0
+    movk x14, #0x4c0, lsl #16
+    .inst 0x0020110e //  2321 extrh x[192] = z[12]                         toeplitz.py:56
+    movk x12, #0x2000
+    movk x12, #0x3f2, lsl #16
     movk x12, #0x8000, lsl #32
-    .inst 0x0020124c //  2462 vecint z[63] -= x[72] + y[64]                saber.py:104
-    movz x11, #0x3f7, lsl #16
-    movk x11, #0x8005, lsl #32
-    movk x11, #0x1, lsl #48
-    .inst 0x0020124b //  2466 vecint z[63] -= x[448] + 0                   saber.py:104
-    movk x5, #0x23f0, lsl #16
-    .inst 0x00201245 //  2470 vecint z[63] = z.u16 >> 3 round              saber.py:42
-    movz x13, #0x1000
-    movk x13, #0x780, lsl #16
-    .inst 0x0020110d //  2453 extrh x[0] = z[56]                           toeplitz.py:56
-    movz x8, #0x2180
-    movk x8, #0x2e4, lsl #16
-    movk x8, #0x1, lsl #48
-    .inst 0x00201248 //  2458 vecint z[46] += x[264] + y[384]              pieces.py:28
-    add x12, x8, #3856
-    add x12, x12, #4035, lsl #12
-    .inst 0x0020124c //  2465 vecint z[62] += x[24] + y[144]               toeplitz.py:68
-    movk x8, #0x2000
-    movk x8, #0x3e5, lsl #16
-    .inst 0x00201248 //  2469 vecint z[62] += x[328] + y[0]                saber.py:104
-    movz x11, #0x1080
-    movk x11, #0x410, lsl #16
-    .inst 0x0020110b //  2454 extrh x[128] = z[1]                          toeplitz.py:69
-    movk x8, #0x21c0
-    movk x8, #0x1e3, lsl #16
-    .inst 0x00201248 //  2459 vecint z[30] += x[200] + y[448]              pieces.py:28
-    movk x5, #0x21e0, lsl #16
-    .inst 0x00201245 //  2463 vecint z[30] = z.u16 >> 3 round              saber.py:42
-    sub x13, x9, #192
-    movk x13, #0x1e00, lsl #48
-    .inst 0x002010ad //  2477 stz z30, [out+512*i0+576]                    saber.py:42
-    add x12, x9, #128
-    movk x12, #0x2f00, lsl #48
-    .inst 0x002010ac //  2455 stz z47, [out+512*i0+896]                    saber.py:42
-    movk x5, #0x22e0, lsl #16
-    .inst 0x00201245 //  2464 vecint z[46] = z.u16 >> 3 round              saber.py:42
-    sub x11, x9, #128
-    movk x11, #0x2e00, lsl #48
-    .inst 0x002010ab //  2478 stz z46, [out+512*i0+640]                    saber.py:42
-    movz x8, #0x1540
-    movk x8, #0x4d0, lsl #16
-    .inst 0x00201108 //  2457 extrh y[320] = z[13]                         toeplitz.py:56
-    movz x13, #0x108
-    movk x13, #0x3e2, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  2473 vecint z[62] += x[128] + y[264]              saber.py:104
-    movz x12, #0x3e7, lsl #16
+    .inst 0x0020124c //  2344 vecint z[63] -= x[136] + y[0]                saber.py:104
+    movz x16, #0x21c0
+    movk x16, #0xe3, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  2337 vecint z[14] += x[200] + y[448]              pieces.py:28
+    sub x6, x9, #1984
+    movk x6, #0x300, lsl #48
+    .inst 0x00201006 //  2318 ldx x3, [scratch+6272]                       pieces.py:51
+    add x15, x12, #14, lsl #12
+    movk x15, #0x8005, lsl #32
+    .inst 0x0020124f //  2348 vecint z[63] -= x[192] + 0                   saber.py:104
+    movz x14, #0x20e0, lsl #16
+    movk x14, #0xc02, lsl #48
+    .inst 0x0020124e //  2341 vecint z[14] = z.u16 >> 3 round              saber.py:42
+    movz x12, #0x1180
+    movk x12, #0x7c0, lsl #16
+    .inst 0x0020110c //  2322 extrh x[384] = z[60]                         toeplitz.py:56
+    movz x16, #0x1140
+    movk x16, #0x6c0, lsl #16
+    .inst 0x00201110 //  2323 extrh x[320] = z[44]                         toeplitz.py:56
+    movz x6, #0x15c0
+    movk x6, #0x4d0, lsl #16
+    .inst 0x00201106 //  2324 extrh y[448] = z[13]                         toeplitz.py:56
+    movk x14, #0x22f0, lsl #16
+    .inst 0x0020124e //  2326 vecint z[47] = z.u16 >> 3 round              saber.py:42
+    movz x15, #0x6150
+    movk x15, #0x3e1, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  2335 vecint z[62] += x[88] + y[336]               toeplitz.py:68
+    movk x14, #0x20f0, lsl #16
+    .inst 0x0020124e //  2327 vecint z[15] = z.u16 >> 3 round              saber.py:42
+    add x12, x3, #2304
+    add x12, x12, #1, lsl #12
+    .inst 0x0020102c //  2326 ldy y0, [scratch+6400]                       pieces.py:51
+    movz x16, #0x1080
+    movk x16, #0x410, lsl #16
+    .inst 0x00201110 //  2330 extrh x[128] = z[1]                          toeplitz.py:69
+    sub x6, x8, #64
+    .inst 0x00201006 //  2327 ldx x7, [constants]                          toeplitz.py:55
+    .inst 0x002010a5 //  2351 stz z14, [out+512*i0+512]                    saber.py:42
+    add x15, x5, #256
+    movk x15, #0xf00, lsl #48
+    .inst 0x002010af //  2338 stz z15, [out+512*i0+768]                    saber.py:42
+    sub x14, x9, #1728
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //  2329 ldy y1, [scratch+6528]                       pieces.py:51
+    movz x12, #0x6110
+    movk x12, #0x2e0, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  2336 vecint z[46] += x[24] + y[272]               toeplitz.py:68
+    movz x16, #0x21f0, lsl #16
+    movk x16, #0xc02, lsl #48
+    .inst 0x00201250 //  2334 vecint z[31] = z.u16 >> 3 round              saber.py:42
+    sub x6, x12, #272
+    sub x6, x6, #4036, lsl #12
+    .inst 0x00201246 //  2339 vecint z[30] += x[264] + y[0]                pieces.py:28
+    sub x15, x16, #256, lsl #12
+    .inst 0x0020124f //  2343 vecint z[30] = z.u16 >> 3 round              saber.py:42
+    movk x12, #0x2040
+    movk x12, #0x3e6, lsl #16
+    .inst 0x0020124c //  2340 vecint z[62] += x[392] + y[64]               saber.py:104
+    movk x6, #0x188
+    movk x6, #0x3e2, lsl #16
+    .inst 0x00201246 //  2346 vecint z[62] += x[128] + y[392]              saber.py:104
+    movk x12, #0x2080
+    movk x12, #0x2e5, lsl #16
+    .inst 0x0020124c //  2342 vecint z[46] += x[328] + y[128]              pieces.py:28
+    add x14, x5, #320
+    movk x14, #0x1f00, lsl #48
+    .inst 0x002010ae //  2345 stz z31, [out+512*i0+832]                    saber.py:42
+    add x16, x16, #3840, lsl #12
+    .inst 0x00201250 //  2347 vecint z[46] = z.u16 >> 3 round              saber.py:42
+    add x15, x5, #384
+    movk x15, #0x2f00, lsl #48
+    .inst 0x002010af //  2349 stz z47, [out+512*i0+896]                    saber.py:42
+    add x6, x5, #128
+    movk x6, #0x2e00, lsl #48
+    .inst 0x002010a6 //  2357 stz z46, [out+512*i0+640]                    saber.py:42
+    movz x12, #0x3e3, lsl #16
     movk x12, #0x5, lsl #32
     movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  2479 vecint z[62] += x[448] + 0                   saber.py:104
-    movk x5, #0x23e0, lsl #16
-    .inst 0x00201245 //  2483 vecint z[62] = z.u16 >> 3 round              saber.py:42
-    sub x11, x9, #64
-    movk x11, #0x3e00, lsl #48
-    .inst 0x002010ab //  2497 stz z62, [out+512*i0+704]                    saber.py:42
-    sub x8, x9, #256
-    movk x8, #0xe00, lsl #48
-    .inst 0x002010a8 //  2471 stz z14, [out+512*i0+512]                    saber.py:42
-    add x13, x9, #64
-    movk x13, #0x1f00, lsl #48
-    .inst 0x002010ad //  2461 stz z31, [out+512*i0+832]                    saber.py:42
-    add x12, x9, #192
+    .inst 0x0020124c //  2350 vecint z[62] += x[192] + 0                   saber.py:104
+    add x14, x5, #64
+    movk x14, #0x1e00, lsl #48
+    .inst 0x002010ae //  2353 stz z30, [out+512*i0+576]                    saber.py:42
+    movk x16, #0x23e0, lsl #16
+    .inst 0x00201250 //  2354 vecint z[62] = z.u16 >> 3 round              saber.py:42
+    add x15, x5, #192
+    movk x15, #0x3e00, lsl #48
+    .inst 0x002010af //  2364 stz z62, [out+512*i0+704]                    saber.py:42
+    add x6, x16, #256, lsl #12
+    .inst 0x00201246 //  2352 vecint z[63] = z.u16 >> 3 round              saber.py:42
+    add x12, x5, #448
     movk x12, #0x3f00, lsl #48
-    .inst 0x002010ac //  2484 stz z63, [out+512*i0+960]                    saber.py:42
-    add x6, x6, #512
-    add x9, x9, #512
-  subs x7, x7, #1
+    .inst 0x002010ac //  2362 stz z63, [out+512*i0+960]                    saber.py:42
+    add x10, x10, #512
+    add x5, x5, #512
+  subs x11, x11, #1
   b.ne 1b
   cbz x17, 1f
   nop

@@ -3,7 +3,7 @@
 // out = A·S + E (mod 2¹⁶), given Sᵀ, which has 8 rows.
 //
 // Choice: sides = 2
-// Valid on M3, M4. Work 288176; 287683 cycles a call, modelled and not measured.
+// Valid on M3, M4. Work 287952; 283856 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_as_1344.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -50,1265 +50,2303 @@ __attribute__((noinline)) static void amx_frodo_as_1344_m3_body(uint64_t x0, uin
   amxgen_emulate_valid_on = AMX_FRODO_AS_1344_M3_VALID_ON;
 #endif
   if (switches) SET_OR_CLR(0);
-  AMX(4, x2); //     0 ldz z0, [s_t]                                layout.py:33
+  AMX(4, x2); //    26 ldz z0, [s_t]                                layout.py:34
   ADD(x5, x2, 2688);
   MOVK(x5, 0x200, 48);
-  AMX(4, x5); //     1 ldz z2, [s_t+2688]                           layout.py:33
+  AMX(4, x5); //    30 ldz z2, [s_t+2688]                           layout.py:34
   ADD(x6, x5, 2688);
   MOVK(x6, 0x400, 48);
-  AMX(4, x6); //     6 ldz z4, [s_t+5376]                           layout.py:33
+  AMX(4, x6); //     0 ldz z4, [s_t+5376]                           layout.py:34
   ADD(x7, x6, 2688);
   MOVK(x7, 0x600, 48);
-  AMX(4, x7); //     7 ldz z6, [s_t+8064]                           layout.py:33
+  AMX(4, x7); //     1 ldz z6, [s_t+8064]                           layout.py:34
   ADD(x8, x7, 2688);
   MOVK(x8, 0x800, 48);
-  AMX(4, x8); //     8 ldz z8, [s_t+10752]                          layout.py:33
+  AMX(4, x8); //     2 ldz z8, [s_t+10752]                          layout.py:34
   ADD(x9, x8, 2688);
   MOVK(x9, 0xa00, 48);
-  AMX(4, x9); //     9 ldz z10, [s_t+13440]                         layout.py:33
+  AMX(4, x9); //     3 ldz z10, [s_t+13440]                         layout.py:34
   ADD(x10, x9, 2688);
   MOVK(x10, 0xc00, 48);
-  AMX(4, x10); //    14 ldz z12, [s_t+16128]                         layout.py:33
+  AMX(4, x10); //     4 ldz z12, [s_t+16128]                         layout.py:34
   ADD(x11, x10, 2688);
   MOVK(x11, 0xe00, 48);
-  AMX(4, x11); //    15 ldz z14, [s_t+18816]                         layout.py:33
+  AMX(4, x11); //     5 ldz z14, [s_t+18816]                         layout.py:34
   ADD(x12, x2, 2);
   MOVK(x12, 0x1000, 48);
-  AMX(4, x12); //    16 ldz z16, [s_t+2]                             layout.py:33
+  AMX(4, x12); //    27 ldz z16, [s_t+2]                             layout.py:34
   ADD(x13, x2, 2690);
   MOVK(x13, 0x1200, 48);
-  AMX(4, x13); //    17 ldz z18, [s_t+2690]                          layout.py:33
+  AMX(4, x13); //    31 ldz z18, [s_t+2690]                          layout.py:34
   ADD(x14, x5, 2690);
   MOVK(x14, 0x1400, 48);
-  AMX(4, x14); //    18 ldz z20, [s_t+5378]                          layout.py:33
+  AMX(4, x14); //     6 ldz z20, [s_t+5378]                          layout.py:34
   ADD(x15, x6, 2690);
   MOVK(x15, 0x1600, 48);
-  AMX(4, x15); //    19 ldz z22, [s_t+8066]                          layout.py:33
+  AMX(4, x15); //     7 ldz z22, [s_t+8066]                          layout.py:34
   ADD(x16, x7, 2690);
   MOVK(x16, 0x1800, 48);
-  AMX(4, x16); //    20 ldz z24, [s_t+10754]                         layout.py:33
+  AMX(4, x16); //     8 ldz z24, [s_t+10754]                         layout.py:34
   ADD(x5, x8, 2690);
   MOVK(x5, 0x1a00, 48);
-  AMX(4, x5); //    21 ldz z26, [s_t+13442]                         layout.py:33
+  AMX(4, x5); //     9 ldz z26, [s_t+13442]                         layout.py:34
   ADD(x6, x5, 2688);
   MOVK(x6, 0x1c00, 48);
-  AMX(4, x6); //    22 ldz z28, [s_t+16130]                         layout.py:33
+  AMX(4, x6); //    10 ldz z28, [s_t+16130]                         layout.py:34
   ADD(x7, x6, 2688);
   MOVK(x7, 0x1e00, 48);
-  AMX(4, x7); //    23 ldz z30, [s_t+18818]                         layout.py:33
+  AMX(4, x7); //    11 ldz z30, [s_t+18818]                         layout.py:34
   ADD(x8, x2, 4);
   MOVK(x8, 0x2000, 48);
-  AMX(4, x8); //    24 ldz z32, [s_t+4]                             layout.py:33
+  AMX(4, x8); //    28 ldz z32, [s_t+4]                             layout.py:34
   ADD(x9, x2, 2692);
   MOVK(x9, 0x2200, 48);
-  AMX(4, x9); //    25 ldz z34, [s_t+2692]                          layout.py:33
+  AMX(4, x9); //    32 ldz z34, [s_t+2692]                          layout.py:34
   ADD(x10, x9, 2688);
   MOVK(x10, 0x2400, 48);
-  AMX(4, x10); //    26 ldz z36, [s_t+5380]                          layout.py:33
+  AMX(4, x10); //    12 ldz z36, [s_t+5380]                          layout.py:34
   ADD(x11, x10, 2688);
   MOVK(x11, 0x2600, 48);
-  AMX(4, x11); //    27 ldz z38, [s_t+8068]                          layout.py:33
+  AMX(4, x11); //    13 ldz z38, [s_t+8068]                          layout.py:34
   ADD(x12, x11, 2688);
   MOVK(x12, 0x2800, 48);
-  AMX(4, x12); //    28 ldz z40, [s_t+10756]                         layout.py:33
+  AMX(4, x12); //    14 ldz z40, [s_t+10756]                         layout.py:34
   ADD(x13, x12, 2688);
   MOVK(x13, 0x2a00, 48);
-  AMX(4, x13); //    29 ldz z42, [s_t+13444]                         layout.py:33
+  AMX(4, x13); //    15 ldz z42, [s_t+13444]                         layout.py:34
   ADD(x14, x5, 2690);
   MOVK(x14, 0x2c00, 48);
-  AMX(4, x14); //    30 ldz z44, [s_t+16132]                         layout.py:33
+  AMX(4, x14); //    16 ldz z44, [s_t+16132]                         layout.py:34
   ADD(x15, x6, 2690);
   MOVK(x15, 0x2e00, 48);
-  AMX(4, x15); //    31 ldz z46, [s_t+18820]                         layout.py:33
+  AMX(4, x15); //    17 ldz z46, [s_t+18820]                         layout.py:34
   ADD(x16, x2, 6);
   MOVK(x16, 0x3000, 48);
-  AMX(4, x16); //    32 ldz z48, [s_t+6]                             layout.py:33
+  AMX(4, x16); //    29 ldz z48, [s_t+6]                             layout.py:34
   ADD(x5, x2, 2694);
   MOVK(x5, 0x3200, 48);
-  AMX(4, x5); //    33 ldz z50, [s_t+2694]                          layout.py:33
+  AMX(4, x5); //    33 ldz z50, [s_t+2694]                          layout.py:34
   ADD(x6, x5, 2688);
   MOVK(x6, 0x3400, 48);
-  AMX(4, x6); //    34 ldz z52, [s_t+5382]                          layout.py:33
+  AMX(4, x6); //    18 ldz z52, [s_t+5382]                          layout.py:34
   ADD(x7, x6, 2688);
   MOVK(x7, 0x3600, 48);
-  AMX(4, x7); //    35 ldz z54, [s_t+8070]                          layout.py:33
+  AMX(4, x7); //    19 ldz z54, [s_t+8070]                          layout.py:34
   ADD(x8, x7, 2688);
   MOVK(x8, 0x3800, 48);
-  AMX(4, x8); //    36 ldz z56, [s_t+10758]                         layout.py:33
+  AMX(4, x8); //    20 ldz z56, [s_t+10758]                         layout.py:34
   ADD(x9, x8, 2688);
   MOVK(x9, 0x3a00, 48);
-  AMX(4, x9); //    37 ldz z58, [s_t+13446]                         layout.py:33
+  AMX(4, x9); //    21 ldz z58, [s_t+13446]                         layout.py:34
   ADD(x10, x9, 2688);
   MOVK(x10, 0x3c00, 48);
-  AMX(4, x10); //    38 ldz z60, [s_t+16134]                         layout.py:33
+  AMX(4, x10); //    22 ldz z60, [s_t+16134]                         layout.py:34
   ADD(x11, x10, 2688);
   MOVK(x11, 0x3e00, 48);
-  AMX(4, x11); //    39 ldz z62, [s_t+18822]                         layout.py:33
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x400, 16);
-  AMX(9, x12); //    43 extrv x[0] = z[0::2, 0]                      layout.py:35
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x480, 16);
-  AMX(9, x13); //    44 extrv x[64] = z[0::2, 4]                     layout.py:35
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x500, 16);
-  AMX(9, x14); //    45 extrv x[128] = z[0::2, 8]                    layout.py:35
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x580, 16);
-  AMX(9, x15); //    46 extrv x[192] = z[0::2, 12]                   layout.py:35
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x600, 16);
-  AMX(9, x16); //    47 extrv y[0] = z[0::2, 16]                     layout.py:35
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x680, 16);
-  AMX(9, x5); //    48 extrv y[64] = z[0::2, 20]                    layout.py:35
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x700, 16);
-  AMX(9, x6); //    49 extrv y[128] = z[0::2, 24]                   layout.py:35
+  AMX(4, x11); //    23 ldz z62, [s_t+18822]                         layout.py:34
+  ADD(x12, x2, 64);
+  MOVK(x12, 0x100, 48);
+  AMX(4, x12); //    24 ldz z1, [s_t+64]                             layout.py:34
+  ADD(x13, x2, 2752);
+  MOVK(x13, 0x300, 48);
+  AMX(4, x13); //    25 ldz z3, [s_t+2752]                           layout.py:34
+  ADD(x14, x5, 2746);
+  MOVK(x14, 0x500, 48);
+  AMX(4, x14); //    34 ldz z5, [s_t+5440]                           layout.py:34
+  ADD(x15, x6, 2746);
+  MOVK(x15, 0x700, 48);
+  AMX(4, x15); //    35 ldz z7, [s_t+8128]                           layout.py:34
+  ADD(x16, x7, 2746);
+  MOVK(x16, 0x900, 48);
+  AMX(4, x16); //    36 ldz z9, [s_t+10816]                          layout.py:34
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x400, 16);
+  AMX(9, x5); //    39 extrv x[0] = z[0::2, 0]                      layout.py:36
+  ADD(x6, x8, 2746);
+  MOVK(x6, 0xb00, 48);
+  AMX(4, x6); //    37 ldz z11, [s_t+13504]                         layout.py:34
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x480, 16);
+  AMX(9, x7); //    40 extrv x[64] = z[0::2, 4]                     layout.py:36
+  ADD(x8, x6, 2688);
+  MOVK(x8, 0xd00, 48);
+  AMX(4, x8); //    38 ldz z13, [s_t+16192]                         layout.py:34
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x500, 16);
+  AMX(9, x9); //    41 extrv x[128] = z[0::2, 8]                    layout.py:36
+  ADD(x10, x8, 2688);
+  MOVK(x10, 0xf00, 48);
+  AMX(4, x10); //    39 ldz z15, [s_t+18880]                         layout.py:34
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x580, 16);
+  AMX(9, x11); //    42 extrv x[192] = z[0::2, 12]                   layout.py:36
+  ADD(x12, x2, 66);
+  MOVK(x12, 0x1100, 48);
+  AMX(4, x12); //    40 ldz z17, [s_t+66]                            layout.py:34
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x600, 16);
+  AMX(9, x13); //    43 extrv y[0] = z[0::2, 16]                     layout.py:36
+  ADD(x14, x2, 2754);
+  MOVK(x14, 0x1300, 48);
+  AMX(4, x14); //    41 ldz z19, [s_t+2754]                          layout.py:34
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x680, 16);
+  AMX(9, x15); //    44 extrv y[64] = z[0::2, 20]                    layout.py:36
+  ADD(x16, x14, 2688);
+  MOVK(x16, 0x1500, 48);
+  AMX(4, x16); //    42 ldz z21, [s_t+5442]                          layout.py:34
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x700, 16);
+  AMX(9, x5); //    45 extrv y[128] = z[0::2, 24]                   layout.py:36
+  ADD(x6, x16, 2688);
+  MOVK(x6, 0x1700, 48);
+  AMX(4, x6); //    43 ldz z23, [s_t+8130]                          layout.py:34
   MOVZ(x7, 0x14c0, 0);
   MOVK(x7, 0x780, 16);
-  AMX(9, x7); //    50 extrv y[192] = z[0::2, 28]                   layout.py:35
-  ADD(x8, x2, 64);
-  ADD(x9, x4, 0);
-  MOVK(x9, 0x4000, 48);
-  MOVZ(x10, 0x29, 0);
-  do { // for i0 < 41
-    AMX(4, x8); //    51 ldz z0, [s_t+64*i0+64]                       layout.py:33
-    ADD(x11, x8, 2688);
-    MOVK(x11, 0x200, 48);
-    AMX(4, x11); //    52 ldz z2, [s_t+64*i0+2752]                     layout.py:33
-    ADD(x16, x11, 2688);
-    MOVK(x16, 0x400, 48);
-    AMX(4, x16); //    53 ldz z4, [s_t+64*i0+5440]                     layout.py:33
-    ADD(x5, x16, 2688);
-    MOVK(x5, 0x600, 48);
-    AMX(4, x5); //    54 ldz z6, [s_t+64*i0+8128]                     layout.py:33
-    ADD(x6, x5, 2688);
-    MOVK(x6, 0x800, 48);
-    AMX(4, x6); //    55 ldz z8, [s_t+64*i0+10816]                    layout.py:33
-    ADD(x7, x6, 2688);
-    MOVK(x7, 0xa00, 48);
-    AMX(4, x7); //    56 ldz z10, [s_t+64*i0+13504]                   layout.py:33
-    ADD(x11, x7, 2688);
-    MOVK(x11, 0xc00, 48);
-    AMX(4, x11); //    57 ldz z12, [s_t+64*i0+16192]                   layout.py:33
-    ADD(x16, x11, 2688);
-    MOVK(x16, 0xe00, 48);
-    AMX(4, x16); //    58 ldz z14, [s_t+64*i0+18880]                   layout.py:33
-    ADD(x5, x8, 2);
-    MOVK(x5, 0x1000, 48);
-    AMX(4, x5); //    59 ldz z16, [s_t+64*i0+66]                      layout.py:33
-    ADD(x6, x8, 2690);
-    MOVK(x6, 0x1200, 48);
-    AMX(4, x6); //    60 ldz z18, [s_t+64*i0+2754]                    layout.py:33
-    AMX(2, x9); //    58 stx x0,x1, [scratch+512*i0]                  layout.py:35
-    ADD(x7, x9, 128);
-    MOVK(x7, 0x4200, 48);
-    AMX(2, x7); //    60 stx x2,x3, [scratch+512*i0+128]              layout.py:35
-    ADD(x11, x6, 2688);
-    MOVK(x11, 0x1400, 48);
-    AMX(4, x11); //    61 ldz z20, [s_t+64*i0+5442]                    layout.py:33
-    ADD(x16, x11, 2688);
-    MOVK(x16, 0x1600, 48);
-    AMX(4, x16); //    62 ldz z22, [s_t+64*i0+8130]                    layout.py:33
-    ADD(x5, x9, 256);
-    AMX(3, x5); //    62 sty y0,y1, [scratch+512*i0+256]              layout.py:35
-    ADD(x6, x16, 2688);
-    MOVK(x6, 0x1800, 48);
-    AMX(4, x6); //    63 ldz z24, [s_t+64*i0+10818]                   layout.py:33
-    ADD(x7, x6, 2688);
-    MOVK(x7, 0x1a00, 48);
-    AMX(4, x7); //    64 ldz z26, [s_t+64*i0+13506]                   layout.py:33
-    ADD(x11, x9, 384);
-    MOVK(x11, 0x4200, 48);
-    AMX(3, x11); //    64 sty y2,y3, [scratch+512*i0+384]              layout.py:35
-    ADD(x16, x7, 2688);
-    MOVK(x16, 0x1c00, 48);
-    AMX(4, x16); //    65 ldz z28, [s_t+64*i0+16194]                   layout.py:33
-    ADD(x5, x16, 2688);
-    MOVK(x5, 0x1e00, 48);
-    AMX(4, x5); //    66 ldz z30, [s_t+64*i0+18882]                   layout.py:33
-    ADD(x6, x8, 4);
-    MOVK(x6, 0x2000, 48);
-    AMX(4, x6); //    67 ldz z32, [s_t+64*i0+68]                      layout.py:33
-    ADD(x7, x8, 2692);
-    MOVK(x7, 0x2200, 48);
-    AMX(4, x7); //    68 ldz z34, [s_t+64*i0+2756]                    layout.py:33
-    ADD(x11, x7, 2688);
-    MOVK(x11, 0x2400, 48);
-    AMX(4, x11); //    69 ldz z36, [s_t+64*i0+5444]                    layout.py:33
-    ADD(x16, x11, 2688);
-    MOVK(x16, 0x2600, 48);
-    AMX(4, x16); //    70 ldz z38, [s_t+64*i0+8132]                    layout.py:33
-    ADD(x5, x16, 2688);
-    MOVK(x5, 0x2800, 48);
-    AMX(4, x5); //    71 ldz z40, [s_t+64*i0+10820]                   layout.py:33
-    ADD(x6, x5, 2688);
-    MOVK(x6, 0x2a00, 48);
-    AMX(4, x6); //    72 ldz z42, [s_t+64*i0+13508]                   layout.py:33
-    ADD(x7, x6, 2688);
-    MOVK(x7, 0x2c00, 48);
-    AMX(4, x7); //    73 ldz z44, [s_t+64*i0+16196]                   layout.py:33
-    ADD(x11, x7, 2688);
-    MOVK(x11, 0x2e00, 48);
-    AMX(4, x11); //    74 ldz z46, [s_t+64*i0+18884]                   layout.py:33
-    ADD(x16, x8, 6);
-    MOVK(x16, 0x3000, 48);
-    AMX(4, x16); //    75 ldz z48, [s_t+64*i0+70]                      layout.py:33
-    ADD(x5, x8, 2694);
-    MOVK(x5, 0x3200, 48);
-    AMX(4, x5); //    76 ldz z50, [s_t+64*i0+2758]                    layout.py:33
-    ADD(x6, x5, 2688);
-    MOVK(x6, 0x3400, 48);
-    AMX(4, x6); //    77 ldz z52, [s_t+64*i0+5446]                    layout.py:33
-    ADD(x7, x6, 2688);
-    MOVK(x7, 0x3600, 48);
-    AMX(4, x7); //    78 ldz z54, [s_t+64*i0+8134]                    layout.py:33
-    ADD(x11, x7, 2688);
-    MOVK(x11, 0x3800, 48);
-    AMX(4, x11); //    79 ldz z56, [s_t+64*i0+10822]                   layout.py:33
-    ADD(x16, x11, 2688);
-    MOVK(x16, 0x3a00, 48);
-    AMX(4, x16); //    80 ldz z58, [s_t+64*i0+13510]                   layout.py:33
-    ADD(x5, x16, 2688);
-    MOVK(x5, 0x3c00, 48);
-    AMX(4, x5); //    81 ldz z60, [s_t+64*i0+16198]                   layout.py:33
-    ADD(x6, x5, 2688);
-    MOVK(x6, 0x3e00, 48);
-    AMX(4, x6); //    82 ldz z62, [s_t+64*i0+18886]                   layout.py:33
-    AMX(9, x12); //    86 extrv x[0] = z[0::2, 0]                      layout.py:35
-    AMX(9, x13); //    87 extrv x[64] = z[0::2, 4]                     layout.py:35
-    AMX(9, x14); //    88 extrv x[128] = z[0::2, 8]                    layout.py:35
-    AMX(9, x15); //    89 extrv x[192] = z[0::2, 12]                   layout.py:35
-    MOVZ(x7, 0x1400, 0);
-    MOVK(x7, 0x600, 16);
-    AMX(9, x7); //    90 extrv y[0] = z[0::2, 16]                     layout.py:35
-    MOVZ(x11, 0x1440, 0);
-    MOVK(x11, 0x680, 16);
-    AMX(9, x11); //    91 extrv y[64] = z[0::2, 20]                    layout.py:35
-    MOVZ(x16, 0x1480, 0);
-    MOVK(x16, 0x700, 16);
-    AMX(9, x16); //    92 extrv y[128] = z[0::2, 24]                   layout.py:35
-    MOVZ(x5, 0x14c0, 0);
-    MOVK(x5, 0x780, 16);
-    AMX(9, x5); //    93 extrv y[192] = z[0::2, 28]                   layout.py:35
-    ADD(x8, x8, 64);
-    ADD(x9, x9, 512);
-  } while (AGAIN(x10));
-  ADD(x10, x4, 512);
-  ADD(x10, x10, 20480);
-  MOVK(x10, 0x4000, 48);
-  AMX(2, x10); //  1823 stx x0,x1, [scratch+20992]                   layout.py:35
-  ADD(x8, x10, 128);
-  MOVK(x8, 0x4200, 48);
-  AMX(2, x8); //  1825 stx x2,x3, [scratch+21120]                   layout.py:35
-  ADD(x9, x10, 256);
-  AMX(3, x9); //  1827 sty y0,y1, [scratch+21248]                   layout.py:35
-  ADD(x6, x8, 256);
-  AMX(3, x6); //  1829 sty y2,y3, [scratch+21376]                   layout.py:35
-  MOVZ(x12, 0x38, 0);
-  do { // for i0 < 56
-    MOVZ(x13, 0x3810, 16);
-    AMX(14, x13); //  1803 mac16 z[1::2] = 0 (*) 0                      a_times_s.py:30
-    MOVZ(x15, 0x2000, 0);
-    MOVK(x15, 0x37, 16);
-    MOVK(x15, 0x1000, 48);
-    ADD_REGISTER(x14, x1, x15);
-    MOVZ(x7, 0xfc00, 0);
-    MSUB(x14, x12, x7, x14);
-    AMX(4, x14); //  1815 ldz z16, [a+64512*i0]                        a_times_s.py:34
-    ADD(x11, x14, 2688);
-    MOVK(x11, 0x1200, 48);
-    AMX(4, x11); //  1816 ldz z18, [a+64512*i0+2688]                   a_times_s.py:34
-    ADD(x16, x11, 2688);
-    MOVK(x16, 0x1400, 48);
-    AMX(4, x16); //  1817 ldz z20, [a+64512*i0+5376]                   a_times_s.py:34
-    ADD(x5, x16, 2688);
-    MOVK(x5, 0x1600, 48);
-    AMX(4, x5); //  1818 ldz z22, [a+64512*i0+8064]                   a_times_s.py:34
-    ADD(x10, x5, 2688);
-    MOVK(x10, 0x1800, 48);
-    AMX(4, x10); //  1819 ldz z24, [a+64512*i0+10752]                  a_times_s.py:34
-    ADD(x8, x10, 2688);
-    MOVK(x8, 0x1a00, 48);
-    AMX(4, x8); //  1820 ldz z26, [a+64512*i0+13440]                  a_times_s.py:34
-    ADD(x9, x8, 2688);
-    MOVK(x9, 0x1c00, 48);
-    AMX(4, x9); //  1821 ldz z28, [a+64512*i0+16128]                  a_times_s.py:34
-    ADD(x6, x9, 2688);
-    MOVK(x6, 0x1e00, 48);
-    AMX(4, x6); //  1822 ldz z30, [a+64512*i0+18816]                  a_times_s.py:34
-    ADD(x13, x6, 2688);
-    MOVK(x13, 0x2000, 48);
-    AMX(4, x13); //  1823 ldz z32, [a+64512*i0+21504]                  a_times_s.py:34
-    ADD(x15, x13, 2688);
-    MOVK(x15, 0x2200, 48);
-    AMX(4, x15); //  1824 ldz z34, [a+64512*i0+24192]                  a_times_s.py:34
-    ADD(x7, x15, 2688);
-    MOVK(x7, 0x2400, 48);
-    AMX(4, x7); //  1825 ldz z36, [a+64512*i0+26880]                  a_times_s.py:34
-    ADD(x14, x7, 2688);
-    MOVK(x14, 0x2600, 48);
-    AMX(4, x14); //  1826 ldz z38, [a+64512*i0+29568]                  a_times_s.py:34
-    ADD(x11, x14, 2688);
-    MOVK(x11, 0x2800, 48);
-    AMX(4, x11); //  1827 ldz z40, [a+64512*i0+32256]                  a_times_s.py:34
-    ADD(x16, x11, 2688);
-    MOVK(x16, 0x2a00, 48);
-    AMX(4, x16); //  1828 ldz z42, [a+64512*i0+34944]                  a_times_s.py:34
-    ADD(x5, x16, 2688);
-    MOVK(x5, 0x2c00, 48);
-    AMX(4, x5); //  1829 ldz z44, [a+64512*i0+37632]                  a_times_s.py:34
-    ADD(x10, x4, 16);
-    MOVK(x10, 0x100, 48);
-    AMX(1, x10); //  1797 ldy y1, [scratch+16]                         a_times_s.py:36
-    ADD(x8, x5, 2688);
-    MOVK(x8, 0x2e00, 48);
-    AMX(4, x8); //  1830 ldz z46, [a+64512*i0+40320]                  a_times_s.py:34
-    ADD(x9, x8, 2688);
-    MOVK(x9, 0x3000, 48);
-    AMX(4, x9); //  1831 ldz z48, [a+64512*i0+43008]                  a_times_s.py:34
-    ADD(x6, x4, 0);
-    MOVK(x6, 0x6100, 48);
-    AMX(0, x6); //  1799 ldx x1,x5, [scratch]                         a_times_s.py:37
-    ADD(x13, x9, 2688);
-    MOVK(x13, 0x3200, 48);
-    AMX(4, x13); //  1832 ldz z50, [a+64512*i0+45696]                  a_times_s.py:34
-    ADD(x15, x13, 2688);
-    MOVK(x15, 0x3400, 48);
-    AMX(4, x15); //  1833 ldz z52, [a+64512*i0+48384]                  a_times_s.py:34
-    ADD(x7, x15, 2688);
-    MOVK(x7, 0x3600, 48);
-    AMX(4, x7); //  1834 ldz z54, [a+64512*i0+51072]                  a_times_s.py:34
-    ADD(x14, x7, 2688);
-    MOVK(x14, 0x3800, 48);
-    AMX(4, x14); //  1835 ldz z56, [a+64512*i0+53760]                  a_times_s.py:34
-    ADD(x11, x4, 32);
-    MOVK(x11, 0x300, 48);
-    AMX(0, x11); //  1803 ldx x3, [scratch+32]                         a_times_s.py:37
-    ADD(x16, x14, 2688);
-    MOVK(x16, 0x3a00, 48);
-    AMX(4, x16); //  1836 ldz z58, [a+64512*i0+56448]                  a_times_s.py:34
-    ADD(x5, x16, 2688);
-    MOVK(x5, 0x3c00, 48);
-    AMX(4, x5); //  1837 ldz z60, [a+64512*i0+59136]                  a_times_s.py:34
-    ADD(x10, x11, 16);
-    AMX(1, x10); //  1808 ldy y3, [scratch+48]                         a_times_s.py:36
-    ADD(x8, x5, 2688);
-    MOVK(x8, 0x3e00, 48);
-    AMX(4, x8); //  1838 ldz z62, [a+64512*i0+61824]                  a_times_s.py:34
-    ADD(x9, x4, 80);
-    MOVK(x9, 0x500, 48);
-    AMX(1, x9); //  1810 ldy y5, [scratch+80]                         a_times_s.py:36
-    ADD(x6, x4, 96);
-    MOVK(x6, 0x700, 48);
-    AMX(0, x6); //  1812 ldx x7, [scratch+96]                         a_times_s.py:37
-    MOVZ(x13, 0x1000, 0);
-    MOVK(x13, 0x420, 16);
-    AMX(9, x13); //  1842 extrv x[0] = z[0::2, 1]                      a_times_s.py:37
-    MOVZ(x15, 0x1400, 0);
-    MOVK(x15, 0x400, 16);
-    AMX(9, x15); //  1843 extrv y[0] = z[0::2, 0]                      a_times_s.py:36
-    ADD(x7, x6, 16);
-    AMX(1, x7); //  1814 ldy y7, [scratch+112]                        a_times_s.py:36
-    MOVZ(x14, 0x1080, 0);
-    MOVK(x14, 0x460, 16);
-    AMX(9, x14); //  1844 extrv x[128] = z[0::2, 3]                    a_times_s.py:37
-    MOVZ(x11, 0x1480, 0);
-    MOVK(x11, 0x440, 16);
-    AMX(9, x11); //  1845 extrv y[128] = z[0::2, 2]                    a_times_s.py:36
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x4a0, 16);
-    AMX(9, x16); //  1846 extrv x[256] = z[0::2, 5]                    a_times_s.py:37
-    MOVZ(x5, 0x1500, 0);
-    MOVK(x5, 0x480, 16);
-    AMX(9, x5); //  1847 extrv y[256] = z[0::2, 4]                    a_times_s.py:36
-    MOVZ(x10, 0x1180, 0);
-    MOVK(x10, 0x4e0, 16);
-    AMX(9, x10); //  1848 extrv x[384] = z[0::2, 7]                    a_times_s.py:37
-    MOVZ(x8, 0x1580, 0);
-    MOVK(x8, 0x4c0, 16);
-    AMX(9, x8); //  1849 extrv y[384] = z[0::2, 6]                    a_times_s.py:36
-    MOVZ(x9, 0x4010, 0);
-    MOVK(x9, 0x10, 16);
-    AMX(14, x9); //  1857 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-    ADD(x6, x4, 144);
-    MOVK(x6, 0x100, 48);
-    AMX(1, x6); //  1818 ldy y1, [scratch+144]                        a_times_s.py:36
-    MOVK(x13, 0x520, 16);
-    AMX(9, x13); //  1850 extrv x[0] = z[0::2, 9]                      a_times_s.py:37
-    MOVK(x15, 0x500, 16);
-    AMX(9, x15); //  1851 extrv y[0] = z[0::2, 8]                      a_times_s.py:36
-    MOVZ(x7, 0x4090, 0);
-    MOVK(x7, 0x12, 16);
-    AMX(14, x7); //  1861 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-    ADD(x14, x4, 160);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //  1821 ldx x3, [scratch+160]                        a_times_s.py:37
-    ADD(x11, x14, 16);
-    AMX(1, x11); //  1831 ldy y3, [scratch+176]                        a_times_s.py:36
-    MOVZ(x16, 0x1080, 0);
-    MOVK(x16, 0x560, 16);
-    AMX(9, x16); //  1852 extrv x[128] = z[0::2, 11]                   a_times_s.py:37
-    MOVZ(x5, 0x1480, 0);
-    MOVK(x5, 0x540, 16);
-    AMX(9, x5); //  1853 extrv y[128] = z[0::2, 10]                   a_times_s.py:36
-    MOVZ(x10, 0x4110, 0);
-    MOVK(x10, 0x14, 16);
-    AMX(14, x10); //  1865 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-    ADD(x8, x4, 128);
-    MOVK(x8, 0x6100, 48);
-    AMX(0, x8); //  1833 ldx x1,x5, [scratch+128]                     a_times_s.py:37
-    MOVZ(x6, 0x1100, 0);
-    MOVK(x6, 0x5a0, 16);
-    AMX(9, x6); //  1854 extrv x[256] = z[0::2, 13]                   a_times_s.py:37
-    ADD(x13, x4, 208);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //  1837 ldy y5, [scratch+208]                        a_times_s.py:36
-    MOVZ(x15, 0x1500, 0);
-    MOVK(x15, 0x580, 16);
-    AMX(9, x15); //  1855 extrv y[256] = z[0::2, 12]                   a_times_s.py:36
-    MOVZ(x14, 0x4190, 0);
-    MOVK(x14, 0x16, 16);
-    AMX(14, x14); //  1869 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-    ADD(x11, x4, 224);
-    MOVK(x11, 0x700, 48);
-    AMX(0, x11); //  1839 ldx x7, [scratch+224]                        a_times_s.py:37
-    ADD(x16, x11, 16);
-    AMX(1, x16); //  1841 ldy y7, [scratch+240]                        a_times_s.py:36
-    MOVZ(x5, 0x1180, 0);
-    MOVK(x5, 0x5e0, 16);
-    AMX(9, x5); //  1856 extrv x[384] = z[0::2, 15]                   a_times_s.py:37
-    MOVZ(x8, 0x1580, 0);
-    MOVK(x8, 0x5c0, 16);
-    AMX(9, x8); //  1873 extrv y[384] = z[0::2, 14]                   a_times_s.py:36
-    AMX(14, x9); //  1874 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-    ADD(x6, x4, 272);
-    MOVK(x6, 0x100, 48);
-    AMX(1, x6); //  1843 ldy y1, [scratch+272]                        a_times_s.py:36
-    MOVZ(x13, 0x1000, 0);
-    MOVK(x13, 0x620, 16);
-    AMX(9, x13); //  1878 extrv x[0] = z[0::2, 17]                     a_times_s.py:37
-    MOVZ(x15, 0x1400, 0);
-    MOVK(x15, 0x600, 16);
-    AMX(9, x15); //  1879 extrv y[0] = z[0::2, 16]                     a_times_s.py:36
-    AMX(14, x7); //  1880 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-    ADD(x11, x4, 288);
-    MOVK(x11, 0x300, 48);
-    AMX(0, x11); //  1845 ldx x3, [scratch+288]                        a_times_s.py:37
-    ADD(x16, x11, 16);
-    AMX(1, x16); //  1847 ldy y3, [scratch+304]                        a_times_s.py:36
-    MOVZ(x5, 0x1080, 0);
-    MOVK(x5, 0x660, 16);
-    AMX(9, x5); //  1884 extrv x[128] = z[0::2, 19]                   a_times_s.py:37
-    MOVZ(x8, 0x1480, 0);
-    MOVK(x8, 0x640, 16);
-    AMX(9, x8); //  1885 extrv y[128] = z[0::2, 18]                   a_times_s.py:36
-    AMX(14, x10); //  1886 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-    ADD(x6, x4, 256);
-    MOVK(x6, 0x6100, 48);
-    AMX(0, x6); //  1849 ldx x1,x5, [scratch+256]                     a_times_s.py:37
-    MOVZ(x13, 0x1100, 0);
-    MOVK(x13, 0x6a0, 16);
-    AMX(9, x13); //  1890 extrv x[256] = z[0::2, 21]                   a_times_s.py:37
-    ADD(x15, x4, 336);
-    MOVK(x15, 0x500, 48);
-    AMX(1, x15); //  1853 ldy y5, [scratch+336]                        a_times_s.py:36
-    MOVZ(x11, 0x1500, 0);
-    MOVK(x11, 0x680, 16);
-    AMX(9, x11); //  1891 extrv y[256] = z[0::2, 20]                   a_times_s.py:36
-    AMX(14, x14); //  1892 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-    ADD(x16, x4, 352);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //  1855 ldx x7, [scratch+352]                        a_times_s.py:37
-    ADD(x5, x16, 16);
-    AMX(1, x5); //  1857 ldy y7, [scratch+368]                        a_times_s.py:36
-    MOVZ(x8, 0x1180, 0);
-    MOVK(x8, 0x6e0, 16);
-    AMX(9, x8); //  1896 extrv x[384] = z[0::2, 23]                   a_times_s.py:37
-    MOVZ(x6, 0x1580, 0);
-    MOVK(x6, 0x6c0, 16);
-    AMX(9, x6); //  1897 extrv y[384] = z[0::2, 22]                   a_times_s.py:36
-    AMX(14, x9); //  1898 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-    ADD(x13, x4, 400);
-    MOVK(x13, 0x100, 48);
-    AMX(1, x13); //  1859 ldy y1, [scratch+400]                        a_times_s.py:36
-    MOVZ(x15, 0x1000, 0);
-    MOVK(x15, 0x720, 16);
-    AMX(9, x15); //  1902 extrv x[0] = z[0::2, 25]                     a_times_s.py:37
-    MOVZ(x11, 0x1400, 0);
-    MOVK(x11, 0x700, 16);
-    AMX(9, x11); //  1903 extrv y[0] = z[0::2, 24]                     a_times_s.py:36
-    AMX(14, x7); //  1904 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-    ADD(x16, x4, 416);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //  1861 ldx x3, [scratch+416]                        a_times_s.py:37
-    ADD(x5, x16, 16);
-    AMX(1, x5); //  1863 ldy y3, [scratch+432]                        a_times_s.py:36
-    MOVZ(x8, 0x1080, 0);
-    MOVK(x8, 0x760, 16);
-    AMX(9, x8); //  1908 extrv x[128] = z[0::2, 27]                   a_times_s.py:37
-    MOVZ(x6, 0x1480, 0);
-    MOVK(x6, 0x740, 16);
-    AMX(9, x6); //  1909 extrv y[128] = z[0::2, 26]                   a_times_s.py:36
-    AMX(14, x10); //  1910 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-    ADD(x9, x4, 384);
-    MOVK(x9, 0x6100, 48);
-    AMX(0, x9); //  1865 ldx x1,x5, [scratch+384]                     a_times_s.py:37
-    MOVZ(x13, 0x1100, 0);
-    MOVK(x13, 0x7a0, 16);
-    AMX(9, x13); //  1914 extrv x[256] = z[0::2, 29]                   a_times_s.py:37
-    ADD(x15, x4, 464);
-    MOVK(x15, 0x500, 48);
-    AMX(1, x15); //  1869 ldy y5, [scratch+464]                        a_times_s.py:36
-    MOVZ(x11, 0x1500, 0);
-    MOVK(x11, 0x780, 16);
-    AMX(9, x11); //  1915 extrv y[256] = z[0::2, 28]                   a_times_s.py:36
-    ADD(x14, x4, 480);
-    MOVK(x14, 0x700, 48);
-    MOVZ(x16, 0x2040, 0);
-    MOVK(x16, 0x37, 16);
-    MOVK(x16, 0x1000, 48);
-    ADD_REGISTER(x7, x1, x16);
-    MOVZ(x5, 0xfc00, 0);
-    MSUB(x7, x12, x5, x7);
-    MOVZ(x8, 0x4190, 0);
-    MOVK(x8, 0x16, 16);
-    MOVZ(x6, 0x4010, 0);
-    MOVK(x6, 0x10, 16);
-    MOVZ(x10, 0x4090, 0);
-    MOVK(x10, 0x12, 16);
-    MOVZ(x9, 0x29, 0);
-    do { // for i1 < 41
-      AMX(14, x8); //  1916 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-      MOVZ(x13, 0x1180, 0);
-      MOVK(x13, 0x7e0, 16);
-      AMX(9, x13); //  1920 extrv x[384] = z[0::2, 31]                   a_times_s.py:37
-      AMX(0, x14); //  1871 ldx x7, [scratch+512*i1+480]                 a_times_s.py:37
-      MOVZ(x15, 0x1580, 0);
-      MOVK(x15, 0x7c0, 16);
-      AMX(9, x15); //  1921 extrv y[384] = z[0::2, 30]                   a_times_s.py:36
-      ADD(x11, x14, 16);
-      AMX(1, x11); //  1873 ldy y7, [scratch+512*i1+496]                 a_times_s.py:36
-      AMX(4, x7); //  1922 ldz z16, [a+64512*i0+64*i1+64]               a_times_s.py:34
-      ADD(x16, x7, 2688);
-      MOVK(x16, 0x1200, 48);
-      AMX(4, x16); //  1923 ldz z18, [a+64512*i0+64*i1+2752]             a_times_s.py:34
-      ADD(x5, x16, 2688);
-      MOVK(x5, 0x1400, 48);
-      AMX(4, x5); //  1924 ldz z20, [a+64512*i0+64*i1+5440]             a_times_s.py:34
-      ADD(x13, x5, 2688);
-      MOVK(x13, 0x1600, 48);
-      AMX(4, x13); //  1925 ldz z22, [a+64512*i0+64*i1+8128]             a_times_s.py:34
-      ADD(x15, x13, 2688);
-      MOVK(x15, 0x1800, 48);
-      AMX(4, x15); //  1926 ldz z24, [a+64512*i0+64*i1+10816]            a_times_s.py:34
-      ADD(x11, x15, 2688);
-      MOVK(x11, 0x1a00, 48);
-      AMX(4, x11); //  1927 ldz z26, [a+64512*i0+64*i1+13504]            a_times_s.py:34
-      ADD(x16, x11, 2688);
-      MOVK(x16, 0x1c00, 48);
-      AMX(4, x16); //  1928 ldz z28, [a+64512*i0+64*i1+16192]            a_times_s.py:34
-      ADD(x5, x16, 2688);
-      MOVK(x5, 0x1e00, 48);
-      AMX(4, x5); //  1929 ldz z30, [a+64512*i0+64*i1+18880]            a_times_s.py:34
-      ADD(x13, x5, 2688);
-      MOVK(x13, 0x2000, 48);
-      AMX(4, x13); //  1930 ldz z32, [a+64512*i0+64*i1+21568]            a_times_s.py:34
-      ADD(x15, x13, 2688);
-      MOVK(x15, 0x2200, 48);
-      AMX(4, x15); //  1931 ldz z34, [a+64512*i0+64*i1+24256]            a_times_s.py:34
-      ADD(x11, x15, 2688);
-      MOVK(x11, 0x2400, 48);
-      AMX(4, x11); //  1932 ldz z36, [a+64512*i0+64*i1+26944]            a_times_s.py:34
-      ADD(x16, x11, 2688);
-      MOVK(x16, 0x2600, 48);
-      AMX(4, x16); //  1933 ldz z38, [a+64512*i0+64*i1+29632]            a_times_s.py:34
-      ADD(x5, x16, 2688);
-      MOVK(x5, 0x2800, 48);
-      AMX(4, x5); //  1934 ldz z40, [a+64512*i0+64*i1+32320]            a_times_s.py:34
-      ADD(x13, x5, 2688);
-      MOVK(x13, 0x2a00, 48);
-      AMX(4, x13); //  1935 ldz z42, [a+64512*i0+64*i1+35008]            a_times_s.py:34
-      ADD(x15, x13, 2688);
-      MOVK(x15, 0x2c00, 48);
-      AMX(4, x15); //  1936 ldz z44, [a+64512*i0+64*i1+37696]            a_times_s.py:34
-      ADD(x11, x15, 2688);
-      MOVK(x11, 0x2e00, 48);
-      AMX(4, x11); //  1937 ldz z46, [a+64512*i0+64*i1+40384]            a_times_s.py:34
-      ADD(x16, x11, 2688);
-      MOVK(x16, 0x3000, 48);
-      AMX(4, x16); //  1938 ldz z48, [a+64512*i0+64*i1+43072]            a_times_s.py:34
-      ADD(x5, x16, 2688);
-      MOVK(x5, 0x3200, 48);
-      AMX(4, x5); //  1939 ldz z50, [a+64512*i0+64*i1+45760]            a_times_s.py:34
-      ADD(x13, x5, 2688);
-      MOVK(x13, 0x3400, 48);
-      AMX(4, x13); //  1940 ldz z52, [a+64512*i0+64*i1+48448]            a_times_s.py:34
-      ADD(x15, x13, 2688);
-      MOVK(x15, 0x3600, 48);
-      AMX(4, x15); //  1941 ldz z54, [a+64512*i0+64*i1+51136]            a_times_s.py:34
-      ADD(x11, x15, 2688);
-      MOVK(x11, 0x3800, 48);
-      AMX(4, x11); //  1942 ldz z56, [a+64512*i0+64*i1+53824]            a_times_s.py:34
-      ADD(x16, x11, 2688);
-      MOVK(x16, 0x3a00, 48);
-      AMX(4, x16); //  1943 ldz z58, [a+64512*i0+64*i1+56512]            a_times_s.py:34
-      AMX(14, x6); //  1944 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-      ADD(x5, x16, 2688);
-      MOVK(x5, 0x3c00, 48);
-      AMX(4, x5); //  1948 ldz z60, [a+64512*i0+64*i1+59200]            a_times_s.py:34
-      ADD(x13, x5, 2688);
-      MOVK(x13, 0x3e00, 48);
-      AMX(4, x13); //  1949 ldz z62, [a+64512*i0+64*i1+61888]            a_times_s.py:34
-      AMX(14, x10); //  1950 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-      ADD(x15, x14, 48);
-      MOVK(x15, 0x100, 48);
-      AMX(1, x15); //  1905 ldy y1, [scratch+512*i1+528]                 a_times_s.py:36
-      MOVZ(x11, 0x1000, 0);
-      MOVK(x11, 0x420, 16);
-      AMX(9, x11); //  1954 extrv x[0] = z[0::2, 1]                      a_times_s.py:37
-      MOVZ(x16, 0x1400, 0);
-      MOVK(x16, 0x400, 16);
-      AMX(9, x16); //  1955 extrv y[0] = z[0::2, 0]                      a_times_s.py:36
-      MOVZ(x5, 0x4110, 0);
-      MOVK(x5, 0x14, 16);
-      AMX(14, x5); //  1956 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-      ADD(x13, x14, 32);
-      MOVK(x13, 0x6100, 48);
-      AMX(0, x13); //  1911 ldx x1,x5, [scratch+512*i1+512]              a_times_s.py:37
-      MOVZ(x15, 0x1080, 0);
-      MOVK(x15, 0x460, 16);
-      AMX(9, x15); //  1960 extrv x[128] = z[0::2, 3]                    a_times_s.py:37
-      ADD(x11, x14, 64);
-      MOVK(x11, 0x300, 48);
-      AMX(0, x11); //  1915 ldx x3, [scratch+512*i1+544]                 a_times_s.py:37
-      MOVZ(x16, 0x1480, 0);
-      MOVK(x16, 0x440, 16);
-      AMX(9, x16); //  1961 extrv y[128] = z[0::2, 2]                    a_times_s.py:36
-      ADD(x13, x11, 16);
-      AMX(1, x13); //  1917 ldy y3, [scratch+512*i1+560]                 a_times_s.py:36
-      AMX(14, x8); //  1962 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-      MOVZ(x15, 0x1100, 0);
-      MOVK(x15, 0x4a0, 16);
-      AMX(9, x15); //  1966 extrv x[256] = z[0::2, 5]                    a_times_s.py:37
-      MOVZ(x11, 0x1500, 0);
-      MOVK(x11, 0x480, 16);
-      AMX(9, x11); //  1967 extrv y[256] = z[0::2, 4]                    a_times_s.py:36
-      ADD(x16, x14, 112);
-      MOVK(x16, 0x500, 48);
-      AMX(1, x16); //  1922 ldy y5, [scratch+512*i1+592]                 a_times_s.py:36
-      MOVZ(x13, 0x1180, 0);
-      MOVK(x13, 0x4e0, 16);
-      AMX(9, x13); //  1968 extrv x[384] = z[0::2, 7]                    a_times_s.py:37
-      ADD(x15, x14, 128);
-      AMX(0, x15); //  1924 ldx x7, [scratch+512*i1+608]                 a_times_s.py:37
-      MOVZ(x11, 0x1580, 0);
-      MOVK(x11, 0x4c0, 16);
-      AMX(9, x11); //  1969 extrv y[384] = z[0::2, 6]                    a_times_s.py:36
-      ADD(x16, x14, 144);
-      AMX(1, x16); //  1926 ldy y7, [scratch+512*i1+624]                 a_times_s.py:36
-      AMX(14, x6); //  1970 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-      MOVZ(x13, 0x1000, 0);
-      MOVK(x13, 0x520, 16);
-      AMX(9, x13); //  1974 extrv x[0] = z[0::2, 9]                      a_times_s.py:37
-      MOVZ(x15, 0x1400, 0);
-      MOVK(x15, 0x500, 16);
-      AMX(9, x15); //  1975 extrv y[0] = z[0::2, 8]                      a_times_s.py:36
-      ADD(x11, x14, 176);
-      MOVK(x11, 0x100, 48);
-      AMX(1, x11); //  1928 ldy y1, [scratch+512*i1+656]                 a_times_s.py:36
-      AMX(14, x10); //  1976 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-      MOVZ(x16, 0x1080, 0);
-      MOVK(x16, 0x560, 16);
-      AMX(9, x16); //  1980 extrv x[128] = z[0::2, 11]                   a_times_s.py:37
-      ADD(x13, x14, 192);
-      MOVK(x13, 0x300, 48);
-      AMX(0, x13); //  1930 ldx x3, [scratch+512*i1+672]                 a_times_s.py:37
-      MOVZ(x15, 0x1480, 0);
-      MOVK(x15, 0x540, 16);
-      AMX(9, x15); //  1981 extrv y[128] = z[0::2, 10]                   a_times_s.py:36
-      ADD(x11, x13, 16);
-      AMX(1, x11); //  1932 ldy y3, [scratch+512*i1+688]                 a_times_s.py:36
-      AMX(14, x5); //  1982 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-      ADD(x16, x14, 160);
-      MOVK(x16, 0x6100, 48);
-      AMX(0, x16); //  1934 ldx x1,x5, [scratch+512*i1+640]              a_times_s.py:37
-      MOVZ(x13, 0x1100, 0);
-      MOVK(x13, 0x5a0, 16);
-      AMX(9, x13); //  1986 extrv x[256] = z[0::2, 13]                   a_times_s.py:37
-      MOVZ(x15, 0x1500, 0);
-      MOVK(x15, 0x580, 16);
-      AMX(9, x15); //  1987 extrv y[256] = z[0::2, 12]                   a_times_s.py:36
-      ADD(x11, x14, 240);
-      MOVK(x11, 0x500, 48);
-      AMX(1, x11); //  1938 ldy y5, [scratch+512*i1+720]                 a_times_s.py:36
-      AMX(14, x8); //  1988 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-      MOVZ(x16, 0x1180, 0);
-      MOVK(x16, 0x5e0, 16);
-      AMX(9, x16); //  1992 extrv x[384] = z[0::2, 15]                   a_times_s.py:37
-      ADD(x13, x14, 256);
-      AMX(0, x13); //  1940 ldx x7, [scratch+512*i1+736]                 a_times_s.py:37
-      MOVZ(x15, 0x1580, 0);
-      MOVK(x15, 0x5c0, 16);
-      AMX(9, x15); //  1993 extrv y[384] = z[0::2, 14]                   a_times_s.py:36
-      ADD(x11, x14, 272);
-      AMX(1, x11); //  1942 ldy y7, [scratch+512*i1+752]                 a_times_s.py:36
-      AMX(14, x6); //  1994 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-      MOVZ(x16, 0x1000, 0);
-      MOVK(x16, 0x620, 16);
-      AMX(9, x16); //  1998 extrv x[0] = z[0::2, 17]                     a_times_s.py:37
-      MOVZ(x13, 0x1400, 0);
-      MOVK(x13, 0x600, 16);
-      AMX(9, x13); //  1999 extrv y[0] = z[0::2, 16]                     a_times_s.py:36
-      ADD(x15, x14, 304);
-      MOVK(x15, 0x100, 48);
-      AMX(1, x15); //  1944 ldy y1, [scratch+512*i1+784]                 a_times_s.py:36
-      AMX(14, x10); //  2000 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-      MOVZ(x11, 0x1080, 0);
-      MOVK(x11, 0x660, 16);
-      AMX(9, x11); //  2004 extrv x[128] = z[0::2, 19]                   a_times_s.py:37
-      ADD(x16, x14, 320);
-      MOVK(x16, 0x300, 48);
-      AMX(0, x16); //  1946 ldx x3, [scratch+512*i1+800]                 a_times_s.py:37
-      MOVZ(x13, 0x1480, 0);
-      MOVK(x13, 0x640, 16);
-      AMX(9, x13); //  2005 extrv y[128] = z[0::2, 18]                   a_times_s.py:36
-      ADD(x15, x16, 16);
-      AMX(1, x15); //  1948 ldy y3, [scratch+512*i1+816]                 a_times_s.py:36
-      AMX(14, x5); //  2006 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-      ADD(x11, x14, 288);
-      MOVK(x11, 0x6100, 48);
-      AMX(0, x11); //  1950 ldx x1,x5, [scratch+512*i1+768]              a_times_s.py:37
-      MOVZ(x16, 0x1100, 0);
-      MOVK(x16, 0x6a0, 16);
-      AMX(9, x16); //  2010 extrv x[256] = z[0::2, 21]                   a_times_s.py:37
-      MOVZ(x13, 0x1500, 0);
-      MOVK(x13, 0x680, 16);
-      AMX(9, x13); //  2011 extrv y[256] = z[0::2, 20]                   a_times_s.py:36
-      ADD(x15, x14, 368);
-      MOVK(x15, 0x500, 48);
-      AMX(1, x15); //  1954 ldy y5, [scratch+512*i1+848]                 a_times_s.py:36
-      AMX(14, x8); //  2012 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-      MOVZ(x11, 0x1180, 0);
-      MOVK(x11, 0x6e0, 16);
-      AMX(9, x11); //  2016 extrv x[384] = z[0::2, 23]                   a_times_s.py:37
-      ADD(x16, x14, 384);
-      AMX(0, x16); //  1956 ldx x7, [scratch+512*i1+864]                 a_times_s.py:37
-      MOVZ(x13, 0x1580, 0);
-      MOVK(x13, 0x6c0, 16);
-      AMX(9, x13); //  2017 extrv y[384] = z[0::2, 22]                   a_times_s.py:36
-      ADD(x15, x14, 400);
-      AMX(1, x15); //  1958 ldy y7, [scratch+512*i1+880]                 a_times_s.py:36
-      AMX(14, x6); //  2018 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-      MOVZ(x11, 0x1000, 0);
-      MOVK(x11, 0x720, 16);
-      AMX(9, x11); //  2022 extrv x[0] = z[0::2, 25]                     a_times_s.py:37
-      MOVZ(x16, 0x1400, 0);
-      MOVK(x16, 0x700, 16);
-      AMX(9, x16); //  2023 extrv y[0] = z[0::2, 24]                     a_times_s.py:36
-      ADD(x13, x14, 432);
-      MOVK(x13, 0x100, 48);
-      AMX(1, x13); //  1960 ldy y1, [scratch+512*i1+912]                 a_times_s.py:36
-      AMX(14, x10); //  2024 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-      MOVZ(x15, 0x1080, 0);
-      MOVK(x15, 0x760, 16);
-      AMX(9, x15); //  2028 extrv x[128] = z[0::2, 27]                   a_times_s.py:37
-      ADD(x11, x14, 448);
-      MOVK(x11, 0x300, 48);
-      AMX(0, x11); //  1962 ldx x3, [scratch+512*i1+928]                 a_times_s.py:37
-      MOVZ(x16, 0x1480, 0);
-      MOVK(x16, 0x740, 16);
-      AMX(9, x16); //  2029 extrv y[128] = z[0::2, 26]                   a_times_s.py:36
-      ADD(x13, x11, 16);
-      AMX(1, x13); //  1964 ldy y3, [scratch+512*i1+944]                 a_times_s.py:36
-      AMX(14, x5); //  2030 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-      ADD(x15, x14, 416);
-      MOVK(x15, 0x6100, 48);
-      AMX(0, x15); //  1967 ldx x1,x5, [scratch+512*i1+896]              a_times_s.py:37
-      MOVZ(x11, 0x1100, 0);
-      MOVK(x11, 0x7a0, 16);
-      AMX(9, x11); //  2034 extrv x[256] = z[0::2, 29]                   a_times_s.py:37
-      MOVZ(x16, 0x1500, 0);
-      MOVK(x16, 0x780, 16);
-      AMX(9, x16); //  2035 extrv y[256] = z[0::2, 28]                   a_times_s.py:36
-      ADD(x13, x14, 496);
-      MOVK(x13, 0x500, 48);
-      AMX(1, x13); //  1971 ldy y5, [scratch+512*i1+976]                 a_times_s.py:36
-      ADD(x14, x14, 512);
-      ADD(x7, x7, 64);
-    } while (AGAIN(x9));
-    AMX(14, x8); //  6836 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-    ADD(x9, x4, 992);
-    ADD(x9, x9, 20480);
-    MOVK(x9, 0x700, 48);
-    AMX(0, x9); //  6773 ldx x7, [scratch+21472]                      a_times_s.py:37
-    ADD(x14, x9, 16);
-    AMX(1, x14); //  6775 ldy y7, [scratch+21488]                      a_times_s.py:36
-    MOVZ(x7, 0x1180, 0);
-    MOVK(x7, 0x7e0, 16);
-    AMX(9, x7); //  6840 extrv x[384] = z[0::2, 31]                   a_times_s.py:37
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x7c0, 16);
-    AMX(9, x15); //  6841 extrv y[384] = z[0::2, 30]                   a_times_s.py:36
-    AMX(14, x6); //  6842 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-    AMX(14, x10); //  6846 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-    AMX(14, x5); //  6850 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-    AMX(14, x8); //  6855 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-    MOVZ(x11, 0x1000, 0);
-    MOVK(x11, 0x730, 16);
-    AMX(9, x11); //  6864 extrv x[0] = z[1::2, 25]                     a_times_s.py:39
-    MOVZ(x16, 0x1040, 0);
-    MOVK(x16, 0x750, 16);
-    AMX(9, x16); //  6865 extrv x[64] = z[1::2, 26]                    a_times_s.py:39
-    MOVZ(x13, 0x1080, 0);
-    MOVK(x13, 0x770, 16);
-    AMX(9, x13); //  6866 extrv x[128] = z[1::2, 27]                   a_times_s.py:39
-    MOVZ(x9, 0x1400, 0);
-    MOVK(x9, 0x790, 16);
-    AMX(9, x9); //  6867 extrv y[0] = z[1::2, 28]                     a_times_s.py:39
-    MOVZ(x14, 0x1440, 0);
-    MOVK(x14, 0x7b0, 16);
-    AMX(9, x14); //  6868 extrv y[64] = z[1::2, 29]                    a_times_s.py:39
-    MOVZ(x7, 0x1480, 0);
-    MOVK(x7, 0x7d0, 16);
-    AMX(9, x7); //  6869 extrv y[128] = z[1::2, 30]                   a_times_s.py:39
-    MOVZ(x15, 0x14c0, 0);
-    MOVK(x15, 0x7f0, 16);
-    AMX(9, x15); //  6870 extrv y[192] = z[1::2, 31]                   a_times_s.py:39
-    MOVZ(x6, 0x10c0, 0);
-    MOVK(x6, 0x710, 16);
-    AMX(9, x6); //  6871 extrv x[192] = z[1::2, 24]                   a_times_s.py:39
-    MOVZ(x10, 0x330, 16);
-    MOVK(x10, 0x5, 32);
-    MOVK(x10, 0x1, 48);
-    AMX(18, x10); //  6878 vecint z[51] += x[0] + 0                     a_times_s.py:39
-    ADD(x5, x10, 2162688);
-    AMX(18, x5); //  6879 vecint z[53] += x[64] + 0                    a_times_s.py:39
-    ADD(x8, x10, 4325376);
-    AMX(18, x8); //  6880 vecint z[55] += x[128] + 0                   a_times_s.py:39
-    MOVK(x10, 0x390, 16);
-    MOVK(x10, 0x4, 32);
-    AMX(18, x10); //  6881 vecint z[57] += 0 + y[0]                     a_times_s.py:39
-    ADD(x11, x10, 64);
-    ADD(x11, x11, 2097152);
-    AMX(18, x11); //  6882 vecint z[59] += 0 + y[64]                    a_times_s.py:39
-    ADD(x16, x10, 128);
-    ADD(x16, x16, 4194304);
-    AMX(18, x16); //  6883 vecint z[61] += 0 + y[128]                   a_times_s.py:39
-    ADD(x13, x10, 192);
-    ADD(x13, x13, 6291456);
-    AMX(18, x13); //  6884 vecint z[63] += 0 + y[192]                   a_times_s.py:39
-    ADD(x9, x5, -4063232);
-    AMX(18, x9); //  6885 vecint z[49] += x[192] + 0                   a_times_s.py:39
-    MOVZ(x7, 0x69c0, 0);
-    MOVK(x7, 0x3300, 48);
-    ADD_REGISTER(x14, x4, x7);
-    MOVZ(x15, 0x30, 0);
-    MSUB(x14, x12, x15, x14);
-    AMX(5, x14); //  6887 stz z51, [scratch+48*i0+24384]               a_times_s.py:48
-    ADD(x6, x14, 2752);
-    MOVK(x6, 0x3500, 48);
-    AMX(5, x6); //  6888 stz z53, [scratch+48*i0+27136]               a_times_s.py:48
-    ADD(x5, x6, 2752);
-    MOVK(x5, 0x3700, 48);
-    AMX(5, x5); //  6889 stz z55, [scratch+48*i0+29888]               a_times_s.py:48
-    ADD(x8, x5, 2752);
-    MOVK(x8, 0x3900, 48);
-    AMX(5, x8); //  6890 stz z57, [scratch+48*i0+32640]               a_times_s.py:48
-    ADD(x10, x8, 2752);
-    MOVK(x10, 0x3b00, 48);
-    AMX(5, x10); //  6891 stz z59, [scratch+48*i0+35392]               a_times_s.py:48
-    ADD(x11, x10, 2752);
-    MOVK(x11, 0x3d00, 48);
-    AMX(5, x11); //  6892 stz z61, [scratch+48*i0+38144]               a_times_s.py:48
-    ADD(x16, x11, 2752);
-    MOVK(x16, 0x3f00, 48);
-    AMX(5, x16); //  6893 stz z63, [scratch+48*i0+40896]               a_times_s.py:48
-    ADD(x13, x14, -2752);
-    MOVK(x13, 0x3100, 48);
-    AMX(5, x13); //  6894 stz z49, [scratch+48*i0+21632]               a_times_s.py:48
-  } while (AGAIN(x12));
-  ADD(x12, x4, 1152);
-  ADD(x12, x12, 20480);
-  AMX(4, x12); // 285319 ldz z0, [scratch+21632]                      layout.py:33
-  ADD(x9, x12, 2752);
+  AMX(9, x7); //    46 extrv y[192] = z[0::2, 28]                   layout.py:36
+  ADD(x8, x6, 2688);
+  MOVK(x8, 0x1900, 48);
+  AMX(4, x8); //    44 ldz z25, [s_t+10818]                         layout.py:34
+  ADD(x9, x8, 2688);
+  MOVK(x9, 0x1b00, 48);
+  AMX(4, x9); //    45 ldz z27, [s_t+13506]                         layout.py:34
+  ADD(x10, x9, 2688);
+  MOVK(x10, 0x1d00, 48);
+  AMX(4, x10); //    46 ldz z29, [s_t+16194]                         layout.py:34
+  ADD(x11, x10, 2688);
+  MOVK(x11, 0x1f00, 48);
+  AMX(4, x11); //    47 ldz z31, [s_t+18882]                         layout.py:34
+  ADD(x12, x2, 68);
+  MOVK(x12, 0x2100, 48);
+  AMX(4, x12); //    48 ldz z33, [s_t+68]                            layout.py:34
+  ADD(x13, x2, 2756);
+  MOVK(x13, 0x2300, 48);
+  AMX(4, x13); //    49 ldz z35, [s_t+2756]                          layout.py:34
+  ADD(x14, x13, 2688);
+  MOVK(x14, 0x2500, 48);
+  AMX(4, x14); //    50 ldz z37, [s_t+5444]                          layout.py:34
+  ADD(x15, x14, 2688);
+  MOVK(x15, 0x2700, 48);
+  AMX(4, x15); //    51 ldz z39, [s_t+8132]                          layout.py:34
+  ADD(x16, x6, 2690);
+  MOVK(x16, 0x2900, 48);
+  AMX(4, x16); //    52 ldz z41, [s_t+10820]                         layout.py:34
+  ADD(x5, x8, 2690);
+  MOVK(x5, 0x2b00, 48);
+  AMX(4, x5); //    53 ldz z43, [s_t+13508]                         layout.py:34
+  ADD(x6, x5, 2688);
+  MOVK(x6, 0x2d00, 48);
+  AMX(4, x6); //    54 ldz z45, [s_t+16196]                         layout.py:34
+  ADD(x7, x4, 0);
+  MOVK(x7, 0x4000, 48);
+  AMX(2, x7); //    57 stx x0,x1, [scratch]                         layout.py:36
+  ADD(x8, x6, 2688);
+  MOVK(x8, 0x2f00, 48);
+  AMX(4, x8); //    55 ldz z47, [s_t+18884]                         layout.py:34
+  ADD(x9, x2, 70);
+  MOVK(x9, 0x3100, 48);
+  AMX(4, x9); //    56 ldz z49, [s_t+70]                            layout.py:34
+  ADD(x10, x4, 128);
+  MOVK(x10, 0x4200, 48);
+  AMX(2, x10); //    59 stx x2,x3, [scratch+128]                     layout.py:36
+  ADD(x11, x2, 2758);
+  MOVK(x11, 0x3300, 48);
+  AMX(4, x11); //    57 ldz z51, [s_t+2758]                          layout.py:34
+  ADD(x12, x11, 2688);
+  MOVK(x12, 0x3500, 48);
+  AMX(4, x12); //    58 ldz z53, [s_t+5446]                          layout.py:34
+  ADD(x13, x7, 256);
+  AMX(3, x13); //    61 sty y0,y1, [scratch+256]                     layout.py:36
+  ADD(x14, x12, 2688);
+  MOVK(x14, 0x3700, 48);
+  AMX(4, x14); //    59 ldz z55, [s_t+8134]                          layout.py:34
+  ADD(x15, x14, 2688);
+  MOVK(x15, 0x3900, 48);
+  AMX(4, x15); //    60 ldz z57, [s_t+10822]                         layout.py:34
+  ADD(x16, x10, 256);
+  AMX(3, x16); //    63 sty y2,y3, [scratch+384]                     layout.py:36
+  ADD(x5, x15, 2688);
+  MOVK(x5, 0x3b00, 48);
+  AMX(4, x5); //    61 ldz z59, [s_t+13510]                         layout.py:34
+  ADD(x6, x5, 2688);
+  MOVK(x6, 0x3d00, 48);
+  AMX(4, x6); //    62 ldz z61, [s_t+16198]                         layout.py:34
+  ADD(x7, x6, 2688);
+  MOVK(x7, 0x3f00, 48);
+  AMX(4, x7); //    63 ldz z63, [s_t+18886]                         layout.py:34
+  ADD(x8, x2, 128);
+  AMX(4, x8); //    64 ldz z0, [s_t+128]                            layout.py:34
+  ADD(x9, x2, 2816);
   MOVK(x9, 0x200, 48);
-  AMX(4, x9); // 285324 ldz z2, [scratch+24384]                      layout.py:33
-  ADD(x7, x9, 2752);
-  MOVK(x7, 0x400, 48);
-  AMX(4, x7); // 285325 ldz z4, [scratch+27136]                      layout.py:33
-  ADD(x15, x7, 2752);
-  MOVK(x15, 0x600, 48);
-  AMX(4, x15); // 285326 ldz z6, [scratch+29888]                      layout.py:33
-  ADD(x14, x15, 2752);
-  MOVK(x14, 0x800, 48);
-  AMX(4, x14); // 285327 ldz z8, [scratch+32640]                      layout.py:33
-  ADD(x6, x14, 2752);
-  MOVK(x6, 0xa00, 48);
-  AMX(4, x6); // 285328 ldz z10, [scratch+35392]                     layout.py:33
-  ADD(x5, x6, 2752);
-  MOVK(x5, 0xc00, 48);
-  AMX(4, x5); // 285337 ldz z12, [scratch+38144]                     layout.py:33
-  ADD(x8, x5, 2752);
-  MOVK(x8, 0xe00, 48);
-  AMX(4, x8); // 285338 ldz z14, [scratch+40896]                     layout.py:33
-  ADD(x10, x12, 2);
-  MOVK(x10, 0x1000, 48);
-  AMX(4, x10); // 285339 ldz z16, [scratch+21634]                     layout.py:33
-  ADD(x11, x12, 2754);
-  MOVK(x11, 0x1200, 48);
-  AMX(4, x11); // 285340 ldz z18, [scratch+24386]                     layout.py:33
-  ADD(x16, x9, 2754);
-  MOVK(x16, 0x1400, 48);
-  AMX(4, x16); // 285341 ldz z20, [scratch+27138]                     layout.py:33
-  ADD(x13, x7, 2754);
-  MOVK(x13, 0x1600, 48);
-  AMX(4, x13); // 285342 ldz z22, [scratch+29890]                     layout.py:33
-  ADD(x12, x13, 2752);
-  MOVK(x12, 0x1800, 48);
-  AMX(4, x12); // 285351 ldz z24, [scratch+32642]                     layout.py:33
-  ADD(x9, x12, 2752);
-  MOVK(x9, 0x1a00, 48);
-  AMX(4, x9); // 285352 ldz z26, [scratch+35394]                     layout.py:33
-  ADD(x7, x6, 2754);
-  MOVK(x7, 0x1c00, 48);
-  AMX(4, x7); // 285353 ldz z28, [scratch+38146]                     layout.py:33
-  ADD(x15, x5, 2754);
-  MOVK(x15, 0x1e00, 48);
-  AMX(4, x15); // 285354 ldz z30, [scratch+40898]                     layout.py:33
-  ADD(x14, x10, 2);
-  MOVK(x14, 0x2000, 48);
-  AMX(4, x14); // 285355 ldz z32, [scratch+21636]                     layout.py:33
-  ADD(x6, x10, 2754);
-  MOVK(x6, 0x2200, 48);
-  AMX(4, x6); // 285356 ldz z34, [scratch+24388]                     layout.py:33
-  ADD(x5, x11, 2754);
-  MOVK(x5, 0x2400, 48);
-  AMX(4, x5); // 285357 ldz z36, [scratch+27140]                     layout.py:33
-  ADD(x8, x5, 2752);
-  MOVK(x8, 0x2600, 48);
-  AMX(4, x8); // 285358 ldz z38, [scratch+29892]                     layout.py:33
-  ADD(x10, x8, 2752);
-  MOVK(x10, 0x2800, 48);
-  AMX(4, x10); // 285359 ldz z40, [scratch+32644]                     layout.py:33
-  ADD(x11, x10, 2752);
-  MOVK(x11, 0x2a00, 48);
-  AMX(4, x11); // 285360 ldz z42, [scratch+35396]                     layout.py:33
-  ADD(x16, x9, 2754);
-  MOVK(x16, 0x2c00, 48);
-  AMX(4, x16); // 285361 ldz z44, [scratch+38148]                     layout.py:33
-  ADD(x13, x7, 2754);
-  MOVK(x13, 0x2e00, 48);
-  AMX(4, x13); // 285362 ldz z46, [scratch+40900]                     layout.py:33
-  ADD(x12, x6, -2750);
-  MOVK(x12, 0x3000, 48);
-  AMX(4, x12); // 285363 ldz z48, [scratch+21638]                     layout.py:33
-  ADD(x9, x5, -2750);
-  MOVK(x9, 0x3200, 48);
-  AMX(4, x9); // 285364 ldz z50, [scratch+24390]                     layout.py:33
-  ADD(x7, x5, 2);
-  MOVK(x7, 0x3400, 48);
-  AMX(4, x7); // 285365 ldz z52, [scratch+27142]                     layout.py:33
-  ADD(x15, x5, 2754);
-  MOVK(x15, 0x3600, 48);
-  AMX(4, x15); // 285366 ldz z54, [scratch+29894]                     layout.py:33
-  ADD(x14, x8, 2754);
-  MOVK(x14, 0x3800, 48);
-  AMX(4, x14); // 285367 ldz z56, [scratch+32646]                     layout.py:33
-  ADD(x6, x10, 2754);
-  MOVK(x6, 0x3a00, 48);
-  AMX(4, x6); // 285368 ldz z58, [scratch+35398]                     layout.py:33
-  ADD(x5, x6, 2752);
-  MOVK(x5, 0x3c00, 48);
-  AMX(4, x5); // 285369 ldz z60, [scratch+38150]                     layout.py:33
-  ADD(x8, x5, 2752);
-  MOVK(x8, 0x3e00, 48);
-  AMX(4, x8); // 285370 ldz z62, [scratch+40902]                     layout.py:33
-  ADD(x10, x3, 0);
-  MOVK(x10, 0x100, 48);
-  AMX(4, x10); // 285371 ldz z1, [e]                                  layout.py:35
-  ADD(x11, x3, 64);
-  MOVK(x11, 0x1100, 48);
-  AMX(4, x11); // 285372 ldz z17, [e+64]                              layout.py:35
-  ADD(x16, x3, 128);
-  MOVK(x16, 0x2100, 48);
-  AMX(4, x16); // 285373 ldz z33, [e+128]                             layout.py:35
-  ADD(x13, x3, 192);
-  MOVK(x13, 0x300, 48);
-  AMX(4, x13); // 285374 ldz z3, [e+192]                              layout.py:35
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x400, 16);
-  AMX(9, x12); // 285375 extrv x[0] = z[0::2, 0]                      layout.py:35
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x480, 16);
-  AMX(9, x9); // 285376 extrv x[64] = z[0::2, 4]                     layout.py:35
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x500, 16);
-  AMX(9, x7); // 285377 extrv x[128] = z[0::2, 8]                    layout.py:35
+  AMX(4, x9); //    65 ldz z2, [s_t+2816]                           layout.py:34
+  ADD(x10, x9, 2688);
+  MOVK(x10, 0x400, 48);
+  AMX(4, x10); //    66 ldz z4, [s_t+5504]                           layout.py:34
+  ADD(x11, x2, 8192);
+  MOVK(x11, 0x600, 48);
+  AMX(4, x11); //    67 ldz z6, [s_t+8192]                           layout.py:34
+  ADD(x12, x11, 2688);
+  MOVK(x12, 0x800, 48);
+  AMX(4, x12); //    68 ldz z8, [s_t+10880]                          layout.py:34
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x410, 16);
+  AMX(9, x13); //    69 extrv x[256] = z[1::2, 0]                    layout.py:36
+  ADD(x14, x12, 2688);
+  MOVK(x14, 0xa00, 48);
+  AMX(4, x14); //    69 ldz z10, [s_t+13568]                         layout.py:34
+  MOVZ(x15, 0x1140, 0);
+  MOVK(x15, 0x490, 16);
+  AMX(9, x15); //    70 extrv x[320] = z[1::2, 4]                    layout.py:36
+  ADD(x16, x14, 2688);
+  MOVK(x16, 0xc00, 48);
+  AMX(4, x16); //    70 ldz z12, [s_t+16256]                         layout.py:34
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x510, 16);
+  AMX(9, x5); //    71 extrv x[384] = z[1::2, 8]                    layout.py:36
+  ADD(x6, x16, 2688);
+  MOVK(x6, 0xe00, 48);
+  AMX(4, x6); //    71 ldz z14, [s_t+18944]                         layout.py:34
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x590, 16);
+  AMX(9, x7); //    72 extrv x[448] = z[1::2, 12]                   layout.py:36
+  ADD(x8, x2, 130);
+  MOVK(x8, 0x1000, 48);
+  AMX(4, x8); //    72 ldz z16, [s_t+130]                           layout.py:34
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x610, 16);
+  AMX(9, x9); //    73 extrv y[256] = z[1::2, 16]                   layout.py:36
+  ADD(x10, x2, 2818);
+  MOVK(x10, 0x1200, 48);
+  AMX(4, x10); //    73 ldz z18, [s_t+2818]                          layout.py:34
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x690, 16);
+  AMX(9, x11); //    74 extrv y[320] = z[1::2, 20]                   layout.py:36
+  ADD(x12, x10, 2688);
+  MOVK(x12, 0x1400, 48);
+  AMX(4, x12); //    74 ldz z20, [s_t+5506]                          layout.py:34
+  MOVZ(x13, 0x1580, 0);
+  MOVK(x13, 0x710, 16);
+  AMX(9, x13); //    75 extrv y[384] = z[1::2, 24]                   layout.py:36
+  ADD(x14, x12, 2688);
+  MOVK(x14, 0x1600, 48);
+  AMX(4, x14); //    75 ldz z22, [s_t+8194]                          layout.py:34
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x790, 16);
+  AMX(9, x15); //    76 extrv y[448] = z[1::2, 28]                   layout.py:36
+  ADD(x16, x14, 2688);
+  MOVK(x16, 0x1800, 48);
+  AMX(4, x16); //    76 ldz z24, [s_t+10882]                         layout.py:34
+  ADD(x5, x16, 2688);
+  MOVK(x5, 0x1a00, 48);
+  AMX(4, x5); //    77 ldz z26, [s_t+13570]                         layout.py:34
+  ADD(x6, x5, 2688);
+  MOVK(x6, 0x1c00, 48);
+  AMX(4, x6); //    78 ldz z28, [s_t+16258]                         layout.py:34
+  ADD(x7, x6, 2688);
+  MOVK(x7, 0x1e00, 48);
+  AMX(4, x7); //    79 ldz z30, [s_t+18946]                         layout.py:34
+  ADD(x8, x2, 132);
+  MOVK(x8, 0x2000, 48);
+  AMX(4, x8); //    80 ldz z32, [s_t+132]                           layout.py:34
+  ADD(x9, x2, 2820);
+  MOVK(x9, 0x2200, 48);
+  AMX(4, x9); //    81 ldz z34, [s_t+2820]                          layout.py:34
+  ADD(x10, x9, 2688);
+  MOVK(x10, 0x2400, 48);
+  AMX(4, x10); //    82 ldz z36, [s_t+5508]                          layout.py:34
+  ADD(x11, x10, 2688);
+  MOVK(x11, 0x2600, 48);
+  AMX(4, x11); //    83 ldz z38, [s_t+8196]                          layout.py:34
+  ADD(x12, x11, 2688);
+  MOVK(x12, 0x2800, 48);
+  AMX(4, x12); //    84 ldz z40, [s_t+10884]                         layout.py:34
+  ADD(x13, x12, 2688);
+  MOVK(x13, 0x2a00, 48);
+  AMX(4, x13); //    85 ldz z42, [s_t+13572]                         layout.py:34
+  ADD(x14, x5, 2690);
+  MOVK(x14, 0x2c00, 48);
+  AMX(4, x14); //    86 ldz z44, [s_t+16260]                         layout.py:34
+  ADD(x15, x4, 512);
+  MOVK(x15, 0x4400, 48);
+  AMX(2, x15); //    87 stx x4,x5, [scratch+512]                     layout.py:36
+  ADD(x16, x6, 2690);
+  MOVK(x16, 0x2e00, 48);
+  AMX(4, x16); //    87 ldz z46, [s_t+18948]                         layout.py:34
+  ADD(x5, x2, 134);
+  MOVK(x5, 0x3000, 48);
+  AMX(4, x5); //    88 ldz z48, [s_t+134]                           layout.py:34
+  ADD(x6, x4, 640);
+  MOVK(x6, 0x4600, 48);
+  AMX(2, x6); //    89 stx x6,x7, [scratch+640]                     layout.py:36
+  ADD(x7, x2, 2822);
+  MOVK(x7, 0x3200, 48);
+  AMX(4, x7); //    89 ldz z50, [s_t+2822]                          layout.py:34
+  ADD(x8, x7, 2688);
+  MOVK(x8, 0x3400, 48);
+  AMX(4, x8); //    90 ldz z52, [s_t+5510]                          layout.py:34
+  ADD(x9, x15, 256);
+  AMX(3, x9); //    91 sty y4,y5, [scratch+768]                     layout.py:36
+  ADD(x10, x8, 2688);
+  MOVK(x10, 0x3600, 48);
+  AMX(4, x10); //    91 ldz z54, [s_t+8198]                          layout.py:34
+  ADD(x11, x10, 2688);
+  MOVK(x11, 0x3800, 48);
+  AMX(4, x11); //    92 ldz z56, [s_t+10886]                         layout.py:34
+  ADD(x12, x6, 256);
+  AMX(3, x12); //    93 sty y6,y7, [scratch+896]                     layout.py:36
+  ADD(x13, x11, 2688);
+  MOVK(x13, 0x3a00, 48);
+  AMX(4, x13); //    93 ldz z58, [s_t+13574]                         layout.py:34
+  ADD(x14, x13, 2688);
+  MOVK(x14, 0x3c00, 48);
+  AMX(4, x14); //    94 ldz z60, [s_t+16262]                         layout.py:34
+  ADD(x15, x14, 2688);
+  MOVK(x15, 0x3e00, 48);
+  AMX(4, x15); //    95 ldz z62, [s_t+18950]                         layout.py:34
+  ADD(x16, x2, 192);
+  MOVK(x16, 0x100, 48);
+  AMX(4, x16); //    96 ldz z1, [s_t+192]                            layout.py:34
+  ADD(x5, x2, 2880);
+  MOVK(x5, 0x300, 48);
+  AMX(4, x5); //    97 ldz z3, [s_t+2880]                           layout.py:34
+  ADD(x6, x5, 2688);
+  MOVK(x6, 0x500, 48);
+  AMX(4, x6); //    98 ldz z5, [s_t+5568]                           layout.py:34
+  ADD(x7, x6, 2688);
+  MOVK(x7, 0x700, 48);
+  AMX(4, x7); //    99 ldz z7, [s_t+8256]                           layout.py:34
+  ADD(x8, x7, 2688);
+  MOVK(x8, 0x900, 48);
+  AMX(4, x8); //   100 ldz z9, [s_t+10944]                          layout.py:34
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x400, 16);
+  AMX(9, x9); //   101 extrv x[0] = z[0::2, 0]                      layout.py:36
+  ADD(x10, x8, 2688);
+  MOVK(x10, 0xb00, 48);
+  AMX(4, x10); //   101 ldz z11, [s_t+13632]                         layout.py:34
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x480, 16);
+  AMX(9, x11); //   102 extrv x[64] = z[0::2, 4]                     layout.py:36
+  ADD(x12, x10, 2688);
+  MOVK(x12, 0xd00, 48);
+  AMX(4, x12); //   102 ldz z13, [s_t+16320]                         layout.py:34
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x500, 16);
+  AMX(9, x13); //   103 extrv x[128] = z[0::2, 8]                    layout.py:36
+  ADD(x14, x12, 2688);
+  MOVK(x14, 0xf00, 48);
+  AMX(4, x14); //   103 ldz z15, [s_t+19008]                         layout.py:34
   MOVZ(x15, 0x10c0, 0);
   MOVK(x15, 0x580, 16);
-  AMX(9, x15); // 285378 extrv x[192] = z[0::2, 12]                   layout.py:35
-  ADD(x14, x3, 256);
-  MOVK(x14, 0x1300, 48);
-  AMX(4, x14); // 285379 ldz z19, [e+256]                             layout.py:35
-  ADD(x6, x3, 320);
-  MOVK(x6, 0x2300, 48);
-  AMX(4, x6); // 285380 ldz z35, [e+320]                             layout.py:35
-  ADD(x5, x3, 384);
-  MOVK(x5, 0x500, 48);
-  AMX(4, x5); // 285381 ldz z5, [e+384]                              layout.py:35
-  ADD(x8, x3, 448);
+  AMX(9, x15); //   104 extrv x[192] = z[0::2, 12]                   layout.py:36
+  ADD(x16, x2, 194);
+  MOVK(x16, 0x1100, 48);
+  AMX(4, x16); //   104 ldz z17, [s_t+194]                           layout.py:34
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x600, 16);
+  AMX(9, x5); //   105 extrv y[0] = z[0::2, 16]                     layout.py:36
+  ADD(x6, x2, 2882);
+  MOVK(x6, 0x1300, 48);
+  AMX(4, x6); //   105 ldz z19, [s_t+2882]                          layout.py:34
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x680, 16);
+  AMX(9, x7); //   106 extrv y[64] = z[0::2, 20]                    layout.py:36
+  ADD(x8, x6, 2688);
   MOVK(x8, 0x1500, 48);
-  AMX(4, x8); // 285382 ldz z21, [e+448]                             layout.py:35
-  MOVZ(x10, 0x1400, 0);
-  MOVK(x10, 0x600, 16);
-  AMX(9, x10); // 285383 extrv y[0] = z[0::2, 16]                     layout.py:35
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x680, 16);
-  AMX(9, x11); // 285384 extrv y[64] = z[0::2, 20]                    layout.py:35
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x700, 16);
-  AMX(9, x16); // 285385 extrv y[128] = z[0::2, 24]                   layout.py:35
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x780, 16);
-  AMX(9, x13); // 285386 extrv y[192] = z[0::2, 28]                   layout.py:35
-  MOVZ(x12, 0x10, 16);
-  MOVK(x12, 0x5, 32);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); // 285389 vecint z[1] += x[0] + 0                      layout.py:35
-  MOVK(x12, 0x111, 16);
-  AMX(18, x12); // 285390 vecint z[17] += x[64] + 0                    layout.py:35
-  MOVK(x12, 0x212, 16);
-  AMX(18, x12); // 285391 vecint z[33] += x[128] + 0                   layout.py:35
-  ADD(x9, x4, 1216);
-  ADD(x9, x9, 20480);
-  ADD(x7, x0, 0);
-  MOVK(x7, 0x100, 48);
-  ADD(x15, x3, 512);
-  MOVK(x15, 0x100, 48);
-  MOVK(x12, 0x33, 16);
-  ADD(x14, x12, 16580608);
-  MOVK(x14, 0x4, 32);
-  ADD(x6, x14, 64);
-  MOVK(x6, 0x230, 16);
-  MOVZ(x5, 0x29, 0);
-  do { // for i0 < 41
-    AMX(4, x9); // 285387 ldz z0, [scratch+64*i0+21696]                layout.py:33
-    AMX(18, x12); // 285392 vecint z[3] += x[192] + 0                    layout.py:35
-    ADD(x8, x9, 2752);
-    MOVK(x8, 0x200, 48);
-    AMX(4, x8); // 285388 ldz z2, [scratch+64*i0+24448]                layout.py:33
-    ADD(x10, x8, 2752);
-    MOVK(x10, 0x400, 48);
-    AMX(4, x10); // 285393 ldz z4, [scratch+64*i0+27200]                layout.py:33
-    ADD(x11, x10, 2752);
-    MOVK(x11, 0x600, 48);
-    AMX(4, x11); // 285394 ldz z6, [scratch+64*i0+29952]                layout.py:33
-    AMX(5, x7); // 285398 stz z1, [out+512*i0]                         layout.py:35
-    ADD(x16, x11, 2752);
-    MOVK(x16, 0x800, 48);
-    AMX(4, x16); // 285395 ldz z8, [scratch+64*i0+32704]                layout.py:33
-    ADD(x13, x16, 2752);
-    MOVK(x13, 0xa00, 48);
-    AMX(4, x13); // 285396 ldz z10, [scratch+64*i0+35456]               layout.py:33
-    ADD(x8, x7, 64);
-    MOVK(x8, 0x1100, 48);
-    AMX(5, x8); // 285399 stz z17, [out+512*i0+64]                     layout.py:35
-    ADD(x10, x13, 2752);
-    MOVK(x10, 0xc00, 48);
-    AMX(4, x10); // 285397 ldz z12, [scratch+64*i0+38208]               layout.py:33
-    AMX(18, x14); // 285398 vecint z[19] += 0 + y[0]                     layout.py:35
-    ADD(x11, x10, 2752);
-    MOVK(x11, 0xe00, 48);
-    AMX(4, x11); // 285399 ldz z14, [scratch+64*i0+40960]               layout.py:33
-    ADD(x16, x7, 128);
-    MOVK(x16, 0x2100, 48);
-    AMX(5, x16); // 285400 stz z33, [out+512*i0+128]                    layout.py:35
-    ADD(x13, x9, 2);
-    MOVK(x13, 0x1000, 48);
-    AMX(4, x13); // 285400 ldz z16, [scratch+64*i0+21698]               layout.py:33
-    AMX(18, x6); // 285401 vecint z[35] += 0 + y[64]                    layout.py:35
-    ADD(x8, x9, 2754);
-    MOVK(x8, 0x1200, 48);
-    AMX(4, x8); // 285402 ldz z18, [scratch+64*i0+24450]               layout.py:33
-    ADD(x10, x7, 192);
-    MOVK(x10, 0x300, 48);
-    AMX(5, x10); // 285401 stz z3, [out+512*i0+192]                     layout.py:35
-    ADD(x11, x8, 2752);
-    MOVK(x11, 0x1400, 48);
-    AMX(4, x11); // 285403 ldz z20, [scratch+64*i0+27202]               layout.py:33
-    ADD(x16, x6, 64);
-    MOVK(x16, 0x50, 16);
-    AMX(18, x16); // 285404 vecint z[5] += 0 + y[128]                    layout.py:35
-    ADD(x13, x11, 2752);
-    MOVK(x13, 0x1600, 48);
-    AMX(4, x13); // 285405 ldz z22, [scratch+64*i0+29954]               layout.py:33
-    ADD(x8, x13, 2752);
-    MOVK(x8, 0x1800, 48);
-    AMX(4, x8); // 285406 ldz z24, [scratch+64*i0+32706]               layout.py:33
-    ADD(x10, x6, -3968);
-    ADD(x10, x10, -14675968);
-    AMX(18, x10); // 285407 vecint z[21] += 0 + y[192]                   layout.py:35
-    ADD(x11, x8, 2752);
-    MOVK(x11, 0x1a00, 48);
-    AMX(4, x11); // 285408 ldz z26, [scratch+64*i0+35458]               layout.py:33
-    ADD(x16, x11, 2752);
-    MOVK(x16, 0x1c00, 48);
-    AMX(4, x16); // 285409 ldz z28, [scratch+64*i0+38210]               layout.py:33
-    ADD(x13, x16, 2752);
-    MOVK(x13, 0x1e00, 48);
-    AMX(4, x13); // 285410 ldz z30, [scratch+64*i0+40962]               layout.py:33
-    ADD(x8, x7, 256);
-    MOVK(x8, 0x1300, 48);
-    AMX(5, x8); // 285407 stz z19, [out+512*i0+256]                    layout.py:35
-    ADD(x10, x9, 4);
-    MOVK(x10, 0x2000, 48);
-    AMX(4, x10); // 285411 ldz z32, [scratch+64*i0+21700]               layout.py:33
-    ADD(x11, x9, 2756);
-    MOVK(x11, 0x2200, 48);
-    AMX(4, x11); // 285412 ldz z34, [scratch+64*i0+24452]               layout.py:33
-    ADD(x16, x7, 320);
-    MOVK(x16, 0x2300, 48);
-    AMX(5, x16); // 285410 stz z35, [out+512*i0+320]                    layout.py:35
-    ADD(x13, x11, 2752);
-    MOVK(x13, 0x2400, 48);
-    AMX(4, x13); // 285413 ldz z36, [scratch+64*i0+27204]               layout.py:33
-    ADD(x8, x13, 2752);
-    MOVK(x8, 0x2600, 48);
-    AMX(4, x8); // 285414 ldz z38, [scratch+64*i0+29956]               layout.py:33
-    ADD(x10, x7, 384);
-    MOVK(x10, 0x500, 48);
-    AMX(5, x10); // 285413 stz z5, [out+512*i0+384]                     layout.py:35
-    ADD(x11, x8, 2752);
-    MOVK(x11, 0x2800, 48);
-    AMX(4, x11); // 285415 ldz z40, [scratch+64*i0+32708]               layout.py:33
-    ADD(x16, x11, 2752);
-    MOVK(x16, 0x2a00, 48);
-    AMX(4, x16); // 285416 ldz z42, [scratch+64*i0+35460]               layout.py:33
-    ADD(x13, x7, 448);
-    MOVK(x13, 0x1500, 48);
-    AMX(5, x13); // 285416 stz z21, [out+512*i0+448]                    layout.py:35
-    ADD(x8, x16, 2752);
-    MOVK(x8, 0x2c00, 48);
-    AMX(4, x8); // 285417 ldz z44, [scratch+64*i0+38212]               layout.py:33
-    ADD(x10, x8, 2752);
-    MOVK(x10, 0x2e00, 48);
-    AMX(4, x10); // 285418 ldz z46, [scratch+64*i0+40964]               layout.py:33
-    ADD(x11, x9, 6);
-    MOVK(x11, 0x3000, 48);
-    AMX(4, x11); // 285419 ldz z48, [scratch+64*i0+21702]               layout.py:33
-    ADD(x16, x9, 2758);
-    MOVK(x16, 0x3200, 48);
-    AMX(4, x16); // 285420 ldz z50, [scratch+64*i0+24454]               layout.py:33
-    ADD(x13, x16, 2752);
-    MOVK(x13, 0x3400, 48);
-    AMX(4, x13); // 285421 ldz z52, [scratch+64*i0+27206]               layout.py:33
-    ADD(x8, x13, 2752);
-    MOVK(x8, 0x3600, 48);
-    AMX(4, x8); // 285422 ldz z54, [scratch+64*i0+29958]               layout.py:33
-    ADD(x10, x8, 2752);
-    MOVK(x10, 0x3800, 48);
-    AMX(4, x10); // 285423 ldz z56, [scratch+64*i0+32710]               layout.py:33
-    ADD(x11, x10, 2752);
-    MOVK(x11, 0x3a00, 48);
-    AMX(4, x11); // 285424 ldz z58, [scratch+64*i0+35462]               layout.py:33
-    ADD(x16, x11, 2752);
-    MOVK(x16, 0x3c00, 48);
-    AMX(4, x16); // 285425 ldz z60, [scratch+64*i0+38214]               layout.py:33
-    ADD(x13, x16, 2752);
-    MOVK(x13, 0x3e00, 48);
-    AMX(4, x13); // 285426 ldz z62, [scratch+64*i0+40966]               layout.py:33
-    AMX(4, x15); // 285427 ldz z1, [e+512*i0+512]                       layout.py:35
-    ADD(x8, x15, 64);
-    MOVK(x8, 0x1100, 48);
-    AMX(4, x8); // 285428 ldz z17, [e+512*i0+576]                      layout.py:35
-    ADD(x10, x15, 128);
-    MOVK(x10, 0x2100, 48);
-    AMX(4, x10); // 285429 ldz z33, [e+512*i0+640]                      layout.py:35
-    ADD(x11, x15, 192);
+  AMX(4, x8); //   106 ldz z21, [s_t+5570]                          layout.py:34
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x700, 16);
+  AMX(9, x9); //   107 extrv y[128] = z[0::2, 24]                   layout.py:36
+  ADD(x10, x8, 2688);
+  MOVK(x10, 0x1700, 48);
+  AMX(4, x10); //   107 ldz z23, [s_t+8258]                          layout.py:34
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x780, 16);
+  AMX(9, x11); //   108 extrv y[192] = z[0::2, 28]                   layout.py:36
+  ADD(x12, x10, 2688);
+  MOVK(x12, 0x1900, 48);
+  AMX(4, x12); //   108 ldz z25, [s_t+10946]                         layout.py:34
+  ADD(x13, x12, 2688);
+  MOVK(x13, 0x1b00, 48);
+  AMX(4, x13); //   109 ldz z27, [s_t+13634]                         layout.py:34
+  ADD(x14, x13, 2688);
+  MOVK(x14, 0x1d00, 48);
+  AMX(4, x14); //   110 ldz z29, [s_t+16322]                         layout.py:34
+  ADD(x15, x14, 2688);
+  MOVK(x15, 0x1f00, 48);
+  AMX(4, x15); //   111 ldz z31, [s_t+19010]                         layout.py:34
+  ADD(x16, x2, 196);
+  MOVK(x16, 0x2100, 48);
+  AMX(4, x16); //   112 ldz z33, [s_t+196]                           layout.py:34
+  ADD(x5, x2, 2884);
+  MOVK(x5, 0x2300, 48);
+  AMX(4, x5); //   113 ldz z35, [s_t+2884]                          layout.py:34
+  ADD(x6, x5, 2688);
+  MOVK(x6, 0x2500, 48);
+  AMX(4, x6); //   114 ldz z37, [s_t+5572]                          layout.py:34
+  ADD(x7, x6, 2688);
+  MOVK(x7, 0x2700, 48);
+  AMX(4, x7); //   115 ldz z39, [s_t+8260]                          layout.py:34
+  ADD(x8, x7, 2688);
+  MOVK(x8, 0x2900, 48);
+  AMX(4, x8); //   116 ldz z41, [s_t+10948]                         layout.py:34
+  ADD(x9, x8, 2688);
+  MOVK(x9, 0x2b00, 48);
+  AMX(4, x9); //   117 ldz z43, [s_t+13636]                         layout.py:34
+  ADD(x10, x9, 2688);
+  MOVK(x10, 0x2d00, 48);
+  AMX(4, x10); //   118 ldz z45, [s_t+16324]                         layout.py:34
+  ADD(x11, x4, 1024);
+  MOVK(x11, 0x4000, 48);
+  AMX(2, x11); //   119 stx x0,x1, [scratch+1024]                    layout.py:36
+  ADD(x12, x10, 2688);
+  MOVK(x12, 0x2f00, 48);
+  AMX(4, x12); //   119 ldz z47, [s_t+19012]                         layout.py:34
+  ADD(x13, x2, 198);
+  MOVK(x13, 0x3100, 48);
+  AMX(4, x13); //   120 ldz z49, [s_t+198]                           layout.py:34
+  ADD(x14, x4, 1152);
+  MOVK(x14, 0x4200, 48);
+  AMX(2, x14); //   121 stx x2,x3, [scratch+1152]                    layout.py:36
+  ADD(x15, x2, 2886);
+  MOVK(x15, 0x3300, 48);
+  AMX(4, x15); //   121 ldz z51, [s_t+2886]                          layout.py:34
+  ADD(x16, x5, 2690);
+  MOVK(x16, 0x3500, 48);
+  AMX(4, x16); //   122 ldz z53, [s_t+5574]                          layout.py:34
+  ADD(x5, x11, 256);
+  AMX(3, x5); //   123 sty y0,y1, [scratch+1280]                    layout.py:36
+  ADD(x6, x6, 2690);
+  MOVK(x6, 0x3700, 48);
+  AMX(4, x6); //   123 ldz z55, [s_t+8262]                          layout.py:34
+  ADD(x7, x6, 2688);
+  MOVK(x7, 0x3900, 48);
+  AMX(4, x7); //   124 ldz z57, [s_t+10950]                         layout.py:34
+  ADD(x8, x14, 256);
+  AMX(3, x8); //   125 sty y2,y3, [scratch+1408]                    layout.py:36
+  ADD(x9, x7, 2688);
+  MOVK(x9, 0x3b00, 48);
+  AMX(4, x9); //   125 ldz z59, [s_t+13638]                         layout.py:34
+  ADD(x10, x9, 2688);
+  MOVK(x10, 0x3d00, 48);
+  AMX(4, x10); //   126 ldz z61, [s_t+16326]                         layout.py:34
+  ADD(x11, x10, 2688);
+  MOVK(x11, 0x3f00, 48);
+  AMX(4, x11); //   127 ldz z63, [s_t+19014]                         layout.py:34
+  ADD(x12, x2, 256);
+  ADD(x13, x4, 1536);
+  MOVK(x13, 0x4400, 48);
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x410, 16);
+  MOVZ(x15, 0x1140, 0);
+  MOVK(x15, 0x490, 16);
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x510, 16);
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x590, 16);
+  MOVZ(x6, 0x13, 0);
+  do { // for i0 < 19
+    AMX(4, x12); //   128 ldz z0, [s_t+128*i0+256]                     layout.py:34
+    ADD(x7, x12, 2688);
+    MOVK(x7, 0x200, 48);
+    AMX(4, x7); //   129 ldz z2, [s_t+128*i0+2944]                    layout.py:34
+    ADD(x8, x7, 2688);
+    MOVK(x8, 0x400, 48);
+    AMX(4, x8); //   130 ldz z4, [s_t+128*i0+5632]                    layout.py:34
+    ADD(x9, x8, 2688);
+    MOVK(x9, 0x600, 48);
+    AMX(4, x9); //   131 ldz z6, [s_t+128*i0+8320]                    layout.py:34
+    ADD(x10, x9, 2688);
+    MOVK(x10, 0x800, 48);
+    AMX(4, x10); //   132 ldz z8, [s_t+128*i0+11008]                   layout.py:34
+    ADD(x11, x10, 2688);
+    MOVK(x11, 0xa00, 48);
+    AMX(4, x11); //   133 ldz z10, [s_t+128*i0+13696]                  layout.py:34
+    AMX(9, x14); //   133 extrv x[256] = z[1::2, 0]                    layout.py:36
+    AMX(9, x15); //   134 extrv x[320] = z[1::2, 4]                    layout.py:36
+    AMX(9, x16); //   135 extrv x[384] = z[1::2, 8]                    layout.py:36
+    AMX(9, x5); //   136 extrv x[448] = z[1::2, 12]                   layout.py:36
+    MOVZ(x7, 0x1500, 0);
+    MOVK(x7, 0x610, 16);
+    AMX(9, x7); //   137 extrv y[256] = z[1::2, 16]                   layout.py:36
+    MOVZ(x8, 0x1540, 0);
+    MOVK(x8, 0x690, 16);
+    AMX(9, x8); //   138 extrv y[320] = z[1::2, 20]                   layout.py:36
+    MOVZ(x9, 0x1580, 0);
+    MOVK(x9, 0x710, 16);
+    AMX(9, x9); //   139 extrv y[384] = z[1::2, 24]                   layout.py:36
+    MOVZ(x10, 0x15c0, 0);
+    MOVK(x10, 0x790, 16);
+    AMX(9, x10); //   140 extrv y[448] = z[1::2, 28]                   layout.py:36
+    ADD(x11, x11, 2688);
+    MOVK(x11, 0xc00, 48);
+    AMX(4, x11); //   134 ldz z12, [s_t+128*i0+16384]                  layout.py:34
+    ADD(x7, x11, 2688);
+    MOVK(x7, 0xe00, 48);
+    AMX(4, x7); //   135 ldz z14, [s_t+128*i0+19072]                  layout.py:34
+    ADD(x8, x12, 2);
+    MOVK(x8, 0x1000, 48);
+    AMX(4, x8); //   136 ldz z16, [s_t+128*i0+258]                    layout.py:34
+    ADD(x9, x12, 2690);
+    MOVK(x9, 0x1200, 48);
+    AMX(4, x9); //   137 ldz z18, [s_t+128*i0+2946]                   layout.py:34
+    ADD(x10, x9, 2688);
+    MOVK(x10, 0x1400, 48);
+    AMX(4, x10); //   138 ldz z20, [s_t+128*i0+5634]                   layout.py:34
+    ADD(x11, x10, 2688);
+    MOVK(x11, 0x1600, 48);
+    AMX(4, x11); //   139 ldz z22, [s_t+128*i0+8322]                   layout.py:34
+    ADD(x7, x11, 2688);
+    MOVK(x7, 0x1800, 48);
+    AMX(4, x7); //   140 ldz z24, [s_t+128*i0+11010]                  layout.py:34
+    ADD(x8, x7, 2688);
+    MOVK(x8, 0x1a00, 48);
+    AMX(4, x8); //   141 ldz z26, [s_t+128*i0+13698]                  layout.py:34
+    ADD(x9, x8, 2688);
+    MOVK(x9, 0x1c00, 48);
+    AMX(4, x9); //   142 ldz z28, [s_t+128*i0+16386]                  layout.py:34
+    ADD(x10, x9, 2688);
+    MOVK(x10, 0x1e00, 48);
+    AMX(4, x10); //   143 ldz z30, [s_t+128*i0+19074]                  layout.py:34
+    ADD(x11, x12, 4);
+    MOVK(x11, 0x2000, 48);
+    AMX(4, x11); //   144 ldz z32, [s_t+128*i0+260]                    layout.py:34
+    ADD(x7, x12, 2692);
+    MOVK(x7, 0x2200, 48);
+    AMX(4, x7); //   145 ldz z34, [s_t+128*i0+2948]                   layout.py:34
+    ADD(x8, x7, 2688);
+    MOVK(x8, 0x2400, 48);
+    AMX(4, x8); //   146 ldz z36, [s_t+128*i0+5636]                   layout.py:34
+    ADD(x9, x8, 2688);
+    MOVK(x9, 0x2600, 48);
+    AMX(4, x9); //   147 ldz z38, [s_t+128*i0+8324]                   layout.py:34
+    ADD(x10, x9, 2688);
+    MOVK(x10, 0x2800, 48);
+    AMX(4, x10); //   148 ldz z40, [s_t+128*i0+11012]                  layout.py:34
+    ADD(x11, x10, 2688);
+    MOVK(x11, 0x2a00, 48);
+    AMX(4, x11); //   149 ldz z42, [s_t+128*i0+13700]                  layout.py:34
+    ADD(x7, x11, 2688);
+    MOVK(x7, 0x2c00, 48);
+    AMX(4, x7); //   150 ldz z44, [s_t+128*i0+16388]                  layout.py:34
+    AMX(2, x13); //   151 stx x4,x5, [scratch+1024*i0+1536]            layout.py:36
+    ADD(x8, x13, 128);
+    MOVK(x8, 0x4600, 48);
+    AMX(2, x8); //   153 stx x6,x7, [scratch+1024*i0+1664]            layout.py:36
+    ADD(x9, x13, 256);
+    AMX(3, x9); //   155 sty y4,y5, [scratch+1024*i0+1792]            layout.py:36
+    ADD(x10, x8, 256);
+    AMX(3, x10); //   157 sty y6,y7, [scratch+1024*i0+1920]            layout.py:36
+    ADD(x11, x7, 2688);
+    MOVK(x11, 0x2e00, 48);
+    AMX(4, x11); //   151 ldz z46, [s_t+128*i0+19076]                  layout.py:34
+    ADD(x7, x12, 6);
+    MOVK(x7, 0x3000, 48);
+    AMX(4, x7); //   152 ldz z48, [s_t+128*i0+262]                    layout.py:34
+    ADD(x8, x12, 2694);
+    MOVK(x8, 0x3200, 48);
+    AMX(4, x8); //   153 ldz z50, [s_t+128*i0+2950]                   layout.py:34
+    ADD(x9, x8, 2688);
+    MOVK(x9, 0x3400, 48);
+    AMX(4, x9); //   154 ldz z52, [s_t+128*i0+5638]                   layout.py:34
+    ADD(x10, x9, 2688);
+    MOVK(x10, 0x3600, 48);
+    AMX(4, x10); //   155 ldz z54, [s_t+128*i0+8326]                   layout.py:34
+    ADD(x11, x10, 2688);
+    MOVK(x11, 0x3800, 48);
+    AMX(4, x11); //   156 ldz z56, [s_t+128*i0+11014]                  layout.py:34
+    ADD(x7, x11, 2688);
+    MOVK(x7, 0x3a00, 48);
+    AMX(4, x7); //   157 ldz z58, [s_t+128*i0+13702]                  layout.py:34
+    ADD(x8, x7, 2688);
+    MOVK(x8, 0x3c00, 48);
+    AMX(4, x8); //   158 ldz z60, [s_t+128*i0+16390]                  layout.py:34
+    ADD(x9, x8, 2688);
+    MOVK(x9, 0x3e00, 48);
+    AMX(4, x9); //   159 ldz z62, [s_t+128*i0+19078]                  layout.py:34
+    ADD(x10, x12, 64);
+    MOVK(x10, 0x100, 48);
+    AMX(4, x10); //   160 ldz z1, [s_t+128*i0+320]                     layout.py:34
+    ADD(x11, x12, 2752);
     MOVK(x11, 0x300, 48);
-    AMX(4, x11); // 285430 ldz z3, [e+512*i0+704]                       layout.py:35
-    MOVZ(x16, 0x1000, 0);
-    MOVK(x16, 0x400, 16);
-    AMX(9, x16); // 285431 extrv x[0] = z[0::2, 0]                      layout.py:35
-    MOVZ(x13, 0x1040, 0);
-    MOVK(x13, 0x480, 16);
-    AMX(9, x13); // 285432 extrv x[64] = z[0::2, 4]                     layout.py:35
-    MOVZ(x8, 0x1080, 0);
-    MOVK(x8, 0x500, 16);
-    AMX(9, x8); // 285433 extrv x[128] = z[0::2, 8]                    layout.py:35
-    MOVZ(x10, 0x10c0, 0);
-    MOVK(x10, 0x580, 16);
-    AMX(9, x10); // 285434 extrv x[192] = z[0::2, 12]                   layout.py:35
-    ADD(x11, x15, 256);
-    MOVK(x11, 0x1300, 48);
-    AMX(4, x11); // 285435 ldz z19, [e+512*i0+768]                      layout.py:35
-    ADD(x16, x15, 320);
-    MOVK(x16, 0x2300, 48);
-    AMX(4, x16); // 285436 ldz z35, [e+512*i0+832]                      layout.py:35
-    ADD(x13, x15, 384);
-    MOVK(x13, 0x500, 48);
-    AMX(4, x13); // 285437 ldz z5, [e+512*i0+896]                       layout.py:35
-    ADD(x8, x15, 448);
+    AMX(4, x11); //   161 ldz z3, [s_t+128*i0+3008]                    layout.py:34
+    ADD(x7, x11, 2688);
+    MOVK(x7, 0x500, 48);
+    AMX(4, x7); //   162 ldz z5, [s_t+128*i0+5696]                    layout.py:34
+    ADD(x8, x7, 2688);
+    MOVK(x8, 0x700, 48);
+    AMX(4, x8); //   163 ldz z7, [s_t+128*i0+8384]                    layout.py:34
+    ADD(x9, x8, 2688);
+    MOVK(x9, 0x900, 48);
+    AMX(4, x9); //   164 ldz z9, [s_t+128*i0+11072]                   layout.py:34
+    MOVZ(x10, 0x1000, 0);
+    MOVK(x10, 0x400, 16);
+    AMX(9, x10); //   165 extrv x[0] = z[0::2, 0]                      layout.py:36
+    MOVZ(x11, 0x1040, 0);
+    MOVK(x11, 0x480, 16);
+    AMX(9, x11); //   166 extrv x[64] = z[0::2, 4]                     layout.py:36
+    MOVZ(x7, 0x1080, 0);
+    MOVK(x7, 0x500, 16);
+    AMX(9, x7); //   167 extrv x[128] = z[0::2, 8]                    layout.py:36
+    MOVZ(x8, 0x10c0, 0);
+    MOVK(x8, 0x580, 16);
+    AMX(9, x8); //   168 extrv x[192] = z[0::2, 12]                   layout.py:36
+    MOVZ(x9, 0x1400, 0);
+    MOVK(x9, 0x600, 16);
+    AMX(9, x9); //   169 extrv y[0] = z[0::2, 16]                     layout.py:36
+    MOVZ(x10, 0x1440, 0);
+    MOVK(x10, 0x680, 16);
+    AMX(9, x10); //   170 extrv y[64] = z[0::2, 20]                    layout.py:36
+    MOVZ(x11, 0x1480, 0);
+    MOVK(x11, 0x700, 16);
+    AMX(9, x11); //   171 extrv y[128] = z[0::2, 24]                   layout.py:36
+    MOVZ(x7, 0x14c0, 0);
+    MOVK(x7, 0x780, 16);
+    AMX(9, x7); //   172 extrv y[192] = z[0::2, 28]                   layout.py:36
+    ADD(x8, x12, 1216);
+    ADD(x8, x8, 12288);
+    MOVK(x8, 0xb00, 48);
+    AMX(4, x8); //   165 ldz z11, [s_t+128*i0+13760]                  layout.py:34
+    ADD(x9, x8, 2688);
+    MOVK(x9, 0xd00, 48);
+    AMX(4, x9); //   166 ldz z13, [s_t+128*i0+16448]                  layout.py:34
+    ADD(x10, x9, 2688);
+    MOVK(x10, 0xf00, 48);
+    AMX(4, x10); //   167 ldz z15, [s_t+128*i0+19136]                  layout.py:34
+    ADD(x11, x12, 66);
+    MOVK(x11, 0x1100, 48);
+    AMX(4, x11); //   168 ldz z17, [s_t+128*i0+322]                    layout.py:34
+    ADD(x7, x12, 2754);
+    MOVK(x7, 0x1300, 48);
+    AMX(4, x7); //   169 ldz z19, [s_t+128*i0+3010]                   layout.py:34
+    ADD(x8, x7, 2688);
     MOVK(x8, 0x1500, 48);
-    AMX(4, x8); // 285438 ldz z21, [e+512*i0+960]                      layout.py:35
-    MOVZ(x10, 0x1400, 0);
-    MOVK(x10, 0x600, 16);
-    AMX(9, x10); // 285439 extrv y[0] = z[0::2, 16]                     layout.py:35
-    ADD(x11, x12, -2293760);
-    AMX(18, x11); // 285445 vecint z[1] += x[0] + 0                      layout.py:35
-    MOVZ(x16, 0x1440, 0);
-    MOVK(x16, 0x680, 16);
-    AMX(9, x16); // 285440 extrv y[64] = z[0::2, 20]                    layout.py:35
-    ADD(x13, x12, 14548992);
-    AMX(18, x13); // 285446 vecint z[17] += x[64] + 0                    layout.py:35
-    MOVZ(x8, 0x1480, 0);
-    MOVK(x8, 0x700, 16);
-    AMX(9, x8); // 285441 extrv y[128] = z[0::2, 24]                   layout.py:35
-    MOVK(x11, 0x212, 16);
-    AMX(18, x11); // 285447 vecint z[33] += x[128] + 0                   layout.py:35
+    AMX(4, x8); //   170 ldz z21, [s_t+128*i0+5698]                   layout.py:34
+    ADD(x9, x8, 2688);
+    MOVK(x9, 0x1700, 48);
+    AMX(4, x9); //   171 ldz z23, [s_t+128*i0+8386]                   layout.py:34
+    ADD(x10, x9, 2688);
+    MOVK(x10, 0x1900, 48);
+    AMX(4, x10); //   172 ldz z25, [s_t+128*i0+11074]                  layout.py:34
+    ADD(x11, x10, 2688);
+    MOVK(x11, 0x1b00, 48);
+    AMX(4, x11); //   173 ldz z27, [s_t+128*i0+13762]                  layout.py:34
+    ADD(x7, x11, 2688);
+    MOVK(x7, 0x1d00, 48);
+    AMX(4, x7); //   174 ldz z29, [s_t+128*i0+16450]                  layout.py:34
+    ADD(x8, x7, 2688);
+    MOVK(x8, 0x1f00, 48);
+    AMX(4, x8); //   175 ldz z31, [s_t+128*i0+19138]                  layout.py:34
+    ADD(x9, x12, 68);
+    MOVK(x9, 0x2100, 48);
+    AMX(4, x9); //   176 ldz z33, [s_t+128*i0+324]                    layout.py:34
+    ADD(x10, x12, 2756);
+    MOVK(x10, 0x2300, 48);
+    AMX(4, x10); //   177 ldz z35, [s_t+128*i0+3012]                   layout.py:34
+    ADD(x11, x10, 2688);
+    MOVK(x11, 0x2500, 48);
+    AMX(4, x11); //   178 ldz z37, [s_t+128*i0+5700]                   layout.py:34
+    ADD(x7, x11, 2688);
+    MOVK(x7, 0x2700, 48);
+    AMX(4, x7); //   179 ldz z39, [s_t+128*i0+8388]                   layout.py:34
+    ADD(x8, x7, 2688);
+    MOVK(x8, 0x2900, 48);
+    AMX(4, x8); //   180 ldz z41, [s_t+128*i0+11076]                  layout.py:34
+    ADD(x9, x8, 2688);
+    MOVK(x9, 0x2b00, 48);
+    AMX(4, x9); //   181 ldz z43, [s_t+128*i0+13764]                  layout.py:34
+    ADD(x10, x13, 512);
+    MOVK(x10, 0x4000, 48);
+    AMX(2, x10); //   183 stx x0,x1, [scratch+1024*i0+2048]            layout.py:36
+    ADD(x11, x13, 640);
+    MOVK(x11, 0x4200, 48);
+    AMX(2, x11); //   185 stx x2,x3, [scratch+1024*i0+2176]            layout.py:36
+    ADD(x7, x10, 256);
+    AMX(3, x7); //   187 sty y0,y1, [scratch+1024*i0+2304]            layout.py:36
+    ADD(x8, x11, 256);
+    AMX(3, x8); //   189 sty y2,y3, [scratch+1024*i0+2432]            layout.py:36
+    ADD(x9, x9, 2688);
+    MOVK(x9, 0x2d00, 48);
+    AMX(4, x9); //   182 ldz z45, [s_t+128*i0+16452]                  layout.py:34
+    ADD(x10, x9, 2688);
+    MOVK(x10, 0x2f00, 48);
+    AMX(4, x10); //   183 ldz z47, [s_t+128*i0+19140]                  layout.py:34
+    ADD(x11, x12, 70);
+    MOVK(x11, 0x3100, 48);
+    AMX(4, x11); //   184 ldz z49, [s_t+128*i0+326]                    layout.py:34
+    ADD(x7, x12, 2758);
+    MOVK(x7, 0x3300, 48);
+    AMX(4, x7); //   185 ldz z51, [s_t+128*i0+3014]                   layout.py:34
+    ADD(x8, x7, 2688);
+    MOVK(x8, 0x3500, 48);
+    AMX(4, x8); //   186 ldz z53, [s_t+128*i0+5702]                   layout.py:34
+    ADD(x9, x8, 2688);
+    MOVK(x9, 0x3700, 48);
+    AMX(4, x9); //   187 ldz z55, [s_t+128*i0+8390]                   layout.py:34
+    ADD(x10, x9, 2688);
+    MOVK(x10, 0x3900, 48);
+    AMX(4, x10); //   188 ldz z57, [s_t+128*i0+11078]                  layout.py:34
+    ADD(x11, x10, 2688);
+    MOVK(x11, 0x3b00, 48);
+    AMX(4, x11); //   189 ldz z59, [s_t+128*i0+13766]                  layout.py:34
+    ADD(x7, x11, 2688);
+    MOVK(x7, 0x3d00, 48);
+    AMX(4, x7); //   190 ldz z61, [s_t+128*i0+16454]                  layout.py:34
+    ADD(x8, x7, 2688);
+    MOVK(x8, 0x3f00, 48);
+    AMX(4, x8); //   191 ldz z63, [s_t+128*i0+19142]                  layout.py:34
+    ADD(x12, x12, 128);
+    ADD(x13, x13, 1024);
+  } while (AGAIN(x6));
+  AMX(9, x14); //  1349 extrv x[256] = z[1::2, 0]                    layout.py:36
+  AMX(9, x15); //  1350 extrv x[320] = z[1::2, 4]                    layout.py:36
+  AMX(9, x16); //  1351 extrv x[384] = z[1::2, 8]                    layout.py:36
+  AMX(9, x5); //  1352 extrv x[448] = z[1::2, 12]                   layout.py:36
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x610, 16);
+  AMX(9, x6); //  1353 extrv y[256] = z[1::2, 16]                   layout.py:36
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x690, 16);
+  AMX(9, x12); //  1354 extrv y[320] = z[1::2, 20]                   layout.py:36
+  MOVZ(x13, 0x1580, 0);
+  MOVK(x13, 0x710, 16);
+  AMX(9, x13); //  1355 extrv y[384] = z[1::2, 24]                   layout.py:36
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x790, 16);
+  AMX(9, x9); //  1356 extrv y[448] = z[1::2, 28]                   layout.py:36
+  ADD(x10, x4, 512);
+  ADD(x10, x10, 20480);
+  MOVK(x10, 0x4400, 48);
+  AMX(2, x10); //  1367 stx x4,x5, [scratch+20992]                   layout.py:36
+  ADD(x11, x10, 128);
+  MOVK(x11, 0x4600, 48);
+  AMX(2, x11); //  1369 stx x6,x7, [scratch+21120]                   layout.py:36
+  ADD(x7, x10, 256);
+  AMX(3, x7); //  1371 sty y4,y5, [scratch+21248]                   layout.py:36
+  ADD(x8, x11, 256);
+  AMX(3, x8); //  1373 sty y6,y7, [scratch+21376]                   layout.py:36
+  MOVZ(x14, 0x38, 0);
+  do { // for i0 < 56
+    MOVZ(x16, 0xa880, 0);
+    MOVK(x16, 0x37, 16);
+    MOVK(x16, 0x2a00, 48);
+    ADD_REGISTER(x15, x1, x16);
+    MOVZ(x5, 0xfc00, 0);
+    MSUB(x15, x14, x5, x15);
+    AMX(4, x15); //  1344 ldz z42, [a+64512*i0+34944]                  a_times_s.py:34
+    ADD(x6, x15, -2176);
+    ADD(x6, x6, -32768);
+    MOVK(x6, 0x1000, 48);
+    AMX(4, x6); //  1345 ldz z16, [a+64512*i0]                        a_times_s.py:34
+    ADD(x12, x15, 1280);
+    ADD(x12, x12, 4096);
+    MOVK(x12, 0x2e00, 48);
+    AMX(4, x12); //  1346 ldz z46, [a+64512*i0+40320]                  a_times_s.py:34
+    ADD(x13, x15, -3840);
+    ADD(x13, x13, -12288);
+    MOVK(x13, 0x1e00, 48);
+    AMX(4, x13); //  1347 ldz z30, [a+64512*i0+18816]                  a_times_s.py:34
+    ADD(x9, x15, 2432);
+    ADD(x9, x9, 16384);
+    MOVK(x9, 0x3800, 48);
+    AMX(4, x9); //  1348 ldz z56, [a+64512*i0+53760]                  a_times_s.py:34
+    ADD(x10, x13, 2688);
+    MOVK(x10, 0x2000, 48);
+    AMX(4, x10); //  1349 ldz z32, [a+64512*i0+21504]                  a_times_s.py:34
+    ADD(x11, x15, -1024);
+    ADD(x11, x11, -20480);
+    MOVK(x11, 0x1a00, 48);
+    AMX(4, x11); //  1350 ldz z26, [a+64512*i0+13440]                  a_times_s.py:34
+    ADD(x7, x15, -2304);
+    ADD(x7, x7, -24576);
+    MOVK(x7, 0x1600, 48);
+    AMX(4, x7); //  1351 ldz z22, [a+64512*i0+8064]                   a_times_s.py:34
+    ADD(x8, x11, 2688);
+    MOVK(x8, 0x1c00, 48);
+    AMX(4, x8); //  1352 ldz z28, [a+64512*i0+16128]                  a_times_s.py:34
+    ADD(x16, x6, 2688);
+    MOVK(x16, 0x1200, 48);
+    AMX(4, x16); //  1353 ldz z18, [a+64512*i0+2688]                   a_times_s.py:34
+    ADD(x5, x15, 2560);
+    ADD(x5, x5, 8192);
+    MOVK(x5, 0x3200, 48);
+    AMX(4, x5); //  1354 ldz z50, [a+64512*i0+45696]                  a_times_s.py:34
+    ADD(x15, x15, 3712);
+    ADD(x15, x15, 20480);
+    MOVK(x15, 0x3c00, 48);
+    AMX(4, x15); //  1355 ldz z60, [a+64512*i0+59136]                  a_times_s.py:34
+    ADD(x6, x5, -1152);
+    ADD(x6, x6, -12288);
+    MOVK(x6, 0x2800, 48);
+    AMX(4, x6); //  1356 ldz z40, [a+64512*i0+32256]                  a_times_s.py:34
+    ADD(x12, x7, -2688);
+    MOVK(x12, 0x1400, 48);
+    AMX(4, x12); //  1357 ldz z20, [a+64512*i0+5376]                   a_times_s.py:34
+    ADD(x13, x6, -2688);
+    MOVK(x13, 0x2600, 48);
+    AMX(4, x13); //  1358 ldz z38, [a+64512*i0+29568]                  a_times_s.py:34
+    ADD(x9, x10, 2688);
+    MOVK(x9, 0x2200, 48);
+    AMX(4, x9); //  1359 ldz z34, [a+64512*i0+24192]                  a_times_s.py:34
+    ADD(x10, x5, -3968);
+    ADD(x10, x10, -4096);
+    MOVK(x10, 0x2c00, 48);
+    AMX(4, x10); //  1360 ldz z44, [a+64512*i0+37632]                  a_times_s.py:34
+    ADD(x11, x5, 1280);
+    ADD(x11, x11, 4096);
+    MOVK(x11, 0x3600, 48);
+    AMX(4, x11); //  1361 ldz z54, [a+64512*i0+51072]                  a_times_s.py:34
+    ADD(x7, x15, 2688);
+    MOVK(x7, 0x3e00, 48);
+    AMX(4, x7); //  1362 ldz z62, [a+64512*i0+61824]                  a_times_s.py:34
+    ADD(x8, x5, 2688);
+    MOVK(x8, 0x3400, 48);
+    AMX(4, x8); //  1363 ldz z52, [a+64512*i0+48384]                  a_times_s.py:34
+    ADD(x16, x5, -2688);
+    MOVK(x16, 0x3000, 48);
+    AMX(4, x16); //  1364 ldz z48, [a+64512*i0+43008]                  a_times_s.py:34
+    ADD(x5, x15, -2688);
+    MOVK(x5, 0x3a00, 48);
+    AMX(4, x5); //  1365 ldz z58, [a+64512*i0+56448]                  a_times_s.py:34
+    ADD(x15, x9, 2688);
+    MOVK(x15, 0x2400, 48);
+    AMX(4, x15); //  1366 ldz z36, [a+64512*i0+26880]                  a_times_s.py:34
+    ADD(x6, x5, -640);
+    ADD(x6, x6, -45056);
+    MOVK(x6, 0x1800, 48);
+    AMX(4, x6); //  1367 ldz z24, [a+64512*i0+10752]                  a_times_s.py:34
+    MOVZ(x12, 0x1400, 0);
+    MOVK(x12, 0x480, 16);
+    AMX(9, x12); //  1373 extrv y[0] = z[0::2, 4]                      a_times_s.py:36
+    MOVZ(x13, 0x1000, 0);
+    MOVK(x13, 0x660, 16);
+    AMX(9, x13); //  1374 extrv x[0] = z[0::2, 19]                     a_times_s.py:37
+    ADD(x9, x4, 48);
+    MOVK(x9, 0x400, 48);
+    AMX(1, x9); //  1354 ldy y4, [scratch+48]                         a_times_s.py:36
+    ADD(x10, x9, -16);
+    AMX(0, x10); //  1356 ldx x4, [scratch+32]                         a_times_s.py:37
+    MOVZ(x11, 0x1580, 0);
+    MOVK(x11, 0x400, 16);
+    AMX(9, x11); //  1375 extrv y[384] = z[0::2, 0]                    a_times_s.py:36
+    MOVZ(x7, 0x1080, 0);
+    MOVK(x7, 0x420, 16);
+    AMX(9, x7); //  1376 extrv x[128] = z[0::2, 1]                    a_times_s.py:37
+    ADD(x8, x4, 0);
+    MOVK(x8, 0x6300, 48);
+    AMX(0, x8); //  1358 ldx x3,x7, [scratch]                         a_times_s.py:37
+    ADD(x16, x4, 16);
+    MOVK(x16, 0x700, 48);
+    AMX(1, x16); //  1360 ldy y7, [scratch+16]                         a_times_s.py:36
+    MOVZ(x5, 0x4190, 0);
+    MOVK(x5, 0x812, 16);
+    AMX(14, x5); //  1393 mac16 z[1::2] = x[144] (*) y[400]            a_times_s.py:38
+    ADD(x15, x4, 80);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //  1362 ldy y1, [scratch+80]                         a_times_s.py:36
+    ADD(x6, x4, 112);
+    MOVK(x6, 0x500, 48);
+    AMX(1, x6); //  1364 ldy y5, [scratch+112]                        a_times_s.py:36
+    ADD(x12, x4, 176);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); //  1366 ldy y2, [scratch+176]                        a_times_s.py:36
+    MOVZ(x13, 0x1140, 0);
+    MOVK(x13, 0x620, 16);
+    AMX(9, x13); //  1377 extrv x[320] = z[0::2, 17]                   a_times_s.py:37
+    MOVZ(x9, 0x1180, 0);
+    MOVK(x9, 0x4a0, 16);
+    AMX(9, x9); //  1378 extrv x[384] = z[0::2, 5]                    a_times_s.py:37
+    MOVK(x11, 0x500, 16);
+    AMX(9, x11); //  1379 extrv y[384] = z[0::2, 8]                    a_times_s.py:36
+    MOVZ(x10, 0x10c0, 0);
+    MOVK(x10, 0x460, 16);
+    AMX(9, x10); //  1380 extrv x[192] = z[0::2, 3]                    a_times_s.py:37
+    MOVZ(x7, 0x14c0, 0);
+    MOVK(x7, 0x440, 16);
+    AMX(9, x7); //  1381 extrv y[192] = z[0::2, 2]                    a_times_s.py:36
+    MOVZ(x8, 0x1040, 0);
+    MOVK(x8, 0x4e0, 16);
+    AMX(9, x8); //  1382 extrv x[64] = z[0::2, 7]                     a_times_s.py:37
+    MOVZ(x16, 0x40d0, 0);
+    MOVK(x16, 0x13, 16);
+    AMX(14, x16); //  1398 mac16 z[1::2] += x[208] (*) y[208]           a_times_s.py:38
+    MOVZ(x5, 0x4010, 0);
+    MOVK(x5, 0x16, 16);
+    AMX(14, x5); //  1402 mac16 z[1::2] += x[400] (*) y[16]            a_times_s.py:38
+    MOVZ(x15, 0x1500, 0);
+    MOVK(x15, 0x4c0, 16);
+    AMX(9, x15); //  1383 extrv y[256] = z[0::2, 6]                    a_times_s.py:36
+    ADD(x6, x12, -80);
+    AMX(0, x6); //  1368 ldx x2, [scratch+96]                         a_times_s.py:37
+    MOVZ(x12, 0x4110, 0);
+    MOVK(x12, 0x11, 16);
+    AMX(14, x12); //  1406 mac16 z[1::2] += x[80] (*) y[272]            a_times_s.py:38
+    ADD(x13, x4, 128);
+    MOVK(x13, 0x6700, 48);
+    AMX(0, x13); //  1370 ldx x7,x3, [scratch+128]                     a_times_s.py:37
+    ADD(x9, x6, 64);
+    AMX(0, x9); //  1372 ldx x2, [scratch+160]                        a_times_s.py:37
+    ADD(x11, x4, 144);
+    MOVK(x11, 0x700, 48);
+    AMX(1, x11); //  1374 ldy y7, [scratch+144]                        a_times_s.py:36
+    MOVZ(x10, 0x1440, 0);
+    MOVK(x10, 0x540, 16);
+    AMX(9, x10); //  1384 extrv y[64] = z[0::2, 10]                    a_times_s.py:36
+    ADD(x7, x4, 208);
+    MOVK(x7, 0x300, 48);
+    AMX(1, x7); //  1376 ldy y3, [scratch+208]                        a_times_s.py:36
+    ADD(x8, x4, 240);
+    MOVK(x8, 0x400, 48);
+    AMX(1, x8); //  1378 ldy y4, [scratch+240]                        a_times_s.py:36
+    MOVZ(x5, 0x1400, 0);
+    MOVK(x5, 0x640, 16);
+    AMX(9, x5); //  1385 extrv y[0] = z[0::2, 18]                     a_times_s.py:36
+    MOVZ(x15, 0x1540, 0);
+    MOVK(x15, 0x600, 16);
+    AMX(9, x15); //  1386 extrv y[320] = z[0::2, 16]                   a_times_s.py:36
+    ADD(x6, x8, -16);
+    AMX(0, x6); //  1380 ldx x4, [scratch+224]                        a_times_s.py:37
+    MOVZ(x12, 0x1040, 0);
+    MOVK(x12, 0x560, 16);
+    AMX(9, x12); //  1387 extrv x[64] = z[0::2, 11]                    a_times_s.py:37
+    MOVZ(x13, 0x1180, 0);
+    MOVK(x13, 0x520, 16);
+    AMX(9, x13); //  1388 extrv x[384] = z[0::2, 9]                    a_times_s.py:37
+    MOVZ(x9, 0x4190, 0);
+    MOVK(x9, 0x16, 16);
+    AMX(14, x9); //  1410 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+    ADD(x11, x4, 272);
+    MOVK(x11, 0x600, 48);
+    AMX(1, x11); //  1382 ldy y6, [scratch+272]                        a_times_s.py:36
+    MOVZ(x10, 0x15c0, 0);
+    MOVK(x10, 0x680, 16);
+    AMX(9, x10); //  1389 extrv y[448] = z[0::2, 20]                   a_times_s.py:36
+    MOVZ(x7, 0x4050, 0);
+    MOVK(x7, 0x11, 16);
+    AMX(14, x7); //  1414 mac16 z[1::2] += x[80] (*) y[80]             a_times_s.py:38
+    MOVZ(x8, 0x11c0, 0);
+    MOVK(x8, 0x7e0, 16);
+    AMX(9, x8); //  1390 extrv x[448] = z[0::2, 31]                   a_times_s.py:37
+    MOVZ(x5, 0x1080, 0);
+    MOVK(x5, 0x5a0, 16);
+    AMX(9, x5); //  1391 extrv x[128] = z[0::2, 13]                   a_times_s.py:37
+    ADD(x15, x4, 304);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //  1384 ldy y1, [scratch+304]                        a_times_s.py:36
+    ADD(x6, x15, -16);
+    AMX(0, x6); //  1386 ldx x1, [scratch+288]                        a_times_s.py:37
+    MOVZ(x12, 0x1480, 0);
+    MOVK(x12, 0x580, 16);
+    AMX(9, x12); //  1392 extrv y[128] = z[0::2, 12]                   a_times_s.py:36
+    MOVZ(x13, 0x4090, 0);
+    MOVK(x13, 0x12, 16);
+    AMX(14, x13); //  1418 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+    ADD(x9, x4, 256);
+    MOVK(x9, 0x6600, 48);
+    AMX(0, x9); //  1388 ldx x6,x2, [scratch+256]                     a_times_s.py:37
+    MOVZ(x11, 0x10c0, 0);
+    MOVK(x11, 0x5e0, 16);
+    AMX(9, x11); //  1397 extrv x[192] = z[0::2, 15]                   a_times_s.py:37
     MOVZ(x10, 0x14c0, 0);
-    MOVK(x10, 0x780, 16);
-    AMX(9, x10); // 285442 extrv y[192] = z[0::2, 28]                   layout.py:35
-    ADD(x9, x9, 64);
-    ADD(x7, x7, 512);
-    ADD(x15, x15, 512);
-  } while (AGAIN(x5));
-  AMX(18, x12); // 287688 vecint z[3] += x[192] + 0                    layout.py:35
-  ADD(x5, x0, 512);
+    MOVK(x10, 0x5c0, 16);
+    AMX(9, x10); //  1422 extrv y[192] = z[0::2, 14]                   a_times_s.py:36
+    AMX(14, x16); //  1439 mac16 z[1::2] += x[208] (*) y[208]           a_times_s.py:38
+    MOVZ(x7, 0x4150, 0);
+    MOVK(x7, 0x15, 16);
+    AMX(14, x7); //  1443 mac16 z[1::2] += x[336] (*) y[336]           a_times_s.py:38
+    MOVZ(x8, 0x4010, 0);
+    MOVK(x8, 0x10, 16);
+    AMX(14, x8); //  1447 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+    MOVZ(x5, 0x1040, 0);
+    MOVK(x5, 0x6a0, 16);
+    AMX(9, x5); //  1423 extrv x[64] = z[0::2, 21]                    a_times_s.py:37
+    ADD(x15, x4, 336);
+    AMX(1, x15); //  1390 ldy y0, [scratch+336]                        a_times_s.py:36
+    MOVZ(x6, 0x41d0, 0);
+    MOVK(x6, 0x11, 16);
+    AMX(14, x6); //  1451 mac16 z[1::2] += x[80] (*) y[464]            a_times_s.py:38
+    ADD(x12, x4, 352);
+    MOVK(x12, 0x200, 48);
+    AMX(0, x12); //  1392 ldx x2, [scratch+352]                        a_times_s.py:37
+    ADD(x13, x5, 4194304);
+    AMX(9, x13); //  1424 extrv x[64] = z[0::2, 23]                    a_times_s.py:37
+    ADD(x9, x4, 368);
+    MOVK(x9, 0x300, 48);
+    AMX(1, x9); //  1394 ldy y3, [scratch+368]                        a_times_s.py:36
+    MOVZ(x11, 0x1480, 0);
+    MOVK(x11, 0x6c0, 16);
+    AMX(9, x11); //  1425 extrv y[128] = z[0::2, 22]                   a_times_s.py:36
+    ADD(x10, x6, -320);
+    AMX(14, x10); //  1455 mac16 z[1::2] += x[80] (*) y[144]            a_times_s.py:38
+    MOVK(x11, 0x7c0, 16);
+    AMX(9, x11); //  1426 extrv y[128] = z[0::2, 30]                   a_times_s.py:36
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x7a0, 16);
+    AMX(9, x16); //  1427 extrv x[320] = z[0::2, 29]                   a_times_s.py:37
+    MOVZ(x7, 0x1400, 0);
+    MOVK(x7, 0x780, 16);
+    AMX(9, x7); //  1428 extrv y[0] = z[0::2, 28]                     a_times_s.py:36
+    MOVZ(x8, 0x10c0, 0);
+    MOVK(x8, 0x760, 16);
+    AMX(9, x8); //  1429 extrv x[192] = z[0::2, 27]                   a_times_s.py:37
+    ADD(x5, x5, 8388608);
+    AMX(9, x5); //  1430 extrv x[64] = z[0::2, 25]                    a_times_s.py:37
+    MOVZ(x15, 0x1500, 0);
+    MOVK(x15, 0x700, 16);
+    AMX(9, x15); //  1431 extrv y[256] = z[0::2, 24]                   a_times_s.py:36
+    MOVZ(x6, 0x1580, 0);
+    MOVK(x6, 0x740, 16);
+    AMX(9, x6); //  1432 extrv y[384] = z[0::2, 26]                   a_times_s.py:36
+    MOVZ(x13, 0x3540, 0);
+    MOVK(x13, 0x37, 16);
+    MOVK(x13, 0x1400, 48);
+    ADD_REGISTER(x12, x1, x13);
+    MOVZ(x9, 0xfc00, 0);
+    MSUB(x12, x14, x9, x12);
+    AMX(4, x12); //  1432 ldz z20, [a+64512*i0+5440]                   a_times_s.py:34
+    ADD(x10, x12, 896);
+    ADD(x10, x10, 28672);
+    MOVK(x10, 0x2a00, 48);
+    AMX(4, x10); //  1433 ldz z42, [a+64512*i0+35008]                  a_times_s.py:34
+    ADD(x11, x12, 768);
+    ADD(x11, x11, 36864);
+    MOVK(x11, 0x3000, 48);
+    AMX(4, x11); //  1434 ldz z48, [a+64512*i0+43072]                  a_times_s.py:34
+    ADD(x16, x4, 400);
+    MOVK(x16, 0x500, 48);
+    AMX(1, x16); //  1419 ldy y5, [scratch+400]                        a_times_s.py:36
+    ADD(x7, x4, 432);
+    MOVK(x7, 0x700, 48);
+    AMX(1, x7); //  1421 ldy y7, [scratch+432]                        a_times_s.py:36
+    ADD(x8, x12, 640);
+    ADD(x8, x8, 45056);
+    MOVK(x8, 0x3600, 48);
+    AMX(4, x8); //  1435 ldz z54, [a+64512*i0+51136]                  a_times_s.py:34
+    ADD(x5, x8, -2688);
+    MOVK(x5, 0x3400, 48);
+    AMX(4, x5); //  1436 ldz z52, [a+64512*i0+48448]                  a_times_s.py:34
+    ADD(x15, x12, 3712);
+    ADD(x15, x15, 20480);
+    MOVK(x15, 0x2600, 48);
+    AMX(4, x15); //  1437 ldz z38, [a+64512*i0+29632]                  a_times_s.py:34
+    ADD(x6, x12, 1152);
+    ADD(x6, x6, 12288);
+    MOVK(x6, 0x1e00, 48);
+    AMX(4, x6); //  1438 ldz z30, [a+64512*i0+18880]                  a_times_s.py:34
+    ADD(x13, x12, 1920);
+    ADD(x13, x13, 49152);
+    MOVK(x13, 0x3a00, 48);
+    AMX(4, x13); //  1459 ldz z58, [a+64512*i0+56512]                  a_times_s.py:34
+    ADD(x9, x12, -2688);
+    MOVK(x9, 0x1200, 48);
+    AMX(4, x9); //  1460 ldz z18, [a+64512*i0+2752]                   a_times_s.py:34
+    ADD(x12, x10, -2688);
+    MOVK(x12, 0x2800, 48);
+    AMX(4, x12); //  1461 ldz z40, [a+64512*i0+32320]                  a_times_s.py:34
+    ADD(x10, x6, -2688);
+    MOVK(x10, 0x1c00, 48);
+    AMX(4, x10); //  1462 ldz z28, [a+64512*i0+16192]                  a_times_s.py:34
+    ADD(x11, x9, 1792);
+    ADD(x11, x11, 57344);
+    MOVK(x11, 0x3e00, 48);
+    AMX(4, x11); //  1463 ldz z62, [a+64512*i0+61888]                  a_times_s.py:34
+    ADD(x16, x9, 3968);
+    ADD(x16, x16, 4096);
+    MOVK(x16, 0x1800, 48);
+    AMX(4, x16); //  1464 ldz z24, [a+64512*i0+10816]                  a_times_s.py:34
+    ADD(x7, x9, 768);
+    ADD(x7, x7, 36864);
+    MOVK(x7, 0x2e00, 48);
+    AMX(4, x7); //  1465 ldz z46, [a+64512*i0+40384]                  a_times_s.py:34
+    ADD(x8, x16, -2688);
+    MOVK(x8, 0x1600, 48);
+    AMX(4, x8); //  1466 ldz z22, [a+64512*i0+8128]                   a_times_s.py:34
+    ADD(x5, x4, 384);
+    MOVK(x5, 0x6200, 48);
+    AMX(0, x5); //  1433 ldx x2,x6, [scratch+384]                     a_times_s.py:37
+    ADD(x15, x13, -2688);
+    MOVK(x15, 0x3800, 48);
+    AMX(4, x15); //  1467 ldz z56, [a+64512*i0+53824]                  a_times_s.py:34
+    ADD(x6, x6, 2688);
+    MOVK(x6, 0x2000, 48);
+    AMX(4, x6); //  1468 ldz z32, [a+64512*i0+21568]                  a_times_s.py:34
+    ADD(x13, x9, 2048);
+    ADD(x13, x13, 40960);
+    MOVK(x13, 0x3200, 48);
+    AMX(4, x13); //  1469 ldz z50, [a+64512*i0+45760]                  a_times_s.py:34
+    ADD(x9, x7, -2688);
+    MOVK(x9, 0x2c00, 48);
+    AMX(4, x9); //  1470 ldz z44, [a+64512*i0+37696]                  a_times_s.py:34
+    ADD(x12, x6, 1280);
+    ADD(x12, x12, 4096);
+    MOVK(x12, 0x2400, 48);
+    AMX(4, x12); //  1471 ldz z36, [a+64512*i0+26944]                  a_times_s.py:34
+    ADD(x10, x10, -2688);
+    MOVK(x10, 0x1a00, 48);
+    AMX(4, x10); //  1472 ldz z26, [a+64512*i0+13504]                  a_times_s.py:34
+    ADD(x11, x6, -1024);
+    ADD(x11, x11, -20480);
+    MOVK(x11, 0x1000, 48);
+    AMX(4, x11); //  1473 ldz z16, [a+64512*i0+64]                     a_times_s.py:34
+    MOVZ(x16, 0x4110, 0);
+    MOVK(x16, 0x11, 16);
+    AMX(14, x16); //  1474 mac16 z[1::2] += x[80] (*) y[272]            a_times_s.py:38
+    ADD(x7, x4, 416);
+    MOVK(x7, 0x400, 48);
+    AMX(0, x7); //  1444 ldx x4, [scratch+416]                        a_times_s.py:37
+    ADD(x8, x6, 768);
+    ADD(x8, x8, 36864);
+    MOVK(x8, 0x3c00, 48);
+    AMX(4, x8); //  1478 ldz z60, [a+64512*i0+59200]                  a_times_s.py:34
+    MOVZ(x5, 0x4190, 0);
+    MOVK(x5, 0x13, 16);
+    AMX(14, x5); //  1479 mac16 z[1::2] += x[208] (*) y[400]           a_times_s.py:38
+    ADD(x15, x4, 480);
+    AMX(0, x15); //  1452 ldx x0, [scratch+480]                        a_times_s.py:37
+    ADD(x6, x6, 2688);
+    MOVK(x6, 0x2200, 48);
+    AMX(4, x6); //  1483 ldz z34, [a+64512*i0+24256]                  a_times_s.py:34
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x440, 16);
+    AMX(9, x13); //  1492 extrv y[448] = z[0::2, 2]                    a_times_s.py:36
+    ADD(x9, x4, 464);
+    MOVK(x9, 0x100, 48);
+    AMX(1, x9); //  1460 ldy y1, [scratch+464]                        a_times_s.py:36
+    MOVZ(x12, 0x1080, 0);
+    MOVK(x12, 0x420, 16);
+    AMX(9, x12); //  1493 extrv x[128] = z[0::2, 1]                    a_times_s.py:37
+    ADD(x10, x4, 496);
+    MOVK(x10, 0x300, 48);
+    AMX(1, x10); //  1462 ldy y3, [scratch+496]                        a_times_s.py:36
+    MOVZ(x11, 0x4010, 0);
+    MOVK(x11, 0x15, 16);
+    AMX(14, x11); //  1484 mac16 z[1::2] += x[336] (*) y[16]            a_times_s.py:38
+    MOVZ(x16, 0x1540, 0);
+    MOVK(x16, 0x400, 16);
+    AMX(9, x16); //  1494 extrv y[320] = z[0::2, 0]                    a_times_s.py:36
+    ADD(x7, x4, 528);
+    MOVK(x7, 0x600, 48);
+    AMX(1, x7); //  1464 ldy y6, [scratch+528]                        a_times_s.py:36
+    MOVZ(x8, 0x1180, 0);
+    MOVK(x8, 0x4a0, 16);
+    AMX(9, x8); //  1495 extrv x[384] = z[0::2, 5]                    a_times_s.py:37
+    MOVZ(x5, 0x1440, 0);
+    MOVK(x5, 0x4c0, 16);
+    AMX(9, x5); //  1496 extrv y[64] = z[0::2, 6]                     a_times_s.py:36
+    ADD(x15, x4, 544);
+    MOVK(x15, 0x500, 48);
+    AMX(0, x15); //  1466 ldx x5, [scratch+544]                        a_times_s.py:37
+    ADD(x6, x4, 560);
+    AMX(1, x6); //  1468 ldy y0, [scratch+560]                        a_times_s.py:36
+    ADD(x13, x4, 592);
+    MOVK(x13, 0x400, 48);
+    AMX(1, x13); //  1470 ldy y4, [scratch+592]                        a_times_s.py:36
+    MOVZ(x9, 0x1040, 0);
+    MOVK(x9, 0x4e0, 16);
+    AMX(9, x9); //  1497 extrv x[64] = z[0::2, 7]                     a_times_s.py:37
+    MOVZ(x12, 0x1100, 0);
+    MOVK(x12, 0x460, 16);
+    AMX(9, x12); //  1498 extrv x[256] = z[0::2, 3]                    a_times_s.py:37
+    MOVZ(x10, 0x4090, 0);
+    MOVK(x10, 0x17, 16);
+    AMX(14, x10); //  1488 mac16 z[1::2] += x[464] (*) y[144]           a_times_s.py:38
+    ADD(x11, x4, 512);
+    MOVK(x11, 0x6300, 48);
+    AMX(0, x11); //  1472 ldx x3,x7, [scratch+512]                     a_times_s.py:37
+    MOVZ(x16, 0x4150, 0);
+    MOVK(x16, 0x12, 16);
+    AMX(14, x16); //  1511 mac16 z[1::2] += x[144] (*) y[336]           a_times_s.py:38
+    ADD(x7, x4, 624);
+    MOVK(x7, 0x200, 48);
+    AMX(1, x7); //  1474 ldy y2, [scratch+624]                        a_times_s.py:36
+    MOVZ(x8, 0x41d0, 0);
+    MOVK(x8, 0x14, 16);
+    AMX(14, x8); //  1515 mac16 z[1::2] += x[272] (*) y[464]           a_times_s.py:38
+    ADD(x5, x7, -16);
+    AMX(0, x5); //  1476 ldx x2, [scratch+608]                        a_times_s.py:37
+    MOVZ(x15, 0x14c0, 0);
+    MOVK(x15, 0x480, 16);
+    AMX(9, x15); //  1499 extrv y[192] = z[0::2, 4]                    a_times_s.py:36
+    MOVZ(x6, 0x40d0, 0);
+    MOVK(x6, 0x16, 16);
+    AMX(14, x6); //  1519 mac16 z[1::2] += x[400] (*) y[208]           a_times_s.py:38
+    MOVZ(x13, 0x4050, 0);
+    MOVK(x13, 0x11, 16);
+    AMX(14, x13); //  1523 mac16 z[1::2] += x[80] (*) y[80]             a_times_s.py:38
+    ADD(x9, x4, 640);
+    MOVK(x9, 0x6000, 48);
+    AMX(0, x9); //  1478 ldx x0,x4, [scratch+640]                     a_times_s.py:37
+    MOVZ(x12, 0x1480, 0);
+    MOVK(x12, 0x580, 16);
+    AMX(9, x12); //  1500 extrv y[128] = z[0::2, 12]                   a_times_s.py:36
+    ADD(x10, x4, 688);
+    MOVK(x10, 0x600, 48);
+    AMX(1, x10); //  1480 ldy y6, [scratch+688]                        a_times_s.py:36
+    MOVZ(x11, 0x11c0, 0);
+    MOVK(x11, 0x520, 16);
+    AMX(9, x11); //  1501 extrv x[448] = z[0::2, 9]                    a_times_s.py:37
+    ADD(x7, x4, 656);
+    AMX(1, x7); //  1482 ldy y0, [scratch+656]                        a_times_s.py:36
+    MOVZ(x8, 0x1540, 0);
+    MOVK(x8, 0x540, 16);
+    AMX(9, x8); //  1502 extrv y[320] = z[0::2, 10]                   a_times_s.py:36
+    ADD(x5, x4, 672);
+    MOVK(x5, 0x300, 48);
+    AMX(0, x5); //  1484 ldx x3, [scratch+672]                        a_times_s.py:37
+    MOVZ(x15, 0x1040, 0);
+    MOVK(x15, 0x5e0, 16);
+    AMX(9, x15); //  1503 extrv x[64] = z[0::2, 15]                    a_times_s.py:37
+    MOVZ(x6, 0x15c0, 0);
+    MOVK(x6, 0x500, 16);
+    AMX(9, x6); //  1504 extrv y[448] = z[0::2, 8]                    a_times_s.py:36
+    MOVZ(x13, 0x41d0, 0);
+    MOVK(x13, 0x17, 16);
+    AMX(14, x13); //  1527 mac16 z[1::2] += x[464] (*) y[464]           a_times_s.py:38
+    MOVZ(x9, 0x1080, 0);
+    MOVK(x9, 0x560, 16);
+    AMX(9, x9); //  1505 extrv x[128] = z[0::2, 11]                   a_times_s.py:37
+    AMX(14, x16); //  1531 mac16 z[1::2] += x[144] (*) y[336]           a_times_s.py:38
+    MOVZ(x12, 0x1180, 0);
+    MOVK(x12, 0x620, 16);
+    AMX(9, x12); //  1506 extrv x[384] = z[0::2, 17]                   a_times_s.py:37
+    ADD(x10, x5, 48);
+    AMX(1, x10); //  1494 ldy y3, [scratch+720]                        a_times_s.py:36
+    MOVZ(x11, 0x10c0, 0);
+    MOVK(x11, 0x5a0, 16);
+    AMX(9, x11); //  1507 extrv x[192] = z[0::2, 13]                   a_times_s.py:37
+    MOVZ(x7, 0x4090, 0);
+    MOVK(x7, 0x13, 16);
+    AMX(14, x7); //  1535 mac16 z[1::2] += x[208] (*) y[144]           a_times_s.py:38
+    ADD(x8, x4, 768);
+    MOVK(x8, 0x6700, 48);
+    AMX(0, x8); //  1496 ldx x7,x3, [scratch+768]                     a_times_s.py:37
+    MOVZ(x5, 0x1540, 0);
+    MOVK(x5, 0x640, 16);
+    AMX(9, x5); //  1508 extrv y[320] = z[0::2, 18]                   a_times_s.py:36
+    MOVZ(x15, 0x1500, 0);
+    MOVK(x15, 0x780, 16);
+    AMX(9, x15); //  1509 extrv y[256] = z[0::2, 28]                   a_times_s.py:36
+    ADD(x6, x4, 752);
+    MOVK(x6, 0x100, 48);
+    AMX(1, x6); //  1498 ldy y1, [scratch+752]                        a_times_s.py:36
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x5c0, 16);
+    AMX(9, x13); //  1510 extrv y[0] = z[0::2, 14]                     a_times_s.py:36
+    MOVZ(x9, 0x1000, 0);
+    MOVK(x9, 0x720, 16);
+    AMX(9, x9); //  1539 extrv x[0] = z[0::2, 25]                     a_times_s.py:37
+    ADD(x16, x4, 784);
+    MOVK(x16, 0x700, 48);
+    AMX(1, x16); //  1500 ldy y7, [scratch+784]                        a_times_s.py:36
+    MOVZ(x12, 0x1580, 0);
+    MOVK(x12, 0x600, 16);
+    AMX(9, x12); //  1540 extrv y[384] = z[0::2, 16]                   a_times_s.py:36
+    ADD(x10, x4, 736);
+    MOVK(x10, 0x200, 48);
+    AMX(0, x10); //  1502 ldx x2, [scratch+736]                        a_times_s.py:37
+    ADD(x11, x4, 800);
+    MOVK(x11, 0x500, 48);
+    AMX(0, x11); //  1504 ldx x5, [scratch+800]                        a_times_s.py:37
+    MOVZ(x7, 0x4010, 0);
+    MOVK(x7, 0x11, 16);
+    AMX(14, x7); //  1541 mac16 z[1::2] += x[80] (*) y[16]             a_times_s.py:38
+    MOVZ(x8, 0x4190, 0);
+    MOVK(x8, 0x16, 16);
+    AMX(14, x8); //  1557 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+    ADD(x5, x4, 816);
+    MOVK(x5, 0x600, 48);
+    AMX(1, x5); //  1506 ldy y6, [scratch+816]                        a_times_s.py:36
+    MOVZ(x15, 0x1080, 0);
+    MOVK(x15, 0x6a0, 16);
+    AMX(9, x15); //  1545 extrv x[128] = z[0::2, 21]                   a_times_s.py:37
+    MOVZ(x6, 0x1440, 0);
+    MOVK(x6, 0x680, 16);
+    AMX(9, x6); //  1546 extrv y[64] = z[0::2, 20]                    a_times_s.py:36
+    ADD(x13, x10, 112);
+    AMX(1, x13); //  1508 ldy y2, [scratch+848]                        a_times_s.py:36
+    MOVZ(x9, 0x1100, 0);
+    MOVK(x9, 0x660, 16);
+    AMX(9, x9); //  1547 extrv x[256] = z[0::2, 19]                   a_times_s.py:37
+    MOVZ(x16, 0x4150, 0);
+    MOVK(x16, 0x14, 16);
+    AMX(14, x16); //  1564 mac16 z[1::2] += x[272] (*) y[336]           a_times_s.py:38
+    MOVZ(x12, 0x4050, 0);
+    MOVK(x12, 0x12, 16);
+    AMX(14, x12); //  1568 mac16 z[1::2] += x[144] (*) y[80]            a_times_s.py:38
+    ADD(x10, x4, 880);
+    AMX(1, x10); //  1510 ldy y0, [scratch+880]                        a_times_s.py:36
+    MOVZ(x11, 0x15c0, 0);
+    MOVK(x11, 0x6c0, 16);
+    AMX(9, x11); //  1548 extrv y[448] = z[0::2, 22]                   a_times_s.py:36
+    ADD(x7, x4, 864);
+    MOVK(x7, 0x700, 48);
+    AMX(0, x7); //  1512 ldx x7, [scratch+864]                        a_times_s.py:37
+    MOVZ(x8, 0x1180, 0);
+    MOVK(x8, 0x6e0, 16);
+    AMX(9, x8); //  1549 extrv x[384] = z[0::2, 23]                   a_times_s.py:37
+    ADD(x5, x4, 944);
+    MOVK(x5, 0x300, 48);
+    AMX(1, x5); //  1514 ldy y3, [scratch+944]                        a_times_s.py:36
+    MOVZ(x15, 0x41d0, 0);
+    MOVK(x15, 0x16, 16);
+    AMX(14, x15); //  1572 mac16 z[1::2] += x[400] (*) y[464]           a_times_s.py:38
+    ADD(x6, x4, 976);
+    MOVK(x6, 0x500, 48);
+    AMX(1, x6); //  1516 ldy y5, [scratch+976]                        a_times_s.py:36
+    MOVZ(x13, 0x1440, 0);
+    MOVK(x13, 0x700, 16);
+    AMX(9, x13); //  1550 extrv y[64] = z[0::2, 24]                    a_times_s.py:36
+    MOVK(x9, 0x7a0, 16);
+    AMX(9, x9); //  1551 extrv x[256] = z[0::2, 29]                   a_times_s.py:37
+    MOVZ(x16, 0x1080, 0);
+    MOVK(x16, 0x760, 16);
+    AMX(9, x16); //  1552 extrv x[128] = z[0::2, 27]                   a_times_s.py:37
+    ADD(x12, x7, 144);
+    AMX(1, x12); //  1520 ldy y7, [scratch+1008]                       a_times_s.py:36
+    ADD(x10, x4, 896);
+    MOVK(x10, 0x6100, 48);
+    AMX(0, x10); //  1522 ldx x1,x5, [scratch+896]                     a_times_s.py:37
+    ADD(x11, x4, 912);
+    MOVK(x11, 0x200, 48);
+    AMX(1, x11); //  1524 ldy y2, [scratch+912]                        a_times_s.py:36
+    ADD(x7, x5, -16);
+    AMX(0, x7); //  1526 ldx x3, [scratch+928]                        a_times_s.py:37
+    ADD(x8, x12, -16);
+    AMX(0, x8); //  1528 ldx x7, [scratch+992]                        a_times_s.py:37
+    MOVZ(x5, 0x1580, 0);
+    MOVK(x5, 0x7c0, 16);
+    AMX(9, x5); //  1553 extrv y[384] = z[0::2, 30]                   a_times_s.py:36
+    MOVZ(x15, 0x1180, 0);
+    MOVK(x15, 0x7e0, 16);
+    AMX(9, x15); //  1554 extrv x[384] = z[0::2, 31]                   a_times_s.py:37
+    MOVZ(x6, 0x4050, 0);
+    MOVK(x6, 0x10, 16);
+    AMX(14, x6); //  1576 mac16 z[1::2] += x[16] (*) y[80]             a_times_s.py:38
+    MOVZ(x13, 0x1480, 0);
+    MOVK(x13, 0x740, 16);
+    AMX(9, x13); //  1555 extrv y[128] = z[0::2, 26]                   a_times_s.py:36
+    MOVZ(x16, 0x6a00, 0);
+    MOVK(x16, 0x37, 16);
+    MOVK(x16, 0x1e00, 48);
+    ADD_REGISTER(x9, x1, x16);
+    MOVZ(x12, 0xfc00, 0);
+    MSUB(x9, x14, x12, x9);
+    ADD(x10, x4, 1072);
+    MOVK(x10, 0x100, 48);
+    MOVZ(x11, 0x1400, 0);
+    MOVK(x11, 0x440, 16);
+    ADD(x7, x6, -64);
+    MOVZ(x8, 0x4090, 0);
+    MOVK(x8, 0x15, 16);
+    MOVZ(x5, 0x28, 0);
+    do { // for i1 < 40
+      AMX(4, x9); //  1555 ldz z30, [a+64512*i0+64*i1+18944]            a_times_s.py:34
+      ADD(x15, x9, 1280);
+      ADD(x15, x15, 4096);
+      MOVK(x15, 0x2200, 48);
+      AMX(4, x15); //  1556 ldz z34, [a+64512*i0+64*i1+24320]            a_times_s.py:34
+      ADD(x6, x9, 2176);
+      ADD(x6, x6, 32768);
+      MOVK(x6, 0x3800, 48);
+      AMX(4, x6); //  1561 ldz z56, [a+64512*i0+64*i1+53888]            a_times_s.py:34
+      ADD(x13, x6, 2688);
+      MOVK(x13, 0x3a00, 48);
+      AMX(4, x13); //  1562 ldz z58, [a+64512*i0+64*i1+56576]            a_times_s.py:34
+      ADD(x16, x9, -1280);
+      ADD(x16, x16, -4096);
+      MOVK(x16, 0x1a00, 48);
+      AMX(4, x16); //  1563 ldz z26, [a+64512*i0+64*i1+13568]            a_times_s.py:34
+      ADD(x12, x9, -2560);
+      ADD(x12, x12, -8192);
+      MOVK(x12, 0x1600, 48);
+      AMX(4, x12); //  1580 ldz z22, [a+64512*i0+64*i1+8192]             a_times_s.py:34
+      ADD(x15, x9, -3840);
+      ADD(x15, x15, -12288);
+      MOVK(x15, 0x1200, 48);
+      AMX(4, x15); //  1581 ldz z18, [a+64512*i0+64*i1+2816]             a_times_s.py:34
+      ADD(x6, x9, 3968);
+      ADD(x6, x6, 4096);
+      MOVK(x6, 0x2400, 48);
+      AMX(4, x6); //  1582 ldz z36, [a+64512*i0+64*i1+27008]            a_times_s.py:34
+      ADD(x13, x9, 2688);
+      MOVK(x13, 0x2000, 48);
+      AMX(4, x13); //  1583 ldz z32, [a+64512*i0+64*i1+21632]            a_times_s.py:34
+      ADD(x16, x9, 2048);
+      ADD(x16, x16, 40960);
+      MOVK(x16, 0x3e00, 48);
+      AMX(4, x16); //  1584 ldz z62, [a+64512*i0+64*i1+61952]            a_times_s.py:34
+      ADD(x12, x12, 2688);
+      MOVK(x12, 0x1800, 48);
+      AMX(4, x12); //  1585 ldz z24, [a+64512*i0+64*i1+10880]            a_times_s.py:34
+      ADD(x15, x15, 2688);
+      MOVK(x15, 0x1400, 48);
+      AMX(4, x15); //  1586 ldz z20, [a+64512*i0+64*i1+5504]             a_times_s.py:34
+      ADD(x6, x9, 1152);
+      ADD(x6, x6, 12288);
+      MOVK(x6, 0x2800, 48);
+      AMX(4, x6); //  1587 ldz z40, [a+64512*i0+64*i1+32384]            a_times_s.py:34
+      ADD(x13, x9, 2304);
+      ADD(x13, x13, 24576);
+      MOVK(x13, 0x3200, 48);
+      AMX(4, x13); //  1588 ldz z50, [a+64512*i0+64*i1+45824]            a_times_s.py:34
+      ADD(x16, x9, -2432);
+      ADD(x16, x16, -16384);
+      MOVK(x16, 0x1000, 48);
+      AMX(4, x16); //  1589 ldz z16, [a+64512*i0+64*i1+128]              a_times_s.py:34
+      ADD(x12, x13, 2688);
+      MOVK(x12, 0x3400, 48);
+      AMX(4, x12); //  1590 ldz z52, [a+64512*i0+64*i1+48512]            a_times_s.py:34
+      ADD(x15, x6, 2688);
+      MOVK(x15, 0x2a00, 48);
+      AMX(4, x15); //  1591 ldz z42, [a+64512*i0+64*i1+35072]            a_times_s.py:34
+      ADD(x6, x6, -2688);
+      MOVK(x6, 0x2600, 48);
+      AMX(4, x6); //  1592 ldz z38, [a+64512*i0+64*i1+29696]            a_times_s.py:34
+      ADD(x13, x9, -2688);
+      MOVK(x13, 0x1c00, 48);
+      AMX(4, x13); //  1593 ldz z28, [a+64512*i0+64*i1+16256]            a_times_s.py:34
+      ADD(x16, x9, 1024);
+      ADD(x16, x16, 20480);
+      MOVK(x16, 0x2e00, 48);
+      AMX(4, x16); //  1594 ldz z46, [a+64512*i0+64*i1+40448]            a_times_s.py:34
+      ADD(x12, x12, 2688);
+      MOVK(x12, 0x3600, 48);
+      AMX(4, x12); //  1595 ldz z54, [a+64512*i0+64*i1+51200]            a_times_s.py:34
+      ADD(x15, x9, 3456);
+      ADD(x15, x15, 36864);
+      MOVK(x15, 0x3c00, 48);
+      AMX(4, x15); //  1596 ldz z60, [a+64512*i0+64*i1+59264]            a_times_s.py:34
+      AMX(1, x10); //  1569 ldy y1, [scratch+512*i1+1072]                a_times_s.py:36
+      ADD(x6, x16, -2688);
+      MOVK(x6, 0x2c00, 48);
+      AMX(4, x6); //  1597 ldz z44, [a+64512*i0+64*i1+37760]            a_times_s.py:34
+      ADD(x13, x16, 2688);
+      MOVK(x13, 0x3000, 48);
+      AMX(4, x13); //  1598 ldz z48, [a+64512*i0+64*i1+43136]            a_times_s.py:34
+      AMX(9, x11); //  1607 extrv y[0] = z[0::2, 2]                      a_times_s.py:36
+      MOVZ(x16, 0x1000, 0);
+      MOVK(x16, 0x460, 16);
+      AMX(9, x16); //  1608 extrv x[0] = z[0::2, 3]                      a_times_s.py:37
+      MOVZ(x12, 0x1040, 0);
+      MOVK(x12, 0x420, 16);
+      AMX(9, x12); //  1609 extrv x[64] = z[0::2, 1]                     a_times_s.py:37
+      ADD(x15, x8, -196608);
+      AMX(14, x15); //  1599 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+      ADD(x6, x10, -32);
+      MOVK(x6, 0x300, 48);
+      AMX(1, x6); //  1584 ldy y3, [scratch+512*i1+1040]                a_times_s.py:36
+      MOVZ(x13, 0x1480, 0);
+      MOVK(x13, 0x400, 16);
+      AMX(9, x13); //  1610 extrv y[128] = z[0::2, 0]                    a_times_s.py:36
+      MOVZ(x16, 0x4110, 0);
+      MOVK(x16, 0x14, 16);
+      AMX(14, x16); //  1603 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+      ADD(x12, x10, 64);
+      MOVK(x12, 0x500, 48);
+      AMX(1, x12); //  1586 ldy y5, [scratch+512*i1+1136]                a_times_s.py:36
+      MOVZ(x15, 0x1500, 0);
+      MOVK(x15, 0x4c0, 16);
+      AMX(9, x15); //  1611 extrv y[256] = z[0::2, 6]                    a_times_s.py:36
+      MOVZ(x6, 0x1140, 0);
+      MOVK(x6, 0x4a0, 16);
+      AMX(9, x6); //  1612 extrv x[320] = z[0::2, 5]                    a_times_s.py:37
+      ADD(x13, x10, 48);
+      MOVK(x13, 0x300, 48);
+      AMX(0, x13); //  1588 ldx x3, [scratch+512*i1+1120]                a_times_s.py:37
+      MOVZ(x16, 0x1100, 0);
+      MOVK(x16, 0x620, 16);
+      AMX(9, x16); //  1613 extrv x[256] = z[0::2, 17]                   a_times_s.py:37
+      MOVZ(x12, 0x4190, 0);
+      MOVK(x12, 0x16, 16);
+      AMX(14, x12); //  1614 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+      ADD(x15, x10, -48);
+      MOVK(x15, 0x6200, 48);
+      AMX(0, x15); //  1590 ldx x2,x6, [scratch+512*i1+1024]             a_times_s.py:37
+      ADD(x6, x8, -262144);
+      AMX(14, x6); //  1627 mac16 z[1::2] += x[80] (*) y[144]            a_times_s.py:38
+      ADD(x13, x13, -16);
+      AMX(1, x13); //  1592 ldy y3, [scratch+512*i1+1104]                a_times_s.py:36
+      MOVZ(x16, 0x1480, 0);
+      MOVK(x16, 0x480, 16);
+      AMX(9, x16); //  1618 extrv y[128] = z[0::2, 4]                    a_times_s.py:36
+      ADD(x12, x10, 256);
+      MOVK(x12, 0x600, 48);
+      AMX(1, x12); //  1594 ldy y6, [scratch+512*i1+1328]                a_times_s.py:36
+      ADD(x15, x10, 176);
+      MOVK(x15, 0x700, 48);
+      AMX(0, x15); //  1596 ldx x7, [scratch+512*i1+1248]                a_times_s.py:37
+      ADD(x6, x10, -16);
+      AMX(0, x6); //  1598 ldx x1, [scratch+512*i1+1056]                a_times_s.py:37
+      MOVZ(x13, 0x15c0, 0);
+      MOVK(x13, 0x5c0, 16);
+      AMX(9, x13); //  1619 extrv y[448] = z[0::2, 14]                   a_times_s.py:36
+      MOVZ(x16, 0x1080, 0);
+      MOVK(x16, 0x4e0, 16);
+      AMX(9, x16); //  1620 extrv x[128] = z[0::2, 7]                    a_times_s.py:37
+      AMX(14, x7); //  1631 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+      AMX(14, x8); //  1635 mac16 z[1::2] += x[336] (*) y[144]           a_times_s.py:38
+      MOVZ(x12, 0x1440, 0);
+      MOVK(x12, 0x680, 16);
+      AMX(9, x12); //  1621 extrv y[64] = z[0::2, 20]                    a_times_s.py:36
+      ADD(x15, x10, 128);
+      MOVK(x15, 0x300, 48);
+      AMX(1, x15); //  1600 ldy y3, [scratch+512*i1+1200]                a_times_s.py:36
+      MOVZ(x6, 0x1040, 0);
+      MOVK(x6, 0x5a0, 16);
+      AMX(9, x6); //  1622 extrv x[64] = z[0::2, 13]                    a_times_s.py:37
+      MOVZ(x13, 0x1000, 0);
+      MOVK(x13, 0x6a0, 16);
+      AMX(9, x13); //  1623 extrv x[0] = z[0::2, 21]                     a_times_s.py:37
+      MOVZ(x16, 0x1140, 0);
+      MOVK(x16, 0x520, 16);
+      AMX(9, x16); //  1624 extrv x[320] = z[0::2, 9]                    a_times_s.py:37
+      ADD(x12, x10, 192);
+      MOVK(x12, 0x0, 48);
+      AMX(1, x12); //  1602 ldy y0, [scratch+512*i1+1264]                a_times_s.py:36
+      MOVZ(x15, 0x4110, 0);
+      MOVK(x15, 0x12, 16);
+      AMX(14, x15); //  1639 mac16 z[1::2] += x[144] (*) y[272]           a_times_s.py:38
+      MOVZ(x6, 0x10c0, 0);
+      MOVK(x6, 0x660, 16);
+      AMX(9, x6); //  1625 extrv x[192] = z[0::2, 19]                   a_times_s.py:37
+      ADD(x13, x10, 80);
+      MOVK(x13, 0x6600, 48);
+      AMX(0, x13); //  1608 ldx x6,x2, [scratch+512*i1+1152]             a_times_s.py:37
+      MOVZ(x16, 0x1480, 0);
+      MOVK(x16, 0x540, 16);
+      AMX(9, x16); //  1626 extrv y[128] = z[0::2, 10]                   a_times_s.py:36
+      ADD(x12, x10, 96);
+      MOVK(x12, 0x500, 48);
+      AMX(1, x12); //  1610 ldy y5, [scratch+512*i1+1168]                a_times_s.py:36
+      MOVZ(x15, 0x1500, 0);
+      MOVK(x15, 0x500, 16);
+      AMX(9, x15); //  1643 extrv y[256] = z[0::2, 8]                    a_times_s.py:36
+      ADD(x6, x8, 128);
+      AMX(14, x6); //  1660 mac16 z[1::2] += x[336] (*) y[272]           a_times_s.py:38
+      ADD(x13, x10, 112);
+      MOVK(x13, 0x600, 48);
+      AMX(0, x13); //  1612 ldx x6, [scratch+512*i1+1184]                a_times_s.py:37
+      ADD(x16, x12, 64);
+      AMX(1, x16); //  1614 ldy y5, [scratch+512*i1+1232]                a_times_s.py:36
+      ADD(x12, x15, 8388608);
+      AMX(9, x12); //  1644 extrv y[256] = z[0::2, 12]                   a_times_s.py:36
+      MOVZ(x15, 0x1140, 0);
+      MOVK(x15, 0x560, 16);
+      AMX(9, x15); //  1645 extrv x[320] = z[0::2, 11]                   a_times_s.py:37
+      AMX(14, x8); //  1664 mac16 z[1::2] += x[336] (*) y[144]           a_times_s.py:38
+      ADD(x6, x10, 224);
+      MOVK(x6, 0x300, 48);
+      AMX(1, x6); //  1616 ldy y3, [scratch+512*i1+1296]                a_times_s.py:36
+      MOVZ(x13, 0x4110, 0);
+      MOVK(x13, 0x11, 16);
+      AMX(14, x13); //  1668 mac16 z[1::2] += x[80] (*) y[272]            a_times_s.py:38
+      ADD(x16, x10, 208);
+      MOVK(x16, 0x6500, 48);
+      AMX(0, x16); //  1618 ldx x5,x1, [scratch+512*i1+1280]             a_times_s.py:37
+      MOVZ(x12, 0x1180, 0);
+      MOVK(x12, 0x5e0, 16);
+      AMX(9, x12); //  1646 extrv x[384] = z[0::2, 15]                   a_times_s.py:37
+      MOVZ(x15, 0x1540, 0);
+      MOVK(x15, 0x640, 16);
+      AMX(9, x15); //  1647 extrv y[320] = z[0::2, 18]                   a_times_s.py:36
+      MOVZ(x6, 0x41d0, 0);
+      MOVK(x6, 0x16, 16);
+      AMX(14, x6); //  1672 mac16 z[1::2] += x[400] (*) y[464]           a_times_s.py:38
+      ADD(x13, x10, 304);
+      MOVK(x13, 0x700, 48);
+      AMX(0, x13); //  1621 ldx x7, [scratch+512*i1+1376]                a_times_s.py:37
+      ADD(x16, x10, 320);
+      MOVK(x16, 0x0, 48);
+      AMX(1, x16); //  1623 ldy y0, [scratch+512*i1+1392]                a_times_s.py:36
+      MOVZ(x12, 0x15c0, 0);
+      MOVK(x12, 0x6c0, 16);
+      AMX(9, x12); //  1648 extrv y[448] = z[0::2, 22]                   a_times_s.py:36
+      MOVZ(x15, 0x1480, 0);
+      MOVK(x15, 0x600, 16);
+      AMX(9, x15); //  1649 extrv y[128] = z[0::2, 16]                   a_times_s.py:36
+      ADD(x13, x8, -65536);
+      AMX(14, x13); //  1676 mac16 z[1::2] += x[272] (*) y[144]           a_times_s.py:38
+      ADD(x16, x10, 240);
+      MOVK(x16, 0x400, 48);
+      AMX(0, x16); //  1625 ldx x4, [scratch+512*i1+1312]                a_times_s.py:37
+      MOVZ(x12, 0x4150, 0);
+      MOVK(x12, 0x13, 16);
+      AMX(14, x12); //  1680 mac16 z[1::2] += x[208] (*) y[336]           a_times_s.py:38
+      MOVZ(x15, 0x1180, 0);
+      MOVK(x15, 0x6e0, 16);
+      AMX(9, x15); //  1650 extrv x[384] = z[0::2, 23]                   a_times_s.py:37
+      ADD(x13, x10, 288);
+      MOVK(x13, 0x200, 48);
+      AMX(1, x13); //  1627 ldy y2, [scratch+512*i1+1360]                a_times_s.py:36
+      ADD(x16, x7, 64);
+      AMX(14, x16); //  1684 mac16 z[1::2] += x[16] (*) y[80]             a_times_s.py:38
+      AMX(14, x6); //  1688 mac16 z[1::2] += x[400] (*) y[464]           a_times_s.py:38
+      ADD(x12, x10, 352);
+      AMX(1, x12); //  1629 ldy y1, [scratch+512*i1+1424]                a_times_s.py:36
+      ADD(x15, x10, 368);
+      MOVK(x15, 0x300, 48);
+      AMX(0, x15); //  1631 ldx x3, [scratch+512*i1+1440]                a_times_s.py:37
+      ADD(x13, x10, 416);
+      MOVK(x13, 0x500, 48);
+      AMX(1, x13); //  1633 ldy y5, [scratch+512*i1+1488]                a_times_s.py:36
+      MOVZ(x16, 0x1400, 0);
+      MOVK(x16, 0x700, 16);
+      AMX(9, x16); //  1651 extrv y[0] = z[0::2, 24]                     a_times_s.py:36
+      ADD(x6, x10, 432);
+      MOVK(x6, 0x700, 48);
+      AMX(0, x6); //  1635 ldx x7, [scratch+512*i1+1504]                a_times_s.py:37
+      ADD(x12, x6, 16);
+      AMX(1, x12); //  1637 ldy y7, [scratch+512*i1+1520]                a_times_s.py:36
+      ADD(x15, x10, 336);
+      MOVK(x15, 0x6100, 48);
+      AMX(0, x15); //  1639 ldx x1,x5, [scratch+512*i1+1408]             a_times_s.py:37
+      MOVZ(x13, 0x1580, 0);
+      MOVK(x13, 0x7c0, 16);
+      AMX(9, x13); //  1652 extrv y[384] = z[0::2, 30]                   a_times_s.py:36
+      MOVZ(x16, 0x1100, 0);
+      MOVK(x16, 0x7a0, 16);
+      AMX(9, x16); //  1653 extrv x[256] = z[0::2, 29]                   a_times_s.py:37
+      ADD(x6, x10, 384);
+      MOVK(x6, 0x300, 48);
+      AMX(1, x6); //  1641 ldy y3, [scratch+512*i1+1456]                a_times_s.py:36
+      MOVZ(x12, 0x1480, 0);
+      MOVK(x12, 0x740, 16);
+      AMX(9, x12); //  1654 extrv y[128] = z[0::2, 26]                   a_times_s.py:36
+      MOVZ(x15, 0x1080, 0);
+      MOVK(x15, 0x760, 16);
+      AMX(9, x15); //  1655 extrv x[128] = z[0::2, 27]                   a_times_s.py:37
+      MOVZ(x13, 0x1180, 0);
+      MOVK(x13, 0x7e0, 16);
+      AMX(9, x13); //  1656 extrv x[384] = z[0::2, 31]                   a_times_s.py:37
+      MOVZ(x16, 0x1500, 0);
+      MOVK(x16, 0x780, 16);
+      AMX(9, x16); //  1657 extrv y[256] = z[0::2, 28]                   a_times_s.py:36
+      MOVZ(x6, 0x1000, 0);
+      MOVK(x6, 0x720, 16);
+      AMX(9, x6); //  1658 extrv x[0] = z[0::2, 25]                     a_times_s.py:37
+      AMX(14, x7); //  1692 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+      ADD(x9, x9, 64);
+      ADD(x10, x10, 512);
+    } while (AGAIN(x5));
+    ADD(x5, x8, -196608);
+    AMX(14, x5); //  6337 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+    MOVZ(x9, 0x4110, 0);
+    MOVK(x9, 0x14, 16);
+    AMX(14, x9); //  6341 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+    MOVZ(x10, 0x4190, 0);
+    MOVK(x10, 0x16, 16);
+    AMX(14, x10); //  6345 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+    ADD(x11, x6, 1048576);
+    AMX(9, x11); //  6351 extrv x[0] = z[1::2, 25]                     a_times_s.py:39
+    MOVZ(x8, 0x1040, 0);
+    MOVK(x8, 0x750, 16);
+    AMX(9, x8); //  6352 extrv x[64] = z[1::2, 26]                    a_times_s.py:39
+    ADD(x12, x15, 1048576);
+    AMX(9, x12); //  6353 extrv x[128] = z[1::2, 27]                   a_times_s.py:39
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x790, 16);
+    AMX(9, x15); //  6354 extrv y[0] = z[1::2, 28]                     a_times_s.py:39
+    MOVZ(x13, 0x1440, 0);
+    MOVK(x13, 0x7b0, 16);
+    AMX(9, x13); //  6355 extrv y[64] = z[1::2, 29]                    a_times_s.py:39
+    MOVZ(x16, 0x1480, 0);
+    MOVK(x16, 0x7d0, 16);
+    AMX(9, x16); //  6356 extrv y[128] = z[1::2, 30]                   a_times_s.py:39
+    MOVZ(x6, 0x14c0, 0);
+    MOVK(x6, 0x7f0, 16);
+    AMX(9, x6); //  6357 extrv y[192] = z[1::2, 31]                   a_times_s.py:39
+    MOVZ(x7, 0x10c0, 0);
+    MOVK(x7, 0x710, 16);
+    AMX(9, x7); //  6358 extrv x[192] = z[1::2, 24]                   a_times_s.py:39
+    MOVZ(x5, 0x330, 16);
+    MOVK(x5, 0x5, 32);
+    MOVK(x5, 0x1, 48);
+    AMX(18, x5); //  6368 vecint z[51] += x[0] + 0                     a_times_s.py:39
+    ADD(x9, x5, 2162688);
+    AMX(18, x9); //  6369 vecint z[53] += x[64] + 0                    a_times_s.py:39
+    ADD(x10, x5, 4325376);
+    AMX(18, x10); //  6370 vecint z[55] += x[128] + 0                   a_times_s.py:39
+    MOVK(x5, 0x390, 16);
+    MOVK(x5, 0x4, 32);
+    AMX(18, x5); //  6371 vecint z[57] += 0 + y[0]                     a_times_s.py:39
+    ADD(x11, x5, 64);
+    ADD(x11, x11, 2097152);
+    AMX(18, x11); //  6372 vecint z[59] += 0 + y[64]                    a_times_s.py:39
+    ADD(x8, x5, 128);
+    ADD(x8, x8, 4194304);
+    AMX(18, x8); //  6373 vecint z[61] += 0 + y[128]                   a_times_s.py:39
+    MOVZ(x15, 0x69c0, 0);
+    MOVK(x15, 0x3300, 48);
+    ADD_REGISTER(x12, x4, x15);
+    MOVZ(x13, 0x30, 0);
+    MSUB(x12, x14, x13, x12);
+    AMX(5, x12); //  6374 stz z51, [scratch+48*i0+24384]               a_times_s.py:48
+    ADD(x16, x9, -4063232);
+    AMX(18, x16); //  6375 vecint z[49] += x[192] + 0                   a_times_s.py:39
+    ADD(x6, x12, 2752);
+    MOVK(x6, 0x3500, 48);
+    AMX(5, x6); //  6376 stz z53, [scratch+48*i0+27136]               a_times_s.py:48
+    ADD(x7, x6, 2752);
+    MOVK(x7, 0x3700, 48);
+    AMX(5, x7); //  6377 stz z55, [scratch+48*i0+29888]               a_times_s.py:48
+    ADD(x9, x5, 192);
+    ADD(x9, x9, 6291456);
+    AMX(18, x9); //  6378 vecint z[63] += 0 + y[192]                   a_times_s.py:39
+    ADD(x10, x7, 2752);
+    MOVK(x10, 0x3900, 48);
+    AMX(5, x10); //  6379 stz z57, [scratch+48*i0+32640]               a_times_s.py:48
+    ADD(x5, x10, 2752);
+    MOVK(x5, 0x3b00, 48);
+    AMX(5, x5); //  6380 stz z59, [scratch+48*i0+35392]               a_times_s.py:48
+    ADD(x11, x12, -2752);
+    MOVK(x11, 0x3100, 48);
+    AMX(5, x11); //  6381 stz z49, [scratch+48*i0+21632]               a_times_s.py:48
+    ADD(x8, x5, 2752);
+    MOVK(x8, 0x3d00, 48);
+    AMX(5, x8); //  6382 stz z61, [scratch+48*i0+38144]               a_times_s.py:48
+    ADD(x15, x8, 2752);
+    MOVK(x15, 0x3f00, 48);
+    AMX(5, x15); //  6384 stz z63, [scratch+48*i0+40896]               a_times_s.py:48
+  } while (AGAIN(x14));
+  ADD(x14, x4, 1152);
+  ADD(x14, x14, 20480);
+  AMX(4, x14); // 282016 ldz z0, [scratch+21632]                      layout.py:34
+  ADD(x13, x14, 2752);
+  MOVK(x13, 0x200, 48);
+  AMX(4, x13); // 282017 ldz z2, [scratch+24384]                      layout.py:34
+  ADD(x12, x13, 2752);
+  MOVK(x12, 0x400, 48);
+  AMX(4, x12); // 282018 ldz z4, [scratch+27136]                      layout.py:34
+  ADD(x16, x12, 2752);
+  MOVK(x16, 0x600, 48);
+  AMX(4, x16); // 282019 ldz z6, [scratch+29888]                      layout.py:34
+  ADD(x6, x16, 2752);
+  MOVK(x6, 0x800, 48);
+  AMX(4, x6); // 282020 ldz z8, [scratch+32640]                      layout.py:34
+  ADD(x7, x6, 2752);
+  MOVK(x7, 0xa00, 48);
+  AMX(4, x7); // 282021 ldz z10, [scratch+35392]                     layout.py:34
+  ADD(x9, x7, 2752);
+  MOVK(x9, 0xc00, 48);
+  AMX(4, x9); // 282022 ldz z12, [scratch+38144]                     layout.py:34
+  ADD(x10, x9, 2752);
+  MOVK(x10, 0xe00, 48);
+  AMX(4, x10); // 282023 ldz z14, [scratch+40896]                     layout.py:34
+  ADD(x5, x14, 2);
+  MOVK(x5, 0x1000, 48);
+  AMX(4, x5); // 282024 ldz z16, [scratch+21634]                     layout.py:34
+  ADD(x11, x14, 2754);
+  MOVK(x11, 0x1200, 48);
+  AMX(4, x11); // 282025 ldz z18, [scratch+24386]                     layout.py:34
+  ADD(x8, x11, 2752);
+  MOVK(x8, 0x1400, 48);
+  AMX(4, x8); // 282026 ldz z20, [scratch+27138]                     layout.py:34
+  ADD(x15, x8, 2752);
+  MOVK(x15, 0x1600, 48);
+  AMX(4, x15); // 282027 ldz z22, [scratch+29890]                     layout.py:34
+  ADD(x14, x15, 2752);
+  MOVK(x14, 0x1800, 48);
+  AMX(4, x14); // 282028 ldz z24, [scratch+32642]                     layout.py:34
+  ADD(x13, x6, 2754);
+  MOVK(x13, 0x1a00, 48);
+  AMX(4, x13); // 282029 ldz z26, [scratch+35394]                     layout.py:34
+  ADD(x12, x7, 2754);
+  MOVK(x12, 0x1c00, 48);
+  AMX(4, x12); // 282030 ldz z28, [scratch+38146]                     layout.py:34
+  ADD(x16, x9, 2754);
+  MOVK(x16, 0x1e00, 48);
+  AMX(4, x16); // 282031 ldz z30, [scratch+40898]                     layout.py:34
+  ADD(x6, x5, 2);
+  MOVK(x6, 0x2000, 48);
+  AMX(4, x6); // 282032 ldz z32, [scratch+21636]                     layout.py:34
+  ADD(x7, x5, 2754);
+  MOVK(x7, 0x2200, 48);
+  AMX(4, x7); // 282033 ldz z34, [scratch+24388]                     layout.py:34
+  ADD(x9, x11, 2754);
+  MOVK(x9, 0x2400, 48);
+  AMX(4, x9); // 282034 ldz z36, [scratch+27140]                     layout.py:34
+  ADD(x10, x8, 2754);
+  MOVK(x10, 0x2600, 48);
+  AMX(4, x10); // 282035 ldz z38, [scratch+29892]                     layout.py:34
+  ADD(x5, x10, 2752);
+  MOVK(x5, 0x2800, 48);
+  AMX(4, x5); // 282036 ldz z40, [scratch+32644]                     layout.py:34
+  ADD(x11, x5, 2752);
+  MOVK(x11, 0x2a00, 48);
+  AMX(4, x11); // 282037 ldz z42, [scratch+35396]                     layout.py:34
+  ADD(x8, x11, 2752);
+  MOVK(x8, 0x2c00, 48);
+  AMX(4, x8); // 282038 ldz z44, [scratch+38148]                     layout.py:34
+  ADD(x15, x8, 2752);
+  MOVK(x15, 0x2e00, 48);
+  AMX(4, x15); // 282039 ldz z46, [scratch+40900]                     layout.py:34
+  ADD(x14, x6, 2);
+  MOVK(x14, 0x3000, 48);
+  AMX(4, x14); // 282040 ldz z48, [scratch+21638]                     layout.py:34
+  ADD(x13, x6, 2754);
+  MOVK(x13, 0x3200, 48);
+  AMX(4, x13); // 282041 ldz z50, [scratch+24390]                     layout.py:34
+  ADD(x12, x7, 2754);
+  MOVK(x12, 0x3400, 48);
+  AMX(4, x12); // 282042 ldz z52, [scratch+27142]                     layout.py:34
+  ADD(x16, x9, 2754);
+  MOVK(x16, 0x3600, 48);
+  AMX(4, x16); // 282043 ldz z54, [scratch+29894]                     layout.py:34
+  ADD(x6, x10, 2754);
+  MOVK(x6, 0x3800, 48);
+  AMX(4, x6); // 282044 ldz z56, [scratch+32646]                     layout.py:34
+  ADD(x7, x5, 2754);
+  MOVK(x7, 0x3a00, 48);
+  AMX(4, x7); // 282045 ldz z58, [scratch+35398]                     layout.py:34
+  ADD(x9, x7, 2752);
+  MOVK(x9, 0x3c00, 48);
+  AMX(4, x9); // 282046 ldz z60, [scratch+38150]                     layout.py:34
+  ADD(x10, x8, 2754);
+  MOVK(x10, 0x3e00, 48);
+  AMX(4, x10); // 282047 ldz z62, [scratch+40902]                     layout.py:34
+  ADD(x5, x3, 0);
+  MOVK(x5, 0x2f00, 48);
+  AMX(4, x5); // 282048 ldz z47, [e]                                 layout.py:36
+  ADD(x11, x3, 64);
+  MOVK(x11, 0x2d00, 48);
+  AMX(4, x11); // 282049 ldz z45, [e+64]                              layout.py:36
+  ADD(x8, x3, 128);
+  MOVK(x8, 0x2b00, 48);
+  AMX(4, x8); // 282050 ldz z43, [e+128]                             layout.py:36
+  ADD(x15, x3, 192);
+  MOVK(x15, 0x2900, 48);
+  AMX(4, x15); // 282051 ldz z41, [e+192]                             layout.py:36
+  ADD(x14, x3, 256);
+  MOVK(x14, 0x2700, 48);
+  AMX(4, x14); // 282052 ldz z39, [e+256]                             layout.py:36
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x400, 16);
+  AMX(9, x13); // 282053 extrv x[0] = z[0::2, 0]                      layout.py:36
+  ADD(x12, x3, 320);
+  MOVK(x12, 0x2500, 48);
+  AMX(4, x12); // 282053 ldz z37, [e+320]                             layout.py:36
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x480, 16);
+  AMX(9, x16); // 282054 extrv x[64] = z[0::2, 4]                     layout.py:36
+  ADD(x6, x3, 384);
+  MOVK(x6, 0x2300, 48);
+  AMX(4, x6); // 282054 ldz z35, [e+384]                             layout.py:36
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x500, 16);
+  AMX(9, x7); // 282055 extrv x[128] = z[0::2, 8]                    layout.py:36
+  ADD(x9, x3, 448);
+  MOVK(x9, 0x2100, 48);
+  AMX(4, x9); // 282055 ldz z33, [e+448]                             layout.py:36
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x580, 16);
+  AMX(9, x10); // 282056 extrv x[192] = z[0::2, 12]                   layout.py:36
+  ADD(x5, x4, 1216);
   ADD(x5, x5, 20480);
   MOVK(x5, 0x100, 48);
-  AMX(5, x5); // 287694 stz z1, [out+20992]                          layout.py:35
-  ADD(x9, x5, 64);
-  MOVK(x9, 0x1100, 48);
-  AMX(5, x9); // 287695 stz z17, [out+21056]                         layout.py:35
-  AMX(18, x14); // 287693 vecint z[19] += 0 + y[0]                     layout.py:35
-  ADD(x7, x5, 128);
-  MOVK(x7, 0x2100, 48);
-  AMX(5, x7); // 287696 stz z33, [out+21120]                         layout.py:35
-  AMX(18, x6); // 287694 vecint z[35] += 0 + y[64]                    layout.py:35
-  MOVK(x6, 0x80, 0);
-  MOVK(x6, 0x50, 16);
-  AMX(18, x6); // 287695 vecint z[5] += 0 + y[128]                    layout.py:35
-  ADD(x15, x14, 192);
-  ADD(x15, x15, 2097152);
-  AMX(18, x15); // 287696 vecint z[21] += 0 + y[192]                   layout.py:35
-  ADD(x16, x5, 192);
-  MOVK(x16, 0x300, 48);
-  AMX(5, x16); // 287697 stz z3, [out+21184]                          layout.py:35
-  ADD(x13, x5, 256);
-  MOVK(x13, 0x1300, 48);
-  AMX(5, x13); // 287702 stz z19, [out+21248]                         layout.py:35
-  ADD(x8, x5, 320);
-  MOVK(x8, 0x2300, 48);
-  AMX(5, x8); // 287703 stz z35, [out+21312]                         layout.py:35
-  ADD(x11, x5, 384);
-  MOVK(x11, 0x500, 48);
-  AMX(5, x11); // 287704 stz z5, [out+21376]                          layout.py:35
-  ADD(x10, x5, 448);
-  MOVK(x10, 0x1500, 48);
-  AMX(5, x10); // 287705 stz z21, [out+21440]                         layout.py:35
+  AMX(4, x5); // 282056 ldz z1, [scratch+21696]                      layout.py:34
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x600, 16);
+  AMX(9, x11); // 282057 extrv y[0] = z[0::2, 16]                     layout.py:36
+  ADD(x8, x5, 2752);
+  MOVK(x8, 0x300, 48);
+  AMX(4, x8); // 282057 ldz z3, [scratch+24448]                      layout.py:34
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x680, 16);
+  AMX(9, x15); // 282058 extrv y[64] = z[0::2, 20]                    layout.py:36
+  ADD(x14, x8, 2752);
+  MOVK(x14, 0x500, 48);
+  AMX(4, x14); // 282058 ldz z5, [scratch+27200]                      layout.py:34
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x700, 16);
+  AMX(9, x13); // 282059 extrv y[128] = z[0::2, 24]                   layout.py:36
+  ADD(x12, x14, 2752);
+  MOVK(x12, 0x700, 48);
+  AMX(4, x12); // 282059 ldz z7, [scratch+29952]                      layout.py:34
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x780, 16);
+  AMX(9, x16); // 282060 extrv y[192] = z[0::2, 28]                   layout.py:36
+  ADD(x6, x12, 2752);
+  MOVK(x6, 0x900, 48);
+  AMX(4, x6); // 282060 ldz z9, [scratch+32704]                      layout.py:34
+  ADD(x7, x6, 2752);
+  MOVK(x7, 0xb00, 48);
+  AMX(4, x7); // 282061 ldz z11, [scratch+35456]                     layout.py:34
+  ADD(x9, x7, 2752);
+  MOVK(x9, 0xd00, 48);
+  AMX(4, x9); // 282062 ldz z13, [scratch+38208]                     layout.py:34
+  ADD(x10, x4, 40960);
+  MOVK(x10, 0xf00, 48);
+  AMX(4, x10); // 282063 ldz z15, [scratch+40960]                     layout.py:34
+  ADD(x5, x5, 2);
+  MOVK(x5, 0x1100, 48);
+  AMX(4, x5); // 282064 ldz z17, [scratch+21698]                     layout.py:34
+  ADD(x11, x5, 2752);
+  MOVK(x11, 0x1300, 48);
+  AMX(4, x11); // 282065 ldz z19, [scratch+24450]                     layout.py:34
+  ADD(x8, x8, 2754);
+  MOVK(x8, 0x1500, 48);
+  AMX(4, x8); // 282066 ldz z21, [scratch+27202]                     layout.py:34
+  ADD(x15, x8, 2752);
+  MOVK(x15, 0x1700, 48);
+  AMX(4, x15); // 282067 ldz z23, [scratch+29954]                     layout.py:34
+  ADD(x14, x12, 2754);
+  MOVK(x14, 0x1900, 48);
+  AMX(4, x14); // 282068 ldz z25, [scratch+32706]                     layout.py:34
+  ADD(x13, x6, 2754);
+  MOVK(x13, 0x1b00, 48);
+  AMX(4, x13); // 282069 ldz z27, [scratch+35458]                     layout.py:34
+  MOVZ(x12, 0x2f0, 16);
+  MOVK(x12, 0x5, 32);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); // 282070 vecint z[47] += x[0] + 0                     layout.py:36
+  ADD(x16, x10, -2750);
+  MOVK(x16, 0x1d00, 48);
+  AMX(4, x16); // 282070 ldz z29, [scratch+38210]                     layout.py:34
+  ADD(x6, x12, -2031616);
+  AMX(18, x6); // 282071 vecint z[45] += x[64] + 0                    layout.py:36
+  ADD(x7, x10, 2);
+  MOVK(x7, 0x1f00, 48);
+  AMX(4, x7); // 282071 ldz z31, [scratch+40962]                     layout.py:34
+  ADD(x9, x12, -4063232);
+  AMX(18, x9); // 282072 vecint z[43] += x[128] + 0                   layout.py:36
+  ADD(x10, x5, 4);
+  MOVK(x10, 0x3100, 48);
+  AMX(4, x10); // 282072 ldz z49, [scratch+21702]                     layout.py:34
+  ADD(x5, x12, -6094848);
+  AMX(18, x5); // 282073 vecint z[41] += x[192] + 0                   layout.py:36
+  ADD(x11, x8, -2748);
+  MOVK(x11, 0x3300, 48);
+  AMX(4, x11); // 282073 ldz z51, [scratch+24454]                     layout.py:34
+  MOVK(x12, 0x270, 16);
+  MOVK(x12, 0x4, 32);
+  AMX(18, x12); // 282074 vecint z[39] += 0 + y[0]                     layout.py:36
+  ADD(x8, x8, 4);
+  MOVK(x8, 0x3500, 48);
+  AMX(4, x8); // 282074 ldz z53, [scratch+27206]                     layout.py:34
+  ADD(x15, x12, -4032);
+  ADD(x15, x15, -2093056);
+  AMX(18, x15); // 282075 vecint z[37] += 0 + y[64]                    layout.py:36
+  ADD(x14, x8, 2752);
+  MOVK(x14, 0x3700, 48);
+  AMX(4, x14); // 282075 ldz z55, [scratch+29958]                     layout.py:34
+  ADD(x13, x0, 0);
+  MOVK(x13, 0x2f00, 48);
+  AMX(5, x13); // 282076 stz z47, [out]                               layout.py:36
+  ADD(x16, x7, 2);
+  MOVK(x16, 0x2f00, 48);
+  AMX(4, x16); // 282076 ldz z47, [scratch+40964]                     layout.py:34
+  ADD(x6, x0, 64);
+  MOVK(x6, 0x2d00, 48);
+  AMX(5, x6); // 282077 stz z45, [out+64]                            layout.py:36
+  ADD(x7, x7, -2750);
+  MOVK(x7, 0x2d00, 48);
+  AMX(4, x7); // 282077 ldz z45, [scratch+38212]                     layout.py:34
+  ADD(x9, x0, 128);
+  MOVK(x9, 0x2b00, 48);
+  AMX(5, x9); // 282078 stz z43, [out+128]                           layout.py:36
+  ADD(x10, x7, -2752);
+  MOVK(x10, 0x2b00, 48);
+  AMX(4, x10); // 282078 ldz z43, [scratch+35460]                     layout.py:34
+  ADD(x5, x0, 192);
+  MOVK(x5, 0x2900, 48);
+  AMX(5, x5); // 282079 stz z41, [out+192]                           layout.py:36
+  ADD(x11, x10, -2752);
+  MOVK(x11, 0x2900, 48);
+  AMX(4, x11); // 282079 ldz z41, [scratch+32708]                     layout.py:34
+  ADD(x12, x12, -3968);
+  ADD(x12, x12, -4190208);
+  AMX(18, x12); // 282080 vecint z[35] += 0 + y[128]                   layout.py:36
+  ADD(x8, x10, -2750);
+  MOVK(x8, 0x3900, 48);
+  AMX(4, x8); // 282080 ldz z57, [scratch+32710]                     layout.py:34
+  ADD(x15, x12, -4032);
+  ADD(x15, x15, -2093056);
+  AMX(18, x15); // 282081 vecint z[33] += 0 + y[192]                   layout.py:36
+  ADD(x14, x7, -2750);
+  MOVK(x14, 0x3b00, 48);
+  AMX(4, x14); // 282081 ldz z59, [scratch+35462]                     layout.py:34
+  ADD(x13, x0, 256);
+  MOVK(x13, 0x2700, 48);
+  AMX(5, x13); // 282082 stz z39, [out+256]                           layout.py:36
+  ADD(x16, x8, -2754);
+  MOVK(x16, 0x2700, 48);
+  AMX(4, x16); // 282082 ldz z39, [scratch+29956]                     layout.py:34
+  ADD(x6, x0, 320);
+  MOVK(x6, 0x2500, 48);
+  AMX(5, x6); // 282083 stz z37, [out+320]                           layout.py:36
+  ADD(x7, x16, -2752);
+  MOVK(x7, 0x2500, 48);
+  AMX(4, x7); // 282083 ldz z37, [scratch+27204]                     layout.py:34
+  ADD(x9, x10, 2754);
+  MOVK(x9, 0x3d00, 48);
+  AMX(4, x9); // 282084 ldz z61, [scratch+38214]                     layout.py:34
+  ADD(x10, x9, 2752);
+  MOVK(x10, 0x3f00, 48);
+  AMX(4, x10); // 282085 ldz z63, [scratch+40966]                     layout.py:34
+  ADD(x5, x0, 384);
+  MOVK(x5, 0x2300, 48);
+  AMX(5, x5); // 282086 stz z35, [out+384]                           layout.py:36
+  ADD(x11, x7, -2752);
+  MOVK(x11, 0x2300, 48);
+  AMX(4, x11); // 282086 ldz z35, [scratch+24452]                     layout.py:34
+  ADD(x12, x0, 448);
+  MOVK(x12, 0x2100, 48);
+  AMX(5, x12); // 282087 stz z33, [out+448]                           layout.py:36
+  ADD(x8, x11, -2752);
+  MOVK(x8, 0x2100, 48);
+  AMX(4, x8); // 282087 ldz z33, [scratch+21700]                     layout.py:34
+  ADD(x15, x3, 512);
+  AMX(4, x15); // 282088 ldz z0, [e+512]                              layout.py:36
+  ADD(x14, x3, 576);
+  MOVK(x14, 0x1000, 48);
+  AMX(4, x14); // 282089 ldz z16, [e+576]                             layout.py:36
+  ADD(x13, x3, 640);
+  MOVK(x13, 0x2000, 48);
+  AMX(4, x13); // 282090 ldz z32, [e+640]                             layout.py:36
+  ADD(x16, x3, 704);
+  MOVK(x16, 0x3000, 48);
+  AMX(4, x16); // 282091 ldz z48, [e+704]                             layout.py:36
+  ADD(x6, x3, 768);
+  MOVK(x6, 0x200, 48);
+  AMX(4, x6); // 282092 ldz z2, [e+768]                              layout.py:36
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x410, 16);
+  AMX(9, x7); // 282093 extrv x[0] = z[1::2, 0]                      layout.py:36
+  ADD(x9, x3, 832);
+  MOVK(x9, 0x1200, 48);
+  AMX(4, x9); // 282093 ldz z18, [e+832]                             layout.py:36
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x490, 16);
+  AMX(9, x10); // 282094 extrv x[64] = z[1::2, 4]                     layout.py:36
+  ADD(x5, x3, 896);
+  MOVK(x5, 0x2200, 48);
+  AMX(4, x5); // 282094 ldz z34, [e+896]                             layout.py:36
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x510, 16);
+  AMX(9, x11); // 282095 extrv x[128] = z[1::2, 8]                    layout.py:36
+  ADD(x12, x3, 960);
+  MOVK(x12, 0x3200, 48);
+  AMX(4, x12); // 282095 ldz z50, [e+960]                             layout.py:36
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x590, 16);
+  AMX(9, x8); // 282096 extrv x[192] = z[1::2, 12]                   layout.py:36
+  ADD(x15, x4, 1280);
+  ADD(x15, x15, 20480);
+  MOVK(x15, 0x100, 48);
+  ADD(x14, x0, 512);
+  ADD(x13, x3, 1024);
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x610, 16);
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x690, 16);
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x710, 16);
+  MOVZ(x9, 0x28, 0);
+  do { // for i0 < 40
+    AMX(9, x16); // 282097 extrv y[0] = z[1::2, 16]                     layout.py:36
+    AMX(9, x6); // 282098 extrv y[64] = z[1::2, 20]                    layout.py:36
+    AMX(9, x7); // 282099 extrv y[128] = z[1::2, 24]                   layout.py:36
+    MOVZ(x10, 0x14c0, 0);
+    MOVK(x10, 0x790, 16);
+    AMX(9, x10); // 282100 extrv y[192] = z[1::2, 28]                   layout.py:36
+    AMX(4, x15); // 282100 ldz z1, [scratch+64*i0+21760]                layout.py:34
+    ADD(x5, x15, 2752);
+    MOVK(x5, 0x300, 48);
+    AMX(4, x5); // 282101 ldz z3, [scratch+64*i0+24512]                layout.py:34
+    ADD(x11, x5, 2752);
+    MOVK(x11, 0x500, 48);
+    AMX(4, x11); // 282102 ldz z5, [scratch+64*i0+27264]                layout.py:34
+    ADD(x12, x11, 2752);
+    MOVK(x12, 0x700, 48);
+    AMX(4, x12); // 282103 ldz z7, [scratch+64*i0+30016]                layout.py:34
+    ADD(x8, x12, 2752);
+    MOVK(x8, 0x900, 48);
+    AMX(4, x8); // 282104 ldz z9, [scratch+64*i0+32768]                layout.py:34
+    ADD(x10, x8, 2752);
+    MOVK(x10, 0xb00, 48);
+    AMX(4, x10); // 282105 ldz z11, [scratch+64*i0+35520]               layout.py:34
+    ADD(x5, x10, 2752);
+    MOVK(x5, 0xd00, 48);
+    AMX(4, x5); // 282106 ldz z13, [scratch+64*i0+38272]               layout.py:34
+    ADD(x11, x5, 2752);
+    MOVK(x11, 0xf00, 48);
+    AMX(4, x11); // 282107 ldz z15, [scratch+64*i0+41024]               layout.py:34
+    ADD(x12, x15, 2);
+    MOVK(x12, 0x1100, 48);
+    AMX(4, x12); // 282108 ldz z17, [scratch+64*i0+21762]               layout.py:34
+    ADD(x8, x15, 2754);
+    MOVK(x8, 0x1300, 48);
+    AMX(4, x8); // 282109 ldz z19, [scratch+64*i0+24514]               layout.py:34
+    ADD(x10, x8, 2752);
+    MOVK(x10, 0x1500, 48);
+    AMX(4, x10); // 282110 ldz z21, [scratch+64*i0+27266]               layout.py:34
+    ADD(x5, x10, 2752);
+    MOVK(x5, 0x1700, 48);
+    AMX(4, x5); // 282111 ldz z23, [scratch+64*i0+30018]               layout.py:34
+    ADD(x11, x5, 2752);
+    MOVK(x11, 0x1900, 48);
+    AMX(4, x11); // 282112 ldz z25, [scratch+64*i0+32770]               layout.py:34
+    ADD(x12, x11, 2752);
+    MOVK(x12, 0x1b00, 48);
+    AMX(4, x12); // 282113 ldz z27, [scratch+64*i0+35522]               layout.py:34
+    ADD(x8, x12, 2752);
+    MOVK(x8, 0x1d00, 48);
+    AMX(4, x8); // 282114 ldz z29, [scratch+64*i0+38274]               layout.py:34
+    MOVZ(x10, 0x8200, 16);
+    MOVK(x10, 0x5, 32);
+    MOVK(x10, 0x1, 48);
+    AMX(18, x10); // 282113 vecint.x4 z[0] += x[0] + 0                   layout.py:36
+    ADD(x5, x8, 2752);
+    MOVK(x5, 0x1f00, 48);
+    AMX(4, x5); // 282115 ldz z31, [scratch+64*i0+41026]               layout.py:34
+    ADD(x11, x15, 4);
+    MOVK(x11, 0x2100, 48);
+    AMX(4, x11); // 282116 ldz z33, [scratch+64*i0+21764]               layout.py:34
+    ADD(x12, x15, 2756);
+    MOVK(x12, 0x2300, 48);
+    AMX(4, x12); // 282117 ldz z35, [scratch+64*i0+24516]               layout.py:34
+    MOVK(x10, 0x8220, 16);
+    MOVK(x10, 0x4, 32);
+    AMX(18, x10); // 282117 vecint.x4 z[2] += 0 + y[0]                   layout.py:36
+    ADD(x8, x12, 2752);
+    MOVK(x8, 0x2500, 48);
+    AMX(4, x8); // 282118 ldz z37, [scratch+64*i0+27268]               layout.py:34
+    ADD(x5, x8, 2752);
+    MOVK(x5, 0x2700, 48);
+    AMX(4, x5); // 282119 ldz z39, [scratch+64*i0+30020]               layout.py:34
+    ADD(x11, x5, 2752);
+    MOVK(x11, 0x2900, 48);
+    AMX(4, x11); // 282120 ldz z41, [scratch+64*i0+32772]               layout.py:34
+    ADD(x12, x11, 2752);
+    MOVK(x12, 0x2b00, 48);
+    AMX(4, x12); // 282121 ldz z43, [scratch+64*i0+35524]               layout.py:34
+    ADD(x10, x12, 2752);
+    MOVK(x10, 0x2d00, 48);
+    AMX(4, x10); // 282122 ldz z45, [scratch+64*i0+38276]               layout.py:34
+    ADD(x8, x10, 2752);
+    MOVK(x8, 0x2f00, 48);
+    AMX(4, x8); // 282123 ldz z47, [scratch+64*i0+41028]               layout.py:34
+    AMX(5, x14); // 282122 stz z0, [out+512*i0+512]                     layout.py:36
+    ADD(x5, x14, 64);
+    MOVK(x5, 0x1000, 48);
+    AMX(5, x5); // 282123 stz z16, [out+512*i0+576]                    layout.py:36
+    ADD(x11, x14, 128);
+    MOVK(x11, 0x2000, 48);
+    AMX(5, x11); // 282124 stz z32, [out+512*i0+640]                    layout.py:36
+    ADD(x12, x14, 192);
+    MOVK(x12, 0x3000, 48);
+    AMX(5, x12); // 282125 stz z48, [out+512*i0+704]                    layout.py:36
+    ADD(x10, x15, 6);
+    MOVK(x10, 0x3100, 48);
+    AMX(4, x10); // 282124 ldz z49, [scratch+64*i0+21766]               layout.py:34
+    ADD(x8, x15, 2758);
+    MOVK(x8, 0x3300, 48);
+    AMX(4, x8); // 282125 ldz z51, [scratch+64*i0+24518]               layout.py:34
+    ADD(x5, x8, 2752);
+    MOVK(x5, 0x3500, 48);
+    AMX(4, x5); // 282126 ldz z53, [scratch+64*i0+27270]               layout.py:34
+    ADD(x11, x14, 256);
+    MOVK(x11, 0x200, 48);
+    AMX(5, x11); // 282126 stz z2, [out+512*i0+768]                     layout.py:36
+    ADD(x12, x14, 320);
+    MOVK(x12, 0x1200, 48);
+    AMX(5, x12); // 282127 stz z18, [out+512*i0+832]                    layout.py:36
+    ADD(x10, x14, 384);
+    MOVK(x10, 0x2200, 48);
+    AMX(5, x10); // 282128 stz z34, [out+512*i0+896]                    layout.py:36
+    ADD(x8, x14, 448);
+    MOVK(x8, 0x3200, 48);
+    AMX(5, x8); // 282129 stz z50, [out+512*i0+960]                    layout.py:36
+    ADD(x5, x5, 2752);
+    MOVK(x5, 0x3700, 48);
+    AMX(4, x5); // 282127 ldz z55, [scratch+64*i0+30022]               layout.py:34
+    ADD(x11, x5, 2752);
+    MOVK(x11, 0x3900, 48);
+    AMX(4, x11); // 282128 ldz z57, [scratch+64*i0+32774]               layout.py:34
+    ADD(x12, x11, 2752);
+    MOVK(x12, 0x3b00, 48);
+    AMX(4, x12); // 282129 ldz z59, [scratch+64*i0+35526]               layout.py:34
+    ADD(x10, x12, 2752);
+    MOVK(x10, 0x3d00, 48);
+    AMX(4, x10); // 282130 ldz z61, [scratch+64*i0+38278]               layout.py:34
+    ADD(x8, x10, 2752);
+    MOVK(x8, 0x3f00, 48);
+    AMX(4, x8); // 282131 ldz z63, [scratch+64*i0+41030]               layout.py:34
+    AMX(4, x13); // 282132 ldz z0, [e+512*i0+1024]                      layout.py:36
+    ADD(x5, x13, 64);
+    MOVK(x5, 0x1000, 48);
+    AMX(4, x5); // 282133 ldz z16, [e+512*i0+1088]                     layout.py:36
+    ADD(x11, x13, 128);
+    MOVK(x11, 0x2000, 48);
+    AMX(4, x11); // 282134 ldz z32, [e+512*i0+1152]                     layout.py:36
+    ADD(x12, x13, 192);
+    MOVK(x12, 0x3000, 48);
+    AMX(4, x12); // 282135 ldz z48, [e+512*i0+1216]                     layout.py:36
+    ADD(x10, x13, 256);
+    MOVK(x10, 0x200, 48);
+    AMX(4, x10); // 282136 ldz z2, [e+512*i0+1280]                      layout.py:36
+    MOVZ(x8, 0x1000, 0);
+    MOVK(x8, 0x410, 16);
+    AMX(9, x8); // 282137 extrv x[0] = z[1::2, 0]                      layout.py:36
+    MOVZ(x5, 0x1040, 0);
+    MOVK(x5, 0x490, 16);
+    AMX(9, x5); // 282138 extrv x[64] = z[1::2, 4]                     layout.py:36
+    MOVZ(x11, 0x1080, 0);
+    MOVK(x11, 0x510, 16);
+    AMX(9, x11); // 282139 extrv x[128] = z[1::2, 8]                    layout.py:36
+    MOVZ(x12, 0x10c0, 0);
+    MOVK(x12, 0x590, 16);
+    AMX(9, x12); // 282140 extrv x[192] = z[1::2, 12]                   layout.py:36
+    ADD(x10, x13, 320);
+    MOVK(x10, 0x1200, 48);
+    AMX(4, x10); // 282137 ldz z18, [e+512*i0+1344]                     layout.py:36
+    ADD(x8, x13, 384);
+    MOVK(x8, 0x2200, 48);
+    AMX(4, x8); // 282138 ldz z34, [e+512*i0+1408]                     layout.py:36
+    ADD(x5, x13, 448);
+    MOVK(x5, 0x3200, 48);
+    AMX(4, x5); // 282139 ldz z50, [e+512*i0+1472]                     layout.py:36
+    ADD(x15, x15, 64);
+    ADD(x14, x14, 512);
+    ADD(x13, x13, 512);
+  } while (AGAIN(x9));
+  AMX(9, x16); // 283857 extrv y[0] = z[1::2, 16]                     layout.py:36
+  AMX(9, x6); // 283858 extrv y[64] = z[1::2, 20]                    layout.py:36
+  AMX(9, x7); // 283859 extrv y[128] = z[1::2, 24]                   layout.py:36
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x790, 16);
+  AMX(9, x9); // 283860 extrv y[192] = z[1::2, 28]                   layout.py:36
+  MOVZ(x15, 0x8200, 16);
+  MOVK(x15, 0x5, 32);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); // 283873 vecint.x4 z[0] += x[0] + 0                   layout.py:36
+  ADD(x14, x0, 512);
+  ADD(x14, x14, 20480);
+  AMX(5, x14); // 283882 stz z0, [out+20992]                          layout.py:36
+  ADD(x13, x14, 64);
+  MOVK(x13, 0x1000, 48);
+  AMX(5, x13); // 283883 stz z16, [out+21056]                         layout.py:36
+  ADD(x11, x14, 128);
+  MOVK(x11, 0x2000, 48);
+  AMX(5, x11); // 283884 stz z32, [out+21120]                         layout.py:36
+  ADD(x12, x14, 192);
+  MOVK(x12, 0x3000, 48);
+  AMX(5, x12); // 283885 stz z48, [out+21184]                         layout.py:36
+  MOVK(x15, 0x8220, 16);
+  MOVK(x15, 0x4, 32);
+  AMX(18, x15); // 283877 vecint.x4 z[2] += 0 + y[0]                   layout.py:36
+  ADD(x10, x14, 256);
+  MOVK(x10, 0x200, 48);
+  AMX(5, x10); // 283886 stz z2, [out+21248]                          layout.py:36
+  ADD(x8, x14, 320);
+  MOVK(x8, 0x1200, 48);
+  AMX(5, x8); // 283887 stz z18, [out+21312]                         layout.py:36
+  ADD(x5, x14, 384);
+  MOVK(x5, 0x2200, 48);
+  AMX(5, x5); // 283888 stz z34, [out+21376]                         layout.py:36
+  ADD(x16, x14, 448);
+  MOVK(x16, 0x3200, 48);
+  AMX(5, x16); // 283889 stz z50, [out+21440]                         layout.py:36
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

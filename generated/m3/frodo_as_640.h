@@ -3,7 +3,7 @@
 // out = A·S + E (mod 2¹⁶), given Sᵀ, which has 8 rows.
 //
 // Choice: sides = 2
-// Valid on M3, M4. Work 67476; 67243 cycles a call, modelled and not measured.
+// Valid on M3, M4. Work 67368; 65990 cycles a call, modelled and not measured.
 
 #ifndef AMX_FRODO_AS_640_M3_H
 #define AMX_FRODO_AS_640_M3_H

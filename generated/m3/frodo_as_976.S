@@ -3,7 +3,7 @@
 // out = A·S + E (mod 2¹⁶), given Sᵀ, which has 8 rows.
 //
 // Choice: sides = 2
-// Valid on M3, M4. Work 154492; 154253 cycles a call, modelled and not measured.
+// Valid on M3, M4. Work 154492; 152299 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = a, x2 = s_t, x3 = e, x4 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -58,2400 +58,2486 @@ RAW_ENTRY:
   .cfi_startproc
   mov x17, #0
 0:
-  .inst 0x00201082 //     0 ldz z0, [s_t]                                layout.py:33
+  .inst 0x00201082 //    26 ldz z0, [s_t]                                layout.py:34
   add x5, x2, #1952
   movk x5, #0x200, lsl #48
-  .inst 0x00201085 //    14 ldz z2, [s_t+1952]                           layout.py:33
+  .inst 0x00201085 //    30 ldz z2, [s_t+1952]                           layout.py:34
   add x6, x2, #3904
   movk x6, #0x400, lsl #48
-  .inst 0x00201086 //    22 ldz z4, [s_t+3904]                           layout.py:33
+  .inst 0x00201086 //     0 ldz z4, [s_t+3904]                           layout.py:34
   add x7, x5, #3904
   movk x7, #0x600, lsl #48
-  .inst 0x00201087 //     1 ldz z6, [s_t+5856]                           layout.py:33
+  .inst 0x00201087 //     1 ldz z6, [s_t+5856]                           layout.py:34
   add x8, x6, #3904
   movk x8, #0x800, lsl #48
-  .inst 0x00201088 //     6 ldz z8, [s_t+7808]                           layout.py:33
+  .inst 0x00201088 //     2 ldz z8, [s_t+7808]                           layout.py:34
   add x9, x7, #3904
   movk x9, #0xa00, lsl #48
-  .inst 0x00201089 //     7 ldz z10, [s_t+9760]                          layout.py:33
+  .inst 0x00201089 //     3 ldz z10, [s_t+9760]                          layout.py:34
   add x10, x8, #3904
   movk x10, #0xc00, lsl #48
-  .inst 0x0020108a //     8 ldz z12, [s_t+11712]                         layout.py:33
+  .inst 0x0020108a //     4 ldz z12, [s_t+11712]                         layout.py:34
   add x11, x9, #3904
   movk x11, #0xe00, lsl #48
-  .inst 0x0020108b //     9 ldz z14, [s_t+13664]                         layout.py:33
+  .inst 0x0020108b //     5 ldz z14, [s_t+13664]                         layout.py:34
   add x12, x2, #2
   movk x12, #0x1000, lsl #48
-  .inst 0x0020108c //    15 ldz z16, [s_t+2]                             layout.py:33
+  .inst 0x0020108c //    27 ldz z16, [s_t+2]                             layout.py:34
   add x13, x2, #1954
   movk x13, #0x1200, lsl #48
-  .inst 0x0020108d //    19 ldz z18, [s_t+1954]                          layout.py:33
+  .inst 0x0020108d //    31 ldz z18, [s_t+1954]                          layout.py:34
   add x14, x2, #3906
   movk x14, #0x1400, lsl #48
-  .inst 0x0020108e //    16 ldz z20, [s_t+3906]                          layout.py:33
+  .inst 0x0020108e //     6 ldz z20, [s_t+3906]                          layout.py:34
   add x15, x5, #3906
   movk x15, #0x1600, lsl #48
-  .inst 0x0020108f //    17 ldz z22, [s_t+5858]                          layout.py:33
+  .inst 0x0020108f //     7 ldz z22, [s_t+5858]                          layout.py:34
   add x16, x6, #3906
   movk x16, #0x1800, lsl #48
-  .inst 0x00201090 //    18 ldz z24, [s_t+7810]                          layout.py:33
+  .inst 0x00201090 //     8 ldz z24, [s_t+7810]                          layout.py:34
   add x5, x7, #3906
   movk x5, #0x1a00, lsl #48
-  .inst 0x00201085 //    20 ldz z26, [s_t+9762]                          layout.py:33
+  .inst 0x00201085 //     9 ldz z26, [s_t+9762]                          layout.py:34
   add x6, x8, #3906
   movk x6, #0x1c00, lsl #48
-  .inst 0x00201086 //    21 ldz z28, [s_t+11714]                         layout.py:33
+  .inst 0x00201086 //    10 ldz z28, [s_t+11714]                         layout.py:34
   add x7, x5, #3904
   movk x7, #0x1e00, lsl #48
-  .inst 0x00201087 //    23 ldz z30, [s_t+13666]                         layout.py:33
+  .inst 0x00201087 //    11 ldz z30, [s_t+13666]                         layout.py:34
   add x8, x2, #4
   movk x8, #0x2000, lsl #48
-  .inst 0x00201088 //    24 ldz z32, [s_t+4]                             layout.py:33
+  .inst 0x00201088 //    28 ldz z32, [s_t+4]                             layout.py:34
   add x9, x2, #1956
   movk x9, #0x2200, lsl #48
-  .inst 0x00201089 //    25 ldz z34, [s_t+1956]                          layout.py:33
+  .inst 0x00201089 //    32 ldz z34, [s_t+1956]                          layout.py:34
   add x10, x2, #3908
   movk x10, #0x2400, lsl #48
-  .inst 0x0020108a //    26 ldz z36, [s_t+3908]                          layout.py:33
+  .inst 0x0020108a //    12 ldz z36, [s_t+3908]                          layout.py:34
   add x11, x9, #3904
   movk x11, #0x2600, lsl #48
-  .inst 0x0020108b //    27 ldz z38, [s_t+5860]                          layout.py:33
+  .inst 0x0020108b //    13 ldz z38, [s_t+5860]                          layout.py:34
   add x12, x10, #3904
   movk x12, #0x2800, lsl #48
-  .inst 0x0020108c //    28 ldz z40, [s_t+7812]                          layout.py:33
+  .inst 0x0020108c //    14 ldz z40, [s_t+7812]                          layout.py:34
   add x13, x11, #3904
   movk x13, #0x2a00, lsl #48
-  .inst 0x0020108d //    29 ldz z42, [s_t+9764]                          layout.py:33
+  .inst 0x0020108d //    15 ldz z42, [s_t+9764]                          layout.py:34
   add x14, x12, #3904
   movk x14, #0x2c00, lsl #48
-  .inst 0x0020108e //    30 ldz z44, [s_t+11716]                         layout.py:33
+  .inst 0x0020108e //    16 ldz z44, [s_t+11716]                         layout.py:34
   add x15, x5, #3906
   movk x15, #0x2e00, lsl #48
-  .inst 0x0020108f //    31 ldz z46, [s_t+13668]                         layout.py:33
+  .inst 0x0020108f //    17 ldz z46, [s_t+13668]                         layout.py:34
   add x16, x2, #6
   movk x16, #0x3000, lsl #48
-  .inst 0x00201090 //    32 ldz z48, [s_t+6]                             layout.py:33
+  .inst 0x00201090 //    29 ldz z48, [s_t+6]                             layout.py:34
   add x5, x2, #1958
   movk x5, #0x3200, lsl #48
-  .inst 0x00201085 //    33 ldz z50, [s_t+1958]                          layout.py:33
+  .inst 0x00201085 //    33 ldz z50, [s_t+1958]                          layout.py:34
   add x6, x2, #3910
   movk x6, #0x3400, lsl #48
-  .inst 0x00201086 //    34 ldz z52, [s_t+3910]                          layout.py:33
+  .inst 0x00201086 //    18 ldz z52, [s_t+3910]                          layout.py:34
   add x7, x5, #3904
   movk x7, #0x3600, lsl #48
-  .inst 0x00201087 //    35 ldz z54, [s_t+5862]                          layout.py:33
+  .inst 0x00201087 //    19 ldz z54, [s_t+5862]                          layout.py:34
   add x8, x6, #3904
   movk x8, #0x3800, lsl #48
-  .inst 0x00201088 //    36 ldz z56, [s_t+7814]                          layout.py:33
+  .inst 0x00201088 //    20 ldz z56, [s_t+7814]                          layout.py:34
   add x9, x7, #3904
   movk x9, #0x3a00, lsl #48
-  .inst 0x00201089 //    37 ldz z58, [s_t+9766]                          layout.py:33
+  .inst 0x00201089 //    21 ldz z58, [s_t+9766]                          layout.py:34
   add x10, x8, #3904
   movk x10, #0x3c00, lsl #48
-  .inst 0x0020108a //    38 ldz z60, [s_t+11718]                         layout.py:33
+  .inst 0x0020108a //    22 ldz z60, [s_t+11718]                         layout.py:34
   add x11, x9, #3904
   movk x11, #0x3e00, lsl #48
-  .inst 0x0020108b //    39 ldz z62, [s_t+13670]                         layout.py:33
+  .inst 0x0020108b //    23 ldz z62, [s_t+13670]                         layout.py:34
   add x12, x2, #32
   movk x12, #0x100, lsl #48
-  .inst 0x0020108c //    40 ldz z1, [s_t+32]                             layout.py:33
+  .inst 0x0020108c //    24 ldz z1, [s_t+32]                             layout.py:34
   add x13, x2, #1984
   movk x13, #0x300, lsl #48
-  .inst 0x0020108d //    41 ldz z3, [s_t+1984]                           layout.py:33
+  .inst 0x0020108d //    25 ldz z3, [s_t+1984]                           layout.py:34
   add x14, x2, #3936
   movk x14, #0x500, lsl #48
-  .inst 0x0020108e //    42 ldz z5, [s_t+3936]                           layout.py:33
-  movz x15, #0x1000
-  movk x15, #0x400, lsl #16
-  .inst 0x0020112f //    43 extrv x[0] = z[0::2, 0]                      layout.py:35
-  movz x16, #0x1040
-  movk x16, #0x480, lsl #16
-  .inst 0x00201130 //    44 extrv x[64] = z[0::2, 4]                     layout.py:35
-  movz x5, #0x1080
-  movk x5, #0x500, lsl #16
-  .inst 0x00201125 //    45 extrv x[128] = z[0::2, 8]                    layout.py:35
-  movz x6, #0x10c0
-  movk x6, #0x580, lsl #16
-  .inst 0x00201126 //    46 extrv x[192] = z[0::2, 12]                   layout.py:35
-  add x7, x13, #3904
-  movk x7, #0x700, lsl #48
-  .inst 0x00201087 //    47 ldz z7, [s_t+5888]                           layout.py:33
-  add x8, x14, #3904
-  movk x8, #0x900, lsl #48
-  .inst 0x00201088 //    48 ldz z9, [s_t+7840]                           layout.py:33
-  add x9, x7, #3904
-  movk x9, #0xb00, lsl #48
-  .inst 0x00201089 //    49 ldz z11, [s_t+9792]                          layout.py:33
-  add x10, x8, #3904
-  movk x10, #0xd00, lsl #48
-  .inst 0x0020108a //    50 ldz z13, [s_t+11744]                         layout.py:33
-  add x11, x9, #3904
-  movk x11, #0xf00, lsl #48
-  .inst 0x0020108b //    51 ldz z15, [s_t+13696]                         layout.py:33
+  .inst 0x0020108e //    34 ldz z5, [s_t+3936]                           layout.py:34
+  add x15, x5, #3930
+  movk x15, #0x700, lsl #48
+  .inst 0x0020108f //    35 ldz z7, [s_t+5888]                           layout.py:34
+  add x16, x6, #3930
+  movk x16, #0x900, lsl #48
+  .inst 0x00201090 //    36 ldz z9, [s_t+7840]                           layout.py:34
+  movz x5, #0x1000
+  movk x5, #0x400, lsl #16
+  .inst 0x00201125 //    39 extrv x[0] = z[0::2, 0]                      layout.py:36
+  add x6, x7, #3930
+  movk x6, #0xb00, lsl #48
+  .inst 0x00201086 //    37 ldz z11, [s_t+9792]                          layout.py:34
+  movz x7, #0x1040
+  movk x7, #0x480, lsl #16
+  .inst 0x00201127 //    40 extrv x[64] = z[0::2, 4]                     layout.py:36
+  add x8, x8, #3930
+  movk x8, #0xd00, lsl #48
+  .inst 0x00201088 //    38 ldz z13, [s_t+11744]                         layout.py:34
+  movz x9, #0x1080
+  movk x9, #0x500, lsl #16
+  .inst 0x00201129 //    41 extrv x[128] = z[0::2, 8]                    layout.py:36
+  add x10, x6, #3904
+  movk x10, #0xf00, lsl #48
+  .inst 0x0020108a //    39 ldz z15, [s_t+13696]                         layout.py:34
+  movz x11, #0x10c0
+  movk x11, #0x580, lsl #16
+  .inst 0x0020112b //    42 extrv x[192] = z[0::2, 12]                   layout.py:36
   add x12, x2, #34
   movk x12, #0x1100, lsl #48
-  .inst 0x0020108c //    52 ldz z17, [s_t+34]                            layout.py:33
+  .inst 0x0020108c //    40 ldz z17, [s_t+34]                            layout.py:34
   add x13, x2, #1986
   movk x13, #0x1300, lsl #48
-  .inst 0x0020108d //    53 ldz z19, [s_t+1986]                          layout.py:33
+  .inst 0x0020108d //    41 ldz z19, [s_t+1986]                          layout.py:34
   add x14, x2, #3938
   movk x14, #0x1500, lsl #48
-  .inst 0x0020108e //    54 ldz z21, [s_t+3938]                          layout.py:33
+  .inst 0x0020108e //    42 ldz z21, [s_t+3938]                          layout.py:34
   add x15, x13, #3904
   movk x15, #0x1700, lsl #48
-  .inst 0x0020108f //    55 ldz z23, [s_t+5890]                          layout.py:33
+  .inst 0x0020108f //    43 ldz z23, [s_t+5890]                          layout.py:34
   add x16, x14, #3904
   movk x16, #0x1900, lsl #48
-  .inst 0x00201090 //    56 ldz z25, [s_t+7842]                          layout.py:33
-  add x5, x7, #3906
+  .inst 0x00201090 //    44 ldz z25, [s_t+7842]                          layout.py:34
+  add x5, x15, #3904
   movk x5, #0x1b00, lsl #48
-  .inst 0x00201085 //    57 ldz z27, [s_t+9794]                          layout.py:33
-  add x6, x4, #0
-  movk x6, #0x4000, lsl #48
-  .inst 0x00201046 //    58 stx x0,x1, [scratch]                         layout.py:35
-  add x7, x8, #3906
-  movk x7, #0x1d00, lsl #48
-  .inst 0x00201087 //    58 ldz z29, [s_t+11746]                         layout.py:33
-  add x8, x5, #3904
-  movk x8, #0x1f00, lsl #48
-  .inst 0x00201088 //    59 ldz z31, [s_t+13698]                         layout.py:33
-  add x9, x4, #128
-  movk x9, #0x4200, lsl #48
-  .inst 0x00201049 //    60 stx x2,x3, [scratch+128]                     layout.py:35
-  add x10, x2, #36
-  movk x10, #0x2100, lsl #48
-  .inst 0x0020108a //    60 ldz z33, [s_t+36]                            layout.py:33
-  add x11, x2, #1988
-  movk x11, #0x2300, lsl #48
-  .inst 0x0020108b //    61 ldz z35, [s_t+1988]                          layout.py:33
-  add x12, x2, #3940
-  movk x12, #0x2500, lsl #48
-  .inst 0x0020108c //    62 ldz z37, [s_t+3940]                          layout.py:33
+  .inst 0x00201085 //    45 ldz z27, [s_t+9794]                          layout.py:34
+  add x6, x16, #3904
+  movk x6, #0x1d00, lsl #48
+  .inst 0x00201086 //    46 ldz z29, [s_t+11746]                         layout.py:34
+  add x7, x5, #3904
+  movk x7, #0x1f00, lsl #48
+  .inst 0x00201087 //    47 ldz z31, [s_t+13698]                         layout.py:34
+  add x8, x2, #36
+  movk x8, #0x2100, lsl #48
+  .inst 0x00201088 //    48 ldz z33, [s_t+36]                            layout.py:34
+  add x9, x2, #1988
+  movk x9, #0x2300, lsl #48
+  .inst 0x00201089 //    49 ldz z35, [s_t+1988]                          layout.py:34
+  add x10, x2, #3940
+  movk x10, #0x2500, lsl #48
+  .inst 0x0020108a //    50 ldz z37, [s_t+3940]                          layout.py:34
+  add x11, x9, #3904
+  movk x11, #0x2700, lsl #48
+  .inst 0x0020108b //    51 ldz z39, [s_t+5892]                          layout.py:34
+  add x12, x10, #3904
+  movk x12, #0x2900, lsl #48
+  .inst 0x0020108c //    52 ldz z41, [s_t+7844]                          layout.py:34
   add x13, x11, #3904
-  movk x13, #0x2700, lsl #48
-  .inst 0x0020108d //    63 ldz z39, [s_t+5892]                          layout.py:33
+  movk x13, #0x2b00, lsl #48
+  .inst 0x0020108d //    53 ldz z43, [s_t+9796]                          layout.py:34
   add x14, x12, #3904
-  movk x14, #0x2900, lsl #48
-  .inst 0x0020108e //    64 ldz z41, [s_t+7844]                          layout.py:33
-  add x15, x13, #3904
-  movk x15, #0x2b00, lsl #48
-  .inst 0x0020108f //    65 ldz z43, [s_t+9796]                          layout.py:33
-  add x16, x14, #3904
-  movk x16, #0x2d00, lsl #48
-  .inst 0x00201090 //    66 ldz z45, [s_t+11748]                         layout.py:33
-  add x5, x5, #3906
-  movk x5, #0x2f00, lsl #48
-  .inst 0x00201085 //    67 ldz z47, [s_t+13700]                         layout.py:33
-  add x6, x2, #38
-  movk x6, #0x3100, lsl #48
-  .inst 0x00201086 //    68 ldz z49, [s_t+38]                            layout.py:33
+  movk x14, #0x2d00, lsl #48
+  .inst 0x0020108e //    54 ldz z45, [s_t+11748]                         layout.py:34
+  add x15, x4, #0
+  movk x15, #0x4000, lsl #48
+  .inst 0x0020104f //    57 stx x0,x1, [scratch]                         layout.py:36
+  add x16, x5, #3906
+  movk x16, #0x2f00, lsl #48
+  .inst 0x00201090 //    55 ldz z47, [s_t+13700]                         layout.py:34
+  add x5, x2, #38
+  movk x5, #0x3100, lsl #48
+  .inst 0x00201085 //    56 ldz z49, [s_t+38]                            layout.py:34
+  add x6, x4, #128
+  movk x6, #0x4200, lsl #48
+  .inst 0x00201046 //    59 stx x2,x3, [scratch+128]                     layout.py:36
   add x7, x2, #1990
   movk x7, #0x3300, lsl #48
-  .inst 0x00201087 //    69 ldz z51, [s_t+1990]                          layout.py:33
+  .inst 0x00201087 //    57 ldz z51, [s_t+1990]                          layout.py:34
   add x8, x2, #3942
   movk x8, #0x3500, lsl #48
-  .inst 0x00201088 //    70 ldz z53, [s_t+3942]                          layout.py:33
+  .inst 0x00201088 //    58 ldz z53, [s_t+3942]                          layout.py:34
   add x9, x7, #3904
   movk x9, #0x3700, lsl #48
-  .inst 0x00201089 //    71 ldz z55, [s_t+5894]                          layout.py:33
+  .inst 0x00201089 //    59 ldz z55, [s_t+5894]                          layout.py:34
   add x10, x8, #3904
   movk x10, #0x3900, lsl #48
-  .inst 0x0020108a //    72 ldz z57, [s_t+7846]                          layout.py:33
+  .inst 0x0020108a //    60 ldz z57, [s_t+7846]                          layout.py:34
   add x11, x9, #3904
   movk x11, #0x3b00, lsl #48
-  .inst 0x0020108b //    73 ldz z59, [s_t+9798]                          layout.py:33
+  .inst 0x0020108b //    61 ldz z59, [s_t+9798]                          layout.py:34
   add x12, x10, #3904
   movk x12, #0x3d00, lsl #48
-  .inst 0x0020108c //    74 ldz z61, [s_t+11750]                         layout.py:33
+  .inst 0x0020108c //    62 ldz z61, [s_t+11750]                         layout.py:34
   add x13, x11, #3904
   movk x13, #0x3f00, lsl #48
-  .inst 0x0020108d //    75 ldz z63, [s_t+13702]                         layout.py:33
-  movz x14, #0x1000
-  movk x14, #0x410, lsl #16
-  .inst 0x0020112e //    79 extrv x[0] = z[1::2, 0]                      layout.py:35
-  movz x15, #0x1040
-  movk x15, #0x490, lsl #16
-  .inst 0x0020112f //    80 extrv x[64] = z[1::2, 4]                     layout.py:35
-  movz x16, #0x1080
-  movk x16, #0x510, lsl #16
-  .inst 0x00201130 //    81 extrv x[128] = z[1::2, 8]                    layout.py:35
-  movz x5, #0x10c0
-  movk x5, #0x590, lsl #16
-  .inst 0x00201125 //    82 extrv x[192] = z[1::2, 12]                   layout.py:35
-  movz x6, #0x1400
-  movk x6, #0x610, lsl #16
-  .inst 0x00201126 //    83 extrv y[0] = z[1::2, 16]                     layout.py:35
-  movz x7, #0x1440
-  movk x7, #0x690, lsl #16
-  .inst 0x00201127 //    84 extrv y[64] = z[1::2, 20]                    layout.py:35
-  movz x8, #0x1480
-  movk x8, #0x710, lsl #16
-  .inst 0x00201128 //    85 extrv y[128] = z[1::2, 24]                   layout.py:35
-  movz x9, #0x14c0
-  movk x9, #0x790, lsl #16
-  .inst 0x00201129 //    86 extrv y[192] = z[1::2, 28]                   layout.py:35
-  add x10, x2, #96
-  movk x10, #0x100, lsl #48
-  add x11, x4, #256
-  movk x11, #0x4000, lsl #48
-  movz x12, #0x1d
-  1: // for i0 < 29
-    .inst 0x0020108a //    87 ldz z1, [s_t+64*i0+96]                       layout.py:33
-    add x13, x10, #1952
-    movk x13, #0x300, lsl #48
-    .inst 0x0020108d //    88 ldz z3, [s_t+64*i0+2048]                     layout.py:33
-    add x6, x10, #3904
-    movk x6, #0x500, lsl #48
-    .inst 0x00201086 //    89 ldz z5, [s_t+64*i0+4000]                     layout.py:33
-    add x7, x6, #1952
-    movk x7, #0x700, lsl #48
-    .inst 0x00201087 //    90 ldz z7, [s_t+64*i0+5952]                     layout.py:33
-    add x8, x6, #3904
-    movk x8, #0x900, lsl #48
-    .inst 0x00201088 //    91 ldz z9, [s_t+64*i0+7904]                     layout.py:33
-    add x9, x7, #3904
-    movk x9, #0xb00, lsl #48
-    .inst 0x00201089 //    92 ldz z11, [s_t+64*i0+9856]                    layout.py:33
-    add x13, x8, #3904
-    movk x13, #0xd00, lsl #48
-    .inst 0x0020108d //    93 ldz z13, [s_t+64*i0+11808]                   layout.py:33
-    add x6, x9, #3904
-    movk x6, #0xf00, lsl #48
-    .inst 0x00201086 //    94 ldz z15, [s_t+64*i0+13760]                   layout.py:33
-    add x7, x10, #2
-    movk x7, #0x1100, lsl #48
-    .inst 0x00201087 //    95 ldz z17, [s_t+64*i0+98]                      layout.py:33
-    add x8, x10, #1954
-    movk x8, #0x1300, lsl #48
-    .inst 0x00201088 //    96 ldz z19, [s_t+64*i0+2050]                    layout.py:33
-    .inst 0x0020104b //    94 stx x0,x1, [scratch+512*i0+256]              layout.py:35
-    add x9, x11, #128
-    movk x9, #0x4200, lsl #48
-    .inst 0x00201049 //    96 stx x2,x3, [scratch+512*i0+384]              layout.py:35
-    add x13, x10, #3906
-    movk x13, #0x1500, lsl #48
-    .inst 0x0020108d //    97 ldz z21, [s_t+64*i0+4002]                    layout.py:33
-    add x6, x8, #3904
-    movk x6, #0x1700, lsl #48
-    .inst 0x00201086 //    98 ldz z23, [s_t+64*i0+5954]                    layout.py:33
-    add x7, x11, #256
-    .inst 0x00201067 //    98 sty y0,y1, [scratch+512*i0+512]              layout.py:35
-    add x8, x13, #3904
-    movk x8, #0x1900, lsl #48
-    .inst 0x00201088 //    99 ldz z25, [s_t+64*i0+7906]                    layout.py:33
-    add x9, x6, #3904
-    movk x9, #0x1b00, lsl #48
-    .inst 0x00201089 //   100 ldz z27, [s_t+64*i0+9858]                    layout.py:33
-    add x13, x11, #384
-    movk x13, #0x4200, lsl #48
-    .inst 0x0020106d //   100 sty y2,y3, [scratch+512*i0+640]              layout.py:35
-    add x6, x8, #3904
-    movk x6, #0x1d00, lsl #48
-    .inst 0x00201086 //   101 ldz z29, [s_t+64*i0+11810]                   layout.py:33
-    add x7, x6, #1952
-    movk x7, #0x1f00, lsl #48
-    .inst 0x00201087 //   102 ldz z31, [s_t+64*i0+13762]                   layout.py:33
-    add x8, x10, #4
-    movk x8, #0x2100, lsl #48
-    .inst 0x00201088 //   103 ldz z33, [s_t+64*i0+100]                     layout.py:33
-    add x9, x10, #1956
-    movk x9, #0x2300, lsl #48
-    .inst 0x00201089 //   104 ldz z35, [s_t+64*i0+2052]                    layout.py:33
-    add x13, x10, #3908
-    movk x13, #0x2500, lsl #48
-    .inst 0x0020108d //   105 ldz z37, [s_t+64*i0+4004]                    layout.py:33
-    add x6, x9, #3904
-    movk x6, #0x2700, lsl #48
-    .inst 0x00201086 //   106 ldz z39, [s_t+64*i0+5956]                    layout.py:33
-    add x7, x13, #3904
-    movk x7, #0x2900, lsl #48
-    .inst 0x00201087 //   107 ldz z41, [s_t+64*i0+7908]                    layout.py:33
-    add x8, x6, #3904
-    movk x8, #0x2b00, lsl #48
-    .inst 0x00201088 //   108 ldz z43, [s_t+64*i0+9860]                    layout.py:33
-    add x9, x7, #3904
-    movk x9, #0x2d00, lsl #48
-    .inst 0x00201089 //   109 ldz z45, [s_t+64*i0+11812]                   layout.py:33
-    add x13, x8, #3904
-    movk x13, #0x2f00, lsl #48
-    .inst 0x0020108d //   110 ldz z47, [s_t+64*i0+13764]                   layout.py:33
-    add x6, x10, #6
-    movk x6, #0x3100, lsl #48
-    .inst 0x00201086 //   111 ldz z49, [s_t+64*i0+102]                     layout.py:33
-    add x7, x10, #1958
-    movk x7, #0x3300, lsl #48
-    .inst 0x00201087 //   112 ldz z51, [s_t+64*i0+2054]                    layout.py:33
-    add x8, x10, #3910
-    movk x8, #0x3500, lsl #48
-    .inst 0x00201088 //   113 ldz z53, [s_t+64*i0+4006]                    layout.py:33
-    add x9, x7, #3904
-    movk x9, #0x3700, lsl #48
-    .inst 0x00201089 //   114 ldz z55, [s_t+64*i0+5958]                    layout.py:33
-    add x13, x8, #3904
-    movk x13, #0x3900, lsl #48
-    .inst 0x0020108d //   115 ldz z57, [s_t+64*i0+7910]                    layout.py:33
-    add x6, x9, #3904
-    movk x6, #0x3b00, lsl #48
-    .inst 0x00201086 //   116 ldz z59, [s_t+64*i0+9862]                    layout.py:33
-    add x7, x13, #3904
-    movk x7, #0x3d00, lsl #48
-    .inst 0x00201087 //   117 ldz z61, [s_t+64*i0+11814]                   layout.py:33
-    add x8, x6, #3904
-    movk x8, #0x3f00, lsl #48
-    .inst 0x00201088 //   118 ldz z63, [s_t+64*i0+13766]                   layout.py:33
-    .inst 0x0020112e //   122 extrv x[0] = z[1::2, 0]                      layout.py:35
-    .inst 0x0020112f //   123 extrv x[64] = z[1::2, 4]                     layout.py:35
-    .inst 0x00201130 //   124 extrv x[128] = z[1::2, 8]                    layout.py:35
-    .inst 0x00201125 //   125 extrv x[192] = z[1::2, 12]                   layout.py:35
-    movz x9, #0x1400
-    movk x9, #0x610, lsl #16
-    .inst 0x00201129 //   126 extrv y[0] = z[1::2, 16]                     layout.py:35
-    movz x13, #0x1440
-    movk x13, #0x690, lsl #16
-    .inst 0x0020112d //   127 extrv y[64] = z[1::2, 20]                    layout.py:35
-    movz x6, #0x1480
-    movk x6, #0x710, lsl #16
-    .inst 0x00201126 //   128 extrv y[128] = z[1::2, 24]                   layout.py:35
-    movz x7, #0x14c0
-    movk x7, #0x790, lsl #16
-    .inst 0x00201127 //   129 extrv y[192] = z[1::2, 28]                   layout.py:35
-    add x10, x10, #64
-    add x11, x11, #512
-  subs x12, x12, #1
-  b.ne 1b
-  add x12, x4, #2816
-  add x12, x12, #3, lsl #12
-  movk x12, #0x4000, lsl #48
-  .inst 0x0020104c //  1342 stx x0,x1, [scratch+15104]                   layout.py:35
-  add x10, x1, #0
-  movk x10, #0x1000, lsl #48
-  .inst 0x0020108a //  1323 ldz z16, [a]                                 a_times_s.py:34
-  add x11, x1, #1952
-  movk x11, #0x1200, lsl #48
-  .inst 0x0020108b //  1324 ldz z18, [a+1952]                            a_times_s.py:34
-  add x8, x12, #128
-  movk x8, #0x4200, lsl #48
-  .inst 0x00201048 //  1344 stx x2,x3, [scratch+15232]                   layout.py:35
-  add x14, x1, #3904
-  movk x14, #0x1400, lsl #48
-  .inst 0x0020108e //  1325 ldz z20, [a+3904]                            a_times_s.py:34
-  add x15, x11, #3904
-  movk x15, #0x1600, lsl #48
-  .inst 0x0020108f //  1334 ldz z22, [a+5856]                            a_times_s.py:34
-  add x16, x12, #256
-  .inst 0x00201070 //  1346 sty y0,y1, [scratch+15360]                   layout.py:35
-  add x5, x14, #3904
-  movk x5, #0x1800, lsl #48
-  .inst 0x00201085 //  1335 ldz z24, [a+7808]                            a_times_s.py:34
-  add x9, x5, #1952
-  movk x9, #0x1a00, lsl #48
-  .inst 0x00201089 //  1336 ldz z26, [a+9760]                            a_times_s.py:34
-  add x13, x8, #256
-  .inst 0x0020106d //  1348 sty y2,y3, [scratch+15488]                   layout.py:35
-  add x6, x5, #3904
-  movk x6, #0x1c00, lsl #48
-  .inst 0x00201086 //  1337 ldz z28, [a+11712]                           a_times_s.py:34
-  add x7, x6, #1952
-  movk x7, #0x1e00, lsl #48
-  .inst 0x00201087 //  1338 ldz z30, [a+13664]                           a_times_s.py:34
-  add x12, x6, #3904
-  movk x12, #0x2000, lsl #48
-  .inst 0x0020108c //  1339 ldz z32, [a+15616]                           a_times_s.py:34
-  add x10, x4, #0
-  movk x10, #0x6100, lsl #48
-  .inst 0x0020100a //  1310 ldx x1,x5, [scratch]                         a_times_s.py:37
-  add x11, x7, #3904
-  movk x11, #0x2200, lsl #48
-  .inst 0x0020108b //  1340 ldz z34, [a+17568]                           a_times_s.py:34
-  add x8, x12, #3904
-  movk x8, #0x2400, lsl #48
-  .inst 0x00201088 //  1341 ldz z36, [a+19520]                           a_times_s.py:34
-  add x14, x8, #1952
-  movk x14, #0x2600, lsl #48
-  .inst 0x0020108e //  1342 ldz z38, [a+21472]                           a_times_s.py:34
-  add x15, x8, #3904
-  movk x15, #0x2800, lsl #48
-  .inst 0x0020108f //  1343 ldz z40, [a+23424]                           a_times_s.py:34
-  add x16, x4, #16
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  1314 ldy y1, [scratch+16]                         a_times_s.py:36
-  add x5, x14, #3904
-  movk x5, #0x2a00, lsl #48
-  .inst 0x00201085 //  1344 ldz z42, [a+25376]                           a_times_s.py:34
-  add x9, x15, #3904
-  movk x9, #0x2c00, lsl #48
-  .inst 0x00201089 //  1345 ldz z44, [a+27328]                           a_times_s.py:34
-  add x13, x4, #32
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //  1316 ldx x3, [scratch+32]                         a_times_s.py:37
-  add x6, x5, #3904
-  movk x6, #0x2e00, lsl #48
-  .inst 0x00201086 //  1346 ldz z46, [a+29280]                           a_times_s.py:34
-  add x7, x13, #16
-  .inst 0x00201027 //  1318 ldy y3, [scratch+48]                         a_times_s.py:36
-  add x12, x4, #80
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  1320 ldy y5, [scratch+80]                         a_times_s.py:36
-  movz x10, #0x1000
-  movk x10, #0x420, lsl #16
-  .inst 0x0020112a //  1350 extrv x[0] = z[0::2, 1]                      a_times_s.py:37
-  movz x11, #0x1400
-  movk x11, #0x400, lsl #16
-  .inst 0x0020112b //  1351 extrv y[0] = z[0::2, 0]                      a_times_s.py:36
-  add x8, x4, #96
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //  1322 ldx x7, [scratch+96]                         a_times_s.py:37
-  movz x14, #0x1080
-  movk x14, #0x460, lsl #16
-  .inst 0x0020112e //  1352 extrv x[128] = z[0::2, 3]                    a_times_s.py:37
-  movz x15, #0x1480
-  movk x15, #0x440, lsl #16
-  .inst 0x0020112f //  1353 extrv y[128] = z[0::2, 2]                    a_times_s.py:36
-  add x16, x8, #16
-  .inst 0x00201030 //  1324 ldy y7, [scratch+112]                        a_times_s.py:36
-  movz x5, #0x1100
-  movk x5, #0x4a0, lsl #16
-  .inst 0x00201125 //  1354 extrv x[256] = z[0::2, 5]                    a_times_s.py:37
-  movz x9, #0x1500
-  movk x9, #0x480, lsl #16
-  .inst 0x00201129 //  1355 extrv y[256] = z[0::2, 4]                    a_times_s.py:36
-  movz x13, #0x1180
-  movk x13, #0x4e0, lsl #16
-  .inst 0x0020112d //  1356 extrv x[384] = z[0::2, 7]                    a_times_s.py:37
-  movz x6, #0x1580
-  movk x6, #0x4c0, lsl #16
-  .inst 0x00201126 //  1357 extrv y[384] = z[0::2, 6]                    a_times_s.py:36
-  movz x7, #0x4010
-  movk x7, #0x810, lsl #16
-  .inst 0x002011c7 //  1365 mac16 z[1::2] = x[16] (*) y[16]              a_times_s.py:38
-  add x12, x4, #144
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //  1326 ldy y1, [scratch+144]                        a_times_s.py:36
-  movz x10, #0x4090
-  movk x10, #0x12, lsl #16
-  .inst 0x002011ca //  1369 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-  add x11, x4, #160
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //  1328 ldx x3, [scratch+160]                        a_times_s.py:37
-  add x8, x11, #16
-  .inst 0x00201028 //  1330 ldy y3, [scratch+176]                        a_times_s.py:36
-  movz x14, #0x4110
-  movk x14, #0x14, lsl #16
-  .inst 0x002011ce //  1373 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-  add x15, x4, #128
-  movk x15, #0x6100, lsl #48
-  .inst 0x0020100f //  1332 ldx x1,x5, [scratch+128]                     a_times_s.py:37
-  movz x16, #0x4190
-  movk x16, #0x16, lsl #16
-  .inst 0x002011d0 //  1377 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-  add x5, x4, #208
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //  1336 ldy y5, [scratch+208]                        a_times_s.py:36
-  add x9, x4, #224
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //  1338 ldx x7, [scratch+224]                        a_times_s.py:37
-  movz x13, #0x1000
-  movk x13, #0x520, lsl #16
-  .inst 0x0020112d //  1358 extrv x[0] = z[0::2, 9]                      a_times_s.py:37
-  add x6, x9, #16
-  .inst 0x00201026 //  1340 ldy y7, [scratch+240]                        a_times_s.py:36
-  movz x7, #0x1400
-  movk x7, #0x500, lsl #16
-  .inst 0x00201127 //  1359 extrv y[0] = z[0::2, 8]                      a_times_s.py:36
-  movz x12, #0x1080
-  movk x12, #0x560, lsl #16
-  .inst 0x0020112c //  1360 extrv x[128] = z[0::2, 11]                   a_times_s.py:37
-  movz x11, #0x1480
-  movk x11, #0x540, lsl #16
-  .inst 0x0020112b //  1361 extrv y[128] = z[0::2, 10]                   a_times_s.py:36
-  movz x8, #0x1100
-  movk x8, #0x5a0, lsl #16
-  .inst 0x00201128 //  1362 extrv x[256] = z[0::2, 13]                   a_times_s.py:37
-  movz x15, #0x1500
-  movk x15, #0x580, lsl #16
-  .inst 0x0020112f //  1363 extrv y[256] = z[0::2, 12]                   a_times_s.py:36
-  movz x5, #0x1180
-  movk x5, #0x5e0, lsl #16
-  .inst 0x00201125 //  1364 extrv x[384] = z[0::2, 15]                   a_times_s.py:37
-  movz x9, #0x1580
-  movk x9, #0x5c0, lsl #16
-  .inst 0x00201129 //  1381 extrv y[384] = z[0::2, 14]                   a_times_s.py:36
-  add x13, x1, #32
-  movk x13, #0x1000, lsl #48
-  .inst 0x0020108d //  1382 ldz z16, [a+32]                              a_times_s.py:34
-  add x6, x1, #1984
-  movk x6, #0x1200, lsl #48
-  .inst 0x00201086 //  1383 ldz z18, [a+1984]                            a_times_s.py:34
-  add x7, x1, #3936
-  movk x7, #0x1400, lsl #48
-  .inst 0x00201087 //  1384 ldz z20, [a+3936]                            a_times_s.py:34
-  add x12, x6, #3904
-  movk x12, #0x1600, lsl #48
-  .inst 0x0020108c //  1385 ldz z22, [a+5888]                            a_times_s.py:34
-  add x11, x7, #3904
-  movk x11, #0x1800, lsl #48
-  .inst 0x0020108b //  1386 ldz z24, [a+7840]                            a_times_s.py:34
-  add x8, x11, #1952
-  movk x8, #0x1a00, lsl #48
-  .inst 0x00201088 //  1387 ldz z26, [a+9792]                            a_times_s.py:34
-  add x15, x11, #3904
-  movk x15, #0x1c00, lsl #48
-  .inst 0x0020108f //  1388 ldz z28, [a+11744]                           a_times_s.py:34
-  add x5, x8, #3904
-  movk x5, #0x1e00, lsl #48
-  .inst 0x00201085 //  1389 ldz z30, [a+13696]                           a_times_s.py:34
-  add x9, x15, #3904
-  movk x9, #0x2000, lsl #48
-  .inst 0x00201089 //  1390 ldz z32, [a+15648]                           a_times_s.py:34
-  movz x13, #0x4010
-  movk x13, #0x10, lsl #16
-  .inst 0x002011cd //  1391 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-  add x6, x4, #272
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  1350 ldy y1, [scratch+272]                        a_times_s.py:36
-  .inst 0x002011ca //  1395 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-  add x7, x4, #288
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //  1352 ldx x3, [scratch+288]                        a_times_s.py:37
-  add x12, x7, #16
-  .inst 0x0020102c //  1354 ldy y3, [scratch+304]                        a_times_s.py:36
-  .inst 0x002011ce //  1399 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-  add x11, x4, #256
-  movk x11, #0x6100, lsl #48
-  .inst 0x0020100b //  1356 ldx x1,x5, [scratch+256]                     a_times_s.py:37
-  .inst 0x002011d0 //  1403 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-  add x8, x4, #336
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //  1360 ldy y5, [scratch+336]                        a_times_s.py:36
-  add x15, x4, #352
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //  1362 ldx x7, [scratch+352]                        a_times_s.py:37
-  add x5, x5, #3904
-  movk x5, #0x2200, lsl #48
-  .inst 0x00201085 //  1407 ldz z34, [a+17600]                           a_times_s.py:34
-  add x9, x15, #16
-  .inst 0x00201029 //  1364 ldy y7, [scratch+368]                        a_times_s.py:36
-  add x6, x5, #1952
-  movk x6, #0x2400, lsl #48
-  .inst 0x00201086 //  1408 ldz z36, [a+19552]                           a_times_s.py:34
-  add x7, x5, #3904
-  movk x7, #0x2600, lsl #48
-  .inst 0x00201087 //  1409 ldz z38, [a+21504]                           a_times_s.py:34
-  add x12, x6, #3904
-  movk x12, #0x2800, lsl #48
-  .inst 0x0020108c //  1410 ldz z40, [a+23456]                           a_times_s.py:34
-  add x11, x7, #3904
-  movk x11, #0x2a00, lsl #48
-  .inst 0x0020108b //  1411 ldz z42, [a+25408]                           a_times_s.py:34
-  add x16, x11, #1952
-  movk x16, #0x2c00, lsl #48
-  .inst 0x00201090 //  1412 ldz z44, [a+27360]                           a_times_s.py:34
-  add x8, x11, #3904
-  movk x8, #0x2e00, lsl #48
-  .inst 0x00201088 //  1413 ldz z46, [a+29312]                           a_times_s.py:34
-  movz x15, #0x1000
-  movk x15, #0x420, lsl #16
-  .inst 0x0020112f //  1417 extrv x[0] = z[0::2, 1]                      a_times_s.py:37
-  movz x5, #0x1400
-  movk x5, #0x400, lsl #16
-  .inst 0x00201125 //  1418 extrv y[0] = z[0::2, 0]                      a_times_s.py:36
-  movz x9, #0x1080
-  movk x9, #0x460, lsl #16
-  .inst 0x00201129 //  1419 extrv x[128] = z[0::2, 3]                    a_times_s.py:37
-  movz x6, #0x1480
-  movk x6, #0x440, lsl #16
-  .inst 0x00201126 //  1420 extrv y[128] = z[0::2, 2]                    a_times_s.py:36
-  movz x7, #0x1100
-  movk x7, #0x4a0, lsl #16
-  .inst 0x00201127 //  1421 extrv x[256] = z[0::2, 5]                    a_times_s.py:37
-  movz x12, #0x1500
-  movk x12, #0x480, lsl #16
-  .inst 0x0020112c //  1422 extrv y[256] = z[0::2, 4]                    a_times_s.py:36
-  movz x11, #0x1180
-  movk x11, #0x4e0, lsl #16
-  .inst 0x0020112b //  1423 extrv x[384] = z[0::2, 7]                    a_times_s.py:37
-  movz x16, #0x1580
-  movk x16, #0x4c0, lsl #16
-  .inst 0x00201130 //  1424 extrv y[384] = z[0::2, 6]                    a_times_s.py:36
-  .inst 0x002011cd //  1432 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-  add x8, x4, #400
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //  1366 ldy y1, [scratch+400]                        a_times_s.py:36
-  movk x15, #0x520, lsl #16
-  .inst 0x0020112f //  1425 extrv x[0] = z[0::2, 9]                      a_times_s.py:37
-  movk x5, #0x500, lsl #16
-  .inst 0x00201125 //  1426 extrv y[0] = z[0::2, 8]                      a_times_s.py:36
-  .inst 0x002011ca //  1436 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-  add x9, x4, #416
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //  1374 ldx x3, [scratch+416]                        a_times_s.py:37
-  add x6, x9, #16
-  .inst 0x00201026 //  1376 ldy y3, [scratch+432]                        a_times_s.py:36
-  movz x7, #0x1080
-  movk x7, #0x560, lsl #16
-  .inst 0x00201127 //  1427 extrv x[128] = z[0::2, 11]                   a_times_s.py:37
-  movz x12, #0x1480
-  movk x12, #0x540, lsl #16
-  .inst 0x0020112c //  1428 extrv y[128] = z[0::2, 10]                   a_times_s.py:36
-  .inst 0x002011ce //  1440 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-  add x11, x4, #384
-  movk x11, #0x6100, lsl #48
-  .inst 0x0020100b //  1383 ldx x1,x5, [scratch+384]                     a_times_s.py:37
-  movz x16, #0x1100
-  movk x16, #0x5a0, lsl #16
-  .inst 0x00201130 //  1429 extrv x[256] = z[0::2, 13]                   a_times_s.py:37
-  add x8, x4, #464
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //  1387 ldy y5, [scratch+464]                        a_times_s.py:36
-  movz x15, #0x1500
-  movk x15, #0x580, lsl #16
-  .inst 0x0020112f //  1430 extrv y[256] = z[0::2, 12]                   a_times_s.py:36
-  movz x5, #0x4190
-  movk x5, #0x16, lsl #16
-  .inst 0x002011c5 //  1444 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-  add x9, x4, #480
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //  1389 ldx x7, [scratch+480]                        a_times_s.py:37
-  add x6, x9, #16
-  .inst 0x00201026 //  1391 ldy y7, [scratch+496]                        a_times_s.py:36
-  movz x7, #0x1180
-  movk x7, #0x5e0, lsl #16
-  .inst 0x00201127 //  1431 extrv x[384] = z[0::2, 15]                   a_times_s.py:37
-  movz x12, #0x1580
-  movk x12, #0x5c0, lsl #16
-  .inst 0x0020112c //  1448 extrv y[384] = z[0::2, 14]                   a_times_s.py:36
-  .inst 0x002011cd //  1449 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-  add x11, x4, #528
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  1393 ldy y1, [scratch+528]                        a_times_s.py:36
-  movz x16, #0x1000
-  movk x16, #0x620, lsl #16
-  .inst 0x00201130 //  1453 extrv x[0] = z[0::2, 17]                     a_times_s.py:37
-  movz x8, #0x1400
-  movk x8, #0x600, lsl #16
-  .inst 0x00201128 //  1454 extrv y[0] = z[0::2, 16]                     a_times_s.py:36
-  .inst 0x002011ca //  1455 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-  add x15, x4, #544
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //  1395 ldx x3, [scratch+544]                        a_times_s.py:37
-  add x9, x15, #16
-  .inst 0x00201029 //  1397 ldy y3, [scratch+560]                        a_times_s.py:36
-  movz x6, #0x1080
-  movk x6, #0x660, lsl #16
-  .inst 0x00201126 //  1459 extrv x[128] = z[0::2, 19]                   a_times_s.py:37
-  movz x7, #0x1480
-  movk x7, #0x640, lsl #16
-  .inst 0x00201127 //  1460 extrv y[128] = z[0::2, 18]                   a_times_s.py:36
-  .inst 0x002011ce //  1461 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-  add x12, x4, #512
-  movk x12, #0x6100, lsl #48
-  .inst 0x0020100c //  1404 ldx x1,x5, [scratch+512]                     a_times_s.py:37
-  movz x11, #0x1100
-  movk x11, #0x6a0, lsl #16
-  .inst 0x0020112b //  1465 extrv x[256] = z[0::2, 21]                   a_times_s.py:37
-  add x16, x4, #592
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  1408 ldy y5, [scratch+592]                        a_times_s.py:36
-  movz x8, #0x1500
-  movk x8, #0x680, lsl #16
-  .inst 0x00201128 //  1466 extrv y[256] = z[0::2, 20]                   a_times_s.py:36
-  .inst 0x002011c5 //  1467 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-  add x15, x4, #608
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //  1410 ldx x7, [scratch+608]                        a_times_s.py:37
-  add x9, x15, #16
-  .inst 0x00201029 //  1412 ldy y7, [scratch+624]                        a_times_s.py:36
-  movz x6, #0x1180
-  movk x6, #0x6e0, lsl #16
-  .inst 0x00201126 //  1471 extrv x[384] = z[0::2, 23]                   a_times_s.py:37
-  movz x7, #0x1580
-  movk x7, #0x6c0, lsl #16
-  .inst 0x00201127 //  1472 extrv y[384] = z[0::2, 22]                   a_times_s.py:36
-  .inst 0x002011cd //  1473 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-  add x12, x4, #656
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //  1414 ldy y1, [scratch+656]                        a_times_s.py:36
-  movz x11, #0x1000
-  movk x11, #0x720, lsl #16
-  .inst 0x0020112b //  1477 extrv x[0] = z[0::2, 25]                     a_times_s.py:37
-  movz x16, #0x1400
-  movk x16, #0x700, lsl #16
-  .inst 0x00201130 //  1478 extrv y[0] = z[0::2, 24]                     a_times_s.py:36
-  .inst 0x002011ca //  1479 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-  add x8, x4, #672
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //  1419 ldx x3, [scratch+672]                        a_times_s.py:37
-  add x15, x8, #16
-  .inst 0x0020102f //  1421 ldy y3, [scratch+688]                        a_times_s.py:36
-  movz x9, #0x1080
-  movk x9, #0x760, lsl #16
-  .inst 0x00201129 //  1483 extrv x[128] = z[0::2, 27]                   a_times_s.py:37
-  movz x6, #0x1480
-  movk x6, #0x740, lsl #16
-  .inst 0x00201126 //  1484 extrv y[128] = z[0::2, 26]                   a_times_s.py:36
-  .inst 0x002011ce //  1485 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-  add x7, x4, #640
-  movk x7, #0x6100, lsl #48
-  .inst 0x00201007 //  1423 ldx x1,x5, [scratch+640]                     a_times_s.py:37
-  movz x12, #0x1100
-  movk x12, #0x7a0, lsl #16
-  .inst 0x0020112c //  1489 extrv x[256] = z[0::2, 29]                   a_times_s.py:37
-  add x11, x4, #720
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //  1427 ldy y5, [scratch+720]                        a_times_s.py:36
-  movz x16, #0x1500
-  movk x16, #0x780, lsl #16
-  .inst 0x00201130 //  1490 extrv y[256] = z[0::2, 28]                   a_times_s.py:36
-  .inst 0x002011c5 //  1491 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-  add x8, x4, #736
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //  1429 ldx x7, [scratch+736]                        a_times_s.py:37
-  add x15, x8, #16
-  .inst 0x0020102f //  1431 ldy y7, [scratch+752]                        a_times_s.py:36
-  movz x9, #0x1180
-  movk x9, #0x7e0, lsl #16
-  .inst 0x00201129 //  1495 extrv x[384] = z[0::2, 31]                   a_times_s.py:37
-  movz x6, #0x1580
-  movk x6, #0x7c0, lsl #16
-  .inst 0x00201126 //  1496 extrv y[384] = z[0::2, 30]                   a_times_s.py:36
-  add x7, x1, #96
-  movk x7, #0x1000, lsl #48
-  add x12, x4, #784
-  movk x12, #0x100, lsl #48
-  movz x11, #0x1d
-  2: // for i0 < 29
-    .inst 0x00201087 //  1497 ldz z16, [a+64*i0+96]                        a_times_s.py:34
-    add x16, x7, #1952
-    movk x16, #0x1200, lsl #48
-    .inst 0x00201090 //  1498 ldz z18, [a+64*i0+2048]                      a_times_s.py:34
-    add x8, x7, #3904
-    movk x8, #0x1400, lsl #48
-    .inst 0x00201088 //  1499 ldz z20, [a+64*i0+4000]                      a_times_s.py:34
-    add x15, x8, #1952
-    movk x15, #0x1600, lsl #48
-    .inst 0x0020108f //  1500 ldz z22, [a+64*i0+5952]                      a_times_s.py:34
-    add x9, x8, #3904
-    movk x9, #0x1800, lsl #48
-    .inst 0x00201089 //  1501 ldz z24, [a+64*i0+7904]                      a_times_s.py:34
-    add x6, x9, #1952
-    movk x6, #0x1a00, lsl #48
-    .inst 0x00201086 //  1502 ldz z26, [a+64*i0+9856]                      a_times_s.py:34
-    add x16, x9, #3904
-    movk x16, #0x1c00, lsl #48
-    .inst 0x00201090 //  1503 ldz z28, [a+64*i0+11808]                     a_times_s.py:34
-    add x8, x6, #3904
-    movk x8, #0x1e00, lsl #48
-    .inst 0x00201088 //  1504 ldz z30, [a+64*i0+13760]                     a_times_s.py:34
-    add x15, x16, #3904
-    movk x15, #0x2000, lsl #48
-    .inst 0x0020108f //  1505 ldz z32, [a+64*i0+15712]                     a_times_s.py:34
-    add x9, x8, #3904
-    movk x9, #0x2200, lsl #48
-    .inst 0x00201089 //  1506 ldz z34, [a+64*i0+17664]                     a_times_s.py:34
-    add x6, x15, #3904
-    movk x6, #0x2400, lsl #48
-    .inst 0x00201086 //  1507 ldz z36, [a+64*i0+19616]                     a_times_s.py:34
-    add x16, x6, #1952
-    movk x16, #0x2600, lsl #48
-    .inst 0x00201090 //  1508 ldz z38, [a+64*i0+21568]                     a_times_s.py:34
-    add x8, x6, #3904
-    movk x8, #0x2800, lsl #48
-    .inst 0x00201088 //  1509 ldz z40, [a+64*i0+23520]                     a_times_s.py:34
-    add x15, x8, #1952
-    movk x15, #0x2a00, lsl #48
-    .inst 0x0020108f //  1510 ldz z42, [a+64*i0+25472]                     a_times_s.py:34
-    add x9, x8, #3904
-    movk x9, #0x2c00, lsl #48
-    .inst 0x00201089 //  1511 ldz z44, [a+64*i0+27424]                     a_times_s.py:34
-    .inst 0x002011cd //  1512 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-    add x6, x9, #1952
-    movk x6, #0x2e00, lsl #48
-    .inst 0x00201086 //  1516 ldz z46, [a+64*i0+29376]                     a_times_s.py:34
-    .inst 0x002011ca //  1517 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-    .inst 0x0020102c //  1466 ldy y1, [scratch+512*i0+784]                 a_times_s.py:36
-    movz x16, #0x1000
-    movk x16, #0x420, lsl #16
-    .inst 0x00201130 //  1521 extrv x[0] = z[0::2, 1]                      a_times_s.py:37
-    movz x8, #0x1400
-    movk x8, #0x400, lsl #16
-    .inst 0x00201128 //  1522 extrv y[0] = z[0::2, 0]                      a_times_s.py:36
-    .inst 0x002011ce //  1523 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-    sub x15, x12, #16
-    movk x15, #0x6100, lsl #48
-    .inst 0x0020100f //  1472 ldx x1,x5, [scratch+512*i0+768]              a_times_s.py:37
-    movz x9, #0x1080
-    movk x9, #0x460, lsl #16
-    .inst 0x00201129 //  1527 extrv x[128] = z[0::2, 3]                    a_times_s.py:37
-    add x6, x12, #16
-    movk x6, #0x300, lsl #48
-    .inst 0x00201006 //  1476 ldx x3, [scratch+512*i0+800]                 a_times_s.py:37
-    movz x16, #0x1480
-    movk x16, #0x440, lsl #16
-    .inst 0x00201130 //  1528 extrv y[128] = z[0::2, 2]                    a_times_s.py:36
-    add x8, x6, #16
-    .inst 0x00201028 //  1478 ldy y3, [scratch+512*i0+816]                 a_times_s.py:36
-    .inst 0x002011c5 //  1529 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-    movz x15, #0x1100
-    movk x15, #0x4a0, lsl #16
-    .inst 0x0020112f //  1533 extrv x[256] = z[0::2, 5]                    a_times_s.py:37
-    movz x9, #0x1500
-    movk x9, #0x480, lsl #16
-    .inst 0x00201129 //  1534 extrv y[256] = z[0::2, 4]                    a_times_s.py:36
-    add x6, x12, #64
-    movk x6, #0x500, lsl #48
-    .inst 0x00201026 //  1480 ldy y5, [scratch+512*i0+848]                 a_times_s.py:36
-    movz x16, #0x1180
-    movk x16, #0x4e0, lsl #16
-    .inst 0x00201130 //  1535 extrv x[384] = z[0::2, 7]                    a_times_s.py:37
-    add x8, x12, #80
-    movk x8, #0x700, lsl #48
-    .inst 0x00201008 //  1484 ldx x7, [scratch+512*i0+864]                 a_times_s.py:37
-    movz x15, #0x1580
-    movk x15, #0x4c0, lsl #16
-    .inst 0x0020112f //  1536 extrv y[384] = z[0::2, 6]                    a_times_s.py:36
-    add x9, x8, #16
-    .inst 0x00201029 //  1486 ldy y7, [scratch+512*i0+880]                 a_times_s.py:36
-    .inst 0x002011cd //  1537 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-    movz x6, #0x1000
-    movk x6, #0x520, lsl #16
-    .inst 0x00201126 //  1541 extrv x[0] = z[0::2, 9]                      a_times_s.py:37
-    movz x16, #0x1400
-    movk x16, #0x500, lsl #16
-    .inst 0x00201130 //  1542 extrv y[0] = z[0::2, 8]                      a_times_s.py:36
-    add x8, x12, #128
-    .inst 0x00201028 //  1491 ldy y1, [scratch+512*i0+912]                 a_times_s.py:36
-    .inst 0x002011ca //  1543 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-    movz x15, #0x1080
-    movk x15, #0x560, lsl #16
-    .inst 0x0020112f //  1547 extrv x[128] = z[0::2, 11]                   a_times_s.py:37
-    add x9, x12, #144
-    movk x9, #0x300, lsl #48
-    .inst 0x00201009 //  1496 ldx x3, [scratch+512*i0+928]                 a_times_s.py:37
-    movz x6, #0x1480
-    movk x6, #0x540, lsl #16
-    .inst 0x00201126 //  1548 extrv y[128] = z[0::2, 10]                   a_times_s.py:36
-    add x16, x9, #16
-    .inst 0x00201030 //  1498 ldy y3, [scratch+512*i0+944]                 a_times_s.py:36
-    .inst 0x002011ce //  1549 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-    add x8, x12, #112
-    movk x8, #0x6100, lsl #48
-    .inst 0x00201008 //  1500 ldx x1,x5, [scratch+512*i0+896]              a_times_s.py:37
-    movz x15, #0x1100
-    movk x15, #0x5a0, lsl #16
-    .inst 0x0020112f //  1553 extrv x[256] = z[0::2, 13]                   a_times_s.py:37
-    movz x9, #0x1500
-    movk x9, #0x580, lsl #16
-    .inst 0x00201129 //  1554 extrv y[256] = z[0::2, 12]                   a_times_s.py:36
-    add x6, x12, #192
-    movk x6, #0x500, lsl #48
-    .inst 0x00201026 //  1504 ldy y5, [scratch+512*i0+976]                 a_times_s.py:36
-    .inst 0x002011c5 //  1555 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-    movz x16, #0x1180
-    movk x16, #0x5e0, lsl #16
-    .inst 0x00201130 //  1559 extrv x[384] = z[0::2, 15]                   a_times_s.py:37
-    add x8, x12, #208
-    movk x8, #0x700, lsl #48
-    .inst 0x00201008 //  1506 ldx x7, [scratch+512*i0+992]                 a_times_s.py:37
-    movz x15, #0x1580
-    movk x15, #0x5c0, lsl #16
-    .inst 0x0020112f //  1560 extrv y[384] = z[0::2, 14]                   a_times_s.py:36
-    add x9, x8, #16
-    .inst 0x00201029 //  1508 ldy y7, [scratch+512*i0+1008]                a_times_s.py:36
-    .inst 0x002011cd //  1561 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-    movz x6, #0x1000
-    movk x6, #0x620, lsl #16
-    .inst 0x00201126 //  1565 extrv x[0] = z[0::2, 17]                     a_times_s.py:37
-    movz x16, #0x1400
-    movk x16, #0x600, lsl #16
-    .inst 0x00201130 //  1566 extrv y[0] = z[0::2, 16]                     a_times_s.py:36
-    add x8, x12, #256
-    .inst 0x00201028 //  1510 ldy y1, [scratch+512*i0+1040]                a_times_s.py:36
-    .inst 0x002011ca //  1567 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-    movz x15, #0x1080
-    movk x15, #0x660, lsl #16
-    .inst 0x0020112f //  1571 extrv x[128] = z[0::2, 19]                   a_times_s.py:37
-    add x9, x12, #272
-    movk x9, #0x300, lsl #48
-    .inst 0x00201009 //  1512 ldx x3, [scratch+512*i0+1056]                a_times_s.py:37
-    movz x6, #0x1480
-    movk x6, #0x640, lsl #16
-    .inst 0x00201126 //  1572 extrv y[128] = z[0::2, 18]                   a_times_s.py:36
-    add x16, x9, #16
-    .inst 0x00201030 //  1514 ldy y3, [scratch+512*i0+1072]                a_times_s.py:36
-    .inst 0x002011ce //  1573 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-    add x8, x12, #240
-    movk x8, #0x6100, lsl #48
-    .inst 0x00201008 //  1516 ldx x1,x5, [scratch+512*i0+1024]             a_times_s.py:37
-    movz x15, #0x1100
-    movk x15, #0x6a0, lsl #16
-    .inst 0x0020112f //  1577 extrv x[256] = z[0::2, 21]                   a_times_s.py:37
-    movz x9, #0x1500
-    movk x9, #0x680, lsl #16
-    .inst 0x00201129 //  1578 extrv y[256] = z[0::2, 20]                   a_times_s.py:36
-    add x6, x12, #320
-    movk x6, #0x500, lsl #48
-    .inst 0x00201026 //  1520 ldy y5, [scratch+512*i0+1104]                a_times_s.py:36
-    .inst 0x002011c5 //  1579 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-    movz x16, #0x1180
-    movk x16, #0x6e0, lsl #16
-    .inst 0x00201130 //  1583 extrv x[384] = z[0::2, 23]                   a_times_s.py:37
-    add x8, x12, #336
-    movk x8, #0x700, lsl #48
-    .inst 0x00201008 //  1522 ldx x7, [scratch+512*i0+1120]                a_times_s.py:37
-    movz x15, #0x1580
-    movk x15, #0x6c0, lsl #16
-    .inst 0x0020112f //  1584 extrv y[384] = z[0::2, 22]                   a_times_s.py:36
-    add x9, x8, #16
-    .inst 0x00201029 //  1524 ldy y7, [scratch+512*i0+1136]                a_times_s.py:36
-    .inst 0x002011cd //  1585 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-    movz x6, #0x1000
-    movk x6, #0x720, lsl #16
-    .inst 0x00201126 //  1589 extrv x[0] = z[0::2, 25]                     a_times_s.py:37
-    movz x16, #0x1400
-    movk x16, #0x700, lsl #16
-    .inst 0x00201130 //  1590 extrv y[0] = z[0::2, 24]                     a_times_s.py:36
-    add x8, x12, #384
-    .inst 0x00201028 //  1526 ldy y1, [scratch+512*i0+1168]                a_times_s.py:36
-    .inst 0x002011ca //  1591 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-    movz x15, #0x1080
-    movk x15, #0x760, lsl #16
-    .inst 0x0020112f //  1595 extrv x[128] = z[0::2, 27]                   a_times_s.py:37
-    add x9, x12, #400
-    movk x9, #0x300, lsl #48
-    .inst 0x00201009 //  1529 ldx x3, [scratch+512*i0+1184]                a_times_s.py:37
-    movz x6, #0x1480
-    movk x6, #0x740, lsl #16
-    .inst 0x00201126 //  1596 extrv y[128] = z[0::2, 26]                   a_times_s.py:36
-    add x16, x9, #16
-    .inst 0x00201030 //  1531 ldy y3, [scratch+512*i0+1200]                a_times_s.py:36
-    .inst 0x002011ce //  1597 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-    add x8, x12, #368
-    movk x8, #0x6100, lsl #48
-    .inst 0x00201008 //  1534 ldx x1,x5, [scratch+512*i0+1152]             a_times_s.py:37
-    movz x15, #0x1100
-    movk x15, #0x7a0, lsl #16
-    .inst 0x0020112f //  1601 extrv x[256] = z[0::2, 29]                   a_times_s.py:37
-    movz x9, #0x1500
-    movk x9, #0x780, lsl #16
-    .inst 0x00201129 //  1602 extrv y[256] = z[0::2, 28]                   a_times_s.py:36
-    add x6, x12, #448
-    movk x6, #0x500, lsl #48
-    .inst 0x00201026 //  1538 ldy y5, [scratch+512*i0+1232]                a_times_s.py:36
-    .inst 0x002011c5 //  1603 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-    movz x16, #0x1180
-    movk x16, #0x7e0, lsl #16
-    .inst 0x00201130 //  1607 extrv x[384] = z[0::2, 31]                   a_times_s.py:37
-    add x8, x12, #464
-    movk x8, #0x700, lsl #48
-    .inst 0x00201008 //  1540 ldx x7, [scratch+512*i0+1248]                a_times_s.py:37
-    movz x15, #0x1580
-    movk x15, #0x7c0, lsl #16
-    .inst 0x0020112f //  1608 extrv y[384] = z[0::2, 30]                   a_times_s.py:36
-    add x9, x8, #16
-    .inst 0x00201029 //  1542 ldy y7, [scratch+512*i0+1264]                a_times_s.py:36
-    add x7, x7, #64
-    add x12, x12, #512
-  subs x11, x11, #1
-  b.ne 2b
-  .inst 0x002011cd //  4745 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-  .inst 0x002011ca //  4749 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-  .inst 0x002011ce //  4753 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-  .inst 0x002011c5 //  4758 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-  movz x11, #0x1000
-  movk x11, #0x730, lsl #16
-  .inst 0x0020112b //  4767 extrv x[0] = z[1::2, 25]                     a_times_s.py:39
-  movz x7, #0x1040
-  movk x7, #0x750, lsl #16
-  .inst 0x00201127 //  4768 extrv x[64] = z[1::2, 26]                    a_times_s.py:39
-  movz x12, #0x1080
-  movk x12, #0x770, lsl #16
-  .inst 0x0020112c //  4769 extrv x[128] = z[1::2, 27]                   a_times_s.py:39
-  movz x6, #0x1400
-  movk x6, #0x790, lsl #16
-  .inst 0x00201126 //  4770 extrv y[0] = z[1::2, 28]                     a_times_s.py:39
-  movz x16, #0x1440
-  movk x16, #0x7b0, lsl #16
-  .inst 0x00201130 //  4771 extrv y[64] = z[1::2, 29]                    a_times_s.py:39
-  movz x8, #0x1480
-  movk x8, #0x7d0, lsl #16
-  .inst 0x00201128 //  4772 extrv y[128] = z[1::2, 30]                   a_times_s.py:39
-  movz x15, #0x14c0
-  movk x15, #0x7f0, lsl #16
-  .inst 0x0020112f //  4773 extrv y[192] = z[1::2, 31]                   a_times_s.py:39
-  movz x9, #0x10c0
-  movk x9, #0x710, lsl #16
-  .inst 0x00201129 //  4774 extrv x[192] = z[1::2, 24]                   a_times_s.py:39
-  movz x13, #0x330, lsl #16
-  movk x13, #0x5, lsl #32
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  4781 vecint z[51] += x[0] + 0                     a_times_s.py:39
-  add x10, x13, #528, lsl #12
-  .inst 0x0020124a //  4782 vecint z[53] += x[64] + 0                    a_times_s.py:39
-  add x14, x13, #1056, lsl #12
-  .inst 0x0020124e //  4783 vecint z[55] += x[128] + 0                   a_times_s.py:39
-  movk x13, #0x390, lsl #16
-  movk x13, #0x4, lsl #32
-  .inst 0x0020124d //  4784 vecint z[57] += 0 + y[0]                     a_times_s.py:39
-  add x5, x13, #64
-  add x5, x5, #512, lsl #12
-  .inst 0x00201245 //  4785 vecint z[59] += 0 + y[64]                    a_times_s.py:39
-  add x11, x13, #128
-  add x11, x11, #1024, lsl #12
-  .inst 0x0020124b //  4786 vecint z[61] += 0 + y[128]                   a_times_s.py:39
-  add x7, x13, #192
-  add x7, x7, #1536, lsl #12
-  .inst 0x00201247 //  4787 vecint z[63] += 0 + y[192]                   a_times_s.py:39
-  sub x12, x10, #992, lsl #12
-  .inst 0x0020124c //  4788 vecint z[49] += x[192] + 0                   a_times_s.py:39
-  add x6, x4, #1376
-  add x6, x6, #4, lsl #12
-  movk x6, #0x3300, lsl #48
-  .inst 0x002010a6 //  4790 stz z51, [scratch+17760]                     a_times_s.py:48
-  add x16, x6, #2016
-  movk x16, #0x3500, lsl #48
-  .inst 0x002010b0 //  4791 stz z53, [scratch+19776]                     a_times_s.py:48
-  add x8, x6, #4032
-  movk x8, #0x3700, lsl #48
-  .inst 0x002010a8 //  4792 stz z55, [scratch+21792]                     a_times_s.py:48
-  add x15, x8, #2016
-  movk x15, #0x3900, lsl #48
-  .inst 0x002010af //  4793 stz z57, [scratch+23808]                     a_times_s.py:48
-  add x9, x8, #4032
-  movk x9, #0x3b00, lsl #48
-  .inst 0x002010a9 //  4794 stz z59, [scratch+25824]                     a_times_s.py:48
-  add x10, x9, #2016
-  movk x10, #0x3d00, lsl #48
-  .inst 0x002010aa //  4795 stz z61, [scratch+27840]                     a_times_s.py:48
-  add x14, x9, #4032
-  movk x14, #0x3f00, lsl #48
-  .inst 0x002010ae //  4796 stz z63, [scratch+29856]                     a_times_s.py:48
-  sub x13, x6, #2016
-  movk x13, #0x3100, lsl #48
-  .inst 0x002010ad //  4797 stz z49, [scratch+15744]                     a_times_s.py:48
-  movz x5, #0x28
-  3: // for i0 < 40
-    movz x7, #0x1200
-    movk x7, #0x1d, lsl #16
-    movk x7, #0x1000, lsl #48
-    add x11, x1, x7
-    movz x12, #0xb700
-    msub x11, x5, x12, x11
-    .inst 0x0020108b //  4757 ldz z16, [a+46848*i0+31232]                  a_times_s.py:34
-    add x6, x11, #1952
-    movk x6, #0x1200, lsl #48
-    .inst 0x00201086 //  4762 ldz z18, [a+46848*i0+33184]                  a_times_s.py:34
-    add x16, x11, #3904
-    movk x16, #0x1400, lsl #48
-    .inst 0x00201090 //  4763 ldz z20, [a+46848*i0+35136]                  a_times_s.py:34
-    add x8, x6, #3904
-    movk x8, #0x1600, lsl #48
-    .inst 0x00201088 //  4764 ldz z22, [a+46848*i0+37088]                  a_times_s.py:34
-    add x15, x16, #3904
-    movk x15, #0x1800, lsl #48
-    .inst 0x0020108f //  4765 ldz z24, [a+46848*i0+39040]                  a_times_s.py:34
-    add x9, x8, #3904
-    movk x9, #0x1a00, lsl #48
-    .inst 0x00201089 //  4766 ldz z26, [a+46848*i0+40992]                  a_times_s.py:34
-    add x10, x15, #3904
-    movk x10, #0x1c00, lsl #48
-    .inst 0x0020108a //  4775 ldz z28, [a+46848*i0+42944]                  a_times_s.py:34
-    add x14, x9, #3904
-    movk x14, #0x1e00, lsl #48
-    .inst 0x0020108e //  4776 ldz z30, [a+46848*i0+44896]                  a_times_s.py:34
-    add x13, x10, #3904
-    movk x13, #0x2000, lsl #48
-    .inst 0x0020108d //  4777 ldz z32, [a+46848*i0+46848]                  a_times_s.py:34
-    add x7, x13, #1952
-    movk x7, #0x2200, lsl #48
-    .inst 0x00201087 //  4778 ldz z34, [a+46848*i0+48800]                  a_times_s.py:34
-    add x12, x13, #3904
-    movk x12, #0x2400, lsl #48
-    .inst 0x0020108c //  4779 ldz z36, [a+46848*i0+50752]                  a_times_s.py:34
-    add x11, x7, #3904
-    movk x11, #0x2600, lsl #48
-    .inst 0x0020108b //  4780 ldz z38, [a+46848*i0+52704]                  a_times_s.py:34
-    add x6, x12, #3904
-    movk x6, #0x2800, lsl #48
-    .inst 0x00201086 //  4789 ldz z40, [a+46848*i0+54656]                  a_times_s.py:34
-    add x16, x6, #1952
-    movk x16, #0x2a00, lsl #48
-    .inst 0x00201090 //  4790 ldz z42, [a+46848*i0+56608]                  a_times_s.py:34
-    add x8, x6, #3904
-    movk x8, #0x2c00, lsl #48
-    .inst 0x00201088 //  4791 ldz z44, [a+46848*i0+58560]                  a_times_s.py:34
-    add x15, x4, #0
-    movk x15, #0x6100, lsl #48
-    .inst 0x0020100f //  4766 ldx x1,x5, [scratch]                         a_times_s.py:37
-    add x9, x8, #1952
-    movk x9, #0x2e00, lsl #48
-    .inst 0x00201089 //  4792 ldz z46, [a+46848*i0+60512]                  a_times_s.py:34
-    add x10, x8, #3904
-    movk x10, #0x3000, lsl #48
-    .inst 0x0020108a //  4793 ldz z48, [a+46848*i0+62464]                  a_times_s.py:34
-    add x14, x9, #3904
-    movk x14, #0x3200, lsl #48
-    .inst 0x0020108e //  4794 ldz z50, [a+46848*i0+64416]                  a_times_s.py:34
-    add x13, x10, #3904
-    movk x13, #0x3400, lsl #48
-    .inst 0x0020108d //  4795 ldz z52, [a+46848*i0+66368]                  a_times_s.py:34
-    add x7, x4, #16
-    movk x7, #0x100, lsl #48
-    .inst 0x00201027 //  4770 ldy y1, [scratch+16]                         a_times_s.py:36
-    add x12, x13, #1952
-    movk x12, #0x3600, lsl #48
-    .inst 0x0020108c //  4796 ldz z54, [a+46848*i0+68320]                  a_times_s.py:34
-    add x11, x13, #3904
-    movk x11, #0x3800, lsl #48
-    .inst 0x0020108b //  4797 ldz z56, [a+46848*i0+70272]                  a_times_s.py:34
-    add x6, x4, #32
-    movk x6, #0x300, lsl #48
-    .inst 0x00201006 //  4772 ldx x3, [scratch+32]                         a_times_s.py:37
-    add x16, x11, #1952
-    movk x16, #0x3a00, lsl #48
-    .inst 0x00201090 //  4798 ldz z58, [a+46848*i0+72224]                  a_times_s.py:34
-    add x8, x11, #3904
-    movk x8, #0x3c00, lsl #48
-    .inst 0x00201088 //  4799 ldz z60, [a+46848*i0+74176]                  a_times_s.py:34
-    add x15, x6, #16
-    .inst 0x0020102f //  4774 ldy y3, [scratch+48]                         a_times_s.py:36
-    add x9, x8, #1952
-    movk x9, #0x3e00, lsl #48
-    .inst 0x00201089 //  4800 ldz z62, [a+46848*i0+76128]                  a_times_s.py:34
-    add x10, x4, #80
-    movk x10, #0x500, lsl #48
-    .inst 0x0020102a //  4776 ldy y5, [scratch+80]                         a_times_s.py:36
-    add x14, x4, #96
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //  4778 ldx x7, [scratch+96]                         a_times_s.py:37
-    movz x13, #0x1000
-    movk x13, #0x420, lsl #16
-    .inst 0x0020112d //  4804 extrv x[0] = z[0::2, 1]                      a_times_s.py:37
-    movz x7, #0x1400
-    movk x7, #0x400, lsl #16
-    .inst 0x00201127 //  4805 extrv y[0] = z[0::2, 0]                      a_times_s.py:36
-    add x12, x14, #16
-    .inst 0x0020102c //  4780 ldy y7, [scratch+112]                        a_times_s.py:36
-    movz x11, #0x1080
-    movk x11, #0x460, lsl #16
-    .inst 0x0020112b //  4806 extrv x[128] = z[0::2, 3]                    a_times_s.py:37
-    movz x6, #0x1480
-    movk x6, #0x440, lsl #16
-    .inst 0x00201126 //  4807 extrv y[128] = z[0::2, 2]                    a_times_s.py:36
-    movz x16, #0x1100
-    movk x16, #0x4a0, lsl #16
-    .inst 0x00201130 //  4808 extrv x[256] = z[0::2, 5]                    a_times_s.py:37
-    movz x8, #0x1500
-    movk x8, #0x480, lsl #16
-    .inst 0x00201128 //  4809 extrv y[256] = z[0::2, 4]                    a_times_s.py:36
-    movz x15, #0x1180
-    movk x15, #0x4e0, lsl #16
-    .inst 0x0020112f //  4810 extrv x[384] = z[0::2, 7]                    a_times_s.py:37
-    movz x9, #0x1580
-    movk x9, #0x4c0, lsl #16
-    .inst 0x00201129 //  4811 extrv y[384] = z[0::2, 6]                    a_times_s.py:36
-    movz x10, #0x4010
-    movk x10, #0x810, lsl #16
-    .inst 0x002011ca //  4819 mac16 z[1::2] = x[16] (*) y[16]              a_times_s.py:38
-    add x14, x4, #144
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //  4784 ldy y1, [scratch+144]                        a_times_s.py:36
-    movz x13, #0x4090
-    movk x13, #0x12, lsl #16
-    .inst 0x002011cd //  4823 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-    add x7, x4, #160
-    movk x7, #0x300, lsl #48
-    .inst 0x00201007 //  4786 ldx x3, [scratch+160]                        a_times_s.py:37
-    add x12, x7, #16
-    .inst 0x0020102c //  4788 ldy y3, [scratch+176]                        a_times_s.py:36
-    movz x11, #0x4110
-    movk x11, #0x14, lsl #16
-    .inst 0x002011cb //  4827 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-    add x6, x4, #128
-    movk x6, #0x6100, lsl #48
-    .inst 0x00201006 //  4790 ldx x1,x5, [scratch+128]                     a_times_s.py:37
-    movz x16, #0x4190
-    movk x16, #0x16, lsl #16
-    .inst 0x002011d0 //  4831 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-    add x8, x4, #208
-    movk x8, #0x500, lsl #48
-    .inst 0x00201028 //  4794 ldy y5, [scratch+208]                        a_times_s.py:36
-    add x15, x4, #224
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //  4796 ldx x7, [scratch+224]                        a_times_s.py:37
-    movz x9, #0x1000
-    movk x9, #0x520, lsl #16
-    .inst 0x00201129 //  4812 extrv x[0] = z[0::2, 9]                      a_times_s.py:37
-    add x10, x15, #16
-    .inst 0x0020102a //  4798 ldy y7, [scratch+240]                        a_times_s.py:36
-    movz x14, #0x1400
-    movk x14, #0x500, lsl #16
-    .inst 0x0020112e //  4813 extrv y[0] = z[0::2, 8]                      a_times_s.py:36
-    movz x7, #0x1080
-    movk x7, #0x560, lsl #16
-    .inst 0x00201127 //  4814 extrv x[128] = z[0::2, 11]                   a_times_s.py:37
-    movz x12, #0x1480
-    movk x12, #0x540, lsl #16
-    .inst 0x0020112c //  4815 extrv y[128] = z[0::2, 10]                   a_times_s.py:36
-    movz x6, #0x1100
-    movk x6, #0x5a0, lsl #16
-    .inst 0x00201126 //  4816 extrv x[256] = z[0::2, 13]                   a_times_s.py:37
-    movz x8, #0x1500
-    movk x8, #0x580, lsl #16
-    .inst 0x00201128 //  4817 extrv y[256] = z[0::2, 12]                   a_times_s.py:36
-    movz x15, #0x1180
-    movk x15, #0x5e0, lsl #16
-    .inst 0x0020112f //  4818 extrv x[384] = z[0::2, 15]                   a_times_s.py:37
-    movz x9, #0x1580
-    movk x9, #0x5c0, lsl #16
-    .inst 0x00201129 //  4835 extrv y[384] = z[0::2, 14]                   a_times_s.py:36
-    movz x14, #0x1220
-    movk x14, #0x1d, lsl #16
-    movk x14, #0x1000, lsl #48
-    add x10, x1, x14
-    movz x7, #0xb700
-    msub x10, x5, x7, x10
-    .inst 0x0020108a //  4836 ldz z16, [a+46848*i0+31264]                  a_times_s.py:34
-    add x12, x10, #1952
-    movk x12, #0x1200, lsl #48
-    .inst 0x0020108c //  4837 ldz z18, [a+46848*i0+33216]                  a_times_s.py:34
-    add x6, x10, #3904
-    movk x6, #0x1400, lsl #48
-    .inst 0x00201086 //  4838 ldz z20, [a+46848*i0+35168]                  a_times_s.py:34
-    add x8, x6, #1952
-    movk x8, #0x1600, lsl #48
-    .inst 0x00201088 //  4839 ldz z22, [a+46848*i0+37120]                  a_times_s.py:34
-    add x15, x6, #3904
-    movk x15, #0x1800, lsl #48
-    .inst 0x0020108f //  4840 ldz z24, [a+46848*i0+39072]                  a_times_s.py:34
-    add x9, x8, #3904
-    movk x9, #0x1a00, lsl #48
-    .inst 0x00201089 //  4841 ldz z26, [a+46848*i0+41024]                  a_times_s.py:34
-    add x14, x15, #3904
-    movk x14, #0x1c00, lsl #48
-    .inst 0x0020108e //  4842 ldz z28, [a+46848*i0+42976]                  a_times_s.py:34
-    add x7, x9, #3904
-    movk x7, #0x1e00, lsl #48
-    .inst 0x00201087 //  4843 ldz z30, [a+46848*i0+44928]                  a_times_s.py:34
-    add x10, x14, #3904
-    movk x10, #0x2000, lsl #48
-    .inst 0x0020108a //  4844 ldz z32, [a+46848*i0+46880]                  a_times_s.py:34
-    movz x12, #0x4010
-    movk x12, #0x10, lsl #16
-    .inst 0x002011cc //  4845 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-    .inst 0x002011cd //  4849 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-    .inst 0x002011cb //  4853 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-    .inst 0x002011d0 //  4857 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-    add x6, x7, #3904
-    movk x6, #0x2200, lsl #48
-    .inst 0x00201086 //  4861 ldz z34, [a+46848*i0+48832]                  a_times_s.py:34
-    add x8, x10, #3904
-    movk x8, #0x2400, lsl #48
-    .inst 0x00201088 //  4862 ldz z36, [a+46848*i0+50784]                  a_times_s.py:34
-    add x15, x6, #3904
-    movk x15, #0x2600, lsl #48
-    .inst 0x0020108f //  4863 ldz z38, [a+46848*i0+52736]                  a_times_s.py:34
-    add x9, x8, #3904
-    movk x9, #0x2800, lsl #48
-    .inst 0x00201089 //  4864 ldz z40, [a+46848*i0+54688]                  a_times_s.py:34
-    add x14, x9, #1952
-    movk x14, #0x2a00, lsl #48
-    .inst 0x0020108e //  4865 ldz z42, [a+46848*i0+56640]                  a_times_s.py:34
-    add x7, x9, #3904
-    movk x7, #0x2c00, lsl #48
-    .inst 0x00201087 //  4866 ldz z44, [a+46848*i0+58592]                  a_times_s.py:34
-    add x10, x4, #272
-    movk x10, #0x100, lsl #48
-    .inst 0x0020102a //  4809 ldy y1, [scratch+272]                        a_times_s.py:36
-    add x13, x7, #1952
-    movk x13, #0x2e00, lsl #48
-    .inst 0x0020108d //  4867 ldz z46, [a+46848*i0+60544]                  a_times_s.py:34
-    add x11, x7, #3904
-    movk x11, #0x3000, lsl #48
-    .inst 0x0020108b //  4868 ldz z48, [a+46848*i0+62496]                  a_times_s.py:34
-    add x16, x4, #256
-    movk x16, #0x6100, lsl #48
-    .inst 0x00201010 //  4811 ldx x1,x5, [scratch+256]                     a_times_s.py:37
-    add x6, x11, #1952
-    movk x6, #0x3200, lsl #48
-    .inst 0x00201086 //  4869 ldz z50, [a+46848*i0+64448]                  a_times_s.py:34
-    add x8, x11, #3904
-    movk x8, #0x3400, lsl #48
-    .inst 0x00201088 //  4870 ldz z52, [a+46848*i0+66400]                  a_times_s.py:34
-    add x15, x6, #3904
-    movk x15, #0x3600, lsl #48
-    .inst 0x0020108f //  4871 ldz z54, [a+46848*i0+68352]                  a_times_s.py:34
-    add x9, x8, #3904
-    movk x9, #0x3800, lsl #48
-    .inst 0x00201089 //  4872 ldz z56, [a+46848*i0+70304]                  a_times_s.py:34
-    add x14, x4, #288
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //  4815 ldx x3, [scratch+288]                        a_times_s.py:37
-    add x7, x9, #1952
-    movk x7, #0x3a00, lsl #48
-    .inst 0x00201087 //  4873 ldz z58, [a+46848*i0+72256]                  a_times_s.py:34
-    add x10, x9, #3904
-    movk x10, #0x3c00, lsl #48
-    .inst 0x0020108a //  4874 ldz z60, [a+46848*i0+74208]                  a_times_s.py:34
-    add x13, x14, #16
-    .inst 0x0020102d //  4817 ldy y3, [scratch+304]                        a_times_s.py:36
-    add x11, x7, #3904
-    movk x11, #0x3e00, lsl #48
-    .inst 0x0020108b //  4875 ldz z62, [a+46848*i0+76160]                  a_times_s.py:34
-    add x16, x4, #336
-    movk x16, #0x500, lsl #48
-    .inst 0x00201030 //  4819 ldy y5, [scratch+336]                        a_times_s.py:36
-    add x6, x4, #352
-    movk x6, #0x700, lsl #48
-    .inst 0x00201006 //  4821 ldx x7, [scratch+352]                        a_times_s.py:37
-    movz x8, #0x1000
-    movk x8, #0x420, lsl #16
-    .inst 0x00201128 //  4879 extrv x[0] = z[0::2, 1]                      a_times_s.py:37
-    movz x15, #0x1400
-    movk x15, #0x400, lsl #16
-    .inst 0x0020112f //  4880 extrv y[0] = z[0::2, 0]                      a_times_s.py:36
-    add x9, x6, #16
-    .inst 0x00201029 //  4823 ldy y7, [scratch+368]                        a_times_s.py:36
-    movz x14, #0x1080
-    movk x14, #0x460, lsl #16
-    .inst 0x0020112e //  4881 extrv x[128] = z[0::2, 3]                    a_times_s.py:37
-    movz x7, #0x1480
-    movk x7, #0x440, lsl #16
-    .inst 0x00201127 //  4882 extrv y[128] = z[0::2, 2]                    a_times_s.py:36
-    movz x10, #0x1100
-    movk x10, #0x4a0, lsl #16
-    .inst 0x0020112a //  4883 extrv x[256] = z[0::2, 5]                    a_times_s.py:37
-    movz x13, #0x1500
-    movk x13, #0x480, lsl #16
-    .inst 0x0020112d //  4884 extrv y[256] = z[0::2, 4]                    a_times_s.py:36
-    movz x11, #0x1180
-    movk x11, #0x4e0, lsl #16
-    .inst 0x0020112b //  4885 extrv x[384] = z[0::2, 7]                    a_times_s.py:37
-    movz x16, #0x1580
-    movk x16, #0x4c0, lsl #16
-    .inst 0x00201130 //  4886 extrv y[384] = z[0::2, 6]                    a_times_s.py:36
-    .inst 0x002011cc //  4894 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-    add x6, x4, #400
-    movk x6, #0x100, lsl #48
-    .inst 0x00201026 //  4839 ldy y1, [scratch+400]                        a_times_s.py:36
-    movk x8, #0x520, lsl #16
-    .inst 0x00201128 //  4887 extrv x[0] = z[0::2, 9]                      a_times_s.py:37
-    movk x15, #0x500, lsl #16
-    .inst 0x0020112f //  4888 extrv y[0] = z[0::2, 8]                      a_times_s.py:36
-    movz x9, #0x4090
-    movk x9, #0x12, lsl #16
-    .inst 0x002011c9 //  4898 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-    add x14, x4, #416
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //  4842 ldx x3, [scratch+416]                        a_times_s.py:37
-    add x7, x14, #16
-    .inst 0x00201027 //  4844 ldy y3, [scratch+432]                        a_times_s.py:36
-    movz x10, #0x1080
-    movk x10, #0x560, lsl #16
-    .inst 0x0020112a //  4889 extrv x[128] = z[0::2, 11]                   a_times_s.py:37
-    movz x13, #0x1480
-    movk x13, #0x540, lsl #16
-    .inst 0x0020112d //  4890 extrv y[128] = z[0::2, 10]                   a_times_s.py:36
-    movz x11, #0x4110
-    movk x11, #0x14, lsl #16
-    .inst 0x002011cb //  4902 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-    add x16, x4, #384
-    movk x16, #0x6100, lsl #48
-    .inst 0x00201010 //  4846 ldx x1,x5, [scratch+384]                     a_times_s.py:37
-    movz x6, #0x1100
-    movk x6, #0x5a0, lsl #16
-    .inst 0x00201126 //  4891 extrv x[256] = z[0::2, 13]                   a_times_s.py:37
-    add x8, x4, #464
-    movk x8, #0x500, lsl #48
-    .inst 0x00201028 //  4850 ldy y5, [scratch+464]                        a_times_s.py:36
-    movz x15, #0x1500
-    movk x15, #0x580, lsl #16
-    .inst 0x0020112f //  4892 extrv y[256] = z[0::2, 12]                   a_times_s.py:36
-    movz x14, #0x4190
-    movk x14, #0x16, lsl #16
-    .inst 0x002011ce //  4906 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-    add x7, x4, #480
-    movk x7, #0x700, lsl #48
-    .inst 0x00201007 //  4854 ldx x7, [scratch+480]                        a_times_s.py:37
-    add x10, x7, #16
-    .inst 0x0020102a //  4856 ldy y7, [scratch+496]                        a_times_s.py:36
-    movz x13, #0x1180
-    movk x13, #0x5e0, lsl #16
-    .inst 0x0020112d //  4893 extrv x[384] = z[0::2, 15]                   a_times_s.py:37
-    movz x16, #0x1580
-    movk x16, #0x5c0, lsl #16
-    .inst 0x00201130 //  4910 extrv y[384] = z[0::2, 14]                   a_times_s.py:36
-    .inst 0x002011cc //  4911 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-    add x6, x4, #528
-    movk x6, #0x100, lsl #48
-    .inst 0x00201026 //  4863 ldy y1, [scratch+528]                        a_times_s.py:36
-    movz x8, #0x1000
-    movk x8, #0x620, lsl #16
-    .inst 0x00201128 //  4915 extrv x[0] = z[0::2, 17]                     a_times_s.py:37
-    movz x15, #0x1400
-    movk x15, #0x600, lsl #16
-    .inst 0x0020112f //  4916 extrv y[0] = z[0::2, 16]                     a_times_s.py:36
-    .inst 0x002011c9 //  4917 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-    add x7, x4, #544
-    movk x7, #0x300, lsl #48
-    .inst 0x00201007 //  4866 ldx x3, [scratch+544]                        a_times_s.py:37
-    add x10, x7, #16
-    .inst 0x0020102a //  4868 ldy y3, [scratch+560]                        a_times_s.py:36
-    movz x13, #0x1080
-    movk x13, #0x660, lsl #16
-    .inst 0x0020112d //  4921 extrv x[128] = z[0::2, 19]                   a_times_s.py:37
-    movz x16, #0x1480
-    movk x16, #0x640, lsl #16
-    .inst 0x00201130 //  4922 extrv y[128] = z[0::2, 18]                   a_times_s.py:36
-    .inst 0x002011cb //  4923 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-    add x6, x4, #512
-    movk x6, #0x6100, lsl #48
-    .inst 0x00201006 //  4870 ldx x1,x5, [scratch+512]                     a_times_s.py:37
-    movz x8, #0x1100
-    movk x8, #0x6a0, lsl #16
-    .inst 0x00201128 //  4927 extrv x[256] = z[0::2, 21]                   a_times_s.py:37
-    add x15, x4, #592
-    movk x15, #0x500, lsl #48
-    .inst 0x0020102f //  4874 ldy y5, [scratch+592]                        a_times_s.py:36
-    movz x7, #0x1500
-    movk x7, #0x680, lsl #16
-    .inst 0x00201127 //  4928 extrv y[256] = z[0::2, 20]                   a_times_s.py:36
-    .inst 0x002011ce //  4929 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-    add x10, x4, #608
-    movk x10, #0x700, lsl #48
-    .inst 0x0020100a //  4876 ldx x7, [scratch+608]                        a_times_s.py:37
-    add x13, x10, #16
-    .inst 0x0020102d //  4878 ldy y7, [scratch+624]                        a_times_s.py:36
-    movz x16, #0x1180
-    movk x16, #0x6e0, lsl #16
-    .inst 0x00201130 //  4933 extrv x[384] = z[0::2, 23]                   a_times_s.py:37
-    movz x6, #0x1580
-    movk x6, #0x6c0, lsl #16
-    .inst 0x00201126 //  4934 extrv y[384] = z[0::2, 22]                   a_times_s.py:36
-    .inst 0x002011cc //  4935 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-    add x8, x4, #656
-    movk x8, #0x100, lsl #48
-    .inst 0x00201028 //  4880 ldy y1, [scratch+656]                        a_times_s.py:36
-    movz x15, #0x1000
-    movk x15, #0x720, lsl #16
-    .inst 0x0020112f //  4939 extrv x[0] = z[0::2, 25]                     a_times_s.py:37
-    movz x7, #0x1400
-    movk x7, #0x700, lsl #16
-    .inst 0x00201127 //  4940 extrv y[0] = z[0::2, 24]                     a_times_s.py:36
-    .inst 0x002011c9 //  4941 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-    add x10, x4, #672
-    movk x10, #0x300, lsl #48
-    .inst 0x0020100a //  4882 ldx x3, [scratch+672]                        a_times_s.py:37
-    add x13, x10, #16
-    .inst 0x0020102d //  4884 ldy y3, [scratch+688]                        a_times_s.py:36
-    movz x16, #0x1080
-    movk x16, #0x760, lsl #16
-    .inst 0x00201130 //  4945 extrv x[128] = z[0::2, 27]                   a_times_s.py:37
-    movz x6, #0x1480
-    movk x6, #0x740, lsl #16
-    .inst 0x00201126 //  4946 extrv y[128] = z[0::2, 26]                   a_times_s.py:36
-    .inst 0x002011cb //  4947 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-    add x12, x4, #640
-    movk x12, #0x6100, lsl #48
-    .inst 0x0020100c //  4886 ldx x1,x5, [scratch+640]                     a_times_s.py:37
-    movz x8, #0x1100
-    movk x8, #0x7a0, lsl #16
-    .inst 0x00201128 //  4951 extrv x[256] = z[0::2, 29]                   a_times_s.py:37
-    add x15, x4, #720
-    movk x15, #0x500, lsl #48
-    .inst 0x0020102f //  4890 ldy y5, [scratch+720]                        a_times_s.py:36
-    movz x7, #0x1500
-    movk x7, #0x780, lsl #16
-    .inst 0x00201127 //  4952 extrv y[256] = z[0::2, 28]                   a_times_s.py:36
-    add x14, x4, #736
-    movk x14, #0x700, lsl #48
-    movz x10, #0x1260
-    movk x10, #0x1d, lsl #16
-    movk x10, #0x1000, lsl #48
-    add x9, x1, x10
-    movz x13, #0xb700
-    msub x9, x5, x13, x9
-    movz x16, #0x4190
-    movk x16, #0x16, lsl #16
-    movz x6, #0x4010
-    movk x6, #0x10, lsl #16
-    movz x11, #0x4090
-    movk x11, #0x12, lsl #16
-    movz x12, #0x1d
-    4: // for i1 < 29
-      .inst 0x002011d0 //  4953 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-      movz x8, #0x1180
-      movk x8, #0x7e0, lsl #16
-      .inst 0x00201128 //  4957 extrv x[384] = z[0::2, 31]                   a_times_s.py:37
-      .inst 0x0020100e //  4892 ldx x7, [scratch+512*i1+736]                 a_times_s.py:37
-      movz x15, #0x1580
-      movk x15, #0x7c0, lsl #16
-      .inst 0x0020112f //  4958 extrv y[384] = z[0::2, 30]                   a_times_s.py:36
-      add x7, x14, #16
-      .inst 0x00201027 //  4894 ldy y7, [scratch+512*i1+752]                 a_times_s.py:36
-      .inst 0x00201089 //  4959 ldz z16, [a+46848*i0+64*i1+31328]            a_times_s.py:34
-      add x10, x9, #1952
-      movk x10, #0x1200, lsl #48
-      .inst 0x0020108a //  4960 ldz z18, [a+46848*i0+64*i1+33280]            a_times_s.py:34
-      add x13, x9, #3904
-      movk x13, #0x1400, lsl #48
-      .inst 0x0020108d //  4961 ldz z20, [a+46848*i0+64*i1+35232]            a_times_s.py:34
-      add x8, x10, #3904
-      movk x8, #0x1600, lsl #48
-      .inst 0x00201088 //  4962 ldz z22, [a+46848*i0+64*i1+37184]            a_times_s.py:34
-      add x15, x13, #3904
-      movk x15, #0x1800, lsl #48
-      .inst 0x0020108f //  4963 ldz z24, [a+46848*i0+64*i1+39136]            a_times_s.py:34
-      add x7, x8, #3904
-      movk x7, #0x1a00, lsl #48
-      .inst 0x00201087 //  4964 ldz z26, [a+46848*i0+64*i1+41088]            a_times_s.py:34
-      add x10, x15, #3904
-      movk x10, #0x1c00, lsl #48
-      .inst 0x0020108a //  4965 ldz z28, [a+46848*i0+64*i1+43040]            a_times_s.py:34
-      add x13, x7, #3904
-      movk x13, #0x1e00, lsl #48
-      .inst 0x0020108d //  4966 ldz z30, [a+46848*i0+64*i1+44992]            a_times_s.py:34
-      add x8, x10, #3904
-      movk x8, #0x2000, lsl #48
-      .inst 0x00201088 //  4967 ldz z32, [a+46848*i0+64*i1+46944]            a_times_s.py:34
-      add x15, x8, #1952
-      movk x15, #0x2200, lsl #48
-      .inst 0x0020108f //  4968 ldz z34, [a+46848*i0+64*i1+48896]            a_times_s.py:34
-      add x7, x8, #3904
-      movk x7, #0x2400, lsl #48
-      .inst 0x00201087 //  4969 ldz z36, [a+46848*i0+64*i1+50848]            a_times_s.py:34
-      add x10, x7, #1952
-      movk x10, #0x2600, lsl #48
-      .inst 0x0020108a //  4970 ldz z38, [a+46848*i0+64*i1+52800]            a_times_s.py:34
-      add x13, x7, #3904
-      movk x13, #0x2800, lsl #48
-      .inst 0x0020108d //  4971 ldz z40, [a+46848*i0+64*i1+54752]            a_times_s.py:34
-      add x8, x10, #3904
-      movk x8, #0x2a00, lsl #48
-      .inst 0x00201088 //  4972 ldz z42, [a+46848*i0+64*i1+56704]            a_times_s.py:34
-      add x15, x13, #3904
-      movk x15, #0x2c00, lsl #48
-      .inst 0x0020108f //  4973 ldz z44, [a+46848*i0+64*i1+58656]            a_times_s.py:34
-      add x7, x8, #3904
-      movk x7, #0x2e00, lsl #48
-      .inst 0x00201087 //  4974 ldz z46, [a+46848*i0+64*i1+60608]            a_times_s.py:34
-      add x10, x15, #3904
-      movk x10, #0x3000, lsl #48
-      .inst 0x0020108a //  4975 ldz z48, [a+46848*i0+64*i1+62560]            a_times_s.py:34
-      add x13, x7, #3904
-      movk x13, #0x3200, lsl #48
-      .inst 0x0020108d //  4976 ldz z50, [a+46848*i0+64*i1+64512]            a_times_s.py:34
-      add x8, x10, #3904
-      movk x8, #0x3400, lsl #48
-      .inst 0x00201088 //  4977 ldz z52, [a+46848*i0+64*i1+66464]            a_times_s.py:34
-      add x15, x8, #1952
-      movk x15, #0x3600, lsl #48
-      .inst 0x0020108f //  4978 ldz z54, [a+46848*i0+64*i1+68416]            a_times_s.py:34
-      add x7, x8, #3904
-      movk x7, #0x3800, lsl #48
-      .inst 0x00201087 //  4979 ldz z56, [a+46848*i0+64*i1+70368]            a_times_s.py:34
-      add x10, x7, #1952
-      movk x10, #0x3a00, lsl #48
-      .inst 0x0020108a //  4980 ldz z58, [a+46848*i0+64*i1+72320]            a_times_s.py:34
-      .inst 0x002011c6 //  4981 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-      add x13, x7, #3904
-      movk x13, #0x3c00, lsl #48
-      .inst 0x0020108d //  4985 ldz z60, [a+46848*i0+64*i1+74272]            a_times_s.py:34
-      add x8, x10, #3904
-      movk x8, #0x3e00, lsl #48
-      .inst 0x00201088 //  4986 ldz z62, [a+46848*i0+64*i1+76224]            a_times_s.py:34
-      .inst 0x002011cb //  4987 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-      add x15, x14, #48
-      movk x15, #0x100, lsl #48
-      .inst 0x0020102f //  4942 ldy y1, [scratch+512*i1+784]                 a_times_s.py:36
-      movz x7, #0x1000
-      movk x7, #0x420, lsl #16
-      .inst 0x00201127 //  4991 extrv x[0] = z[0::2, 1]                      a_times_s.py:37
-      movz x10, #0x1400
-      movk x10, #0x400, lsl #16
-      .inst 0x0020112a //  4992 extrv y[0] = z[0::2, 0]                      a_times_s.py:36
-      movz x13, #0x4110
-      movk x13, #0x14, lsl #16
-      .inst 0x002011cd //  4993 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-      add x8, x14, #32
-      movk x8, #0x6100, lsl #48
-      .inst 0x00201008 //  4948 ldx x1,x5, [scratch+512*i1+768]              a_times_s.py:37
-      movz x15, #0x1080
-      movk x15, #0x460, lsl #16
-      .inst 0x0020112f //  4997 extrv x[128] = z[0::2, 3]                    a_times_s.py:37
-      add x7, x14, #64
-      movk x7, #0x300, lsl #48
-      .inst 0x00201007 //  4952 ldx x3, [scratch+512*i1+800]                 a_times_s.py:37
-      movz x10, #0x1480
-      movk x10, #0x440, lsl #16
-      .inst 0x0020112a //  4998 extrv y[128] = z[0::2, 2]                    a_times_s.py:36
-      add x8, x7, #16
-      .inst 0x00201028 //  4954 ldy y3, [scratch+512*i1+816]                 a_times_s.py:36
-      .inst 0x002011d0 //  4999 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-      movz x15, #0x1100
-      movk x15, #0x4a0, lsl #16
-      .inst 0x0020112f //  5003 extrv x[256] = z[0::2, 5]                    a_times_s.py:37
-      movz x7, #0x1500
-      movk x7, #0x480, lsl #16
-      .inst 0x00201127 //  5004 extrv y[256] = z[0::2, 4]                    a_times_s.py:36
-      add x10, x14, #112
-      movk x10, #0x500, lsl #48
-      .inst 0x0020102a //  4959 ldy y5, [scratch+512*i1+848]                 a_times_s.py:36
-      movz x8, #0x1180
-      movk x8, #0x4e0, lsl #16
-      .inst 0x00201128 //  5005 extrv x[384] = z[0::2, 7]                    a_times_s.py:37
-      add x15, x14, #128
-      .inst 0x0020100f //  4961 ldx x7, [scratch+512*i1+864]                 a_times_s.py:37
-      movz x7, #0x1580
-      movk x7, #0x4c0, lsl #16
-      .inst 0x00201127 //  5006 extrv y[384] = z[0::2, 6]                    a_times_s.py:36
-      add x10, x14, #144
-      .inst 0x0020102a //  4963 ldy y7, [scratch+512*i1+880]                 a_times_s.py:36
-      .inst 0x002011c6 //  5007 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-      movz x8, #0x1000
-      movk x8, #0x520, lsl #16
-      .inst 0x00201128 //  5011 extrv x[0] = z[0::2, 9]                      a_times_s.py:37
-      movz x15, #0x1400
-      movk x15, #0x500, lsl #16
-      .inst 0x0020112f //  5012 extrv y[0] = z[0::2, 8]                      a_times_s.py:36
-      add x7, x14, #176
-      movk x7, #0x100, lsl #48
-      .inst 0x00201027 //  4965 ldy y1, [scratch+512*i1+912]                 a_times_s.py:36
-      .inst 0x002011cb //  5013 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-      movz x10, #0x1080
-      movk x10, #0x560, lsl #16
-      .inst 0x0020112a //  5017 extrv x[128] = z[0::2, 11]                   a_times_s.py:37
-      add x8, x14, #192
-      movk x8, #0x300, lsl #48
-      .inst 0x00201008 //  4967 ldx x3, [scratch+512*i1+928]                 a_times_s.py:37
-      movz x15, #0x1480
-      movk x15, #0x540, lsl #16
-      .inst 0x0020112f //  5018 extrv y[128] = z[0::2, 10]                   a_times_s.py:36
-      add x7, x8, #16
-      .inst 0x00201027 //  4969 ldy y3, [scratch+512*i1+944]                 a_times_s.py:36
-      .inst 0x002011cd //  5019 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-      add x10, x14, #160
-      movk x10, #0x6100, lsl #48
-      .inst 0x0020100a //  4971 ldx x1,x5, [scratch+512*i1+896]              a_times_s.py:37
-      movz x8, #0x1100
-      movk x8, #0x5a0, lsl #16
-      .inst 0x00201128 //  5023 extrv x[256] = z[0::2, 13]                   a_times_s.py:37
-      movz x15, #0x1500
-      movk x15, #0x580, lsl #16
-      .inst 0x0020112f //  5024 extrv y[256] = z[0::2, 12]                   a_times_s.py:36
-      add x7, x14, #240
-      movk x7, #0x500, lsl #48
-      .inst 0x00201027 //  4975 ldy y5, [scratch+512*i1+976]                 a_times_s.py:36
-      .inst 0x002011d0 //  5025 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-      movz x10, #0x1180
-      movk x10, #0x5e0, lsl #16
-      .inst 0x0020112a //  5029 extrv x[384] = z[0::2, 15]                   a_times_s.py:37
-      add x8, x14, #256
-      .inst 0x00201008 //  4977 ldx x7, [scratch+512*i1+992]                 a_times_s.py:37
-      movz x15, #0x1580
-      movk x15, #0x5c0, lsl #16
-      .inst 0x0020112f //  5030 extrv y[384] = z[0::2, 14]                   a_times_s.py:36
-      add x7, x14, #272
-      .inst 0x00201027 //  4979 ldy y7, [scratch+512*i1+1008]                a_times_s.py:36
-      .inst 0x002011c6 //  5031 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-      movz x10, #0x1000
-      movk x10, #0x620, lsl #16
-      .inst 0x0020112a //  5035 extrv x[0] = z[0::2, 17]                     a_times_s.py:37
-      movz x8, #0x1400
-      movk x8, #0x600, lsl #16
-      .inst 0x00201128 //  5036 extrv y[0] = z[0::2, 16]                     a_times_s.py:36
-      add x15, x14, #304
-      movk x15, #0x100, lsl #48
-      .inst 0x0020102f //  4981 ldy y1, [scratch+512*i1+1040]                a_times_s.py:36
-      .inst 0x002011cb //  5037 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-      movz x7, #0x1080
-      movk x7, #0x660, lsl #16
-      .inst 0x00201127 //  5041 extrv x[128] = z[0::2, 19]                   a_times_s.py:37
-      add x10, x14, #320
-      movk x10, #0x300, lsl #48
-      .inst 0x0020100a //  4983 ldx x3, [scratch+512*i1+1056]                a_times_s.py:37
-      movz x8, #0x1480
-      movk x8, #0x640, lsl #16
-      .inst 0x00201128 //  5042 extrv y[128] = z[0::2, 18]                   a_times_s.py:36
-      add x15, x10, #16
-      .inst 0x0020102f //  4985 ldy y3, [scratch+512*i1+1072]                a_times_s.py:36
-      .inst 0x002011cd //  5043 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-      add x7, x14, #288
-      movk x7, #0x6100, lsl #48
-      .inst 0x00201007 //  4987 ldx x1,x5, [scratch+512*i1+1024]             a_times_s.py:37
-      movz x10, #0x1100
-      movk x10, #0x6a0, lsl #16
-      .inst 0x0020112a //  5047 extrv x[256] = z[0::2, 21]                   a_times_s.py:37
-      movz x8, #0x1500
-      movk x8, #0x680, lsl #16
-      .inst 0x00201128 //  5048 extrv y[256] = z[0::2, 20]                   a_times_s.py:36
-      add x15, x14, #368
-      movk x15, #0x500, lsl #48
-      .inst 0x0020102f //  4991 ldy y5, [scratch+512*i1+1104]                a_times_s.py:36
-      .inst 0x002011d0 //  5049 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-      movz x7, #0x1180
-      movk x7, #0x6e0, lsl #16
-      .inst 0x00201127 //  5053 extrv x[384] = z[0::2, 23]                   a_times_s.py:37
-      add x10, x14, #384
-      .inst 0x0020100a //  4993 ldx x7, [scratch+512*i1+1120]                a_times_s.py:37
-      movz x8, #0x1580
-      movk x8, #0x6c0, lsl #16
-      .inst 0x00201128 //  5054 extrv y[384] = z[0::2, 22]                   a_times_s.py:36
-      add x15, x14, #400
-      .inst 0x0020102f //  4995 ldy y7, [scratch+512*i1+1136]                a_times_s.py:36
-      .inst 0x002011c6 //  5055 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-      movz x7, #0x1000
-      movk x7, #0x720, lsl #16
-      .inst 0x00201127 //  5059 extrv x[0] = z[0::2, 25]                     a_times_s.py:37
-      movz x10, #0x1400
-      movk x10, #0x700, lsl #16
-      .inst 0x0020112a //  5060 extrv y[0] = z[0::2, 24]                     a_times_s.py:36
-      add x8, x14, #432
-      movk x8, #0x100, lsl #48
-      .inst 0x00201028 //  4997 ldy y1, [scratch+512*i1+1168]                a_times_s.py:36
-      .inst 0x002011cb //  5061 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-      movz x15, #0x1080
-      movk x15, #0x760, lsl #16
-      .inst 0x0020112f //  5065 extrv x[128] = z[0::2, 27]                   a_times_s.py:37
-      add x7, x14, #448
-      movk x7, #0x300, lsl #48
-      .inst 0x00201007 //  4999 ldx x3, [scratch+512*i1+1184]                a_times_s.py:37
-      movz x10, #0x1480
-      movk x10, #0x740, lsl #16
-      .inst 0x0020112a //  5066 extrv y[128] = z[0::2, 26]                   a_times_s.py:36
-      add x8, x7, #16
-      .inst 0x00201028 //  5001 ldy y3, [scratch+512*i1+1200]                a_times_s.py:36
-      .inst 0x002011cd //  5067 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-      add x15, x14, #416
-      movk x15, #0x6100, lsl #48
-      .inst 0x0020100f //  5004 ldx x1,x5, [scratch+512*i1+1152]             a_times_s.py:37
-      movz x7, #0x1100
-      movk x7, #0x7a0, lsl #16
-      .inst 0x00201127 //  5071 extrv x[256] = z[0::2, 29]                   a_times_s.py:37
-      movz x10, #0x1500
-      movk x10, #0x780, lsl #16
-      .inst 0x0020112a //  5072 extrv y[256] = z[0::2, 28]                   a_times_s.py:36
-      add x8, x14, #496
-      movk x8, #0x500, lsl #48
-      .inst 0x00201028 //  5008 ldy y5, [scratch+512*i1+1232]                a_times_s.py:36
-      add x14, x14, #512
-      add x9, x9, #64
-    subs x12, x12, #1
-    b.ne 4b
-    .inst 0x002011d0 //  8433 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-    add x12, x4, #3296
-    add x12, x12, #3, lsl #12
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //  8370 ldx x7, [scratch+15584]                      a_times_s.py:37
-    add x14, x12, #16
-    .inst 0x0020102e //  8372 ldy y7, [scratch+15600]                      a_times_s.py:36
-    movz x9, #0x1180
-    movk x9, #0x7e0, lsl #16
-    .inst 0x00201129 //  8437 extrv x[384] = z[0::2, 31]                   a_times_s.py:37
-    movz x15, #0x1580
-    movk x15, #0x7c0, lsl #16
-    .inst 0x0020112f //  8438 extrv y[384] = z[0::2, 30]                   a_times_s.py:36
-    .inst 0x002011c6 //  8439 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-    .inst 0x002011cb //  8443 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-    .inst 0x002011cd //  8447 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-    .inst 0x002011d0 //  8452 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-    movz x7, #0x1000
-    movk x7, #0x730, lsl #16
-    .inst 0x00201127 //  8461 extrv x[0] = z[1::2, 25]                     a_times_s.py:39
-    movz x10, #0x1040
-    movk x10, #0x750, lsl #16
-    .inst 0x0020112a //  8462 extrv x[64] = z[1::2, 26]                    a_times_s.py:39
-    movz x8, #0x1080
-    movk x8, #0x770, lsl #16
-    .inst 0x00201128 //  8463 extrv x[128] = z[1::2, 27]                   a_times_s.py:39
-    movz x12, #0x1400
-    movk x12, #0x790, lsl #16
-    .inst 0x0020112c //  8464 extrv y[0] = z[1::2, 28]                     a_times_s.py:39
-    movz x14, #0x1440
-    movk x14, #0x7b0, lsl #16
-    .inst 0x0020112e //  8465 extrv y[64] = z[1::2, 29]                    a_times_s.py:39
-    movz x9, #0x1480
-    movk x9, #0x7d0, lsl #16
-    .inst 0x00201129 //  8466 extrv y[128] = z[1::2, 30]                   a_times_s.py:39
-    movz x15, #0x14c0
-    movk x15, #0x7f0, lsl #16
-    .inst 0x0020112f //  8467 extrv y[192] = z[1::2, 31]                   a_times_s.py:39
-    movz x6, #0x10c0
-    movk x6, #0x710, lsl #16
-    .inst 0x00201126 //  8468 extrv x[192] = z[1::2, 24]                   a_times_s.py:39
-    movz x11, #0x330, lsl #16
-    movk x11, #0x5, lsl #32
-    movk x11, #0x1, lsl #48
-    .inst 0x0020124b //  8475 vecint z[51] += x[0] + 0                     a_times_s.py:39
-    add x13, x11, #528, lsl #12
-    .inst 0x0020124d //  8476 vecint z[53] += x[64] + 0                    a_times_s.py:39
-    add x16, x11, #1056, lsl #12
-    .inst 0x00201250 //  8477 vecint z[55] += x[128] + 0                   a_times_s.py:39
-    movk x11, #0x390, lsl #16
-    movk x11, #0x4, lsl #32
-    .inst 0x0020124b //  8478 vecint z[57] += 0 + y[0]                     a_times_s.py:39
-    add x7, x11, #64
-    add x7, x7, #512, lsl #12
-    .inst 0x00201247 //  8479 vecint z[59] += 0 + y[64]                    a_times_s.py:39
-    add x10, x11, #128
-    add x10, x10, #1024, lsl #12
-    .inst 0x0020124a //  8480 vecint z[61] += 0 + y[128]                   a_times_s.py:39
-    add x8, x11, #192
-    add x8, x8, #1536, lsl #12
-    .inst 0x00201248 //  8481 vecint z[63] += 0 + y[192]                   a_times_s.py:39
-    sub x12, x13, #992, lsl #12
-    .inst 0x0020124c //  8482 vecint z[49] += x[192] + 0                   a_times_s.py:39
-    movz x9, #0x4d00
-    movk x9, #0x3300, lsl #48
-    add x14, x4, x9
-    movz x15, #0x30
-    msub x14, x5, x15, x14
-    .inst 0x002010ae //  8484 stz z51, [scratch+48*i0+17792]               a_times_s.py:48
-    add x6, x14, #2016
-    movk x6, #0x3500, lsl #48
-    .inst 0x002010a6 //  8485 stz z53, [scratch+48*i0+19808]               a_times_s.py:48
-    add x13, x14, #4032
-    movk x13, #0x3700, lsl #48
-    .inst 0x002010ad //  8486 stz z55, [scratch+48*i0+21824]               a_times_s.py:48
-    add x16, x6, #4032
-    movk x16, #0x3900, lsl #48
-    .inst 0x002010b0 //  8487 stz z57, [scratch+48*i0+23840]               a_times_s.py:48
-    add x11, x13, #4032
-    movk x11, #0x3b00, lsl #48
-    .inst 0x002010ab //  8488 stz z59, [scratch+48*i0+25856]               a_times_s.py:48
-    add x7, x11, #2016
-    movk x7, #0x3d00, lsl #48
-    .inst 0x002010a7 //  8489 stz z61, [scratch+48*i0+27872]               a_times_s.py:48
-    add x10, x11, #4032
-    movk x10, #0x3f00, lsl #48
-    .inst 0x002010aa //  8490 stz z63, [scratch+48*i0+29888]               a_times_s.py:48
-    sub x8, x14, #2016
-    movk x8, #0x3100, lsl #48
-    .inst 0x002010a8 //  8491 stz z49, [scratch+48*i0+15776]               a_times_s.py:48
-  subs x5, x5, #1
-  b.ne 3b
-  add x5, x4, #3456
-  add x5, x5, #3, lsl #12
-  .inst 0x00201085 // 152517 ldz z0, [scratch+15744]                      layout.py:33
-  add x12, x5, #2016
-  movk x12, #0x200, lsl #48
-  .inst 0x0020108c // 152522 ldz z2, [scratch+17760]                      layout.py:33
-  add x9, x5, #4032
-  movk x9, #0x400, lsl #48
-  .inst 0x00201089 // 152523 ldz z4, [scratch+19776]                      layout.py:33
-  add x15, x9, #2016
-  movk x15, #0x600, lsl #48
-  .inst 0x0020108f // 152524 ldz z6, [scratch+21792]                      layout.py:33
-  add x14, x9, #4032
-  movk x14, #0x800, lsl #48
-  .inst 0x0020108e // 152525 ldz z8, [scratch+23808]                      layout.py:33
-  add x6, x14, #2016
-  movk x6, #0xa00, lsl #48
-  .inst 0x00201086 // 152526 ldz z10, [scratch+25824]                     layout.py:33
-  add x13, x14, #4032
-  movk x13, #0xc00, lsl #48
-  .inst 0x0020108d // 152535 ldz z12, [scratch+27840]                     layout.py:33
-  add x16, x6, #4032
-  movk x16, #0xe00, lsl #48
-  .inst 0x00201090 // 152536 ldz z14, [scratch+29856]                     layout.py:33
-  add x11, x5, #2
-  movk x11, #0x1000, lsl #48
-  .inst 0x0020108b // 152537 ldz z16, [scratch+15746]                     layout.py:33
-  add x7, x5, #2018
-  movk x7, #0x1200, lsl #48
-  .inst 0x00201087 // 152538 ldz z18, [scratch+17762]                     layout.py:33
-  add x10, x5, #4034
-  movk x10, #0x1400, lsl #48
-  .inst 0x0020108a // 152539 ldz z20, [scratch+19778]                     layout.py:33
-  add x8, x7, #4032
-  movk x8, #0x1600, lsl #48
-  .inst 0x00201088 // 152540 ldz z22, [scratch+21794]                     layout.py:33
-  add x5, x9, #4034
-  movk x5, #0x1800, lsl #48
-  .inst 0x00201085 // 152549 ldz z24, [scratch+23810]                     layout.py:33
-  add x12, x5, #2016
-  movk x12, #0x1a00, lsl #48
-  .inst 0x0020108c // 152550 ldz z26, [scratch+25826]                     layout.py:33
-  add x9, x5, #4032
-  movk x9, #0x1c00, lsl #48
-  .inst 0x00201089 // 152551 ldz z28, [scratch+27842]                     layout.py:33
-  add x15, x6, #4034
-  movk x15, #0x1e00, lsl #48
-  .inst 0x0020108f // 152552 ldz z30, [scratch+29858]                     layout.py:33
-  sub x14, x7, #2014
-  movk x14, #0x2000, lsl #48
-  .inst 0x0020108e // 152553 ldz z32, [scratch+15748]                     layout.py:33
-  add x6, x7, #2
-  movk x6, #0x2200, lsl #48
-  .inst 0x00201086 // 152554 ldz z34, [scratch+17764]                     layout.py:33
-  add x13, x7, #2018
-  movk x13, #0x2400, lsl #48
-  .inst 0x0020108d // 152555 ldz z36, [scratch+19780]                     layout.py:33
-  add x16, x7, #4034
-  movk x16, #0x2600, lsl #48
-  .inst 0x00201090 // 152556 ldz z38, [scratch+21796]                     layout.py:33
-  add x11, x10, #4034
-  movk x11, #0x2800, lsl #48
-  .inst 0x0020108b // 152557 ldz z40, [scratch+23812]                     layout.py:33
-  add x7, x5, #2018
-  movk x7, #0x2a00, lsl #48
-  .inst 0x00201087 // 152558 ldz z42, [scratch+25828]                     layout.py:33
-  add x10, x5, #4034
-  movk x10, #0x2c00, lsl #48
-  .inst 0x0020108a // 152559 ldz z44, [scratch+27844]                     layout.py:33
-  add x8, x7, #4032
-  movk x8, #0x2e00, lsl #48
-  .inst 0x00201088 // 152560 ldz z46, [scratch+29860]                     layout.py:33
-  sub x5, x6, #2014
-  movk x5, #0x3000, lsl #48
-  .inst 0x00201085 // 152561 ldz z48, [scratch+15750]                     layout.py:33
-  add x12, x6, #2
-  movk x12, #0x3200, lsl #48
-  .inst 0x0020108c // 152562 ldz z50, [scratch+17766]                     layout.py:33
-  add x9, x6, #2018
-  movk x9, #0x3400, lsl #48
-  .inst 0x00201089 // 152563 ldz z52, [scratch+19782]                     layout.py:33
-  add x15, x6, #4034
-  movk x15, #0x3600, lsl #48
-  .inst 0x0020108f // 152564 ldz z54, [scratch+21798]                     layout.py:33
-  add x14, x11, #2
-  movk x14, #0x3800, lsl #48
-  .inst 0x0020108e // 152565 ldz z56, [scratch+23814]                     layout.py:33
-  add x6, x11, #2018
-  movk x6, #0x3a00, lsl #48
-  .inst 0x00201086 // 152566 ldz z58, [scratch+25830]                     layout.py:33
-  add x13, x11, #4034
-  movk x13, #0x3c00, lsl #48
-  .inst 0x0020108d // 152567 ldz z60, [scratch+27846]                     layout.py:33
-  add x16, x6, #4032
-  movk x16, #0x3e00, lsl #48
-  .inst 0x00201090 // 152568 ldz z62, [scratch+29862]                     layout.py:33
-  add x11, x3, #0
-  movk x11, #0x3100, lsl #48
-  .inst 0x0020108b // 152569 ldz z49, [e]                                 layout.py:35
-  add x7, x3, #64
-  movk x7, #0x3500, lsl #48
-  .inst 0x00201087 // 152570 ldz z53, [e+64]                              layout.py:35
-  add x10, x3, #128
-  movk x10, #0x3900, lsl #48
-  .inst 0x0020108a // 152571 ldz z57, [e+128]                             layout.py:35
-  movz x8, #0x1000
-  movk x8, #0x400, lsl #16
-  .inst 0x00201128 // 152572 extrv x[0] = z[0::2, 0]                      layout.py:35
-  movz x5, #0x1040
-  movk x5, #0x480, lsl #16
-  .inst 0x00201125 // 152573 extrv x[64] = z[0::2, 4]                     layout.py:35
-  movz x12, #0x1080
-  movk x12, #0x500, lsl #16
-  .inst 0x0020112c // 152574 extrv x[128] = z[0::2, 8]                    layout.py:35
-  movz x9, #0x10c0
-  movk x9, #0x580, lsl #16
-  .inst 0x00201129 // 152575 extrv x[192] = z[0::2, 12]                   layout.py:35
-  add x15, x3, #192
-  .inst 0x0020108f // 152576 ldz z0, [e+192]                              layout.py:35
-  add x14, x4, #3488
-  add x14, x14, #3, lsl #12
+  .inst 0x0020108d //    63 ldz z63, [s_t+13702]                         layout.py:34
+  add x14, x2, #96
   movk x14, #0x100, lsl #48
-  .inst 0x0020108e // 152577 ldz z1, [scratch+15776]                      layout.py:33
-  add x6, x14, #2016
-  movk x6, #0x300, lsl #48
-  .inst 0x00201086 // 152578 ldz z3, [scratch+17792]                      layout.py:33
-  add x13, x14, #4032
-  movk x13, #0x500, lsl #48
-  .inst 0x0020108d // 152579 ldz z5, [scratch+19808]                      layout.py:33
-  add x16, x6, #4032
-  movk x16, #0x700, lsl #48
-  .inst 0x00201090 // 152580 ldz z7, [scratch+21824]                      layout.py:33
-  add x11, x13, #4032
-  movk x11, #0x900, lsl #48
-  .inst 0x0020108b // 152581 ldz z9, [scratch+23840]                      layout.py:33
-  add x7, x11, #2016
-  movk x7, #0xb00, lsl #48
-  .inst 0x00201087 // 152582 ldz z11, [scratch+25856]                     layout.py:33
-  add x10, x11, #4032
-  movk x10, #0xd00, lsl #48
-  .inst 0x0020108a // 152583 ldz z13, [scratch+27872]                     layout.py:33
-  add x8, x7, #4032
-  movk x8, #0xf00, lsl #48
-  .inst 0x00201088 // 152584 ldz z15, [scratch+29888]                     layout.py:33
-  add x5, x14, #2
-  movk x5, #0x1100, lsl #48
-  .inst 0x00201085 // 152585 ldz z17, [scratch+15778]                     layout.py:33
-  movz x12, #0x310, lsl #16
-  movk x12, #0x5, lsl #32
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c // 152586 vecint z[49] += x[0] + 0                     layout.py:35
-  add x9, x12, #1040, lsl #12
-  .inst 0x00201249 // 152587 vecint z[53] += x[64] + 0                    layout.py:35
-  add x15, x12, #2080, lsl #12
-  .inst 0x0020124f // 152588 vecint z[57] += x[128] + 0                   layout.py:35
-  movk x12, #0x3, lsl #16
-  .inst 0x0020124c // 152589 vecint z[0] += x[192] + 0                    layout.py:35
-  add x14, x14, #2018
-  movk x14, #0x1300, lsl #48
-  .inst 0x0020108e // 152590 ldz z19, [scratch+17794]                     layout.py:33
-  add x6, x5, #4032
-  movk x6, #0x1500, lsl #48
-  .inst 0x00201086 // 152591 ldz z21, [scratch+19810]                     layout.py:33
-  add x13, x13, #2018
-  movk x13, #0x1700, lsl #48
-  .inst 0x0020108d // 152592 ldz z23, [scratch+21826]                     layout.py:33
-  add x16, x6, #4032
-  movk x16, #0x1900, lsl #48
-  .inst 0x00201090 // 152593 ldz z25, [scratch+23842]                     layout.py:33
-  add x11, x11, #2018
-  movk x11, #0x1b00, lsl #48
-  .inst 0x0020108b // 152594 ldz z27, [scratch+25858]                     layout.py:33
-  add x7, x0, #0
-  movk x7, #0x3100, lsl #48
-  .inst 0x002010a7 // 152595 stz z49, [out]                               layout.py:35
-  add x10, x10, #2
-  movk x10, #0x1d00, lsl #48
-  .inst 0x0020108a // 152595 ldz z29, [scratch+27874]                     layout.py:33
-  add x8, x0, #64
-  movk x8, #0x3500, lsl #48
-  .inst 0x002010a8 // 152596 stz z53, [out+64]                            layout.py:35
-  add x5, x11, #4032
-  movk x5, #0x1f00, lsl #48
-  .inst 0x00201085 // 152596 ldz z31, [scratch+29890]                     layout.py:33
-  add x9, x0, #128
-  movk x9, #0x3900, lsl #48
-  .inst 0x002010a9 // 152597 stz z57, [out+128]                           layout.py:35
-  sub x15, x14, #2014
-  movk x15, #0x2100, lsl #48
-  .inst 0x0020108f // 152597 ldz z33, [scratch+15780]                     layout.py:33
-  add x12, x0, #192
-  .inst 0x002010ac // 152598 stz z0, [out+192]                            layout.py:35
-  add x14, x14, #2
-  movk x14, #0x2300, lsl #48
-  .inst 0x0020108e // 152598 ldz z35, [scratch+17796]                     layout.py:33
-  add x6, x6, #2
-  movk x6, #0x2500, lsl #48
-  .inst 0x00201086 // 152599 ldz z37, [scratch+19812]                     layout.py:33
-  add x13, x13, #2
-  movk x13, #0x2700, lsl #48
-  .inst 0x0020108d // 152600 ldz z39, [scratch+21828]                     layout.py:33
-  add x16, x6, #4032
-  movk x16, #0x2900, lsl #48
-  .inst 0x00201090 // 152601 ldz z41, [scratch+23844]                     layout.py:33
-  add x11, x11, #2
-  movk x11, #0x2b00, lsl #48
-  .inst 0x0020108b // 152602 ldz z43, [scratch+25860]                     layout.py:33
-  sub x7, x5, #2014
-  movk x7, #0x2d00, lsl #48
-  .inst 0x00201087 // 152603 ldz z45, [scratch+27876]                     layout.py:33
-  add x10, x5, #2
-  movk x10, #0x2f00, lsl #48
-  .inst 0x0020108a // 152604 ldz z47, [scratch+29892]                     layout.py:33
-  sub x8, x14, #2014
-  movk x8, #0x3100, lsl #48
-  .inst 0x00201088 // 152605 ldz z49, [scratch+15782]                     layout.py:33
-  add x5, x14, #2
-  movk x5, #0x3300, lsl #48
-  .inst 0x00201085 // 152606 ldz z51, [scratch+17798]                     layout.py:33
-  add x9, x14, #2018
-  movk x9, #0x3500, lsl #48
-  .inst 0x00201089 // 152607 ldz z53, [scratch+19814]                     layout.py:33
-  add x15, x14, #4034
-  movk x15, #0x3700, lsl #48
-  .inst 0x0020108f // 152608 ldz z55, [scratch+21830]                     layout.py:33
-  add x12, x6, #4034
-  movk x12, #0x3900, lsl #48
-  .inst 0x0020108c // 152609 ldz z57, [scratch+23846]                     layout.py:33
-  add x14, x13, #4034
-  movk x14, #0x3b00, lsl #48
-  .inst 0x0020108e // 152610 ldz z59, [scratch+25862]                     layout.py:33
-  add x6, x11, #2018
-  movk x6, #0x3d00, lsl #48
-  .inst 0x00201086 // 152611 ldz z61, [scratch+27878]                     layout.py:33
-  add x13, x11, #4034
-  movk x13, #0x3f00, lsl #48
-  .inst 0x0020108d // 152612 ldz z63, [scratch+29894]                     layout.py:33
-  add x16, x3, #256
-  movk x16, #0x1000, lsl #48
-  .inst 0x00201090 // 152613 ldz z16, [e+256]                             layout.py:35
-  add x11, x3, #320
-  movk x11, #0x2000, lsl #48
-  .inst 0x0020108b // 152614 ldz z32, [e+320]                             layout.py:35
-  add x7, x3, #384
-  movk x7, #0x3000, lsl #48
-  .inst 0x00201087 // 152615 ldz z48, [e+384]                             layout.py:35
-  add x10, x3, #448
-  movk x10, #0x200, lsl #48
-  .inst 0x0020108a // 152616 ldz z2, [e+448]                              layout.py:35
-  movz x8, #0x1000
-  movk x8, #0x410, lsl #16
-  .inst 0x00201128 // 152617 extrv x[0] = z[1::2, 0]                      layout.py:35
+  add x15, x15, #256
+  movz x16, #0x1000
+  movk x16, #0x410, lsl #16
   movz x5, #0x1040
   movk x5, #0x490, lsl #16
-  .inst 0x00201125 // 152618 extrv x[64] = z[1::2, 4]                     layout.py:35
-  movz x9, #0x1080
-  movk x9, #0x510, lsl #16
-  .inst 0x00201129 // 152619 extrv x[128] = z[1::2, 8]                    layout.py:35
-  movz x15, #0x10c0
-  movk x15, #0x590, lsl #16
-  .inst 0x0020112f // 152620 extrv x[192] = z[1::2, 12]                   layout.py:35
-  add x12, x3, #512
-  movk x12, #0x1200, lsl #48
-  .inst 0x0020108c // 152621 ldz z18, [e+512]                             layout.py:35
-  add x14, x3, #576
-  movk x14, #0x2200, lsl #48
-  .inst 0x0020108e // 152622 ldz z34, [e+576]                             layout.py:35
-  add x6, x3, #640
-  movk x6, #0x3200, lsl #48
-  .inst 0x00201086 // 152623 ldz z50, [e+640]                             layout.py:35
-  add x13, x3, #704
-  movk x13, #0x400, lsl #48
-  .inst 0x0020108d // 152624 ldz z4, [e+704]                              layout.py:35
-  movz x16, #0x1400
-  movk x16, #0x610, lsl #16
-  .inst 0x00201130 // 152625 extrv y[0] = z[1::2, 16]                     layout.py:35
-  movz x11, #0x1440
-  movk x11, #0x690, lsl #16
-  .inst 0x0020112b // 152626 extrv y[64] = z[1::2, 20]                    layout.py:35
-  movz x7, #0x1480
+  movz x6, #0x1080
+  movk x6, #0x510, lsl #16
+  movz x7, #0x10c0
+  movk x7, #0x590, lsl #16
+  movz x8, #0x1d
+  1: // for i0 < 29
+    .inst 0x00201130 //    69 extrv x[0] = z[1::2, 0]                      layout.py:36
+    .inst 0x00201125 //    70 extrv x[64] = z[1::2, 4]                     layout.py:36
+    .inst 0x00201126 //    71 extrv x[128] = z[1::2, 8]                    layout.py:36
+    .inst 0x00201127 //    72 extrv x[192] = z[1::2, 12]                   layout.py:36
+    movz x9, #0x1400
+    movk x9, #0x610, lsl #16
+    .inst 0x00201129 //    73 extrv y[0] = z[1::2, 16]                     layout.py:36
+    movz x10, #0x1440
+    movk x10, #0x690, lsl #16
+    .inst 0x0020112a //    74 extrv y[64] = z[1::2, 20]                    layout.py:36
+    movz x11, #0x1480
+    movk x11, #0x710, lsl #16
+    .inst 0x0020112b //    75 extrv y[128] = z[1::2, 24]                   layout.py:36
+    movz x12, #0x14c0
+    movk x12, #0x790, lsl #16
+    .inst 0x0020112c //    76 extrv y[192] = z[1::2, 28]                   layout.py:36
+    .inst 0x0020108e //    76 ldz z1, [s_t+64*i0+96]                       layout.py:34
+    add x13, x14, #1952
+    movk x13, #0x300, lsl #48
+    .inst 0x0020108d //    77 ldz z3, [s_t+64*i0+2048]                     layout.py:34
+    add x9, x14, #3904
+    movk x9, #0x500, lsl #48
+    .inst 0x00201089 //    78 ldz z5, [s_t+64*i0+4000]                     layout.py:34
+    add x10, x9, #1952
+    movk x10, #0x700, lsl #48
+    .inst 0x0020108a //    79 ldz z7, [s_t+64*i0+5952]                     layout.py:34
+    add x11, x9, #3904
+    movk x11, #0x900, lsl #48
+    .inst 0x0020108b //    80 ldz z9, [s_t+64*i0+7904]                     layout.py:34
+    add x12, x10, #3904
+    movk x12, #0xb00, lsl #48
+    .inst 0x0020108c //    81 ldz z11, [s_t+64*i0+9856]                    layout.py:34
+    add x13, x11, #3904
+    movk x13, #0xd00, lsl #48
+    .inst 0x0020108d //    82 ldz z13, [s_t+64*i0+11808]                   layout.py:34
+    add x9, x12, #3904
+    movk x9, #0xf00, lsl #48
+    .inst 0x00201089 //    83 ldz z15, [s_t+64*i0+13760]                   layout.py:34
+    add x10, x14, #2
+    movk x10, #0x1100, lsl #48
+    .inst 0x0020108a //    84 ldz z17, [s_t+64*i0+98]                      layout.py:34
+    add x11, x14, #1954
+    movk x11, #0x1300, lsl #48
+    .inst 0x0020108b //    85 ldz z19, [s_t+64*i0+2050]                    layout.py:34
+    add x12, x14, #3906
+    movk x12, #0x1500, lsl #48
+    .inst 0x0020108c //    86 ldz z21, [s_t+64*i0+4002]                    layout.py:34
+    add x13, x11, #3904
+    movk x13, #0x1700, lsl #48
+    .inst 0x0020108d //    87 ldz z23, [s_t+64*i0+5954]                    layout.py:34
+    add x9, x12, #3904
+    movk x9, #0x1900, lsl #48
+    .inst 0x00201089 //    88 ldz z25, [s_t+64*i0+7906]                    layout.py:34
+    add x10, x9, #1952
+    movk x10, #0x1b00, lsl #48
+    .inst 0x0020108a //    89 ldz z27, [s_t+64*i0+9858]                    layout.py:34
+    add x11, x9, #3904
+    movk x11, #0x1d00, lsl #48
+    .inst 0x0020108b //    90 ldz z29, [s_t+64*i0+11810]                   layout.py:34
+    add x12, x10, #3904
+    movk x12, #0x1f00, lsl #48
+    .inst 0x0020108c //    91 ldz z31, [s_t+64*i0+13762]                   layout.py:34
+    add x13, x14, #4
+    movk x13, #0x2100, lsl #48
+    .inst 0x0020108d //    92 ldz z33, [s_t+64*i0+100]                     layout.py:34
+    add x9, x14, #1956
+    movk x9, #0x2300, lsl #48
+    .inst 0x00201089 //    93 ldz z35, [s_t+64*i0+2052]                    layout.py:34
+    add x10, x14, #3908
+    movk x10, #0x2500, lsl #48
+    .inst 0x0020108a //    94 ldz z37, [s_t+64*i0+4004]                    layout.py:34
+    add x11, x9, #3904
+    movk x11, #0x2700, lsl #48
+    .inst 0x0020108b //    95 ldz z39, [s_t+64*i0+5956]                    layout.py:34
+    add x12, x10, #3904
+    movk x12, #0x2900, lsl #48
+    .inst 0x0020108c //    96 ldz z41, [s_t+64*i0+7908]                    layout.py:34
+    add x13, x11, #3904
+    movk x13, #0x2b00, lsl #48
+    .inst 0x0020108d //    97 ldz z43, [s_t+64*i0+9860]                    layout.py:34
+    add x9, x12, #3904
+    movk x9, #0x2d00, lsl #48
+    .inst 0x00201089 //    98 ldz z45, [s_t+64*i0+11812]                   layout.py:34
+    .inst 0x0020104f //    87 stx x0,x1, [scratch+512*i0+256]              layout.py:36
+    add x10, x15, #128
+    movk x10, #0x4200, lsl #48
+    .inst 0x0020104a //    89 stx x2,x3, [scratch+512*i0+384]              layout.py:36
+    add x11, x15, #256
+    .inst 0x0020106b //    91 sty y0,y1, [scratch+512*i0+512]              layout.py:36
+    add x12, x10, #256
+    .inst 0x0020106c //    93 sty y2,y3, [scratch+512*i0+640]              layout.py:36
+    add x13, x9, #1952
+    movk x13, #0x2f00, lsl #48
+    .inst 0x0020108d //    99 ldz z47, [s_t+64*i0+13764]                   layout.py:34
+    add x9, x14, #6
+    movk x9, #0x3100, lsl #48
+    .inst 0x00201089 //   100 ldz z49, [s_t+64*i0+102]                     layout.py:34
+    add x10, x14, #1958
+    movk x10, #0x3300, lsl #48
+    .inst 0x0020108a //   101 ldz z51, [s_t+64*i0+2054]                    layout.py:34
+    add x11, x14, #3910
+    movk x11, #0x3500, lsl #48
+    .inst 0x0020108b //   102 ldz z53, [s_t+64*i0+4006]                    layout.py:34
+    add x12, x10, #3904
+    movk x12, #0x3700, lsl #48
+    .inst 0x0020108c //   103 ldz z55, [s_t+64*i0+5958]                    layout.py:34
+    add x13, x11, #3904
+    movk x13, #0x3900, lsl #48
+    .inst 0x0020108d //   104 ldz z57, [s_t+64*i0+7910]                    layout.py:34
+    add x9, x12, #3904
+    movk x9, #0x3b00, lsl #48
+    .inst 0x00201089 //   105 ldz z59, [s_t+64*i0+9862]                    layout.py:34
+    add x10, x13, #3904
+    movk x10, #0x3d00, lsl #48
+    .inst 0x0020108a //   106 ldz z61, [s_t+64*i0+11814]                   layout.py:34
+    add x11, x9, #3904
+    movk x11, #0x3f00, lsl #48
+    .inst 0x0020108b //   107 ldz z63, [s_t+64*i0+13766]                   layout.py:34
+    add x14, x14, #64
+    add x15, x15, #512
+  subs x8, x8, #1
+  b.ne 1b
+  add x8, x1, #1184
+  add x8, x8, #4, lsl #12
+  movk x8, #0x2200, lsl #48
+  .inst 0x00201088 //  1340 ldz z34, [a+17568]                           a_times_s.py:34
+  add x16, x6, #2048, lsl #12
+  .inst 0x00201130 //  1345 extrv x[128] = z[1::2, 12]                   layout.py:36
+  add x5, x1, #2944
+  add x5, x5, #5, lsl #12
+  movk x5, #0x2800, lsl #48
+  .inst 0x00201085 //  1341 ldz z40, [a+23424]                           a_times_s.py:34
+  movz x6, #0x1500
+  movk x6, #0x690, lsl #16
+  .inst 0x00201126 //  1346 extrv y[256] = z[1::2, 20]                   layout.py:36
+  add x7, x1, #3904
+  movk x7, #0x1400, lsl #48
+  .inst 0x00201087 //  1342 ldz z20, [a+3904]                            a_times_s.py:34
+  movz x14, #0x14c0
+  movk x14, #0x610, lsl #16
+  .inst 0x0020112e //  1347 extrv y[192] = z[1::2, 16]                   layout.py:36
+  add x15, x1, #1568
+  add x15, x15, #2, lsl #12
+  movk x15, #0x1a00, lsl #48
+  .inst 0x0020108f //  1343 ldz z26, [a+9760]                            a_times_s.py:34
+  movz x12, #0x1100
+  movk x12, #0x490, lsl #16
+  .inst 0x0020112c //  1348 extrv x[256] = z[1::2, 4]                    layout.py:36
+  movz x13, #0x10c0
+  movk x13, #0x410, lsl #16
+  .inst 0x0020112d //  1349 extrv x[192] = z[1::2, 0]                    layout.py:36
+  add x9, x5, #3904
+  movk x9, #0x2c00, lsl #48
+  .inst 0x00201089 //  1344 ldz z44, [a+27328]                           a_times_s.py:34
+  sub x10, x8, #1952
+  movk x10, #0x2000, lsl #48
+  .inst 0x0020108a //  1345 ldz z32, [a+15616]                           a_times_s.py:34
+  add x11, x4, #16
+  .inst 0x0020102b //  1332 ldy y0, [scratch+16]                         a_times_s.py:36
+  add x8, x1, #1952
+  movk x8, #0x1200, lsl #48
+  .inst 0x00201088 //  1346 ldz z18, [a+1952]                            a_times_s.py:34
+  add x16, x4, #2816
+  add x16, x16, #3, lsl #12
+  movk x16, #0x4300, lsl #48
+  .inst 0x00201050 //  1366 stx x3,x4, [scratch+15104]                   layout.py:36
+  add x5, x4, #32
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //  1334 ldx x4, [scratch+32]                         a_times_s.py:37
+  sub x6, x9, #1952
+  movk x6, #0x2a00, lsl #48
+  .inst 0x00201086 //  1347 ldz z42, [a+25376]                           a_times_s.py:34
+  add x7, x7, #3904
+  movk x7, #0x1800, lsl #48
+  .inst 0x00201087 //  1348 ldz z24, [a+7808]                            a_times_s.py:34
+  add x14, x15, #1952
+  movk x14, #0x1c00, lsl #48
+  .inst 0x0020108e //  1349 ldz z28, [a+11712]                           a_times_s.py:34
+  movz x15, #0x1040
+  movk x15, #0x510, lsl #16
+  .inst 0x0020112f //  1350 extrv x[64] = z[1::2, 8]                     layout.py:36
+  add x12, x16, #128
+  movk x12, #0x4100, lsl #48
+  .inst 0x0020104c //  1368 stx x1,x2, [scratch+15232]                   layout.py:36
+  add x13, x4, #0
+  movk x13, #0x6100, lsl #48
+  .inst 0x0020100d //  1337 ldx x1,x5, [scratch]                         a_times_s.py:37
+  add x9, x9, #1952
+  movk x9, #0x2e00, lsl #48
+  .inst 0x00201089 //  1350 ldz z46, [a+29280]                           a_times_s.py:34
+  add x10, x1, #0
+  movk x10, #0x1000, lsl #48
+  .inst 0x0020108a //  1351 ldz z16, [a]                                 a_times_s.py:34
+  add x11, x4, #48
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //  1339 ldy y2, [scratch+48]                         a_times_s.py:36
+  add x8, x14, #1952
+  movk x8, #0x1e00, lsl #48
+  .inst 0x00201088 //  1352 ldz z30, [a+13664]                           a_times_s.py:34
+  add x16, x1, #3136
+  add x16, x16, #4, lsl #12
+  movk x16, #0x2400, lsl #48
+  .inst 0x00201090 //  1353 ldz z36, [a+19520]                           a_times_s.py:34
+  sub x5, x7, #1952
+  movk x5, #0x1600, lsl #48
+  .inst 0x00201085 //  1354 ldz z22, [a+5856]                            a_times_s.py:34
+  add x6, x16, #1952
+  movk x6, #0x2600, lsl #48
+  .inst 0x00201086 //  1355 ldz z38, [a+21472]                           a_times_s.py:34
+  movz x7, #0x1540
   movk x7, #0x710, lsl #16
-  .inst 0x00201127 // 152627 extrv y[128] = z[1::2, 24]                   layout.py:35
-  movz x10, #0x14c0
-  movk x10, #0x790, lsl #16
-  .inst 0x0020112a // 152628 extrv y[192] = z[1::2, 28]                   layout.py:35
-  movz x8, #0x100, lsl #16
-  movk x8, #0x5, lsl #32
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 // 152631 vecint z[16] += x[0] + 0                     layout.py:35
-  movk x8, #0x201, lsl #16
-  .inst 0x00201248 // 152632 vecint z[32] += x[64] + 0                    layout.py:35
-  movk x8, #0x302, lsl #16
-  .inst 0x00201248 // 152633 vecint z[48] += x[128] + 0                   layout.py:35
-  add x5, x4, #3552
-  add x5, x5, #3, lsl #12
-  movk x5, #0x100, lsl #48
-  add x9, x0, #256
+  .inst 0x00201127 //  1351 extrv y[320] = z[1::2, 24]                   layout.py:36
+  movz x14, #0x1580
+  movk x14, #0x790, lsl #16
+  .inst 0x0020112e //  1352 extrv y[384] = z[1::2, 28]                   layout.py:36
+  add x15, x12, #256
+  movk x15, #0x4500, lsl #48
+  .inst 0x0020106f //  1370 sty y5,y6, [scratch+15488]                   layout.py:36
+  add x12, x12, #128
+  movk x12, #0x4300, lsl #48
+  .inst 0x0020106c //  1364 sty y3,y4, [scratch+15360]                   layout.py:36
+  add x13, x4, #80
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  1345 ldy y5, [scratch+80]                         a_times_s.py:36
+  movz x9, #0x15c0
+  movk x9, #0x400, lsl #16
+  .inst 0x00201129 //  1361 extrv y[448] = z[0::2, 0]                    a_times_s.py:36
+  movz x10, #0x1440
+  movk x10, #0x440, lsl #16
+  .inst 0x0020112a //  1362 extrv y[64] = z[0::2, 2]                     a_times_s.py:36
+  movz x11, #0x1000
+  movk x11, #0x420, lsl #16
+  .inst 0x0020112b //  1363 extrv x[0] = z[0::2, 1]                      a_times_s.py:37
+  movz x8, #0x41d0
+  movk x8, #0x810, lsl #16
+  .inst 0x002011c8 //  1380 mac16 z[1::2] = x[16] (*) y[464]             a_times_s.py:38
+  add x16, x4, #112
+  .inst 0x00201030 //  1347 ldy y0, [scratch+112]                        a_times_s.py:36
+  movz x5, #0x10c0
+  movk x5, #0x460, lsl #16
+  .inst 0x00201125 //  1364 extrv x[192] = z[0::2, 3]                    a_times_s.py:37
+  movz x6, #0x1500
+  movk x6, #0x480, lsl #16
+  .inst 0x00201126 //  1365 extrv y[256] = z[0::2, 4]                    a_times_s.py:36
+  movz x7, #0x1080
+  movk x7, #0x4e0, lsl #16
+  .inst 0x00201127 //  1366 extrv x[128] = z[0::2, 7]                    a_times_s.py:37
+  add x14, x9, #3072, lsl #12
+  .inst 0x0020112e //  1367 extrv y[448] = z[0::2, 6]                    a_times_s.py:36
+  movz x15, #0x4050
+  movk x15, #0x13, lsl #16
+  .inst 0x002011cf //  1384 mac16 z[1::2] += x[208] (*) y[80]            a_times_s.py:38
+  movz x12, #0x1100
+  movk x12, #0x4a0, lsl #16
+  .inst 0x0020112c //  1368 extrv x[256] = z[0::2, 5]                    a_times_s.py:37
+  movz x13, #0x4110
+  movk x13, #0x14, lsl #16
+  .inst 0x002011cd //  1388 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+  add x9, x4, #96
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  1351 ldx x3, [scratch+96]                         a_times_s.py:37
+  movk x8, #0x12, lsl #16
+  .inst 0x002011c8 //  1392 mac16 z[1::2] += x[144] (*) y[464]           a_times_s.py:38
+  add x10, x4, #176
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //  1353 ldy y7, [scratch+176]                        a_times_s.py:36
+  sub x11, x10, #16
+  .inst 0x0020100b //  1355 ldx x7, [scratch+160]                        a_times_s.py:37
+  add x16, x9, #144
+  .inst 0x00201030 //  1357 ldy y3, [scratch+240]                        a_times_s.py:36
+  movz x5, #0x1580
+  movk x5, #0x540, lsl #16
+  .inst 0x00201125 //  1369 extrv y[384] = z[0::2, 10]                   a_times_s.py:36
+  movz x6, #0x1180
+  movk x6, #0x560, lsl #16
+  .inst 0x00201126 //  1370 extrv x[384] = z[0::2, 11]                   a_times_s.py:37
+  movz x7, #0x1500
+  movk x7, #0x500, lsl #16
+  .inst 0x00201127 //  1371 extrv y[256] = z[0::2, 8]                    a_times_s.py:36
+  movz x14, #0x1000
+  movk x14, #0x5a0, lsl #16
+  .inst 0x0020112e //  1372 extrv x[0] = z[0::2, 13]                     a_times_s.py:37
+  add x15, x4, #128
+  movk x15, #0x6500, lsl #48
+  .inst 0x0020100f //  1359 ldx x5,x1, [scratch+128]                     a_times_s.py:37
+  add x12, x4, #144
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  1361 ldy y5, [scratch+144]                        a_times_s.py:36
+  movz x9, #0x1480
+  movk x9, #0x5c0, lsl #16
+  .inst 0x00201129 //  1373 extrv y[128] = z[0::2, 14]                   a_times_s.py:36
+  movz x8, #0x10c0
+  movk x8, #0x5e0, lsl #16
+  .inst 0x00201128 //  1374 extrv x[192] = z[0::2, 15]                   a_times_s.py:37
+  movz x10, #0x1100
+  movk x10, #0x520, lsl #16
+  .inst 0x0020112a //  1375 extrv x[256] = z[0::2, 9]                    a_times_s.py:37
+  .inst 0x002011cd //  1396 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+  movz x11, #0x4190
+  movk x11, #0x16, lsl #16
+  .inst 0x002011cb //  1400 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+  movz x16, #0x15c0
+  movk x16, #0x580, lsl #16
+  .inst 0x00201130 //  1376 extrv y[448] = z[0::2, 12]                   a_times_s.py:36
+  add x5, x1, #2784
+  add x5, x5, #6, lsl #12
+  movk x5, #0x2c00, lsl #48
+  .inst 0x00201085 //  1376 ldz z44, [a+27360]                           a_times_s.py:34
+  add x6, x1, #3552
+  add x6, x6, #2, lsl #12
+  movk x6, #0x1c00, lsl #48
+  .inst 0x00201086 //  1377 ldz z28, [a+11744]                           a_times_s.py:34
+  sub x7, x5, #3904
+  movk x7, #0x2800, lsl #48
+  .inst 0x00201087 //  1378 ldz z40, [a+23456]                           a_times_s.py:34
+  sub x14, x5, #1952
+  movk x14, #0x2a00, lsl #48
+  .inst 0x0020108e //  1379 ldz z42, [a+25408]                           a_times_s.py:34
+  add x15, x1, #1216
+  add x15, x15, #4, lsl #12
+  movk x15, #0x2200, lsl #48
+  .inst 0x0020108f //  1404 ldz z34, [a+17600]                           a_times_s.py:34
+  add x12, x6, #1952
+  movk x12, #0x1e00, lsl #48
+  .inst 0x0020108c //  1405 ldz z30, [a+13696]                           a_times_s.py:34
+  add x9, x1, #32
   movk x9, #0x1000, lsl #48
-  add x15, x3, #768
-  movk x15, #0x1000, lsl #48
-  movk x8, #0x23, lsl #16
-  add x12, x8, #4048, lsl #12
-  movk x12, #0x4, lsl #32
-  add x14, x12, #64
-  movk x14, #0x220, lsl #16
+  .inst 0x00201089 //  1406 ldz z16, [a+32]                              a_times_s.py:34
+  sub x8, x6, #1952
+  movk x8, #0x1a00, lsl #48
+  .inst 0x00201088 //  1407 ldz z26, [a+9792]                            a_times_s.py:34
+  add x10, x5, #1952
+  movk x10, #0x2e00, lsl #48
+  .inst 0x0020108a //  1408 ldz z46, [a+29312]                           a_times_s.py:34
+  sub x13, x8, #3904
+  movk x13, #0x1600, lsl #48
+  .inst 0x0020108d //  1409 ldz z22, [a+5888]                            a_times_s.py:34
+  add x11, x1, #3936
+  movk x11, #0x1400, lsl #48
+  .inst 0x0020108b //  1410 ldz z20, [a+3936]                            a_times_s.py:34
+  add x16, x6, #3904
+  movk x16, #0x2000, lsl #48
+  .inst 0x00201090 //  1411 ldz z32, [a+15648]                           a_times_s.py:34
+  add x5, x15, #1952
+  movk x5, #0x2400, lsl #48
+  .inst 0x00201085 //  1412 ldz z36, [a+19552]                           a_times_s.py:34
+  add x6, x1, #1984
+  movk x6, #0x1200, lsl #48
+  .inst 0x00201086 //  1413 ldz z18, [a+1984]                            a_times_s.py:34
+  add x7, x15, #3904
+  movk x7, #0x2600, lsl #48
+  .inst 0x00201087 //  1414 ldz z38, [a+21504]                           a_times_s.py:34
+  add x14, x11, #3904
+  movk x14, #0x1800, lsl #48
+  .inst 0x0020108e //  1415 ldz z24, [a+7840]                            a_times_s.py:34
+  movz x15, #0x1580
+  movk x15, #0x400, lsl #16
+  .inst 0x0020112f //  1424 extrv y[384] = z[0::2, 0]                    a_times_s.py:36
+  add x12, x4, #304
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //  1380 ldy y4, [scratch+304]                        a_times_s.py:36
+  add x9, x4, #208
+  .inst 0x00201029 //  1382 ldy y0, [scratch+208]                        a_times_s.py:36
+  movz x8, #0x41d0
+  movk x8, #0x10, lsl #16
+  .inst 0x002011c8 //  1416 mac16 z[1::2] += x[16] (*) y[464]            a_times_s.py:38
+  add x10, x4, #272
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //  1384 ldy y7, [scratch+272]                        a_times_s.py:36
+  sub x13, x12, #80
+  .inst 0x0020100d //  1386 ldx x4, [scratch+224]                        a_times_s.py:37
+  add x11, x10, #16
+  .inst 0x0020100b //  1388 ldx x7, [scratch+288]                        a_times_s.py:37
+  movz x16, #0x4090
+  movk x16, #0x13, lsl #16
+  .inst 0x002011d0 //  1420 mac16 z[1::2] += x[208] (*) y[144]           a_times_s.py:38
+  add x5, x4, #256
+  movk x5, #0x6100, lsl #48
+  .inst 0x00201005 //  1390 ldx x1,x5, [scratch+256]                     a_times_s.py:37
+  movz x6, #0x1100
+  movk x6, #0x4a0, lsl #16
+  .inst 0x00201126 //  1425 extrv x[256] = z[0::2, 5]                    a_times_s.py:37
+  movz x7, #0x1180
+  movk x7, #0x460, lsl #16
+  .inst 0x00201127 //  1426 extrv x[384] = z[0::2, 3]                    a_times_s.py:37
+  movz x14, #0x14c0
+  movk x14, #0x440, lsl #16
+  .inst 0x0020112e //  1427 extrv y[192] = z[0::2, 2]                    a_times_s.py:36
+  movz x15, #0x1000
+  movk x15, #0x420, lsl #16
+  .inst 0x0020112f //  1428 extrv x[0] = z[0::2, 1]                      a_times_s.py:37
+  sub x12, x8, #64
+  .inst 0x002011cc //  1445 mac16 z[1::2] += x[16] (*) y[400]            a_times_s.py:38
+  movz x9, #0x40d0
+  movk x9, #0x16, lsl #16
+  .inst 0x002011c9 //  1449 mac16 z[1::2] += x[400] (*) y[208]           a_times_s.py:38
+  add x8, x10, #144
+  .inst 0x00201008 //  1406 ldx x7, [scratch+416]                        a_times_s.py:37
+  add x10, x4, #336
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //  1408 ldy y6, [scratch+336]                        a_times_s.py:36
+  add x13, x4, #352
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //  1410 ldx x3, [scratch+352]                        a_times_s.py:37
+  movz x11, #0x1540
+  movk x11, #0x480, lsl #16
+  .inst 0x0020112b //  1429 extrv y[320] = z[0::2, 4]                    a_times_s.py:36
+  add x16, x13, #112
+  .inst 0x00201030 //  1412 ldy y3, [scratch+464]                        a_times_s.py:36
+  movz x5, #0x1080
+  movk x5, #0x4e0, lsl #16
+  .inst 0x00201125 //  1430 extrv x[128] = z[0::2, 7]                    a_times_s.py:37
+  movk x15, #0x520, lsl #16
+  .inst 0x0020112f //  1431 extrv x[0] = z[0::2, 9]                      a_times_s.py:37
+  add x6, x4, #400
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //  1414 ldy y2, [scratch+400]                        a_times_s.py:36
+  add x7, x4, #368
+  .inst 0x00201027 //  1416 ldy y0, [scratch+368]                        a_times_s.py:36
+  movz x14, #0x1440
+  movk x14, #0x500, lsl #16
+  .inst 0x0020112e //  1432 extrv y[64] = z[0::2, 8]                     a_times_s.py:36
+  movz x12, #0x15c0
+  movk x12, #0x4c0, lsl #16
+  .inst 0x0020112c //  1433 extrv y[448] = z[0::2, 6]                    a_times_s.py:36
+  movz x9, #0x4150
+  movk x9, #0x14, lsl #16
+  .inst 0x002011c9 //  1453 mac16 z[1::2] += x[272] (*) y[336]           a_times_s.py:38
+  add x8, x4, #384
+  movk x8, #0x6100, lsl #48
+  .inst 0x00201008 //  1418 ldx x1,x5, [scratch+384]                     a_times_s.py:37
+  add x10, x11, #3072, lsl #12
+  .inst 0x0020112a //  1434 extrv y[320] = z[0::2, 10]                   a_times_s.py:36
+  movz x13, #0x41d0
+  movk x13, #0x12, lsl #16
+  .inst 0x002011cd //  1457 mac16 z[1::2] += x[144] (*) y[464]           a_times_s.py:38
+  movz x11, #0x4050
+  movk x11, #0x10, lsl #16
+  .inst 0x002011cb //  1461 mac16 z[1::2] += x[16] (*) y[80]             a_times_s.py:38
+  add x16, x4, #432
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //  1420 ldy y6, [scratch+432]                        a_times_s.py:36
+  movz x5, #0x1480
+  movk x5, #0x580, lsl #16
+  .inst 0x00201125 //  1435 extrv y[128] = z[0::2, 12]                   a_times_s.py:36
+  movz x15, #0x1100
+  movk x15, #0x5a0, lsl #16
+  .inst 0x0020112f //  1436 extrv x[256] = z[0::2, 13]                   a_times_s.py:37
+  add x6, x4, #480
+  .inst 0x00201006 //  1422 ldx x0, [scratch+480]                        a_times_s.py:37
+  movk x12, #0x5c0, lsl #16
+  .inst 0x0020112c //  1437 extrv y[448] = z[0::2, 14]                   a_times_s.py:36
+  add x7, x4, #656
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //  1424 ldy y1, [scratch+656]                        a_times_s.py:36
+  add x14, x4, #496
+  .inst 0x0020102e //  1426 ldy y0, [scratch+496]                        a_times_s.py:36
+  add x9, x4, #544
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //  1428 ldx x2, [scratch+544]                        a_times_s.py:37
+  movz x8, #0x1040
+  movk x8, #0x660, lsl #16
+  .inst 0x00201128 //  1438 extrv x[64] = z[0::2, 19]                    a_times_s.py:37
+  movz x10, #0x10c0
+  movk x10, #0x6a0, lsl #16
+  .inst 0x0020112a //  1439 extrv x[192] = z[0::2, 21]                   a_times_s.py:37
+  movz x13, #0x1500
+  movk x13, #0x780, lsl #16
+  .inst 0x0020112d //  1440 extrv y[256] = z[0::2, 28]                   a_times_s.py:36
+  movz x11, #0x1180
+  movk x11, #0x560, lsl #16
+  .inst 0x0020112b //  1441 extrv x[384] = z[0::2, 11]                   a_times_s.py:37
+  movz x16, #0x4150
+  movk x16, #0x16, lsl #16
+  .inst 0x002011d0 //  1465 mac16 z[1::2] += x[400] (*) y[336]           a_times_s.py:38
+  add x5, x4, #528
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //  1430 ldy y6, [scratch+528]                        a_times_s.py:36
+  movz x15, #0x4090
+  movk x15, #0x14, lsl #16
+  .inst 0x002011cf //  1469 mac16 z[1::2] += x[272] (*) y[144]           a_times_s.py:38
+  movz x6, #0x1540
+  movk x6, #0x600, lsl #16
+  .inst 0x00201126 //  1442 extrv y[320] = z[0::2, 16]                   a_times_s.py:36
+  movz x12, #0x11c0
+  movk x12, #0x5e0, lsl #16
+  .inst 0x0020112c //  1443 extrv x[448] = z[0::2, 15]                   a_times_s.py:37
+  movz x7, #0x1480
+  movk x7, #0x680, lsl #16
+  .inst 0x00201127 //  1444 extrv y[128] = z[0::2, 20]                   a_times_s.py:36
+  movz x14, #0x41d0
+  movk x14, #0x17, lsl #16
+  .inst 0x002011ce //  1473 mac16 z[1::2] += x[464] (*) y[464]           a_times_s.py:38
+  add x9, x4, #560
+  .inst 0x00201029 //  1434 ldy y0, [scratch+560]                        a_times_s.py:36
+  add x8, x4, #512
+  movk x8, #0x6000, lsl #48
+  .inst 0x00201008 //  1436 ldx x0,x4, [scratch+512]                     a_times_s.py:37
+  add x10, x12, #1024, lsl #12
+  .inst 0x0020112a //  1477 extrv x[448] = z[0::2, 17]                   a_times_s.py:37
+  movz x13, #0x15c0
+  movk x13, #0x640, lsl #16
+  .inst 0x0020112d //  1478 extrv y[448] = z[0::2, 18]                   a_times_s.py:36
+  sub x11, x14, #128
+  .inst 0x002011cb //  1494 mac16 z[1::2] += x[464] (*) y[336]           a_times_s.py:38
+  sub x16, x14, #96, lsl #12
+  .inst 0x002011d0 //  1498 mac16 z[1::2] += x[80] (*) y[464]            a_times_s.py:38
+  add x5, x4, #592
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //  1438 ldy y3, [scratch+592]                        a_times_s.py:36
+  sub x15, x15, #16, lsl #12
+  .inst 0x002011cf //  1502 mac16 z[1::2] += x[208] (*) y[144]           a_times_s.py:38
+  movz x6, #0x1040
+  movk x6, #0x6e0, lsl #16
+  .inst 0x00201126 //  1479 extrv x[64] = z[0::2, 23]                    a_times_s.py:37
+  add x12, x4, #624
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //  1440 ldy y7, [scratch+624]                        a_times_s.py:36
+  movz x7, #0x1580
+  movk x7, #0x6c0, lsl #16
+  .inst 0x00201127 //  1480 extrv y[384] = z[0::2, 22]                   a_times_s.py:36
+  add x14, x4, #608
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //  1442 ldx x2, [scratch+608]                        a_times_s.py:37
+  sub x9, x16, #64
+  .inst 0x002011c9 //  1506 mac16 z[1::2] += x[80] (*) y[400]            a_times_s.py:38
+  add x8, x5, #80
+  .inst 0x00201008 //  1444 ldx x3, [scratch+672]                        a_times_s.py:37
+  movz x10, #0x1180
+  movk x10, #0x7e0, lsl #16
+  .inst 0x0020112a //  1481 extrv x[384] = z[0::2, 31]                   a_times_s.py:37
+  movz x13, #0x1480
+  movk x13, #0x740, lsl #16
+  .inst 0x0020112d //  1482 extrv y[128] = z[0::2, 26]                   a_times_s.py:36
+  add x11, x4, #720
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //  1446 ldy y5, [scratch+720]                        a_times_s.py:36
+  movz x16, #0x1000
+  movk x16, #0x720, lsl #16
+  .inst 0x00201130 //  1483 extrv x[0] = z[0::2, 25]                     a_times_s.py:37
+  add x5, x12, #112
+  .inst 0x00201005 //  1448 ldx x7, [scratch+736]                        a_times_s.py:37
+  movz x15, #0x1400
+  movk x15, #0x700, lsl #16
+  .inst 0x0020112f //  1484 extrv y[0] = z[0::2, 24]                     a_times_s.py:36
+  add x6, x8, #16
+  .inst 0x00201026 //  1450 ldy y3, [scratch+688]                        a_times_s.py:36
+  movz x12, #0x1100
+  movk x12, #0x7a0, lsl #16
+  .inst 0x0020112c //  1485 extrv x[256] = z[0::2, 29]                   a_times_s.py:37
+  add x7, x4, #640
+  movk x7, #0x6100, lsl #48
+  .inst 0x00201007 //  1452 ldx x1,x5, [scratch+640]                     a_times_s.py:37
+  movz x14, #0x4010
+  movk x14, #0x10, lsl #16
+  .inst 0x002011ce //  1510 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+  add x9, x5, #16
+  .inst 0x00201029 //  1454 ldy y7, [scratch+752]                        a_times_s.py:36
+  movz x8, #0x1080
+  movk x8, #0x760, lsl #16
+  .inst 0x00201128 //  1486 extrv x[128] = z[0::2, 27]                   a_times_s.py:37
+  movz x10, #0x1580
+  movk x10, #0x7c0, lsl #16
+  .inst 0x0020112a //  1487 extrv y[384] = z[0::2, 30]                   a_times_s.py:36
+  add x13, x4, #880
+  add x11, x1, #1088
+  add x11, x11, #5, lsl #12
+  movk x11, #0x2600, lsl #48
+  movz x16, #0x4090
+  movk x16, #0x12, lsl #16
+  movz x5, #0x4050
+  movk x5, #0x11, lsl #16
+  movz x15, #0x4110
+  movk x15, #0x14, lsl #16
+  movz x6, #0x14c0
+  movk x6, #0x480, lsl #16
+  movz x12, #0x1d
+  2: // for i0 < 29
+    .inst 0x0020102d //  1462 ldy y0, [scratch+512*i0+880]                 a_times_s.py:36
+    .inst 0x0020108b //  1487 ldz z38, [a+64*i0+21568]                     a_times_s.py:34
+    sub x7, x11, #3904
+    movk x7, #0x2200, lsl #48
+    .inst 0x00201087 //  1488 ldz z34, [a+64*i0+17664]                     a_times_s.py:34
+    sub x14, x11, #1376
+    sub x14, x14, #3, lsl #12
+    movk x14, #0x1800, lsl #48
+    .inst 0x0020108e //  1489 ldz z24, [a+64*i0+7904]                      a_times_s.py:34
+    sub x9, x11, #992
+    sub x9, x9, #5, lsl #12
+    movk x9, #0x1000, lsl #48
+    .inst 0x00201089 //  1490 ldz z16, [a+64*i0+96]                        a_times_s.py:34
+    sub x8, x7, #1952
+    movk x8, #0x2000, lsl #48
+    .inst 0x00201088 //  1491 ldz z32, [a+64*i0+15712]                     a_times_s.py:34
+    add x10, x14, #1952
+    movk x10, #0x1a00, lsl #48
+    .inst 0x0020108a //  1492 ldz z26, [a+64*i0+9856]                      a_times_s.py:34
+    add x7, x9, #1952
+    movk x7, #0x1200, lsl #48
+    .inst 0x00201087 //  1493 ldz z18, [a+64*i0+2048]                      a_times_s.py:34
+    add x14, x9, #3904
+    movk x14, #0x1400, lsl #48
+    .inst 0x0020108e //  1514 ldz z20, [a+64*i0+4000]                      a_times_s.py:34
+    add x9, x11, #3904
+    movk x9, #0x2a00, lsl #48
+    .inst 0x00201089 //  1515 ldz z42, [a+64*i0+25472]                     a_times_s.py:34
+    sub x8, x11, #1952
+    movk x8, #0x2400, lsl #48
+    .inst 0x00201088 //  1516 ldz z36, [a+64*i0+19616]                     a_times_s.py:34
+    add x10, x9, #1952
+    movk x10, #0x2c00, lsl #48
+    .inst 0x0020108a //  1517 ldz z44, [a+64*i0+27424]                     a_times_s.py:34
+    sub x7, x11, #3712
+    sub x7, x7, #1, lsl #12
+    movk x7, #0x1e00, lsl #48
+    .inst 0x00201087 //  1518 ldz z30, [a+64*i0+13760]                     a_times_s.py:34
+    add x14, x9, #3904
+    movk x14, #0x2e00, lsl #48
+    .inst 0x0020108e //  1519 ldz z46, [a+64*i0+29376]                     a_times_s.py:34
+    sub x9, x7, #1952
+    movk x9, #0x1c00, lsl #48
+    .inst 0x00201089 //  1520 ldz z28, [a+64*i0+11808]                     a_times_s.py:34
+    add x8, x11, #1952
+    movk x8, #0x2800, lsl #48
+    .inst 0x00201088 //  1521 ldz z40, [a+64*i0+23520]                     a_times_s.py:34
+    sub x10, x11, #3328
+    sub x10, x10, #3, lsl #12
+    movk x10, #0x1600, lsl #48
+    .inst 0x0020108a //  1522 ldz z22, [a+64*i0+5952]                      a_times_s.py:34
+    .inst 0x002011d0 //  1523 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+    .inst 0x002011cf //  1527 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+    sub x7, x13, #112
+    movk x7, #0x6400, lsl #48
+    .inst 0x00201007 //  1491 ldx x4,x0, [scratch+512*i0+768]              a_times_s.py:37
+    .inst 0x00201126 //  1531 extrv y[192] = z[0::2, 4]                    a_times_s.py:36
+    movz x14, #0x10c0
+    movk x14, #0x420, lsl #16
+    .inst 0x0020112e //  1532 extrv x[192] = z[0::2, 1]                    a_times_s.py:37
+    sub x9, x13, #96
+    movk x9, #0x200, lsl #48
+    .inst 0x00201029 //  1493 ldy y2, [scratch+512*i0+784]                 a_times_s.py:36
+    movz x8, #0x1040
+    movk x8, #0x460, lsl #16
+    .inst 0x00201128 //  1533 extrv x[64] = z[0::2, 3]                     a_times_s.py:37
+    movz x10, #0x1440
+    movk x10, #0x400, lsl #16
+    .inst 0x0020112a //  1534 extrv y[64] = z[0::2, 0]                     a_times_s.py:36
+    add x7, x9, #16
+    .inst 0x00201007 //  1495 ldx x2, [scratch+512*i0+800]                 a_times_s.py:37
+    movz x14, #0x1500
+    movk x14, #0x440, lsl #16
+    .inst 0x0020112e //  1535 extrv y[256] = z[0::2, 2]                    a_times_s.py:36
+    movz x9, #0x4190
+    movk x9, #0x16, lsl #16
+    .inst 0x002011c9 //  1536 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+    movz x8, #0x11c0
+    movk x8, #0x4a0, lsl #16
+    .inst 0x00201128 //  1540 extrv x[448] = z[0::2, 5]                    a_times_s.py:37
+    sub x10, x13, #64
+    movk x10, #0x500, lsl #48
+    .inst 0x0020102a //  1507 ldy y5, [scratch+512*i0+816]                 a_times_s.py:36
+    add x7, x5, #32, lsl #12
+    .inst 0x002011c7 //  1551 mac16 z[1::2] += x[208] (*) y[80]            a_times_s.py:38
+    add x14, x5, #192
+    .inst 0x002011ce //  1555 mac16 z[1::2] += x[80] (*) y[272]            a_times_s.py:38
+    sub x9, x13, #32
+    movk x9, #0x400, lsl #48
+    .inst 0x00201029 //  1515 ldy y4, [scratch+512*i0+848]                 a_times_s.py:36
+    movz x8, #0x40d0
+    movk x8, #0x17, lsl #16
+    .inst 0x002011c8 //  1559 mac16 z[1::2] += x[464] (*) y[208]           a_times_s.py:38
+    movz x10, #0x1000
+    movk x10, #0x560, lsl #16
+    .inst 0x0020112a //  1541 extrv x[0] = z[0::2, 11]                     a_times_s.py:37
+    add x7, x13, #16
+    movk x7, #0x6200, lsl #48
+    .inst 0x00201007 //  1517 ldx x2,x6, [scratch+512*i0+896]              a_times_s.py:37
+    movz x14, #0x15c0
+    movk x14, #0x4c0, lsl #16
+    .inst 0x0020112e //  1542 extrv y[448] = z[0::2, 6]                    a_times_s.py:36
+    sub x9, x13, #16
+    movk x9, #0x500, lsl #48
+    .inst 0x00201009 //  1519 ldx x5, [scratch+512*i0+864]                 a_times_s.py:37
+    movz x8, #0x1100
+    movk x8, #0x4e0, lsl #16
+    .inst 0x00201128 //  1543 extrv x[256] = z[0::2, 7]                    a_times_s.py:37
+    add x10, x15, #192
+    .inst 0x002011ca //  1563 mac16 z[1::2] += x[272] (*) y[464]           a_times_s.py:38
+    add x7, x13, #112
+    movk x7, #0x300, lsl #48
+    .inst 0x00201007 //  1521 ldx x3, [scratch+512*i0+992]                 a_times_s.py:37
+    add x14, x13, #32
+    movk x14, #0x200, lsl #48
+    .inst 0x0020102e //  1523 ldy y2, [scratch+512*i0+912]                 a_times_s.py:36
+    movz x9, #0x1440
+    movk x9, #0x500, lsl #16
+    .inst 0x00201129 //  1544 extrv y[64] = z[0::2, 8]                     a_times_s.py:36
+    add x8, x13, #176
+    movk x8, #0x400, lsl #48
+    .inst 0x00201008 //  1525 ldx x4, [scratch+512*i0+1056]                a_times_s.py:37
+    movz x10, #0x1140
+    movk x10, #0x5a0, lsl #16
+    .inst 0x0020112a //  1545 extrv x[320] = z[0::2, 13]                   a_times_s.py:37
+    movz x7, #0x1500
+    movk x7, #0x540, lsl #16
+    .inst 0x00201127 //  1546 extrv y[256] = z[0::2, 10]                   a_times_s.py:36
+    add x14, x13, #96
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //  1527 ldy y7, [scratch+512*i0+976]                 a_times_s.py:36
+    movz x9, #0x1400
+    movk x9, #0x5c0, lsl #16
+    .inst 0x00201129 //  1547 extrv y[0] = z[0::2, 14]                     a_times_s.py:36
+    movz x8, #0x11c0
+    movk x8, #0x6e0, lsl #16
+    .inst 0x00201128 //  1548 extrv x[448] = z[0::2, 23]                   a_times_s.py:37
+    movz x10, #0x1580
+    movk x10, #0x580, lsl #16
+    .inst 0x0020112a //  1549 extrv y[384] = z[0::2, 12]                   a_times_s.py:36
+    movz x7, #0x14c0
+    movk x7, #0x640, lsl #16
+    .inst 0x00201127 //  1550 extrv y[192] = z[0::2, 18]                   a_times_s.py:36
+    add x14, x13, #64
+    movk x14, #0x500, lsl #48
+    .inst 0x0020102e //  1533 ldy y5, [scratch+512*i0+944]                 a_times_s.py:36
+    movz x9, #0x1040
+    movk x9, #0x520, lsl #16
+    .inst 0x00201129 //  1567 extrv x[64] = z[0::2, 9]                     a_times_s.py:37
+    .inst 0x002011c5 //  1584 mac16 z[1::2] += x[80] (*) y[80]             a_times_s.py:38
+    add x8, x13, #128
+    movk x8, #0x100, lsl #48
+    .inst 0x00201028 //  1535 ldy y1, [scratch+512*i0+1008]                a_times_s.py:36
+    add x10, x13, #160
+    movk x10, #0x200, lsl #48
+    .inst 0x0020102a //  1537 ldy y2, [scratch+512*i0+1040]                a_times_s.py:36
+    sub x7, x8, #80
+    .inst 0x00201007 //  1539 ldx x1, [scratch+512*i0+928]                 a_times_s.py:37
+    sub x14, x15, #64, lsl #12
+    .inst 0x002011ce //  1588 mac16 z[1::2] += x[16] (*) y[272]            a_times_s.py:38
+    movz x9, #0x1540
+    movk x9, #0x680, lsl #16
+    .inst 0x00201129 //  1568 extrv y[320] = z[0::2, 20]                   a_times_s.py:36
+    movz x8, #0x4190
+    movk x8, #0x15, lsl #16
+    .inst 0x002011c8 //  1592 mac16 z[1::2] += x[336] (*) y[400]           a_times_s.py:38
+    movz x10, #0x1140
+    movk x10, #0x6a0, lsl #16
+    .inst 0x0020112a //  1569 extrv x[320] = z[0::2, 21]                   a_times_s.py:37
+    add x7, x13, #224
+    movk x7, #0x600, lsl #48
+    .inst 0x00201027 //  1542 ldy y6, [scratch+512*i0+1104]                a_times_s.py:36
+    add x14, x13, #240
+    .inst 0x0020100e //  1544 ldx x0, [scratch+512*i0+1120]                a_times_s.py:37
+    movz x9, #0x1040
+    movk x9, #0x620, lsl #16
+    .inst 0x00201129 //  1570 extrv x[64] = z[0::2, 17]                    a_times_s.py:37
+    movz x8, #0x15c0
+    movk x8, #0x6c0, lsl #16
+    .inst 0x00201128 //  1571 extrv y[448] = z[0::2, 22]                   a_times_s.py:36
+    movz x10, #0x1080
+    movk x10, #0x5e0, lsl #16
+    .inst 0x0020112a //  1572 extrv x[128] = z[0::2, 15]                   a_times_s.py:37
+    sub x7, x16, #128
+    .inst 0x002011c7 //  1596 mac16 z[1::2] += x[144] (*) y[16]            a_times_s.py:38
+    add x14, x13, #144
+    movk x14, #0x6200, lsl #48
+    .inst 0x0020100e //  1546 ldx x2,x6, [scratch+512*i0+1024]             a_times_s.py:37
+    movz x9, #0x10c0
+    movk x9, #0x660, lsl #16
+    .inst 0x00201129 //  1573 extrv x[192] = z[0::2, 19]                   a_times_s.py:37
+    movz x8, #0x1440
+    movk x8, #0x600, lsl #16
+    .inst 0x00201128 //  1574 extrv y[64] = z[0::2, 16]                    a_times_s.py:36
+    add x10, x13, #192
+    movk x10, #0x400, lsl #48
+    .inst 0x0020102a //  1548 ldy y4, [scratch+512*i0+1072]                a_times_s.py:36
+    .inst 0x002011c5 //  1600 mac16 z[1::2] += x[80] (*) y[80]             a_times_s.py:38
+    movz x7, #0x40d0
+    movk x7, #0x13, lsl #16
+    .inst 0x002011c7 //  1604 mac16 z[1::2] += x[208] (*) y[208]           a_times_s.py:38
+    add x14, x13, #256
+    .inst 0x0020102e //  1550 ldy y0, [scratch+512*i0+1136]                a_times_s.py:36
+    movz x9, #0x4150
+    movk x9, #0x15, lsl #16
+    .inst 0x002011c9 //  1608 mac16 z[1::2] += x[336] (*) y[336]           a_times_s.py:38
+    movz x8, #0x41d0
+    movk x8, #0x17, lsl #16
+    .inst 0x002011c8 //  1612 mac16 z[1::2] += x[464] (*) y[464]           a_times_s.py:38
+    add x10, x13, #384
+    movk x10, #0x700, lsl #48
+    .inst 0x0020102a //  1552 ldy y7, [scratch+512*i0+1264]                a_times_s.py:36
+    add x7, x13, #304
+    movk x7, #0x300, lsl #48
+    .inst 0x00201007 //  1554 ldx x3, [scratch+512*i0+1184]                a_times_s.py:37
+    add x14, x13, #272
+    movk x14, #0x6100, lsl #48
+    .inst 0x0020100e //  1556 ldx x1,x5, [scratch+512*i0+1152]             a_times_s.py:37
+    add x9, x13, #288
+    movk x9, #0x100, lsl #48
+    .inst 0x00201029 //  1558 ldy y1, [scratch+512*i0+1168]                a_times_s.py:36
+    add x8, x7, #16
+    .inst 0x00201028 //  1560 ldy y3, [scratch+512*i0+1200]                a_times_s.py:36
+    movz x10, #0x1080
+    movk x10, #0x760, lsl #16
+    .inst 0x0020112a //  1575 extrv x[128] = z[0::2, 27]                   a_times_s.py:37
+    movz x7, #0x1580
+    movk x7, #0x7c0, lsl #16
+    .inst 0x00201127 //  1576 extrv y[384] = z[0::2, 30]                   a_times_s.py:36
+    add x14, x13, #352
+    movk x14, #0x500, lsl #48
+    .inst 0x0020102e //  1562 ldy y5, [scratch+512*i0+1232]                a_times_s.py:36
+    add x9, x13, #368
+    movk x9, #0x700, lsl #48
+    .inst 0x00201009 //  1564 ldx x7, [scratch+512*i0+1248]                a_times_s.py:37
+    movz x8, #0x1500
+    movk x8, #0x780, lsl #16
+    .inst 0x00201128 //  1577 extrv y[256] = z[0::2, 28]                   a_times_s.py:36
+    movz x10, #0x1100
+    movk x10, #0x7a0, lsl #16
+    .inst 0x0020112a //  1578 extrv x[256] = z[0::2, 29]                   a_times_s.py:37
+    movz x7, #0x1480
+    movk x7, #0x740, lsl #16
+    .inst 0x00201127 //  1579 extrv y[128] = z[0::2, 26]                   a_times_s.py:36
+    movz x14, #0x1180
+    movk x14, #0x7e0, lsl #16
+    .inst 0x0020112e //  1580 extrv x[384] = z[0::2, 31]                   a_times_s.py:37
+    movz x9, #0x1000
+    movk x9, #0x720, lsl #16
+    .inst 0x00201129 //  1581 extrv x[0] = z[0::2, 25]                     a_times_s.py:37
+    movz x8, #0x1400
+    movk x8, #0x700, lsl #16
+    .inst 0x00201128 //  1582 extrv y[0] = z[0::2, 24]                     a_times_s.py:36
+    movz x10, #0x4010
+    movk x10, #0x10, lsl #16
+    .inst 0x002011ca //  1616 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+    add x13, x13, #512
+    add x11, x11, #64
+  subs x12, x12, #1
+  b.ne 2b
+  .inst 0x002011d0 //  4728 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+  .inst 0x002011cf //  4732 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+  movz x12, #0x4190
+  movk x12, #0x16, lsl #16
+  .inst 0x002011cc //  4736 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+  add x13, x9, #256, lsl #12
+  .inst 0x0020112d //  4742 extrv x[0] = z[1::2, 25]                     a_times_s.py:39
+  movz x11, #0x1040
+  movk x11, #0x750, lsl #16
+  .inst 0x0020112b //  4743 extrv x[64] = z[1::2, 26]                    a_times_s.py:39
+  movz x6, #0x1080
+  movk x6, #0x770, lsl #16
+  .inst 0x00201126 //  4744 extrv x[128] = z[1::2, 27]                   a_times_s.py:39
+  add x5, x8, #2304, lsl #12
+  .inst 0x00201125 //  4745 extrv y[0] = z[1::2, 28]                     a_times_s.py:39
+  movz x7, #0x1440
+  movk x7, #0x7b0, lsl #16
+  .inst 0x00201127 //  4746 extrv y[64] = z[1::2, 29]                    a_times_s.py:39
+  movz x14, #0x1480
+  movk x14, #0x7d0, lsl #16
+  .inst 0x0020112e //  4747 extrv y[128] = z[1::2, 30]                   a_times_s.py:39
+  movz x9, #0x14c0
+  movk x9, #0x7f0, lsl #16
+  .inst 0x00201129 //  4748 extrv y[192] = z[1::2, 31]                   a_times_s.py:39
+  movz x8, #0x10c0
+  movk x8, #0x710, lsl #16
+  .inst 0x00201128 //  4749 extrv x[192] = z[1::2, 24]                   a_times_s.py:39
+  movz x10, #0x330, lsl #16
+  movk x10, #0x5, lsl #32
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //  4759 vecint z[51] += x[0] + 0                     a_times_s.py:39
+  add x16, x10, #528, lsl #12
+  .inst 0x00201250 //  4760 vecint z[53] += x[64] + 0                    a_times_s.py:39
+  add x15, x10, #1056, lsl #12
+  .inst 0x0020124f //  4761 vecint z[55] += x[128] + 0                   a_times_s.py:39
+  movk x10, #0x390, lsl #16
+  movk x10, #0x4, lsl #32
+  .inst 0x0020124a //  4762 vecint z[57] += 0 + y[0]                     a_times_s.py:39
+  add x12, x10, #64
+  add x12, x12, #512, lsl #12
+  .inst 0x0020124c //  4763 vecint z[59] += 0 + y[64]                    a_times_s.py:39
+  add x13, x10, #128
+  add x13, x13, #1024, lsl #12
+  .inst 0x0020124d //  4764 vecint z[61] += 0 + y[128]                   a_times_s.py:39
+  add x11, x4, #1376
+  add x11, x11, #4, lsl #12
+  movk x11, #0x3300, lsl #48
+  .inst 0x002010ab //  4765 stz z51, [scratch+17760]                     a_times_s.py:48
+  sub x6, x15, #1520, lsl #12
+  .inst 0x00201246 //  4766 vecint z[49] += x[192] + 0                   a_times_s.py:39
+  add x5, x11, #2016
+  movk x5, #0x3500, lsl #48
+  .inst 0x002010a5 //  4767 stz z53, [scratch+19776]                     a_times_s.py:48
+  add x7, x11, #4032
+  movk x7, #0x3700, lsl #48
+  .inst 0x002010a7 //  4768 stz z55, [scratch+21792]                     a_times_s.py:48
+  add x14, x10, #192
+  add x14, x14, #1536, lsl #12
+  .inst 0x0020124e //  4769 vecint z[63] += 0 + y[192]                   a_times_s.py:39
+  add x9, x5, #4032
+  movk x9, #0x3900, lsl #48
+  .inst 0x002010a9 //  4770 stz z57, [scratch+23808]                     a_times_s.py:48
+  add x8, x7, #4032
+  movk x8, #0x3b00, lsl #48
+  .inst 0x002010a8 //  4771 stz z59, [scratch+25824]                     a_times_s.py:48
+  sub x16, x11, #2016
+  movk x16, #0x3100, lsl #48
+  .inst 0x002010b0 //  4772 stz z49, [scratch+15744]                     a_times_s.py:48
+  add x15, x8, #2016
+  movk x15, #0x3d00, lsl #48
+  .inst 0x002010af //  4773 stz z61, [scratch+27840]                     a_times_s.py:48
+  add x10, x8, #4032
+  movk x10, #0x3f00, lsl #48
+  .inst 0x002010aa //  4775 stz z63, [scratch+29856]                     a_times_s.py:48
+  movz x12, #0x28
+  3: // for i0 < 40
+    movz x11, #0xaa80
+    movk x11, #0x1d, lsl #16
+    movk x11, #0x3800, lsl #48
+    add x13, x1, x11
+    movz x6, #0xb700
+    msub x13, x12, x6, x13
+    .inst 0x0020108d //  4747 ldz z56, [a+46848*i0+70272]                  a_times_s.py:34
+    add x5, x13, #1760
+    add x5, x5, #1, lsl #12
+    movk x5, #0x3e00, lsl #48
+    .inst 0x00201085 //  4748 ldz z62, [a+46848*i0+76128]                  a_times_s.py:34
+    sub x7, x13, #3520
+    sub x7, x7, #2, lsl #12
+    movk x7, #0x2c00, lsl #48
+    .inst 0x00201087 //  4749 ldz z44, [a+46848*i0+58560]                  a_times_s.py:34
+    sub x14, x13, #2752
+    sub x14, x14, #6, lsl #12
+    movk x14, #0x1c00, lsl #48
+    .inst 0x0020108e //  4750 ldz z28, [a+46848*i0+42944]                  a_times_s.py:34
+    sub x9, x13, #2176
+    sub x9, x9, #9, lsl #12
+    movk x9, #0x1000, lsl #48
+    .inst 0x00201089 //  4751 ldz z16, [a+46848*i0+31232]                  a_times_s.py:34
+    add x8, x7, #3904
+    movk x8, #0x3000, lsl #48
+    .inst 0x00201088 //  4752 ldz z48, [a+46848*i0+62464]                  a_times_s.py:34
+    sub x16, x13, #3136
+    sub x16, x16, #4, lsl #12
+    movk x16, #0x2400, lsl #48
+    .inst 0x00201090 //  4753 ldz z36, [a+46848*i0+50752]                  a_times_s.py:34
+    sub x15, x14, #3904
+    movk x15, #0x1800, lsl #48
+    .inst 0x0020108f //  4754 ldz z24, [a+46848*i0+39040]                  a_times_s.py:34
+    add x10, x7, #1952
+    movk x10, #0x2e00, lsl #48
+    .inst 0x0020108a //  4755 ldz z46, [a+46848*i0+60512]                  a_times_s.py:34
+    sub x11, x13, #3904
+    movk x11, #0x3400, lsl #48
+    .inst 0x0020108b //  4756 ldz z52, [a+46848*i0+66368]                  a_times_s.py:34
+    sub x6, x7, #3904
+    movk x6, #0x2800, lsl #48
+    .inst 0x00201086 //  4757 ldz z40, [a+46848*i0+54656]                  a_times_s.py:34
+    add x13, x4, #16
+    movk x13, #0x400, lsl #48
+    .inst 0x0020102d //  4755 ldy y4, [scratch+16]                         a_times_s.py:36
+    sub x5, x16, #1952
+    movk x5, #0x2200, lsl #48
+    .inst 0x00201085 //  4758 ldz z34, [a+46848*i0+48800]                  a_times_s.py:34
+    add x7, x11, #1760
+    add x7, x7, #1, lsl #12
+    movk x7, #0x3a00, lsl #48
+    .inst 0x00201087 //  4759 ldz z58, [a+46848*i0+72224]                  a_times_s.py:34
+    add x14, x16, #1952
+    movk x14, #0x2600, lsl #48
+    .inst 0x0020108e //  4760 ldz z38, [a+46848*i0+52704]                  a_times_s.py:34
+    sub x9, x11, #1952
+    movk x9, #0x3200, lsl #48
+    .inst 0x00201089 //  4761 ldz z50, [a+46848*i0+64416]                  a_times_s.py:34
+    sub x8, x16, #3904
+    movk x8, #0x2000, lsl #48
+    .inst 0x00201088 //  4762 ldz z32, [a+46848*i0+46848]                  a_times_s.py:34
+    add x16, x6, #1952
+    movk x16, #0x2a00, lsl #48
+    .inst 0x00201090 //  4763 ldz z42, [a+46848*i0+56608]                  a_times_s.py:34
+    sub x15, x5, #3904
+    movk x15, #0x1e00, lsl #48
+    .inst 0x0020108f //  4764 ldz z30, [a+46848*i0+44896]                  a_times_s.py:34
+    sub x10, x11, #608
+    sub x10, x10, #7, lsl #12
+    movk x10, #0x1600, lsl #48
+    .inst 0x0020108a //  4765 ldz z22, [a+46848*i0+37088]                  a_times_s.py:34
+    add x11, x11, #1952
+    movk x11, #0x3600, lsl #48
+    .inst 0x0020108b //  4766 ldz z54, [a+46848*i0+68320]                  a_times_s.py:34
+    sub x6, x10, #1952
+    movk x6, #0x1400, lsl #48
+    .inst 0x00201086 //  4767 ldz z20, [a+46848*i0+35136]                  a_times_s.py:34
+    add x13, x10, #3904
+    movk x13, #0x1a00, lsl #48
+    .inst 0x0020108d //  4768 ldz z26, [a+46848*i0+40992]                  a_times_s.py:34
+    sub x5, x10, #3904
+    movk x5, #0x1200, lsl #48
+    .inst 0x00201085 //  4769 ldz z18, [a+46848*i0+33184]                  a_times_s.py:34
+    add x7, x4, #0
+    movk x7, #0x6100, lsl #48
+    .inst 0x00201007 //  4763 ldx x1,x5, [scratch]                         a_times_s.py:37
+    add x14, x4, #32
+    movk x14, #0x300, lsl #48
+    .inst 0x0020100e //  4765 ldx x3, [scratch+32]                         a_times_s.py:37
+    add x9, x4, #48
+    movk x9, #0x700, lsl #48
+    .inst 0x00201029 //  4767 ldy y7, [scratch+48]                         a_times_s.py:36
+    add x8, x4, #80
+    movk x8, #0x500, lsl #48
+    .inst 0x00201028 //  4769 ldy y5, [scratch+80]                         a_times_s.py:36
+    add x16, x11, #1760
+    add x16, x16, #1, lsl #12
+    movk x16, #0x3c00, lsl #48
+    .inst 0x00201090 //  4770 ldz z60, [a+46848*i0+74176]                  a_times_s.py:34
+    movz x15, #0x1000
+    movk x15, #0x420, lsl #16
+    .inst 0x0020112f //  4776 extrv x[0] = z[0::2, 1]                      a_times_s.py:37
+    movz x10, #0x14c0
+    movk x10, #0x400, lsl #16
+    .inst 0x0020112a //  4777 extrv y[192] = z[0::2, 0]                    a_times_s.py:36
+    movz x11, #0x40d0
+    movk x11, #0x810, lsl #16
+    .inst 0x002011cb //  4794 mac16 z[1::2] = x[16] (*) y[208]             a_times_s.py:38
+    movz x6, #0x1580
+    movk x6, #0x440, lsl #16
+    .inst 0x00201126 //  4778 extrv y[384] = z[0::2, 2]                    a_times_s.py:36
+    movz x13, #0x1080
+    movk x13, #0x460, lsl #16
+    .inst 0x0020112d //  4779 extrv x[128] = z[0::2, 3]                    a_times_s.py:37
+    movz x5, #0x1100
+    movk x5, #0x4a0, lsl #16
+    .inst 0x00201125 //  4780 extrv x[256] = z[0::2, 5]                    a_times_s.py:37
+    movz x7, #0x4190
+    movk x7, #0x12, lsl #16
+    .inst 0x002011c7 //  4798 mac16 z[1::2] += x[144] (*) y[400]           a_times_s.py:38
+    movz x14, #0x1180
+    movk x14, #0x4e0, lsl #16
+    .inst 0x0020112e //  4781 extrv x[384] = z[0::2, 7]                    a_times_s.py:37
+    movz x9, #0x1500
+    movk x9, #0x480, lsl #16
+    .inst 0x00201129 //  4782 extrv y[256] = z[0::2, 4]                    a_times_s.py:36
+    movz x8, #0x4110
+    movk x8, #0x14, lsl #16
+    .inst 0x002011c8 //  4802 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+    add x16, x4, #96
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //  4771 ldx x7, [scratch+96]                         a_times_s.py:37
+    add x15, x4, #112
+    .inst 0x0020102f //  4773 ldy y0, [scratch+112]                        a_times_s.py:36
+    add x10, x4, #144
+    movk x10, #0x200, lsl #48
+    .inst 0x0020102a //  4775 ldy y2, [scratch+144]                        a_times_s.py:36
+    movz x11, #0x1440
+    movk x11, #0x500, lsl #16
+    .inst 0x0020112b //  4783 extrv y[64] = z[0::2, 8]                     a_times_s.py:36
+    movz x6, #0x14c0
+    movk x6, #0x5c0, lsl #16
+    .inst 0x00201126 //  4784 extrv y[192] = z[0::2, 14]                   a_times_s.py:36
+    movz x13, #0x15c0
+    movk x13, #0x4c0, lsl #16
+    .inst 0x0020112d //  4785 extrv y[448] = z[0::2, 6]                    a_times_s.py:36
+    movz x5, #0x41d0
+    movk x5, #0x16, lsl #16
+    .inst 0x002011c5 //  4806 mac16 z[1::2] += x[400] (*) y[464]           a_times_s.py:38
+    add x7, x13, #2048, lsl #12
+    .inst 0x00201127 //  4786 extrv y[448] = z[0::2, 10]                   a_times_s.py:36
+    movz x14, #0x10c0
+    movk x14, #0x5a0, lsl #16
+    .inst 0x0020112e //  4787 extrv x[192] = z[0::2, 13]                   a_times_s.py:37
+    movz x9, #0x1140
+    movk x9, #0x5e0, lsl #16
+    .inst 0x00201129 //  4788 extrv x[320] = z[0::2, 15]                   a_times_s.py:37
+    add x8, x4, #128
+    movk x8, #0x6000, lsl #48
+    .inst 0x00201008 //  4777 ldx x0,x4, [scratch+128]                     a_times_s.py:37
+    movz x16, #0x11c0
+    movk x16, #0x520, lsl #16
+    .inst 0x00201130 //  4789 extrv x[448] = z[0::2, 9]                    a_times_s.py:37
+    movz x15, #0x1040
+    movk x15, #0x560, lsl #16
+    .inst 0x0020112f //  4790 extrv x[64] = z[0::2, 11]                    a_times_s.py:37
+    add x10, x4, #208
+    movk x10, #0x600, lsl #48
+    .inst 0x0020102a //  4779 ldy y6, [scratch+208]                        a_times_s.py:36
+    add x11, x4, #160
+    movk x11, #0x200, lsl #48
+    .inst 0x0020100b //  4781 ldx x2, [scratch+160]                        a_times_s.py:37
+    add x6, x10, #16
+    .inst 0x00201006 //  4783 ldx x6, [scratch+224]                        a_times_s.py:37
+    add x13, x4, #240
+    movk x13, #0x400, lsl #48
+    .inst 0x0020102d //  4785 ldy y4, [scratch+240]                        a_times_s.py:36
+    add x5, x4, #176
+    .inst 0x00201025 //  4787 ldy y0, [scratch+176]                        a_times_s.py:36
+    movz x7, #0x1540
+    movk x7, #0x580, lsl #16
+    .inst 0x00201127 //  4791 extrv y[320] = z[0::2, 12]                   a_times_s.py:36
+    movz x9, #0x1220
+    movk x9, #0x1d, lsl #16
+    movk x9, #0x1000, lsl #48
+    add x14, x1, x9
+    movz x8, #0xb700
+    msub x14, x12, x8, x14
+    .inst 0x0020108e //  4791 ldz z16, [a+46848*i0+31264]                  a_times_s.py:34
+    add x16, x14, #3712
+    add x16, x16, #1, lsl #12
+    movk x16, #0x1800, lsl #48
+    .inst 0x00201090 //  4792 ldz z24, [a+46848*i0+39072]                  a_times_s.py:34
+    add x15, x14, #1984
+    add x15, x15, #10, lsl #12
+    movk x15, #0x3c00, lsl #48
+    .inst 0x0020108f //  4793 ldz z60, [a+46848*i0+74208]                  a_times_s.py:34
+    add x10, x14, #2752
+    add x10, x10, #6, lsl #12
+    movk x10, #0x2c00, lsl #48
+    .inst 0x0020108a //  4810 ldz z44, [a+46848*i0+58592]                  a_times_s.py:34
+    sub x11, x16, #1952
+    movk x11, #0x1600, lsl #48
+    .inst 0x0020108b //  4811 ldz z22, [a+46848*i0+37120]                  a_times_s.py:34
+    sub x6, x15, #1952
+    movk x6, #0x3a00, lsl #48
+    .inst 0x00201086 //  4812 ldz z58, [a+46848*i0+72256]                  a_times_s.py:34
+    add x13, x14, #3136
+    add x13, x13, #4, lsl #12
+    movk x13, #0x2400, lsl #48
+    .inst 0x0020108d //  4813 ldz z36, [a+46848*i0+50784]                  a_times_s.py:34
+    sub x5, x15, #3904
+    movk x5, #0x3800, lsl #48
+    .inst 0x00201085 //  4814 ldz z56, [a+46848*i0+70304]                  a_times_s.py:34
+    add x7, x10, #1952
+    movk x7, #0x2e00, lsl #48
+    .inst 0x00201087 //  4815 ldz z46, [a+46848*i0+60544]                  a_times_s.py:34
+    sub x9, x13, #1952
+    movk x9, #0x2200, lsl #48
+    .inst 0x00201089 //  4816 ldz z34, [a+46848*i0+48832]                  a_times_s.py:34
+    sub x8, x13, #3904
+    movk x8, #0x2000, lsl #48
+    .inst 0x00201088 //  4817 ldz z32, [a+46848*i0+46880]                  a_times_s.py:34
+    add x14, x14, #1952
+    movk x14, #0x1200, lsl #48
+    .inst 0x0020108e //  4818 ldz z18, [a+46848*i0+33216]                  a_times_s.py:34
+    add x16, x10, #3904
+    movk x16, #0x3000, lsl #48
+    .inst 0x00201090 //  4819 ldz z48, [a+46848*i0+62496]                  a_times_s.py:34
+    add x15, x15, #1952
+    movk x15, #0x3e00, lsl #48
+    .inst 0x0020108f //  4820 ldz z62, [a+46848*i0+76160]                  a_times_s.py:34
+    add x10, x13, #1952
+    movk x10, #0x2600, lsl #48
+    .inst 0x0020108a //  4821 ldz z38, [a+46848*i0+52736]                  a_times_s.py:34
+    add x11, x7, #3904
+    movk x11, #0x3200, lsl #48
+    .inst 0x0020108b //  4822 ldz z50, [a+46848*i0+64448]                  a_times_s.py:34
+    sub x6, x7, #3904
+    movk x6, #0x2a00, lsl #48
+    .inst 0x00201086 //  4823 ldz z42, [a+46848*i0+56640]                  a_times_s.py:34
+    add x13, x14, #1952
+    movk x13, #0x1400, lsl #48
+    .inst 0x0020108d //  4824 ldz z20, [a+46848*i0+35168]                  a_times_s.py:34
+    sub x5, x8, #3904
+    movk x5, #0x1c00, lsl #48
+    .inst 0x00201085 //  4825 ldz z28, [a+46848*i0+42976]                  a_times_s.py:34
+    add x7, x11, #3904
+    movk x7, #0x3600, lsl #48
+    .inst 0x00201087 //  4826 ldz z54, [a+46848*i0+68352]                  a_times_s.py:34
+    sub x9, x8, #1952
+    movk x9, #0x1e00, lsl #48
+    .inst 0x00201089 //  4827 ldz z30, [a+46848*i0+44928]                  a_times_s.py:34
+    add x8, x10, #1952
+    movk x8, #0x2800, lsl #48
+    .inst 0x00201088 //  4828 ldz z40, [a+46848*i0+54688]                  a_times_s.py:34
+    add x14, x16, #3904
+    movk x14, #0x3400, lsl #48
+    .inst 0x0020108e //  4829 ldz z52, [a+46848*i0+66400]                  a_times_s.py:34
+    movz x16, #0x4050
+    movk x16, #0x17, lsl #16
+    .inst 0x002011d0 //  4830 mac16 z[1::2] += x[464] (*) y[80]            a_times_s.py:38
+    sub x15, x5, #1952
+    movk x15, #0x1a00, lsl #48
+    .inst 0x0020108f //  4834 ldz z26, [a+46848*i0+41024]                  a_times_s.py:34
+    movz x10, #0x41d0
+    movk x10, #0x11, lsl #16
+    .inst 0x002011ca //  4835 mac16 z[1::2] += x[80] (*) y[464]            a_times_s.py:38
+    movz x11, #0x4150
+    movk x11, #0x13, lsl #16
+    .inst 0x002011cb //  4839 mac16 z[1::2] += x[208] (*) y[336]           a_times_s.py:38
+    movz x6, #0x1100
+    movk x6, #0x4e0, lsl #16
+    .inst 0x00201126 //  4843 extrv x[256] = z[0::2, 7]                    a_times_s.py:37
+    movz x13, #0x1440
+    movk x13, #0x400, lsl #16
+    .inst 0x0020112d //  4844 extrv y[64] = z[0::2, 0]                     a_times_s.py:36
+    movz x5, #0x40d0
+    movk x5, #0x15, lsl #16
+    .inst 0x002011c5 //  4845 mac16 z[1::2] += x[336] (*) y[208]           a_times_s.py:38
+    movz x7, #0x1140
+    movk x7, #0x420, lsl #16
+    .inst 0x00201127 //  4849 extrv x[320] = z[0::2, 1]                    a_times_s.py:37
+    add x9, x4, #336
+    .inst 0x00201029 //  4819 ldy y0, [scratch+336]                        a_times_s.py:36
+    add x8, x4, #272
+    movk x8, #0x200, lsl #48
+    .inst 0x00201028 //  4821 ldy y2, [scratch+272]                        a_times_s.py:36
+    add x14, x4, #256
+    movk x14, #0x6600, lsl #48
+    .inst 0x0020100e //  4823 ldx x6,x2, [scratch+256]                     a_times_s.py:37
+    sub x16, x5, #128
+    .inst 0x002011d0 //  4866 mac16 z[1::2] += x[336] (*) y[80]            a_times_s.py:38
+    add x15, x4, #288
+    movk x15, #0x600, lsl #48
+    .inst 0x0020100f //  4825 ldx x6, [scratch+288]                        a_times_s.py:37
+    add x11, x4, #304
+    movk x11, #0x300, lsl #48
+    .inst 0x0020102b //  4827 ldy y3, [scratch+304]                        a_times_s.py:36
+    movz x6, #0x1480
+    movk x6, #0x440, lsl #16
+    .inst 0x00201126 //  4850 extrv y[128] = z[0::2, 2]                    a_times_s.py:36
+    movz x13, #0x15c0
+    movk x13, #0x480, lsl #16
+    .inst 0x0020112d //  4851 extrv y[448] = z[0::2, 4]                    a_times_s.py:36
+    movz x5, #0x1040
+    movk x5, #0x4a0, lsl #16
+    .inst 0x00201125 //  4852 extrv x[64] = z[0::2, 5]                     a_times_s.py:37
+    movz x7, #0x1500
+    movk x7, #0x4c0, lsl #16
+    .inst 0x00201127 //  4853 extrv y[256] = z[0::2, 6]                    a_times_s.py:36
+    movz x9, #0x1140
+    movk x9, #0x460, lsl #16
+    .inst 0x00201129 //  4854 extrv x[320] = z[0::2, 3]                    a_times_s.py:37
+    add x8, x16, #64
+    .inst 0x002011c8 //  4871 mac16 z[1::2] += x[336] (*) y[144]           a_times_s.py:38
+    .inst 0x002011ca //  4875 mac16 z[1::2] += x[80] (*) y[464]            a_times_s.py:38
+    add x14, x4, #352
+    movk x14, #0x500, lsl #48
+    .inst 0x0020100e //  4829 ldx x5, [scratch+352]                        a_times_s.py:37
+    add x16, x4, #384
+    movk x16, #0x6700, lsl #48
+    .inst 0x00201010 //  4831 ldx x7,x3, [scratch+384]                     a_times_s.py:37
+    add x15, x4, #416
+    .inst 0x0020100f //  4833 ldx x0, [scratch+416]                        a_times_s.py:37
+    add x11, x4, #400
+    movk x11, #0x100, lsl #48
+    .inst 0x0020102b //  4835 ldy y1, [scratch+400]                        a_times_s.py:36
+    movz x6, #0x1080
+    movk x6, #0x5a0, lsl #16
+    .inst 0x00201126 //  4855 extrv x[128] = z[0::2, 13]                   a_times_s.py:37
+    movz x13, #0x1180
+    movk x13, #0x520, lsl #16
+    .inst 0x0020112d //  4856 extrv x[384] = z[0::2, 9]                    a_times_s.py:37
+    add x5, x14, #16
+    .inst 0x00201025 //  4837 ldy y5, [scratch+368]                        a_times_s.py:36
+    movz x7, #0x4110
+    movk x7, #0x14, lsl #16
+    .inst 0x002011c7 //  4879 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+    movz x9, #0x1400
+    movk x9, #0x500, lsl #16
+    .inst 0x00201129 //  4857 extrv y[0] = z[0::2, 8]                      a_times_s.py:36
+    movz x8, #0x4010
+    movk x8, #0x16, lsl #16
+    .inst 0x002011c8 //  4883 mac16 z[1::2] += x[400] (*) y[16]            a_times_s.py:38
+    movz x10, #0x1500
+    movk x10, #0x540, lsl #16
+    .inst 0x0020112a //  4858 extrv y[256] = z[0::2, 10]                   a_times_s.py:36
+    add x14, x14, #80
+    .inst 0x0020102e //  4839 ldy y5, [scratch+432]                        a_times_s.py:36
+    movz x16, #0x11c0
+    movk x16, #0x560, lsl #16
+    .inst 0x00201130 //  4859 extrv x[448] = z[0::2, 11]                   a_times_s.py:37
+    add x15, x7, #48, lsl #12
+    .inst 0x002011cf //  4887 mac16 z[1::2] += x[464] (*) y[272]           a_times_s.py:38
+    movz x11, #0x15c0
+    movk x11, #0x580, lsl #16
+    .inst 0x0020112b //  4860 extrv y[448] = z[0::2, 12]                   a_times_s.py:36
+    add x6, x4, #464
+    .inst 0x00201026 //  4845 ldy y0, [scratch+464]                        a_times_s.py:36
+    movz x13, #0x41d0
+    movk x13, #0x12, lsl #16
+    .inst 0x002011cd //  4891 mac16 z[1::2] += x[144] (*) y[464]           a_times_s.py:38
+    add x5, x4, #480
+    movk x5, #0x600, lsl #48
+    .inst 0x00201005 //  4847 ldx x6, [scratch+480]                        a_times_s.py:37
+    add x7, x5, #16
+    .inst 0x00201027 //  4849 ldy y6, [scratch+496]                        a_times_s.py:36
+    movz x9, #0x1480
+    movk x9, #0x640, lsl #16
+    .inst 0x00201129 //  4861 extrv y[128] = z[0::2, 18]                   a_times_s.py:36
+    movz x8, #0x1540
+    movk x8, #0x5c0, lsl #16
+    .inst 0x00201128 //  4862 extrv y[320] = z[0::2, 14]                   a_times_s.py:36
+    movz x10, #0x1140
+    movk x10, #0x5e0, lsl #16
+    .inst 0x0020112a //  4863 extrv x[320] = z[0::2, 15]                   a_times_s.py:37
+    movz x14, #0x4150
+    movk x14, #0x15, lsl #16
+    .inst 0x002011ce //  4895 mac16 z[1::2] += x[336] (*) y[336]           a_times_s.py:38
+    add x16, x4, #528
+    .inst 0x00201030 //  4853 ldy y0, [scratch+528]                        a_times_s.py:36
+    movz x15, #0x1100
+    movk x15, #0x620, lsl #16
+    .inst 0x0020112f //  4864 extrv x[256] = z[0::2, 17]                   a_times_s.py:37
+    add x11, x11, #2048, lsl #12
+    .inst 0x0020112b //  4865 extrv y[448] = z[0::2, 16]                   a_times_s.py:36
+    add x6, x4, #512
+    movk x6, #0x6500, lsl #48
+    .inst 0x00201006 //  4855 ldx x5,x1, [scratch+512]                     a_times_s.py:37
+    add x13, x13, #32, lsl #12
+    .inst 0x002011cd //  4899 mac16 z[1::2] += x[272] (*) y[464]           a_times_s.py:38
+    add x5, x4, #560
+    movk x5, #0x300, lsl #48
+    .inst 0x00201025 //  4857 ldy y3, [scratch+560]                        a_times_s.py:36
+    add x7, x4, #608
+    movk x7, #0x500, lsl #48
+    .inst 0x00201007 //  4859 ldx x5, [scratch+608]                        a_times_s.py:37
+    movz x9, #0x1580
+    movk x9, #0x6c0, lsl #16
+    .inst 0x00201129 //  4870 extrv y[384] = z[0::2, 22]                   a_times_s.py:36
+    sub x8, x7, #16
+    .inst 0x00201028 //  4861 ldy y5, [scratch+592]                        a_times_s.py:36
+    movz x10, #0x1500
+    movk x10, #0x680, lsl #16
+    .inst 0x0020112a //  4903 extrv y[256] = z[0::2, 20]                   a_times_s.py:36
+    movz x14, #0x1180
+    movk x14, #0x660, lsl #16
+    .inst 0x0020112e //  4904 extrv x[384] = z[0::2, 19]                   a_times_s.py:37
+    add x16, x4, #544
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //  4863 ldx x7, [scratch+544]                        a_times_s.py:37
+    movz x15, #0x4090
+    movk x15, #0x16, lsl #16
+    .inst 0x002011cf //  4921 mac16 z[1::2] += x[400] (*) y[144]           a_times_s.py:38
+    movz x11, #0x1100
+    movk x11, #0x6e0, lsl #16
+    .inst 0x0020112b //  4905 extrv x[256] = z[0::2, 23]                   a_times_s.py:37
+    add x6, x16, #80
+    .inst 0x00201026 //  4865 ldy y7, [scratch+624]                        a_times_s.py:36
+    movz x13, #0x1000
+    movk x13, #0x6a0, lsl #16
+    .inst 0x0020112d //  4906 extrv x[0] = z[0::2, 21]                     a_times_s.py:37
+    movz x5, #0x4110
+    movk x5, #0x10, lsl #16
+    .inst 0x002011c5 //  4925 mac16 z[1::2] += x[16] (*) y[272]            a_times_s.py:38
+    movz x7, #0x4190
+    movk x7, #0x14, lsl #16
+    .inst 0x002011c7 //  4929 mac16 z[1::2] += x[272] (*) y[400]           a_times_s.py:38
+    add x9, x4, #672
+    movk x9, #0x300, lsl #48
+    .inst 0x00201009 //  4867 ldx x3, [scratch+672]                        a_times_s.py:37
+    movz x8, #0x1080
+    movk x8, #0x760, lsl #16
+    .inst 0x00201128 //  4907 extrv x[128] = z[0::2, 27]                   a_times_s.py:37
+    add x10, x4, #656
+    movk x10, #0x100, lsl #48
+    .inst 0x0020102a //  4869 ldy y1, [scratch+656]                        a_times_s.py:36
+    movz x14, #0x1400
+    movk x14, #0x700, lsl #16
+    .inst 0x0020112e //  4908 extrv y[0] = z[0::2, 24]                     a_times_s.py:36
+    add x16, x13, #2048, lsl #12
+    .inst 0x00201130 //  4909 extrv x[0] = z[0::2, 25]                     a_times_s.py:37
+    add x15, x4, #640
+    movk x15, #0x6100, lsl #48
+    .inst 0x0020100f //  4871 ldx x1,x5, [scratch+640]                     a_times_s.py:37
+    movz x11, #0x1480
+    movk x11, #0x740, lsl #16
+    .inst 0x0020112b //  4910 extrv y[128] = z[0::2, 26]                   a_times_s.py:36
+    sub x6, x5, #256
+    .inst 0x002011c6 //  4933 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+    add x13, x4, #720
+    movk x13, #0x500, lsl #48
+    .inst 0x0020102d //  4873 ldy y5, [scratch+720]                        a_times_s.py:36
+    movz x5, #0x1100
+    movk x5, #0x7a0, lsl #16
+    .inst 0x00201125 //  4911 extrv x[256] = z[0::2, 29]                   a_times_s.py:37
+    movz x7, #0x1500
+    movk x7, #0x780, lsl #16
+    .inst 0x00201127 //  4912 extrv y[256] = z[0::2, 28]                   a_times_s.py:36
+    movz x9, #0x1580
+    movk x9, #0x7c0, lsl #16
+    .inst 0x00201129 //  4913 extrv y[384] = z[0::2, 30]                   a_times_s.py:36
+    add x8, x4, #752
+    movk x8, #0x700, lsl #48
+    .inst 0x00201028 //  4884 ldy y7, [scratch+752]                        a_times_s.py:36
+    add x10, x4, #688
+    movk x10, #0x300, lsl #48
+    .inst 0x0020102a //  4886 ldy y3, [scratch+688]                        a_times_s.py:36
+    sub x14, x8, #16
+    .inst 0x0020100e //  4888 ldx x7, [scratch+736]                        a_times_s.py:37
+    movz x16, #0x1180
+    movk x16, #0x7e0, lsl #16
+    .inst 0x00201130 //  4914 extrv x[384] = z[0::2, 31]                   a_times_s.py:37
+    movz x11, #0x47c0
+    movk x11, #0x1d, lsl #16
+    movk x11, #0x1e00, lsl #48
+    add x15, x1, x11
+    movz x6, #0xb700
+    msub x15, x12, x6, x15
+    add x13, x4, #816
+    movk x13, #0x100, lsl #48
+    movz x5, #0x1400
+    movk x5, #0x440, lsl #16
+    movz x7, #0x4010
+    movk x7, #0x10, lsl #16
+    movz x9, #0x4090
+    movk x9, #0x15, lsl #16
+    movz x8, #0x1d
+    4: // for i1 < 29
+      .inst 0x0020108f //  4914 ldz z30, [a+46848*i0+64*i1+44992]            a_times_s.py:34
+      add x10, x15, #3904
+      movk x10, #0x2200, lsl #48
+      .inst 0x0020108a //  4915 ldz z34, [a+46848*i0+64*i1+48896]            a_times_s.py:34
+      add x14, x15, #800
+      add x14, x14, #6, lsl #12
+      movk x14, #0x3800, lsl #48
+      .inst 0x0020108e //  4916 ldz z56, [a+46848*i0+64*i1+70368]            a_times_s.py:34
+      add x16, x14, #1952
+      movk x16, #0x3a00, lsl #48
+      .inst 0x00201090 //  4917 ldz z58, [a+46848*i0+64*i1+72320]            a_times_s.py:34
+      sub x11, x15, #3904
+      movk x11, #0x1a00, lsl #48
+      .inst 0x0020108b //  4918 ldz z26, [a+46848*i0+64*i1+41088]            a_times_s.py:34
+      sub x6, x11, #3904
+      movk x6, #0x1600, lsl #48
+      .inst 0x00201086 //  4919 ldz z22, [a+46848*i0+64*i1+37184]            a_times_s.py:34
+      sub x10, x6, #3904
+      movk x10, #0x1200, lsl #48
+      .inst 0x0020108a //  4920 ldz z18, [a+46848*i0+64*i1+33280]            a_times_s.py:34
+      add x14, x15, #1760
+      add x14, x14, #1, lsl #12
+      movk x14, #0x2400, lsl #48
+      .inst 0x0020108e //  4937 ldz z36, [a+46848*i0+64*i1+50848]            a_times_s.py:34
+      add x16, x15, #1952
+      movk x16, #0x2000, lsl #48
+      .inst 0x00201090 //  4938 ldz z32, [a+46848*i0+64*i1+46944]            a_times_s.py:34
+      add x11, x15, #2560
+      add x11, x11, #7, lsl #12
+      movk x11, #0x3e00, lsl #48
+      .inst 0x0020108b //  4939 ldz z62, [a+46848*i0+64*i1+76224]            a_times_s.py:34
+      add x6, x6, #1952
+      movk x6, #0x1800, lsl #48
+      .inst 0x00201086 //  4940 ldz z24, [a+46848*i0+64*i1+39136]            a_times_s.py:34
+      sub x10, x6, #3904
+      movk x10, #0x1400, lsl #48
+      .inst 0x0020108a //  4941 ldz z20, [a+46848*i0+64*i1+35232]            a_times_s.py:34
+      add x14, x14, #3904
+      movk x14, #0x2800, lsl #48
+      .inst 0x0020108e //  4942 ldz z40, [a+46848*i0+64*i1+54752]            a_times_s.py:34
+      add x16, x15, #3136
+      add x16, x16, #4, lsl #12
+      movk x16, #0x3200, lsl #48
+      .inst 0x00201090 //  4943 ldz z50, [a+46848*i0+64*i1+64512]            a_times_s.py:34
+      sub x11, x10, #3904
+      movk x11, #0x1000, lsl #48
+      .inst 0x0020108b //  4944 ldz z16, [a+46848*i0+64*i1+31328]            a_times_s.py:34
+      add x6, x16, #1952
+      movk x6, #0x3400, lsl #48
+      .inst 0x00201086 //  4945 ldz z52, [a+46848*i0+64*i1+66464]            a_times_s.py:34
+      add x10, x14, #1952
+      movk x10, #0x2a00, lsl #48
+      .inst 0x0020108a //  4946 ldz z42, [a+46848*i0+64*i1+56704]            a_times_s.py:34
+      sub x14, x14, #1952
+      movk x14, #0x2600, lsl #48
+      .inst 0x0020108e //  4947 ldz z38, [a+46848*i0+64*i1+52800]            a_times_s.py:34
+      sub x16, x15, #1952
+      movk x16, #0x1c00, lsl #48
+      .inst 0x00201090 //  4948 ldz z28, [a+46848*i0+64*i1+43040]            a_times_s.py:34
+      add x11, x10, #3904
+      movk x11, #0x2e00, lsl #48
+      .inst 0x0020108b //  4949 ldz z46, [a+46848*i0+64*i1+60608]            a_times_s.py:34
+      add x6, x6, #1952
+      movk x6, #0x3600, lsl #48
+      .inst 0x00201086 //  4950 ldz z54, [a+46848*i0+64*i1+68416]            a_times_s.py:34
+      add x10, x15, #608
+      add x10, x10, #7, lsl #12
+      movk x10, #0x3c00, lsl #48
+      .inst 0x0020108a //  4951 ldz z60, [a+46848*i0+64*i1+74272]            a_times_s.py:34
+      .inst 0x0020102d //  4921 ldy y1, [scratch+512*i1+816]                 a_times_s.py:36
+      sub x14, x11, #1952
+      movk x14, #0x2c00, lsl #48
+      .inst 0x0020108e //  4952 ldz z44, [a+46848*i0+64*i1+58656]            a_times_s.py:34
+      add x16, x11, #1952
+      movk x16, #0x3000, lsl #48
+      .inst 0x00201090 //  4953 ldz z48, [a+46848*i0+64*i1+62560]            a_times_s.py:34
+      .inst 0x00201125 //  4962 extrv y[0] = z[0::2, 2]                      a_times_s.py:36
+      movz x11, #0x1000
+      movk x11, #0x460, lsl #16
+      .inst 0x0020112b //  4963 extrv x[0] = z[0::2, 3]                      a_times_s.py:37
+      movz x6, #0x1040
+      movk x6, #0x420, lsl #16
+      .inst 0x00201126 //  4964 extrv x[64] = z[0::2, 1]                     a_times_s.py:37
+      sub x10, x9, #48, lsl #12
+      .inst 0x002011ca //  4954 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+      sub x14, x13, #32
+      movk x14, #0x300, lsl #48
+      .inst 0x0020102e //  4939 ldy y3, [scratch+512*i1+784]                 a_times_s.py:36
+      movz x16, #0x1480
+      movk x16, #0x400, lsl #16
+      .inst 0x00201130 //  4965 extrv y[128] = z[0::2, 0]                    a_times_s.py:36
+      movz x11, #0x4110
+      movk x11, #0x14, lsl #16
+      .inst 0x002011cb //  4958 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+      add x6, x13, #64
+      movk x6, #0x500, lsl #48
+      .inst 0x00201026 //  4941 ldy y5, [scratch+512*i1+880]                 a_times_s.py:36
+      movz x10, #0x1500
+      movk x10, #0x4c0, lsl #16
+      .inst 0x0020112a //  4966 extrv y[256] = z[0::2, 6]                    a_times_s.py:36
+      movz x14, #0x1140
+      movk x14, #0x4a0, lsl #16
+      .inst 0x0020112e //  4967 extrv x[320] = z[0::2, 5]                    a_times_s.py:37
+      add x16, x13, #48
+      movk x16, #0x300, lsl #48
+      .inst 0x00201010 //  4943 ldx x3, [scratch+512*i1+864]                 a_times_s.py:37
+      movz x11, #0x1100
+      movk x11, #0x620, lsl #16
+      .inst 0x0020112b //  4968 extrv x[256] = z[0::2, 17]                   a_times_s.py:37
+      movz x6, #0x4190
+      movk x6, #0x16, lsl #16
+      .inst 0x002011c6 //  4969 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+      sub x10, x13, #48
+      movk x10, #0x6200, lsl #48
+      .inst 0x0020100a //  4945 ldx x2,x6, [scratch+512*i1+768]              a_times_s.py:37
+      sub x14, x9, #64, lsl #12
+      .inst 0x002011ce //  4982 mac16 z[1::2] += x[80] (*) y[144]            a_times_s.py:38
+      sub x16, x16, #16
+      .inst 0x00201030 //  4947 ldy y3, [scratch+512*i1+848]                 a_times_s.py:36
+      movz x11, #0x1480
+      movk x11, #0x480, lsl #16
+      .inst 0x0020112b //  4973 extrv y[128] = z[0::2, 4]                    a_times_s.py:36
+      add x6, x13, #256
+      movk x6, #0x600, lsl #48
+      .inst 0x00201026 //  4949 ldy y6, [scratch+512*i1+1072]                a_times_s.py:36
+      add x10, x13, #176
+      movk x10, #0x700, lsl #48
+      .inst 0x0020100a //  4951 ldx x7, [scratch+512*i1+992]                 a_times_s.py:37
+      sub x14, x13, #16
+      .inst 0x0020100e //  4953 ldx x1, [scratch+512*i1+800]                 a_times_s.py:37
+      movz x16, #0x15c0
+      movk x16, #0x5c0, lsl #16
+      .inst 0x00201130 //  4974 extrv y[448] = z[0::2, 14]                   a_times_s.py:36
+      movz x11, #0x1080
+      movk x11, #0x4e0, lsl #16
+      .inst 0x0020112b //  4975 extrv x[128] = z[0::2, 7]                    a_times_s.py:37
+      .inst 0x002011c7 //  4986 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+      .inst 0x002011c9 //  4990 mac16 z[1::2] += x[336] (*) y[144]           a_times_s.py:38
+      movz x6, #0x1440
+      movk x6, #0x680, lsl #16
+      .inst 0x00201126 //  4976 extrv y[64] = z[0::2, 20]                    a_times_s.py:36
+      add x10, x13, #128
+      movk x10, #0x300, lsl #48
+      .inst 0x0020102a //  4955 ldy y3, [scratch+512*i1+944]                 a_times_s.py:36
+      movz x14, #0x1040
+      movk x14, #0x5a0, lsl #16
+      .inst 0x0020112e //  4977 extrv x[64] = z[0::2, 13]                    a_times_s.py:37
+      movz x16, #0x1000
+      movk x16, #0x6a0, lsl #16
+      .inst 0x00201130 //  4978 extrv x[0] = z[0::2, 21]                     a_times_s.py:37
+      movz x11, #0x1140
+      movk x11, #0x520, lsl #16
+      .inst 0x0020112b //  4979 extrv x[320] = z[0::2, 9]                    a_times_s.py:37
+      add x6, x13, #192
+      movk x6, #0x0, lsl #48
+      .inst 0x00201026 //  4957 ldy y0, [scratch+512*i1+1008]                a_times_s.py:36
+      movz x10, #0x4110
+      movk x10, #0x12, lsl #16
+      .inst 0x002011ca //  4994 mac16 z[1::2] += x[144] (*) y[272]           a_times_s.py:38
+      movz x14, #0x10c0
+      movk x14, #0x660, lsl #16
+      .inst 0x0020112e //  4980 extrv x[192] = z[0::2, 19]                   a_times_s.py:37
+      add x16, x13, #80
+      movk x16, #0x6600, lsl #48
+      .inst 0x00201010 //  4963 ldx x6,x2, [scratch+512*i1+896]              a_times_s.py:37
+      movz x11, #0x1480
+      movk x11, #0x540, lsl #16
+      .inst 0x0020112b //  4981 extrv y[128] = z[0::2, 10]                   a_times_s.py:36
+      add x6, x13, #96
+      movk x6, #0x500, lsl #48
+      .inst 0x00201026 //  4965 ldy y5, [scratch+512*i1+912]                 a_times_s.py:36
+      movz x10, #0x1500
+      movk x10, #0x500, lsl #16
+      .inst 0x0020112a //  4998 extrv y[256] = z[0::2, 8]                    a_times_s.py:36
+      add x14, x9, #128
+      .inst 0x002011ce //  5015 mac16 z[1::2] += x[336] (*) y[272]           a_times_s.py:38
+      add x16, x13, #112
+      movk x16, #0x600, lsl #48
+      .inst 0x00201010 //  4967 ldx x6, [scratch+512*i1+928]                 a_times_s.py:37
+      add x11, x6, #64
+      .inst 0x0020102b //  4969 ldy y5, [scratch+512*i1+976]                 a_times_s.py:36
+      add x6, x10, #2048, lsl #12
+      .inst 0x00201126 //  4999 extrv y[256] = z[0::2, 12]                   a_times_s.py:36
+      movz x10, #0x1140
+      movk x10, #0x560, lsl #16
+      .inst 0x0020112a //  5000 extrv x[320] = z[0::2, 11]                   a_times_s.py:37
+      .inst 0x002011c9 //  5019 mac16 z[1::2] += x[336] (*) y[144]           a_times_s.py:38
+      add x14, x13, #224
+      movk x14, #0x300, lsl #48
+      .inst 0x0020102e //  4971 ldy y3, [scratch+512*i1+1040]                a_times_s.py:36
+      movz x16, #0x4110
+      movk x16, #0x11, lsl #16
+      .inst 0x002011d0 //  5023 mac16 z[1::2] += x[80] (*) y[272]            a_times_s.py:38
+      add x11, x13, #208
+      movk x11, #0x6500, lsl #48
+      .inst 0x0020100b //  4973 ldx x5,x1, [scratch+512*i1+1024]             a_times_s.py:37
+      movz x6, #0x1180
+      movk x6, #0x5e0, lsl #16
+      .inst 0x00201126 //  5001 extrv x[384] = z[0::2, 15]                   a_times_s.py:37
+      movz x10, #0x1540
+      movk x10, #0x640, lsl #16
+      .inst 0x0020112a //  5002 extrv y[320] = z[0::2, 18]                   a_times_s.py:36
+      movz x14, #0x41d0
+      movk x14, #0x16, lsl #16
+      .inst 0x002011ce //  5027 mac16 z[1::2] += x[400] (*) y[464]           a_times_s.py:38
+      add x16, x13, #304
+      movk x16, #0x700, lsl #48
+      .inst 0x00201010 //  4976 ldx x7, [scratch+512*i1+1120]                a_times_s.py:37
+      add x11, x13, #320
+      movk x11, #0x0, lsl #48
+      .inst 0x0020102b //  4978 ldy y0, [scratch+512*i1+1136]                a_times_s.py:36
+      movz x6, #0x15c0
+      movk x6, #0x6c0, lsl #16
+      .inst 0x00201126 //  5003 extrv y[448] = z[0::2, 22]                   a_times_s.py:36
+      movz x10, #0x1480
+      movk x10, #0x600, lsl #16
+      .inst 0x0020112a //  5004 extrv y[128] = z[0::2, 16]                   a_times_s.py:36
+      sub x16, x9, #16, lsl #12
+      .inst 0x002011d0 //  5031 mac16 z[1::2] += x[272] (*) y[144]           a_times_s.py:38
+      add x11, x13, #240
+      movk x11, #0x400, lsl #48
+      .inst 0x0020100b //  4980 ldx x4, [scratch+512*i1+1056]                a_times_s.py:37
+      movz x6, #0x4150
+      movk x6, #0x13, lsl #16
+      .inst 0x002011c6 //  5035 mac16 z[1::2] += x[208] (*) y[336]           a_times_s.py:38
+      movz x10, #0x1180
+      movk x10, #0x6e0, lsl #16
+      .inst 0x0020112a //  5005 extrv x[384] = z[0::2, 23]                   a_times_s.py:37
+      add x16, x13, #288
+      movk x16, #0x200, lsl #48
+      .inst 0x00201030 //  4982 ldy y2, [scratch+512*i1+1104]                a_times_s.py:36
+      add x11, x7, #64
+      .inst 0x002011cb //  5039 mac16 z[1::2] += x[16] (*) y[80]             a_times_s.py:38
+      .inst 0x002011ce //  5043 mac16 z[1::2] += x[400] (*) y[464]           a_times_s.py:38
+      add x6, x13, #352
+      .inst 0x00201026 //  4984 ldy y1, [scratch+512*i1+1168]                a_times_s.py:36
+      add x10, x13, #368
+      movk x10, #0x300, lsl #48
+      .inst 0x0020100a //  4986 ldx x3, [scratch+512*i1+1184]                a_times_s.py:37
+      add x16, x13, #416
+      movk x16, #0x500, lsl #48
+      .inst 0x00201030 //  4988 ldy y5, [scratch+512*i1+1232]                a_times_s.py:36
+      movz x11, #0x1400
+      movk x11, #0x700, lsl #16
+      .inst 0x0020112b //  5006 extrv y[0] = z[0::2, 24]                     a_times_s.py:36
+      add x14, x13, #432
+      movk x14, #0x700, lsl #48
+      .inst 0x0020100e //  4990 ldx x7, [scratch+512*i1+1248]                a_times_s.py:37
+      add x6, x14, #16
+      .inst 0x00201026 //  4992 ldy y7, [scratch+512*i1+1264]                a_times_s.py:36
+      add x10, x13, #336
+      movk x10, #0x6100, lsl #48
+      .inst 0x0020100a //  4994 ldx x1,x5, [scratch+512*i1+1152]             a_times_s.py:37
+      movz x16, #0x1580
+      movk x16, #0x7c0, lsl #16
+      .inst 0x00201130 //  5007 extrv y[384] = z[0::2, 30]                   a_times_s.py:36
+      movz x11, #0x1100
+      movk x11, #0x7a0, lsl #16
+      .inst 0x0020112b //  5008 extrv x[256] = z[0::2, 29]                   a_times_s.py:37
+      add x14, x13, #384
+      movk x14, #0x300, lsl #48
+      .inst 0x0020102e //  4996 ldy y3, [scratch+512*i1+1200]                a_times_s.py:36
+      movz x6, #0x1480
+      movk x6, #0x740, lsl #16
+      .inst 0x00201126 //  5009 extrv y[128] = z[0::2, 26]                   a_times_s.py:36
+      movz x10, #0x1080
+      movk x10, #0x760, lsl #16
+      .inst 0x0020112a //  5010 extrv x[128] = z[0::2, 27]                   a_times_s.py:37
+      movz x16, #0x1180
+      movk x16, #0x7e0, lsl #16
+      .inst 0x00201130 //  5011 extrv x[384] = z[0::2, 31]                   a_times_s.py:37
+      movz x11, #0x1500
+      movk x11, #0x780, lsl #16
+      .inst 0x0020112b //  5012 extrv y[256] = z[0::2, 28]                   a_times_s.py:36
+      movz x14, #0x1000
+      movk x14, #0x720, lsl #16
+      .inst 0x0020112e //  5013 extrv x[0] = z[0::2, 25]                     a_times_s.py:37
+      .inst 0x002011c7 //  5047 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+      add x15, x15, #64
+      add x13, x13, #512
+    subs x8, x8, #1
+    b.ne 4b
+    sub x8, x9, #48, lsl #12
+    .inst 0x002011c8 //  8383 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+    movz x15, #0x4110
+    movk x15, #0x14, lsl #16
+    .inst 0x002011cf //  8387 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+    movz x13, #0x4190
+    movk x13, #0x16, lsl #16
+    .inst 0x002011cd //  8391 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+    add x5, x14, #256, lsl #12
+    .inst 0x00201125 //  8397 extrv x[0] = z[1::2, 25]                     a_times_s.py:39
+    movz x9, #0x1040
+    movk x9, #0x750, lsl #16
+    .inst 0x00201129 //  8398 extrv x[64] = z[1::2, 26]                    a_times_s.py:39
+    add x6, x10, #256, lsl #12
+    .inst 0x00201126 //  8399 extrv x[128] = z[1::2, 27]                   a_times_s.py:39
+    movz x10, #0x1400
+    movk x10, #0x790, lsl #16
+    .inst 0x0020112a //  8400 extrv y[0] = z[1::2, 28]                     a_times_s.py:39
+    movz x16, #0x1440
+    movk x16, #0x7b0, lsl #16
+    .inst 0x00201130 //  8401 extrv y[64] = z[1::2, 29]                    a_times_s.py:39
+    movz x11, #0x1480
+    movk x11, #0x7d0, lsl #16
+    .inst 0x0020112b //  8402 extrv y[128] = z[1::2, 30]                   a_times_s.py:39
+    movz x14, #0x14c0
+    movk x14, #0x7f0, lsl #16
+    .inst 0x0020112e //  8403 extrv y[192] = z[1::2, 31]                   a_times_s.py:39
+    movz x7, #0x10c0
+    movk x7, #0x710, lsl #16
+    .inst 0x00201127 //  8404 extrv x[192] = z[1::2, 24]                   a_times_s.py:39
+    movz x8, #0x330, lsl #16
+    movk x8, #0x5, lsl #32
+    movk x8, #0x1, lsl #48
+    .inst 0x00201248 //  8414 vecint z[51] += x[0] + 0                     a_times_s.py:39
+    add x15, x8, #528, lsl #12
+    .inst 0x0020124f //  8415 vecint z[53] += x[64] + 0                    a_times_s.py:39
+    add x13, x8, #1056, lsl #12
+    .inst 0x0020124d //  8416 vecint z[55] += x[128] + 0                   a_times_s.py:39
+    movk x8, #0x390, lsl #16
+    movk x8, #0x4, lsl #32
+    .inst 0x00201248 //  8417 vecint z[57] += 0 + y[0]                     a_times_s.py:39
+    add x5, x8, #64
+    add x5, x5, #512, lsl #12
+    .inst 0x00201245 //  8418 vecint z[59] += 0 + y[64]                    a_times_s.py:39
+    add x9, x8, #128
+    add x9, x9, #1024, lsl #12
+    .inst 0x00201249 //  8419 vecint z[61] += 0 + y[128]                   a_times_s.py:39
+    movz x10, #0x4d00
+    movk x10, #0x3300, lsl #48
+    add x6, x4, x10
+    movz x16, #0x30
+    msub x6, x12, x16, x6
+    .inst 0x002010a6 //  8420 stz z51, [scratch+48*i0+17792]               a_times_s.py:48
+    sub x11, x13, #1520, lsl #12
+    .inst 0x0020124b //  8421 vecint z[49] += x[192] + 0                   a_times_s.py:39
+    add x14, x6, #2016
+    movk x14, #0x3500, lsl #48
+    .inst 0x002010ae //  8422 stz z53, [scratch+48*i0+19808]               a_times_s.py:48
+    add x7, x6, #4032
+    movk x7, #0x3700, lsl #48
+    .inst 0x002010a7 //  8423 stz z55, [scratch+48*i0+21824]               a_times_s.py:48
+    add x15, x8, #192
+    add x15, x15, #1536, lsl #12
+    .inst 0x0020124f //  8424 vecint z[63] += 0 + y[192]                   a_times_s.py:39
+    add x13, x7, #2016
+    movk x13, #0x3900, lsl #48
+    .inst 0x002010ad //  8425 stz z57, [scratch+48*i0+23840]               a_times_s.py:48
+    add x8, x7, #4032
+    movk x8, #0x3b00, lsl #48
+    .inst 0x002010a8 //  8426 stz z59, [scratch+48*i0+25856]               a_times_s.py:48
+    sub x5, x6, #2016
+    movk x5, #0x3100, lsl #48
+    .inst 0x002010a5 //  8427 stz z49, [scratch+48*i0+15776]               a_times_s.py:48
+    add x9, x8, #2016
+    movk x9, #0x3d00, lsl #48
+    .inst 0x002010a9 //  8428 stz z61, [scratch+48*i0+27872]               a_times_s.py:48
+    add x10, x8, #4032
+    movk x10, #0x3f00, lsl #48
+    .inst 0x002010aa //  8430 stz z63, [scratch+48*i0+29888]               a_times_s.py:48
+  subs x12, x12, #1
+  b.ne 3b
+  add x12, x4, #3456
+  add x12, x12, #3, lsl #12
+  .inst 0x0020108c // 150947 ldz z0, [scratch+15744]                      layout.py:34
+  add x16, x12, #2016
+  movk x16, #0x200, lsl #48
+  .inst 0x00201090 // 150948 ldz z2, [scratch+17760]                      layout.py:34
+  add x6, x12, #4032
+  movk x6, #0x400, lsl #48
+  .inst 0x00201086 // 150949 ldz z4, [scratch+19776]                      layout.py:34
+  add x11, x6, #2016
+  movk x11, #0x600, lsl #48
+  .inst 0x0020108b // 150950 ldz z6, [scratch+21792]                      layout.py:34
+  add x14, x6, #4032
+  movk x14, #0x800, lsl #48
+  .inst 0x0020108e // 150951 ldz z8, [scratch+23808]                      layout.py:34
+  add x7, x11, #4032
+  movk x7, #0xa00, lsl #48
+  .inst 0x00201087 // 150952 ldz z10, [scratch+25824]                     layout.py:34
+  add x15, x14, #4032
+  movk x15, #0xc00, lsl #48
+  .inst 0x0020108f // 150953 ldz z12, [scratch+27840]                     layout.py:34
+  add x13, x7, #4032
+  movk x13, #0xe00, lsl #48
+  .inst 0x0020108d // 150954 ldz z14, [scratch+29856]                     layout.py:34
+  add x8, x12, #2
+  movk x8, #0x1000, lsl #48
+  .inst 0x00201088 // 150955 ldz z16, [scratch+15746]                     layout.py:34
+  add x5, x12, #2018
+  movk x5, #0x1200, lsl #48
+  .inst 0x00201085 // 150956 ldz z18, [scratch+17762]                     layout.py:34
+  add x9, x12, #4034
+  movk x9, #0x1400, lsl #48
+  .inst 0x00201089 // 150957 ldz z20, [scratch+19778]                     layout.py:34
+  add x10, x5, #4032
+  movk x10, #0x1600, lsl #48
+  .inst 0x0020108a // 150958 ldz z22, [scratch+21794]                     layout.py:34
+  add x12, x6, #4034
+  movk x12, #0x1800, lsl #48
+  .inst 0x0020108c // 150959 ldz z24, [scratch+23810]                     layout.py:34
+  add x16, x10, #4032
+  movk x16, #0x1a00, lsl #48
+  .inst 0x00201090 // 150960 ldz z26, [scratch+25826]                     layout.py:34
+  add x6, x12, #4032
+  movk x6, #0x1c00, lsl #48
+  .inst 0x00201086 // 150961 ldz z28, [scratch+27842]                     layout.py:34
+  add x11, x6, #2016
+  movk x11, #0x1e00, lsl #48
+  .inst 0x0020108b // 150962 ldz z30, [scratch+29858]                     layout.py:34
+  sub x14, x5, #2014
+  movk x14, #0x2000, lsl #48
+  .inst 0x0020108e // 150963 ldz z32, [scratch+15748]                     layout.py:34
+  add x7, x5, #2
+  movk x7, #0x2200, lsl #48
+  .inst 0x00201087 // 150964 ldz z34, [scratch+17764]                     layout.py:34
+  add x15, x5, #2018
+  movk x15, #0x2400, lsl #48
+  .inst 0x0020108f // 150965 ldz z36, [scratch+19780]                     layout.py:34
+  add x13, x5, #4034
+  movk x13, #0x2600, lsl #48
+  .inst 0x0020108d // 150966 ldz z38, [scratch+21796]                     layout.py:34
+  add x8, x9, #4034
+  movk x8, #0x2800, lsl #48
+  .inst 0x00201088 // 150967 ldz z40, [scratch+23812]                     layout.py:34
+  add x5, x8, #2016
+  movk x5, #0x2a00, lsl #48
+  .inst 0x00201085 // 150968 ldz z42, [scratch+25828]                     layout.py:34
+  add x9, x8, #4032
+  movk x9, #0x2c00, lsl #48
+  .inst 0x00201089 // 150969 ldz z44, [scratch+27844]                     layout.py:34
+  add x10, x5, #4032
+  movk x10, #0x2e00, lsl #48
+  .inst 0x0020108a // 150970 ldz z46, [scratch+29860]                     layout.py:34
+  sub x12, x7, #2014
+  movk x12, #0x3000, lsl #48
+  .inst 0x0020108c // 150971 ldz z48, [scratch+15750]                     layout.py:34
+  add x16, x7, #2
+  movk x16, #0x3200, lsl #48
+  .inst 0x00201090 // 150972 ldz z50, [scratch+17766]                     layout.py:34
+  add x6, x7, #2018
+  movk x6, #0x3400, lsl #48
+  .inst 0x00201086 // 150973 ldz z52, [scratch+19782]                     layout.py:34
+  add x11, x7, #4034
+  movk x11, #0x3600, lsl #48
+  .inst 0x0020108b // 150974 ldz z54, [scratch+21798]                     layout.py:34
+  add x14, x8, #2
+  movk x14, #0x3800, lsl #48
+  .inst 0x0020108e // 150975 ldz z56, [scratch+23814]                     layout.py:34
+  add x7, x8, #2018
+  movk x7, #0x3a00, lsl #48
+  .inst 0x00201087 // 150976 ldz z58, [scratch+25830]                     layout.py:34
+  add x15, x8, #4034
+  movk x15, #0x3c00, lsl #48
+  .inst 0x0020108f // 150977 ldz z60, [scratch+27846]                     layout.py:34
+  add x13, x5, #4034
+  movk x13, #0x3e00, lsl #48
+  .inst 0x0020108d // 150978 ldz z62, [scratch+29862]                     layout.py:34
+  add x8, x3, #0
+  movk x8, #0x2f00, lsl #48
+  .inst 0x00201088 // 150979 ldz z47, [e]                                 layout.py:36
+  add x5, x3, #64
+  movk x5, #0x2d00, lsl #48
+  .inst 0x00201085 // 150980 ldz z45, [e+64]                              layout.py:36
+  add x9, x3, #128
+  movk x9, #0x2b00, lsl #48
+  .inst 0x00201089 // 150981 ldz z43, [e+128]                             layout.py:36
+  add x10, x3, #192
+  movk x10, #0x2900, lsl #48
+  .inst 0x0020108a // 150982 ldz z41, [e+192]                             layout.py:36
+  sub x12, x6, #4006
+  movk x12, #0x100, lsl #48
+  .inst 0x0020108c // 150983 ldz z1, [scratch+15776]                      layout.py:34
+  movz x16, #0x1000
+  movk x16, #0x400, lsl #16
+  .inst 0x00201130 // 150984 extrv x[0] = z[0::2, 0]                      layout.py:36
+  sub x6, x6, #1990
+  movk x6, #0x300, lsl #48
+  .inst 0x00201086 // 150984 ldz z3, [scratch+17792]                      layout.py:34
+  movz x11, #0x1040
+  movk x11, #0x480, lsl #16
+  .inst 0x0020112b // 150985 extrv x[64] = z[0::2, 4]                     layout.py:36
+  sub x14, x14, #4006
+  movk x14, #0x500, lsl #48
+  .inst 0x0020108e // 150985 ldz z5, [scratch+19808]                      layout.py:34
+  movz x7, #0x1080
+  movk x7, #0x500, lsl #16
+  .inst 0x00201127 // 150986 extrv x[128] = z[0::2, 8]                    layout.py:36
+  add x15, x6, #4032
+  movk x15, #0x700, lsl #48
+  .inst 0x0020108f // 150986 ldz z7, [scratch+21824]                      layout.py:34
+  movz x13, #0x10c0
+  movk x13, #0x580, lsl #16
+  .inst 0x0020112d // 150987 extrv x[192] = z[0::2, 12]                   layout.py:36
+  add x8, x14, #4032
+  movk x8, #0x900, lsl #48
+  .inst 0x00201088 // 150987 ldz z9, [scratch+23840]                      layout.py:34
+  add x5, x8, #2016
+  movk x5, #0xb00, lsl #48
+  .inst 0x00201085 // 150988 ldz z11, [scratch+25856]                     layout.py:34
+  add x9, x8, #4032
+  movk x9, #0xd00, lsl #48
+  .inst 0x00201089 // 150989 ldz z13, [scratch+27872]                     layout.py:34
+  add x10, x5, #4032
+  movk x10, #0xf00, lsl #48
+  .inst 0x0020108a // 150990 ldz z15, [scratch+29888]                     layout.py:34
+  sub x12, x6, #2014
+  movk x12, #0x1100, lsl #48
+  .inst 0x0020108c // 150991 ldz z17, [scratch+15778]                     layout.py:34
+  add x16, x6, #2
+  movk x16, #0x1300, lsl #48
+  .inst 0x00201090 // 150992 ldz z19, [scratch+17794]                     layout.py:34
+  add x6, x6, #2018
+  movk x6, #0x1500, lsl #48
+  .inst 0x00201086 // 150993 ldz z21, [scratch+19810]                     layout.py:34
+  add x11, x14, #2018
+  movk x11, #0x1700, lsl #48
+  .inst 0x0020108b // 150994 ldz z23, [scratch+21826]                     layout.py:34
+  add x14, x14, #4034
+  movk x14, #0x1900, lsl #48
+  .inst 0x0020108e // 150995 ldz z25, [scratch+23842]                     layout.py:34
+  add x7, x8, #2018
+  movk x7, #0x1b00, lsl #48
+  .inst 0x00201087 // 150996 ldz z27, [scratch+25858]                     layout.py:34
+  add x15, x8, #4034
+  movk x15, #0x1d00, lsl #48
+  .inst 0x0020108f // 150997 ldz z29, [scratch+27874]                     layout.py:34
+  add x13, x5, #4034
+  movk x13, #0x1f00, lsl #48
+  .inst 0x0020108d // 150998 ldz z31, [scratch+29890]                     layout.py:34
+  sub x8, x6, #4030
+  movk x8, #0x2100, lsl #48
+  .inst 0x00201088 // 150999 ldz z33, [scratch+15780]                     layout.py:34
+  sub x5, x6, #2014
+  movk x5, #0x2300, lsl #48
+  .inst 0x00201085 // 151000 ldz z35, [scratch+17796]                     layout.py:34
+  movz x9, #0x2f0, lsl #16
+  movk x9, #0x5, lsl #32
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 // 151001 vecint z[47] += x[0] + 0                     layout.py:36
+  add x10, x6, #2
+  movk x10, #0x2500, lsl #48
+  .inst 0x0020108a // 151001 ldz z37, [scratch+19812]                     layout.py:34
+  sub x12, x9, #496, lsl #12
+  .inst 0x0020124c // 151002 vecint z[45] += x[64] + 0                    layout.py:36
+  add x16, x6, #2018
+  movk x16, #0x2700, lsl #48
+  .inst 0x00201090 // 151002 ldz z39, [scratch+21828]                     layout.py:34
+  sub x6, x9, #992, lsl #12
+  .inst 0x00201246 // 151003 vecint z[43] += x[128] + 0                   layout.py:36
+  sub x11, x5, #2014
+  movk x11, #0x3100, lsl #48
+  .inst 0x0020108b // 151003 ldz z49, [scratch+15782]                     layout.py:34
+  sub x14, x9, #1488, lsl #12
+  .inst 0x0020124e // 151004 vecint z[41] += x[192] + 0                   layout.py:36
+  add x7, x5, #2
+  movk x7, #0x3300, lsl #48
+  .inst 0x00201087 // 151004 ldz z51, [scratch+17798]                     layout.py:34
+  add x15, x5, #2018
+  movk x15, #0x3500, lsl #48
+  .inst 0x0020108f // 151005 ldz z53, [scratch+19814]                     layout.py:34
+  add x13, x5, #4034
+  movk x13, #0x3700, lsl #48
+  .inst 0x0020108d // 151006 ldz z55, [scratch+21830]                     layout.py:34
+  add x8, x0, #0
+  movk x8, #0x2f00, lsl #48
+  .inst 0x002010a8 // 151007 stz z47, [out]                               layout.py:36
+  add x5, x4, #1220
+  add x5, x5, #7, lsl #12
+  movk x5, #0x2f00, lsl #48
+  .inst 0x00201085 // 151007 ldz z47, [scratch+29892]                     layout.py:34
+  add x9, x0, #64
+  movk x9, #0x2d00, lsl #48
+  .inst 0x002010a9 // 151008 stz z45, [out+64]                            layout.py:36
+  sub x10, x5, #2016
+  movk x10, #0x2d00, lsl #48
+  .inst 0x0020108a // 151008 ldz z45, [scratch+27876]                     layout.py:34
+  add x12, x0, #128
+  movk x12, #0x2b00, lsl #48
+  .inst 0x002010ac // 151009 stz z43, [out+128]                           layout.py:36
+  sub x16, x5, #4032
+  movk x16, #0x2b00, lsl #48
+  .inst 0x00201090 // 151009 ldz z43, [scratch+25860]                     layout.py:34
+  add x6, x0, #192
+  movk x6, #0x2900, lsl #48
+  .inst 0x002010a6 // 151010 stz z41, [out+192]                           layout.py:36
+  sub x11, x10, #4032
+  movk x11, #0x2900, lsl #48
+  .inst 0x0020108b // 151010 ldz z41, [scratch+23844]                     layout.py:34
+  sub x14, x10, #4030
+  movk x14, #0x3900, lsl #48
+  .inst 0x0020108e // 151011 ldz z57, [scratch+23846]                     layout.py:34
+  sub x7, x5, #4030
+  movk x7, #0x3b00, lsl #48
+  .inst 0x00201087 // 151012 ldz z59, [scratch+25862]                     layout.py:34
+  sub x15, x5, #2014
+  movk x15, #0x3d00, lsl #48
+  .inst 0x0020108f // 151013 ldz z61, [scratch+27878]                     layout.py:34
+  add x13, x5, #2
+  movk x13, #0x3f00, lsl #48
+  .inst 0x0020108d // 151014 ldz z63, [scratch+29894]                     layout.py:34
+  add x8, x3, #256
+  .inst 0x00201088 // 151015 ldz z0, [e+256]                              layout.py:36
+  add x5, x3, #320
+  movk x5, #0x1000, lsl #48
+  .inst 0x00201085 // 151016 ldz z16, [e+320]                             layout.py:36
+  add x9, x3, #384
+  movk x9, #0x2000, lsl #48
+  .inst 0x00201089 // 151017 ldz z32, [e+384]                             layout.py:36
+  add x10, x3, #448
+  movk x10, #0x3000, lsl #48
+  .inst 0x0020108a // 151018 ldz z48, [e+448]                             layout.py:36
+  add x12, x3, #512
+  movk x12, #0x200, lsl #48
+  .inst 0x0020108c // 151019 ldz z2, [e+512]                              layout.py:36
+  movz x16, #0x1000
+  movk x16, #0x410, lsl #16
+  .inst 0x00201130 // 151020 extrv x[0] = z[1::2, 0]                      layout.py:36
+  add x6, x3, #576
+  movk x6, #0x1200, lsl #48
+  .inst 0x00201086 // 151020 ldz z18, [e+576]                             layout.py:36
+  movz x11, #0x1040
+  movk x11, #0x490, lsl #16
+  .inst 0x0020112b // 151021 extrv x[64] = z[1::2, 4]                     layout.py:36
+  add x14, x3, #640
+  movk x14, #0x2200, lsl #48
+  .inst 0x0020108e // 151021 ldz z34, [e+640]                             layout.py:36
+  movz x7, #0x1080
+  movk x7, #0x510, lsl #16
+  .inst 0x00201127 // 151022 extrv x[128] = z[1::2, 8]                    layout.py:36
+  add x15, x3, #704
+  movk x15, #0x3200, lsl #48
+  .inst 0x0020108f // 151022 ldz z50, [e+704]                             layout.py:36
+  movz x13, #0x10c0
+  movk x13, #0x590, lsl #16
+  .inst 0x0020112d // 151023 extrv x[192] = z[1::2, 12]                   layout.py:36
+  add x8, x4, #3552
+  add x8, x8, #3, lsl #12
+  movk x8, #0x100, lsl #48
+  add x5, x0, #256
+  add x9, x3, #768
+  movz x10, #0x1400
+  movk x10, #0x610, lsl #16
+  movz x12, #0x1440
+  movk x12, #0x690, lsl #16
+  movz x16, #0x1480
+  movk x16, #0x710, lsl #16
   movz x6, #0x1d
   5: // for i0 < 29
-    .inst 0x00201085 // 152629 ldz z1, [scratch+64*i0+15840]                layout.py:33
-    .inst 0x00201248 // 152634 vecint z[2] += x[192] + 0                    layout.py:35
-    add x13, x5, #2016
-    movk x13, #0x300, lsl #48
-    .inst 0x0020108d // 152630 ldz z3, [scratch+64*i0+17856]                layout.py:33
-    add x16, x5, #4032
-    movk x16, #0x500, lsl #48
-    .inst 0x00201090 // 152635 ldz z5, [scratch+64*i0+19872]                layout.py:33
-    add x11, x13, #4032
-    movk x11, #0x700, lsl #48
-    .inst 0x0020108b // 152636 ldz z7, [scratch+64*i0+21888]                layout.py:33
-    .inst 0x002010a9 // 152640 stz z16, [out+512*i0+256]                    layout.py:35
-    add x7, x16, #4032
-    movk x7, #0x900, lsl #48
-    .inst 0x00201087 // 152637 ldz z9, [scratch+64*i0+23904]                layout.py:33
-    add x10, x7, #2016
-    movk x10, #0xb00, lsl #48
-    .inst 0x0020108a // 152638 ldz z11, [scratch+64*i0+25920]               layout.py:33
-    add x13, x9, #64
-    movk x13, #0x2000, lsl #48
-    .inst 0x002010ad // 152641 stz z32, [out+512*i0+320]                    layout.py:35
-    add x16, x7, #4032
-    movk x16, #0xd00, lsl #48
-    .inst 0x00201090 // 152639 ldz z13, [scratch+64*i0+27936]               layout.py:33
-    .inst 0x0020124c // 152640 vecint z[18] += 0 + y[0]                     layout.py:35
-    add x11, x10, #4032
-    movk x11, #0xf00, lsl #48
-    .inst 0x0020108b // 152641 ldz z15, [scratch+64*i0+29952]               layout.py:33
-    add x7, x9, #128
-    movk x7, #0x3000, lsl #48
-    .inst 0x002010a7 // 152642 stz z48, [out+512*i0+384]                    layout.py:35
-    add x10, x5, #2
-    movk x10, #0x1100, lsl #48
-    .inst 0x0020108a // 152642 ldz z17, [scratch+64*i0+15842]               layout.py:33
-    .inst 0x0020124e // 152643 vecint z[34] += 0 + y[64]                    layout.py:35
-    add x13, x5, #2018
-    movk x13, #0x1300, lsl #48
-    .inst 0x0020108d // 152644 ldz z19, [scratch+64*i0+17858]               layout.py:33
-    add x16, x9, #192
-    movk x16, #0x200, lsl #48
-    .inst 0x002010b0 // 152643 stz z2, [out+512*i0+448]                     layout.py:35
-    add x11, x5, #4034
-    movk x11, #0x1500, lsl #48
-    .inst 0x0020108b // 152645 ldz z21, [scratch+64*i0+19874]               layout.py:33
-    add x7, x12, #128
-    movk x7, #0x320, lsl #16
-    .inst 0x00201247 // 152646 vecint z[50] += 0 + y[128]                   layout.py:35
-    add x10, x11, #2016
-    movk x10, #0x1700, lsl #48
-    .inst 0x0020108a // 152647 ldz z23, [scratch+64*i0+21890]               layout.py:33
-    add x13, x11, #4032
-    movk x13, #0x1900, lsl #48
-    .inst 0x0020108d // 152648 ldz z25, [scratch+64*i0+23906]               layout.py:33
-    sub x16, x12, #3904
-    sub x16, x16, #3583, lsl #12
-    .inst 0x00201250 // 152649 vecint z[4] += 0 + y[192]                    layout.py:35
-    add x11, x10, #4032
-    movk x11, #0x1b00, lsl #48
-    .inst 0x0020108b // 152650 ldz z27, [scratch+64*i0+25922]               layout.py:33
-    add x7, x13, #4032
-    movk x7, #0x1d00, lsl #48
-    .inst 0x00201087 // 152651 ldz z29, [scratch+64*i0+27938]               layout.py:33
-    add x10, x7, #2016
-    movk x10, #0x1f00, lsl #48
-    .inst 0x0020108a // 152652 ldz z31, [scratch+64*i0+29954]               layout.py:33
-    add x13, x9, #256
-    movk x13, #0x1200, lsl #48
-    .inst 0x002010ad // 152649 stz z18, [out+512*i0+512]                    layout.py:35
-    add x16, x5, #4
-    movk x16, #0x2100, lsl #48
-    .inst 0x00201090 // 152653 ldz z33, [scratch+64*i0+15844]               layout.py:33
-    add x11, x5, #2020
-    movk x11, #0x2300, lsl #48
-    .inst 0x0020108b // 152654 ldz z35, [scratch+64*i0+17860]               layout.py:33
-    add x7, x9, #320
-    movk x7, #0x2200, lsl #48
-    .inst 0x002010a7 // 152652 stz z34, [out+512*i0+576]                    layout.py:35
-    add x10, x5, #4036
-    movk x10, #0x2500, lsl #48
-    .inst 0x0020108a // 152655 ldz z37, [scratch+64*i0+19876]               layout.py:33
-    add x13, x10, #2016
-    movk x13, #0x2700, lsl #48
-    .inst 0x0020108d // 152656 ldz z39, [scratch+64*i0+21892]               layout.py:33
-    add x16, x9, #384
-    movk x16, #0x3200, lsl #48
-    .inst 0x002010b0 // 152655 stz z50, [out+512*i0+640]                    layout.py:35
-    add x11, x10, #4032
-    movk x11, #0x2900, lsl #48
-    .inst 0x0020108b // 152657 ldz z41, [scratch+64*i0+23908]               layout.py:33
-    add x7, x11, #2016
-    movk x7, #0x2b00, lsl #48
-    .inst 0x00201087 // 152658 ldz z43, [scratch+64*i0+25924]               layout.py:33
-    add x10, x9, #448
-    movk x10, #0x400, lsl #48
-    .inst 0x002010aa // 152658 stz z4, [out+512*i0+704]                     layout.py:35
-    add x13, x11, #4032
-    movk x13, #0x2d00, lsl #48
-    .inst 0x0020108d // 152659 ldz z45, [scratch+64*i0+27940]               layout.py:33
-    add x16, x7, #4032
-    movk x16, #0x2f00, lsl #48
-    .inst 0x00201090 // 152660 ldz z47, [scratch+64*i0+29956]               layout.py:33
-    add x11, x5, #6
-    movk x11, #0x3100, lsl #48
-    .inst 0x0020108b // 152661 ldz z49, [scratch+64*i0+15846]               layout.py:33
-    add x7, x5, #2022
-    movk x7, #0x3300, lsl #48
-    .inst 0x00201087 // 152662 ldz z51, [scratch+64*i0+17862]               layout.py:33
-    add x10, x5, #4038
-    movk x10, #0x3500, lsl #48
-    .inst 0x0020108a // 152663 ldz z53, [scratch+64*i0+19878]               layout.py:33
+    .inst 0x0020112a // 151024 extrv y[0] = z[1::2, 16]                     layout.py:36
+    .inst 0x0020112c // 151025 extrv y[64] = z[1::2, 20]                    layout.py:36
+    .inst 0x00201130 // 151026 extrv y[128] = z[1::2, 24]                   layout.py:36
+    movz x11, #0x14c0
+    movk x11, #0x790, lsl #16
+    .inst 0x0020112b // 151027 extrv y[192] = z[1::2, 28]                   layout.py:36
+    .inst 0x00201088 // 151027 ldz z1, [scratch+64*i0+15840]                layout.py:34
+    add x14, x8, #2016
+    movk x14, #0x300, lsl #48
+    .inst 0x0020108e // 151028 ldz z3, [scratch+64*i0+17856]                layout.py:34
+    add x7, x8, #4032
+    movk x7, #0x500, lsl #48
+    .inst 0x00201087 // 151029 ldz z5, [scratch+64*i0+19872]                layout.py:34
+    add x15, x7, #2016
+    movk x15, #0x700, lsl #48
+    .inst 0x0020108f // 151030 ldz z7, [scratch+64*i0+21888]                layout.py:34
     add x13, x7, #4032
-    movk x13, #0x3700, lsl #48
-    .inst 0x0020108d // 152664 ldz z55, [scratch+64*i0+21894]               layout.py:33
-    add x16, x10, #4032
-    movk x16, #0x3900, lsl #48
-    .inst 0x00201090 // 152665 ldz z57, [scratch+64*i0+23910]               layout.py:33
-    add x11, x13, #4032
-    movk x11, #0x3b00, lsl #48
-    .inst 0x0020108b // 152666 ldz z59, [scratch+64*i0+25926]               layout.py:33
-    add x7, x16, #4032
-    movk x7, #0x3d00, lsl #48
-    .inst 0x00201087 // 152667 ldz z61, [scratch+64*i0+27942]               layout.py:33
-    add x10, x7, #2016
-    movk x10, #0x3f00, lsl #48
-    .inst 0x0020108a // 152668 ldz z63, [scratch+64*i0+29958]               layout.py:33
-    .inst 0x0020108f // 152669 ldz z16, [e+512*i0+768]                      layout.py:35
-    add x13, x15, #64
-    movk x13, #0x2000, lsl #48
-    .inst 0x0020108d // 152670 ldz z32, [e+512*i0+832]                      layout.py:35
-    add x16, x15, #128
-    movk x16, #0x3000, lsl #48
-    .inst 0x00201090 // 152671 ldz z48, [e+512*i0+896]                      layout.py:35
-    add x11, x15, #192
+    movk x13, #0x900, lsl #48
+    .inst 0x0020108d // 151031 ldz z9, [scratch+64*i0+23904]                layout.py:34
+    add x11, x13, #2016
+    movk x11, #0xb00, lsl #48
+    .inst 0x0020108b // 151032 ldz z11, [scratch+64*i0+25920]               layout.py:34
+    add x14, x13, #4032
+    movk x14, #0xd00, lsl #48
+    .inst 0x0020108e // 151033 ldz z13, [scratch+64*i0+27936]               layout.py:34
+    add x7, x11, #4032
+    movk x7, #0xf00, lsl #48
+    .inst 0x00201087 // 151034 ldz z15, [scratch+64*i0+29952]               layout.py:34
+    add x15, x8, #2
+    movk x15, #0x1100, lsl #48
+    .inst 0x0020108f // 151035 ldz z17, [scratch+64*i0+15842]               layout.py:34
+    add x13, x8, #2018
+    movk x13, #0x1300, lsl #48
+    .inst 0x0020108d // 151036 ldz z19, [scratch+64*i0+17858]               layout.py:34
+    add x11, x8, #4034
+    movk x11, #0x1500, lsl #48
+    .inst 0x0020108b // 151037 ldz z21, [scratch+64*i0+19874]               layout.py:34
+    add x14, x11, #2016
+    movk x14, #0x1700, lsl #48
+    .inst 0x0020108e // 151038 ldz z23, [scratch+64*i0+21890]               layout.py:34
+    add x7, x11, #4032
+    movk x7, #0x1900, lsl #48
+    .inst 0x00201087 // 151039 ldz z25, [scratch+64*i0+23906]               layout.py:34
+    add x15, x7, #2016
+    movk x15, #0x1b00, lsl #48
+    .inst 0x0020108f // 151040 ldz z27, [scratch+64*i0+25922]               layout.py:34
+    add x13, x7, #4032
+    movk x13, #0x1d00, lsl #48
+    .inst 0x0020108d // 151041 ldz z29, [scratch+64*i0+27938]               layout.py:34
+    movz x11, #0x8200, lsl #16
+    movk x11, #0x5, lsl #32
+    movk x11, #0x1, lsl #48
+    .inst 0x0020124b // 151040 vecint.x4 z[0] += x[0] + 0                   layout.py:36
+    add x14, x13, #2016
+    movk x14, #0x1f00, lsl #48
+    .inst 0x0020108e // 151042 ldz z31, [scratch+64*i0+29954]               layout.py:34
+    add x7, x8, #4
+    movk x7, #0x2100, lsl #48
+    .inst 0x00201087 // 151043 ldz z33, [scratch+64*i0+15844]               layout.py:34
+    add x15, x8, #2020
+    movk x15, #0x2300, lsl #48
+    .inst 0x0020108f // 151044 ldz z35, [scratch+64*i0+17860]               layout.py:34
+    movk x11, #0x8220, lsl #16
+    movk x11, #0x4, lsl #32
+    .inst 0x0020124b // 151044 vecint.x4 z[2] += 0 + y[0]                   layout.py:36
+    add x13, x8, #4036
+    movk x13, #0x2500, lsl #48
+    .inst 0x0020108d // 151045 ldz z37, [scratch+64*i0+19876]               layout.py:34
+    add x14, x13, #2016
+    movk x14, #0x2700, lsl #48
+    .inst 0x0020108e // 151046 ldz z39, [scratch+64*i0+21892]               layout.py:34
+    add x7, x13, #4032
+    movk x7, #0x2900, lsl #48
+    .inst 0x00201087 // 151047 ldz z41, [scratch+64*i0+23908]               layout.py:34
+    add x15, x7, #2016
+    movk x15, #0x2b00, lsl #48
+    .inst 0x0020108f // 151048 ldz z43, [scratch+64*i0+25924]               layout.py:34
+    add x11, x7, #4032
+    movk x11, #0x2d00, lsl #48
+    .inst 0x0020108b // 151049 ldz z45, [scratch+64*i0+27940]               layout.py:34
+    add x13, x11, #2016
+    movk x13, #0x2f00, lsl #48
+    .inst 0x0020108d // 151050 ldz z47, [scratch+64*i0+29956]               layout.py:34
+    .inst 0x002010a5 // 151049 stz z0, [out+512*i0+256]                     layout.py:36
+    add x14, x5, #64
+    movk x14, #0x1000, lsl #48
+    .inst 0x002010ae // 151050 stz z16, [out+512*i0+320]                    layout.py:36
+    add x7, x5, #128
+    movk x7, #0x2000, lsl #48
+    .inst 0x002010a7 // 151051 stz z32, [out+512*i0+384]                    layout.py:36
+    add x15, x5, #192
+    movk x15, #0x3000, lsl #48
+    .inst 0x002010af // 151052 stz z48, [out+512*i0+448]                    layout.py:36
+    add x11, x8, #6
+    movk x11, #0x3100, lsl #48
+    .inst 0x0020108b // 151051 ldz z49, [scratch+64*i0+15846]               layout.py:34
+    add x13, x8, #2022
+    movk x13, #0x3300, lsl #48
+    .inst 0x0020108d // 151052 ldz z51, [scratch+64*i0+17862]               layout.py:34
+    add x14, x8, #4038
+    movk x14, #0x3500, lsl #48
+    .inst 0x0020108e // 151053 ldz z53, [scratch+64*i0+19878]               layout.py:34
+    add x7, x5, #256
+    movk x7, #0x200, lsl #48
+    .inst 0x002010a7 // 151053 stz z2, [out+512*i0+512]                     layout.py:36
+    add x15, x5, #320
+    movk x15, #0x1200, lsl #48
+    .inst 0x002010af // 151054 stz z18, [out+512*i0+576]                    layout.py:36
+    add x11, x5, #384
+    movk x11, #0x2200, lsl #48
+    .inst 0x002010ab // 151055 stz z34, [out+512*i0+640]                    layout.py:36
+    add x13, x5, #448
+    movk x13, #0x3200, lsl #48
+    .inst 0x002010ad // 151056 stz z50, [out+512*i0+704]                    layout.py:36
+    add x14, x14, #2016
+    movk x14, #0x3700, lsl #48
+    .inst 0x0020108e // 151054 ldz z55, [scratch+64*i0+21894]               layout.py:34
+    add x7, x14, #2016
+    movk x7, #0x3900, lsl #48
+    .inst 0x00201087 // 151055 ldz z57, [scratch+64*i0+23910]               layout.py:34
+    add x15, x14, #4032
+    movk x15, #0x3b00, lsl #48
+    .inst 0x0020108f // 151056 ldz z59, [scratch+64*i0+25926]               layout.py:34
+    add x11, x7, #4032
+    movk x11, #0x3d00, lsl #48
+    .inst 0x0020108b // 151057 ldz z61, [scratch+64*i0+27942]               layout.py:34
+    add x13, x15, #4032
+    movk x13, #0x3f00, lsl #48
+    .inst 0x0020108d // 151058 ldz z63, [scratch+64*i0+29958]               layout.py:34
+    .inst 0x00201089 // 151059 ldz z0, [e+512*i0+768]                       layout.py:36
+    add x14, x9, #64
+    movk x14, #0x1000, lsl #48
+    .inst 0x0020108e // 151060 ldz z16, [e+512*i0+832]                      layout.py:36
+    add x7, x9, #128
+    movk x7, #0x2000, lsl #48
+    .inst 0x00201087 // 151061 ldz z32, [e+512*i0+896]                      layout.py:36
+    add x15, x9, #192
+    movk x15, #0x3000, lsl #48
+    .inst 0x0020108f // 151062 ldz z48, [e+512*i0+960]                      layout.py:36
+    add x11, x9, #256
     movk x11, #0x200, lsl #48
-    .inst 0x0020108b // 152672 ldz z2, [e+512*i0+960]                       layout.py:35
-    movz x7, #0x1000
-    movk x7, #0x410, lsl #16
-    .inst 0x00201127 // 152673 extrv x[0] = z[1::2, 0]                      layout.py:35
-    movz x10, #0x1040
-    movk x10, #0x490, lsl #16
-    .inst 0x0020112a // 152674 extrv x[64] = z[1::2, 4]                     layout.py:35
-    movz x13, #0x1080
-    movk x13, #0x510, lsl #16
-    .inst 0x0020112d // 152675 extrv x[128] = z[1::2, 8]                    layout.py:35
-    movz x16, #0x10c0
-    movk x16, #0x590, lsl #16
-    .inst 0x00201130 // 152676 extrv x[192] = z[1::2, 12]                   layout.py:35
-    add x11, x15, #256
+    .inst 0x0020108b // 151063 ldz z2, [e+512*i0+1024]                      layout.py:36
+    movz x13, #0x1000
+    movk x13, #0x410, lsl #16
+    .inst 0x0020112d // 151064 extrv x[0] = z[1::2, 0]                      layout.py:36
+    movz x14, #0x1040
+    movk x14, #0x490, lsl #16
+    .inst 0x0020112e // 151065 extrv x[64] = z[1::2, 4]                     layout.py:36
+    movz x7, #0x1080
+    movk x7, #0x510, lsl #16
+    .inst 0x00201127 // 151066 extrv x[128] = z[1::2, 8]                    layout.py:36
+    movz x15, #0x10c0
+    movk x15, #0x590, lsl #16
+    .inst 0x0020112f // 151067 extrv x[192] = z[1::2, 12]                   layout.py:36
+    add x11, x9, #320
     movk x11, #0x1200, lsl #48
-    .inst 0x0020108b // 152677 ldz z18, [e+512*i0+1024]                     layout.py:35
-    add x7, x15, #320
-    movk x7, #0x2200, lsl #48
-    .inst 0x00201087 // 152678 ldz z34, [e+512*i0+1088]                     layout.py:35
-    add x10, x15, #384
-    movk x10, #0x3200, lsl #48
-    .inst 0x0020108a // 152679 ldz z50, [e+512*i0+1152]                     layout.py:35
-    add x13, x15, #448
-    movk x13, #0x400, lsl #48
-    .inst 0x0020108d // 152680 ldz z4, [e+512*i0+1216]                      layout.py:35
-    movz x16, #0x1400
-    movk x16, #0x610, lsl #16
-    .inst 0x00201130 // 152681 extrv y[0] = z[1::2, 16]                     layout.py:35
-    add x11, x8, #3536, lsl #12
-    .inst 0x0020124b // 152687 vecint z[16] += x[0] + 0                     layout.py:35
-    movz x7, #0x1440
-    movk x7, #0x690, lsl #16
-    .inst 0x00201127 // 152682 extrv y[64] = z[1::2, 20]                    layout.py:35
-    movk x11, #0x201, lsl #16
-    .inst 0x0020124b // 152688 vecint z[32] += x[64] + 0                    layout.py:35
-    movz x10, #0x1480
-    movk x10, #0x710, lsl #16
-    .inst 0x0020112a // 152683 extrv y[128] = z[1::2, 24]                   layout.py:35
-    movk x11, #0x302, lsl #16
-    .inst 0x0020124b // 152689 vecint z[48] += x[128] + 0                   layout.py:35
-    movz x13, #0x14c0
-    movk x13, #0x790, lsl #16
-    .inst 0x0020112d // 152684 extrv y[192] = z[1::2, 28]                   layout.py:35
-    add x5, x5, #64
+    .inst 0x0020108b // 151064 ldz z18, [e+512*i0+1088]                     layout.py:36
+    add x13, x9, #384
+    movk x13, #0x2200, lsl #48
+    .inst 0x0020108d // 151065 ldz z34, [e+512*i0+1152]                     layout.py:36
+    add x14, x9, #448
+    movk x14, #0x3200, lsl #48
+    .inst 0x0020108e // 151066 ldz z50, [e+512*i0+1216]                     layout.py:36
+    add x8, x8, #64
+    add x5, x5, #512
     add x9, x9, #512
-    add x15, x15, #512
   subs x6, x6, #1
   b.ne 5b
-  .inst 0x00201248 // 154258 vecint z[2] += x[192] + 0                    layout.py:35
-  add x6, x0, #2816
-  add x6, x6, #3, lsl #12
-  movk x6, #0x1000, lsl #48
-  .inst 0x002010a6 // 154264 stz z16, [out+15104]                         layout.py:35
-  add x5, x6, #64
-  movk x5, #0x2000, lsl #48
-  .inst 0x002010a5 // 154265 stz z32, [out+15168]                         layout.py:35
-  .inst 0x0020124c // 154263 vecint z[18] += 0 + y[0]                     layout.py:35
-  add x9, x6, #128
-  movk x9, #0x3000, lsl #48
-  .inst 0x002010a9 // 154266 stz z48, [out+15232]                         layout.py:35
-  .inst 0x0020124e // 154264 vecint z[34] += 0 + y[64]                    layout.py:35
-  movk x12, #0x80
-  movk x12, #0x320, lsl #16
-  .inst 0x0020124c // 154265 vecint z[50] += 0 + y[128]                   layout.py:35
-  movk x14, #0xc0
-  movk x14, #0x40, lsl #16
-  .inst 0x0020124e // 154266 vecint z[4] += 0 + y[192]                    layout.py:35
-  add x15, x6, #192
-  movk x15, #0x200, lsl #48
-  .inst 0x002010af // 154267 stz z2, [out+15296]                          layout.py:35
-  add x16, x6, #256
-  movk x16, #0x1200, lsl #48
-  .inst 0x002010b0 // 154272 stz z18, [out+15360]                         layout.py:35
-  add x7, x6, #320
-  movk x7, #0x2200, lsl #48
-  .inst 0x002010a7 // 154273 stz z34, [out+15424]                         layout.py:35
-  add x10, x6, #384
+  .inst 0x0020112a // 152300 extrv y[0] = z[1::2, 16]                     layout.py:36
+  .inst 0x0020112c // 152301 extrv y[64] = z[1::2, 20]                    layout.py:36
+  .inst 0x00201130 // 152302 extrv y[128] = z[1::2, 24]                   layout.py:36
+  movz x6, #0x14c0
+  movk x6, #0x790, lsl #16
+  .inst 0x00201126 // 152303 extrv y[192] = z[1::2, 28]                   layout.py:36
+  movz x8, #0x8200, lsl #16
+  movk x8, #0x5, lsl #32
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 // 152316 vecint.x4 z[0] += x[0] + 0                   layout.py:36
+  add x5, x0, #2816
+  add x5, x5, #3, lsl #12
+  .inst 0x002010a5 // 152325 stz z0, [out+15104]                          layout.py:36
+  add x9, x5, #64
+  movk x9, #0x1000, lsl #48
+  .inst 0x002010a9 // 152326 stz z16, [out+15168]                         layout.py:36
+  add x7, x5, #128
+  movk x7, #0x2000, lsl #48
+  .inst 0x002010a7 // 152327 stz z32, [out+15232]                         layout.py:36
+  add x15, x5, #192
+  movk x15, #0x3000, lsl #48
+  .inst 0x002010af // 152328 stz z48, [out+15296]                         layout.py:36
+  movk x8, #0x8220, lsl #16
+  movk x8, #0x4, lsl #32
+  .inst 0x00201248 // 152320 vecint.x4 z[2] += 0 + y[0]                   layout.py:36
+  add x11, x5, #256
+  movk x11, #0x200, lsl #48
+  .inst 0x002010ab // 152329 stz z2, [out+15360]                          layout.py:36
+  add x13, x5, #320
+  movk x13, #0x1200, lsl #48
+  .inst 0x002010ad // 152330 stz z18, [out+15424]                         layout.py:36
+  add x14, x5, #384
+  movk x14, #0x2200, lsl #48
+  .inst 0x002010ae // 152331 stz z34, [out+15488]                         layout.py:36
+  add x10, x5, #448
   movk x10, #0x3200, lsl #48
-  .inst 0x002010aa // 154274 stz z50, [out+15488]                         layout.py:35
-  add x11, x6, #448
-  movk x11, #0x400, lsl #48
-  .inst 0x002010ab // 154275 stz z4, [out+15552]                          layout.py:35
+  .inst 0x002010aa // 152332 stz z50, [out+15552]                         layout.py:36
   cbz x17, 1f
   nop
   nop

@@ -2,7 +2,7 @@
 //
 // out = A·S + E (mod 2¹⁶). Algorithm IV.1, on each strip of 32 rows.
 //
-// Valid on M2, M3, M4. Work 183488; 185309 cycles a call, modelled and not measured.
+// Valid on M2, M3, M4. Work 183488; 181940 cycles a call, modelled and not measured.
 
 #ifndef AMX_FRODO_AS_976_PAPER_M3_H
 #define AMX_FRODO_AS_976_PAPER_M3_H

@@ -2,7 +2,7 @@
 //
 // out = a·S + e (mod 2¹⁶), where a and e are a strip of 24 rows of A and E.
 //
-// Valid on M3, M4. Work 5124; 5148 cycles a call, modelled and not measured.
+// Valid on M3, M4. Work 5124; 5192 cycles a call, modelled and not measured.
 
 #ifndef AMX_FRODO_AS_ROWS_1344_M3_H
 #define AMX_FRODO_AS_ROWS_1344_M3_H

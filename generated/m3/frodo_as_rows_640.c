@@ -2,7 +2,7 @@
 //
 // out = a·S + e (mod 2¹⁶), where a and e are a strip of 24 rows of A and E.
 //
-// Valid on M3, M4. Work 2484; 2508 cycles a call, modelled and not measured.
+// Valid on M3, M4. Work 2484; 2574 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_as_rows_640.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -49,784 +49,792 @@ __attribute__((noinline)) static void amx_frodo_as_rows_640_m3_body(uint64_t x0,
   amxgen_emulate_valid_on = AMX_FRODO_AS_ROWS_640_M3_VALID_ON;
 #endif
   if (switches) SET_OR_CLR(0);
-  ADD(x5, x2, 16);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //     0 ldy y1, [s+16]                               a_times_s.py:36
-  ADD(x6, x1, 2048);
-  ADD(x6, x6, 8192);
-  MOVK(x6, 0x2100, 48);
-  AMX(4, x6); //    25 ldz z33, [a+10240]                           a_times_s.py:34
-  ADD(x7, x6, 3840);
-  MOVK(x7, 0x2700, 48);
-  AMX(4, x7); //    26 ldz z39, [a+14080]                           a_times_s.py:34
-  ADD(x8, x6, 1280);
-  MOVK(x8, 0x2300, 48);
-  AMX(4, x8); //    27 ldz z35, [a+11520]                           a_times_s.py:34
-  ADD(x9, x1, 0);
-  MOVK(x9, 0x1100, 48);
-  AMX(4, x9); //    28 ldz z17, [a]                                 a_times_s.py:34
-  ADD(x10, x1, 20480);
-  MOVK(x10, 0x3100, 48);
-  AMX(4, x10); //    29 ldz z49, [a+20480]                           a_times_s.py:34
-  ADD(x11, x10, 2560);
-  MOVK(x11, 0x3500, 48);
-  AMX(4, x11); //    30 ldz z53, [a+23040]                           a_times_s.py:34
-  ADD(x12, x6, -2560);
+  MOVZ(x5, 0x3800, 16);
+  AMX(14, x5); //    24 mac16 z[0::2] = 0 (*) 0                      a_times_s.py:30
+  ADD(x6, x1, 0);
+  MOVK(x6, 0x1100, 48);
+  AMX(4, x6); //     0 ldz z17, [a]                                 a_times_s.py:34
+  ADD(x7, x1, 1280);
+  MOVK(x7, 0x1300, 48);
+  AMX(4, x7); //     1 ldz z19, [a+1280]                            a_times_s.py:34
+  ADD(x8, x1, 2560);
+  MOVK(x8, 0x1500, 48);
+  AMX(4, x8); //     2 ldz z21, [a+2560]                            a_times_s.py:34
+  ADD(x9, x1, 3840);
+  MOVK(x9, 0x1700, 48);
+  AMX(4, x9); //     3 ldz z23, [a+3840]                            a_times_s.py:34
+  ADD(x10, x7, 3840);
+  MOVK(x10, 0x1900, 48);
+  AMX(4, x10); //     4 ldz z25, [a+5120]                            a_times_s.py:34
+  ADD(x11, x8, 3840);
+  MOVK(x11, 0x1b00, 48);
+  AMX(4, x11); //     5 ldz z27, [a+6400]                            a_times_s.py:34
+  ADD(x12, x9, 3840);
   MOVK(x12, 0x1d00, 48);
-  AMX(4, x12); //    31 ldz z29, [a+7680]                            a_times_s.py:34
-  ADD(x13, x1, 1280);
-  MOVK(x13, 0x1300, 48);
-  AMX(4, x13); //    32 ldz z19, [a+1280]                            a_times_s.py:34
-  ADD(x14, x13, 3840);
-  MOVK(x14, 0x1900, 48);
-  AMX(4, x14); //    39 ldz z25, [a+5120]                            a_times_s.py:34
-  ADD(x15, x11, 2560);
-  MOVK(x15, 0x3900, 48);
-  AMX(4, x15); //    40 ldz z57, [a+25600]                           a_times_s.py:34
-  ADD(x16, x10, -2560);
-  MOVK(x16, 0x2d00, 48);
-  AMX(4, x16); //    41 ldz z45, [a+17920]                           a_times_s.py:34
-  ADD(x5, x2, 112);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //    11 ldy y7, [s+112]                              a_times_s.py:36
-  ADD(x6, x11, 3840);
-  MOVK(x6, 0x3b00, 48);
-  AMX(4, x6); //    42 ldz z59, [a+26880]                           a_times_s.py:34
-  ADD(x7, x10, -1280);
-  MOVK(x7, 0x2f00, 48);
-  AMX(4, x7); //    43 ldz z47, [a+19200]                           a_times_s.py:34
-  ADD(x8, x6, 2560);
-  MOVK(x8, 0x3f00, 48);
-  AMX(4, x8); //    44 ldz z63, [a+29440]                           a_times_s.py:34
-  ADD(x9, x2, 0);
-  MOVK(x9, 0x6100, 48);
-  AMX(0, x9); //    14 ldx x1,x5, [s]                               a_times_s.py:37
-  ADD(x10, x1, 2560);
-  MOVK(x10, 0x1500, 48);
-  AMX(4, x10); //    45 ldz z21, [a+2560]                            a_times_s.py:34
-  ADD(x11, x13, 20480);
-  MOVK(x11, 0x3300, 48);
-  AMX(4, x11); //    46 ldz z51, [a+21760]                           a_times_s.py:34
-  ADD(x12, x14, 3840);
-  MOVK(x12, 0x1f00, 48);
-  AMX(4, x12); //    47 ldz z31, [a+8960]                            a_times_s.py:34
+  AMX(4, x12); //     6 ldz z29, [a+7680]                            a_times_s.py:34
   ADD(x13, x10, 3840);
-  MOVK(x13, 0x1b00, 48);
-  AMX(4, x13); //    48 ldz z27, [a+6400]                            a_times_s.py:34
+  MOVK(x13, 0x1f00, 48);
+  AMX(4, x13); //     7 ldz z31, [a+8960]                            a_times_s.py:34
+  ADD(x14, x11, 3840);
+  MOVK(x14, 0x2100, 48);
+  AMX(4, x14); //     8 ldz z33, [a+10240]                           a_times_s.py:34
+  ADD(x15, x12, 3840);
+  MOVK(x15, 0x2300, 48);
+  AMX(4, x15); //     9 ldz z35, [a+11520]                           a_times_s.py:34
+  ADD(x16, x13, 3840);
+  MOVK(x16, 0x2500, 48);
+  AMX(4, x16); //    10 ldz z37, [a+12800]                           a_times_s.py:34
+  ADD(x5, x14, 3840);
+  MOVK(x5, 0x2700, 48);
+  AMX(4, x5); //    11 ldz z39, [a+14080]                           a_times_s.py:34
+  ADD(x6, x15, 3840);
+  MOVK(x6, 0x2900, 48);
+  AMX(4, x6); //    12 ldz z41, [a+15360]                           a_times_s.py:34
+  ADD(x7, x5, 2560);
+  MOVK(x7, 0x2b00, 48);
+  AMX(4, x7); //    13 ldz z43, [a+16640]                           a_times_s.py:34
+  ADD(x8, x5, 3840);
+  MOVK(x8, 0x2d00, 48);
+  AMX(4, x8); //    14 ldz z45, [a+17920]                           a_times_s.py:34
+  ADD(x9, x2, 16);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //     9 ldy y1, [s+16]                               a_times_s.py:36
+  ADD(x10, x6, 3840);
+  MOVK(x10, 0x2f00, 48);
+  AMX(4, x10); //    15 ldz z47, [a+19200]                           a_times_s.py:34
+  ADD(x11, x1, 20480);
+  MOVK(x11, 0x3100, 48);
+  AMX(4, x11); //    16 ldz z49, [a+20480]                           a_times_s.py:34
+  ADD(x12, x2, 0);
+  MOVK(x12, 0x6100, 48);
+  AMX(0, x12); //    11 ldx x1,x5, [s]                               a_times_s.py:37
+  ADD(x13, x11, 1280);
+  MOVK(x13, 0x3300, 48);
+  AMX(4, x13); //    17 ldz z51, [a+21760]                           a_times_s.py:34
   ADD(x14, x11, 2560);
-  MOVK(x14, 0x3700, 48);
-  AMX(4, x14); //    49 ldz z55, [a+24320]                           a_times_s.py:34
-  ADD(x15, x7, -3840);
-  MOVK(x15, 0x2900, 48);
-  AMX(4, x15); //    50 ldz z41, [a+15360]                           a_times_s.py:34
-  ADD(x16, x7, -2560);
-  MOVK(x16, 0x2b00, 48);
-  AMX(4, x16); //    51 ldz z43, [a+16640]                           a_times_s.py:34
-  ADD(x5, x6, 1280);
-  MOVK(x5, 0x3d00, 48);
-  AMX(4, x5); //    52 ldz z61, [a+28160]                           a_times_s.py:34
-  ADD(x6, x12, 3840);
-  MOVK(x6, 0x2500, 48);
-  AMX(4, x6); //    53 ldz z37, [a+12800]                           a_times_s.py:34
-  ADD(x7, x1, 3840);
-  MOVK(x7, 0x1700, 48);
-  AMX(4, x7); //    54 ldz z23, [a+3840]                            a_times_s.py:34
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x430, 16);
-  AMX(9, x8); //    59 extrv x[0] = z[1::2, 1]                      a_times_s.py:37
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x4b0, 16);
-  AMX(9, x9); //    60 extrv x[256] = z[1::2, 5]                    a_times_s.py:37
-  ADD(x10, x2, 48);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //    29 ldy y3, [s+48]                               a_times_s.py:36
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x410, 16);
-  AMX(9, x11); //    61 extrv y[0] = z[1::2, 0]                      a_times_s.py:36
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x450, 16);
-  AMX(9, x12); //    62 extrv y[128] = z[1::2, 2]                    a_times_s.py:36
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x490, 16);
-  AMX(9, x13); //    63 extrv y[256] = z[1::2, 4]                    a_times_s.py:36
-  ADD(x14, x2, 80);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //    32 ldy y5, [s+80]                               a_times_s.py:36
-  MOVZ(x15, 0x1580, 0);
-  MOVK(x15, 0x4d0, 16);
-  AMX(9, x15); //    64 extrv y[384] = z[1::2, 6]                    a_times_s.py:36
-  MOVZ(x16, 0x3800, 16);
-  AMX(14, x16); //    55 mac16 z[0::2] = 0 (*) 0                      a_times_s.py:30
-  MOVZ(x5, 0x4010, 0);
-  AMX(14, x5); //    75 mac16 z[0::2] += x[16] (*) y[16]             a_times_s.py:38
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x470, 16);
-  AMX(9, x6); //    65 extrv x[64] = z[1::2, 3]                     a_times_s.py:37
-  ADD(x7, x2, 96);
-  AMX(0, x7); //    36 ldx x0, [s+96]                               a_times_s.py:37
-  MOVK(x11, 0x510, 16);
-  AMX(9, x11); //    66 extrv y[0] = z[1::2, 8]                      a_times_s.py:36
-  ADD(x8, x2, 144);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //    38 ldy y1, [s+144]                              a_times_s.py:36
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x4f0, 16);
-  AMX(9, x9); //    67 extrv x[448] = z[1::2, 7]                    a_times_s.py:37
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x570, 16);
-  AMX(9, x10); //    68 extrv x[384] = z[1::2, 11]                   a_times_s.py:37
-  ADD(x12, x2, 32);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //    40 ldx x2, [s+32]                               a_times_s.py:37
-  MOVZ(x13, 0x4090, 0);
-  MOVK(x13, 0x1, 16);
-  AMX(14, x13); //    79 mac16 z[0::2] += x[80] (*) y[144]            a_times_s.py:38
-  ADD(x14, x2, 176);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //    42 ldy y3, [s+176]                              a_times_s.py:36
-  MOVZ(x15, 0x4110, 0);
-  MOVK(x15, 0x4, 16);
-  AMX(14, x15); //    83 mac16 z[0::2] += x[272] (*) y[272]           a_times_s.py:38
-  ADD(x16, x2, 128);
-  MOVK(x16, 0x6500, 48);
-  AMX(0, x16); //    44 ldx x5,x1, [s+128]                           a_times_s.py:37
+  MOVK(x14, 0x3500, 48);
+  AMX(4, x14); //    18 ldz z53, [a+23040]                           a_times_s.py:34
+  ADD(x15, x2, 32);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //    13 ldx x3, [s+32]                               a_times_s.py:37
+  ADD(x16, x11, 3840);
+  MOVK(x16, 0x3700, 48);
+  AMX(4, x16); //    19 ldz z55, [a+24320]                           a_times_s.py:34
+  ADD(x5, x13, 3840);
+  MOVK(x5, 0x3900, 48);
+  AMX(4, x5); //    20 ldz z57, [a+25600]                           a_times_s.py:34
+  ADD(x6, x15, 16);
+  AMX(1, x6); //    15 ldy y3, [s+48]                               a_times_s.py:36
+  ADD(x7, x14, 3840);
+  MOVK(x7, 0x3b00, 48);
+  AMX(4, x7); //    21 ldz z59, [a+26880]                           a_times_s.py:34
+  ADD(x8, x16, 3840);
+  MOVK(x8, 0x3d00, 48);
+  AMX(4, x8); //    22 ldz z61, [a+28160]                           a_times_s.py:34
+  ADD(x9, x2, 80);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //    17 ldy y5, [s+80]                               a_times_s.py:36
+  ADD(x10, x5, 3840);
+  MOVK(x10, 0x3f00, 48);
+  AMX(4, x10); //    23 ldz z63, [a+29440]                           a_times_s.py:34
+  ADD(x11, x2, 96);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //    19 ldx x7, [s+96]                               a_times_s.py:37
+  ADD(x12, x11, 16);
+  AMX(1, x12); //    21 ldy y7, [s+112]                              a_times_s.py:36
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x430, 16);
+  AMX(9, x13); //    29 extrv x[0] = z[1::2, 1]                      a_times_s.py:37
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x410, 16);
+  AMX(9, x14); //    30 extrv y[0] = z[1::2, 0]                      a_times_s.py:36
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x470, 16);
+  AMX(9, x15); //    31 extrv x[128] = z[1::2, 3]                    a_times_s.py:37
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x450, 16);
+  AMX(9, x16); //    32 extrv y[128] = z[1::2, 2]                    a_times_s.py:36
   MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x530, 16);
-  AMX(9, x5); //    69 extrv x[256] = z[1::2, 9]                    a_times_s.py:37
-  MOVZ(x6, 0x4190, 0);
-  MOVK(x6, 0x7, 16);
-  AMX(14, x6); //    87 mac16 z[0::2] += x[464] (*) y[400]           a_times_s.py:38
-  ADD(x7, x15, -256);
-  AMX(14, x7); //    91 mac16 z[0::2] += x[272] (*) y[16]            a_times_s.py:38
-  ADD(x11, x2, 208);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //    48 ldy y5, [s+208]                              a_times_s.py:36
-  MOVZ(x8, 0x1500, 0);
-  MOVK(x8, 0x590, 16);
-  AMX(9, x8); //    70 extrv y[256] = z[1::2, 12]                   a_times_s.py:36
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x550, 16);
-  AMX(9, x9); //    71 extrv y[128] = z[1::2, 10]                   a_times_s.py:36
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x5b0, 16);
-  AMX(9, x10); //    72 extrv x[0] = z[1::2, 13]                     a_times_s.py:37
+  MOVK(x5, 0x4b0, 16);
+  AMX(9, x5); //    33 extrv x[256] = z[1::2, 5]                    a_times_s.py:37
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x490, 16);
+  AMX(9, x6); //    34 extrv y[256] = z[1::2, 4]                    a_times_s.py:36
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x4f0, 16);
+  AMX(9, x7); //    35 extrv x[384] = z[1::2, 7]                    a_times_s.py:37
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x4d0, 16);
+  AMX(9, x8); //    36 extrv y[384] = z[1::2, 6]                    a_times_s.py:36
+  MOVZ(x9, 0x4010, 0);
+  AMX(14, x9); //    47 mac16 z[0::2] += x[16] (*) y[16]             a_times_s.py:38
+  ADD(x10, x2, 144);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //    23 ldy y1, [s+144]                              a_times_s.py:36
+  MOVK(x13, 0x530, 16);
+  AMX(9, x13); //    37 extrv x[0] = z[1::2, 9]                      a_times_s.py:37
+  MOVK(x14, 0x510, 16);
+  AMX(9, x14); //    38 extrv y[0] = z[1::2, 8]                      a_times_s.py:36
+  MOVZ(x11, 0x4090, 0);
+  MOVK(x11, 0x2, 16);
+  AMX(14, x11); //    51 mac16 z[0::2] += x[144] (*) y[144]           a_times_s.py:38
   ADD(x12, x2, 160);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //    50 ldx x7, [s+160]                              a_times_s.py:37
-  ADD(x13, x13, 327680);
-  AMX(14, x13); //    95 mac16 z[0::2] += x[400] (*) y[144]           a_times_s.py:38
-  MOVZ(x14, 0x4110, 0);
-  AMX(14, x14); //    99 mac16 z[0::2] += x[16] (*) y[272]            a_times_s.py:38
-  MOVK(x8, 0x690, 16);
-  AMX(9, x8); //    73 extrv y[256] = z[1::2, 20]                   a_times_s.py:36
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x6b0, 16);
-  AMX(9, x15); //    74 extrv x[320] = z[1::2, 21]                   a_times_s.py:37
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x5d0, 16);
-  AMX(9, x16); //   103 extrv y[384] = z[1::2, 14]                   a_times_s.py:36
-  ADD(x5, x12, 80);
-  AMX(1, x5); //    52 ldy y7, [s+240]                              a_times_s.py:36
-  ADD(x6, x2, 304);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //    54 ldy y3, [s+304]                              a_times_s.py:36
-  ADD(x7, x2, 272);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //    56 ldy y1, [s+272]                              a_times_s.py:36
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x610, 16);
-  AMX(9, x11); //   104 extrv y[0] = z[1::2, 16]                     a_times_s.py:36
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x630, 16);
-  AMX(9, x9); //   105 extrv x[64] = z[1::2, 17]                    a_times_s.py:37
-  ADD(x10, x12, 64);
-  AMX(0, x10); //    58 ldx x7, [s+224]                              a_times_s.py:37
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x5f0, 16);
-  AMX(9, x12); //   106 extrv x[384] = z[1::2, 15]                   a_times_s.py:37
-  ADD(x13, x13, 256);
-  AMX(14, x13); //   120 mac16 z[0::2] += x[400] (*) y[400]           a_times_s.py:38
-  ADD(x14, x2, 256);
-  MOVK(x14, 0x6200, 48);
-  AMX(0, x14); //    60 ldx x2,x6, [s+256]                           a_times_s.py:37
-  MOVZ(x8, 0x4010, 0);
-  MOVK(x8, 0x1, 16);
-  AMX(14, x8); //   124 mac16 z[0::2] += x[80] (*) y[16]             a_times_s.py:38
-  MOVZ(x15, 0x11c0, 0);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //    25 ldx x3, [s+160]                              a_times_s.py:37
+  ADD(x15, x12, 16);
+  AMX(1, x15); //    27 ldy y3, [s+176]                              a_times_s.py:36
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x570, 16);
+  AMX(9, x16); //    39 extrv x[128] = z[1::2, 11]                   a_times_s.py:37
+  MOVZ(x5, 0x4110, 0);
+  MOVK(x5, 0x4, 16);
+  AMX(14, x5); //    55 mac16 z[0::2] += x[272] (*) y[272]           a_times_s.py:38
+  ADD(x6, x2, 128);
+  MOVK(x6, 0x6100, 48);
+  AMX(0, x6); //    29 ldx x1,x5, [s+128]                           a_times_s.py:37
+  ADD(x7, x2, 208);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //    31 ldy y5, [s+208]                              a_times_s.py:36
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x550, 16);
+  AMX(9, x8); //    40 extrv y[128] = z[1::2, 10]                   a_times_s.py:36
+  MOVZ(x10, 0x4190, 0);
+  MOVK(x10, 0x6, 16);
+  AMX(14, x10); //    59 mac16 z[0::2] += x[400] (*) y[400]           a_times_s.py:38
+  ADD(x13, x2, 224);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //    33 ldx x7, [s+224]                              a_times_s.py:37
+  ADD(x14, x13, 16);
+  AMX(1, x14); //    35 ldy y7, [s+240]                              a_times_s.py:36
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x5b0, 16);
+  AMX(9, x12); //    41 extrv x[256] = z[1::2, 13]                   a_times_s.py:37
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x590, 16);
+  AMX(9, x15); //    42 extrv y[256] = z[1::2, 12]                   a_times_s.py:36
+  AMX(14, x9); //    63 mac16 z[0::2] += x[16] (*) y[16]             a_times_s.py:38
+  ADD(x16, x2, 272);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //    37 ldy y1, [s+272]                              a_times_s.py:36
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x5f0, 16);
+  AMX(9, x6); //    43 extrv x[384] = z[1::2, 15]                   a_times_s.py:37
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x5d0, 16);
+  AMX(9, x7); //    44 extrv y[384] = z[1::2, 14]                   a_times_s.py:36
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x630, 16);
+  AMX(9, x8); //    45 extrv x[0] = z[1::2, 17]                     a_times_s.py:37
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x610, 16);
+  AMX(9, x13); //    46 extrv y[0] = z[1::2, 16]                     a_times_s.py:36
+  AMX(14, x11); //    67 mac16 z[0::2] += x[144] (*) y[144]           a_times_s.py:38
+  ADD(x14, x2, 288);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //    39 ldx x3, [s+288]                              a_times_s.py:37
+  ADD(x12, x14, 16);
+  AMX(1, x12); //    41 ldy y3, [s+304]                              a_times_s.py:36
+  MOVZ(x15, 0x1080, 0);
   MOVK(x15, 0x670, 16);
-  AMX(9, x15); //   107 extrv x[448] = z[1::2, 19]                   a_times_s.py:37
+  AMX(9, x15); //    71 extrv x[128] = z[1::2, 19]                   a_times_s.py:37
   MOVZ(x16, 0x1480, 0);
   MOVK(x16, 0x650, 16);
-  AMX(9, x16); //   108 extrv y[128] = z[1::2, 18]                   a_times_s.py:36
-  ADD(x5, x2, 336);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //    64 ldy y5, [s+336]                              a_times_s.py:36
-  ADD(x6, x6, 112);
-  AMX(0, x6); //    66 ldx x3, [s+416]                              a_times_s.py:37
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x7b0, 16);
-  AMX(9, x7); //   109 extrv x[256] = z[1::2, 29]                   a_times_s.py:37
-  ADD(x11, x2, 400);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //    68 ldy y1, [s+400]                              a_times_s.py:36
-  ADD(x9, x10, 144);
-  AMX(1, x9); //    70 ldy y7, [s+368]                              a_times_s.py:36
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x6d0, 16);
-  AMX(9, x10); //   110 extrv y[384] = z[1::2, 22]                   a_times_s.py:36
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x770, 16);
-  AMX(9, x12); //   111 extrv x[128] = z[1::2, 27]                   a_times_s.py:37
-  ADD(x14, x2, 288);
-  AMX(0, x14); //    72 ldx x0, [s+288]                              a_times_s.py:37
-  MOVZ(x8, 0x4090, 0);
-  MOVK(x8, 0x7, 16);
-  AMX(14, x8); //   128 mac16 z[0::2] += x[464] (*) y[144]           a_times_s.py:38
-  MOVZ(x15, 0x4110, 0);
-  MOVK(x15, 0x5, 16);
-  AMX(14, x15); //   132 mac16 z[0::2] += x[336] (*) y[272]           a_times_s.py:38
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x710, 16);
-  AMX(9, x16); //   112 extrv y[0] = z[1::2, 24]                     a_times_s.py:36
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x730, 16);
-  AMX(9, x5); //   113 extrv x[0] = z[1::2, 25]                     a_times_s.py:37
-  ADD(x6, x2, 384);
+  AMX(9, x16); //    72 extrv y[128] = z[1::2, 18]                   a_times_s.py:36
+  AMX(14, x5); //    73 mac16 z[0::2] += x[272] (*) y[272]           a_times_s.py:38
+  ADD(x6, x2, 256);
   MOVK(x6, 0x6100, 48);
-  AMX(0, x6); //    74 ldx x1,x5, [s+384]                           a_times_s.py:37
+  AMX(0, x6); //    43 ldx x1,x5, [s+256]                           a_times_s.py:37
+  ADD(x7, x2, 336);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //    45 ldy y5, [s+336]                              a_times_s.py:36
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x6b0, 16);
+  AMX(9, x8); //    77 extrv x[256] = z[1::2, 21]                   a_times_s.py:37
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x690, 16);
+  AMX(9, x13); //    78 extrv y[256] = z[1::2, 20]                   a_times_s.py:36
+  AMX(14, x10); //    79 mac16 z[0::2] += x[400] (*) y[400]           a_times_s.py:38
+  ADD(x14, x2, 352);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //    47 ldx x7, [s+352]                              a_times_s.py:37
+  ADD(x12, x14, 16);
+  AMX(1, x12); //    49 ldy y7, [s+368]                              a_times_s.py:36
+  AMX(14, x9); //    83 mac16 z[0::2] += x[16] (*) y[16]             a_times_s.py:38
+  ADD(x15, x2, 400);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //    51 ldy y1, [s+400]                              a_times_s.py:36
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x6f0, 16);
+  AMX(9, x16); //    87 extrv x[384] = z[1::2, 23]                   a_times_s.py:37
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x6d0, 16);
+  AMX(9, x6); //    88 extrv y[384] = z[1::2, 22]                   a_times_s.py:36
+  AMX(14, x11); //    89 mac16 z[0::2] += x[144] (*) y[144]           a_times_s.py:38
+  ADD(x7, x2, 416);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //    53 ldx x3, [s+416]                              a_times_s.py:37
+  ADD(x8, x7, 16);
+  AMX(1, x8); //    55 ldy y3, [s+432]                              a_times_s.py:36
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x730, 16);
+  AMX(9, x13); //    93 extrv x[0] = z[1::2, 25]                     a_times_s.py:37
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x710, 16);
+  AMX(9, x14); //    94 extrv y[0] = z[1::2, 24]                     a_times_s.py:36
+  AMX(14, x5); //    95 mac16 z[0::2] += x[272] (*) y[272]           a_times_s.py:38
+  ADD(x12, x2, 384);
+  MOVK(x12, 0x6100, 48);
+  AMX(0, x12); //    57 ldx x1,x5, [s+384]                           a_times_s.py:37
+  ADD(x15, x2, 464);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //    59 ldy y5, [s+464]                              a_times_s.py:36
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x770, 16);
+  AMX(9, x16); //    99 extrv x[128] = z[1::2, 27]                   a_times_s.py:37
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x750, 16);
+  AMX(9, x6); //   100 extrv y[128] = z[1::2, 26]                   a_times_s.py:36
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x7b0, 16);
+  AMX(9, x11); //   101 extrv x[256] = z[1::2, 29]                   a_times_s.py:37
   MOVZ(x7, 0x1500, 0);
   MOVK(x7, 0x790, 16);
-  AMX(9, x7); //   114 extrv y[256] = z[1::2, 28]                   a_times_s.py:36
-  ADD(x11, x2, 464);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //    78 ldy y5, [s+464]                              a_times_s.py:36
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x750, 16);
-  AMX(9, x9); //   115 extrv y[128] = z[1::2, 26]                   a_times_s.py:36
-  ADD(x10, x2, 432);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //    80 ldy y3, [s+432]                              a_times_s.py:36
-  ADD(x12, x2, 352);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //    82 ldx x7, [s+352]                              a_times_s.py:37
+  AMX(9, x7); //   102 extrv y[256] = z[1::2, 28]                   a_times_s.py:36
+  AMX(14, x10); //   105 mac16 z[0::2] += x[400] (*) y[400]           a_times_s.py:38
+  ADD(x8, x2, 480);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //    64 ldx x7, [s+480]                              a_times_s.py:37
+  ADD(x13, x8, 16);
+  AMX(1, x13); //    66 ldy y7, [s+496]                              a_times_s.py:36
   MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x6f0, 16);
-  AMX(9, x14); //   116 extrv x[384] = z[1::2, 23]                   a_times_s.py:37
-  ADD(x13, x12, 128);
-  ADD(x8, x1, 64);
-  MOVK(x8, 0x1100, 48);
-  MOVZ(x15, 0x4190, 0);
-  MOVK(x15, 0x6, 16);
-  MOVZ(x16, 0x4010, 0);
-  MOVZ(x5, 0x4090, 0);
-  MOVK(x5, 0x2, 16);
-  MOVZ(x6, 0x4110, 0);
-  MOVK(x6, 0x4, 16);
+  MOVK(x14, 0x7f0, 16);
+  AMX(9, x14); //   103 extrv x[384] = z[1::2, 31]                   a_times_s.py:37
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x7d0, 16);
+  AMX(9, x5); //   104 extrv y[384] = z[1::2, 30]                   a_times_s.py:36
+  AMX(14, x9); //   111 mac16 z[0::2] += x[16] (*) y[16]             a_times_s.py:38
+  ADD(x12, x1, 832);
+  ADD(x12, x12, 8192);
+  MOVK(x12, 0x1f00, 48);
+  ADD(x15, x2, 560);
+  MOVK(x15, 0x100, 48);
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x450, 16);
+  MOVZ(x6, 0x4090, 0);
+  MOVK(x6, 0x5, 16);
+  ADD(x11, x10, 64);
   MOVZ(x7, 0x13, 0);
   do { // for i0 < 19
-    AMX(14, x15); //   136 mac16 z[0::2] += x[400] (*) y[400]           a_times_s.py:38
-    MOVZ(x11, 0x1180, 0);
-    MOVK(x11, 0x7f0, 16);
-    AMX(9, x11); //   117 extrv x[384] = z[1::2, 31]                   a_times_s.py:37
-    AMX(0, x13); //    84 ldx x7, [s+512*i0+480]                       a_times_s.py:37
-    MOVZ(x9, 0x1580, 0);
-    MOVK(x9, 0x7d0, 16);
-    AMX(9, x9); //   118 extrv y[384] = z[1::2, 30]                   a_times_s.py:36
-    ADD(x10, x13, 16);
-    AMX(1, x10); //    86 ldy y7, [s+512*i0+496]                       a_times_s.py:36
-    AMX(4, x8); //   119 ldz z17, [a+64*i0+64]                        a_times_s.py:34
-    ADD(x12, x8, 1280);
-    MOVK(x12, 0x1300, 48);
-    AMX(4, x12); //   140 ldz z19, [a+64*i0+1344]                      a_times_s.py:34
-    ADD(x14, x8, 2560);
-    MOVK(x14, 0x1500, 48);
-    AMX(4, x14); //   141 ldz z21, [a+64*i0+2624]                      a_times_s.py:34
-    ADD(x11, x8, 3840);
-    MOVK(x11, 0x1700, 48);
-    AMX(4, x11); //   142 ldz z23, [a+64*i0+3904]                      a_times_s.py:34
-    ADD(x9, x11, 1280);
-    MOVK(x9, 0x1900, 48);
-    AMX(4, x9); //   143 ldz z25, [a+64*i0+5184]                      a_times_s.py:34
-    ADD(x10, x11, 2560);
-    MOVK(x10, 0x1b00, 48);
-    AMX(4, x10); //   144 ldz z27, [a+64*i0+6464]                      a_times_s.py:34
-    ADD(x12, x11, 3840);
-    MOVK(x12, 0x1d00, 48);
-    AMX(4, x12); //   145 ldz z29, [a+64*i0+7744]                      a_times_s.py:34
-    ADD(x14, x9, 3840);
-    MOVK(x14, 0x1f00, 48);
-    AMX(4, x14); //   146 ldz z31, [a+64*i0+9024]                      a_times_s.py:34
-    ADD(x11, x10, 3840);
-    MOVK(x11, 0x2100, 48);
-    AMX(4, x11); //   147 ldz z33, [a+64*i0+10304]                     a_times_s.py:34
-    ADD(x9, x12, 3840);
-    MOVK(x9, 0x2300, 48);
-    AMX(4, x9); //   148 ldz z35, [a+64*i0+11584]                     a_times_s.py:34
-    ADD(x10, x9, 1280);
-    MOVK(x10, 0x2500, 48);
-    AMX(4, x10); //   149 ldz z37, [a+64*i0+12864]                     a_times_s.py:34
-    ADD(x12, x9, 2560);
-    MOVK(x12, 0x2700, 48);
-    AMX(4, x12); //   150 ldz z39, [a+64*i0+14144]                     a_times_s.py:34
-    ADD(x14, x9, 3840);
-    MOVK(x14, 0x2900, 48);
-    AMX(4, x14); //   151 ldz z41, [a+64*i0+15424]                     a_times_s.py:34
-    ADD(x11, x10, 3840);
-    MOVK(x11, 0x2b00, 48);
-    AMX(4, x11); //   152 ldz z43, [a+64*i0+16704]                     a_times_s.py:34
-    ADD(x9, x12, 3840);
-    MOVK(x9, 0x2d00, 48);
-    AMX(4, x9); //   153 ldz z45, [a+64*i0+17984]                     a_times_s.py:34
-    ADD(x10, x14, 3840);
-    MOVK(x10, 0x2f00, 48);
-    AMX(4, x10); //   154 ldz z47, [a+64*i0+19264]                     a_times_s.py:34
-    ADD(x12, x8, 20480);
-    MOVK(x12, 0x3100, 48);
-    AMX(4, x12); //   155 ldz z49, [a+64*i0+20544]                     a_times_s.py:34
-    ADD(x14, x12, 1280);
-    MOVK(x14, 0x3300, 48);
-    AMX(4, x14); //   156 ldz z51, [a+64*i0+21824]                     a_times_s.py:34
-    ADD(x11, x12, 2560);
-    MOVK(x11, 0x3500, 48);
-    AMX(4, x11); //   157 ldz z53, [a+64*i0+23104]                     a_times_s.py:34
-    ADD(x9, x12, 3840);
-    MOVK(x9, 0x3700, 48);
-    AMX(4, x9); //   158 ldz z55, [a+64*i0+24384]                     a_times_s.py:34
-    ADD(x10, x9, 1280);
-    MOVK(x10, 0x3900, 48);
-    AMX(4, x10); //   159 ldz z57, [a+64*i0+25664]                     a_times_s.py:34
-    ADD(x12, x9, 2560);
-    MOVK(x12, 0x3b00, 48);
-    AMX(4, x12); //   160 ldz z59, [a+64*i0+26944]                     a_times_s.py:34
-    AMX(14, x16); //   161 mac16 z[0::2] += x[16] (*) y[16]             a_times_s.py:38
-    ADD(x14, x9, 3840);
-    MOVK(x14, 0x3d00, 48);
-    AMX(4, x14); //   165 ldz z61, [a+64*i0+28224]                     a_times_s.py:34
-    ADD(x11, x10, 3840);
-    MOVK(x11, 0x3f00, 48);
-    AMX(4, x11); //   166 ldz z63, [a+64*i0+29504]                     a_times_s.py:34
-    AMX(14, x5); //   167 mac16 z[0::2] += x[144] (*) y[144]           a_times_s.py:38
-    ADD(x9, x13, 48);
-    MOVK(x9, 0x100, 48);
-    AMX(1, x9); //   116 ldy y1, [s+512*i0+528]                       a_times_s.py:36
-    MOVZ(x10, 0x1000, 0);
-    MOVK(x10, 0x430, 16);
-    AMX(9, x10); //   171 extrv x[0] = z[1::2, 1]                      a_times_s.py:37
-    MOVZ(x12, 0x1400, 0);
-    MOVK(x12, 0x410, 16);
-    AMX(9, x12); //   172 extrv y[0] = z[1::2, 0]                      a_times_s.py:36
-    AMX(14, x6); //   173 mac16 z[0::2] += x[272] (*) y[272]           a_times_s.py:38
-    ADD(x14, x13, 32);
-    MOVK(x14, 0x6100, 48);
-    AMX(0, x14); //   119 ldx x1,x5, [s+512*i0+512]                    a_times_s.py:37
-    MOVZ(x11, 0x1080, 0);
-    MOVK(x11, 0x470, 16);
-    AMX(9, x11); //   177 extrv x[128] = z[1::2, 3]                    a_times_s.py:37
-    ADD(x9, x13, 64);
-    MOVK(x9, 0x300, 48);
-    AMX(0, x9); //   123 ldx x3, [s+512*i0+544]                       a_times_s.py:37
-    MOVZ(x10, 0x1480, 0);
-    MOVK(x10, 0x450, 16);
-    AMX(9, x10); //   178 extrv y[128] = z[1::2, 2]                    a_times_s.py:36
-    ADD(x12, x9, 16);
-    AMX(1, x12); //   125 ldy y3, [s+512*i0+560]                       a_times_s.py:36
-    AMX(14, x15); //   179 mac16 z[0::2] += x[400] (*) y[400]           a_times_s.py:38
+    AMX(4, x12); //   104 ldz z31, [a+64*i0+9024]                      a_times_s.py:34
+    ADD(x10, x12, 2560);
+    MOVK(x10, 0x2300, 48);
+    AMX(4, x10); //   109 ldz z35, [a+64*i0+11584]                     a_times_s.py:34
+    ADD(x8, x12, 256);
+    ADD(x8, x8, 16384);
+    MOVK(x8, 0x3900, 48);
+    AMX(4, x8); //   110 ldz z57, [a+64*i0+25664]                     a_times_s.py:34
+    ADD(x13, x8, 1280);
+    MOVK(x13, 0x3b00, 48);
+    AMX(4, x13); //   115 ldz z59, [a+64*i0+26944]                     a_times_s.py:34
+    ADD(x14, x12, -2560);
+    MOVK(x14, 0x1b00, 48);
+    AMX(4, x14); //   116 ldz z27, [a+64*i0+6464]                      a_times_s.py:34
+    ADD(x5, x14, -2560);
+    MOVK(x5, 0x1700, 48);
+    AMX(4, x5); //   117 ldz z23, [a+64*i0+3904]                      a_times_s.py:34
+    ADD(x10, x5, -2560);
+    MOVK(x10, 0x1300, 48);
+    AMX(4, x10); //   118 ldz z19, [a+64*i0+1344]                      a_times_s.py:34
+    ADD(x8, x12, 3840);
+    MOVK(x8, 0x2500, 48);
+    AMX(4, x8); //   119 ldz z37, [a+64*i0+12864]                     a_times_s.py:34
+    ADD(x13, x12, 1280);
+    MOVK(x13, 0x2100, 48);
+    AMX(4, x13); //   120 ldz z33, [a+64*i0+10304]                     a_times_s.py:34
+    ADD(x14, x12, 20480);
+    MOVK(x14, 0x3f00, 48);
+    AMX(4, x14); //   121 ldz z63, [a+64*i0+29504]                     a_times_s.py:34
+    ADD(x5, x12, -3840);
+    MOVK(x5, 0x1900, 48);
+    AMX(4, x5); //   122 ldz z25, [a+64*i0+5184]                      a_times_s.py:34
+    ADD(x10, x5, -2560);
+    MOVK(x10, 0x1500, 48);
+    AMX(4, x10); //   123 ldz z21, [a+64*i0+2624]                      a_times_s.py:34
+    ADD(x8, x8, 2560);
+    MOVK(x8, 0x2900, 48);
+    AMX(4, x8); //   124 ldz z41, [a+64*i0+15424]                     a_times_s.py:34
+    ADD(x13, x12, 512);
+    ADD(x13, x13, 12288);
+    MOVK(x13, 0x3300, 48);
+    AMX(4, x13); //   125 ldz z51, [a+64*i0+21824]                     a_times_s.py:34
+    ADD(x14, x10, -2560);
+    MOVK(x14, 0x1100, 48);
+    AMX(4, x14); //   126 ldz z17, [a+64*i0+64]                        a_times_s.py:34
+    ADD(x5, x13, 1280);
+    MOVK(x5, 0x3500, 48);
+    AMX(4, x5); //   127 ldz z53, [a+64*i0+23104]                     a_times_s.py:34
+    ADD(x10, x8, 1280);
+    MOVK(x10, 0x2b00, 48);
+    AMX(4, x10); //   128 ldz z43, [a+64*i0+16704]                     a_times_s.py:34
+    ADD(x8, x8, -1280);
+    MOVK(x8, 0x2700, 48);
+    AMX(4, x8); //   129 ldz z39, [a+64*i0+14144]                     a_times_s.py:34
+    ADD(x13, x12, -1280);
+    MOVK(x13, 0x1d00, 48);
+    AMX(4, x13); //   130 ldz z29, [a+64*i0+7744]                      a_times_s.py:34
+    ADD(x14, x5, -3840);
+    MOVK(x14, 0x2f00, 48);
+    AMX(4, x14); //   131 ldz z47, [a+64*i0+19264]                     a_times_s.py:34
+    ADD(x5, x5, 1280);
+    MOVK(x5, 0x3700, 48);
+    AMX(4, x5); //   132 ldz z55, [a+64*i0+24384]                     a_times_s.py:34
+    ADD(x10, x13, 20480);
+    MOVK(x10, 0x3d00, 48);
+    AMX(4, x10); //   133 ldz z61, [a+64*i0+28224]                     a_times_s.py:34
+    AMX(1, x15); //   112 ldy y1, [s+512*i0+560]                       a_times_s.py:36
+    ADD(x8, x8, 3840);
+    MOVK(x8, 0x2d00, 48);
+    AMX(4, x8); //   134 ldz z45, [a+64*i0+17984]                     a_times_s.py:34
+    ADD(x13, x5, -3840);
+    MOVK(x13, 0x3100, 48);
+    AMX(4, x13); //   135 ldz z49, [a+64*i0+20544]                     a_times_s.py:34
+    AMX(9, x16); //   144 extrv y[0] = z[1::2, 2]                      a_times_s.py:36
+    MOVZ(x14, 0x1000, 0);
+    MOVK(x14, 0x470, 16);
+    AMX(9, x14); //   145 extrv x[0] = z[1::2, 3]                      a_times_s.py:37
+    MOVZ(x5, 0x1040, 0);
+    MOVK(x5, 0x430, 16);
+    AMX(9, x5); //   146 extrv x[64] = z[1::2, 1]                     a_times_s.py:37
+    ADD(x10, x6, -196608);
+    AMX(14, x10); //   136 mac16 z[0::2] += x[144] (*) y[144]           a_times_s.py:38
+    ADD(x8, x15, -32);
+    MOVK(x8, 0x300, 48);
+    AMX(1, x8); //   121 ldy y3, [s+512*i0+528]                       a_times_s.py:36
+    MOVZ(x13, 0x1480, 0);
+    MOVK(x13, 0x410, 16);
+    AMX(9, x13); //   147 extrv y[128] = z[1::2, 0]                    a_times_s.py:36
+    MOVZ(x14, 0x4110, 0);
+    MOVK(x14, 0x4, 16);
+    AMX(14, x14); //   140 mac16 z[0::2] += x[272] (*) y[272]           a_times_s.py:38
+    ADD(x5, x15, 64);
+    MOVK(x5, 0x500, 48);
+    AMX(1, x5); //   123 ldy y5, [s+512*i0+624]                       a_times_s.py:36
+    MOVZ(x10, 0x1500, 0);
+    MOVK(x10, 0x4d0, 16);
+    AMX(9, x10); //   148 extrv y[256] = z[1::2, 6]                    a_times_s.py:36
+    MOVZ(x8, 0x1140, 0);
+    MOVK(x8, 0x4b0, 16);
+    AMX(9, x8); //   149 extrv x[320] = z[1::2, 5]                    a_times_s.py:37
+    ADD(x13, x15, 48);
+    MOVK(x13, 0x300, 48);
+    AMX(0, x13); //   125 ldx x3, [s+512*i0+608]                       a_times_s.py:37
     MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x4b0, 16);
-    AMX(9, x14); //   183 extrv x[256] = z[1::2, 5]                    a_times_s.py:37
-    MOVZ(x11, 0x1500, 0);
-    MOVK(x11, 0x490, 16);
-    AMX(9, x11); //   184 extrv y[256] = z[1::2, 4]                    a_times_s.py:36
-    ADD(x9, x13, 112);
-    MOVK(x9, 0x500, 48);
-    AMX(1, x9); //   133 ldy y5, [s+512*i0+592]                       a_times_s.py:36
-    MOVZ(x10, 0x1180, 0);
-    MOVK(x10, 0x4f0, 16);
-    AMX(9, x10); //   185 extrv x[384] = z[1::2, 7]                    a_times_s.py:37
-    ADD(x12, x13, 128);
-    AMX(0, x12); //   137 ldx x7, [s+512*i0+608]                       a_times_s.py:37
-    MOVZ(x14, 0x1580, 0);
-    MOVK(x14, 0x4d0, 16);
-    AMX(9, x14); //   186 extrv y[384] = z[1::2, 6]                    a_times_s.py:36
-    ADD(x11, x13, 144);
-    AMX(1, x11); //   141 ldy y7, [s+512*i0+624]                       a_times_s.py:36
-    AMX(14, x16); //   187 mac16 z[0::2] += x[16] (*) y[16]             a_times_s.py:38
-    MOVZ(x9, 0x1000, 0);
-    MOVK(x9, 0x530, 16);
-    AMX(9, x9); //   191 extrv x[0] = z[1::2, 9]                      a_times_s.py:37
-    MOVZ(x10, 0x1400, 0);
+    MOVK(x14, 0x630, 16);
+    AMX(9, x14); //   150 extrv x[256] = z[1::2, 17]                   a_times_s.py:37
+    ADD(x5, x11, -64);
+    AMX(14, x5); //   151 mac16 z[0::2] += x[400] (*) y[400]           a_times_s.py:38
+    ADD(x10, x15, -48);
+    MOVK(x10, 0x6200, 48);
+    AMX(0, x10); //   127 ldx x2,x6, [s+512*i0+512]                    a_times_s.py:37
+    ADD(x8, x6, -262144);
+    AMX(14, x8); //   164 mac16 z[0::2] += x[80] (*) y[144]            a_times_s.py:38
+    ADD(x13, x13, -16);
+    AMX(1, x13); //   129 ldy y3, [s+512*i0+592]                       a_times_s.py:36
+    MOVZ(x14, 0x1480, 0);
+    MOVK(x14, 0x490, 16);
+    AMX(9, x14); //   155 extrv y[128] = z[1::2, 4]                    a_times_s.py:36
+    ADD(x5, x15, 256);
+    MOVK(x5, 0x600, 48);
+    AMX(1, x5); //   131 ldy y6, [s+512*i0+816]                       a_times_s.py:36
+    ADD(x10, x15, 176);
+    MOVK(x10, 0x700, 48);
+    AMX(0, x10); //   133 ldx x7, [s+512*i0+736]                       a_times_s.py:37
+    ADD(x8, x15, -16);
+    AMX(0, x8); //   135 ldx x1, [s+512*i0+544]                       a_times_s.py:37
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x5d0, 16);
+    AMX(9, x13); //   156 extrv y[448] = z[1::2, 14]                   a_times_s.py:36
+    MOVZ(x14, 0x1080, 0);
+    MOVK(x14, 0x4f0, 16);
+    AMX(9, x14); //   157 extrv x[128] = z[1::2, 7]                    a_times_s.py:37
+    AMX(14, x9); //   168 mac16 z[0::2] += x[16] (*) y[16]             a_times_s.py:38
+    AMX(14, x6); //   172 mac16 z[0::2] += x[336] (*) y[144]           a_times_s.py:38
+    MOVZ(x5, 0x1440, 0);
+    MOVK(x5, 0x690, 16);
+    AMX(9, x5); //   158 extrv y[64] = z[1::2, 20]                    a_times_s.py:36
+    ADD(x10, x15, 128);
+    MOVK(x10, 0x300, 48);
+    AMX(1, x10); //   137 ldy y3, [s+512*i0+688]                       a_times_s.py:36
+    MOVZ(x8, 0x1040, 0);
+    MOVK(x8, 0x5b0, 16);
+    AMX(9, x8); //   159 extrv x[64] = z[1::2, 13]                    a_times_s.py:37
+    MOVZ(x13, 0x1000, 0);
+    MOVK(x13, 0x6b0, 16);
+    AMX(9, x13); //   160 extrv x[0] = z[1::2, 21]                     a_times_s.py:37
+    MOVZ(x14, 0x1140, 0);
+    MOVK(x14, 0x530, 16);
+    AMX(9, x14); //   161 extrv x[320] = z[1::2, 9]                    a_times_s.py:37
+    ADD(x5, x15, 192);
+    MOVK(x5, 0x0, 48);
+    AMX(1, x5); //   139 ldy y0, [s+512*i0+752]                       a_times_s.py:36
+    MOVZ(x10, 0x4110, 0);
+    MOVK(x10, 0x2, 16);
+    AMX(14, x10); //   176 mac16 z[0::2] += x[144] (*) y[272]           a_times_s.py:38
+    MOVZ(x8, 0x10c0, 0);
+    MOVK(x8, 0x670, 16);
+    AMX(9, x8); //   162 extrv x[192] = z[1::2, 19]                   a_times_s.py:37
+    ADD(x13, x15, 80);
+    MOVK(x13, 0x6600, 48);
+    AMX(0, x13); //   145 ldx x6,x2, [s+512*i0+640]                    a_times_s.py:37
+    MOVZ(x14, 0x1480, 0);
+    MOVK(x14, 0x550, 16);
+    AMX(9, x14); //   163 extrv y[128] = z[1::2, 10]                   a_times_s.py:36
+    ADD(x5, x15, 96);
+    MOVK(x5, 0x500, 48);
+    AMX(1, x5); //   147 ldy y5, [s+512*i0+656]                       a_times_s.py:36
+    MOVZ(x10, 0x1500, 0);
     MOVK(x10, 0x510, 16);
-    AMX(9, x10); //   192 extrv y[0] = z[1::2, 8]                      a_times_s.py:36
-    ADD(x12, x13, 176);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   144 ldy y1, [s+512*i0+656]                       a_times_s.py:36
-    AMX(14, x5); //   193 mac16 z[0::2] += x[144] (*) y[144]           a_times_s.py:38
-    MOVZ(x14, 0x1080, 0);
-    MOVK(x14, 0x570, 16);
-    AMX(9, x14); //   197 extrv x[128] = z[1::2, 11]                   a_times_s.py:37
-    ADD(x11, x13, 192);
-    MOVK(x11, 0x300, 48);
-    AMX(0, x11); //   146 ldx x3, [s+512*i0+672]                       a_times_s.py:37
-    MOVZ(x9, 0x1480, 0);
-    MOVK(x9, 0x550, 16);
-    AMX(9, x9); //   198 extrv y[128] = z[1::2, 10]                   a_times_s.py:36
-    ADD(x10, x11, 16);
-    AMX(1, x10); //   148 ldy y3, [s+512*i0+688]                       a_times_s.py:36
-    AMX(14, x6); //   199 mac16 z[0::2] += x[272] (*) y[272]           a_times_s.py:38
-    ADD(x12, x13, 160);
-    MOVK(x12, 0x6100, 48);
-    AMX(0, x12); //   150 ldx x1,x5, [s+512*i0+640]                    a_times_s.py:37
-    MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x5b0, 16);
-    AMX(9, x14); //   203 extrv x[256] = z[1::2, 13]                   a_times_s.py:37
-    MOVZ(x11, 0x1500, 0);
-    MOVK(x11, 0x590, 16);
-    AMX(9, x11); //   204 extrv y[256] = z[1::2, 12]                   a_times_s.py:36
-    ADD(x9, x13, 240);
-    MOVK(x9, 0x500, 48);
-    AMX(1, x9); //   154 ldy y5, [s+512*i0+720]                       a_times_s.py:36
-    AMX(14, x15); //   205 mac16 z[0::2] += x[400] (*) y[400]           a_times_s.py:38
-    MOVZ(x10, 0x1180, 0);
-    MOVK(x10, 0x5f0, 16);
-    AMX(9, x10); //   209 extrv x[384] = z[1::2, 15]                   a_times_s.py:37
-    ADD(x12, x13, 256);
-    AMX(0, x12); //   156 ldx x7, [s+512*i0+736]                       a_times_s.py:37
-    MOVZ(x14, 0x1580, 0);
-    MOVK(x14, 0x5d0, 16);
-    AMX(9, x14); //   210 extrv y[384] = z[1::2, 14]                   a_times_s.py:36
-    ADD(x11, x13, 272);
-    AMX(1, x11); //   158 ldy y7, [s+512*i0+752]                       a_times_s.py:36
-    AMX(14, x16); //   211 mac16 z[0::2] += x[16] (*) y[16]             a_times_s.py:38
-    MOVZ(x9, 0x1000, 0);
-    MOVK(x9, 0x630, 16);
-    AMX(9, x9); //   215 extrv x[0] = z[1::2, 17]                     a_times_s.py:37
-    MOVZ(x10, 0x1400, 0);
-    MOVK(x10, 0x610, 16);
-    AMX(9, x10); //   216 extrv y[0] = z[1::2, 16]                     a_times_s.py:36
-    ADD(x12, x13, 304);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   160 ldy y1, [s+512*i0+784]                       a_times_s.py:36
-    AMX(14, x5); //   217 mac16 z[0::2] += x[144] (*) y[144]           a_times_s.py:38
-    MOVZ(x14, 0x1080, 0);
-    MOVK(x14, 0x670, 16);
-    AMX(9, x14); //   221 extrv x[128] = z[1::2, 19]                   a_times_s.py:37
-    ADD(x11, x13, 320);
-    MOVK(x11, 0x300, 48);
-    AMX(0, x11); //   162 ldx x3, [s+512*i0+800]                       a_times_s.py:37
-    MOVZ(x9, 0x1480, 0);
-    MOVK(x9, 0x650, 16);
-    AMX(9, x9); //   222 extrv y[128] = z[1::2, 18]                   a_times_s.py:36
-    ADD(x10, x11, 16);
-    AMX(1, x10); //   164 ldy y3, [s+512*i0+816]                       a_times_s.py:36
-    AMX(14, x6); //   223 mac16 z[0::2] += x[272] (*) y[272]           a_times_s.py:38
-    ADD(x12, x13, 288);
-    MOVK(x12, 0x6100, 48);
-    AMX(0, x12); //   166 ldx x1,x5, [s+512*i0+768]                    a_times_s.py:37
-    MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x6b0, 16);
-    AMX(9, x14); //   227 extrv x[256] = z[1::2, 21]                   a_times_s.py:37
-    MOVZ(x11, 0x1500, 0);
-    MOVK(x11, 0x690, 16);
-    AMX(9, x11); //   228 extrv y[256] = z[1::2, 20]                   a_times_s.py:36
-    ADD(x9, x13, 368);
-    MOVK(x9, 0x500, 48);
-    AMX(1, x9); //   170 ldy y5, [s+512*i0+848]                       a_times_s.py:36
-    AMX(14, x15); //   229 mac16 z[0::2] += x[400] (*) y[400]           a_times_s.py:38
-    MOVZ(x10, 0x1180, 0);
-    MOVK(x10, 0x6f0, 16);
-    AMX(9, x10); //   233 extrv x[384] = z[1::2, 23]                   a_times_s.py:37
-    ADD(x12, x13, 384);
-    AMX(0, x12); //   172 ldx x7, [s+512*i0+864]                       a_times_s.py:37
-    MOVZ(x14, 0x1580, 0);
+    AMX(9, x10); //   180 extrv y[256] = z[1::2, 8]                    a_times_s.py:36
+    ADD(x8, x6, 128);
+    AMX(14, x8); //   197 mac16 z[0::2] += x[336] (*) y[272]           a_times_s.py:38
+    ADD(x13, x15, 112);
+    MOVK(x13, 0x600, 48);
+    AMX(0, x13); //   149 ldx x6, [s+512*i0+672]                       a_times_s.py:37
+    ADD(x14, x5, 64);
+    AMX(1, x14); //   151 ldy y5, [s+512*i0+720]                       a_times_s.py:36
+    ADD(x5, x10, 8388608);
+    AMX(9, x5); //   181 extrv y[256] = z[1::2, 12]                   a_times_s.py:36
+    MOVZ(x10, 0x1140, 0);
+    MOVK(x10, 0x570, 16);
+    AMX(9, x10); //   182 extrv x[320] = z[1::2, 11]                   a_times_s.py:37
+    AMX(14, x6); //   201 mac16 z[0::2] += x[336] (*) y[144]           a_times_s.py:38
+    ADD(x8, x15, 224);
+    MOVK(x8, 0x300, 48);
+    AMX(1, x8); //   153 ldy y3, [s+512*i0+784]                       a_times_s.py:36
+    MOVZ(x13, 0x4110, 0);
+    MOVK(x13, 0x1, 16);
+    AMX(14, x13); //   205 mac16 z[0::2] += x[80] (*) y[272]            a_times_s.py:38
+    ADD(x14, x15, 208);
+    MOVK(x14, 0x6500, 48);
+    AMX(0, x14); //   155 ldx x5,x1, [s+512*i0+768]                    a_times_s.py:37
+    MOVZ(x5, 0x1180, 0);
+    MOVK(x5, 0x5f0, 16);
+    AMX(9, x5); //   183 extrv x[384] = z[1::2, 15]                   a_times_s.py:37
+    MOVZ(x10, 0x1540, 0);
+    MOVK(x10, 0x650, 16);
+    AMX(9, x10); //   184 extrv y[320] = z[1::2, 18]                   a_times_s.py:36
+    AMX(14, x11); //   209 mac16 z[0::2] += x[400] (*) y[464]           a_times_s.py:38
+    ADD(x8, x15, 304);
+    MOVK(x8, 0x700, 48);
+    AMX(0, x8); //   158 ldx x7, [s+512*i0+864]                       a_times_s.py:37
+    ADD(x13, x15, 320);
+    MOVK(x13, 0x0, 48);
+    AMX(1, x13); //   160 ldy y0, [s+512*i0+880]                       a_times_s.py:36
+    MOVZ(x14, 0x15c0, 0);
     MOVK(x14, 0x6d0, 16);
-    AMX(9, x14); //   234 extrv y[384] = z[1::2, 22]                   a_times_s.py:36
-    ADD(x11, x13, 400);
-    AMX(1, x11); //   174 ldy y7, [s+512*i0+880]                       a_times_s.py:36
-    AMX(14, x16); //   235 mac16 z[0::2] += x[16] (*) y[16]             a_times_s.py:38
-    MOVZ(x9, 0x1000, 0);
-    MOVK(x9, 0x730, 16);
-    AMX(9, x9); //   239 extrv x[0] = z[1::2, 25]                     a_times_s.py:37
-    MOVZ(x10, 0x1400, 0);
-    MOVK(x10, 0x710, 16);
-    AMX(9, x10); //   240 extrv y[0] = z[1::2, 24]                     a_times_s.py:36
-    ADD(x12, x13, 432);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   176 ldy y1, [s+512*i0+912]                       a_times_s.py:36
-    AMX(14, x5); //   241 mac16 z[0::2] += x[144] (*) y[144]           a_times_s.py:38
-    MOVZ(x14, 0x1080, 0);
-    MOVK(x14, 0x770, 16);
-    AMX(9, x14); //   245 extrv x[128] = z[1::2, 27]                   a_times_s.py:37
-    ADD(x11, x13, 448);
-    MOVK(x11, 0x300, 48);
-    AMX(0, x11); //   179 ldx x3, [s+512*i0+928]                       a_times_s.py:37
-    MOVZ(x9, 0x1480, 0);
-    MOVK(x9, 0x750, 16);
-    AMX(9, x9); //   246 extrv y[128] = z[1::2, 26]                   a_times_s.py:36
-    ADD(x10, x11, 16);
-    AMX(1, x10); //   181 ldy y3, [s+512*i0+944]                       a_times_s.py:36
-    AMX(14, x6); //   247 mac16 z[0::2] += x[272] (*) y[272]           a_times_s.py:38
-    ADD(x12, x13, 416);
-    MOVK(x12, 0x6100, 48);
-    AMX(0, x12); //   184 ldx x1,x5, [s+512*i0+896]                    a_times_s.py:37
-    MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x7b0, 16);
-    AMX(9, x14); //   251 extrv x[256] = z[1::2, 29]                   a_times_s.py:37
-    MOVZ(x11, 0x1500, 0);
-    MOVK(x11, 0x790, 16);
-    AMX(9, x11); //   252 extrv y[256] = z[1::2, 28]                   a_times_s.py:36
-    ADD(x9, x13, 496);
-    MOVK(x9, 0x500, 48);
-    AMX(1, x9); //   188 ldy y5, [s+512*i0+976]                       a_times_s.py:36
-    ADD(x13, x13, 512);
-    ADD(x8, x8, 64);
+    AMX(9, x14); //   185 extrv y[448] = z[1::2, 22]                   a_times_s.py:36
+    MOVZ(x5, 0x1480, 0);
+    MOVK(x5, 0x610, 16);
+    AMX(9, x5); //   186 extrv y[128] = z[1::2, 16]                   a_times_s.py:36
+    ADD(x10, x6, -65536);
+    AMX(14, x10); //   213 mac16 z[0::2] += x[272] (*) y[144]           a_times_s.py:38
+    ADD(x8, x15, 240);
+    MOVK(x8, 0x400, 48);
+    AMX(0, x8); //   162 ldx x4, [s+512*i0+800]                       a_times_s.py:37
+    MOVZ(x13, 0x4150, 0);
+    MOVK(x13, 0x3, 16);
+    AMX(14, x13); //   217 mac16 z[0::2] += x[208] (*) y[336]           a_times_s.py:38
+    MOVZ(x14, 0x1180, 0);
+    MOVK(x14, 0x6f0, 16);
+    AMX(9, x14); //   187 extrv x[384] = z[1::2, 23]                   a_times_s.py:37
+    ADD(x5, x15, 288);
+    MOVK(x5, 0x200, 48);
+    AMX(1, x5); //   164 ldy y2, [s+512*i0+848]                       a_times_s.py:36
+    MOVZ(x10, 0x4050, 0);
+    AMX(14, x10); //   221 mac16 z[0::2] += x[16] (*) y[80]             a_times_s.py:38
+    AMX(14, x11); //   225 mac16 z[0::2] += x[400] (*) y[464]           a_times_s.py:38
+    ADD(x8, x15, 352);
+    AMX(1, x8); //   166 ldy y1, [s+512*i0+912]                       a_times_s.py:36
+    ADD(x13, x15, 368);
+    MOVK(x13, 0x300, 48);
+    AMX(0, x13); //   168 ldx x3, [s+512*i0+928]                       a_times_s.py:37
+    ADD(x14, x15, 416);
+    MOVK(x14, 0x500, 48);
+    AMX(1, x14); //   170 ldy y5, [s+512*i0+976]                       a_times_s.py:36
+    MOVZ(x5, 0x1400, 0);
+    MOVK(x5, 0x710, 16);
+    AMX(9, x5); //   188 extrv y[0] = z[1::2, 24]                     a_times_s.py:36
+    ADD(x10, x15, 432);
+    MOVK(x10, 0x700, 48);
+    AMX(0, x10); //   172 ldx x7, [s+512*i0+992]                       a_times_s.py:37
+    ADD(x8, x10, 16);
+    AMX(1, x8); //   174 ldy y7, [s+512*i0+1008]                      a_times_s.py:36
+    ADD(x13, x15, 336);
+    MOVK(x13, 0x6100, 48);
+    AMX(0, x13); //   176 ldx x1,x5, [s+512*i0+896]                    a_times_s.py:37
+    MOVZ(x14, 0x1580, 0);
+    MOVK(x14, 0x7d0, 16);
+    AMX(9, x14); //   189 extrv y[384] = z[1::2, 30]                   a_times_s.py:36
+    MOVZ(x5, 0x1100, 0);
+    MOVK(x5, 0x7b0, 16);
+    AMX(9, x5); //   190 extrv x[256] = z[1::2, 29]                   a_times_s.py:37
+    ADD(x10, x15, 384);
+    MOVK(x10, 0x300, 48);
+    AMX(1, x10); //   178 ldy y3, [s+512*i0+944]                       a_times_s.py:36
+    MOVZ(x8, 0x1480, 0);
+    MOVK(x8, 0x750, 16);
+    AMX(9, x8); //   191 extrv y[128] = z[1::2, 26]                   a_times_s.py:36
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x770, 16);
+    AMX(9, x13); //   192 extrv x[128] = z[1::2, 27]                   a_times_s.py:37
+    MOVZ(x14, 0x1180, 0);
+    MOVK(x14, 0x7f0, 16);
+    AMX(9, x14); //   193 extrv x[384] = z[1::2, 31]                   a_times_s.py:37
+    MOVZ(x5, 0x1500, 0);
+    MOVK(x5, 0x790, 16);
+    AMX(9, x5); //   194 extrv y[256] = z[1::2, 28]                   a_times_s.py:36
+    MOVZ(x10, 0x1000, 0);
+    MOVK(x10, 0x730, 16);
+    AMX(9, x10); //   195 extrv x[0] = z[1::2, 25]                     a_times_s.py:37
+    AMX(14, x9); //   229 mac16 z[0::2] += x[16] (*) y[16]             a_times_s.py:38
+    ADD(x12, x12, 64);
+    ADD(x15, x15, 512);
   } while (AGAIN(x7));
-  AMX(14, x15); //  2413 mac16 z[0::2] += x[400] (*) y[400]           a_times_s.py:38
-  ADD(x7, x2, 2016);
-  ADD(x7, x7, 8192);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //  2350 ldx x7, [s+10208]                            a_times_s.py:37
-  ADD(x13, x7, 16);
-  AMX(1, x13); //  2352 ldy y7, [s+10224]                            a_times_s.py:36
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x7f0, 16);
-  AMX(9, x8); //  2417 extrv x[384] = z[1::2, 31]                   a_times_s.py:37
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x7d0, 16);
-  AMX(9, x10); //  2418 extrv y[384] = z[1::2, 30]                   a_times_s.py:36
-  AMX(14, x16); //  2419 mac16 z[0::2] += x[16] (*) y[16]             a_times_s.py:38
-  AMX(14, x5); //  2423 mac16 z[0::2] += x[144] (*) y[144]           a_times_s.py:38
-  AMX(14, x6); //  2427 mac16 z[0::2] += x[272] (*) y[272]           a_times_s.py:38
-  AMX(14, x15); //  2432 mac16 z[0::2] += x[400] (*) y[400]           a_times_s.py:38
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x720, 16);
-  AMX(9, x12); //  2441 extrv x[0] = z[0::2, 25]                     a_times_s.py:39
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x740, 16);
-  AMX(9, x14); //  2442 extrv x[64] = z[0::2, 26]                    a_times_s.py:39
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x760, 16);
-  AMX(9, x11); //  2443 extrv x[128] = z[0::2, 27]                   a_times_s.py:39
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x780, 16);
-  AMX(9, x9); //  2444 extrv y[0] = z[0::2, 28]                     a_times_s.py:39
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x7a0, 16);
-  AMX(9, x7); //  2445 extrv y[64] = z[0::2, 29]                    a_times_s.py:39
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x7c0, 16);
-  AMX(9, x13); //  2446 extrv y[128] = z[0::2, 30]                   a_times_s.py:39
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x7e0, 16);
-  AMX(9, x8); //  2447 extrv y[192] = z[0::2, 31]                   a_times_s.py:39
+  ADD(x7, x6, -196608);
+  AMX(14, x7); //  2375 mac16 z[0::2] += x[144] (*) y[144]           a_times_s.py:38
+  MOVZ(x12, 0x4110, 0);
+  MOVK(x12, 0x4, 16);
+  AMX(14, x12); //  2379 mac16 z[0::2] += x[272] (*) y[272]           a_times_s.py:38
+  ADD(x15, x11, -64);
+  AMX(14, x15); //  2383 mac16 z[0::2] += x[400] (*) y[400]           a_times_s.py:38
+  ADD(x16, x10, -1048576);
+  AMX(9, x16); //  2389 extrv x[0] = z[0::2, 25]                     a_times_s.py:39
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x740, 16);
+  AMX(9, x6); //  2390 extrv x[64] = z[0::2, 26]                    a_times_s.py:39
+  ADD(x11, x13, -1048576);
+  AMX(9, x11); //  2391 extrv x[128] = z[0::2, 27]                   a_times_s.py:39
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x780, 16);
+  AMX(9, x8); //  2392 extrv y[0] = z[0::2, 28]                     a_times_s.py:39
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x7a0, 16);
+  AMX(9, x13); //  2393 extrv y[64] = z[0::2, 29]                    a_times_s.py:39
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x7c0, 16);
+  AMX(9, x14); //  2394 extrv y[128] = z[0::2, 30]                   a_times_s.py:39
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x7e0, 16);
+  AMX(9, x5); //  2395 extrv y[192] = z[0::2, 31]                   a_times_s.py:39
   MOVZ(x10, 0x10c0, 0);
   MOVK(x10, 0x700, 16);
-  AMX(9, x10); //  2448 extrv x[192] = z[0::2, 24]                   a_times_s.py:39
-  AMX(4, x3); //  2449 ldz z0, [e]                                  layout.py:35
-  ADD(x16, x3, 64);
-  MOVK(x16, 0x1000, 48);
-  AMX(4, x16); //  2450 ldz z16, [e+64]                              layout.py:35
-  ADD(x5, x3, 128);
-  MOVK(x5, 0x2000, 48);
-  AMX(4, x5); //  2451 ldz z32, [e+128]                             layout.py:35
-  ADD(x6, x3, 192);
-  MOVK(x6, 0x200, 48);
-  AMX(4, x6); //  2452 ldz z2, [e+192]                              layout.py:35
+  AMX(9, x10); //  2396 extrv x[192] = z[0::2, 24]                   a_times_s.py:39
+  AMX(4, x3); //  2396 ldz z0, [e]                                  layout.py:36
+  ADD(x9, x3, 64);
+  MOVK(x9, 0x1000, 48);
+  AMX(4, x9); //  2397 ldz z16, [e+64]                              layout.py:36
+  ADD(x7, x3, 128);
+  MOVK(x7, 0x2000, 48);
+  AMX(4, x7); //  2398 ldz z32, [e+128]                             layout.py:36
+  ADD(x12, x3, 192);
+  MOVK(x12, 0x200, 48);
+  AMX(4, x12); //  2399 ldz z2, [e+192]                              layout.py:36
   ADD(x15, x3, 256);
   MOVK(x15, 0x1200, 48);
-  AMX(4, x15); //  2453 ldz z18, [e+256]                             layout.py:35
-  ADD(x12, x3, 320);
-  MOVK(x12, 0x2200, 48);
-  AMX(4, x12); //  2454 ldz z34, [e+320]                             layout.py:35
-  MOVZ(x14, 0x320, 16);
-  MOVK(x14, 0x5, 32);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  2455 vecint z[50] += x[0] + 0                     a_times_s.py:39
-  ADD(x11, x14, 2162688);
-  AMX(18, x11); //  2456 vecint z[52] += x[64] + 0                    a_times_s.py:39
-  ADD(x9, x14, 4325376);
-  AMX(18, x9); //  2457 vecint z[54] += x[128] + 0                   a_times_s.py:39
-  MOVK(x14, 0x380, 16);
-  MOVK(x14, 0x4, 32);
-  AMX(18, x14); //  2458 vecint z[56] += 0 + y[0]                     a_times_s.py:39
-  ADD(x7, x14, 64);
-  ADD(x7, x7, 2097152);
-  AMX(18, x7); //  2459 vecint z[58] += 0 + y[64]                    a_times_s.py:39
-  ADD(x13, x14, 128);
-  ADD(x13, x13, 4194304);
-  AMX(18, x13); //  2460 vecint z[60] += 0 + y[128]                   a_times_s.py:39
-  ADD(x8, x14, 192);
-  ADD(x8, x8, 6291456);
-  AMX(18, x8); //  2461 vecint z[62] += 0 + y[192]                   a_times_s.py:39
-  ADD(x10, x9, -6225920);
-  AMX(18, x10); //  2462 vecint z[48] += x[192] + 0                   a_times_s.py:39
-  ADD(x16, x4, 112);
-  MOVK(x16, 0x3200, 48);
-  AMX(5, x16); //  2464 stz z50, [scratch+112]                       a_times_s.py:48
-  ADD(x5, x4, 224);
-  MOVK(x5, 0x3400, 48);
-  AMX(5, x5); //  2465 stz z52, [scratch+224]                       a_times_s.py:48
-  ADD(x6, x4, 336);
-  MOVK(x6, 0x3600, 48);
-  AMX(5, x6); //  2466 stz z54, [scratch+336]                       a_times_s.py:48
+  AMX(4, x15); //  2400 ldz z18, [e+256]                             layout.py:36
+  ADD(x16, x3, 320);
+  MOVK(x16, 0x2200, 48);
+  AMX(4, x16); //  2401 ldz z34, [e+320]                             layout.py:36
+  MOVZ(x6, 0x320, 16);
+  MOVK(x6, 0x5, 32);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  2406 vecint z[50] += x[0] + 0                     a_times_s.py:39
+  ADD(x11, x6, 2162688);
+  AMX(18, x11); //  2407 vecint z[52] += x[64] + 0                    a_times_s.py:39
+  ADD(x8, x6, 4325376);
+  AMX(18, x8); //  2408 vecint z[54] += x[128] + 0                   a_times_s.py:39
+  MOVK(x6, 0x380, 16);
+  MOVK(x6, 0x4, 32);
+  AMX(18, x6); //  2409 vecint z[56] += 0 + y[0]                     a_times_s.py:39
+  ADD(x13, x6, 64);
+  ADD(x13, x13, 2097152);
+  AMX(18, x13); //  2410 vecint z[58] += 0 + y[64]                    a_times_s.py:39
+  ADD(x14, x6, 128);
+  ADD(x14, x14, 4194304);
+  AMX(18, x14); //  2411 vecint z[60] += 0 + y[128]                   a_times_s.py:39
+  ADD(x5, x4, 112);
+  MOVK(x5, 0x3200, 48);
+  AMX(5, x5); //  2412 stz z50, [scratch+112]                       a_times_s.py:48
+  ADD(x10, x8, -6225920);
+  AMX(18, x10); //  2413 vecint z[48] += x[192] + 0                   a_times_s.py:39
+  ADD(x9, x6, 192);
+  ADD(x9, x9, 6291456);
+  AMX(18, x9); //  2414 vecint z[62] += 0 + y[192]                   a_times_s.py:39
+  ADD(x7, x4, 224);
+  MOVK(x7, 0x3400, 48);
+  AMX(5, x7); //  2415 stz z52, [scratch+224]                       a_times_s.py:48
+  ADD(x12, x4, 336);
+  MOVK(x12, 0x3600, 48);
+  AMX(5, x12); //  2416 stz z54, [scratch+336]                       a_times_s.py:48
   ADD(x15, x4, 448);
   MOVK(x15, 0x3800, 48);
-  AMX(5, x15); //  2467 stz z56, [scratch+448]                       a_times_s.py:48
-  ADD(x12, x4, 560);
-  MOVK(x12, 0x3a00, 48);
-  AMX(5, x12); //  2468 stz z58, [scratch+560]                       a_times_s.py:48
-  ADD(x11, x4, 672);
-  MOVK(x11, 0x3c00, 48);
-  AMX(5, x11); //  2469 stz z60, [scratch+672]                       a_times_s.py:48
-  ADD(x9, x4, 784);
-  MOVK(x9, 0x3e00, 48);
-  AMX(5, x9); //  2470 stz z62, [scratch+784]                       a_times_s.py:48
-  ADD(x14, x4, 0);
-  MOVK(x14, 0x3000, 48);
-  AMX(5, x14); //  2471 stz z48, [scratch]                           a_times_s.py:48
-  MOVK(x16, 0x300, 48);
-  AMX(4, x16); //  2492 ldz z3, [scratch+112]                        layout.py:33
-  ADD(x7, x4, 114);
-  MOVK(x7, 0x1300, 48);
-  AMX(4, x7); //  2493 ldz z19, [scratch+114]                       layout.py:33
-  ADD(x13, x4, 116);
-  MOVK(x13, 0x2300, 48);
-  AMX(4, x13); //  2494 ldz z35, [scratch+116]                       layout.py:33
-  ADD(x8, x4, 118);
-  MOVK(x8, 0x3300, 48);
-  AMX(4, x8); //  2495 ldz z51, [scratch+118]                       layout.py:33
-  MOVK(x5, 0x500, 48);
-  AMX(4, x5); //  2496 ldz z5, [scratch+224]                        layout.py:33
-  ADD(x10, x4, 226);
-  MOVK(x10, 0x1500, 48);
-  AMX(4, x10); //  2497 ldz z21, [scratch+226]                       layout.py:33
-  ADD(x6, x4, 228);
-  MOVK(x6, 0x2500, 48);
-  AMX(4, x6); //  2498 ldz z37, [scratch+228]                       layout.py:33
-  MOVK(x14, 0x100, 48);
-  AMX(4, x14); //  2499 ldz z1, [scratch]                            layout.py:33
+  AMX(5, x15); //  2417 stz z56, [scratch+448]                       a_times_s.py:48
+  ADD(x16, x4, 560);
+  MOVK(x16, 0x3a00, 48);
+  AMX(5, x16); //  2418 stz z58, [scratch+560]                       a_times_s.py:48
+  ADD(x11, x4, 0);
+  MOVK(x11, 0x3000, 48);
+  AMX(5, x11); //  2419 stz z48, [scratch]                           a_times_s.py:48
+  ADD(x8, x4, 672);
+  MOVK(x8, 0x3c00, 48);
+  AMX(5, x8); //  2420 stz z60, [scratch+672]                       a_times_s.py:48
+  ADD(x6, x4, 784);
+  MOVK(x6, 0x3e00, 48);
+  AMX(5, x6); //  2421 stz z62, [scratch+784]                       a_times_s.py:48
+  MOVK(x5, 0x300, 48);
+  AMX(4, x5); //  2532 ldz z3, [scratch+112]                        layout.py:34
+  ADD(x13, x4, 114);
+  MOVK(x13, 0x1300, 48);
+  AMX(4, x13); //  2533 ldz z19, [scratch+114]                       layout.py:34
+  ADD(x14, x4, 116);
+  MOVK(x14, 0x2300, 48);
+  AMX(4, x14); //  2534 ldz z35, [scratch+116]                       layout.py:34
+  ADD(x10, x4, 118);
+  MOVK(x10, 0x3300, 48);
+  AMX(4, x10); //  2535 ldz z51, [scratch+118]                       layout.py:34
+  MOVK(x7, 0x500, 48);
+  AMX(4, x7); //  2536 ldz z5, [scratch+224]                        layout.py:34
+  ADD(x9, x4, 226);
+  MOVK(x9, 0x1500, 48);
+  AMX(4, x9); //  2537 ldz z21, [scratch+226]                       layout.py:34
+  ADD(x12, x4, 228);
+  MOVK(x12, 0x2500, 48);
+  AMX(4, x12); //  2538 ldz z37, [scratch+228]                       layout.py:34
+  MOVK(x11, 0x100, 48);
+  AMX(4, x11); //  2539 ldz z1, [scratch]                            layout.py:34
   ADD(x15, x4, 2);
   MOVK(x15, 0x1100, 48);
-  AMX(4, x15); //  2500 ldz z17, [scratch+2]                         layout.py:33
-  ADD(x12, x4, 4);
-  MOVK(x12, 0x2100, 48);
-  AMX(4, x12); //  2501 ldz z33, [scratch+4]                         layout.py:33
-  ADD(x11, x4, 6);
-  MOVK(x11, 0x3100, 48);
-  AMX(4, x11); //  2502 ldz z49, [scratch+6]                         layout.py:33
-  ADD(x9, x4, 230);
-  MOVK(x9, 0x3500, 48);
-  AMX(4, x9); //  2503 ldz z53, [scratch+230]                       layout.py:33
-  ADD(x16, x4, 336);
-  MOVK(x16, 0x700, 48);
-  AMX(4, x16); //  2504 ldz z7, [scratch+336]                        layout.py:33
-  ADD(x7, x4, 338);
-  MOVK(x7, 0x1700, 48);
-  AMX(4, x7); //  2505 ldz z23, [scratch+338]                       layout.py:33
-  ADD(x13, x4, 340);
-  MOVK(x13, 0x2700, 48);
-  AMX(4, x13); //  2506 ldz z39, [scratch+340]                       layout.py:33
-  ADD(x8, x4, 342);
-  MOVK(x8, 0x3700, 48);
-  AMX(4, x8); //  2507 ldz z55, [scratch+342]                       layout.py:33
-  ADD(x5, x4, 448);
-  MOVK(x5, 0x900, 48);
-  AMX(4, x5); //  2508 ldz z9, [scratch+448]                        layout.py:33
-  ADD(x10, x4, 450);
-  MOVK(x10, 0x1900, 48);
-  AMX(4, x10); //  2509 ldz z25, [scratch+450]                       layout.py:33
-  ADD(x6, x4, 452);
-  MOVK(x6, 0x2900, 48);
-  AMX(4, x6); //  2510 ldz z41, [scratch+452]                       layout.py:33
-  ADD(x14, x4, 454);
-  MOVK(x14, 0x3900, 48);
-  AMX(4, x14); //  2511 ldz z57, [scratch+454]                       layout.py:33
+  AMX(4, x15); //  2540 ldz z17, [scratch+2]                         layout.py:34
+  ADD(x16, x4, 4);
+  MOVK(x16, 0x2100, 48);
+  AMX(4, x16); //  2541 ldz z33, [scratch+4]                         layout.py:34
+  ADD(x8, x4, 6);
+  MOVK(x8, 0x3100, 48);
+  AMX(4, x8); //  2542 ldz z49, [scratch+6]                         layout.py:34
+  ADD(x6, x4, 230);
+  MOVK(x6, 0x3500, 48);
+  AMX(4, x6); //  2543 ldz z53, [scratch+230]                       layout.py:34
+  ADD(x5, x4, 336);
+  MOVK(x5, 0x700, 48);
+  AMX(4, x5); //  2544 ldz z7, [scratch+336]                        layout.py:34
+  ADD(x13, x4, 338);
+  MOVK(x13, 0x1700, 48);
+  AMX(4, x13); //  2545 ldz z23, [scratch+338]                       layout.py:34
+  ADD(x14, x4, 340);
+  MOVK(x14, 0x2700, 48);
+  AMX(4, x14); //  2546 ldz z39, [scratch+340]                       layout.py:34
+  ADD(x10, x4, 342);
+  MOVK(x10, 0x3700, 48);
+  AMX(4, x10); //  2547 ldz z55, [scratch+342]                       layout.py:34
+  ADD(x7, x4, 448);
+  MOVK(x7, 0x900, 48);
+  AMX(4, x7); //  2548 ldz z9, [scratch+448]                        layout.py:34
+  ADD(x9, x4, 450);
+  MOVK(x9, 0x1900, 48);
+  AMX(4, x9); //  2549 ldz z25, [scratch+450]                       layout.py:34
+  ADD(x12, x4, 452);
+  MOVK(x12, 0x2900, 48);
+  AMX(4, x12); //  2550 ldz z41, [scratch+452]                       layout.py:34
+  ADD(x11, x4, 454);
+  MOVK(x11, 0x3900, 48);
+  AMX(4, x11); //  2551 ldz z57, [scratch+454]                       layout.py:34
   ADD(x15, x4, 560);
   MOVK(x15, 0xb00, 48);
-  AMX(4, x15); //  2512 ldz z11, [scratch+560]                       layout.py:33
-  ADD(x12, x4, 562);
-  MOVK(x12, 0x1b00, 48);
-  AMX(4, x12); //  2513 ldz z27, [scratch+562]                       layout.py:33
-  ADD(x11, x4, 564);
-  MOVK(x11, 0x2b00, 48);
-  AMX(4, x11); //  2514 ldz z43, [scratch+564]                       layout.py:33
-  ADD(x9, x4, 566);
-  MOVK(x9, 0x3b00, 48);
-  AMX(4, x9); //  2515 ldz z59, [scratch+566]                       layout.py:33
+  AMX(4, x15); //  2552 ldz z11, [scratch+560]                       layout.py:34
   ADD(x16, x4, 672);
   MOVK(x16, 0xd00, 48);
-  AMX(4, x16); //  2516 ldz z13, [scratch+672]                       layout.py:33
-  ADD(x7, x4, 674);
-  MOVK(x7, 0x1d00, 48);
-  AMX(4, x7); //  2517 ldz z29, [scratch+674]                       layout.py:33
-  ADD(x13, x4, 676);
-  MOVK(x13, 0x2d00, 48);
-  AMX(4, x13); //  2518 ldz z45, [scratch+676]                       layout.py:33
-  ADD(x8, x4, 678);
-  MOVK(x8, 0x3d00, 48);
-  AMX(4, x8); //  2519 ldz z61, [scratch+678]                       layout.py:33
-  ADD(x5, x4, 784);
-  MOVK(x5, 0xf00, 48);
-  AMX(4, x5); //  2520 ldz z15, [scratch+784]                       layout.py:33
-  ADD(x10, x4, 786);
-  MOVK(x10, 0x1f00, 48);
-  AMX(4, x10); //  2521 ldz z31, [scratch+786]                       layout.py:33
-  ADD(x6, x4, 788);
-  MOVK(x6, 0x2f00, 48);
-  AMX(4, x6); //  2522 ldz z47, [scratch+788]                       layout.py:33
-  ADD(x14, x4, 790);
-  MOVK(x14, 0x3f00, 48);
-  AMX(4, x14); //  2523 ldz z63, [scratch+790]                       layout.py:33
+  AMX(4, x16); //  2553 ldz z13, [scratch+672]                       layout.py:34
+  ADD(x8, x4, 784);
+  MOVK(x8, 0xf00, 48);
+  AMX(4, x8); //  2554 ldz z15, [scratch+784]                       layout.py:34
+  ADD(x6, x4, 562);
+  MOVK(x6, 0x1b00, 48);
+  AMX(4, x6); //  2555 ldz z27, [scratch+562]                       layout.py:34
+  ADD(x5, x4, 674);
+  MOVK(x5, 0x1d00, 48);
+  AMX(4, x5); //  2556 ldz z29, [scratch+674]                       layout.py:34
+  ADD(x13, x4, 786);
+  MOVK(x13, 0x1f00, 48);
+  AMX(4, x13); //  2557 ldz z31, [scratch+786]                       layout.py:34
+  ADD(x14, x4, 564);
+  MOVK(x14, 0x2b00, 48);
+  AMX(4, x14); //  2558 ldz z43, [scratch+564]                       layout.py:34
+  ADD(x10, x4, 676);
+  MOVK(x10, 0x2d00, 48);
+  AMX(4, x10); //  2559 ldz z45, [scratch+676]                       layout.py:34
+  ADD(x7, x4, 788);
+  MOVK(x7, 0x2f00, 48);
+  AMX(4, x7); //  2560 ldz z47, [scratch+788]                       layout.py:34
+  ADD(x9, x4, 566);
+  MOVK(x9, 0x3b00, 48);
+  AMX(4, x9); //  2561 ldz z59, [scratch+566]                       layout.py:34
+  ADD(x12, x4, 678);
+  MOVK(x12, 0x3d00, 48);
+  AMX(4, x12); //  2562 ldz z61, [scratch+678]                       layout.py:34
+  ADD(x11, x4, 790);
+  MOVK(x11, 0x3f00, 48);
+  AMX(4, x11); //  2563 ldz z63, [scratch+790]                       layout.py:34
   MOVZ(x15, 0x1100, 0);
   MOVK(x15, 0x410, 16);
-  AMX(9, x15); //  2527 extrv x[256] = z[1::2, 0]                    layout.py:35
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x490, 16);
-  AMX(9, x12); //  2528 extrv x[320] = z[1::2, 4]                    layout.py:35
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x510, 16);
-  AMX(9, x11); //  2529 extrv x[384] = z[1::2, 8]                    layout.py:35
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x590, 16);
-  AMX(9, x9); //  2530 extrv x[448] = z[1::2, 12]                   layout.py:35
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x610, 16);
-  AMX(9, x16); //  2531 extrv y[256] = z[1::2, 16]                   layout.py:35
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x690, 16);
-  AMX(9, x7); //  2532 extrv y[320] = z[1::2, 20]                   layout.py:35
-  MOVZ(x13, 0x4, 16);
-  MOVK(x13, 0x5, 32);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  2541 vecint z[0] += x[256] + 0                    layout.py:35
-  MOVK(x13, 0x105, 16);
-  AMX(18, x13); //  2542 vecint z[16] += x[320] + 0                   layout.py:35
-  MOVK(x13, 0x206, 16);
-  AMX(18, x13); //  2543 vecint z[32] += x[384] + 0                   layout.py:35
-  MOVK(x13, 0x27, 16);
-  AMX(18, x13); //  2544 vecint z[2] += x[448] + 0                    layout.py:35
-  MOVK(x13, 0x100, 0);
-  MOVK(x13, 0x120, 16);
-  MOVK(x13, 0x4, 32);
-  AMX(18, x13); //  2545 vecint z[18] += 0 + y[256]                   layout.py:35
-  MOVK(x13, 0x140, 0);
-  MOVK(x13, 0x220, 16);
-  AMX(18, x13); //  2546 vecint z[34] += 0 + y[320]                   layout.py:35
-  AMX(5, x0); //  2550 stz z0, [out]                                layout.py:35
-  ADD(x8, x0, 64);
-  MOVK(x8, 0x1000, 48);
-  AMX(5, x8); //  2551 stz z16, [out+64]                            layout.py:35
-  ADD(x5, x0, 128);
-  MOVK(x5, 0x2000, 48);
-  AMX(5, x5); //  2552 stz z32, [out+128]                           layout.py:35
-  ADD(x10, x0, 192);
-  MOVK(x10, 0x200, 48);
-  AMX(5, x10); //  2553 stz z2, [out+192]                            layout.py:35
-  ADD(x6, x0, 256);
-  MOVK(x6, 0x1200, 48);
-  AMX(5, x6); //  2554 stz z18, [out+256]                           layout.py:35
-  ADD(x14, x0, 320);
-  MOVK(x14, 0x2200, 48);
-  AMX(5, x14); //  2555 stz z34, [out+320]                           layout.py:35
+  AMX(9, x15); //  2569 extrv x[256] = z[1::2, 0]                    layout.py:36
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x490, 16);
+  AMX(9, x16); //  2570 extrv x[320] = z[1::2, 4]                    layout.py:36
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x510, 16);
+  AMX(9, x8); //  2571 extrv x[384] = z[1::2, 8]                    layout.py:36
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x590, 16);
+  AMX(9, x6); //  2572 extrv x[448] = z[1::2, 12]                   layout.py:36
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x610, 16);
+  AMX(9, x5); //  2573 extrv y[256] = z[1::2, 16]                   layout.py:36
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x690, 16);
+  AMX(9, x13); //  2574 extrv y[320] = z[1::2, 20]                   layout.py:36
+  MOVZ(x14, 0x4, 16);
+  MOVK(x14, 0x5, 32);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  2586 vecint z[0] += x[256] + 0                    layout.py:36
+  MOVK(x14, 0x105, 16);
+  AMX(18, x14); //  2587 vecint z[16] += x[320] + 0                   layout.py:36
+  MOVK(x14, 0x206, 16);
+  AMX(18, x14); //  2588 vecint z[32] += x[384] + 0                   layout.py:36
+  MOVK(x14, 0x27, 16);
+  AMX(18, x14); //  2589 vecint z[2] += x[448] + 0                    layout.py:36
+  MOVK(x14, 0x100, 0);
+  MOVK(x14, 0x120, 16);
+  MOVK(x14, 0x4, 32);
+  AMX(18, x14); //  2590 vecint z[18] += 0 + y[256]                   layout.py:36
+  MOVK(x14, 0x140, 0);
+  MOVK(x14, 0x220, 16);
+  AMX(18, x14); //  2591 vecint z[34] += 0 + y[320]                   layout.py:36
+  AMX(5, x0); //  2592 stz z0, [out]                                layout.py:36
+  ADD(x10, x0, 64);
+  MOVK(x10, 0x1000, 48);
+  AMX(5, x10); //  2593 stz z16, [out+64]                            layout.py:36
+  ADD(x7, x0, 128);
+  MOVK(x7, 0x2000, 48);
+  AMX(5, x7); //  2594 stz z32, [out+128]                           layout.py:36
+  ADD(x9, x0, 192);
+  MOVK(x9, 0x200, 48);
+  AMX(5, x9); //  2595 stz z2, [out+192]                            layout.py:36
+  ADD(x12, x0, 256);
+  MOVK(x12, 0x1200, 48);
+  AMX(5, x12); //  2596 stz z18, [out+256]                           layout.py:36
+  ADD(x11, x0, 320);
+  MOVK(x11, 0x2200, 48);
+  AMX(5, x11); //  2597 stz z34, [out+320]                           layout.py:36
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -2,7 +2,7 @@
 //
 // out = a·S + e (mod 2¹⁶), where a and e are a strip of 24 rows of A and E.
 //
-// Valid on M3, M4. Work 3752; 3779 cycles a call, modelled and not measured.
+// Valid on M3, M4. Work 3752; 3835 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = a, x2 = s, x3 = e, x4 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -61,969 +61,985 @@ RAW_ENTRY:
   add x5, x5, #9, lsl #12
   movk x5, #0x3600, lsl #48
   .inst 0x00201085 //     0 ldz z54, [a+37088]                           a_times_s.py:34
-  add x6, x1, #2560
-  add x6, x6, #7, lsl #12
-  movk x6, #0x3000, lsl #48
-  .inst 0x00201086 //     1 ldz z48, [a+31232]                           a_times_s.py:34
-  add x7, x1, #2944
-  add x7, x7, #5, lsl #12
-  movk x7, #0x2800, lsl #48
-  .inst 0x00201087 //     2 ldz z40, [a+23424]                           a_times_s.py:34
-  add x8, x1, #1952
-  movk x8, #0x1200, lsl #48
-  .inst 0x00201088 //     3 ldz z18, [a+1952]                            a_times_s.py:34
-  add x9, x1, #3520
-  add x9, x9, #2, lsl #12
-  movk x9, #0x1c00, lsl #48
-  .inst 0x00201089 //     4 ldz z28, [a+11712]                           a_times_s.py:34
-  add x10, x1, #1984
-  add x10, x10, #10, lsl #12
-  movk x10, #0x3c00, lsl #48
-  .inst 0x0020108a //     5 ldz z60, [a+42944]                           a_times_s.py:34
-  sub x11, x7, #3904
-  movk x11, #0x2400, lsl #48
-  .inst 0x0020108b //     6 ldz z36, [a+19520]                           a_times_s.py:34
-  add x12, x9, #1952
-  movk x12, #0x1e00, lsl #48
-  .inst 0x0020108c //     7 ldz z30, [a+13664]                           a_times_s.py:34
-  sub x13, x5, #3904
-  movk x13, #0x3200, lsl #48
-  .inst 0x0020108d //    14 ldz z50, [a+33184]                           a_times_s.py:34
-  sub x14, x9, #1952
-  movk x14, #0x1a00, lsl #48
-  .inst 0x0020108e //    15 ldz z26, [a+9760]                            a_times_s.py:34
-  add x15, x10, #1952
-  movk x15, #0x3e00, lsl #48
-  .inst 0x0020108f //    16 ldz z62, [a+44896]                           a_times_s.py:34
-  sub x16, x6, #1952
-  movk x16, #0x2e00, lsl #48
-  .inst 0x00201090 //    17 ldz z46, [a+29280]                           a_times_s.py:34
-  sub x5, x6, #3904
-  movk x5, #0x2c00, lsl #48
-  .inst 0x00201085 //    18 ldz z44, [a+27328]                           a_times_s.py:34
-  sub x6, x11, #1952
-  movk x6, #0x2200, lsl #48
-  .inst 0x00201086 //    19 ldz z34, [a+17568]                           a_times_s.py:34
-  sub x7, x10, #1952
-  movk x7, #0x3a00, lsl #48
-  .inst 0x00201087 //    20 ldz z58, [a+40992]                           a_times_s.py:34
-  add x8, x11, #1952
-  movk x8, #0x2600, lsl #48
-  .inst 0x00201088 //    21 ldz z38, [a+21472]                           a_times_s.py:34
-  add x9, x1, #3904
-  movk x9, #0x1400, lsl #48
-  .inst 0x00201089 //    22 ldz z20, [a+3904]                            a_times_s.py:34
-  add x10, x13, #1952
-  movk x10, #0x3400, lsl #48
-  .inst 0x0020108a //    23 ldz z52, [a+35136]                           a_times_s.py:34
-  add x11, x9, #1952
-  movk x11, #0x1600, lsl #48
-  .inst 0x0020108b //    24 ldz z22, [a+5856]                            a_times_s.py:34
-  add x12, x12, #1952
-  movk x12, #0x2000, lsl #48
-  .inst 0x0020108c //    25 ldz z32, [a+15616]                           a_times_s.py:34
-  add x13, x1, #0
-  movk x13, #0x1000, lsl #48
-  .inst 0x0020108d //    26 ldz z16, [a]                                 a_times_s.py:34
-  sub x14, x7, #1952
-  movk x14, #0x3800, lsl #48
-  .inst 0x0020108e //    27 ldz z56, [a+39040]                           a_times_s.py:34
-  add x15, x2, #32
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //     0 ldx x7, [s+32]                               a_times_s.py:37
-  add x16, x2, #0
-  movk x16, #0x6500, lsl #48
-  .inst 0x00201010 //     2 ldx x5,x1, [s]                               a_times_s.py:37
-  add x5, x2, #80
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //     6 ldy y2, [s+80]                               a_times_s.py:36
-  add x6, x9, #3904
-  movk x6, #0x1800, lsl #48
-  .inst 0x00201086 //    28 ldz z24, [a+7808]                            a_times_s.py:34
-  add x7, x2, #48
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //     8 ldy y1, [s+48]                               a_times_s.py:36
-  sub x8, x15, #16
-  .inst 0x00201028 //    10 ldy y7, [s+16]                               a_times_s.py:36
-  add x9, x1, #800
-  add x9, x9, #6, lsl #12
-  movk x9, #0x2a00, lsl #48
-  .inst 0x00201089 //    29 ldz z42, [a+25376]                           a_times_s.py:34
-  movz x10, #0x1100
-  movk x10, #0x420, lsl #16
-  .inst 0x0020112a //    33 extrv x[256] = z[0::2, 1]                    a_times_s.py:37
-  movz x11, #0x1580
-  movk x11, #0x400, lsl #16
-  .inst 0x0020112b //    34 extrv y[384] = z[0::2, 0]                    a_times_s.py:36
-  movz x12, #0x1080
-  movk x12, #0x560, lsl #16
-  .inst 0x0020112c //    35 extrv x[128] = z[0::2, 11]                   a_times_s.py:37
-  movz x13, #0x1400
-  movk x13, #0x440, lsl #16
-  .inst 0x0020112d //    36 extrv y[0] = z[0::2, 2]                      a_times_s.py:36
-  movz x14, #0x14c0
-  movk x14, #0x5c0, lsl #16
-  .inst 0x0020112e //    37 extrv y[192] = z[0::2, 14]                   a_times_s.py:36
-  movz x15, #0x1000
-  movk x15, #0x4a0, lsl #16
-  .inst 0x0020112f //    38 extrv x[0] = z[0::2, 5]                      a_times_s.py:37
-  movz x16, #0x1180
-  movk x16, #0x460, lsl #16
-  .inst 0x00201130 //    39 extrv x[384] = z[0::2, 3]                    a_times_s.py:37
-  movz x5, #0x1500
-  movk x5, #0x4c0, lsl #16
-  .inst 0x00201125 //    40 extrv y[256] = z[0::2, 6]                    a_times_s.py:36
-  movz x6, #0x4190
-  movk x6, #0x814, lsl #16
-  .inst 0x002011c6 //    48 mac16 z[1::2] = x[272] (*) y[400]            a_times_s.py:38
-  movz x7, #0x4010
-  movk x7, #0x16, lsl #16
-  .inst 0x002011c7 //    53 mac16 z[1::2] += x[400] (*) y[16]            a_times_s.py:38
-  movz x8, #0x1440
-  movk x8, #0x480, lsl #16
-  .inst 0x00201128 //    41 extrv y[64] = z[0::2, 4]                     a_times_s.py:36
-  movz x9, #0x1140
-  movk x9, #0x4e0, lsl #16
-  .inst 0x00201129 //    42 extrv x[320] = z[0::2, 7]                    a_times_s.py:37
-  movk x10, #0x5a0, lsl #16
-  .inst 0x0020112a //    43 extrv x[256] = z[0::2, 13]                   a_times_s.py:37
-  movk x11, #0x500, lsl #16
-  .inst 0x0020112b //    44 extrv y[384] = z[0::2, 8]                    a_times_s.py:36
-  movz x12, #0x4050
-  movk x12, #0x10, lsl #16
-  .inst 0x002011cc //    57 mac16 z[1::2] += x[16] (*) y[80]             a_times_s.py:38
-  add x13, x15, #2048, lsl #12
-  .inst 0x0020112d //    45 extrv x[0] = z[0::2, 9]                      a_times_s.py:37
-  movz x14, #0x1400
-  movk x14, #0x580, lsl #16
-  .inst 0x0020112e //    46 extrv y[0] = z[0::2, 12]                     a_times_s.py:36
-  movz x15, #0x11c0
-  movk x15, #0x5e0, lsl #16
-  .inst 0x0020112f //    47 extrv x[448] = z[0::2, 15]                   a_times_s.py:37
-  add x16, x2, #160
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //    19 ldx x3, [s+160]                              a_times_s.py:37
-  add x5, x2, #112
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //    21 ldy y5, [s+112]                              a_times_s.py:36
-  add x6, x2, #144
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //    23 ldy y7, [s+144]                              a_times_s.py:36
-  add x7, x2, #176
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //    25 ldy y2, [s+176]                              a_times_s.py:36
-  add x8, x8, #3072, lsl #12
-  .inst 0x00201128 //    52 extrv y[64] = z[0::2, 10]                    a_times_s.py:36
-  add x9, x1, #832
-  add x9, x9, #6, lsl #12
-  movk x9, #0x2a00, lsl #48
-  .inst 0x00201089 //    61 ldz z42, [a+25408]                           a_times_s.py:34
-  add x10, x1, #32
-  movk x10, #0x1000, lsl #48
-  .inst 0x0020108a //    62 ldz z16, [a+32]                              a_times_s.py:34
-  add x11, x1, #2592
-  add x11, x11, #7, lsl #12
-  movk x11, #0x3000, lsl #48
-  .inst 0x0020108b //    63 ldz z48, [a+31264]                           a_times_s.py:34
-  add x12, x1, #3744
-  add x12, x12, #1, lsl #12
-  movk x12, #0x1800, lsl #48
-  .inst 0x0020108c //    64 ldz z24, [a+7840]                            a_times_s.py:34
-  add x13, x1, #3936
-  movk x13, #0x1400, lsl #48
-  .inst 0x0020108d //    65 ldz z20, [a+3936]                            a_times_s.py:34
-  add x14, x1, #2016
-  add x14, x14, #10, lsl #12
-  movk x14, #0x3c00, lsl #48
-  .inst 0x0020108e //    66 ldz z60, [a+42976]                           a_times_s.py:34
-  add x15, x11, #1952
-  movk x15, #0x3200, lsl #48
-  .inst 0x0020108f //    67 ldz z50, [a+33216]                           a_times_s.py:34
-  sub x16, x9, #3904
-  movk x16, #0x2600, lsl #48
-  .inst 0x00201090 //    68 ldz z38, [a+21504]                           a_times_s.py:34
-  add x5, x12, #1952
-  movk x5, #0x1a00, lsl #48
-  .inst 0x00201085 //    69 ldz z26, [a+9792]                            a_times_s.py:34
-  sub x6, x16, #3904
-  movk x6, #0x2200, lsl #48
-  .inst 0x00201086 //    70 ldz z34, [a+17600]                           a_times_s.py:34
-  sub x7, x14, #1952
-  movk x7, #0x3a00, lsl #48
-  .inst 0x00201087 //    71 ldz z58, [a+41024]                           a_times_s.py:34
-  sub x8, x14, #3904
-  movk x8, #0x3800, lsl #48
-  .inst 0x00201088 //    72 ldz z56, [a+39072]                           a_times_s.py:34
-  add x9, x14, #1952
-  movk x9, #0x3e00, lsl #48
-  .inst 0x00201089 //    73 ldz z62, [a+44928]                           a_times_s.py:34
-  add x10, x1, #1984
-  movk x10, #0x1200, lsl #48
-  .inst 0x0020108a //    74 ldz z18, [a+1984]                            a_times_s.py:34
-  sub x11, x16, #1952
-  movk x11, #0x2400, lsl #48
-  .inst 0x0020108b //    75 ldz z36, [a+19552]                           a_times_s.py:34
-  sub x12, x6, #1952
-  movk x12, #0x2000, lsl #48
-  .inst 0x0020108c //    76 ldz z32, [a+15648]                           a_times_s.py:34
-  sub x13, x15, #3904
-  movk x13, #0x2e00, lsl #48
-  .inst 0x0020108d //    77 ldz z46, [a+29312]                           a_times_s.py:34
-  sub x14, x7, #3904
-  movk x14, #0x3600, lsl #48
-  .inst 0x0020108e //    78 ldz z54, [a+37120]                           a_times_s.py:34
-  add x15, x2, #96
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //    36 ldx x6, [s+96]                               a_times_s.py:37
-  sub x16, x13, #1952
-  movk x16, #0x2c00, lsl #48
-  .inst 0x00201090 //    79 ldz z44, [a+27360]                           a_times_s.py:34
-  movz x5, #0x4110
-  movk x5, #0x15, lsl #16
-  .inst 0x002011c5 //    80 mac16 z[1::2] += x[336] (*) y[272]           a_times_s.py:38
-  add x6, x2, #128
-  movk x6, #0x6100, lsl #48
-  .inst 0x00201006 //    38 ldx x1,x5, [s+128]                           a_times_s.py:37
-  add x7, x10, #3904
-  movk x7, #0x1600, lsl #48
-  .inst 0x00201087 //    84 ldz z22, [a+5888]                            a_times_s.py:34
-  sub x8, x12, #1952
-  movk x8, #0x1e00, lsl #48
-  .inst 0x00201088 //    85 ldz z30, [a+13696]                           a_times_s.py:34
-  add x9, x2, #336
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //    42 ldy y5, [s+336]                              a_times_s.py:36
-  add x10, x2, #240
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //    44 ldy y4, [s+240]                              a_times_s.py:36
-  sub x11, x14, #1952
-  movk x11, #0x3400, lsl #48
-  .inst 0x0020108b //    86 ldz z52, [a+35168]                           a_times_s.py:34
-  sub x12, x12, #3904
-  movk x12, #0x1c00, lsl #48
-  .inst 0x0020108c //    87 ldz z28, [a+11744]                           a_times_s.py:34
-  sub x13, x16, #3904
-  movk x13, #0x2800, lsl #48
-  .inst 0x0020108d //    88 ldz z40, [a+23456]                           a_times_s.py:34
-  movz x14, #0x4190
-  movk x14, #0x10, lsl #16
-  .inst 0x002011ce //    89 mac16 z[1::2] += x[16] (*) y[400]            a_times_s.py:38
-  movz x15, #0x4050
-  movk x15, #0x12, lsl #16
-  .inst 0x002011cf //    93 mac16 z[1::2] += x[144] (*) y[80]            a_times_s.py:38
-  movz x16, #0x1180
-  movk x16, #0x4e0, lsl #16
-  .inst 0x00201130 //    97 extrv x[384] = z[0::2, 7]                    a_times_s.py:37
-  add x5, x2, #208
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //    46 ldy y1, [s+208]                              a_times_s.py:36
-  movz x6, #0x4010
-  movk x6, #0x14, lsl #16
-  .inst 0x002011c6 //    98 mac16 z[1::2] += x[272] (*) y[16]            a_times_s.py:38
-  add x7, x2, #224
-  .inst 0x00201007 //    48 ldx x0, [s+224]                              a_times_s.py:37
-  add x8, x2, #288
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //    50 ldx x3, [s+288]                              a_times_s.py:37
-  movz x9, #0x1080
-  movk x9, #0x460, lsl #16
-  .inst 0x00201129 //   102 extrv x[128] = z[0::2, 3]                    a_times_s.py:37
-  movz x10, #0x1100
-  movk x10, #0x420, lsl #16
-  .inst 0x0020112a //   103 extrv x[256] = z[0::2, 1]                    a_times_s.py:37
-  add x11, x2, #272
-  .inst 0x0020102b //    52 ldy y0, [s+272]                              a_times_s.py:36
-  add x12, x2, #256
-  movk x12, #0x6500, lsl #48
-  .inst 0x0020100c //    54 ldx x5,x1, [s+256]                           a_times_s.py:37
-  movz x13, #0x15c0
-  movk x13, #0x400, lsl #16
-  .inst 0x0020112d //   104 extrv y[448] = z[0::2, 0]                    a_times_s.py:36
-  movz x14, #0x1480
-  movk x14, #0x440, lsl #16
-  .inst 0x0020112e //   105 extrv y[128] = z[0::2, 2]                    a_times_s.py:36
-  movz x15, #0x40d0
-  movk x15, #0x17, lsl #16
-  .inst 0x002011cf //   106 mac16 z[1::2] += x[464] (*) y[208]           a_times_s.py:38
-  add x16, x6, #448
-  .inst 0x002011d0 //   118 mac16 z[1::2] += x[272] (*) y[464]           a_times_s.py:38
-  add x5, x8, #16
-  .inst 0x00201025 //    62 ldy y3, [s+304]                              a_times_s.py:36
-  movz x6, #0x4090
-  movk x6, #0x12, lsl #16
-  .inst 0x002011c6 //   122 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-  movz x7, #0x10c0
-  movk x7, #0x5a0, lsl #16
-  .inst 0x00201127 //   110 extrv x[192] = z[0::2, 13]                   a_times_s.py:37
-  movz x8, #0x1580
-  movk x8, #0x4c0, lsl #16
-  .inst 0x00201128 //   111 extrv y[384] = z[0::2, 6]                    a_times_s.py:36
-  movz x9, #0x1500
-  movk x9, #0x480, lsl #16
-  .inst 0x00201129 //   112 extrv y[256] = z[0::2, 4]                    a_times_s.py:36
-  add x10, x2, #352
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //    66 ldx x7, [s+352]                              a_times_s.py:37
-  movz x11, #0x1000
-  movk x11, #0x4a0, lsl #16
-  .inst 0x0020112b //   113 extrv x[0] = z[0::2, 5]                      a_times_s.py:37
-  add x12, x10, #16
-  .inst 0x0020102c //    68 ldy y7, [s+368]                              a_times_s.py:36
-  movz x13, #0x4110
-  movk x13, #0x10, lsl #16
-  .inst 0x002011cd //   127 mac16 z[1::2] += x[16] (*) y[272]            a_times_s.py:38
-  movz x14, #0x4190
-  movk x14, #0x16, lsl #16
-  .inst 0x002011ce //   131 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-  add x15, x8, #1024, lsl #12
-  .inst 0x0020112f //   114 extrv y[384] = z[0::2, 8]                    a_times_s.py:36
-  add x16, x2, #384
-  movk x16, #0x6000, lsl #48
-  .inst 0x00201010 //    70 ldx x0,x4, [s+384]                           a_times_s.py:37
-  movz x5, #0x11c0
-  movk x5, #0x520, lsl #16
-  .inst 0x00201125 //   115 extrv x[448] = z[0::2, 9]                    a_times_s.py:37
-  add x6, x2, #432
-  .inst 0x00201026 //    74 ldy y0, [s+432]                              a_times_s.py:36
-  add x7, x10, #48
-  .inst 0x00201027 //    76 ldy y7, [s+400]                              a_times_s.py:36
-  add x8, x14, #16, lsl #12
-  .inst 0x002011c8 //   135 mac16 z[1::2] += x[464] (*) y[400]           a_times_s.py:38
-  movz x9, #0x1140
-  movk x9, #0x560, lsl #16
-  .inst 0x00201129 //   116 extrv x[320] = z[0::2, 11]                   a_times_s.py:37
-  movz x10, #0x15c0
-  movk x10, #0x540, lsl #16
-  .inst 0x0020112a //   117 extrv y[448] = z[0::2, 10]                   a_times_s.py:36
-  add x11, x2, #416
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //    78 ldx x6, [s+416]                              a_times_s.py:37
-  movz x12, #0x41d0
-  movk x12, #0x15, lsl #16
-  .inst 0x002011cc //   139 mac16 z[1::2] += x[336] (*) y[464]           a_times_s.py:38
-  movz x13, #0x1540
-  movk x13, #0x580, lsl #16
-  .inst 0x0020112d //   126 extrv y[320] = z[0::2, 12]                   a_times_s.py:36
-  movz x14, #0x14c0
-  movk x14, #0x5c0, lsl #16
-  .inst 0x0020112e //   143 extrv y[192] = z[0::2, 14]                   a_times_s.py:36
-  add x15, x5, #3072, lsl #12
-  .inst 0x0020112f //   144 extrv x[448] = z[0::2, 15]                   a_times_s.py:37
-  add x16, x2, #480
-  .inst 0x00201010 //    80 ldx x0, [s+480]                              a_times_s.py:37
-  movz x5, #0x1440
-  movk x5, #0x680, lsl #16
-  .inst 0x00201125 //   145 extrv y[64] = z[0::2, 20]                    a_times_s.py:36
-  add x6, x2, #592
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //    82 ldy y2, [s+592]                              a_times_s.py:36
-  movz x7, #0x1040
-  movk x7, #0x660, lsl #16
-  .inst 0x00201127 //   146 extrv x[64] = z[0::2, 19]                    a_times_s.py:37
-  movz x8, #0x1180
-  movk x8, #0x6e0, lsl #16
-  .inst 0x00201128 //   147 extrv x[384] = z[0::2, 23]                   a_times_s.py:37
-  add x9, x2, #624
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //    84 ldy y7, [s+624]                              a_times_s.py:36
-  add x10, x2, #496
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //    86 ldy y4, [s+496]                              a_times_s.py:36
-  movz x11, #0x1400
-  movk x11, #0x700, lsl #16
-  .inst 0x0020112b //   148 extrv y[0] = z[0::2, 24]                     a_times_s.py:36
-  sub x12, x6, #48
-  .inst 0x0020100c //    88 ldx x2, [s+544]                              a_times_s.py:37
-  add x13, x2, #464
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //    90 ldy y6, [s+464]                              a_times_s.py:36
-  movz x14, #0x4150
-  movk x14, #0x13, lsl #16
-  .inst 0x002011ce //   149 mac16 z[1::2] += x[208] (*) y[336]           a_times_s.py:38
-  add x15, x2, #528
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //    92 ldy y5, [s+528]                              a_times_s.py:36
-  movz x16, #0x10c0
-  movk x16, #0x620, lsl #16
-  .inst 0x00201130 //   153 extrv x[192] = z[0::2, 17]                   a_times_s.py:37
-  movz x5, #0x40d0
-  movk x5, #0x17, lsl #16
-  .inst 0x002011c5 //   158 mac16 z[1::2] += x[464] (*) y[208]           a_times_s.py:38
-  add x6, x2, #512
-  movk x6, #0x6400, lsl #48
-  .inst 0x00201006 //    94 ldx x4,x0, [s+512]                           a_times_s.py:37
-  movz x7, #0x1500
-  movk x7, #0x600, lsl #16
-  .inst 0x00201127 //   154 extrv y[256] = z[0::2, 16]                   a_times_s.py:36
-  sub x8, x14, #64
-  .inst 0x002011c8 //   168 mac16 z[1::2] += x[208] (*) y[272]           a_times_s.py:38
-  add x9, x10, #64
-  .inst 0x00201029 //    98 ldy y4, [s+560]                              a_times_s.py:36
-  movz x10, #0x11c0
-  movk x10, #0x6a0, lsl #16
-  .inst 0x0020112a //   155 extrv x[448] = z[0::2, 21]                   a_times_s.py:37
-  movz x11, #0x1580
-  movk x11, #0x6c0, lsl #16
-  .inst 0x0020112b //   156 extrv y[384] = z[0::2, 22]                   a_times_s.py:36
-  add x12, x15, #192
-  .inst 0x0020102c //   100 ldy y5, [s+720]                              a_times_s.py:36
-  movz x13, #0x1100
-  movk x13, #0x7a0, lsl #16
-  .inst 0x0020112d //   157 extrv x[256] = z[0::2, 29]                   a_times_s.py:37
-  movz x14, #0x14c0
-  movk x14, #0x640, lsl #16
-  .inst 0x0020112e //   162 extrv y[192] = z[0::2, 18]                   a_times_s.py:36
-  sub x15, x5, #96, lsl #12
-  .inst 0x002011cf //   176 mac16 z[1::2] += x[80] (*) y[208]            a_times_s.py:38
-  add x16, x2, #640
-  movk x16, #0x6100, lsl #48
-  .inst 0x00201010 //   104 ldx x1,x5, [s+640]                           a_times_s.py:37
-  movz x5, #0x1080
-  movk x5, #0x760, lsl #16
-  .inst 0x00201125 //   163 extrv x[128] = z[0::2, 27]                   a_times_s.py:37
-  movz x6, #0x4050
-  movk x6, #0x17, lsl #16
-  .inst 0x002011c6 //   180 mac16 z[1::2] += x[464] (*) y[80]            a_times_s.py:38
-  add x7, x2, #672
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //   108 ldx x3, [s+672]                              a_times_s.py:37
-  movz x8, #0x1480
-  movk x8, #0x740, lsl #16
-  .inst 0x00201128 //   164 extrv y[128] = z[0::2, 26]                   a_times_s.py:36
-  add x9, x2, #608
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //   110 ldx x7, [s+608]                              a_times_s.py:37
-  add x10, x2, #656
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   112 ldy y1, [s+656]                              a_times_s.py:36
-  movz x11, #0x1500
-  movk x11, #0x780, lsl #16
-  .inst 0x0020112b //   165 extrv y[256] = z[0::2, 28]                   a_times_s.py:36
-  add x12, x7, #16
-  .inst 0x0020102c //   114 ldy y3, [s+688]                              a_times_s.py:36
-  movz x13, #0x1000
-  movk x13, #0x720, lsl #16
-  .inst 0x0020112d //   166 extrv x[0] = z[0::2, 25]                     a_times_s.py:37
-  add x14, x9, #128
-  add x15, x1, #96
-  movk x15, #0x1000, lsl #48
-  movz x16, #0x4190
-  movk x16, #0x16, lsl #16
-  movz x5, #0x4010
-  movk x5, #0x10, lsl #16
-  movz x6, #0x4090
-  movk x6, #0x12, lsl #16
-  movz x7, #0x4110
-  movk x7, #0x14, lsl #16
-  movz x8, #0x1d
-  1: // for i0 < 29
-    .inst 0x002011d0 //   184 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-    movz x9, #0x1180
-    movk x9, #0x7e0, lsl #16
-    .inst 0x00201129 //   167 extrv x[384] = z[0::2, 31]                   a_times_s.py:37
-    .inst 0x0020100e //   116 ldx x7, [s+512*i0+736]                       a_times_s.py:37
-    movz x10, #0x1580
-    movk x10, #0x7c0, lsl #16
-    .inst 0x0020112a //   172 extrv y[384] = z[0::2, 30]                   a_times_s.py:36
-    add x11, x14, #16
-    .inst 0x0020102b //   118 ldy y7, [s+512*i0+752]                       a_times_s.py:36
-    .inst 0x0020108f //   173 ldz z16, [a+64*i0+96]                        a_times_s.py:34
-    add x12, x15, #1952
-    movk x12, #0x1200, lsl #48
-    .inst 0x0020108c //   174 ldz z18, [a+64*i0+2048]                      a_times_s.py:34
-    add x13, x15, #3904
-    movk x13, #0x1400, lsl #48
-    .inst 0x0020108d //   175 ldz z20, [a+64*i0+4000]                      a_times_s.py:34
-    add x9, x12, #3904
-    movk x9, #0x1600, lsl #48
-    .inst 0x00201089 //   188 ldz z22, [a+64*i0+5952]                      a_times_s.py:34
-    add x10, x13, #3904
-    movk x10, #0x1800, lsl #48
-    .inst 0x0020108a //   189 ldz z24, [a+64*i0+7904]                      a_times_s.py:34
-    add x11, x9, #3904
-    movk x11, #0x1a00, lsl #48
-    .inst 0x0020108b //   190 ldz z26, [a+64*i0+9856]                      a_times_s.py:34
-    add x12, x10, #3904
-    movk x12, #0x1c00, lsl #48
-    .inst 0x0020108c //   191 ldz z28, [a+64*i0+11808]                     a_times_s.py:34
-    add x13, x11, #3904
-    movk x13, #0x1e00, lsl #48
-    .inst 0x0020108d //   192 ldz z30, [a+64*i0+13760]                     a_times_s.py:34
-    add x9, x12, #3904
-    movk x9, #0x2000, lsl #48
-    .inst 0x00201089 //   193 ldz z32, [a+64*i0+15712]                     a_times_s.py:34
-    add x10, x9, #1952
-    movk x10, #0x2200, lsl #48
-    .inst 0x0020108a //   194 ldz z34, [a+64*i0+17664]                     a_times_s.py:34
-    add x11, x9, #3904
-    movk x11, #0x2400, lsl #48
-    .inst 0x0020108b //   195 ldz z36, [a+64*i0+19616]                     a_times_s.py:34
-    add x12, x10, #3904
-    movk x12, #0x2600, lsl #48
-    .inst 0x0020108c //   196 ldz z38, [a+64*i0+21568]                     a_times_s.py:34
-    add x13, x11, #3904
-    movk x13, #0x2800, lsl #48
-    .inst 0x0020108d //   197 ldz z40, [a+64*i0+23520]                     a_times_s.py:34
-    add x9, x12, #3904
-    movk x9, #0x2a00, lsl #48
-    .inst 0x00201089 //   198 ldz z42, [a+64*i0+25472]                     a_times_s.py:34
-    add x10, x13, #3904
-    movk x10, #0x2c00, lsl #48
-    .inst 0x0020108a //   199 ldz z44, [a+64*i0+27424]                     a_times_s.py:34
-    add x11, x9, #3904
-    movk x11, #0x2e00, lsl #48
-    .inst 0x0020108b //   200 ldz z46, [a+64*i0+29376]                     a_times_s.py:34
-    add x12, x10, #3904
-    movk x12, #0x3000, lsl #48
-    .inst 0x0020108c //   201 ldz z48, [a+64*i0+31328]                     a_times_s.py:34
-    add x13, x11, #3904
-    movk x13, #0x3200, lsl #48
-    .inst 0x0020108d //   202 ldz z50, [a+64*i0+33280]                     a_times_s.py:34
-    add x9, x12, #3904
-    movk x9, #0x3400, lsl #48
-    .inst 0x00201089 //   203 ldz z52, [a+64*i0+35232]                     a_times_s.py:34
-    add x10, x9, #1952
-    movk x10, #0x3600, lsl #48
-    .inst 0x0020108a //   204 ldz z54, [a+64*i0+37184]                     a_times_s.py:34
-    add x11, x9, #3904
-    movk x11, #0x3800, lsl #48
-    .inst 0x0020108b //   205 ldz z56, [a+64*i0+39136]                     a_times_s.py:34
-    add x12, x10, #3904
-    movk x12, #0x3a00, lsl #48
-    .inst 0x0020108c //   206 ldz z58, [a+64*i0+41088]                     a_times_s.py:34
-    .inst 0x002011c5 //   207 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-    add x13, x11, #3904
-    movk x13, #0x3c00, lsl #48
-    .inst 0x0020108d //   211 ldz z60, [a+64*i0+43040]                     a_times_s.py:34
-    add x9, x12, #3904
-    movk x9, #0x3e00, lsl #48
-    .inst 0x00201089 //   212 ldz z62, [a+64*i0+44992]                     a_times_s.py:34
-    .inst 0x002011c6 //   213 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-    add x10, x14, #48
-    movk x10, #0x100, lsl #48
-    .inst 0x0020102a //   165 ldy y1, [s+512*i0+784]                       a_times_s.py:36
-    movz x11, #0x1000
-    movk x11, #0x420, lsl #16
-    .inst 0x0020112b //   217 extrv x[0] = z[0::2, 1]                      a_times_s.py:37
-    movz x12, #0x1400
-    movk x12, #0x400, lsl #16
-    .inst 0x0020112c //   218 extrv y[0] = z[0::2, 0]                      a_times_s.py:36
-    .inst 0x002011c7 //   219 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-    add x13, x14, #32
-    movk x13, #0x6100, lsl #48
-    .inst 0x0020100d //   168 ldx x1,x5, [s+512*i0+768]                    a_times_s.py:37
-    movz x9, #0x1080
-    movk x9, #0x460, lsl #16
-    .inst 0x00201129 //   223 extrv x[128] = z[0::2, 3]                    a_times_s.py:37
-    add x10, x14, #64
-    movk x10, #0x300, lsl #48
-    .inst 0x0020100a //   172 ldx x3, [s+512*i0+800]                       a_times_s.py:37
-    movz x11, #0x1480
-    movk x11, #0x440, lsl #16
-    .inst 0x0020112b //   224 extrv y[128] = z[0::2, 2]                    a_times_s.py:36
-    add x12, x10, #16
-    .inst 0x0020102c //   174 ldy y3, [s+512*i0+816]                       a_times_s.py:36
-    .inst 0x002011d0 //   225 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-    movz x13, #0x1100
-    movk x13, #0x4a0, lsl #16
-    .inst 0x0020112d //   229 extrv x[256] = z[0::2, 5]                    a_times_s.py:37
-    movz x9, #0x1500
-    movk x9, #0x480, lsl #16
-    .inst 0x00201129 //   230 extrv y[256] = z[0::2, 4]                    a_times_s.py:36
-    add x10, x14, #112
-    movk x10, #0x500, lsl #48
-    .inst 0x0020102a //   176 ldy y5, [s+512*i0+848]                       a_times_s.py:36
-    movz x11, #0x1180
-    movk x11, #0x4e0, lsl #16
-    .inst 0x0020112b //   231 extrv x[384] = z[0::2, 7]                    a_times_s.py:37
-    add x12, x14, #128
-    .inst 0x0020100c //   178 ldx x7, [s+512*i0+864]                       a_times_s.py:37
-    movz x13, #0x1580
-    movk x13, #0x4c0, lsl #16
-    .inst 0x0020112d //   232 extrv y[384] = z[0::2, 6]                    a_times_s.py:36
-    add x9, x14, #144
-    .inst 0x00201029 //   181 ldy y7, [s+512*i0+880]                       a_times_s.py:36
-    .inst 0x002011c5 //   233 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-    movz x10, #0x1000
-    movk x10, #0x520, lsl #16
-    .inst 0x0020112a //   237 extrv x[0] = z[0::2, 9]                      a_times_s.py:37
-    movz x11, #0x1400
-    movk x11, #0x500, lsl #16
-    .inst 0x0020112b //   238 extrv y[0] = z[0::2, 8]                      a_times_s.py:36
-    add x12, x14, #176
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   190 ldy y1, [s+512*i0+912]                       a_times_s.py:36
-    .inst 0x002011c6 //   239 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-    movz x13, #0x1080
-    movk x13, #0x560, lsl #16
-    .inst 0x0020112d //   243 extrv x[128] = z[0::2, 11]                   a_times_s.py:37
-    add x9, x14, #192
-    movk x9, #0x300, lsl #48
-    .inst 0x00201009 //   192 ldx x3, [s+512*i0+928]                       a_times_s.py:37
-    movz x10, #0x1480
-    movk x10, #0x540, lsl #16
-    .inst 0x0020112a //   244 extrv y[128] = z[0::2, 10]                   a_times_s.py:36
-    add x11, x9, #16
-    .inst 0x0020102b //   194 ldy y3, [s+512*i0+944]                       a_times_s.py:36
-    .inst 0x002011c7 //   245 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-    add x12, x14, #160
-    movk x12, #0x6100, lsl #48
-    .inst 0x0020100c //   196 ldx x1,x5, [s+512*i0+896]                    a_times_s.py:37
-    movz x13, #0x1100
-    movk x13, #0x5a0, lsl #16
-    .inst 0x0020112d //   249 extrv x[256] = z[0::2, 13]                   a_times_s.py:37
-    movz x9, #0x1500
-    movk x9, #0x580, lsl #16
-    .inst 0x00201129 //   250 extrv y[256] = z[0::2, 12]                   a_times_s.py:36
-    add x10, x14, #240
-    movk x10, #0x500, lsl #48
-    .inst 0x0020102a //   200 ldy y5, [s+512*i0+976]                       a_times_s.py:36
-    .inst 0x002011d0 //   251 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-    movz x11, #0x1180
-    movk x11, #0x5e0, lsl #16
-    .inst 0x0020112b //   255 extrv x[384] = z[0::2, 15]                   a_times_s.py:37
-    add x12, x14, #256
-    .inst 0x0020100c //   202 ldx x7, [s+512*i0+992]                       a_times_s.py:37
-    movz x13, #0x1580
-    movk x13, #0x5c0, lsl #16
-    .inst 0x0020112d //   256 extrv y[384] = z[0::2, 14]                   a_times_s.py:36
-    add x9, x14, #272
-    .inst 0x00201029 //   204 ldy y7, [s+512*i0+1008]                      a_times_s.py:36
-    .inst 0x002011c5 //   257 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-    movz x10, #0x1000
-    movk x10, #0x620, lsl #16
-    .inst 0x0020112a //   261 extrv x[0] = z[0::2, 17]                     a_times_s.py:37
-    movz x11, #0x1400
-    movk x11, #0x600, lsl #16
-    .inst 0x0020112b //   262 extrv y[0] = z[0::2, 16]                     a_times_s.py:36
-    add x12, x14, #304
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   206 ldy y1, [s+512*i0+1040]                      a_times_s.py:36
-    .inst 0x002011c6 //   263 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-    movz x13, #0x1080
-    movk x13, #0x660, lsl #16
-    .inst 0x0020112d //   267 extrv x[128] = z[0::2, 19]                   a_times_s.py:37
-    add x9, x14, #320
-    movk x9, #0x300, lsl #48
-    .inst 0x00201009 //   208 ldx x3, [s+512*i0+1056]                      a_times_s.py:37
-    movz x10, #0x1480
-    movk x10, #0x640, lsl #16
-    .inst 0x0020112a //   268 extrv y[128] = z[0::2, 18]                   a_times_s.py:36
-    add x11, x9, #16
-    .inst 0x0020102b //   210 ldy y3, [s+512*i0+1072]                      a_times_s.py:36
-    .inst 0x002011c7 //   269 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-    add x12, x14, #288
-    movk x12, #0x6100, lsl #48
-    .inst 0x0020100c //   212 ldx x1,x5, [s+512*i0+1024]                   a_times_s.py:37
-    movz x13, #0x1100
-    movk x13, #0x6a0, lsl #16
-    .inst 0x0020112d //   273 extrv x[256] = z[0::2, 21]                   a_times_s.py:37
-    movz x9, #0x1500
-    movk x9, #0x680, lsl #16
-    .inst 0x00201129 //   274 extrv y[256] = z[0::2, 20]                   a_times_s.py:36
-    add x10, x14, #368
-    movk x10, #0x500, lsl #48
-    .inst 0x0020102a //   216 ldy y5, [s+512*i0+1104]                      a_times_s.py:36
-    .inst 0x002011d0 //   275 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-    movz x11, #0x1180
-    movk x11, #0x6e0, lsl #16
-    .inst 0x0020112b //   279 extrv x[384] = z[0::2, 23]                   a_times_s.py:37
-    add x12, x14, #384
-    .inst 0x0020100c //   218 ldx x7, [s+512*i0+1120]                      a_times_s.py:37
-    movz x13, #0x1580
-    movk x13, #0x6c0, lsl #16
-    .inst 0x0020112d //   280 extrv y[384] = z[0::2, 22]                   a_times_s.py:36
-    add x9, x14, #400
-    .inst 0x00201029 //   220 ldy y7, [s+512*i0+1136]                      a_times_s.py:36
-    .inst 0x002011c5 //   281 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-    movz x10, #0x1000
-    movk x10, #0x720, lsl #16
-    .inst 0x0020112a //   285 extrv x[0] = z[0::2, 25]                     a_times_s.py:37
-    movz x11, #0x1400
-    movk x11, #0x700, lsl #16
-    .inst 0x0020112b //   286 extrv y[0] = z[0::2, 24]                     a_times_s.py:36
-    add x12, x14, #432
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   222 ldy y1, [s+512*i0+1168]                      a_times_s.py:36
-    .inst 0x002011c6 //   287 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-    movz x13, #0x1080
-    movk x13, #0x760, lsl #16
-    .inst 0x0020112d //   291 extrv x[128] = z[0::2, 27]                   a_times_s.py:37
-    add x9, x14, #448
-    movk x9, #0x300, lsl #48
-    .inst 0x00201009 //   225 ldx x3, [s+512*i0+1184]                      a_times_s.py:37
-    movz x10, #0x1480
-    movk x10, #0x740, lsl #16
-    .inst 0x0020112a //   292 extrv y[128] = z[0::2, 26]                   a_times_s.py:36
-    add x11, x9, #16
-    .inst 0x0020102b //   227 ldy y3, [s+512*i0+1200]                      a_times_s.py:36
-    .inst 0x002011c7 //   293 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-    add x12, x14, #416
-    movk x12, #0x6100, lsl #48
-    .inst 0x0020100c //   230 ldx x1,x5, [s+512*i0+1152]                   a_times_s.py:37
-    movz x13, #0x1100
-    movk x13, #0x7a0, lsl #16
-    .inst 0x0020112d //   297 extrv x[256] = z[0::2, 29]                   a_times_s.py:37
-    movz x9, #0x1500
-    movk x9, #0x780, lsl #16
-    .inst 0x00201129 //   298 extrv y[256] = z[0::2, 28]                   a_times_s.py:36
-    add x10, x14, #496
-    movk x10, #0x500, lsl #48
-    .inst 0x0020102a //   234 ldy y5, [s+512*i0+1232]                      a_times_s.py:36
-    add x14, x14, #512
-    add x15, x15, #64
-  subs x8, x8, #1
-  b.ne 1b
-  .inst 0x002011d0 //  3659 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-  add x8, x2, #3296
-  add x8, x8, #3, lsl #12
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //  3596 ldx x7, [s+15584]                            a_times_s.py:37
-  add x14, x8, #16
-  .inst 0x0020102e //  3598 ldy y7, [s+15600]                            a_times_s.py:36
-  movz x15, #0x1180
-  movk x15, #0x7e0, lsl #16
-  .inst 0x0020112f //  3663 extrv x[384] = z[0::2, 31]                   a_times_s.py:37
-  movz x11, #0x1580
-  movk x11, #0x7c0, lsl #16
-  .inst 0x0020112b //  3664 extrv y[384] = z[0::2, 30]                   a_times_s.py:36
-  .inst 0x002011c5 //  3665 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
-  .inst 0x002011c6 //  3669 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
-  .inst 0x002011c7 //  3673 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
-  .inst 0x002011d0 //  3678 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
-  movz x12, #0x1000
-  movk x12, #0x730, lsl #16
-  .inst 0x0020112c //  3687 extrv x[0] = z[1::2, 25]                     a_times_s.py:39
-  movz x13, #0x1040
-  movk x13, #0x750, lsl #16
-  .inst 0x0020112d //  3688 extrv x[64] = z[1::2, 26]                    a_times_s.py:39
-  movz x9, #0x1080
-  movk x9, #0x770, lsl #16
-  .inst 0x00201129 //  3689 extrv x[128] = z[1::2, 27]                   a_times_s.py:39
-  movz x10, #0x1400
-  movk x10, #0x790, lsl #16
-  .inst 0x0020112a //  3690 extrv y[0] = z[1::2, 28]                     a_times_s.py:39
-  movz x8, #0x1440
-  movk x8, #0x7b0, lsl #16
-  .inst 0x00201128 //  3691 extrv y[64] = z[1::2, 29]                    a_times_s.py:39
-  movz x14, #0x1480
-  movk x14, #0x7d0, lsl #16
-  .inst 0x0020112e //  3692 extrv y[128] = z[1::2, 30]                   a_times_s.py:39
-  movz x15, #0x14c0
-  movk x15, #0x7f0, lsl #16
-  .inst 0x0020112f //  3693 extrv y[192] = z[1::2, 31]                   a_times_s.py:39
-  movz x11, #0x10c0
-  movk x11, #0x710, lsl #16
-  .inst 0x0020112b //  3694 extrv x[192] = z[1::2, 24]                   a_times_s.py:39
-  add x5, x3, #0
-  movk x5, #0x100, lsl #48
-  .inst 0x00201085 //  3695 ldz z1, [e]                                  layout.py:35
-  add x6, x3, #64
-  movk x6, #0x1100, lsl #48
-  .inst 0x00201086 //  3696 ldz z17, [e+64]                              layout.py:35
-  add x7, x3, #128
-  movk x7, #0x2100, lsl #48
-  .inst 0x00201087 //  3697 ldz z33, [e+128]                             layout.py:35
-  add x16, x3, #192
-  movk x16, #0x300, lsl #48
-  .inst 0x00201090 //  3698 ldz z3, [e+192]                              layout.py:35
-  add x12, x3, #256
-  movk x12, #0x1300, lsl #48
-  .inst 0x0020108c //  3699 ldz z19, [e+256]                             layout.py:35
-  add x13, x3, #320
-  movk x13, #0x2300, lsl #48
-  .inst 0x0020108d //  3700 ldz z35, [e+320]                             layout.py:35
-  movz x9, #0x330, lsl #16
-  movk x9, #0x5, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  3701 vecint z[51] += x[0] + 0                     a_times_s.py:39
-  add x10, x9, #528, lsl #12
-  .inst 0x0020124a //  3702 vecint z[53] += x[64] + 0                    a_times_s.py:39
-  add x8, x9, #1056, lsl #12
-  .inst 0x00201248 //  3703 vecint z[55] += x[128] + 0                   a_times_s.py:39
-  movk x9, #0x390, lsl #16
-  movk x9, #0x4, lsl #32
-  .inst 0x00201249 //  3704 vecint z[57] += 0 + y[0]                     a_times_s.py:39
-  add x14, x9, #64
-  add x14, x14, #512, lsl #12
-  .inst 0x0020124e //  3705 vecint z[59] += 0 + y[64]                    a_times_s.py:39
-  add x15, x9, #128
-  add x15, x15, #1024, lsl #12
-  .inst 0x0020124f //  3706 vecint z[61] += 0 + y[128]                   a_times_s.py:39
-  add x11, x9, #192
-  add x11, x11, #1536, lsl #12
-  .inst 0x0020124b //  3707 vecint z[63] += 0 + y[192]                   a_times_s.py:39
-  sub x5, x8, #1520, lsl #12
-  .inst 0x00201245 //  3708 vecint z[49] += x[192] + 0                   a_times_s.py:39
-  add x6, x4, #112
-  movk x6, #0x3300, lsl #48
-  .inst 0x002010a6 //  3710 stz z51, [scratch+112]                       a_times_s.py:48
-  add x7, x4, #224
-  movk x7, #0x3500, lsl #48
-  .inst 0x002010a7 //  3711 stz z53, [scratch+224]                       a_times_s.py:48
-  add x16, x4, #336
-  movk x16, #0x3700, lsl #48
-  .inst 0x002010b0 //  3712 stz z55, [scratch+336]                       a_times_s.py:48
-  add x12, x4, #448
-  movk x12, #0x3900, lsl #48
-  .inst 0x002010ac //  3713 stz z57, [scratch+448]                       a_times_s.py:48
-  add x13, x4, #560
-  movk x13, #0x3b00, lsl #48
-  .inst 0x002010ad //  3714 stz z59, [scratch+560]                       a_times_s.py:48
-  add x10, x4, #672
-  movk x10, #0x3d00, lsl #48
-  .inst 0x002010aa //  3715 stz z61, [scratch+672]                       a_times_s.py:48
-  add x8, x4, #784
-  movk x8, #0x3f00, lsl #48
-  .inst 0x002010a8 //  3716 stz z63, [scratch+784]                       a_times_s.py:48
-  add x9, x4, #0
-  movk x9, #0x3100, lsl #48
-  .inst 0x002010a9 //  3717 stz z49, [scratch]                           a_times_s.py:48
-  movk x6, #0x200, lsl #48
-  .inst 0x00201086 //  3738 ldz z2, [scratch+112]                        layout.py:33
-  add x14, x4, #114
-  movk x14, #0x1200, lsl #48
-  .inst 0x0020108e //  3739 ldz z18, [scratch+114]                       layout.py:33
-  add x15, x4, #116
-  movk x15, #0x2200, lsl #48
-  .inst 0x0020108f //  3740 ldz z34, [scratch+116]                       layout.py:33
-  add x11, x4, #118
-  movk x11, #0x3200, lsl #48
-  .inst 0x0020108b //  3741 ldz z50, [scratch+118]                       layout.py:33
-  movk x7, #0x400, lsl #48
-  .inst 0x00201087 //  3742 ldz z4, [scratch+224]                        layout.py:33
-  add x5, x4, #226
-  movk x5, #0x1400, lsl #48
-  .inst 0x00201085 //  3743 ldz z20, [scratch+226]                       layout.py:33
-  add x16, x4, #228
-  movk x16, #0x2400, lsl #48
-  .inst 0x00201090 //  3744 ldz z36, [scratch+228]                       layout.py:33
-  .inst 0x00201084 //  3745 ldz z0, [scratch]                            layout.py:33
-  add x12, x4, #2
-  movk x12, #0x1000, lsl #48
-  .inst 0x0020108c //  3746 ldz z16, [scratch+2]                         layout.py:33
-  add x13, x4, #4
-  movk x13, #0x2000, lsl #48
-  .inst 0x0020108d //  3747 ldz z32, [scratch+4]                         layout.py:33
-  add x10, x4, #6
+  sub x6, x5, #1952
+  movk x6, #0x3400, lsl #48
+  .inst 0x00201086 //     1 ldz z52, [a+35136]                           a_times_s.py:34
+  sub x7, x5, #3904
+  movk x7, #0x3200, lsl #48
+  .inst 0x00201087 //     2 ldz z50, [a+33184]                           a_times_s.py:34
+  add x8, x1, #1984
+  add x8, x8, #10, lsl #12
+  movk x8, #0x3c00, lsl #48
+  .inst 0x00201088 //     3 ldz z60, [a+42944]                           a_times_s.py:34
+  sub x9, x7, #3904
+  movk x9, #0x2e00, lsl #48
+  .inst 0x00201089 //     4 ldz z46, [a+29280]                           a_times_s.py:34
+  sub x10, x6, #3904
   movk x10, #0x3000, lsl #48
-  .inst 0x0020108a //  3748 ldz z48, [scratch+6]                         layout.py:33
-  add x8, x4, #230
-  movk x8, #0x3400, lsl #48
-  .inst 0x00201088 //  3749 ldz z52, [scratch+230]                       layout.py:33
-  add x9, x4, #336
-  movk x9, #0x600, lsl #48
-  .inst 0x00201089 //  3750 ldz z6, [scratch+336]                        layout.py:33
-  add x6, x4, #338
-  movk x6, #0x1600, lsl #48
-  .inst 0x00201086 //  3751 ldz z22, [scratch+338]                       layout.py:33
-  add x14, x4, #340
-  movk x14, #0x2600, lsl #48
-  .inst 0x0020108e //  3752 ldz z38, [scratch+340]                       layout.py:33
-  add x15, x4, #342
-  movk x15, #0x3600, lsl #48
-  .inst 0x0020108f //  3753 ldz z54, [scratch+342]                       layout.py:33
-  add x11, x4, #448
-  movk x11, #0x800, lsl #48
-  .inst 0x0020108b //  3754 ldz z8, [scratch+448]                        layout.py:33
-  add x7, x4, #450
-  movk x7, #0x1800, lsl #48
-  .inst 0x00201087 //  3755 ldz z24, [scratch+450]                       layout.py:33
-  add x5, x4, #452
-  movk x5, #0x2800, lsl #48
-  .inst 0x00201085 //  3756 ldz z40, [scratch+452]                       layout.py:33
-  add x16, x4, #454
-  movk x16, #0x3800, lsl #48
-  .inst 0x00201090 //  3757 ldz z56, [scratch+454]                       layout.py:33
-  add x12, x4, #560
-  movk x12, #0xa00, lsl #48
-  .inst 0x0020108c //  3758 ldz z10, [scratch+560]                       layout.py:33
-  add x13, x4, #562
-  movk x13, #0x1a00, lsl #48
-  .inst 0x0020108d //  3759 ldz z26, [scratch+562]                       layout.py:33
-  add x10, x4, #564
-  movk x10, #0x2a00, lsl #48
-  .inst 0x0020108a //  3760 ldz z42, [scratch+564]                       layout.py:33
-  add x8, x4, #566
-  movk x8, #0x3a00, lsl #48
-  .inst 0x00201088 //  3761 ldz z58, [scratch+566]                       layout.py:33
-  add x9, x4, #672
-  movk x9, #0xc00, lsl #48
-  .inst 0x00201089 //  3762 ldz z12, [scratch+672]                       layout.py:33
-  add x6, x4, #674
-  movk x6, #0x1c00, lsl #48
-  .inst 0x00201086 //  3763 ldz z28, [scratch+674]                       layout.py:33
-  add x14, x4, #676
-  movk x14, #0x2c00, lsl #48
-  .inst 0x0020108e //  3764 ldz z44, [scratch+676]                       layout.py:33
-  add x15, x4, #678
-  movk x15, #0x3c00, lsl #48
-  .inst 0x0020108f //  3765 ldz z60, [scratch+678]                       layout.py:33
-  add x11, x4, #784
-  movk x11, #0xe00, lsl #48
-  .inst 0x0020108b //  3766 ldz z14, [scratch+784]                       layout.py:33
-  add x7, x4, #786
-  movk x7, #0x1e00, lsl #48
-  .inst 0x00201087 //  3767 ldz z30, [scratch+786]                       layout.py:33
-  add x5, x4, #788
-  movk x5, #0x2e00, lsl #48
-  .inst 0x00201085 //  3768 ldz z46, [scratch+788]                       layout.py:33
-  add x16, x4, #790
+  .inst 0x0020108a //     5 ldz z48, [a+31232]                           a_times_s.py:34
+  add x11, x8, #1952
+  movk x11, #0x3e00, lsl #48
+  .inst 0x0020108b //     6 ldz z62, [a+44896]                           a_times_s.py:34
+  add x12, x2, #208
+  .inst 0x0020102c //     1 ldy y0, [s+208]                              a_times_s.py:36
+  add x13, x1, #1184
+  add x13, x13, #4, lsl #12
+  movk x13, #0x2200, lsl #48
+  .inst 0x0020108d //     7 ldz z34, [a+17568]                           a_times_s.py:34
+  add x14, x2, #32
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //     3 ldx x1, [s+32]                               a_times_s.py:37
+  sub x15, x9, #1952
+  movk x15, #0x2c00, lsl #48
+  .inst 0x0020108f //     8 ldz z44, [a+27328]                           a_times_s.py:34
+  sub x16, x15, #3904
+  movk x16, #0x2800, lsl #48
+  .inst 0x00201090 //     9 ldz z40, [a+23424]                           a_times_s.py:34
+  add x5, x1, #1952
+  movk x5, #0x1200, lsl #48
+  .inst 0x00201085 //    10 ldz z18, [a+1952]                            a_times_s.py:34
+  sub x6, x13, #3904
+  movk x6, #0x1e00, lsl #48
+  .inst 0x00201086 //    11 ldz z30, [a+13664]                           a_times_s.py:34
+  add x7, x2, #0
+  movk x7, #0x6300, lsl #48
+  .inst 0x00201007 //     5 ldx x3,x7, [s]                               a_times_s.py:37
+  add x8, x1, #0
+  movk x8, #0x1000, lsl #48
+  .inst 0x00201088 //    12 ldz z16, [a]                                 a_times_s.py:34
+  sub x9, x6, #3904
+  movk x9, #0x1a00, lsl #48
+  .inst 0x00201089 //    13 ldz z26, [a+9760]                            a_times_s.py:34
+  add x10, x2, #160
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //     7 ldx x5, [s+160]                              a_times_s.py:37
+  sub x11, x11, #3904
+  movk x11, #0x3a00, lsl #48
+  .inst 0x0020108b //    14 ldz z58, [a+40992]                           a_times_s.py:34
+  sub x12, x6, #1952
+  movk x12, #0x1c00, lsl #48
+  .inst 0x0020108c //    15 ldz z28, [a+11712]                           a_times_s.py:34
+  sub x13, x11, #1952
+  movk x13, #0x3800, lsl #48
+  .inst 0x0020108d //    16 ldz z56, [a+39040]                           a_times_s.py:34
+  add x14, x1, #3904
+  movk x14, #0x1400, lsl #48
+  .inst 0x0020108e //    17 ldz z20, [a+3904]                            a_times_s.py:34
+  add x15, x5, #3904
+  movk x15, #0x1600, lsl #48
+  .inst 0x0020108f //    18 ldz z22, [a+5856]                            a_times_s.py:34
+  add x16, x14, #3904
+  movk x16, #0x1800, lsl #48
+  .inst 0x00201090 //    19 ldz z24, [a+7808]                            a_times_s.py:34
+  add x5, x6, #1952
+  movk x5, #0x2000, lsl #48
+  .inst 0x00201085 //    20 ldz z32, [a+15616]                           a_times_s.py:34
+  add x6, x5, #3904
+  movk x6, #0x2400, lsl #48
+  .inst 0x00201086 //    21 ldz z36, [a+19520]                           a_times_s.py:34
+  add x7, x6, #1952
+  movk x7, #0x2600, lsl #48
+  .inst 0x00201087 //    22 ldz z38, [a+21472]                           a_times_s.py:34
+  add x8, x7, #3904
+  movk x8, #0x2a00, lsl #48
+  .inst 0x00201088 //    23 ldz z42, [a+25376]                           a_times_s.py:34
+  movz x9, #0x1080
+  movk x9, #0x420, lsl #16
+  .inst 0x00201129 //    29 extrv x[128] = z[0::2, 1]                    a_times_s.py:37
+  add x10, x2, #80
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //    15 ldy y2, [s+80]                               a_times_s.py:36
+  movz x11, #0x1180
+  movk x11, #0x4a0, lsl #16
+  .inst 0x0020112b //    30 extrv x[384] = z[0::2, 5]                    a_times_s.py:37
+  add x12, x2, #48
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //    17 ldy y6, [s+48]                               a_times_s.py:36
+  movz x13, #0x14c0
+  movk x13, #0x400, lsl #16
+  .inst 0x0020112d //    31 extrv y[192] = z[0::2, 0]                    a_times_s.py:36
+  movz x14, #0x1440
+  movk x14, #0x480, lsl #16
+  .inst 0x0020112e //    32 extrv y[64] = z[0::2, 4]                     a_times_s.py:36
+  movz x15, #0x1000
+  movk x15, #0x460, lsl #16
+  .inst 0x0020112f //    33 extrv x[0] = z[0::2, 3]                      a_times_s.py:37
+  movz x16, #0x1540
+  movk x16, #0x440, lsl #16
+  .inst 0x00201130 //    34 extrv y[320] = z[0::2, 2]                    a_times_s.py:36
+  add x5, x2, #16
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //    19 ldy y4, [s+16]                               a_times_s.py:36
+  movz x6, #0x40d0
+  movk x6, #0x812, lsl #16
+  .inst 0x002011c6 //    48 mac16 z[1::2] = x[144] (*) y[208]            a_times_s.py:38
+  movz x7, #0x4150
+  movk x7, #0x10, lsl #16
+  .inst 0x002011c7 //    52 mac16 z[1::2] += x[16] (*) y[336]            a_times_s.py:38
+  movz x8, #0x4050
+  movk x8, #0x16, lsl #16
+  .inst 0x002011c8 //    56 mac16 z[1::2] += x[400] (*) y[80]            a_times_s.py:38
+  add x9, x5, #80
+  .inst 0x00201009 //    21 ldx x4, [s+96]                               a_times_s.py:37
+  add x10, x16, #2048, lsl #12
+  .inst 0x0020112a //    35 extrv y[320] = z[0::2, 6]                    a_times_s.py:36
+  add x11, x14, #2048, lsl #12
+  .inst 0x0020112b //    36 extrv y[64] = z[0::2, 8]                     a_times_s.py:36
+  add x12, x2, #144
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //    23 ldy y2, [s+144]                              a_times_s.py:36
+  movk x13, #0x5c0, lsl #16
+  .inst 0x0020112d //    37 extrv y[192] = z[0::2, 14]                   a_times_s.py:36
+  add x14, x2, #112
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //    25 ldy y6, [s+112]                              a_times_s.py:36
+  movz x15, #0x1080
+  movk x15, #0x5a0, lsl #16
+  .inst 0x0020112f //    38 extrv x[128] = z[0::2, 13]                   a_times_s.py:37
+  movz x16, #0x1180
+  movk x16, #0x520, lsl #16
+  .inst 0x00201130 //    39 extrv x[384] = z[0::2, 9]                    a_times_s.py:37
+  movz x5, #0x10c0
+  movk x5, #0x4e0, lsl #16
+  .inst 0x00201125 //    40 extrv x[192] = z[0::2, 7]                    a_times_s.py:37
+  add x6, x7, #48, lsl #12
+  .inst 0x002011c6 //    60 mac16 z[1::2] += x[208] (*) y[336]           a_times_s.py:38
+  movz x7, #0x1100
+  movk x7, #0x560, lsl #16
+  .inst 0x00201127 //    41 extrv x[256] = z[0::2, 11]                   a_times_s.py:37
+  add x9, x2, #128
+  movk x9, #0x6700, lsl #48
+  .inst 0x00201009 //    27 ldx x7,x3, [s+128]                           a_times_s.py:37
+  add x10, x10, #2048, lsl #12
+  .inst 0x0020112a //    42 extrv y[320] = z[0::2, 10]                   a_times_s.py:36
+  .inst 0x002011c8 //    64 mac16 z[1::2] += x[400] (*) y[80]            a_times_s.py:38
+  add x11, x16, #3072, lsl #12
+  .inst 0x0020112b //    43 extrv x[384] = z[0::2, 15]                   a_times_s.py:37
+  movz x12, #0x15c0
+  movk x12, #0x580, lsl #16
+  .inst 0x0020112c //    44 extrv y[448] = z[0::2, 12]                   a_times_s.py:36
+  add x13, x1, #1216
+  add x13, x13, #4, lsl #12
+  movk x13, #0x2200, lsl #48
+  .inst 0x0020108d //    44 ldz z34, [a+17600]                           a_times_s.py:34
+  add x14, x1, #2592
+  add x14, x14, #7, lsl #12
+  movk x14, #0x3000, lsl #48
+  .inst 0x0020108e //    45 ldz z48, [a+31264]                           a_times_s.py:34
+  sub x15, x13, #1952
+  movk x15, #0x2000, lsl #48
+  .inst 0x0020108f //    46 ldz z32, [a+15648]                           a_times_s.py:34
+  add x16, x1, #3968
+  add x16, x16, #10, lsl #12
   movk x16, #0x3e00, lsl #48
-  .inst 0x00201090 //  3769 ldz z62, [scratch+790]                       layout.py:33
-  movz x12, #0x1100
+  .inst 0x00201090 //    47 ldz z62, [a+44928]                           a_times_s.py:34
+  add x5, x13, #1952
+  movk x5, #0x2400, lsl #48
+  .inst 0x00201085 //    68 ldz z36, [a+19552]                           a_times_s.py:34
+  sub x6, x14, #3904
+  movk x6, #0x2c00, lsl #48
+  .inst 0x00201086 //    69 ldz z44, [a+27360]                           a_times_s.py:34
+  add x7, x1, #1984
+  movk x7, #0x1200, lsl #48
+  .inst 0x00201087 //    70 ldz z18, [a+1984]                            a_times_s.py:34
+  sub x9, x15, #3904
+  movk x9, #0x1c00, lsl #48
+  .inst 0x00201089 //    71 ldz z28, [a+11744]                           a_times_s.py:34
+  sub x10, x16, #3904
+  movk x10, #0x3a00, lsl #48
+  .inst 0x0020108a //    72 ldz z58, [a+41024]                           a_times_s.py:34
+  sub x8, x10, #1952
+  movk x8, #0x3800, lsl #48
+  .inst 0x00201088 //    73 ldz z56, [a+39072]                           a_times_s.py:34
+  sub x11, x9, #1952
+  movk x11, #0x1a00, lsl #48
+  .inst 0x0020108b //    74 ldz z26, [a+9792]                            a_times_s.py:34
+  sub x12, x10, #3904
+  movk x12, #0x3600, lsl #48
+  .inst 0x0020108c //    75 ldz z54, [a+37120]                           a_times_s.py:34
+  add x13, x1, #32
+  movk x13, #0x1000, lsl #48
+  .inst 0x0020108d //    76 ldz z16, [a+32]                              a_times_s.py:34
+  sub x14, x6, #1952
+  movk x14, #0x2a00, lsl #48
+  .inst 0x0020108e //    77 ldz z42, [a+25408]                           a_times_s.py:34
+  sub x15, x15, #1952
+  movk x15, #0x1e00, lsl #48
+  .inst 0x0020108f //    78 ldz z30, [a+13696]                           a_times_s.py:34
+  sub x16, x16, #1952
+  movk x16, #0x3c00, lsl #48
+  .inst 0x00201090 //    79 ldz z60, [a+42976]                           a_times_s.py:34
+  add x5, x1, #3936
+  movk x5, #0x1400, lsl #48
+  .inst 0x00201085 //    80 ldz z20, [a+3936]                            a_times_s.py:34
+  add x6, x5, #1952
+  movk x6, #0x1600, lsl #48
+  .inst 0x00201086 //    81 ldz z22, [a+5888]                            a_times_s.py:34
+  add x7, x2, #176
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //    48 ldy y6, [s+176]                              a_times_s.py:36
+  add x9, x5, #3904
+  movk x9, #0x1800, lsl #48
+  .inst 0x00201089 //    82 ldz z24, [a+7840]                            a_times_s.py:34
+  sub x10, x8, #3904
+  movk x10, #0x3400, lsl #48
+  .inst 0x0020108a //    83 ldz z52, [a+35168]                           a_times_s.py:34
+  sub x8, x12, #3904
+  movk x8, #0x3200, lsl #48
+  .inst 0x00201088 //    84 ldz z50, [a+33216]                           a_times_s.py:34
+  sub x11, x14, #3904
+  movk x11, #0x2600, lsl #48
+  .inst 0x0020108b //    85 ldz z38, [a+21504]                           a_times_s.py:34
+  add x12, x14, #3904
+  movk x12, #0x2e00, lsl #48
+  .inst 0x0020108c //    86 ldz z46, [a+29312]                           a_times_s.py:34
+  movz x13, #0x4150
+  movk x13, #0x14, lsl #16
+  .inst 0x002011cd //    87 mac16 z[1::2] += x[272] (*) y[336]           a_times_s.py:38
+  sub x14, x14, #1952
+  movk x14, #0x2800, lsl #48
+  .inst 0x0020108e //    91 ldz z40, [a+23456]                           a_times_s.py:34
+  movz x15, #0x41d0
+  movk x15, #0x12, lsl #16
+  .inst 0x002011cf //    92 mac16 z[1::2] += x[144] (*) y[464]           a_times_s.py:38
+  movz x16, #0x10c0
+  movk x16, #0x460, lsl #16
+  .inst 0x00201130 //   100 extrv x[192] = z[0::2, 3]                    a_times_s.py:37
+  add x5, x2, #224
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //    72 ldx x7, [s+224]                              a_times_s.py:37
+  add x6, x2, #240
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //    74 ldy y4, [s+240]                              a_times_s.py:36
+  add x7, x2, #256
+  movk x7, #0x6500, lsl #48
+  .inst 0x00201007 //    76 ldx x5,x1, [s+256]                           a_times_s.py:37
+  add x9, x2, #304
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //    78 ldy y2, [s+304]                              a_times_s.py:36
+  movz x10, #0x1100
+  movk x10, #0x420, lsl #16
+  .inst 0x0020112a //   101 extrv x[256] = z[0::2, 1]                    a_times_s.py:37
+  add x8, x2, #272
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //    80 ldy y5, [s+272]                              a_times_s.py:36
+  movz x11, #0x40d0
+  movk x11, #0x16, lsl #16
+  .inst 0x002011cb //    96 mac16 z[1::2] += x[400] (*) y[208]           a_times_s.py:38
+  movz x12, #0x1500
   movk x12, #0x400, lsl #16
-  .inst 0x0020112c //  3773 extrv x[256] = z[0::2, 0]                    layout.py:35
-  movz x13, #0x1140
-  movk x13, #0x480, lsl #16
-  .inst 0x0020112d //  3774 extrv x[320] = z[0::2, 4]                    layout.py:35
-  movz x10, #0x1180
-  movk x10, #0x500, lsl #16
-  .inst 0x0020112a //  3775 extrv x[384] = z[0::2, 8]                    layout.py:35
-  movz x8, #0x11c0
-  movk x8, #0x580, lsl #16
-  .inst 0x00201128 //  3776 extrv x[448] = z[0::2, 12]                   layout.py:35
-  movz x9, #0x1500
-  movk x9, #0x600, lsl #16
-  .inst 0x00201129 //  3777 extrv y[256] = z[0::2, 16]                   layout.py:35
-  movz x6, #0x1540
-  movk x6, #0x680, lsl #16
-  .inst 0x00201126 //  3778 extrv y[320] = z[0::2, 20]                   layout.py:35
-  movz x14, #0x14, lsl #16
-  movk x14, #0x5, lsl #32
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  3787 vecint z[1] += x[256] + 0                    layout.py:35
-  movk x14, #0x115, lsl #16
-  .inst 0x0020124e //  3788 vecint z[17] += x[320] + 0                   layout.py:35
-  movk x14, #0x216, lsl #16
-  .inst 0x0020124e //  3789 vecint z[33] += x[384] + 0                   layout.py:35
-  movk x14, #0x37, lsl #16
-  .inst 0x0020124e //  3790 vecint z[3] += x[448] + 0                    layout.py:35
-  movk x14, #0x100
-  movk x14, #0x130, lsl #16
-  movk x14, #0x4, lsl #32
-  .inst 0x0020124e //  3791 vecint z[19] += 0 + y[256]                   layout.py:35
-  movk x14, #0x140
-  movk x14, #0x230, lsl #16
-  .inst 0x0020124e //  3792 vecint z[35] += 0 + y[320]                   layout.py:35
-  add x15, x0, #0
-  movk x15, #0x100, lsl #48
-  .inst 0x002010af //  3796 stz z1, [out]                                layout.py:35
-  add x11, x0, #64
-  movk x11, #0x1100, lsl #48
-  .inst 0x002010ab //  3797 stz z17, [out+64]                            layout.py:35
-  add x7, x0, #128
-  movk x7, #0x2100, lsl #48
-  .inst 0x002010a7 //  3798 stz z33, [out+128]                           layout.py:35
-  add x5, x0, #192
-  movk x5, #0x300, lsl #48
-  .inst 0x002010a5 //  3799 stz z3, [out+192]                            layout.py:35
-  add x16, x0, #256
-  movk x16, #0x1300, lsl #48
-  .inst 0x002010b0 //  3800 stz z19, [out+256]                           layout.py:35
-  add x12, x0, #320
-  movk x12, #0x2300, lsl #48
-  .inst 0x002010ac //  3801 stz z35, [out+320]                           layout.py:35
+  .inst 0x0020112c //   102 extrv y[256] = z[0::2, 0]                    a_times_s.py:36
+  movz x13, #0x1440
+  movk x13, #0x440, lsl #16
+  .inst 0x0020112d //   103 extrv y[64] = z[0::2, 2]                     a_times_s.py:36
+  movz x14, #0x15c0
+  movk x14, #0x480, lsl #16
+  .inst 0x0020112e //   104 extrv y[448] = z[0::2, 4]                    a_times_s.py:36
+  add x15, x2, #336
+  .inst 0x0020102f //    82 ldy y0, [s+336]                              a_times_s.py:36
+  add x16, x2, #496
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //    84 ldy y6, [s+496]                              a_times_s.py:36
+  movz x5, #0x1000
+  movk x5, #0x4a0, lsl #16
+  .inst 0x00201125 //   105 extrv x[0] = z[0::2, 5]                      a_times_s.py:37
+  movz x6, #0x1180
+  movk x6, #0x4e0, lsl #16
+  .inst 0x00201126 //   106 extrv x[384] = z[0::2, 7]                    a_times_s.py:37
+  add x7, x2, #352
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //    86 ldx x7, [s+352]                              a_times_s.py:37
+  movz x9, #0x14c0
+  movk x9, #0x580, lsl #16
+  .inst 0x00201129 //   107 extrv y[192] = z[0::2, 12]                   a_times_s.py:36
+  movz x10, #0x4110
+  movk x10, #0x14, lsl #16
+  .inst 0x002011ca //   119 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+  add x8, x2, #288
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //    88 ldx x4, [s+288]                              a_times_s.py:37
+  movz x11, #0x4050
+  movk x11, #0x13, lsl #16
+  .inst 0x002011cb //   123 mac16 z[1::2] += x[208] (*) y[80]            a_times_s.py:38
+  movz x12, #0x41d0
+  movk x12, #0x10, lsl #16
+  .inst 0x002011cc //   127 mac16 z[1::2] += x[16] (*) y[464]            a_times_s.py:38
+  movz x13, #0x1500
+  movk x13, #0x4c0, lsl #16
+  .inst 0x0020112d //   108 extrv y[256] = z[0::2, 6]                    a_times_s.py:36
+  add x14, x2, #368
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //    90 ldy y5, [s+368]                              a_times_s.py:36
+  add x15, x10, #32, lsl #12
+  .inst 0x002011cf //   131 mac16 z[1::2] += x[400] (*) y[272]           a_times_s.py:38
+  movz x16, #0x1040
+  movk x16, #0x520, lsl #16
+  .inst 0x00201130 //   109 extrv x[64] = z[0::2, 9]                     a_times_s.py:37
+  add x5, x2, #400
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //    92 ldy y1, [s+400]                              a_times_s.py:36
+  add x6, x2, #384
+  movk x6, #0x6200, lsl #48
+  .inst 0x00201006 //    94 ldx x2,x6, [s+384]                           a_times_s.py:37
+  movz x7, #0x1400
+  movk x7, #0x500, lsl #16
+  .inst 0x00201127 //   110 extrv y[0] = z[0::2, 8]                      a_times_s.py:36
+  movz x9, #0x4010
+  movk x9, #0x11, lsl #16
+  .inst 0x002011c9 //   135 mac16 z[1::2] += x[80] (*) y[16]             a_times_s.py:38
+  add x10, x2, #432
+  .inst 0x0020102a //    96 ldy y0, [s+432]                              a_times_s.py:36
+  add x8, x8, #176
+  .inst 0x00201028 //    98 ldy y4, [s+464]                              a_times_s.py:36
+  sub x11, x8, #48
+  .inst 0x0020100b //   100 ldx x4, [s+416]                              a_times_s.py:37
+  movz x12, #0x1480
+  movk x12, #0x740, lsl #16
+  .inst 0x0020112c //   111 extrv y[128] = z[0::2, 26]                   a_times_s.py:36
+  add x13, x5, #128
+  .inst 0x0020102d //   102 ldy y1, [s+528]                              a_times_s.py:36
+  movz x14, #0x10c0
+  movk x14, #0x560, lsl #16
+  .inst 0x0020112e //   112 extrv x[192] = z[0::2, 11]                   a_times_s.py:37
+  movz x15, #0x15c0
+  movk x15, #0x540, lsl #16
+  .inst 0x0020112f //   113 extrv y[448] = z[0::2, 10]                   a_times_s.py:36
+  movz x16, #0x1140
+  movk x16, #0x5a0, lsl #16
+  .inst 0x00201130 //   114 extrv x[320] = z[0::2, 13]                   a_times_s.py:37
+  movz x5, #0x41d0
+  movk x5, #0x13, lsl #16
+  .inst 0x002011c5 //   139 mac16 z[1::2] += x[208] (*) y[464]           a_times_s.py:38
+  movz x6, #0x40d0
+  movk x6, #0x15, lsl #16
+  .inst 0x002011c6 //   143 mac16 z[1::2] += x[336] (*) y[208]           a_times_s.py:38
+  add x7, x8, #128
+  .inst 0x00201027 //   104 ldy y4, [s+592]                              a_times_s.py:36
+  movz x9, #0x1540
+  movk x9, #0x5c0, lsl #16
+  .inst 0x00201129 //   115 extrv y[320] = z[0::2, 14]                   a_times_s.py:36
+  movz x10, #0x1100
+  movk x10, #0x620, lsl #16
+  .inst 0x0020112a //   116 extrv x[256] = z[0::2, 17]                   a_times_s.py:37
+  movz x8, #0x14c0
+  movk x8, #0x680, lsl #16
+  .inst 0x00201128 //   117 extrv y[192] = z[0::2, 20]                   a_times_s.py:36
+  add x11, x16, #1024, lsl #12
+  .inst 0x0020112b //   118 extrv x[320] = z[0::2, 15]                   a_times_s.py:37
+  movz x12, #0x1080
+  movk x12, #0x660, lsl #16
+  .inst 0x0020112c //   147 extrv x[128] = z[0::2, 19]                   a_times_s.py:37
+  add x13, x2, #480
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //   108 ldx x6, [s+480]                              a_times_s.py:37
+  movz x14, #0x1000
+  movk x14, #0x6a0, lsl #16
+  .inst 0x0020112e //   148 extrv x[0] = z[0::2, 21]                     a_times_s.py:37
+  add x15, x2, #544
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //   110 ldx x3, [s+544]                              a_times_s.py:37
+  movz x16, #0x15c0
+  movk x16, #0x6c0, lsl #16
+  .inst 0x00201130 //   149 extrv y[448] = z[0::2, 22]                   a_times_s.py:36
+  add x5, x6, #128
+  .inst 0x002011c5 //   150 mac16 z[1::2] += x[336] (*) y[336]           a_times_s.py:38
+  movz x6, #0x1400
+  movk x6, #0x600, lsl #16
+  .inst 0x00201126 //   154 extrv y[0] = z[0::2, 16]                     a_times_s.py:36
+  add x7, x2, #512
+  movk x7, #0x6500, lsl #48
+  .inst 0x00201007 //   112 ldx x5,x1, [s+512]                           a_times_s.py:37
+  movz x9, #0x4010
+  movk x9, #0x14, lsl #16
+  .inst 0x002011c9 //   171 mac16 z[1::2] += x[272] (*) y[16]            a_times_s.py:38
+  add x10, x6, #1024, lsl #12
+  .inst 0x0020112a //   155 extrv y[0] = z[0::2, 18]                     a_times_s.py:36
+  add x8, x2, #560
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //   114 ldy y1, [s+560]                              a_times_s.py:36
+  sub x11, x9, #32, lsl #12
+  .inst 0x002011cb //   175 mac16 z[1::2] += x[144] (*) y[16]            a_times_s.py:38
+  movz x12, #0x40d0
+  movk x12, #0x10, lsl #16
+  .inst 0x002011cc //   179 mac16 z[1::2] += x[16] (*) y[208]            a_times_s.py:38
+  movz x13, #0x1500
+  movk x13, #0x780, lsl #16
+  .inst 0x0020112d //   156 extrv y[256] = z[0::2, 28]                   a_times_s.py:36
+  movz x14, #0x1080
+  movk x14, #0x6e0, lsl #16
+  .inst 0x0020112e //   157 extrv x[128] = z[0::2, 23]                   a_times_s.py:37
+  add x15, x15, #64
+  .inst 0x0020100f //   118 ldx x3, [s+608]                              a_times_s.py:37
+  movz x16, #0x1180
+  movk x16, #0x7e0, lsl #16
+  .inst 0x00201130 //   158 extrv x[384] = z[0::2, 31]                   a_times_s.py:37
+  add x5, x2, #720
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   120 ldy y5, [s+720]                              a_times_s.py:36
+  add x6, x8, #96
+  .inst 0x00201026 //   122 ldy y1, [s+656]                              a_times_s.py:36
+  add x7, x2, #736
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //   124 ldx x7, [s+736]                              a_times_s.py:37
+  add x9, x2, #640
+  movk x9, #0x6100, lsl #48
+  .inst 0x00201009 //   126 ldx x1,x5, [s+640]                           a_times_s.py:37
+  movz x10, #0x1000
+  movk x10, #0x720, lsl #16
+  .inst 0x0020112a //   159 extrv x[0] = z[0::2, 25]                     a_times_s.py:37
+  movz x8, #0x1580
+  movk x8, #0x7c0, lsl #16
+  .inst 0x00201128 //   160 extrv y[384] = z[0::2, 30]                   a_times_s.py:36
+  add x11, x2, #624
+  .inst 0x0020102b //   128 ldy y0, [s+624]                              a_times_s.py:36
+  add x12, x15, #80
+  .inst 0x0020102c //   130 ldy y3, [s+688]                              a_times_s.py:36
+  movz x13, #0x41d0
+  movk x13, #0x12, lsl #16
+  .inst 0x002011cd //   183 mac16 z[1::2] += x[144] (*) y[464]           a_times_s.py:38
+  add x14, x14, #2048, lsl #12
+  .inst 0x0020112e //   161 extrv x[128] = z[0::2, 27]                   a_times_s.py:37
+  add x15, x15, #64
+  .inst 0x0020100f //   132 ldx x3, [s+672]                              a_times_s.py:37
+  add x16, x7, #16
+  .inst 0x00201030 //   134 ldy y7, [s+752]                              a_times_s.py:36
+  movz x5, #0x1400
+  movk x5, #0x700, lsl #16
+  .inst 0x00201125 //   162 extrv y[0] = z[0::2, 24]                     a_times_s.py:36
+  movz x6, #0x4010
+  movk x6, #0x10, lsl #16
+  .inst 0x002011c6 //   187 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+  movz x7, #0x1100
+  movk x7, #0x7a0, lsl #16
+  .inst 0x00201127 //   163 extrv x[256] = z[0::2, 29]                   a_times_s.py:37
+  add x9, x1, #1472
+  add x9, x9, #3, lsl #12
+  movk x9, #0x1e00, lsl #48
+  add x10, x2, #816
+  movk x10, #0x100, lsl #48
+  movk x5, #0x440, lsl #16
+  movz x8, #0x4090
+  movk x8, #0x15, lsl #16
+  add x11, x13, #64, lsl #12
+  movz x12, #0x1d
+  1: // for i0 < 29
+    .inst 0x00201089 //   163 ldz z30, [a+64*i0+13760]                     a_times_s.py:34
+    add x13, x9, #3904
+    movk x13, #0x2200, lsl #48
+    .inst 0x0020108d //   164 ldz z34, [a+64*i0+17664]                     a_times_s.py:34
+    add x14, x9, #800
+    add x14, x14, #6, lsl #12
+    movk x14, #0x3800, lsl #48
+    .inst 0x0020108e //   165 ldz z56, [a+64*i0+39136]                     a_times_s.py:34
+    add x15, x14, #1952
+    movk x15, #0x3a00, lsl #48
+    .inst 0x0020108f //   166 ldz z58, [a+64*i0+41088]                     a_times_s.py:34
+    sub x16, x9, #3904
+    movk x16, #0x1a00, lsl #48
+    .inst 0x00201090 //   167 ldz z26, [a+64*i0+9856]                      a_times_s.py:34
+    sub x7, x16, #3904
+    movk x7, #0x1600, lsl #48
+    .inst 0x00201087 //   168 ldz z22, [a+64*i0+5952]                      a_times_s.py:34
+    sub x13, x7, #3904
+    movk x13, #0x1200, lsl #48
+    .inst 0x0020108d //   169 ldz z18, [a+64*i0+2048]                      a_times_s.py:34
+    add x14, x9, #1760
+    add x14, x14, #1, lsl #12
+    movk x14, #0x2400, lsl #48
+    .inst 0x0020108e //   170 ldz z36, [a+64*i0+19616]                     a_times_s.py:34
+    add x15, x9, #1952
+    movk x15, #0x2000, lsl #48
+    .inst 0x0020108f //   191 ldz z32, [a+64*i0+15712]                     a_times_s.py:34
+    add x16, x9, #2560
+    add x16, x16, #7, lsl #12
+    movk x16, #0x3e00, lsl #48
+    .inst 0x00201090 //   192 ldz z62, [a+64*i0+44992]                     a_times_s.py:34
+    add x7, x7, #1952
+    movk x7, #0x1800, lsl #48
+    .inst 0x00201087 //   193 ldz z24, [a+64*i0+7904]                      a_times_s.py:34
+    sub x13, x7, #3904
+    movk x13, #0x1400, lsl #48
+    .inst 0x0020108d //   194 ldz z20, [a+64*i0+4000]                      a_times_s.py:34
+    add x14, x14, #3904
+    movk x14, #0x2800, lsl #48
+    .inst 0x0020108e //   195 ldz z40, [a+64*i0+23520]                     a_times_s.py:34
+    add x15, x9, #3136
+    add x15, x15, #4, lsl #12
+    movk x15, #0x3200, lsl #48
+    .inst 0x0020108f //   196 ldz z50, [a+64*i0+33280]                     a_times_s.py:34
+    sub x16, x13, #3904
+    movk x16, #0x1000, lsl #48
+    .inst 0x00201090 //   197 ldz z16, [a+64*i0+96]                        a_times_s.py:34
+    add x7, x15, #1952
+    movk x7, #0x3400, lsl #48
+    .inst 0x00201087 //   198 ldz z52, [a+64*i0+35232]                     a_times_s.py:34
+    add x13, x14, #1952
+    movk x13, #0x2a00, lsl #48
+    .inst 0x0020108d //   199 ldz z42, [a+64*i0+25472]                     a_times_s.py:34
+    sub x14, x14, #1952
+    movk x14, #0x2600, lsl #48
+    .inst 0x0020108e //   200 ldz z38, [a+64*i0+21568]                     a_times_s.py:34
+    sub x15, x9, #1952
+    movk x15, #0x1c00, lsl #48
+    .inst 0x0020108f //   201 ldz z28, [a+64*i0+11808]                     a_times_s.py:34
+    add x16, x13, #3904
+    movk x16, #0x2e00, lsl #48
+    .inst 0x00201090 //   202 ldz z46, [a+64*i0+29376]                     a_times_s.py:34
+    add x7, x7, #1952
+    movk x7, #0x3600, lsl #48
+    .inst 0x00201087 //   203 ldz z54, [a+64*i0+37184]                     a_times_s.py:34
+    add x13, x9, #608
+    add x13, x13, #7, lsl #12
+    movk x13, #0x3c00, lsl #48
+    .inst 0x0020108d //   204 ldz z60, [a+64*i0+43040]                     a_times_s.py:34
+    .inst 0x0020102a //   171 ldy y1, [s+512*i0+816]                       a_times_s.py:36
+    sub x14, x16, #1952
+    movk x14, #0x2c00, lsl #48
+    .inst 0x0020108e //   205 ldz z44, [a+64*i0+27424]                     a_times_s.py:34
+    add x15, x16, #1952
+    movk x15, #0x3000, lsl #48
+    .inst 0x0020108f //   206 ldz z48, [a+64*i0+31328]                     a_times_s.py:34
+    .inst 0x00201125 //   215 extrv y[0] = z[0::2, 2]                      a_times_s.py:36
+    movz x16, #0x1000
+    movk x16, #0x460, lsl #16
+    .inst 0x00201130 //   216 extrv x[0] = z[0::2, 3]                      a_times_s.py:37
+    movz x7, #0x1040
+    movk x7, #0x420, lsl #16
+    .inst 0x00201127 //   217 extrv x[64] = z[0::2, 1]                     a_times_s.py:37
+    sub x13, x8, #48, lsl #12
+    .inst 0x002011cd //   207 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+    sub x14, x10, #32
+    movk x14, #0x300, lsl #48
+    .inst 0x0020102e //   192 ldy y3, [s+512*i0+784]                       a_times_s.py:36
+    movz x15, #0x1480
+    movk x15, #0x400, lsl #16
+    .inst 0x0020112f //   218 extrv y[128] = z[0::2, 0]                    a_times_s.py:36
+    movz x16, #0x4110
+    movk x16, #0x14, lsl #16
+    .inst 0x002011d0 //   211 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+    add x7, x10, #64
+    movk x7, #0x500, lsl #48
+    .inst 0x00201027 //   194 ldy y5, [s+512*i0+880]                       a_times_s.py:36
+    movz x13, #0x1500
+    movk x13, #0x4c0, lsl #16
+    .inst 0x0020112d //   219 extrv y[256] = z[0::2, 6]                    a_times_s.py:36
+    movz x14, #0x1140
+    movk x14, #0x4a0, lsl #16
+    .inst 0x0020112e //   220 extrv x[320] = z[0::2, 5]                    a_times_s.py:37
+    add x15, x10, #48
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //   196 ldx x3, [s+512*i0+864]                       a_times_s.py:37
+    movz x16, #0x1100
+    movk x16, #0x620, lsl #16
+    .inst 0x00201130 //   221 extrv x[256] = z[0::2, 17]                   a_times_s.py:37
+    sub x7, x11, #64
+    .inst 0x002011c7 //   222 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+    sub x13, x10, #48
+    movk x13, #0x6200, lsl #48
+    .inst 0x0020100d //   198 ldx x2,x6, [s+512*i0+768]                    a_times_s.py:37
+    sub x14, x8, #64, lsl #12
+    .inst 0x002011ce //   235 mac16 z[1::2] += x[80] (*) y[144]            a_times_s.py:38
+    sub x15, x15, #16
+    .inst 0x0020102f //   200 ldy y3, [s+512*i0+848]                       a_times_s.py:36
+    movz x16, #0x1480
+    movk x16, #0x480, lsl #16
+    .inst 0x00201130 //   226 extrv y[128] = z[0::2, 4]                    a_times_s.py:36
+    add x7, x10, #256
+    movk x7, #0x600, lsl #48
+    .inst 0x00201027 //   202 ldy y6, [s+512*i0+1072]                      a_times_s.py:36
+    add x13, x10, #176
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d //   204 ldx x7, [s+512*i0+992]                       a_times_s.py:37
+    sub x14, x10, #16
+    .inst 0x0020100e //   206 ldx x1, [s+512*i0+800]                       a_times_s.py:37
+    movz x15, #0x15c0
+    movk x15, #0x5c0, lsl #16
+    .inst 0x0020112f //   227 extrv y[448] = z[0::2, 14]                   a_times_s.py:36
+    movz x16, #0x1080
+    movk x16, #0x4e0, lsl #16
+    .inst 0x00201130 //   228 extrv x[128] = z[0::2, 7]                    a_times_s.py:37
+    .inst 0x002011c6 //   239 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+    .inst 0x002011c8 //   243 mac16 z[1::2] += x[336] (*) y[144]           a_times_s.py:38
+    movz x7, #0x1440
+    movk x7, #0x680, lsl #16
+    .inst 0x00201127 //   229 extrv y[64] = z[0::2, 20]                    a_times_s.py:36
+    add x13, x10, #128
+    movk x13, #0x300, lsl #48
+    .inst 0x0020102d //   208 ldy y3, [s+512*i0+944]                       a_times_s.py:36
+    movz x14, #0x1040
+    movk x14, #0x5a0, lsl #16
+    .inst 0x0020112e //   230 extrv x[64] = z[0::2, 13]                    a_times_s.py:37
+    movz x15, #0x1000
+    movk x15, #0x6a0, lsl #16
+    .inst 0x0020112f //   231 extrv x[0] = z[0::2, 21]                     a_times_s.py:37
+    movz x16, #0x1140
+    movk x16, #0x520, lsl #16
+    .inst 0x00201130 //   232 extrv x[320] = z[0::2, 9]                    a_times_s.py:37
+    add x7, x10, #192
+    movk x7, #0x0, lsl #48
+    .inst 0x00201027 //   210 ldy y0, [s+512*i0+1008]                      a_times_s.py:36
+    movz x13, #0x4110
+    movk x13, #0x12, lsl #16
+    .inst 0x002011cd //   247 mac16 z[1::2] += x[144] (*) y[272]           a_times_s.py:38
+    movz x14, #0x10c0
+    movk x14, #0x660, lsl #16
+    .inst 0x0020112e //   233 extrv x[192] = z[0::2, 19]                   a_times_s.py:37
+    add x15, x10, #80
+    movk x15, #0x6600, lsl #48
+    .inst 0x0020100f //   216 ldx x6,x2, [s+512*i0+896]                    a_times_s.py:37
+    movz x16, #0x1480
+    movk x16, #0x540, lsl #16
+    .inst 0x00201130 //   234 extrv y[128] = z[0::2, 10]                   a_times_s.py:36
+    add x7, x10, #96
+    movk x7, #0x500, lsl #48
+    .inst 0x00201027 //   218 ldy y5, [s+512*i0+912]                       a_times_s.py:36
+    movz x13, #0x1500
+    movk x13, #0x500, lsl #16
+    .inst 0x0020112d //   251 extrv y[256] = z[0::2, 8]                    a_times_s.py:36
+    add x14, x8, #128
+    .inst 0x002011ce //   268 mac16 z[1::2] += x[336] (*) y[272]           a_times_s.py:38
+    add x15, x10, #112
+    movk x15, #0x600, lsl #48
+    .inst 0x0020100f //   220 ldx x6, [s+512*i0+928]                       a_times_s.py:37
+    add x16, x7, #64
+    .inst 0x00201030 //   222 ldy y5, [s+512*i0+976]                       a_times_s.py:36
+    add x7, x13, #2048, lsl #12
+    .inst 0x00201127 //   252 extrv y[256] = z[0::2, 12]                   a_times_s.py:36
+    movz x13, #0x1140
+    movk x13, #0x560, lsl #16
+    .inst 0x0020112d //   253 extrv x[320] = z[0::2, 11]                   a_times_s.py:37
+    .inst 0x002011c8 //   272 mac16 z[1::2] += x[336] (*) y[144]           a_times_s.py:38
+    add x14, x10, #224
+    movk x14, #0x300, lsl #48
+    .inst 0x0020102e //   224 ldy y3, [s+512*i0+1040]                      a_times_s.py:36
+    movz x15, #0x4110
+    movk x15, #0x11, lsl #16
+    .inst 0x002011cf //   276 mac16 z[1::2] += x[80] (*) y[272]            a_times_s.py:38
+    add x16, x10, #208
+    movk x16, #0x6500, lsl #48
+    .inst 0x00201010 //   226 ldx x5,x1, [s+512*i0+1024]                   a_times_s.py:37
+    movz x7, #0x1180
+    movk x7, #0x5e0, lsl #16
+    .inst 0x00201127 //   254 extrv x[384] = z[0::2, 15]                   a_times_s.py:37
+    movz x13, #0x1540
+    movk x13, #0x640, lsl #16
+    .inst 0x0020112d //   255 extrv y[320] = z[0::2, 18]                   a_times_s.py:36
+    .inst 0x002011cb //   280 mac16 z[1::2] += x[400] (*) y[464]           a_times_s.py:38
+    add x14, x10, #304
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //   229 ldx x7, [s+512*i0+1120]                      a_times_s.py:37
+    add x15, x10, #320
+    movk x15, #0x0, lsl #48
+    .inst 0x0020102f //   231 ldy y0, [s+512*i0+1136]                      a_times_s.py:36
+    movz x16, #0x15c0
+    movk x16, #0x6c0, lsl #16
+    .inst 0x00201130 //   256 extrv y[448] = z[0::2, 22]                   a_times_s.py:36
+    movz x7, #0x1480
+    movk x7, #0x600, lsl #16
+    .inst 0x00201127 //   257 extrv y[128] = z[0::2, 16]                   a_times_s.py:36
+    sub x13, x8, #16, lsl #12
+    .inst 0x002011cd //   284 mac16 z[1::2] += x[272] (*) y[144]           a_times_s.py:38
+    add x14, x10, #240
+    movk x14, #0x400, lsl #48
+    .inst 0x0020100e //   233 ldx x4, [s+512*i0+1056]                      a_times_s.py:37
+    movz x15, #0x4150
+    movk x15, #0x13, lsl #16
+    .inst 0x002011cf //   288 mac16 z[1::2] += x[208] (*) y[336]           a_times_s.py:38
+    movz x16, #0x1180
+    movk x16, #0x6e0, lsl #16
+    .inst 0x00201130 //   258 extrv x[384] = z[0::2, 23]                   a_times_s.py:37
+    add x7, x10, #288
+    movk x7, #0x200, lsl #48
+    .inst 0x00201027 //   235 ldy y2, [s+512*i0+1104]                      a_times_s.py:36
+    add x13, x6, #64
+    .inst 0x002011cd //   292 mac16 z[1::2] += x[16] (*) y[80]             a_times_s.py:38
+    .inst 0x002011cb //   296 mac16 z[1::2] += x[400] (*) y[464]           a_times_s.py:38
+    add x14, x10, #352
+    .inst 0x0020102e //   237 ldy y1, [s+512*i0+1168]                      a_times_s.py:36
+    add x15, x10, #368
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //   239 ldx x3, [s+512*i0+1184]                      a_times_s.py:37
+    add x16, x10, #416
+    movk x16, #0x500, lsl #48
+    .inst 0x00201030 //   241 ldy y5, [s+512*i0+1232]                      a_times_s.py:36
+    movz x7, #0x1400
+    movk x7, #0x700, lsl #16
+    .inst 0x00201127 //   259 extrv y[0] = z[0::2, 24]                     a_times_s.py:36
+    add x13, x10, #432
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d //   243 ldx x7, [s+512*i0+1248]                      a_times_s.py:37
+    add x14, x13, #16
+    .inst 0x0020102e //   245 ldy y7, [s+512*i0+1264]                      a_times_s.py:36
+    add x15, x10, #336
+    movk x15, #0x6100, lsl #48
+    .inst 0x0020100f //   247 ldx x1,x5, [s+512*i0+1152]                   a_times_s.py:37
+    movz x16, #0x1580
+    movk x16, #0x7c0, lsl #16
+    .inst 0x00201130 //   260 extrv y[384] = z[0::2, 30]                   a_times_s.py:36
+    movz x7, #0x1100
+    movk x7, #0x7a0, lsl #16
+    .inst 0x00201127 //   261 extrv x[256] = z[0::2, 29]                   a_times_s.py:37
+    add x13, x10, #384
+    movk x13, #0x300, lsl #48
+    .inst 0x0020102d //   249 ldy y3, [s+512*i0+1200]                      a_times_s.py:36
+    movz x14, #0x1480
+    movk x14, #0x740, lsl #16
+    .inst 0x0020112e //   262 extrv y[128] = z[0::2, 26]                   a_times_s.py:36
+    movz x15, #0x1080
+    movk x15, #0x760, lsl #16
+    .inst 0x0020112f //   263 extrv x[128] = z[0::2, 27]                   a_times_s.py:37
+    movz x16, #0x1180
+    movk x16, #0x7e0, lsl #16
+    .inst 0x00201130 //   264 extrv x[384] = z[0::2, 31]                   a_times_s.py:37
+    movz x7, #0x1500
+    movk x7, #0x780, lsl #16
+    .inst 0x00201127 //   265 extrv y[256] = z[0::2, 28]                   a_times_s.py:36
+    movz x13, #0x1000
+    movk x13, #0x720, lsl #16
+    .inst 0x0020112d //   266 extrv x[0] = z[0::2, 25]                     a_times_s.py:37
+    .inst 0x002011c6 //   300 mac16 z[1::2] += x[16] (*) y[16]             a_times_s.py:38
+    add x9, x9, #64
+    add x10, x10, #512
+  subs x12, x12, #1
+  b.ne 1b
+  sub x12, x8, #48, lsl #12
+  .inst 0x002011cc //  3636 mac16 z[1::2] += x[144] (*) y[144]           a_times_s.py:38
+  movz x9, #0x4110
+  movk x9, #0x14, lsl #16
+  .inst 0x002011c9 //  3640 mac16 z[1::2] += x[272] (*) y[272]           a_times_s.py:38
+  sub x10, x11, #64
+  .inst 0x002011ca //  3644 mac16 z[1::2] += x[400] (*) y[400]           a_times_s.py:38
+  add x5, x13, #256, lsl #12
+  .inst 0x00201125 //  3650 extrv x[0] = z[1::2, 25]                     a_times_s.py:39
+  movz x8, #0x1040
+  movk x8, #0x750, lsl #16
+  .inst 0x00201128 //  3651 extrv x[64] = z[1::2, 26]                    a_times_s.py:39
+  add x11, x15, #256, lsl #12
+  .inst 0x0020112b //  3652 extrv x[128] = z[1::2, 27]                   a_times_s.py:39
+  movz x14, #0x1400
+  movk x14, #0x790, lsl #16
+  .inst 0x0020112e //  3653 extrv y[0] = z[1::2, 28]                     a_times_s.py:39
+  movz x15, #0x1440
+  movk x15, #0x7b0, lsl #16
+  .inst 0x0020112f //  3654 extrv y[64] = z[1::2, 29]                    a_times_s.py:39
+  movz x16, #0x1480
+  movk x16, #0x7d0, lsl #16
+  .inst 0x00201130 //  3655 extrv y[128] = z[1::2, 30]                   a_times_s.py:39
+  movz x7, #0x14c0
+  movk x7, #0x7f0, lsl #16
+  .inst 0x00201127 //  3656 extrv y[192] = z[1::2, 31]                   a_times_s.py:39
+  movz x13, #0x10c0
+  movk x13, #0x710, lsl #16
+  .inst 0x0020112d //  3657 extrv x[192] = z[1::2, 24]                   a_times_s.py:39
+  add x6, x3, #0
+  movk x6, #0x100, lsl #48
+  .inst 0x00201086 //  3657 ldz z1, [e]                                  layout.py:36
+  add x12, x3, #64
+  movk x12, #0x1100, lsl #48
+  .inst 0x0020108c //  3658 ldz z17, [e+64]                              layout.py:36
+  add x9, x3, #128
+  movk x9, #0x2100, lsl #48
+  .inst 0x00201089 //  3659 ldz z33, [e+128]                             layout.py:36
+  add x10, x3, #192
+  movk x10, #0x300, lsl #48
+  .inst 0x0020108a //  3660 ldz z3, [e+192]                              layout.py:36
+  add x5, x3, #256
+  movk x5, #0x1300, lsl #48
+  .inst 0x00201085 //  3661 ldz z19, [e+256]                             layout.py:36
+  add x8, x3, #320
+  movk x8, #0x2300, lsl #48
+  .inst 0x00201088 //  3662 ldz z35, [e+320]                             layout.py:36
+  movz x11, #0x330, lsl #16
+  movk x11, #0x5, lsl #32
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  3667 vecint z[51] += x[0] + 0                     a_times_s.py:39
+  add x14, x11, #528, lsl #12
+  .inst 0x0020124e //  3668 vecint z[53] += x[64] + 0                    a_times_s.py:39
+  add x15, x11, #1056, lsl #12
+  .inst 0x0020124f //  3669 vecint z[55] += x[128] + 0                   a_times_s.py:39
+  movk x11, #0x390, lsl #16
+  movk x11, #0x4, lsl #32
+  .inst 0x0020124b //  3670 vecint z[57] += 0 + y[0]                     a_times_s.py:39
+  add x16, x11, #64
+  add x16, x16, #512, lsl #12
+  .inst 0x00201250 //  3671 vecint z[59] += 0 + y[64]                    a_times_s.py:39
+  add x7, x11, #128
+  add x7, x7, #1024, lsl #12
+  .inst 0x00201247 //  3672 vecint z[61] += 0 + y[128]                   a_times_s.py:39
+  add x13, x4, #112
+  movk x13, #0x3300, lsl #48
+  .inst 0x002010ad //  3673 stz z51, [scratch+112]                       a_times_s.py:48
+  sub x6, x14, #992, lsl #12
+  .inst 0x00201246 //  3674 vecint z[49] += x[192] + 0                   a_times_s.py:39
+  add x12, x11, #192
+  add x12, x12, #1536, lsl #12
+  .inst 0x0020124c //  3675 vecint z[63] += 0 + y[192]                   a_times_s.py:39
+  add x9, x4, #224
+  movk x9, #0x3500, lsl #48
+  .inst 0x002010a9 //  3676 stz z53, [scratch+224]                       a_times_s.py:48
+  add x10, x4, #336
+  movk x10, #0x3700, lsl #48
+  .inst 0x002010aa //  3677 stz z55, [scratch+336]                       a_times_s.py:48
+  add x5, x4, #448
+  movk x5, #0x3900, lsl #48
+  .inst 0x002010a5 //  3678 stz z57, [scratch+448]                       a_times_s.py:48
+  add x8, x4, #560
+  movk x8, #0x3b00, lsl #48
+  .inst 0x002010a8 //  3679 stz z59, [scratch+560]                       a_times_s.py:48
+  add x14, x4, #0
+  movk x14, #0x3100, lsl #48
+  .inst 0x002010ae //  3680 stz z49, [scratch]                           a_times_s.py:48
+  add x15, x4, #672
+  movk x15, #0x3d00, lsl #48
+  .inst 0x002010af //  3681 stz z61, [scratch+672]                       a_times_s.py:48
+  add x11, x4, #784
+  movk x11, #0x3f00, lsl #48
+  .inst 0x002010ab //  3682 stz z63, [scratch+784]                       a_times_s.py:48
+  movk x13, #0x200, lsl #48
+  .inst 0x0020108d //  3793 ldz z2, [scratch+112]                        layout.py:34
+  add x16, x4, #114
+  movk x16, #0x1200, lsl #48
+  .inst 0x00201090 //  3794 ldz z18, [scratch+114]                       layout.py:34
+  add x7, x4, #116
+  movk x7, #0x2200, lsl #48
+  .inst 0x00201087 //  3795 ldz z34, [scratch+116]                       layout.py:34
+  add x6, x4, #118
+  movk x6, #0x3200, lsl #48
+  .inst 0x00201086 //  3796 ldz z50, [scratch+118]                       layout.py:34
+  movk x9, #0x400, lsl #48
+  .inst 0x00201089 //  3797 ldz z4, [scratch+224]                        layout.py:34
+  add x12, x4, #226
+  movk x12, #0x1400, lsl #48
+  .inst 0x0020108c //  3798 ldz z20, [scratch+226]                       layout.py:34
+  add x10, x4, #228
+  movk x10, #0x2400, lsl #48
+  .inst 0x0020108a //  3799 ldz z36, [scratch+228]                       layout.py:34
+  .inst 0x00201084 //  3800 ldz z0, [scratch]                            layout.py:34
+  add x5, x4, #2
+  movk x5, #0x1000, lsl #48
+  .inst 0x00201085 //  3801 ldz z16, [scratch+2]                         layout.py:34
+  add x8, x4, #4
+  movk x8, #0x2000, lsl #48
+  .inst 0x00201088 //  3802 ldz z32, [scratch+4]                         layout.py:34
+  add x14, x4, #6
+  movk x14, #0x3000, lsl #48
+  .inst 0x0020108e //  3803 ldz z48, [scratch+6]                         layout.py:34
+  add x15, x4, #230
+  movk x15, #0x3400, lsl #48
+  .inst 0x0020108f //  3804 ldz z52, [scratch+230]                       layout.py:34
+  add x11, x4, #336
+  movk x11, #0x600, lsl #48
+  .inst 0x0020108b //  3805 ldz z6, [scratch+336]                        layout.py:34
+  add x13, x4, #338
+  movk x13, #0x1600, lsl #48
+  .inst 0x0020108d //  3806 ldz z22, [scratch+338]                       layout.py:34
+  add x16, x4, #340
+  movk x16, #0x2600, lsl #48
+  .inst 0x00201090 //  3807 ldz z38, [scratch+340]                       layout.py:34
+  add x7, x4, #342
+  movk x7, #0x3600, lsl #48
+  .inst 0x00201087 //  3808 ldz z54, [scratch+342]                       layout.py:34
+  add x6, x4, #448
+  movk x6, #0x800, lsl #48
+  .inst 0x00201086 //  3809 ldz z8, [scratch+448]                        layout.py:34
+  add x9, x4, #450
+  movk x9, #0x1800, lsl #48
+  .inst 0x00201089 //  3810 ldz z24, [scratch+450]                       layout.py:34
+  add x12, x4, #452
+  movk x12, #0x2800, lsl #48
+  .inst 0x0020108c //  3811 ldz z40, [scratch+452]                       layout.py:34
+  add x10, x4, #454
+  movk x10, #0x3800, lsl #48
+  .inst 0x0020108a //  3812 ldz z56, [scratch+454]                       layout.py:34
+  add x5, x4, #560
+  movk x5, #0xa00, lsl #48
+  .inst 0x00201085 //  3813 ldz z10, [scratch+560]                       layout.py:34
+  add x8, x4, #672
+  movk x8, #0xc00, lsl #48
+  .inst 0x00201088 //  3814 ldz z12, [scratch+672]                       layout.py:34
+  add x14, x4, #784
+  movk x14, #0xe00, lsl #48
+  .inst 0x0020108e //  3815 ldz z14, [scratch+784]                       layout.py:34
+  add x15, x4, #562
+  movk x15, #0x1a00, lsl #48
+  .inst 0x0020108f //  3816 ldz z26, [scratch+562]                       layout.py:34
+  add x11, x4, #674
+  movk x11, #0x1c00, lsl #48
+  .inst 0x0020108b //  3817 ldz z28, [scratch+674]                       layout.py:34
+  add x13, x4, #786
+  movk x13, #0x1e00, lsl #48
+  .inst 0x0020108d //  3818 ldz z30, [scratch+786]                       layout.py:34
+  add x16, x4, #564
+  movk x16, #0x2a00, lsl #48
+  .inst 0x00201090 //  3819 ldz z42, [scratch+564]                       layout.py:34
+  add x7, x4, #676
+  movk x7, #0x2c00, lsl #48
+  .inst 0x00201087 //  3820 ldz z44, [scratch+676]                       layout.py:34
+  add x6, x4, #788
+  movk x6, #0x2e00, lsl #48
+  .inst 0x00201086 //  3821 ldz z46, [scratch+788]                       layout.py:34
+  add x9, x4, #566
+  movk x9, #0x3a00, lsl #48
+  .inst 0x00201089 //  3822 ldz z58, [scratch+566]                       layout.py:34
+  add x12, x4, #678
+  movk x12, #0x3c00, lsl #48
+  .inst 0x0020108c //  3823 ldz z60, [scratch+678]                       layout.py:34
+  add x10, x4, #790
+  movk x10, #0x3e00, lsl #48
+  .inst 0x0020108a //  3824 ldz z62, [scratch+790]                       layout.py:34
+  movz x5, #0x1100
+  movk x5, #0x400, lsl #16
+  .inst 0x00201125 //  3830 extrv x[256] = z[0::2, 0]                    layout.py:36
+  movz x8, #0x1140
+  movk x8, #0x480, lsl #16
+  .inst 0x00201128 //  3831 extrv x[320] = z[0::2, 4]                    layout.py:36
+  movz x14, #0x1180
+  movk x14, #0x500, lsl #16
+  .inst 0x0020112e //  3832 extrv x[384] = z[0::2, 8]                    layout.py:36
+  movz x15, #0x11c0
+  movk x15, #0x580, lsl #16
+  .inst 0x0020112f //  3833 extrv x[448] = z[0::2, 12]                   layout.py:36
+  movz x11, #0x1500
+  movk x11, #0x600, lsl #16
+  .inst 0x0020112b //  3834 extrv y[256] = z[0::2, 16]                   layout.py:36
+  movz x13, #0x1540
+  movk x13, #0x680, lsl #16
+  .inst 0x0020112d //  3835 extrv y[320] = z[0::2, 20]                   layout.py:36
+  movz x16, #0x14, lsl #16
+  movk x16, #0x5, lsl #32
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  3847 vecint z[1] += x[256] + 0                    layout.py:36
+  movk x16, #0x115, lsl #16
+  .inst 0x00201250 //  3848 vecint z[17] += x[320] + 0                   layout.py:36
+  movk x16, #0x216, lsl #16
+  .inst 0x00201250 //  3849 vecint z[33] += x[384] + 0                   layout.py:36
+  movk x16, #0x37, lsl #16
+  .inst 0x00201250 //  3850 vecint z[3] += x[448] + 0                    layout.py:36
+  movk x16, #0x100
+  movk x16, #0x130, lsl #16
+  movk x16, #0x4, lsl #32
+  .inst 0x00201250 //  3851 vecint z[19] += 0 + y[256]                   layout.py:36
+  movk x16, #0x140
+  movk x16, #0x230, lsl #16
+  .inst 0x00201250 //  3852 vecint z[35] += 0 + y[320]                   layout.py:36
+  add x7, x0, #0
+  movk x7, #0x100, lsl #48
+  .inst 0x002010a7 //  3853 stz z1, [out]                                layout.py:36
+  add x6, x0, #64
+  movk x6, #0x1100, lsl #48
+  .inst 0x002010a6 //  3854 stz z17, [out+64]                            layout.py:36
+  add x9, x0, #128
+  movk x9, #0x2100, lsl #48
+  .inst 0x002010a9 //  3855 stz z33, [out+128]                           layout.py:36
+  add x12, x0, #192
+  movk x12, #0x300, lsl #48
+  .inst 0x002010ac //  3856 stz z3, [out+192]                            layout.py:36
+  add x10, x0, #256
+  movk x10, #0x1300, lsl #48
+  .inst 0x002010aa //  3857 stz z19, [out+256]                           layout.py:36
+  add x5, x0, #320
+  movk x5, #0x2300, lsl #48
+  .inst 0x002010a5 //  3858 stz z35, [out+320]                           layout.py:36
   cbz x17, 1f
   nop
   nop

@@ -2,7 +2,7 @@
 //
 // out = a·S + e (mod 2¹⁶), where a and e are a strip of 24 rows of A and E.
 //
-// Valid on M3, M4. Work 3752; 3779 cycles a call, modelled and not measured.
+// Valid on M3, M4. Work 3752; 3835 cycles a call, modelled and not measured.
 
 #ifndef AMX_FRODO_AS_ROWS_976_M3_H
 #define AMX_FRODO_AS_ROWS_976_M3_H

@@ -3,7 +3,7 @@
 // out = S·A + E (mod 2¹⁶), where S has 8 rows for each member of the batch.
 //
 // Choice: product = one_sided
-// Valid on M1, M2, M3, M4. Work 231168; 230140 cycles a call, modelled and not measured.
+// Valid on M2, M3, M4. Work 231168; 230652 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sa4_1344.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -50,100 +50,100 @@ __attribute__((noinline)) static void amx_frodo_sa4_1344_m3_body(uint64_t x0, ui
   amxgen_emulate_valid_on = AMX_FRODO_SA4_1344_M3_VALID_ON;
 #endif
   if (switches) SET_OR_CLR(0);
-  AMX(4, x3); //     0 ldz z0, [e]                                  s_times_a.py:37
+  AMX(4, x3); //     0 ldz z0, [e]                                  s_times_a.py:48
   ADD(x5, x3, 2688);
   MOVK(x5, 0x200, 48);
-  AMX(4, x5); //     2 ldz z2, [e+2688]                             s_times_a.py:37
+  AMX(4, x5); //     1 ldz z2, [e+2688]                             s_times_a.py:48
   ADD(x6, x5, 2688);
   MOVK(x6, 0x400, 48);
-  AMX(4, x6); //     4 ldz z4, [e+5376]                             s_times_a.py:37
+  AMX(4, x6); //     2 ldz z4, [e+5376]                             s_times_a.py:48
   ADD(x7, x6, 2688);
   MOVK(x7, 0x600, 48);
-  AMX(4, x7); //     6 ldz z6, [e+8064]                             s_times_a.py:37
+  AMX(4, x7); //     3 ldz z6, [e+8064]                             s_times_a.py:48
   ADD(x8, x7, 2688);
   MOVK(x8, 0x800, 48);
-  AMX(4, x8); //     8 ldz z8, [e+10752]                            s_times_a.py:37
+  AMX(4, x8); //     4 ldz z8, [e+10752]                            s_times_a.py:48
   ADD(x9, x8, 2688);
   MOVK(x9, 0xa00, 48);
-  AMX(4, x9); //    10 ldz z10, [e+13440]                           s_times_a.py:37
+  AMX(4, x9); //     5 ldz z10, [e+13440]                           s_times_a.py:48
   ADD(x10, x9, 2688);
   MOVK(x10, 0xc00, 48);
-  AMX(4, x10); //    12 ldz z12, [e+16128]                           s_times_a.py:37
+  AMX(4, x10); //     6 ldz z12, [e+16128]                           s_times_a.py:48
   ADD(x11, x10, 2688);
   MOVK(x11, 0xe00, 48);
-  AMX(4, x11); //    14 ldz z14, [e+18816]                           s_times_a.py:37
+  AMX(4, x11); //     7 ldz z14, [e+18816]                           s_times_a.py:48
   ADD(x12, x11, 2688);
   MOVK(x12, 0x1000, 48);
-  AMX(4, x12); //    16 ldz z16, [e+21504]                           s_times_a.py:37
+  AMX(4, x12); //     8 ldz z16, [e+21504]                           s_times_a.py:48
   ADD(x13, x12, 2688);
   MOVK(x13, 0x1200, 48);
-  AMX(4, x13); //    18 ldz z18, [e+24192]                           s_times_a.py:37
+  AMX(4, x13); //     9 ldz z18, [e+24192]                           s_times_a.py:48
   ADD(x14, x13, 2688);
   MOVK(x14, 0x1400, 48);
-  AMX(4, x14); //    20 ldz z20, [e+26880]                           s_times_a.py:37
+  AMX(4, x14); //    10 ldz z20, [e+26880]                           s_times_a.py:48
   ADD(x15, x14, 2688);
   MOVK(x15, 0x1600, 48);
-  AMX(4, x15); //    22 ldz z22, [e+29568]                           s_times_a.py:37
+  AMX(4, x15); //    11 ldz z22, [e+29568]                           s_times_a.py:48
   ADD(x16, x15, 2688);
   MOVK(x16, 0x1800, 48);
-  AMX(4, x16); //    24 ldz z24, [e+32256]                           s_times_a.py:37
+  AMX(4, x16); //    12 ldz z24, [e+32256]                           s_times_a.py:48
   ADD(x5, x16, 2688);
   MOVK(x5, 0x1a00, 48);
-  AMX(4, x5); //    26 ldz z26, [e+34944]                           s_times_a.py:37
+  AMX(4, x5); //    13 ldz z26, [e+34944]                           s_times_a.py:48
   ADD(x6, x5, 2688);
   MOVK(x6, 0x1c00, 48);
-  AMX(4, x6); //    28 ldz z28, [e+37632]                           s_times_a.py:37
+  AMX(4, x6); //    14 ldz z28, [e+37632]                           s_times_a.py:48
   ADD(x7, x6, 2688);
   MOVK(x7, 0x1e00, 48);
-  AMX(4, x7); //    30 ldz z30, [e+40320]                           s_times_a.py:37
+  AMX(4, x7); //    15 ldz z30, [e+40320]                           s_times_a.py:48
   ADD(x8, x7, 2688);
   MOVK(x8, 0x2000, 48);
-  AMX(4, x8); //    32 ldz z32, [e+43008]                           s_times_a.py:37
+  AMX(4, x8); //    16 ldz z32, [e+43008]                           s_times_a.py:48
   ADD(x9, x8, 2688);
   MOVK(x9, 0x2200, 48);
-  AMX(4, x9); //    34 ldz z34, [e+45696]                           s_times_a.py:37
+  AMX(4, x9); //    17 ldz z34, [e+45696]                           s_times_a.py:48
   ADD(x10, x9, 2688);
   MOVK(x10, 0x2400, 48);
-  AMX(4, x10); //    36 ldz z36, [e+48384]                           s_times_a.py:37
+  AMX(4, x10); //    18 ldz z36, [e+48384]                           s_times_a.py:48
   ADD(x11, x10, 2688);
   MOVK(x11, 0x2600, 48);
-  AMX(4, x11); //    38 ldz z38, [e+51072]                           s_times_a.py:37
+  AMX(4, x11); //    19 ldz z38, [e+51072]                           s_times_a.py:48
   ADD(x12, x11, 2688);
   MOVK(x12, 0x2800, 48);
-  AMX(4, x12); //    40 ldz z40, [e+53760]                           s_times_a.py:37
+  AMX(4, x12); //    20 ldz z40, [e+53760]                           s_times_a.py:48
   ADD(x13, x12, 2688);
   MOVK(x13, 0x2a00, 48);
-  AMX(4, x13); //    42 ldz z42, [e+56448]                           s_times_a.py:37
+  AMX(4, x13); //    21 ldz z42, [e+56448]                           s_times_a.py:48
   ADD(x14, x13, 2688);
   MOVK(x14, 0x2c00, 48);
-  AMX(4, x14); //    44 ldz z44, [e+59136]                           s_times_a.py:37
+  AMX(4, x14); //    22 ldz z44, [e+59136]                           s_times_a.py:48
   ADD(x15, x14, 2688);
   MOVK(x15, 0x2e00, 48);
-  AMX(4, x15); //    46 ldz z46, [e+61824]                           s_times_a.py:37
+  AMX(4, x15); //    23 ldz z46, [e+61824]                           s_times_a.py:48
   ADD(x16, x15, 2688);
   MOVK(x16, 0x3000, 48);
-  AMX(4, x16); //    48 ldz z48, [e+64512]                           s_times_a.py:37
+  AMX(4, x16); //    24 ldz z48, [e+64512]                           s_times_a.py:48
   ADD(x5, x16, 2688);
   MOVK(x5, 0x3200, 48);
-  AMX(4, x5); //    50 ldz z50, [e+67200]                           s_times_a.py:37
+  AMX(4, x5); //    25 ldz z50, [e+67200]                           s_times_a.py:48
   ADD(x6, x5, 2688);
   MOVK(x6, 0x3400, 48);
-  AMX(4, x6); //    52 ldz z52, [e+69888]                           s_times_a.py:37
+  AMX(4, x6); //    27 ldz z52, [e+69888]                           s_times_a.py:48
   ADD(x7, x6, 2688);
   MOVK(x7, 0x3600, 48);
-  AMX(4, x7); //    54 ldz z54, [e+72576]                           s_times_a.py:37
+  AMX(4, x7); //    29 ldz z54, [e+72576]                           s_times_a.py:48
   ADD(x8, x7, 2688);
   MOVK(x8, 0x3800, 48);
-  AMX(4, x8); //    56 ldz z56, [e+75264]                           s_times_a.py:37
+  AMX(4, x8); //    31 ldz z56, [e+75264]                           s_times_a.py:48
   ADD(x9, x8, 2688);
   MOVK(x9, 0x3a00, 48);
-  AMX(4, x9); //    58 ldz z58, [e+77952]                           s_times_a.py:37
+  AMX(4, x9); //    33 ldz z58, [e+77952]                           s_times_a.py:48
   ADD(x10, x9, 2688);
   MOVK(x10, 0x3c00, 48);
-  AMX(4, x10); //    60 ldz z60, [e+80640]                           s_times_a.py:37
+  AMX(4, x10); //    35 ldz z60, [e+80640]                           s_times_a.py:48
   ADD(x11, x10, 2688);
   MOVK(x11, 0x3e00, 48);
-  AMX(4, x11); //    62 ldz z62, [e+83328]                           s_times_a.py:37
+  AMX(4, x11); //    37 ldz z62, [e+83328]                           s_times_a.py:48
   MOVZ(x12, 0x2a, 0);
   do { // for i0 < 42
     MOVZ(x14, 0xa80, 0);
@@ -151,690 +151,779 @@ __attribute__((noinline)) static void amx_frodo_sa4_1344_m3_body(uint64_t x0, ui
     ADD_REGISTER(x13, x1, x14);
     MOVZ(x15, 0x40, 0);
     MSUB(x13, x12, x15, x13);
-    AMX(4, x13); //    29 ldz z1, [s+64*i0]                            layout.py:41
+    AMX(4, x13); //    26 ldz z1, [s+64*i0]                            layout.py:42
     ADD(x16, x13, 2688);
     MOVK(x16, 0x300, 48);
-    AMX(4, x16); //    31 ldz z3, [s+64*i0+2688]                       layout.py:41
+    AMX(4, x16); //    28 ldz z3, [s+64*i0+2688]                       layout.py:42
     ADD(x5, x16, 2688);
     MOVK(x5, 0x500, 48);
-    AMX(4, x5); //    33 ldz z5, [s+64*i0+5376]                       layout.py:41
+    AMX(4, x5); //    30 ldz z5, [s+64*i0+5376]                       layout.py:42
     ADD(x6, x5, 2688);
     MOVK(x6, 0x700, 48);
-    AMX(4, x6); //    35 ldz z7, [s+64*i0+8064]                       layout.py:41
+    AMX(4, x6); //    32 ldz z7, [s+64*i0+8064]                       layout.py:42
     ADD(x7, x6, 2688);
     MOVK(x7, 0x900, 48);
-    AMX(4, x7); //    37 ldz z9, [s+64*i0+10752]                      layout.py:41
+    AMX(4, x7); //    34 ldz z9, [s+64*i0+10752]                      layout.py:42
     ADD(x8, x7, 2688);
     MOVK(x8, 0xb00, 48);
-    AMX(4, x8); //    39 ldz z11, [s+64*i0+13440]                     layout.py:41
+    AMX(4, x8); //    36 ldz z11, [s+64*i0+13440]                     layout.py:42
     ADD(x9, x8, 2688);
     MOVK(x9, 0xd00, 48);
-    AMX(4, x9); //    41 ldz z13, [s+64*i0+16128]                     layout.py:41
+    AMX(4, x9); //    38 ldz z13, [s+64*i0+16128]                     layout.py:42
     ADD(x10, x9, 2688);
     MOVK(x10, 0xf00, 48);
-    AMX(4, x10); //    43 ldz z15, [s+64*i0+18816]                     layout.py:41
+    AMX(4, x10); //    39 ldz z15, [s+64*i0+18816]                     layout.py:42
     ADD(x11, x10, 2688);
     MOVK(x11, 0x1100, 48);
-    AMX(4, x11); //    45 ldz z17, [s+64*i0+21504]                     layout.py:41
+    AMX(4, x11); //    40 ldz z17, [s+64*i0+21504]                     layout.py:42
     ADD(x14, x11, 2688);
     MOVK(x14, 0x1300, 48);
-    AMX(4, x14); //    47 ldz z19, [s+64*i0+24192]                     layout.py:41
+    AMX(4, x14); //    41 ldz z19, [s+64*i0+24192]                     layout.py:42
     ADD(x15, x14, 2688);
     MOVK(x15, 0x1500, 48);
-    AMX(4, x15); //    49 ldz z21, [s+64*i0+26880]                     layout.py:41
+    AMX(4, x15); //    42 ldz z21, [s+64*i0+26880]                     layout.py:42
     ADD(x13, x15, 2688);
     MOVK(x13, 0x1700, 48);
-    AMX(4, x13); //    51 ldz z23, [s+64*i0+29568]                     layout.py:41
+    AMX(4, x13); //    43 ldz z23, [s+64*i0+29568]                     layout.py:42
     ADD(x16, x13, 2688);
     MOVK(x16, 0x1900, 48);
-    AMX(4, x16); //    53 ldz z25, [s+64*i0+32256]                     layout.py:41
+    AMX(4, x16); //    44 ldz z25, [s+64*i0+32256]                     layout.py:42
     ADD(x5, x16, 2688);
     MOVK(x5, 0x1b00, 48);
-    AMX(4, x5); //    55 ldz z27, [s+64*i0+34944]                     layout.py:41
+    AMX(4, x5); //    45 ldz z27, [s+64*i0+34944]                     layout.py:42
     ADD(x6, x5, 2688);
     MOVK(x6, 0x1d00, 48);
-    AMX(4, x6); //    57 ldz z29, [s+64*i0+37632]                     layout.py:41
+    AMX(4, x6); //    46 ldz z29, [s+64*i0+37632]                     layout.py:42
     ADD(x7, x6, 2688);
     MOVK(x7, 0x1f00, 48);
-    AMX(4, x7); //    59 ldz z31, [s+64*i0+40320]                     layout.py:41
+    AMX(4, x7); //    47 ldz z31, [s+64*i0+40320]                     layout.py:42
     ADD(x8, x7, 2688);
     MOVK(x8, 0x2100, 48);
-    AMX(4, x8); //    61 ldz z33, [s+64*i0+43008]                     layout.py:41
+    AMX(4, x8); //    48 ldz z33, [s+64*i0+43008]                     layout.py:42
     ADD(x9, x8, 2688);
     MOVK(x9, 0x2300, 48);
-    AMX(4, x9); //    63 ldz z35, [s+64*i0+45696]                     layout.py:41
+    AMX(4, x9); //    49 ldz z35, [s+64*i0+45696]                     layout.py:42
     ADD(x10, x9, 2688);
     MOVK(x10, 0x2500, 48);
-    AMX(4, x10); //    64 ldz z37, [s+64*i0+48384]                     layout.py:41
+    AMX(4, x10); //    50 ldz z37, [s+64*i0+48384]                     layout.py:42
     ADD(x11, x10, 2688);
     MOVK(x11, 0x2700, 48);
-    AMX(4, x11); //    65 ldz z39, [s+64*i0+51072]                     layout.py:41
+    AMX(4, x11); //    51 ldz z39, [s+64*i0+51072]                     layout.py:42
     ADD(x14, x11, 2688);
     MOVK(x14, 0x2900, 48);
-    AMX(4, x14); //    66 ldz z41, [s+64*i0+53760]                     layout.py:41
+    AMX(4, x14); //    52 ldz z41, [s+64*i0+53760]                     layout.py:42
     ADD(x15, x14, 2688);
     MOVK(x15, 0x2b00, 48);
-    AMX(4, x15); //    67 ldz z43, [s+64*i0+56448]                     layout.py:41
+    AMX(4, x15); //    53 ldz z43, [s+64*i0+56448]                     layout.py:42
     ADD(x13, x15, 2688);
     MOVK(x13, 0x2d00, 48);
-    AMX(4, x13); //    68 ldz z45, [s+64*i0+59136]                     layout.py:41
+    AMX(4, x13); //    54 ldz z45, [s+64*i0+59136]                     layout.py:42
     ADD(x16, x2, 3612672);
     MOVZ(x5, 0x5000, 0);
     MOVK(x5, 0x1, 16);
     MSUB(x16, x12, x5, x16);
-    AMX(0, x16); //    45 ldx x0, [a+86016*i0]                         s_times_a.py:40
+    AMX(0, x16); //    37 ldx x0, [a+86016*i0]                         s_times_a.py:51
     ADD(x6, x13, 2688);
     MOVK(x6, 0x2f00, 48);
-    AMX(4, x6); //    69 ldz z47, [s+64*i0+61824]                     layout.py:41
-    ADD(x7, x6, 2688);
-    MOVK(x7, 0x3100, 48);
-    AMX(4, x7); //    70 ldz z49, [s+64*i0+64512]                     layout.py:41
-    ADD(x8, x16, 2688);
-    MOVK(x8, 0x100, 48);
-    AMX(0, x8); //    47 ldx x1, [a+86016*i0+2688]                    s_times_a.py:40
+    AMX(4, x6); //    55 ldz z47, [s+64*i0+61824]                     layout.py:42
+    ADD(x7, x16, 2688);
+    MOVK(x7, 0x100, 48);
+    AMX(0, x7); //    38 ldx x1, [a+86016*i0+2688]                    s_times_a.py:51
+    ADD(x8, x6, 2688);
+    MOVK(x8, 0x3100, 48);
+    AMX(4, x8); //    56 ldz z49, [s+64*i0+64512]                     layout.py:42
     ADD(x9, x7, 2688);
-    MOVK(x9, 0x3300, 48);
-    AMX(4, x9); //    71 ldz z51, [s+64*i0+67200]                     layout.py:41
-    ADD(x10, x9, 2688);
-    MOVK(x10, 0x3500, 48);
-    AMX(4, x10); //    72 ldz z53, [s+64*i0+69888]                     layout.py:41
-    ADD(x11, x10, 2688);
-    MOVK(x11, 0x3700, 48);
-    AMX(4, x11); //    73 ldz z55, [s+64*i0+72576]                     layout.py:41
-    ADD(x14, x11, 2688);
-    MOVK(x14, 0x3900, 48);
-    AMX(4, x14); //    74 ldz z57, [s+64*i0+75264]                     layout.py:41
+    MOVK(x9, 0x200, 48);
+    AMX(0, x9); //    39 ldx x2, [a+86016*i0+5376]                    s_times_a.py:51
+    ADD(x10, x8, 2688);
+    MOVK(x10, 0x3300, 48);
+    AMX(4, x10); //    57 ldz z51, [s+64*i0+67200]                     layout.py:42
+    ADD(x11, x9, 2688);
+    MOVK(x11, 0x300, 48);
+    AMX(0, x11); //    40 ldx x3, [a+86016*i0+8064]                    s_times_a.py:51
+    ADD(x14, x10, 2688);
+    MOVK(x14, 0x3500, 48);
+    AMX(4, x14); //    58 ldz z53, [s+64*i0+69888]                     layout.py:42
     ADD(x15, x14, 2688);
-    MOVK(x15, 0x3b00, 48);
-    AMX(4, x15); //    75 ldz z59, [s+64*i0+77952]                     layout.py:41
+    MOVK(x15, 0x3700, 48);
+    AMX(4, x15); //    59 ldz z55, [s+64*i0+72576]                     layout.py:42
     ADD(x13, x15, 2688);
-    MOVK(x13, 0x3d00, 48);
-    AMX(4, x13); //    76 ldz z61, [s+64*i0+80640]                     layout.py:41
+    MOVK(x13, 0x3900, 48);
+    AMX(4, x13); //    60 ldz z57, [s+64*i0+75264]                     layout.py:42
     ADD(x5, x13, 2688);
-    MOVK(x5, 0x3f00, 48);
-    AMX(4, x5); //    77 ldz z63, [s+64*i0+83328]                     layout.py:41
-    MOVZ(x16, 0x1400, 0);
-    MOVK(x16, 0x410, 16);
-    AMX(9, x16); //    81 extrv y[0] = z[1::2, 0]                      layout.py:43
-    MOVZ(x6, 0x1440, 0);
-    MOVK(x6, 0x430, 16);
-    AMX(9, x6); //    82 extrv y[64] = z[1::2, 1]                     layout.py:43
-    MOVZ(x8, 0x5000, 0);
-    MOVK(x8, 0x1, 16);
-    MOVK(x8, 0x4000, 48);
-    ADD_REGISTER(x7, x4, x8);
-    MOVZ(x9, 0x800, 0);
-    MSUB(x7, x12, x9, x7);
-    ADD(x10, x16, 4194304);
-    ADD(x11, x2, 1280);
-    ADD(x11, x11, 3616768);
-    MOVZ(x14, 0x5000, 0);
+    MOVK(x5, 0x3b00, 48);
+    AMX(4, x5); //    61 ldz z59, [s+64*i0+77952]                     layout.py:42
+    ADD(x16, x5, 2688);
+    MOVK(x16, 0x3d00, 48);
+    AMX(4, x16); //    62 ldz z61, [s+64*i0+80640]                     layout.py:42
+    ADD(x6, x16, 2688);
+    MOVK(x6, 0x3f00, 48);
+    AMX(4, x6); //    63 ldz z63, [s+64*i0+83328]                     layout.py:42
+    MOVZ(x7, 0x1400, 0);
+    MOVK(x7, 0x410, 16);
+    AMX(9, x7); //    69 extrv y[0] = z[1::2, 0]                      layout.py:44
+    MOVZ(x8, 0x1440, 0);
+    MOVK(x8, 0x430, 16);
+    AMX(9, x8); //    70 extrv y[64] = z[1::2, 1]                     layout.py:44
+    MOVZ(x9, 0x1480, 0);
+    MOVK(x9, 0x450, 16);
+    AMX(9, x9); //    71 extrv y[128] = z[1::2, 2]                    layout.py:44
+    MOVZ(x10, 0x14c0, 0);
+    MOVK(x10, 0x470, 16);
+    AMX(9, x10); //    72 extrv y[192] = z[1::2, 3]                    layout.py:44
+    MOVZ(x11, 0x0, 0);
+    AMX(14, x11); //    86 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
+    ADD(x14, x2, 2560);
+    ADD(x14, x14, 3620864);
+    MOVZ(x15, 0x5000, 0);
+    MOVK(x15, 0x1, 16);
+    MSUB(x14, x12, x15, x14);
+    MOVZ(x5, 0x5080, 0);
+    MOVK(x5, 0x1, 16);
+    MOVK(x5, 0x4200, 48);
+    ADD_REGISTER(x13, x4, x5);
+    MOVZ(x16, 0x800, 0);
+    MSUB(x13, x12, x16, x13);
+    ADD(x6, x7, 8388608);
+    MOVZ(x7, 0x40, 0);
+    MOVK(x7, 0x1, 16);
+    MOVZ(x8, 0x80, 0);
+    MOVK(x8, 0x2, 16);
+    MOVZ(x9, 0x7, 0);
+    do { // for i1 < 7
+      AMX(0, x14); //    50 ldx x0, [a+86016*i0+10752*i1+10752]          s_times_a.py:51
+      AMX(14, x7); //    90 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
+      ADD(x10, x14, 2688);
+      MOVK(x10, 0x100, 48);
+      AMX(0, x10); //    51 ldx x1, [a+86016*i0+10752*i1+13440]          s_times_a.py:51
+      AMX(14, x8); //    94 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:51
+      AMX(3, x13); //    89 sty y2,y3, [scratch+2048*i0+256*i1+128]      layout.py:46
+      ADD(x15, x13, -128);
+      MOVK(x15, 0x4000, 48);
+      AMX(3, x15); //    87 sty y0,y1, [scratch+2048*i0+256*i1]          layout.py:46
+      AMX(9, x6); //    73 extrv y[0] = z[1::2, 4] ...                  layout.py:44
+      ADD(x5, x6, 64);
+      ADD(x5, x5, 2097152);
+      AMX(9, x5); //    74 extrv y[64] = z[1::2, 5] ...                 layout.py:44
+      MOVZ(x16, 0xc0, 0);
+      MOVK(x16, 0x3, 16);
+      AMX(14, x16); //    98 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:51
+      MOVZ(x11, 0x0, 0);
+      AMX(14, x11); //   102 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
+      ADD(x10, x6, 192);
+      ADD(x10, x10, 6291456);
+      AMX(9, x10); //    75 extrv y[192] = z[1::2, 7] ...                layout.py:44
+      ADD(x15, x6, 128);
+      ADD(x15, x15, 4194304);
+      AMX(9, x15); //    76 extrv y[128] = z[1::2, 6] ...                layout.py:44
+      ADD(x5, x14, 1280);
+      ADD(x5, x5, 4096);
+      MOVK(x5, 0x200, 48);
+      AMX(0, x5); //    58 ldx x2, [a+86016*i0+10752*i1+16128]          s_times_a.py:51
+      ADD(x11, x5, 2688);
+      MOVK(x11, 0x300, 48);
+      AMX(0, x11); //    59 ldx x3, [a+86016*i0+10752*i1+18816]          s_times_a.py:51
+      ADD(x14, x14, 2560);
+      ADD(x14, x14, 8192);
+      ADD(x13, x13, 256);
+      ADD(x6, x6, 8388608);
+    } while (AGAIN(x9));
+    MOVZ(x14, 0x5700, 0);
     MOVK(x14, 0x1, 16);
-    MSUB(x11, x12, x14, x11);
-    MOVZ(x15, 0x0, 0);
-    MOVZ(x13, 0x40, 0);
-    MOVK(x13, 0x1, 16);
-    MOVZ(x5, 0xf, 0);
-    do { // for i1 < 15
-      AMX(14, x15); //    95 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:40
-      AMX(3, x7); //    96 sty y0,y1, [scratch+2048*i0+128*i1]          layout.py:45
-      AMX(9, x10); //    83 extrv y[0] = z[1::2, 2] ...                  layout.py:43
-      AMX(0, x11); //    54 ldx x0, [a+86016*i0+5376*i1+5376]            s_times_a.py:40
-      AMX(14, x13); //    99 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:40
-      ADD(x16, x10, 64);
-      ADD(x16, x16, 2097152);
-      AMX(9, x16); //    84 extrv y[64] = z[1::2, 3] ...                 layout.py:43
-      ADD(x6, x11, 2688);
-      MOVK(x6, 0x100, 48);
-      AMX(0, x6); //    56 ldx x1, [a+86016*i0+5376*i1+8064]            s_times_a.py:40
-      ADD(x7, x7, 128);
-      ADD(x10, x10, 4194304);
-      ADD(x11, x11, 1280);
-      ADD(x11, x11, 4096);
-    } while (AGAIN(x5));
-    AMX(14, x15); //   237 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:40
-    MOVZ(x9, 0x5780, 0);
-    MOVK(x9, 0x1, 16);
-    MOVK(x9, 0x4000, 48);
-    ADD_REGISTER(x8, x4, x9);
-    MOVZ(x14, 0x800, 0);
-    MSUB(x8, x12, x14, x8);
-    AMX(3, x8); //   226 sty y0,y1, [scratch+2048*i0+1920]            layout.py:45
-    AMX(14, x13); //   241 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:40
+    MOVK(x14, 0x4000, 48);
+    ADD_REGISTER(x9, x4, x14);
+    MOVZ(x13, 0x800, 0);
+    MSUB(x9, x12, x13, x9);
+    AMX(3, x9); //   187 sty y0,y1, [scratch+2048*i0+1792]            layout.py:46
+    AMX(14, x7); //   217 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
+    ADD(x6, x9, 128);
+    MOVK(x6, 0x4200, 48);
+    AMX(3, x6); //   189 sty y2,y3, [scratch+2048*i0+1920]            layout.py:46
+    AMX(14, x8); //   221 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:51
+    AMX(14, x16); //   225 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:51
   } while (AGAIN(x12));
-  AMX(5, x0); //  8245 stz z0, [out]                                s_times_a.py:43
-  ADD(x12, x0, 2688);
-  MOVK(x12, 0x200, 48);
-  AMX(5, x12); //  8246 stz z2, [out+2688]                           s_times_a.py:43
-  ADD(x5, x12, 2688);
-  MOVK(x5, 0x400, 48);
-  AMX(5, x5); //  8247 stz z4, [out+5376]                           s_times_a.py:43
-  ADD(x7, x5, 2688);
-  MOVK(x7, 0x600, 48);
-  AMX(5, x7); //  8248 stz z6, [out+8064]                           s_times_a.py:43
-  ADD(x10, x7, 2688);
-  MOVK(x10, 0x800, 48);
-  AMX(5, x10); //  8249 stz z8, [out+10752]                          s_times_a.py:43
-  ADD(x11, x10, 2688);
-  MOVK(x11, 0xa00, 48);
-  AMX(5, x11); //  8250 stz z10, [out+13440]                         s_times_a.py:43
-  ADD(x16, x11, 2688);
-  MOVK(x16, 0xc00, 48);
-  AMX(5, x16); //  8251 stz z12, [out+16128]                         s_times_a.py:43
-  ADD(x6, x16, 2688);
-  MOVK(x6, 0xe00, 48);
-  AMX(5, x6); //  8252 stz z14, [out+18816]                         s_times_a.py:43
-  ADD(x15, x6, 2688);
-  MOVK(x15, 0x1000, 48);
-  AMX(5, x15); //  8253 stz z16, [out+21504]                         s_times_a.py:43
-  ADD(x9, x15, 2688);
-  MOVK(x9, 0x1200, 48);
-  AMX(5, x9); //  8254 stz z18, [out+24192]                         s_times_a.py:43
-  ADD(x14, x9, 2688);
-  MOVK(x14, 0x1400, 48);
-  AMX(5, x14); //  8255 stz z20, [out+26880]                         s_times_a.py:43
-  ADD(x8, x14, 2688);
-  MOVK(x8, 0x1600, 48);
-  AMX(5, x8); //  8256 stz z22, [out+29568]                         s_times_a.py:43
-  ADD(x13, x8, 2688);
-  MOVK(x13, 0x1800, 48);
-  AMX(5, x13); //  8257 stz z24, [out+32256]                         s_times_a.py:43
-  ADD(x12, x13, 2688);
-  MOVK(x12, 0x1a00, 48);
-  AMX(5, x12); //  8258 stz z26, [out+34944]                         s_times_a.py:43
-  ADD(x5, x12, 2688);
-  MOVK(x5, 0x1c00, 48);
-  AMX(5, x5); //  8259 stz z28, [out+37632]                         s_times_a.py:43
-  ADD(x7, x5, 2688);
-  MOVK(x7, 0x1e00, 48);
-  AMX(5, x7); //  8260 stz z30, [out+40320]                         s_times_a.py:43
-  ADD(x10, x7, 2688);
-  MOVK(x10, 0x2000, 48);
-  AMX(5, x10); //  8261 stz z32, [out+43008]                         s_times_a.py:43
-  ADD(x11, x10, 2688);
-  MOVK(x11, 0x2200, 48);
-  AMX(5, x11); //  8262 stz z34, [out+45696]                         s_times_a.py:43
-  ADD(x16, x11, 2688);
-  MOVK(x16, 0x2400, 48);
-  AMX(5, x16); //  8263 stz z36, [out+48384]                         s_times_a.py:43
-  ADD(x6, x16, 2688);
-  MOVK(x6, 0x2600, 48);
-  AMX(5, x6); //  8264 stz z38, [out+51072]                         s_times_a.py:43
-  ADD(x15, x6, 2688);
-  MOVK(x15, 0x2800, 48);
-  AMX(5, x15); //  8265 stz z40, [out+53760]                         s_times_a.py:43
-  ADD(x9, x15, 2688);
-  MOVK(x9, 0x2a00, 48);
-  AMX(5, x9); //  8266 stz z42, [out+56448]                         s_times_a.py:43
-  ADD(x14, x9, 2688);
-  MOVK(x14, 0x2c00, 48);
-  AMX(5, x14); //  8267 stz z44, [out+59136]                         s_times_a.py:43
-  ADD(x8, x3, 64);
-  MOVK(x8, 0x100, 48);
-  AMX(4, x8); //  8208 ldz z1, [e+64]                               s_times_a.py:37
-  ADD(x13, x14, 2688);
-  MOVK(x13, 0x2e00, 48);
-  AMX(5, x13); //  8268 stz z46, [out+61824]                         s_times_a.py:43
-  ADD(x12, x3, 2752);
-  MOVK(x12, 0x300, 48);
-  AMX(4, x12); //  8215 ldz z3, [e+2752]                             s_times_a.py:37
-  ADD(x5, x13, 2688);
-  MOVK(x5, 0x3000, 48);
-  AMX(5, x5); //  8269 stz z48, [out+64512]                         s_times_a.py:43
-  ADD(x7, x12, 2688);
-  MOVK(x7, 0x500, 48);
-  AMX(4, x7); //  8240 ldz z5, [e+5440]                             s_times_a.py:37
-  ADD(x10, x5, 2688);
-  MOVK(x10, 0x3200, 48);
-  AMX(5, x10); //  8270 stz z50, [out+67200]                         s_times_a.py:43
-  ADD(x11, x7, 2688);
-  MOVK(x11, 0x700, 48);
-  AMX(4, x11); //  8241 ldz z7, [e+8128]                             s_times_a.py:37
-  ADD(x16, x10, 2688);
-  MOVK(x16, 0x3400, 48);
-  AMX(5, x16); //  8271 stz z52, [out+69888]                         s_times_a.py:43
-  ADD(x6, x11, 2688);
-  MOVK(x6, 0x900, 48);
-  AMX(4, x6); //  8242 ldz z9, [e+10816]                            s_times_a.py:37
-  ADD(x15, x16, 2688);
-  MOVK(x15, 0x3600, 48);
-  AMX(5, x15); //  8272 stz z54, [out+72576]                         s_times_a.py:43
-  ADD(x9, x6, 2688);
-  MOVK(x9, 0xb00, 48);
-  AMX(4, x9); //  8243 ldz z11, [e+13504]                           s_times_a.py:37
-  ADD(x14, x15, 2688);
-  MOVK(x14, 0x3800, 48);
-  AMX(5, x14); //  8273 stz z56, [out+75264]                         s_times_a.py:43
-  ADD(x8, x9, 2688);
-  MOVK(x8, 0xd00, 48);
-  AMX(4, x8); //  8244 ldz z13, [e+16192]                           s_times_a.py:37
-  ADD(x13, x14, 2688);
-  MOVK(x13, 0x3a00, 48);
-  AMX(5, x13); //  8274 stz z58, [out+77952]                         s_times_a.py:43
-  ADD(x12, x8, 2688);
-  MOVK(x12, 0xf00, 48);
-  AMX(4, x12); //  8245 ldz z15, [e+18880]                           s_times_a.py:37
-  ADD(x5, x13, 2688);
-  MOVK(x5, 0x3c00, 48);
-  AMX(5, x5); //  8275 stz z60, [out+80640]                         s_times_a.py:43
-  ADD(x7, x12, 2688);
-  MOVK(x7, 0x1100, 48);
-  AMX(4, x7); //  8246 ldz z17, [e+21568]                           s_times_a.py:37
-  ADD(x10, x5, 2688);
-  MOVK(x10, 0x3e00, 48);
-  AMX(5, x10); //  8276 stz z62, [out+83328]                         s_times_a.py:43
-  ADD(x11, x7, 2688);
-  MOVK(x11, 0x1300, 48);
-  AMX(4, x11); //  8247 ldz z19, [e+24256]                           s_times_a.py:37
-  ADD(x16, x11, 2688);
-  MOVK(x16, 0x1500, 48);
-  AMX(4, x16); //  8248 ldz z21, [e+26944]                           s_times_a.py:37
-  ADD(x6, x16, 2688);
-  MOVK(x6, 0x1700, 48);
-  AMX(4, x6); //  8249 ldz z23, [e+29632]                           s_times_a.py:37
-  ADD(x15, x6, 2688);
-  MOVK(x15, 0x1900, 48);
-  AMX(4, x15); //  8250 ldz z25, [e+32320]                           s_times_a.py:37
-  ADD(x9, x15, 2688);
-  MOVK(x9, 0x1b00, 48);
-  AMX(4, x9); //  8251 ldz z27, [e+35008]                           s_times_a.py:37
-  ADD(x14, x9, 2688);
-  MOVK(x14, 0x1d00, 48);
-  AMX(4, x14); //  8252 ldz z29, [e+37696]                           s_times_a.py:37
-  ADD(x8, x14, 2688);
-  MOVK(x8, 0x1f00, 48);
-  AMX(4, x8); //  8253 ldz z31, [e+40384]                           s_times_a.py:37
-  ADD(x13, x8, 2688);
-  MOVK(x13, 0x2100, 48);
-  AMX(4, x13); //  8254 ldz z33, [e+43072]                           s_times_a.py:37
-  ADD(x12, x13, 2688);
-  MOVK(x12, 0x2300, 48);
-  AMX(4, x12); //  8255 ldz z35, [e+45760]                           s_times_a.py:37
-  ADD(x5, x12, 2688);
-  MOVK(x5, 0x2500, 48);
-  AMX(4, x5); //  8256 ldz z37, [e+48448]                           s_times_a.py:37
-  ADD(x7, x5, 2688);
-  MOVK(x7, 0x2700, 48);
-  AMX(4, x7); //  8257 ldz z39, [e+51136]                           s_times_a.py:37
-  ADD(x10, x7, 2688);
-  MOVK(x10, 0x2900, 48);
-  AMX(4, x10); //  8258 ldz z41, [e+53824]                           s_times_a.py:37
-  ADD(x11, x10, 2688);
-  MOVK(x11, 0x2b00, 48);
-  AMX(4, x11); //  8259 ldz z43, [e+56512]                           s_times_a.py:37
-  ADD(x16, x11, 2688);
-  MOVK(x16, 0x2d00, 48);
-  AMX(4, x16); //  8260 ldz z45, [e+59200]                           s_times_a.py:37
-  ADD(x6, x2, 64);
-  AMX(0, x6); //  8252 ldx x0, [a+64]                               s_times_a.py:40
-  ADD(x15, x16, 2688);
-  MOVK(x15, 0x2f00, 48);
-  AMX(4, x15); //  8261 ldz z47, [e+61888]                           s_times_a.py:37
-  ADD(x9, x15, 2688);
-  MOVK(x9, 0x3100, 48);
-  AMX(4, x9); //  8262 ldz z49, [e+64576]                           s_times_a.py:37
-  ADD(x14, x4, 0);
-  MOVK(x14, 0x4000, 48);
-  AMX(1, x14); //  8254 ldy y0,y1, [scratch]                         layout.py:70
-  ADD(x8, x9, 2688);
-  MOVK(x8, 0x3300, 48);
-  AMX(4, x8); //  8263 ldz z51, [e+67264]                           s_times_a.py:37
-  ADD(x13, x8, 2688);
-  MOVK(x13, 0x3500, 48);
-  AMX(4, x13); //  8264 ldz z53, [e+69952]                           s_times_a.py:37
-  ADD(x12, x13, 2688);
-  MOVK(x12, 0x3700, 48);
-  AMX(4, x12); //  8265 ldz z55, [e+72640]                           s_times_a.py:37
-  ADD(x5, x12, 2688);
-  MOVK(x5, 0x3900, 48);
-  AMX(4, x5); //  8266 ldz z57, [e+75328]                           s_times_a.py:37
-  ADD(x7, x2, 2752);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  8258 ldx x1, [a+2752]                             s_times_a.py:40
-  ADD(x10, x5, 2688);
-  MOVK(x10, 0x3b00, 48);
-  AMX(4, x10); //  8267 ldz z59, [e+78016]                           s_times_a.py:37
-  ADD(x11, x10, 2688);
-  MOVK(x11, 0x3d00, 48);
-  AMX(4, x11); //  8268 ldz z61, [e+80704]                           s_times_a.py:37
-  ADD(x16, x11, 2688);
-  MOVK(x16, 0x3f00, 48);
-  AMX(4, x16); //  8269 ldz z63, [e+83392]                           s_times_a.py:37
-  ADD(x6, x2, 1344);
-  ADD(x6, x6, 4096);
-  ADD(x15, x14, 128);
-  MOVZ(x9, 0x10, 16);
-  MOVZ(x14, 0x40, 0);
-  MOVK(x14, 0x11, 16);
-  MOVZ(x8, 0x29f, 0);
-  do { // for i0 < 671
-    AMX(14, x9); //  8279 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:40
-    AMX(0, x6); //  8260 ldx x0, [a+5376*i0+5440]                     s_times_a.py:40
-    AMX(14, x14); //  8283 mac16 z[1::2] += x[64] (*) y[64]             s_times_a.py:40
-    AMX(1, x15); //  8262 ldy y0,y1, [scratch+128*i0+128]              layout.py:70
-    ADD(x13, x6, 2688);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //  8266 ldx x1, [a+5376*i0+8128]                     s_times_a.py:40
-    ADD(x6, x6, 1280);
-    ADD(x6, x6, 4096);
-    ADD(x15, x15, 128);
-  } while (AGAIN(x8));
-  AMX(14, x9); // 13647 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:40
-  AMX(14, x14); // 13651 mac16 z[1::2] += x[64] (*) y[64]             s_times_a.py:40
-  ADD(x12, x0, 64);
-  MOVK(x12, 0x100, 48);
-  AMX(5, x12); // 13660 stz z1, [out+64]                             s_times_a.py:43
-  ADD(x5, x0, 2752);
-  MOVK(x5, 0x300, 48);
-  AMX(5, x5); // 13661 stz z3, [out+2752]                           s_times_a.py:43
-  ADD(x7, x5, 2688);
-  MOVK(x7, 0x500, 48);
-  AMX(5, x7); // 13662 stz z5, [out+5440]                           s_times_a.py:43
-  ADD(x10, x7, 2688);
-  MOVK(x10, 0x700, 48);
-  AMX(5, x10); // 13663 stz z7, [out+8128]                           s_times_a.py:43
-  ADD(x11, x10, 2688);
-  MOVK(x11, 0x900, 48);
-  AMX(5, x11); // 13664 stz z9, [out+10816]                          s_times_a.py:43
-  ADD(x16, x11, 2688);
-  MOVK(x16, 0xb00, 48);
-  AMX(5, x16); // 13665 stz z11, [out+13504]                         s_times_a.py:43
-  ADD(x8, x16, 2688);
-  MOVK(x8, 0xd00, 48);
-  AMX(5, x8); // 13666 stz z13, [out+16192]                         s_times_a.py:43
-  ADD(x6, x8, 2688);
-  MOVK(x6, 0xf00, 48);
-  AMX(5, x6); // 13667 stz z15, [out+18880]                         s_times_a.py:43
-  ADD(x15, x6, 2688);
-  MOVK(x15, 0x1100, 48);
-  AMX(5, x15); // 13668 stz z17, [out+21568]                         s_times_a.py:43
-  ADD(x13, x15, 2688);
-  MOVK(x13, 0x1300, 48);
-  AMX(5, x13); // 13669 stz z19, [out+24256]                         s_times_a.py:43
-  ADD(x9, x13, 2688);
-  MOVK(x9, 0x1500, 48);
-  AMX(5, x9); // 13670 stz z21, [out+26944]                         s_times_a.py:43
-  ADD(x14, x9, 2688);
+  ADD(x12, x3, 1984);
+  ADD(x12, x12, 49152);
+  MOVK(x12, 0x2700, 48);
+  AMX(4, x12); //  8208 ldz z39, [e+51136]                           s_times_a.py:48
+  ADD(x10, x0, 768);
+  ADD(x10, x10, 36864);
+  MOVK(x10, 0x1c00, 48);
+  AMX(5, x10); //  8267 stz z28, [out+37632]                         s_times_a.py:54
+  ADD(x15, x3, 4032);
+  ADD(x15, x15, 4096);
+  MOVK(x15, 0x700, 48);
+  AMX(4, x15); //  8265 ldz z7, [e+8128]                             s_times_a.py:48
+  ADD(x5, x3, 3904);
+  ADD(x5, x5, 12288);
+  MOVK(x5, 0xd00, 48);
+  AMX(4, x5); //  8266 ldz z13, [e+16192]                           s_times_a.py:48
+  ADD(x11, x3, 1472);
+  ADD(x11, x11, 81920);
+  MOVK(x11, 0x3f00, 48);
+  AMX(4, x11); //  8267 ldz z63, [e+83392]                           s_times_a.py:48
+  ADD(x14, x3, 960);
+  ADD(x14, x14, 28672);
   MOVK(x14, 0x1700, 48);
-  AMX(5, x14); // 13671 stz z23, [out+29632]                         s_times_a.py:43
-  ADD(x12, x14, 2688);
+  AMX(4, x14); //  8268 ldz z23, [e+29632]                           s_times_a.py:48
+  ADD(x13, x12, 2688);
+  MOVK(x13, 0x2900, 48);
+  AMX(4, x13); //  8269 ldz z41, [e+53824]                           s_times_a.py:48
+  ADD(x9, x0, 2432);
+  ADD(x9, x9, 16384);
+  MOVK(x9, 0xe00, 48);
+  AMX(5, x9); //  8268 stz z14, [out+18816]                         s_times_a.py:54
+  ADD(x7, x3, 3520);
+  ADD(x7, x7, 36864);
+  MOVK(x7, 0x1f00, 48);
+  AMX(4, x7); //  8270 ldz z31, [e+40384]                           s_times_a.py:48
+  ADD(x6, x3, 704);
+  ADD(x6, x6, 45056);
+  MOVK(x6, 0x2300, 48);
+  AMX(4, x6); //  8271 ldz z35, [e+45760]                           s_times_a.py:48
+  ADD(x8, x15, -2688);
+  MOVK(x8, 0x500, 48);
+  AMX(4, x8); //  8272 ldz z5, [e+5440]                             s_times_a.py:48
+  ADD(x16, x0, 640);
+  ADD(x16, x16, 45056);
+  MOVK(x16, 0x2200, 48);
+  AMX(5, x16); //  8269 stz z34, [out+45696]                         s_times_a.py:54
+  ADD(x12, x5, 2688);
+  MOVK(x12, 0xf00, 48);
+  AMX(4, x12); //  8273 ldz z15, [e+18880]                           s_times_a.py:48
+  ADD(x10, x0, 896);
+  ADD(x10, x10, 28672);
+  MOVK(x10, 0x1600, 48);
+  AMX(5, x10); //  8270 stz z22, [out+29568]                         s_times_a.py:54
+  ADD(x15, x6, -2688);
+  MOVK(x15, 0x2100, 48);
+  AMX(4, x15); //  8274 ldz z33, [e+43072]                           s_times_a.py:48
+  ADD(x5, x7, -2688);
+  MOVK(x5, 0x1d00, 48);
+  AMX(4, x5); //  8275 ldz z29, [e+37696]                           s_times_a.py:48
+  ADD(x11, x3, 1216);
+  ADD(x11, x11, 12288);
+  MOVK(x11, 0xb00, 48);
+  AMX(4, x11); //  8276 ldz z11, [e+13504]                           s_times_a.py:48
+  ADD(x14, x3, 2752);
+  MOVK(x14, 0x300, 48);
+  AMX(4, x14); //  8277 ldz z3, [e+2752]                             s_times_a.py:48
+  ADD(x13, x3, 192);
+  ADD(x13, x13, 77824);
+  MOVK(x13, 0x3b00, 48);
+  AMX(4, x13); //  8278 ldz z59, [e+78016]                           s_times_a.py:48
+  ADD(x9, x3, 64);
+  MOVK(x9, 0x100, 48);
+  AMX(4, x9); //  8279 ldz z1, [e+64]                               s_times_a.py:48
+  ADD(x7, x3, 3008);
+  ADD(x7, x7, 69632);
+  MOVK(x7, 0x3700, 48);
+  AMX(4, x7); //  8280 ldz z55, [e+72640]                           s_times_a.py:48
+  ADD(x6, x7, 2688);
+  MOVK(x6, 0x3900, 48);
+  AMX(4, x6); //  8281 ldz z57, [e+75328]                           s_times_a.py:48
+  ADD(x8, x0, 1920);
+  ADD(x8, x8, 49152);
+  MOVK(x8, 0x2600, 48);
+  AMX(5, x8); //  8271 stz z38, [out+51072]                         s_times_a.py:54
+  ADD(x16, x3, 1728);
+  ADD(x16, x16, 65536);
+  MOVK(x16, 0x3300, 48);
+  AMX(4, x16); //  8282 ldz z51, [e+67264]                           s_times_a.py:48
+  ADD(x12, x3, 3648);
+  ADD(x12, x12, 28672);
   MOVK(x12, 0x1900, 48);
-  AMX(5, x12); // 13672 stz z25, [out+32320]                         s_times_a.py:43
-  ADD(x5, x12, 2688);
-  MOVK(x5, 0x1b00, 48);
-  AMX(5, x5); // 13673 stz z27, [out+35008]                         s_times_a.py:43
-  ADD(x7, x5, 2688);
-  MOVK(x7, 0x1d00, 48);
-  AMX(5, x7); // 13674 stz z29, [out+37696]                         s_times_a.py:43
+  AMX(4, x12); //  8283 ldz z25, [e+32320]                           s_times_a.py:48
+  ADD(x10, x3, 1856);
+  ADD(x10, x10, 57344);
+  MOVK(x10, 0x2d00, 48);
+  AMX(4, x10); //  8284 ldz z45, [e+59200]                           s_times_a.py:48
+  ADD(x15, x0, 3200);
+  ADD(x15, x15, 53248);
+  MOVK(x15, 0x2a00, 48);
+  AMX(5, x15); //  8272 stz z42, [out+56448]                         s_times_a.py:54
+  ADD(x5, x0, 1408);
+  ADD(x5, x5, 81920);
+  MOVK(x5, 0x3e00, 48);
+  AMX(5, x5); //  8273 stz z62, [out+83328]                         s_times_a.py:54
+  ADD(x11, x7, -2688);
+  MOVK(x11, 0x3500, 48);
+  AMX(4, x11); //  8285 ldz z53, [e+69952]                           s_times_a.py:48
+  ADD(x14, x3, 1088);
+  ADD(x14, x14, 20480);
+  MOVK(x14, 0x1100, 48);
+  AMX(4, x14); //  8286 ldz z17, [e+21568]                           s_times_a.py:48
+  ADD(x13, x3, 2368);
+  ADD(x13, x13, 24576);
+  MOVK(x13, 0x1500, 48);
+  AMX(4, x13); //  8287 ldz z21, [e+26944]                           s_times_a.py:48
+  ADD(x9, x0, 384);
+  ADD(x9, x9, 61440);
+  MOVK(x9, 0x2e00, 48);
+  AMX(5, x9); //  8274 stz z46, [out+61824]                         s_times_a.py:54
+  ADD(x7, x16, -2688);
+  MOVK(x7, 0x3100, 48);
+  AMX(4, x7); //  8288 ldz z49, [e+64576]                           s_times_a.py:48
+  ADD(x6, x3, 2880);
+  ADD(x6, x6, 77824);
+  MOVK(x6, 0x3d00, 48);
+  AMX(4, x6); //  8289 ldz z61, [e+80704]                           s_times_a.py:48
+  ADD(x8, x8, -2688);
+  MOVK(x8, 0x2400, 48);
+  AMX(5, x8); //  8275 stz z36, [out+48384]                         s_times_a.py:54
+  ADD(x16, x9, -2688);
+  MOVK(x16, 0x2c00, 48);
+  AMX(5, x16); //  8276 stz z44, [out+59136]                         s_times_a.py:54
+  ADD(x12, x10, -2688);
+  MOVK(x12, 0x2b00, 48);
+  AMX(4, x12); //  8290 ldz z43, [e+56512]                           s_times_a.py:48
+  ADD(x10, x5, -2688);
+  MOVK(x10, 0x3c00, 48);
+  AMX(5, x10); //  8277 stz z60, [out+80640]                         s_times_a.py:54
+  ADD(x15, x15, -2688);
+  MOVK(x15, 0x2800, 48);
+  AMX(5, x15); //  8278 stz z40, [out+53760]                         s_times_a.py:54
+  ADD(x5, x0, 1280);
+  ADD(x5, x5, 4096);
+  MOVK(x5, 0x400, 48);
+  AMX(5, x5); //  8279 stz z4, [out+5376]                           s_times_a.py:54
+  ADD(x11, x3, 3392);
+  ADD(x11, x11, 45056);
+  MOVK(x11, 0x2500, 48);
+  AMX(4, x11); //  8291 ldz z37, [e+48448]                           s_times_a.py:48
+  ADD(x14, x0, 3712);
+  ADD(x14, x14, 20480);
+  MOVK(x14, 0x1200, 48);
+  AMX(5, x14); //  8280 stz z18, [out+24192]                         s_times_a.py:54
+  ADD(x13, x9, 2688);
+  MOVK(x13, 0x3000, 48);
+  AMX(5, x13); //  8281 stz z48, [out+64512]                         s_times_a.py:54
+  ADD(x9, x3, 2240);
+  ADD(x9, x9, 32768);
+  MOVK(x9, 0x1b00, 48);
+  AMX(4, x9); //  8292 ldz z27, [e+35008]                           s_times_a.py:48
+  ADD(x7, x3, 3776);
+  ADD(x7, x7, 20480);
+  MOVK(x7, 0x1300, 48);
+  AMX(4, x7); //  8293 ldz z19, [e+24256]                           s_times_a.py:48
+  ADD(x6, x3, 2624);
+  ADD(x6, x6, 8192);
+  MOVK(x6, 0x900, 48);
+  AMX(4, x6); //  8294 ldz z9, [e+10816]                            s_times_a.py:48
+  ADD(x8, x3, 448);
+  ADD(x8, x8, 61440);
+  MOVK(x8, 0x2f00, 48);
+  AMX(4, x8); //  8295 ldz z47, [e+61888]                           s_times_a.py:48
+  ADD(x16, x0, 1536);
+  ADD(x16, x16, 73728);
+  MOVK(x16, 0x3800, 48);
+  AMX(5, x16); //  8282 stz z56, [out+75264]                         s_times_a.py:54
+  AMX(5, x0); //  8283 stz z0, [out]                                s_times_a.py:54
+  ADD(x12, x14, -2688);
+  MOVK(x12, 0x1000, 48);
+  AMX(5, x12); //  8284 stz z16, [out+21504]                         s_times_a.py:54
+  ADD(x10, x0, 3840);
+  ADD(x10, x10, 12288);
+  MOVK(x10, 0xc00, 48);
+  AMX(5, x10); //  8285 stz z12, [out+16128]                         s_times_a.py:54
+  ADD(x15, x0, 2688);
+  MOVK(x15, 0x200, 48);
+  AMX(5, x15); //  8286 stz z2, [out+2688]                           s_times_a.py:54
+  ADD(x5, x13, 2688);
+  MOVK(x5, 0x3200, 48);
+  AMX(5, x5); //  8287 stz z50, [out+67200]                         s_times_a.py:54
+  ADD(x11, x16, 2688);
+  MOVK(x11, 0x3a00, 48);
+  AMX(5, x11); //  8288 stz z58, [out+77952]                         s_times_a.py:54
+  ADD(x14, x0, 3968);
+  ADD(x14, x14, 4096);
+  MOVK(x14, 0x600, 48);
+  AMX(5, x14); //  8289 stz z6, [out+8064]                           s_times_a.py:54
+  ADD(x13, x10, -2688);
+  MOVK(x13, 0xa00, 48);
+  AMX(5, x13); //  8290 stz z10, [out+13440]                         s_times_a.py:54
+  ADD(x9, x5, 2688);
+  MOVK(x9, 0x3400, 48);
+  AMX(5, x9); //  8291 stz z52, [out+69888]                         s_times_a.py:54
+  ADD(x7, x0, 2048);
+  ADD(x7, x7, 40960);
+  MOVK(x7, 0x2000, 48);
+  AMX(5, x7); //  8292 stz z32, [out+43008]                         s_times_a.py:54
+  ADD(x6, x0, 2176);
+  ADD(x6, x6, 32768);
+  MOVK(x6, 0x1a00, 48);
+  AMX(5, x6); //  8293 stz z26, [out+34944]                         s_times_a.py:54
+  ADD(x8, x6, -2688);
+  MOVK(x8, 0x1800, 48);
+  AMX(5, x8); //  8294 stz z24, [out+32256]                         s_times_a.py:54
+  ADD(x16, x14, 2688);
+  MOVK(x16, 0x800, 48);
+  AMX(5, x16); //  8295 stz z8, [out+10752]                          s_times_a.py:54
+  ADD(x12, x7, -2688);
+  MOVK(x12, 0x1e00, 48);
+  AMX(5, x12); //  8296 stz z30, [out+40320]                         s_times_a.py:54
+  ADD(x10, x9, 2688);
+  MOVK(x10, 0x3600, 48);
+  AMX(5, x10); //  8297 stz z54, [out+72576]                         s_times_a.py:54
+  ADD(x15, x0, 2304);
+  ADD(x15, x15, 24576);
+  MOVK(x15, 0x1400, 48);
+  AMX(5, x15); //  8298 stz z20, [out+26880]                         s_times_a.py:54
+  ADD(x5, x2, 64);
+  ADD(x11, x4, 0);
+  MOVK(x11, 0x5000, 48);
+  MOVZ(x14, 0x10, 16);
+  MOVZ(x13, 0x40, 0);
+  MOVK(x13, 0x11, 16);
+  MOVZ(x9, 0x80, 0);
+  MOVK(x9, 0x12, 16);
+  MOVZ(x7, 0xc0, 0);
+  MOVK(x7, 0x13, 16);
+  MOVZ(x6, 0x150, 0);
+  do { // for i0 < 336
+    AMX(0, x5); //  8288 ldx x0, [a+10752*i0+64]                      s_times_a.py:51
+    AMX(1, x11); //  8289 ldy y0,y1,y2,y3, [scratch+256*i0]            layout.py:101
+    AMX(14, x14); //  8301 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:51
+    ADD(x8, x5, 2688);
+    MOVK(x8, 0x100, 48);
+    AMX(0, x8); //  8293 ldx x1, [a+10752*i0+2752]                    s_times_a.py:51
+    AMX(14, x13); //  8305 mac16 z[1::2] += x[64] (*) y[64]             s_times_a.py:51
+    ADD(x16, x8, 2688);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //  8294 ldx x2, [a+10752*i0+5440]                    s_times_a.py:51
+    AMX(14, x9); //  8309 mac16 z[1::2] += x[128] (*) y[128]           s_times_a.py:51
+    ADD(x12, x16, 2688);
+    MOVK(x12, 0x300, 48);
+    AMX(0, x12); //  8295 ldx x3, [a+10752*i0+8128]                    s_times_a.py:51
+    AMX(14, x7); //  8313 mac16 z[1::2] += x[192] (*) y[192]           s_times_a.py:51
+    ADD(x5, x5, 2560);
+    ADD(x5, x5, 8192);
+    ADD(x11, x11, 256);
+  } while (AGAIN(x6));
+  ADD(x10, x0, 64);
+  MOVK(x10, 0x100, 48);
+  AMX(5, x10); // 13679 stz z1, [out+64]                             s_times_a.py:54
+  ADD(x15, x0, 2752);
+  MOVK(x15, 0x300, 48);
+  AMX(5, x15); // 13680 stz z3, [out+2752]                           s_times_a.py:54
+  ADD(x6, x15, 2688);
+  MOVK(x6, 0x500, 48);
+  AMX(5, x6); // 13681 stz z5, [out+5440]                           s_times_a.py:54
+  ADD(x5, x6, 2688);
+  MOVK(x5, 0x700, 48);
+  AMX(5, x5); // 13682 stz z7, [out+8128]                           s_times_a.py:54
+  ADD(x11, x5, 2688);
+  MOVK(x11, 0x900, 48);
+  AMX(5, x11); // 13683 stz z9, [out+10816]                          s_times_a.py:54
+  ADD(x14, x11, 2688);
+  MOVK(x14, 0xb00, 48);
+  AMX(5, x14); // 13684 stz z11, [out+13504]                         s_times_a.py:54
+  ADD(x8, x14, 2688);
+  MOVK(x8, 0xd00, 48);
+  AMX(5, x8); // 13685 stz z13, [out+16192]                         s_times_a.py:54
+  ADD(x13, x8, 2688);
+  MOVK(x13, 0xf00, 48);
+  AMX(5, x13); // 13686 stz z15, [out+18880]                         s_times_a.py:54
+  ADD(x16, x13, 2688);
+  MOVK(x16, 0x1100, 48);
+  AMX(5, x16); // 13687 stz z17, [out+21568]                         s_times_a.py:54
+  ADD(x9, x16, 2688);
+  MOVK(x9, 0x1300, 48);
+  AMX(5, x9); // 13688 stz z19, [out+24256]                         s_times_a.py:54
+  ADD(x12, x9, 2688);
+  MOVK(x12, 0x1500, 48);
+  AMX(5, x12); // 13689 stz z21, [out+26944]                         s_times_a.py:54
+  ADD(x7, x12, 2688);
+  MOVK(x7, 0x1700, 48);
+  AMX(5, x7); // 13690 stz z23, [out+29632]                         s_times_a.py:54
   ADD(x10, x7, 2688);
-  MOVK(x10, 0x1f00, 48);
-  AMX(5, x10); // 13675 stz z31, [out+40384]                         s_times_a.py:43
-  ADD(x11, x10, 2688);
+  MOVK(x10, 0x1900, 48);
+  AMX(5, x10); // 13691 stz z25, [out+32320]                         s_times_a.py:54
+  ADD(x15, x10, 2688);
+  MOVK(x15, 0x1b00, 48);
+  AMX(5, x15); // 13692 stz z27, [out+35008]                         s_times_a.py:54
+  ADD(x6, x15, 2688);
+  MOVK(x6, 0x1d00, 48);
+  AMX(5, x6); // 13693 stz z29, [out+37696]                         s_times_a.py:54
+  ADD(x5, x6, 2688);
+  MOVK(x5, 0x1f00, 48);
+  AMX(5, x5); // 13694 stz z31, [out+40384]                         s_times_a.py:54
+  ADD(x11, x5, 2688);
   MOVK(x11, 0x2100, 48);
-  AMX(5, x11); // 13676 stz z33, [out+43072]                         s_times_a.py:43
-  ADD(x16, x11, 2688);
-  MOVK(x16, 0x2300, 48);
-  AMX(5, x16); // 13677 stz z35, [out+45760]                         s_times_a.py:43
-  ADD(x8, x16, 2688);
+  AMX(5, x11); // 13695 stz z33, [out+43072]                         s_times_a.py:54
+  ADD(x14, x11, 2688);
+  MOVK(x14, 0x2300, 48);
+  AMX(5, x14); // 13696 stz z35, [out+45760]                         s_times_a.py:54
+  ADD(x8, x14, 2688);
   MOVK(x8, 0x2500, 48);
-  AMX(5, x8); // 13678 stz z37, [out+48448]                         s_times_a.py:43
-  ADD(x6, x8, 2688);
-  MOVK(x6, 0x2700, 48);
-  AMX(5, x6); // 13679 stz z39, [out+51136]                         s_times_a.py:43
-  ADD(x15, x6, 2688);
-  MOVK(x15, 0x2900, 48);
-  AMX(5, x15); // 13680 stz z41, [out+53824]                         s_times_a.py:43
-  ADD(x13, x15, 2688);
-  MOVK(x13, 0x2b00, 48);
-  AMX(5, x13); // 13681 stz z43, [out+56512]                         s_times_a.py:43
-  ADD(x9, x13, 2688);
-  MOVK(x9, 0x2d00, 48);
-  AMX(5, x9); // 13682 stz z45, [out+59200]                         s_times_a.py:43
-  ADD(x14, x9, 2688);
-  MOVK(x14, 0x2f00, 48);
-  AMX(5, x14); // 13683 stz z47, [out+61888]                         s_times_a.py:43
-  ADD(x12, x14, 2688);
-  MOVK(x12, 0x3100, 48);
-  AMX(5, x12); // 13684 stz z49, [out+64576]                         s_times_a.py:43
-  ADD(x5, x12, 2688);
-  MOVK(x5, 0x3300, 48);
-  AMX(5, x5); // 13685 stz z51, [out+67264]                         s_times_a.py:43
-  ADD(x7, x5, 2688);
-  MOVK(x7, 0x3500, 48);
-  AMX(5, x7); // 13686 stz z53, [out+69952]                         s_times_a.py:43
+  AMX(5, x8); // 13697 stz z37, [out+48448]                         s_times_a.py:54
+  ADD(x13, x8, 2688);
+  MOVK(x13, 0x2700, 48);
+  AMX(5, x13); // 13698 stz z39, [out+51136]                         s_times_a.py:54
+  ADD(x16, x13, 2688);
+  MOVK(x16, 0x2900, 48);
+  AMX(5, x16); // 13699 stz z41, [out+53824]                         s_times_a.py:54
+  ADD(x9, x16, 2688);
+  MOVK(x9, 0x2b00, 48);
+  AMX(5, x9); // 13700 stz z43, [out+56512]                         s_times_a.py:54
+  ADD(x12, x9, 2688);
+  MOVK(x12, 0x2d00, 48);
+  AMX(5, x12); // 13701 stz z45, [out+59200]                         s_times_a.py:54
+  ADD(x7, x12, 2688);
+  MOVK(x7, 0x2f00, 48);
+  AMX(5, x7); // 13702 stz z47, [out+61888]                         s_times_a.py:54
   ADD(x10, x7, 2688);
-  MOVK(x10, 0x3700, 48);
-  AMX(5, x10); // 13687 stz z55, [out+72640]                         s_times_a.py:43
-  ADD(x11, x10, 2688);
+  MOVK(x10, 0x3100, 48);
+  AMX(5, x10); // 13703 stz z49, [out+64576]                         s_times_a.py:54
+  ADD(x15, x10, 2688);
+  MOVK(x15, 0x3300, 48);
+  AMX(5, x15); // 13704 stz z51, [out+67264]                         s_times_a.py:54
+  ADD(x6, x15, 2688);
+  MOVK(x6, 0x3500, 48);
+  AMX(5, x6); // 13705 stz z53, [out+69952]                         s_times_a.py:54
+  ADD(x5, x6, 2688);
+  MOVK(x5, 0x3700, 48);
+  AMX(5, x5); // 13706 stz z55, [out+72640]                         s_times_a.py:54
+  ADD(x11, x5, 2688);
   MOVK(x11, 0x3900, 48);
-  AMX(5, x11); // 13688 stz z57, [out+75328]                         s_times_a.py:43
-  ADD(x16, x11, 2688);
-  MOVK(x16, 0x3b00, 48);
-  AMX(5, x16); // 13689 stz z59, [out+78016]                         s_times_a.py:43
-  ADD(x8, x16, 2688);
+  AMX(5, x11); // 13707 stz z57, [out+75328]                         s_times_a.py:54
+  ADD(x14, x11, 2688);
+  MOVK(x14, 0x3b00, 48);
+  AMX(5, x14); // 13708 stz z59, [out+78016]                         s_times_a.py:54
+  ADD(x8, x14, 2688);
   MOVK(x8, 0x3d00, 48);
-  AMX(5, x8); // 13690 stz z61, [out+80704]                         s_times_a.py:43
-  ADD(x6, x8, 2688);
-  MOVK(x6, 0x3f00, 48);
-  AMX(5, x6); // 13691 stz z63, [out+83392]                         s_times_a.py:43
-  MOVZ(x15, 0x14, 0);
+  AMX(5, x8); // 13709 stz z61, [out+80704]                         s_times_a.py:54
+  ADD(x13, x8, 2688);
+  MOVK(x13, 0x3f00, 48);
+  AMX(5, x13); // 13710 stz z63, [out+83392]                         s_times_a.py:54
+  MOVZ(x16, 0x14, 0);
   do { // for i0 < 20
+    MOVZ(x12, 0xa80, 0);
+    MOVK(x12, 0x4000, 48);
+    ADD_REGISTER(x9, x3, x12);
+    MOVZ(x7, 0x80, 0);
+    MSUB(x9, x16, x7, x9);
+    AMX(4, x9); // 13692 ldz z0,z1, [e+128*i0+128]                    s_times_a.py:48
+    ADD(x10, x9, 2688);
+    MOVK(x10, 0x4200, 48);
+    AMX(4, x10); // 13694 ldz z2,z3, [e+128*i0+2816]                   s_times_a.py:48
+    ADD(x15, x10, 2688);
+    MOVK(x15, 0x4400, 48);
+    AMX(4, x15); // 13696 ldz z4,z5, [e+128*i0+5504]                   s_times_a.py:48
+    ADD(x6, x15, 2688);
+    MOVK(x6, 0x4600, 48);
+    AMX(4, x6); // 13698 ldz z6,z7, [e+128*i0+8192]                   s_times_a.py:48
+    ADD(x5, x6, 2688);
+    MOVK(x5, 0x4800, 48);
+    AMX(4, x5); // 13700 ldz z8,z9, [e+128*i0+10880]                  s_times_a.py:48
+    ADD(x11, x5, 2688);
+    MOVK(x11, 0x4a00, 48);
+    AMX(4, x11); // 13702 ldz z10,z11, [e+128*i0+13568]                s_times_a.py:48
+    ADD(x14, x11, 2688);
+    MOVK(x14, 0x4c00, 48);
+    AMX(4, x14); // 13704 ldz z12,z13, [e+128*i0+16256]                s_times_a.py:48
+    ADD(x8, x14, 2688);
+    MOVK(x8, 0x4e00, 48);
+    AMX(4, x8); // 13706 ldz z14,z15, [e+128*i0+18944]                s_times_a.py:48
+    ADD(x13, x8, 2688);
+    MOVK(x13, 0x5000, 48);
+    AMX(4, x13); // 13708 ldz z16,z17, [e+128*i0+21632]                s_times_a.py:48
+    ADD(x12, x13, 2688);
+    MOVK(x12, 0x5200, 48);
+    AMX(4, x12); // 13710 ldz z18,z19, [e+128*i0+24320]                s_times_a.py:48
+    ADD(x7, x12, 2688);
+    MOVK(x7, 0x5400, 48);
+    AMX(4, x7); // 13712 ldz z20,z21, [e+128*i0+27008]                s_times_a.py:48
+    ADD(x9, x7, 2688);
+    MOVK(x9, 0x5600, 48);
+    AMX(4, x9); // 13714 ldz z22,z23, [e+128*i0+29696]                s_times_a.py:48
+    ADD(x10, x9, 2688);
+    MOVK(x10, 0x5800, 48);
+    AMX(4, x10); // 13716 ldz z24,z25, [e+128*i0+32384]                s_times_a.py:48
+    ADD(x15, x10, 2688);
+    MOVK(x15, 0x5a00, 48);
+    AMX(4, x15); // 13718 ldz z26,z27, [e+128*i0+35072]                s_times_a.py:48
+    ADD(x6, x15, 2688);
+    MOVK(x6, 0x5c00, 48);
+    AMX(4, x6); // 13720 ldz z28,z29, [e+128*i0+37760]                s_times_a.py:48
+    ADD(x5, x6, 2688);
+    MOVK(x5, 0x5e00, 48);
+    AMX(4, x5); // 13722 ldz z30,z31, [e+128*i0+40448]                s_times_a.py:48
+    ADD(x11, x5, 2688);
+    MOVK(x11, 0x6000, 48);
+    AMX(4, x11); // 13724 ldz z32,z33, [e+128*i0+43136]                s_times_a.py:48
+    ADD(x14, x11, 2688);
+    MOVK(x14, 0x6200, 48);
+    AMX(4, x14); // 13726 ldz z34,z35, [e+128*i0+45824]                s_times_a.py:48
+    ADD(x8, x14, 2688);
+    MOVK(x8, 0x6400, 48);
+    AMX(4, x8); // 13728 ldz z36,z37, [e+128*i0+48512]                s_times_a.py:48
+    ADD(x13, x8, 2688);
+    MOVK(x13, 0x6600, 48);
+    AMX(4, x13); // 13730 ldz z38,z39, [e+128*i0+51200]                s_times_a.py:48
+    ADD(x12, x13, 2688);
+    MOVK(x12, 0x6800, 48);
+    AMX(4, x12); // 13732 ldz z40,z41, [e+128*i0+53888]                s_times_a.py:48
+    ADD(x7, x12, 2688);
+    MOVK(x7, 0x6a00, 48);
+    AMX(4, x7); // 13734 ldz z42,z43, [e+128*i0+56576]                s_times_a.py:48
+    ADD(x9, x7, 2688);
+    MOVK(x9, 0x6c00, 48);
+    AMX(4, x9); // 13736 ldz z44,z45, [e+128*i0+59264]                s_times_a.py:48
+    ADD(x10, x9, 2688);
+    MOVK(x10, 0x6e00, 48);
+    AMX(4, x10); // 13738 ldz z46,z47, [e+128*i0+61952]                s_times_a.py:48
+    ADD(x15, x10, 2688);
+    MOVK(x15, 0x7000, 48);
+    AMX(4, x15); // 13740 ldz z48,z49, [e+128*i0+64640]                s_times_a.py:48
+    ADD(x6, x15, 2688);
+    MOVK(x6, 0x7200, 48);
+    AMX(4, x6); // 13742 ldz z50,z51, [e+128*i0+67328]                s_times_a.py:48
+    ADD(x5, x6, 2688);
+    MOVK(x5, 0x7400, 48);
+    AMX(4, x5); // 13744 ldz z52,z53, [e+128*i0+70016]                s_times_a.py:48
+    ADD(x11, x5, 2688);
+    MOVK(x11, 0x7600, 48);
+    AMX(4, x11); // 13746 ldz z54,z55, [e+128*i0+72704]                s_times_a.py:48
+    ADD(x14, x11, 2688);
+    MOVK(x14, 0x7800, 48);
+    AMX(4, x14); // 13748 ldz z56,z57, [e+128*i0+75392]                s_times_a.py:48
+    ADD(x8, x14, 2688);
+    MOVK(x8, 0x7a00, 48);
+    AMX(4, x8); // 13750 ldz z58,z59, [e+128*i0+78080]                s_times_a.py:48
+    ADD(x13, x8, 2688);
+    MOVK(x13, 0x7c00, 48);
+    AMX(4, x13); // 13752 ldz z60,z61, [e+128*i0+80768]                s_times_a.py:48
+    ADD(x12, x13, 2688);
+    MOVK(x12, 0x7e00, 48);
+    AMX(4, x12); // 13754 ldz z62,z63, [e+128*i0+83456]                s_times_a.py:48
     MOVZ(x9, 0xa80, 0);
     MOVK(x9, 0x4000, 48);
-    ADD_REGISTER(x13, x3, x9);
-    MOVZ(x14, 0x80, 0);
-    MSUB(x13, x15, x14, x13);
-    AMX(4, x13); // 13660 ldz z0,z1, [e+128*i0+128]                    s_times_a.py:37
-    ADD(x12, x13, 2688);
-    MOVK(x12, 0x4200, 48);
-    AMX(4, x12); // 13662 ldz z2,z3, [e+128*i0+2816]                   s_times_a.py:37
-    ADD(x5, x12, 2688);
-    MOVK(x5, 0x4400, 48);
-    AMX(4, x5); // 13664 ldz z4,z5, [e+128*i0+5504]                   s_times_a.py:37
-    ADD(x7, x5, 2688);
-    MOVK(x7, 0x4600, 48);
-    AMX(4, x7); // 13666 ldz z6,z7, [e+128*i0+8192]                   s_times_a.py:37
-    ADD(x10, x7, 2688);
-    MOVK(x10, 0x4800, 48);
-    AMX(4, x10); // 13668 ldz z8,z9, [e+128*i0+10880]                  s_times_a.py:37
-    ADD(x11, x10, 2688);
-    MOVK(x11, 0x4a00, 48);
-    AMX(4, x11); // 13670 ldz z10,z11, [e+128*i0+13568]                s_times_a.py:37
-    ADD(x16, x11, 2688);
-    MOVK(x16, 0x4c00, 48);
-    AMX(4, x16); // 13672 ldz z12,z13, [e+128*i0+16256]                s_times_a.py:37
-    ADD(x8, x16, 2688);
-    MOVK(x8, 0x4e00, 48);
-    AMX(4, x8); // 13674 ldz z14,z15, [e+128*i0+18944]                s_times_a.py:37
-    ADD(x6, x8, 2688);
-    MOVK(x6, 0x5000, 48);
-    AMX(4, x6); // 13676 ldz z16,z17, [e+128*i0+21632]                s_times_a.py:37
-    ADD(x9, x6, 2688);
+    ADD_REGISTER(x7, x2, x9);
+    MOVZ(x10, 0x80, 0);
+    MSUB(x7, x16, x10, x7);
+    ADD(x15, x4, 0);
+    MOVK(x15, 0x4000, 48);
+    MOVZ(x6, 0x0, 0);
+    MOVZ(x5, 0x11, 16);
+    MOVZ(x11, 0x40, 0);
+    MOVK(x11, 0x2, 16);
+    ADD(x14, x11, 1114112);
+    MOVZ(x8, 0x2a0, 0);
+    do { // for i1 < 672
+      AMX(0, x7); // 13717 ldx x0,x1, [a+128*i0+5376*i1+128]            s_times_a.py:51
+      AMX(1, x15); // 13719 ldy y0,y1, [scratch+128*i1]                  layout.py:101
+      AMX(14, x6); // 13761 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
+      AMX(14, x5); // 13765 mac16 z[1::2] += x[64] (*) y[0]              s_times_a.py:51
+      ADD(x13, x7, 2688);
+      MOVK(x13, 0x4200, 48);
+      AMX(0, x13); // 13721 ldx x2,x3, [a+128*i0+5376*i1+2816]           s_times_a.py:51
+      AMX(14, x11); // 13769 mac16 z[0::2] += x[128] (*) y[64]            s_times_a.py:51
+      AMX(14, x14); // 13773 mac16 z[1::2] += x[192] (*) y[64]            s_times_a.py:51
+      ADD(x7, x7, 1280);
+      ADD(x7, x7, 4096);
+      ADD(x15, x15, 128);
+    } while (AGAIN(x8));
+    MOVZ(x9, 0xa80, 0);
+    MOVK(x9, 0x4000, 48);
+    ADD_REGISTER(x12, x0, x9);
+    MOVZ(x10, 0x80, 0);
+    MSUB(x12, x16, x10, x12);
+    AMX(5, x12); // 24515 stz z0,z1, [out+128*i0+128]                  s_times_a.py:54
+    ADD(x8, x12, 2688);
+    MOVK(x8, 0x4200, 48);
+    AMX(5, x8); // 24517 stz z2,z3, [out+128*i0+2816]                 s_times_a.py:54
+    ADD(x7, x8, 2688);
+    MOVK(x7, 0x4400, 48);
+    AMX(5, x7); // 24519 stz z4,z5, [out+128*i0+5504]                 s_times_a.py:54
+    ADD(x15, x7, 2688);
+    MOVK(x15, 0x4600, 48);
+    AMX(5, x15); // 24521 stz z6,z7, [out+128*i0+8192]                 s_times_a.py:54
+    ADD(x6, x15, 2688);
+    MOVK(x6, 0x4800, 48);
+    AMX(5, x6); // 24523 stz z8,z9, [out+128*i0+10880]                s_times_a.py:54
+    ADD(x5, x6, 2688);
+    MOVK(x5, 0x4a00, 48);
+    AMX(5, x5); // 24525 stz z10,z11, [out+128*i0+13568]              s_times_a.py:54
+    ADD(x13, x5, 2688);
+    MOVK(x13, 0x4c00, 48);
+    AMX(5, x13); // 24527 stz z12,z13, [out+128*i0+16256]              s_times_a.py:54
+    ADD(x11, x13, 2688);
+    MOVK(x11, 0x4e00, 48);
+    AMX(5, x11); // 24529 stz z14,z15, [out+128*i0+18944]              s_times_a.py:54
+    ADD(x14, x11, 2688);
+    MOVK(x14, 0x5000, 48);
+    AMX(5, x14); // 24531 stz z16,z17, [out+128*i0+21632]              s_times_a.py:54
+    ADD(x9, x14, 2688);
     MOVK(x9, 0x5200, 48);
-    AMX(4, x9); // 13678 ldz z18,z19, [e+128*i0+24320]                s_times_a.py:37
-    ADD(x14, x9, 2688);
-    MOVK(x14, 0x5400, 48);
-    AMX(4, x14); // 13680 ldz z20,z21, [e+128*i0+27008]                s_times_a.py:37
-    ADD(x13, x14, 2688);
-    MOVK(x13, 0x5600, 48);
-    AMX(4, x13); // 13682 ldz z22,z23, [e+128*i0+29696]                s_times_a.py:37
-    ADD(x12, x13, 2688);
-    MOVK(x12, 0x5800, 48);
-    AMX(4, x12); // 13684 ldz z24,z25, [e+128*i0+32384]                s_times_a.py:37
-    ADD(x5, x12, 2688);
-    MOVK(x5, 0x5a00, 48);
-    AMX(4, x5); // 13686 ldz z26,z27, [e+128*i0+35072]                s_times_a.py:37
-    ADD(x7, x5, 2688);
-    MOVK(x7, 0x5c00, 48);
-    AMX(4, x7); // 13688 ldz z28,z29, [e+128*i0+37760]                s_times_a.py:37
-    ADD(x10, x7, 2688);
-    MOVK(x10, 0x5e00, 48);
-    AMX(4, x10); // 13690 ldz z30,z31, [e+128*i0+40448]                s_times_a.py:37
-    ADD(x11, x10, 2688);
-    MOVK(x11, 0x6000, 48);
-    AMX(4, x11); // 13692 ldz z32,z33, [e+128*i0+43136]                s_times_a.py:37
-    ADD(x16, x11, 2688);
-    MOVK(x16, 0x6200, 48);
-    AMX(4, x16); // 13694 ldz z34,z35, [e+128*i0+45824]                s_times_a.py:37
-    ADD(x8, x16, 2688);
-    MOVK(x8, 0x6400, 48);
-    AMX(4, x8); // 13696 ldz z36,z37, [e+128*i0+48512]                s_times_a.py:37
-    ADD(x6, x8, 2688);
-    MOVK(x6, 0x6600, 48);
-    AMX(4, x6); // 13698 ldz z38,z39, [e+128*i0+51200]                s_times_a.py:37
-    ADD(x9, x6, 2688);
+    AMX(5, x9); // 24533 stz z18,z19, [out+128*i0+24320]              s_times_a.py:54
+    ADD(x10, x9, 2688);
+    MOVK(x10, 0x5400, 48);
+    AMX(5, x10); // 24535 stz z20,z21, [out+128*i0+27008]              s_times_a.py:54
+    ADD(x12, x10, 2688);
+    MOVK(x12, 0x5600, 48);
+    AMX(5, x12); // 24537 stz z22,z23, [out+128*i0+29696]              s_times_a.py:54
+    ADD(x8, x12, 2688);
+    MOVK(x8, 0x5800, 48);
+    AMX(5, x8); // 24539 stz z24,z25, [out+128*i0+32384]              s_times_a.py:54
+    ADD(x7, x8, 2688);
+    MOVK(x7, 0x5a00, 48);
+    AMX(5, x7); // 24541 stz z26,z27, [out+128*i0+35072]              s_times_a.py:54
+    ADD(x15, x7, 2688);
+    MOVK(x15, 0x5c00, 48);
+    AMX(5, x15); // 24543 stz z28,z29, [out+128*i0+37760]              s_times_a.py:54
+    ADD(x6, x15, 2688);
+    MOVK(x6, 0x5e00, 48);
+    AMX(5, x6); // 24545 stz z30,z31, [out+128*i0+40448]              s_times_a.py:54
+    ADD(x5, x6, 2688);
+    MOVK(x5, 0x6000, 48);
+    AMX(5, x5); // 24547 stz z32,z33, [out+128*i0+43136]              s_times_a.py:54
+    ADD(x13, x5, 2688);
+    MOVK(x13, 0x6200, 48);
+    AMX(5, x13); // 24549 stz z34,z35, [out+128*i0+45824]              s_times_a.py:54
+    ADD(x11, x13, 2688);
+    MOVK(x11, 0x6400, 48);
+    AMX(5, x11); // 24551 stz z36,z37, [out+128*i0+48512]              s_times_a.py:54
+    ADD(x14, x11, 2688);
+    MOVK(x14, 0x6600, 48);
+    AMX(5, x14); // 24553 stz z38,z39, [out+128*i0+51200]              s_times_a.py:54
+    ADD(x9, x14, 2688);
     MOVK(x9, 0x6800, 48);
-    AMX(4, x9); // 13700 ldz z40,z41, [e+128*i0+53888]                s_times_a.py:37
-    ADD(x14, x9, 2688);
-    MOVK(x14, 0x6a00, 48);
-    AMX(4, x14); // 13702 ldz z42,z43, [e+128*i0+56576]                s_times_a.py:37
-    ADD(x13, x14, 2688);
-    MOVK(x13, 0x6c00, 48);
-    AMX(4, x13); // 13704 ldz z44,z45, [e+128*i0+59264]                s_times_a.py:37
-    ADD(x12, x13, 2688);
-    MOVK(x12, 0x6e00, 48);
-    AMX(4, x12); // 13706 ldz z46,z47, [e+128*i0+61952]                s_times_a.py:37
-    ADD(x5, x12, 2688);
-    MOVK(x5, 0x7000, 48);
-    AMX(4, x5); // 13708 ldz z48,z49, [e+128*i0+64640]                s_times_a.py:37
-    ADD(x7, x5, 2688);
-    MOVK(x7, 0x7200, 48);
-    AMX(4, x7); // 13710 ldz z50,z51, [e+128*i0+67328]                s_times_a.py:37
-    ADD(x10, x7, 2688);
-    MOVK(x10, 0x7400, 48);
-    AMX(4, x10); // 13712 ldz z52,z53, [e+128*i0+70016]                s_times_a.py:37
-    ADD(x11, x10, 2688);
-    MOVK(x11, 0x7600, 48);
-    AMX(4, x11); // 13714 ldz z54,z55, [e+128*i0+72704]                s_times_a.py:37
-    ADD(x16, x11, 2688);
-    MOVK(x16, 0x7800, 48);
-    AMX(4, x16); // 13716 ldz z56,z57, [e+128*i0+75392]                s_times_a.py:37
-    ADD(x8, x16, 2688);
-    MOVK(x8, 0x7a00, 48);
-    AMX(4, x8); // 13718 ldz z58,z59, [e+128*i0+78080]                s_times_a.py:37
-    ADD(x6, x8, 2688);
-    MOVK(x6, 0x7c00, 48);
-    AMX(4, x6); // 13720 ldz z60,z61, [e+128*i0+80768]                s_times_a.py:37
-    ADD(x9, x6, 2688);
+    AMX(5, x9); // 24555 stz z40,z41, [out+128*i0+53888]              s_times_a.py:54
+    ADD(x10, x9, 2688);
+    MOVK(x10, 0x6a00, 48);
+    AMX(5, x10); // 24557 stz z42,z43, [out+128*i0+56576]              s_times_a.py:54
+    ADD(x12, x10, 2688);
+    MOVK(x12, 0x6c00, 48);
+    AMX(5, x12); // 24559 stz z44,z45, [out+128*i0+59264]              s_times_a.py:54
+    ADD(x8, x12, 2688);
+    MOVK(x8, 0x6e00, 48);
+    AMX(5, x8); // 24561 stz z46,z47, [out+128*i0+61952]              s_times_a.py:54
+    ADD(x7, x8, 2688);
+    MOVK(x7, 0x7000, 48);
+    AMX(5, x7); // 24563 stz z48,z49, [out+128*i0+64640]              s_times_a.py:54
+    ADD(x15, x7, 2688);
+    MOVK(x15, 0x7200, 48);
+    AMX(5, x15); // 24565 stz z50,z51, [out+128*i0+67328]              s_times_a.py:54
+    ADD(x6, x15, 2688);
+    MOVK(x6, 0x7400, 48);
+    AMX(5, x6); // 24567 stz z52,z53, [out+128*i0+70016]              s_times_a.py:54
+    ADD(x5, x6, 2688);
+    MOVK(x5, 0x7600, 48);
+    AMX(5, x5); // 24569 stz z54,z55, [out+128*i0+72704]              s_times_a.py:54
+    ADD(x13, x5, 2688);
+    MOVK(x13, 0x7800, 48);
+    AMX(5, x13); // 24571 stz z56,z57, [out+128*i0+75392]              s_times_a.py:54
+    ADD(x11, x13, 2688);
+    MOVK(x11, 0x7a00, 48);
+    AMX(5, x11); // 24573 stz z58,z59, [out+128*i0+78080]              s_times_a.py:54
+    ADD(x14, x11, 2688);
+    MOVK(x14, 0x7c00, 48);
+    AMX(5, x14); // 24575 stz z60,z61, [out+128*i0+80768]              s_times_a.py:54
+    ADD(x9, x14, 2688);
     MOVK(x9, 0x7e00, 48);
-    AMX(4, x9); // 13722 ldz z62,z63, [e+128*i0+83456]                s_times_a.py:37
-    MOVZ(x13, 0xa80, 0);
-    MOVK(x13, 0x4000, 48);
-    ADD_REGISTER(x14, x2, x13);
-    MOVZ(x12, 0x80, 0);
-    MSUB(x14, x15, x12, x14);
-    ADD(x5, x4, 0);
-    MOVZ(x7, 0x0, 0);
-    MOVZ(x10, 0x11, 16);
-    MOVZ(x11, 0x540, 0);
-    do { // for i1 < 1344
-      AMX(0, x14); // 13680 ldx x0,x1, [a+128*i0+2688*i1+128]            s_times_a.py:40
-      AMX(1, x5); // 13684 ldy y0, [scratch+64*i1]                      layout.py:70
-      AMX(14, x7); // 13727 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:40
-      AMX(14, x10); // 13731 mac16 z[1::2] += x[64] (*) y[0]              s_times_a.py:40
-      ADD(x14, x14, 2688);
-      ADD(x5, x5, 64);
-    } while (AGAIN(x11));
-    MOVZ(x8, 0xa80, 0);
-    MOVK(x8, 0x4000, 48);
-    ADD_REGISTER(x16, x0, x8);
-    MOVZ(x6, 0x80, 0);
-    MSUB(x16, x15, x6, x16);
-    AMX(5, x16); // 24484 stz z0,z1, [out+128*i0+128]                  s_times_a.py:43
-    ADD(x9, x16, 2688);
-    MOVK(x9, 0x4200, 48);
-    AMX(5, x9); // 24486 stz z2,z3, [out+128*i0+2816]                 s_times_a.py:43
-    ADD(x13, x9, 2688);
-    MOVK(x13, 0x4400, 48);
-    AMX(5, x13); // 24488 stz z4,z5, [out+128*i0+5504]                 s_times_a.py:43
-    ADD(x12, x13, 2688);
-    MOVK(x12, 0x4600, 48);
-    AMX(5, x12); // 24490 stz z6,z7, [out+128*i0+8192]                 s_times_a.py:43
-    ADD(x11, x12, 2688);
-    MOVK(x11, 0x4800, 48);
-    AMX(5, x11); // 24492 stz z8,z9, [out+128*i0+10880]                s_times_a.py:43
-    ADD(x14, x11, 2688);
-    MOVK(x14, 0x4a00, 48);
-    AMX(5, x14); // 24494 stz z10,z11, [out+128*i0+13568]              s_times_a.py:43
-    ADD(x5, x14, 2688);
-    MOVK(x5, 0x4c00, 48);
-    AMX(5, x5); // 24496 stz z12,z13, [out+128*i0+16256]              s_times_a.py:43
-    ADD(x7, x5, 2688);
-    MOVK(x7, 0x4e00, 48);
-    AMX(5, x7); // 24498 stz z14,z15, [out+128*i0+18944]              s_times_a.py:43
-    ADD(x10, x7, 2688);
-    MOVK(x10, 0x5000, 48);
-    AMX(5, x10); // 24500 stz z16,z17, [out+128*i0+21632]              s_times_a.py:43
-    ADD(x8, x10, 2688);
-    MOVK(x8, 0x5200, 48);
-    AMX(5, x8); // 24502 stz z18,z19, [out+128*i0+24320]              s_times_a.py:43
-    ADD(x6, x8, 2688);
-    MOVK(x6, 0x5400, 48);
-    AMX(5, x6); // 24504 stz z20,z21, [out+128*i0+27008]              s_times_a.py:43
-    ADD(x16, x6, 2688);
-    MOVK(x16, 0x5600, 48);
-    AMX(5, x16); // 24506 stz z22,z23, [out+128*i0+29696]              s_times_a.py:43
-    ADD(x9, x16, 2688);
-    MOVK(x9, 0x5800, 48);
-    AMX(5, x9); // 24508 stz z24,z25, [out+128*i0+32384]              s_times_a.py:43
-    ADD(x13, x9, 2688);
-    MOVK(x13, 0x5a00, 48);
-    AMX(5, x13); // 24510 stz z26,z27, [out+128*i0+35072]              s_times_a.py:43
-    ADD(x12, x13, 2688);
-    MOVK(x12, 0x5c00, 48);
-    AMX(5, x12); // 24512 stz z28,z29, [out+128*i0+37760]              s_times_a.py:43
-    ADD(x11, x12, 2688);
-    MOVK(x11, 0x5e00, 48);
-    AMX(5, x11); // 24514 stz z30,z31, [out+128*i0+40448]              s_times_a.py:43
-    ADD(x14, x11, 2688);
-    MOVK(x14, 0x6000, 48);
-    AMX(5, x14); // 24516 stz z32,z33, [out+128*i0+43136]              s_times_a.py:43
-    ADD(x5, x14, 2688);
-    MOVK(x5, 0x6200, 48);
-    AMX(5, x5); // 24518 stz z34,z35, [out+128*i0+45824]              s_times_a.py:43
-    ADD(x7, x5, 2688);
-    MOVK(x7, 0x6400, 48);
-    AMX(5, x7); // 24520 stz z36,z37, [out+128*i0+48512]              s_times_a.py:43
-    ADD(x10, x7, 2688);
-    MOVK(x10, 0x6600, 48);
-    AMX(5, x10); // 24522 stz z38,z39, [out+128*i0+51200]              s_times_a.py:43
-    ADD(x8, x10, 2688);
-    MOVK(x8, 0x6800, 48);
-    AMX(5, x8); // 24524 stz z40,z41, [out+128*i0+53888]              s_times_a.py:43
-    ADD(x6, x8, 2688);
-    MOVK(x6, 0x6a00, 48);
-    AMX(5, x6); // 24526 stz z42,z43, [out+128*i0+56576]              s_times_a.py:43
-    ADD(x16, x6, 2688);
-    MOVK(x16, 0x6c00, 48);
-    AMX(5, x16); // 24528 stz z44,z45, [out+128*i0+59264]              s_times_a.py:43
-    ADD(x9, x16, 2688);
-    MOVK(x9, 0x6e00, 48);
-    AMX(5, x9); // 24530 stz z46,z47, [out+128*i0+61952]              s_times_a.py:43
-    ADD(x13, x9, 2688);
-    MOVK(x13, 0x7000, 48);
-    AMX(5, x13); // 24532 stz z48,z49, [out+128*i0+64640]              s_times_a.py:43
-    ADD(x12, x13, 2688);
-    MOVK(x12, 0x7200, 48);
-    AMX(5, x12); // 24534 stz z50,z51, [out+128*i0+67328]              s_times_a.py:43
-    ADD(x11, x12, 2688);
-    MOVK(x11, 0x7400, 48);
-    AMX(5, x11); // 24536 stz z52,z53, [out+128*i0+70016]              s_times_a.py:43
-    ADD(x14, x11, 2688);
-    MOVK(x14, 0x7600, 48);
-    AMX(5, x14); // 24538 stz z54,z55, [out+128*i0+72704]              s_times_a.py:43
-    ADD(x5, x14, 2688);
-    MOVK(x5, 0x7800, 48);
-    AMX(5, x5); // 24540 stz z56,z57, [out+128*i0+75392]              s_times_a.py:43
-    ADD(x7, x5, 2688);
-    MOVK(x7, 0x7a00, 48);
-    AMX(5, x7); // 24542 stz z58,z59, [out+128*i0+78080]              s_times_a.py:43
-    ADD(x10, x7, 2688);
-    MOVK(x10, 0x7c00, 48);
-    AMX(5, x10); // 24544 stz z60,z61, [out+128*i0+80768]              s_times_a.py:43
-    ADD(x8, x10, 2688);
-    MOVK(x8, 0x7e00, 48);
-    AMX(5, x8); // 24546 stz z62,z63, [out+128*i0+83456]              s_times_a.py:43
-  } while (AGAIN(x15));
+    AMX(5, x9); // 24577 stz z62,z63, [out+128*i0+83456]              s_times_a.py:54
+  } while (AGAIN(x16));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

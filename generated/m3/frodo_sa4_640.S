@@ -3,7 +3,7 @@
 // out = S·A + E (mod 2¹⁶), where S has 8 rows for each member of the batch.
 //
 // Choice: product = one_sided
-// Valid on M1, M2, M3, M4. Work 53760; 53282 cycles a call, modelled and not measured.
+// Valid on M2, M3, M4. Work 53760; 53508 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = s, x2 = a, x3 = e, x4 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -58,100 +58,100 @@ RAW_ENTRY:
   .cfi_startproc
   mov x17, #0
 0:
-  .inst 0x00201083 //     0 ldz z0, [e]                                  s_times_a.py:37
+  .inst 0x00201083 //     0 ldz z0, [e]                                  s_times_a.py:48
   add x5, x3, #1280
   movk x5, #0x200, lsl #48
-  .inst 0x00201085 //     2 ldz z2, [e+1280]                             s_times_a.py:37
+  .inst 0x00201085 //     1 ldz z2, [e+1280]                             s_times_a.py:48
   add x6, x3, #2560
   movk x6, #0x400, lsl #48
-  .inst 0x00201086 //     4 ldz z4, [e+2560]                             s_times_a.py:37
+  .inst 0x00201086 //     2 ldz z4, [e+2560]                             s_times_a.py:48
   add x7, x3, #3840
   movk x7, #0x600, lsl #48
-  .inst 0x00201087 //     6 ldz z6, [e+3840]                             s_times_a.py:37
+  .inst 0x00201087 //     3 ldz z6, [e+3840]                             s_times_a.py:48
   add x8, x5, #3840
   movk x8, #0x800, lsl #48
-  .inst 0x00201088 //     8 ldz z8, [e+5120]                             s_times_a.py:37
+  .inst 0x00201088 //     4 ldz z8, [e+5120]                             s_times_a.py:48
   add x9, x6, #3840
   movk x9, #0xa00, lsl #48
-  .inst 0x00201089 //    10 ldz z10, [e+6400]                            s_times_a.py:37
+  .inst 0x00201089 //     5 ldz z10, [e+6400]                            s_times_a.py:48
   add x10, x7, #3840
   movk x10, #0xc00, lsl #48
-  .inst 0x0020108a //    12 ldz z12, [e+7680]                            s_times_a.py:37
+  .inst 0x0020108a //     6 ldz z12, [e+7680]                            s_times_a.py:48
   add x11, x8, #3840
   movk x11, #0xe00, lsl #48
-  .inst 0x0020108b //    14 ldz z14, [e+8960]                            s_times_a.py:37
+  .inst 0x0020108b //     7 ldz z14, [e+8960]                            s_times_a.py:48
   add x12, x9, #3840
   movk x12, #0x1000, lsl #48
-  .inst 0x0020108c //    16 ldz z16, [e+10240]                           s_times_a.py:37
+  .inst 0x0020108c //     8 ldz z16, [e+10240]                           s_times_a.py:48
   add x13, x10, #3840
   movk x13, #0x1200, lsl #48
-  .inst 0x0020108d //    18 ldz z18, [e+11520]                           s_times_a.py:37
+  .inst 0x0020108d //     9 ldz z18, [e+11520]                           s_times_a.py:48
   add x14, x11, #3840
   movk x14, #0x1400, lsl #48
-  .inst 0x0020108e //    20 ldz z20, [e+12800]                           s_times_a.py:37
+  .inst 0x0020108e //    10 ldz z20, [e+12800]                           s_times_a.py:48
   add x15, x12, #3840
   movk x15, #0x1600, lsl #48
-  .inst 0x0020108f //    22 ldz z22, [e+14080]                           s_times_a.py:37
+  .inst 0x0020108f //    11 ldz z22, [e+14080]                           s_times_a.py:48
   add x16, x13, #3840
   movk x16, #0x1800, lsl #48
-  .inst 0x00201090 //    24 ldz z24, [e+15360]                           s_times_a.py:37
+  .inst 0x00201090 //    12 ldz z24, [e+15360]                           s_times_a.py:48
   add x5, x14, #3840
   movk x5, #0x1a00, lsl #48
-  .inst 0x00201085 //    26 ldz z26, [e+16640]                           s_times_a.py:37
+  .inst 0x00201085 //    13 ldz z26, [e+16640]                           s_times_a.py:48
   add x6, x15, #3840
   movk x6, #0x1c00, lsl #48
-  .inst 0x00201086 //    28 ldz z28, [e+17920]                           s_times_a.py:37
+  .inst 0x00201086 //    14 ldz z28, [e+17920]                           s_times_a.py:48
   add x7, x16, #3840
   movk x7, #0x1e00, lsl #48
-  .inst 0x00201087 //    30 ldz z30, [e+19200]                           s_times_a.py:37
+  .inst 0x00201087 //    15 ldz z30, [e+19200]                           s_times_a.py:48
   add x8, x3, #5, lsl #12
   movk x8, #0x2000, lsl #48
-  .inst 0x00201088 //    32 ldz z32, [e+20480]                           s_times_a.py:37
+  .inst 0x00201088 //    16 ldz z32, [e+20480]                           s_times_a.py:48
   add x9, x8, #1280
   movk x9, #0x2200, lsl #48
-  .inst 0x00201089 //    34 ldz z34, [e+21760]                           s_times_a.py:37
+  .inst 0x00201089 //    17 ldz z34, [e+21760]                           s_times_a.py:48
   add x10, x8, #2560
   movk x10, #0x2400, lsl #48
-  .inst 0x0020108a //    36 ldz z36, [e+23040]                           s_times_a.py:37
+  .inst 0x0020108a //    18 ldz z36, [e+23040]                           s_times_a.py:48
   add x11, x8, #3840
   movk x11, #0x2600, lsl #48
-  .inst 0x0020108b //    38 ldz z38, [e+24320]                           s_times_a.py:37
+  .inst 0x0020108b //    19 ldz z38, [e+24320]                           s_times_a.py:48
   add x12, x9, #3840
   movk x12, #0x2800, lsl #48
-  .inst 0x0020108c //    40 ldz z40, [e+25600]                           s_times_a.py:37
+  .inst 0x0020108c //    20 ldz z40, [e+25600]                           s_times_a.py:48
   add x13, x10, #3840
   movk x13, #0x2a00, lsl #48
-  .inst 0x0020108d //    42 ldz z42, [e+26880]                           s_times_a.py:37
+  .inst 0x0020108d //    21 ldz z42, [e+26880]                           s_times_a.py:48
   add x14, x11, #3840
   movk x14, #0x2c00, lsl #48
-  .inst 0x0020108e //    44 ldz z44, [e+28160]                           s_times_a.py:37
+  .inst 0x0020108e //    22 ldz z44, [e+28160]                           s_times_a.py:48
   add x15, x12, #3840
   movk x15, #0x2e00, lsl #48
-  .inst 0x0020108f //    46 ldz z46, [e+29440]                           s_times_a.py:37
+  .inst 0x0020108f //    23 ldz z46, [e+29440]                           s_times_a.py:48
   add x16, x13, #3840
   movk x16, #0x3000, lsl #48
-  .inst 0x00201090 //    48 ldz z48, [e+30720]                           s_times_a.py:37
+  .inst 0x00201090 //    24 ldz z48, [e+30720]                           s_times_a.py:48
   add x5, x14, #3840
   movk x5, #0x3200, lsl #48
-  .inst 0x00201085 //    50 ldz z50, [e+32000]                           s_times_a.py:37
+  .inst 0x00201085 //    25 ldz z50, [e+32000]                           s_times_a.py:48
   add x6, x5, #1280
   movk x6, #0x3400, lsl #48
-  .inst 0x00201086 //    52 ldz z52, [e+33280]                           s_times_a.py:37
+  .inst 0x00201086 //    27 ldz z52, [e+33280]                           s_times_a.py:48
   add x7, x5, #2560
   movk x7, #0x3600, lsl #48
-  .inst 0x00201087 //    54 ldz z54, [e+34560]                           s_times_a.py:37
+  .inst 0x00201087 //    29 ldz z54, [e+34560]                           s_times_a.py:48
   add x8, x5, #3840
   movk x8, #0x3800, lsl #48
-  .inst 0x00201088 //    56 ldz z56, [e+35840]                           s_times_a.py:37
+  .inst 0x00201088 //    31 ldz z56, [e+35840]                           s_times_a.py:48
   add x9, x6, #3840
   movk x9, #0x3a00, lsl #48
-  .inst 0x00201089 //    58 ldz z58, [e+37120]                           s_times_a.py:37
+  .inst 0x00201089 //    33 ldz z58, [e+37120]                           s_times_a.py:48
   add x10, x7, #3840
   movk x10, #0x3c00, lsl #48
-  .inst 0x0020108a //    60 ldz z60, [e+38400]                           s_times_a.py:37
+  .inst 0x0020108a //    35 ldz z60, [e+38400]                           s_times_a.py:48
   add x11, x8, #3840
   movk x11, #0x3e00, lsl #48
-  .inst 0x0020108b //    62 ldz z62, [e+39680]                           s_times_a.py:37
+  .inst 0x0020108b //    37 ldz z62, [e+39680]                           s_times_a.py:48
   movz x12, #0x14
   1: // for i0 < 20
     movz x14, #0x500
@@ -159,685 +159,752 @@ RAW_ENTRY:
     add x13, x1, x14
     movz x15, #0x40
     msub x13, x12, x15, x13
-    .inst 0x0020108d //    29 ldz z1, [s+64*i0]                            layout.py:41
+    .inst 0x0020108d //    26 ldz z1, [s+64*i0]                            layout.py:42
     add x16, x13, #1280
     movk x16, #0x300, lsl #48
-    .inst 0x00201090 //    31 ldz z3, [s+64*i0+1280]                       layout.py:41
+    .inst 0x00201090 //    28 ldz z3, [s+64*i0+1280]                       layout.py:42
     add x5, x13, #2560
     movk x5, #0x500, lsl #48
-    .inst 0x00201085 //    33 ldz z5, [s+64*i0+2560]                       layout.py:41
+    .inst 0x00201085 //    30 ldz z5, [s+64*i0+2560]                       layout.py:42
     add x6, x13, #3840
     movk x6, #0x700, lsl #48
-    .inst 0x00201086 //    35 ldz z7, [s+64*i0+3840]                       layout.py:41
+    .inst 0x00201086 //    32 ldz z7, [s+64*i0+3840]                       layout.py:42
     add x7, x5, #2560
     movk x7, #0x900, lsl #48
-    .inst 0x00201087 //    37 ldz z9, [s+64*i0+5120]                       layout.py:41
+    .inst 0x00201087 //    34 ldz z9, [s+64*i0+5120]                       layout.py:42
     add x8, x5, #3840
     movk x8, #0xb00, lsl #48
-    .inst 0x00201088 //    39 ldz z11, [s+64*i0+6400]                      layout.py:41
+    .inst 0x00201088 //    36 ldz z11, [s+64*i0+6400]                      layout.py:42
     add x9, x6, #3840
     movk x9, #0xd00, lsl #48
-    .inst 0x00201089 //    41 ldz z13, [s+64*i0+7680]                      layout.py:41
+    .inst 0x00201089 //    38 ldz z13, [s+64*i0+7680]                      layout.py:42
     add x10, x7, #3840
     movk x10, #0xf00, lsl #48
-    .inst 0x0020108a //    43 ldz z15, [s+64*i0+8960]                      layout.py:41
+    .inst 0x0020108a //    39 ldz z15, [s+64*i0+8960]                      layout.py:42
     add x11, x8, #3840
     movk x11, #0x1100, lsl #48
-    .inst 0x0020108b //    45 ldz z17, [s+64*i0+10240]                     layout.py:41
+    .inst 0x0020108b //    40 ldz z17, [s+64*i0+10240]                     layout.py:42
     add x14, x9, #3840
     movk x14, #0x1300, lsl #48
-    .inst 0x0020108e //    47 ldz z19, [s+64*i0+11520]                     layout.py:41
+    .inst 0x0020108e //    41 ldz z19, [s+64*i0+11520]                     layout.py:42
     add x15, x10, #3840
     movk x15, #0x1500, lsl #48
-    .inst 0x0020108f //    49 ldz z21, [s+64*i0+12800]                     layout.py:41
+    .inst 0x0020108f //    42 ldz z21, [s+64*i0+12800]                     layout.py:42
     add x13, x11, #3840
     movk x13, #0x1700, lsl #48
-    .inst 0x0020108d //    51 ldz z23, [s+64*i0+14080]                     layout.py:41
+    .inst 0x0020108d //    43 ldz z23, [s+64*i0+14080]                     layout.py:42
     add x16, x14, #3840
     movk x16, #0x1900, lsl #48
-    .inst 0x00201090 //    53 ldz z25, [s+64*i0+15360]                     layout.py:41
+    .inst 0x00201090 //    44 ldz z25, [s+64*i0+15360]                     layout.py:42
     add x5, x13, #2560
     movk x5, #0x1b00, lsl #48
-    .inst 0x00201085 //    55 ldz z27, [s+64*i0+16640]                     layout.py:41
+    .inst 0x00201085 //    45 ldz z27, [s+64*i0+16640]                     layout.py:42
     add x6, x13, #3840
     movk x6, #0x1d00, lsl #48
-    .inst 0x00201086 //    57 ldz z29, [s+64*i0+17920]                     layout.py:41
+    .inst 0x00201086 //    46 ldz z29, [s+64*i0+17920]                     layout.py:42
     add x7, x16, #3840
     movk x7, #0x1f00, lsl #48
-    .inst 0x00201087 //    59 ldz z31, [s+64*i0+19200]                     layout.py:41
+    .inst 0x00201087 //    47 ldz z31, [s+64*i0+19200]                     layout.py:42
     add x8, x5, #3840
     movk x8, #0x2100, lsl #48
-    .inst 0x00201088 //    61 ldz z33, [s+64*i0+20480]                     layout.py:41
+    .inst 0x00201088 //    48 ldz z33, [s+64*i0+20480]                     layout.py:42
     add x9, x6, #3840
     movk x9, #0x2300, lsl #48
-    .inst 0x00201089 //    63 ldz z35, [s+64*i0+21760]                     layout.py:41
+    .inst 0x00201089 //    49 ldz z35, [s+64*i0+21760]                     layout.py:42
     add x10, x7, #3840
     movk x10, #0x2500, lsl #48
-    .inst 0x0020108a //    64 ldz z37, [s+64*i0+23040]                     layout.py:41
+    .inst 0x0020108a //    50 ldz z37, [s+64*i0+23040]                     layout.py:42
     add x11, x8, #3840
     movk x11, #0x2700, lsl #48
-    .inst 0x0020108b //    65 ldz z39, [s+64*i0+24320]                     layout.py:41
+    .inst 0x0020108b //    51 ldz z39, [s+64*i0+24320]                     layout.py:42
     add x14, x9, #3840
     movk x14, #0x2900, lsl #48
-    .inst 0x0020108e //    66 ldz z41, [s+64*i0+25600]                     layout.py:41
+    .inst 0x0020108e //    52 ldz z41, [s+64*i0+25600]                     layout.py:42
     add x15, x10, #3840
     movk x15, #0x2b00, lsl #48
-    .inst 0x0020108f //    67 ldz z43, [s+64*i0+26880]                     layout.py:41
+    .inst 0x0020108f //    53 ldz z43, [s+64*i0+26880]                     layout.py:42
     add x13, x11, #3840
     movk x13, #0x2d00, lsl #48
-    .inst 0x0020108d //    68 ldz z45, [s+64*i0+28160]                     layout.py:41
+    .inst 0x0020108d //    54 ldz z45, [s+64*i0+28160]                     layout.py:42
     add x16, x2, #200, lsl #12
     movz x5, #0xa000
     msub x16, x12, x5, x16
-    .inst 0x00201010 //    45 ldx x0, [a+40960*i0]                         s_times_a.py:40
+    .inst 0x00201010 //    37 ldx x0, [a+40960*i0]                         s_times_a.py:51
     add x6, x14, #3840
     movk x6, #0x2f00, lsl #48
-    .inst 0x00201086 //    69 ldz z47, [s+64*i0+29440]                     layout.py:41
-    add x7, x15, #3840
-    movk x7, #0x3100, lsl #48
-    .inst 0x00201087 //    70 ldz z49, [s+64*i0+30720]                     layout.py:41
-    add x8, x16, #1280
-    movk x8, #0x100, lsl #48
-    .inst 0x00201008 //    47 ldx x1, [a+40960*i0+1280]                    s_times_a.py:40
-    add x9, x6, #2560
-    movk x9, #0x3300, lsl #48
-    .inst 0x00201089 //    71 ldz z51, [s+64*i0+32000]                     layout.py:41
-    add x10, x6, #3840
-    movk x10, #0x3500, lsl #48
-    .inst 0x0020108a //    72 ldz z53, [s+64*i0+33280]                     layout.py:41
-    add x11, x7, #3840
-    movk x11, #0x3700, lsl #48
-    .inst 0x0020108b //    73 ldz z55, [s+64*i0+34560]                     layout.py:41
-    add x14, x9, #3840
-    movk x14, #0x3900, lsl #48
-    .inst 0x0020108e //    74 ldz z57, [s+64*i0+35840]                     layout.py:41
-    add x15, x10, #3840
-    movk x15, #0x3b00, lsl #48
-    .inst 0x0020108f //    75 ldz z59, [s+64*i0+37120]                     layout.py:41
-    add x13, x11, #3840
-    movk x13, #0x3d00, lsl #48
-    .inst 0x0020108d //    76 ldz z61, [s+64*i0+38400]                     layout.py:41
-    add x5, x13, #1280
-    movk x5, #0x3f00, lsl #48
-    .inst 0x00201085 //    77 ldz z63, [s+64*i0+39680]                     layout.py:41
-    movz x16, #0x1400
-    movk x16, #0x410, lsl #16
-    .inst 0x00201130 //    81 extrv y[0] = z[1::2, 0]                      layout.py:43
-    movz x6, #0x1440
-    movk x6, #0x430, lsl #16
-    .inst 0x00201126 //    82 extrv y[64] = z[1::2, 1]                     layout.py:43
-    movz x7, #0x0
-    .inst 0x002011c7 //    95 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:40
-    add x8, x8, #1280
-    movk x8, #0x0, lsl #48
-    movz x10, #0xa000
-    movk x10, #0x4000, lsl #48
-    add x9, x4, x10
-    movz x11, #0x800
-    msub x9, x12, x11, x9
-    add x14, x16, #1024, lsl #12
-    movz x15, #0x40
-    movk x15, #0x1, lsl #16
-    movz x13, #0xf
-    2: // for i1 < 15
-      .inst 0x00201008 //    53 ldx x0, [a+40960*i0+2560*i1+2560]            s_times_a.py:40
-      .inst 0x00201069 //    97 sty y0,y1, [scratch+2048*i0+128*i1]          layout.py:45
-      .inst 0x0020112e //    83 extrv y[0] = z[1::2, 2] ...                  layout.py:43
-      .inst 0x002011cf //    99 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:40
-      add x5, x8, #1280
-      movk x5, #0x100, lsl #48
-      .inst 0x00201005 //    55 ldx x1, [a+40960*i0+2560*i1+3840]            s_times_a.py:40
-      add x16, x14, #64
-      add x16, x16, #512, lsl #12
-      .inst 0x00201130 //    84 extrv y[64] = z[1::2, 3] ...                 layout.py:43
-      .inst 0x002011c7 //   103 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:40
-      add x8, x8, #2560
-      add x9, x9, #128
-      add x14, x14, #1024, lsl #12
-    subs x13, x13, #1
+    .inst 0x00201086 //    55 ldz z47, [s+64*i0+29440]                     layout.py:42
+    add x7, x16, #1280
+    movk x7, #0x100, lsl #48
+    .inst 0x00201007 //    38 ldx x1, [a+40960*i0+1280]                    s_times_a.py:51
+    add x8, x15, #3840
+    movk x8, #0x3100, lsl #48
+    .inst 0x00201088 //    56 ldz z49, [s+64*i0+30720]                     layout.py:42
+    add x9, x16, #2560
+    movk x9, #0x200, lsl #48
+    .inst 0x00201009 //    39 ldx x2, [a+40960*i0+2560]                    s_times_a.py:51
+    add x10, x6, #2560
+    movk x10, #0x3300, lsl #48
+    .inst 0x0020108a //    57 ldz z51, [s+64*i0+32000]                     layout.py:42
+    add x11, x16, #3840
+    movk x11, #0x300, lsl #48
+    .inst 0x0020100b //    40 ldx x3, [a+40960*i0+3840]                    s_times_a.py:51
+    add x14, x6, #3840
+    movk x14, #0x3500, lsl #48
+    .inst 0x0020108e //    58 ldz z53, [s+64*i0+33280]                     layout.py:42
+    add x15, x8, #3840
+    movk x15, #0x3700, lsl #48
+    .inst 0x0020108f //    59 ldz z55, [s+64*i0+34560]                     layout.py:42
+    add x13, x10, #3840
+    movk x13, #0x3900, lsl #48
+    .inst 0x0020108d //    60 ldz z57, [s+64*i0+35840]                     layout.py:42
+    add x5, x14, #3840
+    movk x5, #0x3b00, lsl #48
+    .inst 0x00201085 //    61 ldz z59, [s+64*i0+37120]                     layout.py:42
+    add x16, x15, #3840
+    movk x16, #0x3d00, lsl #48
+    .inst 0x00201090 //    62 ldz z61, [s+64*i0+38400]                     layout.py:42
+    add x6, x5, #2560
+    movk x6, #0x3f00, lsl #48
+    .inst 0x00201086 //    63 ldz z63, [s+64*i0+39680]                     layout.py:42
+    movz x7, #0x1400
+    movk x7, #0x410, lsl #16
+    .inst 0x00201127 //    69 extrv y[0] = z[1::2, 0]                      layout.py:44
+    movz x8, #0x1440
+    movk x8, #0x430, lsl #16
+    .inst 0x00201128 //    70 extrv y[64] = z[1::2, 1]                     layout.py:44
+    movz x9, #0x1480
+    movk x9, #0x450, lsl #16
+    .inst 0x00201129 //    71 extrv y[128] = z[1::2, 2]                    layout.py:44
+    movz x10, #0x14c0
+    movk x10, #0x470, lsl #16
+    .inst 0x0020112a //    72 extrv y[192] = z[1::2, 3]                    layout.py:44
+    movz x11, #0x0
+    .inst 0x002011cb //    86 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
+    add x14, x2, #1024
+    add x14, x14, #201, lsl #12
+    movz x15, #0xa000
+    msub x14, x12, x15, x14
+    movz x5, #0xa080
+    movk x5, #0x4200, lsl #48
+    add x13, x4, x5
+    movz x16, #0x800
+    msub x13, x12, x16, x13
+    add x6, x7, #2048, lsl #12
+    movz x7, #0x40
+    movk x7, #0x1, lsl #16
+    movz x8, #0x80
+    movk x8, #0x2, lsl #16
+    movz x9, #0x7
+    2: // for i1 < 7
+      .inst 0x0020100e //    50 ldx x0, [a+40960*i0+5120*i1+5120]            s_times_a.py:51
+      .inst 0x002011c7 //    90 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
+      add x10, x14, #1280
+      movk x10, #0x100, lsl #48
+      .inst 0x0020100a //    51 ldx x1, [a+40960*i0+5120*i1+6400]            s_times_a.py:51
+      .inst 0x002011c8 //    94 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:51
+      .inst 0x0020106d //    89 sty y2,y3, [scratch+2048*i0+256*i1+128]      layout.py:46
+      sub x15, x13, #128
+      movk x15, #0x4000, lsl #48
+      .inst 0x0020106f //    87 sty y0,y1, [scratch+2048*i0+256*i1]          layout.py:46
+      .inst 0x00201126 //    73 extrv y[0] = z[1::2, 4] ...                  layout.py:44
+      add x5, x6, #64
+      add x5, x5, #512, lsl #12
+      .inst 0x00201125 //    74 extrv y[64] = z[1::2, 5] ...                 layout.py:44
+      movz x16, #0xc0
+      movk x16, #0x3, lsl #16
+      .inst 0x002011d0 //    98 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:51
+      movz x11, #0x0
+      .inst 0x002011cb //   102 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
+      add x10, x6, #192
+      add x10, x10, #1536, lsl #12
+      .inst 0x0020112a //    75 extrv y[192] = z[1::2, 7] ...                layout.py:44
+      add x15, x6, #128
+      add x15, x15, #1024, lsl #12
+      .inst 0x0020112f //    76 extrv y[128] = z[1::2, 6] ...                layout.py:44
+      add x5, x14, #2560
+      movk x5, #0x200, lsl #48
+      .inst 0x00201005 //    58 ldx x2, [a+40960*i0+5120*i1+7680]            s_times_a.py:51
+      add x11, x14, #3840
+      movk x11, #0x300, lsl #48
+      .inst 0x0020100b //    59 ldx x3, [a+40960*i0+5120*i1+8960]            s_times_a.py:51
+      add x14, x14, #1024
+      add x14, x14, #1, lsl #12
+      add x13, x13, #256
+      add x6, x6, #2048, lsl #12
+    subs x9, x9, #1
     b.ne 2b
-    movz x10, #0xa780
-    movk x10, #0x4000, lsl #48
-    add x6, x4, x10
-    movz x11, #0x800
-    msub x6, x12, x11, x6
-    .inst 0x00201066 //   226 sty y0,y1, [scratch+2048*i0+1920]            layout.py:45
-    .inst 0x002011cf //   241 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:40
+    movz x14, #0xa700
+    movk x14, #0x4000, lsl #48
+    add x9, x4, x14
+    movz x13, #0x800
+    msub x9, x12, x13, x9
+    .inst 0x00201069 //   187 sty y0,y1, [scratch+2048*i0+1792]            layout.py:46
+    .inst 0x002011c7 //   217 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
+    add x6, x9, #128
+    movk x6, #0x4200, lsl #48
+    .inst 0x00201066 //   189 sty y2,y3, [scratch+2048*i0+1920]            layout.py:46
+    .inst 0x002011c8 //   221 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:51
+    .inst 0x002011d0 //   225 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:51
   subs x12, x12, #1
   b.ne 1b
-  .inst 0x002010a0 //  3955 stz z0, [out]                                s_times_a.py:43
-  add x12, x0, #1280
-  movk x12, #0x200, lsl #48
-  .inst 0x002010ac //  3956 stz z2, [out+1280]                           s_times_a.py:43
-  add x13, x0, #2560
-  movk x13, #0x400, lsl #48
-  .inst 0x002010ad //  3957 stz z4, [out+2560]                           s_times_a.py:43
-  add x8, x0, #3840
-  movk x8, #0x600, lsl #48
-  .inst 0x002010a8 //  3958 stz z6, [out+3840]                           s_times_a.py:43
-  add x9, x8, #1280
-  movk x9, #0x800, lsl #48
-  .inst 0x002010a9 //  3959 stz z8, [out+5120]                           s_times_a.py:43
-  add x14, x8, #2560
-  movk x14, #0xa00, lsl #48
-  .inst 0x002010ae //  3960 stz z10, [out+6400]                          s_times_a.py:43
-  add x5, x8, #3840
-  movk x5, #0xc00, lsl #48
-  .inst 0x002010a5 //  3961 stz z12, [out+7680]                          s_times_a.py:43
-  add x16, x5, #1280
-  movk x16, #0xe00, lsl #48
-  .inst 0x002010b0 //  3962 stz z14, [out+8960]                          s_times_a.py:43
-  add x7, x5, #2560
-  movk x7, #0x1000, lsl #48
-  .inst 0x002010a7 //  3963 stz z16, [out+10240]                         s_times_a.py:43
-  add x10, x5, #3840
-  movk x10, #0x1200, lsl #48
-  .inst 0x002010aa //  3964 stz z18, [out+11520]                         s_times_a.py:43
-  add x11, x7, #2560
-  movk x11, #0x1400, lsl #48
-  .inst 0x002010ab //  3965 stz z20, [out+12800]                         s_times_a.py:43
-  add x6, x7, #3840
-  movk x6, #0x1600, lsl #48
-  .inst 0x002010a6 //  3966 stz z22, [out+14080]                         s_times_a.py:43
-  add x15, x10, #3840
-  movk x15, #0x1800, lsl #48
-  .inst 0x002010af //  3967 stz z24, [out+15360]                         s_times_a.py:43
-  add x12, x6, #2560
-  movk x12, #0x1a00, lsl #48
-  .inst 0x002010ac //  3968 stz z26, [out+16640]                         s_times_a.py:43
-  add x13, x6, #3840
-  movk x13, #0x1c00, lsl #48
-  .inst 0x002010ad //  3969 stz z28, [out+17920]                         s_times_a.py:43
-  add x8, x15, #3840
-  movk x8, #0x1e00, lsl #48
-  .inst 0x002010a8 //  3970 stz z30, [out+19200]                         s_times_a.py:43
-  add x9, x0, #5, lsl #12
-  movk x9, #0x2000, lsl #48
-  .inst 0x002010a9 //  3971 stz z32, [out+20480]                         s_times_a.py:43
-  add x14, x9, #1280
-  movk x14, #0x2200, lsl #48
-  .inst 0x002010ae //  3972 stz z34, [out+21760]                         s_times_a.py:43
-  add x5, x9, #2560
-  movk x5, #0x2400, lsl #48
-  .inst 0x002010a5 //  3973 stz z36, [out+23040]                         s_times_a.py:43
-  add x16, x9, #3840
-  movk x16, #0x2600, lsl #48
-  .inst 0x002010b0 //  3974 stz z38, [out+24320]                         s_times_a.py:43
-  add x7, x5, #2560
-  movk x7, #0x2800, lsl #48
-  .inst 0x002010a7 //  3975 stz z40, [out+25600]                         s_times_a.py:43
-  add x10, x5, #3840
-  movk x10, #0x2a00, lsl #48
-  .inst 0x002010aa //  3976 stz z42, [out+26880]                         s_times_a.py:43
-  add x11, x16, #3840
-  movk x11, #0x2c00, lsl #48
-  .inst 0x002010ab //  3977 stz z44, [out+28160]                         s_times_a.py:43
-  add x6, x3, #64
-  movk x6, #0x100, lsl #48
-  .inst 0x00201086 //  3918 ldz z1, [e+64]                               s_times_a.py:37
-  add x15, x7, #3840
-  movk x15, #0x2e00, lsl #48
-  .inst 0x002010af //  3978 stz z46, [out+29440]                         s_times_a.py:43
-  add x12, x3, #1344
-  movk x12, #0x300, lsl #48
-  .inst 0x0020108c //  3925 ldz z3, [e+1344]                             s_times_a.py:37
-  add x13, x10, #3840
-  movk x13, #0x3000, lsl #48
-  .inst 0x002010ad //  3979 stz z48, [out+30720]                         s_times_a.py:43
+  add x12, x3, #3904
+  add x12, x12, #5, lsl #12
+  movk x12, #0x2700, lsl #48
+  .inst 0x0020108c //  3896 ldz z39, [e+24384]                           s_times_a.py:48
+  add x10, x0, #1536
+  add x10, x10, #4, lsl #12
+  movk x10, #0x1c00, lsl #48
+  .inst 0x002010aa //  3955 stz z28, [out+17920]                         s_times_a.py:54
+  add x15, x3, #3904
+  movk x15, #0x700, lsl #48
+  .inst 0x0020108f //  3953 ldz z7, [e+3904]                             s_times_a.py:48
+  add x5, x15, #3840
+  movk x5, #0xd00, lsl #48
+  .inst 0x00201085 //  3954 ldz z13, [e+7744]                            s_times_a.py:48
+  add x11, x3, #2880
+  add x11, x11, #9, lsl #12
+  movk x11, #0x3f00, lsl #48
+  .inst 0x0020108b //  3955 ldz z63, [e+39744]                           s_times_a.py:48
+  add x14, x3, #1856
+  add x14, x14, #3, lsl #12
+  movk x14, #0x1700, lsl #48
+  .inst 0x0020108e //  3956 ldz z23, [e+14144]                           s_times_a.py:48
+  add x13, x12, #1280
+  movk x13, #0x2900, lsl #48
+  .inst 0x0020108d //  3957 ldz z41, [e+25664]                           s_times_a.py:48
+  add x9, x0, #768
+  add x9, x9, #2, lsl #12
+  movk x9, #0xe00, lsl #48
+  .inst 0x002010a9 //  3956 stz z14, [out+8960]                          s_times_a.py:54
+  sub x7, x11, #5, lsl #12
+  movk x7, #0x1f00, lsl #48
+  .inst 0x00201087 //  3958 ldz z31, [e+19264]                           s_times_a.py:48
+  sub x6, x12, #2560
+  movk x6, #0x2300, lsl #48
+  .inst 0x00201086 //  3959 ldz z35, [e+21824]                           s_times_a.py:48
   add x8, x3, #2624
   movk x8, #0x500, lsl #48
-  .inst 0x00201088 //  3950 ldz z5, [e+2624]                             s_times_a.py:37
-  add x9, x11, #3840
-  movk x9, #0x3200, lsl #48
-  .inst 0x002010a9 //  3980 stz z50, [out+32000]                         s_times_a.py:43
-  add x14, x3, #3904
-  movk x14, #0x700, lsl #48
-  .inst 0x0020108e //  3951 ldz z7, [e+3904]                             s_times_a.py:37
-  add x5, x9, #1280
-  movk x5, #0x3400, lsl #48
-  .inst 0x002010a5 //  3981 stz z52, [out+33280]                         s_times_a.py:43
-  add x16, x8, #2560
-  movk x16, #0x900, lsl #48
-  .inst 0x00201090 //  3952 ldz z9, [e+5184]                             s_times_a.py:37
-  add x7, x9, #2560
-  movk x7, #0x3600, lsl #48
-  .inst 0x002010a7 //  3982 stz z54, [out+34560]                         s_times_a.py:43
-  add x10, x8, #3840
-  movk x10, #0xb00, lsl #48
-  .inst 0x0020108a //  3953 ldz z11, [e+6464]                            s_times_a.py:37
-  add x11, x9, #3840
-  movk x11, #0x3800, lsl #48
-  .inst 0x002010ab //  3983 stz z56, [out+35840]                         s_times_a.py:43
-  add x6, x14, #3840
-  movk x6, #0xd00, lsl #48
-  .inst 0x00201086 //  3954 ldz z13, [e+7744]                            s_times_a.py:37
-  add x15, x5, #3840
-  movk x15, #0x3a00, lsl #48
-  .inst 0x002010af //  3984 stz z58, [out+37120]                         s_times_a.py:43
-  add x12, x6, #1280
+  .inst 0x00201088 //  3960 ldz z5, [e+2624]                             s_times_a.py:48
+  add x16, x10, #3840
+  movk x16, #0x2200, lsl #48
+  .inst 0x002010b0 //  3957 stz z34, [out+21760]                         s_times_a.py:54
+  add x12, x5, #1280
   movk x12, #0xf00, lsl #48
-  .inst 0x0020108c //  3955 ldz z15, [e+9024]                            s_times_a.py:37
-  add x13, x7, #3840
-  movk x13, #0x3c00, lsl #48
-  .inst 0x002010ad //  3985 stz z60, [out+38400]                         s_times_a.py:43
-  add x8, x6, #2560
-  movk x8, #0x1100, lsl #48
-  .inst 0x00201088 //  3956 ldz z17, [e+10304]                           s_times_a.py:37
-  add x9, x11, #3840
-  movk x9, #0x3e00, lsl #48
-  .inst 0x002010a9 //  3986 stz z62, [out+39680]                         s_times_a.py:43
-  add x14, x6, #3840
-  movk x14, #0x1300, lsl #48
-  .inst 0x0020108e //  3957 ldz z19, [e+11584]                           s_times_a.py:37
-  add x5, x8, #2560
-  movk x5, #0x1500, lsl #48
-  .inst 0x00201085 //  3958 ldz z21, [e+12864]                           s_times_a.py:37
-  add x16, x8, #3840
-  movk x16, #0x1700, lsl #48
-  .inst 0x00201090 //  3959 ldz z23, [e+14144]                           s_times_a.py:37
-  add x7, x14, #3840
-  movk x7, #0x1900, lsl #48
-  .inst 0x00201087 //  3960 ldz z25, [e+15424]                           s_times_a.py:37
-  add x10, x5, #3840
-  movk x10, #0x1b00, lsl #48
-  .inst 0x0020108a //  3961 ldz z27, [e+16704]                           s_times_a.py:37
-  add x11, x7, #2560
-  movk x11, #0x1d00, lsl #48
-  .inst 0x0020108b //  3962 ldz z29, [e+17984]                           s_times_a.py:37
-  add x6, x7, #3840
-  movk x6, #0x1f00, lsl #48
-  .inst 0x00201086 //  3963 ldz z31, [e+19264]                           s_times_a.py:37
-  add x15, x6, #1280
+  .inst 0x0020108c //  3961 ldz z15, [e+9024]                            s_times_a.py:48
+  sub x10, x10, #3840
+  movk x10, #0x1600, lsl #48
+  .inst 0x002010aa //  3958 stz z22, [out+14080]                         s_times_a.py:54
+  sub x15, x6, #1280
   movk x15, #0x2100, lsl #48
-  .inst 0x0020108f //  3964 ldz z33, [e+20544]                           s_times_a.py:37
-  add x12, x6, #2560
-  movk x12, #0x2300, lsl #48
-  .inst 0x0020108c //  3965 ldz z35, [e+21824]                           s_times_a.py:37
-  add x13, x6, #3840
-  movk x13, #0x2500, lsl #48
-  .inst 0x0020108d //  3966 ldz z37, [e+23104]                           s_times_a.py:37
+  .inst 0x0020108f //  3962 ldz z33, [e+20544]                           s_times_a.py:48
+  add x5, x14, #3840
+  movk x5, #0x1d00, lsl #48
+  .inst 0x00201085 //  3963 ldz z29, [e+17984]                           s_times_a.py:48
+  add x11, x8, #3840
+  movk x11, #0xb00, lsl #48
+  .inst 0x0020108b //  3964 ldz z11, [e+6464]                            s_times_a.py:48
+  add x14, x3, #1344
+  movk x14, #0x300, lsl #48
+  .inst 0x0020108e //  3965 ldz z3, [e+1344]                             s_times_a.py:48
+  add x13, x3, #320
+  add x13, x13, #9, lsl #12
+  movk x13, #0x3b00, lsl #48
+  .inst 0x0020108d //  3966 ldz z59, [e+37184]                           s_times_a.py:48
+  add x9, x3, #64
+  movk x9, #0x100, lsl #48
+  .inst 0x00201089 //  3967 ldz z1, [e+64]                               s_times_a.py:48
+  sub x7, x13, #2560
+  movk x7, #0x3700, lsl #48
+  .inst 0x00201087 //  3968 ldz z55, [e+34624]                           s_times_a.py:48
+  sub x6, x13, #1280
+  movk x6, #0x3900, lsl #48
+  .inst 0x00201086 //  3969 ldz z57, [e+35904]                           s_times_a.py:48
+  add x8, x16, #2560
+  movk x8, #0x2600, lsl #48
+  .inst 0x002010a8 //  3959 stz z38, [out+24320]                         s_times_a.py:54
+  sub x16, x6, #3840
+  movk x16, #0x3300, lsl #48
+  .inst 0x00201090 //  3970 ldz z51, [e+32064]                           s_times_a.py:48
+  sub x12, x5, #2560
+  movk x12, #0x1900, lsl #48
+  .inst 0x0020108c //  3971 ldz z25, [e+15424]                           s_times_a.py:48
+  sub x10, x16, #3840
+  movk x10, #0x2d00, lsl #48
+  .inst 0x0020108a //  3972 ldz z45, [e+28224]                           s_times_a.py:48
+  add x15, x8, #2560
+  movk x15, #0x2a00, lsl #48
+  .inst 0x002010af //  3960 stz z42, [out+26880]                         s_times_a.py:54
+  add x5, x0, #2816
+  add x5, x5, #9, lsl #12
+  movk x5, #0x3e00, lsl #48
+  .inst 0x002010a5 //  3961 stz z62, [out+39680]                         s_times_a.py:54
+  sub x11, x13, #3840
+  movk x11, #0x3500, lsl #48
+  .inst 0x0020108b //  3973 ldz z53, [e+33344]                           s_times_a.py:48
+  add x14, x3, #2112
+  add x14, x14, #2, lsl #12
+  movk x14, #0x1100, lsl #48
+  .inst 0x0020108e //  3974 ldz z17, [e+10304]                           s_times_a.py:48
+  add x13, x14, #2560
+  movk x13, #0x1500, lsl #48
+  .inst 0x0020108d //  3975 ldz z21, [e+12864]                           s_times_a.py:48
+  add x9, x15, #2560
+  movk x9, #0x2e00, lsl #48
+  .inst 0x002010a9 //  3962 stz z46, [out+29440]                         s_times_a.py:54
+  add x7, x14, #5, lsl #12
+  movk x7, #0x3100, lsl #48
+  .inst 0x00201087 //  3976 ldz z49, [e+30784]                           s_times_a.py:48
+  add x6, x6, #2560
+  movk x6, #0x3d00, lsl #48
+  .inst 0x00201086 //  3977 ldz z61, [e+38464]                           s_times_a.py:48
+  sub x8, x8, #1280
+  movk x8, #0x2400, lsl #48
+  .inst 0x002010a8 //  3963 stz z36, [out+23040]                         s_times_a.py:54
+  add x16, x15, #1280
+  movk x16, #0x2c00, lsl #48
+  .inst 0x002010b0 //  3964 stz z44, [out+28160]                         s_times_a.py:54
+  sub x12, x7, #3840
+  movk x12, #0x2b00, lsl #48
+  .inst 0x0020108c //  3978 ldz z43, [e+26944]                           s_times_a.py:48
+  sub x10, x5, #1280
+  movk x10, #0x3c00, lsl #48
+  .inst 0x002010aa //  3965 stz z60, [out+38400]                         s_times_a.py:54
+  add x15, x8, #2560
+  movk x15, #0x2800, lsl #48
+  .inst 0x002010af //  3966 stz z40, [out+25600]                         s_times_a.py:54
+  add x5, x0, #2560
+  movk x5, #0x400, lsl #48
+  .inst 0x002010a5 //  3967 stz z4, [out+2560]                           s_times_a.py:54
+  sub x11, x12, #3840
+  movk x11, #0x2500, lsl #48
+  .inst 0x0020108b //  3979 ldz z37, [e+23104]                           s_times_a.py:48
+  add x14, x0, #3328
+  add x14, x14, #2, lsl #12
+  movk x14, #0x1200, lsl #48
+  .inst 0x002010ae //  3968 stz z18, [out+11520]                         s_times_a.py:54
+  add x13, x9, #1280
+  movk x13, #0x3000, lsl #48
+  .inst 0x002010ad //  3969 stz z48, [out+30720]                         s_times_a.py:54
+  add x9, x3, #320
+  add x9, x9, #4, lsl #12
+  movk x9, #0x1b00, lsl #48
+  .inst 0x00201089 //  3980 ldz z27, [e+16704]                           s_times_a.py:48
+  add x7, x3, #3392
+  add x7, x7, #2, lsl #12
+  movk x7, #0x1300, lsl #48
+  .inst 0x00201087 //  3981 ldz z19, [e+11584]                           s_times_a.py:48
+  add x6, x3, #1088
+  add x6, x6, #1, lsl #12
+  movk x6, #0x900, lsl #48
+  .inst 0x00201086 //  3982 ldz z9, [e+5184]                             s_times_a.py:48
   add x8, x12, #2560
-  movk x8, #0x2700, lsl #48
-  .inst 0x00201088 //  3967 ldz z39, [e+24384]                           s_times_a.py:37
-  add x9, x12, #3840
-  movk x9, #0x2900, lsl #48
-  .inst 0x00201089 //  3968 ldz z41, [e+25664]                           s_times_a.py:37
-  add x14, x13, #3840
-  movk x14, #0x2b00, lsl #48
-  .inst 0x0020108e //  3969 ldz z43, [e+26944]                           s_times_a.py:37
-  add x5, x8, #3840
-  movk x5, #0x2d00, lsl #48
-  .inst 0x00201085 //  3970 ldz z45, [e+28224]                           s_times_a.py:37
-  add x16, x2, #64
-  .inst 0x00201010 //  3962 ldx x0, [a+64]                               s_times_a.py:40
-  add x7, x9, #3840
-  movk x7, #0x2f00, lsl #48
-  .inst 0x00201087 //  3971 ldz z47, [e+29504]                           s_times_a.py:37
-  add x10, x14, #3840
-  movk x10, #0x3100, lsl #48
-  .inst 0x0020108a //  3972 ldz z49, [e+30784]                           s_times_a.py:37
+  movk x8, #0x2f00, lsl #48
+  .inst 0x00201088 //  3983 ldz z47, [e+29504]                           s_times_a.py:48
+  sub x16, x10, #2560
+  movk x16, #0x3800, lsl #48
+  .inst 0x002010b0 //  3970 stz z56, [out+35840]                         s_times_a.py:54
+  .inst 0x002010a0 //  3971 stz z0, [out]                                s_times_a.py:54
+  sub x12, x14, #1280
+  movk x12, #0x1000, lsl #48
+  .inst 0x002010ac //  3972 stz z16, [out+10240]                         s_times_a.py:54
+  sub x10, x14, #3840
+  movk x10, #0xc00, lsl #48
+  .inst 0x002010aa //  3973 stz z12, [out+7680]                          s_times_a.py:54
+  add x15, x0, #1280
+  movk x15, #0x200, lsl #48
+  .inst 0x002010af //  3974 stz z2, [out+1280]                           s_times_a.py:54
+  add x5, x14, #5, lsl #12
+  movk x5, #0x3200, lsl #48
+  .inst 0x002010a5 //  3975 stz z50, [out+32000]                         s_times_a.py:54
+  add x11, x16, #1280
+  movk x11, #0x3a00, lsl #48
+  .inst 0x002010ab //  3976 stz z58, [out+37120]                         s_times_a.py:54
+  add x14, x0, #3840
+  movk x14, #0x600, lsl #48
+  .inst 0x002010ae //  3977 stz z6, [out+3840]                           s_times_a.py:54
+  add x13, x14, #2560
+  movk x13, #0xa00, lsl #48
+  .inst 0x002010ad //  3978 stz z10, [out+6400]                          s_times_a.py:54
+  add x9, x5, #1280
+  movk x9, #0x3400, lsl #48
+  .inst 0x002010a9 //  3979 stz z52, [out+33280]                         s_times_a.py:54
+  add x7, x0, #5, lsl #12
+  movk x7, #0x2000, lsl #48
+  .inst 0x002010a7 //  3980 stz z32, [out+20480]                         s_times_a.py:54
+  sub x6, x7, #3840
+  movk x6, #0x1a00, lsl #48
+  .inst 0x002010a6 //  3981 stz z26, [out+16640]                         s_times_a.py:54
+  sub x8, x6, #1280
+  movk x8, #0x1800, lsl #48
+  .inst 0x002010a8 //  3982 stz z24, [out+15360]                         s_times_a.py:54
+  add x16, x14, #1280
+  movk x16, #0x800, lsl #48
+  .inst 0x002010b0 //  3983 stz z8, [out+5120]                           s_times_a.py:54
+  sub x12, x7, #1280
+  movk x12, #0x1e00, lsl #48
+  .inst 0x002010ac //  3984 stz z30, [out+19200]                         s_times_a.py:54
+  add x10, x5, #2560
+  movk x10, #0x3600, lsl #48
+  .inst 0x002010aa //  3985 stz z54, [out+34560]                         s_times_a.py:54
+  sub x15, x6, #3840
+  movk x15, #0x1400, lsl #48
+  .inst 0x002010af //  3986 stz z20, [out+12800]                         s_times_a.py:54
+  add x5, x2, #64
   add x11, x4, #0
-  movk x11, #0x4000, lsl #48
-  .inst 0x0020102b //  3964 ldy y0,y1, [scratch]                         layout.py:70
-  add x6, x5, #3840
-  movk x6, #0x3300, lsl #48
-  .inst 0x00201086 //  3973 ldz z51, [e+32064]                           s_times_a.py:37
-  add x15, x7, #3840
-  movk x15, #0x3500, lsl #48
-  .inst 0x0020108f //  3974 ldz z53, [e+33344]                           s_times_a.py:37
-  add x12, x10, #3840
-  movk x12, #0x3700, lsl #48
-  .inst 0x0020108c //  3975 ldz z55, [e+34624]                           s_times_a.py:37
-  add x13, x6, #3840
-  movk x13, #0x3900, lsl #48
-  .inst 0x0020108d //  3976 ldz z57, [e+35904]                           s_times_a.py:37
-  add x8, x2, #1344
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //  3968 ldx x1, [a+1344]                             s_times_a.py:40
-  add x9, x12, #2560
-  movk x9, #0x3b00, lsl #48
-  .inst 0x00201089 //  3977 ldz z59, [e+37184]                           s_times_a.py:37
-  add x14, x12, #3840
-  movk x14, #0x3d00, lsl #48
-  .inst 0x0020108e //  3978 ldz z61, [e+38464]                           s_times_a.py:37
-  add x5, x9, #2560
-  movk x5, #0x3f00, lsl #48
-  .inst 0x00201085 //  3979 ldz z63, [e+39744]                           s_times_a.py:37
-  add x16, x2, #2624
-  add x7, x11, #128
-  movz x10, #0x10, lsl #16
-  movz x11, #0x40
-  movk x11, #0x11, lsl #16
-  movz x6, #0x13f
-  3: // for i0 < 319
-    .inst 0x002011ca //  3989 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:40
-    .inst 0x00201010 //  3970 ldx x0, [a+2560*i0+2624]                     s_times_a.py:40
-    .inst 0x002011cb //  3993 mac16 z[1::2] += x[64] (*) y[64]             s_times_a.py:40
-    .inst 0x00201027 //  3972 ldy y0,y1, [scratch+128*i0+128]              layout.py:70
-    add x15, x16, #1280
-    movk x15, #0x100, lsl #48
-    .inst 0x0020100f //  3976 ldx x1, [a+2560*i0+3904]                     s_times_a.py:40
-    add x16, x16, #2560
-    add x7, x7, #128
+  movk x11, #0x5000, lsl #48
+  movz x14, #0x10, lsl #16
+  movz x13, #0x40
+  movk x13, #0x11, lsl #16
+  movz x9, #0x80
+  movk x9, #0x12, lsl #16
+  movz x7, #0xc0
+  movk x7, #0x13, lsl #16
+  movz x6, #0xa0
+  3: // for i0 < 160
+    .inst 0x00201005 //  3976 ldx x0, [a+5120*i0+64]                       s_times_a.py:51
+    .inst 0x0020102b //  3977 ldy y0,y1,y2,y3, [scratch+256*i0]            layout.py:101
+    .inst 0x002011ce //  3989 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:51
+    add x8, x5, #1280
+    movk x8, #0x100, lsl #48
+    .inst 0x00201008 //  3981 ldx x1, [a+5120*i0+1344]                     s_times_a.py:51
+    .inst 0x002011cd //  3993 mac16 z[1::2] += x[64] (*) y[64]             s_times_a.py:51
+    add x16, x5, #2560
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //  3982 ldx x2, [a+5120*i0+2624]                     s_times_a.py:51
+    .inst 0x002011c9 //  3997 mac16 z[1::2] += x[128] (*) y[128]           s_times_a.py:51
+    add x12, x5, #3840
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //  3983 ldx x3, [a+5120*i0+3904]                     s_times_a.py:51
+    .inst 0x002011c7 //  4001 mac16 z[1::2] += x[192] (*) y[192]           s_times_a.py:51
+    add x5, x5, #1024
+    add x5, x5, #1, lsl #12
+    add x11, x11, #256
   subs x6, x6, #1
   b.ne 3b
-  .inst 0x002011ca //  6541 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:40
-  .inst 0x002011cb //  6545 mac16 z[1::2] += x[64] (*) y[64]             s_times_a.py:40
-  add x12, x0, #64
-  movk x12, #0x100, lsl #48
-  .inst 0x002010ac //  6554 stz z1, [out+64]                             s_times_a.py:43
-  add x13, x0, #1344
-  movk x13, #0x300, lsl #48
-  .inst 0x002010ad //  6555 stz z3, [out+1344]                           s_times_a.py:43
-  add x8, x0, #2624
-  movk x8, #0x500, lsl #48
-  .inst 0x002010a8 //  6556 stz z5, [out+2624]                           s_times_a.py:43
-  add x9, x0, #3904
-  movk x9, #0x700, lsl #48
-  .inst 0x002010a9 //  6557 stz z7, [out+3904]                           s_times_a.py:43
-  add x14, x8, #2560
-  movk x14, #0x900, lsl #48
-  .inst 0x002010ae //  6558 stz z9, [out+5184]                           s_times_a.py:43
-  add x5, x8, #3840
-  movk x5, #0xb00, lsl #48
-  .inst 0x002010a5 //  6559 stz z11, [out+6464]                          s_times_a.py:43
-  add x6, x9, #3840
-  movk x6, #0xd00, lsl #48
-  .inst 0x002010a6 //  6560 stz z13, [out+7744]                          s_times_a.py:43
-  add x16, x5, #2560
-  movk x16, #0xf00, lsl #48
-  .inst 0x002010b0 //  6561 stz z15, [out+9024]                          s_times_a.py:43
-  add x7, x5, #3840
-  movk x7, #0x1100, lsl #48
-  .inst 0x002010a7 //  6562 stz z17, [out+10304]                         s_times_a.py:43
-  add x15, x6, #3840
-  movk x15, #0x1300, lsl #48
-  .inst 0x002010af //  6563 stz z19, [out+11584]                         s_times_a.py:43
-  add x10, x7, #2560
-  movk x10, #0x1500, lsl #48
-  .inst 0x002010aa //  6564 stz z21, [out+12864]                         s_times_a.py:43
-  add x11, x7, #3840
-  movk x11, #0x1700, lsl #48
-  .inst 0x002010ab //  6565 stz z23, [out+14144]                         s_times_a.py:43
-  add x12, x15, #3840
-  movk x12, #0x1900, lsl #48
-  .inst 0x002010ac //  6566 stz z25, [out+15424]                         s_times_a.py:43
-  add x13, x10, #3840
-  movk x13, #0x1b00, lsl #48
-  .inst 0x002010ad //  6567 stz z27, [out+16704]                         s_times_a.py:43
-  add x8, x11, #3840
-  movk x8, #0x1d00, lsl #48
-  .inst 0x002010a8 //  6568 stz z29, [out+17984]                         s_times_a.py:43
-  add x9, x12, #3840
-  movk x9, #0x1f00, lsl #48
-  .inst 0x002010a9 //  6569 stz z31, [out+19264]                         s_times_a.py:43
-  add x14, x8, #2560
-  movk x14, #0x2100, lsl #48
-  .inst 0x002010ae //  6570 stz z33, [out+20544]                         s_times_a.py:43
-  add x5, x8, #3840
-  movk x5, #0x2300, lsl #48
-  .inst 0x002010a5 //  6571 stz z35, [out+21824]                         s_times_a.py:43
-  add x6, x9, #3840
-  movk x6, #0x2500, lsl #48
-  .inst 0x002010a6 //  6572 stz z37, [out+23104]                         s_times_a.py:43
-  add x16, x5, #2560
-  movk x16, #0x2700, lsl #48
-  .inst 0x002010b0 //  6573 stz z39, [out+24384]                         s_times_a.py:43
-  add x7, x5, #3840
-  movk x7, #0x2900, lsl #48
-  .inst 0x002010a7 //  6574 stz z41, [out+25664]                         s_times_a.py:43
-  add x15, x6, #3840
-  movk x15, #0x2b00, lsl #48
-  .inst 0x002010af //  6575 stz z43, [out+26944]                         s_times_a.py:43
-  add x10, x7, #2560
-  movk x10, #0x2d00, lsl #48
-  .inst 0x002010aa //  6576 stz z45, [out+28224]                         s_times_a.py:43
-  add x11, x7, #3840
-  movk x11, #0x2f00, lsl #48
-  .inst 0x002010ab //  6577 stz z47, [out+29504]                         s_times_a.py:43
-  add x12, x15, #3840
-  movk x12, #0x3100, lsl #48
-  .inst 0x002010ac //  6578 stz z49, [out+30784]                         s_times_a.py:43
-  add x13, x10, #3840
-  movk x13, #0x3300, lsl #48
-  .inst 0x002010ad //  6579 stz z51, [out+32064]                         s_times_a.py:43
-  add x8, x11, #3840
-  movk x8, #0x3500, lsl #48
-  .inst 0x002010a8 //  6580 stz z53, [out+33344]                         s_times_a.py:43
-  add x9, x12, #3840
-  movk x9, #0x3700, lsl #48
-  .inst 0x002010a9 //  6581 stz z55, [out+34624]                         s_times_a.py:43
-  add x14, x8, #2560
-  movk x14, #0x3900, lsl #48
-  .inst 0x002010ae //  6582 stz z57, [out+35904]                         s_times_a.py:43
-  add x5, x8, #3840
-  movk x5, #0x3b00, lsl #48
-  .inst 0x002010a5 //  6583 stz z59, [out+37184]                         s_times_a.py:43
-  add x6, x9, #3840
-  movk x6, #0x3d00, lsl #48
-  .inst 0x002010a6 //  6584 stz z61, [out+38464]                         s_times_a.py:43
-  add x16, x5, #2560
-  movk x16, #0x3f00, lsl #48
-  .inst 0x002010b0 //  6585 stz z63, [out+39744]                         s_times_a.py:43
-  movz x7, #0x9
+  add x10, x0, #64
+  movk x10, #0x100, lsl #48
+  .inst 0x002010aa //  6551 stz z1, [out+64]                             s_times_a.py:54
+  add x15, x0, #1344
+  movk x15, #0x300, lsl #48
+  .inst 0x002010af //  6552 stz z3, [out+1344]                           s_times_a.py:54
+  add x6, x0, #2624
+  movk x6, #0x500, lsl #48
+  .inst 0x002010a6 //  6553 stz z5, [out+2624]                           s_times_a.py:54
+  add x5, x0, #3904
+  movk x5, #0x700, lsl #48
+  .inst 0x002010a5 //  6554 stz z7, [out+3904]                           s_times_a.py:54
+  add x11, x5, #1280
+  movk x11, #0x900, lsl #48
+  .inst 0x002010ab //  6555 stz z9, [out+5184]                           s_times_a.py:54
+  add x14, x5, #2560
+  movk x14, #0xb00, lsl #48
+  .inst 0x002010ae //  6556 stz z11, [out+6464]                          s_times_a.py:54
+  add x8, x5, #3840
+  movk x8, #0xd00, lsl #48
+  .inst 0x002010a8 //  6557 stz z13, [out+7744]                          s_times_a.py:54
+  add x13, x8, #1280
+  movk x13, #0xf00, lsl #48
+  .inst 0x002010ad //  6558 stz z15, [out+9024]                          s_times_a.py:54
+  add x16, x8, #2560
+  movk x16, #0x1100, lsl #48
+  .inst 0x002010b0 //  6559 stz z17, [out+10304]                         s_times_a.py:54
+  add x9, x8, #3840
+  movk x9, #0x1300, lsl #48
+  .inst 0x002010a9 //  6560 stz z19, [out+11584]                         s_times_a.py:54
+  add x12, x9, #1280
+  movk x12, #0x1500, lsl #48
+  .inst 0x002010ac //  6561 stz z21, [out+12864]                         s_times_a.py:54
+  add x7, x9, #2560
+  movk x7, #0x1700, lsl #48
+  .inst 0x002010a7 //  6562 stz z23, [out+14144]                         s_times_a.py:54
+  add x10, x9, #3840
+  movk x10, #0x1900, lsl #48
+  .inst 0x002010aa //  6563 stz z25, [out+15424]                         s_times_a.py:54
+  add x15, x7, #2560
+  movk x15, #0x1b00, lsl #48
+  .inst 0x002010af //  6564 stz z27, [out+16704]                         s_times_a.py:54
+  add x6, x7, #3840
+  movk x6, #0x1d00, lsl #48
+  .inst 0x002010a6 //  6565 stz z29, [out+17984]                         s_times_a.py:54
+  add x5, x10, #3840
+  movk x5, #0x1f00, lsl #48
+  .inst 0x002010a5 //  6566 stz z31, [out+19264]                         s_times_a.py:54
+  add x11, x5, #1280
+  movk x11, #0x2100, lsl #48
+  .inst 0x002010ab //  6567 stz z33, [out+20544]                         s_times_a.py:54
+  add x14, x5, #2560
+  movk x14, #0x2300, lsl #48
+  .inst 0x002010ae //  6568 stz z35, [out+21824]                         s_times_a.py:54
+  add x8, x5, #3840
+  movk x8, #0x2500, lsl #48
+  .inst 0x002010a8 //  6569 stz z37, [out+23104]                         s_times_a.py:54
+  add x13, x8, #1280
+  movk x13, #0x2700, lsl #48
+  .inst 0x002010ad //  6570 stz z39, [out+24384]                         s_times_a.py:54
+  add x16, x8, #2560
+  movk x16, #0x2900, lsl #48
+  .inst 0x002010b0 //  6571 stz z41, [out+25664]                         s_times_a.py:54
+  add x9, x8, #3840
+  movk x9, #0x2b00, lsl #48
+  .inst 0x002010a9 //  6572 stz z43, [out+26944]                         s_times_a.py:54
+  add x12, x9, #1280
+  movk x12, #0x2d00, lsl #48
+  .inst 0x002010ac //  6573 stz z45, [out+28224]                         s_times_a.py:54
+  add x7, x9, #2560
+  movk x7, #0x2f00, lsl #48
+  .inst 0x002010a7 //  6574 stz z47, [out+29504]                         s_times_a.py:54
+  add x10, x9, #3840
+  movk x10, #0x3100, lsl #48
+  .inst 0x002010aa //  6575 stz z49, [out+30784]                         s_times_a.py:54
+  add x15, x7, #2560
+  movk x15, #0x3300, lsl #48
+  .inst 0x002010af //  6576 stz z51, [out+32064]                         s_times_a.py:54
+  add x6, x7, #3840
+  movk x6, #0x3500, lsl #48
+  .inst 0x002010a6 //  6577 stz z53, [out+33344]                         s_times_a.py:54
+  add x5, x10, #3840
+  movk x5, #0x3700, lsl #48
+  .inst 0x002010a5 //  6578 stz z55, [out+34624]                         s_times_a.py:54
+  add x11, x5, #1280
+  movk x11, #0x3900, lsl #48
+  .inst 0x002010ab //  6579 stz z57, [out+35904]                         s_times_a.py:54
+  add x14, x5, #2560
+  movk x14, #0x3b00, lsl #48
+  .inst 0x002010ae //  6580 stz z59, [out+37184]                         s_times_a.py:54
+  add x8, x5, #3840
+  movk x8, #0x3d00, lsl #48
+  .inst 0x002010a8 //  6581 stz z61, [out+38464]                         s_times_a.py:54
+  add x13, x8, #1280
+  movk x13, #0x3f00, lsl #48
+  .inst 0x002010ad //  6582 stz z63, [out+39744]                         s_times_a.py:54
+  movz x16, #0x9
   4: // for i0 < 9
-    movz x10, #0x500
-    movk x10, #0x4000, lsl #48
-    add x15, x3, x10
-    movz x11, #0x80
-    msub x15, x7, x11, x15
-    .inst 0x0020108f //  6554 ldz z0,z1, [e+128*i0+128]                    s_times_a.py:37
-    add x12, x15, #1280
-    movk x12, #0x4200, lsl #48
-    .inst 0x0020108c //  6556 ldz z2,z3, [e+128*i0+1408]                   s_times_a.py:37
-    add x13, x15, #2560
-    movk x13, #0x4400, lsl #48
-    .inst 0x0020108d //  6558 ldz z4,z5, [e+128*i0+2688]                   s_times_a.py:37
-    add x8, x15, #3840
-    movk x8, #0x4600, lsl #48
-    .inst 0x00201088 //  6560 ldz z6,z7, [e+128*i0+3968]                   s_times_a.py:37
-    add x9, x8, #1280
-    movk x9, #0x4800, lsl #48
-    .inst 0x00201089 //  6562 ldz z8,z9, [e+128*i0+5248]                   s_times_a.py:37
-    add x14, x8, #2560
-    movk x14, #0x4a00, lsl #48
-    .inst 0x0020108e //  6564 ldz z10,z11, [e+128*i0+6528]                 s_times_a.py:37
-    add x5, x8, #3840
-    movk x5, #0x4c00, lsl #48
-    .inst 0x00201085 //  6566 ldz z12,z13, [e+128*i0+7808]                 s_times_a.py:37
-    add x6, x5, #1280
-    movk x6, #0x4e00, lsl #48
-    .inst 0x00201086 //  6568 ldz z14,z15, [e+128*i0+9088]                 s_times_a.py:37
-    add x16, x5, #2560
-    movk x16, #0x5000, lsl #48
-    .inst 0x00201090 //  6570 ldz z16,z17, [e+128*i0+10368]                s_times_a.py:37
-    add x10, x5, #3840
-    movk x10, #0x5200, lsl #48
-    .inst 0x0020108a //  6572 ldz z18,z19, [e+128*i0+11648]                s_times_a.py:37
-    add x11, x6, #3840
-    movk x11, #0x5400, lsl #48
-    .inst 0x0020108b //  6574 ldz z20,z21, [e+128*i0+12928]                s_times_a.py:37
-    add x15, x10, #2560
-    movk x15, #0x5600, lsl #48
-    .inst 0x0020108f //  6576 ldz z22,z23, [e+128*i0+14208]                s_times_a.py:37
-    add x12, x10, #3840
-    movk x12, #0x5800, lsl #48
-    .inst 0x0020108c //  6578 ldz z24,z25, [e+128*i0+15488]                s_times_a.py:37
-    add x13, x11, #3840
-    movk x13, #0x5a00, lsl #48
-    .inst 0x0020108d //  6580 ldz z26,z27, [e+128*i0+16768]                s_times_a.py:37
-    add x8, x12, #2560
-    movk x8, #0x5c00, lsl #48
-    .inst 0x00201088 //  6582 ldz z28,z29, [e+128*i0+18048]                s_times_a.py:37
-    add x9, x12, #3840
-    movk x9, #0x5e00, lsl #48
-    .inst 0x00201089 //  6584 ldz z30,z31, [e+128*i0+19328]                s_times_a.py:37
-    add x14, x8, #2560
-    movk x14, #0x6000, lsl #48
-    .inst 0x0020108e //  6586 ldz z32,z33, [e+128*i0+20608]                s_times_a.py:37
-    add x5, x8, #3840
-    movk x5, #0x6200, lsl #48
-    .inst 0x00201085 //  6588 ldz z34,z35, [e+128*i0+21888]                s_times_a.py:37
-    add x6, x9, #3840
-    movk x6, #0x6400, lsl #48
-    .inst 0x00201086 //  6590 ldz z36,z37, [e+128*i0+23168]                s_times_a.py:37
-    add x16, x5, #2560
-    movk x16, #0x6600, lsl #48
-    .inst 0x00201090 //  6592 ldz z38,z39, [e+128*i0+24448]                s_times_a.py:37
-    add x10, x5, #3840
-    movk x10, #0x6800, lsl #48
-    .inst 0x0020108a //  6594 ldz z40,z41, [e+128*i0+25728]                s_times_a.py:37
-    add x11, x6, #3840
-    movk x11, #0x6a00, lsl #48
-    .inst 0x0020108b //  6596 ldz z42,z43, [e+128*i0+27008]                s_times_a.py:37
-    add x15, x10, #2560
-    movk x15, #0x6c00, lsl #48
-    .inst 0x0020108f //  6598 ldz z44,z45, [e+128*i0+28288]                s_times_a.py:37
-    add x12, x10, #3840
-    movk x12, #0x6e00, lsl #48
-    .inst 0x0020108c //  6600 ldz z46,z47, [e+128*i0+29568]                s_times_a.py:37
-    add x13, x11, #3840
-    movk x13, #0x7000, lsl #48
-    .inst 0x0020108d //  6602 ldz z48,z49, [e+128*i0+30848]                s_times_a.py:37
-    add x8, x12, #2560
-    movk x8, #0x7200, lsl #48
-    .inst 0x00201088 //  6604 ldz z50,z51, [e+128*i0+32128]                s_times_a.py:37
-    add x9, x12, #3840
-    movk x9, #0x7400, lsl #48
-    .inst 0x00201089 //  6606 ldz z52,z53, [e+128*i0+33408]                s_times_a.py:37
-    add x14, x13, #3840
-    movk x14, #0x7600, lsl #48
-    .inst 0x0020108e //  6608 ldz z54,z55, [e+128*i0+34688]                s_times_a.py:37
-    add x5, x8, #3840
-    movk x5, #0x7800, lsl #48
-    .inst 0x00201085 //  6610 ldz z56,z57, [e+128*i0+35968]                s_times_a.py:37
-    add x6, x9, #3840
-    movk x6, #0x7a00, lsl #48
-    .inst 0x00201086 //  6612 ldz z58,z59, [e+128*i0+37248]                s_times_a.py:37
-    add x16, x14, #3840
-    movk x16, #0x7c00, lsl #48
-    .inst 0x00201090 //  6614 ldz z60,z61, [e+128*i0+38528]                s_times_a.py:37
-    add x10, x5, #3840
-    movk x10, #0x7e00, lsl #48
-    .inst 0x0020108a //  6616 ldz z62,z63, [e+128*i0+39808]                s_times_a.py:37
-    movz x15, #0x500
-    movk x15, #0x4000, lsl #48
-    add x11, x2, x15
-    movz x12, #0x80
-    msub x11, x7, x12, x11
-    add x13, x4, #0
-    movz x8, #0x0
-    movz x9, #0x11, lsl #16
-    movz x14, #0x280
-    5: // for i1 < 640
-      .inst 0x0020100b //  6574 ldx x0,x1, [a+128*i0+1280*i1+128]            s_times_a.py:40
-      .inst 0x0020102d //  6578 ldy y0, [scratch+64*i1]                      layout.py:70
-      .inst 0x002011c8 //  6621 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:40
-      .inst 0x002011c9 //  6625 mac16 z[1::2] += x[64] (*) y[0]              s_times_a.py:40
-      add x11, x11, #1280
-      add x13, x13, #64
-    subs x14, x14, #1
-    b.ne 5b
-    movz x6, #0x500
-    movk x6, #0x4000, lsl #48
-    add x5, x0, x6
-    movz x16, #0x80
-    msub x5, x7, x16, x5
-    .inst 0x002010a5 // 11746 stz z0,z1, [out+128*i0+128]                  s_times_a.py:43
-    add x10, x5, #1280
+    movz x12, #0x500
+    movk x12, #0x4000, lsl #48
+    add x9, x3, x12
+    movz x7, #0x80
+    msub x9, x16, x7, x9
+    .inst 0x00201089 //  6564 ldz z0,z1, [e+128*i0+128]                    s_times_a.py:48
+    add x10, x9, #1280
     movk x10, #0x4200, lsl #48
-    .inst 0x002010aa // 11748 stz z2,z3, [out+128*i0+1408]                 s_times_a.py:43
-    add x15, x5, #2560
+    .inst 0x0020108a //  6566 ldz z2,z3, [e+128*i0+1408]                   s_times_a.py:48
+    add x15, x9, #2560
     movk x15, #0x4400, lsl #48
-    .inst 0x002010af // 11750 stz z4,z5, [out+128*i0+2688]                 s_times_a.py:43
-    add x12, x5, #3840
-    movk x12, #0x4600, lsl #48
-    .inst 0x002010ac // 11752 stz z6,z7, [out+128*i0+3968]                 s_times_a.py:43
-    add x14, x10, #3840
-    movk x14, #0x4800, lsl #48
-    .inst 0x002010ae // 11754 stz z8,z9, [out+128*i0+5248]                 s_times_a.py:43
-    add x11, x12, #2560
+    .inst 0x0020108f //  6568 ldz z4,z5, [e+128*i0+2688]                   s_times_a.py:48
+    add x6, x9, #3840
+    movk x6, #0x4600, lsl #48
+    .inst 0x00201086 //  6570 ldz z6,z7, [e+128*i0+3968]                   s_times_a.py:48
+    add x5, x6, #1280
+    movk x5, #0x4800, lsl #48
+    .inst 0x00201085 //  6572 ldz z8,z9, [e+128*i0+5248]                   s_times_a.py:48
+    add x11, x6, #2560
     movk x11, #0x4a00, lsl #48
-    .inst 0x002010ab // 11756 stz z10,z11, [out+128*i0+6528]               s_times_a.py:43
-    add x13, x12, #3840
-    movk x13, #0x4c00, lsl #48
-    .inst 0x002010ad // 11758 stz z12,z13, [out+128*i0+7808]               s_times_a.py:43
-    add x8, x11, #2560
+    .inst 0x0020108b //  6574 ldz z10,z11, [e+128*i0+6528]                 s_times_a.py:48
+    add x14, x6, #3840
+    movk x14, #0x4c00, lsl #48
+    .inst 0x0020108e //  6576 ldz z12,z13, [e+128*i0+7808]                 s_times_a.py:48
+    add x8, x5, #3840
     movk x8, #0x4e00, lsl #48
-    .inst 0x002010a8 // 11760 stz z14,z15, [out+128*i0+9088]               s_times_a.py:43
-    add x9, x11, #3840
-    movk x9, #0x5000, lsl #48
-    .inst 0x002010a9 // 11762 stz z16,z17, [out+128*i0+10368]              s_times_a.py:43
-    add x6, x13, #3840
-    movk x6, #0x5200, lsl #48
-    .inst 0x002010a6 // 11764 stz z18,z19, [out+128*i0+11648]              s_times_a.py:43
-    add x16, x6, #1280
-    movk x16, #0x5400, lsl #48
-    .inst 0x002010b0 // 11766 stz z20,z21, [out+128*i0+12928]              s_times_a.py:43
-    add x5, x6, #2560
-    movk x5, #0x5600, lsl #48
-    .inst 0x002010a5 // 11768 stz z22,z23, [out+128*i0+14208]              s_times_a.py:43
-    add x10, x6, #3840
+    .inst 0x00201088 //  6578 ldz z14,z15, [e+128*i0+9088]                 s_times_a.py:48
+    add x13, x11, #3840
+    movk x13, #0x5000, lsl #48
+    .inst 0x0020108d //  6580 ldz z16,z17, [e+128*i0+10368]                s_times_a.py:48
+    add x12, x14, #3840
+    movk x12, #0x5200, lsl #48
+    .inst 0x0020108c //  6582 ldz z18,z19, [e+128*i0+11648]                s_times_a.py:48
+    add x7, x8, #3840
+    movk x7, #0x5400, lsl #48
+    .inst 0x00201087 //  6584 ldz z20,z21, [e+128*i0+12928]                s_times_a.py:48
+    add x9, x12, #2560
+    movk x9, #0x5600, lsl #48
+    .inst 0x00201089 //  6586 ldz z22,z23, [e+128*i0+14208]                s_times_a.py:48
+    add x10, x12, #3840
     movk x10, #0x5800, lsl #48
-    .inst 0x002010aa // 11770 stz z24,z25, [out+128*i0+15488]              s_times_a.py:43
-    add x15, x5, #2560
+    .inst 0x0020108a //  6588 ldz z24,z25, [e+128*i0+15488]                s_times_a.py:48
+    add x15, x7, #3840
     movk x15, #0x5a00, lsl #48
-    .inst 0x002010af // 11772 stz z26,z27, [out+128*i0+16768]              s_times_a.py:43
-    add x12, x5, #3840
-    movk x12, #0x5c00, lsl #48
-    .inst 0x002010ac // 11774 stz z28,z29, [out+128*i0+18048]              s_times_a.py:43
-    add x14, x10, #3840
-    movk x14, #0x5e00, lsl #48
-    .inst 0x002010ae // 11776 stz z30,z31, [out+128*i0+19328]              s_times_a.py:43
-    add x11, x12, #2560
+    .inst 0x0020108f //  6590 ldz z26,z27, [e+128*i0+16768]                s_times_a.py:48
+    add x6, x9, #3840
+    movk x6, #0x5c00, lsl #48
+    .inst 0x00201086 //  6592 ldz z28,z29, [e+128*i0+18048]                s_times_a.py:48
+    add x5, x10, #3840
+    movk x5, #0x5e00, lsl #48
+    .inst 0x00201085 //  6594 ldz z30,z31, [e+128*i0+19328]                s_times_a.py:48
+    add x11, x5, #1280
     movk x11, #0x6000, lsl #48
-    .inst 0x002010ab // 11778 stz z32,z33, [out+128*i0+20608]              s_times_a.py:43
-    add x13, x12, #3840
-    movk x13, #0x6200, lsl #48
-    .inst 0x002010ad // 11780 stz z34,z35, [out+128*i0+21888]              s_times_a.py:43
-    add x8, x14, #3840
+    .inst 0x0020108b //  6596 ldz z32,z33, [e+128*i0+20608]                s_times_a.py:48
+    add x14, x5, #2560
+    movk x14, #0x6200, lsl #48
+    .inst 0x0020108e //  6598 ldz z34,z35, [e+128*i0+21888]                s_times_a.py:48
+    add x8, x5, #3840
     movk x8, #0x6400, lsl #48
-    .inst 0x002010a8 // 11782 stz z36,z37, [out+128*i0+23168]              s_times_a.py:43
-    add x9, x8, #1280
-    movk x9, #0x6600, lsl #48
-    .inst 0x002010a9 // 11784 stz z38,z39, [out+128*i0+24448]              s_times_a.py:43
-    add x6, x8, #2560
-    movk x6, #0x6800, lsl #48
-    .inst 0x002010a6 // 11786 stz z40,z41, [out+128*i0+25728]              s_times_a.py:43
-    add x16, x8, #3840
-    movk x16, #0x6a00, lsl #48
-    .inst 0x002010b0 // 11788 stz z42,z43, [out+128*i0+27008]              s_times_a.py:43
-    add x5, x6, #2560
-    movk x5, #0x6c00, lsl #48
-    .inst 0x002010a5 // 11790 stz z44,z45, [out+128*i0+28288]              s_times_a.py:43
-    add x10, x6, #3840
+    .inst 0x00201088 //  6600 ldz z36,z37, [e+128*i0+23168]                s_times_a.py:48
+    add x13, x8, #1280
+    movk x13, #0x6600, lsl #48
+    .inst 0x0020108d //  6602 ldz z38,z39, [e+128*i0+24448]                s_times_a.py:48
+    add x12, x8, #2560
+    movk x12, #0x6800, lsl #48
+    .inst 0x0020108c //  6604 ldz z40,z41, [e+128*i0+25728]                s_times_a.py:48
+    add x7, x8, #3840
+    movk x7, #0x6a00, lsl #48
+    .inst 0x00201087 //  6606 ldz z42,z43, [e+128*i0+27008]                s_times_a.py:48
+    add x9, x7, #1280
+    movk x9, #0x6c00, lsl #48
+    .inst 0x00201089 //  6608 ldz z44,z45, [e+128*i0+28288]                s_times_a.py:48
+    add x10, x7, #2560
     movk x10, #0x6e00, lsl #48
-    .inst 0x002010aa // 11792 stz z46,z47, [out+128*i0+29568]              s_times_a.py:43
-    add x15, x16, #3840
+    .inst 0x0020108a //  6610 ldz z46,z47, [e+128*i0+29568]                s_times_a.py:48
+    add x15, x7, #3840
     movk x15, #0x7000, lsl #48
-    .inst 0x002010af // 11794 stz z48,z49, [out+128*i0+30848]              s_times_a.py:43
-    add x12, x5, #3840
-    movk x12, #0x7200, lsl #48
-    .inst 0x002010ac // 11796 stz z50,z51, [out+128*i0+32128]              s_times_a.py:43
-    add x14, x10, #3840
-    movk x14, #0x7400, lsl #48
-    .inst 0x002010ae // 11798 stz z52,z53, [out+128*i0+33408]              s_times_a.py:43
+    .inst 0x0020108f //  6612 ldz z48,z49, [e+128*i0+30848]                s_times_a.py:48
+    add x6, x9, #3840
+    movk x6, #0x7200, lsl #48
+    .inst 0x00201086 //  6614 ldz z50,z51, [e+128*i0+32128]                s_times_a.py:48
+    add x5, x10, #3840
+    movk x5, #0x7400, lsl #48
+    .inst 0x00201085 //  6616 ldz z52,z53, [e+128*i0+33408]                s_times_a.py:48
     add x11, x15, #3840
     movk x11, #0x7600, lsl #48
-    .inst 0x002010ab // 11800 stz z54,z55, [out+128*i0+34688]              s_times_a.py:43
-    add x13, x11, #1280
-    movk x13, #0x7800, lsl #48
-    .inst 0x002010ad // 11802 stz z56,z57, [out+128*i0+35968]              s_times_a.py:43
-    add x8, x11, #2560
+    .inst 0x0020108b //  6618 ldz z54,z55, [e+128*i0+34688]                s_times_a.py:48
+    add x14, x5, #2560
+    movk x14, #0x7800, lsl #48
+    .inst 0x0020108e //  6620 ldz z56,z57, [e+128*i0+35968]                s_times_a.py:48
+    add x8, x5, #3840
     movk x8, #0x7a00, lsl #48
-    .inst 0x002010a8 // 11804 stz z58,z59, [out+128*i0+37248]              s_times_a.py:43
-    add x9, x11, #3840
-    movk x9, #0x7c00, lsl #48
-    .inst 0x002010a9 // 11806 stz z60,z61, [out+128*i0+38528]              s_times_a.py:43
-    add x6, x8, #2560
-    movk x6, #0x7e00, lsl #48
-    .inst 0x002010a6 // 11808 stz z62,z63, [out+128*i0+39808]              s_times_a.py:43
-  subs x7, x7, #1
+    .inst 0x00201088 //  6622 ldz z58,z59, [e+128*i0+37248]                s_times_a.py:48
+    add x13, x11, #3840
+    movk x13, #0x7c00, lsl #48
+    .inst 0x0020108d //  6624 ldz z60,z61, [e+128*i0+38528]                s_times_a.py:48
+    add x12, x8, #2560
+    movk x12, #0x7e00, lsl #48
+    .inst 0x0020108c //  6626 ldz z62,z63, [e+128*i0+39808]                s_times_a.py:48
+    movz x9, #0x500
+    movk x9, #0x4000, lsl #48
+    add x7, x2, x9
+    movz x10, #0x80
+    msub x7, x16, x10, x7
+    add x15, x4, #0
+    movk x15, #0x4000, lsl #48
+    movz x6, #0x0
+    movz x5, #0x11, lsl #16
+    movz x11, #0x40
+    movk x11, #0x2, lsl #16
+    add x14, x11, #272, lsl #12
+    movz x8, #0x140
+    5: // for i1 < 320
+      .inst 0x00201007 //  6589 ldx x0,x1, [a+128*i0+2560*i1+128]            s_times_a.py:51
+      .inst 0x0020102f //  6591 ldy y0,y1, [scratch+128*i1]                  layout.py:101
+      .inst 0x002011c6 //  6633 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
+      .inst 0x002011c5 //  6637 mac16 z[1::2] += x[64] (*) y[0]              s_times_a.py:51
+      add x13, x7, #1280
+      movk x13, #0x4200, lsl #48
+      .inst 0x0020100d //  6593 ldx x2,x3, [a+128*i0+2560*i1+1408]           s_times_a.py:51
+      .inst 0x002011cb //  6641 mac16 z[0::2] += x[128] (*) y[64]            s_times_a.py:51
+      .inst 0x002011ce //  6645 mac16 z[1::2] += x[192] (*) y[64]            s_times_a.py:51
+      add x7, x7, #2560
+      add x15, x15, #128
+    subs x8, x8, #1
+    b.ne 5b
+    movz x9, #0x500
+    movk x9, #0x4000, lsl #48
+    add x12, x0, x9
+    movz x10, #0x80
+    msub x12, x16, x10, x12
+    .inst 0x002010ac // 11755 stz z0,z1, [out+128*i0+128]                  s_times_a.py:54
+    add x8, x12, #1280
+    movk x8, #0x4200, lsl #48
+    .inst 0x002010a8 // 11757 stz z2,z3, [out+128*i0+1408]                 s_times_a.py:54
+    add x7, x12, #2560
+    movk x7, #0x4400, lsl #48
+    .inst 0x002010a7 // 11759 stz z4,z5, [out+128*i0+2688]                 s_times_a.py:54
+    add x15, x12, #3840
+    movk x15, #0x4600, lsl #48
+    .inst 0x002010af // 11761 stz z6,z7, [out+128*i0+3968]                 s_times_a.py:54
+    add x6, x7, #2560
+    movk x6, #0x4800, lsl #48
+    .inst 0x002010a6 // 11763 stz z8,z9, [out+128*i0+5248]                 s_times_a.py:54
+    add x5, x7, #3840
+    movk x5, #0x4a00, lsl #48
+    .inst 0x002010a5 // 11765 stz z10,z11, [out+128*i0+6528]               s_times_a.py:54
+    add x13, x15, #3840
+    movk x13, #0x4c00, lsl #48
+    .inst 0x002010ad // 11767 stz z12,z13, [out+128*i0+7808]               s_times_a.py:54
+    add x11, x5, #2560
+    movk x11, #0x4e00, lsl #48
+    .inst 0x002010ab // 11769 stz z14,z15, [out+128*i0+9088]               s_times_a.py:54
+    add x14, x5, #3840
+    movk x14, #0x5000, lsl #48
+    .inst 0x002010ae // 11771 stz z16,z17, [out+128*i0+10368]              s_times_a.py:54
+    add x9, x13, #3840
+    movk x9, #0x5200, lsl #48
+    .inst 0x002010a9 // 11773 stz z18,z19, [out+128*i0+11648]              s_times_a.py:54
+    add x10, x9, #1280
+    movk x10, #0x5400, lsl #48
+    .inst 0x002010aa // 11775 stz z20,z21, [out+128*i0+12928]              s_times_a.py:54
+    add x12, x9, #2560
+    movk x12, #0x5600, lsl #48
+    .inst 0x002010ac // 11777 stz z22,z23, [out+128*i0+14208]              s_times_a.py:54
+    add x8, x9, #3840
+    movk x8, #0x5800, lsl #48
+    .inst 0x002010a8 // 11779 stz z24,z25, [out+128*i0+15488]              s_times_a.py:54
+    add x7, x8, #1280
+    movk x7, #0x5a00, lsl #48
+    .inst 0x002010a7 // 11781 stz z26,z27, [out+128*i0+16768]              s_times_a.py:54
+    add x15, x8, #2560
+    movk x15, #0x5c00, lsl #48
+    .inst 0x002010af // 11783 stz z28,z29, [out+128*i0+18048]              s_times_a.py:54
+    add x6, x8, #3840
+    movk x6, #0x5e00, lsl #48
+    .inst 0x002010a6 // 11785 stz z30,z31, [out+128*i0+19328]              s_times_a.py:54
+    add x5, x6, #1280
+    movk x5, #0x6000, lsl #48
+    .inst 0x002010a5 // 11787 stz z32,z33, [out+128*i0+20608]              s_times_a.py:54
+    add x13, x6, #2560
+    movk x13, #0x6200, lsl #48
+    .inst 0x002010ad // 11789 stz z34,z35, [out+128*i0+21888]              s_times_a.py:54
+    add x11, x6, #3840
+    movk x11, #0x6400, lsl #48
+    .inst 0x002010ab // 11791 stz z36,z37, [out+128*i0+23168]              s_times_a.py:54
+    add x14, x5, #3840
+    movk x14, #0x6600, lsl #48
+    .inst 0x002010ae // 11793 stz z38,z39, [out+128*i0+24448]              s_times_a.py:54
+    add x9, x11, #2560
+    movk x9, #0x6800, lsl #48
+    .inst 0x002010a9 // 11795 stz z40,z41, [out+128*i0+25728]              s_times_a.py:54
+    add x10, x11, #3840
+    movk x10, #0x6a00, lsl #48
+    .inst 0x002010aa // 11797 stz z42,z43, [out+128*i0+27008]              s_times_a.py:54
+    add x12, x9, #2560
+    movk x12, #0x6c00, lsl #48
+    .inst 0x002010ac // 11799 stz z44,z45, [out+128*i0+28288]              s_times_a.py:54
+    add x8, x9, #3840
+    movk x8, #0x6e00, lsl #48
+    .inst 0x002010a8 // 11801 stz z46,z47, [out+128*i0+29568]              s_times_a.py:54
+    add x7, x10, #3840
+    movk x7, #0x7000, lsl #48
+    .inst 0x002010a7 // 11803 stz z48,z49, [out+128*i0+30848]              s_times_a.py:54
+    add x15, x7, #1280
+    movk x15, #0x7200, lsl #48
+    .inst 0x002010af // 11805 stz z50,z51, [out+128*i0+32128]              s_times_a.py:54
+    add x6, x7, #2560
+    movk x6, #0x7400, lsl #48
+    .inst 0x002010a6 // 11807 stz z52,z53, [out+128*i0+33408]              s_times_a.py:54
+    add x5, x7, #3840
+    movk x5, #0x7600, lsl #48
+    .inst 0x002010a5 // 11809 stz z54,z55, [out+128*i0+34688]              s_times_a.py:54
+    add x13, x5, #1280
+    movk x13, #0x7800, lsl #48
+    .inst 0x002010ad // 11811 stz z56,z57, [out+128*i0+35968]              s_times_a.py:54
+    add x11, x5, #2560
+    movk x11, #0x7a00, lsl #48
+    .inst 0x002010ab // 11813 stz z58,z59, [out+128*i0+37248]              s_times_a.py:54
+    add x14, x5, #3840
+    movk x14, #0x7c00, lsl #48
+    .inst 0x002010ae // 11815 stz z60,z61, [out+128*i0+38528]              s_times_a.py:54
+    add x9, x11, #2560
+    movk x9, #0x7e00, lsl #48
+    .inst 0x002010a9 // 11817 stz z62,z63, [out+128*i0+39808]              s_times_a.py:54
+  subs x16, x16, #1
   b.ne 4b
   cbz x17, 1f
   nop

@@ -3,7 +3,7 @@
 // out = S·A + E (mod 2¹⁶), where S has 8 rows for each member of the batch.
 //
 // Choice: product = one_sided
-// Valid on M1, M2, M3, M4. Work 53760; 53282 cycles a call, modelled and not measured.
+// Valid on M2, M3, M4. Work 53760; 53508 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sa4_640.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -50,100 +50,100 @@ __attribute__((noinline)) static void amx_frodo_sa4_640_m3_body(uint64_t x0, uin
   amxgen_emulate_valid_on = AMX_FRODO_SA4_640_M3_VALID_ON;
 #endif
   if (switches) SET_OR_CLR(0);
-  AMX(4, x3); //     0 ldz z0, [e]                                  s_times_a.py:37
+  AMX(4, x3); //     0 ldz z0, [e]                                  s_times_a.py:48
   ADD(x5, x3, 1280);
   MOVK(x5, 0x200, 48);
-  AMX(4, x5); //     2 ldz z2, [e+1280]                             s_times_a.py:37
+  AMX(4, x5); //     1 ldz z2, [e+1280]                             s_times_a.py:48
   ADD(x6, x3, 2560);
   MOVK(x6, 0x400, 48);
-  AMX(4, x6); //     4 ldz z4, [e+2560]                             s_times_a.py:37
+  AMX(4, x6); //     2 ldz z4, [e+2560]                             s_times_a.py:48
   ADD(x7, x3, 3840);
   MOVK(x7, 0x600, 48);
-  AMX(4, x7); //     6 ldz z6, [e+3840]                             s_times_a.py:37
+  AMX(4, x7); //     3 ldz z6, [e+3840]                             s_times_a.py:48
   ADD(x8, x5, 3840);
   MOVK(x8, 0x800, 48);
-  AMX(4, x8); //     8 ldz z8, [e+5120]                             s_times_a.py:37
+  AMX(4, x8); //     4 ldz z8, [e+5120]                             s_times_a.py:48
   ADD(x9, x6, 3840);
   MOVK(x9, 0xa00, 48);
-  AMX(4, x9); //    10 ldz z10, [e+6400]                            s_times_a.py:37
+  AMX(4, x9); //     5 ldz z10, [e+6400]                            s_times_a.py:48
   ADD(x10, x7, 3840);
   MOVK(x10, 0xc00, 48);
-  AMX(4, x10); //    12 ldz z12, [e+7680]                            s_times_a.py:37
+  AMX(4, x10); //     6 ldz z12, [e+7680]                            s_times_a.py:48
   ADD(x11, x8, 3840);
   MOVK(x11, 0xe00, 48);
-  AMX(4, x11); //    14 ldz z14, [e+8960]                            s_times_a.py:37
+  AMX(4, x11); //     7 ldz z14, [e+8960]                            s_times_a.py:48
   ADD(x12, x9, 3840);
   MOVK(x12, 0x1000, 48);
-  AMX(4, x12); //    16 ldz z16, [e+10240]                           s_times_a.py:37
+  AMX(4, x12); //     8 ldz z16, [e+10240]                           s_times_a.py:48
   ADD(x13, x10, 3840);
   MOVK(x13, 0x1200, 48);
-  AMX(4, x13); //    18 ldz z18, [e+11520]                           s_times_a.py:37
+  AMX(4, x13); //     9 ldz z18, [e+11520]                           s_times_a.py:48
   ADD(x14, x11, 3840);
   MOVK(x14, 0x1400, 48);
-  AMX(4, x14); //    20 ldz z20, [e+12800]                           s_times_a.py:37
+  AMX(4, x14); //    10 ldz z20, [e+12800]                           s_times_a.py:48
   ADD(x15, x12, 3840);
   MOVK(x15, 0x1600, 48);
-  AMX(4, x15); //    22 ldz z22, [e+14080]                           s_times_a.py:37
+  AMX(4, x15); //    11 ldz z22, [e+14080]                           s_times_a.py:48
   ADD(x16, x13, 3840);
   MOVK(x16, 0x1800, 48);
-  AMX(4, x16); //    24 ldz z24, [e+15360]                           s_times_a.py:37
+  AMX(4, x16); //    12 ldz z24, [e+15360]                           s_times_a.py:48
   ADD(x5, x14, 3840);
   MOVK(x5, 0x1a00, 48);
-  AMX(4, x5); //    26 ldz z26, [e+16640]                           s_times_a.py:37
+  AMX(4, x5); //    13 ldz z26, [e+16640]                           s_times_a.py:48
   ADD(x6, x15, 3840);
   MOVK(x6, 0x1c00, 48);
-  AMX(4, x6); //    28 ldz z28, [e+17920]                           s_times_a.py:37
+  AMX(4, x6); //    14 ldz z28, [e+17920]                           s_times_a.py:48
   ADD(x7, x16, 3840);
   MOVK(x7, 0x1e00, 48);
-  AMX(4, x7); //    30 ldz z30, [e+19200]                           s_times_a.py:37
+  AMX(4, x7); //    15 ldz z30, [e+19200]                           s_times_a.py:48
   ADD(x8, x3, 20480);
   MOVK(x8, 0x2000, 48);
-  AMX(4, x8); //    32 ldz z32, [e+20480]                           s_times_a.py:37
+  AMX(4, x8); //    16 ldz z32, [e+20480]                           s_times_a.py:48
   ADD(x9, x8, 1280);
   MOVK(x9, 0x2200, 48);
-  AMX(4, x9); //    34 ldz z34, [e+21760]                           s_times_a.py:37
+  AMX(4, x9); //    17 ldz z34, [e+21760]                           s_times_a.py:48
   ADD(x10, x8, 2560);
   MOVK(x10, 0x2400, 48);
-  AMX(4, x10); //    36 ldz z36, [e+23040]                           s_times_a.py:37
+  AMX(4, x10); //    18 ldz z36, [e+23040]                           s_times_a.py:48
   ADD(x11, x8, 3840);
   MOVK(x11, 0x2600, 48);
-  AMX(4, x11); //    38 ldz z38, [e+24320]                           s_times_a.py:37
+  AMX(4, x11); //    19 ldz z38, [e+24320]                           s_times_a.py:48
   ADD(x12, x9, 3840);
   MOVK(x12, 0x2800, 48);
-  AMX(4, x12); //    40 ldz z40, [e+25600]                           s_times_a.py:37
+  AMX(4, x12); //    20 ldz z40, [e+25600]                           s_times_a.py:48
   ADD(x13, x10, 3840);
   MOVK(x13, 0x2a00, 48);
-  AMX(4, x13); //    42 ldz z42, [e+26880]                           s_times_a.py:37
+  AMX(4, x13); //    21 ldz z42, [e+26880]                           s_times_a.py:48
   ADD(x14, x11, 3840);
   MOVK(x14, 0x2c00, 48);
-  AMX(4, x14); //    44 ldz z44, [e+28160]                           s_times_a.py:37
+  AMX(4, x14); //    22 ldz z44, [e+28160]                           s_times_a.py:48
   ADD(x15, x12, 3840);
   MOVK(x15, 0x2e00, 48);
-  AMX(4, x15); //    46 ldz z46, [e+29440]                           s_times_a.py:37
+  AMX(4, x15); //    23 ldz z46, [e+29440]                           s_times_a.py:48
   ADD(x16, x13, 3840);
   MOVK(x16, 0x3000, 48);
-  AMX(4, x16); //    48 ldz z48, [e+30720]                           s_times_a.py:37
+  AMX(4, x16); //    24 ldz z48, [e+30720]                           s_times_a.py:48
   ADD(x5, x14, 3840);
   MOVK(x5, 0x3200, 48);
-  AMX(4, x5); //    50 ldz z50, [e+32000]                           s_times_a.py:37
+  AMX(4, x5); //    25 ldz z50, [e+32000]                           s_times_a.py:48
   ADD(x6, x5, 1280);
   MOVK(x6, 0x3400, 48);
-  AMX(4, x6); //    52 ldz z52, [e+33280]                           s_times_a.py:37
+  AMX(4, x6); //    27 ldz z52, [e+33280]                           s_times_a.py:48
   ADD(x7, x5, 2560);
   MOVK(x7, 0x3600, 48);
-  AMX(4, x7); //    54 ldz z54, [e+34560]                           s_times_a.py:37
+  AMX(4, x7); //    29 ldz z54, [e+34560]                           s_times_a.py:48
   ADD(x8, x5, 3840);
   MOVK(x8, 0x3800, 48);
-  AMX(4, x8); //    56 ldz z56, [e+35840]                           s_times_a.py:37
+  AMX(4, x8); //    31 ldz z56, [e+35840]                           s_times_a.py:48
   ADD(x9, x6, 3840);
   MOVK(x9, 0x3a00, 48);
-  AMX(4, x9); //    58 ldz z58, [e+37120]                           s_times_a.py:37
+  AMX(4, x9); //    33 ldz z58, [e+37120]                           s_times_a.py:48
   ADD(x10, x7, 3840);
   MOVK(x10, 0x3c00, 48);
-  AMX(4, x10); //    60 ldz z60, [e+38400]                           s_times_a.py:37
+  AMX(4, x10); //    35 ldz z60, [e+38400]                           s_times_a.py:48
   ADD(x11, x8, 3840);
   MOVK(x11, 0x3e00, 48);
-  AMX(4, x11); //    62 ldz z62, [e+39680]                           s_times_a.py:37
+  AMX(4, x11); //    37 ldz z62, [e+39680]                           s_times_a.py:48
   MOVZ(x12, 0x14, 0);
   do { // for i0 < 20
     MOVZ(x14, 0x500, 0);
@@ -151,681 +151,748 @@ __attribute__((noinline)) static void amx_frodo_sa4_640_m3_body(uint64_t x0, uin
     ADD_REGISTER(x13, x1, x14);
     MOVZ(x15, 0x40, 0);
     MSUB(x13, x12, x15, x13);
-    AMX(4, x13); //    29 ldz z1, [s+64*i0]                            layout.py:41
+    AMX(4, x13); //    26 ldz z1, [s+64*i0]                            layout.py:42
     ADD(x16, x13, 1280);
     MOVK(x16, 0x300, 48);
-    AMX(4, x16); //    31 ldz z3, [s+64*i0+1280]                       layout.py:41
+    AMX(4, x16); //    28 ldz z3, [s+64*i0+1280]                       layout.py:42
     ADD(x5, x13, 2560);
     MOVK(x5, 0x500, 48);
-    AMX(4, x5); //    33 ldz z5, [s+64*i0+2560]                       layout.py:41
+    AMX(4, x5); //    30 ldz z5, [s+64*i0+2560]                       layout.py:42
     ADD(x6, x13, 3840);
     MOVK(x6, 0x700, 48);
-    AMX(4, x6); //    35 ldz z7, [s+64*i0+3840]                       layout.py:41
+    AMX(4, x6); //    32 ldz z7, [s+64*i0+3840]                       layout.py:42
     ADD(x7, x5, 2560);
     MOVK(x7, 0x900, 48);
-    AMX(4, x7); //    37 ldz z9, [s+64*i0+5120]                       layout.py:41
+    AMX(4, x7); //    34 ldz z9, [s+64*i0+5120]                       layout.py:42
     ADD(x8, x5, 3840);
     MOVK(x8, 0xb00, 48);
-    AMX(4, x8); //    39 ldz z11, [s+64*i0+6400]                      layout.py:41
+    AMX(4, x8); //    36 ldz z11, [s+64*i0+6400]                      layout.py:42
     ADD(x9, x6, 3840);
     MOVK(x9, 0xd00, 48);
-    AMX(4, x9); //    41 ldz z13, [s+64*i0+7680]                      layout.py:41
+    AMX(4, x9); //    38 ldz z13, [s+64*i0+7680]                      layout.py:42
     ADD(x10, x7, 3840);
     MOVK(x10, 0xf00, 48);
-    AMX(4, x10); //    43 ldz z15, [s+64*i0+8960]                      layout.py:41
+    AMX(4, x10); //    39 ldz z15, [s+64*i0+8960]                      layout.py:42
     ADD(x11, x8, 3840);
     MOVK(x11, 0x1100, 48);
-    AMX(4, x11); //    45 ldz z17, [s+64*i0+10240]                     layout.py:41
+    AMX(4, x11); //    40 ldz z17, [s+64*i0+10240]                     layout.py:42
     ADD(x14, x9, 3840);
     MOVK(x14, 0x1300, 48);
-    AMX(4, x14); //    47 ldz z19, [s+64*i0+11520]                     layout.py:41
+    AMX(4, x14); //    41 ldz z19, [s+64*i0+11520]                     layout.py:42
     ADD(x15, x10, 3840);
     MOVK(x15, 0x1500, 48);
-    AMX(4, x15); //    49 ldz z21, [s+64*i0+12800]                     layout.py:41
+    AMX(4, x15); //    42 ldz z21, [s+64*i0+12800]                     layout.py:42
     ADD(x13, x11, 3840);
     MOVK(x13, 0x1700, 48);
-    AMX(4, x13); //    51 ldz z23, [s+64*i0+14080]                     layout.py:41
+    AMX(4, x13); //    43 ldz z23, [s+64*i0+14080]                     layout.py:42
     ADD(x16, x14, 3840);
     MOVK(x16, 0x1900, 48);
-    AMX(4, x16); //    53 ldz z25, [s+64*i0+15360]                     layout.py:41
+    AMX(4, x16); //    44 ldz z25, [s+64*i0+15360]                     layout.py:42
     ADD(x5, x13, 2560);
     MOVK(x5, 0x1b00, 48);
-    AMX(4, x5); //    55 ldz z27, [s+64*i0+16640]                     layout.py:41
+    AMX(4, x5); //    45 ldz z27, [s+64*i0+16640]                     layout.py:42
     ADD(x6, x13, 3840);
     MOVK(x6, 0x1d00, 48);
-    AMX(4, x6); //    57 ldz z29, [s+64*i0+17920]                     layout.py:41
+    AMX(4, x6); //    46 ldz z29, [s+64*i0+17920]                     layout.py:42
     ADD(x7, x16, 3840);
     MOVK(x7, 0x1f00, 48);
-    AMX(4, x7); //    59 ldz z31, [s+64*i0+19200]                     layout.py:41
+    AMX(4, x7); //    47 ldz z31, [s+64*i0+19200]                     layout.py:42
     ADD(x8, x5, 3840);
     MOVK(x8, 0x2100, 48);
-    AMX(4, x8); //    61 ldz z33, [s+64*i0+20480]                     layout.py:41
+    AMX(4, x8); //    48 ldz z33, [s+64*i0+20480]                     layout.py:42
     ADD(x9, x6, 3840);
     MOVK(x9, 0x2300, 48);
-    AMX(4, x9); //    63 ldz z35, [s+64*i0+21760]                     layout.py:41
+    AMX(4, x9); //    49 ldz z35, [s+64*i0+21760]                     layout.py:42
     ADD(x10, x7, 3840);
     MOVK(x10, 0x2500, 48);
-    AMX(4, x10); //    64 ldz z37, [s+64*i0+23040]                     layout.py:41
+    AMX(4, x10); //    50 ldz z37, [s+64*i0+23040]                     layout.py:42
     ADD(x11, x8, 3840);
     MOVK(x11, 0x2700, 48);
-    AMX(4, x11); //    65 ldz z39, [s+64*i0+24320]                     layout.py:41
+    AMX(4, x11); //    51 ldz z39, [s+64*i0+24320]                     layout.py:42
     ADD(x14, x9, 3840);
     MOVK(x14, 0x2900, 48);
-    AMX(4, x14); //    66 ldz z41, [s+64*i0+25600]                     layout.py:41
+    AMX(4, x14); //    52 ldz z41, [s+64*i0+25600]                     layout.py:42
     ADD(x15, x10, 3840);
     MOVK(x15, 0x2b00, 48);
-    AMX(4, x15); //    67 ldz z43, [s+64*i0+26880]                     layout.py:41
+    AMX(4, x15); //    53 ldz z43, [s+64*i0+26880]                     layout.py:42
     ADD(x13, x11, 3840);
     MOVK(x13, 0x2d00, 48);
-    AMX(4, x13); //    68 ldz z45, [s+64*i0+28160]                     layout.py:41
+    AMX(4, x13); //    54 ldz z45, [s+64*i0+28160]                     layout.py:42
     ADD(x16, x2, 819200);
     MOVZ(x5, 0xa000, 0);
     MSUB(x16, x12, x5, x16);
-    AMX(0, x16); //    45 ldx x0, [a+40960*i0]                         s_times_a.py:40
+    AMX(0, x16); //    37 ldx x0, [a+40960*i0]                         s_times_a.py:51
     ADD(x6, x14, 3840);
     MOVK(x6, 0x2f00, 48);
-    AMX(4, x6); //    69 ldz z47, [s+64*i0+29440]                     layout.py:41
-    ADD(x7, x15, 3840);
-    MOVK(x7, 0x3100, 48);
-    AMX(4, x7); //    70 ldz z49, [s+64*i0+30720]                     layout.py:41
-    ADD(x8, x16, 1280);
-    MOVK(x8, 0x100, 48);
-    AMX(0, x8); //    47 ldx x1, [a+40960*i0+1280]                    s_times_a.py:40
-    ADD(x9, x6, 2560);
-    MOVK(x9, 0x3300, 48);
-    AMX(4, x9); //    71 ldz z51, [s+64*i0+32000]                     layout.py:41
-    ADD(x10, x6, 3840);
-    MOVK(x10, 0x3500, 48);
-    AMX(4, x10); //    72 ldz z53, [s+64*i0+33280]                     layout.py:41
-    ADD(x11, x7, 3840);
-    MOVK(x11, 0x3700, 48);
-    AMX(4, x11); //    73 ldz z55, [s+64*i0+34560]                     layout.py:41
-    ADD(x14, x9, 3840);
-    MOVK(x14, 0x3900, 48);
-    AMX(4, x14); //    74 ldz z57, [s+64*i0+35840]                     layout.py:41
-    ADD(x15, x10, 3840);
-    MOVK(x15, 0x3b00, 48);
-    AMX(4, x15); //    75 ldz z59, [s+64*i0+37120]                     layout.py:41
-    ADD(x13, x11, 3840);
-    MOVK(x13, 0x3d00, 48);
-    AMX(4, x13); //    76 ldz z61, [s+64*i0+38400]                     layout.py:41
-    ADD(x5, x13, 1280);
-    MOVK(x5, 0x3f00, 48);
-    AMX(4, x5); //    77 ldz z63, [s+64*i0+39680]                     layout.py:41
-    MOVZ(x16, 0x1400, 0);
-    MOVK(x16, 0x410, 16);
-    AMX(9, x16); //    81 extrv y[0] = z[1::2, 0]                      layout.py:43
-    MOVZ(x6, 0x1440, 0);
-    MOVK(x6, 0x430, 16);
-    AMX(9, x6); //    82 extrv y[64] = z[1::2, 1]                     layout.py:43
-    MOVZ(x7, 0x0, 0);
-    AMX(14, x7); //    95 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:40
-    ADD(x8, x8, 1280);
-    MOVK(x8, 0x0, 48);
-    MOVZ(x10, 0xa000, 0);
-    MOVK(x10, 0x4000, 48);
-    ADD_REGISTER(x9, x4, x10);
-    MOVZ(x11, 0x800, 0);
-    MSUB(x9, x12, x11, x9);
-    ADD(x14, x16, 4194304);
-    MOVZ(x15, 0x40, 0);
-    MOVK(x15, 0x1, 16);
-    MOVZ(x13, 0xf, 0);
-    do { // for i1 < 15
-      AMX(0, x8); //    53 ldx x0, [a+40960*i0+2560*i1+2560]            s_times_a.py:40
-      AMX(3, x9); //    97 sty y0,y1, [scratch+2048*i0+128*i1]          layout.py:45
-      AMX(9, x14); //    83 extrv y[0] = z[1::2, 2] ...                  layout.py:43
-      AMX(14, x15); //    99 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:40
-      ADD(x5, x8, 1280);
-      MOVK(x5, 0x100, 48);
-      AMX(0, x5); //    55 ldx x1, [a+40960*i0+2560*i1+3840]            s_times_a.py:40
-      ADD(x16, x14, 64);
-      ADD(x16, x16, 2097152);
-      AMX(9, x16); //    84 extrv y[64] = z[1::2, 3] ...                 layout.py:43
-      AMX(14, x7); //   103 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:40
-      ADD(x8, x8, 2560);
-      ADD(x9, x9, 128);
-      ADD(x14, x14, 4194304);
-    } while (AGAIN(x13));
-    MOVZ(x10, 0xa780, 0);
-    MOVK(x10, 0x4000, 48);
-    ADD_REGISTER(x6, x4, x10);
-    MOVZ(x11, 0x800, 0);
-    MSUB(x6, x12, x11, x6);
-    AMX(3, x6); //   226 sty y0,y1, [scratch+2048*i0+1920]            layout.py:45
-    AMX(14, x15); //   241 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:40
+    AMX(4, x6); //    55 ldz z47, [s+64*i0+29440]                     layout.py:42
+    ADD(x7, x16, 1280);
+    MOVK(x7, 0x100, 48);
+    AMX(0, x7); //    38 ldx x1, [a+40960*i0+1280]                    s_times_a.py:51
+    ADD(x8, x15, 3840);
+    MOVK(x8, 0x3100, 48);
+    AMX(4, x8); //    56 ldz z49, [s+64*i0+30720]                     layout.py:42
+    ADD(x9, x16, 2560);
+    MOVK(x9, 0x200, 48);
+    AMX(0, x9); //    39 ldx x2, [a+40960*i0+2560]                    s_times_a.py:51
+    ADD(x10, x6, 2560);
+    MOVK(x10, 0x3300, 48);
+    AMX(4, x10); //    57 ldz z51, [s+64*i0+32000]                     layout.py:42
+    ADD(x11, x16, 3840);
+    MOVK(x11, 0x300, 48);
+    AMX(0, x11); //    40 ldx x3, [a+40960*i0+3840]                    s_times_a.py:51
+    ADD(x14, x6, 3840);
+    MOVK(x14, 0x3500, 48);
+    AMX(4, x14); //    58 ldz z53, [s+64*i0+33280]                     layout.py:42
+    ADD(x15, x8, 3840);
+    MOVK(x15, 0x3700, 48);
+    AMX(4, x15); //    59 ldz z55, [s+64*i0+34560]                     layout.py:42
+    ADD(x13, x10, 3840);
+    MOVK(x13, 0x3900, 48);
+    AMX(4, x13); //    60 ldz z57, [s+64*i0+35840]                     layout.py:42
+    ADD(x5, x14, 3840);
+    MOVK(x5, 0x3b00, 48);
+    AMX(4, x5); //    61 ldz z59, [s+64*i0+37120]                     layout.py:42
+    ADD(x16, x15, 3840);
+    MOVK(x16, 0x3d00, 48);
+    AMX(4, x16); //    62 ldz z61, [s+64*i0+38400]                     layout.py:42
+    ADD(x6, x5, 2560);
+    MOVK(x6, 0x3f00, 48);
+    AMX(4, x6); //    63 ldz z63, [s+64*i0+39680]                     layout.py:42
+    MOVZ(x7, 0x1400, 0);
+    MOVK(x7, 0x410, 16);
+    AMX(9, x7); //    69 extrv y[0] = z[1::2, 0]                      layout.py:44
+    MOVZ(x8, 0x1440, 0);
+    MOVK(x8, 0x430, 16);
+    AMX(9, x8); //    70 extrv y[64] = z[1::2, 1]                     layout.py:44
+    MOVZ(x9, 0x1480, 0);
+    MOVK(x9, 0x450, 16);
+    AMX(9, x9); //    71 extrv y[128] = z[1::2, 2]                    layout.py:44
+    MOVZ(x10, 0x14c0, 0);
+    MOVK(x10, 0x470, 16);
+    AMX(9, x10); //    72 extrv y[192] = z[1::2, 3]                    layout.py:44
+    MOVZ(x11, 0x0, 0);
+    AMX(14, x11); //    86 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
+    ADD(x14, x2, 1024);
+    ADD(x14, x14, 823296);
+    MOVZ(x15, 0xa000, 0);
+    MSUB(x14, x12, x15, x14);
+    MOVZ(x5, 0xa080, 0);
+    MOVK(x5, 0x4200, 48);
+    ADD_REGISTER(x13, x4, x5);
+    MOVZ(x16, 0x800, 0);
+    MSUB(x13, x12, x16, x13);
+    ADD(x6, x7, 8388608);
+    MOVZ(x7, 0x40, 0);
+    MOVK(x7, 0x1, 16);
+    MOVZ(x8, 0x80, 0);
+    MOVK(x8, 0x2, 16);
+    MOVZ(x9, 0x7, 0);
+    do { // for i1 < 7
+      AMX(0, x14); //    50 ldx x0, [a+40960*i0+5120*i1+5120]            s_times_a.py:51
+      AMX(14, x7); //    90 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
+      ADD(x10, x14, 1280);
+      MOVK(x10, 0x100, 48);
+      AMX(0, x10); //    51 ldx x1, [a+40960*i0+5120*i1+6400]            s_times_a.py:51
+      AMX(14, x8); //    94 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:51
+      AMX(3, x13); //    89 sty y2,y3, [scratch+2048*i0+256*i1+128]      layout.py:46
+      ADD(x15, x13, -128);
+      MOVK(x15, 0x4000, 48);
+      AMX(3, x15); //    87 sty y0,y1, [scratch+2048*i0+256*i1]          layout.py:46
+      AMX(9, x6); //    73 extrv y[0] = z[1::2, 4] ...                  layout.py:44
+      ADD(x5, x6, 64);
+      ADD(x5, x5, 2097152);
+      AMX(9, x5); //    74 extrv y[64] = z[1::2, 5] ...                 layout.py:44
+      MOVZ(x16, 0xc0, 0);
+      MOVK(x16, 0x3, 16);
+      AMX(14, x16); //    98 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:51
+      MOVZ(x11, 0x0, 0);
+      AMX(14, x11); //   102 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
+      ADD(x10, x6, 192);
+      ADD(x10, x10, 6291456);
+      AMX(9, x10); //    75 extrv y[192] = z[1::2, 7] ...                layout.py:44
+      ADD(x15, x6, 128);
+      ADD(x15, x15, 4194304);
+      AMX(9, x15); //    76 extrv y[128] = z[1::2, 6] ...                layout.py:44
+      ADD(x5, x14, 2560);
+      MOVK(x5, 0x200, 48);
+      AMX(0, x5); //    58 ldx x2, [a+40960*i0+5120*i1+7680]            s_times_a.py:51
+      ADD(x11, x14, 3840);
+      MOVK(x11, 0x300, 48);
+      AMX(0, x11); //    59 ldx x3, [a+40960*i0+5120*i1+8960]            s_times_a.py:51
+      ADD(x14, x14, 1024);
+      ADD(x14, x14, 4096);
+      ADD(x13, x13, 256);
+      ADD(x6, x6, 8388608);
+    } while (AGAIN(x9));
+    MOVZ(x14, 0xa700, 0);
+    MOVK(x14, 0x4000, 48);
+    ADD_REGISTER(x9, x4, x14);
+    MOVZ(x13, 0x800, 0);
+    MSUB(x9, x12, x13, x9);
+    AMX(3, x9); //   187 sty y0,y1, [scratch+2048*i0+1792]            layout.py:46
+    AMX(14, x7); //   217 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
+    ADD(x6, x9, 128);
+    MOVK(x6, 0x4200, 48);
+    AMX(3, x6); //   189 sty y2,y3, [scratch+2048*i0+1920]            layout.py:46
+    AMX(14, x8); //   221 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:51
+    AMX(14, x16); //   225 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:51
   } while (AGAIN(x12));
-  AMX(5, x0); //  3955 stz z0, [out]                                s_times_a.py:43
-  ADD(x12, x0, 1280);
-  MOVK(x12, 0x200, 48);
-  AMX(5, x12); //  3956 stz z2, [out+1280]                           s_times_a.py:43
-  ADD(x13, x0, 2560);
-  MOVK(x13, 0x400, 48);
-  AMX(5, x13); //  3957 stz z4, [out+2560]                           s_times_a.py:43
-  ADD(x8, x0, 3840);
-  MOVK(x8, 0x600, 48);
-  AMX(5, x8); //  3958 stz z6, [out+3840]                           s_times_a.py:43
-  ADD(x9, x8, 1280);
-  MOVK(x9, 0x800, 48);
-  AMX(5, x9); //  3959 stz z8, [out+5120]                           s_times_a.py:43
-  ADD(x14, x8, 2560);
-  MOVK(x14, 0xa00, 48);
-  AMX(5, x14); //  3960 stz z10, [out+6400]                          s_times_a.py:43
-  ADD(x5, x8, 3840);
-  MOVK(x5, 0xc00, 48);
-  AMX(5, x5); //  3961 stz z12, [out+7680]                          s_times_a.py:43
-  ADD(x16, x5, 1280);
-  MOVK(x16, 0xe00, 48);
-  AMX(5, x16); //  3962 stz z14, [out+8960]                          s_times_a.py:43
-  ADD(x7, x5, 2560);
-  MOVK(x7, 0x1000, 48);
-  AMX(5, x7); //  3963 stz z16, [out+10240]                         s_times_a.py:43
-  ADD(x10, x5, 3840);
-  MOVK(x10, 0x1200, 48);
-  AMX(5, x10); //  3964 stz z18, [out+11520]                         s_times_a.py:43
-  ADD(x11, x7, 2560);
-  MOVK(x11, 0x1400, 48);
-  AMX(5, x11); //  3965 stz z20, [out+12800]                         s_times_a.py:43
-  ADD(x6, x7, 3840);
-  MOVK(x6, 0x1600, 48);
-  AMX(5, x6); //  3966 stz z22, [out+14080]                         s_times_a.py:43
-  ADD(x15, x10, 3840);
-  MOVK(x15, 0x1800, 48);
-  AMX(5, x15); //  3967 stz z24, [out+15360]                         s_times_a.py:43
-  ADD(x12, x6, 2560);
-  MOVK(x12, 0x1a00, 48);
-  AMX(5, x12); //  3968 stz z26, [out+16640]                         s_times_a.py:43
-  ADD(x13, x6, 3840);
-  MOVK(x13, 0x1c00, 48);
-  AMX(5, x13); //  3969 stz z28, [out+17920]                         s_times_a.py:43
-  ADD(x8, x15, 3840);
-  MOVK(x8, 0x1e00, 48);
-  AMX(5, x8); //  3970 stz z30, [out+19200]                         s_times_a.py:43
-  ADD(x9, x0, 20480);
-  MOVK(x9, 0x2000, 48);
-  AMX(5, x9); //  3971 stz z32, [out+20480]                         s_times_a.py:43
-  ADD(x14, x9, 1280);
-  MOVK(x14, 0x2200, 48);
-  AMX(5, x14); //  3972 stz z34, [out+21760]                         s_times_a.py:43
-  ADD(x5, x9, 2560);
-  MOVK(x5, 0x2400, 48);
-  AMX(5, x5); //  3973 stz z36, [out+23040]                         s_times_a.py:43
-  ADD(x16, x9, 3840);
-  MOVK(x16, 0x2600, 48);
-  AMX(5, x16); //  3974 stz z38, [out+24320]                         s_times_a.py:43
-  ADD(x7, x5, 2560);
-  MOVK(x7, 0x2800, 48);
-  AMX(5, x7); //  3975 stz z40, [out+25600]                         s_times_a.py:43
-  ADD(x10, x5, 3840);
-  MOVK(x10, 0x2a00, 48);
-  AMX(5, x10); //  3976 stz z42, [out+26880]                         s_times_a.py:43
-  ADD(x11, x16, 3840);
-  MOVK(x11, 0x2c00, 48);
-  AMX(5, x11); //  3977 stz z44, [out+28160]                         s_times_a.py:43
-  ADD(x6, x3, 64);
-  MOVK(x6, 0x100, 48);
-  AMX(4, x6); //  3918 ldz z1, [e+64]                               s_times_a.py:37
-  ADD(x15, x7, 3840);
-  MOVK(x15, 0x2e00, 48);
-  AMX(5, x15); //  3978 stz z46, [out+29440]                         s_times_a.py:43
-  ADD(x12, x3, 1344);
-  MOVK(x12, 0x300, 48);
-  AMX(4, x12); //  3925 ldz z3, [e+1344]                             s_times_a.py:37
-  ADD(x13, x10, 3840);
-  MOVK(x13, 0x3000, 48);
-  AMX(5, x13); //  3979 stz z48, [out+30720]                         s_times_a.py:43
+  ADD(x12, x3, 3904);
+  ADD(x12, x12, 20480);
+  MOVK(x12, 0x2700, 48);
+  AMX(4, x12); //  3896 ldz z39, [e+24384]                           s_times_a.py:48
+  ADD(x10, x0, 1536);
+  ADD(x10, x10, 16384);
+  MOVK(x10, 0x1c00, 48);
+  AMX(5, x10); //  3955 stz z28, [out+17920]                         s_times_a.py:54
+  ADD(x15, x3, 3904);
+  MOVK(x15, 0x700, 48);
+  AMX(4, x15); //  3953 ldz z7, [e+3904]                             s_times_a.py:48
+  ADD(x5, x15, 3840);
+  MOVK(x5, 0xd00, 48);
+  AMX(4, x5); //  3954 ldz z13, [e+7744]                            s_times_a.py:48
+  ADD(x11, x3, 2880);
+  ADD(x11, x11, 36864);
+  MOVK(x11, 0x3f00, 48);
+  AMX(4, x11); //  3955 ldz z63, [e+39744]                           s_times_a.py:48
+  ADD(x14, x3, 1856);
+  ADD(x14, x14, 12288);
+  MOVK(x14, 0x1700, 48);
+  AMX(4, x14); //  3956 ldz z23, [e+14144]                           s_times_a.py:48
+  ADD(x13, x12, 1280);
+  MOVK(x13, 0x2900, 48);
+  AMX(4, x13); //  3957 ldz z41, [e+25664]                           s_times_a.py:48
+  ADD(x9, x0, 768);
+  ADD(x9, x9, 8192);
+  MOVK(x9, 0xe00, 48);
+  AMX(5, x9); //  3956 stz z14, [out+8960]                          s_times_a.py:54
+  ADD(x7, x11, -20480);
+  MOVK(x7, 0x1f00, 48);
+  AMX(4, x7); //  3958 ldz z31, [e+19264]                           s_times_a.py:48
+  ADD(x6, x12, -2560);
+  MOVK(x6, 0x2300, 48);
+  AMX(4, x6); //  3959 ldz z35, [e+21824]                           s_times_a.py:48
   ADD(x8, x3, 2624);
   MOVK(x8, 0x500, 48);
-  AMX(4, x8); //  3950 ldz z5, [e+2624]                             s_times_a.py:37
-  ADD(x9, x11, 3840);
-  MOVK(x9, 0x3200, 48);
-  AMX(5, x9); //  3980 stz z50, [out+32000]                         s_times_a.py:43
-  ADD(x14, x3, 3904);
-  MOVK(x14, 0x700, 48);
-  AMX(4, x14); //  3951 ldz z7, [e+3904]                             s_times_a.py:37
-  ADD(x5, x9, 1280);
-  MOVK(x5, 0x3400, 48);
-  AMX(5, x5); //  3981 stz z52, [out+33280]                         s_times_a.py:43
-  ADD(x16, x8, 2560);
-  MOVK(x16, 0x900, 48);
-  AMX(4, x16); //  3952 ldz z9, [e+5184]                             s_times_a.py:37
-  ADD(x7, x9, 2560);
-  MOVK(x7, 0x3600, 48);
-  AMX(5, x7); //  3982 stz z54, [out+34560]                         s_times_a.py:43
-  ADD(x10, x8, 3840);
-  MOVK(x10, 0xb00, 48);
-  AMX(4, x10); //  3953 ldz z11, [e+6464]                            s_times_a.py:37
-  ADD(x11, x9, 3840);
-  MOVK(x11, 0x3800, 48);
-  AMX(5, x11); //  3983 stz z56, [out+35840]                         s_times_a.py:43
-  ADD(x6, x14, 3840);
-  MOVK(x6, 0xd00, 48);
-  AMX(4, x6); //  3954 ldz z13, [e+7744]                            s_times_a.py:37
-  ADD(x15, x5, 3840);
-  MOVK(x15, 0x3a00, 48);
-  AMX(5, x15); //  3984 stz z58, [out+37120]                         s_times_a.py:43
-  ADD(x12, x6, 1280);
+  AMX(4, x8); //  3960 ldz z5, [e+2624]                             s_times_a.py:48
+  ADD(x16, x10, 3840);
+  MOVK(x16, 0x2200, 48);
+  AMX(5, x16); //  3957 stz z34, [out+21760]                         s_times_a.py:54
+  ADD(x12, x5, 1280);
   MOVK(x12, 0xf00, 48);
-  AMX(4, x12); //  3955 ldz z15, [e+9024]                            s_times_a.py:37
-  ADD(x13, x7, 3840);
-  MOVK(x13, 0x3c00, 48);
-  AMX(5, x13); //  3985 stz z60, [out+38400]                         s_times_a.py:43
-  ADD(x8, x6, 2560);
-  MOVK(x8, 0x1100, 48);
-  AMX(4, x8); //  3956 ldz z17, [e+10304]                           s_times_a.py:37
-  ADD(x9, x11, 3840);
-  MOVK(x9, 0x3e00, 48);
-  AMX(5, x9); //  3986 stz z62, [out+39680]                         s_times_a.py:43
-  ADD(x14, x6, 3840);
-  MOVK(x14, 0x1300, 48);
-  AMX(4, x14); //  3957 ldz z19, [e+11584]                           s_times_a.py:37
-  ADD(x5, x8, 2560);
-  MOVK(x5, 0x1500, 48);
-  AMX(4, x5); //  3958 ldz z21, [e+12864]                           s_times_a.py:37
-  ADD(x16, x8, 3840);
-  MOVK(x16, 0x1700, 48);
-  AMX(4, x16); //  3959 ldz z23, [e+14144]                           s_times_a.py:37
-  ADD(x7, x14, 3840);
-  MOVK(x7, 0x1900, 48);
-  AMX(4, x7); //  3960 ldz z25, [e+15424]                           s_times_a.py:37
-  ADD(x10, x5, 3840);
-  MOVK(x10, 0x1b00, 48);
-  AMX(4, x10); //  3961 ldz z27, [e+16704]                           s_times_a.py:37
-  ADD(x11, x7, 2560);
-  MOVK(x11, 0x1d00, 48);
-  AMX(4, x11); //  3962 ldz z29, [e+17984]                           s_times_a.py:37
-  ADD(x6, x7, 3840);
-  MOVK(x6, 0x1f00, 48);
-  AMX(4, x6); //  3963 ldz z31, [e+19264]                           s_times_a.py:37
-  ADD(x15, x6, 1280);
+  AMX(4, x12); //  3961 ldz z15, [e+9024]                            s_times_a.py:48
+  ADD(x10, x10, -3840);
+  MOVK(x10, 0x1600, 48);
+  AMX(5, x10); //  3958 stz z22, [out+14080]                         s_times_a.py:54
+  ADD(x15, x6, -1280);
   MOVK(x15, 0x2100, 48);
-  AMX(4, x15); //  3964 ldz z33, [e+20544]                           s_times_a.py:37
-  ADD(x12, x6, 2560);
-  MOVK(x12, 0x2300, 48);
-  AMX(4, x12); //  3965 ldz z35, [e+21824]                           s_times_a.py:37
-  ADD(x13, x6, 3840);
-  MOVK(x13, 0x2500, 48);
-  AMX(4, x13); //  3966 ldz z37, [e+23104]                           s_times_a.py:37
-  ADD(x8, x12, 2560);
-  MOVK(x8, 0x2700, 48);
-  AMX(4, x8); //  3967 ldz z39, [e+24384]                           s_times_a.py:37
-  ADD(x9, x12, 3840);
-  MOVK(x9, 0x2900, 48);
-  AMX(4, x9); //  3968 ldz z41, [e+25664]                           s_times_a.py:37
-  ADD(x14, x13, 3840);
-  MOVK(x14, 0x2b00, 48);
-  AMX(4, x14); //  3969 ldz z43, [e+26944]                           s_times_a.py:37
-  ADD(x5, x8, 3840);
-  MOVK(x5, 0x2d00, 48);
-  AMX(4, x5); //  3970 ldz z45, [e+28224]                           s_times_a.py:37
-  ADD(x16, x2, 64);
-  AMX(0, x16); //  3962 ldx x0, [a+64]                               s_times_a.py:40
-  ADD(x7, x9, 3840);
-  MOVK(x7, 0x2f00, 48);
-  AMX(4, x7); //  3971 ldz z47, [e+29504]                           s_times_a.py:37
-  ADD(x10, x14, 3840);
-  MOVK(x10, 0x3100, 48);
-  AMX(4, x10); //  3972 ldz z49, [e+30784]                           s_times_a.py:37
-  ADD(x11, x4, 0);
-  MOVK(x11, 0x4000, 48);
-  AMX(1, x11); //  3964 ldy y0,y1, [scratch]                         layout.py:70
-  ADD(x6, x5, 3840);
-  MOVK(x6, 0x3300, 48);
-  AMX(4, x6); //  3973 ldz z51, [e+32064]                           s_times_a.py:37
-  ADD(x15, x7, 3840);
-  MOVK(x15, 0x3500, 48);
-  AMX(4, x15); //  3974 ldz z53, [e+33344]                           s_times_a.py:37
-  ADD(x12, x10, 3840);
-  MOVK(x12, 0x3700, 48);
-  AMX(4, x12); //  3975 ldz z55, [e+34624]                           s_times_a.py:37
-  ADD(x13, x6, 3840);
-  MOVK(x13, 0x3900, 48);
-  AMX(4, x13); //  3976 ldz z57, [e+35904]                           s_times_a.py:37
-  ADD(x8, x2, 1344);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //  3968 ldx x1, [a+1344]                             s_times_a.py:40
-  ADD(x9, x12, 2560);
-  MOVK(x9, 0x3b00, 48);
-  AMX(4, x9); //  3977 ldz z59, [e+37184]                           s_times_a.py:37
-  ADD(x14, x12, 3840);
-  MOVK(x14, 0x3d00, 48);
-  AMX(4, x14); //  3978 ldz z61, [e+38464]                           s_times_a.py:37
-  ADD(x5, x9, 2560);
-  MOVK(x5, 0x3f00, 48);
-  AMX(4, x5); //  3979 ldz z63, [e+39744]                           s_times_a.py:37
-  ADD(x16, x2, 2624);
-  ADD(x7, x11, 128);
-  MOVZ(x10, 0x10, 16);
-  MOVZ(x11, 0x40, 0);
-  MOVK(x11, 0x11, 16);
-  MOVZ(x6, 0x13f, 0);
-  do { // for i0 < 319
-    AMX(14, x10); //  3989 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:40
-    AMX(0, x16); //  3970 ldx x0, [a+2560*i0+2624]                     s_times_a.py:40
-    AMX(14, x11); //  3993 mac16 z[1::2] += x[64] (*) y[64]             s_times_a.py:40
-    AMX(1, x7); //  3972 ldy y0,y1, [scratch+128*i0+128]              layout.py:70
-    ADD(x15, x16, 1280);
-    MOVK(x15, 0x100, 48);
-    AMX(0, x15); //  3976 ldx x1, [a+2560*i0+3904]                     s_times_a.py:40
-    ADD(x16, x16, 2560);
-    ADD(x7, x7, 128);
-  } while (AGAIN(x6));
-  AMX(14, x10); //  6541 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:40
-  AMX(14, x11); //  6545 mac16 z[1::2] += x[64] (*) y[64]             s_times_a.py:40
-  ADD(x12, x0, 64);
-  MOVK(x12, 0x100, 48);
-  AMX(5, x12); //  6554 stz z1, [out+64]                             s_times_a.py:43
-  ADD(x13, x0, 1344);
-  MOVK(x13, 0x300, 48);
-  AMX(5, x13); //  6555 stz z3, [out+1344]                           s_times_a.py:43
-  ADD(x8, x0, 2624);
-  MOVK(x8, 0x500, 48);
-  AMX(5, x8); //  6556 stz z5, [out+2624]                           s_times_a.py:43
-  ADD(x9, x0, 3904);
-  MOVK(x9, 0x700, 48);
-  AMX(5, x9); //  6557 stz z7, [out+3904]                           s_times_a.py:43
-  ADD(x14, x8, 2560);
-  MOVK(x14, 0x900, 48);
-  AMX(5, x14); //  6558 stz z9, [out+5184]                           s_times_a.py:43
-  ADD(x5, x8, 3840);
-  MOVK(x5, 0xb00, 48);
-  AMX(5, x5); //  6559 stz z11, [out+6464]                          s_times_a.py:43
-  ADD(x6, x9, 3840);
-  MOVK(x6, 0xd00, 48);
-  AMX(5, x6); //  6560 stz z13, [out+7744]                          s_times_a.py:43
-  ADD(x16, x5, 2560);
-  MOVK(x16, 0xf00, 48);
-  AMX(5, x16); //  6561 stz z15, [out+9024]                          s_times_a.py:43
-  ADD(x7, x5, 3840);
-  MOVK(x7, 0x1100, 48);
-  AMX(5, x7); //  6562 stz z17, [out+10304]                         s_times_a.py:43
-  ADD(x15, x6, 3840);
-  MOVK(x15, 0x1300, 48);
-  AMX(5, x15); //  6563 stz z19, [out+11584]                         s_times_a.py:43
-  ADD(x10, x7, 2560);
-  MOVK(x10, 0x1500, 48);
-  AMX(5, x10); //  6564 stz z21, [out+12864]                         s_times_a.py:43
-  ADD(x11, x7, 3840);
-  MOVK(x11, 0x1700, 48);
-  AMX(5, x11); //  6565 stz z23, [out+14144]                         s_times_a.py:43
-  ADD(x12, x15, 3840);
+  AMX(4, x15); //  3962 ldz z33, [e+20544]                           s_times_a.py:48
+  ADD(x5, x14, 3840);
+  MOVK(x5, 0x1d00, 48);
+  AMX(4, x5); //  3963 ldz z29, [e+17984]                           s_times_a.py:48
+  ADD(x11, x8, 3840);
+  MOVK(x11, 0xb00, 48);
+  AMX(4, x11); //  3964 ldz z11, [e+6464]                            s_times_a.py:48
+  ADD(x14, x3, 1344);
+  MOVK(x14, 0x300, 48);
+  AMX(4, x14); //  3965 ldz z3, [e+1344]                             s_times_a.py:48
+  ADD(x13, x3, 320);
+  ADD(x13, x13, 36864);
+  MOVK(x13, 0x3b00, 48);
+  AMX(4, x13); //  3966 ldz z59, [e+37184]                           s_times_a.py:48
+  ADD(x9, x3, 64);
+  MOVK(x9, 0x100, 48);
+  AMX(4, x9); //  3967 ldz z1, [e+64]                               s_times_a.py:48
+  ADD(x7, x13, -2560);
+  MOVK(x7, 0x3700, 48);
+  AMX(4, x7); //  3968 ldz z55, [e+34624]                           s_times_a.py:48
+  ADD(x6, x13, -1280);
+  MOVK(x6, 0x3900, 48);
+  AMX(4, x6); //  3969 ldz z57, [e+35904]                           s_times_a.py:48
+  ADD(x8, x16, 2560);
+  MOVK(x8, 0x2600, 48);
+  AMX(5, x8); //  3959 stz z38, [out+24320]                         s_times_a.py:54
+  ADD(x16, x6, -3840);
+  MOVK(x16, 0x3300, 48);
+  AMX(4, x16); //  3970 ldz z51, [e+32064]                           s_times_a.py:48
+  ADD(x12, x5, -2560);
   MOVK(x12, 0x1900, 48);
-  AMX(5, x12); //  6566 stz z25, [out+15424]                         s_times_a.py:43
-  ADD(x13, x10, 3840);
-  MOVK(x13, 0x1b00, 48);
-  AMX(5, x13); //  6567 stz z27, [out+16704]                         s_times_a.py:43
-  ADD(x8, x11, 3840);
-  MOVK(x8, 0x1d00, 48);
-  AMX(5, x8); //  6568 stz z29, [out+17984]                         s_times_a.py:43
-  ADD(x9, x12, 3840);
-  MOVK(x9, 0x1f00, 48);
-  AMX(5, x9); //  6569 stz z31, [out+19264]                         s_times_a.py:43
-  ADD(x14, x8, 2560);
-  MOVK(x14, 0x2100, 48);
-  AMX(5, x14); //  6570 stz z33, [out+20544]                         s_times_a.py:43
-  ADD(x5, x8, 3840);
-  MOVK(x5, 0x2300, 48);
-  AMX(5, x5); //  6571 stz z35, [out+21824]                         s_times_a.py:43
-  ADD(x6, x9, 3840);
-  MOVK(x6, 0x2500, 48);
-  AMX(5, x6); //  6572 stz z37, [out+23104]                         s_times_a.py:43
-  ADD(x16, x5, 2560);
-  MOVK(x16, 0x2700, 48);
-  AMX(5, x16); //  6573 stz z39, [out+24384]                         s_times_a.py:43
-  ADD(x7, x5, 3840);
-  MOVK(x7, 0x2900, 48);
-  AMX(5, x7); //  6574 stz z41, [out+25664]                         s_times_a.py:43
-  ADD(x15, x6, 3840);
-  MOVK(x15, 0x2b00, 48);
-  AMX(5, x15); //  6575 stz z43, [out+26944]                         s_times_a.py:43
-  ADD(x10, x7, 2560);
+  AMX(4, x12); //  3971 ldz z25, [e+15424]                           s_times_a.py:48
+  ADD(x10, x16, -3840);
   MOVK(x10, 0x2d00, 48);
-  AMX(5, x10); //  6576 stz z45, [out+28224]                         s_times_a.py:43
-  ADD(x11, x7, 3840);
-  MOVK(x11, 0x2f00, 48);
-  AMX(5, x11); //  6577 stz z47, [out+29504]                         s_times_a.py:43
-  ADD(x12, x15, 3840);
-  MOVK(x12, 0x3100, 48);
-  AMX(5, x12); //  6578 stz z49, [out+30784]                         s_times_a.py:43
-  ADD(x13, x10, 3840);
-  MOVK(x13, 0x3300, 48);
-  AMX(5, x13); //  6579 stz z51, [out+32064]                         s_times_a.py:43
-  ADD(x8, x11, 3840);
-  MOVK(x8, 0x3500, 48);
-  AMX(5, x8); //  6580 stz z53, [out+33344]                         s_times_a.py:43
-  ADD(x9, x12, 3840);
-  MOVK(x9, 0x3700, 48);
-  AMX(5, x9); //  6581 stz z55, [out+34624]                         s_times_a.py:43
-  ADD(x14, x8, 2560);
-  MOVK(x14, 0x3900, 48);
-  AMX(5, x14); //  6582 stz z57, [out+35904]                         s_times_a.py:43
-  ADD(x5, x8, 3840);
-  MOVK(x5, 0x3b00, 48);
-  AMX(5, x5); //  6583 stz z59, [out+37184]                         s_times_a.py:43
-  ADD(x6, x9, 3840);
+  AMX(4, x10); //  3972 ldz z45, [e+28224]                           s_times_a.py:48
+  ADD(x15, x8, 2560);
+  MOVK(x15, 0x2a00, 48);
+  AMX(5, x15); //  3960 stz z42, [out+26880]                         s_times_a.py:54
+  ADD(x5, x0, 2816);
+  ADD(x5, x5, 36864);
+  MOVK(x5, 0x3e00, 48);
+  AMX(5, x5); //  3961 stz z62, [out+39680]                         s_times_a.py:54
+  ADD(x11, x13, -3840);
+  MOVK(x11, 0x3500, 48);
+  AMX(4, x11); //  3973 ldz z53, [e+33344]                           s_times_a.py:48
+  ADD(x14, x3, 2112);
+  ADD(x14, x14, 8192);
+  MOVK(x14, 0x1100, 48);
+  AMX(4, x14); //  3974 ldz z17, [e+10304]                           s_times_a.py:48
+  ADD(x13, x14, 2560);
+  MOVK(x13, 0x1500, 48);
+  AMX(4, x13); //  3975 ldz z21, [e+12864]                           s_times_a.py:48
+  ADD(x9, x15, 2560);
+  MOVK(x9, 0x2e00, 48);
+  AMX(5, x9); //  3962 stz z46, [out+29440]                         s_times_a.py:54
+  ADD(x7, x14, 20480);
+  MOVK(x7, 0x3100, 48);
+  AMX(4, x7); //  3976 ldz z49, [e+30784]                           s_times_a.py:48
+  ADD(x6, x6, 2560);
   MOVK(x6, 0x3d00, 48);
-  AMX(5, x6); //  6584 stz z61, [out+38464]                         s_times_a.py:43
-  ADD(x16, x5, 2560);
-  MOVK(x16, 0x3f00, 48);
-  AMX(5, x16); //  6585 stz z63, [out+39744]                         s_times_a.py:43
-  MOVZ(x7, 0x9, 0);
+  AMX(4, x6); //  3977 ldz z61, [e+38464]                           s_times_a.py:48
+  ADD(x8, x8, -1280);
+  MOVK(x8, 0x2400, 48);
+  AMX(5, x8); //  3963 stz z36, [out+23040]                         s_times_a.py:54
+  ADD(x16, x15, 1280);
+  MOVK(x16, 0x2c00, 48);
+  AMX(5, x16); //  3964 stz z44, [out+28160]                         s_times_a.py:54
+  ADD(x12, x7, -3840);
+  MOVK(x12, 0x2b00, 48);
+  AMX(4, x12); //  3978 ldz z43, [e+26944]                           s_times_a.py:48
+  ADD(x10, x5, -1280);
+  MOVK(x10, 0x3c00, 48);
+  AMX(5, x10); //  3965 stz z60, [out+38400]                         s_times_a.py:54
+  ADD(x15, x8, 2560);
+  MOVK(x15, 0x2800, 48);
+  AMX(5, x15); //  3966 stz z40, [out+25600]                         s_times_a.py:54
+  ADD(x5, x0, 2560);
+  MOVK(x5, 0x400, 48);
+  AMX(5, x5); //  3967 stz z4, [out+2560]                           s_times_a.py:54
+  ADD(x11, x12, -3840);
+  MOVK(x11, 0x2500, 48);
+  AMX(4, x11); //  3979 ldz z37, [e+23104]                           s_times_a.py:48
+  ADD(x14, x0, 3328);
+  ADD(x14, x14, 8192);
+  MOVK(x14, 0x1200, 48);
+  AMX(5, x14); //  3968 stz z18, [out+11520]                         s_times_a.py:54
+  ADD(x13, x9, 1280);
+  MOVK(x13, 0x3000, 48);
+  AMX(5, x13); //  3969 stz z48, [out+30720]                         s_times_a.py:54
+  ADD(x9, x3, 320);
+  ADD(x9, x9, 16384);
+  MOVK(x9, 0x1b00, 48);
+  AMX(4, x9); //  3980 ldz z27, [e+16704]                           s_times_a.py:48
+  ADD(x7, x3, 3392);
+  ADD(x7, x7, 8192);
+  MOVK(x7, 0x1300, 48);
+  AMX(4, x7); //  3981 ldz z19, [e+11584]                           s_times_a.py:48
+  ADD(x6, x3, 1088);
+  ADD(x6, x6, 4096);
+  MOVK(x6, 0x900, 48);
+  AMX(4, x6); //  3982 ldz z9, [e+5184]                             s_times_a.py:48
+  ADD(x8, x12, 2560);
+  MOVK(x8, 0x2f00, 48);
+  AMX(4, x8); //  3983 ldz z47, [e+29504]                           s_times_a.py:48
+  ADD(x16, x10, -2560);
+  MOVK(x16, 0x3800, 48);
+  AMX(5, x16); //  3970 stz z56, [out+35840]                         s_times_a.py:54
+  AMX(5, x0); //  3971 stz z0, [out]                                s_times_a.py:54
+  ADD(x12, x14, -1280);
+  MOVK(x12, 0x1000, 48);
+  AMX(5, x12); //  3972 stz z16, [out+10240]                         s_times_a.py:54
+  ADD(x10, x14, -3840);
+  MOVK(x10, 0xc00, 48);
+  AMX(5, x10); //  3973 stz z12, [out+7680]                          s_times_a.py:54
+  ADD(x15, x0, 1280);
+  MOVK(x15, 0x200, 48);
+  AMX(5, x15); //  3974 stz z2, [out+1280]                           s_times_a.py:54
+  ADD(x5, x14, 20480);
+  MOVK(x5, 0x3200, 48);
+  AMX(5, x5); //  3975 stz z50, [out+32000]                         s_times_a.py:54
+  ADD(x11, x16, 1280);
+  MOVK(x11, 0x3a00, 48);
+  AMX(5, x11); //  3976 stz z58, [out+37120]                         s_times_a.py:54
+  ADD(x14, x0, 3840);
+  MOVK(x14, 0x600, 48);
+  AMX(5, x14); //  3977 stz z6, [out+3840]                           s_times_a.py:54
+  ADD(x13, x14, 2560);
+  MOVK(x13, 0xa00, 48);
+  AMX(5, x13); //  3978 stz z10, [out+6400]                          s_times_a.py:54
+  ADD(x9, x5, 1280);
+  MOVK(x9, 0x3400, 48);
+  AMX(5, x9); //  3979 stz z52, [out+33280]                         s_times_a.py:54
+  ADD(x7, x0, 20480);
+  MOVK(x7, 0x2000, 48);
+  AMX(5, x7); //  3980 stz z32, [out+20480]                         s_times_a.py:54
+  ADD(x6, x7, -3840);
+  MOVK(x6, 0x1a00, 48);
+  AMX(5, x6); //  3981 stz z26, [out+16640]                         s_times_a.py:54
+  ADD(x8, x6, -1280);
+  MOVK(x8, 0x1800, 48);
+  AMX(5, x8); //  3982 stz z24, [out+15360]                         s_times_a.py:54
+  ADD(x16, x14, 1280);
+  MOVK(x16, 0x800, 48);
+  AMX(5, x16); //  3983 stz z8, [out+5120]                           s_times_a.py:54
+  ADD(x12, x7, -1280);
+  MOVK(x12, 0x1e00, 48);
+  AMX(5, x12); //  3984 stz z30, [out+19200]                         s_times_a.py:54
+  ADD(x10, x5, 2560);
+  MOVK(x10, 0x3600, 48);
+  AMX(5, x10); //  3985 stz z54, [out+34560]                         s_times_a.py:54
+  ADD(x15, x6, -3840);
+  MOVK(x15, 0x1400, 48);
+  AMX(5, x15); //  3986 stz z20, [out+12800]                         s_times_a.py:54
+  ADD(x5, x2, 64);
+  ADD(x11, x4, 0);
+  MOVK(x11, 0x5000, 48);
+  MOVZ(x14, 0x10, 16);
+  MOVZ(x13, 0x40, 0);
+  MOVK(x13, 0x11, 16);
+  MOVZ(x9, 0x80, 0);
+  MOVK(x9, 0x12, 16);
+  MOVZ(x7, 0xc0, 0);
+  MOVK(x7, 0x13, 16);
+  MOVZ(x6, 0xa0, 0);
+  do { // for i0 < 160
+    AMX(0, x5); //  3976 ldx x0, [a+5120*i0+64]                       s_times_a.py:51
+    AMX(1, x11); //  3977 ldy y0,y1,y2,y3, [scratch+256*i0]            layout.py:101
+    AMX(14, x14); //  3989 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:51
+    ADD(x8, x5, 1280);
+    MOVK(x8, 0x100, 48);
+    AMX(0, x8); //  3981 ldx x1, [a+5120*i0+1344]                     s_times_a.py:51
+    AMX(14, x13); //  3993 mac16 z[1::2] += x[64] (*) y[64]             s_times_a.py:51
+    ADD(x16, x5, 2560);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //  3982 ldx x2, [a+5120*i0+2624]                     s_times_a.py:51
+    AMX(14, x9); //  3997 mac16 z[1::2] += x[128] (*) y[128]           s_times_a.py:51
+    ADD(x12, x5, 3840);
+    MOVK(x12, 0x300, 48);
+    AMX(0, x12); //  3983 ldx x3, [a+5120*i0+3904]                     s_times_a.py:51
+    AMX(14, x7); //  4001 mac16 z[1::2] += x[192] (*) y[192]           s_times_a.py:51
+    ADD(x5, x5, 1024);
+    ADD(x5, x5, 4096);
+    ADD(x11, x11, 256);
+  } while (AGAIN(x6));
+  ADD(x10, x0, 64);
+  MOVK(x10, 0x100, 48);
+  AMX(5, x10); //  6551 stz z1, [out+64]                             s_times_a.py:54
+  ADD(x15, x0, 1344);
+  MOVK(x15, 0x300, 48);
+  AMX(5, x15); //  6552 stz z3, [out+1344]                           s_times_a.py:54
+  ADD(x6, x0, 2624);
+  MOVK(x6, 0x500, 48);
+  AMX(5, x6); //  6553 stz z5, [out+2624]                           s_times_a.py:54
+  ADD(x5, x0, 3904);
+  MOVK(x5, 0x700, 48);
+  AMX(5, x5); //  6554 stz z7, [out+3904]                           s_times_a.py:54
+  ADD(x11, x5, 1280);
+  MOVK(x11, 0x900, 48);
+  AMX(5, x11); //  6555 stz z9, [out+5184]                           s_times_a.py:54
+  ADD(x14, x5, 2560);
+  MOVK(x14, 0xb00, 48);
+  AMX(5, x14); //  6556 stz z11, [out+6464]                          s_times_a.py:54
+  ADD(x8, x5, 3840);
+  MOVK(x8, 0xd00, 48);
+  AMX(5, x8); //  6557 stz z13, [out+7744]                          s_times_a.py:54
+  ADD(x13, x8, 1280);
+  MOVK(x13, 0xf00, 48);
+  AMX(5, x13); //  6558 stz z15, [out+9024]                          s_times_a.py:54
+  ADD(x16, x8, 2560);
+  MOVK(x16, 0x1100, 48);
+  AMX(5, x16); //  6559 stz z17, [out+10304]                         s_times_a.py:54
+  ADD(x9, x8, 3840);
+  MOVK(x9, 0x1300, 48);
+  AMX(5, x9); //  6560 stz z19, [out+11584]                         s_times_a.py:54
+  ADD(x12, x9, 1280);
+  MOVK(x12, 0x1500, 48);
+  AMX(5, x12); //  6561 stz z21, [out+12864]                         s_times_a.py:54
+  ADD(x7, x9, 2560);
+  MOVK(x7, 0x1700, 48);
+  AMX(5, x7); //  6562 stz z23, [out+14144]                         s_times_a.py:54
+  ADD(x10, x9, 3840);
+  MOVK(x10, 0x1900, 48);
+  AMX(5, x10); //  6563 stz z25, [out+15424]                         s_times_a.py:54
+  ADD(x15, x7, 2560);
+  MOVK(x15, 0x1b00, 48);
+  AMX(5, x15); //  6564 stz z27, [out+16704]                         s_times_a.py:54
+  ADD(x6, x7, 3840);
+  MOVK(x6, 0x1d00, 48);
+  AMX(5, x6); //  6565 stz z29, [out+17984]                         s_times_a.py:54
+  ADD(x5, x10, 3840);
+  MOVK(x5, 0x1f00, 48);
+  AMX(5, x5); //  6566 stz z31, [out+19264]                         s_times_a.py:54
+  ADD(x11, x5, 1280);
+  MOVK(x11, 0x2100, 48);
+  AMX(5, x11); //  6567 stz z33, [out+20544]                         s_times_a.py:54
+  ADD(x14, x5, 2560);
+  MOVK(x14, 0x2300, 48);
+  AMX(5, x14); //  6568 stz z35, [out+21824]                         s_times_a.py:54
+  ADD(x8, x5, 3840);
+  MOVK(x8, 0x2500, 48);
+  AMX(5, x8); //  6569 stz z37, [out+23104]                         s_times_a.py:54
+  ADD(x13, x8, 1280);
+  MOVK(x13, 0x2700, 48);
+  AMX(5, x13); //  6570 stz z39, [out+24384]                         s_times_a.py:54
+  ADD(x16, x8, 2560);
+  MOVK(x16, 0x2900, 48);
+  AMX(5, x16); //  6571 stz z41, [out+25664]                         s_times_a.py:54
+  ADD(x9, x8, 3840);
+  MOVK(x9, 0x2b00, 48);
+  AMX(5, x9); //  6572 stz z43, [out+26944]                         s_times_a.py:54
+  ADD(x12, x9, 1280);
+  MOVK(x12, 0x2d00, 48);
+  AMX(5, x12); //  6573 stz z45, [out+28224]                         s_times_a.py:54
+  ADD(x7, x9, 2560);
+  MOVK(x7, 0x2f00, 48);
+  AMX(5, x7); //  6574 stz z47, [out+29504]                         s_times_a.py:54
+  ADD(x10, x9, 3840);
+  MOVK(x10, 0x3100, 48);
+  AMX(5, x10); //  6575 stz z49, [out+30784]                         s_times_a.py:54
+  ADD(x15, x7, 2560);
+  MOVK(x15, 0x3300, 48);
+  AMX(5, x15); //  6576 stz z51, [out+32064]                         s_times_a.py:54
+  ADD(x6, x7, 3840);
+  MOVK(x6, 0x3500, 48);
+  AMX(5, x6); //  6577 stz z53, [out+33344]                         s_times_a.py:54
+  ADD(x5, x10, 3840);
+  MOVK(x5, 0x3700, 48);
+  AMX(5, x5); //  6578 stz z55, [out+34624]                         s_times_a.py:54
+  ADD(x11, x5, 1280);
+  MOVK(x11, 0x3900, 48);
+  AMX(5, x11); //  6579 stz z57, [out+35904]                         s_times_a.py:54
+  ADD(x14, x5, 2560);
+  MOVK(x14, 0x3b00, 48);
+  AMX(5, x14); //  6580 stz z59, [out+37184]                         s_times_a.py:54
+  ADD(x8, x5, 3840);
+  MOVK(x8, 0x3d00, 48);
+  AMX(5, x8); //  6581 stz z61, [out+38464]                         s_times_a.py:54
+  ADD(x13, x8, 1280);
+  MOVK(x13, 0x3f00, 48);
+  AMX(5, x13); //  6582 stz z63, [out+39744]                         s_times_a.py:54
+  MOVZ(x16, 0x9, 0);
   do { // for i0 < 9
-    MOVZ(x10, 0x500, 0);
-    MOVK(x10, 0x4000, 48);
-    ADD_REGISTER(x15, x3, x10);
-    MOVZ(x11, 0x80, 0);
-    MSUB(x15, x7, x11, x15);
-    AMX(4, x15); //  6554 ldz z0,z1, [e+128*i0+128]                    s_times_a.py:37
-    ADD(x12, x15, 1280);
-    MOVK(x12, 0x4200, 48);
-    AMX(4, x12); //  6556 ldz z2,z3, [e+128*i0+1408]                   s_times_a.py:37
-    ADD(x13, x15, 2560);
-    MOVK(x13, 0x4400, 48);
-    AMX(4, x13); //  6558 ldz z4,z5, [e+128*i0+2688]                   s_times_a.py:37
-    ADD(x8, x15, 3840);
-    MOVK(x8, 0x4600, 48);
-    AMX(4, x8); //  6560 ldz z6,z7, [e+128*i0+3968]                   s_times_a.py:37
-    ADD(x9, x8, 1280);
-    MOVK(x9, 0x4800, 48);
-    AMX(4, x9); //  6562 ldz z8,z9, [e+128*i0+5248]                   s_times_a.py:37
-    ADD(x14, x8, 2560);
-    MOVK(x14, 0x4a00, 48);
-    AMX(4, x14); //  6564 ldz z10,z11, [e+128*i0+6528]                 s_times_a.py:37
-    ADD(x5, x8, 3840);
-    MOVK(x5, 0x4c00, 48);
-    AMX(4, x5); //  6566 ldz z12,z13, [e+128*i0+7808]                 s_times_a.py:37
-    ADD(x6, x5, 1280);
-    MOVK(x6, 0x4e00, 48);
-    AMX(4, x6); //  6568 ldz z14,z15, [e+128*i0+9088]                 s_times_a.py:37
-    ADD(x16, x5, 2560);
-    MOVK(x16, 0x5000, 48);
-    AMX(4, x16); //  6570 ldz z16,z17, [e+128*i0+10368]                s_times_a.py:37
-    ADD(x10, x5, 3840);
-    MOVK(x10, 0x5200, 48);
-    AMX(4, x10); //  6572 ldz z18,z19, [e+128*i0+11648]                s_times_a.py:37
-    ADD(x11, x6, 3840);
-    MOVK(x11, 0x5400, 48);
-    AMX(4, x11); //  6574 ldz z20,z21, [e+128*i0+12928]                s_times_a.py:37
-    ADD(x15, x10, 2560);
-    MOVK(x15, 0x5600, 48);
-    AMX(4, x15); //  6576 ldz z22,z23, [e+128*i0+14208]                s_times_a.py:37
-    ADD(x12, x10, 3840);
-    MOVK(x12, 0x5800, 48);
-    AMX(4, x12); //  6578 ldz z24,z25, [e+128*i0+15488]                s_times_a.py:37
-    ADD(x13, x11, 3840);
-    MOVK(x13, 0x5a00, 48);
-    AMX(4, x13); //  6580 ldz z26,z27, [e+128*i0+16768]                s_times_a.py:37
-    ADD(x8, x12, 2560);
-    MOVK(x8, 0x5c00, 48);
-    AMX(4, x8); //  6582 ldz z28,z29, [e+128*i0+18048]                s_times_a.py:37
-    ADD(x9, x12, 3840);
-    MOVK(x9, 0x5e00, 48);
-    AMX(4, x9); //  6584 ldz z30,z31, [e+128*i0+19328]                s_times_a.py:37
-    ADD(x14, x8, 2560);
-    MOVK(x14, 0x6000, 48);
-    AMX(4, x14); //  6586 ldz z32,z33, [e+128*i0+20608]                s_times_a.py:37
-    ADD(x5, x8, 3840);
-    MOVK(x5, 0x6200, 48);
-    AMX(4, x5); //  6588 ldz z34,z35, [e+128*i0+21888]                s_times_a.py:37
-    ADD(x6, x9, 3840);
-    MOVK(x6, 0x6400, 48);
-    AMX(4, x6); //  6590 ldz z36,z37, [e+128*i0+23168]                s_times_a.py:37
-    ADD(x16, x5, 2560);
-    MOVK(x16, 0x6600, 48);
-    AMX(4, x16); //  6592 ldz z38,z39, [e+128*i0+24448]                s_times_a.py:37
-    ADD(x10, x5, 3840);
-    MOVK(x10, 0x6800, 48);
-    AMX(4, x10); //  6594 ldz z40,z41, [e+128*i0+25728]                s_times_a.py:37
-    ADD(x11, x6, 3840);
-    MOVK(x11, 0x6a00, 48);
-    AMX(4, x11); //  6596 ldz z42,z43, [e+128*i0+27008]                s_times_a.py:37
-    ADD(x15, x10, 2560);
-    MOVK(x15, 0x6c00, 48);
-    AMX(4, x15); //  6598 ldz z44,z45, [e+128*i0+28288]                s_times_a.py:37
-    ADD(x12, x10, 3840);
-    MOVK(x12, 0x6e00, 48);
-    AMX(4, x12); //  6600 ldz z46,z47, [e+128*i0+29568]                s_times_a.py:37
-    ADD(x13, x11, 3840);
-    MOVK(x13, 0x7000, 48);
-    AMX(4, x13); //  6602 ldz z48,z49, [e+128*i0+30848]                s_times_a.py:37
-    ADD(x8, x12, 2560);
-    MOVK(x8, 0x7200, 48);
-    AMX(4, x8); //  6604 ldz z50,z51, [e+128*i0+32128]                s_times_a.py:37
-    ADD(x9, x12, 3840);
-    MOVK(x9, 0x7400, 48);
-    AMX(4, x9); //  6606 ldz z52,z53, [e+128*i0+33408]                s_times_a.py:37
-    ADD(x14, x13, 3840);
-    MOVK(x14, 0x7600, 48);
-    AMX(4, x14); //  6608 ldz z54,z55, [e+128*i0+34688]                s_times_a.py:37
-    ADD(x5, x8, 3840);
-    MOVK(x5, 0x7800, 48);
-    AMX(4, x5); //  6610 ldz z56,z57, [e+128*i0+35968]                s_times_a.py:37
-    ADD(x6, x9, 3840);
-    MOVK(x6, 0x7a00, 48);
-    AMX(4, x6); //  6612 ldz z58,z59, [e+128*i0+37248]                s_times_a.py:37
-    ADD(x16, x14, 3840);
-    MOVK(x16, 0x7c00, 48);
-    AMX(4, x16); //  6614 ldz z60,z61, [e+128*i0+38528]                s_times_a.py:37
-    ADD(x10, x5, 3840);
-    MOVK(x10, 0x7e00, 48);
-    AMX(4, x10); //  6616 ldz z62,z63, [e+128*i0+39808]                s_times_a.py:37
-    MOVZ(x15, 0x500, 0);
-    MOVK(x15, 0x4000, 48);
-    ADD_REGISTER(x11, x2, x15);
-    MOVZ(x12, 0x80, 0);
-    MSUB(x11, x7, x12, x11);
-    ADD(x13, x4, 0);
-    MOVZ(x8, 0x0, 0);
-    MOVZ(x9, 0x11, 16);
-    MOVZ(x14, 0x280, 0);
-    do { // for i1 < 640
-      AMX(0, x11); //  6574 ldx x0,x1, [a+128*i0+1280*i1+128]            s_times_a.py:40
-      AMX(1, x13); //  6578 ldy y0, [scratch+64*i1]                      layout.py:70
-      AMX(14, x8); //  6621 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:40
-      AMX(14, x9); //  6625 mac16 z[1::2] += x[64] (*) y[0]              s_times_a.py:40
-      ADD(x11, x11, 1280);
-      ADD(x13, x13, 64);
-    } while (AGAIN(x14));
-    MOVZ(x6, 0x500, 0);
-    MOVK(x6, 0x4000, 48);
-    ADD_REGISTER(x5, x0, x6);
-    MOVZ(x16, 0x80, 0);
-    MSUB(x5, x7, x16, x5);
-    AMX(5, x5); // 11746 stz z0,z1, [out+128*i0+128]                  s_times_a.py:43
-    ADD(x10, x5, 1280);
+    MOVZ(x12, 0x500, 0);
+    MOVK(x12, 0x4000, 48);
+    ADD_REGISTER(x9, x3, x12);
+    MOVZ(x7, 0x80, 0);
+    MSUB(x9, x16, x7, x9);
+    AMX(4, x9); //  6564 ldz z0,z1, [e+128*i0+128]                    s_times_a.py:48
+    ADD(x10, x9, 1280);
     MOVK(x10, 0x4200, 48);
-    AMX(5, x10); // 11748 stz z2,z3, [out+128*i0+1408]                 s_times_a.py:43
-    ADD(x15, x5, 2560);
+    AMX(4, x10); //  6566 ldz z2,z3, [e+128*i0+1408]                   s_times_a.py:48
+    ADD(x15, x9, 2560);
     MOVK(x15, 0x4400, 48);
-    AMX(5, x15); // 11750 stz z4,z5, [out+128*i0+2688]                 s_times_a.py:43
-    ADD(x12, x5, 3840);
-    MOVK(x12, 0x4600, 48);
-    AMX(5, x12); // 11752 stz z6,z7, [out+128*i0+3968]                 s_times_a.py:43
-    ADD(x14, x10, 3840);
-    MOVK(x14, 0x4800, 48);
-    AMX(5, x14); // 11754 stz z8,z9, [out+128*i0+5248]                 s_times_a.py:43
-    ADD(x11, x12, 2560);
+    AMX(4, x15); //  6568 ldz z4,z5, [e+128*i0+2688]                   s_times_a.py:48
+    ADD(x6, x9, 3840);
+    MOVK(x6, 0x4600, 48);
+    AMX(4, x6); //  6570 ldz z6,z7, [e+128*i0+3968]                   s_times_a.py:48
+    ADD(x5, x6, 1280);
+    MOVK(x5, 0x4800, 48);
+    AMX(4, x5); //  6572 ldz z8,z9, [e+128*i0+5248]                   s_times_a.py:48
+    ADD(x11, x6, 2560);
     MOVK(x11, 0x4a00, 48);
-    AMX(5, x11); // 11756 stz z10,z11, [out+128*i0+6528]               s_times_a.py:43
-    ADD(x13, x12, 3840);
-    MOVK(x13, 0x4c00, 48);
-    AMX(5, x13); // 11758 stz z12,z13, [out+128*i0+7808]               s_times_a.py:43
-    ADD(x8, x11, 2560);
+    AMX(4, x11); //  6574 ldz z10,z11, [e+128*i0+6528]                 s_times_a.py:48
+    ADD(x14, x6, 3840);
+    MOVK(x14, 0x4c00, 48);
+    AMX(4, x14); //  6576 ldz z12,z13, [e+128*i0+7808]                 s_times_a.py:48
+    ADD(x8, x5, 3840);
     MOVK(x8, 0x4e00, 48);
-    AMX(5, x8); // 11760 stz z14,z15, [out+128*i0+9088]               s_times_a.py:43
-    ADD(x9, x11, 3840);
-    MOVK(x9, 0x5000, 48);
-    AMX(5, x9); // 11762 stz z16,z17, [out+128*i0+10368]              s_times_a.py:43
-    ADD(x6, x13, 3840);
-    MOVK(x6, 0x5200, 48);
-    AMX(5, x6); // 11764 stz z18,z19, [out+128*i0+11648]              s_times_a.py:43
-    ADD(x16, x6, 1280);
-    MOVK(x16, 0x5400, 48);
-    AMX(5, x16); // 11766 stz z20,z21, [out+128*i0+12928]              s_times_a.py:43
-    ADD(x5, x6, 2560);
-    MOVK(x5, 0x5600, 48);
-    AMX(5, x5); // 11768 stz z22,z23, [out+128*i0+14208]              s_times_a.py:43
-    ADD(x10, x6, 3840);
+    AMX(4, x8); //  6578 ldz z14,z15, [e+128*i0+9088]                 s_times_a.py:48
+    ADD(x13, x11, 3840);
+    MOVK(x13, 0x5000, 48);
+    AMX(4, x13); //  6580 ldz z16,z17, [e+128*i0+10368]                s_times_a.py:48
+    ADD(x12, x14, 3840);
+    MOVK(x12, 0x5200, 48);
+    AMX(4, x12); //  6582 ldz z18,z19, [e+128*i0+11648]                s_times_a.py:48
+    ADD(x7, x8, 3840);
+    MOVK(x7, 0x5400, 48);
+    AMX(4, x7); //  6584 ldz z20,z21, [e+128*i0+12928]                s_times_a.py:48
+    ADD(x9, x12, 2560);
+    MOVK(x9, 0x5600, 48);
+    AMX(4, x9); //  6586 ldz z22,z23, [e+128*i0+14208]                s_times_a.py:48
+    ADD(x10, x12, 3840);
     MOVK(x10, 0x5800, 48);
-    AMX(5, x10); // 11770 stz z24,z25, [out+128*i0+15488]              s_times_a.py:43
-    ADD(x15, x5, 2560);
+    AMX(4, x10); //  6588 ldz z24,z25, [e+128*i0+15488]                s_times_a.py:48
+    ADD(x15, x7, 3840);
     MOVK(x15, 0x5a00, 48);
-    AMX(5, x15); // 11772 stz z26,z27, [out+128*i0+16768]              s_times_a.py:43
-    ADD(x12, x5, 3840);
-    MOVK(x12, 0x5c00, 48);
-    AMX(5, x12); // 11774 stz z28,z29, [out+128*i0+18048]              s_times_a.py:43
-    ADD(x14, x10, 3840);
-    MOVK(x14, 0x5e00, 48);
-    AMX(5, x14); // 11776 stz z30,z31, [out+128*i0+19328]              s_times_a.py:43
-    ADD(x11, x12, 2560);
+    AMX(4, x15); //  6590 ldz z26,z27, [e+128*i0+16768]                s_times_a.py:48
+    ADD(x6, x9, 3840);
+    MOVK(x6, 0x5c00, 48);
+    AMX(4, x6); //  6592 ldz z28,z29, [e+128*i0+18048]                s_times_a.py:48
+    ADD(x5, x10, 3840);
+    MOVK(x5, 0x5e00, 48);
+    AMX(4, x5); //  6594 ldz z30,z31, [e+128*i0+19328]                s_times_a.py:48
+    ADD(x11, x5, 1280);
     MOVK(x11, 0x6000, 48);
-    AMX(5, x11); // 11778 stz z32,z33, [out+128*i0+20608]              s_times_a.py:43
-    ADD(x13, x12, 3840);
-    MOVK(x13, 0x6200, 48);
-    AMX(5, x13); // 11780 stz z34,z35, [out+128*i0+21888]              s_times_a.py:43
-    ADD(x8, x14, 3840);
+    AMX(4, x11); //  6596 ldz z32,z33, [e+128*i0+20608]                s_times_a.py:48
+    ADD(x14, x5, 2560);
+    MOVK(x14, 0x6200, 48);
+    AMX(4, x14); //  6598 ldz z34,z35, [e+128*i0+21888]                s_times_a.py:48
+    ADD(x8, x5, 3840);
     MOVK(x8, 0x6400, 48);
-    AMX(5, x8); // 11782 stz z36,z37, [out+128*i0+23168]              s_times_a.py:43
-    ADD(x9, x8, 1280);
-    MOVK(x9, 0x6600, 48);
-    AMX(5, x9); // 11784 stz z38,z39, [out+128*i0+24448]              s_times_a.py:43
-    ADD(x6, x8, 2560);
-    MOVK(x6, 0x6800, 48);
-    AMX(5, x6); // 11786 stz z40,z41, [out+128*i0+25728]              s_times_a.py:43
-    ADD(x16, x8, 3840);
-    MOVK(x16, 0x6a00, 48);
-    AMX(5, x16); // 11788 stz z42,z43, [out+128*i0+27008]              s_times_a.py:43
-    ADD(x5, x6, 2560);
-    MOVK(x5, 0x6c00, 48);
-    AMX(5, x5); // 11790 stz z44,z45, [out+128*i0+28288]              s_times_a.py:43
-    ADD(x10, x6, 3840);
+    AMX(4, x8); //  6600 ldz z36,z37, [e+128*i0+23168]                s_times_a.py:48
+    ADD(x13, x8, 1280);
+    MOVK(x13, 0x6600, 48);
+    AMX(4, x13); //  6602 ldz z38,z39, [e+128*i0+24448]                s_times_a.py:48
+    ADD(x12, x8, 2560);
+    MOVK(x12, 0x6800, 48);
+    AMX(4, x12); //  6604 ldz z40,z41, [e+128*i0+25728]                s_times_a.py:48
+    ADD(x7, x8, 3840);
+    MOVK(x7, 0x6a00, 48);
+    AMX(4, x7); //  6606 ldz z42,z43, [e+128*i0+27008]                s_times_a.py:48
+    ADD(x9, x7, 1280);
+    MOVK(x9, 0x6c00, 48);
+    AMX(4, x9); //  6608 ldz z44,z45, [e+128*i0+28288]                s_times_a.py:48
+    ADD(x10, x7, 2560);
     MOVK(x10, 0x6e00, 48);
-    AMX(5, x10); // 11792 stz z46,z47, [out+128*i0+29568]              s_times_a.py:43
-    ADD(x15, x16, 3840);
+    AMX(4, x10); //  6610 ldz z46,z47, [e+128*i0+29568]                s_times_a.py:48
+    ADD(x15, x7, 3840);
     MOVK(x15, 0x7000, 48);
-    AMX(5, x15); // 11794 stz z48,z49, [out+128*i0+30848]              s_times_a.py:43
-    ADD(x12, x5, 3840);
-    MOVK(x12, 0x7200, 48);
-    AMX(5, x12); // 11796 stz z50,z51, [out+128*i0+32128]              s_times_a.py:43
-    ADD(x14, x10, 3840);
-    MOVK(x14, 0x7400, 48);
-    AMX(5, x14); // 11798 stz z52,z53, [out+128*i0+33408]              s_times_a.py:43
+    AMX(4, x15); //  6612 ldz z48,z49, [e+128*i0+30848]                s_times_a.py:48
+    ADD(x6, x9, 3840);
+    MOVK(x6, 0x7200, 48);
+    AMX(4, x6); //  6614 ldz z50,z51, [e+128*i0+32128]                s_times_a.py:48
+    ADD(x5, x10, 3840);
+    MOVK(x5, 0x7400, 48);
+    AMX(4, x5); //  6616 ldz z52,z53, [e+128*i0+33408]                s_times_a.py:48
     ADD(x11, x15, 3840);
     MOVK(x11, 0x7600, 48);
-    AMX(5, x11); // 11800 stz z54,z55, [out+128*i0+34688]              s_times_a.py:43
-    ADD(x13, x11, 1280);
-    MOVK(x13, 0x7800, 48);
-    AMX(5, x13); // 11802 stz z56,z57, [out+128*i0+35968]              s_times_a.py:43
-    ADD(x8, x11, 2560);
+    AMX(4, x11); //  6618 ldz z54,z55, [e+128*i0+34688]                s_times_a.py:48
+    ADD(x14, x5, 2560);
+    MOVK(x14, 0x7800, 48);
+    AMX(4, x14); //  6620 ldz z56,z57, [e+128*i0+35968]                s_times_a.py:48
+    ADD(x8, x5, 3840);
     MOVK(x8, 0x7a00, 48);
-    AMX(5, x8); // 11804 stz z58,z59, [out+128*i0+37248]              s_times_a.py:43
-    ADD(x9, x11, 3840);
-    MOVK(x9, 0x7c00, 48);
-    AMX(5, x9); // 11806 stz z60,z61, [out+128*i0+38528]              s_times_a.py:43
-    ADD(x6, x8, 2560);
-    MOVK(x6, 0x7e00, 48);
-    AMX(5, x6); // 11808 stz z62,z63, [out+128*i0+39808]              s_times_a.py:43
-  } while (AGAIN(x7));
+    AMX(4, x8); //  6622 ldz z58,z59, [e+128*i0+37248]                s_times_a.py:48
+    ADD(x13, x11, 3840);
+    MOVK(x13, 0x7c00, 48);
+    AMX(4, x13); //  6624 ldz z60,z61, [e+128*i0+38528]                s_times_a.py:48
+    ADD(x12, x8, 2560);
+    MOVK(x12, 0x7e00, 48);
+    AMX(4, x12); //  6626 ldz z62,z63, [e+128*i0+39808]                s_times_a.py:48
+    MOVZ(x9, 0x500, 0);
+    MOVK(x9, 0x4000, 48);
+    ADD_REGISTER(x7, x2, x9);
+    MOVZ(x10, 0x80, 0);
+    MSUB(x7, x16, x10, x7);
+    ADD(x15, x4, 0);
+    MOVK(x15, 0x4000, 48);
+    MOVZ(x6, 0x0, 0);
+    MOVZ(x5, 0x11, 16);
+    MOVZ(x11, 0x40, 0);
+    MOVK(x11, 0x2, 16);
+    ADD(x14, x11, 1114112);
+    MOVZ(x8, 0x140, 0);
+    do { // for i1 < 320
+      AMX(0, x7); //  6589 ldx x0,x1, [a+128*i0+2560*i1+128]            s_times_a.py:51
+      AMX(1, x15); //  6591 ldy y0,y1, [scratch+128*i1]                  layout.py:101
+      AMX(14, x6); //  6633 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
+      AMX(14, x5); //  6637 mac16 z[1::2] += x[64] (*) y[0]              s_times_a.py:51
+      ADD(x13, x7, 1280);
+      MOVK(x13, 0x4200, 48);
+      AMX(0, x13); //  6593 ldx x2,x3, [a+128*i0+2560*i1+1408]           s_times_a.py:51
+      AMX(14, x11); //  6641 mac16 z[0::2] += x[128] (*) y[64]            s_times_a.py:51
+      AMX(14, x14); //  6645 mac16 z[1::2] += x[192] (*) y[64]            s_times_a.py:51
+      ADD(x7, x7, 2560);
+      ADD(x15, x15, 128);
+    } while (AGAIN(x8));
+    MOVZ(x9, 0x500, 0);
+    MOVK(x9, 0x4000, 48);
+    ADD_REGISTER(x12, x0, x9);
+    MOVZ(x10, 0x80, 0);
+    MSUB(x12, x16, x10, x12);
+    AMX(5, x12); // 11755 stz z0,z1, [out+128*i0+128]                  s_times_a.py:54
+    ADD(x8, x12, 1280);
+    MOVK(x8, 0x4200, 48);
+    AMX(5, x8); // 11757 stz z2,z3, [out+128*i0+1408]                 s_times_a.py:54
+    ADD(x7, x12, 2560);
+    MOVK(x7, 0x4400, 48);
+    AMX(5, x7); // 11759 stz z4,z5, [out+128*i0+2688]                 s_times_a.py:54
+    ADD(x15, x12, 3840);
+    MOVK(x15, 0x4600, 48);
+    AMX(5, x15); // 11761 stz z6,z7, [out+128*i0+3968]                 s_times_a.py:54
+    ADD(x6, x7, 2560);
+    MOVK(x6, 0x4800, 48);
+    AMX(5, x6); // 11763 stz z8,z9, [out+128*i0+5248]                 s_times_a.py:54
+    ADD(x5, x7, 3840);
+    MOVK(x5, 0x4a00, 48);
+    AMX(5, x5); // 11765 stz z10,z11, [out+128*i0+6528]               s_times_a.py:54
+    ADD(x13, x15, 3840);
+    MOVK(x13, 0x4c00, 48);
+    AMX(5, x13); // 11767 stz z12,z13, [out+128*i0+7808]               s_times_a.py:54
+    ADD(x11, x5, 2560);
+    MOVK(x11, 0x4e00, 48);
+    AMX(5, x11); // 11769 stz z14,z15, [out+128*i0+9088]               s_times_a.py:54
+    ADD(x14, x5, 3840);
+    MOVK(x14, 0x5000, 48);
+    AMX(5, x14); // 11771 stz z16,z17, [out+128*i0+10368]              s_times_a.py:54
+    ADD(x9, x13, 3840);
+    MOVK(x9, 0x5200, 48);
+    AMX(5, x9); // 11773 stz z18,z19, [out+128*i0+11648]              s_times_a.py:54
+    ADD(x10, x9, 1280);
+    MOVK(x10, 0x5400, 48);
+    AMX(5, x10); // 11775 stz z20,z21, [out+128*i0+12928]              s_times_a.py:54
+    ADD(x12, x9, 2560);
+    MOVK(x12, 0x5600, 48);
+    AMX(5, x12); // 11777 stz z22,z23, [out+128*i0+14208]              s_times_a.py:54
+    ADD(x8, x9, 3840);
+    MOVK(x8, 0x5800, 48);
+    AMX(5, x8); // 11779 stz z24,z25, [out+128*i0+15488]              s_times_a.py:54
+    ADD(x7, x8, 1280);
+    MOVK(x7, 0x5a00, 48);
+    AMX(5, x7); // 11781 stz z26,z27, [out+128*i0+16768]              s_times_a.py:54
+    ADD(x15, x8, 2560);
+    MOVK(x15, 0x5c00, 48);
+    AMX(5, x15); // 11783 stz z28,z29, [out+128*i0+18048]              s_times_a.py:54
+    ADD(x6, x8, 3840);
+    MOVK(x6, 0x5e00, 48);
+    AMX(5, x6); // 11785 stz z30,z31, [out+128*i0+19328]              s_times_a.py:54
+    ADD(x5, x6, 1280);
+    MOVK(x5, 0x6000, 48);
+    AMX(5, x5); // 11787 stz z32,z33, [out+128*i0+20608]              s_times_a.py:54
+    ADD(x13, x6, 2560);
+    MOVK(x13, 0x6200, 48);
+    AMX(5, x13); // 11789 stz z34,z35, [out+128*i0+21888]              s_times_a.py:54
+    ADD(x11, x6, 3840);
+    MOVK(x11, 0x6400, 48);
+    AMX(5, x11); // 11791 stz z36,z37, [out+128*i0+23168]              s_times_a.py:54
+    ADD(x14, x5, 3840);
+    MOVK(x14, 0x6600, 48);
+    AMX(5, x14); // 11793 stz z38,z39, [out+128*i0+24448]              s_times_a.py:54
+    ADD(x9, x11, 2560);
+    MOVK(x9, 0x6800, 48);
+    AMX(5, x9); // 11795 stz z40,z41, [out+128*i0+25728]              s_times_a.py:54
+    ADD(x10, x11, 3840);
+    MOVK(x10, 0x6a00, 48);
+    AMX(5, x10); // 11797 stz z42,z43, [out+128*i0+27008]              s_times_a.py:54
+    ADD(x12, x9, 2560);
+    MOVK(x12, 0x6c00, 48);
+    AMX(5, x12); // 11799 stz z44,z45, [out+128*i0+28288]              s_times_a.py:54
+    ADD(x8, x9, 3840);
+    MOVK(x8, 0x6e00, 48);
+    AMX(5, x8); // 11801 stz z46,z47, [out+128*i0+29568]              s_times_a.py:54
+    ADD(x7, x10, 3840);
+    MOVK(x7, 0x7000, 48);
+    AMX(5, x7); // 11803 stz z48,z49, [out+128*i0+30848]              s_times_a.py:54
+    ADD(x15, x7, 1280);
+    MOVK(x15, 0x7200, 48);
+    AMX(5, x15); // 11805 stz z50,z51, [out+128*i0+32128]              s_times_a.py:54
+    ADD(x6, x7, 2560);
+    MOVK(x6, 0x7400, 48);
+    AMX(5, x6); // 11807 stz z52,z53, [out+128*i0+33408]              s_times_a.py:54
+    ADD(x5, x7, 3840);
+    MOVK(x5, 0x7600, 48);
+    AMX(5, x5); // 11809 stz z54,z55, [out+128*i0+34688]              s_times_a.py:54
+    ADD(x13, x5, 1280);
+    MOVK(x13, 0x7800, 48);
+    AMX(5, x13); // 11811 stz z56,z57, [out+128*i0+35968]              s_times_a.py:54
+    ADD(x11, x5, 2560);
+    MOVK(x11, 0x7a00, 48);
+    AMX(5, x11); // 11813 stz z58,z59, [out+128*i0+37248]              s_times_a.py:54
+    ADD(x14, x5, 3840);
+    MOVK(x14, 0x7c00, 48);
+    AMX(5, x14); // 11815 stz z60,z61, [out+128*i0+38528]              s_times_a.py:54
+    ADD(x9, x11, 2560);
+    MOVK(x9, 0x7e00, 48);
+    AMX(5, x9); // 11817 stz z62,z63, [out+128*i0+39808]              s_times_a.py:54
+  } while (AGAIN(x16));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -2,7 +2,7 @@
 //
 // out = S·A + E (mod 2¹⁶), given Sᵀ, for four S stacked.
 //
-// Valid on M1, M2, M3, M4. Work 52480; 52060 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 52480; 52240 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = s_t, x2 = a, x3 = e, x4 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -129,148 +129,144 @@ RAW_ENTRY:
     add x16, x13, #3840
     movk x16, #0x2c00, lsl #48
     .inst 0x00201090 //    22 ldz z44, [e+64*i0+28160]                     frodo.py:52
-    add x6, x2, #1280
-    movz x5, #0x40
-    msub x6, x4, x5, x6
-    .inst 0x00201006 //    11 ldx x0, [a+64*i0]                            frodo.py:54
-    add x7, x14, #3840
-    movk x7, #0x2e00, lsl #48
-    .inst 0x00201087 //    23 ldz z46, [e+64*i0+29440]                     frodo.py:52
-    add x8, x15, #3840
-    movk x8, #0x3000, lsl #48
-    .inst 0x00201088 //    24 ldz z48, [e+64*i0+30720]                     frodo.py:52
-    .inst 0x00201021 //    13 ldy y0, [s_t]                                frodo.py:54
-    add x9, x7, #2560
-    movk x9, #0x3200, lsl #48
-    .inst 0x00201089 //    25 ldz z50, [e+64*i0+32000]                     frodo.py:52
+    add x6, x14, #3840
+    movk x6, #0x2e00, lsl #48
+    .inst 0x00201086 //    23 ldz z46, [e+64*i0+29440]                     frodo.py:52
+    add x5, x15, #3840
+    movk x5, #0x3000, lsl #48
+    .inst 0x00201085 //    24 ldz z48, [e+64*i0+30720]                     frodo.py:52
+    add x7, x5, #1280
+    movk x7, #0x3200, lsl #48
+    .inst 0x00201087 //    25 ldz z50, [e+64*i0+32000]                     frodo.py:52
+    add x8, x5, #2560
+    movk x8, #0x3400, lsl #48
+    .inst 0x00201088 //    26 ldz z52, [e+64*i0+33280]                     frodo.py:52
+    add x9, x5, #3840
+    movk x9, #0x3600, lsl #48
+    .inst 0x00201089 //    27 ldz z54, [e+64*i0+34560]                     frodo.py:52
     add x10, x7, #3840
-    movk x10, #0x3400, lsl #48
-    .inst 0x0020108a //    26 ldz z52, [e+64*i0+33280]                     frodo.py:52
+    movk x10, #0x3800, lsl #48
+    .inst 0x0020108a //    28 ldz z56, [e+64*i0+35840]                     frodo.py:52
     add x11, x8, #3840
+    movk x11, #0x3a00, lsl #48
+    .inst 0x0020108b //    29 ldz z58, [e+64*i0+37120]                     frodo.py:52
+    add x12, x9, #3840
+    movk x12, #0x3c00, lsl #48
+    .inst 0x0020108c //    30 ldz z60, [e+64*i0+38400]                     frodo.py:52
+    add x13, x10, #3840
+    movk x13, #0x3e00, lsl #48
+    .inst 0x0020108d //    31 ldz z62, [e+64*i0+39680]                     frodo.py:52
+    add x14, x2, #1280
+    movz x15, #0x40
+    msub x14, x4, x15, x14
+    add x16, x1, #0
+    movz x6, #0x0
+    movz x5, #0x280
+    2: // for i1 < 640
+      .inst 0x0020100e //    16 ldx x0, [a+64*i0+1280*i1]                    frodo.py:54
+      .inst 0x00201030 //    17 ldy y0, [s_t+64*i1]                          frodo.py:54
+      .inst 0x002011c6 //    37 mac16 z[0::2] += x[0] (*) y[0]               frodo.py:54
+      add x14, x14, #1280
+      add x16, x16, #64
+    subs x5, x5, #1
+    b.ne 2b
+    add x7, x0, #1280
+    movz x8, #0x40
+    msub x7, x4, x8, x7
+    .inst 0x002010a7 //  2599 stz z0, [out+64*i0]                          frodo.py:56
+    add x9, x7, #1280
+    movk x9, #0x200, lsl #48
+    .inst 0x002010a9 //  2600 stz z2, [out+64*i0+1280]                     frodo.py:56
+    add x10, x7, #2560
+    movk x10, #0x400, lsl #48
+    .inst 0x002010aa //  2601 stz z4, [out+64*i0+2560]                     frodo.py:56
+    add x11, x7, #3840
+    movk x11, #0x600, lsl #48
+    .inst 0x002010ab //  2602 stz z6, [out+64*i0+3840]                     frodo.py:56
+    add x12, x9, #3840
+    movk x12, #0x800, lsl #48
+    .inst 0x002010ac //  2603 stz z8, [out+64*i0+5120]                     frodo.py:56
+    add x13, x10, #3840
+    movk x13, #0xa00, lsl #48
+    .inst 0x002010ad //  2604 stz z10, [out+64*i0+6400]                    frodo.py:56
+    add x15, x11, #3840
+    movk x15, #0xc00, lsl #48
+    .inst 0x002010af //  2605 stz z12, [out+64*i0+7680]                    frodo.py:56
+    add x5, x12, #3840
+    movk x5, #0xe00, lsl #48
+    .inst 0x002010a5 //  2606 stz z14, [out+64*i0+8960]                    frodo.py:56
+    add x14, x13, #3840
+    movk x14, #0x1000, lsl #48
+    .inst 0x002010ae //  2607 stz z16, [out+64*i0+10240]                   frodo.py:56
+    add x16, x15, #3840
+    movk x16, #0x1200, lsl #48
+    .inst 0x002010b0 //  2608 stz z18, [out+64*i0+11520]                   frodo.py:56
+    add x6, x5, #3840
+    movk x6, #0x1400, lsl #48
+    .inst 0x002010a6 //  2609 stz z20, [out+64*i0+12800]                   frodo.py:56
+    add x8, x14, #3840
+    movk x8, #0x1600, lsl #48
+    .inst 0x002010a8 //  2610 stz z22, [out+64*i0+14080]                   frodo.py:56
+    add x7, x16, #3840
+    movk x7, #0x1800, lsl #48
+    .inst 0x002010a7 //  2611 stz z24, [out+64*i0+15360]                   frodo.py:56
+    add x9, x6, #3840
+    movk x9, #0x1a00, lsl #48
+    .inst 0x002010a9 //  2612 stz z26, [out+64*i0+16640]                   frodo.py:56
+    add x10, x7, #2560
+    movk x10, #0x1c00, lsl #48
+    .inst 0x002010aa //  2613 stz z28, [out+64*i0+17920]                   frodo.py:56
+    add x11, x7, #3840
+    movk x11, #0x1e00, lsl #48
+    .inst 0x002010ab //  2614 stz z30, [out+64*i0+19200]                   frodo.py:56
+    add x12, x9, #3840
+    movk x12, #0x2000, lsl #48
+    .inst 0x002010ac //  2615 stz z32, [out+64*i0+20480]                   frodo.py:56
+    add x13, x10, #3840
+    movk x13, #0x2200, lsl #48
+    .inst 0x002010ad //  2616 stz z34, [out+64*i0+21760]                   frodo.py:56
+    add x15, x11, #3840
+    movk x15, #0x2400, lsl #48
+    .inst 0x002010af //  2617 stz z36, [out+64*i0+23040]                   frodo.py:56
+    add x5, x12, #3840
+    movk x5, #0x2600, lsl #48
+    .inst 0x002010a5 //  2618 stz z38, [out+64*i0+24320]                   frodo.py:56
+    add x14, x13, #3840
+    movk x14, #0x2800, lsl #48
+    .inst 0x002010ae //  2619 stz z40, [out+64*i0+25600]                   frodo.py:56
+    add x16, x15, #3840
+    movk x16, #0x2a00, lsl #48
+    .inst 0x002010b0 //  2620 stz z42, [out+64*i0+26880]                   frodo.py:56
+    add x6, x5, #3840
+    movk x6, #0x2c00, lsl #48
+    .inst 0x002010a6 //  2621 stz z44, [out+64*i0+28160]                   frodo.py:56
+    add x8, x14, #3840
+    movk x8, #0x2e00, lsl #48
+    .inst 0x002010a8 //  2622 stz z46, [out+64*i0+29440]                   frodo.py:56
+    add x7, x16, #3840
+    movk x7, #0x3000, lsl #48
+    .inst 0x002010a7 //  2623 stz z48, [out+64*i0+30720]                   frodo.py:56
+    add x9, x6, #3840
+    movk x9, #0x3200, lsl #48
+    .inst 0x002010a9 //  2624 stz z50, [out+64*i0+32000]                   frodo.py:56
+    add x10, x7, #2560
+    movk x10, #0x3400, lsl #48
+    .inst 0x002010aa //  2625 stz z52, [out+64*i0+33280]                   frodo.py:56
+    add x11, x7, #3840
     movk x11, #0x3600, lsl #48
-    .inst 0x0020108b //    27 ldz z54, [e+64*i0+34560]                     frodo.py:52
+    .inst 0x002010ab //  2626 stz z54, [out+64*i0+34560]                   frodo.py:56
     add x12, x9, #3840
     movk x12, #0x3800, lsl #48
-    .inst 0x0020108c //    28 ldz z56, [e+64*i0+35840]                     frodo.py:52
+    .inst 0x002010ac //  2627 stz z56, [out+64*i0+35840]                   frodo.py:56
     add x13, x10, #3840
     movk x13, #0x3a00, lsl #48
-    .inst 0x0020108d //    29 ldz z58, [e+64*i0+37120]                     frodo.py:52
-    add x14, x11, #3840
-    movk x14, #0x3c00, lsl #48
-    .inst 0x0020108e //    30 ldz z60, [e+64*i0+38400]                     frodo.py:52
-    add x15, x12, #3840
-    movk x15, #0x3e00, lsl #48
-    .inst 0x0020108f //    31 ldz z62, [e+64*i0+39680]                     frodo.py:52
-    add x16, x6, #1280
-    add x5, x1, #64
-    movz x6, #0x0
-    movz x7, #0x27f
-    2: // for i1 < 639
-      .inst 0x002011c6 //    36 mac16 z[0::2] += x[0] (*) y[0]               frodo.py:54
-      .inst 0x00201010 //    17 ldx x0, [a+64*i0+1280*i1+1280]               frodo.py:54
-      .inst 0x00201025 //    19 ldy y0, [s_t+64*i1+64]                       frodo.py:54
-      add x16, x16, #1280
-      add x5, x5, #64
-    subs x7, x7, #1
-    b.ne 2b
-    .inst 0x002011c6 //  2594 mac16 z[0::2] += x[0] (*) y[0]               frodo.py:54
-    add x8, x0, #1280
-    movz x9, #0x40
-    msub x8, x4, x9, x8
-    .inst 0x002010a8 //  2603 stz z0, [out+64*i0]                          frodo.py:56
-    add x10, x8, #1280
-    movk x10, #0x200, lsl #48
-    .inst 0x002010aa //  2604 stz z2, [out+64*i0+1280]                     frodo.py:56
-    add x11, x8, #2560
-    movk x11, #0x400, lsl #48
-    .inst 0x002010ab //  2605 stz z4, [out+64*i0+2560]                     frodo.py:56
-    add x12, x8, #3840
-    movk x12, #0x600, lsl #48
-    .inst 0x002010ac //  2606 stz z6, [out+64*i0+3840]                     frodo.py:56
-    add x13, x10, #3840
-    movk x13, #0x800, lsl #48
-    .inst 0x002010ad //  2607 stz z8, [out+64*i0+5120]                     frodo.py:56
-    add x14, x11, #3840
-    movk x14, #0xa00, lsl #48
-    .inst 0x002010ae //  2608 stz z10, [out+64*i0+6400]                    frodo.py:56
-    add x15, x12, #3840
-    movk x15, #0xc00, lsl #48
-    .inst 0x002010af //  2609 stz z12, [out+64*i0+7680]                    frodo.py:56
-    add x7, x13, #3840
-    movk x7, #0xe00, lsl #48
-    .inst 0x002010a7 //  2610 stz z14, [out+64*i0+8960]                    frodo.py:56
-    add x16, x14, #3840
-    movk x16, #0x1000, lsl #48
-    .inst 0x002010b0 //  2611 stz z16, [out+64*i0+10240]                   frodo.py:56
-    add x5, x15, #3840
-    movk x5, #0x1200, lsl #48
-    .inst 0x002010a5 //  2612 stz z18, [out+64*i0+11520]                   frodo.py:56
-    add x6, x5, #1280
-    movk x6, #0x1400, lsl #48
-    .inst 0x002010a6 //  2613 stz z20, [out+64*i0+12800]                   frodo.py:56
-    add x9, x5, #2560
-    movk x9, #0x1600, lsl #48
-    .inst 0x002010a9 //  2614 stz z22, [out+64*i0+14080]                   frodo.py:56
-    add x8, x5, #3840
-    movk x8, #0x1800, lsl #48
-    .inst 0x002010a8 //  2615 stz z24, [out+64*i0+15360]                   frodo.py:56
-    add x10, x6, #3840
-    movk x10, #0x1a00, lsl #48
-    .inst 0x002010aa //  2616 stz z26, [out+64*i0+16640]                   frodo.py:56
-    add x11, x8, #2560
-    movk x11, #0x1c00, lsl #48
-    .inst 0x002010ab //  2617 stz z28, [out+64*i0+17920]                   frodo.py:56
-    add x12, x8, #3840
-    movk x12, #0x1e00, lsl #48
-    .inst 0x002010ac //  2618 stz z30, [out+64*i0+19200]                   frodo.py:56
-    add x13, x10, #3840
-    movk x13, #0x2000, lsl #48
-    .inst 0x002010ad //  2619 stz z32, [out+64*i0+20480]                   frodo.py:56
-    add x14, x11, #3840
-    movk x14, #0x2200, lsl #48
-    .inst 0x002010ae //  2620 stz z34, [out+64*i0+21760]                   frodo.py:56
-    add x15, x12, #3840
-    movk x15, #0x2400, lsl #48
-    .inst 0x002010af //  2621 stz z36, [out+64*i0+23040]                   frodo.py:56
-    add x7, x13, #3840
-    movk x7, #0x2600, lsl #48
-    .inst 0x002010a7 //  2622 stz z38, [out+64*i0+24320]                   frodo.py:56
-    add x16, x14, #3840
-    movk x16, #0x2800, lsl #48
-    .inst 0x002010b0 //  2623 stz z40, [out+64*i0+25600]                   frodo.py:56
-    add x5, x15, #3840
-    movk x5, #0x2a00, lsl #48
-    .inst 0x002010a5 //  2624 stz z42, [out+64*i0+26880]                   frodo.py:56
-    add x6, x5, #1280
-    movk x6, #0x2c00, lsl #48
-    .inst 0x002010a6 //  2625 stz z44, [out+64*i0+28160]                   frodo.py:56
-    add x9, x5, #2560
-    movk x9, #0x2e00, lsl #48
-    .inst 0x002010a9 //  2626 stz z46, [out+64*i0+29440]                   frodo.py:56
-    add x8, x5, #3840
-    movk x8, #0x3000, lsl #48
-    .inst 0x002010a8 //  2627 stz z48, [out+64*i0+30720]                   frodo.py:56
-    add x10, x6, #3840
-    movk x10, #0x3200, lsl #48
-    .inst 0x002010aa //  2628 stz z50, [out+64*i0+32000]                   frodo.py:56
-    add x11, x8, #2560
-    movk x11, #0x3400, lsl #48
-    .inst 0x002010ab //  2629 stz z52, [out+64*i0+33280]                   frodo.py:56
-    add x12, x8, #3840
-    movk x12, #0x3600, lsl #48
-    .inst 0x002010ac //  2630 stz z54, [out+64*i0+34560]                   frodo.py:56
-    add x13, x10, #3840
-    movk x13, #0x3800, lsl #48
-    .inst 0x002010ad //  2631 stz z56, [out+64*i0+35840]                   frodo.py:56
-    add x14, x11, #3840
-    movk x14, #0x3a00, lsl #48
-    .inst 0x002010ae //  2632 stz z58, [out+64*i0+37120]                   frodo.py:56
-    add x15, x12, #3840
+    .inst 0x002010ad //  2628 stz z58, [out+64*i0+37120]                   frodo.py:56
+    add x15, x11, #3840
     movk x15, #0x3c00, lsl #48
-    .inst 0x002010af //  2633 stz z60, [out+64*i0+38400]                   frodo.py:56
-    add x7, x13, #3840
-    movk x7, #0x3e00, lsl #48
-    .inst 0x002010a7 //  2634 stz z62, [out+64*i0+39680]                   frodo.py:56
+    .inst 0x002010af //  2629 stz z60, [out+64*i0+38400]                   frodo.py:56
+    add x5, x12, #3840
+    movk x5, #0x3e00, lsl #48
+    .inst 0x002010a5 //  2630 stz z62, [out+64*i0+39680]                   frodo.py:56
   subs x4, x4, #1
   b.ne 1b
   cbz x17, 1f

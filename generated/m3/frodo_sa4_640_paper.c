@@ -2,7 +2,7 @@
 //
 // out = S·A + E (mod 2¹⁶), given Sᵀ, for four S stacked.
 //
-// Valid on M1, M2, M3, M4. Work 52480; 52060 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 52480; 52240 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sa4_640_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -121,147 +121,143 @@ __attribute__((noinline)) static void amx_frodo_sa4_640_paper_m3_body(uint64_t x
     ADD(x16, x13, 3840);
     MOVK(x16, 0x2c00, 48);
     AMX(4, x16); //    22 ldz z44, [e+64*i0+28160]                     frodo.py:52
-    ADD(x6, x2, 1280);
-    MOVZ(x5, 0x40, 0);
-    MSUB(x6, x4, x5, x6);
-    AMX(0, x6); //    11 ldx x0, [a+64*i0]                            frodo.py:54
-    ADD(x7, x14, 3840);
-    MOVK(x7, 0x2e00, 48);
-    AMX(4, x7); //    23 ldz z46, [e+64*i0+29440]                     frodo.py:52
-    ADD(x8, x15, 3840);
-    MOVK(x8, 0x3000, 48);
-    AMX(4, x8); //    24 ldz z48, [e+64*i0+30720]                     frodo.py:52
-    AMX(1, x1); //    13 ldy y0, [s_t]                                frodo.py:54
-    ADD(x9, x7, 2560);
-    MOVK(x9, 0x3200, 48);
-    AMX(4, x9); //    25 ldz z50, [e+64*i0+32000]                     frodo.py:52
+    ADD(x6, x14, 3840);
+    MOVK(x6, 0x2e00, 48);
+    AMX(4, x6); //    23 ldz z46, [e+64*i0+29440]                     frodo.py:52
+    ADD(x5, x15, 3840);
+    MOVK(x5, 0x3000, 48);
+    AMX(4, x5); //    24 ldz z48, [e+64*i0+30720]                     frodo.py:52
+    ADD(x7, x5, 1280);
+    MOVK(x7, 0x3200, 48);
+    AMX(4, x7); //    25 ldz z50, [e+64*i0+32000]                     frodo.py:52
+    ADD(x8, x5, 2560);
+    MOVK(x8, 0x3400, 48);
+    AMX(4, x8); //    26 ldz z52, [e+64*i0+33280]                     frodo.py:52
+    ADD(x9, x5, 3840);
+    MOVK(x9, 0x3600, 48);
+    AMX(4, x9); //    27 ldz z54, [e+64*i0+34560]                     frodo.py:52
     ADD(x10, x7, 3840);
-    MOVK(x10, 0x3400, 48);
-    AMX(4, x10); //    26 ldz z52, [e+64*i0+33280]                     frodo.py:52
+    MOVK(x10, 0x3800, 48);
+    AMX(4, x10); //    28 ldz z56, [e+64*i0+35840]                     frodo.py:52
     ADD(x11, x8, 3840);
+    MOVK(x11, 0x3a00, 48);
+    AMX(4, x11); //    29 ldz z58, [e+64*i0+37120]                     frodo.py:52
+    ADD(x12, x9, 3840);
+    MOVK(x12, 0x3c00, 48);
+    AMX(4, x12); //    30 ldz z60, [e+64*i0+38400]                     frodo.py:52
+    ADD(x13, x10, 3840);
+    MOVK(x13, 0x3e00, 48);
+    AMX(4, x13); //    31 ldz z62, [e+64*i0+39680]                     frodo.py:52
+    ADD(x14, x2, 1280);
+    MOVZ(x15, 0x40, 0);
+    MSUB(x14, x4, x15, x14);
+    ADD(x16, x1, 0);
+    MOVZ(x6, 0x0, 0);
+    MOVZ(x5, 0x280, 0);
+    do { // for i1 < 640
+      AMX(0, x14); //    16 ldx x0, [a+64*i0+1280*i1]                    frodo.py:54
+      AMX(1, x16); //    17 ldy y0, [s_t+64*i1]                          frodo.py:54
+      AMX(14, x6); //    37 mac16 z[0::2] += x[0] (*) y[0]               frodo.py:54
+      ADD(x14, x14, 1280);
+      ADD(x16, x16, 64);
+    } while (AGAIN(x5));
+    ADD(x7, x0, 1280);
+    MOVZ(x8, 0x40, 0);
+    MSUB(x7, x4, x8, x7);
+    AMX(5, x7); //  2599 stz z0, [out+64*i0]                          frodo.py:56
+    ADD(x9, x7, 1280);
+    MOVK(x9, 0x200, 48);
+    AMX(5, x9); //  2600 stz z2, [out+64*i0+1280]                     frodo.py:56
+    ADD(x10, x7, 2560);
+    MOVK(x10, 0x400, 48);
+    AMX(5, x10); //  2601 stz z4, [out+64*i0+2560]                     frodo.py:56
+    ADD(x11, x7, 3840);
+    MOVK(x11, 0x600, 48);
+    AMX(5, x11); //  2602 stz z6, [out+64*i0+3840]                     frodo.py:56
+    ADD(x12, x9, 3840);
+    MOVK(x12, 0x800, 48);
+    AMX(5, x12); //  2603 stz z8, [out+64*i0+5120]                     frodo.py:56
+    ADD(x13, x10, 3840);
+    MOVK(x13, 0xa00, 48);
+    AMX(5, x13); //  2604 stz z10, [out+64*i0+6400]                    frodo.py:56
+    ADD(x15, x11, 3840);
+    MOVK(x15, 0xc00, 48);
+    AMX(5, x15); //  2605 stz z12, [out+64*i0+7680]                    frodo.py:56
+    ADD(x5, x12, 3840);
+    MOVK(x5, 0xe00, 48);
+    AMX(5, x5); //  2606 stz z14, [out+64*i0+8960]                    frodo.py:56
+    ADD(x14, x13, 3840);
+    MOVK(x14, 0x1000, 48);
+    AMX(5, x14); //  2607 stz z16, [out+64*i0+10240]                   frodo.py:56
+    ADD(x16, x15, 3840);
+    MOVK(x16, 0x1200, 48);
+    AMX(5, x16); //  2608 stz z18, [out+64*i0+11520]                   frodo.py:56
+    ADD(x6, x5, 3840);
+    MOVK(x6, 0x1400, 48);
+    AMX(5, x6); //  2609 stz z20, [out+64*i0+12800]                   frodo.py:56
+    ADD(x8, x14, 3840);
+    MOVK(x8, 0x1600, 48);
+    AMX(5, x8); //  2610 stz z22, [out+64*i0+14080]                   frodo.py:56
+    ADD(x7, x16, 3840);
+    MOVK(x7, 0x1800, 48);
+    AMX(5, x7); //  2611 stz z24, [out+64*i0+15360]                   frodo.py:56
+    ADD(x9, x6, 3840);
+    MOVK(x9, 0x1a00, 48);
+    AMX(5, x9); //  2612 stz z26, [out+64*i0+16640]                   frodo.py:56
+    ADD(x10, x7, 2560);
+    MOVK(x10, 0x1c00, 48);
+    AMX(5, x10); //  2613 stz z28, [out+64*i0+17920]                   frodo.py:56
+    ADD(x11, x7, 3840);
+    MOVK(x11, 0x1e00, 48);
+    AMX(5, x11); //  2614 stz z30, [out+64*i0+19200]                   frodo.py:56
+    ADD(x12, x9, 3840);
+    MOVK(x12, 0x2000, 48);
+    AMX(5, x12); //  2615 stz z32, [out+64*i0+20480]                   frodo.py:56
+    ADD(x13, x10, 3840);
+    MOVK(x13, 0x2200, 48);
+    AMX(5, x13); //  2616 stz z34, [out+64*i0+21760]                   frodo.py:56
+    ADD(x15, x11, 3840);
+    MOVK(x15, 0x2400, 48);
+    AMX(5, x15); //  2617 stz z36, [out+64*i0+23040]                   frodo.py:56
+    ADD(x5, x12, 3840);
+    MOVK(x5, 0x2600, 48);
+    AMX(5, x5); //  2618 stz z38, [out+64*i0+24320]                   frodo.py:56
+    ADD(x14, x13, 3840);
+    MOVK(x14, 0x2800, 48);
+    AMX(5, x14); //  2619 stz z40, [out+64*i0+25600]                   frodo.py:56
+    ADD(x16, x15, 3840);
+    MOVK(x16, 0x2a00, 48);
+    AMX(5, x16); //  2620 stz z42, [out+64*i0+26880]                   frodo.py:56
+    ADD(x6, x5, 3840);
+    MOVK(x6, 0x2c00, 48);
+    AMX(5, x6); //  2621 stz z44, [out+64*i0+28160]                   frodo.py:56
+    ADD(x8, x14, 3840);
+    MOVK(x8, 0x2e00, 48);
+    AMX(5, x8); //  2622 stz z46, [out+64*i0+29440]                   frodo.py:56
+    ADD(x7, x16, 3840);
+    MOVK(x7, 0x3000, 48);
+    AMX(5, x7); //  2623 stz z48, [out+64*i0+30720]                   frodo.py:56
+    ADD(x9, x6, 3840);
+    MOVK(x9, 0x3200, 48);
+    AMX(5, x9); //  2624 stz z50, [out+64*i0+32000]                   frodo.py:56
+    ADD(x10, x7, 2560);
+    MOVK(x10, 0x3400, 48);
+    AMX(5, x10); //  2625 stz z52, [out+64*i0+33280]                   frodo.py:56
+    ADD(x11, x7, 3840);
     MOVK(x11, 0x3600, 48);
-    AMX(4, x11); //    27 ldz z54, [e+64*i0+34560]                     frodo.py:52
+    AMX(5, x11); //  2626 stz z54, [out+64*i0+34560]                   frodo.py:56
     ADD(x12, x9, 3840);
     MOVK(x12, 0x3800, 48);
-    AMX(4, x12); //    28 ldz z56, [e+64*i0+35840]                     frodo.py:52
+    AMX(5, x12); //  2627 stz z56, [out+64*i0+35840]                   frodo.py:56
     ADD(x13, x10, 3840);
     MOVK(x13, 0x3a00, 48);
-    AMX(4, x13); //    29 ldz z58, [e+64*i0+37120]                     frodo.py:52
-    ADD(x14, x11, 3840);
-    MOVK(x14, 0x3c00, 48);
-    AMX(4, x14); //    30 ldz z60, [e+64*i0+38400]                     frodo.py:52
-    ADD(x15, x12, 3840);
-    MOVK(x15, 0x3e00, 48);
-    AMX(4, x15); //    31 ldz z62, [e+64*i0+39680]                     frodo.py:52
-    ADD(x16, x6, 1280);
-    ADD(x5, x1, 64);
-    MOVZ(x6, 0x0, 0);
-    MOVZ(x7, 0x27f, 0);
-    do { // for i1 < 639
-      AMX(14, x6); //    36 mac16 z[0::2] += x[0] (*) y[0]               frodo.py:54
-      AMX(0, x16); //    17 ldx x0, [a+64*i0+1280*i1+1280]               frodo.py:54
-      AMX(1, x5); //    19 ldy y0, [s_t+64*i1+64]                       frodo.py:54
-      ADD(x16, x16, 1280);
-      ADD(x5, x5, 64);
-    } while (AGAIN(x7));
-    AMX(14, x6); //  2594 mac16 z[0::2] += x[0] (*) y[0]               frodo.py:54
-    ADD(x8, x0, 1280);
-    MOVZ(x9, 0x40, 0);
-    MSUB(x8, x4, x9, x8);
-    AMX(5, x8); //  2603 stz z0, [out+64*i0]                          frodo.py:56
-    ADD(x10, x8, 1280);
-    MOVK(x10, 0x200, 48);
-    AMX(5, x10); //  2604 stz z2, [out+64*i0+1280]                     frodo.py:56
-    ADD(x11, x8, 2560);
-    MOVK(x11, 0x400, 48);
-    AMX(5, x11); //  2605 stz z4, [out+64*i0+2560]                     frodo.py:56
-    ADD(x12, x8, 3840);
-    MOVK(x12, 0x600, 48);
-    AMX(5, x12); //  2606 stz z6, [out+64*i0+3840]                     frodo.py:56
-    ADD(x13, x10, 3840);
-    MOVK(x13, 0x800, 48);
-    AMX(5, x13); //  2607 stz z8, [out+64*i0+5120]                     frodo.py:56
-    ADD(x14, x11, 3840);
-    MOVK(x14, 0xa00, 48);
-    AMX(5, x14); //  2608 stz z10, [out+64*i0+6400]                    frodo.py:56
-    ADD(x15, x12, 3840);
-    MOVK(x15, 0xc00, 48);
-    AMX(5, x15); //  2609 stz z12, [out+64*i0+7680]                    frodo.py:56
-    ADD(x7, x13, 3840);
-    MOVK(x7, 0xe00, 48);
-    AMX(5, x7); //  2610 stz z14, [out+64*i0+8960]                    frodo.py:56
-    ADD(x16, x14, 3840);
-    MOVK(x16, 0x1000, 48);
-    AMX(5, x16); //  2611 stz z16, [out+64*i0+10240]                   frodo.py:56
-    ADD(x5, x15, 3840);
-    MOVK(x5, 0x1200, 48);
-    AMX(5, x5); //  2612 stz z18, [out+64*i0+11520]                   frodo.py:56
-    ADD(x6, x5, 1280);
-    MOVK(x6, 0x1400, 48);
-    AMX(5, x6); //  2613 stz z20, [out+64*i0+12800]                   frodo.py:56
-    ADD(x9, x5, 2560);
-    MOVK(x9, 0x1600, 48);
-    AMX(5, x9); //  2614 stz z22, [out+64*i0+14080]                   frodo.py:56
-    ADD(x8, x5, 3840);
-    MOVK(x8, 0x1800, 48);
-    AMX(5, x8); //  2615 stz z24, [out+64*i0+15360]                   frodo.py:56
-    ADD(x10, x6, 3840);
-    MOVK(x10, 0x1a00, 48);
-    AMX(5, x10); //  2616 stz z26, [out+64*i0+16640]                   frodo.py:56
-    ADD(x11, x8, 2560);
-    MOVK(x11, 0x1c00, 48);
-    AMX(5, x11); //  2617 stz z28, [out+64*i0+17920]                   frodo.py:56
-    ADD(x12, x8, 3840);
-    MOVK(x12, 0x1e00, 48);
-    AMX(5, x12); //  2618 stz z30, [out+64*i0+19200]                   frodo.py:56
-    ADD(x13, x10, 3840);
-    MOVK(x13, 0x2000, 48);
-    AMX(5, x13); //  2619 stz z32, [out+64*i0+20480]                   frodo.py:56
-    ADD(x14, x11, 3840);
-    MOVK(x14, 0x2200, 48);
-    AMX(5, x14); //  2620 stz z34, [out+64*i0+21760]                   frodo.py:56
-    ADD(x15, x12, 3840);
-    MOVK(x15, 0x2400, 48);
-    AMX(5, x15); //  2621 stz z36, [out+64*i0+23040]                   frodo.py:56
-    ADD(x7, x13, 3840);
-    MOVK(x7, 0x2600, 48);
-    AMX(5, x7); //  2622 stz z38, [out+64*i0+24320]                   frodo.py:56
-    ADD(x16, x14, 3840);
-    MOVK(x16, 0x2800, 48);
-    AMX(5, x16); //  2623 stz z40, [out+64*i0+25600]                   frodo.py:56
-    ADD(x5, x15, 3840);
-    MOVK(x5, 0x2a00, 48);
-    AMX(5, x5); //  2624 stz z42, [out+64*i0+26880]                   frodo.py:56
-    ADD(x6, x5, 1280);
-    MOVK(x6, 0x2c00, 48);
-    AMX(5, x6); //  2625 stz z44, [out+64*i0+28160]                   frodo.py:56
-    ADD(x9, x5, 2560);
-    MOVK(x9, 0x2e00, 48);
-    AMX(5, x9); //  2626 stz z46, [out+64*i0+29440]                   frodo.py:56
-    ADD(x8, x5, 3840);
-    MOVK(x8, 0x3000, 48);
-    AMX(5, x8); //  2627 stz z48, [out+64*i0+30720]                   frodo.py:56
-    ADD(x10, x6, 3840);
-    MOVK(x10, 0x3200, 48);
-    AMX(5, x10); //  2628 stz z50, [out+64*i0+32000]                   frodo.py:56
-    ADD(x11, x8, 2560);
-    MOVK(x11, 0x3400, 48);
-    AMX(5, x11); //  2629 stz z52, [out+64*i0+33280]                   frodo.py:56
-    ADD(x12, x8, 3840);
-    MOVK(x12, 0x3600, 48);
-    AMX(5, x12); //  2630 stz z54, [out+64*i0+34560]                   frodo.py:56
-    ADD(x13, x10, 3840);
-    MOVK(x13, 0x3800, 48);
-    AMX(5, x13); //  2631 stz z56, [out+64*i0+35840]                   frodo.py:56
-    ADD(x14, x11, 3840);
-    MOVK(x14, 0x3a00, 48);
-    AMX(5, x14); //  2632 stz z58, [out+64*i0+37120]                   frodo.py:56
-    ADD(x15, x12, 3840);
+    AMX(5, x13); //  2628 stz z58, [out+64*i0+37120]                   frodo.py:56
+    ADD(x15, x11, 3840);
     MOVK(x15, 0x3c00, 48);
-    AMX(5, x15); //  2633 stz z60, [out+64*i0+38400]                   frodo.py:56
-    ADD(x7, x13, 3840);
-    MOVK(x7, 0x3e00, 48);
-    AMX(5, x7); //  2634 stz z62, [out+64*i0+39680]                   frodo.py:56
+    AMX(5, x15); //  2629 stz z60, [out+64*i0+38400]                   frodo.py:56
+    ADD(x5, x12, 3840);
+    MOVK(x5, 0x3e00, 48);
+    AMX(5, x5); //  2630 stz z62, [out+64*i0+39680]                   frodo.py:56
   } while (AGAIN(x4));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE

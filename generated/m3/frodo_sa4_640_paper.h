@@ -2,7 +2,7 @@
 //
 // out = S·A + E (mod 2¹⁶), given Sᵀ, for four S stacked.
 //
-// Valid on M1, M2, M3, M4. Work 52480; 52060 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 52480; 52240 cycles a call, modelled and not measured.
 
 #ifndef AMX_FRODO_SA4_640_PAPER_M3_H
 #define AMX_FRODO_SA4_640_PAPER_M3_H

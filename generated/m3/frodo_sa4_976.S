@@ -3,7 +3,7 @@
 // out = S·A + E (mod 2¹⁶), where S has 8 rows for each member of the batch.
 //
 // Choice: product = one_sided
-// Valid on M1, M2, M3, M4. Work 124976; 124544 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 124976; 124764 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = s, x2 = a, x3 = e, x4 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -58,1439 +58,1497 @@ RAW_ENTRY:
   .cfi_startproc
   mov x17, #0
 0:
-  .inst 0x00201083 //     0 ldz z0, [e]                                  s_times_a.py:37
-  add x5, x3, #1952
-  movk x5, #0x200, lsl #48
-  .inst 0x00201085 //     1 ldz z2, [e+1952]                             s_times_a.py:37
-  add x6, x3, #3904
-  movk x6, #0x400, lsl #48
-  .inst 0x00201086 //     2 ldz z4, [e+3904]                             s_times_a.py:37
-  add x7, x5, #3904
-  movk x7, #0x600, lsl #48
-  .inst 0x00201087 //     3 ldz z6, [e+5856]                             s_times_a.py:37
-  add x8, x6, #3904
-  movk x8, #0x800, lsl #48
-  .inst 0x00201088 //     4 ldz z8, [e+7808]                             s_times_a.py:37
-  add x9, x7, #3904
-  movk x9, #0xa00, lsl #48
-  .inst 0x00201089 //     5 ldz z10, [e+9760]                            s_times_a.py:37
-  add x10, x8, #3904
-  movk x10, #0xc00, lsl #48
-  .inst 0x0020108a //     6 ldz z12, [e+11712]                           s_times_a.py:37
-  add x11, x9, #3904
-  movk x11, #0xe00, lsl #48
-  .inst 0x0020108b //     7 ldz z14, [e+13664]                           s_times_a.py:37
-  add x12, x10, #3904
-  movk x12, #0x1000, lsl #48
-  .inst 0x0020108c //     8 ldz z16, [e+15616]                           s_times_a.py:37
-  add x13, x11, #3904
-  movk x13, #0x1200, lsl #48
-  .inst 0x0020108d //     9 ldz z18, [e+17568]                           s_times_a.py:37
-  add x14, x12, #3904
-  movk x14, #0x1400, lsl #48
-  .inst 0x0020108e //    10 ldz z20, [e+19520]                           s_times_a.py:37
-  add x15, x13, #3904
-  movk x15, #0x1600, lsl #48
-  .inst 0x0020108f //    11 ldz z22, [e+21472]                           s_times_a.py:37
-  add x16, x14, #3904
-  movk x16, #0x1800, lsl #48
-  .inst 0x00201090 //    12 ldz z24, [e+23424]                           s_times_a.py:37
-  add x5, x15, #3904
-  movk x5, #0x1a00, lsl #48
-  .inst 0x00201085 //    13 ldz z26, [e+25376]                           s_times_a.py:37
-  add x6, x16, #3904
-  movk x6, #0x1c00, lsl #48
-  .inst 0x00201086 //    14 ldz z28, [e+27328]                           s_times_a.py:37
-  add x7, x5, #3904
-  movk x7, #0x1e00, lsl #48
-  .inst 0x00201087 //    15 ldz z30, [e+29280]                           s_times_a.py:37
-  add x8, x6, #3904
-  movk x8, #0x2000, lsl #48
-  .inst 0x00201088 //    16 ldz z32, [e+31232]                           s_times_a.py:37
-  add x9, x7, #3904
-  movk x9, #0x2200, lsl #48
-  .inst 0x00201089 //    17 ldz z34, [e+33184]                           s_times_a.py:37
-  add x10, x8, #3904
-  movk x10, #0x2400, lsl #48
-  .inst 0x0020108a //    18 ldz z36, [e+35136]                           s_times_a.py:37
-  add x11, x9, #3904
-  movk x11, #0x2600, lsl #48
-  .inst 0x0020108b //    19 ldz z38, [e+37088]                           s_times_a.py:37
-  add x12, x10, #3904
-  movk x12, #0x2800, lsl #48
-  .inst 0x0020108c //    20 ldz z40, [e+39040]                           s_times_a.py:37
-  add x13, x11, #3904
-  movk x13, #0x2a00, lsl #48
-  .inst 0x0020108d //    21 ldz z42, [e+40992]                           s_times_a.py:37
-  add x14, x12, #3904
-  movk x14, #0x2c00, lsl #48
-  .inst 0x0020108e //    22 ldz z44, [e+42944]                           s_times_a.py:37
-  add x15, x13, #3904
-  movk x15, #0x2e00, lsl #48
-  .inst 0x0020108f //    23 ldz z46, [e+44896]                           s_times_a.py:37
-  add x16, x14, #3904
-  movk x16, #0x3000, lsl #48
-  .inst 0x00201090 //    24 ldz z48, [e+46848]                           s_times_a.py:37
-  add x5, x15, #3904
-  movk x5, #0x3200, lsl #48
-  .inst 0x00201085 //    25 ldz z50, [e+48800]                           s_times_a.py:37
-  add x6, x16, #3904
-  movk x6, #0x3400, lsl #48
-  .inst 0x00201086 //    26 ldz z52, [e+50752]                           s_times_a.py:37
-  add x7, x5, #3904
-  movk x7, #0x3600, lsl #48
-  .inst 0x00201087 //    27 ldz z54, [e+52704]                           s_times_a.py:37
-  add x8, x6, #3904
-  movk x8, #0x3800, lsl #48
-  .inst 0x00201088 //    28 ldz z56, [e+54656]                           s_times_a.py:37
-  add x9, x7, #3904
-  movk x9, #0x3a00, lsl #48
-  .inst 0x00201089 //    29 ldz z58, [e+56608]                           s_times_a.py:37
-  add x10, x8, #3904
-  movk x10, #0x3c00, lsl #48
-  .inst 0x0020108a //    30 ldz z60, [e+58560]                           s_times_a.py:37
-  add x11, x9, #3904
-  movk x11, #0x3e00, lsl #48
-  .inst 0x0020108b //    31 ldz z62, [e+60512]                           s_times_a.py:37
-  add x12, x1, #0
-  movk x12, #0x100, lsl #48
-  .inst 0x0020108c //    32 ldz z1, [s]                                  layout.py:41
-  add x13, x1, #1952
-  movk x13, #0x300, lsl #48
-  .inst 0x0020108d //    33 ldz z3, [s+1952]                             layout.py:41
+  add x5, x1, #992
+  add x5, x5, #5, lsl #12
+  movk x5, #0x1700, lsl #48
+  .inst 0x00201085 //     0 ldz z23, [s+21472]                           layout.py:42
+  add x6, x1, #3328
+  add x6, x6, #3, lsl #12
+  movk x6, #0x1100, lsl #48
+  .inst 0x00201086 //     1 ldz z17, [s+15616]                           layout.py:42
+  add x7, x1, #3552
+  add x7, x7, #12, lsl #12
+  movk x7, #0x3700, lsl #48
+  .inst 0x00201087 //     2 ldz z55, [s+52704]                           layout.py:42
+  sub x8, x7, #3904
+  movk x8, #0x3300, lsl #48
+  .inst 0x00201088 //     3 ldz z51, [s+48800]                           layout.py:42
+  add x9, x1, #0
+  movk x9, #0x100, lsl #48
+  .inst 0x00201089 //     4 ldz z1, [s]                                  layout.py:42
+  sub x10, x8, #1952
+  movk x10, #0x3100, lsl #48
+  .inst 0x0020108a //     5 ldz z49, [s+46848]                           layout.py:42
+  add x11, x1, #1216
+  add x11, x11, #14, lsl #12
+  movk x11, #0x3d00, lsl #48
+  .inst 0x0020108b //     6 ldz z61, [s+58560]                           layout.py:42
+  add x12, x1, #3712
+  add x12, x12, #1, lsl #12
+  movk x12, #0x900, lsl #48
+  .inst 0x0020108c //     7 ldz z9, [s+7808]                             layout.py:42
+  sub x13, x12, #1952
+  movk x13, #0x700, lsl #48
+  .inst 0x0020108d //     8 ldz z7, [s+5856]                             layout.py:42
+  add x14, x1, #608
+  add x14, x14, #7, lsl #12
+  movk x14, #0x1f00, lsl #48
+  .inst 0x0020108e //     9 ldz z31, [s+29280]                           layout.py:42
+  add x15, x5, #1952
+  movk x15, #0x1900, lsl #48
+  .inst 0x0020108f //    10 ldz z25, [s+23424]                           layout.py:42
+  add x16, x3, #1216
+  add x16, x16, #14, lsl #12
+  movk x16, #0x3c00, lsl #48
+  .inst 0x00201090 //    17 ldz z60, [e+58560]                           s_times_a.py:48
+  add x5, x7, #1952
+  movk x5, #0x3900, lsl #48
+  .inst 0x00201085 //    11 ldz z57, [s+54656]                           layout.py:42
+  sub x6, x6, #1952
+  movk x6, #0xf00, lsl #48
+  .inst 0x00201086 //    12 ldz z15, [s+13664]                           layout.py:42
+  sub x7, x14, #1952
+  movk x7, #0x1d00, lsl #48
+  .inst 0x00201087 //    13 ldz z29, [s+27328]                           layout.py:42
+  sub x8, x8, #3904
+  movk x8, #0x2f00, lsl #48
+  .inst 0x00201088 //    14 ldz z47, [s+44896]                           layout.py:42
+  sub x9, x14, #3904
+  movk x9, #0x1b00, lsl #48
+  .inst 0x00201089 //    15 ldz z27, [s+25376]                           layout.py:42
+  add x10, x12, #3904
+  movk x10, #0xd00, lsl #48
+  .inst 0x0020108a //    16 ldz z13, [s+11712]                           layout.py:42
+  add x11, x11, #1952
+  movk x11, #0x3f00, lsl #48
+  .inst 0x0020108b //    18 ldz z63, [s+60512]                           layout.py:42
+  add x12, x3, #1984
+  add x12, x12, #10, lsl #12
+  movk x12, #0x2c00, lsl #48
+  .inst 0x0020108c //    19 ldz z44, [e+42944]                           s_times_a.py:48
+  sub x13, x8, #3904
+  movk x13, #0x2b00, lsl #48
+  .inst 0x0020108d //    20 ldz z43, [s+40992]                           layout.py:42
   add x14, x1, #3904
   movk x14, #0x500, lsl #48
-  .inst 0x0020108e //    34 ldz z5, [s+3904]                             layout.py:41
-  add x15, x13, #3904
-  movk x15, #0x700, lsl #48
-  .inst 0x0020108f //    35 ldz z7, [s+5856]                             layout.py:41
-  add x16, x14, #3904
-  movk x16, #0x900, lsl #48
-  .inst 0x00201090 //    36 ldz z9, [s+7808]                             layout.py:41
-  add x5, x15, #3904
-  movk x5, #0xb00, lsl #48
-  .inst 0x00201085 //    37 ldz z11, [s+9760]                            layout.py:41
-  add x6, x16, #3904
-  movk x6, #0xd00, lsl #48
-  .inst 0x00201086 //    38 ldz z13, [s+11712]                           layout.py:41
-  add x7, x5, #3904
-  movk x7, #0xf00, lsl #48
-  .inst 0x00201087 //    39 ldz z15, [s+13664]                           layout.py:41
-  add x8, x6, #3904
-  movk x8, #0x1100, lsl #48
-  .inst 0x00201088 //    40 ldz z17, [s+15616]                           layout.py:41
-  add x9, x7, #3904
-  movk x9, #0x1300, lsl #48
-  .inst 0x00201089 //    41 ldz z19, [s+17568]                           layout.py:41
-  add x10, x8, #3904
-  movk x10, #0x1500, lsl #48
-  .inst 0x0020108a //    42 ldz z21, [s+19520]                           layout.py:41
-  add x11, x9, #3904
-  movk x11, #0x1700, lsl #48
-  .inst 0x0020108b //    43 ldz z23, [s+21472]                           layout.py:41
-  add x12, x10, #3904
-  movk x12, #0x1900, lsl #48
-  .inst 0x0020108c //    44 ldz z25, [s+23424]                           layout.py:41
-  add x13, x11, #3904
-  movk x13, #0x1b00, lsl #48
-  .inst 0x0020108d //    45 ldz z27, [s+25376]                           layout.py:41
-  add x14, x12, #3904
-  movk x14, #0x1d00, lsl #48
-  .inst 0x0020108e //    46 ldz z29, [s+27328]                           layout.py:41
-  add x15, x13, #3904
-  movk x15, #0x1f00, lsl #48
-  .inst 0x0020108f //    47 ldz z31, [s+29280]                           layout.py:41
-  add x16, x14, #3904
-  movk x16, #0x2100, lsl #48
-  .inst 0x00201090 //    48 ldz z33, [s+31232]                           layout.py:41
-  add x5, x15, #3904
-  movk x5, #0x2300, lsl #48
-  .inst 0x00201085 //    49 ldz z35, [s+33184]                           layout.py:41
-  add x6, x16, #3904
-  movk x6, #0x2500, lsl #48
-  .inst 0x00201086 //    50 ldz z37, [s+35136]                           layout.py:41
-  add x7, x5, #3904
-  movk x7, #0x2700, lsl #48
-  .inst 0x00201087 //    51 ldz z39, [s+37088]                           layout.py:41
-  add x8, x6, #3904
-  movk x8, #0x2900, lsl #48
-  .inst 0x00201088 //    52 ldz z41, [s+39040]                           layout.py:41
-  add x9, x7, #3904
-  movk x9, #0x2b00, lsl #48
-  .inst 0x00201089 //    53 ldz z43, [s+40992]                           layout.py:41
-  add x10, x8, #3904
-  movk x10, #0x2d00, lsl #48
-  .inst 0x0020108a //    54 ldz z45, [s+42944]                           layout.py:41
-  .inst 0x00201002 //    27 ldx x0, [a]                                  s_times_a.py:40
-  add x11, x9, #3904
-  movk x11, #0x2f00, lsl #48
-  .inst 0x0020108b //    55 ldz z47, [s+44896]                           layout.py:41
-  add x12, x10, #3904
-  movk x12, #0x3100, lsl #48
-  .inst 0x0020108c //    56 ldz z49, [s+46848]                           layout.py:41
-  add x13, x2, #1952
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //    29 ldx x1, [a+1952]                             s_times_a.py:40
-  add x14, x11, #3904
-  movk x14, #0x3300, lsl #48
-  .inst 0x0020108e //    57 ldz z51, [s+48800]                           layout.py:41
-  add x15, x12, #3904
+  .inst 0x0020108e //    21 ldz z5, [s+3904]                             layout.py:42
+  sub x15, x5, #3904
   movk x15, #0x3500, lsl #48
-  .inst 0x0020108f //    58 ldz z53, [s+50752]                           layout.py:41
-  add x16, x2, #3904
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //    31 ldx x2, [a+3904]                             s_times_a.py:40
-  add x5, x14, #3904
-  movk x5, #0x3700, lsl #48
-  .inst 0x00201085 //    59 ldz z55, [s+52704]                           layout.py:41
-  add x6, x15, #3904
-  movk x6, #0x3900, lsl #48
-  .inst 0x00201086 //    60 ldz z57, [s+54656]                           layout.py:41
-  add x7, x13, #3904
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //    33 ldx x3, [a+5856]                             s_times_a.py:40
-  add x8, x5, #3904
-  movk x8, #0x3b00, lsl #48
-  .inst 0x00201088 //    61 ldz z59, [s+56608]                           layout.py:41
-  add x9, x6, #3904
-  movk x9, #0x3d00, lsl #48
-  .inst 0x00201089 //    62 ldz z61, [s+58560]                           layout.py:41
-  add x10, x8, #3904
-  movk x10, #0x3f00, lsl #48
-  .inst 0x0020108a //    63 ldz z63, [s+60512]                           layout.py:41
-  movz x11, #0x1400
-  movk x11, #0x410, lsl #16
-  .inst 0x0020112b //    67 extrv y[0] = z[1::2, 0]                      layout.py:43
-  movz x12, #0x1440
-  movk x12, #0x430, lsl #16
-  .inst 0x0020112c //    68 extrv y[64] = z[1::2, 1]                     layout.py:43
-  movz x13, #0x1480
-  movk x13, #0x450, lsl #16
-  .inst 0x0020112d //    69 extrv y[128] = z[1::2, 2]                    layout.py:43
-  movz x14, #0x14c0
-  movk x14, #0x470, lsl #16
-  .inst 0x0020112e //    70 extrv y[192] = z[1::2, 3]                    layout.py:43
-  add x15, x4, #0
-  movk x15, #0x4000, lsl #48
-  add x16, x11, #2048, lsl #12
-  add x5, x2, #3712
+  .inst 0x0020108f //    22 ldz z53, [s+50752]                           layout.py:42
+  add x16, x7, #3904
+  movk x16, #0x2100, lsl #48
+  .inst 0x00201090 //    23 ldz z33, [s+31232]                           layout.py:42
+  add x5, x2, #1760
   add x5, x5, #1, lsl #12
-  movz x6, #0x0
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //    12 ldx x3, [a+5856]                             s_times_a.py:51
+  sub x6, x13, #1952
+  movk x6, #0x2900, lsl #48
+  .inst 0x00201086 //    24 ldz z41, [s+39040]                           layout.py:42
+  add x7, x1, #3136
+  add x7, x7, #4, lsl #12
+  movk x7, #0x1500, lsl #48
+  .inst 0x00201087 //    25 ldz z21, [s+19520]                           layout.py:42
+  add x8, x16, #3904
+  movk x8, #0x2500, lsl #48
+  .inst 0x00201088 //    26 ldz z37, [s+35136]                           layout.py:42
+  add x9, x13, #1952
+  movk x9, #0x2d00, lsl #48
+  .inst 0x00201089 //    27 ldz z45, [s+42944]                           layout.py:42
+  add x10, x16, #1952
+  movk x10, #0x2300, lsl #48
+  .inst 0x0020108a //    28 ldz z35, [s+33184]                           layout.py:42
+  add x11, x1, #1568
+  add x11, x11, #2, lsl #12
+  movk x11, #0xb00, lsl #48
+  .inst 0x0020108b //    29 ldz z11, [s+9760]                            layout.py:42
+  sub x12, x7, #1952
+  movk x12, #0x1300, lsl #48
+  .inst 0x0020108c //    30 ldz z19, [s+17568]                           layout.py:42
+  add x13, x8, #1952
+  movk x13, #0x2700, lsl #48
+  .inst 0x0020108d //    31 ldz z39, [s+37088]                           layout.py:42
+  add x14, x1, #3360
+  add x14, x14, #13, lsl #12
+  movk x14, #0x3b00, lsl #48
+  .inst 0x0020108e //    32 ldz z59, [s+56608]                           layout.py:42
+  add x15, x3, #416
+  add x15, x15, #8, lsl #12
+  movk x15, #0x2200, lsl #48
+  .inst 0x0020108f //    33 ldz z34, [e+33184]                           s_times_a.py:48
+  add x16, x3, #3904
+  movk x16, #0x400, lsl #48
+  .inst 0x00201090 //    34 ldz z4, [e+3904]                             s_times_a.py:48
+  add x5, x16, #1952
+  movk x5, #0x600, lsl #48
+  .inst 0x00201085 //    35 ldz z6, [e+5856]                             s_times_a.py:48
+  add x6, x3, #3520
+  add x6, x6, #2, lsl #12
+  movk x6, #0xc00, lsl #48
+  .inst 0x00201086 //    36 ldz z12, [e+11712]                           s_times_a.py:48
+  add x7, x1, #1952
+  movk x7, #0x300, lsl #48
+  .inst 0x00201087 //    37 ldz z3, [s+1952]                             layout.py:42
+  add x8, x16, #3904
+  movk x8, #0x800, lsl #48
+  .inst 0x00201088 //    38 ldz z8, [e+7808]                             s_times_a.py:48
+  add x9, x3, #32
+  add x9, x9, #10, lsl #12
+  movk x9, #0x2a00, lsl #48
+  .inst 0x00201089 //    39 ldz z42, [e+40992]                           s_times_a.py:48
+  add x10, x2, #1952
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //    21 ldx x1, [a+1952]                             s_times_a.py:51
+  add x11, x3, #1184
+  add x11, x11, #4, lsl #12
+  movk x11, #0x1200, lsl #48
+  .inst 0x0020108b //    40 ldz z18, [e+17568]                           s_times_a.py:48
+  movz x12, #0x1480
+  movk x12, #0x450, lsl #16
+  .inst 0x0020112c //    43 extrv y[128] = z[1::2, 2]                    layout.py:44
+  add x13, x3, #1792
+  add x13, x13, #11, lsl #12
+  movk x13, #0x3000, lsl #48
+  .inst 0x0020108d //    41 ldz z48, [e+46848]                           s_times_a.py:48
+  add x14, x11, #1952
+  movk x14, #0x1400, lsl #48
+  .inst 0x0020108e //    42 ldz z20, [e+19520]                           s_times_a.py:48
+  add x15, x14, #3904
+  movk x15, #0x1800, lsl #48
+  .inst 0x0020108f //    43 ldz z24, [e+23424]                           s_times_a.py:48
+  add x16, x15, #3904
+  movk x16, #0x1c00, lsl #48
+  .inst 0x00201090 //    44 ldz z28, [e+27328]                           s_times_a.py:48
+  add x5, x2, #3904
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //    27 ldx x2, [a+3904]                             s_times_a.py:51
+  movz x6, #0x1400
+  movk x6, #0x410, lsl #16
+  .inst 0x00201126 //    44 extrv y[0] = z[1::2, 0]                      layout.py:44
+  add x7, x3, #1952
+  movk x7, #0x200, lsl #48
+  .inst 0x00201087 //    45 ldz z2, [e+1952]                             s_times_a.py:48
+  add x8, x16, #3904
+  movk x8, #0x2000, lsl #48
+  .inst 0x00201088 //    46 ldz z32, [e+31232]                           s_times_a.py:48
+  .inst 0x00201002 //    30 ldx x0, [a]                                  s_times_a.py:51
+  .inst 0x00201064 //    61 sty y0, [scratch]                            layout.py:46
+  add x9, x3, #1568
+  add x9, x9, #2, lsl #12
+  movk x9, #0xa00, lsl #48
+  .inst 0x00201089 //    47 ldz z10, [e+9760]                            s_times_a.py:48
+  add x10, x8, #3904
+  movk x10, #0x2400, lsl #48
+  .inst 0x0020108a //    48 ldz z36, [e+35136]                           s_times_a.py:48
+  sub x11, x13, #1952
+  movk x11, #0x2e00, lsl #48
+  .inst 0x0020108b //    49 ldz z46, [e+44896]                           s_times_a.py:48
+  add x12, x3, #3168
+  add x12, x12, #14, lsl #12
+  movk x12, #0x3e00, lsl #48
+  .inst 0x0020108c //    50 ldz z62, [e+60512]                           s_times_a.py:48
+  add x13, x14, #1952
+  movk x13, #0x1600, lsl #48
+  .inst 0x0020108d //    51 ldz z22, [e+21472]                           s_times_a.py:48
+  add x14, x9, #3904
+  movk x14, #0xe00, lsl #48
+  .inst 0x0020108e //    52 ldz z14, [e+13664]                           s_times_a.py:48
+  sub x15, x12, #3904
+  movk x15, #0x3a00, lsl #48
+  .inst 0x0020108f //    53 ldz z58, [e+56608]                           s_times_a.py:48
+  add x16, x10, #1952
+  movk x16, #0x2600, lsl #48
+  .inst 0x00201090 //    54 ldz z38, [e+37088]                           s_times_a.py:48
+  sub x5, x15, #1952
+  movk x5, #0x3800, lsl #48
+  .inst 0x00201085 //    55 ldz z56, [e+54656]                           s_times_a.py:48
+  .inst 0x00201083 //    56 ldz z0, [e]                                  s_times_a.py:48
+  add x6, x14, #1952
+  movk x6, #0x1000, lsl #48
+  .inst 0x00201086 //    57 ldz z16, [e+15616]                           s_times_a.py:48
+  add x7, x13, #3904
+  movk x7, #0x1a00, lsl #48
+  .inst 0x00201087 //    58 ldz z26, [e+25376]                           s_times_a.py:48
+  sub x8, x15, #3904
+  movk x8, #0x3600, lsl #48
+  .inst 0x00201088 //    59 ldz z54, [e+52704]                           s_times_a.py:48
+  sub x9, x5, #3904
+  movk x9, #0x3400, lsl #48
+  .inst 0x00201089 //    60 ldz z52, [e+50752]                           s_times_a.py:48
+  movz x10, #0x14c0
+  movk x10, #0x470, lsl #16
+  .inst 0x0020112a //    45 extrv y[192] = z[1::2, 3]                    layout.py:44
+  movz x11, #0x1440
+  movk x11, #0x430, lsl #16
+  .inst 0x0020112b //    46 extrv y[64] = z[1::2, 1]                     layout.py:44
+  add x12, x7, #3904
+  movk x12, #0x1e00, lsl #48
+  .inst 0x0020108c //    61 ldz z30, [e+29280]                           s_times_a.py:48
+  sub x13, x8, #3904
+  movk x13, #0x3200, lsl #48
+  .inst 0x0020108d //    62 ldz z50, [e+48800]                           s_times_a.py:48
+  add x14, x16, #1952
+  movk x14, #0x2800, lsl #48
+  .inst 0x0020108e //    63 ldz z40, [e+39040]                           s_times_a.py:48
+  movz x15, #0x0
+  .inst 0x002011cf //    69 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
+  add x16, x2, #3712
+  add x16, x16, #1, lsl #12
+  movz x5, #0x1400
+  movk x5, #0x490, lsl #16
+  add x6, x4, #64
+  movk x6, #0x100, lsl #48
   movz x7, #0x40
   movk x7, #0x1, lsl #16
   movz x8, #0x80
   movk x8, #0x2, lsl #16
-  movz x9, #0x3
+  movz x9, #0xc0
+  movk x9, #0x3, lsl #16
+  movz x10, #0x3
   1: // for i0 < 3
-    .inst 0x0020106f //    82 sty y0,y1, [scratch+256*i0]                  layout.py:45
-    .inst 0x002011c6 //    81 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:40
-    .inst 0x00201130 //    71 extrv y[0] = z[1::2, 4] ...                  layout.py:43
-    .inst 0x00201005 //    37 ldx x0, [a+7808*i0+7808]                     s_times_a.py:40
-    .inst 0x002011c7 //    85 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:40
-    add x10, x16, #64
-    add x10, x10, #512, lsl #12
-    .inst 0x0020112a //    72 extrv y[64] = z[1::2, 5] ...                 layout.py:43
-    add x11, x15, #128
-    movk x11, #0x4200, lsl #48
-    .inst 0x0020106b //    84 sty y2,y3, [scratch+256*i0+128]              layout.py:45
-    add x12, x5, #1952
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //    40 ldx x1, [a+7808*i0+9760]                     s_times_a.py:40
-    .inst 0x002011c8 //    89 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:40
-    add x13, x16, #128
-    add x13, x13, #1024, lsl #12
-    .inst 0x0020112d //    73 extrv y[128] = z[1::2, 6] ...                layout.py:43
-    add x14, x5, #3904
+    .inst 0x00201010 //    47 ldx x0, [a+7808*i0+7808]                     s_times_a.py:51
+    .inst 0x00201125 //    47 extrv y[0] = z[1::2, 4] ...                  layout.py:44
+    .inst 0x002011c7 //    73 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
+    .inst 0x00201066 //    63 sty y1, [scratch+256*i0+64]                  layout.py:46
+    add x11, x16, #1952
+    movk x11, #0x100, lsl #48
+    .inst 0x0020100b //    48 ldx x1, [a+7808*i0+9760]                     s_times_a.py:51
+    add x12, x5, #64
+    add x12, x12, #512, lsl #12
+    .inst 0x0020112c //    49 extrv y[64] = z[1::2, 5] ...                 layout.py:44
+    .inst 0x002011c8 //    77 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:51
+    add x13, x6, #64
+    movk x13, #0x200, lsl #48
+    .inst 0x0020106d //    60 sty y2, [scratch+256*i0+128]                 layout.py:46
+    add x14, x16, #3904
     movk x14, #0x200, lsl #48
-    .inst 0x0020100e //    42 ldx x2, [a+7808*i0+11712]                    s_times_a.py:40
-    movz x10, #0xc0
-    movk x10, #0x3, lsl #16
-    .inst 0x002011ca //    93 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:40
-    add x11, x16, #192
-    add x11, x11, #1536, lsl #12
-    .inst 0x0020112b //    74 extrv y[192] = z[1::2, 7] ...                layout.py:43
-    add x12, x12, #3904
+    .inst 0x0020100e //    50 ldx x2, [a+7808*i0+11712]                    s_times_a.py:51
+    add x11, x5, #128
+    add x11, x11, #1024, lsl #12
+    .inst 0x0020112b //    50 extrv y[128] = z[1::2, 6] ...                layout.py:44
+    .inst 0x002011c9 //    81 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:51
+    add x12, x6, #128
     movk x12, #0x300, lsl #48
-    .inst 0x0020100c //    44 ldx x3, [a+7808*i0+13664]                    s_times_a.py:40
-    add x15, x15, #256
-    add x16, x16, #2048, lsl #12
-    add x5, x5, #3712
-    add x5, x5, #1, lsl #12
-  subs x9, x9, #1
+    .inst 0x0020106c //    62 sty y3, [scratch+256*i0+192]                 layout.py:46
+    add x13, x14, #1952
+    movk x13, #0x300, lsl #48
+    .inst 0x0020100d //    51 ldx x3, [a+7808*i0+13664]                    s_times_a.py:51
+    add x14, x5, #192
+    add x14, x14, #1536, lsl #12
+    .inst 0x0020112e //    51 extrv y[192] = z[1::2, 7] ...                layout.py:44
+    movz x15, #0x0
+    .inst 0x002011cf //    85 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
+    add x11, x6, #192
+    movk x11, #0x0, lsl #48
+    .inst 0x0020106b //    64 sty y0, [scratch+256*i0+256]                 layout.py:46
+    add x16, x16, #3712
+    add x16, x16, #1, lsl #12
+    add x5, x5, #2048, lsl #12
+    add x6, x6, #256
+  subs x10, x10, #1
   b.ne 1b
-  add x9, x4, #768
-  movk x9, #0x4000, lsl #48
-  .inst 0x00201069 //    94 sty y0,y1, [scratch+768]                     layout.py:45
-  .inst 0x002011c6 //   131 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:40
-  add x15, x4, #896
-  movk x15, #0x4200, lsl #48
-  .inst 0x0020106f //   144 sty y2,y3, [scratch+896]                     layout.py:45
-  .inst 0x002011c7 //   135 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:40
-  .inst 0x002011c8 //   139 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:40
-  .inst 0x002011ca //   144 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:40
-  movz x16, #0x1e
+  .inst 0x002011c7 //   121 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
+  add x10, x4, #832
+  movk x10, #0x100, lsl #48
+  .inst 0x0020106a //    76 sty y1, [scratch+832]                        layout.py:46
+  add x16, x4, #896
+  movk x16, #0x200, lsl #48
+  .inst 0x00201070 //    78 sty y2, [scratch+896]                        layout.py:46
+  add x5, x4, #960
+  movk x5, #0x300, lsl #48
+  .inst 0x00201065 //    79 sty y3, [scratch+960]                        layout.py:46
+  .inst 0x002011c8 //   125 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:51
+  .inst 0x002011c9 //   129 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:51
+  movz x6, #0x1e
   2: // for i0 < 30
     movz x13, #0x7a0
     movk x13, #0x100, lsl #48
-    add x5, x1, x13
+    add x12, x1, x13
     movz x14, #0x40
-    msub x5, x16, x14, x5
-    .inst 0x00201085 //   143 ldz z1, [s+64*i0+32]                         layout.py:41
-    add x11, x5, #1952
-    movk x11, #0x300, lsl #48
-    .inst 0x0020108b //   148 ldz z3, [s+64*i0+1984]                       layout.py:41
-    add x12, x5, #3904
-    movk x12, #0x500, lsl #48
-    .inst 0x0020108c //   149 ldz z5, [s+64*i0+3936]                       layout.py:41
-    add x9, x11, #3904
-    movk x9, #0x700, lsl #48
-    .inst 0x00201089 //   150 ldz z7, [s+64*i0+5888]                       layout.py:41
-    add x6, x12, #3904
-    movk x6, #0x900, lsl #48
-    .inst 0x00201086 //   151 ldz z9, [s+64*i0+7840]                       layout.py:41
-    add x15, x6, #1952
-    movk x15, #0xb00, lsl #48
-    .inst 0x0020108f //   152 ldz z11, [s+64*i0+9792]                      layout.py:41
-    add x7, x6, #3904
-    movk x7, #0xd00, lsl #48
-    .inst 0x00201087 //   153 ldz z13, [s+64*i0+11744]                     layout.py:41
-    add x8, x7, #1952
+    msub x12, x6, x14, x12
+    .inst 0x0020108c //    65 ldz z1, [s+64*i0+32]                         layout.py:42
+    add x15, x12, #1952
+    movk x15, #0x300, lsl #48
+    .inst 0x0020108f //    66 ldz z3, [s+64*i0+1984]                       layout.py:42
+    add x11, x12, #3904
+    movk x11, #0x500, lsl #48
+    .inst 0x0020108b //    67 ldz z5, [s+64*i0+3936]                       layout.py:42
+    add x7, x11, #1952
+    movk x7, #0x700, lsl #48
+    .inst 0x00201087 //    68 ldz z7, [s+64*i0+5888]                       layout.py:42
+    add x10, x11, #3904
+    movk x10, #0x900, lsl #48
+    .inst 0x0020108a //   133 ldz z9, [s+64*i0+7840]                       layout.py:42
+    add x16, x7, #3904
+    movk x16, #0xb00, lsl #48
+    .inst 0x00201090 //   134 ldz z11, [s+64*i0+9792]                      layout.py:42
+    add x5, x10, #3904
+    movk x5, #0xd00, lsl #48
+    .inst 0x00201085 //   135 ldz z13, [s+64*i0+11744]                     layout.py:42
+    add x8, x5, #1952
     movk x8, #0xf00, lsl #48
-    .inst 0x00201088 //   154 ldz z15, [s+64*i0+13696]                     layout.py:41
-    add x10, x7, #3904
-    movk x10, #0x1100, lsl #48
-    .inst 0x0020108a //   155 ldz z17, [s+64*i0+15648]                     layout.py:41
+    .inst 0x00201088 //   136 ldz z15, [s+64*i0+13696]                     layout.py:42
+    add x9, x5, #3904
+    movk x9, #0x1100, lsl #48
+    .inst 0x00201089 //   137 ldz z17, [s+64*i0+15648]                     layout.py:42
     add x13, x8, #3904
     movk x13, #0x1300, lsl #48
-    .inst 0x0020108d //   156 ldz z19, [s+64*i0+17600]                     layout.py:41
-    add x14, x10, #3904
+    .inst 0x0020108d //   138 ldz z19, [s+64*i0+17600]                     layout.py:42
+    add x14, x9, #3904
     movk x14, #0x1500, lsl #48
-    .inst 0x0020108e //   157 ldz z21, [s+64*i0+19552]                     layout.py:41
-    add x5, x13, #3904
-    movk x5, #0x1700, lsl #48
-    .inst 0x00201085 //   158 ldz z23, [s+64*i0+21504]                     layout.py:41
-    add x11, x14, #3904
-    movk x11, #0x1900, lsl #48
-    .inst 0x0020108b //   159 ldz z25, [s+64*i0+23456]                     layout.py:41
-    add x12, x5, #3904
-    movk x12, #0x1b00, lsl #48
-    .inst 0x0020108c //   160 ldz z27, [s+64*i0+25408]                     layout.py:41
-    add x9, x11, #3904
-    movk x9, #0x1d00, lsl #48
-    .inst 0x00201089 //   161 ldz z29, [s+64*i0+27360]                     layout.py:41
-    add x6, x9, #1952
-    movk x6, #0x1f00, lsl #48
-    .inst 0x00201086 //   162 ldz z31, [s+64*i0+29312]                     layout.py:41
-    add x15, x9, #3904
-    movk x15, #0x2100, lsl #48
-    .inst 0x0020108f //   163 ldz z33, [s+64*i0+31264]                     layout.py:41
-    add x7, x6, #3904
-    movk x7, #0x2300, lsl #48
-    .inst 0x00201087 //   164 ldz z35, [s+64*i0+33216]                     layout.py:41
-    add x8, x15, #3904
+    .inst 0x0020108e //   139 ldz z21, [s+64*i0+19552]                     layout.py:42
+    add x12, x13, #3904
+    movk x12, #0x1700, lsl #48
+    .inst 0x0020108c //   140 ldz z23, [s+64*i0+21504]                     layout.py:42
+    add x15, x14, #3904
+    movk x15, #0x1900, lsl #48
+    .inst 0x0020108f //   141 ldz z25, [s+64*i0+23456]                     layout.py:42
+    add x11, x12, #3904
+    movk x11, #0x1b00, lsl #48
+    .inst 0x0020108b //   142 ldz z27, [s+64*i0+25408]                     layout.py:42
+    add x7, x15, #3904
+    movk x7, #0x1d00, lsl #48
+    .inst 0x00201087 //   143 ldz z29, [s+64*i0+27360]                     layout.py:42
+    add x10, x7, #1952
+    movk x10, #0x1f00, lsl #48
+    .inst 0x0020108a //   144 ldz z31, [s+64*i0+29312]                     layout.py:42
+    add x16, x7, #3904
+    movk x16, #0x2100, lsl #48
+    .inst 0x00201090 //   145 ldz z33, [s+64*i0+31264]                     layout.py:42
+    add x5, x10, #3904
+    movk x5, #0x2300, lsl #48
+    .inst 0x00201085 //   146 ldz z35, [s+64*i0+33216]                     layout.py:42
+    add x8, x16, #3904
     movk x8, #0x2500, lsl #48
-    .inst 0x00201088 //   165 ldz z37, [s+64*i0+35168]                     layout.py:41
-    add x10, x7, #3904
-    movk x10, #0x2700, lsl #48
-    .inst 0x0020108a //   166 ldz z39, [s+64*i0+37120]                     layout.py:41
+    .inst 0x00201088 //   147 ldz z37, [s+64*i0+35168]                     layout.py:42
+    add x9, x5, #3904
+    movk x9, #0x2700, lsl #48
+    .inst 0x00201089 //   148 ldz z39, [s+64*i0+37120]                     layout.py:42
     add x13, x8, #3904
     movk x13, #0x2900, lsl #48
-    .inst 0x0020108d //   167 ldz z41, [s+64*i0+39072]                     layout.py:41
-    add x14, x10, #3904
+    .inst 0x0020108d //   149 ldz z41, [s+64*i0+39072]                     layout.py:42
+    add x14, x9, #3904
     movk x14, #0x2b00, lsl #48
-    .inst 0x0020108e //   168 ldz z43, [s+64*i0+41024]                     layout.py:41
-    add x5, x13, #3904
-    movk x5, #0x2d00, lsl #48
-    .inst 0x00201085 //   169 ldz z45, [s+64*i0+42976]                     layout.py:41
-    add x11, x2, #512
-    add x11, x11, #465, lsl #12
-    movz x12, #0xf400
-    msub x11, x16, x12, x11
-    .inst 0x0020100b //   110 ldx x0, [a+62464*i0+31232]                   s_times_a.py:40
-    add x9, x5, #1952
-    movk x9, #0x2f00, lsl #48
-    .inst 0x00201089 //   170 ldz z47, [s+64*i0+44928]                     layout.py:41
-    add x6, x5, #3904
-    movk x6, #0x3100, lsl #48
-    .inst 0x00201086 //   171 ldz z49, [s+64*i0+46880]                     layout.py:41
-    add x15, x11, #1952
-    movk x15, #0x100, lsl #48
-    .inst 0x0020100f //   118 ldx x1, [a+62464*i0+33184]                   s_times_a.py:40
-    add x7, x6, #1952
-    movk x7, #0x3300, lsl #48
-    .inst 0x00201087 //   172 ldz z51, [s+64*i0+48832]                     layout.py:41
-    add x8, x6, #3904
-    movk x8, #0x3500, lsl #48
-    .inst 0x00201088 //   173 ldz z53, [s+64*i0+50784]                     layout.py:41
-    add x10, x11, #3904
-    movk x10, #0x200, lsl #48
-    .inst 0x0020100a //   126 ldx x2, [a+62464*i0+35136]                   s_times_a.py:40
-    add x13, x7, #3904
-    movk x13, #0x3700, lsl #48
-    .inst 0x0020108d //   174 ldz z55, [s+64*i0+52736]                     layout.py:41
-    add x14, x8, #3904
-    movk x14, #0x3900, lsl #48
-    .inst 0x0020108e //   175 ldz z57, [s+64*i0+54688]                     layout.py:41
-    add x5, x10, #1952
-    movk x5, #0x300, lsl #48
-    .inst 0x00201005 //   131 ldx x3, [a+62464*i0+37088]                   s_times_a.py:40
+    .inst 0x0020108e //   150 ldz z43, [s+64*i0+41024]                     layout.py:42
     add x12, x13, #3904
-    movk x12, #0x3b00, lsl #48
-    .inst 0x0020108c //   176 ldz z59, [s+64*i0+56640]                     layout.py:41
-    add x11, x14, #3904
-    movk x11, #0x3d00, lsl #48
-    .inst 0x0020108b //   177 ldz z61, [s+64*i0+58592]                     layout.py:41
-    add x9, x11, #1952
-    movk x9, #0x3f00, lsl #48
-    .inst 0x00201089 //   178 ldz z63, [s+64*i0+60544]                     layout.py:41
-    movz x6, #0x1400
-    movk x6, #0x410, lsl #16
-    .inst 0x00201126 //   182 extrv y[0] = z[1::2, 0]                      layout.py:43
-    movz x15, #0x1440
-    movk x15, #0x430, lsl #16
-    .inst 0x0020112f //   183 extrv y[64] = z[1::2, 1]                     layout.py:43
-    movz x7, #0x1480
-    movk x7, #0x450, lsl #16
-    .inst 0x00201127 //   184 extrv y[128] = z[1::2, 2]                    layout.py:43
-    movz x8, #0x14c0
+    movk x12, #0x2d00, lsl #48
+    .inst 0x0020108c //   151 ldz z45, [s+64*i0+42976]                     layout.py:42
+    movz x11, #0x1200
+    movk x11, #0x1d, lsl #16
+    movk x11, #0x500, lsl #48
+    add x15, x2, x11
+    movz x7, #0xf400
+    msub x15, x6, x7, x15
+    .inst 0x0020100f //   130 ldx x5, [a+62464*i0+31232]                   s_times_a.py:51
+    add x10, x12, #1952
+    movk x10, #0x2f00, lsl #48
+    .inst 0x0020108a //   152 ldz z47, [s+64*i0+44928]                     layout.py:42
+    add x16, x15, #3904
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //   134 ldx x7, [a+62464*i0+35136]                   s_times_a.py:51
+    add x5, x12, #3904
+    movk x5, #0x3100, lsl #48
+    .inst 0x00201085 //   153 ldz z49, [s+64*i0+46880]                     layout.py:42
+    add x8, x15, #1952
+    movk x8, #0x0, lsl #48
+    .inst 0x00201008 //   135 ldx x0, [a+62464*i0+33184]                   s_times_a.py:51
+    add x9, x5, #1952
+    movk x9, #0x3300, lsl #48
+    .inst 0x00201089 //   154 ldz z51, [s+64*i0+48832]                     layout.py:42
+    add x13, x5, #3904
+    movk x13, #0x3500, lsl #48
+    .inst 0x0020108d //   155 ldz z53, [s+64*i0+50784]                     layout.py:42
+    add x14, x9, #3904
+    movk x14, #0x3700, lsl #48
+    .inst 0x0020108e //   156 ldz z55, [s+64*i0+52736]                     layout.py:42
+    add x12, x13, #3904
+    movk x12, #0x3900, lsl #48
+    .inst 0x0020108c //   157 ldz z57, [s+64*i0+54688]                     layout.py:42
+    add x11, x12, #1952
+    movk x11, #0x3b00, lsl #48
+    .inst 0x0020108b //   158 ldz z59, [s+64*i0+56640]                     layout.py:42
+    add x7, x12, #3904
+    movk x7, #0x3d00, lsl #48
+    .inst 0x00201087 //   159 ldz z61, [s+64*i0+58592]                     layout.py:42
+    add x15, x7, #1952
+    movk x15, #0x3f00, lsl #48
+    .inst 0x0020108f //   160 ldz z63, [s+64*i0+60544]                     layout.py:42
+    movz x10, #0x14c0
+    movk x10, #0x410, lsl #16
+    .inst 0x0020112a //   166 extrv y[192] = z[1::2, 0]                    layout.py:44
+    movz x16, #0x1440
+    movk x16, #0x430, lsl #16
+    .inst 0x00201130 //   167 extrv y[64] = z[1::2, 1]                     layout.py:44
+    movz x5, #0x1400
+    movk x5, #0x450, lsl #16
+    .inst 0x00201125 //   168 extrv y[0] = z[1::2, 2]                      layout.py:44
+    movz x8, #0x1480
     movk x8, #0x470, lsl #16
-    .inst 0x00201128 //   185 extrv y[192] = z[1::2, 3]                    layout.py:43
-    movz x13, #0xf400
-    movk x13, #0x4000, lsl #48
-    add x10, x4, x13
-    movz x14, #0x800
-    msub x10, x16, x14, x10
-    add x5, x6, #2048, lsl #12
-    add x12, x2, #128
-    add x12, x12, #467, lsl #12
-    movz x11, #0xf400
-    msub x12, x16, x11, x12
-    movz x9, #0x0
-    movz x6, #0x40
-    movk x6, #0x1, lsl #16
-    movz x15, #0x7
+    .inst 0x00201128 //   169 extrv y[128] = z[1::2, 3]                    layout.py:44
+    movz x9, #0xc0
+    movk x9, #0x5, lsl #16
+    .inst 0x002011c9 //   183 mac16 z[0::2] += x[320] (*) y[192]           s_times_a.py:51
+    movz x14, #0xf400
+    movk x14, #0x300, lsl #48
+    add x13, x4, x14
+    movz x12, #0x800
+    msub x13, x6, x12, x13
+    .inst 0x0020106d //   183 sty y3, [scratch+2048*i0+1024]               layout.py:46
+    movz x7, #0x3080
+    movk x7, #0x1d, lsl #16
+    movk x7, #0x500, lsl #48
+    add x11, x2, x7
+    movz x15, #0xf400
+    msub x11, x6, x15, x11
+    add x10, x13, #64
+    movk x10, #0x100, lsl #48
+    movz x16, #0x14c0
+    movk x16, #0x490, lsl #16
+    movz x5, #0x40
+    movz x8, #0x7, lsl #16
+    movz x14, #0x7
     3: // for i1 < 7
-      .inst 0x0020106a //   197 sty y0,y1, [scratch+2048*i0+256*i1+1024]     layout.py:45
-      .inst 0x002011c9 //   196 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:40
-      .inst 0x00201125 //   186 extrv y[0] = z[1::2, 4] ...                  layout.py:43
-      .inst 0x0020100c //   152 ldx x0, [a+62464*i0+7808*i1+39040]           s_times_a.py:40
-      .inst 0x002011c6 //   200 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:40
-      add x7, x5, #64
-      add x7, x7, #512, lsl #12
-      .inst 0x00201127 //   187 extrv y[64] = z[1::2, 5] ...                 layout.py:43
-      add x8, x10, #128
-      movk x8, #0x4200, lsl #48
-      .inst 0x00201068 //   199 sty y2,y3, [scratch+2048*i0+256*i1+1152]     layout.py:45
-      add x13, x12, #1952
-      movk x13, #0x100, lsl #48
-      .inst 0x0020100d //   155 ldx x1, [a+62464*i0+7808*i1+40992]           s_times_a.py:40
-      movz x14, #0x80
-      movk x14, #0x2, lsl #16
-      .inst 0x002011ce //   204 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:40
-      add x11, x5, #128
-      add x11, x11, #1024, lsl #12
-      .inst 0x0020112b //   188 extrv y[128] = z[1::2, 6] ...                layout.py:43
-      add x7, x12, #3904
-      movk x7, #0x200, lsl #48
-      .inst 0x00201007 //   157 ldx x2, [a+62464*i0+7808*i1+42944]           s_times_a.py:40
-      movz x8, #0xc0
-      movk x8, #0x3, lsl #16
-      .inst 0x002011c8 //   208 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:40
-      add x13, x5, #192
-      add x13, x13, #1536, lsl #12
-      .inst 0x0020112d //   189 extrv y[192] = z[1::2, 7] ...                layout.py:43
-      add x11, x7, #1952
-      movk x11, #0x300, lsl #48
-      .inst 0x0020100b //   159 ldx x3, [a+62464*i0+7808*i1+44896]           s_times_a.py:40
+      .inst 0x0020100b //   147 ldx x5, [a+62464*i0+7808*i1+39040]           s_times_a.py:51
+      sub x12, x11, #1952
+      movk x12, #0x400, lsl #48
+      .inst 0x0020100c //   148 ldx x4, [a+62464*i0+7808*i1+37088]           s_times_a.py:51
+      .inst 0x002011c5 //   187 mac16 z[0::2] += x[0] (*) y[64]              s_times_a.py:51
+      .inst 0x0020106a //   184 sty y1, [scratch+2048*i0+256*i1+1088]        layout.py:46
+      add x13, x11, #1952
+      movk x13, #0x0, lsl #48
+      .inst 0x0020100d //   150 ldx x0, [a+62464*i0+7808*i1+40992]           s_times_a.py:51
+      .inst 0x002011c8 //   191 mac16 z[0::2] += x[448] (*) y[0]             s_times_a.py:51
+      add x7, x11, #3904
+      movk x7, #0x700, lsl #48
+      .inst 0x00201007 //   152 ldx x7, [a+62464*i0+7808*i1+42944]           s_times_a.py:51
+      .inst 0x00201130 //   170 extrv y[192] = z[1::2, 4] ...                layout.py:44
+      add x15, x10, #128
+      movk x15, #0x200, lsl #48
+      .inst 0x0020106f //   186 sty y2, [scratch+2048*i0+256*i1+1216]        layout.py:46
+      movz x12, #0x80
+      movk x12, #0x4, lsl #16
+      .inst 0x002011cc //   195 mac16 z[0::2] += x[256] (*) y[128]           s_times_a.py:51
+      add x13, x16, #4032
+      add x13, x13, #1535, lsl #12
+      .inst 0x0020112d //   171 extrv y[128] = z[1::2, 7] ...                layout.py:44
+      add x7, x16, #3968
+      add x7, x7, #511, lsl #12
+      .inst 0x00201127 //   172 extrv y[64] = z[1::2, 5] ...                 layout.py:44
+      add x15, x10, #192
+      movk x15, #0x300, lsl #48
+      .inst 0x0020106f //   187 sty y3, [scratch+2048*i0+256*i1+1280]        layout.py:46
+      movz x9, #0xc0
+      movk x9, #0x5, lsl #16
+      .inst 0x002011c9 //   199 mac16 z[0::2] += x[320] (*) y[192]           s_times_a.py:51
+      add x12, x10, #64
+      movk x12, #0x0, lsl #48
+      .inst 0x0020106c //   185 sty y0, [scratch+2048*i0+256*i1+1152]        layout.py:46
+      add x13, x16, #3904
+      add x13, x13, #1023, lsl #12
+      .inst 0x0020112d //   173 extrv y[0] = z[1::2, 6] ...                  layout.py:44
+      add x11, x11, #3712
+      add x11, x11, #1, lsl #12
       add x10, x10, #256
-      add x5, x5, #2048, lsl #12
-      add x12, x12, #3712
-      add x12, x12, #1, lsl #12
-    subs x15, x15, #1
+      add x16, x16, #2048, lsl #12
+    subs x14, x14, #1
     b.ne 3b
-    movz x10, #0xfb00
-    movk x10, #0x4000, lsl #48
-    add x15, x4, x10
-    movz x5, #0x800
-    msub x15, x16, x5, x15
-    .inst 0x0020106f //   329 sty y0,y1, [scratch+2048*i0+2816]            layout.py:45
-    .inst 0x002011c9 //   326 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:40
-    add x12, x15, #128
-    movk x12, #0x4200, lsl #48
-    .inst 0x0020106c //   339 sty y2,y3, [scratch+2048*i0+2944]            layout.py:45
-    .inst 0x002011c6 //   330 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:40
-    .inst 0x002011ce //   334 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:40
-    .inst 0x002011c8 //   339 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:40
-  subs x16, x16, #1
+    .inst 0x002011c5 //   314 mac16 z[0::2] += x[0] (*) y[64]              s_times_a.py:51
+    movz x11, #0xfb40
+    movk x11, #0x100, lsl #48
+    add x14, x4, x11
+    movz x10, #0x800
+    msub x14, x6, x10, x14
+    .inst 0x0020106e //   281 sty y1, [scratch+2048*i0+2880]               layout.py:46
+    add x16, x2, #3680
+    add x16, x16, #479, lsl #12
+    movz x7, #0xf400
+    msub x16, x6, x7, x16
+    .inst 0x00201010 //   260 ldx x0, [a+62464*i0+91744]                   s_times_a.py:51
+    add x15, x14, #64
+    movk x15, #0x0, lsl #48
+    .inst 0x0020106f //   286 sty y0, [scratch+2048*i0+2944]               layout.py:46
+    add x9, x14, #128
+    movk x9, #0x200, lsl #48
+    .inst 0x00201069 //   280 sty y2, [scratch+2048*i0+3008]               layout.py:46
+    .inst 0x002011c8 //   318 mac16 z[0::2] += x[448] (*) y[0]             s_times_a.py:51
+    movz x12, #0x80
+    .inst 0x002011cc //   322 mac16 z[0::2] += x[0] (*) y[128]             s_times_a.py:51
+  subs x6, x6, #1
   b.ne 2b
-  .inst 0x002010a0 //  6003 stz z0, [out]                                s_times_a.py:43
-  add x16, x0, #1952
-  movk x16, #0x200, lsl #48
-  .inst 0x002010b0 //  6004 stz z2, [out+1952]                           s_times_a.py:43
-  add x7, x0, #3904
-  movk x7, #0x400, lsl #48
-  .inst 0x002010a7 //  6005 stz z4, [out+3904]                           s_times_a.py:43
-  add x13, x7, #1952
-  movk x13, #0x600, lsl #48
-  .inst 0x002010ad //  6006 stz z6, [out+5856]                           s_times_a.py:43
-  add x11, x7, #3904
-  movk x11, #0x800, lsl #48
-  .inst 0x002010ab //  6007 stz z8, [out+7808]                           s_times_a.py:43
-  add x10, x11, #1952
-  movk x10, #0xa00, lsl #48
-  .inst 0x002010aa //  6008 stz z10, [out+9760]                          s_times_a.py:43
-  add x5, x11, #3904
-  movk x5, #0xc00, lsl #48
-  .inst 0x002010a5 //  6009 stz z12, [out+11712]                         s_times_a.py:43
-  add x15, x5, #1952
-  movk x15, #0xe00, lsl #48
-  .inst 0x002010af //  6010 stz z14, [out+13664]                         s_times_a.py:43
-  add x9, x5, #3904
-  movk x9, #0x1000, lsl #48
-  .inst 0x002010a9 //  6011 stz z16, [out+15616]                         s_times_a.py:43
-  add x12, x9, #1952
-  movk x12, #0x1200, lsl #48
-  .inst 0x002010ac //  6012 stz z18, [out+17568]                         s_times_a.py:43
-  add x6, x9, #3904
-  movk x6, #0x1400, lsl #48
-  .inst 0x002010a6 //  6013 stz z20, [out+19520]                         s_times_a.py:43
-  add x14, x6, #1952
-  movk x14, #0x1600, lsl #48
-  .inst 0x002010ae //  6014 stz z22, [out+21472]                         s_times_a.py:43
-  add x8, x6, #3904
-  movk x8, #0x1800, lsl #48
-  .inst 0x002010a8 //  6015 stz z24, [out+23424]                         s_times_a.py:43
-  add x16, x8, #1952
-  movk x16, #0x1a00, lsl #48
-  .inst 0x002010b0 //  6016 stz z26, [out+25376]                         s_times_a.py:43
-  add x7, x8, #3904
-  movk x7, #0x1c00, lsl #48
-  .inst 0x002010a7 //  6017 stz z28, [out+27328]                         s_times_a.py:43
-  add x13, x7, #1952
-  movk x13, #0x1e00, lsl #48
-  .inst 0x002010ad //  6018 stz z30, [out+29280]                         s_times_a.py:43
-  add x11, x7, #3904
-  movk x11, #0x2000, lsl #48
-  .inst 0x002010ab //  6019 stz z32, [out+31232]                         s_times_a.py:43
-  add x10, x11, #1952
-  movk x10, #0x2200, lsl #48
-  .inst 0x002010aa //  6020 stz z34, [out+33184]                         s_times_a.py:43
-  add x5, x11, #3904
-  movk x5, #0x2400, lsl #48
-  .inst 0x002010a5 //  6021 stz z36, [out+35136]                         s_times_a.py:43
-  add x15, x5, #1952
-  movk x15, #0x2600, lsl #48
-  .inst 0x002010af //  6022 stz z38, [out+37088]                         s_times_a.py:43
-  add x9, x5, #3904
-  movk x9, #0x2800, lsl #48
-  .inst 0x002010a9 //  6023 stz z40, [out+39040]                         s_times_a.py:43
-  add x12, x9, #1952
-  movk x12, #0x2a00, lsl #48
-  .inst 0x002010ac //  6024 stz z42, [out+40992]                         s_times_a.py:43
-  add x6, x9, #3904
-  movk x6, #0x2c00, lsl #48
-  .inst 0x002010a6 //  6025 stz z44, [out+42944]                         s_times_a.py:43
-  add x14, x3, #64
-  movk x14, #0x100, lsl #48
-  .inst 0x0020108e //  5993 ldz z1, [e+64]                               s_times_a.py:37
-  add x8, x6, #1952
-  movk x8, #0x2e00, lsl #48
-  .inst 0x002010a8 //  6026 stz z46, [out+44896]                         s_times_a.py:43
-  add x16, x3, #2016
-  movk x16, #0x300, lsl #48
-  .inst 0x00201090 //  5998 ldz z3, [e+2016]                             s_times_a.py:37
-  add x7, x6, #3904
-  movk x7, #0x3000, lsl #48
-  .inst 0x002010a7 //  6027 stz z48, [out+46848]                         s_times_a.py:43
-  add x13, x3, #3968
-  movk x13, #0x500, lsl #48
-  .inst 0x0020108d //  5999 ldz z5, [e+3968]                             s_times_a.py:37
-  add x11, x7, #1952
-  movk x11, #0x3200, lsl #48
-  .inst 0x002010ab //  6028 stz z50, [out+48800]                         s_times_a.py:43
-  add x10, x13, #1952
-  movk x10, #0x700, lsl #48
-  .inst 0x0020108a //  6000 ldz z7, [e+5920]                             s_times_a.py:37
-  add x5, x7, #3904
-  movk x5, #0x3400, lsl #48
-  .inst 0x002010a5 //  6029 stz z52, [out+50752]                         s_times_a.py:43
-  add x15, x13, #3904
-  movk x15, #0x900, lsl #48
-  .inst 0x0020108f //  6001 ldz z9, [e+7872]                             s_times_a.py:37
-  add x9, x5, #1952
-  movk x9, #0x3600, lsl #48
-  .inst 0x002010a9 //  6030 stz z54, [out+52704]                         s_times_a.py:43
-  add x12, x10, #3904
-  movk x12, #0xb00, lsl #48
-  .inst 0x0020108c //  6002 ldz z11, [e+9824]                            s_times_a.py:37
-  add x6, x5, #3904
-  movk x6, #0x3800, lsl #48
-  .inst 0x002010a6 //  6031 stz z56, [out+54656]                         s_times_a.py:43
-  add x14, x15, #3904
-  movk x14, #0xd00, lsl #48
-  .inst 0x0020108e //  6003 ldz z13, [e+11776]                           s_times_a.py:37
-  add x8, x6, #1952
-  movk x8, #0x3a00, lsl #48
-  .inst 0x002010a8 //  6032 stz z58, [out+56608]                         s_times_a.py:43
-  add x16, x12, #3904
-  movk x16, #0xf00, lsl #48
-  .inst 0x00201090 //  6004 ldz z15, [e+13728]                           s_times_a.py:37
-  add x7, x6, #3904
-  movk x7, #0x3c00, lsl #48
-  .inst 0x002010a7 //  6033 stz z60, [out+58560]                         s_times_a.py:43
-  add x13, x14, #3904
-  movk x13, #0x1100, lsl #48
-  .inst 0x0020108d //  6005 ldz z17, [e+15680]                           s_times_a.py:37
-  add x11, x7, #1952
-  movk x11, #0x3e00, lsl #48
-  .inst 0x002010ab //  6034 stz z62, [out+60512]                         s_times_a.py:43
-  add x10, x13, #1952
-  movk x10, #0x1300, lsl #48
-  .inst 0x0020108a //  6006 ldz z19, [e+17632]                           s_times_a.py:37
-  add x5, x13, #3904
-  movk x5, #0x1500, lsl #48
-  .inst 0x00201085 //  6007 ldz z21, [e+19584]                           s_times_a.py:37
-  add x15, x5, #1952
-  movk x15, #0x1700, lsl #48
-  .inst 0x0020108f //  6008 ldz z23, [e+21536]                           s_times_a.py:37
-  add x9, x5, #3904
-  movk x9, #0x1900, lsl #48
-  .inst 0x00201089 //  6009 ldz z25, [e+23488]                           s_times_a.py:37
-  add x12, x9, #1952
-  movk x12, #0x1b00, lsl #48
-  .inst 0x0020108c //  6010 ldz z27, [e+25440]                           s_times_a.py:37
-  add x6, x9, #3904
-  movk x6, #0x1d00, lsl #48
-  .inst 0x00201086 //  6011 ldz z29, [e+27392]                           s_times_a.py:37
-  add x14, x6, #1952
-  movk x14, #0x1f00, lsl #48
-  .inst 0x0020108e //  6012 ldz z31, [e+29344]                           s_times_a.py:37
-  add x8, x6, #3904
-  movk x8, #0x2100, lsl #48
-  .inst 0x00201088 //  6013 ldz z33, [e+31296]                           s_times_a.py:37
-  add x16, x8, #1952
-  movk x16, #0x2300, lsl #48
-  .inst 0x00201090 //  6014 ldz z35, [e+33248]                           s_times_a.py:37
-  add x7, x8, #3904
-  movk x7, #0x2500, lsl #48
-  .inst 0x00201087 //  6015 ldz z37, [e+35200]                           s_times_a.py:37
-  add x13, x7, #1952
-  movk x13, #0x2700, lsl #48
-  .inst 0x0020108d //  6016 ldz z39, [e+37152]                           s_times_a.py:37
-  add x11, x7, #3904
-  movk x11, #0x2900, lsl #48
-  .inst 0x0020108b //  6017 ldz z41, [e+39104]                           s_times_a.py:37
-  add x10, x11, #1952
-  movk x10, #0x2b00, lsl #48
-  .inst 0x0020108a //  6018 ldz z43, [e+41056]                           s_times_a.py:37
-  add x5, x11, #3904
-  movk x5, #0x2d00, lsl #48
-  .inst 0x00201085 //  6019 ldz z45, [e+43008]                           s_times_a.py:37
-  add x15, x5, #1952
-  movk x15, #0x2f00, lsl #48
-  .inst 0x0020108f //  6020 ldz z47, [e+44960]                           s_times_a.py:37
-  add x9, x5, #3904
-  movk x9, #0x3100, lsl #48
-  .inst 0x00201089 //  6021 ldz z49, [e+46912]                           s_times_a.py:37
-  add x12, x9, #1952
-  movk x12, #0x3300, lsl #48
-  .inst 0x0020108c //  6022 ldz z51, [e+48864]                           s_times_a.py:37
-  add x6, x9, #3904
+  add x6, x3, #1664
+  add x6, x6, #12, lsl #12
   movk x6, #0x3500, lsl #48
-  .inst 0x00201086 //  6023 ldz z53, [e+50816]                           s_times_a.py:37
-  add x14, x6, #1952
-  movk x14, #0x3700, lsl #48
-  .inst 0x0020108e //  6024 ldz z55, [e+52768]                           s_times_a.py:37
-  add x8, x6, #3904
-  movk x8, #0x3900, lsl #48
-  .inst 0x00201088 //  6025 ldz z57, [e+54720]                           s_times_a.py:37
-  add x16, x8, #1952
-  movk x16, #0x3b00, lsl #48
-  .inst 0x00201090 //  6026 ldz z59, [e+56672]                           s_times_a.py:37
-  add x7, x8, #3904
-  movk x7, #0x3d00, lsl #48
-  .inst 0x00201087 //  6027 ldz z61, [e+58624]                           s_times_a.py:37
-  add x13, x7, #1952
-  movk x13, #0x3f00, lsl #48
-  .inst 0x0020108d //  6028 ldz z63, [e+60576]                           s_times_a.py:37
-  add x11, x3, #128
-  .inst 0x0020108b //  6029 ldz z0, [e+128]                              s_times_a.py:37
-  add x10, x3, #2080
-  movk x10, #0x200, lsl #48
-  .inst 0x0020108a //  6030 ldz z2, [e+2080]                             s_times_a.py:37
-  add x5, x3, #4032
-  movk x5, #0x400, lsl #48
-  .inst 0x00201085 //  6031 ldz z4, [e+4032]                             s_times_a.py:37
-  add x15, x5, #1952
-  movk x15, #0x600, lsl #48
-  .inst 0x0020108f //  6032 ldz z6, [e+5984]                             s_times_a.py:37
-  add x9, x5, #3904
-  movk x9, #0x800, lsl #48
-  .inst 0x00201089 //  6033 ldz z8, [e+7936]                             s_times_a.py:37
-  add x12, x9, #1952
-  movk x12, #0xa00, lsl #48
-  .inst 0x0020108c //  6034 ldz z10, [e+9888]                            s_times_a.py:37
-  add x6, x9, #3904
-  movk x6, #0xc00, lsl #48
-  .inst 0x00201086 //  6035 ldz z12, [e+11840]                           s_times_a.py:37
-  add x14, x6, #1952
-  movk x14, #0xe00, lsl #48
-  .inst 0x0020108e //  6036 ldz z14, [e+13792]                           s_times_a.py:37
-  add x8, x6, #3904
-  movk x8, #0x1000, lsl #48
-  .inst 0x00201088 //  6037 ldz z16, [e+15744]                           s_times_a.py:37
-  add x16, x8, #1952
-  movk x16, #0x1200, lsl #48
-  .inst 0x00201090 //  6038 ldz z18, [e+17696]                           s_times_a.py:37
-  add x7, x8, #3904
-  movk x7, #0x1400, lsl #48
-  .inst 0x00201087 //  6039 ldz z20, [e+19648]                           s_times_a.py:37
-  add x13, x7, #1952
-  movk x13, #0x1600, lsl #48
-  .inst 0x0020108d //  6040 ldz z22, [e+21600]                           s_times_a.py:37
-  add x11, x7, #3904
-  movk x11, #0x1800, lsl #48
-  .inst 0x0020108b //  6041 ldz z24, [e+23552]                           s_times_a.py:37
-  add x10, x11, #1952
-  movk x10, #0x1a00, lsl #48
-  .inst 0x0020108a //  6042 ldz z26, [e+25504]                           s_times_a.py:37
-  add x5, x11, #3904
-  movk x5, #0x1c00, lsl #48
-  .inst 0x00201085 //  6043 ldz z28, [e+27456]                           s_times_a.py:37
-  add x15, x5, #1952
-  movk x15, #0x1e00, lsl #48
-  .inst 0x0020108f //  6044 ldz z30, [e+29408]                           s_times_a.py:37
-  add x9, x5, #3904
-  movk x9, #0x2000, lsl #48
-  .inst 0x00201089 //  6045 ldz z32, [e+31360]                           s_times_a.py:37
-  add x12, x9, #1952
-  movk x12, #0x2200, lsl #48
-  .inst 0x0020108c //  6046 ldz z34, [e+33312]                           s_times_a.py:37
-  add x6, x9, #3904
-  movk x6, #0x2400, lsl #48
-  .inst 0x00201086 //  6047 ldz z36, [e+35264]                           s_times_a.py:37
-  add x14, x6, #1952
-  movk x14, #0x2600, lsl #48
-  .inst 0x0020108e //  6048 ldz z38, [e+37216]                           s_times_a.py:37
-  add x8, x6, #3904
-  movk x8, #0x2800, lsl #48
-  .inst 0x00201088 //  6049 ldz z40, [e+39168]                           s_times_a.py:37
-  add x16, x8, #1952
-  movk x16, #0x2a00, lsl #48
-  .inst 0x00201090 //  6050 ldz z42, [e+41120]                           s_times_a.py:37
-  add x7, x8, #3904
-  movk x7, #0x2c00, lsl #48
-  .inst 0x00201087 //  6051 ldz z44, [e+43072]                           s_times_a.py:37
-  add x13, x2, #64
-  .inst 0x0020100d //  6027 ldx x0, [a+64]                               s_times_a.py:40
-  add x11, x7, #1952
-  movk x11, #0x2e00, lsl #48
-  .inst 0x0020108b //  6052 ldz z46, [e+45024]                           s_times_a.py:37
-  add x10, x7, #3904
-  movk x10, #0x3000, lsl #48
-  .inst 0x0020108a //  6053 ldz z48, [e+46976]                           s_times_a.py:37
-  add x5, x2, #128
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //  6029 ldx x1, [a+128]                              s_times_a.py:40
-  add x15, x10, #1952
-  movk x15, #0x3200, lsl #48
-  .inst 0x0020108f //  6054 ldz z50, [e+48928]                           s_times_a.py:37
-  add x9, x10, #3904
-  movk x9, #0x3400, lsl #48
-  .inst 0x00201089 //  6055 ldz z52, [e+50880]                           s_times_a.py:37
-  add x12, x2, #2016
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  6031 ldx x2, [a+2016]                             s_times_a.py:40
-  add x6, x9, #1952
-  movk x6, #0x3600, lsl #48
-  .inst 0x00201086 //  6056 ldz z54, [e+52832]                           s_times_a.py:37
-  add x14, x9, #3904
-  movk x14, #0x3800, lsl #48
-  .inst 0x0020108e //  6057 ldz z56, [e+54784]                           s_times_a.py:37
-  add x8, x4, #0
-  movk x8, #0x4000, lsl #48
-  .inst 0x00201028 //  6033 ldy y0,y1, [scratch]                         layout.py:70
-  add x16, x6, #3904
-  movk x16, #0x3a00, lsl #48
-  .inst 0x00201090 //  6058 ldz z58, [e+56736]                           s_times_a.py:37
-  add x7, x14, #3904
-  movk x7, #0x3c00, lsl #48
-  .inst 0x00201087 //  6059 ldz z60, [e+58688]                           s_times_a.py:37
-  add x13, x7, #1952
-  movk x13, #0x3e00, lsl #48
-  .inst 0x0020108d //  6060 ldz z62, [e+60640]                           s_times_a.py:37
-  add x11, x2, #2080
+  .inst 0x00201086 //  5953 ldz z53, [e+50816]                           s_times_a.py:48
+  add x13, x0, #3552
+  add x13, x13, #12, lsl #12
+  movk x13, #0x3600, lsl #48
+  .inst 0x002010ad //  6012 stz z54, [out+52704]                         s_times_a.py:54
+  add x5, x0, #3712
+  add x5, x5, #1, lsl #12
+  movk x5, #0x800, lsl #48
+  .inst 0x002010a5 //  6013 stz z8, [out+7808]                           s_times_a.py:54
+  add x11, x3, #2016
   movk x11, #0x300, lsl #48
-  .inst 0x0020100b //  6037 ldx x3, [a+2080]                             s_times_a.py:40
-  add x10, x2, #3968
-  add x5, x8, #128
-  movz x15, #0x10, lsl #16
-  movz x9, #0x1, lsl #16
-  movk x9, #0xa000, lsl #32
-  movz x12, #0x40
-  movk x12, #0x12, lsl #16
-  add x6, x9, #64
-  add x6, x6, #32, lsl #12
-  movz x14, #0x1e7
-  4: // for i0 < 487
-    .inst 0x002011cf //  6061 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:40
-    .inst 0x002011c9 //  6065 mac16 z[0::2] += x[64]{:16} (*) y[0]         s_times_a.py:40
-    .inst 0x0020100a //  6039 ldx x0, [a+3904*i0+3968]                     s_times_a.py:40
-    add x8, x10, #64
-    movk x8, #0x100, lsl #48
-    .inst 0x00201008 //  6041 ldx x1, [a+3904*i0+4032]                     s_times_a.py:40
-    .inst 0x002011cc //  6069 mac16 z[1::2] += x[128] (*) y[64]            s_times_a.py:40
-    add x16, x10, #1952
+  .inst 0x0020108b //  6010 ldz z3, [e+2016]                             s_times_a.py:48
+  add x10, x0, #3136
+  add x10, x10, #4, lsl #12
+  movk x10, #0x1400, lsl #48
+  .inst 0x002010aa //  6014 stz z20, [out+19520]                         s_times_a.py:54
+  add x14, x3, #3264
+  add x14, x14, #4, lsl #12
+  movk x14, #0x1400, lsl #48
+  .inst 0x0020108e //  6014 ldz z20, [e+19648]                           s_times_a.py:48
+  add x7, x3, #1440
+  add x7, x7, #3, lsl #12
+  movk x7, #0xf00, lsl #48
+  .inst 0x00201087 //  6011 ldz z15, [e+13728]                           s_times_a.py:48
+  add x16, x3, #3968
+  movk x16, #0x500, lsl #48
+  .inst 0x00201090 //  6012 ldz z5, [e+3968]                             s_times_a.py:48
+  add x15, x14, #1888
+  movk x15, #0x1700, lsl #48
+  .inst 0x0020108f //  6013 ldz z23, [e+21536]                           s_times_a.py:48
+  add x9, x0, #32
+  add x9, x9, #10, lsl #12
+  movk x9, #0x2a00, lsl #48
+  .inst 0x002010a9 //  6015 stz z42, [out+40992]                         s_times_a.py:54
+  add x8, x3, #160
+  add x8, x8, #10, lsl #12
+  movk x8, #0x2a00, lsl #48
+  .inst 0x00201088 //  6015 ldz z42, [e+41120]                           s_times_a.py:48
+  add x12, x6, #3904
+  movk x12, #0x3900, lsl #48
+  .inst 0x0020108c //  6016 ldz z57, [e+54720]                           s_times_a.py:48
+  add x6, x14, #3840
+  movk x6, #0x1900, lsl #48
+  .inst 0x00201086 //  6017 ldz z25, [e+23488]                           s_times_a.py:48
+  sub x13, x7, #3904
+  movk x13, #0xb00, lsl #48
+  .inst 0x0020108d //  6018 ldz z11, [e+9824]                            s_times_a.py:48
+  add x5, x0, #1952
+  movk x5, #0x200, lsl #48
+  .inst 0x002010a5 //  6016 stz z2, [out+1952]                           s_times_a.py:54
+  add x11, x3, #64
+  movk x11, #0x100, lsl #48
+  .inst 0x0020108b //  6019 ldz z1, [e+64]                               s_times_a.py:48
+  add x10, x0, #3168
+  add x10, x10, #14, lsl #12
+  movk x10, #0x3e00, lsl #48
+  .inst 0x002010aa //  6017 stz z62, [out+60512]                         s_times_a.py:54
+  add x14, x3, #672
+  add x14, x14, #7, lsl #12
+  movk x14, #0x1f00, lsl #48
+  .inst 0x0020108e //  6020 ldz z31, [e+29344]                           s_times_a.py:48
+  sub x7, x12, #1888
+  movk x7, #0x3600, lsl #48
+  .inst 0x00201087 //  6021 ldz z54, [e+52832]                           s_times_a.py:48
+  add x16, x16, #3904
+  movk x16, #0x900, lsl #48
+  .inst 0x00201090 //  6022 ldz z9, [e+7872]                             s_times_a.py:48
+  .inst 0x002010a0 //  6018 stz z0, [out]                                s_times_a.py:54
+  add x15, x8, #1888
+  movk x15, #0x2d00, lsl #48
+  .inst 0x0020108f //  6023 ldz z45, [e+43008]                           s_times_a.py:48
+  add x9, x0, #2752
+  add x9, x9, #6, lsl #12
+  movk x9, #0x1c00, lsl #48
+  .inst 0x002010a9 //  6019 stz z28, [out+27328]                         s_times_a.py:54
+  sub x8, x8, #64
+  movk x8, #0x2b00, lsl #48
+  .inst 0x00201088 //  6024 ldz z43, [e+41056]                           s_times_a.py:48
+  add x12, x0, #1184
+  add x12, x12, #4, lsl #12
+  movk x12, #0x1200, lsl #48
+  .inst 0x002010ac //  6020 stz z18, [out+17568]                         s_times_a.py:54
+  add x6, x0, #3744
+  add x6, x6, #11, lsl #12
+  movk x6, #0x3200, lsl #48
+  .inst 0x002010a6 //  6021 stz z50, [out+48800]                         s_times_a.py:54
+  add x13, x3, #3200
+  add x13, x13, #4, lsl #12
+  movk x13, #0x1500, lsl #48
+  .inst 0x0020108d //  6025 ldz z21, [e+19584]                           s_times_a.py:48
+  add x5, x3, #1280
+  add x5, x5, #14, lsl #12
+  movk x5, #0x3d00, lsl #48
+  .inst 0x00201085 //  6026 ldz z61, [e+58624]                           s_times_a.py:48
+  add x11, x0, #1408
+  add x11, x11, #13, lsl #12
+  movk x11, #0x3800, lsl #48
+  .inst 0x002010ab //  6022 stz z56, [out+54656]                         s_times_a.py:54
+  sub x10, x7, #64
+  movk x10, #0x3700, lsl #48
+  .inst 0x0020108a //  6027 ldz z55, [e+52768]                           s_times_a.py:48
+  add x14, x3, #128
+  .inst 0x0020108e //  6028 ldz z0, [e+128]                              s_times_a.py:48
+  add x7, x15, #3904
+  movk x7, #0x3100, lsl #48
+  .inst 0x00201087 //  6029 ldz z49, [e+46912]                           s_times_a.py:48
+  add x16, x5, #2016
+  movk x16, #0x3e00, lsl #48
+  .inst 0x00201090 //  6030 ldz z62, [e+60640]                           s_times_a.py:48
+  sub x15, x8, #3904
+  movk x15, #0x2700, lsl #48
+  .inst 0x0020108f //  6031 ldz z39, [e+37152]                           s_times_a.py:48
+  sub x9, x12, #3904
+  movk x9, #0xe00, lsl #48
+  .inst 0x002010a9 //  6023 stz z14, [out+13664]                         s_times_a.py:54
+  sub x8, x13, #1888
+  movk x8, #0x1200, lsl #48
+  .inst 0x00201088 //  6032 ldz z18, [e+17696]                           s_times_a.py:48
+  sub x12, x13, #3904
+  movk x12, #0x1100, lsl #48
+  .inst 0x0020108c //  6033 ldz z17, [e+15680]                           s_times_a.py:48
+  add x6, x0, #2560
+  add x6, x6, #7, lsl #12
+  movk x6, #0x2000, lsl #48
+  .inst 0x002010a6 //  6024 stz z32, [out+31232]                         s_times_a.py:54
+  add x13, x3, #2688
+  add x13, x13, #7, lsl #12
+  movk x13, #0x2000, lsl #48
+  .inst 0x0020108d //  6034 ldz z32, [e+31360]                           s_times_a.py:48
+  add x5, x3, #3840
+  add x5, x5, #1, lsl #12
+  movk x5, #0x800, lsl #48
+  .inst 0x00201085 //  6035 ldz z8, [e+7936]                             s_times_a.py:48
+  sub x11, x9, #3904
+  movk x11, #0xa00, lsl #48
+  .inst 0x002010ab //  6025 stz z10, [out+9760]                          s_times_a.py:54
+  add x10, x6, #3904
+  movk x10, #0x2400, lsl #48
+  .inst 0x002010aa //  6026 stz z36, [out+35136]                         s_times_a.py:54
+  sub x14, x11, #3904
+  movk x14, #0x600, lsl #48
+  .inst 0x002010ae //  6027 stz z6, [out+5856]                           s_times_a.py:54
+  sub x7, x5, #1952
+  movk x7, #0x600, lsl #48
+  .inst 0x00201087 //  6036 ldz z6, [e+5984]                             s_times_a.py:48
+  sub x16, x13, #64
+  movk x16, #0x2100, lsl #48
+  .inst 0x00201090 //  6037 ldz z33, [e+31296]                           s_times_a.py:48
+  add x15, x0, #2944
+  add x15, x15, #5, lsl #12
+  movk x15, #0x1800, lsl #48
+  .inst 0x002010af //  6028 stz z24, [out+23424]                         s_times_a.py:54
+  add x9, x0, #3904
+  movk x9, #0x400, lsl #48
+  .inst 0x002010a9 //  6029 stz z4, [out+3904]                           s_times_a.py:54
+  sub x8, x13, #3968
+  movk x8, #0x1d00, lsl #48
+  .inst 0x00201088 //  6038 ldz z29, [e+27392]                           s_times_a.py:48
+  sub x12, x15, #1952
+  movk x12, #0x1600, lsl #48
+  .inst 0x002010ac //  6030 stz z22, [out+21472]                         s_times_a.py:54
+  sub x6, x5, #2016
+  movk x6, #0x700, lsl #48
+  .inst 0x00201086 //  6039 ldz z7, [e+5920]                             s_times_a.py:48
+  sub x13, x10, #1952
+  movk x13, #0x2200, lsl #48
+  .inst 0x002010ad //  6031 stz z34, [out+33184]                         s_times_a.py:54
+  add x5, x3, #2080
+  movk x5, #0x200, lsl #48
+  .inst 0x00201085 //  6040 ldz z2, [e+2080]                             s_times_a.py:48
+  add x11, x16, #2016
+  movk x11, #0x2200, lsl #48
+  .inst 0x0020108b //  6041 ldz z34, [e+33312]                           s_times_a.py:48
+  add x10, x3, #3872
+  add x10, x10, #11, lsl #12
+  movk x10, #0x3200, lsl #48
+  .inst 0x0020108a //  6042 ldz z50, [e+48928]                           s_times_a.py:48
+  add x14, x0, #2176
+  add x14, x14, #9, lsl #12
+  movk x14, #0x2800, lsl #48
+  .inst 0x002010ae //  6032 stz z40, [out+39040]                         s_times_a.py:54
+  add x7, x3, #3424
+  add x7, x7, #13, lsl #12
+  movk x7, #0x3b00, lsl #48
+  .inst 0x00201087 //  6043 ldz z59, [e+56672]                           s_times_a.py:48
+  add x16, x3, #2304
+  add x16, x16, #9, lsl #12
+  movk x16, #0x2800, lsl #48
+  .inst 0x00201090 //  6044 ldz z40, [e+39168]                           s_times_a.py:48
+  sub x15, x8, #1952
+  movk x15, #0x1b00, lsl #48
+  .inst 0x0020108f //  6045 ldz z27, [e+25440]                           s_times_a.py:48
+  sub x9, x7, #1888
+  movk x9, #0x3800, lsl #48
+  .inst 0x00201089 //  6046 ldz z56, [e+54784]                           s_times_a.py:48
+  sub x8, x11, #64
+  movk x8, #0x2300, lsl #48
+  .inst 0x00201088 //  6047 ldz z35, [e+33248]                           s_times_a.py:48
+  add x12, x3, #1248
+  add x12, x12, #4, lsl #12
+  movk x12, #0x1300, lsl #48
+  .inst 0x0020108c //  6048 ldz z19, [e+17632]                           s_times_a.py:48
+  add x6, x3, #4032
+  movk x6, #0x400, lsl #48
+  .inst 0x00201086 //  6049 ldz z4, [e+4032]                             s_times_a.py:48
+  sub x13, x16, #64
+  movk x13, #0x2900, lsl #48
+  .inst 0x0020108d //  6050 ldz z41, [e+39104]                           s_times_a.py:48
+  sub x5, x10, #64
+  movk x5, #0x3300, lsl #48
+  .inst 0x00201085 //  6051 ldz z51, [e+48864]                           s_times_a.py:48
+  sub x11, x16, #3968
+  movk x11, #0x2500, lsl #48
+  .inst 0x0020108b //  6052 ldz z37, [e+35200]                           s_times_a.py:48
+  add x10, x0, #3328
+  add x10, x10, #3, lsl #12
+  movk x10, #0x1000, lsl #48
+  .inst 0x002010aa //  6034 stz z16, [out+15616]                         s_times_a.py:54
+  add x14, x7, #3904
+  movk x14, #0x3f00, lsl #48
+  .inst 0x0020108e //  6053 ldz z63, [e+60576]                           s_times_a.py:48
+  sub x7, x12, #1888
+  movk x7, #0x1000, lsl #48
+  .inst 0x00201087 //  6054 ldz z16, [e+15744]                           s_times_a.py:48
+  add x16, x12, #3968
+  movk x16, #0x1600, lsl #48
+  .inst 0x00201090 //  6055 ldz z22, [e+21600]                           s_times_a.py:48
+  add x15, x15, #2016
+  movk x15, #0x1c00, lsl #48
+  .inst 0x0020108f //  6056 ldz z28, [e+27456]                           s_times_a.py:48
+  add x9, x0, #1600
+  add x9, x9, #12, lsl #12
+  movk x9, #0x3400, lsl #48
+  .inst 0x002010a9 //  6038 stz z52, [out+50752]                         s_times_a.py:54
+  add x8, x5, #2016
+  movk x8, #0x3400, lsl #48
+  .inst 0x00201088 //  6057 ldz z52, [e+50880]                           s_times_a.py:48
+  sub x12, x5, #3904
+  movk x12, #0x2f00, lsl #48
+  .inst 0x0020108c //  6058 ldz z47, [e+44960]                           s_times_a.py:48
+  add x6, x3, #1696
+  add x6, x6, #2, lsl #12
+  movk x6, #0xa00, lsl #48
+  .inst 0x00201086 //  6059 ldz z10, [e+9888]                            s_times_a.py:48
+  add x13, x6, #3904
+  movk x13, #0xe00, lsl #48
+  .inst 0x0020108d //  6060 ldz z14, [e+13792]                           s_times_a.py:48
+  add x5, x16, #1952
+  movk x5, #0x1800, lsl #48
+  .inst 0x00201085 //  6061 ldz z24, [e+23552]                           s_times_a.py:48
+  add x11, x0, #1984
+  add x11, x11, #10, lsl #12
+  movk x11, #0x2c00, lsl #48
+  .inst 0x002010ab //  6043 stz z44, [out+42944]                         s_times_a.py:54
+  sub x10, x12, #1888
+  movk x10, #0x2c00, lsl #48
+  .inst 0x0020108a //  6062 ldz z44, [e+43072]                           s_times_a.py:48
+  add x14, x6, #1888
+  movk x14, #0xd00, lsl #48
+  .inst 0x0020108e //  6063 ldz z13, [e+11776]                           s_times_a.py:48
+  add x7, x0, #608
+  add x7, x7, #7, lsl #12
+  movk x7, #0x1e00, lsl #48
+  .inst 0x002010a7 //  6045 stz z30, [out+29280]                         s_times_a.py:54
+  add x16, x3, #2496
+  add x16, x16, #8, lsl #12
+  movk x16, #0x2400, lsl #48
+  .inst 0x00201090 //  6064 ldz z36, [e+35264]                           s_times_a.py:48
+  add x15, x15, #1952
+  movk x15, #0x1e00, lsl #48
+  .inst 0x0020108f //  6065 ldz z30, [e+29408]                           s_times_a.py:48
+  add x9, x0, #1216
+  add x9, x9, #14, lsl #12
+  movk x9, #0x3c00, lsl #48
+  .inst 0x002010a9 //  6047 stz z60, [out+58560]                         s_times_a.py:54
+  sub x8, x9, #1952
+  movk x8, #0x3a00, lsl #48
+  .inst 0x002010a8 //  6048 stz z58, [out+56608]                         s_times_a.py:54
+  add x12, x3, #3488
+  add x12, x12, #13, lsl #12
+  movk x12, #0x3a00, lsl #48
+  .inst 0x0020108c //  6066 ldz z58, [e+56736]                           s_times_a.py:48
+  add x6, x11, #3904
+  movk x6, #0x3000, lsl #48
+  .inst 0x002010a6 //  6049 stz z48, [out+46848]                         s_times_a.py:54
+  add x13, x10, #3904
+  movk x13, #0x3000, lsl #48
+  .inst 0x0020108d //  6067 ldz z48, [e+46976]                           s_times_a.py:48
+  add x5, x11, #1952
+  movk x5, #0x2e00, lsl #48
+  .inst 0x002010a5 //  6050 stz z46, [out+44896]                         s_times_a.py:54
+  sub x11, x7, #3904
+  movk x11, #0x1a00, lsl #48
+  .inst 0x002010ab //  6051 stz z26, [out+25376]                         s_times_a.py:54
+  sub x10, x15, #3904
+  movk x10, #0x1a00, lsl #48
+  .inst 0x0020108a //  6068 ldz z26, [e+25504]                           s_times_a.py:48
+  sub x14, x13, #1952
+  movk x14, #0x2e00, lsl #48
+  .inst 0x0020108e //  6069 ldz z46, [e+45024]                           s_times_a.py:48
+  add x7, x12, #1952
+  movk x7, #0x3c00, lsl #48
+  .inst 0x00201087 //  6070 ldz z60, [e+58688]                           s_times_a.py:48
+  add x16, x0, #3520
+  add x16, x16, #2, lsl #12
+  movk x16, #0xc00, lsl #48
+  .inst 0x002010b0 //  6052 stz z12, [out+11712]                         s_times_a.py:54
+  add x15, x3, #3648
+  add x15, x15, #2, lsl #12
+  movk x15, #0xc00, lsl #48
+  .inst 0x0020108f //  6071 ldz z12, [e+11840]                           s_times_a.py:48
+  add x9, x0, #224
+  add x9, x9, #9, lsl #12
+  movk x9, #0x2600, lsl #48
+  .inst 0x002010a9 //  6053 stz z38, [out+37088]                         s_times_a.py:54
+  add x8, x3, #352
+  add x8, x8, #9, lsl #12
+  movk x8, #0x2600, lsl #48
+  .inst 0x00201088 //  6072 ldz z38, [e+37216]                           s_times_a.py:48
+  add x12, x2, #64
+  add x6, x4, #0
+  movz x13, #0x10, lsl #16
+  movz x5, #0x1, lsl #16
+  movk x5, #0xa000, lsl #32
+  movz x11, #0x40
+  movk x11, #0x12, lsl #16
+  add x10, x5, #64
+  add x10, x10, #32, lsl #12
+  movz x14, #0x1e8
+  4: // for i0 < 488
+    .inst 0x0020100c //  6054 ldx x0, [a+3904*i0+64]                       s_times_a.py:51
+    .inst 0x00201026 //  6055 ldy y0, [scratch+128*i0]                     layout.py:101
+    .inst 0x002011cd //  6073 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:51
+    add x7, x12, #64
+    movk x7, #0x100, lsl #48
+    .inst 0x00201007 //  6056 ldx x1, [a+3904*i0+128]                      s_times_a.py:51
+    .inst 0x002011c5 //  6081 mac16 z[0::2] += x[64]{:16} (*) y[0]         s_times_a.py:51
+    add x16, x12, #1952
     movk x16, #0x200, lsl #48
-    .inst 0x00201010 //  6043 ldx x2, [a+3904*i0+5920]                     s_times_a.py:40
-    .inst 0x002011c6 //  6073 mac16 z[0::2] += x[192]{:16} (*) y[64]       s_times_a.py:40
-    .inst 0x00201025 //  6045 ldy y0,y1, [scratch+128*i0+128]              layout.py:70
-    add x7, x10, #2016
-    movk x7, #0x300, lsl #48
-    .inst 0x00201007 //  6049 ldx x3, [a+3904*i0+5984]                     s_times_a.py:40
-    add x10, x10, #3904
-    add x5, x5, #128
+    .inst 0x00201010 //  6057 ldx x2, [a+3904*i0+2016]                     s_times_a.py:51
+    add x15, x6, #64
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //  6059 ldy y1, [scratch+128*i0+64]                  layout.py:101
+    .inst 0x002011cb //  6077 mac16 z[1::2] += x[128] (*) y[64]            s_times_a.py:51
+    add x9, x12, #2016
+    movk x9, #0x300, lsl #48
+    .inst 0x00201009 //  6060 ldx x3, [a+3904*i0+2080]                     s_times_a.py:51
+    .inst 0x002011ca //  6085 mac16 z[0::2] += x[192]{:16} (*) y[64]       s_times_a.py:51
+    add x12, x12, #3904
+    add x6, x6, #128
   subs x14, x14, #1
   b.ne 4b
-  .inst 0x002011cf // 13853 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:40
-  .inst 0x002011c9 // 13857 mac16 z[0::2] += x[64]{:16} (*) y[0]         s_times_a.py:40
-  .inst 0x002011cc // 13861 mac16 z[1::2] += x[128] (*) y[64]            s_times_a.py:40
-  .inst 0x002011c6 // 13865 mac16 z[0::2] += x[192]{:16} (*) y[64]       s_times_a.py:40
-  add x13, x0, #64
-  movk x13, #0x100, lsl #48
-  .inst 0x002010ad // 13870 stz z1, [out+64]                             s_times_a.py:43
-  add x11, x0, #2016
-  movk x11, #0x300, lsl #48
-  .inst 0x002010ab // 13871 stz z3, [out+2016]                           s_times_a.py:43
-  add x14, x0, #3968
-  movk x14, #0x500, lsl #48
-  .inst 0x002010ae // 13872 stz z5, [out+3968]                           s_times_a.py:43
-  add x10, x11, #3904
-  movk x10, #0x700, lsl #48
-  .inst 0x002010aa // 13873 stz z7, [out+5920]                           s_times_a.py:43
-  add x8, x14, #3904
-  movk x8, #0x900, lsl #48
-  .inst 0x002010a8 // 13874 stz z9, [out+7872]                           s_times_a.py:43
-  add x16, x8, #1952
-  movk x16, #0xb00, lsl #48
-  .inst 0x002010b0 // 13875 stz z11, [out+9824]                          s_times_a.py:43
-  add x5, x8, #3904
+  add x8, x0, #64
+  movk x8, #0x100, lsl #48
+  .inst 0x002010a8 // 13881 stz z1, [out+64]                             s_times_a.py:54
+  add x14, x0, #2016
+  movk x14, #0x300, lsl #48
+  .inst 0x002010ae // 13882 stz z3, [out+2016]                           s_times_a.py:54
+  add x12, x0, #3968
+  movk x12, #0x500, lsl #48
+  .inst 0x002010ac // 13883 stz z5, [out+3968]                           s_times_a.py:54
+  add x6, x12, #1952
+  movk x6, #0x700, lsl #48
+  .inst 0x002010a6 // 13884 stz z7, [out+5920]                           s_times_a.py:54
+  add x13, x12, #3904
+  movk x13, #0x900, lsl #48
+  .inst 0x002010ad // 13885 stz z9, [out+7872]                           s_times_a.py:54
+  add x7, x6, #3904
+  movk x7, #0xb00, lsl #48
+  .inst 0x002010a7 // 13886 stz z11, [out+9824]                          s_times_a.py:54
+  add x5, x13, #3904
   movk x5, #0xd00, lsl #48
-  .inst 0x002010a5 // 13876 stz z13, [out+11776]                         s_times_a.py:43
-  add x7, x5, #1952
-  movk x7, #0xf00, lsl #48
-  .inst 0x002010a7 // 13877 stz z15, [out+13728]                         s_times_a.py:43
+  .inst 0x002010a5 // 13887 stz z13, [out+11776]                         s_times_a.py:54
+  add x16, x5, #1952
+  movk x16, #0xf00, lsl #48
+  .inst 0x002010b0 // 13888 stz z15, [out+13728]                         s_times_a.py:54
   add x15, x5, #3904
   movk x15, #0x1100, lsl #48
-  .inst 0x002010af // 13878 stz z17, [out+15680]                         s_times_a.py:43
-  add x9, x7, #3904
-  movk x9, #0x1300, lsl #48
-  .inst 0x002010a9 // 13879 stz z19, [out+17632]                         s_times_a.py:43
-  add x12, x15, #3904
-  movk x12, #0x1500, lsl #48
-  .inst 0x002010ac // 13880 stz z21, [out+19584]                         s_times_a.py:43
-  add x6, x9, #3904
-  movk x6, #0x1700, lsl #48
-  .inst 0x002010a6 // 13881 stz z23, [out+21536]                         s_times_a.py:43
+  .inst 0x002010af // 13889 stz z17, [out+15680]                         s_times_a.py:54
+  add x11, x15, #1952
+  movk x11, #0x1300, lsl #48
+  .inst 0x002010ab // 13890 stz z19, [out+17632]                         s_times_a.py:54
+  add x9, x15, #3904
+  movk x9, #0x1500, lsl #48
+  .inst 0x002010a9 // 13891 stz z21, [out+19584]                         s_times_a.py:54
+  add x10, x9, #1952
+  movk x10, #0x1700, lsl #48
+  .inst 0x002010aa // 13892 stz z23, [out+21536]                         s_times_a.py:54
+  add x8, x9, #3904
+  movk x8, #0x1900, lsl #48
+  .inst 0x002010a8 // 13893 stz z25, [out+23488]                         s_times_a.py:54
+  add x14, x8, #1952
+  movk x14, #0x1b00, lsl #48
+  .inst 0x002010ae // 13894 stz z27, [out+25440]                         s_times_a.py:54
+  add x12, x8, #3904
+  movk x12, #0x1d00, lsl #48
+  .inst 0x002010ac // 13895 stz z29, [out+27392]                         s_times_a.py:54
+  add x6, x12, #1952
+  movk x6, #0x1f00, lsl #48
+  .inst 0x002010a6 // 13896 stz z31, [out+29344]                         s_times_a.py:54
   add x13, x12, #3904
-  movk x13, #0x1900, lsl #48
-  .inst 0x002010ad // 13882 stz z25, [out+23488]                         s_times_a.py:43
-  add x11, x6, #3904
-  movk x11, #0x1b00, lsl #48
-  .inst 0x002010ab // 13883 stz z27, [out+25440]                         s_times_a.py:43
-  add x14, x13, #3904
-  movk x14, #0x1d00, lsl #48
-  .inst 0x002010ae // 13884 stz z29, [out+27392]                         s_times_a.py:43
-  add x10, x11, #3904
-  movk x10, #0x1f00, lsl #48
-  .inst 0x002010aa // 13885 stz z31, [out+29344]                         s_times_a.py:43
-  add x8, x14, #3904
-  movk x8, #0x2100, lsl #48
-  .inst 0x002010a8 // 13886 stz z33, [out+31296]                         s_times_a.py:43
-  add x16, x8, #1952
-  movk x16, #0x2300, lsl #48
-  .inst 0x002010b0 // 13887 stz z35, [out+33248]                         s_times_a.py:43
-  add x5, x8, #3904
+  movk x13, #0x2100, lsl #48
+  .inst 0x002010ad // 13897 stz z33, [out+31296]                         s_times_a.py:54
+  add x7, x6, #3904
+  movk x7, #0x2300, lsl #48
+  .inst 0x002010a7 // 13898 stz z35, [out+33248]                         s_times_a.py:54
+  add x5, x13, #3904
   movk x5, #0x2500, lsl #48
-  .inst 0x002010a5 // 13888 stz z37, [out+35200]                         s_times_a.py:43
-  add x7, x5, #1952
-  movk x7, #0x2700, lsl #48
-  .inst 0x002010a7 // 13889 stz z39, [out+37152]                         s_times_a.py:43
+  .inst 0x002010a5 // 13899 stz z37, [out+35200]                         s_times_a.py:54
+  add x16, x5, #1952
+  movk x16, #0x2700, lsl #48
+  .inst 0x002010b0 // 13900 stz z39, [out+37152]                         s_times_a.py:54
   add x15, x5, #3904
   movk x15, #0x2900, lsl #48
-  .inst 0x002010af // 13890 stz z41, [out+39104]                         s_times_a.py:43
-  add x9, x7, #3904
-  movk x9, #0x2b00, lsl #48
-  .inst 0x002010a9 // 13891 stz z43, [out+41056]                         s_times_a.py:43
-  add x12, x15, #3904
-  movk x12, #0x2d00, lsl #48
-  .inst 0x002010ac // 13892 stz z45, [out+43008]                         s_times_a.py:43
-  add x6, x9, #3904
-  movk x6, #0x2f00, lsl #48
-  .inst 0x002010a6 // 13893 stz z47, [out+44960]                         s_times_a.py:43
+  .inst 0x002010af // 13901 stz z41, [out+39104]                         s_times_a.py:54
+  add x11, x15, #1952
+  movk x11, #0x2b00, lsl #48
+  .inst 0x002010ab // 13902 stz z43, [out+41056]                         s_times_a.py:54
+  add x9, x15, #3904
+  movk x9, #0x2d00, lsl #48
+  .inst 0x002010a9 // 13903 stz z45, [out+43008]                         s_times_a.py:54
+  add x10, x9, #1952
+  movk x10, #0x2f00, lsl #48
+  .inst 0x002010aa // 13904 stz z47, [out+44960]                         s_times_a.py:54
+  add x8, x9, #3904
+  movk x8, #0x3100, lsl #48
+  .inst 0x002010a8 // 13905 stz z49, [out+46912]                         s_times_a.py:54
+  add x14, x8, #1952
+  movk x14, #0x3300, lsl #48
+  .inst 0x002010ae // 13906 stz z51, [out+48864]                         s_times_a.py:54
+  add x12, x8, #3904
+  movk x12, #0x3500, lsl #48
+  .inst 0x002010ac // 13907 stz z53, [out+50816]                         s_times_a.py:54
+  add x6, x12, #1952
+  movk x6, #0x3700, lsl #48
+  .inst 0x002010a6 // 13908 stz z55, [out+52768]                         s_times_a.py:54
   add x13, x12, #3904
-  movk x13, #0x3100, lsl #48
-  .inst 0x002010ad // 13894 stz z49, [out+46912]                         s_times_a.py:43
-  add x11, x6, #3904
-  movk x11, #0x3300, lsl #48
-  .inst 0x002010ab // 13895 stz z51, [out+48864]                         s_times_a.py:43
-  add x14, x13, #3904
-  movk x14, #0x3500, lsl #48
-  .inst 0x002010ae // 13896 stz z53, [out+50816]                         s_times_a.py:43
-  add x10, x11, #3904
-  movk x10, #0x3700, lsl #48
-  .inst 0x002010aa // 13897 stz z55, [out+52768]                         s_times_a.py:43
-  add x8, x14, #3904
-  movk x8, #0x3900, lsl #48
-  .inst 0x002010a8 // 13898 stz z57, [out+54720]                         s_times_a.py:43
-  add x16, x8, #1952
-  movk x16, #0x3b00, lsl #48
-  .inst 0x002010b0 // 13899 stz z59, [out+56672]                         s_times_a.py:43
-  add x5, x8, #3904
+  movk x13, #0x3900, lsl #48
+  .inst 0x002010ad // 13909 stz z57, [out+54720]                         s_times_a.py:54
+  add x7, x6, #3904
+  movk x7, #0x3b00, lsl #48
+  .inst 0x002010a7 // 13910 stz z59, [out+56672]                         s_times_a.py:54
+  add x5, x13, #3904
   movk x5, #0x3d00, lsl #48
-  .inst 0x002010a5 // 13900 stz z61, [out+58624]                         s_times_a.py:43
-  add x7, x5, #1952
-  movk x7, #0x3f00, lsl #48
-  .inst 0x002010a7 // 13901 stz z63, [out+60576]                         s_times_a.py:43
+  .inst 0x002010a5 // 13911 stz z61, [out+58624]                         s_times_a.py:54
+  add x16, x5, #1952
+  movk x16, #0x3f00, lsl #48
+  .inst 0x002010b0 // 13912 stz z63, [out+60576]                         s_times_a.py:54
   add x15, x0, #128
-  .inst 0x002010af // 13902 stz z0, [out+128]                            s_times_a.py:43
-  add x9, x0, #2080
-  movk x9, #0x200, lsl #48
-  .inst 0x002010a9 // 13903 stz z2, [out+2080]                           s_times_a.py:43
-  add x12, x0, #4032
-  movk x12, #0x400, lsl #48
-  .inst 0x002010ac // 13904 stz z4, [out+4032]                           s_times_a.py:43
-  add x6, x9, #3904
-  movk x6, #0x600, lsl #48
-  .inst 0x002010a6 // 13905 stz z6, [out+5984]                           s_times_a.py:43
+  .inst 0x002010af // 13913 stz z0, [out+128]                            s_times_a.py:54
+  add x11, x0, #2080
+  movk x11, #0x200, lsl #48
+  .inst 0x002010ab // 13914 stz z2, [out+2080]                           s_times_a.py:54
+  add x9, x0, #4032
+  movk x9, #0x400, lsl #48
+  .inst 0x002010a9 // 13915 stz z4, [out+4032]                           s_times_a.py:54
+  add x10, x9, #1952
+  movk x10, #0x600, lsl #48
+  .inst 0x002010aa // 13916 stz z6, [out+5984]                           s_times_a.py:54
+  add x8, x9, #3904
+  movk x8, #0x800, lsl #48
+  .inst 0x002010a8 // 13917 stz z8, [out+7936]                           s_times_a.py:54
+  add x14, x8, #1952
+  movk x14, #0xa00, lsl #48
+  .inst 0x002010ae // 13918 stz z10, [out+9888]                          s_times_a.py:54
+  add x12, x8, #3904
+  movk x12, #0xc00, lsl #48
+  .inst 0x002010ac // 13919 stz z12, [out+11840]                         s_times_a.py:54
+  add x6, x12, #1952
+  movk x6, #0xe00, lsl #48
+  .inst 0x002010a6 // 13920 stz z14, [out+13792]                         s_times_a.py:54
   add x13, x12, #3904
-  movk x13, #0x800, lsl #48
-  .inst 0x002010ad // 13906 stz z8, [out+7936]                           s_times_a.py:43
-  add x11, x6, #3904
-  movk x11, #0xa00, lsl #48
-  .inst 0x002010ab // 13907 stz z10, [out+9888]                          s_times_a.py:43
-  add x14, x13, #3904
-  movk x14, #0xc00, lsl #48
-  .inst 0x002010ae // 13908 stz z12, [out+11840]                         s_times_a.py:43
-  add x10, x11, #3904
-  movk x10, #0xe00, lsl #48
-  .inst 0x002010aa // 13909 stz z14, [out+13792]                         s_times_a.py:43
-  add x8, x14, #3904
-  movk x8, #0x1000, lsl #48
-  .inst 0x002010a8 // 13910 stz z16, [out+15744]                         s_times_a.py:43
-  add x16, x8, #1952
-  movk x16, #0x1200, lsl #48
-  .inst 0x002010b0 // 13911 stz z18, [out+17696]                         s_times_a.py:43
-  add x5, x8, #3904
+  movk x13, #0x1000, lsl #48
+  .inst 0x002010ad // 13921 stz z16, [out+15744]                         s_times_a.py:54
+  add x7, x6, #3904
+  movk x7, #0x1200, lsl #48
+  .inst 0x002010a7 // 13922 stz z18, [out+17696]                         s_times_a.py:54
+  add x5, x13, #3904
   movk x5, #0x1400, lsl #48
-  .inst 0x002010a5 // 13912 stz z20, [out+19648]                         s_times_a.py:43
-  add x7, x5, #1952
-  movk x7, #0x1600, lsl #48
-  .inst 0x002010a7 // 13913 stz z22, [out+21600]                         s_times_a.py:43
+  .inst 0x002010a5 // 13923 stz z20, [out+19648]                         s_times_a.py:54
+  add x16, x5, #1952
+  movk x16, #0x1600, lsl #48
+  .inst 0x002010b0 // 13924 stz z22, [out+21600]                         s_times_a.py:54
   add x15, x5, #3904
   movk x15, #0x1800, lsl #48
-  .inst 0x002010af // 13914 stz z24, [out+23552]                         s_times_a.py:43
-  add x9, x7, #3904
-  movk x9, #0x1a00, lsl #48
-  .inst 0x002010a9 // 13915 stz z26, [out+25504]                         s_times_a.py:43
-  add x12, x15, #3904
-  movk x12, #0x1c00, lsl #48
-  .inst 0x002010ac // 13916 stz z28, [out+27456]                         s_times_a.py:43
-  add x6, x9, #3904
-  movk x6, #0x1e00, lsl #48
-  .inst 0x002010a6 // 13917 stz z30, [out+29408]                         s_times_a.py:43
+  .inst 0x002010af // 13925 stz z24, [out+23552]                         s_times_a.py:54
+  add x11, x15, #1952
+  movk x11, #0x1a00, lsl #48
+  .inst 0x002010ab // 13926 stz z26, [out+25504]                         s_times_a.py:54
+  add x9, x15, #3904
+  movk x9, #0x1c00, lsl #48
+  .inst 0x002010a9 // 13927 stz z28, [out+27456]                         s_times_a.py:54
+  add x10, x9, #1952
+  movk x10, #0x1e00, lsl #48
+  .inst 0x002010aa // 13928 stz z30, [out+29408]                         s_times_a.py:54
+  add x8, x9, #3904
+  movk x8, #0x2000, lsl #48
+  .inst 0x002010a8 // 13929 stz z32, [out+31360]                         s_times_a.py:54
+  add x14, x8, #1952
+  movk x14, #0x2200, lsl #48
+  .inst 0x002010ae // 13930 stz z34, [out+33312]                         s_times_a.py:54
+  add x12, x8, #3904
+  movk x12, #0x2400, lsl #48
+  .inst 0x002010ac // 13931 stz z36, [out+35264]                         s_times_a.py:54
+  add x6, x12, #1952
+  movk x6, #0x2600, lsl #48
+  .inst 0x002010a6 // 13932 stz z38, [out+37216]                         s_times_a.py:54
   add x13, x12, #3904
-  movk x13, #0x2000, lsl #48
-  .inst 0x002010ad // 13918 stz z32, [out+31360]                         s_times_a.py:43
-  add x11, x6, #3904
-  movk x11, #0x2200, lsl #48
-  .inst 0x002010ab // 13919 stz z34, [out+33312]                         s_times_a.py:43
-  add x14, x13, #3904
-  movk x14, #0x2400, lsl #48
-  .inst 0x002010ae // 13920 stz z36, [out+35264]                         s_times_a.py:43
-  add x10, x11, #3904
-  movk x10, #0x2600, lsl #48
-  .inst 0x002010aa // 13921 stz z38, [out+37216]                         s_times_a.py:43
-  add x8, x14, #3904
-  movk x8, #0x2800, lsl #48
-  .inst 0x002010a8 // 13922 stz z40, [out+39168]                         s_times_a.py:43
-  add x16, x8, #1952
-  movk x16, #0x2a00, lsl #48
-  .inst 0x002010b0 // 13923 stz z42, [out+41120]                         s_times_a.py:43
-  add x5, x8, #3904
+  movk x13, #0x2800, lsl #48
+  .inst 0x002010ad // 13933 stz z40, [out+39168]                         s_times_a.py:54
+  add x7, x6, #3904
+  movk x7, #0x2a00, lsl #48
+  .inst 0x002010a7 // 13934 stz z42, [out+41120]                         s_times_a.py:54
+  add x5, x13, #3904
   movk x5, #0x2c00, lsl #48
-  .inst 0x002010a5 // 13924 stz z44, [out+43072]                         s_times_a.py:43
-  add x7, x5, #1952
-  movk x7, #0x2e00, lsl #48
-  .inst 0x002010a7 // 13925 stz z46, [out+45024]                         s_times_a.py:43
+  .inst 0x002010a5 // 13935 stz z44, [out+43072]                         s_times_a.py:54
+  add x16, x5, #1952
+  movk x16, #0x2e00, lsl #48
+  .inst 0x002010b0 // 13936 stz z46, [out+45024]                         s_times_a.py:54
   add x15, x5, #3904
   movk x15, #0x3000, lsl #48
-  .inst 0x002010af // 13926 stz z48, [out+46976]                         s_times_a.py:43
-  add x9, x7, #3904
-  movk x9, #0x3200, lsl #48
-  .inst 0x002010a9 // 13927 stz z50, [out+48928]                         s_times_a.py:43
-  add x12, x15, #3904
-  movk x12, #0x3400, lsl #48
-  .inst 0x002010ac // 13928 stz z52, [out+50880]                         s_times_a.py:43
-  add x6, x9, #3904
-  movk x6, #0x3600, lsl #48
-  .inst 0x002010a6 // 13929 stz z54, [out+52832]                         s_times_a.py:43
-  add x13, x12, #3904
-  movk x13, #0x3800, lsl #48
-  .inst 0x002010ad // 13930 stz z56, [out+54784]                         s_times_a.py:43
-  add x11, x6, #3904
-  movk x11, #0x3a00, lsl #48
-  .inst 0x002010ab // 13931 stz z58, [out+56736]                         s_times_a.py:43
-  add x14, x13, #3904
-  movk x14, #0x3c00, lsl #48
-  .inst 0x002010ae // 13932 stz z60, [out+58688]                         s_times_a.py:43
-  add x10, x11, #3904
-  movk x10, #0x3e00, lsl #48
-  .inst 0x002010aa // 13933 stz z62, [out+60640]                         s_times_a.py:43
-  movz x8, #0xe
+  .inst 0x002010af // 13937 stz z48, [out+46976]                         s_times_a.py:54
+  add x11, x15, #1952
+  movk x11, #0x3200, lsl #48
+  .inst 0x002010ab // 13938 stz z50, [out+48928]                         s_times_a.py:54
+  add x9, x15, #3904
+  movk x9, #0x3400, lsl #48
+  .inst 0x002010a9 // 13939 stz z52, [out+50880]                         s_times_a.py:54
+  add x10, x9, #1952
+  movk x10, #0x3600, lsl #48
+  .inst 0x002010aa // 13940 stz z54, [out+52832]                         s_times_a.py:54
+  add x8, x9, #3904
+  movk x8, #0x3800, lsl #48
+  .inst 0x002010a8 // 13941 stz z56, [out+54784]                         s_times_a.py:54
+  add x14, x8, #1952
+  movk x14, #0x3a00, lsl #48
+  .inst 0x002010ae // 13942 stz z58, [out+56736]                         s_times_a.py:54
+  add x12, x8, #3904
+  movk x12, #0x3c00, lsl #48
+  .inst 0x002010ac // 13943 stz z60, [out+58688]                         s_times_a.py:54
+  add x6, x12, #1952
+  movk x6, #0x3e00, lsl #48
+  .inst 0x002010a6 // 13944 stz z62, [out+60640]                         s_times_a.py:54
+  movz x13, #0xe
   5: // for i0 < 14
     movz x5, #0x7a0
     movk x5, #0x100, lsl #48
-    add x16, x3, x5
-    movz x7, #0x80
-    msub x16, x8, x7, x16
-    .inst 0x00201090 // 13900 ldz z1, [e+128*i0+160]                       s_times_a.py:37
-    add x15, x16, #1952
+    add x7, x3, x5
+    movz x16, #0x80
+    msub x7, x13, x16, x7
+    .inst 0x00201087 // 13926 ldz z1, [e+128*i0+160]                       s_times_a.py:48
+    add x15, x7, #1952
     movk x15, #0x300, lsl #48
-    .inst 0x0020108f // 13901 ldz z3, [e+128*i0+2112]                      s_times_a.py:37
-    add x9, x16, #3904
-    movk x9, #0x500, lsl #48
-    .inst 0x00201089 // 13902 ldz z5, [e+128*i0+4064]                      s_times_a.py:37
-    add x12, x9, #1952
-    movk x12, #0x700, lsl #48
-    .inst 0x0020108c // 13903 ldz z7, [e+128*i0+6016]                      s_times_a.py:37
-    add x6, x9, #3904
-    movk x6, #0x900, lsl #48
-    .inst 0x00201086 // 13904 ldz z9, [e+128*i0+7968]                      s_times_a.py:37
-    add x13, x6, #1952
-    movk x13, #0xb00, lsl #48
-    .inst 0x0020108d // 13905 ldz z11, [e+128*i0+9920]                     s_times_a.py:37
-    add x11, x6, #3904
-    movk x11, #0xd00, lsl #48
-    .inst 0x0020108b // 13906 ldz z13, [e+128*i0+11872]                    s_times_a.py:37
-    add x14, x11, #1952
-    movk x14, #0xf00, lsl #48
-    .inst 0x0020108e // 13907 ldz z15, [e+128*i0+13824]                    s_times_a.py:37
+    .inst 0x0020108f // 13927 ldz z3, [e+128*i0+2112]                      s_times_a.py:48
+    add x11, x7, #3904
+    movk x11, #0x500, lsl #48
+    .inst 0x0020108b // 13928 ldz z5, [e+128*i0+4064]                      s_times_a.py:48
+    add x9, x11, #1952
+    movk x9, #0x700, lsl #48
+    .inst 0x00201089 // 13929 ldz z7, [e+128*i0+6016]                      s_times_a.py:48
     add x10, x11, #3904
+    movk x10, #0x900, lsl #48
+    .inst 0x0020108a // 13930 ldz z9, [e+128*i0+7968]                      s_times_a.py:48
+    add x8, x9, #3904
+    movk x8, #0xb00, lsl #48
+    .inst 0x00201088 // 13931 ldz z11, [e+128*i0+9920]                     s_times_a.py:48
+    add x14, x10, #3904
+    movk x14, #0xd00, lsl #48
+    .inst 0x0020108e // 13932 ldz z13, [e+128*i0+11872]                    s_times_a.py:48
+    add x12, x8, #3904
+    movk x12, #0xf00, lsl #48
+    .inst 0x0020108c // 13933 ldz z15, [e+128*i0+13824]                    s_times_a.py:48
+    add x6, x14, #3904
+    movk x6, #0x1100, lsl #48
+    .inst 0x00201086 // 13934 ldz z17, [e+128*i0+15776]                    s_times_a.py:48
+    add x5, x6, #1952
+    movk x5, #0x1300, lsl #48
+    .inst 0x00201085 // 13935 ldz z19, [e+128*i0+17728]                    s_times_a.py:48
+    add x16, x6, #3904
+    movk x16, #0x1500, lsl #48
+    .inst 0x00201090 // 13936 ldz z21, [e+128*i0+19680]                    s_times_a.py:48
+    add x7, x5, #3904
+    movk x7, #0x1700, lsl #48
+    .inst 0x00201087 // 13937 ldz z23, [e+128*i0+21632]                    s_times_a.py:48
+    add x15, x16, #3904
+    movk x15, #0x1900, lsl #48
+    .inst 0x0020108f // 13938 ldz z25, [e+128*i0+23584]                    s_times_a.py:48
+    add x11, x7, #3904
+    movk x11, #0x1b00, lsl #48
+    .inst 0x0020108b // 13939 ldz z27, [e+128*i0+25536]                    s_times_a.py:48
+    add x9, x15, #3904
+    movk x9, #0x1d00, lsl #48
+    .inst 0x00201089 // 13940 ldz z29, [e+128*i0+27488]                    s_times_a.py:48
+    add x10, x9, #1952
+    movk x10, #0x1f00, lsl #48
+    .inst 0x0020108a // 13941 ldz z31, [e+128*i0+29440]                    s_times_a.py:48
+    add x8, x9, #3904
+    movk x8, #0x2100, lsl #48
+    .inst 0x00201088 // 13942 ldz z33, [e+128*i0+31392]                    s_times_a.py:48
+    add x14, x8, #1952
+    movk x14, #0x2300, lsl #48
+    .inst 0x0020108e // 13943 ldz z35, [e+128*i0+33344]                    s_times_a.py:48
+    add x12, x8, #3904
+    movk x12, #0x2500, lsl #48
+    .inst 0x0020108c // 13944 ldz z37, [e+128*i0+35296]                    s_times_a.py:48
+    add x6, x12, #1952
+    movk x6, #0x2700, lsl #48
+    .inst 0x00201086 // 13945 ldz z39, [e+128*i0+37248]                    s_times_a.py:48
+    add x5, x12, #3904
+    movk x5, #0x2900, lsl #48
+    .inst 0x00201085 // 13946 ldz z41, [e+128*i0+39200]                    s_times_a.py:48
+    add x16, x5, #1952
+    movk x16, #0x2b00, lsl #48
+    .inst 0x00201090 // 13947 ldz z43, [e+128*i0+41152]                    s_times_a.py:48
+    add x7, x5, #3904
+    movk x7, #0x2d00, lsl #48
+    .inst 0x00201087 // 13948 ldz z45, [e+128*i0+43104]                    s_times_a.py:48
+    add x15, x7, #1952
+    movk x15, #0x2f00, lsl #48
+    .inst 0x0020108f // 13949 ldz z47, [e+128*i0+45056]                    s_times_a.py:48
+    add x11, x7, #3904
+    movk x11, #0x3100, lsl #48
+    .inst 0x0020108b // 13950 ldz z49, [e+128*i0+47008]                    s_times_a.py:48
+    add x9, x11, #1952
+    movk x9, #0x3300, lsl #48
+    .inst 0x00201089 // 13951 ldz z51, [e+128*i0+48960]                    s_times_a.py:48
+    add x10, x11, #3904
+    movk x10, #0x3500, lsl #48
+    .inst 0x0020108a // 13952 ldz z53, [e+128*i0+50912]                    s_times_a.py:48
+    add x8, x9, #3904
+    movk x8, #0x3700, lsl #48
+    .inst 0x00201088 // 13953 ldz z55, [e+128*i0+52864]                    s_times_a.py:48
+    add x14, x10, #3904
+    movk x14, #0x3900, lsl #48
+    .inst 0x0020108e // 13954 ldz z57, [e+128*i0+54816]                    s_times_a.py:48
+    add x12, x8, #3904
+    movk x12, #0x3b00, lsl #48
+    .inst 0x0020108c // 13955 ldz z59, [e+128*i0+56768]                    s_times_a.py:48
+    add x6, x14, #3904
+    movk x6, #0x3d00, lsl #48
+    .inst 0x00201086 // 13956 ldz z61, [e+128*i0+58720]                    s_times_a.py:48
+    add x5, x6, #1952
+    movk x5, #0x3f00, lsl #48
+    .inst 0x00201085 // 13957 ldz z63, [e+128*i0+60672]                    s_times_a.py:48
+    sub x16, x7, #1920
+    sub x16, x16, #10, lsl #12
+    movk x16, #0x0, lsl #48
+    .inst 0x00201090 // 13958 ldz z0, [e+128*i0+224]                       s_times_a.py:48
+    add x7, x16, #1952
+    movk x7, #0x200, lsl #48
+    .inst 0x00201087 // 13959 ldz z2, [e+128*i0+2176]                      s_times_a.py:48
+    add x15, x16, #3904
+    movk x15, #0x400, lsl #48
+    .inst 0x0020108f // 13960 ldz z4, [e+128*i0+4128]                      s_times_a.py:48
+    add x11, x7, #3904
+    movk x11, #0x600, lsl #48
+    .inst 0x0020108b // 13961 ldz z6, [e+128*i0+6080]                      s_times_a.py:48
+    add x9, x15, #3904
+    movk x9, #0x800, lsl #48
+    .inst 0x00201089 // 13962 ldz z8, [e+128*i0+8032]                      s_times_a.py:48
+    add x10, x9, #1952
+    movk x10, #0xa00, lsl #48
+    .inst 0x0020108a // 13963 ldz z10, [e+128*i0+9984]                     s_times_a.py:48
+    add x8, x9, #3904
+    movk x8, #0xc00, lsl #48
+    .inst 0x00201088 // 13964 ldz z12, [e+128*i0+11936]                    s_times_a.py:48
+    add x14, x8, #1952
+    movk x14, #0xe00, lsl #48
+    .inst 0x0020108e // 13965 ldz z14, [e+128*i0+13888]                    s_times_a.py:48
+    add x12, x8, #3904
+    movk x12, #0x1000, lsl #48
+    .inst 0x0020108c // 13966 ldz z16, [e+128*i0+15840]                    s_times_a.py:48
+    add x6, x12, #1952
+    movk x6, #0x1200, lsl #48
+    .inst 0x00201086 // 13967 ldz z18, [e+128*i0+17792]                    s_times_a.py:48
+    add x5, x12, #3904
+    movk x5, #0x1400, lsl #48
+    .inst 0x00201085 // 13968 ldz z20, [e+128*i0+19744]                    s_times_a.py:48
+    add x16, x5, #1952
+    movk x16, #0x1600, lsl #48
+    .inst 0x00201090 // 13969 ldz z22, [e+128*i0+21696]                    s_times_a.py:48
+    add x7, x5, #3904
+    movk x7, #0x1800, lsl #48
+    .inst 0x00201087 // 13970 ldz z24, [e+128*i0+23648]                    s_times_a.py:48
+    add x15, x7, #1952
+    movk x15, #0x1a00, lsl #48
+    .inst 0x0020108f // 13971 ldz z26, [e+128*i0+25600]                    s_times_a.py:48
+    add x11, x7, #3904
+    movk x11, #0x1c00, lsl #48
+    .inst 0x0020108b // 13972 ldz z28, [e+128*i0+27552]                    s_times_a.py:48
+    add x9, x11, #1952
+    movk x9, #0x1e00, lsl #48
+    .inst 0x00201089 // 13973 ldz z30, [e+128*i0+29504]                    s_times_a.py:48
+    add x10, x11, #3904
+    movk x10, #0x2000, lsl #48
+    .inst 0x0020108a // 13974 ldz z32, [e+128*i0+31456]                    s_times_a.py:48
+    add x8, x9, #3904
+    movk x8, #0x2200, lsl #48
+    .inst 0x00201088 // 13975 ldz z34, [e+128*i0+33408]                    s_times_a.py:48
+    add x14, x10, #3904
+    movk x14, #0x2400, lsl #48
+    .inst 0x0020108e // 13976 ldz z36, [e+128*i0+35360]                    s_times_a.py:48
+    add x12, x8, #3904
+    movk x12, #0x2600, lsl #48
+    .inst 0x0020108c // 13977 ldz z38, [e+128*i0+37312]                    s_times_a.py:48
+    add x6, x14, #3904
+    movk x6, #0x2800, lsl #48
+    .inst 0x00201086 // 13978 ldz z40, [e+128*i0+39264]                    s_times_a.py:48
+    add x5, x6, #1952
+    movk x5, #0x2a00, lsl #48
+    .inst 0x00201085 // 13979 ldz z42, [e+128*i0+41216]                    s_times_a.py:48
+    add x16, x6, #3904
+    movk x16, #0x2c00, lsl #48
+    .inst 0x00201090 // 13980 ldz z44, [e+128*i0+43168]                    s_times_a.py:48
+    add x7, x5, #3904
+    movk x7, #0x2e00, lsl #48
+    .inst 0x00201087 // 13981 ldz z46, [e+128*i0+45120]                    s_times_a.py:48
+    add x15, x16, #3904
+    movk x15, #0x3000, lsl #48
+    .inst 0x0020108f // 13982 ldz z48, [e+128*i0+47072]                    s_times_a.py:48
+    add x11, x7, #3904
+    movk x11, #0x3200, lsl #48
+    .inst 0x0020108b // 13983 ldz z50, [e+128*i0+49024]                    s_times_a.py:48
+    add x9, x15, #3904
+    movk x9, #0x3400, lsl #48
+    .inst 0x00201089 // 13984 ldz z52, [e+128*i0+50976]                    s_times_a.py:48
+    add x10, x9, #1952
+    movk x10, #0x3600, lsl #48
+    .inst 0x0020108a // 13985 ldz z54, [e+128*i0+52928]                    s_times_a.py:48
+    add x8, x9, #3904
+    movk x8, #0x3800, lsl #48
+    .inst 0x00201088 // 13986 ldz z56, [e+128*i0+54880]                    s_times_a.py:48
+    add x14, x8, #1952
+    movk x14, #0x3a00, lsl #48
+    .inst 0x0020108e // 13987 ldz z58, [e+128*i0+56832]                    s_times_a.py:48
+    add x12, x8, #3904
+    movk x12, #0x3c00, lsl #48
+    .inst 0x0020108c // 13988 ldz z60, [e+128*i0+58784]                    s_times_a.py:48
+    add x6, x12, #1952
+    movk x6, #0x3e00, lsl #48
+    .inst 0x00201086 // 13989 ldz z62, [e+128*i0+60736]                    s_times_a.py:48
+    add x5, x2, #1952
+    movz x16, #0x80
+    msub x5, x13, x16, x5
+    add x7, x4, #0
+    movz x15, #0x10, lsl #16
+    movz x11, #0x1, lsl #16
+    movz x9, #0x40
+    movk x9, #0x12, lsl #16
+    sub x10, x9, #240, lsl #12
+    movz x8, #0x1e8
+    6: // for i1 < 488
+      .inst 0x00201005 // 13971 ldx x0, [a+128*i0+3904*i1+160]               s_times_a.py:51
+      .inst 0x00201027 // 13973 ldy y0, [scratch+128*i1]                     layout.py:101
+      .inst 0x002011cf // 13990 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:51
+      add x14, x5, #64
+      movk x14, #0x100, lsl #48
+      .inst 0x0020100e // 13974 ldx x1, [a+128*i0+3904*i1+224]               s_times_a.py:51
+      .inst 0x002011cb // 13998 mac16 z[0::2] += x[64] (*) y[0]              s_times_a.py:51
+      add x12, x5, #1952
+      movk x12, #0x200, lsl #48
+      .inst 0x0020100c // 13976 ldx x2, [a+128*i0+3904*i1+2112]              s_times_a.py:51
+      add x6, x7, #64
+      movk x6, #0x100, lsl #48
+      .inst 0x00201026 // 13977 ldy y1, [scratch+128*i1+64]                  layout.py:101
+      .inst 0x002011c9 // 13994 mac16 z[1::2] += x[128] (*) y[64]            s_times_a.py:51
+      add x16, x5, #2016
+      movk x16, #0x300, lsl #48
+      .inst 0x00201010 // 13978 ldx x3, [a+128*i0+3904*i1+2176]              s_times_a.py:51
+      .inst 0x002011ca // 14002 mac16 z[0::2] += x[192] (*) y[64]            s_times_a.py:51
+      add x5, x5, #3904
+      add x7, x7, #128
+    subs x8, x8, #1
+    b.ne 6b
+    movz x5, #0x7a0
+    movk x5, #0x100, lsl #48
+    add x8, x0, x5
+    movz x7, #0x80
+    msub x8, x13, x7, x8
+    .inst 0x002010a8 // 21798 stz z1, [out+128*i0+160]                     s_times_a.py:54
+    add x15, x8, #1952
+    movk x15, #0x300, lsl #48
+    .inst 0x002010af // 21799 stz z3, [out+128*i0+2112]                    s_times_a.py:54
+    add x14, x8, #3904
+    movk x14, #0x500, lsl #48
+    .inst 0x002010ae // 21800 stz z5, [out+128*i0+4064]                    s_times_a.py:54
+    add x11, x14, #1952
+    movk x11, #0x700, lsl #48
+    .inst 0x002010ab // 21801 stz z7, [out+128*i0+6016]                    s_times_a.py:54
+    add x12, x14, #3904
+    movk x12, #0x900, lsl #48
+    .inst 0x002010ac // 21802 stz z9, [out+128*i0+7968]                    s_times_a.py:54
+    add x6, x11, #3904
+    movk x6, #0xb00, lsl #48
+    .inst 0x002010a6 // 21803 stz z11, [out+128*i0+9920]                   s_times_a.py:54
+    add x9, x12, #3904
+    movk x9, #0xd00, lsl #48
+    .inst 0x002010a9 // 21804 stz z13, [out+128*i0+11872]                  s_times_a.py:54
+    add x16, x6, #3904
+    movk x16, #0xf00, lsl #48
+    .inst 0x002010b0 // 21805 stz z15, [out+128*i0+13824]                  s_times_a.py:54
+    add x10, x9, #3904
     movk x10, #0x1100, lsl #48
-    .inst 0x0020108a // 13908 ldz z17, [e+128*i0+15776]                    s_times_a.py:37
+    .inst 0x002010aa // 21806 stz z17, [out+128*i0+15776]                  s_times_a.py:54
     add x5, x10, #1952
     movk x5, #0x1300, lsl #48
-    .inst 0x00201085 // 13909 ldz z19, [e+128*i0+17728]                    s_times_a.py:37
+    .inst 0x002010a5 // 21807 stz z19, [out+128*i0+17728]                  s_times_a.py:54
     add x7, x10, #3904
     movk x7, #0x1500, lsl #48
-    .inst 0x00201087 // 13910 ldz z21, [e+128*i0+19680]                    s_times_a.py:37
-    add x16, x5, #3904
-    movk x16, #0x1700, lsl #48
-    .inst 0x00201090 // 13911 ldz z23, [e+128*i0+21632]                    s_times_a.py:37
+    .inst 0x002010a7 // 21808 stz z21, [out+128*i0+19680]                  s_times_a.py:54
+    add x8, x5, #3904
+    movk x8, #0x1700, lsl #48
+    .inst 0x002010a8 // 21809 stz z23, [out+128*i0+21632]                  s_times_a.py:54
     add x15, x7, #3904
     movk x15, #0x1900, lsl #48
-    .inst 0x0020108f // 13912 ldz z25, [e+128*i0+23584]                    s_times_a.py:37
-    add x9, x15, #1952
-    movk x9, #0x1b00, lsl #48
-    .inst 0x00201089 // 13913 ldz z27, [e+128*i0+25536]                    s_times_a.py:37
-    add x12, x15, #3904
-    movk x12, #0x1d00, lsl #48
-    .inst 0x0020108c // 13914 ldz z29, [e+128*i0+27488]                    s_times_a.py:37
-    add x6, x9, #3904
-    movk x6, #0x1f00, lsl #48
-    .inst 0x00201086 // 13915 ldz z31, [e+128*i0+29440]                    s_times_a.py:37
-    add x13, x12, #3904
-    movk x13, #0x2100, lsl #48
-    .inst 0x0020108d // 13916 ldz z33, [e+128*i0+31392]                    s_times_a.py:37
-    add x11, x6, #3904
-    movk x11, #0x2300, lsl #48
-    .inst 0x0020108b // 13917 ldz z35, [e+128*i0+33344]                    s_times_a.py:37
-    add x14, x13, #3904
-    movk x14, #0x2500, lsl #48
-    .inst 0x0020108e // 13918 ldz z37, [e+128*i0+35296]                    s_times_a.py:37
-    add x10, x11, #3904
+    .inst 0x002010af // 21810 stz z25, [out+128*i0+23584]                  s_times_a.py:54
+    add x14, x8, #3904
+    movk x14, #0x1b00, lsl #48
+    .inst 0x002010ae // 21811 stz z27, [out+128*i0+25536]                  s_times_a.py:54
+    add x11, x15, #3904
+    movk x11, #0x1d00, lsl #48
+    .inst 0x002010ab // 21812 stz z29, [out+128*i0+27488]                  s_times_a.py:54
+    add x12, x11, #1952
+    movk x12, #0x1f00, lsl #48
+    .inst 0x002010ac // 21813 stz z31, [out+128*i0+29440]                  s_times_a.py:54
+    add x6, x11, #3904
+    movk x6, #0x2100, lsl #48
+    .inst 0x002010a6 // 21814 stz z33, [out+128*i0+31392]                  s_times_a.py:54
+    add x9, x6, #1952
+    movk x9, #0x2300, lsl #48
+    .inst 0x002010a9 // 21815 stz z35, [out+128*i0+33344]                  s_times_a.py:54
+    add x16, x6, #3904
+    movk x16, #0x2500, lsl #48
+    .inst 0x002010b0 // 21816 stz z37, [out+128*i0+35296]                  s_times_a.py:54
+    add x10, x9, #3904
     movk x10, #0x2700, lsl #48
-    .inst 0x0020108a // 13919 ldz z39, [e+128*i0+37248]                    s_times_a.py:37
-    add x5, x14, #3904
+    .inst 0x002010aa // 21817 stz z39, [out+128*i0+37248]                  s_times_a.py:54
+    add x5, x16, #3904
     movk x5, #0x2900, lsl #48
-    .inst 0x00201085 // 13920 ldz z41, [e+128*i0+39200]                    s_times_a.py:37
+    .inst 0x002010a5 // 21818 stz z41, [out+128*i0+39200]                  s_times_a.py:54
     add x7, x5, #1952
     movk x7, #0x2b00, lsl #48
-    .inst 0x00201087 // 13921 ldz z43, [e+128*i0+41152]                    s_times_a.py:37
-    add x16, x5, #3904
-    movk x16, #0x2d00, lsl #48
-    .inst 0x00201090 // 13922 ldz z45, [e+128*i0+43104]                    s_times_a.py:37
+    .inst 0x002010a7 // 21819 stz z43, [out+128*i0+41152]                  s_times_a.py:54
+    add x8, x5, #3904
+    movk x8, #0x2d00, lsl #48
+    .inst 0x002010a8 // 21820 stz z45, [out+128*i0+43104]                  s_times_a.py:54
     add x15, x7, #3904
     movk x15, #0x2f00, lsl #48
-    .inst 0x0020108f // 13923 ldz z47, [e+128*i0+45056]                    s_times_a.py:37
-    add x9, x16, #3904
-    movk x9, #0x3100, lsl #48
-    .inst 0x00201089 // 13924 ldz z49, [e+128*i0+47008]                    s_times_a.py:37
-    add x12, x9, #1952
-    movk x12, #0x3300, lsl #48
-    .inst 0x0020108c // 13925 ldz z51, [e+128*i0+48960]                    s_times_a.py:37
-    add x6, x9, #3904
-    movk x6, #0x3500, lsl #48
-    .inst 0x00201086 // 13926 ldz z53, [e+128*i0+50912]                    s_times_a.py:37
-    add x13, x6, #1952
-    movk x13, #0x3700, lsl #48
-    .inst 0x0020108d // 13927 ldz z55, [e+128*i0+52864]                    s_times_a.py:37
-    add x11, x6, #3904
-    movk x11, #0x3900, lsl #48
-    .inst 0x0020108b // 13928 ldz z57, [e+128*i0+54816]                    s_times_a.py:37
-    add x14, x11, #1952
-    movk x14, #0x3b00, lsl #48
-    .inst 0x0020108e // 13929 ldz z59, [e+128*i0+56768]                    s_times_a.py:37
-    add x10, x11, #3904
+    .inst 0x002010af // 21821 stz z47, [out+128*i0+45056]                  s_times_a.py:54
+    add x14, x8, #3904
+    movk x14, #0x3100, lsl #48
+    .inst 0x002010ae // 21822 stz z49, [out+128*i0+47008]                  s_times_a.py:54
+    add x11, x14, #1952
+    movk x11, #0x3300, lsl #48
+    .inst 0x002010ab // 21823 stz z51, [out+128*i0+48960]                  s_times_a.py:54
+    add x12, x14, #3904
+    movk x12, #0x3500, lsl #48
+    .inst 0x002010ac // 21824 stz z53, [out+128*i0+50912]                  s_times_a.py:54
+    add x6, x11, #3904
+    movk x6, #0x3700, lsl #48
+    .inst 0x002010a6 // 21825 stz z55, [out+128*i0+52864]                  s_times_a.py:54
+    add x9, x12, #3904
+    movk x9, #0x3900, lsl #48
+    .inst 0x002010a9 // 21826 stz z57, [out+128*i0+54816]                  s_times_a.py:54
+    add x16, x6, #3904
+    movk x16, #0x3b00, lsl #48
+    .inst 0x002010b0 // 21827 stz z59, [out+128*i0+56768]                  s_times_a.py:54
+    add x10, x9, #3904
     movk x10, #0x3d00, lsl #48
-    .inst 0x0020108a // 13930 ldz z61, [e+128*i0+58720]                    s_times_a.py:37
+    .inst 0x002010aa // 21828 stz z61, [out+128*i0+58720]                  s_times_a.py:54
     add x5, x10, #1952
     movk x5, #0x3f00, lsl #48
-    .inst 0x00201085 // 13931 ldz z63, [e+128*i0+60672]                    s_times_a.py:37
+    .inst 0x002010a5 // 21829 stz z63, [out+128*i0+60672]                  s_times_a.py:54
     sub x7, x7, #4064
     sub x7, x7, #9, lsl #12
     movk x7, #0x0, lsl #48
-    .inst 0x00201087 // 13932 ldz z0, [e+128*i0+224]                       s_times_a.py:37
-    add x16, x7, #1952
-    movk x16, #0x200, lsl #48
-    .inst 0x00201090 // 13933 ldz z2, [e+128*i0+2176]                      s_times_a.py:37
+    .inst 0x002010a7 // 21830 stz z0, [out+128*i0+224]                     s_times_a.py:54
+    add x8, x7, #1952
+    movk x8, #0x200, lsl #48
+    .inst 0x002010a8 // 21831 stz z2, [out+128*i0+2176]                    s_times_a.py:54
     add x15, x7, #3904
     movk x15, #0x400, lsl #48
-    .inst 0x0020108f // 13934 ldz z4, [e+128*i0+4128]                      s_times_a.py:37
-    add x9, x15, #1952
-    movk x9, #0x600, lsl #48
-    .inst 0x00201089 // 13935 ldz z6, [e+128*i0+6080]                      s_times_a.py:37
-    add x12, x15, #3904
-    movk x12, #0x800, lsl #48
-    .inst 0x0020108c // 13936 ldz z8, [e+128*i0+8032]                      s_times_a.py:37
-    add x6, x9, #3904
-    movk x6, #0xa00, lsl #48
-    .inst 0x00201086 // 13937 ldz z10, [e+128*i0+9984]                     s_times_a.py:37
-    add x13, x12, #3904
-    movk x13, #0xc00, lsl #48
-    .inst 0x0020108d // 13938 ldz z12, [e+128*i0+11936]                    s_times_a.py:37
-    add x11, x6, #3904
-    movk x11, #0xe00, lsl #48
-    .inst 0x0020108b // 13939 ldz z14, [e+128*i0+13888]                    s_times_a.py:37
-    add x14, x13, #3904
-    movk x14, #0x1000, lsl #48
-    .inst 0x0020108e // 13940 ldz z16, [e+128*i0+15840]                    s_times_a.py:37
-    add x10, x11, #3904
+    .inst 0x002010af // 21832 stz z4, [out+128*i0+4128]                    s_times_a.py:54
+    add x14, x8, #3904
+    movk x14, #0x600, lsl #48
+    .inst 0x002010ae // 21833 stz z6, [out+128*i0+6080]                    s_times_a.py:54
+    add x11, x15, #3904
+    movk x11, #0x800, lsl #48
+    .inst 0x002010ab // 21834 stz z8, [out+128*i0+8032]                    s_times_a.py:54
+    add x12, x11, #1952
+    movk x12, #0xa00, lsl #48
+    .inst 0x002010ac // 21835 stz z10, [out+128*i0+9984]                   s_times_a.py:54
+    add x6, x11, #3904
+    movk x6, #0xc00, lsl #48
+    .inst 0x002010a6 // 21836 stz z12, [out+128*i0+11936]                  s_times_a.py:54
+    add x9, x6, #1952
+    movk x9, #0xe00, lsl #48
+    .inst 0x002010a9 // 21837 stz z14, [out+128*i0+13888]                  s_times_a.py:54
+    add x16, x6, #3904
+    movk x16, #0x1000, lsl #48
+    .inst 0x002010b0 // 21838 stz z16, [out+128*i0+15840]                  s_times_a.py:54
+    add x10, x9, #3904
     movk x10, #0x1200, lsl #48
-    .inst 0x0020108a // 13941 ldz z18, [e+128*i0+17792]                    s_times_a.py:37
-    add x5, x14, #3904
+    .inst 0x002010aa // 21839 stz z18, [out+128*i0+17792]                  s_times_a.py:54
+    add x5, x16, #3904
     movk x5, #0x1400, lsl #48
-    .inst 0x00201085 // 13942 ldz z20, [e+128*i0+19744]                    s_times_a.py:37
+    .inst 0x002010a5 // 21840 stz z20, [out+128*i0+19744]                  s_times_a.py:54
     add x7, x5, #1952
     movk x7, #0x1600, lsl #48
-    .inst 0x00201087 // 13943 ldz z22, [e+128*i0+21696]                    s_times_a.py:37
-    add x16, x5, #3904
-    movk x16, #0x1800, lsl #48
-    .inst 0x00201090 // 13944 ldz z24, [e+128*i0+23648]                    s_times_a.py:37
+    .inst 0x002010a7 // 21841 stz z22, [out+128*i0+21696]                  s_times_a.py:54
+    add x8, x5, #3904
+    movk x8, #0x1800, lsl #48
+    .inst 0x002010a8 // 21842 stz z24, [out+128*i0+23648]                  s_times_a.py:54
     add x15, x7, #3904
     movk x15, #0x1a00, lsl #48
-    .inst 0x0020108f // 13945 ldz z26, [e+128*i0+25600]                    s_times_a.py:37
-    add x9, x16, #3904
-    movk x9, #0x1c00, lsl #48
-    .inst 0x00201089 // 13946 ldz z28, [e+128*i0+27552]                    s_times_a.py:37
-    add x12, x9, #1952
-    movk x12, #0x1e00, lsl #48
-    .inst 0x0020108c // 13947 ldz z30, [e+128*i0+29504]                    s_times_a.py:37
-    add x6, x9, #3904
-    movk x6, #0x2000, lsl #48
-    .inst 0x00201086 // 13948 ldz z32, [e+128*i0+31456]                    s_times_a.py:37
-    add x13, x6, #1952
-    movk x13, #0x2200, lsl #48
-    .inst 0x0020108d // 13949 ldz z34, [e+128*i0+33408]                    s_times_a.py:37
-    add x11, x6, #3904
-    movk x11, #0x2400, lsl #48
-    .inst 0x0020108b // 13950 ldz z36, [e+128*i0+35360]                    s_times_a.py:37
-    add x14, x11, #1952
-    movk x14, #0x2600, lsl #48
-    .inst 0x0020108e // 13951 ldz z38, [e+128*i0+37312]                    s_times_a.py:37
-    add x10, x11, #3904
+    .inst 0x002010af // 21843 stz z26, [out+128*i0+25600]                  s_times_a.py:54
+    add x14, x8, #3904
+    movk x14, #0x1c00, lsl #48
+    .inst 0x002010ae // 21844 stz z28, [out+128*i0+27552]                  s_times_a.py:54
+    add x11, x14, #1952
+    movk x11, #0x1e00, lsl #48
+    .inst 0x002010ab // 21845 stz z30, [out+128*i0+29504]                  s_times_a.py:54
+    add x12, x14, #3904
+    movk x12, #0x2000, lsl #48
+    .inst 0x002010ac // 21846 stz z32, [out+128*i0+31456]                  s_times_a.py:54
+    add x6, x11, #3904
+    movk x6, #0x2200, lsl #48
+    .inst 0x002010a6 // 21847 stz z34, [out+128*i0+33408]                  s_times_a.py:54
+    add x9, x12, #3904
+    movk x9, #0x2400, lsl #48
+    .inst 0x002010a9 // 21848 stz z36, [out+128*i0+35360]                  s_times_a.py:54
+    add x16, x6, #3904
+    movk x16, #0x2600, lsl #48
+    .inst 0x002010b0 // 21849 stz z38, [out+128*i0+37312]                  s_times_a.py:54
+    add x10, x9, #3904
     movk x10, #0x2800, lsl #48
-    .inst 0x0020108a // 13952 ldz z40, [e+128*i0+39264]                    s_times_a.py:37
+    .inst 0x002010aa // 21850 stz z40, [out+128*i0+39264]                  s_times_a.py:54
     add x5, x10, #1952
     movk x5, #0x2a00, lsl #48
-    .inst 0x00201085 // 13953 ldz z42, [e+128*i0+41216]                    s_times_a.py:37
+    .inst 0x002010a5 // 21851 stz z42, [out+128*i0+41216]                  s_times_a.py:54
     add x7, x10, #3904
     movk x7, #0x2c00, lsl #48
-    .inst 0x00201087 // 13954 ldz z44, [e+128*i0+43168]                    s_times_a.py:37
-    add x16, x2, #1952
-    movz x15, #0x80
-    msub x16, x8, x15, x16
-    .inst 0x00201010 // 13928 ldx x0, [a+128*i0+160]                       s_times_a.py:40
-    add x9, x5, #3904
-    movk x9, #0x2e00, lsl #48
-    .inst 0x00201089 // 13955 ldz z46, [e+128*i0+45120]                    s_times_a.py:37
-    add x12, x7, #3904
-    movk x12, #0x3000, lsl #48
-    .inst 0x0020108c // 13956 ldz z48, [e+128*i0+47072]                    s_times_a.py:37
-    add x6, x16, #64
-    movk x6, #0x100, lsl #48
-    .inst 0x00201006 // 13930 ldx x1, [a+128*i0+224]                       s_times_a.py:40
-    add x13, x9, #3904
-    movk x13, #0x3200, lsl #48
-    .inst 0x0020108d // 13957 ldz z50, [e+128*i0+49024]                    s_times_a.py:37
-    add x11, x12, #3904
-    movk x11, #0x3400, lsl #48
-    .inst 0x0020108b // 13958 ldz z52, [e+128*i0+50976]                    s_times_a.py:37
-    add x14, x16, #1952
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e // 13932 ldx x2, [a+128*i0+2112]                      s_times_a.py:40
-    add x10, x11, #1952
-    movk x10, #0x3600, lsl #48
-    .inst 0x0020108a // 13959 ldz z54, [e+128*i0+52928]                    s_times_a.py:37
-    add x5, x11, #3904
-    movk x5, #0x3800, lsl #48
-    .inst 0x00201085 // 13960 ldz z56, [e+128*i0+54880]                    s_times_a.py:37
-    add x7, x4, #0
-    movk x7, #0x4000, lsl #48
-    .inst 0x00201027 // 13934 ldy y0,y1, [scratch]                         layout.py:70
-    add x15, x5, #1952
-    movk x15, #0x3a00, lsl #48
-    .inst 0x0020108f // 13961 ldz z58, [e+128*i0+56832]                    s_times_a.py:37
-    add x16, x5, #3904
-    movk x16, #0x3c00, lsl #48
-    .inst 0x00201090 // 13962 ldz z60, [e+128*i0+58784]                    s_times_a.py:37
-    add x9, x15, #3904
-    movk x9, #0x3e00, lsl #48
-    .inst 0x00201089 // 13963 ldz z62, [e+128*i0+60736]                    s_times_a.py:37
-    add x12, x6, #1952
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c // 13938 ldx x3, [a+128*i0+2176]                      s_times_a.py:40
-    add x6, x6, #3840
-    movk x6, #0x0, lsl #48
-    add x13, x7, #128
-    movz x11, #0x10, lsl #16
-    movz x14, #0x1, lsl #16
-    movz x10, #0x40
-    movk x10, #0x12, lsl #16
-    sub x5, x10, #240, lsl #12
-    movz x7, #0x1e7
-    6: // for i1 < 487
-      .inst 0x002011cb // 13964 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:40
-      .inst 0x002011ce // 13968 mac16 z[0::2] += x[64] (*) y[0]              s_times_a.py:40
-      .inst 0x00201006 // 13940 ldx x0, [a+128*i0+3904*i1+4064]              s_times_a.py:40
-      add x15, x6, #64
-      movk x15, #0x100, lsl #48
-      .inst 0x0020100f // 13942 ldx x1, [a+128*i0+3904*i1+4128]              s_times_a.py:40
-      .inst 0x002011ca // 13972 mac16 z[1::2] += x[128] (*) y[64]            s_times_a.py:40
-      add x16, x6, #1952
-      movk x16, #0x200, lsl #48
-      .inst 0x00201010 // 13944 ldx x2, [a+128*i0+3904*i1+6016]              s_times_a.py:40
-      .inst 0x002011c5 // 13976 mac16 z[0::2] += x[192] (*) y[64]            s_times_a.py:40
-      .inst 0x0020102d // 13946 ldy y0,y1, [scratch+128*i1+128]              layout.py:70
-      add x9, x6, #2016
-      movk x9, #0x300, lsl #48
-      .inst 0x00201009 // 13950 ldx x3, [a+128*i0+3904*i1+6080]              s_times_a.py:40
-      add x6, x6, #3904
-      add x13, x13, #128
-    subs x7, x7, #1
-    b.ne 6b
-    .inst 0x002011cb // 21756 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:40
-    .inst 0x002011ce // 21760 mac16 z[0::2] += x[64] (*) y[0]              s_times_a.py:40
-    .inst 0x002011ca // 21764 mac16 z[1::2] += x[128] (*) y[64]            s_times_a.py:40
-    .inst 0x002011c5 // 21768 mac16 z[0::2] += x[192] (*) y[64]            s_times_a.py:40
-    movz x7, #0x7a0
-    movk x7, #0x100, lsl #48
-    add x12, x0, x7
-    movz x6, #0x80
-    msub x12, x8, x6, x12
-    .inst 0x002010ac // 21773 stz z1, [out+128*i0+160]                     s_times_a.py:43
-    add x15, x12, #1952
-    movk x15, #0x300, lsl #48
-    .inst 0x002010af // 21774 stz z3, [out+128*i0+2112]                    s_times_a.py:43
-    add x16, x12, #3904
-    movk x16, #0x500, lsl #48
-    .inst 0x002010b0 // 21775 stz z5, [out+128*i0+4064]                    s_times_a.py:43
-    add x13, x15, #3904
-    movk x13, #0x700, lsl #48
-    .inst 0x002010ad // 21776 stz z7, [out+128*i0+6016]                    s_times_a.py:43
-    add x9, x16, #3904
-    movk x9, #0x900, lsl #48
-    .inst 0x002010a9 // 21777 stz z9, [out+128*i0+7968]                    s_times_a.py:43
-    add x11, x9, #1952
-    movk x11, #0xb00, lsl #48
-    .inst 0x002010ab // 21778 stz z11, [out+128*i0+9920]                   s_times_a.py:43
-    add x14, x9, #3904
-    movk x14, #0xd00, lsl #48
-    .inst 0x002010ae // 21779 stz z13, [out+128*i0+11872]                  s_times_a.py:43
-    add x10, x11, #3904
-    movk x10, #0xf00, lsl #48
-    .inst 0x002010aa // 21780 stz z15, [out+128*i0+13824]                  s_times_a.py:43
-    add x5, x14, #3904
-    movk x5, #0x1100, lsl #48
-    .inst 0x002010a5 // 21781 stz z17, [out+128*i0+15776]                  s_times_a.py:43
-    add x7, x5, #1952
-    movk x7, #0x1300, lsl #48
-    .inst 0x002010a7 // 21782 stz z19, [out+128*i0+17728]                  s_times_a.py:43
-    add x6, x5, #3904
-    movk x6, #0x1500, lsl #48
-    .inst 0x002010a6 // 21783 stz z21, [out+128*i0+19680]                  s_times_a.py:43
-    add x12, x6, #1952
-    movk x12, #0x1700, lsl #48
-    .inst 0x002010ac // 21784 stz z23, [out+128*i0+21632]                  s_times_a.py:43
-    add x15, x6, #3904
-    movk x15, #0x1900, lsl #48
-    .inst 0x002010af // 21785 stz z25, [out+128*i0+23584]                  s_times_a.py:43
-    add x16, x12, #3904
-    movk x16, #0x1b00, lsl #48
-    .inst 0x002010b0 // 21786 stz z27, [out+128*i0+25536]                  s_times_a.py:43
-    add x13, x15, #3904
-    movk x13, #0x1d00, lsl #48
-    .inst 0x002010ad // 21787 stz z29, [out+128*i0+27488]                  s_times_a.py:43
-    add x9, x13, #1952
-    movk x9, #0x1f00, lsl #48
-    .inst 0x002010a9 // 21788 stz z31, [out+128*i0+29440]                  s_times_a.py:43
-    add x11, x13, #3904
-    movk x11, #0x2100, lsl #48
-    .inst 0x002010ab // 21789 stz z33, [out+128*i0+31392]                  s_times_a.py:43
-    add x14, x9, #3904
-    movk x14, #0x2300, lsl #48
-    .inst 0x002010ae // 21790 stz z35, [out+128*i0+33344]                  s_times_a.py:43
-    add x10, x11, #3904
-    movk x10, #0x2500, lsl #48
-    .inst 0x002010aa // 21791 stz z37, [out+128*i0+35296]                  s_times_a.py:43
-    add x5, x10, #1952
-    movk x5, #0x2700, lsl #48
-    .inst 0x002010a5 // 21792 stz z39, [out+128*i0+37248]                  s_times_a.py:43
-    add x7, x10, #3904
-    movk x7, #0x2900, lsl #48
-    .inst 0x002010a7 // 21793 stz z41, [out+128*i0+39200]                  s_times_a.py:43
-    add x6, x5, #3904
-    movk x6, #0x2b00, lsl #48
-    .inst 0x002010a6 // 21794 stz z43, [out+128*i0+41152]                  s_times_a.py:43
-    add x12, x7, #3904
-    movk x12, #0x2d00, lsl #48
-    .inst 0x002010ac // 21795 stz z45, [out+128*i0+43104]                  s_times_a.py:43
-    add x15, x6, #3904
-    movk x15, #0x2f00, lsl #48
-    .inst 0x002010af // 21796 stz z47, [out+128*i0+45056]                  s_times_a.py:43
-    add x16, x12, #3904
-    movk x16, #0x3100, lsl #48
-    .inst 0x002010b0 // 21797 stz z49, [out+128*i0+47008]                  s_times_a.py:43
-    add x13, x15, #3904
-    movk x13, #0x3300, lsl #48
-    .inst 0x002010ad // 21798 stz z51, [out+128*i0+48960]                  s_times_a.py:43
-    add x9, x16, #3904
-    movk x9, #0x3500, lsl #48
-    .inst 0x002010a9 // 21799 stz z53, [out+128*i0+50912]                  s_times_a.py:43
-    add x11, x9, #1952
-    movk x11, #0x3700, lsl #48
-    .inst 0x002010ab // 21800 stz z55, [out+128*i0+52864]                  s_times_a.py:43
-    add x14, x9, #3904
-    movk x14, #0x3900, lsl #48
-    .inst 0x002010ae // 21801 stz z57, [out+128*i0+54816]                  s_times_a.py:43
-    add x10, x11, #3904
-    movk x10, #0x3b00, lsl #48
-    .inst 0x002010aa // 21802 stz z59, [out+128*i0+56768]                  s_times_a.py:43
-    add x5, x14, #3904
-    movk x5, #0x3d00, lsl #48
-    .inst 0x002010a5 // 21803 stz z61, [out+128*i0+58720]                  s_times_a.py:43
-    add x7, x5, #1952
-    movk x7, #0x3f00, lsl #48
-    .inst 0x002010a7 // 21804 stz z63, [out+128*i0+60672]                  s_times_a.py:43
-    sub x6, x6, #4064
-    sub x6, x6, #9, lsl #12
-    movk x6, #0x0, lsl #48
-    .inst 0x002010a6 // 21805 stz z0, [out+128*i0+224]                     s_times_a.py:43
-    add x12, x6, #1952
-    movk x12, #0x200, lsl #48
-    .inst 0x002010ac // 21806 stz z2, [out+128*i0+2176]                    s_times_a.py:43
-    add x15, x6, #3904
-    movk x15, #0x400, lsl #48
-    .inst 0x002010af // 21807 stz z4, [out+128*i0+4128]                    s_times_a.py:43
-    add x16, x12, #3904
-    movk x16, #0x600, lsl #48
-    .inst 0x002010b0 // 21808 stz z6, [out+128*i0+6080]                    s_times_a.py:43
-    add x13, x15, #3904
-    movk x13, #0x800, lsl #48
-    .inst 0x002010ad // 21809 stz z8, [out+128*i0+8032]                    s_times_a.py:43
-    add x9, x13, #1952
-    movk x9, #0xa00, lsl #48
-    .inst 0x002010a9 // 21810 stz z10, [out+128*i0+9984]                   s_times_a.py:43
-    add x11, x13, #3904
-    movk x11, #0xc00, lsl #48
-    .inst 0x002010ab // 21811 stz z12, [out+128*i0+11936]                  s_times_a.py:43
-    add x14, x9, #3904
-    movk x14, #0xe00, lsl #48
-    .inst 0x002010ae // 21812 stz z14, [out+128*i0+13888]                  s_times_a.py:43
-    add x10, x11, #3904
-    movk x10, #0x1000, lsl #48
-    .inst 0x002010aa // 21813 stz z16, [out+128*i0+15840]                  s_times_a.py:43
-    add x5, x10, #1952
-    movk x5, #0x1200, lsl #48
-    .inst 0x002010a5 // 21814 stz z18, [out+128*i0+17792]                  s_times_a.py:43
-    add x7, x10, #3904
-    movk x7, #0x1400, lsl #48
-    .inst 0x002010a7 // 21815 stz z20, [out+128*i0+19744]                  s_times_a.py:43
-    add x6, x5, #3904
-    movk x6, #0x1600, lsl #48
-    .inst 0x002010a6 // 21816 stz z22, [out+128*i0+21696]                  s_times_a.py:43
-    add x12, x7, #3904
-    movk x12, #0x1800, lsl #48
-    .inst 0x002010ac // 21817 stz z24, [out+128*i0+23648]                  s_times_a.py:43
-    add x15, x6, #3904
-    movk x15, #0x1a00, lsl #48
-    .inst 0x002010af // 21818 stz z26, [out+128*i0+25600]                  s_times_a.py:43
-    add x16, x12, #3904
-    movk x16, #0x1c00, lsl #48
-    .inst 0x002010b0 // 21819 stz z28, [out+128*i0+27552]                  s_times_a.py:43
-    add x13, x15, #3904
-    movk x13, #0x1e00, lsl #48
-    .inst 0x002010ad // 21820 stz z30, [out+128*i0+29504]                  s_times_a.py:43
-    add x9, x16, #3904
-    movk x9, #0x2000, lsl #48
-    .inst 0x002010a9 // 21821 stz z32, [out+128*i0+31456]                  s_times_a.py:43
-    add x11, x9, #1952
-    movk x11, #0x2200, lsl #48
-    .inst 0x002010ab // 21822 stz z34, [out+128*i0+33408]                  s_times_a.py:43
-    add x14, x9, #3904
-    movk x14, #0x2400, lsl #48
-    .inst 0x002010ae // 21823 stz z36, [out+128*i0+35360]                  s_times_a.py:43
-    add x10, x11, #3904
-    movk x10, #0x2600, lsl #48
-    .inst 0x002010aa // 21824 stz z38, [out+128*i0+37312]                  s_times_a.py:43
-    add x5, x14, #3904
-    movk x5, #0x2800, lsl #48
-    .inst 0x002010a5 // 21825 stz z40, [out+128*i0+39264]                  s_times_a.py:43
-    add x7, x5, #1952
-    movk x7, #0x2a00, lsl #48
-    .inst 0x002010a7 // 21826 stz z42, [out+128*i0+41216]                  s_times_a.py:43
-    add x6, x5, #3904
-    movk x6, #0x2c00, lsl #48
-    .inst 0x002010a6 // 21827 stz z44, [out+128*i0+43168]                  s_times_a.py:43
-    add x12, x6, #1952
-    movk x12, #0x2e00, lsl #48
-    .inst 0x002010ac // 21828 stz z46, [out+128*i0+45120]                  s_times_a.py:43
-    add x15, x6, #3904
+    .inst 0x002010a7 // 21852 stz z44, [out+128*i0+43168]                  s_times_a.py:54
+    add x8, x5, #3904
+    movk x8, #0x2e00, lsl #48
+    .inst 0x002010a8 // 21853 stz z46, [out+128*i0+45120]                  s_times_a.py:54
+    add x15, x7, #3904
     movk x15, #0x3000, lsl #48
-    .inst 0x002010af // 21829 stz z48, [out+128*i0+47072]                  s_times_a.py:43
-    add x16, x12, #3904
-    movk x16, #0x3200, lsl #48
-    .inst 0x002010b0 // 21830 stz z50, [out+128*i0+49024]                  s_times_a.py:43
-    add x13, x15, #3904
-    movk x13, #0x3400, lsl #48
-    .inst 0x002010ad // 21831 stz z52, [out+128*i0+50976]                  s_times_a.py:43
-    add x9, x13, #1952
-    movk x9, #0x3600, lsl #48
-    .inst 0x002010a9 // 21832 stz z54, [out+128*i0+52928]                  s_times_a.py:43
-    add x11, x13, #3904
-    movk x11, #0x3800, lsl #48
-    .inst 0x002010ab // 21833 stz z56, [out+128*i0+54880]                  s_times_a.py:43
-    add x14, x9, #3904
-    movk x14, #0x3a00, lsl #48
-    .inst 0x002010ae // 21834 stz z58, [out+128*i0+56832]                  s_times_a.py:43
-    add x10, x11, #3904
-    movk x10, #0x3c00, lsl #48
-    .inst 0x002010aa // 21835 stz z60, [out+128*i0+58784]                  s_times_a.py:43
-    add x5, x10, #1952
-    movk x5, #0x3e00, lsl #48
-    .inst 0x002010a5 // 21836 stz z62, [out+128*i0+60736]                  s_times_a.py:43
-  subs x8, x8, #1
+    .inst 0x002010af // 21854 stz z48, [out+128*i0+47072]                  s_times_a.py:54
+    add x14, x8, #3904
+    movk x14, #0x3200, lsl #48
+    .inst 0x002010ae // 21855 stz z50, [out+128*i0+49024]                  s_times_a.py:54
+    add x11, x15, #3904
+    movk x11, #0x3400, lsl #48
+    .inst 0x002010ab // 21856 stz z52, [out+128*i0+50976]                  s_times_a.py:54
+    add x12, x11, #1952
+    movk x12, #0x3600, lsl #48
+    .inst 0x002010ac // 21857 stz z54, [out+128*i0+52928]                  s_times_a.py:54
+    add x6, x11, #3904
+    movk x6, #0x3800, lsl #48
+    .inst 0x002010a6 // 21858 stz z56, [out+128*i0+54880]                  s_times_a.py:54
+    add x9, x6, #1952
+    movk x9, #0x3a00, lsl #48
+    .inst 0x002010a9 // 21859 stz z58, [out+128*i0+56832]                  s_times_a.py:54
+    add x16, x6, #3904
+    movk x16, #0x3c00, lsl #48
+    .inst 0x002010b0 // 21860 stz z60, [out+128*i0+58784]                  s_times_a.py:54
+    add x10, x9, #3904
+    movk x10, #0x3e00, lsl #48
+    .inst 0x002010aa // 21861 stz z62, [out+128*i0+60736]                  s_times_a.py:54
+  subs x13, x13, #1
   b.ne 5b
   cbz x17, 1f
   nop

@@ -3,7 +3,7 @@
 // out = S·A + E (mod 2¹⁶), where S has 8 rows for each member of the batch.
 //
 // Choice: product = one_sided
-// Valid on M1, M2, M3, M4. Work 124976; 124544 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 124976; 124764 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sa4_976.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -50,1434 +50,1492 @@ __attribute__((noinline)) static void amx_frodo_sa4_976_m3_body(uint64_t x0, uin
   amxgen_emulate_valid_on = AMX_FRODO_SA4_976_M3_VALID_ON;
 #endif
   if (switches) SET_OR_CLR(0);
-  AMX(4, x3); //     0 ldz z0, [e]                                  s_times_a.py:37
-  ADD(x5, x3, 1952);
-  MOVK(x5, 0x200, 48);
-  AMX(4, x5); //     1 ldz z2, [e+1952]                             s_times_a.py:37
-  ADD(x6, x3, 3904);
-  MOVK(x6, 0x400, 48);
-  AMX(4, x6); //     2 ldz z4, [e+3904]                             s_times_a.py:37
-  ADD(x7, x5, 3904);
-  MOVK(x7, 0x600, 48);
-  AMX(4, x7); //     3 ldz z6, [e+5856]                             s_times_a.py:37
-  ADD(x8, x6, 3904);
-  MOVK(x8, 0x800, 48);
-  AMX(4, x8); //     4 ldz z8, [e+7808]                             s_times_a.py:37
-  ADD(x9, x7, 3904);
-  MOVK(x9, 0xa00, 48);
-  AMX(4, x9); //     5 ldz z10, [e+9760]                            s_times_a.py:37
-  ADD(x10, x8, 3904);
-  MOVK(x10, 0xc00, 48);
-  AMX(4, x10); //     6 ldz z12, [e+11712]                           s_times_a.py:37
-  ADD(x11, x9, 3904);
-  MOVK(x11, 0xe00, 48);
-  AMX(4, x11); //     7 ldz z14, [e+13664]                           s_times_a.py:37
-  ADD(x12, x10, 3904);
-  MOVK(x12, 0x1000, 48);
-  AMX(4, x12); //     8 ldz z16, [e+15616]                           s_times_a.py:37
-  ADD(x13, x11, 3904);
-  MOVK(x13, 0x1200, 48);
-  AMX(4, x13); //     9 ldz z18, [e+17568]                           s_times_a.py:37
-  ADD(x14, x12, 3904);
-  MOVK(x14, 0x1400, 48);
-  AMX(4, x14); //    10 ldz z20, [e+19520]                           s_times_a.py:37
-  ADD(x15, x13, 3904);
-  MOVK(x15, 0x1600, 48);
-  AMX(4, x15); //    11 ldz z22, [e+21472]                           s_times_a.py:37
-  ADD(x16, x14, 3904);
-  MOVK(x16, 0x1800, 48);
-  AMX(4, x16); //    12 ldz z24, [e+23424]                           s_times_a.py:37
-  ADD(x5, x15, 3904);
-  MOVK(x5, 0x1a00, 48);
-  AMX(4, x5); //    13 ldz z26, [e+25376]                           s_times_a.py:37
-  ADD(x6, x16, 3904);
-  MOVK(x6, 0x1c00, 48);
-  AMX(4, x6); //    14 ldz z28, [e+27328]                           s_times_a.py:37
-  ADD(x7, x5, 3904);
-  MOVK(x7, 0x1e00, 48);
-  AMX(4, x7); //    15 ldz z30, [e+29280]                           s_times_a.py:37
-  ADD(x8, x6, 3904);
-  MOVK(x8, 0x2000, 48);
-  AMX(4, x8); //    16 ldz z32, [e+31232]                           s_times_a.py:37
-  ADD(x9, x7, 3904);
-  MOVK(x9, 0x2200, 48);
-  AMX(4, x9); //    17 ldz z34, [e+33184]                           s_times_a.py:37
-  ADD(x10, x8, 3904);
-  MOVK(x10, 0x2400, 48);
-  AMX(4, x10); //    18 ldz z36, [e+35136]                           s_times_a.py:37
-  ADD(x11, x9, 3904);
-  MOVK(x11, 0x2600, 48);
-  AMX(4, x11); //    19 ldz z38, [e+37088]                           s_times_a.py:37
-  ADD(x12, x10, 3904);
-  MOVK(x12, 0x2800, 48);
-  AMX(4, x12); //    20 ldz z40, [e+39040]                           s_times_a.py:37
-  ADD(x13, x11, 3904);
-  MOVK(x13, 0x2a00, 48);
-  AMX(4, x13); //    21 ldz z42, [e+40992]                           s_times_a.py:37
-  ADD(x14, x12, 3904);
-  MOVK(x14, 0x2c00, 48);
-  AMX(4, x14); //    22 ldz z44, [e+42944]                           s_times_a.py:37
-  ADD(x15, x13, 3904);
-  MOVK(x15, 0x2e00, 48);
-  AMX(4, x15); //    23 ldz z46, [e+44896]                           s_times_a.py:37
-  ADD(x16, x14, 3904);
-  MOVK(x16, 0x3000, 48);
-  AMX(4, x16); //    24 ldz z48, [e+46848]                           s_times_a.py:37
-  ADD(x5, x15, 3904);
-  MOVK(x5, 0x3200, 48);
-  AMX(4, x5); //    25 ldz z50, [e+48800]                           s_times_a.py:37
-  ADD(x6, x16, 3904);
-  MOVK(x6, 0x3400, 48);
-  AMX(4, x6); //    26 ldz z52, [e+50752]                           s_times_a.py:37
-  ADD(x7, x5, 3904);
-  MOVK(x7, 0x3600, 48);
-  AMX(4, x7); //    27 ldz z54, [e+52704]                           s_times_a.py:37
-  ADD(x8, x6, 3904);
-  MOVK(x8, 0x3800, 48);
-  AMX(4, x8); //    28 ldz z56, [e+54656]                           s_times_a.py:37
-  ADD(x9, x7, 3904);
-  MOVK(x9, 0x3a00, 48);
-  AMX(4, x9); //    29 ldz z58, [e+56608]                           s_times_a.py:37
-  ADD(x10, x8, 3904);
-  MOVK(x10, 0x3c00, 48);
-  AMX(4, x10); //    30 ldz z60, [e+58560]                           s_times_a.py:37
-  ADD(x11, x9, 3904);
-  MOVK(x11, 0x3e00, 48);
-  AMX(4, x11); //    31 ldz z62, [e+60512]                           s_times_a.py:37
-  ADD(x12, x1, 0);
-  MOVK(x12, 0x100, 48);
-  AMX(4, x12); //    32 ldz z1, [s]                                  layout.py:41
-  ADD(x13, x1, 1952);
-  MOVK(x13, 0x300, 48);
-  AMX(4, x13); //    33 ldz z3, [s+1952]                             layout.py:41
+  ADD(x5, x1, 992);
+  ADD(x5, x5, 20480);
+  MOVK(x5, 0x1700, 48);
+  AMX(4, x5); //     0 ldz z23, [s+21472]                           layout.py:42
+  ADD(x6, x1, 3328);
+  ADD(x6, x6, 12288);
+  MOVK(x6, 0x1100, 48);
+  AMX(4, x6); //     1 ldz z17, [s+15616]                           layout.py:42
+  ADD(x7, x1, 3552);
+  ADD(x7, x7, 49152);
+  MOVK(x7, 0x3700, 48);
+  AMX(4, x7); //     2 ldz z55, [s+52704]                           layout.py:42
+  ADD(x8, x7, -3904);
+  MOVK(x8, 0x3300, 48);
+  AMX(4, x8); //     3 ldz z51, [s+48800]                           layout.py:42
+  ADD(x9, x1, 0);
+  MOVK(x9, 0x100, 48);
+  AMX(4, x9); //     4 ldz z1, [s]                                  layout.py:42
+  ADD(x10, x8, -1952);
+  MOVK(x10, 0x3100, 48);
+  AMX(4, x10); //     5 ldz z49, [s+46848]                           layout.py:42
+  ADD(x11, x1, 1216);
+  ADD(x11, x11, 57344);
+  MOVK(x11, 0x3d00, 48);
+  AMX(4, x11); //     6 ldz z61, [s+58560]                           layout.py:42
+  ADD(x12, x1, 3712);
+  ADD(x12, x12, 4096);
+  MOVK(x12, 0x900, 48);
+  AMX(4, x12); //     7 ldz z9, [s+7808]                             layout.py:42
+  ADD(x13, x12, -1952);
+  MOVK(x13, 0x700, 48);
+  AMX(4, x13); //     8 ldz z7, [s+5856]                             layout.py:42
+  ADD(x14, x1, 608);
+  ADD(x14, x14, 28672);
+  MOVK(x14, 0x1f00, 48);
+  AMX(4, x14); //     9 ldz z31, [s+29280]                           layout.py:42
+  ADD(x15, x5, 1952);
+  MOVK(x15, 0x1900, 48);
+  AMX(4, x15); //    10 ldz z25, [s+23424]                           layout.py:42
+  ADD(x16, x3, 1216);
+  ADD(x16, x16, 57344);
+  MOVK(x16, 0x3c00, 48);
+  AMX(4, x16); //    17 ldz z60, [e+58560]                           s_times_a.py:48
+  ADD(x5, x7, 1952);
+  MOVK(x5, 0x3900, 48);
+  AMX(4, x5); //    11 ldz z57, [s+54656]                           layout.py:42
+  ADD(x6, x6, -1952);
+  MOVK(x6, 0xf00, 48);
+  AMX(4, x6); //    12 ldz z15, [s+13664]                           layout.py:42
+  ADD(x7, x14, -1952);
+  MOVK(x7, 0x1d00, 48);
+  AMX(4, x7); //    13 ldz z29, [s+27328]                           layout.py:42
+  ADD(x8, x8, -3904);
+  MOVK(x8, 0x2f00, 48);
+  AMX(4, x8); //    14 ldz z47, [s+44896]                           layout.py:42
+  ADD(x9, x14, -3904);
+  MOVK(x9, 0x1b00, 48);
+  AMX(4, x9); //    15 ldz z27, [s+25376]                           layout.py:42
+  ADD(x10, x12, 3904);
+  MOVK(x10, 0xd00, 48);
+  AMX(4, x10); //    16 ldz z13, [s+11712]                           layout.py:42
+  ADD(x11, x11, 1952);
+  MOVK(x11, 0x3f00, 48);
+  AMX(4, x11); //    18 ldz z63, [s+60512]                           layout.py:42
+  ADD(x12, x3, 1984);
+  ADD(x12, x12, 40960);
+  MOVK(x12, 0x2c00, 48);
+  AMX(4, x12); //    19 ldz z44, [e+42944]                           s_times_a.py:48
+  ADD(x13, x8, -3904);
+  MOVK(x13, 0x2b00, 48);
+  AMX(4, x13); //    20 ldz z43, [s+40992]                           layout.py:42
   ADD(x14, x1, 3904);
   MOVK(x14, 0x500, 48);
-  AMX(4, x14); //    34 ldz z5, [s+3904]                             layout.py:41
-  ADD(x15, x13, 3904);
-  MOVK(x15, 0x700, 48);
-  AMX(4, x15); //    35 ldz z7, [s+5856]                             layout.py:41
-  ADD(x16, x14, 3904);
-  MOVK(x16, 0x900, 48);
-  AMX(4, x16); //    36 ldz z9, [s+7808]                             layout.py:41
-  ADD(x5, x15, 3904);
-  MOVK(x5, 0xb00, 48);
-  AMX(4, x5); //    37 ldz z11, [s+9760]                            layout.py:41
-  ADD(x6, x16, 3904);
-  MOVK(x6, 0xd00, 48);
-  AMX(4, x6); //    38 ldz z13, [s+11712]                           layout.py:41
-  ADD(x7, x5, 3904);
-  MOVK(x7, 0xf00, 48);
-  AMX(4, x7); //    39 ldz z15, [s+13664]                           layout.py:41
-  ADD(x8, x6, 3904);
-  MOVK(x8, 0x1100, 48);
-  AMX(4, x8); //    40 ldz z17, [s+15616]                           layout.py:41
-  ADD(x9, x7, 3904);
-  MOVK(x9, 0x1300, 48);
-  AMX(4, x9); //    41 ldz z19, [s+17568]                           layout.py:41
-  ADD(x10, x8, 3904);
-  MOVK(x10, 0x1500, 48);
-  AMX(4, x10); //    42 ldz z21, [s+19520]                           layout.py:41
-  ADD(x11, x9, 3904);
-  MOVK(x11, 0x1700, 48);
-  AMX(4, x11); //    43 ldz z23, [s+21472]                           layout.py:41
-  ADD(x12, x10, 3904);
-  MOVK(x12, 0x1900, 48);
-  AMX(4, x12); //    44 ldz z25, [s+23424]                           layout.py:41
-  ADD(x13, x11, 3904);
-  MOVK(x13, 0x1b00, 48);
-  AMX(4, x13); //    45 ldz z27, [s+25376]                           layout.py:41
-  ADD(x14, x12, 3904);
-  MOVK(x14, 0x1d00, 48);
-  AMX(4, x14); //    46 ldz z29, [s+27328]                           layout.py:41
-  ADD(x15, x13, 3904);
-  MOVK(x15, 0x1f00, 48);
-  AMX(4, x15); //    47 ldz z31, [s+29280]                           layout.py:41
-  ADD(x16, x14, 3904);
-  MOVK(x16, 0x2100, 48);
-  AMX(4, x16); //    48 ldz z33, [s+31232]                           layout.py:41
-  ADD(x5, x15, 3904);
-  MOVK(x5, 0x2300, 48);
-  AMX(4, x5); //    49 ldz z35, [s+33184]                           layout.py:41
-  ADD(x6, x16, 3904);
-  MOVK(x6, 0x2500, 48);
-  AMX(4, x6); //    50 ldz z37, [s+35136]                           layout.py:41
-  ADD(x7, x5, 3904);
-  MOVK(x7, 0x2700, 48);
-  AMX(4, x7); //    51 ldz z39, [s+37088]                           layout.py:41
-  ADD(x8, x6, 3904);
-  MOVK(x8, 0x2900, 48);
-  AMX(4, x8); //    52 ldz z41, [s+39040]                           layout.py:41
-  ADD(x9, x7, 3904);
-  MOVK(x9, 0x2b00, 48);
-  AMX(4, x9); //    53 ldz z43, [s+40992]                           layout.py:41
-  ADD(x10, x8, 3904);
-  MOVK(x10, 0x2d00, 48);
-  AMX(4, x10); //    54 ldz z45, [s+42944]                           layout.py:41
-  AMX(0, x2); //    27 ldx x0, [a]                                  s_times_a.py:40
-  ADD(x11, x9, 3904);
-  MOVK(x11, 0x2f00, 48);
-  AMX(4, x11); //    55 ldz z47, [s+44896]                           layout.py:41
-  ADD(x12, x10, 3904);
-  MOVK(x12, 0x3100, 48);
-  AMX(4, x12); //    56 ldz z49, [s+46848]                           layout.py:41
-  ADD(x13, x2, 1952);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //    29 ldx x1, [a+1952]                             s_times_a.py:40
-  ADD(x14, x11, 3904);
-  MOVK(x14, 0x3300, 48);
-  AMX(4, x14); //    57 ldz z51, [s+48800]                           layout.py:41
-  ADD(x15, x12, 3904);
+  AMX(4, x14); //    21 ldz z5, [s+3904]                             layout.py:42
+  ADD(x15, x5, -3904);
   MOVK(x15, 0x3500, 48);
-  AMX(4, x15); //    58 ldz z53, [s+50752]                           layout.py:41
-  ADD(x16, x2, 3904);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //    31 ldx x2, [a+3904]                             s_times_a.py:40
-  ADD(x5, x14, 3904);
-  MOVK(x5, 0x3700, 48);
-  AMX(4, x5); //    59 ldz z55, [s+52704]                           layout.py:41
-  ADD(x6, x15, 3904);
-  MOVK(x6, 0x3900, 48);
-  AMX(4, x6); //    60 ldz z57, [s+54656]                           layout.py:41
-  ADD(x7, x13, 3904);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //    33 ldx x3, [a+5856]                             s_times_a.py:40
-  ADD(x8, x5, 3904);
-  MOVK(x8, 0x3b00, 48);
-  AMX(4, x8); //    61 ldz z59, [s+56608]                           layout.py:41
-  ADD(x9, x6, 3904);
-  MOVK(x9, 0x3d00, 48);
-  AMX(4, x9); //    62 ldz z61, [s+58560]                           layout.py:41
-  ADD(x10, x8, 3904);
-  MOVK(x10, 0x3f00, 48);
-  AMX(4, x10); //    63 ldz z63, [s+60512]                           layout.py:41
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x410, 16);
-  AMX(9, x11); //    67 extrv y[0] = z[1::2, 0]                      layout.py:43
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x430, 16);
-  AMX(9, x12); //    68 extrv y[64] = z[1::2, 1]                     layout.py:43
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x450, 16);
-  AMX(9, x13); //    69 extrv y[128] = z[1::2, 2]                    layout.py:43
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x470, 16);
-  AMX(9, x14); //    70 extrv y[192] = z[1::2, 3]                    layout.py:43
-  ADD(x15, x4, 0);
-  MOVK(x15, 0x4000, 48);
-  ADD(x16, x11, 8388608);
-  ADD(x5, x2, 3712);
+  AMX(4, x15); //    22 ldz z53, [s+50752]                           layout.py:42
+  ADD(x16, x7, 3904);
+  MOVK(x16, 0x2100, 48);
+  AMX(4, x16); //    23 ldz z33, [s+31232]                           layout.py:42
+  ADD(x5, x2, 1760);
   ADD(x5, x5, 4096);
-  MOVZ(x6, 0x0, 0);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //    12 ldx x3, [a+5856]                             s_times_a.py:51
+  ADD(x6, x13, -1952);
+  MOVK(x6, 0x2900, 48);
+  AMX(4, x6); //    24 ldz z41, [s+39040]                           layout.py:42
+  ADD(x7, x1, 3136);
+  ADD(x7, x7, 16384);
+  MOVK(x7, 0x1500, 48);
+  AMX(4, x7); //    25 ldz z21, [s+19520]                           layout.py:42
+  ADD(x8, x16, 3904);
+  MOVK(x8, 0x2500, 48);
+  AMX(4, x8); //    26 ldz z37, [s+35136]                           layout.py:42
+  ADD(x9, x13, 1952);
+  MOVK(x9, 0x2d00, 48);
+  AMX(4, x9); //    27 ldz z45, [s+42944]                           layout.py:42
+  ADD(x10, x16, 1952);
+  MOVK(x10, 0x2300, 48);
+  AMX(4, x10); //    28 ldz z35, [s+33184]                           layout.py:42
+  ADD(x11, x1, 1568);
+  ADD(x11, x11, 8192);
+  MOVK(x11, 0xb00, 48);
+  AMX(4, x11); //    29 ldz z11, [s+9760]                            layout.py:42
+  ADD(x12, x7, -1952);
+  MOVK(x12, 0x1300, 48);
+  AMX(4, x12); //    30 ldz z19, [s+17568]                           layout.py:42
+  ADD(x13, x8, 1952);
+  MOVK(x13, 0x2700, 48);
+  AMX(4, x13); //    31 ldz z39, [s+37088]                           layout.py:42
+  ADD(x14, x1, 3360);
+  ADD(x14, x14, 53248);
+  MOVK(x14, 0x3b00, 48);
+  AMX(4, x14); //    32 ldz z59, [s+56608]                           layout.py:42
+  ADD(x15, x3, 416);
+  ADD(x15, x15, 32768);
+  MOVK(x15, 0x2200, 48);
+  AMX(4, x15); //    33 ldz z34, [e+33184]                           s_times_a.py:48
+  ADD(x16, x3, 3904);
+  MOVK(x16, 0x400, 48);
+  AMX(4, x16); //    34 ldz z4, [e+3904]                             s_times_a.py:48
+  ADD(x5, x16, 1952);
+  MOVK(x5, 0x600, 48);
+  AMX(4, x5); //    35 ldz z6, [e+5856]                             s_times_a.py:48
+  ADD(x6, x3, 3520);
+  ADD(x6, x6, 8192);
+  MOVK(x6, 0xc00, 48);
+  AMX(4, x6); //    36 ldz z12, [e+11712]                           s_times_a.py:48
+  ADD(x7, x1, 1952);
+  MOVK(x7, 0x300, 48);
+  AMX(4, x7); //    37 ldz z3, [s+1952]                             layout.py:42
+  ADD(x8, x16, 3904);
+  MOVK(x8, 0x800, 48);
+  AMX(4, x8); //    38 ldz z8, [e+7808]                             s_times_a.py:48
+  ADD(x9, x3, 32);
+  ADD(x9, x9, 40960);
+  MOVK(x9, 0x2a00, 48);
+  AMX(4, x9); //    39 ldz z42, [e+40992]                           s_times_a.py:48
+  ADD(x10, x2, 1952);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //    21 ldx x1, [a+1952]                             s_times_a.py:51
+  ADD(x11, x3, 1184);
+  ADD(x11, x11, 16384);
+  MOVK(x11, 0x1200, 48);
+  AMX(4, x11); //    40 ldz z18, [e+17568]                           s_times_a.py:48
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x450, 16);
+  AMX(9, x12); //    43 extrv y[128] = z[1::2, 2]                    layout.py:44
+  ADD(x13, x3, 1792);
+  ADD(x13, x13, 45056);
+  MOVK(x13, 0x3000, 48);
+  AMX(4, x13); //    41 ldz z48, [e+46848]                           s_times_a.py:48
+  ADD(x14, x11, 1952);
+  MOVK(x14, 0x1400, 48);
+  AMX(4, x14); //    42 ldz z20, [e+19520]                           s_times_a.py:48
+  ADD(x15, x14, 3904);
+  MOVK(x15, 0x1800, 48);
+  AMX(4, x15); //    43 ldz z24, [e+23424]                           s_times_a.py:48
+  ADD(x16, x15, 3904);
+  MOVK(x16, 0x1c00, 48);
+  AMX(4, x16); //    44 ldz z28, [e+27328]                           s_times_a.py:48
+  ADD(x5, x2, 3904);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //    27 ldx x2, [a+3904]                             s_times_a.py:51
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x410, 16);
+  AMX(9, x6); //    44 extrv y[0] = z[1::2, 0]                      layout.py:44
+  ADD(x7, x3, 1952);
+  MOVK(x7, 0x200, 48);
+  AMX(4, x7); //    45 ldz z2, [e+1952]                             s_times_a.py:48
+  ADD(x8, x16, 3904);
+  MOVK(x8, 0x2000, 48);
+  AMX(4, x8); //    46 ldz z32, [e+31232]                           s_times_a.py:48
+  AMX(0, x2); //    30 ldx x0, [a]                                  s_times_a.py:51
+  AMX(3, x4); //    61 sty y0, [scratch]                            layout.py:46
+  ADD(x9, x3, 1568);
+  ADD(x9, x9, 8192);
+  MOVK(x9, 0xa00, 48);
+  AMX(4, x9); //    47 ldz z10, [e+9760]                            s_times_a.py:48
+  ADD(x10, x8, 3904);
+  MOVK(x10, 0x2400, 48);
+  AMX(4, x10); //    48 ldz z36, [e+35136]                           s_times_a.py:48
+  ADD(x11, x13, -1952);
+  MOVK(x11, 0x2e00, 48);
+  AMX(4, x11); //    49 ldz z46, [e+44896]                           s_times_a.py:48
+  ADD(x12, x3, 3168);
+  ADD(x12, x12, 57344);
+  MOVK(x12, 0x3e00, 48);
+  AMX(4, x12); //    50 ldz z62, [e+60512]                           s_times_a.py:48
+  ADD(x13, x14, 1952);
+  MOVK(x13, 0x1600, 48);
+  AMX(4, x13); //    51 ldz z22, [e+21472]                           s_times_a.py:48
+  ADD(x14, x9, 3904);
+  MOVK(x14, 0xe00, 48);
+  AMX(4, x14); //    52 ldz z14, [e+13664]                           s_times_a.py:48
+  ADD(x15, x12, -3904);
+  MOVK(x15, 0x3a00, 48);
+  AMX(4, x15); //    53 ldz z58, [e+56608]                           s_times_a.py:48
+  ADD(x16, x10, 1952);
+  MOVK(x16, 0x2600, 48);
+  AMX(4, x16); //    54 ldz z38, [e+37088]                           s_times_a.py:48
+  ADD(x5, x15, -1952);
+  MOVK(x5, 0x3800, 48);
+  AMX(4, x5); //    55 ldz z56, [e+54656]                           s_times_a.py:48
+  AMX(4, x3); //    56 ldz z0, [e]                                  s_times_a.py:48
+  ADD(x6, x14, 1952);
+  MOVK(x6, 0x1000, 48);
+  AMX(4, x6); //    57 ldz z16, [e+15616]                           s_times_a.py:48
+  ADD(x7, x13, 3904);
+  MOVK(x7, 0x1a00, 48);
+  AMX(4, x7); //    58 ldz z26, [e+25376]                           s_times_a.py:48
+  ADD(x8, x15, -3904);
+  MOVK(x8, 0x3600, 48);
+  AMX(4, x8); //    59 ldz z54, [e+52704]                           s_times_a.py:48
+  ADD(x9, x5, -3904);
+  MOVK(x9, 0x3400, 48);
+  AMX(4, x9); //    60 ldz z52, [e+50752]                           s_times_a.py:48
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x470, 16);
+  AMX(9, x10); //    45 extrv y[192] = z[1::2, 3]                    layout.py:44
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x430, 16);
+  AMX(9, x11); //    46 extrv y[64] = z[1::2, 1]                     layout.py:44
+  ADD(x12, x7, 3904);
+  MOVK(x12, 0x1e00, 48);
+  AMX(4, x12); //    61 ldz z30, [e+29280]                           s_times_a.py:48
+  ADD(x13, x8, -3904);
+  MOVK(x13, 0x3200, 48);
+  AMX(4, x13); //    62 ldz z50, [e+48800]                           s_times_a.py:48
+  ADD(x14, x16, 1952);
+  MOVK(x14, 0x2800, 48);
+  AMX(4, x14); //    63 ldz z40, [e+39040]                           s_times_a.py:48
+  MOVZ(x15, 0x0, 0);
+  AMX(14, x15); //    69 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
+  ADD(x16, x2, 3712);
+  ADD(x16, x16, 4096);
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x490, 16);
+  ADD(x6, x4, 64);
+  MOVK(x6, 0x100, 48);
   MOVZ(x7, 0x40, 0);
   MOVK(x7, 0x1, 16);
   MOVZ(x8, 0x80, 0);
   MOVK(x8, 0x2, 16);
-  MOVZ(x9, 0x3, 0);
+  MOVZ(x9, 0xc0, 0);
+  MOVK(x9, 0x3, 16);
+  MOVZ(x10, 0x3, 0);
   do { // for i0 < 3
-    AMX(3, x15); //    82 sty y0,y1, [scratch+256*i0]                  layout.py:45
-    AMX(14, x6); //    81 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:40
-    AMX(9, x16); //    71 extrv y[0] = z[1::2, 4] ...                  layout.py:43
-    AMX(0, x5); //    37 ldx x0, [a+7808*i0+7808]                     s_times_a.py:40
-    AMX(14, x7); //    85 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:40
-    ADD(x10, x16, 64);
-    ADD(x10, x10, 2097152);
-    AMX(9, x10); //    72 extrv y[64] = z[1::2, 5] ...                 layout.py:43
-    ADD(x11, x15, 128);
-    MOVK(x11, 0x4200, 48);
-    AMX(3, x11); //    84 sty y2,y3, [scratch+256*i0+128]              layout.py:45
-    ADD(x12, x5, 1952);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //    40 ldx x1, [a+7808*i0+9760]                     s_times_a.py:40
-    AMX(14, x8); //    89 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:40
-    ADD(x13, x16, 128);
-    ADD(x13, x13, 4194304);
-    AMX(9, x13); //    73 extrv y[128] = z[1::2, 6] ...                layout.py:43
-    ADD(x14, x5, 3904);
+    AMX(0, x16); //    47 ldx x0, [a+7808*i0+7808]                     s_times_a.py:51
+    AMX(9, x5); //    47 extrv y[0] = z[1::2, 4] ...                  layout.py:44
+    AMX(14, x7); //    73 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
+    AMX(3, x6); //    63 sty y1, [scratch+256*i0+64]                  layout.py:46
+    ADD(x11, x16, 1952);
+    MOVK(x11, 0x100, 48);
+    AMX(0, x11); //    48 ldx x1, [a+7808*i0+9760]                     s_times_a.py:51
+    ADD(x12, x5, 64);
+    ADD(x12, x12, 2097152);
+    AMX(9, x12); //    49 extrv y[64] = z[1::2, 5] ...                 layout.py:44
+    AMX(14, x8); //    77 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:51
+    ADD(x13, x6, 64);
+    MOVK(x13, 0x200, 48);
+    AMX(3, x13); //    60 sty y2, [scratch+256*i0+128]                 layout.py:46
+    ADD(x14, x16, 3904);
     MOVK(x14, 0x200, 48);
-    AMX(0, x14); //    42 ldx x2, [a+7808*i0+11712]                    s_times_a.py:40
-    MOVZ(x10, 0xc0, 0);
-    MOVK(x10, 0x3, 16);
-    AMX(14, x10); //    93 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:40
-    ADD(x11, x16, 192);
-    ADD(x11, x11, 6291456);
-    AMX(9, x11); //    74 extrv y[192] = z[1::2, 7] ...                layout.py:43
-    ADD(x12, x12, 3904);
+    AMX(0, x14); //    50 ldx x2, [a+7808*i0+11712]                    s_times_a.py:51
+    ADD(x11, x5, 128);
+    ADD(x11, x11, 4194304);
+    AMX(9, x11); //    50 extrv y[128] = z[1::2, 6] ...                layout.py:44
+    AMX(14, x9); //    81 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:51
+    ADD(x12, x6, 128);
     MOVK(x12, 0x300, 48);
-    AMX(0, x12); //    44 ldx x3, [a+7808*i0+13664]                    s_times_a.py:40
-    ADD(x15, x15, 256);
-    ADD(x16, x16, 8388608);
-    ADD(x5, x5, 3712);
-    ADD(x5, x5, 4096);
-  } while (AGAIN(x9));
-  ADD(x9, x4, 768);
-  MOVK(x9, 0x4000, 48);
-  AMX(3, x9); //    94 sty y0,y1, [scratch+768]                     layout.py:45
-  AMX(14, x6); //   131 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:40
-  ADD(x15, x4, 896);
-  MOVK(x15, 0x4200, 48);
-  AMX(3, x15); //   144 sty y2,y3, [scratch+896]                     layout.py:45
-  AMX(14, x7); //   135 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:40
-  AMX(14, x8); //   139 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:40
-  AMX(14, x10); //   144 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:40
-  MOVZ(x16, 0x1e, 0);
+    AMX(3, x12); //    62 sty y3, [scratch+256*i0+192]                 layout.py:46
+    ADD(x13, x14, 1952);
+    MOVK(x13, 0x300, 48);
+    AMX(0, x13); //    51 ldx x3, [a+7808*i0+13664]                    s_times_a.py:51
+    ADD(x14, x5, 192);
+    ADD(x14, x14, 6291456);
+    AMX(9, x14); //    51 extrv y[192] = z[1::2, 7] ...                layout.py:44
+    MOVZ(x15, 0x0, 0);
+    AMX(14, x15); //    85 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
+    ADD(x11, x6, 192);
+    MOVK(x11, 0x0, 48);
+    AMX(3, x11); //    64 sty y0, [scratch+256*i0+256]                 layout.py:46
+    ADD(x16, x16, 3712);
+    ADD(x16, x16, 4096);
+    ADD(x5, x5, 8388608);
+    ADD(x6, x6, 256);
+  } while (AGAIN(x10));
+  AMX(14, x7); //   121 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
+  ADD(x10, x4, 832);
+  MOVK(x10, 0x100, 48);
+  AMX(3, x10); //    76 sty y1, [scratch+832]                        layout.py:46
+  ADD(x16, x4, 896);
+  MOVK(x16, 0x200, 48);
+  AMX(3, x16); //    78 sty y2, [scratch+896]                        layout.py:46
+  ADD(x5, x4, 960);
+  MOVK(x5, 0x300, 48);
+  AMX(3, x5); //    79 sty y3, [scratch+960]                        layout.py:46
+  AMX(14, x8); //   125 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:51
+  AMX(14, x9); //   129 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:51
+  MOVZ(x6, 0x1e, 0);
   do { // for i0 < 30
     MOVZ(x13, 0x7a0, 0);
     MOVK(x13, 0x100, 48);
-    ADD_REGISTER(x5, x1, x13);
+    ADD_REGISTER(x12, x1, x13);
     MOVZ(x14, 0x40, 0);
-    MSUB(x5, x16, x14, x5);
-    AMX(4, x5); //   143 ldz z1, [s+64*i0+32]                         layout.py:41
-    ADD(x11, x5, 1952);
-    MOVK(x11, 0x300, 48);
-    AMX(4, x11); //   148 ldz z3, [s+64*i0+1984]                       layout.py:41
-    ADD(x12, x5, 3904);
-    MOVK(x12, 0x500, 48);
-    AMX(4, x12); //   149 ldz z5, [s+64*i0+3936]                       layout.py:41
-    ADD(x9, x11, 3904);
-    MOVK(x9, 0x700, 48);
-    AMX(4, x9); //   150 ldz z7, [s+64*i0+5888]                       layout.py:41
-    ADD(x6, x12, 3904);
-    MOVK(x6, 0x900, 48);
-    AMX(4, x6); //   151 ldz z9, [s+64*i0+7840]                       layout.py:41
-    ADD(x15, x6, 1952);
-    MOVK(x15, 0xb00, 48);
-    AMX(4, x15); //   152 ldz z11, [s+64*i0+9792]                      layout.py:41
-    ADD(x7, x6, 3904);
-    MOVK(x7, 0xd00, 48);
-    AMX(4, x7); //   153 ldz z13, [s+64*i0+11744]                     layout.py:41
-    ADD(x8, x7, 1952);
+    MSUB(x12, x6, x14, x12);
+    AMX(4, x12); //    65 ldz z1, [s+64*i0+32]                         layout.py:42
+    ADD(x15, x12, 1952);
+    MOVK(x15, 0x300, 48);
+    AMX(4, x15); //    66 ldz z3, [s+64*i0+1984]                       layout.py:42
+    ADD(x11, x12, 3904);
+    MOVK(x11, 0x500, 48);
+    AMX(4, x11); //    67 ldz z5, [s+64*i0+3936]                       layout.py:42
+    ADD(x7, x11, 1952);
+    MOVK(x7, 0x700, 48);
+    AMX(4, x7); //    68 ldz z7, [s+64*i0+5888]                       layout.py:42
+    ADD(x10, x11, 3904);
+    MOVK(x10, 0x900, 48);
+    AMX(4, x10); //   133 ldz z9, [s+64*i0+7840]                       layout.py:42
+    ADD(x16, x7, 3904);
+    MOVK(x16, 0xb00, 48);
+    AMX(4, x16); //   134 ldz z11, [s+64*i0+9792]                      layout.py:42
+    ADD(x5, x10, 3904);
+    MOVK(x5, 0xd00, 48);
+    AMX(4, x5); //   135 ldz z13, [s+64*i0+11744]                     layout.py:42
+    ADD(x8, x5, 1952);
     MOVK(x8, 0xf00, 48);
-    AMX(4, x8); //   154 ldz z15, [s+64*i0+13696]                     layout.py:41
-    ADD(x10, x7, 3904);
-    MOVK(x10, 0x1100, 48);
-    AMX(4, x10); //   155 ldz z17, [s+64*i0+15648]                     layout.py:41
+    AMX(4, x8); //   136 ldz z15, [s+64*i0+13696]                     layout.py:42
+    ADD(x9, x5, 3904);
+    MOVK(x9, 0x1100, 48);
+    AMX(4, x9); //   137 ldz z17, [s+64*i0+15648]                     layout.py:42
     ADD(x13, x8, 3904);
     MOVK(x13, 0x1300, 48);
-    AMX(4, x13); //   156 ldz z19, [s+64*i0+17600]                     layout.py:41
-    ADD(x14, x10, 3904);
+    AMX(4, x13); //   138 ldz z19, [s+64*i0+17600]                     layout.py:42
+    ADD(x14, x9, 3904);
     MOVK(x14, 0x1500, 48);
-    AMX(4, x14); //   157 ldz z21, [s+64*i0+19552]                     layout.py:41
-    ADD(x5, x13, 3904);
-    MOVK(x5, 0x1700, 48);
-    AMX(4, x5); //   158 ldz z23, [s+64*i0+21504]                     layout.py:41
-    ADD(x11, x14, 3904);
-    MOVK(x11, 0x1900, 48);
-    AMX(4, x11); //   159 ldz z25, [s+64*i0+23456]                     layout.py:41
-    ADD(x12, x5, 3904);
-    MOVK(x12, 0x1b00, 48);
-    AMX(4, x12); //   160 ldz z27, [s+64*i0+25408]                     layout.py:41
-    ADD(x9, x11, 3904);
-    MOVK(x9, 0x1d00, 48);
-    AMX(4, x9); //   161 ldz z29, [s+64*i0+27360]                     layout.py:41
-    ADD(x6, x9, 1952);
-    MOVK(x6, 0x1f00, 48);
-    AMX(4, x6); //   162 ldz z31, [s+64*i0+29312]                     layout.py:41
-    ADD(x15, x9, 3904);
-    MOVK(x15, 0x2100, 48);
-    AMX(4, x15); //   163 ldz z33, [s+64*i0+31264]                     layout.py:41
-    ADD(x7, x6, 3904);
-    MOVK(x7, 0x2300, 48);
-    AMX(4, x7); //   164 ldz z35, [s+64*i0+33216]                     layout.py:41
-    ADD(x8, x15, 3904);
+    AMX(4, x14); //   139 ldz z21, [s+64*i0+19552]                     layout.py:42
+    ADD(x12, x13, 3904);
+    MOVK(x12, 0x1700, 48);
+    AMX(4, x12); //   140 ldz z23, [s+64*i0+21504]                     layout.py:42
+    ADD(x15, x14, 3904);
+    MOVK(x15, 0x1900, 48);
+    AMX(4, x15); //   141 ldz z25, [s+64*i0+23456]                     layout.py:42
+    ADD(x11, x12, 3904);
+    MOVK(x11, 0x1b00, 48);
+    AMX(4, x11); //   142 ldz z27, [s+64*i0+25408]                     layout.py:42
+    ADD(x7, x15, 3904);
+    MOVK(x7, 0x1d00, 48);
+    AMX(4, x7); //   143 ldz z29, [s+64*i0+27360]                     layout.py:42
+    ADD(x10, x7, 1952);
+    MOVK(x10, 0x1f00, 48);
+    AMX(4, x10); //   144 ldz z31, [s+64*i0+29312]                     layout.py:42
+    ADD(x16, x7, 3904);
+    MOVK(x16, 0x2100, 48);
+    AMX(4, x16); //   145 ldz z33, [s+64*i0+31264]                     layout.py:42
+    ADD(x5, x10, 3904);
+    MOVK(x5, 0x2300, 48);
+    AMX(4, x5); //   146 ldz z35, [s+64*i0+33216]                     layout.py:42
+    ADD(x8, x16, 3904);
     MOVK(x8, 0x2500, 48);
-    AMX(4, x8); //   165 ldz z37, [s+64*i0+35168]                     layout.py:41
-    ADD(x10, x7, 3904);
-    MOVK(x10, 0x2700, 48);
-    AMX(4, x10); //   166 ldz z39, [s+64*i0+37120]                     layout.py:41
+    AMX(4, x8); //   147 ldz z37, [s+64*i0+35168]                     layout.py:42
+    ADD(x9, x5, 3904);
+    MOVK(x9, 0x2700, 48);
+    AMX(4, x9); //   148 ldz z39, [s+64*i0+37120]                     layout.py:42
     ADD(x13, x8, 3904);
     MOVK(x13, 0x2900, 48);
-    AMX(4, x13); //   167 ldz z41, [s+64*i0+39072]                     layout.py:41
-    ADD(x14, x10, 3904);
+    AMX(4, x13); //   149 ldz z41, [s+64*i0+39072]                     layout.py:42
+    ADD(x14, x9, 3904);
     MOVK(x14, 0x2b00, 48);
-    AMX(4, x14); //   168 ldz z43, [s+64*i0+41024]                     layout.py:41
-    ADD(x5, x13, 3904);
-    MOVK(x5, 0x2d00, 48);
-    AMX(4, x5); //   169 ldz z45, [s+64*i0+42976]                     layout.py:41
-    ADD(x11, x2, 512);
-    ADD(x11, x11, 1904640);
-    MOVZ(x12, 0xf400, 0);
-    MSUB(x11, x16, x12, x11);
-    AMX(0, x11); //   110 ldx x0, [a+62464*i0+31232]                   s_times_a.py:40
-    ADD(x9, x5, 1952);
-    MOVK(x9, 0x2f00, 48);
-    AMX(4, x9); //   170 ldz z47, [s+64*i0+44928]                     layout.py:41
-    ADD(x6, x5, 3904);
-    MOVK(x6, 0x3100, 48);
-    AMX(4, x6); //   171 ldz z49, [s+64*i0+46880]                     layout.py:41
-    ADD(x15, x11, 1952);
-    MOVK(x15, 0x100, 48);
-    AMX(0, x15); //   118 ldx x1, [a+62464*i0+33184]                   s_times_a.py:40
-    ADD(x7, x6, 1952);
-    MOVK(x7, 0x3300, 48);
-    AMX(4, x7); //   172 ldz z51, [s+64*i0+48832]                     layout.py:41
-    ADD(x8, x6, 3904);
-    MOVK(x8, 0x3500, 48);
-    AMX(4, x8); //   173 ldz z53, [s+64*i0+50784]                     layout.py:41
-    ADD(x10, x11, 3904);
-    MOVK(x10, 0x200, 48);
-    AMX(0, x10); //   126 ldx x2, [a+62464*i0+35136]                   s_times_a.py:40
-    ADD(x13, x7, 3904);
-    MOVK(x13, 0x3700, 48);
-    AMX(4, x13); //   174 ldz z55, [s+64*i0+52736]                     layout.py:41
-    ADD(x14, x8, 3904);
-    MOVK(x14, 0x3900, 48);
-    AMX(4, x14); //   175 ldz z57, [s+64*i0+54688]                     layout.py:41
-    ADD(x5, x10, 1952);
-    MOVK(x5, 0x300, 48);
-    AMX(0, x5); //   131 ldx x3, [a+62464*i0+37088]                   s_times_a.py:40
+    AMX(4, x14); //   150 ldz z43, [s+64*i0+41024]                     layout.py:42
     ADD(x12, x13, 3904);
-    MOVK(x12, 0x3b00, 48);
-    AMX(4, x12); //   176 ldz z59, [s+64*i0+56640]                     layout.py:41
-    ADD(x11, x14, 3904);
-    MOVK(x11, 0x3d00, 48);
-    AMX(4, x11); //   177 ldz z61, [s+64*i0+58592]                     layout.py:41
-    ADD(x9, x11, 1952);
-    MOVK(x9, 0x3f00, 48);
-    AMX(4, x9); //   178 ldz z63, [s+64*i0+60544]                     layout.py:41
-    MOVZ(x6, 0x1400, 0);
-    MOVK(x6, 0x410, 16);
-    AMX(9, x6); //   182 extrv y[0] = z[1::2, 0]                      layout.py:43
-    MOVZ(x15, 0x1440, 0);
-    MOVK(x15, 0x430, 16);
-    AMX(9, x15); //   183 extrv y[64] = z[1::2, 1]                     layout.py:43
-    MOVZ(x7, 0x1480, 0);
-    MOVK(x7, 0x450, 16);
-    AMX(9, x7); //   184 extrv y[128] = z[1::2, 2]                    layout.py:43
-    MOVZ(x8, 0x14c0, 0);
+    MOVK(x12, 0x2d00, 48);
+    AMX(4, x12); //   151 ldz z45, [s+64*i0+42976]                     layout.py:42
+    MOVZ(x11, 0x1200, 0);
+    MOVK(x11, 0x1d, 16);
+    MOVK(x11, 0x500, 48);
+    ADD_REGISTER(x15, x2, x11);
+    MOVZ(x7, 0xf400, 0);
+    MSUB(x15, x6, x7, x15);
+    AMX(0, x15); //   130 ldx x5, [a+62464*i0+31232]                   s_times_a.py:51
+    ADD(x10, x12, 1952);
+    MOVK(x10, 0x2f00, 48);
+    AMX(4, x10); //   152 ldz z47, [s+64*i0+44928]                     layout.py:42
+    ADD(x16, x15, 3904);
+    MOVK(x16, 0x700, 48);
+    AMX(0, x16); //   134 ldx x7, [a+62464*i0+35136]                   s_times_a.py:51
+    ADD(x5, x12, 3904);
+    MOVK(x5, 0x3100, 48);
+    AMX(4, x5); //   153 ldz z49, [s+64*i0+46880]                     layout.py:42
+    ADD(x8, x15, 1952);
+    MOVK(x8, 0x0, 48);
+    AMX(0, x8); //   135 ldx x0, [a+62464*i0+33184]                   s_times_a.py:51
+    ADD(x9, x5, 1952);
+    MOVK(x9, 0x3300, 48);
+    AMX(4, x9); //   154 ldz z51, [s+64*i0+48832]                     layout.py:42
+    ADD(x13, x5, 3904);
+    MOVK(x13, 0x3500, 48);
+    AMX(4, x13); //   155 ldz z53, [s+64*i0+50784]                     layout.py:42
+    ADD(x14, x9, 3904);
+    MOVK(x14, 0x3700, 48);
+    AMX(4, x14); //   156 ldz z55, [s+64*i0+52736]                     layout.py:42
+    ADD(x12, x13, 3904);
+    MOVK(x12, 0x3900, 48);
+    AMX(4, x12); //   157 ldz z57, [s+64*i0+54688]                     layout.py:42
+    ADD(x11, x12, 1952);
+    MOVK(x11, 0x3b00, 48);
+    AMX(4, x11); //   158 ldz z59, [s+64*i0+56640]                     layout.py:42
+    ADD(x7, x12, 3904);
+    MOVK(x7, 0x3d00, 48);
+    AMX(4, x7); //   159 ldz z61, [s+64*i0+58592]                     layout.py:42
+    ADD(x15, x7, 1952);
+    MOVK(x15, 0x3f00, 48);
+    AMX(4, x15); //   160 ldz z63, [s+64*i0+60544]                     layout.py:42
+    MOVZ(x10, 0x14c0, 0);
+    MOVK(x10, 0x410, 16);
+    AMX(9, x10); //   166 extrv y[192] = z[1::2, 0]                    layout.py:44
+    MOVZ(x16, 0x1440, 0);
+    MOVK(x16, 0x430, 16);
+    AMX(9, x16); //   167 extrv y[64] = z[1::2, 1]                     layout.py:44
+    MOVZ(x5, 0x1400, 0);
+    MOVK(x5, 0x450, 16);
+    AMX(9, x5); //   168 extrv y[0] = z[1::2, 2]                      layout.py:44
+    MOVZ(x8, 0x1480, 0);
     MOVK(x8, 0x470, 16);
-    AMX(9, x8); //   185 extrv y[192] = z[1::2, 3]                    layout.py:43
-    MOVZ(x13, 0xf400, 0);
-    MOVK(x13, 0x4000, 48);
-    ADD_REGISTER(x10, x4, x13);
-    MOVZ(x14, 0x800, 0);
-    MSUB(x10, x16, x14, x10);
-    ADD(x5, x6, 8388608);
-    ADD(x12, x2, 128);
-    ADD(x12, x12, 1912832);
-    MOVZ(x11, 0xf400, 0);
-    MSUB(x12, x16, x11, x12);
-    MOVZ(x9, 0x0, 0);
-    MOVZ(x6, 0x40, 0);
-    MOVK(x6, 0x1, 16);
-    MOVZ(x15, 0x7, 0);
+    AMX(9, x8); //   169 extrv y[128] = z[1::2, 3]                    layout.py:44
+    MOVZ(x9, 0xc0, 0);
+    MOVK(x9, 0x5, 16);
+    AMX(14, x9); //   183 mac16 z[0::2] += x[320] (*) y[192]           s_times_a.py:51
+    MOVZ(x14, 0xf400, 0);
+    MOVK(x14, 0x300, 48);
+    ADD_REGISTER(x13, x4, x14);
+    MOVZ(x12, 0x800, 0);
+    MSUB(x13, x6, x12, x13);
+    AMX(3, x13); //   183 sty y3, [scratch+2048*i0+1024]               layout.py:46
+    MOVZ(x7, 0x3080, 0);
+    MOVK(x7, 0x1d, 16);
+    MOVK(x7, 0x500, 48);
+    ADD_REGISTER(x11, x2, x7);
+    MOVZ(x15, 0xf400, 0);
+    MSUB(x11, x6, x15, x11);
+    ADD(x10, x13, 64);
+    MOVK(x10, 0x100, 48);
+    MOVZ(x16, 0x14c0, 0);
+    MOVK(x16, 0x490, 16);
+    MOVZ(x5, 0x40, 0);
+    MOVZ(x8, 0x7, 16);
+    MOVZ(x14, 0x7, 0);
     do { // for i1 < 7
-      AMX(3, x10); //   197 sty y0,y1, [scratch+2048*i0+256*i1+1024]     layout.py:45
-      AMX(14, x9); //   196 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:40
-      AMX(9, x5); //   186 extrv y[0] = z[1::2, 4] ...                  layout.py:43
-      AMX(0, x12); //   152 ldx x0, [a+62464*i0+7808*i1+39040]           s_times_a.py:40
-      AMX(14, x6); //   200 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:40
-      ADD(x7, x5, 64);
-      ADD(x7, x7, 2097152);
-      AMX(9, x7); //   187 extrv y[64] = z[1::2, 5] ...                 layout.py:43
-      ADD(x8, x10, 128);
-      MOVK(x8, 0x4200, 48);
-      AMX(3, x8); //   199 sty y2,y3, [scratch+2048*i0+256*i1+1152]     layout.py:45
-      ADD(x13, x12, 1952);
-      MOVK(x13, 0x100, 48);
-      AMX(0, x13); //   155 ldx x1, [a+62464*i0+7808*i1+40992]           s_times_a.py:40
-      MOVZ(x14, 0x80, 0);
-      MOVK(x14, 0x2, 16);
-      AMX(14, x14); //   204 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:40
-      ADD(x11, x5, 128);
-      ADD(x11, x11, 4194304);
-      AMX(9, x11); //   188 extrv y[128] = z[1::2, 6] ...                layout.py:43
-      ADD(x7, x12, 3904);
-      MOVK(x7, 0x200, 48);
-      AMX(0, x7); //   157 ldx x2, [a+62464*i0+7808*i1+42944]           s_times_a.py:40
-      MOVZ(x8, 0xc0, 0);
-      MOVK(x8, 0x3, 16);
-      AMX(14, x8); //   208 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:40
-      ADD(x13, x5, 192);
-      ADD(x13, x13, 6291456);
-      AMX(9, x13); //   189 extrv y[192] = z[1::2, 7] ...                layout.py:43
-      ADD(x11, x7, 1952);
-      MOVK(x11, 0x300, 48);
-      AMX(0, x11); //   159 ldx x3, [a+62464*i0+7808*i1+44896]           s_times_a.py:40
+      AMX(0, x11); //   147 ldx x5, [a+62464*i0+7808*i1+39040]           s_times_a.py:51
+      ADD(x12, x11, -1952);
+      MOVK(x12, 0x400, 48);
+      AMX(0, x12); //   148 ldx x4, [a+62464*i0+7808*i1+37088]           s_times_a.py:51
+      AMX(14, x5); //   187 mac16 z[0::2] += x[0] (*) y[64]              s_times_a.py:51
+      AMX(3, x10); //   184 sty y1, [scratch+2048*i0+256*i1+1088]        layout.py:46
+      ADD(x13, x11, 1952);
+      MOVK(x13, 0x0, 48);
+      AMX(0, x13); //   150 ldx x0, [a+62464*i0+7808*i1+40992]           s_times_a.py:51
+      AMX(14, x8); //   191 mac16 z[0::2] += x[448] (*) y[0]             s_times_a.py:51
+      ADD(x7, x11, 3904);
+      MOVK(x7, 0x700, 48);
+      AMX(0, x7); //   152 ldx x7, [a+62464*i0+7808*i1+42944]           s_times_a.py:51
+      AMX(9, x16); //   170 extrv y[192] = z[1::2, 4] ...                layout.py:44
+      ADD(x15, x10, 128);
+      MOVK(x15, 0x200, 48);
+      AMX(3, x15); //   186 sty y2, [scratch+2048*i0+256*i1+1216]        layout.py:46
+      MOVZ(x12, 0x80, 0);
+      MOVK(x12, 0x4, 16);
+      AMX(14, x12); //   195 mac16 z[0::2] += x[256] (*) y[128]           s_times_a.py:51
+      ADD(x13, x16, 4032);
+      ADD(x13, x13, 6287360);
+      AMX(9, x13); //   171 extrv y[128] = z[1::2, 7] ...                layout.py:44
+      ADD(x7, x16, 3968);
+      ADD(x7, x7, 2093056);
+      AMX(9, x7); //   172 extrv y[64] = z[1::2, 5] ...                 layout.py:44
+      ADD(x15, x10, 192);
+      MOVK(x15, 0x300, 48);
+      AMX(3, x15); //   187 sty y3, [scratch+2048*i0+256*i1+1280]        layout.py:46
+      MOVZ(x9, 0xc0, 0);
+      MOVK(x9, 0x5, 16);
+      AMX(14, x9); //   199 mac16 z[0::2] += x[320] (*) y[192]           s_times_a.py:51
+      ADD(x12, x10, 64);
+      MOVK(x12, 0x0, 48);
+      AMX(3, x12); //   185 sty y0, [scratch+2048*i0+256*i1+1152]        layout.py:46
+      ADD(x13, x16, 3904);
+      ADD(x13, x13, 4190208);
+      AMX(9, x13); //   173 extrv y[0] = z[1::2, 6] ...                  layout.py:44
+      ADD(x11, x11, 3712);
+      ADD(x11, x11, 4096);
       ADD(x10, x10, 256);
-      ADD(x5, x5, 8388608);
-      ADD(x12, x12, 3712);
-      ADD(x12, x12, 4096);
-    } while (AGAIN(x15));
-    MOVZ(x10, 0xfb00, 0);
-    MOVK(x10, 0x4000, 48);
-    ADD_REGISTER(x15, x4, x10);
-    MOVZ(x5, 0x800, 0);
-    MSUB(x15, x16, x5, x15);
-    AMX(3, x15); //   329 sty y0,y1, [scratch+2048*i0+2816]            layout.py:45
-    AMX(14, x9); //   326 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:40
-    ADD(x12, x15, 128);
-    MOVK(x12, 0x4200, 48);
-    AMX(3, x12); //   339 sty y2,y3, [scratch+2048*i0+2944]            layout.py:45
-    AMX(14, x6); //   330 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:40
-    AMX(14, x14); //   334 mac16 z[0::2] += x[128] (*) y[128]           s_times_a.py:40
-    AMX(14, x8); //   339 mac16 z[0::2] += x[192] (*) y[192]           s_times_a.py:40
-  } while (AGAIN(x16));
-  AMX(5, x0); //  6003 stz z0, [out]                                s_times_a.py:43
-  ADD(x16, x0, 1952);
-  MOVK(x16, 0x200, 48);
-  AMX(5, x16); //  6004 stz z2, [out+1952]                           s_times_a.py:43
-  ADD(x7, x0, 3904);
-  MOVK(x7, 0x400, 48);
-  AMX(5, x7); //  6005 stz z4, [out+3904]                           s_times_a.py:43
-  ADD(x13, x7, 1952);
-  MOVK(x13, 0x600, 48);
-  AMX(5, x13); //  6006 stz z6, [out+5856]                           s_times_a.py:43
-  ADD(x11, x7, 3904);
-  MOVK(x11, 0x800, 48);
-  AMX(5, x11); //  6007 stz z8, [out+7808]                           s_times_a.py:43
-  ADD(x10, x11, 1952);
-  MOVK(x10, 0xa00, 48);
-  AMX(5, x10); //  6008 stz z10, [out+9760]                          s_times_a.py:43
-  ADD(x5, x11, 3904);
-  MOVK(x5, 0xc00, 48);
-  AMX(5, x5); //  6009 stz z12, [out+11712]                         s_times_a.py:43
-  ADD(x15, x5, 1952);
-  MOVK(x15, 0xe00, 48);
-  AMX(5, x15); //  6010 stz z14, [out+13664]                         s_times_a.py:43
-  ADD(x9, x5, 3904);
-  MOVK(x9, 0x1000, 48);
-  AMX(5, x9); //  6011 stz z16, [out+15616]                         s_times_a.py:43
-  ADD(x12, x9, 1952);
-  MOVK(x12, 0x1200, 48);
-  AMX(5, x12); //  6012 stz z18, [out+17568]                         s_times_a.py:43
-  ADD(x6, x9, 3904);
-  MOVK(x6, 0x1400, 48);
-  AMX(5, x6); //  6013 stz z20, [out+19520]                         s_times_a.py:43
-  ADD(x14, x6, 1952);
-  MOVK(x14, 0x1600, 48);
-  AMX(5, x14); //  6014 stz z22, [out+21472]                         s_times_a.py:43
-  ADD(x8, x6, 3904);
-  MOVK(x8, 0x1800, 48);
-  AMX(5, x8); //  6015 stz z24, [out+23424]                         s_times_a.py:43
-  ADD(x16, x8, 1952);
-  MOVK(x16, 0x1a00, 48);
-  AMX(5, x16); //  6016 stz z26, [out+25376]                         s_times_a.py:43
-  ADD(x7, x8, 3904);
-  MOVK(x7, 0x1c00, 48);
-  AMX(5, x7); //  6017 stz z28, [out+27328]                         s_times_a.py:43
-  ADD(x13, x7, 1952);
-  MOVK(x13, 0x1e00, 48);
-  AMX(5, x13); //  6018 stz z30, [out+29280]                         s_times_a.py:43
-  ADD(x11, x7, 3904);
-  MOVK(x11, 0x2000, 48);
-  AMX(5, x11); //  6019 stz z32, [out+31232]                         s_times_a.py:43
-  ADD(x10, x11, 1952);
-  MOVK(x10, 0x2200, 48);
-  AMX(5, x10); //  6020 stz z34, [out+33184]                         s_times_a.py:43
-  ADD(x5, x11, 3904);
-  MOVK(x5, 0x2400, 48);
-  AMX(5, x5); //  6021 stz z36, [out+35136]                         s_times_a.py:43
-  ADD(x15, x5, 1952);
-  MOVK(x15, 0x2600, 48);
-  AMX(5, x15); //  6022 stz z38, [out+37088]                         s_times_a.py:43
-  ADD(x9, x5, 3904);
-  MOVK(x9, 0x2800, 48);
-  AMX(5, x9); //  6023 stz z40, [out+39040]                         s_times_a.py:43
-  ADD(x12, x9, 1952);
-  MOVK(x12, 0x2a00, 48);
-  AMX(5, x12); //  6024 stz z42, [out+40992]                         s_times_a.py:43
-  ADD(x6, x9, 3904);
-  MOVK(x6, 0x2c00, 48);
-  AMX(5, x6); //  6025 stz z44, [out+42944]                         s_times_a.py:43
-  ADD(x14, x3, 64);
-  MOVK(x14, 0x100, 48);
-  AMX(4, x14); //  5993 ldz z1, [e+64]                               s_times_a.py:37
-  ADD(x8, x6, 1952);
-  MOVK(x8, 0x2e00, 48);
-  AMX(5, x8); //  6026 stz z46, [out+44896]                         s_times_a.py:43
-  ADD(x16, x3, 2016);
-  MOVK(x16, 0x300, 48);
-  AMX(4, x16); //  5998 ldz z3, [e+2016]                             s_times_a.py:37
-  ADD(x7, x6, 3904);
-  MOVK(x7, 0x3000, 48);
-  AMX(5, x7); //  6027 stz z48, [out+46848]                         s_times_a.py:43
-  ADD(x13, x3, 3968);
-  MOVK(x13, 0x500, 48);
-  AMX(4, x13); //  5999 ldz z5, [e+3968]                             s_times_a.py:37
-  ADD(x11, x7, 1952);
-  MOVK(x11, 0x3200, 48);
-  AMX(5, x11); //  6028 stz z50, [out+48800]                         s_times_a.py:43
-  ADD(x10, x13, 1952);
-  MOVK(x10, 0x700, 48);
-  AMX(4, x10); //  6000 ldz z7, [e+5920]                             s_times_a.py:37
-  ADD(x5, x7, 3904);
-  MOVK(x5, 0x3400, 48);
-  AMX(5, x5); //  6029 stz z52, [out+50752]                         s_times_a.py:43
-  ADD(x15, x13, 3904);
-  MOVK(x15, 0x900, 48);
-  AMX(4, x15); //  6001 ldz z9, [e+7872]                             s_times_a.py:37
-  ADD(x9, x5, 1952);
-  MOVK(x9, 0x3600, 48);
-  AMX(5, x9); //  6030 stz z54, [out+52704]                         s_times_a.py:43
-  ADD(x12, x10, 3904);
-  MOVK(x12, 0xb00, 48);
-  AMX(4, x12); //  6002 ldz z11, [e+9824]                            s_times_a.py:37
-  ADD(x6, x5, 3904);
-  MOVK(x6, 0x3800, 48);
-  AMX(5, x6); //  6031 stz z56, [out+54656]                         s_times_a.py:43
-  ADD(x14, x15, 3904);
-  MOVK(x14, 0xd00, 48);
-  AMX(4, x14); //  6003 ldz z13, [e+11776]                           s_times_a.py:37
-  ADD(x8, x6, 1952);
-  MOVK(x8, 0x3a00, 48);
-  AMX(5, x8); //  6032 stz z58, [out+56608]                         s_times_a.py:43
-  ADD(x16, x12, 3904);
-  MOVK(x16, 0xf00, 48);
-  AMX(4, x16); //  6004 ldz z15, [e+13728]                           s_times_a.py:37
-  ADD(x7, x6, 3904);
-  MOVK(x7, 0x3c00, 48);
-  AMX(5, x7); //  6033 stz z60, [out+58560]                         s_times_a.py:43
-  ADD(x13, x14, 3904);
-  MOVK(x13, 0x1100, 48);
-  AMX(4, x13); //  6005 ldz z17, [e+15680]                           s_times_a.py:37
-  ADD(x11, x7, 1952);
-  MOVK(x11, 0x3e00, 48);
-  AMX(5, x11); //  6034 stz z62, [out+60512]                         s_times_a.py:43
-  ADD(x10, x13, 1952);
-  MOVK(x10, 0x1300, 48);
-  AMX(4, x10); //  6006 ldz z19, [e+17632]                           s_times_a.py:37
-  ADD(x5, x13, 3904);
-  MOVK(x5, 0x1500, 48);
-  AMX(4, x5); //  6007 ldz z21, [e+19584]                           s_times_a.py:37
-  ADD(x15, x5, 1952);
-  MOVK(x15, 0x1700, 48);
-  AMX(4, x15); //  6008 ldz z23, [e+21536]                           s_times_a.py:37
-  ADD(x9, x5, 3904);
-  MOVK(x9, 0x1900, 48);
-  AMX(4, x9); //  6009 ldz z25, [e+23488]                           s_times_a.py:37
-  ADD(x12, x9, 1952);
-  MOVK(x12, 0x1b00, 48);
-  AMX(4, x12); //  6010 ldz z27, [e+25440]                           s_times_a.py:37
-  ADD(x6, x9, 3904);
-  MOVK(x6, 0x1d00, 48);
-  AMX(4, x6); //  6011 ldz z29, [e+27392]                           s_times_a.py:37
-  ADD(x14, x6, 1952);
-  MOVK(x14, 0x1f00, 48);
-  AMX(4, x14); //  6012 ldz z31, [e+29344]                           s_times_a.py:37
-  ADD(x8, x6, 3904);
-  MOVK(x8, 0x2100, 48);
-  AMX(4, x8); //  6013 ldz z33, [e+31296]                           s_times_a.py:37
-  ADD(x16, x8, 1952);
-  MOVK(x16, 0x2300, 48);
-  AMX(4, x16); //  6014 ldz z35, [e+33248]                           s_times_a.py:37
-  ADD(x7, x8, 3904);
-  MOVK(x7, 0x2500, 48);
-  AMX(4, x7); //  6015 ldz z37, [e+35200]                           s_times_a.py:37
-  ADD(x13, x7, 1952);
-  MOVK(x13, 0x2700, 48);
-  AMX(4, x13); //  6016 ldz z39, [e+37152]                           s_times_a.py:37
-  ADD(x11, x7, 3904);
-  MOVK(x11, 0x2900, 48);
-  AMX(4, x11); //  6017 ldz z41, [e+39104]                           s_times_a.py:37
-  ADD(x10, x11, 1952);
-  MOVK(x10, 0x2b00, 48);
-  AMX(4, x10); //  6018 ldz z43, [e+41056]                           s_times_a.py:37
-  ADD(x5, x11, 3904);
-  MOVK(x5, 0x2d00, 48);
-  AMX(4, x5); //  6019 ldz z45, [e+43008]                           s_times_a.py:37
-  ADD(x15, x5, 1952);
-  MOVK(x15, 0x2f00, 48);
-  AMX(4, x15); //  6020 ldz z47, [e+44960]                           s_times_a.py:37
-  ADD(x9, x5, 3904);
-  MOVK(x9, 0x3100, 48);
-  AMX(4, x9); //  6021 ldz z49, [e+46912]                           s_times_a.py:37
-  ADD(x12, x9, 1952);
-  MOVK(x12, 0x3300, 48);
-  AMX(4, x12); //  6022 ldz z51, [e+48864]                           s_times_a.py:37
-  ADD(x6, x9, 3904);
+      ADD(x16, x16, 8388608);
+    } while (AGAIN(x14));
+    AMX(14, x5); //   314 mac16 z[0::2] += x[0] (*) y[64]              s_times_a.py:51
+    MOVZ(x11, 0xfb40, 0);
+    MOVK(x11, 0x100, 48);
+    ADD_REGISTER(x14, x4, x11);
+    MOVZ(x10, 0x800, 0);
+    MSUB(x14, x6, x10, x14);
+    AMX(3, x14); //   281 sty y1, [scratch+2048*i0+2880]               layout.py:46
+    ADD(x16, x2, 3680);
+    ADD(x16, x16, 1961984);
+    MOVZ(x7, 0xf400, 0);
+    MSUB(x16, x6, x7, x16);
+    AMX(0, x16); //   260 ldx x0, [a+62464*i0+91744]                   s_times_a.py:51
+    ADD(x15, x14, 64);
+    MOVK(x15, 0x0, 48);
+    AMX(3, x15); //   286 sty y0, [scratch+2048*i0+2944]               layout.py:46
+    ADD(x9, x14, 128);
+    MOVK(x9, 0x200, 48);
+    AMX(3, x9); //   280 sty y2, [scratch+2048*i0+3008]               layout.py:46
+    AMX(14, x8); //   318 mac16 z[0::2] += x[448] (*) y[0]             s_times_a.py:51
+    MOVZ(x12, 0x80, 0);
+    AMX(14, x12); //   322 mac16 z[0::2] += x[0] (*) y[128]             s_times_a.py:51
+  } while (AGAIN(x6));
+  ADD(x6, x3, 1664);
+  ADD(x6, x6, 49152);
   MOVK(x6, 0x3500, 48);
-  AMX(4, x6); //  6023 ldz z53, [e+50816]                           s_times_a.py:37
-  ADD(x14, x6, 1952);
-  MOVK(x14, 0x3700, 48);
-  AMX(4, x14); //  6024 ldz z55, [e+52768]                           s_times_a.py:37
-  ADD(x8, x6, 3904);
-  MOVK(x8, 0x3900, 48);
-  AMX(4, x8); //  6025 ldz z57, [e+54720]                           s_times_a.py:37
-  ADD(x16, x8, 1952);
-  MOVK(x16, 0x3b00, 48);
-  AMX(4, x16); //  6026 ldz z59, [e+56672]                           s_times_a.py:37
-  ADD(x7, x8, 3904);
-  MOVK(x7, 0x3d00, 48);
-  AMX(4, x7); //  6027 ldz z61, [e+58624]                           s_times_a.py:37
-  ADD(x13, x7, 1952);
-  MOVK(x13, 0x3f00, 48);
-  AMX(4, x13); //  6028 ldz z63, [e+60576]                           s_times_a.py:37
-  ADD(x11, x3, 128);
-  AMX(4, x11); //  6029 ldz z0, [e+128]                              s_times_a.py:37
-  ADD(x10, x3, 2080);
-  MOVK(x10, 0x200, 48);
-  AMX(4, x10); //  6030 ldz z2, [e+2080]                             s_times_a.py:37
-  ADD(x5, x3, 4032);
-  MOVK(x5, 0x400, 48);
-  AMX(4, x5); //  6031 ldz z4, [e+4032]                             s_times_a.py:37
-  ADD(x15, x5, 1952);
-  MOVK(x15, 0x600, 48);
-  AMX(4, x15); //  6032 ldz z6, [e+5984]                             s_times_a.py:37
-  ADD(x9, x5, 3904);
-  MOVK(x9, 0x800, 48);
-  AMX(4, x9); //  6033 ldz z8, [e+7936]                             s_times_a.py:37
-  ADD(x12, x9, 1952);
-  MOVK(x12, 0xa00, 48);
-  AMX(4, x12); //  6034 ldz z10, [e+9888]                            s_times_a.py:37
-  ADD(x6, x9, 3904);
-  MOVK(x6, 0xc00, 48);
-  AMX(4, x6); //  6035 ldz z12, [e+11840]                           s_times_a.py:37
-  ADD(x14, x6, 1952);
-  MOVK(x14, 0xe00, 48);
-  AMX(4, x14); //  6036 ldz z14, [e+13792]                           s_times_a.py:37
-  ADD(x8, x6, 3904);
-  MOVK(x8, 0x1000, 48);
-  AMX(4, x8); //  6037 ldz z16, [e+15744]                           s_times_a.py:37
-  ADD(x16, x8, 1952);
-  MOVK(x16, 0x1200, 48);
-  AMX(4, x16); //  6038 ldz z18, [e+17696]                           s_times_a.py:37
-  ADD(x7, x8, 3904);
-  MOVK(x7, 0x1400, 48);
-  AMX(4, x7); //  6039 ldz z20, [e+19648]                           s_times_a.py:37
-  ADD(x13, x7, 1952);
-  MOVK(x13, 0x1600, 48);
-  AMX(4, x13); //  6040 ldz z22, [e+21600]                           s_times_a.py:37
-  ADD(x11, x7, 3904);
-  MOVK(x11, 0x1800, 48);
-  AMX(4, x11); //  6041 ldz z24, [e+23552]                           s_times_a.py:37
-  ADD(x10, x11, 1952);
-  MOVK(x10, 0x1a00, 48);
-  AMX(4, x10); //  6042 ldz z26, [e+25504]                           s_times_a.py:37
-  ADD(x5, x11, 3904);
-  MOVK(x5, 0x1c00, 48);
-  AMX(4, x5); //  6043 ldz z28, [e+27456]                           s_times_a.py:37
-  ADD(x15, x5, 1952);
-  MOVK(x15, 0x1e00, 48);
-  AMX(4, x15); //  6044 ldz z30, [e+29408]                           s_times_a.py:37
-  ADD(x9, x5, 3904);
-  MOVK(x9, 0x2000, 48);
-  AMX(4, x9); //  6045 ldz z32, [e+31360]                           s_times_a.py:37
-  ADD(x12, x9, 1952);
-  MOVK(x12, 0x2200, 48);
-  AMX(4, x12); //  6046 ldz z34, [e+33312]                           s_times_a.py:37
-  ADD(x6, x9, 3904);
-  MOVK(x6, 0x2400, 48);
-  AMX(4, x6); //  6047 ldz z36, [e+35264]                           s_times_a.py:37
-  ADD(x14, x6, 1952);
-  MOVK(x14, 0x2600, 48);
-  AMX(4, x14); //  6048 ldz z38, [e+37216]                           s_times_a.py:37
-  ADD(x8, x6, 3904);
-  MOVK(x8, 0x2800, 48);
-  AMX(4, x8); //  6049 ldz z40, [e+39168]                           s_times_a.py:37
-  ADD(x16, x8, 1952);
-  MOVK(x16, 0x2a00, 48);
-  AMX(4, x16); //  6050 ldz z42, [e+41120]                           s_times_a.py:37
-  ADD(x7, x8, 3904);
-  MOVK(x7, 0x2c00, 48);
-  AMX(4, x7); //  6051 ldz z44, [e+43072]                           s_times_a.py:37
-  ADD(x13, x2, 64);
-  AMX(0, x13); //  6027 ldx x0, [a+64]                               s_times_a.py:40
-  ADD(x11, x7, 1952);
-  MOVK(x11, 0x2e00, 48);
-  AMX(4, x11); //  6052 ldz z46, [e+45024]                           s_times_a.py:37
-  ADD(x10, x7, 3904);
-  MOVK(x10, 0x3000, 48);
-  AMX(4, x10); //  6053 ldz z48, [e+46976]                           s_times_a.py:37
-  ADD(x5, x2, 128);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //  6029 ldx x1, [a+128]                              s_times_a.py:40
-  ADD(x15, x10, 1952);
-  MOVK(x15, 0x3200, 48);
-  AMX(4, x15); //  6054 ldz z50, [e+48928]                           s_times_a.py:37
-  ADD(x9, x10, 3904);
-  MOVK(x9, 0x3400, 48);
-  AMX(4, x9); //  6055 ldz z52, [e+50880]                           s_times_a.py:37
-  ADD(x12, x2, 2016);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  6031 ldx x2, [a+2016]                             s_times_a.py:40
-  ADD(x6, x9, 1952);
-  MOVK(x6, 0x3600, 48);
-  AMX(4, x6); //  6056 ldz z54, [e+52832]                           s_times_a.py:37
-  ADD(x14, x9, 3904);
-  MOVK(x14, 0x3800, 48);
-  AMX(4, x14); //  6057 ldz z56, [e+54784]                           s_times_a.py:37
-  ADD(x8, x4, 0);
-  MOVK(x8, 0x4000, 48);
-  AMX(1, x8); //  6033 ldy y0,y1, [scratch]                         layout.py:70
-  ADD(x16, x6, 3904);
-  MOVK(x16, 0x3a00, 48);
-  AMX(4, x16); //  6058 ldz z58, [e+56736]                           s_times_a.py:37
-  ADD(x7, x14, 3904);
-  MOVK(x7, 0x3c00, 48);
-  AMX(4, x7); //  6059 ldz z60, [e+58688]                           s_times_a.py:37
-  ADD(x13, x7, 1952);
-  MOVK(x13, 0x3e00, 48);
-  AMX(4, x13); //  6060 ldz z62, [e+60640]                           s_times_a.py:37
-  ADD(x11, x2, 2080);
+  AMX(4, x6); //  5953 ldz z53, [e+50816]                           s_times_a.py:48
+  ADD(x13, x0, 3552);
+  ADD(x13, x13, 49152);
+  MOVK(x13, 0x3600, 48);
+  AMX(5, x13); //  6012 stz z54, [out+52704]                         s_times_a.py:54
+  ADD(x5, x0, 3712);
+  ADD(x5, x5, 4096);
+  MOVK(x5, 0x800, 48);
+  AMX(5, x5); //  6013 stz z8, [out+7808]                           s_times_a.py:54
+  ADD(x11, x3, 2016);
   MOVK(x11, 0x300, 48);
-  AMX(0, x11); //  6037 ldx x3, [a+2080]                             s_times_a.py:40
-  ADD(x10, x2, 3968);
-  ADD(x5, x8, 128);
-  MOVZ(x15, 0x10, 16);
-  MOVZ(x9, 0x1, 16);
-  MOVK(x9, 0xa000, 32);
-  MOVZ(x12, 0x40, 0);
-  MOVK(x12, 0x12, 16);
-  ADD(x6, x9, 64);
-  ADD(x6, x6, 131072);
-  MOVZ(x14, 0x1e7, 0);
-  do { // for i0 < 487
-    AMX(14, x15); //  6061 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:40
-    AMX(14, x9); //  6065 mac16 z[0::2] += x[64]{:16} (*) y[0]         s_times_a.py:40
-    AMX(0, x10); //  6039 ldx x0, [a+3904*i0+3968]                     s_times_a.py:40
-    ADD(x8, x10, 64);
-    MOVK(x8, 0x100, 48);
-    AMX(0, x8); //  6041 ldx x1, [a+3904*i0+4032]                     s_times_a.py:40
-    AMX(14, x12); //  6069 mac16 z[1::2] += x[128] (*) y[64]            s_times_a.py:40
-    ADD(x16, x10, 1952);
-    MOVK(x16, 0x200, 48);
-    AMX(0, x16); //  6043 ldx x2, [a+3904*i0+5920]                     s_times_a.py:40
-    AMX(14, x6); //  6073 mac16 z[0::2] += x[192]{:16} (*) y[64]       s_times_a.py:40
-    AMX(1, x5); //  6045 ldy y0,y1, [scratch+128*i0+128]              layout.py:70
-    ADD(x7, x10, 2016);
-    MOVK(x7, 0x300, 48);
-    AMX(0, x7); //  6049 ldx x3, [a+3904*i0+5984]                     s_times_a.py:40
-    ADD(x10, x10, 3904);
-    ADD(x5, x5, 128);
-  } while (AGAIN(x14));
-  AMX(14, x15); // 13853 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:40
-  AMX(14, x9); // 13857 mac16 z[0::2] += x[64]{:16} (*) y[0]         s_times_a.py:40
-  AMX(14, x12); // 13861 mac16 z[1::2] += x[128] (*) y[64]            s_times_a.py:40
-  AMX(14, x6); // 13865 mac16 z[0::2] += x[192]{:16} (*) y[64]       s_times_a.py:40
-  ADD(x13, x0, 64);
-  MOVK(x13, 0x100, 48);
-  AMX(5, x13); // 13870 stz z1, [out+64]                             s_times_a.py:43
-  ADD(x11, x0, 2016);
-  MOVK(x11, 0x300, 48);
-  AMX(5, x11); // 13871 stz z3, [out+2016]                           s_times_a.py:43
-  ADD(x14, x0, 3968);
-  MOVK(x14, 0x500, 48);
-  AMX(5, x14); // 13872 stz z5, [out+3968]                           s_times_a.py:43
-  ADD(x10, x11, 3904);
-  MOVK(x10, 0x700, 48);
-  AMX(5, x10); // 13873 stz z7, [out+5920]                           s_times_a.py:43
-  ADD(x8, x14, 3904);
-  MOVK(x8, 0x900, 48);
-  AMX(5, x8); // 13874 stz z9, [out+7872]                           s_times_a.py:43
-  ADD(x16, x8, 1952);
-  MOVK(x16, 0xb00, 48);
-  AMX(5, x16); // 13875 stz z11, [out+9824]                          s_times_a.py:43
-  ADD(x5, x8, 3904);
-  MOVK(x5, 0xd00, 48);
-  AMX(5, x5); // 13876 stz z13, [out+11776]                         s_times_a.py:43
-  ADD(x7, x5, 1952);
+  AMX(4, x11); //  6010 ldz z3, [e+2016]                             s_times_a.py:48
+  ADD(x10, x0, 3136);
+  ADD(x10, x10, 16384);
+  MOVK(x10, 0x1400, 48);
+  AMX(5, x10); //  6014 stz z20, [out+19520]                         s_times_a.py:54
+  ADD(x14, x3, 3264);
+  ADD(x14, x14, 16384);
+  MOVK(x14, 0x1400, 48);
+  AMX(4, x14); //  6014 ldz z20, [e+19648]                           s_times_a.py:48
+  ADD(x7, x3, 1440);
+  ADD(x7, x7, 12288);
   MOVK(x7, 0xf00, 48);
-  AMX(5, x7); // 13877 stz z15, [out+13728]                         s_times_a.py:43
+  AMX(4, x7); //  6011 ldz z15, [e+13728]                           s_times_a.py:48
+  ADD(x16, x3, 3968);
+  MOVK(x16, 0x500, 48);
+  AMX(4, x16); //  6012 ldz z5, [e+3968]                             s_times_a.py:48
+  ADD(x15, x14, 1888);
+  MOVK(x15, 0x1700, 48);
+  AMX(4, x15); //  6013 ldz z23, [e+21536]                           s_times_a.py:48
+  ADD(x9, x0, 32);
+  ADD(x9, x9, 40960);
+  MOVK(x9, 0x2a00, 48);
+  AMX(5, x9); //  6015 stz z42, [out+40992]                         s_times_a.py:54
+  ADD(x8, x3, 160);
+  ADD(x8, x8, 40960);
+  MOVK(x8, 0x2a00, 48);
+  AMX(4, x8); //  6015 ldz z42, [e+41120]                           s_times_a.py:48
+  ADD(x12, x6, 3904);
+  MOVK(x12, 0x3900, 48);
+  AMX(4, x12); //  6016 ldz z57, [e+54720]                           s_times_a.py:48
+  ADD(x6, x14, 3840);
+  MOVK(x6, 0x1900, 48);
+  AMX(4, x6); //  6017 ldz z25, [e+23488]                           s_times_a.py:48
+  ADD(x13, x7, -3904);
+  MOVK(x13, 0xb00, 48);
+  AMX(4, x13); //  6018 ldz z11, [e+9824]                            s_times_a.py:48
+  ADD(x5, x0, 1952);
+  MOVK(x5, 0x200, 48);
+  AMX(5, x5); //  6016 stz z2, [out+1952]                           s_times_a.py:54
+  ADD(x11, x3, 64);
+  MOVK(x11, 0x100, 48);
+  AMX(4, x11); //  6019 ldz z1, [e+64]                               s_times_a.py:48
+  ADD(x10, x0, 3168);
+  ADD(x10, x10, 57344);
+  MOVK(x10, 0x3e00, 48);
+  AMX(5, x10); //  6017 stz z62, [out+60512]                         s_times_a.py:54
+  ADD(x14, x3, 672);
+  ADD(x14, x14, 28672);
+  MOVK(x14, 0x1f00, 48);
+  AMX(4, x14); //  6020 ldz z31, [e+29344]                           s_times_a.py:48
+  ADD(x7, x12, -1888);
+  MOVK(x7, 0x3600, 48);
+  AMX(4, x7); //  6021 ldz z54, [e+52832]                           s_times_a.py:48
+  ADD(x16, x16, 3904);
+  MOVK(x16, 0x900, 48);
+  AMX(4, x16); //  6022 ldz z9, [e+7872]                             s_times_a.py:48
+  AMX(5, x0); //  6018 stz z0, [out]                                s_times_a.py:54
+  ADD(x15, x8, 1888);
+  MOVK(x15, 0x2d00, 48);
+  AMX(4, x15); //  6023 ldz z45, [e+43008]                           s_times_a.py:48
+  ADD(x9, x0, 2752);
+  ADD(x9, x9, 24576);
+  MOVK(x9, 0x1c00, 48);
+  AMX(5, x9); //  6019 stz z28, [out+27328]                         s_times_a.py:54
+  ADD(x8, x8, -64);
+  MOVK(x8, 0x2b00, 48);
+  AMX(4, x8); //  6024 ldz z43, [e+41056]                           s_times_a.py:48
+  ADD(x12, x0, 1184);
+  ADD(x12, x12, 16384);
+  MOVK(x12, 0x1200, 48);
+  AMX(5, x12); //  6020 stz z18, [out+17568]                         s_times_a.py:54
+  ADD(x6, x0, 3744);
+  ADD(x6, x6, 45056);
+  MOVK(x6, 0x3200, 48);
+  AMX(5, x6); //  6021 stz z50, [out+48800]                         s_times_a.py:54
+  ADD(x13, x3, 3200);
+  ADD(x13, x13, 16384);
+  MOVK(x13, 0x1500, 48);
+  AMX(4, x13); //  6025 ldz z21, [e+19584]                           s_times_a.py:48
+  ADD(x5, x3, 1280);
+  ADD(x5, x5, 57344);
+  MOVK(x5, 0x3d00, 48);
+  AMX(4, x5); //  6026 ldz z61, [e+58624]                           s_times_a.py:48
+  ADD(x11, x0, 1408);
+  ADD(x11, x11, 53248);
+  MOVK(x11, 0x3800, 48);
+  AMX(5, x11); //  6022 stz z56, [out+54656]                         s_times_a.py:54
+  ADD(x10, x7, -64);
+  MOVK(x10, 0x3700, 48);
+  AMX(4, x10); //  6027 ldz z55, [e+52768]                           s_times_a.py:48
+  ADD(x14, x3, 128);
+  AMX(4, x14); //  6028 ldz z0, [e+128]                              s_times_a.py:48
+  ADD(x7, x15, 3904);
+  MOVK(x7, 0x3100, 48);
+  AMX(4, x7); //  6029 ldz z49, [e+46912]                           s_times_a.py:48
+  ADD(x16, x5, 2016);
+  MOVK(x16, 0x3e00, 48);
+  AMX(4, x16); //  6030 ldz z62, [e+60640]                           s_times_a.py:48
+  ADD(x15, x8, -3904);
+  MOVK(x15, 0x2700, 48);
+  AMX(4, x15); //  6031 ldz z39, [e+37152]                           s_times_a.py:48
+  ADD(x9, x12, -3904);
+  MOVK(x9, 0xe00, 48);
+  AMX(5, x9); //  6023 stz z14, [out+13664]                         s_times_a.py:54
+  ADD(x8, x13, -1888);
+  MOVK(x8, 0x1200, 48);
+  AMX(4, x8); //  6032 ldz z18, [e+17696]                           s_times_a.py:48
+  ADD(x12, x13, -3904);
+  MOVK(x12, 0x1100, 48);
+  AMX(4, x12); //  6033 ldz z17, [e+15680]                           s_times_a.py:48
+  ADD(x6, x0, 2560);
+  ADD(x6, x6, 28672);
+  MOVK(x6, 0x2000, 48);
+  AMX(5, x6); //  6024 stz z32, [out+31232]                         s_times_a.py:54
+  ADD(x13, x3, 2688);
+  ADD(x13, x13, 28672);
+  MOVK(x13, 0x2000, 48);
+  AMX(4, x13); //  6034 ldz z32, [e+31360]                           s_times_a.py:48
+  ADD(x5, x3, 3840);
+  ADD(x5, x5, 4096);
+  MOVK(x5, 0x800, 48);
+  AMX(4, x5); //  6035 ldz z8, [e+7936]                             s_times_a.py:48
+  ADD(x11, x9, -3904);
+  MOVK(x11, 0xa00, 48);
+  AMX(5, x11); //  6025 stz z10, [out+9760]                          s_times_a.py:54
+  ADD(x10, x6, 3904);
+  MOVK(x10, 0x2400, 48);
+  AMX(5, x10); //  6026 stz z36, [out+35136]                         s_times_a.py:54
+  ADD(x14, x11, -3904);
+  MOVK(x14, 0x600, 48);
+  AMX(5, x14); //  6027 stz z6, [out+5856]                           s_times_a.py:54
+  ADD(x7, x5, -1952);
+  MOVK(x7, 0x600, 48);
+  AMX(4, x7); //  6036 ldz z6, [e+5984]                             s_times_a.py:48
+  ADD(x16, x13, -64);
+  MOVK(x16, 0x2100, 48);
+  AMX(4, x16); //  6037 ldz z33, [e+31296]                           s_times_a.py:48
+  ADD(x15, x0, 2944);
+  ADD(x15, x15, 20480);
+  MOVK(x15, 0x1800, 48);
+  AMX(5, x15); //  6028 stz z24, [out+23424]                         s_times_a.py:54
+  ADD(x9, x0, 3904);
+  MOVK(x9, 0x400, 48);
+  AMX(5, x9); //  6029 stz z4, [out+3904]                           s_times_a.py:54
+  ADD(x8, x13, -3968);
+  MOVK(x8, 0x1d00, 48);
+  AMX(4, x8); //  6038 ldz z29, [e+27392]                           s_times_a.py:48
+  ADD(x12, x15, -1952);
+  MOVK(x12, 0x1600, 48);
+  AMX(5, x12); //  6030 stz z22, [out+21472]                         s_times_a.py:54
+  ADD(x6, x5, -2016);
+  MOVK(x6, 0x700, 48);
+  AMX(4, x6); //  6039 ldz z7, [e+5920]                             s_times_a.py:48
+  ADD(x13, x10, -1952);
+  MOVK(x13, 0x2200, 48);
+  AMX(5, x13); //  6031 stz z34, [out+33184]                         s_times_a.py:54
+  ADD(x5, x3, 2080);
+  MOVK(x5, 0x200, 48);
+  AMX(4, x5); //  6040 ldz z2, [e+2080]                             s_times_a.py:48
+  ADD(x11, x16, 2016);
+  MOVK(x11, 0x2200, 48);
+  AMX(4, x11); //  6041 ldz z34, [e+33312]                           s_times_a.py:48
+  ADD(x10, x3, 3872);
+  ADD(x10, x10, 45056);
+  MOVK(x10, 0x3200, 48);
+  AMX(4, x10); //  6042 ldz z50, [e+48928]                           s_times_a.py:48
+  ADD(x14, x0, 2176);
+  ADD(x14, x14, 36864);
+  MOVK(x14, 0x2800, 48);
+  AMX(5, x14); //  6032 stz z40, [out+39040]                         s_times_a.py:54
+  ADD(x7, x3, 3424);
+  ADD(x7, x7, 53248);
+  MOVK(x7, 0x3b00, 48);
+  AMX(4, x7); //  6043 ldz z59, [e+56672]                           s_times_a.py:48
+  ADD(x16, x3, 2304);
+  ADD(x16, x16, 36864);
+  MOVK(x16, 0x2800, 48);
+  AMX(4, x16); //  6044 ldz z40, [e+39168]                           s_times_a.py:48
+  ADD(x15, x8, -1952);
+  MOVK(x15, 0x1b00, 48);
+  AMX(4, x15); //  6045 ldz z27, [e+25440]                           s_times_a.py:48
+  ADD(x9, x7, -1888);
+  MOVK(x9, 0x3800, 48);
+  AMX(4, x9); //  6046 ldz z56, [e+54784]                           s_times_a.py:48
+  ADD(x8, x11, -64);
+  MOVK(x8, 0x2300, 48);
+  AMX(4, x8); //  6047 ldz z35, [e+33248]                           s_times_a.py:48
+  ADD(x12, x3, 1248);
+  ADD(x12, x12, 16384);
+  MOVK(x12, 0x1300, 48);
+  AMX(4, x12); //  6048 ldz z19, [e+17632]                           s_times_a.py:48
+  ADD(x6, x3, 4032);
+  MOVK(x6, 0x400, 48);
+  AMX(4, x6); //  6049 ldz z4, [e+4032]                             s_times_a.py:48
+  ADD(x13, x16, -64);
+  MOVK(x13, 0x2900, 48);
+  AMX(4, x13); //  6050 ldz z41, [e+39104]                           s_times_a.py:48
+  ADD(x5, x10, -64);
+  MOVK(x5, 0x3300, 48);
+  AMX(4, x5); //  6051 ldz z51, [e+48864]                           s_times_a.py:48
+  ADD(x11, x16, -3968);
+  MOVK(x11, 0x2500, 48);
+  AMX(4, x11); //  6052 ldz z37, [e+35200]                           s_times_a.py:48
+  ADD(x10, x0, 3328);
+  ADD(x10, x10, 12288);
+  MOVK(x10, 0x1000, 48);
+  AMX(5, x10); //  6034 stz z16, [out+15616]                         s_times_a.py:54
+  ADD(x14, x7, 3904);
+  MOVK(x14, 0x3f00, 48);
+  AMX(4, x14); //  6053 ldz z63, [e+60576]                           s_times_a.py:48
+  ADD(x7, x12, -1888);
+  MOVK(x7, 0x1000, 48);
+  AMX(4, x7); //  6054 ldz z16, [e+15744]                           s_times_a.py:48
+  ADD(x16, x12, 3968);
+  MOVK(x16, 0x1600, 48);
+  AMX(4, x16); //  6055 ldz z22, [e+21600]                           s_times_a.py:48
+  ADD(x15, x15, 2016);
+  MOVK(x15, 0x1c00, 48);
+  AMX(4, x15); //  6056 ldz z28, [e+27456]                           s_times_a.py:48
+  ADD(x9, x0, 1600);
+  ADD(x9, x9, 49152);
+  MOVK(x9, 0x3400, 48);
+  AMX(5, x9); //  6038 stz z52, [out+50752]                         s_times_a.py:54
+  ADD(x8, x5, 2016);
+  MOVK(x8, 0x3400, 48);
+  AMX(4, x8); //  6057 ldz z52, [e+50880]                           s_times_a.py:48
+  ADD(x12, x5, -3904);
+  MOVK(x12, 0x2f00, 48);
+  AMX(4, x12); //  6058 ldz z47, [e+44960]                           s_times_a.py:48
+  ADD(x6, x3, 1696);
+  ADD(x6, x6, 8192);
+  MOVK(x6, 0xa00, 48);
+  AMX(4, x6); //  6059 ldz z10, [e+9888]                            s_times_a.py:48
+  ADD(x13, x6, 3904);
+  MOVK(x13, 0xe00, 48);
+  AMX(4, x13); //  6060 ldz z14, [e+13792]                           s_times_a.py:48
+  ADD(x5, x16, 1952);
+  MOVK(x5, 0x1800, 48);
+  AMX(4, x5); //  6061 ldz z24, [e+23552]                           s_times_a.py:48
+  ADD(x11, x0, 1984);
+  ADD(x11, x11, 40960);
+  MOVK(x11, 0x2c00, 48);
+  AMX(5, x11); //  6043 stz z44, [out+42944]                         s_times_a.py:54
+  ADD(x10, x12, -1888);
+  MOVK(x10, 0x2c00, 48);
+  AMX(4, x10); //  6062 ldz z44, [e+43072]                           s_times_a.py:48
+  ADD(x14, x6, 1888);
+  MOVK(x14, 0xd00, 48);
+  AMX(4, x14); //  6063 ldz z13, [e+11776]                           s_times_a.py:48
+  ADD(x7, x0, 608);
+  ADD(x7, x7, 28672);
+  MOVK(x7, 0x1e00, 48);
+  AMX(5, x7); //  6045 stz z30, [out+29280]                         s_times_a.py:54
+  ADD(x16, x3, 2496);
+  ADD(x16, x16, 32768);
+  MOVK(x16, 0x2400, 48);
+  AMX(4, x16); //  6064 ldz z36, [e+35264]                           s_times_a.py:48
+  ADD(x15, x15, 1952);
+  MOVK(x15, 0x1e00, 48);
+  AMX(4, x15); //  6065 ldz z30, [e+29408]                           s_times_a.py:48
+  ADD(x9, x0, 1216);
+  ADD(x9, x9, 57344);
+  MOVK(x9, 0x3c00, 48);
+  AMX(5, x9); //  6047 stz z60, [out+58560]                         s_times_a.py:54
+  ADD(x8, x9, -1952);
+  MOVK(x8, 0x3a00, 48);
+  AMX(5, x8); //  6048 stz z58, [out+56608]                         s_times_a.py:54
+  ADD(x12, x3, 3488);
+  ADD(x12, x12, 53248);
+  MOVK(x12, 0x3a00, 48);
+  AMX(4, x12); //  6066 ldz z58, [e+56736]                           s_times_a.py:48
+  ADD(x6, x11, 3904);
+  MOVK(x6, 0x3000, 48);
+  AMX(5, x6); //  6049 stz z48, [out+46848]                         s_times_a.py:54
+  ADD(x13, x10, 3904);
+  MOVK(x13, 0x3000, 48);
+  AMX(4, x13); //  6067 ldz z48, [e+46976]                           s_times_a.py:48
+  ADD(x5, x11, 1952);
+  MOVK(x5, 0x2e00, 48);
+  AMX(5, x5); //  6050 stz z46, [out+44896]                         s_times_a.py:54
+  ADD(x11, x7, -3904);
+  MOVK(x11, 0x1a00, 48);
+  AMX(5, x11); //  6051 stz z26, [out+25376]                         s_times_a.py:54
+  ADD(x10, x15, -3904);
+  MOVK(x10, 0x1a00, 48);
+  AMX(4, x10); //  6068 ldz z26, [e+25504]                           s_times_a.py:48
+  ADD(x14, x13, -1952);
+  MOVK(x14, 0x2e00, 48);
+  AMX(4, x14); //  6069 ldz z46, [e+45024]                           s_times_a.py:48
+  ADD(x7, x12, 1952);
+  MOVK(x7, 0x3c00, 48);
+  AMX(4, x7); //  6070 ldz z60, [e+58688]                           s_times_a.py:48
+  ADD(x16, x0, 3520);
+  ADD(x16, x16, 8192);
+  MOVK(x16, 0xc00, 48);
+  AMX(5, x16); //  6052 stz z12, [out+11712]                         s_times_a.py:54
+  ADD(x15, x3, 3648);
+  ADD(x15, x15, 8192);
+  MOVK(x15, 0xc00, 48);
+  AMX(4, x15); //  6071 ldz z12, [e+11840]                           s_times_a.py:48
+  ADD(x9, x0, 224);
+  ADD(x9, x9, 36864);
+  MOVK(x9, 0x2600, 48);
+  AMX(5, x9); //  6053 stz z38, [out+37088]                         s_times_a.py:54
+  ADD(x8, x3, 352);
+  ADD(x8, x8, 36864);
+  MOVK(x8, 0x2600, 48);
+  AMX(4, x8); //  6072 ldz z38, [e+37216]                           s_times_a.py:48
+  ADD(x12, x2, 64);
+  ADD(x6, x4, 0);
+  MOVZ(x13, 0x10, 16);
+  MOVZ(x5, 0x1, 16);
+  MOVK(x5, 0xa000, 32);
+  MOVZ(x11, 0x40, 0);
+  MOVK(x11, 0x12, 16);
+  ADD(x10, x5, 64);
+  ADD(x10, x10, 131072);
+  MOVZ(x14, 0x1e8, 0);
+  do { // for i0 < 488
+    AMX(0, x12); //  6054 ldx x0, [a+3904*i0+64]                       s_times_a.py:51
+    AMX(1, x6); //  6055 ldy y0, [scratch+128*i0]                     layout.py:101
+    AMX(14, x13); //  6073 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:51
+    ADD(x7, x12, 64);
+    MOVK(x7, 0x100, 48);
+    AMX(0, x7); //  6056 ldx x1, [a+3904*i0+128]                      s_times_a.py:51
+    AMX(14, x5); //  6081 mac16 z[0::2] += x[64]{:16} (*) y[0]         s_times_a.py:51
+    ADD(x16, x12, 1952);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //  6057 ldx x2, [a+3904*i0+2016]                     s_times_a.py:51
+    ADD(x15, x6, 64);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //  6059 ldy y1, [scratch+128*i0+64]                  layout.py:101
+    AMX(14, x11); //  6077 mac16 z[1::2] += x[128] (*) y[64]            s_times_a.py:51
+    ADD(x9, x12, 2016);
+    MOVK(x9, 0x300, 48);
+    AMX(0, x9); //  6060 ldx x3, [a+3904*i0+2080]                     s_times_a.py:51
+    AMX(14, x10); //  6085 mac16 z[0::2] += x[192]{:16} (*) y[64]       s_times_a.py:51
+    ADD(x12, x12, 3904);
+    ADD(x6, x6, 128);
+  } while (AGAIN(x14));
+  ADD(x8, x0, 64);
+  MOVK(x8, 0x100, 48);
+  AMX(5, x8); // 13881 stz z1, [out+64]                             s_times_a.py:54
+  ADD(x14, x0, 2016);
+  MOVK(x14, 0x300, 48);
+  AMX(5, x14); // 13882 stz z3, [out+2016]                           s_times_a.py:54
+  ADD(x12, x0, 3968);
+  MOVK(x12, 0x500, 48);
+  AMX(5, x12); // 13883 stz z5, [out+3968]                           s_times_a.py:54
+  ADD(x6, x12, 1952);
+  MOVK(x6, 0x700, 48);
+  AMX(5, x6); // 13884 stz z7, [out+5920]                           s_times_a.py:54
+  ADD(x13, x12, 3904);
+  MOVK(x13, 0x900, 48);
+  AMX(5, x13); // 13885 stz z9, [out+7872]                           s_times_a.py:54
+  ADD(x7, x6, 3904);
+  MOVK(x7, 0xb00, 48);
+  AMX(5, x7); // 13886 stz z11, [out+9824]                          s_times_a.py:54
+  ADD(x5, x13, 3904);
+  MOVK(x5, 0xd00, 48);
+  AMX(5, x5); // 13887 stz z13, [out+11776]                         s_times_a.py:54
+  ADD(x16, x5, 1952);
+  MOVK(x16, 0xf00, 48);
+  AMX(5, x16); // 13888 stz z15, [out+13728]                         s_times_a.py:54
   ADD(x15, x5, 3904);
   MOVK(x15, 0x1100, 48);
-  AMX(5, x15); // 13878 stz z17, [out+15680]                         s_times_a.py:43
-  ADD(x9, x7, 3904);
-  MOVK(x9, 0x1300, 48);
-  AMX(5, x9); // 13879 stz z19, [out+17632]                         s_times_a.py:43
-  ADD(x12, x15, 3904);
-  MOVK(x12, 0x1500, 48);
-  AMX(5, x12); // 13880 stz z21, [out+19584]                         s_times_a.py:43
-  ADD(x6, x9, 3904);
-  MOVK(x6, 0x1700, 48);
-  AMX(5, x6); // 13881 stz z23, [out+21536]                         s_times_a.py:43
+  AMX(5, x15); // 13889 stz z17, [out+15680]                         s_times_a.py:54
+  ADD(x11, x15, 1952);
+  MOVK(x11, 0x1300, 48);
+  AMX(5, x11); // 13890 stz z19, [out+17632]                         s_times_a.py:54
+  ADD(x9, x15, 3904);
+  MOVK(x9, 0x1500, 48);
+  AMX(5, x9); // 13891 stz z21, [out+19584]                         s_times_a.py:54
+  ADD(x10, x9, 1952);
+  MOVK(x10, 0x1700, 48);
+  AMX(5, x10); // 13892 stz z23, [out+21536]                         s_times_a.py:54
+  ADD(x8, x9, 3904);
+  MOVK(x8, 0x1900, 48);
+  AMX(5, x8); // 13893 stz z25, [out+23488]                         s_times_a.py:54
+  ADD(x14, x8, 1952);
+  MOVK(x14, 0x1b00, 48);
+  AMX(5, x14); // 13894 stz z27, [out+25440]                         s_times_a.py:54
+  ADD(x12, x8, 3904);
+  MOVK(x12, 0x1d00, 48);
+  AMX(5, x12); // 13895 stz z29, [out+27392]                         s_times_a.py:54
+  ADD(x6, x12, 1952);
+  MOVK(x6, 0x1f00, 48);
+  AMX(5, x6); // 13896 stz z31, [out+29344]                         s_times_a.py:54
   ADD(x13, x12, 3904);
-  MOVK(x13, 0x1900, 48);
-  AMX(5, x13); // 13882 stz z25, [out+23488]                         s_times_a.py:43
-  ADD(x11, x6, 3904);
-  MOVK(x11, 0x1b00, 48);
-  AMX(5, x11); // 13883 stz z27, [out+25440]                         s_times_a.py:43
-  ADD(x14, x13, 3904);
-  MOVK(x14, 0x1d00, 48);
-  AMX(5, x14); // 13884 stz z29, [out+27392]                         s_times_a.py:43
-  ADD(x10, x11, 3904);
-  MOVK(x10, 0x1f00, 48);
-  AMX(5, x10); // 13885 stz z31, [out+29344]                         s_times_a.py:43
-  ADD(x8, x14, 3904);
-  MOVK(x8, 0x2100, 48);
-  AMX(5, x8); // 13886 stz z33, [out+31296]                         s_times_a.py:43
-  ADD(x16, x8, 1952);
-  MOVK(x16, 0x2300, 48);
-  AMX(5, x16); // 13887 stz z35, [out+33248]                         s_times_a.py:43
-  ADD(x5, x8, 3904);
+  MOVK(x13, 0x2100, 48);
+  AMX(5, x13); // 13897 stz z33, [out+31296]                         s_times_a.py:54
+  ADD(x7, x6, 3904);
+  MOVK(x7, 0x2300, 48);
+  AMX(5, x7); // 13898 stz z35, [out+33248]                         s_times_a.py:54
+  ADD(x5, x13, 3904);
   MOVK(x5, 0x2500, 48);
-  AMX(5, x5); // 13888 stz z37, [out+35200]                         s_times_a.py:43
-  ADD(x7, x5, 1952);
-  MOVK(x7, 0x2700, 48);
-  AMX(5, x7); // 13889 stz z39, [out+37152]                         s_times_a.py:43
+  AMX(5, x5); // 13899 stz z37, [out+35200]                         s_times_a.py:54
+  ADD(x16, x5, 1952);
+  MOVK(x16, 0x2700, 48);
+  AMX(5, x16); // 13900 stz z39, [out+37152]                         s_times_a.py:54
   ADD(x15, x5, 3904);
   MOVK(x15, 0x2900, 48);
-  AMX(5, x15); // 13890 stz z41, [out+39104]                         s_times_a.py:43
-  ADD(x9, x7, 3904);
-  MOVK(x9, 0x2b00, 48);
-  AMX(5, x9); // 13891 stz z43, [out+41056]                         s_times_a.py:43
-  ADD(x12, x15, 3904);
-  MOVK(x12, 0x2d00, 48);
-  AMX(5, x12); // 13892 stz z45, [out+43008]                         s_times_a.py:43
-  ADD(x6, x9, 3904);
-  MOVK(x6, 0x2f00, 48);
-  AMX(5, x6); // 13893 stz z47, [out+44960]                         s_times_a.py:43
+  AMX(5, x15); // 13901 stz z41, [out+39104]                         s_times_a.py:54
+  ADD(x11, x15, 1952);
+  MOVK(x11, 0x2b00, 48);
+  AMX(5, x11); // 13902 stz z43, [out+41056]                         s_times_a.py:54
+  ADD(x9, x15, 3904);
+  MOVK(x9, 0x2d00, 48);
+  AMX(5, x9); // 13903 stz z45, [out+43008]                         s_times_a.py:54
+  ADD(x10, x9, 1952);
+  MOVK(x10, 0x2f00, 48);
+  AMX(5, x10); // 13904 stz z47, [out+44960]                         s_times_a.py:54
+  ADD(x8, x9, 3904);
+  MOVK(x8, 0x3100, 48);
+  AMX(5, x8); // 13905 stz z49, [out+46912]                         s_times_a.py:54
+  ADD(x14, x8, 1952);
+  MOVK(x14, 0x3300, 48);
+  AMX(5, x14); // 13906 stz z51, [out+48864]                         s_times_a.py:54
+  ADD(x12, x8, 3904);
+  MOVK(x12, 0x3500, 48);
+  AMX(5, x12); // 13907 stz z53, [out+50816]                         s_times_a.py:54
+  ADD(x6, x12, 1952);
+  MOVK(x6, 0x3700, 48);
+  AMX(5, x6); // 13908 stz z55, [out+52768]                         s_times_a.py:54
   ADD(x13, x12, 3904);
-  MOVK(x13, 0x3100, 48);
-  AMX(5, x13); // 13894 stz z49, [out+46912]                         s_times_a.py:43
-  ADD(x11, x6, 3904);
-  MOVK(x11, 0x3300, 48);
-  AMX(5, x11); // 13895 stz z51, [out+48864]                         s_times_a.py:43
-  ADD(x14, x13, 3904);
-  MOVK(x14, 0x3500, 48);
-  AMX(5, x14); // 13896 stz z53, [out+50816]                         s_times_a.py:43
-  ADD(x10, x11, 3904);
-  MOVK(x10, 0x3700, 48);
-  AMX(5, x10); // 13897 stz z55, [out+52768]                         s_times_a.py:43
-  ADD(x8, x14, 3904);
-  MOVK(x8, 0x3900, 48);
-  AMX(5, x8); // 13898 stz z57, [out+54720]                         s_times_a.py:43
-  ADD(x16, x8, 1952);
-  MOVK(x16, 0x3b00, 48);
-  AMX(5, x16); // 13899 stz z59, [out+56672]                         s_times_a.py:43
-  ADD(x5, x8, 3904);
+  MOVK(x13, 0x3900, 48);
+  AMX(5, x13); // 13909 stz z57, [out+54720]                         s_times_a.py:54
+  ADD(x7, x6, 3904);
+  MOVK(x7, 0x3b00, 48);
+  AMX(5, x7); // 13910 stz z59, [out+56672]                         s_times_a.py:54
+  ADD(x5, x13, 3904);
   MOVK(x5, 0x3d00, 48);
-  AMX(5, x5); // 13900 stz z61, [out+58624]                         s_times_a.py:43
-  ADD(x7, x5, 1952);
-  MOVK(x7, 0x3f00, 48);
-  AMX(5, x7); // 13901 stz z63, [out+60576]                         s_times_a.py:43
+  AMX(5, x5); // 13911 stz z61, [out+58624]                         s_times_a.py:54
+  ADD(x16, x5, 1952);
+  MOVK(x16, 0x3f00, 48);
+  AMX(5, x16); // 13912 stz z63, [out+60576]                         s_times_a.py:54
   ADD(x15, x0, 128);
-  AMX(5, x15); // 13902 stz z0, [out+128]                            s_times_a.py:43
-  ADD(x9, x0, 2080);
-  MOVK(x9, 0x200, 48);
-  AMX(5, x9); // 13903 stz z2, [out+2080]                           s_times_a.py:43
-  ADD(x12, x0, 4032);
-  MOVK(x12, 0x400, 48);
-  AMX(5, x12); // 13904 stz z4, [out+4032]                           s_times_a.py:43
-  ADD(x6, x9, 3904);
-  MOVK(x6, 0x600, 48);
-  AMX(5, x6); // 13905 stz z6, [out+5984]                           s_times_a.py:43
+  AMX(5, x15); // 13913 stz z0, [out+128]                            s_times_a.py:54
+  ADD(x11, x0, 2080);
+  MOVK(x11, 0x200, 48);
+  AMX(5, x11); // 13914 stz z2, [out+2080]                           s_times_a.py:54
+  ADD(x9, x0, 4032);
+  MOVK(x9, 0x400, 48);
+  AMX(5, x9); // 13915 stz z4, [out+4032]                           s_times_a.py:54
+  ADD(x10, x9, 1952);
+  MOVK(x10, 0x600, 48);
+  AMX(5, x10); // 13916 stz z6, [out+5984]                           s_times_a.py:54
+  ADD(x8, x9, 3904);
+  MOVK(x8, 0x800, 48);
+  AMX(5, x8); // 13917 stz z8, [out+7936]                           s_times_a.py:54
+  ADD(x14, x8, 1952);
+  MOVK(x14, 0xa00, 48);
+  AMX(5, x14); // 13918 stz z10, [out+9888]                          s_times_a.py:54
+  ADD(x12, x8, 3904);
+  MOVK(x12, 0xc00, 48);
+  AMX(5, x12); // 13919 stz z12, [out+11840]                         s_times_a.py:54
+  ADD(x6, x12, 1952);
+  MOVK(x6, 0xe00, 48);
+  AMX(5, x6); // 13920 stz z14, [out+13792]                         s_times_a.py:54
   ADD(x13, x12, 3904);
-  MOVK(x13, 0x800, 48);
-  AMX(5, x13); // 13906 stz z8, [out+7936]                           s_times_a.py:43
-  ADD(x11, x6, 3904);
-  MOVK(x11, 0xa00, 48);
-  AMX(5, x11); // 13907 stz z10, [out+9888]                          s_times_a.py:43
-  ADD(x14, x13, 3904);
-  MOVK(x14, 0xc00, 48);
-  AMX(5, x14); // 13908 stz z12, [out+11840]                         s_times_a.py:43
-  ADD(x10, x11, 3904);
-  MOVK(x10, 0xe00, 48);
-  AMX(5, x10); // 13909 stz z14, [out+13792]                         s_times_a.py:43
-  ADD(x8, x14, 3904);
-  MOVK(x8, 0x1000, 48);
-  AMX(5, x8); // 13910 stz z16, [out+15744]                         s_times_a.py:43
-  ADD(x16, x8, 1952);
-  MOVK(x16, 0x1200, 48);
-  AMX(5, x16); // 13911 stz z18, [out+17696]                         s_times_a.py:43
-  ADD(x5, x8, 3904);
+  MOVK(x13, 0x1000, 48);
+  AMX(5, x13); // 13921 stz z16, [out+15744]                         s_times_a.py:54
+  ADD(x7, x6, 3904);
+  MOVK(x7, 0x1200, 48);
+  AMX(5, x7); // 13922 stz z18, [out+17696]                         s_times_a.py:54
+  ADD(x5, x13, 3904);
   MOVK(x5, 0x1400, 48);
-  AMX(5, x5); // 13912 stz z20, [out+19648]                         s_times_a.py:43
-  ADD(x7, x5, 1952);
-  MOVK(x7, 0x1600, 48);
-  AMX(5, x7); // 13913 stz z22, [out+21600]                         s_times_a.py:43
+  AMX(5, x5); // 13923 stz z20, [out+19648]                         s_times_a.py:54
+  ADD(x16, x5, 1952);
+  MOVK(x16, 0x1600, 48);
+  AMX(5, x16); // 13924 stz z22, [out+21600]                         s_times_a.py:54
   ADD(x15, x5, 3904);
   MOVK(x15, 0x1800, 48);
-  AMX(5, x15); // 13914 stz z24, [out+23552]                         s_times_a.py:43
-  ADD(x9, x7, 3904);
-  MOVK(x9, 0x1a00, 48);
-  AMX(5, x9); // 13915 stz z26, [out+25504]                         s_times_a.py:43
-  ADD(x12, x15, 3904);
-  MOVK(x12, 0x1c00, 48);
-  AMX(5, x12); // 13916 stz z28, [out+27456]                         s_times_a.py:43
-  ADD(x6, x9, 3904);
-  MOVK(x6, 0x1e00, 48);
-  AMX(5, x6); // 13917 stz z30, [out+29408]                         s_times_a.py:43
+  AMX(5, x15); // 13925 stz z24, [out+23552]                         s_times_a.py:54
+  ADD(x11, x15, 1952);
+  MOVK(x11, 0x1a00, 48);
+  AMX(5, x11); // 13926 stz z26, [out+25504]                         s_times_a.py:54
+  ADD(x9, x15, 3904);
+  MOVK(x9, 0x1c00, 48);
+  AMX(5, x9); // 13927 stz z28, [out+27456]                         s_times_a.py:54
+  ADD(x10, x9, 1952);
+  MOVK(x10, 0x1e00, 48);
+  AMX(5, x10); // 13928 stz z30, [out+29408]                         s_times_a.py:54
+  ADD(x8, x9, 3904);
+  MOVK(x8, 0x2000, 48);
+  AMX(5, x8); // 13929 stz z32, [out+31360]                         s_times_a.py:54
+  ADD(x14, x8, 1952);
+  MOVK(x14, 0x2200, 48);
+  AMX(5, x14); // 13930 stz z34, [out+33312]                         s_times_a.py:54
+  ADD(x12, x8, 3904);
+  MOVK(x12, 0x2400, 48);
+  AMX(5, x12); // 13931 stz z36, [out+35264]                         s_times_a.py:54
+  ADD(x6, x12, 1952);
+  MOVK(x6, 0x2600, 48);
+  AMX(5, x6); // 13932 stz z38, [out+37216]                         s_times_a.py:54
   ADD(x13, x12, 3904);
-  MOVK(x13, 0x2000, 48);
-  AMX(5, x13); // 13918 stz z32, [out+31360]                         s_times_a.py:43
-  ADD(x11, x6, 3904);
-  MOVK(x11, 0x2200, 48);
-  AMX(5, x11); // 13919 stz z34, [out+33312]                         s_times_a.py:43
-  ADD(x14, x13, 3904);
-  MOVK(x14, 0x2400, 48);
-  AMX(5, x14); // 13920 stz z36, [out+35264]                         s_times_a.py:43
-  ADD(x10, x11, 3904);
-  MOVK(x10, 0x2600, 48);
-  AMX(5, x10); // 13921 stz z38, [out+37216]                         s_times_a.py:43
-  ADD(x8, x14, 3904);
-  MOVK(x8, 0x2800, 48);
-  AMX(5, x8); // 13922 stz z40, [out+39168]                         s_times_a.py:43
-  ADD(x16, x8, 1952);
-  MOVK(x16, 0x2a00, 48);
-  AMX(5, x16); // 13923 stz z42, [out+41120]                         s_times_a.py:43
-  ADD(x5, x8, 3904);
+  MOVK(x13, 0x2800, 48);
+  AMX(5, x13); // 13933 stz z40, [out+39168]                         s_times_a.py:54
+  ADD(x7, x6, 3904);
+  MOVK(x7, 0x2a00, 48);
+  AMX(5, x7); // 13934 stz z42, [out+41120]                         s_times_a.py:54
+  ADD(x5, x13, 3904);
   MOVK(x5, 0x2c00, 48);
-  AMX(5, x5); // 13924 stz z44, [out+43072]                         s_times_a.py:43
-  ADD(x7, x5, 1952);
-  MOVK(x7, 0x2e00, 48);
-  AMX(5, x7); // 13925 stz z46, [out+45024]                         s_times_a.py:43
+  AMX(5, x5); // 13935 stz z44, [out+43072]                         s_times_a.py:54
+  ADD(x16, x5, 1952);
+  MOVK(x16, 0x2e00, 48);
+  AMX(5, x16); // 13936 stz z46, [out+45024]                         s_times_a.py:54
   ADD(x15, x5, 3904);
   MOVK(x15, 0x3000, 48);
-  AMX(5, x15); // 13926 stz z48, [out+46976]                         s_times_a.py:43
-  ADD(x9, x7, 3904);
-  MOVK(x9, 0x3200, 48);
-  AMX(5, x9); // 13927 stz z50, [out+48928]                         s_times_a.py:43
-  ADD(x12, x15, 3904);
-  MOVK(x12, 0x3400, 48);
-  AMX(5, x12); // 13928 stz z52, [out+50880]                         s_times_a.py:43
-  ADD(x6, x9, 3904);
-  MOVK(x6, 0x3600, 48);
-  AMX(5, x6); // 13929 stz z54, [out+52832]                         s_times_a.py:43
-  ADD(x13, x12, 3904);
-  MOVK(x13, 0x3800, 48);
-  AMX(5, x13); // 13930 stz z56, [out+54784]                         s_times_a.py:43
-  ADD(x11, x6, 3904);
-  MOVK(x11, 0x3a00, 48);
-  AMX(5, x11); // 13931 stz z58, [out+56736]                         s_times_a.py:43
-  ADD(x14, x13, 3904);
-  MOVK(x14, 0x3c00, 48);
-  AMX(5, x14); // 13932 stz z60, [out+58688]                         s_times_a.py:43
-  ADD(x10, x11, 3904);
-  MOVK(x10, 0x3e00, 48);
-  AMX(5, x10); // 13933 stz z62, [out+60640]                         s_times_a.py:43
-  MOVZ(x8, 0xe, 0);
+  AMX(5, x15); // 13937 stz z48, [out+46976]                         s_times_a.py:54
+  ADD(x11, x15, 1952);
+  MOVK(x11, 0x3200, 48);
+  AMX(5, x11); // 13938 stz z50, [out+48928]                         s_times_a.py:54
+  ADD(x9, x15, 3904);
+  MOVK(x9, 0x3400, 48);
+  AMX(5, x9); // 13939 stz z52, [out+50880]                         s_times_a.py:54
+  ADD(x10, x9, 1952);
+  MOVK(x10, 0x3600, 48);
+  AMX(5, x10); // 13940 stz z54, [out+52832]                         s_times_a.py:54
+  ADD(x8, x9, 3904);
+  MOVK(x8, 0x3800, 48);
+  AMX(5, x8); // 13941 stz z56, [out+54784]                         s_times_a.py:54
+  ADD(x14, x8, 1952);
+  MOVK(x14, 0x3a00, 48);
+  AMX(5, x14); // 13942 stz z58, [out+56736]                         s_times_a.py:54
+  ADD(x12, x8, 3904);
+  MOVK(x12, 0x3c00, 48);
+  AMX(5, x12); // 13943 stz z60, [out+58688]                         s_times_a.py:54
+  ADD(x6, x12, 1952);
+  MOVK(x6, 0x3e00, 48);
+  AMX(5, x6); // 13944 stz z62, [out+60640]                         s_times_a.py:54
+  MOVZ(x13, 0xe, 0);
   do { // for i0 < 14
     MOVZ(x5, 0x7a0, 0);
     MOVK(x5, 0x100, 48);
-    ADD_REGISTER(x16, x3, x5);
-    MOVZ(x7, 0x80, 0);
-    MSUB(x16, x8, x7, x16);
-    AMX(4, x16); // 13900 ldz z1, [e+128*i0+160]                       s_times_a.py:37
-    ADD(x15, x16, 1952);
+    ADD_REGISTER(x7, x3, x5);
+    MOVZ(x16, 0x80, 0);
+    MSUB(x7, x13, x16, x7);
+    AMX(4, x7); // 13926 ldz z1, [e+128*i0+160]                       s_times_a.py:48
+    ADD(x15, x7, 1952);
     MOVK(x15, 0x300, 48);
-    AMX(4, x15); // 13901 ldz z3, [e+128*i0+2112]                      s_times_a.py:37
-    ADD(x9, x16, 3904);
-    MOVK(x9, 0x500, 48);
-    AMX(4, x9); // 13902 ldz z5, [e+128*i0+4064]                      s_times_a.py:37
-    ADD(x12, x9, 1952);
-    MOVK(x12, 0x700, 48);
-    AMX(4, x12); // 13903 ldz z7, [e+128*i0+6016]                      s_times_a.py:37
-    ADD(x6, x9, 3904);
-    MOVK(x6, 0x900, 48);
-    AMX(4, x6); // 13904 ldz z9, [e+128*i0+7968]                      s_times_a.py:37
-    ADD(x13, x6, 1952);
-    MOVK(x13, 0xb00, 48);
-    AMX(4, x13); // 13905 ldz z11, [e+128*i0+9920]                     s_times_a.py:37
-    ADD(x11, x6, 3904);
-    MOVK(x11, 0xd00, 48);
-    AMX(4, x11); // 13906 ldz z13, [e+128*i0+11872]                    s_times_a.py:37
-    ADD(x14, x11, 1952);
-    MOVK(x14, 0xf00, 48);
-    AMX(4, x14); // 13907 ldz z15, [e+128*i0+13824]                    s_times_a.py:37
+    AMX(4, x15); // 13927 ldz z3, [e+128*i0+2112]                      s_times_a.py:48
+    ADD(x11, x7, 3904);
+    MOVK(x11, 0x500, 48);
+    AMX(4, x11); // 13928 ldz z5, [e+128*i0+4064]                      s_times_a.py:48
+    ADD(x9, x11, 1952);
+    MOVK(x9, 0x700, 48);
+    AMX(4, x9); // 13929 ldz z7, [e+128*i0+6016]                      s_times_a.py:48
     ADD(x10, x11, 3904);
+    MOVK(x10, 0x900, 48);
+    AMX(4, x10); // 13930 ldz z9, [e+128*i0+7968]                      s_times_a.py:48
+    ADD(x8, x9, 3904);
+    MOVK(x8, 0xb00, 48);
+    AMX(4, x8); // 13931 ldz z11, [e+128*i0+9920]                     s_times_a.py:48
+    ADD(x14, x10, 3904);
+    MOVK(x14, 0xd00, 48);
+    AMX(4, x14); // 13932 ldz z13, [e+128*i0+11872]                    s_times_a.py:48
+    ADD(x12, x8, 3904);
+    MOVK(x12, 0xf00, 48);
+    AMX(4, x12); // 13933 ldz z15, [e+128*i0+13824]                    s_times_a.py:48
+    ADD(x6, x14, 3904);
+    MOVK(x6, 0x1100, 48);
+    AMX(4, x6); // 13934 ldz z17, [e+128*i0+15776]                    s_times_a.py:48
+    ADD(x5, x6, 1952);
+    MOVK(x5, 0x1300, 48);
+    AMX(4, x5); // 13935 ldz z19, [e+128*i0+17728]                    s_times_a.py:48
+    ADD(x16, x6, 3904);
+    MOVK(x16, 0x1500, 48);
+    AMX(4, x16); // 13936 ldz z21, [e+128*i0+19680]                    s_times_a.py:48
+    ADD(x7, x5, 3904);
+    MOVK(x7, 0x1700, 48);
+    AMX(4, x7); // 13937 ldz z23, [e+128*i0+21632]                    s_times_a.py:48
+    ADD(x15, x16, 3904);
+    MOVK(x15, 0x1900, 48);
+    AMX(4, x15); // 13938 ldz z25, [e+128*i0+23584]                    s_times_a.py:48
+    ADD(x11, x7, 3904);
+    MOVK(x11, 0x1b00, 48);
+    AMX(4, x11); // 13939 ldz z27, [e+128*i0+25536]                    s_times_a.py:48
+    ADD(x9, x15, 3904);
+    MOVK(x9, 0x1d00, 48);
+    AMX(4, x9); // 13940 ldz z29, [e+128*i0+27488]                    s_times_a.py:48
+    ADD(x10, x9, 1952);
+    MOVK(x10, 0x1f00, 48);
+    AMX(4, x10); // 13941 ldz z31, [e+128*i0+29440]                    s_times_a.py:48
+    ADD(x8, x9, 3904);
+    MOVK(x8, 0x2100, 48);
+    AMX(4, x8); // 13942 ldz z33, [e+128*i0+31392]                    s_times_a.py:48
+    ADD(x14, x8, 1952);
+    MOVK(x14, 0x2300, 48);
+    AMX(4, x14); // 13943 ldz z35, [e+128*i0+33344]                    s_times_a.py:48
+    ADD(x12, x8, 3904);
+    MOVK(x12, 0x2500, 48);
+    AMX(4, x12); // 13944 ldz z37, [e+128*i0+35296]                    s_times_a.py:48
+    ADD(x6, x12, 1952);
+    MOVK(x6, 0x2700, 48);
+    AMX(4, x6); // 13945 ldz z39, [e+128*i0+37248]                    s_times_a.py:48
+    ADD(x5, x12, 3904);
+    MOVK(x5, 0x2900, 48);
+    AMX(4, x5); // 13946 ldz z41, [e+128*i0+39200]                    s_times_a.py:48
+    ADD(x16, x5, 1952);
+    MOVK(x16, 0x2b00, 48);
+    AMX(4, x16); // 13947 ldz z43, [e+128*i0+41152]                    s_times_a.py:48
+    ADD(x7, x5, 3904);
+    MOVK(x7, 0x2d00, 48);
+    AMX(4, x7); // 13948 ldz z45, [e+128*i0+43104]                    s_times_a.py:48
+    ADD(x15, x7, 1952);
+    MOVK(x15, 0x2f00, 48);
+    AMX(4, x15); // 13949 ldz z47, [e+128*i0+45056]                    s_times_a.py:48
+    ADD(x11, x7, 3904);
+    MOVK(x11, 0x3100, 48);
+    AMX(4, x11); // 13950 ldz z49, [e+128*i0+47008]                    s_times_a.py:48
+    ADD(x9, x11, 1952);
+    MOVK(x9, 0x3300, 48);
+    AMX(4, x9); // 13951 ldz z51, [e+128*i0+48960]                    s_times_a.py:48
+    ADD(x10, x11, 3904);
+    MOVK(x10, 0x3500, 48);
+    AMX(4, x10); // 13952 ldz z53, [e+128*i0+50912]                    s_times_a.py:48
+    ADD(x8, x9, 3904);
+    MOVK(x8, 0x3700, 48);
+    AMX(4, x8); // 13953 ldz z55, [e+128*i0+52864]                    s_times_a.py:48
+    ADD(x14, x10, 3904);
+    MOVK(x14, 0x3900, 48);
+    AMX(4, x14); // 13954 ldz z57, [e+128*i0+54816]                    s_times_a.py:48
+    ADD(x12, x8, 3904);
+    MOVK(x12, 0x3b00, 48);
+    AMX(4, x12); // 13955 ldz z59, [e+128*i0+56768]                    s_times_a.py:48
+    ADD(x6, x14, 3904);
+    MOVK(x6, 0x3d00, 48);
+    AMX(4, x6); // 13956 ldz z61, [e+128*i0+58720]                    s_times_a.py:48
+    ADD(x5, x6, 1952);
+    MOVK(x5, 0x3f00, 48);
+    AMX(4, x5); // 13957 ldz z63, [e+128*i0+60672]                    s_times_a.py:48
+    ADD(x16, x7, -1920);
+    ADD(x16, x16, -40960);
+    MOVK(x16, 0x0, 48);
+    AMX(4, x16); // 13958 ldz z0, [e+128*i0+224]                       s_times_a.py:48
+    ADD(x7, x16, 1952);
+    MOVK(x7, 0x200, 48);
+    AMX(4, x7); // 13959 ldz z2, [e+128*i0+2176]                      s_times_a.py:48
+    ADD(x15, x16, 3904);
+    MOVK(x15, 0x400, 48);
+    AMX(4, x15); // 13960 ldz z4, [e+128*i0+4128]                      s_times_a.py:48
+    ADD(x11, x7, 3904);
+    MOVK(x11, 0x600, 48);
+    AMX(4, x11); // 13961 ldz z6, [e+128*i0+6080]                      s_times_a.py:48
+    ADD(x9, x15, 3904);
+    MOVK(x9, 0x800, 48);
+    AMX(4, x9); // 13962 ldz z8, [e+128*i0+8032]                      s_times_a.py:48
+    ADD(x10, x9, 1952);
+    MOVK(x10, 0xa00, 48);
+    AMX(4, x10); // 13963 ldz z10, [e+128*i0+9984]                     s_times_a.py:48
+    ADD(x8, x9, 3904);
+    MOVK(x8, 0xc00, 48);
+    AMX(4, x8); // 13964 ldz z12, [e+128*i0+11936]                    s_times_a.py:48
+    ADD(x14, x8, 1952);
+    MOVK(x14, 0xe00, 48);
+    AMX(4, x14); // 13965 ldz z14, [e+128*i0+13888]                    s_times_a.py:48
+    ADD(x12, x8, 3904);
+    MOVK(x12, 0x1000, 48);
+    AMX(4, x12); // 13966 ldz z16, [e+128*i0+15840]                    s_times_a.py:48
+    ADD(x6, x12, 1952);
+    MOVK(x6, 0x1200, 48);
+    AMX(4, x6); // 13967 ldz z18, [e+128*i0+17792]                    s_times_a.py:48
+    ADD(x5, x12, 3904);
+    MOVK(x5, 0x1400, 48);
+    AMX(4, x5); // 13968 ldz z20, [e+128*i0+19744]                    s_times_a.py:48
+    ADD(x16, x5, 1952);
+    MOVK(x16, 0x1600, 48);
+    AMX(4, x16); // 13969 ldz z22, [e+128*i0+21696]                    s_times_a.py:48
+    ADD(x7, x5, 3904);
+    MOVK(x7, 0x1800, 48);
+    AMX(4, x7); // 13970 ldz z24, [e+128*i0+23648]                    s_times_a.py:48
+    ADD(x15, x7, 1952);
+    MOVK(x15, 0x1a00, 48);
+    AMX(4, x15); // 13971 ldz z26, [e+128*i0+25600]                    s_times_a.py:48
+    ADD(x11, x7, 3904);
+    MOVK(x11, 0x1c00, 48);
+    AMX(4, x11); // 13972 ldz z28, [e+128*i0+27552]                    s_times_a.py:48
+    ADD(x9, x11, 1952);
+    MOVK(x9, 0x1e00, 48);
+    AMX(4, x9); // 13973 ldz z30, [e+128*i0+29504]                    s_times_a.py:48
+    ADD(x10, x11, 3904);
+    MOVK(x10, 0x2000, 48);
+    AMX(4, x10); // 13974 ldz z32, [e+128*i0+31456]                    s_times_a.py:48
+    ADD(x8, x9, 3904);
+    MOVK(x8, 0x2200, 48);
+    AMX(4, x8); // 13975 ldz z34, [e+128*i0+33408]                    s_times_a.py:48
+    ADD(x14, x10, 3904);
+    MOVK(x14, 0x2400, 48);
+    AMX(4, x14); // 13976 ldz z36, [e+128*i0+35360]                    s_times_a.py:48
+    ADD(x12, x8, 3904);
+    MOVK(x12, 0x2600, 48);
+    AMX(4, x12); // 13977 ldz z38, [e+128*i0+37312]                    s_times_a.py:48
+    ADD(x6, x14, 3904);
+    MOVK(x6, 0x2800, 48);
+    AMX(4, x6); // 13978 ldz z40, [e+128*i0+39264]                    s_times_a.py:48
+    ADD(x5, x6, 1952);
+    MOVK(x5, 0x2a00, 48);
+    AMX(4, x5); // 13979 ldz z42, [e+128*i0+41216]                    s_times_a.py:48
+    ADD(x16, x6, 3904);
+    MOVK(x16, 0x2c00, 48);
+    AMX(4, x16); // 13980 ldz z44, [e+128*i0+43168]                    s_times_a.py:48
+    ADD(x7, x5, 3904);
+    MOVK(x7, 0x2e00, 48);
+    AMX(4, x7); // 13981 ldz z46, [e+128*i0+45120]                    s_times_a.py:48
+    ADD(x15, x16, 3904);
+    MOVK(x15, 0x3000, 48);
+    AMX(4, x15); // 13982 ldz z48, [e+128*i0+47072]                    s_times_a.py:48
+    ADD(x11, x7, 3904);
+    MOVK(x11, 0x3200, 48);
+    AMX(4, x11); // 13983 ldz z50, [e+128*i0+49024]                    s_times_a.py:48
+    ADD(x9, x15, 3904);
+    MOVK(x9, 0x3400, 48);
+    AMX(4, x9); // 13984 ldz z52, [e+128*i0+50976]                    s_times_a.py:48
+    ADD(x10, x9, 1952);
+    MOVK(x10, 0x3600, 48);
+    AMX(4, x10); // 13985 ldz z54, [e+128*i0+52928]                    s_times_a.py:48
+    ADD(x8, x9, 3904);
+    MOVK(x8, 0x3800, 48);
+    AMX(4, x8); // 13986 ldz z56, [e+128*i0+54880]                    s_times_a.py:48
+    ADD(x14, x8, 1952);
+    MOVK(x14, 0x3a00, 48);
+    AMX(4, x14); // 13987 ldz z58, [e+128*i0+56832]                    s_times_a.py:48
+    ADD(x12, x8, 3904);
+    MOVK(x12, 0x3c00, 48);
+    AMX(4, x12); // 13988 ldz z60, [e+128*i0+58784]                    s_times_a.py:48
+    ADD(x6, x12, 1952);
+    MOVK(x6, 0x3e00, 48);
+    AMX(4, x6); // 13989 ldz z62, [e+128*i0+60736]                    s_times_a.py:48
+    ADD(x5, x2, 1952);
+    MOVZ(x16, 0x80, 0);
+    MSUB(x5, x13, x16, x5);
+    ADD(x7, x4, 0);
+    MOVZ(x15, 0x10, 16);
+    MOVZ(x11, 0x1, 16);
+    MOVZ(x9, 0x40, 0);
+    MOVK(x9, 0x12, 16);
+    ADD(x10, x9, -983040);
+    MOVZ(x8, 0x1e8, 0);
+    do { // for i1 < 488
+      AMX(0, x5); // 13971 ldx x0, [a+128*i0+3904*i1+160]               s_times_a.py:51
+      AMX(1, x7); // 13973 ldy y0, [scratch+128*i1]                     layout.py:101
+      AMX(14, x15); // 13990 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:51
+      ADD(x14, x5, 64);
+      MOVK(x14, 0x100, 48);
+      AMX(0, x14); // 13974 ldx x1, [a+128*i0+3904*i1+224]               s_times_a.py:51
+      AMX(14, x11); // 13998 mac16 z[0::2] += x[64] (*) y[0]              s_times_a.py:51
+      ADD(x12, x5, 1952);
+      MOVK(x12, 0x200, 48);
+      AMX(0, x12); // 13976 ldx x2, [a+128*i0+3904*i1+2112]              s_times_a.py:51
+      ADD(x6, x7, 64);
+      MOVK(x6, 0x100, 48);
+      AMX(1, x6); // 13977 ldy y1, [scratch+128*i1+64]                  layout.py:101
+      AMX(14, x9); // 13994 mac16 z[1::2] += x[128] (*) y[64]            s_times_a.py:51
+      ADD(x16, x5, 2016);
+      MOVK(x16, 0x300, 48);
+      AMX(0, x16); // 13978 ldx x3, [a+128*i0+3904*i1+2176]              s_times_a.py:51
+      AMX(14, x10); // 14002 mac16 z[0::2] += x[192] (*) y[64]            s_times_a.py:51
+      ADD(x5, x5, 3904);
+      ADD(x7, x7, 128);
+    } while (AGAIN(x8));
+    MOVZ(x5, 0x7a0, 0);
+    MOVK(x5, 0x100, 48);
+    ADD_REGISTER(x8, x0, x5);
+    MOVZ(x7, 0x80, 0);
+    MSUB(x8, x13, x7, x8);
+    AMX(5, x8); // 21798 stz z1, [out+128*i0+160]                     s_times_a.py:54
+    ADD(x15, x8, 1952);
+    MOVK(x15, 0x300, 48);
+    AMX(5, x15); // 21799 stz z3, [out+128*i0+2112]                    s_times_a.py:54
+    ADD(x14, x8, 3904);
+    MOVK(x14, 0x500, 48);
+    AMX(5, x14); // 21800 stz z5, [out+128*i0+4064]                    s_times_a.py:54
+    ADD(x11, x14, 1952);
+    MOVK(x11, 0x700, 48);
+    AMX(5, x11); // 21801 stz z7, [out+128*i0+6016]                    s_times_a.py:54
+    ADD(x12, x14, 3904);
+    MOVK(x12, 0x900, 48);
+    AMX(5, x12); // 21802 stz z9, [out+128*i0+7968]                    s_times_a.py:54
+    ADD(x6, x11, 3904);
+    MOVK(x6, 0xb00, 48);
+    AMX(5, x6); // 21803 stz z11, [out+128*i0+9920]                   s_times_a.py:54
+    ADD(x9, x12, 3904);
+    MOVK(x9, 0xd00, 48);
+    AMX(5, x9); // 21804 stz z13, [out+128*i0+11872]                  s_times_a.py:54
+    ADD(x16, x6, 3904);
+    MOVK(x16, 0xf00, 48);
+    AMX(5, x16); // 21805 stz z15, [out+128*i0+13824]                  s_times_a.py:54
+    ADD(x10, x9, 3904);
     MOVK(x10, 0x1100, 48);
-    AMX(4, x10); // 13908 ldz z17, [e+128*i0+15776]                    s_times_a.py:37
+    AMX(5, x10); // 21806 stz z17, [out+128*i0+15776]                  s_times_a.py:54
     ADD(x5, x10, 1952);
     MOVK(x5, 0x1300, 48);
-    AMX(4, x5); // 13909 ldz z19, [e+128*i0+17728]                    s_times_a.py:37
+    AMX(5, x5); // 21807 stz z19, [out+128*i0+17728]                  s_times_a.py:54
     ADD(x7, x10, 3904);
     MOVK(x7, 0x1500, 48);
-    AMX(4, x7); // 13910 ldz z21, [e+128*i0+19680]                    s_times_a.py:37
-    ADD(x16, x5, 3904);
-    MOVK(x16, 0x1700, 48);
-    AMX(4, x16); // 13911 ldz z23, [e+128*i0+21632]                    s_times_a.py:37
+    AMX(5, x7); // 21808 stz z21, [out+128*i0+19680]                  s_times_a.py:54
+    ADD(x8, x5, 3904);
+    MOVK(x8, 0x1700, 48);
+    AMX(5, x8); // 21809 stz z23, [out+128*i0+21632]                  s_times_a.py:54
     ADD(x15, x7, 3904);
     MOVK(x15, 0x1900, 48);
-    AMX(4, x15); // 13912 ldz z25, [e+128*i0+23584]                    s_times_a.py:37
-    ADD(x9, x15, 1952);
-    MOVK(x9, 0x1b00, 48);
-    AMX(4, x9); // 13913 ldz z27, [e+128*i0+25536]                    s_times_a.py:37
-    ADD(x12, x15, 3904);
-    MOVK(x12, 0x1d00, 48);
-    AMX(4, x12); // 13914 ldz z29, [e+128*i0+27488]                    s_times_a.py:37
-    ADD(x6, x9, 3904);
-    MOVK(x6, 0x1f00, 48);
-    AMX(4, x6); // 13915 ldz z31, [e+128*i0+29440]                    s_times_a.py:37
-    ADD(x13, x12, 3904);
-    MOVK(x13, 0x2100, 48);
-    AMX(4, x13); // 13916 ldz z33, [e+128*i0+31392]                    s_times_a.py:37
-    ADD(x11, x6, 3904);
-    MOVK(x11, 0x2300, 48);
-    AMX(4, x11); // 13917 ldz z35, [e+128*i0+33344]                    s_times_a.py:37
-    ADD(x14, x13, 3904);
-    MOVK(x14, 0x2500, 48);
-    AMX(4, x14); // 13918 ldz z37, [e+128*i0+35296]                    s_times_a.py:37
-    ADD(x10, x11, 3904);
+    AMX(5, x15); // 21810 stz z25, [out+128*i0+23584]                  s_times_a.py:54
+    ADD(x14, x8, 3904);
+    MOVK(x14, 0x1b00, 48);
+    AMX(5, x14); // 21811 stz z27, [out+128*i0+25536]                  s_times_a.py:54
+    ADD(x11, x15, 3904);
+    MOVK(x11, 0x1d00, 48);
+    AMX(5, x11); // 21812 stz z29, [out+128*i0+27488]                  s_times_a.py:54
+    ADD(x12, x11, 1952);
+    MOVK(x12, 0x1f00, 48);
+    AMX(5, x12); // 21813 stz z31, [out+128*i0+29440]                  s_times_a.py:54
+    ADD(x6, x11, 3904);
+    MOVK(x6, 0x2100, 48);
+    AMX(5, x6); // 21814 stz z33, [out+128*i0+31392]                  s_times_a.py:54
+    ADD(x9, x6, 1952);
+    MOVK(x9, 0x2300, 48);
+    AMX(5, x9); // 21815 stz z35, [out+128*i0+33344]                  s_times_a.py:54
+    ADD(x16, x6, 3904);
+    MOVK(x16, 0x2500, 48);
+    AMX(5, x16); // 21816 stz z37, [out+128*i0+35296]                  s_times_a.py:54
+    ADD(x10, x9, 3904);
     MOVK(x10, 0x2700, 48);
-    AMX(4, x10); // 13919 ldz z39, [e+128*i0+37248]                    s_times_a.py:37
-    ADD(x5, x14, 3904);
+    AMX(5, x10); // 21817 stz z39, [out+128*i0+37248]                  s_times_a.py:54
+    ADD(x5, x16, 3904);
     MOVK(x5, 0x2900, 48);
-    AMX(4, x5); // 13920 ldz z41, [e+128*i0+39200]                    s_times_a.py:37
+    AMX(5, x5); // 21818 stz z41, [out+128*i0+39200]                  s_times_a.py:54
     ADD(x7, x5, 1952);
     MOVK(x7, 0x2b00, 48);
-    AMX(4, x7); // 13921 ldz z43, [e+128*i0+41152]                    s_times_a.py:37
-    ADD(x16, x5, 3904);
-    MOVK(x16, 0x2d00, 48);
-    AMX(4, x16); // 13922 ldz z45, [e+128*i0+43104]                    s_times_a.py:37
+    AMX(5, x7); // 21819 stz z43, [out+128*i0+41152]                  s_times_a.py:54
+    ADD(x8, x5, 3904);
+    MOVK(x8, 0x2d00, 48);
+    AMX(5, x8); // 21820 stz z45, [out+128*i0+43104]                  s_times_a.py:54
     ADD(x15, x7, 3904);
     MOVK(x15, 0x2f00, 48);
-    AMX(4, x15); // 13923 ldz z47, [e+128*i0+45056]                    s_times_a.py:37
-    ADD(x9, x16, 3904);
-    MOVK(x9, 0x3100, 48);
-    AMX(4, x9); // 13924 ldz z49, [e+128*i0+47008]                    s_times_a.py:37
-    ADD(x12, x9, 1952);
-    MOVK(x12, 0x3300, 48);
-    AMX(4, x12); // 13925 ldz z51, [e+128*i0+48960]                    s_times_a.py:37
-    ADD(x6, x9, 3904);
-    MOVK(x6, 0x3500, 48);
-    AMX(4, x6); // 13926 ldz z53, [e+128*i0+50912]                    s_times_a.py:37
-    ADD(x13, x6, 1952);
-    MOVK(x13, 0x3700, 48);
-    AMX(4, x13); // 13927 ldz z55, [e+128*i0+52864]                    s_times_a.py:37
-    ADD(x11, x6, 3904);
-    MOVK(x11, 0x3900, 48);
-    AMX(4, x11); // 13928 ldz z57, [e+128*i0+54816]                    s_times_a.py:37
-    ADD(x14, x11, 1952);
-    MOVK(x14, 0x3b00, 48);
-    AMX(4, x14); // 13929 ldz z59, [e+128*i0+56768]                    s_times_a.py:37
-    ADD(x10, x11, 3904);
+    AMX(5, x15); // 21821 stz z47, [out+128*i0+45056]                  s_times_a.py:54
+    ADD(x14, x8, 3904);
+    MOVK(x14, 0x3100, 48);
+    AMX(5, x14); // 21822 stz z49, [out+128*i0+47008]                  s_times_a.py:54
+    ADD(x11, x14, 1952);
+    MOVK(x11, 0x3300, 48);
+    AMX(5, x11); // 21823 stz z51, [out+128*i0+48960]                  s_times_a.py:54
+    ADD(x12, x14, 3904);
+    MOVK(x12, 0x3500, 48);
+    AMX(5, x12); // 21824 stz z53, [out+128*i0+50912]                  s_times_a.py:54
+    ADD(x6, x11, 3904);
+    MOVK(x6, 0x3700, 48);
+    AMX(5, x6); // 21825 stz z55, [out+128*i0+52864]                  s_times_a.py:54
+    ADD(x9, x12, 3904);
+    MOVK(x9, 0x3900, 48);
+    AMX(5, x9); // 21826 stz z57, [out+128*i0+54816]                  s_times_a.py:54
+    ADD(x16, x6, 3904);
+    MOVK(x16, 0x3b00, 48);
+    AMX(5, x16); // 21827 stz z59, [out+128*i0+56768]                  s_times_a.py:54
+    ADD(x10, x9, 3904);
     MOVK(x10, 0x3d00, 48);
-    AMX(4, x10); // 13930 ldz z61, [e+128*i0+58720]                    s_times_a.py:37
+    AMX(5, x10); // 21828 stz z61, [out+128*i0+58720]                  s_times_a.py:54
     ADD(x5, x10, 1952);
     MOVK(x5, 0x3f00, 48);
-    AMX(4, x5); // 13931 ldz z63, [e+128*i0+60672]                    s_times_a.py:37
+    AMX(5, x5); // 21829 stz z63, [out+128*i0+60672]                  s_times_a.py:54
     ADD(x7, x7, -4064);
     ADD(x7, x7, -36864);
     MOVK(x7, 0x0, 48);
-    AMX(4, x7); // 13932 ldz z0, [e+128*i0+224]                       s_times_a.py:37
-    ADD(x16, x7, 1952);
-    MOVK(x16, 0x200, 48);
-    AMX(4, x16); // 13933 ldz z2, [e+128*i0+2176]                      s_times_a.py:37
+    AMX(5, x7); // 21830 stz z0, [out+128*i0+224]                     s_times_a.py:54
+    ADD(x8, x7, 1952);
+    MOVK(x8, 0x200, 48);
+    AMX(5, x8); // 21831 stz z2, [out+128*i0+2176]                    s_times_a.py:54
     ADD(x15, x7, 3904);
     MOVK(x15, 0x400, 48);
-    AMX(4, x15); // 13934 ldz z4, [e+128*i0+4128]                      s_times_a.py:37
-    ADD(x9, x15, 1952);
-    MOVK(x9, 0x600, 48);
-    AMX(4, x9); // 13935 ldz z6, [e+128*i0+6080]                      s_times_a.py:37
-    ADD(x12, x15, 3904);
-    MOVK(x12, 0x800, 48);
-    AMX(4, x12); // 13936 ldz z8, [e+128*i0+8032]                      s_times_a.py:37
-    ADD(x6, x9, 3904);
-    MOVK(x6, 0xa00, 48);
-    AMX(4, x6); // 13937 ldz z10, [e+128*i0+9984]                     s_times_a.py:37
-    ADD(x13, x12, 3904);
-    MOVK(x13, 0xc00, 48);
-    AMX(4, x13); // 13938 ldz z12, [e+128*i0+11936]                    s_times_a.py:37
-    ADD(x11, x6, 3904);
-    MOVK(x11, 0xe00, 48);
-    AMX(4, x11); // 13939 ldz z14, [e+128*i0+13888]                    s_times_a.py:37
-    ADD(x14, x13, 3904);
-    MOVK(x14, 0x1000, 48);
-    AMX(4, x14); // 13940 ldz z16, [e+128*i0+15840]                    s_times_a.py:37
-    ADD(x10, x11, 3904);
+    AMX(5, x15); // 21832 stz z4, [out+128*i0+4128]                    s_times_a.py:54
+    ADD(x14, x8, 3904);
+    MOVK(x14, 0x600, 48);
+    AMX(5, x14); // 21833 stz z6, [out+128*i0+6080]                    s_times_a.py:54
+    ADD(x11, x15, 3904);
+    MOVK(x11, 0x800, 48);
+    AMX(5, x11); // 21834 stz z8, [out+128*i0+8032]                    s_times_a.py:54
+    ADD(x12, x11, 1952);
+    MOVK(x12, 0xa00, 48);
+    AMX(5, x12); // 21835 stz z10, [out+128*i0+9984]                   s_times_a.py:54
+    ADD(x6, x11, 3904);
+    MOVK(x6, 0xc00, 48);
+    AMX(5, x6); // 21836 stz z12, [out+128*i0+11936]                  s_times_a.py:54
+    ADD(x9, x6, 1952);
+    MOVK(x9, 0xe00, 48);
+    AMX(5, x9); // 21837 stz z14, [out+128*i0+13888]                  s_times_a.py:54
+    ADD(x16, x6, 3904);
+    MOVK(x16, 0x1000, 48);
+    AMX(5, x16); // 21838 stz z16, [out+128*i0+15840]                  s_times_a.py:54
+    ADD(x10, x9, 3904);
     MOVK(x10, 0x1200, 48);
-    AMX(4, x10); // 13941 ldz z18, [e+128*i0+17792]                    s_times_a.py:37
-    ADD(x5, x14, 3904);
+    AMX(5, x10); // 21839 stz z18, [out+128*i0+17792]                  s_times_a.py:54
+    ADD(x5, x16, 3904);
     MOVK(x5, 0x1400, 48);
-    AMX(4, x5); // 13942 ldz z20, [e+128*i0+19744]                    s_times_a.py:37
+    AMX(5, x5); // 21840 stz z20, [out+128*i0+19744]                  s_times_a.py:54
     ADD(x7, x5, 1952);
     MOVK(x7, 0x1600, 48);
-    AMX(4, x7); // 13943 ldz z22, [e+128*i0+21696]                    s_times_a.py:37
-    ADD(x16, x5, 3904);
-    MOVK(x16, 0x1800, 48);
-    AMX(4, x16); // 13944 ldz z24, [e+128*i0+23648]                    s_times_a.py:37
+    AMX(5, x7); // 21841 stz z22, [out+128*i0+21696]                  s_times_a.py:54
+    ADD(x8, x5, 3904);
+    MOVK(x8, 0x1800, 48);
+    AMX(5, x8); // 21842 stz z24, [out+128*i0+23648]                  s_times_a.py:54
     ADD(x15, x7, 3904);
     MOVK(x15, 0x1a00, 48);
-    AMX(4, x15); // 13945 ldz z26, [e+128*i0+25600]                    s_times_a.py:37
-    ADD(x9, x16, 3904);
-    MOVK(x9, 0x1c00, 48);
-    AMX(4, x9); // 13946 ldz z28, [e+128*i0+27552]                    s_times_a.py:37
-    ADD(x12, x9, 1952);
-    MOVK(x12, 0x1e00, 48);
-    AMX(4, x12); // 13947 ldz z30, [e+128*i0+29504]                    s_times_a.py:37
-    ADD(x6, x9, 3904);
-    MOVK(x6, 0x2000, 48);
-    AMX(4, x6); // 13948 ldz z32, [e+128*i0+31456]                    s_times_a.py:37
-    ADD(x13, x6, 1952);
-    MOVK(x13, 0x2200, 48);
-    AMX(4, x13); // 13949 ldz z34, [e+128*i0+33408]                    s_times_a.py:37
-    ADD(x11, x6, 3904);
-    MOVK(x11, 0x2400, 48);
-    AMX(4, x11); // 13950 ldz z36, [e+128*i0+35360]                    s_times_a.py:37
-    ADD(x14, x11, 1952);
-    MOVK(x14, 0x2600, 48);
-    AMX(4, x14); // 13951 ldz z38, [e+128*i0+37312]                    s_times_a.py:37
-    ADD(x10, x11, 3904);
+    AMX(5, x15); // 21843 stz z26, [out+128*i0+25600]                  s_times_a.py:54
+    ADD(x14, x8, 3904);
+    MOVK(x14, 0x1c00, 48);
+    AMX(5, x14); // 21844 stz z28, [out+128*i0+27552]                  s_times_a.py:54
+    ADD(x11, x14, 1952);
+    MOVK(x11, 0x1e00, 48);
+    AMX(5, x11); // 21845 stz z30, [out+128*i0+29504]                  s_times_a.py:54
+    ADD(x12, x14, 3904);
+    MOVK(x12, 0x2000, 48);
+    AMX(5, x12); // 21846 stz z32, [out+128*i0+31456]                  s_times_a.py:54
+    ADD(x6, x11, 3904);
+    MOVK(x6, 0x2200, 48);
+    AMX(5, x6); // 21847 stz z34, [out+128*i0+33408]                  s_times_a.py:54
+    ADD(x9, x12, 3904);
+    MOVK(x9, 0x2400, 48);
+    AMX(5, x9); // 21848 stz z36, [out+128*i0+35360]                  s_times_a.py:54
+    ADD(x16, x6, 3904);
+    MOVK(x16, 0x2600, 48);
+    AMX(5, x16); // 21849 stz z38, [out+128*i0+37312]                  s_times_a.py:54
+    ADD(x10, x9, 3904);
     MOVK(x10, 0x2800, 48);
-    AMX(4, x10); // 13952 ldz z40, [e+128*i0+39264]                    s_times_a.py:37
+    AMX(5, x10); // 21850 stz z40, [out+128*i0+39264]                  s_times_a.py:54
     ADD(x5, x10, 1952);
     MOVK(x5, 0x2a00, 48);
-    AMX(4, x5); // 13953 ldz z42, [e+128*i0+41216]                    s_times_a.py:37
+    AMX(5, x5); // 21851 stz z42, [out+128*i0+41216]                  s_times_a.py:54
     ADD(x7, x10, 3904);
     MOVK(x7, 0x2c00, 48);
-    AMX(4, x7); // 13954 ldz z44, [e+128*i0+43168]                    s_times_a.py:37
-    ADD(x16, x2, 1952);
-    MOVZ(x15, 0x80, 0);
-    MSUB(x16, x8, x15, x16);
-    AMX(0, x16); // 13928 ldx x0, [a+128*i0+160]                       s_times_a.py:40
-    ADD(x9, x5, 3904);
-    MOVK(x9, 0x2e00, 48);
-    AMX(4, x9); // 13955 ldz z46, [e+128*i0+45120]                    s_times_a.py:37
-    ADD(x12, x7, 3904);
-    MOVK(x12, 0x3000, 48);
-    AMX(4, x12); // 13956 ldz z48, [e+128*i0+47072]                    s_times_a.py:37
-    ADD(x6, x16, 64);
-    MOVK(x6, 0x100, 48);
-    AMX(0, x6); // 13930 ldx x1, [a+128*i0+224]                       s_times_a.py:40
-    ADD(x13, x9, 3904);
-    MOVK(x13, 0x3200, 48);
-    AMX(4, x13); // 13957 ldz z50, [e+128*i0+49024]                    s_times_a.py:37
-    ADD(x11, x12, 3904);
-    MOVK(x11, 0x3400, 48);
-    AMX(4, x11); // 13958 ldz z52, [e+128*i0+50976]                    s_times_a.py:37
-    ADD(x14, x16, 1952);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); // 13932 ldx x2, [a+128*i0+2112]                      s_times_a.py:40
-    ADD(x10, x11, 1952);
-    MOVK(x10, 0x3600, 48);
-    AMX(4, x10); // 13959 ldz z54, [e+128*i0+52928]                    s_times_a.py:37
-    ADD(x5, x11, 3904);
-    MOVK(x5, 0x3800, 48);
-    AMX(4, x5); // 13960 ldz z56, [e+128*i0+54880]                    s_times_a.py:37
-    ADD(x7, x4, 0);
-    MOVK(x7, 0x4000, 48);
-    AMX(1, x7); // 13934 ldy y0,y1, [scratch]                         layout.py:70
-    ADD(x15, x5, 1952);
-    MOVK(x15, 0x3a00, 48);
-    AMX(4, x15); // 13961 ldz z58, [e+128*i0+56832]                    s_times_a.py:37
-    ADD(x16, x5, 3904);
-    MOVK(x16, 0x3c00, 48);
-    AMX(4, x16); // 13962 ldz z60, [e+128*i0+58784]                    s_times_a.py:37
-    ADD(x9, x15, 3904);
-    MOVK(x9, 0x3e00, 48);
-    AMX(4, x9); // 13963 ldz z62, [e+128*i0+60736]                    s_times_a.py:37
-    ADD(x12, x6, 1952);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); // 13938 ldx x3, [a+128*i0+2176]                      s_times_a.py:40
-    ADD(x6, x6, 3840);
-    MOVK(x6, 0x0, 48);
-    ADD(x13, x7, 128);
-    MOVZ(x11, 0x10, 16);
-    MOVZ(x14, 0x1, 16);
-    MOVZ(x10, 0x40, 0);
-    MOVK(x10, 0x12, 16);
-    ADD(x5, x10, -983040);
-    MOVZ(x7, 0x1e7, 0);
-    do { // for i1 < 487
-      AMX(14, x11); // 13964 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:40
-      AMX(14, x14); // 13968 mac16 z[0::2] += x[64] (*) y[0]              s_times_a.py:40
-      AMX(0, x6); // 13940 ldx x0, [a+128*i0+3904*i1+4064]              s_times_a.py:40
-      ADD(x15, x6, 64);
-      MOVK(x15, 0x100, 48);
-      AMX(0, x15); // 13942 ldx x1, [a+128*i0+3904*i1+4128]              s_times_a.py:40
-      AMX(14, x10); // 13972 mac16 z[1::2] += x[128] (*) y[64]            s_times_a.py:40
-      ADD(x16, x6, 1952);
-      MOVK(x16, 0x200, 48);
-      AMX(0, x16); // 13944 ldx x2, [a+128*i0+3904*i1+6016]              s_times_a.py:40
-      AMX(14, x5); // 13976 mac16 z[0::2] += x[192] (*) y[64]            s_times_a.py:40
-      AMX(1, x13); // 13946 ldy y0,y1, [scratch+128*i1+128]              layout.py:70
-      ADD(x9, x6, 2016);
-      MOVK(x9, 0x300, 48);
-      AMX(0, x9); // 13950 ldx x3, [a+128*i0+3904*i1+6080]              s_times_a.py:40
-      ADD(x6, x6, 3904);
-      ADD(x13, x13, 128);
-    } while (AGAIN(x7));
-    AMX(14, x11); // 21756 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:40
-    AMX(14, x14); // 21760 mac16 z[0::2] += x[64] (*) y[0]              s_times_a.py:40
-    AMX(14, x10); // 21764 mac16 z[1::2] += x[128] (*) y[64]            s_times_a.py:40
-    AMX(14, x5); // 21768 mac16 z[0::2] += x[192] (*) y[64]            s_times_a.py:40
-    MOVZ(x7, 0x7a0, 0);
-    MOVK(x7, 0x100, 48);
-    ADD_REGISTER(x12, x0, x7);
-    MOVZ(x6, 0x80, 0);
-    MSUB(x12, x8, x6, x12);
-    AMX(5, x12); // 21773 stz z1, [out+128*i0+160]                     s_times_a.py:43
-    ADD(x15, x12, 1952);
-    MOVK(x15, 0x300, 48);
-    AMX(5, x15); // 21774 stz z3, [out+128*i0+2112]                    s_times_a.py:43
-    ADD(x16, x12, 3904);
-    MOVK(x16, 0x500, 48);
-    AMX(5, x16); // 21775 stz z5, [out+128*i0+4064]                    s_times_a.py:43
-    ADD(x13, x15, 3904);
-    MOVK(x13, 0x700, 48);
-    AMX(5, x13); // 21776 stz z7, [out+128*i0+6016]                    s_times_a.py:43
-    ADD(x9, x16, 3904);
-    MOVK(x9, 0x900, 48);
-    AMX(5, x9); // 21777 stz z9, [out+128*i0+7968]                    s_times_a.py:43
-    ADD(x11, x9, 1952);
-    MOVK(x11, 0xb00, 48);
-    AMX(5, x11); // 21778 stz z11, [out+128*i0+9920]                   s_times_a.py:43
-    ADD(x14, x9, 3904);
-    MOVK(x14, 0xd00, 48);
-    AMX(5, x14); // 21779 stz z13, [out+128*i0+11872]                  s_times_a.py:43
-    ADD(x10, x11, 3904);
-    MOVK(x10, 0xf00, 48);
-    AMX(5, x10); // 21780 stz z15, [out+128*i0+13824]                  s_times_a.py:43
-    ADD(x5, x14, 3904);
-    MOVK(x5, 0x1100, 48);
-    AMX(5, x5); // 21781 stz z17, [out+128*i0+15776]                  s_times_a.py:43
-    ADD(x7, x5, 1952);
-    MOVK(x7, 0x1300, 48);
-    AMX(5, x7); // 21782 stz z19, [out+128*i0+17728]                  s_times_a.py:43
-    ADD(x6, x5, 3904);
-    MOVK(x6, 0x1500, 48);
-    AMX(5, x6); // 21783 stz z21, [out+128*i0+19680]                  s_times_a.py:43
-    ADD(x12, x6, 1952);
-    MOVK(x12, 0x1700, 48);
-    AMX(5, x12); // 21784 stz z23, [out+128*i0+21632]                  s_times_a.py:43
-    ADD(x15, x6, 3904);
-    MOVK(x15, 0x1900, 48);
-    AMX(5, x15); // 21785 stz z25, [out+128*i0+23584]                  s_times_a.py:43
-    ADD(x16, x12, 3904);
-    MOVK(x16, 0x1b00, 48);
-    AMX(5, x16); // 21786 stz z27, [out+128*i0+25536]                  s_times_a.py:43
-    ADD(x13, x15, 3904);
-    MOVK(x13, 0x1d00, 48);
-    AMX(5, x13); // 21787 stz z29, [out+128*i0+27488]                  s_times_a.py:43
-    ADD(x9, x13, 1952);
-    MOVK(x9, 0x1f00, 48);
-    AMX(5, x9); // 21788 stz z31, [out+128*i0+29440]                  s_times_a.py:43
-    ADD(x11, x13, 3904);
-    MOVK(x11, 0x2100, 48);
-    AMX(5, x11); // 21789 stz z33, [out+128*i0+31392]                  s_times_a.py:43
-    ADD(x14, x9, 3904);
-    MOVK(x14, 0x2300, 48);
-    AMX(5, x14); // 21790 stz z35, [out+128*i0+33344]                  s_times_a.py:43
-    ADD(x10, x11, 3904);
-    MOVK(x10, 0x2500, 48);
-    AMX(5, x10); // 21791 stz z37, [out+128*i0+35296]                  s_times_a.py:43
-    ADD(x5, x10, 1952);
-    MOVK(x5, 0x2700, 48);
-    AMX(5, x5); // 21792 stz z39, [out+128*i0+37248]                  s_times_a.py:43
-    ADD(x7, x10, 3904);
-    MOVK(x7, 0x2900, 48);
-    AMX(5, x7); // 21793 stz z41, [out+128*i0+39200]                  s_times_a.py:43
-    ADD(x6, x5, 3904);
-    MOVK(x6, 0x2b00, 48);
-    AMX(5, x6); // 21794 stz z43, [out+128*i0+41152]                  s_times_a.py:43
-    ADD(x12, x7, 3904);
-    MOVK(x12, 0x2d00, 48);
-    AMX(5, x12); // 21795 stz z45, [out+128*i0+43104]                  s_times_a.py:43
-    ADD(x15, x6, 3904);
-    MOVK(x15, 0x2f00, 48);
-    AMX(5, x15); // 21796 stz z47, [out+128*i0+45056]                  s_times_a.py:43
-    ADD(x16, x12, 3904);
-    MOVK(x16, 0x3100, 48);
-    AMX(5, x16); // 21797 stz z49, [out+128*i0+47008]                  s_times_a.py:43
-    ADD(x13, x15, 3904);
-    MOVK(x13, 0x3300, 48);
-    AMX(5, x13); // 21798 stz z51, [out+128*i0+48960]                  s_times_a.py:43
-    ADD(x9, x16, 3904);
-    MOVK(x9, 0x3500, 48);
-    AMX(5, x9); // 21799 stz z53, [out+128*i0+50912]                  s_times_a.py:43
-    ADD(x11, x9, 1952);
-    MOVK(x11, 0x3700, 48);
-    AMX(5, x11); // 21800 stz z55, [out+128*i0+52864]                  s_times_a.py:43
-    ADD(x14, x9, 3904);
-    MOVK(x14, 0x3900, 48);
-    AMX(5, x14); // 21801 stz z57, [out+128*i0+54816]                  s_times_a.py:43
-    ADD(x10, x11, 3904);
-    MOVK(x10, 0x3b00, 48);
-    AMX(5, x10); // 21802 stz z59, [out+128*i0+56768]                  s_times_a.py:43
-    ADD(x5, x14, 3904);
-    MOVK(x5, 0x3d00, 48);
-    AMX(5, x5); // 21803 stz z61, [out+128*i0+58720]                  s_times_a.py:43
-    ADD(x7, x5, 1952);
-    MOVK(x7, 0x3f00, 48);
-    AMX(5, x7); // 21804 stz z63, [out+128*i0+60672]                  s_times_a.py:43
-    ADD(x6, x6, -4064);
-    ADD(x6, x6, -36864);
-    MOVK(x6, 0x0, 48);
-    AMX(5, x6); // 21805 stz z0, [out+128*i0+224]                     s_times_a.py:43
-    ADD(x12, x6, 1952);
-    MOVK(x12, 0x200, 48);
-    AMX(5, x12); // 21806 stz z2, [out+128*i0+2176]                    s_times_a.py:43
-    ADD(x15, x6, 3904);
-    MOVK(x15, 0x400, 48);
-    AMX(5, x15); // 21807 stz z4, [out+128*i0+4128]                    s_times_a.py:43
-    ADD(x16, x12, 3904);
-    MOVK(x16, 0x600, 48);
-    AMX(5, x16); // 21808 stz z6, [out+128*i0+6080]                    s_times_a.py:43
-    ADD(x13, x15, 3904);
-    MOVK(x13, 0x800, 48);
-    AMX(5, x13); // 21809 stz z8, [out+128*i0+8032]                    s_times_a.py:43
-    ADD(x9, x13, 1952);
-    MOVK(x9, 0xa00, 48);
-    AMX(5, x9); // 21810 stz z10, [out+128*i0+9984]                   s_times_a.py:43
-    ADD(x11, x13, 3904);
-    MOVK(x11, 0xc00, 48);
-    AMX(5, x11); // 21811 stz z12, [out+128*i0+11936]                  s_times_a.py:43
-    ADD(x14, x9, 3904);
-    MOVK(x14, 0xe00, 48);
-    AMX(5, x14); // 21812 stz z14, [out+128*i0+13888]                  s_times_a.py:43
-    ADD(x10, x11, 3904);
-    MOVK(x10, 0x1000, 48);
-    AMX(5, x10); // 21813 stz z16, [out+128*i0+15840]                  s_times_a.py:43
-    ADD(x5, x10, 1952);
-    MOVK(x5, 0x1200, 48);
-    AMX(5, x5); // 21814 stz z18, [out+128*i0+17792]                  s_times_a.py:43
-    ADD(x7, x10, 3904);
-    MOVK(x7, 0x1400, 48);
-    AMX(5, x7); // 21815 stz z20, [out+128*i0+19744]                  s_times_a.py:43
-    ADD(x6, x5, 3904);
-    MOVK(x6, 0x1600, 48);
-    AMX(5, x6); // 21816 stz z22, [out+128*i0+21696]                  s_times_a.py:43
-    ADD(x12, x7, 3904);
-    MOVK(x12, 0x1800, 48);
-    AMX(5, x12); // 21817 stz z24, [out+128*i0+23648]                  s_times_a.py:43
-    ADD(x15, x6, 3904);
-    MOVK(x15, 0x1a00, 48);
-    AMX(5, x15); // 21818 stz z26, [out+128*i0+25600]                  s_times_a.py:43
-    ADD(x16, x12, 3904);
-    MOVK(x16, 0x1c00, 48);
-    AMX(5, x16); // 21819 stz z28, [out+128*i0+27552]                  s_times_a.py:43
-    ADD(x13, x15, 3904);
-    MOVK(x13, 0x1e00, 48);
-    AMX(5, x13); // 21820 stz z30, [out+128*i0+29504]                  s_times_a.py:43
-    ADD(x9, x16, 3904);
-    MOVK(x9, 0x2000, 48);
-    AMX(5, x9); // 21821 stz z32, [out+128*i0+31456]                  s_times_a.py:43
-    ADD(x11, x9, 1952);
-    MOVK(x11, 0x2200, 48);
-    AMX(5, x11); // 21822 stz z34, [out+128*i0+33408]                  s_times_a.py:43
-    ADD(x14, x9, 3904);
-    MOVK(x14, 0x2400, 48);
-    AMX(5, x14); // 21823 stz z36, [out+128*i0+35360]                  s_times_a.py:43
-    ADD(x10, x11, 3904);
-    MOVK(x10, 0x2600, 48);
-    AMX(5, x10); // 21824 stz z38, [out+128*i0+37312]                  s_times_a.py:43
-    ADD(x5, x14, 3904);
-    MOVK(x5, 0x2800, 48);
-    AMX(5, x5); // 21825 stz z40, [out+128*i0+39264]                  s_times_a.py:43
-    ADD(x7, x5, 1952);
-    MOVK(x7, 0x2a00, 48);
-    AMX(5, x7); // 21826 stz z42, [out+128*i0+41216]                  s_times_a.py:43
-    ADD(x6, x5, 3904);
-    MOVK(x6, 0x2c00, 48);
-    AMX(5, x6); // 21827 stz z44, [out+128*i0+43168]                  s_times_a.py:43
-    ADD(x12, x6, 1952);
-    MOVK(x12, 0x2e00, 48);
-    AMX(5, x12); // 21828 stz z46, [out+128*i0+45120]                  s_times_a.py:43
-    ADD(x15, x6, 3904);
+    AMX(5, x7); // 21852 stz z44, [out+128*i0+43168]                  s_times_a.py:54
+    ADD(x8, x5, 3904);
+    MOVK(x8, 0x2e00, 48);
+    AMX(5, x8); // 21853 stz z46, [out+128*i0+45120]                  s_times_a.py:54
+    ADD(x15, x7, 3904);
     MOVK(x15, 0x3000, 48);
-    AMX(5, x15); // 21829 stz z48, [out+128*i0+47072]                  s_times_a.py:43
-    ADD(x16, x12, 3904);
-    MOVK(x16, 0x3200, 48);
-    AMX(5, x16); // 21830 stz z50, [out+128*i0+49024]                  s_times_a.py:43
-    ADD(x13, x15, 3904);
-    MOVK(x13, 0x3400, 48);
-    AMX(5, x13); // 21831 stz z52, [out+128*i0+50976]                  s_times_a.py:43
-    ADD(x9, x13, 1952);
-    MOVK(x9, 0x3600, 48);
-    AMX(5, x9); // 21832 stz z54, [out+128*i0+52928]                  s_times_a.py:43
-    ADD(x11, x13, 3904);
-    MOVK(x11, 0x3800, 48);
-    AMX(5, x11); // 21833 stz z56, [out+128*i0+54880]                  s_times_a.py:43
-    ADD(x14, x9, 3904);
-    MOVK(x14, 0x3a00, 48);
-    AMX(5, x14); // 21834 stz z58, [out+128*i0+56832]                  s_times_a.py:43
-    ADD(x10, x11, 3904);
-    MOVK(x10, 0x3c00, 48);
-    AMX(5, x10); // 21835 stz z60, [out+128*i0+58784]                  s_times_a.py:43
-    ADD(x5, x10, 1952);
-    MOVK(x5, 0x3e00, 48);
-    AMX(5, x5); // 21836 stz z62, [out+128*i0+60736]                  s_times_a.py:43
-  } while (AGAIN(x8));
+    AMX(5, x15); // 21854 stz z48, [out+128*i0+47072]                  s_times_a.py:54
+    ADD(x14, x8, 3904);
+    MOVK(x14, 0x3200, 48);
+    AMX(5, x14); // 21855 stz z50, [out+128*i0+49024]                  s_times_a.py:54
+    ADD(x11, x15, 3904);
+    MOVK(x11, 0x3400, 48);
+    AMX(5, x11); // 21856 stz z52, [out+128*i0+50976]                  s_times_a.py:54
+    ADD(x12, x11, 1952);
+    MOVK(x12, 0x3600, 48);
+    AMX(5, x12); // 21857 stz z54, [out+128*i0+52928]                  s_times_a.py:54
+    ADD(x6, x11, 3904);
+    MOVK(x6, 0x3800, 48);
+    AMX(5, x6); // 21858 stz z56, [out+128*i0+54880]                  s_times_a.py:54
+    ADD(x9, x6, 1952);
+    MOVK(x9, 0x3a00, 48);
+    AMX(5, x9); // 21859 stz z58, [out+128*i0+56832]                  s_times_a.py:54
+    ADD(x16, x6, 3904);
+    MOVK(x16, 0x3c00, 48);
+    AMX(5, x16); // 21860 stz z60, [out+128*i0+58784]                  s_times_a.py:54
+    ADD(x10, x9, 3904);
+    MOVK(x10, 0x3e00, 48);
+    AMX(5, x10); // 21861 stz z62, [out+128*i0+60736]                  s_times_a.py:54
+  } while (AGAIN(x13));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -2,7 +2,7 @@
 //
 // acc += sᵀ·a (mod 2¹⁶), where a is a strip of A's rows and s the same rows of Sᵀ, for a batch of four.
 //
-// Valid on M1, M2, M3, M4. Work 34944; 33768 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 34944; 34272 cycles a call, modelled and not measured.
 //
 // x0 = acc, x1 = s, x2 = a, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -64,100 +64,100 @@ RAW_ENTRY:
     add x4, x0, x5
     movz x6, #0x80
     msub x4, x3, x6, x4
-    .inst 0x00201084 //     0 ldz z0,z1, [acc+128*i0]                      s_times_a.py:37
+    .inst 0x00201084 //     0 ldz z0,z1, [acc+128*i0]                      s_times_a.py:48
     add x7, x4, #2688
     movk x7, #0x4200, lsl #48
-    .inst 0x00201087 //     2 ldz z2,z3, [acc+128*i0+2688]                 s_times_a.py:37
+    .inst 0x00201087 //     2 ldz z2,z3, [acc+128*i0+2688]                 s_times_a.py:48
     add x8, x7, #2688
     movk x8, #0x4400, lsl #48
-    .inst 0x00201088 //     4 ldz z4,z5, [acc+128*i0+5376]                 s_times_a.py:37
+    .inst 0x00201088 //     4 ldz z4,z5, [acc+128*i0+5376]                 s_times_a.py:48
     add x9, x8, #2688
     movk x9, #0x4600, lsl #48
-    .inst 0x00201089 //     6 ldz z6,z7, [acc+128*i0+8064]                 s_times_a.py:37
+    .inst 0x00201089 //     6 ldz z6,z7, [acc+128*i0+8064]                 s_times_a.py:48
     add x10, x9, #2688
     movk x10, #0x4800, lsl #48
-    .inst 0x0020108a //     8 ldz z8,z9, [acc+128*i0+10752]                s_times_a.py:37
+    .inst 0x0020108a //     8 ldz z8,z9, [acc+128*i0+10752]                s_times_a.py:48
     add x11, x10, #2688
     movk x11, #0x4a00, lsl #48
-    .inst 0x0020108b //    10 ldz z10,z11, [acc+128*i0+13440]              s_times_a.py:37
+    .inst 0x0020108b //    10 ldz z10,z11, [acc+128*i0+13440]              s_times_a.py:48
     add x12, x11, #2688
     movk x12, #0x4c00, lsl #48
-    .inst 0x0020108c //    12 ldz z12,z13, [acc+128*i0+16128]              s_times_a.py:37
+    .inst 0x0020108c //    12 ldz z12,z13, [acc+128*i0+16128]              s_times_a.py:48
     add x13, x12, #2688
     movk x13, #0x4e00, lsl #48
-    .inst 0x0020108d //    14 ldz z14,z15, [acc+128*i0+18816]              s_times_a.py:37
+    .inst 0x0020108d //    14 ldz z14,z15, [acc+128*i0+18816]              s_times_a.py:48
     add x14, x13, #2688
     movk x14, #0x5000, lsl #48
-    .inst 0x0020108e //    16 ldz z16,z17, [acc+128*i0+21504]              s_times_a.py:37
+    .inst 0x0020108e //    16 ldz z16,z17, [acc+128*i0+21504]              s_times_a.py:48
     add x15, x14, #2688
     movk x15, #0x5200, lsl #48
-    .inst 0x0020108f //    18 ldz z18,z19, [acc+128*i0+24192]              s_times_a.py:37
+    .inst 0x0020108f //    18 ldz z18,z19, [acc+128*i0+24192]              s_times_a.py:48
     add x16, x15, #2688
     movk x16, #0x5400, lsl #48
-    .inst 0x00201090 //    20 ldz z20,z21, [acc+128*i0+26880]              s_times_a.py:37
+    .inst 0x00201090 //    20 ldz z20,z21, [acc+128*i0+26880]              s_times_a.py:48
     add x5, x16, #2688
     movk x5, #0x5600, lsl #48
-    .inst 0x00201085 //    22 ldz z22,z23, [acc+128*i0+29568]              s_times_a.py:37
+    .inst 0x00201085 //    22 ldz z22,z23, [acc+128*i0+29568]              s_times_a.py:48
     add x6, x5, #2688
     movk x6, #0x5800, lsl #48
-    .inst 0x00201086 //    24 ldz z24,z25, [acc+128*i0+32256]              s_times_a.py:37
+    .inst 0x00201086 //    24 ldz z24,z25, [acc+128*i0+32256]              s_times_a.py:48
     add x7, x6, #2688
     movk x7, #0x5a00, lsl #48
-    .inst 0x00201087 //    26 ldz z26,z27, [acc+128*i0+34944]              s_times_a.py:37
+    .inst 0x00201087 //    26 ldz z26,z27, [acc+128*i0+34944]              s_times_a.py:48
     add x8, x7, #2688
     movk x8, #0x5c00, lsl #48
-    .inst 0x00201088 //    28 ldz z28,z29, [acc+128*i0+37632]              s_times_a.py:37
+    .inst 0x00201088 //    28 ldz z28,z29, [acc+128*i0+37632]              s_times_a.py:48
     add x9, x8, #2688
     movk x9, #0x5e00, lsl #48
-    .inst 0x00201089 //    30 ldz z30,z31, [acc+128*i0+40320]              s_times_a.py:37
+    .inst 0x00201089 //    30 ldz z30,z31, [acc+128*i0+40320]              s_times_a.py:48
     add x10, x9, #2688
     movk x10, #0x6000, lsl #48
-    .inst 0x0020108a //    32 ldz z32,z33, [acc+128*i0+43008]              s_times_a.py:37
+    .inst 0x0020108a //    32 ldz z32,z33, [acc+128*i0+43008]              s_times_a.py:48
     add x11, x10, #2688
     movk x11, #0x6200, lsl #48
-    .inst 0x0020108b //    34 ldz z34,z35, [acc+128*i0+45696]              s_times_a.py:37
+    .inst 0x0020108b //    34 ldz z34,z35, [acc+128*i0+45696]              s_times_a.py:48
     add x12, x11, #2688
     movk x12, #0x6400, lsl #48
-    .inst 0x0020108c //    36 ldz z36,z37, [acc+128*i0+48384]              s_times_a.py:37
+    .inst 0x0020108c //    36 ldz z36,z37, [acc+128*i0+48384]              s_times_a.py:48
     add x13, x12, #2688
     movk x13, #0x6600, lsl #48
-    .inst 0x0020108d //    38 ldz z38,z39, [acc+128*i0+51072]              s_times_a.py:37
+    .inst 0x0020108d //    38 ldz z38,z39, [acc+128*i0+51072]              s_times_a.py:48
     add x14, x13, #2688
     movk x14, #0x6800, lsl #48
-    .inst 0x0020108e //    40 ldz z40,z41, [acc+128*i0+53760]              s_times_a.py:37
+    .inst 0x0020108e //    40 ldz z40,z41, [acc+128*i0+53760]              s_times_a.py:48
     add x15, x14, #2688
     movk x15, #0x6a00, lsl #48
-    .inst 0x0020108f //    42 ldz z42,z43, [acc+128*i0+56448]              s_times_a.py:37
+    .inst 0x0020108f //    42 ldz z42,z43, [acc+128*i0+56448]              s_times_a.py:48
     add x16, x15, #2688
     movk x16, #0x6c00, lsl #48
-    .inst 0x00201090 //    44 ldz z44,z45, [acc+128*i0+59136]              s_times_a.py:37
+    .inst 0x00201090 //    44 ldz z44,z45, [acc+128*i0+59136]              s_times_a.py:48
     add x5, x16, #2688
     movk x5, #0x6e00, lsl #48
-    .inst 0x00201085 //    46 ldz z46,z47, [acc+128*i0+61824]              s_times_a.py:37
+    .inst 0x00201085 //    46 ldz z46,z47, [acc+128*i0+61824]              s_times_a.py:48
     add x6, x5, #2688
     movk x6, #0x7000, lsl #48
-    .inst 0x00201086 //    48 ldz z48,z49, [acc+128*i0+64512]              s_times_a.py:37
+    .inst 0x00201086 //    48 ldz z48,z49, [acc+128*i0+64512]              s_times_a.py:48
     add x7, x6, #2688
     movk x7, #0x7200, lsl #48
-    .inst 0x00201087 //    50 ldz z50,z51, [acc+128*i0+67200]              s_times_a.py:37
+    .inst 0x00201087 //    50 ldz z50,z51, [acc+128*i0+67200]              s_times_a.py:48
     add x8, x7, #2688
     movk x8, #0x7400, lsl #48
-    .inst 0x00201088 //    52 ldz z52,z53, [acc+128*i0+69888]              s_times_a.py:37
+    .inst 0x00201088 //    52 ldz z52,z53, [acc+128*i0+69888]              s_times_a.py:48
     add x9, x8, #2688
     movk x9, #0x7600, lsl #48
-    .inst 0x00201089 //    54 ldz z54,z55, [acc+128*i0+72576]              s_times_a.py:37
+    .inst 0x00201089 //    54 ldz z54,z55, [acc+128*i0+72576]              s_times_a.py:48
     add x10, x9, #2688
     movk x10, #0x7800, lsl #48
-    .inst 0x0020108a //    56 ldz z56,z57, [acc+128*i0+75264]              s_times_a.py:37
+    .inst 0x0020108a //    56 ldz z56,z57, [acc+128*i0+75264]              s_times_a.py:48
     add x11, x10, #2688
     movk x11, #0x7a00, lsl #48
-    .inst 0x0020108b //    58 ldz z58,z59, [acc+128*i0+77952]              s_times_a.py:37
+    .inst 0x0020108b //    58 ldz z58,z59, [acc+128*i0+77952]              s_times_a.py:48
     add x12, x11, #2688
     movk x12, #0x7c00, lsl #48
-    .inst 0x0020108c //    60 ldz z60,z61, [acc+128*i0+80640]              s_times_a.py:37
+    .inst 0x0020108c //    60 ldz z60,z61, [acc+128*i0+80640]              s_times_a.py:48
     add x13, x12, #2688
     movk x13, #0x7e00, lsl #48
-    .inst 0x0020108d //    62 ldz z62,z63, [acc+128*i0+83328]              s_times_a.py:37
+    .inst 0x0020108d //    62 ldz z62,z63, [acc+128*i0+83328]              s_times_a.py:48
     movz x15, #0xa80
     movk x15, #0x4000, lsl #48
     add x14, x2, x15
@@ -168,10 +168,10 @@ RAW_ENTRY:
     movz x7, #0x11, lsl #16
     movz x8, #0xc0
     2: // for i1 < 192
-      .inst 0x0020100e //    29 ldx x0,x1, [a+128*i0+2688*i1]                s_times_a.py:40
-      .inst 0x00201025 //    33 ldy y0, [s+64*i1]                            layout.py:70
-      .inst 0x002011c6 //    67 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:40
-      .inst 0x002011c7 //    71 mac16 z[1::2] += x[64] (*) y[0]              s_times_a.py:40
+      .inst 0x0020100e //    32 ldx x0,x1, [a+128*i0+2688*i1]                s_times_a.py:51
+      .inst 0x00201025 //    34 ldy y0, [s+64*i1]                            layout.py:101
+      .inst 0x002011c6 //    69 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
+      .inst 0x002011c7 //    73 mac16 z[1::2] += x[64] (*) y[0]              s_times_a.py:51
       add x14, x14, #2688
       add x5, x5, #64
     subs x8, x8, #1
@@ -181,100 +181,100 @@ RAW_ENTRY:
     add x4, x0, x9
     movz x10, #0x80
     msub x4, x3, x10, x4
-    .inst 0x002010a4 //  1608 stz z0,z1, [acc+128*i0]                      s_times_a.py:43
+    .inst 0x002010a4 //  1607 stz z0,z1, [acc+128*i0]                      s_times_a.py:54
     add x11, x4, #2688
     movk x11, #0x4200, lsl #48
-    .inst 0x002010ab //  1610 stz z2,z3, [acc+128*i0+2688]                 s_times_a.py:43
+    .inst 0x002010ab //  1609 stz z2,z3, [acc+128*i0+2688]                 s_times_a.py:54
     add x12, x11, #2688
     movk x12, #0x4400, lsl #48
-    .inst 0x002010ac //  1612 stz z4,z5, [acc+128*i0+5376]                 s_times_a.py:43
+    .inst 0x002010ac //  1611 stz z4,z5, [acc+128*i0+5376]                 s_times_a.py:54
     add x13, x12, #2688
     movk x13, #0x4600, lsl #48
-    .inst 0x002010ad //  1614 stz z6,z7, [acc+128*i0+8064]                 s_times_a.py:43
+    .inst 0x002010ad //  1613 stz z6,z7, [acc+128*i0+8064]                 s_times_a.py:54
     add x15, x13, #2688
     movk x15, #0x4800, lsl #48
-    .inst 0x002010af //  1616 stz z8,z9, [acc+128*i0+10752]                s_times_a.py:43
+    .inst 0x002010af //  1615 stz z8,z9, [acc+128*i0+10752]                s_times_a.py:54
     add x16, x15, #2688
     movk x16, #0x4a00, lsl #48
-    .inst 0x002010b0 //  1618 stz z10,z11, [acc+128*i0+13440]              s_times_a.py:43
+    .inst 0x002010b0 //  1617 stz z10,z11, [acc+128*i0+13440]              s_times_a.py:54
     add x8, x16, #2688
     movk x8, #0x4c00, lsl #48
-    .inst 0x002010a8 //  1620 stz z12,z13, [acc+128*i0+16128]              s_times_a.py:43
+    .inst 0x002010a8 //  1619 stz z12,z13, [acc+128*i0+16128]              s_times_a.py:54
     add x14, x8, #2688
     movk x14, #0x4e00, lsl #48
-    .inst 0x002010ae //  1622 stz z14,z15, [acc+128*i0+18816]              s_times_a.py:43
+    .inst 0x002010ae //  1621 stz z14,z15, [acc+128*i0+18816]              s_times_a.py:54
     add x5, x14, #2688
     movk x5, #0x5000, lsl #48
-    .inst 0x002010a5 //  1624 stz z16,z17, [acc+128*i0+21504]              s_times_a.py:43
+    .inst 0x002010a5 //  1623 stz z16,z17, [acc+128*i0+21504]              s_times_a.py:54
     add x6, x5, #2688
     movk x6, #0x5200, lsl #48
-    .inst 0x002010a6 //  1626 stz z18,z19, [acc+128*i0+24192]              s_times_a.py:43
+    .inst 0x002010a6 //  1625 stz z18,z19, [acc+128*i0+24192]              s_times_a.py:54
     add x7, x6, #2688
     movk x7, #0x5400, lsl #48
-    .inst 0x002010a7 //  1628 stz z20,z21, [acc+128*i0+26880]              s_times_a.py:43
+    .inst 0x002010a7 //  1627 stz z20,z21, [acc+128*i0+26880]              s_times_a.py:54
     add x9, x7, #2688
     movk x9, #0x5600, lsl #48
-    .inst 0x002010a9 //  1630 stz z22,z23, [acc+128*i0+29568]              s_times_a.py:43
+    .inst 0x002010a9 //  1629 stz z22,z23, [acc+128*i0+29568]              s_times_a.py:54
     add x10, x9, #2688
     movk x10, #0x5800, lsl #48
-    .inst 0x002010aa //  1632 stz z24,z25, [acc+128*i0+32256]              s_times_a.py:43
+    .inst 0x002010aa //  1631 stz z24,z25, [acc+128*i0+32256]              s_times_a.py:54
     add x4, x10, #2688
     movk x4, #0x5a00, lsl #48
-    .inst 0x002010a4 //  1634 stz z26,z27, [acc+128*i0+34944]              s_times_a.py:43
+    .inst 0x002010a4 //  1633 stz z26,z27, [acc+128*i0+34944]              s_times_a.py:54
     add x11, x4, #2688
     movk x11, #0x5c00, lsl #48
-    .inst 0x002010ab //  1636 stz z28,z29, [acc+128*i0+37632]              s_times_a.py:43
+    .inst 0x002010ab //  1635 stz z28,z29, [acc+128*i0+37632]              s_times_a.py:54
     add x12, x11, #2688
     movk x12, #0x5e00, lsl #48
-    .inst 0x002010ac //  1638 stz z30,z31, [acc+128*i0+40320]              s_times_a.py:43
+    .inst 0x002010ac //  1637 stz z30,z31, [acc+128*i0+40320]              s_times_a.py:54
     add x13, x12, #2688
     movk x13, #0x6000, lsl #48
-    .inst 0x002010ad //  1640 stz z32,z33, [acc+128*i0+43008]              s_times_a.py:43
+    .inst 0x002010ad //  1639 stz z32,z33, [acc+128*i0+43008]              s_times_a.py:54
     add x15, x13, #2688
     movk x15, #0x6200, lsl #48
-    .inst 0x002010af //  1642 stz z34,z35, [acc+128*i0+45696]              s_times_a.py:43
+    .inst 0x002010af //  1641 stz z34,z35, [acc+128*i0+45696]              s_times_a.py:54
     add x16, x15, #2688
     movk x16, #0x6400, lsl #48
-    .inst 0x002010b0 //  1644 stz z36,z37, [acc+128*i0+48384]              s_times_a.py:43
+    .inst 0x002010b0 //  1643 stz z36,z37, [acc+128*i0+48384]              s_times_a.py:54
     add x8, x16, #2688
     movk x8, #0x6600, lsl #48
-    .inst 0x002010a8 //  1646 stz z38,z39, [acc+128*i0+51072]              s_times_a.py:43
+    .inst 0x002010a8 //  1645 stz z38,z39, [acc+128*i0+51072]              s_times_a.py:54
     add x14, x8, #2688
     movk x14, #0x6800, lsl #48
-    .inst 0x002010ae //  1648 stz z40,z41, [acc+128*i0+53760]              s_times_a.py:43
+    .inst 0x002010ae //  1647 stz z40,z41, [acc+128*i0+53760]              s_times_a.py:54
     add x5, x14, #2688
     movk x5, #0x6a00, lsl #48
-    .inst 0x002010a5 //  1650 stz z42,z43, [acc+128*i0+56448]              s_times_a.py:43
+    .inst 0x002010a5 //  1649 stz z42,z43, [acc+128*i0+56448]              s_times_a.py:54
     add x6, x5, #2688
     movk x6, #0x6c00, lsl #48
-    .inst 0x002010a6 //  1652 stz z44,z45, [acc+128*i0+59136]              s_times_a.py:43
+    .inst 0x002010a6 //  1651 stz z44,z45, [acc+128*i0+59136]              s_times_a.py:54
     add x7, x6, #2688
     movk x7, #0x6e00, lsl #48
-    .inst 0x002010a7 //  1654 stz z46,z47, [acc+128*i0+61824]              s_times_a.py:43
+    .inst 0x002010a7 //  1653 stz z46,z47, [acc+128*i0+61824]              s_times_a.py:54
     add x9, x7, #2688
     movk x9, #0x7000, lsl #48
-    .inst 0x002010a9 //  1656 stz z48,z49, [acc+128*i0+64512]              s_times_a.py:43
+    .inst 0x002010a9 //  1655 stz z48,z49, [acc+128*i0+64512]              s_times_a.py:54
     add x10, x9, #2688
     movk x10, #0x7200, lsl #48
-    .inst 0x002010aa //  1658 stz z50,z51, [acc+128*i0+67200]              s_times_a.py:43
+    .inst 0x002010aa //  1657 stz z50,z51, [acc+128*i0+67200]              s_times_a.py:54
     add x4, x10, #2688
     movk x4, #0x7400, lsl #48
-    .inst 0x002010a4 //  1660 stz z52,z53, [acc+128*i0+69888]              s_times_a.py:43
+    .inst 0x002010a4 //  1659 stz z52,z53, [acc+128*i0+69888]              s_times_a.py:54
     add x11, x4, #2688
     movk x11, #0x7600, lsl #48
-    .inst 0x002010ab //  1662 stz z54,z55, [acc+128*i0+72576]              s_times_a.py:43
+    .inst 0x002010ab //  1661 stz z54,z55, [acc+128*i0+72576]              s_times_a.py:54
     add x12, x11, #2688
     movk x12, #0x7800, lsl #48
-    .inst 0x002010ac //  1664 stz z56,z57, [acc+128*i0+75264]              s_times_a.py:43
+    .inst 0x002010ac //  1663 stz z56,z57, [acc+128*i0+75264]              s_times_a.py:54
     add x13, x12, #2688
     movk x13, #0x7a00, lsl #48
-    .inst 0x002010ad //  1666 stz z58,z59, [acc+128*i0+77952]              s_times_a.py:43
+    .inst 0x002010ad //  1665 stz z58,z59, [acc+128*i0+77952]              s_times_a.py:54
     add x15, x13, #2688
     movk x15, #0x7c00, lsl #48
-    .inst 0x002010af //  1668 stz z60,z61, [acc+128*i0+80640]              s_times_a.py:43
+    .inst 0x002010af //  1667 stz z60,z61, [acc+128*i0+80640]              s_times_a.py:54
     add x16, x15, #2688
     movk x16, #0x7e00, lsl #48
-    .inst 0x002010b0 //  1670 stz z62,z63, [acc+128*i0+83328]              s_times_a.py:43
+    .inst 0x002010b0 //  1669 stz z62,z63, [acc+128*i0+83328]              s_times_a.py:54
   subs x3, x3, #1
   b.ne 1b
   cbz x17, 1f

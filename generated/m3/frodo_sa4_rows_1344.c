@@ -2,7 +2,7 @@
 //
 // acc += sᵀ·a (mod 2¹⁶), where a is a strip of A's rows and s the same rows of Sᵀ, for a batch of four.
 //
-// Valid on M1, M2, M3, M4. Work 34944; 33768 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 34944; 34272 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sa4_rows_1344.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -56,100 +56,100 @@ __attribute__((noinline)) static void amx_frodo_sa4_rows_1344_m3_body(uint64_t x
     ADD_REGISTER(x4, x0, x5);
     MOVZ(x6, 0x80, 0);
     MSUB(x4, x3, x6, x4);
-    AMX(4, x4); //     0 ldz z0,z1, [acc+128*i0]                      s_times_a.py:37
+    AMX(4, x4); //     0 ldz z0,z1, [acc+128*i0]                      s_times_a.py:48
     ADD(x7, x4, 2688);
     MOVK(x7, 0x4200, 48);
-    AMX(4, x7); //     2 ldz z2,z3, [acc+128*i0+2688]                 s_times_a.py:37
+    AMX(4, x7); //     2 ldz z2,z3, [acc+128*i0+2688]                 s_times_a.py:48
     ADD(x8, x7, 2688);
     MOVK(x8, 0x4400, 48);
-    AMX(4, x8); //     4 ldz z4,z5, [acc+128*i0+5376]                 s_times_a.py:37
+    AMX(4, x8); //     4 ldz z4,z5, [acc+128*i0+5376]                 s_times_a.py:48
     ADD(x9, x8, 2688);
     MOVK(x9, 0x4600, 48);
-    AMX(4, x9); //     6 ldz z6,z7, [acc+128*i0+8064]                 s_times_a.py:37
+    AMX(4, x9); //     6 ldz z6,z7, [acc+128*i0+8064]                 s_times_a.py:48
     ADD(x10, x9, 2688);
     MOVK(x10, 0x4800, 48);
-    AMX(4, x10); //     8 ldz z8,z9, [acc+128*i0+10752]                s_times_a.py:37
+    AMX(4, x10); //     8 ldz z8,z9, [acc+128*i0+10752]                s_times_a.py:48
     ADD(x11, x10, 2688);
     MOVK(x11, 0x4a00, 48);
-    AMX(4, x11); //    10 ldz z10,z11, [acc+128*i0+13440]              s_times_a.py:37
+    AMX(4, x11); //    10 ldz z10,z11, [acc+128*i0+13440]              s_times_a.py:48
     ADD(x12, x11, 2688);
     MOVK(x12, 0x4c00, 48);
-    AMX(4, x12); //    12 ldz z12,z13, [acc+128*i0+16128]              s_times_a.py:37
+    AMX(4, x12); //    12 ldz z12,z13, [acc+128*i0+16128]              s_times_a.py:48
     ADD(x13, x12, 2688);
     MOVK(x13, 0x4e00, 48);
-    AMX(4, x13); //    14 ldz z14,z15, [acc+128*i0+18816]              s_times_a.py:37
+    AMX(4, x13); //    14 ldz z14,z15, [acc+128*i0+18816]              s_times_a.py:48
     ADD(x14, x13, 2688);
     MOVK(x14, 0x5000, 48);
-    AMX(4, x14); //    16 ldz z16,z17, [acc+128*i0+21504]              s_times_a.py:37
+    AMX(4, x14); //    16 ldz z16,z17, [acc+128*i0+21504]              s_times_a.py:48
     ADD(x15, x14, 2688);
     MOVK(x15, 0x5200, 48);
-    AMX(4, x15); //    18 ldz z18,z19, [acc+128*i0+24192]              s_times_a.py:37
+    AMX(4, x15); //    18 ldz z18,z19, [acc+128*i0+24192]              s_times_a.py:48
     ADD(x16, x15, 2688);
     MOVK(x16, 0x5400, 48);
-    AMX(4, x16); //    20 ldz z20,z21, [acc+128*i0+26880]              s_times_a.py:37
+    AMX(4, x16); //    20 ldz z20,z21, [acc+128*i0+26880]              s_times_a.py:48
     ADD(x5, x16, 2688);
     MOVK(x5, 0x5600, 48);
-    AMX(4, x5); //    22 ldz z22,z23, [acc+128*i0+29568]              s_times_a.py:37
+    AMX(4, x5); //    22 ldz z22,z23, [acc+128*i0+29568]              s_times_a.py:48
     ADD(x6, x5, 2688);
     MOVK(x6, 0x5800, 48);
-    AMX(4, x6); //    24 ldz z24,z25, [acc+128*i0+32256]              s_times_a.py:37
+    AMX(4, x6); //    24 ldz z24,z25, [acc+128*i0+32256]              s_times_a.py:48
     ADD(x7, x6, 2688);
     MOVK(x7, 0x5a00, 48);
-    AMX(4, x7); //    26 ldz z26,z27, [acc+128*i0+34944]              s_times_a.py:37
+    AMX(4, x7); //    26 ldz z26,z27, [acc+128*i0+34944]              s_times_a.py:48
     ADD(x8, x7, 2688);
     MOVK(x8, 0x5c00, 48);
-    AMX(4, x8); //    28 ldz z28,z29, [acc+128*i0+37632]              s_times_a.py:37
+    AMX(4, x8); //    28 ldz z28,z29, [acc+128*i0+37632]              s_times_a.py:48
     ADD(x9, x8, 2688);
     MOVK(x9, 0x5e00, 48);
-    AMX(4, x9); //    30 ldz z30,z31, [acc+128*i0+40320]              s_times_a.py:37
+    AMX(4, x9); //    30 ldz z30,z31, [acc+128*i0+40320]              s_times_a.py:48
     ADD(x10, x9, 2688);
     MOVK(x10, 0x6000, 48);
-    AMX(4, x10); //    32 ldz z32,z33, [acc+128*i0+43008]              s_times_a.py:37
+    AMX(4, x10); //    32 ldz z32,z33, [acc+128*i0+43008]              s_times_a.py:48
     ADD(x11, x10, 2688);
     MOVK(x11, 0x6200, 48);
-    AMX(4, x11); //    34 ldz z34,z35, [acc+128*i0+45696]              s_times_a.py:37
+    AMX(4, x11); //    34 ldz z34,z35, [acc+128*i0+45696]              s_times_a.py:48
     ADD(x12, x11, 2688);
     MOVK(x12, 0x6400, 48);
-    AMX(4, x12); //    36 ldz z36,z37, [acc+128*i0+48384]              s_times_a.py:37
+    AMX(4, x12); //    36 ldz z36,z37, [acc+128*i0+48384]              s_times_a.py:48
     ADD(x13, x12, 2688);
     MOVK(x13, 0x6600, 48);
-    AMX(4, x13); //    38 ldz z38,z39, [acc+128*i0+51072]              s_times_a.py:37
+    AMX(4, x13); //    38 ldz z38,z39, [acc+128*i0+51072]              s_times_a.py:48
     ADD(x14, x13, 2688);
     MOVK(x14, 0x6800, 48);
-    AMX(4, x14); //    40 ldz z40,z41, [acc+128*i0+53760]              s_times_a.py:37
+    AMX(4, x14); //    40 ldz z40,z41, [acc+128*i0+53760]              s_times_a.py:48
     ADD(x15, x14, 2688);
     MOVK(x15, 0x6a00, 48);
-    AMX(4, x15); //    42 ldz z42,z43, [acc+128*i0+56448]              s_times_a.py:37
+    AMX(4, x15); //    42 ldz z42,z43, [acc+128*i0+56448]              s_times_a.py:48
     ADD(x16, x15, 2688);
     MOVK(x16, 0x6c00, 48);
-    AMX(4, x16); //    44 ldz z44,z45, [acc+128*i0+59136]              s_times_a.py:37
+    AMX(4, x16); //    44 ldz z44,z45, [acc+128*i0+59136]              s_times_a.py:48
     ADD(x5, x16, 2688);
     MOVK(x5, 0x6e00, 48);
-    AMX(4, x5); //    46 ldz z46,z47, [acc+128*i0+61824]              s_times_a.py:37
+    AMX(4, x5); //    46 ldz z46,z47, [acc+128*i0+61824]              s_times_a.py:48
     ADD(x6, x5, 2688);
     MOVK(x6, 0x7000, 48);
-    AMX(4, x6); //    48 ldz z48,z49, [acc+128*i0+64512]              s_times_a.py:37
+    AMX(4, x6); //    48 ldz z48,z49, [acc+128*i0+64512]              s_times_a.py:48
     ADD(x7, x6, 2688);
     MOVK(x7, 0x7200, 48);
-    AMX(4, x7); //    50 ldz z50,z51, [acc+128*i0+67200]              s_times_a.py:37
+    AMX(4, x7); //    50 ldz z50,z51, [acc+128*i0+67200]              s_times_a.py:48
     ADD(x8, x7, 2688);
     MOVK(x8, 0x7400, 48);
-    AMX(4, x8); //    52 ldz z52,z53, [acc+128*i0+69888]              s_times_a.py:37
+    AMX(4, x8); //    52 ldz z52,z53, [acc+128*i0+69888]              s_times_a.py:48
     ADD(x9, x8, 2688);
     MOVK(x9, 0x7600, 48);
-    AMX(4, x9); //    54 ldz z54,z55, [acc+128*i0+72576]              s_times_a.py:37
+    AMX(4, x9); //    54 ldz z54,z55, [acc+128*i0+72576]              s_times_a.py:48
     ADD(x10, x9, 2688);
     MOVK(x10, 0x7800, 48);
-    AMX(4, x10); //    56 ldz z56,z57, [acc+128*i0+75264]              s_times_a.py:37
+    AMX(4, x10); //    56 ldz z56,z57, [acc+128*i0+75264]              s_times_a.py:48
     ADD(x11, x10, 2688);
     MOVK(x11, 0x7a00, 48);
-    AMX(4, x11); //    58 ldz z58,z59, [acc+128*i0+77952]              s_times_a.py:37
+    AMX(4, x11); //    58 ldz z58,z59, [acc+128*i0+77952]              s_times_a.py:48
     ADD(x12, x11, 2688);
     MOVK(x12, 0x7c00, 48);
-    AMX(4, x12); //    60 ldz z60,z61, [acc+128*i0+80640]              s_times_a.py:37
+    AMX(4, x12); //    60 ldz z60,z61, [acc+128*i0+80640]              s_times_a.py:48
     ADD(x13, x12, 2688);
     MOVK(x13, 0x7e00, 48);
-    AMX(4, x13); //    62 ldz z62,z63, [acc+128*i0+83328]              s_times_a.py:37
+    AMX(4, x13); //    62 ldz z62,z63, [acc+128*i0+83328]              s_times_a.py:48
     MOVZ(x15, 0xa80, 0);
     MOVK(x15, 0x4000, 48);
     ADD_REGISTER(x14, x2, x15);
@@ -160,10 +160,10 @@ __attribute__((noinline)) static void amx_frodo_sa4_rows_1344_m3_body(uint64_t x
     MOVZ(x7, 0x11, 16);
     MOVZ(x8, 0xc0, 0);
     do { // for i1 < 192
-      AMX(0, x14); //    29 ldx x0,x1, [a+128*i0+2688*i1]                s_times_a.py:40
-      AMX(1, x5); //    33 ldy y0, [s+64*i1]                            layout.py:70
-      AMX(14, x6); //    67 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:40
-      AMX(14, x7); //    71 mac16 z[1::2] += x[64] (*) y[0]              s_times_a.py:40
+      AMX(0, x14); //    32 ldx x0,x1, [a+128*i0+2688*i1]                s_times_a.py:51
+      AMX(1, x5); //    34 ldy y0, [s+64*i1]                            layout.py:101
+      AMX(14, x6); //    69 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
+      AMX(14, x7); //    73 mac16 z[1::2] += x[64] (*) y[0]              s_times_a.py:51
       ADD(x14, x14, 2688);
       ADD(x5, x5, 64);
     } while (AGAIN(x8));
@@ -172,100 +172,100 @@ __attribute__((noinline)) static void amx_frodo_sa4_rows_1344_m3_body(uint64_t x
     ADD_REGISTER(x4, x0, x9);
     MOVZ(x10, 0x80, 0);
     MSUB(x4, x3, x10, x4);
-    AMX(5, x4); //  1608 stz z0,z1, [acc+128*i0]                      s_times_a.py:43
+    AMX(5, x4); //  1607 stz z0,z1, [acc+128*i0]                      s_times_a.py:54
     ADD(x11, x4, 2688);
     MOVK(x11, 0x4200, 48);
-    AMX(5, x11); //  1610 stz z2,z3, [acc+128*i0+2688]                 s_times_a.py:43
+    AMX(5, x11); //  1609 stz z2,z3, [acc+128*i0+2688]                 s_times_a.py:54
     ADD(x12, x11, 2688);
     MOVK(x12, 0x4400, 48);
-    AMX(5, x12); //  1612 stz z4,z5, [acc+128*i0+5376]                 s_times_a.py:43
+    AMX(5, x12); //  1611 stz z4,z5, [acc+128*i0+5376]                 s_times_a.py:54
     ADD(x13, x12, 2688);
     MOVK(x13, 0x4600, 48);
-    AMX(5, x13); //  1614 stz z6,z7, [acc+128*i0+8064]                 s_times_a.py:43
+    AMX(5, x13); //  1613 stz z6,z7, [acc+128*i0+8064]                 s_times_a.py:54
     ADD(x15, x13, 2688);
     MOVK(x15, 0x4800, 48);
-    AMX(5, x15); //  1616 stz z8,z9, [acc+128*i0+10752]                s_times_a.py:43
+    AMX(5, x15); //  1615 stz z8,z9, [acc+128*i0+10752]                s_times_a.py:54
     ADD(x16, x15, 2688);
     MOVK(x16, 0x4a00, 48);
-    AMX(5, x16); //  1618 stz z10,z11, [acc+128*i0+13440]              s_times_a.py:43
+    AMX(5, x16); //  1617 stz z10,z11, [acc+128*i0+13440]              s_times_a.py:54
     ADD(x8, x16, 2688);
     MOVK(x8, 0x4c00, 48);
-    AMX(5, x8); //  1620 stz z12,z13, [acc+128*i0+16128]              s_times_a.py:43
+    AMX(5, x8); //  1619 stz z12,z13, [acc+128*i0+16128]              s_times_a.py:54
     ADD(x14, x8, 2688);
     MOVK(x14, 0x4e00, 48);
-    AMX(5, x14); //  1622 stz z14,z15, [acc+128*i0+18816]              s_times_a.py:43
+    AMX(5, x14); //  1621 stz z14,z15, [acc+128*i0+18816]              s_times_a.py:54
     ADD(x5, x14, 2688);
     MOVK(x5, 0x5000, 48);
-    AMX(5, x5); //  1624 stz z16,z17, [acc+128*i0+21504]              s_times_a.py:43
+    AMX(5, x5); //  1623 stz z16,z17, [acc+128*i0+21504]              s_times_a.py:54
     ADD(x6, x5, 2688);
     MOVK(x6, 0x5200, 48);
-    AMX(5, x6); //  1626 stz z18,z19, [acc+128*i0+24192]              s_times_a.py:43
+    AMX(5, x6); //  1625 stz z18,z19, [acc+128*i0+24192]              s_times_a.py:54
     ADD(x7, x6, 2688);
     MOVK(x7, 0x5400, 48);
-    AMX(5, x7); //  1628 stz z20,z21, [acc+128*i0+26880]              s_times_a.py:43
+    AMX(5, x7); //  1627 stz z20,z21, [acc+128*i0+26880]              s_times_a.py:54
     ADD(x9, x7, 2688);
     MOVK(x9, 0x5600, 48);
-    AMX(5, x9); //  1630 stz z22,z23, [acc+128*i0+29568]              s_times_a.py:43
+    AMX(5, x9); //  1629 stz z22,z23, [acc+128*i0+29568]              s_times_a.py:54
     ADD(x10, x9, 2688);
     MOVK(x10, 0x5800, 48);
-    AMX(5, x10); //  1632 stz z24,z25, [acc+128*i0+32256]              s_times_a.py:43
+    AMX(5, x10); //  1631 stz z24,z25, [acc+128*i0+32256]              s_times_a.py:54
     ADD(x4, x10, 2688);
     MOVK(x4, 0x5a00, 48);
-    AMX(5, x4); //  1634 stz z26,z27, [acc+128*i0+34944]              s_times_a.py:43
+    AMX(5, x4); //  1633 stz z26,z27, [acc+128*i0+34944]              s_times_a.py:54
     ADD(x11, x4, 2688);
     MOVK(x11, 0x5c00, 48);
-    AMX(5, x11); //  1636 stz z28,z29, [acc+128*i0+37632]              s_times_a.py:43
+    AMX(5, x11); //  1635 stz z28,z29, [acc+128*i0+37632]              s_times_a.py:54
     ADD(x12, x11, 2688);
     MOVK(x12, 0x5e00, 48);
-    AMX(5, x12); //  1638 stz z30,z31, [acc+128*i0+40320]              s_times_a.py:43
+    AMX(5, x12); //  1637 stz z30,z31, [acc+128*i0+40320]              s_times_a.py:54
     ADD(x13, x12, 2688);
     MOVK(x13, 0x6000, 48);
-    AMX(5, x13); //  1640 stz z32,z33, [acc+128*i0+43008]              s_times_a.py:43
+    AMX(5, x13); //  1639 stz z32,z33, [acc+128*i0+43008]              s_times_a.py:54
     ADD(x15, x13, 2688);
     MOVK(x15, 0x6200, 48);
-    AMX(5, x15); //  1642 stz z34,z35, [acc+128*i0+45696]              s_times_a.py:43
+    AMX(5, x15); //  1641 stz z34,z35, [acc+128*i0+45696]              s_times_a.py:54
     ADD(x16, x15, 2688);
     MOVK(x16, 0x6400, 48);
-    AMX(5, x16); //  1644 stz z36,z37, [acc+128*i0+48384]              s_times_a.py:43
+    AMX(5, x16); //  1643 stz z36,z37, [acc+128*i0+48384]              s_times_a.py:54
     ADD(x8, x16, 2688);
     MOVK(x8, 0x6600, 48);
-    AMX(5, x8); //  1646 stz z38,z39, [acc+128*i0+51072]              s_times_a.py:43
+    AMX(5, x8); //  1645 stz z38,z39, [acc+128*i0+51072]              s_times_a.py:54
     ADD(x14, x8, 2688);
     MOVK(x14, 0x6800, 48);
-    AMX(5, x14); //  1648 stz z40,z41, [acc+128*i0+53760]              s_times_a.py:43
+    AMX(5, x14); //  1647 stz z40,z41, [acc+128*i0+53760]              s_times_a.py:54
     ADD(x5, x14, 2688);
     MOVK(x5, 0x6a00, 48);
-    AMX(5, x5); //  1650 stz z42,z43, [acc+128*i0+56448]              s_times_a.py:43
+    AMX(5, x5); //  1649 stz z42,z43, [acc+128*i0+56448]              s_times_a.py:54
     ADD(x6, x5, 2688);
     MOVK(x6, 0x6c00, 48);
-    AMX(5, x6); //  1652 stz z44,z45, [acc+128*i0+59136]              s_times_a.py:43
+    AMX(5, x6); //  1651 stz z44,z45, [acc+128*i0+59136]              s_times_a.py:54
     ADD(x7, x6, 2688);
     MOVK(x7, 0x6e00, 48);
-    AMX(5, x7); //  1654 stz z46,z47, [acc+128*i0+61824]              s_times_a.py:43
+    AMX(5, x7); //  1653 stz z46,z47, [acc+128*i0+61824]              s_times_a.py:54
     ADD(x9, x7, 2688);
     MOVK(x9, 0x7000, 48);
-    AMX(5, x9); //  1656 stz z48,z49, [acc+128*i0+64512]              s_times_a.py:43
+    AMX(5, x9); //  1655 stz z48,z49, [acc+128*i0+64512]              s_times_a.py:54
     ADD(x10, x9, 2688);
     MOVK(x10, 0x7200, 48);
-    AMX(5, x10); //  1658 stz z50,z51, [acc+128*i0+67200]              s_times_a.py:43
+    AMX(5, x10); //  1657 stz z50,z51, [acc+128*i0+67200]              s_times_a.py:54
     ADD(x4, x10, 2688);
     MOVK(x4, 0x7400, 48);
-    AMX(5, x4); //  1660 stz z52,z53, [acc+128*i0+69888]              s_times_a.py:43
+    AMX(5, x4); //  1659 stz z52,z53, [acc+128*i0+69888]              s_times_a.py:54
     ADD(x11, x4, 2688);
     MOVK(x11, 0x7600, 48);
-    AMX(5, x11); //  1662 stz z54,z55, [acc+128*i0+72576]              s_times_a.py:43
+    AMX(5, x11); //  1661 stz z54,z55, [acc+128*i0+72576]              s_times_a.py:54
     ADD(x12, x11, 2688);
     MOVK(x12, 0x7800, 48);
-    AMX(5, x12); //  1664 stz z56,z57, [acc+128*i0+75264]              s_times_a.py:43
+    AMX(5, x12); //  1663 stz z56,z57, [acc+128*i0+75264]              s_times_a.py:54
     ADD(x13, x12, 2688);
     MOVK(x13, 0x7a00, 48);
-    AMX(5, x13); //  1666 stz z58,z59, [acc+128*i0+77952]              s_times_a.py:43
+    AMX(5, x13); //  1665 stz z58,z59, [acc+128*i0+77952]              s_times_a.py:54
     ADD(x15, x13, 2688);
     MOVK(x15, 0x7c00, 48);
-    AMX(5, x15); //  1668 stz z60,z61, [acc+128*i0+80640]              s_times_a.py:43
+    AMX(5, x15); //  1667 stz z60,z61, [acc+128*i0+80640]              s_times_a.py:54
     ADD(x16, x15, 2688);
     MOVK(x16, 0x7e00, 48);
-    AMX(5, x16); //  1670 stz z62,z63, [acc+128*i0+83328]              s_times_a.py:43
+    AMX(5, x16); //  1669 stz z62,z63, [acc+128*i0+83328]              s_times_a.py:54
   } while (AGAIN(x3));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE

@@ -2,7 +2,7 @@
 //
 // acc += sᵀ·a (mod 2¹⁶), where a is a strip of A's rows and s the same rows of Sᵀ, for a batch of four.
 //
-// Valid on M1, M2, M3, M4. Work 14080; 13520 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 14080; 13760 cycles a call, modelled and not measured.
 //
 // x0 = acc, x1 = s, x2 = a, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -64,229 +64,217 @@ RAW_ENTRY:
     add x4, x0, x5
     movz x6, #0x80
     msub x4, x3, x6, x4
-    .inst 0x00201084 //    12 ldz z0,z1, [acc+128*i0]                      s_times_a.py:37
-    movz x8, #0x500
-    movk x8, #0x4000, lsl #48
-    add x7, x2, x8
-    movz x9, #0x80
-    msub x7, x3, x9, x7
-    .inst 0x00201007 //     0 ldx x0,x1, [a+128*i0]                        s_times_a.py:40
-    add x10, x4, #1280
-    movk x10, #0x4200, lsl #48
-    .inst 0x0020108a //    14 ldz z2,z3, [acc+128*i0+1280]                 s_times_a.py:37
-    add x11, x4, #2560
-    movk x11, #0x4400, lsl #48
-    .inst 0x0020108b //    16 ldz z4,z5, [acc+128*i0+2560]                 s_times_a.py:37
-    add x12, x1, #0
-    movk x12, #0x300, lsl #48
-    .inst 0x0020102c //    13 ldy y3, [s]                                  layout.py:70
+    .inst 0x00201084 //     0 ldz z0,z1, [acc+128*i0]                      s_times_a.py:48
+    add x7, x4, #1280
+    movk x7, #0x4200, lsl #48
+    .inst 0x00201087 //     2 ldz z2,z3, [acc+128*i0+1280]                 s_times_a.py:48
+    add x8, x4, #2560
+    movk x8, #0x4400, lsl #48
+    .inst 0x00201088 //     4 ldz z4,z5, [acc+128*i0+2560]                 s_times_a.py:48
+    add x9, x4, #3840
+    movk x9, #0x4600, lsl #48
+    .inst 0x00201089 //     6 ldz z6,z7, [acc+128*i0+3840]                 s_times_a.py:48
+    add x10, x7, #3840
+    movk x10, #0x4800, lsl #48
+    .inst 0x0020108a //     8 ldz z8,z9, [acc+128*i0+5120]                 s_times_a.py:48
+    add x11, x8, #3840
+    movk x11, #0x4a00, lsl #48
+    .inst 0x0020108b //    10 ldz z10,z11, [acc+128*i0+6400]               s_times_a.py:48
+    add x12, x9, #3840
+    movk x12, #0x4c00, lsl #48
+    .inst 0x0020108c //    12 ldz z12,z13, [acc+128*i0+7680]               s_times_a.py:48
+    add x13, x10, #3840
+    movk x13, #0x4e00, lsl #48
+    .inst 0x0020108d //    14 ldz z14,z15, [acc+128*i0+8960]               s_times_a.py:48
+    add x14, x11, #3840
+    movk x14, #0x5000, lsl #48
+    .inst 0x0020108e //    16 ldz z16,z17, [acc+128*i0+10240]              s_times_a.py:48
+    add x15, x12, #3840
+    movk x15, #0x5200, lsl #48
+    .inst 0x0020108f //    18 ldz z18,z19, [acc+128*i0+11520]              s_times_a.py:48
+    add x16, x13, #3840
+    movk x16, #0x5400, lsl #48
+    .inst 0x00201090 //    20 ldz z20,z21, [acc+128*i0+12800]              s_times_a.py:48
+    add x5, x14, #3840
+    movk x5, #0x5600, lsl #48
+    .inst 0x00201085 //    22 ldz z22,z23, [acc+128*i0+14080]              s_times_a.py:48
+    add x6, x15, #3840
+    movk x6, #0x5800, lsl #48
+    .inst 0x00201086 //    24 ldz z24,z25, [acc+128*i0+15360]              s_times_a.py:48
+    add x7, x5, #2560
+    movk x7, #0x5a00, lsl #48
+    .inst 0x00201087 //    26 ldz z26,z27, [acc+128*i0+16640]              s_times_a.py:48
+    add x8, x5, #3840
+    movk x8, #0x5c00, lsl #48
+    .inst 0x00201088 //    28 ldz z28,z29, [acc+128*i0+17920]              s_times_a.py:48
+    add x9, x6, #3840
+    movk x9, #0x5e00, lsl #48
+    .inst 0x00201089 //    30 ldz z30,z31, [acc+128*i0+19200]              s_times_a.py:48
+    add x10, x4, #5, lsl #12
+    movk x10, #0x6000, lsl #48
+    .inst 0x0020108a //    32 ldz z32,z33, [acc+128*i0+20480]              s_times_a.py:48
+    add x11, x10, #1280
+    movk x11, #0x6200, lsl #48
+    .inst 0x0020108b //    34 ldz z34,z35, [acc+128*i0+21760]              s_times_a.py:48
+    add x12, x10, #2560
+    movk x12, #0x6400, lsl #48
+    .inst 0x0020108c //    36 ldz z36,z37, [acc+128*i0+23040]              s_times_a.py:48
+    add x13, x10, #3840
+    movk x13, #0x6600, lsl #48
+    .inst 0x0020108d //    38 ldz z38,z39, [acc+128*i0+24320]              s_times_a.py:48
+    add x14, x11, #3840
+    movk x14, #0x6800, lsl #48
+    .inst 0x0020108e //    40 ldz z40,z41, [acc+128*i0+25600]              s_times_a.py:48
+    add x15, x12, #3840
+    movk x15, #0x6a00, lsl #48
+    .inst 0x0020108f //    42 ldz z42,z43, [acc+128*i0+26880]              s_times_a.py:48
+    add x16, x13, #3840
+    movk x16, #0x6c00, lsl #48
+    .inst 0x00201090 //    44 ldz z44,z45, [acc+128*i0+28160]              s_times_a.py:48
+    add x5, x14, #3840
+    movk x5, #0x6e00, lsl #48
+    .inst 0x00201085 //    46 ldz z46,z47, [acc+128*i0+29440]              s_times_a.py:48
+    add x6, x15, #3840
+    movk x6, #0x7000, lsl #48
+    .inst 0x00201086 //    48 ldz z48,z49, [acc+128*i0+30720]              s_times_a.py:48
+    add x7, x16, #3840
+    movk x7, #0x7200, lsl #48
+    .inst 0x00201087 //    50 ldz z50,z51, [acc+128*i0+32000]              s_times_a.py:48
+    add x8, x5, #3840
+    movk x8, #0x7400, lsl #48
+    .inst 0x00201088 //    52 ldz z52,z53, [acc+128*i0+33280]              s_times_a.py:48
+    add x9, x6, #3840
+    movk x9, #0x7600, lsl #48
+    .inst 0x00201089 //    54 ldz z54,z55, [acc+128*i0+34560]              s_times_a.py:48
+    add x10, x7, #3840
+    movk x10, #0x7800, lsl #48
+    .inst 0x0020108a //    56 ldz z56,z57, [acc+128*i0+35840]              s_times_a.py:48
+    add x11, x8, #3840
+    movk x11, #0x7a00, lsl #48
+    .inst 0x0020108b //    58 ldz z58,z59, [acc+128*i0+37120]              s_times_a.py:48
+    add x12, x9, #3840
+    movk x12, #0x7c00, lsl #48
+    .inst 0x0020108c //    60 ldz z60,z61, [acc+128*i0+38400]              s_times_a.py:48
+    add x13, x10, #3840
+    movk x13, #0x7e00, lsl #48
+    .inst 0x0020108d //    62 ldz z62,z63, [acc+128*i0+39680]              s_times_a.py:48
+    movz x15, #0x500
+    movk x15, #0x4000, lsl #48
+    add x14, x2, x15
+    movz x16, #0x80
+    msub x14, x3, x16, x14
+    add x5, x1, #0
+    movz x6, #0x0
+    movz x7, #0x11, lsl #16
+    movz x8, #0xa0
+    2: // for i1 < 160
+      .inst 0x0020100e //    32 ldx x0,x1, [a+128*i0+1280*i1]                s_times_a.py:51
+      .inst 0x00201025 //    34 ldy y0, [s+64*i1]                            layout.py:101
+      .inst 0x002011c6 //    69 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
+      .inst 0x002011c7 //    73 mac16 z[1::2] += x[64] (*) y[0]              s_times_a.py:51
+      add x14, x14, #1280
+      add x5, x5, #64
+    subs x8, x8, #1
+    b.ne 2b
+    movz x9, #0x500
+    movk x9, #0x4000, lsl #48
+    add x4, x0, x9
+    movz x10, #0x80
+    msub x4, x3, x10, x4
+    .inst 0x002010a4 //  1351 stz z0,z1, [acc+128*i0]                      s_times_a.py:54
+    add x11, x4, #1280
+    movk x11, #0x4200, lsl #48
+    .inst 0x002010ab //  1353 stz z2,z3, [acc+128*i0+1280]                 s_times_a.py:54
+    add x12, x4, #2560
+    movk x12, #0x4400, lsl #48
+    .inst 0x002010ac //  1355 stz z4,z5, [acc+128*i0+2560]                 s_times_a.py:54
     add x13, x4, #3840
     movk x13, #0x4600, lsl #48
-    .inst 0x0020108d //    18 ldz z6,z7, [acc+128*i0+3840]                 s_times_a.py:37
-    add x14, x10, #3840
-    movk x14, #0x4800, lsl #48
-    .inst 0x0020108e //    20 ldz z8,z9, [acc+128*i0+5120]                 s_times_a.py:37
+    .inst 0x002010ad //  1357 stz z6,z7, [acc+128*i0+3840]                 s_times_a.py:54
     add x15, x11, #3840
-    movk x15, #0x4a00, lsl #48
-    .inst 0x0020108f //    22 ldz z10,z11, [acc+128*i0+6400]               s_times_a.py:37
-    add x16, x13, #3840
-    movk x16, #0x4c00, lsl #48
-    .inst 0x00201090 //    24 ldz z12,z13, [acc+128*i0+7680]               s_times_a.py:37
-    add x5, x14, #3840
-    movk x5, #0x4e00, lsl #48
-    .inst 0x00201085 //    26 ldz z14,z15, [acc+128*i0+8960]               s_times_a.py:37
-    add x6, x15, #3840
-    movk x6, #0x5000, lsl #48
-    .inst 0x00201086 //    28 ldz z16,z17, [acc+128*i0+10240]              s_times_a.py:37
-    add x4, x16, #3840
-    movk x4, #0x5200, lsl #48
-    .inst 0x00201084 //    30 ldz z18,z19, [acc+128*i0+11520]              s_times_a.py:37
-    add x8, x4, #1280
-    movk x8, #0x5400, lsl #48
-    .inst 0x00201088 //    32 ldz z20,z21, [acc+128*i0+12800]              s_times_a.py:37
-    add x9, x4, #2560
+    movk x15, #0x4800, lsl #48
+    .inst 0x002010af //  1359 stz z8,z9, [acc+128*i0+5120]                 s_times_a.py:54
+    add x16, x12, #3840
+    movk x16, #0x4a00, lsl #48
+    .inst 0x002010b0 //  1361 stz z10,z11, [acc+128*i0+6400]               s_times_a.py:54
+    add x8, x13, #3840
+    movk x8, #0x4c00, lsl #48
+    .inst 0x002010a8 //  1363 stz z12,z13, [acc+128*i0+7680]               s_times_a.py:54
+    add x14, x8, #1280
+    movk x14, #0x4e00, lsl #48
+    .inst 0x002010ae //  1365 stz z14,z15, [acc+128*i0+8960]               s_times_a.py:54
+    add x5, x8, #2560
+    movk x5, #0x5000, lsl #48
+    .inst 0x002010a5 //  1367 stz z16,z17, [acc+128*i0+10240]              s_times_a.py:54
+    add x6, x8, #3840
+    movk x6, #0x5200, lsl #48
+    .inst 0x002010a6 //  1369 stz z18,z19, [acc+128*i0+11520]              s_times_a.py:54
+    add x7, x5, #2560
+    movk x7, #0x5400, lsl #48
+    .inst 0x002010a7 //  1371 stz z20,z21, [acc+128*i0+12800]              s_times_a.py:54
+    add x9, x5, #3840
     movk x9, #0x5600, lsl #48
-    .inst 0x00201089 //    34 ldz z22,z23, [acc+128*i0+14080]              s_times_a.py:37
-    add x7, x4, #3840
-    movk x7, #0x5800, lsl #48
-    .inst 0x00201087 //    36 ldz z24,z25, [acc+128*i0+15360]              s_times_a.py:37
-    add x10, x7, #1280
-    movk x10, #0x5a00, lsl #48
-    .inst 0x0020108a //    38 ldz z26,z27, [acc+128*i0+16640]              s_times_a.py:37
-    add x11, x7, #2560
+    .inst 0x002010a9 //  1373 stz z22,z23, [acc+128*i0+14080]              s_times_a.py:54
+    add x10, x6, #3840
+    movk x10, #0x5800, lsl #48
+    .inst 0x002010aa //  1375 stz z24,z25, [acc+128*i0+15360]              s_times_a.py:54
+    add x4, x7, #3840
+    movk x4, #0x5a00, lsl #48
+    .inst 0x002010a4 //  1377 stz z26,z27, [acc+128*i0+16640]              s_times_a.py:54
+    add x11, x9, #3840
     movk x11, #0x5c00, lsl #48
-    .inst 0x0020108b //    40 ldz z28,z29, [acc+128*i0+17920]              s_times_a.py:37
-    add x12, x7, #3840
+    .inst 0x002010ab //  1379 stz z28,z29, [acc+128*i0+17920]              s_times_a.py:54
+    add x12, x10, #3840
     movk x12, #0x5e00, lsl #48
-    .inst 0x0020108c //    42 ldz z30,z31, [acc+128*i0+19200]              s_times_a.py:37
-    add x13, x10, #3840
+    .inst 0x002010ac //  1381 stz z30,z31, [acc+128*i0+19200]              s_times_a.py:54
+    add x13, x4, #3840
     movk x13, #0x6000, lsl #48
-    .inst 0x0020108d //    44 ldz z32,z33, [acc+128*i0+20480]              s_times_a.py:37
-    add x14, x11, #3840
-    movk x14, #0x6200, lsl #48
-    .inst 0x0020108e //    46 ldz z34,z35, [acc+128*i0+21760]              s_times_a.py:37
-    add x15, x12, #3840
-    movk x15, #0x6400, lsl #48
-    .inst 0x0020108f //    48 ldz z36,z37, [acc+128*i0+23040]              s_times_a.py:37
-    add x16, x13, #3840
-    movk x16, #0x6600, lsl #48
-    .inst 0x00201090 //    50 ldz z38,z39, [acc+128*i0+24320]              s_times_a.py:37
-    add x5, x14, #3840
-    movk x5, #0x6800, lsl #48
-    .inst 0x00201085 //    52 ldz z40,z41, [acc+128*i0+25600]              s_times_a.py:37
-    add x6, x15, #3840
-    movk x6, #0x6a00, lsl #48
-    .inst 0x00201086 //    54 ldz z42,z43, [acc+128*i0+26880]              s_times_a.py:37
-    add x4, x5, #2560
-    movk x4, #0x6c00, lsl #48
-    .inst 0x00201084 //    56 ldz z44,z45, [acc+128*i0+28160]              s_times_a.py:37
-    add x8, x5, #3840
-    movk x8, #0x6e00, lsl #48
-    .inst 0x00201088 //    58 ldz z46,z47, [acc+128*i0+29440]              s_times_a.py:37
-    add x9, x6, #3840
+    .inst 0x002010ad //  1383 stz z32,z33, [acc+128*i0+20480]              s_times_a.py:54
+    add x15, x11, #3840
+    movk x15, #0x6200, lsl #48
+    .inst 0x002010af //  1385 stz z34,z35, [acc+128*i0+21760]              s_times_a.py:54
+    add x16, x12, #3840
+    movk x16, #0x6400, lsl #48
+    .inst 0x002010b0 //  1387 stz z36,z37, [acc+128*i0+23040]              s_times_a.py:54
+    add x8, x13, #3840
+    movk x8, #0x6600, lsl #48
+    .inst 0x002010a8 //  1389 stz z38,z39, [acc+128*i0+24320]              s_times_a.py:54
+    add x14, x15, #3840
+    movk x14, #0x6800, lsl #48
+    .inst 0x002010ae //  1391 stz z40,z41, [acc+128*i0+25600]              s_times_a.py:54
+    add x5, x16, #3840
+    movk x5, #0x6a00, lsl #48
+    .inst 0x002010a5 //  1393 stz z42,z43, [acc+128*i0+26880]              s_times_a.py:54
+    add x6, x5, #1280
+    movk x6, #0x6c00, lsl #48
+    .inst 0x002010a6 //  1395 stz z44,z45, [acc+128*i0+28160]              s_times_a.py:54
+    add x7, x5, #2560
+    movk x7, #0x6e00, lsl #48
+    .inst 0x002010a7 //  1397 stz z46,z47, [acc+128*i0+29440]              s_times_a.py:54
+    add x9, x5, #3840
     movk x9, #0x7000, lsl #48
-    .inst 0x00201089 //    60 ldz z48,z49, [acc+128*i0+30720]              s_times_a.py:37
-    add x7, x4, #3840
-    movk x7, #0x7200, lsl #48
-    .inst 0x00201087 //    62 ldz z50,z51, [acc+128*i0+32000]              s_times_a.py:37
-    add x10, x8, #3840
-    movk x10, #0x7400, lsl #48
-    .inst 0x0020108a //    64 ldz z52,z53, [acc+128*i0+33280]              s_times_a.py:37
+    .inst 0x002010a9 //  1399 stz z48,z49, [acc+128*i0+30720]              s_times_a.py:54
+    add x10, x6, #3840
+    movk x10, #0x7200, lsl #48
+    .inst 0x002010aa //  1401 stz z50,z51, [acc+128*i0+32000]              s_times_a.py:54
+    add x4, x7, #3840
+    movk x4, #0x7400, lsl #48
+    .inst 0x002010a4 //  1403 stz z52,z53, [acc+128*i0+33280]              s_times_a.py:54
     add x11, x9, #3840
     movk x11, #0x7600, lsl #48
-    .inst 0x0020108b //    66 ldz z54,z55, [acc+128*i0+34560]              s_times_a.py:37
-    add x12, x7, #3840
+    .inst 0x002010ab //  1405 stz z54,z55, [acc+128*i0+34560]              s_times_a.py:54
+    add x12, x4, #2560
     movk x12, #0x7800, lsl #48
-    .inst 0x0020108c //    68 ldz z56,z57, [acc+128*i0+35840]              s_times_a.py:37
-    add x13, x10, #3840
+    .inst 0x002010ac //  1407 stz z56,z57, [acc+128*i0+35840]              s_times_a.py:54
+    add x13, x4, #3840
     movk x13, #0x7a00, lsl #48
-    .inst 0x0020108d //    70 ldz z58,z59, [acc+128*i0+37120]              s_times_a.py:37
-    add x14, x11, #3840
-    movk x14, #0x7c00, lsl #48
-    .inst 0x0020108e //    72 ldz z60,z61, [acc+128*i0+38400]              s_times_a.py:37
-    add x15, x12, #3840
-    movk x15, #0x7e00, lsl #48
-    .inst 0x0020108f //    74 ldz z62,z63, [acc+128*i0+39680]              s_times_a.py:37
-    movz x16, #0xc0
-    .inst 0x002011d0 //    79 mac16 z[0::2] += x[0] (*) y[192]             s_times_a.py:40
-    movz x6, #0xa00
-    movk x6, #0x4000, lsl #48
-    add x5, x2, x6
-    movz x4, #0x80
-    msub x5, x3, x4, x5
-    add x8, x1, #64
-    movk x8, #0x300, lsl #48
-    add x9, x16, #272, lsl #12
-    movz x7, #0x9f
-    2: // for i1 < 159
-      .inst 0x002011c9 //    83 mac16 z[1::2] += x[64] (*) y[192]            s_times_a.py:40
-      .inst 0x00201005 //    43 ldx x0,x1, [a+128*i0+1280*i1+1280]           s_times_a.py:40
-      .inst 0x00201028 //    47 ldy y3, [s+64*i1+64]                         layout.py:70
-      .inst 0x002011d0 //    87 mac16 z[0::2] += x[0] (*) y[192]             s_times_a.py:40
-      add x5, x5, #1280
-      add x8, x8, #64
-    subs x7, x7, #1
-    b.ne 2b
-    .inst 0x002011c9 //  1355 mac16 z[1::2] += x[64] (*) y[192]            s_times_a.py:40
-    movz x11, #0x500
-    movk x11, #0x4000, lsl #48
-    add x10, x0, x11
-    movz x12, #0x80
-    msub x10, x3, x12, x10
-    .inst 0x002010aa //  1364 stz z0,z1, [acc+128*i0]                      s_times_a.py:43
-    add x13, x10, #1280
-    movk x13, #0x4200, lsl #48
-    .inst 0x002010ad //  1366 stz z2,z3, [acc+128*i0+1280]                 s_times_a.py:43
-    add x14, x10, #2560
-    movk x14, #0x4400, lsl #48
-    .inst 0x002010ae //  1368 stz z4,z5, [acc+128*i0+2560]                 s_times_a.py:43
-    add x15, x10, #3840
-    movk x15, #0x4600, lsl #48
-    .inst 0x002010af //  1370 stz z6,z7, [acc+128*i0+3840]                 s_times_a.py:43
-    add x6, x13, #3840
-    movk x6, #0x4800, lsl #48
-    .inst 0x002010a6 //  1372 stz z8,z9, [acc+128*i0+5120]                 s_times_a.py:43
-    add x4, x14, #3840
-    movk x4, #0x4a00, lsl #48
-    .inst 0x002010a4 //  1374 stz z10,z11, [acc+128*i0+6400]               s_times_a.py:43
-    add x7, x15, #3840
-    movk x7, #0x4c00, lsl #48
-    .inst 0x002010a7 //  1376 stz z12,z13, [acc+128*i0+7680]               s_times_a.py:43
-    add x5, x4, #2560
-    movk x5, #0x4e00, lsl #48
-    .inst 0x002010a5 //  1378 stz z14,z15, [acc+128*i0+8960]               s_times_a.py:43
-    add x8, x4, #3840
-    movk x8, #0x5000, lsl #48
-    .inst 0x002010a8 //  1380 stz z16,z17, [acc+128*i0+10240]              s_times_a.py:43
-    add x16, x7, #3840
-    movk x16, #0x5200, lsl #48
-    .inst 0x002010b0 //  1382 stz z18,z19, [acc+128*i0+11520]              s_times_a.py:43
-    add x9, x5, #3840
-    movk x9, #0x5400, lsl #48
-    .inst 0x002010a9 //  1384 stz z20,z21, [acc+128*i0+12800]              s_times_a.py:43
-    add x11, x8, #3840
-    movk x11, #0x5600, lsl #48
-    .inst 0x002010ab //  1386 stz z22,z23, [acc+128*i0+14080]              s_times_a.py:43
-    add x12, x16, #3840
-    movk x12, #0x5800, lsl #48
-    .inst 0x002010ac //  1388 stz z24,z25, [acc+128*i0+15360]              s_times_a.py:43
-    add x10, x9, #3840
-    movk x10, #0x5a00, lsl #48
-    .inst 0x002010aa //  1390 stz z26,z27, [acc+128*i0+16640]              s_times_a.py:43
-    add x13, x11, #3840
-    movk x13, #0x5c00, lsl #48
-    .inst 0x002010ad //  1392 stz z28,z29, [acc+128*i0+17920]              s_times_a.py:43
-    add x14, x12, #3840
-    movk x14, #0x5e00, lsl #48
-    .inst 0x002010ae //  1394 stz z30,z31, [acc+128*i0+19200]              s_times_a.py:43
-    add x15, x10, #3840
-    movk x15, #0x6000, lsl #48
-    .inst 0x002010af //  1396 stz z32,z33, [acc+128*i0+20480]              s_times_a.py:43
-    add x6, x13, #3840
-    movk x6, #0x6200, lsl #48
-    .inst 0x002010a6 //  1398 stz z34,z35, [acc+128*i0+21760]              s_times_a.py:43
-    add x4, x14, #3840
-    movk x4, #0x6400, lsl #48
-    .inst 0x002010a4 //  1400 stz z36,z37, [acc+128*i0+23040]              s_times_a.py:43
-    add x7, x4, #1280
-    movk x7, #0x6600, lsl #48
-    .inst 0x002010a7 //  1402 stz z38,z39, [acc+128*i0+24320]              s_times_a.py:43
-    add x5, x4, #2560
-    movk x5, #0x6800, lsl #48
-    .inst 0x002010a5 //  1404 stz z40,z41, [acc+128*i0+25600]              s_times_a.py:43
-    add x8, x4, #3840
-    movk x8, #0x6a00, lsl #48
-    .inst 0x002010a8 //  1406 stz z42,z43, [acc+128*i0+26880]              s_times_a.py:43
-    add x16, x5, #2560
-    movk x16, #0x6c00, lsl #48
-    .inst 0x002010b0 //  1408 stz z44,z45, [acc+128*i0+28160]              s_times_a.py:43
-    add x9, x5, #3840
-    movk x9, #0x6e00, lsl #48
-    .inst 0x002010a9 //  1410 stz z46,z47, [acc+128*i0+29440]              s_times_a.py:43
-    add x11, x8, #3840
-    movk x11, #0x7000, lsl #48
-    .inst 0x002010ab //  1412 stz z48,z49, [acc+128*i0+30720]              s_times_a.py:43
-    add x12, x9, #2560
-    movk x12, #0x7200, lsl #48
-    .inst 0x002010ac //  1414 stz z50,z51, [acc+128*i0+32000]              s_times_a.py:43
-    add x10, x9, #3840
-    movk x10, #0x7400, lsl #48
-    .inst 0x002010aa //  1416 stz z52,z53, [acc+128*i0+33280]              s_times_a.py:43
-    add x13, x11, #3840
-    movk x13, #0x7600, lsl #48
-    .inst 0x002010ad //  1418 stz z54,z55, [acc+128*i0+34560]              s_times_a.py:43
-    add x14, x10, #2560
-    movk x14, #0x7800, lsl #48
-    .inst 0x002010ae //  1420 stz z56,z57, [acc+128*i0+35840]              s_times_a.py:43
-    add x15, x10, #3840
-    movk x15, #0x7a00, lsl #48
-    .inst 0x002010af //  1422 stz z58,z59, [acc+128*i0+37120]              s_times_a.py:43
-    add x6, x13, #3840
-    movk x6, #0x7c00, lsl #48
-    .inst 0x002010a6 //  1424 stz z60,z61, [acc+128*i0+38400]              s_times_a.py:43
-    add x4, x6, #1280
-    movk x4, #0x7e00, lsl #48
-    .inst 0x002010a4 //  1426 stz z62,z63, [acc+128*i0+39680]              s_times_a.py:43
+    .inst 0x002010ad //  1409 stz z58,z59, [acc+128*i0+37120]              s_times_a.py:54
+    add x15, x11, #3840
+    movk x15, #0x7c00, lsl #48
+    .inst 0x002010af //  1411 stz z60,z61, [acc+128*i0+38400]              s_times_a.py:54
+    add x16, x12, #3840
+    movk x16, #0x7e00, lsl #48
+    .inst 0x002010b0 //  1413 stz z62,z63, [acc+128*i0+39680]              s_times_a.py:54
   subs x3, x3, #1
   b.ne 1b
   cbz x17, 1f

@@ -2,7 +2,7 @@
 //
 // acc += sᵀ·a (mod 2¹⁶), where a is a strip of A's rows and s the same rows of Sᵀ, for a batch of four.
 //
-// Valid on M1, M2, M3, M4. Work 14080; 13520 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 14080; 13760 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sa4_rows_640.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -56,228 +56,216 @@ __attribute__((noinline)) static void amx_frodo_sa4_rows_640_m3_body(uint64_t x0
     ADD_REGISTER(x4, x0, x5);
     MOVZ(x6, 0x80, 0);
     MSUB(x4, x3, x6, x4);
-    AMX(4, x4); //    12 ldz z0,z1, [acc+128*i0]                      s_times_a.py:37
-    MOVZ(x8, 0x500, 0);
-    MOVK(x8, 0x4000, 48);
-    ADD_REGISTER(x7, x2, x8);
-    MOVZ(x9, 0x80, 0);
-    MSUB(x7, x3, x9, x7);
-    AMX(0, x7); //     0 ldx x0,x1, [a+128*i0]                        s_times_a.py:40
-    ADD(x10, x4, 1280);
-    MOVK(x10, 0x4200, 48);
-    AMX(4, x10); //    14 ldz z2,z3, [acc+128*i0+1280]                 s_times_a.py:37
-    ADD(x11, x4, 2560);
-    MOVK(x11, 0x4400, 48);
-    AMX(4, x11); //    16 ldz z4,z5, [acc+128*i0+2560]                 s_times_a.py:37
-    ADD(x12, x1, 0);
-    MOVK(x12, 0x300, 48);
-    AMX(1, x12); //    13 ldy y3, [s]                                  layout.py:70
+    AMX(4, x4); //     0 ldz z0,z1, [acc+128*i0]                      s_times_a.py:48
+    ADD(x7, x4, 1280);
+    MOVK(x7, 0x4200, 48);
+    AMX(4, x7); //     2 ldz z2,z3, [acc+128*i0+1280]                 s_times_a.py:48
+    ADD(x8, x4, 2560);
+    MOVK(x8, 0x4400, 48);
+    AMX(4, x8); //     4 ldz z4,z5, [acc+128*i0+2560]                 s_times_a.py:48
+    ADD(x9, x4, 3840);
+    MOVK(x9, 0x4600, 48);
+    AMX(4, x9); //     6 ldz z6,z7, [acc+128*i0+3840]                 s_times_a.py:48
+    ADD(x10, x7, 3840);
+    MOVK(x10, 0x4800, 48);
+    AMX(4, x10); //     8 ldz z8,z9, [acc+128*i0+5120]                 s_times_a.py:48
+    ADD(x11, x8, 3840);
+    MOVK(x11, 0x4a00, 48);
+    AMX(4, x11); //    10 ldz z10,z11, [acc+128*i0+6400]               s_times_a.py:48
+    ADD(x12, x9, 3840);
+    MOVK(x12, 0x4c00, 48);
+    AMX(4, x12); //    12 ldz z12,z13, [acc+128*i0+7680]               s_times_a.py:48
+    ADD(x13, x10, 3840);
+    MOVK(x13, 0x4e00, 48);
+    AMX(4, x13); //    14 ldz z14,z15, [acc+128*i0+8960]               s_times_a.py:48
+    ADD(x14, x11, 3840);
+    MOVK(x14, 0x5000, 48);
+    AMX(4, x14); //    16 ldz z16,z17, [acc+128*i0+10240]              s_times_a.py:48
+    ADD(x15, x12, 3840);
+    MOVK(x15, 0x5200, 48);
+    AMX(4, x15); //    18 ldz z18,z19, [acc+128*i0+11520]              s_times_a.py:48
+    ADD(x16, x13, 3840);
+    MOVK(x16, 0x5400, 48);
+    AMX(4, x16); //    20 ldz z20,z21, [acc+128*i0+12800]              s_times_a.py:48
+    ADD(x5, x14, 3840);
+    MOVK(x5, 0x5600, 48);
+    AMX(4, x5); //    22 ldz z22,z23, [acc+128*i0+14080]              s_times_a.py:48
+    ADD(x6, x15, 3840);
+    MOVK(x6, 0x5800, 48);
+    AMX(4, x6); //    24 ldz z24,z25, [acc+128*i0+15360]              s_times_a.py:48
+    ADD(x7, x5, 2560);
+    MOVK(x7, 0x5a00, 48);
+    AMX(4, x7); //    26 ldz z26,z27, [acc+128*i0+16640]              s_times_a.py:48
+    ADD(x8, x5, 3840);
+    MOVK(x8, 0x5c00, 48);
+    AMX(4, x8); //    28 ldz z28,z29, [acc+128*i0+17920]              s_times_a.py:48
+    ADD(x9, x6, 3840);
+    MOVK(x9, 0x5e00, 48);
+    AMX(4, x9); //    30 ldz z30,z31, [acc+128*i0+19200]              s_times_a.py:48
+    ADD(x10, x4, 20480);
+    MOVK(x10, 0x6000, 48);
+    AMX(4, x10); //    32 ldz z32,z33, [acc+128*i0+20480]              s_times_a.py:48
+    ADD(x11, x10, 1280);
+    MOVK(x11, 0x6200, 48);
+    AMX(4, x11); //    34 ldz z34,z35, [acc+128*i0+21760]              s_times_a.py:48
+    ADD(x12, x10, 2560);
+    MOVK(x12, 0x6400, 48);
+    AMX(4, x12); //    36 ldz z36,z37, [acc+128*i0+23040]              s_times_a.py:48
+    ADD(x13, x10, 3840);
+    MOVK(x13, 0x6600, 48);
+    AMX(4, x13); //    38 ldz z38,z39, [acc+128*i0+24320]              s_times_a.py:48
+    ADD(x14, x11, 3840);
+    MOVK(x14, 0x6800, 48);
+    AMX(4, x14); //    40 ldz z40,z41, [acc+128*i0+25600]              s_times_a.py:48
+    ADD(x15, x12, 3840);
+    MOVK(x15, 0x6a00, 48);
+    AMX(4, x15); //    42 ldz z42,z43, [acc+128*i0+26880]              s_times_a.py:48
+    ADD(x16, x13, 3840);
+    MOVK(x16, 0x6c00, 48);
+    AMX(4, x16); //    44 ldz z44,z45, [acc+128*i0+28160]              s_times_a.py:48
+    ADD(x5, x14, 3840);
+    MOVK(x5, 0x6e00, 48);
+    AMX(4, x5); //    46 ldz z46,z47, [acc+128*i0+29440]              s_times_a.py:48
+    ADD(x6, x15, 3840);
+    MOVK(x6, 0x7000, 48);
+    AMX(4, x6); //    48 ldz z48,z49, [acc+128*i0+30720]              s_times_a.py:48
+    ADD(x7, x16, 3840);
+    MOVK(x7, 0x7200, 48);
+    AMX(4, x7); //    50 ldz z50,z51, [acc+128*i0+32000]              s_times_a.py:48
+    ADD(x8, x5, 3840);
+    MOVK(x8, 0x7400, 48);
+    AMX(4, x8); //    52 ldz z52,z53, [acc+128*i0+33280]              s_times_a.py:48
+    ADD(x9, x6, 3840);
+    MOVK(x9, 0x7600, 48);
+    AMX(4, x9); //    54 ldz z54,z55, [acc+128*i0+34560]              s_times_a.py:48
+    ADD(x10, x7, 3840);
+    MOVK(x10, 0x7800, 48);
+    AMX(4, x10); //    56 ldz z56,z57, [acc+128*i0+35840]              s_times_a.py:48
+    ADD(x11, x8, 3840);
+    MOVK(x11, 0x7a00, 48);
+    AMX(4, x11); //    58 ldz z58,z59, [acc+128*i0+37120]              s_times_a.py:48
+    ADD(x12, x9, 3840);
+    MOVK(x12, 0x7c00, 48);
+    AMX(4, x12); //    60 ldz z60,z61, [acc+128*i0+38400]              s_times_a.py:48
+    ADD(x13, x10, 3840);
+    MOVK(x13, 0x7e00, 48);
+    AMX(4, x13); //    62 ldz z62,z63, [acc+128*i0+39680]              s_times_a.py:48
+    MOVZ(x15, 0x500, 0);
+    MOVK(x15, 0x4000, 48);
+    ADD_REGISTER(x14, x2, x15);
+    MOVZ(x16, 0x80, 0);
+    MSUB(x14, x3, x16, x14);
+    ADD(x5, x1, 0);
+    MOVZ(x6, 0x0, 0);
+    MOVZ(x7, 0x11, 16);
+    MOVZ(x8, 0xa0, 0);
+    do { // for i1 < 160
+      AMX(0, x14); //    32 ldx x0,x1, [a+128*i0+1280*i1]                s_times_a.py:51
+      AMX(1, x5); //    34 ldy y0, [s+64*i1]                            layout.py:101
+      AMX(14, x6); //    69 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
+      AMX(14, x7); //    73 mac16 z[1::2] += x[64] (*) y[0]              s_times_a.py:51
+      ADD(x14, x14, 1280);
+      ADD(x5, x5, 64);
+    } while (AGAIN(x8));
+    MOVZ(x9, 0x500, 0);
+    MOVK(x9, 0x4000, 48);
+    ADD_REGISTER(x4, x0, x9);
+    MOVZ(x10, 0x80, 0);
+    MSUB(x4, x3, x10, x4);
+    AMX(5, x4); //  1351 stz z0,z1, [acc+128*i0]                      s_times_a.py:54
+    ADD(x11, x4, 1280);
+    MOVK(x11, 0x4200, 48);
+    AMX(5, x11); //  1353 stz z2,z3, [acc+128*i0+1280]                 s_times_a.py:54
+    ADD(x12, x4, 2560);
+    MOVK(x12, 0x4400, 48);
+    AMX(5, x12); //  1355 stz z4,z5, [acc+128*i0+2560]                 s_times_a.py:54
     ADD(x13, x4, 3840);
     MOVK(x13, 0x4600, 48);
-    AMX(4, x13); //    18 ldz z6,z7, [acc+128*i0+3840]                 s_times_a.py:37
-    ADD(x14, x10, 3840);
-    MOVK(x14, 0x4800, 48);
-    AMX(4, x14); //    20 ldz z8,z9, [acc+128*i0+5120]                 s_times_a.py:37
+    AMX(5, x13); //  1357 stz z6,z7, [acc+128*i0+3840]                 s_times_a.py:54
     ADD(x15, x11, 3840);
-    MOVK(x15, 0x4a00, 48);
-    AMX(4, x15); //    22 ldz z10,z11, [acc+128*i0+6400]               s_times_a.py:37
-    ADD(x16, x13, 3840);
-    MOVK(x16, 0x4c00, 48);
-    AMX(4, x16); //    24 ldz z12,z13, [acc+128*i0+7680]               s_times_a.py:37
-    ADD(x5, x14, 3840);
-    MOVK(x5, 0x4e00, 48);
-    AMX(4, x5); //    26 ldz z14,z15, [acc+128*i0+8960]               s_times_a.py:37
-    ADD(x6, x15, 3840);
-    MOVK(x6, 0x5000, 48);
-    AMX(4, x6); //    28 ldz z16,z17, [acc+128*i0+10240]              s_times_a.py:37
-    ADD(x4, x16, 3840);
-    MOVK(x4, 0x5200, 48);
-    AMX(4, x4); //    30 ldz z18,z19, [acc+128*i0+11520]              s_times_a.py:37
-    ADD(x8, x4, 1280);
-    MOVK(x8, 0x5400, 48);
-    AMX(4, x8); //    32 ldz z20,z21, [acc+128*i0+12800]              s_times_a.py:37
-    ADD(x9, x4, 2560);
+    MOVK(x15, 0x4800, 48);
+    AMX(5, x15); //  1359 stz z8,z9, [acc+128*i0+5120]                 s_times_a.py:54
+    ADD(x16, x12, 3840);
+    MOVK(x16, 0x4a00, 48);
+    AMX(5, x16); //  1361 stz z10,z11, [acc+128*i0+6400]               s_times_a.py:54
+    ADD(x8, x13, 3840);
+    MOVK(x8, 0x4c00, 48);
+    AMX(5, x8); //  1363 stz z12,z13, [acc+128*i0+7680]               s_times_a.py:54
+    ADD(x14, x8, 1280);
+    MOVK(x14, 0x4e00, 48);
+    AMX(5, x14); //  1365 stz z14,z15, [acc+128*i0+8960]               s_times_a.py:54
+    ADD(x5, x8, 2560);
+    MOVK(x5, 0x5000, 48);
+    AMX(5, x5); //  1367 stz z16,z17, [acc+128*i0+10240]              s_times_a.py:54
+    ADD(x6, x8, 3840);
+    MOVK(x6, 0x5200, 48);
+    AMX(5, x6); //  1369 stz z18,z19, [acc+128*i0+11520]              s_times_a.py:54
+    ADD(x7, x5, 2560);
+    MOVK(x7, 0x5400, 48);
+    AMX(5, x7); //  1371 stz z20,z21, [acc+128*i0+12800]              s_times_a.py:54
+    ADD(x9, x5, 3840);
     MOVK(x9, 0x5600, 48);
-    AMX(4, x9); //    34 ldz z22,z23, [acc+128*i0+14080]              s_times_a.py:37
-    ADD(x7, x4, 3840);
-    MOVK(x7, 0x5800, 48);
-    AMX(4, x7); //    36 ldz z24,z25, [acc+128*i0+15360]              s_times_a.py:37
-    ADD(x10, x7, 1280);
-    MOVK(x10, 0x5a00, 48);
-    AMX(4, x10); //    38 ldz z26,z27, [acc+128*i0+16640]              s_times_a.py:37
-    ADD(x11, x7, 2560);
+    AMX(5, x9); //  1373 stz z22,z23, [acc+128*i0+14080]              s_times_a.py:54
+    ADD(x10, x6, 3840);
+    MOVK(x10, 0x5800, 48);
+    AMX(5, x10); //  1375 stz z24,z25, [acc+128*i0+15360]              s_times_a.py:54
+    ADD(x4, x7, 3840);
+    MOVK(x4, 0x5a00, 48);
+    AMX(5, x4); //  1377 stz z26,z27, [acc+128*i0+16640]              s_times_a.py:54
+    ADD(x11, x9, 3840);
     MOVK(x11, 0x5c00, 48);
-    AMX(4, x11); //    40 ldz z28,z29, [acc+128*i0+17920]              s_times_a.py:37
-    ADD(x12, x7, 3840);
+    AMX(5, x11); //  1379 stz z28,z29, [acc+128*i0+17920]              s_times_a.py:54
+    ADD(x12, x10, 3840);
     MOVK(x12, 0x5e00, 48);
-    AMX(4, x12); //    42 ldz z30,z31, [acc+128*i0+19200]              s_times_a.py:37
-    ADD(x13, x10, 3840);
+    AMX(5, x12); //  1381 stz z30,z31, [acc+128*i0+19200]              s_times_a.py:54
+    ADD(x13, x4, 3840);
     MOVK(x13, 0x6000, 48);
-    AMX(4, x13); //    44 ldz z32,z33, [acc+128*i0+20480]              s_times_a.py:37
-    ADD(x14, x11, 3840);
-    MOVK(x14, 0x6200, 48);
-    AMX(4, x14); //    46 ldz z34,z35, [acc+128*i0+21760]              s_times_a.py:37
-    ADD(x15, x12, 3840);
-    MOVK(x15, 0x6400, 48);
-    AMX(4, x15); //    48 ldz z36,z37, [acc+128*i0+23040]              s_times_a.py:37
-    ADD(x16, x13, 3840);
-    MOVK(x16, 0x6600, 48);
-    AMX(4, x16); //    50 ldz z38,z39, [acc+128*i0+24320]              s_times_a.py:37
-    ADD(x5, x14, 3840);
-    MOVK(x5, 0x6800, 48);
-    AMX(4, x5); //    52 ldz z40,z41, [acc+128*i0+25600]              s_times_a.py:37
-    ADD(x6, x15, 3840);
-    MOVK(x6, 0x6a00, 48);
-    AMX(4, x6); //    54 ldz z42,z43, [acc+128*i0+26880]              s_times_a.py:37
-    ADD(x4, x5, 2560);
-    MOVK(x4, 0x6c00, 48);
-    AMX(4, x4); //    56 ldz z44,z45, [acc+128*i0+28160]              s_times_a.py:37
-    ADD(x8, x5, 3840);
-    MOVK(x8, 0x6e00, 48);
-    AMX(4, x8); //    58 ldz z46,z47, [acc+128*i0+29440]              s_times_a.py:37
-    ADD(x9, x6, 3840);
+    AMX(5, x13); //  1383 stz z32,z33, [acc+128*i0+20480]              s_times_a.py:54
+    ADD(x15, x11, 3840);
+    MOVK(x15, 0x6200, 48);
+    AMX(5, x15); //  1385 stz z34,z35, [acc+128*i0+21760]              s_times_a.py:54
+    ADD(x16, x12, 3840);
+    MOVK(x16, 0x6400, 48);
+    AMX(5, x16); //  1387 stz z36,z37, [acc+128*i0+23040]              s_times_a.py:54
+    ADD(x8, x13, 3840);
+    MOVK(x8, 0x6600, 48);
+    AMX(5, x8); //  1389 stz z38,z39, [acc+128*i0+24320]              s_times_a.py:54
+    ADD(x14, x15, 3840);
+    MOVK(x14, 0x6800, 48);
+    AMX(5, x14); //  1391 stz z40,z41, [acc+128*i0+25600]              s_times_a.py:54
+    ADD(x5, x16, 3840);
+    MOVK(x5, 0x6a00, 48);
+    AMX(5, x5); //  1393 stz z42,z43, [acc+128*i0+26880]              s_times_a.py:54
+    ADD(x6, x5, 1280);
+    MOVK(x6, 0x6c00, 48);
+    AMX(5, x6); //  1395 stz z44,z45, [acc+128*i0+28160]              s_times_a.py:54
+    ADD(x7, x5, 2560);
+    MOVK(x7, 0x6e00, 48);
+    AMX(5, x7); //  1397 stz z46,z47, [acc+128*i0+29440]              s_times_a.py:54
+    ADD(x9, x5, 3840);
     MOVK(x9, 0x7000, 48);
-    AMX(4, x9); //    60 ldz z48,z49, [acc+128*i0+30720]              s_times_a.py:37
-    ADD(x7, x4, 3840);
-    MOVK(x7, 0x7200, 48);
-    AMX(4, x7); //    62 ldz z50,z51, [acc+128*i0+32000]              s_times_a.py:37
-    ADD(x10, x8, 3840);
-    MOVK(x10, 0x7400, 48);
-    AMX(4, x10); //    64 ldz z52,z53, [acc+128*i0+33280]              s_times_a.py:37
+    AMX(5, x9); //  1399 stz z48,z49, [acc+128*i0+30720]              s_times_a.py:54
+    ADD(x10, x6, 3840);
+    MOVK(x10, 0x7200, 48);
+    AMX(5, x10); //  1401 stz z50,z51, [acc+128*i0+32000]              s_times_a.py:54
+    ADD(x4, x7, 3840);
+    MOVK(x4, 0x7400, 48);
+    AMX(5, x4); //  1403 stz z52,z53, [acc+128*i0+33280]              s_times_a.py:54
     ADD(x11, x9, 3840);
     MOVK(x11, 0x7600, 48);
-    AMX(4, x11); //    66 ldz z54,z55, [acc+128*i0+34560]              s_times_a.py:37
-    ADD(x12, x7, 3840);
+    AMX(5, x11); //  1405 stz z54,z55, [acc+128*i0+34560]              s_times_a.py:54
+    ADD(x12, x4, 2560);
     MOVK(x12, 0x7800, 48);
-    AMX(4, x12); //    68 ldz z56,z57, [acc+128*i0+35840]              s_times_a.py:37
-    ADD(x13, x10, 3840);
+    AMX(5, x12); //  1407 stz z56,z57, [acc+128*i0+35840]              s_times_a.py:54
+    ADD(x13, x4, 3840);
     MOVK(x13, 0x7a00, 48);
-    AMX(4, x13); //    70 ldz z58,z59, [acc+128*i0+37120]              s_times_a.py:37
-    ADD(x14, x11, 3840);
-    MOVK(x14, 0x7c00, 48);
-    AMX(4, x14); //    72 ldz z60,z61, [acc+128*i0+38400]              s_times_a.py:37
-    ADD(x15, x12, 3840);
-    MOVK(x15, 0x7e00, 48);
-    AMX(4, x15); //    74 ldz z62,z63, [acc+128*i0+39680]              s_times_a.py:37
-    MOVZ(x16, 0xc0, 0);
-    AMX(14, x16); //    79 mac16 z[0::2] += x[0] (*) y[192]             s_times_a.py:40
-    MOVZ(x6, 0xa00, 0);
-    MOVK(x6, 0x4000, 48);
-    ADD_REGISTER(x5, x2, x6);
-    MOVZ(x4, 0x80, 0);
-    MSUB(x5, x3, x4, x5);
-    ADD(x8, x1, 64);
-    MOVK(x8, 0x300, 48);
-    ADD(x9, x16, 1114112);
-    MOVZ(x7, 0x9f, 0);
-    do { // for i1 < 159
-      AMX(14, x9); //    83 mac16 z[1::2] += x[64] (*) y[192]            s_times_a.py:40
-      AMX(0, x5); //    43 ldx x0,x1, [a+128*i0+1280*i1+1280]           s_times_a.py:40
-      AMX(1, x8); //    47 ldy y3, [s+64*i1+64]                         layout.py:70
-      AMX(14, x16); //    87 mac16 z[0::2] += x[0] (*) y[192]             s_times_a.py:40
-      ADD(x5, x5, 1280);
-      ADD(x8, x8, 64);
-    } while (AGAIN(x7));
-    AMX(14, x9); //  1355 mac16 z[1::2] += x[64] (*) y[192]            s_times_a.py:40
-    MOVZ(x11, 0x500, 0);
-    MOVK(x11, 0x4000, 48);
-    ADD_REGISTER(x10, x0, x11);
-    MOVZ(x12, 0x80, 0);
-    MSUB(x10, x3, x12, x10);
-    AMX(5, x10); //  1364 stz z0,z1, [acc+128*i0]                      s_times_a.py:43
-    ADD(x13, x10, 1280);
-    MOVK(x13, 0x4200, 48);
-    AMX(5, x13); //  1366 stz z2,z3, [acc+128*i0+1280]                 s_times_a.py:43
-    ADD(x14, x10, 2560);
-    MOVK(x14, 0x4400, 48);
-    AMX(5, x14); //  1368 stz z4,z5, [acc+128*i0+2560]                 s_times_a.py:43
-    ADD(x15, x10, 3840);
-    MOVK(x15, 0x4600, 48);
-    AMX(5, x15); //  1370 stz z6,z7, [acc+128*i0+3840]                 s_times_a.py:43
-    ADD(x6, x13, 3840);
-    MOVK(x6, 0x4800, 48);
-    AMX(5, x6); //  1372 stz z8,z9, [acc+128*i0+5120]                 s_times_a.py:43
-    ADD(x4, x14, 3840);
-    MOVK(x4, 0x4a00, 48);
-    AMX(5, x4); //  1374 stz z10,z11, [acc+128*i0+6400]               s_times_a.py:43
-    ADD(x7, x15, 3840);
-    MOVK(x7, 0x4c00, 48);
-    AMX(5, x7); //  1376 stz z12,z13, [acc+128*i0+7680]               s_times_a.py:43
-    ADD(x5, x4, 2560);
-    MOVK(x5, 0x4e00, 48);
-    AMX(5, x5); //  1378 stz z14,z15, [acc+128*i0+8960]               s_times_a.py:43
-    ADD(x8, x4, 3840);
-    MOVK(x8, 0x5000, 48);
-    AMX(5, x8); //  1380 stz z16,z17, [acc+128*i0+10240]              s_times_a.py:43
-    ADD(x16, x7, 3840);
-    MOVK(x16, 0x5200, 48);
-    AMX(5, x16); //  1382 stz z18,z19, [acc+128*i0+11520]              s_times_a.py:43
-    ADD(x9, x5, 3840);
-    MOVK(x9, 0x5400, 48);
-    AMX(5, x9); //  1384 stz z20,z21, [acc+128*i0+12800]              s_times_a.py:43
-    ADD(x11, x8, 3840);
-    MOVK(x11, 0x5600, 48);
-    AMX(5, x11); //  1386 stz z22,z23, [acc+128*i0+14080]              s_times_a.py:43
-    ADD(x12, x16, 3840);
-    MOVK(x12, 0x5800, 48);
-    AMX(5, x12); //  1388 stz z24,z25, [acc+128*i0+15360]              s_times_a.py:43
-    ADD(x10, x9, 3840);
-    MOVK(x10, 0x5a00, 48);
-    AMX(5, x10); //  1390 stz z26,z27, [acc+128*i0+16640]              s_times_a.py:43
-    ADD(x13, x11, 3840);
-    MOVK(x13, 0x5c00, 48);
-    AMX(5, x13); //  1392 stz z28,z29, [acc+128*i0+17920]              s_times_a.py:43
-    ADD(x14, x12, 3840);
-    MOVK(x14, 0x5e00, 48);
-    AMX(5, x14); //  1394 stz z30,z31, [acc+128*i0+19200]              s_times_a.py:43
-    ADD(x15, x10, 3840);
-    MOVK(x15, 0x6000, 48);
-    AMX(5, x15); //  1396 stz z32,z33, [acc+128*i0+20480]              s_times_a.py:43
-    ADD(x6, x13, 3840);
-    MOVK(x6, 0x6200, 48);
-    AMX(5, x6); //  1398 stz z34,z35, [acc+128*i0+21760]              s_times_a.py:43
-    ADD(x4, x14, 3840);
-    MOVK(x4, 0x6400, 48);
-    AMX(5, x4); //  1400 stz z36,z37, [acc+128*i0+23040]              s_times_a.py:43
-    ADD(x7, x4, 1280);
-    MOVK(x7, 0x6600, 48);
-    AMX(5, x7); //  1402 stz z38,z39, [acc+128*i0+24320]              s_times_a.py:43
-    ADD(x5, x4, 2560);
-    MOVK(x5, 0x6800, 48);
-    AMX(5, x5); //  1404 stz z40,z41, [acc+128*i0+25600]              s_times_a.py:43
-    ADD(x8, x4, 3840);
-    MOVK(x8, 0x6a00, 48);
-    AMX(5, x8); //  1406 stz z42,z43, [acc+128*i0+26880]              s_times_a.py:43
-    ADD(x16, x5, 2560);
-    MOVK(x16, 0x6c00, 48);
-    AMX(5, x16); //  1408 stz z44,z45, [acc+128*i0+28160]              s_times_a.py:43
-    ADD(x9, x5, 3840);
-    MOVK(x9, 0x6e00, 48);
-    AMX(5, x9); //  1410 stz z46,z47, [acc+128*i0+29440]              s_times_a.py:43
-    ADD(x11, x8, 3840);
-    MOVK(x11, 0x7000, 48);
-    AMX(5, x11); //  1412 stz z48,z49, [acc+128*i0+30720]              s_times_a.py:43
-    ADD(x12, x9, 2560);
-    MOVK(x12, 0x7200, 48);
-    AMX(5, x12); //  1414 stz z50,z51, [acc+128*i0+32000]              s_times_a.py:43
-    ADD(x10, x9, 3840);
-    MOVK(x10, 0x7400, 48);
-    AMX(5, x10); //  1416 stz z52,z53, [acc+128*i0+33280]              s_times_a.py:43
-    ADD(x13, x11, 3840);
-    MOVK(x13, 0x7600, 48);
-    AMX(5, x13); //  1418 stz z54,z55, [acc+128*i0+34560]              s_times_a.py:43
-    ADD(x14, x10, 2560);
-    MOVK(x14, 0x7800, 48);
-    AMX(5, x14); //  1420 stz z56,z57, [acc+128*i0+35840]              s_times_a.py:43
-    ADD(x15, x10, 3840);
-    MOVK(x15, 0x7a00, 48);
-    AMX(5, x15); //  1422 stz z58,z59, [acc+128*i0+37120]              s_times_a.py:43
-    ADD(x6, x13, 3840);
-    MOVK(x6, 0x7c00, 48);
-    AMX(5, x6); //  1424 stz z60,z61, [acc+128*i0+38400]              s_times_a.py:43
-    ADD(x4, x6, 1280);
-    MOVK(x4, 0x7e00, 48);
-    AMX(5, x4); //  1426 stz z62,z63, [acc+128*i0+39680]              s_times_a.py:43
+    AMX(5, x13); //  1409 stz z58,z59, [acc+128*i0+37120]              s_times_a.py:54
+    ADD(x15, x11, 3840);
+    MOVK(x15, 0x7c00, 48);
+    AMX(5, x15); //  1411 stz z60,z61, [acc+128*i0+38400]              s_times_a.py:54
+    ADD(x16, x12, 3840);
+    MOVK(x16, 0x7e00, 48);
+    AMX(5, x16); //  1413 stz z62,z63, [acc+128*i0+39680]              s_times_a.py:54
   } while (AGAIN(x3));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE

@@ -2,7 +2,7 @@
 //
 // acc += sᵀ·a (mod 2¹⁶), where a is a strip of A's rows and s the same rows of Sᵀ, for a batch of four.
 //
-// Valid on M1, M2, M3, M4. Work 32240; 31775 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 32240; 32816 cycles a call, modelled and not measured.
 //
 // x0 = acc, x1 = s, x2 = a, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -57,626 +57,622 @@ RAW_ENTRY:
   .cfi_startproc
   mov x17, #0
 0:
-  .inst 0x00201080 //     0 ldz z0, [acc]                                s_times_a.py:37
+  .inst 0x00201080 //     0 ldz z0, [acc]                                s_times_a.py:48
   add x3, x0, #1952
   movk x3, #0x200, lsl #48
-  .inst 0x00201083 //    28 ldz z2, [acc+1952]                           s_times_a.py:37
+  .inst 0x00201083 //   107 ldz z2, [acc+1952]                           s_times_a.py:48
   add x4, x0, #3904
   movk x4, #0x400, lsl #48
-  .inst 0x00201084 //     2 ldz z4, [acc+3904]                           s_times_a.py:37
+  .inst 0x00201084 //     1 ldz z4, [acc+3904]                           s_times_a.py:48
   add x5, x3, #3904
   movk x5, #0x600, lsl #48
-  .inst 0x00201085 //    30 ldz z6, [acc+5856]                           s_times_a.py:37
+  .inst 0x00201085 //   109 ldz z6, [acc+5856]                           s_times_a.py:48
   add x6, x4, #3904
   movk x6, #0x800, lsl #48
-  .inst 0x00201086 //     4 ldz z8, [acc+7808]                           s_times_a.py:37
+  .inst 0x00201086 //     2 ldz z8, [acc+7808]                           s_times_a.py:48
   add x7, x5, #3904
   movk x7, #0xa00, lsl #48
-  .inst 0x00201087 //    32 ldz z10, [acc+9760]                          s_times_a.py:37
+  .inst 0x00201087 //   111 ldz z10, [acc+9760]                          s_times_a.py:48
   add x8, x6, #3904
   movk x8, #0xc00, lsl #48
-  .inst 0x00201088 //     6 ldz z12, [acc+11712]                         s_times_a.py:37
+  .inst 0x00201088 //     3 ldz z12, [acc+11712]                         s_times_a.py:48
   add x9, x7, #3904
   movk x9, #0xe00, lsl #48
-  .inst 0x00201089 //    34 ldz z14, [acc+13664]                         s_times_a.py:37
+  .inst 0x00201089 //   113 ldz z14, [acc+13664]                         s_times_a.py:48
   add x10, x8, #3904
   movk x10, #0x1000, lsl #48
-  .inst 0x0020108a //     8 ldz z16, [acc+15616]                         s_times_a.py:37
+  .inst 0x0020108a //     4 ldz z16, [acc+15616]                         s_times_a.py:48
   add x11, x9, #3904
   movk x11, #0x1200, lsl #48
-  .inst 0x0020108b //    36 ldz z18, [acc+17568]                         s_times_a.py:37
+  .inst 0x0020108b //   115 ldz z18, [acc+17568]                         s_times_a.py:48
   add x12, x10, #3904
   movk x12, #0x1400, lsl #48
-  .inst 0x0020108c //    10 ldz z20, [acc+19520]                         s_times_a.py:37
+  .inst 0x0020108c //     5 ldz z20, [acc+19520]                         s_times_a.py:48
   add x13, x11, #3904
   movk x13, #0x1600, lsl #48
-  .inst 0x0020108d //    38 ldz z22, [acc+21472]                         s_times_a.py:37
+  .inst 0x0020108d //   117 ldz z22, [acc+21472]                         s_times_a.py:48
   add x14, x12, #3904
   movk x14, #0x1800, lsl #48
-  .inst 0x0020108e //    12 ldz z24, [acc+23424]                         s_times_a.py:37
+  .inst 0x0020108e //     6 ldz z24, [acc+23424]                         s_times_a.py:48
   add x15, x13, #3904
   movk x15, #0x1a00, lsl #48
-  .inst 0x0020108f //    40 ldz z26, [acc+25376]                         s_times_a.py:37
+  .inst 0x0020108f //   119 ldz z26, [acc+25376]                         s_times_a.py:48
   add x16, x14, #3904
   movk x16, #0x1c00, lsl #48
-  .inst 0x00201090 //    14 ldz z28, [acc+27328]                         s_times_a.py:37
+  .inst 0x00201090 //     7 ldz z28, [acc+27328]                         s_times_a.py:48
   add x6, x15, #3904
   movk x6, #0x1e00, lsl #48
-  .inst 0x00201086 //    42 ldz z30, [acc+29280]                         s_times_a.py:37
+  .inst 0x00201086 //   121 ldz z30, [acc+29280]                         s_times_a.py:48
   add x7, x16, #3904
   movk x7, #0x2000, lsl #48
-  .inst 0x00201087 //    16 ldz z32, [acc+31232]                         s_times_a.py:37
+  .inst 0x00201087 //     8 ldz z32, [acc+31232]                         s_times_a.py:48
   add x8, x6, #3904
   movk x8, #0x2200, lsl #48
-  .inst 0x00201088 //    44 ldz z34, [acc+33184]                         s_times_a.py:37
+  .inst 0x00201088 //   123 ldz z34, [acc+33184]                         s_times_a.py:48
   add x9, x7, #3904
   movk x9, #0x2400, lsl #48
-  .inst 0x00201089 //    18 ldz z36, [acc+35136]                         s_times_a.py:37
+  .inst 0x00201089 //     9 ldz z36, [acc+35136]                         s_times_a.py:48
   add x10, x8, #3904
   movk x10, #0x2600, lsl #48
-  .inst 0x0020108a //    46 ldz z38, [acc+37088]                         s_times_a.py:37
+  .inst 0x0020108a //   125 ldz z38, [acc+37088]                         s_times_a.py:48
   add x11, x9, #3904
   movk x11, #0x2800, lsl #48
-  .inst 0x0020108b //    20 ldz z40, [acc+39040]                         s_times_a.py:37
+  .inst 0x0020108b //    10 ldz z40, [acc+39040]                         s_times_a.py:48
   add x12, x10, #3904
   movk x12, #0x2a00, lsl #48
-  .inst 0x0020108c //    48 ldz z42, [acc+40992]                         s_times_a.py:37
+  .inst 0x0020108c //   127 ldz z42, [acc+40992]                         s_times_a.py:48
   add x13, x11, #3904
   movk x13, #0x2c00, lsl #48
-  .inst 0x0020108d //    22 ldz z44, [acc+42944]                         s_times_a.py:37
+  .inst 0x0020108d //    11 ldz z44, [acc+42944]                         s_times_a.py:48
   add x14, x12, #3904
   movk x14, #0x2e00, lsl #48
-  .inst 0x0020108e //    50 ldz z46, [acc+44896]                         s_times_a.py:37
+  .inst 0x0020108e //   129 ldz z46, [acc+44896]                         s_times_a.py:48
   add x15, x13, #3904
   movk x15, #0x3000, lsl #48
-  .inst 0x0020108f //    24 ldz z48, [acc+46848]                         s_times_a.py:37
+  .inst 0x0020108f //    12 ldz z48, [acc+46848]                         s_times_a.py:48
   add x16, x14, #3904
   movk x16, #0x3200, lsl #48
-  .inst 0x00201090 //    52 ldz z50, [acc+48800]                         s_times_a.py:37
+  .inst 0x00201090 //   131 ldz z50, [acc+48800]                         s_times_a.py:48
   add x6, x15, #3904
   movk x6, #0x3400, lsl #48
-  .inst 0x00201086 //    26 ldz z52, [acc+50752]                         s_times_a.py:37
+  .inst 0x00201086 //    13 ldz z52, [acc+50752]                         s_times_a.py:48
   add x7, x6, #1952
   movk x7, #0x3600, lsl #48
-  .inst 0x00201087 //    54 ldz z54, [acc+52704]                         s_times_a.py:37
+  .inst 0x00201087 //   133 ldz z54, [acc+52704]                         s_times_a.py:48
   add x8, x6, #3904
   movk x8, #0x3800, lsl #48
-  .inst 0x00201088 //    29 ldz z56, [acc+54656]                         s_times_a.py:37
+  .inst 0x00201088 //    15 ldz z56, [acc+54656]                         s_times_a.py:48
   add x9, x7, #3904
   movk x9, #0x3a00, lsl #48
-  .inst 0x00201089 //    56 ldz z58, [acc+56608]                         s_times_a.py:37
+  .inst 0x00201089 //   135 ldz z58, [acc+56608]                         s_times_a.py:48
   add x10, x8, #3904
   movk x10, #0x3c00, lsl #48
-  .inst 0x0020108a //    31 ldz z60, [acc+58560]                         s_times_a.py:37
+  .inst 0x0020108a //    17 ldz z60, [acc+58560]                         s_times_a.py:48
   add x11, x9, #3904
   movk x11, #0x3e00, lsl #48
-  .inst 0x0020108b //    58 ldz z62, [acc+60512]                         s_times_a.py:37
+  .inst 0x0020108b //   137 ldz z62, [acc+60512]                         s_times_a.py:48
   add x12, x2, #0
   add x13, x1, #0
   movz x14, #0xa000, lsl #32
   movz x15, #0xf4
   1: // for i0 < 244
-    .inst 0x0020100c //    20 ldx x0, [a+1952*i0]                          s_times_a.py:40
-    .inst 0x0020102d //    22 ldy y0, [s+64*i0]                            layout.py:70
-    .inst 0x002011ce //    62 mac16 z[0::2] += x[0]{:16} (*) y[0]          s_times_a.py:40
+    .inst 0x0020100c //    17 ldx x0, [a+1952*i0]                          s_times_a.py:51
+    .inst 0x0020102d //    18 ldy y0, [s+64*i0]                            layout.py:101
+    .inst 0x002011ce //   143 mac16 z[0::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
     add x12, x12, #1952
     add x13, x13, #64
   subs x15, x15, #1
   b.ne 1b
-  .inst 0x002010a0 //  1043 stz z0, [acc]                                s_times_a.py:43
+  .inst 0x002010a0 //  1121 stz z0, [acc]                                s_times_a.py:54
   add x3, x0, #1952
   movk x3, #0x200, lsl #48
-  .inst 0x002010a3 //  1044 stz z2, [acc+1952]                           s_times_a.py:43
+  .inst 0x002010a3 //  1122 stz z2, [acc+1952]                           s_times_a.py:54
   add x4, x0, #3904
   movk x4, #0x400, lsl #48
-  .inst 0x002010a4 //  1045 stz z4, [acc+3904]                           s_times_a.py:43
+  .inst 0x002010a4 //  1123 stz z4, [acc+3904]                           s_times_a.py:54
   add x5, x3, #3904
   movk x5, #0x600, lsl #48
-  .inst 0x002010a5 //  1046 stz z6, [acc+5856]                           s_times_a.py:43
+  .inst 0x002010a5 //  1124 stz z6, [acc+5856]                           s_times_a.py:54
   add x8, x4, #3904
   movk x8, #0x800, lsl #48
-  .inst 0x002010a8 //  1047 stz z8, [acc+7808]                           s_times_a.py:43
+  .inst 0x002010a8 //  1125 stz z8, [acc+7808]                           s_times_a.py:54
   add x9, x5, #3904
   movk x9, #0xa00, lsl #48
-  .inst 0x002010a9 //  1048 stz z10, [acc+9760]                          s_times_a.py:43
+  .inst 0x002010a9 //  1126 stz z10, [acc+9760]                          s_times_a.py:54
   add x10, x8, #3904
   movk x10, #0xc00, lsl #48
-  .inst 0x002010aa //  1049 stz z12, [acc+11712]                         s_times_a.py:43
+  .inst 0x002010aa //  1127 stz z12, [acc+11712]                         s_times_a.py:54
   add x11, x9, #3904
   movk x11, #0xe00, lsl #48
-  .inst 0x002010ab //  1050 stz z14, [acc+13664]                         s_times_a.py:43
+  .inst 0x002010ab //  1128 stz z14, [acc+13664]                         s_times_a.py:54
   add x15, x10, #3904
   movk x15, #0x1000, lsl #48
-  .inst 0x002010af //  1051 stz z16, [acc+15616]                         s_times_a.py:43
+  .inst 0x002010af //  1129 stz z16, [acc+15616]                         s_times_a.py:54
   add x12, x11, #3904
   movk x12, #0x1200, lsl #48
-  .inst 0x002010ac //  1052 stz z18, [acc+17568]                         s_times_a.py:43
+  .inst 0x002010ac //  1130 stz z18, [acc+17568]                         s_times_a.py:54
   add x13, x15, #3904
   movk x13, #0x1400, lsl #48
-  .inst 0x002010ad //  1053 stz z20, [acc+19520]                         s_times_a.py:43
+  .inst 0x002010ad //  1131 stz z20, [acc+19520]                         s_times_a.py:54
   add x14, x12, #3904
   movk x14, #0x1600, lsl #48
-  .inst 0x002010ae //  1054 stz z22, [acc+21472]                         s_times_a.py:43
+  .inst 0x002010ae //  1132 stz z22, [acc+21472]                         s_times_a.py:54
   add x3, x13, #3904
   movk x3, #0x1800, lsl #48
-  .inst 0x002010a3 //  1055 stz z24, [acc+23424]                         s_times_a.py:43
+  .inst 0x002010a3 //  1133 stz z24, [acc+23424]                         s_times_a.py:54
   add x4, x3, #1952
   movk x4, #0x1a00, lsl #48
-  .inst 0x002010a4 //  1056 stz z26, [acc+25376]                         s_times_a.py:43
+  .inst 0x002010a4 //  1134 stz z26, [acc+25376]                         s_times_a.py:54
   add x5, x3, #3904
   movk x5, #0x1c00, lsl #48
-  .inst 0x002010a5 //  1057 stz z28, [acc+27328]                         s_times_a.py:43
+  .inst 0x002010a5 //  1135 stz z28, [acc+27328]                         s_times_a.py:54
   add x8, x4, #3904
   movk x8, #0x1e00, lsl #48
-  .inst 0x002010a8 //  1058 stz z30, [acc+29280]                         s_times_a.py:43
+  .inst 0x002010a8 //  1136 stz z30, [acc+29280]                         s_times_a.py:54
   add x9, x5, #3904
   movk x9, #0x2000, lsl #48
-  .inst 0x002010a9 //  1059 stz z32, [acc+31232]                         s_times_a.py:43
+  .inst 0x002010a9 //  1137 stz z32, [acc+31232]                         s_times_a.py:54
   add x10, x8, #3904
   movk x10, #0x2200, lsl #48
-  .inst 0x002010aa //  1060 stz z34, [acc+33184]                         s_times_a.py:43
+  .inst 0x002010aa //  1138 stz z34, [acc+33184]                         s_times_a.py:54
   add x11, x9, #3904
   movk x11, #0x2400, lsl #48
-  .inst 0x002010ab //  1061 stz z36, [acc+35136]                         s_times_a.py:43
+  .inst 0x002010ab //  1139 stz z36, [acc+35136]                         s_times_a.py:54
   add x15, x10, #3904
   movk x15, #0x2600, lsl #48
-  .inst 0x002010af //  1062 stz z38, [acc+37088]                         s_times_a.py:43
+  .inst 0x002010af //  1140 stz z38, [acc+37088]                         s_times_a.py:54
   add x12, x11, #3904
   movk x12, #0x2800, lsl #48
-  .inst 0x002010ac //  1063 stz z40, [acc+39040]                         s_times_a.py:43
+  .inst 0x002010ac //  1141 stz z40, [acc+39040]                         s_times_a.py:54
   add x13, x12, #1952
   movk x13, #0x2a00, lsl #48
-  .inst 0x002010ad //  1064 stz z42, [acc+40992]                         s_times_a.py:43
+  .inst 0x002010ad //  1142 stz z42, [acc+40992]                         s_times_a.py:54
   add x14, x12, #3904
   movk x14, #0x2c00, lsl #48
-  .inst 0x002010ae //  1065 stz z44, [acc+42944]                         s_times_a.py:43
+  .inst 0x002010ae //  1143 stz z44, [acc+42944]                         s_times_a.py:54
   add x3, x13, #3904
   movk x3, #0x2e00, lsl #48
-  .inst 0x002010a3 //  1066 stz z46, [acc+44896]                         s_times_a.py:43
+  .inst 0x002010a3 //  1144 stz z46, [acc+44896]                         s_times_a.py:54
   add x4, x14, #3904
   movk x4, #0x3000, lsl #48
-  .inst 0x002010a4 //  1067 stz z48, [acc+46848]                         s_times_a.py:43
+  .inst 0x002010a4 //  1145 stz z48, [acc+46848]                         s_times_a.py:54
   add x16, x3, #3904
   movk x16, #0x3200, lsl #48
-  .inst 0x002010b0 //  1068 stz z50, [acc+48800]                         s_times_a.py:43
+  .inst 0x002010b0 //  1146 stz z50, [acc+48800]                         s_times_a.py:54
   add x6, x4, #3904
   movk x6, #0x3400, lsl #48
-  .inst 0x002010a6 //  1069 stz z52, [acc+50752]                         s_times_a.py:43
+  .inst 0x002010a6 //  1147 stz z52, [acc+50752]                         s_times_a.py:54
   add x7, x6, #1952
   movk x7, #0x3600, lsl #48
-  .inst 0x002010a7 //  1070 stz z54, [acc+52704]                         s_times_a.py:43
+  .inst 0x002010a7 //  1148 stz z54, [acc+52704]                         s_times_a.py:54
   add x5, x6, #3904
   movk x5, #0x3800, lsl #48
-  .inst 0x002010a5 //  1071 stz z56, [acc+54656]                         s_times_a.py:43
+  .inst 0x002010a5 //  1149 stz z56, [acc+54656]                         s_times_a.py:54
   add x8, x5, #1952
   movk x8, #0x3a00, lsl #48
-  .inst 0x002010a8 //  1072 stz z58, [acc+56608]                         s_times_a.py:43
+  .inst 0x002010a8 //  1150 stz z58, [acc+56608]                         s_times_a.py:54
   add x9, x5, #3904
   movk x9, #0x3c00, lsl #48
-  .inst 0x002010a9 //  1073 stz z60, [acc+58560]                         s_times_a.py:43
+  .inst 0x002010a9 //  1151 stz z60, [acc+58560]                         s_times_a.py:54
   add x10, x8, #3904
   movk x10, #0x3e00, lsl #48
-  .inst 0x002010aa //  1074 stz z62, [acc+60512]                         s_times_a.py:43
+  .inst 0x002010aa //  1152 stz z62, [acc+60512]                         s_times_a.py:54
   movz x11, #0xf
   2: // for i0 < 15
-    movz x12, #0x2dc0
-    movk x12, #0xb00, lsl #48
+    movz x12, #0x7a0
+    movk x12, #0x100, lsl #48
     add x15, x0, x12
     movz x13, #0x80
     msub x15, x11, x13, x15
-    .inst 0x0020108f //  1076 ldz z11, [acc+128*i0+9792]                   s_times_a.py:37
-    sub x14, x15, #1952
-    movk x14, #0x900, lsl #48
-    .inst 0x0020108e //  1075 ldz z9, [acc+128*i0+7840]                    s_times_a.py:37
-    sub x3, x15, #3712
-    sub x3, x3, #1, lsl #12
-    movk x3, #0x300, lsl #48
-    .inst 0x00201083 //  1072 ldz z3, [acc+128*i0+1984]                    s_times_a.py:37
-    sub x4, x15, #3904
-    movk x4, #0x700, lsl #48
-    .inst 0x00201084 //  1074 ldz z7, [acc+128*i0+5888]                    s_times_a.py:37
-    sub x16, x4, #1952
-    movk x16, #0x500, lsl #48
-    .inst 0x00201090 //  1073 ldz z5, [acc+128*i0+3936]                    s_times_a.py:37
-    add x6, x15, #2016
-    movk x6, #0xc00, lsl #48
-    .inst 0x00201086 //  1049 ldz z12, [acc+128*i0+11808]                  s_times_a.py:37
-    add x7, x15, #2752
-    add x7, x7, #6, lsl #12
-    movk x7, #0x2700, lsl #48
-    .inst 0x00201087 //  1090 ldz z39, [acc+128*i0+37120]                  s_times_a.py:37
-    add x5, x15, #1952
-    movk x5, #0xd00, lsl #48
-    .inst 0x00201085 //  1077 ldz z13, [acc+128*i0+11744]                  s_times_a.py:37
-    add x8, x15, #3904
-    movk x8, #0xf00, lsl #48
-    .inst 0x00201088 //  1078 ldz z15, [acc+128*i0+13696]                  s_times_a.py:37
-    add x9, x5, #3904
-    movk x9, #0x1100, lsl #48
-    .inst 0x00201089 //  1079 ldz z17, [acc+128*i0+15648]                  s_times_a.py:37
-    add x10, x8, #3904
-    movk x10, #0x1300, lsl #48
-    .inst 0x0020108a //  1080 ldz z19, [acc+128*i0+17600]                  s_times_a.py:37
-    add x12, x9, #3904
-    movk x12, #0x1500, lsl #48
-    .inst 0x0020108c //  1081 ldz z21, [acc+128*i0+19552]                  s_times_a.py:37
-    add x13, x10, #3904
-    movk x13, #0x1700, lsl #48
-    .inst 0x0020108d //  1082 ldz z23, [acc+128*i0+21504]                  s_times_a.py:37
-    add x15, x12, #3904
-    movk x15, #0x1900, lsl #48
-    .inst 0x0020108f //  1083 ldz z25, [acc+128*i0+23456]                  s_times_a.py:37
-    add x14, x13, #3904
-    movk x14, #0x1b00, lsl #48
-    .inst 0x0020108e //  1084 ldz z27, [acc+128*i0+25408]                  s_times_a.py:37
-    add x3, x14, #1952
-    movk x3, #0x1d00, lsl #48
-    .inst 0x00201083 //  1085 ldz z29, [acc+128*i0+27360]                  s_times_a.py:37
-    add x4, x14, #3904
-    movk x4, #0x1f00, lsl #48
-    .inst 0x00201084 //  1086 ldz z31, [acc+128*i0+29312]                  s_times_a.py:37
-    add x16, x3, #3904
-    movk x16, #0x2100, lsl #48
-    .inst 0x00201090 //  1087 ldz z33, [acc+128*i0+31264]                  s_times_a.py:37
-    sub x6, x7, #1952
-    movk x6, #0x2500, lsl #48
-    .inst 0x00201086 //  1089 ldz z37, [acc+128*i0+35168]                  s_times_a.py:37
-    add x7, x7, #1952
-    movk x7, #0x2900, lsl #48
-    .inst 0x00201087 //  1091 ldz z41, [acc+128*i0+39072]                  s_times_a.py:37
-    add x5, x7, #1952
-    movk x5, #0x2b00, lsl #48
-    .inst 0x00201085 //  1092 ldz z43, [acc+128*i0+41024]                  s_times_a.py:37
-    add x8, x7, #3904
-    movk x8, #0x2d00, lsl #48
-    .inst 0x00201088 //  1093 ldz z45, [acc+128*i0+42976]                  s_times_a.py:37
-    add x9, x9, #3936
-    add x9, x9, #10, lsl #12
-    movk x9, #0x3f00, lsl #48
-    .inst 0x00201089 //  1102 ldz z63, [acc+128*i0+60544]                  s_times_a.py:37
-    sub x10, x10, #1184
-    sub x10, x10, #4, lsl #12
-    movk x10, #0x100, lsl #48
-    .inst 0x0020108a //  1071 ldz z1, [acc+128*i0+32]                      s_times_a.py:37
-    sub x12, x6, #544
-    sub x12, x12, #7, lsl #12
-    movk x12, #0x600, lsl #48
-    .inst 0x0020108c //  1064 ldz z6, [acc+128*i0+5952]                    s_times_a.py:37
-    add x13, x6, #1376
-    add x13, x13, #3, lsl #12
-    movk x13, #0x3300, lsl #48
-    .inst 0x0020108d //  1096 ldz z51, [acc+128*i0+48832]                  s_times_a.py:37
-    add x15, x13, #1952
-    movk x15, #0x3500, lsl #48
-    .inst 0x0020108f //  1097 ldz z53, [acc+128*i0+50784]                  s_times_a.py:37
-    add x14, x5, #3904
-    movk x14, #0x2f00, lsl #48
-    .inst 0x0020108e //  1094 ldz z47, [acc+128*i0+44928]                  s_times_a.py:37
-    add x3, x8, #3904
-    movk x3, #0x3100, lsl #48
-    .inst 0x00201083 //  1095 ldz z49, [acc+128*i0+46880]                  s_times_a.py:37
-    add x4, x13, #3904
-    movk x4, #0x3700, lsl #48
-    .inst 0x00201084 //  1098 ldz z55, [acc+128*i0+52736]                  s_times_a.py:37
-    add x16, x6, #64
-    movk x16, #0x2400, lsl #48
-    .inst 0x00201090 //  1069 ldz z36, [acc+128*i0+35232]                  s_times_a.py:37
-    add x6, x4, #1952
-    movk x6, #0x3900, lsl #48
-    .inst 0x00201086 //  1099 ldz z57, [acc+128*i0+54688]                  s_times_a.py:37
-    sub x7, x9, #3904
-    movk x7, #0x3b00, lsl #48
-    .inst 0x00201087 //  1100 ldz z59, [acc+128*i0+56640]                  s_times_a.py:37
-    sub x5, x9, #1952
-    movk x5, #0x3d00, lsl #48
-    .inst 0x00201085 //  1101 ldz z61, [acc+128*i0+58592]                  s_times_a.py:37
-    add x8, x10, #2016
-    movk x8, #0x200, lsl #48
-    .inst 0x00201088 //  1088 ldz z2, [acc+128*i0+2048]                    s_times_a.py:37
-    add x9, x10, #3968
-    movk x9, #0x400, lsl #48
-    .inst 0x00201089 //  1103 ldz z4, [acc+128*i0+4000]                    s_times_a.py:37
-    add x10, x12, #1952
-    movk x10, #0x800, lsl #48
-    .inst 0x0020108a //  1104 ldz z8, [acc+128*i0+7904]                    s_times_a.py:37
-    sub x12, x16, #2016
-    movk x12, #0x2300, lsl #48
-    .inst 0x0020108c //  1105 ldz z35, [acc+128*i0+33216]                  s_times_a.py:37
-    add x13, x10, #1952
-    movk x13, #0xa00, lsl #48
-    .inst 0x0020108d //  1106 ldz z10, [acc+128*i0+9856]                   s_times_a.py:37
-    add x15, x13, #3904
-    movk x15, #0xe00, lsl #48
-    .inst 0x0020108f //  1107 ldz z14, [acc+128*i0+13760]                  s_times_a.py:37
+    .inst 0x0020108f //  1241 ldz z1, [acc+128*i0+32]                      s_times_a.py:48
     add x14, x15, #1952
-    movk x14, #0x1000, lsl #48
-    .inst 0x0020108e //  1108 ldz z16, [acc+128*i0+15712]                  s_times_a.py:37
+    movk x14, #0x300, lsl #48
+    .inst 0x0020108e //  1242 ldz z3, [acc+128*i0+1984]                    s_times_a.py:48
     add x3, x15, #3904
-    movk x3, #0x1200, lsl #48
-    .inst 0x00201083 //  1109 ldz z18, [acc+128*i0+17664]                  s_times_a.py:37
+    movk x3, #0x500, lsl #48
+    .inst 0x00201083 //  1243 ldz z5, [acc+128*i0+3936]                    s_times_a.py:48
     add x4, x3, #1952
+    movk x4, #0x700, lsl #48
+    .inst 0x00201084 //  1244 ldz z7, [acc+128*i0+5888]                    s_times_a.py:48
+    add x16, x3, #3904
+    movk x16, #0x900, lsl #48
+    .inst 0x00201090 //  1245 ldz z9, [acc+128*i0+7840]                    s_times_a.py:48
+    add x6, x4, #3904
+    movk x6, #0xb00, lsl #48
+    .inst 0x00201086 //  1246 ldz z11, [acc+128*i0+9792]                   s_times_a.py:48
+    add x7, x16, #3904
+    movk x7, #0xd00, lsl #48
+    .inst 0x00201087 //  1247 ldz z13, [acc+128*i0+11744]                  s_times_a.py:48
+    add x5, x6, #3904
+    movk x5, #0xf00, lsl #48
+    .inst 0x00201085 //  1248 ldz z15, [acc+128*i0+13696]                  s_times_a.py:48
+    add x8, x7, #3904
+    movk x8, #0x1100, lsl #48
+    .inst 0x00201088 //  1249 ldz z17, [acc+128*i0+15648]                  s_times_a.py:48
+    add x9, x5, #3904
+    movk x9, #0x1300, lsl #48
+    .inst 0x00201089 //  1250 ldz z19, [acc+128*i0+17600]                  s_times_a.py:48
+    add x10, x8, #3904
+    movk x10, #0x1500, lsl #48
+    .inst 0x0020108a //  1251 ldz z21, [acc+128*i0+19552]                  s_times_a.py:48
+    add x12, x9, #3904
+    movk x12, #0x1700, lsl #48
+    .inst 0x0020108c //  1252 ldz z23, [acc+128*i0+21504]                  s_times_a.py:48
+    add x13, x10, #3904
+    movk x13, #0x1900, lsl #48
+    .inst 0x0020108d //  1253 ldz z25, [acc+128*i0+23456]                  s_times_a.py:48
+    add x15, x12, #3904
+    movk x15, #0x1b00, lsl #48
+    .inst 0x0020108f //  1254 ldz z27, [acc+128*i0+25408]                  s_times_a.py:48
+    add x14, x13, #3904
+    movk x14, #0x1d00, lsl #48
+    .inst 0x0020108e //  1255 ldz z29, [acc+128*i0+27360]                  s_times_a.py:48
+    add x3, x14, #1952
+    movk x3, #0x1f00, lsl #48
+    .inst 0x00201083 //  1256 ldz z31, [acc+128*i0+29312]                  s_times_a.py:48
+    add x4, x14, #3904
+    movk x4, #0x2100, lsl #48
+    .inst 0x00201084 //  1257 ldz z33, [acc+128*i0+31264]                  s_times_a.py:48
+    add x16, x3, #3904
+    movk x16, #0x2300, lsl #48
+    .inst 0x00201090 //  1258 ldz z35, [acc+128*i0+33216]                  s_times_a.py:48
+    add x6, x4, #3904
+    movk x6, #0x2500, lsl #48
+    .inst 0x00201086 //  1259 ldz z37, [acc+128*i0+35168]                  s_times_a.py:48
+    add x7, x6, #1952
+    movk x7, #0x2700, lsl #48
+    .inst 0x00201087 //  1260 ldz z39, [acc+128*i0+37120]                  s_times_a.py:48
+    add x5, x6, #3904
+    movk x5, #0x2900, lsl #48
+    .inst 0x00201085 //  1261 ldz z41, [acc+128*i0+39072]                  s_times_a.py:48
+    add x8, x5, #1952
+    movk x8, #0x2b00, lsl #48
+    .inst 0x00201088 //  1262 ldz z43, [acc+128*i0+41024]                  s_times_a.py:48
+    add x9, x5, #3904
+    movk x9, #0x2d00, lsl #48
+    .inst 0x00201089 //  1263 ldz z45, [acc+128*i0+42976]                  s_times_a.py:48
+    add x10, x8, #3904
+    movk x10, #0x2f00, lsl #48
+    .inst 0x0020108a //  1264 ldz z47, [acc+128*i0+44928]                  s_times_a.py:48
+    add x12, x9, #3904
+    movk x12, #0x3100, lsl #48
+    .inst 0x0020108c //  1265 ldz z49, [acc+128*i0+46880]                  s_times_a.py:48
+    add x13, x10, #3904
+    movk x13, #0x3300, lsl #48
+    .inst 0x0020108d //  1266 ldz z51, [acc+128*i0+48832]                  s_times_a.py:48
+    add x15, x12, #3904
+    movk x15, #0x3500, lsl #48
+    .inst 0x0020108f //  1267 ldz z53, [acc+128*i0+50784]                  s_times_a.py:48
+    add x14, x13, #3904
+    movk x14, #0x3700, lsl #48
+    .inst 0x0020108e //  1268 ldz z55, [acc+128*i0+52736]                  s_times_a.py:48
+    add x3, x15, #3904
+    movk x3, #0x3900, lsl #48
+    .inst 0x00201083 //  1269 ldz z57, [acc+128*i0+54688]                  s_times_a.py:48
+    add x4, x3, #1952
+    movk x4, #0x3b00, lsl #48
+    .inst 0x00201084 //  1270 ldz z59, [acc+128*i0+56640]                  s_times_a.py:48
+    add x16, x3, #3904
+    movk x16, #0x3d00, lsl #48
+    .inst 0x00201090 //  1271 ldz z61, [acc+128*i0+58592]                  s_times_a.py:48
+    add x6, x4, #3904
+    movk x6, #0x3f00, lsl #48
+    .inst 0x00201086 //  1272 ldz z63, [acc+128*i0+60544]                  s_times_a.py:48
+    sub x7, x5, #2112
+    sub x7, x7, #9, lsl #12
+    movk x7, #0x0, lsl #48
+    .inst 0x00201087 //  1273 ldz z0, [acc+128*i0+96]                      s_times_a.py:48
+    add x5, x7, #1952
+    movk x5, #0x200, lsl #48
+    .inst 0x00201085 //  1274 ldz z2, [acc+128*i0+2048]                    s_times_a.py:48
+    add x8, x7, #3904
+    movk x8, #0x400, lsl #48
+    .inst 0x00201088 //  1275 ldz z4, [acc+128*i0+4000]                    s_times_a.py:48
+    add x9, x5, #3904
+    movk x9, #0x600, lsl #48
+    .inst 0x00201089 //  1276 ldz z6, [acc+128*i0+5952]                    s_times_a.py:48
+    add x10, x8, #3904
+    movk x10, #0x800, lsl #48
+    .inst 0x0020108a //  1277 ldz z8, [acc+128*i0+7904]                    s_times_a.py:48
+    add x12, x9, #3904
+    movk x12, #0xa00, lsl #48
+    .inst 0x0020108c //  1278 ldz z10, [acc+128*i0+9856]                   s_times_a.py:48
+    add x13, x10, #3904
+    movk x13, #0xc00, lsl #48
+    .inst 0x0020108d //  1279 ldz z12, [acc+128*i0+11808]                  s_times_a.py:48
+    add x15, x12, #3904
+    movk x15, #0xe00, lsl #48
+    .inst 0x0020108f //  1280 ldz z14, [acc+128*i0+13760]                  s_times_a.py:48
+    add x14, x13, #3904
+    movk x14, #0x1000, lsl #48
+    .inst 0x0020108e //  1281 ldz z16, [acc+128*i0+15712]                  s_times_a.py:48
+    add x3, x14, #1952
+    movk x3, #0x1200, lsl #48
+    .inst 0x00201083 //  1282 ldz z18, [acc+128*i0+17664]                  s_times_a.py:48
+    add x4, x14, #3904
     movk x4, #0x1400, lsl #48
-    .inst 0x00201084 //  1110 ldz z20, [acc+128*i0+19616]                  s_times_a.py:37
+    .inst 0x00201084 //  1283 ldz z20, [acc+128*i0+19616]                  s_times_a.py:48
     add x16, x3, #3904
     movk x16, #0x1600, lsl #48
-    .inst 0x00201090 //  1111 ldz z22, [acc+128*i0+21568]                  s_times_a.py:37
+    .inst 0x00201090 //  1284 ldz z22, [acc+128*i0+21568]                  s_times_a.py:48
     add x6, x4, #3904
     movk x6, #0x1800, lsl #48
-    .inst 0x00201086 //  1112 ldz z24, [acc+128*i0+23520]                  s_times_a.py:37
-    add x7, x12, #3968
-    movk x7, #0x2600, lsl #48
-    .inst 0x00201087 //  1113 ldz z38, [acc+128*i0+37184]                  s_times_a.py:37
-    add x5, x16, #3904
-    movk x5, #0x1a00, lsl #48
-    .inst 0x00201085 //  1114 ldz z26, [acc+128*i0+25472]                  s_times_a.py:37
-    add x8, x5, #1952
-    movk x8, #0x1c00, lsl #48
-    .inst 0x00201088 //  1115 ldz z28, [acc+128*i0+27424]                  s_times_a.py:37
-    sub x9, x12, #3840
-    movk x9, #0x1e00, lsl #48
-    .inst 0x00201089 //  1116 ldz z30, [acc+128*i0+29376]                  s_times_a.py:37
-    sub x10, x12, #1888
-    movk x10, #0x2000, lsl #48
-    .inst 0x0020108a //  1117 ldz z32, [acc+128*i0+31328]                  s_times_a.py:37
-    add x12, x12, #64
-    movk x12, #0x2200, lsl #48
-    .inst 0x0020108c //  1118 ldz z34, [acc+128*i0+33280]                  s_times_a.py:37
-    add x13, x7, #1952
-    movk x13, #0x2800, lsl #48
-    .inst 0x0020108d //  1119 ldz z40, [acc+128*i0+39136]                  s_times_a.py:37
-    add x15, x7, #3904
-    movk x15, #0x2a00, lsl #48
-    .inst 0x0020108f //  1120 ldz z42, [acc+128*i0+41088]                  s_times_a.py:37
-    add x14, x13, #3904
-    movk x14, #0x2c00, lsl #48
-    .inst 0x0020108e //  1121 ldz z44, [acc+128*i0+43040]                  s_times_a.py:37
-    add x3, x15, #3904
-    movk x3, #0x2e00, lsl #48
-    .inst 0x00201083 //  1122 ldz z46, [acc+128*i0+44992]                  s_times_a.py:37
-    add x4, x3, #1952
-    movk x4, #0x3000, lsl #48
-    .inst 0x00201084 //  1123 ldz z48, [acc+128*i0+46944]                  s_times_a.py:37
-    add x16, x3, #3904
-    movk x16, #0x3200, lsl #48
-    .inst 0x00201090 //  1124 ldz z50, [acc+128*i0+48896]                  s_times_a.py:37
-    add x6, x4, #3904
-    movk x6, #0x3400, lsl #48
-    .inst 0x00201086 //  1125 ldz z52, [acc+128*i0+50848]                  s_times_a.py:37
-    add x7, x7, #2944
-    add x7, x7, #5, lsl #12
-    movk x7, #0x3e00, lsl #48
-    .inst 0x00201087 //  1126 ldz z62, [acc+128*i0+60608]                  s_times_a.py:37
-    add x5, x16, #3904
-    movk x5, #0x3600, lsl #48
-    .inst 0x00201085 //  1127 ldz z54, [acc+128*i0+52800]                  s_times_a.py:37
-    add x8, x5, #1952
-    movk x8, #0x3800, lsl #48
-    .inst 0x00201088 //  1128 ldz z56, [acc+128*i0+54752]                  s_times_a.py:37
-    sub x9, x7, #3904
-    movk x9, #0x3a00, lsl #48
-    .inst 0x00201089 //  1129 ldz z58, [acc+128*i0+56704]                  s_times_a.py:37
-    sub x10, x7, #1952
-    movk x10, #0x3c00, lsl #48
-    .inst 0x0020108a //  1130 ldz z60, [acc+128*i0+58656]                  s_times_a.py:37
-    sub x12, x12, #416
-    sub x12, x12, #8, lsl #12
-    movk x12, #0x0, lsl #48
-    .inst 0x0020108c //  1131 ldz z0, [acc+128*i0+96]                      s_times_a.py:37
-    add x13, x2, #1952
-    movz x15, #0x80
-    msub x13, x11, x15, x13
-    add x14, x1, #0
-    movz x3, #0x10, lsl #16
-    movz x4, #0x1, lsl #16
-    movz x16, #0xf4
-    3: // for i1 < 244
-      .inst 0x0020100d //  1098 ldx x0, [a+128*i0+1952*i1+32]                s_times_a.py:40
-      .inst 0x0020102e //  1100 ldy y0, [s+64*i1]                            layout.py:70
-      .inst 0x002011c3 //  1132 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:40
-      add x6, x13, #64
-      movk x6, #0x100, lsl #48
-      .inst 0x00201006 //  1102 ldx x1, [a+128*i0+1952*i1+96]                s_times_a.py:40
-      .inst 0x002011c4 //  1136 mac16 z[0::2] += x[64] (*) y[0]              s_times_a.py:40
-      add x13, x13, #1952
-      add x14, x14, #64
-    subs x16, x16, #1
-    b.ne 3b
-    movz x5, #0x7a0
-    movk x5, #0x100, lsl #48
-    add x7, x0, x5
-    movz x8, #0x80
-    msub x7, x11, x8, x7
-    .inst 0x002010a7 //  3085 stz z1, [acc+128*i0+32]                      s_times_a.py:43
-    add x9, x7, #1952
-    movk x9, #0x300, lsl #48
-    .inst 0x002010a9 //  3086 stz z3, [acc+128*i0+1984]                    s_times_a.py:43
-    add x10, x7, #3904
-    movk x10, #0x500, lsl #48
-    .inst 0x002010aa //  3087 stz z5, [acc+128*i0+3936]                    s_times_a.py:43
-    add x12, x9, #3904
-    movk x12, #0x700, lsl #48
-    .inst 0x002010ac //  3088 stz z7, [acc+128*i0+5888]                    s_times_a.py:43
-    add x15, x10, #3904
-    movk x15, #0x900, lsl #48
-    .inst 0x002010af //  3089 stz z9, [acc+128*i0+7840]                    s_times_a.py:43
-    add x16, x12, #3904
-    movk x16, #0xb00, lsl #48
-    .inst 0x002010b0 //  3090 stz z11, [acc+128*i0+9792]                   s_times_a.py:43
-    add x13, x15, #3904
-    movk x13, #0xd00, lsl #48
-    .inst 0x002010ad //  3091 stz z13, [acc+128*i0+11744]                  s_times_a.py:43
-    add x14, x13, #1952
-    movk x14, #0xf00, lsl #48
-    .inst 0x002010ae //  3092 stz z15, [acc+128*i0+13696]                  s_times_a.py:43
-    add x3, x13, #3904
-    movk x3, #0x1100, lsl #48
-    .inst 0x002010a3 //  3093 stz z17, [acc+128*i0+15648]                  s_times_a.py:43
-    add x6, x3, #1952
-    movk x6, #0x1300, lsl #48
-    .inst 0x002010a6 //  3094 stz z19, [acc+128*i0+17600]                  s_times_a.py:43
-    add x4, x3, #3904
-    movk x4, #0x1500, lsl #48
-    .inst 0x002010a4 //  3095 stz z21, [acc+128*i0+19552]                  s_times_a.py:43
-    add x5, x4, #1952
-    movk x5, #0x1700, lsl #48
-    .inst 0x002010a5 //  3096 stz z23, [acc+128*i0+21504]                  s_times_a.py:43
-    add x8, x4, #3904
-    movk x8, #0x1900, lsl #48
-    .inst 0x002010a8 //  3097 stz z25, [acc+128*i0+23456]                  s_times_a.py:43
-    add x7, x5, #3904
-    movk x7, #0x1b00, lsl #48
-    .inst 0x002010a7 //  3098 stz z27, [acc+128*i0+25408]                  s_times_a.py:43
-    add x9, x8, #3904
-    movk x9, #0x1d00, lsl #48
-    .inst 0x002010a9 //  3099 stz z29, [acc+128*i0+27360]                  s_times_a.py:43
-    add x10, x7, #3904
-    movk x10, #0x1f00, lsl #48
-    .inst 0x002010aa //  3100 stz z31, [acc+128*i0+29312]                  s_times_a.py:43
-    add x12, x9, #3904
-    movk x12, #0x2100, lsl #48
-    .inst 0x002010ac //  3101 stz z33, [acc+128*i0+31264]                  s_times_a.py:43
-    add x15, x10, #3904
-    movk x15, #0x2300, lsl #48
-    .inst 0x002010af //  3102 stz z35, [acc+128*i0+33216]                  s_times_a.py:43
-    add x16, x12, #3904
-    movk x16, #0x2500, lsl #48
-    .inst 0x002010b0 //  3103 stz z37, [acc+128*i0+35168]                  s_times_a.py:43
-    add x13, x15, #3904
-    movk x13, #0x2700, lsl #48
-    .inst 0x002010ad //  3104 stz z39, [acc+128*i0+37120]                  s_times_a.py:43
-    add x14, x16, #3904
-    movk x14, #0x2900, lsl #48
-    .inst 0x002010ae //  3105 stz z41, [acc+128*i0+39072]                  s_times_a.py:43
-    add x3, x13, #3904
-    movk x3, #0x2b00, lsl #48
-    .inst 0x002010a3 //  3106 stz z43, [acc+128*i0+41024]                  s_times_a.py:43
-    add x6, x14, #3904
-    movk x6, #0x2d00, lsl #48
-    .inst 0x002010a6 //  3107 stz z45, [acc+128*i0+42976]                  s_times_a.py:43
-    add x4, x3, #3904
-    movk x4, #0x2f00, lsl #48
-    .inst 0x002010a4 //  3108 stz z47, [acc+128*i0+44928]                  s_times_a.py:43
+    .inst 0x00201086 //  1285 ldz z24, [acc+128*i0+23520]                  s_times_a.py:48
+    add x7, x6, #1952
+    movk x7, #0x1a00, lsl #48
+    .inst 0x00201087 //  1286 ldz z26, [acc+128*i0+25472]                  s_times_a.py:48
     add x5, x6, #3904
-    movk x5, #0x3100, lsl #48
-    .inst 0x002010a5 //  3109 stz z49, [acc+128*i0+46880]                  s_times_a.py:43
-    add x8, x4, #3904
-    movk x8, #0x3300, lsl #48
-    .inst 0x002010a8 //  3110 stz z51, [acc+128*i0+48832]                  s_times_a.py:43
-    add x7, x5, #3904
-    movk x7, #0x3500, lsl #48
-    .inst 0x002010a7 //  3111 stz z53, [acc+128*i0+50784]                  s_times_a.py:43
-    add x9, x7, #1952
-    movk x9, #0x3700, lsl #48
-    .inst 0x002010a9 //  3112 stz z55, [acc+128*i0+52736]                  s_times_a.py:43
-    add x10, x7, #3904
-    movk x10, #0x3900, lsl #48
-    .inst 0x002010aa //  3113 stz z57, [acc+128*i0+54688]                  s_times_a.py:43
+    movk x5, #0x1c00, lsl #48
+    .inst 0x00201085 //  1287 ldz z28, [acc+128*i0+27424]                  s_times_a.py:48
+    add x8, x5, #1952
+    movk x8, #0x1e00, lsl #48
+    .inst 0x00201088 //  1288 ldz z30, [acc+128*i0+29376]                  s_times_a.py:48
+    add x9, x5, #3904
+    movk x9, #0x2000, lsl #48
+    .inst 0x00201089 //  1289 ldz z32, [acc+128*i0+31328]                  s_times_a.py:48
+    add x10, x8, #3904
+    movk x10, #0x2200, lsl #48
+    .inst 0x0020108a //  1290 ldz z34, [acc+128*i0+33280]                  s_times_a.py:48
     add x12, x9, #3904
-    movk x12, #0x3b00, lsl #48
-    .inst 0x002010ac //  3114 stz z59, [acc+128*i0+56640]                  s_times_a.py:43
-    add x15, x10, #3904
-    movk x15, #0x3d00, lsl #48
-    .inst 0x002010af //  3115 stz z61, [acc+128*i0+58592]                  s_times_a.py:43
-    add x16, x12, #3904
-    movk x16, #0x3f00, lsl #48
-    .inst 0x002010b0 //  3116 stz z63, [acc+128*i0+60544]                  s_times_a.py:43
+    movk x12, #0x2400, lsl #48
+    .inst 0x0020108c //  1291 ldz z36, [acc+128*i0+35232]                  s_times_a.py:48
+    add x13, x10, #3904
+    movk x13, #0x2600, lsl #48
+    .inst 0x0020108d //  1292 ldz z38, [acc+128*i0+37184]                  s_times_a.py:48
+    add x15, x12, #3904
+    movk x15, #0x2800, lsl #48
+    .inst 0x0020108f //  1293 ldz z40, [acc+128*i0+39136]                  s_times_a.py:48
+    add x14, x13, #3904
+    movk x14, #0x2a00, lsl #48
+    .inst 0x0020108e //  1294 ldz z42, [acc+128*i0+41088]                  s_times_a.py:48
+    add x3, x15, #3904
+    movk x3, #0x2c00, lsl #48
+    .inst 0x00201083 //  1295 ldz z44, [acc+128*i0+43040]                  s_times_a.py:48
+    add x4, x3, #1952
+    movk x4, #0x2e00, lsl #48
+    .inst 0x00201084 //  1296 ldz z46, [acc+128*i0+44992]                  s_times_a.py:48
+    add x16, x3, #3904
+    movk x16, #0x3000, lsl #48
+    .inst 0x00201090 //  1297 ldz z48, [acc+128*i0+46944]                  s_times_a.py:48
+    add x6, x4, #3904
+    movk x6, #0x3200, lsl #48
+    .inst 0x00201086 //  1298 ldz z50, [acc+128*i0+48896]                  s_times_a.py:48
+    add x7, x16, #3904
+    movk x7, #0x3400, lsl #48
+    .inst 0x00201087 //  1299 ldz z52, [acc+128*i0+50848]                  s_times_a.py:48
+    add x5, x6, #3904
+    movk x5, #0x3600, lsl #48
+    .inst 0x00201085 //  1300 ldz z54, [acc+128*i0+52800]                  s_times_a.py:48
+    add x8, x7, #3904
+    movk x8, #0x3800, lsl #48
+    .inst 0x00201088 //  1301 ldz z56, [acc+128*i0+54752]                  s_times_a.py:48
+    add x9, x5, #3904
+    movk x9, #0x3a00, lsl #48
+    .inst 0x00201089 //  1302 ldz z58, [acc+128*i0+56704]                  s_times_a.py:48
+    add x10, x8, #3904
+    movk x10, #0x3c00, lsl #48
+    .inst 0x0020108a //  1303 ldz z60, [acc+128*i0+58656]                  s_times_a.py:48
+    add x12, x9, #3904
+    movk x12, #0x3e00, lsl #48
+    .inst 0x0020108c //  1304 ldz z62, [acc+128*i0+60608]                  s_times_a.py:48
+    add x13, x1, #0
+    movk x13, #0x300, lsl #48
+    movz x14, #0x7a0
+    movk x14, #0x500, lsl #48
+    add x15, x2, x14
+    movz x3, #0x80
+    msub x15, x11, x3, x15
+    movz x4, #0xc0
+    add x16, x4, #336, lsl #12
+    movz x6, #0xf4
+    3: // for i1 < 244
+      .inst 0x0020102d //  1286 ldy y3, [s+64*i1]                            layout.py:101
+      .inst 0x0020100f //  1287 ldx x5, [a+128*i0+1952*i1+32]                s_times_a.py:51
+      add x7, x15, #64
+      movk x7, #0x0, lsl #48
+      .inst 0x00201007 //  1289 ldx x0, [a+128*i0+1952*i1+96]                s_times_a.py:51
+      .inst 0x002011c4 //  1313 mac16 z[0::2] += x[0] (*) y[192]             s_times_a.py:51
+      .inst 0x002011d0 //  1305 mac16 z[1::2] += x[320] (*) y[192]           s_times_a.py:51
+      add x13, x13, #64
+      add x15, x15, #1952
+    subs x6, x6, #1
+    b.ne 3b
+    movz x8, #0x7a0
+    movk x8, #0x100, lsl #48
+    add x5, x0, x8
+    movz x9, #0x80
+    msub x5, x11, x9, x5
+    .inst 0x002010a5 //  3259 stz z1, [acc+128*i0+32]                      s_times_a.py:54
+    add x10, x5, #1952
+    movk x10, #0x300, lsl #48
+    .inst 0x002010aa //  3260 stz z3, [acc+128*i0+1984]                    s_times_a.py:54
+    add x12, x5, #3904
+    movk x12, #0x500, lsl #48
+    .inst 0x002010ac //  3261 stz z5, [acc+128*i0+3936]                    s_times_a.py:54
+    add x14, x10, #3904
+    movk x14, #0x700, lsl #48
+    .inst 0x002010ae //  3262 stz z7, [acc+128*i0+5888]                    s_times_a.py:54
+    add x3, x12, #3904
+    movk x3, #0x900, lsl #48
+    .inst 0x002010a3 //  3263 stz z9, [acc+128*i0+7840]                    s_times_a.py:54
+    add x6, x3, #1952
+    movk x6, #0xb00, lsl #48
+    .inst 0x002010a6 //  3264 stz z11, [acc+128*i0+9792]                   s_times_a.py:54
+    add x13, x3, #3904
+    movk x13, #0xd00, lsl #48
+    .inst 0x002010ad //  3265 stz z13, [acc+128*i0+11744]                  s_times_a.py:54
+    add x15, x6, #3904
+    movk x15, #0xf00, lsl #48
+    .inst 0x002010af //  3266 stz z15, [acc+128*i0+13696]                  s_times_a.py:54
+    add x7, x13, #3904
+    movk x7, #0x1100, lsl #48
+    .inst 0x002010a7 //  3267 stz z17, [acc+128*i0+15648]                  s_times_a.py:54
+    add x4, x7, #1952
+    movk x4, #0x1300, lsl #48
+    .inst 0x002010a4 //  3268 stz z19, [acc+128*i0+17600]                  s_times_a.py:54
+    add x16, x7, #3904
+    movk x16, #0x1500, lsl #48
+    .inst 0x002010b0 //  3269 stz z21, [acc+128*i0+19552]                  s_times_a.py:54
+    add x8, x4, #3904
+    movk x8, #0x1700, lsl #48
+    .inst 0x002010a8 //  3270 stz z23, [acc+128*i0+21504]                  s_times_a.py:54
+    add x9, x16, #3904
+    movk x9, #0x1900, lsl #48
+    .inst 0x002010a9 //  3271 stz z25, [acc+128*i0+23456]                  s_times_a.py:54
+    add x5, x8, #3904
+    movk x5, #0x1b00, lsl #48
+    .inst 0x002010a5 //  3272 stz z27, [acc+128*i0+25408]                  s_times_a.py:54
+    add x10, x9, #3904
+    movk x10, #0x1d00, lsl #48
+    .inst 0x002010aa //  3273 stz z29, [acc+128*i0+27360]                  s_times_a.py:54
+    add x12, x5, #3904
+    movk x12, #0x1f00, lsl #48
+    .inst 0x002010ac //  3274 stz z31, [acc+128*i0+29312]                  s_times_a.py:54
+    add x14, x10, #3904
+    movk x14, #0x2100, lsl #48
+    .inst 0x002010ae //  3275 stz z33, [acc+128*i0+31264]                  s_times_a.py:54
+    add x3, x12, #3904
+    movk x3, #0x2300, lsl #48
+    .inst 0x002010a3 //  3276 stz z35, [acc+128*i0+33216]                  s_times_a.py:54
+    add x6, x14, #3904
+    movk x6, #0x2500, lsl #48
+    .inst 0x002010a6 //  3277 stz z37, [acc+128*i0+35168]                  s_times_a.py:54
+    add x13, x3, #3904
+    movk x13, #0x2700, lsl #48
+    .inst 0x002010ad //  3278 stz z39, [acc+128*i0+37120]                  s_times_a.py:54
+    add x15, x6, #3904
+    movk x15, #0x2900, lsl #48
+    .inst 0x002010af //  3279 stz z41, [acc+128*i0+39072]                  s_times_a.py:54
+    add x7, x13, #3904
+    movk x7, #0x2b00, lsl #48
+    .inst 0x002010a7 //  3280 stz z43, [acc+128*i0+41024]                  s_times_a.py:54
+    add x4, x15, #3904
+    movk x4, #0x2d00, lsl #48
+    .inst 0x002010a4 //  3281 stz z45, [acc+128*i0+42976]                  s_times_a.py:54
+    add x16, x4, #1952
+    movk x16, #0x2f00, lsl #48
+    .inst 0x002010b0 //  3282 stz z47, [acc+128*i0+44928]                  s_times_a.py:54
+    add x8, x4, #3904
+    movk x8, #0x3100, lsl #48
+    .inst 0x002010a8 //  3283 stz z49, [acc+128*i0+46880]                  s_times_a.py:54
+    add x9, x8, #1952
+    movk x9, #0x3300, lsl #48
+    .inst 0x002010a9 //  3284 stz z51, [acc+128*i0+48832]                  s_times_a.py:54
+    add x5, x8, #3904
+    movk x5, #0x3500, lsl #48
+    .inst 0x002010a5 //  3285 stz z53, [acc+128*i0+50784]                  s_times_a.py:54
+    add x10, x5, #1952
+    movk x10, #0x3700, lsl #48
+    .inst 0x002010aa //  3286 stz z55, [acc+128*i0+52736]                  s_times_a.py:54
+    add x12, x5, #3904
+    movk x12, #0x3900, lsl #48
+    .inst 0x002010ac //  3287 stz z57, [acc+128*i0+54688]                  s_times_a.py:54
+    add x14, x10, #3904
+    movk x14, #0x3b00, lsl #48
+    .inst 0x002010ae //  3288 stz z59, [acc+128*i0+56640]                  s_times_a.py:54
+    add x3, x12, #3904
+    movk x3, #0x3d00, lsl #48
+    .inst 0x002010a3 //  3289 stz z61, [acc+128*i0+58592]                  s_times_a.py:54
+    add x6, x3, #1952
+    movk x6, #0x3f00, lsl #48
+    .inst 0x002010a6 //  3290 stz z63, [acc+128*i0+60544]                  s_times_a.py:54
     sub x13, x13, #160
     sub x13, x13, #9, lsl #12
     movk x13, #0x0, lsl #48
-    .inst 0x002010ad //  3117 stz z0, [acc+128*i0+96]                      s_times_a.py:43
-    add x14, x13, #1952
-    movk x14, #0x200, lsl #48
-    .inst 0x002010ae //  3118 stz z2, [acc+128*i0+2048]                    s_times_a.py:43
-    add x3, x13, #3904
-    movk x3, #0x400, lsl #48
-    .inst 0x002010a3 //  3119 stz z4, [acc+128*i0+4000]                    s_times_a.py:43
-    add x6, x3, #1952
-    movk x6, #0x600, lsl #48
-    .inst 0x002010a6 //  3120 stz z6, [acc+128*i0+5952]                    s_times_a.py:43
-    add x4, x3, #3904
-    movk x4, #0x800, lsl #48
-    .inst 0x002010a4 //  3121 stz z8, [acc+128*i0+7904]                    s_times_a.py:43
-    add x5, x4, #1952
-    movk x5, #0xa00, lsl #48
-    .inst 0x002010a5 //  3122 stz z10, [acc+128*i0+9856]                   s_times_a.py:43
+    .inst 0x002010ad //  3291 stz z0, [acc+128*i0+96]                      s_times_a.py:54
+    add x15, x13, #1952
+    movk x15, #0x200, lsl #48
+    .inst 0x002010af //  3292 stz z2, [acc+128*i0+2048]                    s_times_a.py:54
+    add x7, x13, #3904
+    movk x7, #0x400, lsl #48
+    .inst 0x002010a7 //  3293 stz z4, [acc+128*i0+4000]                    s_times_a.py:54
+    add x4, x7, #1952
+    movk x4, #0x600, lsl #48
+    .inst 0x002010a4 //  3294 stz z6, [acc+128*i0+5952]                    s_times_a.py:54
+    add x16, x7, #3904
+    movk x16, #0x800, lsl #48
+    .inst 0x002010b0 //  3295 stz z8, [acc+128*i0+7904]                    s_times_a.py:54
     add x8, x4, #3904
-    movk x8, #0xc00, lsl #48
-    .inst 0x002010a8 //  3123 stz z12, [acc+128*i0+11808]                  s_times_a.py:43
-    add x7, x5, #3904
-    movk x7, #0xe00, lsl #48
-    .inst 0x002010a7 //  3124 stz z14, [acc+128*i0+13760]                  s_times_a.py:43
-    add x9, x8, #3904
-    movk x9, #0x1000, lsl #48
-    .inst 0x002010a9 //  3125 stz z16, [acc+128*i0+15712]                  s_times_a.py:43
-    add x10, x7, #3904
-    movk x10, #0x1200, lsl #48
-    .inst 0x002010aa //  3126 stz z18, [acc+128*i0+17664]                  s_times_a.py:43
-    add x12, x9, #3904
-    movk x12, #0x1400, lsl #48
-    .inst 0x002010ac //  3127 stz z20, [acc+128*i0+19616]                  s_times_a.py:43
-    add x15, x10, #3904
-    movk x15, #0x1600, lsl #48
-    .inst 0x002010af //  3128 stz z22, [acc+128*i0+21568]                  s_times_a.py:43
-    add x16, x12, #3904
-    movk x16, #0x1800, lsl #48
-    .inst 0x002010b0 //  3129 stz z24, [acc+128*i0+23520]                  s_times_a.py:43
-    add x13, x15, #3904
-    movk x13, #0x1a00, lsl #48
-    .inst 0x002010ad //  3130 stz z26, [acc+128*i0+25472]                  s_times_a.py:43
-    add x14, x16, #3904
-    movk x14, #0x1c00, lsl #48
-    .inst 0x002010ae //  3131 stz z28, [acc+128*i0+27424]                  s_times_a.py:43
-    add x3, x13, #3904
-    movk x3, #0x1e00, lsl #48
-    .inst 0x002010a3 //  3132 stz z30, [acc+128*i0+29376]                  s_times_a.py:43
+    movk x8, #0xa00, lsl #48
+    .inst 0x002010a8 //  3296 stz z10, [acc+128*i0+9856]                   s_times_a.py:54
+    add x9, x16, #3904
+    movk x9, #0xc00, lsl #48
+    .inst 0x002010a9 //  3297 stz z12, [acc+128*i0+11808]                  s_times_a.py:54
+    add x5, x8, #3904
+    movk x5, #0xe00, lsl #48
+    .inst 0x002010a5 //  3298 stz z14, [acc+128*i0+13760]                  s_times_a.py:54
+    add x10, x9, #3904
+    movk x10, #0x1000, lsl #48
+    .inst 0x002010aa //  3299 stz z16, [acc+128*i0+15712]                  s_times_a.py:54
+    add x12, x5, #3904
+    movk x12, #0x1200, lsl #48
+    .inst 0x002010ac //  3300 stz z18, [acc+128*i0+17664]                  s_times_a.py:54
+    add x14, x10, #3904
+    movk x14, #0x1400, lsl #48
+    .inst 0x002010ae //  3301 stz z20, [acc+128*i0+19616]                  s_times_a.py:54
+    add x3, x12, #3904
+    movk x3, #0x1600, lsl #48
+    .inst 0x002010a3 //  3302 stz z22, [acc+128*i0+21568]                  s_times_a.py:54
     add x6, x14, #3904
-    movk x6, #0x2000, lsl #48
-    .inst 0x002010a6 //  3133 stz z32, [acc+128*i0+31328]                  s_times_a.py:43
-    add x4, x3, #3904
-    movk x4, #0x2200, lsl #48
-    .inst 0x002010a4 //  3134 stz z34, [acc+128*i0+33280]                  s_times_a.py:43
-    add x5, x6, #3904
-    movk x5, #0x2400, lsl #48
-    .inst 0x002010a5 //  3135 stz z36, [acc+128*i0+35232]                  s_times_a.py:43
+    movk x6, #0x1800, lsl #48
+    .inst 0x002010a6 //  3303 stz z24, [acc+128*i0+23520]                  s_times_a.py:54
+    add x13, x3, #3904
+    movk x13, #0x1a00, lsl #48
+    .inst 0x002010ad //  3304 stz z26, [acc+128*i0+25472]                  s_times_a.py:54
+    add x15, x6, #3904
+    movk x15, #0x1c00, lsl #48
+    .inst 0x002010af //  3305 stz z28, [acc+128*i0+27424]                  s_times_a.py:54
+    add x7, x13, #3904
+    movk x7, #0x1e00, lsl #48
+    .inst 0x002010a7 //  3306 stz z30, [acc+128*i0+29376]                  s_times_a.py:54
+    add x4, x15, #3904
+    movk x4, #0x2000, lsl #48
+    .inst 0x002010a4 //  3307 stz z32, [acc+128*i0+31328]                  s_times_a.py:54
+    add x16, x4, #1952
+    movk x16, #0x2200, lsl #48
+    .inst 0x002010b0 //  3308 stz z34, [acc+128*i0+33280]                  s_times_a.py:54
     add x8, x4, #3904
-    movk x8, #0x2600, lsl #48
-    .inst 0x002010a8 //  3136 stz z38, [acc+128*i0+37184]                  s_times_a.py:43
-    add x7, x5, #3904
-    movk x7, #0x2800, lsl #48
-    .inst 0x002010a7 //  3137 stz z40, [acc+128*i0+39136]                  s_times_a.py:43
-    add x9, x7, #1952
-    movk x9, #0x2a00, lsl #48
-    .inst 0x002010a9 //  3138 stz z42, [acc+128*i0+41088]                  s_times_a.py:43
-    add x10, x7, #3904
-    movk x10, #0x2c00, lsl #48
-    .inst 0x002010aa //  3139 stz z44, [acc+128*i0+43040]                  s_times_a.py:43
-    add x12, x9, #3904
-    movk x12, #0x2e00, lsl #48
-    .inst 0x002010ac //  3140 stz z46, [acc+128*i0+44992]                  s_times_a.py:43
-    add x15, x10, #3904
-    movk x15, #0x3000, lsl #48
-    .inst 0x002010af //  3141 stz z48, [acc+128*i0+46944]                  s_times_a.py:43
-    add x16, x12, #3904
-    movk x16, #0x3200, lsl #48
-    .inst 0x002010b0 //  3142 stz z50, [acc+128*i0+48896]                  s_times_a.py:43
-    add x13, x15, #3904
-    movk x13, #0x3400, lsl #48
-    .inst 0x002010ad //  3143 stz z52, [acc+128*i0+50848]                  s_times_a.py:43
-    add x14, x13, #1952
-    movk x14, #0x3600, lsl #48
-    .inst 0x002010ae //  3144 stz z54, [acc+128*i0+52800]                  s_times_a.py:43
-    add x3, x13, #3904
-    movk x3, #0x3800, lsl #48
-    .inst 0x002010a3 //  3145 stz z56, [acc+128*i0+54752]                  s_times_a.py:43
+    movk x8, #0x2400, lsl #48
+    .inst 0x002010a8 //  3309 stz z36, [acc+128*i0+35232]                  s_times_a.py:54
+    add x9, x8, #1952
+    movk x9, #0x2600, lsl #48
+    .inst 0x002010a9 //  3310 stz z38, [acc+128*i0+37184]                  s_times_a.py:54
+    add x5, x8, #3904
+    movk x5, #0x2800, lsl #48
+    .inst 0x002010a5 //  3311 stz z40, [acc+128*i0+39136]                  s_times_a.py:54
+    add x10, x5, #1952
+    movk x10, #0x2a00, lsl #48
+    .inst 0x002010aa //  3312 stz z42, [acc+128*i0+41088]                  s_times_a.py:54
+    add x12, x5, #3904
+    movk x12, #0x2c00, lsl #48
+    .inst 0x002010ac //  3313 stz z44, [acc+128*i0+43040]                  s_times_a.py:54
+    add x14, x10, #3904
+    movk x14, #0x2e00, lsl #48
+    .inst 0x002010ae //  3314 stz z46, [acc+128*i0+44992]                  s_times_a.py:54
+    add x3, x12, #3904
+    movk x3, #0x3000, lsl #48
+    .inst 0x002010a3 //  3315 stz z48, [acc+128*i0+46944]                  s_times_a.py:54
     add x6, x3, #1952
-    movk x6, #0x3a00, lsl #48
-    .inst 0x002010a6 //  3146 stz z58, [acc+128*i0+56704]                  s_times_a.py:43
-    add x4, x3, #3904
-    movk x4, #0x3c00, lsl #48
-    .inst 0x002010a4 //  3147 stz z60, [acc+128*i0+58656]                  s_times_a.py:43
-    add x5, x4, #1952
-    movk x5, #0x3e00, lsl #48
-    .inst 0x002010a5 //  3148 stz z62, [acc+128*i0+60608]                  s_times_a.py:43
+    movk x6, #0x3200, lsl #48
+    .inst 0x002010a6 //  3316 stz z50, [acc+128*i0+48896]                  s_times_a.py:54
+    add x13, x3, #3904
+    movk x13, #0x3400, lsl #48
+    .inst 0x002010ad //  3317 stz z52, [acc+128*i0+50848]                  s_times_a.py:54
+    add x15, x6, #3904
+    movk x15, #0x3600, lsl #48
+    .inst 0x002010af //  3318 stz z54, [acc+128*i0+52800]                  s_times_a.py:54
+    add x7, x13, #3904
+    movk x7, #0x3800, lsl #48
+    .inst 0x002010a7 //  3319 stz z56, [acc+128*i0+54752]                  s_times_a.py:54
+    add x4, x7, #1952
+    movk x4, #0x3a00, lsl #48
+    .inst 0x002010a4 //  3320 stz z58, [acc+128*i0+56704]                  s_times_a.py:54
+    add x16, x7, #3904
+    movk x16, #0x3c00, lsl #48
+    .inst 0x002010b0 //  3321 stz z60, [acc+128*i0+58656]                  s_times_a.py:54
+    add x8, x4, #3904
+    movk x8, #0x3e00, lsl #48
+    .inst 0x002010a8 //  3322 stz z62, [acc+128*i0+60608]                  s_times_a.py:54
   subs x11, x11, #1
   b.ne 2b
   cbz x17, 1f

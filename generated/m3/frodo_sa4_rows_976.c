@@ -2,7 +2,7 @@
 //
 // acc += sᵀ·a (mod 2¹⁶), where a is a strip of A's rows and s the same rows of Sᵀ, for a batch of four.
 //
-// Valid on M1, M2, M3, M4. Work 32240; 31775 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 32240; 32816 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sa4_rows_976.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -49,624 +49,620 @@ __attribute__((noinline)) static void amx_frodo_sa4_rows_976_m3_body(uint64_t x0
   amxgen_emulate_valid_on = AMX_FRODO_SA4_ROWS_976_M3_VALID_ON;
 #endif
   if (switches) SET_OR_CLR(0);
-  AMX(4, x0); //     0 ldz z0, [acc]                                s_times_a.py:37
+  AMX(4, x0); //     0 ldz z0, [acc]                                s_times_a.py:48
   ADD(x3, x0, 1952);
   MOVK(x3, 0x200, 48);
-  AMX(4, x3); //    28 ldz z2, [acc+1952]                           s_times_a.py:37
+  AMX(4, x3); //   107 ldz z2, [acc+1952]                           s_times_a.py:48
   ADD(x4, x0, 3904);
   MOVK(x4, 0x400, 48);
-  AMX(4, x4); //     2 ldz z4, [acc+3904]                           s_times_a.py:37
+  AMX(4, x4); //     1 ldz z4, [acc+3904]                           s_times_a.py:48
   ADD(x5, x3, 3904);
   MOVK(x5, 0x600, 48);
-  AMX(4, x5); //    30 ldz z6, [acc+5856]                           s_times_a.py:37
+  AMX(4, x5); //   109 ldz z6, [acc+5856]                           s_times_a.py:48
   ADD(x6, x4, 3904);
   MOVK(x6, 0x800, 48);
-  AMX(4, x6); //     4 ldz z8, [acc+7808]                           s_times_a.py:37
+  AMX(4, x6); //     2 ldz z8, [acc+7808]                           s_times_a.py:48
   ADD(x7, x5, 3904);
   MOVK(x7, 0xa00, 48);
-  AMX(4, x7); //    32 ldz z10, [acc+9760]                          s_times_a.py:37
+  AMX(4, x7); //   111 ldz z10, [acc+9760]                          s_times_a.py:48
   ADD(x8, x6, 3904);
   MOVK(x8, 0xc00, 48);
-  AMX(4, x8); //     6 ldz z12, [acc+11712]                         s_times_a.py:37
+  AMX(4, x8); //     3 ldz z12, [acc+11712]                         s_times_a.py:48
   ADD(x9, x7, 3904);
   MOVK(x9, 0xe00, 48);
-  AMX(4, x9); //    34 ldz z14, [acc+13664]                         s_times_a.py:37
+  AMX(4, x9); //   113 ldz z14, [acc+13664]                         s_times_a.py:48
   ADD(x10, x8, 3904);
   MOVK(x10, 0x1000, 48);
-  AMX(4, x10); //     8 ldz z16, [acc+15616]                         s_times_a.py:37
+  AMX(4, x10); //     4 ldz z16, [acc+15616]                         s_times_a.py:48
   ADD(x11, x9, 3904);
   MOVK(x11, 0x1200, 48);
-  AMX(4, x11); //    36 ldz z18, [acc+17568]                         s_times_a.py:37
+  AMX(4, x11); //   115 ldz z18, [acc+17568]                         s_times_a.py:48
   ADD(x12, x10, 3904);
   MOVK(x12, 0x1400, 48);
-  AMX(4, x12); //    10 ldz z20, [acc+19520]                         s_times_a.py:37
+  AMX(4, x12); //     5 ldz z20, [acc+19520]                         s_times_a.py:48
   ADD(x13, x11, 3904);
   MOVK(x13, 0x1600, 48);
-  AMX(4, x13); //    38 ldz z22, [acc+21472]                         s_times_a.py:37
+  AMX(4, x13); //   117 ldz z22, [acc+21472]                         s_times_a.py:48
   ADD(x14, x12, 3904);
   MOVK(x14, 0x1800, 48);
-  AMX(4, x14); //    12 ldz z24, [acc+23424]                         s_times_a.py:37
+  AMX(4, x14); //     6 ldz z24, [acc+23424]                         s_times_a.py:48
   ADD(x15, x13, 3904);
   MOVK(x15, 0x1a00, 48);
-  AMX(4, x15); //    40 ldz z26, [acc+25376]                         s_times_a.py:37
+  AMX(4, x15); //   119 ldz z26, [acc+25376]                         s_times_a.py:48
   ADD(x16, x14, 3904);
   MOVK(x16, 0x1c00, 48);
-  AMX(4, x16); //    14 ldz z28, [acc+27328]                         s_times_a.py:37
+  AMX(4, x16); //     7 ldz z28, [acc+27328]                         s_times_a.py:48
   ADD(x6, x15, 3904);
   MOVK(x6, 0x1e00, 48);
-  AMX(4, x6); //    42 ldz z30, [acc+29280]                         s_times_a.py:37
+  AMX(4, x6); //   121 ldz z30, [acc+29280]                         s_times_a.py:48
   ADD(x7, x16, 3904);
   MOVK(x7, 0x2000, 48);
-  AMX(4, x7); //    16 ldz z32, [acc+31232]                         s_times_a.py:37
+  AMX(4, x7); //     8 ldz z32, [acc+31232]                         s_times_a.py:48
   ADD(x8, x6, 3904);
   MOVK(x8, 0x2200, 48);
-  AMX(4, x8); //    44 ldz z34, [acc+33184]                         s_times_a.py:37
+  AMX(4, x8); //   123 ldz z34, [acc+33184]                         s_times_a.py:48
   ADD(x9, x7, 3904);
   MOVK(x9, 0x2400, 48);
-  AMX(4, x9); //    18 ldz z36, [acc+35136]                         s_times_a.py:37
+  AMX(4, x9); //     9 ldz z36, [acc+35136]                         s_times_a.py:48
   ADD(x10, x8, 3904);
   MOVK(x10, 0x2600, 48);
-  AMX(4, x10); //    46 ldz z38, [acc+37088]                         s_times_a.py:37
+  AMX(4, x10); //   125 ldz z38, [acc+37088]                         s_times_a.py:48
   ADD(x11, x9, 3904);
   MOVK(x11, 0x2800, 48);
-  AMX(4, x11); //    20 ldz z40, [acc+39040]                         s_times_a.py:37
+  AMX(4, x11); //    10 ldz z40, [acc+39040]                         s_times_a.py:48
   ADD(x12, x10, 3904);
   MOVK(x12, 0x2a00, 48);
-  AMX(4, x12); //    48 ldz z42, [acc+40992]                         s_times_a.py:37
+  AMX(4, x12); //   127 ldz z42, [acc+40992]                         s_times_a.py:48
   ADD(x13, x11, 3904);
   MOVK(x13, 0x2c00, 48);
-  AMX(4, x13); //    22 ldz z44, [acc+42944]                         s_times_a.py:37
+  AMX(4, x13); //    11 ldz z44, [acc+42944]                         s_times_a.py:48
   ADD(x14, x12, 3904);
   MOVK(x14, 0x2e00, 48);
-  AMX(4, x14); //    50 ldz z46, [acc+44896]                         s_times_a.py:37
+  AMX(4, x14); //   129 ldz z46, [acc+44896]                         s_times_a.py:48
   ADD(x15, x13, 3904);
   MOVK(x15, 0x3000, 48);
-  AMX(4, x15); //    24 ldz z48, [acc+46848]                         s_times_a.py:37
+  AMX(4, x15); //    12 ldz z48, [acc+46848]                         s_times_a.py:48
   ADD(x16, x14, 3904);
   MOVK(x16, 0x3200, 48);
-  AMX(4, x16); //    52 ldz z50, [acc+48800]                         s_times_a.py:37
+  AMX(4, x16); //   131 ldz z50, [acc+48800]                         s_times_a.py:48
   ADD(x6, x15, 3904);
   MOVK(x6, 0x3400, 48);
-  AMX(4, x6); //    26 ldz z52, [acc+50752]                         s_times_a.py:37
+  AMX(4, x6); //    13 ldz z52, [acc+50752]                         s_times_a.py:48
   ADD(x7, x6, 1952);
   MOVK(x7, 0x3600, 48);
-  AMX(4, x7); //    54 ldz z54, [acc+52704]                         s_times_a.py:37
+  AMX(4, x7); //   133 ldz z54, [acc+52704]                         s_times_a.py:48
   ADD(x8, x6, 3904);
   MOVK(x8, 0x3800, 48);
-  AMX(4, x8); //    29 ldz z56, [acc+54656]                         s_times_a.py:37
+  AMX(4, x8); //    15 ldz z56, [acc+54656]                         s_times_a.py:48
   ADD(x9, x7, 3904);
   MOVK(x9, 0x3a00, 48);
-  AMX(4, x9); //    56 ldz z58, [acc+56608]                         s_times_a.py:37
+  AMX(4, x9); //   135 ldz z58, [acc+56608]                         s_times_a.py:48
   ADD(x10, x8, 3904);
   MOVK(x10, 0x3c00, 48);
-  AMX(4, x10); //    31 ldz z60, [acc+58560]                         s_times_a.py:37
+  AMX(4, x10); //    17 ldz z60, [acc+58560]                         s_times_a.py:48
   ADD(x11, x9, 3904);
   MOVK(x11, 0x3e00, 48);
-  AMX(4, x11); //    58 ldz z62, [acc+60512]                         s_times_a.py:37
+  AMX(4, x11); //   137 ldz z62, [acc+60512]                         s_times_a.py:48
   ADD(x12, x2, 0);
   ADD(x13, x1, 0);
   MOVZ(x14, 0xa000, 32);
   MOVZ(x15, 0xf4, 0);
   do { // for i0 < 244
-    AMX(0, x12); //    20 ldx x0, [a+1952*i0]                          s_times_a.py:40
-    AMX(1, x13); //    22 ldy y0, [s+64*i0]                            layout.py:70
-    AMX(14, x14); //    62 mac16 z[0::2] += x[0]{:16} (*) y[0]          s_times_a.py:40
+    AMX(0, x12); //    17 ldx x0, [a+1952*i0]                          s_times_a.py:51
+    AMX(1, x13); //    18 ldy y0, [s+64*i0]                            layout.py:101
+    AMX(14, x14); //   143 mac16 z[0::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
     ADD(x12, x12, 1952);
     ADD(x13, x13, 64);
   } while (AGAIN(x15));
-  AMX(5, x0); //  1043 stz z0, [acc]                                s_times_a.py:43
+  AMX(5, x0); //  1121 stz z0, [acc]                                s_times_a.py:54
   ADD(x3, x0, 1952);
   MOVK(x3, 0x200, 48);
-  AMX(5, x3); //  1044 stz z2, [acc+1952]                           s_times_a.py:43
+  AMX(5, x3); //  1122 stz z2, [acc+1952]                           s_times_a.py:54
   ADD(x4, x0, 3904);
   MOVK(x4, 0x400, 48);
-  AMX(5, x4); //  1045 stz z4, [acc+3904]                           s_times_a.py:43
+  AMX(5, x4); //  1123 stz z4, [acc+3904]                           s_times_a.py:54
   ADD(x5, x3, 3904);
   MOVK(x5, 0x600, 48);
-  AMX(5, x5); //  1046 stz z6, [acc+5856]                           s_times_a.py:43
+  AMX(5, x5); //  1124 stz z6, [acc+5856]                           s_times_a.py:54
   ADD(x8, x4, 3904);
   MOVK(x8, 0x800, 48);
-  AMX(5, x8); //  1047 stz z8, [acc+7808]                           s_times_a.py:43
+  AMX(5, x8); //  1125 stz z8, [acc+7808]                           s_times_a.py:54
   ADD(x9, x5, 3904);
   MOVK(x9, 0xa00, 48);
-  AMX(5, x9); //  1048 stz z10, [acc+9760]                          s_times_a.py:43
+  AMX(5, x9); //  1126 stz z10, [acc+9760]                          s_times_a.py:54
   ADD(x10, x8, 3904);
   MOVK(x10, 0xc00, 48);
-  AMX(5, x10); //  1049 stz z12, [acc+11712]                         s_times_a.py:43
+  AMX(5, x10); //  1127 stz z12, [acc+11712]                         s_times_a.py:54
   ADD(x11, x9, 3904);
   MOVK(x11, 0xe00, 48);
-  AMX(5, x11); //  1050 stz z14, [acc+13664]                         s_times_a.py:43
+  AMX(5, x11); //  1128 stz z14, [acc+13664]                         s_times_a.py:54
   ADD(x15, x10, 3904);
   MOVK(x15, 0x1000, 48);
-  AMX(5, x15); //  1051 stz z16, [acc+15616]                         s_times_a.py:43
+  AMX(5, x15); //  1129 stz z16, [acc+15616]                         s_times_a.py:54
   ADD(x12, x11, 3904);
   MOVK(x12, 0x1200, 48);
-  AMX(5, x12); //  1052 stz z18, [acc+17568]                         s_times_a.py:43
+  AMX(5, x12); //  1130 stz z18, [acc+17568]                         s_times_a.py:54
   ADD(x13, x15, 3904);
   MOVK(x13, 0x1400, 48);
-  AMX(5, x13); //  1053 stz z20, [acc+19520]                         s_times_a.py:43
+  AMX(5, x13); //  1131 stz z20, [acc+19520]                         s_times_a.py:54
   ADD(x14, x12, 3904);
   MOVK(x14, 0x1600, 48);
-  AMX(5, x14); //  1054 stz z22, [acc+21472]                         s_times_a.py:43
+  AMX(5, x14); //  1132 stz z22, [acc+21472]                         s_times_a.py:54
   ADD(x3, x13, 3904);
   MOVK(x3, 0x1800, 48);
-  AMX(5, x3); //  1055 stz z24, [acc+23424]                         s_times_a.py:43
+  AMX(5, x3); //  1133 stz z24, [acc+23424]                         s_times_a.py:54
   ADD(x4, x3, 1952);
   MOVK(x4, 0x1a00, 48);
-  AMX(5, x4); //  1056 stz z26, [acc+25376]                         s_times_a.py:43
+  AMX(5, x4); //  1134 stz z26, [acc+25376]                         s_times_a.py:54
   ADD(x5, x3, 3904);
   MOVK(x5, 0x1c00, 48);
-  AMX(5, x5); //  1057 stz z28, [acc+27328]                         s_times_a.py:43
+  AMX(5, x5); //  1135 stz z28, [acc+27328]                         s_times_a.py:54
   ADD(x8, x4, 3904);
   MOVK(x8, 0x1e00, 48);
-  AMX(5, x8); //  1058 stz z30, [acc+29280]                         s_times_a.py:43
+  AMX(5, x8); //  1136 stz z30, [acc+29280]                         s_times_a.py:54
   ADD(x9, x5, 3904);
   MOVK(x9, 0x2000, 48);
-  AMX(5, x9); //  1059 stz z32, [acc+31232]                         s_times_a.py:43
+  AMX(5, x9); //  1137 stz z32, [acc+31232]                         s_times_a.py:54
   ADD(x10, x8, 3904);
   MOVK(x10, 0x2200, 48);
-  AMX(5, x10); //  1060 stz z34, [acc+33184]                         s_times_a.py:43
+  AMX(5, x10); //  1138 stz z34, [acc+33184]                         s_times_a.py:54
   ADD(x11, x9, 3904);
   MOVK(x11, 0x2400, 48);
-  AMX(5, x11); //  1061 stz z36, [acc+35136]                         s_times_a.py:43
+  AMX(5, x11); //  1139 stz z36, [acc+35136]                         s_times_a.py:54
   ADD(x15, x10, 3904);
   MOVK(x15, 0x2600, 48);
-  AMX(5, x15); //  1062 stz z38, [acc+37088]                         s_times_a.py:43
+  AMX(5, x15); //  1140 stz z38, [acc+37088]                         s_times_a.py:54
   ADD(x12, x11, 3904);
   MOVK(x12, 0x2800, 48);
-  AMX(5, x12); //  1063 stz z40, [acc+39040]                         s_times_a.py:43
+  AMX(5, x12); //  1141 stz z40, [acc+39040]                         s_times_a.py:54
   ADD(x13, x12, 1952);
   MOVK(x13, 0x2a00, 48);
-  AMX(5, x13); //  1064 stz z42, [acc+40992]                         s_times_a.py:43
+  AMX(5, x13); //  1142 stz z42, [acc+40992]                         s_times_a.py:54
   ADD(x14, x12, 3904);
   MOVK(x14, 0x2c00, 48);
-  AMX(5, x14); //  1065 stz z44, [acc+42944]                         s_times_a.py:43
+  AMX(5, x14); //  1143 stz z44, [acc+42944]                         s_times_a.py:54
   ADD(x3, x13, 3904);
   MOVK(x3, 0x2e00, 48);
-  AMX(5, x3); //  1066 stz z46, [acc+44896]                         s_times_a.py:43
+  AMX(5, x3); //  1144 stz z46, [acc+44896]                         s_times_a.py:54
   ADD(x4, x14, 3904);
   MOVK(x4, 0x3000, 48);
-  AMX(5, x4); //  1067 stz z48, [acc+46848]                         s_times_a.py:43
+  AMX(5, x4); //  1145 stz z48, [acc+46848]                         s_times_a.py:54
   ADD(x16, x3, 3904);
   MOVK(x16, 0x3200, 48);
-  AMX(5, x16); //  1068 stz z50, [acc+48800]                         s_times_a.py:43
+  AMX(5, x16); //  1146 stz z50, [acc+48800]                         s_times_a.py:54
   ADD(x6, x4, 3904);
   MOVK(x6, 0x3400, 48);
-  AMX(5, x6); //  1069 stz z52, [acc+50752]                         s_times_a.py:43
+  AMX(5, x6); //  1147 stz z52, [acc+50752]                         s_times_a.py:54
   ADD(x7, x6, 1952);
   MOVK(x7, 0x3600, 48);
-  AMX(5, x7); //  1070 stz z54, [acc+52704]                         s_times_a.py:43
+  AMX(5, x7); //  1148 stz z54, [acc+52704]                         s_times_a.py:54
   ADD(x5, x6, 3904);
   MOVK(x5, 0x3800, 48);
-  AMX(5, x5); //  1071 stz z56, [acc+54656]                         s_times_a.py:43
+  AMX(5, x5); //  1149 stz z56, [acc+54656]                         s_times_a.py:54
   ADD(x8, x5, 1952);
   MOVK(x8, 0x3a00, 48);
-  AMX(5, x8); //  1072 stz z58, [acc+56608]                         s_times_a.py:43
+  AMX(5, x8); //  1150 stz z58, [acc+56608]                         s_times_a.py:54
   ADD(x9, x5, 3904);
   MOVK(x9, 0x3c00, 48);
-  AMX(5, x9); //  1073 stz z60, [acc+58560]                         s_times_a.py:43
+  AMX(5, x9); //  1151 stz z60, [acc+58560]                         s_times_a.py:54
   ADD(x10, x8, 3904);
   MOVK(x10, 0x3e00, 48);
-  AMX(5, x10); //  1074 stz z62, [acc+60512]                         s_times_a.py:43
+  AMX(5, x10); //  1152 stz z62, [acc+60512]                         s_times_a.py:54
   MOVZ(x11, 0xf, 0);
   do { // for i0 < 15
-    MOVZ(x12, 0x2dc0, 0);
-    MOVK(x12, 0xb00, 48);
+    MOVZ(x12, 0x7a0, 0);
+    MOVK(x12, 0x100, 48);
     ADD_REGISTER(x15, x0, x12);
     MOVZ(x13, 0x80, 0);
     MSUB(x15, x11, x13, x15);
-    AMX(4, x15); //  1076 ldz z11, [acc+128*i0+9792]                   s_times_a.py:37
-    ADD(x14, x15, -1952);
-    MOVK(x14, 0x900, 48);
-    AMX(4, x14); //  1075 ldz z9, [acc+128*i0+7840]                    s_times_a.py:37
-    ADD(x3, x15, -3712);
-    ADD(x3, x3, -4096);
-    MOVK(x3, 0x300, 48);
-    AMX(4, x3); //  1072 ldz z3, [acc+128*i0+1984]                    s_times_a.py:37
-    ADD(x4, x15, -3904);
-    MOVK(x4, 0x700, 48);
-    AMX(4, x4); //  1074 ldz z7, [acc+128*i0+5888]                    s_times_a.py:37
-    ADD(x16, x4, -1952);
-    MOVK(x16, 0x500, 48);
-    AMX(4, x16); //  1073 ldz z5, [acc+128*i0+3936]                    s_times_a.py:37
-    ADD(x6, x15, 2016);
-    MOVK(x6, 0xc00, 48);
-    AMX(4, x6); //  1049 ldz z12, [acc+128*i0+11808]                  s_times_a.py:37
-    ADD(x7, x15, 2752);
-    ADD(x7, x7, 24576);
-    MOVK(x7, 0x2700, 48);
-    AMX(4, x7); //  1090 ldz z39, [acc+128*i0+37120]                  s_times_a.py:37
-    ADD(x5, x15, 1952);
-    MOVK(x5, 0xd00, 48);
-    AMX(4, x5); //  1077 ldz z13, [acc+128*i0+11744]                  s_times_a.py:37
-    ADD(x8, x15, 3904);
-    MOVK(x8, 0xf00, 48);
-    AMX(4, x8); //  1078 ldz z15, [acc+128*i0+13696]                  s_times_a.py:37
-    ADD(x9, x5, 3904);
-    MOVK(x9, 0x1100, 48);
-    AMX(4, x9); //  1079 ldz z17, [acc+128*i0+15648]                  s_times_a.py:37
-    ADD(x10, x8, 3904);
-    MOVK(x10, 0x1300, 48);
-    AMX(4, x10); //  1080 ldz z19, [acc+128*i0+17600]                  s_times_a.py:37
-    ADD(x12, x9, 3904);
-    MOVK(x12, 0x1500, 48);
-    AMX(4, x12); //  1081 ldz z21, [acc+128*i0+19552]                  s_times_a.py:37
-    ADD(x13, x10, 3904);
-    MOVK(x13, 0x1700, 48);
-    AMX(4, x13); //  1082 ldz z23, [acc+128*i0+21504]                  s_times_a.py:37
-    ADD(x15, x12, 3904);
-    MOVK(x15, 0x1900, 48);
-    AMX(4, x15); //  1083 ldz z25, [acc+128*i0+23456]                  s_times_a.py:37
-    ADD(x14, x13, 3904);
-    MOVK(x14, 0x1b00, 48);
-    AMX(4, x14); //  1084 ldz z27, [acc+128*i0+25408]                  s_times_a.py:37
-    ADD(x3, x14, 1952);
-    MOVK(x3, 0x1d00, 48);
-    AMX(4, x3); //  1085 ldz z29, [acc+128*i0+27360]                  s_times_a.py:37
-    ADD(x4, x14, 3904);
-    MOVK(x4, 0x1f00, 48);
-    AMX(4, x4); //  1086 ldz z31, [acc+128*i0+29312]                  s_times_a.py:37
-    ADD(x16, x3, 3904);
-    MOVK(x16, 0x2100, 48);
-    AMX(4, x16); //  1087 ldz z33, [acc+128*i0+31264]                  s_times_a.py:37
-    ADD(x6, x7, -1952);
-    MOVK(x6, 0x2500, 48);
-    AMX(4, x6); //  1089 ldz z37, [acc+128*i0+35168]                  s_times_a.py:37
-    ADD(x7, x7, 1952);
-    MOVK(x7, 0x2900, 48);
-    AMX(4, x7); //  1091 ldz z41, [acc+128*i0+39072]                  s_times_a.py:37
-    ADD(x5, x7, 1952);
-    MOVK(x5, 0x2b00, 48);
-    AMX(4, x5); //  1092 ldz z43, [acc+128*i0+41024]                  s_times_a.py:37
-    ADD(x8, x7, 3904);
-    MOVK(x8, 0x2d00, 48);
-    AMX(4, x8); //  1093 ldz z45, [acc+128*i0+42976]                  s_times_a.py:37
-    ADD(x9, x9, 3936);
-    ADD(x9, x9, 40960);
-    MOVK(x9, 0x3f00, 48);
-    AMX(4, x9); //  1102 ldz z63, [acc+128*i0+60544]                  s_times_a.py:37
-    ADD(x10, x10, -1184);
-    ADD(x10, x10, -16384);
-    MOVK(x10, 0x100, 48);
-    AMX(4, x10); //  1071 ldz z1, [acc+128*i0+32]                      s_times_a.py:37
-    ADD(x12, x6, -544);
-    ADD(x12, x12, -28672);
-    MOVK(x12, 0x600, 48);
-    AMX(4, x12); //  1064 ldz z6, [acc+128*i0+5952]                    s_times_a.py:37
-    ADD(x13, x6, 1376);
-    ADD(x13, x13, 12288);
-    MOVK(x13, 0x3300, 48);
-    AMX(4, x13); //  1096 ldz z51, [acc+128*i0+48832]                  s_times_a.py:37
-    ADD(x15, x13, 1952);
-    MOVK(x15, 0x3500, 48);
-    AMX(4, x15); //  1097 ldz z53, [acc+128*i0+50784]                  s_times_a.py:37
-    ADD(x14, x5, 3904);
-    MOVK(x14, 0x2f00, 48);
-    AMX(4, x14); //  1094 ldz z47, [acc+128*i0+44928]                  s_times_a.py:37
-    ADD(x3, x8, 3904);
-    MOVK(x3, 0x3100, 48);
-    AMX(4, x3); //  1095 ldz z49, [acc+128*i0+46880]                  s_times_a.py:37
-    ADD(x4, x13, 3904);
-    MOVK(x4, 0x3700, 48);
-    AMX(4, x4); //  1098 ldz z55, [acc+128*i0+52736]                  s_times_a.py:37
-    ADD(x16, x6, 64);
-    MOVK(x16, 0x2400, 48);
-    AMX(4, x16); //  1069 ldz z36, [acc+128*i0+35232]                  s_times_a.py:37
-    ADD(x6, x4, 1952);
-    MOVK(x6, 0x3900, 48);
-    AMX(4, x6); //  1099 ldz z57, [acc+128*i0+54688]                  s_times_a.py:37
-    ADD(x7, x9, -3904);
-    MOVK(x7, 0x3b00, 48);
-    AMX(4, x7); //  1100 ldz z59, [acc+128*i0+56640]                  s_times_a.py:37
-    ADD(x5, x9, -1952);
-    MOVK(x5, 0x3d00, 48);
-    AMX(4, x5); //  1101 ldz z61, [acc+128*i0+58592]                  s_times_a.py:37
-    ADD(x8, x10, 2016);
-    MOVK(x8, 0x200, 48);
-    AMX(4, x8); //  1088 ldz z2, [acc+128*i0+2048]                    s_times_a.py:37
-    ADD(x9, x10, 3968);
-    MOVK(x9, 0x400, 48);
-    AMX(4, x9); //  1103 ldz z4, [acc+128*i0+4000]                    s_times_a.py:37
-    ADD(x10, x12, 1952);
-    MOVK(x10, 0x800, 48);
-    AMX(4, x10); //  1104 ldz z8, [acc+128*i0+7904]                    s_times_a.py:37
-    ADD(x12, x16, -2016);
-    MOVK(x12, 0x2300, 48);
-    AMX(4, x12); //  1105 ldz z35, [acc+128*i0+33216]                  s_times_a.py:37
-    ADD(x13, x10, 1952);
-    MOVK(x13, 0xa00, 48);
-    AMX(4, x13); //  1106 ldz z10, [acc+128*i0+9856]                   s_times_a.py:37
-    ADD(x15, x13, 3904);
-    MOVK(x15, 0xe00, 48);
-    AMX(4, x15); //  1107 ldz z14, [acc+128*i0+13760]                  s_times_a.py:37
+    AMX(4, x15); //  1241 ldz z1, [acc+128*i0+32]                      s_times_a.py:48
     ADD(x14, x15, 1952);
-    MOVK(x14, 0x1000, 48);
-    AMX(4, x14); //  1108 ldz z16, [acc+128*i0+15712]                  s_times_a.py:37
+    MOVK(x14, 0x300, 48);
+    AMX(4, x14); //  1242 ldz z3, [acc+128*i0+1984]                    s_times_a.py:48
     ADD(x3, x15, 3904);
-    MOVK(x3, 0x1200, 48);
-    AMX(4, x3); //  1109 ldz z18, [acc+128*i0+17664]                  s_times_a.py:37
+    MOVK(x3, 0x500, 48);
+    AMX(4, x3); //  1243 ldz z5, [acc+128*i0+3936]                    s_times_a.py:48
     ADD(x4, x3, 1952);
+    MOVK(x4, 0x700, 48);
+    AMX(4, x4); //  1244 ldz z7, [acc+128*i0+5888]                    s_times_a.py:48
+    ADD(x16, x3, 3904);
+    MOVK(x16, 0x900, 48);
+    AMX(4, x16); //  1245 ldz z9, [acc+128*i0+7840]                    s_times_a.py:48
+    ADD(x6, x4, 3904);
+    MOVK(x6, 0xb00, 48);
+    AMX(4, x6); //  1246 ldz z11, [acc+128*i0+9792]                   s_times_a.py:48
+    ADD(x7, x16, 3904);
+    MOVK(x7, 0xd00, 48);
+    AMX(4, x7); //  1247 ldz z13, [acc+128*i0+11744]                  s_times_a.py:48
+    ADD(x5, x6, 3904);
+    MOVK(x5, 0xf00, 48);
+    AMX(4, x5); //  1248 ldz z15, [acc+128*i0+13696]                  s_times_a.py:48
+    ADD(x8, x7, 3904);
+    MOVK(x8, 0x1100, 48);
+    AMX(4, x8); //  1249 ldz z17, [acc+128*i0+15648]                  s_times_a.py:48
+    ADD(x9, x5, 3904);
+    MOVK(x9, 0x1300, 48);
+    AMX(4, x9); //  1250 ldz z19, [acc+128*i0+17600]                  s_times_a.py:48
+    ADD(x10, x8, 3904);
+    MOVK(x10, 0x1500, 48);
+    AMX(4, x10); //  1251 ldz z21, [acc+128*i0+19552]                  s_times_a.py:48
+    ADD(x12, x9, 3904);
+    MOVK(x12, 0x1700, 48);
+    AMX(4, x12); //  1252 ldz z23, [acc+128*i0+21504]                  s_times_a.py:48
+    ADD(x13, x10, 3904);
+    MOVK(x13, 0x1900, 48);
+    AMX(4, x13); //  1253 ldz z25, [acc+128*i0+23456]                  s_times_a.py:48
+    ADD(x15, x12, 3904);
+    MOVK(x15, 0x1b00, 48);
+    AMX(4, x15); //  1254 ldz z27, [acc+128*i0+25408]                  s_times_a.py:48
+    ADD(x14, x13, 3904);
+    MOVK(x14, 0x1d00, 48);
+    AMX(4, x14); //  1255 ldz z29, [acc+128*i0+27360]                  s_times_a.py:48
+    ADD(x3, x14, 1952);
+    MOVK(x3, 0x1f00, 48);
+    AMX(4, x3); //  1256 ldz z31, [acc+128*i0+29312]                  s_times_a.py:48
+    ADD(x4, x14, 3904);
+    MOVK(x4, 0x2100, 48);
+    AMX(4, x4); //  1257 ldz z33, [acc+128*i0+31264]                  s_times_a.py:48
+    ADD(x16, x3, 3904);
+    MOVK(x16, 0x2300, 48);
+    AMX(4, x16); //  1258 ldz z35, [acc+128*i0+33216]                  s_times_a.py:48
+    ADD(x6, x4, 3904);
+    MOVK(x6, 0x2500, 48);
+    AMX(4, x6); //  1259 ldz z37, [acc+128*i0+35168]                  s_times_a.py:48
+    ADD(x7, x6, 1952);
+    MOVK(x7, 0x2700, 48);
+    AMX(4, x7); //  1260 ldz z39, [acc+128*i0+37120]                  s_times_a.py:48
+    ADD(x5, x6, 3904);
+    MOVK(x5, 0x2900, 48);
+    AMX(4, x5); //  1261 ldz z41, [acc+128*i0+39072]                  s_times_a.py:48
+    ADD(x8, x5, 1952);
+    MOVK(x8, 0x2b00, 48);
+    AMX(4, x8); //  1262 ldz z43, [acc+128*i0+41024]                  s_times_a.py:48
+    ADD(x9, x5, 3904);
+    MOVK(x9, 0x2d00, 48);
+    AMX(4, x9); //  1263 ldz z45, [acc+128*i0+42976]                  s_times_a.py:48
+    ADD(x10, x8, 3904);
+    MOVK(x10, 0x2f00, 48);
+    AMX(4, x10); //  1264 ldz z47, [acc+128*i0+44928]                  s_times_a.py:48
+    ADD(x12, x9, 3904);
+    MOVK(x12, 0x3100, 48);
+    AMX(4, x12); //  1265 ldz z49, [acc+128*i0+46880]                  s_times_a.py:48
+    ADD(x13, x10, 3904);
+    MOVK(x13, 0x3300, 48);
+    AMX(4, x13); //  1266 ldz z51, [acc+128*i0+48832]                  s_times_a.py:48
+    ADD(x15, x12, 3904);
+    MOVK(x15, 0x3500, 48);
+    AMX(4, x15); //  1267 ldz z53, [acc+128*i0+50784]                  s_times_a.py:48
+    ADD(x14, x13, 3904);
+    MOVK(x14, 0x3700, 48);
+    AMX(4, x14); //  1268 ldz z55, [acc+128*i0+52736]                  s_times_a.py:48
+    ADD(x3, x15, 3904);
+    MOVK(x3, 0x3900, 48);
+    AMX(4, x3); //  1269 ldz z57, [acc+128*i0+54688]                  s_times_a.py:48
+    ADD(x4, x3, 1952);
+    MOVK(x4, 0x3b00, 48);
+    AMX(4, x4); //  1270 ldz z59, [acc+128*i0+56640]                  s_times_a.py:48
+    ADD(x16, x3, 3904);
+    MOVK(x16, 0x3d00, 48);
+    AMX(4, x16); //  1271 ldz z61, [acc+128*i0+58592]                  s_times_a.py:48
+    ADD(x6, x4, 3904);
+    MOVK(x6, 0x3f00, 48);
+    AMX(4, x6); //  1272 ldz z63, [acc+128*i0+60544]                  s_times_a.py:48
+    ADD(x7, x5, -2112);
+    ADD(x7, x7, -36864);
+    MOVK(x7, 0x0, 48);
+    AMX(4, x7); //  1273 ldz z0, [acc+128*i0+96]                      s_times_a.py:48
+    ADD(x5, x7, 1952);
+    MOVK(x5, 0x200, 48);
+    AMX(4, x5); //  1274 ldz z2, [acc+128*i0+2048]                    s_times_a.py:48
+    ADD(x8, x7, 3904);
+    MOVK(x8, 0x400, 48);
+    AMX(4, x8); //  1275 ldz z4, [acc+128*i0+4000]                    s_times_a.py:48
+    ADD(x9, x5, 3904);
+    MOVK(x9, 0x600, 48);
+    AMX(4, x9); //  1276 ldz z6, [acc+128*i0+5952]                    s_times_a.py:48
+    ADD(x10, x8, 3904);
+    MOVK(x10, 0x800, 48);
+    AMX(4, x10); //  1277 ldz z8, [acc+128*i0+7904]                    s_times_a.py:48
+    ADD(x12, x9, 3904);
+    MOVK(x12, 0xa00, 48);
+    AMX(4, x12); //  1278 ldz z10, [acc+128*i0+9856]                   s_times_a.py:48
+    ADD(x13, x10, 3904);
+    MOVK(x13, 0xc00, 48);
+    AMX(4, x13); //  1279 ldz z12, [acc+128*i0+11808]                  s_times_a.py:48
+    ADD(x15, x12, 3904);
+    MOVK(x15, 0xe00, 48);
+    AMX(4, x15); //  1280 ldz z14, [acc+128*i0+13760]                  s_times_a.py:48
+    ADD(x14, x13, 3904);
+    MOVK(x14, 0x1000, 48);
+    AMX(4, x14); //  1281 ldz z16, [acc+128*i0+15712]                  s_times_a.py:48
+    ADD(x3, x14, 1952);
+    MOVK(x3, 0x1200, 48);
+    AMX(4, x3); //  1282 ldz z18, [acc+128*i0+17664]                  s_times_a.py:48
+    ADD(x4, x14, 3904);
     MOVK(x4, 0x1400, 48);
-    AMX(4, x4); //  1110 ldz z20, [acc+128*i0+19616]                  s_times_a.py:37
+    AMX(4, x4); //  1283 ldz z20, [acc+128*i0+19616]                  s_times_a.py:48
     ADD(x16, x3, 3904);
     MOVK(x16, 0x1600, 48);
-    AMX(4, x16); //  1111 ldz z22, [acc+128*i0+21568]                  s_times_a.py:37
+    AMX(4, x16); //  1284 ldz z22, [acc+128*i0+21568]                  s_times_a.py:48
     ADD(x6, x4, 3904);
     MOVK(x6, 0x1800, 48);
-    AMX(4, x6); //  1112 ldz z24, [acc+128*i0+23520]                  s_times_a.py:37
-    ADD(x7, x12, 3968);
-    MOVK(x7, 0x2600, 48);
-    AMX(4, x7); //  1113 ldz z38, [acc+128*i0+37184]                  s_times_a.py:37
-    ADD(x5, x16, 3904);
-    MOVK(x5, 0x1a00, 48);
-    AMX(4, x5); //  1114 ldz z26, [acc+128*i0+25472]                  s_times_a.py:37
-    ADD(x8, x5, 1952);
-    MOVK(x8, 0x1c00, 48);
-    AMX(4, x8); //  1115 ldz z28, [acc+128*i0+27424]                  s_times_a.py:37
-    ADD(x9, x12, -3840);
-    MOVK(x9, 0x1e00, 48);
-    AMX(4, x9); //  1116 ldz z30, [acc+128*i0+29376]                  s_times_a.py:37
-    ADD(x10, x12, -1888);
-    MOVK(x10, 0x2000, 48);
-    AMX(4, x10); //  1117 ldz z32, [acc+128*i0+31328]                  s_times_a.py:37
-    ADD(x12, x12, 64);
-    MOVK(x12, 0x2200, 48);
-    AMX(4, x12); //  1118 ldz z34, [acc+128*i0+33280]                  s_times_a.py:37
-    ADD(x13, x7, 1952);
-    MOVK(x13, 0x2800, 48);
-    AMX(4, x13); //  1119 ldz z40, [acc+128*i0+39136]                  s_times_a.py:37
-    ADD(x15, x7, 3904);
-    MOVK(x15, 0x2a00, 48);
-    AMX(4, x15); //  1120 ldz z42, [acc+128*i0+41088]                  s_times_a.py:37
-    ADD(x14, x13, 3904);
-    MOVK(x14, 0x2c00, 48);
-    AMX(4, x14); //  1121 ldz z44, [acc+128*i0+43040]                  s_times_a.py:37
-    ADD(x3, x15, 3904);
-    MOVK(x3, 0x2e00, 48);
-    AMX(4, x3); //  1122 ldz z46, [acc+128*i0+44992]                  s_times_a.py:37
-    ADD(x4, x3, 1952);
-    MOVK(x4, 0x3000, 48);
-    AMX(4, x4); //  1123 ldz z48, [acc+128*i0+46944]                  s_times_a.py:37
-    ADD(x16, x3, 3904);
-    MOVK(x16, 0x3200, 48);
-    AMX(4, x16); //  1124 ldz z50, [acc+128*i0+48896]                  s_times_a.py:37
-    ADD(x6, x4, 3904);
-    MOVK(x6, 0x3400, 48);
-    AMX(4, x6); //  1125 ldz z52, [acc+128*i0+50848]                  s_times_a.py:37
-    ADD(x7, x7, 2944);
-    ADD(x7, x7, 20480);
-    MOVK(x7, 0x3e00, 48);
-    AMX(4, x7); //  1126 ldz z62, [acc+128*i0+60608]                  s_times_a.py:37
-    ADD(x5, x16, 3904);
-    MOVK(x5, 0x3600, 48);
-    AMX(4, x5); //  1127 ldz z54, [acc+128*i0+52800]                  s_times_a.py:37
-    ADD(x8, x5, 1952);
-    MOVK(x8, 0x3800, 48);
-    AMX(4, x8); //  1128 ldz z56, [acc+128*i0+54752]                  s_times_a.py:37
-    ADD(x9, x7, -3904);
-    MOVK(x9, 0x3a00, 48);
-    AMX(4, x9); //  1129 ldz z58, [acc+128*i0+56704]                  s_times_a.py:37
-    ADD(x10, x7, -1952);
-    MOVK(x10, 0x3c00, 48);
-    AMX(4, x10); //  1130 ldz z60, [acc+128*i0+58656]                  s_times_a.py:37
-    ADD(x12, x12, -416);
-    ADD(x12, x12, -32768);
-    MOVK(x12, 0x0, 48);
-    AMX(4, x12); //  1131 ldz z0, [acc+128*i0+96]                      s_times_a.py:37
-    ADD(x13, x2, 1952);
-    MOVZ(x15, 0x80, 0);
-    MSUB(x13, x11, x15, x13);
-    ADD(x14, x1, 0);
-    MOVZ(x3, 0x10, 16);
-    MOVZ(x4, 0x1, 16);
-    MOVZ(x16, 0xf4, 0);
-    do { // for i1 < 244
-      AMX(0, x13); //  1098 ldx x0, [a+128*i0+1952*i1+32]                s_times_a.py:40
-      AMX(1, x14); //  1100 ldy y0, [s+64*i1]                            layout.py:70
-      AMX(14, x3); //  1132 mac16 z[1::2] += x[0] (*) y[0]               s_times_a.py:40
-      ADD(x6, x13, 64);
-      MOVK(x6, 0x100, 48);
-      AMX(0, x6); //  1102 ldx x1, [a+128*i0+1952*i1+96]                s_times_a.py:40
-      AMX(14, x4); //  1136 mac16 z[0::2] += x[64] (*) y[0]              s_times_a.py:40
-      ADD(x13, x13, 1952);
-      ADD(x14, x14, 64);
-    } while (AGAIN(x16));
-    MOVZ(x5, 0x7a0, 0);
-    MOVK(x5, 0x100, 48);
-    ADD_REGISTER(x7, x0, x5);
-    MOVZ(x8, 0x80, 0);
-    MSUB(x7, x11, x8, x7);
-    AMX(5, x7); //  3085 stz z1, [acc+128*i0+32]                      s_times_a.py:43
-    ADD(x9, x7, 1952);
-    MOVK(x9, 0x300, 48);
-    AMX(5, x9); //  3086 stz z3, [acc+128*i0+1984]                    s_times_a.py:43
-    ADD(x10, x7, 3904);
-    MOVK(x10, 0x500, 48);
-    AMX(5, x10); //  3087 stz z5, [acc+128*i0+3936]                    s_times_a.py:43
-    ADD(x12, x9, 3904);
-    MOVK(x12, 0x700, 48);
-    AMX(5, x12); //  3088 stz z7, [acc+128*i0+5888]                    s_times_a.py:43
-    ADD(x15, x10, 3904);
-    MOVK(x15, 0x900, 48);
-    AMX(5, x15); //  3089 stz z9, [acc+128*i0+7840]                    s_times_a.py:43
-    ADD(x16, x12, 3904);
-    MOVK(x16, 0xb00, 48);
-    AMX(5, x16); //  3090 stz z11, [acc+128*i0+9792]                   s_times_a.py:43
-    ADD(x13, x15, 3904);
-    MOVK(x13, 0xd00, 48);
-    AMX(5, x13); //  3091 stz z13, [acc+128*i0+11744]                  s_times_a.py:43
-    ADD(x14, x13, 1952);
-    MOVK(x14, 0xf00, 48);
-    AMX(5, x14); //  3092 stz z15, [acc+128*i0+13696]                  s_times_a.py:43
-    ADD(x3, x13, 3904);
-    MOVK(x3, 0x1100, 48);
-    AMX(5, x3); //  3093 stz z17, [acc+128*i0+15648]                  s_times_a.py:43
-    ADD(x6, x3, 1952);
-    MOVK(x6, 0x1300, 48);
-    AMX(5, x6); //  3094 stz z19, [acc+128*i0+17600]                  s_times_a.py:43
-    ADD(x4, x3, 3904);
-    MOVK(x4, 0x1500, 48);
-    AMX(5, x4); //  3095 stz z21, [acc+128*i0+19552]                  s_times_a.py:43
-    ADD(x5, x4, 1952);
-    MOVK(x5, 0x1700, 48);
-    AMX(5, x5); //  3096 stz z23, [acc+128*i0+21504]                  s_times_a.py:43
-    ADD(x8, x4, 3904);
-    MOVK(x8, 0x1900, 48);
-    AMX(5, x8); //  3097 stz z25, [acc+128*i0+23456]                  s_times_a.py:43
-    ADD(x7, x5, 3904);
-    MOVK(x7, 0x1b00, 48);
-    AMX(5, x7); //  3098 stz z27, [acc+128*i0+25408]                  s_times_a.py:43
-    ADD(x9, x8, 3904);
-    MOVK(x9, 0x1d00, 48);
-    AMX(5, x9); //  3099 stz z29, [acc+128*i0+27360]                  s_times_a.py:43
-    ADD(x10, x7, 3904);
-    MOVK(x10, 0x1f00, 48);
-    AMX(5, x10); //  3100 stz z31, [acc+128*i0+29312]                  s_times_a.py:43
-    ADD(x12, x9, 3904);
-    MOVK(x12, 0x2100, 48);
-    AMX(5, x12); //  3101 stz z33, [acc+128*i0+31264]                  s_times_a.py:43
-    ADD(x15, x10, 3904);
-    MOVK(x15, 0x2300, 48);
-    AMX(5, x15); //  3102 stz z35, [acc+128*i0+33216]                  s_times_a.py:43
-    ADD(x16, x12, 3904);
-    MOVK(x16, 0x2500, 48);
-    AMX(5, x16); //  3103 stz z37, [acc+128*i0+35168]                  s_times_a.py:43
-    ADD(x13, x15, 3904);
-    MOVK(x13, 0x2700, 48);
-    AMX(5, x13); //  3104 stz z39, [acc+128*i0+37120]                  s_times_a.py:43
-    ADD(x14, x16, 3904);
-    MOVK(x14, 0x2900, 48);
-    AMX(5, x14); //  3105 stz z41, [acc+128*i0+39072]                  s_times_a.py:43
-    ADD(x3, x13, 3904);
-    MOVK(x3, 0x2b00, 48);
-    AMX(5, x3); //  3106 stz z43, [acc+128*i0+41024]                  s_times_a.py:43
-    ADD(x6, x14, 3904);
-    MOVK(x6, 0x2d00, 48);
-    AMX(5, x6); //  3107 stz z45, [acc+128*i0+42976]                  s_times_a.py:43
-    ADD(x4, x3, 3904);
-    MOVK(x4, 0x2f00, 48);
-    AMX(5, x4); //  3108 stz z47, [acc+128*i0+44928]                  s_times_a.py:43
+    AMX(4, x6); //  1285 ldz z24, [acc+128*i0+23520]                  s_times_a.py:48
+    ADD(x7, x6, 1952);
+    MOVK(x7, 0x1a00, 48);
+    AMX(4, x7); //  1286 ldz z26, [acc+128*i0+25472]                  s_times_a.py:48
     ADD(x5, x6, 3904);
-    MOVK(x5, 0x3100, 48);
-    AMX(5, x5); //  3109 stz z49, [acc+128*i0+46880]                  s_times_a.py:43
-    ADD(x8, x4, 3904);
-    MOVK(x8, 0x3300, 48);
-    AMX(5, x8); //  3110 stz z51, [acc+128*i0+48832]                  s_times_a.py:43
-    ADD(x7, x5, 3904);
-    MOVK(x7, 0x3500, 48);
-    AMX(5, x7); //  3111 stz z53, [acc+128*i0+50784]                  s_times_a.py:43
-    ADD(x9, x7, 1952);
-    MOVK(x9, 0x3700, 48);
-    AMX(5, x9); //  3112 stz z55, [acc+128*i0+52736]                  s_times_a.py:43
-    ADD(x10, x7, 3904);
-    MOVK(x10, 0x3900, 48);
-    AMX(5, x10); //  3113 stz z57, [acc+128*i0+54688]                  s_times_a.py:43
+    MOVK(x5, 0x1c00, 48);
+    AMX(4, x5); //  1287 ldz z28, [acc+128*i0+27424]                  s_times_a.py:48
+    ADD(x8, x5, 1952);
+    MOVK(x8, 0x1e00, 48);
+    AMX(4, x8); //  1288 ldz z30, [acc+128*i0+29376]                  s_times_a.py:48
+    ADD(x9, x5, 3904);
+    MOVK(x9, 0x2000, 48);
+    AMX(4, x9); //  1289 ldz z32, [acc+128*i0+31328]                  s_times_a.py:48
+    ADD(x10, x8, 3904);
+    MOVK(x10, 0x2200, 48);
+    AMX(4, x10); //  1290 ldz z34, [acc+128*i0+33280]                  s_times_a.py:48
     ADD(x12, x9, 3904);
-    MOVK(x12, 0x3b00, 48);
-    AMX(5, x12); //  3114 stz z59, [acc+128*i0+56640]                  s_times_a.py:43
-    ADD(x15, x10, 3904);
-    MOVK(x15, 0x3d00, 48);
-    AMX(5, x15); //  3115 stz z61, [acc+128*i0+58592]                  s_times_a.py:43
-    ADD(x16, x12, 3904);
-    MOVK(x16, 0x3f00, 48);
-    AMX(5, x16); //  3116 stz z63, [acc+128*i0+60544]                  s_times_a.py:43
+    MOVK(x12, 0x2400, 48);
+    AMX(4, x12); //  1291 ldz z36, [acc+128*i0+35232]                  s_times_a.py:48
+    ADD(x13, x10, 3904);
+    MOVK(x13, 0x2600, 48);
+    AMX(4, x13); //  1292 ldz z38, [acc+128*i0+37184]                  s_times_a.py:48
+    ADD(x15, x12, 3904);
+    MOVK(x15, 0x2800, 48);
+    AMX(4, x15); //  1293 ldz z40, [acc+128*i0+39136]                  s_times_a.py:48
+    ADD(x14, x13, 3904);
+    MOVK(x14, 0x2a00, 48);
+    AMX(4, x14); //  1294 ldz z42, [acc+128*i0+41088]                  s_times_a.py:48
+    ADD(x3, x15, 3904);
+    MOVK(x3, 0x2c00, 48);
+    AMX(4, x3); //  1295 ldz z44, [acc+128*i0+43040]                  s_times_a.py:48
+    ADD(x4, x3, 1952);
+    MOVK(x4, 0x2e00, 48);
+    AMX(4, x4); //  1296 ldz z46, [acc+128*i0+44992]                  s_times_a.py:48
+    ADD(x16, x3, 3904);
+    MOVK(x16, 0x3000, 48);
+    AMX(4, x16); //  1297 ldz z48, [acc+128*i0+46944]                  s_times_a.py:48
+    ADD(x6, x4, 3904);
+    MOVK(x6, 0x3200, 48);
+    AMX(4, x6); //  1298 ldz z50, [acc+128*i0+48896]                  s_times_a.py:48
+    ADD(x7, x16, 3904);
+    MOVK(x7, 0x3400, 48);
+    AMX(4, x7); //  1299 ldz z52, [acc+128*i0+50848]                  s_times_a.py:48
+    ADD(x5, x6, 3904);
+    MOVK(x5, 0x3600, 48);
+    AMX(4, x5); //  1300 ldz z54, [acc+128*i0+52800]                  s_times_a.py:48
+    ADD(x8, x7, 3904);
+    MOVK(x8, 0x3800, 48);
+    AMX(4, x8); //  1301 ldz z56, [acc+128*i0+54752]                  s_times_a.py:48
+    ADD(x9, x5, 3904);
+    MOVK(x9, 0x3a00, 48);
+    AMX(4, x9); //  1302 ldz z58, [acc+128*i0+56704]                  s_times_a.py:48
+    ADD(x10, x8, 3904);
+    MOVK(x10, 0x3c00, 48);
+    AMX(4, x10); //  1303 ldz z60, [acc+128*i0+58656]                  s_times_a.py:48
+    ADD(x12, x9, 3904);
+    MOVK(x12, 0x3e00, 48);
+    AMX(4, x12); //  1304 ldz z62, [acc+128*i0+60608]                  s_times_a.py:48
+    ADD(x13, x1, 0);
+    MOVK(x13, 0x300, 48);
+    MOVZ(x14, 0x7a0, 0);
+    MOVK(x14, 0x500, 48);
+    ADD_REGISTER(x15, x2, x14);
+    MOVZ(x3, 0x80, 0);
+    MSUB(x15, x11, x3, x15);
+    MOVZ(x4, 0xc0, 0);
+    ADD(x16, x4, 1376256);
+    MOVZ(x6, 0xf4, 0);
+    do { // for i1 < 244
+      AMX(1, x13); //  1286 ldy y3, [s+64*i1]                            layout.py:101
+      AMX(0, x15); //  1287 ldx x5, [a+128*i0+1952*i1+32]                s_times_a.py:51
+      ADD(x7, x15, 64);
+      MOVK(x7, 0x0, 48);
+      AMX(0, x7); //  1289 ldx x0, [a+128*i0+1952*i1+96]                s_times_a.py:51
+      AMX(14, x4); //  1313 mac16 z[0::2] += x[0] (*) y[192]             s_times_a.py:51
+      AMX(14, x16); //  1305 mac16 z[1::2] += x[320] (*) y[192]           s_times_a.py:51
+      ADD(x13, x13, 64);
+      ADD(x15, x15, 1952);
+    } while (AGAIN(x6));
+    MOVZ(x8, 0x7a0, 0);
+    MOVK(x8, 0x100, 48);
+    ADD_REGISTER(x5, x0, x8);
+    MOVZ(x9, 0x80, 0);
+    MSUB(x5, x11, x9, x5);
+    AMX(5, x5); //  3259 stz z1, [acc+128*i0+32]                      s_times_a.py:54
+    ADD(x10, x5, 1952);
+    MOVK(x10, 0x300, 48);
+    AMX(5, x10); //  3260 stz z3, [acc+128*i0+1984]                    s_times_a.py:54
+    ADD(x12, x5, 3904);
+    MOVK(x12, 0x500, 48);
+    AMX(5, x12); //  3261 stz z5, [acc+128*i0+3936]                    s_times_a.py:54
+    ADD(x14, x10, 3904);
+    MOVK(x14, 0x700, 48);
+    AMX(5, x14); //  3262 stz z7, [acc+128*i0+5888]                    s_times_a.py:54
+    ADD(x3, x12, 3904);
+    MOVK(x3, 0x900, 48);
+    AMX(5, x3); //  3263 stz z9, [acc+128*i0+7840]                    s_times_a.py:54
+    ADD(x6, x3, 1952);
+    MOVK(x6, 0xb00, 48);
+    AMX(5, x6); //  3264 stz z11, [acc+128*i0+9792]                   s_times_a.py:54
+    ADD(x13, x3, 3904);
+    MOVK(x13, 0xd00, 48);
+    AMX(5, x13); //  3265 stz z13, [acc+128*i0+11744]                  s_times_a.py:54
+    ADD(x15, x6, 3904);
+    MOVK(x15, 0xf00, 48);
+    AMX(5, x15); //  3266 stz z15, [acc+128*i0+13696]                  s_times_a.py:54
+    ADD(x7, x13, 3904);
+    MOVK(x7, 0x1100, 48);
+    AMX(5, x7); //  3267 stz z17, [acc+128*i0+15648]                  s_times_a.py:54
+    ADD(x4, x7, 1952);
+    MOVK(x4, 0x1300, 48);
+    AMX(5, x4); //  3268 stz z19, [acc+128*i0+17600]                  s_times_a.py:54
+    ADD(x16, x7, 3904);
+    MOVK(x16, 0x1500, 48);
+    AMX(5, x16); //  3269 stz z21, [acc+128*i0+19552]                  s_times_a.py:54
+    ADD(x8, x4, 3904);
+    MOVK(x8, 0x1700, 48);
+    AMX(5, x8); //  3270 stz z23, [acc+128*i0+21504]                  s_times_a.py:54
+    ADD(x9, x16, 3904);
+    MOVK(x9, 0x1900, 48);
+    AMX(5, x9); //  3271 stz z25, [acc+128*i0+23456]                  s_times_a.py:54
+    ADD(x5, x8, 3904);
+    MOVK(x5, 0x1b00, 48);
+    AMX(5, x5); //  3272 stz z27, [acc+128*i0+25408]                  s_times_a.py:54
+    ADD(x10, x9, 3904);
+    MOVK(x10, 0x1d00, 48);
+    AMX(5, x10); //  3273 stz z29, [acc+128*i0+27360]                  s_times_a.py:54
+    ADD(x12, x5, 3904);
+    MOVK(x12, 0x1f00, 48);
+    AMX(5, x12); //  3274 stz z31, [acc+128*i0+29312]                  s_times_a.py:54
+    ADD(x14, x10, 3904);
+    MOVK(x14, 0x2100, 48);
+    AMX(5, x14); //  3275 stz z33, [acc+128*i0+31264]                  s_times_a.py:54
+    ADD(x3, x12, 3904);
+    MOVK(x3, 0x2300, 48);
+    AMX(5, x3); //  3276 stz z35, [acc+128*i0+33216]                  s_times_a.py:54
+    ADD(x6, x14, 3904);
+    MOVK(x6, 0x2500, 48);
+    AMX(5, x6); //  3277 stz z37, [acc+128*i0+35168]                  s_times_a.py:54
+    ADD(x13, x3, 3904);
+    MOVK(x13, 0x2700, 48);
+    AMX(5, x13); //  3278 stz z39, [acc+128*i0+37120]                  s_times_a.py:54
+    ADD(x15, x6, 3904);
+    MOVK(x15, 0x2900, 48);
+    AMX(5, x15); //  3279 stz z41, [acc+128*i0+39072]                  s_times_a.py:54
+    ADD(x7, x13, 3904);
+    MOVK(x7, 0x2b00, 48);
+    AMX(5, x7); //  3280 stz z43, [acc+128*i0+41024]                  s_times_a.py:54
+    ADD(x4, x15, 3904);
+    MOVK(x4, 0x2d00, 48);
+    AMX(5, x4); //  3281 stz z45, [acc+128*i0+42976]                  s_times_a.py:54
+    ADD(x16, x4, 1952);
+    MOVK(x16, 0x2f00, 48);
+    AMX(5, x16); //  3282 stz z47, [acc+128*i0+44928]                  s_times_a.py:54
+    ADD(x8, x4, 3904);
+    MOVK(x8, 0x3100, 48);
+    AMX(5, x8); //  3283 stz z49, [acc+128*i0+46880]                  s_times_a.py:54
+    ADD(x9, x8, 1952);
+    MOVK(x9, 0x3300, 48);
+    AMX(5, x9); //  3284 stz z51, [acc+128*i0+48832]                  s_times_a.py:54
+    ADD(x5, x8, 3904);
+    MOVK(x5, 0x3500, 48);
+    AMX(5, x5); //  3285 stz z53, [acc+128*i0+50784]                  s_times_a.py:54
+    ADD(x10, x5, 1952);
+    MOVK(x10, 0x3700, 48);
+    AMX(5, x10); //  3286 stz z55, [acc+128*i0+52736]                  s_times_a.py:54
+    ADD(x12, x5, 3904);
+    MOVK(x12, 0x3900, 48);
+    AMX(5, x12); //  3287 stz z57, [acc+128*i0+54688]                  s_times_a.py:54
+    ADD(x14, x10, 3904);
+    MOVK(x14, 0x3b00, 48);
+    AMX(5, x14); //  3288 stz z59, [acc+128*i0+56640]                  s_times_a.py:54
+    ADD(x3, x12, 3904);
+    MOVK(x3, 0x3d00, 48);
+    AMX(5, x3); //  3289 stz z61, [acc+128*i0+58592]                  s_times_a.py:54
+    ADD(x6, x3, 1952);
+    MOVK(x6, 0x3f00, 48);
+    AMX(5, x6); //  3290 stz z63, [acc+128*i0+60544]                  s_times_a.py:54
     ADD(x13, x13, -160);
     ADD(x13, x13, -36864);
     MOVK(x13, 0x0, 48);
-    AMX(5, x13); //  3117 stz z0, [acc+128*i0+96]                      s_times_a.py:43
-    ADD(x14, x13, 1952);
-    MOVK(x14, 0x200, 48);
-    AMX(5, x14); //  3118 stz z2, [acc+128*i0+2048]                    s_times_a.py:43
-    ADD(x3, x13, 3904);
-    MOVK(x3, 0x400, 48);
-    AMX(5, x3); //  3119 stz z4, [acc+128*i0+4000]                    s_times_a.py:43
-    ADD(x6, x3, 1952);
-    MOVK(x6, 0x600, 48);
-    AMX(5, x6); //  3120 stz z6, [acc+128*i0+5952]                    s_times_a.py:43
-    ADD(x4, x3, 3904);
-    MOVK(x4, 0x800, 48);
-    AMX(5, x4); //  3121 stz z8, [acc+128*i0+7904]                    s_times_a.py:43
-    ADD(x5, x4, 1952);
-    MOVK(x5, 0xa00, 48);
-    AMX(5, x5); //  3122 stz z10, [acc+128*i0+9856]                   s_times_a.py:43
+    AMX(5, x13); //  3291 stz z0, [acc+128*i0+96]                      s_times_a.py:54
+    ADD(x15, x13, 1952);
+    MOVK(x15, 0x200, 48);
+    AMX(5, x15); //  3292 stz z2, [acc+128*i0+2048]                    s_times_a.py:54
+    ADD(x7, x13, 3904);
+    MOVK(x7, 0x400, 48);
+    AMX(5, x7); //  3293 stz z4, [acc+128*i0+4000]                    s_times_a.py:54
+    ADD(x4, x7, 1952);
+    MOVK(x4, 0x600, 48);
+    AMX(5, x4); //  3294 stz z6, [acc+128*i0+5952]                    s_times_a.py:54
+    ADD(x16, x7, 3904);
+    MOVK(x16, 0x800, 48);
+    AMX(5, x16); //  3295 stz z8, [acc+128*i0+7904]                    s_times_a.py:54
     ADD(x8, x4, 3904);
-    MOVK(x8, 0xc00, 48);
-    AMX(5, x8); //  3123 stz z12, [acc+128*i0+11808]                  s_times_a.py:43
-    ADD(x7, x5, 3904);
-    MOVK(x7, 0xe00, 48);
-    AMX(5, x7); //  3124 stz z14, [acc+128*i0+13760]                  s_times_a.py:43
-    ADD(x9, x8, 3904);
-    MOVK(x9, 0x1000, 48);
-    AMX(5, x9); //  3125 stz z16, [acc+128*i0+15712]                  s_times_a.py:43
-    ADD(x10, x7, 3904);
-    MOVK(x10, 0x1200, 48);
-    AMX(5, x10); //  3126 stz z18, [acc+128*i0+17664]                  s_times_a.py:43
-    ADD(x12, x9, 3904);
-    MOVK(x12, 0x1400, 48);
-    AMX(5, x12); //  3127 stz z20, [acc+128*i0+19616]                  s_times_a.py:43
-    ADD(x15, x10, 3904);
-    MOVK(x15, 0x1600, 48);
-    AMX(5, x15); //  3128 stz z22, [acc+128*i0+21568]                  s_times_a.py:43
-    ADD(x16, x12, 3904);
-    MOVK(x16, 0x1800, 48);
-    AMX(5, x16); //  3129 stz z24, [acc+128*i0+23520]                  s_times_a.py:43
-    ADD(x13, x15, 3904);
-    MOVK(x13, 0x1a00, 48);
-    AMX(5, x13); //  3130 stz z26, [acc+128*i0+25472]                  s_times_a.py:43
-    ADD(x14, x16, 3904);
-    MOVK(x14, 0x1c00, 48);
-    AMX(5, x14); //  3131 stz z28, [acc+128*i0+27424]                  s_times_a.py:43
-    ADD(x3, x13, 3904);
-    MOVK(x3, 0x1e00, 48);
-    AMX(5, x3); //  3132 stz z30, [acc+128*i0+29376]                  s_times_a.py:43
+    MOVK(x8, 0xa00, 48);
+    AMX(5, x8); //  3296 stz z10, [acc+128*i0+9856]                   s_times_a.py:54
+    ADD(x9, x16, 3904);
+    MOVK(x9, 0xc00, 48);
+    AMX(5, x9); //  3297 stz z12, [acc+128*i0+11808]                  s_times_a.py:54
+    ADD(x5, x8, 3904);
+    MOVK(x5, 0xe00, 48);
+    AMX(5, x5); //  3298 stz z14, [acc+128*i0+13760]                  s_times_a.py:54
+    ADD(x10, x9, 3904);
+    MOVK(x10, 0x1000, 48);
+    AMX(5, x10); //  3299 stz z16, [acc+128*i0+15712]                  s_times_a.py:54
+    ADD(x12, x5, 3904);
+    MOVK(x12, 0x1200, 48);
+    AMX(5, x12); //  3300 stz z18, [acc+128*i0+17664]                  s_times_a.py:54
+    ADD(x14, x10, 3904);
+    MOVK(x14, 0x1400, 48);
+    AMX(5, x14); //  3301 stz z20, [acc+128*i0+19616]                  s_times_a.py:54
+    ADD(x3, x12, 3904);
+    MOVK(x3, 0x1600, 48);
+    AMX(5, x3); //  3302 stz z22, [acc+128*i0+21568]                  s_times_a.py:54
     ADD(x6, x14, 3904);
-    MOVK(x6, 0x2000, 48);
-    AMX(5, x6); //  3133 stz z32, [acc+128*i0+31328]                  s_times_a.py:43
-    ADD(x4, x3, 3904);
-    MOVK(x4, 0x2200, 48);
-    AMX(5, x4); //  3134 stz z34, [acc+128*i0+33280]                  s_times_a.py:43
-    ADD(x5, x6, 3904);
-    MOVK(x5, 0x2400, 48);
-    AMX(5, x5); //  3135 stz z36, [acc+128*i0+35232]                  s_times_a.py:43
+    MOVK(x6, 0x1800, 48);
+    AMX(5, x6); //  3303 stz z24, [acc+128*i0+23520]                  s_times_a.py:54
+    ADD(x13, x3, 3904);
+    MOVK(x13, 0x1a00, 48);
+    AMX(5, x13); //  3304 stz z26, [acc+128*i0+25472]                  s_times_a.py:54
+    ADD(x15, x6, 3904);
+    MOVK(x15, 0x1c00, 48);
+    AMX(5, x15); //  3305 stz z28, [acc+128*i0+27424]                  s_times_a.py:54
+    ADD(x7, x13, 3904);
+    MOVK(x7, 0x1e00, 48);
+    AMX(5, x7); //  3306 stz z30, [acc+128*i0+29376]                  s_times_a.py:54
+    ADD(x4, x15, 3904);
+    MOVK(x4, 0x2000, 48);
+    AMX(5, x4); //  3307 stz z32, [acc+128*i0+31328]                  s_times_a.py:54
+    ADD(x16, x4, 1952);
+    MOVK(x16, 0x2200, 48);
+    AMX(5, x16); //  3308 stz z34, [acc+128*i0+33280]                  s_times_a.py:54
     ADD(x8, x4, 3904);
-    MOVK(x8, 0x2600, 48);
-    AMX(5, x8); //  3136 stz z38, [acc+128*i0+37184]                  s_times_a.py:43
-    ADD(x7, x5, 3904);
-    MOVK(x7, 0x2800, 48);
-    AMX(5, x7); //  3137 stz z40, [acc+128*i0+39136]                  s_times_a.py:43
-    ADD(x9, x7, 1952);
-    MOVK(x9, 0x2a00, 48);
-    AMX(5, x9); //  3138 stz z42, [acc+128*i0+41088]                  s_times_a.py:43
-    ADD(x10, x7, 3904);
-    MOVK(x10, 0x2c00, 48);
-    AMX(5, x10); //  3139 stz z44, [acc+128*i0+43040]                  s_times_a.py:43
-    ADD(x12, x9, 3904);
-    MOVK(x12, 0x2e00, 48);
-    AMX(5, x12); //  3140 stz z46, [acc+128*i0+44992]                  s_times_a.py:43
-    ADD(x15, x10, 3904);
-    MOVK(x15, 0x3000, 48);
-    AMX(5, x15); //  3141 stz z48, [acc+128*i0+46944]                  s_times_a.py:43
-    ADD(x16, x12, 3904);
-    MOVK(x16, 0x3200, 48);
-    AMX(5, x16); //  3142 stz z50, [acc+128*i0+48896]                  s_times_a.py:43
-    ADD(x13, x15, 3904);
-    MOVK(x13, 0x3400, 48);
-    AMX(5, x13); //  3143 stz z52, [acc+128*i0+50848]                  s_times_a.py:43
-    ADD(x14, x13, 1952);
-    MOVK(x14, 0x3600, 48);
-    AMX(5, x14); //  3144 stz z54, [acc+128*i0+52800]                  s_times_a.py:43
-    ADD(x3, x13, 3904);
-    MOVK(x3, 0x3800, 48);
-    AMX(5, x3); //  3145 stz z56, [acc+128*i0+54752]                  s_times_a.py:43
+    MOVK(x8, 0x2400, 48);
+    AMX(5, x8); //  3309 stz z36, [acc+128*i0+35232]                  s_times_a.py:54
+    ADD(x9, x8, 1952);
+    MOVK(x9, 0x2600, 48);
+    AMX(5, x9); //  3310 stz z38, [acc+128*i0+37184]                  s_times_a.py:54
+    ADD(x5, x8, 3904);
+    MOVK(x5, 0x2800, 48);
+    AMX(5, x5); //  3311 stz z40, [acc+128*i0+39136]                  s_times_a.py:54
+    ADD(x10, x5, 1952);
+    MOVK(x10, 0x2a00, 48);
+    AMX(5, x10); //  3312 stz z42, [acc+128*i0+41088]                  s_times_a.py:54
+    ADD(x12, x5, 3904);
+    MOVK(x12, 0x2c00, 48);
+    AMX(5, x12); //  3313 stz z44, [acc+128*i0+43040]                  s_times_a.py:54
+    ADD(x14, x10, 3904);
+    MOVK(x14, 0x2e00, 48);
+    AMX(5, x14); //  3314 stz z46, [acc+128*i0+44992]                  s_times_a.py:54
+    ADD(x3, x12, 3904);
+    MOVK(x3, 0x3000, 48);
+    AMX(5, x3); //  3315 stz z48, [acc+128*i0+46944]                  s_times_a.py:54
     ADD(x6, x3, 1952);
-    MOVK(x6, 0x3a00, 48);
-    AMX(5, x6); //  3146 stz z58, [acc+128*i0+56704]                  s_times_a.py:43
-    ADD(x4, x3, 3904);
-    MOVK(x4, 0x3c00, 48);
-    AMX(5, x4); //  3147 stz z60, [acc+128*i0+58656]                  s_times_a.py:43
-    ADD(x5, x4, 1952);
-    MOVK(x5, 0x3e00, 48);
-    AMX(5, x5); //  3148 stz z62, [acc+128*i0+60608]                  s_times_a.py:43
+    MOVK(x6, 0x3200, 48);
+    AMX(5, x6); //  3316 stz z50, [acc+128*i0+48896]                  s_times_a.py:54
+    ADD(x13, x3, 3904);
+    MOVK(x13, 0x3400, 48);
+    AMX(5, x13); //  3317 stz z52, [acc+128*i0+50848]                  s_times_a.py:54
+    ADD(x15, x6, 3904);
+    MOVK(x15, 0x3600, 48);
+    AMX(5, x15); //  3318 stz z54, [acc+128*i0+52800]                  s_times_a.py:54
+    ADD(x7, x13, 3904);
+    MOVK(x7, 0x3800, 48);
+    AMX(5, x7); //  3319 stz z56, [acc+128*i0+54752]                  s_times_a.py:54
+    ADD(x4, x7, 1952);
+    MOVK(x4, 0x3a00, 48);
+    AMX(5, x4); //  3320 stz z58, [acc+128*i0+56704]                  s_times_a.py:54
+    ADD(x16, x7, 3904);
+    MOVK(x16, 0x3c00, 48);
+    AMX(5, x16); //  3321 stz z60, [acc+128*i0+58656]                  s_times_a.py:54
+    ADD(x8, x4, 3904);
+    MOVK(x8, 0x3e00, 48);
+    AMX(5, x8); //  3322 stz z62, [acc+128*i0+60608]                  s_times_a.py:54
   } while (AGAIN(x11));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE

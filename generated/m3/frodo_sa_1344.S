@@ -2,8 +2,8 @@
 //
 // out = S·A + E (mod 2¹⁶), where S has 8 rows.
 //
-// Choice: product = mixed
-// Valid on M1, M2, M3, M4. Work 195472; 195211 cycles a call, modelled and not measured.
+// Choice: product = two_sided
+// Valid on M1, M2, M3, M4. Work 154504; 153954 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = s, x2 = a, x3 = e, x4 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -58,639 +58,561 @@ RAW_ENTRY:
   .cfi_startproc
   mov x17, #0
 0:
-  adrp x5, PAGE(CONSTANTS)
-  add x5, x5, PAGE_OFFSET(CONSTANTS)
-  .inst 0x00201081 //     0 ldz z0, [s]                                  layout.py:53
-  add x6, x1, #2688
-  movk x6, #0x200, lsl #48
-  .inst 0x00201086 //     1 ldz z2, [s+2688]                             layout.py:53
-  add x7, x6, #2688
-  movk x7, #0x400, lsl #48
-  .inst 0x00201087 //     2 ldz z4, [s+5376]                             layout.py:53
-  add x8, x7, #2688
-  movk x8, #0x600, lsl #48
-  .inst 0x00201088 //     3 ldz z6, [s+8064]                             layout.py:53
-  add x9, x8, #2688
-  movk x9, #0x800, lsl #48
-  .inst 0x00201089 //     4 ldz z8, [s+10752]                            layout.py:53
-  add x10, x9, #2688
-  movk x10, #0xa00, lsl #48
-  .inst 0x0020108a //     5 ldz z10, [s+13440]                           layout.py:53
-  add x11, x10, #2688
-  movk x11, #0xc00, lsl #48
-  .inst 0x0020108b //     6 ldz z12, [s+16128]                           layout.py:53
-  add x12, x11, #2688
-  movk x12, #0xe00, lsl #48
-  .inst 0x0020108c //     8 ldz z14, [s+18816]                           layout.py:53
-  add x13, x1, #672
-  movk x13, #0x1000, lsl #48
-  .inst 0x0020108d //     9 ldz z16, [s+672]                             layout.py:53
-  add x14, x1, #3360
-  movk x14, #0x1200, lsl #48
-  .inst 0x0020108e //    10 ldz z18, [s+3360]                            layout.py:53
-  add x15, x6, #3360
-  movk x15, #0x1400, lsl #48
-  .inst 0x0020108f //    11 ldz z20, [s+6048]                            layout.py:53
-  add x16, x7, #3360
-  movk x16, #0x1600, lsl #48
-  .inst 0x00201090 //    12 ldz z22, [s+8736]                            layout.py:53
-  add x6, x8, #3360
-  movk x6, #0x1800, lsl #48
-  .inst 0x00201086 //    13 ldz z24, [s+11424]                           layout.py:53
-  add x7, x6, #2688
-  movk x7, #0x1a00, lsl #48
-  .inst 0x00201087 //    14 ldz z26, [s+14112]                           layout.py:53
-  add x8, x7, #2688
-  movk x8, #0x1c00, lsl #48
-  .inst 0x00201088 //    15 ldz z28, [s+16800]                           layout.py:53
-  add x9, x8, #2688
-  movk x9, #0x1e00, lsl #48
-  .inst 0x00201089 //    16 ldz z30, [s+19488]                           layout.py:53
-  add x10, x1, #1344
-  movk x10, #0x2000, lsl #48
-  .inst 0x0020108a //    17 ldz z32, [s+1344]                            layout.py:53
-  add x11, x1, #4032
-  movk x11, #0x2200, lsl #48
-  .inst 0x0020108b //    18 ldz z34, [s+4032]                            layout.py:53
-  add x12, x11, #2688
-  movk x12, #0x2400, lsl #48
-  .inst 0x0020108c //    19 ldz z36, [s+6720]                            layout.py:53
-  add x13, x12, #2688
-  movk x13, #0x2600, lsl #48
-  .inst 0x0020108d //    20 ldz z38, [s+9408]                            layout.py:53
-  add x14, x13, #2688
-  movk x14, #0x2800, lsl #48
-  .inst 0x0020108e //    21 ldz z40, [s+12096]                           layout.py:53
-  add x15, x6, #3360
-  movk x15, #0x2a00, lsl #48
-  .inst 0x0020108f //    22 ldz z42, [s+14784]                           layout.py:53
-  add x16, x7, #3360
-  movk x16, #0x2c00, lsl #48
-  .inst 0x00201090 //    23 ldz z44, [s+17472]                           layout.py:53
-  add x6, x8, #3360
-  movk x6, #0x2e00, lsl #48
-  .inst 0x00201086 //    24 ldz z46, [s+20160]                           layout.py:53
-  add x7, x1, #2016
-  movk x7, #0x3000, lsl #48
-  .inst 0x00201087 //    25 ldz z48, [s+2016]                            layout.py:53
-  add x8, x7, #2688
-  movk x8, #0x3200, lsl #48
-  .inst 0x00201088 //    26 ldz z50, [s+4704]                            layout.py:53
-  add x9, x11, #3360
-  movk x9, #0x3400, lsl #48
-  .inst 0x00201089 //    27 ldz z52, [s+7392]                            layout.py:53
-  add x10, x9, #2688
-  movk x10, #0x3600, lsl #48
-  .inst 0x0020108a //    28 ldz z54, [s+10080]                           layout.py:53
-  add x11, x10, #2688
-  movk x11, #0x3800, lsl #48
-  .inst 0x0020108b //    29 ldz z56, [s+12768]                           layout.py:53
-  add x12, x11, #2688
-  movk x12, #0x3a00, lsl #48
-  .inst 0x0020108c //    30 ldz z58, [s+15456]                           layout.py:53
-  add x13, x12, #2688
-  movk x13, #0x3c00, lsl #48
-  .inst 0x0020108d //    31 ldz z60, [s+18144]                           layout.py:53
-  add x14, x13, #2688
-  movk x14, #0x3e00, lsl #48
-  .inst 0x0020108e //    32 ldz z62, [s+20832]                           layout.py:53
-  movz x15, #0x1000
-  movk x15, #0x400, lsl #16
-  .inst 0x0020112f //    36 extrv x[0] = z[0::2, 0]                      layout.py:55
-  add x16, x4, #0
-  add x6, x15, #512, lsl #12
-  movz x7, #0xf
-  1: // for i0 < 15
-    .inst 0x00201050 //    50 stx x0, [scratch+64*i0]                      layout.py:55
-    .inst 0x00201126 //    37 extrv x[0] = z[0::2, 1] ...                  layout.py:55
-    add x16, x16, #64
-    add x6, x6, #512, lsl #12
-  subs x7, x7, #1
-  b.ne 1b
-  add x8, x4, #960
-  .inst 0x00201048 //    65 stx x0, [scratch+960]                        layout.py:55
-  movz x9, #0xa
-  2: // for i0 < 10
-    movz x11, #0x2a0
-    movk x11, #0x100, lsl #48
-    add x10, x1, x11
-    movz x12, #0x40
-    msub x10, x9, x12, x10
-    .inst 0x0020108a //    33 ldz z1, [s+64*i0+32]                         layout.py:53
-    add x13, x10, #2688
-    movk x13, #0x300, lsl #48
-    .inst 0x0020108d //    34 ldz z3, [s+64*i0+2720]                       layout.py:53
-    add x14, x13, #2688
-    movk x14, #0x500, lsl #48
-    .inst 0x0020108e //    35 ldz z5, [s+64*i0+5408]                       layout.py:53
-    add x15, x14, #2688
-    movk x15, #0x700, lsl #48
-    .inst 0x0020108f //    52 ldz z7, [s+64*i0+8096]                       layout.py:53
-    add x7, x15, #2688
-    movk x7, #0x900, lsl #48
-    .inst 0x00201087 //    53 ldz z9, [s+64*i0+10784]                      layout.py:53
-    add x16, x7, #2688
-    movk x16, #0xb00, lsl #48
-    .inst 0x00201090 //    54 ldz z11, [s+64*i0+13472]                     layout.py:53
-    add x6, x16, #2688
-    movk x6, #0xd00, lsl #48
-    .inst 0x00201086 //    55 ldz z13, [s+64*i0+16160]                     layout.py:53
+  movz x5, #0x2a
+  1: // for i0 < 42
+    add x6, x1, #2688
+    movz x7, #0x40
+    msub x6, x5, x7, x6
+    .inst 0x00201086 //     0 ldz z0, [s+64*i0]                            layout.py:73
+    movk x6, #0x3000, lsl #48
+    .inst 0x00201086 //     1 ldz z48, [s+64*i0]                           layout.py:73
     add x8, x6, #2688
-    movk x8, #0xf00, lsl #48
-    .inst 0x00201088 //    56 ldz z15, [s+64*i0+18848]                     layout.py:53
-    add x11, x10, #672
-    movk x11, #0x1100, lsl #48
-    .inst 0x0020108b //    57 ldz z17, [s+64*i0+704]                       layout.py:53
-    add x12, x10, #3360
-    movk x12, #0x1300, lsl #48
-    .inst 0x0020108c //    58 ldz z19, [s+64*i0+3392]                      layout.py:53
-    add x10, x12, #2688
-    movk x10, #0x1500, lsl #48
-    .inst 0x0020108a //    59 ldz z21, [s+64*i0+6080]                      layout.py:53
-    add x13, x10, #2688
-    movk x13, #0x1700, lsl #48
-    .inst 0x0020108d //    60 ldz z23, [s+64*i0+8768]                      layout.py:53
-    add x14, x13, #2688
-    movk x14, #0x1900, lsl #48
-    .inst 0x0020108e //    61 ldz z25, [s+64*i0+11456]                     layout.py:53
-    add x15, x7, #3360
-    movk x15, #0x1b00, lsl #48
-    .inst 0x0020108f //    62 ldz z27, [s+64*i0+14144]                     layout.py:53
-    add x7, x15, #2688
-    movk x7, #0x1d00, lsl #48
-    .inst 0x00201087 //    63 ldz z29, [s+64*i0+16832]                     layout.py:53
-    add x16, x6, #3360
-    movk x16, #0x1f00, lsl #48
-    .inst 0x00201090 //    64 ldz z31, [s+64*i0+19520]                     layout.py:53
-    add x6, x11, #672
-    movk x6, #0x2100, lsl #48
-    .inst 0x00201086 //    65 ldz z33, [s+64*i0+1376]                      layout.py:53
-    add x8, x11, #3360
-    movk x8, #0x2300, lsl #48
-    .inst 0x00201088 //    66 ldz z35, [s+64*i0+4064]                      layout.py:53
-    add x11, x12, #3360
-    movk x11, #0x2500, lsl #48
-    .inst 0x0020108b //    67 ldz z37, [s+64*i0+6752]                      layout.py:53
-    add x12, x10, #3360
-    movk x12, #0x2700, lsl #48
-    .inst 0x0020108c //    68 ldz z39, [s+64*i0+9440]                      layout.py:53
-    add x10, x12, #2688
-    movk x10, #0x2900, lsl #48
-    .inst 0x0020108a //    69 ldz z41, [s+64*i0+12128]                     layout.py:53
-    add x13, x10, #2688
-    movk x13, #0x2b00, lsl #48
-    .inst 0x0020108d //    70 ldz z43, [s+64*i0+14816]                     layout.py:53
-    add x14, x13, #2688
-    movk x14, #0x2d00, lsl #48
-    .inst 0x0020108e //    71 ldz z45, [s+64*i0+17504]                     layout.py:53
-    add x15, x7, #3360
-    movk x15, #0x2f00, lsl #48
-    .inst 0x0020108f //    72 ldz z47, [s+64*i0+20192]                     layout.py:53
-    add x7, x6, #672
-    movk x7, #0x3100, lsl #48
-    .inst 0x00201087 //    73 ldz z49, [s+64*i0+2048]                      layout.py:53
-    add x16, x6, #3360
-    movk x16, #0x3300, lsl #48
-    .inst 0x00201090 //    74 ldz z51, [s+64*i0+4736]                      layout.py:53
-    add x6, x8, #3360
-    movk x6, #0x3500, lsl #48
-    .inst 0x00201086 //    75 ldz z53, [s+64*i0+7424]                      layout.py:53
-    add x8, x11, #3360
-    movk x8, #0x3700, lsl #48
-    .inst 0x00201088 //    76 ldz z55, [s+64*i0+10112]                     layout.py:53
-    add x11, x8, #2688
-    movk x11, #0x3900, lsl #48
-    .inst 0x0020108b //    77 ldz z57, [s+64*i0+12800]                     layout.py:53
-    add x12, x10, #3360
-    movk x12, #0x3b00, lsl #48
-    .inst 0x0020108c //    78 ldz z59, [s+64*i0+15488]                     layout.py:53
-    add x10, x12, #2688
-    movk x10, #0x3d00, lsl #48
-    .inst 0x0020108a //    79 ldz z61, [s+64*i0+18176]                     layout.py:53
-    add x13, x10, #2688
-    movk x13, #0x3f00, lsl #48
-    .inst 0x0020108d //    80 ldz z63, [s+64*i0+20864]                     layout.py:53
-    movz x14, #0x1000
-    movk x14, #0x410, lsl #16
-    .inst 0x0020112e //    84 extrv x[0] = z[1::2, 0]                      layout.py:55
-    add x15, x4, #1024
-    add x15, x15, #5, lsl #12
-    movz x7, #0x800
-    msub x15, x9, x7, x15
-    add x16, x14, #512, lsl #12
-    movz x6, #0x1f
-    3: // for i1 < 31
-      .inst 0x0020104f //    98 stx x0, [scratch+2048*i0+64*i1+1024]         layout.py:55
-      .inst 0x00201130 //    85 extrv x[0] = z[1::2, 1] ...                  layout.py:55
-      add x15, x15, #64
-      add x16, x16, #512, lsl #12
-    subs x6, x6, #1
-    b.ne 3b
-    add x8, x4, #3008
-    add x8, x8, #5, lsl #12
-    movz x11, #0x800
-    msub x8, x9, x11, x8
-    .inst 0x00201048 //   129 stx x0, [scratch+2048*i0+3008]               layout.py:55
-  subs x9, x9, #1
-  b.ne 2b
-  movz x9, #0xc
-  4: // for i0 < 12
-    movz x12, #0x3800, lsl #16
-    .inst 0x002011cc //   719 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
-    movz x10, #0x3810, lsl #16
-    .inst 0x002011ca //   723 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
-    movz x13, #0x4
-    5: // for i1 < 4
-      add x14, x2, #2688
-      add x14, x14, #882, lsl #12
-      movz x7, #0xe0
-      msub x14, x9, x7, x14
-      movz x6, #0xc800
-      movk x6, #0xd, lsl #16
-      msub x14, x13, x6, x14
-      .inst 0x0020100e //   733 ldx x0, [a+224*i0+903168*i1]                 s_times_a.py:58
-      add x15, x14, #96
-      movk x15, #0x100, lsl #48
-      .inst 0x0020100f //   735 ldx x1, [a+224*i0+903168*i1+96]              s_times_a.py:26
-      movz x11, #0x40
-      movk x11, #0x200, lsl #48
-      add x16, x4, x11
-      movz x8, #0x10
-      msub x16, x13, x8, x16
-      .inst 0x00201010 //   737 ldx x2, [scratch+16*i1]                      layout.py:70
-      movk x16, #0x0, lsl #48
-      .inst 0x00201030 //   739 ldy y0, [scratch+16*i1]                      layout.py:70
-      add x12, x14, #48
-      movk x12, #0x700, lsl #48
-      .inst 0x0020102c //   741 ldy y7, [a+224*i0+903168*i1+48]              s_times_a.py:26
-      add x10, x14, #160
-      movk x10, #0x300, lsl #48
-      .inst 0x0020100a //   743 ldx x3, [a+224*i0+903168*i1+160]             s_times_a.py:61
-      add x7, x14, #2688
-      add x6, x16, #64
-      movk x6, #0x200, lsl #48
-      movz x14, #0x48, lsl #32
-      movz x15, #0x41d0
-      movk x15, #0x11, lsl #16
-      sub x11, x15, #228, lsl #12
-      movk x11, #0x68, lsl #32
-      movz x8, #0x14f
-      6: // for i2 < 335
-        .inst 0x002011ce //   762 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-        .inst 0x002011cf //   766 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
-        .inst 0x00201007 //   745 ldx x0, [a+224*i0+903168*i1+2688*i2+2688]    s_times_a.py:58
-        add x16, x7, #96
-        movk x16, #0x100, lsl #48
-        .inst 0x00201010 //   747 ldx x1, [a+224*i0+903168*i1+2688*i2+2784]    s_times_a.py:26
-        .inst 0x00201006 //   749 ldx x2, [scratch+16*i1+64*i2+64]             layout.py:70
-        .inst 0x002011cb //   770 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
-        add x12, x6, #0
-        movk x12, #0x0, lsl #48
-        .inst 0x0020102c //   751 ldy y0, [scratch+16*i1+64*i2+64]             layout.py:70
-        add x10, x7, #48
-        movk x10, #0x700, lsl #48
-        .inst 0x0020102a //   753 ldy y7, [a+224*i0+903168*i1+2688*i2+2736]    s_times_a.py:26
-        add x16, x7, #160
-        movk x16, #0x300, lsl #48
-        .inst 0x00201010 //   755 ldx x3, [a+224*i0+903168*i1+2688*i2+2848]    s_times_a.py:61
-        add x7, x7, #2688
-        add x6, x6, #64
-      subs x8, x8, #1
-      b.ne 6b
-      .inst 0x002011ce //  4782 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-      .inst 0x002011cf //  4786 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
-      .inst 0x002011cb //  4790 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
-    subs x13, x13, #1
-    b.ne 5b
-    movz x8, #0xac0
-    movk x8, #0x1000, lsl #48
-    add x13, x3, x8
-    movz x7, #0xe0
-    msub x13, x9, x7, x13
-    .inst 0x0020108d // 16890 ldz z16, [e+224*i0+64]                       s_times_a.py:21
-    add x6, x13, #2688
-    movk x6, #0x2000, lsl #48
-    .inst 0x00201086 // 16891 ldz z32, [e+224*i0+2752]                     s_times_a.py:21
-    add x12, x6, #2688
-    movk x12, #0x1200, lsl #48
-    .inst 0x0020108c // 16892 ldz z18, [e+224*i0+5440]                     s_times_a.py:21
-    add x10, x12, #2688
-    movk x10, #0x2200, lsl #48
-    .inst 0x0020108a // 16893 ldz z34, [e+224*i0+8128]                     s_times_a.py:21
-    add x16, x10, #2688
-    movk x16, #0x1400, lsl #48
-    .inst 0x00201090 // 16894 ldz z20, [e+224*i0+10816]                    s_times_a.py:21
-    add x14, x16, #2688
-    movk x14, #0x2400, lsl #48
-    .inst 0x0020108e // 16895 ldz z36, [e+224*i0+13504]                    s_times_a.py:21
-    add x15, x14, #2688
-    movk x15, #0x1600, lsl #48
-    .inst 0x0020108f // 16896 ldz z22, [e+224*i0+16192]                    s_times_a.py:21
-    sub x11, x13, #64
-    movk x11, #0x0, lsl #48
-    .inst 0x0020100b // 16861 ldx x0, [e+224*i0]                           s_times_a.py:21
-    add x8, x15, #2688
-    movk x8, #0x2600, lsl #48
-    .inst 0x00201088 // 16897 ldz z38, [e+224*i0+18880]                    s_times_a.py:21
-    add x7, x13, #48
-    movk x7, #0x1800, lsl #48
-    .inst 0x00201087 // 16898 ldz z24, [e+224*i0+112]                      s_times_a.py:21
-    add x13, x13, #2624
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d // 16863 ldx x1, [e+224*i0+2688]                      s_times_a.py:21
-    add x6, x6, #48
-    movk x6, #0x2800, lsl #48
-    .inst 0x00201086 // 16899 ldz z40, [e+224*i0+2800]                     s_times_a.py:21
-    add x12, x13, #2800
-    movk x12, #0x1a00, lsl #48
-    .inst 0x0020108c // 16900 ldz z26, [e+224*i0+5488]                     s_times_a.py:21
-    add x10, x13, #2688
-    movk x10, #0x200, lsl #48
-    .inst 0x0020100a // 16865 ldx x2, [e+224*i0+5376]                      s_times_a.py:21
-    add x16, x10, #2800
-    movk x16, #0x2a00, lsl #48
-    .inst 0x00201090 // 16901 ldz z42, [e+224*i0+8176]                     s_times_a.py:21
-    add x14, x16, #2688
-    movk x14, #0x1c00, lsl #48
-    .inst 0x0020108e // 16902 ldz z28, [e+224*i0+10864]                    s_times_a.py:21
-    add x15, x10, #2688
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f // 16867 ldx x3, [e+224*i0+8064]                      s_times_a.py:21
-    add x11, x14, #2688
-    movk x11, #0x2c00, lsl #48
-    .inst 0x0020108b // 16903 ldz z44, [e+224*i0+13552]                    s_times_a.py:21
-    add x8, x11, #2688
-    movk x8, #0x1e00, lsl #48
-    .inst 0x00201088 // 16904 ldz z30, [e+224*i0+16240]                    s_times_a.py:21
-    add x7, x15, #2688
-    movk x7, #0x0, lsl #48
-    .inst 0x00201027 // 16869 ldy y0, [e+224*i0+10752]                     s_times_a.py:21
-    add x13, x8, #2688
-    movk x13, #0x2e00, lsl #48
-    .inst 0x0020108d // 16905 ldz z46, [e+224*i0+18928]                    s_times_a.py:21
-    add x6, x7, #2688
-    movk x6, #0x100, lsl #48
-    .inst 0x00201026 // 16871 ldy y1, [e+224*i0+13440]                     s_times_a.py:21
-    movz x12, #0x1100
-    movk x12, #0x710, lsl #16
-    .inst 0x0020112c // 16906 extrv x[256] = z[1::2, 24]                   s_times_a.py:20
-    add x10, x10, #2560
-    add x10, x10, #2, lsl #12
-    .inst 0x0020102a // 16873 ldy y2, [e+224*i0+16128]                     s_times_a.py:21
-    add x16, x10, #2688
-    movk x16, #0x300, lsl #48
-    .inst 0x00201030 // 16875 ldy y3, [e+224*i0+18816]                     s_times_a.py:21
-    add x14, x5, #0
-    movk x14, #0x400, lsl #48
-    .inst 0x0020102e // 16877 ldy y4, [constants]                          s_times_a.py:21
-    sub x15, x10, #3680
-    sub x15, x15, #3, lsl #12
-    movk x15, #0x500, lsl #48
-    .inst 0x0020102f // 16879 ldy y5, [e+224*i0+160]                       s_times_a.py:21
-    movz x11, #0x5, lsl #32
-    movk x11, #0x1, lsl #48
-    .inst 0x0020124b // 16907 vecint z[0] += x[0] + 0                      s_times_a.py:21
-    add x8, x11, #528, lsl #12
-    .inst 0x00201248 // 16908 vecint z[2] += x[64] + 0                     s_times_a.py:21
-    add x7, x11, #1056, lsl #12
-    .inst 0x00201247 // 16909 vecint z[4] += x[128] + 0                    s_times_a.py:21
-    add x13, x15, #2688
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d // 16881 ldy y6, [e+224*i0+2848]                      s_times_a.py:21
-    add x6, x11, #1584, lsl #12
-    .inst 0x00201246 // 16910 vecint z[6] += x[192] + 0                    s_times_a.py:21
-    add x10, x13, #2688
-    movk x10, #0x700, lsl #48
-    .inst 0x0020102a // 16883 ldy y7, [e+224*i0+5536]                      s_times_a.py:21
-    movk x11, #0x80, lsl #16
-    movk x11, #0x4, lsl #32
-    .inst 0x0020124b // 16911 vecint z[8] += 0 + y[0]                      s_times_a.py:21
-    add x16, x0, #2688
-    movz x14, #0xe0
-    msub x16, x9, x14, x16
-    .inst 0x002010b0 // 16916 stz z0, [out+224*i0]                         s_times_a.py:21
-    add x15, x10, #2688
-    movk x15, #0x0, lsl #48
-    .inst 0x0020102f // 16885 ldy y0, [e+224*i0+8224]                      s_times_a.py:21
-    add x8, x11, #64
-    add x8, x8, #512, lsl #12
-    .inst 0x00201248 // 16912 vecint z[10] += 0 + y[64]                    s_times_a.py:21
-    add x7, x16, #2688
-    movk x7, #0x200, lsl #48
-    .inst 0x002010a7 // 16917 stz z2, [out+224*i0+2688]                    s_times_a.py:21
-    add x13, x15, #2688
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d // 16887 ldy y1, [e+224*i0+10912]                     s_times_a.py:21
-    add x6, x11, #128
-    add x6, x6, #1024, lsl #12
-    .inst 0x00201246 // 16913 vecint z[12] += 0 + y[128]                   s_times_a.py:21
-    add x10, x7, #2688
-    movk x10, #0x400, lsl #48
-    .inst 0x002010aa // 16918 stz z4, [out+224*i0+5376]                    s_times_a.py:21
-    movz x11, #0x1140
-    movk x11, #0x730, lsl #16
-    .inst 0x0020112b // 16914 extrv x[320] = z[1::2, 25]                   s_times_a.py:20
-    add x14, x6, #64
-    add x14, x14, #512, lsl #12
-    .inst 0x0020124e // 16915 vecint z[14] += 0 + y[192]                   s_times_a.py:21
-    add x16, x10, #2688
-    movk x16, #0x600, lsl #48
-    .inst 0x002010b0 // 16919 stz z6, [out+224*i0+8064]                    s_times_a.py:21
-    movz x15, #0x1180
-    movk x15, #0x750, lsl #16
-    .inst 0x0020112f // 16916 extrv x[384] = z[1::2, 26]                   s_times_a.py:20
-    movk x6, #0x100
-    movk x6, #0x104, lsl #16
-    movk x6, #0x98, lsl #32
-    .inst 0x00201246 // 16920 vecint z[16]{:24} += x[256] + y[256]         s_times_a.py:21
-    movz x8, #0x11c0
-    movk x8, #0x770, lsl #16
-    .inst 0x00201128 // 16917 extrv x[448] = z[1::2, 27]                   s_times_a.py:20
-    movk x14, #0x140
-    movk x14, #0x300, lsl #16
-    .inst 0x0020124e // 16918 vecint z[48] += 0 + y[320]                   s_times_a.py:21
-    movz x7, #0x1000
-    movk x7, #0x790, lsl #16
-    .inst 0x00201127 // 16919 extrv x[0] = z[1::2, 28]                     s_times_a.py:20
-    movz x13, #0x1040
-    movk x13, #0x7b0, lsl #16
-    .inst 0x0020112d // 16921 extrv x[64] = z[1::2, 29]                    s_times_a.py:20
-    movz x10, #0x1080
-    movk x10, #0x7d0, lsl #16
-    .inst 0x0020112a // 16922 extrv x[128] = z[1::2, 30]                   s_times_a.py:20
-    add x16, x14, #64
-    add x16, x16, #512, lsl #12
-    .inst 0x00201250 // 16923 vecint z[50] += 0 + y[384]                   s_times_a.py:21
-    movk x6, #0x205, lsl #16
-    .inst 0x00201246 // 16928 vecint z[32]{:24} += x[320] + y[256]         s_times_a.py:21
-    .inst 0x0020110c // 16895 extrh x[256] = z[49]                         s_times_a.py:20
-    add x14, x14, #128
-    add x14, x14, #1024, lsl #12
-    .inst 0x0020124e // 16924 vecint z[52] += 0 + y[448]                   s_times_a.py:21
-    .inst 0x0020110b // 16896 extrh x[320] = z[51]                         s_times_a.py:20
-    sub x16, x6, #3568, lsl #12
-    .inst 0x00201250 // 16930 vecint z[18]{:24} += x[384] + y[256]         s_times_a.py:21
-    .inst 0x0020110f // 16897 extrh x[384] = z[53]                         s_times_a.py:20
-    add x6, x6, #544, lsl #12
-    .inst 0x00201246 // 16931 vecint z[34]{:24} += x[448] + y[256]         s_times_a.py:21
-    .inst 0x00201108 // 16898 extrh x[448] = z[55]                         s_times_a.py:20
-    add x12, x14, #3648
-    add x12, x12, #511, lsl #12
-    .inst 0x0020124c // 16925 vecint z[54] += 0 + y[0]                     s_times_a.py:21
-    movz x11, #0x3480
+    movk x8, #0x200, lsl #48
+    .inst 0x00201088 //     2 ldz z2, [s+64*i0+2688]                       layout.py:73
+    movk x8, #0x3200, lsl #48
+    .inst 0x00201088 //     3 ldz z50, [s+64*i0+2688]                      layout.py:73
+    add x9, x8, #2688
+    movk x9, #0x400, lsl #48
+    .inst 0x00201089 //     4 ldz z4, [s+64*i0+5376]                       layout.py:73
+    movk x9, #0x3400, lsl #48
+    .inst 0x00201089 //     5 ldz z52, [s+64*i0+5376]                      layout.py:73
+    add x10, x9, #2688
+    movk x10, #0x600, lsl #48
+    .inst 0x0020108a //     6 ldz z6, [s+64*i0+8064]                       layout.py:73
+    movk x10, #0x3600, lsl #48
+    .inst 0x0020108a //     7 ldz z54, [s+64*i0+8064]                      layout.py:73
+    add x11, x10, #2688
     movk x11, #0x800, lsl #48
-    add x14, x0, x11
-    movz x16, #0xe0
-    msub x14, x9, x16, x14
-    .inst 0x002010ae // 16920 stz z8, [out+224*i0+10752]                   s_times_a.py:21
-    sub x15, x6, #3696, lsl #12
-    .inst 0x0020124f // 16933 vecint z[20]{:24} += x[0] + y[256]           s_times_a.py:21
-    .inst 0x00201107 // 16901 extrh x[0] = z[57]                           s_times_a.py:20
-    add x6, x12, #64
-    add x6, x6, #512, lsl #12
-    .inst 0x00201246 // 16926 vecint z[56] += 0 + y[64]                    s_times_a.py:21
-    add x8, x14, #2688
-    movk x8, #0xa00, lsl #48
-    .inst 0x002010a8 // 16921 stz z10, [out+224*i0+13440]                  s_times_a.py:21
-    movk x15, #0x241, lsl #16
-    .inst 0x0020124f // 16935 vecint z[36]{:24} += x[64] + y[256]          s_times_a.py:21
-    .inst 0x0020110d // 16904 extrh x[64] = z[59]                          s_times_a.py:20
-    sub x12, x15, #3568, lsl #12
-    .inst 0x0020124c // 16936 vecint z[22]{:24} += x[128] + y[256]         s_times_a.py:21
-    .inst 0x0020110a // 16905 extrh x[128] = z[61]                         s_times_a.py:20
-    movz x11, #0x10c0
-    movk x11, #0x7f0, lsl #16
-    .inst 0x0020112b // 16927 extrv x[192] = z[1::2, 31]                   s_times_a.py:20
-    add x16, x8, #2688
-    movk x16, #0xc00, lsl #48
-    .inst 0x002010b0 // 16922 stz z12, [out+224*i0+16128]                  s_times_a.py:21
-    add x14, x16, #2688
+    .inst 0x0020108b //     8 ldz z8, [s+64*i0+10752]                      layout.py:73
+    movk x11, #0x3800, lsl #48
+    .inst 0x0020108b //     9 ldz z56, [s+64*i0+10752]                     layout.py:73
+    add x12, x11, #2688
+    movk x12, #0xa00, lsl #48
+    .inst 0x0020108c //    10 ldz z10, [s+64*i0+13440]                     layout.py:73
+    movk x12, #0x3a00, lsl #48
+    .inst 0x0020108c //    11 ldz z58, [s+64*i0+13440]                     layout.py:73
+    add x13, x12, #2688
+    movk x13, #0xc00, lsl #48
+    .inst 0x0020108d //    12 ldz z12, [s+64*i0+16128]                     layout.py:73
+    movk x13, #0x3c00, lsl #48
+    .inst 0x0020108d //    13 ldz z60, [s+64*i0+16128]                     layout.py:73
+    add x14, x13, #2688
     movk x14, #0xe00, lsl #48
-    .inst 0x002010ae // 16924 stz z14, [out+224*i0+18816]                  s_times_a.py:21
-    sub x7, x8, #1088
-    sub x7, x7, #3, lsl #12
-    movk x7, #0x1000, lsl #48
-    .inst 0x002010a7 // 16929 stz z16, [out+224*i0+64]                     s_times_a.py:21
-    add x6, x7, #2688
-    movk x6, #0x2000, lsl #48
-    .inst 0x002010a6 // 16937 stz z32, [out+224*i0+2752]                   s_times_a.py:21
-    add x8, x6, #2688
-    movk x8, #0x1200, lsl #48
-    .inst 0x002010a8 // 16939 stz z18, [out+224*i0+5440]                   s_times_a.py:21
-    sub x15, x15, #3024, lsl #12
-    .inst 0x0020124f // 16929 vecint z[24]{:24} += x[256] + y[256]         s_times_a.py:21
-    add x13, x8, #2688
-    movk x13, #0x2200, lsl #48
-    .inst 0x002010ad // 16940 stz z34, [out+224*i0+8128]                   s_times_a.py:21
-    movk x12, #0x285, lsl #16
-    .inst 0x0020124c // 16932 vecint z[40]{:24} += x[320] + y[256]         s_times_a.py:21
-    add x10, x13, #2688
-    movk x10, #0x1400, lsl #48
-    .inst 0x002010aa // 16942 stz z20, [out+224*i0+10816]                  s_times_a.py:21
-    movz x14, #0x3fa0
-    movk x14, #0x200, lsl #48
-    add x16, x3, x14
-    movz x7, #0xe0
-    msub x16, x9, x7, x16
-    .inst 0x00201030 // 16915 ldy y2, [e+224*i0+13600]                     s_times_a.py:21
-    add x6, x15, #544, lsl #12
-    .inst 0x00201246 // 16934 vecint z[26]{:24} += x[384] + y[256]         s_times_a.py:21
-    add x8, x10, #2688
-    movk x8, #0x2400, lsl #48
-    .inst 0x002010a8 // 16944 stz z36, [out+224*i0+13504]                  s_times_a.py:21
-    movk x15, #0x2a7, lsl #16
-    .inst 0x0020124f // 16937 vecint z[42]{:24} += x[448] + y[256]         s_times_a.py:21
-    add x13, x8, #2688
-    movk x13, #0x1600, lsl #48
-    .inst 0x002010ad // 16945 stz z22, [out+224*i0+16192]                  s_times_a.py:21
-    add x12, x16, #2688
+    .inst 0x0020108e //    14 ldz z14, [s+64*i0+18816]                     layout.py:73
+    movk x14, #0x3e00, lsl #48
+    .inst 0x0020108e //    15 ldz z62, [s+64*i0+18816]                     layout.py:73
+    movz x15, #0x1000
+    movk x15, #0x400, lsl #16
+    .inst 0x0020112f //    21 extrv x[0] = z[0::2, 0]                      layout.py:76
+    movz x16, #0x1040
+    movk x16, #0x420, lsl #16
+    .inst 0x00201130 //    22 extrv x[64] = z[0::2, 1]                     layout.py:76
+    movz x7, #0x1080
+    movk x7, #0x440, lsl #16
+    .inst 0x00201127 //    23 extrv x[128] = z[0::2, 2]                    layout.py:76
+    movz x6, #0x10c0
+    movk x6, #0x460, lsl #16
+    .inst 0x00201126 //    24 extrv x[192] = z[0::2, 3]                    layout.py:76
+    movz x9, #0x5000
+    movk x9, #0x1, lsl #16
+    movk x9, #0x4000, lsl #48
+    add x8, x4, x9
+    movz x10, #0x800
+    msub x8, x5, x10, x8
+    add x11, x15, #2048, lsl #12
+    movz x12, #0x7
+    2: // for i1 < 7
+      .inst 0x00201048 //    39 stx x0,x1, [scratch+2048*i0+256*i1]          layout.py:76
+      .inst 0x0020112b //    25 extrv x[0] = z[0::2, 4] ...                  layout.py:76
+      add x13, x11, #64
+      add x13, x13, #512, lsl #12
+      .inst 0x0020112d //    26 extrv x[64] = z[0::2, 5] ...                 layout.py:76
+      add x14, x8, #128
+      movk x14, #0x4200, lsl #48
+      .inst 0x0020104e //    41 stx x2,x3, [scratch+2048*i0+256*i1+128]      layout.py:76
+      add x15, x11, #128
+      add x15, x15, #1024, lsl #12
+      .inst 0x0020112f //    27 extrv x[128] = z[0::2, 6] ...                layout.py:76
+      add x16, x11, #192
+      add x16, x16, #1536, lsl #12
+      .inst 0x00201130 //    28 extrv x[192] = z[0::2, 7] ...                layout.py:76
+      add x8, x8, #256
+      add x11, x11, #2048, lsl #12
+    subs x12, x12, #1
+    b.ne 2b
+    movz x6, #0x5700
+    movk x6, #0x1, lsl #16
+    movk x6, #0x4000, lsl #48
+    add x7, x4, x6
+    movz x9, #0x800
+    msub x7, x5, x9, x7
+    .inst 0x00201047 //    67 stx x0,x1, [scratch+2048*i0+1792]            layout.py:76
+    add x10, x7, #128
+    movk x10, #0x4200, lsl #48
+    .inst 0x0020104a //    69 stx x2,x3, [scratch+2048*i0+1920]            layout.py:76
+  subs x5, x5, #1
+  b.ne 1b
+  movz x5, #0xe
+  3: // for i0 < 14
+    movz x12, #0x3810, lsl #16
+    .inst 0x002011cc //  2185 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:87
+    movz x8, #0x3800, lsl #16
+    .inst 0x002011c8 //  2189 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:87
+    add x11, x2, #2720
+    movz x13, #0xc0
+    msub x11, x5, x13, x11
+    add x14, x4, #0
+    movk x14, #0x100, lsl #48
+    movz x15, #0x4030
+    movk x15, #0x10, lsl #16
+    movz x16, #0x4030
+    movz x6, #0x540
+    4: // for i1 < 1344
+      .inst 0x0020100b //  2168 ldx x0, [a+192*i0+2688*i1+32]                s_times_a.py:91
+      .inst 0x0020100e //  2170 ldx x1, [scratch+64*i1]                      s_times_a.py:89
+      add x9, x14, #0
+      movk x9, #0x0, lsl #48
+      .inst 0x00201029 //  2177 ldy y0, [scratch+64*i1]                      s_times_a.py:89
+      sub x7, x11, #32
+      movk x7, #0x100, lsl #48
+      .inst 0x00201027 //  2171 ldy y1, [a+192*i0+2688*i1]                   s_times_a.py:91
+      .inst 0x002011cf //  2193 mac16 z[1::2] += x[16] (*) y[48]             s_times_a.py:92
+      add x10, x11, #96
+      .inst 0x0020100a //  2172 ldx x0, [a+192*i0+2688*i1+128]               s_times_a.py:91
+      add x12, x7, #96
+      .inst 0x0020102c //  2173 ldy y1, [a+192*i0+2688*i1+96]                s_times_a.py:91
+      .inst 0x002011d0 //  2197 mac16 z[0::2] += x[16] (*) y[48]             s_times_a.py:92
+      add x11, x11, #2688
+      add x14, x14, #64
+    subs x6, x6, #1
+    b.ne 4b
+    movz x8, #0x1100
+    movk x8, #0x420, lsl #16
+    .inst 0x00201108 // 12947 extrh x[256] = z[2]                          s_times_a.py:94
+    movz x13, #0x1400
+    movk x13, #0x770, lsl #16
+    .inst 0x0020112d // 12945 extrv y[0] = z[1::2, 27]                     s_times_a.py:94
+    movz x6, #0x1580
+    movk x6, #0x7d0, lsl #16
+    .inst 0x00201126 // 12946 extrv y[384] = z[1::2, 30]                   s_times_a.py:94
+    movz x11, #0x11c0
+    movk x11, #0x730, lsl #16
+    .inst 0x0020112b // 12947 extrv x[448] = z[1::2, 25]                   s_times_a.py:94
+    movz x14, #0x1480
+    movk x14, #0x7f0, lsl #16
+    .inst 0x0020112e // 12948 extrv y[128] = z[1::2, 31]                   s_times_a.py:94
+    movz x9, #0x1500
+    movk x9, #0x750, lsl #16
+    .inst 0x00201129 // 12949 extrv y[256] = z[1::2, 26]                   s_times_a.py:94
+    movz x7, #0x1080
+    movk x7, #0x710, lsl #16
+    .inst 0x00201127 // 12950 extrv x[128] = z[1::2, 24]                   s_times_a.py:94
+    movz x15, #0x1180
+    movk x15, #0x790, lsl #16
+    .inst 0x0020112f // 12951 extrv x[384] = z[1::2, 28]                   s_times_a.py:94
+    movz x10, #0x1140
+    movk x10, #0x7b0, lsl #16
+    .inst 0x0020112a // 12952 extrv x[320] = z[1::2, 29]                   s_times_a.py:94
+    movz x16, #0x1560
+    movk x16, #0x2900, lsl #48
+    add x12, x3, x16
+    movz x8, #0xc0
+    msub x12, x5, x8, x12
+    .inst 0x0020108c // 12952 ldz z41, [e+192*i0+2784]                     s_times_a.py:100
+    movz x13, #0x1440
+    movk x13, #0x470, lsl #16
+    .inst 0x0020110d // 12945 extrh y[64] = z[7]                           s_times_a.py:94
+    movz x6, #0x1000
+    movk x6, #0x430, lsl #16
+    .inst 0x00201106 // 12946 extrh x[0] = z[3]                            s_times_a.py:94
+    add x11, x12, #1216
+    add x11, x11, #1, lsl #12
+    movk x11, #0x3300, lsl #48
+    .inst 0x0020108b // 12953 ldz z51, [e+192*i0+8096]                     s_times_a.py:100
+    sub x14, x11, #32
+    movk x14, #0x2300, lsl #48
+    .inst 0x0020108e // 12954 ldz z35, [e+192*i0+8064]                     s_times_a.py:100
+    add x9, x11, #64
+    movk x9, #0x2b00, lsl #48
+    .inst 0x00201089 // 12955 ldz z43, [e+192*i0+8160]                     s_times_a.py:100
+    movz x7, #0x10
+    movk x7, #0x230, lsl #16
+    movk x7, #0x4, lsl #32
+    movk x7, #0x1, lsl #48
+    .inst 0x00201247 // 12962 vecint z[35] += 0 + y[16]                    s_times_a.py:100
+    sub x15, x12, #96
+    movk x15, #0x2100, lsl #48
+    .inst 0x0020108f // 12956 ldz z33, [e+192*i0+2688]                     s_times_a.py:100
+    movk x7, #0x4000
+    movk x7, #0x217, lsl #16
+    movk x7, #0x5, lsl #32
+    .inst 0x00201247 // 12964 vecint z[33] += x[464] + 0                   s_times_a.py:100
+    movz x10, #0x1540
+    movk x10, #0x450, lsl #16
+    .inst 0x0020110a // 12948 extrh y[320] = z[5]                          s_times_a.py:94
+    movz x16, #0x14c0
+    movk x16, #0x4f0, lsl #16
+    .inst 0x00201110 // 12949 extrh y[192] = z[15]                         s_times_a.py:94
+    add x8, x12, #3776
+    add x8, x8, #3, lsl #12
+    movk x8, #0x3700, lsl #48
+    .inst 0x00201088 // 12957 ldz z55, [e+192*i0+18848]                    s_times_a.py:100
+    add x12, x12, #2592
     movk x12, #0x300, lsl #48
-    .inst 0x0020102c // 16918 ldy y3, [e+224*i0+16288]                     s_times_a.py:21
-    add x10, x6, #416, lsl #12
-    .inst 0x0020124a // 16938 vecint z[28]{:24} += x[0] + y[256]           s_times_a.py:21
-    movk x6, #0x2c1, lsl #16
-    .inst 0x00201246 // 16939 vecint z[44]{:24} += x[64] + y[256]          s_times_a.py:21
-    sub x14, x15, #3152, lsl #12
-    .inst 0x0020124e // 16940 vecint z[30]{:24} += x[128] + y[256]         s_times_a.py:21
-    sub x7, x15, #1088, lsl #12
-    .inst 0x00201247 // 16941 vecint z[38]{:24} += x[192] + y[256]         s_times_a.py:21
-    .inst 0x0020110b // 16923 extrh x[192] = z[63]                         s_times_a.py:20
-    sub x16, x8, #1104
+    .inst 0x0020108c // 12958 ldz z3, [e+192*i0+5376]                      s_times_a.py:100
+    movz x13, #0x10c0
+    movk x13, #0x720, lsl #16
+    .inst 0x0020112d // 12953 extrv x[192] = z[0::2, 25]                   s_times_a.py:94
+    movk x7, #0x30
+    movk x7, #0x330, lsl #16
+    movk x7, #0x4, lsl #32
+    .inst 0x00201247 // 12963 vecint z[51] += 0 + y[48]                    s_times_a.py:100
+    movk x7, #0x4000
+    movk x7, #0x293, lsl #16
+    movk x7, #0x5, lsl #32
+    .inst 0x00201247 // 12970 vecint z[41] += x[208] + 0                   s_times_a.py:100
+    movz x6, #0x1440
+    movk x6, #0x740, lsl #16
+    .inst 0x00201126 // 12954 extrv y[64] = z[0::2, 26]                    s_times_a.py:94
+    movz x11, #0x15c0
+    movk x11, #0x4d0, lsl #16
+    .inst 0x0020110b // 12950 extrh y[448] = z[13]                         s_times_a.py:94
+    sub x14, x12, #2656
+    movk x14, #0x3100, lsl #48
+    .inst 0x0020108e // 12959 ldz z49, [e+192*i0+2720]                     s_times_a.py:100
+    add x9, x7, #2120, lsl #12
+    .inst 0x00201249 // 12965 vecint z[49] += x[496] + 0                   s_times_a.py:100
+    add x15, x12, #32
+    movk x15, #0x1300, lsl #48
+    .inst 0x0020108f // 12960 ldz z19, [e+192*i0+5408]                     s_times_a.py:100
+    movk x7, #0x130
+    movk x7, #0x130, lsl #16
+    movk x7, #0x4, lsl #32
+    .inst 0x00201247 // 12966 vecint z[19] += 0 + y[304]                   s_times_a.py:100
+    movz x10, #0x11c0
+    movk x10, #0x490, lsl #16
+    .inst 0x0020110a // 12951 extrh x[448] = z[9]                          s_times_a.py:94
+    movz x16, #0x1040
+    movk x16, #0x420, lsl #16
+    .inst 0x00201110 // 12961 extrh x[64] = z[2]                           s_times_a.py:94
+    sub x8, x13, #192
+    .inst 0x00201128 // 12955 extrv x[0] = z[0::2, 25]                     s_times_a.py:94
+    add x12, x12, #1280
+    add x12, x12, #1, lsl #12
+    movk x12, #0x500, lsl #48
+    .inst 0x0020108c // 12962 ldz z5, [e+192*i0+10752]                     s_times_a.py:100
+    add x13, x14, #3808
+    add x13, x13, #3, lsl #12
+    movk x13, #0x2700, lsl #48
+    .inst 0x0020108d // 12963 ldz z39, [e+192*i0+18816]                    s_times_a.py:100
+    add x6, x14, #96
+    movk x6, #0x3900, lsl #48
+    .inst 0x00201086 // 12964 ldz z57, [e+192*i0+2816]                     s_times_a.py:100
+    movk x7, #0x110
+    movk x7, #0x30, lsl #16
+    .inst 0x00201247 // 12967 vecint z[3] += 0 + y[272]                    s_times_a.py:100
+    sub x11, x14, #2592
+    movk x11, #0x1900, lsl #48
+    .inst 0x0020108b // 12965 ldz z25, [e+192*i0+128]                      s_times_a.py:100
+    movz x14, #0x1540
+    movk x14, #0x740, lsl #16
+    .inst 0x0020112e // 12956 extrv y[320] = z[0::2, 26]                   s_times_a.py:94
+    add x9, x12, #32
+    movk x9, #0x1500, lsl #48
+    .inst 0x00201089 // 12966 ldz z21, [e+192*i0+10784]                    s_times_a.py:100
+    sub x15, x6, #2784
+    movk x15, #0x1100, lsl #48
+    .inst 0x0020108f // 12967 ldz z17, [e+192*i0+32]                       s_times_a.py:100
+    movk x7, #0xb0
+    movk x7, #0x370, lsl #16
+    .inst 0x00201247 // 12968 vecint z[55] += 0 + y[176]                   s_times_a.py:100
+    movz x10, #0x1100
+    movk x10, #0x780, lsl #16
+    .inst 0x0020112a // 12957 extrv x[256] = z[0::2, 28]                   s_times_a.py:94
+    movz x16, #0x1400
+    movk x16, #0x7e0, lsl #16
+    .inst 0x00201130 // 12958 extrv y[0] = z[0::2, 31]                     s_times_a.py:94
+    movk x7, #0x90
+    movk x7, #0x270, lsl #16
+    .inst 0x00201247 // 12969 vecint z[39] += 0 + y[144]                   s_times_a.py:100
+    movz x8, #0x1480
+    movk x8, #0x7c0, lsl #16
+    .inst 0x00201128 // 12959 extrv y[128] = z[0::2, 30]                   s_times_a.py:94
+    movz x12, #0x1500
+    movk x12, #0x760, lsl #16
+    .inst 0x0020112c // 12960 extrv y[256] = z[0::2, 27]                   s_times_a.py:94
+    movk x7, #0xc000
+    movk x7, #0x390, lsl #16
+    movk x7, #0x5, lsl #32
+    .inst 0x00201247 // 12978 vecint z[57] += x[48] + 0                    s_times_a.py:100
+    sub x13, x13, #2560
+    movk x13, #0x2f00, lsl #48
+    .inst 0x0020108d // 12968 ldz z47, [e+192*i0+16256]                    s_times_a.py:100
+    movz x6, #0x1000
+    movk x6, #0x700, lsl #16
+    .inst 0x00201126 // 12961 extrv x[0] = z[0::2, 24]                     s_times_a.py:94
+    movz x11, #0x1040
+    movk x11, #0x400, lsl #16
+    .inst 0x0020110b // 12969 extrh x[64] = z[0]                           s_times_a.py:94
+    movk x7, #0x4000
+    movk x7, #0x56, lsl #16
+    .inst 0x00201247 // 12971 vecint z[5] += x[400] + 0                    s_times_a.py:100
+    movz x9, #0x3480
+    movk x9, #0x500, lsl #48
+    add x14, x0, x9
+    movz x15, #0xc0
+    msub x14, x5, x15, x14
+    .inst 0x002010ae // 12977 stz z5, [out+192*i0+10752]                   s_times_a.py:102
+    sub x10, x14, #3968
+    sub x10, x10, #1, lsl #12
+    movk x10, #0x2100, lsl #48
+    .inst 0x002010aa // 12972 stz z33, [out+192*i0+2688]                   s_times_a.py:102
+    movk x7, #0xc000
+    movk x7, #0x156, lsl #16
+    .inst 0x00201247 // 12973 vecint z[21] += x[432] + 0                   s_times_a.py:100
+    sub x16, x13, #96
+    movk x16, #0x1700, lsl #48
+    .inst 0x00201090 // 12970 ldz z23, [e+192*i0+16160]                    s_times_a.py:100
+    sub x8, x13, #3872
+    sub x8, x8, #3, lsl #12
+    movk x8, #0x900, lsl #48
+    .inst 0x00201088 // 12971 ldz z9, [e+192*i0+96]                        s_times_a.py:100
+    sub x12, x7, #3176, lsl #12
+    .inst 0x0020124c // 12986 vecint z[9] += x[16] + 0                     s_times_a.py:100
+    movz x13, #0x1180
+    movk x13, #0x4b0, lsl #16
+    .inst 0x0020110d // 12972 extrh x[384] = z[11]                         s_times_a.py:94
+    sub x6, x16, #32
+    movk x6, #0x700, lsl #48
+    .inst 0x00201086 // 12973 ldz z7, [e+192*i0+16128]                     s_times_a.py:100
+    movz x11, #0x14c0
+    movk x11, #0x4c0, lsl #16
+    .inst 0x0020110b // 12974 extrh y[192] = z[12]                         s_times_a.py:94
+    sub x9, x16, #2720
+    movk x9, #0x2500, lsl #48
+    .inst 0x00201089 // 12975 ldz z37, [e+192*i0+13440]                    s_times_a.py:100
+    movk x7, #0x1b0
+    movk x7, #0x170, lsl #16
+    movk x7, #0x4, lsl #32
+    .inst 0x00201247 // 12976 vecint z[23] += 0 + y[432]                   s_times_a.py:100
+    movk x7, #0x190
+    movk x7, #0x70, lsl #16
+    .inst 0x00201247 // 12979 vecint z[7] += 0 + y[400]                    s_times_a.py:100
+    sub x15, x16, #2464
+    sub x15, x15, #2, lsl #12
+    movk x15, #0x1b00, lsl #48
+    .inst 0x0020108f // 12976 ldz z27, [e+192*i0+5504]                     s_times_a.py:100
+    add x14, x14, #1280
+    add x14, x14, #1, lsl #12
+    movk x14, #0x700, lsl #48
+    .inst 0x002010ae // 12985 stz z7, [out+192*i0+16128]                   s_times_a.py:102
+    add x10, x16, #64
+    movk x10, #0x1f00, lsl #48
+    .inst 0x0020108a // 12977 ldz z31, [e+192*i0+16224]                    s_times_a.py:100
+    add x16, x14, #32
+    movk x16, #0x1700, lsl #48
+    .inst 0x002010b0 // 12987 stz z23, [out+192*i0+16160]                  s_times_a.py:102
+    sub x8, x6, #2656
+    movk x8, #0x3500, lsl #48
+    .inst 0x00201088 // 12978 ldz z53, [e+192*i0+13472]                    s_times_a.py:100
+    movz x12, #0x10c0
+    movk x12, #0x410, lsl #16
+    .inst 0x0020110c // 12979 extrh x[192] = z[1]                          s_times_a.py:94
+    add x13, x6, #2784
+    movk x13, #0x3f00, lsl #48
+    .inst 0x0020108d // 12980 ldz z63, [e+192*i0+18912]                    s_times_a.py:100
+    sub x6, x14, #3968
+    sub x6, x6, #1, lsl #12
+    movk x6, #0x2300, lsl #48
+    .inst 0x002010a6 // 12974 stz z35, [out+192*i0+8064]                   s_times_a.py:102
+    add x11, x6, #32
+    movk x11, #0x3300, lsl #48
+    .inst 0x002010ab // 12980 stz z51, [out+192*i0+8096]                   s_times_a.py:102
+    movz x9, #0x11c0
+    movk x9, #0x4a0, lsl #16
+    .inst 0x00201109 // 12981 extrh x[448] = z[10]                         s_times_a.py:94
+    movk x7, #0x4000
+    movk x7, #0x255, lsl #16
+    movk x7, #0x5, lsl #32
+    .inst 0x00201247 // 12989 vecint z[37] += x[336] + 0                   s_times_a.py:100
+    movk x7, #0xc000
+    movk x7, #0x355, lsl #16
+    .inst 0x00201247 // 12990 vecint z[53] += x[368] + 0                   s_times_a.py:100
+    add x15, x14, #2688
+    movk x15, #0x2700, lsl #48
+    .inst 0x002010af // 12975 stz z39, [out+192*i0+18816]                  s_times_a.py:102
+    movk x7, #0xb0
+    movk x7, #0x2f0, lsl #16
+    movk x7, #0x4, lsl #32
+    .inst 0x00201247 // 12991 vecint z[47] += 0 + y[176]                   s_times_a.py:100
+    movk x7, #0x90
+    movk x7, #0x1f0, lsl #16
+    .inst 0x00201247 // 12992 vecint z[31] += 0 + y[144]                   s_times_a.py:100
+    movz x14, #0x1140
+    movk x14, #0x480, lsl #16
+    .inst 0x0020110e // 12982 extrh x[320] = z[8]                          s_times_a.py:94
+    sub x10, x8, #2592
+    movk x10, #0x1d00, lsl #48
+    .inst 0x0020108a // 12983 ldz z29, [e+192*i0+10880]                    s_times_a.py:100
+    movk x7, #0xc000
+    movk x7, #0x1d4, lsl #16
+    movk x7, #0x5, lsl #32
+    .inst 0x00201247 // 12999 vecint z[29] += x[304] + 0                   s_times_a.py:100
+    sub x16, x15, #3808
     sub x16, x16, #3, lsl #12
-    movk x16, #0x1800, lsl #48
-    .inst 0x002010b0 // 16938 stz z24, [out+224*i0+112]                    s_times_a.py:21
-    add x8, x16, #2688
-    movk x8, #0x2800, lsl #48
-    .inst 0x002010a8 // 16941 stz z40, [out+224*i0+2800]                   s_times_a.py:21
-    add x15, x8, #2688
-    movk x15, #0x1a00, lsl #48
-    .inst 0x002010af // 16943 stz z26, [out+224*i0+5488]                   s_times_a.py:21
-    add x13, x16, #48
-    movk x13, #0x3000, lsl #48
-    .inst 0x002010ad // 16946 stz z48, [out+224*i0+160]                    s_times_a.py:21
-    add x12, x15, #2688
-    movk x12, #0x2a00, lsl #48
-    .inst 0x002010ac // 16947 stz z42, [out+224*i0+8176]                   s_times_a.py:21
-    add x10, x16, #2736
-    movk x10, #0x3200, lsl #48
-    .inst 0x002010aa // 16948 stz z50, [out+224*i0+2848]                   s_times_a.py:21
-    add x6, x12, #2688
-    movk x6, #0x1c00, lsl #48
-    .inst 0x002010a6 // 16949 stz z28, [out+224*i0+10864]                  s_times_a.py:21
-    add x14, x8, #2736
-    movk x14, #0x3400, lsl #48
-    .inst 0x002010ae // 16950 stz z52, [out+224*i0+5536]                   s_times_a.py:21
-    add x7, x16, #2384
-    add x7, x7, #4, lsl #12
-    movk x7, #0x2600, lsl #48
-    .inst 0x002010a7 // 16951 stz z38, [out+224*i0+18880]                  s_times_a.py:21
-    add x11, x6, #2688
-    movk x11, #0x2c00, lsl #48
-    .inst 0x002010ab // 16952 stz z44, [out+224*i0+13552]                  s_times_a.py:21
-    sub x16, x7, #2640
-    movk x16, #0x1e00, lsl #48
-    .inst 0x002010b0 // 16953 stz z30, [out+224*i0+16240]                  s_times_a.py:21
-    add x8, x14, #2688
-    movk x8, #0x3600, lsl #48
-    .inst 0x002010a8 // 16954 stz z54, [out+224*i0+8224]                   s_times_a.py:21
-    add x15, x8, #2688
-    movk x15, #0x3800, lsl #48
-    .inst 0x002010af // 16955 stz z56, [out+224*i0+10912]                  s_times_a.py:21
-    movz x13, #0x100
-    movk x13, #0x2e3, lsl #16
-    movk x13, #0x98, lsl #32
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d // 16942 vecint z[46]{:24} += x[192] + y[256]         s_times_a.py:21
-    movz x10, #0x54a0
-    movk x10, #0x400, lsl #48
-    add x12, x3, x10
-    movz x6, #0xe0
-    msub x12, x9, x6, x12
-    .inst 0x0020102c // 16929 ldy y4, [e+224*i0+18976]                     s_times_a.py:21
-    movk x13, #0x80
-    movk x13, #0x3a0, lsl #16
-    movk x13, #0x4, lsl #32
-    .inst 0x0020124d // 16943 vecint z[58] += 0 + y[128]                   s_times_a.py:21
-    add x14, x13, #64
-    add x14, x14, #512, lsl #12
-    .inst 0x0020124e // 16944 vecint z[60] += 0 + y[192]                   s_times_a.py:21
-    add x7, x7, #48
-    movk x7, #0x2e00, lsl #48
-    .inst 0x002010a7 // 16956 stz z46, [out+224*i0+18928]                  s_times_a.py:21
-    sub x11, x16, #2640
-    movk x11, #0x3a00, lsl #48
-    .inst 0x002010ab // 16957 stz z58, [out+224*i0+13600]                  s_times_a.py:21
-    sub x16, x7, #2640
-    movk x16, #0x3c00, lsl #48
-    .inst 0x002010b0 // 16958 stz z60, [out+224*i0+16288]                  s_times_a.py:21
-    add x8, x13, #128
-    add x8, x8, #1024, lsl #12
-    .inst 0x00201248 // 16952 vecint z[62] += 0 + y[256]                   s_times_a.py:21
-    add x15, x7, #48
-    movk x15, #0x3e00, lsl #48
-    .inst 0x002010af // 16963 stz z62, [out+224*i0+18976]                  s_times_a.py:21
-  subs x9, x9, #1
-  b.ne 4b
+    movk x16, #0x3100, lsl #48
+    .inst 0x002010b0 // 12981 stz z49, [out+192*i0+2720]                   s_times_a.py:102
+    sub x8, x8, #3904
+    sub x8, x8, #1, lsl #12
+    movk x8, #0xb00, lsl #48
+    .inst 0x00201088 // 12984 ldz z11, [e+192*i0+5472]                     s_times_a.py:100
+    add x12, x10, #2656
+    movk x12, #0x2d00, lsl #48
+    .inst 0x0020108c // 12985 ldz z45, [e+192*i0+13536]                    s_times_a.py:100
+    add x13, x16, #64
+    movk x13, #0x2900, lsl #48
+    .inst 0x002010ad // 12983 stz z41, [out+192*i0+2784]                   s_times_a.py:102
+    movz x6, #0x1180
+    movk x6, #0x7a0, lsl #16
+    .inst 0x00201126 // 12982 extrv x[384] = z[0::2, 29]                   s_times_a.py:94
+    sub x11, x7, #3104, lsl #12
+    .inst 0x0020124b // 12996 vecint z[17] += x[176] + 0                   s_times_a.py:100
+    add x9, x16, #2656
+    movk x9, #0x300, lsl #48
+    .inst 0x002010a9 // 12984 stz z3, [out+192*i0+5376]                    s_times_a.py:102
+    add x15, x10, #2688
+    movk x15, #0x3d00, lsl #48
+    .inst 0x0020108f // 12986 ldz z61, [e+192*i0+13568]                    s_times_a.py:100
+    add x14, x16, #3840
+    add x14, x14, #3, lsl #12
+    movk x14, #0x3700, lsl #48
+    .inst 0x002010ae // 12988 stz z55, [out+192*i0+18848]                  s_times_a.py:102
+    sub x10, x10, #32
+    movk x10, #0xd00, lsl #48
+    .inst 0x0020108a // 12987 ldz z13, [e+192*i0+10848]                    s_times_a.py:100
+    movz x7, #0x1580
+    movk x7, #0x440, lsl #16
+    .inst 0x00201107 // 12988 extrh y[384] = z[4]                          s_times_a.py:94
+    sub x16, x7, #256
+    .inst 0x00201110 // 12989 extrh y[128] = z[4]                          s_times_a.py:94
+    add x8, x9, #1312
+    add x8, x8, #1, lsl #12
+    movk x8, #0x1500, lsl #48
+    .inst 0x002010a8 // 12993 stz z21, [out+192*i0+10784]                  s_times_a.py:102
+    add x12, x11, #2016, lsl #12
+    .inst 0x0020124c // 12994 vecint z[25] += x[48] + 0                    s_times_a.py:100
+    sub x13, x9, #2560
+    movk x13, #0x3900, lsl #48
+    .inst 0x002010ad // 12995 stz z57, [out+192*i0+2816]                   s_times_a.py:102
+    sub x6, x11, #1000, lsl #12
+    .inst 0x00201246 // 13000 vecint z[13] += x[272] + 0                   s_times_a.py:100
+    add x11, x8, #64
+    movk x11, #0xd00, lsl #48
+    .inst 0x002010ab // 13006 stz z13, [out+192*i0+10848]                  s_times_a.py:102
+    sub x9, x10, #2656
+    movk x9, #0x3b00, lsl #48
+    .inst 0x00201089 // 12990 ldz z59, [e+192*i0+8192]                     s_times_a.py:100
+    add x15, x8, #2656
+    movk x15, #0x2500, lsl #48
+    .inst 0x002010af // 12997 stz z37, [out+192*i0+13440]                  s_times_a.py:102
+    add x14, x8, #2688
+    movk x14, #0x3500, lsl #48
+    .inst 0x002010ae // 13001 stz z53, [out+192*i0+13472]                  s_times_a.py:102
+    sub x10, x9, #2, lsl #12
+    movk x10, #0x100, lsl #48
+    .inst 0x0020108a // 12991 ldz z1, [e+192*i0]                           s_times_a.py:100
+    add x7, x9, #2560
+    add x7, x7, #2, lsl #12
+    movk x7, #0xf00, lsl #48
+    .inst 0x00201087 // 12992 ldz z15, [e+192*i0+18944]                    s_times_a.py:100
+    movk x6, #0x150
+    movk x6, #0xb0, lsl #16
+    movk x6, #0x4, lsl #32
+    .inst 0x00201246 // 13005 vecint z[11] += 0 + y[336]                   s_times_a.py:100
+    movz x16, #0x1540
+    movk x16, #0x460, lsl #16
+    .inst 0x00201110 // 12993 extrh y[320] = z[6]                          s_times_a.py:94
+    add x8, x8, #96
+    movk x8, #0x1d00, lsl #48
+    .inst 0x002010a8 // 13008 stz z29, [out+192*i0+10880]                  s_times_a.py:102
+    movk x6, #0x110
+    movk x6, #0x2b0, lsl #16
+    .inst 0x00201246 // 13010 vecint z[43] += 0 + y[272]                   s_times_a.py:100
+    movk x6, #0x130
+    movk x6, #0x3b0, lsl #16
+    .inst 0x00201246 // 13011 vecint z[59] += 0 + y[304]                   s_times_a.py:100
+    sub x12, x8, #2720
+    movk x12, #0x2b00, lsl #48
+    .inst 0x002010ac // 13016 stz z43, [out+192*i0+8160]                   s_times_a.py:102
+    sub x13, x8, #2688
+    movk x13, #0x3b00, lsl #48
+    .inst 0x002010ad // 13018 stz z59, [out+192*i0+8192]                   s_times_a.py:102
+    movk x6, #0xc000
+    movk x6, #0x3d6, lsl #16
+    movk x6, #0x5, lsl #32
+    .inst 0x00201246 // 13002 vecint z[61] += x[432] + 0                   s_times_a.py:100
+    movk x6, #0x70
+    movk x6, #0x1b0, lsl #16
+    movk x6, #0x4, lsl #32
+    .inst 0x00201246 // 13007 vecint z[27] += 0 + y[112]                   s_times_a.py:100
+    movz x11, #0x1440
+    movk x11, #0x4e0, lsl #16
+    .inst 0x0020110b // 12994 extrh y[64] = z[14]                          s_times_a.py:94
+    movk x6, #0x10
+    movk x6, #0x3f0, lsl #16
+    .inst 0x00201246 // 13012 vecint z[63] += 0 + y[16]                    s_times_a.py:100
+    movk x6, #0x30
+    movk x6, #0xf0, lsl #16
+    .inst 0x00201246 // 13013 vecint z[15] += 0 + y[48]                    s_times_a.py:100
+    add x9, x8, #3936
+    add x9, x9, #1, lsl #12
+    movk x9, #0x3f00, lsl #48
+    .inst 0x002010a9 // 13019 stz z63, [out+192*i0+18912]                  s_times_a.py:102
+    add x15, x9, #32
+    movk x15, #0xf00, lsl #48
+    .inst 0x002010af // 13021 stz z15, [out+192*i0+18944]                  s_times_a.py:102
+    sub x14, x12, #2752
+    movk x14, #0x1300, lsl #48
+    .inst 0x002010ae // 12998 stz z19, [out+192*i0+5408]                   s_times_a.py:102
+    sub x10, x12, #2688
+    movk x10, #0xb00, lsl #48
+    .inst 0x002010aa // 13014 stz z11, [out+192*i0+5472]                   s_times_a.py:102
+    sub x7, x12, #2656
+    movk x7, #0x1b00, lsl #48
+    .inst 0x002010a7 // 13017 stz z27, [out+192*i0+5504]                   s_times_a.py:102
+    movk x6, #0x4000
+    movk x6, #0x12, lsl #16
+    movk x6, #0x5, lsl #32
+    .inst 0x00201246 // 13003 vecint z[1] += x[144] + 0                    s_times_a.py:100
+    sub x16, x9, #2688
+    movk x16, #0x1f00, lsl #48
+    .inst 0x002010b0 // 13004 stz z31, [out+192*i0+16224]                  s_times_a.py:102
+    sub x8, x9, #2656
+    movk x8, #0x2f00, lsl #48
+    .inst 0x002010a8 // 13009 stz z47, [out+192*i0+16256]                  s_times_a.py:102
+    movk x6, #0x2d6, lsl #16
+    .inst 0x00201246 // 13015 vecint z[45] += x[400] + 0                   s_times_a.py:100
+    sub x12, x8, #2720
+    movk x12, #0x2d00, lsl #48
+    .inst 0x002010ac // 13022 stz z45, [out+192*i0+13536]                  s_times_a.py:102
+    sub x13, x8, #2688
+    movk x13, #0x3d00, lsl #48
+    .inst 0x002010ad // 13024 stz z61, [out+192*i0+13568]                  s_times_a.py:102
+    sub x11, x9, #2528
+    sub x11, x11, #4, lsl #12
+    movk x11, #0x100, lsl #48
+    .inst 0x002010ab // 13020 stz z1, [out+192*i0]                         s_times_a.py:102
+    add x9, x11, #32
+    movk x9, #0x1100, lsl #48
+    .inst 0x002010a9 // 13023 stz z17, [out+192*i0+32]                     s_times_a.py:102
+    add x15, x11, #96
+    movk x15, #0x900, lsl #48
+    .inst 0x002010af // 13025 stz z9, [out+192*i0+96]                      s_times_a.py:102
+    add x14, x11, #128
+    movk x14, #0x1900, lsl #48
+    .inst 0x002010ae // 13030 stz z25, [out+192*i0+128]                    s_times_a.py:102
+  subs x5, x5, #1
+  b.ne 3b
   cbz x17, 1f
   nop
   nop
@@ -703,18 +625,6 @@ RAW_ENTRY:
   .size ENTRY, RAW_ENTRY - ENTRY
   .size RAW_ENTRY, . - RAW_ENTRY
 #endif
-
-#ifdef __APPLE__
-  .section __TEXT,__const
-#else
-  .section .rodata
-#endif
-  .p2align 7
-CONSTANTS:
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
 
 #ifndef __APPLE__
   .section .note.GNU-stack, "", %progbits

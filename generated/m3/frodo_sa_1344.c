@@ -2,8 +2,8 @@
 //
 // out = S·A + E (mod 2¹⁶), where S has 8 rows.
 //
-// Choice: product = mixed
-// Valid on M1, M2, M3, M4. Work 195472; 195211 cycles a call, modelled and not measured.
+// Choice: product = two_sided
+// Valid on M1, M2, M3, M4. Work 154504; 153954 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sa_1344.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -42,13 +42,6 @@ __attribute__((weak, visibility("default"))) _Thread_local unsigned amxgen_emula
 #error "AMX code needs an AArch64 target, or AMXGEN_EMULATE and an emulator"
 #endif
 
-static _Alignas(128) const uint8_t constants[] = {
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-};
-
 // One function for both entry points, so that whatever it saves on the stack is saved before AMX is on.
 __attribute__((noinline)) static void amx_frodo_sa_1344_m3_body(uint64_t x0, uint64_t x1, uint64_t x2, uint64_t x3, uint64_t x4, int switches) {
   uint64_t x5 = 0, x6 = 0, x7 = 0, x8 = 0, x9 = 0, x10 = 0, x11 = 0, x12 = 0, x13 = 0, x14 = 0, x15 = 0, x16 = 0;
@@ -57,632 +50,557 @@ __attribute__((noinline)) static void amx_frodo_sa_1344_m3_body(uint64_t x0, uin
   amxgen_emulate_valid_on = AMX_FRODO_SA_1344_M3_VALID_ON;
 #endif
   if (switches) SET_OR_CLR(0);
-  x5 = (uintptr_t)constants;
-  AMX(4, x1); //     0 ldz z0, [s]                                  layout.py:53
-  ADD(x6, x1, 2688);
-  MOVK(x6, 0x200, 48);
-  AMX(4, x6); //     1 ldz z2, [s+2688]                             layout.py:53
-  ADD(x7, x6, 2688);
-  MOVK(x7, 0x400, 48);
-  AMX(4, x7); //     2 ldz z4, [s+5376]                             layout.py:53
-  ADD(x8, x7, 2688);
-  MOVK(x8, 0x600, 48);
-  AMX(4, x8); //     3 ldz z6, [s+8064]                             layout.py:53
-  ADD(x9, x8, 2688);
-  MOVK(x9, 0x800, 48);
-  AMX(4, x9); //     4 ldz z8, [s+10752]                            layout.py:53
-  ADD(x10, x9, 2688);
-  MOVK(x10, 0xa00, 48);
-  AMX(4, x10); //     5 ldz z10, [s+13440]                           layout.py:53
-  ADD(x11, x10, 2688);
-  MOVK(x11, 0xc00, 48);
-  AMX(4, x11); //     6 ldz z12, [s+16128]                           layout.py:53
-  ADD(x12, x11, 2688);
-  MOVK(x12, 0xe00, 48);
-  AMX(4, x12); //     8 ldz z14, [s+18816]                           layout.py:53
-  ADD(x13, x1, 672);
-  MOVK(x13, 0x1000, 48);
-  AMX(4, x13); //     9 ldz z16, [s+672]                             layout.py:53
-  ADD(x14, x1, 3360);
-  MOVK(x14, 0x1200, 48);
-  AMX(4, x14); //    10 ldz z18, [s+3360]                            layout.py:53
-  ADD(x15, x6, 3360);
-  MOVK(x15, 0x1400, 48);
-  AMX(4, x15); //    11 ldz z20, [s+6048]                            layout.py:53
-  ADD(x16, x7, 3360);
-  MOVK(x16, 0x1600, 48);
-  AMX(4, x16); //    12 ldz z22, [s+8736]                            layout.py:53
-  ADD(x6, x8, 3360);
-  MOVK(x6, 0x1800, 48);
-  AMX(4, x6); //    13 ldz z24, [s+11424]                           layout.py:53
-  ADD(x7, x6, 2688);
-  MOVK(x7, 0x1a00, 48);
-  AMX(4, x7); //    14 ldz z26, [s+14112]                           layout.py:53
-  ADD(x8, x7, 2688);
-  MOVK(x8, 0x1c00, 48);
-  AMX(4, x8); //    15 ldz z28, [s+16800]                           layout.py:53
-  ADD(x9, x8, 2688);
-  MOVK(x9, 0x1e00, 48);
-  AMX(4, x9); //    16 ldz z30, [s+19488]                           layout.py:53
-  ADD(x10, x1, 1344);
-  MOVK(x10, 0x2000, 48);
-  AMX(4, x10); //    17 ldz z32, [s+1344]                            layout.py:53
-  ADD(x11, x1, 4032);
-  MOVK(x11, 0x2200, 48);
-  AMX(4, x11); //    18 ldz z34, [s+4032]                            layout.py:53
-  ADD(x12, x11, 2688);
-  MOVK(x12, 0x2400, 48);
-  AMX(4, x12); //    19 ldz z36, [s+6720]                            layout.py:53
-  ADD(x13, x12, 2688);
-  MOVK(x13, 0x2600, 48);
-  AMX(4, x13); //    20 ldz z38, [s+9408]                            layout.py:53
-  ADD(x14, x13, 2688);
-  MOVK(x14, 0x2800, 48);
-  AMX(4, x14); //    21 ldz z40, [s+12096]                           layout.py:53
-  ADD(x15, x6, 3360);
-  MOVK(x15, 0x2a00, 48);
-  AMX(4, x15); //    22 ldz z42, [s+14784]                           layout.py:53
-  ADD(x16, x7, 3360);
-  MOVK(x16, 0x2c00, 48);
-  AMX(4, x16); //    23 ldz z44, [s+17472]                           layout.py:53
-  ADD(x6, x8, 3360);
-  MOVK(x6, 0x2e00, 48);
-  AMX(4, x6); //    24 ldz z46, [s+20160]                           layout.py:53
-  ADD(x7, x1, 2016);
-  MOVK(x7, 0x3000, 48);
-  AMX(4, x7); //    25 ldz z48, [s+2016]                            layout.py:53
-  ADD(x8, x7, 2688);
-  MOVK(x8, 0x3200, 48);
-  AMX(4, x8); //    26 ldz z50, [s+4704]                            layout.py:53
-  ADD(x9, x11, 3360);
-  MOVK(x9, 0x3400, 48);
-  AMX(4, x9); //    27 ldz z52, [s+7392]                            layout.py:53
-  ADD(x10, x9, 2688);
-  MOVK(x10, 0x3600, 48);
-  AMX(4, x10); //    28 ldz z54, [s+10080]                           layout.py:53
-  ADD(x11, x10, 2688);
-  MOVK(x11, 0x3800, 48);
-  AMX(4, x11); //    29 ldz z56, [s+12768]                           layout.py:53
-  ADD(x12, x11, 2688);
-  MOVK(x12, 0x3a00, 48);
-  AMX(4, x12); //    30 ldz z58, [s+15456]                           layout.py:53
-  ADD(x13, x12, 2688);
-  MOVK(x13, 0x3c00, 48);
-  AMX(4, x13); //    31 ldz z60, [s+18144]                           layout.py:53
-  ADD(x14, x13, 2688);
-  MOVK(x14, 0x3e00, 48);
-  AMX(4, x14); //    32 ldz z62, [s+20832]                           layout.py:53
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x400, 16);
-  AMX(9, x15); //    36 extrv x[0] = z[0::2, 0]                      layout.py:55
-  ADD(x16, x4, 0);
-  ADD(x6, x15, 2097152);
-  MOVZ(x7, 0xf, 0);
-  do { // for i0 < 15
-    AMX(2, x16); //    50 stx x0, [scratch+64*i0]                      layout.py:55
-    AMX(9, x6); //    37 extrv x[0] = z[0::2, 1] ...                  layout.py:55
-    ADD(x16, x16, 64);
-    ADD(x6, x6, 2097152);
-  } while (AGAIN(x7));
-  ADD(x8, x4, 960);
-  AMX(2, x8); //    65 stx x0, [scratch+960]                        layout.py:55
-  MOVZ(x9, 0xa, 0);
-  do { // for i0 < 10
-    MOVZ(x11, 0x2a0, 0);
-    MOVK(x11, 0x100, 48);
-    ADD_REGISTER(x10, x1, x11);
-    MOVZ(x12, 0x40, 0);
-    MSUB(x10, x9, x12, x10);
-    AMX(4, x10); //    33 ldz z1, [s+64*i0+32]                         layout.py:53
-    ADD(x13, x10, 2688);
-    MOVK(x13, 0x300, 48);
-    AMX(4, x13); //    34 ldz z3, [s+64*i0+2720]                       layout.py:53
-    ADD(x14, x13, 2688);
-    MOVK(x14, 0x500, 48);
-    AMX(4, x14); //    35 ldz z5, [s+64*i0+5408]                       layout.py:53
-    ADD(x15, x14, 2688);
-    MOVK(x15, 0x700, 48);
-    AMX(4, x15); //    52 ldz z7, [s+64*i0+8096]                       layout.py:53
-    ADD(x7, x15, 2688);
-    MOVK(x7, 0x900, 48);
-    AMX(4, x7); //    53 ldz z9, [s+64*i0+10784]                      layout.py:53
-    ADD(x16, x7, 2688);
-    MOVK(x16, 0xb00, 48);
-    AMX(4, x16); //    54 ldz z11, [s+64*i0+13472]                     layout.py:53
-    ADD(x6, x16, 2688);
-    MOVK(x6, 0xd00, 48);
-    AMX(4, x6); //    55 ldz z13, [s+64*i0+16160]                     layout.py:53
+  MOVZ(x5, 0x2a, 0);
+  do { // for i0 < 42
+    ADD(x6, x1, 2688);
+    MOVZ(x7, 0x40, 0);
+    MSUB(x6, x5, x7, x6);
+    AMX(4, x6); //     0 ldz z0, [s+64*i0]                            layout.py:73
+    MOVK(x6, 0x3000, 48);
+    AMX(4, x6); //     1 ldz z48, [s+64*i0]                           layout.py:73
     ADD(x8, x6, 2688);
-    MOVK(x8, 0xf00, 48);
-    AMX(4, x8); //    56 ldz z15, [s+64*i0+18848]                     layout.py:53
-    ADD(x11, x10, 672);
-    MOVK(x11, 0x1100, 48);
-    AMX(4, x11); //    57 ldz z17, [s+64*i0+704]                       layout.py:53
-    ADD(x12, x10, 3360);
-    MOVK(x12, 0x1300, 48);
-    AMX(4, x12); //    58 ldz z19, [s+64*i0+3392]                      layout.py:53
-    ADD(x10, x12, 2688);
-    MOVK(x10, 0x1500, 48);
-    AMX(4, x10); //    59 ldz z21, [s+64*i0+6080]                      layout.py:53
-    ADD(x13, x10, 2688);
-    MOVK(x13, 0x1700, 48);
-    AMX(4, x13); //    60 ldz z23, [s+64*i0+8768]                      layout.py:53
-    ADD(x14, x13, 2688);
-    MOVK(x14, 0x1900, 48);
-    AMX(4, x14); //    61 ldz z25, [s+64*i0+11456]                     layout.py:53
-    ADD(x15, x7, 3360);
-    MOVK(x15, 0x1b00, 48);
-    AMX(4, x15); //    62 ldz z27, [s+64*i0+14144]                     layout.py:53
-    ADD(x7, x15, 2688);
-    MOVK(x7, 0x1d00, 48);
-    AMX(4, x7); //    63 ldz z29, [s+64*i0+16832]                     layout.py:53
-    ADD(x16, x6, 3360);
-    MOVK(x16, 0x1f00, 48);
-    AMX(4, x16); //    64 ldz z31, [s+64*i0+19520]                     layout.py:53
-    ADD(x6, x11, 672);
-    MOVK(x6, 0x2100, 48);
-    AMX(4, x6); //    65 ldz z33, [s+64*i0+1376]                      layout.py:53
-    ADD(x8, x11, 3360);
-    MOVK(x8, 0x2300, 48);
-    AMX(4, x8); //    66 ldz z35, [s+64*i0+4064]                      layout.py:53
-    ADD(x11, x12, 3360);
-    MOVK(x11, 0x2500, 48);
-    AMX(4, x11); //    67 ldz z37, [s+64*i0+6752]                      layout.py:53
-    ADD(x12, x10, 3360);
-    MOVK(x12, 0x2700, 48);
-    AMX(4, x12); //    68 ldz z39, [s+64*i0+9440]                      layout.py:53
-    ADD(x10, x12, 2688);
-    MOVK(x10, 0x2900, 48);
-    AMX(4, x10); //    69 ldz z41, [s+64*i0+12128]                     layout.py:53
-    ADD(x13, x10, 2688);
-    MOVK(x13, 0x2b00, 48);
-    AMX(4, x13); //    70 ldz z43, [s+64*i0+14816]                     layout.py:53
-    ADD(x14, x13, 2688);
-    MOVK(x14, 0x2d00, 48);
-    AMX(4, x14); //    71 ldz z45, [s+64*i0+17504]                     layout.py:53
-    ADD(x15, x7, 3360);
-    MOVK(x15, 0x2f00, 48);
-    AMX(4, x15); //    72 ldz z47, [s+64*i0+20192]                     layout.py:53
-    ADD(x7, x6, 672);
-    MOVK(x7, 0x3100, 48);
-    AMX(4, x7); //    73 ldz z49, [s+64*i0+2048]                      layout.py:53
-    ADD(x16, x6, 3360);
-    MOVK(x16, 0x3300, 48);
-    AMX(4, x16); //    74 ldz z51, [s+64*i0+4736]                      layout.py:53
-    ADD(x6, x8, 3360);
-    MOVK(x6, 0x3500, 48);
-    AMX(4, x6); //    75 ldz z53, [s+64*i0+7424]                      layout.py:53
-    ADD(x8, x11, 3360);
-    MOVK(x8, 0x3700, 48);
-    AMX(4, x8); //    76 ldz z55, [s+64*i0+10112]                     layout.py:53
-    ADD(x11, x8, 2688);
-    MOVK(x11, 0x3900, 48);
-    AMX(4, x11); //    77 ldz z57, [s+64*i0+12800]                     layout.py:53
-    ADD(x12, x10, 3360);
-    MOVK(x12, 0x3b00, 48);
-    AMX(4, x12); //    78 ldz z59, [s+64*i0+15488]                     layout.py:53
-    ADD(x10, x12, 2688);
-    MOVK(x10, 0x3d00, 48);
-    AMX(4, x10); //    79 ldz z61, [s+64*i0+18176]                     layout.py:53
-    ADD(x13, x10, 2688);
-    MOVK(x13, 0x3f00, 48);
-    AMX(4, x13); //    80 ldz z63, [s+64*i0+20864]                     layout.py:53
-    MOVZ(x14, 0x1000, 0);
-    MOVK(x14, 0x410, 16);
-    AMX(9, x14); //    84 extrv x[0] = z[1::2, 0]                      layout.py:55
-    ADD(x15, x4, 1024);
-    ADD(x15, x15, 20480);
-    MOVZ(x7, 0x800, 0);
-    MSUB(x15, x9, x7, x15);
-    ADD(x16, x14, 2097152);
-    MOVZ(x6, 0x1f, 0);
-    do { // for i1 < 31
-      AMX(2, x15); //    98 stx x0, [scratch+2048*i0+64*i1+1024]         layout.py:55
-      AMX(9, x16); //    85 extrv x[0] = z[1::2, 1] ...                  layout.py:55
-      ADD(x15, x15, 64);
-      ADD(x16, x16, 2097152);
-    } while (AGAIN(x6));
-    ADD(x8, x4, 3008);
-    ADD(x8, x8, 20480);
-    MOVZ(x11, 0x800, 0);
-    MSUB(x8, x9, x11, x8);
-    AMX(2, x8); //   129 stx x0, [scratch+2048*i0+3008]               layout.py:55
-  } while (AGAIN(x9));
-  MOVZ(x9, 0xc, 0);
-  do { // for i0 < 12
-    MOVZ(x12, 0x3800, 16);
-    AMX(14, x12); //   719 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
-    MOVZ(x10, 0x3810, 16);
-    AMX(14, x10); //   723 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
-    MOVZ(x13, 0x4, 0);
-    do { // for i1 < 4
-      ADD(x14, x2, 2688);
-      ADD(x14, x14, 3612672);
-      MOVZ(x7, 0xe0, 0);
-      MSUB(x14, x9, x7, x14);
-      MOVZ(x6, 0xc800, 0);
-      MOVK(x6, 0xd, 16);
-      MSUB(x14, x13, x6, x14);
-      AMX(0, x14); //   733 ldx x0, [a+224*i0+903168*i1]                 s_times_a.py:58
-      ADD(x15, x14, 96);
-      MOVK(x15, 0x100, 48);
-      AMX(0, x15); //   735 ldx x1, [a+224*i0+903168*i1+96]              s_times_a.py:26
-      MOVZ(x11, 0x40, 0);
-      MOVK(x11, 0x200, 48);
-      ADD_REGISTER(x16, x4, x11);
-      MOVZ(x8, 0x10, 0);
-      MSUB(x16, x13, x8, x16);
-      AMX(0, x16); //   737 ldx x2, [scratch+16*i1]                      layout.py:70
-      MOVK(x16, 0x0, 48);
-      AMX(1, x16); //   739 ldy y0, [scratch+16*i1]                      layout.py:70
-      ADD(x12, x14, 48);
-      MOVK(x12, 0x700, 48);
-      AMX(1, x12); //   741 ldy y7, [a+224*i0+903168*i1+48]              s_times_a.py:26
-      ADD(x10, x14, 160);
-      MOVK(x10, 0x300, 48);
-      AMX(0, x10); //   743 ldx x3, [a+224*i0+903168*i1+160]             s_times_a.py:61
-      ADD(x7, x14, 2688);
-      ADD(x6, x16, 64);
-      MOVK(x6, 0x200, 48);
-      MOVZ(x14, 0x48, 32);
-      MOVZ(x15, 0x41d0, 0);
-      MOVK(x15, 0x11, 16);
-      ADD(x11, x15, -933888);
-      MOVK(x11, 0x68, 32);
-      MOVZ(x8, 0x14f, 0);
-      do { // for i2 < 335
-        AMX(14, x14); //   762 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-        AMX(14, x15); //   766 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
-        AMX(0, x7); //   745 ldx x0, [a+224*i0+903168*i1+2688*i2+2688]    s_times_a.py:58
-        ADD(x16, x7, 96);
-        MOVK(x16, 0x100, 48);
-        AMX(0, x16); //   747 ldx x1, [a+224*i0+903168*i1+2688*i2+2784]    s_times_a.py:26
-        AMX(0, x6); //   749 ldx x2, [scratch+16*i1+64*i2+64]             layout.py:70
-        AMX(14, x11); //   770 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
-        ADD(x12, x6, 0);
-        MOVK(x12, 0x0, 48);
-        AMX(1, x12); //   751 ldy y0, [scratch+16*i1+64*i2+64]             layout.py:70
-        ADD(x10, x7, 48);
-        MOVK(x10, 0x700, 48);
-        AMX(1, x10); //   753 ldy y7, [a+224*i0+903168*i1+2688*i2+2736]    s_times_a.py:26
-        ADD(x16, x7, 160);
-        MOVK(x16, 0x300, 48);
-        AMX(0, x16); //   755 ldx x3, [a+224*i0+903168*i1+2688*i2+2848]    s_times_a.py:61
-        ADD(x7, x7, 2688);
-        ADD(x6, x6, 64);
-      } while (AGAIN(x8));
-      AMX(14, x14); //  4782 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-      AMX(14, x15); //  4786 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
-      AMX(14, x11); //  4790 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
-    } while (AGAIN(x13));
-    MOVZ(x8, 0xac0, 0);
-    MOVK(x8, 0x1000, 48);
-    ADD_REGISTER(x13, x3, x8);
-    MOVZ(x7, 0xe0, 0);
-    MSUB(x13, x9, x7, x13);
-    AMX(4, x13); // 16890 ldz z16, [e+224*i0+64]                       s_times_a.py:21
-    ADD(x6, x13, 2688);
-    MOVK(x6, 0x2000, 48);
-    AMX(4, x6); // 16891 ldz z32, [e+224*i0+2752]                     s_times_a.py:21
-    ADD(x12, x6, 2688);
-    MOVK(x12, 0x1200, 48);
-    AMX(4, x12); // 16892 ldz z18, [e+224*i0+5440]                     s_times_a.py:21
-    ADD(x10, x12, 2688);
-    MOVK(x10, 0x2200, 48);
-    AMX(4, x10); // 16893 ldz z34, [e+224*i0+8128]                     s_times_a.py:21
-    ADD(x16, x10, 2688);
-    MOVK(x16, 0x1400, 48);
-    AMX(4, x16); // 16894 ldz z20, [e+224*i0+10816]                    s_times_a.py:21
-    ADD(x14, x16, 2688);
-    MOVK(x14, 0x2400, 48);
-    AMX(4, x14); // 16895 ldz z36, [e+224*i0+13504]                    s_times_a.py:21
-    ADD(x15, x14, 2688);
-    MOVK(x15, 0x1600, 48);
-    AMX(4, x15); // 16896 ldz z22, [e+224*i0+16192]                    s_times_a.py:21
-    ADD(x11, x13, -64);
-    MOVK(x11, 0x0, 48);
-    AMX(0, x11); // 16861 ldx x0, [e+224*i0]                           s_times_a.py:21
-    ADD(x8, x15, 2688);
-    MOVK(x8, 0x2600, 48);
-    AMX(4, x8); // 16897 ldz z38, [e+224*i0+18880]                    s_times_a.py:21
-    ADD(x7, x13, 48);
-    MOVK(x7, 0x1800, 48);
-    AMX(4, x7); // 16898 ldz z24, [e+224*i0+112]                      s_times_a.py:21
-    ADD(x13, x13, 2624);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); // 16863 ldx x1, [e+224*i0+2688]                      s_times_a.py:21
-    ADD(x6, x6, 48);
-    MOVK(x6, 0x2800, 48);
-    AMX(4, x6); // 16899 ldz z40, [e+224*i0+2800]                     s_times_a.py:21
-    ADD(x12, x13, 2800);
-    MOVK(x12, 0x1a00, 48);
-    AMX(4, x12); // 16900 ldz z26, [e+224*i0+5488]                     s_times_a.py:21
-    ADD(x10, x13, 2688);
-    MOVK(x10, 0x200, 48);
-    AMX(0, x10); // 16865 ldx x2, [e+224*i0+5376]                      s_times_a.py:21
-    ADD(x16, x10, 2800);
-    MOVK(x16, 0x2a00, 48);
-    AMX(4, x16); // 16901 ldz z42, [e+224*i0+8176]                     s_times_a.py:21
-    ADD(x14, x16, 2688);
-    MOVK(x14, 0x1c00, 48);
-    AMX(4, x14); // 16902 ldz z28, [e+224*i0+10864]                    s_times_a.py:21
-    ADD(x15, x10, 2688);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); // 16867 ldx x3, [e+224*i0+8064]                      s_times_a.py:21
-    ADD(x11, x14, 2688);
-    MOVK(x11, 0x2c00, 48);
-    AMX(4, x11); // 16903 ldz z44, [e+224*i0+13552]                    s_times_a.py:21
-    ADD(x8, x11, 2688);
-    MOVK(x8, 0x1e00, 48);
-    AMX(4, x8); // 16904 ldz z30, [e+224*i0+16240]                    s_times_a.py:21
-    ADD(x7, x15, 2688);
-    MOVK(x7, 0x0, 48);
-    AMX(1, x7); // 16869 ldy y0, [e+224*i0+10752]                     s_times_a.py:21
-    ADD(x13, x8, 2688);
-    MOVK(x13, 0x2e00, 48);
-    AMX(4, x13); // 16905 ldz z46, [e+224*i0+18928]                    s_times_a.py:21
-    ADD(x6, x7, 2688);
-    MOVK(x6, 0x100, 48);
-    AMX(1, x6); // 16871 ldy y1, [e+224*i0+13440]                     s_times_a.py:21
-    MOVZ(x12, 0x1100, 0);
-    MOVK(x12, 0x710, 16);
-    AMX(9, x12); // 16906 extrv x[256] = z[1::2, 24]                   s_times_a.py:20
-    ADD(x10, x10, 2560);
-    ADD(x10, x10, 8192);
-    AMX(1, x10); // 16873 ldy y2, [e+224*i0+16128]                     s_times_a.py:21
-    ADD(x16, x10, 2688);
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); // 16875 ldy y3, [e+224*i0+18816]                     s_times_a.py:21
-    ADD(x14, x5, 0);
-    MOVK(x14, 0x400, 48);
-    AMX(1, x14); // 16877 ldy y4, [constants]                          s_times_a.py:21
-    ADD(x15, x10, -3680);
-    ADD(x15, x15, -12288);
-    MOVK(x15, 0x500, 48);
-    AMX(1, x15); // 16879 ldy y5, [e+224*i0+160]                       s_times_a.py:21
-    MOVZ(x11, 0x5, 32);
-    MOVK(x11, 0x1, 48);
-    AMX(18, x11); // 16907 vecint z[0] += x[0] + 0                      s_times_a.py:21
-    ADD(x8, x11, 2162688);
-    AMX(18, x8); // 16908 vecint z[2] += x[64] + 0                     s_times_a.py:21
-    ADD(x7, x11, 4325376);
-    AMX(18, x7); // 16909 vecint z[4] += x[128] + 0                    s_times_a.py:21
-    ADD(x13, x15, 2688);
-    MOVK(x13, 0x600, 48);
-    AMX(1, x13); // 16881 ldy y6, [e+224*i0+2848]                      s_times_a.py:21
-    ADD(x6, x11, 6488064);
-    AMX(18, x6); // 16910 vecint z[6] += x[192] + 0                    s_times_a.py:21
-    ADD(x10, x13, 2688);
-    MOVK(x10, 0x700, 48);
-    AMX(1, x10); // 16883 ldy y7, [e+224*i0+5536]                      s_times_a.py:21
-    MOVK(x11, 0x80, 16);
-    MOVK(x11, 0x4, 32);
-    AMX(18, x11); // 16911 vecint z[8] += 0 + y[0]                      s_times_a.py:21
-    ADD(x16, x0, 2688);
-    MOVZ(x14, 0xe0, 0);
-    MSUB(x16, x9, x14, x16);
-    AMX(5, x16); // 16916 stz z0, [out+224*i0]                         s_times_a.py:21
-    ADD(x15, x10, 2688);
-    MOVK(x15, 0x0, 48);
-    AMX(1, x15); // 16885 ldy y0, [e+224*i0+8224]                      s_times_a.py:21
-    ADD(x8, x11, 64);
-    ADD(x8, x8, 2097152);
-    AMX(18, x8); // 16912 vecint z[10] += 0 + y[64]                    s_times_a.py:21
-    ADD(x7, x16, 2688);
-    MOVK(x7, 0x200, 48);
-    AMX(5, x7); // 16917 stz z2, [out+224*i0+2688]                    s_times_a.py:21
-    ADD(x13, x15, 2688);
-    MOVK(x13, 0x100, 48);
-    AMX(1, x13); // 16887 ldy y1, [e+224*i0+10912]                     s_times_a.py:21
-    ADD(x6, x11, 128);
-    ADD(x6, x6, 4194304);
-    AMX(18, x6); // 16913 vecint z[12] += 0 + y[128]                   s_times_a.py:21
-    ADD(x10, x7, 2688);
-    MOVK(x10, 0x400, 48);
-    AMX(5, x10); // 16918 stz z4, [out+224*i0+5376]                    s_times_a.py:21
-    MOVZ(x11, 0x1140, 0);
-    MOVK(x11, 0x730, 16);
-    AMX(9, x11); // 16914 extrv x[320] = z[1::2, 25]                   s_times_a.py:20
-    ADD(x14, x6, 64);
-    ADD(x14, x14, 2097152);
-    AMX(18, x14); // 16915 vecint z[14] += 0 + y[192]                   s_times_a.py:21
-    ADD(x16, x10, 2688);
-    MOVK(x16, 0x600, 48);
-    AMX(5, x16); // 16919 stz z6, [out+224*i0+8064]                    s_times_a.py:21
-    MOVZ(x15, 0x1180, 0);
-    MOVK(x15, 0x750, 16);
-    AMX(9, x15); // 16916 extrv x[384] = z[1::2, 26]                   s_times_a.py:20
-    MOVK(x6, 0x100, 0);
-    MOVK(x6, 0x104, 16);
-    MOVK(x6, 0x98, 32);
-    AMX(18, x6); // 16920 vecint z[16]{:24} += x[256] + y[256]         s_times_a.py:21
-    MOVZ(x8, 0x11c0, 0);
-    MOVK(x8, 0x770, 16);
-    AMX(9, x8); // 16917 extrv x[448] = z[1::2, 27]                   s_times_a.py:20
-    MOVK(x14, 0x140, 0);
-    MOVK(x14, 0x300, 16);
-    AMX(18, x14); // 16918 vecint z[48] += 0 + y[320]                   s_times_a.py:21
-    MOVZ(x7, 0x1000, 0);
-    MOVK(x7, 0x790, 16);
-    AMX(9, x7); // 16919 extrv x[0] = z[1::2, 28]                     s_times_a.py:20
-    MOVZ(x13, 0x1040, 0);
-    MOVK(x13, 0x7b0, 16);
-    AMX(9, x13); // 16921 extrv x[64] = z[1::2, 29]                    s_times_a.py:20
-    MOVZ(x10, 0x1080, 0);
-    MOVK(x10, 0x7d0, 16);
-    AMX(9, x10); // 16922 extrv x[128] = z[1::2, 30]                   s_times_a.py:20
-    ADD(x16, x14, 64);
-    ADD(x16, x16, 2097152);
-    AMX(18, x16); // 16923 vecint z[50] += 0 + y[384]                   s_times_a.py:21
-    MOVK(x6, 0x205, 16);
-    AMX(18, x6); // 16928 vecint z[32]{:24} += x[320] + y[256]         s_times_a.py:21
-    AMX(8, x12); // 16895 extrh x[256] = z[49]                         s_times_a.py:20
-    ADD(x14, x14, 128);
-    ADD(x14, x14, 4194304);
-    AMX(18, x14); // 16924 vecint z[52] += 0 + y[448]                   s_times_a.py:21
-    AMX(8, x11); // 16896 extrh x[320] = z[51]                         s_times_a.py:20
-    ADD(x16, x6, -14614528);
-    AMX(18, x16); // 16930 vecint z[18]{:24} += x[384] + y[256]         s_times_a.py:21
-    AMX(8, x15); // 16897 extrh x[384] = z[53]                         s_times_a.py:20
-    ADD(x6, x6, 2228224);
-    AMX(18, x6); // 16931 vecint z[34]{:24} += x[448] + y[256]         s_times_a.py:21
-    AMX(8, x8); // 16898 extrh x[448] = z[55]                         s_times_a.py:20
-    ADD(x12, x14, 3648);
-    ADD(x12, x12, 2093056);
-    AMX(18, x12); // 16925 vecint z[54] += 0 + y[0]                     s_times_a.py:21
-    MOVZ(x11, 0x3480, 0);
+    MOVK(x8, 0x200, 48);
+    AMX(4, x8); //     2 ldz z2, [s+64*i0+2688]                       layout.py:73
+    MOVK(x8, 0x3200, 48);
+    AMX(4, x8); //     3 ldz z50, [s+64*i0+2688]                      layout.py:73
+    ADD(x9, x8, 2688);
+    MOVK(x9, 0x400, 48);
+    AMX(4, x9); //     4 ldz z4, [s+64*i0+5376]                       layout.py:73
+    MOVK(x9, 0x3400, 48);
+    AMX(4, x9); //     5 ldz z52, [s+64*i0+5376]                      layout.py:73
+    ADD(x10, x9, 2688);
+    MOVK(x10, 0x600, 48);
+    AMX(4, x10); //     6 ldz z6, [s+64*i0+8064]                       layout.py:73
+    MOVK(x10, 0x3600, 48);
+    AMX(4, x10); //     7 ldz z54, [s+64*i0+8064]                      layout.py:73
+    ADD(x11, x10, 2688);
     MOVK(x11, 0x800, 48);
-    ADD_REGISTER(x14, x0, x11);
-    MOVZ(x16, 0xe0, 0);
-    MSUB(x14, x9, x16, x14);
-    AMX(5, x14); // 16920 stz z8, [out+224*i0+10752]                   s_times_a.py:21
-    ADD(x15, x6, -15138816);
-    AMX(18, x15); // 16933 vecint z[20]{:24} += x[0] + y[256]           s_times_a.py:21
-    AMX(8, x7); // 16901 extrh x[0] = z[57]                           s_times_a.py:20
-    ADD(x6, x12, 64);
-    ADD(x6, x6, 2097152);
-    AMX(18, x6); // 16926 vecint z[56] += 0 + y[64]                    s_times_a.py:21
-    ADD(x8, x14, 2688);
-    MOVK(x8, 0xa00, 48);
-    AMX(5, x8); // 16921 stz z10, [out+224*i0+13440]                  s_times_a.py:21
-    MOVK(x15, 0x241, 16);
-    AMX(18, x15); // 16935 vecint z[36]{:24} += x[64] + y[256]          s_times_a.py:21
-    AMX(8, x13); // 16904 extrh x[64] = z[59]                          s_times_a.py:20
-    ADD(x12, x15, -14614528);
-    AMX(18, x12); // 16936 vecint z[22]{:24} += x[128] + y[256]         s_times_a.py:21
-    AMX(8, x10); // 16905 extrh x[128] = z[61]                         s_times_a.py:20
-    MOVZ(x11, 0x10c0, 0);
-    MOVK(x11, 0x7f0, 16);
-    AMX(9, x11); // 16927 extrv x[192] = z[1::2, 31]                   s_times_a.py:20
-    ADD(x16, x8, 2688);
-    MOVK(x16, 0xc00, 48);
-    AMX(5, x16); // 16922 stz z12, [out+224*i0+16128]                  s_times_a.py:21
-    ADD(x14, x16, 2688);
+    AMX(4, x11); //     8 ldz z8, [s+64*i0+10752]                      layout.py:73
+    MOVK(x11, 0x3800, 48);
+    AMX(4, x11); //     9 ldz z56, [s+64*i0+10752]                     layout.py:73
+    ADD(x12, x11, 2688);
+    MOVK(x12, 0xa00, 48);
+    AMX(4, x12); //    10 ldz z10, [s+64*i0+13440]                     layout.py:73
+    MOVK(x12, 0x3a00, 48);
+    AMX(4, x12); //    11 ldz z58, [s+64*i0+13440]                     layout.py:73
+    ADD(x13, x12, 2688);
+    MOVK(x13, 0xc00, 48);
+    AMX(4, x13); //    12 ldz z12, [s+64*i0+16128]                     layout.py:73
+    MOVK(x13, 0x3c00, 48);
+    AMX(4, x13); //    13 ldz z60, [s+64*i0+16128]                     layout.py:73
+    ADD(x14, x13, 2688);
     MOVK(x14, 0xe00, 48);
-    AMX(5, x14); // 16924 stz z14, [out+224*i0+18816]                  s_times_a.py:21
-    ADD(x7, x8, -1088);
-    ADD(x7, x7, -12288);
-    MOVK(x7, 0x1000, 48);
-    AMX(5, x7); // 16929 stz z16, [out+224*i0+64]                     s_times_a.py:21
-    ADD(x6, x7, 2688);
-    MOVK(x6, 0x2000, 48);
-    AMX(5, x6); // 16937 stz z32, [out+224*i0+2752]                   s_times_a.py:21
-    ADD(x8, x6, 2688);
-    MOVK(x8, 0x1200, 48);
-    AMX(5, x8); // 16939 stz z18, [out+224*i0+5440]                   s_times_a.py:21
-    ADD(x15, x15, -12386304);
-    AMX(18, x15); // 16929 vecint z[24]{:24} += x[256] + y[256]         s_times_a.py:21
-    ADD(x13, x8, 2688);
-    MOVK(x13, 0x2200, 48);
-    AMX(5, x13); // 16940 stz z34, [out+224*i0+8128]                   s_times_a.py:21
-    MOVK(x12, 0x285, 16);
-    AMX(18, x12); // 16932 vecint z[40]{:24} += x[320] + y[256]         s_times_a.py:21
-    ADD(x10, x13, 2688);
-    MOVK(x10, 0x1400, 48);
-    AMX(5, x10); // 16942 stz z20, [out+224*i0+10816]                  s_times_a.py:21
-    MOVZ(x14, 0x3fa0, 0);
-    MOVK(x14, 0x200, 48);
-    ADD_REGISTER(x16, x3, x14);
-    MOVZ(x7, 0xe0, 0);
-    MSUB(x16, x9, x7, x16);
-    AMX(1, x16); // 16915 ldy y2, [e+224*i0+13600]                     s_times_a.py:21
-    ADD(x6, x15, 2228224);
-    AMX(18, x6); // 16934 vecint z[26]{:24} += x[384] + y[256]         s_times_a.py:21
-    ADD(x8, x10, 2688);
-    MOVK(x8, 0x2400, 48);
-    AMX(5, x8); // 16944 stz z36, [out+224*i0+13504]                  s_times_a.py:21
-    MOVK(x15, 0x2a7, 16);
-    AMX(18, x15); // 16937 vecint z[42]{:24} += x[448] + y[256]         s_times_a.py:21
-    ADD(x13, x8, 2688);
-    MOVK(x13, 0x1600, 48);
-    AMX(5, x13); // 16945 stz z22, [out+224*i0+16192]                  s_times_a.py:21
-    ADD(x12, x16, 2688);
+    AMX(4, x14); //    14 ldz z14, [s+64*i0+18816]                     layout.py:73
+    MOVK(x14, 0x3e00, 48);
+    AMX(4, x14); //    15 ldz z62, [s+64*i0+18816]                     layout.py:73
+    MOVZ(x15, 0x1000, 0);
+    MOVK(x15, 0x400, 16);
+    AMX(9, x15); //    21 extrv x[0] = z[0::2, 0]                      layout.py:76
+    MOVZ(x16, 0x1040, 0);
+    MOVK(x16, 0x420, 16);
+    AMX(9, x16); //    22 extrv x[64] = z[0::2, 1]                     layout.py:76
+    MOVZ(x7, 0x1080, 0);
+    MOVK(x7, 0x440, 16);
+    AMX(9, x7); //    23 extrv x[128] = z[0::2, 2]                    layout.py:76
+    MOVZ(x6, 0x10c0, 0);
+    MOVK(x6, 0x460, 16);
+    AMX(9, x6); //    24 extrv x[192] = z[0::2, 3]                    layout.py:76
+    MOVZ(x9, 0x5000, 0);
+    MOVK(x9, 0x1, 16);
+    MOVK(x9, 0x4000, 48);
+    ADD_REGISTER(x8, x4, x9);
+    MOVZ(x10, 0x800, 0);
+    MSUB(x8, x5, x10, x8);
+    ADD(x11, x15, 8388608);
+    MOVZ(x12, 0x7, 0);
+    do { // for i1 < 7
+      AMX(2, x8); //    39 stx x0,x1, [scratch+2048*i0+256*i1]          layout.py:76
+      AMX(9, x11); //    25 extrv x[0] = z[0::2, 4] ...                  layout.py:76
+      ADD(x13, x11, 64);
+      ADD(x13, x13, 2097152);
+      AMX(9, x13); //    26 extrv x[64] = z[0::2, 5] ...                 layout.py:76
+      ADD(x14, x8, 128);
+      MOVK(x14, 0x4200, 48);
+      AMX(2, x14); //    41 stx x2,x3, [scratch+2048*i0+256*i1+128]      layout.py:76
+      ADD(x15, x11, 128);
+      ADD(x15, x15, 4194304);
+      AMX(9, x15); //    27 extrv x[128] = z[0::2, 6] ...                layout.py:76
+      ADD(x16, x11, 192);
+      ADD(x16, x16, 6291456);
+      AMX(9, x16); //    28 extrv x[192] = z[0::2, 7] ...                layout.py:76
+      ADD(x8, x8, 256);
+      ADD(x11, x11, 8388608);
+    } while (AGAIN(x12));
+    MOVZ(x6, 0x5700, 0);
+    MOVK(x6, 0x1, 16);
+    MOVK(x6, 0x4000, 48);
+    ADD_REGISTER(x7, x4, x6);
+    MOVZ(x9, 0x800, 0);
+    MSUB(x7, x5, x9, x7);
+    AMX(2, x7); //    67 stx x0,x1, [scratch+2048*i0+1792]            layout.py:76
+    ADD(x10, x7, 128);
+    MOVK(x10, 0x4200, 48);
+    AMX(2, x10); //    69 stx x2,x3, [scratch+2048*i0+1920]            layout.py:76
+  } while (AGAIN(x5));
+  MOVZ(x5, 0xe, 0);
+  do { // for i0 < 14
+    MOVZ(x12, 0x3810, 16);
+    AMX(14, x12); //  2185 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:87
+    MOVZ(x8, 0x3800, 16);
+    AMX(14, x8); //  2189 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:87
+    ADD(x11, x2, 2720);
+    MOVZ(x13, 0xc0, 0);
+    MSUB(x11, x5, x13, x11);
+    ADD(x14, x4, 0);
+    MOVK(x14, 0x100, 48);
+    MOVZ(x15, 0x4030, 0);
+    MOVK(x15, 0x10, 16);
+    MOVZ(x16, 0x4030, 0);
+    MOVZ(x6, 0x540, 0);
+    do { // for i1 < 1344
+      AMX(0, x11); //  2168 ldx x0, [a+192*i0+2688*i1+32]                s_times_a.py:91
+      AMX(0, x14); //  2170 ldx x1, [scratch+64*i1]                      s_times_a.py:89
+      ADD(x9, x14, 0);
+      MOVK(x9, 0x0, 48);
+      AMX(1, x9); //  2177 ldy y0, [scratch+64*i1]                      s_times_a.py:89
+      ADD(x7, x11, -32);
+      MOVK(x7, 0x100, 48);
+      AMX(1, x7); //  2171 ldy y1, [a+192*i0+2688*i1]                   s_times_a.py:91
+      AMX(14, x15); //  2193 mac16 z[1::2] += x[16] (*) y[48]             s_times_a.py:92
+      ADD(x10, x11, 96);
+      AMX(0, x10); //  2172 ldx x0, [a+192*i0+2688*i1+128]               s_times_a.py:91
+      ADD(x12, x7, 96);
+      AMX(1, x12); //  2173 ldy y1, [a+192*i0+2688*i1+96]                s_times_a.py:91
+      AMX(14, x16); //  2197 mac16 z[0::2] += x[16] (*) y[48]             s_times_a.py:92
+      ADD(x11, x11, 2688);
+      ADD(x14, x14, 64);
+    } while (AGAIN(x6));
+    MOVZ(x8, 0x1100, 0);
+    MOVK(x8, 0x420, 16);
+    AMX(8, x8); // 12947 extrh x[256] = z[2]                          s_times_a.py:94
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x770, 16);
+    AMX(9, x13); // 12945 extrv y[0] = z[1::2, 27]                     s_times_a.py:94
+    MOVZ(x6, 0x1580, 0);
+    MOVK(x6, 0x7d0, 16);
+    AMX(9, x6); // 12946 extrv y[384] = z[1::2, 30]                   s_times_a.py:94
+    MOVZ(x11, 0x11c0, 0);
+    MOVK(x11, 0x730, 16);
+    AMX(9, x11); // 12947 extrv x[448] = z[1::2, 25]                   s_times_a.py:94
+    MOVZ(x14, 0x1480, 0);
+    MOVK(x14, 0x7f0, 16);
+    AMX(9, x14); // 12948 extrv y[128] = z[1::2, 31]                   s_times_a.py:94
+    MOVZ(x9, 0x1500, 0);
+    MOVK(x9, 0x750, 16);
+    AMX(9, x9); // 12949 extrv y[256] = z[1::2, 26]                   s_times_a.py:94
+    MOVZ(x7, 0x1080, 0);
+    MOVK(x7, 0x710, 16);
+    AMX(9, x7); // 12950 extrv x[128] = z[1::2, 24]                   s_times_a.py:94
+    MOVZ(x15, 0x1180, 0);
+    MOVK(x15, 0x790, 16);
+    AMX(9, x15); // 12951 extrv x[384] = z[1::2, 28]                   s_times_a.py:94
+    MOVZ(x10, 0x1140, 0);
+    MOVK(x10, 0x7b0, 16);
+    AMX(9, x10); // 12952 extrv x[320] = z[1::2, 29]                   s_times_a.py:94
+    MOVZ(x16, 0x1560, 0);
+    MOVK(x16, 0x2900, 48);
+    ADD_REGISTER(x12, x3, x16);
+    MOVZ(x8, 0xc0, 0);
+    MSUB(x12, x5, x8, x12);
+    AMX(4, x12); // 12952 ldz z41, [e+192*i0+2784]                     s_times_a.py:100
+    MOVZ(x13, 0x1440, 0);
+    MOVK(x13, 0x470, 16);
+    AMX(8, x13); // 12945 extrh y[64] = z[7]                           s_times_a.py:94
+    MOVZ(x6, 0x1000, 0);
+    MOVK(x6, 0x430, 16);
+    AMX(8, x6); // 12946 extrh x[0] = z[3]                            s_times_a.py:94
+    ADD(x11, x12, 1216);
+    ADD(x11, x11, 4096);
+    MOVK(x11, 0x3300, 48);
+    AMX(4, x11); // 12953 ldz z51, [e+192*i0+8096]                     s_times_a.py:100
+    ADD(x14, x11, -32);
+    MOVK(x14, 0x2300, 48);
+    AMX(4, x14); // 12954 ldz z35, [e+192*i0+8064]                     s_times_a.py:100
+    ADD(x9, x11, 64);
+    MOVK(x9, 0x2b00, 48);
+    AMX(4, x9); // 12955 ldz z43, [e+192*i0+8160]                     s_times_a.py:100
+    MOVZ(x7, 0x10, 0);
+    MOVK(x7, 0x230, 16);
+    MOVK(x7, 0x4, 32);
+    MOVK(x7, 0x1, 48);
+    AMX(18, x7); // 12962 vecint z[35] += 0 + y[16]                    s_times_a.py:100
+    ADD(x15, x12, -96);
+    MOVK(x15, 0x2100, 48);
+    AMX(4, x15); // 12956 ldz z33, [e+192*i0+2688]                     s_times_a.py:100
+    MOVK(x7, 0x4000, 0);
+    MOVK(x7, 0x217, 16);
+    MOVK(x7, 0x5, 32);
+    AMX(18, x7); // 12964 vecint z[33] += x[464] + 0                   s_times_a.py:100
+    MOVZ(x10, 0x1540, 0);
+    MOVK(x10, 0x450, 16);
+    AMX(8, x10); // 12948 extrh y[320] = z[5]                          s_times_a.py:94
+    MOVZ(x16, 0x14c0, 0);
+    MOVK(x16, 0x4f0, 16);
+    AMX(8, x16); // 12949 extrh y[192] = z[15]                         s_times_a.py:94
+    ADD(x8, x12, 3776);
+    ADD(x8, x8, 12288);
+    MOVK(x8, 0x3700, 48);
+    AMX(4, x8); // 12957 ldz z55, [e+192*i0+18848]                    s_times_a.py:100
+    ADD(x12, x12, 2592);
     MOVK(x12, 0x300, 48);
-    AMX(1, x12); // 16918 ldy y3, [e+224*i0+16288]                     s_times_a.py:21
-    ADD(x10, x6, 1703936);
-    AMX(18, x10); // 16938 vecint z[28]{:24} += x[0] + y[256]           s_times_a.py:21
-    MOVK(x6, 0x2c1, 16);
-    AMX(18, x6); // 16939 vecint z[44]{:24} += x[64] + y[256]          s_times_a.py:21
-    ADD(x14, x15, -12910592);
-    AMX(18, x14); // 16940 vecint z[30]{:24} += x[128] + y[256]         s_times_a.py:21
-    ADD(x7, x15, -4456448);
-    AMX(18, x7); // 16941 vecint z[38]{:24} += x[192] + y[256]         s_times_a.py:21
-    AMX(8, x11); // 16923 extrh x[192] = z[63]                         s_times_a.py:20
-    ADD(x16, x8, -1104);
+    AMX(4, x12); // 12958 ldz z3, [e+192*i0+5376]                      s_times_a.py:100
+    MOVZ(x13, 0x10c0, 0);
+    MOVK(x13, 0x720, 16);
+    AMX(9, x13); // 12953 extrv x[192] = z[0::2, 25]                   s_times_a.py:94
+    MOVK(x7, 0x30, 0);
+    MOVK(x7, 0x330, 16);
+    MOVK(x7, 0x4, 32);
+    AMX(18, x7); // 12963 vecint z[51] += 0 + y[48]                    s_times_a.py:100
+    MOVK(x7, 0x4000, 0);
+    MOVK(x7, 0x293, 16);
+    MOVK(x7, 0x5, 32);
+    AMX(18, x7); // 12970 vecint z[41] += x[208] + 0                   s_times_a.py:100
+    MOVZ(x6, 0x1440, 0);
+    MOVK(x6, 0x740, 16);
+    AMX(9, x6); // 12954 extrv y[64] = z[0::2, 26]                    s_times_a.py:94
+    MOVZ(x11, 0x15c0, 0);
+    MOVK(x11, 0x4d0, 16);
+    AMX(8, x11); // 12950 extrh y[448] = z[13]                         s_times_a.py:94
+    ADD(x14, x12, -2656);
+    MOVK(x14, 0x3100, 48);
+    AMX(4, x14); // 12959 ldz z49, [e+192*i0+2720]                     s_times_a.py:100
+    ADD(x9, x7, 8683520);
+    AMX(18, x9); // 12965 vecint z[49] += x[496] + 0                   s_times_a.py:100
+    ADD(x15, x12, 32);
+    MOVK(x15, 0x1300, 48);
+    AMX(4, x15); // 12960 ldz z19, [e+192*i0+5408]                     s_times_a.py:100
+    MOVK(x7, 0x130, 0);
+    MOVK(x7, 0x130, 16);
+    MOVK(x7, 0x4, 32);
+    AMX(18, x7); // 12966 vecint z[19] += 0 + y[304]                   s_times_a.py:100
+    MOVZ(x10, 0x11c0, 0);
+    MOVK(x10, 0x490, 16);
+    AMX(8, x10); // 12951 extrh x[448] = z[9]                          s_times_a.py:94
+    MOVZ(x16, 0x1040, 0);
+    MOVK(x16, 0x420, 16);
+    AMX(8, x16); // 12961 extrh x[64] = z[2]                           s_times_a.py:94
+    ADD(x8, x13, -192);
+    AMX(9, x8); // 12955 extrv x[0] = z[0::2, 25]                     s_times_a.py:94
+    ADD(x12, x12, 1280);
+    ADD(x12, x12, 4096);
+    MOVK(x12, 0x500, 48);
+    AMX(4, x12); // 12962 ldz z5, [e+192*i0+10752]                     s_times_a.py:100
+    ADD(x13, x14, 3808);
+    ADD(x13, x13, 12288);
+    MOVK(x13, 0x2700, 48);
+    AMX(4, x13); // 12963 ldz z39, [e+192*i0+18816]                    s_times_a.py:100
+    ADD(x6, x14, 96);
+    MOVK(x6, 0x3900, 48);
+    AMX(4, x6); // 12964 ldz z57, [e+192*i0+2816]                     s_times_a.py:100
+    MOVK(x7, 0x110, 0);
+    MOVK(x7, 0x30, 16);
+    AMX(18, x7); // 12967 vecint z[3] += 0 + y[272]                    s_times_a.py:100
+    ADD(x11, x14, -2592);
+    MOVK(x11, 0x1900, 48);
+    AMX(4, x11); // 12965 ldz z25, [e+192*i0+128]                      s_times_a.py:100
+    MOVZ(x14, 0x1540, 0);
+    MOVK(x14, 0x740, 16);
+    AMX(9, x14); // 12956 extrv y[320] = z[0::2, 26]                   s_times_a.py:94
+    ADD(x9, x12, 32);
+    MOVK(x9, 0x1500, 48);
+    AMX(4, x9); // 12966 ldz z21, [e+192*i0+10784]                    s_times_a.py:100
+    ADD(x15, x6, -2784);
+    MOVK(x15, 0x1100, 48);
+    AMX(4, x15); // 12967 ldz z17, [e+192*i0+32]                       s_times_a.py:100
+    MOVK(x7, 0xb0, 0);
+    MOVK(x7, 0x370, 16);
+    AMX(18, x7); // 12968 vecint z[55] += 0 + y[176]                   s_times_a.py:100
+    MOVZ(x10, 0x1100, 0);
+    MOVK(x10, 0x780, 16);
+    AMX(9, x10); // 12957 extrv x[256] = z[0::2, 28]                   s_times_a.py:94
+    MOVZ(x16, 0x1400, 0);
+    MOVK(x16, 0x7e0, 16);
+    AMX(9, x16); // 12958 extrv y[0] = z[0::2, 31]                     s_times_a.py:94
+    MOVK(x7, 0x90, 0);
+    MOVK(x7, 0x270, 16);
+    AMX(18, x7); // 12969 vecint z[39] += 0 + y[144]                   s_times_a.py:100
+    MOVZ(x8, 0x1480, 0);
+    MOVK(x8, 0x7c0, 16);
+    AMX(9, x8); // 12959 extrv y[128] = z[0::2, 30]                   s_times_a.py:94
+    MOVZ(x12, 0x1500, 0);
+    MOVK(x12, 0x760, 16);
+    AMX(9, x12); // 12960 extrv y[256] = z[0::2, 27]                   s_times_a.py:94
+    MOVK(x7, 0xc000, 0);
+    MOVK(x7, 0x390, 16);
+    MOVK(x7, 0x5, 32);
+    AMX(18, x7); // 12978 vecint z[57] += x[48] + 0                    s_times_a.py:100
+    ADD(x13, x13, -2560);
+    MOVK(x13, 0x2f00, 48);
+    AMX(4, x13); // 12968 ldz z47, [e+192*i0+16256]                    s_times_a.py:100
+    MOVZ(x6, 0x1000, 0);
+    MOVK(x6, 0x700, 16);
+    AMX(9, x6); // 12961 extrv x[0] = z[0::2, 24]                     s_times_a.py:94
+    MOVZ(x11, 0x1040, 0);
+    MOVK(x11, 0x400, 16);
+    AMX(8, x11); // 12969 extrh x[64] = z[0]                           s_times_a.py:94
+    MOVK(x7, 0x4000, 0);
+    MOVK(x7, 0x56, 16);
+    AMX(18, x7); // 12971 vecint z[5] += x[400] + 0                    s_times_a.py:100
+    MOVZ(x9, 0x3480, 0);
+    MOVK(x9, 0x500, 48);
+    ADD_REGISTER(x14, x0, x9);
+    MOVZ(x15, 0xc0, 0);
+    MSUB(x14, x5, x15, x14);
+    AMX(5, x14); // 12977 stz z5, [out+192*i0+10752]                   s_times_a.py:102
+    ADD(x10, x14, -3968);
+    ADD(x10, x10, -4096);
+    MOVK(x10, 0x2100, 48);
+    AMX(5, x10); // 12972 stz z33, [out+192*i0+2688]                   s_times_a.py:102
+    MOVK(x7, 0xc000, 0);
+    MOVK(x7, 0x156, 16);
+    AMX(18, x7); // 12973 vecint z[21] += x[432] + 0                   s_times_a.py:100
+    ADD(x16, x13, -96);
+    MOVK(x16, 0x1700, 48);
+    AMX(4, x16); // 12970 ldz z23, [e+192*i0+16160]                    s_times_a.py:100
+    ADD(x8, x13, -3872);
+    ADD(x8, x8, -12288);
+    MOVK(x8, 0x900, 48);
+    AMX(4, x8); // 12971 ldz z9, [e+192*i0+96]                        s_times_a.py:100
+    ADD(x12, x7, -13008896);
+    AMX(18, x12); // 12986 vecint z[9] += x[16] + 0                     s_times_a.py:100
+    MOVZ(x13, 0x1180, 0);
+    MOVK(x13, 0x4b0, 16);
+    AMX(8, x13); // 12972 extrh x[384] = z[11]                         s_times_a.py:94
+    ADD(x6, x16, -32);
+    MOVK(x6, 0x700, 48);
+    AMX(4, x6); // 12973 ldz z7, [e+192*i0+16128]                     s_times_a.py:100
+    MOVZ(x11, 0x14c0, 0);
+    MOVK(x11, 0x4c0, 16);
+    AMX(8, x11); // 12974 extrh y[192] = z[12]                         s_times_a.py:94
+    ADD(x9, x16, -2720);
+    MOVK(x9, 0x2500, 48);
+    AMX(4, x9); // 12975 ldz z37, [e+192*i0+13440]                    s_times_a.py:100
+    MOVK(x7, 0x1b0, 0);
+    MOVK(x7, 0x170, 16);
+    MOVK(x7, 0x4, 32);
+    AMX(18, x7); // 12976 vecint z[23] += 0 + y[432]                   s_times_a.py:100
+    MOVK(x7, 0x190, 0);
+    MOVK(x7, 0x70, 16);
+    AMX(18, x7); // 12979 vecint z[7] += 0 + y[400]                    s_times_a.py:100
+    ADD(x15, x16, -2464);
+    ADD(x15, x15, -8192);
+    MOVK(x15, 0x1b00, 48);
+    AMX(4, x15); // 12976 ldz z27, [e+192*i0+5504]                     s_times_a.py:100
+    ADD(x14, x14, 1280);
+    ADD(x14, x14, 4096);
+    MOVK(x14, 0x700, 48);
+    AMX(5, x14); // 12985 stz z7, [out+192*i0+16128]                   s_times_a.py:102
+    ADD(x10, x16, 64);
+    MOVK(x10, 0x1f00, 48);
+    AMX(4, x10); // 12977 ldz z31, [e+192*i0+16224]                    s_times_a.py:100
+    ADD(x16, x14, 32);
+    MOVK(x16, 0x1700, 48);
+    AMX(5, x16); // 12987 stz z23, [out+192*i0+16160]                  s_times_a.py:102
+    ADD(x8, x6, -2656);
+    MOVK(x8, 0x3500, 48);
+    AMX(4, x8); // 12978 ldz z53, [e+192*i0+13472]                    s_times_a.py:100
+    MOVZ(x12, 0x10c0, 0);
+    MOVK(x12, 0x410, 16);
+    AMX(8, x12); // 12979 extrh x[192] = z[1]                          s_times_a.py:94
+    ADD(x13, x6, 2784);
+    MOVK(x13, 0x3f00, 48);
+    AMX(4, x13); // 12980 ldz z63, [e+192*i0+18912]                    s_times_a.py:100
+    ADD(x6, x14, -3968);
+    ADD(x6, x6, -4096);
+    MOVK(x6, 0x2300, 48);
+    AMX(5, x6); // 12974 stz z35, [out+192*i0+8064]                   s_times_a.py:102
+    ADD(x11, x6, 32);
+    MOVK(x11, 0x3300, 48);
+    AMX(5, x11); // 12980 stz z51, [out+192*i0+8096]                   s_times_a.py:102
+    MOVZ(x9, 0x11c0, 0);
+    MOVK(x9, 0x4a0, 16);
+    AMX(8, x9); // 12981 extrh x[448] = z[10]                         s_times_a.py:94
+    MOVK(x7, 0x4000, 0);
+    MOVK(x7, 0x255, 16);
+    MOVK(x7, 0x5, 32);
+    AMX(18, x7); // 12989 vecint z[37] += x[336] + 0                   s_times_a.py:100
+    MOVK(x7, 0xc000, 0);
+    MOVK(x7, 0x355, 16);
+    AMX(18, x7); // 12990 vecint z[53] += x[368] + 0                   s_times_a.py:100
+    ADD(x15, x14, 2688);
+    MOVK(x15, 0x2700, 48);
+    AMX(5, x15); // 12975 stz z39, [out+192*i0+18816]                  s_times_a.py:102
+    MOVK(x7, 0xb0, 0);
+    MOVK(x7, 0x2f0, 16);
+    MOVK(x7, 0x4, 32);
+    AMX(18, x7); // 12991 vecint z[47] += 0 + y[176]                   s_times_a.py:100
+    MOVK(x7, 0x90, 0);
+    MOVK(x7, 0x1f0, 16);
+    AMX(18, x7); // 12992 vecint z[31] += 0 + y[144]                   s_times_a.py:100
+    MOVZ(x14, 0x1140, 0);
+    MOVK(x14, 0x480, 16);
+    AMX(8, x14); // 12982 extrh x[320] = z[8]                          s_times_a.py:94
+    ADD(x10, x8, -2592);
+    MOVK(x10, 0x1d00, 48);
+    AMX(4, x10); // 12983 ldz z29, [e+192*i0+10880]                    s_times_a.py:100
+    MOVK(x7, 0xc000, 0);
+    MOVK(x7, 0x1d4, 16);
+    MOVK(x7, 0x5, 32);
+    AMX(18, x7); // 12999 vecint z[29] += x[304] + 0                   s_times_a.py:100
+    ADD(x16, x15, -3808);
     ADD(x16, x16, -12288);
-    MOVK(x16, 0x1800, 48);
-    AMX(5, x16); // 16938 stz z24, [out+224*i0+112]                    s_times_a.py:21
-    ADD(x8, x16, 2688);
-    MOVK(x8, 0x2800, 48);
-    AMX(5, x8); // 16941 stz z40, [out+224*i0+2800]                   s_times_a.py:21
-    ADD(x15, x8, 2688);
-    MOVK(x15, 0x1a00, 48);
-    AMX(5, x15); // 16943 stz z26, [out+224*i0+5488]                   s_times_a.py:21
-    ADD(x13, x16, 48);
-    MOVK(x13, 0x3000, 48);
-    AMX(5, x13); // 16946 stz z48, [out+224*i0+160]                    s_times_a.py:21
-    ADD(x12, x15, 2688);
-    MOVK(x12, 0x2a00, 48);
-    AMX(5, x12); // 16947 stz z42, [out+224*i0+8176]                   s_times_a.py:21
-    ADD(x10, x16, 2736);
-    MOVK(x10, 0x3200, 48);
-    AMX(5, x10); // 16948 stz z50, [out+224*i0+2848]                   s_times_a.py:21
-    ADD(x6, x12, 2688);
-    MOVK(x6, 0x1c00, 48);
-    AMX(5, x6); // 16949 stz z28, [out+224*i0+10864]                  s_times_a.py:21
-    ADD(x14, x8, 2736);
-    MOVK(x14, 0x3400, 48);
-    AMX(5, x14); // 16950 stz z52, [out+224*i0+5536]                   s_times_a.py:21
-    ADD(x7, x16, 2384);
-    ADD(x7, x7, 16384);
-    MOVK(x7, 0x2600, 48);
-    AMX(5, x7); // 16951 stz z38, [out+224*i0+18880]                  s_times_a.py:21
-    ADD(x11, x6, 2688);
-    MOVK(x11, 0x2c00, 48);
-    AMX(5, x11); // 16952 stz z44, [out+224*i0+13552]                  s_times_a.py:21
-    ADD(x16, x7, -2640);
-    MOVK(x16, 0x1e00, 48);
-    AMX(5, x16); // 16953 stz z30, [out+224*i0+16240]                  s_times_a.py:21
-    ADD(x8, x14, 2688);
-    MOVK(x8, 0x3600, 48);
-    AMX(5, x8); // 16954 stz z54, [out+224*i0+8224]                   s_times_a.py:21
-    ADD(x15, x8, 2688);
-    MOVK(x15, 0x3800, 48);
-    AMX(5, x15); // 16955 stz z56, [out+224*i0+10912]                  s_times_a.py:21
-    MOVZ(x13, 0x100, 0);
-    MOVK(x13, 0x2e3, 16);
-    MOVK(x13, 0x98, 32);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); // 16942 vecint z[46]{:24} += x[192] + y[256]         s_times_a.py:21
-    MOVZ(x10, 0x54a0, 0);
-    MOVK(x10, 0x400, 48);
-    ADD_REGISTER(x12, x3, x10);
-    MOVZ(x6, 0xe0, 0);
-    MSUB(x12, x9, x6, x12);
-    AMX(1, x12); // 16929 ldy y4, [e+224*i0+18976]                     s_times_a.py:21
-    MOVK(x13, 0x80, 0);
-    MOVK(x13, 0x3a0, 16);
-    MOVK(x13, 0x4, 32);
-    AMX(18, x13); // 16943 vecint z[58] += 0 + y[128]                   s_times_a.py:21
-    ADD(x14, x13, 64);
-    ADD(x14, x14, 2097152);
-    AMX(18, x14); // 16944 vecint z[60] += 0 + y[192]                   s_times_a.py:21
-    ADD(x7, x7, 48);
-    MOVK(x7, 0x2e00, 48);
-    AMX(5, x7); // 16956 stz z46, [out+224*i0+18928]                  s_times_a.py:21
-    ADD(x11, x16, -2640);
-    MOVK(x11, 0x3a00, 48);
-    AMX(5, x11); // 16957 stz z58, [out+224*i0+13600]                  s_times_a.py:21
-    ADD(x16, x7, -2640);
-    MOVK(x16, 0x3c00, 48);
-    AMX(5, x16); // 16958 stz z60, [out+224*i0+16288]                  s_times_a.py:21
-    ADD(x8, x13, 128);
-    ADD(x8, x8, 4194304);
-    AMX(18, x8); // 16952 vecint z[62] += 0 + y[256]                   s_times_a.py:21
-    ADD(x15, x7, 48);
-    MOVK(x15, 0x3e00, 48);
-    AMX(5, x15); // 16963 stz z62, [out+224*i0+18976]                  s_times_a.py:21
-  } while (AGAIN(x9));
+    MOVK(x16, 0x3100, 48);
+    AMX(5, x16); // 12981 stz z49, [out+192*i0+2720]                   s_times_a.py:102
+    ADD(x8, x8, -3904);
+    ADD(x8, x8, -4096);
+    MOVK(x8, 0xb00, 48);
+    AMX(4, x8); // 12984 ldz z11, [e+192*i0+5472]                     s_times_a.py:100
+    ADD(x12, x10, 2656);
+    MOVK(x12, 0x2d00, 48);
+    AMX(4, x12); // 12985 ldz z45, [e+192*i0+13536]                    s_times_a.py:100
+    ADD(x13, x16, 64);
+    MOVK(x13, 0x2900, 48);
+    AMX(5, x13); // 12983 stz z41, [out+192*i0+2784]                   s_times_a.py:102
+    MOVZ(x6, 0x1180, 0);
+    MOVK(x6, 0x7a0, 16);
+    AMX(9, x6); // 12982 extrv x[384] = z[0::2, 29]                   s_times_a.py:94
+    ADD(x11, x7, -12713984);
+    AMX(18, x11); // 12996 vecint z[17] += x[176] + 0                   s_times_a.py:100
+    ADD(x9, x16, 2656);
+    MOVK(x9, 0x300, 48);
+    AMX(5, x9); // 12984 stz z3, [out+192*i0+5376]                    s_times_a.py:102
+    ADD(x15, x10, 2688);
+    MOVK(x15, 0x3d00, 48);
+    AMX(4, x15); // 12986 ldz z61, [e+192*i0+13568]                    s_times_a.py:100
+    ADD(x14, x16, 3840);
+    ADD(x14, x14, 12288);
+    MOVK(x14, 0x3700, 48);
+    AMX(5, x14); // 12988 stz z55, [out+192*i0+18848]                  s_times_a.py:102
+    ADD(x10, x10, -32);
+    MOVK(x10, 0xd00, 48);
+    AMX(4, x10); // 12987 ldz z13, [e+192*i0+10848]                    s_times_a.py:100
+    MOVZ(x7, 0x1580, 0);
+    MOVK(x7, 0x440, 16);
+    AMX(8, x7); // 12988 extrh y[384] = z[4]                          s_times_a.py:94
+    ADD(x16, x7, -256);
+    AMX(8, x16); // 12989 extrh y[128] = z[4]                          s_times_a.py:94
+    ADD(x8, x9, 1312);
+    ADD(x8, x8, 4096);
+    MOVK(x8, 0x1500, 48);
+    AMX(5, x8); // 12993 stz z21, [out+192*i0+10784]                  s_times_a.py:102
+    ADD(x12, x11, 8257536);
+    AMX(18, x12); // 12994 vecint z[25] += x[48] + 0                    s_times_a.py:100
+    ADD(x13, x9, -2560);
+    MOVK(x13, 0x3900, 48);
+    AMX(5, x13); // 12995 stz z57, [out+192*i0+2816]                   s_times_a.py:102
+    ADD(x6, x11, -4096000);
+    AMX(18, x6); // 13000 vecint z[13] += x[272] + 0                   s_times_a.py:100
+    ADD(x11, x8, 64);
+    MOVK(x11, 0xd00, 48);
+    AMX(5, x11); // 13006 stz z13, [out+192*i0+10848]                  s_times_a.py:102
+    ADD(x9, x10, -2656);
+    MOVK(x9, 0x3b00, 48);
+    AMX(4, x9); // 12990 ldz z59, [e+192*i0+8192]                     s_times_a.py:100
+    ADD(x15, x8, 2656);
+    MOVK(x15, 0x2500, 48);
+    AMX(5, x15); // 12997 stz z37, [out+192*i0+13440]                  s_times_a.py:102
+    ADD(x14, x8, 2688);
+    MOVK(x14, 0x3500, 48);
+    AMX(5, x14); // 13001 stz z53, [out+192*i0+13472]                  s_times_a.py:102
+    ADD(x10, x9, -8192);
+    MOVK(x10, 0x100, 48);
+    AMX(4, x10); // 12991 ldz z1, [e+192*i0]                           s_times_a.py:100
+    ADD(x7, x9, 2560);
+    ADD(x7, x7, 8192);
+    MOVK(x7, 0xf00, 48);
+    AMX(4, x7); // 12992 ldz z15, [e+192*i0+18944]                    s_times_a.py:100
+    MOVK(x6, 0x150, 0);
+    MOVK(x6, 0xb0, 16);
+    MOVK(x6, 0x4, 32);
+    AMX(18, x6); // 13005 vecint z[11] += 0 + y[336]                   s_times_a.py:100
+    MOVZ(x16, 0x1540, 0);
+    MOVK(x16, 0x460, 16);
+    AMX(8, x16); // 12993 extrh y[320] = z[6]                          s_times_a.py:94
+    ADD(x8, x8, 96);
+    MOVK(x8, 0x1d00, 48);
+    AMX(5, x8); // 13008 stz z29, [out+192*i0+10880]                  s_times_a.py:102
+    MOVK(x6, 0x110, 0);
+    MOVK(x6, 0x2b0, 16);
+    AMX(18, x6); // 13010 vecint z[43] += 0 + y[272]                   s_times_a.py:100
+    MOVK(x6, 0x130, 0);
+    MOVK(x6, 0x3b0, 16);
+    AMX(18, x6); // 13011 vecint z[59] += 0 + y[304]                   s_times_a.py:100
+    ADD(x12, x8, -2720);
+    MOVK(x12, 0x2b00, 48);
+    AMX(5, x12); // 13016 stz z43, [out+192*i0+8160]                   s_times_a.py:102
+    ADD(x13, x8, -2688);
+    MOVK(x13, 0x3b00, 48);
+    AMX(5, x13); // 13018 stz z59, [out+192*i0+8192]                   s_times_a.py:102
+    MOVK(x6, 0xc000, 0);
+    MOVK(x6, 0x3d6, 16);
+    MOVK(x6, 0x5, 32);
+    AMX(18, x6); // 13002 vecint z[61] += x[432] + 0                   s_times_a.py:100
+    MOVK(x6, 0x70, 0);
+    MOVK(x6, 0x1b0, 16);
+    MOVK(x6, 0x4, 32);
+    AMX(18, x6); // 13007 vecint z[27] += 0 + y[112]                   s_times_a.py:100
+    MOVZ(x11, 0x1440, 0);
+    MOVK(x11, 0x4e0, 16);
+    AMX(8, x11); // 12994 extrh y[64] = z[14]                          s_times_a.py:94
+    MOVK(x6, 0x10, 0);
+    MOVK(x6, 0x3f0, 16);
+    AMX(18, x6); // 13012 vecint z[63] += 0 + y[16]                    s_times_a.py:100
+    MOVK(x6, 0x30, 0);
+    MOVK(x6, 0xf0, 16);
+    AMX(18, x6); // 13013 vecint z[15] += 0 + y[48]                    s_times_a.py:100
+    ADD(x9, x8, 3936);
+    ADD(x9, x9, 4096);
+    MOVK(x9, 0x3f00, 48);
+    AMX(5, x9); // 13019 stz z63, [out+192*i0+18912]                  s_times_a.py:102
+    ADD(x15, x9, 32);
+    MOVK(x15, 0xf00, 48);
+    AMX(5, x15); // 13021 stz z15, [out+192*i0+18944]                  s_times_a.py:102
+    ADD(x14, x12, -2752);
+    MOVK(x14, 0x1300, 48);
+    AMX(5, x14); // 12998 stz z19, [out+192*i0+5408]                   s_times_a.py:102
+    ADD(x10, x12, -2688);
+    MOVK(x10, 0xb00, 48);
+    AMX(5, x10); // 13014 stz z11, [out+192*i0+5472]                   s_times_a.py:102
+    ADD(x7, x12, -2656);
+    MOVK(x7, 0x1b00, 48);
+    AMX(5, x7); // 13017 stz z27, [out+192*i0+5504]                   s_times_a.py:102
+    MOVK(x6, 0x4000, 0);
+    MOVK(x6, 0x12, 16);
+    MOVK(x6, 0x5, 32);
+    AMX(18, x6); // 13003 vecint z[1] += x[144] + 0                    s_times_a.py:100
+    ADD(x16, x9, -2688);
+    MOVK(x16, 0x1f00, 48);
+    AMX(5, x16); // 13004 stz z31, [out+192*i0+16224]                  s_times_a.py:102
+    ADD(x8, x9, -2656);
+    MOVK(x8, 0x2f00, 48);
+    AMX(5, x8); // 13009 stz z47, [out+192*i0+16256]                  s_times_a.py:102
+    MOVK(x6, 0x2d6, 16);
+    AMX(18, x6); // 13015 vecint z[45] += x[400] + 0                   s_times_a.py:100
+    ADD(x12, x8, -2720);
+    MOVK(x12, 0x2d00, 48);
+    AMX(5, x12); // 13022 stz z45, [out+192*i0+13536]                  s_times_a.py:102
+    ADD(x13, x8, -2688);
+    MOVK(x13, 0x3d00, 48);
+    AMX(5, x13); // 13024 stz z61, [out+192*i0+13568]                  s_times_a.py:102
+    ADD(x11, x9, -2528);
+    ADD(x11, x11, -16384);
+    MOVK(x11, 0x100, 48);
+    AMX(5, x11); // 13020 stz z1, [out+192*i0]                         s_times_a.py:102
+    ADD(x9, x11, 32);
+    MOVK(x9, 0x1100, 48);
+    AMX(5, x9); // 13023 stz z17, [out+192*i0+32]                     s_times_a.py:102
+    ADD(x15, x11, 96);
+    MOVK(x15, 0x900, 48);
+    AMX(5, x15); // 13025 stz z9, [out+192*i0+96]                      s_times_a.py:102
+    ADD(x14, x11, 128);
+    MOVK(x14, 0x1900, 48);
+    AMX(5, x14); // 13030 stz z25, [out+192*i0+128]                    s_times_a.py:102
+  } while (AGAIN(x5));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

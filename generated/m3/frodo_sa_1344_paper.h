@@ -2,7 +2,7 @@
 //
 // out = S·A + E (mod 2¹⁶), given Sᵀ: for each band of 32 columns, the sum of (column i of S) × (row i of A).
 //
-// Valid on M1, M2, M3, M4. Work 226464; 226464 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 226464; 226422 cycles a call, modelled and not measured.
 
 #ifndef AMX_FRODO_SA_1344_PAPER_M3_H
 #define AMX_FRODO_SA_1344_PAPER_M3_H

@@ -2,8 +2,8 @@
 //
 // out = S·A + E (mod 2¹⁶), where S has 8 rows.
 //
-// Choice: product = mixed
-// Valid on M1, M2, M3, M4. Work 44448; 45567 cycles a call, modelled and not measured.
+// Choice: product = two_sided
+// Valid on M3, M4. Work 37624; 37096 cycles a call, modelled and not measured.
 
 #ifndef AMX_FRODO_SA_640_M3_H
 #define AMX_FRODO_SA_640_M3_H
@@ -20,8 +20,8 @@
 #endif
 #endif
 
-#define AMX_FRODO_SA_640_M3_SCRATCH_BYTES 10368
-#define AMX_FRODO_SA_640_M3_VALID_ON 0xf // 1 for M1, 2 for M2, 4 for M3, 8 for M4
+#define AMX_FRODO_SA_640_M3_SCRATCH_BYTES 41088
+#define AMX_FRODO_SA_640_M3_VALID_ON 0xc // 1 for M1, 2 for M2, 4 for M3, 8 for M4
 
 #ifdef __cplusplus
 extern "C" {

@@ -2,8 +2,8 @@
 //
 // out = S·A + E (mod 2¹⁶), where S has 8 rows.
 //
-// Choice: product = mixed
-// Valid on M1, M2, M3, M4. Work 102924; 104616 cycles a call, modelled and not measured.
+// Choice: product = two_sided
+// Valid on M3, M4. Work 84792; 83942 cycles a call, modelled and not measured.
 
 #ifndef AMX_FRODO_SA_976_M3_H
 #define AMX_FRODO_SA_976_M3_H
@@ -20,8 +20,8 @@
 #endif
 #endif
 
-#define AMX_FRODO_SA_976_M3_SCRATCH_BYTES 15744
-#define AMX_FRODO_SA_976_M3_VALID_ON 0xf // 1 for M1, 2 for M2, 4 for M3, 8 for M4
+#define AMX_FRODO_SA_976_M3_SCRATCH_BYTES 62592
+#define AMX_FRODO_SA_976_M3_VALID_ON 0xc // 1 for M1, 2 for M2, 4 for M3, 8 for M4
 
 #ifdef __cplusplus
 extern "C" {

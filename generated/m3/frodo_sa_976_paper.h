@@ -2,7 +2,7 @@
 //
 // out = S·A + E (mod 2¹⁶), given Sᵀ: for each band of 32 columns, the sum of (column i of S) × (row i of A).
 //
-// Valid on M1, M2, M3, M4. Work 121520; 121514 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 121520; 121485 cycles a call, modelled and not measured.
 
 #ifndef AMX_FRODO_SA_976_PAPER_M3_H
 #define AMX_FRODO_SA_976_PAPER_M3_H

@@ -2,8 +2,8 @@
 //
 // acc += sᵀ·a (mod 2¹⁶), where a is a strip of A's rows and s the same rows of Sᵀ.
 //
-// Choice: product = mixed
-// Valid on M1, M2, M3, M4. Work 28896; 29274 cycles a call, modelled and not measured.
+// Choice: product = two_sided
+// Valid on M1, M2, M3, M4. Work 23324; 23786 cycles a call, modelled and not measured.
 //
 // x0 = acc, x1 = s, x2 = a, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -58,365 +58,1056 @@ RAW_ENTRY:
   .cfi_startproc
   mov x17, #0
 0:
-  adrp x4, PAGE(CONSTANTS)
-  add x4, x4, PAGE_OFFSET(CONSTANTS)
-  movz x3, #0xc
-  1: // for i0 < 12
-    .inst 0x00201021 //     0 ldy y0, [s]                                  layout.py:70
-    movz x5, #0x3800, lsl #16
-    .inst 0x002011c5 //    66 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
-    add x6, x2, #2688
-    movz x7, #0xe0
-    msub x6, x3, x7, x6
-    .inst 0x00201006 //     2 ldx x0, [a+224*i0]                           s_times_a.py:58
-    add x8, x6, #96
-    movk x8, #0x100, lsl #48
-    .inst 0x00201008 //     4 ldx x1, [a+224*i0+96]                        s_times_a.py:26
-    add x9, x1, #0
+  .inst 0x00201001 //     0 ldx x0, [s]                                  layout.py:84
+  .inst 0x00201043 //     1 stx x0, [scratch]                            layout.py:85
+  add x4, x1, #16
+  movk x4, #0x100, lsl #48
+  .inst 0x00201004 //     1 ldx x1, [s+16]                               layout.py:84
+  add x5, x3, #176
+  add x5, x5, #3, lsl #12
+  .inst 0x00201045 //     2 stx x0, [scratch+12464]                      layout.py:86
+  add x6, x3, #64
+  movk x6, #0x100, lsl #48
+  .inst 0x00201046 //     3 stx x1, [scratch+64]                         layout.py:85
+  add x7, x1, #32
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //     3 ldx x2, [s+32]                               layout.py:84
+  add x8, x5, #128
+  movk x8, #0x100, lsl #48
+  .inst 0x00201048 //     4 stx x1, [scratch+12592]                      layout.py:86
+  add x9, x3, #128
+  movk x9, #0x200, lsl #48
+  .inst 0x00201049 //     5 stx x2, [scratch+128]                        layout.py:85
+  add x10, x1, #48
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //     5 ldx x3, [s+48]                               layout.py:84
+  add x11, x5, #256
+  movk x11, #0x200, lsl #48
+  .inst 0x0020104b //     6 stx x2, [scratch+12720]                      layout.py:86
+  add x12, x3, #192
+  movk x12, #0x300, lsl #48
+  .inst 0x0020104c //     7 stx x3, [scratch+192]                        layout.py:85
+  add x13, x1, #64
+  .inst 0x0020102d //     7 ldy y0, [s+64]                               layout.py:84
+  add x14, x5, #384
+  movk x14, #0x300, lsl #48
+  .inst 0x0020104e //     8 stx x3, [scratch+12848]                      layout.py:86
+  add x15, x4, #64
+  .inst 0x0020102f //     8 ldy y1, [s+80]                               layout.py:84
+  add x16, x3, #256
+  .inst 0x00201070 //     9 sty y0, [scratch+256]                        layout.py:85
+  add x4, x5, #512
+  .inst 0x00201064 //    10 sty y0, [scratch+12976]                      layout.py:86
+  add x5, x7, #64
+  .inst 0x00201025 //    10 ldy y2, [s+96]                               layout.py:84
+  add x6, x6, #256
+  .inst 0x00201066 //    11 sty y1, [scratch+320]                        layout.py:85
+  add x7, x8, #512
+  .inst 0x00201067 //    12 sty y1, [scratch+13104]                      layout.py:86
+  add x8, x10, #64
+  .inst 0x00201028 //    12 ldy y3, [s+112]                              layout.py:84
+  add x9, x9, #256
+  .inst 0x00201069 //    13 sty y2, [scratch+384]                        layout.py:85
+  add x10, x11, #512
+  .inst 0x0020106a //    14 sty y2, [scratch+13232]                      layout.py:86
+  add x11, x1, #128
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //    14 ldx x4, [s+128]                              layout.py:84
+  add x12, x12, #256
+  .inst 0x0020106c //    15 sty y3, [scratch+448]                        layout.py:85
+  add x13, x1, #144
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //    15 ldx x5, [s+144]                              layout.py:84
+  add x14, x14, #512
+  .inst 0x0020106e //    16 sty y3, [scratch+13360]                      layout.py:86
+  add x15, x3, #512
+  movk x15, #0x400, lsl #48
+  .inst 0x0020104f //    17 stx x4, [scratch+512]                        layout.py:85
+  add x16, x1, #160
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //    17 ldx x6, [s+160]                              layout.py:84
+  add x4, x15, #688
+  add x4, x4, #3, lsl #12
+  .inst 0x00201044 //    18 stx x4, [scratch+13488]                      layout.py:86
+  add x5, x3, #576
+  movk x5, #0x500, lsl #48
+  .inst 0x00201045 //    19 stx x5, [scratch+576]                        layout.py:85
+  add x6, x1, #176
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //    19 ldx x7, [s+176]                              layout.py:84
+  add x7, x5, #752
+  add x7, x7, #3, lsl #12
+  .inst 0x00201047 //    20 stx x5, [scratch+13616]                      layout.py:86
+  add x8, x3, #640
+  movk x8, #0x600, lsl #48
+  .inst 0x00201048 //    21 stx x6, [scratch+640]                        layout.py:85
+  add x9, x11, #64
+  .inst 0x00201029 //    21 ldy y4, [s+192]                              layout.py:84
+  add x10, x8, #816
+  add x10, x10, #3, lsl #12
+  .inst 0x0020104a //    22 stx x6, [scratch+13744]                      layout.py:86
+  add x11, x13, #64
+  .inst 0x0020102b //    22 ldy y5, [s+208]                              layout.py:84
+  add x12, x3, #704
+  movk x12, #0x700, lsl #48
+  .inst 0x0020104c //    23 stx x7, [scratch+704]                        layout.py:85
+  add x13, x12, #880
+  add x13, x13, #3, lsl #12
+  .inst 0x0020104d //    24 stx x7, [scratch+13872]                      layout.py:86
+  add x14, x16, #64
+  .inst 0x0020102e //    24 ldy y6, [s+224]                              layout.py:84
+  add x15, x15, #256
+  .inst 0x0020106f //    25 sty y4, [scratch+768]                        layout.py:85
+  add x16, x4, #512
+  .inst 0x00201070 //    26 sty y4, [scratch+14000]                      layout.py:86
+  add x4, x6, #64
+  .inst 0x00201024 //    26 ldy y7, [s+240]                              layout.py:84
+  add x5, x5, #256
+  .inst 0x00201065 //    27 sty y5, [scratch+832]                        layout.py:85
+  add x6, x7, #512
+  .inst 0x00201066 //    28 sty y5, [scratch+14128]                      layout.py:86
+  add x7, x8, #256
+  .inst 0x00201067 //    29 sty y6, [scratch+896]                        layout.py:85
+  add x8, x10, #512
+  .inst 0x00201068 //    30 sty y6, [scratch+14256]                      layout.py:86
+  add x9, x12, #256
+  .inst 0x00201069 //    31 sty y7, [scratch+960]                        layout.py:85
+  add x10, x13, #512
+  .inst 0x0020106a //    32 sty y7, [scratch+14384]                      layout.py:86
+  add x11, x1, #256
+  add x12, x3, #1024
+  add x13, x3, #2224
+  add x13, x13, #3, lsl #12
+  movz x14, #0xb
+  1: // for i0 < 11
+    .inst 0x0020100b //    28 ldx x0, [s+256*i0+256]                       layout.py:84
+    .inst 0x0020104c //    33 stx x0, [scratch+1024*i0+1024]               layout.py:85
+    .inst 0x0020104d //    34 stx x0, [scratch+2048*i0+14512]              layout.py:86
+    add x15, x11, #16
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //    29 ldx x1, [s+256*i0+272]                       layout.py:84
+    add x16, x12, #64
+    movk x16, #0x100, lsl #48
+    .inst 0x00201050 //    35 stx x1, [scratch+1024*i0+1088]               layout.py:85
+    add x4, x13, #128
+    movk x4, #0x100, lsl #48
+    .inst 0x00201044 //    36 stx x1, [scratch+2048*i0+14640]              layout.py:86
+    add x5, x11, #32
+    movk x5, #0x200, lsl #48
+    .inst 0x00201005 //    31 ldx x2, [s+256*i0+288]                       layout.py:84
+    add x6, x12, #128
+    movk x6, #0x200, lsl #48
+    .inst 0x00201046 //    37 stx x2, [scratch+1024*i0+1152]               layout.py:85
+    add x7, x13, #256
+    movk x7, #0x200, lsl #48
+    .inst 0x00201047 //    38 stx x2, [scratch+2048*i0+14768]              layout.py:86
+    add x8, x11, #48
+    movk x8, #0x300, lsl #48
+    .inst 0x00201008 //    33 ldx x3, [s+256*i0+304]                       layout.py:84
+    add x9, x12, #192
+    movk x9, #0x300, lsl #48
+    .inst 0x00201049 //    39 stx x3, [scratch+1024*i0+1216]               layout.py:85
+    add x10, x13, #384
+    movk x10, #0x300, lsl #48
+    .inst 0x0020104a //    40 stx x3, [scratch+2048*i0+14896]              layout.py:86
+    add x15, x11, #64
+    .inst 0x0020102f //    35 ldy y0, [s+256*i0+320]                       layout.py:84
+    add x16, x12, #256
+    .inst 0x00201070 //    41 sty y0, [scratch+1024*i0+1280]               layout.py:85
+    add x4, x13, #512
+    .inst 0x00201064 //    42 sty y0, [scratch+2048*i0+15024]              layout.py:86
+    add x5, x11, #80
+    movk x5, #0x100, lsl #48
+    .inst 0x00201025 //    36 ldy y1, [s+256*i0+336]                       layout.py:84
+    add x6, x12, #320
+    movk x6, #0x100, lsl #48
+    .inst 0x00201066 //    43 sty y1, [scratch+1024*i0+1344]               layout.py:85
+    add x7, x13, #640
+    movk x7, #0x100, lsl #48
+    .inst 0x00201067 //    44 sty y1, [scratch+2048*i0+15152]              layout.py:86
+    add x8, x11, #96
+    movk x8, #0x200, lsl #48
+    .inst 0x00201028 //    38 ldy y2, [s+256*i0+352]                       layout.py:84
+    add x9, x12, #384
     movk x9, #0x200, lsl #48
-    .inst 0x00201009 //     6 ldx x2, [s]                                  layout.py:70
-    add x10, x6, #48
-    movk x10, #0x700, lsl #48
-    .inst 0x0020102a //     8 ldy y7, [a+224*i0+48]                        s_times_a.py:26
-    add x11, x6, #160
-    movk x11, #0x300, lsl #48
-    .inst 0x0020100b //    10 ldx x3, [a+224*i0+160]                       s_times_a.py:61
-    movz x12, #0x3810, lsl #16
-    .inst 0x002011cc //     7 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
-    add x13, x6, #2688
-    add x14, x9, #16
-    movz x15, #0x48, lsl #32
-    movz x16, #0x41d0
-    movk x16, #0x11, lsl #16
-    sub x5, x16, #228, lsl #12
-    movk x5, #0x68, lsl #32
-    movz x7, #0xbf
-    2: // for i1 < 191
-      .inst 0x002011cf //    70 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-      .inst 0x002011d0 //    31 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
-      .inst 0x0020100d //    12 ldx x0, [a+224*i0+2688*i1+2688]              s_times_a.py:58
-      add x6, x13, #96
-      movk x6, #0x100, lsl #48
-      .inst 0x00201006 //    14 ldx x1, [a+224*i0+2688*i1+2784]              s_times_a.py:26
-      .inst 0x0020100e //    20 ldx x2, [s+16*i1+16]                         layout.py:70
-      .inst 0x002011c5 //    74 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
-      add x8, x14, #0
-      movk x8, #0x0, lsl #48
-      .inst 0x00201028 //    34 ldy y0, [s+16*i1+16]                         layout.py:70
-      add x9, x13, #48
-      movk x9, #0x700, lsl #48
-      .inst 0x00201029 //    36 ldy y7, [a+224*i0+2688*i1+2736]              s_times_a.py:26
-      add x10, x13, #160
-      movk x10, #0x300, lsl #48
-      .inst 0x0020100a //    38 ldx x3, [a+224*i0+2688*i1+2848]              s_times_a.py:61
-      add x13, x13, #2688
-      add x14, x14, #16
-    subs x7, x7, #1
-    b.ne 2b
-    .inst 0x002011d0 //  2354 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
-    movz x12, #0x1540
-    movk x12, #0x2000, lsl #48
-    add x11, x0, x12
-    movz x7, #0xe0
-    msub x11, x3, x7, x11
-    .inst 0x0020108b //  2358 ldz z32, [acc+224*i0+2752]                   s_times_a.py:21
-    add x13, x4, #0
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //  2320 ldy y5, [constants]                          s_times_a.py:21
-    movz x6, #0x1080
-    movk x6, #0x750, lsl #16
-    .inst 0x00201106 //  2364 extrh x[128] = z[53]                         s_times_a.py:20
-    movz x14, #0x1040
-    movk x14, #0x730, lsl #16
-    .inst 0x0020112e //  2364 extrv x[64] = z[1::2, 25]                    s_times_a.py:20
-    movz x5, #0x11c0
-    movk x5, #0x790, lsl #16
-    .inst 0x00201125 //  2365 extrv x[448] = z[1::2, 28]                   s_times_a.py:20
-    add x8, x14, #320
-    .inst 0x00201108 //  2365 extrh x[384] = z[51]                         s_times_a.py:20
-    add x9, x11, #3968
-    add x9, x9, #1, lsl #12
-    movk x9, #0x1400, lsl #48
-    .inst 0x00201089 //  2359 ldz z20, [acc+224*i0+10816]                  s_times_a.py:21
-    movz x10, #0x1140
-    movk x10, #0x770, lsl #16
-    .inst 0x0020112a //  2366 extrv x[320] = z[1::2, 27]                   s_times_a.py:20
-    movz x16, #0x140
-    movk x16, #0x147, lsl #16
-    movk x16, #0x98, lsl #32
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  2379 vecint z[20]{:24} += x[448] + y[320]         s_times_a.py:21
-    .inst 0x002011cf //  2360 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-    add x12, x16, #2976, lsl #12
-    .inst 0x0020124c //  2378 vecint z[32]{:24} += x[64] + y[320]          s_times_a.py:21
-    .inst 0x002010ab //  2387 stz z32, [acc+224*i0+2752]                   s_times_a.py:21
-    add x7, x11, #2688
-    movk x7, #0x1200, lsl #48
-    .inst 0x00201087 //  2367 ldz z18, [acc+224*i0+5440]                   s_times_a.py:21
-    add x13, x14, #2048, lsl #12
-    .inst 0x0020112d //  2368 extrv x[64] = z[1::2, 29]                    s_times_a.py:20
-    add x6, x9, #2688
-    movk x6, #0x2400, lsl #48
-    .inst 0x00201086 //  2369 ldz z36, [acc+224*i0+13504]                  s_times_a.py:21
-    add x14, x16, #4000, lsl #12
-    .inst 0x0020124e //  2382 vecint z[36]{:24} += x[64] + y[320]          s_times_a.py:21
-    sub x8, x13, #1536, lsl #12
-    .inst 0x00201128 //  2370 extrv x[64] = z[1::2, 26]                    s_times_a.py:20
-    sub x10, x16, #608, lsl #12
-    .inst 0x0020124a //  2387 vecint z[18]{:24} += x[64] + y[320]          s_times_a.py:21
-    add x16, x13, #512, lsl #12
-    .inst 0x00201130 //  2371 extrv x[64] = z[1::2, 30]                    s_times_a.py:20
-    add x15, x6, #2688
-    movk x15, #0x1600, lsl #48
-    .inst 0x0020108f //  2372 ldz z22, [acc+224*i0+16192]                  s_times_a.py:21
-    add x12, x10, #1024, lsl #12
-    .inst 0x0020124c //  2388 vecint z[22]{:24} += x[64] + y[320]          s_times_a.py:21
-    add x11, x11, #48
-    movk x11, #0x2800, lsl #48
-    .inst 0x0020108b //  2415 ldz z40, [acc+224*i0+2800]                   s_times_a.py:21
-    movk x10, #0x286, lsl #16
-    .inst 0x0020124a //  2419 vecint z[40]{:24} += x[384] + y[320]         s_times_a.py:21
-    movz x13, #0x1000
-    movk x13, #0x7f0, lsl #16
-    .inst 0x0020110d //  2366 extrh x[0] = z[63]                           s_times_a.py:20
-    add x14, x13, #384
-    .inst 0x0020112e //  2373 extrv x[384] = z[1::2, 31]                   s_times_a.py:20
-    sub x8, x11, #2736
-    movk x8, #0x1000, lsl #48
-    .inst 0x00201088 //  2374 ldz z16, [acc+224*i0+64]                     s_times_a.py:21
-    .inst 0x002010ab //  2428 stz z40, [acc+224*i0+2800]                   s_times_a.py:21
-    .inst 0x002010a6 //  2391 stz z36, [acc+224*i0+13504]                  s_times_a.py:21
-    sub x16, x5, #2048, lsl #12
-    .inst 0x00201130 //  2375 extrv x[448] = z[1::2, 24]                   s_times_a.py:20
-    add x12, x9, #2624
-    movk x12, #0x300, lsl #48
-    .inst 0x0020102c //  2331 ldy y3, [acc+224*i0+13440]                   s_times_a.py:21
-    movk x10, #0x107, lsl #16
-    .inst 0x0020124a //  2389 vecint z[16]{:24} += x[448] + y[320]         s_times_a.py:21
-    add x13, x15, #2688
-    movk x13, #0x2600, lsl #48
-    .inst 0x0020108d //  2376 ldz z38, [acc+224*i0+18880]                  s_times_a.py:21
-    add x14, x15, #2624
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //  2339 ldy y1, [acc+224*i0+18816]                   s_times_a.py:21
-    add x11, x7, #2688
-    movk x11, #0x2200, lsl #48
-    .inst 0x0020108b //  2377 ldz z34, [acc+224*i0+8128]                   s_times_a.py:21
-    movk x10, #0x266, lsl #16
-    .inst 0x0020124a //  2390 vecint z[38]{:24} += x[384] + y[320]         s_times_a.py:21
-    .inst 0x002010a8 //  2398 stz z16, [acc+224*i0+64]                     s_times_a.py:21
-    .inst 0x00201105 //  2367 extrh x[448] = z[57]                         s_times_a.py:20
-    add x6, x6, #2624
-    movk x6, #0x400, lsl #48
-    .inst 0x00201026 //  2355 ldy y4, [acc+224*i0+16128]                   s_times_a.py:21
-    sub x16, x7, #64
-    movk x16, #0x600, lsl #48
-    .inst 0x00201010 //  2357 ldx x6, [acc+224*i0+5376]                    s_times_a.py:21
-    sub x12, x7, #2752
-    movk x12, #0x400, lsl #48
-    .inst 0x0020100c //  2359 ldx x4, [acc+224*i0+2688]                    s_times_a.py:21
-    .inst 0x002010a9 //  2388 stz z20, [acc+224*i0+10816]                  s_times_a.py:21
-    add x14, x9, #48
-    movk x14, #0x1c00, lsl #48
-    .inst 0x0020108e //  2416 ldz z28, [acc+224*i0+10864]                  s_times_a.py:21
-    .inst 0x002010a7 //  2396 stz z18, [acc+224*i0+5440]                   s_times_a.py:21
-    add x10, x7, #48
-    movk x10, #0x1a00, lsl #48
-    .inst 0x0020108a //  2424 ldz z26, [acc+224*i0+5488]                   s_times_a.py:21
-    movz x8, #0x140
-    movk x8, #0x1a2, lsl #16
-    movk x8, #0x98, lsl #32
-    movk x8, #0x1, lsl #48
-    .inst 0x00201248 //  2428 vecint z[26]{:24} += x[128] + y[320]         s_times_a.py:21
-    add x5, x8, #592, lsl #12
-    .inst 0x00201245 //  2420 vecint z[28]{:24} += x[448] + y[320]         s_times_a.py:21
-    add x6, x9, #2736
-    movk x6, #0x2c00, lsl #48
-    .inst 0x00201086 //  2421 ldz z44, [acc+224*i0+13552]                  s_times_a.py:21
-    .inst 0x002010ad //  2399 stz z38, [acc+224*i0+18880]                  s_times_a.py:21
-    movk x8, #0x100
-    movk x8, #0xc0, lsl #16
-    movk x8, #0x4, lsl #32
-    .inst 0x00201248 //  2380 vecint z[12] += 0 + y[256]                   s_times_a.py:21
-    .inst 0x002010af //  2397 stz z22, [acc+224*i0+16192]                  s_times_a.py:21
-    add x16, x5, #1504, lsl #12
-    .inst 0x00201250 //  2381 vecint z[34]{:24} += x[320] + y[320]         s_times_a.py:21
-    .inst 0x002010ab //  2390 stz z34, [acc+224*i0+8128]                   s_times_a.py:21
-    sub x12, x12, #2576
-    movk x12, #0x1800, lsl #48
-    .inst 0x0020108c //  2426 ldz z24, [acc+224*i0+112]                    s_times_a.py:21
-    add x9, x7, #2624
-    movk x9, #0x200, lsl #48
-    .inst 0x00201009 //  2370 ldx x2, [acc+224*i0+8064]                    s_times_a.py:21
-    movz x14, #0x1d0
-    movk x14, #0x3, lsl #16
-    movk x14, #0x68, lsl #32
-    .inst 0x002011ce //  2383 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
-    .inst 0x002010aa //  2437 stz z26, [acc+224*i0+5488]                   s_times_a.py:21
-    movz x7, #0x1040
-    movk x7, #0x710, lsl #16
-    .inst 0x00201107 //  2372 extrh x[64] = z[49]                          s_times_a.py:20
-    movz x5, #0x24, lsl #16
-    movk x5, #0x5, lsl #32
-    movk x5, #0x1, lsl #48
-    .inst 0x00201245 //  2391 vecint z[2] += x[256] + 0                    s_times_a.py:21
-    sub x6, x16, #2624, lsl #12
-    .inst 0x00201246 //  2430 vecint z[24]{:24} += x[64] + y[320]          s_times_a.py:21
-    .inst 0x002010ac //  2439 stz z24, [acc+224*i0+112]                    s_times_a.py:21
-    sub x13, x12, #112
-    movk x13, #0x400, lsl #48
-    .inst 0x0020100d //  2375 ldx x4, [acc+224*i0]                         s_times_a.py:21
-    sub x8, x9, #2528
-    movk x8, #0x700, lsl #48
-    .inst 0x00201028 //  2466 ldy y7, [acc+224*i0+5536]                    s_times_a.py:21
-    movk x5, #0x1c0
-    movk x5, #0x340, lsl #16
-    movk x5, #0x4, lsl #32
-    .inst 0x00201245 //  2489 vecint z[52] += 0 + y[448]                   s_times_a.py:21
-    movz x15, #0x46, lsl #16
-    movk x15, #0x5, lsl #32
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  2392 vecint z[4] += x[384] + 0                    s_times_a.py:21
-    add x16, x9, #3968
-    add x16, x16, #1, lsl #12
-    movk x16, #0xc00, lsl #48
-    .inst 0x002010b0 //  2389 stz z12, [acc+224*i0+16128]                  s_times_a.py:21
-    add x11, x9, #112
-    movk x11, #0x2a00, lsl #48
-    .inst 0x0020108b //  2418 ldz z42, [acc+224*i0+8176]                   s_times_a.py:21
-    sub x9, x8, #2688
-    .inst 0x00201029 //  2456 ldy y7, [acc+224*i0+2848]                    s_times_a.py:21
-    movz x14, #0x1180
-    movk x14, #0x7b0, lsl #16
-    .inst 0x0020110e //  2381 extrh x[384] = z[59]                         s_times_a.py:20
-    sub x10, x5, #512, lsl #12
-    .inst 0x0020124a //  2479 vecint z[50] += 0 + y[448]                   s_times_a.py:21
-    add x7, x15, #448, lsl #12
-    .inst 0x00201247 //  2393 vecint z[6] += x[128] + 0                    s_times_a.py:21
-    sub x6, x8, #160
-    movk x6, #0x400, lsl #48
-    .inst 0x002010a6 //  2401 stz z4, [acc+224*i0+5376]                    s_times_a.py:21
-    add x12, x16, #112
-    movk x12, #0x1e00, lsl #48
-    .inst 0x0020108c //  2425 ldz z30, [acc+224*i0+16240]                  s_times_a.py:21
-    movz x13, #0x1080
-    movk x13, #0x770, lsl #16
-    .inst 0x0020110d //  2392 extrh x[128] = z[55]                         s_times_a.py:20
-    movk x15, #0x140
-    movk x15, #0x2a2, lsl #16
-    movk x15, #0x98, lsl #32
-    .inst 0x0020124f //  2422 vecint z[42]{:24} += x[128] + y[320]         s_times_a.py:21
-    sub x8, x7, #1504, lsl #12
-    .inst 0x00201248 //  2398 vecint z[0] += x[256] + 0                    s_times_a.py:21
-    add x5, x11, #2576
-    movk x5, #0x600, lsl #48
-    .inst 0x00201025 //  2389 ldy y6, [acc+224*i0+10752]                   s_times_a.py:21
-    movk x10, #0x180
-    movk x10, #0x80, lsl #16
-    .inst 0x0020124a //  2412 vecint z[8] += 0 + y[384]                    s_times_a.py:21
-    sub x16, x9, #2848
-    movk x16, #0x0, lsl #48
-    .inst 0x002010b0 //  2407 stz z0, [acc+224*i0]                         s_times_a.py:21
-    sub x9, x5, #2688
-    .inst 0x002010a9 //  2402 stz z6, [acc+224*i0+8064]                    s_times_a.py:21
-    add x14, x12, #2688
-    movk x14, #0x2e00, lsl #48
-    .inst 0x0020108e //  2427 ldz z46, [acc+224*i0+18928]                  s_times_a.py:21
-    add x7, x15, #992, lsl #12
-    .inst 0x00201247 //  2431 vecint z[46]{:24} += x[0] + y[320]           s_times_a.py:21
-    movz x6, #0x1140
-    movk x6, #0x7d0, lsl #16
-    .inst 0x00201106 //  2393 extrh x[320] = z[61]                         s_times_a.py:20
-    sub x13, x15, #3024, lsl #12
-    .inst 0x0020124d //  2429 vecint z[30]{:24} += x[320] + y[320]         s_times_a.py:21
-    add x15, x10, #3776
-    add x15, x15, #1535, lsl #12
-    .inst 0x0020124f //  2394 vecint z[14] += 0 + y[64]                    s_times_a.py:21
-    .inst 0x002010ac //  2438 stz z30, [acc+224*i0+16240]                  s_times_a.py:21
-    add x8, x12, #48
-    movk x8, #0x100, lsl #48
-    .inst 0x00201028 //  2468 ldy y1, [acc+224*i0+16288]                   s_times_a.py:21
-    .inst 0x002010ae //  2440 stz z46, [acc+224*i0+18928]                  s_times_a.py:21
-    add x5, x11, #2688
-    movk x5, #0x1c00, lsl #48
-    .inst 0x002010a5 //  2429 stz z28, [acc+224*i0+10864]                  s_times_a.py:21
-    add x10, x10, #3904
-    add x10, x10, #511, lsl #12
-    .inst 0x0020124a //  2397 vecint z[10] += 0 + y[192]                   s_times_a.py:21
-    sub x16, x7, #416, lsl #12
-    .inst 0x00201250 //  2432 vecint z[44]{:24} += x[384] + y[320]         s_times_a.py:21
-    add x9, x5, #2688
-    movk x9, #0x2c00, lsl #48
-    .inst 0x002010a9 //  2441 stz z44, [acc+224*i0+13552]                  s_times_a.py:21
-    .inst 0x002010ab //  2431 stz z42, [acc+224*i0+8176]                   s_times_a.py:21
-    add x7, x11, #48
-    movk x7, #0x400, lsl #48
-    .inst 0x00201027 //  2460 ldy y4, [acc+224*i0+8224]                    s_times_a.py:21
-    add x6, x11, #2736
-    movk x6, #0x700, lsl #48
-    .inst 0x00201026 //  2458 ldy y7, [acc+224*i0+10912]                   s_times_a.py:21
-    movk x10, #0x1c0
-    movk x10, #0x380, lsl #16
-    .inst 0x0020124a //  2481 vecint z[56] += 0 + y[448]                   s_times_a.py:21
-    sub x13, x11, #1232
-    sub x13, x13, #1, lsl #12
-    movk x13, #0x3200, lsl #48
-    .inst 0x002010ad //  2488 stz z50, [acc+224*i0+2848]                   s_times_a.py:21
-    add x15, x5, #2736
+    .inst 0x00201069 //    45 sty y2, [scratch+1024*i0+1408]               layout.py:85
+    add x10, x13, #768
+    movk x10, #0x200, lsl #48
+    .inst 0x0020106a //    46 sty y2, [scratch+2048*i0+15280]              layout.py:86
+    add x15, x11, #112
     movk x15, #0x300, lsl #48
-    .inst 0x0020102f //  2470 ldy y3, [acc+224*i0+13600]                   s_times_a.py:21
-    sub x12, x13, #2688
-    movk x12, #0x0, lsl #48
-    .inst 0x0020102c //  2472 ldy y0, [acc+224*i0+160]                     s_times_a.py:21
-    add x8, x11, #2576
-    movk x8, #0x800, lsl #48
-    .inst 0x002010a8 //  2421 stz z8, [acc+224*i0+10752]                   s_times_a.py:21
-    sub x14, x10, #448
-    sub x14, x14, #2048, lsl #12
-    .inst 0x0020124e //  2495 vecint z[48] += 0 + y[0]                     s_times_a.py:21
-    movk x12, #0x3000, lsl #48
-    .inst 0x002010ac //  2505 stz z48, [acc+224*i0+160]                    s_times_a.py:21
-    movk x6, #0x3800, lsl #48
-    .inst 0x002010a6 //  2490 stz z56, [acc+224*i0+10912]                  s_times_a.py:21
-    add x5, x5, #2576
-    movk x5, #0xa00, lsl #48
-    .inst 0x002010a5 //  2422 stz z10, [acc+224*i0+13440]                  s_times_a.py:21
-    sub x16, x13, #160
-    movk x16, #0x200, lsl #48
-    .inst 0x002010b0 //  2423 stz z2, [acc+224*i0+2688]                    s_times_a.py:21
-    add x9, x16, #4000
-    add x9, x9, #3, lsl #12
-    .inst 0x00201029 //  2474 ldy y2, [acc+224*i0+18976]                   s_times_a.py:21
-    sub x11, x9, #160
-    movk x11, #0xe00, lsl #48
-    .inst 0x002010ab //  2424 stz z14, [acc+224*i0+18816]                  s_times_a.py:21
-    sub x7, x7, #2688
-    movk x7, #0x3400, lsl #48
-    .inst 0x002010a7 //  2498 stz z52, [acc+224*i0+5536]                   s_times_a.py:21
-    add x10, x10, #3840
-    add x10, x10, #511, lsl #12
-    .inst 0x0020124a //  2493 vecint z[58] += 0 + y[192]                   s_times_a.py:21
-    movk x15, #0x3a00, lsl #48
-    .inst 0x002010af //  2506 stz z58, [acc+224*i0+13600]                  s_times_a.py:21
-    sub x13, x10, #4032
-    sub x13, x13, #1023, lsl #12
-    .inst 0x0020124d //  2483 vecint z[54] += 0 + y[256]                   s_times_a.py:21
-    sub x8, x8, #2528
-    movk x8, #0x3600, lsl #48
-    .inst 0x002010a8 //  2492 stz z54, [acc+224*i0+8224]                   s_times_a.py:21
-    add x14, x10, #4032
-    add x14, x14, #1023, lsl #12
-    .inst 0x0020124e //  2497 vecint z[62] += 0 + y[128]                   s_times_a.py:21
-    movk x9, #0x3e00, lsl #48
-    .inst 0x002010a9 //  2507 stz z62, [acc+224*i0+18976]                  s_times_a.py:21
-    add x12, x10, #3968
-    add x12, x12, #511, lsl #12
-    .inst 0x0020124c //  2491 vecint z[60] += 0 + y[64]                    s_times_a.py:21
-    add x6, x5, #2848
-    movk x6, #0x3c00, lsl #48
-    .inst 0x002010a6 //  2500 stz z60, [acc+224*i0+16288]                  s_times_a.py:21
-  subs x3, x3, #1
+    .inst 0x0020102f //    40 ldy y3, [s+256*i0+368]                       layout.py:84
+    add x16, x12, #448
+    movk x16, #0x300, lsl #48
+    .inst 0x00201070 //    47 sty y3, [scratch+1024*i0+1472]               layout.py:85
+    add x4, x13, #896
+    movk x4, #0x300, lsl #48
+    .inst 0x00201064 //    48 sty y3, [scratch+2048*i0+15408]              layout.py:86
+    add x5, x11, #128
+    movk x5, #0x400, lsl #48
+    .inst 0x00201005 //    42 ldx x4, [s+256*i0+384]                       layout.py:84
+    add x6, x12, #512
+    movk x6, #0x400, lsl #48
+    .inst 0x00201046 //    49 stx x4, [scratch+1024*i0+1536]               layout.py:85
+    add x7, x13, #1024
+    movk x7, #0x400, lsl #48
+    .inst 0x00201047 //    50 stx x4, [scratch+2048*i0+15536]              layout.py:86
+    add x8, x11, #144
+    movk x8, #0x500, lsl #48
+    .inst 0x00201008 //    43 ldx x5, [s+256*i0+400]                       layout.py:84
+    add x9, x12, #576
+    movk x9, #0x500, lsl #48
+    .inst 0x00201049 //    51 stx x5, [scratch+1024*i0+1600]               layout.py:85
+    add x10, x13, #1152
+    movk x10, #0x500, lsl #48
+    .inst 0x0020104a //    52 stx x5, [scratch+2048*i0+15664]              layout.py:86
+    add x15, x11, #160
+    movk x15, #0x600, lsl #48
+    .inst 0x0020100f //    45 ldx x6, [s+256*i0+416]                       layout.py:84
+    add x16, x12, #640
+    movk x16, #0x600, lsl #48
+    .inst 0x00201050 //    53 stx x6, [scratch+1024*i0+1664]               layout.py:85
+    add x4, x13, #1280
+    movk x4, #0x600, lsl #48
+    .inst 0x00201044 //    54 stx x6, [scratch+2048*i0+15792]              layout.py:86
+    add x5, x11, #176
+    movk x5, #0x700, lsl #48
+    .inst 0x00201005 //    47 ldx x7, [s+256*i0+432]                       layout.py:84
+    add x6, x12, #704
+    movk x6, #0x700, lsl #48
+    .inst 0x00201046 //    55 stx x7, [scratch+1024*i0+1728]               layout.py:85
+    add x7, x13, #1408
+    movk x7, #0x700, lsl #48
+    .inst 0x00201047 //    56 stx x7, [scratch+2048*i0+15920]              layout.py:86
+    add x8, x11, #192
+    movk x8, #0x400, lsl #48
+    .inst 0x00201028 //    49 ldy y4, [s+256*i0+448]                       layout.py:84
+    add x9, x12, #768
+    movk x9, #0x400, lsl #48
+    .inst 0x00201069 //    57 sty y4, [scratch+1024*i0+1792]               layout.py:85
+    add x10, x13, #1536
+    movk x10, #0x400, lsl #48
+    .inst 0x0020106a //    58 sty y4, [scratch+2048*i0+16048]              layout.py:86
+    add x15, x11, #208
+    movk x15, #0x500, lsl #48
+    .inst 0x0020102f //    50 ldy y5, [s+256*i0+464]                       layout.py:84
+    add x16, x12, #832
+    movk x16, #0x500, lsl #48
+    .inst 0x00201070 //    59 sty y5, [scratch+1024*i0+1856]               layout.py:85
+    add x4, x13, #1664
+    movk x4, #0x500, lsl #48
+    .inst 0x00201064 //    60 sty y5, [scratch+2048*i0+16176]              layout.py:86
+    add x5, x11, #224
+    movk x5, #0x600, lsl #48
+    .inst 0x00201025 //    52 ldy y6, [s+256*i0+480]                       layout.py:84
+    add x6, x12, #896
+    movk x6, #0x600, lsl #48
+    .inst 0x00201066 //    61 sty y6, [scratch+1024*i0+1920]               layout.py:85
+    add x7, x13, #1792
+    movk x7, #0x600, lsl #48
+    .inst 0x00201067 //    62 sty y6, [scratch+2048*i0+16304]              layout.py:86
+    add x8, x11, #240
+    movk x8, #0x700, lsl #48
+    .inst 0x00201028 //    54 ldy y7, [s+256*i0+496]                       layout.py:84
+    add x9, x12, #960
+    movk x9, #0x700, lsl #48
+    .inst 0x00201069 //    63 sty y7, [scratch+1024*i0+1984]               layout.py:85
+    add x10, x13, #1920
+    movk x10, #0x700, lsl #48
+    .inst 0x0020106a //    64 sty y7, [scratch+2048*i0+16432]              layout.py:86
+    add x11, x11, #256
+    add x12, x12, #1024
+    add x13, x13, #2048
+  subs x14, x14, #1
   b.ne 1b
+  movz x14, #0xe
+  2: // for i0 < 14
+    add x11, x3, #64
+    movk x11, #0x600, lsl #48
+    .inst 0x0020100b //   366 ldx x6, [scratch+64]                         s_times_a.py:89
+    add x12, x3, #128
+    add x12, x12, #3, lsl #12
+    movk x12, #0x300, lsl #48
+    .inst 0x0020102c //   367 ldy y3, [scratch+12416]                      s_times_a.py:89
+    movz x15, #0xa80
+    movk x15, #0x400, lsl #48
+    add x13, x2, x15
+    movz x16, #0xc0
+    msub x13, x14, x16, x13
+    .inst 0x0020102d //   368 ldy y4, [a+192*i0]                           s_times_a.py:91
+    add x4, x13, #32
+    movk x4, #0x300, lsl #48
+    .inst 0x00201004 //   369 ldx x3, [a+192*i0+32]                        s_times_a.py:91
+    add x5, x3, #0
+    movk x5, #0x400, lsl #48
+    .inst 0x00201005 //   371 ldx x4, [scratch]                            s_times_a.py:89
+    movz x6, #0x40f0
+    movk x6, #0x803, lsl #16
+    .inst 0x002011c6 //   372 mac16 z[0::2] = x[208] (*) y[240]            s_times_a.py:92
+    add x7, x13, #96
+    .inst 0x00201027 //   372 ldy y4, [a+192*i0+96]                        s_times_a.py:91
+    add x8, x4, #96
+    .inst 0x00201008 //   374 ldx x3, [a+192*i0+128]                       s_times_a.py:91
+    add x9, x6, #256, lsl #12
+    .inst 0x002011c9 //   376 mac16 z[1::2] = x[208] (*) y[240]            s_times_a.py:92
+    add x10, x3, #256
+    add x10, x10, #3, lsl #12
+    .inst 0x0020102a //   375 ldy y0, [scratch+12544]                      s_times_a.py:89
+    add x11, x13, #2720
+    movk x11, #0x500, lsl #48
+    .inst 0x0020100b //   376 ldx x5, [a+192*i0+2720]                      s_times_a.py:91
+    add x12, x13, #2688
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //   378 ldy y1, [a+192*i0+2688]                      s_times_a.py:91
+    movz x15, #0x4030
+    movk x15, #0x5, lsl #16
+    .inst 0x002011cf //   380 mac16 z[0::2] += x[336] (*) y[48]            s_times_a.py:92
+    add x16, x12, #96
+    .inst 0x00201030 //   379 ldy y1, [a+192*i0+2784]                      s_times_a.py:91
+    add x13, x13, #2, lsl #12
+    movk x13, #0x0, lsl #48
+    .inst 0x0020100d //   381 ldx x0, [a+192*i0+8192]                      s_times_a.py:91
+    add x4, x11, #96
+    .inst 0x00201004 //   382 ldx x5, [a+192*i0+2816]                      s_times_a.py:91
+    add x5, x15, #256, lsl #12
+    .inst 0x002011c5 //   384 mac16 z[1::2] += x[336] (*) y[48]            s_times_a.py:92
+    add x6, x3, #448
+    movk x6, #0x500, lsl #48
+    .inst 0x00201006 //   383 ldx x5, [scratch+448]                        s_times_a.py:89
+    add x7, x6, #4032
+    add x7, x7, #2, lsl #12
+    .inst 0x00201027 //   384 ldy y5, [scratch+12672]                      s_times_a.py:89
+    add x8, x11, #2752
+    movk x8, #0x600, lsl #48
+    .inst 0x00201028 //   385 ldy y6, [a+192*i0+5472]                      s_times_a.py:91
+    add x9, x3, #192
+    movk x9, #0x100, lsl #48
+    .inst 0x00201009 //   387 ldx x1, [scratch+192]                        s_times_a.py:89
+    add x10, x3, #384
+    movk x10, #0x700, lsl #48
+    .inst 0x0020100a //   388 ldx x7, [scratch+384]                        s_times_a.py:89
+    add x11, x7, #128
+    movk x11, #0x200, lsl #48
+    .inst 0x0020102b //   389 ldy y2, [scratch+12800]                      s_times_a.py:89
+    add x12, x12, #2816
+    movk x12, #0x200, lsl #48
+    .inst 0x0020100c //   390 ldx x2, [a+192*i0+5504]                      s_times_a.py:91
+    add x15, x10, #256
+    add x15, x15, #3, lsl #12
+    .inst 0x0020102f //   391 ldy y7, [scratch+12928]                      s_times_a.py:89
+    add x16, x3, #128
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //   392 ldx x3, [scratch+128]                        s_times_a.py:89
+    movz x13, #0x4170
+    movk x13, #0x12, lsl #16
+    .inst 0x002011cd //   393 mac16 z[1::2] += x[144] (*) y[368]           s_times_a.py:92
+    add x4, x3, #256
+    movk x4, #0x400, lsl #48
+    .inst 0x00201004 //   393 ldx x4, [scratch+256]                        s_times_a.py:89
+    sub x5, x12, #96
+    .inst 0x00201005 //   394 ldx x2, [a+192*i0+5408]                      s_times_a.py:91
+    add x6, x8, #2688
+    movk x6, #0x300, lsl #48
+    .inst 0x00201026 //   396 ldy y3, [a+192*i0+8160]                      s_times_a.py:91
+    add x7, x9, #704
+    add x7, x7, #3, lsl #12
+    .inst 0x00201027 //   398 ldy y1, [scratch+13184]                      s_times_a.py:89
+    movz x8, #0x40b0
+    movk x8, #0x10, lsl #16
+    .inst 0x002011c8 //   397 mac16 z[1::2] += x[16] (*) y[176]            s_times_a.py:92
+    add x9, x6, #2688
+    movk x9, #0x0, lsl #48
+    .inst 0x00201029 //   399 ldy y0, [a+192*i0+10848]                     s_times_a.py:91
+    sub x10, x12, #128
+    movk x10, #0x600, lsl #48
+    .inst 0x0020102a //   401 ldy y6, [a+192*i0+5376]                      s_times_a.py:91
+    sub x11, x13, #256, lsl #12
+    .inst 0x002011cb //   402 mac16 z[0::2] += x[144] (*) y[368]           s_times_a.py:92
+    add x12, x6, #2720
+    .inst 0x0020100c //   402 ldx x3, [a+192*i0+10880]                     s_times_a.py:91
+    add x15, x10, #2688
+    add x15, x15, #2, lsl #12
+    .inst 0x0020100f //   403 ldx x6, [a+192*i0+16256]                     s_times_a.py:91
+    add x16, x15, #2656
+    movk x16, #0x400, lsl #48
+    .inst 0x00201030 //   404 ldy y4, [a+192*i0+18912]                     s_times_a.py:91
+    sub x13, x6, #96
+    .inst 0x0020102d //   406 ldy y3, [a+192*i0+8064]                      s_times_a.py:91
+    sub x4, x9, #2752
+    .inst 0x00201004 //   407 ldx x0, [a+192*i0+8096]                      s_times_a.py:91
+    movz x5, #0x41f0
+    movk x5, #0x13, lsl #16
+    .inst 0x002011c5 //   406 mac16 z[1::2] += x[208] (*) y[496]           s_times_a.py:92
+    add x6, x3, #320
+    movk x6, #0x200, lsl #48
+    .inst 0x00201006 //   409 ldx x2, [scratch+320]                        s_times_a.py:89
+    sub x7, x15, #2720
+    .inst 0x00201027 //   410 ldy y6, [a+192*i0+13536]                     s_times_a.py:91
+    movz x8, #0x40b0
+    .inst 0x002011c8 //   410 mac16 z[0::2] += x[16] (*) y[176]            s_times_a.py:92
+    sub x9, x12, #96
+    .inst 0x00201009 //   412 ldx x3, [a+192*i0+10784]                     s_times_a.py:91
+    add x10, x3, #1024
+    add x10, x10, #3, lsl #12
+    movk x10, #0x300, lsl #48
+    .inst 0x0020102a //   414 ldy y3, [scratch+13312]                      s_times_a.py:89
+    add x11, x12, #2688
+    movk x11, #0x100, lsl #48
+    .inst 0x0020100b //   415 ldx x1, [a+192*i0+13568]                     s_times_a.py:91
+    sub x12, x10, #256
+    movk x12, #0x500, lsl #48
+    .inst 0x0020102c //   416 ldy y5, [scratch+13056]                      s_times_a.py:89
+    sub x15, x15, #32
+    movk x15, #0x200, lsl #48
+    .inst 0x0020102f //   417 ldy y2, [a+192*i0+16224]                     s_times_a.py:91
+    movz x16, #0x4170
+    movk x16, #0x11, lsl #16
+    .inst 0x002011d0 //   417 mac16 z[1::2] += x[80] (*) y[368]            s_times_a.py:92
+    movz x13, #0x4070
+    movk x13, #0x16, lsl #16
+    .inst 0x002011cd //   421 mac16 z[1::2] += x[400] (*) y[112]           s_times_a.py:92
+    add x4, x7, #2624
+    .inst 0x00201004 //   419 ldx x6, [a+192*i0+16160]                     s_times_a.py:91
+    sub x5, x11, #96
+    .inst 0x00201005 //   421 ldx x1, [a+192*i0+13472]                     s_times_a.py:91
+    sub x6, x15, #96
+    .inst 0x00201026 //   423 ldy y2, [a+192*i0+16128]                     s_times_a.py:91
+    sub x7, x7, #96
+    .inst 0x00201027 //   424 ldy y6, [a+192*i0+13440]                     s_times_a.py:91
+    sub x8, x9, #32
+    movk x8, #0x0, lsl #48
+    .inst 0x00201028 //   425 ldy y0, [a+192*i0+10752]                     s_times_a.py:91
+    movz x9, #0x41f0
+    movk x9, #0x3, lsl #16
+    .inst 0x002011c9 //   426 mac16 z[0::2] += x[208] (*) y[496]           s_times_a.py:92
+    add x10, x4, #2784
+    movk x10, #0x400, lsl #48
+    .inst 0x0020100a //   426 ldx x4, [a+192*i0+18944]                     s_times_a.py:91
+    movz x11, #0x40f0
+    movk x11, #0x14, lsl #16
+    .inst 0x002011cb //   430 mac16 z[1::2] += x[272] (*) y[240]           s_times_a.py:92
+    sub x12, x10, #128
+    .inst 0x0020102c //   427 ldy y4, [a+192*i0+18816]                     s_times_a.py:91
+    sub x15, x16, #256, lsl #12
+    .inst 0x002011cf //   434 mac16 z[0::2] += x[80] (*) y[368]            s_times_a.py:92
+    sub x16, x10, #96
+    .inst 0x00201010 //   428 ldx x4, [a+192*i0+18848]                     s_times_a.py:91
+    sub x13, x13, #256, lsl #12
+    .inst 0x002011cd //   438 mac16 z[0::2] += x[400] (*) y[112]           s_times_a.py:92
+    sub x4, x11, #256, lsl #12
+    .inst 0x002011c4 //   442 mac16 z[0::2] += x[272] (*) y[240]           s_times_a.py:92
+    add x5, x8, #2592
+    add x5, x5, #2, lsl #12
+    add x6, x3, #512
+    movk x6, #0x100, lsl #48
+    add x7, x3, #1152
+    add x7, x7, #3, lsl #12
+    movz x8, #0x4030
+    add x9, x8, #256, lsl #12
+    movz x10, #0x40b0
+    movk x10, #0x2, lsl #16
+    movz x11, #0x17
+    3: // for i1 < 23
+      .inst 0x00201005 //   430 ldx x0, [a+192*i0+21504*i1+21536]            s_times_a.py:91
+      .inst 0x00201006 //   432 ldx x1, [scratch+512*i1+512]                 s_times_a.py:89
+      .inst 0x00201027 //   433 ldy y0, [scratch+1024*i1+13440]              s_times_a.py:89
+      sub x12, x5, #32
+      movk x12, #0x100, lsl #48
+      .inst 0x0020102c //   434 ldy y1, [a+192*i0+21504*i1+21504]            s_times_a.py:91
+      .inst 0x002011c8 //   446 mac16 z[0::2] += x[16] (*) y[48]             s_times_a.py:92
+      add x15, x5, #96
+      .inst 0x0020100f //   435 ldx x0, [a+192*i0+21504*i1+21632]            s_times_a.py:91
+      add x16, x12, #96
+      .inst 0x00201030 //   436 ldy y1, [a+192*i0+21504*i1+21600]            s_times_a.py:91
+      .inst 0x002011c9 //   450 mac16 z[1::2] += x[16] (*) y[48]             s_times_a.py:92
+      add x13, x5, #2688
+      movk x13, #0x200, lsl #48
+      .inst 0x0020100d //   438 ldx x2, [a+192*i0+21504*i1+24224]            s_times_a.py:91
+      add x4, x6, #64
+      movk x4, #0x300, lsl #48
+      .inst 0x00201004 //   440 ldx x3, [scratch+512*i1+576]                 s_times_a.py:89
+      add x12, x7, #128
+      movk x12, #0x200, lsl #48
+      .inst 0x0020102c //   441 ldy y2, [scratch+1024*i1+13568]              s_times_a.py:89
+      add x15, x5, #2656
+      movk x15, #0x300, lsl #48
+      .inst 0x0020102f //   442 ldy y3, [a+192*i0+21504*i1+24192]            s_times_a.py:91
+      .inst 0x002011ca //   454 mac16 z[0::2] += x[144] (*) y[176]           s_times_a.py:92
+      add x16, x13, #96
+      .inst 0x00201010 //   443 ldx x2, [a+192*i0+21504*i1+24320]            s_times_a.py:91
+      add x13, x15, #96
+      .inst 0x0020102d //   444 ldy y3, [a+192*i0+21504*i1+24288]            s_times_a.py:91
+      add x4, x10, #256, lsl #12
+      .inst 0x002011c4 //   458 mac16 z[1::2] += x[144] (*) y[176]           s_times_a.py:92
+      add x12, x15, #2720
+      movk x12, #0x400, lsl #48
+      .inst 0x0020100c //   446 ldx x4, [a+192*i0+21504*i1+26912]            s_times_a.py:91
+      add x15, x6, #128
+      movk x15, #0x500, lsl #48
+      .inst 0x0020100f //   448 ldx x5, [scratch+512*i1+640]                 s_times_a.py:89
+      add x16, x7, #256
+      movk x16, #0x400, lsl #48
+      .inst 0x00201030 //   449 ldy y4, [scratch+1024*i1+13696]              s_times_a.py:89
+      add x13, x13, #2592
+      movk x13, #0x500, lsl #48
+      .inst 0x0020102d //   450 ldy y5, [a+192*i0+21504*i1+26880]            s_times_a.py:91
+      movz x4, #0x4130
+      movk x4, #0x4, lsl #16
+      .inst 0x002011c4 //   462 mac16 z[0::2] += x[272] (*) y[304]           s_times_a.py:92
+      add x12, x12, #96
+      .inst 0x0020100c //   451 ldx x4, [a+192*i0+21504*i1+27008]            s_times_a.py:91
+      add x15, x13, #96
+      .inst 0x0020102f //   452 ldy y5, [a+192*i0+21504*i1+26976]            s_times_a.py:91
+      add x16, x4, #256, lsl #12
+      .inst 0x002011d0 //   466 mac16 z[1::2] += x[272] (*) y[304]           s_times_a.py:92
+      add x13, x12, #2592
+      movk x13, #0x600, lsl #48
+      .inst 0x0020100d //   454 ldx x6, [a+192*i0+21504*i1+29600]            s_times_a.py:91
+      add x4, x6, #192
+      movk x4, #0x700, lsl #48
+      .inst 0x00201004 //   456 ldx x7, [scratch+512*i1+704]                 s_times_a.py:89
+      add x12, x7, #384
+      movk x12, #0x600, lsl #48
+      .inst 0x0020102c //   457 ldy y6, [scratch+1024*i1+13824]              s_times_a.py:89
+      add x15, x15, #2592
+      movk x15, #0x700, lsl #48
+      .inst 0x0020102f //   458 ldy y7, [a+192*i0+21504*i1+29568]            s_times_a.py:91
+      movz x16, #0x41b0
+      movk x16, #0x6, lsl #16
+      .inst 0x002011d0 //   470 mac16 z[0::2] += x[400] (*) y[432]           s_times_a.py:92
+      add x13, x13, #96
+      .inst 0x0020100d //   459 ldx x6, [a+192*i0+21504*i1+29696]            s_times_a.py:91
+      add x4, x15, #96
+      .inst 0x00201024 //   460 ldy y7, [a+192*i0+21504*i1+29664]            s_times_a.py:91
+      add x12, x16, #256, lsl #12
+      .inst 0x002011cc //   474 mac16 z[1::2] += x[400] (*) y[432]           s_times_a.py:92
+      add x15, x13, #2592
+      movk x15, #0x100, lsl #48
+      .inst 0x0020100f //   462 ldx x1, [a+192*i0+21504*i1+32288]            s_times_a.py:91
+      add x16, x6, #256
+      movk x16, #0x200, lsl #48
+      .inst 0x00201010 //   464 ldx x2, [scratch+512*i1+768]                 s_times_a.py:89
+      add x13, x7, #512
+      .inst 0x0020102d //   465 ldy y0, [scratch+1024*i1+13952]              s_times_a.py:89
+      sub x4, x15, #32
+      .inst 0x00201024 //   466 ldy y1, [a+192*i0+21504*i1+32256]            s_times_a.py:91
+      add x12, x8, #16, lsl #12
+      .inst 0x002011cc //   478 mac16 z[0::2] += x[80] (*) y[48]             s_times_a.py:92
+      add x15, x15, #96
+      .inst 0x0020100f //   467 ldx x1, [a+192*i0+21504*i1+32384]            s_times_a.py:91
+      add x16, x4, #96
+      .inst 0x00201030 //   468 ldy y1, [a+192*i0+21504*i1+32352]            s_times_a.py:91
+      add x13, x8, #272, lsl #12
+      .inst 0x002011cd //   482 mac16 z[1::2] += x[80] (*) y[48]             s_times_a.py:92
+      add x4, x5, #1152
+      add x4, x4, #3, lsl #12
+      .inst 0x00201004 //   470 ldx x0, [a+192*i0+21504*i1+34976]            s_times_a.py:91
+      add x12, x6, #320
+      .inst 0x0020100c //   472 ldx x1, [scratch+512*i1+832]                 s_times_a.py:89
+      add x15, x7, #640
+      movk x15, #0x200, lsl #48
+      .inst 0x0020102f //   473 ldy y2, [scratch+1024*i1+14080]              s_times_a.py:89
+      sub x16, x4, #32
+      movk x16, #0x300, lsl #48
+      .inst 0x00201030 //   474 ldy y3, [a+192*i0+21504*i1+34944]            s_times_a.py:91
+      movz x13, #0x40b0
+      .inst 0x002011cd //   486 mac16 z[0::2] += x[16] (*) y[176]            s_times_a.py:92
+      add x4, x4, #96
+      .inst 0x00201004 //   475 ldx x0, [a+192*i0+21504*i1+35072]            s_times_a.py:91
+      add x12, x16, #96
+      .inst 0x0020102c //   476 ldy y3, [a+192*i0+21504*i1+35040]            s_times_a.py:91
+      add x15, x9, #128
+      .inst 0x002011cf //   490 mac16 z[1::2] += x[16] (*) y[176]            s_times_a.py:92
+      add x16, x16, #2720
+      .inst 0x00201010 //   478 ldx x3, [a+192*i0+21504*i1+37664]            s_times_a.py:91
+      add x13, x6, #384
+      movk x13, #0x400, lsl #48
+      .inst 0x0020100d //   480 ldx x4, [scratch+512*i1+896]                 s_times_a.py:89
+      add x4, x7, #768
+      movk x4, #0x400, lsl #48
+      .inst 0x00201024 //   481 ldy y4, [scratch+1024*i1+14208]              s_times_a.py:89
+      add x12, x12, #2592
+      movk x12, #0x500, lsl #48
+      .inst 0x0020102c //   482 ldy y5, [a+192*i0+21504*i1+37632]            s_times_a.py:91
+      movz x15, #0x4130
+      movk x15, #0x3, lsl #16
+      .inst 0x002011cf //   494 mac16 z[0::2] += x[208] (*) y[304]           s_times_a.py:92
+      add x16, x16, #96
+      .inst 0x00201010 //   483 ldx x3, [a+192*i0+21504*i1+37760]            s_times_a.py:91
+      add x13, x12, #96
+      .inst 0x0020102d //   484 ldy y5, [a+192*i0+21504*i1+37728]            s_times_a.py:91
+      add x4, x15, #256, lsl #12
+      .inst 0x002011c4 //   498 mac16 z[1::2] += x[208] (*) y[304]           s_times_a.py:92
+      add x12, x12, #2720
+      .inst 0x0020100c //   486 ldx x5, [a+192*i0+21504*i1+40352]            s_times_a.py:91
+      add x15, x6, #448
+      movk x15, #0x600, lsl #48
+      .inst 0x0020100f //   488 ldx x6, [scratch+512*i1+960]                 s_times_a.py:89
+      add x16, x7, #896
+      movk x16, #0x600, lsl #48
+      .inst 0x00201030 //   489 ldy y6, [scratch+1024*i1+14336]              s_times_a.py:89
+      sub x13, x12, #32
+      movk x13, #0x700, lsl #48
+      .inst 0x0020102d //   490 ldy y7, [a+192*i0+21504*i1+40320]            s_times_a.py:91
+      movz x4, #0x41b0
+      movk x4, #0x5, lsl #16
+      .inst 0x002011c4 //   502 mac16 z[0::2] += x[336] (*) y[432]           s_times_a.py:92
+      add x12, x12, #96
+      .inst 0x0020100c //   491 ldx x5, [a+192*i0+21504*i1+40448]            s_times_a.py:91
+      add x15, x13, #96
+      .inst 0x0020102f //   492 ldy y7, [a+192*i0+21504*i1+40416]            s_times_a.py:91
+      add x16, x4, #256, lsl #12
+      .inst 0x002011d0 //   506 mac16 z[1::2] += x[336] (*) y[432]           s_times_a.py:92
+      add x5, x5, #1024
+      add x5, x5, #5, lsl #12
+      add x6, x6, #512
+      add x7, x7, #1024
+    subs x11, x11, #1
+    b.ne 3b
+    movz x5, #0x34a0
+    movk x5, #0x200, lsl #48
+    add x11, x0, x5
+    movz x6, #0xc0
+    msub x11, x14, x6, x11
+    .inst 0x0020102b //  1902 ldy y2, [acc+192*i0+10784]                   s_times_a.py:100
+    movz x7, #0x1400
+    movk x7, #0x7a0, lsl #16
+    .inst 0x00201127 //  1918 extrv y[0] = z[0::2, 29]                     s_times_a.py:94
+    movz x8, #0x1080
+    movk x8, #0x7c0, lsl #16
+    .inst 0x00201128 //  1919 extrv x[128] = z[0::2, 30]                   s_times_a.py:94
+    movz x9, #0x1540
+    movk x9, #0x780, lsl #16
+    .inst 0x00201129 //  1920 extrv y[320] = z[0::2, 28]                   s_times_a.py:94
+    movz x10, #0x14c0
+    movk x10, #0x7e0, lsl #16
+    .inst 0x0020112a //  1921 extrv y[192] = z[0::2, 31]                   s_times_a.py:94
+    movz x13, #0x1180
+    movk x13, #0x700, lsl #16
+    .inst 0x0020112d //  1922 extrv x[384] = z[0::2, 24]                   s_times_a.py:94
+    movz x4, #0x1100
+    movk x4, #0x720, lsl #16
+    .inst 0x00201124 //  1923 extrv x[256] = z[0::2, 25]                   s_times_a.py:94
+    movz x12, #0x15c0
+    movk x12, #0x740, lsl #16
+    .inst 0x0020112c //  1924 extrv y[448] = z[0::2, 26]                   s_times_a.py:94
+    movz x15, #0x10c0
+    movk x15, #0x760, lsl #16
+    .inst 0x0020112f //  1925 extrv x[192] = z[0::2, 27]                   s_times_a.py:94
+    movz x16, #0x1440
+    movk x16, #0x4a0, lsl #16
+    .inst 0x00201110 //  1918 extrh y[64] = z[10]                          s_times_a.py:94
+    sub x5, x11, #3872
+    sub x5, x5, #1, lsl #12
+    movk x5, #0x400, lsl #48
+    .inst 0x00201025 //  1904 ldy y4, [acc+192*i0+2816]                    s_times_a.py:100
+    movz x6, #0x100
+    movk x6, #0x2b80, lsl #16
+    movk x6, #0x8000, lsl #48
+    .inst 0x002011c6 //  1926 mac16 z[56] = y[256]                         s_times_a.py:100
+    sub x11, x5, #96
+    .inst 0x0020102b //  1905 ldy y4, [acc+192*i0+2720]                    s_times_a.py:100
+    add x7, x5, #2432
+    add x7, x7, #2, lsl #12
+    movk x7, #0x2400, lsl #48
+    .inst 0x00201087 //  1925 ldz z36, [acc+192*i0+13440]                  s_times_a.py:100
+    movz x8, #0x10
+    movk x8, #0x240, lsl #16
+    movk x8, #0x4, lsl #32
+    movk x8, #0x1, lsl #48
+    .inst 0x00201248 //  1935 vecint z[36] += 0 + y[16]                    s_times_a.py:100
+    add x9, x7, #32
+    movk x9, #0x700, lsl #48
+    .inst 0x00201009 //  1907 ldx x7, [acc+192*i0+13472]                   s_times_a.py:100
+    movz x10, #0x1b47, lsl #16
+    movk x10, #0x8000, lsl #48
+    .inst 0x002011ca //  1927 mac16 z[52] = x[448]                         s_times_a.py:100
+    movk x8, #0x30
+    movk x8, #0x340, lsl #16
+    .inst 0x00201248 //  1936 vecint z[52] += 0 + y[48]                    s_times_a.py:100
+    add x13, x3, #384
+    add x13, x13, #9, lsl #12
+    movk x13, #0x300, lsl #48
+    .inst 0x0020106d //  1938 sty y3, [scratch+37248]                      s_times_a.py:94
+    movz x4, #0x1580
+    movk x4, #0x480, lsl #16
+    .inst 0x00201104 //  1919 extrh y[384] = z[8]                          s_times_a.py:94
+    movz x12, #0x1040
+    movk x12, #0x4c0, lsl #16
+    .inst 0x0020110c //  1920 extrh x[64] = z[12]                          s_times_a.py:94
+    sub x15, x6, #2048, lsl #12
+    .inst 0x002011cf //  1928 mac16 z[48] = y[256]                         s_times_a.py:100
+    add x16, x9, #2688
+    .inst 0x00201010 //  1909 ldx x7, [acc+192*i0+16160]                   s_times_a.py:100
+    movz x5, #0x1140
+    movk x5, #0x420, lsl #16
+    .inst 0x00201105 //  1921 extrh x[320] = z[2]                          s_times_a.py:94
+    movk x10, #0x1967, lsl #16
+    .inst 0x002011ca //  1929 mac16 z[22] = x[448]                         s_times_a.py:100
+    sub x6, x11, #2624
+    movk x6, #0x800, lsl #48
+    .inst 0x00201086 //  1926 ldz z8, [acc+192*i0+96]                      s_times_a.py:100
+    sub x11, x11, #32
+    movk x11, #0x2000, lsl #48
+    .inst 0x0020108b //  1927 ldz z32, [acc+192*i0+2688]                   s_times_a.py:100
+    movk x10, #0x80
+    movk x10, #0x2940, lsl #16
+    .inst 0x002011ca //  1930 mac16 z[20] = y[128]                         s_times_a.py:100
+    movz x9, #0x11c0
+    movk x9, #0x400, lsl #16
+    .inst 0x00201109 //  1922 extrh x[448] = z[0]                          s_times_a.py:94
+    movk x8, #0x170
+    movk x8, #0x140, lsl #16
+    .inst 0x00201248 //  1937 vecint z[20] += 0 + y[368]                   s_times_a.py:100
+    sub x13, x6, #96
+    movk x13, #0x0, lsl #48
+    .inst 0x0020108d //  1928 ldz z0, [acc+192*i0]                         s_times_a.py:100
+    movk x8, #0x4000
+    movk x8, #0x6, lsl #16
+    movk x8, #0x5, lsl #32
+    .inst 0x00201248 //  1939 vecint z[0] += x[400] + 0                    s_times_a.py:100
+    add x4, x3, #256
+    add x4, x4, #9, lsl #12
+    movk x4, #0x200, lsl #48
+    .inst 0x00201044 //  1936 stx x2, [scratch+37120]                      s_times_a.py:94
+    add x12, x11, #2720
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //  1922 ldy y1, [acc+192*i0+5408]                    s_times_a.py:100
+    movz x15, #0x1400
+    movk x15, #0x440, lsl #16
+    .inst 0x0020110f //  1923 extrh y[0] = z[4]                            s_times_a.py:94
+    movk x4, #0x0, lsl #48
+    .inst 0x00201004 //  1967 ldx x0, [scratch+37120]                      s_times_a.py:94
+    movz x16, #0x1480
+    movk x16, #0x7f0, lsl #16
+    .inst 0x00201130 //  1931 extrv y[128] = z[1::2, 31]                   s_times_a.py:94
+    movz x5, #0x1500
+    movk x5, #0x750, lsl #16
+    .inst 0x00201125 //  1932 extrv y[256] = z[1::2, 26]                   s_times_a.py:94
+    .inst 0x002010a7 //  1941 stz z36, [acc+192*i0+13440]                  s_times_a.py:102
+    add x6, x11, #2784
+    movk x6, #0xa00, lsl #48
+    .inst 0x00201086 //  1929 ldz z10, [acc+192*i0+5472]                   s_times_a.py:100
+    add x10, x7, #32
+    movk x10, #0x3400, lsl #48
+    .inst 0x002010aa //  1943 stz z52, [acc+192*i0+13472]                  s_times_a.py:102
+    movk x8, #0xc000
+    movk x8, #0x160, lsl #16
+    .inst 0x00201248 //  1968 vecint z[22] += x[48] + 0                    s_times_a.py:100
+    add x9, x8, #2616, lsl #12
+    .inst 0x00201249 //  1940 vecint z[32] += x[272] + 0                   s_times_a.py:100
+    sub x12, x7, #2688
+    movk x12, #0x400, lsl #48
+    .inst 0x0020108c //  1930 ldz z4, [acc+192*i0+10752]                   s_times_a.py:100
+    movk x8, #0x150
+    movk x8, #0x40, lsl #16
+    movk x8, #0x4, lsl #32
+    .inst 0x00201248 //  1938 vecint z[4] += 0 + y[336]                    s_times_a.py:100
+    .inst 0x002010ac //  1944 stz z4, [acc+192*i0+10752]                   s_times_a.py:102
+    sub x15, x7, #2656
+    movk x15, #0x1400, lsl #48
+    .inst 0x002010af //  1946 stz z20, [acc+192*i0+10784]                  s_times_a.py:102
+    .inst 0x002010ab //  1947 stz z32, [acc+192*i0+2688]                   s_times_a.py:102
+    add x4, x11, #2688
+    movk x4, #0x200, lsl #48
+    .inst 0x00201084 //  1931 ldz z2, [acc+192*i0+5376]                    s_times_a.py:100
+    movz x16, #0x40
+    movk x16, #0x2920, lsl #16
+    movk x16, #0x8000, lsl #48
+    .inst 0x002011d0 //  1933 mac16 z[18] = y[64]                          s_times_a.py:100
+    movk x9, #0xc000
+    movk x9, #0x304, lsl #16
+    .inst 0x00201249 //  1942 vecint z[48] += x[304] + 0                   s_times_a.py:100
+    add x5, x3, #384
+    add x5, x5, #9, lsl #12
+    movk x5, #0x600, lsl #48
+    .inst 0x00201025 //  1969 ldy y6, [scratch+37248]                      s_times_a.py:94
+    add x7, x11, #2816
+    movk x7, #0x100, lsl #48
+    .inst 0x00201027 //  1931 ldy y1, [acc+192*i0+5504]                    s_times_a.py:100
+    add x6, x16, #2048, lsl #12
+    .inst 0x002011c6 //  1934 mac16 z[26] = y[64]                          s_times_a.py:100
+    add x10, x8, #160
+    add x10, x10, #3584, lsl #12
+    .inst 0x0020124a //  1945 vecint z[18] += 0 + y[496]                   s_times_a.py:100
+    add x8, x12, #2784
+    movk x8, #0x2c00, lsl #48
+    .inst 0x00201088 //  2063 ldz z44, [acc+192*i0+13536]                  s_times_a.py:100
+    sub x12, x11, #2656
+    movk x12, #0x500, lsl #48
+    .inst 0x0020100c //  1933 ldx x5, [acc+192*i0+32]                      s_times_a.py:100
+    .inst 0x002010ad //  1948 stz z0, [acc+192*i0]                         s_times_a.py:102
+    movz x15, #0x1100
+    movk x15, #0x460, lsl #16
+    .inst 0x0020110f //  1934 extrh x[256] = z[6]                          s_times_a.py:94
+    add x11, x8, #2592
+    movk x11, #0x600, lsl #48
+    .inst 0x0020108b //  1935 ldz z6, [acc+192*i0+16128]                   s_times_a.py:100
+    add x16, x4, #2688
+    movk x16, #0x2200, lsl #48
+    .inst 0x00201090 //  1936 ldz z34, [acc+192*i0+8064]                   s_times_a.py:100
+    movk x10, #0x1d0
+    movk x10, #0x20, lsl #16
+    .inst 0x0020124a //  1949 vecint z[2] += 0 + y[464]                    s_times_a.py:100
+    add x9, x7, #2592
+    .inst 0x00201009 //  1936 ldx x1, [acc+192*i0+8096]                    s_times_a.py:100
+    movk x10, #0x4000
+    movk x10, #0x223, lsl #16
+    movk x10, #0x5, lsl #32
+    .inst 0x0020124a //  1951 vecint z[34] += x[208] + 0                   s_times_a.py:100
+    movz x5, #0x1400
+    movk x5, #0x490, lsl #16
+    .inst 0x00201105 //  1937 extrh y[0] = z[9]                            s_times_a.py:94
+    movz x7, #0x1b21, lsl #16
+    movk x7, #0x8000, lsl #48
+    .inst 0x002011c7 //  1950 mac16 z[50] = x[64]                          s_times_a.py:100
+    movk x10, #0xc000
+    movk x10, #0x323, lsl #16
+    .inst 0x0020124a //  1954 vecint z[50] += x[240] + 0                   s_times_a.py:100
+    movz x6, #0x10c0
+    movk x6, #0x4c0, lsl #16
+    .inst 0x00201106 //  1938 extrh x[192] = z[12]                         s_times_a.py:94
+    .inst 0x002010b0 //  1957 stz z34, [acc+192*i0+8064]                   s_times_a.py:102
+    movk x10, #0x4000
+    movk x10, #0x62, lsl #16
+    .inst 0x0020124a //  1955 vecint z[6] += x[144] + 0                    s_times_a.py:100
+    movz x8, #0x1540
+    movk x8, #0x450, lsl #16
+    .inst 0x00201108 //  1940 extrh y[320] = z[5]                          s_times_a.py:94
+    movk x10, #0x110
+    movk x10, #0xa0, lsl #16
+    movk x10, #0x4, lsl #32
+    .inst 0x0020124a //  1958 vecint z[10] += 0 + y[272]                   s_times_a.py:100
+    movz x12, #0x1080
+    movk x12, #0x4d0, lsl #16
+    .inst 0x0020110c //  1941 extrh x[128] = z[13]                         s_times_a.py:94
+    movk x10, #0x130
+    movk x10, #0x1a0, lsl #16
+    .inst 0x0020124a //  1959 vecint z[26] += 0 + y[304]                   s_times_a.py:100
+    .inst 0x002010a4 //  1956 stz z2, [acc+192*i0+5376]                    s_times_a.py:102
+    movk x7, #0x1905, lsl #16
+    .inst 0x002011c7 //  1952 mac16 z[16] = x[320]                         s_times_a.py:100
+    movk x10, #0xc000
+    movk x10, #0x106, lsl #16
+    movk x10, #0x5, lsl #32
+    .inst 0x0020124a //  1960 vecint z[16] += x[432] + 0                   s_times_a.py:100
+    add x13, x4, #2816
+    movk x13, #0x300, lsl #48
+    .inst 0x0020100d //  1945 ldx x3, [acc+192*i0+8192]                    s_times_a.py:100
+    add x15, x11, #2688
+    movk x15, #0x2600, lsl #48
+    .inst 0x0020108f //  1946 ldz z38, [acc+192*i0+18816]                  s_times_a.py:100
+    sub x11, x4, #1248
+    sub x11, x11, #1, lsl #12
+    movk x11, #0x1000, lsl #48
+    .inst 0x002010ab //  1966 stz z16, [acc+192*i0+32]                     s_times_a.py:102
+    movz x9, #0x1000
+    movk x9, #0x430, lsl #16
+    .inst 0x00201109 //  1947 extrh x[0] = z[3]                            s_times_a.py:94
+    sub x5, x4, #2592
+    movk x5, #0x2800, lsl #48
+    .inst 0x00201085 //  1948 ldz z40, [acc+192*i0+2784]                   s_times_a.py:100
+    movz x6, #0x1500
+    movk x6, #0x4e0, lsl #16
+    .inst 0x00201106 //  1949 extrh y[256] = z[14]                         s_times_a.py:94
+    sub x16, x4, #2656
+    movk x16, #0x3000, lsl #48
+    .inst 0x002010b0 //  1953 stz z48, [acc+192*i0+2720]                   s_times_a.py:102
+    add x8, x15, #32
+    movk x8, #0x500, lsl #48
+    .inst 0x00201028 //  1949 ldy y5, [acc+192*i0+18848]                   s_times_a.py:100
+    movz x12, #0x1100
+    movk x12, #0x710, lsl #16
+    .inst 0x0020112c //  1961 extrv x[256] = z[1::2, 24]                   s_times_a.py:94
+    sub x4, x5, #2656
+    movk x4, #0x600, lsl #48
+    .inst 0x00201004 //  1951 ldx x6, [acc+192*i0+128]                     s_times_a.py:100
+    add x7, x7, #2064, lsl #12
+    .inst 0x002011c7 //  1962 mac16 z[24] = x[384]                         s_times_a.py:100
+    add x10, x15, #96
+    movk x10, #0x3e00, lsl #48
+    .inst 0x0020108a //  1950 ldz z62, [acc+192*i0+18912]                  s_times_a.py:100
+    movz x13, #0x11c0
+    movk x13, #0x730, lsl #16
+    .inst 0x0020112d //  1963 extrv x[448] = z[1::2, 25]                   s_times_a.py:94
+    movz x11, #0x1140
+    movk x11, #0x410, lsl #16
+    .inst 0x0020110b //  1951 extrh x[320] = z[1]                          s_times_a.py:94
+    movk x7, #0x140
+    movk x7, #0x2b60, lsl #16
+    .inst 0x002011c7 //  1964 mac16 z[54] = y[320]                         s_times_a.py:100
+    add x9, x5, #2624
+    movk x9, #0x1200, lsl #48
+    .inst 0x002010a9 //  1965 stz z18, [acc+192*i0+5408]                   s_times_a.py:102
+    movz x6, #0xd0
+    movk x6, #0x260, lsl #16
+    movk x6, #0x4, lsl #32
+    movk x6, #0x1, lsl #48
+    .inst 0x00201246 //  1967 vecint z[38] += 0 + y[208]                   s_times_a.py:100
+    .inst 0x002010af //  1973 stz z38, [acc+192*i0+18816]                  s_times_a.py:102
+    add x16, x5, #4000
+    add x16, x16, #1, lsl #12
+    movk x16, #0x100, lsl #48
+    .inst 0x00201030 //  1954 ldy y1, [acc+192*i0+10880]                   s_times_a.py:100
+    add x8, x4, #3840
+    add x8, x8, #3, lsl #12
+    .inst 0x00201008 //  1955 ldx x6, [acc+192*i0+16256]                   s_times_a.py:100
+    movz x12, #0x1ae6, lsl #16
+    movk x12, #0x8000, lsl #48
+    .inst 0x002011cc //  1969 mac16 z[46] = x[384]                         s_times_a.py:100
+    movz x4, #0x1540
+    movk x4, #0x7b0, lsl #16
+    .inst 0x00201124 //  1970 extrv y[320] = z[1::2, 29]                   s_times_a.py:94
+    add x10, x5, #2688
+    movk x10, #0xa00, lsl #48
+    .inst 0x002010aa //  1971 stz z10, [acc+192*i0+5472]                   s_times_a.py:102
+    movk x6, #0x4000
+    movk x6, #0x287, lsl #16
+    movk x6, #0x5, lsl #32
+    .inst 0x00201246 //  1980 vecint z[40] += x[464] + 0                   s_times_a.py:100
+    movz x13, #0x14c0
+    movk x13, #0x4f0, lsl #16
+    .inst 0x0020110d //  1958 extrh y[192] = z[15]                         s_times_a.py:94
+    .inst 0x002010a5 //  1986 stz z40, [acc+192*i0+2784]                   s_times_a.py:102
+    movz x11, #0x15c0
+    movk x11, #0x4e0, lsl #16
+    .inst 0x0020110b //  1959 extrh y[448] = z[14]                         s_times_a.py:94
+    sub x7, x8, #128
+    .inst 0x002010a7 //  1972 stz z6, [acc+192*i0+16128]                   s_times_a.py:102
+    movz x9, #0x1040
+    movk x9, #0x7d0, lsl #16
+    .inst 0x00201129 //  1974 extrv x[64] = z[1::2, 30]                    s_times_a.py:94
+    movk x6, #0xc000
+    movk x6, #0x387, lsl #16
+    .inst 0x00201246 //  1981 vecint z[56] += x[496] + 0                   s_times_a.py:100
+    sub x15, x8, #96
+    movk x15, #0x1600, lsl #48
+    .inst 0x002010af //  1975 stz z22, [acc+192*i0+16160]                  s_times_a.py:102
+    sub x16, x8, #32
+    movk x16, #0x1e00, lsl #48
+    .inst 0x00201090 //  2095 ldz z30, [acc+192*i0+16224]                  s_times_a.py:100
+    movk x6, #0x4000
+    movk x6, #0x1e1, lsl #16
+    .inst 0x00201246 //  2101 vecint z[30] += x[80] + 0                    s_times_a.py:100
+    movz x8, #0x11c0
+    movk x8, #0x470, lsl #16
+    .inst 0x00201108 //  1965 extrh x[448] = z[7]                          s_times_a.py:94
+    movk x6, #0x90
+    movk x6, #0x3e0, lsl #16
+    movk x6, #0x4, lsl #32
+    .inst 0x00201246 //  1976 vecint z[62] += 0 + y[144]                   s_times_a.py:100
+    add x12, x10, #2688
+    movk x12, #0x2a00, lsl #48
+    .inst 0x0020108c //  1966 ldz z42, [acc+192*i0+8160]                   s_times_a.py:100
+    movz x4, #0x1180
+    movk x4, #0x770, lsl #16
+    .inst 0x00201124 //  1977 extrv x[384] = z[1::2, 27]                   s_times_a.py:94
+    movk x6, #0x4000
+    movk x6, #0x84, lsl #16
+    movk x6, #0x5, lsl #32
+    .inst 0x00201246 //  1978 vecint z[8] += x[272] + 0                    s_times_a.py:100
+    movk x6, #0x1b0
+    movk x6, #0x360, lsl #16
+    movk x6, #0x4, lsl #32
+    .inst 0x00201246 //  1979 vecint z[54] += 0 + y[432]                   s_times_a.py:100
+    add x10, x10, #2624
+    movk x10, #0x3200, lsl #48
+    .inst 0x002010aa //  1982 stz z50, [acc+192*i0+8096]                   s_times_a.py:102
+    add x13, x7, #2720
+    movk x13, #0x3600, lsl #48
+    .inst 0x002010ad //  1985 stz z54, [acc+192*i0+18848]                  s_times_a.py:102
+    movz x5, #0x40
+    movk x5, #0x29c0, lsl #16
+    movk x5, #0x8000, lsl #48
+    .inst 0x002011c5 //  1983 mac16 z[28] = y[64]                          s_times_a.py:100
+    movk x6, #0x4000
+    movk x6, #0x2a6, lsl #16
+    movk x6, #0x5, lsl #32
+    .inst 0x00201246 //  1994 vecint z[42] += x[400] + 0                   s_times_a.py:100
+    add x11, x7, #2816
+    movk x11, #0x100, lsl #48
+    .inst 0x0020102b //  1971 ldy y1, [acc+192*i0+18944]                   s_times_a.py:100
+    add x7, x6, #952, lsl #12
+    .inst 0x00201247 //  1991 vecint z[46] += x[112] + 0                   s_times_a.py:100
+    .inst 0x002010b0 //  2107 stz z30, [acc+192*i0+16224]                  s_times_a.py:102
+    movz x9, #0x1580
+    movk x9, #0x4b0, lsl #16
+    .inst 0x00201109 //  1973 extrh y[384] = z[11]                         s_times_a.py:94
+    sub x15, x10, #3904
+    sub x15, x15, #1, lsl #12
+    movk x15, #0x800, lsl #48
+    .inst 0x002010af //  1984 stz z8, [acc+192*i0+96]                      s_times_a.py:102
+    movz x8, #0x15c0
+    movk x8, #0x790, lsl #16
+    .inst 0x00201128 //  1987 extrv y[448] = z[1::2, 28]                   s_times_a.py:94
+    add x4, x16, #32
+    movk x4, #0x2e00, lsl #48
+    .inst 0x002010a4 //  2109 stz z46, [acc+192*i0+16256]                  s_times_a.py:102
+    movk x6, #0x1f0
+    movk x6, #0x1c0, lsl #16
+    movk x6, #0x4, lsl #32
+    .inst 0x00201246 //  2004 vecint z[28] += 0 + y[496]                   s_times_a.py:100
+    movk x7, #0x184, lsl #16
+    .inst 0x00201247 //  1988 vecint z[24] += x[304] + 0                   s_times_a.py:100
+    add x10, x15, #32
+    movk x10, #0x1800, lsl #48
+    .inst 0x002010aa //  1995 stz z24, [acc+192*i0+128]                    s_times_a.py:102
+    movz x13, #0x1ba3, lsl #16
+    movk x13, #0x8000, lsl #48
+    .inst 0x002011cd //  1989 mac16 z[58] = x[192]                         s_times_a.py:100
+    sub x5, x16, #2656
+    movk x5, #0x300, lsl #48
+    .inst 0x00201005 //  1980 ldx x3, [acc+192*i0+13568]                   s_times_a.py:100
+    add x11, x12, #2688
+    movk x11, #0xc00, lsl #48
+    .inst 0x0020108b //  2066 ldz z12, [acc+192*i0+10848]                  s_times_a.py:100
+    movk x6, #0x1d0
+    movk x6, #0xc0, lsl #16
+    .inst 0x00201246 //  2075 vecint z[12] += 0 + y[464]                   s_times_a.py:100
+    add x16, x13, #512, lsl #12
+    .inst 0x002011d0 //  1990 mac16 z[60] = x[192]                         s_times_a.py:100
+    add x9, x4, #2656
+    movk x9, #0x3e00, lsl #48
+    .inst 0x002010a9 //  1992 stz z62, [acc+192*i0+18912]                  s_times_a.py:102
+    movk x13, #0x40
+    movk x13, #0x28e0, lsl #16
+    .inst 0x002011cd //  1993 mac16 z[14] = y[64]                          s_times_a.py:100
+    add x15, x6, #3808
+    add x15, x15, #511, lsl #12
+    .inst 0x0020124f //  1997 vecint z[14] += 0 + y[176]                   s_times_a.py:100
+    add x8, x4, #2688
+    movk x8, #0xe00, lsl #48
+    .inst 0x002010a8 //  2003 stz z14, [acc+192*i0+18944]                  s_times_a.py:102
+    movk x7, #0x3a6, lsl #16
+    .inst 0x00201247 //  1996 vecint z[58] += x[432] + 0                   s_times_a.py:100
+    .inst 0x002010ac //  2000 stz z42, [acc+192*i0+8160]                   s_times_a.py:102
+    movk x6, #0x150
+    movk x6, #0x2c0, lsl #16
+    .inst 0x00201246 //  2069 vecint z[44] += 0 + y[336]                   s_times_a.py:100
+    add x4, x11, #2688
+    movk x4, #0x2c00, lsl #48
+    .inst 0x002010a4 //  2076 stz z44, [acc+192*i0+13536]                  s_times_a.py:102
+    sub x10, x12, #2656
+    movk x10, #0x1a00, lsl #48
+    .inst 0x002010aa //  1998 stz z26, [acc+192*i0+5504]                   s_times_a.py:102
+    movk x6, #0x170
+    movk x6, #0x3c0, lsl #16
+    .inst 0x00201246 //  1999 vecint z[60] += 0 + y[368]                   s_times_a.py:100
+    add x5, x12, #32
+    movk x5, #0x3a00, lsl #48
+    .inst 0x002010a5 //  2002 stz z58, [acc+192*i0+8192]                   s_times_a.py:102
+    .inst 0x002010ab //  2083 stz z12, [acc+192*i0+10848]                  s_times_a.py:102
+    add x16, x12, #2720
+    movk x16, #0x1c00, lsl #48
+    .inst 0x002010b0 //  2085 stz z28, [acc+192*i0+10880]                  s_times_a.py:102
+    sub x9, x10, #2688
+    movk x9, #0x3800, lsl #48
+    .inst 0x002010a9 //  2001 stz z56, [acc+192*i0+2816]                   s_times_a.py:102
+    add x13, x11, #2720
+    movk x13, #0x3c00, lsl #48
+    .inst 0x002010ad //  2078 stz z60, [acc+192*i0+13568]                  s_times_a.py:102
+  subs x14, x14, #1
+  b.ne 2b
   cbz x17, 1f
   nop
   nop
@@ -429,18 +1120,6 @@ RAW_ENTRY:
   .size ENTRY, RAW_ENTRY - ENTRY
   .size RAW_ENTRY, . - RAW_ENTRY
 #endif
-
-#ifdef __APPLE__
-  .section __TEXT,__const
-#else
-  .section .rodata
-#endif
-  .p2align 7
-CONSTANTS:
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
 
 #ifndef __APPLE__
   .section .note.GNU-stack, "", %progbits

@@ -2,8 +2,8 @@
 //
 // acc += sᵀ·a (mod 2¹⁶), where a is a strip of A's rows and s the same rows of Sᵀ.
 //
-// Choice: product = mixed
-// Valid on M1, M2, M3, M4. Work 28896; 29274 cycles a call, modelled and not measured.
+// Choice: product = two_sided
+// Valid on M1, M2, M3, M4. Work 23324; 23786 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sa_rows_1344.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -42,13 +42,6 @@ __attribute__((weak, visibility("default"))) _Thread_local unsigned amxgen_emula
 #error "AMX code needs an AArch64 target, or AMXGEN_EMULATE and an emulator"
 #endif
 
-static _Alignas(128) const uint8_t constants[] = {
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-};
-
 // One function for both entry points, so that whatever it saves on the stack is saved before AMX is on.
 __attribute__((noinline)) static void amx_frodo_sa_rows_1344_m3_body(uint64_t x0, uint64_t x1, uint64_t x2, uint64_t x3, int switches) {
   uint64_t x4 = 0, x5 = 0, x6 = 0, x7 = 0, x8 = 0, x9 = 0, x10 = 0, x11 = 0, x12 = 0, x13 = 0, x14 = 0, x15 = 0, x16 = 0;
@@ -57,362 +50,1053 @@ __attribute__((noinline)) static void amx_frodo_sa_rows_1344_m3_body(uint64_t x0
   amxgen_emulate_valid_on = AMX_FRODO_SA_ROWS_1344_M3_VALID_ON;
 #endif
   if (switches) SET_OR_CLR(0);
-  x4 = (uintptr_t)constants;
-  MOVZ(x3, 0xc, 0);
-  do { // for i0 < 12
-    AMX(1, x1); //     0 ldy y0, [s]                                  layout.py:70
-    MOVZ(x5, 0x3800, 16);
-    AMX(14, x5); //    66 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
-    ADD(x6, x2, 2688);
-    MOVZ(x7, 0xe0, 0);
-    MSUB(x6, x3, x7, x6);
-    AMX(0, x6); //     2 ldx x0, [a+224*i0]                           s_times_a.py:58
-    ADD(x8, x6, 96);
-    MOVK(x8, 0x100, 48);
-    AMX(0, x8); //     4 ldx x1, [a+224*i0+96]                        s_times_a.py:26
-    ADD(x9, x1, 0);
+  AMX(0, x1); //     0 ldx x0, [s]                                  layout.py:84
+  AMX(2, x3); //     1 stx x0, [scratch]                            layout.py:85
+  ADD(x4, x1, 16);
+  MOVK(x4, 0x100, 48);
+  AMX(0, x4); //     1 ldx x1, [s+16]                               layout.py:84
+  ADD(x5, x3, 176);
+  ADD(x5, x5, 12288);
+  AMX(2, x5); //     2 stx x0, [scratch+12464]                      layout.py:86
+  ADD(x6, x3, 64);
+  MOVK(x6, 0x100, 48);
+  AMX(2, x6); //     3 stx x1, [scratch+64]                         layout.py:85
+  ADD(x7, x1, 32);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //     3 ldx x2, [s+32]                               layout.py:84
+  ADD(x8, x5, 128);
+  MOVK(x8, 0x100, 48);
+  AMX(2, x8); //     4 stx x1, [scratch+12592]                      layout.py:86
+  ADD(x9, x3, 128);
+  MOVK(x9, 0x200, 48);
+  AMX(2, x9); //     5 stx x2, [scratch+128]                        layout.py:85
+  ADD(x10, x1, 48);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //     5 ldx x3, [s+48]                               layout.py:84
+  ADD(x11, x5, 256);
+  MOVK(x11, 0x200, 48);
+  AMX(2, x11); //     6 stx x2, [scratch+12720]                      layout.py:86
+  ADD(x12, x3, 192);
+  MOVK(x12, 0x300, 48);
+  AMX(2, x12); //     7 stx x3, [scratch+192]                        layout.py:85
+  ADD(x13, x1, 64);
+  AMX(1, x13); //     7 ldy y0, [s+64]                               layout.py:84
+  ADD(x14, x5, 384);
+  MOVK(x14, 0x300, 48);
+  AMX(2, x14); //     8 stx x3, [scratch+12848]                      layout.py:86
+  ADD(x15, x4, 64);
+  AMX(1, x15); //     8 ldy y1, [s+80]                               layout.py:84
+  ADD(x16, x3, 256);
+  AMX(3, x16); //     9 sty y0, [scratch+256]                        layout.py:85
+  ADD(x4, x5, 512);
+  AMX(3, x4); //    10 sty y0, [scratch+12976]                      layout.py:86
+  ADD(x5, x7, 64);
+  AMX(1, x5); //    10 ldy y2, [s+96]                               layout.py:84
+  ADD(x6, x6, 256);
+  AMX(3, x6); //    11 sty y1, [scratch+320]                        layout.py:85
+  ADD(x7, x8, 512);
+  AMX(3, x7); //    12 sty y1, [scratch+13104]                      layout.py:86
+  ADD(x8, x10, 64);
+  AMX(1, x8); //    12 ldy y3, [s+112]                              layout.py:84
+  ADD(x9, x9, 256);
+  AMX(3, x9); //    13 sty y2, [scratch+384]                        layout.py:85
+  ADD(x10, x11, 512);
+  AMX(3, x10); //    14 sty y2, [scratch+13232]                      layout.py:86
+  ADD(x11, x1, 128);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //    14 ldx x4, [s+128]                              layout.py:84
+  ADD(x12, x12, 256);
+  AMX(3, x12); //    15 sty y3, [scratch+448]                        layout.py:85
+  ADD(x13, x1, 144);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //    15 ldx x5, [s+144]                              layout.py:84
+  ADD(x14, x14, 512);
+  AMX(3, x14); //    16 sty y3, [scratch+13360]                      layout.py:86
+  ADD(x15, x3, 512);
+  MOVK(x15, 0x400, 48);
+  AMX(2, x15); //    17 stx x4, [scratch+512]                        layout.py:85
+  ADD(x16, x1, 160);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //    17 ldx x6, [s+160]                              layout.py:84
+  ADD(x4, x15, 688);
+  ADD(x4, x4, 12288);
+  AMX(2, x4); //    18 stx x4, [scratch+13488]                      layout.py:86
+  ADD(x5, x3, 576);
+  MOVK(x5, 0x500, 48);
+  AMX(2, x5); //    19 stx x5, [scratch+576]                        layout.py:85
+  ADD(x6, x1, 176);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //    19 ldx x7, [s+176]                              layout.py:84
+  ADD(x7, x5, 752);
+  ADD(x7, x7, 12288);
+  AMX(2, x7); //    20 stx x5, [scratch+13616]                      layout.py:86
+  ADD(x8, x3, 640);
+  MOVK(x8, 0x600, 48);
+  AMX(2, x8); //    21 stx x6, [scratch+640]                        layout.py:85
+  ADD(x9, x11, 64);
+  AMX(1, x9); //    21 ldy y4, [s+192]                              layout.py:84
+  ADD(x10, x8, 816);
+  ADD(x10, x10, 12288);
+  AMX(2, x10); //    22 stx x6, [scratch+13744]                      layout.py:86
+  ADD(x11, x13, 64);
+  AMX(1, x11); //    22 ldy y5, [s+208]                              layout.py:84
+  ADD(x12, x3, 704);
+  MOVK(x12, 0x700, 48);
+  AMX(2, x12); //    23 stx x7, [scratch+704]                        layout.py:85
+  ADD(x13, x12, 880);
+  ADD(x13, x13, 12288);
+  AMX(2, x13); //    24 stx x7, [scratch+13872]                      layout.py:86
+  ADD(x14, x16, 64);
+  AMX(1, x14); //    24 ldy y6, [s+224]                              layout.py:84
+  ADD(x15, x15, 256);
+  AMX(3, x15); //    25 sty y4, [scratch+768]                        layout.py:85
+  ADD(x16, x4, 512);
+  AMX(3, x16); //    26 sty y4, [scratch+14000]                      layout.py:86
+  ADD(x4, x6, 64);
+  AMX(1, x4); //    26 ldy y7, [s+240]                              layout.py:84
+  ADD(x5, x5, 256);
+  AMX(3, x5); //    27 sty y5, [scratch+832]                        layout.py:85
+  ADD(x6, x7, 512);
+  AMX(3, x6); //    28 sty y5, [scratch+14128]                      layout.py:86
+  ADD(x7, x8, 256);
+  AMX(3, x7); //    29 sty y6, [scratch+896]                        layout.py:85
+  ADD(x8, x10, 512);
+  AMX(3, x8); //    30 sty y6, [scratch+14256]                      layout.py:86
+  ADD(x9, x12, 256);
+  AMX(3, x9); //    31 sty y7, [scratch+960]                        layout.py:85
+  ADD(x10, x13, 512);
+  AMX(3, x10); //    32 sty y7, [scratch+14384]                      layout.py:86
+  ADD(x11, x1, 256);
+  ADD(x12, x3, 1024);
+  ADD(x13, x3, 2224);
+  ADD(x13, x13, 12288);
+  MOVZ(x14, 0xb, 0);
+  do { // for i0 < 11
+    AMX(0, x11); //    28 ldx x0, [s+256*i0+256]                       layout.py:84
+    AMX(2, x12); //    33 stx x0, [scratch+1024*i0+1024]               layout.py:85
+    AMX(2, x13); //    34 stx x0, [scratch+2048*i0+14512]              layout.py:86
+    ADD(x15, x11, 16);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //    29 ldx x1, [s+256*i0+272]                       layout.py:84
+    ADD(x16, x12, 64);
+    MOVK(x16, 0x100, 48);
+    AMX(2, x16); //    35 stx x1, [scratch+1024*i0+1088]               layout.py:85
+    ADD(x4, x13, 128);
+    MOVK(x4, 0x100, 48);
+    AMX(2, x4); //    36 stx x1, [scratch+2048*i0+14640]              layout.py:86
+    ADD(x5, x11, 32);
+    MOVK(x5, 0x200, 48);
+    AMX(0, x5); //    31 ldx x2, [s+256*i0+288]                       layout.py:84
+    ADD(x6, x12, 128);
+    MOVK(x6, 0x200, 48);
+    AMX(2, x6); //    37 stx x2, [scratch+1024*i0+1152]               layout.py:85
+    ADD(x7, x13, 256);
+    MOVK(x7, 0x200, 48);
+    AMX(2, x7); //    38 stx x2, [scratch+2048*i0+14768]              layout.py:86
+    ADD(x8, x11, 48);
+    MOVK(x8, 0x300, 48);
+    AMX(0, x8); //    33 ldx x3, [s+256*i0+304]                       layout.py:84
+    ADD(x9, x12, 192);
+    MOVK(x9, 0x300, 48);
+    AMX(2, x9); //    39 stx x3, [scratch+1024*i0+1216]               layout.py:85
+    ADD(x10, x13, 384);
+    MOVK(x10, 0x300, 48);
+    AMX(2, x10); //    40 stx x3, [scratch+2048*i0+14896]              layout.py:86
+    ADD(x15, x11, 64);
+    AMX(1, x15); //    35 ldy y0, [s+256*i0+320]                       layout.py:84
+    ADD(x16, x12, 256);
+    AMX(3, x16); //    41 sty y0, [scratch+1024*i0+1280]               layout.py:85
+    ADD(x4, x13, 512);
+    AMX(3, x4); //    42 sty y0, [scratch+2048*i0+15024]              layout.py:86
+    ADD(x5, x11, 80);
+    MOVK(x5, 0x100, 48);
+    AMX(1, x5); //    36 ldy y1, [s+256*i0+336]                       layout.py:84
+    ADD(x6, x12, 320);
+    MOVK(x6, 0x100, 48);
+    AMX(3, x6); //    43 sty y1, [scratch+1024*i0+1344]               layout.py:85
+    ADD(x7, x13, 640);
+    MOVK(x7, 0x100, 48);
+    AMX(3, x7); //    44 sty y1, [scratch+2048*i0+15152]              layout.py:86
+    ADD(x8, x11, 96);
+    MOVK(x8, 0x200, 48);
+    AMX(1, x8); //    38 ldy y2, [s+256*i0+352]                       layout.py:84
+    ADD(x9, x12, 384);
     MOVK(x9, 0x200, 48);
-    AMX(0, x9); //     6 ldx x2, [s]                                  layout.py:70
-    ADD(x10, x6, 48);
-    MOVK(x10, 0x700, 48);
-    AMX(1, x10); //     8 ldy y7, [a+224*i0+48]                        s_times_a.py:26
-    ADD(x11, x6, 160);
-    MOVK(x11, 0x300, 48);
-    AMX(0, x11); //    10 ldx x3, [a+224*i0+160]                       s_times_a.py:61
-    MOVZ(x12, 0x3810, 16);
-    AMX(14, x12); //     7 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
-    ADD(x13, x6, 2688);
-    ADD(x14, x9, 16);
-    MOVZ(x15, 0x48, 32);
-    MOVZ(x16, 0x41d0, 0);
-    MOVK(x16, 0x11, 16);
-    ADD(x5, x16, -933888);
-    MOVK(x5, 0x68, 32);
-    MOVZ(x7, 0xbf, 0);
-    do { // for i1 < 191
-      AMX(14, x15); //    70 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-      AMX(14, x16); //    31 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
-      AMX(0, x13); //    12 ldx x0, [a+224*i0+2688*i1+2688]              s_times_a.py:58
-      ADD(x6, x13, 96);
-      MOVK(x6, 0x100, 48);
-      AMX(0, x6); //    14 ldx x1, [a+224*i0+2688*i1+2784]              s_times_a.py:26
-      AMX(0, x14); //    20 ldx x2, [s+16*i1+16]                         layout.py:70
-      AMX(14, x5); //    74 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
-      ADD(x8, x14, 0);
-      MOVK(x8, 0x0, 48);
-      AMX(1, x8); //    34 ldy y0, [s+16*i1+16]                         layout.py:70
-      ADD(x9, x13, 48);
-      MOVK(x9, 0x700, 48);
-      AMX(1, x9); //    36 ldy y7, [a+224*i0+2688*i1+2736]              s_times_a.py:26
-      ADD(x10, x13, 160);
-      MOVK(x10, 0x300, 48);
-      AMX(0, x10); //    38 ldx x3, [a+224*i0+2688*i1+2848]              s_times_a.py:61
-      ADD(x13, x13, 2688);
-      ADD(x14, x14, 16);
-    } while (AGAIN(x7));
-    AMX(14, x16); //  2354 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
-    MOVZ(x12, 0x1540, 0);
-    MOVK(x12, 0x2000, 48);
-    ADD_REGISTER(x11, x0, x12);
-    MOVZ(x7, 0xe0, 0);
-    MSUB(x11, x3, x7, x11);
-    AMX(4, x11); //  2358 ldz z32, [acc+224*i0+2752]                   s_times_a.py:21
-    ADD(x13, x4, 0);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //  2320 ldy y5, [constants]                          s_times_a.py:21
-    MOVZ(x6, 0x1080, 0);
-    MOVK(x6, 0x750, 16);
-    AMX(8, x6); //  2364 extrh x[128] = z[53]                         s_times_a.py:20
-    MOVZ(x14, 0x1040, 0);
-    MOVK(x14, 0x730, 16);
-    AMX(9, x14); //  2364 extrv x[64] = z[1::2, 25]                    s_times_a.py:20
-    MOVZ(x5, 0x11c0, 0);
-    MOVK(x5, 0x790, 16);
-    AMX(9, x5); //  2365 extrv x[448] = z[1::2, 28]                   s_times_a.py:20
-    ADD(x8, x14, 320);
-    AMX(8, x8); //  2365 extrh x[384] = z[51]                         s_times_a.py:20
-    ADD(x9, x11, 3968);
-    ADD(x9, x9, 4096);
-    MOVK(x9, 0x1400, 48);
-    AMX(4, x9); //  2359 ldz z20, [acc+224*i0+10816]                  s_times_a.py:21
-    MOVZ(x10, 0x1140, 0);
-    MOVK(x10, 0x770, 16);
-    AMX(9, x10); //  2366 extrv x[320] = z[1::2, 27]                   s_times_a.py:20
-    MOVZ(x16, 0x140, 0);
-    MOVK(x16, 0x147, 16);
-    MOVK(x16, 0x98, 32);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  2379 vecint z[20]{:24} += x[448] + y[320]         s_times_a.py:21
-    AMX(14, x15); //  2360 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-    ADD(x12, x16, 12189696);
-    AMX(18, x12); //  2378 vecint z[32]{:24} += x[64] + y[320]          s_times_a.py:21
-    AMX(5, x11); //  2387 stz z32, [acc+224*i0+2752]                   s_times_a.py:21
-    ADD(x7, x11, 2688);
-    MOVK(x7, 0x1200, 48);
-    AMX(4, x7); //  2367 ldz z18, [acc+224*i0+5440]                   s_times_a.py:21
-    ADD(x13, x14, 8388608);
-    AMX(9, x13); //  2368 extrv x[64] = z[1::2, 29]                    s_times_a.py:20
-    ADD(x6, x9, 2688);
-    MOVK(x6, 0x2400, 48);
-    AMX(4, x6); //  2369 ldz z36, [acc+224*i0+13504]                  s_times_a.py:21
-    ADD(x14, x16, 16384000);
-    AMX(18, x14); //  2382 vecint z[36]{:24} += x[64] + y[320]          s_times_a.py:21
-    ADD(x8, x13, -6291456);
-    AMX(9, x8); //  2370 extrv x[64] = z[1::2, 26]                    s_times_a.py:20
-    ADD(x10, x16, -2490368);
-    AMX(18, x10); //  2387 vecint z[18]{:24} += x[64] + y[320]          s_times_a.py:21
-    ADD(x16, x13, 2097152);
-    AMX(9, x16); //  2371 extrv x[64] = z[1::2, 30]                    s_times_a.py:20
-    ADD(x15, x6, 2688);
-    MOVK(x15, 0x1600, 48);
-    AMX(4, x15); //  2372 ldz z22, [acc+224*i0+16192]                  s_times_a.py:21
-    ADD(x12, x10, 4194304);
-    AMX(18, x12); //  2388 vecint z[22]{:24} += x[64] + y[320]          s_times_a.py:21
-    ADD(x11, x11, 48);
-    MOVK(x11, 0x2800, 48);
-    AMX(4, x11); //  2415 ldz z40, [acc+224*i0+2800]                   s_times_a.py:21
-    MOVK(x10, 0x286, 16);
-    AMX(18, x10); //  2419 vecint z[40]{:24} += x[384] + y[320]         s_times_a.py:21
-    MOVZ(x13, 0x1000, 0);
-    MOVK(x13, 0x7f0, 16);
-    AMX(8, x13); //  2366 extrh x[0] = z[63]                           s_times_a.py:20
-    ADD(x14, x13, 384);
-    AMX(9, x14); //  2373 extrv x[384] = z[1::2, 31]                   s_times_a.py:20
-    ADD(x8, x11, -2736);
-    MOVK(x8, 0x1000, 48);
-    AMX(4, x8); //  2374 ldz z16, [acc+224*i0+64]                     s_times_a.py:21
-    AMX(5, x11); //  2428 stz z40, [acc+224*i0+2800]                   s_times_a.py:21
-    AMX(5, x6); //  2391 stz z36, [acc+224*i0+13504]                  s_times_a.py:21
-    ADD(x16, x5, -8388608);
-    AMX(9, x16); //  2375 extrv x[448] = z[1::2, 24]                   s_times_a.py:20
-    ADD(x12, x9, 2624);
-    MOVK(x12, 0x300, 48);
-    AMX(1, x12); //  2331 ldy y3, [acc+224*i0+13440]                   s_times_a.py:21
-    MOVK(x10, 0x107, 16);
-    AMX(18, x10); //  2389 vecint z[16]{:24} += x[448] + y[320]         s_times_a.py:21
-    ADD(x13, x15, 2688);
-    MOVK(x13, 0x2600, 48);
-    AMX(4, x13); //  2376 ldz z38, [acc+224*i0+18880]                  s_times_a.py:21
-    ADD(x14, x15, 2624);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //  2339 ldy y1, [acc+224*i0+18816]                   s_times_a.py:21
-    ADD(x11, x7, 2688);
-    MOVK(x11, 0x2200, 48);
-    AMX(4, x11); //  2377 ldz z34, [acc+224*i0+8128]                   s_times_a.py:21
-    MOVK(x10, 0x266, 16);
-    AMX(18, x10); //  2390 vecint z[38]{:24} += x[384] + y[320]         s_times_a.py:21
-    AMX(5, x8); //  2398 stz z16, [acc+224*i0+64]                     s_times_a.py:21
-    AMX(8, x5); //  2367 extrh x[448] = z[57]                         s_times_a.py:20
-    ADD(x6, x6, 2624);
-    MOVK(x6, 0x400, 48);
-    AMX(1, x6); //  2355 ldy y4, [acc+224*i0+16128]                   s_times_a.py:21
-    ADD(x16, x7, -64);
-    MOVK(x16, 0x600, 48);
-    AMX(0, x16); //  2357 ldx x6, [acc+224*i0+5376]                    s_times_a.py:21
-    ADD(x12, x7, -2752);
-    MOVK(x12, 0x400, 48);
-    AMX(0, x12); //  2359 ldx x4, [acc+224*i0+2688]                    s_times_a.py:21
-    AMX(5, x9); //  2388 stz z20, [acc+224*i0+10816]                  s_times_a.py:21
-    ADD(x14, x9, 48);
-    MOVK(x14, 0x1c00, 48);
-    AMX(4, x14); //  2416 ldz z28, [acc+224*i0+10864]                  s_times_a.py:21
-    AMX(5, x7); //  2396 stz z18, [acc+224*i0+5440]                   s_times_a.py:21
-    ADD(x10, x7, 48);
-    MOVK(x10, 0x1a00, 48);
-    AMX(4, x10); //  2424 ldz z26, [acc+224*i0+5488]                   s_times_a.py:21
-    MOVZ(x8, 0x140, 0);
-    MOVK(x8, 0x1a2, 16);
-    MOVK(x8, 0x98, 32);
-    MOVK(x8, 0x1, 48);
-    AMX(18, x8); //  2428 vecint z[26]{:24} += x[128] + y[320]         s_times_a.py:21
-    ADD(x5, x8, 2424832);
-    AMX(18, x5); //  2420 vecint z[28]{:24} += x[448] + y[320]         s_times_a.py:21
-    ADD(x6, x9, 2736);
-    MOVK(x6, 0x2c00, 48);
-    AMX(4, x6); //  2421 ldz z44, [acc+224*i0+13552]                  s_times_a.py:21
-    AMX(5, x13); //  2399 stz z38, [acc+224*i0+18880]                  s_times_a.py:21
-    MOVK(x8, 0x100, 0);
-    MOVK(x8, 0xc0, 16);
-    MOVK(x8, 0x4, 32);
-    AMX(18, x8); //  2380 vecint z[12] += 0 + y[256]                   s_times_a.py:21
-    AMX(5, x15); //  2397 stz z22, [acc+224*i0+16192]                  s_times_a.py:21
-    ADD(x16, x5, 6160384);
-    AMX(18, x16); //  2381 vecint z[34]{:24} += x[320] + y[320]         s_times_a.py:21
-    AMX(5, x11); //  2390 stz z34, [acc+224*i0+8128]                   s_times_a.py:21
-    ADD(x12, x12, -2576);
-    MOVK(x12, 0x1800, 48);
-    AMX(4, x12); //  2426 ldz z24, [acc+224*i0+112]                    s_times_a.py:21
-    ADD(x9, x7, 2624);
-    MOVK(x9, 0x200, 48);
-    AMX(0, x9); //  2370 ldx x2, [acc+224*i0+8064]                    s_times_a.py:21
-    MOVZ(x14, 0x1d0, 0);
-    MOVK(x14, 0x3, 16);
-    MOVK(x14, 0x68, 32);
-    AMX(14, x14); //  2383 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
-    AMX(5, x10); //  2437 stz z26, [acc+224*i0+5488]                   s_times_a.py:21
-    MOVZ(x7, 0x1040, 0);
-    MOVK(x7, 0x710, 16);
-    AMX(8, x7); //  2372 extrh x[64] = z[49]                          s_times_a.py:20
-    MOVZ(x5, 0x24, 16);
-    MOVK(x5, 0x5, 32);
-    MOVK(x5, 0x1, 48);
-    AMX(18, x5); //  2391 vecint z[2] += x[256] + 0                    s_times_a.py:21
-    ADD(x6, x16, -10747904);
-    AMX(18, x6); //  2430 vecint z[24]{:24} += x[64] + y[320]          s_times_a.py:21
-    AMX(5, x12); //  2439 stz z24, [acc+224*i0+112]                    s_times_a.py:21
-    ADD(x13, x12, -112);
-    MOVK(x13, 0x400, 48);
-    AMX(0, x13); //  2375 ldx x4, [acc+224*i0]                         s_times_a.py:21
-    ADD(x8, x9, -2528);
-    MOVK(x8, 0x700, 48);
-    AMX(1, x8); //  2466 ldy y7, [acc+224*i0+5536]                    s_times_a.py:21
-    MOVK(x5, 0x1c0, 0);
-    MOVK(x5, 0x340, 16);
-    MOVK(x5, 0x4, 32);
-    AMX(18, x5); //  2489 vecint z[52] += 0 + y[448]                   s_times_a.py:21
-    MOVZ(x15, 0x46, 16);
-    MOVK(x15, 0x5, 32);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  2392 vecint z[4] += x[384] + 0                    s_times_a.py:21
-    ADD(x16, x9, 3968);
-    ADD(x16, x16, 4096);
-    MOVK(x16, 0xc00, 48);
-    AMX(5, x16); //  2389 stz z12, [acc+224*i0+16128]                  s_times_a.py:21
-    ADD(x11, x9, 112);
-    MOVK(x11, 0x2a00, 48);
-    AMX(4, x11); //  2418 ldz z42, [acc+224*i0+8176]                   s_times_a.py:21
-    ADD(x9, x8, -2688);
-    AMX(1, x9); //  2456 ldy y7, [acc+224*i0+2848]                    s_times_a.py:21
-    MOVZ(x14, 0x1180, 0);
-    MOVK(x14, 0x7b0, 16);
-    AMX(8, x14); //  2381 extrh x[384] = z[59]                         s_times_a.py:20
-    ADD(x10, x5, -2097152);
-    AMX(18, x10); //  2479 vecint z[50] += 0 + y[448]                   s_times_a.py:21
-    ADD(x7, x15, 1835008);
-    AMX(18, x7); //  2393 vecint z[6] += x[128] + 0                    s_times_a.py:21
-    ADD(x6, x8, -160);
-    MOVK(x6, 0x400, 48);
-    AMX(5, x6); //  2401 stz z4, [acc+224*i0+5376]                    s_times_a.py:21
-    ADD(x12, x16, 112);
-    MOVK(x12, 0x1e00, 48);
-    AMX(4, x12); //  2425 ldz z30, [acc+224*i0+16240]                  s_times_a.py:21
-    MOVZ(x13, 0x1080, 0);
-    MOVK(x13, 0x770, 16);
-    AMX(8, x13); //  2392 extrh x[128] = z[55]                         s_times_a.py:20
-    MOVK(x15, 0x140, 0);
-    MOVK(x15, 0x2a2, 16);
-    MOVK(x15, 0x98, 32);
-    AMX(18, x15); //  2422 vecint z[42]{:24} += x[128] + y[320]         s_times_a.py:21
-    ADD(x8, x7, -6160384);
-    AMX(18, x8); //  2398 vecint z[0] += x[256] + 0                    s_times_a.py:21
-    ADD(x5, x11, 2576);
-    MOVK(x5, 0x600, 48);
-    AMX(1, x5); //  2389 ldy y6, [acc+224*i0+10752]                   s_times_a.py:21
-    MOVK(x10, 0x180, 0);
-    MOVK(x10, 0x80, 16);
-    AMX(18, x10); //  2412 vecint z[8] += 0 + y[384]                    s_times_a.py:21
-    ADD(x16, x9, -2848);
-    MOVK(x16, 0x0, 48);
-    AMX(5, x16); //  2407 stz z0, [acc+224*i0]                         s_times_a.py:21
-    ADD(x9, x5, -2688);
-    AMX(5, x9); //  2402 stz z6, [acc+224*i0+8064]                    s_times_a.py:21
-    ADD(x14, x12, 2688);
-    MOVK(x14, 0x2e00, 48);
-    AMX(4, x14); //  2427 ldz z46, [acc+224*i0+18928]                  s_times_a.py:21
-    ADD(x7, x15, 4063232);
-    AMX(18, x7); //  2431 vecint z[46]{:24} += x[0] + y[320]           s_times_a.py:21
-    MOVZ(x6, 0x1140, 0);
-    MOVK(x6, 0x7d0, 16);
-    AMX(8, x6); //  2393 extrh x[320] = z[61]                         s_times_a.py:20
-    ADD(x13, x15, -12386304);
-    AMX(18, x13); //  2429 vecint z[30]{:24} += x[320] + y[320]         s_times_a.py:21
-    ADD(x15, x10, 3776);
-    ADD(x15, x15, 6287360);
-    AMX(18, x15); //  2394 vecint z[14] += 0 + y[64]                    s_times_a.py:21
-    AMX(5, x12); //  2438 stz z30, [acc+224*i0+16240]                  s_times_a.py:21
-    ADD(x8, x12, 48);
-    MOVK(x8, 0x100, 48);
-    AMX(1, x8); //  2468 ldy y1, [acc+224*i0+16288]                   s_times_a.py:21
-    AMX(5, x14); //  2440 stz z46, [acc+224*i0+18928]                  s_times_a.py:21
-    ADD(x5, x11, 2688);
-    MOVK(x5, 0x1c00, 48);
-    AMX(5, x5); //  2429 stz z28, [acc+224*i0+10864]                  s_times_a.py:21
-    ADD(x10, x10, 3904);
-    ADD(x10, x10, 2093056);
-    AMX(18, x10); //  2397 vecint z[10] += 0 + y[192]                   s_times_a.py:21
-    ADD(x16, x7, -1703936);
-    AMX(18, x16); //  2432 vecint z[44]{:24} += x[384] + y[320]         s_times_a.py:21
-    ADD(x9, x5, 2688);
-    MOVK(x9, 0x2c00, 48);
-    AMX(5, x9); //  2441 stz z44, [acc+224*i0+13552]                  s_times_a.py:21
-    AMX(5, x11); //  2431 stz z42, [acc+224*i0+8176]                   s_times_a.py:21
-    ADD(x7, x11, 48);
-    MOVK(x7, 0x400, 48);
-    AMX(1, x7); //  2460 ldy y4, [acc+224*i0+8224]                    s_times_a.py:21
-    ADD(x6, x11, 2736);
-    MOVK(x6, 0x700, 48);
-    AMX(1, x6); //  2458 ldy y7, [acc+224*i0+10912]                   s_times_a.py:21
-    MOVK(x10, 0x1c0, 0);
-    MOVK(x10, 0x380, 16);
-    AMX(18, x10); //  2481 vecint z[56] += 0 + y[448]                   s_times_a.py:21
-    ADD(x13, x11, -1232);
-    ADD(x13, x13, -4096);
-    MOVK(x13, 0x3200, 48);
-    AMX(5, x13); //  2488 stz z50, [acc+224*i0+2848]                   s_times_a.py:21
-    ADD(x15, x5, 2736);
+    AMX(3, x9); //    45 sty y2, [scratch+1024*i0+1408]               layout.py:85
+    ADD(x10, x13, 768);
+    MOVK(x10, 0x200, 48);
+    AMX(3, x10); //    46 sty y2, [scratch+2048*i0+15280]              layout.py:86
+    ADD(x15, x11, 112);
     MOVK(x15, 0x300, 48);
-    AMX(1, x15); //  2470 ldy y3, [acc+224*i0+13600]                   s_times_a.py:21
-    ADD(x12, x13, -2688);
-    MOVK(x12, 0x0, 48);
-    AMX(1, x12); //  2472 ldy y0, [acc+224*i0+160]                     s_times_a.py:21
-    ADD(x8, x11, 2576);
-    MOVK(x8, 0x800, 48);
-    AMX(5, x8); //  2421 stz z8, [acc+224*i0+10752]                   s_times_a.py:21
-    ADD(x14, x10, -448);
-    ADD(x14, x14, -8388608);
-    AMX(18, x14); //  2495 vecint z[48] += 0 + y[0]                     s_times_a.py:21
-    MOVK(x12, 0x3000, 48);
-    AMX(5, x12); //  2505 stz z48, [acc+224*i0+160]                    s_times_a.py:21
-    MOVK(x6, 0x3800, 48);
-    AMX(5, x6); //  2490 stz z56, [acc+224*i0+10912]                  s_times_a.py:21
-    ADD(x5, x5, 2576);
-    MOVK(x5, 0xa00, 48);
-    AMX(5, x5); //  2422 stz z10, [acc+224*i0+13440]                  s_times_a.py:21
-    ADD(x16, x13, -160);
-    MOVK(x16, 0x200, 48);
-    AMX(5, x16); //  2423 stz z2, [acc+224*i0+2688]                    s_times_a.py:21
-    ADD(x9, x16, 4000);
-    ADD(x9, x9, 12288);
-    AMX(1, x9); //  2474 ldy y2, [acc+224*i0+18976]                   s_times_a.py:21
-    ADD(x11, x9, -160);
-    MOVK(x11, 0xe00, 48);
-    AMX(5, x11); //  2424 stz z14, [acc+224*i0+18816]                  s_times_a.py:21
-    ADD(x7, x7, -2688);
-    MOVK(x7, 0x3400, 48);
-    AMX(5, x7); //  2498 stz z52, [acc+224*i0+5536]                   s_times_a.py:21
-    ADD(x10, x10, 3840);
-    ADD(x10, x10, 2093056);
-    AMX(18, x10); //  2493 vecint z[58] += 0 + y[192]                   s_times_a.py:21
-    MOVK(x15, 0x3a00, 48);
-    AMX(5, x15); //  2506 stz z58, [acc+224*i0+13600]                  s_times_a.py:21
-    ADD(x13, x10, -4032);
-    ADD(x13, x13, -4190208);
-    AMX(18, x13); //  2483 vecint z[54] += 0 + y[256]                   s_times_a.py:21
-    ADD(x8, x8, -2528);
-    MOVK(x8, 0x3600, 48);
-    AMX(5, x8); //  2492 stz z54, [acc+224*i0+8224]                   s_times_a.py:21
-    ADD(x14, x10, 4032);
-    ADD(x14, x14, 4190208);
-    AMX(18, x14); //  2497 vecint z[62] += 0 + y[128]                   s_times_a.py:21
+    AMX(1, x15); //    40 ldy y3, [s+256*i0+368]                       layout.py:84
+    ADD(x16, x12, 448);
+    MOVK(x16, 0x300, 48);
+    AMX(3, x16); //    47 sty y3, [scratch+1024*i0+1472]               layout.py:85
+    ADD(x4, x13, 896);
+    MOVK(x4, 0x300, 48);
+    AMX(3, x4); //    48 sty y3, [scratch+2048*i0+15408]              layout.py:86
+    ADD(x5, x11, 128);
+    MOVK(x5, 0x400, 48);
+    AMX(0, x5); //    42 ldx x4, [s+256*i0+384]                       layout.py:84
+    ADD(x6, x12, 512);
+    MOVK(x6, 0x400, 48);
+    AMX(2, x6); //    49 stx x4, [scratch+1024*i0+1536]               layout.py:85
+    ADD(x7, x13, 1024);
+    MOVK(x7, 0x400, 48);
+    AMX(2, x7); //    50 stx x4, [scratch+2048*i0+15536]              layout.py:86
+    ADD(x8, x11, 144);
+    MOVK(x8, 0x500, 48);
+    AMX(0, x8); //    43 ldx x5, [s+256*i0+400]                       layout.py:84
+    ADD(x9, x12, 576);
+    MOVK(x9, 0x500, 48);
+    AMX(2, x9); //    51 stx x5, [scratch+1024*i0+1600]               layout.py:85
+    ADD(x10, x13, 1152);
+    MOVK(x10, 0x500, 48);
+    AMX(2, x10); //    52 stx x5, [scratch+2048*i0+15664]              layout.py:86
+    ADD(x15, x11, 160);
+    MOVK(x15, 0x600, 48);
+    AMX(0, x15); //    45 ldx x6, [s+256*i0+416]                       layout.py:84
+    ADD(x16, x12, 640);
+    MOVK(x16, 0x600, 48);
+    AMX(2, x16); //    53 stx x6, [scratch+1024*i0+1664]               layout.py:85
+    ADD(x4, x13, 1280);
+    MOVK(x4, 0x600, 48);
+    AMX(2, x4); //    54 stx x6, [scratch+2048*i0+15792]              layout.py:86
+    ADD(x5, x11, 176);
+    MOVK(x5, 0x700, 48);
+    AMX(0, x5); //    47 ldx x7, [s+256*i0+432]                       layout.py:84
+    ADD(x6, x12, 704);
+    MOVK(x6, 0x700, 48);
+    AMX(2, x6); //    55 stx x7, [scratch+1024*i0+1728]               layout.py:85
+    ADD(x7, x13, 1408);
+    MOVK(x7, 0x700, 48);
+    AMX(2, x7); //    56 stx x7, [scratch+2048*i0+15920]              layout.py:86
+    ADD(x8, x11, 192);
+    MOVK(x8, 0x400, 48);
+    AMX(1, x8); //    49 ldy y4, [s+256*i0+448]                       layout.py:84
+    ADD(x9, x12, 768);
+    MOVK(x9, 0x400, 48);
+    AMX(3, x9); //    57 sty y4, [scratch+1024*i0+1792]               layout.py:85
+    ADD(x10, x13, 1536);
+    MOVK(x10, 0x400, 48);
+    AMX(3, x10); //    58 sty y4, [scratch+2048*i0+16048]              layout.py:86
+    ADD(x15, x11, 208);
+    MOVK(x15, 0x500, 48);
+    AMX(1, x15); //    50 ldy y5, [s+256*i0+464]                       layout.py:84
+    ADD(x16, x12, 832);
+    MOVK(x16, 0x500, 48);
+    AMX(3, x16); //    59 sty y5, [scratch+1024*i0+1856]               layout.py:85
+    ADD(x4, x13, 1664);
+    MOVK(x4, 0x500, 48);
+    AMX(3, x4); //    60 sty y5, [scratch+2048*i0+16176]              layout.py:86
+    ADD(x5, x11, 224);
+    MOVK(x5, 0x600, 48);
+    AMX(1, x5); //    52 ldy y6, [s+256*i0+480]                       layout.py:84
+    ADD(x6, x12, 896);
+    MOVK(x6, 0x600, 48);
+    AMX(3, x6); //    61 sty y6, [scratch+1024*i0+1920]               layout.py:85
+    ADD(x7, x13, 1792);
+    MOVK(x7, 0x600, 48);
+    AMX(3, x7); //    62 sty y6, [scratch+2048*i0+16304]              layout.py:86
+    ADD(x8, x11, 240);
+    MOVK(x8, 0x700, 48);
+    AMX(1, x8); //    54 ldy y7, [s+256*i0+496]                       layout.py:84
+    ADD(x9, x12, 960);
+    MOVK(x9, 0x700, 48);
+    AMX(3, x9); //    63 sty y7, [scratch+1024*i0+1984]               layout.py:85
+    ADD(x10, x13, 1920);
+    MOVK(x10, 0x700, 48);
+    AMX(3, x10); //    64 sty y7, [scratch+2048*i0+16432]              layout.py:86
+    ADD(x11, x11, 256);
+    ADD(x12, x12, 1024);
+    ADD(x13, x13, 2048);
+  } while (AGAIN(x14));
+  MOVZ(x14, 0xe, 0);
+  do { // for i0 < 14
+    ADD(x11, x3, 64);
+    MOVK(x11, 0x600, 48);
+    AMX(0, x11); //   366 ldx x6, [scratch+64]                         s_times_a.py:89
+    ADD(x12, x3, 128);
+    ADD(x12, x12, 12288);
+    MOVK(x12, 0x300, 48);
+    AMX(1, x12); //   367 ldy y3, [scratch+12416]                      s_times_a.py:89
+    MOVZ(x15, 0xa80, 0);
+    MOVK(x15, 0x400, 48);
+    ADD_REGISTER(x13, x2, x15);
+    MOVZ(x16, 0xc0, 0);
+    MSUB(x13, x14, x16, x13);
+    AMX(1, x13); //   368 ldy y4, [a+192*i0]                           s_times_a.py:91
+    ADD(x4, x13, 32);
+    MOVK(x4, 0x300, 48);
+    AMX(0, x4); //   369 ldx x3, [a+192*i0+32]                        s_times_a.py:91
+    ADD(x5, x3, 0);
+    MOVK(x5, 0x400, 48);
+    AMX(0, x5); //   371 ldx x4, [scratch]                            s_times_a.py:89
+    MOVZ(x6, 0x40f0, 0);
+    MOVK(x6, 0x803, 16);
+    AMX(14, x6); //   372 mac16 z[0::2] = x[208] (*) y[240]            s_times_a.py:92
+    ADD(x7, x13, 96);
+    AMX(1, x7); //   372 ldy y4, [a+192*i0+96]                        s_times_a.py:91
+    ADD(x8, x4, 96);
+    AMX(0, x8); //   374 ldx x3, [a+192*i0+128]                       s_times_a.py:91
+    ADD(x9, x6, 1048576);
+    AMX(14, x9); //   376 mac16 z[1::2] = x[208] (*) y[240]            s_times_a.py:92
+    ADD(x10, x3, 256);
+    ADD(x10, x10, 12288);
+    AMX(1, x10); //   375 ldy y0, [scratch+12544]                      s_times_a.py:89
+    ADD(x11, x13, 2720);
+    MOVK(x11, 0x500, 48);
+    AMX(0, x11); //   376 ldx x5, [a+192*i0+2720]                      s_times_a.py:91
+    ADD(x12, x13, 2688);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //   378 ldy y1, [a+192*i0+2688]                      s_times_a.py:91
+    MOVZ(x15, 0x4030, 0);
+    MOVK(x15, 0x5, 16);
+    AMX(14, x15); //   380 mac16 z[0::2] += x[336] (*) y[48]            s_times_a.py:92
+    ADD(x16, x12, 96);
+    AMX(1, x16); //   379 ldy y1, [a+192*i0+2784]                      s_times_a.py:91
+    ADD(x13, x13, 8192);
+    MOVK(x13, 0x0, 48);
+    AMX(0, x13); //   381 ldx x0, [a+192*i0+8192]                      s_times_a.py:91
+    ADD(x4, x11, 96);
+    AMX(0, x4); //   382 ldx x5, [a+192*i0+2816]                      s_times_a.py:91
+    ADD(x5, x15, 1048576);
+    AMX(14, x5); //   384 mac16 z[1::2] += x[336] (*) y[48]            s_times_a.py:92
+    ADD(x6, x3, 448);
+    MOVK(x6, 0x500, 48);
+    AMX(0, x6); //   383 ldx x5, [scratch+448]                        s_times_a.py:89
+    ADD(x7, x6, 4032);
+    ADD(x7, x7, 8192);
+    AMX(1, x7); //   384 ldy y5, [scratch+12672]                      s_times_a.py:89
+    ADD(x8, x11, 2752);
+    MOVK(x8, 0x600, 48);
+    AMX(1, x8); //   385 ldy y6, [a+192*i0+5472]                      s_times_a.py:91
+    ADD(x9, x3, 192);
+    MOVK(x9, 0x100, 48);
+    AMX(0, x9); //   387 ldx x1, [scratch+192]                        s_times_a.py:89
+    ADD(x10, x3, 384);
+    MOVK(x10, 0x700, 48);
+    AMX(0, x10); //   388 ldx x7, [scratch+384]                        s_times_a.py:89
+    ADD(x11, x7, 128);
+    MOVK(x11, 0x200, 48);
+    AMX(1, x11); //   389 ldy y2, [scratch+12800]                      s_times_a.py:89
+    ADD(x12, x12, 2816);
+    MOVK(x12, 0x200, 48);
+    AMX(0, x12); //   390 ldx x2, [a+192*i0+5504]                      s_times_a.py:91
+    ADD(x15, x10, 256);
+    ADD(x15, x15, 12288);
+    AMX(1, x15); //   391 ldy y7, [scratch+12928]                      s_times_a.py:89
+    ADD(x16, x3, 128);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //   392 ldx x3, [scratch+128]                        s_times_a.py:89
+    MOVZ(x13, 0x4170, 0);
+    MOVK(x13, 0x12, 16);
+    AMX(14, x13); //   393 mac16 z[1::2] += x[144] (*) y[368]           s_times_a.py:92
+    ADD(x4, x3, 256);
+    MOVK(x4, 0x400, 48);
+    AMX(0, x4); //   393 ldx x4, [scratch+256]                        s_times_a.py:89
+    ADD(x5, x12, -96);
+    AMX(0, x5); //   394 ldx x2, [a+192*i0+5408]                      s_times_a.py:91
+    ADD(x6, x8, 2688);
+    MOVK(x6, 0x300, 48);
+    AMX(1, x6); //   396 ldy y3, [a+192*i0+8160]                      s_times_a.py:91
+    ADD(x7, x9, 704);
+    ADD(x7, x7, 12288);
+    AMX(1, x7); //   398 ldy y1, [scratch+13184]                      s_times_a.py:89
+    MOVZ(x8, 0x40b0, 0);
+    MOVK(x8, 0x10, 16);
+    AMX(14, x8); //   397 mac16 z[1::2] += x[16] (*) y[176]            s_times_a.py:92
+    ADD(x9, x6, 2688);
+    MOVK(x9, 0x0, 48);
+    AMX(1, x9); //   399 ldy y0, [a+192*i0+10848]                     s_times_a.py:91
+    ADD(x10, x12, -128);
+    MOVK(x10, 0x600, 48);
+    AMX(1, x10); //   401 ldy y6, [a+192*i0+5376]                      s_times_a.py:91
+    ADD(x11, x13, -1048576);
+    AMX(14, x11); //   402 mac16 z[0::2] += x[144] (*) y[368]           s_times_a.py:92
+    ADD(x12, x6, 2720);
+    AMX(0, x12); //   402 ldx x3, [a+192*i0+10880]                     s_times_a.py:91
+    ADD(x15, x10, 2688);
+    ADD(x15, x15, 8192);
+    AMX(0, x15); //   403 ldx x6, [a+192*i0+16256]                     s_times_a.py:91
+    ADD(x16, x15, 2656);
+    MOVK(x16, 0x400, 48);
+    AMX(1, x16); //   404 ldy y4, [a+192*i0+18912]                     s_times_a.py:91
+    ADD(x13, x6, -96);
+    AMX(1, x13); //   406 ldy y3, [a+192*i0+8064]                      s_times_a.py:91
+    ADD(x4, x9, -2752);
+    AMX(0, x4); //   407 ldx x0, [a+192*i0+8096]                      s_times_a.py:91
+    MOVZ(x5, 0x41f0, 0);
+    MOVK(x5, 0x13, 16);
+    AMX(14, x5); //   406 mac16 z[1::2] += x[208] (*) y[496]           s_times_a.py:92
+    ADD(x6, x3, 320);
+    MOVK(x6, 0x200, 48);
+    AMX(0, x6); //   409 ldx x2, [scratch+320]                        s_times_a.py:89
+    ADD(x7, x15, -2720);
+    AMX(1, x7); //   410 ldy y6, [a+192*i0+13536]                     s_times_a.py:91
+    MOVZ(x8, 0x40b0, 0);
+    AMX(14, x8); //   410 mac16 z[0::2] += x[16] (*) y[176]            s_times_a.py:92
+    ADD(x9, x12, -96);
+    AMX(0, x9); //   412 ldx x3, [a+192*i0+10784]                     s_times_a.py:91
+    ADD(x10, x3, 1024);
+    ADD(x10, x10, 12288);
+    MOVK(x10, 0x300, 48);
+    AMX(1, x10); //   414 ldy y3, [scratch+13312]                      s_times_a.py:89
+    ADD(x11, x12, 2688);
+    MOVK(x11, 0x100, 48);
+    AMX(0, x11); //   415 ldx x1, [a+192*i0+13568]                     s_times_a.py:91
+    ADD(x12, x10, -256);
+    MOVK(x12, 0x500, 48);
+    AMX(1, x12); //   416 ldy y5, [scratch+13056]                      s_times_a.py:89
+    ADD(x15, x15, -32);
+    MOVK(x15, 0x200, 48);
+    AMX(1, x15); //   417 ldy y2, [a+192*i0+16224]                     s_times_a.py:91
+    MOVZ(x16, 0x4170, 0);
+    MOVK(x16, 0x11, 16);
+    AMX(14, x16); //   417 mac16 z[1::2] += x[80] (*) y[368]            s_times_a.py:92
+    MOVZ(x13, 0x4070, 0);
+    MOVK(x13, 0x16, 16);
+    AMX(14, x13); //   421 mac16 z[1::2] += x[400] (*) y[112]           s_times_a.py:92
+    ADD(x4, x7, 2624);
+    AMX(0, x4); //   419 ldx x6, [a+192*i0+16160]                     s_times_a.py:91
+    ADD(x5, x11, -96);
+    AMX(0, x5); //   421 ldx x1, [a+192*i0+13472]                     s_times_a.py:91
+    ADD(x6, x15, -96);
+    AMX(1, x6); //   423 ldy y2, [a+192*i0+16128]                     s_times_a.py:91
+    ADD(x7, x7, -96);
+    AMX(1, x7); //   424 ldy y6, [a+192*i0+13440]                     s_times_a.py:91
+    ADD(x8, x9, -32);
+    MOVK(x8, 0x0, 48);
+    AMX(1, x8); //   425 ldy y0, [a+192*i0+10752]                     s_times_a.py:91
+    MOVZ(x9, 0x41f0, 0);
+    MOVK(x9, 0x3, 16);
+    AMX(14, x9); //   426 mac16 z[0::2] += x[208] (*) y[496]           s_times_a.py:92
+    ADD(x10, x4, 2784);
+    MOVK(x10, 0x400, 48);
+    AMX(0, x10); //   426 ldx x4, [a+192*i0+18944]                     s_times_a.py:91
+    MOVZ(x11, 0x40f0, 0);
+    MOVK(x11, 0x14, 16);
+    AMX(14, x11); //   430 mac16 z[1::2] += x[272] (*) y[240]           s_times_a.py:92
+    ADD(x12, x10, -128);
+    AMX(1, x12); //   427 ldy y4, [a+192*i0+18816]                     s_times_a.py:91
+    ADD(x15, x16, -1048576);
+    AMX(14, x15); //   434 mac16 z[0::2] += x[80] (*) y[368]            s_times_a.py:92
+    ADD(x16, x10, -96);
+    AMX(0, x16); //   428 ldx x4, [a+192*i0+18848]                     s_times_a.py:91
+    ADD(x13, x13, -1048576);
+    AMX(14, x13); //   438 mac16 z[0::2] += x[400] (*) y[112]           s_times_a.py:92
+    ADD(x4, x11, -1048576);
+    AMX(14, x4); //   442 mac16 z[0::2] += x[272] (*) y[240]           s_times_a.py:92
+    ADD(x5, x8, 2592);
+    ADD(x5, x5, 8192);
+    ADD(x6, x3, 512);
+    MOVK(x6, 0x100, 48);
+    ADD(x7, x3, 1152);
+    ADD(x7, x7, 12288);
+    MOVZ(x8, 0x4030, 0);
+    ADD(x9, x8, 1048576);
+    MOVZ(x10, 0x40b0, 0);
+    MOVK(x10, 0x2, 16);
+    MOVZ(x11, 0x17, 0);
+    do { // for i1 < 23
+      AMX(0, x5); //   430 ldx x0, [a+192*i0+21504*i1+21536]            s_times_a.py:91
+      AMX(0, x6); //   432 ldx x1, [scratch+512*i1+512]                 s_times_a.py:89
+      AMX(1, x7); //   433 ldy y0, [scratch+1024*i1+13440]              s_times_a.py:89
+      ADD(x12, x5, -32);
+      MOVK(x12, 0x100, 48);
+      AMX(1, x12); //   434 ldy y1, [a+192*i0+21504*i1+21504]            s_times_a.py:91
+      AMX(14, x8); //   446 mac16 z[0::2] += x[16] (*) y[48]             s_times_a.py:92
+      ADD(x15, x5, 96);
+      AMX(0, x15); //   435 ldx x0, [a+192*i0+21504*i1+21632]            s_times_a.py:91
+      ADD(x16, x12, 96);
+      AMX(1, x16); //   436 ldy y1, [a+192*i0+21504*i1+21600]            s_times_a.py:91
+      AMX(14, x9); //   450 mac16 z[1::2] += x[16] (*) y[48]             s_times_a.py:92
+      ADD(x13, x5, 2688);
+      MOVK(x13, 0x200, 48);
+      AMX(0, x13); //   438 ldx x2, [a+192*i0+21504*i1+24224]            s_times_a.py:91
+      ADD(x4, x6, 64);
+      MOVK(x4, 0x300, 48);
+      AMX(0, x4); //   440 ldx x3, [scratch+512*i1+576]                 s_times_a.py:89
+      ADD(x12, x7, 128);
+      MOVK(x12, 0x200, 48);
+      AMX(1, x12); //   441 ldy y2, [scratch+1024*i1+13568]              s_times_a.py:89
+      ADD(x15, x5, 2656);
+      MOVK(x15, 0x300, 48);
+      AMX(1, x15); //   442 ldy y3, [a+192*i0+21504*i1+24192]            s_times_a.py:91
+      AMX(14, x10); //   454 mac16 z[0::2] += x[144] (*) y[176]           s_times_a.py:92
+      ADD(x16, x13, 96);
+      AMX(0, x16); //   443 ldx x2, [a+192*i0+21504*i1+24320]            s_times_a.py:91
+      ADD(x13, x15, 96);
+      AMX(1, x13); //   444 ldy y3, [a+192*i0+21504*i1+24288]            s_times_a.py:91
+      ADD(x4, x10, 1048576);
+      AMX(14, x4); //   458 mac16 z[1::2] += x[144] (*) y[176]           s_times_a.py:92
+      ADD(x12, x15, 2720);
+      MOVK(x12, 0x400, 48);
+      AMX(0, x12); //   446 ldx x4, [a+192*i0+21504*i1+26912]            s_times_a.py:91
+      ADD(x15, x6, 128);
+      MOVK(x15, 0x500, 48);
+      AMX(0, x15); //   448 ldx x5, [scratch+512*i1+640]                 s_times_a.py:89
+      ADD(x16, x7, 256);
+      MOVK(x16, 0x400, 48);
+      AMX(1, x16); //   449 ldy y4, [scratch+1024*i1+13696]              s_times_a.py:89
+      ADD(x13, x13, 2592);
+      MOVK(x13, 0x500, 48);
+      AMX(1, x13); //   450 ldy y5, [a+192*i0+21504*i1+26880]            s_times_a.py:91
+      MOVZ(x4, 0x4130, 0);
+      MOVK(x4, 0x4, 16);
+      AMX(14, x4); //   462 mac16 z[0::2] += x[272] (*) y[304]           s_times_a.py:92
+      ADD(x12, x12, 96);
+      AMX(0, x12); //   451 ldx x4, [a+192*i0+21504*i1+27008]            s_times_a.py:91
+      ADD(x15, x13, 96);
+      AMX(1, x15); //   452 ldy y5, [a+192*i0+21504*i1+26976]            s_times_a.py:91
+      ADD(x16, x4, 1048576);
+      AMX(14, x16); //   466 mac16 z[1::2] += x[272] (*) y[304]           s_times_a.py:92
+      ADD(x13, x12, 2592);
+      MOVK(x13, 0x600, 48);
+      AMX(0, x13); //   454 ldx x6, [a+192*i0+21504*i1+29600]            s_times_a.py:91
+      ADD(x4, x6, 192);
+      MOVK(x4, 0x700, 48);
+      AMX(0, x4); //   456 ldx x7, [scratch+512*i1+704]                 s_times_a.py:89
+      ADD(x12, x7, 384);
+      MOVK(x12, 0x600, 48);
+      AMX(1, x12); //   457 ldy y6, [scratch+1024*i1+13824]              s_times_a.py:89
+      ADD(x15, x15, 2592);
+      MOVK(x15, 0x700, 48);
+      AMX(1, x15); //   458 ldy y7, [a+192*i0+21504*i1+29568]            s_times_a.py:91
+      MOVZ(x16, 0x41b0, 0);
+      MOVK(x16, 0x6, 16);
+      AMX(14, x16); //   470 mac16 z[0::2] += x[400] (*) y[432]           s_times_a.py:92
+      ADD(x13, x13, 96);
+      AMX(0, x13); //   459 ldx x6, [a+192*i0+21504*i1+29696]            s_times_a.py:91
+      ADD(x4, x15, 96);
+      AMX(1, x4); //   460 ldy y7, [a+192*i0+21504*i1+29664]            s_times_a.py:91
+      ADD(x12, x16, 1048576);
+      AMX(14, x12); //   474 mac16 z[1::2] += x[400] (*) y[432]           s_times_a.py:92
+      ADD(x15, x13, 2592);
+      MOVK(x15, 0x100, 48);
+      AMX(0, x15); //   462 ldx x1, [a+192*i0+21504*i1+32288]            s_times_a.py:91
+      ADD(x16, x6, 256);
+      MOVK(x16, 0x200, 48);
+      AMX(0, x16); //   464 ldx x2, [scratch+512*i1+768]                 s_times_a.py:89
+      ADD(x13, x7, 512);
+      AMX(1, x13); //   465 ldy y0, [scratch+1024*i1+13952]              s_times_a.py:89
+      ADD(x4, x15, -32);
+      AMX(1, x4); //   466 ldy y1, [a+192*i0+21504*i1+32256]            s_times_a.py:91
+      ADD(x12, x8, 65536);
+      AMX(14, x12); //   478 mac16 z[0::2] += x[80] (*) y[48]             s_times_a.py:92
+      ADD(x15, x15, 96);
+      AMX(0, x15); //   467 ldx x1, [a+192*i0+21504*i1+32384]            s_times_a.py:91
+      ADD(x16, x4, 96);
+      AMX(1, x16); //   468 ldy y1, [a+192*i0+21504*i1+32352]            s_times_a.py:91
+      ADD(x13, x8, 1114112);
+      AMX(14, x13); //   482 mac16 z[1::2] += x[80] (*) y[48]             s_times_a.py:92
+      ADD(x4, x5, 1152);
+      ADD(x4, x4, 12288);
+      AMX(0, x4); //   470 ldx x0, [a+192*i0+21504*i1+34976]            s_times_a.py:91
+      ADD(x12, x6, 320);
+      AMX(0, x12); //   472 ldx x1, [scratch+512*i1+832]                 s_times_a.py:89
+      ADD(x15, x7, 640);
+      MOVK(x15, 0x200, 48);
+      AMX(1, x15); //   473 ldy y2, [scratch+1024*i1+14080]              s_times_a.py:89
+      ADD(x16, x4, -32);
+      MOVK(x16, 0x300, 48);
+      AMX(1, x16); //   474 ldy y3, [a+192*i0+21504*i1+34944]            s_times_a.py:91
+      MOVZ(x13, 0x40b0, 0);
+      AMX(14, x13); //   486 mac16 z[0::2] += x[16] (*) y[176]            s_times_a.py:92
+      ADD(x4, x4, 96);
+      AMX(0, x4); //   475 ldx x0, [a+192*i0+21504*i1+35072]            s_times_a.py:91
+      ADD(x12, x16, 96);
+      AMX(1, x12); //   476 ldy y3, [a+192*i0+21504*i1+35040]            s_times_a.py:91
+      ADD(x15, x9, 128);
+      AMX(14, x15); //   490 mac16 z[1::2] += x[16] (*) y[176]            s_times_a.py:92
+      ADD(x16, x16, 2720);
+      AMX(0, x16); //   478 ldx x3, [a+192*i0+21504*i1+37664]            s_times_a.py:91
+      ADD(x13, x6, 384);
+      MOVK(x13, 0x400, 48);
+      AMX(0, x13); //   480 ldx x4, [scratch+512*i1+896]                 s_times_a.py:89
+      ADD(x4, x7, 768);
+      MOVK(x4, 0x400, 48);
+      AMX(1, x4); //   481 ldy y4, [scratch+1024*i1+14208]              s_times_a.py:89
+      ADD(x12, x12, 2592);
+      MOVK(x12, 0x500, 48);
+      AMX(1, x12); //   482 ldy y5, [a+192*i0+21504*i1+37632]            s_times_a.py:91
+      MOVZ(x15, 0x4130, 0);
+      MOVK(x15, 0x3, 16);
+      AMX(14, x15); //   494 mac16 z[0::2] += x[208] (*) y[304]           s_times_a.py:92
+      ADD(x16, x16, 96);
+      AMX(0, x16); //   483 ldx x3, [a+192*i0+21504*i1+37760]            s_times_a.py:91
+      ADD(x13, x12, 96);
+      AMX(1, x13); //   484 ldy y5, [a+192*i0+21504*i1+37728]            s_times_a.py:91
+      ADD(x4, x15, 1048576);
+      AMX(14, x4); //   498 mac16 z[1::2] += x[208] (*) y[304]           s_times_a.py:92
+      ADD(x12, x12, 2720);
+      AMX(0, x12); //   486 ldx x5, [a+192*i0+21504*i1+40352]            s_times_a.py:91
+      ADD(x15, x6, 448);
+      MOVK(x15, 0x600, 48);
+      AMX(0, x15); //   488 ldx x6, [scratch+512*i1+960]                 s_times_a.py:89
+      ADD(x16, x7, 896);
+      MOVK(x16, 0x600, 48);
+      AMX(1, x16); //   489 ldy y6, [scratch+1024*i1+14336]              s_times_a.py:89
+      ADD(x13, x12, -32);
+      MOVK(x13, 0x700, 48);
+      AMX(1, x13); //   490 ldy y7, [a+192*i0+21504*i1+40320]            s_times_a.py:91
+      MOVZ(x4, 0x41b0, 0);
+      MOVK(x4, 0x5, 16);
+      AMX(14, x4); //   502 mac16 z[0::2] += x[336] (*) y[432]           s_times_a.py:92
+      ADD(x12, x12, 96);
+      AMX(0, x12); //   491 ldx x5, [a+192*i0+21504*i1+40448]            s_times_a.py:91
+      ADD(x15, x13, 96);
+      AMX(1, x15); //   492 ldy y7, [a+192*i0+21504*i1+40416]            s_times_a.py:91
+      ADD(x16, x4, 1048576);
+      AMX(14, x16); //   506 mac16 z[1::2] += x[336] (*) y[432]           s_times_a.py:92
+      ADD(x5, x5, 1024);
+      ADD(x5, x5, 20480);
+      ADD(x6, x6, 512);
+      ADD(x7, x7, 1024);
+    } while (AGAIN(x11));
+    MOVZ(x5, 0x34a0, 0);
+    MOVK(x5, 0x200, 48);
+    ADD_REGISTER(x11, x0, x5);
+    MOVZ(x6, 0xc0, 0);
+    MSUB(x11, x14, x6, x11);
+    AMX(1, x11); //  1902 ldy y2, [acc+192*i0+10784]                   s_times_a.py:100
+    MOVZ(x7, 0x1400, 0);
+    MOVK(x7, 0x7a0, 16);
+    AMX(9, x7); //  1918 extrv y[0] = z[0::2, 29]                     s_times_a.py:94
+    MOVZ(x8, 0x1080, 0);
+    MOVK(x8, 0x7c0, 16);
+    AMX(9, x8); //  1919 extrv x[128] = z[0::2, 30]                   s_times_a.py:94
+    MOVZ(x9, 0x1540, 0);
+    MOVK(x9, 0x780, 16);
+    AMX(9, x9); //  1920 extrv y[320] = z[0::2, 28]                   s_times_a.py:94
+    MOVZ(x10, 0x14c0, 0);
+    MOVK(x10, 0x7e0, 16);
+    AMX(9, x10); //  1921 extrv y[192] = z[0::2, 31]                   s_times_a.py:94
+    MOVZ(x13, 0x1180, 0);
+    MOVK(x13, 0x700, 16);
+    AMX(9, x13); //  1922 extrv x[384] = z[0::2, 24]                   s_times_a.py:94
+    MOVZ(x4, 0x1100, 0);
+    MOVK(x4, 0x720, 16);
+    AMX(9, x4); //  1923 extrv x[256] = z[0::2, 25]                   s_times_a.py:94
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x740, 16);
+    AMX(9, x12); //  1924 extrv y[448] = z[0::2, 26]                   s_times_a.py:94
+    MOVZ(x15, 0x10c0, 0);
+    MOVK(x15, 0x760, 16);
+    AMX(9, x15); //  1925 extrv x[192] = z[0::2, 27]                   s_times_a.py:94
+    MOVZ(x16, 0x1440, 0);
+    MOVK(x16, 0x4a0, 16);
+    AMX(8, x16); //  1918 extrh y[64] = z[10]                          s_times_a.py:94
+    ADD(x5, x11, -3872);
+    ADD(x5, x5, -4096);
+    MOVK(x5, 0x400, 48);
+    AMX(1, x5); //  1904 ldy y4, [acc+192*i0+2816]                    s_times_a.py:100
+    MOVZ(x6, 0x100, 0);
+    MOVK(x6, 0x2b80, 16);
+    MOVK(x6, 0x8000, 48);
+    AMX(14, x6); //  1926 mac16 z[56] = y[256]                         s_times_a.py:100
+    ADD(x11, x5, -96);
+    AMX(1, x11); //  1905 ldy y4, [acc+192*i0+2720]                    s_times_a.py:100
+    ADD(x7, x5, 2432);
+    ADD(x7, x7, 8192);
+    MOVK(x7, 0x2400, 48);
+    AMX(4, x7); //  1925 ldz z36, [acc+192*i0+13440]                  s_times_a.py:100
+    MOVZ(x8, 0x10, 0);
+    MOVK(x8, 0x240, 16);
+    MOVK(x8, 0x4, 32);
+    MOVK(x8, 0x1, 48);
+    AMX(18, x8); //  1935 vecint z[36] += 0 + y[16]                    s_times_a.py:100
+    ADD(x9, x7, 32);
+    MOVK(x9, 0x700, 48);
+    AMX(0, x9); //  1907 ldx x7, [acc+192*i0+13472]                   s_times_a.py:100
+    MOVZ(x10, 0x1b47, 16);
+    MOVK(x10, 0x8000, 48);
+    AMX(14, x10); //  1927 mac16 z[52] = x[448]                         s_times_a.py:100
+    MOVK(x8, 0x30, 0);
+    MOVK(x8, 0x340, 16);
+    AMX(18, x8); //  1936 vecint z[52] += 0 + y[48]                    s_times_a.py:100
+    ADD(x13, x3, 384);
+    ADD(x13, x13, 36864);
+    MOVK(x13, 0x300, 48);
+    AMX(3, x13); //  1938 sty y3, [scratch+37248]                      s_times_a.py:94
+    MOVZ(x4, 0x1580, 0);
+    MOVK(x4, 0x480, 16);
+    AMX(8, x4); //  1919 extrh y[384] = z[8]                          s_times_a.py:94
+    MOVZ(x12, 0x1040, 0);
+    MOVK(x12, 0x4c0, 16);
+    AMX(8, x12); //  1920 extrh x[64] = z[12]                          s_times_a.py:94
+    ADD(x15, x6, -8388608);
+    AMX(14, x15); //  1928 mac16 z[48] = y[256]                         s_times_a.py:100
+    ADD(x16, x9, 2688);
+    AMX(0, x16); //  1909 ldx x7, [acc+192*i0+16160]                   s_times_a.py:100
+    MOVZ(x5, 0x1140, 0);
+    MOVK(x5, 0x420, 16);
+    AMX(8, x5); //  1921 extrh x[320] = z[2]                          s_times_a.py:94
+    MOVK(x10, 0x1967, 16);
+    AMX(14, x10); //  1929 mac16 z[22] = x[448]                         s_times_a.py:100
+    ADD(x6, x11, -2624);
+    MOVK(x6, 0x800, 48);
+    AMX(4, x6); //  1926 ldz z8, [acc+192*i0+96]                      s_times_a.py:100
+    ADD(x11, x11, -32);
+    MOVK(x11, 0x2000, 48);
+    AMX(4, x11); //  1927 ldz z32, [acc+192*i0+2688]                   s_times_a.py:100
+    MOVK(x10, 0x80, 0);
+    MOVK(x10, 0x2940, 16);
+    AMX(14, x10); //  1930 mac16 z[20] = y[128]                         s_times_a.py:100
+    MOVZ(x9, 0x11c0, 0);
+    MOVK(x9, 0x400, 16);
+    AMX(8, x9); //  1922 extrh x[448] = z[0]                          s_times_a.py:94
+    MOVK(x8, 0x170, 0);
+    MOVK(x8, 0x140, 16);
+    AMX(18, x8); //  1937 vecint z[20] += 0 + y[368]                   s_times_a.py:100
+    ADD(x13, x6, -96);
+    MOVK(x13, 0x0, 48);
+    AMX(4, x13); //  1928 ldz z0, [acc+192*i0]                         s_times_a.py:100
+    MOVK(x8, 0x4000, 0);
+    MOVK(x8, 0x6, 16);
+    MOVK(x8, 0x5, 32);
+    AMX(18, x8); //  1939 vecint z[0] += x[400] + 0                    s_times_a.py:100
+    ADD(x4, x3, 256);
+    ADD(x4, x4, 36864);
+    MOVK(x4, 0x200, 48);
+    AMX(2, x4); //  1936 stx x2, [scratch+37120]                      s_times_a.py:94
+    ADD(x12, x11, 2720);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //  1922 ldy y1, [acc+192*i0+5408]                    s_times_a.py:100
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x440, 16);
+    AMX(8, x15); //  1923 extrh y[0] = z[4]                            s_times_a.py:94
+    MOVK(x4, 0x0, 48);
+    AMX(0, x4); //  1967 ldx x0, [scratch+37120]                      s_times_a.py:94
+    MOVZ(x16, 0x1480, 0);
+    MOVK(x16, 0x7f0, 16);
+    AMX(9, x16); //  1931 extrv y[128] = z[1::2, 31]                   s_times_a.py:94
+    MOVZ(x5, 0x1500, 0);
+    MOVK(x5, 0x750, 16);
+    AMX(9, x5); //  1932 extrv y[256] = z[1::2, 26]                   s_times_a.py:94
+    AMX(5, x7); //  1941 stz z36, [acc+192*i0+13440]                  s_times_a.py:102
+    ADD(x6, x11, 2784);
+    MOVK(x6, 0xa00, 48);
+    AMX(4, x6); //  1929 ldz z10, [acc+192*i0+5472]                   s_times_a.py:100
+    ADD(x10, x7, 32);
+    MOVK(x10, 0x3400, 48);
+    AMX(5, x10); //  1943 stz z52, [acc+192*i0+13472]                  s_times_a.py:102
+    MOVK(x8, 0xc000, 0);
+    MOVK(x8, 0x160, 16);
+    AMX(18, x8); //  1968 vecint z[22] += x[48] + 0                    s_times_a.py:100
+    ADD(x9, x8, 10715136);
+    AMX(18, x9); //  1940 vecint z[32] += x[272] + 0                   s_times_a.py:100
+    ADD(x12, x7, -2688);
+    MOVK(x12, 0x400, 48);
+    AMX(4, x12); //  1930 ldz z4, [acc+192*i0+10752]                   s_times_a.py:100
+    MOVK(x8, 0x150, 0);
+    MOVK(x8, 0x40, 16);
+    MOVK(x8, 0x4, 32);
+    AMX(18, x8); //  1938 vecint z[4] += 0 + y[336]                    s_times_a.py:100
+    AMX(5, x12); //  1944 stz z4, [acc+192*i0+10752]                   s_times_a.py:102
+    ADD(x15, x7, -2656);
+    MOVK(x15, 0x1400, 48);
+    AMX(5, x15); //  1946 stz z20, [acc+192*i0+10784]                  s_times_a.py:102
+    AMX(5, x11); //  1947 stz z32, [acc+192*i0+2688]                   s_times_a.py:102
+    ADD(x4, x11, 2688);
+    MOVK(x4, 0x200, 48);
+    AMX(4, x4); //  1931 ldz z2, [acc+192*i0+5376]                    s_times_a.py:100
+    MOVZ(x16, 0x40, 0);
+    MOVK(x16, 0x2920, 16);
+    MOVK(x16, 0x8000, 48);
+    AMX(14, x16); //  1933 mac16 z[18] = y[64]                          s_times_a.py:100
+    MOVK(x9, 0xc000, 0);
+    MOVK(x9, 0x304, 16);
+    AMX(18, x9); //  1942 vecint z[48] += x[304] + 0                   s_times_a.py:100
+    ADD(x5, x3, 384);
+    ADD(x5, x5, 36864);
+    MOVK(x5, 0x600, 48);
+    AMX(1, x5); //  1969 ldy y6, [scratch+37248]                      s_times_a.py:94
+    ADD(x7, x11, 2816);
+    MOVK(x7, 0x100, 48);
+    AMX(1, x7); //  1931 ldy y1, [acc+192*i0+5504]                    s_times_a.py:100
+    ADD(x6, x16, 8388608);
+    AMX(14, x6); //  1934 mac16 z[26] = y[64]                          s_times_a.py:100
+    ADD(x10, x8, 160);
+    ADD(x10, x10, 14680064);
+    AMX(18, x10); //  1945 vecint z[18] += 0 + y[496]                   s_times_a.py:100
+    ADD(x8, x12, 2784);
+    MOVK(x8, 0x2c00, 48);
+    AMX(4, x8); //  2063 ldz z44, [acc+192*i0+13536]                  s_times_a.py:100
+    ADD(x12, x11, -2656);
+    MOVK(x12, 0x500, 48);
+    AMX(0, x12); //  1933 ldx x5, [acc+192*i0+32]                      s_times_a.py:100
+    AMX(5, x13); //  1948 stz z0, [acc+192*i0]                         s_times_a.py:102
+    MOVZ(x15, 0x1100, 0);
+    MOVK(x15, 0x460, 16);
+    AMX(8, x15); //  1934 extrh x[256] = z[6]                          s_times_a.py:94
+    ADD(x11, x8, 2592);
+    MOVK(x11, 0x600, 48);
+    AMX(4, x11); //  1935 ldz z6, [acc+192*i0+16128]                   s_times_a.py:100
+    ADD(x16, x4, 2688);
+    MOVK(x16, 0x2200, 48);
+    AMX(4, x16); //  1936 ldz z34, [acc+192*i0+8064]                   s_times_a.py:100
+    MOVK(x10, 0x1d0, 0);
+    MOVK(x10, 0x20, 16);
+    AMX(18, x10); //  1949 vecint z[2] += 0 + y[464]                    s_times_a.py:100
+    ADD(x9, x7, 2592);
+    AMX(0, x9); //  1936 ldx x1, [acc+192*i0+8096]                    s_times_a.py:100
+    MOVK(x10, 0x4000, 0);
+    MOVK(x10, 0x223, 16);
+    MOVK(x10, 0x5, 32);
+    AMX(18, x10); //  1951 vecint z[34] += x[208] + 0                   s_times_a.py:100
+    MOVZ(x5, 0x1400, 0);
+    MOVK(x5, 0x490, 16);
+    AMX(8, x5); //  1937 extrh y[0] = z[9]                            s_times_a.py:94
+    MOVZ(x7, 0x1b21, 16);
+    MOVK(x7, 0x8000, 48);
+    AMX(14, x7); //  1950 mac16 z[50] = x[64]                          s_times_a.py:100
+    MOVK(x10, 0xc000, 0);
+    MOVK(x10, 0x323, 16);
+    AMX(18, x10); //  1954 vecint z[50] += x[240] + 0                   s_times_a.py:100
+    MOVZ(x6, 0x10c0, 0);
+    MOVK(x6, 0x4c0, 16);
+    AMX(8, x6); //  1938 extrh x[192] = z[12]                         s_times_a.py:94
+    AMX(5, x16); //  1957 stz z34, [acc+192*i0+8064]                   s_times_a.py:102
+    MOVK(x10, 0x4000, 0);
+    MOVK(x10, 0x62, 16);
+    AMX(18, x10); //  1955 vecint z[6] += x[144] + 0                    s_times_a.py:100
+    MOVZ(x8, 0x1540, 0);
+    MOVK(x8, 0x450, 16);
+    AMX(8, x8); //  1940 extrh y[320] = z[5]                          s_times_a.py:94
+    MOVK(x10, 0x110, 0);
+    MOVK(x10, 0xa0, 16);
+    MOVK(x10, 0x4, 32);
+    AMX(18, x10); //  1958 vecint z[10] += 0 + y[272]                   s_times_a.py:100
+    MOVZ(x12, 0x1080, 0);
+    MOVK(x12, 0x4d0, 16);
+    AMX(8, x12); //  1941 extrh x[128] = z[13]                         s_times_a.py:94
+    MOVK(x10, 0x130, 0);
+    MOVK(x10, 0x1a0, 16);
+    AMX(18, x10); //  1959 vecint z[26] += 0 + y[304]                   s_times_a.py:100
+    AMX(5, x4); //  1956 stz z2, [acc+192*i0+5376]                    s_times_a.py:102
+    MOVK(x7, 0x1905, 16);
+    AMX(14, x7); //  1952 mac16 z[16] = x[320]                         s_times_a.py:100
+    MOVK(x10, 0xc000, 0);
+    MOVK(x10, 0x106, 16);
+    MOVK(x10, 0x5, 32);
+    AMX(18, x10); //  1960 vecint z[16] += x[432] + 0                   s_times_a.py:100
+    ADD(x13, x4, 2816);
+    MOVK(x13, 0x300, 48);
+    AMX(0, x13); //  1945 ldx x3, [acc+192*i0+8192]                    s_times_a.py:100
+    ADD(x15, x11, 2688);
+    MOVK(x15, 0x2600, 48);
+    AMX(4, x15); //  1946 ldz z38, [acc+192*i0+18816]                  s_times_a.py:100
+    ADD(x11, x4, -1248);
+    ADD(x11, x11, -4096);
+    MOVK(x11, 0x1000, 48);
+    AMX(5, x11); //  1966 stz z16, [acc+192*i0+32]                     s_times_a.py:102
+    MOVZ(x9, 0x1000, 0);
+    MOVK(x9, 0x430, 16);
+    AMX(8, x9); //  1947 extrh x[0] = z[3]                            s_times_a.py:94
+    ADD(x5, x4, -2592);
+    MOVK(x5, 0x2800, 48);
+    AMX(4, x5); //  1948 ldz z40, [acc+192*i0+2784]                   s_times_a.py:100
+    MOVZ(x6, 0x1500, 0);
+    MOVK(x6, 0x4e0, 16);
+    AMX(8, x6); //  1949 extrh y[256] = z[14]                         s_times_a.py:94
+    ADD(x16, x4, -2656);
+    MOVK(x16, 0x3000, 48);
+    AMX(5, x16); //  1953 stz z48, [acc+192*i0+2720]                   s_times_a.py:102
+    ADD(x8, x15, 32);
+    MOVK(x8, 0x500, 48);
+    AMX(1, x8); //  1949 ldy y5, [acc+192*i0+18848]                   s_times_a.py:100
+    MOVZ(x12, 0x1100, 0);
+    MOVK(x12, 0x710, 16);
+    AMX(9, x12); //  1961 extrv x[256] = z[1::2, 24]                   s_times_a.py:94
+    ADD(x4, x5, -2656);
+    MOVK(x4, 0x600, 48);
+    AMX(0, x4); //  1951 ldx x6, [acc+192*i0+128]                     s_times_a.py:100
+    ADD(x7, x7, 8454144);
+    AMX(14, x7); //  1962 mac16 z[24] = x[384]                         s_times_a.py:100
+    ADD(x10, x15, 96);
+    MOVK(x10, 0x3e00, 48);
+    AMX(4, x10); //  1950 ldz z62, [acc+192*i0+18912]                  s_times_a.py:100
+    MOVZ(x13, 0x11c0, 0);
+    MOVK(x13, 0x730, 16);
+    AMX(9, x13); //  1963 extrv x[448] = z[1::2, 25]                   s_times_a.py:94
+    MOVZ(x11, 0x1140, 0);
+    MOVK(x11, 0x410, 16);
+    AMX(8, x11); //  1951 extrh x[320] = z[1]                          s_times_a.py:94
+    MOVK(x7, 0x140, 0);
+    MOVK(x7, 0x2b60, 16);
+    AMX(14, x7); //  1964 mac16 z[54] = y[320]                         s_times_a.py:100
+    ADD(x9, x5, 2624);
+    MOVK(x9, 0x1200, 48);
+    AMX(5, x9); //  1965 stz z18, [acc+192*i0+5408]                   s_times_a.py:102
+    MOVZ(x6, 0xd0, 0);
+    MOVK(x6, 0x260, 16);
+    MOVK(x6, 0x4, 32);
+    MOVK(x6, 0x1, 48);
+    AMX(18, x6); //  1967 vecint z[38] += 0 + y[208]                   s_times_a.py:100
+    AMX(5, x15); //  1973 stz z38, [acc+192*i0+18816]                  s_times_a.py:102
+    ADD(x16, x5, 4000);
+    ADD(x16, x16, 4096);
+    MOVK(x16, 0x100, 48);
+    AMX(1, x16); //  1954 ldy y1, [acc+192*i0+10880]                   s_times_a.py:100
+    ADD(x8, x4, 3840);
+    ADD(x8, x8, 12288);
+    AMX(0, x8); //  1955 ldx x6, [acc+192*i0+16256]                   s_times_a.py:100
+    MOVZ(x12, 0x1ae6, 16);
+    MOVK(x12, 0x8000, 48);
+    AMX(14, x12); //  1969 mac16 z[46] = x[384]                         s_times_a.py:100
+    MOVZ(x4, 0x1540, 0);
+    MOVK(x4, 0x7b0, 16);
+    AMX(9, x4); //  1970 extrv y[320] = z[1::2, 29]                   s_times_a.py:94
+    ADD(x10, x5, 2688);
+    MOVK(x10, 0xa00, 48);
+    AMX(5, x10); //  1971 stz z10, [acc+192*i0+5472]                   s_times_a.py:102
+    MOVK(x6, 0x4000, 0);
+    MOVK(x6, 0x287, 16);
+    MOVK(x6, 0x5, 32);
+    AMX(18, x6); //  1980 vecint z[40] += x[464] + 0                   s_times_a.py:100
+    MOVZ(x13, 0x14c0, 0);
+    MOVK(x13, 0x4f0, 16);
+    AMX(8, x13); //  1958 extrh y[192] = z[15]                         s_times_a.py:94
+    AMX(5, x5); //  1986 stz z40, [acc+192*i0+2784]                   s_times_a.py:102
+    MOVZ(x11, 0x15c0, 0);
+    MOVK(x11, 0x4e0, 16);
+    AMX(8, x11); //  1959 extrh y[448] = z[14]                         s_times_a.py:94
+    ADD(x7, x8, -128);
+    AMX(5, x7); //  1972 stz z6, [acc+192*i0+16128]                   s_times_a.py:102
+    MOVZ(x9, 0x1040, 0);
+    MOVK(x9, 0x7d0, 16);
+    AMX(9, x9); //  1974 extrv x[64] = z[1::2, 30]                    s_times_a.py:94
+    MOVK(x6, 0xc000, 0);
+    MOVK(x6, 0x387, 16);
+    AMX(18, x6); //  1981 vecint z[56] += x[496] + 0                   s_times_a.py:100
+    ADD(x15, x8, -96);
+    MOVK(x15, 0x1600, 48);
+    AMX(5, x15); //  1975 stz z22, [acc+192*i0+16160]                  s_times_a.py:102
+    ADD(x16, x8, -32);
+    MOVK(x16, 0x1e00, 48);
+    AMX(4, x16); //  2095 ldz z30, [acc+192*i0+16224]                  s_times_a.py:100
+    MOVK(x6, 0x4000, 0);
+    MOVK(x6, 0x1e1, 16);
+    AMX(18, x6); //  2101 vecint z[30] += x[80] + 0                    s_times_a.py:100
+    MOVZ(x8, 0x11c0, 0);
+    MOVK(x8, 0x470, 16);
+    AMX(8, x8); //  1965 extrh x[448] = z[7]                          s_times_a.py:94
+    MOVK(x6, 0x90, 0);
+    MOVK(x6, 0x3e0, 16);
+    MOVK(x6, 0x4, 32);
+    AMX(18, x6); //  1976 vecint z[62] += 0 + y[144]                   s_times_a.py:100
+    ADD(x12, x10, 2688);
+    MOVK(x12, 0x2a00, 48);
+    AMX(4, x12); //  1966 ldz z42, [acc+192*i0+8160]                   s_times_a.py:100
+    MOVZ(x4, 0x1180, 0);
+    MOVK(x4, 0x770, 16);
+    AMX(9, x4); //  1977 extrv x[384] = z[1::2, 27]                   s_times_a.py:94
+    MOVK(x6, 0x4000, 0);
+    MOVK(x6, 0x84, 16);
+    MOVK(x6, 0x5, 32);
+    AMX(18, x6); //  1978 vecint z[8] += x[272] + 0                    s_times_a.py:100
+    MOVK(x6, 0x1b0, 0);
+    MOVK(x6, 0x360, 16);
+    MOVK(x6, 0x4, 32);
+    AMX(18, x6); //  1979 vecint z[54] += 0 + y[432]                   s_times_a.py:100
+    ADD(x10, x10, 2624);
+    MOVK(x10, 0x3200, 48);
+    AMX(5, x10); //  1982 stz z50, [acc+192*i0+8096]                   s_times_a.py:102
+    ADD(x13, x7, 2720);
+    MOVK(x13, 0x3600, 48);
+    AMX(5, x13); //  1985 stz z54, [acc+192*i0+18848]                  s_times_a.py:102
+    MOVZ(x5, 0x40, 0);
+    MOVK(x5, 0x29c0, 16);
+    MOVK(x5, 0x8000, 48);
+    AMX(14, x5); //  1983 mac16 z[28] = y[64]                          s_times_a.py:100
+    MOVK(x6, 0x4000, 0);
+    MOVK(x6, 0x2a6, 16);
+    MOVK(x6, 0x5, 32);
+    AMX(18, x6); //  1994 vecint z[42] += x[400] + 0                   s_times_a.py:100
+    ADD(x11, x7, 2816);
+    MOVK(x11, 0x100, 48);
+    AMX(1, x11); //  1971 ldy y1, [acc+192*i0+18944]                   s_times_a.py:100
+    ADD(x7, x6, 3899392);
+    AMX(18, x7); //  1991 vecint z[46] += x[112] + 0                   s_times_a.py:100
+    AMX(5, x16); //  2107 stz z30, [acc+192*i0+16224]                  s_times_a.py:102
+    MOVZ(x9, 0x1580, 0);
+    MOVK(x9, 0x4b0, 16);
+    AMX(8, x9); //  1973 extrh y[384] = z[11]                         s_times_a.py:94
+    ADD(x15, x10, -3904);
+    ADD(x15, x15, -4096);
+    MOVK(x15, 0x800, 48);
+    AMX(5, x15); //  1984 stz z8, [acc+192*i0+96]                      s_times_a.py:102
+    MOVZ(x8, 0x15c0, 0);
+    MOVK(x8, 0x790, 16);
+    AMX(9, x8); //  1987 extrv y[448] = z[1::2, 28]                   s_times_a.py:94
+    ADD(x4, x16, 32);
+    MOVK(x4, 0x2e00, 48);
+    AMX(5, x4); //  2109 stz z46, [acc+192*i0+16256]                  s_times_a.py:102
+    MOVK(x6, 0x1f0, 0);
+    MOVK(x6, 0x1c0, 16);
+    MOVK(x6, 0x4, 32);
+    AMX(18, x6); //  2004 vecint z[28] += 0 + y[496]                   s_times_a.py:100
+    MOVK(x7, 0x184, 16);
+    AMX(18, x7); //  1988 vecint z[24] += x[304] + 0                   s_times_a.py:100
+    ADD(x10, x15, 32);
+    MOVK(x10, 0x1800, 48);
+    AMX(5, x10); //  1995 stz z24, [acc+192*i0+128]                    s_times_a.py:102
+    MOVZ(x13, 0x1ba3, 16);
+    MOVK(x13, 0x8000, 48);
+    AMX(14, x13); //  1989 mac16 z[58] = x[192]                         s_times_a.py:100
+    ADD(x5, x16, -2656);
+    MOVK(x5, 0x300, 48);
+    AMX(0, x5); //  1980 ldx x3, [acc+192*i0+13568]                   s_times_a.py:100
+    ADD(x11, x12, 2688);
+    MOVK(x11, 0xc00, 48);
+    AMX(4, x11); //  2066 ldz z12, [acc+192*i0+10848]                  s_times_a.py:100
+    MOVK(x6, 0x1d0, 0);
+    MOVK(x6, 0xc0, 16);
+    AMX(18, x6); //  2075 vecint z[12] += 0 + y[464]                   s_times_a.py:100
+    ADD(x16, x13, 2097152);
+    AMX(14, x16); //  1990 mac16 z[60] = x[192]                         s_times_a.py:100
+    ADD(x9, x4, 2656);
     MOVK(x9, 0x3e00, 48);
-    AMX(5, x9); //  2507 stz z62, [acc+224*i0+18976]                  s_times_a.py:21
-    ADD(x12, x10, 3968);
-    ADD(x12, x12, 2093056);
-    AMX(18, x12); //  2491 vecint z[60] += 0 + y[64]                    s_times_a.py:21
-    ADD(x6, x5, 2848);
-    MOVK(x6, 0x3c00, 48);
-    AMX(5, x6); //  2500 stz z60, [acc+224*i0+16288]                  s_times_a.py:21
-  } while (AGAIN(x3));
+    AMX(5, x9); //  1992 stz z62, [acc+192*i0+18912]                  s_times_a.py:102
+    MOVK(x13, 0x40, 0);
+    MOVK(x13, 0x28e0, 16);
+    AMX(14, x13); //  1993 mac16 z[14] = y[64]                          s_times_a.py:100
+    ADD(x15, x6, 3808);
+    ADD(x15, x15, 2093056);
+    AMX(18, x15); //  1997 vecint z[14] += 0 + y[176]                   s_times_a.py:100
+    ADD(x8, x4, 2688);
+    MOVK(x8, 0xe00, 48);
+    AMX(5, x8); //  2003 stz z14, [acc+192*i0+18944]                  s_times_a.py:102
+    MOVK(x7, 0x3a6, 16);
+    AMX(18, x7); //  1996 vecint z[58] += x[432] + 0                   s_times_a.py:100
+    AMX(5, x12); //  2000 stz z42, [acc+192*i0+8160]                   s_times_a.py:102
+    MOVK(x6, 0x150, 0);
+    MOVK(x6, 0x2c0, 16);
+    AMX(18, x6); //  2069 vecint z[44] += 0 + y[336]                   s_times_a.py:100
+    ADD(x4, x11, 2688);
+    MOVK(x4, 0x2c00, 48);
+    AMX(5, x4); //  2076 stz z44, [acc+192*i0+13536]                  s_times_a.py:102
+    ADD(x10, x12, -2656);
+    MOVK(x10, 0x1a00, 48);
+    AMX(5, x10); //  1998 stz z26, [acc+192*i0+5504]                   s_times_a.py:102
+    MOVK(x6, 0x170, 0);
+    MOVK(x6, 0x3c0, 16);
+    AMX(18, x6); //  1999 vecint z[60] += 0 + y[368]                   s_times_a.py:100
+    ADD(x5, x12, 32);
+    MOVK(x5, 0x3a00, 48);
+    AMX(5, x5); //  2002 stz z58, [acc+192*i0+8192]                   s_times_a.py:102
+    AMX(5, x11); //  2083 stz z12, [acc+192*i0+10848]                  s_times_a.py:102
+    ADD(x16, x12, 2720);
+    MOVK(x16, 0x1c00, 48);
+    AMX(5, x16); //  2085 stz z28, [acc+192*i0+10880]                  s_times_a.py:102
+    ADD(x9, x10, -2688);
+    MOVK(x9, 0x3800, 48);
+    AMX(5, x9); //  2001 stz z56, [acc+192*i0+2816]                   s_times_a.py:102
+    ADD(x13, x11, 2720);
+    MOVK(x13, 0x3c00, 48);
+    AMX(5, x13); //  2078 stz z60, [acc+192*i0+13568]                  s_times_a.py:102
+  } while (AGAIN(x14));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

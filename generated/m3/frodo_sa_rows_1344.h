@@ -2,8 +2,8 @@
 //
 // acc += sᵀ·a (mod 2¹⁶), where a is a strip of A's rows and s the same rows of Sᵀ.
 //
-// Choice: product = mixed
-// Valid on M1, M2, M3, M4. Work 28896; 29274 cycles a call, modelled and not measured.
+// Choice: product = two_sided
+// Valid on M1, M2, M3, M4. Work 23324; 23786 cycles a call, modelled and not measured.
 
 #ifndef AMX_FRODO_SA_ROWS_1344_M3_H
 #define AMX_FRODO_SA_ROWS_1344_M3_H
@@ -20,7 +20,7 @@
 #endif
 #endif
 
-#define AMX_FRODO_SA_ROWS_1344_M3_SCRATCH_BYTES 0
+#define AMX_FRODO_SA_ROWS_1344_M3_SCRATCH_BYTES 37376
 #define AMX_FRODO_SA_ROWS_1344_M3_VALID_ON 0xf // 1 for M1, 2 for M2, 4 for M3, 8 for M4
 
 #ifdef __cplusplus

@@ -2,8 +2,8 @@
 //
 // acc += sᵀ·a (mod 2¹⁶), where a is a strip of A's rows and s the same rows of Sᵀ.
 //
-// Choice: product = mixed
-// Valid on M1, M2, M3, M4. Work 11488; 11925 cycles a call, modelled and not measured.
+// Choice: product = two_sided
+// Valid on M1, M2, M3, M4. Work 9772; 10088 cycles a call, modelled and not measured.
 //
 // x0 = acc, x1 = s, x2 = a, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -58,632 +58,1346 @@ RAW_ENTRY:
   .cfi_startproc
   mov x17, #0
 0:
-  adrp x4, PAGE(CONSTANTS)
-  add x4, x4, PAGE_OFFSET(CONSTANTS)
-  movz x3, #0x3800, lsl #16
-  .inst 0x002011c3 //    77 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
-  .inst 0x00201002 //     0 ldx x0, [a]                                  s_times_a.py:58
-  .inst 0x00201021 //     2 ldy y0, [s]                                  layout.py:70
-  movz x5, #0x3810, lsl #16
-  .inst 0x002011c5 //     1 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
-  add x6, x2, #96
+  .inst 0x00201001 //     0 ldx x0, [s]                                  layout.py:84
+  .inst 0x00201043 //     1 stx x0, [scratch]                            layout.py:85
+  add x4, x1, #16
+  movk x4, #0x100, lsl #48
+  .inst 0x00201004 //     1 ldx x1, [s+16]                               layout.py:84
+  add x5, x3, #2224
+  add x5, x5, #2, lsl #12
+  .inst 0x00201045 //     2 stx x0, [scratch+10416]                      layout.py:86
+  add x6, x3, #64
   movk x6, #0x100, lsl #48
-  .inst 0x00201006 //     4 ldx x1, [a+96]                               s_times_a.py:26
-  add x7, x1, #0
+  .inst 0x00201046 //     3 stx x1, [scratch+64]                         layout.py:85
+  add x7, x1, #32
   movk x7, #0x200, lsl #48
-  .inst 0x00201007 //     6 ldx x2, [s]                                  layout.py:70
-  add x8, x2, #48
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //     8 ldy y7, [a+48]                               s_times_a.py:26
-  add x9, x2, #1280
-  add x10, x1, #16
-  movz x11, #0x48, lsl #32
-  movz x12, #0x41d0
-  movk x12, #0x11, lsl #16
-  movz x13, #0x9f
-  1: // for i0 < 159
-    .inst 0x002011cb //    81 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-    .inst 0x00201009 //    10 ldx x0, [a+1280*i0+1280]                     s_times_a.py:58
-    .inst 0x002011cc //    31 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
-    .inst 0x0020102a //    12 ldy y0, [s+16*i0+16]                         layout.py:70
-    add x14, x9, #96
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //    14 ldx x1, [a+1280*i0+1376]                     s_times_a.py:26
-    add x15, x10, #0
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //    16 ldx x2, [s+16*i0+16]                         layout.py:70
-    add x16, x9, #48
-    movk x16, #0x700, lsl #48
-    .inst 0x00201030 //    18 ldy y7, [a+1280*i0+1328]                     s_times_a.py:26
-    add x9, x9, #1280
-    add x10, x10, #16
-  subs x13, x13, #1
-  b.ne 1b
-  .inst 0x002011cb //  1631 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-  .inst 0x00201000 //  1616 ldx x0, [acc]                                s_times_a.py:21
-  .inst 0x002011cc //  1637 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
-  add x3, x0, #1280
-  movk x3, #0x100, lsl #48
-  .inst 0x00201003 //  1618 ldx x1, [acc+1280]                           s_times_a.py:21
-  add x5, x0, #64
-  movk x5, #0x1000, lsl #48
-  .inst 0x00201085 //  1585 ldz z16, [acc+64]                            s_times_a.py:21
-  add x6, x0, #2560
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  1620 ldx x2, [acc+2560]                           s_times_a.py:21
-  add x7, x0, #1344
-  movk x7, #0x2000, lsl #48
-  .inst 0x00201087 //  1586 ldz z32, [acc+1344]                          s_times_a.py:21
-  add x8, x0, #2624
-  movk x8, #0x3000, lsl #48
-  .inst 0x00201088 //  1595 ldz z48, [acc+2624]                          s_times_a.py:21
-  add x13, x0, #3840
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //  1622 ldx x3, [acc+3840]                           s_times_a.py:21
-  add x9, x0, #3904
-  movk x9, #0x1200, lsl #48
-  .inst 0x00201089 //  1596 ldz z18, [acc+3904]                          s_times_a.py:21
-  add x10, x3, #3904
-  movk x10, #0x2200, lsl #48
-  .inst 0x0020108a //  1605 ldz z34, [acc+5184]                          s_times_a.py:21
-  add x14, x0, #1024
-  add x14, x14, #1, lsl #12
-  .inst 0x0020102e //  1624 ldy y0, [acc+5120]                           s_times_a.py:21
-  add x15, x6, #3904
-  movk x15, #0x3200, lsl #48
-  .inst 0x0020108f //  1606 ldz z50, [acc+6464]                          s_times_a.py:21
-  add x16, x9, #3840
-  movk x16, #0x1400, lsl #48
-  .inst 0x00201090 //  1615 ldz z20, [acc+7744]                          s_times_a.py:21
-  add x11, x3, #1024
-  add x11, x11, #1, lsl #12
-  .inst 0x0020102b //  1626 ldy y1, [acc+6400]                           s_times_a.py:21
-  add x12, x14, #3904
-  movk x12, #0x2400, lsl #48
-  .inst 0x0020108c //  1616 ldz z36, [acc+9024]                          s_times_a.py:21
-  add x3, x6, #1024
-  add x3, x3, #1, lsl #12
-  .inst 0x00201023 //  1628 ldy y2, [acc+7680]                           s_times_a.py:21
-  movz x5, #0x1100
-  movk x5, #0x710, lsl #16
-  .inst 0x00201125 //  1646 extrv x[256] = z[1::2, 24]                   s_times_a.py:20
-  movz x6, #0x1140
-  movk x6, #0x730, lsl #16
-  .inst 0x00201126 //  1647 extrv x[320] = z[1::2, 25]                   s_times_a.py:20
-  add x7, x13, #1024
-  add x7, x7, #1, lsl #12
-  .inst 0x00201027 //  1630 ldy y3, [acc+8960]                           s_times_a.py:21
-  movz x8, #0x1180
-  movk x8, #0x750, lsl #16
-  .inst 0x00201128 //  1648 extrv x[384] = z[1::2, 26]                   s_times_a.py:20
-  movz x13, #0x11c0
-  movk x13, #0x770, lsl #16
-  .inst 0x0020112d //  1649 extrv x[448] = z[1::2, 27]                   s_times_a.py:20
-  add x9, x4, #0
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //  1632 ldy y4, [constants]                          s_times_a.py:21
-  movz x10, #0x5, lsl #32
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  1641 vecint z[0] += x[0] + 0                      s_times_a.py:21
-  add x14, x10, #528, lsl #12
-  .inst 0x0020124e //  1642 vecint z[2] += x[64] + 0                     s_times_a.py:21
-  add x15, x10, #1056, lsl #12
-  .inst 0x0020124f //  1643 vecint z[4] += x[128] + 0                    s_times_a.py:21
-  .inst 0x002010a0 //  1650 stz z0, [acc]                                s_times_a.py:21
-  add x16, x10, #1584, lsl #12
-  .inst 0x00201250 //  1645 vecint z[6] += x[192] + 0                    s_times_a.py:21
-  movk x10, #0x80, lsl #16
-  movk x10, #0x4, lsl #32
-  .inst 0x0020124a //  1650 vecint z[8] += 0 + y[0]                      s_times_a.py:21
-  add x11, x0, #1280
+  .inst 0x00201007 //     3 ldx x2, [s+32]                               layout.py:84
+  add x8, x5, #128
+  movk x8, #0x100, lsl #48
+  .inst 0x00201048 //     4 stx x1, [scratch+10544]                      layout.py:86
+  add x9, x3, #128
+  movk x9, #0x200, lsl #48
+  .inst 0x00201049 //     5 stx x2, [scratch+128]                        layout.py:85
+  add x10, x1, #48
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //     5 ldx x3, [s+48]                               layout.py:84
+  add x11, x5, #256
   movk x11, #0x200, lsl #48
-  .inst 0x002010ab //  1651 stz z2, [acc+1280]                           s_times_a.py:21
-  movz x12, #0x1000
-  movk x12, #0x790, lsl #16
-  .inst 0x0020112c //  1651 extrv x[0] = z[1::2, 28]                     s_times_a.py:20
-  add x3, x10, #64
-  add x3, x3, #512, lsl #12
-  .inst 0x00201243 //  1652 vecint z[10] += 0 + y[64]                    s_times_a.py:21
-  movz x7, #0x1040
-  movk x7, #0x7b0, lsl #16
-  .inst 0x00201127 //  1653 extrv x[64] = z[1::2, 29]                    s_times_a.py:20
-  add x8, x10, #128
-  add x8, x8, #1024, lsl #12
-  .inst 0x00201248 //  1654 vecint z[12] += 0 + y[128]                   s_times_a.py:21
-  add x13, x0, #2560
-  movk x13, #0x400, lsl #48
-  .inst 0x002010ad //  1652 stz z4, [acc+2560]                           s_times_a.py:21
-  movz x9, #0x1080
-  movk x9, #0x7d0, lsl #16
-  .inst 0x00201129 //  1655 extrv x[128] = z[1::2, 30]                   s_times_a.py:20
-  add x14, x10, #192
-  add x14, x14, #1536, lsl #12
-  .inst 0x0020124e //  1656 vecint z[14] += 0 + y[192]                   s_times_a.py:21
-  add x15, x0, #3840
-  movk x15, #0x600, lsl #48
-  .inst 0x002010af //  1654 stz z6, [acc+3840]                           s_times_a.py:21
-  movz x16, #0x10c0
-  movk x16, #0x7f0, lsl #16
-  .inst 0x00201130 //  1657 extrv x[192] = z[1::2, 31]                   s_times_a.py:20
-  movk x10, #0x100
-  movk x10, #0x104, lsl #16
-  movk x10, #0x98, lsl #32
-  .inst 0x0020124a //  1660 vecint z[16]{:24} += x[256] + y[256]         s_times_a.py:21
-  movk x10, #0x205, lsl #16
-  .inst 0x0020124a //  1661 vecint z[32]{:24} += x[320] + y[256]         s_times_a.py:21
-  add x11, x11, #3840
-  movk x11, #0x800, lsl #48
-  .inst 0x002010ab //  1659 stz z8, [acc+5120]                           s_times_a.py:21
-  movk x10, #0x306, lsl #16
-  .inst 0x0020124a //  1662 vecint z[48]{:24} += x[384] + y[256]         s_times_a.py:21
-  movk x10, #0x127, lsl #16
-  .inst 0x0020124a //  1663 vecint z[18]{:24} += x[448] + y[256]         s_times_a.py:21
-  add x3, x13, #3840
-  movk x3, #0xa00, lsl #48
-  .inst 0x002010a3 //  1661 stz z10, [acc+6400]                          s_times_a.py:21
-  add x8, x15, #3840
-  movk x8, #0xc00, lsl #48
-  .inst 0x002010a8 //  1663 stz z12, [acc+7680]                          s_times_a.py:21
-  .inst 0x00201105 //  1646 extrh x[256] = z[49]                         s_times_a.py:20
-  add x13, x10, #3984, lsl #12
-  .inst 0x0020124d //  1665 vecint z[34]{:24} += x[0] + y[256]           s_times_a.py:21
-  add x14, x3, #2560
-  movk x14, #0xe00, lsl #48
-  .inst 0x002010ae //  1665 stz z14, [acc+8960]                          s_times_a.py:21
-  .inst 0x00201106 //  1647 extrh x[320] = z[51]                         s_times_a.py:20
-  movk x10, #0x321, lsl #16
-  .inst 0x0020124a //  1667 vecint z[50]{:24} += x[64] + y[256]          s_times_a.py:21
-  add x15, x0, #64
-  movk x15, #0x1000, lsl #48
-  .inst 0x002010af //  1669 stz z16, [acc+64]                            s_times_a.py:21
-  add x11, x0, #1344
-  movk x11, #0x2000, lsl #48
-  .inst 0x002010ab //  1670 stz z32, [acc+1344]                          s_times_a.py:21
-  movk x10, #0x142, lsl #16
-  .inst 0x0020124a //  1669 vecint z[20]{:24} += x[128] + y[256]         s_times_a.py:21
-  add x3, x0, #2624
-  movk x3, #0x3000, lsl #48
-  .inst 0x002010a3 //  1671 stz z48, [acc+2624]                          s_times_a.py:21
-  add x8, x0, #3904
-  movk x8, #0x1200, lsl #48
-  .inst 0x002010a8 //  1672 stz z18, [acc+3904]                          s_times_a.py:21
-  add x5, x13, #560, lsl #12
-  .inst 0x00201245 //  1671 vecint z[36]{:24} += x[192] + y[256]         s_times_a.py:21
-  movz x13, #0x1180
-  movk x13, #0x750, lsl #16
-  .inst 0x0020110d //  1648 extrh x[384] = z[53]                         s_times_a.py:20
-  movz x14, #0x11c0
-  movk x14, #0x770, lsl #16
-  .inst 0x0020110e //  1649 extrh x[448] = z[55]                         s_times_a.py:20
-  .inst 0x0020110c //  1653 extrh x[0] = z[57]                           s_times_a.py:20
-  add x6, x3, #2560
-  movk x6, #0x2200, lsl #48
-  .inst 0x002010a6 //  1677 stz z34, [acc+5184]                          s_times_a.py:21
-  .inst 0x00201107 //  1655 extrh x[64] = z[59]                          s_times_a.py:20
-  add x15, x3, #3840
-  movk x15, #0x3200, lsl #48
-  .inst 0x002010af //  1678 stz z50, [acc+6464]                          s_times_a.py:21
-  .inst 0x00201109 //  1656 extrh x[128] = z[61]                         s_times_a.py:20
-  add x11, x8, #3840
-  movk x11, #0x1400, lsl #48
-  .inst 0x002010ab //  1679 stz z20, [acc+7744]                          s_times_a.py:21
-  .inst 0x00201110 //  1657 extrh x[192] = z[63]                         s_times_a.py:20
-  add x10, x6, #3840
-  movk x10, #0x2400, lsl #48
-  .inst 0x002010aa //  1680 stz z36, [acc+9024]                          s_times_a.py:21
-  add x3, x0, #112
-  movk x3, #0x3400, lsl #48
-  .inst 0x00201083 //  1697 ldz z52, [acc+112]                           s_times_a.py:21
-  add x8, x0, #1392
-  movk x8, #0x1600, lsl #48
-  .inst 0x00201088 //  1698 ldz z22, [acc+1392]                          s_times_a.py:21
-  add x5, x0, #2672
-  movk x5, #0x2600, lsl #48
-  .inst 0x00201085 //  1699 ldz z38, [acc+2672]                          s_times_a.py:21
-  add x13, x0, #3952
-  movk x13, #0x3600, lsl #48
-  .inst 0x0020108d //  1700 ldz z54, [acc+3952]                          s_times_a.py:21
-  movz x14, #0x100
-  movk x14, #0x344, lsl #16
-  movk x14, #0x98, lsl #32
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  1701 vecint z[52]{:24} += x[256] + y[256]         s_times_a.py:21
-  movk x14, #0x165, lsl #16
-  .inst 0x0020124e //  1702 vecint z[22]{:24} += x[320] + y[256]         s_times_a.py:21
-  movk x14, #0x266, lsl #16
-  .inst 0x0020124e //  1703 vecint z[38]{:24} += x[384] + y[256]         s_times_a.py:21
-  add x12, x5, #2560
-  movk x12, #0x1800, lsl #48
-  .inst 0x0020108c //  1705 ldz z24, [acc+5232]                          s_times_a.py:21
-  movk x14, #0x367, lsl #16
-  .inst 0x0020124e //  1704 vecint z[54]{:24} += x[448] + y[256]         s_times_a.py:21
-  add x6, x5, #3840
-  movk x6, #0x2800, lsl #48
-  .inst 0x00201086 //  1706 ldz z40, [acc+6512]                          s_times_a.py:21
-  add x7, x13, #3840
-  movk x7, #0x3800, lsl #48
-  .inst 0x00201087 //  1707 ldz z56, [acc+7792]                          s_times_a.py:21
-  movk x14, #0x180, lsl #16
-  .inst 0x0020124e //  1709 vecint z[24]{:24} += x[0] + y[256]           s_times_a.py:21
-  add x15, x6, #2560
-  movk x15, #0x1a00, lsl #48
-  .inst 0x0020108f //  1708 ldz z26, [acc+9072]                          s_times_a.py:21
-  .inst 0x002010a3 //  1710 stz z52, [acc+112]                           s_times_a.py:21
-  movk x14, #0x281, lsl #16
-  .inst 0x0020124e //  1710 vecint z[40]{:24} += x[64] + y[256]          s_times_a.py:21
-  .inst 0x002010a8 //  1711 stz z22, [acc+1392]                          s_times_a.py:21
-  movk x14, #0x382, lsl #16
-  .inst 0x0020124e //  1711 vecint z[56]{:24} += x[128] + y[256]         s_times_a.py:21
-  .inst 0x002010a5 //  1712 stz z38, [acc+2672]                          s_times_a.py:21
-  movk x14, #0x1a3, lsl #16
-  .inst 0x0020124e //  1712 vecint z[26]{:24} += x[192] + y[256]         s_times_a.py:21
-  .inst 0x002010ad //  1713 stz z54, [acc+3952]                          s_times_a.py:21
-  .inst 0x002010ac //  1718 stz z24, [acc+5232]                          s_times_a.py:21
-  .inst 0x002010a6 //  1719 stz z40, [acc+6512]                          s_times_a.py:21
-  .inst 0x002010a7 //  1720 stz z56, [acc+7792]                          s_times_a.py:21
-  .inst 0x002010af //  1721 stz z26, [acc+9072]                          s_times_a.py:21
-  movz x9, #0x5
-  2: // for i0 < 5
-    movz x16, #0x530
-    movk x16, #0x700, lsl #48
-    add x11, x2, x16
-    movz x10, #0xe0
-    msub x11, x9, x10, x11
-    .inst 0x0020102b //  1668 ldy y7, [a+224*i0+208]                       s_times_a.py:26
-    sub x3, x11, #48
-    movk x3, #0x0, lsl #48
-    .inst 0x00201003 //  1670 ldx x0, [a+224*i0+160]                       s_times_a.py:58
-    .inst 0x00201021 //  1672 ldy y0, [s]                                  layout.py:70
-    add x8, x1, #0
-    movk x8, #0x200, lsl #48
-    .inst 0x00201008 //  1674 ldx x2, [s]                                  layout.py:70
-    add x5, x11, #48
-    movk x5, #0x100, lsl #48
-    .inst 0x00201005 //  1676 ldx x1, [a+224*i0+256]                       s_times_a.py:26
-    movz x14, #0x3800, lsl #16
-    .inst 0x002011ce //  1722 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
-    add x13, x11, #112
-    movk x13, #0x300, lsl #48
-    .inst 0x0020100d //  1678 ldx x3, [a+224*i0+320]                       s_times_a.py:61
-    movz x12, #0x3810, lsl #16
-    .inst 0x002011cc //  1673 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
-    add x6, x3, #1280
-    add x7, x8, #16
-    movz x15, #0x48, lsl #32
-    movz x16, #0x41d0
-    movk x16, #0x11, lsl #16
-    sub x10, x16, #228, lsl #12
-    movk x10, #0x68, lsl #32
-    movz x11, #0x9f
-    3: // for i1 < 159
-      .inst 0x002011cf //  1726 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-      .inst 0x002011d0 //  1714 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
-      .inst 0x00201006 //  1680 ldx x0, [a+224*i0+1280*i1+1440]              s_times_a.py:58
-      add x3, x6, #96
-      movk x3, #0x100, lsl #48
-      .inst 0x00201003 //  1682 ldx x1, [a+224*i0+1280*i1+1536]              s_times_a.py:26
-      .inst 0x00201007 //  1684 ldx x2, [s+16*i1+16]                         layout.py:70
-      .inst 0x002011ca //  1730 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
-      add x8, x7, #0
-      movk x8, #0x0, lsl #48
-      .inst 0x00201028 //  1686 ldy y0, [s+16*i1+16]                         layout.py:70
-      add x5, x6, #48
-      movk x5, #0x700, lsl #48
-      .inst 0x00201025 //  1688 ldy y7, [a+224*i0+1280*i1+1488]              s_times_a.py:26
-      add x14, x6, #160
-      movk x14, #0x300, lsl #48
-      .inst 0x0020100e //  1690 ldx x3, [a+224*i0+1280*i1+1600]              s_times_a.py:61
-      add x6, x6, #1280
-      add x7, x7, #16
-    subs x11, x11, #1
-    b.ne 3b
-    movz x12, #0xf40
-    movk x12, #0x1200, lsl #48
-    add x13, x0, x12
-    movz x11, #0xe0
-    msub x13, x9, x11, x13
-    .inst 0x0020108d //  3630 ldz z18, [acc+224*i0+2784]                   s_times_a.py:21
-    sub x6, x13, #1344
-    movk x6, #0x400, lsl #48
-    .inst 0x00201006 //  3588 ldx x4, [acc+224*i0+1440]                    s_times_a.py:21
-    sub x3, x13, #1280
-    movk x3, #0x2000, lsl #48
-    .inst 0x00201083 //  3631 ldz z32, [acc+224*i0+1504]                   s_times_a.py:21
-    add x7, x4, #0
-    movk x7, #0x400, lsl #48
-    .inst 0x00201027 //  3590 ldy y4, [constants]                          s_times_a.py:21
-    add x10, x13, #1216
-    movk x10, #0x500, lsl #48
-    .inst 0x0020100a //  3592 ldx x5, [acc+224*i0+4000]                    s_times_a.py:21
-    add x8, x13, #2240
-    add x8, x8, #1, lsl #12
-    movk x8, #0x600, lsl #48
-    .inst 0x00201028 //  3594 ldy y6, [acc+224*i0+9120]                    s_times_a.py:21
-    .inst 0x002011d0 //  3632 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
-    movz x5, #0x11c0
-    movk x5, #0x730, lsl #16
-    .inst 0x00201125 //  3641 extrv x[448] = z[1::2, 25]                   s_times_a.py:20
-    .inst 0x002011cf //  3636 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-    movz x14, #0x100
-    movk x14, #0x207, lsl #16
-    movk x14, #0x98, lsl #32
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  3655 vecint z[32]{:24} += x[448] + y[256]         s_times_a.py:21
-    add x12, x10, #2560
-    .inst 0x0020102c //  3596 ldy y5, [acc+224*i0+6560]                    s_times_a.py:21
-    movz x11, #0x1040
-    movk x11, #0x7d0, lsl #16
-    .inst 0x0020112b //  3642 extrv x[64] = z[1::2, 30]                    s_times_a.py:20
-    add x13, x13, #2496
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d //  3598 ldy y1, [acc+224*i0+5280]                    s_times_a.py:21
-    add x6, x10, #3904
-    movk x6, #0x1600, lsl #48
-    .inst 0x00201086 //  3640 ldz z22, [acc+224*i0+7904]                   s_times_a.py:21
-    add x7, x10, #3840
+  .inst 0x0020104b //     6 stx x2, [scratch+10672]                      layout.py:86
+  add x12, x3, #192
+  movk x12, #0x300, lsl #48
+  .inst 0x0020104c //     7 stx x3, [scratch+192]                        layout.py:85
+  add x13, x1, #64
+  .inst 0x0020102d //     7 ldy y0, [s+64]                               layout.py:84
+  add x14, x5, #384
+  movk x14, #0x300, lsl #48
+  .inst 0x0020104e //     8 stx x3, [scratch+10800]                      layout.py:86
+  add x15, x4, #64
+  .inst 0x0020102f //     8 ldy y1, [s+80]                               layout.py:84
+  add x16, x3, #256
+  .inst 0x00201070 //     9 sty y0, [scratch+256]                        layout.py:85
+  add x4, x5, #512
+  .inst 0x00201064 //    10 sty y0, [scratch+10928]                      layout.py:86
+  add x5, x7, #64
+  .inst 0x00201025 //    10 ldy y2, [s+96]                               layout.py:84
+  add x6, x6, #256
+  .inst 0x00201066 //    11 sty y1, [scratch+320]                        layout.py:85
+  add x7, x8, #512
+  .inst 0x00201067 //    12 sty y1, [scratch+11056]                      layout.py:86
+  add x8, x10, #64
+  .inst 0x00201028 //    12 ldy y3, [s+112]                              layout.py:84
+  add x9, x9, #256
+  .inst 0x00201069 //    13 sty y2, [scratch+384]                        layout.py:85
+  add x10, x11, #512
+  .inst 0x0020106a //    14 sty y2, [scratch+11184]                      layout.py:86
+  add x11, x1, #128
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //    14 ldx x4, [s+128]                              layout.py:84
+  add x12, x12, #256
+  .inst 0x0020106c //    15 sty y3, [scratch+448]                        layout.py:85
+  add x13, x1, #144
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //    15 ldx x5, [s+144]                              layout.py:84
+  add x14, x14, #512
+  .inst 0x0020106e //    16 sty y3, [scratch+11312]                      layout.py:86
+  add x15, x3, #512
+  movk x15, #0x400, lsl #48
+  .inst 0x0020104f //    17 stx x4, [scratch+512]                        layout.py:85
+  add x16, x1, #160
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //    17 ldx x6, [s+160]                              layout.py:84
+  add x4, x15, #2736
+  add x4, x4, #2, lsl #12
+  .inst 0x00201044 //    18 stx x4, [scratch+11440]                      layout.py:86
+  add x5, x3, #576
+  movk x5, #0x500, lsl #48
+  .inst 0x00201045 //    19 stx x5, [scratch+576]                        layout.py:85
+  add x6, x1, #176
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //    19 ldx x7, [s+176]                              layout.py:84
+  add x7, x5, #2800
+  add x7, x7, #2, lsl #12
+  .inst 0x00201047 //    20 stx x5, [scratch+11568]                      layout.py:86
+  add x8, x3, #640
+  movk x8, #0x600, lsl #48
+  .inst 0x00201048 //    21 stx x6, [scratch+640]                        layout.py:85
+  add x9, x11, #64
+  .inst 0x00201029 //    21 ldy y4, [s+192]                              layout.py:84
+  add x10, x8, #2864
+  add x10, x10, #2, lsl #12
+  .inst 0x0020104a //    22 stx x6, [scratch+11696]                      layout.py:86
+  add x11, x13, #64
+  .inst 0x0020102b //    22 ldy y5, [s+208]                              layout.py:84
+  add x12, x3, #704
+  movk x12, #0x700, lsl #48
+  .inst 0x0020104c //    23 stx x7, [scratch+704]                        layout.py:85
+  add x13, x12, #2928
+  add x13, x13, #2, lsl #12
+  .inst 0x0020104d //    24 stx x7, [scratch+11824]                      layout.py:86
+  add x14, x16, #64
+  .inst 0x0020102e //    24 ldy y6, [s+224]                              layout.py:84
+  add x15, x15, #256
+  .inst 0x0020106f //    25 sty y4, [scratch+768]                        layout.py:85
+  add x16, x4, #512
+  .inst 0x00201070 //    26 sty y4, [scratch+11952]                      layout.py:86
+  add x4, x6, #64
+  .inst 0x00201024 //    26 ldy y7, [s+240]                              layout.py:84
+  add x5, x5, #256
+  .inst 0x00201065 //    27 sty y5, [scratch+832]                        layout.py:85
+  add x6, x7, #512
+  .inst 0x00201066 //    28 sty y5, [scratch+12080]                      layout.py:86
+  add x7, x8, #256
+  .inst 0x00201067 //    29 sty y6, [scratch+896]                        layout.py:85
+  add x8, x10, #512
+  .inst 0x00201068 //    30 sty y6, [scratch+12208]                      layout.py:86
+  add x9, x12, #256
+  .inst 0x00201069 //    31 sty y7, [scratch+960]                        layout.py:85
+  add x10, x13, #512
+  .inst 0x0020106a //    32 sty y7, [scratch+12336]                      layout.py:86
+  add x11, x1, #256
+  add x12, x3, #1024
+  add x13, x3, #176
+  add x13, x13, #3, lsl #12
+  movz x14, #0x9
+  1: // for i0 < 9
+    .inst 0x0020100b //    28 ldx x0, [s+256*i0+256]                       layout.py:84
+    .inst 0x0020104c //    33 stx x0, [scratch+1024*i0+1024]               layout.py:85
+    .inst 0x0020104d //    34 stx x0, [scratch+2048*i0+12464]              layout.py:86
+    add x15, x11, #16
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //    29 ldx x1, [s+256*i0+272]                       layout.py:84
+    add x16, x12, #64
+    movk x16, #0x100, lsl #48
+    .inst 0x00201050 //    35 stx x1, [scratch+1024*i0+1088]               layout.py:85
+    add x4, x13, #128
+    movk x4, #0x100, lsl #48
+    .inst 0x00201044 //    36 stx x1, [scratch+2048*i0+12592]              layout.py:86
+    add x5, x11, #32
+    movk x5, #0x200, lsl #48
+    .inst 0x00201005 //    31 ldx x2, [s+256*i0+288]                       layout.py:84
+    add x6, x12, #128
+    movk x6, #0x200, lsl #48
+    .inst 0x00201046 //    37 stx x2, [scratch+1024*i0+1152]               layout.py:85
+    add x7, x13, #256
     movk x7, #0x200, lsl #48
-    .inst 0x00201027 //  3600 ldy y2, [acc+224*i0+7840]                    s_times_a.py:21
-    movz x10, #0x24, lsl #16
-    movk x10, #0x5, lsl #32
-    movk x10, #0x1, lsl #48
-    .inst 0x0020124a //  3643 vecint z[2] += x[256] + 0                    s_times_a.py:21
-    sub x8, x3, #64
+    .inst 0x00201047 //    38 stx x2, [scratch+2048*i0+12720]              layout.py:86
+    add x8, x11, #48
+    movk x8, #0x300, lsl #48
+    .inst 0x00201008 //    33 ldx x3, [s+256*i0+304]                       layout.py:84
+    add x9, x12, #192
+    movk x9, #0x300, lsl #48
+    .inst 0x00201049 //    39 stx x3, [scratch+1024*i0+1216]               layout.py:85
+    add x10, x13, #384
+    movk x10, #0x300, lsl #48
+    .inst 0x0020104a //    40 stx x3, [scratch+2048*i0+12848]              layout.py:86
+    add x15, x11, #64
+    .inst 0x0020102f //    35 ldy y0, [s+256*i0+320]                       layout.py:84
+    add x16, x12, #256
+    .inst 0x00201070 //    41 sty y0, [scratch+1024*i0+1280]               layout.py:85
+    add x4, x13, #512
+    .inst 0x00201064 //    42 sty y0, [scratch+2048*i0+12976]              layout.py:86
+    add x5, x11, #80
+    movk x5, #0x100, lsl #48
+    .inst 0x00201025 //    36 ldy y1, [s+256*i0+336]                       layout.py:84
+    add x6, x12, #320
+    movk x6, #0x100, lsl #48
+    .inst 0x00201066 //    43 sty y1, [scratch+1024*i0+1344]               layout.py:85
+    add x7, x13, #640
+    movk x7, #0x100, lsl #48
+    .inst 0x00201067 //    44 sty y1, [scratch+2048*i0+13104]              layout.py:86
+    add x8, x11, #96
     movk x8, #0x200, lsl #48
-    .inst 0x002010a8 //  3652 stz z2, [acc+224*i0+1440]                    s_times_a.py:21
-    .inst 0x002010a3 //  3664 stz z32, [acc+224*i0+1504]                   s_times_a.py:21
-    add x16, x3, #48
-    movk x16, #0x2800, lsl #48
-    .inst 0x00201090 //  3692 ldz z40, [acc+224*i0+1552]                   s_times_a.py:21
-    sub x5, x14, #2656, lsl #12
-    .inst 0x00201245 //  3656 vecint z[22]{:24} += x[64] + y[256]          s_times_a.py:21
-    movk x10, #0x80
-    movk x10, #0xc0, lsl #16
-    movk x10, #0x4, lsl #32
-    .inst 0x0020124a //  3644 vecint z[12] += 0 + y[128]                   s_times_a.py:21
-    movk x7, #0xc00, lsl #48
-    .inst 0x002010a7 //  3653 stz z12, [acc+224*i0+7840]                   s_times_a.py:21
-    sub x15, x8, #1280
-    .inst 0x0020100f //  3602 ldx x2, [acc+224*i0+160]                     s_times_a.py:21
-    movz x14, #0x1180
-    movk x14, #0x750, lsl #16
-    .inst 0x0020112e //  3645 extrv x[384] = z[1::2, 26]                   s_times_a.py:20
-    add x12, x3, #3840
-    movk x12, #0x1400, lsl #48
-    .inst 0x0020108c //  3646 ldz z20, [acc+224*i0+5344]                   s_times_a.py:21
-    movz x11, #0x1100
-    movk x11, #0x710, lsl #16
-    .inst 0x0020112b //  3647 extrv x[256] = z[1::2, 24]                   s_times_a.py:20
-    sub x13, x10, #64
-    sub x13, x13, #1024, lsl #12
-    .inst 0x0020124d //  3648 vecint z[8] += 0 + y[64]                     s_times_a.py:21
-    movz x8, #0x11c0
-    movk x8, #0x7d0, lsl #16
-    .inst 0x00201108 //  3641 extrh x[448] = z[61]                         s_times_a.py:20
-    add x3, x3, #3776
-    movk x3, #0x800, lsl #48
-    .inst 0x002010a3 //  3657 stz z8, [acc+224*i0+5280]                    s_times_a.py:21
-    sub x16, x5, #944, lsl #12
-    .inst 0x00201250 //  3659 vecint z[18]{:24} += x[384] + y[256]         s_times_a.py:21
-    add x5, x14, #1536, lsl #12
-    .inst 0x00201125 //  3649 extrv x[384] = z[1::2, 29]                   s_times_a.py:20
-    movz x10, #0x1040
-    movk x10, #0x730, lsl #16
-    .inst 0x0020110a //  3642 extrh x[64] = z[51]                          s_times_a.py:20
-    .inst 0x002010a6 //  3665 stz z22, [acc+224*i0+7904]                   s_times_a.py:21
-    add x7, x3, #2672
-    movk x7, #0x1e00, lsl #48
-    .inst 0x00201087 //  3693 ldz z30, [acc+224*i0+7952]                   s_times_a.py:21
-    movz x15, #0x1000
-    movk x15, #0x790, lsl #16
-    .inst 0x0020112f //  3650 extrv x[0] = z[1::2, 28]                     s_times_a.py:20
-    add x14, x16, #416, lsl #12
-    .inst 0x0020124e //  3664 vecint z[20]{:24} += x[0] + y[256]           s_times_a.py:21
-    .inst 0x002010ac //  3673 stz z20, [acc+224*i0+5344]                   s_times_a.py:21
-    add x11, x16, #3088, lsl #12
-    .inst 0x0020124b //  3697 vecint z[30]{:24} += x[448] + y[256]         s_times_a.py:21
-    add x13, x3, #1344
-    movk x13, #0x2400, lsl #48
-    .inst 0x0020108d //  3651 ldz z36, [acc+224*i0+6624]                   s_times_a.py:21
-    movk x16, #0x246, lsl #16
-    .inst 0x00201250 //  3663 vecint z[36]{:24} += x[384] + y[256]         s_times_a.py:21
-    sub x8, x3, #2560
-    movk x8, #0x600, lsl #48
-    .inst 0x00201008 //  3619 ldx x6, [acc+224*i0+2720]                    s_times_a.py:21
-    add x3, x11, #2464, lsl #12
-    .inst 0x00201243 //  3696 vecint z[40]{:24} += x[64] + y[256]          s_times_a.py:21
-    movz x5, #0x46, lsl #16
-    movk x5, #0x5, lsl #32
-    movk x5, #0x1, lsl #48
-    .inst 0x00201245 //  3652 vecint z[4] += x[384] + 0                    s_times_a.py:21
-    sub x10, x8, #2496
-    movk x10, #0x1000, lsl #48
-    .inst 0x0020108a //  3653 ldz z16, [acc+224*i0+224]                    s_times_a.py:21
-    add x6, x15, #1536, lsl #12
-    .inst 0x00201126 //  3654 extrv x[0] = z[1::2, 31]                     s_times_a.py:20
-    movk x5, #0x140
-    movk x5, #0xa0, lsl #16
-    movk x5, #0x4, lsl #32
-    .inst 0x00201245 //  3657 vecint z[10] += 0 + y[320]                   s_times_a.py:21
-    movz x7, #0x11c0
-    movk x7, #0x770, lsl #16
-    .inst 0x00201127 //  3658 extrv x[448] = z[1::2, 27]                   s_times_a.py:20
-    add x15, x12, #1216
-    movk x15, #0xa00, lsl #48
-    .inst 0x002010af //  3666 stz z10, [acc+224*i0+6560]                   s_times_a.py:21
-    movz x14, #0x2, lsl #16
-    movk x14, #0x5, lsl #32
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  3660 vecint z[0] += x[128] + 0                    s_times_a.py:21
-    sub x12, x12, #1280
-    movk x12, #0x2200, lsl #48
-    .inst 0x0020108c //  3661 ldz z34, [acc+224*i0+4064]                   s_times_a.py:21
-    sub x11, x7, #64
-    .inst 0x0020110b //  3643 extrh x[384] = z[55]                         s_times_a.py:20
-    movk x8, #0x400, lsl #48
-    .inst 0x002010a8 //  3661 stz z4, [acc+224*i0+2720]                    s_times_a.py:21
-    .inst 0x002010ad //  3672 stz z36, [acc+224*i0+6624]                   s_times_a.py:21
-    sub x16, x12, #1280
-    movk x16, #0x1200, lsl #48
-    .inst 0x002010b0 //  3668 stz z18, [acc+224*i0+2784]                   s_times_a.py:21
-    sub x3, x12, #1232
-    movk x3, #0x1a00, lsl #48
-    .inst 0x00201083 //  3698 ldz z26, [acc+224*i0+2832]                   s_times_a.py:21
-    movk x14, #0x100
-    movk x14, #0x104, lsl #16
-    movk x14, #0x98, lsl #32
-    .inst 0x0020124e //  3662 vecint z[16]{:24} += x[256] + y[256]         s_times_a.py:21
-    movz x5, #0x65, lsl #16
-    movk x5, #0x5, lsl #32
-    movk x5, #0x1, lsl #48
-    .inst 0x00201245 //  3665 vecint z[6] += x[320] + 0                    s_times_a.py:21
-    movz x7, #0x1080
-    movk x7, #0x790, lsl #16
-    .inst 0x00201107 //  3647 extrh x[128] = z[57]                         s_times_a.py:20
-    add x15, x12, #1328
-    movk x15, #0x1c00, lsl #48
-    .inst 0x0020108f //  3701 ldz z28, [acc+224*i0+5392]                   s_times_a.py:21
-    add x11, x14, #3040, lsl #12
-    .inst 0x0020124b //  3705 vecint z[28]{:24} += x[128] + y[256]         s_times_a.py:21
-    movk x5, #0x180
-    movk x5, #0xe0, lsl #16
-    movk x5, #0x4, lsl #32
-    .inst 0x00201245 //  3666 vecint z[14] += 0 + y[384]                   s_times_a.py:21
-    add x8, x13, #2560
-    movk x8, #0x2600, lsl #48
-    .inst 0x00201088 //  3667 ldz z38, [acc+224*i0+9184]                   s_times_a.py:21
-    movk x14, #0x260, lsl #16
-    .inst 0x0020124e //  3671 vecint z[38]{:24} += x[0] + y[256]           s_times_a.py:21
-    add x13, x13, #2496
-    movk x13, #0xe00, lsl #48
-    .inst 0x002010ad //  3675 stz z14, [acc+224*i0+9120]                   s_times_a.py:21
-    .inst 0x002010a8 //  3680 stz z38, [acc+224*i0+9184]                   s_times_a.py:21
-    add x16, x8, #48
-    movk x16, #0x2e00, lsl #48
-    .inst 0x00201090 //  3708 ldz z46, [acc+224*i0+9232]                   s_times_a.py:21
-    .inst 0x002010af //  3714 stz z28, [acc+224*i0+5392]                   s_times_a.py:21
-    add x3, x12, #1376
-    movk x3, #0x200, lsl #48
-    .inst 0x00201023 //  3743 ldy y2, [acc+224*i0+5440]                    s_times_a.py:21
-    sub x7, x12, #64
-    movk x7, #0x600, lsl #48
-    .inst 0x002010a7 //  3674 stz z6, [acc+224*i0+4000]                    s_times_a.py:21
-    add x11, x11, #1616, lsl #12
-    .inst 0x0020124b //  3672 vecint z[34]{:24} += x[448] + y[256]         s_times_a.py:21
-    sub x5, x12, #3904
-    movk x5, #0x0, lsl #48
-    .inst 0x002010a5 //  3669 stz z0, [acc+224*i0+160]                     s_times_a.py:21
-    movz x14, #0x1080
-    movk x14, #0x7b0, lsl #16
-    .inst 0x0020110e //  3658 extrh x[128] = z[59]                         s_times_a.py:20
-    add x13, x12, #2608
-    movk x13, #0x2c00, lsl #48
-    .inst 0x0020108d //  3700 ldz z44, [acc+224*i0+6672]                   s_times_a.py:21
-    add x8, x11, #2480, lsl #12
-    .inst 0x00201248 //  3704 vecint z[44]{:24} += x[128] + y[256]         s_times_a.py:21
-    .inst 0x002010ad //  3713 stz z44, [acc+224*i0+6672]                   s_times_a.py:21
-    .inst 0x002010ac //  3681 stz z34, [acc+224*i0+4064]                   s_times_a.py:21
-    sub x15, x12, #2512
-    movk x15, #0x2800, lsl #48
-    .inst 0x002010af //  3705 stz z40, [acc+224*i0+1552]                   s_times_a.py:21
-    add x3, x12, #48
-    movk x3, #0x2a00, lsl #48
-    .inst 0x00201083 //  3709 ldz z42, [acc+224*i0+4112]                   s_times_a.py:21
-    .inst 0x00201106 //  3662 extrh x[0] = z[63]                           s_times_a.py:20
-    .inst 0x002010aa //  3671 stz z16, [acc+224*i0+224]                    s_times_a.py:21
-    sub x7, x12, #3792
-    movk x7, #0x1800, lsl #48
-    .inst 0x00201087 //  3699 ldz z24, [acc+224*i0+272]                    s_times_a.py:21
-    add x11, x11, #2960, lsl #12
-    .inst 0x0020124b //  3712 vecint z[46]{:24} += x[0] + y[256]           s_times_a.py:21
-    .inst 0x002010b0 //  3721 stz z46, [acc+224*i0+9232]                   s_times_a.py:21
-    sub x5, x8, #448, lsl #12
-    .inst 0x00201245 //  3713 vecint z[42]{:24} += x[384] + y[256]         s_times_a.py:21
-    sub x14, x14, #2560, lsl #12
-    .inst 0x0020110e //  3667 extrh x[128] = z[49]                         s_times_a.py:20
-    movk x8, #0x182, lsl #16
-    .inst 0x00201248 //  3703 vecint z[24]{:24} += x[128] + y[256]         s_times_a.py:21
-    .inst 0x002010a7 //  3712 stz z24, [acc+224*i0+272]                    s_times_a.py:21
-    add x13, x13, #2608
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //  3749 ldy y5, [acc+224*i0+9280]                    s_times_a.py:21
-    .inst 0x002010a3 //  3722 stz z42, [acc+224*i0+4112]                   s_times_a.py:21
-    add x12, x12, #3888
-    movk x12, #0x1e00, lsl #48
-    .inst 0x002010ac //  3706 stz z30, [acc+224*i0+7952]                   s_times_a.py:21
-    sub x15, x6, #2560, lsl #12
-    .inst 0x0020110f //  3670 extrh x[0] = z[53]                           s_times_a.py:20
-    movk x11, #0x1a0, lsl #16
-    .inst 0x0020124b //  3702 vecint z[26]{:24} += x[0] + y[256]           s_times_a.py:21
-    sub x6, x3, #1280
-    movk x6, #0x1a00, lsl #48
-    .inst 0x002010a6 //  3711 stz z26, [acc+224*i0+2832]                   s_times_a.py:21
-    sub x10, x3, #1232
-    movk x10, #0x100, lsl #48
-    .inst 0x0020102a //  3739 ldy y1, [acc+224*i0+2880]                    s_times_a.py:21
-    add x16, x3, #48
+    .inst 0x00201028 //    38 ldy y2, [s+256*i0+352]                       layout.py:84
+    add x9, x12, #384
+    movk x9, #0x200, lsl #48
+    .inst 0x00201069 //    45 sty y2, [scratch+1024*i0+1408]               layout.py:85
+    add x10, x13, #768
+    movk x10, #0x200, lsl #48
+    .inst 0x0020106a //    46 sty y2, [scratch+2048*i0+13232]              layout.py:86
+    add x15, x11, #112
+    movk x15, #0x300, lsl #48
+    .inst 0x0020102f //    40 ldy y3, [s+256*i0+368]                       layout.py:84
+    add x16, x12, #448
+    movk x16, #0x300, lsl #48
+    .inst 0x00201070 //    47 sty y3, [scratch+1024*i0+1472]               layout.py:85
+    add x4, x13, #896
+    movk x4, #0x300, lsl #48
+    .inst 0x00201064 //    48 sty y3, [scratch+2048*i0+13360]              layout.py:86
+    add x5, x11, #128
+    movk x5, #0x400, lsl #48
+    .inst 0x00201005 //    42 ldx x4, [s+256*i0+384]                       layout.py:84
+    add x6, x12, #512
+    movk x6, #0x400, lsl #48
+    .inst 0x00201046 //    49 stx x4, [scratch+1024*i0+1536]               layout.py:85
+    add x7, x13, #1024
+    movk x7, #0x400, lsl #48
+    .inst 0x00201047 //    50 stx x4, [scratch+2048*i0+13488]              layout.py:86
+    add x8, x11, #144
+    movk x8, #0x500, lsl #48
+    .inst 0x00201008 //    43 ldx x5, [s+256*i0+400]                       layout.py:84
+    add x9, x12, #576
+    movk x9, #0x500, lsl #48
+    .inst 0x00201049 //    51 stx x5, [scratch+1024*i0+1600]               layout.py:85
+    add x10, x13, #1152
+    movk x10, #0x500, lsl #48
+    .inst 0x0020104a //    52 stx x5, [scratch+2048*i0+13616]              layout.py:86
+    add x15, x11, #160
+    movk x15, #0x600, lsl #48
+    .inst 0x0020100f //    45 ldx x6, [s+256*i0+416]                       layout.py:84
+    add x16, x12, #640
     movk x16, #0x600, lsl #48
-    .inst 0x00201030 //  3751 ldy y6, [acc+224*i0+4160]                    s_times_a.py:21
-    movz x5, #0x1d0
-    movk x5, #0x3, lsl #16
-    movk x5, #0x68, lsl #32
-    .inst 0x002011c5 //  3676 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
-    sub x14, x3, #3792
-    movk x14, #0x300, lsl #48
-    .inst 0x0020102e //  3741 ldy y3, [acc+224*i0+320]                     s_times_a.py:21
-    movk x8, #0x180
-    movk x8, #0x360, lsl #16
-    movk x8, #0x4, lsl #32
-    .inst 0x00201248 //  3774 vecint z[54] += 0 + y[384]                   s_times_a.py:21
-    movk x16, #0x3600, lsl #48
-    .inst 0x002010b0 //  3783 stz z54, [acc+224*i0+4160]                   s_times_a.py:21
-    add x7, x8, #4032
-    add x7, x7, #2047, lsl #12
-    .inst 0x00201247 //  3772 vecint z[62] += 0 + y[320]                   s_times_a.py:21
-    sub x13, x3, #2512
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //  3733 ldy y5, [acc+224*i0+1600]                    s_times_a.py:21
-    sub x3, x7, #3072, lsl #12
-    .inst 0x00201243 //  3756 vecint z[50] += 0 + y[320]                   s_times_a.py:21
-    add x12, x12, #1328
-    movk x12, #0x3e00, lsl #48
-    .inst 0x002010ac //  3782 stz z62, [acc+224*i0+9280]                   s_times_a.py:21
-    add x15, x8, #3840
-    add x15, x15, #511, lsl #12
-    .inst 0x0020124f //  3766 vecint z[56] += 0 + y[128]                   s_times_a.py:21
-    add x11, x6, #3888
-    movk x11, #0x200, lsl #48
-    .inst 0x0020102b //  3745 ldy y2, [acc+224*i0+6720]                    s_times_a.py:21
-    add x6, x15, #512, lsl #12
-    .inst 0x00201246 //  3768 vecint z[58] += 0 + y[128]                   s_times_a.py:21
-    movk x11, #0x3a00, lsl #48
-    .inst 0x002010ab //  3777 stz z58, [acc+224*i0+6720]                   s_times_a.py:21
-    add x10, x10, #2560
-    movk x10, #0x3800, lsl #48
-    .inst 0x002010aa //  3775 stz z56, [acc+224*i0+5440]                   s_times_a.py:21
-    sub x5, x12, #1280
+    .inst 0x00201050 //    53 stx x6, [scratch+1024*i0+1664]               layout.py:85
+    add x4, x13, #1280
+    movk x4, #0x600, lsl #48
+    .inst 0x00201044 //    54 stx x6, [scratch+2048*i0+13744]              layout.py:86
+    add x5, x11, #176
     movk x5, #0x700, lsl #48
-    .inst 0x00201025 //  3735 ldy y7, [acc+224*i0+8000]                    s_times_a.py:21
-    movk x13, #0x3200, lsl #48
-    .inst 0x002010ad //  3765 stz z50, [acc+224*i0+1600]                   s_times_a.py:21
-    sub x14, x8, #320
-    sub x14, x14, #512, lsl #12
-    .inst 0x0020124e //  3762 vecint z[52] += 0 + y[64]                    s_times_a.py:21
-    add x8, x13, #1280
-    movk x8, #0x3400, lsl #48
-    .inst 0x002010a8 //  3771 stz z52, [acc+224*i0+2880]                   s_times_a.py:21
-    sub x16, x7, #3968
-    sub x16, x16, #511, lsl #12
-    .inst 0x00201250 //  3758 vecint z[60] += 0 + y[448]                   s_times_a.py:21
-    movk x5, #0x3c00, lsl #48
-    .inst 0x002010a5 //  3767 stz z60, [acc+224*i0+8000]                   s_times_a.py:21
-    sub x7, x7, #128
-    sub x7, x7, #3584, lsl #12
-    .inst 0x00201247 //  3764 vecint z[48] += 0 + y[192]                   s_times_a.py:21
-    sub x3, x13, #1280
-    movk x3, #0x3000, lsl #48
-    .inst 0x002010a3 //  3773 stz z48, [acc+224*i0+320]                    s_times_a.py:21
-  subs x9, x9, #1
+    .inst 0x00201005 //    47 ldx x7, [s+256*i0+432]                       layout.py:84
+    add x6, x12, #704
+    movk x6, #0x700, lsl #48
+    .inst 0x00201046 //    55 stx x7, [scratch+1024*i0+1728]               layout.py:85
+    add x7, x13, #1408
+    movk x7, #0x700, lsl #48
+    .inst 0x00201047 //    56 stx x7, [scratch+2048*i0+13872]              layout.py:86
+    add x8, x11, #192
+    movk x8, #0x400, lsl #48
+    .inst 0x00201028 //    49 ldy y4, [s+256*i0+448]                       layout.py:84
+    add x9, x12, #768
+    movk x9, #0x400, lsl #48
+    .inst 0x00201069 //    57 sty y4, [scratch+1024*i0+1792]               layout.py:85
+    add x10, x13, #1536
+    movk x10, #0x400, lsl #48
+    .inst 0x0020106a //    58 sty y4, [scratch+2048*i0+14000]              layout.py:86
+    add x15, x11, #208
+    movk x15, #0x500, lsl #48
+    .inst 0x0020102f //    50 ldy y5, [s+256*i0+464]                       layout.py:84
+    add x16, x12, #832
+    movk x16, #0x500, lsl #48
+    .inst 0x00201070 //    59 sty y5, [scratch+1024*i0+1856]               layout.py:85
+    add x4, x13, #1664
+    movk x4, #0x500, lsl #48
+    .inst 0x00201064 //    60 sty y5, [scratch+2048*i0+14128]              layout.py:86
+    add x5, x11, #224
+    movk x5, #0x600, lsl #48
+    .inst 0x00201025 //    52 ldy y6, [s+256*i0+480]                       layout.py:84
+    add x6, x12, #896
+    movk x6, #0x600, lsl #48
+    .inst 0x00201066 //    61 sty y6, [scratch+1024*i0+1920]               layout.py:85
+    add x7, x13, #1792
+    movk x7, #0x600, lsl #48
+    .inst 0x00201067 //    62 sty y6, [scratch+2048*i0+14256]              layout.py:86
+    add x8, x11, #240
+    movk x8, #0x700, lsl #48
+    .inst 0x00201028 //    54 ldy y7, [s+256*i0+496]                       layout.py:84
+    add x9, x12, #960
+    movk x9, #0x700, lsl #48
+    .inst 0x00201069 //    63 sty y7, [scratch+1024*i0+1984]               layout.py:85
+    add x10, x13, #1920
+    movk x10, #0x700, lsl #48
+    .inst 0x0020106a //    64 sty y7, [scratch+2048*i0+14384]              layout.py:86
+    add x11, x11, #256
+    add x12, x12, #1024
+    add x13, x13, #2048
+  subs x14, x14, #1
+  b.ne 1b
+  .inst 0x00201080 //   302 ldz z0, [acc]                                s_times_a.py:48
+  add x14, x0, #1280
+  movk x14, #0x200, lsl #48
+  .inst 0x0020108e //   303 ldz z2, [acc+1280]                           s_times_a.py:48
+  add x11, x0, #2560
+  movk x11, #0x400, lsl #48
+  .inst 0x0020108b //   304 ldz z4, [acc+2560]                           s_times_a.py:48
+  add x12, x0, #3840
+  movk x12, #0x600, lsl #48
+  .inst 0x0020108c //   305 ldz z6, [acc+3840]                           s_times_a.py:48
+  add x13, x11, #2560
+  movk x13, #0x800, lsl #48
+  .inst 0x0020108d //   306 ldz z8, [acc+5120]                           s_times_a.py:48
+  add x15, x11, #3840
+  movk x15, #0xa00, lsl #48
+  .inst 0x0020108f //   307 ldz z10, [acc+6400]                          s_times_a.py:48
+  add x16, x12, #3840
+  movk x16, #0xc00, lsl #48
+  .inst 0x00201090 //   308 ldz z12, [acc+7680]                          s_times_a.py:48
+  .inst 0x00201002 //   304 ldx x0, [a]                                  s_times_a.py:51
+  add x4, x13, #3840
+  movk x4, #0xe00, lsl #48
+  .inst 0x00201084 //   309 ldz z14, [acc+8960]                          s_times_a.py:48
+  .inst 0x00201023 //   305 ldy y0, [scratch]                            layout.py:101
+  add x5, x0, #64
+  movk x5, #0x100, lsl #48
+  .inst 0x00201085 //   310 ldz z1, [acc+64]                             s_times_a.py:48
+  add x6, x2, #1280
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //   306 ldx x1, [a+1280]                             s_times_a.py:51
+  add x7, x0, #1344
+  movk x7, #0x300, lsl #48
+  .inst 0x00201087 //   311 ldz z3, [acc+1344]                           s_times_a.py:48
+  add x8, x3, #64
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //   307 ldy y1, [scratch+64]                         layout.py:101
+  add x9, x0, #2624
+  movk x9, #0x500, lsl #48
+  .inst 0x00201089 //   312 ldz z5, [acc+2624]                           s_times_a.py:48
+  add x10, x2, #64
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //   308 ldx x2, [a+64]                               s_times_a.py:51
+  add x14, x0, #3904
+  movk x14, #0x700, lsl #48
+  .inst 0x0020108e //   313 ldz z7, [acc+3904]                           s_times_a.py:48
+  add x11, x2, #1344
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //   309 ldx x3, [a+1344]                             s_times_a.py:51
+  add x12, x7, #3840
+  movk x12, #0x900, lsl #48
+  .inst 0x0020108c //   314 ldz z9, [acc+5184]                           s_times_a.py:48
+  add x13, x2, #2560
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //   310 ldx x4, [a+2560]                             s_times_a.py:51
+  add x15, x9, #3840
+  movk x15, #0xb00, lsl #48
+  .inst 0x0020108f //   315 ldz z11, [acc+6464]                          s_times_a.py:48
+  add x16, x3, #128
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //   311 ldy y2, [scratch+128]                        layout.py:101
+  add x4, x14, #3840
+  movk x4, #0xd00, lsl #48
+  .inst 0x00201084 //   316 ldz z13, [acc+7744]                          s_times_a.py:48
+  add x5, x2, #2624
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //   312 ldx x5, [a+2624]                             s_times_a.py:51
+  add x6, x4, #1280
+  movk x6, #0xf00, lsl #48
+  .inst 0x00201086 //   317 ldz z15, [acc+9024]                          s_times_a.py:48
+  add x7, x2, #3840
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //   313 ldx x6, [a+3840]                             s_times_a.py:51
+  movz x8, #0x0
+  .inst 0x002011c8 //   318 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
+  add x9, x3, #192
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //   314 ldy y3, [scratch+192]                        layout.py:101
+  add x10, x2, #3904
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //   315 ldx x7, [a+3904]                             s_times_a.py:51
+  add x14, x2, #1024
+  add x14, x14, #1, lsl #12
+  .inst 0x0020100e //   316 ldx x0, [a+5120]                             s_times_a.py:51
+  add x11, x3, #256
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //   317 ldy y4, [scratch+256]                        layout.py:101
+  movz x12, #0x40
+  movk x12, #0x1, lsl #16
+  .inst 0x002011cc //   322 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
+  add x13, x5, #2560
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //   318 ldx x1, [a+5184]                             s_times_a.py:51
+  add x15, x3, #320
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //   319 ldy y5, [scratch+320]                        layout.py:101
+  add x16, x3, #384
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //   320 ldy y6, [scratch+384]                        layout.py:101
+  add x4, x3, #448
+  movk x4, #0x700, lsl #48
+  .inst 0x00201024 //   321 ldy y7, [scratch+448]                        layout.py:101
+  movz x5, #0x12, lsl #16
+  .inst 0x002011c5 //   326 mac16 z[1::2] += x[128] (*) y[0]             s_times_a.py:51
+  add x6, x7, #2560
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //   322 ldx x2, [a+6400]                             s_times_a.py:51
+  add x7, x12, #288, lsl #12
+  .inst 0x002011c7 //   330 mac16 z[1::2] += x[192] (*) y[64]            s_times_a.py:51
+  add x9, x10, #2560
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //   323 ldx x3, [a+6464]                             s_times_a.py:51
+  movz x10, #0x80
+  movk x10, #0x4, lsl #16
+  .inst 0x002011ca //   334 mac16 z[0::2] += x[256] (*) y[128]           s_times_a.py:51
+  add x14, x14, #2560
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //   324 ldx x4, [a+7680]                             s_times_a.py:51
+  add x11, x10, #272, lsl #12
+  .inst 0x002011cb //   338 mac16 z[1::2] += x[320] (*) y[128]           s_times_a.py:51
+  add x12, x6, #1344
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //   325 ldx x5, [a+7744]                             s_times_a.py:51
+  movz x13, #0xc0
+  movk x13, #0x6, lsl #16
+  .inst 0x002011cd //   342 mac16 z[0::2] += x[384] (*) y[192]           s_times_a.py:51
+  add x15, x6, #2560
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //   326 ldx x6, [a+8960]                             s_times_a.py:51
+  add x16, x13, #272, lsl #12
+  .inst 0x002011d0 //   346 mac16 z[1::2] += x[448] (*) y[192]           s_times_a.py:51
+  add x4, x6, #2624
+  movk x4, #0x700, lsl #48
+  .inst 0x00201004 //   327 ldx x7, [a+9024]                             s_times_a.py:51
+  movz x5, #0x100
+  .inst 0x002011c5 //   350 mac16 z[0::2] += x[0] (*) y[256]             s_times_a.py:51
+  add x6, x5, #272, lsl #12
+  .inst 0x002011c6 //   354 mac16 z[1::2] += x[64] (*) y[256]            s_times_a.py:51
+  movz x9, #0x140
+  movk x9, #0x2, lsl #16
+  .inst 0x002011c9 //   358 mac16 z[0::2] += x[128] (*) y[320]           s_times_a.py:51
+  add x14, x9, #272, lsl #12
+  .inst 0x002011ce //   362 mac16 z[1::2] += x[192] (*) y[320]           s_times_a.py:51
+  add x12, x10, #256
+  .inst 0x002011cc //   366 mac16 z[0::2] += x[256] (*) y[384]           s_times_a.py:51
+  add x15, x11, #256
+  .inst 0x002011cf //   370 mac16 z[1::2] += x[320] (*) y[384]           s_times_a.py:51
+  add x4, x13, #256
+  .inst 0x002011c4 //   374 mac16 z[0::2] += x[384] (*) y[448]           s_times_a.py:51
+  add x6, x4, #272, lsl #12
+  .inst 0x002011c6 //   378 mac16 z[1::2] += x[448] (*) y[448]           s_times_a.py:51
+  add x9, x2, #2048
+  add x9, x9, #2, lsl #12
+  add x14, x3, #512
+  movz x12, #0x11, lsl #16
+  sub x15, x7, #272, lsl #12
+  movz x4, #0x13
+  2: // for i0 < 19
+    .inst 0x00201009 //   328 ldx x0, [a+10240*i0+10240]                   s_times_a.py:51
+    .inst 0x0020102e //   329 ldy y0, [scratch+512*i0+512]                 layout.py:101
+    .inst 0x002011c8 //   382 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
+    add x6, x9, #64
+    movk x6, #0x100, lsl #48
+    .inst 0x00201006 //   330 ldx x1, [a+10240*i0+10304]                   s_times_a.py:51
+    .inst 0x002011cc //   386 mac16 z[1::2] += x[64] (*) y[0]              s_times_a.py:51
+    add x6, x9, #1280
+    movk x6, #0x200, lsl #48
+    .inst 0x00201006 //   331 ldx x2, [a+10240*i0+11520]                   s_times_a.py:51
+    add x6, x14, #64
+    movk x6, #0x100, lsl #48
+    .inst 0x00201026 //   332 ldy y1, [scratch+512*i0+576]                 layout.py:101
+    .inst 0x002011cf //   390 mac16 z[0::2] += x[128] (*) y[64]            s_times_a.py:51
+    add x6, x9, #1344
+    movk x6, #0x300, lsl #48
+    .inst 0x00201006 //   333 ldx x3, [a+10240*i0+11584]                   s_times_a.py:51
+    .inst 0x002011c7 //   394 mac16 z[1::2] += x[192] (*) y[64]            s_times_a.py:51
+    add x6, x9, #2560
+    movk x6, #0x400, lsl #48
+    .inst 0x00201006 //   334 ldx x4, [a+10240*i0+12800]                   s_times_a.py:51
+    add x6, x14, #128
+    movk x6, #0x200, lsl #48
+    .inst 0x00201026 //   335 ldy y2, [scratch+512*i0+640]                 layout.py:101
+    .inst 0x002011ca //   398 mac16 z[0::2] += x[256] (*) y[128]           s_times_a.py:51
+    add x6, x9, #2624
+    movk x6, #0x500, lsl #48
+    .inst 0x00201006 //   336 ldx x5, [a+10240*i0+12864]                   s_times_a.py:51
+    add x11, x10, #272, lsl #12
+    .inst 0x002011cb //   402 mac16 z[1::2] += x[320] (*) y[128]           s_times_a.py:51
+    add x6, x9, #3840
+    movk x6, #0x600, lsl #48
+    .inst 0x00201006 //   337 ldx x6, [a+10240*i0+14080]                   s_times_a.py:51
+    add x11, x14, #192
+    movk x11, #0x300, lsl #48
+    .inst 0x0020102b //   338 ldy y3, [scratch+512*i0+704]                 layout.py:101
+    movz x13, #0xc0
+    movk x13, #0x6, lsl #16
+    .inst 0x002011cd //   406 mac16 z[0::2] += x[384] (*) y[192]           s_times_a.py:51
+    add x6, x9, #3904
+    movk x6, #0x700, lsl #48
+    .inst 0x00201006 //   339 ldx x7, [a+10240*i0+14144]                   s_times_a.py:51
+    add x16, x13, #272, lsl #12
+    .inst 0x002011d0 //   410 mac16 z[1::2] += x[448] (*) y[192]           s_times_a.py:51
+    add x11, x9, #1024
+    add x11, x11, #1, lsl #12
+    .inst 0x0020100b //   340 ldx x0, [a+10240*i0+15360]                   s_times_a.py:51
+    add x13, x14, #256
+    movk x13, #0x400, lsl #48
+    .inst 0x0020102d //   341 ldy y4, [scratch+512*i0+768]                 layout.py:101
+    movz x5, #0x100
+    .inst 0x002011c5 //   414 mac16 z[0::2] += x[0] (*) y[256]             s_times_a.py:51
+    add x6, x6, #1280
+    movk x6, #0x100, lsl #48
+    .inst 0x00201006 //   342 ldx x1, [a+10240*i0+15424]                   s_times_a.py:51
+    add x16, x12, #256
+    .inst 0x002011d0 //   418 mac16 z[1::2] += x[64] (*) y[256]            s_times_a.py:51
+    add x11, x11, #1280
+    movk x11, #0x200, lsl #48
+    .inst 0x0020100b //   343 ldx x2, [a+10240*i0+16640]                   s_times_a.py:51
+    add x13, x14, #320
+    movk x13, #0x500, lsl #48
+    .inst 0x0020102d //   344 ldy y5, [scratch+512*i0+832]                 layout.py:101
+    add x5, x15, #256
+    .inst 0x002011c5 //   422 mac16 z[0::2] += x[128] (*) y[320]           s_times_a.py:51
+    add x6, x6, #1280
+    movk x6, #0x300, lsl #48
+    .inst 0x00201006 //   347 ldx x3, [a+10240*i0+16704]                   s_times_a.py:51
+    add x16, x7, #256
+    .inst 0x002011d0 //   426 mac16 z[1::2] += x[192] (*) y[320]           s_times_a.py:51
+    add x11, x11, #1280
+    movk x11, #0x400, lsl #48
+    .inst 0x0020100b //   351 ldx x4, [a+10240*i0+17920]                   s_times_a.py:51
+    add x13, x14, #384
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //   352 ldy y6, [scratch+512*i0+896]                 layout.py:101
+    add x5, x10, #256
+    .inst 0x002011c5 //   430 mac16 z[0::2] += x[256] (*) y[384]           s_times_a.py:51
+    add x6, x6, #1280
+    movk x6, #0x500, lsl #48
+    .inst 0x00201006 //   355 ldx x5, [a+10240*i0+17984]                   s_times_a.py:51
+    add x16, x5, #272, lsl #12
+    .inst 0x002011d0 //   434 mac16 z[1::2] += x[320] (*) y[384]           s_times_a.py:51
+    add x11, x11, #1280
+    movk x11, #0x600, lsl #48
+    .inst 0x0020100b //   359 ldx x6, [a+10240*i0+19200]                   s_times_a.py:51
+    add x13, x14, #448
+    movk x13, #0x700, lsl #48
+    .inst 0x0020102d //   360 ldy y7, [scratch+512*i0+960]                 layout.py:101
+    movz x5, #0x1c0
+    movk x5, #0x6, lsl #16
+    .inst 0x002011c5 //   438 mac16 z[0::2] += x[384] (*) y[448]           s_times_a.py:51
+    add x6, x6, #1280
+    movk x6, #0x700, lsl #48
+    .inst 0x00201006 //   363 ldx x7, [a+10240*i0+19264]                   s_times_a.py:51
+    add x16, x5, #272, lsl #12
+    .inst 0x002011d0 //   442 mac16 z[1::2] += x[448] (*) y[448]           s_times_a.py:51
+    add x9, x9, #2048
+    add x9, x9, #2, lsl #12
+    add x14, x14, #512
+  subs x4, x4, #1
   b.ne 2b
+  .inst 0x002010a0 //  1598 stz z0, [acc]                                s_times_a.py:54
+  add x4, x0, #1280
+  movk x4, #0x200, lsl #48
+  .inst 0x002010a4 //  1599 stz z2, [acc+1280]                           s_times_a.py:54
+  add x9, x0, #2560
+  movk x9, #0x400, lsl #48
+  .inst 0x002010a9 //  1600 stz z4, [acc+2560]                           s_times_a.py:54
+  add x14, x0, #3840
+  movk x14, #0x600, lsl #48
+  .inst 0x002010ae //  1601 stz z6, [acc+3840]                           s_times_a.py:54
+  add x8, x4, #3840
+  movk x8, #0x800, lsl #48
+  .inst 0x002010a8 //  1602 stz z8, [acc+5120]                           s_times_a.py:54
+  add x12, x9, #3840
+  movk x12, #0xa00, lsl #48
+  .inst 0x002010ac //  1603 stz z10, [acc+6400]                          s_times_a.py:54
+  add x15, x14, #3840
+  movk x15, #0xc00, lsl #48
+  .inst 0x002010af //  1604 stz z12, [acc+7680]                          s_times_a.py:54
+  add x7, x8, #3840
+  movk x7, #0xe00, lsl #48
+  .inst 0x002010a7 //  1605 stz z14, [acc+8960]                          s_times_a.py:54
+  add x10, x0, #64
+  movk x10, #0x100, lsl #48
+  .inst 0x002010aa //  1606 stz z1, [acc+64]                             s_times_a.py:54
+  add x11, x0, #1344
+  movk x11, #0x300, lsl #48
+  .inst 0x002010ab //  1607 stz z3, [acc+1344]                           s_times_a.py:54
+  add x13, x0, #2624
+  movk x13, #0x500, lsl #48
+  .inst 0x002010ad //  1608 stz z5, [acc+2624]                           s_times_a.py:54
+  add x5, x0, #3904
+  movk x5, #0x700, lsl #48
+  .inst 0x002010a5 //  1609 stz z7, [acc+3904]                           s_times_a.py:54
+  add x6, x4, #3904
+  movk x6, #0x900, lsl #48
+  .inst 0x002010a6 //  1610 stz z9, [acc+5184]                           s_times_a.py:54
+  add x16, x5, #2560
+  movk x16, #0xb00, lsl #48
+  .inst 0x002010b0 //  1611 stz z11, [acc+6464]                          s_times_a.py:54
+  add x4, x5, #3840
+  movk x4, #0xd00, lsl #48
+  .inst 0x002010a4 //  1612 stz z13, [acc+7744]                          s_times_a.py:54
+  add x9, x4, #1280
+  movk x9, #0xf00, lsl #48
+  .inst 0x002010a9 //  1613 stz z15, [acc+9024]                          s_times_a.py:54
+  movz x14, #0x6
+  3: // for i0 < 6
+    add x8, x3, #64
+    movk x8, #0x600, lsl #48
+    .inst 0x00201008 //  1583 ldx x6, [scratch+64]                         s_times_a.py:89
+    add x12, x3, #2176
+    add x12, x12, #2, lsl #12
+    movk x12, #0x300, lsl #48
+    .inst 0x0020102c //  1584 ldy y3, [scratch+10368]                      s_times_a.py:89
+    movz x7, #0x500
+    movk x7, #0x400, lsl #48
+    add x15, x2, x7
+    movz x10, #0xc0
+    msub x15, x14, x10, x15
+    .inst 0x0020102f //  1585 ldy y4, [a+192*i0+128]                       s_times_a.py:91
+    add x11, x15, #32
+    movk x11, #0x300, lsl #48
+    .inst 0x0020100b //  1586 ldx x3, [a+192*i0+160]                       s_times_a.py:91
+    add x13, x3, #0
+    movk x13, #0x400, lsl #48
+    .inst 0x0020100d //  1588 ldx x4, [scratch]                            s_times_a.py:89
+    movz x5, #0x40f0
+    movk x5, #0x803, lsl #16
+    .inst 0x002011c5 //  1614 mac16 z[0::2] = x[208] (*) y[240]            s_times_a.py:92
+    add x6, x15, #96
+    .inst 0x00201026 //  1589 ldy y4, [a+192*i0+224]                       s_times_a.py:91
+    add x16, x11, #96
+    .inst 0x00201010 //  1591 ldx x3, [a+192*i0+256]                       s_times_a.py:91
+    add x4, x5, #256, lsl #12
+    .inst 0x002011c4 //  1618 mac16 z[1::2] = x[208] (*) y[240]            s_times_a.py:92
+    add x9, x3, #2304
+    add x9, x9, #2, lsl #12
+    .inst 0x00201029 //  1592 ldy y0, [scratch+10496]                      s_times_a.py:89
+    add x8, x15, #1312
+    movk x8, #0x500, lsl #48
+    .inst 0x00201008 //  1593 ldx x5, [a+192*i0+1440]                      s_times_a.py:91
+    add x12, x15, #1280
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //  1595 ldy y1, [a+192*i0+1408]                      s_times_a.py:91
+    movz x7, #0x4030
+    movk x7, #0x5, lsl #16
+    .inst 0x002011c7 //  1622 mac16 z[0::2] += x[336] (*) y[48]            s_times_a.py:92
+    add x10, x12, #96
+    .inst 0x0020102a //  1596 ldy y1, [a+192*i0+1504]                      s_times_a.py:91
+    add x15, x15, #3968
+    movk x15, #0x0, lsl #48
+    .inst 0x0020100f //  1598 ldx x0, [a+192*i0+4096]                      s_times_a.py:91
+    add x11, x8, #96
+    .inst 0x0020100b //  1599 ldx x5, [a+192*i0+1536]                      s_times_a.py:91
+    add x13, x7, #256, lsl #12
+    .inst 0x002011cd //  1626 mac16 z[1::2] += x[336] (*) y[48]            s_times_a.py:92
+    add x5, x3, #448
+    movk x5, #0x500, lsl #48
+    .inst 0x00201005 //  1600 ldx x5, [scratch+448]                        s_times_a.py:89
+    add x6, x5, #1984
+    add x6, x6, #2, lsl #12
+    .inst 0x00201026 //  1601 ldy y5, [scratch+10624]                      s_times_a.py:89
+    add x16, x8, #1344
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //  1602 ldy y6, [a+192*i0+2784]                      s_times_a.py:91
+    add x4, x3, #192
+    movk x4, #0x100, lsl #48
+    .inst 0x00201004 //  1604 ldx x1, [scratch+192]                        s_times_a.py:89
+    add x9, x3, #384
+    movk x9, #0x700, lsl #48
+    .inst 0x00201009 //  1605 ldx x7, [scratch+384]                        s_times_a.py:89
+    add x8, x6, #128
+    movk x8, #0x200, lsl #48
+    .inst 0x00201028 //  1606 ldy y2, [scratch+10752]                      s_times_a.py:89
+    add x12, x12, #1408
+    movk x12, #0x200, lsl #48
+    .inst 0x0020100c //  1607 ldx x2, [a+192*i0+2816]                      s_times_a.py:91
+    add x7, x9, #2304
+    add x7, x7, #2, lsl #12
+    .inst 0x00201027 //  1608 ldy y7, [scratch+10880]                      s_times_a.py:89
+    add x10, x3, #128
+    movk x10, #0x300, lsl #48
+    .inst 0x0020100a //  1609 ldx x3, [scratch+128]                        s_times_a.py:89
+    movz x15, #0x4170
+    movk x15, #0x12, lsl #16
+    .inst 0x002011cf //  1630 mac16 z[1::2] += x[144] (*) y[368]           s_times_a.py:92
+    add x11, x3, #256
+    movk x11, #0x400, lsl #48
+    .inst 0x0020100b //  1610 ldx x4, [scratch+256]                        s_times_a.py:89
+    sub x13, x12, #96
+    .inst 0x0020100d //  1611 ldx x2, [a+192*i0+2720]                      s_times_a.py:91
+    add x5, x12, #1248
+    movk x5, #0x300, lsl #48
+    .inst 0x00201025 //  1613 ldy y3, [a+192*i0+4064]                      s_times_a.py:91
+    add x6, x4, #2752
+    add x6, x6, #2, lsl #12
+    .inst 0x00201026 //  1615 ldy y1, [scratch+11136]                      s_times_a.py:89
+    movz x16, #0x40b0
+    movk x16, #0x10, lsl #16
+    .inst 0x002011d0 //  1634 mac16 z[1::2] += x[16] (*) y[176]            s_times_a.py:92
+    add x4, x12, #2528
+    movk x4, #0x0, lsl #48
+    .inst 0x00201024 //  1616 ldy y0, [a+192*i0+5344]                      s_times_a.py:91
+    sub x9, x12, #128
+    movk x9, #0x600, lsl #48
+    .inst 0x00201029 //  1618 ldy y6, [a+192*i0+2688]                      s_times_a.py:91
+    sub x8, x15, #256, lsl #12
+    .inst 0x002011c8 //  1638 mac16 z[0::2] += x[144] (*) y[368]           s_times_a.py:92
+    add x12, x5, #1312
+    .inst 0x0020100c //  1619 ldx x3, [a+192*i0+5376]                      s_times_a.py:91
+    add x7, x4, #2592
+    movk x7, #0x600, lsl #48
+    .inst 0x00201007 //  1620 ldx x6, [a+192*i0+7936]                      s_times_a.py:91
+    add x10, x4, #3840
+    movk x10, #0x400, lsl #48
+    .inst 0x0020102a //  1621 ldy y4, [a+192*i0+9184]                      s_times_a.py:91
+    sub x15, x5, #96
+    .inst 0x0020102f //  1623 ldy y3, [a+192*i0+3968]                      s_times_a.py:91
+    sub x11, x4, #1344
+    .inst 0x0020100b //  1624 ldx x0, [a+192*i0+4000]                      s_times_a.py:91
+    movz x13, #0x41f0
+    movk x13, #0x13, lsl #16
+    .inst 0x002011cd //  1642 mac16 z[1::2] += x[208] (*) y[496]           s_times_a.py:92
+    add x5, x3, #320
+    movk x5, #0x200, lsl #48
+    .inst 0x00201005 //  1626 ldx x2, [scratch+320]                        s_times_a.py:89
+    add x6, x9, #3936
+    .inst 0x00201026 //  1627 ldy y6, [a+192*i0+6624]                      s_times_a.py:91
+    movz x16, #0x40b0
+    .inst 0x002011d0 //  1646 mac16 z[0::2] += x[16] (*) y[176]            s_times_a.py:92
+    sub x4, x12, #96
+    .inst 0x00201004 //  1629 ldx x3, [a+192*i0+5280]                      s_times_a.py:91
+    add x9, x3, #3072
+    add x9, x9, #2, lsl #12
+    movk x9, #0x300, lsl #48
+    .inst 0x00201029 //  1631 ldy y3, [scratch+11264]                      s_times_a.py:89
+    add x8, x6, #32
+    movk x8, #0x100, lsl #48
+    .inst 0x00201008 //  1632 ldx x1, [a+192*i0+6656]                      s_times_a.py:91
+    sub x12, x9, #256
+    movk x12, #0x500, lsl #48
+    .inst 0x0020102c //  1633 ldy y5, [scratch+11008]                      s_times_a.py:89
+    add x7, x6, #1280
+    movk x7, #0x200, lsl #48
+    .inst 0x00201027 //  1634 ldy y2, [a+192*i0+7904]                      s_times_a.py:91
+    movz x10, #0x4170
+    movk x10, #0x11, lsl #16
+    .inst 0x002011ca //  1650 mac16 z[1::2] += x[80] (*) y[368]            s_times_a.py:92
+    movz x15, #0x4070
+    movk x15, #0x16, lsl #16
+    .inst 0x002011cf //  1654 mac16 z[1::2] += x[400] (*) y[112]           s_times_a.py:92
+    add x11, x6, #1216
+    .inst 0x0020100b //  1636 ldx x6, [a+192*i0+7840]                      s_times_a.py:91
+    sub x13, x8, #96
+    .inst 0x0020100d //  1638 ldx x1, [a+192*i0+6560]                      s_times_a.py:91
+    sub x5, x7, #96
+    .inst 0x00201025 //  1640 ldy y2, [a+192*i0+7808]                      s_times_a.py:91
+    sub x6, x6, #96
+    .inst 0x00201026 //  1641 ldy y6, [a+192*i0+6528]                      s_times_a.py:91
+    sub x16, x4, #32
+    movk x16, #0x0, lsl #48
+    .inst 0x00201030 //  1642 ldy y0, [a+192*i0+5248]                      s_times_a.py:91
+    movz x4, #0x41f0
+    movk x4, #0x3, lsl #16
+    .inst 0x002011c4 //  1658 mac16 z[0::2] += x[208] (*) y[496]           s_times_a.py:92
+    add x9, x6, #2688
+    movk x9, #0x400, lsl #48
+    .inst 0x00201009 //  1643 ldx x4, [a+192*i0+9216]                      s_times_a.py:91
+    movz x8, #0x40f0
+    movk x8, #0x14, lsl #16
+    .inst 0x002011c8 //  1662 mac16 z[1::2] += x[272] (*) y[240]           s_times_a.py:92
+    sub x12, x9, #128
+    .inst 0x0020102c //  1644 ldy y4, [a+192*i0+9088]                      s_times_a.py:91
+    sub x7, x10, #256, lsl #12
+    .inst 0x002011c7 //  1666 mac16 z[0::2] += x[80] (*) y[368]            s_times_a.py:92
+    sub x10, x9, #96
+    .inst 0x0020100a //  1645 ldx x4, [a+192*i0+9120]                      s_times_a.py:91
+    sub x15, x15, #256, lsl #12
+    .inst 0x002011cf //  1670 mac16 z[0::2] += x[400] (*) y[112]           s_times_a.py:92
+    sub x11, x8, #256, lsl #12
+    .inst 0x002011cb //  1674 mac16 z[0::2] += x[272] (*) y[240]           s_times_a.py:92
+    add x13, x6, #3872
+    movk x13, #0x0, lsl #48
+    add x5, x3, #512
+    movk x5, #0x100, lsl #48
+    add x6, x3, #3200
+    add x6, x6, #2, lsl #12
+    movz x16, #0x4030
+    add x4, x16, #256, lsl #12
+    movz x9, #0x40b0
+    movk x9, #0x2, lsl #16
+    movz x8, #0x13
+    4: // for i1 < 19
+      .inst 0x0020100d //  1647 ldx x0, [a+192*i0+10240*i1+10400]            s_times_a.py:91
+      .inst 0x00201005 //  1649 ldx x1, [scratch+512*i1+512]                 s_times_a.py:89
+      .inst 0x00201026 //  1650 ldy y0, [scratch+1024*i1+11392]              s_times_a.py:89
+      sub x12, x13, #32
+      movk x12, #0x100, lsl #48
+      .inst 0x0020102c //  1651 ldy y1, [a+192*i0+10240*i1+10368]            s_times_a.py:91
+      .inst 0x002011d0 //  1678 mac16 z[0::2] += x[16] (*) y[48]             s_times_a.py:92
+      add x7, x13, #96
+      .inst 0x00201007 //  1652 ldx x0, [a+192*i0+10240*i1+10496]            s_times_a.py:91
+      add x10, x12, #96
+      .inst 0x0020102a //  1653 ldy y1, [a+192*i0+10240*i1+10464]            s_times_a.py:91
+      .inst 0x002011c4 //  1682 mac16 z[1::2] += x[16] (*) y[48]             s_times_a.py:92
+      add x15, x13, #1280
+      movk x15, #0x200, lsl #48
+      .inst 0x0020100f //  1655 ldx x2, [a+192*i0+10240*i1+11680]            s_times_a.py:91
+      add x11, x5, #64
+      movk x11, #0x300, lsl #48
+      .inst 0x0020100b //  1657 ldx x3, [scratch+512*i1+576]                 s_times_a.py:89
+      add x12, x6, #128
+      movk x12, #0x200, lsl #48
+      .inst 0x0020102c //  1658 ldy y2, [scratch+1024*i1+11520]              s_times_a.py:89
+      add x7, x13, #1248
+      movk x7, #0x300, lsl #48
+      .inst 0x00201027 //  1659 ldy y3, [a+192*i0+10240*i1+11648]            s_times_a.py:91
+      .inst 0x002011c9 //  1686 mac16 z[0::2] += x[144] (*) y[176]           s_times_a.py:92
+      add x10, x15, #96
+      .inst 0x0020100a //  1660 ldx x2, [a+192*i0+10240*i1+11776]            s_times_a.py:91
+      add x15, x7, #96
+      .inst 0x0020102f //  1661 ldy y3, [a+192*i0+10240*i1+11744]            s_times_a.py:91
+      add x11, x9, #256, lsl #12
+      .inst 0x002011cb //  1690 mac16 z[1::2] += x[144] (*) y[176]           s_times_a.py:92
+      add x12, x13, #2560
+      movk x12, #0x400, lsl #48
+      .inst 0x0020100c //  1663 ldx x4, [a+192*i0+10240*i1+12960]            s_times_a.py:91
+      add x7, x5, #128
+      movk x7, #0x500, lsl #48
+      .inst 0x00201007 //  1665 ldx x5, [scratch+512*i1+640]                 s_times_a.py:89
+      add x10, x6, #256
+      movk x10, #0x400, lsl #48
+      .inst 0x0020102a //  1666 ldy y4, [scratch+1024*i1+11648]              s_times_a.py:89
+      add x15, x13, #2528
+      movk x15, #0x500, lsl #48
+      .inst 0x0020102f //  1667 ldy y5, [a+192*i0+10240*i1+12928]            s_times_a.py:91
+      movz x11, #0x4130
+      movk x11, #0x4, lsl #16
+      .inst 0x002011cb //  1694 mac16 z[0::2] += x[272] (*) y[304]           s_times_a.py:92
+      add x12, x12, #96
+      .inst 0x0020100c //  1668 ldx x4, [a+192*i0+10240*i1+13056]            s_times_a.py:91
+      add x7, x15, #96
+      .inst 0x00201027 //  1669 ldy y5, [a+192*i0+10240*i1+13024]            s_times_a.py:91
+      add x10, x11, #256, lsl #12
+      .inst 0x002011ca //  1698 mac16 z[1::2] += x[272] (*) y[304]           s_times_a.py:92
+      add x15, x13, #3840
+      movk x15, #0x600, lsl #48
+      .inst 0x0020100f //  1671 ldx x6, [a+192*i0+10240*i1+14240]            s_times_a.py:91
+      add x11, x5, #192
+      movk x11, #0x700, lsl #48
+      .inst 0x0020100b //  1673 ldx x7, [scratch+512*i1+704]                 s_times_a.py:89
+      add x12, x6, #384
+      movk x12, #0x600, lsl #48
+      .inst 0x0020102c //  1674 ldy y6, [scratch+1024*i1+11776]              s_times_a.py:89
+      add x7, x13, #3808
+      movk x7, #0x700, lsl #48
+      .inst 0x00201027 //  1675 ldy y7, [a+192*i0+10240*i1+14208]            s_times_a.py:91
+      movz x10, #0x41b0
+      movk x10, #0x6, lsl #16
+      .inst 0x002011ca //  1702 mac16 z[0::2] += x[400] (*) y[432]           s_times_a.py:92
+      add x15, x15, #96
+      .inst 0x0020100f //  1676 ldx x6, [a+192*i0+10240*i1+14336]            s_times_a.py:91
+      add x11, x7, #96
+      .inst 0x0020102b //  1677 ldy y7, [a+192*i0+10240*i1+14304]            s_times_a.py:91
+      add x12, x10, #256, lsl #12
+      .inst 0x002011cc //  1706 mac16 z[1::2] += x[400] (*) y[432]           s_times_a.py:92
+      add x7, x7, #1312
+      movk x7, #0x100, lsl #48
+      .inst 0x00201007 //  1679 ldx x1, [a+192*i0+10240*i1+15520]            s_times_a.py:91
+      add x10, x5, #256
+      movk x10, #0x200, lsl #48
+      .inst 0x0020100a //  1681 ldx x2, [scratch+512*i1+768]                 s_times_a.py:89
+      add x15, x6, #512
+      .inst 0x0020102f //  1682 ldy y0, [scratch+1024*i1+11904]              s_times_a.py:89
+      sub x11, x7, #32
+      .inst 0x0020102b //  1683 ldy y1, [a+192*i0+10240*i1+15488]            s_times_a.py:91
+      sub x12, x4, #240, lsl #12
+      .inst 0x002011cc //  1710 mac16 z[0::2] += x[80] (*) y[48]             s_times_a.py:92
+      add x7, x7, #96
+      .inst 0x00201007 //  1684 ldx x1, [a+192*i0+10240*i1+15616]            s_times_a.py:91
+      sub x10, x7, #32
+      .inst 0x0020102a //  1685 ldy y1, [a+192*i0+10240*i1+15584]            s_times_a.py:91
+      add x15, x4, #16, lsl #12
+      .inst 0x002011cf //  1714 mac16 z[1::2] += x[80] (*) y[48]             s_times_a.py:92
+      add x11, x13, #2304
+      add x11, x11, #1, lsl #12
+      .inst 0x0020100b //  1687 ldx x0, [a+192*i0+10240*i1+16800]            s_times_a.py:91
+      add x12, x5, #320
+      .inst 0x0020100c //  1689 ldx x1, [scratch+512*i1+832]                 s_times_a.py:89
+      add x7, x6, #640
+      movk x7, #0x200, lsl #48
+      .inst 0x00201027 //  1690 ldy y2, [scratch+1024*i1+12032]              s_times_a.py:89
+      sub x10, x11, #32
+      movk x10, #0x300, lsl #48
+      .inst 0x0020102a //  1691 ldy y3, [a+192*i0+10240*i1+16768]            s_times_a.py:91
+      movz x15, #0x40b0
+      .inst 0x002011cf //  1718 mac16 z[0::2] += x[16] (*) y[176]            s_times_a.py:92
+      add x11, x11, #96
+      .inst 0x0020100b //  1692 ldx x0, [a+192*i0+10240*i1+16896]            s_times_a.py:91
+      add x12, x10, #96
+      .inst 0x0020102c //  1693 ldy y3, [a+192*i0+10240*i1+16864]            s_times_a.py:91
+      add x7, x4, #128
+      .inst 0x002011c7 //  1722 mac16 z[1::2] += x[16] (*) y[176]            s_times_a.py:92
+      add x10, x10, #1312
+      .inst 0x0020100a //  1695 ldx x3, [a+192*i0+10240*i1+18080]            s_times_a.py:91
+      add x15, x5, #384
+      movk x15, #0x400, lsl #48
+      .inst 0x0020100f //  1697 ldx x4, [scratch+512*i1+896]                 s_times_a.py:89
+      add x11, x6, #768
+      movk x11, #0x400, lsl #48
+      .inst 0x0020102b //  1698 ldy y4, [scratch+1024*i1+12160]              s_times_a.py:89
+      sub x12, x10, #32
+      movk x12, #0x500, lsl #48
+      .inst 0x0020102c //  1699 ldy y5, [a+192*i0+10240*i1+18048]            s_times_a.py:91
+      movz x7, #0x4130
+      movk x7, #0x3, lsl #16
+      .inst 0x002011c7 //  1726 mac16 z[0::2] += x[208] (*) y[304]           s_times_a.py:92
+      add x10, x10, #96
+      .inst 0x0020100a //  1700 ldx x3, [a+192*i0+10240*i1+18176]            s_times_a.py:91
+      add x15, x12, #96
+      .inst 0x0020102f //  1701 ldy y5, [a+192*i0+10240*i1+18144]            s_times_a.py:91
+      add x11, x7, #256, lsl #12
+      .inst 0x002011cb //  1730 mac16 z[1::2] += x[208] (*) y[304]           s_times_a.py:92
+      add x12, x12, #1312
+      .inst 0x0020100c //  1703 ldx x5, [a+192*i0+10240*i1+19360]            s_times_a.py:91
+      add x7, x5, #448
+      movk x7, #0x600, lsl #48
+      .inst 0x00201007 //  1705 ldx x6, [scratch+512*i1+960]                 s_times_a.py:89
+      add x10, x6, #896
+      movk x10, #0x600, lsl #48
+      .inst 0x0020102a //  1706 ldy y6, [scratch+1024*i1+12288]              s_times_a.py:89
+      sub x15, x12, #32
+      movk x15, #0x700, lsl #48
+      .inst 0x0020102f //  1707 ldy y7, [a+192*i0+10240*i1+19328]            s_times_a.py:91
+      movz x11, #0x41b0
+      movk x11, #0x5, lsl #16
+      .inst 0x002011cb //  1734 mac16 z[0::2] += x[336] (*) y[432]           s_times_a.py:92
+      add x12, x12, #96
+      .inst 0x0020100c //  1708 ldx x5, [a+192*i0+10240*i1+19456]            s_times_a.py:91
+      add x7, x15, #96
+      .inst 0x00201027 //  1709 ldy y7, [a+192*i0+10240*i1+19424]            s_times_a.py:91
+      add x10, x11, #256, lsl #12
+      .inst 0x002011ca //  1738 mac16 z[1::2] += x[336] (*) y[432]           s_times_a.py:92
+      add x13, x13, #2048
+      add x13, x13, #2, lsl #12
+      add x5, x5, #512
+      add x6, x6, #1024
+    subs x8, x8, #1
+    b.ne 4b
+    movz x8, #0x14c0
+    movk x8, #0x7a0, lsl #16
+    .inst 0x00201128 //  2894 extrv y[192] = z[0::2, 29]                   s_times_a.py:94
+    movz x13, #0x11c0
+    movk x13, #0x7c0, lsl #16
+    .inst 0x0020112d //  2895 extrv x[448] = z[0::2, 30]                   s_times_a.py:94
+    movz x5, #0x1400
+    movk x5, #0x7e0, lsl #16
+    .inst 0x00201125 //  2896 extrv y[0] = z[0::2, 31]                     s_times_a.py:94
+    movz x6, #0x1100
+    movk x6, #0x720, lsl #16
+    .inst 0x00201126 //  2897 extrv x[256] = z[0::2, 25]                   s_times_a.py:94
+    movz x16, #0x1540
+    movk x16, #0x740, lsl #16
+    .inst 0x00201130 //  2898 extrv y[320] = z[0::2, 26]                   s_times_a.py:94
+    movz x4, #0x1440
+    movk x4, #0x780, lsl #16
+    .inst 0x00201124 //  2899 extrv y[64] = z[0::2, 28]                    s_times_a.py:94
+    movz x9, #0x1000
+    movk x9, #0x760, lsl #16
+    .inst 0x00201129 //  2900 extrv x[0] = z[0::2, 27]                     s_times_a.py:94
+    movz x15, #0x1080
+    movk x15, #0x700, lsl #16
+    .inst 0x0020112f //  2901 extrv x[128] = z[0::2, 24]                   s_times_a.py:94
+    movz x11, #0x1500
+    movk x11, #0x4a0, lsl #16
+    .inst 0x0020110b //  2894 extrh y[256] = z[10]                         s_times_a.py:94
+    movz x7, #0x1e00
+    movk x7, #0x2400, lsl #48
+    add x12, x0, x7
+    movz x10, #0xc0
+    msub x12, x14, x10, x12
+    .inst 0x0020108c //  2901 ldz z36, [acc+192*i0+6528]                   s_times_a.py:100
+    movz x8, #0xd0
+    movk x8, #0x240, lsl #16
+    movk x8, #0x4, lsl #32
+    movk x8, #0x1, lsl #48
+    .inst 0x00201248 //  2911 vecint z[36] += 0 + y[208]                   s_times_a.py:100
+    sub x13, x12, #3808
+    movk x13, #0x200, lsl #48
+    .inst 0x0020102d //  2863 ldy y2, [acc+192*i0+2720]                    s_times_a.py:100
+    movz x5, #0x80
+    movk x5, #0x2920, lsl #16
+    movk x5, #0x8000, lsl #48
+    .inst 0x002011c5 //  2902 mac16 z[18] = y[128]                         s_times_a.py:100
+    add x6, x12, #32
+    movk x6, #0x100, lsl #48
+    .inst 0x00201006 //  2865 ldx x1, [acc+192*i0+6560]                    s_times_a.py:100
+    movz x16, #0x1b41, lsl #16
+    movk x16, #0x8000, lsl #48
+    .inst 0x002011d0 //  2903 mac16 z[52] = x[64]                          s_times_a.py:100
+    movk x8, #0xf0
+    movk x8, #0x340, lsl #16
+    .inst 0x00201248 //  2912 vecint z[52] += 0 + y[240]                   s_times_a.py:100
+    movz x4, #0x14c0
+    movk x4, #0x4e0, lsl #16
+    .inst 0x00201104 //  2895 extrh y[192] = z[14]                         s_times_a.py:94
+    sub x9, x12, #2528
+    movk x9, #0x600, lsl #48
+    .inst 0x00201009 //  2875 ldx x6, [acc+192*i0+4000]                    s_times_a.py:100
+    sub x15, x16, #432, lsl #12
+    .inst 0x002011cf //  2904 mac16 z[50] = x[384]                         s_times_a.py:100
+    add x11, x6, #96
+    .inst 0x0020100b //  2879 ldx x1, [acc+192*i0+6656]                    s_times_a.py:100
+    add x7, x16, #2048, lsl #12
+    .inst 0x002011c7 //  2905 mac16 z[60] = x[64]                          s_times_a.py:100
+    sub x10, x12, #1248
+    movk x10, #0x700, lsl #48
+    .inst 0x0020102a //  2883 ldy y7, [acc+192*i0+5280]                    s_times_a.py:100
+    sub x13, x12, #2432
+    movk x13, #0x300, lsl #48
+    .inst 0x0020100d //  2885 ldx x3, [acc+192*i0+4096]                    s_times_a.py:100
+    add x5, x9, #3840
+    .inst 0x00201005 //  2886 ldx x6, [acc+192*i0+7840]                    s_times_a.py:100
+    movk x16, #0x1966, lsl #16
+    .inst 0x002011d0 //  2906 mac16 z[22] = x[384]                         s_times_a.py:100
+    movz x6, #0x1180
+    movk x6, #0x4c0, lsl #16
+    .inst 0x00201106 //  2896 extrh x[384] = z[12]                         s_times_a.py:94
+    .inst 0x002010ac //  2917 stz z36, [acc+192*i0+6528]                   s_times_a.py:102
+    add x8, x12, #32
+    movk x8, #0x3400, lsl #48
+    .inst 0x002010a8 //  2919 stz z52, [acc+192*i0+6560]                   s_times_a.py:102
+    sub x4, x9, #2496
+    movk x4, #0x2800, lsl #48
+    .inst 0x00201084 //  2902 ldz z40, [acc+192*i0+1504]                   s_times_a.py:100
+    add x9, x3, #2304
+    add x9, x9, #7, lsl #12
+    movk x9, #0x700, lsl #48
+    .inst 0x00201049 //  2912 stx x7, [scratch+30976]                      s_times_a.py:94
+    movk x9, #0x500, lsl #48
+    .inst 0x00201009 //  2943 ldx x5, [scratch+30976]                      s_times_a.py:94
+    movk x7, #0x1c0
+    movk x7, #0x2940, lsl #16
+    .inst 0x002011c7 //  2907 mac16 z[20] = y[448]                         s_times_a.py:100
+    add x15, x15, #2000, lsl #12
+    .inst 0x002011cf //  2908 mac16 z[58] = x[192]                         s_times_a.py:100
+    movz x11, #0xc000
+    movk x11, #0x165, lsl #16
+    movk x11, #0x5, lsl #32
+    movk x11, #0x1, lsl #48
+    .inst 0x0020124b //  2944 vecint z[22] += x[368] + 0                   s_times_a.py:100
+    movz x10, #0x1140
+    movk x10, #0x420, lsl #16
+    .inst 0x0020110a //  2898 extrh x[320] = z[2]                          s_times_a.py:94
+    movz x13, #0x10c0
+    movk x13, #0x400, lsl #16
+    .inst 0x0020110d //  2899 extrh x[192] = z[0]                          s_times_a.py:94
+    sub x5, x4, #96
+    movk x5, #0x2000, lsl #48
+    .inst 0x00201085 //  2903 ldz z32, [acc+192*i0+1408]                   s_times_a.py:100
+    sub x16, x12, #3840
+    movk x16, #0x200, lsl #48
+    .inst 0x00201090 //  2904 ldz z2, [acc+192*i0+2688]                    s_times_a.py:100
+    add x6, x11, #2536, lsl #12
+    .inst 0x00201246 //  2915 vecint z[32] += x[272] + 0                   s_times_a.py:100
+    add x12, x12, #2592
+    movk x12, #0x700, lsl #48
+    .inst 0x0020102c //  2901 ldy y7, [acc+192*i0+9120]                    s_times_a.py:100
+    movk x7, #0x2b60, lsl #16
+    .inst 0x002011c7 //  2909 mac16 z[54] = y[448]                         s_times_a.py:100
+    sub x8, x8, #3776
+    movk x8, #0xa00, lsl #48
+    .inst 0x00201088 //  2905 ldz z10, [acc+192*i0+2784]                   s_times_a.py:100
+    movz x4, #0x1580
+    movk x4, #0x440, lsl #16
+    .inst 0x00201104 //  2906 extrh y[384] = z[4]                          s_times_a.py:94
+    movk x11, #0x170
+    movk x11, #0x120, lsl #16
+    movk x11, #0x4, lsl #32
+    .inst 0x0020124b //  2923 vecint z[18] += 0 + y[368]                   s_times_a.py:100
+    movk x11, #0x150
+    movk x11, #0x20, lsl #16
+    .inst 0x0020124b //  2924 vecint z[2] += 0 + y[336]                    s_times_a.py:100
+    movz x9, #0x1040
+    movk x9, #0x460, lsl #16
+    .inst 0x00201109 //  2907 extrh x[64] = z[6]                           s_times_a.py:94
+    movk x6, #0xc000
+    movk x6, #0x320, lsl #16
+    .inst 0x00201246 //  2925 vecint z[50] += x[48] + 0                    s_times_a.py:100
+    add x15, x3, #2432
+    add x15, x15, #7, lsl #12
+    .inst 0x0020106f //  2913 sty y0, [scratch+31104]                      s_times_a.py:94
+    movk x15, #0x200, lsl #48
+    .inst 0x0020102f //  2944 ldy y2, [scratch+31104]                      s_times_a.py:94
+    movk x11, #0xb0
+    movk x11, #0x360, lsl #16
+    .inst 0x0020124b //  2945 vecint z[54] += 0 + y[176]                   s_times_a.py:100
+    add x10, x16, #1280
+    movk x10, #0x2200, lsl #48
+    .inst 0x0020108a //  2908 ldz z34, [acc+192*i0+3968]                   s_times_a.py:100
+    movk x6, #0x4000
+    movk x6, #0x220, lsl #16
+    .inst 0x00201246 //  2926 vecint z[34] += x[16] + 0                    s_times_a.py:100
+    .inst 0x002010aa //  2932 stz z34, [acc+192*i0+3968]                   s_times_a.py:102
+    add x13, x16, #1376
+    movk x13, #0x2a00, lsl #48
+    .inst 0x0020108d //  2909 ldz z42, [acc+192*i0+4064]                   s_times_a.py:100
+    sub x12, x12, #3872
+    movk x12, #0x400, lsl #48
+    .inst 0x0020108c //  2910 ldz z4, [acc+192*i0+5248]                    s_times_a.py:100
+    sub x7, x12, #3808
+    .inst 0x00201027 //  2908 ldy y4, [acc+192*i0+1440]                    s_times_a.py:100
+    movz x8, #0x100
+    movk x8, #0x2b00, lsl #16
+    movk x8, #0x8000, lsl #48
+    .inst 0x002011c8 //  2910 mac16 z[48] = y[256]                         s_times_a.py:100
+    add x4, x10, #3840
+    movk x4, #0x600, lsl #48
+    .inst 0x00201084 //  2911 ldz z6, [acc+192*i0+7808]                    s_times_a.py:100
+    movz x9, #0x1000
+    movk x9, #0x4c0, lsl #16
+    .inst 0x00201109 //  2912 extrh x[0] = z[12]                           s_times_a.py:94
+    movk x6, #0x67, lsl #16
+    .inst 0x00201246 //  2929 vecint z[6] += x[464] + 0                    s_times_a.py:100
+    sub x15, x9, #2304, lsl #12
+    .inst 0x0020110f //  2913 extrh x[0] = z[3]                            s_times_a.py:94
+    movz x11, #0x1480
+    movk x11, #0x480, lsl #16
+    .inst 0x0020110b //  2914 extrh y[128] = z[8]                          s_times_a.py:94
+    movk x6, #0x50
+    movk x6, #0x40, lsl #16
+    movk x6, #0x4, lsl #32
+    .inst 0x00201246 //  2931 vecint z[4] += 0 + y[80]                     s_times_a.py:100
+    movz x10, #0x15c0
+    movk x10, #0x450, lsl #16
+    .inst 0x0020110a //  2915 extrh y[448] = z[5]                          s_times_a.py:94
+    sub x13, x16, #2560
+    movk x13, #0x0, lsl #48
+    .inst 0x0020108d //  2916 ldz z0, [acc+192*i0+128]                     s_times_a.py:100
+    movz x7, #0x1040
+    movk x7, #0x770, lsl #16
+    .inst 0x00201127 //  2913 extrv x[64] = z[1::2, 27]                    s_times_a.py:94
+    movk x6, #0x70
+    movk x6, #0x140, lsl #16
+    .inst 0x00201246 //  2933 vecint z[20] += 0 + y[112]                   s_times_a.py:100
+    .inst 0x002010b0 //  2930 stz z2, [acc+192*i0+2688]                    s_times_a.py:102
+    .inst 0x002010ac //  2937 stz z4, [acc+192*i0+5248]                    s_times_a.py:102
+    .inst 0x002010a5 //  2921 stz z32, [acc+192*i0+1408]                   s_times_a.py:102
+    add x8, x4, #128
+    .inst 0x00201008 //  2916 ldx x6, [acc+192*i0+7936]                    s_times_a.py:100
+    movz x4, #0x1ae6, lsl #16
+    movk x4, #0x8000, lsl #48
+    .inst 0x002011c4 //  2918 mac16 z[46] = x[384]                         s_times_a.py:100
+    sub x9, x16, #2528
+    movk x9, #0x600, lsl #48
+    .inst 0x00201009 //  2917 ldx x6, [acc+192*i0+160]                     s_times_a.py:100
+    movk x4, #0x1906, lsl #16
+    .inst 0x002011c4 //  2920 mac16 z[16] = x[384]                         s_times_a.py:100
+    movk x6, #0xc000
+    movk x6, #0x304, lsl #16
+    movk x6, #0x5, lsl #32
+    .inst 0x00201246 //  2922 vecint z[48] += x[304] + 0                   s_times_a.py:100
+    sub x15, x16, #2464
+    movk x15, #0x800, lsl #48
+    .inst 0x0020108f //  2918 ldz z8, [acc+192*i0+224]                     s_times_a.py:100
+    sub x11, x16, #1152
+    .inst 0x0020102b //  2919 ldy y2, [acc+192*i0+1536]                    s_times_a.py:100
+    add x10, x16, #32
+    movk x10, #0x1200, lsl #48
+    .inst 0x002010aa //  2934 stz z18, [acc+192*i0+2720]                   s_times_a.py:102
+    movz x7, #0x1540
+    movk x7, #0x4f0, lsl #16
+    .inst 0x00201107 //  2920 extrh y[320] = z[15]                         s_times_a.py:94
+    movk x6, #0x4000
+    movk x6, #0x2, lsl #16
+    .inst 0x00201246 //  2927 vecint z[0] += x[144] + 0                    s_times_a.py:100
+    add x16, x16, #1312
+    movk x16, #0x3200, lsl #48
+    .inst 0x002010b0 //  2935 stz z50, [acc+192*i0+4000]                   s_times_a.py:102
+    add x12, x12, #3840
+    movk x12, #0x2600, lsl #48
+    .inst 0x0020108c //  2921 ldz z38, [acc+192*i0+9088]                   s_times_a.py:100
+    movz x5, #0x1100
+    movk x5, #0x7d0, lsl #16
+    .inst 0x00201125 //  2928 extrv x[256] = z[1::2, 30]                   s_times_a.py:94
+    movz x8, #0x1440
+    movk x8, #0x4e0, lsl #16
+    .inst 0x00201108 //  2922 extrh y[64] = z[14]                          s_times_a.py:94
+    add x9, x11, #3744
+    movk x9, #0x1400, lsl #48
+    .inst 0x002010a9 //  2939 stz z20, [acc+192*i0+5280]                   s_times_a.py:102
+    movz x4, #0x11c0
+    movk x4, #0x730, lsl #16
+    .inst 0x00201124 //  2936 extrv x[448] = z[1::2, 25]                   s_times_a.py:94
+    movz x15, #0x1580
+    movk x15, #0x750, lsl #16
+    .inst 0x0020112f //  2938 extrv y[384] = z[1::2, 26]                   s_times_a.py:94
+    movz x11, #0x1180
+    movk x11, #0x410, lsl #16
+    .inst 0x0020110b //  2925 extrh x[384] = z[1]                          s_times_a.py:94
+    movk x6, #0xc000
+    movk x6, #0x102, lsl #16
+    .inst 0x00201246 //  2940 vecint z[16] += x[176] + 0                   s_times_a.py:100
+    add x10, x9, #3904
+    movk x10, #0x3e00, lsl #48
+    .inst 0x0020108a //  2926 ldz z62, [acc+192*i0+9184]                   s_times_a.py:100
+    add x7, x13, #1312
+    movk x7, #0x3000, lsl #48
+    .inst 0x002010a7 //  2941 stz z48, [acc+192*i0+1440]                   s_times_a.py:102
+    add x16, x13, #128
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //  2927 ldx x3, [acc+192*i0+256]                     s_times_a.py:100
+    movz x5, #0x1080
+    movk x5, #0x470, lsl #16
+    .inst 0x00201105 //  2928 extrh x[128] = z[7]                          s_times_a.py:94
+    add x8, x9, #64
+    movk x8, #0xc00, lsl #48
+    .inst 0x00201088 //  3061 ldz z12, [acc+192*i0+5344]                   s_times_a.py:100
+    .inst 0x002010ad //  2942 stz z0, [acc+192*i0+128]                     s_times_a.py:102
+    movz x9, #0x80
+    movk x9, #0x2b80, lsl #16
+    movk x9, #0x8000, lsl #48
+    .inst 0x002011c9 //  2943 mac16 z[56] = y[128]                         s_times_a.py:100
+    movz x4, #0x1983, lsl #16
+    movk x4, #0x8000, lsl #48
+    .inst 0x002011c4 //  2946 mac16 z[24] = x[192]                         s_times_a.py:100
+    movk x6, #0x190
+    movk x6, #0xa0, lsl #16
+    movk x6, #0x4, lsl #32
+    .inst 0x00201246 //  2955 vecint z[10] += 0 + y[400]                   s_times_a.py:100
+    movk x6, #0x10
+    movk x6, #0x260, lsl #16
+    .inst 0x00201246 //  2947 vecint z[38] += 0 + y[16]                    s_times_a.py:100
+    add x15, x13, #896
+    add x15, x15, #2, lsl #12
+    .inst 0x0020102f //  2933 ldy y0, [acc+192*i0+9216]                    s_times_a.py:100
+    movz x11, #0x14c0
+    movk x11, #0x490, lsl #16
+    .inst 0x0020110b //  2934 extrh y[192] = z[9]                          s_times_a.py:94
+    add x10, x13, #2688
+    movk x10, #0x100, lsl #48
+    .inst 0x0020102a //  2934 ldy y1, [acc+192*i0+2816]                    s_times_a.py:100
+    .inst 0x002010ac //  2953 stz z38, [acc+192*i0+9088]                   s_times_a.py:102
+    movk x4, #0x40
+    movk x4, #0x29a0, lsl #16
+    .inst 0x002011c4 //  2948 mac16 z[26] = y[64]                          s_times_a.py:100
+    sub x7, x6, #3680
+    sub x7, x7, #3071, lsl #12
+    .inst 0x00201247 //  2956 vecint z[26] += 0 + y[432]                   s_times_a.py:100
+    movk x6, #0x4000
+    movk x6, #0x2a1, lsl #16
+    movk x6, #0x5, lsl #32
+    .inst 0x00201246 //  2949 vecint z[42] += x[80] + 0                    s_times_a.py:100
+    sub x16, x12, #1280
+    movk x16, #0x600, lsl #48
+    .inst 0x002010b0 //  2950 stz z6, [acc+192*i0+7808]                    s_times_a.py:102
+    sub x5, x12, #1248
+    movk x5, #0x1600, lsl #48
+    .inst 0x002010a5 //  2952 stz z22, [acc+192*i0+7840]                   s_times_a.py:102
+    sub x13, x12, #1184
+    movk x13, #0x1e00, lsl #48
+    .inst 0x0020108d //  3072 ldz z30, [acc+192*i0+7904]                   s_times_a.py:100
+    add x9, x10, #1248
+    movk x9, #0x2a00, lsl #48
+    .inst 0x002010a9 //  2957 stz z42, [acc+192*i0+4064]                   s_times_a.py:102
+    sub x15, x10, #32
+    movk x15, #0xa00, lsl #48
+    .inst 0x002010af //  2961 stz z10, [acc+192*i0+2784]                   s_times_a.py:102
+    movz x11, #0x1480
+    movk x11, #0x790, lsl #16
+    .inst 0x0020112b //  2951 extrv y[128] = z[1::2, 28]                   s_times_a.py:94
+    sub x10, x7, #288
+    sub x10, x10, #3584, lsl #12
+    .inst 0x0020124a //  3069 vecint z[12] += 0 + y[144]                   s_times_a.py:100
+    movz x12, #0x28e0, lsl #16
+    movk x12, #0x8000, lsl #48
+    .inst 0x002011cc //  2954 mac16 z[14] = y[0]                           s_times_a.py:100
+    sub x4, x16, #2432
+    .inst 0x00201024 //  2945 ldy y6, [acc+192*i0+5376]                    s_times_a.py:100
+    .inst 0x002010a8 //  3077 stz z12, [acc+192*i0+5344]                   s_times_a.py:102
+    movz x7, #0x1140
+    movk x7, #0x710, lsl #16
+    .inst 0x00201127 //  2958 extrv x[320] = z[1::2, 24]                   s_times_a.py:94
+    add x6, x8, #3776
+    movk x6, #0x3600, lsl #48
+    .inst 0x002010a6 //  2959 stz z54, [acc+192*i0+9120]                   s_times_a.py:102
+    movk x10, #0x4000
+    movk x10, #0x287, lsl #16
+    movk x10, #0x5, lsl #32
+    .inst 0x0020124a //  2960 vecint z[40] += x[464] + 0                   s_times_a.py:100
+    movk x10, #0x85, lsl #16
+    .inst 0x0020124a //  2975 vecint z[8] += x[336] + 0                    s_times_a.py:100
+    movk x10, #0xc000
+    movk x10, #0x185, lsl #16
+    .inst 0x0020124a //  2976 vecint z[24] += x[368] + 0                   s_times_a.py:100
+    movk x7, #0x4d0, lsl #16
+    .inst 0x00201107 //  2949 extrh x[320] = z[13]                         s_times_a.py:94
+    sub x16, x8, #3840
+    movk x16, #0x2800, lsl #48
+    .inst 0x002010b0 //  2966 stz z40, [acc+192*i0+1504]                   s_times_a.py:102
+    sub x5, x9, #3904
+    movk x5, #0x1000, lsl #48
+    .inst 0x002010a5 //  2962 stz z16, [acc+192*i0+160]                    s_times_a.py:102
+    movz x9, #0x1440
+    movk x9, #0x4b0, lsl #16
+    .inst 0x00201109 //  2951 extrh y[64] = z[11]                          s_times_a.py:94
+    add x15, x10, #1512, lsl #12
+    .inst 0x0020124f //  3078 vecint z[30] += x[272] + 0                   s_times_a.py:100
+    add x11, x8, #1280
+    movk x11, #0x2c00, lsl #48
+    .inst 0x0020108b //  3039 ldz z44, [acc+192*i0+6624]                   s_times_a.py:100
+    movz x12, #0x1500
+    movk x12, #0x7f0, lsl #16
+    .inst 0x0020112c //  2963 extrv y[256] = z[1::2, 31]                   s_times_a.py:94
+    movz x4, #0x1400
+    movk x4, #0x7b0, lsl #16
+    .inst 0x00201124 //  2964 extrv y[0] = z[1::2, 29]                     s_times_a.py:94
+    movk x10, #0x10
+    movk x10, #0x2c0, lsl #16
+    movk x10, #0x4, lsl #32
+    .inst 0x0020124a //  3045 vecint z[44] += 0 + y[16]                    s_times_a.py:100
+    movk x10, #0x30
+    movk x10, #0x3c0, lsl #16
+    .inst 0x0020124a //  2981 vecint z[60] += 0 + y[48]                    s_times_a.py:100
+    movz x8, #0x180
+    movk x8, #0x29c0, lsl #16
+    movk x8, #0x8000, lsl #48
+    .inst 0x002011c8 //  2965 mac16 z[28] = y[384]                         s_times_a.py:100
+    movk x15, #0xc000
+    movk x15, #0x3a1, lsl #16
+    .inst 0x0020124f //  2967 vecint z[58] += x[112] + 0                   s_times_a.py:100
+    sub x6, x15, #416, lsl #12
+    .inst 0x00201246 //  2968 vecint z[56] += x[496] + 0                   s_times_a.py:100
+    movk x10, #0xb0
+    movk x10, #0x1c0, lsl #16
+    .inst 0x0020124a //  2969 vecint z[28] += 0 + y[176]                   s_times_a.py:100
+    sub x7, x13, #2528
+    movk x7, #0x1c00, lsl #48
+    .inst 0x002010a7 //  3079 stz z28, [acc+192*i0+5376]                   s_times_a.py:102
+    .inst 0x002010ab //  3053 stz z44, [acc+192*i0+6624]                   s_times_a.py:102
+    .inst 0x002010ad //  3085 stz z30, [acc+192*i0+7904]                   s_times_a.py:102
+    add x16, x16, #32
+    movk x16, #0x3800, lsl #48
+    .inst 0x002010b0 //  2974 stz z56, [acc+192*i0+1536]                   s_times_a.py:102
+    sub x5, x13, #3808
+    movk x5, #0x3a00, lsl #48
+    .inst 0x002010a5 //  2973 stz z58, [acc+192*i0+4096]                   s_times_a.py:102
+    sub x9, x15, #3024, lsl #12
+    .inst 0x00201249 //  2970 vecint z[46] += x[304] + 0                   s_times_a.py:100
+    sub x12, x5, #3872
+    movk x12, #0x800, lsl #48
+    .inst 0x002010ac //  2982 stz z8, [acc+192*i0+224]                     s_times_a.py:102
+    sub x4, x5, #3840
+    movk x4, #0x1800, lsl #48
+    .inst 0x002010a4 //  2984 stz z24, [acc+192*i0+256]                    s_times_a.py:102
+    sub x8, x10, #3968
+    sub x8, x8, #3583, lsl #12
+    .inst 0x00201248 //  2980 vecint z[14] += 0 + y[304]                   s_times_a.py:100
+    add x15, x13, #32
+    movk x15, #0x2e00, lsl #48
+    .inst 0x002010af //  3087 stz z46, [acc+192*i0+7936]                   s_times_a.py:102
+    movk x10, #0x110
+    movk x10, #0x3e0, lsl #16
+    .inst 0x0020124a //  2983 vecint z[62] += 0 + y[272]                   s_times_a.py:100
+    add x6, x13, #1280
+    movk x6, #0x3e00, lsl #48
+    .inst 0x002010a6 //  2991 stz z62, [acc+192*i0+9184]                   s_times_a.py:102
+    sub x7, x11, #3808
+    movk x7, #0x1a00, lsl #48
+    .inst 0x002010a7 //  2977 stz z26, [acc+192*i0+2816]                   s_times_a.py:102
+    sub x11, x13, #1248
+    movk x11, #0x3c00, lsl #48
+    .inst 0x002010ab //  3055 stz z60, [acc+192*i0+6656]                   s_times_a.py:102
+    add x13, x13, #1312
+    movk x13, #0xe00, lsl #48
+    .inst 0x002010ad //  2993 stz z14, [acc+192*i0+9216]                   s_times_a.py:102
+  subs x14, x14, #1
+  b.ne 3b
   cbz x17, 1f
   nop
   nop
@@ -696,18 +1410,6 @@ RAW_ENTRY:
   .size ENTRY, RAW_ENTRY - ENTRY
   .size RAW_ENTRY, . - RAW_ENTRY
 #endif
-
-#ifdef __APPLE__
-  .section __TEXT,__const
-#else
-  .section .rodata
-#endif
-  .p2align 7
-CONSTANTS:
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
 
 #ifndef __APPLE__
   .section .note.GNU-stack, "", %progbits

@@ -2,8 +2,8 @@
 //
 // acc += sᵀ·a (mod 2¹⁶), where a is a strip of A's rows and s the same rows of Sᵀ.
 //
-// Choice: product = mixed
-// Valid on M1, M2, M3, M4. Work 11488; 11925 cycles a call, modelled and not measured.
+// Choice: product = two_sided
+// Valid on M1, M2, M3, M4. Work 9772; 10088 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sa_rows_640.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -42,13 +42,6 @@ __attribute__((weak, visibility("default"))) _Thread_local unsigned amxgen_emula
 #error "AMX code needs an AArch64 target, or AMXGEN_EMULATE and an emulator"
 #endif
 
-static _Alignas(128) const uint8_t constants[] = {
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-};
-
 // One function for both entry points, so that whatever it saves on the stack is saved before AMX is on.
 __attribute__((noinline)) static void amx_frodo_sa_rows_640_m3_body(uint64_t x0, uint64_t x1, uint64_t x2, uint64_t x3, int switches) {
   uint64_t x4 = 0, x5 = 0, x6 = 0, x7 = 0, x8 = 0, x9 = 0, x10 = 0, x11 = 0, x12 = 0, x13 = 0, x14 = 0, x15 = 0, x16 = 0;
@@ -57,628 +50,1342 @@ __attribute__((noinline)) static void amx_frodo_sa_rows_640_m3_body(uint64_t x0,
   amxgen_emulate_valid_on = AMX_FRODO_SA_ROWS_640_M3_VALID_ON;
 #endif
   if (switches) SET_OR_CLR(0);
-  x4 = (uintptr_t)constants;
-  MOVZ(x3, 0x3800, 16);
-  AMX(14, x3); //    77 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
-  AMX(0, x2); //     0 ldx x0, [a]                                  s_times_a.py:58
-  AMX(1, x1); //     2 ldy y0, [s]                                  layout.py:70
-  MOVZ(x5, 0x3810, 16);
-  AMX(14, x5); //     1 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
-  ADD(x6, x2, 96);
+  AMX(0, x1); //     0 ldx x0, [s]                                  layout.py:84
+  AMX(2, x3); //     1 stx x0, [scratch]                            layout.py:85
+  ADD(x4, x1, 16);
+  MOVK(x4, 0x100, 48);
+  AMX(0, x4); //     1 ldx x1, [s+16]                               layout.py:84
+  ADD(x5, x3, 2224);
+  ADD(x5, x5, 8192);
+  AMX(2, x5); //     2 stx x0, [scratch+10416]                      layout.py:86
+  ADD(x6, x3, 64);
   MOVK(x6, 0x100, 48);
-  AMX(0, x6); //     4 ldx x1, [a+96]                               s_times_a.py:26
-  ADD(x7, x1, 0);
+  AMX(2, x6); //     3 stx x1, [scratch+64]                         layout.py:85
+  ADD(x7, x1, 32);
   MOVK(x7, 0x200, 48);
-  AMX(0, x7); //     6 ldx x2, [s]                                  layout.py:70
-  ADD(x8, x2, 48);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //     8 ldy y7, [a+48]                               s_times_a.py:26
-  ADD(x9, x2, 1280);
-  ADD(x10, x1, 16);
-  MOVZ(x11, 0x48, 32);
-  MOVZ(x12, 0x41d0, 0);
-  MOVK(x12, 0x11, 16);
-  MOVZ(x13, 0x9f, 0);
-  do { // for i0 < 159
-    AMX(14, x11); //    81 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-    AMX(0, x9); //    10 ldx x0, [a+1280*i0+1280]                     s_times_a.py:58
-    AMX(14, x12); //    31 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
-    AMX(1, x10); //    12 ldy y0, [s+16*i0+16]                         layout.py:70
-    ADD(x14, x9, 96);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //    14 ldx x1, [a+1280*i0+1376]                     s_times_a.py:26
-    ADD(x15, x10, 0);
-    MOVK(x15, 0x200, 48);
-    AMX(0, x15); //    16 ldx x2, [s+16*i0+16]                         layout.py:70
-    ADD(x16, x9, 48);
-    MOVK(x16, 0x700, 48);
-    AMX(1, x16); //    18 ldy y7, [a+1280*i0+1328]                     s_times_a.py:26
-    ADD(x9, x9, 1280);
-    ADD(x10, x10, 16);
-  } while (AGAIN(x13));
-  AMX(14, x11); //  1631 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-  AMX(0, x0); //  1616 ldx x0, [acc]                                s_times_a.py:21
-  AMX(14, x12); //  1637 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
-  ADD(x3, x0, 1280);
-  MOVK(x3, 0x100, 48);
-  AMX(0, x3); //  1618 ldx x1, [acc+1280]                           s_times_a.py:21
-  ADD(x5, x0, 64);
-  MOVK(x5, 0x1000, 48);
-  AMX(4, x5); //  1585 ldz z16, [acc+64]                            s_times_a.py:21
-  ADD(x6, x0, 2560);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //  1620 ldx x2, [acc+2560]                           s_times_a.py:21
-  ADD(x7, x0, 1344);
-  MOVK(x7, 0x2000, 48);
-  AMX(4, x7); //  1586 ldz z32, [acc+1344]                          s_times_a.py:21
-  ADD(x8, x0, 2624);
-  MOVK(x8, 0x3000, 48);
-  AMX(4, x8); //  1595 ldz z48, [acc+2624]                          s_times_a.py:21
-  ADD(x13, x0, 3840);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //  1622 ldx x3, [acc+3840]                           s_times_a.py:21
-  ADD(x9, x0, 3904);
-  MOVK(x9, 0x1200, 48);
-  AMX(4, x9); //  1596 ldz z18, [acc+3904]                          s_times_a.py:21
-  ADD(x10, x3, 3904);
-  MOVK(x10, 0x2200, 48);
-  AMX(4, x10); //  1605 ldz z34, [acc+5184]                          s_times_a.py:21
-  ADD(x14, x0, 1024);
-  ADD(x14, x14, 4096);
-  AMX(1, x14); //  1624 ldy y0, [acc+5120]                           s_times_a.py:21
-  ADD(x15, x6, 3904);
-  MOVK(x15, 0x3200, 48);
-  AMX(4, x15); //  1606 ldz z50, [acc+6464]                          s_times_a.py:21
-  ADD(x16, x9, 3840);
-  MOVK(x16, 0x1400, 48);
-  AMX(4, x16); //  1615 ldz z20, [acc+7744]                          s_times_a.py:21
-  ADD(x11, x3, 1024);
-  ADD(x11, x11, 4096);
-  AMX(1, x11); //  1626 ldy y1, [acc+6400]                           s_times_a.py:21
-  ADD(x12, x14, 3904);
-  MOVK(x12, 0x2400, 48);
-  AMX(4, x12); //  1616 ldz z36, [acc+9024]                          s_times_a.py:21
-  ADD(x3, x6, 1024);
-  ADD(x3, x3, 4096);
-  AMX(1, x3); //  1628 ldy y2, [acc+7680]                           s_times_a.py:21
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x710, 16);
-  AMX(9, x5); //  1646 extrv x[256] = z[1::2, 24]                   s_times_a.py:20
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x730, 16);
-  AMX(9, x6); //  1647 extrv x[320] = z[1::2, 25]                   s_times_a.py:20
-  ADD(x7, x13, 1024);
-  ADD(x7, x7, 4096);
-  AMX(1, x7); //  1630 ldy y3, [acc+8960]                           s_times_a.py:21
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x750, 16);
-  AMX(9, x8); //  1648 extrv x[384] = z[1::2, 26]                   s_times_a.py:20
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x770, 16);
-  AMX(9, x13); //  1649 extrv x[448] = z[1::2, 27]                   s_times_a.py:20
-  ADD(x9, x4, 0);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //  1632 ldy y4, [constants]                          s_times_a.py:21
-  MOVZ(x10, 0x5, 32);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  1641 vecint z[0] += x[0] + 0                      s_times_a.py:21
-  ADD(x14, x10, 2162688);
-  AMX(18, x14); //  1642 vecint z[2] += x[64] + 0                     s_times_a.py:21
-  ADD(x15, x10, 4325376);
-  AMX(18, x15); //  1643 vecint z[4] += x[128] + 0                    s_times_a.py:21
-  AMX(5, x0); //  1650 stz z0, [acc]                                s_times_a.py:21
-  ADD(x16, x10, 6488064);
-  AMX(18, x16); //  1645 vecint z[6] += x[192] + 0                    s_times_a.py:21
-  MOVK(x10, 0x80, 16);
-  MOVK(x10, 0x4, 32);
-  AMX(18, x10); //  1650 vecint z[8] += 0 + y[0]                      s_times_a.py:21
-  ADD(x11, x0, 1280);
+  AMX(0, x7); //     3 ldx x2, [s+32]                               layout.py:84
+  ADD(x8, x5, 128);
+  MOVK(x8, 0x100, 48);
+  AMX(2, x8); //     4 stx x1, [scratch+10544]                      layout.py:86
+  ADD(x9, x3, 128);
+  MOVK(x9, 0x200, 48);
+  AMX(2, x9); //     5 stx x2, [scratch+128]                        layout.py:85
+  ADD(x10, x1, 48);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //     5 ldx x3, [s+48]                               layout.py:84
+  ADD(x11, x5, 256);
   MOVK(x11, 0x200, 48);
-  AMX(5, x11); //  1651 stz z2, [acc+1280]                           s_times_a.py:21
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x790, 16);
-  AMX(9, x12); //  1651 extrv x[0] = z[1::2, 28]                     s_times_a.py:20
-  ADD(x3, x10, 64);
-  ADD(x3, x3, 2097152);
-  AMX(18, x3); //  1652 vecint z[10] += 0 + y[64]                    s_times_a.py:21
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x7b0, 16);
-  AMX(9, x7); //  1653 extrv x[64] = z[1::2, 29]                    s_times_a.py:20
-  ADD(x8, x10, 128);
-  ADD(x8, x8, 4194304);
-  AMX(18, x8); //  1654 vecint z[12] += 0 + y[128]                   s_times_a.py:21
-  ADD(x13, x0, 2560);
-  MOVK(x13, 0x400, 48);
-  AMX(5, x13); //  1652 stz z4, [acc+2560]                           s_times_a.py:21
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x7d0, 16);
-  AMX(9, x9); //  1655 extrv x[128] = z[1::2, 30]                   s_times_a.py:20
-  ADD(x14, x10, 192);
-  ADD(x14, x14, 6291456);
-  AMX(18, x14); //  1656 vecint z[14] += 0 + y[192]                   s_times_a.py:21
-  ADD(x15, x0, 3840);
-  MOVK(x15, 0x600, 48);
-  AMX(5, x15); //  1654 stz z6, [acc+3840]                           s_times_a.py:21
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x7f0, 16);
-  AMX(9, x16); //  1657 extrv x[192] = z[1::2, 31]                   s_times_a.py:20
-  MOVK(x10, 0x100, 0);
-  MOVK(x10, 0x104, 16);
-  MOVK(x10, 0x98, 32);
-  AMX(18, x10); //  1660 vecint z[16]{:24} += x[256] + y[256]         s_times_a.py:21
-  MOVK(x10, 0x205, 16);
-  AMX(18, x10); //  1661 vecint z[32]{:24} += x[320] + y[256]         s_times_a.py:21
-  ADD(x11, x11, 3840);
-  MOVK(x11, 0x800, 48);
-  AMX(5, x11); //  1659 stz z8, [acc+5120]                           s_times_a.py:21
-  MOVK(x10, 0x306, 16);
-  AMX(18, x10); //  1662 vecint z[48]{:24} += x[384] + y[256]         s_times_a.py:21
-  MOVK(x10, 0x127, 16);
-  AMX(18, x10); //  1663 vecint z[18]{:24} += x[448] + y[256]         s_times_a.py:21
-  ADD(x3, x13, 3840);
-  MOVK(x3, 0xa00, 48);
-  AMX(5, x3); //  1661 stz z10, [acc+6400]                          s_times_a.py:21
-  ADD(x8, x15, 3840);
-  MOVK(x8, 0xc00, 48);
-  AMX(5, x8); //  1663 stz z12, [acc+7680]                          s_times_a.py:21
-  AMX(8, x5); //  1646 extrh x[256] = z[49]                         s_times_a.py:20
-  ADD(x13, x10, 16318464);
-  AMX(18, x13); //  1665 vecint z[34]{:24} += x[0] + y[256]           s_times_a.py:21
-  ADD(x14, x3, 2560);
-  MOVK(x14, 0xe00, 48);
-  AMX(5, x14); //  1665 stz z14, [acc+8960]                          s_times_a.py:21
-  AMX(8, x6); //  1647 extrh x[320] = z[51]                         s_times_a.py:20
-  MOVK(x10, 0x321, 16);
-  AMX(18, x10); //  1667 vecint z[50]{:24} += x[64] + y[256]          s_times_a.py:21
-  ADD(x15, x0, 64);
-  MOVK(x15, 0x1000, 48);
-  AMX(5, x15); //  1669 stz z16, [acc+64]                            s_times_a.py:21
-  ADD(x11, x0, 1344);
-  MOVK(x11, 0x2000, 48);
-  AMX(5, x11); //  1670 stz z32, [acc+1344]                          s_times_a.py:21
-  MOVK(x10, 0x142, 16);
-  AMX(18, x10); //  1669 vecint z[20]{:24} += x[128] + y[256]         s_times_a.py:21
-  ADD(x3, x0, 2624);
-  MOVK(x3, 0x3000, 48);
-  AMX(5, x3); //  1671 stz z48, [acc+2624]                          s_times_a.py:21
-  ADD(x8, x0, 3904);
-  MOVK(x8, 0x1200, 48);
-  AMX(5, x8); //  1672 stz z18, [acc+3904]                          s_times_a.py:21
-  ADD(x5, x13, 2293760);
-  AMX(18, x5); //  1671 vecint z[36]{:24} += x[192] + y[256]         s_times_a.py:21
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x750, 16);
-  AMX(8, x13); //  1648 extrh x[384] = z[53]                         s_times_a.py:20
-  MOVZ(x14, 0x11c0, 0);
-  MOVK(x14, 0x770, 16);
-  AMX(8, x14); //  1649 extrh x[448] = z[55]                         s_times_a.py:20
-  AMX(8, x12); //  1653 extrh x[0] = z[57]                           s_times_a.py:20
-  ADD(x6, x3, 2560);
-  MOVK(x6, 0x2200, 48);
-  AMX(5, x6); //  1677 stz z34, [acc+5184]                          s_times_a.py:21
-  AMX(8, x7); //  1655 extrh x[64] = z[59]                          s_times_a.py:20
-  ADD(x15, x3, 3840);
-  MOVK(x15, 0x3200, 48);
-  AMX(5, x15); //  1678 stz z50, [acc+6464]                          s_times_a.py:21
-  AMX(8, x9); //  1656 extrh x[128] = z[61]                         s_times_a.py:20
-  ADD(x11, x8, 3840);
-  MOVK(x11, 0x1400, 48);
-  AMX(5, x11); //  1679 stz z20, [acc+7744]                          s_times_a.py:21
-  AMX(8, x16); //  1657 extrh x[192] = z[63]                         s_times_a.py:20
-  ADD(x10, x6, 3840);
-  MOVK(x10, 0x2400, 48);
-  AMX(5, x10); //  1680 stz z36, [acc+9024]                          s_times_a.py:21
-  ADD(x3, x0, 112);
-  MOVK(x3, 0x3400, 48);
-  AMX(4, x3); //  1697 ldz z52, [acc+112]                           s_times_a.py:21
-  ADD(x8, x0, 1392);
-  MOVK(x8, 0x1600, 48);
-  AMX(4, x8); //  1698 ldz z22, [acc+1392]                          s_times_a.py:21
-  ADD(x5, x0, 2672);
-  MOVK(x5, 0x2600, 48);
-  AMX(4, x5); //  1699 ldz z38, [acc+2672]                          s_times_a.py:21
-  ADD(x13, x0, 3952);
-  MOVK(x13, 0x3600, 48);
-  AMX(4, x13); //  1700 ldz z54, [acc+3952]                          s_times_a.py:21
-  MOVZ(x14, 0x100, 0);
-  MOVK(x14, 0x344, 16);
-  MOVK(x14, 0x98, 32);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  1701 vecint z[52]{:24} += x[256] + y[256]         s_times_a.py:21
-  MOVK(x14, 0x165, 16);
-  AMX(18, x14); //  1702 vecint z[22]{:24} += x[320] + y[256]         s_times_a.py:21
-  MOVK(x14, 0x266, 16);
-  AMX(18, x14); //  1703 vecint z[38]{:24} += x[384] + y[256]         s_times_a.py:21
-  ADD(x12, x5, 2560);
-  MOVK(x12, 0x1800, 48);
-  AMX(4, x12); //  1705 ldz z24, [acc+5232]                          s_times_a.py:21
-  MOVK(x14, 0x367, 16);
-  AMX(18, x14); //  1704 vecint z[54]{:24} += x[448] + y[256]         s_times_a.py:21
-  ADD(x6, x5, 3840);
-  MOVK(x6, 0x2800, 48);
-  AMX(4, x6); //  1706 ldz z40, [acc+6512]                          s_times_a.py:21
-  ADD(x7, x13, 3840);
-  MOVK(x7, 0x3800, 48);
-  AMX(4, x7); //  1707 ldz z56, [acc+7792]                          s_times_a.py:21
-  MOVK(x14, 0x180, 16);
-  AMX(18, x14); //  1709 vecint z[24]{:24} += x[0] + y[256]           s_times_a.py:21
-  ADD(x15, x6, 2560);
-  MOVK(x15, 0x1a00, 48);
-  AMX(4, x15); //  1708 ldz z26, [acc+9072]                          s_times_a.py:21
-  AMX(5, x3); //  1710 stz z52, [acc+112]                           s_times_a.py:21
-  MOVK(x14, 0x281, 16);
-  AMX(18, x14); //  1710 vecint z[40]{:24} += x[64] + y[256]          s_times_a.py:21
-  AMX(5, x8); //  1711 stz z22, [acc+1392]                          s_times_a.py:21
-  MOVK(x14, 0x382, 16);
-  AMX(18, x14); //  1711 vecint z[56]{:24} += x[128] + y[256]         s_times_a.py:21
-  AMX(5, x5); //  1712 stz z38, [acc+2672]                          s_times_a.py:21
-  MOVK(x14, 0x1a3, 16);
-  AMX(18, x14); //  1712 vecint z[26]{:24} += x[192] + y[256]         s_times_a.py:21
-  AMX(5, x13); //  1713 stz z54, [acc+3952]                          s_times_a.py:21
-  AMX(5, x12); //  1718 stz z24, [acc+5232]                          s_times_a.py:21
-  AMX(5, x6); //  1719 stz z40, [acc+6512]                          s_times_a.py:21
-  AMX(5, x7); //  1720 stz z56, [acc+7792]                          s_times_a.py:21
-  AMX(5, x15); //  1721 stz z26, [acc+9072]                          s_times_a.py:21
-  MOVZ(x9, 0x5, 0);
-  do { // for i0 < 5
-    MOVZ(x16, 0x530, 0);
-    MOVK(x16, 0x700, 48);
-    ADD_REGISTER(x11, x2, x16);
-    MOVZ(x10, 0xe0, 0);
-    MSUB(x11, x9, x10, x11);
-    AMX(1, x11); //  1668 ldy y7, [a+224*i0+208]                       s_times_a.py:26
-    ADD(x3, x11, -48);
-    MOVK(x3, 0x0, 48);
-    AMX(0, x3); //  1670 ldx x0, [a+224*i0+160]                       s_times_a.py:58
-    AMX(1, x1); //  1672 ldy y0, [s]                                  layout.py:70
-    ADD(x8, x1, 0);
-    MOVK(x8, 0x200, 48);
-    AMX(0, x8); //  1674 ldx x2, [s]                                  layout.py:70
-    ADD(x5, x11, 48);
-    MOVK(x5, 0x100, 48);
-    AMX(0, x5); //  1676 ldx x1, [a+224*i0+256]                       s_times_a.py:26
-    MOVZ(x14, 0x3800, 16);
-    AMX(14, x14); //  1722 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
-    ADD(x13, x11, 112);
-    MOVK(x13, 0x300, 48);
-    AMX(0, x13); //  1678 ldx x3, [a+224*i0+320]                       s_times_a.py:61
-    MOVZ(x12, 0x3810, 16);
-    AMX(14, x12); //  1673 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
-    ADD(x6, x3, 1280);
-    ADD(x7, x8, 16);
-    MOVZ(x15, 0x48, 32);
-    MOVZ(x16, 0x41d0, 0);
-    MOVK(x16, 0x11, 16);
-    ADD(x10, x16, -933888);
-    MOVK(x10, 0x68, 32);
-    MOVZ(x11, 0x9f, 0);
-    do { // for i1 < 159
-      AMX(14, x15); //  1726 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-      AMX(14, x16); //  1714 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
-      AMX(0, x6); //  1680 ldx x0, [a+224*i0+1280*i1+1440]              s_times_a.py:58
-      ADD(x3, x6, 96);
-      MOVK(x3, 0x100, 48);
-      AMX(0, x3); //  1682 ldx x1, [a+224*i0+1280*i1+1536]              s_times_a.py:26
-      AMX(0, x7); //  1684 ldx x2, [s+16*i1+16]                         layout.py:70
-      AMX(14, x10); //  1730 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
-      ADD(x8, x7, 0);
-      MOVK(x8, 0x0, 48);
-      AMX(1, x8); //  1686 ldy y0, [s+16*i1+16]                         layout.py:70
-      ADD(x5, x6, 48);
-      MOVK(x5, 0x700, 48);
-      AMX(1, x5); //  1688 ldy y7, [a+224*i0+1280*i1+1488]              s_times_a.py:26
-      ADD(x14, x6, 160);
-      MOVK(x14, 0x300, 48);
-      AMX(0, x14); //  1690 ldx x3, [a+224*i0+1280*i1+1600]              s_times_a.py:61
-      ADD(x6, x6, 1280);
-      ADD(x7, x7, 16);
-    } while (AGAIN(x11));
-    MOVZ(x12, 0xf40, 0);
-    MOVK(x12, 0x1200, 48);
-    ADD_REGISTER(x13, x0, x12);
-    MOVZ(x11, 0xe0, 0);
-    MSUB(x13, x9, x11, x13);
-    AMX(4, x13); //  3630 ldz z18, [acc+224*i0+2784]                   s_times_a.py:21
-    ADD(x6, x13, -1344);
-    MOVK(x6, 0x400, 48);
-    AMX(0, x6); //  3588 ldx x4, [acc+224*i0+1440]                    s_times_a.py:21
-    ADD(x3, x13, -1280);
-    MOVK(x3, 0x2000, 48);
-    AMX(4, x3); //  3631 ldz z32, [acc+224*i0+1504]                   s_times_a.py:21
-    ADD(x7, x4, 0);
-    MOVK(x7, 0x400, 48);
-    AMX(1, x7); //  3590 ldy y4, [constants]                          s_times_a.py:21
-    ADD(x10, x13, 1216);
-    MOVK(x10, 0x500, 48);
-    AMX(0, x10); //  3592 ldx x5, [acc+224*i0+4000]                    s_times_a.py:21
-    ADD(x8, x13, 2240);
-    ADD(x8, x8, 4096);
-    MOVK(x8, 0x600, 48);
-    AMX(1, x8); //  3594 ldy y6, [acc+224*i0+9120]                    s_times_a.py:21
-    AMX(14, x16); //  3632 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
-    MOVZ(x5, 0x11c0, 0);
-    MOVK(x5, 0x730, 16);
-    AMX(9, x5); //  3641 extrv x[448] = z[1::2, 25]                   s_times_a.py:20
-    AMX(14, x15); //  3636 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-    MOVZ(x14, 0x100, 0);
-    MOVK(x14, 0x207, 16);
-    MOVK(x14, 0x98, 32);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  3655 vecint z[32]{:24} += x[448] + y[256]         s_times_a.py:21
-    ADD(x12, x10, 2560);
-    AMX(1, x12); //  3596 ldy y5, [acc+224*i0+6560]                    s_times_a.py:21
-    MOVZ(x11, 0x1040, 0);
-    MOVK(x11, 0x7d0, 16);
-    AMX(9, x11); //  3642 extrv x[64] = z[1::2, 30]                    s_times_a.py:20
-    ADD(x13, x13, 2496);
-    MOVK(x13, 0x100, 48);
-    AMX(1, x13); //  3598 ldy y1, [acc+224*i0+5280]                    s_times_a.py:21
-    ADD(x6, x10, 3904);
-    MOVK(x6, 0x1600, 48);
-    AMX(4, x6); //  3640 ldz z22, [acc+224*i0+7904]                   s_times_a.py:21
-    ADD(x7, x10, 3840);
+  AMX(2, x11); //     6 stx x2, [scratch+10672]                      layout.py:86
+  ADD(x12, x3, 192);
+  MOVK(x12, 0x300, 48);
+  AMX(2, x12); //     7 stx x3, [scratch+192]                        layout.py:85
+  ADD(x13, x1, 64);
+  AMX(1, x13); //     7 ldy y0, [s+64]                               layout.py:84
+  ADD(x14, x5, 384);
+  MOVK(x14, 0x300, 48);
+  AMX(2, x14); //     8 stx x3, [scratch+10800]                      layout.py:86
+  ADD(x15, x4, 64);
+  AMX(1, x15); //     8 ldy y1, [s+80]                               layout.py:84
+  ADD(x16, x3, 256);
+  AMX(3, x16); //     9 sty y0, [scratch+256]                        layout.py:85
+  ADD(x4, x5, 512);
+  AMX(3, x4); //    10 sty y0, [scratch+10928]                      layout.py:86
+  ADD(x5, x7, 64);
+  AMX(1, x5); //    10 ldy y2, [s+96]                               layout.py:84
+  ADD(x6, x6, 256);
+  AMX(3, x6); //    11 sty y1, [scratch+320]                        layout.py:85
+  ADD(x7, x8, 512);
+  AMX(3, x7); //    12 sty y1, [scratch+11056]                      layout.py:86
+  ADD(x8, x10, 64);
+  AMX(1, x8); //    12 ldy y3, [s+112]                              layout.py:84
+  ADD(x9, x9, 256);
+  AMX(3, x9); //    13 sty y2, [scratch+384]                        layout.py:85
+  ADD(x10, x11, 512);
+  AMX(3, x10); //    14 sty y2, [scratch+11184]                      layout.py:86
+  ADD(x11, x1, 128);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //    14 ldx x4, [s+128]                              layout.py:84
+  ADD(x12, x12, 256);
+  AMX(3, x12); //    15 sty y3, [scratch+448]                        layout.py:85
+  ADD(x13, x1, 144);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //    15 ldx x5, [s+144]                              layout.py:84
+  ADD(x14, x14, 512);
+  AMX(3, x14); //    16 sty y3, [scratch+11312]                      layout.py:86
+  ADD(x15, x3, 512);
+  MOVK(x15, 0x400, 48);
+  AMX(2, x15); //    17 stx x4, [scratch+512]                        layout.py:85
+  ADD(x16, x1, 160);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //    17 ldx x6, [s+160]                              layout.py:84
+  ADD(x4, x15, 2736);
+  ADD(x4, x4, 8192);
+  AMX(2, x4); //    18 stx x4, [scratch+11440]                      layout.py:86
+  ADD(x5, x3, 576);
+  MOVK(x5, 0x500, 48);
+  AMX(2, x5); //    19 stx x5, [scratch+576]                        layout.py:85
+  ADD(x6, x1, 176);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //    19 ldx x7, [s+176]                              layout.py:84
+  ADD(x7, x5, 2800);
+  ADD(x7, x7, 8192);
+  AMX(2, x7); //    20 stx x5, [scratch+11568]                      layout.py:86
+  ADD(x8, x3, 640);
+  MOVK(x8, 0x600, 48);
+  AMX(2, x8); //    21 stx x6, [scratch+640]                        layout.py:85
+  ADD(x9, x11, 64);
+  AMX(1, x9); //    21 ldy y4, [s+192]                              layout.py:84
+  ADD(x10, x8, 2864);
+  ADD(x10, x10, 8192);
+  AMX(2, x10); //    22 stx x6, [scratch+11696]                      layout.py:86
+  ADD(x11, x13, 64);
+  AMX(1, x11); //    22 ldy y5, [s+208]                              layout.py:84
+  ADD(x12, x3, 704);
+  MOVK(x12, 0x700, 48);
+  AMX(2, x12); //    23 stx x7, [scratch+704]                        layout.py:85
+  ADD(x13, x12, 2928);
+  ADD(x13, x13, 8192);
+  AMX(2, x13); //    24 stx x7, [scratch+11824]                      layout.py:86
+  ADD(x14, x16, 64);
+  AMX(1, x14); //    24 ldy y6, [s+224]                              layout.py:84
+  ADD(x15, x15, 256);
+  AMX(3, x15); //    25 sty y4, [scratch+768]                        layout.py:85
+  ADD(x16, x4, 512);
+  AMX(3, x16); //    26 sty y4, [scratch+11952]                      layout.py:86
+  ADD(x4, x6, 64);
+  AMX(1, x4); //    26 ldy y7, [s+240]                              layout.py:84
+  ADD(x5, x5, 256);
+  AMX(3, x5); //    27 sty y5, [scratch+832]                        layout.py:85
+  ADD(x6, x7, 512);
+  AMX(3, x6); //    28 sty y5, [scratch+12080]                      layout.py:86
+  ADD(x7, x8, 256);
+  AMX(3, x7); //    29 sty y6, [scratch+896]                        layout.py:85
+  ADD(x8, x10, 512);
+  AMX(3, x8); //    30 sty y6, [scratch+12208]                      layout.py:86
+  ADD(x9, x12, 256);
+  AMX(3, x9); //    31 sty y7, [scratch+960]                        layout.py:85
+  ADD(x10, x13, 512);
+  AMX(3, x10); //    32 sty y7, [scratch+12336]                      layout.py:86
+  ADD(x11, x1, 256);
+  ADD(x12, x3, 1024);
+  ADD(x13, x3, 176);
+  ADD(x13, x13, 12288);
+  MOVZ(x14, 0x9, 0);
+  do { // for i0 < 9
+    AMX(0, x11); //    28 ldx x0, [s+256*i0+256]                       layout.py:84
+    AMX(2, x12); //    33 stx x0, [scratch+1024*i0+1024]               layout.py:85
+    AMX(2, x13); //    34 stx x0, [scratch+2048*i0+12464]              layout.py:86
+    ADD(x15, x11, 16);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //    29 ldx x1, [s+256*i0+272]                       layout.py:84
+    ADD(x16, x12, 64);
+    MOVK(x16, 0x100, 48);
+    AMX(2, x16); //    35 stx x1, [scratch+1024*i0+1088]               layout.py:85
+    ADD(x4, x13, 128);
+    MOVK(x4, 0x100, 48);
+    AMX(2, x4); //    36 stx x1, [scratch+2048*i0+12592]              layout.py:86
+    ADD(x5, x11, 32);
+    MOVK(x5, 0x200, 48);
+    AMX(0, x5); //    31 ldx x2, [s+256*i0+288]                       layout.py:84
+    ADD(x6, x12, 128);
+    MOVK(x6, 0x200, 48);
+    AMX(2, x6); //    37 stx x2, [scratch+1024*i0+1152]               layout.py:85
+    ADD(x7, x13, 256);
     MOVK(x7, 0x200, 48);
-    AMX(1, x7); //  3600 ldy y2, [acc+224*i0+7840]                    s_times_a.py:21
-    MOVZ(x10, 0x24, 16);
-    MOVK(x10, 0x5, 32);
-    MOVK(x10, 0x1, 48);
-    AMX(18, x10); //  3643 vecint z[2] += x[256] + 0                    s_times_a.py:21
-    ADD(x8, x3, -64);
+    AMX(2, x7); //    38 stx x2, [scratch+2048*i0+12720]              layout.py:86
+    ADD(x8, x11, 48);
+    MOVK(x8, 0x300, 48);
+    AMX(0, x8); //    33 ldx x3, [s+256*i0+304]                       layout.py:84
+    ADD(x9, x12, 192);
+    MOVK(x9, 0x300, 48);
+    AMX(2, x9); //    39 stx x3, [scratch+1024*i0+1216]               layout.py:85
+    ADD(x10, x13, 384);
+    MOVK(x10, 0x300, 48);
+    AMX(2, x10); //    40 stx x3, [scratch+2048*i0+12848]              layout.py:86
+    ADD(x15, x11, 64);
+    AMX(1, x15); //    35 ldy y0, [s+256*i0+320]                       layout.py:84
+    ADD(x16, x12, 256);
+    AMX(3, x16); //    41 sty y0, [scratch+1024*i0+1280]               layout.py:85
+    ADD(x4, x13, 512);
+    AMX(3, x4); //    42 sty y0, [scratch+2048*i0+12976]              layout.py:86
+    ADD(x5, x11, 80);
+    MOVK(x5, 0x100, 48);
+    AMX(1, x5); //    36 ldy y1, [s+256*i0+336]                       layout.py:84
+    ADD(x6, x12, 320);
+    MOVK(x6, 0x100, 48);
+    AMX(3, x6); //    43 sty y1, [scratch+1024*i0+1344]               layout.py:85
+    ADD(x7, x13, 640);
+    MOVK(x7, 0x100, 48);
+    AMX(3, x7); //    44 sty y1, [scratch+2048*i0+13104]              layout.py:86
+    ADD(x8, x11, 96);
     MOVK(x8, 0x200, 48);
-    AMX(5, x8); //  3652 stz z2, [acc+224*i0+1440]                    s_times_a.py:21
-    AMX(5, x3); //  3664 stz z32, [acc+224*i0+1504]                   s_times_a.py:21
-    ADD(x16, x3, 48);
-    MOVK(x16, 0x2800, 48);
-    AMX(4, x16); //  3692 ldz z40, [acc+224*i0+1552]                   s_times_a.py:21
-    ADD(x5, x14, -10878976);
-    AMX(18, x5); //  3656 vecint z[22]{:24} += x[64] + y[256]          s_times_a.py:21
-    MOVK(x10, 0x80, 0);
-    MOVK(x10, 0xc0, 16);
-    MOVK(x10, 0x4, 32);
-    AMX(18, x10); //  3644 vecint z[12] += 0 + y[128]                   s_times_a.py:21
-    MOVK(x7, 0xc00, 48);
-    AMX(5, x7); //  3653 stz z12, [acc+224*i0+7840]                   s_times_a.py:21
-    ADD(x15, x8, -1280);
-    AMX(0, x15); //  3602 ldx x2, [acc+224*i0+160]                     s_times_a.py:21
-    MOVZ(x14, 0x1180, 0);
-    MOVK(x14, 0x750, 16);
-    AMX(9, x14); //  3645 extrv x[384] = z[1::2, 26]                   s_times_a.py:20
-    ADD(x12, x3, 3840);
-    MOVK(x12, 0x1400, 48);
-    AMX(4, x12); //  3646 ldz z20, [acc+224*i0+5344]                   s_times_a.py:21
-    MOVZ(x11, 0x1100, 0);
-    MOVK(x11, 0x710, 16);
-    AMX(9, x11); //  3647 extrv x[256] = z[1::2, 24]                   s_times_a.py:20
-    ADD(x13, x10, -64);
-    ADD(x13, x13, -4194304);
-    AMX(18, x13); //  3648 vecint z[8] += 0 + y[64]                     s_times_a.py:21
-    MOVZ(x8, 0x11c0, 0);
-    MOVK(x8, 0x7d0, 16);
-    AMX(8, x8); //  3641 extrh x[448] = z[61]                         s_times_a.py:20
-    ADD(x3, x3, 3776);
-    MOVK(x3, 0x800, 48);
-    AMX(5, x3); //  3657 stz z8, [acc+224*i0+5280]                    s_times_a.py:21
-    ADD(x16, x5, -3866624);
-    AMX(18, x16); //  3659 vecint z[18]{:24} += x[384] + y[256]         s_times_a.py:21
-    ADD(x5, x14, 6291456);
-    AMX(9, x5); //  3649 extrv x[384] = z[1::2, 29]                   s_times_a.py:20
-    MOVZ(x10, 0x1040, 0);
-    MOVK(x10, 0x730, 16);
-    AMX(8, x10); //  3642 extrh x[64] = z[51]                          s_times_a.py:20
-    AMX(5, x6); //  3665 stz z22, [acc+224*i0+7904]                   s_times_a.py:21
-    ADD(x7, x3, 2672);
-    MOVK(x7, 0x1e00, 48);
-    AMX(4, x7); //  3693 ldz z30, [acc+224*i0+7952]                   s_times_a.py:21
-    MOVZ(x15, 0x1000, 0);
-    MOVK(x15, 0x790, 16);
-    AMX(9, x15); //  3650 extrv x[0] = z[1::2, 28]                     s_times_a.py:20
-    ADD(x14, x16, 1703936);
-    AMX(18, x14); //  3664 vecint z[20]{:24} += x[0] + y[256]           s_times_a.py:21
-    AMX(5, x12); //  3673 stz z20, [acc+224*i0+5344]                   s_times_a.py:21
-    ADD(x11, x16, 12648448);
-    AMX(18, x11); //  3697 vecint z[30]{:24} += x[448] + y[256]         s_times_a.py:21
-    ADD(x13, x3, 1344);
-    MOVK(x13, 0x2400, 48);
-    AMX(4, x13); //  3651 ldz z36, [acc+224*i0+6624]                   s_times_a.py:21
-    MOVK(x16, 0x246, 16);
-    AMX(18, x16); //  3663 vecint z[36]{:24} += x[384] + y[256]         s_times_a.py:21
-    ADD(x8, x3, -2560);
-    MOVK(x8, 0x600, 48);
-    AMX(0, x8); //  3619 ldx x6, [acc+224*i0+2720]                    s_times_a.py:21
-    ADD(x3, x11, 10092544);
-    AMX(18, x3); //  3696 vecint z[40]{:24} += x[64] + y[256]          s_times_a.py:21
-    MOVZ(x5, 0x46, 16);
-    MOVK(x5, 0x5, 32);
-    MOVK(x5, 0x1, 48);
-    AMX(18, x5); //  3652 vecint z[4] += x[384] + 0                    s_times_a.py:21
-    ADD(x10, x8, -2496);
-    MOVK(x10, 0x1000, 48);
-    AMX(4, x10); //  3653 ldz z16, [acc+224*i0+224]                    s_times_a.py:21
-    ADD(x6, x15, 6291456);
-    AMX(9, x6); //  3654 extrv x[0] = z[1::2, 31]                     s_times_a.py:20
-    MOVK(x5, 0x140, 0);
-    MOVK(x5, 0xa0, 16);
-    MOVK(x5, 0x4, 32);
-    AMX(18, x5); //  3657 vecint z[10] += 0 + y[320]                   s_times_a.py:21
-    MOVZ(x7, 0x11c0, 0);
-    MOVK(x7, 0x770, 16);
-    AMX(9, x7); //  3658 extrv x[448] = z[1::2, 27]                   s_times_a.py:20
-    ADD(x15, x12, 1216);
-    MOVK(x15, 0xa00, 48);
-    AMX(5, x15); //  3666 stz z10, [acc+224*i0+6560]                   s_times_a.py:21
-    MOVZ(x14, 0x2, 16);
-    MOVK(x14, 0x5, 32);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  3660 vecint z[0] += x[128] + 0                    s_times_a.py:21
-    ADD(x12, x12, -1280);
-    MOVK(x12, 0x2200, 48);
-    AMX(4, x12); //  3661 ldz z34, [acc+224*i0+4064]                   s_times_a.py:21
-    ADD(x11, x7, -64);
-    AMX(8, x11); //  3643 extrh x[384] = z[55]                         s_times_a.py:20
-    MOVK(x8, 0x400, 48);
-    AMX(5, x8); //  3661 stz z4, [acc+224*i0+2720]                    s_times_a.py:21
-    AMX(5, x13); //  3672 stz z36, [acc+224*i0+6624]                   s_times_a.py:21
-    ADD(x16, x12, -1280);
-    MOVK(x16, 0x1200, 48);
-    AMX(5, x16); //  3668 stz z18, [acc+224*i0+2784]                   s_times_a.py:21
-    ADD(x3, x12, -1232);
-    MOVK(x3, 0x1a00, 48);
-    AMX(4, x3); //  3698 ldz z26, [acc+224*i0+2832]                   s_times_a.py:21
-    MOVK(x14, 0x100, 0);
-    MOVK(x14, 0x104, 16);
-    MOVK(x14, 0x98, 32);
-    AMX(18, x14); //  3662 vecint z[16]{:24} += x[256] + y[256]         s_times_a.py:21
-    MOVZ(x5, 0x65, 16);
-    MOVK(x5, 0x5, 32);
-    MOVK(x5, 0x1, 48);
-    AMX(18, x5); //  3665 vecint z[6] += x[320] + 0                    s_times_a.py:21
-    MOVZ(x7, 0x1080, 0);
-    MOVK(x7, 0x790, 16);
-    AMX(8, x7); //  3647 extrh x[128] = z[57]                         s_times_a.py:20
-    ADD(x15, x12, 1328);
-    MOVK(x15, 0x1c00, 48);
-    AMX(4, x15); //  3701 ldz z28, [acc+224*i0+5392]                   s_times_a.py:21
-    ADD(x11, x14, 12451840);
-    AMX(18, x11); //  3705 vecint z[28]{:24} += x[128] + y[256]         s_times_a.py:21
-    MOVK(x5, 0x180, 0);
-    MOVK(x5, 0xe0, 16);
-    MOVK(x5, 0x4, 32);
-    AMX(18, x5); //  3666 vecint z[14] += 0 + y[384]                   s_times_a.py:21
-    ADD(x8, x13, 2560);
-    MOVK(x8, 0x2600, 48);
-    AMX(4, x8); //  3667 ldz z38, [acc+224*i0+9184]                   s_times_a.py:21
-    MOVK(x14, 0x260, 16);
-    AMX(18, x14); //  3671 vecint z[38]{:24} += x[0] + y[256]           s_times_a.py:21
-    ADD(x13, x13, 2496);
-    MOVK(x13, 0xe00, 48);
-    AMX(5, x13); //  3675 stz z14, [acc+224*i0+9120]                   s_times_a.py:21
-    AMX(5, x8); //  3680 stz z38, [acc+224*i0+9184]                   s_times_a.py:21
-    ADD(x16, x8, 48);
-    MOVK(x16, 0x2e00, 48);
-    AMX(4, x16); //  3708 ldz z46, [acc+224*i0+9232]                   s_times_a.py:21
-    AMX(5, x15); //  3714 stz z28, [acc+224*i0+5392]                   s_times_a.py:21
-    ADD(x3, x12, 1376);
-    MOVK(x3, 0x200, 48);
-    AMX(1, x3); //  3743 ldy y2, [acc+224*i0+5440]                    s_times_a.py:21
-    ADD(x7, x12, -64);
-    MOVK(x7, 0x600, 48);
-    AMX(5, x7); //  3674 stz z6, [acc+224*i0+4000]                    s_times_a.py:21
-    ADD(x11, x11, 6619136);
-    AMX(18, x11); //  3672 vecint z[34]{:24} += x[448] + y[256]         s_times_a.py:21
-    ADD(x5, x12, -3904);
-    MOVK(x5, 0x0, 48);
-    AMX(5, x5); //  3669 stz z0, [acc+224*i0+160]                     s_times_a.py:21
-    MOVZ(x14, 0x1080, 0);
-    MOVK(x14, 0x7b0, 16);
-    AMX(8, x14); //  3658 extrh x[128] = z[59]                         s_times_a.py:20
-    ADD(x13, x12, 2608);
-    MOVK(x13, 0x2c00, 48);
-    AMX(4, x13); //  3700 ldz z44, [acc+224*i0+6672]                   s_times_a.py:21
-    ADD(x8, x11, 10158080);
-    AMX(18, x8); //  3704 vecint z[44]{:24} += x[128] + y[256]         s_times_a.py:21
-    AMX(5, x13); //  3713 stz z44, [acc+224*i0+6672]                   s_times_a.py:21
-    AMX(5, x12); //  3681 stz z34, [acc+224*i0+4064]                   s_times_a.py:21
-    ADD(x15, x12, -2512);
-    MOVK(x15, 0x2800, 48);
-    AMX(5, x15); //  3705 stz z40, [acc+224*i0+1552]                   s_times_a.py:21
-    ADD(x3, x12, 48);
-    MOVK(x3, 0x2a00, 48);
-    AMX(4, x3); //  3709 ldz z42, [acc+224*i0+4112]                   s_times_a.py:21
-    AMX(8, x6); //  3662 extrh x[0] = z[63]                           s_times_a.py:20
-    AMX(5, x10); //  3671 stz z16, [acc+224*i0+224]                    s_times_a.py:21
-    ADD(x7, x12, -3792);
-    MOVK(x7, 0x1800, 48);
-    AMX(4, x7); //  3699 ldz z24, [acc+224*i0+272]                    s_times_a.py:21
-    ADD(x11, x11, 12124160);
-    AMX(18, x11); //  3712 vecint z[46]{:24} += x[0] + y[256]           s_times_a.py:21
-    AMX(5, x16); //  3721 stz z46, [acc+224*i0+9232]                   s_times_a.py:21
-    ADD(x5, x8, -1835008);
-    AMX(18, x5); //  3713 vecint z[42]{:24} += x[384] + y[256]         s_times_a.py:21
-    ADD(x14, x14, -10485760);
-    AMX(8, x14); //  3667 extrh x[128] = z[49]                         s_times_a.py:20
-    MOVK(x8, 0x182, 16);
-    AMX(18, x8); //  3703 vecint z[24]{:24} += x[128] + y[256]         s_times_a.py:21
-    AMX(5, x7); //  3712 stz z24, [acc+224*i0+272]                    s_times_a.py:21
-    ADD(x13, x13, 2608);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //  3749 ldy y5, [acc+224*i0+9280]                    s_times_a.py:21
-    AMX(5, x3); //  3722 stz z42, [acc+224*i0+4112]                   s_times_a.py:21
-    ADD(x12, x12, 3888);
-    MOVK(x12, 0x1e00, 48);
-    AMX(5, x12); //  3706 stz z30, [acc+224*i0+7952]                   s_times_a.py:21
-    ADD(x15, x6, -10485760);
-    AMX(8, x15); //  3670 extrh x[0] = z[53]                           s_times_a.py:20
-    MOVK(x11, 0x1a0, 16);
-    AMX(18, x11); //  3702 vecint z[26]{:24} += x[0] + y[256]           s_times_a.py:21
-    ADD(x6, x3, -1280);
-    MOVK(x6, 0x1a00, 48);
-    AMX(5, x6); //  3711 stz z26, [acc+224*i0+2832]                   s_times_a.py:21
-    ADD(x10, x3, -1232);
-    MOVK(x10, 0x100, 48);
-    AMX(1, x10); //  3739 ldy y1, [acc+224*i0+2880]                    s_times_a.py:21
-    ADD(x16, x3, 48);
+    AMX(1, x8); //    38 ldy y2, [s+256*i0+352]                       layout.py:84
+    ADD(x9, x12, 384);
+    MOVK(x9, 0x200, 48);
+    AMX(3, x9); //    45 sty y2, [scratch+1024*i0+1408]               layout.py:85
+    ADD(x10, x13, 768);
+    MOVK(x10, 0x200, 48);
+    AMX(3, x10); //    46 sty y2, [scratch+2048*i0+13232]              layout.py:86
+    ADD(x15, x11, 112);
+    MOVK(x15, 0x300, 48);
+    AMX(1, x15); //    40 ldy y3, [s+256*i0+368]                       layout.py:84
+    ADD(x16, x12, 448);
+    MOVK(x16, 0x300, 48);
+    AMX(3, x16); //    47 sty y3, [scratch+1024*i0+1472]               layout.py:85
+    ADD(x4, x13, 896);
+    MOVK(x4, 0x300, 48);
+    AMX(3, x4); //    48 sty y3, [scratch+2048*i0+13360]              layout.py:86
+    ADD(x5, x11, 128);
+    MOVK(x5, 0x400, 48);
+    AMX(0, x5); //    42 ldx x4, [s+256*i0+384]                       layout.py:84
+    ADD(x6, x12, 512);
+    MOVK(x6, 0x400, 48);
+    AMX(2, x6); //    49 stx x4, [scratch+1024*i0+1536]               layout.py:85
+    ADD(x7, x13, 1024);
+    MOVK(x7, 0x400, 48);
+    AMX(2, x7); //    50 stx x4, [scratch+2048*i0+13488]              layout.py:86
+    ADD(x8, x11, 144);
+    MOVK(x8, 0x500, 48);
+    AMX(0, x8); //    43 ldx x5, [s+256*i0+400]                       layout.py:84
+    ADD(x9, x12, 576);
+    MOVK(x9, 0x500, 48);
+    AMX(2, x9); //    51 stx x5, [scratch+1024*i0+1600]               layout.py:85
+    ADD(x10, x13, 1152);
+    MOVK(x10, 0x500, 48);
+    AMX(2, x10); //    52 stx x5, [scratch+2048*i0+13616]              layout.py:86
+    ADD(x15, x11, 160);
+    MOVK(x15, 0x600, 48);
+    AMX(0, x15); //    45 ldx x6, [s+256*i0+416]                       layout.py:84
+    ADD(x16, x12, 640);
     MOVK(x16, 0x600, 48);
-    AMX(1, x16); //  3751 ldy y6, [acc+224*i0+4160]                    s_times_a.py:21
-    MOVZ(x5, 0x1d0, 0);
-    MOVK(x5, 0x3, 16);
-    MOVK(x5, 0x68, 32);
-    AMX(14, x5); //  3676 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
-    ADD(x14, x3, -3792);
-    MOVK(x14, 0x300, 48);
-    AMX(1, x14); //  3741 ldy y3, [acc+224*i0+320]                     s_times_a.py:21
-    MOVK(x8, 0x180, 0);
-    MOVK(x8, 0x360, 16);
-    MOVK(x8, 0x4, 32);
-    AMX(18, x8); //  3774 vecint z[54] += 0 + y[384]                   s_times_a.py:21
-    MOVK(x16, 0x3600, 48);
-    AMX(5, x16); //  3783 stz z54, [acc+224*i0+4160]                   s_times_a.py:21
-    ADD(x7, x8, 4032);
-    ADD(x7, x7, 8384512);
-    AMX(18, x7); //  3772 vecint z[62] += 0 + y[320]                   s_times_a.py:21
-    ADD(x13, x3, -2512);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //  3733 ldy y5, [acc+224*i0+1600]                    s_times_a.py:21
-    ADD(x3, x7, -12582912);
-    AMX(18, x3); //  3756 vecint z[50] += 0 + y[320]                   s_times_a.py:21
-    ADD(x12, x12, 1328);
-    MOVK(x12, 0x3e00, 48);
-    AMX(5, x12); //  3782 stz z62, [acc+224*i0+9280]                   s_times_a.py:21
-    ADD(x15, x8, 3840);
-    ADD(x15, x15, 2093056);
-    AMX(18, x15); //  3766 vecint z[56] += 0 + y[128]                   s_times_a.py:21
-    ADD(x11, x6, 3888);
-    MOVK(x11, 0x200, 48);
-    AMX(1, x11); //  3745 ldy y2, [acc+224*i0+6720]                    s_times_a.py:21
-    ADD(x6, x15, 2097152);
-    AMX(18, x6); //  3768 vecint z[58] += 0 + y[128]                   s_times_a.py:21
-    MOVK(x11, 0x3a00, 48);
-    AMX(5, x11); //  3777 stz z58, [acc+224*i0+6720]                   s_times_a.py:21
-    ADD(x10, x10, 2560);
-    MOVK(x10, 0x3800, 48);
-    AMX(5, x10); //  3775 stz z56, [acc+224*i0+5440]                   s_times_a.py:21
-    ADD(x5, x12, -1280);
+    AMX(2, x16); //    53 stx x6, [scratch+1024*i0+1664]               layout.py:85
+    ADD(x4, x13, 1280);
+    MOVK(x4, 0x600, 48);
+    AMX(2, x4); //    54 stx x6, [scratch+2048*i0+13744]              layout.py:86
+    ADD(x5, x11, 176);
     MOVK(x5, 0x700, 48);
-    AMX(1, x5); //  3735 ldy y7, [acc+224*i0+8000]                    s_times_a.py:21
-    MOVK(x13, 0x3200, 48);
-    AMX(5, x13); //  3765 stz z50, [acc+224*i0+1600]                   s_times_a.py:21
-    ADD(x14, x8, -320);
-    ADD(x14, x14, -2097152);
-    AMX(18, x14); //  3762 vecint z[52] += 0 + y[64]                    s_times_a.py:21
-    ADD(x8, x13, 1280);
+    AMX(0, x5); //    47 ldx x7, [s+256*i0+432]                       layout.py:84
+    ADD(x6, x12, 704);
+    MOVK(x6, 0x700, 48);
+    AMX(2, x6); //    55 stx x7, [scratch+1024*i0+1728]               layout.py:85
+    ADD(x7, x13, 1408);
+    MOVK(x7, 0x700, 48);
+    AMX(2, x7); //    56 stx x7, [scratch+2048*i0+13872]              layout.py:86
+    ADD(x8, x11, 192);
+    MOVK(x8, 0x400, 48);
+    AMX(1, x8); //    49 ldy y4, [s+256*i0+448]                       layout.py:84
+    ADD(x9, x12, 768);
+    MOVK(x9, 0x400, 48);
+    AMX(3, x9); //    57 sty y4, [scratch+1024*i0+1792]               layout.py:85
+    ADD(x10, x13, 1536);
+    MOVK(x10, 0x400, 48);
+    AMX(3, x10); //    58 sty y4, [scratch+2048*i0+14000]              layout.py:86
+    ADD(x15, x11, 208);
+    MOVK(x15, 0x500, 48);
+    AMX(1, x15); //    50 ldy y5, [s+256*i0+464]                       layout.py:84
+    ADD(x16, x12, 832);
+    MOVK(x16, 0x500, 48);
+    AMX(3, x16); //    59 sty y5, [scratch+1024*i0+1856]               layout.py:85
+    ADD(x4, x13, 1664);
+    MOVK(x4, 0x500, 48);
+    AMX(3, x4); //    60 sty y5, [scratch+2048*i0+14128]              layout.py:86
+    ADD(x5, x11, 224);
+    MOVK(x5, 0x600, 48);
+    AMX(1, x5); //    52 ldy y6, [s+256*i0+480]                       layout.py:84
+    ADD(x6, x12, 896);
+    MOVK(x6, 0x600, 48);
+    AMX(3, x6); //    61 sty y6, [scratch+1024*i0+1920]               layout.py:85
+    ADD(x7, x13, 1792);
+    MOVK(x7, 0x600, 48);
+    AMX(3, x7); //    62 sty y6, [scratch+2048*i0+14256]              layout.py:86
+    ADD(x8, x11, 240);
+    MOVK(x8, 0x700, 48);
+    AMX(1, x8); //    54 ldy y7, [s+256*i0+496]                       layout.py:84
+    ADD(x9, x12, 960);
+    MOVK(x9, 0x700, 48);
+    AMX(3, x9); //    63 sty y7, [scratch+1024*i0+1984]               layout.py:85
+    ADD(x10, x13, 1920);
+    MOVK(x10, 0x700, 48);
+    AMX(3, x10); //    64 sty y7, [scratch+2048*i0+14384]              layout.py:86
+    ADD(x11, x11, 256);
+    ADD(x12, x12, 1024);
+    ADD(x13, x13, 2048);
+  } while (AGAIN(x14));
+  AMX(4, x0); //   302 ldz z0, [acc]                                s_times_a.py:48
+  ADD(x14, x0, 1280);
+  MOVK(x14, 0x200, 48);
+  AMX(4, x14); //   303 ldz z2, [acc+1280]                           s_times_a.py:48
+  ADD(x11, x0, 2560);
+  MOVK(x11, 0x400, 48);
+  AMX(4, x11); //   304 ldz z4, [acc+2560]                           s_times_a.py:48
+  ADD(x12, x0, 3840);
+  MOVK(x12, 0x600, 48);
+  AMX(4, x12); //   305 ldz z6, [acc+3840]                           s_times_a.py:48
+  ADD(x13, x11, 2560);
+  MOVK(x13, 0x800, 48);
+  AMX(4, x13); //   306 ldz z8, [acc+5120]                           s_times_a.py:48
+  ADD(x15, x11, 3840);
+  MOVK(x15, 0xa00, 48);
+  AMX(4, x15); //   307 ldz z10, [acc+6400]                          s_times_a.py:48
+  ADD(x16, x12, 3840);
+  MOVK(x16, 0xc00, 48);
+  AMX(4, x16); //   308 ldz z12, [acc+7680]                          s_times_a.py:48
+  AMX(0, x2); //   304 ldx x0, [a]                                  s_times_a.py:51
+  ADD(x4, x13, 3840);
+  MOVK(x4, 0xe00, 48);
+  AMX(4, x4); //   309 ldz z14, [acc+8960]                          s_times_a.py:48
+  AMX(1, x3); //   305 ldy y0, [scratch]                            layout.py:101
+  ADD(x5, x0, 64);
+  MOVK(x5, 0x100, 48);
+  AMX(4, x5); //   310 ldz z1, [acc+64]                             s_times_a.py:48
+  ADD(x6, x2, 1280);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //   306 ldx x1, [a+1280]                             s_times_a.py:51
+  ADD(x7, x0, 1344);
+  MOVK(x7, 0x300, 48);
+  AMX(4, x7); //   311 ldz z3, [acc+1344]                           s_times_a.py:48
+  ADD(x8, x3, 64);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //   307 ldy y1, [scratch+64]                         layout.py:101
+  ADD(x9, x0, 2624);
+  MOVK(x9, 0x500, 48);
+  AMX(4, x9); //   312 ldz z5, [acc+2624]                           s_times_a.py:48
+  ADD(x10, x2, 64);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //   308 ldx x2, [a+64]                               s_times_a.py:51
+  ADD(x14, x0, 3904);
+  MOVK(x14, 0x700, 48);
+  AMX(4, x14); //   313 ldz z7, [acc+3904]                           s_times_a.py:48
+  ADD(x11, x2, 1344);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //   309 ldx x3, [a+1344]                             s_times_a.py:51
+  ADD(x12, x7, 3840);
+  MOVK(x12, 0x900, 48);
+  AMX(4, x12); //   314 ldz z9, [acc+5184]                           s_times_a.py:48
+  ADD(x13, x2, 2560);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //   310 ldx x4, [a+2560]                             s_times_a.py:51
+  ADD(x15, x9, 3840);
+  MOVK(x15, 0xb00, 48);
+  AMX(4, x15); //   315 ldz z11, [acc+6464]                          s_times_a.py:48
+  ADD(x16, x3, 128);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //   311 ldy y2, [scratch+128]                        layout.py:101
+  ADD(x4, x14, 3840);
+  MOVK(x4, 0xd00, 48);
+  AMX(4, x4); //   316 ldz z13, [acc+7744]                          s_times_a.py:48
+  ADD(x5, x2, 2624);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //   312 ldx x5, [a+2624]                             s_times_a.py:51
+  ADD(x6, x4, 1280);
+  MOVK(x6, 0xf00, 48);
+  AMX(4, x6); //   317 ldz z15, [acc+9024]                          s_times_a.py:48
+  ADD(x7, x2, 3840);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //   313 ldx x6, [a+3840]                             s_times_a.py:51
+  MOVZ(x8, 0x0, 0);
+  AMX(14, x8); //   318 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
+  ADD(x9, x3, 192);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //   314 ldy y3, [scratch+192]                        layout.py:101
+  ADD(x10, x2, 3904);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //   315 ldx x7, [a+3904]                             s_times_a.py:51
+  ADD(x14, x2, 1024);
+  ADD(x14, x14, 4096);
+  AMX(0, x14); //   316 ldx x0, [a+5120]                             s_times_a.py:51
+  ADD(x11, x3, 256);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //   317 ldy y4, [scratch+256]                        layout.py:101
+  MOVZ(x12, 0x40, 0);
+  MOVK(x12, 0x1, 16);
+  AMX(14, x12); //   322 mac16 z[0::2] += x[64] (*) y[64]             s_times_a.py:51
+  ADD(x13, x5, 2560);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //   318 ldx x1, [a+5184]                             s_times_a.py:51
+  ADD(x15, x3, 320);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //   319 ldy y5, [scratch+320]                        layout.py:101
+  ADD(x16, x3, 384);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //   320 ldy y6, [scratch+384]                        layout.py:101
+  ADD(x4, x3, 448);
+  MOVK(x4, 0x700, 48);
+  AMX(1, x4); //   321 ldy y7, [scratch+448]                        layout.py:101
+  MOVZ(x5, 0x12, 16);
+  AMX(14, x5); //   326 mac16 z[1::2] += x[128] (*) y[0]             s_times_a.py:51
+  ADD(x6, x7, 2560);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //   322 ldx x2, [a+6400]                             s_times_a.py:51
+  ADD(x7, x12, 1179648);
+  AMX(14, x7); //   330 mac16 z[1::2] += x[192] (*) y[64]            s_times_a.py:51
+  ADD(x9, x10, 2560);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //   323 ldx x3, [a+6464]                             s_times_a.py:51
+  MOVZ(x10, 0x80, 0);
+  MOVK(x10, 0x4, 16);
+  AMX(14, x10); //   334 mac16 z[0::2] += x[256] (*) y[128]           s_times_a.py:51
+  ADD(x14, x14, 2560);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //   324 ldx x4, [a+7680]                             s_times_a.py:51
+  ADD(x11, x10, 1114112);
+  AMX(14, x11); //   338 mac16 z[1::2] += x[320] (*) y[128]           s_times_a.py:51
+  ADD(x12, x6, 1344);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //   325 ldx x5, [a+7744]                             s_times_a.py:51
+  MOVZ(x13, 0xc0, 0);
+  MOVK(x13, 0x6, 16);
+  AMX(14, x13); //   342 mac16 z[0::2] += x[384] (*) y[192]           s_times_a.py:51
+  ADD(x15, x6, 2560);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //   326 ldx x6, [a+8960]                             s_times_a.py:51
+  ADD(x16, x13, 1114112);
+  AMX(14, x16); //   346 mac16 z[1::2] += x[448] (*) y[192]           s_times_a.py:51
+  ADD(x4, x6, 2624);
+  MOVK(x4, 0x700, 48);
+  AMX(0, x4); //   327 ldx x7, [a+9024]                             s_times_a.py:51
+  MOVZ(x5, 0x100, 0);
+  AMX(14, x5); //   350 mac16 z[0::2] += x[0] (*) y[256]             s_times_a.py:51
+  ADD(x6, x5, 1114112);
+  AMX(14, x6); //   354 mac16 z[1::2] += x[64] (*) y[256]            s_times_a.py:51
+  MOVZ(x9, 0x140, 0);
+  MOVK(x9, 0x2, 16);
+  AMX(14, x9); //   358 mac16 z[0::2] += x[128] (*) y[320]           s_times_a.py:51
+  ADD(x14, x9, 1114112);
+  AMX(14, x14); //   362 mac16 z[1::2] += x[192] (*) y[320]           s_times_a.py:51
+  ADD(x12, x10, 256);
+  AMX(14, x12); //   366 mac16 z[0::2] += x[256] (*) y[384]           s_times_a.py:51
+  ADD(x15, x11, 256);
+  AMX(14, x15); //   370 mac16 z[1::2] += x[320] (*) y[384]           s_times_a.py:51
+  ADD(x4, x13, 256);
+  AMX(14, x4); //   374 mac16 z[0::2] += x[384] (*) y[448]           s_times_a.py:51
+  ADD(x6, x4, 1114112);
+  AMX(14, x6); //   378 mac16 z[1::2] += x[448] (*) y[448]           s_times_a.py:51
+  ADD(x9, x2, 2048);
+  ADD(x9, x9, 8192);
+  ADD(x14, x3, 512);
+  MOVZ(x12, 0x11, 16);
+  ADD(x15, x7, -1114112);
+  MOVZ(x4, 0x13, 0);
+  do { // for i0 < 19
+    AMX(0, x9); //   328 ldx x0, [a+10240*i0+10240]                   s_times_a.py:51
+    AMX(1, x14); //   329 ldy y0, [scratch+512*i0+512]                 layout.py:101
+    AMX(14, x8); //   382 mac16 z[0::2] += x[0] (*) y[0]               s_times_a.py:51
+    ADD(x6, x9, 64);
+    MOVK(x6, 0x100, 48);
+    AMX(0, x6); //   330 ldx x1, [a+10240*i0+10304]                   s_times_a.py:51
+    AMX(14, x12); //   386 mac16 z[1::2] += x[64] (*) y[0]              s_times_a.py:51
+    ADD(x6, x9, 1280);
+    MOVK(x6, 0x200, 48);
+    AMX(0, x6); //   331 ldx x2, [a+10240*i0+11520]                   s_times_a.py:51
+    ADD(x6, x14, 64);
+    MOVK(x6, 0x100, 48);
+    AMX(1, x6); //   332 ldy y1, [scratch+512*i0+576]                 layout.py:101
+    AMX(14, x15); //   390 mac16 z[0::2] += x[128] (*) y[64]            s_times_a.py:51
+    ADD(x6, x9, 1344);
+    MOVK(x6, 0x300, 48);
+    AMX(0, x6); //   333 ldx x3, [a+10240*i0+11584]                   s_times_a.py:51
+    AMX(14, x7); //   394 mac16 z[1::2] += x[192] (*) y[64]            s_times_a.py:51
+    ADD(x6, x9, 2560);
+    MOVK(x6, 0x400, 48);
+    AMX(0, x6); //   334 ldx x4, [a+10240*i0+12800]                   s_times_a.py:51
+    ADD(x6, x14, 128);
+    MOVK(x6, 0x200, 48);
+    AMX(1, x6); //   335 ldy y2, [scratch+512*i0+640]                 layout.py:101
+    AMX(14, x10); //   398 mac16 z[0::2] += x[256] (*) y[128]           s_times_a.py:51
+    ADD(x6, x9, 2624);
+    MOVK(x6, 0x500, 48);
+    AMX(0, x6); //   336 ldx x5, [a+10240*i0+12864]                   s_times_a.py:51
+    ADD(x11, x10, 1114112);
+    AMX(14, x11); //   402 mac16 z[1::2] += x[320] (*) y[128]           s_times_a.py:51
+    ADD(x6, x9, 3840);
+    MOVK(x6, 0x600, 48);
+    AMX(0, x6); //   337 ldx x6, [a+10240*i0+14080]                   s_times_a.py:51
+    ADD(x11, x14, 192);
+    MOVK(x11, 0x300, 48);
+    AMX(1, x11); //   338 ldy y3, [scratch+512*i0+704]                 layout.py:101
+    MOVZ(x13, 0xc0, 0);
+    MOVK(x13, 0x6, 16);
+    AMX(14, x13); //   406 mac16 z[0::2] += x[384] (*) y[192]           s_times_a.py:51
+    ADD(x6, x9, 3904);
+    MOVK(x6, 0x700, 48);
+    AMX(0, x6); //   339 ldx x7, [a+10240*i0+14144]                   s_times_a.py:51
+    ADD(x16, x13, 1114112);
+    AMX(14, x16); //   410 mac16 z[1::2] += x[448] (*) y[192]           s_times_a.py:51
+    ADD(x11, x9, 1024);
+    ADD(x11, x11, 4096);
+    AMX(0, x11); //   340 ldx x0, [a+10240*i0+15360]                   s_times_a.py:51
+    ADD(x13, x14, 256);
+    MOVK(x13, 0x400, 48);
+    AMX(1, x13); //   341 ldy y4, [scratch+512*i0+768]                 layout.py:101
+    MOVZ(x5, 0x100, 0);
+    AMX(14, x5); //   414 mac16 z[0::2] += x[0] (*) y[256]             s_times_a.py:51
+    ADD(x6, x6, 1280);
+    MOVK(x6, 0x100, 48);
+    AMX(0, x6); //   342 ldx x1, [a+10240*i0+15424]                   s_times_a.py:51
+    ADD(x16, x12, 256);
+    AMX(14, x16); //   418 mac16 z[1::2] += x[64] (*) y[256]            s_times_a.py:51
+    ADD(x11, x11, 1280);
+    MOVK(x11, 0x200, 48);
+    AMX(0, x11); //   343 ldx x2, [a+10240*i0+16640]                   s_times_a.py:51
+    ADD(x13, x14, 320);
+    MOVK(x13, 0x500, 48);
+    AMX(1, x13); //   344 ldy y5, [scratch+512*i0+832]                 layout.py:101
+    ADD(x5, x15, 256);
+    AMX(14, x5); //   422 mac16 z[0::2] += x[128] (*) y[320]           s_times_a.py:51
+    ADD(x6, x6, 1280);
+    MOVK(x6, 0x300, 48);
+    AMX(0, x6); //   347 ldx x3, [a+10240*i0+16704]                   s_times_a.py:51
+    ADD(x16, x7, 256);
+    AMX(14, x16); //   426 mac16 z[1::2] += x[192] (*) y[320]           s_times_a.py:51
+    ADD(x11, x11, 1280);
+    MOVK(x11, 0x400, 48);
+    AMX(0, x11); //   351 ldx x4, [a+10240*i0+17920]                   s_times_a.py:51
+    ADD(x13, x14, 384);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //   352 ldy y6, [scratch+512*i0+896]                 layout.py:101
+    ADD(x5, x10, 256);
+    AMX(14, x5); //   430 mac16 z[0::2] += x[256] (*) y[384]           s_times_a.py:51
+    ADD(x6, x6, 1280);
+    MOVK(x6, 0x500, 48);
+    AMX(0, x6); //   355 ldx x5, [a+10240*i0+17984]                   s_times_a.py:51
+    ADD(x16, x5, 1114112);
+    AMX(14, x16); //   434 mac16 z[1::2] += x[320] (*) y[384]           s_times_a.py:51
+    ADD(x11, x11, 1280);
+    MOVK(x11, 0x600, 48);
+    AMX(0, x11); //   359 ldx x6, [a+10240*i0+19200]                   s_times_a.py:51
+    ADD(x13, x14, 448);
+    MOVK(x13, 0x700, 48);
+    AMX(1, x13); //   360 ldy y7, [scratch+512*i0+960]                 layout.py:101
+    MOVZ(x5, 0x1c0, 0);
+    MOVK(x5, 0x6, 16);
+    AMX(14, x5); //   438 mac16 z[0::2] += x[384] (*) y[448]           s_times_a.py:51
+    ADD(x6, x6, 1280);
+    MOVK(x6, 0x700, 48);
+    AMX(0, x6); //   363 ldx x7, [a+10240*i0+19264]                   s_times_a.py:51
+    ADD(x16, x5, 1114112);
+    AMX(14, x16); //   442 mac16 z[1::2] += x[448] (*) y[448]           s_times_a.py:51
+    ADD(x9, x9, 2048);
+    ADD(x9, x9, 8192);
+    ADD(x14, x14, 512);
+  } while (AGAIN(x4));
+  AMX(5, x0); //  1598 stz z0, [acc]                                s_times_a.py:54
+  ADD(x4, x0, 1280);
+  MOVK(x4, 0x200, 48);
+  AMX(5, x4); //  1599 stz z2, [acc+1280]                           s_times_a.py:54
+  ADD(x9, x0, 2560);
+  MOVK(x9, 0x400, 48);
+  AMX(5, x9); //  1600 stz z4, [acc+2560]                           s_times_a.py:54
+  ADD(x14, x0, 3840);
+  MOVK(x14, 0x600, 48);
+  AMX(5, x14); //  1601 stz z6, [acc+3840]                           s_times_a.py:54
+  ADD(x8, x4, 3840);
+  MOVK(x8, 0x800, 48);
+  AMX(5, x8); //  1602 stz z8, [acc+5120]                           s_times_a.py:54
+  ADD(x12, x9, 3840);
+  MOVK(x12, 0xa00, 48);
+  AMX(5, x12); //  1603 stz z10, [acc+6400]                          s_times_a.py:54
+  ADD(x15, x14, 3840);
+  MOVK(x15, 0xc00, 48);
+  AMX(5, x15); //  1604 stz z12, [acc+7680]                          s_times_a.py:54
+  ADD(x7, x8, 3840);
+  MOVK(x7, 0xe00, 48);
+  AMX(5, x7); //  1605 stz z14, [acc+8960]                          s_times_a.py:54
+  ADD(x10, x0, 64);
+  MOVK(x10, 0x100, 48);
+  AMX(5, x10); //  1606 stz z1, [acc+64]                             s_times_a.py:54
+  ADD(x11, x0, 1344);
+  MOVK(x11, 0x300, 48);
+  AMX(5, x11); //  1607 stz z3, [acc+1344]                           s_times_a.py:54
+  ADD(x13, x0, 2624);
+  MOVK(x13, 0x500, 48);
+  AMX(5, x13); //  1608 stz z5, [acc+2624]                           s_times_a.py:54
+  ADD(x5, x0, 3904);
+  MOVK(x5, 0x700, 48);
+  AMX(5, x5); //  1609 stz z7, [acc+3904]                           s_times_a.py:54
+  ADD(x6, x4, 3904);
+  MOVK(x6, 0x900, 48);
+  AMX(5, x6); //  1610 stz z9, [acc+5184]                           s_times_a.py:54
+  ADD(x16, x5, 2560);
+  MOVK(x16, 0xb00, 48);
+  AMX(5, x16); //  1611 stz z11, [acc+6464]                          s_times_a.py:54
+  ADD(x4, x5, 3840);
+  MOVK(x4, 0xd00, 48);
+  AMX(5, x4); //  1612 stz z13, [acc+7744]                          s_times_a.py:54
+  ADD(x9, x4, 1280);
+  MOVK(x9, 0xf00, 48);
+  AMX(5, x9); //  1613 stz z15, [acc+9024]                          s_times_a.py:54
+  MOVZ(x14, 0x6, 0);
+  do { // for i0 < 6
+    ADD(x8, x3, 64);
+    MOVK(x8, 0x600, 48);
+    AMX(0, x8); //  1583 ldx x6, [scratch+64]                         s_times_a.py:89
+    ADD(x12, x3, 2176);
+    ADD(x12, x12, 8192);
+    MOVK(x12, 0x300, 48);
+    AMX(1, x12); //  1584 ldy y3, [scratch+10368]                      s_times_a.py:89
+    MOVZ(x7, 0x500, 0);
+    MOVK(x7, 0x400, 48);
+    ADD_REGISTER(x15, x2, x7);
+    MOVZ(x10, 0xc0, 0);
+    MSUB(x15, x14, x10, x15);
+    AMX(1, x15); //  1585 ldy y4, [a+192*i0+128]                       s_times_a.py:91
+    ADD(x11, x15, 32);
+    MOVK(x11, 0x300, 48);
+    AMX(0, x11); //  1586 ldx x3, [a+192*i0+160]                       s_times_a.py:91
+    ADD(x13, x3, 0);
+    MOVK(x13, 0x400, 48);
+    AMX(0, x13); //  1588 ldx x4, [scratch]                            s_times_a.py:89
+    MOVZ(x5, 0x40f0, 0);
+    MOVK(x5, 0x803, 16);
+    AMX(14, x5); //  1614 mac16 z[0::2] = x[208] (*) y[240]            s_times_a.py:92
+    ADD(x6, x15, 96);
+    AMX(1, x6); //  1589 ldy y4, [a+192*i0+224]                       s_times_a.py:91
+    ADD(x16, x11, 96);
+    AMX(0, x16); //  1591 ldx x3, [a+192*i0+256]                       s_times_a.py:91
+    ADD(x4, x5, 1048576);
+    AMX(14, x4); //  1618 mac16 z[1::2] = x[208] (*) y[240]            s_times_a.py:92
+    ADD(x9, x3, 2304);
+    ADD(x9, x9, 8192);
+    AMX(1, x9); //  1592 ldy y0, [scratch+10496]                      s_times_a.py:89
+    ADD(x8, x15, 1312);
+    MOVK(x8, 0x500, 48);
+    AMX(0, x8); //  1593 ldx x5, [a+192*i0+1440]                      s_times_a.py:91
+    ADD(x12, x15, 1280);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //  1595 ldy y1, [a+192*i0+1408]                      s_times_a.py:91
+    MOVZ(x7, 0x4030, 0);
+    MOVK(x7, 0x5, 16);
+    AMX(14, x7); //  1622 mac16 z[0::2] += x[336] (*) y[48]            s_times_a.py:92
+    ADD(x10, x12, 96);
+    AMX(1, x10); //  1596 ldy y1, [a+192*i0+1504]                      s_times_a.py:91
+    ADD(x15, x15, 3968);
+    MOVK(x15, 0x0, 48);
+    AMX(0, x15); //  1598 ldx x0, [a+192*i0+4096]                      s_times_a.py:91
+    ADD(x11, x8, 96);
+    AMX(0, x11); //  1599 ldx x5, [a+192*i0+1536]                      s_times_a.py:91
+    ADD(x13, x7, 1048576);
+    AMX(14, x13); //  1626 mac16 z[1::2] += x[336] (*) y[48]            s_times_a.py:92
+    ADD(x5, x3, 448);
+    MOVK(x5, 0x500, 48);
+    AMX(0, x5); //  1600 ldx x5, [scratch+448]                        s_times_a.py:89
+    ADD(x6, x5, 1984);
+    ADD(x6, x6, 8192);
+    AMX(1, x6); //  1601 ldy y5, [scratch+10624]                      s_times_a.py:89
+    ADD(x16, x8, 1344);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //  1602 ldy y6, [a+192*i0+2784]                      s_times_a.py:91
+    ADD(x4, x3, 192);
+    MOVK(x4, 0x100, 48);
+    AMX(0, x4); //  1604 ldx x1, [scratch+192]                        s_times_a.py:89
+    ADD(x9, x3, 384);
+    MOVK(x9, 0x700, 48);
+    AMX(0, x9); //  1605 ldx x7, [scratch+384]                        s_times_a.py:89
+    ADD(x8, x6, 128);
+    MOVK(x8, 0x200, 48);
+    AMX(1, x8); //  1606 ldy y2, [scratch+10752]                      s_times_a.py:89
+    ADD(x12, x12, 1408);
+    MOVK(x12, 0x200, 48);
+    AMX(0, x12); //  1607 ldx x2, [a+192*i0+2816]                      s_times_a.py:91
+    ADD(x7, x9, 2304);
+    ADD(x7, x7, 8192);
+    AMX(1, x7); //  1608 ldy y7, [scratch+10880]                      s_times_a.py:89
+    ADD(x10, x3, 128);
+    MOVK(x10, 0x300, 48);
+    AMX(0, x10); //  1609 ldx x3, [scratch+128]                        s_times_a.py:89
+    MOVZ(x15, 0x4170, 0);
+    MOVK(x15, 0x12, 16);
+    AMX(14, x15); //  1630 mac16 z[1::2] += x[144] (*) y[368]           s_times_a.py:92
+    ADD(x11, x3, 256);
+    MOVK(x11, 0x400, 48);
+    AMX(0, x11); //  1610 ldx x4, [scratch+256]                        s_times_a.py:89
+    ADD(x13, x12, -96);
+    AMX(0, x13); //  1611 ldx x2, [a+192*i0+2720]                      s_times_a.py:91
+    ADD(x5, x12, 1248);
+    MOVK(x5, 0x300, 48);
+    AMX(1, x5); //  1613 ldy y3, [a+192*i0+4064]                      s_times_a.py:91
+    ADD(x6, x4, 2752);
+    ADD(x6, x6, 8192);
+    AMX(1, x6); //  1615 ldy y1, [scratch+11136]                      s_times_a.py:89
+    MOVZ(x16, 0x40b0, 0);
+    MOVK(x16, 0x10, 16);
+    AMX(14, x16); //  1634 mac16 z[1::2] += x[16] (*) y[176]            s_times_a.py:92
+    ADD(x4, x12, 2528);
+    MOVK(x4, 0x0, 48);
+    AMX(1, x4); //  1616 ldy y0, [a+192*i0+5344]                      s_times_a.py:91
+    ADD(x9, x12, -128);
+    MOVK(x9, 0x600, 48);
+    AMX(1, x9); //  1618 ldy y6, [a+192*i0+2688]                      s_times_a.py:91
+    ADD(x8, x15, -1048576);
+    AMX(14, x8); //  1638 mac16 z[0::2] += x[144] (*) y[368]           s_times_a.py:92
+    ADD(x12, x5, 1312);
+    AMX(0, x12); //  1619 ldx x3, [a+192*i0+5376]                      s_times_a.py:91
+    ADD(x7, x4, 2592);
+    MOVK(x7, 0x600, 48);
+    AMX(0, x7); //  1620 ldx x6, [a+192*i0+7936]                      s_times_a.py:91
+    ADD(x10, x4, 3840);
+    MOVK(x10, 0x400, 48);
+    AMX(1, x10); //  1621 ldy y4, [a+192*i0+9184]                      s_times_a.py:91
+    ADD(x15, x5, -96);
+    AMX(1, x15); //  1623 ldy y3, [a+192*i0+3968]                      s_times_a.py:91
+    ADD(x11, x4, -1344);
+    AMX(0, x11); //  1624 ldx x0, [a+192*i0+4000]                      s_times_a.py:91
+    MOVZ(x13, 0x41f0, 0);
+    MOVK(x13, 0x13, 16);
+    AMX(14, x13); //  1642 mac16 z[1::2] += x[208] (*) y[496]           s_times_a.py:92
+    ADD(x5, x3, 320);
+    MOVK(x5, 0x200, 48);
+    AMX(0, x5); //  1626 ldx x2, [scratch+320]                        s_times_a.py:89
+    ADD(x6, x9, 3936);
+    AMX(1, x6); //  1627 ldy y6, [a+192*i0+6624]                      s_times_a.py:91
+    MOVZ(x16, 0x40b0, 0);
+    AMX(14, x16); //  1646 mac16 z[0::2] += x[16] (*) y[176]            s_times_a.py:92
+    ADD(x4, x12, -96);
+    AMX(0, x4); //  1629 ldx x3, [a+192*i0+5280]                      s_times_a.py:91
+    ADD(x9, x3, 3072);
+    ADD(x9, x9, 8192);
+    MOVK(x9, 0x300, 48);
+    AMX(1, x9); //  1631 ldy y3, [scratch+11264]                      s_times_a.py:89
+    ADD(x8, x6, 32);
+    MOVK(x8, 0x100, 48);
+    AMX(0, x8); //  1632 ldx x1, [a+192*i0+6656]                      s_times_a.py:91
+    ADD(x12, x9, -256);
+    MOVK(x12, 0x500, 48);
+    AMX(1, x12); //  1633 ldy y5, [scratch+11008]                      s_times_a.py:89
+    ADD(x7, x6, 1280);
+    MOVK(x7, 0x200, 48);
+    AMX(1, x7); //  1634 ldy y2, [a+192*i0+7904]                      s_times_a.py:91
+    MOVZ(x10, 0x4170, 0);
+    MOVK(x10, 0x11, 16);
+    AMX(14, x10); //  1650 mac16 z[1::2] += x[80] (*) y[368]            s_times_a.py:92
+    MOVZ(x15, 0x4070, 0);
+    MOVK(x15, 0x16, 16);
+    AMX(14, x15); //  1654 mac16 z[1::2] += x[400] (*) y[112]           s_times_a.py:92
+    ADD(x11, x6, 1216);
+    AMX(0, x11); //  1636 ldx x6, [a+192*i0+7840]                      s_times_a.py:91
+    ADD(x13, x8, -96);
+    AMX(0, x13); //  1638 ldx x1, [a+192*i0+6560]                      s_times_a.py:91
+    ADD(x5, x7, -96);
+    AMX(1, x5); //  1640 ldy y2, [a+192*i0+7808]                      s_times_a.py:91
+    ADD(x6, x6, -96);
+    AMX(1, x6); //  1641 ldy y6, [a+192*i0+6528]                      s_times_a.py:91
+    ADD(x16, x4, -32);
+    MOVK(x16, 0x0, 48);
+    AMX(1, x16); //  1642 ldy y0, [a+192*i0+5248]                      s_times_a.py:91
+    MOVZ(x4, 0x41f0, 0);
+    MOVK(x4, 0x3, 16);
+    AMX(14, x4); //  1658 mac16 z[0::2] += x[208] (*) y[496]           s_times_a.py:92
+    ADD(x9, x6, 2688);
+    MOVK(x9, 0x400, 48);
+    AMX(0, x9); //  1643 ldx x4, [a+192*i0+9216]                      s_times_a.py:91
+    MOVZ(x8, 0x40f0, 0);
+    MOVK(x8, 0x14, 16);
+    AMX(14, x8); //  1662 mac16 z[1::2] += x[272] (*) y[240]           s_times_a.py:92
+    ADD(x12, x9, -128);
+    AMX(1, x12); //  1644 ldy y4, [a+192*i0+9088]                      s_times_a.py:91
+    ADD(x7, x10, -1048576);
+    AMX(14, x7); //  1666 mac16 z[0::2] += x[80] (*) y[368]            s_times_a.py:92
+    ADD(x10, x9, -96);
+    AMX(0, x10); //  1645 ldx x4, [a+192*i0+9120]                      s_times_a.py:91
+    ADD(x15, x15, -1048576);
+    AMX(14, x15); //  1670 mac16 z[0::2] += x[400] (*) y[112]           s_times_a.py:92
+    ADD(x11, x8, -1048576);
+    AMX(14, x11); //  1674 mac16 z[0::2] += x[272] (*) y[240]           s_times_a.py:92
+    ADD(x13, x6, 3872);
+    MOVK(x13, 0x0, 48);
+    ADD(x5, x3, 512);
+    MOVK(x5, 0x100, 48);
+    ADD(x6, x3, 3200);
+    ADD(x6, x6, 8192);
+    MOVZ(x16, 0x4030, 0);
+    ADD(x4, x16, 1048576);
+    MOVZ(x9, 0x40b0, 0);
+    MOVK(x9, 0x2, 16);
+    MOVZ(x8, 0x13, 0);
+    do { // for i1 < 19
+      AMX(0, x13); //  1647 ldx x0, [a+192*i0+10240*i1+10400]            s_times_a.py:91
+      AMX(0, x5); //  1649 ldx x1, [scratch+512*i1+512]                 s_times_a.py:89
+      AMX(1, x6); //  1650 ldy y0, [scratch+1024*i1+11392]              s_times_a.py:89
+      ADD(x12, x13, -32);
+      MOVK(x12, 0x100, 48);
+      AMX(1, x12); //  1651 ldy y1, [a+192*i0+10240*i1+10368]            s_times_a.py:91
+      AMX(14, x16); //  1678 mac16 z[0::2] += x[16] (*) y[48]             s_times_a.py:92
+      ADD(x7, x13, 96);
+      AMX(0, x7); //  1652 ldx x0, [a+192*i0+10240*i1+10496]            s_times_a.py:91
+      ADD(x10, x12, 96);
+      AMX(1, x10); //  1653 ldy y1, [a+192*i0+10240*i1+10464]            s_times_a.py:91
+      AMX(14, x4); //  1682 mac16 z[1::2] += x[16] (*) y[48]             s_times_a.py:92
+      ADD(x15, x13, 1280);
+      MOVK(x15, 0x200, 48);
+      AMX(0, x15); //  1655 ldx x2, [a+192*i0+10240*i1+11680]            s_times_a.py:91
+      ADD(x11, x5, 64);
+      MOVK(x11, 0x300, 48);
+      AMX(0, x11); //  1657 ldx x3, [scratch+512*i1+576]                 s_times_a.py:89
+      ADD(x12, x6, 128);
+      MOVK(x12, 0x200, 48);
+      AMX(1, x12); //  1658 ldy y2, [scratch+1024*i1+11520]              s_times_a.py:89
+      ADD(x7, x13, 1248);
+      MOVK(x7, 0x300, 48);
+      AMX(1, x7); //  1659 ldy y3, [a+192*i0+10240*i1+11648]            s_times_a.py:91
+      AMX(14, x9); //  1686 mac16 z[0::2] += x[144] (*) y[176]           s_times_a.py:92
+      ADD(x10, x15, 96);
+      AMX(0, x10); //  1660 ldx x2, [a+192*i0+10240*i1+11776]            s_times_a.py:91
+      ADD(x15, x7, 96);
+      AMX(1, x15); //  1661 ldy y3, [a+192*i0+10240*i1+11744]            s_times_a.py:91
+      ADD(x11, x9, 1048576);
+      AMX(14, x11); //  1690 mac16 z[1::2] += x[144] (*) y[176]           s_times_a.py:92
+      ADD(x12, x13, 2560);
+      MOVK(x12, 0x400, 48);
+      AMX(0, x12); //  1663 ldx x4, [a+192*i0+10240*i1+12960]            s_times_a.py:91
+      ADD(x7, x5, 128);
+      MOVK(x7, 0x500, 48);
+      AMX(0, x7); //  1665 ldx x5, [scratch+512*i1+640]                 s_times_a.py:89
+      ADD(x10, x6, 256);
+      MOVK(x10, 0x400, 48);
+      AMX(1, x10); //  1666 ldy y4, [scratch+1024*i1+11648]              s_times_a.py:89
+      ADD(x15, x13, 2528);
+      MOVK(x15, 0x500, 48);
+      AMX(1, x15); //  1667 ldy y5, [a+192*i0+10240*i1+12928]            s_times_a.py:91
+      MOVZ(x11, 0x4130, 0);
+      MOVK(x11, 0x4, 16);
+      AMX(14, x11); //  1694 mac16 z[0::2] += x[272] (*) y[304]           s_times_a.py:92
+      ADD(x12, x12, 96);
+      AMX(0, x12); //  1668 ldx x4, [a+192*i0+10240*i1+13056]            s_times_a.py:91
+      ADD(x7, x15, 96);
+      AMX(1, x7); //  1669 ldy y5, [a+192*i0+10240*i1+13024]            s_times_a.py:91
+      ADD(x10, x11, 1048576);
+      AMX(14, x10); //  1698 mac16 z[1::2] += x[272] (*) y[304]           s_times_a.py:92
+      ADD(x15, x13, 3840);
+      MOVK(x15, 0x600, 48);
+      AMX(0, x15); //  1671 ldx x6, [a+192*i0+10240*i1+14240]            s_times_a.py:91
+      ADD(x11, x5, 192);
+      MOVK(x11, 0x700, 48);
+      AMX(0, x11); //  1673 ldx x7, [scratch+512*i1+704]                 s_times_a.py:89
+      ADD(x12, x6, 384);
+      MOVK(x12, 0x600, 48);
+      AMX(1, x12); //  1674 ldy y6, [scratch+1024*i1+11776]              s_times_a.py:89
+      ADD(x7, x13, 3808);
+      MOVK(x7, 0x700, 48);
+      AMX(1, x7); //  1675 ldy y7, [a+192*i0+10240*i1+14208]            s_times_a.py:91
+      MOVZ(x10, 0x41b0, 0);
+      MOVK(x10, 0x6, 16);
+      AMX(14, x10); //  1702 mac16 z[0::2] += x[400] (*) y[432]           s_times_a.py:92
+      ADD(x15, x15, 96);
+      AMX(0, x15); //  1676 ldx x6, [a+192*i0+10240*i1+14336]            s_times_a.py:91
+      ADD(x11, x7, 96);
+      AMX(1, x11); //  1677 ldy y7, [a+192*i0+10240*i1+14304]            s_times_a.py:91
+      ADD(x12, x10, 1048576);
+      AMX(14, x12); //  1706 mac16 z[1::2] += x[400] (*) y[432]           s_times_a.py:92
+      ADD(x7, x7, 1312);
+      MOVK(x7, 0x100, 48);
+      AMX(0, x7); //  1679 ldx x1, [a+192*i0+10240*i1+15520]            s_times_a.py:91
+      ADD(x10, x5, 256);
+      MOVK(x10, 0x200, 48);
+      AMX(0, x10); //  1681 ldx x2, [scratch+512*i1+768]                 s_times_a.py:89
+      ADD(x15, x6, 512);
+      AMX(1, x15); //  1682 ldy y0, [scratch+1024*i1+11904]              s_times_a.py:89
+      ADD(x11, x7, -32);
+      AMX(1, x11); //  1683 ldy y1, [a+192*i0+10240*i1+15488]            s_times_a.py:91
+      ADD(x12, x4, -983040);
+      AMX(14, x12); //  1710 mac16 z[0::2] += x[80] (*) y[48]             s_times_a.py:92
+      ADD(x7, x7, 96);
+      AMX(0, x7); //  1684 ldx x1, [a+192*i0+10240*i1+15616]            s_times_a.py:91
+      ADD(x10, x7, -32);
+      AMX(1, x10); //  1685 ldy y1, [a+192*i0+10240*i1+15584]            s_times_a.py:91
+      ADD(x15, x4, 65536);
+      AMX(14, x15); //  1714 mac16 z[1::2] += x[80] (*) y[48]             s_times_a.py:92
+      ADD(x11, x13, 2304);
+      ADD(x11, x11, 4096);
+      AMX(0, x11); //  1687 ldx x0, [a+192*i0+10240*i1+16800]            s_times_a.py:91
+      ADD(x12, x5, 320);
+      AMX(0, x12); //  1689 ldx x1, [scratch+512*i1+832]                 s_times_a.py:89
+      ADD(x7, x6, 640);
+      MOVK(x7, 0x200, 48);
+      AMX(1, x7); //  1690 ldy y2, [scratch+1024*i1+12032]              s_times_a.py:89
+      ADD(x10, x11, -32);
+      MOVK(x10, 0x300, 48);
+      AMX(1, x10); //  1691 ldy y3, [a+192*i0+10240*i1+16768]            s_times_a.py:91
+      MOVZ(x15, 0x40b0, 0);
+      AMX(14, x15); //  1718 mac16 z[0::2] += x[16] (*) y[176]            s_times_a.py:92
+      ADD(x11, x11, 96);
+      AMX(0, x11); //  1692 ldx x0, [a+192*i0+10240*i1+16896]            s_times_a.py:91
+      ADD(x12, x10, 96);
+      AMX(1, x12); //  1693 ldy y3, [a+192*i0+10240*i1+16864]            s_times_a.py:91
+      ADD(x7, x4, 128);
+      AMX(14, x7); //  1722 mac16 z[1::2] += x[16] (*) y[176]            s_times_a.py:92
+      ADD(x10, x10, 1312);
+      AMX(0, x10); //  1695 ldx x3, [a+192*i0+10240*i1+18080]            s_times_a.py:91
+      ADD(x15, x5, 384);
+      MOVK(x15, 0x400, 48);
+      AMX(0, x15); //  1697 ldx x4, [scratch+512*i1+896]                 s_times_a.py:89
+      ADD(x11, x6, 768);
+      MOVK(x11, 0x400, 48);
+      AMX(1, x11); //  1698 ldy y4, [scratch+1024*i1+12160]              s_times_a.py:89
+      ADD(x12, x10, -32);
+      MOVK(x12, 0x500, 48);
+      AMX(1, x12); //  1699 ldy y5, [a+192*i0+10240*i1+18048]            s_times_a.py:91
+      MOVZ(x7, 0x4130, 0);
+      MOVK(x7, 0x3, 16);
+      AMX(14, x7); //  1726 mac16 z[0::2] += x[208] (*) y[304]           s_times_a.py:92
+      ADD(x10, x10, 96);
+      AMX(0, x10); //  1700 ldx x3, [a+192*i0+10240*i1+18176]            s_times_a.py:91
+      ADD(x15, x12, 96);
+      AMX(1, x15); //  1701 ldy y5, [a+192*i0+10240*i1+18144]            s_times_a.py:91
+      ADD(x11, x7, 1048576);
+      AMX(14, x11); //  1730 mac16 z[1::2] += x[208] (*) y[304]           s_times_a.py:92
+      ADD(x12, x12, 1312);
+      AMX(0, x12); //  1703 ldx x5, [a+192*i0+10240*i1+19360]            s_times_a.py:91
+      ADD(x7, x5, 448);
+      MOVK(x7, 0x600, 48);
+      AMX(0, x7); //  1705 ldx x6, [scratch+512*i1+960]                 s_times_a.py:89
+      ADD(x10, x6, 896);
+      MOVK(x10, 0x600, 48);
+      AMX(1, x10); //  1706 ldy y6, [scratch+1024*i1+12288]              s_times_a.py:89
+      ADD(x15, x12, -32);
+      MOVK(x15, 0x700, 48);
+      AMX(1, x15); //  1707 ldy y7, [a+192*i0+10240*i1+19328]            s_times_a.py:91
+      MOVZ(x11, 0x41b0, 0);
+      MOVK(x11, 0x5, 16);
+      AMX(14, x11); //  1734 mac16 z[0::2] += x[336] (*) y[432]           s_times_a.py:92
+      ADD(x12, x12, 96);
+      AMX(0, x12); //  1708 ldx x5, [a+192*i0+10240*i1+19456]            s_times_a.py:91
+      ADD(x7, x15, 96);
+      AMX(1, x7); //  1709 ldy y7, [a+192*i0+10240*i1+19424]            s_times_a.py:91
+      ADD(x10, x11, 1048576);
+      AMX(14, x10); //  1738 mac16 z[1::2] += x[336] (*) y[432]           s_times_a.py:92
+      ADD(x13, x13, 2048);
+      ADD(x13, x13, 8192);
+      ADD(x5, x5, 512);
+      ADD(x6, x6, 1024);
+    } while (AGAIN(x8));
+    MOVZ(x8, 0x14c0, 0);
+    MOVK(x8, 0x7a0, 16);
+    AMX(9, x8); //  2894 extrv y[192] = z[0::2, 29]                   s_times_a.py:94
+    MOVZ(x13, 0x11c0, 0);
+    MOVK(x13, 0x7c0, 16);
+    AMX(9, x13); //  2895 extrv x[448] = z[0::2, 30]                   s_times_a.py:94
+    MOVZ(x5, 0x1400, 0);
+    MOVK(x5, 0x7e0, 16);
+    AMX(9, x5); //  2896 extrv y[0] = z[0::2, 31]                     s_times_a.py:94
+    MOVZ(x6, 0x1100, 0);
+    MOVK(x6, 0x720, 16);
+    AMX(9, x6); //  2897 extrv x[256] = z[0::2, 25]                   s_times_a.py:94
+    MOVZ(x16, 0x1540, 0);
+    MOVK(x16, 0x740, 16);
+    AMX(9, x16); //  2898 extrv y[320] = z[0::2, 26]                   s_times_a.py:94
+    MOVZ(x4, 0x1440, 0);
+    MOVK(x4, 0x780, 16);
+    AMX(9, x4); //  2899 extrv y[64] = z[0::2, 28]                    s_times_a.py:94
+    MOVZ(x9, 0x1000, 0);
+    MOVK(x9, 0x760, 16);
+    AMX(9, x9); //  2900 extrv x[0] = z[0::2, 27]                     s_times_a.py:94
+    MOVZ(x15, 0x1080, 0);
+    MOVK(x15, 0x700, 16);
+    AMX(9, x15); //  2901 extrv x[128] = z[0::2, 24]                   s_times_a.py:94
+    MOVZ(x11, 0x1500, 0);
+    MOVK(x11, 0x4a0, 16);
+    AMX(8, x11); //  2894 extrh y[256] = z[10]                         s_times_a.py:94
+    MOVZ(x7, 0x1e00, 0);
+    MOVK(x7, 0x2400, 48);
+    ADD_REGISTER(x12, x0, x7);
+    MOVZ(x10, 0xc0, 0);
+    MSUB(x12, x14, x10, x12);
+    AMX(4, x12); //  2901 ldz z36, [acc+192*i0+6528]                   s_times_a.py:100
+    MOVZ(x8, 0xd0, 0);
+    MOVK(x8, 0x240, 16);
+    MOVK(x8, 0x4, 32);
+    MOVK(x8, 0x1, 48);
+    AMX(18, x8); //  2911 vecint z[36] += 0 + y[208]                   s_times_a.py:100
+    ADD(x13, x12, -3808);
+    MOVK(x13, 0x200, 48);
+    AMX(1, x13); //  2863 ldy y2, [acc+192*i0+2720]                    s_times_a.py:100
+    MOVZ(x5, 0x80, 0);
+    MOVK(x5, 0x2920, 16);
+    MOVK(x5, 0x8000, 48);
+    AMX(14, x5); //  2902 mac16 z[18] = y[128]                         s_times_a.py:100
+    ADD(x6, x12, 32);
+    MOVK(x6, 0x100, 48);
+    AMX(0, x6); //  2865 ldx x1, [acc+192*i0+6560]                    s_times_a.py:100
+    MOVZ(x16, 0x1b41, 16);
+    MOVK(x16, 0x8000, 48);
+    AMX(14, x16); //  2903 mac16 z[52] = x[64]                          s_times_a.py:100
+    MOVK(x8, 0xf0, 0);
+    MOVK(x8, 0x340, 16);
+    AMX(18, x8); //  2912 vecint z[52] += 0 + y[240]                   s_times_a.py:100
+    MOVZ(x4, 0x14c0, 0);
+    MOVK(x4, 0x4e0, 16);
+    AMX(8, x4); //  2895 extrh y[192] = z[14]                         s_times_a.py:94
+    ADD(x9, x12, -2528);
+    MOVK(x9, 0x600, 48);
+    AMX(0, x9); //  2875 ldx x6, [acc+192*i0+4000]                    s_times_a.py:100
+    ADD(x15, x16, -1769472);
+    AMX(14, x15); //  2904 mac16 z[50] = x[384]                         s_times_a.py:100
+    ADD(x11, x6, 96);
+    AMX(0, x11); //  2879 ldx x1, [acc+192*i0+6656]                    s_times_a.py:100
+    ADD(x7, x16, 8388608);
+    AMX(14, x7); //  2905 mac16 z[60] = x[64]                          s_times_a.py:100
+    ADD(x10, x12, -1248);
+    MOVK(x10, 0x700, 48);
+    AMX(1, x10); //  2883 ldy y7, [acc+192*i0+5280]                    s_times_a.py:100
+    ADD(x13, x12, -2432);
+    MOVK(x13, 0x300, 48);
+    AMX(0, x13); //  2885 ldx x3, [acc+192*i0+4096]                    s_times_a.py:100
+    ADD(x5, x9, 3840);
+    AMX(0, x5); //  2886 ldx x6, [acc+192*i0+7840]                    s_times_a.py:100
+    MOVK(x16, 0x1966, 16);
+    AMX(14, x16); //  2906 mac16 z[22] = x[384]                         s_times_a.py:100
+    MOVZ(x6, 0x1180, 0);
+    MOVK(x6, 0x4c0, 16);
+    AMX(8, x6); //  2896 extrh x[384] = z[12]                         s_times_a.py:94
+    AMX(5, x12); //  2917 stz z36, [acc+192*i0+6528]                   s_times_a.py:102
+    ADD(x8, x12, 32);
     MOVK(x8, 0x3400, 48);
-    AMX(5, x8); //  3771 stz z52, [acc+224*i0+2880]                   s_times_a.py:21
-    ADD(x16, x7, -3968);
-    ADD(x16, x16, -2093056);
-    AMX(18, x16); //  3758 vecint z[60] += 0 + y[448]                   s_times_a.py:21
-    MOVK(x5, 0x3c00, 48);
-    AMX(5, x5); //  3767 stz z60, [acc+224*i0+8000]                   s_times_a.py:21
-    ADD(x7, x7, -128);
-    ADD(x7, x7, -14680064);
-    AMX(18, x7); //  3764 vecint z[48] += 0 + y[192]                   s_times_a.py:21
-    ADD(x3, x13, -1280);
-    MOVK(x3, 0x3000, 48);
-    AMX(5, x3); //  3773 stz z48, [acc+224*i0+320]                    s_times_a.py:21
-  } while (AGAIN(x9));
+    AMX(5, x8); //  2919 stz z52, [acc+192*i0+6560]                   s_times_a.py:102
+    ADD(x4, x9, -2496);
+    MOVK(x4, 0x2800, 48);
+    AMX(4, x4); //  2902 ldz z40, [acc+192*i0+1504]                   s_times_a.py:100
+    ADD(x9, x3, 2304);
+    ADD(x9, x9, 28672);
+    MOVK(x9, 0x700, 48);
+    AMX(2, x9); //  2912 stx x7, [scratch+30976]                      s_times_a.py:94
+    MOVK(x9, 0x500, 48);
+    AMX(0, x9); //  2943 ldx x5, [scratch+30976]                      s_times_a.py:94
+    MOVK(x7, 0x1c0, 0);
+    MOVK(x7, 0x2940, 16);
+    AMX(14, x7); //  2907 mac16 z[20] = y[448]                         s_times_a.py:100
+    ADD(x15, x15, 8192000);
+    AMX(14, x15); //  2908 mac16 z[58] = x[192]                         s_times_a.py:100
+    MOVZ(x11, 0xc000, 0);
+    MOVK(x11, 0x165, 16);
+    MOVK(x11, 0x5, 32);
+    MOVK(x11, 0x1, 48);
+    AMX(18, x11); //  2944 vecint z[22] += x[368] + 0                   s_times_a.py:100
+    MOVZ(x10, 0x1140, 0);
+    MOVK(x10, 0x420, 16);
+    AMX(8, x10); //  2898 extrh x[320] = z[2]                          s_times_a.py:94
+    MOVZ(x13, 0x10c0, 0);
+    MOVK(x13, 0x400, 16);
+    AMX(8, x13); //  2899 extrh x[192] = z[0]                          s_times_a.py:94
+    ADD(x5, x4, -96);
+    MOVK(x5, 0x2000, 48);
+    AMX(4, x5); //  2903 ldz z32, [acc+192*i0+1408]                   s_times_a.py:100
+    ADD(x16, x12, -3840);
+    MOVK(x16, 0x200, 48);
+    AMX(4, x16); //  2904 ldz z2, [acc+192*i0+2688]                    s_times_a.py:100
+    ADD(x6, x11, 10387456);
+    AMX(18, x6); //  2915 vecint z[32] += x[272] + 0                   s_times_a.py:100
+    ADD(x12, x12, 2592);
+    MOVK(x12, 0x700, 48);
+    AMX(1, x12); //  2901 ldy y7, [acc+192*i0+9120]                    s_times_a.py:100
+    MOVK(x7, 0x2b60, 16);
+    AMX(14, x7); //  2909 mac16 z[54] = y[448]                         s_times_a.py:100
+    ADD(x8, x8, -3776);
+    MOVK(x8, 0xa00, 48);
+    AMX(4, x8); //  2905 ldz z10, [acc+192*i0+2784]                   s_times_a.py:100
+    MOVZ(x4, 0x1580, 0);
+    MOVK(x4, 0x440, 16);
+    AMX(8, x4); //  2906 extrh y[384] = z[4]                          s_times_a.py:94
+    MOVK(x11, 0x170, 0);
+    MOVK(x11, 0x120, 16);
+    MOVK(x11, 0x4, 32);
+    AMX(18, x11); //  2923 vecint z[18] += 0 + y[368]                   s_times_a.py:100
+    MOVK(x11, 0x150, 0);
+    MOVK(x11, 0x20, 16);
+    AMX(18, x11); //  2924 vecint z[2] += 0 + y[336]                    s_times_a.py:100
+    MOVZ(x9, 0x1040, 0);
+    MOVK(x9, 0x460, 16);
+    AMX(8, x9); //  2907 extrh x[64] = z[6]                           s_times_a.py:94
+    MOVK(x6, 0xc000, 0);
+    MOVK(x6, 0x320, 16);
+    AMX(18, x6); //  2925 vecint z[50] += x[48] + 0                    s_times_a.py:100
+    ADD(x15, x3, 2432);
+    ADD(x15, x15, 28672);
+    AMX(3, x15); //  2913 sty y0, [scratch+31104]                      s_times_a.py:94
+    MOVK(x15, 0x200, 48);
+    AMX(1, x15); //  2944 ldy y2, [scratch+31104]                      s_times_a.py:94
+    MOVK(x11, 0xb0, 0);
+    MOVK(x11, 0x360, 16);
+    AMX(18, x11); //  2945 vecint z[54] += 0 + y[176]                   s_times_a.py:100
+    ADD(x10, x16, 1280);
+    MOVK(x10, 0x2200, 48);
+    AMX(4, x10); //  2908 ldz z34, [acc+192*i0+3968]                   s_times_a.py:100
+    MOVK(x6, 0x4000, 0);
+    MOVK(x6, 0x220, 16);
+    AMX(18, x6); //  2926 vecint z[34] += x[16] + 0                    s_times_a.py:100
+    AMX(5, x10); //  2932 stz z34, [acc+192*i0+3968]                   s_times_a.py:102
+    ADD(x13, x16, 1376);
+    MOVK(x13, 0x2a00, 48);
+    AMX(4, x13); //  2909 ldz z42, [acc+192*i0+4064]                   s_times_a.py:100
+    ADD(x12, x12, -3872);
+    MOVK(x12, 0x400, 48);
+    AMX(4, x12); //  2910 ldz z4, [acc+192*i0+5248]                    s_times_a.py:100
+    ADD(x7, x12, -3808);
+    AMX(1, x7); //  2908 ldy y4, [acc+192*i0+1440]                    s_times_a.py:100
+    MOVZ(x8, 0x100, 0);
+    MOVK(x8, 0x2b00, 16);
+    MOVK(x8, 0x8000, 48);
+    AMX(14, x8); //  2910 mac16 z[48] = y[256]                         s_times_a.py:100
+    ADD(x4, x10, 3840);
+    MOVK(x4, 0x600, 48);
+    AMX(4, x4); //  2911 ldz z6, [acc+192*i0+7808]                    s_times_a.py:100
+    MOVZ(x9, 0x1000, 0);
+    MOVK(x9, 0x4c0, 16);
+    AMX(8, x9); //  2912 extrh x[0] = z[12]                           s_times_a.py:94
+    MOVK(x6, 0x67, 16);
+    AMX(18, x6); //  2929 vecint z[6] += x[464] + 0                    s_times_a.py:100
+    ADD(x15, x9, -9437184);
+    AMX(8, x15); //  2913 extrh x[0] = z[3]                            s_times_a.py:94
+    MOVZ(x11, 0x1480, 0);
+    MOVK(x11, 0x480, 16);
+    AMX(8, x11); //  2914 extrh y[128] = z[8]                          s_times_a.py:94
+    MOVK(x6, 0x50, 0);
+    MOVK(x6, 0x40, 16);
+    MOVK(x6, 0x4, 32);
+    AMX(18, x6); //  2931 vecint z[4] += 0 + y[80]                     s_times_a.py:100
+    MOVZ(x10, 0x15c0, 0);
+    MOVK(x10, 0x450, 16);
+    AMX(8, x10); //  2915 extrh y[448] = z[5]                          s_times_a.py:94
+    ADD(x13, x16, -2560);
+    MOVK(x13, 0x0, 48);
+    AMX(4, x13); //  2916 ldz z0, [acc+192*i0+128]                     s_times_a.py:100
+    MOVZ(x7, 0x1040, 0);
+    MOVK(x7, 0x770, 16);
+    AMX(9, x7); //  2913 extrv x[64] = z[1::2, 27]                    s_times_a.py:94
+    MOVK(x6, 0x70, 0);
+    MOVK(x6, 0x140, 16);
+    AMX(18, x6); //  2933 vecint z[20] += 0 + y[112]                   s_times_a.py:100
+    AMX(5, x16); //  2930 stz z2, [acc+192*i0+2688]                    s_times_a.py:102
+    AMX(5, x12); //  2937 stz z4, [acc+192*i0+5248]                    s_times_a.py:102
+    AMX(5, x5); //  2921 stz z32, [acc+192*i0+1408]                   s_times_a.py:102
+    ADD(x8, x4, 128);
+    AMX(0, x8); //  2916 ldx x6, [acc+192*i0+7936]                    s_times_a.py:100
+    MOVZ(x4, 0x1ae6, 16);
+    MOVK(x4, 0x8000, 48);
+    AMX(14, x4); //  2918 mac16 z[46] = x[384]                         s_times_a.py:100
+    ADD(x9, x16, -2528);
+    MOVK(x9, 0x600, 48);
+    AMX(0, x9); //  2917 ldx x6, [acc+192*i0+160]                     s_times_a.py:100
+    MOVK(x4, 0x1906, 16);
+    AMX(14, x4); //  2920 mac16 z[16] = x[384]                         s_times_a.py:100
+    MOVK(x6, 0xc000, 0);
+    MOVK(x6, 0x304, 16);
+    MOVK(x6, 0x5, 32);
+    AMX(18, x6); //  2922 vecint z[48] += x[304] + 0                   s_times_a.py:100
+    ADD(x15, x16, -2464);
+    MOVK(x15, 0x800, 48);
+    AMX(4, x15); //  2918 ldz z8, [acc+192*i0+224]                     s_times_a.py:100
+    ADD(x11, x16, -1152);
+    AMX(1, x11); //  2919 ldy y2, [acc+192*i0+1536]                    s_times_a.py:100
+    ADD(x10, x16, 32);
+    MOVK(x10, 0x1200, 48);
+    AMX(5, x10); //  2934 stz z18, [acc+192*i0+2720]                   s_times_a.py:102
+    MOVZ(x7, 0x1540, 0);
+    MOVK(x7, 0x4f0, 16);
+    AMX(8, x7); //  2920 extrh y[320] = z[15]                         s_times_a.py:94
+    MOVK(x6, 0x4000, 0);
+    MOVK(x6, 0x2, 16);
+    AMX(18, x6); //  2927 vecint z[0] += x[144] + 0                    s_times_a.py:100
+    ADD(x16, x16, 1312);
+    MOVK(x16, 0x3200, 48);
+    AMX(5, x16); //  2935 stz z50, [acc+192*i0+4000]                   s_times_a.py:102
+    ADD(x12, x12, 3840);
+    MOVK(x12, 0x2600, 48);
+    AMX(4, x12); //  2921 ldz z38, [acc+192*i0+9088]                   s_times_a.py:100
+    MOVZ(x5, 0x1100, 0);
+    MOVK(x5, 0x7d0, 16);
+    AMX(9, x5); //  2928 extrv x[256] = z[1::2, 30]                   s_times_a.py:94
+    MOVZ(x8, 0x1440, 0);
+    MOVK(x8, 0x4e0, 16);
+    AMX(8, x8); //  2922 extrh y[64] = z[14]                          s_times_a.py:94
+    ADD(x9, x11, 3744);
+    MOVK(x9, 0x1400, 48);
+    AMX(5, x9); //  2939 stz z20, [acc+192*i0+5280]                   s_times_a.py:102
+    MOVZ(x4, 0x11c0, 0);
+    MOVK(x4, 0x730, 16);
+    AMX(9, x4); //  2936 extrv x[448] = z[1::2, 25]                   s_times_a.py:94
+    MOVZ(x15, 0x1580, 0);
+    MOVK(x15, 0x750, 16);
+    AMX(9, x15); //  2938 extrv y[384] = z[1::2, 26]                   s_times_a.py:94
+    MOVZ(x11, 0x1180, 0);
+    MOVK(x11, 0x410, 16);
+    AMX(8, x11); //  2925 extrh x[384] = z[1]                          s_times_a.py:94
+    MOVK(x6, 0xc000, 0);
+    MOVK(x6, 0x102, 16);
+    AMX(18, x6); //  2940 vecint z[16] += x[176] + 0                   s_times_a.py:100
+    ADD(x10, x9, 3904);
+    MOVK(x10, 0x3e00, 48);
+    AMX(4, x10); //  2926 ldz z62, [acc+192*i0+9184]                   s_times_a.py:100
+    ADD(x7, x13, 1312);
+    MOVK(x7, 0x3000, 48);
+    AMX(5, x7); //  2941 stz z48, [acc+192*i0+1440]                   s_times_a.py:102
+    ADD(x16, x13, 128);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //  2927 ldx x3, [acc+192*i0+256]                     s_times_a.py:100
+    MOVZ(x5, 0x1080, 0);
+    MOVK(x5, 0x470, 16);
+    AMX(8, x5); //  2928 extrh x[128] = z[7]                          s_times_a.py:94
+    ADD(x8, x9, 64);
+    MOVK(x8, 0xc00, 48);
+    AMX(4, x8); //  3061 ldz z12, [acc+192*i0+5344]                   s_times_a.py:100
+    AMX(5, x13); //  2942 stz z0, [acc+192*i0+128]                     s_times_a.py:102
+    MOVZ(x9, 0x80, 0);
+    MOVK(x9, 0x2b80, 16);
+    MOVK(x9, 0x8000, 48);
+    AMX(14, x9); //  2943 mac16 z[56] = y[128]                         s_times_a.py:100
+    MOVZ(x4, 0x1983, 16);
+    MOVK(x4, 0x8000, 48);
+    AMX(14, x4); //  2946 mac16 z[24] = x[192]                         s_times_a.py:100
+    MOVK(x6, 0x190, 0);
+    MOVK(x6, 0xa0, 16);
+    MOVK(x6, 0x4, 32);
+    AMX(18, x6); //  2955 vecint z[10] += 0 + y[400]                   s_times_a.py:100
+    MOVK(x6, 0x10, 0);
+    MOVK(x6, 0x260, 16);
+    AMX(18, x6); //  2947 vecint z[38] += 0 + y[16]                    s_times_a.py:100
+    ADD(x15, x13, 896);
+    ADD(x15, x15, 8192);
+    AMX(1, x15); //  2933 ldy y0, [acc+192*i0+9216]                    s_times_a.py:100
+    MOVZ(x11, 0x14c0, 0);
+    MOVK(x11, 0x490, 16);
+    AMX(8, x11); //  2934 extrh y[192] = z[9]                          s_times_a.py:94
+    ADD(x10, x13, 2688);
+    MOVK(x10, 0x100, 48);
+    AMX(1, x10); //  2934 ldy y1, [acc+192*i0+2816]                    s_times_a.py:100
+    AMX(5, x12); //  2953 stz z38, [acc+192*i0+9088]                   s_times_a.py:102
+    MOVK(x4, 0x40, 0);
+    MOVK(x4, 0x29a0, 16);
+    AMX(14, x4); //  2948 mac16 z[26] = y[64]                          s_times_a.py:100
+    ADD(x7, x6, -3680);
+    ADD(x7, x7, -12578816);
+    AMX(18, x7); //  2956 vecint z[26] += 0 + y[432]                   s_times_a.py:100
+    MOVK(x6, 0x4000, 0);
+    MOVK(x6, 0x2a1, 16);
+    MOVK(x6, 0x5, 32);
+    AMX(18, x6); //  2949 vecint z[42] += x[80] + 0                    s_times_a.py:100
+    ADD(x16, x12, -1280);
+    MOVK(x16, 0x600, 48);
+    AMX(5, x16); //  2950 stz z6, [acc+192*i0+7808]                    s_times_a.py:102
+    ADD(x5, x12, -1248);
+    MOVK(x5, 0x1600, 48);
+    AMX(5, x5); //  2952 stz z22, [acc+192*i0+7840]                   s_times_a.py:102
+    ADD(x13, x12, -1184);
+    MOVK(x13, 0x1e00, 48);
+    AMX(4, x13); //  3072 ldz z30, [acc+192*i0+7904]                   s_times_a.py:100
+    ADD(x9, x10, 1248);
+    MOVK(x9, 0x2a00, 48);
+    AMX(5, x9); //  2957 stz z42, [acc+192*i0+4064]                   s_times_a.py:102
+    ADD(x15, x10, -32);
+    MOVK(x15, 0xa00, 48);
+    AMX(5, x15); //  2961 stz z10, [acc+192*i0+2784]                   s_times_a.py:102
+    MOVZ(x11, 0x1480, 0);
+    MOVK(x11, 0x790, 16);
+    AMX(9, x11); //  2951 extrv y[128] = z[1::2, 28]                   s_times_a.py:94
+    ADD(x10, x7, -288);
+    ADD(x10, x10, -14680064);
+    AMX(18, x10); //  3069 vecint z[12] += 0 + y[144]                   s_times_a.py:100
+    MOVZ(x12, 0x28e0, 16);
+    MOVK(x12, 0x8000, 48);
+    AMX(14, x12); //  2954 mac16 z[14] = y[0]                           s_times_a.py:100
+    ADD(x4, x16, -2432);
+    AMX(1, x4); //  2945 ldy y6, [acc+192*i0+5376]                    s_times_a.py:100
+    AMX(5, x8); //  3077 stz z12, [acc+192*i0+5344]                   s_times_a.py:102
+    MOVZ(x7, 0x1140, 0);
+    MOVK(x7, 0x710, 16);
+    AMX(9, x7); //  2958 extrv x[320] = z[1::2, 24]                   s_times_a.py:94
+    ADD(x6, x8, 3776);
+    MOVK(x6, 0x3600, 48);
+    AMX(5, x6); //  2959 stz z54, [acc+192*i0+9120]                   s_times_a.py:102
+    MOVK(x10, 0x4000, 0);
+    MOVK(x10, 0x287, 16);
+    MOVK(x10, 0x5, 32);
+    AMX(18, x10); //  2960 vecint z[40] += x[464] + 0                   s_times_a.py:100
+    MOVK(x10, 0x85, 16);
+    AMX(18, x10); //  2975 vecint z[8] += x[336] + 0                    s_times_a.py:100
+    MOVK(x10, 0xc000, 0);
+    MOVK(x10, 0x185, 16);
+    AMX(18, x10); //  2976 vecint z[24] += x[368] + 0                   s_times_a.py:100
+    MOVK(x7, 0x4d0, 16);
+    AMX(8, x7); //  2949 extrh x[320] = z[13]                         s_times_a.py:94
+    ADD(x16, x8, -3840);
+    MOVK(x16, 0x2800, 48);
+    AMX(5, x16); //  2966 stz z40, [acc+192*i0+1504]                   s_times_a.py:102
+    ADD(x5, x9, -3904);
+    MOVK(x5, 0x1000, 48);
+    AMX(5, x5); //  2962 stz z16, [acc+192*i0+160]                    s_times_a.py:102
+    MOVZ(x9, 0x1440, 0);
+    MOVK(x9, 0x4b0, 16);
+    AMX(8, x9); //  2951 extrh y[64] = z[11]                          s_times_a.py:94
+    ADD(x15, x10, 6193152);
+    AMX(18, x15); //  3078 vecint z[30] += x[272] + 0                   s_times_a.py:100
+    ADD(x11, x8, 1280);
+    MOVK(x11, 0x2c00, 48);
+    AMX(4, x11); //  3039 ldz z44, [acc+192*i0+6624]                   s_times_a.py:100
+    MOVZ(x12, 0x1500, 0);
+    MOVK(x12, 0x7f0, 16);
+    AMX(9, x12); //  2963 extrv y[256] = z[1::2, 31]                   s_times_a.py:94
+    MOVZ(x4, 0x1400, 0);
+    MOVK(x4, 0x7b0, 16);
+    AMX(9, x4); //  2964 extrv y[0] = z[1::2, 29]                     s_times_a.py:94
+    MOVK(x10, 0x10, 0);
+    MOVK(x10, 0x2c0, 16);
+    MOVK(x10, 0x4, 32);
+    AMX(18, x10); //  3045 vecint z[44] += 0 + y[16]                    s_times_a.py:100
+    MOVK(x10, 0x30, 0);
+    MOVK(x10, 0x3c0, 16);
+    AMX(18, x10); //  2981 vecint z[60] += 0 + y[48]                    s_times_a.py:100
+    MOVZ(x8, 0x180, 0);
+    MOVK(x8, 0x29c0, 16);
+    MOVK(x8, 0x8000, 48);
+    AMX(14, x8); //  2965 mac16 z[28] = y[384]                         s_times_a.py:100
+    MOVK(x15, 0xc000, 0);
+    MOVK(x15, 0x3a1, 16);
+    AMX(18, x15); //  2967 vecint z[58] += x[112] + 0                   s_times_a.py:100
+    ADD(x6, x15, -1703936);
+    AMX(18, x6); //  2968 vecint z[56] += x[496] + 0                   s_times_a.py:100
+    MOVK(x10, 0xb0, 0);
+    MOVK(x10, 0x1c0, 16);
+    AMX(18, x10); //  2969 vecint z[28] += 0 + y[176]                   s_times_a.py:100
+    ADD(x7, x13, -2528);
+    MOVK(x7, 0x1c00, 48);
+    AMX(5, x7); //  3079 stz z28, [acc+192*i0+5376]                   s_times_a.py:102
+    AMX(5, x11); //  3053 stz z44, [acc+192*i0+6624]                   s_times_a.py:102
+    AMX(5, x13); //  3085 stz z30, [acc+192*i0+7904]                   s_times_a.py:102
+    ADD(x16, x16, 32);
+    MOVK(x16, 0x3800, 48);
+    AMX(5, x16); //  2974 stz z56, [acc+192*i0+1536]                   s_times_a.py:102
+    ADD(x5, x13, -3808);
+    MOVK(x5, 0x3a00, 48);
+    AMX(5, x5); //  2973 stz z58, [acc+192*i0+4096]                   s_times_a.py:102
+    ADD(x9, x15, -12386304);
+    AMX(18, x9); //  2970 vecint z[46] += x[304] + 0                   s_times_a.py:100
+    ADD(x12, x5, -3872);
+    MOVK(x12, 0x800, 48);
+    AMX(5, x12); //  2982 stz z8, [acc+192*i0+224]                     s_times_a.py:102
+    ADD(x4, x5, -3840);
+    MOVK(x4, 0x1800, 48);
+    AMX(5, x4); //  2984 stz z24, [acc+192*i0+256]                    s_times_a.py:102
+    ADD(x8, x10, -3968);
+    ADD(x8, x8, -14675968);
+    AMX(18, x8); //  2980 vecint z[14] += 0 + y[304]                   s_times_a.py:100
+    ADD(x15, x13, 32);
+    MOVK(x15, 0x2e00, 48);
+    AMX(5, x15); //  3087 stz z46, [acc+192*i0+7936]                   s_times_a.py:102
+    MOVK(x10, 0x110, 0);
+    MOVK(x10, 0x3e0, 16);
+    AMX(18, x10); //  2983 vecint z[62] += 0 + y[272]                   s_times_a.py:100
+    ADD(x6, x13, 1280);
+    MOVK(x6, 0x3e00, 48);
+    AMX(5, x6); //  2991 stz z62, [acc+192*i0+9184]                   s_times_a.py:102
+    ADD(x7, x11, -3808);
+    MOVK(x7, 0x1a00, 48);
+    AMX(5, x7); //  2977 stz z26, [acc+192*i0+2816]                   s_times_a.py:102
+    ADD(x11, x13, -1248);
+    MOVK(x11, 0x3c00, 48);
+    AMX(5, x11); //  3055 stz z60, [acc+192*i0+6656]                   s_times_a.py:102
+    ADD(x13, x13, 1312);
+    MOVK(x13, 0xe00, 48);
+    AMX(5, x13); //  2993 stz z14, [acc+192*i0+9216]                   s_times_a.py:102
+  } while (AGAIN(x14));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -2,8 +2,8 @@
 //
 // acc += sᵀ·a (mod 2¹⁶), where a is a strip of A's rows and s the same rows of Sᵀ.
 //
-// Choice: product = mixed
-// Valid on M1, M2, M3, M4. Work 26296; 27023 cycles a call, modelled and not measured.
+// Choice: product = two_sided
+// Valid on M1, M2, M3, M4. Work 21822; 22182 cycles a call, modelled and not measured.
 //
 // x0 = acc, x1 = s, x2 = a, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -58,637 +58,1088 @@ RAW_ENTRY:
   .cfi_startproc
   mov x17, #0
 0:
-  adrp x4, PAGE(CONSTANTS)
-  add x4, x4, PAGE_OFFSET(CONSTANTS)
-  movz x3, #0x3800, lsl #16
-  .inst 0x002011c3 //    72 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
-  .inst 0x00201002 //     0 ldx x0, [a]                                  s_times_a.py:58
-  .inst 0x00201021 //     2 ldy y0, [s]                                  layout.py:70
-  movz x5, #0x3810, lsl #16
-  .inst 0x002011c5 //     3 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
-  add x6, x2, #96
+  .inst 0x00201001 //     0 ldx x0, [s]                                  layout.py:84
+  .inst 0x00201043 //     1 stx x0, [scratch]                            layout.py:85
+  add x4, x1, #16
+  movk x4, #0x100, lsl #48
+  .inst 0x00201004 //     1 ldx x1, [s+16]                               layout.py:84
+  add x5, x3, #3504
+  add x5, x5, #3, lsl #12
+  .inst 0x00201045 //     2 stx x0, [scratch+15792]                      layout.py:86
+  add x6, x3, #64
   movk x6, #0x100, lsl #48
-  .inst 0x00201006 //     4 ldx x1, [a+96]                               s_times_a.py:26
-  add x7, x1, #0
+  .inst 0x00201046 //     3 stx x1, [scratch+64]                         layout.py:85
+  add x7, x1, #32
   movk x7, #0x200, lsl #48
-  .inst 0x00201007 //     6 ldx x2, [s]                                  layout.py:70
-  add x8, x2, #48
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //     8 ldy y7, [a+48]                               s_times_a.py:26
-  add x9, x2, #1952
-  add x10, x1, #16
-  movz x11, #0x48, lsl #32
-  movz x12, #0x41d0
-  movk x12, #0x11, lsl #16
-  movz x13, #0xf3
-  1: // for i0 < 243
-    .inst 0x002011cb //    76 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-    .inst 0x00201009 //    10 ldx x0, [a+1952*i0+1952]                     s_times_a.py:58
-    .inst 0x002011cc //    31 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
-    .inst 0x0020102a //    12 ldy y0, [s+16*i0+16]                         layout.py:70
-    add x14, x9, #96
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //    14 ldx x1, [a+1952*i0+2048]                     s_times_a.py:26
-    add x15, x10, #0
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //    16 ldx x2, [s+16*i0+16]                         layout.py:70
-    add x16, x9, #48
-    movk x16, #0x700, lsl #48
-    .inst 0x00201030 //    24 ldy y7, [a+1952*i0+2000]                     s_times_a.py:26
-    add x9, x9, #1952
-    add x10, x10, #16
-  subs x13, x13, #1
-  b.ne 1b
-  .inst 0x002011cb //  2471 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-  .inst 0x00201000 //  2456 ldx x0, [acc]                                s_times_a.py:21
-  .inst 0x002011cc //  2477 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
-  add x3, x0, #1952
-  movk x3, #0x100, lsl #48
-  .inst 0x00201003 //  2458 ldx x1, [acc+1952]                           s_times_a.py:21
-  add x5, x0, #64
-  movk x5, #0x1000, lsl #48
-  .inst 0x00201085 //  2425 ldz z16, [acc+64]                            s_times_a.py:21
-  add x6, x0, #3904
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  2460 ldx x2, [acc+3904]                           s_times_a.py:21
-  add x7, x0, #2016
-  movk x7, #0x2000, lsl #48
-  .inst 0x00201087 //  2426 ldz z32, [acc+2016]                          s_times_a.py:21
-  add x8, x0, #3968
-  movk x8, #0x3000, lsl #48
-  .inst 0x00201088 //  2435 ldz z48, [acc+3968]                          s_times_a.py:21
-  add x13, x3, #3904
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //  2462 ldx x3, [acc+5856]                           s_times_a.py:21
-  add x9, x3, #3968
-  movk x9, #0x1200, lsl #48
-  .inst 0x00201089 //  2436 ldz z18, [acc+5920]                          s_times_a.py:21
-  add x10, x6, #3968
-  movk x10, #0x2200, lsl #48
-  .inst 0x0020108a //  2445 ldz z34, [acc+7872]                          s_times_a.py:21
-  add x14, x0, #3712
-  add x14, x14, #1, lsl #12
-  .inst 0x0020102e //  2464 ldy y0, [acc+7808]                           s_times_a.py:21
-  add x15, x14, #2016
-  movk x15, #0x3200, lsl #48
-  .inst 0x0020108f //  2446 ldz z50, [acc+9824]                          s_times_a.py:21
-  add x16, x14, #3968
-  movk x16, #0x1400, lsl #48
-  .inst 0x00201090 //  2455 ldz z20, [acc+11776]                         s_times_a.py:21
-  add x11, x3, #3712
-  add x11, x11, #1, lsl #12
-  .inst 0x0020102b //  2466 ldy y1, [acc+9760]                           s_times_a.py:21
-  add x12, x11, #3968
-  movk x12, #0x2400, lsl #48
-  .inst 0x0020108c //  2456 ldz z36, [acc+13728]                         s_times_a.py:21
-  add x3, x6, #3712
-  add x3, x3, #1, lsl #12
-  .inst 0x00201023 //  2468 ldy y2, [acc+11712]                          s_times_a.py:21
-  movz x5, #0x1100
-  movk x5, #0x710, lsl #16
-  .inst 0x00201125 //  2486 extrv x[256] = z[1::2, 24]                   s_times_a.py:20
-  movz x6, #0x1140
-  movk x6, #0x730, lsl #16
-  .inst 0x00201126 //  2487 extrv x[320] = z[1::2, 25]                   s_times_a.py:20
-  add x7, x3, #1952
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //  2470 ldy y3, [acc+13664]                          s_times_a.py:21
-  movz x8, #0x1180
-  movk x8, #0x750, lsl #16
-  .inst 0x00201128 //  2488 extrv x[384] = z[1::2, 26]                   s_times_a.py:20
-  movz x13, #0x11c0
-  movk x13, #0x770, lsl #16
-  .inst 0x0020112d //  2489 extrv x[448] = z[1::2, 27]                   s_times_a.py:20
-  add x9, x4, #0
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //  2472 ldy y4, [constants]                          s_times_a.py:21
-  movz x10, #0x5, lsl #32
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  2481 vecint z[0] += x[0] + 0                      s_times_a.py:21
-  add x14, x10, #528, lsl #12
-  .inst 0x0020124e //  2482 vecint z[2] += x[64] + 0                     s_times_a.py:21
-  add x15, x10, #1056, lsl #12
-  .inst 0x0020124f //  2483 vecint z[4] += x[128] + 0                    s_times_a.py:21
-  .inst 0x002010a0 //  2490 stz z0, [acc]                                s_times_a.py:21
-  add x16, x10, #1584, lsl #12
-  .inst 0x00201250 //  2485 vecint z[6] += x[192] + 0                    s_times_a.py:21
-  movk x10, #0x80, lsl #16
-  movk x10, #0x4, lsl #32
-  .inst 0x0020124a //  2490 vecint z[8] += 0 + y[0]                      s_times_a.py:21
-  add x11, x0, #1952
+  .inst 0x00201007 //     3 ldx x2, [s+32]                               layout.py:84
+  add x8, x5, #128
+  movk x8, #0x100, lsl #48
+  .inst 0x00201048 //     4 stx x1, [scratch+15920]                      layout.py:86
+  add x9, x3, #128
+  movk x9, #0x200, lsl #48
+  .inst 0x00201049 //     5 stx x2, [scratch+128]                        layout.py:85
+  add x10, x1, #48
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //     5 ldx x3, [s+48]                               layout.py:84
+  add x11, x5, #256
   movk x11, #0x200, lsl #48
-  .inst 0x002010ab //  2491 stz z2, [acc+1952]                           s_times_a.py:21
-  movz x12, #0x1000
-  movk x12, #0x790, lsl #16
-  .inst 0x0020112c //  2491 extrv x[0] = z[1::2, 28]                     s_times_a.py:20
-  add x3, x10, #64
-  add x3, x3, #512, lsl #12
-  .inst 0x00201243 //  2492 vecint z[10] += 0 + y[64]                    s_times_a.py:21
-  movz x7, #0x1040
-  movk x7, #0x7b0, lsl #16
-  .inst 0x00201127 //  2493 extrv x[64] = z[1::2, 29]                    s_times_a.py:20
-  add x8, x10, #128
-  add x8, x8, #1024, lsl #12
-  .inst 0x00201248 //  2494 vecint z[12] += 0 + y[128]                   s_times_a.py:21
-  add x13, x0, #3904
-  movk x13, #0x400, lsl #48
-  .inst 0x002010ad //  2492 stz z4, [acc+3904]                           s_times_a.py:21
-  movz x9, #0x1080
-  movk x9, #0x7d0, lsl #16
-  .inst 0x00201129 //  2495 extrv x[128] = z[1::2, 30]                   s_times_a.py:20
-  add x14, x10, #192
-  add x14, x14, #1536, lsl #12
-  .inst 0x0020124e //  2496 vecint z[14] += 0 + y[192]                   s_times_a.py:21
-  add x15, x11, #3904
-  movk x15, #0x600, lsl #48
-  .inst 0x002010af //  2494 stz z6, [acc+5856]                           s_times_a.py:21
-  movz x16, #0x10c0
-  movk x16, #0x7f0, lsl #16
-  .inst 0x00201130 //  2497 extrv x[192] = z[1::2, 31]                   s_times_a.py:20
-  movk x10, #0x100
-  movk x10, #0x104, lsl #16
-  movk x10, #0x98, lsl #32
-  .inst 0x0020124a //  2500 vecint z[16]{:24} += x[256] + y[256]         s_times_a.py:21
-  movk x10, #0x205, lsl #16
-  .inst 0x0020124a //  2501 vecint z[32]{:24} += x[320] + y[256]         s_times_a.py:21
-  add x11, x13, #3904
-  movk x11, #0x800, lsl #48
-  .inst 0x002010ab //  2499 stz z8, [acc+7808]                           s_times_a.py:21
-  movk x10, #0x306, lsl #16
-  .inst 0x0020124a //  2502 vecint z[48]{:24} += x[384] + y[256]         s_times_a.py:21
-  movk x10, #0x127, lsl #16
-  .inst 0x0020124a //  2503 vecint z[18]{:24} += x[448] + y[256]         s_times_a.py:21
-  add x3, x11, #1952
-  movk x3, #0xa00, lsl #48
-  .inst 0x002010a3 //  2501 stz z10, [acc+9760]                          s_times_a.py:21
-  add x8, x11, #3904
-  movk x8, #0xc00, lsl #48
-  .inst 0x002010a8 //  2503 stz z12, [acc+11712]                         s_times_a.py:21
-  .inst 0x00201105 //  2486 extrh x[256] = z[49]                         s_times_a.py:20
-  add x13, x10, #3984, lsl #12
-  .inst 0x0020124d //  2505 vecint z[34]{:24} += x[0] + y[256]           s_times_a.py:21
-  add x14, x3, #3904
-  movk x14, #0xe00, lsl #48
-  .inst 0x002010ae //  2505 stz z14, [acc+13664]                         s_times_a.py:21
-  .inst 0x00201106 //  2487 extrh x[320] = z[51]                         s_times_a.py:20
-  movk x10, #0x321, lsl #16
-  .inst 0x0020124a //  2507 vecint z[50]{:24} += x[64] + y[256]          s_times_a.py:21
-  add x15, x0, #64
-  movk x15, #0x1000, lsl #48
-  .inst 0x002010af //  2509 stz z16, [acc+64]                            s_times_a.py:21
-  add x11, x0, #2016
-  movk x11, #0x2000, lsl #48
-  .inst 0x002010ab //  2510 stz z32, [acc+2016]                          s_times_a.py:21
-  movk x10, #0x142, lsl #16
-  .inst 0x0020124a //  2509 vecint z[20]{:24} += x[128] + y[256]         s_times_a.py:21
-  add x3, x0, #3968
-  movk x3, #0x3000, lsl #48
-  .inst 0x002010a3 //  2511 stz z48, [acc+3968]                          s_times_a.py:21
-  add x8, x3, #1952
-  movk x8, #0x1200, lsl #48
-  .inst 0x002010a8 //  2512 stz z18, [acc+5920]                          s_times_a.py:21
-  add x5, x13, #560, lsl #12
-  .inst 0x00201245 //  2511 vecint z[36]{:24} += x[192] + y[256]         s_times_a.py:21
-  movz x13, #0x1180
-  movk x13, #0x750, lsl #16
-  .inst 0x0020110d //  2488 extrh x[384] = z[53]                         s_times_a.py:20
-  movz x14, #0x11c0
-  movk x14, #0x770, lsl #16
-  .inst 0x0020110e //  2489 extrh x[448] = z[55]                         s_times_a.py:20
-  .inst 0x0020110c //  2493 extrh x[0] = z[57]                           s_times_a.py:20
-  add x6, x3, #3904
-  movk x6, #0x2200, lsl #48
-  .inst 0x002010a6 //  2517 stz z34, [acc+7872]                          s_times_a.py:21
-  .inst 0x00201107 //  2495 extrh x[64] = z[59]                          s_times_a.py:20
-  add x15, x6, #1952
-  movk x15, #0x3200, lsl #48
-  .inst 0x002010af //  2518 stz z50, [acc+9824]                          s_times_a.py:21
-  .inst 0x00201109 //  2496 extrh x[128] = z[61]                         s_times_a.py:20
-  add x11, x6, #3904
-  movk x11, #0x1400, lsl #48
-  .inst 0x002010ab //  2519 stz z20, [acc+11776]                         s_times_a.py:21
-  .inst 0x00201110 //  2497 extrh x[192] = z[63]                         s_times_a.py:20
-  add x10, x11, #1952
-  movk x10, #0x2400, lsl #48
-  .inst 0x002010aa //  2520 stz z36, [acc+13728]                         s_times_a.py:21
-  add x3, x0, #112
-  movk x3, #0x3400, lsl #48
-  .inst 0x00201083 //  2537 ldz z52, [acc+112]                           s_times_a.py:21
-  add x8, x0, #2064
-  movk x8, #0x1600, lsl #48
-  .inst 0x00201088 //  2538 ldz z22, [acc+2064]                          s_times_a.py:21
-  add x5, x0, #4016
-  movk x5, #0x2600, lsl #48
-  .inst 0x00201085 //  2539 ldz z38, [acc+4016]                          s_times_a.py:21
-  add x13, x5, #1952
-  movk x13, #0x3600, lsl #48
-  .inst 0x0020108d //  2540 ldz z54, [acc+5968]                          s_times_a.py:21
-  movz x14, #0x100
-  movk x14, #0x344, lsl #16
-  movk x14, #0x98, lsl #32
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  2541 vecint z[52]{:24} += x[256] + y[256]         s_times_a.py:21
-  movk x14, #0x165, lsl #16
-  .inst 0x0020124e //  2542 vecint z[22]{:24} += x[320] + y[256]         s_times_a.py:21
-  movk x14, #0x266, lsl #16
-  .inst 0x0020124e //  2543 vecint z[38]{:24} += x[384] + y[256]         s_times_a.py:21
-  add x12, x5, #3904
-  movk x12, #0x1800, lsl #48
-  .inst 0x0020108c //  2545 ldz z24, [acc+7920]                          s_times_a.py:21
-  movk x14, #0x367, lsl #16
-  .inst 0x0020124e //  2544 vecint z[54]{:24} += x[448] + y[256]         s_times_a.py:21
-  add x6, x6, #2000
-  movk x6, #0x2800, lsl #48
-  .inst 0x00201086 //  2546 ldz z40, [acc+9872]                          s_times_a.py:21
-  add x7, x12, #3904
-  movk x7, #0x3800, lsl #48
-  .inst 0x00201087 //  2547 ldz z56, [acc+11824]                         s_times_a.py:21
-  movk x14, #0x180, lsl #16
-  .inst 0x0020124e //  2549 vecint z[24]{:24} += x[0] + y[256]           s_times_a.py:21
-  add x15, x6, #3904
-  movk x15, #0x1a00, lsl #48
-  .inst 0x0020108f //  2548 ldz z26, [acc+13776]                         s_times_a.py:21
-  .inst 0x002010a3 //  2550 stz z52, [acc+112]                           s_times_a.py:21
-  movk x14, #0x281, lsl #16
-  .inst 0x0020124e //  2550 vecint z[40]{:24} += x[64] + y[256]          s_times_a.py:21
-  .inst 0x002010a8 //  2551 stz z22, [acc+2064]                          s_times_a.py:21
-  movk x14, #0x382, lsl #16
-  .inst 0x0020124e //  2551 vecint z[56]{:24} += x[128] + y[256]         s_times_a.py:21
-  .inst 0x002010a5 //  2552 stz z38, [acc+4016]                          s_times_a.py:21
-  movk x14, #0x1a3, lsl #16
-  .inst 0x0020124e //  2552 vecint z[26]{:24} += x[192] + y[256]         s_times_a.py:21
-  .inst 0x002010ad //  2553 stz z54, [acc+5968]                          s_times_a.py:21
-  .inst 0x002010ac //  2558 stz z24, [acc+7920]                          s_times_a.py:21
-  .inst 0x002010a6 //  2559 stz z40, [acc+9872]                          s_times_a.py:21
-  .inst 0x002010a7 //  2560 stz z56, [acc+11824]                         s_times_a.py:21
-  .inst 0x002010af //  2561 stz z26, [acc+13776]                         s_times_a.py:21
-  movz x9, #0x8
-  2: // for i0 < 8
-    movz x16, #0x7d0
-    movk x16, #0x700, lsl #48
-    add x11, x2, x16
-    movz x10, #0xe0
-    msub x11, x9, x10, x11
-    .inst 0x0020102b //  2508 ldy y7, [a+224*i0+208]                       s_times_a.py:26
-    sub x3, x11, #48
-    movk x3, #0x0, lsl #48
-    .inst 0x00201003 //  2510 ldx x0, [a+224*i0+160]                       s_times_a.py:58
-    .inst 0x00201021 //  2512 ldy y0, [s]                                  layout.py:70
-    add x8, x1, #0
-    movk x8, #0x200, lsl #48
-    .inst 0x00201008 //  2514 ldx x2, [s]                                  layout.py:70
-    add x5, x11, #48
+  .inst 0x0020104b //     6 stx x2, [scratch+16048]                      layout.py:86
+  add x12, x3, #192
+  movk x12, #0x300, lsl #48
+  .inst 0x0020104c //     7 stx x3, [scratch+192]                        layout.py:85
+  add x13, x5, #384
+  movk x13, #0x300, lsl #48
+  .inst 0x0020104d //     8 stx x3, [scratch+16176]                      layout.py:86
+  add x14, x1, #64
+  add x15, x3, #256
+  add x16, x5, #512
+  movz x4, #0xf
+  1: // for i0 < 15
+    .inst 0x0020100e //     7 ldx x0, [s+256*i0+64]                        layout.py:84
+    .inst 0x0020104f //     9 stx x0, [scratch+1024*i0+256]                layout.py:85
+    .inst 0x00201050 //    10 stx x0, [scratch+2048*i0+16304]              layout.py:86
+    add x5, x14, #16
     movk x5, #0x100, lsl #48
-    .inst 0x00201005 //  2516 ldx x1, [a+224*i0+256]                       s_times_a.py:26
-    movz x14, #0x3800, lsl #16
-    .inst 0x002011ce //  2562 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
-    add x13, x11, #112
+    .inst 0x00201005 //     8 ldx x1, [s+256*i0+80]                        layout.py:84
+    add x6, x15, #64
+    movk x6, #0x100, lsl #48
+    .inst 0x00201046 //    11 stx x1, [scratch+1024*i0+320]                layout.py:85
+    add x7, x16, #128
+    movk x7, #0x100, lsl #48
+    .inst 0x00201047 //    12 stx x1, [scratch+2048*i0+16432]              layout.py:86
+    add x8, x14, #32
+    movk x8, #0x200, lsl #48
+    .inst 0x00201008 //    10 ldx x2, [s+256*i0+96]                        layout.py:84
+    add x9, x15, #128
+    movk x9, #0x200, lsl #48
+    .inst 0x00201049 //    13 stx x2, [scratch+1024*i0+384]                layout.py:85
+    add x10, x16, #256
+    movk x10, #0x200, lsl #48
+    .inst 0x0020104a //    14 stx x2, [scratch+2048*i0+16560]              layout.py:86
+    add x11, x14, #48
+    movk x11, #0x300, lsl #48
+    .inst 0x0020100b //    12 ldx x3, [s+256*i0+112]                       layout.py:84
+    add x12, x15, #192
+    movk x12, #0x300, lsl #48
+    .inst 0x0020104c //    15 stx x3, [scratch+1024*i0+448]                layout.py:85
+    add x13, x16, #384
     movk x13, #0x300, lsl #48
-    .inst 0x0020100d //  2518 ldx x3, [a+224*i0+320]                       s_times_a.py:61
-    movz x12, #0x3810, lsl #16
-    .inst 0x002011cc //  2513 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
-    add x6, x3, #1952
-    add x7, x8, #16
-    movz x15, #0x48, lsl #32
-    movz x16, #0x41d0
-    movk x16, #0x11, lsl #16
-    sub x10, x16, #228, lsl #12
-    movk x10, #0x68, lsl #32
-    movz x11, #0xf3
-    3: // for i1 < 243
-      .inst 0x002011cf //  2566 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-      .inst 0x002011d0 //  2554 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
-      .inst 0x00201006 //  2520 ldx x0, [a+224*i0+1952*i1+2112]              s_times_a.py:58
-      add x3, x6, #96
-      movk x3, #0x100, lsl #48
-      .inst 0x00201003 //  2522 ldx x1, [a+224*i0+1952*i1+2208]              s_times_a.py:26
-      .inst 0x00201007 //  2524 ldx x2, [s+16*i1+16]                         layout.py:70
-      .inst 0x002011ca //  2570 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
-      add x8, x7, #0
-      movk x8, #0x0, lsl #48
-      .inst 0x00201028 //  2526 ldy y0, [s+16*i1+16]                         layout.py:70
-      add x5, x6, #48
-      movk x5, #0x700, lsl #48
-      .inst 0x00201025 //  2528 ldy y7, [a+224*i0+1952*i1+2160]              s_times_a.py:26
-      add x14, x6, #160
-      movk x14, #0x300, lsl #48
-      .inst 0x0020100e //  2530 ldx x3, [a+224*i0+1952*i1+2272]              s_times_a.py:61
-      add x6, x6, #1952
-      add x7, x7, #16
-    subs x11, x11, #1
-    b.ne 3b
-    .inst 0x002011d0 //  5478 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
-    movz x13, #0x1080
-    movk x13, #0x730, lsl #16
-    .inst 0x0020112d //  5488 extrv x[128] = z[1::2, 25]                   s_times_a.py:20
-    movz x11, #0x2e00
-    movk x11, #0x2400, lsl #48
-    add x12, x0, x11
-    movz x6, #0xe0
-    msub x12, x9, x6, x12
-    .inst 0x0020108c //  5482 ldz z36, [acc+224*i0+9984]                   s_times_a.py:21
-    add x3, x4, #0
-    movk x3, #0x200, lsl #48
-    .inst 0x00201023 //  5436 ldy y2, [constants]                          s_times_a.py:21
-    sub x7, x12, #2016
-    movk x7, #0x500, lsl #48
-    .inst 0x00201027 //  5438 ldy y5, [acc+224*i0+7968]                    s_times_a.py:21
-    add x10, x12, #1888
-    movk x10, #0x400, lsl #48
-    .inst 0x0020102a //  5440 ldy y4, [acc+224*i0+11872]                   s_times_a.py:21
-    sub x8, x12, #1632
-    sub x8, x8, #2, lsl #12
-    movk x8, #0x700, lsl #48
-    .inst 0x00201008 //  5442 ldx x7, [acc+224*i0+160]                     s_times_a.py:21
-    movz x5, #0x1180
-    movk x5, #0x7d0, lsl #16
-    .inst 0x00201125 //  5489 extrv x[384] = z[1::2, 30]                   s_times_a.py:20
-    sub x14, x7, #3904
-    .inst 0x0020100e //  5444 ldx x5, [acc+224*i0+4064]                    s_times_a.py:21
-    add x16, x12, #1952
-    movk x16, #0x1600, lsl #48
-    .inst 0x00201090 //  5483 ldz z22, [acc+224*i0+11936]                  s_times_a.py:21
-    .inst 0x002011cf //  5484 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-    movz x13, #0x100
-    movk x13, #0xc0, lsl #16
-    movk x13, #0x4, lsl #32
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  5490 vecint z[12] += 0 + y[256]                   s_times_a.py:21
-    add x11, x8, #2016
-    movk x11, #0x2000, lsl #48
-    .inst 0x0020108b //  5491 ldz z32, [acc+224*i0+2176]                   s_times_a.py:21
-    movk x13, #0x80
-    movk x13, #0x202, lsl #16
-    movk x13, #0x98, lsl #32
-    .inst 0x0020124d //  5502 vecint z[32]{:24} += x[128] + y[128]         s_times_a.py:21
-    .inst 0x002010ab //  5511 stz z32, [acc+224*i0+2176]                   s_times_a.py:21
-    add x6, x8, #1952
-    movk x6, #0x0, lsl #48
-    .inst 0x00201006 //  5446 ldx x0, [acc+224*i0+2112]                    s_times_a.py:21
-    movz x3, #0x1100
-    movk x3, #0x790, lsl #16
-    .inst 0x00201123 //  5492 extrv x[256] = z[1::2, 28]                   s_times_a.py:20
-    movz x7, #0x1040
-    movk x7, #0x710, lsl #16
-    .inst 0x00201127 //  5493 extrv x[64] = z[1::2, 24]                    s_times_a.py:20
-    movk x13, #0x140
-    movk x13, #0x80, lsl #16
-    movk x13, #0x4, lsl #32
-    .inst 0x0020124d //  5494 vecint z[8] += 0 + y[320]                    s_times_a.py:21
-    add x10, x12, #3904
-    movk x10, #0x2600, lsl #48
-    .inst 0x0020108a //  5495 ldz z38, [acc+224*i0+13888]                  s_times_a.py:21
-    sub x8, x12, #1952
-    movk x8, #0x1400, lsl #48
-    .inst 0x00201088 //  5496 ldz z20, [acc+224*i0+8032]                   s_times_a.py:21
-    movk x13, #0x80
-    movk x13, #0x144, lsl #16
-    movk x13, #0x98, lsl #32
-    .inst 0x0020124d //  5506 vecint z[20]{:24} += x[256] + y[128]         s_times_a.py:21
-    add x5, x12, #1888
-    movk x5, #0xc00, lsl #48
-    .inst 0x002010a5 //  5499 stz z12, [acc+224*i0+11872]                  s_times_a.py:21
-    add x14, x3, #512, lsl #12
-    .inst 0x0020112e //  5497 extrv x[256] = z[1::2, 29]                   s_times_a.py:20
-    add x16, x13, #544, lsl #12
-    .inst 0x00201250 //  5503 vecint z[22]{:24} += x[384] + y[128]         s_times_a.py:21
-    movz x15, #0x1180
-    movk x15, #0x770, lsl #16
-    .inst 0x0020112f //  5498 extrv x[384] = z[1::2, 27]                   s_times_a.py:20
-    movz x11, #0x1080
-    movk x11, #0x7f0, lsl #16
-    .inst 0x0020112b //  5499 extrv x[128] = z[1::2, 31]                   s_times_a.py:20
-    add x6, x6, #112
-    movk x6, #0x2800, lsl #48
-    .inst 0x00201086 //  5539 ldz z40, [acc+224*i0+2224]                   s_times_a.py:21
-    sub x3, x12, #3904
-    movk x3, #0x2200, lsl #48
-    .inst 0x00201083 //  5500 ldz z34, [acc+224*i0+6080]                   s_times_a.py:21
-    add x7, x13, #3616, lsl #12
-    .inst 0x00201247 //  5512 vecint z[34]{:24} += x[384] + y[128]         s_times_a.py:21
-    sub x8, x15, #1024, lsl #12
-    .inst 0x00201108 //  5488 extrh x[384] = z[51]                         s_times_a.py:20
-    sub x13, x6, #2000
-    movk x13, #0x1000, lsl #48
-    .inst 0x0020108d //  5501 ldz z16, [acc+224*i0+224]                    s_times_a.py:21
-    sub x5, x12, #2016
-    movk x5, #0x800, lsl #48
-    .inst 0x002010a5 //  5503 stz z8, [acc+224*i0+7968]                    s_times_a.py:21
-    add x14, x7, #480, lsl #12
-    .inst 0x0020124e //  5511 vecint z[36]{:24} += x[256] + y[128]         s_times_a.py:21
-    movz x16, #0x1100
-    movk x16, #0x750, lsl #16
-    .inst 0x00201130 //  5504 extrv x[256] = z[1::2, 26]                   s_times_a.py:20
-    .inst 0x002010ac //  5520 stz z36, [acc+224*i0+9984]                   s_times_a.py:21
-    add x15, x12, #48
-    movk x15, #0x2c00, lsl #48
-    .inst 0x0020108f //  5548 ldz z44, [acc+224*i0+10032]                  s_times_a.py:21
-    movz x11, #0x7, lsl #16
-    movk x11, #0x5, lsl #32
-    movk x11, #0x1, lsl #48
-    .inst 0x0020124b //  5505 vecint z[0] += x[448] + 0                    s_times_a.py:21
-    sub x6, x3, #1952
-    movk x6, #0x1200, lsl #48
-    .inst 0x00201086 //  5507 ldz z18, [acc+224*i0+4128]                   s_times_a.py:21
-    movk x7, #0x124, lsl #16
-    .inst 0x00201247 //  5520 vecint z[18]{:24} += x[256] + y[128]         s_times_a.py:21
-    movk x7, #0x262, lsl #16
-    .inst 0x00201247 //  5513 vecint z[38]{:24} += x[128] + y[128]         s_times_a.py:21
-    movk x14, #0x101, lsl #16
-    .inst 0x0020124e //  5508 vecint z[16]{:24} += x[64] + y[128]          s_times_a.py:21
-    sub x8, x6, #3968
-    movk x8, #0x0, lsl #48
-    .inst 0x002010a8 //  5514 stz z0, [acc+224*i0+160]                     s_times_a.py:21
-    .inst 0x002010ad //  5521 stz z16, [acc+224*i0+224]                    s_times_a.py:21
-    add x5, x11, #992, lsl #12
-    .inst 0x00201245 //  5509 vecint z[4] += x[320] + 0                    s_times_a.py:21
-    sub x12, x3, #2016
-    movk x12, #0x400, lsl #48
-    .inst 0x002010ac //  5522 stz z4, [acc+224*i0+4064]                    s_times_a.py:21
-    movz x15, #0x1080
-    movk x15, #0x790, lsl #16
-    .inst 0x0020110f //  5489 extrh x[128] = z[57]                         s_times_a.py:20
-    sub x11, x6, #3856
-    movk x11, #0x1800, lsl #48
-    .inst 0x0020108b //  5549 ldz z24, [acc+224*i0+272]                    s_times_a.py:21
-    sub x7, x10, #64
-    movk x7, #0x400, lsl #48
-    .inst 0x00201027 //  5490 ldy y4, [acc+224*i0+13824]                   s_times_a.py:21
-    .inst 0x002010aa //  5523 stz z38, [acc+224*i0+13888]                  s_times_a.py:21
-    add x14, x16, #2560, lsl #12
-    .inst 0x0020110e //  5491 extrh x[256] = z[63]                         s_times_a.py:20
-    .inst 0x002010a3 //  5524 stz z34, [acc+224*i0+6080]                   s_times_a.py:21
-    sub x8, x3, #64
-    movk x8, #0x500, lsl #48
-    .inst 0x00201008 //  5492 ldx x5, [acc+224*i0+6016]                    s_times_a.py:21
-    add x13, x5, #512, lsl #12
-    .inst 0x0020124d //  5515 vecint z[6] += x[320] + 0                    s_times_a.py:21
-    sub x5, x10, #1952
-    movk x5, #0x1600, lsl #48
-    .inst 0x002010a5 //  5512 stz z22, [acc+224*i0+11936]                  s_times_a.py:21
-    sub x12, x10, #1904
-    movk x12, #0x1e00, lsl #48
-    .inst 0x0020108c //  5540 ldz z30, [acc+224*i0+11984]                  s_times_a.py:21
-    add x15, x10, #48
-    movk x15, #0x2e00, lsl #48
-    .inst 0x0020108f //  5551 ldz z46, [acc+224*i0+13936]                  s_times_a.py:21
-    add x7, x3, #1952
-    movk x7, #0x1400, lsl #48
-    .inst 0x002010a7 //  5515 stz z20, [acc+224*i0+8032]                   s_times_a.py:21
-    .inst 0x002010a6 //  5529 stz z18, [acc+224*i0+4128]                   s_times_a.py:21
-    add x10, x3, #2000
-    movk x10, #0x1c00, lsl #48
-    .inst 0x0020108a //  5543 ldz z28, [acc+224*i0+8080]                   s_times_a.py:21
-    movk x13, #0x80
-    movk x13, #0x2e4, lsl #16
-    movk x13, #0x98, lsl #32
-    .inst 0x0020124d //  5555 vecint z[46]{:24} += x[256] + y[128]         s_times_a.py:21
-    .inst 0x002010af //  5564 stz z46, [acc+224*i0+13936]                  s_times_a.py:21
-    sub x14, x13, #1504, lsl #12
-    .inst 0x0020124e //  5544 vecint z[40]{:24} += x[384] + y[128]         s_times_a.py:21
-    sub x3, x3, #3856
-    movk x3, #0x2800, lsl #48
-    .inst 0x002010a3 //  5553 stz z40, [acc+224*i0+2224]                   s_times_a.py:21
-    .inst 0x00201110 //  5502 extrh x[256] = z[53]                         s_times_a.py:20
-    movz x8, #0x1180
-    movk x8, #0x7d0, lsl #16
-    .inst 0x00201108 //  5504 extrh x[384] = z[61]                         s_times_a.py:20
-    add x5, x3, #3904
-    movk x5, #0x2a00, lsl #48
-    .inst 0x00201085 //  5552 ldz z42, [acc+224*i0+6128]                   s_times_a.py:21
-    add x12, x3, #3792
-    movk x12, #0x600, lsl #48
-    .inst 0x002010ac //  5525 stz z6, [acc+224*i0+6016]                    s_times_a.py:21
-    movz x7, #0x1040
-    movk x7, #0x770, lsl #16
-    .inst 0x00201107 //  5505 extrh x[64] = z[55]                          s_times_a.py:20
-    sub x6, x13, #1072, lsl #12
-    .inst 0x00201246 //  5556 vecint z[42]{:24} += x[64] + y[128]          s_times_a.py:21
-    movk x13, #0x1c2, lsl #16
-    .inst 0x0020124d //  5547 vecint z[28]{:24} += x[128] + y[128]         s_times_a.py:21
-    movz x15, #0x11c0
-    movk x15, #0x710, lsl #16
-    .inst 0x0020110f //  5506 extrh x[448] = z[49]                         s_times_a.py:20
-    .inst 0x002010a5 //  5565 stz z42, [acc+224*i0+6128]                   s_times_a.py:21
-    movk x6, #0x100
-    movk x6, #0xe0, lsl #16
-    movk x6, #0x4, lsl #32
-    .inst 0x00201246 //  5514 vecint z[14] += 0 + y[256]                   s_times_a.py:21
-    sub x14, x13, #944, lsl #12
-    .inst 0x0020124e //  5553 vecint z[24]{:24} += x[448] + y[128]         s_times_a.py:21
-    add x3, x10, #1840
-    movk x3, #0x100, lsl #48
-    .inst 0x00201023 //  5508 ldy y1, [acc+224*i0+9920]                    s_times_a.py:21
-    movz x16, #0x20, lsl #16
-    movk x16, #0x5, lsl #32
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  5510 vecint z[2] += x[0] + 0                      s_times_a.py:21
-    movz x8, #0x1140
-    movk x8, #0x7b0, lsl #16
-    .inst 0x00201108 //  5509 extrh x[320] = z[59]                         s_times_a.py:20
-    sub x12, x5, #4016
+    .inst 0x0020104d //    16 stx x3, [scratch+2048*i0+16688]              layout.py:86
+    add x5, x14, #64
+    .inst 0x00201025 //    14 ldy y0, [s+256*i0+128]                       layout.py:84
+    add x6, x15, #256
+    .inst 0x00201066 //    17 sty y0, [scratch+1024*i0+512]                layout.py:85
+    add x7, x16, #512
+    .inst 0x00201067 //    18 sty y0, [scratch+2048*i0+16816]              layout.py:86
+    add x8, x14, #80
+    movk x8, #0x100, lsl #48
+    .inst 0x00201028 //    15 ldy y1, [s+256*i0+144]                       layout.py:84
+    add x9, x15, #320
+    movk x9, #0x100, lsl #48
+    .inst 0x00201069 //    19 sty y1, [scratch+1024*i0+576]                layout.py:85
+    add x10, x16, #640
+    movk x10, #0x100, lsl #48
+    .inst 0x0020106a //    20 sty y1, [scratch+2048*i0+16944]              layout.py:86
+    add x11, x14, #96
+    movk x11, #0x200, lsl #48
+    .inst 0x0020102b //    17 ldy y2, [s+256*i0+160]                       layout.py:84
+    add x12, x15, #384
     movk x12, #0x200, lsl #48
-    .inst 0x002010ac //  5526 stz z2, [acc+224*i0+2112]                    s_times_a.py:21
-    .inst 0x002010ab //  5566 stz z24, [acc+224*i0+272]                    s_times_a.py:21
-    add x7, x13, #576, lsl #12
-    .inst 0x00201247 //  5545 vecint z[30]{:24} += x[384] + y[128]         s_times_a.py:21
-    movz x13, #0x1d0
-    movk x13, #0x3, lsl #16
-    movk x13, #0x68, lsl #32
-    .inst 0x002011cd //  5516 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
-    sub x15, x5, #3856
-    movk x15, #0x300, lsl #48
-    .inst 0x0020102f //  5581 ldy y3, [acc+224*i0+2272]                    s_times_a.py:21
-    add x5, x7, #3568, lsl #12
-    .inst 0x00201245 //  5554 vecint z[44]{:24} += x[320] + y[128]         s_times_a.py:21
-    sub x6, x10, #3904
-    movk x6, #0x1a00, lsl #48
-    .inst 0x00201086 //  5557 ldz z26, [acc+224*i0+4176]                   s_times_a.py:21
-    add x14, x10, #1952
-    movk x14, #0x2c00, lsl #48
-    .inst 0x002010ae //  5567 stz z44, [acc+224*i0+10032]                  s_times_a.py:21
-    .inst 0x002010aa //  5556 stz z28, [acc+224*i0+8080]                   s_times_a.py:21
-    add x3, x10, #48
-    movk x3, #0x400, lsl #48
-    .inst 0x00201023 //  5585 ldy y4, [acc+224*i0+8128]                    s_times_a.py:21
-    movk x16, #0x100
-    movk x16, #0x380, lsl #16
-    movk x16, #0x4, lsl #32
-    .inst 0x00201250 //  5608 vecint z[56] += 0 + y[256]                   s_times_a.py:21
-    sub x8, x3, #1952
-    .inst 0x00201028 //  5593 ldy y4, [acc+224*i0+6176]                    s_times_a.py:21
-    add x12, x10, #2000
+    .inst 0x0020106c //    21 sty y2, [scratch+1024*i0+640]                layout.py:85
+    add x13, x16, #768
+    movk x13, #0x200, lsl #48
+    .inst 0x0020106d //    22 sty y2, [scratch+2048*i0+17072]              layout.py:86
+    add x5, x14, #112
+    movk x5, #0x300, lsl #48
+    .inst 0x00201025 //    19 ldy y3, [s+256*i0+176]                       layout.py:84
+    add x6, x15, #448
+    movk x6, #0x300, lsl #48
+    .inst 0x00201066 //    23 sty y3, [scratch+1024*i0+704]                layout.py:85
+    add x7, x16, #896
+    movk x7, #0x300, lsl #48
+    .inst 0x00201067 //    24 sty y3, [scratch+2048*i0+17200]              layout.py:86
+    add x8, x14, #128
+    movk x8, #0x400, lsl #48
+    .inst 0x00201008 //    21 ldx x4, [s+256*i0+192]                       layout.py:84
+    add x9, x15, #512
+    movk x9, #0x400, lsl #48
+    .inst 0x00201049 //    25 stx x4, [scratch+1024*i0+768]                layout.py:85
+    add x10, x16, #1024
+    movk x10, #0x400, lsl #48
+    .inst 0x0020104a //    26 stx x4, [scratch+2048*i0+17328]              layout.py:86
+    add x11, x14, #144
+    movk x11, #0x500, lsl #48
+    .inst 0x0020100b //    22 ldx x5, [s+256*i0+208]                       layout.py:84
+    add x12, x15, #576
     movk x12, #0x500, lsl #48
-    .inst 0x0020102c //  5595 ldy y5, [acc+224*i0+10080]                   s_times_a.py:21
-    add x11, x16, #64
-    add x11, x11, #512, lsl #12
-    .inst 0x0020124b //  5618 vecint z[58] += 0 + y[320]                   s_times_a.py:21
-    sub x7, x7, #1056, lsl #12
-    .inst 0x00201247 //  5564 vecint z[26]{:24} += x[256] + y[128]         s_times_a.py:21
-    movk x12, #0x3a00, lsl #48
-    .inst 0x002010ac //  5630 stz z58, [acc+224*i0+10080]                  s_times_a.py:21
-    sub x13, x6, #3856
+    .inst 0x0020104c //    27 stx x5, [scratch+1024*i0+832]                layout.py:85
+    add x13, x16, #1152
     movk x13, #0x500, lsl #48
-    .inst 0x0020102d //  5597 ldy y5, [acc+224*i0+320]                     s_times_a.py:21
-    sub x15, x11, #2560, lsl #12
-    .inst 0x0020124f //  5620 vecint z[48] += 0 + y[320]                   s_times_a.py:21
-    .inst 0x002010a6 //  5573 stz z26, [acc+224*i0+4176]                   s_times_a.py:21
-    sub x5, x16, #64
-    sub x5, x5, #1536, lsl #12
-    .inst 0x00201245 //  5604 vecint z[50] += 0 + y[192]                   s_times_a.py:21
-    add x14, x10, #3904
-    movk x14, #0x1e00, lsl #48
-    .inst 0x002010ae //  5554 stz z30, [acc+224*i0+11984]                  s_times_a.py:21
-    movk x16, #0x40
-    movk x16, #0xa0, lsl #16
-    .inst 0x00201250 //  5531 vecint z[10] += 0 + y[64]                    s_times_a.py:21
-    add x10, x10, #1840
-    movk x10, #0xa00, lsl #48
-    .inst 0x002010aa //  5540 stz z10, [acc+224*i0+9920]                   s_times_a.py:21
-    add x3, x10, #4064
-    movk x3, #0x0, lsl #48
-    .inst 0x00201023 //  5599 ldy y0, [acc+224*i0+13984]                   s_times_a.py:21
-    add x8, x5, #3904
-    add x8, x8, #3071, lsl #12
-    .inst 0x00201248 //  5622 vecint z[62] += 0 + y[0]                     s_times_a.py:21
-    movk x3, #0x3e00, lsl #48
-    .inst 0x002010a3 //  5631 stz z62, [acc+224*i0+13984]                  s_times_a.py:21
-    add x11, x10, #3904
-    movk x11, #0xe00, lsl #48
-    .inst 0x002010ab //  5544 stz z14, [acc+224*i0+13824]                  s_times_a.py:21
-    add x7, x5, #64
-    add x7, x7, #1024, lsl #12
-    .inst 0x00201247 //  5616 vecint z[54] += 0 + y[256]                   s_times_a.py:21
-    add x12, x6, #48
-    movk x12, #0x600, lsl #48
-    .inst 0x0020102c //  5601 ldy y6, [acc+224*i0+4224]                    s_times_a.py:21
-    add x13, x5, #192
-    add x13, x13, #512, lsl #12
-    .inst 0x0020124d //  5624 vecint z[52] += 0 + y[384]                   s_times_a.py:21
-    movk x12, #0x3400, lsl #48
-    .inst 0x002010ac //  5633 stz z52, [acc+224*i0+4224]                   s_times_a.py:21
-    sub x15, x6, #1904
-    movk x15, #0x3200, lsl #48
-    .inst 0x002010af //  5613 stz z50, [acc+224*i0+2272]                   s_times_a.py:21
-    add x6, x6, #2000
-    movk x6, #0x3600, lsl #48
-    .inst 0x002010a6 //  5625 stz z54, [acc+224*i0+6176]                   s_times_a.py:21
-    sub x5, x10, #1792
-    movk x5, #0x3800, lsl #48
-    .inst 0x002010a5 //  5617 stz z56, [acc+224*i0+8128]                   s_times_a.py:21
-    add x14, x10, #2112
-    movk x14, #0x200, lsl #48
-    .inst 0x0020102e //  5583 ldy y2, [acc+224*i0+12032]                   s_times_a.py:21
-    movk x16, #0x80
-    movk x16, #0x3c0, lsl #16
-    .inst 0x00201250 //  5606 vecint z[60] += 0 + y[128]                   s_times_a.py:21
-    movk x14, #0x3c00, lsl #48
-    .inst 0x002010ae //  5615 stz z60, [acc+224*i0+12032]                  s_times_a.py:21
-    sub x10, x15, #1952
-    movk x10, #0x3000, lsl #48
-    .inst 0x002010aa //  5632 stz z48, [acc+224*i0+320]                    s_times_a.py:21
-  subs x9, x9, #1
+    .inst 0x0020104d //    28 stx x5, [scratch+2048*i0+17456]              layout.py:86
+    add x5, x14, #160
+    movk x5, #0x600, lsl #48
+    .inst 0x00201005 //    24 ldx x6, [s+256*i0+224]                       layout.py:84
+    add x6, x15, #640
+    movk x6, #0x600, lsl #48
+    .inst 0x00201046 //    29 stx x6, [scratch+1024*i0+896]                layout.py:85
+    add x7, x16, #1280
+    movk x7, #0x600, lsl #48
+    .inst 0x00201047 //    30 stx x6, [scratch+2048*i0+17584]              layout.py:86
+    add x8, x14, #176
+    movk x8, #0x700, lsl #48
+    .inst 0x00201008 //    26 ldx x7, [s+256*i0+240]                       layout.py:84
+    add x9, x15, #704
+    movk x9, #0x700, lsl #48
+    .inst 0x00201049 //    31 stx x7, [scratch+1024*i0+960]                layout.py:85
+    add x10, x16, #1408
+    movk x10, #0x700, lsl #48
+    .inst 0x0020104a //    32 stx x7, [scratch+2048*i0+17712]              layout.py:86
+    add x11, x14, #192
+    movk x11, #0x400, lsl #48
+    .inst 0x0020102b //    28 ldy y4, [s+256*i0+256]                       layout.py:84
+    add x12, x15, #768
+    movk x12, #0x400, lsl #48
+    .inst 0x0020106c //    33 sty y4, [scratch+1024*i0+1024]               layout.py:85
+    add x13, x16, #1536
+    movk x13, #0x400, lsl #48
+    .inst 0x0020106d //    34 sty y4, [scratch+2048*i0+17840]              layout.py:86
+    add x5, x14, #208
+    movk x5, #0x500, lsl #48
+    .inst 0x00201025 //    29 ldy y5, [s+256*i0+272]                       layout.py:84
+    add x6, x15, #832
+    movk x6, #0x500, lsl #48
+    .inst 0x00201066 //    35 sty y5, [scratch+1024*i0+1088]               layout.py:85
+    add x7, x16, #1664
+    movk x7, #0x500, lsl #48
+    .inst 0x00201067 //    36 sty y5, [scratch+2048*i0+17968]              layout.py:86
+    add x8, x14, #224
+    movk x8, #0x600, lsl #48
+    .inst 0x00201028 //    31 ldy y6, [s+256*i0+288]                       layout.py:84
+    add x9, x15, #896
+    movk x9, #0x600, lsl #48
+    .inst 0x00201069 //    37 sty y6, [scratch+1024*i0+1152]               layout.py:85
+    add x10, x16, #1792
+    movk x10, #0x600, lsl #48
+    .inst 0x0020106a //    38 sty y6, [scratch+2048*i0+18096]              layout.py:86
+    add x11, x14, #240
+    movk x11, #0x700, lsl #48
+    .inst 0x0020102b //    33 ldy y7, [s+256*i0+304]                       layout.py:84
+    add x12, x15, #960
+    movk x12, #0x700, lsl #48
+    .inst 0x0020106c //    39 sty y7, [scratch+1024*i0+1216]               layout.py:85
+    add x13, x16, #1920
+    movk x13, #0x700, lsl #48
+    .inst 0x0020106d //    40 sty y7, [scratch+2048*i0+18224]              layout.py:86
+    add x14, x14, #256
+    add x15, x15, #1024
+    add x16, x16, #2048
+  subs x4, x4, #1
+  b.ne 1b
+  .inst 0x00201080 //   470 ldz z0, [acc]                                s_times_a.py:48
+  .inst 0x00201002 //   470 ldx x0, [a]                                  s_times_a.py:51
+  add x4, x0, #1952
+  movk x4, #0x200, lsl #48
+  .inst 0x00201084 //   471 ldz z2, [acc+1952]                           s_times_a.py:48
+  .inst 0x00201023 //   471 ldy y0, [scratch]                            layout.py:101
+  add x14, x0, #3904
+  movk x14, #0x400, lsl #48
+  .inst 0x0020108e //   472 ldz z4, [acc+3904]                           s_times_a.py:48
+  add x15, x2, #1952
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //   472 ldx x1, [a+1952]                             s_times_a.py:51
+  add x16, x4, #3904
+  movk x16, #0x600, lsl #48
+  .inst 0x00201090 //   473 ldz z6, [acc+5856]                           s_times_a.py:48
+  add x5, x14, #3904
+  movk x5, #0x800, lsl #48
+  .inst 0x00201085 //   474 ldz z8, [acc+7808]                           s_times_a.py:48
+  add x6, x3, #64
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //   474 ldy y1, [scratch+64]                         layout.py:101
+  add x7, x5, #1952
+  movk x7, #0xa00, lsl #48
+  .inst 0x00201087 //   475 ldz z10, [acc+9760]                          s_times_a.py:48
+  add x8, x2, #3904
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //   475 ldx x2, [a+3904]                             s_times_a.py:51
+  add x9, x5, #3904
+  movk x9, #0xc00, lsl #48
+  .inst 0x00201089 //   476 ldz z12, [acc+11712]                         s_times_a.py:48
+  add x10, x3, #128
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //   476 ldy y2, [scratch+128]                        layout.py:101
+  add x11, x7, #3904
+  movk x11, #0xe00, lsl #48
+  .inst 0x0020108b //   477 ldz z14, [acc+13664]                         s_times_a.py:48
+  add x12, x8, #1952
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //   477 ldx x3, [a+5856]                             s_times_a.py:51
+  add x13, x3, #192
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //   479 ldy y3, [scratch+192]                        layout.py:101
+  movz x4, #0xa000, lsl #32
+  .inst 0x002011c4 //   483 mac16 z[0::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+  add x14, x4, #64
+  add x14, x14, #16, lsl #12
+  .inst 0x002011ce //   487 mac16 z[0::2] += x[64]{:16} (*) y[64]        s_times_a.py:51
+  add x15, x4, #128
+  add x15, x15, #32, lsl #12
+  .inst 0x002011cf //   491 mac16 z[0::2] += x[128]{:16} (*) y[128]      s_times_a.py:51
+  add x16, x4, #192
+  add x16, x16, #48, lsl #12
+  .inst 0x002011d0 //   495 mac16 z[0::2] += x[192]{:16} (*) y[192]      s_times_a.py:51
+  add x5, x2, #3712
+  add x5, x5, #1, lsl #12
+  add x6, x3, #256
+  add x7, x4, #256
+  add x7, x7, #64, lsl #12
+  movz x8, #0xf
+  2: // for i0 < 15
+    .inst 0x00201005 //   480 ldx x0, [a+31232*i0+7808]                    s_times_a.py:51
+    .inst 0x00201026 //   481 ldy y0, [scratch+1024*i0+256]                layout.py:101
+    .inst 0x002011c4 //   499 mac16 z[0::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+    add x9, x5, #1952
+    movk x9, #0x100, lsl #48
+    .inst 0x00201009 //   482 ldx x1, [a+31232*i0+9760]                    s_times_a.py:51
+    add x10, x6, #64
+    movk x10, #0x100, lsl #48
+    .inst 0x0020102a //   484 ldy y1, [scratch+1024*i0+320]                layout.py:101
+    .inst 0x002011ce //   503 mac16 z[0::2] += x[64]{:16} (*) y[64]        s_times_a.py:51
+    add x11, x5, #3904
+    movk x11, #0x200, lsl #48
+    .inst 0x0020100b //   485 ldx x2, [a+31232*i0+11712]                   s_times_a.py:51
+    add x12, x6, #128
+    movk x12, #0x200, lsl #48
+    .inst 0x0020102c //   486 ldy y2, [scratch+1024*i0+384]                layout.py:101
+    .inst 0x002011cf //   507 mac16 z[0::2] += x[128]{:16} (*) y[128]      s_times_a.py:51
+    add x13, x9, #3904
+    movk x13, #0x300, lsl #48
+    .inst 0x0020100d //   487 ldx x3, [a+31232*i0+13664]                   s_times_a.py:51
+    add x9, x6, #192
+    movk x9, #0x300, lsl #48
+    .inst 0x00201029 //   489 ldy y3, [scratch+1024*i0+448]                layout.py:101
+    .inst 0x002011d0 //   511 mac16 z[0::2] += x[192]{:16} (*) y[192]      s_times_a.py:51
+    add x10, x11, #3904
+    movk x10, #0x400, lsl #48
+    .inst 0x0020100a //   490 ldx x4, [a+31232*i0+15616]                   s_times_a.py:51
+    add x11, x6, #256
+    movk x11, #0x400, lsl #48
+    .inst 0x0020102b //   491 ldy y4, [scratch+1024*i0+512]                layout.py:101
+    .inst 0x002011c7 //   515 mac16 z[0::2] += x[256]{:16} (*) y[256]      s_times_a.py:51
+    add x12, x10, #1952
+    movk x12, #0x500, lsl #48
+    .inst 0x0020100c //   492 ldx x5, [a+31232*i0+17568]                   s_times_a.py:51
+    add x13, x6, #320
+    movk x13, #0x500, lsl #48
+    .inst 0x0020102d //   494 ldy y5, [scratch+1024*i0+576]                layout.py:101
+    add x9, x4, #320
+    add x9, x9, #80, lsl #12
+    .inst 0x002011c9 //   519 mac16 z[0::2] += x[320]{:16} (*) y[320]      s_times_a.py:51
+    add x10, x10, #3904
+    movk x10, #0x600, lsl #48
+    .inst 0x0020100a //   495 ldx x6, [a+31232*i0+19520]                   s_times_a.py:51
+    add x11, x6, #384
+    movk x11, #0x600, lsl #48
+    .inst 0x0020102b //   496 ldy y6, [scratch+1024*i0+640]                layout.py:101
+    add x12, x4, #384
+    add x12, x12, #96, lsl #12
+    .inst 0x002011cc //   523 mac16 z[0::2] += x[384]{:16} (*) y[384]      s_times_a.py:51
+    add x13, x10, #1952
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d //   497 ldx x7, [a+31232*i0+21472]                   s_times_a.py:51
+    add x10, x6, #448
+    movk x10, #0x700, lsl #48
+    .inst 0x0020102a //   499 ldy y7, [scratch+1024*i0+704]                layout.py:101
+    add x11, x4, #448
+    add x11, x11, #112, lsl #12
+    .inst 0x002011cb //   527 mac16 z[0::2] += x[448]{:16} (*) y[448]      s_times_a.py:51
+    add x13, x5, #3328
+    add x13, x13, #3, lsl #12
+    .inst 0x0020100d //   500 ldx x0, [a+31232*i0+23424]                   s_times_a.py:51
+    add x10, x6, #512
+    .inst 0x0020102a //   501 ldy y0, [scratch+1024*i0+768]                layout.py:101
+    .inst 0x002011c4 //   531 mac16 z[0::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+    add x13, x13, #1952
+    movk x13, #0x100, lsl #48
+    .inst 0x0020100d //   502 ldx x1, [a+31232*i0+25376]                   s_times_a.py:51
+    add x10, x6, #576
+    movk x10, #0x100, lsl #48
+    .inst 0x0020102a //   504 ldy y1, [scratch+1024*i0+832]                layout.py:101
+    .inst 0x002011ce //   535 mac16 z[0::2] += x[64]{:16} (*) y[64]        s_times_a.py:51
+    add x13, x13, #1952
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //   505 ldx x2, [a+31232*i0+27328]                   s_times_a.py:51
+    add x10, x6, #640
+    movk x10, #0x200, lsl #48
+    .inst 0x0020102a //   506 ldy y2, [scratch+1024*i0+896]                layout.py:101
+    .inst 0x002011cf //   539 mac16 z[0::2] += x[128]{:16} (*) y[128]      s_times_a.py:51
+    add x13, x13, #1952
+    movk x13, #0x300, lsl #48
+    .inst 0x0020100d //   507 ldx x3, [a+31232*i0+29280]                   s_times_a.py:51
+    add x10, x6, #704
+    movk x10, #0x300, lsl #48
+    .inst 0x0020102a //   509 ldy y3, [scratch+1024*i0+960]                layout.py:101
+    .inst 0x002011d0 //   543 mac16 z[0::2] += x[192]{:16} (*) y[192]      s_times_a.py:51
+    add x13, x13, #1952
+    movk x13, #0x400, lsl #48
+    .inst 0x0020100d //   510 ldx x4, [a+31232*i0+31232]                   s_times_a.py:51
+    add x10, x6, #768
+    movk x10, #0x400, lsl #48
+    .inst 0x0020102a //   511 ldy y4, [scratch+1024*i0+1024]               layout.py:101
+    .inst 0x002011c7 //   547 mac16 z[0::2] += x[256]{:16} (*) y[256]      s_times_a.py:51
+    add x13, x13, #1952
+    movk x13, #0x500, lsl #48
+    .inst 0x0020100d //   512 ldx x5, [a+31232*i0+33184]                   s_times_a.py:51
+    add x10, x6, #832
+    movk x10, #0x500, lsl #48
+    .inst 0x0020102a //   514 ldy y5, [scratch+1024*i0+1088]               layout.py:101
+    .inst 0x002011c9 //   551 mac16 z[0::2] += x[320]{:16} (*) y[320]      s_times_a.py:51
+    add x13, x13, #1952
+    movk x13, #0x600, lsl #48
+    .inst 0x0020100d //   515 ldx x6, [a+31232*i0+35136]                   s_times_a.py:51
+    add x10, x6, #896
+    movk x10, #0x600, lsl #48
+    .inst 0x0020102a //   516 ldy y6, [scratch+1024*i0+1152]               layout.py:101
+    .inst 0x002011cc //   555 mac16 z[0::2] += x[384]{:16} (*) y[384]      s_times_a.py:51
+    add x9, x13, #1952
+    movk x9, #0x700, lsl #48
+    .inst 0x00201009 //   517 ldx x7, [a+31232*i0+37088]                   s_times_a.py:51
+    add x13, x6, #960
+    movk x13, #0x700, lsl #48
+    .inst 0x0020102d //   519 ldy y7, [scratch+1024*i0+1216]               layout.py:101
+    .inst 0x002011cb //   559 mac16 z[0::2] += x[448]{:16} (*) y[448]      s_times_a.py:51
+    add x5, x5, #2560
+    add x5, x5, #7, lsl #12
+    add x6, x6, #1024
+  subs x8, x8, #1
   b.ne 2b
+  .inst 0x002010a0 //  1463 stz z0, [acc]                                s_times_a.py:54
+  add x8, x0, #1952
+  movk x8, #0x200, lsl #48
+  .inst 0x002010a8 //  1464 stz z2, [acc+1952]                           s_times_a.py:54
+  add x5, x0, #3904
+  movk x5, #0x400, lsl #48
+  .inst 0x002010a5 //  1465 stz z4, [acc+3904]                           s_times_a.py:54
+  add x6, x5, #1952
+  movk x6, #0x600, lsl #48
+  .inst 0x002010a6 //  1466 stz z6, [acc+5856]                           s_times_a.py:54
+  add x4, x5, #3904
+  movk x4, #0x800, lsl #48
+  .inst 0x002010a4 //  1467 stz z8, [acc+7808]                           s_times_a.py:54
+  add x14, x4, #1952
+  movk x14, #0xa00, lsl #48
+  .inst 0x002010ae //  1468 stz z10, [acc+9760]                          s_times_a.py:54
+  add x15, x4, #3904
+  movk x15, #0xc00, lsl #48
+  .inst 0x002010af //  1469 stz z12, [acc+11712]                         s_times_a.py:54
+  add x16, x14, #3904
+  movk x16, #0xe00, lsl #48
+  .inst 0x002010b0 //  1470 stz z14, [acc+13664]                         s_times_a.py:54
+  movz x7, #0xa
+  3: // for i0 < 10
+    add x10, x2, #1984
+    movz x12, #0xc0
+    msub x10, x7, x12, x10
+    .inst 0x0020100a //  1412 ldx x0, [a+192*i0+64]                        s_times_a.py:91
+    add x9, x3, #0
+    movk x9, #0x100, lsl #48
+    .inst 0x00201009 //  1413 ldx x1, [scratch]                            s_times_a.py:89
+    add x13, x3, #3456
+    add x13, x13, #3, lsl #12
+    .inst 0x0020102d //  1414 ldy y0, [scratch+15744]                      s_times_a.py:89
+    sub x11, x10, #32
+    movk x11, #0x100, lsl #48
+    .inst 0x0020102b //  1415 ldy y1, [a+192*i0+32]                        s_times_a.py:91
+    movz x8, #0x4030
+    movk x8, #0x810, lsl #16
+    .inst 0x002011c8 //  1459 mac16 z[1::2] = x[16] (*) y[48]              s_times_a.py:92
+    add x5, x10, #96
+    .inst 0x00201005 //  1417 ldx x0, [a+192*i0+160]                       s_times_a.py:91
+    add x6, x11, #96
+    .inst 0x00201026 //  1419 ldy y1, [a+192*i0+128]                       s_times_a.py:91
+    sub x4, x8, #256, lsl #12
+    .inst 0x002011c4 //  1471 mac16 z[0::2] = x[16] (*) y[48]              s_times_a.py:92
+    add x14, x10, #1952
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //  1420 ldx x2, [a+192*i0+2016]                      s_times_a.py:91
+    add x15, x3, #64
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //  1422 ldx x3, [scratch+64]                         s_times_a.py:89
+    add x16, x13, #128
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //  1423 ldy y2, [scratch+15872]                      s_times_a.py:89
+    add x12, x10, #1920
+    movk x12, #0x300, lsl #48
+    .inst 0x0020102c //  1424 ldy y3, [a+192*i0+1984]                      s_times_a.py:91
+    movz x10, #0x40b0
+    movk x10, #0x12, lsl #16
+    .inst 0x002011ca //  1475 mac16 z[1::2] += x[144] (*) y[176]           s_times_a.py:92
+    add x9, x14, #96
+    .inst 0x00201009 //  1425 ldx x2, [a+192*i0+2112]                      s_times_a.py:91
+    add x13, x12, #96
+    .inst 0x0020102d //  1426 ldy y3, [a+192*i0+2080]                      s_times_a.py:91
+    add x11, x5, #3808
+    movk x11, #0x400, lsl #48
+    .inst 0x0020100b //  1428 ldx x4, [a+192*i0+3968]                      s_times_a.py:91
+    sub x8, x10, #256, lsl #12
+    .inst 0x002011c8 //  1479 mac16 z[0::2] += x[144] (*) y[176]           s_times_a.py:92
+    add x5, x3, #128
+    movk x5, #0x500, lsl #48
+    .inst 0x00201005 //  1429 ldx x5, [scratch+128]                        s_times_a.py:89
+    add x6, x16, #128
+    movk x6, #0x400, lsl #48
+    .inst 0x00201026 //  1430 ldy y4, [scratch+16000]                      s_times_a.py:89
+    add x4, x12, #1952
+    movk x4, #0x500, lsl #48
+    .inst 0x00201024 //  1431 ldy y5, [a+192*i0+3936]                      s_times_a.py:91
+    movz x14, #0x4130
+    movk x14, #0x14, lsl #16
+    .inst 0x002011ce //  1483 mac16 z[1::2] += x[272] (*) y[304]           s_times_a.py:92
+    add x15, x11, #96
+    .inst 0x0020100f //  1433 ldx x4, [a+192*i0+4064]                      s_times_a.py:91
+    add x16, x4, #96
+    .inst 0x00201030 //  1435 ldy y5, [a+192*i0+4032]                      s_times_a.py:91
+    add x12, x12, #3936
+    movk x12, #0x600, lsl #48
+    .inst 0x0020100c //  1436 ldx x6, [a+192*i0+5920]                      s_times_a.py:91
+    sub x10, x14, #256, lsl #12
+    .inst 0x002011ca //  1487 mac16 z[0::2] += x[272] (*) y[304]           s_times_a.py:92
+    add x9, x3, #192
+    movk x9, #0x700, lsl #48
+    .inst 0x00201009 //  1438 ldx x7, [scratch+192]                        s_times_a.py:89
+    add x13, x6, #128
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //  1439 ldy y6, [scratch+16128]                      s_times_a.py:89
+    add x11, x11, #1920
+    movk x11, #0x700, lsl #48
+    .inst 0x0020102b //  1440 ldy y7, [a+192*i0+5888]                      s_times_a.py:91
+    movz x8, #0x41b0
+    movk x8, #0x16, lsl #16
+    .inst 0x002011c8 //  1491 mac16 z[1::2] += x[400] (*) y[432]           s_times_a.py:92
+    add x5, x12, #96
+    .inst 0x00201005 //  1441 ldx x6, [a+192*i0+6016]                      s_times_a.py:91
+    add x6, x11, #96
+    .inst 0x00201026 //  1442 ldy y7, [a+192*i0+5984]                      s_times_a.py:91
+    sub x4, x8, #256, lsl #12
+    .inst 0x002011c4 //  1495 mac16 z[0::2] += x[400] (*) y[432]           s_times_a.py:92
+    add x14, x11, #2080
+    add x15, x3, #4, lsl #12
+    movk x15, #0x500, lsl #48
+    add x16, x3, #256
+    movz x12, #0x4030
+    movk x12, #0x7, lsl #16
+    add x10, x12, #448
+    add x9, x10, #256, lsl #12
+    movz x13, #0x1e
+    4: // for i1 < 30
+      .inst 0x0020100e //  1444 ldx x7, [a+192*i0+15616*i1+7968]             s_times_a.py:91
+      .inst 0x0020102f //  1446 ldy y5, [scratch+1024*i1+16384]              s_times_a.py:89
+      sub x11, x15, #128
+      movk x11, #0x0, lsl #48
+      .inst 0x0020102b //  1447 ldy y0, [scratch+1024*i1+16256]              s_times_a.py:89
+      .inst 0x00201010 //  1448 ldx x0, [scratch+512*i1+256]                 s_times_a.py:89
+      sub x8, x14, #32
+      movk x8, #0x100, lsl #48
+      .inst 0x00201028 //  1449 ldy y1, [a+192*i0+15616*i1+7936]             s_times_a.py:91
+      .inst 0x002011cc //  1499 mac16 z[0::2] += x[464] (*) y[48]            s_times_a.py:92
+      sub x5, x8, #96
+      .inst 0x00201025 //  1450 ldy y1, [a+192*i0+15616*i1+7840]             s_times_a.py:91
+      add x6, x15, #128
+      movk x6, #0x300, lsl #48
+      .inst 0x00201026 //  1452 ldy y3, [scratch+1024*i1+16512]              s_times_a.py:89
+      add x4, x15, #256
+      movk x4, #0x700, lsl #48
+      .inst 0x00201024 //  1453 ldy y7, [scratch+1024*i1+16640]              s_times_a.py:89
+      sub x11, x14, #96
+      .inst 0x0020100b //  1454 ldx x7, [a+192*i0+15616*i1+7872]             s_times_a.py:91
+      add x8, x14, #1824
+      movk x8, #0x600, lsl #48
+      .inst 0x00201028 //  1455 ldy y6, [a+192*i0+15616*i1+9792]             s_times_a.py:91
+      add x5, x14, #1856
+      movk x5, #0x300, lsl #48
+      .inst 0x00201005 //  1456 ldx x3, [a+192*i0+15616*i1+9824]             s_times_a.py:91
+      add x6, x16, #64
+      movk x6, #0x400, lsl #48
+      .inst 0x00201006 //  1458 ldx x4, [scratch+512*i1+320]                 s_times_a.py:89
+      add x4, x16, #128
+      movk x4, #0x200, lsl #48
+      .inst 0x00201004 //  1459 ldx x2, [scratch+512*i1+384]                 s_times_a.py:89
+      add x11, x14, #3776
+      movk x11, #0x400, lsl #48
+      .inst 0x0020102b //  1460 ldy y4, [a+192*i0+15616*i1+11744]            s_times_a.py:91
+      add x8, x14, #3808
+      movk x8, #0x100, lsl #48
+      .inst 0x00201008 //  1462 ldx x1, [a+192*i0+15616*i1+11776]            s_times_a.py:91
+      sub x5, x9, #448
+      .inst 0x002011c5 //  1503 mac16 z[1::2] += x[464] (*) y[48]            s_times_a.py:92
+      add x6, x16, #192
+      .inst 0x00201006 //  1463 ldx x0, [scratch+512*i1+448]                 s_times_a.py:89
+      movz x4, #0x4170
+      movk x4, #0x13, lsl #16
+      .inst 0x002011c4 //  1507 mac16 z[1::2] += x[208] (*) y[368]           s_times_a.py:92
+      movz x11, #0x40f0
+      movk x11, #0x11, lsl #16
+      .inst 0x002011cb //  1511 mac16 z[1::2] += x[80] (*) y[240]            s_times_a.py:92
+      add x8, x14, #3872
+      movk x8, #0x400, lsl #48
+      .inst 0x00201028 //  1464 ldy y4, [a+192*i0+15616*i1+11840]            s_times_a.py:91
+      add x5, x14, #1952
+      movk x5, #0x300, lsl #48
+      .inst 0x00201005 //  1465 ldx x3, [a+192*i0+15616*i1+9920]             s_times_a.py:91
+      add x6, x14, #1920
+      movk x6, #0x600, lsl #48
+      .inst 0x00201026 //  1466 ldy y6, [a+192*i0+15616*i1+9888]             s_times_a.py:91
+      sub x4, x4, #256, lsl #12
+      .inst 0x002011c4 //  1515 mac16 z[0::2] += x[208] (*) y[368]           s_times_a.py:92
+      add x11, x16, #256
+      movk x11, #0x600, lsl #48
+      .inst 0x0020100b //  1468 ldx x6, [scratch+512*i1+512]                 s_times_a.py:89
+      add x8, x14, #3904
+      movk x8, #0x100, lsl #48
+      .inst 0x00201008 //  1469 ldx x1, [a+192*i0+15616*i1+11872]            s_times_a.py:91
+      movz x5, #0x40f0
+      movk x5, #0x1, lsl #16
+      .inst 0x002011c5 //  1519 mac16 z[0::2] += x[80] (*) y[240]            s_times_a.py:92
+      add x6, x6, #3904
+      movk x6, #0x0, lsl #48
+      .inst 0x00201026 //  1471 ldy y0, [a+192*i0+15616*i1+13792]            s_times_a.py:91
+      add x4, x14, #1760
+      add x4, x4, #1, lsl #12
+      .inst 0x00201004 //  1473 ldx x7, [a+192*i0+15616*i1+13824]            s_times_a.py:91
+      .inst 0x002011ca //  1523 mac16 z[0::2] += x[464] (*) y[496]           s_times_a.py:92
+      add x11, x14, #3488
+      add x11, x11, #2, lsl #12
+      movk x11, #0x600, lsl #48
+      .inst 0x0020102b //  1474 ldy y6, [a+192*i0+15616*i1+19648]            s_times_a.py:91
+      add x8, x4, #1920
+      movk x8, #0x400, lsl #48
+      .inst 0x00201028 //  1475 ldy y4, [a+192*i0+15616*i1+15744]            s_times_a.py:91
+      sub x5, x4, #96
+      .inst 0x00201005 //  1476 ldx x7, [a+192*i0+15616*i1+13728]            s_times_a.py:91
+      sub x6, x6, #96
+      .inst 0x00201026 //  1478 ldy y0, [a+192*i0+15616*i1+13696]            s_times_a.py:91
+      add x4, x15, #384
+      movk x4, #0x300, lsl #48
+      .inst 0x00201024 //  1479 ldy y3, [scratch+1024*i1+16768]              s_times_a.py:89
+      add x11, x15, #640
+      .inst 0x0020102b //  1480 ldy y5, [scratch+1024*i1+17024]              s_times_a.py:89
+      add x8, x15, #512
+      movk x8, #0x100, lsl #48
+      .inst 0x00201028 //  1481 ldy y1, [scratch+1024*i1+16896]              s_times_a.py:89
+      add x5, x5, #2048
+      movk x5, #0x500, lsl #48
+      .inst 0x00201005 //  1482 ldx x5, [a+192*i0+15616*i1+15776]            s_times_a.py:91
+      movz x6, #0x40f0
+      movk x6, #0x5, lsl #16
+      .inst 0x002011c6 //  1527 mac16 z[0::2] += x[336] (*) y[240]           s_times_a.py:92
+      sub x4, x5, #96
+      .inst 0x00201004 //  1484 ldx x5, [a+192*i0+15616*i1+15680]            s_times_a.py:91
+      sub x11, x5, #128
+      movk x11, #0x400, lsl #48
+      .inst 0x0020102b //  1485 ldy y4, [a+192*i0+15616*i1+15648]            s_times_a.py:91
+      add x8, x5, #1952
+      movk x8, #0x300, lsl #48
+      .inst 0x00201008 //  1487 ldx x3, [a+192*i0+15616*i1+17728]            s_times_a.py:91
+      add x5, x16, #320
+      movk x5, #0x400, lsl #48
+      .inst 0x00201005 //  1488 ldx x4, [scratch+512*i1+576]                 s_times_a.py:89
+      add x6, x16, #384
+      movk x6, #0x200, lsl #48
+      .inst 0x00201006 //  1489 ldx x2, [scratch+512*i1+640]                 s_times_a.py:89
+      add x4, x4, #2016
+      movk x4, #0x200, lsl #48
+      .inst 0x00201024 //  1490 ldy y2, [a+192*i0+15616*i1+17696]            s_times_a.py:91
+      movz x11, #0x4070
+      movk x11, #0x3, lsl #16
+      .inst 0x002011cb //  1531 mac16 z[0::2] += x[208] (*) y[112]           s_times_a.py:92
+      add x8, x8, #1952
+      movk x8, #0x100, lsl #48
+      .inst 0x00201008 //  1492 ldx x1, [a+192*i0+15616*i1+19680]            s_times_a.py:91
+      movz x5, #0x4170
+      movk x5, #0x1, lsl #16
+      .inst 0x002011c5 //  1535 mac16 z[0::2] += x[80] (*) y[368]            s_times_a.py:92
+      sub x6, x8, #96
+      .inst 0x00201006 //  1494 ldx x1, [a+192*i0+15616*i1+19584]            s_times_a.py:91
+      .inst 0x002011c9 //  1539 mac16 z[1::2] += x[464] (*) y[496]           s_times_a.py:92
+      add x4, x15, #768
+      movk x4, #0x700, lsl #48
+      .inst 0x00201024 //  1495 ldy y7, [scratch+1024*i1+17152]              s_times_a.py:89
+      sub x11, x8, #2080
+      movk x11, #0x200, lsl #48
+      .inst 0x0020102b //  1496 ldy y2, [a+192*i0+15616*i1+17600]            s_times_a.py:91
+      add x8, x16, #448
+      .inst 0x00201008 //  1497 ldx x0, [scratch+512*i1+704]                 s_times_a.py:89
+      sub x5, x6, #1952
+      movk x5, #0x300, lsl #48
+      .inst 0x00201005 //  1498 ldx x3, [a+192*i0+15616*i1+17632]            s_times_a.py:91
+      add x6, x6, #1920
+      movk x6, #0x0, lsl #48
+      .inst 0x00201026 //  1500 ldy y0, [a+192*i0+15616*i1+21504]            s_times_a.py:91
+      add x4, x11, #1952
+      movk x4, #0x600, lsl #48
+      .inst 0x00201024 //  1501 ldy y6, [a+192*i0+15616*i1+19552]            s_times_a.py:91
+      movz x11, #0x40f0
+      movk x11, #0x15, lsl #16
+      .inst 0x002011cb //  1543 mac16 z[1::2] += x[336] (*) y[240]           s_times_a.py:92
+      movz x8, #0x4070
+      movk x8, #0x13, lsl #16
+      .inst 0x002011c8 //  1547 mac16 z[1::2] += x[208] (*) y[112]           s_times_a.py:92
+      add x5, x14, #1280
+      add x5, x5, #3, lsl #12
+      .inst 0x00201005 //  1503 ldx x7, [a+192*i0+15616*i1+21536]            s_times_a.py:91
+      movz x6, #0x4170
+      movk x6, #0x11, lsl #16
+      .inst 0x002011c6 //  1551 mac16 z[1::2] += x[80] (*) y[368]            s_times_a.py:92
+      .inst 0x002011c9 //  1555 mac16 z[1::2] += x[464] (*) y[496]           s_times_a.py:92
+      add x4, x5, #96
+      .inst 0x00201004 //  1505 ldx x7, [a+192*i0+15616*i1+21632]            s_times_a.py:91
+      add x11, x5, #64
+      movk x11, #0x0, lsl #48
+      .inst 0x0020102b //  1506 ldy y0, [a+192*i0+15616*i1+21600]            s_times_a.py:91
+      .inst 0x002011ca //  1559 mac16 z[0::2] += x[464] (*) y[496]           s_times_a.py:92
+      add x14, x14, #3328
+      add x14, x14, #3, lsl #12
+      add x15, x15, #1024
+      add x16, x16, #512
+    subs x13, x13, #1
+    b.ne 4b
+    movz x13, #0x1500
+    movk x13, #0x7f0, lsl #16
+    .inst 0x0020112d //  3419 extrv y[256] = z[1::2, 31]                   s_times_a.py:94
+    movz x14, #0x15c0
+    movk x14, #0x7b0, lsl #16
+    .inst 0x0020112e //  3420 extrv y[448] = z[1::2, 29]                   s_times_a.py:94
+    movz x15, #0x1140
+    movk x15, #0x770, lsl #16
+    .inst 0x0020112f //  3421 extrv x[320] = z[1::2, 27]                   s_times_a.py:94
+    movz x16, #0x10c0
+    movk x16, #0x710, lsl #16
+    .inst 0x00201130 //  3422 extrv x[192] = z[1::2, 24]                   s_times_a.py:94
+    movz x12, #0x14c0
+    movk x12, #0x750, lsl #16
+    .inst 0x0020112c //  3423 extrv y[192] = z[1::2, 26]                   s_times_a.py:94
+    movz x8, #0x1000
+    movk x8, #0x7d0, lsl #16
+    .inst 0x00201128 //  3424 extrv x[0] = z[1::2, 30]                     s_times_a.py:94
+    movz x5, #0x1480
+    movk x5, #0x790, lsl #16
+    .inst 0x00201125 //  3425 extrv y[128] = z[1::2, 28]                   s_times_a.py:94
+    movz x9, #0x26a0
+    movk x9, #0x600, lsl #48
+    add x6, x0, x9
+    movz x4, #0xc0
+    msub x6, x7, x4, x6
+    .inst 0x00201026 //  3368 ldy y6, [acc+192*i0+7968]                    s_times_a.py:100
+    movz x11, #0x1040
+    movk x11, #0x730, lsl #16
+    .inst 0x0020112b //  3426 extrv x[64] = z[1::2, 25]                    s_times_a.py:94
+    sub x10, x6, #1888
+    sub x10, x10, #1, lsl #12
+    movk x10, #0x2100, lsl #48
+    .inst 0x0020108a //  3426 ldz z33, [acc+192*i0+1984]                   s_times_a.py:100
+    add x13, x10, #32
+    movk x13, #0x500, lsl #48
+    .inst 0x0020102d //  3376 ldy y5, [acc+192*i0+2016]                    s_times_a.py:100
+    add x14, x6, #1632
+    add x14, x14, #1, lsl #12
+    movk x14, #0x2700, lsl #48
+    .inst 0x0020108e //  3427 ldz z39, [acc+192*i0+13696]                  s_times_a.py:100
+    sub x15, x10, #1920
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //  3380 ldx x7, [acc+192*i0+64]                      s_times_a.py:100
+    movz x16, #0x1400
+    movk x16, #0x4b0, lsl #16
+    .inst 0x00201110 //  3419 extrh y[0] = z[11]                           s_times_a.py:94
+    add x12, x3, #2048
+    add x12, x12, #11, lsl #12
+    movk x12, #0x400, lsl #48
+    .inst 0x0020106c //  3436 sty y4, [scratch+47104]                      s_times_a.py:94
+    movz x8, #0x180
+    movk x8, #0x29d0, lsl #16
+    movk x8, #0x8000, lsl #48
+    .inst 0x002011c8 //  3427 mac16 z[29] = y[384]                         s_times_a.py:100
+    add x5, x6, #3808
+    .inst 0x00201005 //  3388 ldx x6, [acc+192*i0+11776]                   s_times_a.py:100
+    movz x9, #0x1580
+    movk x9, #0x4f0, lsl #16
+    .inst 0x00201109 //  3420 extrh y[384] = z[15]                         s_times_a.py:94
+    movz x4, #0x1100
+    movk x4, #0x410, lsl #16
+    .inst 0x00201104 //  3421 extrh x[256] = z[1]                          s_times_a.py:94
+    add x6, x6, #1824
+    movk x6, #0x2500, lsl #48
+    .inst 0x00201086 //  3428 ldz z37, [acc+192*i0+9792]                   s_times_a.py:100
+    add x11, x5, #1952
+    movk x11, #0x100, lsl #48
+    .inst 0x0020102b //  3400 ldy y1, [acc+192*i0+13728]                   s_times_a.py:100
+    movk x8, #0x140
+    movk x8, #0x2b10, lsl #16
+    .inst 0x002011c8 //  3428 mac16 z[49] = y[320]                         s_times_a.py:100
+    movz x13, #0x1080
+    movk x13, #0x430, lsl #16
+    .inst 0x0020110d //  3422 extrh x[128] = z[3]                          s_times_a.py:94
+    movz x14, #0xc000
+    movk x14, #0x311, lsl #16
+    movk x14, #0x5, lsl #32
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  3443 vecint z[49] += x[112] + 0                   s_times_a.py:100
+    movk x14, #0x4000
+    movk x14, #0x211, lsl #16
+    .inst 0x0020124e //  3444 vecint z[33] += x[80] + 0                    s_times_a.py:100
+    sub x15, x10, #1824
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //  3416 ldx x1, [acc+192*i0+160]                     s_times_a.py:100
+    movz x16, #0x1991, lsl #16
+    movk x16, #0x8000, lsl #48
+    .inst 0x002011d0 //  3429 mac16 z[25] = x[64]                          s_times_a.py:100
+    movz x12, #0x1040
+    movk x12, #0x720, lsl #16
+    .inst 0x0020112c //  3430 extrv x[64] = z[0::2, 25]                    s_times_a.py:94
+    add x5, x3, #2048
+    add x5, x5, #11, lsl #12
+    movk x5, #0x500, lsl #48
+    .inst 0x00201025 //  3467 ldy y5, [scratch+47104]                      s_times_a.py:94
+    sub x9, x16, #432, lsl #12
+    .inst 0x002011c9 //  3431 mac16 z[23] = x[384]                         s_times_a.py:100
+    sub x4, x6, #3872
+    movk x4, #0x600, lsl #48
+    .inst 0x00201004 //  3421 ldx x6, [acc+192*i0+5920]                    s_times_a.py:100
+    movk x16, #0x1b36, lsl #16
+    .inst 0x002011d0 //  3432 mac16 z[51] = x[384]                         s_times_a.py:100
+    add x11, x4, #3904
+    .inst 0x0020100b //  3423 ldx x6, [acc+192*i0+9824]                    s_times_a.py:100
+    movk x9, #0x1b56, lsl #16
+    .inst 0x002011c9 //  3433 mac16 z[53] = x[384]                         s_times_a.py:100
+    movk x14, #0x1d0
+    movk x14, #0x250, lsl #16
+    movk x14, #0x4, lsl #32
+    .inst 0x0020124e //  3437 vecint z[37] += 0 + y[464]                   s_times_a.py:100
+    movk x16, #0x1917, lsl #16
+    .inst 0x002011d0 //  3434 mac16 z[17] = x[448]                         s_times_a.py:100
+    movz x8, #0x1180
+    movk x8, #0x700, lsl #16
+    .inst 0x00201128 //  3435 extrv x[384] = z[0::2, 24]                   s_times_a.py:94
+    add x13, x10, #1952
+    movk x13, #0x300, lsl #48
+    .inst 0x0020108d //  3429 ldz z3, [acc+192*i0+3936]                    s_times_a.py:100
+    movz x15, #0x11c0
+    movk x15, #0x400, lsl #16
+    .inst 0x0020110f //  3425 extrh x[448] = z[0]                          s_times_a.py:94
+    sub x12, x10, #1952
+    movk x12, #0x100, lsl #48
+    .inst 0x0020108c //  3430 ldz z1, [acc+192*i0+32]                      s_times_a.py:100
+    add x5, x10, #96
+    movk x5, #0x2900, lsl #48
+    .inst 0x00201085 //  3431 ldz z41, [acc+192*i0+2080]                   s_times_a.py:100
+    .inst 0x002010aa //  3450 stz z33, [acc+192*i0+1984]                   s_times_a.py:102
+    movk x9, #0x40
+    movk x9, #0x2b70, lsl #16
+    .inst 0x002011c9 //  3436 mac16 z[55] = y[64]                          s_times_a.py:100
+    .inst 0x002010a6 //  3445 stz z37, [acc+192*i0+9792]                   s_times_a.py:102
+    movk x14, #0x170
+    movk x14, #0x370, lsl #16
+    .inst 0x0020124e //  3468 vecint z[55] += 0 + y[368]                   s_times_a.py:100
+    add x4, x12, #2080
+    .inst 0x00201024 //  3429 ldy y1, [acc+192*i0+2112]                    s_times_a.py:100
+    movz x11, #0x1540
+    movk x11, #0x4f0, lsl #16
+    .inst 0x0020110b //  3432 extrh y[320] = z[15]                         s_times_a.py:94
+    movk x14, #0x110
+    movk x14, #0x270, lsl #16
+    .inst 0x0020124e //  3449 vecint z[39] += 0 + y[272]                   s_times_a.py:100
+    movz x16, #0x1500
+    movk x16, #0x450, lsl #16
+    .inst 0x00201110 //  3433 extrh y[256] = z[5]                          s_times_a.py:94
+    movk x14, #0xd0
+    movk x14, #0x30, lsl #16
+    .inst 0x0020124e //  3451 vecint z[3] += 0 + y[208]                    s_times_a.py:100
+    sub x8, x6, #1920
+    movk x8, #0x600, lsl #48
+    .inst 0x00201028 //  3431 ldy y6, [acc+192*i0+7872]                    s_times_a.py:100
+    add x13, x10, #2048
+    movk x13, #0xb00, lsl #48
+    .inst 0x0020108d //  3434 ldz z11, [acc+192*i0+4032]                   s_times_a.py:100
+    add x15, x6, #4000
+    movk x15, #0x3f00, lsl #48
+    .inst 0x0020108f //  3435 ldz z63, [acc+192*i0+13792]                  s_times_a.py:100
+    movk x14, #0x1f0
+    movk x14, #0x350, lsl #16
+    .inst 0x0020124e //  3438 vecint z[53] += 0 + y[496]                   s_times_a.py:100
+    add x12, x6, #3904
+    movk x12, #0x2700, lsl #48
+    .inst 0x002010ac //  3455 stz z39, [acc+192*i0+13696]                  s_times_a.py:102
+    sub x5, x6, #3808
+    movk x5, #0x2b00, lsl #48
+    .inst 0x00201085 //  3436 ldz z43, [acc+192*i0+5984]                   s_times_a.py:100
+    add x10, x6, #4032
+    movk x10, #0x0, lsl #48
+    .inst 0x0020102a //  3433 ldy y0, [acc+192*i0+13824]                   s_times_a.py:100
+    add x9, x6, #32
+    movk x9, #0x3500, lsl #48
+    .inst 0x002010a9 //  3447 stz z53, [acc+192*i0+9824]                   s_times_a.py:102
+    add x6, x6, #96
+    movk x6, #0x2d00, lsl #48
+    .inst 0x00201086 //  3567 ldz z45, [acc+192*i0+9888]                   s_times_a.py:100
+    sub x4, x5, #96
+    movk x4, #0x2300, lsl #48
+    .inst 0x00201084 //  3437 ldz z35, [acc+192*i0+5888]                   s_times_a.py:100
+    movz x11, #0x15c0
+    movk x11, #0x440, lsl #16
+    .inst 0x0020110b //  3438 extrh y[448] = z[4]                          s_times_a.py:94
+    movz x16, #0x40
+    movk x16, #0x2b90, lsl #16
+    movk x16, #0x8000, lsl #48
+    .inst 0x002011d0 //  3439 mac16 z[57] = y[64]                          s_times_a.py:100
+    sub x8, x5, #2016
+    movk x8, #0x100, lsl #48
+    .inst 0x00201028 //  3436 ldy y1, [acc+192*i0+3968]                    s_times_a.py:100
+    movk x16, #0x2930, lsl #16
+    .inst 0x002011d0 //  3440 mac16 z[19] = y[64]                          s_times_a.py:100
+    movk x14, #0xf0
+    movk x14, #0x130, lsl #16
+    .inst 0x0020124e //  3452 vecint z[19] += 0 + y[240]                   s_times_a.py:100
+    movz x13, #0x14c0
+    movk x13, #0x490, lsl #16
+    .inst 0x0020110d //  3439 extrh y[192] = z[9]                          s_times_a.py:94
+    sub x15, x8, #3840
+    movk x15, #0x900, lsl #48
+    .inst 0x0020108f //  3440 ldz z9, [acc+192*i0+128]                     s_times_a.py:100
+    movk x14, #0x4000
+    movk x14, #0x13, lsl #16
+    movk x14, #0x5, lsl #32
+    .inst 0x0020124e //  3441 vecint z[1] += x[208] + 0                    s_times_a.py:100
+    movk x14, #0xc000
+    movk x14, #0x113, lsl #16
+    .inst 0x0020124e //  3442 vecint z[17] += x[240] + 0                   s_times_a.py:100
+    movz x12, #0x10c0
+    movk x12, #0x4c0, lsl #16
+    .inst 0x0020110c //  3441 extrh x[192] = z[12]                         s_times_a.py:94
+    add x5, x6, #1984
+    movk x5, #0x200, lsl #48
+    .inst 0x00201005 //  3439 ldx x2, [acc+192*i0+11872]                   s_times_a.py:100
+    movz x10, #0x1af2, lsl #16
+    movk x10, #0x8000, lsl #48
+    .inst 0x002011ca //  3446 mac16 z[47] = x[128]                         s_times_a.py:100
+    movz x9, #0x1080
+    movk x9, #0x420, lsl #16
+    .inst 0x00201109 //  3442 extrh x[128] = z[2]                          s_times_a.py:94
+    movk x14, #0x4000
+    movk x14, #0x291, lsl #16
+    .inst 0x0020124e //  3459 vecint z[41] += x[80] + 0                    s_times_a.py:100
+    movk x14, #0xc000
+    movk x14, #0x391, lsl #16
+    .inst 0x0020124e //  3460 vecint z[57] += x[112] + 0                   s_times_a.py:100
+    movz x6, #0x1040
+    movk x6, #0x4d0, lsl #16
+    .inst 0x00201106 //  3443 extrh x[64] = z[13]                          s_times_a.py:94
+    movk x9, #0x7c0, lsl #16
+    .inst 0x00201129 //  3448 extrv x[128] = z[0::2, 30]                   s_times_a.py:94
+    movz x4, #0x1500
+    movk x4, #0x7a0, lsl #16
+    .inst 0x00201124 //  3453 extrv y[256] = z[0::2, 29]                   s_times_a.py:94
+    sub x11, x8, #32
+    movk x11, #0x300, lsl #48
+    .inst 0x002010ab //  3457 stz z3, [acc+192*i0+3936]                    s_times_a.py:102
+    movk x14, #0x196, lsl #16
+    .inst 0x0020124e //  3454 vecint z[25] += x[432] + 0                   s_times_a.py:100
+    movz x8, #0x1180
+    movk x8, #0x470, lsl #16
+    .inst 0x00201108 //  3444 extrh x[384] = z[7]                          s_times_a.py:94
+    movk x14, #0x335, lsl #16
+    .inst 0x0020124e //  3461 vecint z[51] += x[368] + 0                   s_times_a.py:100
+    movk x14, #0x4000
+    movk x14, #0x235, lsl #16
+    .inst 0x0020124e //  3462 vecint z[35] += x[336] + 0                   s_times_a.py:100
+    movz x16, #0x1440
+    movk x16, #0x480, lsl #16
+    .inst 0x00201110 //  3445 extrh y[64] = z[8]                           s_times_a.py:94
+    movz x13, #0x1100
+    movk x13, #0x700, lsl #16
+    .inst 0x0020112d //  3456 extrv x[256] = z[0::2, 24]                   s_times_a.py:94
+    movz x15, #0x1140
+    movk x15, #0x400, lsl #16
+    .inst 0x0020110f //  3446 extrh x[320] = z[0]                          s_times_a.py:94
+    sub x12, x11, #1920
+    movk x12, #0x3100, lsl #48
+    .inst 0x002010ac //  3458 stz z49, [acc+192*i0+2016]                   s_times_a.py:102
+    sub x5, x11, #1856
+    movk x5, #0x2900, lsl #48
+    .inst 0x002010a5 //  3465 stz z41, [acc+192*i0+2080]                   s_times_a.py:102
+    movk x10, #0x180
+    movk x10, #0x2950, lsl #16
+    .inst 0x002011ca //  3463 mac16 z[21] = y[384]                         s_times_a.py:100
+    movz x6, #0x1540
+    movk x6, #0x7e0, lsl #16
+    .inst 0x00201126 //  3464 extrv y[320] = z[0::2, 31]                   s_times_a.py:94
+    add x9, x11, #3712
+    add x9, x9, #1, lsl #12
+    movk x9, #0x700, lsl #48
+    .inst 0x00201089 //  3450 ldz z7, [acc+192*i0+11744]                   s_times_a.py:100
+    add x4, x11, #3904
+    movk x4, #0x500, lsl #48
+    .inst 0x00201084 //  3451 ldz z5, [acc+192*i0+7840]                    s_times_a.py:100
+    movk x14, #0x94, lsl #16
+    .inst 0x0020124e //  3473 vecint z[9] += x[272] + 0                    s_times_a.py:100
+    add x11, x14, #3528, lsl #12
+    .inst 0x0020124b //  3466 vecint z[23] += x[48] + 0                    s_times_a.py:100
+    movk x11, #0x2f2, lsl #16
+    .inst 0x0020124b //  3467 vecint z[47] += x[176] + 0                   s_times_a.py:100
+    sub x8, x4, #1824
+    movk x8, #0x400, lsl #48
+    .inst 0x00201008 //  3453 ldx x4, [acc+192*i0+6016]                    s_times_a.py:100
+    sub x16, x14, #576, lsl #12
+    .inst 0x00201250 //  3469 vecint z[7] += x[16] + 0                     s_times_a.py:100
+    movz x13, #0x28f0, lsl #16
+    movk x13, #0x8000, lsl #48
+    .inst 0x002011cd //  3470 mac16 z[15] = y[0]                           s_times_a.py:100
+    sub x15, x4, #3776
+    movk x15, #0x0, lsl #48
+    .inst 0x0020102f //  3455 ldy y0, [acc+192*i0+4064]                    s_times_a.py:100
+    add x12, x13, #3072, lsl #12
+    .inst 0x002011cc //  3471 mac16 z[27] = y[0]                           s_times_a.py:100
+    movz x5, #0x1040
+    movk x5, #0x460, lsl #16
+    .inst 0x00201105 //  3456 extrh x[64] = z[6]                           s_times_a.py:94
+    movz x10, #0x1400
+    movk x10, #0x780, lsl #16
+    .inst 0x0020112a //  3472 extrv y[0] = z[0::2, 28]                     s_times_a.py:94
+    movk x13, #0x1bb4, lsl #16
+    .inst 0x002011cd //  3474 mac16 z[59] = x[256]                         s_times_a.py:100
+    movk x14, #0x30
+    movk x14, #0x1d0, lsl #16
+    movk x14, #0x4, lsl #32
+    .inst 0x0020124e //  3489 vecint z[29] += 0 + y[48]                    s_times_a.py:100
+    add x6, x4, #4000
+    movk x6, #0x1f00, lsl #48
+    .inst 0x00201086 //  3459 ldz z31, [acc+192*i0+11840]                  s_times_a.py:100
+    movk x16, #0x1f2, lsl #16
+    .inst 0x00201250 //  3475 vecint z[31] += x[144] + 0                   s_times_a.py:100
+    add x9, x4, #2080
+    movk x9, #0x200, lsl #48
+    .inst 0x00201009 //  3460 ldx x2, [acc+192*i0+9920]                    s_times_a.py:100
+    movk x12, #0x1bd2, lsl #16
+    .inst 0x002011cc //  3476 mac16 z[61] = x[128]                         s_times_a.py:100
+    movk x14, #0x90
+    movk x14, #0x50, lsl #16
+    .inst 0x0020124e //  3477 vecint z[5] += 0 + y[144]                    s_times_a.py:100
+    sub x11, x15, #3936
+    movk x11, #0x900, lsl #48
+    .inst 0x002010ab //  3479 stz z9, [acc+192*i0+128]                     s_times_a.py:102
+    sub x8, x15, #3904
+    movk x8, #0x1900, lsl #48
+    .inst 0x002010a8 //  3481 stz z25, [acc+192*i0+160]                    s_times_a.py:102
+    movk x14, #0xb0
+    movk x14, #0x150, lsl #16
+    .inst 0x0020124e //  3478 vecint z[21] += 0 + y[176]                   s_times_a.py:100
+    .inst 0x002010a4 //  3483 stz z5, [acc+192*i0+7840]                    s_times_a.py:102
+    movz x15, #0x1580
+    movk x15, #0x4e0, lsl #16
+    .inst 0x0020110f //  3466 extrh y[384] = z[14]                         s_times_a.py:94
+    movk x14, #0x150
+    movk x14, #0x3f0, lsl #16
+    .inst 0x0020124e //  3484 vecint z[63] += 0 + y[336]                   s_times_a.py:100
+    movk x14, #0x170
+    movk x14, #0xf0, lsl #16
+    .inst 0x0020124e //  3485 vecint z[15] += 0 + y[368]                   s_times_a.py:100
+    movk x15, #0x740, lsl #16
+    .inst 0x0020112f //  3480 extrv y[384] = z[0::2, 26]                   s_times_a.py:94
+    add x5, x14, #64
+    add x5, x5, #3072, lsl #12
+    .inst 0x00201245 //  3497 vecint z[27] += 0 + y[432]                   s_times_a.py:100
+    movz x10, #0x1540
+    movk x10, #0x4a0, lsl #16
+    .inst 0x0020110a //  3469 extrh y[320] = z[10]                         s_times_a.py:94
+    movk x14, #0x110
+    movk x14, #0x2d0, lsl #16
+    .inst 0x0020124e //  3573 vecint z[45] += 0 + y[272]                   s_times_a.py:100
+    movk x5, #0x130
+    movk x5, #0x3d0, lsl #16
+    .inst 0x00201245 //  3486 vecint z[61] += 0 + y[304]                   s_times_a.py:100
+    add x13, x4, #32
+    movk x13, #0x1500, lsl #48
+    .inst 0x002010ad //  3487 stz z21, [acc+192*i0+7872]                   s_times_a.py:102
+    sub x16, x4, #3872
+    movk x16, #0x1300, lsl #48
+    .inst 0x002010b0 //  3482 stz z19, [acc+192*i0+3968]                   s_times_a.py:102
+    add x9, x6, #1888
+    movk x9, #0x3700, lsl #48
+    .inst 0x002010a9 //  3488 stz z55, [acc+192*i0+13728]                  s_times_a.py:102
+    .inst 0x002010a6 //  3490 stz z31, [acc+192*i0+11840]                  s_times_a.py:102
+    add x12, x4, #4032
+    movk x12, #0x2f00, lsl #48
+    .inst 0x002010ac //  3492 stz z47, [acc+192*i0+11872]                  s_times_a.py:102
+    movz x11, #0x1000
+    movk x11, #0x760, lsl #16
+    .inst 0x0020112b //  3491 extrv x[0] = z[0::2, 27]                     s_times_a.py:94
+    sub x8, x16, #3936
+    movk x8, #0x100, lsl #48
+    .inst 0x002010a8 //  3493 stz z1, [acc+192*i0+32]                      s_times_a.py:102
+    sub x4, x16, #3904
+    movk x4, #0x1100, lsl #48
+    .inst 0x002010a4 //  3495 stz z17, [acc+192*i0+64]                     s_times_a.py:102
+    movk x14, #0xc000
+    movk x14, #0x3b0, lsl #16
+    movk x14, #0x5, lsl #32
+    .inst 0x0020124e //  3511 vecint z[59] += x[48] + 0                    s_times_a.py:100
+    sub x15, x6, #96
+    movk x15, #0x700, lsl #48
+    .inst 0x002010af //  3494 stz z7, [acc+192*i0+11744]                   s_times_a.py:102
+    add x10, x6, #1952
+    movk x10, #0x3f00, lsl #48
+    .inst 0x002010aa //  3496 stz z63, [acc+192*i0+13792]                  s_times_a.py:102
+    sub x5, x6, #64
+    movk x5, #0x1700, lsl #48
+    .inst 0x002010a5 //  3498 stz z23, [acc+192*i0+11776]                  s_times_a.py:102
+    add x13, x6, #1984
+    movk x13, #0xf00, lsl #48
+    .inst 0x002010ad //  3499 stz z15, [acc+192*i0+13824]                  s_times_a.py:102
+    movk x14, #0x190
+    movk x14, #0xb0, lsl #16
+    movk x14, #0x4, lsl #32
+    .inst 0x0020124e //  3500 vecint z[11] += 0 + y[400]                   s_times_a.py:100
+    sub x16, x6, #1952
+    movk x16, #0x2d00, lsl #48
+    .inst 0x002010b0 //  3581 stz z45, [acc+192*i0+9888]                   s_times_a.py:102
+    add x9, x4, #2048
+    movk x9, #0x3900, lsl #48
+    .inst 0x002010a9 //  3501 stz z57, [acc+192*i0+2112]                   s_times_a.py:102
+    sub x6, x6, #3904
+    movk x6, #0xd00, lsl #48
+    .inst 0x00201086 //  3487 ldz z13, [acc+192*i0+7936]                   s_times_a.py:100
+    add x12, x14, #3712
+    add x12, x12, #511, lsl #12
+    .inst 0x0020124c //  3502 vecint z[13] += 0 + y[16]                    s_times_a.py:100
+    .inst 0x002010a6 //  3512 stz z13, [acc+192*i0+7936]                   s_times_a.py:102
+    sub x11, x5, #3808
+    movk x11, #0x1d00, lsl #48
+    .inst 0x002010ab //  3514 stz z29, [acc+192*i0+7968]                   s_times_a.py:102
+    sub x8, x6, #2048
+    movk x8, #0x2300, lsl #48
+    .inst 0x002010a8 //  3503 stz z35, [acc+192*i0+5888]                   s_times_a.py:102
+    sub x4, x6, #2016
+    movk x4, #0x3300, lsl #48
+    .inst 0x002010a4 //  3505 stz z51, [acc+192*i0+5920]                   s_times_a.py:102
+    sub x15, x5, #1856
+    movk x15, #0x3d00, lsl #48
+    .inst 0x002010af //  3586 stz z61, [acc+192*i0+9920]                   s_times_a.py:102
+    movk x14, #0x4000
+    movk x14, #0x2b0, lsl #16
+    movk x14, #0x5, lsl #32
+    .inst 0x0020124e //  3513 vecint z[43] += x[16] + 0                    s_times_a.py:100
+    sub x10, x6, #1952
+    movk x10, #0x2b00, lsl #48
+    .inst 0x002010aa //  3520 stz z43, [acc+192*i0+5984]                   s_times_a.py:102
+    sub x5, x6, #1920
+    movk x5, #0x3b00, lsl #48
+    .inst 0x002010a5 //  3522 stz z59, [acc+192*i0+6016]                   s_times_a.py:102
+    sub x13, x6, #3904
+    movk x13, #0xb00, lsl #48
+    .inst 0x002010ad //  3506 stz z11, [acc+192*i0+4032]                   s_times_a.py:102
+    sub x16, x6, #3872
+    movk x16, #0x1b00, lsl #48
+    .inst 0x002010b0 //  3515 stz z27, [acc+192*i0+4064]                   s_times_a.py:102
+  subs x7, x7, #1
+  b.ne 3b
   cbz x17, 1f
   nop
   nop
@@ -701,18 +1152,6 @@ RAW_ENTRY:
   .size ENTRY, RAW_ENTRY - ENTRY
   .size RAW_ENTRY, . - RAW_ENTRY
 #endif
-
-#ifdef __APPLE__
-  .section __TEXT,__const
-#else
-  .section .rodata
-#endif
-  .p2align 7
-CONSTANTS:
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
 
 #ifndef __APPLE__
   .section .note.GNU-stack, "", %progbits

@@ -2,8 +2,8 @@
 //
 // acc += sᵀ·a (mod 2¹⁶), where a is a strip of A's rows and s the same rows of Sᵀ.
 //
-// Choice: product = mixed
-// Valid on M1, M2, M3, M4. Work 26296; 27023 cycles a call, modelled and not measured.
+// Choice: product = two_sided
+// Valid on M1, M2, M3, M4. Work 21822; 22182 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sa_rows_976.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -42,13 +42,6 @@ __attribute__((weak, visibility("default"))) _Thread_local unsigned amxgen_emula
 #error "AMX code needs an AArch64 target, or AMXGEN_EMULATE and an emulator"
 #endif
 
-static _Alignas(128) const uint8_t constants[] = {
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-};
-
 // One function for both entry points, so that whatever it saves on the stack is saved before AMX is on.
 __attribute__((noinline)) static void amx_frodo_sa_rows_976_m3_body(uint64_t x0, uint64_t x1, uint64_t x2, uint64_t x3, int switches) {
   uint64_t x4 = 0, x5 = 0, x6 = 0, x7 = 0, x8 = 0, x9 = 0, x10 = 0, x11 = 0, x12 = 0, x13 = 0, x14 = 0, x15 = 0, x16 = 0;
@@ -57,633 +50,1084 @@ __attribute__((noinline)) static void amx_frodo_sa_rows_976_m3_body(uint64_t x0,
   amxgen_emulate_valid_on = AMX_FRODO_SA_ROWS_976_M3_VALID_ON;
 #endif
   if (switches) SET_OR_CLR(0);
-  x4 = (uintptr_t)constants;
-  MOVZ(x3, 0x3800, 16);
-  AMX(14, x3); //    72 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
-  AMX(0, x2); //     0 ldx x0, [a]                                  s_times_a.py:58
-  AMX(1, x1); //     2 ldy y0, [s]                                  layout.py:70
-  MOVZ(x5, 0x3810, 16);
-  AMX(14, x5); //     3 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
-  ADD(x6, x2, 96);
+  AMX(0, x1); //     0 ldx x0, [s]                                  layout.py:84
+  AMX(2, x3); //     1 stx x0, [scratch]                            layout.py:85
+  ADD(x4, x1, 16);
+  MOVK(x4, 0x100, 48);
+  AMX(0, x4); //     1 ldx x1, [s+16]                               layout.py:84
+  ADD(x5, x3, 3504);
+  ADD(x5, x5, 12288);
+  AMX(2, x5); //     2 stx x0, [scratch+15792]                      layout.py:86
+  ADD(x6, x3, 64);
   MOVK(x6, 0x100, 48);
-  AMX(0, x6); //     4 ldx x1, [a+96]                               s_times_a.py:26
-  ADD(x7, x1, 0);
+  AMX(2, x6); //     3 stx x1, [scratch+64]                         layout.py:85
+  ADD(x7, x1, 32);
   MOVK(x7, 0x200, 48);
-  AMX(0, x7); //     6 ldx x2, [s]                                  layout.py:70
-  ADD(x8, x2, 48);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //     8 ldy y7, [a+48]                               s_times_a.py:26
-  ADD(x9, x2, 1952);
-  ADD(x10, x1, 16);
-  MOVZ(x11, 0x48, 32);
-  MOVZ(x12, 0x41d0, 0);
-  MOVK(x12, 0x11, 16);
-  MOVZ(x13, 0xf3, 0);
-  do { // for i0 < 243
-    AMX(14, x11); //    76 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-    AMX(0, x9); //    10 ldx x0, [a+1952*i0+1952]                     s_times_a.py:58
-    AMX(14, x12); //    31 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
-    AMX(1, x10); //    12 ldy y0, [s+16*i0+16]                         layout.py:70
-    ADD(x14, x9, 96);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //    14 ldx x1, [a+1952*i0+2048]                     s_times_a.py:26
-    ADD(x15, x10, 0);
-    MOVK(x15, 0x200, 48);
-    AMX(0, x15); //    16 ldx x2, [s+16*i0+16]                         layout.py:70
-    ADD(x16, x9, 48);
-    MOVK(x16, 0x700, 48);
-    AMX(1, x16); //    24 ldy y7, [a+1952*i0+2000]                     s_times_a.py:26
-    ADD(x9, x9, 1952);
-    ADD(x10, x10, 16);
-  } while (AGAIN(x13));
-  AMX(14, x11); //  2471 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-  AMX(0, x0); //  2456 ldx x0, [acc]                                s_times_a.py:21
-  AMX(14, x12); //  2477 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
-  ADD(x3, x0, 1952);
-  MOVK(x3, 0x100, 48);
-  AMX(0, x3); //  2458 ldx x1, [acc+1952]                           s_times_a.py:21
-  ADD(x5, x0, 64);
-  MOVK(x5, 0x1000, 48);
-  AMX(4, x5); //  2425 ldz z16, [acc+64]                            s_times_a.py:21
-  ADD(x6, x0, 3904);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //  2460 ldx x2, [acc+3904]                           s_times_a.py:21
-  ADD(x7, x0, 2016);
-  MOVK(x7, 0x2000, 48);
-  AMX(4, x7); //  2426 ldz z32, [acc+2016]                          s_times_a.py:21
-  ADD(x8, x0, 3968);
-  MOVK(x8, 0x3000, 48);
-  AMX(4, x8); //  2435 ldz z48, [acc+3968]                          s_times_a.py:21
-  ADD(x13, x3, 3904);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //  2462 ldx x3, [acc+5856]                           s_times_a.py:21
-  ADD(x9, x3, 3968);
-  MOVK(x9, 0x1200, 48);
-  AMX(4, x9); //  2436 ldz z18, [acc+5920]                          s_times_a.py:21
-  ADD(x10, x6, 3968);
-  MOVK(x10, 0x2200, 48);
-  AMX(4, x10); //  2445 ldz z34, [acc+7872]                          s_times_a.py:21
-  ADD(x14, x0, 3712);
-  ADD(x14, x14, 4096);
-  AMX(1, x14); //  2464 ldy y0, [acc+7808]                           s_times_a.py:21
-  ADD(x15, x14, 2016);
-  MOVK(x15, 0x3200, 48);
-  AMX(4, x15); //  2446 ldz z50, [acc+9824]                          s_times_a.py:21
-  ADD(x16, x14, 3968);
-  MOVK(x16, 0x1400, 48);
-  AMX(4, x16); //  2455 ldz z20, [acc+11776]                         s_times_a.py:21
-  ADD(x11, x3, 3712);
-  ADD(x11, x11, 4096);
-  AMX(1, x11); //  2466 ldy y1, [acc+9760]                           s_times_a.py:21
-  ADD(x12, x11, 3968);
-  MOVK(x12, 0x2400, 48);
-  AMX(4, x12); //  2456 ldz z36, [acc+13728]                         s_times_a.py:21
-  ADD(x3, x6, 3712);
-  ADD(x3, x3, 4096);
-  AMX(1, x3); //  2468 ldy y2, [acc+11712]                          s_times_a.py:21
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x710, 16);
-  AMX(9, x5); //  2486 extrv x[256] = z[1::2, 24]                   s_times_a.py:20
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x730, 16);
-  AMX(9, x6); //  2487 extrv x[320] = z[1::2, 25]                   s_times_a.py:20
-  ADD(x7, x3, 1952);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //  2470 ldy y3, [acc+13664]                          s_times_a.py:21
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x750, 16);
-  AMX(9, x8); //  2488 extrv x[384] = z[1::2, 26]                   s_times_a.py:20
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x770, 16);
-  AMX(9, x13); //  2489 extrv x[448] = z[1::2, 27]                   s_times_a.py:20
-  ADD(x9, x4, 0);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //  2472 ldy y4, [constants]                          s_times_a.py:21
-  MOVZ(x10, 0x5, 32);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  2481 vecint z[0] += x[0] + 0                      s_times_a.py:21
-  ADD(x14, x10, 2162688);
-  AMX(18, x14); //  2482 vecint z[2] += x[64] + 0                     s_times_a.py:21
-  ADD(x15, x10, 4325376);
-  AMX(18, x15); //  2483 vecint z[4] += x[128] + 0                    s_times_a.py:21
-  AMX(5, x0); //  2490 stz z0, [acc]                                s_times_a.py:21
-  ADD(x16, x10, 6488064);
-  AMX(18, x16); //  2485 vecint z[6] += x[192] + 0                    s_times_a.py:21
-  MOVK(x10, 0x80, 16);
-  MOVK(x10, 0x4, 32);
-  AMX(18, x10); //  2490 vecint z[8] += 0 + y[0]                      s_times_a.py:21
-  ADD(x11, x0, 1952);
+  AMX(0, x7); //     3 ldx x2, [s+32]                               layout.py:84
+  ADD(x8, x5, 128);
+  MOVK(x8, 0x100, 48);
+  AMX(2, x8); //     4 stx x1, [scratch+15920]                      layout.py:86
+  ADD(x9, x3, 128);
+  MOVK(x9, 0x200, 48);
+  AMX(2, x9); //     5 stx x2, [scratch+128]                        layout.py:85
+  ADD(x10, x1, 48);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //     5 ldx x3, [s+48]                               layout.py:84
+  ADD(x11, x5, 256);
   MOVK(x11, 0x200, 48);
-  AMX(5, x11); //  2491 stz z2, [acc+1952]                           s_times_a.py:21
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x790, 16);
-  AMX(9, x12); //  2491 extrv x[0] = z[1::2, 28]                     s_times_a.py:20
-  ADD(x3, x10, 64);
-  ADD(x3, x3, 2097152);
-  AMX(18, x3); //  2492 vecint z[10] += 0 + y[64]                    s_times_a.py:21
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x7b0, 16);
-  AMX(9, x7); //  2493 extrv x[64] = z[1::2, 29]                    s_times_a.py:20
-  ADD(x8, x10, 128);
-  ADD(x8, x8, 4194304);
-  AMX(18, x8); //  2494 vecint z[12] += 0 + y[128]                   s_times_a.py:21
-  ADD(x13, x0, 3904);
-  MOVK(x13, 0x400, 48);
-  AMX(5, x13); //  2492 stz z4, [acc+3904]                           s_times_a.py:21
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x7d0, 16);
-  AMX(9, x9); //  2495 extrv x[128] = z[1::2, 30]                   s_times_a.py:20
-  ADD(x14, x10, 192);
-  ADD(x14, x14, 6291456);
-  AMX(18, x14); //  2496 vecint z[14] += 0 + y[192]                   s_times_a.py:21
-  ADD(x15, x11, 3904);
-  MOVK(x15, 0x600, 48);
-  AMX(5, x15); //  2494 stz z6, [acc+5856]                           s_times_a.py:21
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x7f0, 16);
-  AMX(9, x16); //  2497 extrv x[192] = z[1::2, 31]                   s_times_a.py:20
-  MOVK(x10, 0x100, 0);
-  MOVK(x10, 0x104, 16);
-  MOVK(x10, 0x98, 32);
-  AMX(18, x10); //  2500 vecint z[16]{:24} += x[256] + y[256]         s_times_a.py:21
-  MOVK(x10, 0x205, 16);
-  AMX(18, x10); //  2501 vecint z[32]{:24} += x[320] + y[256]         s_times_a.py:21
-  ADD(x11, x13, 3904);
-  MOVK(x11, 0x800, 48);
-  AMX(5, x11); //  2499 stz z8, [acc+7808]                           s_times_a.py:21
-  MOVK(x10, 0x306, 16);
-  AMX(18, x10); //  2502 vecint z[48]{:24} += x[384] + y[256]         s_times_a.py:21
-  MOVK(x10, 0x127, 16);
-  AMX(18, x10); //  2503 vecint z[18]{:24} += x[448] + y[256]         s_times_a.py:21
-  ADD(x3, x11, 1952);
-  MOVK(x3, 0xa00, 48);
-  AMX(5, x3); //  2501 stz z10, [acc+9760]                          s_times_a.py:21
-  ADD(x8, x11, 3904);
-  MOVK(x8, 0xc00, 48);
-  AMX(5, x8); //  2503 stz z12, [acc+11712]                         s_times_a.py:21
-  AMX(8, x5); //  2486 extrh x[256] = z[49]                         s_times_a.py:20
-  ADD(x13, x10, 16318464);
-  AMX(18, x13); //  2505 vecint z[34]{:24} += x[0] + y[256]           s_times_a.py:21
-  ADD(x14, x3, 3904);
-  MOVK(x14, 0xe00, 48);
-  AMX(5, x14); //  2505 stz z14, [acc+13664]                         s_times_a.py:21
-  AMX(8, x6); //  2487 extrh x[320] = z[51]                         s_times_a.py:20
-  MOVK(x10, 0x321, 16);
-  AMX(18, x10); //  2507 vecint z[50]{:24} += x[64] + y[256]          s_times_a.py:21
-  ADD(x15, x0, 64);
-  MOVK(x15, 0x1000, 48);
-  AMX(5, x15); //  2509 stz z16, [acc+64]                            s_times_a.py:21
-  ADD(x11, x0, 2016);
-  MOVK(x11, 0x2000, 48);
-  AMX(5, x11); //  2510 stz z32, [acc+2016]                          s_times_a.py:21
-  MOVK(x10, 0x142, 16);
-  AMX(18, x10); //  2509 vecint z[20]{:24} += x[128] + y[256]         s_times_a.py:21
-  ADD(x3, x0, 3968);
-  MOVK(x3, 0x3000, 48);
-  AMX(5, x3); //  2511 stz z48, [acc+3968]                          s_times_a.py:21
-  ADD(x8, x3, 1952);
-  MOVK(x8, 0x1200, 48);
-  AMX(5, x8); //  2512 stz z18, [acc+5920]                          s_times_a.py:21
-  ADD(x5, x13, 2293760);
-  AMX(18, x5); //  2511 vecint z[36]{:24} += x[192] + y[256]         s_times_a.py:21
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x750, 16);
-  AMX(8, x13); //  2488 extrh x[384] = z[53]                         s_times_a.py:20
-  MOVZ(x14, 0x11c0, 0);
-  MOVK(x14, 0x770, 16);
-  AMX(8, x14); //  2489 extrh x[448] = z[55]                         s_times_a.py:20
-  AMX(8, x12); //  2493 extrh x[0] = z[57]                           s_times_a.py:20
-  ADD(x6, x3, 3904);
-  MOVK(x6, 0x2200, 48);
-  AMX(5, x6); //  2517 stz z34, [acc+7872]                          s_times_a.py:21
-  AMX(8, x7); //  2495 extrh x[64] = z[59]                          s_times_a.py:20
-  ADD(x15, x6, 1952);
-  MOVK(x15, 0x3200, 48);
-  AMX(5, x15); //  2518 stz z50, [acc+9824]                          s_times_a.py:21
-  AMX(8, x9); //  2496 extrh x[128] = z[61]                         s_times_a.py:20
-  ADD(x11, x6, 3904);
-  MOVK(x11, 0x1400, 48);
-  AMX(5, x11); //  2519 stz z20, [acc+11776]                         s_times_a.py:21
-  AMX(8, x16); //  2497 extrh x[192] = z[63]                         s_times_a.py:20
-  ADD(x10, x11, 1952);
-  MOVK(x10, 0x2400, 48);
-  AMX(5, x10); //  2520 stz z36, [acc+13728]                         s_times_a.py:21
-  ADD(x3, x0, 112);
-  MOVK(x3, 0x3400, 48);
-  AMX(4, x3); //  2537 ldz z52, [acc+112]                           s_times_a.py:21
-  ADD(x8, x0, 2064);
-  MOVK(x8, 0x1600, 48);
-  AMX(4, x8); //  2538 ldz z22, [acc+2064]                          s_times_a.py:21
-  ADD(x5, x0, 4016);
-  MOVK(x5, 0x2600, 48);
-  AMX(4, x5); //  2539 ldz z38, [acc+4016]                          s_times_a.py:21
-  ADD(x13, x5, 1952);
-  MOVK(x13, 0x3600, 48);
-  AMX(4, x13); //  2540 ldz z54, [acc+5968]                          s_times_a.py:21
-  MOVZ(x14, 0x100, 0);
-  MOVK(x14, 0x344, 16);
-  MOVK(x14, 0x98, 32);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  2541 vecint z[52]{:24} += x[256] + y[256]         s_times_a.py:21
-  MOVK(x14, 0x165, 16);
-  AMX(18, x14); //  2542 vecint z[22]{:24} += x[320] + y[256]         s_times_a.py:21
-  MOVK(x14, 0x266, 16);
-  AMX(18, x14); //  2543 vecint z[38]{:24} += x[384] + y[256]         s_times_a.py:21
-  ADD(x12, x5, 3904);
-  MOVK(x12, 0x1800, 48);
-  AMX(4, x12); //  2545 ldz z24, [acc+7920]                          s_times_a.py:21
-  MOVK(x14, 0x367, 16);
-  AMX(18, x14); //  2544 vecint z[54]{:24} += x[448] + y[256]         s_times_a.py:21
-  ADD(x6, x6, 2000);
-  MOVK(x6, 0x2800, 48);
-  AMX(4, x6); //  2546 ldz z40, [acc+9872]                          s_times_a.py:21
-  ADD(x7, x12, 3904);
-  MOVK(x7, 0x3800, 48);
-  AMX(4, x7); //  2547 ldz z56, [acc+11824]                         s_times_a.py:21
-  MOVK(x14, 0x180, 16);
-  AMX(18, x14); //  2549 vecint z[24]{:24} += x[0] + y[256]           s_times_a.py:21
-  ADD(x15, x6, 3904);
-  MOVK(x15, 0x1a00, 48);
-  AMX(4, x15); //  2548 ldz z26, [acc+13776]                         s_times_a.py:21
-  AMX(5, x3); //  2550 stz z52, [acc+112]                           s_times_a.py:21
-  MOVK(x14, 0x281, 16);
-  AMX(18, x14); //  2550 vecint z[40]{:24} += x[64] + y[256]          s_times_a.py:21
-  AMX(5, x8); //  2551 stz z22, [acc+2064]                          s_times_a.py:21
-  MOVK(x14, 0x382, 16);
-  AMX(18, x14); //  2551 vecint z[56]{:24} += x[128] + y[256]         s_times_a.py:21
-  AMX(5, x5); //  2552 stz z38, [acc+4016]                          s_times_a.py:21
-  MOVK(x14, 0x1a3, 16);
-  AMX(18, x14); //  2552 vecint z[26]{:24} += x[192] + y[256]         s_times_a.py:21
-  AMX(5, x13); //  2553 stz z54, [acc+5968]                          s_times_a.py:21
-  AMX(5, x12); //  2558 stz z24, [acc+7920]                          s_times_a.py:21
-  AMX(5, x6); //  2559 stz z40, [acc+9872]                          s_times_a.py:21
-  AMX(5, x7); //  2560 stz z56, [acc+11824]                         s_times_a.py:21
-  AMX(5, x15); //  2561 stz z26, [acc+13776]                         s_times_a.py:21
-  MOVZ(x9, 0x8, 0);
-  do { // for i0 < 8
-    MOVZ(x16, 0x7d0, 0);
-    MOVK(x16, 0x700, 48);
-    ADD_REGISTER(x11, x2, x16);
-    MOVZ(x10, 0xe0, 0);
-    MSUB(x11, x9, x10, x11);
-    AMX(1, x11); //  2508 ldy y7, [a+224*i0+208]                       s_times_a.py:26
-    ADD(x3, x11, -48);
-    MOVK(x3, 0x0, 48);
-    AMX(0, x3); //  2510 ldx x0, [a+224*i0+160]                       s_times_a.py:58
-    AMX(1, x1); //  2512 ldy y0, [s]                                  layout.py:70
-    ADD(x8, x1, 0);
-    MOVK(x8, 0x200, 48);
-    AMX(0, x8); //  2514 ldx x2, [s]                                  layout.py:70
-    ADD(x5, x11, 48);
+  AMX(2, x11); //     6 stx x2, [scratch+16048]                      layout.py:86
+  ADD(x12, x3, 192);
+  MOVK(x12, 0x300, 48);
+  AMX(2, x12); //     7 stx x3, [scratch+192]                        layout.py:85
+  ADD(x13, x5, 384);
+  MOVK(x13, 0x300, 48);
+  AMX(2, x13); //     8 stx x3, [scratch+16176]                      layout.py:86
+  ADD(x14, x1, 64);
+  ADD(x15, x3, 256);
+  ADD(x16, x5, 512);
+  MOVZ(x4, 0xf, 0);
+  do { // for i0 < 15
+    AMX(0, x14); //     7 ldx x0, [s+256*i0+64]                        layout.py:84
+    AMX(2, x15); //     9 stx x0, [scratch+1024*i0+256]                layout.py:85
+    AMX(2, x16); //    10 stx x0, [scratch+2048*i0+16304]              layout.py:86
+    ADD(x5, x14, 16);
     MOVK(x5, 0x100, 48);
-    AMX(0, x5); //  2516 ldx x1, [a+224*i0+256]                       s_times_a.py:26
-    MOVZ(x14, 0x3800, 16);
-    AMX(14, x14); //  2562 mac16 z[0::2] = 0 (*) 0                      s_times_a.py:55
-    ADD(x13, x11, 112);
+    AMX(0, x5); //     8 ldx x1, [s+256*i0+80]                        layout.py:84
+    ADD(x6, x15, 64);
+    MOVK(x6, 0x100, 48);
+    AMX(2, x6); //    11 stx x1, [scratch+1024*i0+320]                layout.py:85
+    ADD(x7, x16, 128);
+    MOVK(x7, 0x100, 48);
+    AMX(2, x7); //    12 stx x1, [scratch+2048*i0+16432]              layout.py:86
+    ADD(x8, x14, 32);
+    MOVK(x8, 0x200, 48);
+    AMX(0, x8); //    10 ldx x2, [s+256*i0+96]                        layout.py:84
+    ADD(x9, x15, 128);
+    MOVK(x9, 0x200, 48);
+    AMX(2, x9); //    13 stx x2, [scratch+1024*i0+384]                layout.py:85
+    ADD(x10, x16, 256);
+    MOVK(x10, 0x200, 48);
+    AMX(2, x10); //    14 stx x2, [scratch+2048*i0+16560]              layout.py:86
+    ADD(x11, x14, 48);
+    MOVK(x11, 0x300, 48);
+    AMX(0, x11); //    12 ldx x3, [s+256*i0+112]                       layout.py:84
+    ADD(x12, x15, 192);
+    MOVK(x12, 0x300, 48);
+    AMX(2, x12); //    15 stx x3, [scratch+1024*i0+448]                layout.py:85
+    ADD(x13, x16, 384);
     MOVK(x13, 0x300, 48);
-    AMX(0, x13); //  2518 ldx x3, [a+224*i0+320]                       s_times_a.py:61
-    MOVZ(x12, 0x3810, 16);
-    AMX(14, x12); //  2513 mac16 z[1::2] = 0 (*) 0                      s_times_a.py:55
-    ADD(x6, x3, 1952);
-    ADD(x7, x8, 16);
-    MOVZ(x15, 0x48, 32);
-    MOVZ(x16, 0x41d0, 0);
-    MOVK(x16, 0x11, 16);
-    ADD(x10, x16, -933888);
-    MOVK(x10, 0x68, 32);
-    MOVZ(x11, 0xf3, 0);
-    do { // for i1 < 243
-      AMX(14, x15); //  2566 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-      AMX(14, x16); //  2554 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
-      AMX(0, x6); //  2520 ldx x0, [a+224*i0+1952*i1+2112]              s_times_a.py:58
-      ADD(x3, x6, 96);
-      MOVK(x3, 0x100, 48);
-      AMX(0, x3); //  2522 ldx x1, [a+224*i0+1952*i1+2208]              s_times_a.py:26
-      AMX(0, x7); //  2524 ldx x2, [s+16*i1+16]                         layout.py:70
-      AMX(14, x10); //  2570 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
-      ADD(x8, x7, 0);
-      MOVK(x8, 0x0, 48);
-      AMX(1, x8); //  2526 ldy y0, [s+16*i1+16]                         layout.py:70
-      ADD(x5, x6, 48);
-      MOVK(x5, 0x700, 48);
-      AMX(1, x5); //  2528 ldy y7, [a+224*i0+1952*i1+2160]              s_times_a.py:26
-      ADD(x14, x6, 160);
-      MOVK(x14, 0x300, 48);
-      AMX(0, x14); //  2530 ldx x3, [a+224*i0+1952*i1+2272]              s_times_a.py:61
-      ADD(x6, x6, 1952);
-      ADD(x7, x7, 16);
-    } while (AGAIN(x11));
-    AMX(14, x16); //  5478 mac16 z[1::2] += x[80] (*) y[464]            s_times_a.py:59
-    MOVZ(x13, 0x1080, 0);
-    MOVK(x13, 0x730, 16);
-    AMX(9, x13); //  5488 extrv x[128] = z[1::2, 25]                   s_times_a.py:20
-    MOVZ(x11, 0x2e00, 0);
-    MOVK(x11, 0x2400, 48);
-    ADD_REGISTER(x12, x0, x11);
-    MOVZ(x6, 0xe0, 0);
-    MSUB(x12, x9, x6, x12);
-    AMX(4, x12); //  5482 ldz z36, [acc+224*i0+9984]                   s_times_a.py:21
-    ADD(x3, x4, 0);
-    MOVK(x3, 0x200, 48);
-    AMX(1, x3); //  5436 ldy y2, [constants]                          s_times_a.py:21
-    ADD(x7, x12, -2016);
-    MOVK(x7, 0x500, 48);
-    AMX(1, x7); //  5438 ldy y5, [acc+224*i0+7968]                    s_times_a.py:21
-    ADD(x10, x12, 1888);
-    MOVK(x10, 0x400, 48);
-    AMX(1, x10); //  5440 ldy y4, [acc+224*i0+11872]                   s_times_a.py:21
-    ADD(x8, x12, -1632);
-    ADD(x8, x8, -8192);
-    MOVK(x8, 0x700, 48);
-    AMX(0, x8); //  5442 ldx x7, [acc+224*i0+160]                     s_times_a.py:21
-    MOVZ(x5, 0x1180, 0);
-    MOVK(x5, 0x7d0, 16);
-    AMX(9, x5); //  5489 extrv x[384] = z[1::2, 30]                   s_times_a.py:20
-    ADD(x14, x7, -3904);
-    AMX(0, x14); //  5444 ldx x5, [acc+224*i0+4064]                    s_times_a.py:21
-    ADD(x16, x12, 1952);
-    MOVK(x16, 0x1600, 48);
-    AMX(4, x16); //  5483 ldz z22, [acc+224*i0+11936]                  s_times_a.py:21
-    AMX(14, x15); //  5484 mac16 z[0::2] += x[0] (*) y[0]{:8}           s_times_a.py:58
-    MOVZ(x13, 0x100, 0);
-    MOVK(x13, 0xc0, 16);
-    MOVK(x13, 0x4, 32);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  5490 vecint z[12] += 0 + y[256]                   s_times_a.py:21
-    ADD(x11, x8, 2016);
-    MOVK(x11, 0x2000, 48);
-    AMX(4, x11); //  5491 ldz z32, [acc+224*i0+2176]                   s_times_a.py:21
-    MOVK(x13, 0x80, 0);
-    MOVK(x13, 0x202, 16);
-    MOVK(x13, 0x98, 32);
-    AMX(18, x13); //  5502 vecint z[32]{:24} += x[128] + y[128]         s_times_a.py:21
-    AMX(5, x11); //  5511 stz z32, [acc+224*i0+2176]                   s_times_a.py:21
-    ADD(x6, x8, 1952);
-    MOVK(x6, 0x0, 48);
-    AMX(0, x6); //  5446 ldx x0, [acc+224*i0+2112]                    s_times_a.py:21
-    MOVZ(x3, 0x1100, 0);
-    MOVK(x3, 0x790, 16);
-    AMX(9, x3); //  5492 extrv x[256] = z[1::2, 28]                   s_times_a.py:20
-    MOVZ(x7, 0x1040, 0);
-    MOVK(x7, 0x710, 16);
-    AMX(9, x7); //  5493 extrv x[64] = z[1::2, 24]                    s_times_a.py:20
-    MOVK(x13, 0x140, 0);
-    MOVK(x13, 0x80, 16);
-    MOVK(x13, 0x4, 32);
-    AMX(18, x13); //  5494 vecint z[8] += 0 + y[320]                    s_times_a.py:21
-    ADD(x10, x12, 3904);
-    MOVK(x10, 0x2600, 48);
-    AMX(4, x10); //  5495 ldz z38, [acc+224*i0+13888]                  s_times_a.py:21
-    ADD(x8, x12, -1952);
-    MOVK(x8, 0x1400, 48);
-    AMX(4, x8); //  5496 ldz z20, [acc+224*i0+8032]                   s_times_a.py:21
-    MOVK(x13, 0x80, 0);
-    MOVK(x13, 0x144, 16);
-    MOVK(x13, 0x98, 32);
-    AMX(18, x13); //  5506 vecint z[20]{:24} += x[256] + y[128]         s_times_a.py:21
-    ADD(x5, x12, 1888);
-    MOVK(x5, 0xc00, 48);
-    AMX(5, x5); //  5499 stz z12, [acc+224*i0+11872]                  s_times_a.py:21
-    ADD(x14, x3, 2097152);
-    AMX(9, x14); //  5497 extrv x[256] = z[1::2, 29]                   s_times_a.py:20
-    ADD(x16, x13, 2228224);
-    AMX(18, x16); //  5503 vecint z[22]{:24} += x[384] + y[128]         s_times_a.py:21
-    MOVZ(x15, 0x1180, 0);
-    MOVK(x15, 0x770, 16);
-    AMX(9, x15); //  5498 extrv x[384] = z[1::2, 27]                   s_times_a.py:20
-    MOVZ(x11, 0x1080, 0);
-    MOVK(x11, 0x7f0, 16);
-    AMX(9, x11); //  5499 extrv x[128] = z[1::2, 31]                   s_times_a.py:20
-    ADD(x6, x6, 112);
-    MOVK(x6, 0x2800, 48);
-    AMX(4, x6); //  5539 ldz z40, [acc+224*i0+2224]                   s_times_a.py:21
-    ADD(x3, x12, -3904);
-    MOVK(x3, 0x2200, 48);
-    AMX(4, x3); //  5500 ldz z34, [acc+224*i0+6080]                   s_times_a.py:21
-    ADD(x7, x13, 14811136);
-    AMX(18, x7); //  5512 vecint z[34]{:24} += x[384] + y[128]         s_times_a.py:21
-    ADD(x8, x15, -4194304);
-    AMX(8, x8); //  5488 extrh x[384] = z[51]                         s_times_a.py:20
-    ADD(x13, x6, -2000);
-    MOVK(x13, 0x1000, 48);
-    AMX(4, x13); //  5501 ldz z16, [acc+224*i0+224]                    s_times_a.py:21
-    ADD(x5, x12, -2016);
-    MOVK(x5, 0x800, 48);
-    AMX(5, x5); //  5503 stz z8, [acc+224*i0+7968]                    s_times_a.py:21
-    ADD(x14, x7, 1966080);
-    AMX(18, x14); //  5511 vecint z[36]{:24} += x[256] + y[128]         s_times_a.py:21
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x750, 16);
-    AMX(9, x16); //  5504 extrv x[256] = z[1::2, 26]                   s_times_a.py:20
-    AMX(5, x12); //  5520 stz z36, [acc+224*i0+9984]                   s_times_a.py:21
-    ADD(x15, x12, 48);
-    MOVK(x15, 0x2c00, 48);
-    AMX(4, x15); //  5548 ldz z44, [acc+224*i0+10032]                  s_times_a.py:21
-    MOVZ(x11, 0x7, 16);
-    MOVK(x11, 0x5, 32);
-    MOVK(x11, 0x1, 48);
-    AMX(18, x11); //  5505 vecint z[0] += x[448] + 0                    s_times_a.py:21
-    ADD(x6, x3, -1952);
-    MOVK(x6, 0x1200, 48);
-    AMX(4, x6); //  5507 ldz z18, [acc+224*i0+4128]                   s_times_a.py:21
-    MOVK(x7, 0x124, 16);
-    AMX(18, x7); //  5520 vecint z[18]{:24} += x[256] + y[128]         s_times_a.py:21
-    MOVK(x7, 0x262, 16);
-    AMX(18, x7); //  5513 vecint z[38]{:24} += x[128] + y[128]         s_times_a.py:21
-    MOVK(x14, 0x101, 16);
-    AMX(18, x14); //  5508 vecint z[16]{:24} += x[64] + y[128]          s_times_a.py:21
-    ADD(x8, x6, -3968);
-    MOVK(x8, 0x0, 48);
-    AMX(5, x8); //  5514 stz z0, [acc+224*i0+160]                     s_times_a.py:21
-    AMX(5, x13); //  5521 stz z16, [acc+224*i0+224]                    s_times_a.py:21
-    ADD(x5, x11, 4063232);
-    AMX(18, x5); //  5509 vecint z[4] += x[320] + 0                    s_times_a.py:21
-    ADD(x12, x3, -2016);
-    MOVK(x12, 0x400, 48);
-    AMX(5, x12); //  5522 stz z4, [acc+224*i0+4064]                    s_times_a.py:21
-    MOVZ(x15, 0x1080, 0);
-    MOVK(x15, 0x790, 16);
-    AMX(8, x15); //  5489 extrh x[128] = z[57]                         s_times_a.py:20
-    ADD(x11, x6, -3856);
-    MOVK(x11, 0x1800, 48);
-    AMX(4, x11); //  5549 ldz z24, [acc+224*i0+272]                    s_times_a.py:21
-    ADD(x7, x10, -64);
-    MOVK(x7, 0x400, 48);
-    AMX(1, x7); //  5490 ldy y4, [acc+224*i0+13824]                   s_times_a.py:21
-    AMX(5, x10); //  5523 stz z38, [acc+224*i0+13888]                  s_times_a.py:21
-    ADD(x14, x16, 10485760);
-    AMX(8, x14); //  5491 extrh x[256] = z[63]                         s_times_a.py:20
-    AMX(5, x3); //  5524 stz z34, [acc+224*i0+6080]                   s_times_a.py:21
-    ADD(x8, x3, -64);
-    MOVK(x8, 0x500, 48);
-    AMX(0, x8); //  5492 ldx x5, [acc+224*i0+6016]                    s_times_a.py:21
-    ADD(x13, x5, 2097152);
-    AMX(18, x13); //  5515 vecint z[6] += x[320] + 0                    s_times_a.py:21
-    ADD(x5, x10, -1952);
-    MOVK(x5, 0x1600, 48);
-    AMX(5, x5); //  5512 stz z22, [acc+224*i0+11936]                  s_times_a.py:21
-    ADD(x12, x10, -1904);
-    MOVK(x12, 0x1e00, 48);
-    AMX(4, x12); //  5540 ldz z30, [acc+224*i0+11984]                  s_times_a.py:21
-    ADD(x15, x10, 48);
-    MOVK(x15, 0x2e00, 48);
-    AMX(4, x15); //  5551 ldz z46, [acc+224*i0+13936]                  s_times_a.py:21
-    ADD(x7, x3, 1952);
-    MOVK(x7, 0x1400, 48);
-    AMX(5, x7); //  5515 stz z20, [acc+224*i0+8032]                   s_times_a.py:21
-    AMX(5, x6); //  5529 stz z18, [acc+224*i0+4128]                   s_times_a.py:21
-    ADD(x10, x3, 2000);
-    MOVK(x10, 0x1c00, 48);
-    AMX(4, x10); //  5543 ldz z28, [acc+224*i0+8080]                   s_times_a.py:21
-    MOVK(x13, 0x80, 0);
-    MOVK(x13, 0x2e4, 16);
-    MOVK(x13, 0x98, 32);
-    AMX(18, x13); //  5555 vecint z[46]{:24} += x[256] + y[128]         s_times_a.py:21
-    AMX(5, x15); //  5564 stz z46, [acc+224*i0+13936]                  s_times_a.py:21
-    ADD(x14, x13, -6160384);
-    AMX(18, x14); //  5544 vecint z[40]{:24} += x[384] + y[128]         s_times_a.py:21
-    ADD(x3, x3, -3856);
-    MOVK(x3, 0x2800, 48);
-    AMX(5, x3); //  5553 stz z40, [acc+224*i0+2224]                   s_times_a.py:21
-    AMX(8, x16); //  5502 extrh x[256] = z[53]                         s_times_a.py:20
-    MOVZ(x8, 0x1180, 0);
-    MOVK(x8, 0x7d0, 16);
-    AMX(8, x8); //  5504 extrh x[384] = z[61]                         s_times_a.py:20
-    ADD(x5, x3, 3904);
-    MOVK(x5, 0x2a00, 48);
-    AMX(4, x5); //  5552 ldz z42, [acc+224*i0+6128]                   s_times_a.py:21
-    ADD(x12, x3, 3792);
-    MOVK(x12, 0x600, 48);
-    AMX(5, x12); //  5525 stz z6, [acc+224*i0+6016]                    s_times_a.py:21
-    MOVZ(x7, 0x1040, 0);
-    MOVK(x7, 0x770, 16);
-    AMX(8, x7); //  5505 extrh x[64] = z[55]                          s_times_a.py:20
-    ADD(x6, x13, -4390912);
-    AMX(18, x6); //  5556 vecint z[42]{:24} += x[64] + y[128]          s_times_a.py:21
-    MOVK(x13, 0x1c2, 16);
-    AMX(18, x13); //  5547 vecint z[28]{:24} += x[128] + y[128]         s_times_a.py:21
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x710, 16);
-    AMX(8, x15); //  5506 extrh x[448] = z[49]                         s_times_a.py:20
-    AMX(5, x5); //  5565 stz z42, [acc+224*i0+6128]                   s_times_a.py:21
-    MOVK(x6, 0x100, 0);
-    MOVK(x6, 0xe0, 16);
-    MOVK(x6, 0x4, 32);
-    AMX(18, x6); //  5514 vecint z[14] += 0 + y[256]                   s_times_a.py:21
-    ADD(x14, x13, -3866624);
-    AMX(18, x14); //  5553 vecint z[24]{:24} += x[448] + y[128]         s_times_a.py:21
-    ADD(x3, x10, 1840);
-    MOVK(x3, 0x100, 48);
-    AMX(1, x3); //  5508 ldy y1, [acc+224*i0+9920]                    s_times_a.py:21
-    MOVZ(x16, 0x20, 16);
-    MOVK(x16, 0x5, 32);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  5510 vecint z[2] += x[0] + 0                      s_times_a.py:21
-    MOVZ(x8, 0x1140, 0);
-    MOVK(x8, 0x7b0, 16);
-    AMX(8, x8); //  5509 extrh x[320] = z[59]                         s_times_a.py:20
-    ADD(x12, x5, -4016);
+    AMX(2, x13); //    16 stx x3, [scratch+2048*i0+16688]              layout.py:86
+    ADD(x5, x14, 64);
+    AMX(1, x5); //    14 ldy y0, [s+256*i0+128]                       layout.py:84
+    ADD(x6, x15, 256);
+    AMX(3, x6); //    17 sty y0, [scratch+1024*i0+512]                layout.py:85
+    ADD(x7, x16, 512);
+    AMX(3, x7); //    18 sty y0, [scratch+2048*i0+16816]              layout.py:86
+    ADD(x8, x14, 80);
+    MOVK(x8, 0x100, 48);
+    AMX(1, x8); //    15 ldy y1, [s+256*i0+144]                       layout.py:84
+    ADD(x9, x15, 320);
+    MOVK(x9, 0x100, 48);
+    AMX(3, x9); //    19 sty y1, [scratch+1024*i0+576]                layout.py:85
+    ADD(x10, x16, 640);
+    MOVK(x10, 0x100, 48);
+    AMX(3, x10); //    20 sty y1, [scratch+2048*i0+16944]              layout.py:86
+    ADD(x11, x14, 96);
+    MOVK(x11, 0x200, 48);
+    AMX(1, x11); //    17 ldy y2, [s+256*i0+160]                       layout.py:84
+    ADD(x12, x15, 384);
     MOVK(x12, 0x200, 48);
-    AMX(5, x12); //  5526 stz z2, [acc+224*i0+2112]                    s_times_a.py:21
-    AMX(5, x11); //  5566 stz z24, [acc+224*i0+272]                    s_times_a.py:21
-    ADD(x7, x13, 2359296);
-    AMX(18, x7); //  5545 vecint z[30]{:24} += x[384] + y[128]         s_times_a.py:21
-    MOVZ(x13, 0x1d0, 0);
-    MOVK(x13, 0x3, 16);
-    MOVK(x13, 0x68, 32);
-    AMX(14, x13); //  5516 mac16 z[0::2] += x[192] (*) y[464]{24:}      s_times_a.py:61
-    ADD(x15, x5, -3856);
-    MOVK(x15, 0x300, 48);
-    AMX(1, x15); //  5581 ldy y3, [acc+224*i0+2272]                    s_times_a.py:21
-    ADD(x5, x7, 14614528);
-    AMX(18, x5); //  5554 vecint z[44]{:24} += x[320] + y[128]         s_times_a.py:21
-    ADD(x6, x10, -3904);
-    MOVK(x6, 0x1a00, 48);
-    AMX(4, x6); //  5557 ldz z26, [acc+224*i0+4176]                   s_times_a.py:21
-    ADD(x14, x10, 1952);
-    MOVK(x14, 0x2c00, 48);
-    AMX(5, x14); //  5567 stz z44, [acc+224*i0+10032]                  s_times_a.py:21
-    AMX(5, x10); //  5556 stz z28, [acc+224*i0+8080]                   s_times_a.py:21
-    ADD(x3, x10, 48);
-    MOVK(x3, 0x400, 48);
-    AMX(1, x3); //  5585 ldy y4, [acc+224*i0+8128]                    s_times_a.py:21
-    MOVK(x16, 0x100, 0);
-    MOVK(x16, 0x380, 16);
-    MOVK(x16, 0x4, 32);
-    AMX(18, x16); //  5608 vecint z[56] += 0 + y[256]                   s_times_a.py:21
-    ADD(x8, x3, -1952);
-    AMX(1, x8); //  5593 ldy y4, [acc+224*i0+6176]                    s_times_a.py:21
-    ADD(x12, x10, 2000);
+    AMX(3, x12); //    21 sty y2, [scratch+1024*i0+640]                layout.py:85
+    ADD(x13, x16, 768);
+    MOVK(x13, 0x200, 48);
+    AMX(3, x13); //    22 sty y2, [scratch+2048*i0+17072]              layout.py:86
+    ADD(x5, x14, 112);
+    MOVK(x5, 0x300, 48);
+    AMX(1, x5); //    19 ldy y3, [s+256*i0+176]                       layout.py:84
+    ADD(x6, x15, 448);
+    MOVK(x6, 0x300, 48);
+    AMX(3, x6); //    23 sty y3, [scratch+1024*i0+704]                layout.py:85
+    ADD(x7, x16, 896);
+    MOVK(x7, 0x300, 48);
+    AMX(3, x7); //    24 sty y3, [scratch+2048*i0+17200]              layout.py:86
+    ADD(x8, x14, 128);
+    MOVK(x8, 0x400, 48);
+    AMX(0, x8); //    21 ldx x4, [s+256*i0+192]                       layout.py:84
+    ADD(x9, x15, 512);
+    MOVK(x9, 0x400, 48);
+    AMX(2, x9); //    25 stx x4, [scratch+1024*i0+768]                layout.py:85
+    ADD(x10, x16, 1024);
+    MOVK(x10, 0x400, 48);
+    AMX(2, x10); //    26 stx x4, [scratch+2048*i0+17328]              layout.py:86
+    ADD(x11, x14, 144);
+    MOVK(x11, 0x500, 48);
+    AMX(0, x11); //    22 ldx x5, [s+256*i0+208]                       layout.py:84
+    ADD(x12, x15, 576);
     MOVK(x12, 0x500, 48);
-    AMX(1, x12); //  5595 ldy y5, [acc+224*i0+10080]                   s_times_a.py:21
-    ADD(x11, x16, 64);
-    ADD(x11, x11, 2097152);
-    AMX(18, x11); //  5618 vecint z[58] += 0 + y[320]                   s_times_a.py:21
-    ADD(x7, x7, -4325376);
-    AMX(18, x7); //  5564 vecint z[26]{:24} += x[256] + y[128]         s_times_a.py:21
-    MOVK(x12, 0x3a00, 48);
-    AMX(5, x12); //  5630 stz z58, [acc+224*i0+10080]                  s_times_a.py:21
-    ADD(x13, x6, -3856);
+    AMX(2, x12); //    27 stx x5, [scratch+1024*i0+832]                layout.py:85
+    ADD(x13, x16, 1152);
     MOVK(x13, 0x500, 48);
-    AMX(1, x13); //  5597 ldy y5, [acc+224*i0+320]                     s_times_a.py:21
-    ADD(x15, x11, -10485760);
-    AMX(18, x15); //  5620 vecint z[48] += 0 + y[320]                   s_times_a.py:21
-    AMX(5, x6); //  5573 stz z26, [acc+224*i0+4176]                   s_times_a.py:21
-    ADD(x5, x16, -64);
-    ADD(x5, x5, -6291456);
-    AMX(18, x5); //  5604 vecint z[50] += 0 + y[192]                   s_times_a.py:21
-    ADD(x14, x10, 3904);
-    MOVK(x14, 0x1e00, 48);
-    AMX(5, x14); //  5554 stz z30, [acc+224*i0+11984]                  s_times_a.py:21
-    MOVK(x16, 0x40, 0);
-    MOVK(x16, 0xa0, 16);
-    AMX(18, x16); //  5531 vecint z[10] += 0 + y[64]                    s_times_a.py:21
-    ADD(x10, x10, 1840);
-    MOVK(x10, 0xa00, 48);
-    AMX(5, x10); //  5540 stz z10, [acc+224*i0+9920]                   s_times_a.py:21
-    ADD(x3, x10, 4064);
-    MOVK(x3, 0x0, 48);
-    AMX(1, x3); //  5599 ldy y0, [acc+224*i0+13984]                   s_times_a.py:21
-    ADD(x8, x5, 3904);
-    ADD(x8, x8, 12578816);
-    AMX(18, x8); //  5622 vecint z[62] += 0 + y[0]                     s_times_a.py:21
-    MOVK(x3, 0x3e00, 48);
-    AMX(5, x3); //  5631 stz z62, [acc+224*i0+13984]                  s_times_a.py:21
-    ADD(x11, x10, 3904);
-    MOVK(x11, 0xe00, 48);
-    AMX(5, x11); //  5544 stz z14, [acc+224*i0+13824]                  s_times_a.py:21
-    ADD(x7, x5, 64);
-    ADD(x7, x7, 4194304);
-    AMX(18, x7); //  5616 vecint z[54] += 0 + y[256]                   s_times_a.py:21
-    ADD(x12, x6, 48);
-    MOVK(x12, 0x600, 48);
-    AMX(1, x12); //  5601 ldy y6, [acc+224*i0+4224]                    s_times_a.py:21
-    ADD(x13, x5, 192);
-    ADD(x13, x13, 2097152);
-    AMX(18, x13); //  5624 vecint z[52] += 0 + y[384]                   s_times_a.py:21
-    MOVK(x12, 0x3400, 48);
-    AMX(5, x12); //  5633 stz z52, [acc+224*i0+4224]                   s_times_a.py:21
-    ADD(x15, x6, -1904);
-    MOVK(x15, 0x3200, 48);
-    AMX(5, x15); //  5613 stz z50, [acc+224*i0+2272]                   s_times_a.py:21
-    ADD(x6, x6, 2000);
-    MOVK(x6, 0x3600, 48);
-    AMX(5, x6); //  5625 stz z54, [acc+224*i0+6176]                   s_times_a.py:21
-    ADD(x5, x10, -1792);
-    MOVK(x5, 0x3800, 48);
-    AMX(5, x5); //  5617 stz z56, [acc+224*i0+8128]                   s_times_a.py:21
-    ADD(x14, x10, 2112);
+    AMX(2, x13); //    28 stx x5, [scratch+2048*i0+17456]              layout.py:86
+    ADD(x5, x14, 160);
+    MOVK(x5, 0x600, 48);
+    AMX(0, x5); //    24 ldx x6, [s+256*i0+224]                       layout.py:84
+    ADD(x6, x15, 640);
+    MOVK(x6, 0x600, 48);
+    AMX(2, x6); //    29 stx x6, [scratch+1024*i0+896]                layout.py:85
+    ADD(x7, x16, 1280);
+    MOVK(x7, 0x600, 48);
+    AMX(2, x7); //    30 stx x6, [scratch+2048*i0+17584]              layout.py:86
+    ADD(x8, x14, 176);
+    MOVK(x8, 0x700, 48);
+    AMX(0, x8); //    26 ldx x7, [s+256*i0+240]                       layout.py:84
+    ADD(x9, x15, 704);
+    MOVK(x9, 0x700, 48);
+    AMX(2, x9); //    31 stx x7, [scratch+1024*i0+960]                layout.py:85
+    ADD(x10, x16, 1408);
+    MOVK(x10, 0x700, 48);
+    AMX(2, x10); //    32 stx x7, [scratch+2048*i0+17712]              layout.py:86
+    ADD(x11, x14, 192);
+    MOVK(x11, 0x400, 48);
+    AMX(1, x11); //    28 ldy y4, [s+256*i0+256]                       layout.py:84
+    ADD(x12, x15, 768);
+    MOVK(x12, 0x400, 48);
+    AMX(3, x12); //    33 sty y4, [scratch+1024*i0+1024]               layout.py:85
+    ADD(x13, x16, 1536);
+    MOVK(x13, 0x400, 48);
+    AMX(3, x13); //    34 sty y4, [scratch+2048*i0+17840]              layout.py:86
+    ADD(x5, x14, 208);
+    MOVK(x5, 0x500, 48);
+    AMX(1, x5); //    29 ldy y5, [s+256*i0+272]                       layout.py:84
+    ADD(x6, x15, 832);
+    MOVK(x6, 0x500, 48);
+    AMX(3, x6); //    35 sty y5, [scratch+1024*i0+1088]               layout.py:85
+    ADD(x7, x16, 1664);
+    MOVK(x7, 0x500, 48);
+    AMX(3, x7); //    36 sty y5, [scratch+2048*i0+17968]              layout.py:86
+    ADD(x8, x14, 224);
+    MOVK(x8, 0x600, 48);
+    AMX(1, x8); //    31 ldy y6, [s+256*i0+288]                       layout.py:84
+    ADD(x9, x15, 896);
+    MOVK(x9, 0x600, 48);
+    AMX(3, x9); //    37 sty y6, [scratch+1024*i0+1152]               layout.py:85
+    ADD(x10, x16, 1792);
+    MOVK(x10, 0x600, 48);
+    AMX(3, x10); //    38 sty y6, [scratch+2048*i0+18096]              layout.py:86
+    ADD(x11, x14, 240);
+    MOVK(x11, 0x700, 48);
+    AMX(1, x11); //    33 ldy y7, [s+256*i0+304]                       layout.py:84
+    ADD(x12, x15, 960);
+    MOVK(x12, 0x700, 48);
+    AMX(3, x12); //    39 sty y7, [scratch+1024*i0+1216]               layout.py:85
+    ADD(x13, x16, 1920);
+    MOVK(x13, 0x700, 48);
+    AMX(3, x13); //    40 sty y7, [scratch+2048*i0+18224]              layout.py:86
+    ADD(x14, x14, 256);
+    ADD(x15, x15, 1024);
+    ADD(x16, x16, 2048);
+  } while (AGAIN(x4));
+  AMX(4, x0); //   470 ldz z0, [acc]                                s_times_a.py:48
+  AMX(0, x2); //   470 ldx x0, [a]                                  s_times_a.py:51
+  ADD(x4, x0, 1952);
+  MOVK(x4, 0x200, 48);
+  AMX(4, x4); //   471 ldz z2, [acc+1952]                           s_times_a.py:48
+  AMX(1, x3); //   471 ldy y0, [scratch]                            layout.py:101
+  ADD(x14, x0, 3904);
+  MOVK(x14, 0x400, 48);
+  AMX(4, x14); //   472 ldz z4, [acc+3904]                           s_times_a.py:48
+  ADD(x15, x2, 1952);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //   472 ldx x1, [a+1952]                             s_times_a.py:51
+  ADD(x16, x4, 3904);
+  MOVK(x16, 0x600, 48);
+  AMX(4, x16); //   473 ldz z6, [acc+5856]                           s_times_a.py:48
+  ADD(x5, x14, 3904);
+  MOVK(x5, 0x800, 48);
+  AMX(4, x5); //   474 ldz z8, [acc+7808]                           s_times_a.py:48
+  ADD(x6, x3, 64);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //   474 ldy y1, [scratch+64]                         layout.py:101
+  ADD(x7, x5, 1952);
+  MOVK(x7, 0xa00, 48);
+  AMX(4, x7); //   475 ldz z10, [acc+9760]                          s_times_a.py:48
+  ADD(x8, x2, 3904);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //   475 ldx x2, [a+3904]                             s_times_a.py:51
+  ADD(x9, x5, 3904);
+  MOVK(x9, 0xc00, 48);
+  AMX(4, x9); //   476 ldz z12, [acc+11712]                         s_times_a.py:48
+  ADD(x10, x3, 128);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //   476 ldy y2, [scratch+128]                        layout.py:101
+  ADD(x11, x7, 3904);
+  MOVK(x11, 0xe00, 48);
+  AMX(4, x11); //   477 ldz z14, [acc+13664]                         s_times_a.py:48
+  ADD(x12, x8, 1952);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //   477 ldx x3, [a+5856]                             s_times_a.py:51
+  ADD(x13, x3, 192);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //   479 ldy y3, [scratch+192]                        layout.py:101
+  MOVZ(x4, 0xa000, 32);
+  AMX(14, x4); //   483 mac16 z[0::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+  ADD(x14, x4, 64);
+  ADD(x14, x14, 65536);
+  AMX(14, x14); //   487 mac16 z[0::2] += x[64]{:16} (*) y[64]        s_times_a.py:51
+  ADD(x15, x4, 128);
+  ADD(x15, x15, 131072);
+  AMX(14, x15); //   491 mac16 z[0::2] += x[128]{:16} (*) y[128]      s_times_a.py:51
+  ADD(x16, x4, 192);
+  ADD(x16, x16, 196608);
+  AMX(14, x16); //   495 mac16 z[0::2] += x[192]{:16} (*) y[192]      s_times_a.py:51
+  ADD(x5, x2, 3712);
+  ADD(x5, x5, 4096);
+  ADD(x6, x3, 256);
+  ADD(x7, x4, 256);
+  ADD(x7, x7, 262144);
+  MOVZ(x8, 0xf, 0);
+  do { // for i0 < 15
+    AMX(0, x5); //   480 ldx x0, [a+31232*i0+7808]                    s_times_a.py:51
+    AMX(1, x6); //   481 ldy y0, [scratch+1024*i0+256]                layout.py:101
+    AMX(14, x4); //   499 mac16 z[0::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+    ADD(x9, x5, 1952);
+    MOVK(x9, 0x100, 48);
+    AMX(0, x9); //   482 ldx x1, [a+31232*i0+9760]                    s_times_a.py:51
+    ADD(x10, x6, 64);
+    MOVK(x10, 0x100, 48);
+    AMX(1, x10); //   484 ldy y1, [scratch+1024*i0+320]                layout.py:101
+    AMX(14, x14); //   503 mac16 z[0::2] += x[64]{:16} (*) y[64]        s_times_a.py:51
+    ADD(x11, x5, 3904);
+    MOVK(x11, 0x200, 48);
+    AMX(0, x11); //   485 ldx x2, [a+31232*i0+11712]                   s_times_a.py:51
+    ADD(x12, x6, 128);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); //   486 ldy y2, [scratch+1024*i0+384]                layout.py:101
+    AMX(14, x15); //   507 mac16 z[0::2] += x[128]{:16} (*) y[128]      s_times_a.py:51
+    ADD(x13, x9, 3904);
+    MOVK(x13, 0x300, 48);
+    AMX(0, x13); //   487 ldx x3, [a+31232*i0+13664]                   s_times_a.py:51
+    ADD(x9, x6, 192);
+    MOVK(x9, 0x300, 48);
+    AMX(1, x9); //   489 ldy y3, [scratch+1024*i0+448]                layout.py:101
+    AMX(14, x16); //   511 mac16 z[0::2] += x[192]{:16} (*) y[192]      s_times_a.py:51
+    ADD(x10, x11, 3904);
+    MOVK(x10, 0x400, 48);
+    AMX(0, x10); //   490 ldx x4, [a+31232*i0+15616]                   s_times_a.py:51
+    ADD(x11, x6, 256);
+    MOVK(x11, 0x400, 48);
+    AMX(1, x11); //   491 ldy y4, [scratch+1024*i0+512]                layout.py:101
+    AMX(14, x7); //   515 mac16 z[0::2] += x[256]{:16} (*) y[256]      s_times_a.py:51
+    ADD(x12, x10, 1952);
+    MOVK(x12, 0x500, 48);
+    AMX(0, x12); //   492 ldx x5, [a+31232*i0+17568]                   s_times_a.py:51
+    ADD(x13, x6, 320);
+    MOVK(x13, 0x500, 48);
+    AMX(1, x13); //   494 ldy y5, [scratch+1024*i0+576]                layout.py:101
+    ADD(x9, x4, 320);
+    ADD(x9, x9, 327680);
+    AMX(14, x9); //   519 mac16 z[0::2] += x[320]{:16} (*) y[320]      s_times_a.py:51
+    ADD(x10, x10, 3904);
+    MOVK(x10, 0x600, 48);
+    AMX(0, x10); //   495 ldx x6, [a+31232*i0+19520]                   s_times_a.py:51
+    ADD(x11, x6, 384);
+    MOVK(x11, 0x600, 48);
+    AMX(1, x11); //   496 ldy y6, [scratch+1024*i0+640]                layout.py:101
+    ADD(x12, x4, 384);
+    ADD(x12, x12, 393216);
+    AMX(14, x12); //   523 mac16 z[0::2] += x[384]{:16} (*) y[384]      s_times_a.py:51
+    ADD(x13, x10, 1952);
+    MOVK(x13, 0x700, 48);
+    AMX(0, x13); //   497 ldx x7, [a+31232*i0+21472]                   s_times_a.py:51
+    ADD(x10, x6, 448);
+    MOVK(x10, 0x700, 48);
+    AMX(1, x10); //   499 ldy y7, [scratch+1024*i0+704]                layout.py:101
+    ADD(x11, x4, 448);
+    ADD(x11, x11, 458752);
+    AMX(14, x11); //   527 mac16 z[0::2] += x[448]{:16} (*) y[448]      s_times_a.py:51
+    ADD(x13, x5, 3328);
+    ADD(x13, x13, 12288);
+    AMX(0, x13); //   500 ldx x0, [a+31232*i0+23424]                   s_times_a.py:51
+    ADD(x10, x6, 512);
+    AMX(1, x10); //   501 ldy y0, [scratch+1024*i0+768]                layout.py:101
+    AMX(14, x4); //   531 mac16 z[0::2] += x[0]{:16} (*) y[0]          s_times_a.py:51
+    ADD(x13, x13, 1952);
+    MOVK(x13, 0x100, 48);
+    AMX(0, x13); //   502 ldx x1, [a+31232*i0+25376]                   s_times_a.py:51
+    ADD(x10, x6, 576);
+    MOVK(x10, 0x100, 48);
+    AMX(1, x10); //   504 ldy y1, [scratch+1024*i0+832]                layout.py:101
+    AMX(14, x14); //   535 mac16 z[0::2] += x[64]{:16} (*) y[64]        s_times_a.py:51
+    ADD(x13, x13, 1952);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //   505 ldx x2, [a+31232*i0+27328]                   s_times_a.py:51
+    ADD(x10, x6, 640);
+    MOVK(x10, 0x200, 48);
+    AMX(1, x10); //   506 ldy y2, [scratch+1024*i0+896]                layout.py:101
+    AMX(14, x15); //   539 mac16 z[0::2] += x[128]{:16} (*) y[128]      s_times_a.py:51
+    ADD(x13, x13, 1952);
+    MOVK(x13, 0x300, 48);
+    AMX(0, x13); //   507 ldx x3, [a+31232*i0+29280]                   s_times_a.py:51
+    ADD(x10, x6, 704);
+    MOVK(x10, 0x300, 48);
+    AMX(1, x10); //   509 ldy y3, [scratch+1024*i0+960]                layout.py:101
+    AMX(14, x16); //   543 mac16 z[0::2] += x[192]{:16} (*) y[192]      s_times_a.py:51
+    ADD(x13, x13, 1952);
+    MOVK(x13, 0x400, 48);
+    AMX(0, x13); //   510 ldx x4, [a+31232*i0+31232]                   s_times_a.py:51
+    ADD(x10, x6, 768);
+    MOVK(x10, 0x400, 48);
+    AMX(1, x10); //   511 ldy y4, [scratch+1024*i0+1024]               layout.py:101
+    AMX(14, x7); //   547 mac16 z[0::2] += x[256]{:16} (*) y[256]      s_times_a.py:51
+    ADD(x13, x13, 1952);
+    MOVK(x13, 0x500, 48);
+    AMX(0, x13); //   512 ldx x5, [a+31232*i0+33184]                   s_times_a.py:51
+    ADD(x10, x6, 832);
+    MOVK(x10, 0x500, 48);
+    AMX(1, x10); //   514 ldy y5, [scratch+1024*i0+1088]               layout.py:101
+    AMX(14, x9); //   551 mac16 z[0::2] += x[320]{:16} (*) y[320]      s_times_a.py:51
+    ADD(x13, x13, 1952);
+    MOVK(x13, 0x600, 48);
+    AMX(0, x13); //   515 ldx x6, [a+31232*i0+35136]                   s_times_a.py:51
+    ADD(x10, x6, 896);
+    MOVK(x10, 0x600, 48);
+    AMX(1, x10); //   516 ldy y6, [scratch+1024*i0+1152]               layout.py:101
+    AMX(14, x12); //   555 mac16 z[0::2] += x[384]{:16} (*) y[384]      s_times_a.py:51
+    ADD(x9, x13, 1952);
+    MOVK(x9, 0x700, 48);
+    AMX(0, x9); //   517 ldx x7, [a+31232*i0+37088]                   s_times_a.py:51
+    ADD(x13, x6, 960);
+    MOVK(x13, 0x700, 48);
+    AMX(1, x13); //   519 ldy y7, [scratch+1024*i0+1216]               layout.py:101
+    AMX(14, x11); //   559 mac16 z[0::2] += x[448]{:16} (*) y[448]      s_times_a.py:51
+    ADD(x5, x5, 2560);
+    ADD(x5, x5, 28672);
+    ADD(x6, x6, 1024);
+  } while (AGAIN(x8));
+  AMX(5, x0); //  1463 stz z0, [acc]                                s_times_a.py:54
+  ADD(x8, x0, 1952);
+  MOVK(x8, 0x200, 48);
+  AMX(5, x8); //  1464 stz z2, [acc+1952]                           s_times_a.py:54
+  ADD(x5, x0, 3904);
+  MOVK(x5, 0x400, 48);
+  AMX(5, x5); //  1465 stz z4, [acc+3904]                           s_times_a.py:54
+  ADD(x6, x5, 1952);
+  MOVK(x6, 0x600, 48);
+  AMX(5, x6); //  1466 stz z6, [acc+5856]                           s_times_a.py:54
+  ADD(x4, x5, 3904);
+  MOVK(x4, 0x800, 48);
+  AMX(5, x4); //  1467 stz z8, [acc+7808]                           s_times_a.py:54
+  ADD(x14, x4, 1952);
+  MOVK(x14, 0xa00, 48);
+  AMX(5, x14); //  1468 stz z10, [acc+9760]                          s_times_a.py:54
+  ADD(x15, x4, 3904);
+  MOVK(x15, 0xc00, 48);
+  AMX(5, x15); //  1469 stz z12, [acc+11712]                         s_times_a.py:54
+  ADD(x16, x14, 3904);
+  MOVK(x16, 0xe00, 48);
+  AMX(5, x16); //  1470 stz z14, [acc+13664]                         s_times_a.py:54
+  MOVZ(x7, 0xa, 0);
+  do { // for i0 < 10
+    ADD(x10, x2, 1984);
+    MOVZ(x12, 0xc0, 0);
+    MSUB(x10, x7, x12, x10);
+    AMX(0, x10); //  1412 ldx x0, [a+192*i0+64]                        s_times_a.py:91
+    ADD(x9, x3, 0);
+    MOVK(x9, 0x100, 48);
+    AMX(0, x9); //  1413 ldx x1, [scratch]                            s_times_a.py:89
+    ADD(x13, x3, 3456);
+    ADD(x13, x13, 12288);
+    AMX(1, x13); //  1414 ldy y0, [scratch+15744]                      s_times_a.py:89
+    ADD(x11, x10, -32);
+    MOVK(x11, 0x100, 48);
+    AMX(1, x11); //  1415 ldy y1, [a+192*i0+32]                        s_times_a.py:91
+    MOVZ(x8, 0x4030, 0);
+    MOVK(x8, 0x810, 16);
+    AMX(14, x8); //  1459 mac16 z[1::2] = x[16] (*) y[48]              s_times_a.py:92
+    ADD(x5, x10, 96);
+    AMX(0, x5); //  1417 ldx x0, [a+192*i0+160]                       s_times_a.py:91
+    ADD(x6, x11, 96);
+    AMX(1, x6); //  1419 ldy y1, [a+192*i0+128]                       s_times_a.py:91
+    ADD(x4, x8, -1048576);
+    AMX(14, x4); //  1471 mac16 z[0::2] = x[16] (*) y[48]              s_times_a.py:92
+    ADD(x14, x10, 1952);
     MOVK(x14, 0x200, 48);
-    AMX(1, x14); //  5583 ldy y2, [acc+224*i0+12032]                   s_times_a.py:21
-    MOVK(x16, 0x80, 0);
-    MOVK(x16, 0x3c0, 16);
-    AMX(18, x16); //  5606 vecint z[60] += 0 + y[128]                   s_times_a.py:21
-    MOVK(x14, 0x3c00, 48);
-    AMX(5, x14); //  5615 stz z60, [acc+224*i0+12032]                  s_times_a.py:21
-    ADD(x10, x15, -1952);
-    MOVK(x10, 0x3000, 48);
-    AMX(5, x10); //  5632 stz z48, [acc+224*i0+320]                    s_times_a.py:21
-  } while (AGAIN(x9));
+    AMX(0, x14); //  1420 ldx x2, [a+192*i0+2016]                      s_times_a.py:91
+    ADD(x15, x3, 64);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //  1422 ldx x3, [scratch+64]                         s_times_a.py:89
+    ADD(x16, x13, 128);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //  1423 ldy y2, [scratch+15872]                      s_times_a.py:89
+    ADD(x12, x10, 1920);
+    MOVK(x12, 0x300, 48);
+    AMX(1, x12); //  1424 ldy y3, [a+192*i0+1984]                      s_times_a.py:91
+    MOVZ(x10, 0x40b0, 0);
+    MOVK(x10, 0x12, 16);
+    AMX(14, x10); //  1475 mac16 z[1::2] += x[144] (*) y[176]           s_times_a.py:92
+    ADD(x9, x14, 96);
+    AMX(0, x9); //  1425 ldx x2, [a+192*i0+2112]                      s_times_a.py:91
+    ADD(x13, x12, 96);
+    AMX(1, x13); //  1426 ldy y3, [a+192*i0+2080]                      s_times_a.py:91
+    ADD(x11, x5, 3808);
+    MOVK(x11, 0x400, 48);
+    AMX(0, x11); //  1428 ldx x4, [a+192*i0+3968]                      s_times_a.py:91
+    ADD(x8, x10, -1048576);
+    AMX(14, x8); //  1479 mac16 z[0::2] += x[144] (*) y[176]           s_times_a.py:92
+    ADD(x5, x3, 128);
+    MOVK(x5, 0x500, 48);
+    AMX(0, x5); //  1429 ldx x5, [scratch+128]                        s_times_a.py:89
+    ADD(x6, x16, 128);
+    MOVK(x6, 0x400, 48);
+    AMX(1, x6); //  1430 ldy y4, [scratch+16000]                      s_times_a.py:89
+    ADD(x4, x12, 1952);
+    MOVK(x4, 0x500, 48);
+    AMX(1, x4); //  1431 ldy y5, [a+192*i0+3936]                      s_times_a.py:91
+    MOVZ(x14, 0x4130, 0);
+    MOVK(x14, 0x14, 16);
+    AMX(14, x14); //  1483 mac16 z[1::2] += x[272] (*) y[304]           s_times_a.py:92
+    ADD(x15, x11, 96);
+    AMX(0, x15); //  1433 ldx x4, [a+192*i0+4064]                      s_times_a.py:91
+    ADD(x16, x4, 96);
+    AMX(1, x16); //  1435 ldy y5, [a+192*i0+4032]                      s_times_a.py:91
+    ADD(x12, x12, 3936);
+    MOVK(x12, 0x600, 48);
+    AMX(0, x12); //  1436 ldx x6, [a+192*i0+5920]                      s_times_a.py:91
+    ADD(x10, x14, -1048576);
+    AMX(14, x10); //  1487 mac16 z[0::2] += x[272] (*) y[304]           s_times_a.py:92
+    ADD(x9, x3, 192);
+    MOVK(x9, 0x700, 48);
+    AMX(0, x9); //  1438 ldx x7, [scratch+192]                        s_times_a.py:89
+    ADD(x13, x6, 128);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //  1439 ldy y6, [scratch+16128]                      s_times_a.py:89
+    ADD(x11, x11, 1920);
+    MOVK(x11, 0x700, 48);
+    AMX(1, x11); //  1440 ldy y7, [a+192*i0+5888]                      s_times_a.py:91
+    MOVZ(x8, 0x41b0, 0);
+    MOVK(x8, 0x16, 16);
+    AMX(14, x8); //  1491 mac16 z[1::2] += x[400] (*) y[432]           s_times_a.py:92
+    ADD(x5, x12, 96);
+    AMX(0, x5); //  1441 ldx x6, [a+192*i0+6016]                      s_times_a.py:91
+    ADD(x6, x11, 96);
+    AMX(1, x6); //  1442 ldy y7, [a+192*i0+5984]                      s_times_a.py:91
+    ADD(x4, x8, -1048576);
+    AMX(14, x4); //  1495 mac16 z[0::2] += x[400] (*) y[432]           s_times_a.py:92
+    ADD(x14, x11, 2080);
+    ADD(x15, x3, 16384);
+    MOVK(x15, 0x500, 48);
+    ADD(x16, x3, 256);
+    MOVZ(x12, 0x4030, 0);
+    MOVK(x12, 0x7, 16);
+    ADD(x10, x12, 448);
+    ADD(x9, x10, 1048576);
+    MOVZ(x13, 0x1e, 0);
+    do { // for i1 < 30
+      AMX(0, x14); //  1444 ldx x7, [a+192*i0+15616*i1+7968]             s_times_a.py:91
+      AMX(1, x15); //  1446 ldy y5, [scratch+1024*i1+16384]              s_times_a.py:89
+      ADD(x11, x15, -128);
+      MOVK(x11, 0x0, 48);
+      AMX(1, x11); //  1447 ldy y0, [scratch+1024*i1+16256]              s_times_a.py:89
+      AMX(0, x16); //  1448 ldx x0, [scratch+512*i1+256]                 s_times_a.py:89
+      ADD(x8, x14, -32);
+      MOVK(x8, 0x100, 48);
+      AMX(1, x8); //  1449 ldy y1, [a+192*i0+15616*i1+7936]             s_times_a.py:91
+      AMX(14, x12); //  1499 mac16 z[0::2] += x[464] (*) y[48]            s_times_a.py:92
+      ADD(x5, x8, -96);
+      AMX(1, x5); //  1450 ldy y1, [a+192*i0+15616*i1+7840]             s_times_a.py:91
+      ADD(x6, x15, 128);
+      MOVK(x6, 0x300, 48);
+      AMX(1, x6); //  1452 ldy y3, [scratch+1024*i1+16512]              s_times_a.py:89
+      ADD(x4, x15, 256);
+      MOVK(x4, 0x700, 48);
+      AMX(1, x4); //  1453 ldy y7, [scratch+1024*i1+16640]              s_times_a.py:89
+      ADD(x11, x14, -96);
+      AMX(0, x11); //  1454 ldx x7, [a+192*i0+15616*i1+7872]             s_times_a.py:91
+      ADD(x8, x14, 1824);
+      MOVK(x8, 0x600, 48);
+      AMX(1, x8); //  1455 ldy y6, [a+192*i0+15616*i1+9792]             s_times_a.py:91
+      ADD(x5, x14, 1856);
+      MOVK(x5, 0x300, 48);
+      AMX(0, x5); //  1456 ldx x3, [a+192*i0+15616*i1+9824]             s_times_a.py:91
+      ADD(x6, x16, 64);
+      MOVK(x6, 0x400, 48);
+      AMX(0, x6); //  1458 ldx x4, [scratch+512*i1+320]                 s_times_a.py:89
+      ADD(x4, x16, 128);
+      MOVK(x4, 0x200, 48);
+      AMX(0, x4); //  1459 ldx x2, [scratch+512*i1+384]                 s_times_a.py:89
+      ADD(x11, x14, 3776);
+      MOVK(x11, 0x400, 48);
+      AMX(1, x11); //  1460 ldy y4, [a+192*i0+15616*i1+11744]            s_times_a.py:91
+      ADD(x8, x14, 3808);
+      MOVK(x8, 0x100, 48);
+      AMX(0, x8); //  1462 ldx x1, [a+192*i0+15616*i1+11776]            s_times_a.py:91
+      ADD(x5, x9, -448);
+      AMX(14, x5); //  1503 mac16 z[1::2] += x[464] (*) y[48]            s_times_a.py:92
+      ADD(x6, x16, 192);
+      AMX(0, x6); //  1463 ldx x0, [scratch+512*i1+448]                 s_times_a.py:89
+      MOVZ(x4, 0x4170, 0);
+      MOVK(x4, 0x13, 16);
+      AMX(14, x4); //  1507 mac16 z[1::2] += x[208] (*) y[368]           s_times_a.py:92
+      MOVZ(x11, 0x40f0, 0);
+      MOVK(x11, 0x11, 16);
+      AMX(14, x11); //  1511 mac16 z[1::2] += x[80] (*) y[240]            s_times_a.py:92
+      ADD(x8, x14, 3872);
+      MOVK(x8, 0x400, 48);
+      AMX(1, x8); //  1464 ldy y4, [a+192*i0+15616*i1+11840]            s_times_a.py:91
+      ADD(x5, x14, 1952);
+      MOVK(x5, 0x300, 48);
+      AMX(0, x5); //  1465 ldx x3, [a+192*i0+15616*i1+9920]             s_times_a.py:91
+      ADD(x6, x14, 1920);
+      MOVK(x6, 0x600, 48);
+      AMX(1, x6); //  1466 ldy y6, [a+192*i0+15616*i1+9888]             s_times_a.py:91
+      ADD(x4, x4, -1048576);
+      AMX(14, x4); //  1515 mac16 z[0::2] += x[208] (*) y[368]           s_times_a.py:92
+      ADD(x11, x16, 256);
+      MOVK(x11, 0x600, 48);
+      AMX(0, x11); //  1468 ldx x6, [scratch+512*i1+512]                 s_times_a.py:89
+      ADD(x8, x14, 3904);
+      MOVK(x8, 0x100, 48);
+      AMX(0, x8); //  1469 ldx x1, [a+192*i0+15616*i1+11872]            s_times_a.py:91
+      MOVZ(x5, 0x40f0, 0);
+      MOVK(x5, 0x1, 16);
+      AMX(14, x5); //  1519 mac16 z[0::2] += x[80] (*) y[240]            s_times_a.py:92
+      ADD(x6, x6, 3904);
+      MOVK(x6, 0x0, 48);
+      AMX(1, x6); //  1471 ldy y0, [a+192*i0+15616*i1+13792]            s_times_a.py:91
+      ADD(x4, x14, 1760);
+      ADD(x4, x4, 4096);
+      AMX(0, x4); //  1473 ldx x7, [a+192*i0+15616*i1+13824]            s_times_a.py:91
+      AMX(14, x10); //  1523 mac16 z[0::2] += x[464] (*) y[496]           s_times_a.py:92
+      ADD(x11, x14, 3488);
+      ADD(x11, x11, 8192);
+      MOVK(x11, 0x600, 48);
+      AMX(1, x11); //  1474 ldy y6, [a+192*i0+15616*i1+19648]            s_times_a.py:91
+      ADD(x8, x4, 1920);
+      MOVK(x8, 0x400, 48);
+      AMX(1, x8); //  1475 ldy y4, [a+192*i0+15616*i1+15744]            s_times_a.py:91
+      ADD(x5, x4, -96);
+      AMX(0, x5); //  1476 ldx x7, [a+192*i0+15616*i1+13728]            s_times_a.py:91
+      ADD(x6, x6, -96);
+      AMX(1, x6); //  1478 ldy y0, [a+192*i0+15616*i1+13696]            s_times_a.py:91
+      ADD(x4, x15, 384);
+      MOVK(x4, 0x300, 48);
+      AMX(1, x4); //  1479 ldy y3, [scratch+1024*i1+16768]              s_times_a.py:89
+      ADD(x11, x15, 640);
+      AMX(1, x11); //  1480 ldy y5, [scratch+1024*i1+17024]              s_times_a.py:89
+      ADD(x8, x15, 512);
+      MOVK(x8, 0x100, 48);
+      AMX(1, x8); //  1481 ldy y1, [scratch+1024*i1+16896]              s_times_a.py:89
+      ADD(x5, x5, 2048);
+      MOVK(x5, 0x500, 48);
+      AMX(0, x5); //  1482 ldx x5, [a+192*i0+15616*i1+15776]            s_times_a.py:91
+      MOVZ(x6, 0x40f0, 0);
+      MOVK(x6, 0x5, 16);
+      AMX(14, x6); //  1527 mac16 z[0::2] += x[336] (*) y[240]           s_times_a.py:92
+      ADD(x4, x5, -96);
+      AMX(0, x4); //  1484 ldx x5, [a+192*i0+15616*i1+15680]            s_times_a.py:91
+      ADD(x11, x5, -128);
+      MOVK(x11, 0x400, 48);
+      AMX(1, x11); //  1485 ldy y4, [a+192*i0+15616*i1+15648]            s_times_a.py:91
+      ADD(x8, x5, 1952);
+      MOVK(x8, 0x300, 48);
+      AMX(0, x8); //  1487 ldx x3, [a+192*i0+15616*i1+17728]            s_times_a.py:91
+      ADD(x5, x16, 320);
+      MOVK(x5, 0x400, 48);
+      AMX(0, x5); //  1488 ldx x4, [scratch+512*i1+576]                 s_times_a.py:89
+      ADD(x6, x16, 384);
+      MOVK(x6, 0x200, 48);
+      AMX(0, x6); //  1489 ldx x2, [scratch+512*i1+640]                 s_times_a.py:89
+      ADD(x4, x4, 2016);
+      MOVK(x4, 0x200, 48);
+      AMX(1, x4); //  1490 ldy y2, [a+192*i0+15616*i1+17696]            s_times_a.py:91
+      MOVZ(x11, 0x4070, 0);
+      MOVK(x11, 0x3, 16);
+      AMX(14, x11); //  1531 mac16 z[0::2] += x[208] (*) y[112]           s_times_a.py:92
+      ADD(x8, x8, 1952);
+      MOVK(x8, 0x100, 48);
+      AMX(0, x8); //  1492 ldx x1, [a+192*i0+15616*i1+19680]            s_times_a.py:91
+      MOVZ(x5, 0x4170, 0);
+      MOVK(x5, 0x1, 16);
+      AMX(14, x5); //  1535 mac16 z[0::2] += x[80] (*) y[368]            s_times_a.py:92
+      ADD(x6, x8, -96);
+      AMX(0, x6); //  1494 ldx x1, [a+192*i0+15616*i1+19584]            s_times_a.py:91
+      AMX(14, x9); //  1539 mac16 z[1::2] += x[464] (*) y[496]           s_times_a.py:92
+      ADD(x4, x15, 768);
+      MOVK(x4, 0x700, 48);
+      AMX(1, x4); //  1495 ldy y7, [scratch+1024*i1+17152]              s_times_a.py:89
+      ADD(x11, x8, -2080);
+      MOVK(x11, 0x200, 48);
+      AMX(1, x11); //  1496 ldy y2, [a+192*i0+15616*i1+17600]            s_times_a.py:91
+      ADD(x8, x16, 448);
+      AMX(0, x8); //  1497 ldx x0, [scratch+512*i1+704]                 s_times_a.py:89
+      ADD(x5, x6, -1952);
+      MOVK(x5, 0x300, 48);
+      AMX(0, x5); //  1498 ldx x3, [a+192*i0+15616*i1+17632]            s_times_a.py:91
+      ADD(x6, x6, 1920);
+      MOVK(x6, 0x0, 48);
+      AMX(1, x6); //  1500 ldy y0, [a+192*i0+15616*i1+21504]            s_times_a.py:91
+      ADD(x4, x11, 1952);
+      MOVK(x4, 0x600, 48);
+      AMX(1, x4); //  1501 ldy y6, [a+192*i0+15616*i1+19552]            s_times_a.py:91
+      MOVZ(x11, 0x40f0, 0);
+      MOVK(x11, 0x15, 16);
+      AMX(14, x11); //  1543 mac16 z[1::2] += x[336] (*) y[240]           s_times_a.py:92
+      MOVZ(x8, 0x4070, 0);
+      MOVK(x8, 0x13, 16);
+      AMX(14, x8); //  1547 mac16 z[1::2] += x[208] (*) y[112]           s_times_a.py:92
+      ADD(x5, x14, 1280);
+      ADD(x5, x5, 12288);
+      AMX(0, x5); //  1503 ldx x7, [a+192*i0+15616*i1+21536]            s_times_a.py:91
+      MOVZ(x6, 0x4170, 0);
+      MOVK(x6, 0x11, 16);
+      AMX(14, x6); //  1551 mac16 z[1::2] += x[80] (*) y[368]            s_times_a.py:92
+      AMX(14, x9); //  1555 mac16 z[1::2] += x[464] (*) y[496]           s_times_a.py:92
+      ADD(x4, x5, 96);
+      AMX(0, x4); //  1505 ldx x7, [a+192*i0+15616*i1+21632]            s_times_a.py:91
+      ADD(x11, x5, 64);
+      MOVK(x11, 0x0, 48);
+      AMX(1, x11); //  1506 ldy y0, [a+192*i0+15616*i1+21600]            s_times_a.py:91
+      AMX(14, x10); //  1559 mac16 z[0::2] += x[464] (*) y[496]           s_times_a.py:92
+      ADD(x14, x14, 3328);
+      ADD(x14, x14, 12288);
+      ADD(x15, x15, 1024);
+      ADD(x16, x16, 512);
+    } while (AGAIN(x13));
+    MOVZ(x13, 0x1500, 0);
+    MOVK(x13, 0x7f0, 16);
+    AMX(9, x13); //  3419 extrv y[256] = z[1::2, 31]                   s_times_a.py:94
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x7b0, 16);
+    AMX(9, x14); //  3420 extrv y[448] = z[1::2, 29]                   s_times_a.py:94
+    MOVZ(x15, 0x1140, 0);
+    MOVK(x15, 0x770, 16);
+    AMX(9, x15); //  3421 extrv x[320] = z[1::2, 27]                   s_times_a.py:94
+    MOVZ(x16, 0x10c0, 0);
+    MOVK(x16, 0x710, 16);
+    AMX(9, x16); //  3422 extrv x[192] = z[1::2, 24]                   s_times_a.py:94
+    MOVZ(x12, 0x14c0, 0);
+    MOVK(x12, 0x750, 16);
+    AMX(9, x12); //  3423 extrv y[192] = z[1::2, 26]                   s_times_a.py:94
+    MOVZ(x8, 0x1000, 0);
+    MOVK(x8, 0x7d0, 16);
+    AMX(9, x8); //  3424 extrv x[0] = z[1::2, 30]                     s_times_a.py:94
+    MOVZ(x5, 0x1480, 0);
+    MOVK(x5, 0x790, 16);
+    AMX(9, x5); //  3425 extrv y[128] = z[1::2, 28]                   s_times_a.py:94
+    MOVZ(x9, 0x26a0, 0);
+    MOVK(x9, 0x600, 48);
+    ADD_REGISTER(x6, x0, x9);
+    MOVZ(x4, 0xc0, 0);
+    MSUB(x6, x7, x4, x6);
+    AMX(1, x6); //  3368 ldy y6, [acc+192*i0+7968]                    s_times_a.py:100
+    MOVZ(x11, 0x1040, 0);
+    MOVK(x11, 0x730, 16);
+    AMX(9, x11); //  3426 extrv x[64] = z[1::2, 25]                    s_times_a.py:94
+    ADD(x10, x6, -1888);
+    ADD(x10, x10, -4096);
+    MOVK(x10, 0x2100, 48);
+    AMX(4, x10); //  3426 ldz z33, [acc+192*i0+1984]                   s_times_a.py:100
+    ADD(x13, x10, 32);
+    MOVK(x13, 0x500, 48);
+    AMX(1, x13); //  3376 ldy y5, [acc+192*i0+2016]                    s_times_a.py:100
+    ADD(x14, x6, 1632);
+    ADD(x14, x14, 4096);
+    MOVK(x14, 0x2700, 48);
+    AMX(4, x14); //  3427 ldz z39, [acc+192*i0+13696]                  s_times_a.py:100
+    ADD(x15, x10, -1920);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //  3380 ldx x7, [acc+192*i0+64]                      s_times_a.py:100
+    MOVZ(x16, 0x1400, 0);
+    MOVK(x16, 0x4b0, 16);
+    AMX(8, x16); //  3419 extrh y[0] = z[11]                           s_times_a.py:94
+    ADD(x12, x3, 2048);
+    ADD(x12, x12, 45056);
+    MOVK(x12, 0x400, 48);
+    AMX(3, x12); //  3436 sty y4, [scratch+47104]                      s_times_a.py:94
+    MOVZ(x8, 0x180, 0);
+    MOVK(x8, 0x29d0, 16);
+    MOVK(x8, 0x8000, 48);
+    AMX(14, x8); //  3427 mac16 z[29] = y[384]                         s_times_a.py:100
+    ADD(x5, x6, 3808);
+    AMX(0, x5); //  3388 ldx x6, [acc+192*i0+11776]                   s_times_a.py:100
+    MOVZ(x9, 0x1580, 0);
+    MOVK(x9, 0x4f0, 16);
+    AMX(8, x9); //  3420 extrh y[384] = z[15]                         s_times_a.py:94
+    MOVZ(x4, 0x1100, 0);
+    MOVK(x4, 0x410, 16);
+    AMX(8, x4); //  3421 extrh x[256] = z[1]                          s_times_a.py:94
+    ADD(x6, x6, 1824);
+    MOVK(x6, 0x2500, 48);
+    AMX(4, x6); //  3428 ldz z37, [acc+192*i0+9792]                   s_times_a.py:100
+    ADD(x11, x5, 1952);
+    MOVK(x11, 0x100, 48);
+    AMX(1, x11); //  3400 ldy y1, [acc+192*i0+13728]                   s_times_a.py:100
+    MOVK(x8, 0x140, 0);
+    MOVK(x8, 0x2b10, 16);
+    AMX(14, x8); //  3428 mac16 z[49] = y[320]                         s_times_a.py:100
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x430, 16);
+    AMX(8, x13); //  3422 extrh x[128] = z[3]                          s_times_a.py:94
+    MOVZ(x14, 0xc000, 0);
+    MOVK(x14, 0x311, 16);
+    MOVK(x14, 0x5, 32);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  3443 vecint z[49] += x[112] + 0                   s_times_a.py:100
+    MOVK(x14, 0x4000, 0);
+    MOVK(x14, 0x211, 16);
+    AMX(18, x14); //  3444 vecint z[33] += x[80] + 0                    s_times_a.py:100
+    ADD(x15, x10, -1824);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //  3416 ldx x1, [acc+192*i0+160]                     s_times_a.py:100
+    MOVZ(x16, 0x1991, 16);
+    MOVK(x16, 0x8000, 48);
+    AMX(14, x16); //  3429 mac16 z[25] = x[64]                          s_times_a.py:100
+    MOVZ(x12, 0x1040, 0);
+    MOVK(x12, 0x720, 16);
+    AMX(9, x12); //  3430 extrv x[64] = z[0::2, 25]                    s_times_a.py:94
+    ADD(x5, x3, 2048);
+    ADD(x5, x5, 45056);
+    MOVK(x5, 0x500, 48);
+    AMX(1, x5); //  3467 ldy y5, [scratch+47104]                      s_times_a.py:94
+    ADD(x9, x16, -1769472);
+    AMX(14, x9); //  3431 mac16 z[23] = x[384]                         s_times_a.py:100
+    ADD(x4, x6, -3872);
+    MOVK(x4, 0x600, 48);
+    AMX(0, x4); //  3421 ldx x6, [acc+192*i0+5920]                    s_times_a.py:100
+    MOVK(x16, 0x1b36, 16);
+    AMX(14, x16); //  3432 mac16 z[51] = x[384]                         s_times_a.py:100
+    ADD(x11, x4, 3904);
+    AMX(0, x11); //  3423 ldx x6, [acc+192*i0+9824]                    s_times_a.py:100
+    MOVK(x9, 0x1b56, 16);
+    AMX(14, x9); //  3433 mac16 z[53] = x[384]                         s_times_a.py:100
+    MOVK(x14, 0x1d0, 0);
+    MOVK(x14, 0x250, 16);
+    MOVK(x14, 0x4, 32);
+    AMX(18, x14); //  3437 vecint z[37] += 0 + y[464]                   s_times_a.py:100
+    MOVK(x16, 0x1917, 16);
+    AMX(14, x16); //  3434 mac16 z[17] = x[448]                         s_times_a.py:100
+    MOVZ(x8, 0x1180, 0);
+    MOVK(x8, 0x700, 16);
+    AMX(9, x8); //  3435 extrv x[384] = z[0::2, 24]                   s_times_a.py:94
+    ADD(x13, x10, 1952);
+    MOVK(x13, 0x300, 48);
+    AMX(4, x13); //  3429 ldz z3, [acc+192*i0+3936]                    s_times_a.py:100
+    MOVZ(x15, 0x11c0, 0);
+    MOVK(x15, 0x400, 16);
+    AMX(8, x15); //  3425 extrh x[448] = z[0]                          s_times_a.py:94
+    ADD(x12, x10, -1952);
+    MOVK(x12, 0x100, 48);
+    AMX(4, x12); //  3430 ldz z1, [acc+192*i0+32]                      s_times_a.py:100
+    ADD(x5, x10, 96);
+    MOVK(x5, 0x2900, 48);
+    AMX(4, x5); //  3431 ldz z41, [acc+192*i0+2080]                   s_times_a.py:100
+    AMX(5, x10); //  3450 stz z33, [acc+192*i0+1984]                   s_times_a.py:102
+    MOVK(x9, 0x40, 0);
+    MOVK(x9, 0x2b70, 16);
+    AMX(14, x9); //  3436 mac16 z[55] = y[64]                          s_times_a.py:100
+    AMX(5, x6); //  3445 stz z37, [acc+192*i0+9792]                   s_times_a.py:102
+    MOVK(x14, 0x170, 0);
+    MOVK(x14, 0x370, 16);
+    AMX(18, x14); //  3468 vecint z[55] += 0 + y[368]                   s_times_a.py:100
+    ADD(x4, x12, 2080);
+    AMX(1, x4); //  3429 ldy y1, [acc+192*i0+2112]                    s_times_a.py:100
+    MOVZ(x11, 0x1540, 0);
+    MOVK(x11, 0x4f0, 16);
+    AMX(8, x11); //  3432 extrh y[320] = z[15]                         s_times_a.py:94
+    MOVK(x14, 0x110, 0);
+    MOVK(x14, 0x270, 16);
+    AMX(18, x14); //  3449 vecint z[39] += 0 + y[272]                   s_times_a.py:100
+    MOVZ(x16, 0x1500, 0);
+    MOVK(x16, 0x450, 16);
+    AMX(8, x16); //  3433 extrh y[256] = z[5]                          s_times_a.py:94
+    MOVK(x14, 0xd0, 0);
+    MOVK(x14, 0x30, 16);
+    AMX(18, x14); //  3451 vecint z[3] += 0 + y[208]                    s_times_a.py:100
+    ADD(x8, x6, -1920);
+    MOVK(x8, 0x600, 48);
+    AMX(1, x8); //  3431 ldy y6, [acc+192*i0+7872]                    s_times_a.py:100
+    ADD(x13, x10, 2048);
+    MOVK(x13, 0xb00, 48);
+    AMX(4, x13); //  3434 ldz z11, [acc+192*i0+4032]                   s_times_a.py:100
+    ADD(x15, x6, 4000);
+    MOVK(x15, 0x3f00, 48);
+    AMX(4, x15); //  3435 ldz z63, [acc+192*i0+13792]                  s_times_a.py:100
+    MOVK(x14, 0x1f0, 0);
+    MOVK(x14, 0x350, 16);
+    AMX(18, x14); //  3438 vecint z[53] += 0 + y[496]                   s_times_a.py:100
+    ADD(x12, x6, 3904);
+    MOVK(x12, 0x2700, 48);
+    AMX(5, x12); //  3455 stz z39, [acc+192*i0+13696]                  s_times_a.py:102
+    ADD(x5, x6, -3808);
+    MOVK(x5, 0x2b00, 48);
+    AMX(4, x5); //  3436 ldz z43, [acc+192*i0+5984]                   s_times_a.py:100
+    ADD(x10, x6, 4032);
+    MOVK(x10, 0x0, 48);
+    AMX(1, x10); //  3433 ldy y0, [acc+192*i0+13824]                   s_times_a.py:100
+    ADD(x9, x6, 32);
+    MOVK(x9, 0x3500, 48);
+    AMX(5, x9); //  3447 stz z53, [acc+192*i0+9824]                   s_times_a.py:102
+    ADD(x6, x6, 96);
+    MOVK(x6, 0x2d00, 48);
+    AMX(4, x6); //  3567 ldz z45, [acc+192*i0+9888]                   s_times_a.py:100
+    ADD(x4, x5, -96);
+    MOVK(x4, 0x2300, 48);
+    AMX(4, x4); //  3437 ldz z35, [acc+192*i0+5888]                   s_times_a.py:100
+    MOVZ(x11, 0x15c0, 0);
+    MOVK(x11, 0x440, 16);
+    AMX(8, x11); //  3438 extrh y[448] = z[4]                          s_times_a.py:94
+    MOVZ(x16, 0x40, 0);
+    MOVK(x16, 0x2b90, 16);
+    MOVK(x16, 0x8000, 48);
+    AMX(14, x16); //  3439 mac16 z[57] = y[64]                          s_times_a.py:100
+    ADD(x8, x5, -2016);
+    MOVK(x8, 0x100, 48);
+    AMX(1, x8); //  3436 ldy y1, [acc+192*i0+3968]                    s_times_a.py:100
+    MOVK(x16, 0x2930, 16);
+    AMX(14, x16); //  3440 mac16 z[19] = y[64]                          s_times_a.py:100
+    MOVK(x14, 0xf0, 0);
+    MOVK(x14, 0x130, 16);
+    AMX(18, x14); //  3452 vecint z[19] += 0 + y[240]                   s_times_a.py:100
+    MOVZ(x13, 0x14c0, 0);
+    MOVK(x13, 0x490, 16);
+    AMX(8, x13); //  3439 extrh y[192] = z[9]                          s_times_a.py:94
+    ADD(x15, x8, -3840);
+    MOVK(x15, 0x900, 48);
+    AMX(4, x15); //  3440 ldz z9, [acc+192*i0+128]                     s_times_a.py:100
+    MOVK(x14, 0x4000, 0);
+    MOVK(x14, 0x13, 16);
+    MOVK(x14, 0x5, 32);
+    AMX(18, x14); //  3441 vecint z[1] += x[208] + 0                    s_times_a.py:100
+    MOVK(x14, 0xc000, 0);
+    MOVK(x14, 0x113, 16);
+    AMX(18, x14); //  3442 vecint z[17] += x[240] + 0                   s_times_a.py:100
+    MOVZ(x12, 0x10c0, 0);
+    MOVK(x12, 0x4c0, 16);
+    AMX(8, x12); //  3441 extrh x[192] = z[12]                         s_times_a.py:94
+    ADD(x5, x6, 1984);
+    MOVK(x5, 0x200, 48);
+    AMX(0, x5); //  3439 ldx x2, [acc+192*i0+11872]                   s_times_a.py:100
+    MOVZ(x10, 0x1af2, 16);
+    MOVK(x10, 0x8000, 48);
+    AMX(14, x10); //  3446 mac16 z[47] = x[128]                         s_times_a.py:100
+    MOVZ(x9, 0x1080, 0);
+    MOVK(x9, 0x420, 16);
+    AMX(8, x9); //  3442 extrh x[128] = z[2]                          s_times_a.py:94
+    MOVK(x14, 0x4000, 0);
+    MOVK(x14, 0x291, 16);
+    AMX(18, x14); //  3459 vecint z[41] += x[80] + 0                    s_times_a.py:100
+    MOVK(x14, 0xc000, 0);
+    MOVK(x14, 0x391, 16);
+    AMX(18, x14); //  3460 vecint z[57] += x[112] + 0                   s_times_a.py:100
+    MOVZ(x6, 0x1040, 0);
+    MOVK(x6, 0x4d0, 16);
+    AMX(8, x6); //  3443 extrh x[64] = z[13]                          s_times_a.py:94
+    MOVK(x9, 0x7c0, 16);
+    AMX(9, x9); //  3448 extrv x[128] = z[0::2, 30]                   s_times_a.py:94
+    MOVZ(x4, 0x1500, 0);
+    MOVK(x4, 0x7a0, 16);
+    AMX(9, x4); //  3453 extrv y[256] = z[0::2, 29]                   s_times_a.py:94
+    ADD(x11, x8, -32);
+    MOVK(x11, 0x300, 48);
+    AMX(5, x11); //  3457 stz z3, [acc+192*i0+3936]                    s_times_a.py:102
+    MOVK(x14, 0x196, 16);
+    AMX(18, x14); //  3454 vecint z[25] += x[432] + 0                   s_times_a.py:100
+    MOVZ(x8, 0x1180, 0);
+    MOVK(x8, 0x470, 16);
+    AMX(8, x8); //  3444 extrh x[384] = z[7]                          s_times_a.py:94
+    MOVK(x14, 0x335, 16);
+    AMX(18, x14); //  3461 vecint z[51] += x[368] + 0                   s_times_a.py:100
+    MOVK(x14, 0x4000, 0);
+    MOVK(x14, 0x235, 16);
+    AMX(18, x14); //  3462 vecint z[35] += x[336] + 0                   s_times_a.py:100
+    MOVZ(x16, 0x1440, 0);
+    MOVK(x16, 0x480, 16);
+    AMX(8, x16); //  3445 extrh y[64] = z[8]                           s_times_a.py:94
+    MOVZ(x13, 0x1100, 0);
+    MOVK(x13, 0x700, 16);
+    AMX(9, x13); //  3456 extrv x[256] = z[0::2, 24]                   s_times_a.py:94
+    MOVZ(x15, 0x1140, 0);
+    MOVK(x15, 0x400, 16);
+    AMX(8, x15); //  3446 extrh x[320] = z[0]                          s_times_a.py:94
+    ADD(x12, x11, -1920);
+    MOVK(x12, 0x3100, 48);
+    AMX(5, x12); //  3458 stz z49, [acc+192*i0+2016]                   s_times_a.py:102
+    ADD(x5, x11, -1856);
+    MOVK(x5, 0x2900, 48);
+    AMX(5, x5); //  3465 stz z41, [acc+192*i0+2080]                   s_times_a.py:102
+    MOVK(x10, 0x180, 0);
+    MOVK(x10, 0x2950, 16);
+    AMX(14, x10); //  3463 mac16 z[21] = y[384]                         s_times_a.py:100
+    MOVZ(x6, 0x1540, 0);
+    MOVK(x6, 0x7e0, 16);
+    AMX(9, x6); //  3464 extrv y[320] = z[0::2, 31]                   s_times_a.py:94
+    ADD(x9, x11, 3712);
+    ADD(x9, x9, 4096);
+    MOVK(x9, 0x700, 48);
+    AMX(4, x9); //  3450 ldz z7, [acc+192*i0+11744]                   s_times_a.py:100
+    ADD(x4, x11, 3904);
+    MOVK(x4, 0x500, 48);
+    AMX(4, x4); //  3451 ldz z5, [acc+192*i0+7840]                    s_times_a.py:100
+    MOVK(x14, 0x94, 16);
+    AMX(18, x14); //  3473 vecint z[9] += x[272] + 0                    s_times_a.py:100
+    ADD(x11, x14, 14450688);
+    AMX(18, x11); //  3466 vecint z[23] += x[48] + 0                    s_times_a.py:100
+    MOVK(x11, 0x2f2, 16);
+    AMX(18, x11); //  3467 vecint z[47] += x[176] + 0                   s_times_a.py:100
+    ADD(x8, x4, -1824);
+    MOVK(x8, 0x400, 48);
+    AMX(0, x8); //  3453 ldx x4, [acc+192*i0+6016]                    s_times_a.py:100
+    ADD(x16, x14, -2359296);
+    AMX(18, x16); //  3469 vecint z[7] += x[16] + 0                     s_times_a.py:100
+    MOVZ(x13, 0x28f0, 16);
+    MOVK(x13, 0x8000, 48);
+    AMX(14, x13); //  3470 mac16 z[15] = y[0]                           s_times_a.py:100
+    ADD(x15, x4, -3776);
+    MOVK(x15, 0x0, 48);
+    AMX(1, x15); //  3455 ldy y0, [acc+192*i0+4064]                    s_times_a.py:100
+    ADD(x12, x13, 12582912);
+    AMX(14, x12); //  3471 mac16 z[27] = y[0]                           s_times_a.py:100
+    MOVZ(x5, 0x1040, 0);
+    MOVK(x5, 0x460, 16);
+    AMX(8, x5); //  3456 extrh x[64] = z[6]                           s_times_a.py:94
+    MOVZ(x10, 0x1400, 0);
+    MOVK(x10, 0x780, 16);
+    AMX(9, x10); //  3472 extrv y[0] = z[0::2, 28]                     s_times_a.py:94
+    MOVK(x13, 0x1bb4, 16);
+    AMX(14, x13); //  3474 mac16 z[59] = x[256]                         s_times_a.py:100
+    MOVK(x14, 0x30, 0);
+    MOVK(x14, 0x1d0, 16);
+    MOVK(x14, 0x4, 32);
+    AMX(18, x14); //  3489 vecint z[29] += 0 + y[48]                    s_times_a.py:100
+    ADD(x6, x4, 4000);
+    MOVK(x6, 0x1f00, 48);
+    AMX(4, x6); //  3459 ldz z31, [acc+192*i0+11840]                  s_times_a.py:100
+    MOVK(x16, 0x1f2, 16);
+    AMX(18, x16); //  3475 vecint z[31] += x[144] + 0                   s_times_a.py:100
+    ADD(x9, x4, 2080);
+    MOVK(x9, 0x200, 48);
+    AMX(0, x9); //  3460 ldx x2, [acc+192*i0+9920]                    s_times_a.py:100
+    MOVK(x12, 0x1bd2, 16);
+    AMX(14, x12); //  3476 mac16 z[61] = x[128]                         s_times_a.py:100
+    MOVK(x14, 0x90, 0);
+    MOVK(x14, 0x50, 16);
+    AMX(18, x14); //  3477 vecint z[5] += 0 + y[144]                    s_times_a.py:100
+    ADD(x11, x15, -3936);
+    MOVK(x11, 0x900, 48);
+    AMX(5, x11); //  3479 stz z9, [acc+192*i0+128]                     s_times_a.py:102
+    ADD(x8, x15, -3904);
+    MOVK(x8, 0x1900, 48);
+    AMX(5, x8); //  3481 stz z25, [acc+192*i0+160]                    s_times_a.py:102
+    MOVK(x14, 0xb0, 0);
+    MOVK(x14, 0x150, 16);
+    AMX(18, x14); //  3478 vecint z[21] += 0 + y[176]                   s_times_a.py:100
+    AMX(5, x4); //  3483 stz z5, [acc+192*i0+7840]                    s_times_a.py:102
+    MOVZ(x15, 0x1580, 0);
+    MOVK(x15, 0x4e0, 16);
+    AMX(8, x15); //  3466 extrh y[384] = z[14]                         s_times_a.py:94
+    MOVK(x14, 0x150, 0);
+    MOVK(x14, 0x3f0, 16);
+    AMX(18, x14); //  3484 vecint z[63] += 0 + y[336]                   s_times_a.py:100
+    MOVK(x14, 0x170, 0);
+    MOVK(x14, 0xf0, 16);
+    AMX(18, x14); //  3485 vecint z[15] += 0 + y[368]                   s_times_a.py:100
+    MOVK(x15, 0x740, 16);
+    AMX(9, x15); //  3480 extrv y[384] = z[0::2, 26]                   s_times_a.py:94
+    ADD(x5, x14, 64);
+    ADD(x5, x5, 12582912);
+    AMX(18, x5); //  3497 vecint z[27] += 0 + y[432]                   s_times_a.py:100
+    MOVZ(x10, 0x1540, 0);
+    MOVK(x10, 0x4a0, 16);
+    AMX(8, x10); //  3469 extrh y[320] = z[10]                         s_times_a.py:94
+    MOVK(x14, 0x110, 0);
+    MOVK(x14, 0x2d0, 16);
+    AMX(18, x14); //  3573 vecint z[45] += 0 + y[272]                   s_times_a.py:100
+    MOVK(x5, 0x130, 0);
+    MOVK(x5, 0x3d0, 16);
+    AMX(18, x5); //  3486 vecint z[61] += 0 + y[304]                   s_times_a.py:100
+    ADD(x13, x4, 32);
+    MOVK(x13, 0x1500, 48);
+    AMX(5, x13); //  3487 stz z21, [acc+192*i0+7872]                   s_times_a.py:102
+    ADD(x16, x4, -3872);
+    MOVK(x16, 0x1300, 48);
+    AMX(5, x16); //  3482 stz z19, [acc+192*i0+3968]                   s_times_a.py:102
+    ADD(x9, x6, 1888);
+    MOVK(x9, 0x3700, 48);
+    AMX(5, x9); //  3488 stz z55, [acc+192*i0+13728]                  s_times_a.py:102
+    AMX(5, x6); //  3490 stz z31, [acc+192*i0+11840]                  s_times_a.py:102
+    ADD(x12, x4, 4032);
+    MOVK(x12, 0x2f00, 48);
+    AMX(5, x12); //  3492 stz z47, [acc+192*i0+11872]                  s_times_a.py:102
+    MOVZ(x11, 0x1000, 0);
+    MOVK(x11, 0x760, 16);
+    AMX(9, x11); //  3491 extrv x[0] = z[0::2, 27]                     s_times_a.py:94
+    ADD(x8, x16, -3936);
+    MOVK(x8, 0x100, 48);
+    AMX(5, x8); //  3493 stz z1, [acc+192*i0+32]                      s_times_a.py:102
+    ADD(x4, x16, -3904);
+    MOVK(x4, 0x1100, 48);
+    AMX(5, x4); //  3495 stz z17, [acc+192*i0+64]                     s_times_a.py:102
+    MOVK(x14, 0xc000, 0);
+    MOVK(x14, 0x3b0, 16);
+    MOVK(x14, 0x5, 32);
+    AMX(18, x14); //  3511 vecint z[59] += x[48] + 0                    s_times_a.py:100
+    ADD(x15, x6, -96);
+    MOVK(x15, 0x700, 48);
+    AMX(5, x15); //  3494 stz z7, [acc+192*i0+11744]                   s_times_a.py:102
+    ADD(x10, x6, 1952);
+    MOVK(x10, 0x3f00, 48);
+    AMX(5, x10); //  3496 stz z63, [acc+192*i0+13792]                  s_times_a.py:102
+    ADD(x5, x6, -64);
+    MOVK(x5, 0x1700, 48);
+    AMX(5, x5); //  3498 stz z23, [acc+192*i0+11776]                  s_times_a.py:102
+    ADD(x13, x6, 1984);
+    MOVK(x13, 0xf00, 48);
+    AMX(5, x13); //  3499 stz z15, [acc+192*i0+13824]                  s_times_a.py:102
+    MOVK(x14, 0x190, 0);
+    MOVK(x14, 0xb0, 16);
+    MOVK(x14, 0x4, 32);
+    AMX(18, x14); //  3500 vecint z[11] += 0 + y[400]                   s_times_a.py:100
+    ADD(x16, x6, -1952);
+    MOVK(x16, 0x2d00, 48);
+    AMX(5, x16); //  3581 stz z45, [acc+192*i0+9888]                   s_times_a.py:102
+    ADD(x9, x4, 2048);
+    MOVK(x9, 0x3900, 48);
+    AMX(5, x9); //  3501 stz z57, [acc+192*i0+2112]                   s_times_a.py:102
+    ADD(x6, x6, -3904);
+    MOVK(x6, 0xd00, 48);
+    AMX(4, x6); //  3487 ldz z13, [acc+192*i0+7936]                   s_times_a.py:100
+    ADD(x12, x14, 3712);
+    ADD(x12, x12, 2093056);
+    AMX(18, x12); //  3502 vecint z[13] += 0 + y[16]                    s_times_a.py:100
+    AMX(5, x6); //  3512 stz z13, [acc+192*i0+7936]                   s_times_a.py:102
+    ADD(x11, x5, -3808);
+    MOVK(x11, 0x1d00, 48);
+    AMX(5, x11); //  3514 stz z29, [acc+192*i0+7968]                   s_times_a.py:102
+    ADD(x8, x6, -2048);
+    MOVK(x8, 0x2300, 48);
+    AMX(5, x8); //  3503 stz z35, [acc+192*i0+5888]                   s_times_a.py:102
+    ADD(x4, x6, -2016);
+    MOVK(x4, 0x3300, 48);
+    AMX(5, x4); //  3505 stz z51, [acc+192*i0+5920]                   s_times_a.py:102
+    ADD(x15, x5, -1856);
+    MOVK(x15, 0x3d00, 48);
+    AMX(5, x15); //  3586 stz z61, [acc+192*i0+9920]                   s_times_a.py:102
+    MOVK(x14, 0x4000, 0);
+    MOVK(x14, 0x2b0, 16);
+    MOVK(x14, 0x5, 32);
+    AMX(18, x14); //  3513 vecint z[43] += x[16] + 0                    s_times_a.py:100
+    ADD(x10, x6, -1952);
+    MOVK(x10, 0x2b00, 48);
+    AMX(5, x10); //  3520 stz z43, [acc+192*i0+5984]                   s_times_a.py:102
+    ADD(x5, x6, -1920);
+    MOVK(x5, 0x3b00, 48);
+    AMX(5, x5); //  3522 stz z59, [acc+192*i0+6016]                   s_times_a.py:102
+    ADD(x13, x6, -3904);
+    MOVK(x13, 0xb00, 48);
+    AMX(5, x13); //  3506 stz z11, [acc+192*i0+4032]                   s_times_a.py:102
+    ADD(x16, x6, -3872);
+    MOVK(x16, 0x1b00, 48);
+    AMX(5, x16); //  3515 stz z27, [acc+192*i0+4064]                   s_times_a.py:102
+  } while (AGAIN(x7));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

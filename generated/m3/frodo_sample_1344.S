@@ -3,7 +3,7 @@
 // r becomes ±|{t in T : t < r >> 1}|, negative where r is odd.
 //
 // Choice: sign = rotate
-// Valid on M1, M2, M3, M4. Work 2016; 1389 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1680; 1494 cycles a call, modelled and not measured.
 //
 // x0 = r, x1 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -60,1668 +60,244 @@ RAW_ENTRY:
 0:
   adrp x2, PAGE(CONSTANTS)
   add x2, x2, PAGE_OFFSET(CONSTANTS)
-  add x3, x0, #64
-  .inst 0x00201023 //     0 ldy y0, [r+64]                               sample.py:55
-  add x4, x2, #128
-  movk x4, #0x600, lsl #48
-  .inst 0x00201024 //     2 ldy y6, [constants+128]                      sample.py:43
-  add x5, x0, #0
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //     4 ldx x6, [r]                                  sample.py:55
-  add x6, x0, #320
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //     6 ldx x1, [r+320]                              sample.py:55
-  movk x4, #0x300, lsl #48
-  .inst 0x00201004 //     8 ldx x3, [constants+128]                      sample.py:43
-  add x7, x0, #448
-  .inst 0x00201007 //    10 ldx x0, [r+448]                              sample.py:55
-  add x8, x0, #960
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //    12 ldx x7, [r+960]                              sample.py:55
-  movz x9, #0x180
-  movk x9, #0x806, lsl #16
-  movk x9, #0x8000, lsl #48
-  .inst 0x002011c9 //    27 mac16 z[0] = x[384] * y[384]                 sample.py:43
-  movz x10, #0xa03, lsl #16
-  movk x10, #0x8000, lsl #48
-  .inst 0x002011ca //    31 mac16 z[32] = x[192] * y[0]                  sample.py:43
-  add x11, x0, #512
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //    14 ldx x4, [r+512]                              sample.py:55
-  add x12, x6, #64
-  .inst 0x0020102c //    16 ldy y1, [r+384]                              sample.py:55
-  add x13, x0, #896
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //    18 ldy y2, [r+896]                              sample.py:55
-  add x14, x0, #576
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //    20 ldy y3, [r+576]                              sample.py:55
-  add x15, x0, #640
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //    22 ldx x5, [r+640]                              sample.py:55
-  sub x16, x13, #768
-  .inst 0x00201010 //    24 ldx x2, [r+128]                              sample.py:55
-  add x3, x9, #2016, lsl #12
-  .inst 0x002011c3 //    37 mac16 z[8] = x[256] * y[384]                 sample.py:43
-  movk x10, #0x80
-  movk x10, #0x8e3, lsl #16
-  .inst 0x002011ca //    41 mac16 z[14] = x[192] * y[128]                sample.py:43
-  sub x5, x15, #448
-  .inst 0x00201025 //    26 ldy y5, [r+192]                              sample.py:55
-  movk x9, #0xc0
-  movk x9, #0xa83, lsl #16
-  .inst 0x002011c9 //    43 mac16 z[40] = x[192] * y[192]                sample.py:43
-  sub x6, x11, #256
-  .inst 0x00201026 //    28 ldy y4, [r+256]                              sample.py:55
-  movz x4, #0x84, lsl #16
-  movk x4, #0x5, lsl #32
-  movk x4, #0x401, lsl #48
-  .inst 0x00201244 //    42 vecint z[8] += x[256].u16 + 0 >> 1           sample.py:43
-  add x7, x2, #64
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //    30 ldx x4, [constants+64]                       sample.py:31
-  sub x8, x4, #2016, lsl #12
-  .inst 0x00201248 //    32 vecint z[0] += x[384].u16 + 0 >> 1           sample.py:43
-  add x11, x0, #832
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //    32 ldx x6, [r+832]                              sample.py:55
-  add x12, x2, #128
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //    34 ldy y7, [constants+128]                      sample.py:43
-  movk x4, #0x200, lsl #16
-  movk x4, #0x4, lsl #32
-  .inst 0x00201244 //    35 vecint z[32] += 0 + y[0].u16 >> 1            sample.py:43
-  movk x3, #0xa60, lsl #16
-  .inst 0x002011c3 //    33 mac16 z[38] = x[0] * y[384]                  sample.py:43
-  movk x8, #0x260, lsl #16
-  .inst 0x00201248 //    38 vecint z[38] += x[0].u16 + 0 >> 1            sample.py:43
-  movz x13, #0x1000
-  movk x13, #0x400, lsl #16
-  .inst 0x0020110d //    41 extrh x[0] = z[0]                            sample.py:43
-  sub x14, x10, #64
-  sub x14, x14, #2048, lsl #12
-  .inst 0x002011ce //    39 mac16 z[6] = x[192] * y[64]                  sample.py:43
-  movk x4, #0x80
-  movk x4, #0xe0, lsl #16
-  .inst 0x00201244 //    45 vecint z[14] += 0 + y[128].u16 >> 1          sample.py:43
-  add x15, x0, #768
-  .inst 0x0020102f //    36 ldy y0, [r+768]                              sample.py:55
-  movz x16, #0x8c3, lsl #16
-  movk x16, #0x8000, lsl #48
-  .inst 0x002011d0 //    59 mac16 z[12] = x[192] * y[0]                  sample.py:43
-  movk x8, #0xc0, lsl #16
-  movk x8, #0x4, lsl #32
-  .inst 0x00201248 //    63 vecint z[12] += 0 + y[0].u16 >> 1            sample.py:43
-  movk x16, #0x140
-  movk x16, #0xa23, lsl #16
-  .inst 0x002011d0 //    49 mac16 z[34] = x[192] * y[320]                sample.py:43
-  movz x10, #0x1400
-  movk x10, #0x600, lsl #16
-  .inst 0x0020110a //    44 extrh y[0] = z[32]                           sample.py:43
-  add x5, x3, #1632, lsl #12
-  .inst 0x002011c5 //    55 mac16 z[44] = x[384] * y[384]                sample.py:43
-  movk x8, #0x2c6, lsl #16
-  movk x8, #0x5, lsl #32
-  .inst 0x00201248 //    60 vecint z[44] += x[384].u16 + 0 >> 1          sample.py:43
-  sub x9, x3, #496, lsl #12
-  .inst 0x002011c9 //    29 mac16 z[36] = x[64] * y[384]                 sample.py:43
-  sub x6, x8, #2128, lsl #12
-  .inst 0x00201246 //    34 vecint z[36] += x[64].u16 + 0 >> 1           sample.py:43
-  add x7, x0, #704
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //    38 ldy y2, [r+704]                              sample.py:55
-  movk x3, #0x8a5, lsl #16
-  .inst 0x002011c3 //    46 mac16 z[10] = x[320] * y[384]                sample.py:43
-  movk x8, #0xa5, lsl #16
-  .inst 0x00201248 //    50 vecint z[10] += x[320].u16 + 0 >> 1          sample.py:43
-  add x11, x16, #3904
-  add x11, x11, #2047, lsl #12
-  .inst 0x002011cb //    61 mac16 z[42] = x[192] * y[128]                sample.py:43
-  add x12, x0, #2368
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //    40 ldx x1, [r+2368]                             sample.py:55
-  movk x16, #0x100
-  movk x16, #0x843, lsl #16
-  .inst 0x002011d0 //    51 mac16 z[4] = x[192] * y[256]                 sample.py:43
-  movk x4, #0xc0
-  movk x4, #0x280, lsl #16
-  .inst 0x00201244 //    47 vecint z[40] += 0 + y[192].u16 >> 1          sample.py:43
-  movk x3, #0xae7, lsl #16
-  .inst 0x002011c3 //    40 mac16 z[46] = x[448] * y[384]                sample.py:43
-  movz x13, #0x14c0
-  movk x13, #0x680, lsl #16
-  .inst 0x0020110d //    56 extrh y[192] = z[40]                         sample.py:43
-  movz x14, #0x1180
-  movk x14, #0x640, lsl #16
-  .inst 0x0020110e //    43 extrh x[384] = z[36]                         sample.py:43
-  movz x15, #0x40c0, lsl #48
-  .inst 0x002012cf //    56 genlut x0 = search(x4, x[0].u16)             sample.py:55
-  add x10, x15, #384
-  add x10, x10, #1536, lsl #12
-  .inst 0x002012ca //    57 genlut x6 = search(x4, x[384].u16)           sample.py:55
-  movk x5, #0x822, lsl #16
-  .inst 0x002011c5 //    48 mac16 z[2] = x[128] * y[384]                 sample.py:43
-  movk x6, #0x22, lsl #16
-  .inst 0x00201246 //    52 vecint z[2] += x[128].u16 + 0 >> 1           sample.py:43
-  add x9, x2, #0
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //    42 ldx x2, [constants]                          sample.py:31
-  add x7, x14, #4095, lsl #12
-  movk x7, #0x21c0, lsl #48
-  .inst 0x002012c7 //    81 genlut z[52] = x2[x[384].u5]                 sample.py:55
-  sub x8, x11, #3776
-  sub x8, x8, #1567, lsl #12
-  .inst 0x002011c8 //    64 mac16 z[36] = x[64] * y[448]                 sample.py:43
-  sub x11, x12, #384
-  .inst 0x0020100b //    44 ldx x1, [r+1984]                             sample.py:55
-  sub x12, x4, #3968
-  sub x12, x12, #1535, lsl #12
-  .inst 0x0020124c //    53 vecint z[34] += 0 + y[320].u16 >> 1          sample.py:43
-  add x16, x2, #128
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //    46 ldx x5, [constants+128]                      sample.py:43
-  add x4, x0, #1088
-  movk x4, #0x600, lsl #48
-  .inst 0x00201024 //    48 ldy y6, [r+1088]                             sample.py:55
-  sub x3, x3, #3360, lsl #12
-  .inst 0x002011c3 //    71 mac16 z[33] = x[320] * y[384]                sample.py:43
-  add x13, x8, #2816, lsl #12
-  .inst 0x002011cd //    67 mac16 z[47] = x[64] * y[448]                 sample.py:43
-  movk x15, #0x400
-  movk x15, #0x200, lsl #16
-  .inst 0x002012cf //    58 genlut y0 = search(x4, y[0].u16)             sample.py:55
-  movk x6, #0x2e7, lsl #16
-  .inst 0x00201246 //    44 vecint z[46] += x[448].u16 + 0 >> 1          sample.py:43
-  movk x14, #0x420, lsl #16
-  .inst 0x0020110e //    61 extrh x[384] = z[2]                          sample.py:43
-  movk x12, #0x40
-  movk x12, #0x60, lsl #16
-  .inst 0x0020124c //    54 vecint z[6] += 0 + y[64].u16 >> 1            sample.py:43
-  .inst 0x002012ca //    75 genlut x6 = search(x4, x[384].u16)           sample.py:55
-  movz x5, #0x10c0
-  movk x5, #0x480, lsl #16
-  .inst 0x00201105 //    51 extrh x[192] = z[8]                          sample.py:43
-  movz x9, #0x11c0
-  movk x9, #0x660, lsl #16
-  .inst 0x00201109 //    47 extrh x[448] = z[38]                         sample.py:43
-  sub x7, x11, #768
-  .inst 0x00201027 //    50 ldy y1, [r+1216]                             sample.py:55
-  add x8, x10, #64
-  add x8, x8, #256, lsl #12
-  .inst 0x002012c8 //    62 genlut x7 = search(x4, x[448].u16)           sample.py:55
-  add x11, x9, #4095, lsl #12
-  movk x11, #0x21c0, lsl #48
-  .inst 0x002012cb //    86 genlut z[54] = x2[x[448].u5]                 sample.py:55
-  sub x16, x8, #256
-  .inst 0x002012d0 //    65 genlut x7 = search(x4, x[192].u16)           sample.py:55
-  movk x12, #0x180
-  movk x12, #0x210, lsl #16
-  .inst 0x0020124c //    76 vecint z[33] += 0 + y[384].u16 >> 1          sample.py:43
-  movz x4, #0x500, lsl #16
-  movk x4, #0x21c0, lsl #48
-  .inst 0x002012c4 //    80 genlut z[16] = x2[x[0].u5]                   sample.py:55
-  movz x3, #0x1580
-  movk x3, #0x620, lsl #16
-  .inst 0x00201103 //    62 extrh y[384] = z[34]                         sample.py:43
-  movk x10, #0x4c0
-  movk x10, #0x250, lsl #16
-  .inst 0x002012ca //    70 genlut y5 = search(x4, y[192].u16)           sample.py:55
-  add x13, x0, #1472
-  .inst 0x0020100d //    52 ldx x0, [r+1472]                             sample.py:55
-  add x15, x12, #3840
-  add x15, x15, #2303, lsl #12
-  .inst 0x0020124f //    66 vecint z[42] += 0 + y[128].u16 >> 1          sample.py:43
-  movk x12, #0x100
-  movk x12, #0x40, lsl #16
-  .inst 0x0020124c //    68 vecint z[4] += 0 + y[256].u16 >> 1           sample.py:43
-  movk x11, #0x580, lsl #16
-  .inst 0x002012cb //    89 genlut z[24] = x2[x[448].u5]                 sample.py:55
-  movk x5, #0x6e0, lsl #16
-  .inst 0x00201105 //    53 extrh x[192] = z[46]                         sample.py:43
-  add x6, x4, #384
-  add x6, x6, #512, lsl #12
-  .inst 0x002012c6 //    99 genlut z[18] = x2[x[384].u5]                 sample.py:55
-  add x14, x0, #1664
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //    54 ldx x7, [r+1664]                             sample.py:55
-  movz x9, #0x14c0
-  movk x9, #0x4c0, lsl #16
-  .inst 0x00201109 //    72 extrh y[192] = z[12]                         sample.py:43
-  movk x8, #0x8b7, lsl #16
-  movk x8, #0x8000, lsl #48
-  .inst 0x002011c8 //    77 mac16 z[11] = x[448] * y[448]                sample.py:43
-  movz x7, #0x1500
-  movk x7, #0x460, lsl #16
-  .inst 0x00201107 //    63 extrh y[256] = z[6]                          sample.py:43
-  movz x16, #0x1480
-  movk x16, #0x440, lsl #16
-  .inst 0x00201110 //    77 extrh y[128] = z[4]                          sample.py:43
-  movk x4, #0x400
-  movk x4, #0x700, lsl #16
-  .inst 0x002012c4 //    82 genlut z[48] = x2[y[0].u5]                   sample.py:55
-  movk x8, #0xa70, lsl #16
-  .inst 0x002011c8 //    78 mac16 z[39] = x[0] * y[448]                  sample.py:43
-  movz x3, #0x2f1, lsl #16
-  movk x3, #0x5, lsl #32
-  movk x3, #0x401, lsl #48
-  .inst 0x00201243 //    72 vecint z[47] += x[64].u16 + 0 >> 1           sample.py:43
-  movk x10, #0xc0
-  movk x10, #0x10, lsl #16
-  .inst 0x002012ca //    69 genlut x1 = search(x4, x[192].u16)           sample.py:55
-  movk x3, #0xb7, lsl #16
-  .inst 0x00201243 //    83 vecint z[11] += x[448].u16 + 0 >> 1          sample.py:43
-  movk x5, #0x4a0, lsl #16
-  .inst 0x00201105 //    59 extrh x[192] = z[10]                         sample.py:43
-  add x13, x0, #2560
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //    57 ldx x6, [r+2560]                             sample.py:55
-  sub x15, x14, #320
-  .inst 0x0020100f //    59 ldx x7, [r+1344]                             sample.py:55
-  movk x3, #0x270, lsl #16
-  .inst 0x00201243 //    84 vecint z[39] += x[0].u16 + 0 >> 1            sample.py:43
-  movk x10, #0x580
-  movk x10, #0x260, lsl #16
-  .inst 0x002012ca //    79 genlut y6 = search(x4, y[384].u16)           sample.py:55
-  movz x12, #0x1000
-  movk x12, #0x6c0, lsl #16
-  .inst 0x0020110c //    69 extrh x[0] = z[44]                           sample.py:43
-  movz x11, #0x40c0, lsl #48
-  .inst 0x002012cb //    85 genlut x0 = search(x4, x[0].u16)             sample.py:55
-  add x6, x4, #384
-  add x6, x6, #512, lsl #12
-  .inst 0x002012c6 //   103 genlut z[50] = x2[y[384].u5]                 sample.py:55
-  movz x14, #0x7c0, lsl #16
-  movk x14, #0x21c0, lsl #48
-  .inst 0x002012ce //   109 genlut z[60] = x2[x[0].u5]                   sample.py:55
-  sub x9, x8, #400, lsl #12
-  .inst 0x002011c9 //    87 mac16 z[37] = x[448] * y[448]                sample.py:43
-  add x7, x0, #1536
-  .inst 0x00201007 //    62 ldx x0, [r+1536]                             sample.py:55
-  movk x11, #0x500
-  movk x11, #0x200, lsl #16
-  .inst 0x002012cb //    88 genlut y0 = search(x4, y[256].u16)           sample.py:55
-  movz x16, #0x1500
-  movk x16, #0x6a0, lsl #16
-  .inst 0x00201110 //    75 extrh y[256] = z[42]                         sample.py:43
-  movk x4, #0x560, lsl #16
-  .inst 0x002012c4 //   112 genlut z[22] = x2[y[0].u5]                   sample.py:55
-  movk x11, #0xc0
-  movk x11, #0x30, lsl #16
-  .inst 0x002012cb //    73 genlut x3 = search(x4, x[192].u16)           sample.py:55
-  movk x11, #0x4c0
-  movk x11, #0x230, lsl #16
-  .inst 0x002012cb //    90 genlut y3 = search(x4, y[192].u16)           sample.py:55
-  sub x8, x3, #400, lsl #12
-  .inst 0x00201248 //    91 vecint z[37] += x[448].u16 + 0 >> 1          sample.py:43
-  sub x5, x9, #384
-  sub x5, x5, #544, lsl #12
-  .inst 0x002011c5 //    74 mac16 z[35] = x[320] * y[64]                 sample.py:43
-  movk x9, #0x886, lsl #16
-  .inst 0x002011c9 //    92 mac16 z[8] = x[384] * y[448]                 sample.py:43
-  add x15, x9, #160, lsl #12
-  .inst 0x002011cf //    93 mac16 z[9] = x[0] * y[448]                   sample.py:43
-  sub x3, x13, #1536
-  .inst 0x00201003 //    68 ldx x6, [r+1024]                             sample.py:55
-  sub x10, x11, #64
-  sub x10, x10, #256, lsl #12
-  .inst 0x002012ca //    94 genlut y2 = search(x4, y[128].u16)           sample.py:55
-  sub x12, x9, #1792, lsl #12
-  .inst 0x002011cc //    95 mac16 z[1] = x[384] * y[448]                 sample.py:43
-  add x6, x2, #64
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //    70 ldx x7, [constants+64]                       sample.py:31
-  sub x14, x14, #2752
-  sub x14, x14, #1023, lsl #12
-  .inst 0x002012ce //    96 genlut z[56] = x2[y[320].u5]                 sample.py:55
-  movk x8, #0x16, lsl #16
-  .inst 0x00201248 //   100 vecint z[1] += x[384].u16 + 0 >> 1           sample.py:43
-  add x7, x11, #64
-  add x7, x7, #512, lsl #12
-  .inst 0x002012c7 //    97 genlut y5 = search(x4, y[256].u16)           sample.py:55
-  add x16, x0, #448
-  movk x16, #0x3600, lsl #48
-  .inst 0x002010b0 //   110 stz z54, [r+448]                             sample.py:55
-  movk x14, #0x480
-  movk x14, #0x540, lsl #16
-  .inst 0x002012ce //   118 genlut z[20] = x2[y[128].u5]                 sample.py:55
-  add x4, x8, #1952, lsl #12
-  .inst 0x00201244 //    98 vecint z[9] += x[0].u16 + 0 >> 1             sample.py:43
-  add x11, x0, #1408
-  .inst 0x0020102b //    74 ldy y0, [r+1408]                             sample.py:55
-  .inst 0x0020100d //    76 ldx x6, [r+2560]                             sample.py:55
-  add x5, x0, #2240
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //    78 ldy y4, [r+2240]                             sample.py:55
-  movk x8, #0x40
-  movk x8, #0x230, lsl #16
-  movk x8, #0x4, lsl #32
-  .inst 0x00201248 //   101 vecint z[35] += 0 + y[64].u16 >> 1           sample.py:43
-  sub x9, x4, #160, lsl #12
-  .inst 0x00201249 //   102 vecint z[8] += x[384].u16 + 0 >> 1           sample.py:43
-  movz x15, #0x1440
-  movk x15, #0x630, lsl #16
-  .inst 0x0020110f //   111 extrh y[64] = z[35]                          sample.py:43
-  add x3, x0, #1856
-  .inst 0x00201003 //    80 ldx x0, [r+1856]                             sample.py:55
-  add x10, x0, #1792
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //    82 ldy y2, [r+1792]                             sample.py:55
-  movk x12, #0xad0, lsl #16
-  .inst 0x002011cc //   104 mac16 z[45] = x[0] * y[448]                  sample.py:43
-  movk x14, #0x40
-  movk x14, #0x7e0, lsl #16
-  .inst 0x002012ce //   105 genlut z[62] = x2[x[64].u5]                  sample.py:55
-  add x6, x2, #0
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //    84 ldx x6, [constants]                          sample.py:31
-  movk x4, #0x2d0, lsl #16
-  .inst 0x00201244 //   108 vecint z[45] += x[0].u16 + 0 >> 1            sample.py:43
-  movz x7, #0x1000
-  movk x7, #0x6f0, lsl #16
-  .inst 0x00201107 //    81 extrh x[0] = z[47]                           sample.py:43
-  movz x16, #0x70c0, lsl #48
-  .inst 0x002012d0 //   106 genlut x0 = search(x7, x[0].u16)             sample.py:55
-  add x11, x1, #128
-  .inst 0x0020104b //   131 stx x0, [scratch+128]                        sample.py:55
-  add x13, x0, #64
-  movk x13, #0x3000, lsl #48
-  .inst 0x002010ad //   106 stz z48, [r+64]                              sample.py:55
-  movz x5, #0x1580
-  movk x5, #0x610, lsl #16
-  .inst 0x00201105 //    85 extrh y[384] = z[33]                         sample.py:43
-  add x8, x16, #1408
-  movk x8, #0x260, lsl #16
-  .inst 0x002012c8 //   107 genlut y6 = search(x7, y[384].u16)           sample.py:55
-  add x9, x5, #4095, lsl #12
-  movk x9, #0x61c0, lsl #48
-  .inst 0x002012c9 //   131 genlut z[49] = x6[y[384].u5]                 sample.py:55
-  movz x15, #0x1040
-  movk x15, #0x410, lsl #16
-  .inst 0x0020110f //   109 extrh x[64] = z[1]                           sample.py:43
-  movk x7, #0x490, lsl #16
-  .inst 0x00201107 //   107 extrh x[0] = z[9]                            sample.py:43
-  .inst 0x002012d0 //   121 genlut x0 = search(x7, x[0].u16)             sample.py:55
-  movz x3, #0x590, lsl #16
-  movk x3, #0x61c0, lsl #48
-  .inst 0x002012c3 //   145 genlut z[25] = x6[x[0].u5]                   sample.py:55
-  sub x10, x14, #2816
-  sub x10, x10, #1023, lsl #12
-  .inst 0x002012ca //   122 genlut z[58] = x2[y[320].u5]                 sample.py:55
-  add x12, x0, #1600
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //    88 ldy y6, [r+1600]                             sample.py:55
-  movz x14, #0x875, lsl #16
-  movk x14, #0x8000, lsl #48
-  .inst 0x002011ce //   110 mac16 z[7] = x[320] * y[0]                   sample.py:43
-  add x6, x0, #0
-  movk x6, #0x1000, lsl #48
-  .inst 0x002010a6 //   104 stz z16, [r]                                 sample.py:55
-  add x4, x0, #2752
-  movk x4, #0x500, lsl #48
-  .inst 0x00201024 //    90 ldy y5, [r+2752]                             sample.py:55
-  movk x14, #0x100
-  movk x14, #0xa25, lsl #16
-  .inst 0x002011ce //   111 mac16 z[34] = x[320] * y[256]                sample.py:43
-  movk x14, #0x220, lsl #16
-  movk x14, #0x4, lsl #32
-  movk x14, #0x401, lsl #48
-  .inst 0x0020124e //   115 vecint z[34] += 0 + y[256].u16 >> 1          sample.py:43
-  movk x7, #0x6d0, lsl #16
-  .inst 0x00201107 //   117 extrh x[0] = z[45]                           sample.py:43
-  .inst 0x002012d0 //   132 genlut x0 = search(x7, x[0].u16)             sample.py:55
-  .inst 0x00201041 //   156 stx x0, [scratch]                            sample.py:55
-  add x11, x0, #704
-  movk x11, #0x3a00, lsl #48
-  .inst 0x002010ab //   146 stz z58, [r+704]                             sample.py:55
-  movk x14, #0x0
-  movk x14, #0x70, lsl #16
-  .inst 0x0020124e //   114 vecint z[7] += 0 + y[0].u16 >> 1             sample.py:43
-  movz x13, #0x80
-  movk x13, #0x8d5, lsl #16
-  movk x13, #0x8000, lsl #48
-  .inst 0x002011cd //   113 mac16 z[13] = x[320] * y[128]                sample.py:43
-  movk x13, #0x180
-  movk x13, #0xa95, lsl #16
-  .inst 0x002011cd //   116 mac16 z[41] = x[320] * y[384]                sample.py:43
-  add x5, x16, #64
-  add x5, x5, #256, lsl #12
-  .inst 0x002012c5 //   123 genlut x1 = search(x7, x[64].u16)            sample.py:55
-  movk x10, #0x4c0
-  movk x10, #0x5c0, lsl #16
-  .inst 0x002012ca //   117 genlut z[28] = x2[y[192].u5]                 sample.py:55
-  sub x8, x10, #1024
-  sub x8, x8, #512, lsl #12
-  .inst 0x002012c8 //   119 genlut z[26] = x2[x[192].u5]                 sample.py:55
-  add x9, x0, #1280
-  .inst 0x00201029 //   102 ldy y0, [r+1280]                             sample.py:55
-  add x15, x0, #128
-  movk x15, #0x1200, lsl #48
-  .inst 0x002010af //   123 stz z18, [r+128]                             sample.py:55
-  add x3, x0, #640
-  movk x3, #0x1a00, lsl #48
-  .inst 0x002010a3 //   143 stz z26, [r+640]                             sample.py:55
-  movz x12, #0x1500
-  movk x12, #0x4e0, lsl #16
-  .inst 0x0020110c //   105 extrh y[256] = z[14]                         sample.py:43
-  add x6, x14, #128
-  add x6, x6, #1536, lsl #12
-  .inst 0x00201246 //   120 vecint z[13] += 0 + y[128].u16 >> 1          sample.py:43
-  movz x4, #0x500
-  movk x4, #0x240, lsl #16
-  movk x4, #0x40c0, lsl #48
-  .inst 0x002012c4 //   124 genlut y4 = search(x4, y[256].u16)           sample.py:55
-  movz x7, #0x1100
-  movk x7, #0x670, lsl #16
-  .inst 0x00201107 //   108 extrh x[256] = z[39]                         sample.py:43
-  add x16, x0, #2816
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //   106 ldy y2, [r+2816]                             sample.py:55
-  movk x13, #0x80
-  movk x13, #0x8c5, lsl #16
-  .inst 0x002011cd //   129 mac16 z[12] = x[320] * y[128]                sample.py:43
-  add x11, x12, #4095, lsl #12
-  movk x11, #0x21c0, lsl #48
-  .inst 0x002012cb //   148 genlut z[30] = x2[y[256].u5]                 sample.py:55
-  movz x14, #0x855, lsl #16
-  movk x14, #0x8000, lsl #48
-  .inst 0x002011ce //   125 mac16 z[5] = x[320] * y[0]                   sample.py:43
-  sub x5, x6, #128
-  sub x5, x5, #2048, lsl #12
-  .inst 0x00201245 //   130 vecint z[5] += 0 + y[0].u16 >> 1             sample.py:43
-  sub x10, x6, #256, lsl #12
-  .inst 0x0020124a //   133 vecint z[12] += 0 + y[128].u16 >> 1          sample.py:43
-  add x8, x0, #2112
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   109 ldy y3, [r+2112]                             sample.py:55
-  add x9, x0, #960
-  movk x9, #0x3e00, lsl #48
-  .inst 0x002010a9 //   129 stz z62, [r+960]                             sample.py:55
-  movz x15, #0x1000
-  movk x15, #0x650, lsl #16
-  .inst 0x0020110f //   112 extrh x[0] = z[37]                           sample.py:43
+  add x1, x2, #128
+  movk x1, #0x500, lsl #48
+  .inst 0x00201001 //     0 ldx x5, [constants+128]                      sample.py:43
   add x3, x0, #192
-  movk x3, #0x3200, lsl #48
-  .inst 0x002010a3 //   127 stz z50, [r+192]                             sample.py:55
-  add x12, x0, #2624
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //   111 ldy y4, [r+2624]                             sample.py:55
-  movk x6, #0x180
-  movk x6, #0x290, lsl #16
-  .inst 0x00201246 //   126 vecint z[41] += 0 + y[384].u16 >> 1          sample.py:43
-  movz x4, #0x440
-  movk x4, #0x260, lsl #16
-  movk x4, #0x70c0, lsl #48
-  .inst 0x002012c4 //   127 genlut y6 = search(x7, y[64].u16)            sample.py:55
-  add x7, x8, #256
-  .inst 0x00201007 //   113 ldx x3, [r+2368]                             sample.py:55
-  movk x4, #0x100
-  movk x4, #0x40, lsl #16
-  .inst 0x002012c4 //   128 genlut x4 = search(x7, x[256].u16)           sample.py:55
-  movk x5, #0x243, lsl #16
-  movk x5, #0x5, lsl #32
-  .inst 0x00201245 //   136 vecint z[36] += x[192].u16 + 0 >> 1          sample.py:43
-  movk x14, #0xc0
-  movk x14, #0xa05, lsl #16
-  .inst 0x002011ce //   134 mac16 z[32] = x[320] * y[192]                sample.py:43
-  movz x16, #0x40
-  movk x16, #0x510, lsl #16
-  movk x16, #0x61c0, lsl #48
-  .inst 0x002012d0 //   147 genlut z[17] = x6[x[64].u5]                  sample.py:55
-  add x13, x0, #1152
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //   115 ldx x2, [r+1152]                             sample.py:55
-  movk x14, #0x1c0
-  movk x14, #0x832, lsl #16
-  .inst 0x002011ce //   138 mac16 z[3] = x[128] * y[448]                 sample.py:43
-  movk x5, #0x32, lsl #16
-  .inst 0x00201245 //   142 vecint z[3] += x[128].u16 + 0 >> 1           sample.py:43
-  add x11, x13, #896
-  .inst 0x0020100b //   117 ldx x2, [r+2048]                             sample.py:55
-  add x10, x0, #2432
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   119 ldy y1, [r+2432]                             sample.py:55
-  movk x4, #0xa85, lsl #16
+  movk x3, #0x400, lsl #48
+  .inst 0x00201023 //     1 ldy y4, [r+192]                              sample.py:55
+  movz x4, #0x100
+  movk x4, #0xb05, lsl #16
   movk x4, #0x8000, lsl #48
-  .inst 0x002011c4 //   135 mac16 z[40] = x[320] * y[256]                sample.py:43
-  movz x8, #0x70c0, lsl #48
-  .inst 0x002012c8 //   137 genlut x0 = search(x7, x[0].u16)             sample.py:55
-  sub x9, x6, #128
-  sub x9, x9, #256, lsl #12
-  .inst 0x00201249 //   139 vecint z[40] += 0 + y[256].u16 >> 1          sample.py:43
-  movz x15, #0x750, lsl #16
-  movk x15, #0x61c0, lsl #48
-  .inst 0x002012cf //   161 genlut z[53] = x6[x[0].u5]                   sample.py:55
-  add x3, x0, #832
-  movk x3, #0x3c00, lsl #48
-  .inst 0x002010a3 //   133 stz z60, [r+832]                             sample.py:55
-  add x12, x13, #768
-  .inst 0x0020102c //   121 ldy y2, [r+1920]                             sample.py:55
-  add x6, x0, #384
-  movk x6, #0x1600, lsl #48
-  .inst 0x002010a6 //   136 stz z22, [r+384]                             sample.py:55
-  add x7, x0, #2304
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //   123 ldy y4, [r+2304]                             sample.py:55
-  movk x16, #0x865, lsl #16
-  movk x16, #0x8000, lsl #48
-  .inst 0x002011d0 //   143 mac16 z[6] = x[320] * y[64]                  sample.py:43
-  sub x13, x15, #2688
-  sub x13, x13, #511, lsl #12
-  .inst 0x002012cd //   151 genlut z[51] = x6[y[384].u5]                 sample.py:55
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   125 ldy y1, [r+2304]                             sample.py:55
-  movz x14, #0x1400
-  movk x14, #0x620, lsl #16
-  .inst 0x0020110e //   124 extrh y[0] = z[34]                           sample.py:43
-  movk x16, #0x140
-  movk x16, #0xaa5, lsl #16
-  .inst 0x002011d0 //   140 mac16 z[42] = x[320] * y[320]                sample.py:43
-  add x5, x10, #64
-  .inst 0x00201005 //   127 ldx x1, [r+2496]                             sample.py:55
-  add x11, x0, #2496
-  .inst 0x0020100b //   129 ldx x0, [r+2496]                             sample.py:55
-  add x10, x0, #2944
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //   132 ldy y6, [r+2944]                             sample.py:55
-  movk x4, #0x180
-  movk x4, #0x8e5, lsl #16
-  .inst 0x002011c4 //   155 mac16 z[14] = x[320] * y[384]                sample.py:43
-  sub x8, x16, #3968
-  sub x8, x8, #1103, lsl #12
-  .inst 0x002011c8 //   152 mac16 z[38] = x[0] * y[448]                  sample.py:43
-  add x9, x9, #64
-  add x9, x9, #512, lsl #12
-  .inst 0x00201249 //   144 vecint z[42] += 0 + y[320].u16 >> 1          sample.py:43
-  add x15, x15, #256
-  add x15, x15, #512, lsl #12
-  .inst 0x002012cf //   153 genlut z[55] = x6[x[256].u5]                 sample.py:55
-  movz x3, #0x400
-  movk x3, #0x200, lsl #16
-  movk x3, #0x70c0, lsl #48
-  .inst 0x002012c3 //   141 genlut y0 = search(x7, y[0].u16)             sample.py:55
-  add x12, x14, #4095, lsl #12
-  movk x12, #0x61c0, lsl #48
-  .inst 0x002012cc //   165 genlut z[50] = x6[y[0].u5]                   sample.py:55
-  add x6, x0, #1536
-  movk x6, #0x1900, lsl #48
-  .inst 0x002010a6 //   169 stz z25, [r+1536]                            sample.py:55
-  movk x14, #0x4c0, lsl #16
-  .inst 0x0020110e //   142 extrh y[0] = z[12]                           sample.py:43
-  sub x13, x9, #128
-  sub x13, x13, #2560, lsl #12
-  .inst 0x0020124d //   146 vecint z[32] += 0 + y[192].u16 >> 1          sample.py:43
-  movk x15, #0x845, lsl #16
-  movk x15, #0x8000, lsl #48
-  .inst 0x002011cf //   149 mac16 z[4] = x[320] * y[256]                 sample.py:43
-  movk x9, #0x40
-  movk x9, #0x40, lsl #16
-  .inst 0x00201249 //   154 vecint z[4] += 0 + y[64].u16 >> 1            sample.py:43
-  movz x7, #0x1000
-  movk x7, #0x430, lsl #16
-  .inst 0x00201107 //   151 extrh x[0] = z[3]                            sample.py:43
-  add x16, x9, #320
-  add x16, x16, #2560, lsl #12
-  .inst 0x00201250 //   159 vecint z[14] += 0 + y[384].u16 >> 1          sample.py:43
-  movz x5, #0x1580
-  movk x5, #0x470, lsl #16
-  .inst 0x00201105 //   134 extrh y[384] = z[7]                          sample.py:43
-  add x11, x0, #320
-  movk x11, #0x3400, lsl #48
-  .inst 0x002010ab //   135 stz z52, [r+320]                             sample.py:55
-  movz x10, #0x10c0
-  movk x10, #0x640, lsl #16
-  .inst 0x0020110a //   145 extrh x[192] = z[36]                         sample.py:43
-  add x4, x0, #2176
-  movk x4, #0x400, lsl #48
-  .inst 0x00201004 //   134 ldx x4, [r+2176]                             sample.py:55
-  add x8, x0, #1216
-  movk x8, #0x3300, lsl #48
-  .inst 0x002010a8 //   175 stz z51, [r+1216]                            sample.py:55
-  sub x3, x15, #3904
-  sub x3, x3, #1071, lsl #12
-  .inst 0x002011c3 //   150 mac16 z[0] = x[128] * y[448]                 sample.py:43
-  movz x12, #0x2, lsl #16
-  movk x12, #0x5, lsl #32
-  movk x12, #0x401, lsl #48
-  .inst 0x0020124c //   156 vecint z[0] += x[128].u16 + 0 >> 1           sample.py:43
-  add x6, x0, #896
-  movk x6, #0x1e00, lsl #48
-  .inst 0x002010a6 //   172 stz z30, [r+896]                             sample.py:55
-  movz x14, #0x1500
-  movk x14, #0x440, lsl #16
-  .inst 0x0020110e //   163 extrh y[256] = z[4]                          sample.py:43
-  movz x13, #0x500
-  movk x13, #0x240, lsl #16
-  movk x13, #0x70c0, lsl #48
-  .inst 0x002012cd //   177 genlut y4 = search(x7, y[256].u16)           sample.py:55
-  add x15, x3, #544, lsl #12
-  .inst 0x002011cf //   157 mac16 z[2] = x[256] * y[448]                 sample.py:43
-  add x9, x0, #2432
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //   138 ldy y3, [r+2432]                             sample.py:55
-  .inst 0x00201004 //   140 ldx x4, [r+2176]                             sample.py:55
-  sub x7, x16, #192
-  sub x7, x7, #2048, lsl #12
-  .inst 0x00201247 //   162 vecint z[6] += 0 + y[192].u16 >> 1           sample.py:43
-  add x16, x0, #1344
-  movk x16, #0x3500, lsl #48
-  .inst 0x002010b0 //   185 stz z53, [r+1344]                            sample.py:55
-  add x5, x12, #544, lsl #12
-  .inst 0x00201245 //   163 vecint z[2] += x[256].u16 + 0 >> 1           sample.py:43
-  add x11, x4, #512
-  .inst 0x0020100b //   142 ldx x4, [r+2688]                             sample.py:55
-  movk x12, #0x261, lsl #16
-  .inst 0x0020124c //   158 vecint z[38] += x[64].u16 + 0 >> 1           sample.py:43
-  movz x10, #0x1080
-  movk x10, #0x480, lsl #16
-  .inst 0x0020110a //   144 extrh x[128] = z[8]                          sample.py:43
-  movk x13, #0x80
-  movk x13, #0x20, lsl #16
-  .inst 0x002012cd //   160 genlut x2 = search(x7, x[128].u16)           sample.py:55
-  movk x13, #0x580
-  movk x13, #0x230, lsl #16
-  .inst 0x002012cd //   164 genlut y3 = search(x7, y[384].u16)           sample.py:55
-  add x8, x0, #1728
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //   144 ldy y6, [r+1728]                             sample.py:55
-  add x3, x1, #0
-  movk x3, #0x100, lsl #48
-  .inst 0x00201003 //   184 ldx x1, [scratch]                            sample.py:55
-  movz x6, #0x40
-  movk x6, #0x7d0, lsl #16
-  movk x6, #0x61c0, lsl #48
-  .inst 0x002012c6 //   207 genlut z[61] = x6[x[64].u5]                  sample.py:55
-  movz x14, #0x1440
-  movk x14, #0x690, lsl #16
-  .inst 0x0020110e //   147 extrh y[64] = z[41]                          sample.py:43
-  movz x15, #0x1540
+  .inst 0x002011c4 //     2 mac16 z[48] = x[320] * y[256]                sample.py:43
+  add x5, x0, #64
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //     2 ldy y3, [r+64]                               sample.py:55
+  movk x4, #0xc0
+  movk x4, #0x905, lsl #16
+  .inst 0x002011c4 //     4 mac16 z[16] = x[320] * y[192]                sample.py:43
+  add x6, x0, #256
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //     3 ldx x2, [r+256]                              sample.py:55
+  add x7, x5, #64
+  .inst 0x00201007 //     4 ldx x3, [r+128]                              sample.py:55
+  add x8, x0, #448
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //     5 ldy y5, [r+448]                              sample.py:55
+  movk x1, #0x700, lsl #48
+  .inst 0x00201021 //     7 ldy y7, [constants+128]                      sample.py:43
+  movz x9, #0x100
+  movk x9, #0x300, lsl #16
+  movk x9, #0x4, lsl #32
+  movk x9, #0x401, lsl #48
+  .inst 0x00201249 //     7 vecint z[48] += 0 + y[256].u16 >> 1          sample.py:43
+  movz x10, #0x1580
+  movk x10, #0x700, lsl #16
+  .inst 0x0020110a //    13 extrh y[384] = z[48]                         sample.py:43
+  movk x4, #0x140
+  movk x4, #0xb05, lsl #16
+  .inst 0x002011c4 //    14 mac16 z[48] = x[320] * y[320]                sample.py:43
+  movk x4, #0x1c0
+  movk x4, #0xa03, lsl #16
+  .inst 0x002011c4 //     8 mac16 z[32] = x[192] * y[448]                sample.py:43
+  add x11, x9, #64
+  .inst 0x0020124b //    20 vecint z[48] += 0 + y[320].u16 >> 1          sample.py:43
+  add x12, x0, #384
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //     6 ldx x1, [r+384]                              sample.py:55
+  .inst 0x00201000 //     8 ldx x0, [r]                                  sample.py:55
+  add x13, x2, #0
+  movk x13, #0x4600, lsl #48
+  .inst 0x0020100d //     9 ldx x6,x7, [constants]                       sample.py:31
+  movk x4, #0x800, lsl #16
+  .inst 0x002011c4 //     9 mac16 z[0] = x[0] * y[448]                   sample.py:43
+  movz x14, #0x203, lsl #16
+  movk x14, #0x5, lsl #32
+  movk x14, #0x401, lsl #48
+  .inst 0x0020124e //    15 vecint z[32] += x[192].u16 + 0 >> 1          sample.py:43
+  movk x9, #0xc0
+  movk x9, #0x100, lsl #16
+  .inst 0x00201249 //    10 vecint z[16] += 0 + y[192].u16 >> 1          sample.py:43
+  movz x15, #0x1100
   movk x15, #0x600, lsl #16
-  .inst 0x0020110f //   155 extrh y[320] = z[32]                         sample.py:43
-  movk x6, #0x4c0
-  movk x6, #0x570, lsl #16
-  .inst 0x002012c6 //   188 genlut z[23] = x6[y[192].u5]                 sample.py:55
-  movz x9, #0x1040
-  movk x9, #0x400, lsl #16
-  .inst 0x00201109 //   165 extrh x[64] = z[0]                           sample.py:43
-  movz x4, #0x70c0, lsl #48
-  .inst 0x002012c4 //   166 genlut x0 = search(x7, x[0].u16)             sample.py:55
-  add x7, x0, #768
-  movk x7, #0x1c00, lsl #48
-  .inst 0x002010a7 //   148 stz z28, [r+768]                             sample.py:55
-  movz x16, #0x180
-  movk x16, #0xab5, lsl #16
-  movk x16, #0x8000, lsl #48
-  .inst 0x002011d0 //   167 mac16 z[43] = x[320] * y[384]                sample.py:43
-  add x5, x0, #256
-  movk x5, #0x1400, lsl #48
-  .inst 0x002010a5 //   149 stz z20, [r+256]                             sample.py:55
-  movz x11, #0x530, lsl #16
-  movk x11, #0x61c0, lsl #48
-  .inst 0x002012cb //   190 genlut z[19] = x6[x[0].u5]                   sample.py:55
-  add x12, x11, #1280
-  add x12, x12, #256, lsl #12
-  .inst 0x002012cc //   201 genlut z[20] = x6[y[256].u5]                 sample.py:55
-  add x10, x0, #2240
-  movk x10, #0x3200, lsl #48
-  .inst 0x002010aa //   189 stz z50, [r+2240]                            sample.py:55
-  add x13, x4, #192
-  add x13, x13, #768, lsl #12
-  .inst 0x002012cd //   168 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  movk x16, #0x1c0
-  movk x16, #0x8a4, lsl #16
-  .inst 0x002011d0 //   169 mac16 z[10] = x[256] * y[448]                sample.py:43
-  movz x8, #0x180
-  movk x8, #0x2b0, lsl #16
-  movk x8, #0x4, lsl #32
-  movk x8, #0x401, lsl #48
-  .inst 0x00201248 //   171 vecint z[43] += 0 + y[384].u16 >> 1          sample.py:43
-  movk x4, #0x440
-  movk x4, #0x240, lsl #16
-  .inst 0x002012c4 //   170 genlut y4 = search(x7, y[64].u16)            sample.py:55
-  movz x3, #0x1000
-  movk x3, #0x4b0, lsl #16
-  .inst 0x00201103 //   153 extrh x[0] = z[11]                           sample.py:43
-  add x14, x0, #1088
-  movk x14, #0x3100, lsl #48
-  .inst 0x002010ae //   156 stz z49, [r+1088]                            sample.py:55
-  movz x15, #0xa4, lsl #16
-  movk x15, #0x5, lsl #32
-  movk x15, #0x401, lsl #48
-  .inst 0x0020124f //   173 vecint z[10] += x[256].u16 + 0 >> 1          sample.py:43
-  movk x4, #0x40
-  movk x4, #0x40, lsl #16
-  .inst 0x002012c4 //   179 genlut x4 = search(x7, x[64].u16)            sample.py:55
-  movz x6, #0x1580
-  movk x6, #0x6a0, lsl #16
-  .inst 0x00201106 //   157 extrh y[384] = z[42]                         sample.py:43
-  movk x11, #0xc0
-  movk x11, #0x740, lsl #16
-  .inst 0x002012cb //   192 genlut z[52] = x6[x[192].u5]                 sample.py:55
-  add x9, x0, #2880
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //   157 ldx x3, [r+2880]                             sample.py:55
-  movk x16, #0xac3, lsl #16
-  .inst 0x002011d0 //   180 mac16 z[44] = x[192] * y[448]                sample.py:43
-  add x7, x0, #3008
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //   159 ldx x1, [r+3008]                             sample.py:55
-  movk x16, #0x80
-  movk x16, #0x8f5, lsl #16
-  .inst 0x002011d0 //   172 mac16 z[15] = x[320] * y[128]                sample.py:43
-  movk x8, #0x80
-  movk x8, #0xf0, lsl #16
-  .inst 0x00201248 //   176 vecint z[15] += 0 + y[128].u16 >> 1          sample.py:43
-  movz x5, #0x1480
-  movk x5, #0x4f0, lsl #16
-  .inst 0x00201105 //   186 extrh y[128] = z[15]                         sample.py:43
-  movk x13, #0x540
-  movk x13, #0x210, lsl #16
-  .inst 0x002012cd //   174 genlut y1 = search(x7, y[320].u16)           sample.py:55
-  sub x12, x11, #3200
-  sub x12, x12, #1023, lsl #12
-  .inst 0x002012cc //   198 genlut z[48] = x6[y[64].u5]                  sample.py:55
+  .inst 0x0020110f //    21 extrh x[256] = z[32]                         sample.py:43
+  movz x16, #0x100
+  movk x16, #0x40, lsl #16
+  movk x16, #0x70c0, lsl #48
+  .inst 0x002012d0 //    38 genlut x4 = search(x7, x[256].u16)           sample.py:55
+  movk x16, #0x580
+  movk x16, #0x260, lsl #16
+  .inst 0x002012d0 //    31 genlut y6 = search(x7, y[384].u16)           sample.py:55
+  movz x3, #0x100
+  movk x3, #0x30, lsl #16
+  movk x3, #0x61c0, lsl #48
+  .inst 0x002012c3 //    76 genlut x3 = x6[x[256].u5]                    sample.py:55
+  movk x3, #0x580
+  movk x3, #0x200, lsl #16
+  .inst 0x002012c3 //    69 genlut y0 = x6[y[384].u5]                    sample.py:55
+  movk x14, #0x0, lsl #16
+  .inst 0x0020124e //    16 vecint z[0] += x[0].u16 + 0 >> 1             sample.py:43
+  movz x5, #0x1000
+  movk x5, #0x400, lsl #16
+  .inst 0x00201105 //    22 extrh x[0] = z[0]                            sample.py:43
+  movz x6, #0x70c0, lsl #48
+  .inst 0x002012c6 //    39 genlut x0 = search(x7, x[0].u16)             sample.py:55
+  movz x8, #0x61c0, lsl #48
+  .inst 0x002012c8 //    77 genlut x0 = x6[x[0].u5]                      sample.py:55
+  .inst 0x00201040 //   115 stx x0, [r]                                  sample.py:55
+  add x1, x4, #0
+  movk x1, #0xa01, lsl #16
+  .inst 0x002011c1 //    21 mac16 z[32] = x[64] * y[448]                 sample.py:43
   movz x10, #0x1440
-  movk x10, #0x450, lsl #16
-  .inst 0x0020110a //   161 extrh y[64] = z[5]                           sample.py:43
-  movk x4, #0x480
-  movk x4, #0x220, lsl #16
-  .inst 0x002012c4 //   200 genlut y2 = search(x7, y[128].u16)           sample.py:55
-  movz x3, #0x1540
-  movk x3, #0x4d0, lsl #16
-  .inst 0x00201103 //   162 extrh y[320] = z[13]                         sample.py:43
-  movz x14, #0x14c0
-  movk x14, #0x4e0, lsl #16
-  .inst 0x0020110e //   168 extrh y[192] = z[14]                         sample.py:43
-  sub x15, x13, #256
-  .inst 0x002012cf //   175 genlut y1 = search(x7, y[64].u16)            sample.py:55
-  movz x6, #0x2c3, lsl #16
-  movk x6, #0x5, lsl #32
-  movk x6, #0x401, lsl #48
-  .inst 0x00201246 //   184 vecint z[44] += x[192].u16 + 0 >> 1          sample.py:43
-  movk x12, #0x550, lsl #16
-  .inst 0x002012cc //   199 genlut z[21] = x6[y[64].u5]                  sample.py:55
-  sub x11, x13, #128
-  .inst 0x002012cb //   182 genlut y1 = search(x7, y[192].u16)           sample.py:55
-  movk x14, #0x680, lsl #16
-  .inst 0x0020110e //   166 extrh y[192] = z[40]                         sample.py:43
-  add x9, x0, #1856
-  movk x9, #0x3d00, lsl #48
-  .inst 0x002010a9 //   231 stz z61, [r+1856]                            sample.py:55
-  add x7, x0, #512
-  movk x7, #0x1800, lsl #48
-  .inst 0x002010a7 //   167 stz z24, [r+512]                             sample.py:55
-  movz x16, #0x10c0
-  movk x16, #0x420, lsl #16
-  .inst 0x00201110 //   173 extrh x[192] = z[2]                          sample.py:43
-  movk x12, #0x500
-  movk x12, #0x790, lsl #16
-  .inst 0x002012cc //   194 genlut z[57] = x6[y[256].u5]                 sample.py:55
-  add x8, x0, #1600
-  movk x8, #0x3900, lsl #48
-  .inst 0x002010a8 //   218 stz z57, [r+1600]                            sample.py:55
-  add x5, x5, #4095, lsl #12
-  movk x5, #0x61c0, lsl #48
-  .inst 0x002012c5 //   224 genlut z[31] = x6[y[128].u5]                 sample.py:55
-  sub x13, x13, #320
-  sub x13, x13, #256, lsl #12
-  .inst 0x002012cd //   178 genlut y0 = search(x7, y[0].u16)             sample.py:55
-  add x10, x0, #576
-  movk x10, #0x3800, lsl #48
-  .inst 0x002010aa //   170 stz z56, [r+576]                             sample.py:55
-  sub x4, x5, #128
-  sub x4, x4, #768, lsl #12
-  .inst 0x002012c4 //   202 genlut z[28] = x6[y[0].u5]                   sample.py:55
-  add x3, x0, #1920
-  movk x3, #0x1f00, lsl #48
-  .inst 0x002010a3 //   248 stz z31, [r+1920]                            sample.py:55
-  movz x15, #0x1400
-  movk x15, #0x460, lsl #16
-  .inst 0x0020110f //   171 extrh y[0] = z[6]                            sample.py:43
-  add x6, x0, #1408
-  movk x6, #0x1700, lsl #48
-  .inst 0x002010a6 //   212 stz z23, [r+1408]                            sample.py:55
-  add x11, x0, #1024
-  movk x11, #0x1100, lsl #48
-  .inst 0x002010ab //   174 stz z17, [r+1024]                            sample.py:55
-  sub x14, x5, #896
-  sub x14, x14, #3840, lsl #12
-  .inst 0x002012ce //   203 genlut z[16] = x6[x[256].u5]                 sample.py:55
-  add x9, x0, #2048
-  movk x9, #0x1000, lsl #48
-  .inst 0x002010a9 //   227 stz z16, [r+2048]                            sample.py:55
-  add x7, x13, #320
-  add x7, x7, #1280, lsl #12
-  .inst 0x002012c7 //   181 genlut y5 = search(x7, y[320].u16)           sample.py:55
-  sub x16, x5, #3904
-  sub x16, x16, #511, lsl #12
-  .inst 0x002012d0 //   205 genlut z[29] = x6[y[320].u5]                 sample.py:55
-  add x12, x1, #128
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   174 ldx x4, [scratch+128]                        sample.py:55
-  add x8, x13, #192
-  add x8, x8, #1024, lsl #12
-  .inst 0x002012c8 //   183 genlut y4 = search(x7, y[192].u16)           sample.py:55
-  movk x5, #0x500
-  movk x5, #0x780, lsl #16
-  .inst 0x002012c5 //   208 genlut z[56] = x6[y[256].u5]                 sample.py:55
-  .inst 0x002012cd //   185 genlut y0 = search(x7, y[0].u16)             sample.py:55
-  movk x14, #0x7f0, lsl #16
-  .inst 0x002012ce //   197 genlut z[63] = x6[x[256].u5]                 sample.py:55
-  sub x10, x4, #1536, lsl #12
-  .inst 0x002012ca //   209 genlut z[22] = x6[y[0].u5]                   sample.py:55
-  movz x4, #0x1100
-  movk x4, #0x660, lsl #16
-  .inst 0x00201104 //   177 extrh x[256] = z[38]                         sample.py:43
-  add x3, x0, #1792
-  movk x3, #0x1d00, lsl #48
-  .inst 0x002010a3 //   229 stz z29, [r+1792]                            sample.py:55
-  add x15, x0, #1472
-  movk x15, #0x3700, lsl #48
-  .inst 0x002010af //   178 stz z55, [r+1472]                            sample.py:55
-  movz x6, #0x1400
-  movk x6, #0x6b0, lsl #16
-  .inst 0x00201106 //   180 extrh y[0] = z[43]                           sample.py:43
-  movk x13, #0xc0
-  movk x13, #0x30, lsl #16
-  .inst 0x002012cd //   187 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  add x11, x0, #2432
-  movk x11, #0x1600, lsl #48
-  .inst 0x002010ab //   233 stz z22, [r+2432]                            sample.py:55
-  add x9, x0, #1280
-  movk x9, #0x1500, lsl #48
-  .inst 0x002010a9 //   223 stz z21, [r+1280]                            sample.py:55
-  add x7, x7, #64
-  add x7, x7, #256, lsl #12
-  .inst 0x002012c7 //   186 genlut y6 = search(x7, y[384].u16)           sample.py:55
-  add x16, x5, #128
-  add x16, x16, #512, lsl #12
-  .inst 0x002012d0 //   210 genlut z[58] = x6[y[384].u5]                 sample.py:55
-  movk x10, #0x230, lsl #16
-  movk x10, #0x70c0, lsl #48
-  .inst 0x002012ca //   195 genlut y3 = search(x7, y[0].u16)             sample.py:55
-  add x12, x5, #4032
-  add x12, x12, #767, lsl #12
-  .inst 0x002012cc //   219 genlut z[59] = x6[y[192].u5]                 sample.py:55
-  add x8, x0, #2112
-  movk x8, #0x3000, lsl #48
-  .inst 0x002010a8 //   222 stz z48, [r+2112]                            sample.py:55
-  add x5, x0, #2304
-  movk x5, #0x1400, lsl #48
-  .inst 0x002010a5 //   225 stz z20, [r+2304]                            sample.py:55
-  movk x14, #0x40, lsl #16
-  movk x14, #0x70c0, lsl #48
-  .inst 0x002012ce //   191 genlut x4 = search(x7, x[256].u16)           sample.py:55
-  add x4, x0, #1728
-  movk x4, #0x3b00, lsl #48
-  .inst 0x002010a4 //   243 stz z59, [r+1728]                            sample.py:55
-  add x3, x0, #1984
-  movk x3, #0x3f00, lsl #48
-  .inst 0x002010a3 //   221 stz z63, [r+1984]                            sample.py:55
-  movz x15, #0x70c0, lsl #48
-  .inst 0x002012cf //   189 genlut x0 = search(x7, x[0].u16)             sample.py:55
-  movz x6, #0x5b0, lsl #16
-  movk x6, #0x61c0, lsl #48
-  .inst 0x002012c6 //   213 genlut z[27] = x6[x[0].u5]                   sample.py:55
-  add x13, x0, #1664
-  movk x13, #0x1b00, lsl #48
-  .inst 0x002010ad //   237 stz z27, [r+1664]                            sample.py:55
-  add x11, x0, #1152
-  movk x11, #0x1300, lsl #48
-  .inst 0x002010ab //   214 stz z19, [r+1152]                            sample.py:55
-  add x9, x0, #3392
-  movz x7, #0x1c0
-  movk x7, #0xae1, lsl #16
-  movk x7, #0x8000, lsl #48
-  add x16, x1, #0
-  movk x16, #0x400, lsl #48
-  add x10, x15, #64
-  add x10, x10, #256, lsl #12
-  add x12, x15, #1344
-  movk x12, #0x250, lsl #16
-  add x8, x15, #192
-  add x8, x8, #768, lsl #12
-  movz x5, #0x9
-  1: // for i0 < 9
-    .inst 0x002011c7 //   193 mac16 z[46] = x[64] * y[448]                 sample.py:43
-    .inst 0x00201009 //   191 ldx x0, [r+2048*i0+3392]                     sample.py:55
-    movz x4, #0xc0
-    movk x4, #0x520, lsl #16
-    movk x4, #0x61c0, lsl #48
-    .inst 0x002012c4 //   211 genlut z[18] = x6[x[192].u5]                 sample.py:55
-    sub x3, x7, #2320, lsl #12
-    .inst 0x002011c3 //   214 mac16 z[37] = x[0] * y[448]                  sample.py:43
-    movz x6, #0x250, lsl #16
-    movk x6, #0x5, lsl #32
-    movk x6, #0x401, lsl #48
-    .inst 0x00201246 //   218 vecint z[37] += x[0].u16 + 0 >> 1            sample.py:43
-    add x13, x9, #1280
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //   194 ldy y5, [r+2048*i0+4672]                     sample.py:55
-    add x11, x9, #448
-    movk x11, #0x200, lsl #48
-    .inst 0x0020102b //   196 ldy y2, [r+2048*i0+3840]                     sample.py:55
-    add x4, x4, #4032
-    add x4, x4, #1535, lsl #12
-    .inst 0x002012c4 //   196 genlut z[24] = x6[x[128].u5]                 sample.py:55
-    movz x3, #0x1000
-    movk x3, #0x4a0, lsl #16
-    .inst 0x00201103 //   196 extrh x[0] = z[10]                           sample.py:43
-    add x6, x9, #960
-    .inst 0x00201026 //   198 ldy y0, [r+2048*i0+4352]                     sample.py:55
-    movz x13, #0x2e1, lsl #16
-    movk x13, #0x5, lsl #32
-    movk x13, #0x401, lsl #48
-    .inst 0x0020124d //   204 vecint z[46] += x[64].u16 + 0 >> 1           sample.py:43
-    movk x4, #0x100
-    movk x4, #0x760, lsl #16
-    .inst 0x002012c4 //   215 genlut z[54] = x6[x[256].u5]                 sample.py:55
-    add x11, x9, #512
-    movk x11, #0x400, lsl #48
-    .inst 0x0020100b //   200 ldx x4, [r+2048*i0+3904]                     sample.py:55
-    sub x3, x9, #192
-    movk x3, #0x200, lsl #48
-    .inst 0x00201003 //   202 ldx x2, [r+2048*i0+3200]                     sample.py:55
-    add x6, x9, #64
-    movk x6, #0x300, lsl #48
-    .inst 0x00201026 //   204 ldy y3, [r+2048*i0+3456]                     sample.py:55
-    sub x13, x11, #256
-    .inst 0x0020102d //   206 ldy y4, [r+2048*i0+3648]                     sample.py:55
-    movz x4, #0x1040
-    movk x4, #0x6c0, lsl #16
-    .inst 0x00201104 //   201 extrh x[64] = z[44]                          sample.py:43
-    sub x11, x9, #256
-    movk x11, #0x600, lsl #48
-    .inst 0x0020102b //   208 ldy y6, [r+2048*i0+3136]                     sample.py:55
-    add x3, x7, #0
-    movk x3, #0x832, lsl #16
-    .inst 0x002011c3 //   225 mac16 z[3] = x[128] * y[448]                 sample.py:43
-    sub x6, x7, #320
-    movk x6, #0x8d5, lsl #16
-    .inst 0x002011c6 //   220 mac16 z[13] = x[320] * y[128]                sample.py:43
-    movz x13, #0x32, lsl #16
-    movk x13, #0x5, lsl #32
-    movk x13, #0x401, lsl #48
-    .inst 0x0020124d //   229 vecint z[3] += x[128].u16 + 0 >> 1           sample.py:43
-    movz x4, #0x440
-    movk x4, #0x5e0, lsl #16
-    movk x4, #0x61c0, lsl #48
-    .inst 0x002012c4 //   206 genlut z[30] = x6[y[64].u5]                  sample.py:55
-    add x11, x9, #128
-    movk x11, #0x200, lsl #48
-    .inst 0x0020100b //   210 ldx x2, [r+2048*i0+3520]                     sample.py:55
-    sub x3, x7, #208, lsl #12
-    .inst 0x002011c3 //   223 mac16 z[45] = x[256] * y[448]                sample.py:43
-    movk x13, #0x2d4, lsl #16
-    .inst 0x0020124d //   227 vecint z[45] += x[256].u16 + 0 >> 1          sample.py:43
-    add x6, x9, #896
-    movk x6, #0x100, lsl #48
-    .inst 0x00201026 //   212 ldy y1, [r+2048*i0+4288]                     sample.py:55
-    movz x4, #0x10c0
-    movk x4, #0x6e0, lsl #16
-    .inst 0x00201104 //   213 extrh x[192] = z[46]                         sample.py:43
-    .inst 0x002012ca //   216 genlut x1 = search(x7, x[64].u16)            sample.py:55
-    sub x11, x7, #128
-    sub x11, x11, #1472, lsl #12
-    .inst 0x002011cb //   217 mac16 z[40] = x[320] * y[320]                sample.py:43
-    movz x3, #0x40
-    movk x3, #0x7c0, lsl #16
-    movk x3, #0x61c0, lsl #48
-    .inst 0x002012c3 //   240 genlut z[60] = x6[x[64].u5]                  sample.py:55
-    .inst 0x002012cf //   212 genlut x0 = search(x7, x[0].u16)             sample.py:55
-    movk x13, #0x80
-    movk x13, #0xd0, lsl #16
-    movk x13, #0x4, lsl #32
-    .inst 0x0020124d //   226 vecint z[13] += 0 + y[128].u16 >> 1          sample.py:43
-    sub x6, x6, #64
-    .inst 0x00201006 //   214 ldx x1, [r+2048*i0+4224]                     sample.py:55
-    movz x4, #0x5a0, lsl #16
-    movk x4, #0x61c0, lsl #48
-    .inst 0x002012c4 //   236 genlut z[26] = x6[x[0].u5]                   sample.py:55
-    sub x11, x7, #256
-    movk x11, #0x875, lsl #16
-    .inst 0x002011cb //   228 mac16 z[7] = x[320] * y[192]                 sample.py:43
-    movz x3, #0x845, lsl #16
-    movk x3, #0x8000, lsl #48
-    .inst 0x002011c3 //   221 mac16 z[4] = x[320] * y[0]                   sample.py:43
-    add x13, x9, #640
-    movk x13, #0x400, lsl #48
-    .inst 0x0020100d //   216 ldx x4, [r+2048*i0+4032]                     sample.py:55
-    add x6, x9, #768
-    movk x6, #0x200, lsl #48
-    .inst 0x00201026 //   218 ldy y2, [r+2048*i0+4160]                     sample.py:55
-    movz x4, #0x140
-    movk x4, #0x280, lsl #16
-    movk x4, #0x4, lsl #32
-    movk x4, #0x401, lsl #48
-    .inst 0x00201244 //   222 vecint z[40] += 0 + y[320].u16 >> 1          sample.py:43
-    add x11, x7, #0
-    movk x11, #0x821, lsl #16
-    .inst 0x002011cb //   237 mac16 z[2] = x[64] * y[448]                  sample.py:43
-    sub x3, x7, #384
-    sub x3, x3, #3008, lsl #12
-    .inst 0x002011c3 //   235 mac16 z[34] = x[320] * y[64]                 sample.py:43
-    sub x13, x4, #256
-    sub x13, x13, #1536, lsl #12
-    .inst 0x0020124d //   239 vecint z[34] += 0 + y[64].u16 >> 1           sample.py:43
-    sub x6, x9, #64
-    .inst 0x00201026 //   220 ldy y0, [r+2048*i0+3328]                     sample.py:55
-    add x4, x9, #192
-    movk x4, #0x100, lsl #48
-    .inst 0x00201004 //   222 ldx x1, [r+2048*i0+3584]                     sample.py:55
-    sub x11, x7, #192
-    sub x11, x11, #1216, lsl #12
-    .inst 0x002011cb //   230 mac16 z[41] = x[320] * y[256]                sample.py:43
-    movz x3, #0x855, lsl #16
-    movk x3, #0x8000, lsl #48
-    .inst 0x002011c3 //   243 mac16 z[5] = x[320] * y[0]                   sample.py:43
-    add x13, x13, #192
-    add x13, x13, #1792, lsl #12
-    .inst 0x0020124d //   234 vecint z[41] += 0 + y[256].u16 >> 1          sample.py:43
-    movz x6, #0x1540
-    movk x6, #0x690, lsl #16
-    .inst 0x00201106 //   244 extrh y[320] = z[41]                         sample.py:43
-    .inst 0x002012cc //   258 genlut y5 = search(x7, y[320].u16)           sample.py:55
-    sub x4, x7, #1776, lsl #12
-    .inst 0x002011c4 //   233 mac16 z[39] = x[128] * y[448]                sample.py:43
-    movz x11, #0x272, lsl #16
-    movk x11, #0x5, lsl #32
-    movk x11, #0x401, lsl #48
-    .inst 0x0020124b //   238 vecint z[39] += x[128].u16 + 0 >> 1          sample.py:43
-    sub x3, x7, #64
-    sub x3, x3, #3264, lsl #12
-    .inst 0x002011c3 //   231 mac16 z[33] = x[320] * y[384]                sample.py:43
-    movz x13, #0x1000
-    movk x13, #0x670, lsl #16
-    .inst 0x0020110d //   247 extrh x[0] = z[39]                           sample.py:43
-    add x6, x8, #1024, lsl #12
-    movk x6, #0x4, lsl #32
-    movk x6, #0x401, lsl #48
-    .inst 0x00201246 //   232 vecint z[7] += 0 + y[192].u16 >> 1           sample.py:43
-    .inst 0x002012c8 //   241 genlut x3 = search(x7, x[192].u16)           sample.py:55
-    add x4, x9, #384
-    movk x4, #0x400, lsl #48
-    .inst 0x00201024 //   224 ldy y4, [r+2048*i0+3776]                     sample.py:55
-    add x11, x7, #304, lsl #12
-    .inst 0x002011cb //   242 mac16 z[47] = x[256] * y[448]                sample.py:43
-    sub x3, x6, #192
-    sub x3, x3, #512, lsl #12
-    .inst 0x00201243 //   247 vecint z[5] += 0 + y[0].u16 >> 1             sample.py:43
-    movz x13, #0xc0
-    movk x13, #0x7e0, lsl #16
-    movk x13, #0x61c0, lsl #48
-    .inst 0x002012cd //   265 genlut z[62] = x6[x[192].u5]                 sample.py:55
-    sub x6, x13, #2944
-    sub x6, x6, #1279, lsl #12
-    .inst 0x002012c6 //   282 genlut z[57] = x6[y[320].u5]                 sample.py:55
-    movk x3, #0x180
-    movk x3, #0x210, lsl #16
-    .inst 0x00201243 //   244 vecint z[33] += 0 + y[384].u16 >> 1          sample.py:43
-    movz x4, #0x1580
-    movk x4, #0x610, lsl #16
-    .inst 0x00201104 //   253 extrh y[384] = z[33]                         sample.py:43
-    add x11, x9, #832
-    movk x11, #0x200, lsl #48
-    .inst 0x0020100b //   226 ldx x2, [r+2048*i0+4224]                     sample.py:55
-    sub x13, x9, #128
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //   228 ldy y3, [r+2048*i0+3264]                     sample.py:55
-    .inst 0x002012cf //   261 genlut x0 = search(x7, x[0].u16)             sample.py:55
-    movz x6, #0x770, lsl #16
-    movk x6, #0x61c0, lsl #48
-    .inst 0x002012c6 //   285 genlut z[55] = x6[x[0].u5]                   sample.py:55
-    movz x3, #0x22, lsl #16
-    movk x3, #0x5, lsl #32
-    movk x3, #0x401, lsl #48
-    .inst 0x00201243 //   249 vecint z[2] += x[128].u16 + 0 >> 1           sample.py:43
-    sub x4, x7, #320
-    sub x4, x4, #3520, lsl #12
-    .inst 0x002011c4 //   245 mac16 z[32] = x[320] * y[128]                sample.py:43
-    movk x3, #0x2f4, lsl #16
-    .inst 0x00201243 //   246 vecint z[47] += x[256].u16 + 0 >> 1          sample.py:43
-    add x11, x8, #1216
-    movk x11, #0x260, lsl #16
-    .inst 0x002012cb //   267 genlut y6 = search(x7, y[384].u16)           sample.py:55
-    movz x13, #0x1400
-    movk x13, #0x470, lsl #16
-    .inst 0x0020110d //   241 extrh y[0] = z[7]                            sample.py:43
-    add x6, x9, #1472
-    movk x6, #0x500, lsl #48
-    .inst 0x00201026 //   231 ldy y5, [r+2048*i0+4864]                     sample.py:55
-    add x4, x9, #1152
-    .inst 0x00201004 //   233 ldx x0, [r+2048*i0+4544]                     sample.py:55
-    sub x3, x7, #2064, lsl #12
-    .inst 0x002011c3 //   256 mac16 z[38] = x[0] * y[448]                  sample.py:43
-    movz x11, #0x1100
-    movk x11, #0x650, lsl #16
-    .inst 0x0020110b //   232 extrh x[256] = z[37]                         sample.py:43
-    sub x13, x14, #1024, lsl #12
-    .inst 0x002012cd //   248 genlut x0 = search(x7, x[256].u16)           sample.py:55
-    add x6, x9, #1088
-    movk x6, #0x100, lsl #48
-    .inst 0x00201026 //   235 ldy y1, [r+2048*i0+4480]                     sample.py:55
-    movz x4, #0x1080
-    movk x4, #0x430, lsl #16
-    .inst 0x00201104 //   238 extrh x[128] = z[3]                          sample.py:43
-    sub x3, x7, #128
-    movk x3, #0x8c5, lsl #16
-    .inst 0x002011c3 //   254 mac16 z[12] = x[320] * y[320]                sample.py:43
-    movz x11, #0x750, lsl #16
-    movk x11, #0x61c0, lsl #48
-    .inst 0x002012cb //   272 genlut z[53] = x6[x[0].u5]                   sample.py:55
-    movz x13, #0x1100
-    movk x13, #0x6d0, lsl #16
-    .inst 0x0020110d //   236 extrh x[256] = z[45]                         sample.py:43
-    .inst 0x002012ce //   250 genlut x4 = search(x7, x[256].u16)           sample.py:55
-    add x6, x15, #128
-    .inst 0x002012c6 //   252 genlut x0 = search(x7, x[128].u16)           sample.py:55
-    movk x11, #0x530, lsl #16
-    .inst 0x002012cb //   276 genlut z[19] = x6[x[0].u5]                   sample.py:55
-    movz x4, #0x1000
-    movk x4, #0x6f0, lsl #16
-    .inst 0x00201104 //   255 extrh x[0] = z[47]                           sample.py:43
-    sub x3, x9, #512
-    movk x3, #0x3c00, lsl #48
-    .inst 0x002010a3 //   264 stz z60, [r+2048*i0+2880]                    sample.py:55
-    .inst 0x00201050 //   274 stx x4, [scratch]                            sample.py:55
-    sub x13, x9, #448
-    movk x13, #0x1e00, lsl #48
-    .inst 0x002010ad //   239 stz z30, [r+2048*i0+2944]                    sample.py:55
-    add x6, x7, #0
-    movk x6, #0x891, lsl #16
-    .inst 0x002011c6 //   251 mac16 z[9] = x[64] * y[448]                  sample.py:43
-    movz x11, #0x140
-    movk x11, #0xc0, lsl #16
-    movk x11, #0x4, lsl #32
-    movk x11, #0x401, lsl #48
-    .inst 0x0020124b //   259 vecint z[12] += 0 + y[320].u16 >> 1          sample.py:43
-    movz x4, #0x580
-    movk x4, #0x710, lsl #16
-    movk x4, #0x61c0, lsl #48
-    .inst 0x002012c4 //   291 genlut z[49] = x6[y[384].u5]                 sample.py:55
-    movz x3, #0x91, lsl #16
-    movk x3, #0x5, lsl #32
-    movk x3, #0x401, lsl #48
-    .inst 0x00201243 //   255 vecint z[9] += x[64].u16 + 0 >> 1            sample.py:43
-    sub x13, x9, #320
-    movk x13, #0x300, lsl #48
-    .inst 0x0020100d //   241 ldx x3, [r+2048*i0+3072]                     sample.py:55
-    sub x6, x7, #384
-    movk x6, #0x865, lsl #16
-    .inst 0x002011c6 //   260 mac16 z[6] = x[320] * y[64]                  sample.py:43
-    sub x11, x14, #256
-    .inst 0x002012cb //   269 genlut x4 = search(x7, x[0].u16)             sample.py:55
-    add x4, x16, #128
-    .inst 0x00201044 //   293 stx x4, [scratch+128]                        sample.py:55
-    sub x3, x7, #192
-    sub x3, x3, #704, lsl #12
-    .inst 0x002011c3 //   253 mac16 z[43] = x[320] * y[256]                sample.py:43
-    add x13, x9, #576
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //   244 ldy y5, [r+2048*i0+3968]                     sample.py:55
-    add x6, x9, #1600
-    movk x6, #0x100, lsl #48
-    .inst 0x00201026 //   246 ldy y1, [r+2048*i0+4992]                     sample.py:55
-    movz x11, #0x1580
-    movk x11, #0x4d0, lsl #16
-    .inst 0x0020110b //   245 extrh y[384] = z[13]                         sample.py:43
-    sub x4, x9, #832
-    movk x4, #0x1800, lsl #48
-    .inst 0x002010a4 //   246 stz z24, [r+2048*i0+2560]                    sample.py:55
-    sub x3, x6, #448
-    .inst 0x00201003 //   248 ldx x1, [r+2048*i0+4544]                     sample.py:55
-    sub x13, x9, #576
-    movk x13, #0x1c00, lsl #48
-    .inst 0x002010ad //   249 stz z28, [r+2048*i0+2816]                    sample.py:55
-    add x6, x9, #704
-    movk x6, #0x200, lsl #48
-    .inst 0x00201006 //   250 ldx x2, [r+2048*i0+4096]                     sample.py:55
-    sub x11, x7, #256
-    sub x11, x11, #2752, lsl #12
-    .inst 0x002011cb //   257 mac16 z[35] = x[320] * y[192]                sample.py:43
-    movz x4, #0x100
-    movk x4, #0x2b0, lsl #16
-    movk x4, #0x4, lsl #32
-    movk x4, #0x401, lsl #48
-    .inst 0x00201244 //   262 vecint z[43] += 0 + y[256].u16 >> 1          sample.py:43
-    sub x3, x4, #64
-    sub x3, x3, #2048, lsl #12
-    .inst 0x00201243 //   263 vecint z[35] += 0 + y[192].u16 >> 1          sample.py:43
-    sub x13, x9, #896
-    movk x13, #0x3600, lsl #48
-    .inst 0x002010ad //   250 stz z54, [r+2048*i0+2496]                    sample.py:55
-    add x6, x9, #1216
-    .inst 0x00201006 //   252 ldx x0, [r+2048*i0+4608]                     sample.py:55
-    add x11, x9, #960
-    movk x11, #0x400, lsl #48
-    .inst 0x0020102b //   254 ldy y4, [r+2048*i0+4352]                     sample.py:55
-    sub x4, x11, #640
-    .inst 0x00201004 //   256 ldx x4, [r+2048*i0+3712]                     sample.py:55
-    add x3, x8, #1216
-    movk x3, #0x230, lsl #16
-    .inst 0x002012c3 //   264 genlut y3 = search(x7, y[384].u16)           sample.py:55
-    movz x13, #0x4c0
-    movk x13, #0x5d0, lsl #16
-    movk x13, #0x61c0, lsl #48
-    .inst 0x002012cd //   288 genlut z[29] = x6[y[192].u5]                 sample.py:55
-    add x6, x9, #1408
-    movk x6, #0x300, lsl #48
-    .inst 0x00201026 //   258 ldy y3, [r+2048*i0+4800]                     sample.py:55
-    movz x11, #0x80
-    movk x11, #0x200, lsl #16
-    movk x11, #0x4, lsl #32
-    movk x11, #0x401, lsl #48
-    .inst 0x0020124b //   266 vecint z[32] += 0 + y[128].u16 >> 1          sample.py:43
-    movk x11, #0x100
-    movk x11, #0x40, lsl #16
-    .inst 0x0020124b //   277 vecint z[4] += 0 + y[256].u16 >> 1           sample.py:43
-    add x4, x8, #832
-    movk x4, #0x200, lsl #16
-    .inst 0x002012c4 //   268 genlut y0 = search(x7, y[0].u16)             sample.py:55
-    add x13, x7, #0
-    movk x13, #0x813, lsl #16
-    .inst 0x002011cd //   270 mac16 z[1] = x[192] * y[448]                 sample.py:43
-    movz x6, #0x1480
-    movk x6, #0x620, lsl #16
-    .inst 0x00201106 //   254 extrh y[128] = z[34]                         sample.py:43
-    movz x11, #0x1580
-    movk x11, #0x450, lsl #16
-    .inst 0x0020110b //   256 extrh y[384] = z[5]                          sample.py:43
-    sub x4, x7, #256
-    sub x4, x4, #960, lsl #12
-    .inst 0x002011c4 //   281 mac16 z[42] = x[320] * y[192]                sample.py:43
-    movk x4, #0x2a0, lsl #16
-    movk x4, #0x4, lsl #32
-    movk x4, #0x401, lsl #48
-    .inst 0x00201244 //   286 vecint z[42] += 0 + y[192].u16 >> 1          sample.py:43
-    .inst 0x002012c3 //   271 genlut y3 = search(x7, y[384].u16)           sample.py:55
-    sub x13, x13, #272, lsl #12
-    .inst 0x002011cd //   273 mac16 z[0] = x[128] * y[448]                 sample.py:43
-    movz x6, #0x4c0
-    movk x6, #0x550, lsl #16
-    movk x6, #0x61c0, lsl #48
-    .inst 0x002012c6 //   295 genlut z[21] = x6[y[192].u5]                 sample.py:55
-    movz x11, #0x14c0
-    movk x11, #0x4c0, lsl #16
-    .inst 0x0020110b //   268 extrh y[192] = z[12]                         sample.py:43
-    movz x4, #0x13, lsl #16
-    movk x4, #0x5, lsl #32
-    movk x4, #0x401, lsl #48
-    .inst 0x00201244 //   274 vecint z[1] += x[192].u16 + 0 >> 1           sample.py:43
-    add x3, x9, #128
-    movk x3, #0x3700, lsl #48
-    .inst 0x002010a3 //   309 stz z55, [r+2048*i0+3520]                    sample.py:55
-    sub x13, x4, #272, lsl #12
-    .inst 0x0020124d //   278 vecint z[0] += x[128].u16 + 0 >> 1           sample.py:43
-    sub x6, x9, #64
-    movk x6, #0x1500, lsl #48
-    .inst 0x002010a6 //   319 stz z21, [r+2048*i0+3328]                    sample.py:55
-    sub x11, x9, #1216
-    movk x11, #0x1200, lsl #48
-    .inst 0x002010ab //   260 stz z18, [r+2048*i0+2176]                    sample.py:55
-    sub x4, x9, #1024
-    movk x4, #0x3400, lsl #48
-    .inst 0x002010a4 //   261 stz z52, [r+2048*i0+2368]                    sample.py:55
-    sub x3, x7, #384
-    movk x3, #0x8c5, lsl #16
-    .inst 0x002011c3 //   275 mac16 z[12] = x[320] * y[64]                 sample.py:43
-    sub x13, x9, #384
-    movk x13, #0x3e00, lsl #48
-    .inst 0x002010ad //   289 stz z62, [r+2048*i0+3008]                    sample.py:55
-    add x6, x10, #2816, lsl #12
-    movk x6, #0x4, lsl #32
-    movk x6, #0x401, lsl #48
-    .inst 0x00201246 //   279 vecint z[12] += 0 + y[64].u16 >> 1           sample.py:43
-    movz x11, #0x261, lsl #16
-    movk x11, #0x5, lsl #32
-    movk x11, #0x401, lsl #48
-    .inst 0x0020124b //   280 vecint z[38] += x[64].u16 + 0 >> 1           sample.py:43
-    add x4, x9, #1024
-    movk x4, #0x300, lsl #48
-    .inst 0x00201004 //   263 ldx x3, [r+2048*i0+4416]                     sample.py:55
-    sub x3, x7, #2528, lsl #12
-    .inst 0x002011c3 //   287 mac16 z[36] = x[192] * y[448]                sample.py:43
-    add x13, x8, #1024
-    movk x13, #0x230, lsl #16
-    .inst 0x002012cd //   283 genlut y3 = search(x7, y[192].u16)           sample.py:55
-    movk x13, #0x5c0, lsl #16
-    movk x13, #0x61c0, lsl #48
-    .inst 0x002012cd //   307 genlut z[28] = x6[y[192].u5]                 sample.py:55
-    movk x3, #0x8b4, lsl #16
-    .inst 0x002011c3 //   284 mac16 z[11] = x[256] * y[448]                sample.py:43
-    movz x6, #0x1580
-    movk x6, #0x630, lsl #16
-    .inst 0x00201106 //   272 extrh y[384] = z[35]                         sample.py:43
-    add x11, x9, #256
-    movk x11, #0x3900, lsl #48
-    .inst 0x002010ab //   306 stz z57, [r+2048*i0+3648]                    sample.py:55
-    sub x4, x3, #832, lsl #12
-    .inst 0x002011c4 //   289 mac16 z[8] = x[0] * y[448]                   sample.py:43
-    add x13, x9, #1024
-    .inst 0x0020100d //   267 ldx x0, [r+2048*i0+4416]                     sample.py:55
+  movk x10, #0x500, lsl #16
+  .inst 0x0020110a //    16 extrh y[64] = z[16]                          sample.py:43
+  add x11, x14, #0
+  movk x11, #0x201, lsl #16
+  .inst 0x0020124b //    25 vecint z[32] += x[64].u16 + 0 >> 1           sample.py:43
+  sub x12, x15, #192
+  .inst 0x0020110c //    31 extrh x[64] = z[32]                          sample.py:43
+  add x13, x6, #64
+  add x13, x13, #256, lsl #12
+  .inst 0x002012cd //    48 genlut x1 = search(x7, x[64].u16)            sample.py:55
+  add x9, x4, #32, lsl #12
+  .inst 0x002011c9 //    22 mac16 z[0] = x[128] * y[448]                 sample.py:43
+  movk x6, #0x440
+  movk x6, #0x220, lsl #16
+  .inst 0x002012c6 //    34 genlut y2 = search(x7, y[64].u16)            sample.py:55
+  movk x8, #0x480
+  movk x8, #0x230, lsl #16
+  .inst 0x002012c8 //    72 genlut y3 = x6[y[128].u5]                    sample.py:55
+  movz x15, #0x1540
+  movk x15, #0x700, lsl #16
+  .inst 0x0020110f //    26 extrh y[320] = z[48]                         sample.py:43
+  .inst 0x00201047 //   114 stx x3, [r+128]                              sample.py:55
+  add x16, x14, #32, lsl #12
+  .inst 0x00201250 //    26 vecint z[0] += x[128].u16 + 0 >> 1           sample.py:43
+  add x3, x5, #128
+  .inst 0x00201103 //    32 extrh x[128] = z[0]                          sample.py:43
+  movk x6, #0x80
+  movk x6, #0x20, lsl #16
+  .inst 0x002012c6 //    49 genlut x2 = search(x7, x[128].u16)           sample.py:55
+  add x5, x7, #512
+  movk x9, #0xb03, lsl #16
+  movk x16, #0x303, lsl #16
+  sub x1, x4, #192
+  movk x1, #0x905, lsl #16
+  movk x8, #0x80
+  movk x8, #0x30, lsl #16
+  movk x13, #0x40, lsl #16
+  movk x13, #0x61c0, lsl #48
+  add x10, x14, #256
+  movk x10, #0x100, lsl #16
+  movk x10, #0x4, lsl #32
+  movz x11, #0x52
+  1: // for i0 < 82
+    .inst 0x00201005 //    27 ldx x3, [r+256*i0+640]                       sample.py:55
+    .inst 0x002011c9 //    28 mac16 z[48] = x[192] * y[448]                sample.py:43
+    sub x12, x5, #320
+    movk x12, #0x400, lsl #48
+    .inst 0x0020102c //    28 ldy y4, [r+256*i0+320]                       sample.py:55
+    .inst 0x00201250 //    32 vecint z[48] += x[192].u16 + 0 >> 1          sample.py:43
+    .inst 0x002011c1 //    35 mac16 z[16] = x[320] * y[256]                sample.py:43
+    sub x15, x5, #128
+    movk x15, #0x0, lsl #48
+    .inst 0x0020100f //    30 ldx x0, [r+256*i0+512]                       sample.py:55
+    .inst 0x002011c4 //    36 mac16 z[0] = x[0] * y[448]                   sample.py:43
+    .inst 0x0020124e //    40 vecint z[0] += x[0].u16 + 0 >> 1             sample.py:43
+    .inst 0x002012c8 //    87 genlut x3 = x6[x[128].u5]                    sample.py:55
+    sub x7, x5, #384
+    .inst 0x00201047 //   125 stx x3, [r+256*i0+256]                       sample.py:55
+    .inst 0x002012cd //    86 genlut x4 = x6[x[64].u5]                     sample.py:55
+    sub x12, x15, #320
+    .inst 0x0020106c //   107 sty y0, [r+256*i0+192]                       sample.py:55
+    add x15, x5, #64
+    movk x15, #0x200, lsl #48
+    .inst 0x0020102f //    33 ldy y2, [r+256*i0+704]                       sample.py:55
+    .inst 0x0020124a //    41 vecint z[16] += 0 + y[256].u16 >> 1          sample.py:43
+    add x7, x1, #3968
+    add x7, x7, #4095, lsl #12
+    .inst 0x002011c7 //    42 mac16 z[32] = x[320] * y[128]                sample.py:43
     movz x3, #0x1080
     movk x3, #0x400, lsl #16
-    .inst 0x00201103 //   287 extrh x[128] = z[0]                          sample.py:43
-    movz x6, #0xb4, lsl #16
-    movk x6, #0x5, lsl #32
-    movk x6, #0x401, lsl #48
-    .inst 0x00201246 //   290 vecint z[11] += x[256].u16 + 0 >> 1          sample.py:43
-    add x11, x9, #1216
-    movk x11, #0x400, lsl #48
-    .inst 0x0020100b //   269 ldx x4, [r+2048*i0+4608]                     sample.py:55
-    sub x4, x8, #64
-    sub x4, x4, #256, lsl #12
-    .inst 0x002012c4 //   301 genlut x2 = search(x7, x[128].u16)           sample.py:55
-    add x13, x3, #4095, lsl #12
-    movk x13, #0x61c0, lsl #48
-    .inst 0x002012cd //   325 genlut z[16] = x6[x[128].u5]                 sample.py:55
-    movz x3, #0x1500
-    movk x3, #0x440, lsl #16
-    .inst 0x00201103 //   286 extrh y[256] = z[4]                          sample.py:43
-    sub x6, x6, #768, lsl #12
-    .inst 0x00201246 //   293 vecint z[8] += x[256].u16 + 0 >> 1           sample.py:43
-    movz x11, #0x1080
-    movk x11, #0x480, lsl #16
-    .inst 0x0020110b //   302 extrh x[128] = z[8]                          sample.py:43
-    add x4, x13, #896
-    add x4, x4, #1792, lsl #12
-    .inst 0x002012c4 //   292 genlut z[23] = x6[y[0].u5]                   sample.py:55
-    movz x13, #0x1440
-    movk x13, #0x4c0, lsl #16
-    .inst 0x0020110d //   288 extrh y[64] = z[12]                          sample.py:43
-    add x3, x9, #0
-    movk x3, #0x3500, lsl #48
-    .inst 0x002010a3 //   296 stz z53, [r+2048*i0+3392]                    sample.py:55
-    add x6, x9, #1088
-    .inst 0x00201026 //   275 ldy y0, [r+2048*i0+4480]                     sample.py:55
-    add x11, x9, #448
-    movk x11, #0x1d00, lsl #48
-    .inst 0x002010ab //   312 stz z29, [r+2048*i0+3840]                    sample.py:55
-    add x4, x9, #1344
-    movk x4, #0x400, lsl #48
-    .inst 0x00201004 //   277 ldx x4, [r+2048*i0+4736]                     sample.py:55
-    movz x13, #0x1040
-    movk x13, #0x4b0, lsl #16
-    .inst 0x0020110d //   299 extrh x[64] = z[11]                          sample.py:43
-    sub x3, x9, #192
-    movk x3, #0x1300, lsl #48
-    .inst 0x002010a3 //   300 stz z19, [r+2048*i0+3200]                    sample.py:55
-    movz x6, #0x14c0
-    movk x6, #0x6a0, lsl #16
-    .inst 0x00201106 //   295 extrh y[192] = z[42]                         sample.py:43
-    movz x11, #0x10c0
-    movk x11, #0x420, lsl #16
-    .inst 0x0020110b //   278 extrh x[192] = z[2]                          sample.py:43
-    .inst 0x002012ca //   313 genlut x1 = search(x7, x[64].u16)            sample.py:55
-    add x4, x13, #4095, lsl #12
-    movk x4, #0x61c0, lsl #48
-    .inst 0x002012c4 //   337 genlut z[27] = x6[x[64].u5]                  sample.py:55
-    add x13, x8, #960
-    movk x13, #0x220, lsl #16
-    .inst 0x002012cd //   294 genlut y2 = search(x7, y[128].u16)           sample.py:55
-    movk x13, #0x720, lsl #16
-    movk x13, #0x61c0, lsl #48
-    .inst 0x002012cd //   318 genlut z[50] = x6[y[128].u5]                 sample.py:55
-    add x3, x8, #1088
-    movk x3, #0x220, lsl #16
-    .inst 0x002012c3 //   300 genlut y2 = search(x7, y[256].u16)           sample.py:55
-    add x6, x8, #1024
-    movk x6, #0x240, lsl #16
-    .inst 0x002012c6 //   309 genlut y4 = search(x7, y[192].u16)           sample.py:55
-    add x11, x8, #1216
-    movk x11, #0x260, lsl #16
-    .inst 0x002012cb //   296 genlut y6 = search(x7, y[384].u16)           sample.py:55
-    add x4, x7, #0
-    movk x4, #0x8a4, lsl #16
-    .inst 0x002011c4 //   302 mac16 z[10] = x[256] * y[448]                sample.py:43
-    movz x13, #0x1040
-    movk x13, #0x410, lsl #16
-    .inst 0x0020110d //   290 extrh x[64] = z[1]                           sample.py:43
-    movz x3, #0x480
-    movk x3, #0x540, lsl #16
-    movk x3, #0x61c0, lsl #48
-    .inst 0x002012c3 //   324 genlut z[20] = x6[y[128].u5]                 sample.py:55
-    movz x6, #0xa4, lsl #16
-    movk x6, #0x5, lsl #32
-    movk x6, #0x401, lsl #48
-    .inst 0x00201246 //   306 vecint z[10] += x[256].u16 + 0 >> 1          sample.py:43
-    movz x11, #0x1480
-    movk x11, #0x6b0, lsl #16
-    .inst 0x0020110b //   291 extrh y[128] = z[43]                         sample.py:43
-    movk x6, #0x240, lsl #16
-    .inst 0x00201246 //   297 vecint z[36] += x[0].u16 + 0 >> 1            sample.py:43
-    add x4, x9, #1536
-    .inst 0x00201004 //   289 ldx x0, [r+2048*i0+4928]                     sample.py:55
-    add x13, x8, #896
-    movk x13, #0x210, lsl #16
-    .inst 0x002012cd //   303 genlut y1 = search(x7, y[64].u16)            sample.py:55
-    sub x3, x9, #768
-    movk x3, #0x3800, lsl #48
-    .inst 0x002010a3 //   292 stz z56, [r+2048*i0+2624]                    sample.py:55
-    movz x11, #0x1100
-    movk x11, #0x640, lsl #16
-    .inst 0x0020110b //   307 extrh x[256] = z[36]                         sample.py:43
-    sub x6, x7, #128
-    movk x6, #0x8f5, lsl #16
-    .inst 0x002011c6 //   298 mac16 z[15] = x[320] * y[320]                sample.py:43
-    movk x6, #0xf0, lsl #16
-    movk x6, #0x4, lsl #32
-    movk x6, #0x401, lsl #48
-    .inst 0x00201246 //   304 vecint z[15] += 0 + y[320].u16 >> 1          sample.py:43
-    .inst 0x002012ce //   321 genlut x4 = search(x7, x[256].u16)           sample.py:55
-    add x4, x11, #4095, lsl #12
-    movk x4, #0x61c0, lsl #48
-    .inst 0x002012c4 //   345 genlut z[52] = x6[x[256].u5]                 sample.py:55
-    movk x11, #0x490, lsl #16
-    .inst 0x0020110b //   293 extrh x[256] = z[9]                          sample.py:43
-    movz x13, #0x14c0
-    movk x13, #0x600, lsl #16
-    .inst 0x0020110d //   294 extrh y[192] = z[32]                         sample.py:43
-    .inst 0x002012ce //   308 genlut x4 = search(x7, x[256].u16)           sample.py:55
-    sub x3, x6, #320
-    sub x3, x3, #2304, lsl #12
-    .inst 0x00201243 //   299 vecint z[6] += 0 + y[0].u16 >> 1             sample.py:43
-    add x6, x9, #64
-    movk x6, #0x1700, lsl #48
-    .inst 0x002010a6 //   316 stz z23, [r+2048*i0+3456]                    sample.py:55
-    movk x4, #0x590, lsl #16
-    .inst 0x002012c4 //   332 genlut z[25] = x6[x[256].u5]                 sample.py:55
-    add x11, x16, #128
-    .inst 0x0020100b //   322 ldx x4, [scratch+128]                        sample.py:55
-    movz x13, #0x1400
-    movk x13, #0x460, lsl #16
-    .inst 0x0020110d //   308 extrh y[0] = z[6]                            sample.py:43
-    movk x4, #0x580
-    movk x4, #0x730, lsl #16
-    .inst 0x002012c4 //   320 genlut z[51] = x6[y[384].u5]                 sample.py:55
-    movz x3, #0x1580
-    movk x3, #0x680, lsl #16
-    .inst 0x00201103 //   297 extrh y[384] = z[40]                         sample.py:43
-    sub x6, x9, #128
-    movk x6, #0x3300, lsl #48
-    .inst 0x002010a6 //   344 stz z51, [r+2048*i0+3264]                    sample.py:55
-    add x11, x4, #2944
-    add x11, x11, #3071, lsl #12
-    .inst 0x002012cb //   346 genlut z[63] = x6[x[256].u5]                 sample.py:55
-    sub x13, x8, #64
-    sub x13, x13, #256, lsl #12
-    .inst 0x002012cd //   316 genlut x2 = search(x7, x[128].u16)           sample.py:55
-    add x4, x8, #960
-    movk x4, #0x220, lsl #16
-    .inst 0x002012c4 //   305 genlut y2 = search(x7, y[128].u16)           sample.py:55
-    .inst 0x002012ca //   310 genlut x1 = search(x7, x[64].u16)            sample.py:55
-    movk x11, #0x40
-    movk x11, #0x510, lsl #16
-    .inst 0x002012cb //   334 genlut z[17] = x6[x[64].u5]                  sample.py:55
-    add x3, x9, #1664
-    movk x3, #0x100, lsl #48
-    .inst 0x00201003 //   301 ldx x1, [r+2048*i0+5056]                     sample.py:55
-    sub x6, x7, #528, lsl #12
-    .inst 0x002011c6 //   312 mac16 z[44] = x[0] * y[448]                  sample.py:43
-    add x13, x9, #320
-    movk x13, #0x1b00, lsl #48
-    .inst 0x002010ad //   361 stz z27, [r+2048*i0+3712]                    sample.py:55
-    movz x4, #0x2c0, lsl #16
-    movk x4, #0x5, lsl #32
-    movk x4, #0x401, lsl #48
-    .inst 0x00201244 //   317 vecint z[44] += x[0].u16 + 0 >> 1            sample.py:43
-    sub x11, x9, #704
-    movk x11, #0x1a00, lsl #48
-    .inst 0x002010ab //   303 stz z26, [r+2048*i0+2688]                    sample.py:55
-    movz x3, #0x1540
-    movk x3, #0x4f0, lsl #16
-    .inst 0x00201103 //   313 extrh y[320] = z[15]                         sample.py:43
-    sub x6, x9, #256
-    movk x6, #0x3100, lsl #48
-    .inst 0x002010a6 //   315 stz z49, [r+2048*i0+3136]                    sample.py:55
-    movz x13, #0x1100
-    movk x13, #0x660, lsl #16
-    .inst 0x0020110d //   304 extrh x[256] = z[38]                         sample.py:43
-    sub x4, x9, #320
-    movk x4, #0x1100, lsl #48
-    .inst 0x002010a4 //   358 stz z17, [r+2048*i0+3072]                    sample.py:55
-    add x11, x9, #704
-    movk x11, #0x1000, lsl #48
-    .inst 0x002010ab //   349 stz z16, [r+2048*i0+4096]                    sample.py:55
-    .inst 0x002012cc //   327 genlut y5 = search(x7, y[320].u16)           sample.py:55
-    sub x3, x9, #640
-    movk x3, #0x3a00, lsl #48
-    .inst 0x002010a3 //   310 stz z58, [r+2048*i0+2752]                    sample.py:55
-    add x6, x9, #640
-    movk x6, #0x3f00, lsl #48
-    .inst 0x002010a6 //   370 stz z63, [r+2048*i0+4032]                    sample.py:55
-    add x13, x9, #192
-    movk x13, #0x1900, lsl #48
-    .inst 0x002010ad //   356 stz z25, [r+2048*i0+3584]                    sample.py:55
-    movz x4, #0x480
-    movk x4, #0x7b0, lsl #16
-    movk x4, #0x61c0, lsl #48
-    .inst 0x002012c4 //   329 genlut z[59] = x6[y[128].u5]                 sample.py:55
-    add x11, x8, #832
-    movk x11, #0x220, lsl #16
-    .inst 0x002012cb //   322 genlut y2 = search(x7, y[0].u16)             sample.py:55
-    add x3, x8, #1024
-    movk x3, #0x230, lsl #16
-    .inst 0x002012c3 //   311 genlut y3 = search(x7, y[192].u16)           sample.py:55
-    add x6, x9, #384
-    movk x6, #0x3b00, lsl #48
-    .inst 0x002010a6 //   353 stz z59, [r+2048*i0+3776]                    sample.py:55
-    .inst 0x00201001 //   310 ldx x0, [scratch]                            sample.py:55
-    movz x13, #0x7d0, lsl #16
-    movk x13, #0x61c0, lsl #48
-    .inst 0x002012cd //   333 genlut z[61] = x6[x[0].u5]                   sample.py:55
-    add x4, x9, #512
-    movk x4, #0x3d00, lsl #48
-    .inst 0x002010a4 //   357 stz z61, [r+2048*i0+3904]                    sample.py:55
-    add x11, x8, #1216
-    movk x11, #0x200, lsl #16
-    .inst 0x002012cb //   314 genlut y0 = search(x7, y[384].u16)           sample.py:55
-    .inst 0x002012c8 //   315 genlut x3 = search(x7, x[192].u16)           sample.py:55
-    sub x3, x13, #3072
-    sub x3, x3, #1279, lsl #12
-    .inst 0x002012c3 //   338 genlut z[56] = x6[y[0].u5]                   sample.py:55
-    add x6, x9, #960
-    movk x6, #0x1400, lsl #48
-    .inst 0x002010a6 //   348 stz z20, [r+2048*i0+4352]                    sample.py:55
-    add x13, x9, #896
-    movk x13, #0x3200, lsl #48
-    .inst 0x002010ad //   342 stz z50, [r+2048*i0+4288]                    sample.py:55
-    movk x3, #0x540
-    movk x3, #0x5f0, lsl #16
-    .inst 0x002012c3 //   351 genlut z[31] = x6[y[320].u5]                 sample.py:55
-    sub x4, x3, #192
-    sub x4, x4, #2304, lsl #12
-    .inst 0x002012c4 //   347 genlut z[22] = x6[y[128].u5]                 sample.py:55
-    .inst 0x002012ce //   319 genlut x4 = search(x7, x[256].u16)           sample.py:55
-    add x11, x9, #1088
-    movk x11, #0x1600, lsl #48
-    .inst 0x002010ab //   371 stz z22, [r+2048*i0+4480]                    sample.py:55
-    add x6, x9, #576
-    movk x6, #0x1f00, lsl #48
-    .inst 0x002010a6 //   375 stz z31, [r+2048*i0+3968]                    sample.py:55
-    movk x3, #0x500
-    movk x3, #0x7a0, lsl #16
-    .inst 0x002012c3 //   335 genlut z[58] = x6[y[256].u5]                 sample.py:55
-    sub x13, x3, #64
-    sub x13, x13, #2560, lsl #12
-    .inst 0x002012cd //   336 genlut z[48] = x6[y[192].u5]                 sample.py:55
-    add x4, x9, #768
-    movk x4, #0x3000, lsl #48
-    .inst 0x002010a4 //   360 stz z48, [r+2048*i0+4160]                    sample.py:55
-    add x9, x9, #2048
-  subs x5, x5, #1
+    .inst 0x00201103 //    46 extrh x[128] = z[0]                          sample.py:43
+    movz x12, #0x1500
+    movk x12, #0x500, lsl #16
+    .inst 0x0020110c //    47 extrh y[256] = z[16]                         sample.py:43
+    movz x15, #0x10c0
+    movk x15, #0x700, lsl #16
+    .inst 0x0020110f //    38 extrh x[192] = z[48]                         sample.py:43
+    sub x7, x5, #256
+    movk x7, #0x400, lsl #48
+    .inst 0x00201047 //   124 stx x4, [r+256*i0+384]                       sample.py:55
+    movz x3, #0x540
+    movk x3, #0x210, lsl #16
+    movk x3, #0x70c0, lsl #48
+    .inst 0x002012c3 //    43 genlut y1 = search(x7, y[320].u16)           sample.py:55
+    add x12, x8, #960
+    movk x12, #0x200, lsl #16
+    .inst 0x002012cc //    81 genlut y0 = x6[y[64].u5]                     sample.py:55
+    add x15, x10, #3968
+    add x15, x15, #4095, lsl #12
+    .inst 0x0020124f //    46 vecint z[32] += 0 + y[128].u16 >> 1          sample.py:43
+    add x7, x3, #4032
+    add x7, x7, #767, lsl #12
+    .inst 0x002012c7 //    64 genlut y4 = search(x7, y[256].u16)           sample.py:55
+    sub x3, x5, #576
+    .inst 0x00201063 //   110 sty y3, [r+256*i0+64]                        sample.py:55
+    add x12, x8, #1152
+    movk x12, #0x230, lsl #16
+    .inst 0x002012cc //   102 genlut y3 = x6[y[256].u5]                    sample.py:55
+    movk x7, #0xc0
+    movk x7, #0x10, lsl #16
+    .inst 0x002012c7 //    55 genlut x1 = search(x7, x[192].u16)           sample.py:55
+    movz x15, #0x1540
+    movk x15, #0x600, lsl #16
+    .inst 0x0020110f //    52 extrh y[320] = z[32]                         sample.py:43
+    sub x6, x8, #256, lsl #12
+    movk x6, #0x70c0, lsl #48
+    .inst 0x002012c6 //    63 genlut x2 = search(x7, x[128].u16)           sample.py:55
+    add x5, x5, #256
+  subs x11, x11, #1
   b.ne 1b
-  movk x3, #0x440
-  movk x3, #0x5e0, lsl #16
-  .inst 0x002012c3 //  1375 genlut z[30] = x6[y[64].u5]                  sample.py:55
-  add x5, x0, #576
-  add x5, x5, #5, lsl #12
-  movk x5, #0x3800, lsl #48
-  .inst 0x002010a5 //  1410 stz z56, [r+21056]                           sample.py:55
-  movk x13, #0xc0
-  movk x13, #0x520, lsl #16
-  .inst 0x002012cd //  1387 genlut z[18] = x6[x[192].u5]                 sample.py:55
-  movz x9, #0x10c0
-  movk x9, #0x6c0, lsl #16
-  .inst 0x00201109 //  1374 extrh x[192] = z[44]                         sample.py:43
-  sub x16, x5, #256
-  movk x16, #0x3400, lsl #48
-  .inst 0x002010b0 //  1416 stz z52, [r+20800]                           sample.py:55
-  .inst 0x002011c7 //  1374 mac16 z[46] = x[64] * y[448]                 sample.py:43
-  add x12, x5, #128
-  movk x12, #0x3a00, lsl #48
-  .inst 0x002010ac //  1404 stz z58, [r+21184]                           sample.py:55
-  movk x14, #0x760, lsl #16
-  movk x14, #0x61c0, lsl #48
-  .inst 0x002012ce //  1391 genlut z[54] = x6[x[256].u5]                 sample.py:55
-  add x11, x5, #192
-  movk x11, #0x1c00, lsl #48
-  .inst 0x002010ab //  1378 stz z28, [r+21248]                           sample.py:55
-  sub x6, x3, #960
-  sub x6, x6, #1536, lsl #12
-  .inst 0x002012c6 //  1388 genlut z[24] = x6[x[128].u5]                 sample.py:55
-  movz x4, #0x2e1, lsl #16
-  movk x4, #0x5, lsl #32
-  movk x4, #0x401, lsl #48
-  .inst 0x00201244 //  1378 vecint z[46] += x[64].u16 + 0 >> 1           sample.py:43
-  movz x3, #0x1040
-  movk x3, #0x4a0, lsl #16
-  .inst 0x00201103 //  1376 extrh x[64] = z[10]                          sample.py:43
-  .inst 0x002012c8 //  1389 genlut x3 = search(x7, x[192].u16)           sample.py:55
-  movz x5, #0x1000
-  movk x5, #0x6e0, lsl #16
-  .inst 0x00201105 //  1387 extrh x[0] = z[46]                           sample.py:43
-  .inst 0x002012ca //  1390 genlut x1 = search(x7, x[64].u16)            sample.py:55
-  add x13, x11, #128
-  movk x13, #0x1e00, lsl #48
-  .inst 0x002010ad //  1399 stz z30, [r+21376]                           sample.py:55
-  sub x9, x11, #640
-  movk x9, #0x1200, lsl #48
-  .inst 0x002010a9 //  1411 stz z18, [r+20608]                           sample.py:55
-  sub x16, x11, #320
-  movk x16, #0x3600, lsl #48
-  .inst 0x002010b0 //  1415 stz z54, [r+20928]                           sample.py:55
-  sub x7, x11, #256
-  movk x7, #0x1800, lsl #48
-  .inst 0x002010a7 //  1412 stz z24, [r+20992]                           sample.py:55
-  .inst 0x002012cf //  1401 genlut x0 = search(x7, x[0].u16)             sample.py:55
-  movk x8, #0x7c0, lsl #16
-  movk x8, #0x61c0, lsl #48
-  .inst 0x002012c8 //  1413 genlut z[60] = x6[x[192].u5]                 sample.py:55
-  movk x10, #0x5a0, lsl #16
-  movk x10, #0x61c0, lsl #48
-  .inst 0x002012ca //  1414 genlut z[26] = x6[x[64].u5]                  sample.py:55
-  movz x12, #0x7e0, lsl #16
-  movk x12, #0x61c0, lsl #48
-  .inst 0x002012cc //  1425 genlut z[62] = x6[x[0].u5]                   sample.py:55
-  add x14, x11, #64
-  movk x14, #0x3c00, lsl #48
-  .inst 0x002010ae //  1437 stz z60, [r+21312]                           sample.py:55
-  sub x11, x11, #128
-  movk x11, #0x1a00, lsl #48
-  .inst 0x002010ab //  1438 stz z26, [r+21120]                           sample.py:55
-  add x6, x7, #448
-  movk x6, #0x3e00, lsl #48
-  .inst 0x002010a6 //  1449 stz z62, [r+21440]                           sample.py:55
+  add x11, x0, #832
+  add x11, x11, #5, lsl #12
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //  1473 ldy y6, [r+21312]                            sample.py:55
+  add x5, x1, #128
+  .inst 0x002011c5 //  1476 mac16 z[16] = x[320] * y[384]                sample.py:43
+  add x9, x10, #128
+  .inst 0x00201249 //  1481 vecint z[16] += 0 + y[384].u16 >> 1          sample.py:43
+  movk x6, #0x540
+  movk x6, #0x260, lsl #16
+  .inst 0x002012c6 //  1498 genlut y6 = search(x7, y[320].u16)           sample.py:55
+  .inst 0x002012c8 //  1531 genlut x3 = x6[x[128].u5]                    sample.py:55
+  add x16, x0, #704
+  add x16, x16, #5, lsl #12
+  .inst 0x00201070 //  1550 sty y0, [r+21184]                            sample.py:55
+  sub x1, x13, #1024, lsl #12
+  .inst 0x002012c1 //  1523 genlut x0 = x6[x[64].u5]                     sample.py:55
+  sub x4, x16, #128
+  movk x4, #0x300, lsl #48
+  .inst 0x00201064 //  1563 sty y3, [r+21056]                            sample.py:55
+  add x14, x16, #192
+  .inst 0x0020104e //  1561 stx x0, [r+21376]                            sample.py:55
+  add x13, x4, #192
+  .inst 0x0020104d //  1569 stx x3, [r+21248]                            sample.py:55
+  movz x10, #0x1440
+  movk x10, #0x500, lsl #16
+  .inst 0x0020110a //  1487 extrh y[64] = z[16]                          sample.py:43
+  movk x7, #0x440
+  movk x7, #0x220, lsl #16
+  .inst 0x002012c7 //  1504 genlut y2 = search(x7, y[64].u16)            sample.py:55
+  sub x3, x12, #128
+  .inst 0x002012c3 //  1542 genlut y3 = x6[y[128].u5]                    sample.py:55
+  movk x11, #0x300, lsl #48
+  .inst 0x0020106b //  1580 sty y3, [r+21312]                            sample.py:55
+  movk x8, #0x580
+  movk x8, #0x200, lsl #16
+  .inst 0x002012c8 //  1536 genlut y0 = x6[y[384].u5]                    sample.py:55
+  add x12, x16, #256
+  .inst 0x0020106c //  1574 sty y0, [r+21440]                            sample.py:55
   cbz x17, 1f
   nop
   nop

@@ -3,7 +3,7 @@
 // r becomes ±|{t in T : t < r >> 1}|, negative where r is odd.
 //
 // Choice: sign = rotate
-// Valid on M1, M2, M3, M4. Work 2016; 1389 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1680; 1494 cycles a call, modelled and not measured.
 
 #ifndef AMX_FRODO_SAMPLE_1344_M3_H
 #define AMX_FRODO_SAMPLE_1344_M3_H
@@ -20,7 +20,7 @@
 #endif
 #endif
 
-#define AMX_FRODO_SAMPLE_1344_M3_SCRATCH_BYTES 256
+#define AMX_FRODO_SAMPLE_1344_M3_SCRATCH_BYTES 0
 #define AMX_FRODO_SAMPLE_1344_M3_VALID_ON 0xf // 1 for M1, 2 for M2, 4 for M3, 8 for M4
 
 #ifdef __cplusplus

@@ -2,7 +2,7 @@
 //
 // r becomes ±|{t in T : t < r >> 1}|, negative where r is odd. Algorithm IV.2, four vectors at a time.
 //
-// Valid on M1, M2, M3, M4. Work 2016; 1389 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1680; 1494 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sample_1344_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -65,1667 +65,243 @@ __attribute__((noinline)) static void amx_frodo_sample_1344_paper_m3_body(uint64
 #endif
   if (switches) SET_OR_CLR(0);
   x2 = (uintptr_t)constants;
-  ADD(x3, x0, 64);
-  AMX(1, x3); //     0 ldy y0, [r+64]                               frodo.py:18
-  ADD(x4, x2, 128);
-  MOVK(x4, 0x600, 48);
-  AMX(1, x4); //     2 ldy y6, [constants+128]                      sample.py:43
-  ADD(x5, x0, 0);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //     4 ldx x6, [r]                                  frodo.py:18
-  ADD(x6, x0, 320);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //     6 ldx x1, [r+320]                              frodo.py:18
-  MOVK(x4, 0x300, 48);
-  AMX(0, x4); //     8 ldx x3, [constants+128]                      sample.py:43
-  ADD(x7, x0, 448);
-  AMX(0, x7); //    10 ldx x0, [r+448]                              frodo.py:18
-  ADD(x8, x0, 960);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //    12 ldx x7, [r+960]                              frodo.py:18
-  MOVZ(x9, 0x180, 0);
-  MOVK(x9, 0x806, 16);
-  MOVK(x9, 0x8000, 48);
-  AMX(14, x9); //    27 mac16 z[0] = x[384] * y[384]                 sample.py:43
-  MOVZ(x10, 0xa03, 16);
-  MOVK(x10, 0x8000, 48);
-  AMX(14, x10); //    31 mac16 z[32] = x[192] * y[0]                  sample.py:43
-  ADD(x11, x0, 512);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //    14 ldx x4, [r+512]                              frodo.py:18
-  ADD(x12, x6, 64);
-  AMX(1, x12); //    16 ldy y1, [r+384]                              frodo.py:18
-  ADD(x13, x0, 896);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //    18 ldy y2, [r+896]                              frodo.py:18
-  ADD(x14, x0, 576);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //    20 ldy y3, [r+576]                              frodo.py:18
-  ADD(x15, x0, 640);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //    22 ldx x5, [r+640]                              frodo.py:18
-  ADD(x16, x13, -768);
-  AMX(0, x16); //    24 ldx x2, [r+128]                              frodo.py:18
-  ADD(x3, x9, 8257536);
-  AMX(14, x3); //    37 mac16 z[8] = x[256] * y[384]                 sample.py:43
-  MOVK(x10, 0x80, 0);
-  MOVK(x10, 0x8e3, 16);
-  AMX(14, x10); //    41 mac16 z[14] = x[192] * y[128]                sample.py:43
-  ADD(x5, x15, -448);
-  AMX(1, x5); //    26 ldy y5, [r+192]                              frodo.py:18
-  MOVK(x9, 0xc0, 0);
-  MOVK(x9, 0xa83, 16);
-  AMX(14, x9); //    43 mac16 z[40] = x[192] * y[192]                sample.py:43
-  ADD(x6, x11, -256);
-  AMX(1, x6); //    28 ldy y4, [r+256]                              frodo.py:18
-  MOVZ(x4, 0x84, 16);
-  MOVK(x4, 0x5, 32);
-  MOVK(x4, 0x401, 48);
-  AMX(18, x4); //    42 vecint z[8] += x[256].u16 + 0 >> 1           sample.py:43
-  ADD(x7, x2, 64);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //    30 ldx x4, [constants+64]                       sample.py:31
-  ADD(x8, x4, -8257536);
-  AMX(18, x8); //    32 vecint z[0] += x[384].u16 + 0 >> 1           sample.py:43
-  ADD(x11, x0, 832);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //    32 ldx x6, [r+832]                              frodo.py:18
-  ADD(x12, x2, 128);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //    34 ldy y7, [constants+128]                      sample.py:43
-  MOVK(x4, 0x200, 16);
-  MOVK(x4, 0x4, 32);
-  AMX(18, x4); //    35 vecint z[32] += 0 + y[0].u16 >> 1            sample.py:43
-  MOVK(x3, 0xa60, 16);
-  AMX(14, x3); //    33 mac16 z[38] = x[0] * y[384]                  sample.py:43
-  MOVK(x8, 0x260, 16);
-  AMX(18, x8); //    38 vecint z[38] += x[0].u16 + 0 >> 1            sample.py:43
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x400, 16);
-  AMX(8, x13); //    41 extrh x[0] = z[0]                            sample.py:43
-  ADD(x14, x10, -64);
-  ADD(x14, x14, -8388608);
-  AMX(14, x14); //    39 mac16 z[6] = x[192] * y[64]                  sample.py:43
-  MOVK(x4, 0x80, 0);
-  MOVK(x4, 0xe0, 16);
-  AMX(18, x4); //    45 vecint z[14] += 0 + y[128].u16 >> 1          sample.py:43
-  ADD(x15, x0, 768);
-  AMX(1, x15); //    36 ldy y0, [r+768]                              frodo.py:18
-  MOVZ(x16, 0x8c3, 16);
-  MOVK(x16, 0x8000, 48);
-  AMX(14, x16); //    59 mac16 z[12] = x[192] * y[0]                  sample.py:43
-  MOVK(x8, 0xc0, 16);
-  MOVK(x8, 0x4, 32);
-  AMX(18, x8); //    63 vecint z[12] += 0 + y[0].u16 >> 1            sample.py:43
-  MOVK(x16, 0x140, 0);
-  MOVK(x16, 0xa23, 16);
-  AMX(14, x16); //    49 mac16 z[34] = x[192] * y[320]                sample.py:43
-  MOVZ(x10, 0x1400, 0);
-  MOVK(x10, 0x600, 16);
-  AMX(8, x10); //    44 extrh y[0] = z[32]                           sample.py:43
-  ADD(x5, x3, 6684672);
-  AMX(14, x5); //    55 mac16 z[44] = x[384] * y[384]                sample.py:43
-  MOVK(x8, 0x2c6, 16);
-  MOVK(x8, 0x5, 32);
-  AMX(18, x8); //    60 vecint z[44] += x[384].u16 + 0 >> 1          sample.py:43
-  ADD(x9, x3, -2031616);
-  AMX(14, x9); //    29 mac16 z[36] = x[64] * y[384]                 sample.py:43
-  ADD(x6, x8, -8716288);
-  AMX(18, x6); //    34 vecint z[36] += x[64].u16 + 0 >> 1           sample.py:43
-  ADD(x7, x0, 704);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //    38 ldy y2, [r+704]                              frodo.py:18
-  MOVK(x3, 0x8a5, 16);
-  AMX(14, x3); //    46 mac16 z[10] = x[320] * y[384]                sample.py:43
-  MOVK(x8, 0xa5, 16);
-  AMX(18, x8); //    50 vecint z[10] += x[320].u16 + 0 >> 1          sample.py:43
-  ADD(x11, x16, 3904);
-  ADD(x11, x11, 8384512);
-  AMX(14, x11); //    61 mac16 z[42] = x[192] * y[128]                sample.py:43
-  ADD(x12, x0, 2368);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //    40 ldx x1, [r+2368]                             frodo.py:18
-  MOVK(x16, 0x100, 0);
-  MOVK(x16, 0x843, 16);
-  AMX(14, x16); //    51 mac16 z[4] = x[192] * y[256]                 sample.py:43
-  MOVK(x4, 0xc0, 0);
-  MOVK(x4, 0x280, 16);
-  AMX(18, x4); //    47 vecint z[40] += 0 + y[192].u16 >> 1          sample.py:43
-  MOVK(x3, 0xae7, 16);
-  AMX(14, x3); //    40 mac16 z[46] = x[448] * y[384]                sample.py:43
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x680, 16);
-  AMX(8, x13); //    56 extrh y[192] = z[40]                         sample.py:43
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x640, 16);
-  AMX(8, x14); //    43 extrh x[384] = z[36]                         sample.py:43
-  MOVZ(x15, 0x40c0, 48);
-  AMX(22, x15); //    56 genlut x0 = search(x4, x[0].u16)             frodo.py:19
-  ADD(x10, x15, 384);
-  ADD(x10, x10, 6291456);
-  AMX(22, x10); //    57 genlut x6 = search(x4, x[384].u16)           frodo.py:19
-  MOVK(x5, 0x822, 16);
-  AMX(14, x5); //    48 mac16 z[2] = x[128] * y[384]                 sample.py:43
-  MOVK(x6, 0x22, 16);
-  AMX(18, x6); //    52 vecint z[2] += x[128].u16 + 0 >> 1           sample.py:43
-  ADD(x9, x2, 0);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //    42 ldx x2, [constants]                          sample.py:31
-  ADD(x7, x14, 16773120);
-  MOVK(x7, 0x21c0, 48);
-  AMX(22, x7); //    81 genlut z[52] = x2[x[384].u5]                 frodo.py:20
-  ADD(x8, x11, -3776);
-  ADD(x8, x8, -6418432);
-  AMX(14, x8); //    64 mac16 z[36] = x[64] * y[448]                 sample.py:43
-  ADD(x11, x12, -384);
-  AMX(0, x11); //    44 ldx x1, [r+1984]                             frodo.py:18
-  ADD(x12, x4, -3968);
-  ADD(x12, x12, -6287360);
-  AMX(18, x12); //    53 vecint z[34] += 0 + y[320].u16 >> 1          sample.py:43
-  ADD(x16, x2, 128);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //    46 ldx x5, [constants+128]                      sample.py:43
-  ADD(x4, x0, 1088);
-  MOVK(x4, 0x600, 48);
-  AMX(1, x4); //    48 ldy y6, [r+1088]                             frodo.py:18
-  ADD(x3, x3, -13762560);
-  AMX(14, x3); //    71 mac16 z[33] = x[320] * y[384]                sample.py:43
-  ADD(x13, x8, 11534336);
-  AMX(14, x13); //    67 mac16 z[47] = x[64] * y[448]                 sample.py:43
-  MOVK(x15, 0x400, 0);
-  MOVK(x15, 0x200, 16);
-  AMX(22, x15); //    58 genlut y0 = search(x4, y[0].u16)             frodo.py:19
-  MOVK(x6, 0x2e7, 16);
-  AMX(18, x6); //    44 vecint z[46] += x[448].u16 + 0 >> 1          sample.py:43
-  MOVK(x14, 0x420, 16);
-  AMX(8, x14); //    61 extrh x[384] = z[2]                          sample.py:43
-  MOVK(x12, 0x40, 0);
-  MOVK(x12, 0x60, 16);
-  AMX(18, x12); //    54 vecint z[6] += 0 + y[64].u16 >> 1            sample.py:43
-  AMX(22, x10); //    75 genlut x6 = search(x4, x[384].u16)           frodo.py:19
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x480, 16);
-  AMX(8, x5); //    51 extrh x[192] = z[8]                          sample.py:43
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x660, 16);
-  AMX(8, x9); //    47 extrh x[448] = z[38]                         sample.py:43
-  ADD(x7, x11, -768);
-  AMX(1, x7); //    50 ldy y1, [r+1216]                             frodo.py:18
-  ADD(x8, x10, 64);
-  ADD(x8, x8, 1048576);
-  AMX(22, x8); //    62 genlut x7 = search(x4, x[448].u16)           frodo.py:19
-  ADD(x11, x9, 16773120);
-  MOVK(x11, 0x21c0, 48);
-  AMX(22, x11); //    86 genlut z[54] = x2[x[448].u5]                 frodo.py:20
-  ADD(x16, x8, -256);
-  AMX(22, x16); //    65 genlut x7 = search(x4, x[192].u16)           frodo.py:19
-  MOVK(x12, 0x180, 0);
-  MOVK(x12, 0x210, 16);
-  AMX(18, x12); //    76 vecint z[33] += 0 + y[384].u16 >> 1          sample.py:43
-  MOVZ(x4, 0x500, 16);
-  MOVK(x4, 0x21c0, 48);
-  AMX(22, x4); //    80 genlut z[16] = x2[x[0].u5]                   frodo.py:20
-  MOVZ(x3, 0x1580, 0);
-  MOVK(x3, 0x620, 16);
-  AMX(8, x3); //    62 extrh y[384] = z[34]                         sample.py:43
-  MOVK(x10, 0x4c0, 0);
-  MOVK(x10, 0x250, 16);
-  AMX(22, x10); //    70 genlut y5 = search(x4, y[192].u16)           frodo.py:19
-  ADD(x13, x0, 1472);
-  AMX(0, x13); //    52 ldx x0, [r+1472]                             frodo.py:18
-  ADD(x15, x12, 3840);
-  ADD(x15, x15, 9433088);
-  AMX(18, x15); //    66 vecint z[42] += 0 + y[128].u16 >> 1          sample.py:43
-  MOVK(x12, 0x100, 0);
-  MOVK(x12, 0x40, 16);
-  AMX(18, x12); //    68 vecint z[4] += 0 + y[256].u16 >> 1           sample.py:43
-  MOVK(x11, 0x580, 16);
-  AMX(22, x11); //    89 genlut z[24] = x2[x[448].u5]                 frodo.py:20
-  MOVK(x5, 0x6e0, 16);
-  AMX(8, x5); //    53 extrh x[192] = z[46]                         sample.py:43
-  ADD(x6, x4, 384);
-  ADD(x6, x6, 2097152);
-  AMX(22, x6); //    99 genlut z[18] = x2[x[384].u5]                 frodo.py:20
-  ADD(x14, x0, 1664);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //    54 ldx x7, [r+1664]                             frodo.py:18
-  MOVZ(x9, 0x14c0, 0);
-  MOVK(x9, 0x4c0, 16);
-  AMX(8, x9); //    72 extrh y[192] = z[12]                         sample.py:43
-  MOVK(x8, 0x8b7, 16);
-  MOVK(x8, 0x8000, 48);
-  AMX(14, x8); //    77 mac16 z[11] = x[448] * y[448]                sample.py:43
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x460, 16);
-  AMX(8, x7); //    63 extrh y[256] = z[6]                          sample.py:43
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x440, 16);
-  AMX(8, x16); //    77 extrh y[128] = z[4]                          sample.py:43
-  MOVK(x4, 0x400, 0);
-  MOVK(x4, 0x700, 16);
-  AMX(22, x4); //    82 genlut z[48] = x2[y[0].u5]                   frodo.py:20
-  MOVK(x8, 0xa70, 16);
-  AMX(14, x8); //    78 mac16 z[39] = x[0] * y[448]                  sample.py:43
-  MOVZ(x3, 0x2f1, 16);
-  MOVK(x3, 0x5, 32);
-  MOVK(x3, 0x401, 48);
-  AMX(18, x3); //    72 vecint z[47] += x[64].u16 + 0 >> 1           sample.py:43
-  MOVK(x10, 0xc0, 0);
-  MOVK(x10, 0x10, 16);
-  AMX(22, x10); //    69 genlut x1 = search(x4, x[192].u16)           frodo.py:19
-  MOVK(x3, 0xb7, 16);
-  AMX(18, x3); //    83 vecint z[11] += x[448].u16 + 0 >> 1          sample.py:43
-  MOVK(x5, 0x4a0, 16);
-  AMX(8, x5); //    59 extrh x[192] = z[10]                         sample.py:43
-  ADD(x13, x0, 2560);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //    57 ldx x6, [r+2560]                             frodo.py:18
-  ADD(x15, x14, -320);
-  AMX(0, x15); //    59 ldx x7, [r+1344]                             frodo.py:18
-  MOVK(x3, 0x270, 16);
-  AMX(18, x3); //    84 vecint z[39] += x[0].u16 + 0 >> 1            sample.py:43
-  MOVK(x10, 0x580, 0);
-  MOVK(x10, 0x260, 16);
-  AMX(22, x10); //    79 genlut y6 = search(x4, y[384].u16)           frodo.py:19
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x6c0, 16);
-  AMX(8, x12); //    69 extrh x[0] = z[44]                           sample.py:43
-  MOVZ(x11, 0x40c0, 48);
-  AMX(22, x11); //    85 genlut x0 = search(x4, x[0].u16)             frodo.py:19
-  ADD(x6, x4, 384);
-  ADD(x6, x6, 2097152);
-  AMX(22, x6); //   103 genlut z[50] = x2[y[384].u5]                 frodo.py:20
-  MOVZ(x14, 0x7c0, 16);
-  MOVK(x14, 0x21c0, 48);
-  AMX(22, x14); //   109 genlut z[60] = x2[x[0].u5]                   frodo.py:20
-  ADD(x9, x8, -1638400);
-  AMX(14, x9); //    87 mac16 z[37] = x[448] * y[448]                sample.py:43
-  ADD(x7, x0, 1536);
-  AMX(0, x7); //    62 ldx x0, [r+1536]                             frodo.py:18
-  MOVK(x11, 0x500, 0);
-  MOVK(x11, 0x200, 16);
-  AMX(22, x11); //    88 genlut y0 = search(x4, y[256].u16)           frodo.py:19
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x6a0, 16);
-  AMX(8, x16); //    75 extrh y[256] = z[42]                         sample.py:43
-  MOVK(x4, 0x560, 16);
-  AMX(22, x4); //   112 genlut z[22] = x2[y[0].u5]                   frodo.py:20
-  MOVK(x11, 0xc0, 0);
-  MOVK(x11, 0x30, 16);
-  AMX(22, x11); //    73 genlut x3 = search(x4, x[192].u16)           frodo.py:19
-  MOVK(x11, 0x4c0, 0);
-  MOVK(x11, 0x230, 16);
-  AMX(22, x11); //    90 genlut y3 = search(x4, y[192].u16)           frodo.py:19
-  ADD(x8, x3, -1638400);
-  AMX(18, x8); //    91 vecint z[37] += x[448].u16 + 0 >> 1          sample.py:43
-  ADD(x5, x9, -384);
-  ADD(x5, x5, -2228224);
-  AMX(14, x5); //    74 mac16 z[35] = x[320] * y[64]                 sample.py:43
-  MOVK(x9, 0x886, 16);
-  AMX(14, x9); //    92 mac16 z[8] = x[384] * y[448]                 sample.py:43
-  ADD(x15, x9, 655360);
-  AMX(14, x15); //    93 mac16 z[9] = x[0] * y[448]                   sample.py:43
-  ADD(x3, x13, -1536);
-  AMX(0, x3); //    68 ldx x6, [r+1024]                             frodo.py:18
-  ADD(x10, x11, -64);
-  ADD(x10, x10, -1048576);
-  AMX(22, x10); //    94 genlut y2 = search(x4, y[128].u16)           frodo.py:19
-  ADD(x12, x9, -7340032);
-  AMX(14, x12); //    95 mac16 z[1] = x[384] * y[448]                 sample.py:43
-  ADD(x6, x2, 64);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //    70 ldx x7, [constants+64]                       sample.py:31
-  ADD(x14, x14, -2752);
-  ADD(x14, x14, -4190208);
-  AMX(22, x14); //    96 genlut z[56] = x2[y[320].u5]                 frodo.py:20
-  MOVK(x8, 0x16, 16);
-  AMX(18, x8); //   100 vecint z[1] += x[384].u16 + 0 >> 1           sample.py:43
-  ADD(x7, x11, 64);
-  ADD(x7, x7, 2097152);
-  AMX(22, x7); //    97 genlut y5 = search(x4, y[256].u16)           frodo.py:19
-  ADD(x16, x0, 448);
-  MOVK(x16, 0x3600, 48);
-  AMX(5, x16); //   110 stz z54, [r+448]                             frodo.py:20
-  MOVK(x14, 0x480, 0);
-  MOVK(x14, 0x540, 16);
-  AMX(22, x14); //   118 genlut z[20] = x2[y[128].u5]                 frodo.py:20
-  ADD(x4, x8, 7995392);
-  AMX(18, x4); //    98 vecint z[9] += x[0].u16 + 0 >> 1             sample.py:43
-  ADD(x11, x0, 1408);
-  AMX(1, x11); //    74 ldy y0, [r+1408]                             frodo.py:18
-  AMX(0, x13); //    76 ldx x6, [r+2560]                             frodo.py:18
-  ADD(x5, x0, 2240);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //    78 ldy y4, [r+2240]                             frodo.py:18
-  MOVK(x8, 0x40, 0);
-  MOVK(x8, 0x230, 16);
-  MOVK(x8, 0x4, 32);
-  AMX(18, x8); //   101 vecint z[35] += 0 + y[64].u16 >> 1           sample.py:43
-  ADD(x9, x4, -655360);
-  AMX(18, x9); //   102 vecint z[8] += x[384].u16 + 0 >> 1           sample.py:43
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x630, 16);
-  AMX(8, x15); //   111 extrh y[64] = z[35]                          sample.py:43
-  ADD(x3, x0, 1856);
-  AMX(0, x3); //    80 ldx x0, [r+1856]                             frodo.py:18
-  ADD(x10, x0, 1792);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //    82 ldy y2, [r+1792]                             frodo.py:18
-  MOVK(x12, 0xad0, 16);
-  AMX(14, x12); //   104 mac16 z[45] = x[0] * y[448]                  sample.py:43
-  MOVK(x14, 0x40, 0);
-  MOVK(x14, 0x7e0, 16);
-  AMX(22, x14); //   105 genlut z[62] = x2[x[64].u5]                  frodo.py:20
-  ADD(x6, x2, 0);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //    84 ldx x6, [constants]                          sample.py:31
-  MOVK(x4, 0x2d0, 16);
-  AMX(18, x4); //   108 vecint z[45] += x[0].u16 + 0 >> 1            sample.py:43
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x6f0, 16);
-  AMX(8, x7); //    81 extrh x[0] = z[47]                           sample.py:43
-  MOVZ(x16, 0x70c0, 48);
-  AMX(22, x16); //   106 genlut x0 = search(x7, x[0].u16)             frodo.py:19
-  ADD(x11, x1, 128);
-  AMX(2, x11); //   131 stx x0, [scratch+128]                        frodo.py:19
-  ADD(x13, x0, 64);
-  MOVK(x13, 0x3000, 48);
-  AMX(5, x13); //   106 stz z48, [r+64]                              frodo.py:20
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x610, 16);
-  AMX(8, x5); //    85 extrh y[384] = z[33]                         sample.py:43
-  ADD(x8, x16, 1408);
-  MOVK(x8, 0x260, 16);
-  AMX(22, x8); //   107 genlut y6 = search(x7, y[384].u16)           frodo.py:19
-  ADD(x9, x5, 16773120);
-  MOVK(x9, 0x61c0, 48);
-  AMX(22, x9); //   131 genlut z[49] = x6[y[384].u5]                 frodo.py:20
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x410, 16);
-  AMX(8, x15); //   109 extrh x[64] = z[1]                           sample.py:43
-  MOVK(x7, 0x490, 16);
-  AMX(8, x7); //   107 extrh x[0] = z[9]                            sample.py:43
-  AMX(22, x16); //   121 genlut x0 = search(x7, x[0].u16)             frodo.py:19
-  MOVZ(x3, 0x590, 16);
-  MOVK(x3, 0x61c0, 48);
-  AMX(22, x3); //   145 genlut z[25] = x6[x[0].u5]                   frodo.py:20
-  ADD(x10, x14, -2816);
-  ADD(x10, x10, -4190208);
-  AMX(22, x10); //   122 genlut z[58] = x2[y[320].u5]                 frodo.py:20
-  ADD(x12, x0, 1600);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //    88 ldy y6, [r+1600]                             frodo.py:18
-  MOVZ(x14, 0x875, 16);
-  MOVK(x14, 0x8000, 48);
-  AMX(14, x14); //   110 mac16 z[7] = x[320] * y[0]                   sample.py:43
-  ADD(x6, x0, 0);
-  MOVK(x6, 0x1000, 48);
-  AMX(5, x6); //   104 stz z16, [r]                                 frodo.py:20
-  ADD(x4, x0, 2752);
-  MOVK(x4, 0x500, 48);
-  AMX(1, x4); //    90 ldy y5, [r+2752]                             frodo.py:18
-  MOVK(x14, 0x100, 0);
-  MOVK(x14, 0xa25, 16);
-  AMX(14, x14); //   111 mac16 z[34] = x[320] * y[256]                sample.py:43
-  MOVK(x14, 0x220, 16);
-  MOVK(x14, 0x4, 32);
-  MOVK(x14, 0x401, 48);
-  AMX(18, x14); //   115 vecint z[34] += 0 + y[256].u16 >> 1          sample.py:43
-  MOVK(x7, 0x6d0, 16);
-  AMX(8, x7); //   117 extrh x[0] = z[45]                           sample.py:43
-  AMX(22, x16); //   132 genlut x0 = search(x7, x[0].u16)             frodo.py:19
-  AMX(2, x1); //   156 stx x0, [scratch]                            frodo.py:19
-  ADD(x11, x0, 704);
-  MOVK(x11, 0x3a00, 48);
-  AMX(5, x11); //   146 stz z58, [r+704]                             frodo.py:20
-  MOVK(x14, 0x0, 0);
-  MOVK(x14, 0x70, 16);
-  AMX(18, x14); //   114 vecint z[7] += 0 + y[0].u16 >> 1             sample.py:43
-  MOVZ(x13, 0x80, 0);
-  MOVK(x13, 0x8d5, 16);
-  MOVK(x13, 0x8000, 48);
-  AMX(14, x13); //   113 mac16 z[13] = x[320] * y[128]                sample.py:43
-  MOVK(x13, 0x180, 0);
-  MOVK(x13, 0xa95, 16);
-  AMX(14, x13); //   116 mac16 z[41] = x[320] * y[384]                sample.py:43
-  ADD(x5, x16, 64);
-  ADD(x5, x5, 1048576);
-  AMX(22, x5); //   123 genlut x1 = search(x7, x[64].u16)            frodo.py:19
-  MOVK(x10, 0x4c0, 0);
-  MOVK(x10, 0x5c0, 16);
-  AMX(22, x10); //   117 genlut z[28] = x2[y[192].u5]                 frodo.py:20
-  ADD(x8, x10, -1024);
-  ADD(x8, x8, -2097152);
-  AMX(22, x8); //   119 genlut z[26] = x2[x[192].u5]                 frodo.py:20
-  ADD(x9, x0, 1280);
-  AMX(1, x9); //   102 ldy y0, [r+1280]                             frodo.py:18
-  ADD(x15, x0, 128);
-  MOVK(x15, 0x1200, 48);
-  AMX(5, x15); //   123 stz z18, [r+128]                             frodo.py:20
-  ADD(x3, x0, 640);
-  MOVK(x3, 0x1a00, 48);
-  AMX(5, x3); //   143 stz z26, [r+640]                             frodo.py:20
-  MOVZ(x12, 0x1500, 0);
-  MOVK(x12, 0x4e0, 16);
-  AMX(8, x12); //   105 extrh y[256] = z[14]                         sample.py:43
-  ADD(x6, x14, 128);
-  ADD(x6, x6, 6291456);
-  AMX(18, x6); //   120 vecint z[13] += 0 + y[128].u16 >> 1          sample.py:43
-  MOVZ(x4, 0x500, 0);
-  MOVK(x4, 0x240, 16);
-  MOVK(x4, 0x40c0, 48);
-  AMX(22, x4); //   124 genlut y4 = search(x4, y[256].u16)           frodo.py:19
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x670, 16);
-  AMX(8, x7); //   108 extrh x[256] = z[39]                         sample.py:43
-  ADD(x16, x0, 2816);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //   106 ldy y2, [r+2816]                             frodo.py:18
-  MOVK(x13, 0x80, 0);
-  MOVK(x13, 0x8c5, 16);
-  AMX(14, x13); //   129 mac16 z[12] = x[320] * y[128]                sample.py:43
-  ADD(x11, x12, 16773120);
-  MOVK(x11, 0x21c0, 48);
-  AMX(22, x11); //   148 genlut z[30] = x2[y[256].u5]                 frodo.py:20
-  MOVZ(x14, 0x855, 16);
-  MOVK(x14, 0x8000, 48);
-  AMX(14, x14); //   125 mac16 z[5] = x[320] * y[0]                   sample.py:43
-  ADD(x5, x6, -128);
-  ADD(x5, x5, -8388608);
-  AMX(18, x5); //   130 vecint z[5] += 0 + y[0].u16 >> 1             sample.py:43
-  ADD(x10, x6, -1048576);
-  AMX(18, x10); //   133 vecint z[12] += 0 + y[128].u16 >> 1          sample.py:43
-  ADD(x8, x0, 2112);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   109 ldy y3, [r+2112]                             frodo.py:18
-  ADD(x9, x0, 960);
-  MOVK(x9, 0x3e00, 48);
-  AMX(5, x9); //   129 stz z62, [r+960]                             frodo.py:20
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x650, 16);
-  AMX(8, x15); //   112 extrh x[0] = z[37]                           sample.py:43
+  ADD(x1, x2, 128);
+  MOVK(x1, 0x500, 48);
+  AMX(0, x1); //     0 ldx x5, [constants+128]                      sample.py:43
   ADD(x3, x0, 192);
-  MOVK(x3, 0x3200, 48);
-  AMX(5, x3); //   127 stz z50, [r+192]                             frodo.py:20
-  ADD(x12, x0, 2624);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //   111 ldy y4, [r+2624]                             frodo.py:18
-  MOVK(x6, 0x180, 0);
-  MOVK(x6, 0x290, 16);
-  AMX(18, x6); //   126 vecint z[41] += 0 + y[384].u16 >> 1          sample.py:43
-  MOVZ(x4, 0x440, 0);
-  MOVK(x4, 0x260, 16);
-  MOVK(x4, 0x70c0, 48);
-  AMX(22, x4); //   127 genlut y6 = search(x7, y[64].u16)            frodo.py:19
-  ADD(x7, x8, 256);
-  AMX(0, x7); //   113 ldx x3, [r+2368]                             frodo.py:18
-  MOVK(x4, 0x100, 0);
-  MOVK(x4, 0x40, 16);
-  AMX(22, x4); //   128 genlut x4 = search(x7, x[256].u16)           frodo.py:19
-  MOVK(x5, 0x243, 16);
-  MOVK(x5, 0x5, 32);
-  AMX(18, x5); //   136 vecint z[36] += x[192].u16 + 0 >> 1          sample.py:43
-  MOVK(x14, 0xc0, 0);
-  MOVK(x14, 0xa05, 16);
-  AMX(14, x14); //   134 mac16 z[32] = x[320] * y[192]                sample.py:43
-  MOVZ(x16, 0x40, 0);
-  MOVK(x16, 0x510, 16);
-  MOVK(x16, 0x61c0, 48);
-  AMX(22, x16); //   147 genlut z[17] = x6[x[64].u5]                  frodo.py:20
-  ADD(x13, x0, 1152);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //   115 ldx x2, [r+1152]                             frodo.py:18
-  MOVK(x14, 0x1c0, 0);
-  MOVK(x14, 0x832, 16);
-  AMX(14, x14); //   138 mac16 z[3] = x[128] * y[448]                 sample.py:43
-  MOVK(x5, 0x32, 16);
-  AMX(18, x5); //   142 vecint z[3] += x[128].u16 + 0 >> 1           sample.py:43
-  ADD(x11, x13, 896);
-  AMX(0, x11); //   117 ldx x2, [r+2048]                             frodo.py:18
-  ADD(x10, x0, 2432);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   119 ldy y1, [r+2432]                             frodo.py:18
-  MOVK(x4, 0xa85, 16);
+  MOVK(x3, 0x400, 48);
+  AMX(1, x3); //     1 ldy y4, [r+192]                              frodo.py:18
+  MOVZ(x4, 0x100, 0);
+  MOVK(x4, 0xb05, 16);
   MOVK(x4, 0x8000, 48);
-  AMX(14, x4); //   135 mac16 z[40] = x[320] * y[256]                sample.py:43
-  MOVZ(x8, 0x70c0, 48);
-  AMX(22, x8); //   137 genlut x0 = search(x7, x[0].u16)             frodo.py:19
-  ADD(x9, x6, -128);
-  ADD(x9, x9, -1048576);
-  AMX(18, x9); //   139 vecint z[40] += 0 + y[256].u16 >> 1          sample.py:43
-  MOVZ(x15, 0x750, 16);
-  MOVK(x15, 0x61c0, 48);
-  AMX(22, x15); //   161 genlut z[53] = x6[x[0].u5]                   frodo.py:20
-  ADD(x3, x0, 832);
-  MOVK(x3, 0x3c00, 48);
-  AMX(5, x3); //   133 stz z60, [r+832]                             frodo.py:20
-  ADD(x12, x13, 768);
-  AMX(1, x12); //   121 ldy y2, [r+1920]                             frodo.py:18
-  ADD(x6, x0, 384);
-  MOVK(x6, 0x1600, 48);
-  AMX(5, x6); //   136 stz z22, [r+384]                             frodo.py:20
-  ADD(x7, x0, 2304);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //   123 ldy y4, [r+2304]                             frodo.py:18
-  MOVK(x16, 0x865, 16);
-  MOVK(x16, 0x8000, 48);
-  AMX(14, x16); //   143 mac16 z[6] = x[320] * y[64]                  sample.py:43
-  ADD(x13, x15, -2688);
-  ADD(x13, x13, -2093056);
-  AMX(22, x13); //   151 genlut z[51] = x6[y[384].u5]                 frodo.py:20
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   125 ldy y1, [r+2304]                             frodo.py:18
-  MOVZ(x14, 0x1400, 0);
-  MOVK(x14, 0x620, 16);
-  AMX(8, x14); //   124 extrh y[0] = z[34]                           sample.py:43
-  MOVK(x16, 0x140, 0);
-  MOVK(x16, 0xaa5, 16);
-  AMX(14, x16); //   140 mac16 z[42] = x[320] * y[320]                sample.py:43
-  ADD(x5, x10, 64);
-  AMX(0, x5); //   127 ldx x1, [r+2496]                             frodo.py:18
-  ADD(x11, x0, 2496);
-  AMX(0, x11); //   129 ldx x0, [r+2496]                             frodo.py:18
-  ADD(x10, x0, 2944);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //   132 ldy y6, [r+2944]                             frodo.py:18
-  MOVK(x4, 0x180, 0);
-  MOVK(x4, 0x8e5, 16);
-  AMX(14, x4); //   155 mac16 z[14] = x[320] * y[384]                sample.py:43
-  ADD(x8, x16, -3968);
-  ADD(x8, x8, -4517888);
-  AMX(14, x8); //   152 mac16 z[38] = x[0] * y[448]                  sample.py:43
-  ADD(x9, x9, 64);
-  ADD(x9, x9, 2097152);
-  AMX(18, x9); //   144 vecint z[42] += 0 + y[320].u16 >> 1          sample.py:43
-  ADD(x15, x15, 256);
-  ADD(x15, x15, 2097152);
-  AMX(22, x15); //   153 genlut z[55] = x6[x[256].u5]                 frodo.py:20
-  MOVZ(x3, 0x400, 0);
-  MOVK(x3, 0x200, 16);
-  MOVK(x3, 0x70c0, 48);
-  AMX(22, x3); //   141 genlut y0 = search(x7, y[0].u16)             frodo.py:19
-  ADD(x12, x14, 16773120);
-  MOVK(x12, 0x61c0, 48);
-  AMX(22, x12); //   165 genlut z[50] = x6[y[0].u5]                   frodo.py:20
-  ADD(x6, x0, 1536);
-  MOVK(x6, 0x1900, 48);
-  AMX(5, x6); //   169 stz z25, [r+1536]                            frodo.py:20
-  MOVK(x14, 0x4c0, 16);
-  AMX(8, x14); //   142 extrh y[0] = z[12]                           sample.py:43
-  ADD(x13, x9, -128);
-  ADD(x13, x13, -10485760);
-  AMX(18, x13); //   146 vecint z[32] += 0 + y[192].u16 >> 1          sample.py:43
-  MOVK(x15, 0x845, 16);
-  MOVK(x15, 0x8000, 48);
-  AMX(14, x15); //   149 mac16 z[4] = x[320] * y[256]                 sample.py:43
-  MOVK(x9, 0x40, 0);
-  MOVK(x9, 0x40, 16);
-  AMX(18, x9); //   154 vecint z[4] += 0 + y[64].u16 >> 1            sample.py:43
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x430, 16);
-  AMX(8, x7); //   151 extrh x[0] = z[3]                            sample.py:43
-  ADD(x16, x9, 320);
-  ADD(x16, x16, 10485760);
-  AMX(18, x16); //   159 vecint z[14] += 0 + y[384].u16 >> 1          sample.py:43
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x470, 16);
-  AMX(8, x5); //   134 extrh y[384] = z[7]                          sample.py:43
-  ADD(x11, x0, 320);
-  MOVK(x11, 0x3400, 48);
-  AMX(5, x11); //   135 stz z52, [r+320]                             frodo.py:20
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x640, 16);
-  AMX(8, x10); //   145 extrh x[192] = z[36]                         sample.py:43
-  ADD(x4, x0, 2176);
-  MOVK(x4, 0x400, 48);
-  AMX(0, x4); //   134 ldx x4, [r+2176]                             frodo.py:18
-  ADD(x8, x0, 1216);
-  MOVK(x8, 0x3300, 48);
-  AMX(5, x8); //   175 stz z51, [r+1216]                            frodo.py:20
-  ADD(x3, x15, -3904);
-  ADD(x3, x3, -4386816);
-  AMX(14, x3); //   150 mac16 z[0] = x[128] * y[448]                 sample.py:43
-  MOVZ(x12, 0x2, 16);
-  MOVK(x12, 0x5, 32);
-  MOVK(x12, 0x401, 48);
-  AMX(18, x12); //   156 vecint z[0] += x[128].u16 + 0 >> 1           sample.py:43
-  ADD(x6, x0, 896);
-  MOVK(x6, 0x1e00, 48);
-  AMX(5, x6); //   172 stz z30, [r+896]                             frodo.py:20
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x440, 16);
-  AMX(8, x14); //   163 extrh y[256] = z[4]                          sample.py:43
-  MOVZ(x13, 0x500, 0);
-  MOVK(x13, 0x240, 16);
-  MOVK(x13, 0x70c0, 48);
-  AMX(22, x13); //   177 genlut y4 = search(x7, y[256].u16)           frodo.py:19
-  ADD(x15, x3, 2228224);
-  AMX(14, x15); //   157 mac16 z[2] = x[256] * y[448]                 sample.py:43
-  ADD(x9, x0, 2432);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //   138 ldy y3, [r+2432]                             frodo.py:18
-  AMX(0, x4); //   140 ldx x4, [r+2176]                             frodo.py:18
-  ADD(x7, x16, -192);
-  ADD(x7, x7, -8388608);
-  AMX(18, x7); //   162 vecint z[6] += 0 + y[192].u16 >> 1           sample.py:43
-  ADD(x16, x0, 1344);
-  MOVK(x16, 0x3500, 48);
-  AMX(5, x16); //   185 stz z53, [r+1344]                            frodo.py:20
-  ADD(x5, x12, 2228224);
-  AMX(18, x5); //   163 vecint z[2] += x[256].u16 + 0 >> 1           sample.py:43
-  ADD(x11, x4, 512);
-  AMX(0, x11); //   142 ldx x4, [r+2688]                             frodo.py:18
-  MOVK(x12, 0x261, 16);
-  AMX(18, x12); //   158 vecint z[38] += x[64].u16 + 0 >> 1           sample.py:43
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x480, 16);
-  AMX(8, x10); //   144 extrh x[128] = z[8]                          sample.py:43
-  MOVK(x13, 0x80, 0);
-  MOVK(x13, 0x20, 16);
-  AMX(22, x13); //   160 genlut x2 = search(x7, x[128].u16)           frodo.py:19
-  MOVK(x13, 0x580, 0);
-  MOVK(x13, 0x230, 16);
-  AMX(22, x13); //   164 genlut y3 = search(x7, y[384].u16)           frodo.py:19
-  ADD(x8, x0, 1728);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //   144 ldy y6, [r+1728]                             frodo.py:18
-  ADD(x3, x1, 0);
-  MOVK(x3, 0x100, 48);
-  AMX(0, x3); //   184 ldx x1, [scratch]                            frodo.py:19
-  MOVZ(x6, 0x40, 0);
-  MOVK(x6, 0x7d0, 16);
-  MOVK(x6, 0x61c0, 48);
-  AMX(22, x6); //   207 genlut z[61] = x6[x[64].u5]                  frodo.py:20
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x690, 16);
-  AMX(8, x14); //   147 extrh y[64] = z[41]                          sample.py:43
-  MOVZ(x15, 0x1540, 0);
+  AMX(14, x4); //     2 mac16 z[48] = x[320] * y[256]                sample.py:43
+  ADD(x5, x0, 64);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //     2 ldy y3, [r+64]                               frodo.py:18
+  MOVK(x4, 0xc0, 0);
+  MOVK(x4, 0x905, 16);
+  AMX(14, x4); //     4 mac16 z[16] = x[320] * y[192]                sample.py:43
+  ADD(x6, x0, 256);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //     3 ldx x2, [r+256]                              frodo.py:18
+  ADD(x7, x5, 64);
+  AMX(0, x7); //     4 ldx x3, [r+128]                              frodo.py:18
+  ADD(x8, x0, 448);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //     5 ldy y5, [r+448]                              frodo.py:18
+  MOVK(x1, 0x700, 48);
+  AMX(1, x1); //     7 ldy y7, [constants+128]                      sample.py:43
+  MOVZ(x9, 0x100, 0);
+  MOVK(x9, 0x300, 16);
+  MOVK(x9, 0x4, 32);
+  MOVK(x9, 0x401, 48);
+  AMX(18, x9); //     7 vecint z[48] += 0 + y[256].u16 >> 1          sample.py:43
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x700, 16);
+  AMX(8, x10); //    13 extrh y[384] = z[48]                         sample.py:43
+  MOVK(x4, 0x140, 0);
+  MOVK(x4, 0xb05, 16);
+  AMX(14, x4); //    14 mac16 z[48] = x[320] * y[320]                sample.py:43
+  MOVK(x4, 0x1c0, 0);
+  MOVK(x4, 0xa03, 16);
+  AMX(14, x4); //     8 mac16 z[32] = x[192] * y[448]                sample.py:43
+  ADD(x11, x9, 64);
+  AMX(18, x11); //    20 vecint z[48] += 0 + y[320].u16 >> 1          sample.py:43
+  ADD(x12, x0, 384);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //     6 ldx x1, [r+384]                              frodo.py:18
+  AMX(0, x0); //     8 ldx x0, [r]                                  frodo.py:18
+  ADD(x13, x2, 0);
+  MOVK(x13, 0x4600, 48);
+  AMX(0, x13); //     9 ldx x6,x7, [constants]                       sample.py:31
+  MOVK(x4, 0x800, 16);
+  AMX(14, x4); //     9 mac16 z[0] = x[0] * y[448]                   sample.py:43
+  MOVZ(x14, 0x203, 16);
+  MOVK(x14, 0x5, 32);
+  MOVK(x14, 0x401, 48);
+  AMX(18, x14); //    15 vecint z[32] += x[192].u16 + 0 >> 1          sample.py:43
+  MOVK(x9, 0xc0, 0);
+  MOVK(x9, 0x100, 16);
+  AMX(18, x9); //    10 vecint z[16] += 0 + y[192].u16 >> 1          sample.py:43
+  MOVZ(x15, 0x1100, 0);
   MOVK(x15, 0x600, 16);
-  AMX(8, x15); //   155 extrh y[320] = z[32]                         sample.py:43
-  MOVK(x6, 0x4c0, 0);
-  MOVK(x6, 0x570, 16);
-  AMX(22, x6); //   188 genlut z[23] = x6[y[192].u5]                 frodo.py:20
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x400, 16);
-  AMX(8, x9); //   165 extrh x[64] = z[0]                           sample.py:43
-  MOVZ(x4, 0x70c0, 48);
-  AMX(22, x4); //   166 genlut x0 = search(x7, x[0].u16)             frodo.py:19
-  ADD(x7, x0, 768);
-  MOVK(x7, 0x1c00, 48);
-  AMX(5, x7); //   148 stz z28, [r+768]                             frodo.py:20
-  MOVZ(x16, 0x180, 0);
-  MOVK(x16, 0xab5, 16);
-  MOVK(x16, 0x8000, 48);
-  AMX(14, x16); //   167 mac16 z[43] = x[320] * y[384]                sample.py:43
-  ADD(x5, x0, 256);
-  MOVK(x5, 0x1400, 48);
-  AMX(5, x5); //   149 stz z20, [r+256]                             frodo.py:20
-  MOVZ(x11, 0x530, 16);
-  MOVK(x11, 0x61c0, 48);
-  AMX(22, x11); //   190 genlut z[19] = x6[x[0].u5]                   frodo.py:20
-  ADD(x12, x11, 1280);
-  ADD(x12, x12, 1048576);
-  AMX(22, x12); //   201 genlut z[20] = x6[y[256].u5]                 frodo.py:20
-  ADD(x10, x0, 2240);
-  MOVK(x10, 0x3200, 48);
-  AMX(5, x10); //   189 stz z50, [r+2240]                            frodo.py:20
-  ADD(x13, x4, 192);
-  ADD(x13, x13, 3145728);
-  AMX(22, x13); //   168 genlut x3 = search(x7, x[192].u16)           frodo.py:19
-  MOVK(x16, 0x1c0, 0);
-  MOVK(x16, 0x8a4, 16);
-  AMX(14, x16); //   169 mac16 z[10] = x[256] * y[448]                sample.py:43
-  MOVZ(x8, 0x180, 0);
-  MOVK(x8, 0x2b0, 16);
-  MOVK(x8, 0x4, 32);
-  MOVK(x8, 0x401, 48);
-  AMX(18, x8); //   171 vecint z[43] += 0 + y[384].u16 >> 1          sample.py:43
-  MOVK(x4, 0x440, 0);
-  MOVK(x4, 0x240, 16);
-  AMX(22, x4); //   170 genlut y4 = search(x7, y[64].u16)            frodo.py:19
-  MOVZ(x3, 0x1000, 0);
-  MOVK(x3, 0x4b0, 16);
-  AMX(8, x3); //   153 extrh x[0] = z[11]                           sample.py:43
-  ADD(x14, x0, 1088);
-  MOVK(x14, 0x3100, 48);
-  AMX(5, x14); //   156 stz z49, [r+1088]                            frodo.py:20
-  MOVZ(x15, 0xa4, 16);
-  MOVK(x15, 0x5, 32);
-  MOVK(x15, 0x401, 48);
-  AMX(18, x15); //   173 vecint z[10] += x[256].u16 + 0 >> 1          sample.py:43
-  MOVK(x4, 0x40, 0);
-  MOVK(x4, 0x40, 16);
-  AMX(22, x4); //   179 genlut x4 = search(x7, x[64].u16)            frodo.py:19
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x6a0, 16);
-  AMX(8, x6); //   157 extrh y[384] = z[42]                         sample.py:43
-  MOVK(x11, 0xc0, 0);
-  MOVK(x11, 0x740, 16);
-  AMX(22, x11); //   192 genlut z[52] = x6[x[192].u5]                 frodo.py:20
-  ADD(x9, x0, 2880);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //   157 ldx x3, [r+2880]                             frodo.py:18
-  MOVK(x16, 0xac3, 16);
-  AMX(14, x16); //   180 mac16 z[44] = x[192] * y[448]                sample.py:43
-  ADD(x7, x0, 3008);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //   159 ldx x1, [r+3008]                             frodo.py:18
-  MOVK(x16, 0x80, 0);
-  MOVK(x16, 0x8f5, 16);
-  AMX(14, x16); //   172 mac16 z[15] = x[320] * y[128]                sample.py:43
-  MOVK(x8, 0x80, 0);
-  MOVK(x8, 0xf0, 16);
-  AMX(18, x8); //   176 vecint z[15] += 0 + y[128].u16 >> 1          sample.py:43
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x4f0, 16);
-  AMX(8, x5); //   186 extrh y[128] = z[15]                         sample.py:43
-  MOVK(x13, 0x540, 0);
-  MOVK(x13, 0x210, 16);
-  AMX(22, x13); //   174 genlut y1 = search(x7, y[320].u16)           frodo.py:19
-  ADD(x12, x11, -3200);
-  ADD(x12, x12, -4190208);
-  AMX(22, x12); //   198 genlut z[48] = x6[y[64].u5]                  frodo.py:20
+  AMX(8, x15); //    21 extrh x[256] = z[32]                         sample.py:43
+  MOVZ(x16, 0x100, 0);
+  MOVK(x16, 0x40, 16);
+  MOVK(x16, 0x70c0, 48);
+  AMX(22, x16); //    38 genlut x4 = search(x7, x[256].u16)           frodo.py:19
+  MOVK(x16, 0x580, 0);
+  MOVK(x16, 0x260, 16);
+  AMX(22, x16); //    31 genlut y6 = search(x7, y[384].u16)           frodo.py:19
+  MOVZ(x3, 0x100, 0);
+  MOVK(x3, 0x30, 16);
+  MOVK(x3, 0x61c0, 48);
+  AMX(22, x3); //    76 genlut x3 = x6[x[256].u5]                    frodo.py:20
+  MOVK(x3, 0x580, 0);
+  MOVK(x3, 0x200, 16);
+  AMX(22, x3); //    69 genlut y0 = x6[y[384].u5]                    frodo.py:20
+  MOVK(x14, 0x0, 16);
+  AMX(18, x14); //    16 vecint z[0] += x[0].u16 + 0 >> 1             sample.py:43
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x400, 16);
+  AMX(8, x5); //    22 extrh x[0] = z[0]                            sample.py:43
+  MOVZ(x6, 0x70c0, 48);
+  AMX(22, x6); //    39 genlut x0 = search(x7, x[0].u16)             frodo.py:19
+  MOVZ(x8, 0x61c0, 48);
+  AMX(22, x8); //    77 genlut x0 = x6[x[0].u5]                      frodo.py:20
+  AMX(2, x0); //   115 stx x0, [r]                                  frodo.py:20
+  ADD(x1, x4, 0);
+  MOVK(x1, 0xa01, 16);
+  AMX(14, x1); //    21 mac16 z[32] = x[64] * y[448]                 sample.py:43
   MOVZ(x10, 0x1440, 0);
-  MOVK(x10, 0x450, 16);
-  AMX(8, x10); //   161 extrh y[64] = z[5]                           sample.py:43
-  MOVK(x4, 0x480, 0);
-  MOVK(x4, 0x220, 16);
-  AMX(22, x4); //   200 genlut y2 = search(x7, y[128].u16)           frodo.py:19
-  MOVZ(x3, 0x1540, 0);
-  MOVK(x3, 0x4d0, 16);
-  AMX(8, x3); //   162 extrh y[320] = z[13]                         sample.py:43
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x4e0, 16);
-  AMX(8, x14); //   168 extrh y[192] = z[14]                         sample.py:43
-  ADD(x15, x13, -256);
-  AMX(22, x15); //   175 genlut y1 = search(x7, y[64].u16)            frodo.py:19
-  MOVZ(x6, 0x2c3, 16);
-  MOVK(x6, 0x5, 32);
-  MOVK(x6, 0x401, 48);
-  AMX(18, x6); //   184 vecint z[44] += x[192].u16 + 0 >> 1          sample.py:43
-  MOVK(x12, 0x550, 16);
-  AMX(22, x12); //   199 genlut z[21] = x6[y[64].u5]                  frodo.py:20
-  ADD(x11, x13, -128);
-  AMX(22, x11); //   182 genlut y1 = search(x7, y[192].u16)           frodo.py:19
-  MOVK(x14, 0x680, 16);
-  AMX(8, x14); //   166 extrh y[192] = z[40]                         sample.py:43
-  ADD(x9, x0, 1856);
-  MOVK(x9, 0x3d00, 48);
-  AMX(5, x9); //   231 stz z61, [r+1856]                            frodo.py:20
-  ADD(x7, x0, 512);
-  MOVK(x7, 0x1800, 48);
-  AMX(5, x7); //   167 stz z24, [r+512]                             frodo.py:20
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x420, 16);
-  AMX(8, x16); //   173 extrh x[192] = z[2]                          sample.py:43
-  MOVK(x12, 0x500, 0);
-  MOVK(x12, 0x790, 16);
-  AMX(22, x12); //   194 genlut z[57] = x6[y[256].u5]                 frodo.py:20
-  ADD(x8, x0, 1600);
-  MOVK(x8, 0x3900, 48);
-  AMX(5, x8); //   218 stz z57, [r+1600]                            frodo.py:20
-  ADD(x5, x5, 16773120);
-  MOVK(x5, 0x61c0, 48);
-  AMX(22, x5); //   224 genlut z[31] = x6[y[128].u5]                 frodo.py:20
-  ADD(x13, x13, -320);
-  ADD(x13, x13, -1048576);
-  AMX(22, x13); //   178 genlut y0 = search(x7, y[0].u16)             frodo.py:19
-  ADD(x10, x0, 576);
-  MOVK(x10, 0x3800, 48);
-  AMX(5, x10); //   170 stz z56, [r+576]                             frodo.py:20
-  ADD(x4, x5, -128);
-  ADD(x4, x4, -3145728);
-  AMX(22, x4); //   202 genlut z[28] = x6[y[0].u5]                   frodo.py:20
-  ADD(x3, x0, 1920);
-  MOVK(x3, 0x1f00, 48);
-  AMX(5, x3); //   248 stz z31, [r+1920]                            frodo.py:20
-  MOVZ(x15, 0x1400, 0);
-  MOVK(x15, 0x460, 16);
-  AMX(8, x15); //   171 extrh y[0] = z[6]                            sample.py:43
-  ADD(x6, x0, 1408);
-  MOVK(x6, 0x1700, 48);
-  AMX(5, x6); //   212 stz z23, [r+1408]                            frodo.py:20
-  ADD(x11, x0, 1024);
-  MOVK(x11, 0x1100, 48);
-  AMX(5, x11); //   174 stz z17, [r+1024]                            frodo.py:20
-  ADD(x14, x5, -896);
-  ADD(x14, x14, -15728640);
-  AMX(22, x14); //   203 genlut z[16] = x6[x[256].u5]                 frodo.py:20
-  ADD(x9, x0, 2048);
-  MOVK(x9, 0x1000, 48);
-  AMX(5, x9); //   227 stz z16, [r+2048]                            frodo.py:20
-  ADD(x7, x13, 320);
-  ADD(x7, x7, 5242880);
-  AMX(22, x7); //   181 genlut y5 = search(x7, y[320].u16)           frodo.py:19
-  ADD(x16, x5, -3904);
-  ADD(x16, x16, -2093056);
-  AMX(22, x16); //   205 genlut z[29] = x6[y[320].u5]                 frodo.py:20
-  ADD(x12, x1, 128);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   174 ldx x4, [scratch+128]                        frodo.py:19
-  ADD(x8, x13, 192);
-  ADD(x8, x8, 4194304);
-  AMX(22, x8); //   183 genlut y4 = search(x7, y[192].u16)           frodo.py:19
-  MOVK(x5, 0x500, 0);
-  MOVK(x5, 0x780, 16);
-  AMX(22, x5); //   208 genlut z[56] = x6[y[256].u5]                 frodo.py:20
-  AMX(22, x13); //   185 genlut y0 = search(x7, y[0].u16)             frodo.py:19
-  MOVK(x14, 0x7f0, 16);
-  AMX(22, x14); //   197 genlut z[63] = x6[x[256].u5]                 frodo.py:20
-  ADD(x10, x4, -6291456);
-  AMX(22, x10); //   209 genlut z[22] = x6[y[0].u5]                   frodo.py:20
-  MOVZ(x4, 0x1100, 0);
-  MOVK(x4, 0x660, 16);
-  AMX(8, x4); //   177 extrh x[256] = z[38]                         sample.py:43
-  ADD(x3, x0, 1792);
-  MOVK(x3, 0x1d00, 48);
-  AMX(5, x3); //   229 stz z29, [r+1792]                            frodo.py:20
-  ADD(x15, x0, 1472);
-  MOVK(x15, 0x3700, 48);
-  AMX(5, x15); //   178 stz z55, [r+1472]                            frodo.py:20
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x6b0, 16);
-  AMX(8, x6); //   180 extrh y[0] = z[43]                           sample.py:43
-  MOVK(x13, 0xc0, 0);
-  MOVK(x13, 0x30, 16);
-  AMX(22, x13); //   187 genlut x3 = search(x7, x[192].u16)           frodo.py:19
-  ADD(x11, x0, 2432);
-  MOVK(x11, 0x1600, 48);
-  AMX(5, x11); //   233 stz z22, [r+2432]                            frodo.py:20
-  ADD(x9, x0, 1280);
-  MOVK(x9, 0x1500, 48);
-  AMX(5, x9); //   223 stz z21, [r+1280]                            frodo.py:20
-  ADD(x7, x7, 64);
-  ADD(x7, x7, 1048576);
-  AMX(22, x7); //   186 genlut y6 = search(x7, y[384].u16)           frodo.py:19
-  ADD(x16, x5, 128);
-  ADD(x16, x16, 2097152);
-  AMX(22, x16); //   210 genlut z[58] = x6[y[384].u5]                 frodo.py:20
-  MOVK(x10, 0x230, 16);
-  MOVK(x10, 0x70c0, 48);
-  AMX(22, x10); //   195 genlut y3 = search(x7, y[0].u16)             frodo.py:19
-  ADD(x12, x5, 4032);
-  ADD(x12, x12, 3141632);
-  AMX(22, x12); //   219 genlut z[59] = x6[y[192].u5]                 frodo.py:20
-  ADD(x8, x0, 2112);
-  MOVK(x8, 0x3000, 48);
-  AMX(5, x8); //   222 stz z48, [r+2112]                            frodo.py:20
-  ADD(x5, x0, 2304);
-  MOVK(x5, 0x1400, 48);
-  AMX(5, x5); //   225 stz z20, [r+2304]                            frodo.py:20
-  MOVK(x14, 0x40, 16);
-  MOVK(x14, 0x70c0, 48);
-  AMX(22, x14); //   191 genlut x4 = search(x7, x[256].u16)           frodo.py:19
-  ADD(x4, x0, 1728);
-  MOVK(x4, 0x3b00, 48);
-  AMX(5, x4); //   243 stz z59, [r+1728]                            frodo.py:20
-  ADD(x3, x0, 1984);
-  MOVK(x3, 0x3f00, 48);
-  AMX(5, x3); //   221 stz z63, [r+1984]                            frodo.py:20
-  MOVZ(x15, 0x70c0, 48);
-  AMX(22, x15); //   189 genlut x0 = search(x7, x[0].u16)             frodo.py:19
-  MOVZ(x6, 0x5b0, 16);
-  MOVK(x6, 0x61c0, 48);
-  AMX(22, x6); //   213 genlut z[27] = x6[x[0].u5]                   frodo.py:20
-  ADD(x13, x0, 1664);
-  MOVK(x13, 0x1b00, 48);
-  AMX(5, x13); //   237 stz z27, [r+1664]                            frodo.py:20
-  ADD(x11, x0, 1152);
-  MOVK(x11, 0x1300, 48);
-  AMX(5, x11); //   214 stz z19, [r+1152]                            frodo.py:20
-  ADD(x9, x0, 3392);
-  MOVZ(x7, 0x1c0, 0);
-  MOVK(x7, 0xae1, 16);
-  MOVK(x7, 0x8000, 48);
-  ADD(x16, x1, 0);
-  MOVK(x16, 0x400, 48);
-  ADD(x10, x15, 64);
-  ADD(x10, x10, 1048576);
-  ADD(x12, x15, 1344);
-  MOVK(x12, 0x250, 16);
-  ADD(x8, x15, 192);
-  ADD(x8, x8, 3145728);
-  MOVZ(x5, 0x9, 0);
-  do { // for i0 < 9
-    AMX(14, x7); //   193 mac16 z[46] = x[64] * y[448]                 sample.py:43
-    AMX(0, x9); //   191 ldx x0, [r+2048*i0+3392]                     frodo.py:18
-    MOVZ(x4, 0xc0, 0);
-    MOVK(x4, 0x520, 16);
-    MOVK(x4, 0x61c0, 48);
-    AMX(22, x4); //   211 genlut z[18] = x6[x[192].u5]                 frodo.py:20
-    ADD(x3, x7, -9502720);
-    AMX(14, x3); //   214 mac16 z[37] = x[0] * y[448]                  sample.py:43
-    MOVZ(x6, 0x250, 16);
-    MOVK(x6, 0x5, 32);
-    MOVK(x6, 0x401, 48);
-    AMX(18, x6); //   218 vecint z[37] += x[0].u16 + 0 >> 1            sample.py:43
-    ADD(x13, x9, 1280);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //   194 ldy y5, [r+2048*i0+4672]                     frodo.py:18
-    ADD(x11, x9, 448);
-    MOVK(x11, 0x200, 48);
-    AMX(1, x11); //   196 ldy y2, [r+2048*i0+3840]                     frodo.py:18
-    ADD(x4, x4, 4032);
-    ADD(x4, x4, 6287360);
-    AMX(22, x4); //   196 genlut z[24] = x6[x[128].u5]                 frodo.py:20
-    MOVZ(x3, 0x1000, 0);
-    MOVK(x3, 0x4a0, 16);
-    AMX(8, x3); //   196 extrh x[0] = z[10]                           sample.py:43
-    ADD(x6, x9, 960);
-    AMX(1, x6); //   198 ldy y0, [r+2048*i0+4352]                     frodo.py:18
-    MOVZ(x13, 0x2e1, 16);
-    MOVK(x13, 0x5, 32);
-    MOVK(x13, 0x401, 48);
-    AMX(18, x13); //   204 vecint z[46] += x[64].u16 + 0 >> 1           sample.py:43
-    MOVK(x4, 0x100, 0);
-    MOVK(x4, 0x760, 16);
-    AMX(22, x4); //   215 genlut z[54] = x6[x[256].u5]                 frodo.py:20
-    ADD(x11, x9, 512);
-    MOVK(x11, 0x400, 48);
-    AMX(0, x11); //   200 ldx x4, [r+2048*i0+3904]                     frodo.py:18
-    ADD(x3, x9, -192);
-    MOVK(x3, 0x200, 48);
-    AMX(0, x3); //   202 ldx x2, [r+2048*i0+3200]                     frodo.py:18
-    ADD(x6, x9, 64);
-    MOVK(x6, 0x300, 48);
-    AMX(1, x6); //   204 ldy y3, [r+2048*i0+3456]                     frodo.py:18
-    ADD(x13, x11, -256);
-    AMX(1, x13); //   206 ldy y4, [r+2048*i0+3648]                     frodo.py:18
-    MOVZ(x4, 0x1040, 0);
-    MOVK(x4, 0x6c0, 16);
-    AMX(8, x4); //   201 extrh x[64] = z[44]                          sample.py:43
-    ADD(x11, x9, -256);
-    MOVK(x11, 0x600, 48);
-    AMX(1, x11); //   208 ldy y6, [r+2048*i0+3136]                     frodo.py:18
-    ADD(x3, x7, 0);
-    MOVK(x3, 0x832, 16);
-    AMX(14, x3); //   225 mac16 z[3] = x[128] * y[448]                 sample.py:43
-    ADD(x6, x7, -320);
-    MOVK(x6, 0x8d5, 16);
-    AMX(14, x6); //   220 mac16 z[13] = x[320] * y[128]                sample.py:43
-    MOVZ(x13, 0x32, 16);
-    MOVK(x13, 0x5, 32);
-    MOVK(x13, 0x401, 48);
-    AMX(18, x13); //   229 vecint z[3] += x[128].u16 + 0 >> 1           sample.py:43
-    MOVZ(x4, 0x440, 0);
-    MOVK(x4, 0x5e0, 16);
-    MOVK(x4, 0x61c0, 48);
-    AMX(22, x4); //   206 genlut z[30] = x6[y[64].u5]                  frodo.py:20
-    ADD(x11, x9, 128);
-    MOVK(x11, 0x200, 48);
-    AMX(0, x11); //   210 ldx x2, [r+2048*i0+3520]                     frodo.py:18
-    ADD(x3, x7, -851968);
-    AMX(14, x3); //   223 mac16 z[45] = x[256] * y[448]                sample.py:43
-    MOVK(x13, 0x2d4, 16);
-    AMX(18, x13); //   227 vecint z[45] += x[256].u16 + 0 >> 1          sample.py:43
-    ADD(x6, x9, 896);
-    MOVK(x6, 0x100, 48);
-    AMX(1, x6); //   212 ldy y1, [r+2048*i0+4288]                     frodo.py:18
-    MOVZ(x4, 0x10c0, 0);
-    MOVK(x4, 0x6e0, 16);
-    AMX(8, x4); //   213 extrh x[192] = z[46]                         sample.py:43
-    AMX(22, x10); //   216 genlut x1 = search(x7, x[64].u16)            frodo.py:19
-    ADD(x11, x7, -128);
-    ADD(x11, x11, -6029312);
-    AMX(14, x11); //   217 mac16 z[40] = x[320] * y[320]                sample.py:43
-    MOVZ(x3, 0x40, 0);
-    MOVK(x3, 0x7c0, 16);
-    MOVK(x3, 0x61c0, 48);
-    AMX(22, x3); //   240 genlut z[60] = x6[x[64].u5]                  frodo.py:20
-    AMX(22, x15); //   212 genlut x0 = search(x7, x[0].u16)             frodo.py:19
-    MOVK(x13, 0x80, 0);
-    MOVK(x13, 0xd0, 16);
-    MOVK(x13, 0x4, 32);
-    AMX(18, x13); //   226 vecint z[13] += 0 + y[128].u16 >> 1          sample.py:43
-    ADD(x6, x6, -64);
-    AMX(0, x6); //   214 ldx x1, [r+2048*i0+4224]                     frodo.py:18
-    MOVZ(x4, 0x5a0, 16);
-    MOVK(x4, 0x61c0, 48);
-    AMX(22, x4); //   236 genlut z[26] = x6[x[0].u5]                   frodo.py:20
-    ADD(x11, x7, -256);
-    MOVK(x11, 0x875, 16);
-    AMX(14, x11); //   228 mac16 z[7] = x[320] * y[192]                 sample.py:43
-    MOVZ(x3, 0x845, 16);
-    MOVK(x3, 0x8000, 48);
-    AMX(14, x3); //   221 mac16 z[4] = x[320] * y[0]                   sample.py:43
-    ADD(x13, x9, 640);
-    MOVK(x13, 0x400, 48);
-    AMX(0, x13); //   216 ldx x4, [r+2048*i0+4032]                     frodo.py:18
-    ADD(x6, x9, 768);
-    MOVK(x6, 0x200, 48);
-    AMX(1, x6); //   218 ldy y2, [r+2048*i0+4160]                     frodo.py:18
-    MOVZ(x4, 0x140, 0);
-    MOVK(x4, 0x280, 16);
-    MOVK(x4, 0x4, 32);
-    MOVK(x4, 0x401, 48);
-    AMX(18, x4); //   222 vecint z[40] += 0 + y[320].u16 >> 1          sample.py:43
-    ADD(x11, x7, 0);
-    MOVK(x11, 0x821, 16);
-    AMX(14, x11); //   237 mac16 z[2] = x[64] * y[448]                  sample.py:43
-    ADD(x3, x7, -384);
-    ADD(x3, x3, -12320768);
-    AMX(14, x3); //   235 mac16 z[34] = x[320] * y[64]                 sample.py:43
-    ADD(x13, x4, -256);
-    ADD(x13, x13, -6291456);
-    AMX(18, x13); //   239 vecint z[34] += 0 + y[64].u16 >> 1           sample.py:43
-    ADD(x6, x9, -64);
-    AMX(1, x6); //   220 ldy y0, [r+2048*i0+3328]                     frodo.py:18
-    ADD(x4, x9, 192);
-    MOVK(x4, 0x100, 48);
-    AMX(0, x4); //   222 ldx x1, [r+2048*i0+3584]                     frodo.py:18
-    ADD(x11, x7, -192);
-    ADD(x11, x11, -4980736);
-    AMX(14, x11); //   230 mac16 z[41] = x[320] * y[256]                sample.py:43
-    MOVZ(x3, 0x855, 16);
-    MOVK(x3, 0x8000, 48);
-    AMX(14, x3); //   243 mac16 z[5] = x[320] * y[0]                   sample.py:43
-    ADD(x13, x13, 192);
-    ADD(x13, x13, 7340032);
-    AMX(18, x13); //   234 vecint z[41] += 0 + y[256].u16 >> 1          sample.py:43
-    MOVZ(x6, 0x1540, 0);
-    MOVK(x6, 0x690, 16);
-    AMX(8, x6); //   244 extrh y[320] = z[41]                         sample.py:43
-    AMX(22, x12); //   258 genlut y5 = search(x7, y[320].u16)           frodo.py:19
-    ADD(x4, x7, -7274496);
-    AMX(14, x4); //   233 mac16 z[39] = x[128] * y[448]                sample.py:43
-    MOVZ(x11, 0x272, 16);
-    MOVK(x11, 0x5, 32);
-    MOVK(x11, 0x401, 48);
-    AMX(18, x11); //   238 vecint z[39] += x[128].u16 + 0 >> 1          sample.py:43
-    ADD(x3, x7, -64);
-    ADD(x3, x3, -13369344);
-    AMX(14, x3); //   231 mac16 z[33] = x[320] * y[384]                sample.py:43
-    MOVZ(x13, 0x1000, 0);
-    MOVK(x13, 0x670, 16);
-    AMX(8, x13); //   247 extrh x[0] = z[39]                           sample.py:43
-    ADD(x6, x8, 4194304);
-    MOVK(x6, 0x4, 32);
-    MOVK(x6, 0x401, 48);
-    AMX(18, x6); //   232 vecint z[7] += 0 + y[192].u16 >> 1           sample.py:43
-    AMX(22, x8); //   241 genlut x3 = search(x7, x[192].u16)           frodo.py:19
-    ADD(x4, x9, 384);
-    MOVK(x4, 0x400, 48);
-    AMX(1, x4); //   224 ldy y4, [r+2048*i0+3776]                     frodo.py:18
-    ADD(x11, x7, 1245184);
-    AMX(14, x11); //   242 mac16 z[47] = x[256] * y[448]                sample.py:43
-    ADD(x3, x6, -192);
-    ADD(x3, x3, -2097152);
-    AMX(18, x3); //   247 vecint z[5] += 0 + y[0].u16 >> 1             sample.py:43
-    MOVZ(x13, 0xc0, 0);
-    MOVK(x13, 0x7e0, 16);
-    MOVK(x13, 0x61c0, 48);
-    AMX(22, x13); //   265 genlut z[62] = x6[x[192].u5]                 frodo.py:20
-    ADD(x6, x13, -2944);
-    ADD(x6, x6, -5238784);
-    AMX(22, x6); //   282 genlut z[57] = x6[y[320].u5]                 frodo.py:20
-    MOVK(x3, 0x180, 0);
-    MOVK(x3, 0x210, 16);
-    AMX(18, x3); //   244 vecint z[33] += 0 + y[384].u16 >> 1          sample.py:43
-    MOVZ(x4, 0x1580, 0);
-    MOVK(x4, 0x610, 16);
-    AMX(8, x4); //   253 extrh y[384] = z[33]                         sample.py:43
-    ADD(x11, x9, 832);
-    MOVK(x11, 0x200, 48);
-    AMX(0, x11); //   226 ldx x2, [r+2048*i0+4224]                     frodo.py:18
-    ADD(x13, x9, -128);
-    MOVK(x13, 0x300, 48);
-    AMX(1, x13); //   228 ldy y3, [r+2048*i0+3264]                     frodo.py:18
-    AMX(22, x15); //   261 genlut x0 = search(x7, x[0].u16)             frodo.py:19
-    MOVZ(x6, 0x770, 16);
-    MOVK(x6, 0x61c0, 48);
-    AMX(22, x6); //   285 genlut z[55] = x6[x[0].u5]                   frodo.py:20
-    MOVZ(x3, 0x22, 16);
-    MOVK(x3, 0x5, 32);
-    MOVK(x3, 0x401, 48);
-    AMX(18, x3); //   249 vecint z[2] += x[128].u16 + 0 >> 1           sample.py:43
-    ADD(x4, x7, -320);
-    ADD(x4, x4, -14417920);
-    AMX(14, x4); //   245 mac16 z[32] = x[320] * y[128]                sample.py:43
-    MOVK(x3, 0x2f4, 16);
-    AMX(18, x3); //   246 vecint z[47] += x[256].u16 + 0 >> 1          sample.py:43
-    ADD(x11, x8, 1216);
-    MOVK(x11, 0x260, 16);
-    AMX(22, x11); //   267 genlut y6 = search(x7, y[384].u16)           frodo.py:19
-    MOVZ(x13, 0x1400, 0);
-    MOVK(x13, 0x470, 16);
-    AMX(8, x13); //   241 extrh y[0] = z[7]                            sample.py:43
-    ADD(x6, x9, 1472);
-    MOVK(x6, 0x500, 48);
-    AMX(1, x6); //   231 ldy y5, [r+2048*i0+4864]                     frodo.py:18
-    ADD(x4, x9, 1152);
-    AMX(0, x4); //   233 ldx x0, [r+2048*i0+4544]                     frodo.py:18
-    ADD(x3, x7, -8454144);
-    AMX(14, x3); //   256 mac16 z[38] = x[0] * y[448]                  sample.py:43
-    MOVZ(x11, 0x1100, 0);
-    MOVK(x11, 0x650, 16);
-    AMX(8, x11); //   232 extrh x[256] = z[37]                         sample.py:43
-    ADD(x13, x14, -4194304);
-    AMX(22, x13); //   248 genlut x0 = search(x7, x[256].u16)           frodo.py:19
-    ADD(x6, x9, 1088);
-    MOVK(x6, 0x100, 48);
-    AMX(1, x6); //   235 ldy y1, [r+2048*i0+4480]                     frodo.py:18
-    MOVZ(x4, 0x1080, 0);
-    MOVK(x4, 0x430, 16);
-    AMX(8, x4); //   238 extrh x[128] = z[3]                          sample.py:43
-    ADD(x3, x7, -128);
-    MOVK(x3, 0x8c5, 16);
-    AMX(14, x3); //   254 mac16 z[12] = x[320] * y[320]                sample.py:43
-    MOVZ(x11, 0x750, 16);
-    MOVK(x11, 0x61c0, 48);
-    AMX(22, x11); //   272 genlut z[53] = x6[x[0].u5]                   frodo.py:20
-    MOVZ(x13, 0x1100, 0);
-    MOVK(x13, 0x6d0, 16);
-    AMX(8, x13); //   236 extrh x[256] = z[45]                         sample.py:43
-    AMX(22, x14); //   250 genlut x4 = search(x7, x[256].u16)           frodo.py:19
-    ADD(x6, x15, 128);
-    AMX(22, x6); //   252 genlut x0 = search(x7, x[128].u16)           frodo.py:19
-    MOVK(x11, 0x530, 16);
-    AMX(22, x11); //   276 genlut z[19] = x6[x[0].u5]                   frodo.py:20
-    MOVZ(x4, 0x1000, 0);
-    MOVK(x4, 0x6f0, 16);
-    AMX(8, x4); //   255 extrh x[0] = z[47]                           sample.py:43
-    ADD(x3, x9, -512);
-    MOVK(x3, 0x3c00, 48);
-    AMX(5, x3); //   264 stz z60, [r+2048*i0+2880]                    frodo.py:20
-    AMX(2, x16); //   274 stx x4, [scratch]                            frodo.py:19
-    ADD(x13, x9, -448);
-    MOVK(x13, 0x1e00, 48);
-    AMX(5, x13); //   239 stz z30, [r+2048*i0+2944]                    frodo.py:20
-    ADD(x6, x7, 0);
-    MOVK(x6, 0x891, 16);
-    AMX(14, x6); //   251 mac16 z[9] = x[64] * y[448]                  sample.py:43
-    MOVZ(x11, 0x140, 0);
-    MOVK(x11, 0xc0, 16);
-    MOVK(x11, 0x4, 32);
-    MOVK(x11, 0x401, 48);
-    AMX(18, x11); //   259 vecint z[12] += 0 + y[320].u16 >> 1          sample.py:43
-    MOVZ(x4, 0x580, 0);
-    MOVK(x4, 0x710, 16);
-    MOVK(x4, 0x61c0, 48);
-    AMX(22, x4); //   291 genlut z[49] = x6[y[384].u5]                 frodo.py:20
-    MOVZ(x3, 0x91, 16);
-    MOVK(x3, 0x5, 32);
-    MOVK(x3, 0x401, 48);
-    AMX(18, x3); //   255 vecint z[9] += x[64].u16 + 0 >> 1            sample.py:43
-    ADD(x13, x9, -320);
-    MOVK(x13, 0x300, 48);
-    AMX(0, x13); //   241 ldx x3, [r+2048*i0+3072]                     frodo.py:18
-    ADD(x6, x7, -384);
-    MOVK(x6, 0x865, 16);
-    AMX(14, x6); //   260 mac16 z[6] = x[320] * y[64]                  sample.py:43
-    ADD(x11, x14, -256);
-    AMX(22, x11); //   269 genlut x4 = search(x7, x[0].u16)             frodo.py:19
-    ADD(x4, x16, 128);
-    AMX(2, x4); //   293 stx x4, [scratch+128]                        frodo.py:19
-    ADD(x3, x7, -192);
-    ADD(x3, x3, -2883584);
-    AMX(14, x3); //   253 mac16 z[43] = x[320] * y[256]                sample.py:43
-    ADD(x13, x9, 576);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //   244 ldy y5, [r+2048*i0+3968]                     frodo.py:18
-    ADD(x6, x9, 1600);
-    MOVK(x6, 0x100, 48);
-    AMX(1, x6); //   246 ldy y1, [r+2048*i0+4992]                     frodo.py:18
-    MOVZ(x11, 0x1580, 0);
-    MOVK(x11, 0x4d0, 16);
-    AMX(8, x11); //   245 extrh y[384] = z[13]                         sample.py:43
-    ADD(x4, x9, -832);
-    MOVK(x4, 0x1800, 48);
-    AMX(5, x4); //   246 stz z24, [r+2048*i0+2560]                    frodo.py:20
-    ADD(x3, x6, -448);
-    AMX(0, x3); //   248 ldx x1, [r+2048*i0+4544]                     frodo.py:18
-    ADD(x13, x9, -576);
-    MOVK(x13, 0x1c00, 48);
-    AMX(5, x13); //   249 stz z28, [r+2048*i0+2816]                    frodo.py:20
-    ADD(x6, x9, 704);
-    MOVK(x6, 0x200, 48);
-    AMX(0, x6); //   250 ldx x2, [r+2048*i0+4096]                     frodo.py:18
-    ADD(x11, x7, -256);
-    ADD(x11, x11, -11272192);
-    AMX(14, x11); //   257 mac16 z[35] = x[320] * y[192]                sample.py:43
-    MOVZ(x4, 0x100, 0);
-    MOVK(x4, 0x2b0, 16);
-    MOVK(x4, 0x4, 32);
-    MOVK(x4, 0x401, 48);
-    AMX(18, x4); //   262 vecint z[43] += 0 + y[256].u16 >> 1          sample.py:43
-    ADD(x3, x4, -64);
-    ADD(x3, x3, -8388608);
-    AMX(18, x3); //   263 vecint z[35] += 0 + y[192].u16 >> 1          sample.py:43
-    ADD(x13, x9, -896);
-    MOVK(x13, 0x3600, 48);
-    AMX(5, x13); //   250 stz z54, [r+2048*i0+2496]                    frodo.py:20
-    ADD(x6, x9, 1216);
-    AMX(0, x6); //   252 ldx x0, [r+2048*i0+4608]                     frodo.py:18
-    ADD(x11, x9, 960);
-    MOVK(x11, 0x400, 48);
-    AMX(1, x11); //   254 ldy y4, [r+2048*i0+4352]                     frodo.py:18
-    ADD(x4, x11, -640);
-    AMX(0, x4); //   256 ldx x4, [r+2048*i0+3712]                     frodo.py:18
-    ADD(x3, x8, 1216);
-    MOVK(x3, 0x230, 16);
-    AMX(22, x3); //   264 genlut y3 = search(x7, y[384].u16)           frodo.py:19
-    MOVZ(x13, 0x4c0, 0);
-    MOVK(x13, 0x5d0, 16);
-    MOVK(x13, 0x61c0, 48);
-    AMX(22, x13); //   288 genlut z[29] = x6[y[192].u5]                 frodo.py:20
-    ADD(x6, x9, 1408);
-    MOVK(x6, 0x300, 48);
-    AMX(1, x6); //   258 ldy y3, [r+2048*i0+4800]                     frodo.py:18
-    MOVZ(x11, 0x80, 0);
-    MOVK(x11, 0x200, 16);
-    MOVK(x11, 0x4, 32);
-    MOVK(x11, 0x401, 48);
-    AMX(18, x11); //   266 vecint z[32] += 0 + y[128].u16 >> 1          sample.py:43
-    MOVK(x11, 0x100, 0);
-    MOVK(x11, 0x40, 16);
-    AMX(18, x11); //   277 vecint z[4] += 0 + y[256].u16 >> 1           sample.py:43
-    ADD(x4, x8, 832);
-    MOVK(x4, 0x200, 16);
-    AMX(22, x4); //   268 genlut y0 = search(x7, y[0].u16)             frodo.py:19
-    ADD(x13, x7, 0);
-    MOVK(x13, 0x813, 16);
-    AMX(14, x13); //   270 mac16 z[1] = x[192] * y[448]                 sample.py:43
-    MOVZ(x6, 0x1480, 0);
-    MOVK(x6, 0x620, 16);
-    AMX(8, x6); //   254 extrh y[128] = z[34]                         sample.py:43
-    MOVZ(x11, 0x1580, 0);
-    MOVK(x11, 0x450, 16);
-    AMX(8, x11); //   256 extrh y[384] = z[5]                          sample.py:43
-    ADD(x4, x7, -256);
-    ADD(x4, x4, -3932160);
-    AMX(14, x4); //   281 mac16 z[42] = x[320] * y[192]                sample.py:43
-    MOVK(x4, 0x2a0, 16);
-    MOVK(x4, 0x4, 32);
-    MOVK(x4, 0x401, 48);
-    AMX(18, x4); //   286 vecint z[42] += 0 + y[192].u16 >> 1          sample.py:43
-    AMX(22, x3); //   271 genlut y3 = search(x7, y[384].u16)           frodo.py:19
-    ADD(x13, x13, -1114112);
-    AMX(14, x13); //   273 mac16 z[0] = x[128] * y[448]                 sample.py:43
-    MOVZ(x6, 0x4c0, 0);
-    MOVK(x6, 0x550, 16);
-    MOVK(x6, 0x61c0, 48);
-    AMX(22, x6); //   295 genlut z[21] = x6[y[192].u5]                 frodo.py:20
-    MOVZ(x11, 0x14c0, 0);
-    MOVK(x11, 0x4c0, 16);
-    AMX(8, x11); //   268 extrh y[192] = z[12]                         sample.py:43
-    MOVZ(x4, 0x13, 16);
-    MOVK(x4, 0x5, 32);
-    MOVK(x4, 0x401, 48);
-    AMX(18, x4); //   274 vecint z[1] += x[192].u16 + 0 >> 1           sample.py:43
-    ADD(x3, x9, 128);
-    MOVK(x3, 0x3700, 48);
-    AMX(5, x3); //   309 stz z55, [r+2048*i0+3520]                    frodo.py:20
-    ADD(x13, x4, -1114112);
-    AMX(18, x13); //   278 vecint z[0] += x[128].u16 + 0 >> 1           sample.py:43
-    ADD(x6, x9, -64);
-    MOVK(x6, 0x1500, 48);
-    AMX(5, x6); //   319 stz z21, [r+2048*i0+3328]                    frodo.py:20
-    ADD(x11, x9, -1216);
-    MOVK(x11, 0x1200, 48);
-    AMX(5, x11); //   260 stz z18, [r+2048*i0+2176]                    frodo.py:20
-    ADD(x4, x9, -1024);
-    MOVK(x4, 0x3400, 48);
-    AMX(5, x4); //   261 stz z52, [r+2048*i0+2368]                    frodo.py:20
-    ADD(x3, x7, -384);
-    MOVK(x3, 0x8c5, 16);
-    AMX(14, x3); //   275 mac16 z[12] = x[320] * y[64]                 sample.py:43
-    ADD(x13, x9, -384);
-    MOVK(x13, 0x3e00, 48);
-    AMX(5, x13); //   289 stz z62, [r+2048*i0+3008]                    frodo.py:20
-    ADD(x6, x10, 11534336);
-    MOVK(x6, 0x4, 32);
-    MOVK(x6, 0x401, 48);
-    AMX(18, x6); //   279 vecint z[12] += 0 + y[64].u16 >> 1           sample.py:43
-    MOVZ(x11, 0x261, 16);
-    MOVK(x11, 0x5, 32);
-    MOVK(x11, 0x401, 48);
-    AMX(18, x11); //   280 vecint z[38] += x[64].u16 + 0 >> 1           sample.py:43
-    ADD(x4, x9, 1024);
-    MOVK(x4, 0x300, 48);
-    AMX(0, x4); //   263 ldx x3, [r+2048*i0+4416]                     frodo.py:18
-    ADD(x3, x7, -10354688);
-    AMX(14, x3); //   287 mac16 z[36] = x[192] * y[448]                sample.py:43
-    ADD(x13, x8, 1024);
-    MOVK(x13, 0x230, 16);
-    AMX(22, x13); //   283 genlut y3 = search(x7, y[192].u16)           frodo.py:19
-    MOVK(x13, 0x5c0, 16);
-    MOVK(x13, 0x61c0, 48);
-    AMX(22, x13); //   307 genlut z[28] = x6[y[192].u5]                 frodo.py:20
-    MOVK(x3, 0x8b4, 16);
-    AMX(14, x3); //   284 mac16 z[11] = x[256] * y[448]                sample.py:43
-    MOVZ(x6, 0x1580, 0);
-    MOVK(x6, 0x630, 16);
-    AMX(8, x6); //   272 extrh y[384] = z[35]                         sample.py:43
-    ADD(x11, x9, 256);
-    MOVK(x11, 0x3900, 48);
-    AMX(5, x11); //   306 stz z57, [r+2048*i0+3648]                    frodo.py:20
-    ADD(x4, x3, -3407872);
-    AMX(14, x4); //   289 mac16 z[8] = x[0] * y[448]                   sample.py:43
-    ADD(x13, x9, 1024);
-    AMX(0, x13); //   267 ldx x0, [r+2048*i0+4416]                     frodo.py:18
+  MOVK(x10, 0x500, 16);
+  AMX(8, x10); //    16 extrh y[64] = z[16]                          sample.py:43
+  ADD(x11, x14, 0);
+  MOVK(x11, 0x201, 16);
+  AMX(18, x11); //    25 vecint z[32] += x[64].u16 + 0 >> 1           sample.py:43
+  ADD(x12, x15, -192);
+  AMX(8, x12); //    31 extrh x[64] = z[32]                          sample.py:43
+  ADD(x13, x6, 64);
+  ADD(x13, x13, 1048576);
+  AMX(22, x13); //    48 genlut x1 = search(x7, x[64].u16)            frodo.py:19
+  ADD(x9, x4, 131072);
+  AMX(14, x9); //    22 mac16 z[0] = x[128] * y[448]                 sample.py:43
+  MOVK(x6, 0x440, 0);
+  MOVK(x6, 0x220, 16);
+  AMX(22, x6); //    34 genlut y2 = search(x7, y[64].u16)            frodo.py:19
+  MOVK(x8, 0x480, 0);
+  MOVK(x8, 0x230, 16);
+  AMX(22, x8); //    72 genlut y3 = x6[y[128].u5]                    frodo.py:20
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x700, 16);
+  AMX(8, x15); //    26 extrh y[320] = z[48]                         sample.py:43
+  AMX(2, x7); //   114 stx x3, [r+128]                              frodo.py:20
+  ADD(x16, x14, 131072);
+  AMX(18, x16); //    26 vecint z[0] += x[128].u16 + 0 >> 1           sample.py:43
+  ADD(x3, x5, 128);
+  AMX(8, x3); //    32 extrh x[128] = z[0]                          sample.py:43
+  MOVK(x6, 0x80, 0);
+  MOVK(x6, 0x20, 16);
+  AMX(22, x6); //    49 genlut x2 = search(x7, x[128].u16)           frodo.py:19
+  ADD(x5, x7, 512);
+  MOVK(x9, 0xb03, 16);
+  MOVK(x16, 0x303, 16);
+  ADD(x1, x4, -192);
+  MOVK(x1, 0x905, 16);
+  MOVK(x8, 0x80, 0);
+  MOVK(x8, 0x30, 16);
+  MOVK(x13, 0x40, 16);
+  MOVK(x13, 0x61c0, 48);
+  ADD(x10, x14, 256);
+  MOVK(x10, 0x100, 16);
+  MOVK(x10, 0x4, 32);
+  MOVZ(x11, 0x52, 0);
+  do { // for i0 < 82
+    AMX(0, x5); //    27 ldx x3, [r+256*i0+640]                       frodo.py:18
+    AMX(14, x9); //    28 mac16 z[48] = x[192] * y[448]                sample.py:43
+    ADD(x12, x5, -320);
+    MOVK(x12, 0x400, 48);
+    AMX(1, x12); //    28 ldy y4, [r+256*i0+320]                       frodo.py:18
+    AMX(18, x16); //    32 vecint z[48] += x[192].u16 + 0 >> 1          sample.py:43
+    AMX(14, x1); //    35 mac16 z[16] = x[320] * y[256]                sample.py:43
+    ADD(x15, x5, -128);
+    MOVK(x15, 0x0, 48);
+    AMX(0, x15); //    30 ldx x0, [r+256*i0+512]                       frodo.py:18
+    AMX(14, x4); //    36 mac16 z[0] = x[0] * y[448]                   sample.py:43
+    AMX(18, x14); //    40 vecint z[0] += x[0].u16 + 0 >> 1             sample.py:43
+    AMX(22, x8); //    87 genlut x3 = x6[x[128].u5]                    frodo.py:20
+    ADD(x7, x5, -384);
+    AMX(2, x7); //   125 stx x3, [r+256*i0+256]                       frodo.py:20
+    AMX(22, x13); //    86 genlut x4 = x6[x[64].u5]                     frodo.py:20
+    ADD(x12, x15, -320);
+    AMX(3, x12); //   107 sty y0, [r+256*i0+192]                       frodo.py:20
+    ADD(x15, x5, 64);
+    MOVK(x15, 0x200, 48);
+    AMX(1, x15); //    33 ldy y2, [r+256*i0+704]                       frodo.py:18
+    AMX(18, x10); //    41 vecint z[16] += 0 + y[256].u16 >> 1          sample.py:43
+    ADD(x7, x1, 3968);
+    ADD(x7, x7, 16773120);
+    AMX(14, x7); //    42 mac16 z[32] = x[320] * y[128]                sample.py:43
     MOVZ(x3, 0x1080, 0);
     MOVK(x3, 0x400, 16);
-    AMX(8, x3); //   287 extrh x[128] = z[0]                          sample.py:43
-    MOVZ(x6, 0xb4, 16);
-    MOVK(x6, 0x5, 32);
-    MOVK(x6, 0x401, 48);
-    AMX(18, x6); //   290 vecint z[11] += x[256].u16 + 0 >> 1          sample.py:43
-    ADD(x11, x9, 1216);
-    MOVK(x11, 0x400, 48);
-    AMX(0, x11); //   269 ldx x4, [r+2048*i0+4608]                     frodo.py:18
-    ADD(x4, x8, -64);
-    ADD(x4, x4, -1048576);
-    AMX(22, x4); //   301 genlut x2 = search(x7, x[128].u16)           frodo.py:19
-    ADD(x13, x3, 16773120);
-    MOVK(x13, 0x61c0, 48);
-    AMX(22, x13); //   325 genlut z[16] = x6[x[128].u5]                 frodo.py:20
-    MOVZ(x3, 0x1500, 0);
-    MOVK(x3, 0x440, 16);
-    AMX(8, x3); //   286 extrh y[256] = z[4]                          sample.py:43
-    ADD(x6, x6, -3145728);
-    AMX(18, x6); //   293 vecint z[8] += x[256].u16 + 0 >> 1           sample.py:43
-    MOVZ(x11, 0x1080, 0);
-    MOVK(x11, 0x480, 16);
-    AMX(8, x11); //   302 extrh x[128] = z[8]                          sample.py:43
-    ADD(x4, x13, 896);
-    ADD(x4, x4, 7340032);
-    AMX(22, x4); //   292 genlut z[23] = x6[y[0].u5]                   frodo.py:20
-    MOVZ(x13, 0x1440, 0);
-    MOVK(x13, 0x4c0, 16);
-    AMX(8, x13); //   288 extrh y[64] = z[12]                          sample.py:43
-    ADD(x3, x9, 0);
-    MOVK(x3, 0x3500, 48);
-    AMX(5, x3); //   296 stz z53, [r+2048*i0+3392]                    frodo.py:20
-    ADD(x6, x9, 1088);
-    AMX(1, x6); //   275 ldy y0, [r+2048*i0+4480]                     frodo.py:18
-    ADD(x11, x9, 448);
-    MOVK(x11, 0x1d00, 48);
-    AMX(5, x11); //   312 stz z29, [r+2048*i0+3840]                    frodo.py:20
-    ADD(x4, x9, 1344);
-    MOVK(x4, 0x400, 48);
-    AMX(0, x4); //   277 ldx x4, [r+2048*i0+4736]                     frodo.py:18
-    MOVZ(x13, 0x1040, 0);
-    MOVK(x13, 0x4b0, 16);
-    AMX(8, x13); //   299 extrh x[64] = z[11]                          sample.py:43
-    ADD(x3, x9, -192);
-    MOVK(x3, 0x1300, 48);
-    AMX(5, x3); //   300 stz z19, [r+2048*i0+3200]                    frodo.py:20
-    MOVZ(x6, 0x14c0, 0);
-    MOVK(x6, 0x6a0, 16);
-    AMX(8, x6); //   295 extrh y[192] = z[42]                         sample.py:43
-    MOVZ(x11, 0x10c0, 0);
-    MOVK(x11, 0x420, 16);
-    AMX(8, x11); //   278 extrh x[192] = z[2]                          sample.py:43
-    AMX(22, x10); //   313 genlut x1 = search(x7, x[64].u16)            frodo.py:19
-    ADD(x4, x13, 16773120);
-    MOVK(x4, 0x61c0, 48);
-    AMX(22, x4); //   337 genlut z[27] = x6[x[64].u5]                  frodo.py:20
-    ADD(x13, x8, 960);
-    MOVK(x13, 0x220, 16);
-    AMX(22, x13); //   294 genlut y2 = search(x7, y[128].u16)           frodo.py:19
-    MOVK(x13, 0x720, 16);
-    MOVK(x13, 0x61c0, 48);
-    AMX(22, x13); //   318 genlut z[50] = x6[y[128].u5]                 frodo.py:20
-    ADD(x3, x8, 1088);
-    MOVK(x3, 0x220, 16);
-    AMX(22, x3); //   300 genlut y2 = search(x7, y[256].u16)           frodo.py:19
-    ADD(x6, x8, 1024);
-    MOVK(x6, 0x240, 16);
-    AMX(22, x6); //   309 genlut y4 = search(x7, y[192].u16)           frodo.py:19
-    ADD(x11, x8, 1216);
-    MOVK(x11, 0x260, 16);
-    AMX(22, x11); //   296 genlut y6 = search(x7, y[384].u16)           frodo.py:19
-    ADD(x4, x7, 0);
-    MOVK(x4, 0x8a4, 16);
-    AMX(14, x4); //   302 mac16 z[10] = x[256] * y[448]                sample.py:43
-    MOVZ(x13, 0x1040, 0);
-    MOVK(x13, 0x410, 16);
-    AMX(8, x13); //   290 extrh x[64] = z[1]                           sample.py:43
-    MOVZ(x3, 0x480, 0);
-    MOVK(x3, 0x540, 16);
-    MOVK(x3, 0x61c0, 48);
-    AMX(22, x3); //   324 genlut z[20] = x6[y[128].u5]                 frodo.py:20
-    MOVZ(x6, 0xa4, 16);
-    MOVK(x6, 0x5, 32);
-    MOVK(x6, 0x401, 48);
-    AMX(18, x6); //   306 vecint z[10] += x[256].u16 + 0 >> 1          sample.py:43
-    MOVZ(x11, 0x1480, 0);
-    MOVK(x11, 0x6b0, 16);
-    AMX(8, x11); //   291 extrh y[128] = z[43]                         sample.py:43
-    MOVK(x6, 0x240, 16);
-    AMX(18, x6); //   297 vecint z[36] += x[0].u16 + 0 >> 1            sample.py:43
-    ADD(x4, x9, 1536);
-    AMX(0, x4); //   289 ldx x0, [r+2048*i0+4928]                     frodo.py:18
-    ADD(x13, x8, 896);
-    MOVK(x13, 0x210, 16);
-    AMX(22, x13); //   303 genlut y1 = search(x7, y[64].u16)            frodo.py:19
-    ADD(x3, x9, -768);
-    MOVK(x3, 0x3800, 48);
-    AMX(5, x3); //   292 stz z56, [r+2048*i0+2624]                    frodo.py:20
-    MOVZ(x11, 0x1100, 0);
-    MOVK(x11, 0x640, 16);
-    AMX(8, x11); //   307 extrh x[256] = z[36]                         sample.py:43
-    ADD(x6, x7, -128);
-    MOVK(x6, 0x8f5, 16);
-    AMX(14, x6); //   298 mac16 z[15] = x[320] * y[320]                sample.py:43
-    MOVK(x6, 0xf0, 16);
-    MOVK(x6, 0x4, 32);
-    MOVK(x6, 0x401, 48);
-    AMX(18, x6); //   304 vecint z[15] += 0 + y[320].u16 >> 1          sample.py:43
-    AMX(22, x14); //   321 genlut x4 = search(x7, x[256].u16)           frodo.py:19
-    ADD(x4, x11, 16773120);
-    MOVK(x4, 0x61c0, 48);
-    AMX(22, x4); //   345 genlut z[52] = x6[x[256].u5]                 frodo.py:20
-    MOVK(x11, 0x490, 16);
-    AMX(8, x11); //   293 extrh x[256] = z[9]                          sample.py:43
-    MOVZ(x13, 0x14c0, 0);
-    MOVK(x13, 0x600, 16);
-    AMX(8, x13); //   294 extrh y[192] = z[32]                         sample.py:43
-    AMX(22, x14); //   308 genlut x4 = search(x7, x[256].u16)           frodo.py:19
-    ADD(x3, x6, -320);
-    ADD(x3, x3, -9437184);
-    AMX(18, x3); //   299 vecint z[6] += 0 + y[0].u16 >> 1             sample.py:43
-    ADD(x6, x9, 64);
-    MOVK(x6, 0x1700, 48);
-    AMX(5, x6); //   316 stz z23, [r+2048*i0+3456]                    frodo.py:20
-    MOVK(x4, 0x590, 16);
-    AMX(22, x4); //   332 genlut z[25] = x6[x[256].u5]                 frodo.py:20
-    ADD(x11, x16, 128);
-    AMX(0, x11); //   322 ldx x4, [scratch+128]                        frodo.py:19
-    MOVZ(x13, 0x1400, 0);
-    MOVK(x13, 0x460, 16);
-    AMX(8, x13); //   308 extrh y[0] = z[6]                            sample.py:43
-    MOVK(x4, 0x580, 0);
-    MOVK(x4, 0x730, 16);
-    AMX(22, x4); //   320 genlut z[51] = x6[y[384].u5]                 frodo.py:20
-    MOVZ(x3, 0x1580, 0);
-    MOVK(x3, 0x680, 16);
-    AMX(8, x3); //   297 extrh y[384] = z[40]                         sample.py:43
-    ADD(x6, x9, -128);
-    MOVK(x6, 0x3300, 48);
-    AMX(5, x6); //   344 stz z51, [r+2048*i0+3264]                    frodo.py:20
-    ADD(x11, x4, 2944);
-    ADD(x11, x11, 12578816);
-    AMX(22, x11); //   346 genlut z[63] = x6[x[256].u5]                 frodo.py:20
-    ADD(x13, x8, -64);
-    ADD(x13, x13, -1048576);
-    AMX(22, x13); //   316 genlut x2 = search(x7, x[128].u16)           frodo.py:19
-    ADD(x4, x8, 960);
-    MOVK(x4, 0x220, 16);
-    AMX(22, x4); //   305 genlut y2 = search(x7, y[128].u16)           frodo.py:19
-    AMX(22, x10); //   310 genlut x1 = search(x7, x[64].u16)            frodo.py:19
-    MOVK(x11, 0x40, 0);
-    MOVK(x11, 0x510, 16);
-    AMX(22, x11); //   334 genlut z[17] = x6[x[64].u5]                  frodo.py:20
-    ADD(x3, x9, 1664);
-    MOVK(x3, 0x100, 48);
-    AMX(0, x3); //   301 ldx x1, [r+2048*i0+5056]                     frodo.py:18
-    ADD(x6, x7, -2162688);
-    AMX(14, x6); //   312 mac16 z[44] = x[0] * y[448]                  sample.py:43
-    ADD(x13, x9, 320);
-    MOVK(x13, 0x1b00, 48);
-    AMX(5, x13); //   361 stz z27, [r+2048*i0+3712]                    frodo.py:20
-    MOVZ(x4, 0x2c0, 16);
-    MOVK(x4, 0x5, 32);
-    MOVK(x4, 0x401, 48);
-    AMX(18, x4); //   317 vecint z[44] += x[0].u16 + 0 >> 1            sample.py:43
-    ADD(x11, x9, -704);
-    MOVK(x11, 0x1a00, 48);
-    AMX(5, x11); //   303 stz z26, [r+2048*i0+2688]                    frodo.py:20
-    MOVZ(x3, 0x1540, 0);
-    MOVK(x3, 0x4f0, 16);
-    AMX(8, x3); //   313 extrh y[320] = z[15]                         sample.py:43
-    ADD(x6, x9, -256);
-    MOVK(x6, 0x3100, 48);
-    AMX(5, x6); //   315 stz z49, [r+2048*i0+3136]                    frodo.py:20
-    MOVZ(x13, 0x1100, 0);
-    MOVK(x13, 0x660, 16);
-    AMX(8, x13); //   304 extrh x[256] = z[38]                         sample.py:43
-    ADD(x4, x9, -320);
-    MOVK(x4, 0x1100, 48);
-    AMX(5, x4); //   358 stz z17, [r+2048*i0+3072]                    frodo.py:20
-    ADD(x11, x9, 704);
-    MOVK(x11, 0x1000, 48);
-    AMX(5, x11); //   349 stz z16, [r+2048*i0+4096]                    frodo.py:20
-    AMX(22, x12); //   327 genlut y5 = search(x7, y[320].u16)           frodo.py:19
-    ADD(x3, x9, -640);
-    MOVK(x3, 0x3a00, 48);
-    AMX(5, x3); //   310 stz z58, [r+2048*i0+2752]                    frodo.py:20
-    ADD(x6, x9, 640);
-    MOVK(x6, 0x3f00, 48);
-    AMX(5, x6); //   370 stz z63, [r+2048*i0+4032]                    frodo.py:20
-    ADD(x13, x9, 192);
-    MOVK(x13, 0x1900, 48);
-    AMX(5, x13); //   356 stz z25, [r+2048*i0+3584]                    frodo.py:20
-    MOVZ(x4, 0x480, 0);
-    MOVK(x4, 0x7b0, 16);
-    MOVK(x4, 0x61c0, 48);
-    AMX(22, x4); //   329 genlut z[59] = x6[y[128].u5]                 frodo.py:20
-    ADD(x11, x8, 832);
-    MOVK(x11, 0x220, 16);
-    AMX(22, x11); //   322 genlut y2 = search(x7, y[0].u16)             frodo.py:19
-    ADD(x3, x8, 1024);
-    MOVK(x3, 0x230, 16);
-    AMX(22, x3); //   311 genlut y3 = search(x7, y[192].u16)           frodo.py:19
-    ADD(x6, x9, 384);
-    MOVK(x6, 0x3b00, 48);
-    AMX(5, x6); //   353 stz z59, [r+2048*i0+3776]                    frodo.py:20
-    AMX(0, x1); //   310 ldx x0, [scratch]                            frodo.py:19
-    MOVZ(x13, 0x7d0, 16);
-    MOVK(x13, 0x61c0, 48);
-    AMX(22, x13); //   333 genlut z[61] = x6[x[0].u5]                   frodo.py:20
-    ADD(x4, x9, 512);
-    MOVK(x4, 0x3d00, 48);
-    AMX(5, x4); //   357 stz z61, [r+2048*i0+3904]                    frodo.py:20
-    ADD(x11, x8, 1216);
-    MOVK(x11, 0x200, 16);
-    AMX(22, x11); //   314 genlut y0 = search(x7, y[384].u16)           frodo.py:19
-    AMX(22, x8); //   315 genlut x3 = search(x7, x[192].u16)           frodo.py:19
-    ADD(x3, x13, -3072);
-    ADD(x3, x3, -5238784);
-    AMX(22, x3); //   338 genlut z[56] = x6[y[0].u5]                   frodo.py:20
-    ADD(x6, x9, 960);
-    MOVK(x6, 0x1400, 48);
-    AMX(5, x6); //   348 stz z20, [r+2048*i0+4352]                    frodo.py:20
-    ADD(x13, x9, 896);
-    MOVK(x13, 0x3200, 48);
-    AMX(5, x13); //   342 stz z50, [r+2048*i0+4288]                    frodo.py:20
-    MOVK(x3, 0x540, 0);
-    MOVK(x3, 0x5f0, 16);
-    AMX(22, x3); //   351 genlut z[31] = x6[y[320].u5]                 frodo.py:20
-    ADD(x4, x3, -192);
-    ADD(x4, x4, -9437184);
-    AMX(22, x4); //   347 genlut z[22] = x6[y[128].u5]                 frodo.py:20
-    AMX(22, x14); //   319 genlut x4 = search(x7, x[256].u16)           frodo.py:19
-    ADD(x11, x9, 1088);
-    MOVK(x11, 0x1600, 48);
-    AMX(5, x11); //   371 stz z22, [r+2048*i0+4480]                    frodo.py:20
-    ADD(x6, x9, 576);
-    MOVK(x6, 0x1f00, 48);
-    AMX(5, x6); //   375 stz z31, [r+2048*i0+3968]                    frodo.py:20
-    MOVK(x3, 0x500, 0);
-    MOVK(x3, 0x7a0, 16);
-    AMX(22, x3); //   335 genlut z[58] = x6[y[256].u5]                 frodo.py:20
-    ADD(x13, x3, -64);
-    ADD(x13, x13, -10485760);
-    AMX(22, x13); //   336 genlut z[48] = x6[y[192].u5]                 frodo.py:20
-    ADD(x4, x9, 768);
-    MOVK(x4, 0x3000, 48);
-    AMX(5, x4); //   360 stz z48, [r+2048*i0+4160]                    frodo.py:20
-    ADD(x9, x9, 2048);
-  } while (AGAIN(x5));
-  MOVK(x3, 0x440, 0);
-  MOVK(x3, 0x5e0, 16);
-  AMX(22, x3); //  1375 genlut z[30] = x6[y[64].u5]                  frodo.py:20
-  ADD(x5, x0, 576);
-  ADD(x5, x5, 20480);
-  MOVK(x5, 0x3800, 48);
-  AMX(5, x5); //  1410 stz z56, [r+21056]                           frodo.py:20
-  MOVK(x13, 0xc0, 0);
-  MOVK(x13, 0x520, 16);
-  AMX(22, x13); //  1387 genlut z[18] = x6[x[192].u5]                 frodo.py:20
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x6c0, 16);
-  AMX(8, x9); //  1374 extrh x[192] = z[44]                         sample.py:43
-  ADD(x16, x5, -256);
-  MOVK(x16, 0x3400, 48);
-  AMX(5, x16); //  1416 stz z52, [r+20800]                           frodo.py:20
-  AMX(14, x7); //  1374 mac16 z[46] = x[64] * y[448]                 sample.py:43
-  ADD(x12, x5, 128);
-  MOVK(x12, 0x3a00, 48);
-  AMX(5, x12); //  1404 stz z58, [r+21184]                           frodo.py:20
-  MOVK(x14, 0x760, 16);
-  MOVK(x14, 0x61c0, 48);
-  AMX(22, x14); //  1391 genlut z[54] = x6[x[256].u5]                 frodo.py:20
-  ADD(x11, x5, 192);
-  MOVK(x11, 0x1c00, 48);
-  AMX(5, x11); //  1378 stz z28, [r+21248]                           frodo.py:20
-  ADD(x6, x3, -960);
-  ADD(x6, x6, -6291456);
-  AMX(22, x6); //  1388 genlut z[24] = x6[x[128].u5]                 frodo.py:20
-  MOVZ(x4, 0x2e1, 16);
-  MOVK(x4, 0x5, 32);
-  MOVK(x4, 0x401, 48);
-  AMX(18, x4); //  1378 vecint z[46] += x[64].u16 + 0 >> 1           sample.py:43
-  MOVZ(x3, 0x1040, 0);
-  MOVK(x3, 0x4a0, 16);
-  AMX(8, x3); //  1376 extrh x[64] = z[10]                          sample.py:43
-  AMX(22, x8); //  1389 genlut x3 = search(x7, x[192].u16)           frodo.py:19
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x6e0, 16);
-  AMX(8, x5); //  1387 extrh x[0] = z[46]                           sample.py:43
-  AMX(22, x10); //  1390 genlut x1 = search(x7, x[64].u16)            frodo.py:19
-  ADD(x13, x11, 128);
-  MOVK(x13, 0x1e00, 48);
-  AMX(5, x13); //  1399 stz z30, [r+21376]                           frodo.py:20
-  ADD(x9, x11, -640);
-  MOVK(x9, 0x1200, 48);
-  AMX(5, x9); //  1411 stz z18, [r+20608]                           frodo.py:20
-  ADD(x16, x11, -320);
-  MOVK(x16, 0x3600, 48);
-  AMX(5, x16); //  1415 stz z54, [r+20928]                           frodo.py:20
-  ADD(x7, x11, -256);
-  MOVK(x7, 0x1800, 48);
-  AMX(5, x7); //  1412 stz z24, [r+20992]                           frodo.py:20
-  AMX(22, x15); //  1401 genlut x0 = search(x7, x[0].u16)             frodo.py:19
-  MOVK(x8, 0x7c0, 16);
-  MOVK(x8, 0x61c0, 48);
-  AMX(22, x8); //  1413 genlut z[60] = x6[x[192].u5]                 frodo.py:20
-  MOVK(x10, 0x5a0, 16);
-  MOVK(x10, 0x61c0, 48);
-  AMX(22, x10); //  1414 genlut z[26] = x6[x[64].u5]                  frodo.py:20
-  MOVZ(x12, 0x7e0, 16);
-  MOVK(x12, 0x61c0, 48);
-  AMX(22, x12); //  1425 genlut z[62] = x6[x[0].u5]                   frodo.py:20
-  ADD(x14, x11, 64);
-  MOVK(x14, 0x3c00, 48);
-  AMX(5, x14); //  1437 stz z60, [r+21312]                           frodo.py:20
-  ADD(x11, x11, -128);
-  MOVK(x11, 0x1a00, 48);
-  AMX(5, x11); //  1438 stz z26, [r+21120]                           frodo.py:20
-  ADD(x6, x7, 448);
-  MOVK(x6, 0x3e00, 48);
-  AMX(5, x6); //  1449 stz z62, [r+21440]                           frodo.py:20
+    AMX(8, x3); //    46 extrh x[128] = z[0]                          sample.py:43
+    MOVZ(x12, 0x1500, 0);
+    MOVK(x12, 0x500, 16);
+    AMX(8, x12); //    47 extrh y[256] = z[16]                         sample.py:43
+    MOVZ(x15, 0x10c0, 0);
+    MOVK(x15, 0x700, 16);
+    AMX(8, x15); //    38 extrh x[192] = z[48]                         sample.py:43
+    ADD(x7, x5, -256);
+    MOVK(x7, 0x400, 48);
+    AMX(2, x7); //   124 stx x4, [r+256*i0+384]                       frodo.py:20
+    MOVZ(x3, 0x540, 0);
+    MOVK(x3, 0x210, 16);
+    MOVK(x3, 0x70c0, 48);
+    AMX(22, x3); //    43 genlut y1 = search(x7, y[320].u16)           frodo.py:19
+    ADD(x12, x8, 960);
+    MOVK(x12, 0x200, 16);
+    AMX(22, x12); //    81 genlut y0 = x6[y[64].u5]                     frodo.py:20
+    ADD(x15, x10, 3968);
+    ADD(x15, x15, 16773120);
+    AMX(18, x15); //    46 vecint z[32] += 0 + y[128].u16 >> 1          sample.py:43
+    ADD(x7, x3, 4032);
+    ADD(x7, x7, 3141632);
+    AMX(22, x7); //    64 genlut y4 = search(x7, y[256].u16)           frodo.py:19
+    ADD(x3, x5, -576);
+    AMX(3, x3); //   110 sty y3, [r+256*i0+64]                        frodo.py:20
+    ADD(x12, x8, 1152);
+    MOVK(x12, 0x230, 16);
+    AMX(22, x12); //   102 genlut y3 = x6[y[256].u5]                    frodo.py:20
+    MOVK(x7, 0xc0, 0);
+    MOVK(x7, 0x10, 16);
+    AMX(22, x7); //    55 genlut x1 = search(x7, x[192].u16)           frodo.py:19
+    MOVZ(x15, 0x1540, 0);
+    MOVK(x15, 0x600, 16);
+    AMX(8, x15); //    52 extrh y[320] = z[32]                         sample.py:43
+    ADD(x6, x8, -1048576);
+    MOVK(x6, 0x70c0, 48);
+    AMX(22, x6); //    63 genlut x2 = search(x7, x[128].u16)           frodo.py:19
+    ADD(x5, x5, 256);
+  } while (AGAIN(x11));
+  ADD(x11, x0, 832);
+  ADD(x11, x11, 20480);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //  1473 ldy y6, [r+21312]                            frodo.py:18
+  ADD(x5, x1, 128);
+  AMX(14, x5); //  1476 mac16 z[16] = x[320] * y[384]                sample.py:43
+  ADD(x9, x10, 128);
+  AMX(18, x9); //  1481 vecint z[16] += 0 + y[384].u16 >> 1          sample.py:43
+  MOVK(x6, 0x540, 0);
+  MOVK(x6, 0x260, 16);
+  AMX(22, x6); //  1498 genlut y6 = search(x7, y[320].u16)           frodo.py:19
+  AMX(22, x8); //  1531 genlut x3 = x6[x[128].u5]                    frodo.py:20
+  ADD(x16, x0, 704);
+  ADD(x16, x16, 20480);
+  AMX(3, x16); //  1550 sty y0, [r+21184]                            frodo.py:20
+  ADD(x1, x13, -4194304);
+  AMX(22, x1); //  1523 genlut x0 = x6[x[64].u5]                     frodo.py:20
+  ADD(x4, x16, -128);
+  MOVK(x4, 0x300, 48);
+  AMX(3, x4); //  1563 sty y3, [r+21056]                            frodo.py:20
+  ADD(x14, x16, 192);
+  AMX(2, x14); //  1561 stx x0, [r+21376]                            frodo.py:20
+  ADD(x13, x4, 192);
+  AMX(2, x13); //  1569 stx x3, [r+21248]                            frodo.py:20
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x500, 16);
+  AMX(8, x10); //  1487 extrh y[64] = z[16]                          sample.py:43
+  MOVK(x7, 0x440, 0);
+  MOVK(x7, 0x220, 16);
+  AMX(22, x7); //  1504 genlut y2 = search(x7, y[64].u16)            frodo.py:19
+  ADD(x3, x12, -128);
+  AMX(22, x3); //  1542 genlut y3 = x6[y[128].u5]                    frodo.py:20
+  MOVK(x11, 0x300, 48);
+  AMX(3, x11); //  1580 sty y3, [r+21312]                            frodo.py:20
+  MOVK(x8, 0x580, 0);
+  MOVK(x8, 0x200, 16);
+  AMX(22, x8); //  1536 genlut y0 = x6[y[384].u5]                    frodo.py:20
+  ADD(x12, x16, 256);
+  AMX(3, x12); //  1574 sty y0, [r+21440]                            frodo.py:20
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

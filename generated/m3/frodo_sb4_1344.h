@@ -2,7 +2,7 @@
 //
 // out = sᵀ·B + E (mod 2¹⁶), where s is Sᵀ for a batch of four.
 //
-// Valid on M1, M2, M3, M4. Work 5452; 5479 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 5452; 5572 cycles a call, modelled and not measured.
 
 #ifndef AMX_FRODO_SB4_1344_M3_H
 #define AMX_FRODO_SB4_1344_M3_H

@@ -2,7 +2,7 @@
 //
 // out = sᵀ·B + E (mod 2¹⁶), where s is Sᵀ for a batch of four.
 //
-// Valid on M1, M2, M3, M4. Work 2636; 2663 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 2636; 2756 cycles a call, modelled and not measured.
 
 #ifndef AMX_FRODO_SB4_640_M3_H
 #define AMX_FRODO_SB4_640_M3_H

@@ -2,7 +2,7 @@
 //
 // s = s_tᵀ, for the 32 rows of a batch of four.
 //
-// Valid on M1, M2, M3, M4. Work 1280; 1286 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1280; 696 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_transpose4_640.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -49,4650 +49,4642 @@ __attribute__((noinline)) static void amx_frodo_transpose4_640_m3_body(uint64_t 
   amxgen_emulate_valid_on = AMX_FRODO_TRANSPOSE4_640_M3_VALID_ON;
 #endif
   if (switches) SET_OR_CLR(0);
-  ADD(x2, x1, 0);
-  MOVK(x2, 0x4000, 48);
-  AMX(4, x2); //     0 ldz z0,z1, [s_t]                             layout.py:33
-  ADD(x3, x1, 1280);
-  MOVK(x3, 0x4200, 48);
-  AMX(4, x3); //     2 ldz z2,z3, [s_t+1280]                        layout.py:33
-  ADD(x4, x1, 2560);
-  MOVK(x4, 0x4400, 48);
-  AMX(4, x4); //     4 ldz z4,z5, [s_t+2560]                        layout.py:33
-  ADD(x5, x1, 3840);
-  MOVK(x5, 0x600, 48);
-  AMX(4, x5); //     6 ldz z6, [s_t+3840]                           layout.py:33
+  AMX(4, x1); //     0 ldz z0, [s_t]                                layout.py:34
+  ADD(x2, x1, 1280);
+  MOVK(x2, 0x200, 48);
+  AMX(4, x2); //     1 ldz z2, [s_t+1280]                           layout.py:34
+  ADD(x3, x1, 2560);
+  MOVK(x3, 0x400, 48);
+  AMX(4, x3); //     2 ldz z4, [s_t+2560]                           layout.py:34
+  ADD(x4, x1, 3840);
+  MOVK(x4, 0x600, 48);
+  AMX(4, x4); //     3 ldz z6, [s_t+3840]                           layout.py:34
+  ADD(x5, x2, 3840);
+  MOVK(x5, 0x800, 48);
+  AMX(4, x5); //     4 ldz z8, [s_t+5120]                           layout.py:34
   ADD(x6, x3, 3840);
-  MOVK(x6, 0x800, 48);
-  AMX(4, x6); //     7 ldz z8, [s_t+5120]                           layout.py:33
+  MOVK(x6, 0xa00, 48);
+  AMX(4, x6); //     5 ldz z10, [s_t+6400]                          layout.py:34
   ADD(x7, x4, 3840);
-  MOVK(x7, 0xa00, 48);
-  AMX(4, x7); //     8 ldz z10, [s_t+6400]                          layout.py:33
+  MOVK(x7, 0xc00, 48);
+  AMX(4, x7); //     6 ldz z12, [s_t+7680]                          layout.py:34
   ADD(x8, x5, 3840);
-  MOVK(x8, 0xc00, 48);
-  AMX(4, x8); //     9 ldz z12, [s_t+7680]                          layout.py:33
+  MOVK(x8, 0xe00, 48);
+  AMX(4, x8); //     7 ldz z14, [s_t+8960]                          layout.py:34
   ADD(x9, x6, 3840);
-  MOVK(x9, 0xe00, 48);
-  AMX(4, x9); //    10 ldz z14, [s_t+8960]                          layout.py:33
+  MOVK(x9, 0x1000, 48);
+  AMX(4, x9); //     8 ldz z16, [s_t+10240]                         layout.py:34
   ADD(x10, x7, 3840);
-  MOVK(x10, 0x1000, 48);
-  AMX(4, x10); //    11 ldz z16, [s_t+10240]                         layout.py:33
+  MOVK(x10, 0x1200, 48);
+  AMX(4, x10); //     9 ldz z18, [s_t+11520]                         layout.py:34
   ADD(x11, x8, 3840);
-  MOVK(x11, 0x1200, 48);
-  AMX(4, x11); //    12 ldz z18, [s_t+11520]                         layout.py:33
+  MOVK(x11, 0x1400, 48);
+  AMX(4, x11); //    10 ldz z20, [s_t+12800]                         layout.py:34
   ADD(x12, x9, 3840);
-  MOVK(x12, 0x1400, 48);
-  AMX(4, x12); //    13 ldz z20, [s_t+12800]                         layout.py:33
+  MOVK(x12, 0x1600, 48);
+  AMX(4, x12); //    11 ldz z22, [s_t+14080]                         layout.py:34
   ADD(x13, x10, 3840);
-  MOVK(x13, 0x1600, 48);
-  AMX(4, x13); //    14 ldz z22, [s_t+14080]                         layout.py:33
+  MOVK(x13, 0x1800, 48);
+  AMX(4, x13); //    12 ldz z24, [s_t+15360]                         layout.py:34
   ADD(x14, x11, 3840);
-  MOVK(x14, 0x1800, 48);
-  AMX(4, x14); //    15 ldz z24, [s_t+15360]                         layout.py:33
+  MOVK(x14, 0x1a00, 48);
+  AMX(4, x14); //    13 ldz z26, [s_t+16640]                         layout.py:34
   ADD(x15, x12, 3840);
-  MOVK(x15, 0x1a00, 48);
-  AMX(4, x15); //    16 ldz z26, [s_t+16640]                         layout.py:33
+  MOVK(x15, 0x1c00, 48);
+  AMX(4, x15); //    14 ldz z28, [s_t+17920]                         layout.py:34
   ADD(x16, x13, 3840);
-  MOVK(x16, 0x1c00, 48);
-  AMX(4, x16); //    17 ldz z28, [s_t+17920]                         layout.py:33
-  ADD(x2, x14, 3840);
-  MOVK(x2, 0x1e00, 48);
-  AMX(4, x2); //    18 ldz z30, [s_t+19200]                         layout.py:33
-  ADD(x3, x1, 20480);
-  MOVK(x3, 0x2000, 48);
-  AMX(4, x3); //    19 ldz z32, [s_t+20480]                         layout.py:33
-  ADD(x4, x3, 1280);
-  MOVK(x4, 0x2200, 48);
-  AMX(4, x4); //    20 ldz z34, [s_t+21760]                         layout.py:33
-  ADD(x5, x3, 2560);
-  MOVK(x5, 0x2400, 48);
-  AMX(4, x5); //    21 ldz z36, [s_t+23040]                         layout.py:33
+  MOVK(x16, 0x1e00, 48);
+  AMX(4, x16); //    15 ldz z30, [s_t+19200]                         layout.py:34
+  ADD(x2, x1, 20480);
+  MOVK(x2, 0x2000, 48);
+  AMX(4, x2); //    16 ldz z32, [s_t+20480]                         layout.py:34
+  ADD(x3, x2, 1280);
+  MOVK(x3, 0x2200, 48);
+  AMX(4, x3); //    17 ldz z34, [s_t+21760]                         layout.py:34
+  ADD(x4, x2, 2560);
+  MOVK(x4, 0x2400, 48);
+  AMX(4, x4); //    18 ldz z36, [s_t+23040]                         layout.py:34
+  ADD(x5, x2, 3840);
+  MOVK(x5, 0x2600, 48);
+  AMX(4, x5); //    19 ldz z38, [s_t+24320]                         layout.py:34
   ADD(x6, x3, 3840);
-  MOVK(x6, 0x2600, 48);
-  AMX(4, x6); //    22 ldz z38, [s_t+24320]                         layout.py:33
+  MOVK(x6, 0x2800, 48);
+  AMX(4, x6); //    20 ldz z40, [s_t+25600]                         layout.py:34
   ADD(x7, x4, 3840);
-  MOVK(x7, 0x2800, 48);
-  AMX(4, x7); //    23 ldz z40, [s_t+25600]                         layout.py:33
+  MOVK(x7, 0x2a00, 48);
+  AMX(4, x7); //    21 ldz z42, [s_t+26880]                         layout.py:34
   ADD(x8, x5, 3840);
-  MOVK(x8, 0x2a00, 48);
-  AMX(4, x8); //    24 ldz z42, [s_t+26880]                         layout.py:33
+  MOVK(x8, 0x2c00, 48);
+  AMX(4, x8); //    22 ldz z44, [s_t+28160]                         layout.py:34
   ADD(x9, x6, 3840);
-  MOVK(x9, 0x2c00, 48);
-  AMX(4, x9); //    25 ldz z44, [s_t+28160]                         layout.py:33
+  MOVK(x9, 0x2e00, 48);
+  AMX(4, x9); //    23 ldz z46, [s_t+29440]                         layout.py:34
   ADD(x10, x7, 3840);
-  MOVK(x10, 0x2e00, 48);
-  AMX(4, x10); //    26 ldz z46, [s_t+29440]                         layout.py:33
+  MOVK(x10, 0x3000, 48);
+  AMX(4, x10); //    24 ldz z48, [s_t+30720]                         layout.py:34
   ADD(x11, x8, 3840);
-  MOVK(x11, 0x3000, 48);
-  AMX(4, x11); //    27 ldz z48, [s_t+30720]                         layout.py:33
+  MOVK(x11, 0x3200, 48);
+  AMX(4, x11); //    25 ldz z50, [s_t+32000]                         layout.py:34
   ADD(x12, x9, 3840);
-  MOVK(x12, 0x3200, 48);
-  AMX(4, x12); //    28 ldz z50, [s_t+32000]                         layout.py:33
+  MOVK(x12, 0x3400, 48);
+  AMX(4, x12); //    26 ldz z52, [s_t+33280]                         layout.py:34
   ADD(x13, x10, 3840);
-  MOVK(x13, 0x3400, 48);
-  AMX(4, x13); //    29 ldz z52, [s_t+33280]                         layout.py:33
+  MOVK(x13, 0x3600, 48);
+  AMX(4, x13); //    27 ldz z54, [s_t+34560]                         layout.py:34
   ADD(x14, x11, 3840);
-  MOVK(x14, 0x3600, 48);
-  AMX(4, x14); //    30 ldz z54, [s_t+34560]                         layout.py:33
+  MOVK(x14, 0x3800, 48);
+  AMX(4, x14); //    28 ldz z56, [s_t+35840]                         layout.py:34
   ADD(x15, x12, 3840);
-  MOVK(x15, 0x3800, 48);
-  AMX(4, x15); //    31 ldz z56, [s_t+35840]                         layout.py:33
+  MOVK(x15, 0x3a00, 48);
+  AMX(4, x15); //    29 ldz z58, [s_t+37120]                         layout.py:34
   ADD(x16, x13, 3840);
-  MOVK(x16, 0x3a00, 48);
-  AMX(4, x16); //    32 ldz z58, [s_t+37120]                         layout.py:33
+  MOVK(x16, 0x3c00, 48);
+  AMX(4, x16); //    30 ldz z60, [s_t+38400]                         layout.py:34
   ADD(x2, x14, 3840);
-  MOVK(x2, 0x3c00, 48);
-  AMX(4, x2); //    33 ldz z60, [s_t+38400]                         layout.py:33
-  ADD(x3, x15, 3840);
-  MOVK(x3, 0x3e00, 48);
-  AMX(4, x3); //    34 ldz z62, [s_t+39680]                         layout.py:33
-  MOVZ(x4, 0x1000, 0);
-  MOVK(x4, 0x400, 16);
-  AMX(9, x4); //    38 extrv x[0] = z[0::2, 0]                      layout.py:35
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x420, 16);
-  AMX(9, x5); //    39 extrv x[64] = z[0::2, 1]                     layout.py:35
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x440, 16);
-  AMX(9, x6); //    40 extrv x[128] = z[0::2, 2]                    layout.py:35
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x460, 16);
-  AMX(9, x7); //    41 extrv x[192] = z[0::2, 3]                    layout.py:35
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x480, 16);
-  AMX(9, x8); //    42 extrv y[0] = z[0::2, 4]                      layout.py:35
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x4a0, 16);
-  AMX(9, x9); //    43 extrv y[64] = z[0::2, 5]                     layout.py:35
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x4c0, 16);
-  AMX(9, x10); //    44 extrv y[128] = z[0::2, 6]                    layout.py:35
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x4e0, 16);
-  AMX(9, x11); //    45 extrv y[192] = z[0::2, 7]                    layout.py:35
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x500, 16);
-  AMX(9, x12); //    46 extrv x[256] = z[0::2, 8]                    layout.py:35
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x520, 16);
-  AMX(9, x13); //    47 extrv x[320] = z[0::2, 9]                    layout.py:35
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x540, 16);
-  AMX(9, x14); //    48 extrv x[384] = z[0::2, 10]                   layout.py:35
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x560, 16);
-  AMX(9, x15); //    49 extrv x[448] = z[0::2, 11]                   layout.py:35
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x580, 16);
-  AMX(9, x16); //    50 extrv y[256] = z[0::2, 12]                   layout.py:35
+  MOVK(x2, 0x3e00, 48);
+  AMX(4, x2); //    31 ldz z62, [s_t+39680]                         layout.py:34
+  MOVZ(x3, 0x1000, 0);
+  MOVK(x3, 0x400, 16);
+  AMX(9, x3); //    37 extrv x[0] = z[0::2, 0]                      layout.py:36
+  MOVZ(x4, 0x1040, 0);
+  MOVK(x4, 0x420, 16);
+  AMX(9, x4); //    38 extrv x[64] = z[0::2, 1]                     layout.py:36
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x440, 16);
+  AMX(9, x5); //    39 extrv x[128] = z[0::2, 2]                    layout.py:36
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x460, 16);
+  AMX(9, x6); //    40 extrv x[192] = z[0::2, 3]                    layout.py:36
+  MOVZ(x7, 0x1400, 0);
+  MOVK(x7, 0x480, 16);
+  AMX(9, x7); //    41 extrv y[0] = z[0::2, 4]                      layout.py:36
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x4a0, 16);
+  AMX(9, x8); //    42 extrv y[64] = z[0::2, 5]                     layout.py:36
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x4c0, 16);
+  AMX(9, x9); //    43 extrv y[128] = z[0::2, 6]                    layout.py:36
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x4e0, 16);
+  AMX(9, x10); //    44 extrv y[192] = z[0::2, 7]                    layout.py:36
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x500, 16);
+  AMX(9, x11); //    45 extrv x[256] = z[0::2, 8]                    layout.py:36
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x520, 16);
+  AMX(9, x12); //    46 extrv x[320] = z[0::2, 9]                    layout.py:36
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x540, 16);
+  AMX(9, x13); //    47 extrv x[384] = z[0::2, 10]                   layout.py:36
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x560, 16);
+  AMX(9, x14); //    48 extrv x[448] = z[0::2, 11]                   layout.py:36
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x580, 16);
+  AMX(9, x15); //    49 extrv y[256] = z[0::2, 12]                   layout.py:36
+  ADD(x16, x1, 64);
+  MOVK(x16, 0x100, 48);
+  AMX(4, x16); //    32 ldz z1, [s_t+64]                             layout.py:34
   MOVZ(x2, 0x1540, 0);
   MOVK(x2, 0x5a0, 16);
-  AMX(9, x2); //    51 extrv y[320] = z[0::2, 13]                   layout.py:35
-  MOVZ(x3, 0x1580, 0);
-  MOVK(x3, 0x5c0, 16);
-  AMX(9, x3); //    52 extrv y[384] = z[0::2, 14]                   layout.py:35
-  ADD(x4, x0, 0);
-  MOVK(x4, 0x4000, 48);
-  AMX(2, x4); //    53 stx x0,x1, [s]                               layout.py:35
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x5e0, 16);
-  AMX(9, x5); //    53 extrv y[448] = z[0::2, 15]                   layout.py:35
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x600, 16);
-  AMX(9, x6); //    54 extrv x[0] = z[0::2, 16]                     layout.py:35
-  ADD(x7, x0, 128);
-  MOVK(x7, 0x4200, 48);
-  AMX(2, x7); //    55 stx x2,x3, [s+128]                           layout.py:35
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x620, 16);
-  AMX(9, x8); //    55 extrv x[64] = z[0::2, 17]                    layout.py:35
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x640, 16);
-  AMX(9, x9); //    56 extrv x[128] = z[0::2, 18]                   layout.py:35
-  ADD(x10, x4, 256);
-  AMX(3, x10); //    57 sty y0,y1, [s+256]                           layout.py:35
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x660, 16);
-  AMX(9, x11); //    57 extrv x[192] = z[0::2, 19]                   layout.py:35
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x680, 16);
-  AMX(9, x12); //    58 extrv y[0] = z[0::2, 20]                     layout.py:35
-  ADD(x13, x7, 256);
-  AMX(3, x13); //    59 sty y2,y3, [s+384]                           layout.py:35
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x6a0, 16);
-  AMX(9, x14); //    59 extrv y[64] = z[0::2, 21]                    layout.py:35
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x6c0, 16);
-  AMX(9, x15); //    60 extrv y[128] = z[0::2, 22]                   layout.py:35
-  ADD(x16, x0, 512);
-  MOVK(x16, 0x4400, 48);
-  AMX(2, x16); //    61 stx x4,x5, [s+512]                           layout.py:35
-  MOVZ(x2, 0x14c0, 0);
-  MOVK(x2, 0x6e0, 16);
-  AMX(9, x2); //    61 extrv y[192] = z[0::2, 23]                   layout.py:35
-  MOVZ(x3, 0x1100, 0);
-  MOVK(x3, 0x700, 16);
-  AMX(9, x3); //    62 extrv x[256] = z[0::2, 24]                   layout.py:35
-  ADD(x4, x0, 640);
-  MOVK(x4, 0x4600, 48);
-  AMX(2, x4); //    63 stx x6,x7, [s+640]                           layout.py:35
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x720, 16);
-  AMX(9, x5); //    63 extrv x[320] = z[0::2, 25]                   layout.py:35
+  AMX(9, x2); //    50 extrv y[320] = z[0::2, 13]                   layout.py:36
+  ADD(x3, x1, 1344);
+  MOVK(x3, 0x300, 48);
+  AMX(4, x3); //    33 ldz z3, [s_t+1344]                           layout.py:34
+  MOVZ(x4, 0x1580, 0);
+  MOVK(x4, 0x5c0, 16);
+  AMX(9, x4); //    51 extrv y[384] = z[0::2, 14]                   layout.py:36
+  ADD(x5, x1, 2624);
+  MOVK(x5, 0x500, 48);
+  AMX(4, x5); //    34 ldz z5, [s_t+2624]                           layout.py:34
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x5e0, 16);
+  AMX(9, x6); //    52 extrv y[448] = z[0::2, 15]                   layout.py:36
+  ADD(x7, x1, 3904);
+  MOVK(x7, 0x700, 48);
+  AMX(4, x7); //    35 ldz z7, [s_t+3904]                           layout.py:34
+  ADD(x8, x3, 3840);
+  MOVK(x8, 0x900, 48);
+  AMX(4, x8); //    36 ldz z9, [s_t+5184]                           layout.py:34
+  ADD(x9, x5, 3840);
+  MOVK(x9, 0xb00, 48);
+  AMX(4, x9); //    37 ldz z11, [s_t+6464]                          layout.py:34
+  ADD(x10, x0, 0);
+  MOVK(x10, 0x4000, 48);
+  AMX(2, x10); //    55 stx x0,x1, [s]                               layout.py:36
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x600, 16);
+  AMX(9, x11); //    53 extrv x[0] = z[0::2, 16]                     layout.py:36
+  ADD(x12, x7, 3840);
+  MOVK(x12, 0xd00, 48);
+  AMX(4, x12); //    38 ldz z13, [s_t+7744]                          layout.py:34
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x620, 16);
+  AMX(9, x13); //    54 extrv x[64] = z[0::2, 17]                    layout.py:36
+  ADD(x14, x8, 3840);
+  MOVK(x14, 0xf00, 48);
+  AMX(4, x14); //    39 ldz z15, [s_t+9024]                          layout.py:34
+  ADD(x15, x0, 128);
+  MOVK(x15, 0x4200, 48);
+  AMX(2, x15); //    57 stx x2,x3, [s+128]                           layout.py:36
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x640, 16);
+  AMX(9, x16); //    55 extrv x[128] = z[0::2, 18]                   layout.py:36
+  ADD(x2, x9, 3840);
+  MOVK(x2, 0x1100, 48);
+  AMX(4, x2); //    40 ldz z17, [s_t+10304]                         layout.py:34
+  MOVZ(x3, 0x10c0, 0);
+  MOVK(x3, 0x660, 16);
+  AMX(9, x3); //    56 extrv x[192] = z[0::2, 19]                   layout.py:36
+  ADD(x4, x12, 3840);
+  MOVK(x4, 0x1300, 48);
+  AMX(4, x4); //    41 ldz z19, [s_t+11584]                         layout.py:34
+  ADD(x5, x10, 256);
+  AMX(3, x5); //    59 sty y0,y1, [s+256]                           layout.py:36
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x680, 16);
+  AMX(9, x6); //    57 extrv y[0] = z[0::2, 20]                     layout.py:36
+  ADD(x7, x2, 2560);
+  MOVK(x7, 0x1500, 48);
+  AMX(4, x7); //    42 ldz z21, [s_t+12864]                         layout.py:34
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x6a0, 16);
+  AMX(9, x8); //    58 extrv y[64] = z[0::2, 21]                    layout.py:36
+  ADD(x9, x2, 3840);
+  MOVK(x9, 0x1700, 48);
+  AMX(4, x9); //    43 ldz z23, [s_t+14144]                         layout.py:34
+  ADD(x10, x15, 256);
+  AMX(3, x10); //    61 sty y2,y3, [s+384]                           layout.py:36
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x6c0, 16);
+  AMX(9, x11); //    59 extrv y[128] = z[0::2, 22]                   layout.py:36
+  ADD(x12, x4, 3840);
+  MOVK(x12, 0x1900, 48);
+  AMX(4, x12); //    44 ldz z25, [s_t+15424]                         layout.py:34
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x6e0, 16);
+  AMX(9, x13); //    60 extrv y[192] = z[0::2, 23]                   layout.py:36
+  ADD(x14, x7, 3840);
+  MOVK(x14, 0x1b00, 48);
+  AMX(4, x14); //    45 ldz z27, [s_t+16704]                         layout.py:34
+  ADD(x15, x0, 512);
+  MOVK(x15, 0x4400, 48);
+  AMX(2, x15); //    63 stx x4,x5, [s+512]                           layout.py:36
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x700, 16);
+  AMX(9, x16); //    61 extrv x[256] = z[0::2, 24]                   layout.py:36
+  ADD(x2, x9, 3840);
+  MOVK(x2, 0x1d00, 48);
+  AMX(4, x2); //    46 ldz z29, [s_t+17984]                         layout.py:34
+  MOVZ(x3, 0x1140, 0);
+  MOVK(x3, 0x720, 16);
+  AMX(9, x3); //    62 extrv x[320] = z[0::2, 25]                   layout.py:36
+  ADD(x4, x12, 3840);
+  MOVK(x4, 0x1f00, 48);
+  AMX(4, x4); //    47 ldz z31, [s_t+19264]                         layout.py:34
+  ADD(x5, x0, 640);
+  MOVK(x5, 0x4600, 48);
+  AMX(2, x5); //    65 stx x6,x7, [s+640]                           layout.py:36
   MOVZ(x6, 0x1180, 0);
   MOVK(x6, 0x740, 16);
-  AMX(9, x6); //    64 extrv x[384] = z[0::2, 26]                   layout.py:35
-  ADD(x7, x16, 256);
-  AMX(3, x7); //    65 sty y4,y5, [s+768]                           layout.py:35
+  AMX(9, x6); //    63 extrv x[384] = z[0::2, 26]                   layout.py:36
+  ADD(x7, x2, 2560);
+  MOVK(x7, 0x2100, 48);
+  AMX(4, x7); //    48 ldz z33, [s_t+20544]                         layout.py:34
   MOVZ(x8, 0x11c0, 0);
   MOVK(x8, 0x760, 16);
-  AMX(9, x8); //    65 extrv x[448] = z[0::2, 27]                   layout.py:35
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x780, 16);
-  AMX(9, x9); //    66 extrv y[256] = z[0::2, 28]                   layout.py:35
-  ADD(x10, x4, 256);
-  AMX(3, x10); //    67 sty y6,y7, [s+896]                           layout.py:35
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x7a0, 16);
-  AMX(9, x11); //    67 extrv y[320] = z[0::2, 29]                   layout.py:35
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x7c0, 16);
-  AMX(9, x12); //    68 extrv y[384] = z[0::2, 30]                   layout.py:35
-  ADD(x13, x0, 1024);
-  MOVK(x13, 0x4000, 48);
-  AMX(2, x13); //    69 stx x0,x1, [s+1024]                          layout.py:35
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x7e0, 16);
-  AMX(9, x14); //    69 extrv y[448] = z[0::2, 31]                   layout.py:35
-  ADD(x15, x1, 3904);
-  MOVK(x15, 0x700, 48);
-  AMX(4, x15); //    70 ldz z7, [s_t+3904]                           layout.py:33
-  ADD(x16, x0, 1152);
-  MOVK(x16, 0x4200, 48);
-  AMX(2, x16); //    71 stx x2,x3, [s+1152]                          layout.py:35
-  ADD(x2, x15, 1280);
-  MOVK(x2, 0x900, 48);
-  AMX(4, x2); //    71 ldz z9, [s_t+5184]                           layout.py:33
-  ADD(x3, x15, 2560);
-  MOVK(x3, 0xb00, 48);
-  AMX(4, x3); //    72 ldz z11, [s_t+6464]                          layout.py:33
-  ADD(x4, x13, 256);
-  AMX(3, x4); //    73 sty y0,y1, [s+1280]                          layout.py:35
-  ADD(x5, x15, 3840);
-  MOVK(x5, 0xd00, 48);
-  AMX(4, x5); //    73 ldz z13, [s_t+7744]                          layout.py:33
-  ADD(x6, x2, 3840);
-  MOVK(x6, 0xf00, 48);
-  AMX(4, x6); //    74 ldz z15, [s_t+9024]                          layout.py:33
-  ADD(x7, x16, 256);
-  AMX(3, x7); //    75 sty y2,y3, [s+1408]                          layout.py:35
-  ADD(x8, x3, 3840);
-  MOVK(x8, 0x1100, 48);
-  AMX(4, x8); //    75 ldz z17, [s_t+10304]                         layout.py:33
-  ADD(x9, x5, 3840);
-  MOVK(x9, 0x1300, 48);
-  AMX(4, x9); //    76 ldz z19, [s_t+11584]                         layout.py:33
-  ADD(x10, x0, 1536);
-  MOVK(x10, 0x4400, 48);
-  AMX(2, x10); //    77 stx x4,x5, [s+1536]                          layout.py:35
-  ADD(x11, x6, 3840);
-  MOVK(x11, 0x1500, 48);
-  AMX(4, x11); //    77 ldz z21, [s_t+12864]                         layout.py:33
-  ADD(x12, x8, 3840);
-  MOVK(x12, 0x1700, 48);
-  AMX(4, x12); //    78 ldz z23, [s_t+14144]                         layout.py:33
-  ADD(x13, x0, 1664);
-  MOVK(x13, 0x4600, 48);
-  AMX(2, x13); //    79 stx x6,x7, [s+1664]                          layout.py:35
-  ADD(x14, x9, 3840);
-  MOVK(x14, 0x1900, 48);
-  AMX(4, x14); //    79 ldz z25, [s_t+15424]                         layout.py:33
-  ADD(x15, x11, 3840);
-  MOVK(x15, 0x1b00, 48);
-  AMX(4, x15); //    80 ldz z27, [s_t+16704]                         layout.py:33
-  ADD(x16, x10, 256);
-  AMX(3, x16); //    81 sty y4,y5, [s+1792]                          layout.py:35
-  ADD(x2, x12, 3840);
-  MOVK(x2, 0x1d00, 48);
-  AMX(4, x2); //    81 ldz z29, [s_t+17984]                         layout.py:33
-  ADD(x3, x14, 3840);
-  MOVK(x3, 0x1f00, 48);
-  AMX(4, x3); //    82 ldz z31, [s_t+19264]                         layout.py:33
-  ADD(x4, x13, 256);
-  AMX(3, x4); //    83 sty y6,y7, [s+1920]                          layout.py:35
+  AMX(9, x8); //    64 extrv x[448] = z[0::2, 27]                   layout.py:36
+  ADD(x9, x2, 3840);
+  MOVK(x9, 0x2300, 48);
+  AMX(4, x9); //    49 ldz z35, [s_t+21824]                         layout.py:34
+  ADD(x10, x15, 256);
+  AMX(3, x10); //    67 sty y4,y5, [s+768]                           layout.py:36
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x780, 16);
+  AMX(9, x11); //    65 extrv y[256] = z[0::2, 28]                   layout.py:36
+  ADD(x12, x4, 3840);
+  MOVK(x12, 0x2500, 48);
+  AMX(4, x12); //    50 ldz z37, [s_t+23104]                         layout.py:34
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x7a0, 16);
+  AMX(9, x13); //    66 extrv y[320] = z[0::2, 29]                   layout.py:36
+  ADD(x14, x7, 3840);
+  MOVK(x14, 0x2700, 48);
+  AMX(4, x14); //    51 ldz z39, [s_t+24384]                         layout.py:34
+  ADD(x15, x5, 256);
+  AMX(3, x15); //    69 sty y6,y7, [s+896]                           layout.py:36
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x7c0, 16);
+  AMX(9, x16); //    67 extrv y[384] = z[0::2, 30]                   layout.py:36
+  ADD(x2, x9, 3840);
+  MOVK(x2, 0x2900, 48);
+  AMX(4, x2); //    52 ldz z41, [s_t+25664]                         layout.py:34
+  MOVZ(x3, 0x15c0, 0);
+  MOVK(x3, 0x7e0, 16);
+  AMX(9, x3); //    68 extrv y[448] = z[0::2, 31]                   layout.py:36
+  ADD(x4, x12, 3840);
+  MOVK(x4, 0x2b00, 48);
+  AMX(4, x4); //    53 ldz z43, [s_t+26944]                         layout.py:34
   ADD(x5, x2, 2560);
-  MOVK(x5, 0x2100, 48);
-  AMX(4, x5); //    83 ldz z33, [s_t+20544]                         layout.py:33
+  MOVK(x5, 0x2d00, 48);
+  AMX(4, x5); //    54 ldz z45, [s_t+28224]                         layout.py:34
   ADD(x6, x2, 3840);
-  MOVK(x6, 0x2300, 48);
-  AMX(4, x6); //    84 ldz z35, [s_t+21824]                         layout.py:33
-  ADD(x7, x3, 3840);
-  MOVK(x7, 0x2500, 48);
-  AMX(4, x7); //    85 ldz z37, [s_t+23104]                         layout.py:33
-  ADD(x8, x5, 3840);
-  MOVK(x8, 0x2700, 48);
-  AMX(4, x8); //    86 ldz z39, [s_t+24384]                         layout.py:33
-  ADD(x9, x6, 3840);
-  MOVK(x9, 0x2900, 48);
-  AMX(4, x9); //    87 ldz z41, [s_t+25664]                         layout.py:33
-  ADD(x10, x7, 3840);
-  MOVK(x10, 0x2b00, 48);
-  AMX(4, x10); //    88 ldz z43, [s_t+26944]                         layout.py:33
-  ADD(x11, x8, 3840);
-  MOVK(x11, 0x2d00, 48);
-  AMX(4, x11); //    89 ldz z45, [s_t+28224]                         layout.py:33
-  ADD(x12, x9, 3840);
-  MOVK(x12, 0x2f00, 48);
-  AMX(4, x12); //    90 ldz z47, [s_t+29504]                         layout.py:33
-  ADD(x13, x10, 3840);
-  MOVK(x13, 0x3100, 48);
-  AMX(4, x13); //    91 ldz z49, [s_t+30784]                         layout.py:33
-  ADD(x14, x11, 3840);
-  MOVK(x14, 0x3300, 48);
-  AMX(4, x14); //    92 ldz z51, [s_t+32064]                         layout.py:33
-  ADD(x15, x12, 3840);
-  MOVK(x15, 0x3500, 48);
-  AMX(4, x15); //    93 ldz z53, [s_t+33344]                         layout.py:33
-  ADD(x16, x13, 3840);
-  MOVK(x16, 0x3700, 48);
-  AMX(4, x16); //    94 ldz z55, [s_t+34624]                         layout.py:33
-  ADD(x2, x14, 3840);
-  MOVK(x2, 0x3900, 48);
-  AMX(4, x2); //    95 ldz z57, [s_t+35904]                         layout.py:33
-  ADD(x3, x15, 3840);
-  MOVK(x3, 0x3b00, 48);
-  AMX(4, x3); //    96 ldz z59, [s_t+37184]                         layout.py:33
-  ADD(x4, x16, 3840);
-  MOVK(x4, 0x3d00, 48);
-  AMX(4, x4); //    97 ldz z61, [s_t+38464]                         layout.py:33
-  ADD(x5, x2, 3840);
-  MOVK(x5, 0x3f00, 48);
-  AMX(4, x5); //    98 ldz z63, [s_t+39744]                         layout.py:33
+  MOVK(x6, 0x2f00, 48);
+  AMX(4, x6); //    55 ldz z47, [s_t+29504]                         layout.py:34
+  ADD(x7, x0, 1024);
+  MOVK(x7, 0x4000, 48);
+  AMX(2, x7); //    71 stx x0,x1, [s+1024]                          layout.py:36
+  ADD(x8, x4, 3840);
+  MOVK(x8, 0x3100, 48);
+  AMX(4, x8); //    56 ldz z49, [s_t+30784]                         layout.py:34
+  ADD(x9, x5, 3840);
+  MOVK(x9, 0x3300, 48);
+  AMX(4, x9); //    57 ldz z51, [s_t+32064]                         layout.py:34
+  ADD(x10, x0, 1152);
+  MOVK(x10, 0x4200, 48);
+  AMX(2, x10); //    73 stx x2,x3, [s+1152]                          layout.py:36
+  ADD(x11, x6, 3840);
+  MOVK(x11, 0x3500, 48);
+  AMX(4, x11); //    58 ldz z53, [s_t+33344]                         layout.py:34
+  ADD(x12, x8, 3840);
+  MOVK(x12, 0x3700, 48);
+  AMX(4, x12); //    59 ldz z55, [s_t+34624]                         layout.py:34
+  ADD(x13, x7, 256);
+  AMX(3, x13); //    75 sty y0,y1, [s+1280]                          layout.py:36
+  ADD(x14, x9, 3840);
+  MOVK(x14, 0x3900, 48);
+  AMX(4, x14); //    60 ldz z57, [s_t+35904]                         layout.py:34
+  ADD(x15, x11, 3840);
+  MOVK(x15, 0x3b00, 48);
+  AMX(4, x15); //    61 ldz z59, [s_t+37184]                         layout.py:34
+  ADD(x16, x10, 256);
+  AMX(3, x16); //    77 sty y2,y3, [s+1408]                          layout.py:36
+  ADD(x2, x12, 3840);
+  MOVK(x2, 0x3d00, 48);
+  AMX(4, x2); //    62 ldz z61, [s_t+38464]                         layout.py:34
+  ADD(x3, x2, 1280);
+  MOVK(x3, 0x3f00, 48);
+  AMX(4, x3); //    63 ldz z63, [s_t+39744]                         layout.py:34
+  ADD(x4, x0, 1536);
+  MOVK(x4, 0x4400, 48);
+  AMX(2, x4); //    79 stx x4,x5, [s+1536]                          layout.py:36
+  ADD(x5, x0, 1664);
+  MOVK(x5, 0x4600, 48);
+  AMX(2, x5); //    81 stx x6,x7, [s+1664]                          layout.py:36
+  ADD(x6, x4, 256);
+  AMX(3, x6); //    83 sty y4,y5, [s+1792]                          layout.py:36
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x410, 16);
+  AMX(9, x7); //    69 extrv x[0] = z[1::2, 0]                      layout.py:36
+  ADD(x8, x5, 256);
+  AMX(3, x8); //    85 sty y6,y7, [s+1920]                          layout.py:36
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x430, 16);
+  AMX(9, x9); //    70 extrv x[64] = z[1::2, 1]                     layout.py:36
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x450, 16);
+  AMX(9, x10); //    71 extrv x[128] = z[1::2, 2]                    layout.py:36
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x470, 16);
+  AMX(9, x11); //    72 extrv x[192] = z[1::2, 3]                    layout.py:36
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x490, 16);
+  AMX(9, x12); //    73 extrv y[0] = z[1::2, 4]                      layout.py:36
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x4b0, 16);
+  AMX(9, x13); //    74 extrv y[64] = z[1::2, 5]                     layout.py:36
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x4d0, 16);
+  AMX(9, x14); //    75 extrv y[128] = z[1::2, 6]                    layout.py:36
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x4f0, 16);
+  AMX(9, x15); //    76 extrv y[192] = z[1::2, 7]                    layout.py:36
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x510, 16);
+  AMX(9, x16); //    77 extrv x[256] = z[1::2, 8]                    layout.py:36
+  MOVZ(x2, 0x1140, 0);
+  MOVK(x2, 0x530, 16);
+  AMX(9, x2); //    78 extrv x[320] = z[1::2, 9]                    layout.py:36
+  MOVZ(x3, 0x1180, 0);
+  MOVK(x3, 0x550, 16);
+  AMX(9, x3); //    79 extrv x[384] = z[1::2, 10]                   layout.py:36
+  MOVZ(x4, 0x11c0, 0);
+  MOVK(x4, 0x570, 16);
+  AMX(9, x4); //    80 extrv x[448] = z[1::2, 11]                   layout.py:36
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x590, 16);
+  AMX(9, x5); //    81 extrv y[256] = z[1::2, 12]                   layout.py:36
   ADD(x6, x1, 128);
-  AMX(4, x6); //    99 ldz z0, [s_t+128]                            layout.py:33
-  ADD(x7, x1, 1408);
-  MOVK(x7, 0x200, 48);
-  AMX(4, x7); //   100 ldz z2, [s_t+1408]                           layout.py:33
-  ADD(x8, x1, 2688);
-  MOVK(x8, 0x400, 48);
-  AMX(4, x8); //   101 ldz z4, [s_t+2688]                           layout.py:33
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x410, 16);
-  AMX(9, x9); //   102 extrv x[0] = z[1::2, 0]                      layout.py:35
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x430, 16);
-  AMX(9, x10); //   103 extrv x[64] = z[1::2, 1]                     layout.py:35
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x450, 16);
-  AMX(9, x11); //   104 extrv x[128] = z[1::2, 2]                    layout.py:35
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x470, 16);
-  AMX(9, x12); //   105 extrv x[192] = z[1::2, 3]                    layout.py:35
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x490, 16);
-  AMX(9, x13); //   106 extrv y[0] = z[1::2, 4]                      layout.py:35
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x4b0, 16);
-  AMX(9, x14); //   107 extrv y[64] = z[1::2, 5]                     layout.py:35
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x4d0, 16);
-  AMX(9, x15); //   108 extrv y[128] = z[1::2, 6]                    layout.py:35
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x4f0, 16);
-  AMX(9, x16); //   109 extrv y[192] = z[1::2, 7]                    layout.py:35
-  MOVZ(x2, 0x1100, 0);
-  MOVK(x2, 0x510, 16);
-  AMX(9, x2); //   110 extrv x[256] = z[1::2, 8]                    layout.py:35
-  MOVZ(x3, 0x1140, 0);
-  MOVK(x3, 0x530, 16);
-  AMX(9, x3); //   111 extrv x[320] = z[1::2, 9]                    layout.py:35
-  MOVZ(x4, 0x1180, 0);
-  MOVK(x4, 0x550, 16);
-  AMX(9, x4); //   112 extrv x[384] = z[1::2, 10]                   layout.py:35
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x570, 16);
-  AMX(9, x5); //   113 extrv x[448] = z[1::2, 11]                   layout.py:35
-  MOVZ(x6, 0x1500, 0);
-  MOVK(x6, 0x590, 16);
-  AMX(9, x6); //   114 extrv y[256] = z[1::2, 12]                   layout.py:35
+  AMX(4, x6); //    68 ldz z0, [s_t+128]                            layout.py:34
   MOVZ(x7, 0x1540, 0);
   MOVK(x7, 0x5b0, 16);
-  AMX(9, x7); //   115 extrv y[320] = z[1::2, 13]                   layout.py:35
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x5d0, 16);
-  AMX(9, x8); //   116 extrv y[384] = z[1::2, 14]                   layout.py:35
-  ADD(x9, x0, 2048);
-  MOVK(x9, 0x4000, 48);
-  AMX(2, x9); //   117 stx x0,x1, [s+2048]                          layout.py:35
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x5f0, 16);
-  AMX(9, x10); //   117 extrv y[448] = z[1::2, 15]                   layout.py:35
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x610, 16);
-  AMX(9, x11); //   118 extrv x[0] = z[1::2, 16]                     layout.py:35
-  ADD(x12, x0, 2176);
-  MOVK(x12, 0x4200, 48);
-  AMX(2, x12); //   119 stx x2,x3, [s+2176]                          layout.py:35
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x630, 16);
-  AMX(9, x13); //   119 extrv x[64] = z[1::2, 17]                    layout.py:35
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x650, 16);
-  AMX(9, x14); //   120 extrv x[128] = z[1::2, 18]                   layout.py:35
-  ADD(x15, x9, 256);
-  AMX(3, x15); //   121 sty y0,y1, [s+2304]                          layout.py:35
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x670, 16);
-  AMX(9, x16); //   121 extrv x[192] = z[1::2, 19]                   layout.py:35
-  MOVZ(x2, 0x1400, 0);
-  MOVK(x2, 0x690, 16);
-  AMX(9, x2); //   122 extrv y[0] = z[1::2, 20]                     layout.py:35
-  ADD(x3, x12, 256);
-  AMX(3, x3); //   123 sty y2,y3, [s+2432]                          layout.py:35
-  MOVZ(x4, 0x1440, 0);
-  MOVK(x4, 0x6b0, 16);
-  AMX(9, x4); //   123 extrv y[64] = z[1::2, 21]                    layout.py:35
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x6d0, 16);
-  AMX(9, x5); //   124 extrv y[128] = z[1::2, 22]                   layout.py:35
-  ADD(x6, x0, 2560);
-  MOVK(x6, 0x4400, 48);
-  AMX(2, x6); //   125 stx x4,x5, [s+2560]                          layout.py:35
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x6f0, 16);
-  AMX(9, x7); //   125 extrv y[192] = z[1::2, 23]                   layout.py:35
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x710, 16);
-  AMX(9, x8); //   126 extrv x[256] = z[1::2, 24]                   layout.py:35
-  ADD(x9, x0, 2688);
-  MOVK(x9, 0x4600, 48);
-  AMX(2, x9); //   127 stx x6,x7, [s+2688]                          layout.py:35
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x730, 16);
-  AMX(9, x10); //   127 extrv x[320] = z[1::2, 25]                   layout.py:35
+  AMX(9, x7); //    82 extrv y[320] = z[1::2, 13]                   layout.py:36
+  ADD(x8, x1, 1408);
+  MOVK(x8, 0x200, 48);
+  AMX(4, x8); //    69 ldz z2, [s_t+1408]                           layout.py:34
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x5d0, 16);
+  AMX(9, x9); //    83 extrv y[384] = z[1::2, 14]                   layout.py:36
+  ADD(x10, x1, 2688);
+  MOVK(x10, 0x400, 48);
+  AMX(4, x10); //    70 ldz z4, [s_t+2688]                           layout.py:34
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x5f0, 16);
+  AMX(9, x11); //    84 extrv y[448] = z[1::2, 15]                   layout.py:36
+  ADD(x12, x1, 3968);
+  MOVK(x12, 0x600, 48);
+  AMX(4, x12); //    71 ldz z6, [s_t+3968]                           layout.py:34
+  ADD(x13, x8, 3840);
+  MOVK(x13, 0x800, 48);
+  AMX(4, x13); //    72 ldz z8, [s_t+5248]                           layout.py:34
+  ADD(x14, x10, 3840);
+  MOVK(x14, 0xa00, 48);
+  AMX(4, x14); //    73 ldz z10, [s_t+6528]                          layout.py:34
+  ADD(x15, x0, 2048);
+  MOVK(x15, 0x4000, 48);
+  AMX(2, x15); //    87 stx x0,x1, [s+2048]                          layout.py:36
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x610, 16);
+  AMX(9, x16); //    85 extrv x[0] = z[1::2, 16]                     layout.py:36
+  ADD(x2, x12, 3840);
+  MOVK(x2, 0xc00, 48);
+  AMX(4, x2); //    74 ldz z12, [s_t+7808]                          layout.py:34
+  MOVZ(x3, 0x1040, 0);
+  MOVK(x3, 0x630, 16);
+  AMX(9, x3); //    86 extrv x[64] = z[1::2, 17]                    layout.py:36
+  ADD(x4, x2, 1280);
+  MOVK(x4, 0xe00, 48);
+  AMX(4, x4); //    75 ldz z14, [s_t+9088]                          layout.py:34
+  ADD(x5, x0, 2176);
+  MOVK(x5, 0x4200, 48);
+  AMX(2, x5); //    89 stx x2,x3, [s+2176]                          layout.py:36
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x650, 16);
+  AMX(9, x6); //    87 extrv x[128] = z[1::2, 18]                   layout.py:36
+  ADD(x7, x2, 2560);
+  MOVK(x7, 0x1000, 48);
+  AMX(4, x7); //    76 ldz z16, [s_t+10368]                         layout.py:34
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x670, 16);
+  AMX(9, x8); //    88 extrv x[192] = z[1::2, 19]                   layout.py:36
+  ADD(x9, x2, 3840);
+  MOVK(x9, 0x1200, 48);
+  AMX(4, x9); //    77 ldz z18, [s_t+11648]                         layout.py:34
+  ADD(x10, x15, 256);
+  AMX(3, x10); //    91 sty y0,y1, [s+2304]                          layout.py:36
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x690, 16);
+  AMX(9, x11); //    89 extrv y[0] = z[1::2, 20]                     layout.py:36
+  ADD(x12, x4, 3840);
+  MOVK(x12, 0x1400, 48);
+  AMX(4, x12); //    78 ldz z20, [s_t+12928]                         layout.py:34
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x6b0, 16);
+  AMX(9, x13); //    90 extrv y[64] = z[1::2, 21]                    layout.py:36
+  ADD(x14, x7, 3840);
+  MOVK(x14, 0x1600, 48);
+  AMX(4, x14); //    79 ldz z22, [s_t+14208]                         layout.py:34
+  ADD(x15, x5, 256);
+  AMX(3, x15); //    93 sty y2,y3, [s+2432]                          layout.py:36
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x6d0, 16);
+  AMX(9, x16); //    91 extrv y[128] = z[1::2, 22]                   layout.py:36
+  ADD(x2, x9, 3840);
+  MOVK(x2, 0x1800, 48);
+  AMX(4, x2); //    80 ldz z24, [s_t+15488]                         layout.py:34
+  MOVZ(x3, 0x14c0, 0);
+  MOVK(x3, 0x6f0, 16);
+  AMX(9, x3); //    92 extrv y[192] = z[1::2, 23]                   layout.py:36
+  ADD(x4, x2, 1280);
+  MOVK(x4, 0x1a00, 48);
+  AMX(4, x4); //    81 ldz z26, [s_t+16768]                         layout.py:34
+  ADD(x5, x0, 2560);
+  MOVK(x5, 0x4400, 48);
+  AMX(2, x5); //    95 stx x4,x5, [s+2560]                          layout.py:36
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x710, 16);
+  AMX(9, x6); //    93 extrv x[256] = z[1::2, 24]                   layout.py:36
+  ADD(x7, x2, 2560);
+  MOVK(x7, 0x1c00, 48);
+  AMX(4, x7); //    82 ldz z28, [s_t+18048]                         layout.py:34
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x730, 16);
+  AMX(9, x8); //    94 extrv x[320] = z[1::2, 25]                   layout.py:36
+  ADD(x9, x2, 3840);
+  MOVK(x9, 0x1e00, 48);
+  AMX(4, x9); //    83 ldz z30, [s_t+19328]                         layout.py:34
+  ADD(x10, x0, 2688);
+  MOVK(x10, 0x4600, 48);
+  AMX(2, x10); //    97 stx x6,x7, [s+2688]                          layout.py:36
   MOVZ(x11, 0x1180, 0);
   MOVK(x11, 0x750, 16);
-  AMX(9, x11); //   128 extrv x[384] = z[1::2, 26]                   layout.py:35
-  ADD(x12, x6, 256);
-  AMX(3, x12); //   129 sty y4,y5, [s+2816]                          layout.py:35
+  AMX(9, x11); //    95 extrv x[384] = z[1::2, 26]                   layout.py:36
+  ADD(x12, x4, 3840);
+  MOVK(x12, 0x2000, 48);
+  AMX(4, x12); //    84 ldz z32, [s_t+20608]                         layout.py:34
   MOVZ(x13, 0x11c0, 0);
   MOVK(x13, 0x770, 16);
-  AMX(9, x13); //   129 extrv x[448] = z[1::2, 27]                   layout.py:35
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x790, 16);
-  AMX(9, x14); //   130 extrv y[256] = z[1::2, 28]                   layout.py:35
-  ADD(x15, x9, 256);
-  AMX(3, x15); //   131 sty y6,y7, [s+2944]                          layout.py:35
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x7b0, 16);
-  AMX(9, x16); //   131 extrv y[320] = z[1::2, 29]                   layout.py:35
-  MOVZ(x2, 0x1580, 0);
-  MOVK(x2, 0x7d0, 16);
-  AMX(9, x2); //   132 extrv y[384] = z[1::2, 30]                   layout.py:35
-  ADD(x3, x0, 3072);
-  MOVK(x3, 0x4000, 48);
-  AMX(2, x3); //   133 stx x0,x1, [s+3072]                          layout.py:35
-  MOVZ(x4, 0x15c0, 0);
-  MOVK(x4, 0x7f0, 16);
-  AMX(9, x4); //   133 extrv y[448] = z[1::2, 31]                   layout.py:35
-  ADD(x5, x1, 3968);
-  MOVK(x5, 0x600, 48);
-  AMX(4, x5); //   134 ldz z6, [s_t+3968]                           layout.py:33
-  ADD(x6, x0, 3200);
-  MOVK(x6, 0x4200, 48);
-  AMX(2, x6); //   135 stx x2,x3, [s+3200]                          layout.py:35
-  ADD(x7, x5, 1280);
-  MOVK(x7, 0x800, 48);
-  AMX(4, x7); //   135 ldz z8, [s_t+5248]                           layout.py:33
-  ADD(x8, x5, 2560);
-  MOVK(x8, 0xa00, 48);
-  AMX(4, x8); //   136 ldz z10, [s_t+6528]                          layout.py:33
-  ADD(x9, x3, 256);
-  AMX(3, x9); //   137 sty y0,y1, [s+3328]                          layout.py:35
-  ADD(x10, x5, 3840);
-  MOVK(x10, 0xc00, 48);
-  AMX(4, x10); //   137 ldz z12, [s_t+7808]                          layout.py:33
+  AMX(9, x13); //    96 extrv x[448] = z[1::2, 27]                   layout.py:36
+  ADD(x14, x7, 3840);
+  MOVK(x14, 0x2200, 48);
+  AMX(4, x14); //    85 ldz z34, [s_t+21888]                         layout.py:34
+  ADD(x15, x5, 256);
+  AMX(3, x15); //    99 sty y4,y5, [s+2816]                          layout.py:36
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x790, 16);
+  AMX(9, x16); //    97 extrv y[256] = z[1::2, 28]                   layout.py:36
+  ADD(x2, x9, 3840);
+  MOVK(x2, 0x2400, 48);
+  AMX(4, x2); //    86 ldz z36, [s_t+23168]                         layout.py:34
+  MOVZ(x3, 0x1540, 0);
+  MOVK(x3, 0x7b0, 16);
+  AMX(9, x3); //    98 extrv y[320] = z[1::2, 29]                   layout.py:36
+  ADD(x4, x2, 1280);
+  MOVK(x4, 0x2600, 48);
+  AMX(4, x4); //    87 ldz z38, [s_t+24448]                         layout.py:34
+  ADD(x5, x10, 256);
+  AMX(3, x5); //   101 sty y6,y7, [s+2944]                          layout.py:36
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x7d0, 16);
+  AMX(9, x6); //    99 extrv y[384] = z[1::2, 30]                   layout.py:36
+  ADD(x7, x2, 2560);
+  MOVK(x7, 0x2800, 48);
+  AMX(4, x7); //    88 ldz z40, [s_t+25728]                         layout.py:34
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x7f0, 16);
+  AMX(9, x8); //   100 extrv y[448] = z[1::2, 31]                   layout.py:36
+  ADD(x9, x2, 3840);
+  MOVK(x9, 0x2a00, 48);
+  AMX(4, x9); //    89 ldz z42, [s_t+27008]                         layout.py:34
+  ADD(x10, x4, 3840);
+  MOVK(x10, 0x2c00, 48);
+  AMX(4, x10); //    90 ldz z44, [s_t+28288]                         layout.py:34
   ADD(x11, x7, 3840);
-  MOVK(x11, 0xe00, 48);
-  AMX(4, x11); //   138 ldz z14, [s_t+9088]                          layout.py:33
-  ADD(x12, x6, 256);
-  AMX(3, x12); //   139 sty y2,y3, [s+3456]                          layout.py:35
-  ADD(x13, x8, 3840);
-  MOVK(x13, 0x1000, 48);
-  AMX(4, x13); //   139 ldz z16, [s_t+10368]                         layout.py:33
+  MOVK(x11, 0x2e00, 48);
+  AMX(4, x11); //    91 ldz z46, [s_t+29568]                         layout.py:34
+  ADD(x12, x0, 3072);
+  MOVK(x12, 0x4000, 48);
+  AMX(2, x12); //   103 stx x0,x1, [s+3072]                          layout.py:36
+  ADD(x13, x9, 3840);
+  MOVK(x13, 0x3000, 48);
+  AMX(4, x13); //    92 ldz z48, [s_t+30848]                         layout.py:34
   ADD(x14, x10, 3840);
-  MOVK(x14, 0x1200, 48);
-  AMX(4, x14); //   140 ldz z18, [s_t+11648]                         layout.py:33
-  ADD(x15, x0, 3584);
-  MOVK(x15, 0x4400, 48);
-  AMX(2, x15); //   141 stx x4,x5, [s+3584]                          layout.py:35
+  MOVK(x14, 0x3200, 48);
+  AMX(4, x14); //    93 ldz z50, [s_t+32128]                         layout.py:34
+  ADD(x15, x0, 3200);
+  MOVK(x15, 0x4200, 48);
+  AMX(2, x15); //   105 stx x2,x3, [s+3200]                          layout.py:36
   ADD(x16, x11, 3840);
-  MOVK(x16, 0x1400, 48);
-  AMX(4, x16); //   141 ldz z20, [s_t+12928]                         layout.py:33
+  MOVK(x16, 0x3400, 48);
+  AMX(4, x16); //    94 ldz z52, [s_t+33408]                         layout.py:34
   ADD(x2, x13, 3840);
-  MOVK(x2, 0x1600, 48);
-  AMX(4, x2); //   142 ldz z22, [s_t+14208]                         layout.py:33
-  ADD(x3, x0, 3712);
-  MOVK(x3, 0x4600, 48);
-  AMX(2, x3); //   143 stx x6,x7, [s+3712]                          layout.py:35
-  ADD(x4, x14, 3840);
-  MOVK(x4, 0x1800, 48);
-  AMX(4, x4); //   143 ldz z24, [s_t+15488]                         layout.py:33
+  MOVK(x2, 0x3600, 48);
+  AMX(4, x2); //    95 ldz z54, [s_t+34688]                         layout.py:34
+  ADD(x3, x12, 256);
+  AMX(3, x3); //   107 sty y0,y1, [s+3328]                          layout.py:36
+  ADD(x4, x2, 1280);
+  MOVK(x4, 0x3800, 48);
+  AMX(4, x4); //    96 ldz z56, [s_t+35968]                         layout.py:34
   ADD(x5, x2, 2560);
-  MOVK(x5, 0x1a00, 48);
-  AMX(4, x5); //   144 ldz z26, [s_t+16768]                         layout.py:33
+  MOVK(x5, 0x3a00, 48);
+  AMX(4, x5); //    97 ldz z58, [s_t+37248]                         layout.py:34
   ADD(x6, x15, 256);
-  AMX(3, x6); //   145 sty y4,y5, [s+3840]                          layout.py:35
+  AMX(3, x6); //   109 sty y2,y3, [s+3456]                          layout.py:36
   ADD(x7, x2, 3840);
-  MOVK(x7, 0x1c00, 48);
-  AMX(4, x7); //   145 ldz z28, [s_t+18048]                         layout.py:33
+  MOVK(x7, 0x3c00, 48);
+  AMX(4, x7); //    98 ldz z60, [s_t+38528]                         layout.py:34
   ADD(x8, x4, 3840);
-  MOVK(x8, 0x1e00, 48);
-  AMX(4, x8); //   146 ldz z30, [s_t+19328]                         layout.py:33
-  ADD(x9, x3, 256);
-  AMX(3, x9); //   147 sty y6,y7, [s+3968]                          layout.py:35
-  ADD(x10, x5, 3840);
-  MOVK(x10, 0x2000, 48);
-  AMX(4, x10); //   147 ldz z32, [s_t+20608]                         layout.py:33
-  ADD(x11, x7, 3840);
-  MOVK(x11, 0x2200, 48);
-  AMX(4, x11); //   148 ldz z34, [s_t+21888]                         layout.py:33
-  ADD(x12, x8, 3840);
-  MOVK(x12, 0x2400, 48);
-  AMX(4, x12); //   149 ldz z36, [s_t+23168]                         layout.py:33
-  ADD(x13, x10, 3840);
-  MOVK(x13, 0x2600, 48);
-  AMX(4, x13); //   150 ldz z38, [s_t+24448]                         layout.py:33
-  ADD(x14, x11, 3840);
-  MOVK(x14, 0x2800, 48);
-  AMX(4, x14); //   151 ldz z40, [s_t+25728]                         layout.py:33
-  ADD(x15, x12, 3840);
-  MOVK(x15, 0x2a00, 48);
-  AMX(4, x15); //   152 ldz z42, [s_t+27008]                         layout.py:33
-  ADD(x16, x13, 3840);
-  MOVK(x16, 0x2c00, 48);
-  AMX(4, x16); //   153 ldz z44, [s_t+28288]                         layout.py:33
-  ADD(x2, x14, 3840);
-  MOVK(x2, 0x2e00, 48);
-  AMX(4, x2); //   154 ldz z46, [s_t+29568]                         layout.py:33
-  ADD(x3, x15, 3840);
-  MOVK(x3, 0x3000, 48);
-  AMX(4, x3); //   155 ldz z48, [s_t+30848]                         layout.py:33
-  ADD(x4, x2, 2560);
-  MOVK(x4, 0x3200, 48);
-  AMX(4, x4); //   156 ldz z50, [s_t+32128]                         layout.py:33
-  ADD(x5, x2, 3840);
-  MOVK(x5, 0x3400, 48);
-  AMX(4, x5); //   157 ldz z52, [s_t+33408]                         layout.py:33
-  ADD(x6, x3, 3840);
-  MOVK(x6, 0x3600, 48);
-  AMX(4, x6); //   158 ldz z54, [s_t+34688]                         layout.py:33
-  ADD(x7, x4, 3840);
-  MOVK(x7, 0x3800, 48);
-  AMX(4, x7); //   159 ldz z56, [s_t+35968]                         layout.py:33
-  ADD(x8, x5, 3840);
-  MOVK(x8, 0x3a00, 48);
-  AMX(4, x8); //   160 ldz z58, [s_t+37248]                         layout.py:33
-  ADD(x9, x6, 3840);
-  MOVK(x9, 0x3c00, 48);
-  AMX(4, x9); //   161 ldz z60, [s_t+38528]                         layout.py:33
-  ADD(x10, x7, 3840);
-  MOVK(x10, 0x3e00, 48);
-  AMX(4, x10); //   162 ldz z62, [s_t+39808]                         layout.py:33
+  MOVK(x8, 0x3e00, 48);
+  AMX(4, x8); //    99 ldz z62, [s_t+39808]                         layout.py:34
+  ADD(x9, x0, 3584);
+  MOVK(x9, 0x4400, 48);
+  AMX(2, x9); //   111 stx x4,x5, [s+3584]                          layout.py:36
+  ADD(x10, x0, 3712);
+  MOVK(x10, 0x4600, 48);
+  AMX(2, x10); //   113 stx x6,x7, [s+3712]                          layout.py:36
+  ADD(x11, x9, 256);
+  AMX(3, x11); //   115 sty y4,y5, [s+3840]                          layout.py:36
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x400, 16);
+  AMX(9, x12); //   105 extrv x[0] = z[0::2, 0]                      layout.py:36
+  ADD(x13, x10, 256);
+  AMX(3, x13); //   117 sty y6,y7, [s+3968]                          layout.py:36
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x420, 16);
+  AMX(9, x14); //   106 extrv x[64] = z[0::2, 1]                     layout.py:36
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x440, 16);
+  AMX(9, x15); //   107 extrv x[128] = z[0::2, 2]                    layout.py:36
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x460, 16);
+  AMX(9, x16); //   108 extrv x[192] = z[0::2, 3]                    layout.py:36
+  MOVZ(x2, 0x1400, 0);
+  MOVK(x2, 0x480, 16);
+  AMX(9, x2); //   109 extrv y[0] = z[0::2, 4]                      layout.py:36
+  MOVZ(x3, 0x1440, 0);
+  MOVK(x3, 0x4a0, 16);
+  AMX(9, x3); //   110 extrv y[64] = z[0::2, 5]                     layout.py:36
+  MOVZ(x4, 0x1480, 0);
+  MOVK(x4, 0x4c0, 16);
+  AMX(9, x4); //   111 extrv y[128] = z[0::2, 6]                    layout.py:36
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x4e0, 16);
+  AMX(9, x5); //   112 extrv y[192] = z[0::2, 7]                    layout.py:36
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x500, 16);
+  AMX(9, x6); //   113 extrv x[256] = z[0::2, 8]                    layout.py:36
+  MOVZ(x7, 0x1140, 0);
+  MOVK(x7, 0x520, 16);
+  AMX(9, x7); //   114 extrv x[320] = z[0::2, 9]                    layout.py:36
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x540, 16);
+  AMX(9, x8); //   115 extrv x[384] = z[0::2, 10]                   layout.py:36
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x560, 16);
+  AMX(9, x9); //   116 extrv x[448] = z[0::2, 11]                   layout.py:36
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x580, 16);
+  AMX(9, x10); //   117 extrv y[256] = z[0::2, 12]                   layout.py:36
   ADD(x11, x1, 192);
   MOVK(x11, 0x100, 48);
-  AMX(4, x11); //   163 ldz z1, [s_t+192]                            layout.py:33
-  ADD(x12, x1, 1472);
-  MOVK(x12, 0x300, 48);
-  AMX(4, x12); //   164 ldz z3, [s_t+1472]                           layout.py:33
-  ADD(x13, x1, 2752);
-  MOVK(x13, 0x500, 48);
-  AMX(4, x13); //   165 ldz z5, [s_t+2752]                           layout.py:33
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x400, 16);
-  AMX(9, x14); //   166 extrv x[0] = z[0::2, 0]                      layout.py:35
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x420, 16);
-  AMX(9, x15); //   167 extrv x[64] = z[0::2, 1]                     layout.py:35
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x440, 16);
-  AMX(9, x16); //   168 extrv x[128] = z[0::2, 2]                    layout.py:35
-  MOVZ(x2, 0x10c0, 0);
-  MOVK(x2, 0x460, 16);
-  AMX(9, x2); //   169 extrv x[192] = z[0::2, 3]                    layout.py:35
-  MOVZ(x3, 0x1400, 0);
-  MOVK(x3, 0x480, 16);
-  AMX(9, x3); //   170 extrv y[0] = z[0::2, 4]                      layout.py:35
-  MOVZ(x4, 0x1440, 0);
-  MOVK(x4, 0x4a0, 16);
-  AMX(9, x4); //   171 extrv y[64] = z[0::2, 5]                     layout.py:35
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x4c0, 16);
-  AMX(9, x5); //   172 extrv y[128] = z[0::2, 6]                    layout.py:35
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x4e0, 16);
-  AMX(9, x6); //   173 extrv y[192] = z[0::2, 7]                    layout.py:35
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x500, 16);
-  AMX(9, x7); //   174 extrv x[256] = z[0::2, 8]                    layout.py:35
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x520, 16);
-  AMX(9, x8); //   175 extrv x[320] = z[0::2, 9]                    layout.py:35
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x540, 16);
-  AMX(9, x9); //   176 extrv x[384] = z[0::2, 10]                   layout.py:35
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x560, 16);
-  AMX(9, x10); //   177 extrv x[448] = z[0::2, 11]                   layout.py:35
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x580, 16);
-  AMX(9, x11); //   178 extrv y[256] = z[0::2, 12]                   layout.py:35
+  AMX(4, x11); //   100 ldz z1, [s_t+192]                            layout.py:34
   MOVZ(x12, 0x1540, 0);
   MOVK(x12, 0x5a0, 16);
-  AMX(9, x12); //   179 extrv y[320] = z[0::2, 13]                   layout.py:35
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x5c0, 16);
-  AMX(9, x13); //   180 extrv y[384] = z[0::2, 14]                   layout.py:35
-  ADD(x14, x0, 4096);
-  MOVK(x14, 0x4000, 48);
-  AMX(2, x14); //   181 stx x0,x1, [s+4096]                          layout.py:35
-  MOVZ(x15, 0x15c0, 0);
-  MOVK(x15, 0x5e0, 16);
-  AMX(9, x15); //   181 extrv y[448] = z[0::2, 15]                   layout.py:35
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x600, 16);
-  AMX(9, x16); //   182 extrv x[0] = z[0::2, 16]                     layout.py:35
-  ADD(x2, x14, 128);
-  MOVK(x2, 0x4200, 48);
-  AMX(2, x2); //   183 stx x2,x3, [s+4224]                          layout.py:35
-  MOVZ(x3, 0x1040, 0);
-  MOVK(x3, 0x620, 16);
-  AMX(9, x3); //   183 extrv x[64] = z[0::2, 17]                    layout.py:35
-  MOVZ(x4, 0x1080, 0);
-  MOVK(x4, 0x640, 16);
-  AMX(9, x4); //   184 extrv x[128] = z[0::2, 18]                   layout.py:35
-  ADD(x5, x14, 256);
-  AMX(3, x5); //   185 sty y0,y1, [s+4352]                          layout.py:35
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x660, 16);
-  AMX(9, x6); //   185 extrv x[192] = z[0::2, 19]                   layout.py:35
-  MOVZ(x7, 0x1400, 0);
-  MOVK(x7, 0x680, 16);
-  AMX(9, x7); //   186 extrv y[0] = z[0::2, 20]                     layout.py:35
-  ADD(x8, x2, 256);
-  AMX(3, x8); //   187 sty y2,y3, [s+4480]                          layout.py:35
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x6a0, 16);
-  AMX(9, x9); //   187 extrv y[64] = z[0::2, 21]                    layout.py:35
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x6c0, 16);
-  AMX(9, x10); //   188 extrv y[128] = z[0::2, 22]                   layout.py:35
-  ADD(x11, x14, 512);
-  MOVK(x11, 0x4400, 48);
-  AMX(2, x11); //   189 stx x4,x5, [s+4608]                          layout.py:35
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x6e0, 16);
-  AMX(9, x12); //   189 extrv y[192] = z[0::2, 23]                   layout.py:35
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x700, 16);
-  AMX(9, x13); //   190 extrv x[256] = z[0::2, 24]                   layout.py:35
-  ADD(x14, x14, 640);
-  MOVK(x14, 0x4600, 48);
-  AMX(2, x14); //   191 stx x6,x7, [s+4736]                          layout.py:35
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x720, 16);
-  AMX(9, x15); //   191 extrv x[320] = z[0::2, 25]                   layout.py:35
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x740, 16);
-  AMX(9, x16); //   192 extrv x[384] = z[0::2, 26]                   layout.py:35
-  ADD(x2, x11, 256);
-  AMX(3, x2); //   193 sty y4,y5, [s+4864]                          layout.py:35
-  MOVZ(x3, 0x11c0, 0);
-  MOVK(x3, 0x760, 16);
-  AMX(9, x3); //   193 extrv x[448] = z[0::2, 27]                   layout.py:35
-  MOVZ(x4, 0x1500, 0);
-  MOVK(x4, 0x780, 16);
-  AMX(9, x4); //   194 extrv y[256] = z[0::2, 28]                   layout.py:35
-  ADD(x5, x14, 256);
-  AMX(3, x5); //   195 sty y6,y7, [s+4992]                          layout.py:35
-  MOVZ(x6, 0x1540, 0);
-  MOVK(x6, 0x7a0, 16);
-  AMX(9, x6); //   195 extrv y[320] = z[0::2, 29]                   layout.py:35
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x7c0, 16);
-  AMX(9, x7); //   196 extrv y[384] = z[0::2, 30]                   layout.py:35
-  ADD(x8, x11, 512);
-  MOVK(x8, 0x4000, 48);
-  AMX(2, x8); //   197 stx x0,x1, [s+5120]                          layout.py:35
-  MOVZ(x9, 0x15c0, 0);
-  MOVK(x9, 0x7e0, 16);
-  AMX(9, x9); //   197 extrv y[448] = z[0::2, 31]                   layout.py:35
-  ADD(x10, x1, 4032);
-  MOVK(x10, 0x700, 48);
-  AMX(4, x10); //   198 ldz z7, [s_t+4032]                           layout.py:33
-  ADD(x11, x11, 640);
-  MOVK(x11, 0x4200, 48);
-  AMX(2, x11); //   199 stx x2,x3, [s+5248]                          layout.py:35
-  ADD(x12, x10, 1280);
-  MOVK(x12, 0x900, 48);
-  AMX(4, x12); //   199 ldz z9, [s_t+5312]                           layout.py:33
-  ADD(x13, x10, 2560);
-  MOVK(x13, 0xb00, 48);
-  AMX(4, x13); //   200 ldz z11, [s_t+6592]                          layout.py:33
-  ADD(x14, x8, 256);
-  AMX(3, x14); //   201 sty y0,y1, [s+5376]                          layout.py:35
-  ADD(x15, x10, 3840);
-  MOVK(x15, 0xd00, 48);
-  AMX(4, x15); //   201 ldz z13, [s_t+7872]                          layout.py:33
-  ADD(x16, x12, 3840);
-  MOVK(x16, 0xf00, 48);
-  AMX(4, x16); //   202 ldz z15, [s_t+9152]                          layout.py:33
-  ADD(x2, x11, 256);
-  AMX(3, x2); //   203 sty y2,y3, [s+5504]                          layout.py:35
-  ADD(x3, x13, 3840);
-  MOVK(x3, 0x1100, 48);
-  AMX(4, x3); //   203 ldz z17, [s_t+10432]                         layout.py:33
-  ADD(x4, x15, 3840);
-  MOVK(x4, 0x1300, 48);
-  AMX(4, x4); //   204 ldz z19, [s_t+11712]                         layout.py:33
-  ADD(x5, x5, 640);
-  MOVK(x5, 0x4400, 48);
-  AMX(2, x5); //   205 stx x4,x5, [s+5632]                          layout.py:35
-  ADD(x6, x3, 2560);
-  MOVK(x6, 0x1500, 48);
-  AMX(4, x6); //   205 ldz z21, [s_t+12992]                         layout.py:33
-  ADD(x7, x3, 3840);
-  MOVK(x7, 0x1700, 48);
-  AMX(4, x7); //   206 ldz z23, [s_t+14272]                         layout.py:33
-  ADD(x8, x8, 640);
-  MOVK(x8, 0x4600, 48);
-  AMX(2, x8); //   207 stx x6,x7, [s+5760]                          layout.py:35
-  ADD(x9, x4, 3840);
-  MOVK(x9, 0x1900, 48);
-  AMX(4, x9); //   207 ldz z25, [s_t+15552]                         layout.py:33
-  ADD(x10, x6, 3840);
-  MOVK(x10, 0x1b00, 48);
-  AMX(4, x10); //   208 ldz z27, [s_t+16832]                         layout.py:33
-  ADD(x11, x5, 256);
-  AMX(3, x11); //   209 sty y4,y5, [s+5888]                          layout.py:35
-  ADD(x12, x7, 3840);
-  MOVK(x12, 0x1d00, 48);
-  AMX(4, x12); //   209 ldz z29, [s_t+18112]                         layout.py:33
-  ADD(x13, x9, 3840);
-  MOVK(x13, 0x1f00, 48);
-  AMX(4, x13); //   210 ldz z31, [s_t+19392]                         layout.py:33
-  ADD(x14, x8, 256);
-  AMX(3, x14); //   211 sty y6,y7, [s+6016]                          layout.py:35
-  ADD(x15, x10, 3840);
-  MOVK(x15, 0x2100, 48);
-  AMX(4, x15); //   211 ldz z33, [s_t+20672]                         layout.py:33
-  ADD(x16, x12, 3840);
-  MOVK(x16, 0x2300, 48);
-  AMX(4, x16); //   212 ldz z35, [s_t+21952]                         layout.py:33
-  ADD(x2, x13, 3840);
-  MOVK(x2, 0x2500, 48);
-  AMX(4, x2); //   213 ldz z37, [s_t+23232]                         layout.py:33
+  AMX(9, x12); //   118 extrv y[320] = z[0::2, 13]                   layout.py:36
+  ADD(x13, x1, 1472);
+  MOVK(x13, 0x300, 48);
+  AMX(4, x13); //   101 ldz z3, [s_t+1472]                           layout.py:34
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x5c0, 16);
+  AMX(9, x14); //   119 extrv y[384] = z[0::2, 14]                   layout.py:36
+  ADD(x15, x1, 2752);
+  MOVK(x15, 0x500, 48);
+  AMX(4, x15); //   102 ldz z5, [s_t+2752]                           layout.py:34
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x5e0, 16);
+  AMX(9, x16); //   120 extrv y[448] = z[0::2, 15]                   layout.py:36
+  ADD(x2, x1, 4032);
+  MOVK(x2, 0x700, 48);
+  AMX(4, x2); //   103 ldz z7, [s_t+4032]                           layout.py:34
   ADD(x3, x2, 1280);
-  MOVK(x3, 0x2700, 48);
-  AMX(4, x3); //   214 ldz z39, [s_t+24512]                         layout.py:33
+  MOVK(x3, 0x900, 48);
+  AMX(4, x3); //   104 ldz z9, [s_t+5312]                           layout.py:34
   ADD(x4, x2, 2560);
-  MOVK(x4, 0x2900, 48);
-  AMX(4, x4); //   215 ldz z41, [s_t+25792]                         layout.py:33
-  ADD(x5, x2, 3840);
-  MOVK(x5, 0x2b00, 48);
-  AMX(4, x5); //   216 ldz z43, [s_t+27072]                         layout.py:33
-  ADD(x6, x3, 3840);
-  MOVK(x6, 0x2d00, 48);
-  AMX(4, x6); //   217 ldz z45, [s_t+28352]                         layout.py:33
-  ADD(x7, x4, 3840);
-  MOVK(x7, 0x2f00, 48);
-  AMX(4, x7); //   218 ldz z47, [s_t+29632]                         layout.py:33
-  ADD(x8, x5, 3840);
-  MOVK(x8, 0x3100, 48);
-  AMX(4, x8); //   219 ldz z49, [s_t+30912]                         layout.py:33
-  ADD(x9, x6, 3840);
-  MOVK(x9, 0x3300, 48);
-  AMX(4, x9); //   220 ldz z51, [s_t+32192]                         layout.py:33
-  ADD(x10, x7, 3840);
-  MOVK(x10, 0x3500, 48);
-  AMX(4, x10); //   221 ldz z53, [s_t+33472]                         layout.py:33
-  ADD(x11, x8, 3840);
-  MOVK(x11, 0x3700, 48);
-  AMX(4, x11); //   222 ldz z55, [s_t+34752]                         layout.py:33
-  ADD(x12, x9, 3840);
-  MOVK(x12, 0x3900, 48);
-  AMX(4, x12); //   223 ldz z57, [s_t+36032]                         layout.py:33
-  ADD(x13, x10, 3840);
-  MOVK(x13, 0x3b00, 48);
-  AMX(4, x13); //   224 ldz z59, [s_t+37312]                         layout.py:33
-  ADD(x14, x11, 3840);
-  MOVK(x14, 0x3d00, 48);
-  AMX(4, x14); //   225 ldz z61, [s_t+38592]                         layout.py:33
-  ADD(x15, x12, 3840);
-  MOVK(x15, 0x3f00, 48);
-  AMX(4, x15); //   226 ldz z63, [s_t+39872]                         layout.py:33
-  ADD(x16, x1, 256);
-  AMX(4, x16); //   227 ldz z0, [s_t+256]                            layout.py:33
-  ADD(x2, x1, 1536);
-  MOVK(x2, 0x200, 48);
-  AMX(4, x2); //   228 ldz z2, [s_t+1536]                           layout.py:33
-  ADD(x3, x1, 2816);
-  MOVK(x3, 0x400, 48);
-  AMX(4, x3); //   229 ldz z4, [s_t+2816]                           layout.py:33
-  MOVZ(x4, 0x1000, 0);
-  MOVK(x4, 0x410, 16);
-  AMX(9, x4); //   230 extrv x[0] = z[1::2, 0]                      layout.py:35
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x430, 16);
-  AMX(9, x5); //   231 extrv x[64] = z[1::2, 1]                     layout.py:35
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x450, 16);
-  AMX(9, x6); //   232 extrv x[128] = z[1::2, 2]                    layout.py:35
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x470, 16);
-  AMX(9, x7); //   233 extrv x[192] = z[1::2, 3]                    layout.py:35
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x490, 16);
-  AMX(9, x8); //   234 extrv y[0] = z[1::2, 4]                      layout.py:35
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x4b0, 16);
-  AMX(9, x9); //   235 extrv y[64] = z[1::2, 5]                     layout.py:35
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x4d0, 16);
-  AMX(9, x10); //   236 extrv y[128] = z[1::2, 6]                    layout.py:35
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x4f0, 16);
-  AMX(9, x11); //   237 extrv y[192] = z[1::2, 7]                    layout.py:35
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x510, 16);
-  AMX(9, x12); //   238 extrv x[256] = z[1::2, 8]                    layout.py:35
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x530, 16);
-  AMX(9, x13); //   239 extrv x[320] = z[1::2, 9]                    layout.py:35
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x550, 16);
-  AMX(9, x14); //   240 extrv x[384] = z[1::2, 10]                   layout.py:35
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x570, 16);
-  AMX(9, x15); //   241 extrv x[448] = z[1::2, 11]                   layout.py:35
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x590, 16);
-  AMX(9, x16); //   242 extrv y[256] = z[1::2, 12]                   layout.py:35
-  MOVZ(x2, 0x1540, 0);
-  MOVK(x2, 0x5b0, 16);
-  AMX(9, x2); //   243 extrv y[320] = z[1::2, 13]                   layout.py:35
-  MOVZ(x3, 0x1580, 0);
-  MOVK(x3, 0x5d0, 16);
-  AMX(9, x3); //   244 extrv y[384] = z[1::2, 14]                   layout.py:35
-  ADD(x4, x0, 2048);
-  ADD(x4, x4, 4096);
-  MOVK(x4, 0x4000, 48);
-  AMX(2, x4); //   245 stx x0,x1, [s+6144]                          layout.py:35
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x5f0, 16);
-  AMX(9, x5); //   245 extrv y[448] = z[1::2, 15]                   layout.py:35
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x610, 16);
-  AMX(9, x6); //   246 extrv x[0] = z[1::2, 16]                     layout.py:35
-  ADD(x7, x4, 128);
-  MOVK(x7, 0x4200, 48);
-  AMX(2, x7); //   247 stx x2,x3, [s+6272]                          layout.py:35
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x630, 16);
-  AMX(9, x8); //   247 extrv x[64] = z[1::2, 17]                    layout.py:35
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x650, 16);
-  AMX(9, x9); //   248 extrv x[128] = z[1::2, 18]                   layout.py:35
-  ADD(x10, x4, 256);
-  AMX(3, x10); //   249 sty y0,y1, [s+6400]                          layout.py:35
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x670, 16);
-  AMX(9, x11); //   249 extrv x[192] = z[1::2, 19]                   layout.py:35
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x690, 16);
-  AMX(9, x12); //   250 extrv y[0] = z[1::2, 20]                     layout.py:35
-  ADD(x13, x7, 256);
-  AMX(3, x13); //   251 sty y2,y3, [s+6528]                          layout.py:35
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x6b0, 16);
-  AMX(9, x14); //   251 extrv y[64] = z[1::2, 21]                    layout.py:35
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x6d0, 16);
-  AMX(9, x15); //   252 extrv y[128] = z[1::2, 22]                   layout.py:35
-  ADD(x16, x4, 512);
-  MOVK(x16, 0x4400, 48);
-  AMX(2, x16); //   253 stx x4,x5, [s+6656]                          layout.py:35
-  MOVZ(x2, 0x14c0, 0);
-  MOVK(x2, 0x6f0, 16);
-  AMX(9, x2); //   253 extrv y[192] = z[1::2, 23]                   layout.py:35
-  MOVZ(x3, 0x1100, 0);
-  MOVK(x3, 0x710, 16);
-  AMX(9, x3); //   254 extrv x[256] = z[1::2, 24]                   layout.py:35
-  ADD(x4, x4, 640);
-  MOVK(x4, 0x4600, 48);
-  AMX(2, x4); //   255 stx x6,x7, [s+6784]                          layout.py:35
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x730, 16);
-  AMX(9, x5); //   255 extrv x[320] = z[1::2, 25]                   layout.py:35
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x750, 16);
-  AMX(9, x6); //   256 extrv x[384] = z[1::2, 26]                   layout.py:35
-  ADD(x7, x16, 256);
-  AMX(3, x7); //   257 sty y4,y5, [s+6912]                          layout.py:35
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x770, 16);
-  AMX(9, x8); //   257 extrv x[448] = z[1::2, 27]                   layout.py:35
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x790, 16);
-  AMX(9, x9); //   258 extrv y[256] = z[1::2, 28]                   layout.py:35
-  ADD(x10, x4, 256);
-  AMX(3, x10); //   259 sty y6,y7, [s+7040]                          layout.py:35
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x7b0, 16);
-  AMX(9, x11); //   259 extrv y[320] = z[1::2, 29]                   layout.py:35
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x7d0, 16);
-  AMX(9, x12); //   260 extrv y[384] = z[1::2, 30]                   layout.py:35
-  ADD(x13, x4, 384);
-  MOVK(x13, 0x4000, 48);
-  AMX(2, x13); //   261 stx x0,x1, [s+7168]                          layout.py:35
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x7f0, 16);
-  AMX(9, x14); //   261 extrv y[448] = z[1::2, 31]                   layout.py:35
-  ADD(x15, x1, 4096);
-  MOVK(x15, 0x600, 48);
-  AMX(4, x15); //   262 ldz z6, [s_t+4096]                           layout.py:33
-  ADD(x16, x4, 512);
-  MOVK(x16, 0x4200, 48);
-  AMX(2, x16); //   263 stx x2,x3, [s+7296]                          layout.py:35
-  ADD(x2, x15, 1280);
-  MOVK(x2, 0x800, 48);
-  AMX(4, x2); //   263 ldz z8, [s_t+5376]                           layout.py:33
-  ADD(x3, x15, 2560);
-  MOVK(x3, 0xa00, 48);
-  AMX(4, x3); //   264 ldz z10, [s_t+6656]                          layout.py:33
-  ADD(x4, x13, 256);
-  AMX(3, x4); //   265 sty y0,y1, [s+7424]                          layout.py:35
-  ADD(x5, x15, 3840);
-  MOVK(x5, 0xc00, 48);
-  AMX(4, x5); //   265 ldz z12, [s_t+7936]                          layout.py:33
-  ADD(x6, x2, 3840);
-  MOVK(x6, 0xe00, 48);
-  AMX(4, x6); //   266 ldz z14, [s_t+9216]                          layout.py:33
-  ADD(x7, x16, 256);
-  AMX(3, x7); //   267 sty y2,y3, [s+7552]                          layout.py:35
-  ADD(x8, x3, 3840);
-  MOVK(x8, 0x1000, 48);
-  AMX(4, x8); //   267 ldz z16, [s_t+10496]                         layout.py:33
-  ADD(x9, x5, 3840);
-  MOVK(x9, 0x1200, 48);
-  AMX(4, x9); //   268 ldz z18, [s_t+11776]                         layout.py:33
-  ADD(x10, x10, 640);
-  MOVK(x10, 0x4400, 48);
-  AMX(2, x10); //   269 stx x4,x5, [s+7680]                          layout.py:35
-  ADD(x11, x6, 3840);
-  MOVK(x11, 0x1400, 48);
-  AMX(4, x11); //   269 ldz z20, [s_t+13056]                         layout.py:33
-  ADD(x12, x8, 3840);
-  MOVK(x12, 0x1600, 48);
-  AMX(4, x12); //   270 ldz z22, [s_t+14336]                         layout.py:33
-  ADD(x13, x13, 640);
-  MOVK(x13, 0x4600, 48);
-  AMX(2, x13); //   271 stx x6,x7, [s+7808]                          layout.py:35
-  ADD(x14, x9, 3840);
-  MOVK(x14, 0x1800, 48);
-  AMX(4, x14); //   271 ldz z24, [s_t+15616]                         layout.py:33
-  ADD(x15, x11, 3840);
-  MOVK(x15, 0x1a00, 48);
-  AMX(4, x15); //   272 ldz z26, [s_t+16896]                         layout.py:33
-  ADD(x16, x10, 256);
-  AMX(3, x16); //   273 sty y4,y5, [s+7936]                          layout.py:35
-  ADD(x2, x12, 3840);
-  MOVK(x2, 0x1c00, 48);
-  AMX(4, x2); //   273 ldz z28, [s_t+18176]                         layout.py:33
-  ADD(x3, x14, 3840);
-  MOVK(x3, 0x1e00, 48);
-  AMX(4, x3); //   274 ldz z30, [s_t+19456]                         layout.py:33
-  ADD(x4, x13, 256);
-  AMX(3, x4); //   275 sty y6,y7, [s+8064]                          layout.py:35
-  ADD(x5, x2, 2560);
-  MOVK(x5, 0x2000, 48);
-  AMX(4, x5); //   275 ldz z32, [s_t+20736]                         layout.py:33
-  ADD(x6, x2, 3840);
-  MOVK(x6, 0x2200, 48);
-  AMX(4, x6); //   276 ldz z34, [s_t+22016]                         layout.py:33
-  ADD(x7, x3, 3840);
-  MOVK(x7, 0x2400, 48);
-  AMX(4, x7); //   277 ldz z36, [s_t+23296]                         layout.py:33
-  ADD(x8, x1, 24576);
-  MOVK(x8, 0x2600, 48);
-  AMX(4, x8); //   278 ldz z38, [s_t+24576]                         layout.py:33
-  ADD(x9, x8, 1280);
-  MOVK(x9, 0x2800, 48);
-  AMX(4, x9); //   279 ldz z40, [s_t+25856]                         layout.py:33
-  ADD(x10, x8, 2560);
-  MOVK(x10, 0x2a00, 48);
-  AMX(4, x10); //   280 ldz z42, [s_t+27136]                         layout.py:33
-  ADD(x11, x8, 3840);
-  MOVK(x11, 0x2c00, 48);
-  AMX(4, x11); //   281 ldz z44, [s_t+28416]                         layout.py:33
-  ADD(x12, x9, 3840);
-  MOVK(x12, 0x2e00, 48);
-  AMX(4, x12); //   282 ldz z46, [s_t+29696]                         layout.py:33
-  ADD(x13, x10, 3840);
-  MOVK(x13, 0x3000, 48);
-  AMX(4, x13); //   283 ldz z48, [s_t+30976]                         layout.py:33
-  ADD(x14, x11, 3840);
-  MOVK(x14, 0x3200, 48);
-  AMX(4, x14); //   284 ldz z50, [s_t+32256]                         layout.py:33
-  ADD(x15, x12, 3840);
-  MOVK(x15, 0x3400, 48);
-  AMX(4, x15); //   285 ldz z52, [s_t+33536]                         layout.py:33
-  ADD(x16, x13, 3840);
-  MOVK(x16, 0x3600, 48);
-  AMX(4, x16); //   286 ldz z54, [s_t+34816]                         layout.py:33
-  ADD(x2, x14, 3840);
-  MOVK(x2, 0x3800, 48);
-  AMX(4, x2); //   287 ldz z56, [s_t+36096]                         layout.py:33
-  ADD(x3, x2, 1280);
-  MOVK(x3, 0x3a00, 48);
-  AMX(4, x3); //   288 ldz z58, [s_t+37376]                         layout.py:33
-  ADD(x4, x2, 2560);
-  MOVK(x4, 0x3c00, 48);
-  AMX(4, x4); //   289 ldz z60, [s_t+38656]                         layout.py:33
-  ADD(x5, x2, 3840);
-  MOVK(x5, 0x3e00, 48);
-  AMX(4, x5); //   290 ldz z62, [s_t+39936]                         layout.py:33
-  ADD(x6, x1, 320);
-  MOVK(x6, 0x100, 48);
-  AMX(4, x6); //   291 ldz z1, [s_t+320]                            layout.py:33
-  ADD(x7, x1, 1600);
-  MOVK(x7, 0x300, 48);
-  AMX(4, x7); //   292 ldz z3, [s_t+1600]                           layout.py:33
-  ADD(x8, x1, 2880);
-  MOVK(x8, 0x500, 48);
-  AMX(4, x8); //   293 ldz z5, [s_t+2880]                           layout.py:33
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x400, 16);
-  AMX(9, x9); //   294 extrv x[0] = z[0::2, 0]                      layout.py:35
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x420, 16);
-  AMX(9, x10); //   295 extrv x[64] = z[0::2, 1]                     layout.py:35
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x440, 16);
-  AMX(9, x11); //   296 extrv x[128] = z[0::2, 2]                    layout.py:35
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x460, 16);
-  AMX(9, x12); //   297 extrv x[192] = z[0::2, 3]                    layout.py:35
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x480, 16);
-  AMX(9, x13); //   298 extrv y[0] = z[0::2, 4]                      layout.py:35
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x4a0, 16);
-  AMX(9, x14); //   299 extrv y[64] = z[0::2, 5]                     layout.py:35
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x4c0, 16);
-  AMX(9, x15); //   300 extrv y[128] = z[0::2, 6]                    layout.py:35
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x4e0, 16);
-  AMX(9, x16); //   301 extrv y[192] = z[0::2, 7]                    layout.py:35
-  MOVZ(x2, 0x1100, 0);
-  MOVK(x2, 0x500, 16);
-  AMX(9, x2); //   302 extrv x[256] = z[0::2, 8]                    layout.py:35
-  MOVZ(x3, 0x1140, 0);
-  MOVK(x3, 0x520, 16);
-  AMX(9, x3); //   303 extrv x[320] = z[0::2, 9]                    layout.py:35
-  MOVZ(x4, 0x1180, 0);
-  MOVK(x4, 0x540, 16);
-  AMX(9, x4); //   304 extrv x[384] = z[0::2, 10]                   layout.py:35
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x560, 16);
-  AMX(9, x5); //   305 extrv x[448] = z[0::2, 11]                   layout.py:35
-  MOVZ(x6, 0x1500, 0);
-  MOVK(x6, 0x580, 16);
-  AMX(9, x6); //   306 extrv y[256] = z[0::2, 12]                   layout.py:35
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x5a0, 16);
-  AMX(9, x7); //   307 extrv y[320] = z[0::2, 13]                   layout.py:35
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x5c0, 16);
-  AMX(9, x8); //   308 extrv y[384] = z[0::2, 14]                   layout.py:35
-  ADD(x9, x0, 8192);
-  MOVK(x9, 0x4000, 48);
-  AMX(2, x9); //   309 stx x0,x1, [s+8192]                          layout.py:35
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x5e0, 16);
-  AMX(9, x10); //   309 extrv y[448] = z[0::2, 15]                   layout.py:35
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x600, 16);
-  AMX(9, x11); //   310 extrv x[0] = z[0::2, 16]                     layout.py:35
-  ADD(x12, x9, 128);
-  MOVK(x12, 0x4200, 48);
-  AMX(2, x12); //   311 stx x2,x3, [s+8320]                          layout.py:35
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x620, 16);
-  AMX(9, x13); //   311 extrv x[64] = z[0::2, 17]                    layout.py:35
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x640, 16);
-  AMX(9, x14); //   312 extrv x[128] = z[0::2, 18]                   layout.py:35
-  ADD(x15, x9, 256);
-  AMX(3, x15); //   313 sty y0,y1, [s+8448]                          layout.py:35
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x660, 16);
-  AMX(9, x16); //   313 extrv x[192] = z[0::2, 19]                   layout.py:35
-  MOVZ(x2, 0x1400, 0);
-  MOVK(x2, 0x680, 16);
-  AMX(9, x2); //   314 extrv y[0] = z[0::2, 20]                     layout.py:35
-  ADD(x3, x12, 256);
-  AMX(3, x3); //   315 sty y2,y3, [s+8576]                          layout.py:35
-  MOVZ(x4, 0x1440, 0);
-  MOVK(x4, 0x6a0, 16);
-  AMX(9, x4); //   315 extrv y[64] = z[0::2, 21]                    layout.py:35
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x6c0, 16);
-  AMX(9, x5); //   316 extrv y[128] = z[0::2, 22]                   layout.py:35
-  ADD(x6, x9, 512);
-  MOVK(x6, 0x4400, 48);
-  AMX(2, x6); //   317 stx x4,x5, [s+8704]                          layout.py:35
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x6e0, 16);
-  AMX(9, x7); //   317 extrv y[192] = z[0::2, 23]                   layout.py:35
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x700, 16);
-  AMX(9, x8); //   318 extrv x[256] = z[0::2, 24]                   layout.py:35
-  ADD(x9, x9, 640);
-  MOVK(x9, 0x4600, 48);
-  AMX(2, x9); //   319 stx x6,x7, [s+8832]                          layout.py:35
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x720, 16);
-  AMX(9, x10); //   319 extrv x[320] = z[0::2, 25]                   layout.py:35
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x740, 16);
-  AMX(9, x11); //   320 extrv x[384] = z[0::2, 26]                   layout.py:35
-  ADD(x12, x6, 256);
-  AMX(3, x12); //   321 sty y4,y5, [s+8960]                          layout.py:35
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x760, 16);
-  AMX(9, x13); //   321 extrv x[448] = z[0::2, 27]                   layout.py:35
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x780, 16);
-  AMX(9, x14); //   322 extrv y[256] = z[0::2, 28]                   layout.py:35
-  ADD(x15, x9, 256);
-  AMX(3, x15); //   323 sty y6,y7, [s+9088]                          layout.py:35
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x7a0, 16);
-  AMX(9, x16); //   323 extrv y[320] = z[0::2, 29]                   layout.py:35
-  MOVZ(x2, 0x1580, 0);
-  MOVK(x2, 0x7c0, 16);
-  AMX(9, x2); //   324 extrv y[384] = z[0::2, 30]                   layout.py:35
-  ADD(x3, x6, 512);
-  MOVK(x3, 0x4000, 48);
-  AMX(2, x3); //   325 stx x0,x1, [s+9216]                          layout.py:35
-  MOVZ(x4, 0x15c0, 0);
-  MOVK(x4, 0x7e0, 16);
-  AMX(9, x4); //   325 extrv y[448] = z[0::2, 31]                   layout.py:35
-  ADD(x5, x1, 64);
-  ADD(x5, x5, 4096);
-  MOVK(x5, 0x700, 48);
-  AMX(4, x5); //   326 ldz z7, [s_t+4160]                           layout.py:33
-  ADD(x6, x6, 640);
-  MOVK(x6, 0x4200, 48);
-  AMX(2, x6); //   327 stx x2,x3, [s+9344]                          layout.py:35
-  ADD(x7, x5, 1280);
-  MOVK(x7, 0x900, 48);
-  AMX(4, x7); //   327 ldz z9, [s_t+5440]                           layout.py:33
-  ADD(x8, x5, 2560);
-  MOVK(x8, 0xb00, 48);
-  AMX(4, x8); //   328 ldz z11, [s_t+6720]                          layout.py:33
-  ADD(x9, x3, 256);
-  AMX(3, x9); //   329 sty y0,y1, [s+9472]                          layout.py:35
-  ADD(x10, x5, 3840);
-  MOVK(x10, 0xd00, 48);
-  AMX(4, x10); //   329 ldz z13, [s_t+8000]                          layout.py:33
-  ADD(x11, x7, 3840);
-  MOVK(x11, 0xf00, 48);
-  AMX(4, x11); //   330 ldz z15, [s_t+9280]                          layout.py:33
-  ADD(x12, x6, 256);
-  AMX(3, x12); //   331 sty y2,y3, [s+9600]                          layout.py:35
-  ADD(x13, x8, 3840);
-  MOVK(x13, 0x1100, 48);
-  AMX(4, x13); //   331 ldz z17, [s_t+10560]                         layout.py:33
-  ADD(x14, x10, 3840);
-  MOVK(x14, 0x1300, 48);
-  AMX(4, x14); //   332 ldz z19, [s_t+11840]                         layout.py:33
-  ADD(x15, x15, 640);
-  MOVK(x15, 0x4400, 48);
-  AMX(2, x15); //   333 stx x4,x5, [s+9728]                          layout.py:35
-  ADD(x16, x11, 3840);
-  MOVK(x16, 0x1500, 48);
-  AMX(4, x16); //   333 ldz z21, [s_t+13120]                         layout.py:33
-  ADD(x2, x13, 3840);
-  MOVK(x2, 0x1700, 48);
-  AMX(4, x2); //   334 ldz z23, [s_t+14400]                         layout.py:33
-  ADD(x3, x3, 640);
-  MOVK(x3, 0x4600, 48);
-  AMX(2, x3); //   335 stx x6,x7, [s+9856]                          layout.py:35
-  ADD(x4, x14, 3840);
-  MOVK(x4, 0x1900, 48);
-  AMX(4, x4); //   335 ldz z25, [s_t+15680]                         layout.py:33
-  ADD(x5, x2, 2560);
-  MOVK(x5, 0x1b00, 48);
-  AMX(4, x5); //   336 ldz z27, [s_t+16960]                         layout.py:33
-  ADD(x6, x15, 256);
-  AMX(3, x6); //   337 sty y4,y5, [s+9984]                          layout.py:35
-  ADD(x7, x2, 3840);
-  MOVK(x7, 0x1d00, 48);
-  AMX(4, x7); //   337 ldz z29, [s_t+18240]                         layout.py:33
-  ADD(x8, x4, 3840);
-  MOVK(x8, 0x1f00, 48);
-  AMX(4, x8); //   338 ldz z31, [s_t+19520]                         layout.py:33
-  ADD(x9, x3, 256);
-  AMX(3, x9); //   339 sty y6,y7, [s+10112]                         layout.py:35
-  ADD(x10, x5, 3840);
-  MOVK(x10, 0x2100, 48);
-  AMX(4, x10); //   339 ldz z33, [s_t+20800]                         layout.py:33
-  ADD(x11, x7, 3840);
-  MOVK(x11, 0x2300, 48);
-  AMX(4, x11); //   340 ldz z35, [s_t+22080]                         layout.py:33
-  ADD(x12, x8, 3840);
-  MOVK(x12, 0x2500, 48);
-  AMX(4, x12); //   341 ldz z37, [s_t+23360]                         layout.py:33
-  ADD(x13, x10, 3840);
-  MOVK(x13, 0x2700, 48);
-  AMX(4, x13); //   342 ldz z39, [s_t+24640]                         layout.py:33
-  ADD(x14, x11, 3840);
-  MOVK(x14, 0x2900, 48);
-  AMX(4, x14); //   343 ldz z41, [s_t+25920]                         layout.py:33
-  ADD(x15, x12, 3840);
-  MOVK(x15, 0x2b00, 48);
-  AMX(4, x15); //   344 ldz z43, [s_t+27200]                         layout.py:33
-  ADD(x16, x13, 3840);
-  MOVK(x16, 0x2d00, 48);
-  AMX(4, x16); //   345 ldz z45, [s_t+28480]                         layout.py:33
-  ADD(x2, x14, 3840);
-  MOVK(x2, 0x2f00, 48);
-  AMX(4, x2); //   346 ldz z47, [s_t+29760]                         layout.py:33
-  ADD(x3, x15, 3840);
-  MOVK(x3, 0x3100, 48);
-  AMX(4, x3); //   347 ldz z49, [s_t+31040]                         layout.py:33
-  ADD(x4, x2, 2560);
-  MOVK(x4, 0x3300, 48);
-  AMX(4, x4); //   348 ldz z51, [s_t+32320]                         layout.py:33
-  ADD(x5, x2, 3840);
-  MOVK(x5, 0x3500, 48);
-  AMX(4, x5); //   349 ldz z53, [s_t+33600]                         layout.py:33
-  ADD(x6, x3, 3840);
-  MOVK(x6, 0x3700, 48);
-  AMX(4, x6); //   350 ldz z55, [s_t+34880]                         layout.py:33
-  ADD(x7, x4, 3840);
-  MOVK(x7, 0x3900, 48);
-  AMX(4, x7); //   351 ldz z57, [s_t+36160]                         layout.py:33
-  ADD(x8, x5, 3840);
-  MOVK(x8, 0x3b00, 48);
-  AMX(4, x8); //   352 ldz z59, [s_t+37440]                         layout.py:33
-  ADD(x9, x6, 3840);
-  MOVK(x9, 0x3d00, 48);
-  AMX(4, x9); //   353 ldz z61, [s_t+38720]                         layout.py:33
-  ADD(x10, x7, 3840);
-  MOVK(x10, 0x3f00, 48);
-  AMX(4, x10); //   354 ldz z63, [s_t+40000]                         layout.py:33
-  ADD(x11, x1, 384);
-  AMX(4, x11); //   355 ldz z0, [s_t+384]                            layout.py:33
-  ADD(x12, x1, 1664);
-  MOVK(x12, 0x200, 48);
-  AMX(4, x12); //   356 ldz z2, [s_t+1664]                           layout.py:33
-  ADD(x13, x1, 2944);
-  MOVK(x13, 0x400, 48);
-  AMX(4, x13); //   357 ldz z4, [s_t+2944]                           layout.py:33
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x410, 16);
-  AMX(9, x14); //   358 extrv x[0] = z[1::2, 0]                      layout.py:35
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x430, 16);
-  AMX(9, x15); //   359 extrv x[64] = z[1::2, 1]                     layout.py:35
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x450, 16);
-  AMX(9, x16); //   360 extrv x[128] = z[1::2, 2]                    layout.py:35
-  MOVZ(x2, 0x10c0, 0);
-  MOVK(x2, 0x470, 16);
-  AMX(9, x2); //   361 extrv x[192] = z[1::2, 3]                    layout.py:35
-  MOVZ(x3, 0x1400, 0);
-  MOVK(x3, 0x490, 16);
-  AMX(9, x3); //   362 extrv y[0] = z[1::2, 4]                      layout.py:35
-  MOVZ(x4, 0x1440, 0);
-  MOVK(x4, 0x4b0, 16);
-  AMX(9, x4); //   363 extrv y[64] = z[1::2, 5]                     layout.py:35
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x4d0, 16);
-  AMX(9, x5); //   364 extrv y[128] = z[1::2, 6]                    layout.py:35
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x4f0, 16);
-  AMX(9, x6); //   365 extrv y[192] = z[1::2, 7]                    layout.py:35
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x510, 16);
-  AMX(9, x7); //   366 extrv x[256] = z[1::2, 8]                    layout.py:35
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x530, 16);
-  AMX(9, x8); //   367 extrv x[320] = z[1::2, 9]                    layout.py:35
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x550, 16);
-  AMX(9, x9); //   368 extrv x[384] = z[1::2, 10]                   layout.py:35
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x570, 16);
-  AMX(9, x10); //   369 extrv x[448] = z[1::2, 11]                   layout.py:35
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x590, 16);
-  AMX(9, x11); //   370 extrv y[256] = z[1::2, 12]                   layout.py:35
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x5b0, 16);
-  AMX(9, x12); //   371 extrv y[320] = z[1::2, 13]                   layout.py:35
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x5d0, 16);
-  AMX(9, x13); //   372 extrv y[384] = z[1::2, 14]                   layout.py:35
-  ADD(x14, x0, 2048);
-  ADD(x14, x14, 8192);
-  MOVK(x14, 0x4000, 48);
-  AMX(2, x14); //   373 stx x0,x1, [s+10240]                         layout.py:35
-  MOVZ(x15, 0x15c0, 0);
-  MOVK(x15, 0x5f0, 16);
-  AMX(9, x15); //   373 extrv y[448] = z[1::2, 15]                   layout.py:35
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x610, 16);
-  AMX(9, x16); //   374 extrv x[0] = z[1::2, 16]                     layout.py:35
-  ADD(x2, x14, 128);
-  MOVK(x2, 0x4200, 48);
-  AMX(2, x2); //   375 stx x2,x3, [s+10368]                         layout.py:35
-  MOVZ(x3, 0x1040, 0);
-  MOVK(x3, 0x630, 16);
-  AMX(9, x3); //   375 extrv x[64] = z[1::2, 17]                    layout.py:35
-  MOVZ(x4, 0x1080, 0);
-  MOVK(x4, 0x650, 16);
-  AMX(9, x4); //   376 extrv x[128] = z[1::2, 18]                   layout.py:35
-  ADD(x5, x14, 256);
-  AMX(3, x5); //   377 sty y0,y1, [s+10496]                         layout.py:35
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x670, 16);
-  AMX(9, x6); //   377 extrv x[192] = z[1::2, 19]                   layout.py:35
-  MOVZ(x7, 0x1400, 0);
-  MOVK(x7, 0x690, 16);
-  AMX(9, x7); //   378 extrv y[0] = z[1::2, 20]                     layout.py:35
-  ADD(x8, x2, 256);
-  AMX(3, x8); //   379 sty y2,y3, [s+10624]                         layout.py:35
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x6b0, 16);
-  AMX(9, x9); //   379 extrv y[64] = z[1::2, 21]                    layout.py:35
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x6d0, 16);
-  AMX(9, x10); //   380 extrv y[128] = z[1::2, 22]                   layout.py:35
-  ADD(x11, x14, 512);
-  MOVK(x11, 0x4400, 48);
-  AMX(2, x11); //   381 stx x4,x5, [s+10752]                         layout.py:35
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x6f0, 16);
-  AMX(9, x12); //   381 extrv y[192] = z[1::2, 23]                   layout.py:35
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x710, 16);
-  AMX(9, x13); //   382 extrv x[256] = z[1::2, 24]                   layout.py:35
-  ADD(x14, x14, 640);
-  MOVK(x14, 0x4600, 48);
-  AMX(2, x14); //   383 stx x6,x7, [s+10880]                         layout.py:35
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x730, 16);
-  AMX(9, x15); //   383 extrv x[320] = z[1::2, 25]                   layout.py:35
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x750, 16);
-  AMX(9, x16); //   384 extrv x[384] = z[1::2, 26]                   layout.py:35
-  ADD(x2, x11, 256);
-  AMX(3, x2); //   385 sty y4,y5, [s+11008]                         layout.py:35
-  MOVZ(x3, 0x11c0, 0);
-  MOVK(x3, 0x770, 16);
-  AMX(9, x3); //   385 extrv x[448] = z[1::2, 27]                   layout.py:35
-  MOVZ(x4, 0x1500, 0);
-  MOVK(x4, 0x790, 16);
-  AMX(9, x4); //   386 extrv y[256] = z[1::2, 28]                   layout.py:35
-  ADD(x5, x14, 256);
-  AMX(3, x5); //   387 sty y6,y7, [s+11136]                         layout.py:35
-  MOVZ(x6, 0x1540, 0);
-  MOVK(x6, 0x7b0, 16);
-  AMX(9, x6); //   387 extrv y[320] = z[1::2, 29]                   layout.py:35
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x7d0, 16);
-  AMX(9, x7); //   388 extrv y[384] = z[1::2, 30]                   layout.py:35
-  ADD(x8, x11, 512);
-  MOVK(x8, 0x4000, 48);
-  AMX(2, x8); //   389 stx x0,x1, [s+11264]                         layout.py:35
-  MOVZ(x9, 0x15c0, 0);
-  MOVK(x9, 0x7f0, 16);
-  AMX(9, x9); //   389 extrv y[448] = z[1::2, 31]                   layout.py:35
-  ADD(x10, x1, 128);
-  ADD(x10, x10, 4096);
-  MOVK(x10, 0x600, 48);
-  AMX(4, x10); //   390 ldz z6, [s_t+4224]                           layout.py:33
-  ADD(x11, x11, 640);
-  MOVK(x11, 0x4200, 48);
-  AMX(2, x11); //   391 stx x2,x3, [s+11392]                         layout.py:35
-  ADD(x12, x10, 1280);
-  MOVK(x12, 0x800, 48);
-  AMX(4, x12); //   391 ldz z8, [s_t+5504]                           layout.py:33
-  ADD(x13, x10, 2560);
-  MOVK(x13, 0xa00, 48);
-  AMX(4, x13); //   392 ldz z10, [s_t+6784]                          layout.py:33
-  ADD(x14, x8, 256);
-  AMX(3, x14); //   393 sty y0,y1, [s+11520]                         layout.py:35
-  ADD(x15, x10, 3840);
-  MOVK(x15, 0xc00, 48);
-  AMX(4, x15); //   393 ldz z12, [s_t+8064]                          layout.py:33
-  ADD(x16, x12, 3840);
-  MOVK(x16, 0xe00, 48);
-  AMX(4, x16); //   394 ldz z14, [s_t+9344]                          layout.py:33
-  ADD(x2, x11, 256);
-  AMX(3, x2); //   395 sty y2,y3, [s+11648]                         layout.py:35
-  ADD(x3, x13, 3840);
-  MOVK(x3, 0x1000, 48);
-  AMX(4, x3); //   395 ldz z16, [s_t+10624]                         layout.py:33
-  ADD(x4, x15, 3840);
-  MOVK(x4, 0x1200, 48);
-  AMX(4, x4); //   396 ldz z18, [s_t+11904]                         layout.py:33
-  ADD(x5, x5, 640);
-  MOVK(x5, 0x4400, 48);
-  AMX(2, x5); //   397 stx x4,x5, [s+11776]                         layout.py:35
-  ADD(x6, x3, 2560);
-  MOVK(x6, 0x1400, 48);
-  AMX(4, x6); //   397 ldz z20, [s_t+13184]                         layout.py:33
-  ADD(x7, x3, 3840);
-  MOVK(x7, 0x1600, 48);
-  AMX(4, x7); //   398 ldz z22, [s_t+14464]                         layout.py:33
-  ADD(x8, x8, 640);
-  MOVK(x8, 0x4600, 48);
-  AMX(2, x8); //   399 stx x6,x7, [s+11904]                         layout.py:35
-  ADD(x9, x4, 3840);
-  MOVK(x9, 0x1800, 48);
-  AMX(4, x9); //   399 ldz z24, [s_t+15744]                         layout.py:33
-  ADD(x10, x6, 3840);
-  MOVK(x10, 0x1a00, 48);
-  AMX(4, x10); //   400 ldz z26, [s_t+17024]                         layout.py:33
-  ADD(x11, x5, 256);
-  AMX(3, x11); //   401 sty y4,y5, [s+12032]                         layout.py:35
-  ADD(x12, x7, 3840);
-  MOVK(x12, 0x1c00, 48);
-  AMX(4, x12); //   401 ldz z28, [s_t+18304]                         layout.py:33
-  ADD(x13, x9, 3840);
-  MOVK(x13, 0x1e00, 48);
-  AMX(4, x13); //   402 ldz z30, [s_t+19584]                         layout.py:33
-  ADD(x14, x8, 256);
-  AMX(3, x14); //   403 sty y6,y7, [s+12160]                         layout.py:35
-  ADD(x15, x10, 3840);
-  MOVK(x15, 0x2000, 48);
-  AMX(4, x15); //   403 ldz z32, [s_t+20864]                         layout.py:33
-  ADD(x16, x12, 3840);
-  MOVK(x16, 0x2200, 48);
-  AMX(4, x16); //   404 ldz z34, [s_t+22144]                         layout.py:33
-  ADD(x2, x13, 3840);
-  MOVK(x2, 0x2400, 48);
-  AMX(4, x2); //   405 ldz z36, [s_t+23424]                         layout.py:33
-  ADD(x3, x2, 1280);
-  MOVK(x3, 0x2600, 48);
-  AMX(4, x3); //   406 ldz z38, [s_t+24704]                         layout.py:33
-  ADD(x4, x2, 2560);
-  MOVK(x4, 0x2800, 48);
-  AMX(4, x4); //   407 ldz z40, [s_t+25984]                         layout.py:33
-  ADD(x5, x2, 3840);
-  MOVK(x5, 0x2a00, 48);
-  AMX(4, x5); //   408 ldz z42, [s_t+27264]                         layout.py:33
-  ADD(x6, x3, 3840);
-  MOVK(x6, 0x2c00, 48);
-  AMX(4, x6); //   409 ldz z44, [s_t+28544]                         layout.py:33
-  ADD(x7, x4, 3840);
-  MOVK(x7, 0x2e00, 48);
-  AMX(4, x7); //   410 ldz z46, [s_t+29824]                         layout.py:33
-  ADD(x8, x5, 3840);
-  MOVK(x8, 0x3000, 48);
-  AMX(4, x8); //   411 ldz z48, [s_t+31104]                         layout.py:33
-  ADD(x9, x6, 3840);
-  MOVK(x9, 0x3200, 48);
-  AMX(4, x9); //   412 ldz z50, [s_t+32384]                         layout.py:33
-  ADD(x10, x7, 3840);
-  MOVK(x10, 0x3400, 48);
-  AMX(4, x10); //   413 ldz z52, [s_t+33664]                         layout.py:33
-  ADD(x11, x8, 3840);
-  MOVK(x11, 0x3600, 48);
-  AMX(4, x11); //   414 ldz z54, [s_t+34944]                         layout.py:33
-  ADD(x12, x9, 3840);
-  MOVK(x12, 0x3800, 48);
-  AMX(4, x12); //   415 ldz z56, [s_t+36224]                         layout.py:33
-  ADD(x13, x10, 3840);
-  MOVK(x13, 0x3a00, 48);
-  AMX(4, x13); //   416 ldz z58, [s_t+37504]                         layout.py:33
-  ADD(x14, x11, 3840);
-  MOVK(x14, 0x3c00, 48);
-  AMX(4, x14); //   417 ldz z60, [s_t+38784]                         layout.py:33
-  ADD(x15, x12, 3840);
-  MOVK(x15, 0x3e00, 48);
-  AMX(4, x15); //   418 ldz z62, [s_t+40064]                         layout.py:33
-  ADD(x16, x1, 448);
-  MOVK(x16, 0x100, 48);
-  AMX(4, x16); //   419 ldz z1, [s_t+448]                            layout.py:33
-  ADD(x2, x1, 1728);
-  MOVK(x2, 0x300, 48);
-  AMX(4, x2); //   420 ldz z3, [s_t+1728]                           layout.py:33
-  ADD(x3, x1, 3008);
-  MOVK(x3, 0x500, 48);
-  AMX(4, x3); //   421 ldz z5, [s_t+3008]                           layout.py:33
-  MOVZ(x4, 0x1000, 0);
-  MOVK(x4, 0x400, 16);
-  AMX(9, x4); //   422 extrv x[0] = z[0::2, 0]                      layout.py:35
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x420, 16);
-  AMX(9, x5); //   423 extrv x[64] = z[0::2, 1]                     layout.py:35
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x440, 16);
-  AMX(9, x6); //   424 extrv x[128] = z[0::2, 2]                    layout.py:35
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x460, 16);
-  AMX(9, x7); //   425 extrv x[192] = z[0::2, 3]                    layout.py:35
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x480, 16);
-  AMX(9, x8); //   426 extrv y[0] = z[0::2, 4]                      layout.py:35
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x4a0, 16);
-  AMX(9, x9); //   427 extrv y[64] = z[0::2, 5]                     layout.py:35
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x4c0, 16);
-  AMX(9, x10); //   428 extrv y[128] = z[0::2, 6]                    layout.py:35
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x4e0, 16);
-  AMX(9, x11); //   429 extrv y[192] = z[0::2, 7]                    layout.py:35
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x500, 16);
-  AMX(9, x12); //   430 extrv x[256] = z[0::2, 8]                    layout.py:35
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x520, 16);
-  AMX(9, x13); //   431 extrv x[320] = z[0::2, 9]                    layout.py:35
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x540, 16);
-  AMX(9, x14); //   432 extrv x[384] = z[0::2, 10]                   layout.py:35
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x560, 16);
-  AMX(9, x15); //   433 extrv x[448] = z[0::2, 11]                   layout.py:35
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x580, 16);
-  AMX(9, x16); //   434 extrv y[256] = z[0::2, 12]                   layout.py:35
-  MOVZ(x2, 0x1540, 0);
-  MOVK(x2, 0x5a0, 16);
-  AMX(9, x2); //   435 extrv y[320] = z[0::2, 13]                   layout.py:35
-  MOVZ(x3, 0x1580, 0);
-  MOVK(x3, 0x5c0, 16);
-  AMX(9, x3); //   436 extrv y[384] = z[0::2, 14]                   layout.py:35
-  ADD(x4, x0, 12288);
-  MOVK(x4, 0x4000, 48);
-  AMX(2, x4); //   437 stx x0,x1, [s+12288]                         layout.py:35
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x5e0, 16);
-  AMX(9, x5); //   437 extrv y[448] = z[0::2, 15]                   layout.py:35
+  MOVK(x4, 0xb00, 48);
+  AMX(4, x4); //   105 ldz z11, [s_t+6592]                          layout.py:34
+  ADD(x5, x0, 4096);
+  MOVK(x5, 0x4000, 48);
+  AMX(2, x5); //   123 stx x0,x1, [s+4096]                          layout.py:36
   MOVZ(x6, 0x1000, 0);
   MOVK(x6, 0x600, 16);
-  AMX(9, x6); //   438 extrv x[0] = z[0::2, 16]                     layout.py:35
-  ADD(x7, x4, 128);
-  MOVK(x7, 0x4200, 48);
-  AMX(2, x7); //   439 stx x2,x3, [s+12416]                         layout.py:35
+  AMX(9, x6); //   121 extrv x[0] = z[0::2, 16]                     layout.py:36
+  ADD(x7, x2, 3840);
+  MOVK(x7, 0xd00, 48);
+  AMX(4, x7); //   106 ldz z13, [s_t+7872]                          layout.py:34
   MOVZ(x8, 0x1040, 0);
   MOVK(x8, 0x620, 16);
-  AMX(9, x8); //   439 extrv x[64] = z[0::2, 17]                    layout.py:35
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x640, 16);
-  AMX(9, x9); //   440 extrv x[128] = z[0::2, 18]                   layout.py:35
-  ADD(x10, x4, 256);
-  AMX(3, x10); //   441 sty y0,y1, [s+12544]                         layout.py:35
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x660, 16);
-  AMX(9, x11); //   441 extrv x[192] = z[0::2, 19]                   layout.py:35
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x680, 16);
-  AMX(9, x12); //   442 extrv y[0] = z[0::2, 20]                     layout.py:35
-  ADD(x13, x7, 256);
-  AMX(3, x13); //   443 sty y2,y3, [s+12672]                         layout.py:35
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x6a0, 16);
-  AMX(9, x14); //   443 extrv y[64] = z[0::2, 21]                    layout.py:35
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x6c0, 16);
-  AMX(9, x15); //   444 extrv y[128] = z[0::2, 22]                   layout.py:35
-  ADD(x16, x4, 512);
-  MOVK(x16, 0x4400, 48);
-  AMX(2, x16); //   445 stx x4,x5, [s+12800]                         layout.py:35
-  MOVZ(x2, 0x14c0, 0);
-  MOVK(x2, 0x6e0, 16);
-  AMX(9, x2); //   445 extrv y[192] = z[0::2, 23]                   layout.py:35
-  MOVZ(x3, 0x1100, 0);
-  MOVK(x3, 0x700, 16);
-  AMX(9, x3); //   446 extrv x[256] = z[0::2, 24]                   layout.py:35
-  ADD(x4, x4, 640);
-  MOVK(x4, 0x4600, 48);
-  AMX(2, x4); //   447 stx x6,x7, [s+12928]                         layout.py:35
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x720, 16);
-  AMX(9, x5); //   447 extrv x[320] = z[0::2, 25]                   layout.py:35
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x740, 16);
-  AMX(9, x6); //   448 extrv x[384] = z[0::2, 26]                   layout.py:35
-  ADD(x7, x16, 256);
-  AMX(3, x7); //   449 sty y4,y5, [s+13056]                         layout.py:35
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x760, 16);
-  AMX(9, x8); //   449 extrv x[448] = z[0::2, 27]                   layout.py:35
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x780, 16);
-  AMX(9, x9); //   450 extrv y[256] = z[0::2, 28]                   layout.py:35
-  ADD(x10, x4, 256);
-  AMX(3, x10); //   451 sty y6,y7, [s+13184]                         layout.py:35
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x7a0, 16);
-  AMX(9, x11); //   451 extrv y[320] = z[0::2, 29]                   layout.py:35
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x7c0, 16);
-  AMX(9, x12); //   452 extrv y[384] = z[0::2, 30]                   layout.py:35
-  ADD(x13, x4, 384);
-  MOVK(x13, 0x4000, 48);
-  AMX(2, x13); //   453 stx x0,x1, [s+13312]                         layout.py:35
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x7e0, 16);
-  AMX(9, x14); //   453 extrv y[448] = z[0::2, 31]                   layout.py:35
-  ADD(x15, x1, 192);
-  ADD(x15, x15, 4096);
-  MOVK(x15, 0x700, 48);
-  AMX(4, x15); //   454 ldz z7, [s_t+4288]                           layout.py:33
-  ADD(x16, x4, 512);
-  MOVK(x16, 0x4200, 48);
-  AMX(2, x16); //   455 stx x2,x3, [s+13440]                         layout.py:35
-  ADD(x2, x15, 1280);
-  MOVK(x2, 0x900, 48);
-  AMX(4, x2); //   455 ldz z9, [s_t+5568]                           layout.py:33
-  ADD(x3, x15, 2560);
-  MOVK(x3, 0xb00, 48);
-  AMX(4, x3); //   456 ldz z11, [s_t+6848]                          layout.py:33
-  ADD(x4, x13, 256);
-  AMX(3, x4); //   457 sty y0,y1, [s+13568]                         layout.py:35
-  ADD(x5, x15, 3840);
-  MOVK(x5, 0xd00, 48);
-  AMX(4, x5); //   457 ldz z13, [s_t+8128]                          layout.py:33
-  ADD(x6, x2, 3840);
-  MOVK(x6, 0xf00, 48);
-  AMX(4, x6); //   458 ldz z15, [s_t+9408]                          layout.py:33
-  ADD(x7, x16, 256);
-  AMX(3, x7); //   459 sty y2,y3, [s+13696]                         layout.py:35
-  ADD(x8, x3, 3840);
-  MOVK(x8, 0x1100, 48);
-  AMX(4, x8); //   459 ldz z17, [s_t+10688]                         layout.py:33
-  ADD(x9, x5, 3840);
-  MOVK(x9, 0x1300, 48);
-  AMX(4, x9); //   460 ldz z19, [s_t+11968]                         layout.py:33
-  ADD(x10, x10, 640);
-  MOVK(x10, 0x4400, 48);
-  AMX(2, x10); //   461 stx x4,x5, [s+13824]                         layout.py:35
-  ADD(x11, x6, 3840);
-  MOVK(x11, 0x1500, 48);
-  AMX(4, x11); //   461 ldz z21, [s_t+13248]                         layout.py:33
-  ADD(x12, x8, 3840);
-  MOVK(x12, 0x1700, 48);
-  AMX(4, x12); //   462 ldz z23, [s_t+14528]                         layout.py:33
-  ADD(x13, x13, 640);
-  MOVK(x13, 0x4600, 48);
-  AMX(2, x13); //   463 stx x6,x7, [s+13952]                         layout.py:35
-  ADD(x14, x9, 3840);
-  MOVK(x14, 0x1900, 48);
-  AMX(4, x14); //   463 ldz z25, [s_t+15808]                         layout.py:33
-  ADD(x15, x11, 3840);
-  MOVK(x15, 0x1b00, 48);
-  AMX(4, x15); //   464 ldz z27, [s_t+17088]                         layout.py:33
-  ADD(x16, x10, 256);
-  AMX(3, x16); //   465 sty y4,y5, [s+14080]                         layout.py:35
-  ADD(x2, x12, 3840);
-  MOVK(x2, 0x1d00, 48);
-  AMX(4, x2); //   465 ldz z29, [s_t+18368]                         layout.py:33
-  ADD(x3, x14, 3840);
-  MOVK(x3, 0x1f00, 48);
-  AMX(4, x3); //   466 ldz z31, [s_t+19648]                         layout.py:33
-  ADD(x4, x13, 256);
-  AMX(3, x4); //   467 sty y6,y7, [s+14208]                         layout.py:35
-  ADD(x5, x2, 2560);
-  MOVK(x5, 0x2100, 48);
-  AMX(4, x5); //   467 ldz z33, [s_t+20928]                         layout.py:33
-  ADD(x6, x2, 3840);
-  MOVK(x6, 0x2300, 48);
-  AMX(4, x6); //   468 ldz z35, [s_t+22208]                         layout.py:33
-  ADD(x7, x3, 3840);
-  MOVK(x7, 0x2500, 48);
-  AMX(4, x7); //   469 ldz z37, [s_t+23488]                         layout.py:33
-  ADD(x8, x5, 3840);
-  MOVK(x8, 0x2700, 48);
-  AMX(4, x8); //   470 ldz z39, [s_t+24768]                         layout.py:33
-  ADD(x9, x6, 3840);
-  MOVK(x9, 0x2900, 48);
-  AMX(4, x9); //   471 ldz z41, [s_t+26048]                         layout.py:33
-  ADD(x10, x7, 3840);
-  MOVK(x10, 0x2b00, 48);
-  AMX(4, x10); //   472 ldz z43, [s_t+27328]                         layout.py:33
-  ADD(x11, x8, 3840);
-  MOVK(x11, 0x2d00, 48);
-  AMX(4, x11); //   473 ldz z45, [s_t+28608]                         layout.py:33
-  ADD(x12, x9, 3840);
-  MOVK(x12, 0x2f00, 48);
-  AMX(4, x12); //   474 ldz z47, [s_t+29888]                         layout.py:33
-  ADD(x13, x10, 3840);
-  MOVK(x13, 0x3100, 48);
-  AMX(4, x13); //   475 ldz z49, [s_t+31168]                         layout.py:33
-  ADD(x14, x11, 3840);
-  MOVK(x14, 0x3300, 48);
-  AMX(4, x14); //   476 ldz z51, [s_t+32448]                         layout.py:33
-  ADD(x15, x12, 3840);
-  MOVK(x15, 0x3500, 48);
-  AMX(4, x15); //   477 ldz z53, [s_t+33728]                         layout.py:33
-  ADD(x16, x13, 3840);
-  MOVK(x16, 0x3700, 48);
-  AMX(4, x16); //   478 ldz z55, [s_t+35008]                         layout.py:33
-  ADD(x2, x14, 3840);
-  MOVK(x2, 0x3900, 48);
-  AMX(4, x2); //   479 ldz z57, [s_t+36288]                         layout.py:33
-  ADD(x3, x15, 3840);
-  MOVK(x3, 0x3b00, 48);
-  AMX(4, x3); //   480 ldz z59, [s_t+37568]                         layout.py:33
-  ADD(x4, x16, 3840);
-  MOVK(x4, 0x3d00, 48);
-  AMX(4, x4); //   481 ldz z61, [s_t+38848]                         layout.py:33
-  ADD(x5, x2, 3840);
-  MOVK(x5, 0x3f00, 48);
-  AMX(4, x5); //   482 ldz z63, [s_t+40128]                         layout.py:33
-  ADD(x6, x1, 512);
-  AMX(4, x6); //   483 ldz z0, [s_t+512]                            layout.py:33
-  ADD(x7, x1, 1792);
-  MOVK(x7, 0x200, 48);
-  AMX(4, x7); //   484 ldz z2, [s_t+1792]                           layout.py:33
-  ADD(x8, x1, 3072);
-  MOVK(x8, 0x400, 48);
-  AMX(4, x8); //   485 ldz z4, [s_t+3072]                           layout.py:33
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x410, 16);
-  AMX(9, x9); //   486 extrv x[0] = z[1::2, 0]                      layout.py:35
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x430, 16);
-  AMX(9, x10); //   487 extrv x[64] = z[1::2, 1]                     layout.py:35
+  AMX(9, x8); //   122 extrv x[64] = z[0::2, 17]                    layout.py:36
+  ADD(x9, x3, 3840);
+  MOVK(x9, 0xf00, 48);
+  AMX(4, x9); //   107 ldz z15, [s_t+9152]                          layout.py:34
+  ADD(x10, x5, 128);
+  MOVK(x10, 0x4200, 48);
+  AMX(2, x10); //   125 stx x2,x3, [s+4224]                          layout.py:36
   MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x450, 16);
-  AMX(9, x11); //   488 extrv x[128] = z[1::2, 2]                    layout.py:35
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x470, 16);
-  AMX(9, x12); //   489 extrv x[192] = z[1::2, 3]                    layout.py:35
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x490, 16);
-  AMX(9, x13); //   490 extrv y[0] = z[1::2, 4]                      layout.py:35
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x4b0, 16);
-  AMX(9, x14); //   491 extrv y[64] = z[1::2, 5]                     layout.py:35
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x4d0, 16);
-  AMX(9, x15); //   492 extrv y[128] = z[1::2, 6]                    layout.py:35
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x4f0, 16);
-  AMX(9, x16); //   493 extrv y[192] = z[1::2, 7]                    layout.py:35
-  MOVZ(x2, 0x1100, 0);
-  MOVK(x2, 0x510, 16);
-  AMX(9, x2); //   494 extrv x[256] = z[1::2, 8]                    layout.py:35
-  MOVZ(x3, 0x1140, 0);
-  MOVK(x3, 0x530, 16);
-  AMX(9, x3); //   495 extrv x[320] = z[1::2, 9]                    layout.py:35
-  MOVZ(x4, 0x1180, 0);
-  MOVK(x4, 0x550, 16);
-  AMX(9, x4); //   496 extrv x[384] = z[1::2, 10]                   layout.py:35
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x570, 16);
-  AMX(9, x5); //   497 extrv x[448] = z[1::2, 11]                   layout.py:35
-  MOVZ(x6, 0x1500, 0);
-  MOVK(x6, 0x590, 16);
-  AMX(9, x6); //   498 extrv y[256] = z[1::2, 12]                   layout.py:35
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x5b0, 16);
-  AMX(9, x7); //   499 extrv y[320] = z[1::2, 13]                   layout.py:35
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x5d0, 16);
-  AMX(9, x8); //   500 extrv y[384] = z[1::2, 14]                   layout.py:35
-  ADD(x9, x0, 2048);
-  ADD(x9, x9, 12288);
-  MOVK(x9, 0x4000, 48);
-  AMX(2, x9); //   501 stx x0,x1, [s+14336]                         layout.py:35
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x5f0, 16);
-  AMX(9, x10); //   501 extrv y[448] = z[1::2, 15]                   layout.py:35
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x610, 16);
-  AMX(9, x11); //   502 extrv x[0] = z[1::2, 16]                     layout.py:35
-  ADD(x12, x9, 128);
-  MOVK(x12, 0x4200, 48);
-  AMX(2, x12); //   503 stx x2,x3, [s+14464]                         layout.py:35
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x630, 16);
-  AMX(9, x13); //   503 extrv x[64] = z[1::2, 17]                    layout.py:35
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x650, 16);
-  AMX(9, x14); //   504 extrv x[128] = z[1::2, 18]                   layout.py:35
-  ADD(x15, x9, 256);
-  AMX(3, x15); //   505 sty y0,y1, [s+14592]                         layout.py:35
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x670, 16);
-  AMX(9, x16); //   505 extrv x[192] = z[1::2, 19]                   layout.py:35
-  MOVZ(x2, 0x1400, 0);
-  MOVK(x2, 0x690, 16);
-  AMX(9, x2); //   506 extrv y[0] = z[1::2, 20]                     layout.py:35
-  ADD(x3, x12, 256);
-  AMX(3, x3); //   507 sty y2,y3, [s+14720]                         layout.py:35
-  MOVZ(x4, 0x1440, 0);
-  MOVK(x4, 0x6b0, 16);
-  AMX(9, x4); //   507 extrv y[64] = z[1::2, 21]                    layout.py:35
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x6d0, 16);
-  AMX(9, x5); //   508 extrv y[128] = z[1::2, 22]                   layout.py:35
-  ADD(x6, x9, 512);
-  MOVK(x6, 0x4400, 48);
-  AMX(2, x6); //   509 stx x4,x5, [s+14848]                         layout.py:35
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x6f0, 16);
-  AMX(9, x7); //   509 extrv y[192] = z[1::2, 23]                   layout.py:35
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x710, 16);
-  AMX(9, x8); //   510 extrv x[256] = z[1::2, 24]                   layout.py:35
-  ADD(x9, x9, 640);
-  MOVK(x9, 0x4600, 48);
-  AMX(2, x9); //   511 stx x6,x7, [s+14976]                         layout.py:35
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x730, 16);
-  AMX(9, x10); //   511 extrv x[320] = z[1::2, 25]                   layout.py:35
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x750, 16);
-  AMX(9, x11); //   512 extrv x[384] = z[1::2, 26]                   layout.py:35
-  ADD(x12, x6, 256);
-  AMX(3, x12); //   513 sty y4,y5, [s+15104]                         layout.py:35
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x770, 16);
-  AMX(9, x13); //   513 extrv x[448] = z[1::2, 27]                   layout.py:35
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x790, 16);
-  AMX(9, x14); //   514 extrv y[256] = z[1::2, 28]                   layout.py:35
-  ADD(x15, x9, 256);
-  AMX(3, x15); //   515 sty y6,y7, [s+15232]                         layout.py:35
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x7b0, 16);
-  AMX(9, x16); //   515 extrv y[320] = z[1::2, 29]                   layout.py:35
-  MOVZ(x2, 0x1580, 0);
-  MOVK(x2, 0x7d0, 16);
-  AMX(9, x2); //   516 extrv y[384] = z[1::2, 30]                   layout.py:35
-  ADD(x3, x6, 512);
-  MOVK(x3, 0x4000, 48);
-  AMX(2, x3); //   517 stx x0,x1, [s+15360]                         layout.py:35
-  MOVZ(x4, 0x15c0, 0);
-  MOVK(x4, 0x7f0, 16);
-  AMX(9, x4); //   517 extrv y[448] = z[1::2, 31]                   layout.py:35
-  ADD(x5, x1, 256);
-  ADD(x5, x5, 4096);
-  MOVK(x5, 0x600, 48);
-  AMX(4, x5); //   518 ldz z6, [s_t+4352]                           layout.py:33
-  ADD(x6, x6, 640);
-  MOVK(x6, 0x4200, 48);
-  AMX(2, x6); //   519 stx x2,x3, [s+15488]                         layout.py:35
-  ADD(x7, x5, 1280);
-  MOVK(x7, 0x800, 48);
-  AMX(4, x7); //   519 ldz z8, [s_t+5632]                           layout.py:33
-  ADD(x8, x5, 2560);
-  MOVK(x8, 0xa00, 48);
-  AMX(4, x8); //   520 ldz z10, [s_t+6912]                          layout.py:33
-  ADD(x9, x3, 256);
-  AMX(3, x9); //   521 sty y0,y1, [s+15616]                         layout.py:35
-  ADD(x10, x1, 8192);
-  MOVK(x10, 0xc00, 48);
-  AMX(4, x10); //   521 ldz z12, [s_t+8192]                          layout.py:33
-  ADD(x11, x10, 1280);
-  MOVK(x11, 0xe00, 48);
-  AMX(4, x11); //   522 ldz z14, [s_t+9472]                          layout.py:33
-  ADD(x12, x6, 256);
-  AMX(3, x12); //   523 sty y2,y3, [s+15744]                         layout.py:35
-  ADD(x13, x10, 2560);
-  MOVK(x13, 0x1000, 48);
-  AMX(4, x13); //   523 ldz z16, [s_t+10752]                         layout.py:33
-  ADD(x14, x10, 3840);
-  MOVK(x14, 0x1200, 48);
-  AMX(4, x14); //   524 ldz z18, [s_t+12032]                         layout.py:33
-  ADD(x15, x15, 640);
-  MOVK(x15, 0x4400, 48);
-  AMX(2, x15); //   525 stx x4,x5, [s+15872]                         layout.py:35
-  ADD(x16, x11, 3840);
-  MOVK(x16, 0x1400, 48);
-  AMX(4, x16); //   525 ldz z20, [s_t+13312]                         layout.py:33
-  ADD(x2, x13, 3840);
-  MOVK(x2, 0x1600, 48);
-  AMX(4, x2); //   526 ldz z22, [s_t+14592]                         layout.py:33
-  ADD(x3, x3, 640);
-  MOVK(x3, 0x4600, 48);
-  AMX(2, x3); //   527 stx x6,x7, [s+16000]                         layout.py:35
-  ADD(x4, x14, 3840);
-  MOVK(x4, 0x1800, 48);
-  AMX(4, x4); //   527 ldz z24, [s_t+15872]                         layout.py:33
-  ADD(x5, x2, 2560);
-  MOVK(x5, 0x1a00, 48);
-  AMX(4, x5); //   528 ldz z26, [s_t+17152]                         layout.py:33
-  ADD(x6, x15, 256);
-  AMX(3, x6); //   529 sty y4,y5, [s+16128]                         layout.py:35
-  ADD(x7, x2, 3840);
-  MOVK(x7, 0x1c00, 48);
-  AMX(4, x7); //   529 ldz z28, [s_t+18432]                         layout.py:33
-  ADD(x8, x4, 3840);
-  MOVK(x8, 0x1e00, 48);
-  AMX(4, x8); //   530 ldz z30, [s_t+19712]                         layout.py:33
-  ADD(x9, x3, 256);
-  AMX(3, x9); //   531 sty y6,y7, [s+16256]                         layout.py:35
-  ADD(x10, x5, 3840);
-  MOVK(x10, 0x2000, 48);
-  AMX(4, x10); //   531 ldz z32, [s_t+20992]                         layout.py:33
-  ADD(x11, x7, 3840);
-  MOVK(x11, 0x2200, 48);
-  AMX(4, x11); //   532 ldz z34, [s_t+22272]                         layout.py:33
-  ADD(x12, x8, 3840);
-  MOVK(x12, 0x2400, 48);
-  AMX(4, x12); //   533 ldz z36, [s_t+23552]                         layout.py:33
-  ADD(x13, x10, 3840);
-  MOVK(x13, 0x2600, 48);
-  AMX(4, x13); //   534 ldz z38, [s_t+24832]                         layout.py:33
-  ADD(x14, x11, 3840);
-  MOVK(x14, 0x2800, 48);
-  AMX(4, x14); //   535 ldz z40, [s_t+26112]                         layout.py:33
-  ADD(x15, x12, 3840);
-  MOVK(x15, 0x2a00, 48);
-  AMX(4, x15); //   536 ldz z42, [s_t+27392]                         layout.py:33
-  ADD(x16, x1, 28672);
-  MOVK(x16, 0x2c00, 48);
-  AMX(4, x16); //   537 ldz z44, [s_t+28672]                         layout.py:33
-  ADD(x2, x16, 1280);
-  MOVK(x2, 0x2e00, 48);
-  AMX(4, x2); //   538 ldz z46, [s_t+29952]                         layout.py:33
-  ADD(x3, x16, 2560);
-  MOVK(x3, 0x3000, 48);
-  AMX(4, x3); //   539 ldz z48, [s_t+31232]                         layout.py:33
-  ADD(x4, x16, 3840);
-  MOVK(x4, 0x3200, 48);
-  AMX(4, x4); //   540 ldz z50, [s_t+32512]                         layout.py:33
-  ADD(x5, x2, 3840);
-  MOVK(x5, 0x3400, 48);
-  AMX(4, x5); //   541 ldz z52, [s_t+33792]                         layout.py:33
-  ADD(x6, x3, 3840);
-  MOVK(x6, 0x3600, 48);
-  AMX(4, x6); //   542 ldz z54, [s_t+35072]                         layout.py:33
-  ADD(x7, x4, 3840);
-  MOVK(x7, 0x3800, 48);
-  AMX(4, x7); //   543 ldz z56, [s_t+36352]                         layout.py:33
-  ADD(x8, x5, 3840);
-  MOVK(x8, 0x3a00, 48);
-  AMX(4, x8); //   544 ldz z58, [s_t+37632]                         layout.py:33
-  ADD(x9, x6, 3840);
-  MOVK(x9, 0x3c00, 48);
-  AMX(4, x9); //   545 ldz z60, [s_t+38912]                         layout.py:33
-  ADD(x10, x7, 3840);
-  MOVK(x10, 0x3e00, 48);
-  AMX(4, x10); //   546 ldz z62, [s_t+40192]                         layout.py:33
-  ADD(x11, x1, 576);
-  MOVK(x11, 0x100, 48);
-  AMX(4, x11); //   547 ldz z1, [s_t+576]                            layout.py:33
-  ADD(x12, x1, 1856);
-  MOVK(x12, 0x300, 48);
-  AMX(4, x12); //   548 ldz z3, [s_t+1856]                           layout.py:33
-  ADD(x13, x1, 3136);
-  MOVK(x13, 0x500, 48);
-  AMX(4, x13); //   549 ldz z5, [s_t+3136]                           layout.py:33
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x400, 16);
-  AMX(9, x14); //   550 extrv x[0] = z[0::2, 0]                      layout.py:35
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x420, 16);
-  AMX(9, x15); //   551 extrv x[64] = z[0::2, 1]                     layout.py:35
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x440, 16);
-  AMX(9, x16); //   552 extrv x[128] = z[0::2, 2]                    layout.py:35
-  MOVZ(x2, 0x10c0, 0);
-  MOVK(x2, 0x460, 16);
-  AMX(9, x2); //   553 extrv x[192] = z[0::2, 3]                    layout.py:35
-  MOVZ(x3, 0x1400, 0);
-  MOVK(x3, 0x480, 16);
-  AMX(9, x3); //   554 extrv y[0] = z[0::2, 4]                      layout.py:35
-  MOVZ(x4, 0x1440, 0);
-  MOVK(x4, 0x4a0, 16);
-  AMX(9, x4); //   555 extrv y[64] = z[0::2, 5]                     layout.py:35
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x4c0, 16);
-  AMX(9, x5); //   556 extrv y[128] = z[0::2, 6]                    layout.py:35
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x4e0, 16);
-  AMX(9, x6); //   557 extrv y[192] = z[0::2, 7]                    layout.py:35
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x500, 16);
-  AMX(9, x7); //   558 extrv x[256] = z[0::2, 8]                    layout.py:35
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x520, 16);
-  AMX(9, x8); //   559 extrv x[320] = z[0::2, 9]                    layout.py:35
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x540, 16);
-  AMX(9, x9); //   560 extrv x[384] = z[0::2, 10]                   layout.py:35
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x560, 16);
-  AMX(9, x10); //   561 extrv x[448] = z[0::2, 11]                   layout.py:35
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x580, 16);
-  AMX(9, x11); //   562 extrv y[256] = z[0::2, 12]                   layout.py:35
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x5a0, 16);
-  AMX(9, x12); //   563 extrv y[320] = z[0::2, 13]                   layout.py:35
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x5c0, 16);
-  AMX(9, x13); //   564 extrv y[384] = z[0::2, 14]                   layout.py:35
-  ADD(x14, x0, 16384);
-  MOVK(x14, 0x4000, 48);
-  AMX(2, x14); //   565 stx x0,x1, [s+16384]                         layout.py:35
-  MOVZ(x15, 0x15c0, 0);
-  MOVK(x15, 0x5e0, 16);
-  AMX(9, x15); //   565 extrv y[448] = z[0::2, 15]                   layout.py:35
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x600, 16);
-  AMX(9, x16); //   566 extrv x[0] = z[0::2, 16]                     layout.py:35
-  ADD(x2, x14, 128);
-  MOVK(x2, 0x4200, 48);
-  AMX(2, x2); //   567 stx x2,x3, [s+16512]                         layout.py:35
-  MOVZ(x3, 0x1040, 0);
-  MOVK(x3, 0x620, 16);
-  AMX(9, x3); //   567 extrv x[64] = z[0::2, 17]                    layout.py:35
-  MOVZ(x4, 0x1080, 0);
-  MOVK(x4, 0x640, 16);
-  AMX(9, x4); //   568 extrv x[128] = z[0::2, 18]                   layout.py:35
-  ADD(x5, x14, 256);
-  AMX(3, x5); //   569 sty y0,y1, [s+16640]                         layout.py:35
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x660, 16);
-  AMX(9, x6); //   569 extrv x[192] = z[0::2, 19]                   layout.py:35
-  MOVZ(x7, 0x1400, 0);
-  MOVK(x7, 0x680, 16);
-  AMX(9, x7); //   570 extrv y[0] = z[0::2, 20]                     layout.py:35
-  ADD(x8, x2, 256);
-  AMX(3, x8); //   571 sty y2,y3, [s+16768]                         layout.py:35
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x6a0, 16);
-  AMX(9, x9); //   571 extrv y[64] = z[0::2, 21]                    layout.py:35
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x6c0, 16);
-  AMX(9, x10); //   572 extrv y[128] = z[0::2, 22]                   layout.py:35
-  ADD(x11, x14, 512);
-  MOVK(x11, 0x4400, 48);
-  AMX(2, x11); //   573 stx x4,x5, [s+16896]                         layout.py:35
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x6e0, 16);
-  AMX(9, x12); //   573 extrv y[192] = z[0::2, 23]                   layout.py:35
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x700, 16);
-  AMX(9, x13); //   574 extrv x[256] = z[0::2, 24]                   layout.py:35
-  ADD(x14, x14, 640);
-  MOVK(x14, 0x4600, 48);
-  AMX(2, x14); //   575 stx x6,x7, [s+17024]                         layout.py:35
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x720, 16);
-  AMX(9, x15); //   575 extrv x[320] = z[0::2, 25]                   layout.py:35
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x740, 16);
-  AMX(9, x16); //   576 extrv x[384] = z[0::2, 26]                   layout.py:35
-  ADD(x2, x11, 256);
-  AMX(3, x2); //   577 sty y4,y5, [s+17152]                         layout.py:35
-  MOVZ(x3, 0x11c0, 0);
-  MOVK(x3, 0x760, 16);
-  AMX(9, x3); //   577 extrv x[448] = z[0::2, 27]                   layout.py:35
-  MOVZ(x4, 0x1500, 0);
-  MOVK(x4, 0x780, 16);
-  AMX(9, x4); //   578 extrv y[256] = z[0::2, 28]                   layout.py:35
-  ADD(x5, x14, 256);
-  AMX(3, x5); //   579 sty y6,y7, [s+17280]                         layout.py:35
-  MOVZ(x6, 0x1540, 0);
-  MOVK(x6, 0x7a0, 16);
-  AMX(9, x6); //   579 extrv y[320] = z[0::2, 29]                   layout.py:35
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x7c0, 16);
-  AMX(9, x7); //   580 extrv y[384] = z[0::2, 30]                   layout.py:35
-  ADD(x8, x11, 512);
-  MOVK(x8, 0x4000, 48);
-  AMX(2, x8); //   581 stx x0,x1, [s+17408]                         layout.py:35
-  MOVZ(x9, 0x15c0, 0);
-  MOVK(x9, 0x7e0, 16);
-  AMX(9, x9); //   581 extrv y[448] = z[0::2, 31]                   layout.py:35
-  ADD(x10, x1, 320);
-  ADD(x10, x10, 4096);
-  MOVK(x10, 0x700, 48);
-  AMX(4, x10); //   582 ldz z7, [s_t+4416]                           layout.py:33
-  ADD(x11, x11, 640);
-  MOVK(x11, 0x4200, 48);
-  AMX(2, x11); //   583 stx x2,x3, [s+17536]                         layout.py:35
-  ADD(x12, x10, 1280);
-  MOVK(x12, 0x900, 48);
-  AMX(4, x12); //   583 ldz z9, [s_t+5696]                           layout.py:33
-  ADD(x13, x10, 2560);
-  MOVK(x13, 0xb00, 48);
-  AMX(4, x13); //   584 ldz z11, [s_t+6976]                          layout.py:33
-  ADD(x14, x8, 256);
-  AMX(3, x14); //   585 sty y0,y1, [s+17664]                         layout.py:35
-  ADD(x15, x10, 3840);
-  MOVK(x15, 0xd00, 48);
-  AMX(4, x15); //   585 ldz z13, [s_t+8256]                          layout.py:33
-  ADD(x16, x12, 3840);
-  MOVK(x16, 0xf00, 48);
-  AMX(4, x16); //   586 ldz z15, [s_t+9536]                          layout.py:33
-  ADD(x2, x11, 256);
-  AMX(3, x2); //   587 sty y2,y3, [s+17792]                         layout.py:35
-  ADD(x3, x13, 3840);
-  MOVK(x3, 0x1100, 48);
-  AMX(4, x3); //   587 ldz z17, [s_t+10816]                         layout.py:33
-  ADD(x4, x15, 3840);
-  MOVK(x4, 0x1300, 48);
-  AMX(4, x4); //   588 ldz z19, [s_t+12096]                         layout.py:33
-  ADD(x5, x5, 640);
-  MOVK(x5, 0x4400, 48);
-  AMX(2, x5); //   589 stx x4,x5, [s+17920]                         layout.py:35
-  ADD(x6, x3, 2560);
-  MOVK(x6, 0x1500, 48);
-  AMX(4, x6); //   589 ldz z21, [s_t+13376]                         layout.py:33
-  ADD(x7, x3, 3840);
-  MOVK(x7, 0x1700, 48);
-  AMX(4, x7); //   590 ldz z23, [s_t+14656]                         layout.py:33
-  ADD(x8, x8, 640);
-  MOVK(x8, 0x4600, 48);
-  AMX(2, x8); //   591 stx x6,x7, [s+18048]                         layout.py:35
-  ADD(x9, x4, 3840);
-  MOVK(x9, 0x1900, 48);
-  AMX(4, x9); //   591 ldz z25, [s_t+15936]                         layout.py:33
-  ADD(x10, x6, 3840);
-  MOVK(x10, 0x1b00, 48);
-  AMX(4, x10); //   592 ldz z27, [s_t+17216]                         layout.py:33
-  ADD(x11, x5, 256);
-  AMX(3, x11); //   593 sty y4,y5, [s+18176]                         layout.py:35
-  ADD(x12, x7, 3840);
-  MOVK(x12, 0x1d00, 48);
-  AMX(4, x12); //   593 ldz z29, [s_t+18496]                         layout.py:33
-  ADD(x13, x9, 3840);
-  MOVK(x13, 0x1f00, 48);
-  AMX(4, x13); //   594 ldz z31, [s_t+19776]                         layout.py:33
-  ADD(x14, x8, 256);
-  AMX(3, x14); //   595 sty y6,y7, [s+18304]                         layout.py:35
-  ADD(x15, x10, 3840);
-  MOVK(x15, 0x2100, 48);
-  AMX(4, x15); //   595 ldz z33, [s_t+21056]                         layout.py:33
-  ADD(x16, x12, 3840);
-  MOVK(x16, 0x2300, 48);
-  AMX(4, x16); //   596 ldz z35, [s_t+22336]                         layout.py:33
-  ADD(x2, x13, 3840);
-  MOVK(x2, 0x2500, 48);
-  AMX(4, x2); //   597 ldz z37, [s_t+23616]                         layout.py:33
-  ADD(x3, x2, 1280);
-  MOVK(x3, 0x2700, 48);
-  AMX(4, x3); //   598 ldz z39, [s_t+24896]                         layout.py:33
-  ADD(x4, x2, 2560);
-  MOVK(x4, 0x2900, 48);
-  AMX(4, x4); //   599 ldz z41, [s_t+26176]                         layout.py:33
-  ADD(x5, x2, 3840);
-  MOVK(x5, 0x2b00, 48);
-  AMX(4, x5); //   600 ldz z43, [s_t+27456]                         layout.py:33
-  ADD(x6, x3, 3840);
-  MOVK(x6, 0x2d00, 48);
-  AMX(4, x6); //   601 ldz z45, [s_t+28736]                         layout.py:33
-  ADD(x7, x4, 3840);
-  MOVK(x7, 0x2f00, 48);
-  AMX(4, x7); //   602 ldz z47, [s_t+30016]                         layout.py:33
-  ADD(x8, x5, 3840);
-  MOVK(x8, 0x3100, 48);
-  AMX(4, x8); //   603 ldz z49, [s_t+31296]                         layout.py:33
-  ADD(x9, x6, 3840);
-  MOVK(x9, 0x3300, 48);
-  AMX(4, x9); //   604 ldz z51, [s_t+32576]                         layout.py:33
-  ADD(x10, x7, 3840);
-  MOVK(x10, 0x3500, 48);
-  AMX(4, x10); //   605 ldz z53, [s_t+33856]                         layout.py:33
-  ADD(x11, x8, 3840);
-  MOVK(x11, 0x3700, 48);
-  AMX(4, x11); //   606 ldz z55, [s_t+35136]                         layout.py:33
-  ADD(x12, x9, 3840);
-  MOVK(x12, 0x3900, 48);
-  AMX(4, x12); //   607 ldz z57, [s_t+36416]                         layout.py:33
-  ADD(x13, x10, 3840);
-  MOVK(x13, 0x3b00, 48);
-  AMX(4, x13); //   608 ldz z59, [s_t+37696]                         layout.py:33
-  ADD(x14, x11, 3840);
-  MOVK(x14, 0x3d00, 48);
-  AMX(4, x14); //   609 ldz z61, [s_t+38976]                         layout.py:33
-  ADD(x15, x12, 3840);
-  MOVK(x15, 0x3f00, 48);
-  AMX(4, x15); //   610 ldz z63, [s_t+40256]                         layout.py:33
-  ADD(x16, x1, 640);
-  AMX(4, x16); //   611 ldz z0, [s_t+640]                            layout.py:33
-  ADD(x2, x1, 1920);
-  MOVK(x2, 0x200, 48);
-  AMX(4, x2); //   612 ldz z2, [s_t+1920]                           layout.py:33
-  ADD(x3, x1, 3200);
-  MOVK(x3, 0x400, 48);
-  AMX(4, x3); //   613 ldz z4, [s_t+3200]                           layout.py:33
-  MOVZ(x4, 0x1000, 0);
-  MOVK(x4, 0x410, 16);
-  AMX(9, x4); //   614 extrv x[0] = z[1::2, 0]                      layout.py:35
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x430, 16);
-  AMX(9, x5); //   615 extrv x[64] = z[1::2, 1]                     layout.py:35
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x450, 16);
-  AMX(9, x6); //   616 extrv x[128] = z[1::2, 2]                    layout.py:35
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x470, 16);
-  AMX(9, x7); //   617 extrv x[192] = z[1::2, 3]                    layout.py:35
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x490, 16);
-  AMX(9, x8); //   618 extrv y[0] = z[1::2, 4]                      layout.py:35
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x4b0, 16);
-  AMX(9, x9); //   619 extrv y[64] = z[1::2, 5]                     layout.py:35
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x4d0, 16);
-  AMX(9, x10); //   620 extrv y[128] = z[1::2, 6]                    layout.py:35
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x4f0, 16);
-  AMX(9, x11); //   621 extrv y[192] = z[1::2, 7]                    layout.py:35
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x510, 16);
-  AMX(9, x12); //   622 extrv x[256] = z[1::2, 8]                    layout.py:35
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x530, 16);
-  AMX(9, x13); //   623 extrv x[320] = z[1::2, 9]                    layout.py:35
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x550, 16);
-  AMX(9, x14); //   624 extrv x[384] = z[1::2, 10]                   layout.py:35
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x570, 16);
-  AMX(9, x15); //   625 extrv x[448] = z[1::2, 11]                   layout.py:35
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x590, 16);
-  AMX(9, x16); //   626 extrv y[256] = z[1::2, 12]                   layout.py:35
-  MOVZ(x2, 0x1540, 0);
-  MOVK(x2, 0x5b0, 16);
-  AMX(9, x2); //   627 extrv y[320] = z[1::2, 13]                   layout.py:35
-  MOVZ(x3, 0x1580, 0);
-  MOVK(x3, 0x5d0, 16);
-  AMX(9, x3); //   628 extrv y[384] = z[1::2, 14]                   layout.py:35
-  ADD(x4, x0, 2048);
-  ADD(x4, x4, 16384);
-  MOVK(x4, 0x4000, 48);
-  AMX(2, x4); //   629 stx x0,x1, [s+18432]                         layout.py:35
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x5f0, 16);
-  AMX(9, x5); //   629 extrv y[448] = z[1::2, 15]                   layout.py:35
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x610, 16);
-  AMX(9, x6); //   630 extrv x[0] = z[1::2, 16]                     layout.py:35
-  ADD(x7, x4, 128);
-  MOVK(x7, 0x4200, 48);
-  AMX(2, x7); //   631 stx x2,x3, [s+18560]                         layout.py:35
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x630, 16);
-  AMX(9, x8); //   631 extrv x[64] = z[1::2, 17]                    layout.py:35
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x650, 16);
-  AMX(9, x9); //   632 extrv x[128] = z[1::2, 18]                   layout.py:35
-  ADD(x10, x4, 256);
-  AMX(3, x10); //   633 sty y0,y1, [s+18688]                         layout.py:35
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x670, 16);
-  AMX(9, x11); //   633 extrv x[192] = z[1::2, 19]                   layout.py:35
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x690, 16);
-  AMX(9, x12); //   634 extrv y[0] = z[1::2, 20]                     layout.py:35
-  ADD(x13, x7, 256);
-  AMX(3, x13); //   635 sty y2,y3, [s+18816]                         layout.py:35
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x6b0, 16);
-  AMX(9, x14); //   635 extrv y[64] = z[1::2, 21]                    layout.py:35
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x6d0, 16);
-  AMX(9, x15); //   636 extrv y[128] = z[1::2, 22]                   layout.py:35
-  ADD(x16, x4, 512);
-  MOVK(x16, 0x4400, 48);
-  AMX(2, x16); //   637 stx x4,x5, [s+18944]                         layout.py:35
-  MOVZ(x2, 0x14c0, 0);
-  MOVK(x2, 0x6f0, 16);
-  AMX(9, x2); //   637 extrv y[192] = z[1::2, 23]                   layout.py:35
-  MOVZ(x3, 0x1100, 0);
-  MOVK(x3, 0x710, 16);
-  AMX(9, x3); //   638 extrv x[256] = z[1::2, 24]                   layout.py:35
-  ADD(x4, x4, 640);
-  MOVK(x4, 0x4600, 48);
-  AMX(2, x4); //   639 stx x6,x7, [s+19072]                         layout.py:35
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x730, 16);
-  AMX(9, x5); //   639 extrv x[320] = z[1::2, 25]                   layout.py:35
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x750, 16);
-  AMX(9, x6); //   640 extrv x[384] = z[1::2, 26]                   layout.py:35
-  ADD(x7, x16, 256);
-  AMX(3, x7); //   641 sty y4,y5, [s+19200]                         layout.py:35
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x770, 16);
-  AMX(9, x8); //   641 extrv x[448] = z[1::2, 27]                   layout.py:35
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x790, 16);
-  AMX(9, x9); //   642 extrv y[256] = z[1::2, 28]                   layout.py:35
-  ADD(x10, x4, 256);
-  AMX(3, x10); //   643 sty y6,y7, [s+19328]                         layout.py:35
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x7b0, 16);
-  AMX(9, x11); //   643 extrv y[320] = z[1::2, 29]                   layout.py:35
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x7d0, 16);
-  AMX(9, x12); //   644 extrv y[384] = z[1::2, 30]                   layout.py:35
-  ADD(x13, x4, 384);
-  MOVK(x13, 0x4000, 48);
-  AMX(2, x13); //   645 stx x0,x1, [s+19456]                         layout.py:35
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x7f0, 16);
-  AMX(9, x14); //   645 extrv y[448] = z[1::2, 31]                   layout.py:35
-  ADD(x15, x1, 384);
-  ADD(x15, x15, 4096);
-  MOVK(x15, 0x600, 48);
-  AMX(4, x15); //   646 ldz z6, [s_t+4480]                           layout.py:33
-  ADD(x16, x4, 512);
-  MOVK(x16, 0x4200, 48);
-  AMX(2, x16); //   647 stx x2,x3, [s+19584]                         layout.py:35
-  ADD(x2, x15, 1280);
-  MOVK(x2, 0x800, 48);
-  AMX(4, x2); //   647 ldz z8, [s_t+5760]                           layout.py:33
-  ADD(x3, x15, 2560);
-  MOVK(x3, 0xa00, 48);
-  AMX(4, x3); //   648 ldz z10, [s_t+7040]                          layout.py:33
-  ADD(x4, x13, 256);
-  AMX(3, x4); //   649 sty y0,y1, [s+19712]                         layout.py:35
-  ADD(x5, x15, 3840);
-  MOVK(x5, 0xc00, 48);
-  AMX(4, x5); //   649 ldz z12, [s_t+8320]                          layout.py:33
-  ADD(x6, x2, 3840);
-  MOVK(x6, 0xe00, 48);
-  AMX(4, x6); //   650 ldz z14, [s_t+9600]                          layout.py:33
-  ADD(x7, x16, 256);
-  AMX(3, x7); //   651 sty y2,y3, [s+19840]                         layout.py:35
-  ADD(x8, x3, 3840);
-  MOVK(x8, 0x1000, 48);
-  AMX(4, x8); //   651 ldz z16, [s_t+10880]                         layout.py:33
-  ADD(x9, x5, 3840);
-  MOVK(x9, 0x1200, 48);
-  AMX(4, x9); //   652 ldz z18, [s_t+12160]                         layout.py:33
-  ADD(x10, x10, 640);
-  MOVK(x10, 0x4400, 48);
-  AMX(2, x10); //   653 stx x4,x5, [s+19968]                         layout.py:35
-  ADD(x11, x6, 3840);
-  MOVK(x11, 0x1400, 48);
-  AMX(4, x11); //   653 ldz z20, [s_t+13440]                         layout.py:33
-  ADD(x12, x8, 3840);
-  MOVK(x12, 0x1600, 48);
-  AMX(4, x12); //   654 ldz z22, [s_t+14720]                         layout.py:33
-  ADD(x13, x13, 640);
-  MOVK(x13, 0x4600, 48);
-  AMX(2, x13); //   655 stx x6,x7, [s+20096]                         layout.py:35
-  ADD(x14, x9, 3840);
-  MOVK(x14, 0x1800, 48);
-  AMX(4, x14); //   655 ldz z24, [s_t+16000]                         layout.py:33
-  ADD(x15, x11, 3840);
-  MOVK(x15, 0x1a00, 48);
-  AMX(4, x15); //   656 ldz z26, [s_t+17280]                         layout.py:33
-  ADD(x16, x10, 256);
-  AMX(3, x16); //   657 sty y4,y5, [s+20224]                         layout.py:35
-  ADD(x2, x12, 3840);
-  MOVK(x2, 0x1c00, 48);
-  AMX(4, x2); //   657 ldz z28, [s_t+18560]                         layout.py:33
-  ADD(x3, x14, 3840);
-  MOVK(x3, 0x1e00, 48);
-  AMX(4, x3); //   658 ldz z30, [s_t+19840]                         layout.py:33
-  ADD(x4, x13, 256);
-  AMX(3, x4); //   659 sty y6,y7, [s+20352]                         layout.py:35
-  ADD(x5, x2, 2560);
-  MOVK(x5, 0x2000, 48);
-  AMX(4, x5); //   659 ldz z32, [s_t+21120]                         layout.py:33
-  ADD(x6, x2, 3840);
-  MOVK(x6, 0x2200, 48);
-  AMX(4, x6); //   660 ldz z34, [s_t+22400]                         layout.py:33
-  ADD(x7, x3, 3840);
-  MOVK(x7, 0x2400, 48);
-  AMX(4, x7); //   661 ldz z36, [s_t+23680]                         layout.py:33
-  ADD(x8, x5, 3840);
-  MOVK(x8, 0x2600, 48);
-  AMX(4, x8); //   662 ldz z38, [s_t+24960]                         layout.py:33
-  ADD(x9, x6, 3840);
-  MOVK(x9, 0x2800, 48);
-  AMX(4, x9); //   663 ldz z40, [s_t+26240]                         layout.py:33
-  ADD(x10, x7, 3840);
-  MOVK(x10, 0x2a00, 48);
-  AMX(4, x10); //   664 ldz z42, [s_t+27520]                         layout.py:33
-  ADD(x11, x8, 3840);
-  MOVK(x11, 0x2c00, 48);
-  AMX(4, x11); //   665 ldz z44, [s_t+28800]                         layout.py:33
-  ADD(x12, x9, 3840);
-  MOVK(x12, 0x2e00, 48);
-  AMX(4, x12); //   666 ldz z46, [s_t+30080]                         layout.py:33
-  ADD(x13, x10, 3840);
-  MOVK(x13, 0x3000, 48);
-  AMX(4, x13); //   667 ldz z48, [s_t+31360]                         layout.py:33
-  ADD(x14, x11, 3840);
-  MOVK(x14, 0x3200, 48);
-  AMX(4, x14); //   668 ldz z50, [s_t+32640]                         layout.py:33
-  ADD(x15, x12, 3840);
-  MOVK(x15, 0x3400, 48);
-  AMX(4, x15); //   669 ldz z52, [s_t+33920]                         layout.py:33
-  ADD(x16, x13, 3840);
-  MOVK(x16, 0x3600, 48);
-  AMX(4, x16); //   670 ldz z54, [s_t+35200]                         layout.py:33
-  ADD(x2, x14, 3840);
-  MOVK(x2, 0x3800, 48);
-  AMX(4, x2); //   671 ldz z56, [s_t+36480]                         layout.py:33
-  ADD(x3, x15, 3840);
-  MOVK(x3, 0x3a00, 48);
-  AMX(4, x3); //   672 ldz z58, [s_t+37760]                         layout.py:33
-  ADD(x4, x16, 3840);
-  MOVK(x4, 0x3c00, 48);
-  AMX(4, x4); //   673 ldz z60, [s_t+39040]                         layout.py:33
-  ADD(x5, x2, 3840);
-  MOVK(x5, 0x3e00, 48);
-  AMX(4, x5); //   674 ldz z62, [s_t+40320]                         layout.py:33
-  ADD(x6, x1, 704);
-  MOVK(x6, 0x100, 48);
-  AMX(4, x6); //   675 ldz z1, [s_t+704]                            layout.py:33
-  ADD(x7, x1, 1984);
-  MOVK(x7, 0x300, 48);
-  AMX(4, x7); //   676 ldz z3, [s_t+1984]                           layout.py:33
-  ADD(x8, x1, 3264);
-  MOVK(x8, 0x500, 48);
-  AMX(4, x8); //   677 ldz z5, [s_t+3264]                           layout.py:33
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x400, 16);
-  AMX(9, x9); //   678 extrv x[0] = z[0::2, 0]                      layout.py:35
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x420, 16);
-  AMX(9, x10); //   679 extrv x[64] = z[0::2, 1]                     layout.py:35
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x440, 16);
-  AMX(9, x11); //   680 extrv x[128] = z[0::2, 2]                    layout.py:35
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x460, 16);
-  AMX(9, x12); //   681 extrv x[192] = z[0::2, 3]                    layout.py:35
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x480, 16);
-  AMX(9, x13); //   682 extrv y[0] = z[0::2, 4]                      layout.py:35
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x4a0, 16);
-  AMX(9, x14); //   683 extrv y[64] = z[0::2, 5]                     layout.py:35
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x4c0, 16);
-  AMX(9, x15); //   684 extrv y[128] = z[0::2, 6]                    layout.py:35
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x4e0, 16);
-  AMX(9, x16); //   685 extrv y[192] = z[0::2, 7]                    layout.py:35
-  MOVZ(x2, 0x1100, 0);
-  MOVK(x2, 0x500, 16);
-  AMX(9, x2); //   686 extrv x[256] = z[0::2, 8]                    layout.py:35
-  MOVZ(x3, 0x1140, 0);
-  MOVK(x3, 0x520, 16);
-  AMX(9, x3); //   687 extrv x[320] = z[0::2, 9]                    layout.py:35
-  MOVZ(x4, 0x1180, 0);
-  MOVK(x4, 0x540, 16);
-  AMX(9, x4); //   688 extrv x[384] = z[0::2, 10]                   layout.py:35
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x560, 16);
-  AMX(9, x5); //   689 extrv x[448] = z[0::2, 11]                   layout.py:35
-  MOVZ(x6, 0x1500, 0);
-  MOVK(x6, 0x580, 16);
-  AMX(9, x6); //   690 extrv y[256] = z[0::2, 12]                   layout.py:35
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x5a0, 16);
-  AMX(9, x7); //   691 extrv y[320] = z[0::2, 13]                   layout.py:35
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x5c0, 16);
-  AMX(9, x8); //   692 extrv y[384] = z[0::2, 14]                   layout.py:35
-  ADD(x9, x0, 20480);
-  MOVK(x9, 0x4000, 48);
-  AMX(2, x9); //   693 stx x0,x1, [s+20480]                         layout.py:35
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x5e0, 16);
-  AMX(9, x10); //   693 extrv y[448] = z[0::2, 15]                   layout.py:35
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x600, 16);
-  AMX(9, x11); //   694 extrv x[0] = z[0::2, 16]                     layout.py:35
-  ADD(x12, x9, 128);
-  MOVK(x12, 0x4200, 48);
-  AMX(2, x12); //   695 stx x2,x3, [s+20608]                         layout.py:35
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x620, 16);
-  AMX(9, x13); //   695 extrv x[64] = z[0::2, 17]                    layout.py:35
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x640, 16);
-  AMX(9, x14); //   696 extrv x[128] = z[0::2, 18]                   layout.py:35
-  ADD(x15, x9, 256);
-  AMX(3, x15); //   697 sty y0,y1, [s+20736]                         layout.py:35
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x660, 16);
-  AMX(9, x16); //   697 extrv x[192] = z[0::2, 19]                   layout.py:35
-  MOVZ(x2, 0x1400, 0);
-  MOVK(x2, 0x680, 16);
-  AMX(9, x2); //   698 extrv y[0] = z[0::2, 20]                     layout.py:35
-  ADD(x3, x12, 256);
-  AMX(3, x3); //   699 sty y2,y3, [s+20864]                         layout.py:35
-  MOVZ(x4, 0x1440, 0);
-  MOVK(x4, 0x6a0, 16);
-  AMX(9, x4); //   699 extrv y[64] = z[0::2, 21]                    layout.py:35
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x6c0, 16);
-  AMX(9, x5); //   700 extrv y[128] = z[0::2, 22]                   layout.py:35
-  ADD(x6, x9, 512);
-  MOVK(x6, 0x4400, 48);
-  AMX(2, x6); //   701 stx x4,x5, [s+20992]                         layout.py:35
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x6e0, 16);
-  AMX(9, x7); //   701 extrv y[192] = z[0::2, 23]                   layout.py:35
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x700, 16);
-  AMX(9, x8); //   702 extrv x[256] = z[0::2, 24]                   layout.py:35
-  ADD(x9, x9, 640);
-  MOVK(x9, 0x4600, 48);
-  AMX(2, x9); //   703 stx x6,x7, [s+21120]                         layout.py:35
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x720, 16);
-  AMX(9, x10); //   703 extrv x[320] = z[0::2, 25]                   layout.py:35
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x740, 16);
-  AMX(9, x11); //   704 extrv x[384] = z[0::2, 26]                   layout.py:35
-  ADD(x12, x6, 256);
-  AMX(3, x12); //   705 sty y4,y5, [s+21248]                         layout.py:35
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x760, 16);
-  AMX(9, x13); //   705 extrv x[448] = z[0::2, 27]                   layout.py:35
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x780, 16);
-  AMX(9, x14); //   706 extrv y[256] = z[0::2, 28]                   layout.py:35
-  ADD(x15, x9, 256);
-  AMX(3, x15); //   707 sty y6,y7, [s+21376]                         layout.py:35
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x7a0, 16);
-  AMX(9, x16); //   707 extrv y[320] = z[0::2, 29]                   layout.py:35
-  MOVZ(x2, 0x1580, 0);
-  MOVK(x2, 0x7c0, 16);
-  AMX(9, x2); //   708 extrv y[384] = z[0::2, 30]                   layout.py:35
-  ADD(x3, x6, 512);
-  MOVK(x3, 0x4000, 48);
-  AMX(2, x3); //   709 stx x0,x1, [s+21504]                         layout.py:35
-  MOVZ(x4, 0x15c0, 0);
-  MOVK(x4, 0x7e0, 16);
-  AMX(9, x4); //   709 extrv y[448] = z[0::2, 31]                   layout.py:35
-  ADD(x5, x1, 448);
-  ADD(x5, x5, 4096);
-  MOVK(x5, 0x700, 48);
-  AMX(4, x5); //   710 ldz z7, [s_t+4544]                           layout.py:33
-  ADD(x6, x6, 640);
-  MOVK(x6, 0x4200, 48);
-  AMX(2, x6); //   711 stx x2,x3, [s+21632]                         layout.py:35
-  ADD(x7, x5, 1280);
-  MOVK(x7, 0x900, 48);
-  AMX(4, x7); //   711 ldz z9, [s_t+5824]                           layout.py:33
-  ADD(x8, x5, 2560);
-  MOVK(x8, 0xb00, 48);
-  AMX(4, x8); //   712 ldz z11, [s_t+7104]                          layout.py:33
-  ADD(x9, x3, 256);
-  AMX(3, x9); //   713 sty y0,y1, [s+21760]                         layout.py:35
-  ADD(x10, x5, 3840);
-  MOVK(x10, 0xd00, 48);
-  AMX(4, x10); //   713 ldz z13, [s_t+8384]                          layout.py:33
-  ADD(x11, x7, 3840);
-  MOVK(x11, 0xf00, 48);
-  AMX(4, x11); //   714 ldz z15, [s_t+9664]                          layout.py:33
-  ADD(x12, x6, 256);
-  AMX(3, x12); //   715 sty y2,y3, [s+21888]                         layout.py:35
-  ADD(x13, x8, 3840);
-  MOVK(x13, 0x1100, 48);
-  AMX(4, x13); //   715 ldz z17, [s_t+10944]                         layout.py:33
-  ADD(x14, x10, 3840);
-  MOVK(x14, 0x1300, 48);
-  AMX(4, x14); //   716 ldz z19, [s_t+12224]                         layout.py:33
-  ADD(x15, x15, 640);
-  MOVK(x15, 0x4400, 48);
-  AMX(2, x15); //   717 stx x4,x5, [s+22016]                         layout.py:35
-  ADD(x16, x11, 3840);
-  MOVK(x16, 0x1500, 48);
-  AMX(4, x16); //   717 ldz z21, [s_t+13504]                         layout.py:33
-  ADD(x2, x13, 3840);
-  MOVK(x2, 0x1700, 48);
-  AMX(4, x2); //   718 ldz z23, [s_t+14784]                         layout.py:33
-  ADD(x3, x3, 640);
-  MOVK(x3, 0x4600, 48);
-  AMX(2, x3); //   719 stx x6,x7, [s+22144]                         layout.py:35
-  ADD(x4, x14, 3840);
-  MOVK(x4, 0x1900, 48);
-  AMX(4, x4); //   719 ldz z25, [s_t+16064]                         layout.py:33
-  ADD(x5, x2, 2560);
-  MOVK(x5, 0x1b00, 48);
-  AMX(4, x5); //   720 ldz z27, [s_t+17344]                         layout.py:33
-  ADD(x6, x15, 256);
-  AMX(3, x6); //   721 sty y4,y5, [s+22272]                         layout.py:35
-  ADD(x7, x2, 3840);
-  MOVK(x7, 0x1d00, 48);
-  AMX(4, x7); //   721 ldz z29, [s_t+18624]                         layout.py:33
-  ADD(x8, x4, 3840);
-  MOVK(x8, 0x1f00, 48);
-  AMX(4, x8); //   722 ldz z31, [s_t+19904]                         layout.py:33
-  ADD(x9, x3, 256);
-  AMX(3, x9); //   723 sty y6,y7, [s+22400]                         layout.py:35
-  ADD(x10, x5, 3840);
-  MOVK(x10, 0x2100, 48);
-  AMX(4, x10); //   723 ldz z33, [s_t+21184]                         layout.py:33
-  ADD(x11, x7, 3840);
-  MOVK(x11, 0x2300, 48);
-  AMX(4, x11); //   724 ldz z35, [s_t+22464]                         layout.py:33
-  ADD(x12, x8, 3840);
-  MOVK(x12, 0x2500, 48);
-  AMX(4, x12); //   725 ldz z37, [s_t+23744]                         layout.py:33
-  ADD(x13, x10, 3840);
-  MOVK(x13, 0x2700, 48);
-  AMX(4, x13); //   726 ldz z39, [s_t+25024]                         layout.py:33
-  ADD(x14, x11, 3840);
-  MOVK(x14, 0x2900, 48);
-  AMX(4, x14); //   727 ldz z41, [s_t+26304]                         layout.py:33
-  ADD(x15, x12, 3840);
-  MOVK(x15, 0x2b00, 48);
-  AMX(4, x15); //   728 ldz z43, [s_t+27584]                         layout.py:33
-  ADD(x16, x13, 3840);
-  MOVK(x16, 0x2d00, 48);
-  AMX(4, x16); //   729 ldz z45, [s_t+28864]                         layout.py:33
-  ADD(x2, x14, 3840);
-  MOVK(x2, 0x2f00, 48);
-  AMX(4, x2); //   730 ldz z47, [s_t+30144]                         layout.py:33
-  ADD(x3, x15, 3840);
-  MOVK(x3, 0x3100, 48);
-  AMX(4, x3); //   731 ldz z49, [s_t+31424]                         layout.py:33
-  ADD(x4, x2, 2560);
-  MOVK(x4, 0x3300, 48);
-  AMX(4, x4); //   732 ldz z51, [s_t+32704]                         layout.py:33
-  ADD(x5, x2, 3840);
-  MOVK(x5, 0x3500, 48);
-  AMX(4, x5); //   733 ldz z53, [s_t+33984]                         layout.py:33
-  ADD(x6, x3, 3840);
-  MOVK(x6, 0x3700, 48);
-  AMX(4, x6); //   734 ldz z55, [s_t+35264]                         layout.py:33
-  ADD(x7, x4, 3840);
-  MOVK(x7, 0x3900, 48);
-  AMX(4, x7); //   735 ldz z57, [s_t+36544]                         layout.py:33
-  ADD(x8, x5, 3840);
-  MOVK(x8, 0x3b00, 48);
-  AMX(4, x8); //   736 ldz z59, [s_t+37824]                         layout.py:33
-  ADD(x9, x6, 3840);
-  MOVK(x9, 0x3d00, 48);
-  AMX(4, x9); //   737 ldz z61, [s_t+39104]                         layout.py:33
-  ADD(x10, x7, 3840);
-  MOVK(x10, 0x3f00, 48);
-  AMX(4, x10); //   738 ldz z63, [s_t+40384]                         layout.py:33
-  ADD(x11, x1, 768);
-  AMX(4, x11); //   739 ldz z0, [s_t+768]                            layout.py:33
-  ADD(x12, x1, 2048);
-  MOVK(x12, 0x200, 48);
-  AMX(4, x12); //   740 ldz z2, [s_t+2048]                           layout.py:33
-  ADD(x13, x1, 3328);
-  MOVK(x13, 0x400, 48);
-  AMX(4, x13); //   741 ldz z4, [s_t+3328]                           layout.py:33
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x410, 16);
-  AMX(9, x14); //   742 extrv x[0] = z[1::2, 0]                      layout.py:35
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x430, 16);
-  AMX(9, x15); //   743 extrv x[64] = z[1::2, 1]                     layout.py:35
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x450, 16);
-  AMX(9, x16); //   744 extrv x[128] = z[1::2, 2]                    layout.py:35
-  MOVZ(x2, 0x10c0, 0);
-  MOVK(x2, 0x470, 16);
-  AMX(9, x2); //   745 extrv x[192] = z[1::2, 3]                    layout.py:35
-  MOVZ(x3, 0x1400, 0);
-  MOVK(x3, 0x490, 16);
-  AMX(9, x3); //   746 extrv y[0] = z[1::2, 4]                      layout.py:35
-  MOVZ(x4, 0x1440, 0);
-  MOVK(x4, 0x4b0, 16);
-  AMX(9, x4); //   747 extrv y[64] = z[1::2, 5]                     layout.py:35
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x4d0, 16);
-  AMX(9, x5); //   748 extrv y[128] = z[1::2, 6]                    layout.py:35
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x4f0, 16);
-  AMX(9, x6); //   749 extrv y[192] = z[1::2, 7]                    layout.py:35
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x510, 16);
-  AMX(9, x7); //   750 extrv x[256] = z[1::2, 8]                    layout.py:35
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x530, 16);
-  AMX(9, x8); //   751 extrv x[320] = z[1::2, 9]                    layout.py:35
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x550, 16);
-  AMX(9, x9); //   752 extrv x[384] = z[1::2, 10]                   layout.py:35
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x570, 16);
-  AMX(9, x10); //   753 extrv x[448] = z[1::2, 11]                   layout.py:35
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x590, 16);
-  AMX(9, x11); //   754 extrv y[256] = z[1::2, 12]                   layout.py:35
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x5b0, 16);
-  AMX(9, x12); //   755 extrv y[320] = z[1::2, 13]                   layout.py:35
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x5d0, 16);
-  AMX(9, x13); //   756 extrv y[384] = z[1::2, 14]                   layout.py:35
-  ADD(x14, x0, 2048);
-  ADD(x14, x14, 20480);
-  MOVK(x14, 0x4000, 48);
-  AMX(2, x14); //   757 stx x0,x1, [s+22528]                         layout.py:35
-  MOVZ(x15, 0x15c0, 0);
-  MOVK(x15, 0x5f0, 16);
-  AMX(9, x15); //   757 extrv y[448] = z[1::2, 15]                   layout.py:35
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x610, 16);
-  AMX(9, x16); //   758 extrv x[0] = z[1::2, 16]                     layout.py:35
-  ADD(x2, x14, 128);
-  MOVK(x2, 0x4200, 48);
-  AMX(2, x2); //   759 stx x2,x3, [s+22656]                         layout.py:35
-  MOVZ(x3, 0x1040, 0);
-  MOVK(x3, 0x630, 16);
-  AMX(9, x3); //   759 extrv x[64] = z[1::2, 17]                    layout.py:35
-  MOVZ(x4, 0x1080, 0);
-  MOVK(x4, 0x650, 16);
-  AMX(9, x4); //   760 extrv x[128] = z[1::2, 18]                   layout.py:35
-  ADD(x5, x14, 256);
-  AMX(3, x5); //   761 sty y0,y1, [s+22784]                         layout.py:35
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x670, 16);
-  AMX(9, x6); //   761 extrv x[192] = z[1::2, 19]                   layout.py:35
-  MOVZ(x7, 0x1400, 0);
-  MOVK(x7, 0x690, 16);
-  AMX(9, x7); //   762 extrv y[0] = z[1::2, 20]                     layout.py:35
-  ADD(x8, x2, 256);
-  AMX(3, x8); //   763 sty y2,y3, [s+22912]                         layout.py:35
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x6b0, 16);
-  AMX(9, x9); //   763 extrv y[64] = z[1::2, 21]                    layout.py:35
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x6d0, 16);
-  AMX(9, x10); //   764 extrv y[128] = z[1::2, 22]                   layout.py:35
-  ADD(x11, x14, 512);
-  MOVK(x11, 0x4400, 48);
-  AMX(2, x11); //   765 stx x4,x5, [s+23040]                         layout.py:35
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x6f0, 16);
-  AMX(9, x12); //   765 extrv y[192] = z[1::2, 23]                   layout.py:35
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x710, 16);
-  AMX(9, x13); //   766 extrv x[256] = z[1::2, 24]                   layout.py:35
-  ADD(x14, x14, 640);
-  MOVK(x14, 0x4600, 48);
-  AMX(2, x14); //   767 stx x6,x7, [s+23168]                         layout.py:35
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x730, 16);
-  AMX(9, x15); //   767 extrv x[320] = z[1::2, 25]                   layout.py:35
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x750, 16);
-  AMX(9, x16); //   768 extrv x[384] = z[1::2, 26]                   layout.py:35
-  ADD(x2, x11, 256);
-  AMX(3, x2); //   769 sty y4,y5, [s+23296]                         layout.py:35
-  MOVZ(x3, 0x11c0, 0);
-  MOVK(x3, 0x770, 16);
-  AMX(9, x3); //   769 extrv x[448] = z[1::2, 27]                   layout.py:35
-  MOVZ(x4, 0x1500, 0);
-  MOVK(x4, 0x790, 16);
-  AMX(9, x4); //   770 extrv y[256] = z[1::2, 28]                   layout.py:35
-  ADD(x5, x14, 256);
-  AMX(3, x5); //   771 sty y6,y7, [s+23424]                         layout.py:35
-  MOVZ(x6, 0x1540, 0);
-  MOVK(x6, 0x7b0, 16);
-  AMX(9, x6); //   771 extrv y[320] = z[1::2, 29]                   layout.py:35
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x7d0, 16);
-  AMX(9, x7); //   772 extrv y[384] = z[1::2, 30]                   layout.py:35
-  ADD(x8, x11, 512);
-  MOVK(x8, 0x4000, 48);
-  AMX(2, x8); //   773 stx x0,x1, [s+23552]                         layout.py:35
-  MOVZ(x9, 0x15c0, 0);
-  MOVK(x9, 0x7f0, 16);
-  AMX(9, x9); //   773 extrv y[448] = z[1::2, 31]                   layout.py:35
-  ADD(x10, x1, 512);
-  ADD(x10, x10, 4096);
-  MOVK(x10, 0x600, 48);
-  AMX(4, x10); //   774 ldz z6, [s_t+4608]                           layout.py:33
-  ADD(x11, x11, 640);
-  MOVK(x11, 0x4200, 48);
-  AMX(2, x11); //   775 stx x2,x3, [s+23680]                         layout.py:35
-  ADD(x12, x10, 1280);
-  MOVK(x12, 0x800, 48);
-  AMX(4, x12); //   775 ldz z8, [s_t+5888]                           layout.py:33
-  ADD(x13, x10, 2560);
-  MOVK(x13, 0xa00, 48);
-  AMX(4, x13); //   776 ldz z10, [s_t+7168]                          layout.py:33
-  ADD(x14, x8, 256);
-  AMX(3, x14); //   777 sty y0,y1, [s+23808]                         layout.py:35
-  ADD(x15, x10, 3840);
-  MOVK(x15, 0xc00, 48);
-  AMX(4, x15); //   777 ldz z12, [s_t+8448]                          layout.py:33
-  ADD(x16, x12, 3840);
-  MOVK(x16, 0xe00, 48);
-  AMX(4, x16); //   778 ldz z14, [s_t+9728]                          layout.py:33
-  ADD(x2, x11, 256);
-  AMX(3, x2); //   779 sty y2,y3, [s+23936]                         layout.py:35
-  ADD(x3, x13, 3840);
-  MOVK(x3, 0x1000, 48);
-  AMX(4, x3); //   779 ldz z16, [s_t+11008]                         layout.py:33
-  ADD(x4, x1, 12288);
-  MOVK(x4, 0x1200, 48);
-  AMX(4, x4); //   780 ldz z18, [s_t+12288]                         layout.py:33
-  ADD(x5, x5, 640);
-  MOVK(x5, 0x4400, 48);
-  AMX(2, x5); //   781 stx x4,x5, [s+24064]                         layout.py:35
-  ADD(x6, x4, 1280);
-  MOVK(x6, 0x1400, 48);
-  AMX(4, x6); //   781 ldz z20, [s_t+13568]                         layout.py:33
-  ADD(x7, x4, 2560);
-  MOVK(x7, 0x1600, 48);
-  AMX(4, x7); //   782 ldz z22, [s_t+14848]                         layout.py:33
-  ADD(x8, x8, 640);
-  MOVK(x8, 0x4600, 48);
-  AMX(2, x8); //   783 stx x6,x7, [s+24192]                         layout.py:35
-  ADD(x9, x4, 3840);
-  MOVK(x9, 0x1800, 48);
-  AMX(4, x9); //   783 ldz z24, [s_t+16128]                         layout.py:33
-  ADD(x10, x6, 3840);
-  MOVK(x10, 0x1a00, 48);
-  AMX(4, x10); //   784 ldz z26, [s_t+17408]                         layout.py:33
-  ADD(x11, x5, 256);
-  AMX(3, x11); //   785 sty y4,y5, [s+24320]                         layout.py:35
-  ADD(x12, x7, 3840);
-  MOVK(x12, 0x1c00, 48);
-  AMX(4, x12); //   785 ldz z28, [s_t+18688]                         layout.py:33
-  ADD(x13, x9, 3840);
-  MOVK(x13, 0x1e00, 48);
-  AMX(4, x13); //   786 ldz z30, [s_t+19968]                         layout.py:33
-  ADD(x14, x8, 256);
-  AMX(3, x14); //   787 sty y6,y7, [s+24448]                         layout.py:35
-  ADD(x15, x10, 3840);
-  MOVK(x15, 0x2000, 48);
-  AMX(4, x15); //   787 ldz z32, [s_t+21248]                         layout.py:33
-  ADD(x16, x12, 3840);
-  MOVK(x16, 0x2200, 48);
-  AMX(4, x16); //   788 ldz z34, [s_t+22528]                         layout.py:33
-  ADD(x2, x13, 3840);
-  MOVK(x2, 0x2400, 48);
-  AMX(4, x2); //   789 ldz z36, [s_t+23808]                         layout.py:33
-  ADD(x3, x2, 1280);
-  MOVK(x3, 0x2600, 48);
-  AMX(4, x3); //   790 ldz z38, [s_t+25088]                         layout.py:33
-  ADD(x4, x2, 2560);
-  MOVK(x4, 0x2800, 48);
-  AMX(4, x4); //   791 ldz z40, [s_t+26368]                         layout.py:33
-  ADD(x5, x2, 3840);
-  MOVK(x5, 0x2a00, 48);
-  AMX(4, x5); //   792 ldz z42, [s_t+27648]                         layout.py:33
-  ADD(x6, x3, 3840);
-  MOVK(x6, 0x2c00, 48);
-  AMX(4, x6); //   793 ldz z44, [s_t+28928]                         layout.py:33
-  ADD(x7, x4, 3840);
-  MOVK(x7, 0x2e00, 48);
-  AMX(4, x7); //   794 ldz z46, [s_t+30208]                         layout.py:33
-  ADD(x8, x5, 3840);
-  MOVK(x8, 0x3000, 48);
-  AMX(4, x8); //   795 ldz z48, [s_t+31488]                         layout.py:33
-  ADD(x9, x1, 32768);
-  MOVK(x9, 0x3200, 48);
-  AMX(4, x9); //   796 ldz z50, [s_t+32768]                         layout.py:33
-  ADD(x10, x9, 1280);
-  MOVK(x10, 0x3400, 48);
-  AMX(4, x10); //   797 ldz z52, [s_t+34048]                         layout.py:33
-  ADD(x11, x9, 2560);
-  MOVK(x11, 0x3600, 48);
-  AMX(4, x11); //   798 ldz z54, [s_t+35328]                         layout.py:33
-  ADD(x12, x9, 3840);
-  MOVK(x12, 0x3800, 48);
-  AMX(4, x12); //   799 ldz z56, [s_t+36608]                         layout.py:33
-  ADD(x13, x10, 3840);
-  MOVK(x13, 0x3a00, 48);
-  AMX(4, x13); //   800 ldz z58, [s_t+37888]                         layout.py:33
-  ADD(x14, x11, 3840);
-  MOVK(x14, 0x3c00, 48);
-  AMX(4, x14); //   801 ldz z60, [s_t+39168]                         layout.py:33
-  ADD(x15, x12, 3840);
-  MOVK(x15, 0x3e00, 48);
-  AMX(4, x15); //   802 ldz z62, [s_t+40448]                         layout.py:33
-  ADD(x16, x1, 832);
-  MOVK(x16, 0x100, 48);
-  AMX(4, x16); //   803 ldz z1, [s_t+832]                            layout.py:33
-  ADD(x2, x1, 2112);
-  MOVK(x2, 0x300, 48);
-  AMX(4, x2); //   804 ldz z3, [s_t+2112]                           layout.py:33
-  ADD(x3, x1, 3392);
-  MOVK(x3, 0x500, 48);
-  AMX(4, x3); //   805 ldz z5, [s_t+3392]                           layout.py:33
-  MOVZ(x4, 0x1000, 0);
-  MOVK(x4, 0x400, 16);
-  AMX(9, x4); //   806 extrv x[0] = z[0::2, 0]                      layout.py:35
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x420, 16);
-  AMX(9, x5); //   807 extrv x[64] = z[0::2, 1]                     layout.py:35
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x440, 16);
-  AMX(9, x6); //   808 extrv x[128] = z[0::2, 2]                    layout.py:35
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x460, 16);
-  AMX(9, x7); //   809 extrv x[192] = z[0::2, 3]                    layout.py:35
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x480, 16);
-  AMX(9, x8); //   810 extrv y[0] = z[0::2, 4]                      layout.py:35
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x4a0, 16);
-  AMX(9, x9); //   811 extrv y[64] = z[0::2, 5]                     layout.py:35
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x4c0, 16);
-  AMX(9, x10); //   812 extrv y[128] = z[0::2, 6]                    layout.py:35
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x4e0, 16);
-  AMX(9, x11); //   813 extrv y[192] = z[0::2, 7]                    layout.py:35
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x500, 16);
-  AMX(9, x12); //   814 extrv x[256] = z[0::2, 8]                    layout.py:35
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x520, 16);
-  AMX(9, x13); //   815 extrv x[320] = z[0::2, 9]                    layout.py:35
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x540, 16);
-  AMX(9, x14); //   816 extrv x[384] = z[0::2, 10]                   layout.py:35
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x560, 16);
-  AMX(9, x15); //   817 extrv x[448] = z[0::2, 11]                   layout.py:35
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x580, 16);
-  AMX(9, x16); //   818 extrv y[256] = z[0::2, 12]                   layout.py:35
-  MOVZ(x2, 0x1540, 0);
-  MOVK(x2, 0x5a0, 16);
-  AMX(9, x2); //   819 extrv y[320] = z[0::2, 13]                   layout.py:35
-  MOVZ(x3, 0x1580, 0);
-  MOVK(x3, 0x5c0, 16);
-  AMX(9, x3); //   820 extrv y[384] = z[0::2, 14]                   layout.py:35
-  ADD(x4, x0, 24576);
-  MOVK(x4, 0x4000, 48);
-  AMX(2, x4); //   821 stx x0,x1, [s+24576]                         layout.py:35
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x5e0, 16);
-  AMX(9, x5); //   821 extrv y[448] = z[0::2, 15]                   layout.py:35
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x600, 16);
-  AMX(9, x6); //   822 extrv x[0] = z[0::2, 16]                     layout.py:35
-  ADD(x7, x4, 128);
-  MOVK(x7, 0x4200, 48);
-  AMX(2, x7); //   823 stx x2,x3, [s+24704]                         layout.py:35
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x620, 16);
-  AMX(9, x8); //   823 extrv x[64] = z[0::2, 17]                    layout.py:35
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x640, 16);
-  AMX(9, x9); //   824 extrv x[128] = z[0::2, 18]                   layout.py:35
-  ADD(x10, x4, 256);
-  AMX(3, x10); //   825 sty y0,y1, [s+24832]                         layout.py:35
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x660, 16);
-  AMX(9, x11); //   825 extrv x[192] = z[0::2, 19]                   layout.py:35
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x680, 16);
-  AMX(9, x12); //   826 extrv y[0] = z[0::2, 20]                     layout.py:35
-  ADD(x13, x7, 256);
-  AMX(3, x13); //   827 sty y2,y3, [s+24960]                         layout.py:35
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x6a0, 16);
-  AMX(9, x14); //   827 extrv y[64] = z[0::2, 21]                    layout.py:35
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x6c0, 16);
-  AMX(9, x15); //   828 extrv y[128] = z[0::2, 22]                   layout.py:35
-  ADD(x16, x4, 512);
-  MOVK(x16, 0x4400, 48);
-  AMX(2, x16); //   829 stx x4,x5, [s+25088]                         layout.py:35
-  MOVZ(x2, 0x14c0, 0);
-  MOVK(x2, 0x6e0, 16);
-  AMX(9, x2); //   829 extrv y[192] = z[0::2, 23]                   layout.py:35
-  MOVZ(x3, 0x1100, 0);
-  MOVK(x3, 0x700, 16);
-  AMX(9, x3); //   830 extrv x[256] = z[0::2, 24]                   layout.py:35
-  ADD(x4, x4, 640);
-  MOVK(x4, 0x4600, 48);
-  AMX(2, x4); //   831 stx x6,x7, [s+25216]                         layout.py:35
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x720, 16);
-  AMX(9, x5); //   831 extrv x[320] = z[0::2, 25]                   layout.py:35
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x740, 16);
-  AMX(9, x6); //   832 extrv x[384] = z[0::2, 26]                   layout.py:35
-  ADD(x7, x16, 256);
-  AMX(3, x7); //   833 sty y4,y5, [s+25344]                         layout.py:35
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x760, 16);
-  AMX(9, x8); //   833 extrv x[448] = z[0::2, 27]                   layout.py:35
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x780, 16);
-  AMX(9, x9); //   834 extrv y[256] = z[0::2, 28]                   layout.py:35
-  ADD(x10, x4, 256);
-  AMX(3, x10); //   835 sty y6,y7, [s+25472]                         layout.py:35
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x7a0, 16);
-  AMX(9, x11); //   835 extrv y[320] = z[0::2, 29]                   layout.py:35
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x7c0, 16);
-  AMX(9, x12); //   836 extrv y[384] = z[0::2, 30]                   layout.py:35
-  ADD(x13, x4, 384);
-  MOVK(x13, 0x4000, 48);
-  AMX(2, x13); //   837 stx x0,x1, [s+25600]                         layout.py:35
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x7e0, 16);
-  AMX(9, x14); //   837 extrv y[448] = z[0::2, 31]                   layout.py:35
-  ADD(x15, x1, 576);
-  ADD(x15, x15, 4096);
-  MOVK(x15, 0x700, 48);
-  AMX(4, x15); //   838 ldz z7, [s_t+4672]                           layout.py:33
-  ADD(x16, x4, 512);
-  MOVK(x16, 0x4200, 48);
-  AMX(2, x16); //   839 stx x2,x3, [s+25728]                         layout.py:35
-  ADD(x2, x15, 1280);
-  MOVK(x2, 0x900, 48);
-  AMX(4, x2); //   839 ldz z9, [s_t+5952]                           layout.py:33
-  ADD(x3, x15, 2560);
-  MOVK(x3, 0xb00, 48);
-  AMX(4, x3); //   840 ldz z11, [s_t+7232]                          layout.py:33
-  ADD(x4, x13, 256);
-  AMX(3, x4); //   841 sty y0,y1, [s+25856]                         layout.py:35
-  ADD(x5, x15, 3840);
-  MOVK(x5, 0xd00, 48);
-  AMX(4, x5); //   841 ldz z13, [s_t+8512]                          layout.py:33
-  ADD(x6, x2, 3840);
-  MOVK(x6, 0xf00, 48);
-  AMX(4, x6); //   842 ldz z15, [s_t+9792]                          layout.py:33
-  ADD(x7, x16, 256);
-  AMX(3, x7); //   843 sty y2,y3, [s+25984]                         layout.py:35
-  ADD(x8, x3, 3840);
-  MOVK(x8, 0x1100, 48);
-  AMX(4, x8); //   843 ldz z17, [s_t+11072]                         layout.py:33
-  ADD(x9, x5, 3840);
-  MOVK(x9, 0x1300, 48);
-  AMX(4, x9); //   844 ldz z19, [s_t+12352]                         layout.py:33
-  ADD(x10, x10, 640);
-  MOVK(x10, 0x4400, 48);
-  AMX(2, x10); //   845 stx x4,x5, [s+26112]                         layout.py:35
-  ADD(x11, x6, 3840);
-  MOVK(x11, 0x1500, 48);
-  AMX(4, x11); //   845 ldz z21, [s_t+13632]                         layout.py:33
-  ADD(x12, x8, 3840);
-  MOVK(x12, 0x1700, 48);
-  AMX(4, x12); //   846 ldz z23, [s_t+14912]                         layout.py:33
-  ADD(x13, x13, 640);
-  MOVK(x13, 0x4600, 48);
-  AMX(2, x13); //   847 stx x6,x7, [s+26240]                         layout.py:35
-  ADD(x14, x9, 3840);
-  MOVK(x14, 0x1900, 48);
-  AMX(4, x14); //   847 ldz z25, [s_t+16192]                         layout.py:33
-  ADD(x15, x11, 3840);
-  MOVK(x15, 0x1b00, 48);
-  AMX(4, x15); //   848 ldz z27, [s_t+17472]                         layout.py:33
-  ADD(x16, x10, 256);
-  AMX(3, x16); //   849 sty y4,y5, [s+26368]                         layout.py:35
-  ADD(x2, x12, 3840);
-  MOVK(x2, 0x1d00, 48);
-  AMX(4, x2); //   849 ldz z29, [s_t+18752]                         layout.py:33
-  ADD(x3, x14, 3840);
-  MOVK(x3, 0x1f00, 48);
-  AMX(4, x3); //   850 ldz z31, [s_t+20032]                         layout.py:33
-  ADD(x4, x13, 256);
-  AMX(3, x4); //   851 sty y6,y7, [s+26496]                         layout.py:35
-  ADD(x5, x2, 2560);
-  MOVK(x5, 0x2100, 48);
-  AMX(4, x5); //   851 ldz z33, [s_t+21312]                         layout.py:33
-  ADD(x6, x2, 3840);
-  MOVK(x6, 0x2300, 48);
-  AMX(4, x6); //   852 ldz z35, [s_t+22592]                         layout.py:33
-  ADD(x7, x3, 3840);
-  MOVK(x7, 0x2500, 48);
-  AMX(4, x7); //   853 ldz z37, [s_t+23872]                         layout.py:33
-  ADD(x8, x5, 3840);
-  MOVK(x8, 0x2700, 48);
-  AMX(4, x8); //   854 ldz z39, [s_t+25152]                         layout.py:33
-  ADD(x9, x6, 3840);
-  MOVK(x9, 0x2900, 48);
-  AMX(4, x9); //   855 ldz z41, [s_t+26432]                         layout.py:33
-  ADD(x10, x7, 3840);
-  MOVK(x10, 0x2b00, 48);
-  AMX(4, x10); //   856 ldz z43, [s_t+27712]                         layout.py:33
-  ADD(x11, x8, 3840);
-  MOVK(x11, 0x2d00, 48);
-  AMX(4, x11); //   857 ldz z45, [s_t+28992]                         layout.py:33
-  ADD(x12, x9, 3840);
-  MOVK(x12, 0x2f00, 48);
-  AMX(4, x12); //   858 ldz z47, [s_t+30272]                         layout.py:33
-  ADD(x13, x10, 3840);
-  MOVK(x13, 0x3100, 48);
-  AMX(4, x13); //   859 ldz z49, [s_t+31552]                         layout.py:33
-  ADD(x14, x11, 3840);
-  MOVK(x14, 0x3300, 48);
-  AMX(4, x14); //   860 ldz z51, [s_t+32832]                         layout.py:33
-  ADD(x15, x12, 3840);
-  MOVK(x15, 0x3500, 48);
-  AMX(4, x15); //   861 ldz z53, [s_t+34112]                         layout.py:33
-  ADD(x16, x13, 3840);
-  MOVK(x16, 0x3700, 48);
-  AMX(4, x16); //   862 ldz z55, [s_t+35392]                         layout.py:33
-  ADD(x2, x14, 3840);
-  MOVK(x2, 0x3900, 48);
-  AMX(4, x2); //   863 ldz z57, [s_t+36672]                         layout.py:33
-  ADD(x3, x15, 3840);
-  MOVK(x3, 0x3b00, 48);
-  AMX(4, x3); //   864 ldz z59, [s_t+37952]                         layout.py:33
-  ADD(x4, x16, 3840);
-  MOVK(x4, 0x3d00, 48);
-  AMX(4, x4); //   865 ldz z61, [s_t+39232]                         layout.py:33
-  ADD(x5, x2, 3840);
-  MOVK(x5, 0x3f00, 48);
-  AMX(4, x5); //   866 ldz z63, [s_t+40512]                         layout.py:33
-  ADD(x6, x1, 896);
-  AMX(4, x6); //   867 ldz z0, [s_t+896]                            layout.py:33
-  ADD(x7, x1, 2176);
-  MOVK(x7, 0x200, 48);
-  AMX(4, x7); //   868 ldz z2, [s_t+2176]                           layout.py:33
-  ADD(x8, x1, 3456);
-  MOVK(x8, 0x400, 48);
-  AMX(4, x8); //   869 ldz z4, [s_t+3456]                           layout.py:33
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x410, 16);
-  AMX(9, x9); //   870 extrv x[0] = z[1::2, 0]                      layout.py:35
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x430, 16);
-  AMX(9, x10); //   871 extrv x[64] = z[1::2, 1]                     layout.py:35
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x450, 16);
-  AMX(9, x11); //   872 extrv x[128] = z[1::2, 2]                    layout.py:35
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x470, 16);
-  AMX(9, x12); //   873 extrv x[192] = z[1::2, 3]                    layout.py:35
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x490, 16);
-  AMX(9, x13); //   874 extrv y[0] = z[1::2, 4]                      layout.py:35
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x4b0, 16);
-  AMX(9, x14); //   875 extrv y[64] = z[1::2, 5]                     layout.py:35
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x4d0, 16);
-  AMX(9, x15); //   876 extrv y[128] = z[1::2, 6]                    layout.py:35
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x4f0, 16);
-  AMX(9, x16); //   877 extrv y[192] = z[1::2, 7]                    layout.py:35
-  MOVZ(x2, 0x1100, 0);
-  MOVK(x2, 0x510, 16);
-  AMX(9, x2); //   878 extrv x[256] = z[1::2, 8]                    layout.py:35
-  MOVZ(x3, 0x1140, 0);
-  MOVK(x3, 0x530, 16);
-  AMX(9, x3); //   879 extrv x[320] = z[1::2, 9]                    layout.py:35
-  MOVZ(x4, 0x1180, 0);
-  MOVK(x4, 0x550, 16);
-  AMX(9, x4); //   880 extrv x[384] = z[1::2, 10]                   layout.py:35
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x570, 16);
-  AMX(9, x5); //   881 extrv x[448] = z[1::2, 11]                   layout.py:35
-  MOVZ(x6, 0x1500, 0);
-  MOVK(x6, 0x590, 16);
-  AMX(9, x6); //   882 extrv y[256] = z[1::2, 12]                   layout.py:35
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x5b0, 16);
-  AMX(9, x7); //   883 extrv y[320] = z[1::2, 13]                   layout.py:35
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x5d0, 16);
-  AMX(9, x8); //   884 extrv y[384] = z[1::2, 14]                   layout.py:35
-  ADD(x9, x0, 2048);
-  ADD(x9, x9, 24576);
-  MOVK(x9, 0x4000, 48);
-  AMX(2, x9); //   885 stx x0,x1, [s+26624]                         layout.py:35
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x5f0, 16);
-  AMX(9, x10); //   885 extrv y[448] = z[1::2, 15]                   layout.py:35
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x610, 16);
-  AMX(9, x11); //   886 extrv x[0] = z[1::2, 16]                     layout.py:35
-  ADD(x12, x9, 128);
-  MOVK(x12, 0x4200, 48);
-  AMX(2, x12); //   887 stx x2,x3, [s+26752]                         layout.py:35
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x630, 16);
-  AMX(9, x13); //   887 extrv x[64] = z[1::2, 17]                    layout.py:35
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x650, 16);
-  AMX(9, x14); //   888 extrv x[128] = z[1::2, 18]                   layout.py:35
-  ADD(x15, x9, 256);
-  AMX(3, x15); //   889 sty y0,y1, [s+26880]                         layout.py:35
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x670, 16);
-  AMX(9, x16); //   889 extrv x[192] = z[1::2, 19]                   layout.py:35
-  MOVZ(x2, 0x1400, 0);
-  MOVK(x2, 0x690, 16);
-  AMX(9, x2); //   890 extrv y[0] = z[1::2, 20]                     layout.py:35
-  ADD(x3, x12, 256);
-  AMX(3, x3); //   891 sty y2,y3, [s+27008]                         layout.py:35
-  MOVZ(x4, 0x1440, 0);
-  MOVK(x4, 0x6b0, 16);
-  AMX(9, x4); //   891 extrv y[64] = z[1::2, 21]                    layout.py:35
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x6d0, 16);
-  AMX(9, x5); //   892 extrv y[128] = z[1::2, 22]                   layout.py:35
-  ADD(x6, x9, 512);
-  MOVK(x6, 0x4400, 48);
-  AMX(2, x6); //   893 stx x4,x5, [s+27136]                         layout.py:35
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x6f0, 16);
-  AMX(9, x7); //   893 extrv y[192] = z[1::2, 23]                   layout.py:35
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x710, 16);
-  AMX(9, x8); //   894 extrv x[256] = z[1::2, 24]                   layout.py:35
-  ADD(x9, x9, 640);
-  MOVK(x9, 0x4600, 48);
-  AMX(2, x9); //   895 stx x6,x7, [s+27264]                         layout.py:35
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x730, 16);
-  AMX(9, x10); //   895 extrv x[320] = z[1::2, 25]                   layout.py:35
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x750, 16);
-  AMX(9, x11); //   896 extrv x[384] = z[1::2, 26]                   layout.py:35
-  ADD(x12, x6, 256);
-  AMX(3, x12); //   897 sty y4,y5, [s+27392]                         layout.py:35
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x770, 16);
-  AMX(9, x13); //   897 extrv x[448] = z[1::2, 27]                   layout.py:35
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x790, 16);
-  AMX(9, x14); //   898 extrv y[256] = z[1::2, 28]                   layout.py:35
-  ADD(x15, x9, 256);
-  AMX(3, x15); //   899 sty y6,y7, [s+27520]                         layout.py:35
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x7b0, 16);
-  AMX(9, x16); //   899 extrv y[320] = z[1::2, 29]                   layout.py:35
-  MOVZ(x2, 0x1580, 0);
-  MOVK(x2, 0x7d0, 16);
-  AMX(9, x2); //   900 extrv y[384] = z[1::2, 30]                   layout.py:35
-  ADD(x3, x6, 512);
-  MOVK(x3, 0x4000, 48);
-  AMX(2, x3); //   901 stx x0,x1, [s+27648]                         layout.py:35
-  MOVZ(x4, 0x15c0, 0);
-  MOVK(x4, 0x7f0, 16);
-  AMX(9, x4); //   901 extrv y[448] = z[1::2, 31]                   layout.py:35
-  ADD(x5, x1, 640);
-  ADD(x5, x5, 4096);
-  MOVK(x5, 0x600, 48);
-  AMX(4, x5); //   902 ldz z6, [s_t+4736]                           layout.py:33
-  ADD(x6, x6, 640);
-  MOVK(x6, 0x4200, 48);
-  AMX(2, x6); //   903 stx x2,x3, [s+27776]                         layout.py:35
-  ADD(x7, x5, 1280);
-  MOVK(x7, 0x800, 48);
-  AMX(4, x7); //   903 ldz z8, [s_t+6016]                           layout.py:33
-  ADD(x8, x5, 2560);
-  MOVK(x8, 0xa00, 48);
-  AMX(4, x8); //   904 ldz z10, [s_t+7296]                          layout.py:33
-  ADD(x9, x3, 256);
-  AMX(3, x9); //   905 sty y0,y1, [s+27904]                         layout.py:35
-  ADD(x10, x5, 3840);
-  MOVK(x10, 0xc00, 48);
-  AMX(4, x10); //   905 ldz z12, [s_t+8576]                          layout.py:33
-  ADD(x11, x7, 3840);
-  MOVK(x11, 0xe00, 48);
-  AMX(4, x11); //   906 ldz z14, [s_t+9856]                          layout.py:33
-  ADD(x12, x6, 256);
-  AMX(3, x12); //   907 sty y2,y3, [s+28032]                         layout.py:35
-  ADD(x13, x8, 3840);
-  MOVK(x13, 0x1000, 48);
-  AMX(4, x13); //   907 ldz z16, [s_t+11136]                         layout.py:33
-  ADD(x14, x10, 3840);
-  MOVK(x14, 0x1200, 48);
-  AMX(4, x14); //   908 ldz z18, [s_t+12416]                         layout.py:33
-  ADD(x15, x15, 640);
-  MOVK(x15, 0x4400, 48);
-  AMX(2, x15); //   909 stx x4,x5, [s+28160]                         layout.py:35
-  ADD(x16, x11, 3840);
-  MOVK(x16, 0x1400, 48);
-  AMX(4, x16); //   909 ldz z20, [s_t+13696]                         layout.py:33
-  ADD(x2, x13, 3840);
-  MOVK(x2, 0x1600, 48);
-  AMX(4, x2); //   910 ldz z22, [s_t+14976]                         layout.py:33
-  ADD(x3, x3, 640);
-  MOVK(x3, 0x4600, 48);
-  AMX(2, x3); //   911 stx x6,x7, [s+28288]                         layout.py:35
-  ADD(x4, x14, 3840);
-  MOVK(x4, 0x1800, 48);
-  AMX(4, x4); //   911 ldz z24, [s_t+16256]                         layout.py:33
-  ADD(x5, x2, 2560);
-  MOVK(x5, 0x1a00, 48);
-  AMX(4, x5); //   912 ldz z26, [s_t+17536]                         layout.py:33
-  ADD(x6, x15, 256);
-  AMX(3, x6); //   913 sty y4,y5, [s+28416]                         layout.py:35
-  ADD(x7, x2, 3840);
-  MOVK(x7, 0x1c00, 48);
-  AMX(4, x7); //   913 ldz z28, [s_t+18816]                         layout.py:33
-  ADD(x8, x4, 3840);
-  MOVK(x8, 0x1e00, 48);
-  AMX(4, x8); //   914 ldz z30, [s_t+20096]                         layout.py:33
-  ADD(x9, x3, 256);
-  AMX(3, x9); //   915 sty y6,y7, [s+28544]                         layout.py:35
-  ADD(x10, x5, 3840);
-  MOVK(x10, 0x2000, 48);
-  AMX(4, x10); //   915 ldz z32, [s_t+21376]                         layout.py:33
-  ADD(x11, x7, 3840);
-  MOVK(x11, 0x2200, 48);
-  AMX(4, x11); //   916 ldz z34, [s_t+22656]                         layout.py:33
-  ADD(x12, x8, 3840);
-  MOVK(x12, 0x2400, 48);
-  AMX(4, x12); //   917 ldz z36, [s_t+23936]                         layout.py:33
-  ADD(x13, x10, 3840);
-  MOVK(x13, 0x2600, 48);
-  AMX(4, x13); //   918 ldz z38, [s_t+25216]                         layout.py:33
-  ADD(x14, x11, 3840);
-  MOVK(x14, 0x2800, 48);
-  AMX(4, x14); //   919 ldz z40, [s_t+26496]                         layout.py:33
-  ADD(x15, x12, 3840);
-  MOVK(x15, 0x2a00, 48);
-  AMX(4, x15); //   920 ldz z42, [s_t+27776]                         layout.py:33
-  ADD(x16, x13, 3840);
-  MOVK(x16, 0x2c00, 48);
-  AMX(4, x16); //   921 ldz z44, [s_t+29056]                         layout.py:33
-  ADD(x2, x14, 3840);
-  MOVK(x2, 0x2e00, 48);
-  AMX(4, x2); //   922 ldz z46, [s_t+30336]                         layout.py:33
-  ADD(x3, x15, 3840);
-  MOVK(x3, 0x3000, 48);
-  AMX(4, x3); //   923 ldz z48, [s_t+31616]                         layout.py:33
-  ADD(x4, x2, 2560);
-  MOVK(x4, 0x3200, 48);
-  AMX(4, x4); //   924 ldz z50, [s_t+32896]                         layout.py:33
-  ADD(x5, x2, 3840);
-  MOVK(x5, 0x3400, 48);
-  AMX(4, x5); //   925 ldz z52, [s_t+34176]                         layout.py:33
-  ADD(x6, x3, 3840);
-  MOVK(x6, 0x3600, 48);
-  AMX(4, x6); //   926 ldz z54, [s_t+35456]                         layout.py:33
-  ADD(x7, x4, 3840);
-  MOVK(x7, 0x3800, 48);
-  AMX(4, x7); //   927 ldz z56, [s_t+36736]                         layout.py:33
-  ADD(x8, x5, 3840);
-  MOVK(x8, 0x3a00, 48);
-  AMX(4, x8); //   928 ldz z58, [s_t+38016]                         layout.py:33
-  ADD(x9, x6, 3840);
-  MOVK(x9, 0x3c00, 48);
-  AMX(4, x9); //   929 ldz z60, [s_t+39296]                         layout.py:33
-  ADD(x10, x7, 3840);
-  MOVK(x10, 0x3e00, 48);
-  AMX(4, x10); //   930 ldz z62, [s_t+40576]                         layout.py:33
-  ADD(x11, x1, 960);
-  MOVK(x11, 0x100, 48);
-  AMX(4, x11); //   931 ldz z1, [s_t+960]                            layout.py:33
-  ADD(x12, x1, 2240);
-  MOVK(x12, 0x300, 48);
-  AMX(4, x12); //   932 ldz z3, [s_t+2240]                           layout.py:33
-  ADD(x13, x1, 3520);
-  MOVK(x13, 0x500, 48);
-  AMX(4, x13); //   933 ldz z5, [s_t+3520]                           layout.py:33
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x400, 16);
-  AMX(9, x14); //   934 extrv x[0] = z[0::2, 0]                      layout.py:35
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x420, 16);
-  AMX(9, x15); //   935 extrv x[64] = z[0::2, 1]                     layout.py:35
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x440, 16);
-  AMX(9, x16); //   936 extrv x[128] = z[0::2, 2]                    layout.py:35
-  MOVZ(x2, 0x10c0, 0);
-  MOVK(x2, 0x460, 16);
-  AMX(9, x2); //   937 extrv x[192] = z[0::2, 3]                    layout.py:35
-  MOVZ(x3, 0x1400, 0);
-  MOVK(x3, 0x480, 16);
-  AMX(9, x3); //   938 extrv y[0] = z[0::2, 4]                      layout.py:35
-  MOVZ(x4, 0x1440, 0);
-  MOVK(x4, 0x4a0, 16);
-  AMX(9, x4); //   939 extrv y[64] = z[0::2, 5]                     layout.py:35
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x4c0, 16);
-  AMX(9, x5); //   940 extrv y[128] = z[0::2, 6]                    layout.py:35
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x4e0, 16);
-  AMX(9, x6); //   941 extrv y[192] = z[0::2, 7]                    layout.py:35
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x500, 16);
-  AMX(9, x7); //   942 extrv x[256] = z[0::2, 8]                    layout.py:35
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x520, 16);
-  AMX(9, x8); //   943 extrv x[320] = z[0::2, 9]                    layout.py:35
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x540, 16);
-  AMX(9, x9); //   944 extrv x[384] = z[0::2, 10]                   layout.py:35
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x560, 16);
-  AMX(9, x10); //   945 extrv x[448] = z[0::2, 11]                   layout.py:35
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x580, 16);
-  AMX(9, x11); //   946 extrv y[256] = z[0::2, 12]                   layout.py:35
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x5a0, 16);
-  AMX(9, x12); //   947 extrv y[320] = z[0::2, 13]                   layout.py:35
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x5c0, 16);
-  AMX(9, x13); //   948 extrv y[384] = z[0::2, 14]                   layout.py:35
-  ADD(x14, x0, 28672);
-  MOVK(x14, 0x4000, 48);
-  AMX(2, x14); //   949 stx x0,x1, [s+28672]                         layout.py:35
-  MOVZ(x15, 0x15c0, 0);
-  MOVK(x15, 0x5e0, 16);
-  AMX(9, x15); //   949 extrv y[448] = z[0::2, 15]                   layout.py:35
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x600, 16);
-  AMX(9, x16); //   950 extrv x[0] = z[0::2, 16]                     layout.py:35
-  ADD(x2, x14, 128);
-  MOVK(x2, 0x4200, 48);
-  AMX(2, x2); //   951 stx x2,x3, [s+28800]                         layout.py:35
-  MOVZ(x3, 0x1040, 0);
-  MOVK(x3, 0x620, 16);
-  AMX(9, x3); //   951 extrv x[64] = z[0::2, 17]                    layout.py:35
-  MOVZ(x4, 0x1080, 0);
-  MOVK(x4, 0x640, 16);
-  AMX(9, x4); //   952 extrv x[128] = z[0::2, 18]                   layout.py:35
-  ADD(x5, x14, 256);
-  AMX(3, x5); //   953 sty y0,y1, [s+28928]                         layout.py:35
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x660, 16);
-  AMX(9, x6); //   953 extrv x[192] = z[0::2, 19]                   layout.py:35
-  MOVZ(x7, 0x1400, 0);
-  MOVK(x7, 0x680, 16);
-  AMX(9, x7); //   954 extrv y[0] = z[0::2, 20]                     layout.py:35
-  ADD(x8, x2, 256);
-  AMX(3, x8); //   955 sty y2,y3, [s+29056]                         layout.py:35
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x6a0, 16);
-  AMX(9, x9); //   955 extrv y[64] = z[0::2, 21]                    layout.py:35
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x6c0, 16);
-  AMX(9, x10); //   956 extrv y[128] = z[0::2, 22]                   layout.py:35
-  ADD(x11, x14, 512);
-  MOVK(x11, 0x4400, 48);
-  AMX(2, x11); //   957 stx x4,x5, [s+29184]                         layout.py:35
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x6e0, 16);
-  AMX(9, x12); //   957 extrv y[192] = z[0::2, 23]                   layout.py:35
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x700, 16);
-  AMX(9, x13); //   958 extrv x[256] = z[0::2, 24]                   layout.py:35
-  ADD(x14, x14, 640);
-  MOVK(x14, 0x4600, 48);
-  AMX(2, x14); //   959 stx x6,x7, [s+29312]                         layout.py:35
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x720, 16);
-  AMX(9, x15); //   959 extrv x[320] = z[0::2, 25]                   layout.py:35
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x740, 16);
-  AMX(9, x16); //   960 extrv x[384] = z[0::2, 26]                   layout.py:35
-  ADD(x2, x11, 256);
-  AMX(3, x2); //   961 sty y4,y5, [s+29440]                         layout.py:35
-  MOVZ(x3, 0x11c0, 0);
-  MOVK(x3, 0x760, 16);
-  AMX(9, x3); //   961 extrv x[448] = z[0::2, 27]                   layout.py:35
-  MOVZ(x4, 0x1500, 0);
-  MOVK(x4, 0x780, 16);
-  AMX(9, x4); //   962 extrv y[256] = z[0::2, 28]                   layout.py:35
-  ADD(x5, x14, 256);
-  AMX(3, x5); //   963 sty y6,y7, [s+29568]                         layout.py:35
-  MOVZ(x6, 0x1540, 0);
-  MOVK(x6, 0x7a0, 16);
-  AMX(9, x6); //   963 extrv y[320] = z[0::2, 29]                   layout.py:35
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x7c0, 16);
-  AMX(9, x7); //   964 extrv y[384] = z[0::2, 30]                   layout.py:35
-  ADD(x8, x11, 512);
-  MOVK(x8, 0x4000, 48);
-  AMX(2, x8); //   965 stx x0,x1, [s+29696]                         layout.py:35
-  MOVZ(x9, 0x15c0, 0);
-  MOVK(x9, 0x7e0, 16);
-  AMX(9, x9); //   965 extrv y[448] = z[0::2, 31]                   layout.py:35
-  ADD(x10, x1, 704);
-  ADD(x10, x10, 4096);
-  MOVK(x10, 0x700, 48);
-  AMX(4, x10); //   966 ldz z7, [s_t+4800]                           layout.py:33
-  ADD(x11, x11, 640);
-  MOVK(x11, 0x4200, 48);
-  AMX(2, x11); //   967 stx x2,x3, [s+29824]                         layout.py:35
-  ADD(x12, x10, 1280);
-  MOVK(x12, 0x900, 48);
-  AMX(4, x12); //   967 ldz z9, [s_t+6080]                           layout.py:33
-  ADD(x13, x10, 2560);
-  MOVK(x13, 0xb00, 48);
-  AMX(4, x13); //   968 ldz z11, [s_t+7360]                          layout.py:33
-  ADD(x14, x8, 256);
-  AMX(3, x14); //   969 sty y0,y1, [s+29952]                         layout.py:35
-  ADD(x15, x10, 3840);
-  MOVK(x15, 0xd00, 48);
-  AMX(4, x15); //   969 ldz z13, [s_t+8640]                          layout.py:33
-  ADD(x16, x12, 3840);
-  MOVK(x16, 0xf00, 48);
-  AMX(4, x16); //   970 ldz z15, [s_t+9920]                          layout.py:33
-  ADD(x2, x11, 256);
-  AMX(3, x2); //   971 sty y2,y3, [s+30080]                         layout.py:35
-  ADD(x3, x13, 3840);
-  MOVK(x3, 0x1100, 48);
-  AMX(4, x3); //   971 ldz z17, [s_t+11200]                         layout.py:33
-  ADD(x4, x15, 3840);
-  MOVK(x4, 0x1300, 48);
-  AMX(4, x4); //   972 ldz z19, [s_t+12480]                         layout.py:33
-  ADD(x5, x5, 640);
-  MOVK(x5, 0x4400, 48);
-  AMX(2, x5); //   973 stx x4,x5, [s+30208]                         layout.py:35
-  ADD(x6, x3, 2560);
-  MOVK(x6, 0x1500, 48);
-  AMX(4, x6); //   973 ldz z21, [s_t+13760]                         layout.py:33
-  ADD(x7, x3, 3840);
-  MOVK(x7, 0x1700, 48);
-  AMX(4, x7); //   974 ldz z23, [s_t+15040]                         layout.py:33
-  ADD(x8, x8, 640);
-  MOVK(x8, 0x4600, 48);
-  AMX(2, x8); //   975 stx x6,x7, [s+30336]                         layout.py:35
-  ADD(x9, x4, 3840);
-  MOVK(x9, 0x1900, 48);
-  AMX(4, x9); //   975 ldz z25, [s_t+16320]                         layout.py:33
-  ADD(x10, x6, 3840);
-  MOVK(x10, 0x1b00, 48);
-  AMX(4, x10); //   976 ldz z27, [s_t+17600]                         layout.py:33
-  ADD(x11, x5, 256);
-  AMX(3, x11); //   977 sty y4,y5, [s+30464]                         layout.py:35
-  ADD(x12, x7, 3840);
-  MOVK(x12, 0x1d00, 48);
-  AMX(4, x12); //   977 ldz z29, [s_t+18880]                         layout.py:33
-  ADD(x13, x9, 3840);
-  MOVK(x13, 0x1f00, 48);
-  AMX(4, x13); //   978 ldz z31, [s_t+20160]                         layout.py:33
-  ADD(x14, x8, 256);
-  AMX(3, x14); //   979 sty y6,y7, [s+30592]                         layout.py:35
-  ADD(x15, x10, 3840);
-  MOVK(x15, 0x2100, 48);
-  AMX(4, x15); //   979 ldz z33, [s_t+21440]                         layout.py:33
-  ADD(x16, x12, 3840);
-  MOVK(x16, 0x2300, 48);
-  AMX(4, x16); //   980 ldz z35, [s_t+22720]                         layout.py:33
-  ADD(x2, x13, 3840);
-  MOVK(x2, 0x2500, 48);
-  AMX(4, x2); //   981 ldz z37, [s_t+24000]                         layout.py:33
-  ADD(x3, x2, 1280);
-  MOVK(x3, 0x2700, 48);
-  AMX(4, x3); //   982 ldz z39, [s_t+25280]                         layout.py:33
-  ADD(x4, x2, 2560);
-  MOVK(x4, 0x2900, 48);
-  AMX(4, x4); //   983 ldz z41, [s_t+26560]                         layout.py:33
-  ADD(x5, x2, 3840);
-  MOVK(x5, 0x2b00, 48);
-  AMX(4, x5); //   984 ldz z43, [s_t+27840]                         layout.py:33
-  ADD(x6, x3, 3840);
-  MOVK(x6, 0x2d00, 48);
-  AMX(4, x6); //   985 ldz z45, [s_t+29120]                         layout.py:33
-  ADD(x7, x4, 3840);
-  MOVK(x7, 0x2f00, 48);
-  AMX(4, x7); //   986 ldz z47, [s_t+30400]                         layout.py:33
-  ADD(x8, x5, 3840);
-  MOVK(x8, 0x3100, 48);
-  AMX(4, x8); //   987 ldz z49, [s_t+31680]                         layout.py:33
-  ADD(x9, x6, 3840);
-  MOVK(x9, 0x3300, 48);
-  AMX(4, x9); //   988 ldz z51, [s_t+32960]                         layout.py:33
-  ADD(x10, x7, 3840);
-  MOVK(x10, 0x3500, 48);
-  AMX(4, x10); //   989 ldz z53, [s_t+34240]                         layout.py:33
-  ADD(x11, x8, 3840);
-  MOVK(x11, 0x3700, 48);
-  AMX(4, x11); //   990 ldz z55, [s_t+35520]                         layout.py:33
-  ADD(x12, x9, 3840);
-  MOVK(x12, 0x3900, 48);
-  AMX(4, x12); //   991 ldz z57, [s_t+36800]                         layout.py:33
-  ADD(x13, x10, 3840);
-  MOVK(x13, 0x3b00, 48);
-  AMX(4, x13); //   992 ldz z59, [s_t+38080]                         layout.py:33
-  ADD(x14, x11, 3840);
-  MOVK(x14, 0x3d00, 48);
-  AMX(4, x14); //   993 ldz z61, [s_t+39360]                         layout.py:33
-  ADD(x15, x12, 3840);
-  MOVK(x15, 0x3f00, 48);
-  AMX(4, x15); //   994 ldz z63, [s_t+40640]                         layout.py:33
-  ADD(x16, x1, 1024);
-  AMX(4, x16); //   995 ldz z0, [s_t+1024]                           layout.py:33
-  ADD(x2, x1, 2304);
-  MOVK(x2, 0x200, 48);
-  AMX(4, x2); //   996 ldz z2, [s_t+2304]                           layout.py:33
-  ADD(x3, x1, 3584);
-  MOVK(x3, 0x400, 48);
-  AMX(4, x3); //   997 ldz z4, [s_t+3584]                           layout.py:33
-  MOVZ(x4, 0x1000, 0);
-  MOVK(x4, 0x410, 16);
-  AMX(9, x4); //   998 extrv x[0] = z[1::2, 0]                      layout.py:35
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x430, 16);
-  AMX(9, x5); //   999 extrv x[64] = z[1::2, 1]                     layout.py:35
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x450, 16);
-  AMX(9, x6); //  1000 extrv x[128] = z[1::2, 2]                    layout.py:35
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x470, 16);
-  AMX(9, x7); //  1001 extrv x[192] = z[1::2, 3]                    layout.py:35
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x490, 16);
-  AMX(9, x8); //  1002 extrv y[0] = z[1::2, 4]                      layout.py:35
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x4b0, 16);
-  AMX(9, x9); //  1003 extrv y[64] = z[1::2, 5]                     layout.py:35
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x4d0, 16);
-  AMX(9, x10); //  1004 extrv y[128] = z[1::2, 6]                    layout.py:35
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x4f0, 16);
-  AMX(9, x11); //  1005 extrv y[192] = z[1::2, 7]                    layout.py:35
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x510, 16);
-  AMX(9, x12); //  1006 extrv x[256] = z[1::2, 8]                    layout.py:35
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x530, 16);
-  AMX(9, x13); //  1007 extrv x[320] = z[1::2, 9]                    layout.py:35
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x550, 16);
-  AMX(9, x14); //  1008 extrv x[384] = z[1::2, 10]                   layout.py:35
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x570, 16);
-  AMX(9, x15); //  1009 extrv x[448] = z[1::2, 11]                   layout.py:35
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x590, 16);
-  AMX(9, x16); //  1010 extrv y[256] = z[1::2, 12]                   layout.py:35
-  MOVZ(x2, 0x1540, 0);
-  MOVK(x2, 0x5b0, 16);
-  AMX(9, x2); //  1011 extrv y[320] = z[1::2, 13]                   layout.py:35
-  MOVZ(x3, 0x1580, 0);
-  MOVK(x3, 0x5d0, 16);
-  AMX(9, x3); //  1012 extrv y[384] = z[1::2, 14]                   layout.py:35
-  ADD(x4, x0, 2048);
-  ADD(x4, x4, 28672);
-  MOVK(x4, 0x4000, 48);
-  AMX(2, x4); //  1013 stx x0,x1, [s+30720]                         layout.py:35
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x5f0, 16);
-  AMX(9, x5); //  1013 extrv y[448] = z[1::2, 15]                   layout.py:35
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x610, 16);
-  AMX(9, x6); //  1014 extrv x[0] = z[1::2, 16]                     layout.py:35
-  ADD(x7, x4, 128);
-  MOVK(x7, 0x4200, 48);
-  AMX(2, x7); //  1015 stx x2,x3, [s+30848]                         layout.py:35
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x630, 16);
-  AMX(9, x8); //  1015 extrv x[64] = z[1::2, 17]                    layout.py:35
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x650, 16);
-  AMX(9, x9); //  1016 extrv x[128] = z[1::2, 18]                   layout.py:35
-  ADD(x10, x4, 256);
-  AMX(3, x10); //  1017 sty y0,y1, [s+30976]                         layout.py:35
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x670, 16);
-  AMX(9, x11); //  1017 extrv x[192] = z[1::2, 19]                   layout.py:35
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x690, 16);
-  AMX(9, x12); //  1018 extrv y[0] = z[1::2, 20]                     layout.py:35
-  ADD(x13, x7, 256);
-  AMX(3, x13); //  1019 sty y2,y3, [s+31104]                         layout.py:35
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x6b0, 16);
-  AMX(9, x14); //  1019 extrv y[64] = z[1::2, 21]                    layout.py:35
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x6d0, 16);
-  AMX(9, x15); //  1020 extrv y[128] = z[1::2, 22]                   layout.py:35
-  ADD(x16, x4, 512);
-  MOVK(x16, 0x4400, 48);
-  AMX(2, x16); //  1021 stx x4,x5, [s+31232]                         layout.py:35
-  MOVZ(x2, 0x14c0, 0);
-  MOVK(x2, 0x6f0, 16);
-  AMX(9, x2); //  1021 extrv y[192] = z[1::2, 23]                   layout.py:35
-  MOVZ(x3, 0x1100, 0);
-  MOVK(x3, 0x710, 16);
-  AMX(9, x3); //  1022 extrv x[256] = z[1::2, 24]                   layout.py:35
-  ADD(x4, x4, 640);
-  MOVK(x4, 0x4600, 48);
-  AMX(2, x4); //  1023 stx x6,x7, [s+31360]                         layout.py:35
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x730, 16);
-  AMX(9, x5); //  1023 extrv x[320] = z[1::2, 25]                   layout.py:35
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x750, 16);
-  AMX(9, x6); //  1024 extrv x[384] = z[1::2, 26]                   layout.py:35
-  ADD(x7, x16, 256);
-  AMX(3, x7); //  1025 sty y4,y5, [s+31488]                         layout.py:35
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x770, 16);
-  AMX(9, x8); //  1025 extrv x[448] = z[1::2, 27]                   layout.py:35
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x790, 16);
-  AMX(9, x9); //  1026 extrv y[256] = z[1::2, 28]                   layout.py:35
-  ADD(x10, x4, 256);
-  AMX(3, x10); //  1027 sty y6,y7, [s+31616]                         layout.py:35
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x7b0, 16);
-  AMX(9, x11); //  1027 extrv y[320] = z[1::2, 29]                   layout.py:35
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x7d0, 16);
-  AMX(9, x12); //  1028 extrv y[384] = z[1::2, 30]                   layout.py:35
-  ADD(x13, x4, 384);
-  MOVK(x13, 0x4000, 48);
-  AMX(2, x13); //  1029 stx x0,x1, [s+31744]                         layout.py:35
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x7f0, 16);
-  AMX(9, x14); //  1029 extrv y[448] = z[1::2, 31]                   layout.py:35
-  ADD(x15, x1, 768);
-  ADD(x15, x15, 4096);
-  MOVK(x15, 0x600, 48);
-  AMX(4, x15); //  1030 ldz z6, [s_t+4864]                           layout.py:33
-  ADD(x16, x4, 512);
-  MOVK(x16, 0x4200, 48);
-  AMX(2, x16); //  1031 stx x2,x3, [s+31872]                         layout.py:35
-  ADD(x2, x15, 1280);
-  MOVK(x2, 0x800, 48);
-  AMX(4, x2); //  1031 ldz z8, [s_t+6144]                           layout.py:33
-  ADD(x3, x15, 2560);
-  MOVK(x3, 0xa00, 48);
-  AMX(4, x3); //  1032 ldz z10, [s_t+7424]                          layout.py:33
-  ADD(x4, x13, 256);
-  AMX(3, x4); //  1033 sty y0,y1, [s+32000]                         layout.py:35
-  ADD(x5, x15, 3840);
-  MOVK(x5, 0xc00, 48);
-  AMX(4, x5); //  1033 ldz z12, [s_t+8704]                          layout.py:33
-  ADD(x6, x2, 3840);
-  MOVK(x6, 0xe00, 48);
-  AMX(4, x6); //  1034 ldz z14, [s_t+9984]                          layout.py:33
-  ADD(x7, x16, 256);
-  AMX(3, x7); //  1035 sty y2,y3, [s+32128]                         layout.py:35
-  ADD(x8, x3, 3840);
-  MOVK(x8, 0x1000, 48);
-  AMX(4, x8); //  1035 ldz z16, [s_t+11264]                         layout.py:33
-  ADD(x9, x5, 3840);
-  MOVK(x9, 0x1200, 48);
-  AMX(4, x9); //  1036 ldz z18, [s_t+12544]                         layout.py:33
-  ADD(x10, x10, 640);
-  MOVK(x10, 0x4400, 48);
-  AMX(2, x10); //  1037 stx x4,x5, [s+32256]                         layout.py:35
-  ADD(x11, x6, 3840);
-  MOVK(x11, 0x1400, 48);
-  AMX(4, x11); //  1037 ldz z20, [s_t+13824]                         layout.py:33
-  ADD(x12, x8, 3840);
-  MOVK(x12, 0x1600, 48);
-  AMX(4, x12); //  1038 ldz z22, [s_t+15104]                         layout.py:33
-  ADD(x13, x13, 640);
-  MOVK(x13, 0x4600, 48);
-  AMX(2, x13); //  1039 stx x6,x7, [s+32384]                         layout.py:35
-  ADD(x14, x1, 16384);
-  MOVK(x14, 0x1800, 48);
-  AMX(4, x14); //  1039 ldz z24, [s_t+16384]                         layout.py:33
-  ADD(x15, x14, 1280);
-  MOVK(x15, 0x1a00, 48);
-  AMX(4, x15); //  1040 ldz z26, [s_t+17664]                         layout.py:33
-  ADD(x16, x10, 256);
-  AMX(3, x16); //  1041 sty y4,y5, [s+32512]                         layout.py:35
-  ADD(x2, x14, 2560);
-  MOVK(x2, 0x1c00, 48);
-  AMX(4, x2); //  1041 ldz z28, [s_t+18944]                         layout.py:33
-  ADD(x3, x14, 3840);
-  MOVK(x3, 0x1e00, 48);
-  AMX(4, x3); //  1042 ldz z30, [s_t+20224]                         layout.py:33
-  ADD(x4, x13, 256);
-  AMX(3, x4); //  1043 sty y6,y7, [s+32640]                         layout.py:35
-  ADD(x5, x2, 2560);
-  MOVK(x5, 0x2000, 48);
-  AMX(4, x5); //  1043 ldz z32, [s_t+21504]                         layout.py:33
-  ADD(x6, x2, 3840);
-  MOVK(x6, 0x2200, 48);
-  AMX(4, x6); //  1044 ldz z34, [s_t+22784]                         layout.py:33
-  ADD(x7, x3, 3840);
-  MOVK(x7, 0x2400, 48);
-  AMX(4, x7); //  1045 ldz z36, [s_t+24064]                         layout.py:33
-  ADD(x8, x5, 3840);
-  MOVK(x8, 0x2600, 48);
-  AMX(4, x8); //  1046 ldz z38, [s_t+25344]                         layout.py:33
-  ADD(x9, x6, 3840);
-  MOVK(x9, 0x2800, 48);
-  AMX(4, x9); //  1047 ldz z40, [s_t+26624]                         layout.py:33
-  ADD(x10, x7, 3840);
-  MOVK(x10, 0x2a00, 48);
-  AMX(4, x10); //  1048 ldz z42, [s_t+27904]                         layout.py:33
-  ADD(x11, x8, 3840);
-  MOVK(x11, 0x2c00, 48);
-  AMX(4, x11); //  1049 ldz z44, [s_t+29184]                         layout.py:33
-  ADD(x12, x9, 3840);
-  MOVK(x12, 0x2e00, 48);
-  AMX(4, x12); //  1050 ldz z46, [s_t+30464]                         layout.py:33
-  ADD(x13, x10, 3840);
-  MOVK(x13, 0x3000, 48);
-  AMX(4, x13); //  1051 ldz z48, [s_t+31744]                         layout.py:33
-  ADD(x14, x11, 3840);
-  MOVK(x14, 0x3200, 48);
-  AMX(4, x14); //  1052 ldz z50, [s_t+33024]                         layout.py:33
-  ADD(x15, x12, 3840);
-  MOVK(x15, 0x3400, 48);
-  AMX(4, x15); //  1053 ldz z52, [s_t+34304]                         layout.py:33
-  ADD(x16, x13, 3840);
-  MOVK(x16, 0x3600, 48);
-  AMX(4, x16); //  1054 ldz z54, [s_t+35584]                         layout.py:33
-  ADD(x2, x1, 36864);
-  MOVK(x2, 0x3800, 48);
-  AMX(4, x2); //  1055 ldz z56, [s_t+36864]                         layout.py:33
-  ADD(x3, x2, 1280);
-  MOVK(x3, 0x3a00, 48);
-  AMX(4, x3); //  1056 ldz z58, [s_t+38144]                         layout.py:33
-  ADD(x4, x2, 2560);
-  MOVK(x4, 0x3c00, 48);
-  AMX(4, x4); //  1057 ldz z60, [s_t+39424]                         layout.py:33
-  ADD(x5, x2, 3840);
-  MOVK(x5, 0x3e00, 48);
-  AMX(4, x5); //  1058 ldz z62, [s_t+40704]                         layout.py:33
-  ADD(x6, x1, 1088);
-  MOVK(x6, 0x100, 48);
-  AMX(4, x6); //  1059 ldz z1, [s_t+1088]                           layout.py:33
-  ADD(x7, x1, 2368);
-  MOVK(x7, 0x300, 48);
-  AMX(4, x7); //  1060 ldz z3, [s_t+2368]                           layout.py:33
-  ADD(x8, x1, 3648);
-  MOVK(x8, 0x500, 48);
-  AMX(4, x8); //  1061 ldz z5, [s_t+3648]                           layout.py:33
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x400, 16);
-  AMX(9, x9); //  1062 extrv x[0] = z[0::2, 0]                      layout.py:35
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x420, 16);
-  AMX(9, x10); //  1063 extrv x[64] = z[0::2, 1]                     layout.py:35
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x440, 16);
-  AMX(9, x11); //  1064 extrv x[128] = z[0::2, 2]                    layout.py:35
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x460, 16);
-  AMX(9, x12); //  1065 extrv x[192] = z[0::2, 3]                    layout.py:35
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x480, 16);
-  AMX(9, x13); //  1066 extrv y[0] = z[0::2, 4]                      layout.py:35
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x4a0, 16);
-  AMX(9, x14); //  1067 extrv y[64] = z[0::2, 5]                     layout.py:35
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x4c0, 16);
-  AMX(9, x15); //  1068 extrv y[128] = z[0::2, 6]                    layout.py:35
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x4e0, 16);
-  AMX(9, x16); //  1069 extrv y[192] = z[0::2, 7]                    layout.py:35
-  MOVZ(x2, 0x1100, 0);
-  MOVK(x2, 0x500, 16);
-  AMX(9, x2); //  1070 extrv x[256] = z[0::2, 8]                    layout.py:35
-  MOVZ(x3, 0x1140, 0);
-  MOVK(x3, 0x520, 16);
-  AMX(9, x3); //  1071 extrv x[320] = z[0::2, 9]                    layout.py:35
-  MOVZ(x4, 0x1180, 0);
-  MOVK(x4, 0x540, 16);
-  AMX(9, x4); //  1072 extrv x[384] = z[0::2, 10]                   layout.py:35
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x560, 16);
-  AMX(9, x5); //  1073 extrv x[448] = z[0::2, 11]                   layout.py:35
-  MOVZ(x6, 0x1500, 0);
-  MOVK(x6, 0x580, 16);
-  AMX(9, x6); //  1074 extrv y[256] = z[0::2, 12]                   layout.py:35
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x5a0, 16);
-  AMX(9, x7); //  1075 extrv y[320] = z[0::2, 13]                   layout.py:35
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x5c0, 16);
-  AMX(9, x8); //  1076 extrv y[384] = z[0::2, 14]                   layout.py:35
-  ADD(x9, x0, 32768);
-  MOVK(x9, 0x4000, 48);
-  AMX(2, x9); //  1077 stx x0,x1, [s+32768]                         layout.py:35
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x5e0, 16);
-  AMX(9, x10); //  1077 extrv y[448] = z[0::2, 15]                   layout.py:35
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x600, 16);
-  AMX(9, x11); //  1078 extrv x[0] = z[0::2, 16]                     layout.py:35
-  ADD(x12, x9, 128);
-  MOVK(x12, 0x4200, 48);
-  AMX(2, x12); //  1079 stx x2,x3, [s+32896]                         layout.py:35
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x620, 16);
-  AMX(9, x13); //  1079 extrv x[64] = z[0::2, 17]                    layout.py:35
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x640, 16);
-  AMX(9, x14); //  1080 extrv x[128] = z[0::2, 18]                   layout.py:35
-  ADD(x15, x9, 256);
-  AMX(3, x15); //  1081 sty y0,y1, [s+33024]                         layout.py:35
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x660, 16);
-  AMX(9, x16); //  1081 extrv x[192] = z[0::2, 19]                   layout.py:35
-  MOVZ(x2, 0x1400, 0);
-  MOVK(x2, 0x680, 16);
-  AMX(9, x2); //  1082 extrv y[0] = z[0::2, 20]                     layout.py:35
-  ADD(x3, x12, 256);
-  AMX(3, x3); //  1083 sty y2,y3, [s+33152]                         layout.py:35
-  MOVZ(x4, 0x1440, 0);
-  MOVK(x4, 0x6a0, 16);
-  AMX(9, x4); //  1083 extrv y[64] = z[0::2, 21]                    layout.py:35
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x6c0, 16);
-  AMX(9, x5); //  1084 extrv y[128] = z[0::2, 22]                   layout.py:35
-  ADD(x6, x9, 512);
-  MOVK(x6, 0x4400, 48);
-  AMX(2, x6); //  1085 stx x4,x5, [s+33280]                         layout.py:35
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x6e0, 16);
-  AMX(9, x7); //  1085 extrv y[192] = z[0::2, 23]                   layout.py:35
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x700, 16);
-  AMX(9, x8); //  1086 extrv x[256] = z[0::2, 24]                   layout.py:35
-  ADD(x9, x9, 640);
-  MOVK(x9, 0x4600, 48);
-  AMX(2, x9); //  1087 stx x6,x7, [s+33408]                         layout.py:35
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x720, 16);
-  AMX(9, x10); //  1087 extrv x[320] = z[0::2, 25]                   layout.py:35
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x740, 16);
-  AMX(9, x11); //  1088 extrv x[384] = z[0::2, 26]                   layout.py:35
-  ADD(x12, x6, 256);
-  AMX(3, x12); //  1089 sty y4,y5, [s+33536]                         layout.py:35
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x760, 16);
-  AMX(9, x13); //  1089 extrv x[448] = z[0::2, 27]                   layout.py:35
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x780, 16);
-  AMX(9, x14); //  1090 extrv y[256] = z[0::2, 28]                   layout.py:35
-  ADD(x15, x9, 256);
-  AMX(3, x15); //  1091 sty y6,y7, [s+33664]                         layout.py:35
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x7a0, 16);
-  AMX(9, x16); //  1091 extrv y[320] = z[0::2, 29]                   layout.py:35
-  MOVZ(x2, 0x1580, 0);
-  MOVK(x2, 0x7c0, 16);
-  AMX(9, x2); //  1092 extrv y[384] = z[0::2, 30]                   layout.py:35
-  ADD(x3, x6, 512);
-  MOVK(x3, 0x4000, 48);
-  AMX(2, x3); //  1093 stx x0,x1, [s+33792]                         layout.py:35
-  MOVZ(x4, 0x15c0, 0);
-  MOVK(x4, 0x7e0, 16);
-  AMX(9, x4); //  1093 extrv y[448] = z[0::2, 31]                   layout.py:35
-  ADD(x5, x1, 832);
-  ADD(x5, x5, 4096);
-  MOVK(x5, 0x700, 48);
-  AMX(4, x5); //  1094 ldz z7, [s_t+4928]                           layout.py:33
-  ADD(x6, x6, 640);
-  MOVK(x6, 0x4200, 48);
-  AMX(2, x6); //  1095 stx x2,x3, [s+33920]                         layout.py:35
-  ADD(x7, x5, 1280);
-  MOVK(x7, 0x900, 48);
-  AMX(4, x7); //  1095 ldz z9, [s_t+6208]                           layout.py:33
-  ADD(x8, x5, 2560);
-  MOVK(x8, 0xb00, 48);
-  AMX(4, x8); //  1096 ldz z11, [s_t+7488]                          layout.py:33
-  ADD(x9, x3, 256);
-  AMX(3, x9); //  1097 sty y0,y1, [s+34048]                         layout.py:35
-  ADD(x10, x5, 3840);
-  MOVK(x10, 0xd00, 48);
-  AMX(4, x10); //  1097 ldz z13, [s_t+8768]                          layout.py:33
-  ADD(x11, x7, 3840);
-  MOVK(x11, 0xf00, 48);
-  AMX(4, x11); //  1098 ldz z15, [s_t+10048]                         layout.py:33
-  ADD(x12, x6, 256);
-  AMX(3, x12); //  1099 sty y2,y3, [s+34176]                         layout.py:35
-  ADD(x13, x8, 3840);
-  MOVK(x13, 0x1100, 48);
-  AMX(4, x13); //  1099 ldz z17, [s_t+11328]                         layout.py:33
-  ADD(x14, x10, 3840);
-  MOVK(x14, 0x1300, 48);
-  AMX(4, x14); //  1100 ldz z19, [s_t+12608]                         layout.py:33
-  ADD(x15, x15, 640);
-  MOVK(x15, 0x4400, 48);
-  AMX(2, x15); //  1101 stx x4,x5, [s+34304]                         layout.py:35
-  ADD(x16, x11, 3840);
-  MOVK(x16, 0x1500, 48);
-  AMX(4, x16); //  1101 ldz z21, [s_t+13888]                         layout.py:33
-  ADD(x2, x13, 3840);
-  MOVK(x2, 0x1700, 48);
-  AMX(4, x2); //  1102 ldz z23, [s_t+15168]                         layout.py:33
-  ADD(x3, x3, 640);
-  MOVK(x3, 0x4600, 48);
-  AMX(2, x3); //  1103 stx x6,x7, [s+34432]                         layout.py:35
-  ADD(x4, x14, 3840);
-  MOVK(x4, 0x1900, 48);
-  AMX(4, x4); //  1103 ldz z25, [s_t+16448]                         layout.py:33
-  ADD(x5, x2, 2560);
-  MOVK(x5, 0x1b00, 48);
-  AMX(4, x5); //  1104 ldz z27, [s_t+17728]                         layout.py:33
-  ADD(x6, x15, 256);
-  AMX(3, x6); //  1105 sty y4,y5, [s+34560]                         layout.py:35
-  ADD(x7, x2, 3840);
-  MOVK(x7, 0x1d00, 48);
-  AMX(4, x7); //  1105 ldz z29, [s_t+19008]                         layout.py:33
-  ADD(x8, x4, 3840);
-  MOVK(x8, 0x1f00, 48);
-  AMX(4, x8); //  1106 ldz z31, [s_t+20288]                         layout.py:33
-  ADD(x9, x3, 256);
-  AMX(3, x9); //  1107 sty y6,y7, [s+34688]                         layout.py:35
-  ADD(x10, x5, 3840);
-  MOVK(x10, 0x2100, 48);
-  AMX(4, x10); //  1107 ldz z33, [s_t+21568]                         layout.py:33
-  ADD(x11, x7, 3840);
-  MOVK(x11, 0x2300, 48);
-  AMX(4, x11); //  1108 ldz z35, [s_t+22848]                         layout.py:33
-  ADD(x12, x8, 3840);
-  MOVK(x12, 0x2500, 48);
-  AMX(4, x12); //  1109 ldz z37, [s_t+24128]                         layout.py:33
-  ADD(x13, x10, 3840);
-  MOVK(x13, 0x2700, 48);
-  AMX(4, x13); //  1110 ldz z39, [s_t+25408]                         layout.py:33
-  ADD(x14, x11, 3840);
-  MOVK(x14, 0x2900, 48);
-  AMX(4, x14); //  1111 ldz z41, [s_t+26688]                         layout.py:33
-  ADD(x15, x12, 3840);
-  MOVK(x15, 0x2b00, 48);
-  AMX(4, x15); //  1112 ldz z43, [s_t+27968]                         layout.py:33
-  ADD(x16, x13, 3840);
-  MOVK(x16, 0x2d00, 48);
-  AMX(4, x16); //  1113 ldz z45, [s_t+29248]                         layout.py:33
-  ADD(x2, x14, 3840);
-  MOVK(x2, 0x2f00, 48);
-  AMX(4, x2); //  1114 ldz z47, [s_t+30528]                         layout.py:33
-  ADD(x3, x15, 3840);
-  MOVK(x3, 0x3100, 48);
-  AMX(4, x3); //  1115 ldz z49, [s_t+31808]                         layout.py:33
-  ADD(x4, x2, 2560);
-  MOVK(x4, 0x3300, 48);
-  AMX(4, x4); //  1116 ldz z51, [s_t+33088]                         layout.py:33
-  ADD(x5, x2, 3840);
-  MOVK(x5, 0x3500, 48);
-  AMX(4, x5); //  1117 ldz z53, [s_t+34368]                         layout.py:33
-  ADD(x6, x3, 3840);
-  MOVK(x6, 0x3700, 48);
-  AMX(4, x6); //  1118 ldz z55, [s_t+35648]                         layout.py:33
-  ADD(x7, x4, 3840);
-  MOVK(x7, 0x3900, 48);
-  AMX(4, x7); //  1119 ldz z57, [s_t+36928]                         layout.py:33
-  ADD(x8, x5, 3840);
-  MOVK(x8, 0x3b00, 48);
-  AMX(4, x8); //  1120 ldz z59, [s_t+38208]                         layout.py:33
-  ADD(x9, x6, 3840);
-  MOVK(x9, 0x3d00, 48);
-  AMX(4, x9); //  1121 ldz z61, [s_t+39488]                         layout.py:33
-  ADD(x10, x7, 3840);
-  MOVK(x10, 0x3f00, 48);
-  AMX(4, x10); //  1122 ldz z63, [s_t+40768]                         layout.py:33
-  ADD(x11, x1, 1152);
-  AMX(4, x11); //  1123 ldz z0, [s_t+1152]                           layout.py:33
-  ADD(x12, x1, 2432);
-  MOVK(x12, 0x200, 48);
-  AMX(4, x12); //  1124 ldz z2, [s_t+2432]                           layout.py:33
-  ADD(x13, x1, 3712);
-  MOVK(x13, 0x400, 48);
-  AMX(4, x13); //  1125 ldz z4, [s_t+3712]                           layout.py:33
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x410, 16);
-  AMX(9, x14); //  1126 extrv x[0] = z[1::2, 0]                      layout.py:35
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x430, 16);
-  AMX(9, x15); //  1127 extrv x[64] = z[1::2, 1]                     layout.py:35
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x450, 16);
-  AMX(9, x16); //  1128 extrv x[128] = z[1::2, 2]                    layout.py:35
-  MOVZ(x2, 0x10c0, 0);
-  MOVK(x2, 0x470, 16);
-  AMX(9, x2); //  1129 extrv x[192] = z[1::2, 3]                    layout.py:35
-  MOVZ(x3, 0x1400, 0);
-  MOVK(x3, 0x490, 16);
-  AMX(9, x3); //  1130 extrv y[0] = z[1::2, 4]                      layout.py:35
-  MOVZ(x4, 0x1440, 0);
-  MOVK(x4, 0x4b0, 16);
-  AMX(9, x4); //  1131 extrv y[64] = z[1::2, 5]                     layout.py:35
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x4d0, 16);
-  AMX(9, x5); //  1132 extrv y[128] = z[1::2, 6]                    layout.py:35
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x4f0, 16);
-  AMX(9, x6); //  1133 extrv y[192] = z[1::2, 7]                    layout.py:35
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x510, 16);
-  AMX(9, x7); //  1134 extrv x[256] = z[1::2, 8]                    layout.py:35
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x530, 16);
-  AMX(9, x8); //  1135 extrv x[320] = z[1::2, 9]                    layout.py:35
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x550, 16);
-  AMX(9, x9); //  1136 extrv x[384] = z[1::2, 10]                   layout.py:35
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x570, 16);
-  AMX(9, x10); //  1137 extrv x[448] = z[1::2, 11]                   layout.py:35
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x590, 16);
-  AMX(9, x11); //  1138 extrv y[256] = z[1::2, 12]                   layout.py:35
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x5b0, 16);
-  AMX(9, x12); //  1139 extrv y[320] = z[1::2, 13]                   layout.py:35
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x5d0, 16);
-  AMX(9, x13); //  1140 extrv y[384] = z[1::2, 14]                   layout.py:35
-  ADD(x14, x0, 2048);
-  ADD(x14, x14, 32768);
-  MOVK(x14, 0x4000, 48);
-  AMX(2, x14); //  1141 stx x0,x1, [s+34816]                         layout.py:35
-  MOVZ(x15, 0x15c0, 0);
-  MOVK(x15, 0x5f0, 16);
-  AMX(9, x15); //  1141 extrv y[448] = z[1::2, 15]                   layout.py:35
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x610, 16);
-  AMX(9, x16); //  1142 extrv x[0] = z[1::2, 16]                     layout.py:35
-  ADD(x2, x14, 128);
-  MOVK(x2, 0x4200, 48);
-  AMX(2, x2); //  1143 stx x2,x3, [s+34944]                         layout.py:35
-  MOVZ(x3, 0x1040, 0);
-  MOVK(x3, 0x630, 16);
-  AMX(9, x3); //  1143 extrv x[64] = z[1::2, 17]                    layout.py:35
-  MOVZ(x4, 0x1080, 0);
-  MOVK(x4, 0x650, 16);
-  AMX(9, x4); //  1144 extrv x[128] = z[1::2, 18]                   layout.py:35
-  ADD(x5, x14, 256);
-  AMX(3, x5); //  1145 sty y0,y1, [s+35072]                         layout.py:35
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x670, 16);
-  AMX(9, x6); //  1145 extrv x[192] = z[1::2, 19]                   layout.py:35
-  MOVZ(x7, 0x1400, 0);
-  MOVK(x7, 0x690, 16);
-  AMX(9, x7); //  1146 extrv y[0] = z[1::2, 20]                     layout.py:35
-  ADD(x8, x2, 256);
-  AMX(3, x8); //  1147 sty y2,y3, [s+35200]                         layout.py:35
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x6b0, 16);
-  AMX(9, x9); //  1147 extrv y[64] = z[1::2, 21]                    layout.py:35
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x6d0, 16);
-  AMX(9, x10); //  1148 extrv y[128] = z[1::2, 22]                   layout.py:35
-  ADD(x11, x14, 512);
-  MOVK(x11, 0x4400, 48);
-  AMX(2, x11); //  1149 stx x4,x5, [s+35328]                         layout.py:35
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x6f0, 16);
-  AMX(9, x12); //  1149 extrv y[192] = z[1::2, 23]                   layout.py:35
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x710, 16);
-  AMX(9, x13); //  1150 extrv x[256] = z[1::2, 24]                   layout.py:35
-  ADD(x14, x14, 640);
-  MOVK(x14, 0x4600, 48);
-  AMX(2, x14); //  1151 stx x6,x7, [s+35456]                         layout.py:35
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x730, 16);
-  AMX(9, x15); //  1151 extrv x[320] = z[1::2, 25]                   layout.py:35
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x750, 16);
-  AMX(9, x16); //  1152 extrv x[384] = z[1::2, 26]                   layout.py:35
-  ADD(x2, x11, 256);
-  AMX(3, x2); //  1153 sty y4,y5, [s+35584]                         layout.py:35
-  MOVZ(x3, 0x11c0, 0);
-  MOVK(x3, 0x770, 16);
-  AMX(9, x3); //  1153 extrv x[448] = z[1::2, 27]                   layout.py:35
-  MOVZ(x4, 0x1500, 0);
-  MOVK(x4, 0x790, 16);
-  AMX(9, x4); //  1154 extrv y[256] = z[1::2, 28]                   layout.py:35
-  ADD(x5, x14, 256);
-  AMX(3, x5); //  1155 sty y6,y7, [s+35712]                         layout.py:35
-  MOVZ(x6, 0x1540, 0);
-  MOVK(x6, 0x7b0, 16);
-  AMX(9, x6); //  1155 extrv y[320] = z[1::2, 29]                   layout.py:35
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x7d0, 16);
-  AMX(9, x7); //  1156 extrv y[384] = z[1::2, 30]                   layout.py:35
-  ADD(x8, x11, 512);
-  MOVK(x8, 0x4000, 48);
-  AMX(2, x8); //  1157 stx x0,x1, [s+35840]                         layout.py:35
-  MOVZ(x9, 0x15c0, 0);
-  MOVK(x9, 0x7f0, 16);
-  AMX(9, x9); //  1157 extrv y[448] = z[1::2, 31]                   layout.py:35
-  ADD(x10, x1, 896);
-  ADD(x10, x10, 4096);
-  MOVK(x10, 0x600, 48);
-  AMX(4, x10); //  1158 ldz z6, [s_t+4992]                           layout.py:33
-  ADD(x11, x11, 640);
-  MOVK(x11, 0x4200, 48);
-  AMX(2, x11); //  1159 stx x2,x3, [s+35968]                         layout.py:35
-  ADD(x12, x10, 1280);
-  MOVK(x12, 0x800, 48);
-  AMX(4, x12); //  1159 ldz z8, [s_t+6272]                           layout.py:33
-  ADD(x13, x10, 2560);
-  MOVK(x13, 0xa00, 48);
-  AMX(4, x13); //  1160 ldz z10, [s_t+7552]                          layout.py:33
-  ADD(x14, x8, 256);
-  AMX(3, x14); //  1161 sty y0,y1, [s+36096]                         layout.py:35
-  ADD(x15, x10, 3840);
-  MOVK(x15, 0xc00, 48);
-  AMX(4, x15); //  1161 ldz z12, [s_t+8832]                          layout.py:33
-  ADD(x16, x12, 3840);
-  MOVK(x16, 0xe00, 48);
-  AMX(4, x16); //  1162 ldz z14, [s_t+10112]                         layout.py:33
-  ADD(x2, x11, 256);
-  AMX(3, x2); //  1163 sty y2,y3, [s+36224]                         layout.py:35
-  ADD(x3, x13, 3840);
-  MOVK(x3, 0x1000, 48);
-  AMX(4, x3); //  1163 ldz z16, [s_t+11392]                         layout.py:33
-  ADD(x4, x15, 3840);
-  MOVK(x4, 0x1200, 48);
-  AMX(4, x4); //  1164 ldz z18, [s_t+12672]                         layout.py:33
-  ADD(x5, x5, 640);
-  MOVK(x5, 0x4400, 48);
-  AMX(2, x5); //  1165 stx x4,x5, [s+36352]                         layout.py:35
-  ADD(x6, x3, 2560);
-  MOVK(x6, 0x1400, 48);
-  AMX(4, x6); //  1165 ldz z20, [s_t+13952]                         layout.py:33
-  ADD(x7, x3, 3840);
-  MOVK(x7, 0x1600, 48);
-  AMX(4, x7); //  1166 ldz z22, [s_t+15232]                         layout.py:33
-  ADD(x8, x8, 640);
-  MOVK(x8, 0x4600, 48);
-  AMX(2, x8); //  1167 stx x6,x7, [s+36480]                         layout.py:35
-  ADD(x9, x4, 3840);
-  MOVK(x9, 0x1800, 48);
-  AMX(4, x9); //  1167 ldz z24, [s_t+16512]                         layout.py:33
-  ADD(x10, x6, 3840);
-  MOVK(x10, 0x1a00, 48);
-  AMX(4, x10); //  1168 ldz z26, [s_t+17792]                         layout.py:33
-  ADD(x11, x5, 256);
-  AMX(3, x11); //  1169 sty y4,y5, [s+36608]                         layout.py:35
-  ADD(x12, x7, 3840);
-  MOVK(x12, 0x1c00, 48);
-  AMX(4, x12); //  1169 ldz z28, [s_t+19072]                         layout.py:33
-  ADD(x13, x9, 3840);
-  MOVK(x13, 0x1e00, 48);
-  AMX(4, x13); //  1170 ldz z30, [s_t+20352]                         layout.py:33
-  ADD(x14, x8, 256);
-  AMX(3, x14); //  1171 sty y6,y7, [s+36736]                         layout.py:35
-  ADD(x15, x10, 3840);
-  MOVK(x15, 0x2000, 48);
-  AMX(4, x15); //  1171 ldz z32, [s_t+21632]                         layout.py:33
-  ADD(x16, x12, 3840);
-  MOVK(x16, 0x2200, 48);
-  AMX(4, x16); //  1172 ldz z34, [s_t+22912]                         layout.py:33
-  ADD(x2, x13, 3840);
-  MOVK(x2, 0x2400, 48);
-  AMX(4, x2); //  1173 ldz z36, [s_t+24192]                         layout.py:33
-  ADD(x3, x2, 1280);
-  MOVK(x3, 0x2600, 48);
-  AMX(4, x3); //  1174 ldz z38, [s_t+25472]                         layout.py:33
-  ADD(x4, x2, 2560);
-  MOVK(x4, 0x2800, 48);
-  AMX(4, x4); //  1175 ldz z40, [s_t+26752]                         layout.py:33
-  ADD(x5, x2, 3840);
-  MOVK(x5, 0x2a00, 48);
-  AMX(4, x5); //  1176 ldz z42, [s_t+28032]                         layout.py:33
-  ADD(x6, x3, 3840);
-  MOVK(x6, 0x2c00, 48);
-  AMX(4, x6); //  1177 ldz z44, [s_t+29312]                         layout.py:33
-  ADD(x7, x4, 3840);
-  MOVK(x7, 0x2e00, 48);
-  AMX(4, x7); //  1178 ldz z46, [s_t+30592]                         layout.py:33
-  ADD(x8, x5, 3840);
-  MOVK(x8, 0x3000, 48);
-  AMX(4, x8); //  1179 ldz z48, [s_t+31872]                         layout.py:33
-  ADD(x9, x6, 3840);
-  MOVK(x9, 0x3200, 48);
-  AMX(4, x9); //  1180 ldz z50, [s_t+33152]                         layout.py:33
-  ADD(x10, x7, 3840);
-  MOVK(x10, 0x3400, 48);
-  AMX(4, x10); //  1181 ldz z52, [s_t+34432]                         layout.py:33
-  ADD(x11, x8, 3840);
-  MOVK(x11, 0x3600, 48);
-  AMX(4, x11); //  1182 ldz z54, [s_t+35712]                         layout.py:33
-  ADD(x12, x9, 3840);
-  MOVK(x12, 0x3800, 48);
-  AMX(4, x12); //  1183 ldz z56, [s_t+36992]                         layout.py:33
-  ADD(x13, x10, 3840);
-  MOVK(x13, 0x3a00, 48);
-  AMX(4, x13); //  1184 ldz z58, [s_t+38272]                         layout.py:33
-  ADD(x14, x11, 3840);
-  MOVK(x14, 0x3c00, 48);
-  AMX(4, x14); //  1185 ldz z60, [s_t+39552]                         layout.py:33
-  ADD(x15, x12, 3840);
-  MOVK(x15, 0x3e00, 48);
-  AMX(4, x15); //  1186 ldz z62, [s_t+40832]                         layout.py:33
-  ADD(x16, x1, 1216);
-  MOVK(x16, 0x100, 48);
-  AMX(4, x16); //  1187 ldz z1, [s_t+1216]                           layout.py:33
-  ADD(x2, x1, 2496);
-  MOVK(x2, 0x300, 48);
-  AMX(4, x2); //  1188 ldz z3, [s_t+2496]                           layout.py:33
-  ADD(x3, x1, 3776);
-  MOVK(x3, 0x500, 48);
-  AMX(4, x3); //  1189 ldz z5, [s_t+3776]                           layout.py:33
-  MOVZ(x4, 0x1000, 0);
-  MOVK(x4, 0x400, 16);
-  AMX(9, x4); //  1190 extrv x[0] = z[0::2, 0]                      layout.py:35
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x420, 16);
-  AMX(9, x5); //  1191 extrv x[64] = z[0::2, 1]                     layout.py:35
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x440, 16);
-  AMX(9, x6); //  1192 extrv x[128] = z[0::2, 2]                    layout.py:35
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x460, 16);
-  AMX(9, x7); //  1193 extrv x[192] = z[0::2, 3]                    layout.py:35
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x480, 16);
-  AMX(9, x8); //  1194 extrv y[0] = z[0::2, 4]                      layout.py:35
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x4a0, 16);
-  AMX(9, x9); //  1195 extrv y[64] = z[0::2, 5]                     layout.py:35
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x4c0, 16);
-  AMX(9, x10); //  1196 extrv y[128] = z[0::2, 6]                    layout.py:35
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x4e0, 16);
-  AMX(9, x11); //  1197 extrv y[192] = z[0::2, 7]                    layout.py:35
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x500, 16);
-  AMX(9, x12); //  1198 extrv x[256] = z[0::2, 8]                    layout.py:35
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x520, 16);
-  AMX(9, x13); //  1199 extrv x[320] = z[0::2, 9]                    layout.py:35
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x540, 16);
-  AMX(9, x14); //  1200 extrv x[384] = z[0::2, 10]                   layout.py:35
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x560, 16);
-  AMX(9, x15); //  1201 extrv x[448] = z[0::2, 11]                   layout.py:35
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x580, 16);
-  AMX(9, x16); //  1202 extrv y[256] = z[0::2, 12]                   layout.py:35
-  MOVZ(x2, 0x1540, 0);
-  MOVK(x2, 0x5a0, 16);
-  AMX(9, x2); //  1203 extrv y[320] = z[0::2, 13]                   layout.py:35
-  MOVZ(x3, 0x1580, 0);
-  MOVK(x3, 0x5c0, 16);
-  AMX(9, x3); //  1204 extrv y[384] = z[0::2, 14]                   layout.py:35
-  ADD(x4, x0, 36864);
-  MOVK(x4, 0x4000, 48);
-  AMX(2, x4); //  1205 stx x0,x1, [s+36864]                         layout.py:35
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x5e0, 16);
-  AMX(9, x5); //  1205 extrv y[448] = z[0::2, 15]                   layout.py:35
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x600, 16);
-  AMX(9, x6); //  1206 extrv x[0] = z[0::2, 16]                     layout.py:35
-  ADD(x7, x4, 128);
-  MOVK(x7, 0x4200, 48);
-  AMX(2, x7); //  1207 stx x2,x3, [s+36992]                         layout.py:35
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x620, 16);
-  AMX(9, x8); //  1207 extrv x[64] = z[0::2, 17]                    layout.py:35
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x640, 16);
-  AMX(9, x9); //  1208 extrv x[128] = z[0::2, 18]                   layout.py:35
-  ADD(x10, x4, 256);
-  AMX(3, x10); //  1209 sty y0,y1, [s+37120]                         layout.py:35
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x660, 16);
-  AMX(9, x11); //  1209 extrv x[192] = z[0::2, 19]                   layout.py:35
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x680, 16);
-  AMX(9, x12); //  1210 extrv y[0] = z[0::2, 20]                     layout.py:35
-  ADD(x13, x7, 256);
-  AMX(3, x13); //  1211 sty y2,y3, [s+37248]                         layout.py:35
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x6a0, 16);
-  AMX(9, x14); //  1211 extrv y[64] = z[0::2, 21]                    layout.py:35
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x6c0, 16);
-  AMX(9, x15); //  1212 extrv y[128] = z[0::2, 22]                   layout.py:35
-  ADD(x16, x4, 512);
-  MOVK(x16, 0x4400, 48);
-  AMX(2, x16); //  1213 stx x4,x5, [s+37376]                         layout.py:35
-  MOVZ(x2, 0x14c0, 0);
-  MOVK(x2, 0x6e0, 16);
-  AMX(9, x2); //  1213 extrv y[192] = z[0::2, 23]                   layout.py:35
-  MOVZ(x3, 0x1100, 0);
-  MOVK(x3, 0x700, 16);
-  AMX(9, x3); //  1214 extrv x[256] = z[0::2, 24]                   layout.py:35
-  ADD(x4, x4, 640);
-  MOVK(x4, 0x4600, 48);
-  AMX(2, x4); //  1215 stx x6,x7, [s+37504]                         layout.py:35
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x720, 16);
-  AMX(9, x5); //  1215 extrv x[320] = z[0::2, 25]                   layout.py:35
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x740, 16);
-  AMX(9, x6); //  1216 extrv x[384] = z[0::2, 26]                   layout.py:35
-  ADD(x7, x16, 256);
-  AMX(3, x7); //  1217 sty y4,y5, [s+37632]                         layout.py:35
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x760, 16);
-  AMX(9, x8); //  1217 extrv x[448] = z[0::2, 27]                   layout.py:35
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x780, 16);
-  AMX(9, x9); //  1218 extrv y[256] = z[0::2, 28]                   layout.py:35
-  ADD(x10, x4, 256);
-  AMX(3, x10); //  1219 sty y6,y7, [s+37760]                         layout.py:35
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x7a0, 16);
-  AMX(9, x11); //  1219 extrv y[320] = z[0::2, 29]                   layout.py:35
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x7c0, 16);
-  AMX(9, x12); //  1220 extrv y[384] = z[0::2, 30]                   layout.py:35
-  ADD(x13, x4, 384);
-  MOVK(x13, 0x4000, 48);
-  AMX(2, x13); //  1221 stx x0,x1, [s+37888]                         layout.py:35
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x7e0, 16);
-  AMX(9, x14); //  1221 extrv y[448] = z[0::2, 31]                   layout.py:35
-  ADD(x15, x1, 960);
-  ADD(x15, x15, 4096);
-  MOVK(x15, 0x700, 48);
-  AMX(4, x15); //  1222 ldz z7, [s_t+5056]                           layout.py:33
-  ADD(x16, x4, 512);
-  MOVK(x16, 0x4200, 48);
-  AMX(2, x16); //  1223 stx x2,x3, [s+38016]                         layout.py:35
-  ADD(x2, x15, 1280);
-  MOVK(x2, 0x900, 48);
-  AMX(4, x2); //  1223 ldz z9, [s_t+6336]                           layout.py:33
-  ADD(x3, x15, 2560);
-  MOVK(x3, 0xb00, 48);
-  AMX(4, x3); //  1224 ldz z11, [s_t+7616]                          layout.py:33
-  ADD(x4, x13, 256);
-  AMX(3, x4); //  1225 sty y0,y1, [s+38144]                         layout.py:35
-  ADD(x5, x15, 3840);
-  MOVK(x5, 0xd00, 48);
-  AMX(4, x5); //  1225 ldz z13, [s_t+8896]                          layout.py:33
-  ADD(x6, x2, 3840);
-  MOVK(x6, 0xf00, 48);
-  AMX(4, x6); //  1226 ldz z15, [s_t+10176]                         layout.py:33
-  ADD(x7, x16, 256);
-  AMX(3, x7); //  1227 sty y2,y3, [s+38272]                         layout.py:35
-  ADD(x8, x3, 3840);
-  MOVK(x8, 0x1100, 48);
-  AMX(4, x8); //  1227 ldz z17, [s_t+11456]                         layout.py:33
-  ADD(x9, x5, 3840);
-  MOVK(x9, 0x1300, 48);
-  AMX(4, x9); //  1228 ldz z19, [s_t+12736]                         layout.py:33
-  ADD(x10, x10, 640);
-  MOVK(x10, 0x4400, 48);
-  AMX(2, x10); //  1229 stx x4,x5, [s+38400]                         layout.py:35
-  ADD(x11, x6, 3840);
-  MOVK(x11, 0x1500, 48);
-  AMX(4, x11); //  1229 ldz z21, [s_t+14016]                         layout.py:33
-  ADD(x12, x8, 3840);
-  MOVK(x12, 0x1700, 48);
-  AMX(4, x12); //  1230 ldz z23, [s_t+15296]                         layout.py:33
-  ADD(x13, x13, 640);
-  MOVK(x13, 0x4600, 48);
-  AMX(2, x13); //  1231 stx x6,x7, [s+38528]                         layout.py:35
-  ADD(x14, x9, 3840);
-  MOVK(x14, 0x1900, 48);
-  AMX(4, x14); //  1231 ldz z25, [s_t+16576]                         layout.py:33
-  ADD(x15, x11, 3840);
-  MOVK(x15, 0x1b00, 48);
-  AMX(4, x15); //  1232 ldz z27, [s_t+17856]                         layout.py:33
-  ADD(x16, x10, 256);
-  AMX(3, x16); //  1233 sty y4,y5, [s+38656]                         layout.py:35
-  ADD(x2, x12, 3840);
-  MOVK(x2, 0x1d00, 48);
-  AMX(4, x2); //  1233 ldz z29, [s_t+19136]                         layout.py:33
-  ADD(x3, x14, 3840);
-  MOVK(x3, 0x1f00, 48);
-  AMX(4, x3); //  1234 ldz z31, [s_t+20416]                         layout.py:33
-  ADD(x4, x13, 256);
-  AMX(3, x4); //  1235 sty y6,y7, [s+38784]                         layout.py:35
-  ADD(x5, x2, 2560);
-  MOVK(x5, 0x2100, 48);
-  AMX(4, x5); //  1235 ldz z33, [s_t+21696]                         layout.py:33
-  ADD(x6, x2, 3840);
-  MOVK(x6, 0x2300, 48);
-  AMX(4, x6); //  1236 ldz z35, [s_t+22976]                         layout.py:33
-  ADD(x7, x3, 3840);
-  MOVK(x7, 0x2500, 48);
-  AMX(4, x7); //  1237 ldz z37, [s_t+24256]                         layout.py:33
-  ADD(x8, x5, 3840);
-  MOVK(x8, 0x2700, 48);
-  AMX(4, x8); //  1238 ldz z39, [s_t+25536]                         layout.py:33
-  ADD(x9, x6, 3840);
-  MOVK(x9, 0x2900, 48);
-  AMX(4, x9); //  1239 ldz z41, [s_t+26816]                         layout.py:33
-  ADD(x10, x7, 3840);
-  MOVK(x10, 0x2b00, 48);
-  AMX(4, x10); //  1240 ldz z43, [s_t+28096]                         layout.py:33
-  ADD(x11, x8, 3840);
-  MOVK(x11, 0x2d00, 48);
-  AMX(4, x11); //  1241 ldz z45, [s_t+29376]                         layout.py:33
-  ADD(x12, x9, 3840);
-  MOVK(x12, 0x2f00, 48);
-  AMX(4, x12); //  1242 ldz z47, [s_t+30656]                         layout.py:33
-  ADD(x13, x10, 3840);
-  MOVK(x13, 0x3100, 48);
-  AMX(4, x13); //  1243 ldz z49, [s_t+31936]                         layout.py:33
-  ADD(x14, x11, 3840);
-  MOVK(x14, 0x3300, 48);
-  AMX(4, x14); //  1244 ldz z51, [s_t+33216]                         layout.py:33
-  ADD(x15, x12, 3840);
-  MOVK(x15, 0x3500, 48);
-  AMX(4, x15); //  1245 ldz z53, [s_t+34496]                         layout.py:33
-  ADD(x16, x13, 3840);
-  MOVK(x16, 0x3700, 48);
-  AMX(4, x16); //  1246 ldz z55, [s_t+35776]                         layout.py:33
-  ADD(x2, x14, 3840);
-  MOVK(x2, 0x3900, 48);
-  AMX(4, x2); //  1247 ldz z57, [s_t+37056]                         layout.py:33
-  ADD(x3, x15, 3840);
-  MOVK(x3, 0x3b00, 48);
-  AMX(4, x3); //  1248 ldz z59, [s_t+38336]                         layout.py:33
-  ADD(x4, x16, 3840);
-  MOVK(x4, 0x3d00, 48);
-  AMX(4, x4); //  1249 ldz z61, [s_t+39616]                         layout.py:33
-  ADD(x5, x2, 3840);
-  MOVK(x5, 0x3f00, 48);
-  AMX(4, x5); //  1250 ldz z63, [s_t+40896]                         layout.py:33
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x410, 16);
-  AMX(9, x6); //  1254 extrv x[0] = z[1::2, 0]                      layout.py:35
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x430, 16);
-  AMX(9, x7); //  1255 extrv x[64] = z[1::2, 1]                     layout.py:35
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x450, 16);
-  AMX(9, x8); //  1256 extrv x[128] = z[1::2, 2]                    layout.py:35
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x470, 16);
-  AMX(9, x9); //  1257 extrv x[192] = z[1::2, 3]                    layout.py:35
-  MOVZ(x10, 0x1400, 0);
-  MOVK(x10, 0x490, 16);
-  AMX(9, x10); //  1258 extrv y[0] = z[1::2, 4]                      layout.py:35
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x4b0, 16);
-  AMX(9, x11); //  1259 extrv y[64] = z[1::2, 5]                     layout.py:35
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x4d0, 16);
-  AMX(9, x12); //  1260 extrv y[128] = z[1::2, 6]                    layout.py:35
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x4f0, 16);
-  AMX(9, x13); //  1261 extrv y[192] = z[1::2, 7]                    layout.py:35
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x510, 16);
-  AMX(9, x14); //  1262 extrv x[256] = z[1::2, 8]                    layout.py:35
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x530, 16);
-  AMX(9, x15); //  1263 extrv x[320] = z[1::2, 9]                    layout.py:35
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x550, 16);
-  AMX(9, x16); //  1264 extrv x[384] = z[1::2, 10]                   layout.py:35
-  MOVZ(x2, 0x11c0, 0);
-  MOVK(x2, 0x570, 16);
-  AMX(9, x2); //  1265 extrv x[448] = z[1::2, 11]                   layout.py:35
-  MOVZ(x3, 0x1500, 0);
-  MOVK(x3, 0x590, 16);
-  AMX(9, x3); //  1266 extrv y[256] = z[1::2, 12]                   layout.py:35
-  MOVZ(x4, 0x1540, 0);
-  MOVK(x4, 0x5b0, 16);
-  AMX(9, x4); //  1267 extrv y[320] = z[1::2, 13]                   layout.py:35
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x5d0, 16);
-  AMX(9, x5); //  1268 extrv y[384] = z[1::2, 14]                   layout.py:35
-  ADD(x6, x0, 2048);
-  ADD(x6, x6, 36864);
-  MOVK(x6, 0x4000, 48);
-  AMX(2, x6); //  1269 stx x0,x1, [s+38912]                         layout.py:35
-  MOVZ(x7, 0x15c0, 0);
-  MOVK(x7, 0x5f0, 16);
-  AMX(9, x7); //  1269 extrv y[448] = z[1::2, 15]                   layout.py:35
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x610, 16);
-  AMX(9, x8); //  1270 extrv x[0] = z[1::2, 16]                     layout.py:35
-  ADD(x9, x6, 128);
-  MOVK(x9, 0x4200, 48);
-  AMX(2, x9); //  1271 stx x2,x3, [s+39040]                         layout.py:35
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x630, 16);
-  AMX(9, x10); //  1271 extrv x[64] = z[1::2, 17]                    layout.py:35
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x650, 16);
-  AMX(9, x11); //  1272 extrv x[128] = z[1::2, 18]                   layout.py:35
-  ADD(x12, x6, 256);
-  AMX(3, x12); //  1273 sty y0,y1, [s+39168]                         layout.py:35
+  MOVK(x11, 0x640, 16);
+  AMX(9, x11); //   123 extrv x[128] = z[0::2, 18]                   layout.py:36
+  ADD(x12, x4, 3840);
+  MOVK(x12, 0x1100, 48);
+  AMX(4, x12); //   108 ldz z17, [s_t+10432]                         layout.py:34
   MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x670, 16);
-  AMX(9, x13); //  1273 extrv x[192] = z[1::2, 19]                   layout.py:35
-  MOVZ(x14, 0x1400, 0);
-  MOVK(x14, 0x690, 16);
-  AMX(9, x14); //  1274 extrv y[0] = z[1::2, 20]                     layout.py:35
-  ADD(x15, x9, 256);
-  AMX(3, x15); //  1275 sty y2,y3, [s+39296]                         layout.py:35
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x6b0, 16);
-  AMX(9, x16); //  1275 extrv y[64] = z[1::2, 21]                    layout.py:35
-  MOVZ(x2, 0x1480, 0);
-  MOVK(x2, 0x6d0, 16);
-  AMX(9, x2); //  1276 extrv y[128] = z[1::2, 22]                   layout.py:35
-  ADD(x3, x6, 512);
-  MOVK(x3, 0x4400, 48);
-  AMX(2, x3); //  1277 stx x4,x5, [s+39424]                         layout.py:35
-  MOVZ(x4, 0x14c0, 0);
-  MOVK(x4, 0x6f0, 16);
-  AMX(9, x4); //  1277 extrv y[192] = z[1::2, 23]                   layout.py:35
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x710, 16);
-  AMX(9, x5); //  1278 extrv x[256] = z[1::2, 24]                   layout.py:35
-  ADD(x6, x6, 640);
-  MOVK(x6, 0x4600, 48);
-  AMX(2, x6); //  1279 stx x6,x7, [s+39552]                         layout.py:35
-  MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x730, 16);
-  AMX(9, x7); //  1279 extrv x[320] = z[1::2, 25]                   layout.py:35
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x750, 16);
-  AMX(9, x8); //  1280 extrv x[384] = z[1::2, 26]                   layout.py:35
-  ADD(x9, x3, 256);
-  AMX(3, x9); //  1281 sty y4,y5, [s+39680]                         layout.py:35
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x770, 16);
-  AMX(9, x10); //  1281 extrv x[448] = z[1::2, 27]                   layout.py:35
+  MOVK(x13, 0x660, 16);
+  AMX(9, x13); //   124 extrv x[192] = z[0::2, 19]                   layout.py:36
+  ADD(x14, x7, 3840);
+  MOVK(x14, 0x1300, 48);
+  AMX(4, x14); //   109 ldz z19, [s_t+11712]                         layout.py:34
+  ADD(x15, x5, 256);
+  AMX(3, x15); //   127 sty y0,y1, [s+4352]                          layout.py:36
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x680, 16);
+  AMX(9, x16); //   125 extrv y[0] = z[0::2, 20]                     layout.py:36
+  ADD(x2, x9, 3840);
+  MOVK(x2, 0x1500, 48);
+  AMX(4, x2); //   110 ldz z21, [s_t+12992]                         layout.py:34
+  MOVZ(x3, 0x1440, 0);
+  MOVK(x3, 0x6a0, 16);
+  AMX(9, x3); //   126 extrv y[64] = z[0::2, 21]                    layout.py:36
+  ADD(x4, x12, 3840);
+  MOVK(x4, 0x1700, 48);
+  AMX(4, x4); //   111 ldz z23, [s_t+14272]                         layout.py:34
+  ADD(x5, x10, 256);
+  AMX(3, x5); //   129 sty y2,y3, [s+4480]                          layout.py:36
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x6c0, 16);
+  AMX(9, x6); //   127 extrv y[128] = z[0::2, 22]                   layout.py:36
+  ADD(x7, x14, 3840);
+  MOVK(x7, 0x1900, 48);
+  AMX(4, x7); //   112 ldz z25, [s_t+15552]                         layout.py:34
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x6e0, 16);
+  AMX(9, x8); //   128 extrv y[192] = z[0::2, 23]                   layout.py:36
+  ADD(x9, x2, 3840);
+  MOVK(x9, 0x1b00, 48);
+  AMX(4, x9); //   113 ldz z27, [s_t+16832]                         layout.py:34
+  ADD(x10, x15, 256);
+  MOVK(x10, 0x4400, 48);
+  AMX(2, x10); //   131 stx x4,x5, [s+4608]                          layout.py:36
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x700, 16);
+  AMX(9, x11); //   129 extrv x[256] = z[0::2, 24]                   layout.py:36
+  ADD(x12, x4, 3840);
+  MOVK(x12, 0x1d00, 48);
+  AMX(4, x12); //   114 ldz z29, [s_t+18112]                         layout.py:34
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x720, 16);
+  AMX(9, x13); //   130 extrv x[320] = z[0::2, 25]                   layout.py:36
+  ADD(x14, x7, 3840);
+  MOVK(x14, 0x1f00, 48);
+  AMX(4, x14); //   115 ldz z31, [s_t+19392]                         layout.py:34
+  ADD(x15, x15, 384);
+  MOVK(x15, 0x4600, 48);
+  AMX(2, x15); //   133 stx x6,x7, [s+4736]                          layout.py:36
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x740, 16);
+  AMX(9, x16); //   131 extrv x[384] = z[0::2, 26]                   layout.py:36
+  ADD(x2, x9, 3840);
+  MOVK(x2, 0x2100, 48);
+  AMX(4, x2); //   116 ldz z33, [s_t+20672]                         layout.py:34
+  MOVZ(x3, 0x11c0, 0);
+  MOVK(x3, 0x760, 16);
+  AMX(9, x3); //   132 extrv x[448] = z[0::2, 27]                   layout.py:36
+  ADD(x4, x12, 3840);
+  MOVK(x4, 0x2300, 48);
+  AMX(4, x4); //   117 ldz z35, [s_t+21952]                         layout.py:34
+  ADD(x5, x10, 256);
+  AMX(3, x5); //   135 sty y4,y5, [s+4864]                          layout.py:36
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x780, 16);
+  AMX(9, x6); //   133 extrv y[256] = z[0::2, 28]                   layout.py:36
+  ADD(x7, x14, 3840);
+  MOVK(x7, 0x2500, 48);
+  AMX(4, x7); //   118 ldz z37, [s_t+23232]                         layout.py:34
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x7a0, 16);
+  AMX(9, x8); //   134 extrv y[320] = z[0::2, 29]                   layout.py:36
+  ADD(x9, x2, 3840);
+  MOVK(x9, 0x2700, 48);
+  AMX(4, x9); //   119 ldz z39, [s_t+24512]                         layout.py:34
+  ADD(x10, x15, 256);
+  AMX(3, x10); //   137 sty y6,y7, [s+4992]                          layout.py:36
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x7c0, 16);
+  AMX(9, x11); //   135 extrv y[384] = z[0::2, 30]                   layout.py:36
+  ADD(x12, x4, 3840);
+  MOVK(x12, 0x2900, 48);
+  AMX(4, x12); //   120 ldz z41, [s_t+25792]                         layout.py:34
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x7e0, 16);
+  AMX(9, x13); //   136 extrv y[448] = z[0::2, 31]                   layout.py:36
+  ADD(x14, x7, 3840);
+  MOVK(x14, 0x2b00, 48);
+  AMX(4, x14); //   121 ldz z43, [s_t+27072]                         layout.py:34
+  ADD(x15, x9, 3840);
+  MOVK(x15, 0x2d00, 48);
+  AMX(4, x15); //   122 ldz z45, [s_t+28352]                         layout.py:34
+  ADD(x16, x12, 3840);
+  MOVK(x16, 0x2f00, 48);
+  AMX(4, x16); //   123 ldz z47, [s_t+29632]                         layout.py:34
+  ADD(x2, x5, 256);
+  MOVK(x2, 0x4000, 48);
+  AMX(2, x2); //   139 stx x0,x1, [s+5120]                          layout.py:36
+  ADD(x3, x14, 3840);
+  MOVK(x3, 0x3100, 48);
+  AMX(4, x3); //   124 ldz z49, [s_t+30912]                         layout.py:34
+  ADD(x4, x3, 1280);
+  MOVK(x4, 0x3300, 48);
+  AMX(4, x4); //   125 ldz z51, [s_t+32192]                         layout.py:34
+  ADD(x5, x5, 384);
+  MOVK(x5, 0x4200, 48);
+  AMX(2, x5); //   141 stx x2,x3, [s+5248]                          layout.py:36
+  ADD(x6, x3, 2560);
+  MOVK(x6, 0x3500, 48);
+  AMX(4, x6); //   126 ldz z53, [s_t+33472]                         layout.py:34
+  ADD(x7, x3, 3840);
+  MOVK(x7, 0x3700, 48);
+  AMX(4, x7); //   127 ldz z55, [s_t+34752]                         layout.py:34
+  ADD(x8, x2, 256);
+  AMX(3, x8); //   143 sty y0,y1, [s+5376]                          layout.py:36
+  ADD(x9, x4, 3840);
+  MOVK(x9, 0x3900, 48);
+  AMX(4, x9); //   128 ldz z57, [s_t+36032]                         layout.py:34
+  ADD(x10, x6, 3840);
+  MOVK(x10, 0x3b00, 48);
+  AMX(4, x10); //   129 ldz z59, [s_t+37312]                         layout.py:34
+  ADD(x11, x5, 256);
+  AMX(3, x11); //   145 sty y2,y3, [s+5504]                          layout.py:36
+  ADD(x12, x7, 3840);
+  MOVK(x12, 0x3d00, 48);
+  AMX(4, x12); //   130 ldz z61, [s_t+38592]                         layout.py:34
+  ADD(x13, x9, 3840);
+  MOVK(x13, 0x3f00, 48);
+  AMX(4, x13); //   131 ldz z63, [s_t+39872]                         layout.py:34
+  ADD(x14, x2, 512);
+  MOVK(x14, 0x4400, 48);
+  AMX(2, x14); //   147 stx x4,x5, [s+5632]                          layout.py:36
+  ADD(x15, x2, 640);
+  MOVK(x15, 0x4600, 48);
+  AMX(2, x15); //   149 stx x6,x7, [s+5760]                          layout.py:36
+  ADD(x16, x14, 256);
+  AMX(3, x16); //   151 sty y4,y5, [s+5888]                          layout.py:36
+  MOVZ(x2, 0x1000, 0);
+  MOVK(x2, 0x410, 16);
+  AMX(9, x2); //   137 extrv x[0] = z[1::2, 0]                      layout.py:36
+  ADD(x3, x15, 256);
+  AMX(3, x3); //   153 sty y6,y7, [s+6016]                          layout.py:36
+  MOVZ(x4, 0x1040, 0);
+  MOVK(x4, 0x430, 16);
+  AMX(9, x4); //   138 extrv x[64] = z[1::2, 1]                     layout.py:36
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x450, 16);
+  AMX(9, x5); //   139 extrv x[128] = z[1::2, 2]                    layout.py:36
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x470, 16);
+  AMX(9, x6); //   140 extrv x[192] = z[1::2, 3]                    layout.py:36
+  MOVZ(x7, 0x1400, 0);
+  MOVK(x7, 0x490, 16);
+  AMX(9, x7); //   141 extrv y[0] = z[1::2, 4]                      layout.py:36
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x4b0, 16);
+  AMX(9, x8); //   142 extrv y[64] = z[1::2, 5]                     layout.py:36
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x4d0, 16);
+  AMX(9, x9); //   143 extrv y[128] = z[1::2, 6]                    layout.py:36
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x4f0, 16);
+  AMX(9, x10); //   144 extrv y[192] = z[1::2, 7]                    layout.py:36
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x510, 16);
+  AMX(9, x11); //   145 extrv x[256] = z[1::2, 8]                    layout.py:36
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x530, 16);
+  AMX(9, x12); //   146 extrv x[320] = z[1::2, 9]                    layout.py:36
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x550, 16);
+  AMX(9, x13); //   147 extrv x[384] = z[1::2, 10]                   layout.py:36
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x570, 16);
+  AMX(9, x14); //   148 extrv x[448] = z[1::2, 11]                   layout.py:36
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x590, 16);
+  AMX(9, x15); //   149 extrv y[256] = z[1::2, 12]                   layout.py:36
+  ADD(x16, x1, 256);
+  AMX(4, x16); //   136 ldz z0, [s_t+256]                            layout.py:34
+  MOVZ(x2, 0x1540, 0);
+  MOVK(x2, 0x5b0, 16);
+  AMX(9, x2); //   150 extrv y[320] = z[1::2, 13]                   layout.py:36
+  ADD(x3, x1, 1536);
+  MOVK(x3, 0x200, 48);
+  AMX(4, x3); //   137 ldz z2, [s_t+1536]                           layout.py:34
+  MOVZ(x4, 0x1580, 0);
+  MOVK(x4, 0x5d0, 16);
+  AMX(9, x4); //   151 extrv y[384] = z[1::2, 14]                   layout.py:36
+  ADD(x5, x1, 2816);
+  MOVK(x5, 0x400, 48);
+  AMX(4, x5); //   138 ldz z4, [s_t+2816]                           layout.py:34
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x5f0, 16);
+  AMX(9, x6); //   152 extrv y[448] = z[1::2, 15]                   layout.py:36
+  ADD(x7, x1, 4096);
+  MOVK(x7, 0x600, 48);
+  AMX(4, x7); //   139 ldz z6, [s_t+4096]                           layout.py:34
+  ADD(x8, x3, 3840);
+  MOVK(x8, 0x800, 48);
+  AMX(4, x8); //   140 ldz z8, [s_t+5376]                           layout.py:34
+  ADD(x9, x5, 3840);
+  MOVK(x9, 0xa00, 48);
+  AMX(4, x9); //   141 ldz z10, [s_t+6656]                          layout.py:34
+  ADD(x10, x0, 2048);
+  ADD(x10, x10, 4096);
+  MOVK(x10, 0x4000, 48);
+  AMX(2, x10); //   155 stx x0,x1, [s+6144]                          layout.py:36
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x610, 16);
+  AMX(9, x11); //   153 extrv x[0] = z[1::2, 16]                     layout.py:36
+  ADD(x12, x7, 3840);
+  MOVK(x12, 0xc00, 48);
+  AMX(4, x12); //   142 ldz z12, [s_t+7936]                          layout.py:34
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x630, 16);
+  AMX(9, x13); //   154 extrv x[64] = z[1::2, 17]                    layout.py:36
+  ADD(x14, x8, 3840);
+  MOVK(x14, 0xe00, 48);
+  AMX(4, x14); //   143 ldz z14, [s_t+9216]                          layout.py:34
+  ADD(x15, x10, 128);
+  MOVK(x15, 0x4200, 48);
+  AMX(2, x15); //   157 stx x2,x3, [s+6272]                          layout.py:36
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x650, 16);
+  AMX(9, x16); //   155 extrv x[128] = z[1::2, 18]                   layout.py:36
+  ADD(x2, x9, 3840);
+  MOVK(x2, 0x1000, 48);
+  AMX(4, x2); //   144 ldz z16, [s_t+10496]                         layout.py:34
+  MOVZ(x3, 0x10c0, 0);
+  MOVK(x3, 0x670, 16);
+  AMX(9, x3); //   156 extrv x[192] = z[1::2, 19]                   layout.py:36
+  ADD(x4, x12, 3840);
+  MOVK(x4, 0x1200, 48);
+  AMX(4, x4); //   145 ldz z18, [s_t+11776]                         layout.py:34
+  ADD(x5, x10, 256);
+  AMX(3, x5); //   159 sty y0,y1, [s+6400]                          layout.py:36
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x690, 16);
+  AMX(9, x6); //   157 extrv y[0] = z[1::2, 20]                     layout.py:36
+  ADD(x7, x2, 2560);
+  MOVK(x7, 0x1400, 48);
+  AMX(4, x7); //   146 ldz z20, [s_t+13056]                         layout.py:34
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x6b0, 16);
+  AMX(9, x8); //   158 extrv y[64] = z[1::2, 21]                    layout.py:36
+  ADD(x9, x2, 3840);
+  MOVK(x9, 0x1600, 48);
+  AMX(4, x9); //   147 ldz z22, [s_t+14336]                         layout.py:34
+  ADD(x10, x15, 256);
+  AMX(3, x10); //   161 sty y2,y3, [s+6528]                          layout.py:36
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x6d0, 16);
+  AMX(9, x11); //   159 extrv y[128] = z[1::2, 22]                   layout.py:36
+  ADD(x12, x4, 3840);
+  MOVK(x12, 0x1800, 48);
+  AMX(4, x12); //   148 ldz z24, [s_t+15616]                         layout.py:34
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x6f0, 16);
+  AMX(9, x13); //   160 extrv y[192] = z[1::2, 23]                   layout.py:36
+  ADD(x14, x7, 3840);
+  MOVK(x14, 0x1a00, 48);
+  AMX(4, x14); //   149 ldz z26, [s_t+16896]                         layout.py:34
+  ADD(x15, x5, 256);
+  MOVK(x15, 0x4400, 48);
+  AMX(2, x15); //   163 stx x4,x5, [s+6656]                          layout.py:36
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x710, 16);
+  AMX(9, x16); //   161 extrv x[256] = z[1::2, 24]                   layout.py:36
+  ADD(x2, x9, 3840);
+  MOVK(x2, 0x1c00, 48);
+  AMX(4, x2); //   150 ldz z28, [s_t+18176]                         layout.py:34
+  MOVZ(x3, 0x1140, 0);
+  MOVK(x3, 0x730, 16);
+  AMX(9, x3); //   162 extrv x[320] = z[1::2, 25]                   layout.py:36
+  ADD(x4, x12, 3840);
+  MOVK(x4, 0x1e00, 48);
+  AMX(4, x4); //   151 ldz z30, [s_t+19456]                         layout.py:34
+  ADD(x5, x5, 384);
+  MOVK(x5, 0x4600, 48);
+  AMX(2, x5); //   165 stx x6,x7, [s+6784]                          layout.py:36
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x750, 16);
+  AMX(9, x6); //   163 extrv x[384] = z[1::2, 26]                   layout.py:36
+  ADD(x7, x2, 2560);
+  MOVK(x7, 0x2000, 48);
+  AMX(4, x7); //   152 ldz z32, [s_t+20736]                         layout.py:34
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x770, 16);
+  AMX(9, x8); //   164 extrv x[448] = z[1::2, 27]                   layout.py:36
+  ADD(x9, x2, 3840);
+  MOVK(x9, 0x2200, 48);
+  AMX(4, x9); //   153 ldz z34, [s_t+22016]                         layout.py:34
+  ADD(x10, x15, 256);
+  AMX(3, x10); //   167 sty y4,y5, [s+6912]                          layout.py:36
   MOVZ(x11, 0x1500, 0);
   MOVK(x11, 0x790, 16);
-  AMX(9, x11); //  1282 extrv y[256] = z[1::2, 28]                   layout.py:35
-  ADD(x12, x6, 256);
-  AMX(3, x12); //  1283 sty y6,y7, [s+39808]                         layout.py:35
+  AMX(9, x11); //   165 extrv y[256] = z[1::2, 28]                   layout.py:36
+  ADD(x12, x4, 3840);
+  MOVK(x12, 0x2400, 48);
+  AMX(4, x12); //   154 ldz z36, [s_t+23296]                         layout.py:34
   MOVZ(x13, 0x1540, 0);
   MOVK(x13, 0x7b0, 16);
-  AMX(9, x13); //  1283 extrv y[320] = z[1::2, 29]                   layout.py:35
-  MOVZ(x14, 0x1580, 0);
-  MOVK(x14, 0x7d0, 16);
-  AMX(9, x14); //  1284 extrv y[384] = z[1::2, 30]                   layout.py:35
-  ADD(x15, x3, 512);
+  AMX(9, x13); //   166 extrv y[320] = z[1::2, 29]                   layout.py:36
+  ADD(x14, x1, 24576);
+  MOVK(x14, 0x2600, 48);
+  AMX(4, x14); //   155 ldz z38, [s_t+24576]                         layout.py:34
+  ADD(x15, x5, 256);
+  AMX(3, x15); //   169 sty y6,y7, [s+7040]                          layout.py:36
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x7d0, 16);
+  AMX(9, x16); //   167 extrv y[384] = z[1::2, 30]                   layout.py:36
+  ADD(x2, x14, 1280);
+  MOVK(x2, 0x2800, 48);
+  AMX(4, x2); //   156 ldz z40, [s_t+25856]                         layout.py:34
+  MOVZ(x3, 0x15c0, 0);
+  MOVK(x3, 0x7f0, 16);
+  AMX(9, x3); //   168 extrv y[448] = z[1::2, 31]                   layout.py:36
+  ADD(x4, x14, 2560);
+  MOVK(x4, 0x2a00, 48);
+  AMX(4, x4); //   157 ldz z42, [s_t+27136]                         layout.py:34
+  ADD(x5, x14, 3840);
+  MOVK(x5, 0x2c00, 48);
+  AMX(4, x5); //   158 ldz z44, [s_t+28416]                         layout.py:34
+  ADD(x6, x2, 3840);
+  MOVK(x6, 0x2e00, 48);
+  AMX(4, x6); //   159 ldz z46, [s_t+29696]                         layout.py:34
+  ADD(x7, x10, 256);
+  MOVK(x7, 0x4000, 48);
+  AMX(2, x7); //   171 stx x0,x1, [s+7168]                          layout.py:36
+  ADD(x8, x4, 3840);
+  MOVK(x8, 0x3000, 48);
+  AMX(4, x8); //   160 ldz z48, [s_t+30976]                         layout.py:34
+  ADD(x9, x5, 3840);
+  MOVK(x9, 0x3200, 48);
+  AMX(4, x9); //   161 ldz z50, [s_t+32256]                         layout.py:34
+  ADD(x10, x10, 384);
+  MOVK(x10, 0x4200, 48);
+  AMX(2, x10); //   173 stx x2,x3, [s+7296]                          layout.py:36
+  ADD(x11, x6, 3840);
+  MOVK(x11, 0x3400, 48);
+  AMX(4, x11); //   162 ldz z52, [s_t+33536]                         layout.py:34
+  ADD(x12, x8, 3840);
+  MOVK(x12, 0x3600, 48);
+  AMX(4, x12); //   163 ldz z54, [s_t+34816]                         layout.py:34
+  ADD(x13, x7, 256);
+  AMX(3, x13); //   175 sty y0,y1, [s+7424]                          layout.py:36
+  ADD(x14, x9, 3840);
+  MOVK(x14, 0x3800, 48);
+  AMX(4, x14); //   164 ldz z56, [s_t+36096]                         layout.py:34
+  ADD(x15, x11, 3840);
+  MOVK(x15, 0x3a00, 48);
+  AMX(4, x15); //   165 ldz z58, [s_t+37376]                         layout.py:34
+  ADD(x16, x10, 256);
+  AMX(3, x16); //   177 sty y2,y3, [s+7552]                          layout.py:36
+  ADD(x2, x12, 3840);
+  MOVK(x2, 0x3c00, 48);
+  AMX(4, x2); //   166 ldz z60, [s_t+38656]                         layout.py:34
+  ADD(x3, x14, 3840);
+  MOVK(x3, 0x3e00, 48);
+  AMX(4, x3); //   167 ldz z62, [s_t+39936]                         layout.py:34
+  ADD(x4, x7, 512);
+  MOVK(x4, 0x4400, 48);
+  AMX(2, x4); //   179 stx x4,x5, [s+7680]                          layout.py:36
+  ADD(x5, x7, 640);
+  MOVK(x5, 0x4600, 48);
+  AMX(2, x5); //   181 stx x6,x7, [s+7808]                          layout.py:36
+  ADD(x6, x4, 256);
+  AMX(3, x6); //   183 sty y4,y5, [s+7936]                          layout.py:36
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x400, 16);
+  AMX(9, x7); //   173 extrv x[0] = z[0::2, 0]                      layout.py:36
+  ADD(x8, x5, 256);
+  AMX(3, x8); //   185 sty y6,y7, [s+8064]                          layout.py:36
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x420, 16);
+  AMX(9, x9); //   174 extrv x[64] = z[0::2, 1]                     layout.py:36
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x440, 16);
+  AMX(9, x10); //   175 extrv x[128] = z[0::2, 2]                    layout.py:36
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x460, 16);
+  AMX(9, x11); //   176 extrv x[192] = z[0::2, 3]                    layout.py:36
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x480, 16);
+  AMX(9, x12); //   177 extrv y[0] = z[0::2, 4]                      layout.py:36
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x4a0, 16);
+  AMX(9, x13); //   178 extrv y[64] = z[0::2, 5]                     layout.py:36
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x4c0, 16);
+  AMX(9, x14); //   179 extrv y[128] = z[0::2, 6]                    layout.py:36
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x4e0, 16);
+  AMX(9, x15); //   180 extrv y[192] = z[0::2, 7]                    layout.py:36
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x500, 16);
+  AMX(9, x16); //   181 extrv x[256] = z[0::2, 8]                    layout.py:36
+  MOVZ(x2, 0x1140, 0);
+  MOVK(x2, 0x520, 16);
+  AMX(9, x2); //   182 extrv x[320] = z[0::2, 9]                    layout.py:36
+  MOVZ(x3, 0x1180, 0);
+  MOVK(x3, 0x540, 16);
+  AMX(9, x3); //   183 extrv x[384] = z[0::2, 10]                   layout.py:36
+  MOVZ(x4, 0x11c0, 0);
+  MOVK(x4, 0x560, 16);
+  AMX(9, x4); //   184 extrv x[448] = z[0::2, 11]                   layout.py:36
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x580, 16);
+  AMX(9, x5); //   185 extrv y[256] = z[0::2, 12]                   layout.py:36
+  ADD(x6, x1, 320);
+  MOVK(x6, 0x100, 48);
+  AMX(4, x6); //   168 ldz z1, [s_t+320]                            layout.py:34
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x5a0, 16);
+  AMX(9, x7); //   186 extrv y[320] = z[0::2, 13]                   layout.py:36
+  ADD(x8, x1, 1600);
+  MOVK(x8, 0x300, 48);
+  AMX(4, x8); //   169 ldz z3, [s_t+1600]                           layout.py:34
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x5c0, 16);
+  AMX(9, x9); //   187 extrv y[384] = z[0::2, 14]                   layout.py:36
+  ADD(x10, x1, 2880);
+  MOVK(x10, 0x500, 48);
+  AMX(4, x10); //   170 ldz z5, [s_t+2880]                           layout.py:34
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x5e0, 16);
+  AMX(9, x11); //   188 extrv y[448] = z[0::2, 15]                   layout.py:36
+  ADD(x12, x6, 3840);
+  MOVK(x12, 0x700, 48);
+  AMX(4, x12); //   171 ldz z7, [s_t+4160]                           layout.py:34
+  ADD(x13, x8, 3840);
+  MOVK(x13, 0x900, 48);
+  AMX(4, x13); //   172 ldz z9, [s_t+5440]                           layout.py:34
+  ADD(x14, x10, 3840);
+  MOVK(x14, 0xb00, 48);
+  AMX(4, x14); //   173 ldz z11, [s_t+6720]                          layout.py:34
+  ADD(x15, x0, 8192);
   MOVK(x15, 0x4000, 48);
-  AMX(2, x15); //  1285 stx x0,x1, [s+39936]                         layout.py:35
+  AMX(2, x15); //   191 stx x0,x1, [s+8192]                          layout.py:36
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x600, 16);
+  AMX(9, x16); //   189 extrv x[0] = z[0::2, 16]                     layout.py:36
+  ADD(x2, x12, 3840);
+  MOVK(x2, 0xd00, 48);
+  AMX(4, x2); //   174 ldz z13, [s_t+8000]                          layout.py:34
+  MOVZ(x3, 0x1040, 0);
+  MOVK(x3, 0x620, 16);
+  AMX(9, x3); //   190 extrv x[64] = z[0::2, 17]                    layout.py:36
+  ADD(x4, x13, 3840);
+  MOVK(x4, 0xf00, 48);
+  AMX(4, x4); //   175 ldz z15, [s_t+9280]                          layout.py:34
+  ADD(x5, x15, 128);
+  MOVK(x5, 0x4200, 48);
+  AMX(2, x5); //   193 stx x2,x3, [s+8320]                          layout.py:36
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x640, 16);
+  AMX(9, x6); //   191 extrv x[128] = z[0::2, 18]                   layout.py:36
+  ADD(x7, x14, 3840);
+  MOVK(x7, 0x1100, 48);
+  AMX(4, x7); //   176 ldz z17, [s_t+10560]                         layout.py:34
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x660, 16);
+  AMX(9, x8); //   192 extrv x[192] = z[0::2, 19]                   layout.py:36
+  ADD(x9, x2, 3840);
+  MOVK(x9, 0x1300, 48);
+  AMX(4, x9); //   177 ldz z19, [s_t+11840]                         layout.py:34
+  ADD(x10, x15, 256);
+  AMX(3, x10); //   195 sty y0,y1, [s+8448]                          layout.py:36
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x680, 16);
+  AMX(9, x11); //   193 extrv y[0] = z[0::2, 20]                     layout.py:36
+  ADD(x12, x4, 3840);
+  MOVK(x12, 0x1500, 48);
+  AMX(4, x12); //   178 ldz z21, [s_t+13120]                         layout.py:34
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x6a0, 16);
+  AMX(9, x13); //   194 extrv y[64] = z[0::2, 21]                    layout.py:36
+  ADD(x14, x7, 3840);
+  MOVK(x14, 0x1700, 48);
+  AMX(4, x14); //   179 ldz z23, [s_t+14400]                         layout.py:34
+  ADD(x15, x5, 256);
+  AMX(3, x15); //   197 sty y2,y3, [s+8576]                          layout.py:36
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x6c0, 16);
+  AMX(9, x16); //   195 extrv y[128] = z[0::2, 22]                   layout.py:36
+  ADD(x2, x9, 3840);
+  MOVK(x2, 0x1900, 48);
+  AMX(4, x2); //   180 ldz z25, [s_t+15680]                         layout.py:34
+  MOVZ(x3, 0x14c0, 0);
+  MOVK(x3, 0x6e0, 16);
+  AMX(9, x3); //   196 extrv y[192] = z[0::2, 23]                   layout.py:36
+  ADD(x4, x12, 3840);
+  MOVK(x4, 0x1b00, 48);
+  AMX(4, x4); //   181 ldz z27, [s_t+16960]                         layout.py:34
+  ADD(x5, x10, 256);
+  MOVK(x5, 0x4400, 48);
+  AMX(2, x5); //   199 stx x4,x5, [s+8704]                          layout.py:36
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x700, 16);
+  AMX(9, x6); //   197 extrv x[256] = z[0::2, 24]                   layout.py:36
+  ADD(x7, x14, 3840);
+  MOVK(x7, 0x1d00, 48);
+  AMX(4, x7); //   182 ldz z29, [s_t+18240]                         layout.py:34
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x720, 16);
+  AMX(9, x8); //   198 extrv x[320] = z[0::2, 25]                   layout.py:36
+  ADD(x9, x2, 3840);
+  MOVK(x9, 0x1f00, 48);
+  AMX(4, x9); //   183 ldz z31, [s_t+19520]                         layout.py:34
+  ADD(x10, x10, 384);
+  MOVK(x10, 0x4600, 48);
+  AMX(2, x10); //   201 stx x6,x7, [s+8832]                          layout.py:36
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x740, 16);
+  AMX(9, x11); //   199 extrv x[384] = z[0::2, 26]                   layout.py:36
+  ADD(x12, x4, 3840);
+  MOVK(x12, 0x2100, 48);
+  AMX(4, x12); //   184 ldz z33, [s_t+20800]                         layout.py:34
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x760, 16);
+  AMX(9, x13); //   200 extrv x[448] = z[0::2, 27]                   layout.py:36
+  ADD(x14, x7, 3840);
+  MOVK(x14, 0x2300, 48);
+  AMX(4, x14); //   185 ldz z35, [s_t+22080]                         layout.py:34
+  ADD(x15, x5, 256);
+  AMX(3, x15); //   203 sty y4,y5, [s+8960]                          layout.py:36
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x780, 16);
+  AMX(9, x16); //   201 extrv y[256] = z[0::2, 28]                   layout.py:36
+  ADD(x2, x9, 3840);
+  MOVK(x2, 0x2500, 48);
+  AMX(4, x2); //   186 ldz z37, [s_t+23360]                         layout.py:34
+  MOVZ(x3, 0x1540, 0);
+  MOVK(x3, 0x7a0, 16);
+  AMX(9, x3); //   202 extrv y[320] = z[0::2, 29]                   layout.py:36
+  ADD(x4, x12, 3840);
+  MOVK(x4, 0x2700, 48);
+  AMX(4, x4); //   187 ldz z39, [s_t+24640]                         layout.py:34
+  ADD(x5, x10, 256);
+  AMX(3, x5); //   205 sty y6,y7, [s+9088]                          layout.py:36
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x7c0, 16);
+  AMX(9, x6); //   203 extrv y[384] = z[0::2, 30]                   layout.py:36
+  ADD(x7, x14, 3840);
+  MOVK(x7, 0x2900, 48);
+  AMX(4, x7); //   188 ldz z41, [s_t+25920]                         layout.py:34
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x7e0, 16);
+  AMX(9, x8); //   204 extrv y[448] = z[0::2, 31]                   layout.py:36
+  ADD(x9, x2, 3840);
+  MOVK(x9, 0x2b00, 48);
+  AMX(4, x9); //   189 ldz z43, [s_t+27200]                         layout.py:34
+  ADD(x10, x4, 3840);
+  MOVK(x10, 0x2d00, 48);
+  AMX(4, x10); //   190 ldz z45, [s_t+28480]                         layout.py:34
+  ADD(x11, x7, 3840);
+  MOVK(x11, 0x2f00, 48);
+  AMX(4, x11); //   191 ldz z47, [s_t+29760]                         layout.py:34
+  ADD(x12, x5, 128);
+  MOVK(x12, 0x4000, 48);
+  AMX(2, x12); //   207 stx x0,x1, [s+9216]                          layout.py:36
+  ADD(x13, x9, 3840);
+  MOVK(x13, 0x3100, 48);
+  AMX(4, x13); //   192 ldz z49, [s_t+31040]                         layout.py:34
+  ADD(x14, x10, 3840);
+  MOVK(x14, 0x3300, 48);
+  AMX(4, x14); //   193 ldz z51, [s_t+32320]                         layout.py:34
+  ADD(x15, x5, 256);
+  MOVK(x15, 0x4200, 48);
+  AMX(2, x15); //   209 stx x2,x3, [s+9344]                          layout.py:36
+  ADD(x16, x11, 3840);
+  MOVK(x16, 0x3500, 48);
+  AMX(4, x16); //   194 ldz z53, [s_t+33600]                         layout.py:34
+  ADD(x2, x13, 3840);
+  MOVK(x2, 0x3700, 48);
+  AMX(4, x2); //   195 ldz z55, [s_t+34880]                         layout.py:34
+  ADD(x3, x12, 256);
+  AMX(3, x3); //   211 sty y0,y1, [s+9472]                          layout.py:36
+  ADD(x4, x14, 3840);
+  MOVK(x4, 0x3900, 48);
+  AMX(4, x4); //   196 ldz z57, [s_t+36160]                         layout.py:34
+  ADD(x5, x16, 3840);
+  MOVK(x5, 0x3b00, 48);
+  AMX(4, x5); //   197 ldz z59, [s_t+37440]                         layout.py:34
+  ADD(x6, x15, 256);
+  AMX(3, x6); //   213 sty y2,y3, [s+9600]                          layout.py:36
+  ADD(x7, x2, 3840);
+  MOVK(x7, 0x3d00, 48);
+  AMX(4, x7); //   198 ldz z61, [s_t+38720]                         layout.py:34
+  ADD(x8, x4, 3840);
+  MOVK(x8, 0x3f00, 48);
+  AMX(4, x8); //   199 ldz z63, [s_t+40000]                         layout.py:34
+  ADD(x9, x12, 512);
+  MOVK(x9, 0x4400, 48);
+  AMX(2, x9); //   215 stx x4,x5, [s+9728]                          layout.py:36
+  ADD(x10, x12, 640);
+  MOVK(x10, 0x4600, 48);
+  AMX(2, x10); //   217 stx x6,x7, [s+9856]                          layout.py:36
+  ADD(x11, x9, 256);
+  AMX(3, x11); //   219 sty y4,y5, [s+9984]                          layout.py:36
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x410, 16);
+  AMX(9, x12); //   205 extrv x[0] = z[1::2, 0]                      layout.py:36
+  ADD(x13, x10, 256);
+  AMX(3, x13); //   221 sty y6,y7, [s+10112]                         layout.py:36
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x430, 16);
+  AMX(9, x14); //   206 extrv x[64] = z[1::2, 1]                     layout.py:36
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x450, 16);
+  AMX(9, x15); //   207 extrv x[128] = z[1::2, 2]                    layout.py:36
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x470, 16);
+  AMX(9, x16); //   208 extrv x[192] = z[1::2, 3]                    layout.py:36
+  MOVZ(x2, 0x1400, 0);
+  MOVK(x2, 0x490, 16);
+  AMX(9, x2); //   209 extrv y[0] = z[1::2, 4]                      layout.py:36
+  MOVZ(x3, 0x1440, 0);
+  MOVK(x3, 0x4b0, 16);
+  AMX(9, x3); //   210 extrv y[64] = z[1::2, 5]                     layout.py:36
+  MOVZ(x4, 0x1480, 0);
+  MOVK(x4, 0x4d0, 16);
+  AMX(9, x4); //   211 extrv y[128] = z[1::2, 6]                    layout.py:36
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x4f0, 16);
+  AMX(9, x5); //   212 extrv y[192] = z[1::2, 7]                    layout.py:36
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x510, 16);
+  AMX(9, x6); //   213 extrv x[256] = z[1::2, 8]                    layout.py:36
+  MOVZ(x7, 0x1140, 0);
+  MOVK(x7, 0x530, 16);
+  AMX(9, x7); //   214 extrv x[320] = z[1::2, 9]                    layout.py:36
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x550, 16);
+  AMX(9, x8); //   215 extrv x[384] = z[1::2, 10]                   layout.py:36
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x570, 16);
+  AMX(9, x9); //   216 extrv x[448] = z[1::2, 11]                   layout.py:36
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x590, 16);
+  AMX(9, x10); //   217 extrv y[256] = z[1::2, 12]                   layout.py:36
+  ADD(x11, x1, 384);
+  AMX(4, x11); //   204 ldz z0, [s_t+384]                            layout.py:34
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x5b0, 16);
+  AMX(9, x12); //   218 extrv y[320] = z[1::2, 13]                   layout.py:36
+  ADD(x13, x1, 1664);
+  MOVK(x13, 0x200, 48);
+  AMX(4, x13); //   205 ldz z2, [s_t+1664]                           layout.py:34
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x5d0, 16);
+  AMX(9, x14); //   219 extrv y[384] = z[1::2, 14]                   layout.py:36
+  ADD(x15, x1, 2944);
+  MOVK(x15, 0x400, 48);
+  AMX(4, x15); //   206 ldz z4, [s_t+2944]                           layout.py:34
   MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x7f0, 16);
-  AMX(9, x16); //  1285 extrv y[448] = z[1::2, 31]                   layout.py:35
-  ADD(x2, x3, 640);
-  MOVK(x2, 0x4200, 48);
-  AMX(2, x2); //  1287 stx x2,x3, [s+40064]                         layout.py:35
+  MOVK(x16, 0x5f0, 16);
+  AMX(9, x16); //   220 extrv y[448] = z[1::2, 15]                   layout.py:36
+  ADD(x2, x11, 3840);
+  MOVK(x2, 0x600, 48);
+  AMX(4, x2); //   207 ldz z6, [s_t+4224]                           layout.py:34
+  ADD(x3, x13, 3840);
+  MOVK(x3, 0x800, 48);
+  AMX(4, x3); //   208 ldz z8, [s_t+5504]                           layout.py:34
+  ADD(x4, x15, 3840);
+  MOVK(x4, 0xa00, 48);
+  AMX(4, x4); //   209 ldz z10, [s_t+6784]                          layout.py:34
+  ADD(x5, x0, 2048);
+  ADD(x5, x5, 8192);
+  MOVK(x5, 0x4000, 48);
+  AMX(2, x5); //   223 stx x0,x1, [s+10240]                         layout.py:36
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x610, 16);
+  AMX(9, x6); //   221 extrv x[0] = z[1::2, 16]                     layout.py:36
+  ADD(x7, x2, 3840);
+  MOVK(x7, 0xc00, 48);
+  AMX(4, x7); //   210 ldz z12, [s_t+8064]                          layout.py:34
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x630, 16);
+  AMX(9, x8); //   222 extrv x[64] = z[1::2, 17]                    layout.py:36
+  ADD(x9, x3, 3840);
+  MOVK(x9, 0xe00, 48);
+  AMX(4, x9); //   211 ldz z14, [s_t+9344]                          layout.py:34
+  ADD(x10, x5, 128);
+  MOVK(x10, 0x4200, 48);
+  AMX(2, x10); //   225 stx x2,x3, [s+10368]                         layout.py:36
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x650, 16);
+  AMX(9, x11); //   223 extrv x[128] = z[1::2, 18]                   layout.py:36
+  ADD(x12, x4, 3840);
+  MOVK(x12, 0x1000, 48);
+  AMX(4, x12); //   212 ldz z16, [s_t+10624]                         layout.py:34
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x670, 16);
+  AMX(9, x13); //   224 extrv x[192] = z[1::2, 19]                   layout.py:36
+  ADD(x14, x7, 3840);
+  MOVK(x14, 0x1200, 48);
+  AMX(4, x14); //   213 ldz z18, [s_t+11904]                         layout.py:34
+  ADD(x15, x5, 256);
+  AMX(3, x15); //   227 sty y0,y1, [s+10496]                         layout.py:36
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x690, 16);
+  AMX(9, x16); //   225 extrv y[0] = z[1::2, 20]                     layout.py:36
+  ADD(x2, x9, 3840);
+  MOVK(x2, 0x1400, 48);
+  AMX(4, x2); //   214 ldz z20, [s_t+13184]                         layout.py:34
+  MOVZ(x3, 0x1440, 0);
+  MOVK(x3, 0x6b0, 16);
+  AMX(9, x3); //   226 extrv y[64] = z[1::2, 21]                    layout.py:36
+  ADD(x4, x12, 3840);
+  MOVK(x4, 0x1600, 48);
+  AMX(4, x4); //   215 ldz z22, [s_t+14464]                         layout.py:34
+  ADD(x5, x10, 256);
+  AMX(3, x5); //   229 sty y2,y3, [s+10624]                         layout.py:36
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x6d0, 16);
+  AMX(9, x6); //   227 extrv y[128] = z[1::2, 22]                   layout.py:36
+  ADD(x7, x14, 3840);
+  MOVK(x7, 0x1800, 48);
+  AMX(4, x7); //   216 ldz z24, [s_t+15744]                         layout.py:34
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x6f0, 16);
+  AMX(9, x8); //   228 extrv y[192] = z[1::2, 23]                   layout.py:36
+  ADD(x9, x2, 3840);
+  MOVK(x9, 0x1a00, 48);
+  AMX(4, x9); //   217 ldz z26, [s_t+17024]                         layout.py:34
+  ADD(x10, x15, 256);
+  MOVK(x10, 0x4400, 48);
+  AMX(2, x10); //   231 stx x4,x5, [s+10752]                         layout.py:36
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x710, 16);
+  AMX(9, x11); //   229 extrv x[256] = z[1::2, 24]                   layout.py:36
+  ADD(x12, x4, 3840);
+  MOVK(x12, 0x1c00, 48);
+  AMX(4, x12); //   218 ldz z28, [s_t+18304]                         layout.py:34
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x730, 16);
+  AMX(9, x13); //   230 extrv x[320] = z[1::2, 25]                   layout.py:36
+  ADD(x14, x7, 3840);
+  MOVK(x14, 0x1e00, 48);
+  AMX(4, x14); //   219 ldz z30, [s_t+19584]                         layout.py:34
+  ADD(x15, x15, 384);
+  MOVK(x15, 0x4600, 48);
+  AMX(2, x15); //   233 stx x6,x7, [s+10880]                         layout.py:36
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x750, 16);
+  AMX(9, x16); //   231 extrv x[384] = z[1::2, 26]                   layout.py:36
+  ADD(x2, x9, 3840);
+  MOVK(x2, 0x2000, 48);
+  AMX(4, x2); //   220 ldz z32, [s_t+20864]                         layout.py:34
+  MOVZ(x3, 0x11c0, 0);
+  MOVK(x3, 0x770, 16);
+  AMX(9, x3); //   232 extrv x[448] = z[1::2, 27]                   layout.py:36
+  ADD(x4, x12, 3840);
+  MOVK(x4, 0x2200, 48);
+  AMX(4, x4); //   221 ldz z34, [s_t+22144]                         layout.py:34
+  ADD(x5, x10, 256);
+  AMX(3, x5); //   235 sty y4,y5, [s+11008]                         layout.py:36
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x790, 16);
+  AMX(9, x6); //   233 extrv y[256] = z[1::2, 28]                   layout.py:36
+  ADD(x7, x14, 3840);
+  MOVK(x7, 0x2400, 48);
+  AMX(4, x7); //   222 ldz z36, [s_t+23424]                         layout.py:34
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x7b0, 16);
+  AMX(9, x8); //   234 extrv y[320] = z[1::2, 29]                   layout.py:36
+  ADD(x9, x2, 3840);
+  MOVK(x9, 0x2600, 48);
+  AMX(4, x9); //   223 ldz z38, [s_t+24704]                         layout.py:34
+  ADD(x10, x15, 256);
+  AMX(3, x10); //   237 sty y6,y7, [s+11136]                         layout.py:36
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x7d0, 16);
+  AMX(9, x11); //   235 extrv y[384] = z[1::2, 30]                   layout.py:36
+  ADD(x12, x4, 3840);
+  MOVK(x12, 0x2800, 48);
+  AMX(4, x12); //   224 ldz z40, [s_t+25984]                         layout.py:34
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x7f0, 16);
+  AMX(9, x13); //   236 extrv y[448] = z[1::2, 31]                   layout.py:36
+  ADD(x14, x7, 3840);
+  MOVK(x14, 0x2a00, 48);
+  AMX(4, x14); //   225 ldz z42, [s_t+27264]                         layout.py:34
+  ADD(x15, x9, 3840);
+  MOVK(x15, 0x2c00, 48);
+  AMX(4, x15); //   226 ldz z44, [s_t+28544]                         layout.py:34
+  ADD(x16, x12, 3840);
+  MOVK(x16, 0x2e00, 48);
+  AMX(4, x16); //   227 ldz z46, [s_t+29824]                         layout.py:34
+  ADD(x2, x5, 256);
+  MOVK(x2, 0x4000, 48);
+  AMX(2, x2); //   239 stx x0,x1, [s+11264]                         layout.py:36
+  ADD(x3, x14, 3840);
+  MOVK(x3, 0x3000, 48);
+  AMX(4, x3); //   228 ldz z48, [s_t+31104]                         layout.py:34
+  ADD(x4, x15, 3840);
+  MOVK(x4, 0x3200, 48);
+  AMX(4, x4); //   229 ldz z50, [s_t+32384]                         layout.py:34
+  ADD(x5, x5, 384);
+  MOVK(x5, 0x4200, 48);
+  AMX(2, x5); //   241 stx x2,x3, [s+11392]                         layout.py:36
+  ADD(x6, x16, 3840);
+  MOVK(x6, 0x3400, 48);
+  AMX(4, x6); //   230 ldz z52, [s_t+33664]                         layout.py:34
+  ADD(x7, x3, 3840);
+  MOVK(x7, 0x3600, 48);
+  AMX(4, x7); //   231 ldz z54, [s_t+34944]                         layout.py:34
+  ADD(x8, x2, 256);
+  AMX(3, x8); //   243 sty y0,y1, [s+11520]                         layout.py:36
+  ADD(x9, x4, 3840);
+  MOVK(x9, 0x3800, 48);
+  AMX(4, x9); //   232 ldz z56, [s_t+36224]                         layout.py:34
+  ADD(x10, x6, 3840);
+  MOVK(x10, 0x3a00, 48);
+  AMX(4, x10); //   233 ldz z58, [s_t+37504]                         layout.py:34
+  ADD(x11, x5, 256);
+  AMX(3, x11); //   245 sty y2,y3, [s+11648]                         layout.py:36
+  ADD(x12, x7, 3840);
+  MOVK(x12, 0x3c00, 48);
+  AMX(4, x12); //   234 ldz z60, [s_t+38784]                         layout.py:34
+  ADD(x13, x9, 3840);
+  MOVK(x13, 0x3e00, 48);
+  AMX(4, x13); //   235 ldz z62, [s_t+40064]                         layout.py:34
+  ADD(x14, x2, 512);
+  MOVK(x14, 0x4400, 48);
+  AMX(2, x14); //   247 stx x4,x5, [s+11776]                         layout.py:36
+  ADD(x15, x2, 640);
+  MOVK(x15, 0x4600, 48);
+  AMX(2, x15); //   249 stx x6,x7, [s+11904]                         layout.py:36
+  ADD(x16, x14, 256);
+  AMX(3, x16); //   251 sty y4,y5, [s+12032]                         layout.py:36
+  MOVZ(x2, 0x1000, 0);
+  MOVK(x2, 0x400, 16);
+  AMX(9, x2); //   241 extrv x[0] = z[0::2, 0]                      layout.py:36
   ADD(x3, x15, 256);
-  AMX(3, x3); //  1289 sty y0,y1, [s+40192]                         layout.py:35
-  ADD(x4, x2, 256);
-  AMX(3, x4); //  1291 sty y2,y3, [s+40320]                         layout.py:35
-  ADD(x5, x9, 768);
-  AMX(2, x5); //  1293 stx x4,x5, [s+40448]                         layout.py:35
-  ADD(x6, x6, 1024);
-  AMX(2, x6); //  1295 stx x6,x7, [s+40576]                         layout.py:35
-  ADD(x7, x9, 1024);
-  AMX(3, x7); //  1297 sty y4,y5, [s+40704]                         layout.py:35
-  ADD(x8, x6, 256);
-  AMX(3, x8); //  1299 sty y6,y7, [s+40832]                         layout.py:35
+  AMX(3, x3); //   253 sty y6,y7, [s+12160]                         layout.py:36
+  MOVZ(x4, 0x1040, 0);
+  MOVK(x4, 0x420, 16);
+  AMX(9, x4); //   242 extrv x[64] = z[0::2, 1]                     layout.py:36
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x440, 16);
+  AMX(9, x5); //   243 extrv x[128] = z[0::2, 2]                    layout.py:36
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x460, 16);
+  AMX(9, x6); //   244 extrv x[192] = z[0::2, 3]                    layout.py:36
+  MOVZ(x7, 0x1400, 0);
+  MOVK(x7, 0x480, 16);
+  AMX(9, x7); //   245 extrv y[0] = z[0::2, 4]                      layout.py:36
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x4a0, 16);
+  AMX(9, x8); //   246 extrv y[64] = z[0::2, 5]                     layout.py:36
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x4c0, 16);
+  AMX(9, x9); //   247 extrv y[128] = z[0::2, 6]                    layout.py:36
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x4e0, 16);
+  AMX(9, x10); //   248 extrv y[192] = z[0::2, 7]                    layout.py:36
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x500, 16);
+  AMX(9, x11); //   249 extrv x[256] = z[0::2, 8]                    layout.py:36
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x520, 16);
+  AMX(9, x12); //   250 extrv x[320] = z[0::2, 9]                    layout.py:36
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x540, 16);
+  AMX(9, x13); //   251 extrv x[384] = z[0::2, 10]                   layout.py:36
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x560, 16);
+  AMX(9, x14); //   252 extrv x[448] = z[0::2, 11]                   layout.py:36
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x580, 16);
+  AMX(9, x15); //   253 extrv y[256] = z[0::2, 12]                   layout.py:36
+  ADD(x16, x1, 448);
+  MOVK(x16, 0x100, 48);
+  AMX(4, x16); //   236 ldz z1, [s_t+448]                            layout.py:34
+  MOVZ(x2, 0x1540, 0);
+  MOVK(x2, 0x5a0, 16);
+  AMX(9, x2); //   254 extrv y[320] = z[0::2, 13]                   layout.py:36
+  ADD(x3, x1, 1728);
+  MOVK(x3, 0x300, 48);
+  AMX(4, x3); //   237 ldz z3, [s_t+1728]                           layout.py:34
+  MOVZ(x4, 0x1580, 0);
+  MOVK(x4, 0x5c0, 16);
+  AMX(9, x4); //   255 extrv y[384] = z[0::2, 14]                   layout.py:36
+  ADD(x5, x1, 3008);
+  MOVK(x5, 0x500, 48);
+  AMX(4, x5); //   238 ldz z5, [s_t+3008]                           layout.py:34
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x5e0, 16);
+  AMX(9, x6); //   256 extrv y[448] = z[0::2, 15]                   layout.py:36
+  ADD(x7, x3, 2560);
+  MOVK(x7, 0x700, 48);
+  AMX(4, x7); //   239 ldz z7, [s_t+4288]                           layout.py:34
+  ADD(x8, x3, 3840);
+  MOVK(x8, 0x900, 48);
+  AMX(4, x8); //   240 ldz z9, [s_t+5568]                           layout.py:34
+  ADD(x9, x5, 3840);
+  MOVK(x9, 0xb00, 48);
+  AMX(4, x9); //   241 ldz z11, [s_t+6848]                          layout.py:34
+  ADD(x10, x0, 12288);
+  MOVK(x10, 0x4000, 48);
+  AMX(2, x10); //   259 stx x0,x1, [s+12288]                         layout.py:36
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x600, 16);
+  AMX(9, x11); //   257 extrv x[0] = z[0::2, 16]                     layout.py:36
+  ADD(x12, x7, 3840);
+  MOVK(x12, 0xd00, 48);
+  AMX(4, x12); //   242 ldz z13, [s_t+8128]                          layout.py:34
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x620, 16);
+  AMX(9, x13); //   258 extrv x[64] = z[0::2, 17]                    layout.py:36
+  ADD(x14, x8, 3840);
+  MOVK(x14, 0xf00, 48);
+  AMX(4, x14); //   243 ldz z15, [s_t+9408]                          layout.py:34
+  ADD(x15, x10, 128);
+  MOVK(x15, 0x4200, 48);
+  AMX(2, x15); //   261 stx x2,x3, [s+12416]                         layout.py:36
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x640, 16);
+  AMX(9, x16); //   259 extrv x[128] = z[0::2, 18]                   layout.py:36
+  ADD(x2, x9, 3840);
+  MOVK(x2, 0x1100, 48);
+  AMX(4, x2); //   244 ldz z17, [s_t+10688]                         layout.py:34
+  MOVZ(x3, 0x10c0, 0);
+  MOVK(x3, 0x660, 16);
+  AMX(9, x3); //   260 extrv x[192] = z[0::2, 19]                   layout.py:36
+  ADD(x4, x2, 1280);
+  MOVK(x4, 0x1300, 48);
+  AMX(4, x4); //   245 ldz z19, [s_t+11968]                         layout.py:34
+  ADD(x5, x10, 256);
+  AMX(3, x5); //   263 sty y0,y1, [s+12544]                         layout.py:36
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x680, 16);
+  AMX(9, x6); //   261 extrv y[0] = z[0::2, 20]                     layout.py:36
+  ADD(x7, x2, 2560);
+  MOVK(x7, 0x1500, 48);
+  AMX(4, x7); //   246 ldz z21, [s_t+13248]                         layout.py:34
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x6a0, 16);
+  AMX(9, x8); //   262 extrv y[64] = z[0::2, 21]                    layout.py:36
+  ADD(x9, x2, 3840);
+  MOVK(x9, 0x1700, 48);
+  AMX(4, x9); //   247 ldz z23, [s_t+14528]                         layout.py:34
+  ADD(x10, x15, 256);
+  AMX(3, x10); //   265 sty y2,y3, [s+12672]                         layout.py:36
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x6c0, 16);
+  AMX(9, x11); //   263 extrv y[128] = z[0::2, 22]                   layout.py:36
+  ADD(x12, x4, 3840);
+  MOVK(x12, 0x1900, 48);
+  AMX(4, x12); //   248 ldz z25, [s_t+15808]                         layout.py:34
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x6e0, 16);
+  AMX(9, x13); //   264 extrv y[192] = z[0::2, 23]                   layout.py:36
+  ADD(x14, x7, 3840);
+  MOVK(x14, 0x1b00, 48);
+  AMX(4, x14); //   249 ldz z27, [s_t+17088]                         layout.py:34
+  ADD(x15, x5, 256);
+  MOVK(x15, 0x4400, 48);
+  AMX(2, x15); //   267 stx x4,x5, [s+12800]                         layout.py:36
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x700, 16);
+  AMX(9, x16); //   265 extrv x[256] = z[0::2, 24]                   layout.py:36
+  ADD(x2, x9, 3840);
+  MOVK(x2, 0x1d00, 48);
+  AMX(4, x2); //   250 ldz z29, [s_t+18368]                         layout.py:34
+  MOVZ(x3, 0x1140, 0);
+  MOVK(x3, 0x720, 16);
+  AMX(9, x3); //   266 extrv x[320] = z[0::2, 25]                   layout.py:36
+  ADD(x4, x2, 1280);
+  MOVK(x4, 0x1f00, 48);
+  AMX(4, x4); //   251 ldz z31, [s_t+19648]                         layout.py:34
+  ADD(x5, x5, 384);
+  MOVK(x5, 0x4600, 48);
+  AMX(2, x5); //   269 stx x6,x7, [s+12928]                         layout.py:36
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x740, 16);
+  AMX(9, x6); //   267 extrv x[384] = z[0::2, 26]                   layout.py:36
+  ADD(x7, x2, 2560);
+  MOVK(x7, 0x2100, 48);
+  AMX(4, x7); //   252 ldz z33, [s_t+20928]                         layout.py:34
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x760, 16);
+  AMX(9, x8); //   268 extrv x[448] = z[0::2, 27]                   layout.py:36
+  ADD(x9, x2, 3840);
+  MOVK(x9, 0x2300, 48);
+  AMX(4, x9); //   253 ldz z35, [s_t+22208]                         layout.py:34
+  ADD(x10, x15, 256);
+  AMX(3, x10); //   271 sty y4,y5, [s+13056]                         layout.py:36
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x780, 16);
+  AMX(9, x11); //   269 extrv y[256] = z[0::2, 28]                   layout.py:36
+  ADD(x12, x4, 3840);
+  MOVK(x12, 0x2500, 48);
+  AMX(4, x12); //   254 ldz z37, [s_t+23488]                         layout.py:34
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x7a0, 16);
+  AMX(9, x13); //   270 extrv y[320] = z[0::2, 29]                   layout.py:36
+  ADD(x14, x7, 3840);
+  MOVK(x14, 0x2700, 48);
+  AMX(4, x14); //   255 ldz z39, [s_t+24768]                         layout.py:34
+  ADD(x15, x5, 256);
+  AMX(3, x15); //   273 sty y6,y7, [s+13184]                         layout.py:36
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x7c0, 16);
+  AMX(9, x16); //   271 extrv y[384] = z[0::2, 30]                   layout.py:36
+  ADD(x2, x9, 3840);
+  MOVK(x2, 0x2900, 48);
+  AMX(4, x2); //   256 ldz z41, [s_t+26048]                         layout.py:34
+  MOVZ(x3, 0x15c0, 0);
+  MOVK(x3, 0x7e0, 16);
+  AMX(9, x3); //   272 extrv y[448] = z[0::2, 31]                   layout.py:36
+  ADD(x4, x2, 1280);
+  MOVK(x4, 0x2b00, 48);
+  AMX(4, x4); //   257 ldz z43, [s_t+27328]                         layout.py:34
+  ADD(x5, x2, 2560);
+  MOVK(x5, 0x2d00, 48);
+  AMX(4, x5); //   258 ldz z45, [s_t+28608]                         layout.py:34
+  ADD(x6, x2, 3840);
+  MOVK(x6, 0x2f00, 48);
+  AMX(4, x6); //   259 ldz z47, [s_t+29888]                         layout.py:34
+  ADD(x7, x10, 256);
+  MOVK(x7, 0x4000, 48);
+  AMX(2, x7); //   275 stx x0,x1, [s+13312]                         layout.py:36
+  ADD(x8, x4, 3840);
+  MOVK(x8, 0x3100, 48);
+  AMX(4, x8); //   260 ldz z49, [s_t+31168]                         layout.py:34
+  ADD(x9, x5, 3840);
+  MOVK(x9, 0x3300, 48);
+  AMX(4, x9); //   261 ldz z51, [s_t+32448]                         layout.py:34
+  ADD(x10, x10, 384);
+  MOVK(x10, 0x4200, 48);
+  AMX(2, x10); //   277 stx x2,x3, [s+13440]                         layout.py:36
+  ADD(x11, x6, 3840);
+  MOVK(x11, 0x3500, 48);
+  AMX(4, x11); //   262 ldz z53, [s_t+33728]                         layout.py:34
+  ADD(x12, x8, 3840);
+  MOVK(x12, 0x3700, 48);
+  AMX(4, x12); //   263 ldz z55, [s_t+35008]                         layout.py:34
+  ADD(x13, x7, 256);
+  AMX(3, x13); //   279 sty y0,y1, [s+13568]                         layout.py:36
+  ADD(x14, x9, 3840);
+  MOVK(x14, 0x3900, 48);
+  AMX(4, x14); //   264 ldz z57, [s_t+36288]                         layout.py:34
+  ADD(x15, x11, 3840);
+  MOVK(x15, 0x3b00, 48);
+  AMX(4, x15); //   265 ldz z59, [s_t+37568]                         layout.py:34
+  ADD(x16, x10, 256);
+  AMX(3, x16); //   281 sty y2,y3, [s+13696]                         layout.py:36
+  ADD(x2, x12, 3840);
+  MOVK(x2, 0x3d00, 48);
+  AMX(4, x2); //   266 ldz z61, [s_t+38848]                         layout.py:34
+  ADD(x3, x14, 3840);
+  MOVK(x3, 0x3f00, 48);
+  AMX(4, x3); //   267 ldz z63, [s_t+40128]                         layout.py:34
+  ADD(x4, x7, 512);
+  MOVK(x4, 0x4400, 48);
+  AMX(2, x4); //   283 stx x4,x5, [s+13824]                         layout.py:36
+  ADD(x5, x7, 640);
+  MOVK(x5, 0x4600, 48);
+  AMX(2, x5); //   285 stx x6,x7, [s+13952]                         layout.py:36
+  ADD(x6, x4, 256);
+  AMX(3, x6); //   287 sty y4,y5, [s+14080]                         layout.py:36
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x410, 16);
+  AMX(9, x7); //   273 extrv x[0] = z[1::2, 0]                      layout.py:36
+  ADD(x8, x5, 256);
+  AMX(3, x8); //   289 sty y6,y7, [s+14208]                         layout.py:36
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x430, 16);
+  AMX(9, x9); //   274 extrv x[64] = z[1::2, 1]                     layout.py:36
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x450, 16);
+  AMX(9, x10); //   275 extrv x[128] = z[1::2, 2]                    layout.py:36
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x470, 16);
+  AMX(9, x11); //   276 extrv x[192] = z[1::2, 3]                    layout.py:36
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x490, 16);
+  AMX(9, x12); //   277 extrv y[0] = z[1::2, 4]                      layout.py:36
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x4b0, 16);
+  AMX(9, x13); //   278 extrv y[64] = z[1::2, 5]                     layout.py:36
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x4d0, 16);
+  AMX(9, x14); //   279 extrv y[128] = z[1::2, 6]                    layout.py:36
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x4f0, 16);
+  AMX(9, x15); //   280 extrv y[192] = z[1::2, 7]                    layout.py:36
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x510, 16);
+  AMX(9, x16); //   281 extrv x[256] = z[1::2, 8]                    layout.py:36
+  MOVZ(x2, 0x1140, 0);
+  MOVK(x2, 0x530, 16);
+  AMX(9, x2); //   282 extrv x[320] = z[1::2, 9]                    layout.py:36
+  MOVZ(x3, 0x1180, 0);
+  MOVK(x3, 0x550, 16);
+  AMX(9, x3); //   283 extrv x[384] = z[1::2, 10]                   layout.py:36
+  MOVZ(x4, 0x11c0, 0);
+  MOVK(x4, 0x570, 16);
+  AMX(9, x4); //   284 extrv x[448] = z[1::2, 11]                   layout.py:36
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x590, 16);
+  AMX(9, x5); //   285 extrv y[256] = z[1::2, 12]                   layout.py:36
+  ADD(x6, x1, 512);
+  AMX(4, x6); //   272 ldz z0, [s_t+512]                            layout.py:34
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x5b0, 16);
+  AMX(9, x7); //   286 extrv y[320] = z[1::2, 13]                   layout.py:36
+  ADD(x8, x1, 1792);
+  MOVK(x8, 0x200, 48);
+  AMX(4, x8); //   273 ldz z2, [s_t+1792]                           layout.py:34
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x5d0, 16);
+  AMX(9, x9); //   287 extrv y[384] = z[1::2, 14]                   layout.py:36
+  ADD(x10, x1, 3072);
+  MOVK(x10, 0x400, 48);
+  AMX(4, x10); //   274 ldz z4, [s_t+3072]                           layout.py:34
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x5f0, 16);
+  AMX(9, x11); //   288 extrv y[448] = z[1::2, 15]                   layout.py:36
+  ADD(x12, x6, 3840);
+  MOVK(x12, 0x600, 48);
+  AMX(4, x12); //   275 ldz z6, [s_t+4352]                           layout.py:34
+  ADD(x13, x8, 3840);
+  MOVK(x13, 0x800, 48);
+  AMX(4, x13); //   276 ldz z8, [s_t+5632]                           layout.py:34
+  ADD(x14, x10, 3840);
+  MOVK(x14, 0xa00, 48);
+  AMX(4, x14); //   277 ldz z10, [s_t+6912]                          layout.py:34
+  ADD(x15, x0, 2048);
+  ADD(x15, x15, 12288);
+  MOVK(x15, 0x4000, 48);
+  AMX(2, x15); //   291 stx x0,x1, [s+14336]                         layout.py:36
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x610, 16);
+  AMX(9, x16); //   289 extrv x[0] = z[1::2, 16]                     layout.py:36
+  ADD(x2, x1, 8192);
+  MOVK(x2, 0xc00, 48);
+  AMX(4, x2); //   278 ldz z12, [s_t+8192]                          layout.py:34
+  MOVZ(x3, 0x1040, 0);
+  MOVK(x3, 0x630, 16);
+  AMX(9, x3); //   290 extrv x[64] = z[1::2, 17]                    layout.py:36
+  ADD(x4, x2, 1280);
+  MOVK(x4, 0xe00, 48);
+  AMX(4, x4); //   279 ldz z14, [s_t+9472]                          layout.py:34
+  ADD(x5, x15, 128);
+  MOVK(x5, 0x4200, 48);
+  AMX(2, x5); //   293 stx x2,x3, [s+14464]                         layout.py:36
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x650, 16);
+  AMX(9, x6); //   291 extrv x[128] = z[1::2, 18]                   layout.py:36
+  ADD(x7, x2, 2560);
+  MOVK(x7, 0x1000, 48);
+  AMX(4, x7); //   280 ldz z16, [s_t+10752]                         layout.py:34
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x670, 16);
+  AMX(9, x8); //   292 extrv x[192] = z[1::2, 19]                   layout.py:36
+  ADD(x9, x2, 3840);
+  MOVK(x9, 0x1200, 48);
+  AMX(4, x9); //   281 ldz z18, [s_t+12032]                         layout.py:34
+  ADD(x10, x15, 256);
+  AMX(3, x10); //   295 sty y0,y1, [s+14592]                         layout.py:36
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x690, 16);
+  AMX(9, x11); //   293 extrv y[0] = z[1::2, 20]                     layout.py:36
+  ADD(x12, x4, 3840);
+  MOVK(x12, 0x1400, 48);
+  AMX(4, x12); //   282 ldz z20, [s_t+13312]                         layout.py:34
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x6b0, 16);
+  AMX(9, x13); //   294 extrv y[64] = z[1::2, 21]                    layout.py:36
+  ADD(x14, x7, 3840);
+  MOVK(x14, 0x1600, 48);
+  AMX(4, x14); //   283 ldz z22, [s_t+14592]                         layout.py:34
+  ADD(x15, x5, 256);
+  AMX(3, x15); //   297 sty y2,y3, [s+14720]                         layout.py:36
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x6d0, 16);
+  AMX(9, x16); //   295 extrv y[128] = z[1::2, 22]                   layout.py:36
+  ADD(x2, x9, 3840);
+  MOVK(x2, 0x1800, 48);
+  AMX(4, x2); //   284 ldz z24, [s_t+15872]                         layout.py:34
+  MOVZ(x3, 0x14c0, 0);
+  MOVK(x3, 0x6f0, 16);
+  AMX(9, x3); //   296 extrv y[192] = z[1::2, 23]                   layout.py:36
+  ADD(x4, x2, 1280);
+  MOVK(x4, 0x1a00, 48);
+  AMX(4, x4); //   285 ldz z26, [s_t+17152]                         layout.py:34
+  ADD(x5, x10, 256);
+  MOVK(x5, 0x4400, 48);
+  AMX(2, x5); //   299 stx x4,x5, [s+14848]                         layout.py:36
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x710, 16);
+  AMX(9, x6); //   297 extrv x[256] = z[1::2, 24]                   layout.py:36
+  ADD(x7, x2, 2560);
+  MOVK(x7, 0x1c00, 48);
+  AMX(4, x7); //   286 ldz z28, [s_t+18432]                         layout.py:34
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x730, 16);
+  AMX(9, x8); //   298 extrv x[320] = z[1::2, 25]                   layout.py:36
+  ADD(x9, x2, 3840);
+  MOVK(x9, 0x1e00, 48);
+  AMX(4, x9); //   287 ldz z30, [s_t+19712]                         layout.py:34
+  ADD(x10, x10, 384);
+  MOVK(x10, 0x4600, 48);
+  AMX(2, x10); //   301 stx x6,x7, [s+14976]                         layout.py:36
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x750, 16);
+  AMX(9, x11); //   299 extrv x[384] = z[1::2, 26]                   layout.py:36
+  ADD(x12, x4, 3840);
+  MOVK(x12, 0x2000, 48);
+  AMX(4, x12); //   288 ldz z32, [s_t+20992]                         layout.py:34
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x770, 16);
+  AMX(9, x13); //   300 extrv x[448] = z[1::2, 27]                   layout.py:36
+  ADD(x14, x7, 3840);
+  MOVK(x14, 0x2200, 48);
+  AMX(4, x14); //   289 ldz z34, [s_t+22272]                         layout.py:34
+  ADD(x15, x5, 256);
+  AMX(3, x15); //   303 sty y4,y5, [s+15104]                         layout.py:36
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x790, 16);
+  AMX(9, x16); //   301 extrv y[256] = z[1::2, 28]                   layout.py:36
+  ADD(x2, x9, 3840);
+  MOVK(x2, 0x2400, 48);
+  AMX(4, x2); //   290 ldz z36, [s_t+23552]                         layout.py:34
+  MOVZ(x3, 0x1540, 0);
+  MOVK(x3, 0x7b0, 16);
+  AMX(9, x3); //   302 extrv y[320] = z[1::2, 29]                   layout.py:36
+  ADD(x4, x2, 1280);
+  MOVK(x4, 0x2600, 48);
+  AMX(4, x4); //   291 ldz z38, [s_t+24832]                         layout.py:34
+  ADD(x5, x10, 256);
+  AMX(3, x5); //   305 sty y6,y7, [s+15232]                         layout.py:36
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x7d0, 16);
+  AMX(9, x6); //   303 extrv y[384] = z[1::2, 30]                   layout.py:36
+  ADD(x7, x2, 2560);
+  MOVK(x7, 0x2800, 48);
+  AMX(4, x7); //   292 ldz z40, [s_t+26112]                         layout.py:34
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x7f0, 16);
+  AMX(9, x8); //   304 extrv y[448] = z[1::2, 31]                   layout.py:36
+  ADD(x9, x2, 3840);
+  MOVK(x9, 0x2a00, 48);
+  AMX(4, x9); //   293 ldz z42, [s_t+27392]                         layout.py:34
+  ADD(x10, x1, 28672);
+  MOVK(x10, 0x2c00, 48);
+  AMX(4, x10); //   294 ldz z44, [s_t+28672]                         layout.py:34
+  ADD(x11, x10, 1280);
+  MOVK(x11, 0x2e00, 48);
+  AMX(4, x11); //   295 ldz z46, [s_t+29952]                         layout.py:34
+  ADD(x12, x5, 128);
+  MOVK(x12, 0x4000, 48);
+  AMX(2, x12); //   307 stx x0,x1, [s+15360]                         layout.py:36
+  ADD(x13, x10, 2560);
+  MOVK(x13, 0x3000, 48);
+  AMX(4, x13); //   296 ldz z48, [s_t+31232]                         layout.py:34
+  ADD(x14, x10, 3840);
+  MOVK(x14, 0x3200, 48);
+  AMX(4, x14); //   297 ldz z50, [s_t+32512]                         layout.py:34
+  ADD(x15, x5, 256);
+  MOVK(x15, 0x4200, 48);
+  AMX(2, x15); //   309 stx x2,x3, [s+15488]                         layout.py:36
+  ADD(x16, x11, 3840);
+  MOVK(x16, 0x3400, 48);
+  AMX(4, x16); //   298 ldz z52, [s_t+33792]                         layout.py:34
+  ADD(x2, x13, 3840);
+  MOVK(x2, 0x3600, 48);
+  AMX(4, x2); //   299 ldz z54, [s_t+35072]                         layout.py:34
+  ADD(x3, x12, 256);
+  AMX(3, x3); //   311 sty y0,y1, [s+15616]                         layout.py:36
+  ADD(x4, x14, 3840);
+  MOVK(x4, 0x3800, 48);
+  AMX(4, x4); //   300 ldz z56, [s_t+36352]                         layout.py:34
+  ADD(x5, x2, 2560);
+  MOVK(x5, 0x3a00, 48);
+  AMX(4, x5); //   301 ldz z58, [s_t+37632]                         layout.py:34
+  ADD(x6, x15, 256);
+  AMX(3, x6); //   313 sty y2,y3, [s+15744]                         layout.py:36
+  ADD(x7, x2, 3840);
+  MOVK(x7, 0x3c00, 48);
+  AMX(4, x7); //   302 ldz z60, [s_t+38912]                         layout.py:34
+  ADD(x8, x4, 3840);
+  MOVK(x8, 0x3e00, 48);
+  AMX(4, x8); //   303 ldz z62, [s_t+40192]                         layout.py:34
+  ADD(x9, x12, 512);
+  MOVK(x9, 0x4400, 48);
+  AMX(2, x9); //   315 stx x4,x5, [s+15872]                         layout.py:36
+  ADD(x10, x12, 640);
+  MOVK(x10, 0x4600, 48);
+  AMX(2, x10); //   317 stx x6,x7, [s+16000]                         layout.py:36
+  ADD(x11, x9, 256);
+  AMX(3, x11); //   319 sty y4,y5, [s+16128]                         layout.py:36
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x400, 16);
+  AMX(9, x12); //   309 extrv x[0] = z[0::2, 0]                      layout.py:36
+  ADD(x13, x10, 256);
+  AMX(3, x13); //   321 sty y6,y7, [s+16256]                         layout.py:36
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x420, 16);
+  AMX(9, x14); //   310 extrv x[64] = z[0::2, 1]                     layout.py:36
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x440, 16);
+  AMX(9, x15); //   311 extrv x[128] = z[0::2, 2]                    layout.py:36
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x460, 16);
+  AMX(9, x16); //   312 extrv x[192] = z[0::2, 3]                    layout.py:36
+  MOVZ(x2, 0x1400, 0);
+  MOVK(x2, 0x480, 16);
+  AMX(9, x2); //   313 extrv y[0] = z[0::2, 4]                      layout.py:36
+  MOVZ(x3, 0x1440, 0);
+  MOVK(x3, 0x4a0, 16);
+  AMX(9, x3); //   314 extrv y[64] = z[0::2, 5]                     layout.py:36
+  MOVZ(x4, 0x1480, 0);
+  MOVK(x4, 0x4c0, 16);
+  AMX(9, x4); //   315 extrv y[128] = z[0::2, 6]                    layout.py:36
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x4e0, 16);
+  AMX(9, x5); //   316 extrv y[192] = z[0::2, 7]                    layout.py:36
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x500, 16);
+  AMX(9, x6); //   317 extrv x[256] = z[0::2, 8]                    layout.py:36
+  MOVZ(x7, 0x1140, 0);
+  MOVK(x7, 0x520, 16);
+  AMX(9, x7); //   318 extrv x[320] = z[0::2, 9]                    layout.py:36
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x540, 16);
+  AMX(9, x8); //   319 extrv x[384] = z[0::2, 10]                   layout.py:36
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x560, 16);
+  AMX(9, x9); //   320 extrv x[448] = z[0::2, 11]                   layout.py:36
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x580, 16);
+  AMX(9, x10); //   321 extrv y[256] = z[0::2, 12]                   layout.py:36
+  ADD(x11, x1, 576);
+  MOVK(x11, 0x100, 48);
+  AMX(4, x11); //   304 ldz z1, [s_t+576]                            layout.py:34
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x5a0, 16);
+  AMX(9, x12); //   322 extrv y[320] = z[0::2, 13]                   layout.py:36
+  ADD(x13, x1, 1856);
+  MOVK(x13, 0x300, 48);
+  AMX(4, x13); //   305 ldz z3, [s_t+1856]                           layout.py:34
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x5c0, 16);
+  AMX(9, x14); //   323 extrv y[384] = z[0::2, 14]                   layout.py:36
+  ADD(x15, x1, 3136);
+  MOVK(x15, 0x500, 48);
+  AMX(4, x15); //   306 ldz z5, [s_t+3136]                           layout.py:34
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x5e0, 16);
+  AMX(9, x16); //   324 extrv y[448] = z[0::2, 15]                   layout.py:36
+  ADD(x2, x11, 3840);
+  MOVK(x2, 0x700, 48);
+  AMX(4, x2); //   307 ldz z7, [s_t+4416]                           layout.py:34
+  ADD(x3, x13, 3840);
+  MOVK(x3, 0x900, 48);
+  AMX(4, x3); //   308 ldz z9, [s_t+5696]                           layout.py:34
+  ADD(x4, x15, 3840);
+  MOVK(x4, 0xb00, 48);
+  AMX(4, x4); //   309 ldz z11, [s_t+6976]                          layout.py:34
+  ADD(x5, x0, 16384);
+  MOVK(x5, 0x4000, 48);
+  AMX(2, x5); //   327 stx x0,x1, [s+16384]                         layout.py:36
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x600, 16);
+  AMX(9, x6); //   325 extrv x[0] = z[0::2, 16]                     layout.py:36
+  ADD(x7, x2, 3840);
+  MOVK(x7, 0xd00, 48);
+  AMX(4, x7); //   310 ldz z13, [s_t+8256]                          layout.py:34
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x620, 16);
+  AMX(9, x8); //   326 extrv x[64] = z[0::2, 17]                    layout.py:36
+  ADD(x9, x3, 3840);
+  MOVK(x9, 0xf00, 48);
+  AMX(4, x9); //   311 ldz z15, [s_t+9536]                          layout.py:34
+  ADD(x10, x5, 128);
+  MOVK(x10, 0x4200, 48);
+  AMX(2, x10); //   329 stx x2,x3, [s+16512]                         layout.py:36
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x640, 16);
+  AMX(9, x11); //   327 extrv x[128] = z[0::2, 18]                   layout.py:36
+  ADD(x12, x4, 3840);
+  MOVK(x12, 0x1100, 48);
+  AMX(4, x12); //   312 ldz z17, [s_t+10816]                         layout.py:34
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x660, 16);
+  AMX(9, x13); //   328 extrv x[192] = z[0::2, 19]                   layout.py:36
+  ADD(x14, x7, 3840);
+  MOVK(x14, 0x1300, 48);
+  AMX(4, x14); //   313 ldz z19, [s_t+12096]                         layout.py:34
+  ADD(x15, x5, 256);
+  AMX(3, x15); //   331 sty y0,y1, [s+16640]                         layout.py:36
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x680, 16);
+  AMX(9, x16); //   329 extrv y[0] = z[0::2, 20]                     layout.py:36
+  ADD(x2, x9, 3840);
+  MOVK(x2, 0x1500, 48);
+  AMX(4, x2); //   314 ldz z21, [s_t+13376]                         layout.py:34
+  MOVZ(x3, 0x1440, 0);
+  MOVK(x3, 0x6a0, 16);
+  AMX(9, x3); //   330 extrv y[64] = z[0::2, 21]                    layout.py:36
+  ADD(x4, x12, 3840);
+  MOVK(x4, 0x1700, 48);
+  AMX(4, x4); //   315 ldz z23, [s_t+14656]                         layout.py:34
+  ADD(x5, x10, 256);
+  AMX(3, x5); //   333 sty y2,y3, [s+16768]                         layout.py:36
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x6c0, 16);
+  AMX(9, x6); //   331 extrv y[128] = z[0::2, 22]                   layout.py:36
+  ADD(x7, x2, 2560);
+  MOVK(x7, 0x1900, 48);
+  AMX(4, x7); //   316 ldz z25, [s_t+15936]                         layout.py:34
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x6e0, 16);
+  AMX(9, x8); //   332 extrv y[192] = z[0::2, 23]                   layout.py:36
+  ADD(x9, x2, 3840);
+  MOVK(x9, 0x1b00, 48);
+  AMX(4, x9); //   317 ldz z27, [s_t+17216]                         layout.py:34
+  ADD(x10, x15, 256);
+  MOVK(x10, 0x4400, 48);
+  AMX(2, x10); //   335 stx x4,x5, [s+16896]                         layout.py:36
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x700, 16);
+  AMX(9, x11); //   333 extrv x[256] = z[0::2, 24]                   layout.py:36
+  ADD(x12, x4, 3840);
+  MOVK(x12, 0x1d00, 48);
+  AMX(4, x12); //   318 ldz z29, [s_t+18496]                         layout.py:34
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x720, 16);
+  AMX(9, x13); //   334 extrv x[320] = z[0::2, 25]                   layout.py:36
+  ADD(x14, x7, 3840);
+  MOVK(x14, 0x1f00, 48);
+  AMX(4, x14); //   319 ldz z31, [s_t+19776]                         layout.py:34
+  ADD(x15, x15, 384);
+  MOVK(x15, 0x4600, 48);
+  AMX(2, x15); //   337 stx x6,x7, [s+17024]                         layout.py:36
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x740, 16);
+  AMX(9, x16); //   335 extrv x[384] = z[0::2, 26]                   layout.py:36
+  ADD(x2, x9, 3840);
+  MOVK(x2, 0x2100, 48);
+  AMX(4, x2); //   320 ldz z33, [s_t+21056]                         layout.py:34
+  MOVZ(x3, 0x11c0, 0);
+  MOVK(x3, 0x760, 16);
+  AMX(9, x3); //   336 extrv x[448] = z[0::2, 27]                   layout.py:36
+  ADD(x4, x12, 3840);
+  MOVK(x4, 0x2300, 48);
+  AMX(4, x4); //   321 ldz z35, [s_t+22336]                         layout.py:34
+  ADD(x5, x10, 256);
+  AMX(3, x5); //   339 sty y4,y5, [s+17152]                         layout.py:36
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x780, 16);
+  AMX(9, x6); //   337 extrv y[256] = z[0::2, 28]                   layout.py:36
+  ADD(x7, x2, 2560);
+  MOVK(x7, 0x2500, 48);
+  AMX(4, x7); //   322 ldz z37, [s_t+23616]                         layout.py:34
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x7a0, 16);
+  AMX(9, x8); //   338 extrv y[320] = z[0::2, 29]                   layout.py:36
+  ADD(x9, x2, 3840);
+  MOVK(x9, 0x2700, 48);
+  AMX(4, x9); //   323 ldz z39, [s_t+24896]                         layout.py:34
+  ADD(x10, x15, 256);
+  AMX(3, x10); //   341 sty y6,y7, [s+17280]                         layout.py:36
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x7c0, 16);
+  AMX(9, x11); //   339 extrv y[384] = z[0::2, 30]                   layout.py:36
+  ADD(x12, x4, 3840);
+  MOVK(x12, 0x2900, 48);
+  AMX(4, x12); //   324 ldz z41, [s_t+26176]                         layout.py:34
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x7e0, 16);
+  AMX(9, x13); //   340 extrv y[448] = z[0::2, 31]                   layout.py:36
+  ADD(x14, x7, 3840);
+  MOVK(x14, 0x2b00, 48);
+  AMX(4, x14); //   325 ldz z43, [s_t+27456]                         layout.py:34
+  ADD(x15, x9, 3840);
+  MOVK(x15, 0x2d00, 48);
+  AMX(4, x15); //   326 ldz z45, [s_t+28736]                         layout.py:34
+  ADD(x16, x12, 3840);
+  MOVK(x16, 0x2f00, 48);
+  AMX(4, x16); //   327 ldz z47, [s_t+30016]                         layout.py:34
+  ADD(x2, x5, 256);
+  MOVK(x2, 0x4000, 48);
+  AMX(2, x2); //   343 stx x0,x1, [s+17408]                         layout.py:36
+  ADD(x3, x14, 3840);
+  MOVK(x3, 0x3100, 48);
+  AMX(4, x3); //   328 ldz z49, [s_t+31296]                         layout.py:34
+  ADD(x4, x15, 3840);
+  MOVK(x4, 0x3300, 48);
+  AMX(4, x4); //   329 ldz z51, [s_t+32576]                         layout.py:34
+  ADD(x5, x5, 384);
+  MOVK(x5, 0x4200, 48);
+  AMX(2, x5); //   345 stx x2,x3, [s+17536]                         layout.py:36
+  ADD(x6, x16, 3840);
+  MOVK(x6, 0x3500, 48);
+  AMX(4, x6); //   330 ldz z53, [s_t+33856]                         layout.py:34
+  ADD(x7, x3, 3840);
+  MOVK(x7, 0x3700, 48);
+  AMX(4, x7); //   331 ldz z55, [s_t+35136]                         layout.py:34
+  ADD(x8, x2, 256);
+  AMX(3, x8); //   347 sty y0,y1, [s+17664]                         layout.py:36
+  ADD(x9, x4, 3840);
+  MOVK(x9, 0x3900, 48);
+  AMX(4, x9); //   332 ldz z57, [s_t+36416]                         layout.py:34
+  ADD(x10, x6, 3840);
+  MOVK(x10, 0x3b00, 48);
+  AMX(4, x10); //   333 ldz z59, [s_t+37696]                         layout.py:34
+  ADD(x11, x5, 256);
+  AMX(3, x11); //   349 sty y2,y3, [s+17792]                         layout.py:36
+  ADD(x12, x7, 3840);
+  MOVK(x12, 0x3d00, 48);
+  AMX(4, x12); //   334 ldz z61, [s_t+38976]                         layout.py:34
+  ADD(x13, x9, 3840);
+  MOVK(x13, 0x3f00, 48);
+  AMX(4, x13); //   335 ldz z63, [s_t+40256]                         layout.py:34
+  ADD(x14, x2, 512);
+  MOVK(x14, 0x4400, 48);
+  AMX(2, x14); //   351 stx x4,x5, [s+17920]                         layout.py:36
+  ADD(x15, x2, 640);
+  MOVK(x15, 0x4600, 48);
+  AMX(2, x15); //   353 stx x6,x7, [s+18048]                         layout.py:36
+  ADD(x16, x14, 256);
+  AMX(3, x16); //   355 sty y4,y5, [s+18176]                         layout.py:36
+  MOVZ(x2, 0x1000, 0);
+  MOVK(x2, 0x410, 16);
+  AMX(9, x2); //   341 extrv x[0] = z[1::2, 0]                      layout.py:36
+  ADD(x3, x15, 256);
+  AMX(3, x3); //   357 sty y6,y7, [s+18304]                         layout.py:36
+  MOVZ(x4, 0x1040, 0);
+  MOVK(x4, 0x430, 16);
+  AMX(9, x4); //   342 extrv x[64] = z[1::2, 1]                     layout.py:36
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x450, 16);
+  AMX(9, x5); //   343 extrv x[128] = z[1::2, 2]                    layout.py:36
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x470, 16);
+  AMX(9, x6); //   344 extrv x[192] = z[1::2, 3]                    layout.py:36
+  MOVZ(x7, 0x1400, 0);
+  MOVK(x7, 0x490, 16);
+  AMX(9, x7); //   345 extrv y[0] = z[1::2, 4]                      layout.py:36
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x4b0, 16);
+  AMX(9, x8); //   346 extrv y[64] = z[1::2, 5]                     layout.py:36
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x4d0, 16);
+  AMX(9, x9); //   347 extrv y[128] = z[1::2, 6]                    layout.py:36
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x4f0, 16);
+  AMX(9, x10); //   348 extrv y[192] = z[1::2, 7]                    layout.py:36
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x510, 16);
+  AMX(9, x11); //   349 extrv x[256] = z[1::2, 8]                    layout.py:36
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x530, 16);
+  AMX(9, x12); //   350 extrv x[320] = z[1::2, 9]                    layout.py:36
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x550, 16);
+  AMX(9, x13); //   351 extrv x[384] = z[1::2, 10]                   layout.py:36
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x570, 16);
+  AMX(9, x14); //   352 extrv x[448] = z[1::2, 11]                   layout.py:36
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x590, 16);
+  AMX(9, x15); //   353 extrv y[256] = z[1::2, 12]                   layout.py:36
+  ADD(x16, x1, 640);
+  AMX(4, x16); //   340 ldz z0, [s_t+640]                            layout.py:34
+  MOVZ(x2, 0x1540, 0);
+  MOVK(x2, 0x5b0, 16);
+  AMX(9, x2); //   354 extrv y[320] = z[1::2, 13]                   layout.py:36
+  ADD(x3, x1, 1920);
+  MOVK(x3, 0x200, 48);
+  AMX(4, x3); //   341 ldz z2, [s_t+1920]                           layout.py:34
+  MOVZ(x4, 0x1580, 0);
+  MOVK(x4, 0x5d0, 16);
+  AMX(9, x4); //   355 extrv y[384] = z[1::2, 14]                   layout.py:36
+  ADD(x5, x1, 3200);
+  MOVK(x5, 0x400, 48);
+  AMX(4, x5); //   342 ldz z4, [s_t+3200]                           layout.py:34
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x5f0, 16);
+  AMX(9, x6); //   356 extrv y[448] = z[1::2, 15]                   layout.py:36
+  ADD(x7, x16, 3840);
+  MOVK(x7, 0x600, 48);
+  AMX(4, x7); //   343 ldz z6, [s_t+4480]                           layout.py:34
+  ADD(x8, x3, 3840);
+  MOVK(x8, 0x800, 48);
+  AMX(4, x8); //   344 ldz z8, [s_t+5760]                           layout.py:34
+  ADD(x9, x5, 3840);
+  MOVK(x9, 0xa00, 48);
+  AMX(4, x9); //   345 ldz z10, [s_t+7040]                          layout.py:34
+  ADD(x10, x0, 2048);
+  ADD(x10, x10, 16384);
+  MOVK(x10, 0x4000, 48);
+  AMX(2, x10); //   359 stx x0,x1, [s+18432]                         layout.py:36
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x610, 16);
+  AMX(9, x11); //   357 extrv x[0] = z[1::2, 16]                     layout.py:36
+  ADD(x12, x7, 3840);
+  MOVK(x12, 0xc00, 48);
+  AMX(4, x12); //   346 ldz z12, [s_t+8320]                          layout.py:34
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x630, 16);
+  AMX(9, x13); //   358 extrv x[64] = z[1::2, 17]                    layout.py:36
+  ADD(x14, x8, 3840);
+  MOVK(x14, 0xe00, 48);
+  AMX(4, x14); //   347 ldz z14, [s_t+9600]                          layout.py:34
+  ADD(x15, x10, 128);
+  MOVK(x15, 0x4200, 48);
+  AMX(2, x15); //   361 stx x2,x3, [s+18560]                         layout.py:36
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x650, 16);
+  AMX(9, x16); //   359 extrv x[128] = z[1::2, 18]                   layout.py:36
+  ADD(x2, x9, 3840);
+  MOVK(x2, 0x1000, 48);
+  AMX(4, x2); //   348 ldz z16, [s_t+10880]                         layout.py:34
+  MOVZ(x3, 0x10c0, 0);
+  MOVK(x3, 0x670, 16);
+  AMX(9, x3); //   360 extrv x[192] = z[1::2, 19]                   layout.py:36
+  ADD(x4, x12, 3840);
+  MOVK(x4, 0x1200, 48);
+  AMX(4, x4); //   349 ldz z18, [s_t+12160]                         layout.py:34
+  ADD(x5, x10, 256);
+  AMX(3, x5); //   363 sty y0,y1, [s+18688]                         layout.py:36
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x690, 16);
+  AMX(9, x6); //   361 extrv y[0] = z[1::2, 20]                     layout.py:36
+  ADD(x7, x2, 2560);
+  MOVK(x7, 0x1400, 48);
+  AMX(4, x7); //   350 ldz z20, [s_t+13440]                         layout.py:34
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x6b0, 16);
+  AMX(9, x8); //   362 extrv y[64] = z[1::2, 21]                    layout.py:36
+  ADD(x9, x2, 3840);
+  MOVK(x9, 0x1600, 48);
+  AMX(4, x9); //   351 ldz z22, [s_t+14720]                         layout.py:34
+  ADD(x10, x15, 256);
+  AMX(3, x10); //   365 sty y2,y3, [s+18816]                         layout.py:36
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x6d0, 16);
+  AMX(9, x11); //   363 extrv y[128] = z[1::2, 22]                   layout.py:36
+  ADD(x12, x4, 3840);
+  MOVK(x12, 0x1800, 48);
+  AMX(4, x12); //   352 ldz z24, [s_t+16000]                         layout.py:34
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x6f0, 16);
+  AMX(9, x13); //   364 extrv y[192] = z[1::2, 23]                   layout.py:36
+  ADD(x14, x7, 3840);
+  MOVK(x14, 0x1a00, 48);
+  AMX(4, x14); //   353 ldz z26, [s_t+17280]                         layout.py:34
+  ADD(x15, x5, 256);
+  MOVK(x15, 0x4400, 48);
+  AMX(2, x15); //   367 stx x4,x5, [s+18944]                         layout.py:36
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x710, 16);
+  AMX(9, x16); //   365 extrv x[256] = z[1::2, 24]                   layout.py:36
+  ADD(x2, x9, 3840);
+  MOVK(x2, 0x1c00, 48);
+  AMX(4, x2); //   354 ldz z28, [s_t+18560]                         layout.py:34
+  MOVZ(x3, 0x1140, 0);
+  MOVK(x3, 0x730, 16);
+  AMX(9, x3); //   366 extrv x[320] = z[1::2, 25]                   layout.py:36
+  ADD(x4, x12, 3840);
+  MOVK(x4, 0x1e00, 48);
+  AMX(4, x4); //   355 ldz z30, [s_t+19840]                         layout.py:34
+  ADD(x5, x5, 384);
+  MOVK(x5, 0x4600, 48);
+  AMX(2, x5); //   369 stx x6,x7, [s+19072]                         layout.py:36
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x750, 16);
+  AMX(9, x6); //   367 extrv x[384] = z[1::2, 26]                   layout.py:36
+  ADD(x7, x2, 2560);
+  MOVK(x7, 0x2000, 48);
+  AMX(4, x7); //   356 ldz z32, [s_t+21120]                         layout.py:34
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x770, 16);
+  AMX(9, x8); //   368 extrv x[448] = z[1::2, 27]                   layout.py:36
+  ADD(x9, x2, 3840);
+  MOVK(x9, 0x2200, 48);
+  AMX(4, x9); //   357 ldz z34, [s_t+22400]                         layout.py:34
+  ADD(x10, x15, 256);
+  AMX(3, x10); //   371 sty y4,y5, [s+19200]                         layout.py:36
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x790, 16);
+  AMX(9, x11); //   369 extrv y[256] = z[1::2, 28]                   layout.py:36
+  ADD(x12, x4, 3840);
+  MOVK(x12, 0x2400, 48);
+  AMX(4, x12); //   358 ldz z36, [s_t+23680]                         layout.py:34
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x7b0, 16);
+  AMX(9, x13); //   370 extrv y[320] = z[1::2, 29]                   layout.py:36
+  ADD(x14, x7, 3840);
+  MOVK(x14, 0x2600, 48);
+  AMX(4, x14); //   359 ldz z38, [s_t+24960]                         layout.py:34
+  ADD(x15, x5, 256);
+  AMX(3, x15); //   373 sty y6,y7, [s+19328]                         layout.py:36
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x7d0, 16);
+  AMX(9, x16); //   371 extrv y[384] = z[1::2, 30]                   layout.py:36
+  ADD(x2, x9, 3840);
+  MOVK(x2, 0x2800, 48);
+  AMX(4, x2); //   360 ldz z40, [s_t+26240]                         layout.py:34
+  MOVZ(x3, 0x15c0, 0);
+  MOVK(x3, 0x7f0, 16);
+  AMX(9, x3); //   372 extrv y[448] = z[1::2, 31]                   layout.py:36
+  ADD(x4, x12, 3840);
+  MOVK(x4, 0x2a00, 48);
+  AMX(4, x4); //   361 ldz z42, [s_t+27520]                         layout.py:34
+  ADD(x5, x2, 2560);
+  MOVK(x5, 0x2c00, 48);
+  AMX(4, x5); //   362 ldz z44, [s_t+28800]                         layout.py:34
+  ADD(x6, x2, 3840);
+  MOVK(x6, 0x2e00, 48);
+  AMX(4, x6); //   363 ldz z46, [s_t+30080]                         layout.py:34
+  ADD(x7, x10, 256);
+  MOVK(x7, 0x4000, 48);
+  AMX(2, x7); //   375 stx x0,x1, [s+19456]                         layout.py:36
+  ADD(x8, x4, 3840);
+  MOVK(x8, 0x3000, 48);
+  AMX(4, x8); //   364 ldz z48, [s_t+31360]                         layout.py:34
+  ADD(x9, x5, 3840);
+  MOVK(x9, 0x3200, 48);
+  AMX(4, x9); //   365 ldz z50, [s_t+32640]                         layout.py:34
+  ADD(x10, x10, 384);
+  MOVK(x10, 0x4200, 48);
+  AMX(2, x10); //   377 stx x2,x3, [s+19584]                         layout.py:36
+  ADD(x11, x6, 3840);
+  MOVK(x11, 0x3400, 48);
+  AMX(4, x11); //   366 ldz z52, [s_t+33920]                         layout.py:34
+  ADD(x12, x8, 3840);
+  MOVK(x12, 0x3600, 48);
+  AMX(4, x12); //   367 ldz z54, [s_t+35200]                         layout.py:34
+  ADD(x13, x7, 256);
+  AMX(3, x13); //   379 sty y0,y1, [s+19712]                         layout.py:36
+  ADD(x14, x9, 3840);
+  MOVK(x14, 0x3800, 48);
+  AMX(4, x14); //   368 ldz z56, [s_t+36480]                         layout.py:34
+  ADD(x15, x11, 3840);
+  MOVK(x15, 0x3a00, 48);
+  AMX(4, x15); //   369 ldz z58, [s_t+37760]                         layout.py:34
+  ADD(x16, x10, 256);
+  AMX(3, x16); //   381 sty y2,y3, [s+19840]                         layout.py:36
+  ADD(x2, x12, 3840);
+  MOVK(x2, 0x3c00, 48);
+  AMX(4, x2); //   370 ldz z60, [s_t+39040]                         layout.py:34
+  ADD(x3, x14, 3840);
+  MOVK(x3, 0x3e00, 48);
+  AMX(4, x3); //   371 ldz z62, [s_t+40320]                         layout.py:34
+  ADD(x4, x7, 512);
+  MOVK(x4, 0x4400, 48);
+  AMX(2, x4); //   383 stx x4,x5, [s+19968]                         layout.py:36
+  ADD(x5, x7, 640);
+  MOVK(x5, 0x4600, 48);
+  AMX(2, x5); //   385 stx x6,x7, [s+20096]                         layout.py:36
+  ADD(x6, x4, 256);
+  AMX(3, x6); //   387 sty y4,y5, [s+20224]                         layout.py:36
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x400, 16);
+  AMX(9, x7); //   377 extrv x[0] = z[0::2, 0]                      layout.py:36
+  ADD(x8, x5, 256);
+  AMX(3, x8); //   389 sty y6,y7, [s+20352]                         layout.py:36
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x420, 16);
+  AMX(9, x9); //   378 extrv x[64] = z[0::2, 1]                     layout.py:36
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x440, 16);
+  AMX(9, x10); //   379 extrv x[128] = z[0::2, 2]                    layout.py:36
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x460, 16);
+  AMX(9, x11); //   380 extrv x[192] = z[0::2, 3]                    layout.py:36
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x480, 16);
+  AMX(9, x12); //   381 extrv y[0] = z[0::2, 4]                      layout.py:36
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x4a0, 16);
+  AMX(9, x13); //   382 extrv y[64] = z[0::2, 5]                     layout.py:36
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x4c0, 16);
+  AMX(9, x14); //   383 extrv y[128] = z[0::2, 6]                    layout.py:36
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x4e0, 16);
+  AMX(9, x15); //   384 extrv y[192] = z[0::2, 7]                    layout.py:36
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x500, 16);
+  AMX(9, x16); //   385 extrv x[256] = z[0::2, 8]                    layout.py:36
+  MOVZ(x2, 0x1140, 0);
+  MOVK(x2, 0x520, 16);
+  AMX(9, x2); //   386 extrv x[320] = z[0::2, 9]                    layout.py:36
+  MOVZ(x3, 0x1180, 0);
+  MOVK(x3, 0x540, 16);
+  AMX(9, x3); //   387 extrv x[384] = z[0::2, 10]                   layout.py:36
+  MOVZ(x4, 0x11c0, 0);
+  MOVK(x4, 0x560, 16);
+  AMX(9, x4); //   388 extrv x[448] = z[0::2, 11]                   layout.py:36
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x580, 16);
+  AMX(9, x5); //   389 extrv y[256] = z[0::2, 12]                   layout.py:36
+  ADD(x6, x1, 704);
+  MOVK(x6, 0x100, 48);
+  AMX(4, x6); //   372 ldz z1, [s_t+704]                            layout.py:34
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x5a0, 16);
+  AMX(9, x7); //   390 extrv y[320] = z[0::2, 13]                   layout.py:36
+  ADD(x8, x1, 1984);
+  MOVK(x8, 0x300, 48);
+  AMX(4, x8); //   373 ldz z3, [s_t+1984]                           layout.py:34
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x5c0, 16);
+  AMX(9, x9); //   391 extrv y[384] = z[0::2, 14]                   layout.py:36
+  ADD(x10, x1, 3264);
+  MOVK(x10, 0x500, 48);
+  AMX(4, x10); //   374 ldz z5, [s_t+3264]                           layout.py:34
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x5e0, 16);
+  AMX(9, x11); //   392 extrv y[448] = z[0::2, 15]                   layout.py:36
+  ADD(x12, x6, 3840);
+  MOVK(x12, 0x700, 48);
+  AMX(4, x12); //   375 ldz z7, [s_t+4544]                           layout.py:34
+  ADD(x13, x8, 3840);
+  MOVK(x13, 0x900, 48);
+  AMX(4, x13); //   376 ldz z9, [s_t+5824]                           layout.py:34
+  ADD(x14, x10, 3840);
+  MOVK(x14, 0xb00, 48);
+  AMX(4, x14); //   377 ldz z11, [s_t+7104]                          layout.py:34
+  ADD(x15, x0, 20480);
+  MOVK(x15, 0x4000, 48);
+  AMX(2, x15); //   395 stx x0,x1, [s+20480]                         layout.py:36
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x600, 16);
+  AMX(9, x16); //   393 extrv x[0] = z[0::2, 16]                     layout.py:36
+  ADD(x2, x12, 3840);
+  MOVK(x2, 0xd00, 48);
+  AMX(4, x2); //   378 ldz z13, [s_t+8384]                          layout.py:34
+  MOVZ(x3, 0x1040, 0);
+  MOVK(x3, 0x620, 16);
+  AMX(9, x3); //   394 extrv x[64] = z[0::2, 17]                    layout.py:36
+  ADD(x4, x13, 3840);
+  MOVK(x4, 0xf00, 48);
+  AMX(4, x4); //   379 ldz z15, [s_t+9664]                          layout.py:34
+  ADD(x5, x15, 128);
+  MOVK(x5, 0x4200, 48);
+  AMX(2, x5); //   397 stx x2,x3, [s+20608]                         layout.py:36
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x640, 16);
+  AMX(9, x6); //   395 extrv x[128] = z[0::2, 18]                   layout.py:36
+  ADD(x7, x14, 3840);
+  MOVK(x7, 0x1100, 48);
+  AMX(4, x7); //   380 ldz z17, [s_t+10944]                         layout.py:34
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x660, 16);
+  AMX(9, x8); //   396 extrv x[192] = z[0::2, 19]                   layout.py:36
+  ADD(x9, x2, 3840);
+  MOVK(x9, 0x1300, 48);
+  AMX(4, x9); //   381 ldz z19, [s_t+12224]                         layout.py:34
+  ADD(x10, x15, 256);
+  AMX(3, x10); //   399 sty y0,y1, [s+20736]                         layout.py:36
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x680, 16);
+  AMX(9, x11); //   397 extrv y[0] = z[0::2, 20]                     layout.py:36
+  ADD(x12, x4, 3840);
+  MOVK(x12, 0x1500, 48);
+  AMX(4, x12); //   382 ldz z21, [s_t+13504]                         layout.py:34
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x6a0, 16);
+  AMX(9, x13); //   398 extrv y[64] = z[0::2, 21]                    layout.py:36
+  ADD(x14, x7, 3840);
+  MOVK(x14, 0x1700, 48);
+  AMX(4, x14); //   383 ldz z23, [s_t+14784]                         layout.py:34
+  ADD(x15, x5, 256);
+  AMX(3, x15); //   401 sty y2,y3, [s+20864]                         layout.py:36
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x6c0, 16);
+  AMX(9, x16); //   399 extrv y[128] = z[0::2, 22]                   layout.py:36
+  ADD(x2, x9, 3840);
+  MOVK(x2, 0x1900, 48);
+  AMX(4, x2); //   384 ldz z25, [s_t+16064]                         layout.py:34
+  MOVZ(x3, 0x14c0, 0);
+  MOVK(x3, 0x6e0, 16);
+  AMX(9, x3); //   400 extrv y[192] = z[0::2, 23]                   layout.py:36
+  ADD(x4, x12, 3840);
+  MOVK(x4, 0x1b00, 48);
+  AMX(4, x4); //   385 ldz z27, [s_t+17344]                         layout.py:34
+  ADD(x5, x10, 256);
+  MOVK(x5, 0x4400, 48);
+  AMX(2, x5); //   403 stx x4,x5, [s+20992]                         layout.py:36
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x700, 16);
+  AMX(9, x6); //   401 extrv x[256] = z[0::2, 24]                   layout.py:36
+  ADD(x7, x14, 3840);
+  MOVK(x7, 0x1d00, 48);
+  AMX(4, x7); //   386 ldz z29, [s_t+18624]                         layout.py:34
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x720, 16);
+  AMX(9, x8); //   402 extrv x[320] = z[0::2, 25]                   layout.py:36
+  ADD(x9, x2, 3840);
+  MOVK(x9, 0x1f00, 48);
+  AMX(4, x9); //   387 ldz z31, [s_t+19904]                         layout.py:34
+  ADD(x10, x10, 384);
+  MOVK(x10, 0x4600, 48);
+  AMX(2, x10); //   405 stx x6,x7, [s+21120]                         layout.py:36
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x740, 16);
+  AMX(9, x11); //   403 extrv x[384] = z[0::2, 26]                   layout.py:36
+  ADD(x12, x4, 3840);
+  MOVK(x12, 0x2100, 48);
+  AMX(4, x12); //   388 ldz z33, [s_t+21184]                         layout.py:34
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x760, 16);
+  AMX(9, x13); //   404 extrv x[448] = z[0::2, 27]                   layout.py:36
+  ADD(x14, x7, 3840);
+  MOVK(x14, 0x2300, 48);
+  AMX(4, x14); //   389 ldz z35, [s_t+22464]                         layout.py:34
+  ADD(x15, x5, 256);
+  AMX(3, x15); //   407 sty y4,y5, [s+21248]                         layout.py:36
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x780, 16);
+  AMX(9, x16); //   405 extrv y[256] = z[0::2, 28]                   layout.py:36
+  ADD(x2, x9, 3840);
+  MOVK(x2, 0x2500, 48);
+  AMX(4, x2); //   390 ldz z37, [s_t+23744]                         layout.py:34
+  MOVZ(x3, 0x1540, 0);
+  MOVK(x3, 0x7a0, 16);
+  AMX(9, x3); //   406 extrv y[320] = z[0::2, 29]                   layout.py:36
+  ADD(x4, x12, 3840);
+  MOVK(x4, 0x2700, 48);
+  AMX(4, x4); //   391 ldz z39, [s_t+25024]                         layout.py:34
+  ADD(x5, x10, 256);
+  AMX(3, x5); //   409 sty y6,y7, [s+21376]                         layout.py:36
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x7c0, 16);
+  AMX(9, x6); //   407 extrv y[384] = z[0::2, 30]                   layout.py:36
+  ADD(x7, x14, 3840);
+  MOVK(x7, 0x2900, 48);
+  AMX(4, x7); //   392 ldz z41, [s_t+26304]                         layout.py:34
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x7e0, 16);
+  AMX(9, x8); //   408 extrv y[448] = z[0::2, 31]                   layout.py:36
+  ADD(x9, x2, 3840);
+  MOVK(x9, 0x2b00, 48);
+  AMX(4, x9); //   393 ldz z43, [s_t+27584]                         layout.py:34
+  ADD(x10, x4, 3840);
+  MOVK(x10, 0x2d00, 48);
+  AMX(4, x10); //   394 ldz z45, [s_t+28864]                         layout.py:34
+  ADD(x11, x7, 3840);
+  MOVK(x11, 0x2f00, 48);
+  AMX(4, x11); //   395 ldz z47, [s_t+30144]                         layout.py:34
+  ADD(x12, x5, 128);
+  MOVK(x12, 0x4000, 48);
+  AMX(2, x12); //   411 stx x0,x1, [s+21504]                         layout.py:36
+  ADD(x13, x9, 3840);
+  MOVK(x13, 0x3100, 48);
+  AMX(4, x13); //   396 ldz z49, [s_t+31424]                         layout.py:34
+  ADD(x14, x10, 3840);
+  MOVK(x14, 0x3300, 48);
+  AMX(4, x14); //   397 ldz z51, [s_t+32704]                         layout.py:34
+  ADD(x15, x5, 256);
+  MOVK(x15, 0x4200, 48);
+  AMX(2, x15); //   413 stx x2,x3, [s+21632]                         layout.py:36
+  ADD(x16, x11, 3840);
+  MOVK(x16, 0x3500, 48);
+  AMX(4, x16); //   398 ldz z53, [s_t+33984]                         layout.py:34
+  ADD(x2, x13, 3840);
+  MOVK(x2, 0x3700, 48);
+  AMX(4, x2); //   399 ldz z55, [s_t+35264]                         layout.py:34
+  ADD(x3, x12, 256);
+  AMX(3, x3); //   415 sty y0,y1, [s+21760]                         layout.py:36
+  ADD(x4, x14, 3840);
+  MOVK(x4, 0x3900, 48);
+  AMX(4, x4); //   400 ldz z57, [s_t+36544]                         layout.py:34
+  ADD(x5, x16, 3840);
+  MOVK(x5, 0x3b00, 48);
+  AMX(4, x5); //   401 ldz z59, [s_t+37824]                         layout.py:34
+  ADD(x6, x15, 256);
+  AMX(3, x6); //   417 sty y2,y3, [s+21888]                         layout.py:36
+  ADD(x7, x2, 3840);
+  MOVK(x7, 0x3d00, 48);
+  AMX(4, x7); //   402 ldz z61, [s_t+39104]                         layout.py:34
+  ADD(x8, x4, 3840);
+  MOVK(x8, 0x3f00, 48);
+  AMX(4, x8); //   403 ldz z63, [s_t+40384]                         layout.py:34
+  ADD(x9, x12, 512);
+  MOVK(x9, 0x4400, 48);
+  AMX(2, x9); //   419 stx x4,x5, [s+22016]                         layout.py:36
+  ADD(x10, x12, 640);
+  MOVK(x10, 0x4600, 48);
+  AMX(2, x10); //   421 stx x6,x7, [s+22144]                         layout.py:36
+  ADD(x11, x9, 256);
+  AMX(3, x11); //   423 sty y4,y5, [s+22272]                         layout.py:36
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x410, 16);
+  AMX(9, x12); //   409 extrv x[0] = z[1::2, 0]                      layout.py:36
+  ADD(x13, x10, 256);
+  AMX(3, x13); //   425 sty y6,y7, [s+22400]                         layout.py:36
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x430, 16);
+  AMX(9, x14); //   410 extrv x[64] = z[1::2, 1]                     layout.py:36
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x450, 16);
+  AMX(9, x15); //   411 extrv x[128] = z[1::2, 2]                    layout.py:36
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x470, 16);
+  AMX(9, x16); //   412 extrv x[192] = z[1::2, 3]                    layout.py:36
+  MOVZ(x2, 0x1400, 0);
+  MOVK(x2, 0x490, 16);
+  AMX(9, x2); //   413 extrv y[0] = z[1::2, 4]                      layout.py:36
+  MOVZ(x3, 0x1440, 0);
+  MOVK(x3, 0x4b0, 16);
+  AMX(9, x3); //   414 extrv y[64] = z[1::2, 5]                     layout.py:36
+  MOVZ(x4, 0x1480, 0);
+  MOVK(x4, 0x4d0, 16);
+  AMX(9, x4); //   415 extrv y[128] = z[1::2, 6]                    layout.py:36
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x4f0, 16);
+  AMX(9, x5); //   416 extrv y[192] = z[1::2, 7]                    layout.py:36
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x510, 16);
+  AMX(9, x6); //   417 extrv x[256] = z[1::2, 8]                    layout.py:36
+  MOVZ(x7, 0x1140, 0);
+  MOVK(x7, 0x530, 16);
+  AMX(9, x7); //   418 extrv x[320] = z[1::2, 9]                    layout.py:36
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x550, 16);
+  AMX(9, x8); //   419 extrv x[384] = z[1::2, 10]                   layout.py:36
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x570, 16);
+  AMX(9, x9); //   420 extrv x[448] = z[1::2, 11]                   layout.py:36
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x590, 16);
+  AMX(9, x10); //   421 extrv y[256] = z[1::2, 12]                   layout.py:36
+  ADD(x11, x1, 768);
+  AMX(4, x11); //   408 ldz z0, [s_t+768]                            layout.py:34
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x5b0, 16);
+  AMX(9, x12); //   422 extrv y[320] = z[1::2, 13]                   layout.py:36
+  ADD(x13, x1, 2048);
+  MOVK(x13, 0x200, 48);
+  AMX(4, x13); //   409 ldz z2, [s_t+2048]                           layout.py:34
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x5d0, 16);
+  AMX(9, x14); //   423 extrv y[384] = z[1::2, 14]                   layout.py:36
+  ADD(x15, x1, 3328);
+  MOVK(x15, 0x400, 48);
+  AMX(4, x15); //   410 ldz z4, [s_t+3328]                           layout.py:34
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x5f0, 16);
+  AMX(9, x16); //   424 extrv y[448] = z[1::2, 15]                   layout.py:36
+  ADD(x2, x11, 3840);
+  MOVK(x2, 0x600, 48);
+  AMX(4, x2); //   411 ldz z6, [s_t+4608]                           layout.py:34
+  ADD(x3, x13, 3840);
+  MOVK(x3, 0x800, 48);
+  AMX(4, x3); //   412 ldz z8, [s_t+5888]                           layout.py:34
+  ADD(x4, x15, 3840);
+  MOVK(x4, 0xa00, 48);
+  AMX(4, x4); //   413 ldz z10, [s_t+7168]                          layout.py:34
+  ADD(x5, x0, 2048);
+  ADD(x5, x5, 20480);
+  MOVK(x5, 0x4000, 48);
+  AMX(2, x5); //   427 stx x0,x1, [s+22528]                         layout.py:36
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x610, 16);
+  AMX(9, x6); //   425 extrv x[0] = z[1::2, 16]                     layout.py:36
+  ADD(x7, x2, 3840);
+  MOVK(x7, 0xc00, 48);
+  AMX(4, x7); //   414 ldz z12, [s_t+8448]                          layout.py:34
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x630, 16);
+  AMX(9, x8); //   426 extrv x[64] = z[1::2, 17]                    layout.py:36
+  ADD(x9, x3, 3840);
+  MOVK(x9, 0xe00, 48);
+  AMX(4, x9); //   415 ldz z14, [s_t+9728]                          layout.py:34
+  ADD(x10, x5, 128);
+  MOVK(x10, 0x4200, 48);
+  AMX(2, x10); //   429 stx x2,x3, [s+22656]                         layout.py:36
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x650, 16);
+  AMX(9, x11); //   427 extrv x[128] = z[1::2, 18]                   layout.py:36
+  ADD(x12, x4, 3840);
+  MOVK(x12, 0x1000, 48);
+  AMX(4, x12); //   416 ldz z16, [s_t+11008]                         layout.py:34
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x670, 16);
+  AMX(9, x13); //   428 extrv x[192] = z[1::2, 19]                   layout.py:36
+  ADD(x14, x1, 12288);
+  MOVK(x14, 0x1200, 48);
+  AMX(4, x14); //   417 ldz z18, [s_t+12288]                         layout.py:34
+  ADD(x15, x5, 256);
+  AMX(3, x15); //   431 sty y0,y1, [s+22784]                         layout.py:36
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x690, 16);
+  AMX(9, x16); //   429 extrv y[0] = z[1::2, 20]                     layout.py:36
+  ADD(x2, x14, 1280);
+  MOVK(x2, 0x1400, 48);
+  AMX(4, x2); //   418 ldz z20, [s_t+13568]                         layout.py:34
+  MOVZ(x3, 0x1440, 0);
+  MOVK(x3, 0x6b0, 16);
+  AMX(9, x3); //   430 extrv y[64] = z[1::2, 21]                    layout.py:36
+  ADD(x4, x14, 2560);
+  MOVK(x4, 0x1600, 48);
+  AMX(4, x4); //   419 ldz z22, [s_t+14848]                         layout.py:34
+  ADD(x5, x10, 256);
+  AMX(3, x5); //   433 sty y2,y3, [s+22912]                         layout.py:36
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x6d0, 16);
+  AMX(9, x6); //   431 extrv y[128] = z[1::2, 22]                   layout.py:36
+  ADD(x7, x14, 3840);
+  MOVK(x7, 0x1800, 48);
+  AMX(4, x7); //   420 ldz z24, [s_t+16128]                         layout.py:34
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x6f0, 16);
+  AMX(9, x8); //   432 extrv y[192] = z[1::2, 23]                   layout.py:36
+  ADD(x9, x2, 3840);
+  MOVK(x9, 0x1a00, 48);
+  AMX(4, x9); //   421 ldz z26, [s_t+17408]                         layout.py:34
+  ADD(x10, x15, 256);
+  MOVK(x10, 0x4400, 48);
+  AMX(2, x10); //   435 stx x4,x5, [s+23040]                         layout.py:36
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x710, 16);
+  AMX(9, x11); //   433 extrv x[256] = z[1::2, 24]                   layout.py:36
+  ADD(x12, x4, 3840);
+  MOVK(x12, 0x1c00, 48);
+  AMX(4, x12); //   422 ldz z28, [s_t+18688]                         layout.py:34
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x730, 16);
+  AMX(9, x13); //   434 extrv x[320] = z[1::2, 25]                   layout.py:36
+  ADD(x14, x7, 3840);
+  MOVK(x14, 0x1e00, 48);
+  AMX(4, x14); //   423 ldz z30, [s_t+19968]                         layout.py:34
+  ADD(x15, x15, 384);
+  MOVK(x15, 0x4600, 48);
+  AMX(2, x15); //   437 stx x6,x7, [s+23168]                         layout.py:36
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x750, 16);
+  AMX(9, x16); //   435 extrv x[384] = z[1::2, 26]                   layout.py:36
+  ADD(x2, x9, 3840);
+  MOVK(x2, 0x2000, 48);
+  AMX(4, x2); //   424 ldz z32, [s_t+21248]                         layout.py:34
+  MOVZ(x3, 0x11c0, 0);
+  MOVK(x3, 0x770, 16);
+  AMX(9, x3); //   436 extrv x[448] = z[1::2, 27]                   layout.py:36
+  ADD(x4, x12, 3840);
+  MOVK(x4, 0x2200, 48);
+  AMX(4, x4); //   425 ldz z34, [s_t+22528]                         layout.py:34
+  ADD(x5, x10, 256);
+  AMX(3, x5); //   439 sty y4,y5, [s+23296]                         layout.py:36
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x790, 16);
+  AMX(9, x6); //   437 extrv y[256] = z[1::2, 28]                   layout.py:36
+  ADD(x7, x14, 3840);
+  MOVK(x7, 0x2400, 48);
+  AMX(4, x7); //   426 ldz z36, [s_t+23808]                         layout.py:34
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x7b0, 16);
+  AMX(9, x8); //   438 extrv y[320] = z[1::2, 29]                   layout.py:36
+  ADD(x9, x2, 3840);
+  MOVK(x9, 0x2600, 48);
+  AMX(4, x9); //   427 ldz z38, [s_t+25088]                         layout.py:34
+  ADD(x10, x15, 256);
+  AMX(3, x10); //   441 sty y6,y7, [s+23424]                         layout.py:36
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x7d0, 16);
+  AMX(9, x11); //   439 extrv y[384] = z[1::2, 30]                   layout.py:36
+  ADD(x12, x4, 3840);
+  MOVK(x12, 0x2800, 48);
+  AMX(4, x12); //   428 ldz z40, [s_t+26368]                         layout.py:34
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x7f0, 16);
+  AMX(9, x13); //   440 extrv y[448] = z[1::2, 31]                   layout.py:36
+  ADD(x14, x7, 3840);
+  MOVK(x14, 0x2a00, 48);
+  AMX(4, x14); //   429 ldz z42, [s_t+27648]                         layout.py:34
+  ADD(x15, x9, 3840);
+  MOVK(x15, 0x2c00, 48);
+  AMX(4, x15); //   430 ldz z44, [s_t+28928]                         layout.py:34
+  ADD(x16, x12, 3840);
+  MOVK(x16, 0x2e00, 48);
+  AMX(4, x16); //   431 ldz z46, [s_t+30208]                         layout.py:34
+  ADD(x2, x5, 256);
+  MOVK(x2, 0x4000, 48);
+  AMX(2, x2); //   443 stx x0,x1, [s+23552]                         layout.py:36
+  ADD(x3, x14, 3840);
+  MOVK(x3, 0x3000, 48);
+  AMX(4, x3); //   432 ldz z48, [s_t+31488]                         layout.py:34
+  ADD(x4, x1, 32768);
+  MOVK(x4, 0x3200, 48);
+  AMX(4, x4); //   433 ldz z50, [s_t+32768]                         layout.py:34
+  ADD(x5, x5, 384);
+  MOVK(x5, 0x4200, 48);
+  AMX(2, x5); //   445 stx x2,x3, [s+23680]                         layout.py:36
+  ADD(x6, x4, 1280);
+  MOVK(x6, 0x3400, 48);
+  AMX(4, x6); //   434 ldz z52, [s_t+34048]                         layout.py:34
+  ADD(x7, x4, 2560);
+  MOVK(x7, 0x3600, 48);
+  AMX(4, x7); //   435 ldz z54, [s_t+35328]                         layout.py:34
+  ADD(x8, x2, 256);
+  AMX(3, x8); //   447 sty y0,y1, [s+23808]                         layout.py:36
+  ADD(x9, x4, 3840);
+  MOVK(x9, 0x3800, 48);
+  AMX(4, x9); //   436 ldz z56, [s_t+36608]                         layout.py:34
+  ADD(x10, x6, 3840);
+  MOVK(x10, 0x3a00, 48);
+  AMX(4, x10); //   437 ldz z58, [s_t+37888]                         layout.py:34
+  ADD(x11, x5, 256);
+  AMX(3, x11); //   449 sty y2,y3, [s+23936]                         layout.py:36
+  ADD(x12, x7, 3840);
+  MOVK(x12, 0x3c00, 48);
+  AMX(4, x12); //   438 ldz z60, [s_t+39168]                         layout.py:34
+  ADD(x13, x9, 3840);
+  MOVK(x13, 0x3e00, 48);
+  AMX(4, x13); //   439 ldz z62, [s_t+40448]                         layout.py:34
+  ADD(x14, x2, 512);
+  MOVK(x14, 0x4400, 48);
+  AMX(2, x14); //   451 stx x4,x5, [s+24064]                         layout.py:36
+  ADD(x15, x2, 640);
+  MOVK(x15, 0x4600, 48);
+  AMX(2, x15); //   453 stx x6,x7, [s+24192]                         layout.py:36
+  ADD(x16, x14, 256);
+  AMX(3, x16); //   455 sty y4,y5, [s+24320]                         layout.py:36
+  MOVZ(x2, 0x1000, 0);
+  MOVK(x2, 0x400, 16);
+  AMX(9, x2); //   445 extrv x[0] = z[0::2, 0]                      layout.py:36
+  ADD(x3, x15, 256);
+  AMX(3, x3); //   457 sty y6,y7, [s+24448]                         layout.py:36
+  MOVZ(x4, 0x1040, 0);
+  MOVK(x4, 0x420, 16);
+  AMX(9, x4); //   446 extrv x[64] = z[0::2, 1]                     layout.py:36
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x440, 16);
+  AMX(9, x5); //   447 extrv x[128] = z[0::2, 2]                    layout.py:36
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x460, 16);
+  AMX(9, x6); //   448 extrv x[192] = z[0::2, 3]                    layout.py:36
+  MOVZ(x7, 0x1400, 0);
+  MOVK(x7, 0x480, 16);
+  AMX(9, x7); //   449 extrv y[0] = z[0::2, 4]                      layout.py:36
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x4a0, 16);
+  AMX(9, x8); //   450 extrv y[64] = z[0::2, 5]                     layout.py:36
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x4c0, 16);
+  AMX(9, x9); //   451 extrv y[128] = z[0::2, 6]                    layout.py:36
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x4e0, 16);
+  AMX(9, x10); //   452 extrv y[192] = z[0::2, 7]                    layout.py:36
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x500, 16);
+  AMX(9, x11); //   453 extrv x[256] = z[0::2, 8]                    layout.py:36
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x520, 16);
+  AMX(9, x12); //   454 extrv x[320] = z[0::2, 9]                    layout.py:36
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x540, 16);
+  AMX(9, x13); //   455 extrv x[384] = z[0::2, 10]                   layout.py:36
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x560, 16);
+  AMX(9, x14); //   456 extrv x[448] = z[0::2, 11]                   layout.py:36
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x580, 16);
+  AMX(9, x15); //   457 extrv y[256] = z[0::2, 12]                   layout.py:36
+  ADD(x16, x1, 832);
+  MOVK(x16, 0x100, 48);
+  AMX(4, x16); //   440 ldz z1, [s_t+832]                            layout.py:34
+  MOVZ(x2, 0x1540, 0);
+  MOVK(x2, 0x5a0, 16);
+  AMX(9, x2); //   458 extrv y[320] = z[0::2, 13]                   layout.py:36
+  ADD(x3, x1, 2112);
+  MOVK(x3, 0x300, 48);
+  AMX(4, x3); //   441 ldz z3, [s_t+2112]                           layout.py:34
+  MOVZ(x4, 0x1580, 0);
+  MOVK(x4, 0x5c0, 16);
+  AMX(9, x4); //   459 extrv y[384] = z[0::2, 14]                   layout.py:36
+  ADD(x5, x1, 3392);
+  MOVK(x5, 0x500, 48);
+  AMX(4, x5); //   442 ldz z5, [s_t+3392]                           layout.py:34
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x5e0, 16);
+  AMX(9, x6); //   460 extrv y[448] = z[0::2, 15]                   layout.py:36
+  ADD(x7, x3, 2560);
+  MOVK(x7, 0x700, 48);
+  AMX(4, x7); //   443 ldz z7, [s_t+4672]                           layout.py:34
+  ADD(x8, x3, 3840);
+  MOVK(x8, 0x900, 48);
+  AMX(4, x8); //   444 ldz z9, [s_t+5952]                           layout.py:34
+  ADD(x9, x5, 3840);
+  MOVK(x9, 0xb00, 48);
+  AMX(4, x9); //   445 ldz z11, [s_t+7232]                          layout.py:34
+  ADD(x10, x0, 24576);
+  MOVK(x10, 0x4000, 48);
+  AMX(2, x10); //   463 stx x0,x1, [s+24576]                         layout.py:36
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x600, 16);
+  AMX(9, x11); //   461 extrv x[0] = z[0::2, 16]                     layout.py:36
+  ADD(x12, x7, 3840);
+  MOVK(x12, 0xd00, 48);
+  AMX(4, x12); //   446 ldz z13, [s_t+8512]                          layout.py:34
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x620, 16);
+  AMX(9, x13); //   462 extrv x[64] = z[0::2, 17]                    layout.py:36
+  ADD(x14, x8, 3840);
+  MOVK(x14, 0xf00, 48);
+  AMX(4, x14); //   447 ldz z15, [s_t+9792]                          layout.py:34
+  ADD(x15, x10, 128);
+  MOVK(x15, 0x4200, 48);
+  AMX(2, x15); //   465 stx x2,x3, [s+24704]                         layout.py:36
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x640, 16);
+  AMX(9, x16); //   463 extrv x[128] = z[0::2, 18]                   layout.py:36
+  ADD(x2, x9, 3840);
+  MOVK(x2, 0x1100, 48);
+  AMX(4, x2); //   448 ldz z17, [s_t+11072]                         layout.py:34
+  MOVZ(x3, 0x10c0, 0);
+  MOVK(x3, 0x660, 16);
+  AMX(9, x3); //   464 extrv x[192] = z[0::2, 19]                   layout.py:36
+  ADD(x4, x2, 1280);
+  MOVK(x4, 0x1300, 48);
+  AMX(4, x4); //   449 ldz z19, [s_t+12352]                         layout.py:34
+  ADD(x5, x10, 256);
+  AMX(3, x5); //   467 sty y0,y1, [s+24832]                         layout.py:36
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x680, 16);
+  AMX(9, x6); //   465 extrv y[0] = z[0::2, 20]                     layout.py:36
+  ADD(x7, x2, 2560);
+  MOVK(x7, 0x1500, 48);
+  AMX(4, x7); //   450 ldz z21, [s_t+13632]                         layout.py:34
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x6a0, 16);
+  AMX(9, x8); //   466 extrv y[64] = z[0::2, 21]                    layout.py:36
+  ADD(x9, x2, 3840);
+  MOVK(x9, 0x1700, 48);
+  AMX(4, x9); //   451 ldz z23, [s_t+14912]                         layout.py:34
+  ADD(x10, x15, 256);
+  AMX(3, x10); //   469 sty y2,y3, [s+24960]                         layout.py:36
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x6c0, 16);
+  AMX(9, x11); //   467 extrv y[128] = z[0::2, 22]                   layout.py:36
+  ADD(x12, x4, 3840);
+  MOVK(x12, 0x1900, 48);
+  AMX(4, x12); //   452 ldz z25, [s_t+16192]                         layout.py:34
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x6e0, 16);
+  AMX(9, x13); //   468 extrv y[192] = z[0::2, 23]                   layout.py:36
+  ADD(x14, x7, 3840);
+  MOVK(x14, 0x1b00, 48);
+  AMX(4, x14); //   453 ldz z27, [s_t+17472]                         layout.py:34
+  ADD(x15, x5, 256);
+  MOVK(x15, 0x4400, 48);
+  AMX(2, x15); //   471 stx x4,x5, [s+25088]                         layout.py:36
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x700, 16);
+  AMX(9, x16); //   469 extrv x[256] = z[0::2, 24]                   layout.py:36
+  ADD(x2, x9, 3840);
+  MOVK(x2, 0x1d00, 48);
+  AMX(4, x2); //   454 ldz z29, [s_t+18752]                         layout.py:34
+  MOVZ(x3, 0x1140, 0);
+  MOVK(x3, 0x720, 16);
+  AMX(9, x3); //   470 extrv x[320] = z[0::2, 25]                   layout.py:36
+  ADD(x4, x2, 1280);
+  MOVK(x4, 0x1f00, 48);
+  AMX(4, x4); //   455 ldz z31, [s_t+20032]                         layout.py:34
+  ADD(x5, x5, 384);
+  MOVK(x5, 0x4600, 48);
+  AMX(2, x5); //   473 stx x6,x7, [s+25216]                         layout.py:36
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x740, 16);
+  AMX(9, x6); //   471 extrv x[384] = z[0::2, 26]                   layout.py:36
+  ADD(x7, x2, 2560);
+  MOVK(x7, 0x2100, 48);
+  AMX(4, x7); //   456 ldz z33, [s_t+21312]                         layout.py:34
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x760, 16);
+  AMX(9, x8); //   472 extrv x[448] = z[0::2, 27]                   layout.py:36
+  ADD(x9, x2, 3840);
+  MOVK(x9, 0x2300, 48);
+  AMX(4, x9); //   457 ldz z35, [s_t+22592]                         layout.py:34
+  ADD(x10, x15, 256);
+  AMX(3, x10); //   475 sty y4,y5, [s+25344]                         layout.py:36
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x780, 16);
+  AMX(9, x11); //   473 extrv y[256] = z[0::2, 28]                   layout.py:36
+  ADD(x12, x4, 3840);
+  MOVK(x12, 0x2500, 48);
+  AMX(4, x12); //   458 ldz z37, [s_t+23872]                         layout.py:34
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x7a0, 16);
+  AMX(9, x13); //   474 extrv y[320] = z[0::2, 29]                   layout.py:36
+  ADD(x14, x7, 3840);
+  MOVK(x14, 0x2700, 48);
+  AMX(4, x14); //   459 ldz z39, [s_t+25152]                         layout.py:34
+  ADD(x15, x5, 256);
+  AMX(3, x15); //   477 sty y6,y7, [s+25472]                         layout.py:36
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x7c0, 16);
+  AMX(9, x16); //   475 extrv y[384] = z[0::2, 30]                   layout.py:36
+  ADD(x2, x9, 3840);
+  MOVK(x2, 0x2900, 48);
+  AMX(4, x2); //   460 ldz z41, [s_t+26432]                         layout.py:34
+  MOVZ(x3, 0x15c0, 0);
+  MOVK(x3, 0x7e0, 16);
+  AMX(9, x3); //   476 extrv y[448] = z[0::2, 31]                   layout.py:36
+  ADD(x4, x2, 1280);
+  MOVK(x4, 0x2b00, 48);
+  AMX(4, x4); //   461 ldz z43, [s_t+27712]                         layout.py:34
+  ADD(x5, x2, 2560);
+  MOVK(x5, 0x2d00, 48);
+  AMX(4, x5); //   462 ldz z45, [s_t+28992]                         layout.py:34
+  ADD(x6, x2, 3840);
+  MOVK(x6, 0x2f00, 48);
+  AMX(4, x6); //   463 ldz z47, [s_t+30272]                         layout.py:34
+  ADD(x7, x10, 256);
+  MOVK(x7, 0x4000, 48);
+  AMX(2, x7); //   479 stx x0,x1, [s+25600]                         layout.py:36
+  ADD(x8, x4, 3840);
+  MOVK(x8, 0x3100, 48);
+  AMX(4, x8); //   464 ldz z49, [s_t+31552]                         layout.py:34
+  ADD(x9, x5, 3840);
+  MOVK(x9, 0x3300, 48);
+  AMX(4, x9); //   465 ldz z51, [s_t+32832]                         layout.py:34
+  ADD(x10, x10, 384);
+  MOVK(x10, 0x4200, 48);
+  AMX(2, x10); //   481 stx x2,x3, [s+25728]                         layout.py:36
+  ADD(x11, x6, 3840);
+  MOVK(x11, 0x3500, 48);
+  AMX(4, x11); //   466 ldz z53, [s_t+34112]                         layout.py:34
+  ADD(x12, x8, 3840);
+  MOVK(x12, 0x3700, 48);
+  AMX(4, x12); //   467 ldz z55, [s_t+35392]                         layout.py:34
+  ADD(x13, x7, 256);
+  AMX(3, x13); //   483 sty y0,y1, [s+25856]                         layout.py:36
+  ADD(x14, x9, 3840);
+  MOVK(x14, 0x3900, 48);
+  AMX(4, x14); //   468 ldz z57, [s_t+36672]                         layout.py:34
+  ADD(x15, x11, 3840);
+  MOVK(x15, 0x3b00, 48);
+  AMX(4, x15); //   469 ldz z59, [s_t+37952]                         layout.py:34
+  ADD(x16, x10, 256);
+  AMX(3, x16); //   485 sty y2,y3, [s+25984]                         layout.py:36
+  ADD(x2, x12, 3840);
+  MOVK(x2, 0x3d00, 48);
+  AMX(4, x2); //   470 ldz z61, [s_t+39232]                         layout.py:34
+  ADD(x3, x14, 3840);
+  MOVK(x3, 0x3f00, 48);
+  AMX(4, x3); //   471 ldz z63, [s_t+40512]                         layout.py:34
+  ADD(x4, x7, 512);
+  MOVK(x4, 0x4400, 48);
+  AMX(2, x4); //   487 stx x4,x5, [s+26112]                         layout.py:36
+  ADD(x5, x7, 640);
+  MOVK(x5, 0x4600, 48);
+  AMX(2, x5); //   489 stx x6,x7, [s+26240]                         layout.py:36
+  ADD(x6, x4, 256);
+  AMX(3, x6); //   491 sty y4,y5, [s+26368]                         layout.py:36
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x410, 16);
+  AMX(9, x7); //   477 extrv x[0] = z[1::2, 0]                      layout.py:36
+  ADD(x8, x5, 256);
+  AMX(3, x8); //   493 sty y6,y7, [s+26496]                         layout.py:36
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x430, 16);
+  AMX(9, x9); //   478 extrv x[64] = z[1::2, 1]                     layout.py:36
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x450, 16);
+  AMX(9, x10); //   479 extrv x[128] = z[1::2, 2]                    layout.py:36
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x470, 16);
+  AMX(9, x11); //   480 extrv x[192] = z[1::2, 3]                    layout.py:36
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x490, 16);
+  AMX(9, x12); //   481 extrv y[0] = z[1::2, 4]                      layout.py:36
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x4b0, 16);
+  AMX(9, x13); //   482 extrv y[64] = z[1::2, 5]                     layout.py:36
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x4d0, 16);
+  AMX(9, x14); //   483 extrv y[128] = z[1::2, 6]                    layout.py:36
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x4f0, 16);
+  AMX(9, x15); //   484 extrv y[192] = z[1::2, 7]                    layout.py:36
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x510, 16);
+  AMX(9, x16); //   485 extrv x[256] = z[1::2, 8]                    layout.py:36
+  MOVZ(x2, 0x1140, 0);
+  MOVK(x2, 0x530, 16);
+  AMX(9, x2); //   486 extrv x[320] = z[1::2, 9]                    layout.py:36
+  MOVZ(x3, 0x1180, 0);
+  MOVK(x3, 0x550, 16);
+  AMX(9, x3); //   487 extrv x[384] = z[1::2, 10]                   layout.py:36
+  MOVZ(x4, 0x11c0, 0);
+  MOVK(x4, 0x570, 16);
+  AMX(9, x4); //   488 extrv x[448] = z[1::2, 11]                   layout.py:36
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x590, 16);
+  AMX(9, x5); //   489 extrv y[256] = z[1::2, 12]                   layout.py:36
+  ADD(x6, x1, 896);
+  AMX(4, x6); //   476 ldz z0, [s_t+896]                            layout.py:34
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x5b0, 16);
+  AMX(9, x7); //   490 extrv y[320] = z[1::2, 13]                   layout.py:36
+  ADD(x8, x1, 2176);
+  MOVK(x8, 0x200, 48);
+  AMX(4, x8); //   477 ldz z2, [s_t+2176]                           layout.py:34
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x5d0, 16);
+  AMX(9, x9); //   491 extrv y[384] = z[1::2, 14]                   layout.py:36
+  ADD(x10, x1, 3456);
+  MOVK(x10, 0x400, 48);
+  AMX(4, x10); //   478 ldz z4, [s_t+3456]                           layout.py:34
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x5f0, 16);
+  AMX(9, x11); //   492 extrv y[448] = z[1::2, 15]                   layout.py:36
+  ADD(x12, x6, 3840);
+  MOVK(x12, 0x600, 48);
+  AMX(4, x12); //   479 ldz z6, [s_t+4736]                           layout.py:34
+  ADD(x13, x8, 3840);
+  MOVK(x13, 0x800, 48);
+  AMX(4, x13); //   480 ldz z8, [s_t+6016]                           layout.py:34
+  ADD(x14, x10, 3840);
+  MOVK(x14, 0xa00, 48);
+  AMX(4, x14); //   481 ldz z10, [s_t+7296]                          layout.py:34
+  ADD(x15, x0, 2048);
+  ADD(x15, x15, 24576);
+  MOVK(x15, 0x4000, 48);
+  AMX(2, x15); //   495 stx x0,x1, [s+26624]                         layout.py:36
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x610, 16);
+  AMX(9, x16); //   493 extrv x[0] = z[1::2, 16]                     layout.py:36
+  ADD(x2, x12, 3840);
+  MOVK(x2, 0xc00, 48);
+  AMX(4, x2); //   482 ldz z12, [s_t+8576]                          layout.py:34
+  MOVZ(x3, 0x1040, 0);
+  MOVK(x3, 0x630, 16);
+  AMX(9, x3); //   494 extrv x[64] = z[1::2, 17]                    layout.py:36
+  ADD(x4, x13, 3840);
+  MOVK(x4, 0xe00, 48);
+  AMX(4, x4); //   483 ldz z14, [s_t+9856]                          layout.py:34
+  ADD(x5, x15, 128);
+  MOVK(x5, 0x4200, 48);
+  AMX(2, x5); //   497 stx x2,x3, [s+26752]                         layout.py:36
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x650, 16);
+  AMX(9, x6); //   495 extrv x[128] = z[1::2, 18]                   layout.py:36
+  ADD(x7, x14, 3840);
+  MOVK(x7, 0x1000, 48);
+  AMX(4, x7); //   484 ldz z16, [s_t+11136]                         layout.py:34
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x670, 16);
+  AMX(9, x8); //   496 extrv x[192] = z[1::2, 19]                   layout.py:36
+  ADD(x9, x2, 3840);
+  MOVK(x9, 0x1200, 48);
+  AMX(4, x9); //   485 ldz z18, [s_t+12416]                         layout.py:34
+  ADD(x10, x15, 256);
+  AMX(3, x10); //   499 sty y0,y1, [s+26880]                         layout.py:36
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x690, 16);
+  AMX(9, x11); //   497 extrv y[0] = z[1::2, 20]                     layout.py:36
+  ADD(x12, x4, 3840);
+  MOVK(x12, 0x1400, 48);
+  AMX(4, x12); //   486 ldz z20, [s_t+13696]                         layout.py:34
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x6b0, 16);
+  AMX(9, x13); //   498 extrv y[64] = z[1::2, 21]                    layout.py:36
+  ADD(x14, x7, 3840);
+  MOVK(x14, 0x1600, 48);
+  AMX(4, x14); //   487 ldz z22, [s_t+14976]                         layout.py:34
+  ADD(x15, x5, 256);
+  AMX(3, x15); //   501 sty y2,y3, [s+27008]                         layout.py:36
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x6d0, 16);
+  AMX(9, x16); //   499 extrv y[128] = z[1::2, 22]                   layout.py:36
+  ADD(x2, x9, 3840);
+  MOVK(x2, 0x1800, 48);
+  AMX(4, x2); //   488 ldz z24, [s_t+16256]                         layout.py:34
+  MOVZ(x3, 0x14c0, 0);
+  MOVK(x3, 0x6f0, 16);
+  AMX(9, x3); //   500 extrv y[192] = z[1::2, 23]                   layout.py:36
+  ADD(x4, x12, 3840);
+  MOVK(x4, 0x1a00, 48);
+  AMX(4, x4); //   489 ldz z26, [s_t+17536]                         layout.py:34
+  ADD(x5, x10, 256);
+  MOVK(x5, 0x4400, 48);
+  AMX(2, x5); //   503 stx x4,x5, [s+27136]                         layout.py:36
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x710, 16);
+  AMX(9, x6); //   501 extrv x[256] = z[1::2, 24]                   layout.py:36
+  ADD(x7, x14, 3840);
+  MOVK(x7, 0x1c00, 48);
+  AMX(4, x7); //   490 ldz z28, [s_t+18816]                         layout.py:34
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x730, 16);
+  AMX(9, x8); //   502 extrv x[320] = z[1::2, 25]                   layout.py:36
+  ADD(x9, x2, 3840);
+  MOVK(x9, 0x1e00, 48);
+  AMX(4, x9); //   491 ldz z30, [s_t+20096]                         layout.py:34
+  ADD(x10, x10, 384);
+  MOVK(x10, 0x4600, 48);
+  AMX(2, x10); //   505 stx x6,x7, [s+27264]                         layout.py:36
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x750, 16);
+  AMX(9, x11); //   503 extrv x[384] = z[1::2, 26]                   layout.py:36
+  ADD(x12, x4, 3840);
+  MOVK(x12, 0x2000, 48);
+  AMX(4, x12); //   492 ldz z32, [s_t+21376]                         layout.py:34
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x770, 16);
+  AMX(9, x13); //   504 extrv x[448] = z[1::2, 27]                   layout.py:36
+  ADD(x14, x7, 3840);
+  MOVK(x14, 0x2200, 48);
+  AMX(4, x14); //   493 ldz z34, [s_t+22656]                         layout.py:34
+  ADD(x15, x5, 256);
+  AMX(3, x15); //   507 sty y4,y5, [s+27392]                         layout.py:36
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x790, 16);
+  AMX(9, x16); //   505 extrv y[256] = z[1::2, 28]                   layout.py:36
+  ADD(x2, x9, 3840);
+  MOVK(x2, 0x2400, 48);
+  AMX(4, x2); //   494 ldz z36, [s_t+23936]                         layout.py:34
+  MOVZ(x3, 0x1540, 0);
+  MOVK(x3, 0x7b0, 16);
+  AMX(9, x3); //   506 extrv y[320] = z[1::2, 29]                   layout.py:36
+  ADD(x4, x12, 3840);
+  MOVK(x4, 0x2600, 48);
+  AMX(4, x4); //   495 ldz z38, [s_t+25216]                         layout.py:34
+  ADD(x5, x10, 256);
+  AMX(3, x5); //   509 sty y6,y7, [s+27520]                         layout.py:36
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x7d0, 16);
+  AMX(9, x6); //   507 extrv y[384] = z[1::2, 30]                   layout.py:36
+  ADD(x7, x14, 3840);
+  MOVK(x7, 0x2800, 48);
+  AMX(4, x7); //   496 ldz z40, [s_t+26496]                         layout.py:34
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x7f0, 16);
+  AMX(9, x8); //   508 extrv y[448] = z[1::2, 31]                   layout.py:36
+  ADD(x9, x2, 3840);
+  MOVK(x9, 0x2a00, 48);
+  AMX(4, x9); //   497 ldz z42, [s_t+27776]                         layout.py:34
+  ADD(x10, x4, 3840);
+  MOVK(x10, 0x2c00, 48);
+  AMX(4, x10); //   498 ldz z44, [s_t+29056]                         layout.py:34
+  ADD(x11, x7, 3840);
+  MOVK(x11, 0x2e00, 48);
+  AMX(4, x11); //   499 ldz z46, [s_t+30336]                         layout.py:34
+  ADD(x12, x5, 128);
+  MOVK(x12, 0x4000, 48);
+  AMX(2, x12); //   511 stx x0,x1, [s+27648]                         layout.py:36
+  ADD(x13, x9, 3840);
+  MOVK(x13, 0x3000, 48);
+  AMX(4, x13); //   500 ldz z48, [s_t+31616]                         layout.py:34
+  ADD(x14, x10, 3840);
+  MOVK(x14, 0x3200, 48);
+  AMX(4, x14); //   501 ldz z50, [s_t+32896]                         layout.py:34
+  ADD(x15, x5, 256);
+  MOVK(x15, 0x4200, 48);
+  AMX(2, x15); //   513 stx x2,x3, [s+27776]                         layout.py:36
+  ADD(x16, x11, 3840);
+  MOVK(x16, 0x3400, 48);
+  AMX(4, x16); //   502 ldz z52, [s_t+34176]                         layout.py:34
+  ADD(x2, x13, 3840);
+  MOVK(x2, 0x3600, 48);
+  AMX(4, x2); //   503 ldz z54, [s_t+35456]                         layout.py:34
+  ADD(x3, x12, 256);
+  AMX(3, x3); //   515 sty y0,y1, [s+27904]                         layout.py:36
+  ADD(x4, x14, 3840);
+  MOVK(x4, 0x3800, 48);
+  AMX(4, x4); //   504 ldz z56, [s_t+36736]                         layout.py:34
+  ADD(x5, x16, 3840);
+  MOVK(x5, 0x3a00, 48);
+  AMX(4, x5); //   505 ldz z58, [s_t+38016]                         layout.py:34
+  ADD(x6, x15, 256);
+  AMX(3, x6); //   517 sty y2,y3, [s+28032]                         layout.py:36
+  ADD(x7, x2, 3840);
+  MOVK(x7, 0x3c00, 48);
+  AMX(4, x7); //   506 ldz z60, [s_t+39296]                         layout.py:34
+  ADD(x8, x4, 3840);
+  MOVK(x8, 0x3e00, 48);
+  AMX(4, x8); //   507 ldz z62, [s_t+40576]                         layout.py:34
+  ADD(x9, x12, 512);
+  MOVK(x9, 0x4400, 48);
+  AMX(2, x9); //   519 stx x4,x5, [s+28160]                         layout.py:36
+  ADD(x10, x12, 640);
+  MOVK(x10, 0x4600, 48);
+  AMX(2, x10); //   521 stx x6,x7, [s+28288]                         layout.py:36
+  ADD(x11, x9, 256);
+  AMX(3, x11); //   523 sty y4,y5, [s+28416]                         layout.py:36
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x400, 16);
+  AMX(9, x12); //   513 extrv x[0] = z[0::2, 0]                      layout.py:36
+  ADD(x13, x10, 256);
+  AMX(3, x13); //   525 sty y6,y7, [s+28544]                         layout.py:36
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x420, 16);
+  AMX(9, x14); //   514 extrv x[64] = z[0::2, 1]                     layout.py:36
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x440, 16);
+  AMX(9, x15); //   515 extrv x[128] = z[0::2, 2]                    layout.py:36
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x460, 16);
+  AMX(9, x16); //   516 extrv x[192] = z[0::2, 3]                    layout.py:36
+  MOVZ(x2, 0x1400, 0);
+  MOVK(x2, 0x480, 16);
+  AMX(9, x2); //   517 extrv y[0] = z[0::2, 4]                      layout.py:36
+  MOVZ(x3, 0x1440, 0);
+  MOVK(x3, 0x4a0, 16);
+  AMX(9, x3); //   518 extrv y[64] = z[0::2, 5]                     layout.py:36
+  MOVZ(x4, 0x1480, 0);
+  MOVK(x4, 0x4c0, 16);
+  AMX(9, x4); //   519 extrv y[128] = z[0::2, 6]                    layout.py:36
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x4e0, 16);
+  AMX(9, x5); //   520 extrv y[192] = z[0::2, 7]                    layout.py:36
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x500, 16);
+  AMX(9, x6); //   521 extrv x[256] = z[0::2, 8]                    layout.py:36
+  MOVZ(x7, 0x1140, 0);
+  MOVK(x7, 0x520, 16);
+  AMX(9, x7); //   522 extrv x[320] = z[0::2, 9]                    layout.py:36
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x540, 16);
+  AMX(9, x8); //   523 extrv x[384] = z[0::2, 10]                   layout.py:36
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x560, 16);
+  AMX(9, x9); //   524 extrv x[448] = z[0::2, 11]                   layout.py:36
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x580, 16);
+  AMX(9, x10); //   525 extrv y[256] = z[0::2, 12]                   layout.py:36
+  ADD(x11, x1, 960);
+  MOVK(x11, 0x100, 48);
+  AMX(4, x11); //   508 ldz z1, [s_t+960]                            layout.py:34
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x5a0, 16);
+  AMX(9, x12); //   526 extrv y[320] = z[0::2, 13]                   layout.py:36
+  ADD(x13, x1, 2240);
+  MOVK(x13, 0x300, 48);
+  AMX(4, x13); //   509 ldz z3, [s_t+2240]                           layout.py:34
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x5c0, 16);
+  AMX(9, x14); //   527 extrv y[384] = z[0::2, 14]                   layout.py:36
+  ADD(x15, x1, 3520);
+  MOVK(x15, 0x500, 48);
+  AMX(4, x15); //   510 ldz z5, [s_t+3520]                           layout.py:34
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x5e0, 16);
+  AMX(9, x16); //   528 extrv y[448] = z[0::2, 15]                   layout.py:36
+  ADD(x2, x11, 3840);
+  MOVK(x2, 0x700, 48);
+  AMX(4, x2); //   511 ldz z7, [s_t+4800]                           layout.py:34
+  ADD(x3, x13, 3840);
+  MOVK(x3, 0x900, 48);
+  AMX(4, x3); //   512 ldz z9, [s_t+6080]                           layout.py:34
+  ADD(x4, x15, 3840);
+  MOVK(x4, 0xb00, 48);
+  AMX(4, x4); //   513 ldz z11, [s_t+7360]                          layout.py:34
+  ADD(x5, x0, 28672);
+  MOVK(x5, 0x4000, 48);
+  AMX(2, x5); //   531 stx x0,x1, [s+28672]                         layout.py:36
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x600, 16);
+  AMX(9, x6); //   529 extrv x[0] = z[0::2, 16]                     layout.py:36
+  ADD(x7, x2, 3840);
+  MOVK(x7, 0xd00, 48);
+  AMX(4, x7); //   514 ldz z13, [s_t+8640]                          layout.py:34
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x620, 16);
+  AMX(9, x8); //   530 extrv x[64] = z[0::2, 17]                    layout.py:36
+  ADD(x9, x3, 3840);
+  MOVK(x9, 0xf00, 48);
+  AMX(4, x9); //   515 ldz z15, [s_t+9920]                          layout.py:34
+  ADD(x10, x5, 128);
+  MOVK(x10, 0x4200, 48);
+  AMX(2, x10); //   533 stx x2,x3, [s+28800]                         layout.py:36
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x640, 16);
+  AMX(9, x11); //   531 extrv x[128] = z[0::2, 18]                   layout.py:36
+  ADD(x12, x4, 3840);
+  MOVK(x12, 0x1100, 48);
+  AMX(4, x12); //   516 ldz z17, [s_t+11200]                         layout.py:34
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x660, 16);
+  AMX(9, x13); //   532 extrv x[192] = z[0::2, 19]                   layout.py:36
+  ADD(x14, x7, 3840);
+  MOVK(x14, 0x1300, 48);
+  AMX(4, x14); //   517 ldz z19, [s_t+12480]                         layout.py:34
+  ADD(x15, x5, 256);
+  AMX(3, x15); //   535 sty y0,y1, [s+28928]                         layout.py:36
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x680, 16);
+  AMX(9, x16); //   533 extrv y[0] = z[0::2, 20]                     layout.py:36
+  ADD(x2, x9, 3840);
+  MOVK(x2, 0x1500, 48);
+  AMX(4, x2); //   518 ldz z21, [s_t+13760]                         layout.py:34
+  MOVZ(x3, 0x1440, 0);
+  MOVK(x3, 0x6a0, 16);
+  AMX(9, x3); //   534 extrv y[64] = z[0::2, 21]                    layout.py:36
+  ADD(x4, x12, 3840);
+  MOVK(x4, 0x1700, 48);
+  AMX(4, x4); //   519 ldz z23, [s_t+15040]                         layout.py:34
+  ADD(x5, x10, 256);
+  AMX(3, x5); //   537 sty y2,y3, [s+29056]                         layout.py:36
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x6c0, 16);
+  AMX(9, x6); //   535 extrv y[128] = z[0::2, 22]                   layout.py:36
+  ADD(x7, x2, 2560);
+  MOVK(x7, 0x1900, 48);
+  AMX(4, x7); //   520 ldz z25, [s_t+16320]                         layout.py:34
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x6e0, 16);
+  AMX(9, x8); //   536 extrv y[192] = z[0::2, 23]                   layout.py:36
+  ADD(x9, x2, 3840);
+  MOVK(x9, 0x1b00, 48);
+  AMX(4, x9); //   521 ldz z27, [s_t+17600]                         layout.py:34
+  ADD(x10, x15, 256);
+  MOVK(x10, 0x4400, 48);
+  AMX(2, x10); //   539 stx x4,x5, [s+29184]                         layout.py:36
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x700, 16);
+  AMX(9, x11); //   537 extrv x[256] = z[0::2, 24]                   layout.py:36
+  ADD(x12, x4, 3840);
+  MOVK(x12, 0x1d00, 48);
+  AMX(4, x12); //   522 ldz z29, [s_t+18880]                         layout.py:34
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x720, 16);
+  AMX(9, x13); //   538 extrv x[320] = z[0::2, 25]                   layout.py:36
+  ADD(x14, x7, 3840);
+  MOVK(x14, 0x1f00, 48);
+  AMX(4, x14); //   523 ldz z31, [s_t+20160]                         layout.py:34
+  ADD(x15, x15, 384);
+  MOVK(x15, 0x4600, 48);
+  AMX(2, x15); //   541 stx x6,x7, [s+29312]                         layout.py:36
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x740, 16);
+  AMX(9, x16); //   539 extrv x[384] = z[0::2, 26]                   layout.py:36
+  ADD(x2, x9, 3840);
+  MOVK(x2, 0x2100, 48);
+  AMX(4, x2); //   524 ldz z33, [s_t+21440]                         layout.py:34
+  MOVZ(x3, 0x11c0, 0);
+  MOVK(x3, 0x760, 16);
+  AMX(9, x3); //   540 extrv x[448] = z[0::2, 27]                   layout.py:36
+  ADD(x4, x12, 3840);
+  MOVK(x4, 0x2300, 48);
+  AMX(4, x4); //   525 ldz z35, [s_t+22720]                         layout.py:34
+  ADD(x5, x10, 256);
+  AMX(3, x5); //   543 sty y4,y5, [s+29440]                         layout.py:36
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x780, 16);
+  AMX(9, x6); //   541 extrv y[256] = z[0::2, 28]                   layout.py:36
+  ADD(x7, x2, 2560);
+  MOVK(x7, 0x2500, 48);
+  AMX(4, x7); //   526 ldz z37, [s_t+24000]                         layout.py:34
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x7a0, 16);
+  AMX(9, x8); //   542 extrv y[320] = z[0::2, 29]                   layout.py:36
+  ADD(x9, x2, 3840);
+  MOVK(x9, 0x2700, 48);
+  AMX(4, x9); //   527 ldz z39, [s_t+25280]                         layout.py:34
+  ADD(x10, x15, 256);
+  AMX(3, x10); //   545 sty y6,y7, [s+29568]                         layout.py:36
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x7c0, 16);
+  AMX(9, x11); //   543 extrv y[384] = z[0::2, 30]                   layout.py:36
+  ADD(x12, x4, 3840);
+  MOVK(x12, 0x2900, 48);
+  AMX(4, x12); //   528 ldz z41, [s_t+26560]                         layout.py:34
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x7e0, 16);
+  AMX(9, x13); //   544 extrv y[448] = z[0::2, 31]                   layout.py:36
+  ADD(x14, x7, 3840);
+  MOVK(x14, 0x2b00, 48);
+  AMX(4, x14); //   529 ldz z43, [s_t+27840]                         layout.py:34
+  ADD(x15, x9, 3840);
+  MOVK(x15, 0x2d00, 48);
+  AMX(4, x15); //   530 ldz z45, [s_t+29120]                         layout.py:34
+  ADD(x16, x12, 3840);
+  MOVK(x16, 0x2f00, 48);
+  AMX(4, x16); //   531 ldz z47, [s_t+30400]                         layout.py:34
+  ADD(x2, x5, 256);
+  MOVK(x2, 0x4000, 48);
+  AMX(2, x2); //   547 stx x0,x1, [s+29696]                         layout.py:36
+  ADD(x3, x14, 3840);
+  MOVK(x3, 0x3100, 48);
+  AMX(4, x3); //   532 ldz z49, [s_t+31680]                         layout.py:34
+  ADD(x4, x15, 3840);
+  MOVK(x4, 0x3300, 48);
+  AMX(4, x4); //   533 ldz z51, [s_t+32960]                         layout.py:34
+  ADD(x5, x5, 384);
+  MOVK(x5, 0x4200, 48);
+  AMX(2, x5); //   549 stx x2,x3, [s+29824]                         layout.py:36
+  ADD(x6, x16, 3840);
+  MOVK(x6, 0x3500, 48);
+  AMX(4, x6); //   534 ldz z53, [s_t+34240]                         layout.py:34
+  ADD(x7, x3, 3840);
+  MOVK(x7, 0x3700, 48);
+  AMX(4, x7); //   535 ldz z55, [s_t+35520]                         layout.py:34
+  ADD(x8, x2, 256);
+  AMX(3, x8); //   551 sty y0,y1, [s+29952]                         layout.py:36
+  ADD(x9, x4, 3840);
+  MOVK(x9, 0x3900, 48);
+  AMX(4, x9); //   536 ldz z57, [s_t+36800]                         layout.py:34
+  ADD(x10, x6, 3840);
+  MOVK(x10, 0x3b00, 48);
+  AMX(4, x10); //   537 ldz z59, [s_t+38080]                         layout.py:34
+  ADD(x11, x5, 256);
+  AMX(3, x11); //   553 sty y2,y3, [s+30080]                         layout.py:36
+  ADD(x12, x7, 3840);
+  MOVK(x12, 0x3d00, 48);
+  AMX(4, x12); //   538 ldz z61, [s_t+39360]                         layout.py:34
+  ADD(x13, x9, 3840);
+  MOVK(x13, 0x3f00, 48);
+  AMX(4, x13); //   539 ldz z63, [s_t+40640]                         layout.py:34
+  ADD(x14, x2, 512);
+  MOVK(x14, 0x4400, 48);
+  AMX(2, x14); //   555 stx x4,x5, [s+30208]                         layout.py:36
+  ADD(x15, x2, 640);
+  MOVK(x15, 0x4600, 48);
+  AMX(2, x15); //   557 stx x6,x7, [s+30336]                         layout.py:36
+  ADD(x16, x14, 256);
+  AMX(3, x16); //   559 sty y4,y5, [s+30464]                         layout.py:36
+  MOVZ(x2, 0x1000, 0);
+  MOVK(x2, 0x410, 16);
+  AMX(9, x2); //   545 extrv x[0] = z[1::2, 0]                      layout.py:36
+  ADD(x3, x15, 256);
+  AMX(3, x3); //   561 sty y6,y7, [s+30592]                         layout.py:36
+  MOVZ(x4, 0x1040, 0);
+  MOVK(x4, 0x430, 16);
+  AMX(9, x4); //   546 extrv x[64] = z[1::2, 1]                     layout.py:36
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x450, 16);
+  AMX(9, x5); //   547 extrv x[128] = z[1::2, 2]                    layout.py:36
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x470, 16);
+  AMX(9, x6); //   548 extrv x[192] = z[1::2, 3]                    layout.py:36
+  MOVZ(x7, 0x1400, 0);
+  MOVK(x7, 0x490, 16);
+  AMX(9, x7); //   549 extrv y[0] = z[1::2, 4]                      layout.py:36
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x4b0, 16);
+  AMX(9, x8); //   550 extrv y[64] = z[1::2, 5]                     layout.py:36
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x4d0, 16);
+  AMX(9, x9); //   551 extrv y[128] = z[1::2, 6]                    layout.py:36
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x4f0, 16);
+  AMX(9, x10); //   552 extrv y[192] = z[1::2, 7]                    layout.py:36
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x510, 16);
+  AMX(9, x11); //   553 extrv x[256] = z[1::2, 8]                    layout.py:36
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x530, 16);
+  AMX(9, x12); //   554 extrv x[320] = z[1::2, 9]                    layout.py:36
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x550, 16);
+  AMX(9, x13); //   555 extrv x[384] = z[1::2, 10]                   layout.py:36
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x570, 16);
+  AMX(9, x14); //   556 extrv x[448] = z[1::2, 11]                   layout.py:36
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x590, 16);
+  AMX(9, x15); //   557 extrv y[256] = z[1::2, 12]                   layout.py:36
+  ADD(x16, x1, 1024);
+  AMX(4, x16); //   544 ldz z0, [s_t+1024]                           layout.py:34
+  MOVZ(x2, 0x1540, 0);
+  MOVK(x2, 0x5b0, 16);
+  AMX(9, x2); //   558 extrv y[320] = z[1::2, 13]                   layout.py:36
+  ADD(x3, x1, 2304);
+  MOVK(x3, 0x200, 48);
+  AMX(4, x3); //   545 ldz z2, [s_t+2304]                           layout.py:34
+  MOVZ(x4, 0x1580, 0);
+  MOVK(x4, 0x5d0, 16);
+  AMX(9, x4); //   559 extrv y[384] = z[1::2, 14]                   layout.py:36
+  ADD(x5, x1, 3584);
+  MOVK(x5, 0x400, 48);
+  AMX(4, x5); //   546 ldz z4, [s_t+3584]                           layout.py:34
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x5f0, 16);
+  AMX(9, x6); //   560 extrv y[448] = z[1::2, 15]                   layout.py:36
+  ADD(x7, x16, 3840);
+  MOVK(x7, 0x600, 48);
+  AMX(4, x7); //   547 ldz z6, [s_t+4864]                           layout.py:34
+  ADD(x8, x3, 3840);
+  MOVK(x8, 0x800, 48);
+  AMX(4, x8); //   548 ldz z8, [s_t+6144]                           layout.py:34
+  ADD(x9, x5, 3840);
+  MOVK(x9, 0xa00, 48);
+  AMX(4, x9); //   549 ldz z10, [s_t+7424]                          layout.py:34
+  ADD(x10, x0, 2048);
+  ADD(x10, x10, 28672);
+  MOVK(x10, 0x4000, 48);
+  AMX(2, x10); //   563 stx x0,x1, [s+30720]                         layout.py:36
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x610, 16);
+  AMX(9, x11); //   561 extrv x[0] = z[1::2, 16]                     layout.py:36
+  ADD(x12, x7, 3840);
+  MOVK(x12, 0xc00, 48);
+  AMX(4, x12); //   550 ldz z12, [s_t+8704]                          layout.py:34
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x630, 16);
+  AMX(9, x13); //   562 extrv x[64] = z[1::2, 17]                    layout.py:36
+  ADD(x14, x8, 3840);
+  MOVK(x14, 0xe00, 48);
+  AMX(4, x14); //   551 ldz z14, [s_t+9984]                          layout.py:34
+  ADD(x15, x10, 128);
+  MOVK(x15, 0x4200, 48);
+  AMX(2, x15); //   565 stx x2,x3, [s+30848]                         layout.py:36
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x650, 16);
+  AMX(9, x16); //   563 extrv x[128] = z[1::2, 18]                   layout.py:36
+  ADD(x2, x9, 3840);
+  MOVK(x2, 0x1000, 48);
+  AMX(4, x2); //   552 ldz z16, [s_t+11264]                         layout.py:34
+  MOVZ(x3, 0x10c0, 0);
+  MOVK(x3, 0x670, 16);
+  AMX(9, x3); //   564 extrv x[192] = z[1::2, 19]                   layout.py:36
+  ADD(x4, x12, 3840);
+  MOVK(x4, 0x1200, 48);
+  AMX(4, x4); //   553 ldz z18, [s_t+12544]                         layout.py:34
+  ADD(x5, x10, 256);
+  AMX(3, x5); //   567 sty y0,y1, [s+30976]                         layout.py:36
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x690, 16);
+  AMX(9, x6); //   565 extrv y[0] = z[1::2, 20]                     layout.py:36
+  ADD(x7, x2, 2560);
+  MOVK(x7, 0x1400, 48);
+  AMX(4, x7); //   554 ldz z20, [s_t+13824]                         layout.py:34
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x6b0, 16);
+  AMX(9, x8); //   566 extrv y[64] = z[1::2, 21]                    layout.py:36
+  ADD(x9, x2, 3840);
+  MOVK(x9, 0x1600, 48);
+  AMX(4, x9); //   555 ldz z22, [s_t+15104]                         layout.py:34
+  ADD(x10, x15, 256);
+  AMX(3, x10); //   569 sty y2,y3, [s+31104]                         layout.py:36
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x6d0, 16);
+  AMX(9, x11); //   567 extrv y[128] = z[1::2, 22]                   layout.py:36
+  ADD(x12, x1, 16384);
+  MOVK(x12, 0x1800, 48);
+  AMX(4, x12); //   556 ldz z24, [s_t+16384]                         layout.py:34
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x6f0, 16);
+  AMX(9, x13); //   568 extrv y[192] = z[1::2, 23]                   layout.py:36
+  ADD(x14, x12, 1280);
+  MOVK(x14, 0x1a00, 48);
+  AMX(4, x14); //   557 ldz z26, [s_t+17664]                         layout.py:34
+  ADD(x15, x5, 256);
+  MOVK(x15, 0x4400, 48);
+  AMX(2, x15); //   571 stx x4,x5, [s+31232]                         layout.py:36
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x710, 16);
+  AMX(9, x16); //   569 extrv x[256] = z[1::2, 24]                   layout.py:36
+  ADD(x2, x12, 2560);
+  MOVK(x2, 0x1c00, 48);
+  AMX(4, x2); //   558 ldz z28, [s_t+18944]                         layout.py:34
+  MOVZ(x3, 0x1140, 0);
+  MOVK(x3, 0x730, 16);
+  AMX(9, x3); //   570 extrv x[320] = z[1::2, 25]                   layout.py:36
+  ADD(x4, x12, 3840);
+  MOVK(x4, 0x1e00, 48);
+  AMX(4, x4); //   559 ldz z30, [s_t+20224]                         layout.py:34
+  ADD(x5, x5, 384);
+  MOVK(x5, 0x4600, 48);
+  AMX(2, x5); //   573 stx x6,x7, [s+31360]                         layout.py:36
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x750, 16);
+  AMX(9, x6); //   571 extrv x[384] = z[1::2, 26]                   layout.py:36
+  ADD(x7, x2, 2560);
+  MOVK(x7, 0x2000, 48);
+  AMX(4, x7); //   560 ldz z32, [s_t+21504]                         layout.py:34
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x770, 16);
+  AMX(9, x8); //   572 extrv x[448] = z[1::2, 27]                   layout.py:36
+  ADD(x9, x2, 3840);
+  MOVK(x9, 0x2200, 48);
+  AMX(4, x9); //   561 ldz z34, [s_t+22784]                         layout.py:34
+  ADD(x10, x15, 256);
+  AMX(3, x10); //   575 sty y4,y5, [s+31488]                         layout.py:36
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x790, 16);
+  AMX(9, x11); //   573 extrv y[256] = z[1::2, 28]                   layout.py:36
+  ADD(x12, x4, 3840);
+  MOVK(x12, 0x2400, 48);
+  AMX(4, x12); //   562 ldz z36, [s_t+24064]                         layout.py:34
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x7b0, 16);
+  AMX(9, x13); //   574 extrv y[320] = z[1::2, 29]                   layout.py:36
+  ADD(x14, x7, 3840);
+  MOVK(x14, 0x2600, 48);
+  AMX(4, x14); //   563 ldz z38, [s_t+25344]                         layout.py:34
+  ADD(x15, x5, 256);
+  AMX(3, x15); //   577 sty y6,y7, [s+31616]                         layout.py:36
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x7d0, 16);
+  AMX(9, x16); //   575 extrv y[384] = z[1::2, 30]                   layout.py:36
+  ADD(x2, x9, 3840);
+  MOVK(x2, 0x2800, 48);
+  AMX(4, x2); //   564 ldz z40, [s_t+26624]                         layout.py:34
+  MOVZ(x3, 0x15c0, 0);
+  MOVK(x3, 0x7f0, 16);
+  AMX(9, x3); //   576 extrv y[448] = z[1::2, 31]                   layout.py:36
+  ADD(x4, x12, 3840);
+  MOVK(x4, 0x2a00, 48);
+  AMX(4, x4); //   565 ldz z42, [s_t+27904]                         layout.py:34
+  ADD(x5, x2, 2560);
+  MOVK(x5, 0x2c00, 48);
+  AMX(4, x5); //   566 ldz z44, [s_t+29184]                         layout.py:34
+  ADD(x6, x2, 3840);
+  MOVK(x6, 0x2e00, 48);
+  AMX(4, x6); //   567 ldz z46, [s_t+30464]                         layout.py:34
+  ADD(x7, x10, 256);
+  MOVK(x7, 0x4000, 48);
+  AMX(2, x7); //   579 stx x0,x1, [s+31744]                         layout.py:36
+  ADD(x8, x4, 3840);
+  MOVK(x8, 0x3000, 48);
+  AMX(4, x8); //   568 ldz z48, [s_t+31744]                         layout.py:34
+  ADD(x9, x5, 3840);
+  MOVK(x9, 0x3200, 48);
+  AMX(4, x9); //   569 ldz z50, [s_t+33024]                         layout.py:34
+  ADD(x10, x10, 384);
+  MOVK(x10, 0x4200, 48);
+  AMX(2, x10); //   581 stx x2,x3, [s+31872]                         layout.py:36
+  ADD(x11, x6, 3840);
+  MOVK(x11, 0x3400, 48);
+  AMX(4, x11); //   570 ldz z52, [s_t+34304]                         layout.py:34
+  ADD(x12, x8, 3840);
+  MOVK(x12, 0x3600, 48);
+  AMX(4, x12); //   571 ldz z54, [s_t+35584]                         layout.py:34
+  ADD(x13, x7, 256);
+  AMX(3, x13); //   583 sty y0,y1, [s+32000]                         layout.py:36
+  ADD(x14, x1, 36864);
+  MOVK(x14, 0x3800, 48);
+  AMX(4, x14); //   572 ldz z56, [s_t+36864]                         layout.py:34
+  ADD(x15, x14, 1280);
+  MOVK(x15, 0x3a00, 48);
+  AMX(4, x15); //   573 ldz z58, [s_t+38144]                         layout.py:34
+  ADD(x16, x10, 256);
+  AMX(3, x16); //   585 sty y2,y3, [s+32128]                         layout.py:36
+  ADD(x2, x14, 2560);
+  MOVK(x2, 0x3c00, 48);
+  AMX(4, x2); //   574 ldz z60, [s_t+39424]                         layout.py:34
+  ADD(x3, x14, 3840);
+  MOVK(x3, 0x3e00, 48);
+  AMX(4, x3); //   575 ldz z62, [s_t+40704]                         layout.py:34
+  ADD(x4, x7, 512);
+  MOVK(x4, 0x4400, 48);
+  AMX(2, x4); //   587 stx x4,x5, [s+32256]                         layout.py:36
+  ADD(x5, x7, 640);
+  MOVK(x5, 0x4600, 48);
+  AMX(2, x5); //   589 stx x6,x7, [s+32384]                         layout.py:36
+  ADD(x6, x4, 256);
+  AMX(3, x6); //   591 sty y4,y5, [s+32512]                         layout.py:36
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x400, 16);
+  AMX(9, x7); //   581 extrv x[0] = z[0::2, 0]                      layout.py:36
+  ADD(x8, x5, 256);
+  AMX(3, x8); //   593 sty y6,y7, [s+32640]                         layout.py:36
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x420, 16);
+  AMX(9, x9); //   582 extrv x[64] = z[0::2, 1]                     layout.py:36
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x440, 16);
+  AMX(9, x10); //   583 extrv x[128] = z[0::2, 2]                    layout.py:36
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x460, 16);
+  AMX(9, x11); //   584 extrv x[192] = z[0::2, 3]                    layout.py:36
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x480, 16);
+  AMX(9, x12); //   585 extrv y[0] = z[0::2, 4]                      layout.py:36
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x4a0, 16);
+  AMX(9, x13); //   586 extrv y[64] = z[0::2, 5]                     layout.py:36
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x4c0, 16);
+  AMX(9, x14); //   587 extrv y[128] = z[0::2, 6]                    layout.py:36
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x4e0, 16);
+  AMX(9, x15); //   588 extrv y[192] = z[0::2, 7]                    layout.py:36
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x500, 16);
+  AMX(9, x16); //   589 extrv x[256] = z[0::2, 8]                    layout.py:36
+  MOVZ(x2, 0x1140, 0);
+  MOVK(x2, 0x520, 16);
+  AMX(9, x2); //   590 extrv x[320] = z[0::2, 9]                    layout.py:36
+  MOVZ(x3, 0x1180, 0);
+  MOVK(x3, 0x540, 16);
+  AMX(9, x3); //   591 extrv x[384] = z[0::2, 10]                   layout.py:36
+  MOVZ(x4, 0x11c0, 0);
+  MOVK(x4, 0x560, 16);
+  AMX(9, x4); //   592 extrv x[448] = z[0::2, 11]                   layout.py:36
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x580, 16);
+  AMX(9, x5); //   593 extrv y[256] = z[0::2, 12]                   layout.py:36
+  ADD(x6, x1, 1088);
+  MOVK(x6, 0x100, 48);
+  AMX(4, x6); //   576 ldz z1, [s_t+1088]                           layout.py:34
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x5a0, 16);
+  AMX(9, x7); //   594 extrv y[320] = z[0::2, 13]                   layout.py:36
+  ADD(x8, x1, 2368);
+  MOVK(x8, 0x300, 48);
+  AMX(4, x8); //   577 ldz z3, [s_t+2368]                           layout.py:34
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x5c0, 16);
+  AMX(9, x9); //   595 extrv y[384] = z[0::2, 14]                   layout.py:36
+  ADD(x10, x1, 3648);
+  MOVK(x10, 0x500, 48);
+  AMX(4, x10); //   578 ldz z5, [s_t+3648]                           layout.py:34
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x5e0, 16);
+  AMX(9, x11); //   596 extrv y[448] = z[0::2, 15]                   layout.py:36
+  ADD(x12, x6, 3840);
+  MOVK(x12, 0x700, 48);
+  AMX(4, x12); //   579 ldz z7, [s_t+4928]                           layout.py:34
+  ADD(x13, x8, 3840);
+  MOVK(x13, 0x900, 48);
+  AMX(4, x13); //   580 ldz z9, [s_t+6208]                           layout.py:34
+  ADD(x14, x10, 3840);
+  MOVK(x14, 0xb00, 48);
+  AMX(4, x14); //   581 ldz z11, [s_t+7488]                          layout.py:34
+  ADD(x15, x0, 32768);
+  MOVK(x15, 0x4000, 48);
+  AMX(2, x15); //   599 stx x0,x1, [s+32768]                         layout.py:36
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x600, 16);
+  AMX(9, x16); //   597 extrv x[0] = z[0::2, 16]                     layout.py:36
+  ADD(x2, x12, 3840);
+  MOVK(x2, 0xd00, 48);
+  AMX(4, x2); //   582 ldz z13, [s_t+8768]                          layout.py:34
+  MOVZ(x3, 0x1040, 0);
+  MOVK(x3, 0x620, 16);
+  AMX(9, x3); //   598 extrv x[64] = z[0::2, 17]                    layout.py:36
+  ADD(x4, x13, 3840);
+  MOVK(x4, 0xf00, 48);
+  AMX(4, x4); //   583 ldz z15, [s_t+10048]                         layout.py:34
+  ADD(x5, x15, 128);
+  MOVK(x5, 0x4200, 48);
+  AMX(2, x5); //   601 stx x2,x3, [s+32896]                         layout.py:36
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x640, 16);
+  AMX(9, x6); //   599 extrv x[128] = z[0::2, 18]                   layout.py:36
+  ADD(x7, x14, 3840);
+  MOVK(x7, 0x1100, 48);
+  AMX(4, x7); //   584 ldz z17, [s_t+11328]                         layout.py:34
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x660, 16);
+  AMX(9, x8); //   600 extrv x[192] = z[0::2, 19]                   layout.py:36
+  ADD(x9, x2, 3840);
+  MOVK(x9, 0x1300, 48);
+  AMX(4, x9); //   585 ldz z19, [s_t+12608]                         layout.py:34
+  ADD(x10, x15, 256);
+  AMX(3, x10); //   603 sty y0,y1, [s+33024]                         layout.py:36
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x680, 16);
+  AMX(9, x11); //   601 extrv y[0] = z[0::2, 20]                     layout.py:36
+  ADD(x12, x4, 3840);
+  MOVK(x12, 0x1500, 48);
+  AMX(4, x12); //   586 ldz z21, [s_t+13888]                         layout.py:34
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x6a0, 16);
+  AMX(9, x13); //   602 extrv y[64] = z[0::2, 21]                    layout.py:36
+  ADD(x14, x7, 3840);
+  MOVK(x14, 0x1700, 48);
+  AMX(4, x14); //   587 ldz z23, [s_t+15168]                         layout.py:34
+  ADD(x15, x5, 256);
+  AMX(3, x15); //   605 sty y2,y3, [s+33152]                         layout.py:36
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x6c0, 16);
+  AMX(9, x16); //   603 extrv y[128] = z[0::2, 22]                   layout.py:36
+  ADD(x2, x9, 3840);
+  MOVK(x2, 0x1900, 48);
+  AMX(4, x2); //   588 ldz z25, [s_t+16448]                         layout.py:34
+  MOVZ(x3, 0x14c0, 0);
+  MOVK(x3, 0x6e0, 16);
+  AMX(9, x3); //   604 extrv y[192] = z[0::2, 23]                   layout.py:36
+  ADD(x4, x12, 3840);
+  MOVK(x4, 0x1b00, 48);
+  AMX(4, x4); //   589 ldz z27, [s_t+17728]                         layout.py:34
+  ADD(x5, x10, 256);
+  MOVK(x5, 0x4400, 48);
+  AMX(2, x5); //   607 stx x4,x5, [s+33280]                         layout.py:36
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x700, 16);
+  AMX(9, x6); //   605 extrv x[256] = z[0::2, 24]                   layout.py:36
+  ADD(x7, x14, 3840);
+  MOVK(x7, 0x1d00, 48);
+  AMX(4, x7); //   590 ldz z29, [s_t+19008]                         layout.py:34
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x720, 16);
+  AMX(9, x8); //   606 extrv x[320] = z[0::2, 25]                   layout.py:36
+  ADD(x9, x2, 3840);
+  MOVK(x9, 0x1f00, 48);
+  AMX(4, x9); //   591 ldz z31, [s_t+20288]                         layout.py:34
+  ADD(x10, x10, 384);
+  MOVK(x10, 0x4600, 48);
+  AMX(2, x10); //   609 stx x6,x7, [s+33408]                         layout.py:36
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x740, 16);
+  AMX(9, x11); //   607 extrv x[384] = z[0::2, 26]                   layout.py:36
+  ADD(x12, x4, 3840);
+  MOVK(x12, 0x2100, 48);
+  AMX(4, x12); //   592 ldz z33, [s_t+21568]                         layout.py:34
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x760, 16);
+  AMX(9, x13); //   608 extrv x[448] = z[0::2, 27]                   layout.py:36
+  ADD(x14, x7, 3840);
+  MOVK(x14, 0x2300, 48);
+  AMX(4, x14); //   593 ldz z35, [s_t+22848]                         layout.py:34
+  ADD(x15, x5, 256);
+  AMX(3, x15); //   611 sty y4,y5, [s+33536]                         layout.py:36
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x780, 16);
+  AMX(9, x16); //   609 extrv y[256] = z[0::2, 28]                   layout.py:36
+  ADD(x2, x9, 3840);
+  MOVK(x2, 0x2500, 48);
+  AMX(4, x2); //   594 ldz z37, [s_t+24128]                         layout.py:34
+  MOVZ(x3, 0x1540, 0);
+  MOVK(x3, 0x7a0, 16);
+  AMX(9, x3); //   610 extrv y[320] = z[0::2, 29]                   layout.py:36
+  ADD(x4, x12, 3840);
+  MOVK(x4, 0x2700, 48);
+  AMX(4, x4); //   595 ldz z39, [s_t+25408]                         layout.py:34
+  ADD(x5, x10, 256);
+  AMX(3, x5); //   613 sty y6,y7, [s+33664]                         layout.py:36
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x7c0, 16);
+  AMX(9, x6); //   611 extrv y[384] = z[0::2, 30]                   layout.py:36
+  ADD(x7, x14, 3840);
+  MOVK(x7, 0x2900, 48);
+  AMX(4, x7); //   596 ldz z41, [s_t+26688]                         layout.py:34
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x7e0, 16);
+  AMX(9, x8); //   612 extrv y[448] = z[0::2, 31]                   layout.py:36
+  ADD(x9, x2, 3840);
+  MOVK(x9, 0x2b00, 48);
+  AMX(4, x9); //   597 ldz z43, [s_t+27968]                         layout.py:34
+  ADD(x10, x4, 3840);
+  MOVK(x10, 0x2d00, 48);
+  AMX(4, x10); //   598 ldz z45, [s_t+29248]                         layout.py:34
+  ADD(x11, x7, 3840);
+  MOVK(x11, 0x2f00, 48);
+  AMX(4, x11); //   599 ldz z47, [s_t+30528]                         layout.py:34
+  ADD(x12, x5, 128);
+  MOVK(x12, 0x4000, 48);
+  AMX(2, x12); //   615 stx x0,x1, [s+33792]                         layout.py:36
+  ADD(x13, x9, 3840);
+  MOVK(x13, 0x3100, 48);
+  AMX(4, x13); //   600 ldz z49, [s_t+31808]                         layout.py:34
+  ADD(x14, x10, 3840);
+  MOVK(x14, 0x3300, 48);
+  AMX(4, x14); //   601 ldz z51, [s_t+33088]                         layout.py:34
+  ADD(x15, x5, 256);
+  MOVK(x15, 0x4200, 48);
+  AMX(2, x15); //   617 stx x2,x3, [s+33920]                         layout.py:36
+  ADD(x16, x11, 3840);
+  MOVK(x16, 0x3500, 48);
+  AMX(4, x16); //   602 ldz z53, [s_t+34368]                         layout.py:34
+  ADD(x2, x13, 3840);
+  MOVK(x2, 0x3700, 48);
+  AMX(4, x2); //   603 ldz z55, [s_t+35648]                         layout.py:34
+  ADD(x3, x12, 256);
+  AMX(3, x3); //   619 sty y0,y1, [s+34048]                         layout.py:36
+  ADD(x4, x14, 3840);
+  MOVK(x4, 0x3900, 48);
+  AMX(4, x4); //   604 ldz z57, [s_t+36928]                         layout.py:34
+  ADD(x5, x16, 3840);
+  MOVK(x5, 0x3b00, 48);
+  AMX(4, x5); //   605 ldz z59, [s_t+38208]                         layout.py:34
+  ADD(x6, x15, 256);
+  AMX(3, x6); //   621 sty y2,y3, [s+34176]                         layout.py:36
+  ADD(x7, x2, 3840);
+  MOVK(x7, 0x3d00, 48);
+  AMX(4, x7); //   606 ldz z61, [s_t+39488]                         layout.py:34
+  ADD(x8, x4, 3840);
+  MOVK(x8, 0x3f00, 48);
+  AMX(4, x8); //   607 ldz z63, [s_t+40768]                         layout.py:34
+  ADD(x9, x12, 512);
+  MOVK(x9, 0x4400, 48);
+  AMX(2, x9); //   623 stx x4,x5, [s+34304]                         layout.py:36
+  ADD(x10, x12, 640);
+  MOVK(x10, 0x4600, 48);
+  AMX(2, x10); //   625 stx x6,x7, [s+34432]                         layout.py:36
+  ADD(x11, x9, 256);
+  AMX(3, x11); //   627 sty y4,y5, [s+34560]                         layout.py:36
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x410, 16);
+  AMX(9, x12); //   613 extrv x[0] = z[1::2, 0]                      layout.py:36
+  ADD(x13, x10, 256);
+  AMX(3, x13); //   629 sty y6,y7, [s+34688]                         layout.py:36
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x430, 16);
+  AMX(9, x14); //   614 extrv x[64] = z[1::2, 1]                     layout.py:36
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x450, 16);
+  AMX(9, x15); //   615 extrv x[128] = z[1::2, 2]                    layout.py:36
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x470, 16);
+  AMX(9, x16); //   616 extrv x[192] = z[1::2, 3]                    layout.py:36
+  MOVZ(x2, 0x1400, 0);
+  MOVK(x2, 0x490, 16);
+  AMX(9, x2); //   617 extrv y[0] = z[1::2, 4]                      layout.py:36
+  MOVZ(x3, 0x1440, 0);
+  MOVK(x3, 0x4b0, 16);
+  AMX(9, x3); //   618 extrv y[64] = z[1::2, 5]                     layout.py:36
+  MOVZ(x4, 0x1480, 0);
+  MOVK(x4, 0x4d0, 16);
+  AMX(9, x4); //   619 extrv y[128] = z[1::2, 6]                    layout.py:36
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x4f0, 16);
+  AMX(9, x5); //   620 extrv y[192] = z[1::2, 7]                    layout.py:36
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x510, 16);
+  AMX(9, x6); //   621 extrv x[256] = z[1::2, 8]                    layout.py:36
+  MOVZ(x7, 0x1140, 0);
+  MOVK(x7, 0x530, 16);
+  AMX(9, x7); //   622 extrv x[320] = z[1::2, 9]                    layout.py:36
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x550, 16);
+  AMX(9, x8); //   623 extrv x[384] = z[1::2, 10]                   layout.py:36
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x570, 16);
+  AMX(9, x9); //   624 extrv x[448] = z[1::2, 11]                   layout.py:36
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x590, 16);
+  AMX(9, x10); //   625 extrv y[256] = z[1::2, 12]                   layout.py:36
+  ADD(x11, x1, 1152);
+  AMX(4, x11); //   612 ldz z0, [s_t+1152]                           layout.py:34
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x5b0, 16);
+  AMX(9, x12); //   626 extrv y[320] = z[1::2, 13]                   layout.py:36
+  ADD(x13, x1, 2432);
+  MOVK(x13, 0x200, 48);
+  AMX(4, x13); //   613 ldz z2, [s_t+2432]                           layout.py:34
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x5d0, 16);
+  AMX(9, x14); //   627 extrv y[384] = z[1::2, 14]                   layout.py:36
+  ADD(x15, x1, 3712);
+  MOVK(x15, 0x400, 48);
+  AMX(4, x15); //   614 ldz z4, [s_t+3712]                           layout.py:34
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x5f0, 16);
+  AMX(9, x16); //   628 extrv y[448] = z[1::2, 15]                   layout.py:36
+  ADD(x2, x11, 3840);
+  MOVK(x2, 0x600, 48);
+  AMX(4, x2); //   615 ldz z6, [s_t+4992]                           layout.py:34
+  ADD(x3, x13, 3840);
+  MOVK(x3, 0x800, 48);
+  AMX(4, x3); //   616 ldz z8, [s_t+6272]                           layout.py:34
+  ADD(x4, x15, 3840);
+  MOVK(x4, 0xa00, 48);
+  AMX(4, x4); //   617 ldz z10, [s_t+7552]                          layout.py:34
+  ADD(x5, x0, 2048);
+  ADD(x5, x5, 32768);
+  MOVK(x5, 0x4000, 48);
+  AMX(2, x5); //   631 stx x0,x1, [s+34816]                         layout.py:36
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x610, 16);
+  AMX(9, x6); //   629 extrv x[0] = z[1::2, 16]                     layout.py:36
+  ADD(x7, x2, 3840);
+  MOVK(x7, 0xc00, 48);
+  AMX(4, x7); //   618 ldz z12, [s_t+8832]                          layout.py:34
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x630, 16);
+  AMX(9, x8); //   630 extrv x[64] = z[1::2, 17]                    layout.py:36
+  ADD(x9, x3, 3840);
+  MOVK(x9, 0xe00, 48);
+  AMX(4, x9); //   619 ldz z14, [s_t+10112]                         layout.py:34
+  ADD(x10, x5, 128);
+  MOVK(x10, 0x4200, 48);
+  AMX(2, x10); //   633 stx x2,x3, [s+34944]                         layout.py:36
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x650, 16);
+  AMX(9, x11); //   631 extrv x[128] = z[1::2, 18]                   layout.py:36
+  ADD(x12, x4, 3840);
+  MOVK(x12, 0x1000, 48);
+  AMX(4, x12); //   620 ldz z16, [s_t+11392]                         layout.py:34
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x670, 16);
+  AMX(9, x13); //   632 extrv x[192] = z[1::2, 19]                   layout.py:36
+  ADD(x14, x7, 3840);
+  MOVK(x14, 0x1200, 48);
+  AMX(4, x14); //   621 ldz z18, [s_t+12672]                         layout.py:34
+  ADD(x15, x5, 256);
+  AMX(3, x15); //   635 sty y0,y1, [s+35072]                         layout.py:36
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x690, 16);
+  AMX(9, x16); //   633 extrv y[0] = z[1::2, 20]                     layout.py:36
+  ADD(x2, x9, 3840);
+  MOVK(x2, 0x1400, 48);
+  AMX(4, x2); //   622 ldz z20, [s_t+13952]                         layout.py:34
+  MOVZ(x3, 0x1440, 0);
+  MOVK(x3, 0x6b0, 16);
+  AMX(9, x3); //   634 extrv y[64] = z[1::2, 21]                    layout.py:36
+  ADD(x4, x12, 3840);
+  MOVK(x4, 0x1600, 48);
+  AMX(4, x4); //   623 ldz z22, [s_t+15232]                         layout.py:34
+  ADD(x5, x10, 256);
+  AMX(3, x5); //   637 sty y2,y3, [s+35200]                         layout.py:36
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x6d0, 16);
+  AMX(9, x6); //   635 extrv y[128] = z[1::2, 22]                   layout.py:36
+  ADD(x7, x14, 3840);
+  MOVK(x7, 0x1800, 48);
+  AMX(4, x7); //   624 ldz z24, [s_t+16512]                         layout.py:34
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x6f0, 16);
+  AMX(9, x8); //   636 extrv y[192] = z[1::2, 23]                   layout.py:36
+  ADD(x9, x2, 3840);
+  MOVK(x9, 0x1a00, 48);
+  AMX(4, x9); //   625 ldz z26, [s_t+17792]                         layout.py:34
+  ADD(x10, x15, 256);
+  MOVK(x10, 0x4400, 48);
+  AMX(2, x10); //   639 stx x4,x5, [s+35328]                         layout.py:36
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x710, 16);
+  AMX(9, x11); //   637 extrv x[256] = z[1::2, 24]                   layout.py:36
+  ADD(x12, x4, 3840);
+  MOVK(x12, 0x1c00, 48);
+  AMX(4, x12); //   626 ldz z28, [s_t+19072]                         layout.py:34
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x730, 16);
+  AMX(9, x13); //   638 extrv x[320] = z[1::2, 25]                   layout.py:36
+  ADD(x14, x7, 3840);
+  MOVK(x14, 0x1e00, 48);
+  AMX(4, x14); //   627 ldz z30, [s_t+20352]                         layout.py:34
+  ADD(x15, x15, 384);
+  MOVK(x15, 0x4600, 48);
+  AMX(2, x15); //   641 stx x6,x7, [s+35456]                         layout.py:36
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x750, 16);
+  AMX(9, x16); //   639 extrv x[384] = z[1::2, 26]                   layout.py:36
+  ADD(x2, x9, 3840);
+  MOVK(x2, 0x2000, 48);
+  AMX(4, x2); //   628 ldz z32, [s_t+21632]                         layout.py:34
+  MOVZ(x3, 0x11c0, 0);
+  MOVK(x3, 0x770, 16);
+  AMX(9, x3); //   640 extrv x[448] = z[1::2, 27]                   layout.py:36
+  ADD(x4, x12, 3840);
+  MOVK(x4, 0x2200, 48);
+  AMX(4, x4); //   629 ldz z34, [s_t+22912]                         layout.py:34
+  ADD(x5, x10, 256);
+  AMX(3, x5); //   643 sty y4,y5, [s+35584]                         layout.py:36
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x790, 16);
+  AMX(9, x6); //   641 extrv y[256] = z[1::2, 28]                   layout.py:36
+  ADD(x7, x14, 3840);
+  MOVK(x7, 0x2400, 48);
+  AMX(4, x7); //   630 ldz z36, [s_t+24192]                         layout.py:34
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x7b0, 16);
+  AMX(9, x8); //   642 extrv y[320] = z[1::2, 29]                   layout.py:36
+  ADD(x9, x2, 3840);
+  MOVK(x9, 0x2600, 48);
+  AMX(4, x9); //   631 ldz z38, [s_t+25472]                         layout.py:34
+  ADD(x10, x15, 256);
+  AMX(3, x10); //   645 sty y6,y7, [s+35712]                         layout.py:36
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x7d0, 16);
+  AMX(9, x11); //   643 extrv y[384] = z[1::2, 30]                   layout.py:36
+  ADD(x12, x4, 3840);
+  MOVK(x12, 0x2800, 48);
+  AMX(4, x12); //   632 ldz z40, [s_t+26752]                         layout.py:34
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x7f0, 16);
+  AMX(9, x13); //   644 extrv y[448] = z[1::2, 31]                   layout.py:36
+  ADD(x14, x7, 3840);
+  MOVK(x14, 0x2a00, 48);
+  AMX(4, x14); //   633 ldz z42, [s_t+28032]                         layout.py:34
+  ADD(x15, x9, 3840);
+  MOVK(x15, 0x2c00, 48);
+  AMX(4, x15); //   634 ldz z44, [s_t+29312]                         layout.py:34
+  ADD(x16, x12, 3840);
+  MOVK(x16, 0x2e00, 48);
+  AMX(4, x16); //   635 ldz z46, [s_t+30592]                         layout.py:34
+  ADD(x2, x5, 256);
+  MOVK(x2, 0x4000, 48);
+  AMX(2, x2); //   647 stx x0,x1, [s+35840]                         layout.py:36
+  ADD(x3, x14, 3840);
+  MOVK(x3, 0x3000, 48);
+  AMX(4, x3); //   636 ldz z48, [s_t+31872]                         layout.py:34
+  ADD(x4, x15, 3840);
+  MOVK(x4, 0x3200, 48);
+  AMX(4, x4); //   637 ldz z50, [s_t+33152]                         layout.py:34
+  ADD(x5, x5, 384);
+  MOVK(x5, 0x4200, 48);
+  AMX(2, x5); //   649 stx x2,x3, [s+35968]                         layout.py:36
+  ADD(x6, x16, 3840);
+  MOVK(x6, 0x3400, 48);
+  AMX(4, x6); //   638 ldz z52, [s_t+34432]                         layout.py:34
+  ADD(x7, x3, 3840);
+  MOVK(x7, 0x3600, 48);
+  AMX(4, x7); //   639 ldz z54, [s_t+35712]                         layout.py:34
+  ADD(x8, x2, 256);
+  AMX(3, x8); //   651 sty y0,y1, [s+36096]                         layout.py:36
+  ADD(x9, x4, 3840);
+  MOVK(x9, 0x3800, 48);
+  AMX(4, x9); //   640 ldz z56, [s_t+36992]                         layout.py:34
+  ADD(x10, x6, 3840);
+  MOVK(x10, 0x3a00, 48);
+  AMX(4, x10); //   641 ldz z58, [s_t+38272]                         layout.py:34
+  ADD(x11, x5, 256);
+  AMX(3, x11); //   653 sty y2,y3, [s+36224]                         layout.py:36
+  ADD(x12, x7, 3840);
+  MOVK(x12, 0x3c00, 48);
+  AMX(4, x12); //   642 ldz z60, [s_t+39552]                         layout.py:34
+  ADD(x13, x9, 3840);
+  MOVK(x13, 0x3e00, 48);
+  AMX(4, x13); //   643 ldz z62, [s_t+40832]                         layout.py:34
+  ADD(x14, x2, 512);
+  MOVK(x14, 0x4400, 48);
+  AMX(2, x14); //   655 stx x4,x5, [s+36352]                         layout.py:36
+  ADD(x15, x2, 640);
+  MOVK(x15, 0x4600, 48);
+  AMX(2, x15); //   657 stx x6,x7, [s+36480]                         layout.py:36
+  ADD(x16, x14, 256);
+  AMX(3, x16); //   659 sty y4,y5, [s+36608]                         layout.py:36
+  MOVZ(x2, 0x1000, 0);
+  MOVK(x2, 0x400, 16);
+  AMX(9, x2); //   649 extrv x[0] = z[0::2, 0]                      layout.py:36
+  ADD(x3, x15, 256);
+  AMX(3, x3); //   661 sty y6,y7, [s+36736]                         layout.py:36
+  MOVZ(x4, 0x1040, 0);
+  MOVK(x4, 0x420, 16);
+  AMX(9, x4); //   650 extrv x[64] = z[0::2, 1]                     layout.py:36
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x440, 16);
+  AMX(9, x5); //   651 extrv x[128] = z[0::2, 2]                    layout.py:36
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x460, 16);
+  AMX(9, x6); //   652 extrv x[192] = z[0::2, 3]                    layout.py:36
+  MOVZ(x7, 0x1400, 0);
+  MOVK(x7, 0x480, 16);
+  AMX(9, x7); //   653 extrv y[0] = z[0::2, 4]                      layout.py:36
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x4a0, 16);
+  AMX(9, x8); //   654 extrv y[64] = z[0::2, 5]                     layout.py:36
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x4c0, 16);
+  AMX(9, x9); //   655 extrv y[128] = z[0::2, 6]                    layout.py:36
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x4e0, 16);
+  AMX(9, x10); //   656 extrv y[192] = z[0::2, 7]                    layout.py:36
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x500, 16);
+  AMX(9, x11); //   657 extrv x[256] = z[0::2, 8]                    layout.py:36
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x520, 16);
+  AMX(9, x12); //   658 extrv x[320] = z[0::2, 9]                    layout.py:36
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x540, 16);
+  AMX(9, x13); //   659 extrv x[384] = z[0::2, 10]                   layout.py:36
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x560, 16);
+  AMX(9, x14); //   660 extrv x[448] = z[0::2, 11]                   layout.py:36
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x580, 16);
+  AMX(9, x15); //   661 extrv y[256] = z[0::2, 12]                   layout.py:36
+  ADD(x16, x1, 1216);
+  MOVK(x16, 0x100, 48);
+  AMX(4, x16); //   644 ldz z1, [s_t+1216]                           layout.py:34
+  MOVZ(x2, 0x1540, 0);
+  MOVK(x2, 0x5a0, 16);
+  AMX(9, x2); //   662 extrv y[320] = z[0::2, 13]                   layout.py:36
+  ADD(x3, x1, 2496);
+  MOVK(x3, 0x300, 48);
+  AMX(4, x3); //   645 ldz z3, [s_t+2496]                           layout.py:34
+  MOVZ(x4, 0x1580, 0);
+  MOVK(x4, 0x5c0, 16);
+  AMX(9, x4); //   663 extrv y[384] = z[0::2, 14]                   layout.py:36
+  ADD(x5, x1, 3776);
+  MOVK(x5, 0x500, 48);
+  AMX(4, x5); //   646 ldz z5, [s_t+3776]                           layout.py:34
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x5e0, 16);
+  AMX(9, x6); //   664 extrv y[448] = z[0::2, 15]                   layout.py:36
+  ADD(x7, x3, 2560);
+  MOVK(x7, 0x700, 48);
+  AMX(4, x7); //   647 ldz z7, [s_t+5056]                           layout.py:34
+  ADD(x8, x3, 3840);
+  MOVK(x8, 0x900, 48);
+  AMX(4, x8); //   648 ldz z9, [s_t+6336]                           layout.py:34
+  ADD(x9, x5, 3840);
+  MOVK(x9, 0xb00, 48);
+  AMX(4, x9); //   649 ldz z11, [s_t+7616]                          layout.py:34
+  ADD(x10, x0, 36864);
+  MOVK(x10, 0x4000, 48);
+  AMX(2, x10); //   667 stx x0,x1, [s+36864]                         layout.py:36
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x600, 16);
+  AMX(9, x11); //   665 extrv x[0] = z[0::2, 16]                     layout.py:36
+  ADD(x12, x7, 3840);
+  MOVK(x12, 0xd00, 48);
+  AMX(4, x12); //   650 ldz z13, [s_t+8896]                          layout.py:34
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x620, 16);
+  AMX(9, x13); //   666 extrv x[64] = z[0::2, 17]                    layout.py:36
+  ADD(x14, x8, 3840);
+  MOVK(x14, 0xf00, 48);
+  AMX(4, x14); //   651 ldz z15, [s_t+10176]                         layout.py:34
+  ADD(x15, x10, 128);
+  MOVK(x15, 0x4200, 48);
+  AMX(2, x15); //   669 stx x2,x3, [s+36992]                         layout.py:36
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x640, 16);
+  AMX(9, x16); //   667 extrv x[128] = z[0::2, 18]                   layout.py:36
+  ADD(x2, x9, 3840);
+  MOVK(x2, 0x1100, 48);
+  AMX(4, x2); //   652 ldz z17, [s_t+11456]                         layout.py:34
+  MOVZ(x3, 0x10c0, 0);
+  MOVK(x3, 0x660, 16);
+  AMX(9, x3); //   668 extrv x[192] = z[0::2, 19]                   layout.py:36
+  ADD(x4, x2, 1280);
+  MOVK(x4, 0x1300, 48);
+  AMX(4, x4); //   653 ldz z19, [s_t+12736]                         layout.py:34
+  ADD(x5, x10, 256);
+  AMX(3, x5); //   671 sty y0,y1, [s+37120]                         layout.py:36
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x680, 16);
+  AMX(9, x6); //   669 extrv y[0] = z[0::2, 20]                     layout.py:36
+  ADD(x7, x2, 2560);
+  MOVK(x7, 0x1500, 48);
+  AMX(4, x7); //   654 ldz z21, [s_t+14016]                         layout.py:34
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x6a0, 16);
+  AMX(9, x8); //   670 extrv y[64] = z[0::2, 21]                    layout.py:36
+  ADD(x9, x2, 3840);
+  MOVK(x9, 0x1700, 48);
+  AMX(4, x9); //   655 ldz z23, [s_t+15296]                         layout.py:34
+  ADD(x10, x15, 256);
+  AMX(3, x10); //   673 sty y2,y3, [s+37248]                         layout.py:36
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x6c0, 16);
+  AMX(9, x11); //   671 extrv y[128] = z[0::2, 22]                   layout.py:36
+  ADD(x12, x4, 3840);
+  MOVK(x12, 0x1900, 48);
+  AMX(4, x12); //   656 ldz z25, [s_t+16576]                         layout.py:34
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x6e0, 16);
+  AMX(9, x13); //   672 extrv y[192] = z[0::2, 23]                   layout.py:36
+  ADD(x14, x7, 3840);
+  MOVK(x14, 0x1b00, 48);
+  AMX(4, x14); //   657 ldz z27, [s_t+17856]                         layout.py:34
+  ADD(x15, x5, 256);
+  MOVK(x15, 0x4400, 48);
+  AMX(2, x15); //   675 stx x4,x5, [s+37376]                         layout.py:36
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x700, 16);
+  AMX(9, x16); //   673 extrv x[256] = z[0::2, 24]                   layout.py:36
+  ADD(x2, x9, 3840);
+  MOVK(x2, 0x1d00, 48);
+  AMX(4, x2); //   658 ldz z29, [s_t+19136]                         layout.py:34
+  MOVZ(x3, 0x1140, 0);
+  MOVK(x3, 0x720, 16);
+  AMX(9, x3); //   674 extrv x[320] = z[0::2, 25]                   layout.py:36
+  ADD(x4, x2, 1280);
+  MOVK(x4, 0x1f00, 48);
+  AMX(4, x4); //   659 ldz z31, [s_t+20416]                         layout.py:34
+  ADD(x5, x5, 384);
+  MOVK(x5, 0x4600, 48);
+  AMX(2, x5); //   677 stx x6,x7, [s+37504]                         layout.py:36
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x740, 16);
+  AMX(9, x6); //   675 extrv x[384] = z[0::2, 26]                   layout.py:36
+  ADD(x7, x2, 2560);
+  MOVK(x7, 0x2100, 48);
+  AMX(4, x7); //   660 ldz z33, [s_t+21696]                         layout.py:34
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x760, 16);
+  AMX(9, x8); //   676 extrv x[448] = z[0::2, 27]                   layout.py:36
+  ADD(x9, x2, 3840);
+  MOVK(x9, 0x2300, 48);
+  AMX(4, x9); //   661 ldz z35, [s_t+22976]                         layout.py:34
+  ADD(x10, x15, 256);
+  AMX(3, x10); //   679 sty y4,y5, [s+37632]                         layout.py:36
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x780, 16);
+  AMX(9, x11); //   677 extrv y[256] = z[0::2, 28]                   layout.py:36
+  ADD(x12, x4, 3840);
+  MOVK(x12, 0x2500, 48);
+  AMX(4, x12); //   662 ldz z37, [s_t+24256]                         layout.py:34
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x7a0, 16);
+  AMX(9, x13); //   678 extrv y[320] = z[0::2, 29]                   layout.py:36
+  ADD(x14, x7, 3840);
+  MOVK(x14, 0x2700, 48);
+  AMX(4, x14); //   663 ldz z39, [s_t+25536]                         layout.py:34
+  ADD(x15, x5, 256);
+  AMX(3, x15); //   681 sty y6,y7, [s+37760]                         layout.py:36
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x7c0, 16);
+  AMX(9, x16); //   679 extrv y[384] = z[0::2, 30]                   layout.py:36
+  ADD(x2, x9, 3840);
+  MOVK(x2, 0x2900, 48);
+  AMX(4, x2); //   664 ldz z41, [s_t+26816]                         layout.py:34
+  MOVZ(x3, 0x15c0, 0);
+  MOVK(x3, 0x7e0, 16);
+  AMX(9, x3); //   680 extrv y[448] = z[0::2, 31]                   layout.py:36
+  ADD(x4, x2, 1280);
+  MOVK(x4, 0x2b00, 48);
+  AMX(4, x4); //   665 ldz z43, [s_t+28096]                         layout.py:34
+  ADD(x5, x2, 2560);
+  MOVK(x5, 0x2d00, 48);
+  AMX(4, x5); //   666 ldz z45, [s_t+29376]                         layout.py:34
+  ADD(x6, x2, 3840);
+  MOVK(x6, 0x2f00, 48);
+  AMX(4, x6); //   667 ldz z47, [s_t+30656]                         layout.py:34
+  ADD(x7, x10, 256);
+  MOVK(x7, 0x4000, 48);
+  AMX(2, x7); //   683 stx x0,x1, [s+37888]                         layout.py:36
+  ADD(x8, x4, 3840);
+  MOVK(x8, 0x3100, 48);
+  AMX(4, x8); //   668 ldz z49, [s_t+31936]                         layout.py:34
+  ADD(x9, x5, 3840);
+  MOVK(x9, 0x3300, 48);
+  AMX(4, x9); //   669 ldz z51, [s_t+33216]                         layout.py:34
+  ADD(x10, x10, 384);
+  MOVK(x10, 0x4200, 48);
+  AMX(2, x10); //   685 stx x2,x3, [s+38016]                         layout.py:36
+  ADD(x11, x6, 3840);
+  MOVK(x11, 0x3500, 48);
+  AMX(4, x11); //   670 ldz z53, [s_t+34496]                         layout.py:34
+  ADD(x12, x8, 3840);
+  MOVK(x12, 0x3700, 48);
+  AMX(4, x12); //   671 ldz z55, [s_t+35776]                         layout.py:34
+  ADD(x13, x7, 256);
+  AMX(3, x13); //   687 sty y0,y1, [s+38144]                         layout.py:36
+  ADD(x14, x9, 3840);
+  MOVK(x14, 0x3900, 48);
+  AMX(4, x14); //   672 ldz z57, [s_t+37056]                         layout.py:34
+  ADD(x15, x11, 3840);
+  MOVK(x15, 0x3b00, 48);
+  AMX(4, x15); //   673 ldz z59, [s_t+38336]                         layout.py:34
+  ADD(x16, x10, 256);
+  AMX(3, x16); //   689 sty y2,y3, [s+38272]                         layout.py:36
+  ADD(x2, x12, 3840);
+  MOVK(x2, 0x3d00, 48);
+  AMX(4, x2); //   674 ldz z61, [s_t+39616]                         layout.py:34
+  ADD(x3, x14, 3840);
+  MOVK(x3, 0x3f00, 48);
+  AMX(4, x3); //   675 ldz z63, [s_t+40896]                         layout.py:34
+  ADD(x4, x7, 512);
+  MOVK(x4, 0x4400, 48);
+  AMX(2, x4); //   691 stx x4,x5, [s+38400]                         layout.py:36
+  ADD(x5, x7, 640);
+  MOVK(x5, 0x4600, 48);
+  AMX(2, x5); //   693 stx x6,x7, [s+38528]                         layout.py:36
+  ADD(x6, x4, 256);
+  AMX(3, x6); //   695 sty y4,y5, [s+38656]                         layout.py:36
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x410, 16);
+  AMX(9, x7); //   681 extrv x[0] = z[1::2, 0]                      layout.py:36
+  ADD(x8, x5, 256);
+  AMX(3, x8); //   697 sty y6,y7, [s+38784]                         layout.py:36
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x430, 16);
+  AMX(9, x9); //   682 extrv x[64] = z[1::2, 1]                     layout.py:36
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x450, 16);
+  AMX(9, x10); //   683 extrv x[128] = z[1::2, 2]                    layout.py:36
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x470, 16);
+  AMX(9, x11); //   684 extrv x[192] = z[1::2, 3]                    layout.py:36
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x490, 16);
+  AMX(9, x12); //   685 extrv y[0] = z[1::2, 4]                      layout.py:36
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x4b0, 16);
+  AMX(9, x13); //   686 extrv y[64] = z[1::2, 5]                     layout.py:36
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x4d0, 16);
+  AMX(9, x14); //   687 extrv y[128] = z[1::2, 6]                    layout.py:36
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x4f0, 16);
+  AMX(9, x15); //   688 extrv y[192] = z[1::2, 7]                    layout.py:36
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x510, 16);
+  AMX(9, x16); //   689 extrv x[256] = z[1::2, 8]                    layout.py:36
+  MOVZ(x2, 0x1140, 0);
+  MOVK(x2, 0x530, 16);
+  AMX(9, x2); //   690 extrv x[320] = z[1::2, 9]                    layout.py:36
+  MOVZ(x3, 0x1180, 0);
+  MOVK(x3, 0x550, 16);
+  AMX(9, x3); //   691 extrv x[384] = z[1::2, 10]                   layout.py:36
+  MOVZ(x4, 0x11c0, 0);
+  MOVK(x4, 0x570, 16);
+  AMX(9, x4); //   692 extrv x[448] = z[1::2, 11]                   layout.py:36
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x590, 16);
+  AMX(9, x5); //   693 extrv y[256] = z[1::2, 12]                   layout.py:36
+  MOVZ(x6, 0x1540, 0);
+  MOVK(x6, 0x5b0, 16);
+  AMX(9, x6); //   694 extrv y[320] = z[1::2, 13]                   layout.py:36
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x5d0, 16);
+  AMX(9, x7); //   695 extrv y[384] = z[1::2, 14]                   layout.py:36
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x5f0, 16);
+  AMX(9, x8); //   696 extrv y[448] = z[1::2, 15]                   layout.py:36
+  ADD(x9, x0, 2048);
+  ADD(x9, x9, 36864);
+  MOVK(x9, 0x4000, 48);
+  AMX(2, x9); //   699 stx x0,x1, [s+38912]                         layout.py:36
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x610, 16);
+  AMX(9, x10); //   697 extrv x[0] = z[1::2, 16]                     layout.py:36
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x630, 16);
+  AMX(9, x11); //   698 extrv x[64] = z[1::2, 17]                    layout.py:36
+  ADD(x12, x9, 128);
+  MOVK(x12, 0x4200, 48);
+  AMX(2, x12); //   701 stx x2,x3, [s+39040]                         layout.py:36
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x650, 16);
+  AMX(9, x13); //   699 extrv x[128] = z[1::2, 18]                   layout.py:36
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x670, 16);
+  AMX(9, x14); //   700 extrv x[192] = z[1::2, 19]                   layout.py:36
+  ADD(x15, x9, 256);
+  AMX(3, x15); //   703 sty y0,y1, [s+39168]                         layout.py:36
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x690, 16);
+  AMX(9, x16); //   701 extrv y[0] = z[1::2, 20]                     layout.py:36
+  MOVZ(x2, 0x1440, 0);
+  MOVK(x2, 0x6b0, 16);
+  AMX(9, x2); //   702 extrv y[64] = z[1::2, 21]                    layout.py:36
+  ADD(x3, x12, 256);
+  AMX(3, x3); //   705 sty y2,y3, [s+39296]                         layout.py:36
+  MOVZ(x4, 0x1480, 0);
+  MOVK(x4, 0x6d0, 16);
+  AMX(9, x4); //   703 extrv y[128] = z[1::2, 22]                   layout.py:36
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x6f0, 16);
+  AMX(9, x5); //   704 extrv y[192] = z[1::2, 23]                   layout.py:36
+  ADD(x6, x9, 512);
+  MOVK(x6, 0x4400, 48);
+  AMX(2, x6); //   707 stx x4,x5, [s+39424]                         layout.py:36
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x710, 16);
+  AMX(9, x7); //   705 extrv x[256] = z[1::2, 24]                   layout.py:36
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x730, 16);
+  AMX(9, x8); //   706 extrv x[320] = z[1::2, 25]                   layout.py:36
+  ADD(x9, x9, 640);
+  MOVK(x9, 0x4600, 48);
+  AMX(2, x9); //   709 stx x6,x7, [s+39552]                         layout.py:36
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x750, 16);
+  AMX(9, x10); //   707 extrv x[384] = z[1::2, 26]                   layout.py:36
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x770, 16);
+  AMX(9, x11); //   708 extrv x[448] = z[1::2, 27]                   layout.py:36
+  ADD(x12, x6, 256);
+  AMX(3, x12); //   711 sty y4,y5, [s+39680]                         layout.py:36
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x790, 16);
+  AMX(9, x13); //   709 extrv y[256] = z[1::2, 28]                   layout.py:36
+  MOVZ(x14, 0x1540, 0);
+  MOVK(x14, 0x7b0, 16);
+  AMX(9, x14); //   710 extrv y[320] = z[1::2, 29]                   layout.py:36
+  ADD(x15, x9, 256);
+  AMX(3, x15); //   713 sty y6,y7, [s+39808]                         layout.py:36
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x7d0, 16);
+  AMX(9, x16); //   711 extrv y[384] = z[1::2, 30]                   layout.py:36
+  MOVZ(x2, 0x15c0, 0);
+  MOVK(x2, 0x7f0, 16);
+  AMX(9, x2); //   712 extrv y[448] = z[1::2, 31]                   layout.py:36
+  ADD(x3, x6, 512);
+  MOVK(x3, 0x4000, 48);
+  AMX(2, x3); //   715 stx x0,x1, [s+39936]                         layout.py:36
+  ADD(x4, x6, 640);
+  MOVK(x4, 0x4200, 48);
+  AMX(2, x4); //   717 stx x2,x3, [s+40064]                         layout.py:36
+  ADD(x5, x3, 256);
+  AMX(3, x5); //   719 sty y0,y1, [s+40192]                         layout.py:36
+  ADD(x6, x4, 256);
+  AMX(3, x6); //   721 sty y2,y3, [s+40320]                         layout.py:36
+  ADD(x7, x12, 768);
+  AMX(2, x7); //   723 stx x4,x5, [s+40448]                         layout.py:36
+  ADD(x8, x9, 1024);
+  AMX(2, x8); //   725 stx x6,x7, [s+40576]                         layout.py:36
+  ADD(x9, x12, 1024);
+  AMX(3, x9); //   727 sty y4,y5, [s+40704]                         layout.py:36
+  ADD(x10, x8, 256);
+  AMX(3, x10); //   729 sty y6,y7, [s+40832]                         layout.py:36
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -2,7 +2,7 @@
 //
 // s = s_tᵀ, for the 32 rows of a batch of four.
 //
-// Valid on M1, M2, M3, M4. Work 1968; 1971 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1968; 1268 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_transpose4_976.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -49,1122 +49,1104 @@ __attribute__((noinline)) static void amx_frodo_transpose4_976_m3_body(uint64_t 
   amxgen_emulate_valid_on = AMX_FRODO_TRANSPOSE4_976_M3_VALID_ON;
 #endif
   if (switches) SET_OR_CLR(0);
-  AMX(4, x1); //     0 ldz z0, [s_t]                                layout.py:33
-  ADD(x2, x1, 1952);
-  MOVK(x2, 0x200, 48);
-  AMX(4, x2); //     1 ldz z2, [s_t+1952]                           layout.py:33
-  ADD(x3, x1, 3904);
-  MOVK(x3, 0x400, 48);
-  AMX(4, x3); //     2 ldz z4, [s_t+3904]                           layout.py:33
-  ADD(x4, x2, 3904);
-  MOVK(x4, 0x600, 48);
-  AMX(4, x4); //     3 ldz z6, [s_t+5856]                           layout.py:33
-  ADD(x5, x3, 3904);
-  MOVK(x5, 0x800, 48);
-  AMX(4, x5); //     4 ldz z8, [s_t+7808]                           layout.py:33
-  ADD(x6, x4, 3904);
-  MOVK(x6, 0xa00, 48);
-  AMX(4, x6); //     5 ldz z10, [s_t+9760]                          layout.py:33
-  ADD(x7, x5, 3904);
-  MOVK(x7, 0xc00, 48);
-  AMX(4, x7); //     6 ldz z12, [s_t+11712]                         layout.py:33
-  ADD(x8, x6, 3904);
-  MOVK(x8, 0xe00, 48);
-  AMX(4, x8); //     7 ldz z14, [s_t+13664]                         layout.py:33
-  ADD(x9, x7, 3904);
-  MOVK(x9, 0x1000, 48);
-  AMX(4, x9); //     8 ldz z16, [s_t+15616]                         layout.py:33
-  ADD(x10, x8, 3904);
-  MOVK(x10, 0x1200, 48);
-  AMX(4, x10); //     9 ldz z18, [s_t+17568]                         layout.py:33
-  ADD(x11, x9, 3904);
-  MOVK(x11, 0x1400, 48);
-  AMX(4, x11); //    10 ldz z20, [s_t+19520]                         layout.py:33
-  ADD(x12, x10, 3904);
-  MOVK(x12, 0x1600, 48);
-  AMX(4, x12); //    11 ldz z22, [s_t+21472]                         layout.py:33
-  ADD(x13, x11, 3904);
-  MOVK(x13, 0x1800, 48);
-  AMX(4, x13); //    12 ldz z24, [s_t+23424]                         layout.py:33
-  ADD(x14, x12, 3904);
-  MOVK(x14, 0x1a00, 48);
-  AMX(4, x14); //    13 ldz z26, [s_t+25376]                         layout.py:33
-  ADD(x15, x13, 3904);
-  MOVK(x15, 0x1c00, 48);
-  AMX(4, x15); //    14 ldz z28, [s_t+27328]                         layout.py:33
-  ADD(x16, x14, 3904);
-  MOVK(x16, 0x1e00, 48);
-  AMX(4, x16); //    15 ldz z30, [s_t+29280]                         layout.py:33
-  ADD(x2, x15, 3904);
-  MOVK(x2, 0x2000, 48);
-  AMX(4, x2); //    16 ldz z32, [s_t+31232]                         layout.py:33
-  ADD(x3, x2, 1952);
-  MOVK(x3, 0x2200, 48);
-  AMX(4, x3); //    17 ldz z34, [s_t+33184]                         layout.py:33
-  ADD(x4, x2, 3904);
-  MOVK(x4, 0x2400, 48);
-  AMX(4, x4); //    18 ldz z36, [s_t+35136]                         layout.py:33
-  ADD(x5, x3, 3904);
-  MOVK(x5, 0x2600, 48);
-  AMX(4, x5); //    19 ldz z38, [s_t+37088]                         layout.py:33
-  ADD(x6, x4, 3904);
-  MOVK(x6, 0x2800, 48);
-  AMX(4, x6); //    20 ldz z40, [s_t+39040]                         layout.py:33
-  ADD(x7, x5, 3904);
-  MOVK(x7, 0x2a00, 48);
-  AMX(4, x7); //    21 ldz z42, [s_t+40992]                         layout.py:33
-  ADD(x8, x6, 3904);
-  MOVK(x8, 0x2c00, 48);
-  AMX(4, x8); //    22 ldz z44, [s_t+42944]                         layout.py:33
-  ADD(x9, x7, 3904);
-  MOVK(x9, 0x2e00, 48);
-  AMX(4, x9); //    23 ldz z46, [s_t+44896]                         layout.py:33
-  ADD(x10, x8, 3904);
-  MOVK(x10, 0x3000, 48);
-  AMX(4, x10); //    24 ldz z48, [s_t+46848]                         layout.py:33
-  ADD(x11, x9, 3904);
-  MOVK(x11, 0x3200, 48);
-  AMX(4, x11); //    25 ldz z50, [s_t+48800]                         layout.py:33
-  ADD(x12, x10, 3904);
-  MOVK(x12, 0x3400, 48);
-  AMX(4, x12); //    26 ldz z52, [s_t+50752]                         layout.py:33
-  ADD(x13, x11, 3904);
-  MOVK(x13, 0x3600, 48);
-  AMX(4, x13); //    27 ldz z54, [s_t+52704]                         layout.py:33
-  ADD(x14, x12, 3904);
-  MOVK(x14, 0x3800, 48);
-  AMX(4, x14); //    28 ldz z56, [s_t+54656]                         layout.py:33
-  ADD(x15, x13, 3904);
-  MOVK(x15, 0x3a00, 48);
-  AMX(4, x15); //    29 ldz z58, [s_t+56608]                         layout.py:33
-  ADD(x16, x14, 3904);
-  MOVK(x16, 0x3c00, 48);
-  AMX(4, x16); //    30 ldz z60, [s_t+58560]                         layout.py:33
-  ADD(x2, x15, 3904);
-  MOVK(x2, 0x3e00, 48);
-  AMX(4, x2); //    31 ldz z62, [s_t+60512]                         layout.py:33
-  MOVZ(x3, 0x1000, 0);
-  MOVK(x3, 0x400, 16);
-  AMX(9, x3); //    35 extrv x[0] = z[0::2, 0]                      layout.py:35
-  MOVZ(x4, 0x1040, 0);
-  MOVK(x4, 0x420, 16);
-  AMX(9, x4); //    36 extrv x[64] = z[0::2, 1]                     layout.py:35
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x440, 16);
-  AMX(9, x5); //    37 extrv x[128] = z[0::2, 2]                    layout.py:35
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x460, 16);
-  AMX(9, x6); //    38 extrv x[192] = z[0::2, 3]                    layout.py:35
-  MOVZ(x7, 0x1400, 0);
-  MOVK(x7, 0x480, 16);
-  AMX(9, x7); //    39 extrv y[0] = z[0::2, 4]                      layout.py:35
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x4a0, 16);
-  AMX(9, x8); //    40 extrv y[64] = z[0::2, 5]                     layout.py:35
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x4c0, 16);
-  AMX(9, x9); //    41 extrv y[128] = z[0::2, 6]                    layout.py:35
-  MOVZ(x10, 0x14c0, 0);
-  MOVK(x10, 0x4e0, 16);
-  AMX(9, x10); //    42 extrv y[192] = z[0::2, 7]                    layout.py:35
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x500, 16);
-  AMX(9, x11); //    43 extrv x[256] = z[0::2, 8]                    layout.py:35
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x520, 16);
-  AMX(9, x12); //    44 extrv x[320] = z[0::2, 9]                    layout.py:35
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x540, 16);
-  AMX(9, x13); //    45 extrv x[384] = z[0::2, 10]                   layout.py:35
-  MOVZ(x14, 0x11c0, 0);
-  MOVK(x14, 0x560, 16);
-  AMX(9, x14); //    46 extrv x[448] = z[0::2, 11]                   layout.py:35
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x580, 16);
-  AMX(9, x15); //    47 extrv y[256] = z[0::2, 12]                   layout.py:35
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x5a0, 16);
-  AMX(9, x16); //    48 extrv y[320] = z[0::2, 13]                   layout.py:35
-  MOVZ(x2, 0x1580, 0);
-  MOVK(x2, 0x5c0, 16);
-  AMX(9, x2); //    49 extrv y[384] = z[0::2, 14]                   layout.py:35
-  ADD(x3, x0, 0);
-  MOVK(x3, 0x4000, 48);
-  AMX(2, x3); //    50 stx x0,x1, [s]                               layout.py:35
-  MOVZ(x4, 0x15c0, 0);
-  MOVK(x4, 0x5e0, 16);
-  AMX(9, x4); //    50 extrv y[448] = z[0::2, 15]                   layout.py:35
-  ADD(x5, x1, 32);
-  MOVK(x5, 0x100, 48);
-  AMX(4, x5); //    32 ldz z1, [s_t+32]                             layout.py:33
-  ADD(x6, x0, 128);
-  MOVK(x6, 0x4200, 48);
-  AMX(2, x6); //    52 stx x2,x3, [s+128]                           layout.py:35
-  ADD(x7, x1, 1984);
-  MOVK(x7, 0x300, 48);
-  AMX(4, x7); //    33 ldz z3, [s_t+1984]                           layout.py:33
-  ADD(x8, x1, 3936);
-  MOVK(x8, 0x500, 48);
-  AMX(4, x8); //    34 ldz z5, [s_t+3936]                           layout.py:33
-  ADD(x9, x3, 256);
-  AMX(3, x9); //    54 sty y0,y1, [s+256]                           layout.py:35
-  ADD(x10, x7, 3904);
-  MOVK(x10, 0x700, 48);
-  AMX(4, x10); //    51 ldz z7, [s_t+5888]                           layout.py:33
-  ADD(x11, x8, 3904);
-  MOVK(x11, 0x900, 48);
-  AMX(4, x11); //    52 ldz z9, [s_t+7840]                           layout.py:33
-  ADD(x12, x6, 256);
-  AMX(3, x12); //    56 sty y2,y3, [s+384]                           layout.py:35
-  ADD(x13, x10, 3904);
-  MOVK(x13, 0xb00, 48);
-  AMX(4, x13); //    53 ldz z11, [s_t+9792]                          layout.py:33
-  ADD(x14, x11, 3904);
-  MOVK(x14, 0xd00, 48);
-  AMX(4, x14); //    54 ldz z13, [s_t+11744]                         layout.py:33
-  ADD(x15, x0, 512);
-  MOVK(x15, 0x4400, 48);
-  AMX(2, x15); //    58 stx x4,x5, [s+512]                           layout.py:35
-  ADD(x16, x13, 3904);
-  MOVK(x16, 0xf00, 48);
-  AMX(4, x16); //    55 ldz z15, [s_t+13696]                         layout.py:33
-  ADD(x2, x14, 3904);
-  MOVK(x2, 0x1100, 48);
-  AMX(4, x2); //    56 ldz z17, [s_t+15648]                         layout.py:33
-  ADD(x3, x0, 640);
-  MOVK(x3, 0x4600, 48);
-  AMX(2, x3); //    60 stx x6,x7, [s+640]                           layout.py:35
-  ADD(x4, x2, 1952);
-  MOVK(x4, 0x1300, 48);
-  AMX(4, x4); //    57 ldz z19, [s_t+17600]                         layout.py:33
-  ADD(x5, x2, 3904);
-  MOVK(x5, 0x1500, 48);
-  AMX(4, x5); //    58 ldz z21, [s_t+19552]                         layout.py:33
-  ADD(x6, x15, 256);
-  AMX(3, x6); //    62 sty y4,y5, [s+768]                           layout.py:35
-  ADD(x7, x4, 3904);
-  MOVK(x7, 0x1700, 48);
-  AMX(4, x7); //    59 ldz z23, [s_t+21504]                         layout.py:33
-  ADD(x8, x5, 3904);
-  MOVK(x8, 0x1900, 48);
-  AMX(4, x8); //    60 ldz z25, [s_t+23456]                         layout.py:33
-  ADD(x9, x3, 256);
-  AMX(3, x9); //    64 sty y6,y7, [s+896]                           layout.py:35
-  ADD(x10, x7, 3904);
-  MOVK(x10, 0x1b00, 48);
-  AMX(4, x10); //    61 ldz z27, [s_t+25408]                         layout.py:33
-  ADD(x11, x8, 3904);
-  MOVK(x11, 0x1d00, 48);
-  AMX(4, x11); //    62 ldz z29, [s_t+27360]                         layout.py:33
-  ADD(x12, x10, 3904);
-  MOVK(x12, 0x1f00, 48);
-  AMX(4, x12); //    63 ldz z31, [s_t+29312]                         layout.py:33
-  ADD(x13, x11, 3904);
-  MOVK(x13, 0x2100, 48);
-  AMX(4, x13); //    64 ldz z33, [s_t+31264]                         layout.py:33
-  ADD(x14, x12, 3904);
-  MOVK(x14, 0x2300, 48);
-  AMX(4, x14); //    65 ldz z35, [s_t+33216]                         layout.py:33
-  ADD(x15, x13, 3904);
-  MOVK(x15, 0x2500, 48);
-  AMX(4, x15); //    66 ldz z37, [s_t+35168]                         layout.py:33
-  ADD(x16, x14, 3904);
-  MOVK(x16, 0x2700, 48);
-  AMX(4, x16); //    67 ldz z39, [s_t+37120]                         layout.py:33
-  ADD(x2, x15, 3904);
-  MOVK(x2, 0x2900, 48);
-  AMX(4, x2); //    68 ldz z41, [s_t+39072]                         layout.py:33
-  ADD(x3, x2, 1952);
-  MOVK(x3, 0x2b00, 48);
-  AMX(4, x3); //    69 ldz z43, [s_t+41024]                         layout.py:33
-  ADD(x4, x2, 3904);
-  MOVK(x4, 0x2d00, 48);
-  AMX(4, x4); //    70 ldz z45, [s_t+42976]                         layout.py:33
-  ADD(x5, x3, 3904);
-  MOVK(x5, 0x2f00, 48);
-  AMX(4, x5); //    71 ldz z47, [s_t+44928]                         layout.py:33
-  ADD(x6, x4, 3904);
-  MOVK(x6, 0x3100, 48);
-  AMX(4, x6); //    72 ldz z49, [s_t+46880]                         layout.py:33
-  ADD(x7, x5, 3904);
+  ADD(x2, x1, 3136);
+  ADD(x2, x2, 16384);
+  MOVK(x2, 0x1400, 48);
+  AMX(4, x2); //    16 ldz z20, [s_t+19520]                         layout.py:34
+  ADD(x3, x2, 3904);
+  MOVK(x3, 0x1800, 48);
+  AMX(4, x3); //    17 ldz z24, [s_t+23424]                         layout.py:34
+  ADD(x4, x1, 1824);
+  ADD(x4, x4, 45056);
+  MOVK(x4, 0x3100, 48);
+  AMX(4, x4); //     0 ldz z49, [s_t+46880]                         layout.py:34
+  ADD(x5, x4, -3936);
+  MOVK(x5, 0x2c00, 48);
+  AMX(4, x5); //    18 ldz z44, [s_t+42944]                         layout.py:34
+  ADD(x6, x1, 1952);
+  MOVK(x6, 0x200, 48);
+  AMX(4, x6); //    19 ldz z2, [s_t+1952]                           layout.py:34
+  ADD(x7, x4, 1952);
   MOVK(x7, 0x3300, 48);
-  AMX(4, x7); //    73 ldz z51, [s_t+48832]                         layout.py:33
-  ADD(x8, x6, 3904);
-  MOVK(x8, 0x3500, 48);
-  AMX(4, x8); //    74 ldz z53, [s_t+50784]                         layout.py:33
-  ADD(x9, x7, 3904);
-  MOVK(x9, 0x3700, 48);
-  AMX(4, x9); //    75 ldz z55, [s_t+52736]                         layout.py:33
-  ADD(x10, x8, 3904);
-  MOVK(x10, 0x3900, 48);
-  AMX(4, x10); //    76 ldz z57, [s_t+54688]                         layout.py:33
-  ADD(x11, x9, 3904);
-  MOVK(x11, 0x3b00, 48);
-  AMX(4, x11); //    77 ldz z59, [s_t+56640]                         layout.py:33
-  ADD(x12, x10, 3904);
-  MOVK(x12, 0x3d00, 48);
-  AMX(4, x12); //    78 ldz z61, [s_t+58592]                         layout.py:33
-  ADD(x13, x11, 3904);
-  MOVK(x13, 0x3f00, 48);
-  AMX(4, x13); //    79 ldz z63, [s_t+60544]                         layout.py:33
-  ADD(x14, x1, 96);
-  AMX(4, x14); //    80 ldz z0, [s_t+96]                             layout.py:33
-  ADD(x15, x1, 2048);
-  MOVK(x15, 0x200, 48);
-  AMX(4, x15); //    81 ldz z2, [s_t+2048]                           layout.py:33
-  ADD(x16, x1, 4000);
-  MOVK(x16, 0x400, 48);
-  AMX(4, x16); //    82 ldz z4, [s_t+4000]                           layout.py:33
-  MOVZ(x2, 0x1000, 0);
-  MOVK(x2, 0x410, 16);
-  AMX(9, x2); //    83 extrv x[0] = z[1::2, 0]                      layout.py:35
-  MOVZ(x3, 0x1040, 0);
-  MOVK(x3, 0x430, 16);
-  AMX(9, x3); //    84 extrv x[64] = z[1::2, 1]                     layout.py:35
-  MOVZ(x4, 0x1080, 0);
-  MOVK(x4, 0x450, 16);
-  AMX(9, x4); //    85 extrv x[128] = z[1::2, 2]                    layout.py:35
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x470, 16);
-  AMX(9, x5); //    86 extrv x[192] = z[1::2, 3]                    layout.py:35
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x490, 16);
-  AMX(9, x6); //    87 extrv y[0] = z[1::2, 4]                      layout.py:35
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x4b0, 16);
-  AMX(9, x7); //    88 extrv y[64] = z[1::2, 5]                     layout.py:35
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x4d0, 16);
-  AMX(9, x8); //    89 extrv y[128] = z[1::2, 6]                    layout.py:35
-  MOVZ(x9, 0x14c0, 0);
-  MOVK(x9, 0x4f0, 16);
-  AMX(9, x9); //    90 extrv y[192] = z[1::2, 7]                    layout.py:35
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x510, 16);
-  AMX(9, x10); //    91 extrv x[256] = z[1::2, 8]                    layout.py:35
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x530, 16);
-  AMX(9, x11); //    92 extrv x[320] = z[1::2, 9]                    layout.py:35
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x550, 16);
-  AMX(9, x12); //    93 extrv x[384] = z[1::2, 10]                   layout.py:35
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x570, 16);
-  AMX(9, x13); //    94 extrv x[448] = z[1::2, 11]                   layout.py:35
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x590, 16);
-  AMX(9, x14); //    95 extrv y[256] = z[1::2, 12]                   layout.py:35
-  MOVZ(x15, 0x1540, 0);
-  MOVK(x15, 0x5b0, 16);
-  AMX(9, x15); //    96 extrv y[320] = z[1::2, 13]                   layout.py:35
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x5d0, 16);
-  AMX(9, x16); //    97 extrv y[384] = z[1::2, 14]                   layout.py:35
-  ADD(x2, x0, 1024);
-  MOVK(x2, 0x4000, 48);
-  AMX(2, x2); //    98 stx x0,x1, [s+1024]                          layout.py:35
-  MOVZ(x3, 0x15c0, 0);
-  MOVK(x3, 0x5f0, 16);
-  AMX(9, x3); //    98 extrv y[448] = z[1::2, 15]                   layout.py:35
-  MOVZ(x4, 0x1000, 0);
-  MOVK(x4, 0x610, 16);
-  AMX(9, x4); //    99 extrv x[0] = z[1::2, 16]                     layout.py:35
-  ADD(x5, x0, 1152);
-  MOVK(x5, 0x4200, 48);
-  AMX(2, x5); //   100 stx x2,x3, [s+1152]                          layout.py:35
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x630, 16);
-  AMX(9, x6); //   100 extrv x[64] = z[1::2, 17]                    layout.py:35
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x650, 16);
-  AMX(9, x7); //   101 extrv x[128] = z[1::2, 18]                   layout.py:35
-  ADD(x8, x2, 256);
-  AMX(3, x8); //   102 sty y0,y1, [s+1280]                          layout.py:35
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x670, 16);
-  AMX(9, x9); //   102 extrv x[192] = z[1::2, 19]                   layout.py:35
-  MOVZ(x10, 0x1400, 0);
-  MOVK(x10, 0x690, 16);
-  AMX(9, x10); //   103 extrv y[0] = z[1::2, 20]                     layout.py:35
-  ADD(x11, x5, 256);
-  AMX(3, x11); //   104 sty y2,y3, [s+1408]                          layout.py:35
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x6b0, 16);
-  AMX(9, x12); //   104 extrv y[64] = z[1::2, 21]                    layout.py:35
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x6d0, 16);
-  AMX(9, x13); //   105 extrv y[128] = z[1::2, 22]                   layout.py:35
-  ADD(x14, x0, 1536);
-  MOVK(x14, 0x4400, 48);
-  AMX(2, x14); //   106 stx x4,x5, [s+1536]                          layout.py:35
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x6f0, 16);
-  AMX(9, x15); //   106 extrv y[192] = z[1::2, 23]                   layout.py:35
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x710, 16);
-  AMX(9, x16); //   107 extrv x[256] = z[1::2, 24]                   layout.py:35
-  ADD(x2, x0, 1664);
-  MOVK(x2, 0x4600, 48);
-  AMX(2, x2); //   108 stx x6,x7, [s+1664]                          layout.py:35
-  MOVZ(x3, 0x1140, 0);
-  MOVK(x3, 0x730, 16);
-  AMX(9, x3); //   108 extrv x[320] = z[1::2, 25]                   layout.py:35
-  MOVZ(x4, 0x1180, 0);
-  MOVK(x4, 0x750, 16);
-  AMX(9, x4); //   109 extrv x[384] = z[1::2, 26]                   layout.py:35
-  ADD(x5, x14, 256);
-  AMX(3, x5); //   110 sty y4,y5, [s+1792]                          layout.py:35
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x770, 16);
-  AMX(9, x6); //   110 extrv x[448] = z[1::2, 27]                   layout.py:35
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x790, 16);
-  AMX(9, x7); //   111 extrv y[256] = z[1::2, 28]                   layout.py:35
-  ADD(x8, x2, 256);
-  AMX(3, x8); //   112 sty y6,y7, [s+1920]                          layout.py:35
-  MOVZ(x9, 0x1540, 0);
-  MOVK(x9, 0x7b0, 16);
-  AMX(9, x9); //   112 extrv y[320] = z[1::2, 29]                   layout.py:35
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x7d0, 16);
-  AMX(9, x10); //   113 extrv y[384] = z[1::2, 30]                   layout.py:35
-  ADD(x11, x0, 2048);
-  MOVK(x11, 0x4000, 48);
-  AMX(2, x11); //   114 stx x0,x1, [s+2048]                          layout.py:35
-  MOVZ(x12, 0x15c0, 0);
-  MOVK(x12, 0x7f0, 16);
-  AMX(9, x12); //   114 extrv y[448] = z[1::2, 31]                   layout.py:35
-  ADD(x13, x1, 1856);
-  ADD(x13, x13, 4096);
-  MOVK(x13, 0x600, 48);
-  AMX(4, x13); //   115 ldz z6, [s_t+5952]                           layout.py:33
-  ADD(x14, x0, 2176);
-  MOVK(x14, 0x4200, 48);
-  AMX(2, x14); //   116 stx x2,x3, [s+2176]                          layout.py:35
-  ADD(x15, x13, 1952);
-  MOVK(x15, 0x800, 48);
-  AMX(4, x15); //   116 ldz z8, [s_t+7904]                           layout.py:33
-  ADD(x16, x13, 3904);
-  MOVK(x16, 0xa00, 48);
-  AMX(4, x16); //   117 ldz z10, [s_t+9856]                          layout.py:33
-  ADD(x2, x11, 256);
-  AMX(3, x2); //   118 sty y0,y1, [s+2304]                          layout.py:35
-  ADD(x3, x15, 3904);
-  MOVK(x3, 0xc00, 48);
-  AMX(4, x3); //   118 ldz z12, [s_t+11808]                         layout.py:33
-  ADD(x4, x16, 3904);
-  MOVK(x4, 0xe00, 48);
-  AMX(4, x4); //   119 ldz z14, [s_t+13760]                         layout.py:33
-  ADD(x5, x14, 256);
-  AMX(3, x5); //   120 sty y2,y3, [s+2432]                          layout.py:35
-  ADD(x6, x3, 3904);
-  MOVK(x6, 0x1000, 48);
-  AMX(4, x6); //   120 ldz z16, [s_t+15712]                         layout.py:33
-  ADD(x7, x4, 3904);
-  MOVK(x7, 0x1200, 48);
-  AMX(4, x7); //   121 ldz z18, [s_t+17664]                         layout.py:33
-  ADD(x8, x0, 2560);
-  MOVK(x8, 0x4400, 48);
-  AMX(2, x8); //   122 stx x4,x5, [s+2560]                          layout.py:35
-  ADD(x9, x6, 3904);
-  MOVK(x9, 0x1400, 48);
-  AMX(4, x9); //   122 ldz z20, [s_t+19616]                         layout.py:33
-  ADD(x10, x7, 3904);
-  MOVK(x10, 0x1600, 48);
-  AMX(4, x10); //   123 ldz z22, [s_t+21568]                         layout.py:33
-  ADD(x11, x0, 2688);
-  MOVK(x11, 0x4600, 48);
-  AMX(2, x11); //   124 stx x6,x7, [s+2688]                          layout.py:35
-  ADD(x12, x9, 3904);
-  MOVK(x12, 0x1800, 48);
-  AMX(4, x12); //   124 ldz z24, [s_t+23520]                         layout.py:33
-  ADD(x13, x10, 3904);
-  MOVK(x13, 0x1a00, 48);
-  AMX(4, x13); //   125 ldz z26, [s_t+25472]                         layout.py:33
-  ADD(x14, x8, 256);
-  AMX(3, x14); //   126 sty y4,y5, [s+2816]                          layout.py:35
-  ADD(x15, x12, 3904);
-  MOVK(x15, 0x1c00, 48);
-  AMX(4, x15); //   126 ldz z28, [s_t+27424]                         layout.py:33
-  ADD(x16, x13, 3904);
-  MOVK(x16, 0x1e00, 48);
-  AMX(4, x16); //   127 ldz z30, [s_t+29376]                         layout.py:33
-  ADD(x2, x11, 256);
-  AMX(3, x2); //   128 sty y6,y7, [s+2944]                          layout.py:35
-  ADD(x3, x15, 3904);
-  MOVK(x3, 0x2000, 48);
-  AMX(4, x3); //   128 ldz z32, [s_t+31328]                         layout.py:33
-  ADD(x4, x16, 3904);
-  MOVK(x4, 0x2200, 48);
-  AMX(4, x4); //   129 ldz z34, [s_t+33280]                         layout.py:33
-  ADD(x5, x3, 3904);
-  MOVK(x5, 0x2400, 48);
-  AMX(4, x5); //   130 ldz z36, [s_t+35232]                         layout.py:33
-  ADD(x6, x4, 3904);
-  MOVK(x6, 0x2600, 48);
-  AMX(4, x6); //   131 ldz z38, [s_t+37184]                         layout.py:33
-  ADD(x7, x5, 3904);
-  MOVK(x7, 0x2800, 48);
-  AMX(4, x7); //   132 ldz z40, [s_t+39136]                         layout.py:33
-  ADD(x8, x6, 3904);
-  MOVK(x8, 0x2a00, 48);
-  AMX(4, x8); //   133 ldz z42, [s_t+41088]                         layout.py:33
-  ADD(x9, x7, 3904);
-  MOVK(x9, 0x2c00, 48);
-  AMX(4, x9); //   134 ldz z44, [s_t+43040]                         layout.py:33
-  ADD(x10, x8, 3904);
-  MOVK(x10, 0x2e00, 48);
-  AMX(4, x10); //   135 ldz z46, [s_t+44992]                         layout.py:33
-  ADD(x11, x9, 3904);
-  MOVK(x11, 0x3000, 48);
-  AMX(4, x11); //   136 ldz z48, [s_t+46944]                         layout.py:33
-  ADD(x12, x10, 3904);
-  MOVK(x12, 0x3200, 48);
-  AMX(4, x12); //   137 ldz z50, [s_t+48896]                         layout.py:33
-  ADD(x13, x11, 3904);
-  MOVK(x13, 0x3400, 48);
-  AMX(4, x13); //   138 ldz z52, [s_t+50848]                         layout.py:33
-  ADD(x14, x12, 3904);
-  MOVK(x14, 0x3600, 48);
-  AMX(4, x14); //   139 ldz z54, [s_t+52800]                         layout.py:33
-  ADD(x15, x13, 3904);
-  MOVK(x15, 0x3800, 48);
-  AMX(4, x15); //   140 ldz z56, [s_t+54752]                         layout.py:33
-  ADD(x16, x14, 3904);
+  AMX(4, x7); //     2 ldz z51, [s_t+48832]                         layout.py:34
+  ADD(x8, x5, -3872);
+  MOVK(x8, 0x2900, 48);
+  AMX(4, x8); //     3 ldz z41, [s_t+39072]                         layout.py:34
+  ADD(x9, x2, -1952);
+  MOVK(x9, 0x1200, 48);
+  AMX(4, x9); //    20 ldz z18, [s_t+17568]                         layout.py:34
+  ADD(x10, x1, 1984);
+  MOVK(x10, 0x300, 48);
+  AMX(4, x10); //     4 ldz z3, [s_t+1984]                           layout.py:34
+  ADD(x11, x6, 3904);
+  MOVK(x11, 0x600, 48);
+  AMX(4, x11); //    21 ldz z6, [s_t+5856]                           layout.py:34
+  ADD(x12, x1, 3904);
+  MOVK(x12, 0x400, 48);
+  AMX(4, x12); //    22 ldz z4, [s_t+3904]                           layout.py:34
+  ADD(x13, x8, -3904);
+  MOVK(x13, 0x2500, 48);
+  AMX(4, x13); //     5 ldz z37, [s_t+35168]                         layout.py:34
+  ADD(x14, x1, 3936);
+  MOVK(x14, 0x500, 48);
+  AMX(4, x14); //     6 ldz z5, [s_t+3936]                           layout.py:34
+  ADD(x15, x7, 3872);
+  MOVK(x15, 0x3600, 48);
+  AMX(4, x15); //    23 ldz z54, [s_t+52704]                         layout.py:34
+  ADD(x16, x15, 3904);
   MOVK(x16, 0x3a00, 48);
-  AMX(4, x16); //   141 ldz z58, [s_t+56704]                         layout.py:33
-  ADD(x2, x15, 3904);
-  MOVK(x2, 0x3c00, 48);
-  AMX(4, x2); //   142 ldz z60, [s_t+58656]                         layout.py:33
-  ADD(x3, x16, 3904);
-  MOVK(x3, 0x3e00, 48);
-  AMX(4, x3); //   143 ldz z62, [s_t+60608]                         layout.py:33
-  MOVZ(x4, 0x1000, 0);
-  MOVK(x4, 0x400, 16);
-  AMX(9, x4); //   147 extrv x[0] = z[0::2, 0]                      layout.py:35
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x420, 16);
-  AMX(9, x5); //   148 extrv x[64] = z[0::2, 1]                     layout.py:35
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x440, 16);
-  AMX(9, x6); //   149 extrv x[128] = z[0::2, 2]                    layout.py:35
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x460, 16);
-  AMX(9, x7); //   150 extrv x[192] = z[0::2, 3]                    layout.py:35
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x480, 16);
-  AMX(9, x8); //   151 extrv y[0] = z[0::2, 4]                      layout.py:35
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x4a0, 16);
-  AMX(9, x9); //   152 extrv y[64] = z[0::2, 5]                     layout.py:35
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x4c0, 16);
-  AMX(9, x10); //   153 extrv y[128] = z[0::2, 6]                    layout.py:35
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x4e0, 16);
-  AMX(9, x11); //   154 extrv y[192] = z[0::2, 7]                    layout.py:35
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x500, 16);
-  AMX(9, x12); //   155 extrv x[256] = z[0::2, 8]                    layout.py:35
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x520, 16);
-  AMX(9, x13); //   156 extrv x[320] = z[0::2, 9]                    layout.py:35
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x540, 16);
-  AMX(9, x14); //   157 extrv x[384] = z[0::2, 10]                   layout.py:35
-  MOVZ(x15, 0x11c0, 0);
+  AMX(4, x16); //    24 ldz z58, [s_t+56608]                         layout.py:34
+  ADD(x2, x15, 3936);
+  MOVK(x2, 0x3b00, 48);
+  AMX(4, x2); //     7 ldz z59, [s_t+56640]                         layout.py:34
+  ADD(x3, x2, 1952);
+  MOVK(x3, 0x3d00, 48);
+  AMX(4, x3); //     8 ldz z61, [s_t+58592]                         layout.py:34
+  ADD(x4, x14, 40960);
+  MOVK(x4, 0x2e00, 48);
+  AMX(4, x4); //    25 ldz z46, [s_t+44896]                         layout.py:34
+  ADD(x5, x5, -3904);
+  MOVK(x5, 0x2800, 48);
+  AMX(4, x5); //    26 ldz z40, [s_t+39040]                         layout.py:34
+  ADD(x6, x13, -1984);
+  MOVK(x6, 0x2200, 48);
+  AMX(4, x6); //    27 ldz z34, [s_t+33184]                         layout.py:34
+  ADD(x7, x9, 3904);
+  MOVK(x7, 0x1600, 48);
+  AMX(4, x7); //    28 ldz z22, [s_t+21472]                         layout.py:34
+  ADD(x8, x5, -1920);
+  MOVK(x8, 0x2700, 48);
+  AMX(4, x8); //    11 ldz z39, [s_t+37120]                         layout.py:34
+  ADD(x9, x7, 3904);
+  MOVK(x9, 0x1a00, 48);
+  AMX(4, x9); //    29 ldz z26, [s_t+25376]                         layout.py:34
+  ADD(x10, x15, -1952);
+  MOVK(x10, 0x3400, 48);
+  AMX(4, x10); //    30 ldz z52, [s_t+50752]                         layout.py:34
+  ADD(x11, x15, -1920);
+  MOVK(x11, 0x3500, 48);
+  AMX(4, x11); //    13 ldz z53, [s_t+50784]                         layout.py:34
+  ADD(x12, x15, 1952);
+  MOVK(x12, 0x3800, 48);
+  AMX(4, x12); //    31 ldz z56, [s_t+54656]                         layout.py:34
+  ADD(x13, x15, 1984);
+  MOVK(x13, 0x3900, 48);
+  AMX(4, x13); //    14 ldz z57, [s_t+54688]                         layout.py:34
+  ADD(x14, x9, 3904);
+  MOVK(x14, 0x1e00, 48);
+  AMX(4, x14); //    32 ldz z30, [s_t+29280]                         layout.py:34
+  ADD(x15, x7, 3936);
+  MOVK(x15, 0x1b00, 48);
+  AMX(4, x15); //    15 ldz z27, [s_t+25408]                         layout.py:34
+  ADD(x16, x1, 1568);
+  ADD(x16, x16, 8192);
+  MOVK(x16, 0xa00, 48);
+  AMX(4, x16); //    33 ldz z10, [s_t+9760]                          layout.py:34
+  ADD(x2, x16, 3904);
+  MOVK(x2, 0xe00, 48);
+  AMX(4, x2); //    34 ldz z14, [s_t+13664]                         layout.py:34
+  ADD(x3, x4, -3904);
+  MOVK(x3, 0x2a00, 48);
+  AMX(4, x3); //    35 ldz z42, [s_t+40992]                         layout.py:34
+  ADD(x4, x2, 1952);
+  MOVK(x4, 0x1000, 48);
+  AMX(4, x4); //    36 ldz z16, [s_t+15616]                         layout.py:34
+  ADD(x5, x12, 3904);
+  MOVK(x5, 0x3c00, 48);
+  AMX(4, x5); //    37 ldz z60, [s_t+58560]                         layout.py:34
+  ADD(x6, x9, 1952);
+  MOVK(x6, 0x1c00, 48);
+  AMX(4, x6); //    38 ldz z28, [s_t+27328]                         layout.py:34
+  ADD(x7, x5, 1952);
+  MOVK(x7, 0x3e00, 48);
+  AMX(4, x7); //    39 ldz z62, [s_t+60512]                         layout.py:34
+  ADD(x8, x8, -1984);
+  MOVK(x8, 0x2400, 48);
+  AMX(4, x8); //    40 ldz z36, [s_t+35136]                         layout.py:34
+  ADD(x9, x16, -1952);
+  MOVK(x9, 0x800, 48);
+  AMX(4, x9); //    41 ldz z8, [s_t+7808]                           layout.py:34
+  ADD(x10, x3, -3904);
+  MOVK(x10, 0x2600, 48);
+  AMX(4, x10); //    42 ldz z38, [s_t+37088]                         layout.py:34
+  ADD(x11, x6, 3904);
+  MOVK(x11, 0x2000, 48);
+  AMX(4, x11); //    43 ldz z32, [s_t+31232]                         layout.py:34
+  ADD(x12, x1, 1792);
+  ADD(x12, x12, 45056);
+  MOVK(x12, 0x3000, 48);
+  AMX(4, x12); //    44 ldz z48, [s_t+46848]                         layout.py:34
+  ADD(x13, x16, 1952);
+  MOVK(x13, 0xc00, 48);
+  AMX(4, x13); //    45 ldz z12, [s_t+11712]                         layout.py:34
+  AMX(4, x1); //    46 ldz z0, [s_t]                                layout.py:34
+  ADD(x14, x12, 1952);
+  MOVK(x14, 0x3200, 48);
+  AMX(4, x14); //    47 ldz z50, [s_t+48800]                         layout.py:34
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x5a0, 16);
+  AMX(9, x15); //    53 extrv y[448] = z[0::2, 13]                   layout.py:36
+  ADD(x16, x6, 32);
+  MOVK(x16, 0x1d00, 48);
+  AMX(4, x16); //    48 ldz z29, [s_t+27360]                         layout.py:34
+  MOVZ(x2, 0x1580, 0);
+  MOVK(x2, 0x580, 16);
+  AMX(9, x2); //    54 extrv y[384] = z[0::2, 12]                   layout.py:36
+  MOVZ(x3, 0x14c0, 0);
+  MOVK(x3, 0x5e0, 16);
+  AMX(9, x3); //    55 extrv y[192] = z[0::2, 15]                   layout.py:36
+  MOVZ(x4, 0x11c0, 0);
+  MOVK(x4, 0x460, 16);
+  AMX(9, x4); //    56 extrv x[448] = z[0::2, 3]                    layout.py:36
+  ADD(x5, x6, 3936);
+  MOVK(x5, 0x2100, 48);
+  AMX(4, x5); //    49 ldz z33, [s_t+31264]                         layout.py:34
+  MOVZ(x6, 0x1540, 0);
+  MOVK(x6, 0x4e0, 16);
+  AMX(9, x6); //    57 extrv y[320] = z[0::2, 7]                    layout.py:36
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x440, 16);
+  AMX(9, x7); //    58 extrv x[384] = z[0::2, 2]                    layout.py:36
+  ADD(x8, x0, 128);
+  MOVK(x8, 0x4600, 48);
+  AMX(2, x8); //    75 stx x6,x7, [s+128]                           layout.py:36
+  ADD(x9, x5, -1952);
+  MOVK(x9, 0x1f00, 48);
+  AMX(4, x9); //    50 ldz z31, [s_t+29312]                         layout.py:34
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x520, 16);
+  AMX(9, x10); //    59 extrv x[64] = z[0::2, 9]                     layout.py:36
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x400, 16);
+  AMX(9, x11); //    60 extrv x[256] = z[0::2, 0]                    layout.py:36
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x4a0, 16);
+  AMX(9, x12); //    61 extrv y[64] = z[0::2, 5]                     layout.py:36
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x4c0, 16);
+  AMX(9, x13); //    62 extrv y[256] = z[0::2, 6]                    layout.py:36
+  ADD(x14, x5, 1952);
+  MOVK(x14, 0x2300, 48);
+  AMX(4, x14); //    51 ldz z35, [s_t+33216]                         layout.py:34
+  MOVZ(x15, 0x10c0, 0);
   MOVK(x15, 0x560, 16);
-  AMX(9, x15); //   158 extrv x[448] = z[0::2, 11]                   layout.py:35
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x580, 16);
-  AMX(9, x16); //   159 extrv y[256] = z[0::2, 12]                   layout.py:35
-  MOVZ(x2, 0x1540, 0);
-  MOVK(x2, 0x5a0, 16);
-  AMX(9, x2); //   160 extrv y[320] = z[0::2, 13]                   layout.py:35
-  MOVZ(x3, 0x1580, 0);
-  MOVK(x3, 0x5c0, 16);
-  AMX(9, x3); //   161 extrv y[384] = z[0::2, 14]                   layout.py:35
-  MOVZ(x4, 0x15c0, 0);
-  MOVK(x4, 0x5e0, 16);
-  AMX(9, x4); //   162 extrv y[448] = z[0::2, 15]                   layout.py:35
-  ADD(x5, x0, 3072);
-  MOVK(x5, 0x4000, 48);
-  AMX(2, x5); //   162 stx x0,x1, [s+3072]                          layout.py:35
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x600, 16);
-  AMX(9, x6); //   163 extrv x[0] = z[0::2, 16]                     layout.py:35
-  ADD(x7, x0, 3200);
-  MOVK(x7, 0x4200, 48);
-  AMX(2, x7); //   164 stx x2,x3, [s+3200]                          layout.py:35
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x620, 16);
-  AMX(9, x8); //   164 extrv x[64] = z[0::2, 17]                    layout.py:35
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x640, 16);
-  AMX(9, x9); //   165 extrv x[128] = z[0::2, 18]                   layout.py:35
-  ADD(x10, x5, 256);
-  AMX(3, x10); //   166 sty y0,y1, [s+3328]                          layout.py:35
+  AMX(9, x15); //    63 extrv x[192] = z[0::2, 11]                   layout.py:36
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x540, 16);
+  AMX(9, x16); //    64 extrv x[128] = z[0::2, 10]                   layout.py:36
+  ADD(x2, x1, 3552);
+  ADD(x2, x2, 8192);
+  MOVK(x2, 0xd00, 48);
+  AMX(4, x2); //    52 ldz z13, [s_t+11744]                         layout.py:34
+  ADD(x3, x0, 640);
+  MOVK(x3, 0x4200, 48);
+  AMX(2, x3); //    81 stx x2,x3, [s+640]                           layout.py:36
+  MOVZ(x4, 0x1000, 0);
+  MOVK(x4, 0x500, 16);
+  AMX(9, x4); //    65 extrv x[0] = z[0::2, 8]                      layout.py:36
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x480, 16);
+  AMX(9, x5); //    66 extrv y[0] = z[0::2, 4]                      layout.py:36
+  ADD(x6, x1, 3200);
+  ADD(x6, x6, 57344);
+  MOVK(x6, 0x3f00, 48);
+  AMX(4, x6); //    53 ldz z63, [s_t+60544]                         layout.py:34
+  ADD(x7, x2, -1952);
+  MOVK(x7, 0xb00, 48);
+  AMX(4, x7); //    54 ldz z11, [s_t+9792]                          layout.py:34
+  ADD(x8, x8, 640);
+  AMX(3, x8); //    71 sty y6,y7, [s+768]                           layout.py:36
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x5c0, 16);
+  AMX(9, x9); //    67 extrv y[128] = z[0::2, 14]                   layout.py:36
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x420, 16);
+  AMX(9, x10); //    68 extrv x[320] = z[0::2, 1]                    layout.py:36
+  ADD(x11, x0, 384);
+  MOVK(x11, 0x4400, 48);
+  AMX(3, x11); //    79 sty y4,y5, [s+384]                           layout.py:36
+  ADD(x12, x1, 1504);
+  ADD(x12, x12, 53248);
+  MOVK(x12, 0x3800, 48);
+  AMX(4, x12); //    68 ldz z56, [s_t+54752]                         layout.py:34
+  ADD(x13, x1, 3968);
+  ADD(x13, x13, 40960);
+  MOVK(x13, 0x2f00, 48);
+  AMX(4, x13); //    55 ldz z47, [s_t+44928]                         layout.py:34
+  ADD(x14, x1, 2976);
+  ADD(x14, x14, 20480);
+  MOVK(x14, 0x1900, 48);
+  AMX(4, x14); //    56 ldz z25, [s_t+23456]                         layout.py:34
+  ADD(x15, x0, 512);
+  MOVK(x15, 0x4000, 48);
+  AMX(2, x15); //    83 stx x0,x1, [s+512]                           layout.py:36
+  ADD(x16, x1, 32);
+  MOVK(x16, 0x100, 48);
+  AMX(4, x16); //    57 ldz z1, [s_t+32]                             layout.py:34
+  ADD(x2, x2, 2016);
+  MOVK(x2, 0xe00, 48);
+  AMX(4, x2); //    69 ldz z14, [s_t+13760]                         layout.py:34
+  ADD(x3, x14, -3904);
+  MOVK(x3, 0x1500, 48);
+  AMX(4, x3); //    58 ldz z21, [s_t+19552]                         layout.py:34
+  ADD(x4, x13, -1952);
+  MOVK(x4, 0x2d00, 48);
+  AMX(4, x4); //    59 ldz z45, [s_t+42976]                         layout.py:34
+  ADD(x5, x0, 896);
+  MOVK(x5, 0x4200, 48);
+  AMX(3, x5); //    85 sty y2,y3, [s+896]                           layout.py:36
+  ADD(x6, x13, -3904);
+  MOVK(x6, 0x2b00, 48);
+  AMX(4, x6); //    60 ldz z43, [s_t+41024]                         layout.py:34
+  ADD(x7, x2, 3840);
+  MOVK(x7, 0x1300, 48);
+  AMX(4, x7); //    61 ldz z19, [s_t+17600]                         layout.py:34
+  ADD(x8, x1, 3744);
+  ADD(x8, x8, 4096);
+  MOVK(x8, 0x900, 48);
+  AMX(4, x8); //    62 ldz z9, [s_t+7840]                           layout.py:34
+  ADD(x9, x2, -64);
+  MOVK(x9, 0xf00, 48);
+  AMX(4, x9); //    63 ldz z15, [s_t+13696]                         layout.py:34
+  ADD(x10, x15, -256);
+  AMX(3, x10); //    87 sty y0,y1, [s+256]                           layout.py:36
+  ADD(x11, x11, -384);
+  AMX(2, x11); //    89 stx x4,x5, [s]                               layout.py:36
+  ADD(x12, x12, 3904);
+  MOVK(x12, 0x3c00, 48);
+  AMX(4, x12); //    70 ldz z60, [s_t+58656]                         layout.py:34
+  ADD(x13, x13, 3968);
+  MOVK(x13, 0x3200, 48);
+  AMX(4, x13); //    71 ldz z50, [s_t+48896]                         layout.py:34
+  ADD(x14, x4, -1888);
+  MOVK(x14, 0x2a00, 48);
+  AMX(4, x14); //    72 ldz z42, [s_t+41088]                         layout.py:34
+  ADD(x15, x8, -1952);
+  MOVK(x15, 0x700, 48);
+  AMX(4, x15); //    64 ldz z7, [s_t+5888]                           layout.py:34
+  ADD(x16, x1, 96);
+  AMX(4, x16); //    73 ldz z0, [s_t+96]                             layout.py:34
+  ADD(x2, x1, 2464);
+  ADD(x2, x2, 32768);
+  MOVK(x2, 0x2400, 48);
+  AMX(4, x2); //    74 ldz z36, [s_t+35232]                         layout.py:34
+  ADD(x3, x1, 2848);
+  ADD(x3, x3, 24576);
+  MOVK(x3, 0x1c00, 48);
+  AMX(4, x3); //    75 ldz z28, [s_t+27424]                         layout.py:34
+  ADD(x4, x13, 3840);
+  MOVK(x4, 0x3700, 48);
+  AMX(4, x4); //    65 ldz z55, [s_t+52736]                         layout.py:34
+  ADD(x5, x12, 1952);
+  MOVK(x5, 0x3e00, 48);
+  AMX(4, x5); //    76 ldz z62, [s_t+60608]                         layout.py:34
+  ADD(x6, x2, 1952);
+  MOVK(x6, 0x2600, 48);
+  AMX(4, x6); //    77 ldz z38, [s_t+37184]                         layout.py:34
+  ADD(x7, x3, -3904);
+  MOVK(x7, 0x1800, 48);
+  AMX(4, x7); //    78 ldz z24, [s_t+23520]                         layout.py:34
+  ADD(x8, x7, -2016);
+  MOVK(x8, 0x1700, 48);
+  AMX(4, x8); //    66 ldz z23, [s_t+21504]                         layout.py:34
+  ADD(x9, x9, 1952);
+  MOVK(x9, 0x1100, 48);
+  AMX(4, x9); //    67 ldz z17, [s_t+15648]                         layout.py:34
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x530, 16);
+  AMX(9, x10); //    73 extrv x[256] = z[1::2, 9]                    layout.py:36
   MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x660, 16);
-  AMX(9, x11); //   166 extrv x[192] = z[0::2, 19]                   layout.py:35
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x680, 16);
-  AMX(9, x12); //   167 extrv y[0] = z[0::2, 20]                     layout.py:35
-  ADD(x13, x7, 256);
-  AMX(3, x13); //   168 sty y2,y3, [s+3456]                          layout.py:35
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x6a0, 16);
-  AMX(9, x14); //   168 extrv y[64] = z[0::2, 21]                    layout.py:35
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x6c0, 16);
-  AMX(9, x15); //   169 extrv y[128] = z[0::2, 22]                   layout.py:35
-  ADD(x16, x0, 3584);
-  MOVK(x16, 0x4400, 48);
-  AMX(2, x16); //   170 stx x4,x5, [s+3584]                          layout.py:35
-  MOVZ(x2, 0x14c0, 0);
-  MOVK(x2, 0x6e0, 16);
-  AMX(9, x2); //   170 extrv y[192] = z[0::2, 23]                   layout.py:35
-  MOVZ(x3, 0x1100, 0);
-  MOVK(x3, 0x700, 16);
-  AMX(9, x3); //   171 extrv x[256] = z[0::2, 24]                   layout.py:35
-  ADD(x4, x0, 3712);
-  MOVK(x4, 0x4600, 48);
-  AMX(2, x4); //   172 stx x6,x7, [s+3712]                          layout.py:35
+  MOVK(x11, 0x570, 16);
+  AMX(9, x11); //    74 extrv x[192] = z[1::2, 11]                   layout.py:36
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x550, 16);
+  AMX(9, x12); //    75 extrv x[128] = z[1::2, 10]                   layout.py:36
+  ADD(x13, x0, 1664);
+  MOVK(x13, 0x4200, 48);
+  AMX(2, x13); //    92 stx x2,x3, [s+1664]                          layout.py:36
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x670, 16);
+  AMX(9, x14); //    76 extrv x[320] = z[1::2, 19]                   layout.py:36
+  ADD(x15, x11, -6291456);
+  AMX(9, x15); //    77 extrv x[192] = z[1::2, 8]                    layout.py:36
+  ADD(x16, x0, 1536);
+  MOVK(x16, 0x4300, 48);
+  AMX(2, x16); //    94 stx x3,x4, [s+1536]                          layout.py:36
+  MOVK(x10, 0x650, 16);
+  AMX(9, x10); //    78 extrv x[256] = z[1::2, 18]                   layout.py:36
+  ADD(x2, x0, 2176);
+  MOVK(x2, 0x4400, 48);
+  AMX(2, x2); //    96 stx x4,x5, [s+2176]                          layout.py:36
+  ADD(x3, x7, -1952);
+  MOVK(x3, 0x1600, 48);
+  AMX(4, x3); //    79 ldz z22, [s_t+21568]                         layout.py:34
+  ADD(x4, x1, 1856);
+  ADD(x4, x4, 4096);
+  MOVK(x4, 0x600, 48);
+  AMX(4, x4); //    80 ldz z6, [s_t+5952]                           layout.py:34
+  ADD(x5, x9, 64);
+  MOVK(x5, 0x1000, 48);
+  AMX(4, x5); //    81 ldz z16, [s_t+15712]                         layout.py:34
+  ADD(x6, x7, 1952);
+  MOVK(x6, 0x1a00, 48);
+  AMX(4, x6); //    82 ldz z26, [s_t+25472]                         layout.py:34
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x4d0, 16);
+  AMX(9, x7); //    79 extrv y[448] = z[1::2, 6]                    layout.py:36
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x4f0, 16);
+  AMX(9, x8); //    80 extrv y[0] = z[1::2, 7]                      layout.py:36
+  ADD(x9, x0, 1408);
+  MOVK(x9, 0x4700, 48);
+  AMX(3, x9); //    98 sty y7,y0, [s+1408]                          layout.py:36
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x450, 16);
+  AMX(9, x11); //    81 extrv x[64] = z[1::2, 2]                     layout.py:36
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x4b0, 16);
+  AMX(9, x12); //    82 extrv y[320] = z[1::2, 5]                    layout.py:36
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x430, 16);
+  AMX(9, x13); //    83 extrv x[448] = z[1::2, 1]                    layout.py:36
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x590, 16);
+  AMX(9, x14); //    84 extrv y[128] = z[1::2, 12]                   layout.py:36
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x630, 16);
+  AMX(9, x15); //    85 extrv x[0] = z[1::2, 17]                     layout.py:36
+  ADD(x16, x1, 2656);
+  ADD(x16, x16, 28672);
+  MOVK(x16, 0x2000, 48);
+  AMX(4, x16); //    83 ldz z32, [s_t+31328]                         layout.py:34
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x490, 16);
+  AMX(9, x10); //    86 extrv y[256] = z[1::2, 4]                    layout.py:36
+  MOVK(x7, 0x5f0, 16);
+  AMX(9, x7); //    87 extrv y[448] = z[1::2, 15]                   layout.py:36
+  ADD(x2, x3, -3904);
+  MOVK(x2, 0x1200, 48);
+  AMX(4, x2); //    84 ldz z18, [s_t+17664]                         layout.py:34
+  ADD(x3, x1, 1696);
+  ADD(x3, x3, 49152);
+  MOVK(x3, 0x3400, 48);
+  AMX(4, x3); //    85 ldz z52, [s_t+50848]                         layout.py:34
+  MOVZ(x4, 0x1580, 0);
+  MOVK(x4, 0x5d0, 16);
+  AMX(9, x4); //    88 extrv y[384] = z[1::2, 14]                   layout.py:36
+  ADD(x5, x1, 3808);
+  ADD(x5, x5, 4096);
+  MOVK(x5, 0x800, 48);
+  AMX(4, x5); //    86 ldz z8, [s_t+7904]                           layout.py:34
+  ADD(x6, x0, 1280);
+  MOVK(x6, 0x4400, 48);
+  AMX(3, x6); //   103 sty y4,y5, [s+1280]                          layout.py:36
+  ADD(x8, x1, 4000);
+  MOVK(x8, 0x400, 48);
+  AMX(4, x8); //    87 ldz z4, [s_t+4000]                           layout.py:34
+  MOVK(x12, 0x790, 16);
+  AMX(9, x12); //    89 extrv y[320] = z[1::2, 28]                   layout.py:36
+  ADD(x9, x2, 1952);
+  MOVK(x9, 0x1400, 48);
+  AMX(4, x9); //    88 ldz z20, [s_t+19616]                         layout.py:34
+  ADD(x11, x1, 2080);
+  ADD(x11, x11, 40960);
+  MOVK(x11, 0x2c00, 48);
+  AMX(4, x11); //    89 ldz z44, [s_t+43040]                         layout.py:34
+  ADD(x13, x3, 1952);
+  MOVK(x13, 0x3600, 48);
+  AMX(4, x13); //    90 ldz z54, [s_t+52800]                         layout.py:34
+  ADD(x14, x16, -1952);
+  MOVK(x14, 0x1e00, 48);
+  AMX(4, x14); //    91 ldz z30, [s_t+29376]                         layout.py:34
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x470, 16);
+  AMX(9, x15); //    90 extrv x[128] = z[1::2, 3]                    layout.py:36
+  ADD(x16, x13, 3904);
+  MOVK(x16, 0x3a00, 48);
+  AMX(4, x16); //    92 ldz z58, [s_t+56704]                         layout.py:34
+  ADD(x10, x11, 1952);
+  MOVK(x10, 0x2e00, 48);
+  AMX(4, x10); //    93 ldz z46, [s_t+44992]                         layout.py:34
+  ADD(x7, x3, -3904);
+  MOVK(x7, 0x3000, 48);
+  AMX(4, x7); //    94 ldz z48, [s_t+46944]                         layout.py:34
+  ADD(x2, x5, 1952);
+  MOVK(x2, 0xa00, 48);
+  AMX(4, x2); //    95 ldz z10, [s_t+9856]                          layout.py:34
+  ADD(x3, x11, -3904);
+  MOVK(x3, 0x2800, 48);
+  AMX(4, x3); //    96 ldz z40, [s_t+39136]                         layout.py:34
+  ADD(x4, x1, 2048);
+  MOVK(x4, 0x200, 48);
+  AMX(4, x4); //    97 ldz z2, [s_t+2048]                           layout.py:34
+  ADD(x5, x0, 1152);
+  MOVK(x5, 0x4100, 48);
+  AMX(2, x5); //   107 stx x1,x2, [s+1152]                          layout.py:36
+  ADD(x6, x0, 1920);
+  MOVK(x6, 0x4600, 48);
+  AMX(3, x6); //   105 sty y6,y7, [s+1920]                          layout.py:36
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x7b0, 16);
+  AMX(9, x8); //    91 extrv y[384] = z[1::2, 29]                   layout.py:36
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x5b0, 16);
+  AMX(9, x12); //    92 extrv y[192] = z[1::2, 13]                   layout.py:36
+  ADD(x9, x0, 2816);
+  MOVK(x9, 0x4500, 48);
+  AMX(3, x9); //   109 sty y5,y6, [s+2816]                          layout.py:36
+  ADD(x11, x14, 3904);
+  MOVK(x11, 0x2200, 48);
+  AMX(4, x11); //    98 ldz z34, [s_t+33280]                         layout.py:34
+  ADD(x13, x2, 1952);
+  MOVK(x13, 0xc00, 48);
+  AMX(4, x13); //    99 ldz z12, [s_t+11808]                         layout.py:34
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x440, 16);
+  AMX(9, x14); //   105 extrv x[192] = z[0::2, 2]                    layout.py:36
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x6b0, 16);
+  AMX(9, x15); //    93 extrv y[448] = z[1::2, 21]                   layout.py:36
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x6d0, 16);
+  AMX(9, x16); //    94 extrv y[256] = z[1::2, 22]                   layout.py:36
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x410, 16);
+  AMX(9, x10); //    95 extrv x[384] = z[1::2, 0]                    layout.py:36
+  ADD(x7, x6, -896);
+  AMX(2, x7); //   113 stx x6,x7, [s+1024]                          layout.py:36
+  MOVZ(x2, 0x1080, 0);
+  MOVK(x2, 0x730, 16);
+  AMX(9, x2); //    96 extrv x[128] = z[1::2, 25]                   layout.py:36
+  MOVZ(x3, 0x1540, 0);
+  MOVK(x3, 0x6f0, 16);
+  AMX(9, x3); //    97 extrv y[320] = z[1::2, 23]                   layout.py:36
+  MOVZ(x4, 0x1100, 0);
+  MOVK(x4, 0x750, 16);
+  AMX(9, x4); //    98 extrv x[256] = z[1::2, 26]                   layout.py:36
   MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x720, 16);
-  AMX(9, x5); //   172 extrv x[320] = z[0::2, 25]                   layout.py:35
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x740, 16);
-  AMX(9, x6); //   173 extrv x[384] = z[0::2, 26]                   layout.py:35
-  ADD(x7, x16, 256);
-  AMX(3, x7); //   174 sty y4,y5, [s+3840]                          layout.py:35
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x760, 16);
-  AMX(9, x8); //   174 extrv x[448] = z[0::2, 27]                   layout.py:35
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x780, 16);
-  AMX(9, x9); //   175 extrv y[256] = z[0::2, 28]                   layout.py:35
-  ADD(x10, x4, 256);
-  AMX(3, x10); //   176 sty y6,y7, [s+3968]                          layout.py:35
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x7a0, 16);
-  AMX(9, x11); //   176 extrv y[320] = z[0::2, 29]                   layout.py:35
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x7c0, 16);
-  AMX(9, x12); //   177 extrv y[384] = z[0::2, 30]                   layout.py:35
-  ADD(x13, x0, 4096);
-  MOVK(x13, 0x4000, 48);
-  AMX(2, x13); //   178 stx x0,x1, [s+4096]                          layout.py:35
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x7e0, 16);
-  AMX(9, x14); //   178 extrv y[448] = z[0::2, 31]                   layout.py:35
-  ADD(x15, x1, 1536);
-  ADD(x15, x15, 12288);
-  MOVK(x15, 0xf00, 48);
-  ADD(x16, x4, 768);
-  MOVK(x16, 0x4200, 48);
-  MOVK(x9, 0x4d0, 16);
-  MOVK(x11, 0x4f0, 16);
-  MOVZ(x2, 0x1480, 0);
-  MOVK(x2, 0x6b0, 16);
-  MOVZ(x3, 0x1000, 0);
-  MOVK(x3, 0x550, 16);
-  MOVZ(x4, 0x1040, 0);
-  MOVK(x4, 0x570, 16);
-  MOVK(x12, 0x4c0, 16);
+  MOVK(x5, 0x770, 16);
+  AMX(9, x5); //    99 extrv x[320] = z[1::2, 27]                   layout.py:36
+  ADD(x6, x0, 2688);
+  MOVK(x6, 0x4400, 48);
+  AMX(2, x6); //   117 stx x4,x5, [s+2688]                          layout.py:36
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x710, 16);
+  AMX(9, x8); //   100 extrv x[64] = z[1::2, 24]                    layout.py:36
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x610, 16);
+  AMX(9, x12); //   101 extrv x[448] = z[1::2, 16]                   layout.py:36
+  ADD(x9, x0, 2048);
+  MOVK(x9, 0x4700, 48);
+  AMX(2, x9); //   119 stx x7,x0, [s+2048]                          layout.py:36
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x4c0, 16);
+  AMX(9, x11); //   106 extrv y[0] = z[0::2, 6]                      layout.py:36
+  ADD(x13, x0, 2560);
+  MOVK(x13, 0x4100, 48);
+  AMX(2, x13); //   121 stx x1,x2, [s+2560]                          layout.py:36
+  MOVZ(x14, 0x1440, 0);
   MOVK(x14, 0x4e0, 16);
-  MOVZ(x5, 0xe, 0);
+  AMX(9, x14); //   107 extrv y[64] = z[0::2, 7]                     layout.py:36
+  ADD(x15, x0, 3456);
+  MOVK(x15, 0x4000, 48);
+  AMX(3, x15); //   125 sty y0,y1, [s+3456]                          layout.py:36
+  MOVK(x4, 0x460, 16);
+  AMX(9, x4); //   108 extrv x[256] = z[0::2, 3]                    layout.py:36
+  ADD(x16, x0, 3200);
+  MOVK(x16, 0x4300, 48);
+  AMX(2, x16); //   127 stx x3,x4, [s+3200]                          layout.py:36
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x600, 16);
+  AMX(9, x10); //   109 extrv x[0] = z[0::2, 16]                     layout.py:36
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x690, 16);
+  AMX(9, x7); //   102 extrv y[384] = z[1::2, 20]                   layout.py:36
+  ADD(x2, x0, 2304);
+  MOVK(x2, 0x4600, 48);
+  AMX(3, x2); //   123 sty y6,y7, [s+2304]                          layout.py:36
+  MOVZ(x3, 0x10c0, 0);
+  MOVK(x3, 0x560, 16);
+  AMX(9, x3); //   110 extrv x[192] = z[0::2, 11]                   layout.py:36
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x740, 16);
+  AMX(9, x5); //   111 extrv x[384] = z[0::2, 26]                   layout.py:36
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x720, 16);
+  AMX(9, x6); //   112 extrv x[320] = z[0::2, 25]                   layout.py:36
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x7e0, 16);
+  AMX(9, x8); //   113 extrv y[448] = z[0::2, 31]                   layout.py:36
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x540, 16);
+  AMX(9, x12); //   114 extrv x[128] = z[0::2, 10]                   layout.py:36
+  ADD(x9, x0, 2432);
+  MOVK(x9, 0x4400, 48);
+  AMX(3, x9); //   115 sty y4,y5, [s+2432]                          layout.py:36
+  ADD(x11, x0, 3712);
+  MOVK(x11, 0x4200, 48);
+  AMX(2, x11); //   131 stx x2,x3, [s+3712]                          layout.py:36
+  ADD(x13, x3, -4194304);
+  AMX(9, x13); //   115 extrv x[192] = z[0::2, 9]                    layout.py:36
+  ADD(x14, x12, -4194304);
+  AMX(9, x14); //   116 extrv x[128] = z[0::2, 8]                    layout.py:36
+  ADD(x15, x7, -15728640);
+  AMX(9, x15); //   117 extrv y[384] = z[0::2, 13]                   layout.py:36
+  MOVZ(x4, 0x1500, 0);
+  MOVK(x4, 0x5c0, 16);
+  AMX(9, x4); //   118 extrv y[256] = z[0::2, 14]                   layout.py:36
+  MOVZ(x16, 0x1540, 0);
+  MOVK(x16, 0x580, 16);
+  AMX(9, x16); //   119 extrv y[320] = z[0::2, 12]                   layout.py:36
+  ADD(x10, x0, 3840);
+  MOVK(x10, 0x4500, 48);
+  AMX(3, x10); //   136 sty y5,y6, [s+3840]                          layout.py:36
+  ADD(x7, x11, -128);
+  AMX(2, x7); //   133 stx x2,x3, [s+3584]                          layout.py:36
+  MOVK(x15, 0x7c0, 16);
+  AMX(9, x15); //   120 extrv y[384] = z[0::2, 30]                   layout.py:36
+  ADD(x2, x11, -1920);
+  AMX(3, x2); //   111 sty y2,y3, [s+1792]                          layout.py:36
+  MOVZ(x3, 0x1440, 0);
+  MOVK(x3, 0x7d0, 16);
+  AMX(9, x3); //   103 extrv y[64] = z[1::2, 30]                    layout.py:36
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x7f0, 16);
+  AMX(9, x5); //   104 extrv y[128] = z[1::2, 31]                   layout.py:36
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x400, 16);
+  AMX(9, x6); //   121 extrv x[64] = z[0::2, 0]                     layout.py:36
+  MOVK(x13, 0x660, 16);
+  AMX(9, x13); //   122 extrv x[192] = z[0::2, 19]                   layout.py:36
+  MOVK(x12, 0x420, 16);
+  AMX(9, x12); //   123 extrv x[128] = z[0::2, 1]                    layout.py:36
+  ADD(x8, x0, 2944);
+  MOVK(x8, 0x4100, 48);
+  AMX(3, x8); //   129 sty y1,y2, [s+2944]                          layout.py:36
+  MOVK(x5, 0x480, 16);
+  AMX(9, x5); //   124 extrv y[128] = z[0::2, 4]                    layout.py:36
+  MOVK(x3, 0x6a0, 16);
+  AMX(9, x3); //   125 extrv y[64] = z[0::2, 21]                    layout.py:36
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x760, 16);
+  AMX(9, x9); //   126 extrv x[448] = z[0::2, 27]                   layout.py:36
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x680, 16);
+  AMX(9, x11); //   127 extrv y[0] = z[0::2, 20]                     layout.py:36
+  ADD(x14, x8, 128);
+  AMX(2, x14); //   140 stx x1,x2, [s+3072]                          layout.py:36
+  MOVZ(x4, 0x1100, 0);
+  MOVK(x4, 0x700, 16);
+  AMX(9, x4); //   128 extrv x[256] = z[0::2, 24]                   layout.py:36
+  ADD(x16, x16, 6291456);
+  AMX(9, x16); //   129 extrv y[320] = z[0::2, 15]                   layout.py:36
+  ADD(x10, x0, 3968);
+  MOVK(x10, 0x4400, 48);
+  AMX(3, x10); //   146 sty y4,y5, [s+3968]                          layout.py:36
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x4a0, 16);
+  AMX(9, x7); //   130 extrv y[192] = z[0::2, 5]                    layout.py:36
+  ADD(x15, x2, 1536);
+  AMX(3, x15); //   148 sty y2,y3, [s+3328]                          layout.py:36
+  MOVK(x7, 0x6e0, 16);
+  AMX(9, x7); //   131 extrv y[192] = z[0::2, 23]                   layout.py:36
+  MOVK(x6, 0x620, 16);
+  AMX(9, x6); //   132 extrv x[64] = z[0::2, 17]                    layout.py:36
+  MOVZ(x2, 0x1500, 0);
+  MOVK(x2, 0x780, 16);
+  AMX(9, x2); //   133 extrv y[256] = z[0::2, 28]                   layout.py:36
+  MOVK(x5, 0x6c0, 16);
+  AMX(9, x5); //   134 extrv y[128] = z[0::2, 22]                   layout.py:36
+  MOVK(x12, 0x640, 16);
+  AMX(9, x12); //   135 extrv x[128] = z[0::2, 18]                   layout.py:36
+  MOVK(x16, 0x7a0, 16);
+  AMX(9, x16); //   136 extrv y[320] = z[0::2, 29]                   layout.py:36
+  ADD(x13, x1, 160);
+  MOVK(x13, 0x100, 48);
+  ADD(x8, x0, 4096);
+  MOVK(x8, 0x4000, 48);
+  MOVZ(x3, 0x1000, 0);
+  MOVK(x3, 0x410, 16);
+  MOVK(x6, 0x430, 16);
+  MOVK(x12, 0x450, 16);
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x470, 16);
+  MOVK(x11, 0x490, 16);
+  MOVZ(x14, 0x1440, 0);
+  MOVK(x14, 0x4b0, 16);
+  MOVK(x5, 0x4d0, 16);
+  MOVZ(x4, 0xe, 0);
   do { // for i0 < 14
-    AMX(4, x15); //   179 ldz z15, [s_t+128*i0+13824]                  layout.py:33
-    ADD(x6, x15, 3904);
-    MOVK(x6, 0x1300, 48);
-    AMX(4, x6); //   180 ldz z19, [s_t+128*i0+17728]                  layout.py:33
-    ADD(x7, x15, -1568);
-    ADD(x7, x7, -8192);
-    MOVK(x7, 0x500, 48);
-    AMX(4, x7); //   181 ldz z5, [s_t+128*i0+4064]                    layout.py:33
-    ADD(x8, x15, 2752);
-    ADD(x8, x8, 24576);
-    MOVK(x8, 0x2b00, 48);
-    AMX(4, x8); //   182 ldz z43, [s_t+128*i0+41152]                  layout.py:33
-    ADD(x10, x7, 3904);
-    MOVK(x10, 0x900, 48);
-    AMX(4, x10); //   183 ldz z9, [s_t+128*i0+7968]                    layout.py:33
-    ADD(x13, x15, -1952);
-    MOVK(x13, 0xd00, 48);
-    AMX(4, x13); //   184 ldz z13, [s_t+128*i0+11872]                  layout.py:33
-    ADD(x6, x8, 3904);
-    MOVK(x6, 0x2f00, 48);
-    AMX(4, x6); //   185 ldz z47, [s_t+128*i0+45056]                  layout.py:33
-    ADD(x7, x15, 1760);
-    ADD(x7, x7, 4096);
-    MOVK(x7, 0x1500, 48);
-    AMX(4, x7); //   186 ldz z21, [s_t+128*i0+19680]                  layout.py:33
-    ADD(x8, x15, 3136);
-    ADD(x8, x8, 16384);
-    MOVK(x8, 0x2300, 48);
-    AMX(4, x8); //   187 ldz z35, [s_t+128*i0+33344]                  layout.py:33
-    ADD(x10, x15, 1984);
-    ADD(x10, x10, 40960);
-    MOVK(x10, 0x3b00, 48);
-    AMX(4, x10); //   188 ldz z59, [s_t+128*i0+56768]                  layout.py:33
-    ADD(x13, x6, 3904);
-    MOVK(x13, 0x3300, 48);
-    AMX(4, x13); //   189 ldz z51, [s_t+128*i0+48960]                  layout.py:33
-    ADD(x6, x15, 1376);
-    ADD(x6, x6, 12288);
-    MOVK(x6, 0x1d00, 48);
-    AMX(4, x6); //   190 ldz z29, [s_t+128*i0+27488]                  layout.py:33
-    ADD(x7, x6, -3904);
-    MOVK(x7, 0x1900, 48);
-    AMX(4, x7); //   191 ldz z25, [s_t+128*i0+23584]                  layout.py:33
-    ADD(x8, x6, 1952);
-    MOVK(x8, 0x1f00, 48);
-    AMX(4, x8); //   192 ldz z31, [s_t+128*i0+29440]                  layout.py:33
-    ADD(x10, x7, -1952);
-    MOVK(x10, 0x1700, 48);
-    AMX(4, x10); //   193 ldz z23, [s_t+128*i0+21632]                  layout.py:33
-    ADD(x13, x15, -3904);
-    MOVK(x13, 0xb00, 48);
-    AMX(4, x13); //   194 ldz z11, [s_t+128*i0+9920]                   layout.py:33
-    ADD(x6, x15, 1952);
-    MOVK(x6, 0x1100, 48);
-    AMX(4, x6); //   195 ldz z17, [s_t+128*i0+15776]                  layout.py:33
-    ADD(x7, x15, 3936);
-    ADD(x7, x7, 40960);
-    MOVK(x7, 0x3d00, 48);
-    AMX(4, x7); //   196 ldz z61, [s_t+128*i0+58720]                  layout.py:33
-    ADD(x8, x15, 416);
-    ADD(x8, x8, 32768);
-    MOVK(x8, 0x3100, 48);
-    AMX(4, x8); //   197 ldz z49, [s_t+128*i0+47008]                  layout.py:33
-    ADD(x10, x15, 1184);
-    ADD(x10, x10, 16384);
-    MOVK(x10, 0x2100, 48);
-    AMX(4, x10); //   198 ldz z33, [s_t+128*i0+31392]                  layout.py:33
-    ADD(x13, x7, 1952);
-    MOVK(x13, 0x3f00, 48);
-    AMX(4, x13); //   199 ldz z63, [s_t+128*i0+60672]                  layout.py:33
-    ADD(x6, x15, 800);
-    ADD(x6, x6, 24576);
-    MOVK(x6, 0x2900, 48);
-    AMX(4, x6); //   200 ldz z41, [s_t+128*i0+39200]                  layout.py:33
-    ADD(x7, x15, -3712);
-    ADD(x7, x7, -4096);
-    MOVK(x7, 0x700, 48);
-    AMX(4, x7); //   201 ldz z7, [s_t+128*i0+6016]                    layout.py:33
-    ADD(x8, x15, -1376);
-    ADD(x8, x8, -12288);
-    MOVK(x8, 0x100, 48);
-    AMX(4, x8); //   202 ldz z1, [s_t+128*i0+160]                     layout.py:33
-    ADD(x10, x6, -3904);
-    MOVK(x10, 0x2500, 48);
-    AMX(4, x10); //   203 ldz z37, [s_t+128*i0+35296]                  layout.py:33
-    ADD(x13, x15, 3520);
-    ADD(x13, x13, 8192);
-    MOVK(x13, 0x1b00, 48);
-    AMX(4, x13); //   204 ldz z27, [s_t+128*i0+25536]                  layout.py:33
-    ADD(x6, x15, 224);
-    ADD(x6, x6, 36864);
-    MOVK(x6, 0x3500, 48);
-    AMX(4, x6); //   205 ldz z53, [s_t+128*i0+50912]                  layout.py:33
-    ADD(x7, x7, -3904);
-    MOVK(x7, 0x300, 48);
-    AMX(4, x7); //   206 ldz z3, [s_t+128*i0+2112]                    layout.py:33
-    ADD(x8, x10, 1952);
-    MOVK(x8, 0x2700, 48);
-    AMX(4, x8); //   207 ldz z39, [s_t+128*i0+37248]                  layout.py:33
-    ADD(x10, x15, 608);
-    ADD(x10, x10, 28672);
-    MOVK(x10, 0x2d00, 48);
-    AMX(4, x10); //   208 ldz z45, [s_t+128*i0+43104]                  layout.py:33
-    ADD(x13, x6, 1952);
-    MOVK(x13, 0x3700, 48);
-    AMX(4, x13); //   209 ldz z55, [s_t+128*i0+52864]                  layout.py:33
-    ADD(x6, x6, 3904);
-    MOVK(x6, 0x3900, 48);
-    AMX(4, x6); //   210 ldz z57, [s_t+128*i0+54816]                  layout.py:33
-    ADD(x7, x15, -3840);
-    MOVK(x7, 0xa00, 48);
-    AMX(4, x7); //   211 ldz z10, [s_t+128*i0+9984]                   layout.py:33
-    AMX(3, x16); //   184 sty y2,y3, [s+4096*i0+4480]                  layout.py:35
-    ADD(x8, x15, 3776);
-    ADD(x8, x8, 4096);
-    MOVK(x8, 0x1600, 48);
-    AMX(4, x8); //   212 ldz z22, [s_t+128*i0+21696]                  layout.py:33
-    ADD(x10, x16, 384);
-    MOVK(x10, 0x4400, 48);
-    AMX(3, x10); //   190 sty y4,y5, [s+4096*i0+4864]                  layout.py:35
-    AMX(9, x9); //   214 extrv y[256] = z[1::2, 6]                    layout.py:35
-    ADD(x13, x16, -128);
-    MOVK(x13, 0x4000, 48);
-    AMX(3, x13); //   182 sty y0,y1, [s+4096*i0+4352]                  layout.py:35
-    AMX(9, x11); //   215 extrv y[320] = z[1::2, 7]                    layout.py:35
-    ADD(x6, x10, -256);
-    AMX(2, x6); //   186 stx x4,x5, [s+4096*i0+4608]                  layout.py:35
-    ADD(x7, x15, 2624);
-    ADD(x7, x7, 28672);
-    MOVK(x7, 0x2e00, 48);
-    AMX(4, x7); //   213 ldz z46, [s_t+128*i0+45120]                  layout.py:33
-    ADD(x8, x7, -1952);
-    MOVK(x8, 0x2c00, 48);
-    AMX(4, x8); //   216 ldz z44, [s_t+128*i0+43168]                  layout.py:33
-    ADD(x10, x10, 640);
-    AMX(3, x10); //   229 sty y4,y5, [s+4096*i0+5504]                  layout.py:35
-    ADD(x13, x15, 2240);
-    ADD(x13, x13, 36864);
-    MOVK(x13, 0x3600, 48);
-    AMX(4, x13); //   217 ldz z54, [s_t+128*i0+52928]                  layout.py:33
-    ADD(x6, x8, -3904);
-    MOVK(x6, 0x2800, 48);
-    AMX(4, x6); //   218 ldz z40, [s_t+128*i0+39264]                  layout.py:33
-    AMX(9, x2); //   219 extrv y[128] = z[1::2, 21]                   layout.py:35
-    ADD(x7, x15, -1312);
-    ADD(x7, x7, -12288);
-    MOVK(x7, 0x0, 48);
-    AMX(4, x7); //   220 ldz z0, [s_t+128*i0+224]                     layout.py:33
-    ADD(x8, x15, 1248);
-    ADD(x8, x8, 16384);
-    MOVK(x8, 0x2000, 48);
-    AMX(4, x8); //   221 ldz z32, [s_t+128*i0+31456]                  layout.py:33
-    ADD(x10, x6, -1952);
-    MOVK(x10, 0x2600, 48);
-    AMX(4, x10); //   222 ldz z38, [s_t+128*i0+37312]                  layout.py:33
-    ADD(x13, x16, 512);
-    MOVK(x13, 0x4600, 48);
-    AMX(3, x13); //   192 sty y6,y7, [s+4096*i0+4992]                  layout.py:35
-    ADD(x6, x15, 3584);
-    ADD(x6, x6, 8192);
-    MOVK(x6, 0x1a00, 48);
-    AMX(4, x6); //   223 ldz z26, [s_t+128*i0+25600]                  layout.py:33
-    ADD(x7, x15, -1696);
-    ADD(x7, x7, -4096);
-    MOVK(x7, 0x800, 48);
-    AMX(4, x7); //   224 ldz z8, [s_t+128*i0+8032]                    layout.py:33
-    ADD(x8, x8, 3904);
-    MOVK(x8, 0x2400, 48);
-    AMX(4, x8); //   225 ldz z36, [s_t+128*i0+35360]                  layout.py:33
-    AMX(9, x3); //   226 extrv x[0] = z[1::2, 10]                     layout.py:35
-    AMX(9, x4); //   227 extrv x[64] = z[1::2, 11]                    layout.py:35
-    ADD(x10, x16, 1280);
-    MOVK(x10, 0x4000, 48);
-    AMX(2, x10); //   241 stx x0,x1, [s+4096*i0+5760]                  layout.py:35
-    ADD(x13, x15, 288);
-    ADD(x13, x13, 36864);
-    MOVK(x13, 0x3400, 48);
-    AMX(4, x13); //   228 ldz z52, [s_t+128*i0+50976]                  layout.py:33
-    ADD(x6, x15, 1856);
-    ADD(x6, x6, 45056);
-    MOVK(x6, 0x3e00, 48);
-    AMX(4, x6); //   229 ldz z62, [s_t+128*i0+60736]                  layout.py:33
-    ADD(x7, x15, -3456);
-    ADD(x7, x7, -8192);
-    MOVK(x7, 0x200, 48);
-    AMX(4, x7); //   230 ldz z2, [s_t+128*i0+2176]                    layout.py:33
-    ADD(x8, x15, 64);
-    MOVK(x8, 0xe00, 48);
-    AMX(4, x8); //   231 ldz z14, [s_t+128*i0+13888]                  layout.py:33
-    ADD(x10, x15, 3968);
-    MOVK(x10, 0x1200, 48);
-    AMX(4, x10); //   232 ldz z18, [s_t+128*i0+17792]                  layout.py:33
-    ADD(x13, x13, -3904);
-    MOVK(x13, 0x3000, 48);
-    AMX(4, x13); //   233 ldz z48, [s_t+128*i0+47072]                  layout.py:33
-    ADD(x6, x13, 1952);
-    MOVK(x6, 0x3200, 48);
-    AMX(4, x6); //   234 ldz z50, [s_t+128*i0+49024]                  layout.py:33
-    ADD(x7, x15, 2048);
-    ADD(x7, x7, 40960);
-    MOVK(x7, 0x3a00, 48);
-    AMX(4, x7); //   235 ldz z58, [s_t+128*i0+56832]                  layout.py:33
-    ADD(x8, x15, -1888);
-    MOVK(x8, 0xc00, 48);
-    AMX(4, x8); //   236 ldz z12, [s_t+128*i0+11936]                  layout.py:33
-    ADD(x10, x15, 1632);
-    ADD(x10, x10, 8192);
-    MOVK(x10, 0x1800, 48);
-    AMX(4, x10); //   237 ldz z24, [s_t+128*i0+23648]                  layout.py:33
-    ADD(x13, x15, 3392);
-    ADD(x13, x13, 12288);
-    MOVK(x13, 0x1e00, 48);
-    AMX(4, x13); //   238 ldz z30, [s_t+128*i0+29504]                  layout.py:33
-    ADD(x6, x15, 2816);
-    ADD(x6, x6, 24576);
-    MOVK(x6, 0x2a00, 48);
-    AMX(4, x6); //   239 ldz z42, [s_t+128*i0+41216]                  layout.py:33
+    AMX(4, x13); //   118 ldz z1, [s_t+128*i0+160]                     layout.py:34
+    ADD(x10, x13, 1952);
+    MOVK(x10, 0x300, 48);
+    AMX(4, x10); //   119 ldz z3, [s_t+128*i0+2112]                    layout.py:34
+    ADD(x15, x13, 3904);
+    MOVK(x15, 0x500, 48);
+    AMX(4, x15); //   120 ldz z5, [s_t+128*i0+4064]                    layout.py:34
     ADD(x7, x10, 3904);
-    MOVK(x7, 0x1c00, 48);
-    AMX(4, x7); //   240 ldz z28, [s_t+128*i0+27552]                  layout.py:33
-    ADD(x8, x15, -1504);
-    ADD(x8, x8, -8192);
-    MOVK(x8, 0x400, 48);
-    AMX(4, x8); //   241 ldz z4, [s_t+128*i0+4128]                    layout.py:33
-    ADD(x10, x15, 4000);
-    ADD(x10, x10, 40960);
-    MOVK(x10, 0x3c00, 48);
-    AMX(4, x10); //   242 ldz z60, [s_t+128*i0+58784]                  layout.py:33
-    ADD(x13, x10, -3904);
-    MOVK(x13, 0x3800, 48);
-    AMX(4, x13); //   243 ldz z56, [s_t+128*i0+54880]                  layout.py:33
-    ADD(x6, x15, 3200);
-    ADD(x6, x6, 16384);
-    MOVK(x6, 0x2200, 48);
-    AMX(4, x6); //   244 ldz z34, [s_t+128*i0+33408]                  layout.py:33
-    ADD(x7, x15, 1824);
-    ADD(x7, x7, 4096);
-    MOVK(x7, 0x1400, 48);
-    AMX(4, x7); //   245 ldz z20, [s_t+128*i0+19744]                  layout.py:33
-    ADD(x8, x15, 2016);
-    MOVK(x8, 0x1000, 48);
-    AMX(4, x8); //   246 ldz z16, [s_t+128*i0+15840]                  layout.py:33
-    ADD(x10, x15, -3648);
-    ADD(x10, x10, -4096);
-    MOVK(x10, 0x600, 48);
-    AMX(4, x10); //   247 ldz z6, [s_t+128*i0+6080]                    layout.py:33
-    AMX(9, x12); //   251 extrv y[384] = z[0::2, 6]                    layout.py:35
-    AMX(9, x14); //   252 extrv y[448] = z[0::2, 7]                    layout.py:35
-    ADD(x13, x16, 3072);
-    MOVK(x13, 0x4600, 48);
-    AMX(3, x13); //   266 sty y6,y7, [s+4096*i0+7552]                  layout.py:35
-    MOVZ(x6, 0x1400, 0);
-    MOVK(x6, 0x6d0, 16);
-    AMX(9, x6); //   248 extrv y[0] = z[1::2, 22]                     layout.py:35
-    MOVZ(x7, 0x1440, 0);
-    MOVK(x7, 0x6f0, 16);
-    AMX(9, x7); //   249 extrv y[64] = z[1::2, 23]                    layout.py:35
-    ADD(x8, x16, 2048);
-    MOVK(x8, 0x4000, 48);
-    AMX(3, x8); //   263 sty y0,y1, [s+4096*i0+6528]                  layout.py:35
-    ADD(x10, x16, -256);
-    AMX(2, x10); //   222 stx x2,x3, [s+4096*i0+4224]                  layout.py:35
-    ADD(x13, x13, -2816);
-    AMX(2, x13); //   224 stx x6,x7, [s+4096*i0+4736]                  layout.py:35
-    MOVK(x6, 0x7f0, 16);
-    AMX(9, x6); //   250 extrv y[0] = z[1::2, 31]                     layout.py:35
-    ADD(x7, x11, 12582912);
-    AMX(9, x7); //   253 extrv y[320] = z[1::2, 13]                   layout.py:35
-    MOVZ(x8, 0x1180, 0);
-    MOVK(x8, 0x520, 16);
-    AMX(9, x8); //   254 extrv x[384] = z[0::2, 9]                    layout.py:35
-    MOVZ(x10, 0x15c0, 0);
-    MOVK(x10, 0x7d0, 16);
-    AMX(9, x10); //   255 extrv y[448] = z[1::2, 30]                   layout.py:35
-    ADD(x13, x16, 2560);
-    MOVK(x13, 0x4700, 48);
-    AMX(3, x13); //   269 sty y7,y0, [s+4096*i0+7040]                  layout.py:35
-    MOVZ(x6, 0x14c0, 0);
-    MOVK(x6, 0x490, 16);
-    AMX(9, x6); //   256 extrv y[192] = z[1::2, 4]                    layout.py:35
-    ADD(x7, x9, 12582912);
-    AMX(9, x7); //   257 extrv y[256] = z[1::2, 12]                   layout.py:35
-    ADD(x8, x16, 1408);
-    MOVK(x8, 0x4400, 48);
-    AMX(3, x8); //   271 sty y4,y5, [s+4096*i0+5888]                  layout.py:35
-    MOVZ(x10, 0x10c0, 0);
-    MOVK(x10, 0x630, 16);
-    AMX(9, x10); //   258 extrv x[192] = z[1::2, 17]                   layout.py:35
-    ADD(x13, x9, -2097152);
-    AMX(9, x13); //   259 extrv y[256] = z[1::2, 5]                    layout.py:35
-    MOVZ(x6, 0x1080, 0);
-    MOVK(x6, 0x610, 16);
-    AMX(9, x6); //   260 extrv x[128] = z[1::2, 16]                   layout.py:35
-    MOVZ(x7, 0x1400, 0);
-    MOVK(x7, 0x7b0, 16);
-    AMX(9, x7); //   261 extrv y[0] = z[1::2, 29]                     layout.py:35
-    ADD(x8, x16, 896);
-    MOVK(x8, 0x4300, 48);
-    AMX(3, x8); //   273 sty y3,y4, [s+4096*i0+5376]                  layout.py:35
-    MOVZ(x10, 0x1440, 0);
-    MOVK(x10, 0x690, 16);
-    AMX(9, x10); //   262 extrv y[64] = z[1::2, 20]                    layout.py:35
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x5e0, 16);
-    AMX(9, x13); //   263 extrv y[384] = z[0::2, 15]                   layout.py:35
-    MOVZ(x6, 0x11c0, 0);
-    MOVK(x6, 0x470, 16);
-    AMX(9, x6); //   264 extrv x[448] = z[1::2, 3]                    layout.py:35
-    ADD(x7, x11, 13631488);
-    AMX(9, x7); //   265 extrv y[320] = z[0::2, 14]                   layout.py:35
-    MOVZ(x8, 0x1500, 0);
-    MOVK(x8, 0x5f0, 16);
-    AMX(9, x8); //   266 extrv y[256] = z[1::2, 15]                   layout.py:35
+    MOVK(x7, 0x700, 48);
+    AMX(4, x7); //   121 ldz z7, [s_t+128*i0+6016]                    layout.py:34
+    ADD(x2, x15, 3904);
+    MOVK(x2, 0x900, 48);
+    AMX(4, x2); //   122 ldz z9, [s_t+128*i0+7968]                    layout.py:34
+    ADD(x16, x2, 1952);
+    MOVK(x16, 0xb00, 48);
+    AMX(4, x16); //   123 ldz z11, [s_t+128*i0+9920]                   layout.py:34
+    ADD(x10, x2, 3904);
+    MOVK(x10, 0xd00, 48);
+    AMX(4, x10); //   124 ldz z13, [s_t+128*i0+11872]                  layout.py:34
+    ADD(x15, x10, 1952);
+    MOVK(x15, 0xf00, 48);
+    AMX(4, x15); //   125 ldz z15, [s_t+128*i0+13824]                  layout.py:34
+    ADD(x7, x10, 3904);
+    MOVK(x7, 0x1100, 48);
+    AMX(4, x7); //   126 ldz z17, [s_t+128*i0+15776]                  layout.py:34
+    ADD(x2, x7, 1952);
+    MOVK(x2, 0x1300, 48);
+    AMX(4, x2); //   127 ldz z19, [s_t+128*i0+17728]                  layout.py:34
+    ADD(x16, x7, 3904);
+    MOVK(x16, 0x1500, 48);
+    AMX(4, x16); //   128 ldz z21, [s_t+128*i0+19680]                  layout.py:34
+    ADD(x10, x2, 3904);
+    MOVK(x10, 0x1700, 48);
+    AMX(4, x10); //   129 ldz z23, [s_t+128*i0+21632]                  layout.py:34
+    ADD(x15, x16, 3904);
+    MOVK(x15, 0x1900, 48);
+    AMX(4, x15); //   130 ldz z25, [s_t+128*i0+23584]                  layout.py:34
+    ADD(x7, x10, 3904);
+    MOVK(x7, 0x1b00, 48);
+    AMX(4, x7); //   131 ldz z27, [s_t+128*i0+25536]                  layout.py:34
+    ADD(x2, x15, 3904);
+    MOVK(x2, 0x1d00, 48);
+    AMX(4, x2); //   132 ldz z29, [s_t+128*i0+27488]                  layout.py:34
+    ADD(x16, x2, 1952);
+    MOVK(x16, 0x1f00, 48);
+    AMX(4, x16); //   133 ldz z31, [s_t+128*i0+29440]                  layout.py:34
+    ADD(x10, x2, 3904);
+    MOVK(x10, 0x2100, 48);
+    AMX(4, x10); //   134 ldz z33, [s_t+128*i0+31392]                  layout.py:34
+    ADD(x15, x10, 1952);
+    MOVK(x15, 0x2300, 48);
+    AMX(4, x15); //   135 ldz z35, [s_t+128*i0+33344]                  layout.py:34
+    ADD(x7, x10, 3904);
+    MOVK(x7, 0x2500, 48);
+    AMX(4, x7); //   136 ldz z37, [s_t+128*i0+35296]                  layout.py:34
+    ADD(x2, x7, 1952);
+    MOVK(x2, 0x2700, 48);
+    AMX(4, x2); //   137 ldz z39, [s_t+128*i0+37248]                  layout.py:34
+    ADD(x16, x7, 3904);
+    MOVK(x16, 0x2900, 48);
+    AMX(4, x16); //   138 ldz z41, [s_t+128*i0+39200]                  layout.py:34
+    ADD(x10, x2, 3904);
+    MOVK(x10, 0x2b00, 48);
+    AMX(4, x10); //   139 ldz z43, [s_t+128*i0+41152]                  layout.py:34
+    ADD(x15, x16, 3904);
+    MOVK(x15, 0x2d00, 48);
+    AMX(4, x15); //   140 ldz z45, [s_t+128*i0+43104]                  layout.py:34
+    ADD(x7, x10, 3904);
+    MOVK(x7, 0x2f00, 48);
+    AMX(4, x7); //   141 ldz z47, [s_t+128*i0+45056]                  layout.py:34
+    ADD(x2, x15, 3904);
+    MOVK(x2, 0x3100, 48);
+    AMX(4, x2); //   142 ldz z49, [s_t+128*i0+47008]                  layout.py:34
+    ADD(x16, x2, 1952);
+    MOVK(x16, 0x3300, 48);
+    AMX(4, x16); //   143 ldz z51, [s_t+128*i0+48960]                  layout.py:34
+    ADD(x10, x2, 3904);
+    MOVK(x10, 0x3500, 48);
+    AMX(4, x10); //   144 ldz z53, [s_t+128*i0+50912]                  layout.py:34
+    ADD(x15, x10, 1952);
+    MOVK(x15, 0x3700, 48);
+    AMX(4, x15); //   145 ldz z55, [s_t+128*i0+52864]                  layout.py:34
+    ADD(x7, x10, 3904);
+    MOVK(x7, 0x3900, 48);
+    AMX(4, x7); //   146 ldz z57, [s_t+128*i0+54816]                  layout.py:34
+    ADD(x2, x7, 1952);
+    MOVK(x2, 0x3b00, 48);
+    AMX(4, x2); //   147 ldz z59, [s_t+128*i0+56768]                  layout.py:34
+    ADD(x16, x7, 3904);
+    MOVK(x16, 0x3d00, 48);
+    AMX(4, x16); //   148 ldz z61, [s_t+128*i0+58720]                  layout.py:34
+    ADD(x10, x2, 3904);
+    MOVK(x10, 0x3f00, 48);
+    AMX(4, x10); //   149 ldz z63, [s_t+128*i0+60672]                  layout.py:34
+    ADD(x15, x13, 64);
+    MOVK(x15, 0x0, 48);
+    AMX(4, x15); //   150 ldz z0, [s_t+128*i0+224]                     layout.py:34
+    ADD(x7, x13, 2016);
+    MOVK(x7, 0x200, 48);
+    AMX(4, x7); //   151 ldz z2, [s_t+128*i0+2176]                    layout.py:34
+    ADD(x2, x13, 3968);
+    MOVK(x2, 0x400, 48);
+    AMX(4, x2); //   152 ldz z4, [s_t+128*i0+4128]                    layout.py:34
+    ADD(x16, x2, 1952);
+    MOVK(x16, 0x600, 48);
+    AMX(4, x16); //   153 ldz z6, [s_t+128*i0+6080]                    layout.py:34
+    ADD(x10, x2, 3904);
+    MOVK(x10, 0x800, 48);
+    AMX(4, x10); //   154 ldz z8, [s_t+128*i0+8032]                    layout.py:34
+    ADD(x15, x10, 1952);
+    MOVK(x15, 0xa00, 48);
+    AMX(4, x15); //   155 ldz z10, [s_t+128*i0+9984]                   layout.py:34
+    ADD(x7, x10, 3904);
+    MOVK(x7, 0xc00, 48);
+    AMX(4, x7); //   156 ldz z12, [s_t+128*i0+11936]                  layout.py:34
+    ADD(x2, x7, 1952);
+    MOVK(x2, 0xe00, 48);
+    AMX(4, x2); //   157 ldz z14, [s_t+128*i0+13888]                  layout.py:34
+    ADD(x16, x7, 3904);
+    MOVK(x16, 0x1000, 48);
+    AMX(4, x16); //   158 ldz z16, [s_t+128*i0+15840]                  layout.py:34
+    ADD(x10, x2, 3904);
+    MOVK(x10, 0x1200, 48);
+    AMX(4, x10); //   159 ldz z18, [s_t+128*i0+17792]                  layout.py:34
+    ADD(x15, x16, 3904);
+    MOVK(x15, 0x1400, 48);
+    AMX(4, x15); //   160 ldz z20, [s_t+128*i0+19744]                  layout.py:34
+    ADD(x7, x10, 3904);
+    MOVK(x7, 0x1600, 48);
+    AMX(4, x7); //   161 ldz z22, [s_t+128*i0+21696]                  layout.py:34
+    ADD(x2, x15, 3904);
+    MOVK(x2, 0x1800, 48);
+    AMX(4, x2); //   162 ldz z24, [s_t+128*i0+23648]                  layout.py:34
+    ADD(x16, x2, 1952);
+    MOVK(x16, 0x1a00, 48);
+    AMX(4, x16); //   163 ldz z26, [s_t+128*i0+25600]                  layout.py:34
+    ADD(x10, x2, 3904);
+    MOVK(x10, 0x1c00, 48);
+    AMX(4, x10); //   164 ldz z28, [s_t+128*i0+27552]                  layout.py:34
+    ADD(x15, x10, 1952);
+    MOVK(x15, 0x1e00, 48);
+    AMX(4, x15); //   165 ldz z30, [s_t+128*i0+29504]                  layout.py:34
+    ADD(x7, x10, 3904);
+    MOVK(x7, 0x2000, 48);
+    AMX(4, x7); //   166 ldz z32, [s_t+128*i0+31456]                  layout.py:34
+    ADD(x2, x7, 1952);
+    MOVK(x2, 0x2200, 48);
+    AMX(4, x2); //   167 ldz z34, [s_t+128*i0+33408]                  layout.py:34
+    ADD(x16, x7, 3904);
+    MOVK(x16, 0x2400, 48);
+    AMX(4, x16); //   168 ldz z36, [s_t+128*i0+35360]                  layout.py:34
+    AMX(2, x8); //   150 stx x0,x1, [s+4096*i0+4096]                  layout.py:36
+    ADD(x10, x8, 128);
+    MOVK(x10, 0x4200, 48);
+    AMX(2, x10); //   152 stx x2,x3, [s+4096*i0+4224]                  layout.py:36
+    ADD(x15, x8, 256);
+    AMX(3, x15); //   154 sty y0,y1, [s+4096*i0+4352]                  layout.py:36
+    AMX(9, x3); //   155 extrv x[0] = z[1::2, 0]                      layout.py:36
+    AMX(9, x6); //   156 extrv x[64] = z[1::2, 1]                     layout.py:36
+    AMX(9, x12); //   157 extrv x[128] = z[1::2, 2]                    layout.py:36
+    AMX(9, x9); //   158 extrv x[192] = z[1::2, 3]                    layout.py:36
+    AMX(9, x11); //   159 extrv y[0] = z[1::2, 4]                      layout.py:36
+    AMX(9, x14); //   160 extrv y[64] = z[1::2, 5]                     layout.py:36
+    ADD(x7, x10, 256);
+    AMX(3, x7); //   156 sty y2,y3, [s+4096*i0+4480]                  layout.py:36
+    AMX(9, x5); //   161 extrv y[128] = z[1::2, 6]                    layout.py:36
+    MOVZ(x2, 0x14c0, 0);
+    MOVK(x2, 0x4f0, 16);
+    AMX(9, x2); //   162 extrv y[192] = z[1::2, 7]                    layout.py:36
+    ADD(x16, x8, 512);
+    MOVK(x16, 0x4400, 48);
+    AMX(2, x16); //   158 stx x4,x5, [s+4096*i0+4608]                  layout.py:36
     MOVZ(x10, 0x1100, 0);
-    MOVK(x10, 0x650, 16);
-    AMX(9, x10); //   267 extrv x[256] = z[1::2, 18]                   layout.py:35
-    MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x790, 16);
-    AMX(9, x13); //   268 extrv y[448] = z[1::2, 28]                   layout.py:35
-    ADD(x6, x16, 2432);
-    MOVK(x6, 0x4700, 48);
-    AMX(3, x6); //   282 sty y7,y0, [s+4096*i0+6912]                  layout.py:35
-    MOVZ(x7, 0x1140, 0);
-    MOVK(x7, 0x670, 16);
-    AMX(9, x7); //   269 extrv x[320] = z[1::2, 19]                   layout.py:35
-    ADD(x8, x16, 1792);
-    MOVK(x8, 0x4400, 48);
-    AMX(2, x8); //   284 stx x4,x5, [s+4096*i0+6272]                  layout.py:35
-    MOVK(x7, 0x500, 16);
-    AMX(9, x7); //   270 extrv x[320] = z[0::2, 8]                    layout.py:35
-    MOVZ(x10, 0x1000, 0);
-    MOVK(x10, 0x750, 16);
-    AMX(9, x10); //   271 extrv x[0] = z[1::2, 26]                     layout.py:35
-    ADD(x13, x16, 3200);
-    MOVK(x13, 0x4500, 48);
-    AMX(2, x13); //   286 stx x5,x6, [s+4096*i0+7680]                  layout.py:35
-    MOVZ(x6, 0x1100, 0);
-    MOVK(x6, 0x410, 16);
-    AMX(9, x6); //   272 extrv x[256] = z[1::2, 0]                    layout.py:35
-    ADD(x8, x7, -13631488);
-    AMX(9, x8); //   273 extrv x[320] = z[1::2, 1]                    layout.py:35
-    ADD(x7, x16, 640);
-    MOVK(x7, 0x4400, 48);
-    AMX(2, x7); //   288 stx x4,x5, [s+4096*i0+5120]                  layout.py:35
-    MOVK(x8, 0x530, 16);
-    AMX(9, x8); //   274 extrv x[320] = z[1::2, 9]                    layout.py:35
+    MOVK(x10, 0x510, 16);
+    AMX(9, x10); //   163 extrv x[256] = z[1::2, 8]                    layout.py:36
+    MOVZ(x15, 0x1140, 0);
+    MOVK(x15, 0x530, 16);
+    AMX(9, x15); //   164 extrv x[320] = z[1::2, 9]                    layout.py:36
+    ADD(x7, x8, 640);
+    MOVK(x7, 0x4600, 48);
+    AMX(2, x7); //   160 stx x6,x7, [s+4096*i0+4736]                  layout.py:36
+    MOVZ(x2, 0x1180, 0);
+    MOVK(x2, 0x550, 16);
+    AMX(9, x2); //   165 extrv x[384] = z[1::2, 10]                   layout.py:36
+    MOVZ(x16, 0x11c0, 0);
+    MOVK(x16, 0x570, 16);
+    AMX(9, x16); //   166 extrv x[448] = z[1::2, 11]                   layout.py:36
+    ADD(x10, x8, 768);
+    MOVK(x10, 0x4400, 48);
+    AMX(3, x10); //   162 sty y4,y5, [s+4096*i0+4864]                  layout.py:36
+    MOVZ(x15, 0x1500, 0);
+    MOVK(x15, 0x590, 16);
+    AMX(9, x15); //   167 extrv y[256] = z[1::2, 12]                   layout.py:36
+    MOVZ(x7, 0x1540, 0);
+    MOVK(x7, 0x5b0, 16);
+    AMX(9, x7); //   168 extrv y[320] = z[1::2, 13]                   layout.py:36
+    ADD(x2, x8, 896);
+    MOVK(x2, 0x4600, 48);
+    AMX(3, x2); //   164 sty y6,y7, [s+4096*i0+4992]                  layout.py:36
+    MOVZ(x16, 0x1580, 0);
+    MOVK(x16, 0x5d0, 16);
+    AMX(9, x16); //   169 extrv y[384] = z[1::2, 14]                   layout.py:36
+    MOVZ(x10, 0x15c0, 0);
+    MOVK(x10, 0x5f0, 16);
+    AMX(9, x10); //   170 extrv y[448] = z[1::2, 15]                   layout.py:36
+    ADD(x15, x8, 1024);
+    AMX(2, x15); //   173 stx x0,x1, [s+4096*i0+5120]                  layout.py:36
+    ADD(x7, x8, 1152);
+    MOVK(x7, 0x4200, 48);
+    AMX(2, x7); //   175 stx x2,x3, [s+4096*i0+5248]                  layout.py:36
+    ADD(x2, x8, 1280);
+    AMX(3, x2); //   177 sty y0,y1, [s+4096*i0+5376]                  layout.py:36
+    MOVZ(x16, 0x1000, 0);
+    MOVK(x16, 0x610, 16);
+    AMX(9, x16); //   171 extrv x[0] = z[1::2, 16]                     layout.py:36
     MOVZ(x10, 0x1040, 0);
-    MOVK(x10, 0x770, 16);
-    AMX(9, x10); //   275 extrv x[64] = z[1::2, 27]                    layout.py:35
-    ADD(x13, x16, 2304);
-    MOVK(x13, 0x4000, 48);
-    AMX(2, x13); //   290 stx x0,x1, [s+4096*i0+6784]                  layout.py:35
-    MOVZ(x6, 0x1180, 0);
-    MOVK(x6, 0x450, 16);
-    AMX(9, x6); //   276 extrv x[384] = z[1::2, 2]                    layout.py:35
+    MOVK(x10, 0x630, 16);
+    AMX(9, x10); //   172 extrv x[64] = z[1::2, 17]                    layout.py:36
+    MOVZ(x15, 0x1080, 0);
+    MOVK(x15, 0x650, 16);
+    AMX(9, x15); //   173 extrv x[128] = z[1::2, 18]                   layout.py:36
+    MOVZ(x7, 0x10c0, 0);
+    MOVK(x7, 0x670, 16);
+    AMX(9, x7); //   174 extrv x[192] = z[1::2, 19]                   layout.py:36
+    MOVZ(x2, 0x1400, 0);
+    MOVK(x2, 0x690, 16);
+    AMX(9, x2); //   175 extrv y[0] = z[1::2, 20]                     layout.py:36
+    MOVZ(x16, 0x1440, 0);
+    MOVK(x16, 0x6b0, 16);
+    AMX(9, x16); //   176 extrv y[64] = z[1::2, 21]                    layout.py:36
+    ADD(x10, x8, 1408);
+    MOVK(x10, 0x4200, 48);
+    AMX(3, x10); //   179 sty y2,y3, [s+4096*i0+5504]                  layout.py:36
+    MOVZ(x15, 0x1480, 0);
+    MOVK(x15, 0x6d0, 16);
+    AMX(9, x15); //   177 extrv y[128] = z[1::2, 22]                   layout.py:36
     MOVZ(x7, 0x14c0, 0);
-    MOVK(x7, 0x5d0, 16);
-    AMX(9, x7); //   277 extrv y[192] = z[1::2, 14]                   layout.py:35
-    MOVZ(x8, 0x1000, 0);
-    MOVK(x8, 0x710, 16);
-    AMX(9, x8); //   278 extrv x[0] = z[1::2, 24]                     layout.py:35
-    ADD(x10, x10, -4194304);
-    AMX(9, x10); //   279 extrv x[64] = z[1::2, 25]                    layout.py:35
-    MOVZ(x13, 0x1400, 0);
-    MOVK(x13, 0x5a0, 16);
-    AMX(9, x13); //   280 extrv y[0] = z[0::2, 13]                     layout.py:35
-    MOVZ(x6, 0x1100, 0);
-    MOVK(x6, 0x510, 16);
-    AMX(9, x6); //   281 extrv x[256] = z[1::2, 8]                    layout.py:35
-    ADD(x7, x16, 1152);
-    MOVK(x7, 0x4400, 48);
-    AMX(2, x7); //   296 stx x4,x5, [s+4096*i0+5632]                  layout.py:35
-    MOVZ(x8, 0x1140, 0);
-    MOVK(x8, 0x620, 16);
-    AMX(9, x8); //   282 extrv x[320] = z[0::2, 17]                   layout.py:35
-    ADD(x10, x6, 15728640);
-    AMX(9, x10); //   283 extrv x[256] = z[0::2, 16]                   layout.py:35
-    ADD(x13, x7, 2560);
-    AMX(2, x13); //   298 stx x4,x5, [s+4096*i0+8192]                  layout.py:35
-    ADD(x6, x14, 10485760);
-    AMX(9, x6); //   284 extrv y[448] = z[0::2, 12]                   layout.py:35
-    ADD(x7, x16, 3456);
-    MOVK(x7, 0x4700, 48);
-    AMX(3, x7); //   300 sty y7,y0, [s+4096*i0+7936]                  layout.py:35
-    MOVK(x10, 0x400, 16);
-    AMX(9, x10); //   285 extrv x[256] = z[0::2, 0]                    layout.py:35
-    MOVK(x8, 0x420, 16);
-    AMX(9, x8); //   286 extrv x[320] = z[0::2, 1]                    layout.py:35
-    ADD(x13, x13, -1024);
-    AMX(2, x13); //   302 stx x4,x5, [s+4096*i0+7168]                  layout.py:35
-    MOVK(x10, 0x540, 16);
-    AMX(9, x10); //   287 extrv x[256] = z[0::2, 10]                   layout.py:35
-    MOVK(x8, 0x560, 16);
-    AMX(9, x8); //   288 extrv x[320] = z[0::2, 11]                   layout.py:35
-    ADD(x6, x13, 640);
-    AMX(2, x6); //   304 stx x4,x5, [s+4096*i0+7808]                  layout.py:35
-    MOVK(x10, 0x440, 16);
-    AMX(9, x10); //   289 extrv x[256] = z[0::2, 2]                    layout.py:35
-    MOVK(x8, 0x460, 16);
-    AMX(9, x8); //   290 extrv x[320] = z[0::2, 3]                    layout.py:35
-    ADD(x7, x13, 128);
-    AMX(2, x7); //   306 stx x4,x5, [s+4096*i0+7296]                  layout.py:35
-    MOVZ(x13, 0x1400, 0);
-    MOVK(x13, 0x4a0, 16);
-    AMX(9, x13); //   291 extrv y[0] = z[0::2, 5]                      layout.py:35
-    ADD(x6, x16, 1536);
-    MOVK(x6, 0x4300, 48);
-    AMX(3, x6); //   292 sty y3,y4, [s+4096*i0+6016]                  layout.py:35
-    ADD(x10, x14, -6291456);
-    AMX(9, x10); //   292 extrv y[448] = z[0::2, 4]                    layout.py:35
-    ADD(x8, x16, 2176);
-    MOVK(x8, 0x4000, 48);
-    AMX(2, x8); //   294 stx x0,x1, [s+4096*i0+6656]                  layout.py:35
-    ADD(x7, x16, 2944);
-    MOVK(x7, 0x4700, 48);
-    AMX(3, x7); //   308 sty y7,y0, [s+4096*i0+7424]                  layout.py:35
-    ADD(x13, x16, 768);
-    MOVK(x13, 0x4600, 48);
-    AMX(2, x13); //   310 stx x6,x7, [s+4096*i0+5248]                  layout.py:35
-    MOVZ(x6, 0x1400, 0);
-    MOVK(x6, 0x680, 16);
-    AMX(9, x6); //   293 extrv y[0] = z[0::2, 20]                     layout.py:35
-    ADD(x10, x16, 1664);
-    AMX(2, x10); //   275 stx x2,x3, [s+4096*i0+6144]                  layout.py:35
-    ADD(x8, x16, 1920);
-    MOVK(x8, 0x4100, 48);
-    AMX(3, x8); //   277 sty y1,y2, [s+4096*i0+6400]                  layout.py:35
-    MOVZ(x7, 0x14c0, 0);
-    MOVK(x7, 0x6e0, 16);
-    AMX(9, x7); //   294 extrv y[192] = z[0::2, 23]                   layout.py:35
-    MOVZ(x13, 0x1100, 0);
-    MOVK(x13, 0x700, 16);
-    AMX(9, x13); //   295 extrv x[256] = z[0::2, 24]                   layout.py:35
-    MOVZ(x6, 0x1500, 0);
-    MOVK(x6, 0x780, 16);
-    AMX(9, x6); //   296 extrv y[256] = z[0::2, 28]                   layout.py:35
-    MOVZ(x10, 0x1180, 0);
-    MOVK(x10, 0x740, 16);
-    AMX(9, x10); //   297 extrv x[384] = z[0::2, 26]                   layout.py:35
-    ADD(x8, x16, 3584);
-    MOVK(x8, 0x4500, 48);
-    AMX(3, x8); //   279 sty y5,y6, [s+4096*i0+8064]                  layout.py:35
-    MOVZ(x7, 0x11c0, 0);
-    MOVK(x7, 0x760, 16);
-    AMX(9, x7); //   298 extrv x[448] = z[0::2, 27]                   layout.py:35
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x7c0, 16);
-    AMX(9, x13); //   299 extrv y[384] = z[0::2, 30]                   layout.py:35
-    MOVZ(x6, 0x1540, 0);
-    MOVK(x6, 0x7a0, 16);
-    AMX(9, x6); //   300 extrv y[320] = z[0::2, 29]                   layout.py:35
+    MOVK(x7, 0x6f0, 16);
+    AMX(9, x7); //   178 extrv y[192] = z[1::2, 23]                   layout.py:36
+    ADD(x2, x8, 1536);
+    MOVK(x2, 0x4400, 48);
+    AMX(2, x2); //   181 stx x4,x5, [s+4096*i0+5632]                  layout.py:36
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x710, 16);
+    AMX(9, x16); //   179 extrv x[256] = z[1::2, 24]                   layout.py:36
+    MOVZ(x10, 0x1140, 0);
+    MOVK(x10, 0x730, 16);
+    AMX(9, x10); //   180 extrv x[320] = z[1::2, 25]                   layout.py:36
+    ADD(x15, x8, 1664);
+    MOVK(x15, 0x4600, 48);
+    AMX(2, x15); //   183 stx x6,x7, [s+4096*i0+5760]                  layout.py:36
+    MOVZ(x7, 0x1180, 0);
+    MOVK(x7, 0x750, 16);
+    AMX(9, x7); //   181 extrv x[384] = z[1::2, 26]                   layout.py:36
+    MOVZ(x2, 0x11c0, 0);
+    MOVK(x2, 0x770, 16);
+    AMX(9, x2); //   182 extrv x[448] = z[1::2, 27]                   layout.py:36
+    ADD(x16, x8, 1792);
+    MOVK(x16, 0x4400, 48);
+    AMX(3, x16); //   185 sty y4,y5, [s+4096*i0+5888]                  layout.py:36
+    MOVZ(x10, 0x1500, 0);
+    MOVK(x10, 0x790, 16);
+    AMX(9, x10); //   183 extrv y[256] = z[1::2, 28]                   layout.py:36
+    MOVZ(x15, 0x1540, 0);
+    MOVK(x15, 0x7b0, 16);
+    AMX(9, x15); //   184 extrv y[320] = z[1::2, 29]                   layout.py:36
+    ADD(x7, x8, 1920);
+    MOVK(x7, 0x4600, 48);
+    AMX(3, x7); //   187 sty y6,y7, [s+4096*i0+6016]                  layout.py:36
+    MOVZ(x2, 0x1580, 0);
+    MOVK(x2, 0x7d0, 16);
+    AMX(9, x2); //   185 extrv y[384] = z[1::2, 30]                   layout.py:36
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x7f0, 16);
+    AMX(9, x16); //   186 extrv y[448] = z[1::2, 31]                   layout.py:36
+    ADD(x10, x13, 288);
+    ADD(x10, x10, 36864);
+    MOVK(x10, 0x2600, 48);
+    AMX(4, x10); //   169 ldz z38, [s_t+128*i0+37312]                  layout.py:34
+    ADD(x15, x10, 1952);
+    MOVK(x15, 0x2800, 48);
+    AMX(4, x15); //   170 ldz z40, [s_t+128*i0+39264]                  layout.py:34
+    ADD(x7, x10, 3904);
+    MOVK(x7, 0x2a00, 48);
+    AMX(4, x7); //   171 ldz z42, [s_t+128*i0+41216]                  layout.py:34
+    ADD(x2, x7, 1952);
+    MOVK(x2, 0x2c00, 48);
+    AMX(4, x2); //   172 ldz z44, [s_t+128*i0+43168]                  layout.py:34
+    ADD(x16, x7, 3904);
+    MOVK(x16, 0x2e00, 48);
+    AMX(4, x16); //   173 ldz z46, [s_t+128*i0+45120]                  layout.py:34
+    ADD(x10, x2, 3904);
+    MOVK(x10, 0x3000, 48);
+    AMX(4, x10); //   174 ldz z48, [s_t+128*i0+47072]                  layout.py:34
+    ADD(x15, x16, 3904);
+    MOVK(x15, 0x3200, 48);
+    AMX(4, x15); //   175 ldz z50, [s_t+128*i0+49024]                  layout.py:34
+    ADD(x7, x10, 3904);
+    MOVK(x7, 0x3400, 48);
+    AMX(4, x7); //   176 ldz z52, [s_t+128*i0+50976]                  layout.py:34
+    ADD(x2, x15, 3904);
+    MOVK(x2, 0x3600, 48);
+    AMX(4, x2); //   177 ldz z54, [s_t+128*i0+52928]                  layout.py:34
+    ADD(x16, x2, 1952);
+    MOVK(x16, 0x3800, 48);
+    AMX(4, x16); //   178 ldz z56, [s_t+128*i0+54880]                  layout.py:34
+    ADD(x10, x2, 3904);
+    MOVK(x10, 0x3a00, 48);
+    AMX(4, x10); //   179 ldz z58, [s_t+128*i0+56832]                  layout.py:34
+    ADD(x15, x10, 1952);
+    MOVK(x15, 0x3c00, 48);
+    AMX(4, x15); //   180 ldz z60, [s_t+128*i0+58784]                  layout.py:34
+    ADD(x7, x10, 3904);
+    MOVK(x7, 0x3e00, 48);
+    AMX(4, x7); //   181 ldz z62, [s_t+128*i0+60736]                  layout.py:34
+    ADD(x2, x8, 2048);
+    AMX(2, x2); //   189 stx x0,x1, [s+4096*i0+6144]                  layout.py:36
+    ADD(x16, x8, 2176);
+    MOVK(x16, 0x4200, 48);
+    AMX(2, x16); //   191 stx x2,x3, [s+4096*i0+6272]                  layout.py:36
+    ADD(x10, x8, 2304);
+    AMX(3, x10); //   193 sty y0,y1, [s+4096*i0+6400]                  layout.py:36
+    ADD(x15, x3, -1048576);
+    AMX(9, x15); //   187 extrv x[0] = z[0::2, 0]                      layout.py:36
+    ADD(x7, x6, -1048576);
+    AMX(9, x7); //   188 extrv x[64] = z[0::2, 1]                     layout.py:36
+    ADD(x2, x12, -1048576);
+    AMX(9, x2); //   189 extrv x[128] = z[0::2, 2]                    layout.py:36
+    ADD(x16, x9, -1048576);
+    AMX(9, x16); //   190 extrv x[192] = z[0::2, 3]                    layout.py:36
+    ADD(x10, x11, -1048576);
+    AMX(9, x10); //   191 extrv y[0] = z[0::2, 4]                      layout.py:36
+    ADD(x15, x14, -1048576);
+    AMX(9, x15); //   192 extrv y[64] = z[0::2, 5]                     layout.py:36
+    ADD(x7, x8, 2432);
+    MOVK(x7, 0x4200, 48);
+    AMX(3, x7); //   195 sty y2,y3, [s+4096*i0+6528]                  layout.py:36
+    ADD(x2, x5, -1048576);
+    AMX(9, x2); //   193 extrv y[128] = z[0::2, 6]                    layout.py:36
+    MOVZ(x16, 0x14c0, 0);
+    MOVK(x16, 0x4e0, 16);
+    AMX(9, x16); //   194 extrv y[192] = z[0::2, 7]                    layout.py:36
+    ADD(x10, x8, 2560);
+    MOVK(x10, 0x4400, 48);
+    AMX(2, x10); //   197 stx x4,x5, [s+4096*i0+6656]                  layout.py:36
+    MOVZ(x15, 0x1100, 0);
+    MOVK(x15, 0x500, 16);
+    AMX(9, x15); //   195 extrv x[256] = z[0::2, 8]                    layout.py:36
+    MOVZ(x7, 0x1140, 0);
+    MOVK(x7, 0x520, 16);
+    AMX(9, x7); //   196 extrv x[320] = z[0::2, 9]                    layout.py:36
+    ADD(x2, x8, 2688);
+    MOVK(x2, 0x4600, 48);
+    AMX(2, x2); //   199 stx x6,x7, [s+4096*i0+6784]                  layout.py:36
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x540, 16);
+    AMX(9, x16); //   197 extrv x[384] = z[0::2, 10]                   layout.py:36
+    MOVZ(x10, 0x11c0, 0);
+    MOVK(x10, 0x560, 16);
+    AMX(9, x10); //   198 extrv x[448] = z[0::2, 11]                   layout.py:36
+    ADD(x15, x8, 2816);
+    MOVK(x15, 0x4400, 48);
+    AMX(3, x15); //   201 sty y4,y5, [s+4096*i0+6912]                  layout.py:36
+    MOVZ(x7, 0x1500, 0);
+    MOVK(x7, 0x580, 16);
+    AMX(9, x7); //   199 extrv y[256] = z[0::2, 12]                   layout.py:36
+    MOVZ(x2, 0x1540, 0);
+    MOVK(x2, 0x5a0, 16);
+    AMX(9, x2); //   200 extrv y[320] = z[0::2, 13]                   layout.py:36
+    ADD(x16, x8, 2944);
+    MOVK(x16, 0x4600, 48);
+    AMX(3, x16); //   203 sty y6,y7, [s+4096*i0+7040]                  layout.py:36
+    MOVZ(x10, 0x1580, 0);
+    MOVK(x10, 0x5c0, 16);
+    AMX(9, x10); //   201 extrv y[384] = z[0::2, 14]                   layout.py:36
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x5e0, 16);
+    AMX(9, x15); //   202 extrv y[448] = z[0::2, 15]                   layout.py:36
+    ADD(x7, x8, 3072);
+    AMX(2, x7); //   205 stx x0,x1, [s+4096*i0+7168]                  layout.py:36
+    ADD(x2, x8, 3200);
+    MOVK(x2, 0x4200, 48);
+    AMX(2, x2); //   207 stx x2,x3, [s+4096*i0+7296]                  layout.py:36
+    ADD(x16, x8, 3328);
+    AMX(3, x16); //   209 sty y0,y1, [s+4096*i0+7424]                  layout.py:36
+    MOVZ(x10, 0x1000, 0);
+    MOVK(x10, 0x600, 16);
+    AMX(9, x10); //   203 extrv x[0] = z[0::2, 16]                     layout.py:36
+    MOVZ(x15, 0x1040, 0);
+    MOVK(x15, 0x620, 16);
+    AMX(9, x15); //   204 extrv x[64] = z[0::2, 17]                    layout.py:36
+    MOVZ(x7, 0x1080, 0);
+    MOVK(x7, 0x640, 16);
+    AMX(9, x7); //   205 extrv x[128] = z[0::2, 18]                   layout.py:36
+    MOVZ(x2, 0x10c0, 0);
+    MOVK(x2, 0x660, 16);
+    AMX(9, x2); //   206 extrv x[192] = z[0::2, 19]                   layout.py:36
+    MOVZ(x16, 0x1400, 0);
+    MOVK(x16, 0x680, 16);
+    AMX(9, x16); //   207 extrv y[0] = z[0::2, 20]                     layout.py:36
+    MOVZ(x10, 0x1440, 0);
+    MOVK(x10, 0x6a0, 16);
+    AMX(9, x10); //   208 extrv y[64] = z[0::2, 21]                    layout.py:36
+    ADD(x15, x8, 3456);
+    MOVK(x15, 0x4200, 48);
+    AMX(3, x15); //   211 sty y2,y3, [s+4096*i0+7552]                  layout.py:36
+    MOVZ(x7, 0x1480, 0);
+    MOVK(x7, 0x6c0, 16);
+    AMX(9, x7); //   209 extrv y[128] = z[0::2, 22]                   layout.py:36
+    MOVZ(x2, 0x14c0, 0);
+    MOVK(x2, 0x6e0, 16);
+    AMX(9, x2); //   210 extrv y[192] = z[0::2, 23]                   layout.py:36
+    ADD(x16, x8, 3584);
+    MOVK(x16, 0x4400, 48);
+    AMX(2, x16); //   213 stx x4,x5, [s+4096*i0+7680]                  layout.py:36
+    MOVZ(x10, 0x1100, 0);
+    MOVK(x10, 0x700, 16);
+    AMX(9, x10); //   211 extrv x[256] = z[0::2, 24]                   layout.py:36
+    MOVZ(x15, 0x1140, 0);
+    MOVK(x15, 0x720, 16);
+    AMX(9, x15); //   212 extrv x[320] = z[0::2, 25]                   layout.py:36
+    ADD(x7, x8, 3712);
+    MOVK(x7, 0x4600, 48);
+    AMX(2, x7); //   215 stx x6,x7, [s+4096*i0+7808]                  layout.py:36
+    MOVZ(x2, 0x1180, 0);
+    MOVK(x2, 0x740, 16);
+    AMX(9, x2); //   213 extrv x[384] = z[0::2, 26]                   layout.py:36
+    MOVZ(x16, 0x11c0, 0);
+    MOVK(x16, 0x760, 16);
+    AMX(9, x16); //   214 extrv x[448] = z[0::2, 27]                   layout.py:36
+    ADD(x10, x8, 3840);
+    MOVK(x10, 0x4400, 48);
+    AMX(3, x10); //   217 sty y4,y5, [s+4096*i0+7936]                  layout.py:36
+    MOVZ(x15, 0x1500, 0);
+    MOVK(x15, 0x780, 16);
+    AMX(9, x15); //   215 extrv y[256] = z[0::2, 28]                   layout.py:36
+    MOVZ(x7, 0x1540, 0);
+    MOVK(x7, 0x7a0, 16);
+    AMX(9, x7); //   216 extrv y[320] = z[0::2, 29]                   layout.py:36
+    ADD(x2, x8, 3968);
+    MOVK(x2, 0x4600, 48);
+    AMX(3, x2); //   219 sty y6,y7, [s+4096*i0+8064]                  layout.py:36
+    MOVZ(x16, 0x1580, 0);
+    MOVK(x16, 0x7c0, 16);
+    AMX(9, x16); //   217 extrv y[384] = z[0::2, 30]                   layout.py:36
     MOVZ(x10, 0x15c0, 0);
     MOVK(x10, 0x7e0, 16);
-    AMX(9, x10); //   301 extrv y[448] = z[0::2, 31]                   layout.py:35
-    MOVZ(x8, 0x1440, 0);
-    MOVK(x8, 0x6a0, 16);
-    AMX(9, x8); //   302 extrv y[64] = z[0::2, 21]                    layout.py:35
-    ADD(x7, x2, 1048576);
-    AMX(9, x7); //   303 extrv y[128] = z[0::2, 22]                   layout.py:35
-    MOVZ(x13, 0x10c0, 0);
-    MOVK(x13, 0x660, 16);
-    AMX(9, x13); //   304 extrv x[192] = z[0::2, 19]                   layout.py:35
-    MOVZ(x6, 0x1140, 0);
-    MOVK(x6, 0x720, 16);
-    AMX(9, x6); //   305 extrv x[320] = z[0::2, 25]                   layout.py:35
-    MOVZ(x10, 0x1080, 0);
-    MOVK(x10, 0x640, 16);
-    AMX(9, x10); //   306 extrv x[128] = z[0::2, 18]                   layout.py:35
-    ADD(x15, x15, 128);
-    ADD(x16, x16, 4096);
-  } while (AGAIN(x5));
-  ADD(x5, x0, 128);
-  ADD(x5, x5, 61440);
-  MOVK(x5, 0x4200, 48);
-  AMX(2, x5); //  1984 stx x2,x3, [s+61568]                         layout.py:35
-  ADD(x15, x5, 128);
-  MOVK(x15, 0x4000, 48);
-  AMX(3, x15); //  1980 sty y0,y1, [s+61696]                         layout.py:35
-  ADD(x16, x5, 256);
-  AMX(3, x16); //  1982 sty y2,y3, [s+61824]                         layout.py:35
-  ADD(x9, x5, 384);
-  MOVK(x9, 0x4400, 48);
-  AMX(2, x9); //  1986 stx x4,x5, [s+61952]                         layout.py:35
-  ADD(x11, x5, 512);
-  MOVK(x11, 0x4600, 48);
-  AMX(2, x11); //  1976 stx x6,x7, [s+62080]                         layout.py:35
-  ADD(x2, x9, 256);
-  AMX(3, x2); //  1978 sty y4,y5, [s+62208]                         layout.py:35
-  ADD(x3, x11, 256);
-  AMX(3, x3); //  1988 sty y6,y7, [s+62336]                         layout.py:35
+    AMX(9, x10); //   218 extrv y[448] = z[0::2, 31]                   layout.py:36
+    ADD(x13, x13, 128);
+    ADD(x8, x8, 4096);
+  } while (AGAIN(x4));
+  ADD(x4, x0, 61440);
+  MOVK(x4, 0x4000, 48);
+  AMX(2, x4); //  1287 stx x0,x1, [s+61440]                         layout.py:36
+  ADD(x13, x4, 128);
+  MOVK(x13, 0x4200, 48);
+  AMX(2, x13); //  1289 stx x2,x3, [s+61568]                         layout.py:36
+  ADD(x8, x4, 256);
+  AMX(3, x8); //  1291 sty y0,y1, [s+61696]                         layout.py:36
+  ADD(x3, x13, 256);
+  AMX(3, x3); //  1293 sty y2,y3, [s+61824]                         layout.py:36
+  ADD(x6, x4, 512);
+  MOVK(x6, 0x4400, 48);
+  AMX(2, x6); //  1295 stx x4,x5, [s+61952]                         layout.py:36
+  ADD(x12, x4, 640);
+  MOVK(x12, 0x4600, 48);
+  AMX(2, x12); //  1297 stx x6,x7, [s+62080]                         layout.py:36
+  ADD(x9, x6, 256);
+  AMX(3, x9); //  1299 sty y4,y5, [s+62208]                         layout.py:36
+  ADD(x11, x12, 256);
+  AMX(3, x11); //  1301 sty y6,y7, [s+62336]                         layout.py:36
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

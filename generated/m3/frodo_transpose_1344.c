@@ -2,7 +2,7 @@
 //
 // s = s_tᵀ, for 8 rows: the form in which the strip kernels take S.
 //
-// Valid on M1, M2, M3, M4. Work 1680; 1680 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1680; 1344 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_transpose_1344.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -51,765 +51,703 @@ __attribute__((noinline)) static void amx_frodo_transpose_1344_m3_body(uint64_t 
   if (switches) SET_OR_CLR(0);
   ADD(x2, x1, 0);
   MOVK(x2, 0x4000, 48);
-  AMX(4, x2); //    11 ldz z0,z1, [s_t]                             layout.py:33
+  AMX(4, x2); //    12 ldz z0,z1, [s_t]                             layout.py:34
   ADD(x3, x1, 2688);
   MOVK(x3, 0x4200, 48);
-  AMX(4, x3); //    13 ldz z2,z3, [s_t+2688]                        layout.py:33
+  AMX(4, x3); //    14 ldz z2,z3, [s_t+2688]                        layout.py:34
   ADD(x4, x3, 2688);
   MOVK(x4, 0x4400, 48);
-  AMX(4, x4); //    15 ldz z4,z5, [s_t+5376]                        layout.py:33
+  AMX(4, x4); //    16 ldz z4,z5, [s_t+5376]                        layout.py:34
   ADD(x5, x4, 2688);
-  MOVK(x5, 0x600, 48);
-  AMX(4, x5); //     0 ldz z6, [s_t+8064]                           layout.py:33
+  MOVK(x5, 0x4600, 48);
+  AMX(4, x5); //    18 ldz z6,z7, [s_t+8064]                        layout.py:34
   ADD(x6, x5, 2688);
-  MOVK(x6, 0x800, 48);
-  AMX(4, x6); //     1 ldz z8, [s_t+10752]                          layout.py:33
+  MOVK(x6, 0x4800, 48);
+  AMX(4, x6); //    20 ldz z8,z9, [s_t+10752]                       layout.py:34
   ADD(x7, x6, 2688);
-  MOVK(x7, 0xa00, 48);
-  AMX(4, x7); //     2 ldz z10, [s_t+13440]                         layout.py:33
+  MOVK(x7, 0x4a00, 48);
+  AMX(4, x7); //    22 ldz z10,z11, [s_t+13440]                     layout.py:34
   ADD(x8, x7, 2688);
-  MOVK(x8, 0xc00, 48);
-  AMX(4, x8); //    17 ldz z12, [s_t+16128]                         layout.py:33
+  MOVK(x8, 0x4c00, 48);
+  AMX(4, x8); //    24 ldz z12,z13, [s_t+16128]                     layout.py:34
   ADD(x9, x8, 2688);
-  MOVK(x9, 0xe00, 48);
-  AMX(4, x9); //    18 ldz z14, [s_t+18816]                         layout.py:33
+  MOVK(x9, 0x4e00, 48);
+  AMX(4, x9); //    26 ldz z14,z15, [s_t+18816]                     layout.py:34
   ADD(x10, x1, 2);
   MOVK(x10, 0x1000, 48);
-  AMX(4, x10); //    19 ldz z16, [s_t+2]                             layout.py:33
+  AMX(4, x10); //     0 ldz z16, [s_t+2]                             layout.py:34
   ADD(x11, x1, 2690);
   MOVK(x11, 0x1200, 48);
-  AMX(4, x11); //    20 ldz z18, [s_t+2690]                          layout.py:33
+  AMX(4, x11); //     1 ldz z18, [s_t+2690]                          layout.py:34
   ADD(x12, x3, 2690);
   MOVK(x12, 0x1400, 48);
-  AMX(4, x12); //    21 ldz z20, [s_t+5378]                          layout.py:33
+  AMX(4, x12); //     2 ldz z20, [s_t+5378]                          layout.py:34
   ADD(x13, x4, 2690);
   MOVK(x13, 0x1600, 48);
-  AMX(4, x13); //    22 ldz z22, [s_t+8066]                          layout.py:33
+  AMX(4, x13); //     3 ldz z22, [s_t+8066]                          layout.py:34
   ADD(x14, x5, 2690);
   MOVK(x14, 0x1800, 48);
-  AMX(4, x14); //    23 ldz z24, [s_t+10754]                         layout.py:33
+  AMX(4, x14); //     4 ldz z24, [s_t+10754]                         layout.py:34
   ADD(x15, x6, 2690);
   MOVK(x15, 0x1a00, 48);
-  AMX(4, x15); //    24 ldz z26, [s_t+13442]                         layout.py:33
+  AMX(4, x15); //     5 ldz z26, [s_t+13442]                         layout.py:34
   ADD(x16, x7, 2690);
   MOVK(x16, 0x1c00, 48);
-  AMX(4, x16); //    25 ldz z28, [s_t+16130]                         layout.py:33
+  AMX(4, x16); //     6 ldz z28, [s_t+16130]                         layout.py:34
   ADD(x2, x8, 2690);
   MOVK(x2, 0x1e00, 48);
-  AMX(4, x2); //    26 ldz z30, [s_t+18818]                         layout.py:33
+  AMX(4, x2); //     7 ldz z30, [s_t+18818]                         layout.py:34
   ADD(x3, x1, 4);
   MOVK(x3, 0x2000, 48);
-  AMX(4, x3); //    27 ldz z32, [s_t+4]                             layout.py:33
+  AMX(4, x3); //     8 ldz z32, [s_t+4]                             layout.py:34
   ADD(x4, x1, 2692);
   MOVK(x4, 0x2200, 48);
-  AMX(4, x4); //    28 ldz z34, [s_t+2692]                          layout.py:33
+  AMX(4, x4); //     9 ldz z34, [s_t+2692]                          layout.py:34
   ADD(x5, x4, 2688);
   MOVK(x5, 0x2400, 48);
-  AMX(4, x5); //    29 ldz z36, [s_t+5380]                          layout.py:33
+  AMX(4, x5); //    10 ldz z36, [s_t+5380]                          layout.py:34
   ADD(x6, x5, 2688);
   MOVK(x6, 0x2600, 48);
-  AMX(4, x6); //    30 ldz z38, [s_t+8068]                          layout.py:33
+  AMX(4, x6); //    11 ldz z38, [s_t+8068]                          layout.py:34
   ADD(x7, x6, 2688);
   MOVK(x7, 0x2800, 48);
-  AMX(4, x7); //    31 ldz z40, [s_t+10756]                         layout.py:33
+  AMX(4, x7); //    28 ldz z40, [s_t+10756]                         layout.py:34
   ADD(x8, x7, 2688);
   MOVK(x8, 0x2a00, 48);
-  AMX(4, x8); //    32 ldz z42, [s_t+13444]                         layout.py:33
+  AMX(4, x8); //    29 ldz z42, [s_t+13444]                         layout.py:34
   ADD(x9, x8, 2688);
   MOVK(x9, 0x2c00, 48);
-  AMX(4, x9); //    33 ldz z44, [s_t+16132]                         layout.py:33
+  AMX(4, x9); //    30 ldz z44, [s_t+16132]                         layout.py:34
   ADD(x10, x9, 2688);
   MOVK(x10, 0x2e00, 48);
-  AMX(4, x10); //    34 ldz z46, [s_t+18820]                         layout.py:33
+  AMX(4, x10); //    31 ldz z46, [s_t+18820]                         layout.py:34
   ADD(x11, x1, 6);
   MOVK(x11, 0x3000, 48);
-  AMX(4, x11); //    35 ldz z48, [s_t+6]                             layout.py:33
+  AMX(4, x11); //    32 ldz z48, [s_t+6]                             layout.py:34
   ADD(x12, x1, 2694);
   MOVK(x12, 0x3200, 48);
-  AMX(4, x12); //    36 ldz z50, [s_t+2694]                          layout.py:33
+  AMX(4, x12); //    33 ldz z50, [s_t+2694]                          layout.py:34
   ADD(x13, x4, 2690);
   MOVK(x13, 0x3400, 48);
-  AMX(4, x13); //    37 ldz z52, [s_t+5382]                          layout.py:33
+  AMX(4, x13); //    34 ldz z52, [s_t+5382]                          layout.py:34
   ADD(x14, x5, 2690);
   MOVK(x14, 0x3600, 48);
-  AMX(4, x14); //    38 ldz z54, [s_t+8070]                          layout.py:33
+  AMX(4, x14); //    35 ldz z54, [s_t+8070]                          layout.py:34
   ADD(x15, x6, 2690);
   MOVK(x15, 0x3800, 48);
-  AMX(4, x15); //    39 ldz z56, [s_t+10758]                         layout.py:33
+  AMX(4, x15); //    36 ldz z56, [s_t+10758]                         layout.py:34
   ADD(x16, x7, 2690);
   MOVK(x16, 0x3a00, 48);
-  AMX(4, x16); //    40 ldz z58, [s_t+13446]                         layout.py:33
+  AMX(4, x16); //    37 ldz z58, [s_t+13446]                         layout.py:34
   ADD(x2, x8, 2690);
   MOVK(x2, 0x3c00, 48);
-  AMX(4, x2); //    41 ldz z60, [s_t+16134]                         layout.py:33
+  AMX(4, x2); //    38 ldz z60, [s_t+16134]                         layout.py:34
   ADD(x3, x2, 2688);
   MOVK(x3, 0x3e00, 48);
-  AMX(4, x3); //    42 ldz z62, [s_t+18822]                         layout.py:33
-  ADD(x4, x5, 2748);
-  MOVK(x4, 0x700, 48);
-  AMX(4, x4); //    43 ldz z7, [s_t+8128]                           layout.py:33
-  ADD(x5, x4, 2688);
-  MOVK(x5, 0x900, 48);
-  AMX(4, x5); //    44 ldz z9, [s_t+10816]                          layout.py:33
+  AMX(4, x3); //    39 ldz z62, [s_t+18822]                         layout.py:34
+  ADD(x4, x1, 66);
+  MOVK(x4, 0x1100, 48);
+  AMX(4, x4); //    40 ldz z17, [s_t+66]                            layout.py:34
+  ADD(x5, x1, 2754);
+  MOVK(x5, 0x1300, 48);
+  AMX(4, x5); //    41 ldz z19, [s_t+2754]                          layout.py:34
   ADD(x6, x5, 2688);
-  MOVK(x6, 0xb00, 48);
-  AMX(4, x6); //    45 ldz z11, [s_t+13504]                         layout.py:33
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x400, 16);
-  AMX(9, x7); //    46 extrv x[0] = z[0::2, 0]                      layout.py:35
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x480, 16);
-  AMX(9, x8); //    47 extrv x[64] = z[0::2, 4]                     layout.py:35
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x500, 16);
-  AMX(9, x9); //    48 extrv x[128] = z[0::2, 8]                    layout.py:35
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x580, 16);
-  AMX(9, x10); //    49 extrv x[192] = z[0::2, 12]                   layout.py:35
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x600, 16);
-  AMX(9, x11); //    50 extrv y[0] = z[0::2, 16]                     layout.py:35
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x680, 16);
-  AMX(9, x12); //    51 extrv y[64] = z[0::2, 20]                    layout.py:35
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x700, 16);
-  AMX(9, x13); //    52 extrv y[128] = z[0::2, 24]                   layout.py:35
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x780, 16);
-  AMX(9, x14); //    53 extrv y[192] = z[0::2, 28]                   layout.py:35
-  ADD(x15, x6, 2688);
-  MOVK(x15, 0xd00, 48);
-  AMX(4, x15); //    54 ldz z13, [s_t+16192]                         layout.py:33
-  ADD(x16, x2, 2746);
-  MOVK(x16, 0xf00, 48);
-  AMX(4, x16); //    55 ldz z15, [s_t+18880]                         layout.py:33
-  ADD(x2, x1, 66);
-  MOVK(x2, 0x1100, 48);
-  AMX(4, x2); //    56 ldz z17, [s_t+66]                            layout.py:33
-  ADD(x3, x1, 2754);
-  MOVK(x3, 0x1300, 48);
-  AMX(4, x3); //    57 ldz z19, [s_t+2754]                          layout.py:33
-  ADD(x4, x3, 2688);
-  MOVK(x4, 0x1500, 48);
-  AMX(4, x4); //    58 ldz z21, [s_t+5442]                          layout.py:33
-  ADD(x5, x4, 2688);
-  MOVK(x5, 0x1700, 48);
-  AMX(4, x5); //    59 ldz z23, [s_t+8130]                          layout.py:33
-  ADD(x6, x5, 2688);
-  MOVK(x6, 0x1900, 48);
-  AMX(4, x6); //    60 ldz z25, [s_t+10818]                         layout.py:33
-  ADD(x7, x0, 0);
-  MOVK(x7, 0x4000, 48);
-  AMX(2, x7); //    61 stx x0,x1, [s]                               layout.py:35
-  ADD(x8, x6, 2688);
-  MOVK(x8, 0x1b00, 48);
-  AMX(4, x8); //    61 ldz z27, [s_t+13506]                         layout.py:33
+  MOVK(x6, 0x1500, 48);
+  AMX(4, x6); //    42 ldz z21, [s_t+5442]                          layout.py:34
+  ADD(x7, x6, 2688);
+  MOVK(x7, 0x1700, 48);
+  AMX(4, x7); //    43 ldz z23, [s_t+8130]                          layout.py:34
+  ADD(x8, x7, 2688);
+  MOVK(x8, 0x1900, 48);
+  AMX(4, x8); //    44 ldz z25, [s_t+10818]                         layout.py:34
   ADD(x9, x8, 2688);
-  MOVK(x9, 0x1d00, 48);
-  AMX(4, x9); //    62 ldz z29, [s_t+16194]                         layout.py:33
-  ADD(x10, x0, 128);
-  MOVK(x10, 0x4200, 48);
-  AMX(2, x10); //    63 stx x2,x3, [s+128]                           layout.py:35
-  ADD(x11, x9, 2688);
+  MOVK(x9, 0x1b00, 48);
+  AMX(4, x9); //    45 ldz z27, [s_t+13506]                         layout.py:34
+  ADD(x10, x9, 2688);
+  MOVK(x10, 0x1d00, 48);
+  AMX(4, x10); //    46 ldz z29, [s_t+16194]                         layout.py:34
+  ADD(x11, x2, 2748);
   MOVK(x11, 0x1f00, 48);
-  AMX(4, x11); //    63 ldz z31, [s_t+18882]                         layout.py:33
-  ADD(x12, x1, 68);
-  MOVK(x12, 0x2100, 48);
-  AMX(4, x12); //    64 ldz z33, [s_t+68]                            layout.py:33
-  ADD(x13, x7, 256);
-  AMX(3, x13); //    65 sty y0,y1, [s+256]                           layout.py:35
-  ADD(x14, x1, 2756);
-  MOVK(x14, 0x2300, 48);
-  AMX(4, x14); //    65 ldz z35, [s_t+2756]                          layout.py:33
-  ADD(x15, x3, 2690);
-  MOVK(x15, 0x2500, 48);
-  AMX(4, x15); //    66 ldz z37, [s_t+5444]                          layout.py:33
-  ADD(x16, x10, 256);
-  AMX(3, x16); //    67 sty y2,y3, [s+384]                           layout.py:35
-  ADD(x2, x4, 2690);
-  MOVK(x2, 0x2700, 48);
-  AMX(4, x2); //    67 ldz z39, [s_t+8132]                          layout.py:33
-  ADD(x3, x2, 2688);
-  MOVK(x3, 0x2900, 48);
-  AMX(4, x3); //    68 ldz z41, [s_t+10820]                         layout.py:33
-  ADD(x4, x3, 2688);
-  MOVK(x4, 0x2b00, 48);
-  AMX(4, x4); //    69 ldz z43, [s_t+13508]                         layout.py:33
-  ADD(x5, x4, 2688);
-  MOVK(x5, 0x2d00, 48);
-  AMX(4, x5); //    70 ldz z45, [s_t+16196]                         layout.py:33
-  ADD(x6, x5, 2688);
-  MOVK(x6, 0x2f00, 48);
-  AMX(4, x6); //    71 ldz z47, [s_t+18884]                         layout.py:33
-  ADD(x7, x1, 70);
-  MOVK(x7, 0x3100, 48);
-  AMX(4, x7); //    72 ldz z49, [s_t+70]                            layout.py:33
-  ADD(x8, x1, 2758);
-  MOVK(x8, 0x3300, 48);
-  AMX(4, x8); //    73 ldz z51, [s_t+2758]                          layout.py:33
-  ADD(x9, x8, 2688);
-  MOVK(x9, 0x3500, 48);
-  AMX(4, x9); //    74 ldz z53, [s_t+5446]                          layout.py:33
-  ADD(x10, x9, 2688);
-  MOVK(x10, 0x3700, 48);
-  AMX(4, x10); //    75 ldz z55, [s_t+8134]                          layout.py:33
-  ADD(x11, x2, 2690);
-  MOVK(x11, 0x3900, 48);
-  AMX(4, x11); //    76 ldz z57, [s_t+10822]                         layout.py:33
-  ADD(x12, x3, 2690);
-  MOVK(x12, 0x3b00, 48);
-  AMX(4, x12); //    77 ldz z59, [s_t+13510]                         layout.py:33
-  ADD(x13, x4, 2690);
-  MOVK(x13, 0x3d00, 48);
-  AMX(4, x13); //    78 ldz z61, [s_t+16198]                         layout.py:33
-  ADD(x14, x5, 2690);
-  MOVK(x14, 0x3f00, 48);
-  AMX(4, x14); //    79 ldz z63, [s_t+18886]                         layout.py:33
-  ADD(x15, x1, 8192);
-  MOVK(x15, 0x600, 48);
-  AMX(4, x15); //    80 ldz z6, [s_t+8192]                           layout.py:33
-  ADD(x16, x15, 2688);
-  MOVK(x16, 0x800, 48);
-  AMX(4, x16); //    81 ldz z8, [s_t+10880]                          layout.py:33
-  ADD(x2, x16, 2688);
-  MOVK(x2, 0xa00, 48);
-  AMX(4, x2); //    82 ldz z10, [s_t+13568]                         layout.py:33
-  MOVZ(x3, 0x1100, 0);
-  MOVK(x3, 0x410, 16);
-  AMX(9, x3); //    83 extrv x[256] = z[1::2, 0]                    layout.py:35
-  MOVZ(x4, 0x1140, 0);
-  MOVK(x4, 0x490, 16);
-  AMX(9, x4); //    84 extrv x[320] = z[1::2, 4]                    layout.py:35
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x510, 16);
-  AMX(9, x5); //    85 extrv x[384] = z[1::2, 8]                    layout.py:35
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x590, 16);
-  AMX(9, x6); //    86 extrv x[448] = z[1::2, 12]                   layout.py:35
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x610, 16);
-  AMX(9, x7); //    87 extrv y[256] = z[1::2, 16]                   layout.py:35
-  MOVZ(x8, 0x1540, 0);
-  MOVK(x8, 0x690, 16);
-  AMX(9, x8); //    88 extrv y[320] = z[1::2, 20]                   layout.py:35
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x710, 16);
-  AMX(9, x9); //    89 extrv y[384] = z[1::2, 24]                   layout.py:35
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x790, 16);
-  AMX(9, x10); //    90 extrv y[448] = z[1::2, 28]                   layout.py:35
-  ADD(x11, x1, 128);
-  MOVK(x11, 0x4000, 48);
-  AMX(4, x11); //    91 ldz z0,z1, [s_t+128]                         layout.py:33
-  ADD(x12, x1, 2816);
-  MOVK(x12, 0x4200, 48);
-  AMX(4, x12); //    93 ldz z2,z3, [s_t+2816]                        layout.py:33
-  ADD(x13, x12, 2688);
-  MOVK(x13, 0x4400, 48);
-  AMX(4, x13); //    95 ldz z4,z5, [s_t+5504]                        layout.py:33
-  ADD(x14, x2, 2688);
-  MOVK(x14, 0xc00, 48);
-  AMX(4, x14); //    97 ldz z12, [s_t+16256]                         layout.py:33
-  ADD(x15, x0, 512);
-  MOVK(x15, 0x4400, 48);
-  AMX(2, x15); //    98 stx x4,x5, [s+512]                           layout.py:35
-  ADD(x16, x14, 2688);
-  MOVK(x16, 0xe00, 48);
-  AMX(4, x16); //    98 ldz z14, [s_t+18944]                         layout.py:33
-  ADD(x2, x1, 130);
-  MOVK(x2, 0x1000, 48);
-  AMX(4, x2); //    99 ldz z16, [s_t+130]                           layout.py:33
-  ADD(x3, x0, 640);
-  MOVK(x3, 0x4600, 48);
-  AMX(2, x3); //   100 stx x6,x7, [s+640]                           layout.py:35
-  ADD(x4, x1, 2818);
-  MOVK(x4, 0x1200, 48);
-  AMX(4, x4); //   100 ldz z18, [s_t+2818]                          layout.py:33
-  ADD(x5, x4, 2688);
-  MOVK(x5, 0x1400, 48);
-  AMX(4, x5); //   101 ldz z20, [s_t+5506]                          layout.py:33
-  ADD(x6, x15, 256);
-  AMX(3, x6); //   102 sty y4,y5, [s+768]                           layout.py:35
-  ADD(x7, x5, 2688);
-  MOVK(x7, 0x1600, 48);
-  AMX(4, x7); //   102 ldz z22, [s_t+8194]                          layout.py:33
-  ADD(x8, x7, 2688);
-  MOVK(x8, 0x1800, 48);
-  AMX(4, x8); //   103 ldz z24, [s_t+10882]                         layout.py:33
-  ADD(x9, x3, 256);
-  AMX(3, x9); //   104 sty y6,y7, [s+896]                           layout.py:35
-  ADD(x10, x8, 2688);
-  MOVK(x10, 0x1a00, 48);
-  AMX(4, x10); //   104 ldz z26, [s_t+13570]                         layout.py:33
-  ADD(x11, x14, 2);
-  MOVK(x11, 0x1c00, 48);
-  AMX(4, x11); //   105 ldz z28, [s_t+16258]                         layout.py:33
-  ADD(x12, x14, 2690);
-  MOVK(x12, 0x1e00, 48);
-  AMX(4, x12); //   106 ldz z30, [s_t+18946]                         layout.py:33
-  ADD(x13, x1, 132);
-  MOVK(x13, 0x2000, 48);
-  AMX(4, x13); //   107 ldz z32, [s_t+132]                           layout.py:33
-  ADD(x14, x1, 2820);
-  MOVK(x14, 0x2200, 48);
-  AMX(4, x14); //   108 ldz z34, [s_t+2820]                          layout.py:33
-  ADD(x15, x4, 2690);
-  MOVK(x15, 0x2400, 48);
-  AMX(4, x15); //   109 ldz z36, [s_t+5508]                          layout.py:33
-  ADD(x16, x5, 2690);
-  MOVK(x16, 0x2600, 48);
-  AMX(4, x16); //   110 ldz z38, [s_t+8196]                          layout.py:33
-  ADD(x2, x7, 2690);
-  MOVK(x2, 0x2800, 48);
-  AMX(4, x2); //   111 ldz z40, [s_t+10884]                         layout.py:33
-  ADD(x3, x2, 2688);
-  MOVK(x3, 0x2a00, 48);
-  AMX(4, x3); //   112 ldz z42, [s_t+13572]                         layout.py:33
-  ADD(x4, x3, 2688);
-  MOVK(x4, 0x2c00, 48);
-  AMX(4, x4); //   113 ldz z44, [s_t+16260]                         layout.py:33
-  ADD(x5, x11, 2690);
-  MOVK(x5, 0x2e00, 48);
-  AMX(4, x5); //   114 ldz z46, [s_t+18948]                         layout.py:33
-  ADD(x6, x1, 134);
-  MOVK(x6, 0x3000, 48);
-  AMX(4, x6); //   115 ldz z48, [s_t+134]                           layout.py:33
-  ADD(x7, x1, 2822);
-  MOVK(x7, 0x3200, 48);
-  AMX(4, x7); //   116 ldz z50, [s_t+2822]                          layout.py:33
-  ADD(x8, x7, 2688);
-  MOVK(x8, 0x3400, 48);
-  AMX(4, x8); //   117 ldz z52, [s_t+5510]                          layout.py:33
-  ADD(x9, x8, 2688);
-  MOVK(x9, 0x3600, 48);
-  AMX(4, x9); //   118 ldz z54, [s_t+8198]                          layout.py:33
-  ADD(x10, x9, 2688);
-  MOVK(x10, 0x3800, 48);
-  AMX(4, x10); //   119 ldz z56, [s_t+10886]                         layout.py:33
-  ADD(x11, x2, 2690);
-  MOVK(x11, 0x3a00, 48);
-  AMX(4, x11); //   120 ldz z58, [s_t+13574]                         layout.py:33
-  ADD(x12, x3, 2690);
-  MOVK(x12, 0x3c00, 48);
-  AMX(4, x12); //   121 ldz z60, [s_t+16262]                         layout.py:33
-  ADD(x13, x4, 2690);
-  MOVK(x13, 0x3e00, 48);
-  AMX(4, x13); //   122 ldz z62, [s_t+18950]                         layout.py:33
-  ADD(x14, x8, 2746);
-  MOVK(x14, 0x700, 48);
-  AMX(4, x14); //   123 ldz z7, [s_t+8256]                           layout.py:33
-  ADD(x15, x9, 2746);
-  MOVK(x15, 0x900, 48);
-  AMX(4, x15); //   124 ldz z9, [s_t+10944]                          layout.py:33
-  ADD(x16, x2, 2748);
-  MOVK(x16, 0xb00, 48);
-  AMX(4, x16); //   125 ldz z11, [s_t+13632]                         layout.py:33
-  MOVZ(x2, 0x1000, 0);
-  MOVK(x2, 0x400, 16);
-  AMX(9, x2); //   126 extrv x[0] = z[0::2, 0]                      layout.py:35
-  MOVZ(x3, 0x1040, 0);
-  MOVK(x3, 0x480, 16);
-  AMX(9, x3); //   127 extrv x[64] = z[0::2, 4]                     layout.py:35
-  MOVZ(x4, 0x1080, 0);
-  MOVK(x4, 0x500, 16);
-  AMX(9, x4); //   128 extrv x[128] = z[0::2, 8]                    layout.py:35
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x580, 16);
-  AMX(9, x5); //   129 extrv x[192] = z[0::2, 12]                   layout.py:35
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x600, 16);
-  AMX(9, x6); //   130 extrv y[0] = z[0::2, 16]                     layout.py:35
+  AMX(4, x11); //    47 ldz z31, [s_t+18882]                         layout.py:34
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x400, 16);
+  AMX(9, x12); //    45 extrv x[0] = z[0::2, 0]                      layout.py:36
+  ADD(x13, x1, 68);
+  MOVK(x13, 0x2100, 48);
+  AMX(4, x13); //    48 ldz z33, [s_t+68]                            layout.py:34
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x480, 16);
+  AMX(9, x14); //    46 extrv x[64] = z[0::2, 4]                     layout.py:36
+  ADD(x15, x1, 2756);
+  MOVK(x15, 0x2300, 48);
+  AMX(4, x15); //    49 ldz z35, [s_t+2756]                          layout.py:34
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x500, 16);
+  AMX(9, x16); //    47 extrv x[128] = z[0::2, 8]                    layout.py:36
+  ADD(x2, x5, 2690);
+  MOVK(x2, 0x2500, 48);
+  AMX(4, x2); //    50 ldz z37, [s_t+5444]                          layout.py:34
+  MOVZ(x3, 0x10c0, 0);
+  MOVK(x3, 0x580, 16);
+  AMX(9, x3); //    48 extrv x[192] = z[0::2, 12]                   layout.py:36
+  ADD(x4, x2, 2688);
+  MOVK(x4, 0x2700, 48);
+  AMX(4, x4); //    51 ldz z39, [s_t+8132]                          layout.py:34
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x600, 16);
+  AMX(9, x5); //    49 extrv y[0] = z[0::2, 16]                     layout.py:36
+  ADD(x6, x4, 2688);
+  MOVK(x6, 0x2900, 48);
+  AMX(4, x6); //    52 ldz z41, [s_t+10820]                         layout.py:34
   MOVZ(x7, 0x1440, 0);
   MOVK(x7, 0x680, 16);
-  AMX(9, x7); //   131 extrv y[64] = z[0::2, 20]                    layout.py:35
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x700, 16);
-  AMX(9, x8); //   132 extrv y[128] = z[0::2, 24]                   layout.py:35
-  MOVZ(x9, 0x14c0, 0);
-  MOVK(x9, 0x780, 16);
-  AMX(9, x9); //   133 extrv y[192] = z[0::2, 28]                   layout.py:35
-  ADD(x10, x11, 2746);
-  MOVK(x10, 0xd00, 48);
-  AMX(4, x10); //   134 ldz z13, [s_t+16320]                         layout.py:33
-  ADD(x11, x10, 2688);
-  MOVK(x11, 0xf00, 48);
-  AMX(4, x11); //   135 ldz z15, [s_t+19008]                         layout.py:33
-  ADD(x12, x1, 194);
-  MOVK(x12, 0x1100, 48);
-  AMX(4, x12); //   136 ldz z17, [s_t+194]                           layout.py:33
-  ADD(x13, x1, 2882);
-  MOVK(x13, 0x1300, 48);
-  AMX(4, x13); //   137 ldz z19, [s_t+2882]                          layout.py:33
-  ADD(x14, x13, 2688);
-  MOVK(x14, 0x1500, 48);
-  AMX(4, x14); //   138 ldz z21, [s_t+5570]                          layout.py:33
-  ADD(x15, x14, 2688);
-  MOVK(x15, 0x1700, 48);
-  AMX(4, x15); //   139 ldz z23, [s_t+8258]                          layout.py:33
-  ADD(x16, x15, 2688);
-  MOVK(x16, 0x1900, 48);
-  AMX(4, x16); //   140 ldz z25, [s_t+10946]                         layout.py:33
-  ADD(x2, x0, 1024);
-  MOVK(x2, 0x4000, 48);
-  AMX(2, x2); //   141 stx x0,x1, [s+1024]                          layout.py:35
-  ADD(x3, x16, 2688);
-  MOVK(x3, 0x1b00, 48);
-  AMX(4, x3); //   141 ldz z27, [s_t+13634]                         layout.py:33
-  ADD(x4, x3, 2688);
-  MOVK(x4, 0x1d00, 48);
-  AMX(4, x4); //   142 ldz z29, [s_t+16322]                         layout.py:33
-  ADD(x5, x0, 1152);
-  MOVK(x5, 0x4200, 48);
-  AMX(2, x5); //   143 stx x2,x3, [s+1152]                          layout.py:35
-  ADD(x6, x4, 2688);
-  MOVK(x6, 0x1f00, 48);
-  AMX(4, x6); //   143 ldz z31, [s_t+19010]                         layout.py:33
-  ADD(x7, x1, 196);
-  MOVK(x7, 0x2100, 48);
-  AMX(4, x7); //   144 ldz z33, [s_t+196]                           layout.py:33
-  ADD(x8, x2, 256);
-  AMX(3, x8); //   145 sty y0,y1, [s+1280]                          layout.py:35
-  ADD(x9, x1, 2884);
-  MOVK(x9, 0x2300, 48);
-  AMX(4, x9); //   145 ldz z35, [s_t+2884]                          layout.py:33
-  ADD(x10, x9, 2688);
-  MOVK(x10, 0x2500, 48);
-  AMX(4, x10); //   146 ldz z37, [s_t+5572]                          layout.py:33
-  ADD(x11, x5, 256);
-  AMX(3, x11); //   147 sty y2,y3, [s+1408]                          layout.py:35
+  AMX(9, x7); //    50 extrv y[64] = z[0::2, 20]                    layout.py:36
+  ADD(x8, x6, 2688);
+  MOVK(x8, 0x2b00, 48);
+  AMX(4, x8); //    53 ldz z43, [s_t+13508]                         layout.py:34
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x700, 16);
+  AMX(9, x9); //    51 extrv y[128] = z[0::2, 24]                   layout.py:36
+  ADD(x10, x8, 2688);
+  MOVK(x10, 0x2d00, 48);
+  AMX(4, x10); //    54 ldz z45, [s_t+16196]                         layout.py:34
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x780, 16);
+  AMX(9, x11); //    52 extrv y[192] = z[0::2, 28]                   layout.py:36
   ADD(x12, x10, 2688);
-  MOVK(x12, 0x2700, 48);
-  AMX(4, x12); //   147 ldz z39, [s_t+8260]                          layout.py:33
-  ADD(x13, x12, 2688);
-  MOVK(x13, 0x2900, 48);
-  AMX(4, x13); //   148 ldz z41, [s_t+10948]                         layout.py:33
-  ADD(x14, x13, 2688);
-  MOVK(x14, 0x2b00, 48);
-  AMX(4, x14); //   149 ldz z43, [s_t+13636]                         layout.py:33
-  ADD(x15, x3, 2690);
-  MOVK(x15, 0x2d00, 48);
-  AMX(4, x15); //   150 ldz z45, [s_t+16324]                         layout.py:33
-  ADD(x16, x4, 2690);
-  MOVK(x16, 0x2f00, 48);
-  AMX(4, x16); //   151 ldz z47, [s_t+19012]                         layout.py:33
-  ADD(x2, x1, 198);
-  MOVK(x2, 0x3100, 48);
-  AMX(4, x2); //   152 ldz z49, [s_t+198]                           layout.py:33
-  ADD(x3, x1, 2886);
-  MOVK(x3, 0x3300, 48);
-  AMX(4, x3); //   153 ldz z51, [s_t+2886]                          layout.py:33
+  MOVK(x12, 0x2f00, 48);
+  AMX(4, x12); //    55 ldz z47, [s_t+18884]                         layout.py:34
+  ADD(x13, x1, 70);
+  MOVK(x13, 0x3100, 48);
+  AMX(4, x13); //    56 ldz z49, [s_t+70]                            layout.py:34
+  ADD(x14, x1, 2758);
+  MOVK(x14, 0x3300, 48);
+  AMX(4, x14); //    57 ldz z51, [s_t+2758]                          layout.py:34
+  ADD(x15, x14, 2688);
+  MOVK(x15, 0x3500, 48);
+  AMX(4, x15); //    58 ldz z53, [s_t+5446]                          layout.py:34
+  ADD(x16, x2, 2690);
+  MOVK(x16, 0x3700, 48);
+  AMX(4, x16); //    59 ldz z55, [s_t+8134]                          layout.py:34
+  ADD(x2, x4, 2690);
+  MOVK(x2, 0x3900, 48);
+  AMX(4, x2); //    60 ldz z57, [s_t+10822]                         layout.py:34
+  ADD(x3, x2, 2688);
+  MOVK(x3, 0x3b00, 48);
+  AMX(4, x3); //    61 ldz z59, [s_t+13510]                         layout.py:34
   ADD(x4, x3, 2688);
-  MOVK(x4, 0x3500, 48);
-  AMX(4, x4); //   154 ldz z53, [s_t+5574]                          layout.py:33
+  MOVK(x4, 0x3d00, 48);
+  AMX(4, x4); //    62 ldz z61, [s_t+16198]                         layout.py:34
   ADD(x5, x4, 2688);
-  MOVK(x5, 0x3700, 48);
-  AMX(4, x5); //   155 ldz z55, [s_t+8262]                          layout.py:33
-  ADD(x6, x5, 2688);
-  MOVK(x6, 0x3900, 48);
-  AMX(4, x6); //   156 ldz z57, [s_t+10950]                         layout.py:33
-  ADD(x7, x6, 2688);
-  MOVK(x7, 0x3b00, 48);
-  AMX(4, x7); //   157 ldz z59, [s_t+13638]                         layout.py:33
-  ADD(x8, x7, 2688);
-  MOVK(x8, 0x3d00, 48);
-  AMX(4, x8); //   158 ldz z61, [s_t+16326]                         layout.py:33
-  ADD(x9, x8, 2688);
-  MOVK(x9, 0x3f00, 48);
-  AMX(4, x9); //   159 ldz z63, [s_t+19014]                         layout.py:33
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x410, 16);
-  AMX(9, x10); //   163 extrv x[256] = z[1::2, 0]                    layout.py:35
+  MOVK(x5, 0x3f00, 48);
+  AMX(4, x5); //    63 ldz z63, [s_t+18886]                         layout.py:34
+  ADD(x6, x0, 0);
+  MOVK(x6, 0x4000, 48);
+  AMX(2, x6); //    63 stx x0,x1, [s]                               layout.py:36
+  ADD(x7, x0, 128);
+  MOVK(x7, 0x4200, 48);
+  AMX(2, x7); //    65 stx x2,x3, [s+128]                           layout.py:36
+  ADD(x8, x6, 256);
+  AMX(3, x8); //    67 sty y0,y1, [s+256]                           layout.py:36
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x410, 16);
+  AMX(9, x9); //    69 extrv x[256] = z[1::2, 0]                    layout.py:36
+  ADD(x10, x1, 130);
+  MOVK(x10, 0x1000, 48);
+  AMX(4, x10); //    64 ldz z16, [s_t+130]                           layout.py:34
   MOVZ(x11, 0x1140, 0);
   MOVK(x11, 0x490, 16);
-  AMX(9, x11); //   164 extrv x[320] = z[1::2, 4]                    layout.py:35
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x510, 16);
-  AMX(9, x12); //   165 extrv x[384] = z[1::2, 8]                    layout.py:35
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x590, 16);
-  AMX(9, x13); //   166 extrv x[448] = z[1::2, 12]                   layout.py:35
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x610, 16);
-  AMX(9, x14); //   167 extrv y[256] = z[1::2, 16]                   layout.py:35
-  MOVZ(x15, 0x1540, 0);
-  MOVK(x15, 0x690, 16);
-  AMX(9, x15); //   168 extrv y[320] = z[1::2, 20]                   layout.py:35
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x710, 16);
-  AMX(9, x16); //   169 extrv y[384] = z[1::2, 24]                   layout.py:35
-  MOVZ(x2, 0x15c0, 0);
-  MOVK(x2, 0x790, 16);
-  AMX(9, x2); //   170 extrv y[448] = z[1::2, 28]                   layout.py:35
-  ADD(x3, x1, 256);
-  MOVK(x3, 0x4000, 48);
-  ADD(x4, x0, 1536);
-  MOVK(x4, 0x4400, 48);
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x400, 16);
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x480, 16);
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x500, 16);
+  AMX(9, x11); //    70 extrv x[320] = z[1::2, 4]                    layout.py:36
+  ADD(x12, x1, 2818);
+  MOVK(x12, 0x1200, 48);
+  AMX(4, x12); //    65 ldz z18, [s_t+2818]                          layout.py:34
+  ADD(x13, x7, 256);
+  AMX(3, x13); //    69 sty y2,y3, [s+384]                           layout.py:36
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x510, 16);
+  AMX(9, x14); //    71 extrv x[384] = z[1::2, 8]                    layout.py:36
+  ADD(x15, x12, 2688);
+  MOVK(x15, 0x1400, 48);
+  AMX(4, x15); //    66 ldz z20, [s_t+5506]                          layout.py:34
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x590, 16);
+  AMX(9, x16); //    72 extrv x[448] = z[1::2, 12]                   layout.py:36
+  ADD(x2, x15, 2688);
+  MOVK(x2, 0x1600, 48);
+  AMX(4, x2); //    67 ldz z22, [s_t+8194]                          layout.py:34
+  MOVZ(x3, 0x1500, 0);
+  MOVK(x3, 0x610, 16);
+  AMX(9, x3); //    73 extrv y[256] = z[1::2, 16]                   layout.py:36
+  ADD(x4, x2, 2688);
+  MOVK(x4, 0x1800, 48);
+  AMX(4, x4); //    68 ldz z24, [s_t+10882]                         layout.py:34
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x690, 16);
+  AMX(9, x5); //    74 extrv y[320] = z[1::2, 20]                   layout.py:36
+  ADD(x6, x4, 2688);
+  MOVK(x6, 0x1a00, 48);
+  AMX(4, x6); //    69 ldz z26, [s_t+13570]                         layout.py:34
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x710, 16);
+  AMX(9, x7); //    75 extrv y[384] = z[1::2, 24]                   layout.py:36
+  ADD(x8, x6, 2688);
+  MOVK(x8, 0x1c00, 48);
+  AMX(4, x8); //    70 ldz z28, [s_t+16258]                         layout.py:34
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x790, 16);
+  AMX(9, x9); //    76 extrv y[448] = z[1::2, 28]                   layout.py:36
+  ADD(x10, x1, 128);
+  MOVK(x10, 0x4000, 48);
+  AMX(4, x10); //    76 ldz z0,z1, [s_t+128]                         layout.py:34
+  ADD(x11, x1, 2816);
+  MOVK(x11, 0x4200, 48);
+  AMX(4, x11); //    78 ldz z2,z3, [s_t+2816]                        layout.py:34
+  ADD(x12, x11, 2688);
+  MOVK(x12, 0x4400, 48);
+  AMX(4, x12); //    80 ldz z4,z5, [s_t+5504]                        layout.py:34
+  ADD(x13, x1, 8192);
+  MOVK(x13, 0x4600, 48);
+  AMX(4, x13); //    82 ldz z6,z7, [s_t+8192]                        layout.py:34
+  ADD(x14, x13, 2688);
+  MOVK(x14, 0x4800, 48);
+  AMX(4, x14); //    84 ldz z8,z9, [s_t+10880]                       layout.py:34
+  ADD(x15, x14, 2688);
+  MOVK(x15, 0x4a00, 48);
+  AMX(4, x15); //    86 ldz z10,z11, [s_t+13568]                     layout.py:34
+  ADD(x16, x0, 512);
+  MOVK(x16, 0x4400, 48);
+  AMX(2, x16); //    87 stx x4,x5, [s+512]                           layout.py:36
+  ADD(x2, x15, 2688);
+  MOVK(x2, 0x4c00, 48);
+  AMX(4, x2); //    88 ldz z12,z13, [s_t+16256]                     layout.py:34
+  ADD(x3, x0, 640);
+  MOVK(x3, 0x4600, 48);
+  AMX(2, x3); //    89 stx x6,x7, [s+640]                           layout.py:36
+  ADD(x4, x2, 2688);
+  MOVK(x4, 0x4e00, 48);
+  AMX(4, x4); //    90 ldz z14,z15, [s_t+18944]                     layout.py:34
+  ADD(x5, x16, 256);
+  AMX(3, x5); //    91 sty y4,y5, [s+768]                           layout.py:36
+  ADD(x6, x2, 2690);
+  MOVK(x6, 0x1e00, 48);
+  AMX(4, x6); //    71 ldz z30, [s_t+18946]                         layout.py:34
+  ADD(x7, x3, 256);
+  AMX(3, x7); //    93 sty y6,y7, [s+896]                           layout.py:36
+  ADD(x8, x1, 132);
+  MOVK(x8, 0x2000, 48);
+  AMX(4, x8); //    72 ldz z32, [s_t+132]                           layout.py:34
+  ADD(x9, x1, 2820);
+  MOVK(x9, 0x2200, 48);
+  AMX(4, x9); //    73 ldz z34, [s_t+2820]                          layout.py:34
+  ADD(x10, x9, 2688);
+  MOVK(x10, 0x2400, 48);
+  AMX(4, x10); //    74 ldz z36, [s_t+5508]                          layout.py:34
+  ADD(x11, x13, 4);
+  MOVK(x11, 0x2600, 48);
+  AMX(4, x11); //    75 ldz z38, [s_t+8196]                          layout.py:34
+  ADD(x12, x13, 2692);
+  MOVK(x12, 0x2800, 48);
+  AMX(4, x12); //    92 ldz z40, [s_t+10884]                         layout.py:34
+  ADD(x13, x12, 2688);
+  MOVK(x13, 0x2a00, 48);
+  AMX(4, x13); //    93 ldz z42, [s_t+13572]                         layout.py:34
+  ADD(x14, x13, 2688);
+  MOVK(x14, 0x2c00, 48);
+  AMX(4, x14); //    94 ldz z44, [s_t+16260]                         layout.py:34
+  ADD(x15, x2, 2692);
+  MOVK(x15, 0x2e00, 48);
+  AMX(4, x15); //    95 ldz z46, [s_t+18948]                         layout.py:34
+  ADD(x16, x1, 134);
+  MOVK(x16, 0x3000, 48);
+  AMX(4, x16); //    96 ldz z48, [s_t+134]                           layout.py:34
+  ADD(x2, x1, 2822);
+  MOVK(x2, 0x3200, 48);
+  AMX(4, x2); //    97 ldz z50, [s_t+2822]                          layout.py:34
+  ADD(x3, x2, 2688);
+  MOVK(x3, 0x3400, 48);
+  AMX(4, x3); //    98 ldz z52, [s_t+5510]                          layout.py:34
+  ADD(x4, x3, 2688);
+  MOVK(x4, 0x3600, 48);
+  AMX(4, x4); //    99 ldz z54, [s_t+8198]                          layout.py:34
+  ADD(x5, x11, 2690);
+  MOVK(x5, 0x3800, 48);
+  AMX(4, x5); //   100 ldz z56, [s_t+10886]                         layout.py:34
+  ADD(x6, x12, 2690);
+  MOVK(x6, 0x3a00, 48);
+  AMX(4, x6); //   101 ldz z58, [s_t+13574]                         layout.py:34
+  ADD(x7, x6, 2688);
+  MOVK(x7, 0x3c00, 48);
+  AMX(4, x7); //   102 ldz z60, [s_t+16262]                         layout.py:34
+  ADD(x8, x7, 2688);
+  MOVK(x8, 0x3e00, 48);
+  AMX(4, x8); //   103 ldz z62, [s_t+18950]                         layout.py:34
+  ADD(x9, x1, 194);
+  MOVK(x9, 0x1100, 48);
+  AMX(4, x9); //   104 ldz z17, [s_t+194]                           layout.py:34
+  ADD(x10, x1, 2882);
+  MOVK(x10, 0x1300, 48);
+  AMX(4, x10); //   105 ldz z19, [s_t+2882]                          layout.py:34
+  ADD(x11, x2, 2748);
+  MOVK(x11, 0x1500, 48);
+  AMX(4, x11); //   106 ldz z21, [s_t+5570]                          layout.py:34
+  ADD(x12, x3, 2748);
+  MOVK(x12, 0x1700, 48);
+  AMX(4, x12); //   107 ldz z23, [s_t+8258]                          layout.py:34
+  ADD(x13, x4, 2748);
+  MOVK(x13, 0x1900, 48);
+  AMX(4, x13); //   108 ldz z25, [s_t+10946]                         layout.py:34
+  ADD(x14, x5, 2748);
+  MOVK(x14, 0x1b00, 48);
+  AMX(4, x14); //   109 ldz z27, [s_t+13634]                         layout.py:34
+  ADD(x15, x6, 2748);
+  MOVK(x15, 0x1d00, 48);
+  AMX(4, x15); //   110 ldz z29, [s_t+16322]                         layout.py:34
+  ADD(x16, x7, 2748);
+  MOVK(x16, 0x1f00, 48);
+  AMX(4, x16); //   111 ldz z31, [s_t+19010]                         layout.py:34
+  MOVZ(x2, 0x1000, 0);
+  MOVK(x2, 0x400, 16);
+  AMX(9, x2); //   109 extrv x[0] = z[0::2, 0]                      layout.py:36
+  ADD(x3, x1, 196);
+  MOVK(x3, 0x2100, 48);
+  AMX(4, x3); //   112 ldz z33, [s_t+196]                           layout.py:34
+  MOVZ(x4, 0x1040, 0);
+  MOVK(x4, 0x480, 16);
+  AMX(9, x4); //   110 extrv x[64] = z[0::2, 4]                     layout.py:36
+  ADD(x5, x1, 2884);
+  MOVK(x5, 0x2300, 48);
+  AMX(4, x5); //   113 ldz z35, [s_t+2884]                          layout.py:34
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x500, 16);
+  AMX(9, x6); //   111 extrv x[128] = z[0::2, 8]                    layout.py:36
+  ADD(x7, x5, 2688);
+  MOVK(x7, 0x2500, 48);
+  AMX(4, x7); //   114 ldz z37, [s_t+5572]                          layout.py:34
   MOVZ(x8, 0x10c0, 0);
   MOVK(x8, 0x580, 16);
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x600, 16);
-  MOVZ(x10, 0x1440, 0);
-  MOVK(x10, 0x680, 16);
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x700, 16);
-  MOVZ(x12, 0x13, 0);
+  AMX(9, x8); //   112 extrv x[192] = z[0::2, 12]                   layout.py:36
+  ADD(x9, x7, 2688);
+  MOVK(x9, 0x2700, 48);
+  AMX(4, x9); //   115 ldz z39, [s_t+8260]                          layout.py:34
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x600, 16);
+  AMX(9, x10); //   113 extrv y[0] = z[0::2, 16]                     layout.py:36
+  ADD(x11, x9, 2688);
+  MOVK(x11, 0x2900, 48);
+  AMX(4, x11); //   116 ldz z41, [s_t+10948]                         layout.py:34
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x680, 16);
+  AMX(9, x12); //   114 extrv y[64] = z[0::2, 20]                    layout.py:36
+  ADD(x13, x11, 2688);
+  MOVK(x13, 0x2b00, 48);
+  AMX(4, x13); //   117 ldz z43, [s_t+13636]                         layout.py:34
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x700, 16);
+  AMX(9, x14); //   115 extrv y[128] = z[0::2, 24]                   layout.py:36
+  ADD(x15, x15, 2);
+  MOVK(x15, 0x2d00, 48);
+  AMX(4, x15); //   118 ldz z45, [s_t+16324]                         layout.py:34
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x780, 16);
+  AMX(9, x16); //   116 extrv y[192] = z[0::2, 28]                   layout.py:36
+  ADD(x2, x15, 2688);
+  MOVK(x2, 0x2f00, 48);
+  AMX(4, x2); //   119 ldz z47, [s_t+19012]                         layout.py:34
+  ADD(x3, x1, 198);
+  MOVK(x3, 0x3100, 48);
+  AMX(4, x3); //   120 ldz z49, [s_t+198]                           layout.py:34
+  ADD(x4, x1, 2886);
+  MOVK(x4, 0x3300, 48);
+  AMX(4, x4); //   121 ldz z51, [s_t+2886]                          layout.py:34
+  ADD(x5, x4, 2688);
+  MOVK(x5, 0x3500, 48);
+  AMX(4, x5); //   122 ldz z53, [s_t+5574]                          layout.py:34
+  ADD(x6, x5, 2688);
+  MOVK(x6, 0x3700, 48);
+  AMX(4, x6); //   123 ldz z55, [s_t+8262]                          layout.py:34
+  ADD(x7, x6, 2688);
+  MOVK(x7, 0x3900, 48);
+  AMX(4, x7); //   124 ldz z57, [s_t+10950]                         layout.py:34
+  ADD(x8, x7, 2688);
+  MOVK(x8, 0x3b00, 48);
+  AMX(4, x8); //   125 ldz z59, [s_t+13638]                         layout.py:34
+  ADD(x9, x8, 2688);
+  MOVK(x9, 0x3d00, 48);
+  AMX(4, x9); //   126 ldz z61, [s_t+16326]                         layout.py:34
+  ADD(x10, x15, 2690);
+  MOVK(x10, 0x3f00, 48);
+  AMX(4, x10); //   127 ldz z63, [s_t+19014]                         layout.py:34
+  ADD(x11, x1, 256);
+  MOVK(x11, 0x4000, 48);
+  ADD(x12, x0, 1024);
+  MOVK(x12, 0x4000, 48);
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x410, 16);
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x490, 16);
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x510, 16);
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x590, 16);
+  MOVZ(x2, 0x1500, 0);
+  MOVK(x2, 0x610, 16);
+  MOVZ(x3, 0x1540, 0);
+  MOVK(x3, 0x690, 16);
+  MOVZ(x4, 0x1580, 0);
+  MOVK(x4, 0x710, 16);
+  MOVZ(x5, 0x13, 0);
   do { // for i0 < 19
-    AMX(4, x3); //   171 ldz z0,z1, [s_t+128*i0+256]                  layout.py:33
-    ADD(x13, x3, 2688);
-    MOVK(x13, 0x4200, 48);
-    AMX(4, x13); //   173 ldz z2,z3, [s_t+128*i0+2944]                 layout.py:33
-    ADD(x14, x13, 2688);
-    MOVK(x14, 0x4400, 48);
-    AMX(4, x14); //   175 ldz z4,z5, [s_t+128*i0+5632]                 layout.py:33
-    ADD(x15, x14, 2688);
-    MOVK(x15, 0x600, 48);
-    AMX(4, x15); //   160 ldz z6, [s_t+128*i0+8320]                    layout.py:33
-    ADD(x16, x15, 2688);
-    MOVK(x16, 0x800, 48);
-    AMX(4, x16); //   161 ldz z8, [s_t+128*i0+11008]                   layout.py:33
-    ADD(x2, x16, 2688);
-    MOVK(x2, 0xa00, 48);
-    AMX(4, x2); //   162 ldz z10, [s_t+128*i0+13696]                  layout.py:33
-    ADD(x13, x2, 2688);
-    MOVK(x13, 0xc00, 48);
-    AMX(4, x13); //   177 ldz z12, [s_t+128*i0+16384]                  layout.py:33
-    AMX(2, x4); //   178 stx x4,x5, [s+1024*i0+1536]                  layout.py:35
-    ADD(x14, x4, 128);
-    MOVK(x14, 0x4600, 48);
-    AMX(2, x14); //   180 stx x6,x7, [s+1024*i0+1664]                  layout.py:35
-    ADD(x15, x13, 2688);
-    MOVK(x15, 0xe00, 48);
-    AMX(4, x15); //   178 ldz z14, [s_t+128*i0+19072]                  layout.py:33
-    ADD(x16, x3, 2);
-    MOVK(x16, 0x1000, 48);
-    AMX(4, x16); //   179 ldz z16, [s_t+128*i0+258]                    layout.py:33
-    ADD(x2, x4, 256);
-    AMX(3, x2); //   182 sty y4,y5, [s+1024*i0+1792]                  layout.py:35
-    ADD(x13, x3, 2690);
-    MOVK(x13, 0x1200, 48);
-    AMX(4, x13); //   180 ldz z18, [s_t+128*i0+2946]                   layout.py:33
-    ADD(x14, x13, 2688);
-    MOVK(x14, 0x1400, 48);
-    AMX(4, x14); //   181 ldz z20, [s_t+128*i0+5634]                   layout.py:33
-    ADD(x15, x4, 384);
-    MOVK(x15, 0x4600, 48);
-    AMX(3, x15); //   184 sty y6,y7, [s+1024*i0+1920]                  layout.py:35
-    ADD(x16, x14, 2688);
-    MOVK(x16, 0x1600, 48);
-    AMX(4, x16); //   182 ldz z22, [s_t+128*i0+8322]                   layout.py:33
-    ADD(x2, x16, 2688);
-    MOVK(x2, 0x1800, 48);
-    AMX(4, x2); //   183 ldz z24, [s_t+128*i0+11010]                  layout.py:33
-    ADD(x13, x2, 2688);
-    MOVK(x13, 0x1a00, 48);
-    AMX(4, x13); //   184 ldz z26, [s_t+128*i0+13698]                  layout.py:33
-    ADD(x14, x13, 2688);
-    MOVK(x14, 0x1c00, 48);
-    AMX(4, x14); //   185 ldz z28, [s_t+128*i0+16386]                  layout.py:33
-    ADD(x15, x14, 2688);
-    MOVK(x15, 0x1e00, 48);
-    AMX(4, x15); //   186 ldz z30, [s_t+128*i0+19074]                  layout.py:33
-    ADD(x16, x3, 4);
-    MOVK(x16, 0x2000, 48);
-    AMX(4, x16); //   187 ldz z32, [s_t+128*i0+260]                    layout.py:33
-    ADD(x2, x3, 2692);
-    MOVK(x2, 0x2200, 48);
-    AMX(4, x2); //   188 ldz z34, [s_t+128*i0+2948]                   layout.py:33
-    ADD(x13, x2, 2688);
-    MOVK(x13, 0x2400, 48);
-    AMX(4, x13); //   189 ldz z36, [s_t+128*i0+5636]                   layout.py:33
-    ADD(x14, x13, 2688);
-    MOVK(x14, 0x2600, 48);
-    AMX(4, x14); //   190 ldz z38, [s_t+128*i0+8324]                   layout.py:33
-    ADD(x15, x14, 2688);
-    MOVK(x15, 0x2800, 48);
-    AMX(4, x15); //   191 ldz z40, [s_t+128*i0+11012]                  layout.py:33
-    ADD(x16, x15, 2688);
-    MOVK(x16, 0x2a00, 48);
-    AMX(4, x16); //   192 ldz z42, [s_t+128*i0+13700]                  layout.py:33
-    ADD(x2, x16, 2688);
-    MOVK(x2, 0x2c00, 48);
-    AMX(4, x2); //   193 ldz z44, [s_t+128*i0+16388]                  layout.py:33
-    ADD(x13, x2, 2688);
-    MOVK(x13, 0x2e00, 48);
-    AMX(4, x13); //   194 ldz z46, [s_t+128*i0+19076]                  layout.py:33
-    ADD(x14, x3, 6);
-    MOVK(x14, 0x3000, 48);
-    AMX(4, x14); //   195 ldz z48, [s_t+128*i0+262]                    layout.py:33
-    ADD(x15, x3, 2694);
-    MOVK(x15, 0x3200, 48);
-    AMX(4, x15); //   196 ldz z50, [s_t+128*i0+2950]                   layout.py:33
-    ADD(x16, x15, 2688);
-    MOVK(x16, 0x3400, 48);
-    AMX(4, x16); //   197 ldz z52, [s_t+128*i0+5638]                   layout.py:33
-    ADD(x2, x16, 2688);
-    MOVK(x2, 0x3600, 48);
-    AMX(4, x2); //   198 ldz z54, [s_t+128*i0+8326]                   layout.py:33
-    ADD(x13, x2, 2688);
-    MOVK(x13, 0x3800, 48);
-    AMX(4, x13); //   199 ldz z56, [s_t+128*i0+11014]                  layout.py:33
-    ADD(x14, x13, 2688);
-    MOVK(x14, 0x3a00, 48);
-    AMX(4, x14); //   200 ldz z58, [s_t+128*i0+13702]                  layout.py:33
-    ADD(x15, x14, 2688);
-    MOVK(x15, 0x3c00, 48);
-    AMX(4, x15); //   201 ldz z60, [s_t+128*i0+16390]                  layout.py:33
-    ADD(x16, x15, 2688);
-    MOVK(x16, 0x3e00, 48);
-    AMX(4, x16); //   202 ldz z62, [s_t+128*i0+19078]                  layout.py:33
-    AMX(9, x5); //   206 extrv x[0] = z[0::2, 0]                      layout.py:35
-    AMX(9, x6); //   207 extrv x[64] = z[0::2, 4]                     layout.py:35
-    AMX(9, x7); //   208 extrv x[128] = z[0::2, 8]                    layout.py:35
-    AMX(9, x8); //   209 extrv x[192] = z[0::2, 12]                   layout.py:35
-    AMX(9, x9); //   210 extrv y[0] = z[0::2, 16]                     layout.py:35
-    AMX(9, x10); //   211 extrv y[64] = z[0::2, 20]                    layout.py:35
-    AMX(9, x11); //   212 extrv y[128] = z[0::2, 24]                   layout.py:35
-    MOVZ(x2, 0x14c0, 0);
-    MOVK(x2, 0x780, 16);
-    AMX(9, x2); //   213 extrv y[192] = z[0::2, 28]                   layout.py:35
-    ADD(x13, x13, -2630);
-    MOVK(x13, 0x700, 48);
-    AMX(4, x13); //   203 ldz z7, [s_t+128*i0+8384]                    layout.py:33
-    ADD(x14, x13, 2688);
-    MOVK(x14, 0x900, 48);
-    AMX(4, x14); //   204 ldz z9, [s_t+128*i0+11072]                   layout.py:33
-    ADD(x15, x14, 2688);
-    MOVK(x15, 0xb00, 48);
-    AMX(4, x15); //   205 ldz z11, [s_t+128*i0+13760]                  layout.py:33
-    ADD(x16, x15, 2688);
-    MOVK(x16, 0xd00, 48);
-    AMX(4, x16); //   214 ldz z13, [s_t+128*i0+16448]                  layout.py:33
-    ADD(x2, x16, 2688);
-    MOVK(x2, 0xf00, 48);
-    AMX(4, x2); //   215 ldz z15, [s_t+128*i0+19136]                  layout.py:33
-    ADD(x13, x3, 66);
-    MOVK(x13, 0x1100, 48);
-    AMX(4, x13); //   216 ldz z17, [s_t+128*i0+322]                    layout.py:33
-    ADD(x14, x3, 2754);
-    MOVK(x14, 0x1300, 48);
-    AMX(4, x14); //   217 ldz z19, [s_t+128*i0+3010]                   layout.py:33
-    ADD(x15, x14, 2688);
-    MOVK(x15, 0x1500, 48);
-    AMX(4, x15); //   218 ldz z21, [s_t+128*i0+5698]                   layout.py:33
-    ADD(x16, x15, 2688);
-    MOVK(x16, 0x1700, 48);
-    AMX(4, x16); //   219 ldz z23, [s_t+128*i0+8386]                   layout.py:33
-    ADD(x2, x4, 512);
-    MOVK(x2, 0x4000, 48);
-    AMX(2, x2); //   221 stx x0,x1, [s+1024*i0+2048]                  layout.py:35
-    ADD(x13, x4, 640);
-    MOVK(x13, 0x4200, 48);
-    AMX(2, x13); //   223 stx x2,x3, [s+1024*i0+2176]                  layout.py:35
-    ADD(x14, x16, 2688);
-    MOVK(x14, 0x1900, 48);
-    AMX(4, x14); //   220 ldz z25, [s_t+128*i0+11074]                  layout.py:33
-    ADD(x15, x14, 2688);
-    MOVK(x15, 0x1b00, 48);
-    AMX(4, x15); //   221 ldz z27, [s_t+128*i0+13762]                  layout.py:33
-    ADD(x16, x2, 256);
-    AMX(3, x16); //   225 sty y0,y1, [s+1024*i0+2304]                  layout.py:35
-    ADD(x2, x15, 2688);
-    MOVK(x2, 0x1d00, 48);
-    AMX(4, x2); //   222 ldz z29, [s_t+128*i0+16450]                  layout.py:33
-    ADD(x13, x2, 2688);
-    MOVK(x13, 0x1f00, 48);
-    AMX(4, x13); //   223 ldz z31, [s_t+128*i0+19138]                  layout.py:33
-    ADD(x14, x4, 896);
-    MOVK(x14, 0x4200, 48);
-    AMX(3, x14); //   227 sty y2,y3, [s+1024*i0+2432]                  layout.py:35
-    ADD(x15, x3, 68);
-    MOVK(x15, 0x2100, 48);
-    AMX(4, x15); //   224 ldz z33, [s_t+128*i0+324]                    layout.py:33
-    ADD(x16, x3, 2756);
-    MOVK(x16, 0x2300, 48);
-    AMX(4, x16); //   225 ldz z35, [s_t+128*i0+3012]                   layout.py:33
-    ADD(x2, x16, 2688);
-    MOVK(x2, 0x2500, 48);
-    AMX(4, x2); //   226 ldz z37, [s_t+128*i0+5700]                   layout.py:33
-    ADD(x13, x2, 2688);
-    MOVK(x13, 0x2700, 48);
-    AMX(4, x13); //   227 ldz z39, [s_t+128*i0+8388]                   layout.py:33
-    ADD(x14, x13, 2688);
-    MOVK(x14, 0x2900, 48);
-    AMX(4, x14); //   228 ldz z41, [s_t+128*i0+11076]                  layout.py:33
-    ADD(x15, x14, 2688);
-    MOVK(x15, 0x2b00, 48);
-    AMX(4, x15); //   229 ldz z43, [s_t+128*i0+13764]                  layout.py:33
-    ADD(x16, x15, 2688);
-    MOVK(x16, 0x2d00, 48);
-    AMX(4, x16); //   230 ldz z45, [s_t+128*i0+16452]                  layout.py:33
-    ADD(x2, x16, 2688);
-    MOVK(x2, 0x2f00, 48);
-    AMX(4, x2); //   231 ldz z47, [s_t+128*i0+19140]                  layout.py:33
-    ADD(x13, x3, 70);
-    MOVK(x13, 0x3100, 48);
-    AMX(4, x13); //   232 ldz z49, [s_t+128*i0+326]                    layout.py:33
-    ADD(x14, x3, 2758);
-    MOVK(x14, 0x3300, 48);
-    AMX(4, x14); //   233 ldz z51, [s_t+128*i0+3014]                   layout.py:33
-    ADD(x15, x14, 2688);
-    MOVK(x15, 0x3500, 48);
-    AMX(4, x15); //   234 ldz z53, [s_t+128*i0+5702]                   layout.py:33
-    ADD(x16, x15, 2688);
-    MOVK(x16, 0x3700, 48);
-    AMX(4, x16); //   235 ldz z55, [s_t+128*i0+8390]                   layout.py:33
-    ADD(x2, x16, 2688);
-    MOVK(x2, 0x3900, 48);
-    AMX(4, x2); //   236 ldz z57, [s_t+128*i0+11078]                  layout.py:33
-    ADD(x13, x2, 2688);
-    MOVK(x13, 0x3b00, 48);
-    AMX(4, x13); //   237 ldz z59, [s_t+128*i0+13766]                  layout.py:33
-    ADD(x14, x13, 2688);
-    MOVK(x14, 0x3d00, 48);
-    AMX(4, x14); //   238 ldz z61, [s_t+128*i0+16454]                  layout.py:33
-    ADD(x15, x14, 2688);
-    MOVK(x15, 0x3f00, 48);
-    AMX(4, x15); //   239 ldz z63, [s_t+128*i0+19142]                  layout.py:33
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x410, 16);
-    AMX(9, x16); //   243 extrv x[256] = z[1::2, 0]                    layout.py:35
-    MOVZ(x2, 0x1140, 0);
-    MOVK(x2, 0x490, 16);
-    AMX(9, x2); //   244 extrv x[320] = z[1::2, 4]                    layout.py:35
-    MOVZ(x13, 0x1180, 0);
-    MOVK(x13, 0x510, 16);
-    AMX(9, x13); //   245 extrv x[384] = z[1::2, 8]                    layout.py:35
-    MOVZ(x14, 0x11c0, 0);
-    MOVK(x14, 0x590, 16);
-    AMX(9, x14); //   246 extrv x[448] = z[1::2, 12]                   layout.py:35
-    MOVZ(x15, 0x1500, 0);
-    MOVK(x15, 0x610, 16);
-    AMX(9, x15); //   247 extrv y[256] = z[1::2, 16]                   layout.py:35
-    MOVZ(x16, 0x1540, 0);
-    MOVK(x16, 0x690, 16);
-    AMX(9, x16); //   248 extrv y[320] = z[1::2, 20]                   layout.py:35
-    MOVZ(x2, 0x1580, 0);
-    MOVK(x2, 0x710, 16);
-    AMX(9, x2); //   249 extrv y[384] = z[1::2, 24]                   layout.py:35
-    MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x790, 16);
-    AMX(9, x13); //   250 extrv y[448] = z[1::2, 28]                   layout.py:35
-    ADD(x3, x3, 128);
-    ADD(x4, x4, 1024);
-  } while (AGAIN(x12));
-  ADD(x12, x0, 512);
-  ADD(x12, x12, 20480);
-  MOVK(x12, 0x4400, 48);
-  AMX(2, x12); //  1698 stx x4,x5, [s+20992]                         layout.py:35
-  ADD(x3, x12, 128);
-  MOVK(x3, 0x4600, 48);
-  AMX(2, x3); //  1700 stx x6,x7, [s+21120]                         layout.py:35
-  ADD(x4, x12, 256);
-  AMX(3, x4); //  1702 sty y4,y5, [s+21248]                         layout.py:35
-  ADD(x5, x3, 256);
-  AMX(3, x5); //  1704 sty y6,y7, [s+21376]                         layout.py:35
+    AMX(9, x13); //   133 extrv x[256] = z[1::2, 0]                    layout.py:36
+    AMX(9, x14); //   134 extrv x[320] = z[1::2, 4]                    layout.py:36
+    AMX(9, x15); //   135 extrv x[384] = z[1::2, 8]                    layout.py:36
+    AMX(9, x16); //   136 extrv x[448] = z[1::2, 12]                   layout.py:36
+    AMX(9, x2); //   137 extrv y[256] = z[1::2, 16]                   layout.py:36
+    AMX(9, x3); //   138 extrv y[320] = z[1::2, 20]                   layout.py:36
+    AMX(9, x4); //   139 extrv y[384] = z[1::2, 24]                   layout.py:36
+    MOVZ(x6, 0x15c0, 0);
+    MOVK(x6, 0x790, 16);
+    AMX(9, x6); //   140 extrv y[448] = z[1::2, 28]                   layout.py:36
+    AMX(4, x11); //   140 ldz z0,z1, [s_t+128*i0+256]                  layout.py:34
+    ADD(x7, x11, 2688);
+    MOVK(x7, 0x4200, 48);
+    AMX(4, x7); //   142 ldz z2,z3, [s_t+128*i0+2944]                 layout.py:34
+    ADD(x8, x7, 2688);
+    MOVK(x8, 0x4400, 48);
+    AMX(4, x8); //   144 ldz z4,z5, [s_t+128*i0+5632]                 layout.py:34
+    ADD(x9, x8, 2688);
+    MOVK(x9, 0x4600, 48);
+    AMX(4, x9); //   146 ldz z6,z7, [s_t+128*i0+8320]                 layout.py:34
+    ADD(x10, x9, 2688);
+    MOVK(x10, 0x4800, 48);
+    AMX(4, x10); //   148 ldz z8,z9, [s_t+128*i0+11008]                layout.py:34
+    ADD(x6, x10, 2688);
+    MOVK(x6, 0x4a00, 48);
+    AMX(4, x6); //   150 ldz z10,z11, [s_t+128*i0+13696]              layout.py:34
+    AMX(2, x12); //   127 stx x0,x1, [s+1024*i0+1024]                  layout.py:36
+    ADD(x7, x12, 128);
+    MOVK(x7, 0x4200, 48);
+    AMX(2, x7); //   129 stx x2,x3, [s+1024*i0+1152]                  layout.py:36
+    ADD(x8, x12, 256);
+    AMX(3, x8); //   131 sty y0,y1, [s+1024*i0+1280]                  layout.py:36
+    ADD(x9, x7, 256);
+    AMX(3, x9); //   133 sty y2,y3, [s+1024*i0+1408]                  layout.py:36
+    ADD(x10, x6, 2688);
+    MOVK(x10, 0x4c00, 48);
+    AMX(4, x10); //   152 ldz z12,z13, [s_t+128*i0+16384]              layout.py:34
+    ADD(x6, x10, 2688);
+    MOVK(x6, 0x4e00, 48);
+    AMX(4, x6); //   154 ldz z14,z15, [s_t+128*i0+19072]              layout.py:34
+    ADD(x7, x11, 2);
+    MOVK(x7, 0x1000, 48);
+    AMX(4, x7); //   128 ldz z16, [s_t+128*i0+258]                    layout.py:34
+    ADD(x8, x11, 2690);
+    MOVK(x8, 0x1200, 48);
+    AMX(4, x8); //   129 ldz z18, [s_t+128*i0+2946]                   layout.py:34
+    ADD(x9, x8, 2688);
+    MOVK(x9, 0x1400, 48);
+    AMX(4, x9); //   130 ldz z20, [s_t+128*i0+5634]                   layout.py:34
+    ADD(x10, x9, 2688);
+    MOVK(x10, 0x1600, 48);
+    AMX(4, x10); //   131 ldz z22, [s_t+128*i0+8322]                   layout.py:34
+    ADD(x6, x10, 2688);
+    MOVK(x6, 0x1800, 48);
+    AMX(4, x6); //   132 ldz z24, [s_t+128*i0+11010]                  layout.py:34
+    ADD(x7, x6, 2688);
+    MOVK(x7, 0x1a00, 48);
+    AMX(4, x7); //   133 ldz z26, [s_t+128*i0+13698]                  layout.py:34
+    ADD(x8, x7, 2688);
+    MOVK(x8, 0x1c00, 48);
+    AMX(4, x8); //   134 ldz z28, [s_t+128*i0+16386]                  layout.py:34
+    ADD(x9, x12, 512);
+    MOVK(x9, 0x4400, 48);
+    AMX(2, x9); //   151 stx x4,x5, [s+1024*i0+1536]                  layout.py:36
+    ADD(x10, x12, 640);
+    MOVK(x10, 0x4600, 48);
+    AMX(2, x10); //   153 stx x6,x7, [s+1024*i0+1664]                  layout.py:36
+    ADD(x6, x9, 256);
+    AMX(3, x6); //   155 sty y4,y5, [s+1024*i0+1792]                  layout.py:36
+    ADD(x7, x10, 256);
+    AMX(3, x7); //   157 sty y6,y7, [s+1024*i0+1920]                  layout.py:36
+    ADD(x8, x8, 2688);
+    MOVK(x8, 0x1e00, 48);
+    AMX(4, x8); //   135 ldz z30, [s_t+128*i0+19074]                  layout.py:34
+    ADD(x9, x11, 4);
+    MOVK(x9, 0x2000, 48);
+    AMX(4, x9); //   136 ldz z32, [s_t+128*i0+260]                    layout.py:34
+    ADD(x10, x11, 2692);
+    MOVK(x10, 0x2200, 48);
+    AMX(4, x10); //   137 ldz z34, [s_t+128*i0+2948]                   layout.py:34
+    ADD(x6, x10, 2688);
+    MOVK(x6, 0x2400, 48);
+    AMX(4, x6); //   138 ldz z36, [s_t+128*i0+5636]                   layout.py:34
+    ADD(x7, x6, 2688);
+    MOVK(x7, 0x2600, 48);
+    AMX(4, x7); //   139 ldz z38, [s_t+128*i0+8324]                   layout.py:34
+    ADD(x8, x7, 2688);
+    MOVK(x8, 0x2800, 48);
+    AMX(4, x8); //   156 ldz z40, [s_t+128*i0+11012]                  layout.py:34
+    ADD(x9, x8, 2688);
+    MOVK(x9, 0x2a00, 48);
+    AMX(4, x9); //   157 ldz z42, [s_t+128*i0+13700]                  layout.py:34
+    ADD(x10, x9, 2688);
+    MOVK(x10, 0x2c00, 48);
+    AMX(4, x10); //   158 ldz z44, [s_t+128*i0+16388]                  layout.py:34
+    ADD(x6, x10, 2688);
+    MOVK(x6, 0x2e00, 48);
+    AMX(4, x6); //   159 ldz z46, [s_t+128*i0+19076]                  layout.py:34
+    ADD(x7, x11, 6);
+    MOVK(x7, 0x3000, 48);
+    AMX(4, x7); //   160 ldz z48, [s_t+128*i0+262]                    layout.py:34
+    ADD(x8, x11, 2694);
+    MOVK(x8, 0x3200, 48);
+    AMX(4, x8); //   161 ldz z50, [s_t+128*i0+2950]                   layout.py:34
+    ADD(x9, x8, 2688);
+    MOVK(x9, 0x3400, 48);
+    AMX(4, x9); //   162 ldz z52, [s_t+128*i0+5638]                   layout.py:34
+    ADD(x10, x9, 2688);
+    MOVK(x10, 0x3600, 48);
+    AMX(4, x10); //   163 ldz z54, [s_t+128*i0+8326]                   layout.py:34
+    ADD(x6, x10, 2688);
+    MOVK(x6, 0x3800, 48);
+    AMX(4, x6); //   164 ldz z56, [s_t+128*i0+11014]                  layout.py:34
+    ADD(x7, x6, 2688);
+    MOVK(x7, 0x3a00, 48);
+    AMX(4, x7); //   165 ldz z58, [s_t+128*i0+13702]                  layout.py:34
+    ADD(x8, x7, 2688);
+    MOVK(x8, 0x3c00, 48);
+    AMX(4, x8); //   166 ldz z60, [s_t+128*i0+16390]                  layout.py:34
+    ADD(x9, x8, 2688);
+    MOVK(x9, 0x3e00, 48);
+    AMX(4, x9); //   167 ldz z62, [s_t+128*i0+19078]                  layout.py:34
+    ADD(x10, x11, 66);
+    MOVK(x10, 0x1100, 48);
+    AMX(4, x10); //   168 ldz z17, [s_t+128*i0+322]                    layout.py:34
+    ADD(x6, x11, 2754);
+    MOVK(x6, 0x1300, 48);
+    AMX(4, x6); //   169 ldz z19, [s_t+128*i0+3010]                   layout.py:34
+    ADD(x7, x6, 2688);
+    MOVK(x7, 0x1500, 48);
+    AMX(4, x7); //   170 ldz z21, [s_t+128*i0+5698]                   layout.py:34
+    ADD(x8, x7, 2688);
+    MOVK(x8, 0x1700, 48);
+    AMX(4, x8); //   171 ldz z23, [s_t+128*i0+8386]                   layout.py:34
+    ADD(x9, x8, 2688);
+    MOVK(x9, 0x1900, 48);
+    AMX(4, x9); //   172 ldz z25, [s_t+128*i0+11074]                  layout.py:34
+    ADD(x10, x9, 2688);
+    MOVK(x10, 0x1b00, 48);
+    AMX(4, x10); //   173 ldz z27, [s_t+128*i0+13762]                  layout.py:34
+    ADD(x6, x10, 2688);
+    MOVK(x6, 0x1d00, 48);
+    AMX(4, x6); //   174 ldz z29, [s_t+128*i0+16450]                  layout.py:34
+    ADD(x7, x6, 2688);
+    MOVK(x7, 0x1f00, 48);
+    AMX(4, x7); //   175 ldz z31, [s_t+128*i0+19138]                  layout.py:34
+    ADD(x8, x11, 68);
+    MOVK(x8, 0x2100, 48);
+    AMX(4, x8); //   176 ldz z33, [s_t+128*i0+324]                    layout.py:34
+    ADD(x9, x11, 2756);
+    MOVK(x9, 0x2300, 48);
+    AMX(4, x9); //   177 ldz z35, [s_t+128*i0+3012]                   layout.py:34
+    ADD(x10, x9, 2688);
+    MOVK(x10, 0x2500, 48);
+    AMX(4, x10); //   178 ldz z37, [s_t+128*i0+5700]                   layout.py:34
+    ADD(x6, x10, 2688);
+    MOVK(x6, 0x2700, 48);
+    AMX(4, x6); //   179 ldz z39, [s_t+128*i0+8388]                   layout.py:34
+    ADD(x7, x6, 2688);
+    MOVK(x7, 0x2900, 48);
+    AMX(4, x7); //   180 ldz z41, [s_t+128*i0+11076]                  layout.py:34
+    ADD(x8, x7, 2688);
+    MOVK(x8, 0x2b00, 48);
+    AMX(4, x8); //   181 ldz z43, [s_t+128*i0+13764]                  layout.py:34
+    ADD(x9, x8, 2688);
+    MOVK(x9, 0x2d00, 48);
+    AMX(4, x9); //   182 ldz z45, [s_t+128*i0+16452]                  layout.py:34
+    ADD(x10, x9, 2688);
+    MOVK(x10, 0x2f00, 48);
+    AMX(4, x10); //   183 ldz z47, [s_t+128*i0+19140]                  layout.py:34
+    ADD(x6, x11, 70);
+    MOVK(x6, 0x3100, 48);
+    AMX(4, x6); //   184 ldz z49, [s_t+128*i0+326]                    layout.py:34
+    MOVZ(x7, 0x1000, 0);
+    MOVK(x7, 0x400, 16);
+    AMX(9, x7); //   173 extrv x[0] = z[0::2, 0]                      layout.py:36
+    MOVZ(x8, 0x1040, 0);
+    MOVK(x8, 0x480, 16);
+    AMX(9, x8); //   174 extrv x[64] = z[0::2, 4]                     layout.py:36
+    MOVZ(x9, 0x1080, 0);
+    MOVK(x9, 0x500, 16);
+    AMX(9, x9); //   175 extrv x[128] = z[0::2, 8]                    layout.py:36
+    MOVZ(x10, 0x10c0, 0);
+    MOVK(x10, 0x580, 16);
+    AMX(9, x10); //   176 extrv x[192] = z[0::2, 12]                   layout.py:36
+    MOVZ(x6, 0x1400, 0);
+    MOVK(x6, 0x600, 16);
+    AMX(9, x6); //   177 extrv y[0] = z[0::2, 16]                     layout.py:36
+    MOVZ(x7, 0x1440, 0);
+    MOVK(x7, 0x680, 16);
+    AMX(9, x7); //   178 extrv y[64] = z[0::2, 20]                    layout.py:36
+    MOVZ(x8, 0x1480, 0);
+    MOVK(x8, 0x700, 16);
+    AMX(9, x8); //   179 extrv y[128] = z[0::2, 24]                   layout.py:36
+    MOVZ(x9, 0x14c0, 0);
+    MOVK(x9, 0x780, 16);
+    AMX(9, x9); //   180 extrv y[192] = z[0::2, 28]                   layout.py:36
+    ADD(x10, x11, 2758);
+    MOVK(x10, 0x3300, 48);
+    AMX(4, x10); //   185 ldz z51, [s_t+128*i0+3014]                   layout.py:34
+    ADD(x6, x10, 2688);
+    MOVK(x6, 0x3500, 48);
+    AMX(4, x6); //   186 ldz z53, [s_t+128*i0+5702]                   layout.py:34
+    ADD(x7, x6, 2688);
+    MOVK(x7, 0x3700, 48);
+    AMX(4, x7); //   187 ldz z55, [s_t+128*i0+8390]                   layout.py:34
+    ADD(x8, x7, 2688);
+    MOVK(x8, 0x3900, 48);
+    AMX(4, x8); //   188 ldz z57, [s_t+128*i0+11078]                  layout.py:34
+    ADD(x9, x8, 2688);
+    MOVK(x9, 0x3b00, 48);
+    AMX(4, x9); //   189 ldz z59, [s_t+128*i0+13766]                  layout.py:34
+    ADD(x10, x9, 2688);
+    MOVK(x10, 0x3d00, 48);
+    AMX(4, x10); //   190 ldz z61, [s_t+128*i0+16454]                  layout.py:34
+    ADD(x6, x10, 2688);
+    MOVK(x6, 0x3f00, 48);
+    AMX(4, x6); //   191 ldz z63, [s_t+128*i0+19142]                  layout.py:34
+    ADD(x11, x11, 128);
+    ADD(x12, x12, 1024);
+  } while (AGAIN(x5));
+  AMX(9, x13); //  1349 extrv x[256] = z[1::2, 0]                    layout.py:36
+  ADD(x5, x0, 20480);
+  MOVK(x5, 0x4000, 48);
+  AMX(2, x5); //  1343 stx x0,x1, [s+20480]                         layout.py:36
+  AMX(9, x14); //  1350 extrv x[320] = z[1::2, 4]                    layout.py:36
+  AMX(9, x15); //  1351 extrv x[384] = z[1::2, 8]                    layout.py:36
+  ADD(x11, x5, 128);
+  MOVK(x11, 0x4200, 48);
+  AMX(2, x11); //  1345 stx x2,x3, [s+20608]                         layout.py:36
+  AMX(9, x16); //  1352 extrv x[448] = z[1::2, 12]                   layout.py:36
+  AMX(9, x2); //  1353 extrv y[256] = z[1::2, 16]                   layout.py:36
+  ADD(x12, x5, 256);
+  AMX(3, x12); //  1347 sty y0,y1, [s+20736]                         layout.py:36
+  AMX(9, x3); //  1354 extrv y[320] = z[1::2, 20]                   layout.py:36
+  AMX(9, x4); //  1355 extrv y[384] = z[1::2, 24]                   layout.py:36
+  ADD(x7, x11, 256);
+  AMX(3, x7); //  1349 sty y2,y3, [s+20864]                         layout.py:36
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x790, 16);
+  AMX(9, x8); //  1356 extrv y[448] = z[1::2, 28]                   layout.py:36
+  ADD(x9, x5, 512);
+  MOVK(x9, 0x4400, 48);
+  AMX(2, x9); //  1367 stx x4,x5, [s+20992]                         layout.py:36
+  ADD(x10, x5, 640);
+  MOVK(x10, 0x4600, 48);
+  AMX(2, x10); //  1369 stx x6,x7, [s+21120]                         layout.py:36
+  ADD(x6, x9, 256);
+  AMX(3, x6); //  1371 sty y4,y5, [s+21248]                         layout.py:36
+  ADD(x13, x10, 256);
+  AMX(3, x13); //  1373 sty y6,y7, [s+21376]                         layout.py:36
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

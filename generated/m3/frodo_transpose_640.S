@@ -2,7 +2,7 @@
 //
 // s = s_tᵀ, for 8 rows: the form in which the strip kernels take S.
 //
-// Valid on M1, M2, M3, M4. Work 800; 800 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 800; 640 cycles a call, modelled and not measured.
 //
 // x0 = s, x1 = s_t, x2 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -59,766 +59,705 @@ RAW_ENTRY:
 0:
   add x2, x1, #0
   movk x2, #0x4000, lsl #48
-  .inst 0x00201082 //    11 ldz z0,z1, [s_t]                             layout.py:33
+  .inst 0x00201082 //    12 ldz z0,z1, [s_t]                             layout.py:34
   add x3, x1, #1280
   movk x3, #0x4200, lsl #48
-  .inst 0x00201083 //    13 ldz z2,z3, [s_t+1280]                        layout.py:33
+  .inst 0x00201083 //    14 ldz z2,z3, [s_t+1280]                        layout.py:34
   add x4, x1, #2560
   movk x4, #0x4400, lsl #48
-  .inst 0x00201084 //    15 ldz z4,z5, [s_t+2560]                        layout.py:33
+  .inst 0x00201084 //    16 ldz z4,z5, [s_t+2560]                        layout.py:34
   add x5, x1, #3840
-  movk x5, #0x600, lsl #48
-  .inst 0x00201085 //     0 ldz z6, [s_t+3840]                           layout.py:33
+  movk x5, #0x4600, lsl #48
+  .inst 0x00201085 //    18 ldz z6,z7, [s_t+3840]                        layout.py:34
   add x6, x3, #3840
-  movk x6, #0x800, lsl #48
-  .inst 0x00201086 //     1 ldz z8, [s_t+5120]                           layout.py:33
+  movk x6, #0x4800, lsl #48
+  .inst 0x00201086 //    20 ldz z8,z9, [s_t+5120]                        layout.py:34
   add x7, x4, #3840
-  movk x7, #0xa00, lsl #48
-  .inst 0x00201087 //     2 ldz z10, [s_t+6400]                          layout.py:33
+  movk x7, #0x4a00, lsl #48
+  .inst 0x00201087 //    22 ldz z10,z11, [s_t+6400]                      layout.py:34
   add x8, x5, #3840
-  movk x8, #0xc00, lsl #48
-  .inst 0x00201088 //    17 ldz z12, [s_t+7680]                          layout.py:33
+  movk x8, #0x4c00, lsl #48
+  .inst 0x00201088 //    24 ldz z12,z13, [s_t+7680]                      layout.py:34
   add x9, x6, #3840
-  movk x9, #0xe00, lsl #48
-  .inst 0x00201089 //    18 ldz z14, [s_t+8960]                          layout.py:33
+  movk x9, #0x4e00, lsl #48
+  .inst 0x00201089 //    26 ldz z14,z15, [s_t+8960]                      layout.py:34
   add x10, x1, #2
   movk x10, #0x1000, lsl #48
-  .inst 0x0020108a //    19 ldz z16, [s_t+2]                             layout.py:33
+  .inst 0x0020108a //     0 ldz z16, [s_t+2]                             layout.py:34
   add x11, x1, #1282
   movk x11, #0x1200, lsl #48
-  .inst 0x0020108b //    20 ldz z18, [s_t+1282]                          layout.py:33
+  .inst 0x0020108b //     1 ldz z18, [s_t+1282]                          layout.py:34
   add x12, x1, #2562
   movk x12, #0x1400, lsl #48
-  .inst 0x0020108c //    21 ldz z20, [s_t+2562]                          layout.py:33
+  .inst 0x0020108c //     2 ldz z20, [s_t+2562]                          layout.py:34
   add x13, x1, #3842
   movk x13, #0x1600, lsl #48
-  .inst 0x0020108d //    22 ldz z22, [s_t+3842]                          layout.py:33
+  .inst 0x0020108d //     3 ldz z22, [s_t+3842]                          layout.py:34
   add x14, x3, #3842
   movk x14, #0x1800, lsl #48
-  .inst 0x0020108e //    23 ldz z24, [s_t+5122]                          layout.py:33
+  .inst 0x0020108e //     4 ldz z24, [s_t+5122]                          layout.py:34
   add x15, x4, #3842
   movk x15, #0x1a00, lsl #48
-  .inst 0x0020108f //    24 ldz z26, [s_t+6402]                          layout.py:33
+  .inst 0x0020108f //     5 ldz z26, [s_t+6402]                          layout.py:34
   add x16, x5, #3842
   movk x16, #0x1c00, lsl #48
-  .inst 0x00201090 //    25 ldz z28, [s_t+7682]                          layout.py:33
+  .inst 0x00201090 //     6 ldz z28, [s_t+7682]                          layout.py:34
   add x2, x6, #3842
   movk x2, #0x1e00, lsl #48
-  .inst 0x00201082 //    26 ldz z30, [s_t+8962]                          layout.py:33
+  .inst 0x00201082 //     7 ldz z30, [s_t+8962]                          layout.py:34
   add x3, x1, #4
   movk x3, #0x2000, lsl #48
-  .inst 0x00201083 //    27 ldz z32, [s_t+4]                             layout.py:33
+  .inst 0x00201083 //     8 ldz z32, [s_t+4]                             layout.py:34
   add x4, x1, #1284
   movk x4, #0x2200, lsl #48
-  .inst 0x00201084 //    28 ldz z34, [s_t+1284]                          layout.py:33
+  .inst 0x00201084 //     9 ldz z34, [s_t+1284]                          layout.py:34
   add x5, x1, #2564
   movk x5, #0x2400, lsl #48
-  .inst 0x00201085 //    29 ldz z36, [s_t+2564]                          layout.py:33
+  .inst 0x00201085 //    10 ldz z36, [s_t+2564]                          layout.py:34
   add x6, x1, #3844
   movk x6, #0x2600, lsl #48
-  .inst 0x00201086 //    30 ldz z38, [s_t+3844]                          layout.py:33
+  .inst 0x00201086 //    11 ldz z38, [s_t+3844]                          layout.py:34
   add x7, x4, #3840
   movk x7, #0x2800, lsl #48
-  .inst 0x00201087 //    31 ldz z40, [s_t+5124]                          layout.py:33
+  .inst 0x00201087 //    28 ldz z40, [s_t+5124]                          layout.py:34
   add x8, x5, #3840
   movk x8, #0x2a00, lsl #48
-  .inst 0x00201088 //    32 ldz z42, [s_t+6404]                          layout.py:33
+  .inst 0x00201088 //    29 ldz z42, [s_t+6404]                          layout.py:34
   add x9, x6, #3840
   movk x9, #0x2c00, lsl #48
-  .inst 0x00201089 //    33 ldz z44, [s_t+7684]                          layout.py:33
+  .inst 0x00201089 //    30 ldz z44, [s_t+7684]                          layout.py:34
   add x10, x7, #3840
   movk x10, #0x2e00, lsl #48
-  .inst 0x0020108a //    34 ldz z46, [s_t+8964]                          layout.py:33
+  .inst 0x0020108a //    31 ldz z46, [s_t+8964]                          layout.py:34
   add x11, x1, #6
   movk x11, #0x3000, lsl #48
-  .inst 0x0020108b //    35 ldz z48, [s_t+6]                             layout.py:33
+  .inst 0x0020108b //    32 ldz z48, [s_t+6]                             layout.py:34
   add x12, x1, #1286
   movk x12, #0x3200, lsl #48
-  .inst 0x0020108c //    36 ldz z50, [s_t+1286]                          layout.py:33
+  .inst 0x0020108c //    33 ldz z50, [s_t+1286]                          layout.py:34
   add x13, x1, #2566
   movk x13, #0x3400, lsl #48
-  .inst 0x0020108d //    37 ldz z52, [s_t+2566]                          layout.py:33
+  .inst 0x0020108d //    34 ldz z52, [s_t+2566]                          layout.py:34
   add x14, x1, #3846
   movk x14, #0x3600, lsl #48
-  .inst 0x0020108e //    38 ldz z54, [s_t+3846]                          layout.py:33
+  .inst 0x0020108e //    35 ldz z54, [s_t+3846]                          layout.py:34
   add x15, x4, #3842
   movk x15, #0x3800, lsl #48
-  .inst 0x0020108f //    39 ldz z56, [s_t+5126]                          layout.py:33
+  .inst 0x0020108f //    36 ldz z56, [s_t+5126]                          layout.py:34
   add x16, x5, #3842
   movk x16, #0x3a00, lsl #48
-  .inst 0x00201090 //    40 ldz z58, [s_t+6406]                          layout.py:33
+  .inst 0x00201090 //    37 ldz z58, [s_t+6406]                          layout.py:34
   add x2, x6, #3842
   movk x2, #0x3c00, lsl #48
-  .inst 0x00201082 //    41 ldz z60, [s_t+7686]                          layout.py:33
+  .inst 0x00201082 //    38 ldz z60, [s_t+7686]                          layout.py:34
   add x3, x2, #1280
   movk x3, #0x3e00, lsl #48
-  .inst 0x00201083 //    42 ldz z62, [s_t+8966]                          layout.py:33
-  add x4, x1, #3904
-  movk x4, #0x700, lsl #48
-  .inst 0x00201084 //    43 ldz z7, [s_t+3904]                           layout.py:33
-  add x5, x4, #1280
-  movk x5, #0x900, lsl #48
-  .inst 0x00201085 //    44 ldz z9, [s_t+5184]                           layout.py:33
-  add x6, x4, #2560
-  movk x6, #0xb00, lsl #48
-  .inst 0x00201086 //    45 ldz z11, [s_t+6464]                          layout.py:33
-  movz x7, #0x1000
-  movk x7, #0x400, lsl #16
-  .inst 0x00201127 //    46 extrv x[0] = z[0::2, 0]                      layout.py:35
-  movz x8, #0x1040
-  movk x8, #0x480, lsl #16
-  .inst 0x00201128 //    47 extrv x[64] = z[0::2, 4]                     layout.py:35
-  movz x9, #0x1080
-  movk x9, #0x500, lsl #16
-  .inst 0x00201129 //    48 extrv x[128] = z[0::2, 8]                    layout.py:35
-  movz x10, #0x10c0
-  movk x10, #0x580, lsl #16
-  .inst 0x0020112a //    49 extrv x[192] = z[0::2, 12]                   layout.py:35
-  movz x11, #0x1400
-  movk x11, #0x600, lsl #16
-  .inst 0x0020112b //    50 extrv y[0] = z[0::2, 16]                     layout.py:35
-  movz x12, #0x1440
-  movk x12, #0x680, lsl #16
-  .inst 0x0020112c //    51 extrv y[64] = z[0::2, 20]                    layout.py:35
-  movz x13, #0x1480
-  movk x13, #0x700, lsl #16
-  .inst 0x0020112d //    52 extrv y[128] = z[0::2, 24]                   layout.py:35
-  movz x14, #0x14c0
-  movk x14, #0x780, lsl #16
-  .inst 0x0020112e //    53 extrv y[192] = z[0::2, 28]                   layout.py:35
-  add x15, x4, #3840
-  movk x15, #0xd00, lsl #48
-  .inst 0x0020108f //    54 ldz z13, [s_t+7744]                          layout.py:33
-  add x16, x2, #1338
-  movk x16, #0xf00, lsl #48
-  .inst 0x00201090 //    55 ldz z15, [s_t+9024]                          layout.py:33
-  add x2, x1, #66
-  movk x2, #0x1100, lsl #48
-  .inst 0x00201082 //    56 ldz z17, [s_t+66]                            layout.py:33
-  add x3, x1, #1346
-  movk x3, #0x1300, lsl #48
-  .inst 0x00201083 //    57 ldz z19, [s_t+1346]                          layout.py:33
-  add x4, x1, #2626
-  movk x4, #0x1500, lsl #48
-  .inst 0x00201084 //    58 ldz z21, [s_t+2626]                          layout.py:33
-  add x5, x1, #3906
-  movk x5, #0x1700, lsl #48
-  .inst 0x00201085 //    59 ldz z23, [s_t+3906]                          layout.py:33
-  add x6, x3, #3840
-  movk x6, #0x1900, lsl #48
-  .inst 0x00201086 //    60 ldz z25, [s_t+5186]                          layout.py:33
-  add x7, x0, #0
-  movk x7, #0x4000, lsl #48
-  .inst 0x00201047 //    61 stx x0,x1, [s]                               layout.py:35
-  add x8, x4, #3840
-  movk x8, #0x1b00, lsl #48
-  .inst 0x00201088 //    61 ldz z27, [s_t+6466]                          layout.py:33
-  add x9, x5, #3840
-  movk x9, #0x1d00, lsl #48
-  .inst 0x00201089 //    62 ldz z29, [s_t+7746]                          layout.py:33
-  add x10, x0, #128
-  movk x10, #0x4200, lsl #48
-  .inst 0x0020104a //    63 stx x2,x3, [s+128]                           layout.py:35
-  add x11, x6, #3840
-  movk x11, #0x1f00, lsl #48
-  .inst 0x0020108b //    63 ldz z31, [s_t+9026]                          layout.py:33
-  add x12, x1, #68
-  movk x12, #0x2100, lsl #48
-  .inst 0x0020108c //    64 ldz z33, [s_t+68]                            layout.py:33
-  add x13, x7, #256
-  .inst 0x0020106d //    65 sty y0,y1, [s+256]                           layout.py:35
-  add x14, x1, #1348
-  movk x14, #0x2300, lsl #48
-  .inst 0x0020108e //    65 ldz z35, [s_t+1348]                          layout.py:33
-  add x15, x1, #2628
-  movk x15, #0x2500, lsl #48
-  .inst 0x0020108f //    66 ldz z37, [s_t+2628]                          layout.py:33
-  add x16, x10, #256
-  .inst 0x00201070 //    67 sty y2,y3, [s+384]                           layout.py:35
-  add x2, x1, #3908
-  movk x2, #0x2700, lsl #48
-  .inst 0x00201082 //    67 ldz z39, [s_t+3908]                          layout.py:33
-  add x3, x2, #1280
-  movk x3, #0x2900, lsl #48
-  .inst 0x00201083 //    68 ldz z41, [s_t+5188]                          layout.py:33
-  add x4, x2, #2560
-  movk x4, #0x2b00, lsl #48
-  .inst 0x00201084 //    69 ldz z43, [s_t+6468]                          layout.py:33
-  add x5, x2, #3840
-  movk x5, #0x2d00, lsl #48
-  .inst 0x00201085 //    70 ldz z45, [s_t+7748]                          layout.py:33
-  add x6, x3, #3840
-  movk x6, #0x2f00, lsl #48
-  .inst 0x00201086 //    71 ldz z47, [s_t+9028]                          layout.py:33
-  add x7, x1, #70
-  movk x7, #0x3100, lsl #48
-  .inst 0x00201087 //    72 ldz z49, [s_t+70]                            layout.py:33
-  add x8, x1, #1350
-  movk x8, #0x3300, lsl #48
-  .inst 0x00201088 //    73 ldz z51, [s_t+1350]                          layout.py:33
-  add x9, x1, #2630
-  movk x9, #0x3500, lsl #48
-  .inst 0x00201089 //    74 ldz z53, [s_t+2630]                          layout.py:33
-  add x10, x1, #3910
-  movk x10, #0x3700, lsl #48
-  .inst 0x0020108a //    75 ldz z55, [s_t+3910]                          layout.py:33
-  add x11, x2, #1282
-  movk x11, #0x3900, lsl #48
-  .inst 0x0020108b //    76 ldz z57, [s_t+5190]                          layout.py:33
-  add x12, x2, #2562
-  movk x12, #0x3b00, lsl #48
-  .inst 0x0020108c //    77 ldz z59, [s_t+6470]                          layout.py:33
-  add x13, x2, #3842
-  movk x13, #0x3d00, lsl #48
-  .inst 0x0020108d //    78 ldz z61, [s_t+7750]                          layout.py:33
-  add x14, x3, #3842
-  movk x14, #0x3f00, lsl #48
-  .inst 0x0020108e //    79 ldz z63, [s_t+9030]                          layout.py:33
-  add x15, x1, #3968
-  movk x15, #0x600, lsl #48
-  .inst 0x0020108f //    80 ldz z6, [s_t+3968]                           layout.py:33
-  add x16, x2, #1340
-  movk x16, #0x800, lsl #48
-  .inst 0x00201090 //    81 ldz z8, [s_t+5248]                           layout.py:33
-  add x2, x2, #2620
-  movk x2, #0xa00, lsl #48
-  .inst 0x00201082 //    82 ldz z10, [s_t+6528]                          layout.py:33
-  movz x3, #0x1100
-  movk x3, #0x410, lsl #16
-  .inst 0x00201123 //    83 extrv x[256] = z[1::2, 0]                    layout.py:35
-  movz x4, #0x1140
-  movk x4, #0x490, lsl #16
-  .inst 0x00201124 //    84 extrv x[320] = z[1::2, 4]                    layout.py:35
-  movz x5, #0x1180
-  movk x5, #0x510, lsl #16
-  .inst 0x00201125 //    85 extrv x[384] = z[1::2, 8]                    layout.py:35
-  movz x6, #0x11c0
-  movk x6, #0x590, lsl #16
-  .inst 0x00201126 //    86 extrv x[448] = z[1::2, 12]                   layout.py:35
-  movz x7, #0x1500
-  movk x7, #0x610, lsl #16
-  .inst 0x00201127 //    87 extrv y[256] = z[1::2, 16]                   layout.py:35
-  movz x8, #0x1540
-  movk x8, #0x690, lsl #16
-  .inst 0x00201128 //    88 extrv y[320] = z[1::2, 20]                   layout.py:35
-  movz x9, #0x1580
-  movk x9, #0x710, lsl #16
-  .inst 0x00201129 //    89 extrv y[384] = z[1::2, 24]                   layout.py:35
-  movz x10, #0x15c0
-  movk x10, #0x790, lsl #16
-  .inst 0x0020112a //    90 extrv y[448] = z[1::2, 28]                   layout.py:35
-  add x11, x1, #128
-  movk x11, #0x4000, lsl #48
-  .inst 0x0020108b //    91 ldz z0,z1, [s_t+128]                         layout.py:33
-  add x12, x1, #1408
-  movk x12, #0x4200, lsl #48
-  .inst 0x0020108c //    93 ldz z2,z3, [s_t+1408]                        layout.py:33
-  add x13, x1, #2688
-  movk x13, #0x4400, lsl #48
-  .inst 0x0020108d //    95 ldz z4,z5, [s_t+2688]                        layout.py:33
-  add x14, x15, #3840
-  movk x14, #0xc00, lsl #48
-  .inst 0x0020108e //    97 ldz z12, [s_t+7808]                          layout.py:33
-  add x15, x0, #512
-  movk x15, #0x4400, lsl #48
-  .inst 0x0020104f //    98 stx x4,x5, [s+512]                           layout.py:35
-  add x16, x2, #2560
-  movk x16, #0xe00, lsl #48
-  .inst 0x00201090 //    98 ldz z14, [s_t+9088]                          layout.py:33
-  add x2, x1, #130
-  movk x2, #0x1000, lsl #48
-  .inst 0x00201082 //    99 ldz z16, [s_t+130]                           layout.py:33
-  add x3, x0, #640
-  movk x3, #0x4600, lsl #48
-  .inst 0x00201043 //   100 stx x6,x7, [s+640]                           layout.py:35
-  add x4, x1, #1410
-  movk x4, #0x1200, lsl #48
-  .inst 0x00201084 //   100 ldz z18, [s_t+1410]                          layout.py:33
-  add x5, x1, #2690
-  movk x5, #0x1400, lsl #48
-  .inst 0x00201085 //   101 ldz z20, [s_t+2690]                          layout.py:33
-  add x6, x15, #256
-  .inst 0x00201066 //   102 sty y4,y5, [s+768]                           layout.py:35
-  add x7, x1, #3970
-  movk x7, #0x1600, lsl #48
-  .inst 0x00201087 //   102 ldz z22, [s_t+3970]                          layout.py:33
-  add x8, x4, #3840
-  movk x8, #0x1800, lsl #48
-  .inst 0x00201088 //   103 ldz z24, [s_t+5250]                          layout.py:33
-  add x9, x3, #256
-  .inst 0x00201069 //   104 sty y6,y7, [s+896]                           layout.py:35
-  add x10, x5, #3840
-  movk x10, #0x1a00, lsl #48
-  .inst 0x0020108a //   104 ldz z26, [s_t+6530]                          layout.py:33
-  add x11, x7, #3840
-  movk x11, #0x1c00, lsl #48
-  .inst 0x0020108b //   105 ldz z28, [s_t+7810]                          layout.py:33
-  add x12, x8, #3840
-  movk x12, #0x1e00, lsl #48
-  .inst 0x0020108c //   106 ldz z30, [s_t+9090]                          layout.py:33
-  add x13, x1, #132
-  movk x13, #0x2000, lsl #48
-  .inst 0x0020108d //   107 ldz z32, [s_t+132]                           layout.py:33
-  add x14, x1, #1412
-  movk x14, #0x2200, lsl #48
-  .inst 0x0020108e //   108 ldz z34, [s_t+1412]                          layout.py:33
-  add x15, x1, #2692
-  movk x15, #0x2400, lsl #48
-  .inst 0x0020108f //   109 ldz z36, [s_t+2692]                          layout.py:33
-  add x16, x1, #3972
-  movk x16, #0x2600, lsl #48
-  .inst 0x00201090 //   110 ldz z38, [s_t+3972]                          layout.py:33
-  add x2, x4, #3842
-  movk x2, #0x2800, lsl #48
-  .inst 0x00201082 //   111 ldz z40, [s_t+5252]                          layout.py:33
-  add x3, x5, #3842
-  movk x3, #0x2a00, lsl #48
-  .inst 0x00201083 //   112 ldz z42, [s_t+6532]                          layout.py:33
-  add x4, x7, #3842
-  movk x4, #0x2c00, lsl #48
-  .inst 0x00201084 //   113 ldz z44, [s_t+7812]                          layout.py:33
-  add x5, x2, #3840
-  movk x5, #0x2e00, lsl #48
-  .inst 0x00201085 //   114 ldz z46, [s_t+9092]                          layout.py:33
-  add x6, x1, #134
-  movk x6, #0x3000, lsl #48
-  .inst 0x00201086 //   115 ldz z48, [s_t+134]                           layout.py:33
-  add x7, x1, #1414
-  movk x7, #0x3200, lsl #48
-  .inst 0x00201087 //   116 ldz z50, [s_t+1414]                          layout.py:33
-  add x8, x1, #2694
-  movk x8, #0x3400, lsl #48
-  .inst 0x00201088 //   117 ldz z52, [s_t+2694]                          layout.py:33
-  add x9, x1, #3974
-  movk x9, #0x3600, lsl #48
-  .inst 0x00201089 //   118 ldz z54, [s_t+3974]                          layout.py:33
+  .inst 0x00201083 //    39 ldz z62, [s_t+8966]                          layout.py:34
+  add x4, x1, #66
+  movk x4, #0x1100, lsl #48
+  .inst 0x00201084 //    40 ldz z17, [s_t+66]                            layout.py:34
+  add x5, x1, #1346
+  movk x5, #0x1300, lsl #48
+  .inst 0x00201085 //    41 ldz z19, [s_t+1346]                          layout.py:34
+  add x6, x1, #2626
+  movk x6, #0x1500, lsl #48
+  .inst 0x00201086 //    42 ldz z21, [s_t+2626]                          layout.py:34
+  add x7, x1, #3906
+  movk x7, #0x1700, lsl #48
+  .inst 0x00201087 //    43 ldz z23, [s_t+3906]                          layout.py:34
+  add x8, x5, #3840
+  movk x8, #0x1900, lsl #48
+  .inst 0x00201088 //    44 ldz z25, [s_t+5186]                          layout.py:34
+  add x9, x6, #3840
+  movk x9, #0x1b00, lsl #48
+  .inst 0x00201089 //    45 ldz z27, [s_t+6466]                          layout.py:34
   add x10, x7, #3840
-  movk x10, #0x3800, lsl #48
-  .inst 0x0020108a //   119 ldz z56, [s_t+5254]                          layout.py:33
-  add x11, x8, #3840
-  movk x11, #0x3a00, lsl #48
-  .inst 0x0020108b //   120 ldz z58, [s_t+6534]                          layout.py:33
-  add x12, x9, #3840
-  movk x12, #0x3c00, lsl #48
-  .inst 0x0020108c //   121 ldz z60, [s_t+7814]                          layout.py:33
-  add x13, x2, #3842
-  movk x13, #0x3e00, lsl #48
-  .inst 0x0020108d //   122 ldz z62, [s_t+9094]                          layout.py:33
-  add x14, x1, #4032
-  movk x14, #0x700, lsl #48
-  .inst 0x0020108e //   123 ldz z7, [s_t+4032]                           layout.py:33
-  add x15, x7, #3898
-  movk x15, #0x900, lsl #48
-  .inst 0x0020108f //   124 ldz z9, [s_t+5312]                           layout.py:33
-  add x16, x8, #3898
-  movk x16, #0xb00, lsl #48
-  .inst 0x00201090 //   125 ldz z11, [s_t+6592]                          layout.py:33
-  movz x2, #0x1000
-  movk x2, #0x400, lsl #16
-  .inst 0x00201122 //   126 extrv x[0] = z[0::2, 0]                      layout.py:35
-  movz x3, #0x1040
-  movk x3, #0x480, lsl #16
-  .inst 0x00201123 //   127 extrv x[64] = z[0::2, 4]                     layout.py:35
-  movz x4, #0x1080
-  movk x4, #0x500, lsl #16
-  .inst 0x00201124 //   128 extrv x[128] = z[0::2, 8]                    layout.py:35
-  movz x5, #0x10c0
-  movk x5, #0x580, lsl #16
-  .inst 0x00201125 //   129 extrv x[192] = z[0::2, 12]                   layout.py:35
-  movz x6, #0x1400
-  movk x6, #0x600, lsl #16
-  .inst 0x00201126 //   130 extrv y[0] = z[0::2, 16]                     layout.py:35
+  movk x10, #0x1d00, lsl #48
+  .inst 0x0020108a //    46 ldz z29, [s_t+7746]                          layout.py:34
+  add x11, x2, #1340
+  movk x11, #0x1f00, lsl #48
+  .inst 0x0020108b //    47 ldz z31, [s_t+9026]                          layout.py:34
+  movz x12, #0x1000
+  movk x12, #0x400, lsl #16
+  .inst 0x0020112c //    45 extrv x[0] = z[0::2, 0]                      layout.py:36
+  add x13, x1, #68
+  movk x13, #0x2100, lsl #48
+  .inst 0x0020108d //    48 ldz z33, [s_t+68]                            layout.py:34
+  movz x14, #0x1040
+  movk x14, #0x480, lsl #16
+  .inst 0x0020112e //    46 extrv x[64] = z[0::2, 4]                     layout.py:36
+  add x15, x1, #1348
+  movk x15, #0x2300, lsl #48
+  .inst 0x0020108f //    49 ldz z35, [s_t+1348]                          layout.py:34
+  movz x16, #0x1080
+  movk x16, #0x500, lsl #16
+  .inst 0x00201130 //    47 extrv x[128] = z[0::2, 8]                    layout.py:36
+  add x2, x1, #2628
+  movk x2, #0x2500, lsl #48
+  .inst 0x00201082 //    50 ldz z37, [s_t+2628]                          layout.py:34
+  movz x3, #0x10c0
+  movk x3, #0x580, lsl #16
+  .inst 0x00201123 //    48 extrv x[192] = z[0::2, 12]                   layout.py:36
+  add x4, x1, #3908
+  movk x4, #0x2700, lsl #48
+  .inst 0x00201084 //    51 ldz z39, [s_t+3908]                          layout.py:34
+  movz x5, #0x1400
+  movk x5, #0x600, lsl #16
+  .inst 0x00201125 //    49 extrv y[0] = z[0::2, 16]                     layout.py:36
+  add x6, x2, #2560
+  movk x6, #0x2900, lsl #48
+  .inst 0x00201086 //    52 ldz z41, [s_t+5188]                          layout.py:34
   movz x7, #0x1440
   movk x7, #0x680, lsl #16
-  .inst 0x00201127 //   131 extrv y[64] = z[0::2, 20]                    layout.py:35
-  movz x8, #0x1480
-  movk x8, #0x700, lsl #16
-  .inst 0x00201128 //   132 extrv y[128] = z[0::2, 24]                   layout.py:35
-  movz x9, #0x14c0
-  movk x9, #0x780, lsl #16
-  .inst 0x00201129 //   133 extrv y[192] = z[0::2, 28]                   layout.py:35
-  add x10, x14, #3840
-  movk x10, #0xd00, lsl #48
-  .inst 0x0020108a //   134 ldz z13, [s_t+7872]                          layout.py:33
-  add x11, x10, #1280
-  movk x11, #0xf00, lsl #48
-  .inst 0x0020108b //   135 ldz z15, [s_t+9152]                          layout.py:33
-  add x12, x1, #194
-  movk x12, #0x1100, lsl #48
-  .inst 0x0020108c //   136 ldz z17, [s_t+194]                           layout.py:33
-  add x13, x1, #1474
-  movk x13, #0x1300, lsl #48
-  .inst 0x0020108d //   137 ldz z19, [s_t+1474]                          layout.py:33
-  add x14, x1, #2754
-  movk x14, #0x1500, lsl #48
-  .inst 0x0020108e //   138 ldz z21, [s_t+2754]                          layout.py:33
-  add x15, x1, #4034
-  movk x15, #0x1700, lsl #48
-  .inst 0x0020108f //   139 ldz z23, [s_t+4034]                          layout.py:33
-  add x16, x13, #3840
-  movk x16, #0x1900, lsl #48
-  .inst 0x00201090 //   140 ldz z25, [s_t+5314]                          layout.py:33
-  add x2, x0, #1024
-  movk x2, #0x4000, lsl #48
-  .inst 0x00201042 //   141 stx x0,x1, [s+1024]                          layout.py:35
-  add x3, x14, #3840
-  movk x3, #0x1b00, lsl #48
-  .inst 0x00201083 //   141 ldz z27, [s_t+6594]                          layout.py:33
-  add x4, x15, #3840
-  movk x4, #0x1d00, lsl #48
-  .inst 0x00201084 //   142 ldz z29, [s_t+7874]                          layout.py:33
-  add x5, x0, #1152
-  movk x5, #0x4200, lsl #48
-  .inst 0x00201045 //   143 stx x2,x3, [s+1152]                          layout.py:35
-  add x6, x3, #2560
-  movk x6, #0x1f00, lsl #48
-  .inst 0x00201086 //   143 ldz z31, [s_t+9154]                          layout.py:33
-  add x7, x1, #196
-  movk x7, #0x2100, lsl #48
-  .inst 0x00201087 //   144 ldz z33, [s_t+196]                           layout.py:33
-  add x8, x2, #256
-  .inst 0x00201068 //   145 sty y0,y1, [s+1280]                          layout.py:35
-  add x9, x1, #1476
-  movk x9, #0x2300, lsl #48
-  .inst 0x00201089 //   145 ldz z35, [s_t+1476]                          layout.py:33
-  add x10, x1, #2756
-  movk x10, #0x2500, lsl #48
-  .inst 0x0020108a //   146 ldz z37, [s_t+2756]                          layout.py:33
-  add x11, x5, #256
-  .inst 0x0020106b //   147 sty y2,y3, [s+1408]                          layout.py:35
-  add x12, x1, #4036
-  movk x12, #0x2700, lsl #48
-  .inst 0x0020108c //   147 ldz z39, [s_t+4036]                          layout.py:33
-  add x13, x9, #3840
-  movk x13, #0x2900, lsl #48
-  .inst 0x0020108d //   148 ldz z41, [s_t+5316]                          layout.py:33
-  add x14, x10, #3840
-  movk x14, #0x2b00, lsl #48
-  .inst 0x0020108e //   149 ldz z43, [s_t+6596]                          layout.py:33
-  add x15, x12, #3840
-  movk x15, #0x2d00, lsl #48
-  .inst 0x0020108f //   150 ldz z45, [s_t+7876]                          layout.py:33
-  add x16, x3, #2562
-  movk x16, #0x2f00, lsl #48
-  .inst 0x00201090 //   151 ldz z47, [s_t+9156]                          layout.py:33
-  add x2, x1, #198
-  movk x2, #0x3100, lsl #48
-  .inst 0x00201082 //   152 ldz z49, [s_t+198]                           layout.py:33
-  add x3, x1, #1478
-  movk x3, #0x3300, lsl #48
-  .inst 0x00201083 //   153 ldz z51, [s_t+1478]                          layout.py:33
-  add x4, x1, #2758
-  movk x4, #0x3500, lsl #48
-  .inst 0x00201084 //   154 ldz z53, [s_t+2758]                          layout.py:33
-  add x5, x1, #4038
-  movk x5, #0x3700, lsl #48
-  .inst 0x00201085 //   155 ldz z55, [s_t+4038]                          layout.py:33
-  add x6, x3, #3840
-  movk x6, #0x3900, lsl #48
-  .inst 0x00201086 //   156 ldz z57, [s_t+5318]                          layout.py:33
-  add x7, x4, #3840
-  movk x7, #0x3b00, lsl #48
-  .inst 0x00201087 //   157 ldz z59, [s_t+6598]                          layout.py:33
-  add x8, x5, #3840
-  movk x8, #0x3d00, lsl #48
-  .inst 0x00201088 //   158 ldz z61, [s_t+7878]                          layout.py:33
-  add x9, x6, #3840
-  movk x9, #0x3f00, lsl #48
-  .inst 0x00201089 //   159 ldz z63, [s_t+9158]                          layout.py:33
-  movz x10, #0x1100
-  movk x10, #0x410, lsl #16
-  .inst 0x0020112a //   163 extrv x[256] = z[1::2, 0]                    layout.py:35
+  .inst 0x00201127 //    50 extrv y[64] = z[0::2, 20]                    layout.py:36
+  add x8, x2, #3840
+  movk x8, #0x2b00, lsl #48
+  .inst 0x00201088 //    53 ldz z43, [s_t+6468]                          layout.py:34
+  movz x9, #0x1480
+  movk x9, #0x700, lsl #16
+  .inst 0x00201129 //    51 extrv y[128] = z[0::2, 24]                   layout.py:36
+  add x10, x4, #3840
+  movk x10, #0x2d00, lsl #48
+  .inst 0x0020108a //    54 ldz z45, [s_t+7748]                          layout.py:34
+  movz x11, #0x14c0
+  movk x11, #0x780, lsl #16
+  .inst 0x0020112b //    52 extrv y[192] = z[0::2, 28]                   layout.py:36
+  add x12, x6, #3840
+  movk x12, #0x2f00, lsl #48
+  .inst 0x0020108c //    55 ldz z47, [s_t+9028]                          layout.py:34
+  add x13, x1, #70
+  movk x13, #0x3100, lsl #48
+  .inst 0x0020108d //    56 ldz z49, [s_t+70]                            layout.py:34
+  add x14, x1, #1350
+  movk x14, #0x3300, lsl #48
+  .inst 0x0020108e //    57 ldz z51, [s_t+1350]                          layout.py:34
+  add x15, x1, #2630
+  movk x15, #0x3500, lsl #48
+  .inst 0x0020108f //    58 ldz z53, [s_t+2630]                          layout.py:34
+  add x16, x1, #3910
+  movk x16, #0x3700, lsl #48
+  .inst 0x00201090 //    59 ldz z55, [s_t+3910]                          layout.py:34
+  add x2, x2, #2562
+  movk x2, #0x3900, lsl #48
+  .inst 0x00201082 //    60 ldz z57, [s_t+5190]                          layout.py:34
+  add x3, x4, #2562
+  movk x3, #0x3b00, lsl #48
+  .inst 0x00201083 //    61 ldz z59, [s_t+6470]                          layout.py:34
+  add x4, x4, #3842
+  movk x4, #0x3d00, lsl #48
+  .inst 0x00201084 //    62 ldz z61, [s_t+7750]                          layout.py:34
+  add x5, x2, #3840
+  movk x5, #0x3f00, lsl #48
+  .inst 0x00201085 //    63 ldz z63, [s_t+9030]                          layout.py:34
+  add x6, x0, #0
+  movk x6, #0x4000, lsl #48
+  .inst 0x00201046 //    63 stx x0,x1, [s]                               layout.py:36
+  add x7, x0, #128
+  movk x7, #0x4200, lsl #48
+  .inst 0x00201047 //    65 stx x2,x3, [s+128]                           layout.py:36
+  add x8, x6, #256
+  .inst 0x00201068 //    67 sty y0,y1, [s+256]                           layout.py:36
+  movz x9, #0x1100
+  movk x9, #0x410, lsl #16
+  .inst 0x00201129 //    69 extrv x[256] = z[1::2, 0]                    layout.py:36
+  add x10, x1, #130
+  movk x10, #0x1000, lsl #48
+  .inst 0x0020108a //    64 ldz z16, [s_t+130]                           layout.py:34
   movz x11, #0x1140
   movk x11, #0x490, lsl #16
-  .inst 0x0020112b //   164 extrv x[320] = z[1::2, 4]                    layout.py:35
-  movz x12, #0x1180
-  movk x12, #0x510, lsl #16
-  .inst 0x0020112c //   165 extrv x[384] = z[1::2, 8]                    layout.py:35
-  movz x13, #0x11c0
-  movk x13, #0x590, lsl #16
-  .inst 0x0020112d //   166 extrv x[448] = z[1::2, 12]                   layout.py:35
-  movz x14, #0x1500
-  movk x14, #0x610, lsl #16
-  .inst 0x0020112e //   167 extrv y[256] = z[1::2, 16]                   layout.py:35
-  movz x15, #0x1540
-  movk x15, #0x690, lsl #16
-  .inst 0x0020112f //   168 extrv y[320] = z[1::2, 20]                   layout.py:35
-  movz x16, #0x1580
-  movk x16, #0x710, lsl #16
-  .inst 0x00201130 //   169 extrv y[384] = z[1::2, 24]                   layout.py:35
-  movz x2, #0x15c0
-  movk x2, #0x790, lsl #16
-  .inst 0x00201122 //   170 extrv y[448] = z[1::2, 28]                   layout.py:35
-  add x3, x1, #256
-  movk x3, #0x4000, lsl #48
-  add x4, x0, #1536
-  movk x4, #0x4400, lsl #48
-  movz x5, #0x1000
-  movk x5, #0x400, lsl #16
-  movz x6, #0x1040
-  movk x6, #0x480, lsl #16
-  movz x7, #0x1080
-  movk x7, #0x500, lsl #16
+  .inst 0x0020112b //    70 extrv x[320] = z[1::2, 4]                    layout.py:36
+  add x12, x1, #1410
+  movk x12, #0x1200, lsl #48
+  .inst 0x0020108c //    65 ldz z18, [s_t+1410]                          layout.py:34
+  add x13, x7, #256
+  .inst 0x0020106d //    69 sty y2,y3, [s+384]                           layout.py:36
+  movz x14, #0x1180
+  movk x14, #0x510, lsl #16
+  .inst 0x0020112e //    71 extrv x[384] = z[1::2, 8]                    layout.py:36
+  add x15, x1, #2690
+  movk x15, #0x1400, lsl #48
+  .inst 0x0020108f //    66 ldz z20, [s_t+2690]                          layout.py:34
+  movz x16, #0x11c0
+  movk x16, #0x590, lsl #16
+  .inst 0x00201130 //    72 extrv x[448] = z[1::2, 12]                   layout.py:36
+  add x2, x1, #3970
+  movk x2, #0x1600, lsl #48
+  .inst 0x00201082 //    67 ldz z22, [s_t+3970]                          layout.py:34
+  movz x3, #0x1500
+  movk x3, #0x610, lsl #16
+  .inst 0x00201123 //    73 extrv y[256] = z[1::2, 16]                   layout.py:36
+  add x4, x2, #1280
+  movk x4, #0x1800, lsl #48
+  .inst 0x00201084 //    68 ldz z24, [s_t+5250]                          layout.py:34
+  movz x5, #0x1540
+  movk x5, #0x690, lsl #16
+  .inst 0x00201125 //    74 extrv y[320] = z[1::2, 20]                   layout.py:36
+  add x6, x2, #2560
+  movk x6, #0x1a00, lsl #48
+  .inst 0x00201086 //    69 ldz z26, [s_t+6530]                          layout.py:34
+  movz x7, #0x1580
+  movk x7, #0x710, lsl #16
+  .inst 0x00201127 //    75 extrv y[384] = z[1::2, 24]                   layout.py:36
+  add x8, x2, #3840
+  movk x8, #0x1c00, lsl #48
+  .inst 0x00201088 //    70 ldz z28, [s_t+7810]                          layout.py:34
+  movz x9, #0x15c0
+  movk x9, #0x790, lsl #16
+  .inst 0x00201129 //    76 extrv y[448] = z[1::2, 28]                   layout.py:36
+  add x10, x1, #128
+  movk x10, #0x4000, lsl #48
+  .inst 0x0020108a //    76 ldz z0,z1, [s_t+128]                         layout.py:34
+  add x11, x1, #1408
+  movk x11, #0x4200, lsl #48
+  .inst 0x0020108b //    78 ldz z2,z3, [s_t+1408]                        layout.py:34
+  add x12, x1, #2688
+  movk x12, #0x4400, lsl #48
+  .inst 0x0020108c //    80 ldz z4,z5, [s_t+2688]                        layout.py:34
+  add x13, x1, #3968
+  movk x13, #0x4600, lsl #48
+  .inst 0x0020108d //    82 ldz z6,z7, [s_t+3968]                        layout.py:34
+  add x14, x2, #1278
+  movk x14, #0x4800, lsl #48
+  .inst 0x0020108e //    84 ldz z8,z9, [s_t+5248]                        layout.py:34
+  add x15, x2, #2558
+  movk x15, #0x4a00, lsl #48
+  .inst 0x0020108f //    86 ldz z10,z11, [s_t+6528]                      layout.py:34
+  add x16, x0, #512
+  movk x16, #0x4400, lsl #48
+  .inst 0x00201050 //    87 stx x4,x5, [s+512]                           layout.py:36
+  add x2, x2, #3838
+  movk x2, #0x4c00, lsl #48
+  .inst 0x00201082 //    88 ldz z12,z13, [s_t+7808]                      layout.py:34
+  add x3, x0, #640
+  movk x3, #0x4600, lsl #48
+  .inst 0x00201043 //    89 stx x6,x7, [s+640]                           layout.py:36
+  add x4, x2, #1280
+  movk x4, #0x4e00, lsl #48
+  .inst 0x00201084 //    90 ldz z14,z15, [s_t+9088]                      layout.py:34
+  add x5, x16, #256
+  .inst 0x00201065 //    91 sty y4,y5, [s+768]                           layout.py:36
+  add x6, x2, #1282
+  movk x6, #0x1e00, lsl #48
+  .inst 0x00201086 //    71 ldz z30, [s_t+9090]                          layout.py:34
+  add x7, x3, #256
+  .inst 0x00201067 //    93 sty y6,y7, [s+896]                           layout.py:36
+  add x8, x1, #132
+  movk x8, #0x2000, lsl #48
+  .inst 0x00201088 //    72 ldz z32, [s_t+132]                           layout.py:34
+  add x9, x1, #1412
+  movk x9, #0x2200, lsl #48
+  .inst 0x00201089 //    73 ldz z34, [s_t+1412]                          layout.py:34
+  add x10, x1, #2692
+  movk x10, #0x2400, lsl #48
+  .inst 0x0020108a //    74 ldz z36, [s_t+2692]                          layout.py:34
+  add x11, x1, #3972
+  movk x11, #0x2600, lsl #48
+  .inst 0x0020108b //    75 ldz z38, [s_t+3972]                          layout.py:34
+  add x12, x9, #3840
+  movk x12, #0x2800, lsl #48
+  .inst 0x0020108c //    92 ldz z40, [s_t+5252]                          layout.py:34
+  add x13, x10, #3840
+  movk x13, #0x2a00, lsl #48
+  .inst 0x0020108d //    93 ldz z42, [s_t+6532]                          layout.py:34
+  add x14, x11, #3840
+  movk x14, #0x2c00, lsl #48
+  .inst 0x0020108e //    94 ldz z44, [s_t+7812]                          layout.py:34
+  add x15, x2, #1284
+  movk x15, #0x2e00, lsl #48
+  .inst 0x0020108f //    95 ldz z46, [s_t+9092]                          layout.py:34
+  add x16, x1, #134
+  movk x16, #0x3000, lsl #48
+  .inst 0x00201090 //    96 ldz z48, [s_t+134]                           layout.py:34
+  add x2, x1, #1414
+  movk x2, #0x3200, lsl #48
+  .inst 0x00201082 //    97 ldz z50, [s_t+1414]                          layout.py:34
+  add x3, x1, #2694
+  movk x3, #0x3400, lsl #48
+  .inst 0x00201083 //    98 ldz z52, [s_t+2694]                          layout.py:34
+  add x4, x1, #3974
+  movk x4, #0x3600, lsl #48
+  .inst 0x00201084 //    99 ldz z54, [s_t+3974]                          layout.py:34
+  add x5, x2, #3840
+  movk x5, #0x3800, lsl #48
+  .inst 0x00201085 //   100 ldz z56, [s_t+5254]                          layout.py:34
+  add x6, x3, #3840
+  movk x6, #0x3a00, lsl #48
+  .inst 0x00201086 //   101 ldz z58, [s_t+6534]                          layout.py:34
+  add x7, x4, #3840
+  movk x7, #0x3c00, lsl #48
+  .inst 0x00201087 //   102 ldz z60, [s_t+7814]                          layout.py:34
+  add x8, x5, #3840
+  movk x8, #0x3e00, lsl #48
+  .inst 0x00201088 //   103 ldz z62, [s_t+9094]                          layout.py:34
+  add x9, x1, #194
+  movk x9, #0x1100, lsl #48
+  .inst 0x00201089 //   104 ldz z17, [s_t+194]                           layout.py:34
+  add x10, x1, #1474
+  movk x10, #0x1300, lsl #48
+  .inst 0x0020108a //   105 ldz z19, [s_t+1474]                          layout.py:34
+  add x11, x1, #2754
+  movk x11, #0x1500, lsl #48
+  .inst 0x0020108b //   106 ldz z21, [s_t+2754]                          layout.py:34
+  add x12, x1, #4034
+  movk x12, #0x1700, lsl #48
+  .inst 0x0020108c //   107 ldz z23, [s_t+4034]                          layout.py:34
+  add x13, x2, #3900
+  movk x13, #0x1900, lsl #48
+  .inst 0x0020108d //   108 ldz z25, [s_t+5314]                          layout.py:34
+  add x14, x3, #3900
+  movk x14, #0x1b00, lsl #48
+  .inst 0x0020108e //   109 ldz z27, [s_t+6594]                          layout.py:34
+  add x15, x4, #3900
+  movk x15, #0x1d00, lsl #48
+  .inst 0x0020108f //   110 ldz z29, [s_t+7874]                          layout.py:34
+  add x16, x5, #3900
+  movk x16, #0x1f00, lsl #48
+  .inst 0x00201090 //   111 ldz z31, [s_t+9154]                          layout.py:34
+  movz x2, #0x1000
+  movk x2, #0x400, lsl #16
+  .inst 0x00201122 //   109 extrv x[0] = z[0::2, 0]                      layout.py:36
+  add x3, x1, #196
+  movk x3, #0x2100, lsl #48
+  .inst 0x00201083 //   112 ldz z33, [s_t+196]                           layout.py:34
+  movz x4, #0x1040
+  movk x4, #0x480, lsl #16
+  .inst 0x00201124 //   110 extrv x[64] = z[0::2, 4]                     layout.py:36
+  add x5, x1, #1476
+  movk x5, #0x2300, lsl #48
+  .inst 0x00201085 //   113 ldz z35, [s_t+1476]                          layout.py:34
+  movz x6, #0x1080
+  movk x6, #0x500, lsl #16
+  .inst 0x00201126 //   111 extrv x[128] = z[0::2, 8]                    layout.py:36
+  add x7, x1, #2756
+  movk x7, #0x2500, lsl #48
+  .inst 0x00201087 //   114 ldz z37, [s_t+2756]                          layout.py:34
   movz x8, #0x10c0
   movk x8, #0x580, lsl #16
-  movz x9, #0x1400
-  movk x9, #0x600, lsl #16
-  movz x10, #0x1440
-  movk x10, #0x680, lsl #16
-  movz x11, #0x1480
-  movk x11, #0x700, lsl #16
-  movz x12, #0x8
+  .inst 0x00201128 //   112 extrv x[192] = z[0::2, 12]                   layout.py:36
+  add x9, x1, #4036
+  movk x9, #0x2700, lsl #48
+  .inst 0x00201089 //   115 ldz z39, [s_t+4036]                          layout.py:34
+  movz x10, #0x1400
+  movk x10, #0x600, lsl #16
+  .inst 0x0020112a //   113 extrv y[0] = z[0::2, 16]                     layout.py:36
+  add x11, x5, #3840
+  movk x11, #0x2900, lsl #48
+  .inst 0x0020108b //   116 ldz z41, [s_t+5316]                          layout.py:34
+  movz x12, #0x1440
+  movk x12, #0x680, lsl #16
+  .inst 0x0020112c //   114 extrv y[64] = z[0::2, 20]                    layout.py:36
+  add x13, x7, #3840
+  movk x13, #0x2b00, lsl #48
+  .inst 0x0020108d //   117 ldz z43, [s_t+6596]                          layout.py:34
+  movz x14, #0x1480
+  movk x14, #0x700, lsl #16
+  .inst 0x0020112e //   115 extrv y[128] = z[0::2, 24]                   layout.py:36
+  add x15, x9, #3840
+  movk x15, #0x2d00, lsl #48
+  .inst 0x0020108f //   118 ldz z45, [s_t+7876]                          layout.py:34
+  movz x16, #0x14c0
+  movk x16, #0x780, lsl #16
+  .inst 0x00201130 //   116 extrv y[192] = z[0::2, 28]                   layout.py:36
+  add x2, x11, #3840
+  movk x2, #0x2f00, lsl #48
+  .inst 0x00201082 //   119 ldz z47, [s_t+9156]                          layout.py:34
+  add x3, x1, #198
+  movk x3, #0x3100, lsl #48
+  .inst 0x00201083 //   120 ldz z49, [s_t+198]                           layout.py:34
+  add x4, x1, #1478
+  movk x4, #0x3300, lsl #48
+  .inst 0x00201084 //   121 ldz z51, [s_t+1478]                          layout.py:34
+  add x5, x1, #2758
+  movk x5, #0x3500, lsl #48
+  .inst 0x00201085 //   122 ldz z53, [s_t+2758]                          layout.py:34
+  add x6, x1, #4038
+  movk x6, #0x3700, lsl #48
+  .inst 0x00201086 //   123 ldz z55, [s_t+4038]                          layout.py:34
+  add x7, x4, #3840
+  movk x7, #0x3900, lsl #48
+  .inst 0x00201087 //   124 ldz z57, [s_t+5318]                          layout.py:34
+  add x8, x5, #3840
+  movk x8, #0x3b00, lsl #48
+  .inst 0x00201088 //   125 ldz z59, [s_t+6598]                          layout.py:34
+  add x9, x6, #3840
+  movk x9, #0x3d00, lsl #48
+  .inst 0x00201089 //   126 ldz z61, [s_t+7878]                          layout.py:34
+  add x10, x7, #3840
+  movk x10, #0x3f00, lsl #48
+  .inst 0x0020108a //   127 ldz z63, [s_t+9158]                          layout.py:34
+  add x11, x1, #256
+  movk x11, #0x4000, lsl #48
+  add x12, x0, #1024
+  movk x12, #0x4000, lsl #48
+  movz x13, #0x1100
+  movk x13, #0x410, lsl #16
+  movz x14, #0x1140
+  movk x14, #0x490, lsl #16
+  movz x15, #0x1180
+  movk x15, #0x510, lsl #16
+  movz x16, #0x11c0
+  movk x16, #0x590, lsl #16
+  movz x2, #0x1500
+  movk x2, #0x610, lsl #16
+  movz x3, #0x1540
+  movk x3, #0x690, lsl #16
+  movz x4, #0x1580
+  movk x4, #0x710, lsl #16
+  movz x5, #0x8
   1: // for i0 < 8
-    .inst 0x00201083 //   171 ldz z0,z1, [s_t+128*i0+256]                  layout.py:33
-    add x13, x3, #1280
-    movk x13, #0x4200, lsl #48
-    .inst 0x0020108d //   173 ldz z2,z3, [s_t+128*i0+1536]                 layout.py:33
-    add x14, x3, #2560
-    movk x14, #0x4400, lsl #48
-    .inst 0x0020108e //   175 ldz z4,z5, [s_t+128*i0+2816]                 layout.py:33
-    add x15, x3, #3840
-    movk x15, #0x600, lsl #48
-    .inst 0x0020108f //   160 ldz z6, [s_t+128*i0+4096]                    layout.py:33
-    add x16, x13, #3840
-    movk x16, #0x800, lsl #48
-    .inst 0x00201090 //   161 ldz z8, [s_t+128*i0+5376]                    layout.py:33
-    add x2, x14, #3840
-    movk x2, #0xa00, lsl #48
-    .inst 0x00201082 //   162 ldz z10, [s_t+128*i0+6656]                   layout.py:33
-    add x13, x15, #3840
-    movk x13, #0xc00, lsl #48
-    .inst 0x0020108d //   177 ldz z12, [s_t+128*i0+7936]                   layout.py:33
-    .inst 0x00201044 //   178 stx x4,x5, [s+1024*i0+1536]                  layout.py:35
-    add x14, x4, #128
-    movk x14, #0x4600, lsl #48
-    .inst 0x0020104e //   180 stx x6,x7, [s+1024*i0+1664]                  layout.py:35
-    add x15, x2, #2560
-    movk x15, #0xe00, lsl #48
-    .inst 0x0020108f //   178 ldz z14, [s_t+128*i0+9216]                   layout.py:33
-    add x16, x3, #2
-    movk x16, #0x1000, lsl #48
-    .inst 0x00201090 //   179 ldz z16, [s_t+128*i0+258]                    layout.py:33
-    add x2, x4, #256
-    .inst 0x00201062 //   182 sty y4,y5, [s+1024*i0+1792]                  layout.py:35
-    add x13, x3, #1282
-    movk x13, #0x1200, lsl #48
-    .inst 0x0020108d //   180 ldz z18, [s_t+128*i0+1538]                   layout.py:33
-    add x14, x3, #2562
-    movk x14, #0x1400, lsl #48
-    .inst 0x0020108e //   181 ldz z20, [s_t+128*i0+2818]                   layout.py:33
-    add x15, x4, #384
-    movk x15, #0x4600, lsl #48
-    .inst 0x0020106f //   184 sty y6,y7, [s+1024*i0+1920]                  layout.py:35
-    add x16, x3, #3842
-    movk x16, #0x1600, lsl #48
-    .inst 0x00201090 //   182 ldz z22, [s_t+128*i0+4098]                   layout.py:33
-    add x2, x13, #3840
-    movk x2, #0x1800, lsl #48
-    .inst 0x00201082 //   183 ldz z24, [s_t+128*i0+5378]                   layout.py:33
-    add x13, x14, #3840
-    movk x13, #0x1a00, lsl #48
-    .inst 0x0020108d //   184 ldz z26, [s_t+128*i0+6658]                   layout.py:33
-    add x14, x16, #3840
-    movk x14, #0x1c00, lsl #48
-    .inst 0x0020108e //   185 ldz z28, [s_t+128*i0+7938]                   layout.py:33
-    add x15, x2, #3840
-    movk x15, #0x1e00, lsl #48
-    .inst 0x0020108f //   186 ldz z30, [s_t+128*i0+9218]                   layout.py:33
-    add x16, x3, #4
-    movk x16, #0x2000, lsl #48
-    .inst 0x00201090 //   187 ldz z32, [s_t+128*i0+260]                    layout.py:33
-    add x2, x3, #1284
-    movk x2, #0x2200, lsl #48
-    .inst 0x00201082 //   188 ldz z34, [s_t+128*i0+1540]                   layout.py:33
-    add x13, x3, #2564
-    movk x13, #0x2400, lsl #48
-    .inst 0x0020108d //   189 ldz z36, [s_t+128*i0+2820]                   layout.py:33
-    add x14, x3, #3844
-    movk x14, #0x2600, lsl #48
-    .inst 0x0020108e //   190 ldz z38, [s_t+128*i0+4100]                   layout.py:33
-    add x15, x2, #3840
-    movk x15, #0x2800, lsl #48
-    .inst 0x0020108f //   191 ldz z40, [s_t+128*i0+5380]                   layout.py:33
-    add x16, x13, #3840
-    movk x16, #0x2a00, lsl #48
-    .inst 0x00201090 //   192 ldz z42, [s_t+128*i0+6660]                   layout.py:33
-    add x2, x14, #3840
-    movk x2, #0x2c00, lsl #48
-    .inst 0x00201082 //   193 ldz z44, [s_t+128*i0+7940]                   layout.py:33
-    add x13, x2, #1280
-    movk x13, #0x2e00, lsl #48
-    .inst 0x0020108d //   194 ldz z46, [s_t+128*i0+9220]                   layout.py:33
-    add x14, x3, #6
-    movk x14, #0x3000, lsl #48
-    .inst 0x0020108e //   195 ldz z48, [s_t+128*i0+262]                    layout.py:33
-    add x15, x3, #1286
-    movk x15, #0x3200, lsl #48
-    .inst 0x0020108f //   196 ldz z50, [s_t+128*i0+1542]                   layout.py:33
-    add x16, x3, #2566
-    movk x16, #0x3400, lsl #48
-    .inst 0x00201090 //   197 ldz z52, [s_t+128*i0+2822]                   layout.py:33
-    add x2, x3, #3846
-    movk x2, #0x3600, lsl #48
-    .inst 0x00201082 //   198 ldz z54, [s_t+128*i0+4102]                   layout.py:33
-    add x13, x2, #1280
-    movk x13, #0x3800, lsl #48
-    .inst 0x0020108d //   199 ldz z56, [s_t+128*i0+5382]                   layout.py:33
-    add x14, x2, #2560
-    movk x14, #0x3a00, lsl #48
-    .inst 0x0020108e //   200 ldz z58, [s_t+128*i0+6662]                   layout.py:33
-    add x15, x2, #3840
-    movk x15, #0x3c00, lsl #48
-    .inst 0x0020108f //   201 ldz z60, [s_t+128*i0+7942]                   layout.py:33
-    add x16, x13, #3840
-    movk x16, #0x3e00, lsl #48
-    .inst 0x00201090 //   202 ldz z62, [s_t+128*i0+9222]                   layout.py:33
-    .inst 0x00201125 //   206 extrv x[0] = z[0::2, 0]                      layout.py:35
-    .inst 0x00201126 //   207 extrv x[64] = z[0::2, 4]                     layout.py:35
-    .inst 0x00201127 //   208 extrv x[128] = z[0::2, 8]                    layout.py:35
-    .inst 0x00201128 //   209 extrv x[192] = z[0::2, 12]                   layout.py:35
-    .inst 0x00201129 //   210 extrv y[0] = z[0::2, 16]                     layout.py:35
-    .inst 0x0020112a //   211 extrv y[64] = z[0::2, 20]                    layout.py:35
-    .inst 0x0020112b //   212 extrv y[128] = z[0::2, 24]                   layout.py:35
-    movz x2, #0x14c0
-    movk x2, #0x780, lsl #16
-    .inst 0x00201122 //   213 extrv y[192] = z[0::2, 28]                   layout.py:35
-    add x13, x3, #3904
-    movk x13, #0x700, lsl #48
-    .inst 0x0020108d //   203 ldz z7, [s_t+128*i0+4160]                    layout.py:33
-    add x14, x13, #1280
-    movk x14, #0x900, lsl #48
-    .inst 0x0020108e //   204 ldz z9, [s_t+128*i0+5440]                    layout.py:33
-    add x15, x13, #2560
-    movk x15, #0xb00, lsl #48
-    .inst 0x0020108f //   205 ldz z11, [s_t+128*i0+6720]                   layout.py:33
-    add x16, x13, #3840
-    movk x16, #0xd00, lsl #48
-    .inst 0x00201090 //   214 ldz z13, [s_t+128*i0+8000]                   layout.py:33
-    add x2, x14, #3840
-    movk x2, #0xf00, lsl #48
-    .inst 0x00201082 //   215 ldz z15, [s_t+128*i0+9280]                   layout.py:33
-    add x13, x3, #66
-    movk x13, #0x1100, lsl #48
-    .inst 0x0020108d //   216 ldz z17, [s_t+128*i0+322]                    layout.py:33
-    add x14, x3, #1346
-    movk x14, #0x1300, lsl #48
-    .inst 0x0020108e //   217 ldz z19, [s_t+128*i0+1602]                   layout.py:33
-    add x15, x3, #2626
-    movk x15, #0x1500, lsl #48
-    .inst 0x0020108f //   218 ldz z21, [s_t+128*i0+2882]                   layout.py:33
-    add x16, x3, #3906
-    movk x16, #0x1700, lsl #48
-    .inst 0x00201090 //   219 ldz z23, [s_t+128*i0+4162]                   layout.py:33
-    add x2, x4, #512
-    movk x2, #0x4000, lsl #48
-    .inst 0x00201042 //   221 stx x0,x1, [s+1024*i0+2048]                  layout.py:35
-    add x13, x4, #640
-    movk x13, #0x4200, lsl #48
-    .inst 0x0020104d //   223 stx x2,x3, [s+1024*i0+2176]                  layout.py:35
-    add x14, x14, #3840
-    movk x14, #0x1900, lsl #48
-    .inst 0x0020108e //   220 ldz z25, [s_t+128*i0+5442]                   layout.py:33
-    add x15, x15, #3840
-    movk x15, #0x1b00, lsl #48
-    .inst 0x0020108f //   221 ldz z27, [s_t+128*i0+6722]                   layout.py:33
-    add x16, x2, #256
-    .inst 0x00201070 //   225 sty y0,y1, [s+1024*i0+2304]                  layout.py:35
-    add x2, x14, #2560
-    movk x2, #0x1d00, lsl #48
-    .inst 0x00201082 //   222 ldz z29, [s_t+128*i0+8002]                   layout.py:33
-    add x13, x14, #3840
-    movk x13, #0x1f00, lsl #48
-    .inst 0x0020108d //   223 ldz z31, [s_t+128*i0+9282]                   layout.py:33
-    add x14, x4, #896
-    movk x14, #0x4200, lsl #48
-    .inst 0x0020106e //   227 sty y2,y3, [s+1024*i0+2432]                  layout.py:35
-    add x15, x3, #68
-    movk x15, #0x2100, lsl #48
-    .inst 0x0020108f //   224 ldz z33, [s_t+128*i0+324]                    layout.py:33
-    add x16, x3, #1348
-    movk x16, #0x2300, lsl #48
-    .inst 0x00201090 //   225 ldz z35, [s_t+128*i0+1604]                   layout.py:33
-    add x2, x3, #2628
-    movk x2, #0x2500, lsl #48
-    .inst 0x00201082 //   226 ldz z37, [s_t+128*i0+2884]                   layout.py:33
-    add x13, x3, #3908
-    movk x13, #0x2700, lsl #48
-    .inst 0x0020108d //   227 ldz z39, [s_t+128*i0+4164]                   layout.py:33
-    add x14, x2, #2560
-    movk x14, #0x2900, lsl #48
-    .inst 0x0020108e //   228 ldz z41, [s_t+128*i0+5444]                   layout.py:33
-    add x15, x2, #3840
-    movk x15, #0x2b00, lsl #48
-    .inst 0x0020108f //   229 ldz z43, [s_t+128*i0+6724]                   layout.py:33
-    add x16, x13, #3840
-    movk x16, #0x2d00, lsl #48
-    .inst 0x00201090 //   230 ldz z45, [s_t+128*i0+8004]                   layout.py:33
-    add x2, x14, #3840
-    movk x2, #0x2f00, lsl #48
-    .inst 0x00201082 //   231 ldz z47, [s_t+128*i0+9284]                   layout.py:33
-    add x13, x3, #70
-    movk x13, #0x3100, lsl #48
-    .inst 0x0020108d //   232 ldz z49, [s_t+128*i0+326]                    layout.py:33
-    add x14, x3, #1350
-    movk x14, #0x3300, lsl #48
-    .inst 0x0020108e //   233 ldz z51, [s_t+128*i0+1606]                   layout.py:33
-    add x15, x3, #2630
-    movk x15, #0x3500, lsl #48
-    .inst 0x0020108f //   234 ldz z53, [s_t+128*i0+2886]                   layout.py:33
-    add x16, x3, #3910
-    movk x16, #0x3700, lsl #48
-    .inst 0x00201090 //   235 ldz z55, [s_t+128*i0+4166]                   layout.py:33
-    add x2, x14, #3840
-    movk x2, #0x3900, lsl #48
-    .inst 0x00201082 //   236 ldz z57, [s_t+128*i0+5446]                   layout.py:33
-    add x13, x15, #3840
-    movk x13, #0x3b00, lsl #48
-    .inst 0x0020108d //   237 ldz z59, [s_t+128*i0+6726]                   layout.py:33
-    add x14, x16, #3840
-    movk x14, #0x3d00, lsl #48
-    .inst 0x0020108e //   238 ldz z61, [s_t+128*i0+8006]                   layout.py:33
-    add x15, x2, #3840
-    movk x15, #0x3f00, lsl #48
-    .inst 0x0020108f //   239 ldz z63, [s_t+128*i0+9286]                   layout.py:33
-    movz x16, #0x1100
-    movk x16, #0x410, lsl #16
-    .inst 0x00201130 //   243 extrv x[256] = z[1::2, 0]                    layout.py:35
-    movz x2, #0x1140
-    movk x2, #0x490, lsl #16
-    .inst 0x00201122 //   244 extrv x[320] = z[1::2, 4]                    layout.py:35
-    movz x13, #0x1180
-    movk x13, #0x510, lsl #16
-    .inst 0x0020112d //   245 extrv x[384] = z[1::2, 8]                    layout.py:35
-    movz x14, #0x11c0
-    movk x14, #0x590, lsl #16
-    .inst 0x0020112e //   246 extrv x[448] = z[1::2, 12]                   layout.py:35
-    movz x15, #0x1500
-    movk x15, #0x610, lsl #16
-    .inst 0x0020112f //   247 extrv y[256] = z[1::2, 16]                   layout.py:35
-    movz x16, #0x1540
-    movk x16, #0x690, lsl #16
-    .inst 0x00201130 //   248 extrv y[320] = z[1::2, 20]                   layout.py:35
-    movz x2, #0x1580
-    movk x2, #0x710, lsl #16
-    .inst 0x00201122 //   249 extrv y[384] = z[1::2, 24]                   layout.py:35
-    movz x13, #0x15c0
-    movk x13, #0x790, lsl #16
-    .inst 0x0020112d //   250 extrv y[448] = z[1::2, 28]                   layout.py:35
-    add x3, x3, #128
-    add x4, x4, #1024
-  subs x12, x12, #1
+    .inst 0x0020112d //   133 extrv x[256] = z[1::2, 0]                    layout.py:36
+    .inst 0x0020112e //   134 extrv x[320] = z[1::2, 4]                    layout.py:36
+    .inst 0x0020112f //   135 extrv x[384] = z[1::2, 8]                    layout.py:36
+    .inst 0x00201130 //   136 extrv x[448] = z[1::2, 12]                   layout.py:36
+    .inst 0x00201122 //   137 extrv y[256] = z[1::2, 16]                   layout.py:36
+    .inst 0x00201123 //   138 extrv y[320] = z[1::2, 20]                   layout.py:36
+    .inst 0x00201124 //   139 extrv y[384] = z[1::2, 24]                   layout.py:36
+    movz x6, #0x15c0
+    movk x6, #0x790, lsl #16
+    .inst 0x00201126 //   140 extrv y[448] = z[1::2, 28]                   layout.py:36
+    .inst 0x0020108b //   140 ldz z0,z1, [s_t+128*i0+256]                  layout.py:34
+    add x7, x11, #1280
+    movk x7, #0x4200, lsl #48
+    .inst 0x00201087 //   142 ldz z2,z3, [s_t+128*i0+1536]                 layout.py:34
+    add x8, x11, #2560
+    movk x8, #0x4400, lsl #48
+    .inst 0x00201088 //   144 ldz z4,z5, [s_t+128*i0+2816]                 layout.py:34
+    add x9, x11, #3840
+    movk x9, #0x4600, lsl #48
+    .inst 0x00201089 //   146 ldz z6,z7, [s_t+128*i0+4096]                 layout.py:34
+    add x10, x7, #3840
+    movk x10, #0x4800, lsl #48
+    .inst 0x0020108a //   148 ldz z8,z9, [s_t+128*i0+5376]                 layout.py:34
+    add x6, x8, #3840
+    movk x6, #0x4a00, lsl #48
+    .inst 0x00201086 //   150 ldz z10,z11, [s_t+128*i0+6656]               layout.py:34
+    .inst 0x0020104c //   127 stx x0,x1, [s+1024*i0+1024]                  layout.py:36
+    add x7, x12, #128
+    movk x7, #0x4200, lsl #48
+    .inst 0x00201047 //   129 stx x2,x3, [s+1024*i0+1152]                  layout.py:36
+    add x8, x12, #256
+    .inst 0x00201068 //   131 sty y0,y1, [s+1024*i0+1280]                  layout.py:36
+    add x9, x7, #256
+    .inst 0x00201069 //   133 sty y2,y3, [s+1024*i0+1408]                  layout.py:36
+    add x10, x6, #1280
+    movk x10, #0x4c00, lsl #48
+    .inst 0x0020108a //   152 ldz z12,z13, [s_t+128*i0+7936]               layout.py:34
+    add x6, x6, #2560
+    movk x6, #0x4e00, lsl #48
+    .inst 0x00201086 //   154 ldz z14,z15, [s_t+128*i0+9216]               layout.py:34
+    add x7, x11, #2
+    movk x7, #0x1000, lsl #48
+    .inst 0x00201087 //   128 ldz z16, [s_t+128*i0+258]                    layout.py:34
+    add x8, x11, #1282
+    movk x8, #0x1200, lsl #48
+    .inst 0x00201088 //   129 ldz z18, [s_t+128*i0+1538]                   layout.py:34
+    add x9, x11, #2562
+    movk x9, #0x1400, lsl #48
+    .inst 0x00201089 //   130 ldz z20, [s_t+128*i0+2818]                   layout.py:34
+    add x10, x11, #3842
+    movk x10, #0x1600, lsl #48
+    .inst 0x0020108a //   131 ldz z22, [s_t+128*i0+4098]                   layout.py:34
+    add x6, x8, #3840
+    movk x6, #0x1800, lsl #48
+    .inst 0x00201086 //   132 ldz z24, [s_t+128*i0+5378]                   layout.py:34
+    add x7, x9, #3840
+    movk x7, #0x1a00, lsl #48
+    .inst 0x00201087 //   133 ldz z26, [s_t+128*i0+6658]                   layout.py:34
+    add x8, x10, #3840
+    movk x8, #0x1c00, lsl #48
+    .inst 0x00201088 //   134 ldz z28, [s_t+128*i0+7938]                   layout.py:34
+    add x9, x12, #512
+    movk x9, #0x4400, lsl #48
+    .inst 0x00201049 //   151 stx x4,x5, [s+1024*i0+1536]                  layout.py:36
+    add x10, x12, #640
+    movk x10, #0x4600, lsl #48
+    .inst 0x0020104a //   153 stx x6,x7, [s+1024*i0+1664]                  layout.py:36
+    add x6, x9, #256
+    .inst 0x00201066 //   155 sty y4,y5, [s+1024*i0+1792]                  layout.py:36
+    add x7, x10, #256
+    .inst 0x00201067 //   157 sty y6,y7, [s+1024*i0+1920]                  layout.py:36
+    add x8, x8, #1280
+    movk x8, #0x1e00, lsl #48
+    .inst 0x00201088 //   135 ldz z30, [s_t+128*i0+9218]                   layout.py:34
+    add x9, x11, #4
+    movk x9, #0x2000, lsl #48
+    .inst 0x00201089 //   136 ldz z32, [s_t+128*i0+260]                    layout.py:34
+    add x10, x11, #1284
+    movk x10, #0x2200, lsl #48
+    .inst 0x0020108a //   137 ldz z34, [s_t+128*i0+1540]                   layout.py:34
+    add x6, x11, #2564
+    movk x6, #0x2400, lsl #48
+    .inst 0x00201086 //   138 ldz z36, [s_t+128*i0+2820]                   layout.py:34
+    add x7, x11, #3844
+    movk x7, #0x2600, lsl #48
+    .inst 0x00201087 //   139 ldz z38, [s_t+128*i0+4100]                   layout.py:34
+    add x8, x6, #2560
+    movk x8, #0x2800, lsl #48
+    .inst 0x00201088 //   156 ldz z40, [s_t+128*i0+5380]                   layout.py:34
+    add x9, x6, #3840
+    movk x9, #0x2a00, lsl #48
+    .inst 0x00201089 //   157 ldz z42, [s_t+128*i0+6660]                   layout.py:34
+    add x10, x7, #3840
+    movk x10, #0x2c00, lsl #48
+    .inst 0x0020108a //   158 ldz z44, [s_t+128*i0+7940]                   layout.py:34
+    add x6, x8, #3840
+    movk x6, #0x2e00, lsl #48
+    .inst 0x00201086 //   159 ldz z46, [s_t+128*i0+9220]                   layout.py:34
+    add x7, x11, #6
+    movk x7, #0x3000, lsl #48
+    .inst 0x00201087 //   160 ldz z48, [s_t+128*i0+262]                    layout.py:34
+    add x8, x11, #1286
+    movk x8, #0x3200, lsl #48
+    .inst 0x00201088 //   161 ldz z50, [s_t+128*i0+1542]                   layout.py:34
+    add x9, x11, #2566
+    movk x9, #0x3400, lsl #48
+    .inst 0x00201089 //   162 ldz z52, [s_t+128*i0+2822]                   layout.py:34
+    add x10, x11, #3846
+    movk x10, #0x3600, lsl #48
+    .inst 0x0020108a //   163 ldz z54, [s_t+128*i0+4102]                   layout.py:34
+    add x6, x8, #3840
+    movk x6, #0x3800, lsl #48
+    .inst 0x00201086 //   164 ldz z56, [s_t+128*i0+5382]                   layout.py:34
+    add x7, x9, #3840
+    movk x7, #0x3a00, lsl #48
+    .inst 0x00201087 //   165 ldz z58, [s_t+128*i0+6662]                   layout.py:34
+    add x8, x10, #3840
+    movk x8, #0x3c00, lsl #48
+    .inst 0x00201088 //   166 ldz z60, [s_t+128*i0+7942]                   layout.py:34
+    add x9, x6, #3840
+    movk x9, #0x3e00, lsl #48
+    .inst 0x00201089 //   167 ldz z62, [s_t+128*i0+9222]                   layout.py:34
+    add x10, x11, #66
+    movk x10, #0x1100, lsl #48
+    .inst 0x0020108a //   168 ldz z17, [s_t+128*i0+322]                    layout.py:34
+    add x6, x11, #1346
+    movk x6, #0x1300, lsl #48
+    .inst 0x00201086 //   169 ldz z19, [s_t+128*i0+1602]                   layout.py:34
+    add x7, x11, #2626
+    movk x7, #0x1500, lsl #48
+    .inst 0x00201087 //   170 ldz z21, [s_t+128*i0+2882]                   layout.py:34
+    add x8, x11, #3906
+    movk x8, #0x1700, lsl #48
+    .inst 0x00201088 //   171 ldz z23, [s_t+128*i0+4162]                   layout.py:34
+    add x9, x6, #3840
+    movk x9, #0x1900, lsl #48
+    .inst 0x00201089 //   172 ldz z25, [s_t+128*i0+5442]                   layout.py:34
+    add x10, x7, #3840
+    movk x10, #0x1b00, lsl #48
+    .inst 0x0020108a //   173 ldz z27, [s_t+128*i0+6722]                   layout.py:34
+    add x6, x8, #3840
+    movk x6, #0x1d00, lsl #48
+    .inst 0x00201086 //   174 ldz z29, [s_t+128*i0+8002]                   layout.py:34
+    add x7, x6, #1280
+    movk x7, #0x1f00, lsl #48
+    .inst 0x00201087 //   175 ldz z31, [s_t+128*i0+9282]                   layout.py:34
+    add x8, x11, #68
+    movk x8, #0x2100, lsl #48
+    .inst 0x00201088 //   176 ldz z33, [s_t+128*i0+324]                    layout.py:34
+    add x9, x11, #1348
+    movk x9, #0x2300, lsl #48
+    .inst 0x00201089 //   177 ldz z35, [s_t+128*i0+1604]                   layout.py:34
+    add x10, x11, #2628
+    movk x10, #0x2500, lsl #48
+    .inst 0x0020108a //   178 ldz z37, [s_t+128*i0+2884]                   layout.py:34
+    add x6, x11, #3908
+    movk x6, #0x2700, lsl #48
+    .inst 0x00201086 //   179 ldz z39, [s_t+128*i0+4164]                   layout.py:34
+    add x7, x6, #1280
+    movk x7, #0x2900, lsl #48
+    .inst 0x00201087 //   180 ldz z41, [s_t+128*i0+5444]                   layout.py:34
+    add x8, x6, #2560
+    movk x8, #0x2b00, lsl #48
+    .inst 0x00201088 //   181 ldz z43, [s_t+128*i0+6724]                   layout.py:34
+    add x9, x6, #3840
+    movk x9, #0x2d00, lsl #48
+    .inst 0x00201089 //   182 ldz z45, [s_t+128*i0+8004]                   layout.py:34
+    add x10, x7, #3840
+    movk x10, #0x2f00, lsl #48
+    .inst 0x0020108a //   183 ldz z47, [s_t+128*i0+9284]                   layout.py:34
+    add x6, x11, #70
+    movk x6, #0x3100, lsl #48
+    .inst 0x00201086 //   184 ldz z49, [s_t+128*i0+326]                    layout.py:34
+    movz x7, #0x1000
+    movk x7, #0x400, lsl #16
+    .inst 0x00201127 //   173 extrv x[0] = z[0::2, 0]                      layout.py:36
+    movz x8, #0x1040
+    movk x8, #0x480, lsl #16
+    .inst 0x00201128 //   174 extrv x[64] = z[0::2, 4]                     layout.py:36
+    movz x9, #0x1080
+    movk x9, #0x500, lsl #16
+    .inst 0x00201129 //   175 extrv x[128] = z[0::2, 8]                    layout.py:36
+    movz x10, #0x10c0
+    movk x10, #0x580, lsl #16
+    .inst 0x0020112a //   176 extrv x[192] = z[0::2, 12]                   layout.py:36
+    movz x6, #0x1400
+    movk x6, #0x600, lsl #16
+    .inst 0x00201126 //   177 extrv y[0] = z[0::2, 16]                     layout.py:36
+    movz x7, #0x1440
+    movk x7, #0x680, lsl #16
+    .inst 0x00201127 //   178 extrv y[64] = z[0::2, 20]                    layout.py:36
+    movz x8, #0x1480
+    movk x8, #0x700, lsl #16
+    .inst 0x00201128 //   179 extrv y[128] = z[0::2, 24]                   layout.py:36
+    movz x9, #0x14c0
+    movk x9, #0x780, lsl #16
+    .inst 0x00201129 //   180 extrv y[192] = z[0::2, 28]                   layout.py:36
+    add x10, x11, #1350
+    movk x10, #0x3300, lsl #48
+    .inst 0x0020108a //   185 ldz z51, [s_t+128*i0+1606]                   layout.py:34
+    add x6, x11, #2630
+    movk x6, #0x3500, lsl #48
+    .inst 0x00201086 //   186 ldz z53, [s_t+128*i0+2886]                   layout.py:34
+    add x7, x11, #3910
+    movk x7, #0x3700, lsl #48
+    .inst 0x00201087 //   187 ldz z55, [s_t+128*i0+4166]                   layout.py:34
+    add x8, x6, #2560
+    movk x8, #0x3900, lsl #48
+    .inst 0x00201088 //   188 ldz z57, [s_t+128*i0+5446]                   layout.py:34
+    add x9, x6, #3840
+    movk x9, #0x3b00, lsl #48
+    .inst 0x00201089 //   189 ldz z59, [s_t+128*i0+6726]                   layout.py:34
+    add x10, x7, #3840
+    movk x10, #0x3d00, lsl #48
+    .inst 0x0020108a //   190 ldz z61, [s_t+128*i0+8006]                   layout.py:34
+    add x6, x8, #3840
+    movk x6, #0x3f00, lsl #48
+    .inst 0x00201086 //   191 ldz z63, [s_t+128*i0+9286]                   layout.py:34
+    add x11, x11, #128
+    add x12, x12, #1024
+  subs x5, x5, #1
   b.ne 1b
-  add x12, x0, #1536
-  add x12, x12, #2, lsl #12
-  movk x12, #0x4400, lsl #48
-  .inst 0x0020104c //   818 stx x4,x5, [s+9728]                          layout.py:35
-  add x3, x12, #128
-  movk x3, #0x4600, lsl #48
-  .inst 0x00201043 //   820 stx x6,x7, [s+9856]                          layout.py:35
-  add x4, x12, #256
-  .inst 0x00201064 //   822 sty y4,y5, [s+9984]                          layout.py:35
-  add x5, x3, #256
-  .inst 0x00201065 //   824 sty y6,y7, [s+10112]                         layout.py:35
+  .inst 0x0020112d //   645 extrv x[256] = z[1::2, 0]                    layout.py:36
+  add x5, x0, #1024
+  add x5, x5, #2, lsl #12
+  movk x5, #0x4000, lsl #48
+  .inst 0x00201045 //   639 stx x0,x1, [s+9216]                          layout.py:36
+  .inst 0x0020112e //   646 extrv x[320] = z[1::2, 4]                    layout.py:36
+  .inst 0x0020112f //   647 extrv x[384] = z[1::2, 8]                    layout.py:36
+  add x11, x5, #128
+  movk x11, #0x4200, lsl #48
+  .inst 0x0020104b //   641 stx x2,x3, [s+9344]                          layout.py:36
+  .inst 0x00201130 //   648 extrv x[448] = z[1::2, 12]                   layout.py:36
+  .inst 0x00201122 //   649 extrv y[256] = z[1::2, 16]                   layout.py:36
+  add x12, x5, #256
+  .inst 0x0020106c //   643 sty y0,y1, [s+9472]                          layout.py:36
+  .inst 0x00201123 //   650 extrv y[320] = z[1::2, 20]                   layout.py:36
+  .inst 0x00201124 //   651 extrv y[384] = z[1::2, 24]                   layout.py:36
+  add x7, x11, #256
+  .inst 0x00201067 //   645 sty y2,y3, [s+9600]                          layout.py:36
+  movz x8, #0x15c0
+  movk x8, #0x790, lsl #16
+  .inst 0x00201128 //   652 extrv y[448] = z[1::2, 28]                   layout.py:36
+  add x9, x5, #512
+  movk x9, #0x4400, lsl #48
+  .inst 0x00201049 //   663 stx x4,x5, [s+9728]                          layout.py:36
+  add x10, x5, #640
+  movk x10, #0x4600, lsl #48
+  .inst 0x0020104a //   665 stx x6,x7, [s+9856]                          layout.py:36
+  add x6, x9, #256
+  .inst 0x00201066 //   667 sty y4,y5, [s+9984]                          layout.py:36
+  add x13, x10, #256
+  .inst 0x0020106d //   669 sty y6,y7, [s+10112]                         layout.py:36
   cbz x17, 1f
   nop
   nop

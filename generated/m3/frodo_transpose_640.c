@@ -2,7 +2,7 @@
 //
 // s = s_tᵀ, for 8 rows: the form in which the strip kernels take S.
 //
-// Valid on M1, M2, M3, M4. Work 800; 800 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 800; 640 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_transpose_640.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -51,765 +51,704 @@ __attribute__((noinline)) static void amx_frodo_transpose_640_m3_body(uint64_t x
   if (switches) SET_OR_CLR(0);
   ADD(x2, x1, 0);
   MOVK(x2, 0x4000, 48);
-  AMX(4, x2); //    11 ldz z0,z1, [s_t]                             layout.py:33
+  AMX(4, x2); //    12 ldz z0,z1, [s_t]                             layout.py:34
   ADD(x3, x1, 1280);
   MOVK(x3, 0x4200, 48);
-  AMX(4, x3); //    13 ldz z2,z3, [s_t+1280]                        layout.py:33
+  AMX(4, x3); //    14 ldz z2,z3, [s_t+1280]                        layout.py:34
   ADD(x4, x1, 2560);
   MOVK(x4, 0x4400, 48);
-  AMX(4, x4); //    15 ldz z4,z5, [s_t+2560]                        layout.py:33
+  AMX(4, x4); //    16 ldz z4,z5, [s_t+2560]                        layout.py:34
   ADD(x5, x1, 3840);
-  MOVK(x5, 0x600, 48);
-  AMX(4, x5); //     0 ldz z6, [s_t+3840]                           layout.py:33
+  MOVK(x5, 0x4600, 48);
+  AMX(4, x5); //    18 ldz z6,z7, [s_t+3840]                        layout.py:34
   ADD(x6, x3, 3840);
-  MOVK(x6, 0x800, 48);
-  AMX(4, x6); //     1 ldz z8, [s_t+5120]                           layout.py:33
+  MOVK(x6, 0x4800, 48);
+  AMX(4, x6); //    20 ldz z8,z9, [s_t+5120]                        layout.py:34
   ADD(x7, x4, 3840);
-  MOVK(x7, 0xa00, 48);
-  AMX(4, x7); //     2 ldz z10, [s_t+6400]                          layout.py:33
+  MOVK(x7, 0x4a00, 48);
+  AMX(4, x7); //    22 ldz z10,z11, [s_t+6400]                      layout.py:34
   ADD(x8, x5, 3840);
-  MOVK(x8, 0xc00, 48);
-  AMX(4, x8); //    17 ldz z12, [s_t+7680]                          layout.py:33
+  MOVK(x8, 0x4c00, 48);
+  AMX(4, x8); //    24 ldz z12,z13, [s_t+7680]                      layout.py:34
   ADD(x9, x6, 3840);
-  MOVK(x9, 0xe00, 48);
-  AMX(4, x9); //    18 ldz z14, [s_t+8960]                          layout.py:33
+  MOVK(x9, 0x4e00, 48);
+  AMX(4, x9); //    26 ldz z14,z15, [s_t+8960]                      layout.py:34
   ADD(x10, x1, 2);
   MOVK(x10, 0x1000, 48);
-  AMX(4, x10); //    19 ldz z16, [s_t+2]                             layout.py:33
+  AMX(4, x10); //     0 ldz z16, [s_t+2]                             layout.py:34
   ADD(x11, x1, 1282);
   MOVK(x11, 0x1200, 48);
-  AMX(4, x11); //    20 ldz z18, [s_t+1282]                          layout.py:33
+  AMX(4, x11); //     1 ldz z18, [s_t+1282]                          layout.py:34
   ADD(x12, x1, 2562);
   MOVK(x12, 0x1400, 48);
-  AMX(4, x12); //    21 ldz z20, [s_t+2562]                          layout.py:33
+  AMX(4, x12); //     2 ldz z20, [s_t+2562]                          layout.py:34
   ADD(x13, x1, 3842);
   MOVK(x13, 0x1600, 48);
-  AMX(4, x13); //    22 ldz z22, [s_t+3842]                          layout.py:33
+  AMX(4, x13); //     3 ldz z22, [s_t+3842]                          layout.py:34
   ADD(x14, x3, 3842);
   MOVK(x14, 0x1800, 48);
-  AMX(4, x14); //    23 ldz z24, [s_t+5122]                          layout.py:33
+  AMX(4, x14); //     4 ldz z24, [s_t+5122]                          layout.py:34
   ADD(x15, x4, 3842);
   MOVK(x15, 0x1a00, 48);
-  AMX(4, x15); //    24 ldz z26, [s_t+6402]                          layout.py:33
+  AMX(4, x15); //     5 ldz z26, [s_t+6402]                          layout.py:34
   ADD(x16, x5, 3842);
   MOVK(x16, 0x1c00, 48);
-  AMX(4, x16); //    25 ldz z28, [s_t+7682]                          layout.py:33
+  AMX(4, x16); //     6 ldz z28, [s_t+7682]                          layout.py:34
   ADD(x2, x6, 3842);
   MOVK(x2, 0x1e00, 48);
-  AMX(4, x2); //    26 ldz z30, [s_t+8962]                          layout.py:33
+  AMX(4, x2); //     7 ldz z30, [s_t+8962]                          layout.py:34
   ADD(x3, x1, 4);
   MOVK(x3, 0x2000, 48);
-  AMX(4, x3); //    27 ldz z32, [s_t+4]                             layout.py:33
+  AMX(4, x3); //     8 ldz z32, [s_t+4]                             layout.py:34
   ADD(x4, x1, 1284);
   MOVK(x4, 0x2200, 48);
-  AMX(4, x4); //    28 ldz z34, [s_t+1284]                          layout.py:33
+  AMX(4, x4); //     9 ldz z34, [s_t+1284]                          layout.py:34
   ADD(x5, x1, 2564);
   MOVK(x5, 0x2400, 48);
-  AMX(4, x5); //    29 ldz z36, [s_t+2564]                          layout.py:33
+  AMX(4, x5); //    10 ldz z36, [s_t+2564]                          layout.py:34
   ADD(x6, x1, 3844);
   MOVK(x6, 0x2600, 48);
-  AMX(4, x6); //    30 ldz z38, [s_t+3844]                          layout.py:33
+  AMX(4, x6); //    11 ldz z38, [s_t+3844]                          layout.py:34
   ADD(x7, x4, 3840);
   MOVK(x7, 0x2800, 48);
-  AMX(4, x7); //    31 ldz z40, [s_t+5124]                          layout.py:33
+  AMX(4, x7); //    28 ldz z40, [s_t+5124]                          layout.py:34
   ADD(x8, x5, 3840);
   MOVK(x8, 0x2a00, 48);
-  AMX(4, x8); //    32 ldz z42, [s_t+6404]                          layout.py:33
+  AMX(4, x8); //    29 ldz z42, [s_t+6404]                          layout.py:34
   ADD(x9, x6, 3840);
   MOVK(x9, 0x2c00, 48);
-  AMX(4, x9); //    33 ldz z44, [s_t+7684]                          layout.py:33
+  AMX(4, x9); //    30 ldz z44, [s_t+7684]                          layout.py:34
   ADD(x10, x7, 3840);
   MOVK(x10, 0x2e00, 48);
-  AMX(4, x10); //    34 ldz z46, [s_t+8964]                          layout.py:33
+  AMX(4, x10); //    31 ldz z46, [s_t+8964]                          layout.py:34
   ADD(x11, x1, 6);
   MOVK(x11, 0x3000, 48);
-  AMX(4, x11); //    35 ldz z48, [s_t+6]                             layout.py:33
+  AMX(4, x11); //    32 ldz z48, [s_t+6]                             layout.py:34
   ADD(x12, x1, 1286);
   MOVK(x12, 0x3200, 48);
-  AMX(4, x12); //    36 ldz z50, [s_t+1286]                          layout.py:33
+  AMX(4, x12); //    33 ldz z50, [s_t+1286]                          layout.py:34
   ADD(x13, x1, 2566);
   MOVK(x13, 0x3400, 48);
-  AMX(4, x13); //    37 ldz z52, [s_t+2566]                          layout.py:33
+  AMX(4, x13); //    34 ldz z52, [s_t+2566]                          layout.py:34
   ADD(x14, x1, 3846);
   MOVK(x14, 0x3600, 48);
-  AMX(4, x14); //    38 ldz z54, [s_t+3846]                          layout.py:33
+  AMX(4, x14); //    35 ldz z54, [s_t+3846]                          layout.py:34
   ADD(x15, x4, 3842);
   MOVK(x15, 0x3800, 48);
-  AMX(4, x15); //    39 ldz z56, [s_t+5126]                          layout.py:33
+  AMX(4, x15); //    36 ldz z56, [s_t+5126]                          layout.py:34
   ADD(x16, x5, 3842);
   MOVK(x16, 0x3a00, 48);
-  AMX(4, x16); //    40 ldz z58, [s_t+6406]                          layout.py:33
+  AMX(4, x16); //    37 ldz z58, [s_t+6406]                          layout.py:34
   ADD(x2, x6, 3842);
   MOVK(x2, 0x3c00, 48);
-  AMX(4, x2); //    41 ldz z60, [s_t+7686]                          layout.py:33
+  AMX(4, x2); //    38 ldz z60, [s_t+7686]                          layout.py:34
   ADD(x3, x2, 1280);
   MOVK(x3, 0x3e00, 48);
-  AMX(4, x3); //    42 ldz z62, [s_t+8966]                          layout.py:33
-  ADD(x4, x1, 3904);
-  MOVK(x4, 0x700, 48);
-  AMX(4, x4); //    43 ldz z7, [s_t+3904]                           layout.py:33
-  ADD(x5, x4, 1280);
-  MOVK(x5, 0x900, 48);
-  AMX(4, x5); //    44 ldz z9, [s_t+5184]                           layout.py:33
-  ADD(x6, x4, 2560);
-  MOVK(x6, 0xb00, 48);
-  AMX(4, x6); //    45 ldz z11, [s_t+6464]                          layout.py:33
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x400, 16);
-  AMX(9, x7); //    46 extrv x[0] = z[0::2, 0]                      layout.py:35
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x480, 16);
-  AMX(9, x8); //    47 extrv x[64] = z[0::2, 4]                     layout.py:35
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x500, 16);
-  AMX(9, x9); //    48 extrv x[128] = z[0::2, 8]                    layout.py:35
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x580, 16);
-  AMX(9, x10); //    49 extrv x[192] = z[0::2, 12]                   layout.py:35
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x600, 16);
-  AMX(9, x11); //    50 extrv y[0] = z[0::2, 16]                     layout.py:35
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x680, 16);
-  AMX(9, x12); //    51 extrv y[64] = z[0::2, 20]                    layout.py:35
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x700, 16);
-  AMX(9, x13); //    52 extrv y[128] = z[0::2, 24]                   layout.py:35
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x780, 16);
-  AMX(9, x14); //    53 extrv y[192] = z[0::2, 28]                   layout.py:35
-  ADD(x15, x4, 3840);
-  MOVK(x15, 0xd00, 48);
-  AMX(4, x15); //    54 ldz z13, [s_t+7744]                          layout.py:33
-  ADD(x16, x2, 1338);
-  MOVK(x16, 0xf00, 48);
-  AMX(4, x16); //    55 ldz z15, [s_t+9024]                          layout.py:33
-  ADD(x2, x1, 66);
-  MOVK(x2, 0x1100, 48);
-  AMX(4, x2); //    56 ldz z17, [s_t+66]                            layout.py:33
-  ADD(x3, x1, 1346);
-  MOVK(x3, 0x1300, 48);
-  AMX(4, x3); //    57 ldz z19, [s_t+1346]                          layout.py:33
-  ADD(x4, x1, 2626);
-  MOVK(x4, 0x1500, 48);
-  AMX(4, x4); //    58 ldz z21, [s_t+2626]                          layout.py:33
-  ADD(x5, x1, 3906);
-  MOVK(x5, 0x1700, 48);
-  AMX(4, x5); //    59 ldz z23, [s_t+3906]                          layout.py:33
-  ADD(x6, x3, 3840);
-  MOVK(x6, 0x1900, 48);
-  AMX(4, x6); //    60 ldz z25, [s_t+5186]                          layout.py:33
-  ADD(x7, x0, 0);
-  MOVK(x7, 0x4000, 48);
-  AMX(2, x7); //    61 stx x0,x1, [s]                               layout.py:35
-  ADD(x8, x4, 3840);
-  MOVK(x8, 0x1b00, 48);
-  AMX(4, x8); //    61 ldz z27, [s_t+6466]                          layout.py:33
-  ADD(x9, x5, 3840);
-  MOVK(x9, 0x1d00, 48);
-  AMX(4, x9); //    62 ldz z29, [s_t+7746]                          layout.py:33
-  ADD(x10, x0, 128);
-  MOVK(x10, 0x4200, 48);
-  AMX(2, x10); //    63 stx x2,x3, [s+128]                           layout.py:35
-  ADD(x11, x6, 3840);
-  MOVK(x11, 0x1f00, 48);
-  AMX(4, x11); //    63 ldz z31, [s_t+9026]                          layout.py:33
-  ADD(x12, x1, 68);
-  MOVK(x12, 0x2100, 48);
-  AMX(4, x12); //    64 ldz z33, [s_t+68]                            layout.py:33
-  ADD(x13, x7, 256);
-  AMX(3, x13); //    65 sty y0,y1, [s+256]                           layout.py:35
-  ADD(x14, x1, 1348);
-  MOVK(x14, 0x2300, 48);
-  AMX(4, x14); //    65 ldz z35, [s_t+1348]                          layout.py:33
-  ADD(x15, x1, 2628);
-  MOVK(x15, 0x2500, 48);
-  AMX(4, x15); //    66 ldz z37, [s_t+2628]                          layout.py:33
-  ADD(x16, x10, 256);
-  AMX(3, x16); //    67 sty y2,y3, [s+384]                           layout.py:35
-  ADD(x2, x1, 3908);
-  MOVK(x2, 0x2700, 48);
-  AMX(4, x2); //    67 ldz z39, [s_t+3908]                          layout.py:33
-  ADD(x3, x2, 1280);
-  MOVK(x3, 0x2900, 48);
-  AMX(4, x3); //    68 ldz z41, [s_t+5188]                          layout.py:33
-  ADD(x4, x2, 2560);
-  MOVK(x4, 0x2b00, 48);
-  AMX(4, x4); //    69 ldz z43, [s_t+6468]                          layout.py:33
-  ADD(x5, x2, 3840);
-  MOVK(x5, 0x2d00, 48);
-  AMX(4, x5); //    70 ldz z45, [s_t+7748]                          layout.py:33
-  ADD(x6, x3, 3840);
-  MOVK(x6, 0x2f00, 48);
-  AMX(4, x6); //    71 ldz z47, [s_t+9028]                          layout.py:33
-  ADD(x7, x1, 70);
-  MOVK(x7, 0x3100, 48);
-  AMX(4, x7); //    72 ldz z49, [s_t+70]                            layout.py:33
-  ADD(x8, x1, 1350);
-  MOVK(x8, 0x3300, 48);
-  AMX(4, x8); //    73 ldz z51, [s_t+1350]                          layout.py:33
-  ADD(x9, x1, 2630);
-  MOVK(x9, 0x3500, 48);
-  AMX(4, x9); //    74 ldz z53, [s_t+2630]                          layout.py:33
-  ADD(x10, x1, 3910);
-  MOVK(x10, 0x3700, 48);
-  AMX(4, x10); //    75 ldz z55, [s_t+3910]                          layout.py:33
-  ADD(x11, x2, 1282);
-  MOVK(x11, 0x3900, 48);
-  AMX(4, x11); //    76 ldz z57, [s_t+5190]                          layout.py:33
-  ADD(x12, x2, 2562);
-  MOVK(x12, 0x3b00, 48);
-  AMX(4, x12); //    77 ldz z59, [s_t+6470]                          layout.py:33
-  ADD(x13, x2, 3842);
-  MOVK(x13, 0x3d00, 48);
-  AMX(4, x13); //    78 ldz z61, [s_t+7750]                          layout.py:33
-  ADD(x14, x3, 3842);
-  MOVK(x14, 0x3f00, 48);
-  AMX(4, x14); //    79 ldz z63, [s_t+9030]                          layout.py:33
-  ADD(x15, x1, 3968);
-  MOVK(x15, 0x600, 48);
-  AMX(4, x15); //    80 ldz z6, [s_t+3968]                           layout.py:33
-  ADD(x16, x2, 1340);
-  MOVK(x16, 0x800, 48);
-  AMX(4, x16); //    81 ldz z8, [s_t+5248]                           layout.py:33
-  ADD(x2, x2, 2620);
-  MOVK(x2, 0xa00, 48);
-  AMX(4, x2); //    82 ldz z10, [s_t+6528]                          layout.py:33
-  MOVZ(x3, 0x1100, 0);
-  MOVK(x3, 0x410, 16);
-  AMX(9, x3); //    83 extrv x[256] = z[1::2, 0]                    layout.py:35
-  MOVZ(x4, 0x1140, 0);
-  MOVK(x4, 0x490, 16);
-  AMX(9, x4); //    84 extrv x[320] = z[1::2, 4]                    layout.py:35
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x510, 16);
-  AMX(9, x5); //    85 extrv x[384] = z[1::2, 8]                    layout.py:35
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x590, 16);
-  AMX(9, x6); //    86 extrv x[448] = z[1::2, 12]                   layout.py:35
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x610, 16);
-  AMX(9, x7); //    87 extrv y[256] = z[1::2, 16]                   layout.py:35
-  MOVZ(x8, 0x1540, 0);
-  MOVK(x8, 0x690, 16);
-  AMX(9, x8); //    88 extrv y[320] = z[1::2, 20]                   layout.py:35
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x710, 16);
-  AMX(9, x9); //    89 extrv y[384] = z[1::2, 24]                   layout.py:35
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x790, 16);
-  AMX(9, x10); //    90 extrv y[448] = z[1::2, 28]                   layout.py:35
-  ADD(x11, x1, 128);
-  MOVK(x11, 0x4000, 48);
-  AMX(4, x11); //    91 ldz z0,z1, [s_t+128]                         layout.py:33
-  ADD(x12, x1, 1408);
-  MOVK(x12, 0x4200, 48);
-  AMX(4, x12); //    93 ldz z2,z3, [s_t+1408]                        layout.py:33
-  ADD(x13, x1, 2688);
-  MOVK(x13, 0x4400, 48);
-  AMX(4, x13); //    95 ldz z4,z5, [s_t+2688]                        layout.py:33
-  ADD(x14, x15, 3840);
-  MOVK(x14, 0xc00, 48);
-  AMX(4, x14); //    97 ldz z12, [s_t+7808]                          layout.py:33
-  ADD(x15, x0, 512);
-  MOVK(x15, 0x4400, 48);
-  AMX(2, x15); //    98 stx x4,x5, [s+512]                           layout.py:35
-  ADD(x16, x2, 2560);
-  MOVK(x16, 0xe00, 48);
-  AMX(4, x16); //    98 ldz z14, [s_t+9088]                          layout.py:33
-  ADD(x2, x1, 130);
-  MOVK(x2, 0x1000, 48);
-  AMX(4, x2); //    99 ldz z16, [s_t+130]                           layout.py:33
-  ADD(x3, x0, 640);
-  MOVK(x3, 0x4600, 48);
-  AMX(2, x3); //   100 stx x6,x7, [s+640]                           layout.py:35
-  ADD(x4, x1, 1410);
-  MOVK(x4, 0x1200, 48);
-  AMX(4, x4); //   100 ldz z18, [s_t+1410]                          layout.py:33
-  ADD(x5, x1, 2690);
-  MOVK(x5, 0x1400, 48);
-  AMX(4, x5); //   101 ldz z20, [s_t+2690]                          layout.py:33
-  ADD(x6, x15, 256);
-  AMX(3, x6); //   102 sty y4,y5, [s+768]                           layout.py:35
-  ADD(x7, x1, 3970);
-  MOVK(x7, 0x1600, 48);
-  AMX(4, x7); //   102 ldz z22, [s_t+3970]                          layout.py:33
-  ADD(x8, x4, 3840);
-  MOVK(x8, 0x1800, 48);
-  AMX(4, x8); //   103 ldz z24, [s_t+5250]                          layout.py:33
-  ADD(x9, x3, 256);
-  AMX(3, x9); //   104 sty y6,y7, [s+896]                           layout.py:35
-  ADD(x10, x5, 3840);
-  MOVK(x10, 0x1a00, 48);
-  AMX(4, x10); //   104 ldz z26, [s_t+6530]                          layout.py:33
-  ADD(x11, x7, 3840);
-  MOVK(x11, 0x1c00, 48);
-  AMX(4, x11); //   105 ldz z28, [s_t+7810]                          layout.py:33
-  ADD(x12, x8, 3840);
-  MOVK(x12, 0x1e00, 48);
-  AMX(4, x12); //   106 ldz z30, [s_t+9090]                          layout.py:33
-  ADD(x13, x1, 132);
-  MOVK(x13, 0x2000, 48);
-  AMX(4, x13); //   107 ldz z32, [s_t+132]                           layout.py:33
-  ADD(x14, x1, 1412);
-  MOVK(x14, 0x2200, 48);
-  AMX(4, x14); //   108 ldz z34, [s_t+1412]                          layout.py:33
-  ADD(x15, x1, 2692);
-  MOVK(x15, 0x2400, 48);
-  AMX(4, x15); //   109 ldz z36, [s_t+2692]                          layout.py:33
-  ADD(x16, x1, 3972);
-  MOVK(x16, 0x2600, 48);
-  AMX(4, x16); //   110 ldz z38, [s_t+3972]                          layout.py:33
-  ADD(x2, x4, 3842);
-  MOVK(x2, 0x2800, 48);
-  AMX(4, x2); //   111 ldz z40, [s_t+5252]                          layout.py:33
-  ADD(x3, x5, 3842);
-  MOVK(x3, 0x2a00, 48);
-  AMX(4, x3); //   112 ldz z42, [s_t+6532]                          layout.py:33
-  ADD(x4, x7, 3842);
-  MOVK(x4, 0x2c00, 48);
-  AMX(4, x4); //   113 ldz z44, [s_t+7812]                          layout.py:33
-  ADD(x5, x2, 3840);
-  MOVK(x5, 0x2e00, 48);
-  AMX(4, x5); //   114 ldz z46, [s_t+9092]                          layout.py:33
-  ADD(x6, x1, 134);
-  MOVK(x6, 0x3000, 48);
-  AMX(4, x6); //   115 ldz z48, [s_t+134]                           layout.py:33
-  ADD(x7, x1, 1414);
-  MOVK(x7, 0x3200, 48);
-  AMX(4, x7); //   116 ldz z50, [s_t+1414]                          layout.py:33
-  ADD(x8, x1, 2694);
-  MOVK(x8, 0x3400, 48);
-  AMX(4, x8); //   117 ldz z52, [s_t+2694]                          layout.py:33
-  ADD(x9, x1, 3974);
-  MOVK(x9, 0x3600, 48);
-  AMX(4, x9); //   118 ldz z54, [s_t+3974]                          layout.py:33
+  AMX(4, x3); //    39 ldz z62, [s_t+8966]                          layout.py:34
+  ADD(x4, x1, 66);
+  MOVK(x4, 0x1100, 48);
+  AMX(4, x4); //    40 ldz z17, [s_t+66]                            layout.py:34
+  ADD(x5, x1, 1346);
+  MOVK(x5, 0x1300, 48);
+  AMX(4, x5); //    41 ldz z19, [s_t+1346]                          layout.py:34
+  ADD(x6, x1, 2626);
+  MOVK(x6, 0x1500, 48);
+  AMX(4, x6); //    42 ldz z21, [s_t+2626]                          layout.py:34
+  ADD(x7, x1, 3906);
+  MOVK(x7, 0x1700, 48);
+  AMX(4, x7); //    43 ldz z23, [s_t+3906]                          layout.py:34
+  ADD(x8, x5, 3840);
+  MOVK(x8, 0x1900, 48);
+  AMX(4, x8); //    44 ldz z25, [s_t+5186]                          layout.py:34
+  ADD(x9, x6, 3840);
+  MOVK(x9, 0x1b00, 48);
+  AMX(4, x9); //    45 ldz z27, [s_t+6466]                          layout.py:34
   ADD(x10, x7, 3840);
-  MOVK(x10, 0x3800, 48);
-  AMX(4, x10); //   119 ldz z56, [s_t+5254]                          layout.py:33
-  ADD(x11, x8, 3840);
-  MOVK(x11, 0x3a00, 48);
-  AMX(4, x11); //   120 ldz z58, [s_t+6534]                          layout.py:33
-  ADD(x12, x9, 3840);
-  MOVK(x12, 0x3c00, 48);
-  AMX(4, x12); //   121 ldz z60, [s_t+7814]                          layout.py:33
-  ADD(x13, x2, 3842);
-  MOVK(x13, 0x3e00, 48);
-  AMX(4, x13); //   122 ldz z62, [s_t+9094]                          layout.py:33
-  ADD(x14, x1, 4032);
-  MOVK(x14, 0x700, 48);
-  AMX(4, x14); //   123 ldz z7, [s_t+4032]                           layout.py:33
-  ADD(x15, x7, 3898);
-  MOVK(x15, 0x900, 48);
-  AMX(4, x15); //   124 ldz z9, [s_t+5312]                           layout.py:33
-  ADD(x16, x8, 3898);
-  MOVK(x16, 0xb00, 48);
-  AMX(4, x16); //   125 ldz z11, [s_t+6592]                          layout.py:33
-  MOVZ(x2, 0x1000, 0);
-  MOVK(x2, 0x400, 16);
-  AMX(9, x2); //   126 extrv x[0] = z[0::2, 0]                      layout.py:35
-  MOVZ(x3, 0x1040, 0);
-  MOVK(x3, 0x480, 16);
-  AMX(9, x3); //   127 extrv x[64] = z[0::2, 4]                     layout.py:35
-  MOVZ(x4, 0x1080, 0);
-  MOVK(x4, 0x500, 16);
-  AMX(9, x4); //   128 extrv x[128] = z[0::2, 8]                    layout.py:35
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x580, 16);
-  AMX(9, x5); //   129 extrv x[192] = z[0::2, 12]                   layout.py:35
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x600, 16);
-  AMX(9, x6); //   130 extrv y[0] = z[0::2, 16]                     layout.py:35
+  MOVK(x10, 0x1d00, 48);
+  AMX(4, x10); //    46 ldz z29, [s_t+7746]                          layout.py:34
+  ADD(x11, x2, 1340);
+  MOVK(x11, 0x1f00, 48);
+  AMX(4, x11); //    47 ldz z31, [s_t+9026]                          layout.py:34
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x400, 16);
+  AMX(9, x12); //    45 extrv x[0] = z[0::2, 0]                      layout.py:36
+  ADD(x13, x1, 68);
+  MOVK(x13, 0x2100, 48);
+  AMX(4, x13); //    48 ldz z33, [s_t+68]                            layout.py:34
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x480, 16);
+  AMX(9, x14); //    46 extrv x[64] = z[0::2, 4]                     layout.py:36
+  ADD(x15, x1, 1348);
+  MOVK(x15, 0x2300, 48);
+  AMX(4, x15); //    49 ldz z35, [s_t+1348]                          layout.py:34
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x500, 16);
+  AMX(9, x16); //    47 extrv x[128] = z[0::2, 8]                    layout.py:36
+  ADD(x2, x1, 2628);
+  MOVK(x2, 0x2500, 48);
+  AMX(4, x2); //    50 ldz z37, [s_t+2628]                          layout.py:34
+  MOVZ(x3, 0x10c0, 0);
+  MOVK(x3, 0x580, 16);
+  AMX(9, x3); //    48 extrv x[192] = z[0::2, 12]                   layout.py:36
+  ADD(x4, x1, 3908);
+  MOVK(x4, 0x2700, 48);
+  AMX(4, x4); //    51 ldz z39, [s_t+3908]                          layout.py:34
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x600, 16);
+  AMX(9, x5); //    49 extrv y[0] = z[0::2, 16]                     layout.py:36
+  ADD(x6, x2, 2560);
+  MOVK(x6, 0x2900, 48);
+  AMX(4, x6); //    52 ldz z41, [s_t+5188]                          layout.py:34
   MOVZ(x7, 0x1440, 0);
   MOVK(x7, 0x680, 16);
-  AMX(9, x7); //   131 extrv y[64] = z[0::2, 20]                    layout.py:35
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x700, 16);
-  AMX(9, x8); //   132 extrv y[128] = z[0::2, 24]                   layout.py:35
-  MOVZ(x9, 0x14c0, 0);
-  MOVK(x9, 0x780, 16);
-  AMX(9, x9); //   133 extrv y[192] = z[0::2, 28]                   layout.py:35
-  ADD(x10, x14, 3840);
-  MOVK(x10, 0xd00, 48);
-  AMX(4, x10); //   134 ldz z13, [s_t+7872]                          layout.py:33
-  ADD(x11, x10, 1280);
-  MOVK(x11, 0xf00, 48);
-  AMX(4, x11); //   135 ldz z15, [s_t+9152]                          layout.py:33
-  ADD(x12, x1, 194);
-  MOVK(x12, 0x1100, 48);
-  AMX(4, x12); //   136 ldz z17, [s_t+194]                           layout.py:33
-  ADD(x13, x1, 1474);
-  MOVK(x13, 0x1300, 48);
-  AMX(4, x13); //   137 ldz z19, [s_t+1474]                          layout.py:33
-  ADD(x14, x1, 2754);
-  MOVK(x14, 0x1500, 48);
-  AMX(4, x14); //   138 ldz z21, [s_t+2754]                          layout.py:33
-  ADD(x15, x1, 4034);
-  MOVK(x15, 0x1700, 48);
-  AMX(4, x15); //   139 ldz z23, [s_t+4034]                          layout.py:33
-  ADD(x16, x13, 3840);
-  MOVK(x16, 0x1900, 48);
-  AMX(4, x16); //   140 ldz z25, [s_t+5314]                          layout.py:33
-  ADD(x2, x0, 1024);
-  MOVK(x2, 0x4000, 48);
-  AMX(2, x2); //   141 stx x0,x1, [s+1024]                          layout.py:35
-  ADD(x3, x14, 3840);
-  MOVK(x3, 0x1b00, 48);
-  AMX(4, x3); //   141 ldz z27, [s_t+6594]                          layout.py:33
-  ADD(x4, x15, 3840);
-  MOVK(x4, 0x1d00, 48);
-  AMX(4, x4); //   142 ldz z29, [s_t+7874]                          layout.py:33
-  ADD(x5, x0, 1152);
-  MOVK(x5, 0x4200, 48);
-  AMX(2, x5); //   143 stx x2,x3, [s+1152]                          layout.py:35
-  ADD(x6, x3, 2560);
-  MOVK(x6, 0x1f00, 48);
-  AMX(4, x6); //   143 ldz z31, [s_t+9154]                          layout.py:33
-  ADD(x7, x1, 196);
-  MOVK(x7, 0x2100, 48);
-  AMX(4, x7); //   144 ldz z33, [s_t+196]                           layout.py:33
-  ADD(x8, x2, 256);
-  AMX(3, x8); //   145 sty y0,y1, [s+1280]                          layout.py:35
-  ADD(x9, x1, 1476);
-  MOVK(x9, 0x2300, 48);
-  AMX(4, x9); //   145 ldz z35, [s_t+1476]                          layout.py:33
-  ADD(x10, x1, 2756);
-  MOVK(x10, 0x2500, 48);
-  AMX(4, x10); //   146 ldz z37, [s_t+2756]                          layout.py:33
-  ADD(x11, x5, 256);
-  AMX(3, x11); //   147 sty y2,y3, [s+1408]                          layout.py:35
-  ADD(x12, x1, 4036);
-  MOVK(x12, 0x2700, 48);
-  AMX(4, x12); //   147 ldz z39, [s_t+4036]                          layout.py:33
-  ADD(x13, x9, 3840);
-  MOVK(x13, 0x2900, 48);
-  AMX(4, x13); //   148 ldz z41, [s_t+5316]                          layout.py:33
-  ADD(x14, x10, 3840);
-  MOVK(x14, 0x2b00, 48);
-  AMX(4, x14); //   149 ldz z43, [s_t+6596]                          layout.py:33
-  ADD(x15, x12, 3840);
-  MOVK(x15, 0x2d00, 48);
-  AMX(4, x15); //   150 ldz z45, [s_t+7876]                          layout.py:33
-  ADD(x16, x3, 2562);
-  MOVK(x16, 0x2f00, 48);
-  AMX(4, x16); //   151 ldz z47, [s_t+9156]                          layout.py:33
-  ADD(x2, x1, 198);
-  MOVK(x2, 0x3100, 48);
-  AMX(4, x2); //   152 ldz z49, [s_t+198]                           layout.py:33
-  ADD(x3, x1, 1478);
-  MOVK(x3, 0x3300, 48);
-  AMX(4, x3); //   153 ldz z51, [s_t+1478]                          layout.py:33
-  ADD(x4, x1, 2758);
-  MOVK(x4, 0x3500, 48);
-  AMX(4, x4); //   154 ldz z53, [s_t+2758]                          layout.py:33
-  ADD(x5, x1, 4038);
-  MOVK(x5, 0x3700, 48);
-  AMX(4, x5); //   155 ldz z55, [s_t+4038]                          layout.py:33
-  ADD(x6, x3, 3840);
-  MOVK(x6, 0x3900, 48);
-  AMX(4, x6); //   156 ldz z57, [s_t+5318]                          layout.py:33
-  ADD(x7, x4, 3840);
-  MOVK(x7, 0x3b00, 48);
-  AMX(4, x7); //   157 ldz z59, [s_t+6598]                          layout.py:33
-  ADD(x8, x5, 3840);
-  MOVK(x8, 0x3d00, 48);
-  AMX(4, x8); //   158 ldz z61, [s_t+7878]                          layout.py:33
-  ADD(x9, x6, 3840);
-  MOVK(x9, 0x3f00, 48);
-  AMX(4, x9); //   159 ldz z63, [s_t+9158]                          layout.py:33
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x410, 16);
-  AMX(9, x10); //   163 extrv x[256] = z[1::2, 0]                    layout.py:35
+  AMX(9, x7); //    50 extrv y[64] = z[0::2, 20]                    layout.py:36
+  ADD(x8, x2, 3840);
+  MOVK(x8, 0x2b00, 48);
+  AMX(4, x8); //    53 ldz z43, [s_t+6468]                          layout.py:34
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x700, 16);
+  AMX(9, x9); //    51 extrv y[128] = z[0::2, 24]                   layout.py:36
+  ADD(x10, x4, 3840);
+  MOVK(x10, 0x2d00, 48);
+  AMX(4, x10); //    54 ldz z45, [s_t+7748]                          layout.py:34
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x780, 16);
+  AMX(9, x11); //    52 extrv y[192] = z[0::2, 28]                   layout.py:36
+  ADD(x12, x6, 3840);
+  MOVK(x12, 0x2f00, 48);
+  AMX(4, x12); //    55 ldz z47, [s_t+9028]                          layout.py:34
+  ADD(x13, x1, 70);
+  MOVK(x13, 0x3100, 48);
+  AMX(4, x13); //    56 ldz z49, [s_t+70]                            layout.py:34
+  ADD(x14, x1, 1350);
+  MOVK(x14, 0x3300, 48);
+  AMX(4, x14); //    57 ldz z51, [s_t+1350]                          layout.py:34
+  ADD(x15, x1, 2630);
+  MOVK(x15, 0x3500, 48);
+  AMX(4, x15); //    58 ldz z53, [s_t+2630]                          layout.py:34
+  ADD(x16, x1, 3910);
+  MOVK(x16, 0x3700, 48);
+  AMX(4, x16); //    59 ldz z55, [s_t+3910]                          layout.py:34
+  ADD(x2, x2, 2562);
+  MOVK(x2, 0x3900, 48);
+  AMX(4, x2); //    60 ldz z57, [s_t+5190]                          layout.py:34
+  ADD(x3, x4, 2562);
+  MOVK(x3, 0x3b00, 48);
+  AMX(4, x3); //    61 ldz z59, [s_t+6470]                          layout.py:34
+  ADD(x4, x4, 3842);
+  MOVK(x4, 0x3d00, 48);
+  AMX(4, x4); //    62 ldz z61, [s_t+7750]                          layout.py:34
+  ADD(x5, x2, 3840);
+  MOVK(x5, 0x3f00, 48);
+  AMX(4, x5); //    63 ldz z63, [s_t+9030]                          layout.py:34
+  ADD(x6, x0, 0);
+  MOVK(x6, 0x4000, 48);
+  AMX(2, x6); //    63 stx x0,x1, [s]                               layout.py:36
+  ADD(x7, x0, 128);
+  MOVK(x7, 0x4200, 48);
+  AMX(2, x7); //    65 stx x2,x3, [s+128]                           layout.py:36
+  ADD(x8, x6, 256);
+  AMX(3, x8); //    67 sty y0,y1, [s+256]                           layout.py:36
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x410, 16);
+  AMX(9, x9); //    69 extrv x[256] = z[1::2, 0]                    layout.py:36
+  ADD(x10, x1, 130);
+  MOVK(x10, 0x1000, 48);
+  AMX(4, x10); //    64 ldz z16, [s_t+130]                           layout.py:34
   MOVZ(x11, 0x1140, 0);
   MOVK(x11, 0x490, 16);
-  AMX(9, x11); //   164 extrv x[320] = z[1::2, 4]                    layout.py:35
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x510, 16);
-  AMX(9, x12); //   165 extrv x[384] = z[1::2, 8]                    layout.py:35
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x590, 16);
-  AMX(9, x13); //   166 extrv x[448] = z[1::2, 12]                   layout.py:35
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x610, 16);
-  AMX(9, x14); //   167 extrv y[256] = z[1::2, 16]                   layout.py:35
-  MOVZ(x15, 0x1540, 0);
-  MOVK(x15, 0x690, 16);
-  AMX(9, x15); //   168 extrv y[320] = z[1::2, 20]                   layout.py:35
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x710, 16);
-  AMX(9, x16); //   169 extrv y[384] = z[1::2, 24]                   layout.py:35
-  MOVZ(x2, 0x15c0, 0);
-  MOVK(x2, 0x790, 16);
-  AMX(9, x2); //   170 extrv y[448] = z[1::2, 28]                   layout.py:35
-  ADD(x3, x1, 256);
-  MOVK(x3, 0x4000, 48);
-  ADD(x4, x0, 1536);
-  MOVK(x4, 0x4400, 48);
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x400, 16);
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x480, 16);
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x500, 16);
+  AMX(9, x11); //    70 extrv x[320] = z[1::2, 4]                    layout.py:36
+  ADD(x12, x1, 1410);
+  MOVK(x12, 0x1200, 48);
+  AMX(4, x12); //    65 ldz z18, [s_t+1410]                          layout.py:34
+  ADD(x13, x7, 256);
+  AMX(3, x13); //    69 sty y2,y3, [s+384]                           layout.py:36
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x510, 16);
+  AMX(9, x14); //    71 extrv x[384] = z[1::2, 8]                    layout.py:36
+  ADD(x15, x1, 2690);
+  MOVK(x15, 0x1400, 48);
+  AMX(4, x15); //    66 ldz z20, [s_t+2690]                          layout.py:34
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x590, 16);
+  AMX(9, x16); //    72 extrv x[448] = z[1::2, 12]                   layout.py:36
+  ADD(x2, x1, 3970);
+  MOVK(x2, 0x1600, 48);
+  AMX(4, x2); //    67 ldz z22, [s_t+3970]                          layout.py:34
+  MOVZ(x3, 0x1500, 0);
+  MOVK(x3, 0x610, 16);
+  AMX(9, x3); //    73 extrv y[256] = z[1::2, 16]                   layout.py:36
+  ADD(x4, x2, 1280);
+  MOVK(x4, 0x1800, 48);
+  AMX(4, x4); //    68 ldz z24, [s_t+5250]                          layout.py:34
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x690, 16);
+  AMX(9, x5); //    74 extrv y[320] = z[1::2, 20]                   layout.py:36
+  ADD(x6, x2, 2560);
+  MOVK(x6, 0x1a00, 48);
+  AMX(4, x6); //    69 ldz z26, [s_t+6530]                          layout.py:34
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x710, 16);
+  AMX(9, x7); //    75 extrv y[384] = z[1::2, 24]                   layout.py:36
+  ADD(x8, x2, 3840);
+  MOVK(x8, 0x1c00, 48);
+  AMX(4, x8); //    70 ldz z28, [s_t+7810]                          layout.py:34
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x790, 16);
+  AMX(9, x9); //    76 extrv y[448] = z[1::2, 28]                   layout.py:36
+  ADD(x10, x1, 128);
+  MOVK(x10, 0x4000, 48);
+  AMX(4, x10); //    76 ldz z0,z1, [s_t+128]                         layout.py:34
+  ADD(x11, x1, 1408);
+  MOVK(x11, 0x4200, 48);
+  AMX(4, x11); //    78 ldz z2,z3, [s_t+1408]                        layout.py:34
+  ADD(x12, x1, 2688);
+  MOVK(x12, 0x4400, 48);
+  AMX(4, x12); //    80 ldz z4,z5, [s_t+2688]                        layout.py:34
+  ADD(x13, x1, 3968);
+  MOVK(x13, 0x4600, 48);
+  AMX(4, x13); //    82 ldz z6,z7, [s_t+3968]                        layout.py:34
+  ADD(x14, x2, 1278);
+  MOVK(x14, 0x4800, 48);
+  AMX(4, x14); //    84 ldz z8,z9, [s_t+5248]                        layout.py:34
+  ADD(x15, x2, 2558);
+  MOVK(x15, 0x4a00, 48);
+  AMX(4, x15); //    86 ldz z10,z11, [s_t+6528]                      layout.py:34
+  ADD(x16, x0, 512);
+  MOVK(x16, 0x4400, 48);
+  AMX(2, x16); //    87 stx x4,x5, [s+512]                           layout.py:36
+  ADD(x2, x2, 3838);
+  MOVK(x2, 0x4c00, 48);
+  AMX(4, x2); //    88 ldz z12,z13, [s_t+7808]                      layout.py:34
+  ADD(x3, x0, 640);
+  MOVK(x3, 0x4600, 48);
+  AMX(2, x3); //    89 stx x6,x7, [s+640]                           layout.py:36
+  ADD(x4, x2, 1280);
+  MOVK(x4, 0x4e00, 48);
+  AMX(4, x4); //    90 ldz z14,z15, [s_t+9088]                      layout.py:34
+  ADD(x5, x16, 256);
+  AMX(3, x5); //    91 sty y4,y5, [s+768]                           layout.py:36
+  ADD(x6, x2, 1282);
+  MOVK(x6, 0x1e00, 48);
+  AMX(4, x6); //    71 ldz z30, [s_t+9090]                          layout.py:34
+  ADD(x7, x3, 256);
+  AMX(3, x7); //    93 sty y6,y7, [s+896]                           layout.py:36
+  ADD(x8, x1, 132);
+  MOVK(x8, 0x2000, 48);
+  AMX(4, x8); //    72 ldz z32, [s_t+132]                           layout.py:34
+  ADD(x9, x1, 1412);
+  MOVK(x9, 0x2200, 48);
+  AMX(4, x9); //    73 ldz z34, [s_t+1412]                          layout.py:34
+  ADD(x10, x1, 2692);
+  MOVK(x10, 0x2400, 48);
+  AMX(4, x10); //    74 ldz z36, [s_t+2692]                          layout.py:34
+  ADD(x11, x1, 3972);
+  MOVK(x11, 0x2600, 48);
+  AMX(4, x11); //    75 ldz z38, [s_t+3972]                          layout.py:34
+  ADD(x12, x9, 3840);
+  MOVK(x12, 0x2800, 48);
+  AMX(4, x12); //    92 ldz z40, [s_t+5252]                          layout.py:34
+  ADD(x13, x10, 3840);
+  MOVK(x13, 0x2a00, 48);
+  AMX(4, x13); //    93 ldz z42, [s_t+6532]                          layout.py:34
+  ADD(x14, x11, 3840);
+  MOVK(x14, 0x2c00, 48);
+  AMX(4, x14); //    94 ldz z44, [s_t+7812]                          layout.py:34
+  ADD(x15, x2, 1284);
+  MOVK(x15, 0x2e00, 48);
+  AMX(4, x15); //    95 ldz z46, [s_t+9092]                          layout.py:34
+  ADD(x16, x1, 134);
+  MOVK(x16, 0x3000, 48);
+  AMX(4, x16); //    96 ldz z48, [s_t+134]                           layout.py:34
+  ADD(x2, x1, 1414);
+  MOVK(x2, 0x3200, 48);
+  AMX(4, x2); //    97 ldz z50, [s_t+1414]                          layout.py:34
+  ADD(x3, x1, 2694);
+  MOVK(x3, 0x3400, 48);
+  AMX(4, x3); //    98 ldz z52, [s_t+2694]                          layout.py:34
+  ADD(x4, x1, 3974);
+  MOVK(x4, 0x3600, 48);
+  AMX(4, x4); //    99 ldz z54, [s_t+3974]                          layout.py:34
+  ADD(x5, x2, 3840);
+  MOVK(x5, 0x3800, 48);
+  AMX(4, x5); //   100 ldz z56, [s_t+5254]                          layout.py:34
+  ADD(x6, x3, 3840);
+  MOVK(x6, 0x3a00, 48);
+  AMX(4, x6); //   101 ldz z58, [s_t+6534]                          layout.py:34
+  ADD(x7, x4, 3840);
+  MOVK(x7, 0x3c00, 48);
+  AMX(4, x7); //   102 ldz z60, [s_t+7814]                          layout.py:34
+  ADD(x8, x5, 3840);
+  MOVK(x8, 0x3e00, 48);
+  AMX(4, x8); //   103 ldz z62, [s_t+9094]                          layout.py:34
+  ADD(x9, x1, 194);
+  MOVK(x9, 0x1100, 48);
+  AMX(4, x9); //   104 ldz z17, [s_t+194]                           layout.py:34
+  ADD(x10, x1, 1474);
+  MOVK(x10, 0x1300, 48);
+  AMX(4, x10); //   105 ldz z19, [s_t+1474]                          layout.py:34
+  ADD(x11, x1, 2754);
+  MOVK(x11, 0x1500, 48);
+  AMX(4, x11); //   106 ldz z21, [s_t+2754]                          layout.py:34
+  ADD(x12, x1, 4034);
+  MOVK(x12, 0x1700, 48);
+  AMX(4, x12); //   107 ldz z23, [s_t+4034]                          layout.py:34
+  ADD(x13, x2, 3900);
+  MOVK(x13, 0x1900, 48);
+  AMX(4, x13); //   108 ldz z25, [s_t+5314]                          layout.py:34
+  ADD(x14, x3, 3900);
+  MOVK(x14, 0x1b00, 48);
+  AMX(4, x14); //   109 ldz z27, [s_t+6594]                          layout.py:34
+  ADD(x15, x4, 3900);
+  MOVK(x15, 0x1d00, 48);
+  AMX(4, x15); //   110 ldz z29, [s_t+7874]                          layout.py:34
+  ADD(x16, x5, 3900);
+  MOVK(x16, 0x1f00, 48);
+  AMX(4, x16); //   111 ldz z31, [s_t+9154]                          layout.py:34
+  MOVZ(x2, 0x1000, 0);
+  MOVK(x2, 0x400, 16);
+  AMX(9, x2); //   109 extrv x[0] = z[0::2, 0]                      layout.py:36
+  ADD(x3, x1, 196);
+  MOVK(x3, 0x2100, 48);
+  AMX(4, x3); //   112 ldz z33, [s_t+196]                           layout.py:34
+  MOVZ(x4, 0x1040, 0);
+  MOVK(x4, 0x480, 16);
+  AMX(9, x4); //   110 extrv x[64] = z[0::2, 4]                     layout.py:36
+  ADD(x5, x1, 1476);
+  MOVK(x5, 0x2300, 48);
+  AMX(4, x5); //   113 ldz z35, [s_t+1476]                          layout.py:34
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x500, 16);
+  AMX(9, x6); //   111 extrv x[128] = z[0::2, 8]                    layout.py:36
+  ADD(x7, x1, 2756);
+  MOVK(x7, 0x2500, 48);
+  AMX(4, x7); //   114 ldz z37, [s_t+2756]                          layout.py:34
   MOVZ(x8, 0x10c0, 0);
   MOVK(x8, 0x580, 16);
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x600, 16);
-  MOVZ(x10, 0x1440, 0);
-  MOVK(x10, 0x680, 16);
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x700, 16);
-  MOVZ(x12, 0x8, 0);
+  AMX(9, x8); //   112 extrv x[192] = z[0::2, 12]                   layout.py:36
+  ADD(x9, x1, 4036);
+  MOVK(x9, 0x2700, 48);
+  AMX(4, x9); //   115 ldz z39, [s_t+4036]                          layout.py:34
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x600, 16);
+  AMX(9, x10); //   113 extrv y[0] = z[0::2, 16]                     layout.py:36
+  ADD(x11, x5, 3840);
+  MOVK(x11, 0x2900, 48);
+  AMX(4, x11); //   116 ldz z41, [s_t+5316]                          layout.py:34
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x680, 16);
+  AMX(9, x12); //   114 extrv y[64] = z[0::2, 20]                    layout.py:36
+  ADD(x13, x7, 3840);
+  MOVK(x13, 0x2b00, 48);
+  AMX(4, x13); //   117 ldz z43, [s_t+6596]                          layout.py:34
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x700, 16);
+  AMX(9, x14); //   115 extrv y[128] = z[0::2, 24]                   layout.py:36
+  ADD(x15, x9, 3840);
+  MOVK(x15, 0x2d00, 48);
+  AMX(4, x15); //   118 ldz z45, [s_t+7876]                          layout.py:34
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x780, 16);
+  AMX(9, x16); //   116 extrv y[192] = z[0::2, 28]                   layout.py:36
+  ADD(x2, x11, 3840);
+  MOVK(x2, 0x2f00, 48);
+  AMX(4, x2); //   119 ldz z47, [s_t+9156]                          layout.py:34
+  ADD(x3, x1, 198);
+  MOVK(x3, 0x3100, 48);
+  AMX(4, x3); //   120 ldz z49, [s_t+198]                           layout.py:34
+  ADD(x4, x1, 1478);
+  MOVK(x4, 0x3300, 48);
+  AMX(4, x4); //   121 ldz z51, [s_t+1478]                          layout.py:34
+  ADD(x5, x1, 2758);
+  MOVK(x5, 0x3500, 48);
+  AMX(4, x5); //   122 ldz z53, [s_t+2758]                          layout.py:34
+  ADD(x6, x1, 4038);
+  MOVK(x6, 0x3700, 48);
+  AMX(4, x6); //   123 ldz z55, [s_t+4038]                          layout.py:34
+  ADD(x7, x4, 3840);
+  MOVK(x7, 0x3900, 48);
+  AMX(4, x7); //   124 ldz z57, [s_t+5318]                          layout.py:34
+  ADD(x8, x5, 3840);
+  MOVK(x8, 0x3b00, 48);
+  AMX(4, x8); //   125 ldz z59, [s_t+6598]                          layout.py:34
+  ADD(x9, x6, 3840);
+  MOVK(x9, 0x3d00, 48);
+  AMX(4, x9); //   126 ldz z61, [s_t+7878]                          layout.py:34
+  ADD(x10, x7, 3840);
+  MOVK(x10, 0x3f00, 48);
+  AMX(4, x10); //   127 ldz z63, [s_t+9158]                          layout.py:34
+  ADD(x11, x1, 256);
+  MOVK(x11, 0x4000, 48);
+  ADD(x12, x0, 1024);
+  MOVK(x12, 0x4000, 48);
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x410, 16);
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x490, 16);
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x510, 16);
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x590, 16);
+  MOVZ(x2, 0x1500, 0);
+  MOVK(x2, 0x610, 16);
+  MOVZ(x3, 0x1540, 0);
+  MOVK(x3, 0x690, 16);
+  MOVZ(x4, 0x1580, 0);
+  MOVK(x4, 0x710, 16);
+  MOVZ(x5, 0x8, 0);
   do { // for i0 < 8
-    AMX(4, x3); //   171 ldz z0,z1, [s_t+128*i0+256]                  layout.py:33
-    ADD(x13, x3, 1280);
-    MOVK(x13, 0x4200, 48);
-    AMX(4, x13); //   173 ldz z2,z3, [s_t+128*i0+1536]                 layout.py:33
-    ADD(x14, x3, 2560);
-    MOVK(x14, 0x4400, 48);
-    AMX(4, x14); //   175 ldz z4,z5, [s_t+128*i0+2816]                 layout.py:33
-    ADD(x15, x3, 3840);
-    MOVK(x15, 0x600, 48);
-    AMX(4, x15); //   160 ldz z6, [s_t+128*i0+4096]                    layout.py:33
-    ADD(x16, x13, 3840);
-    MOVK(x16, 0x800, 48);
-    AMX(4, x16); //   161 ldz z8, [s_t+128*i0+5376]                    layout.py:33
-    ADD(x2, x14, 3840);
-    MOVK(x2, 0xa00, 48);
-    AMX(4, x2); //   162 ldz z10, [s_t+128*i0+6656]                   layout.py:33
-    ADD(x13, x15, 3840);
-    MOVK(x13, 0xc00, 48);
-    AMX(4, x13); //   177 ldz z12, [s_t+128*i0+7936]                   layout.py:33
-    AMX(2, x4); //   178 stx x4,x5, [s+1024*i0+1536]                  layout.py:35
-    ADD(x14, x4, 128);
-    MOVK(x14, 0x4600, 48);
-    AMX(2, x14); //   180 stx x6,x7, [s+1024*i0+1664]                  layout.py:35
-    ADD(x15, x2, 2560);
-    MOVK(x15, 0xe00, 48);
-    AMX(4, x15); //   178 ldz z14, [s_t+128*i0+9216]                   layout.py:33
-    ADD(x16, x3, 2);
-    MOVK(x16, 0x1000, 48);
-    AMX(4, x16); //   179 ldz z16, [s_t+128*i0+258]                    layout.py:33
-    ADD(x2, x4, 256);
-    AMX(3, x2); //   182 sty y4,y5, [s+1024*i0+1792]                  layout.py:35
-    ADD(x13, x3, 1282);
-    MOVK(x13, 0x1200, 48);
-    AMX(4, x13); //   180 ldz z18, [s_t+128*i0+1538]                   layout.py:33
-    ADD(x14, x3, 2562);
-    MOVK(x14, 0x1400, 48);
-    AMX(4, x14); //   181 ldz z20, [s_t+128*i0+2818]                   layout.py:33
-    ADD(x15, x4, 384);
-    MOVK(x15, 0x4600, 48);
-    AMX(3, x15); //   184 sty y6,y7, [s+1024*i0+1920]                  layout.py:35
-    ADD(x16, x3, 3842);
-    MOVK(x16, 0x1600, 48);
-    AMX(4, x16); //   182 ldz z22, [s_t+128*i0+4098]                   layout.py:33
-    ADD(x2, x13, 3840);
-    MOVK(x2, 0x1800, 48);
-    AMX(4, x2); //   183 ldz z24, [s_t+128*i0+5378]                   layout.py:33
-    ADD(x13, x14, 3840);
-    MOVK(x13, 0x1a00, 48);
-    AMX(4, x13); //   184 ldz z26, [s_t+128*i0+6658]                   layout.py:33
-    ADD(x14, x16, 3840);
-    MOVK(x14, 0x1c00, 48);
-    AMX(4, x14); //   185 ldz z28, [s_t+128*i0+7938]                   layout.py:33
-    ADD(x15, x2, 3840);
-    MOVK(x15, 0x1e00, 48);
-    AMX(4, x15); //   186 ldz z30, [s_t+128*i0+9218]                   layout.py:33
-    ADD(x16, x3, 4);
-    MOVK(x16, 0x2000, 48);
-    AMX(4, x16); //   187 ldz z32, [s_t+128*i0+260]                    layout.py:33
-    ADD(x2, x3, 1284);
-    MOVK(x2, 0x2200, 48);
-    AMX(4, x2); //   188 ldz z34, [s_t+128*i0+1540]                   layout.py:33
-    ADD(x13, x3, 2564);
-    MOVK(x13, 0x2400, 48);
-    AMX(4, x13); //   189 ldz z36, [s_t+128*i0+2820]                   layout.py:33
-    ADD(x14, x3, 3844);
-    MOVK(x14, 0x2600, 48);
-    AMX(4, x14); //   190 ldz z38, [s_t+128*i0+4100]                   layout.py:33
-    ADD(x15, x2, 3840);
-    MOVK(x15, 0x2800, 48);
-    AMX(4, x15); //   191 ldz z40, [s_t+128*i0+5380]                   layout.py:33
-    ADD(x16, x13, 3840);
-    MOVK(x16, 0x2a00, 48);
-    AMX(4, x16); //   192 ldz z42, [s_t+128*i0+6660]                   layout.py:33
-    ADD(x2, x14, 3840);
-    MOVK(x2, 0x2c00, 48);
-    AMX(4, x2); //   193 ldz z44, [s_t+128*i0+7940]                   layout.py:33
-    ADD(x13, x2, 1280);
-    MOVK(x13, 0x2e00, 48);
-    AMX(4, x13); //   194 ldz z46, [s_t+128*i0+9220]                   layout.py:33
-    ADD(x14, x3, 6);
-    MOVK(x14, 0x3000, 48);
-    AMX(4, x14); //   195 ldz z48, [s_t+128*i0+262]                    layout.py:33
-    ADD(x15, x3, 1286);
-    MOVK(x15, 0x3200, 48);
-    AMX(4, x15); //   196 ldz z50, [s_t+128*i0+1542]                   layout.py:33
-    ADD(x16, x3, 2566);
-    MOVK(x16, 0x3400, 48);
-    AMX(4, x16); //   197 ldz z52, [s_t+128*i0+2822]                   layout.py:33
-    ADD(x2, x3, 3846);
-    MOVK(x2, 0x3600, 48);
-    AMX(4, x2); //   198 ldz z54, [s_t+128*i0+4102]                   layout.py:33
-    ADD(x13, x2, 1280);
-    MOVK(x13, 0x3800, 48);
-    AMX(4, x13); //   199 ldz z56, [s_t+128*i0+5382]                   layout.py:33
-    ADD(x14, x2, 2560);
-    MOVK(x14, 0x3a00, 48);
-    AMX(4, x14); //   200 ldz z58, [s_t+128*i0+6662]                   layout.py:33
-    ADD(x15, x2, 3840);
-    MOVK(x15, 0x3c00, 48);
-    AMX(4, x15); //   201 ldz z60, [s_t+128*i0+7942]                   layout.py:33
-    ADD(x16, x13, 3840);
-    MOVK(x16, 0x3e00, 48);
-    AMX(4, x16); //   202 ldz z62, [s_t+128*i0+9222]                   layout.py:33
-    AMX(9, x5); //   206 extrv x[0] = z[0::2, 0]                      layout.py:35
-    AMX(9, x6); //   207 extrv x[64] = z[0::2, 4]                     layout.py:35
-    AMX(9, x7); //   208 extrv x[128] = z[0::2, 8]                    layout.py:35
-    AMX(9, x8); //   209 extrv x[192] = z[0::2, 12]                   layout.py:35
-    AMX(9, x9); //   210 extrv y[0] = z[0::2, 16]                     layout.py:35
-    AMX(9, x10); //   211 extrv y[64] = z[0::2, 20]                    layout.py:35
-    AMX(9, x11); //   212 extrv y[128] = z[0::2, 24]                   layout.py:35
-    MOVZ(x2, 0x14c0, 0);
-    MOVK(x2, 0x780, 16);
-    AMX(9, x2); //   213 extrv y[192] = z[0::2, 28]                   layout.py:35
-    ADD(x13, x3, 3904);
-    MOVK(x13, 0x700, 48);
-    AMX(4, x13); //   203 ldz z7, [s_t+128*i0+4160]                    layout.py:33
-    ADD(x14, x13, 1280);
-    MOVK(x14, 0x900, 48);
-    AMX(4, x14); //   204 ldz z9, [s_t+128*i0+5440]                    layout.py:33
-    ADD(x15, x13, 2560);
-    MOVK(x15, 0xb00, 48);
-    AMX(4, x15); //   205 ldz z11, [s_t+128*i0+6720]                   layout.py:33
-    ADD(x16, x13, 3840);
-    MOVK(x16, 0xd00, 48);
-    AMX(4, x16); //   214 ldz z13, [s_t+128*i0+8000]                   layout.py:33
-    ADD(x2, x14, 3840);
-    MOVK(x2, 0xf00, 48);
-    AMX(4, x2); //   215 ldz z15, [s_t+128*i0+9280]                   layout.py:33
-    ADD(x13, x3, 66);
-    MOVK(x13, 0x1100, 48);
-    AMX(4, x13); //   216 ldz z17, [s_t+128*i0+322]                    layout.py:33
-    ADD(x14, x3, 1346);
-    MOVK(x14, 0x1300, 48);
-    AMX(4, x14); //   217 ldz z19, [s_t+128*i0+1602]                   layout.py:33
-    ADD(x15, x3, 2626);
-    MOVK(x15, 0x1500, 48);
-    AMX(4, x15); //   218 ldz z21, [s_t+128*i0+2882]                   layout.py:33
-    ADD(x16, x3, 3906);
-    MOVK(x16, 0x1700, 48);
-    AMX(4, x16); //   219 ldz z23, [s_t+128*i0+4162]                   layout.py:33
-    ADD(x2, x4, 512);
-    MOVK(x2, 0x4000, 48);
-    AMX(2, x2); //   221 stx x0,x1, [s+1024*i0+2048]                  layout.py:35
-    ADD(x13, x4, 640);
-    MOVK(x13, 0x4200, 48);
-    AMX(2, x13); //   223 stx x2,x3, [s+1024*i0+2176]                  layout.py:35
-    ADD(x14, x14, 3840);
-    MOVK(x14, 0x1900, 48);
-    AMX(4, x14); //   220 ldz z25, [s_t+128*i0+5442]                   layout.py:33
-    ADD(x15, x15, 3840);
-    MOVK(x15, 0x1b00, 48);
-    AMX(4, x15); //   221 ldz z27, [s_t+128*i0+6722]                   layout.py:33
-    ADD(x16, x2, 256);
-    AMX(3, x16); //   225 sty y0,y1, [s+1024*i0+2304]                  layout.py:35
-    ADD(x2, x14, 2560);
-    MOVK(x2, 0x1d00, 48);
-    AMX(4, x2); //   222 ldz z29, [s_t+128*i0+8002]                   layout.py:33
-    ADD(x13, x14, 3840);
-    MOVK(x13, 0x1f00, 48);
-    AMX(4, x13); //   223 ldz z31, [s_t+128*i0+9282]                   layout.py:33
-    ADD(x14, x4, 896);
-    MOVK(x14, 0x4200, 48);
-    AMX(3, x14); //   227 sty y2,y3, [s+1024*i0+2432]                  layout.py:35
-    ADD(x15, x3, 68);
-    MOVK(x15, 0x2100, 48);
-    AMX(4, x15); //   224 ldz z33, [s_t+128*i0+324]                    layout.py:33
-    ADD(x16, x3, 1348);
-    MOVK(x16, 0x2300, 48);
-    AMX(4, x16); //   225 ldz z35, [s_t+128*i0+1604]                   layout.py:33
-    ADD(x2, x3, 2628);
-    MOVK(x2, 0x2500, 48);
-    AMX(4, x2); //   226 ldz z37, [s_t+128*i0+2884]                   layout.py:33
-    ADD(x13, x3, 3908);
-    MOVK(x13, 0x2700, 48);
-    AMX(4, x13); //   227 ldz z39, [s_t+128*i0+4164]                   layout.py:33
-    ADD(x14, x2, 2560);
-    MOVK(x14, 0x2900, 48);
-    AMX(4, x14); //   228 ldz z41, [s_t+128*i0+5444]                   layout.py:33
-    ADD(x15, x2, 3840);
-    MOVK(x15, 0x2b00, 48);
-    AMX(4, x15); //   229 ldz z43, [s_t+128*i0+6724]                   layout.py:33
-    ADD(x16, x13, 3840);
-    MOVK(x16, 0x2d00, 48);
-    AMX(4, x16); //   230 ldz z45, [s_t+128*i0+8004]                   layout.py:33
-    ADD(x2, x14, 3840);
-    MOVK(x2, 0x2f00, 48);
-    AMX(4, x2); //   231 ldz z47, [s_t+128*i0+9284]                   layout.py:33
-    ADD(x13, x3, 70);
-    MOVK(x13, 0x3100, 48);
-    AMX(4, x13); //   232 ldz z49, [s_t+128*i0+326]                    layout.py:33
-    ADD(x14, x3, 1350);
-    MOVK(x14, 0x3300, 48);
-    AMX(4, x14); //   233 ldz z51, [s_t+128*i0+1606]                   layout.py:33
-    ADD(x15, x3, 2630);
-    MOVK(x15, 0x3500, 48);
-    AMX(4, x15); //   234 ldz z53, [s_t+128*i0+2886]                   layout.py:33
-    ADD(x16, x3, 3910);
-    MOVK(x16, 0x3700, 48);
-    AMX(4, x16); //   235 ldz z55, [s_t+128*i0+4166]                   layout.py:33
-    ADD(x2, x14, 3840);
-    MOVK(x2, 0x3900, 48);
-    AMX(4, x2); //   236 ldz z57, [s_t+128*i0+5446]                   layout.py:33
-    ADD(x13, x15, 3840);
-    MOVK(x13, 0x3b00, 48);
-    AMX(4, x13); //   237 ldz z59, [s_t+128*i0+6726]                   layout.py:33
-    ADD(x14, x16, 3840);
-    MOVK(x14, 0x3d00, 48);
-    AMX(4, x14); //   238 ldz z61, [s_t+128*i0+8006]                   layout.py:33
-    ADD(x15, x2, 3840);
-    MOVK(x15, 0x3f00, 48);
-    AMX(4, x15); //   239 ldz z63, [s_t+128*i0+9286]                   layout.py:33
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x410, 16);
-    AMX(9, x16); //   243 extrv x[256] = z[1::2, 0]                    layout.py:35
-    MOVZ(x2, 0x1140, 0);
-    MOVK(x2, 0x490, 16);
-    AMX(9, x2); //   244 extrv x[320] = z[1::2, 4]                    layout.py:35
-    MOVZ(x13, 0x1180, 0);
-    MOVK(x13, 0x510, 16);
-    AMX(9, x13); //   245 extrv x[384] = z[1::2, 8]                    layout.py:35
-    MOVZ(x14, 0x11c0, 0);
-    MOVK(x14, 0x590, 16);
-    AMX(9, x14); //   246 extrv x[448] = z[1::2, 12]                   layout.py:35
-    MOVZ(x15, 0x1500, 0);
-    MOVK(x15, 0x610, 16);
-    AMX(9, x15); //   247 extrv y[256] = z[1::2, 16]                   layout.py:35
-    MOVZ(x16, 0x1540, 0);
-    MOVK(x16, 0x690, 16);
-    AMX(9, x16); //   248 extrv y[320] = z[1::2, 20]                   layout.py:35
-    MOVZ(x2, 0x1580, 0);
-    MOVK(x2, 0x710, 16);
-    AMX(9, x2); //   249 extrv y[384] = z[1::2, 24]                   layout.py:35
-    MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x790, 16);
-    AMX(9, x13); //   250 extrv y[448] = z[1::2, 28]                   layout.py:35
-    ADD(x3, x3, 128);
-    ADD(x4, x4, 1024);
-  } while (AGAIN(x12));
-  ADD(x12, x0, 1536);
-  ADD(x12, x12, 8192);
-  MOVK(x12, 0x4400, 48);
-  AMX(2, x12); //   818 stx x4,x5, [s+9728]                          layout.py:35
-  ADD(x3, x12, 128);
-  MOVK(x3, 0x4600, 48);
-  AMX(2, x3); //   820 stx x6,x7, [s+9856]                          layout.py:35
-  ADD(x4, x12, 256);
-  AMX(3, x4); //   822 sty y4,y5, [s+9984]                          layout.py:35
-  ADD(x5, x3, 256);
-  AMX(3, x5); //   824 sty y6,y7, [s+10112]                         layout.py:35
+    AMX(9, x13); //   133 extrv x[256] = z[1::2, 0]                    layout.py:36
+    AMX(9, x14); //   134 extrv x[320] = z[1::2, 4]                    layout.py:36
+    AMX(9, x15); //   135 extrv x[384] = z[1::2, 8]                    layout.py:36
+    AMX(9, x16); //   136 extrv x[448] = z[1::2, 12]                   layout.py:36
+    AMX(9, x2); //   137 extrv y[256] = z[1::2, 16]                   layout.py:36
+    AMX(9, x3); //   138 extrv y[320] = z[1::2, 20]                   layout.py:36
+    AMX(9, x4); //   139 extrv y[384] = z[1::2, 24]                   layout.py:36
+    MOVZ(x6, 0x15c0, 0);
+    MOVK(x6, 0x790, 16);
+    AMX(9, x6); //   140 extrv y[448] = z[1::2, 28]                   layout.py:36
+    AMX(4, x11); //   140 ldz z0,z1, [s_t+128*i0+256]                  layout.py:34
+    ADD(x7, x11, 1280);
+    MOVK(x7, 0x4200, 48);
+    AMX(4, x7); //   142 ldz z2,z3, [s_t+128*i0+1536]                 layout.py:34
+    ADD(x8, x11, 2560);
+    MOVK(x8, 0x4400, 48);
+    AMX(4, x8); //   144 ldz z4,z5, [s_t+128*i0+2816]                 layout.py:34
+    ADD(x9, x11, 3840);
+    MOVK(x9, 0x4600, 48);
+    AMX(4, x9); //   146 ldz z6,z7, [s_t+128*i0+4096]                 layout.py:34
+    ADD(x10, x7, 3840);
+    MOVK(x10, 0x4800, 48);
+    AMX(4, x10); //   148 ldz z8,z9, [s_t+128*i0+5376]                 layout.py:34
+    ADD(x6, x8, 3840);
+    MOVK(x6, 0x4a00, 48);
+    AMX(4, x6); //   150 ldz z10,z11, [s_t+128*i0+6656]               layout.py:34
+    AMX(2, x12); //   127 stx x0,x1, [s+1024*i0+1024]                  layout.py:36
+    ADD(x7, x12, 128);
+    MOVK(x7, 0x4200, 48);
+    AMX(2, x7); //   129 stx x2,x3, [s+1024*i0+1152]                  layout.py:36
+    ADD(x8, x12, 256);
+    AMX(3, x8); //   131 sty y0,y1, [s+1024*i0+1280]                  layout.py:36
+    ADD(x9, x7, 256);
+    AMX(3, x9); //   133 sty y2,y3, [s+1024*i0+1408]                  layout.py:36
+    ADD(x10, x6, 1280);
+    MOVK(x10, 0x4c00, 48);
+    AMX(4, x10); //   152 ldz z12,z13, [s_t+128*i0+7936]               layout.py:34
+    ADD(x6, x6, 2560);
+    MOVK(x6, 0x4e00, 48);
+    AMX(4, x6); //   154 ldz z14,z15, [s_t+128*i0+9216]               layout.py:34
+    ADD(x7, x11, 2);
+    MOVK(x7, 0x1000, 48);
+    AMX(4, x7); //   128 ldz z16, [s_t+128*i0+258]                    layout.py:34
+    ADD(x8, x11, 1282);
+    MOVK(x8, 0x1200, 48);
+    AMX(4, x8); //   129 ldz z18, [s_t+128*i0+1538]                   layout.py:34
+    ADD(x9, x11, 2562);
+    MOVK(x9, 0x1400, 48);
+    AMX(4, x9); //   130 ldz z20, [s_t+128*i0+2818]                   layout.py:34
+    ADD(x10, x11, 3842);
+    MOVK(x10, 0x1600, 48);
+    AMX(4, x10); //   131 ldz z22, [s_t+128*i0+4098]                   layout.py:34
+    ADD(x6, x8, 3840);
+    MOVK(x6, 0x1800, 48);
+    AMX(4, x6); //   132 ldz z24, [s_t+128*i0+5378]                   layout.py:34
+    ADD(x7, x9, 3840);
+    MOVK(x7, 0x1a00, 48);
+    AMX(4, x7); //   133 ldz z26, [s_t+128*i0+6658]                   layout.py:34
+    ADD(x8, x10, 3840);
+    MOVK(x8, 0x1c00, 48);
+    AMX(4, x8); //   134 ldz z28, [s_t+128*i0+7938]                   layout.py:34
+    ADD(x9, x12, 512);
+    MOVK(x9, 0x4400, 48);
+    AMX(2, x9); //   151 stx x4,x5, [s+1024*i0+1536]                  layout.py:36
+    ADD(x10, x12, 640);
+    MOVK(x10, 0x4600, 48);
+    AMX(2, x10); //   153 stx x6,x7, [s+1024*i0+1664]                  layout.py:36
+    ADD(x6, x9, 256);
+    AMX(3, x6); //   155 sty y4,y5, [s+1024*i0+1792]                  layout.py:36
+    ADD(x7, x10, 256);
+    AMX(3, x7); //   157 sty y6,y7, [s+1024*i0+1920]                  layout.py:36
+    ADD(x8, x8, 1280);
+    MOVK(x8, 0x1e00, 48);
+    AMX(4, x8); //   135 ldz z30, [s_t+128*i0+9218]                   layout.py:34
+    ADD(x9, x11, 4);
+    MOVK(x9, 0x2000, 48);
+    AMX(4, x9); //   136 ldz z32, [s_t+128*i0+260]                    layout.py:34
+    ADD(x10, x11, 1284);
+    MOVK(x10, 0x2200, 48);
+    AMX(4, x10); //   137 ldz z34, [s_t+128*i0+1540]                   layout.py:34
+    ADD(x6, x11, 2564);
+    MOVK(x6, 0x2400, 48);
+    AMX(4, x6); //   138 ldz z36, [s_t+128*i0+2820]                   layout.py:34
+    ADD(x7, x11, 3844);
+    MOVK(x7, 0x2600, 48);
+    AMX(4, x7); //   139 ldz z38, [s_t+128*i0+4100]                   layout.py:34
+    ADD(x8, x6, 2560);
+    MOVK(x8, 0x2800, 48);
+    AMX(4, x8); //   156 ldz z40, [s_t+128*i0+5380]                   layout.py:34
+    ADD(x9, x6, 3840);
+    MOVK(x9, 0x2a00, 48);
+    AMX(4, x9); //   157 ldz z42, [s_t+128*i0+6660]                   layout.py:34
+    ADD(x10, x7, 3840);
+    MOVK(x10, 0x2c00, 48);
+    AMX(4, x10); //   158 ldz z44, [s_t+128*i0+7940]                   layout.py:34
+    ADD(x6, x8, 3840);
+    MOVK(x6, 0x2e00, 48);
+    AMX(4, x6); //   159 ldz z46, [s_t+128*i0+9220]                   layout.py:34
+    ADD(x7, x11, 6);
+    MOVK(x7, 0x3000, 48);
+    AMX(4, x7); //   160 ldz z48, [s_t+128*i0+262]                    layout.py:34
+    ADD(x8, x11, 1286);
+    MOVK(x8, 0x3200, 48);
+    AMX(4, x8); //   161 ldz z50, [s_t+128*i0+1542]                   layout.py:34
+    ADD(x9, x11, 2566);
+    MOVK(x9, 0x3400, 48);
+    AMX(4, x9); //   162 ldz z52, [s_t+128*i0+2822]                   layout.py:34
+    ADD(x10, x11, 3846);
+    MOVK(x10, 0x3600, 48);
+    AMX(4, x10); //   163 ldz z54, [s_t+128*i0+4102]                   layout.py:34
+    ADD(x6, x8, 3840);
+    MOVK(x6, 0x3800, 48);
+    AMX(4, x6); //   164 ldz z56, [s_t+128*i0+5382]                   layout.py:34
+    ADD(x7, x9, 3840);
+    MOVK(x7, 0x3a00, 48);
+    AMX(4, x7); //   165 ldz z58, [s_t+128*i0+6662]                   layout.py:34
+    ADD(x8, x10, 3840);
+    MOVK(x8, 0x3c00, 48);
+    AMX(4, x8); //   166 ldz z60, [s_t+128*i0+7942]                   layout.py:34
+    ADD(x9, x6, 3840);
+    MOVK(x9, 0x3e00, 48);
+    AMX(4, x9); //   167 ldz z62, [s_t+128*i0+9222]                   layout.py:34
+    ADD(x10, x11, 66);
+    MOVK(x10, 0x1100, 48);
+    AMX(4, x10); //   168 ldz z17, [s_t+128*i0+322]                    layout.py:34
+    ADD(x6, x11, 1346);
+    MOVK(x6, 0x1300, 48);
+    AMX(4, x6); //   169 ldz z19, [s_t+128*i0+1602]                   layout.py:34
+    ADD(x7, x11, 2626);
+    MOVK(x7, 0x1500, 48);
+    AMX(4, x7); //   170 ldz z21, [s_t+128*i0+2882]                   layout.py:34
+    ADD(x8, x11, 3906);
+    MOVK(x8, 0x1700, 48);
+    AMX(4, x8); //   171 ldz z23, [s_t+128*i0+4162]                   layout.py:34
+    ADD(x9, x6, 3840);
+    MOVK(x9, 0x1900, 48);
+    AMX(4, x9); //   172 ldz z25, [s_t+128*i0+5442]                   layout.py:34
+    ADD(x10, x7, 3840);
+    MOVK(x10, 0x1b00, 48);
+    AMX(4, x10); //   173 ldz z27, [s_t+128*i0+6722]                   layout.py:34
+    ADD(x6, x8, 3840);
+    MOVK(x6, 0x1d00, 48);
+    AMX(4, x6); //   174 ldz z29, [s_t+128*i0+8002]                   layout.py:34
+    ADD(x7, x6, 1280);
+    MOVK(x7, 0x1f00, 48);
+    AMX(4, x7); //   175 ldz z31, [s_t+128*i0+9282]                   layout.py:34
+    ADD(x8, x11, 68);
+    MOVK(x8, 0x2100, 48);
+    AMX(4, x8); //   176 ldz z33, [s_t+128*i0+324]                    layout.py:34
+    ADD(x9, x11, 1348);
+    MOVK(x9, 0x2300, 48);
+    AMX(4, x9); //   177 ldz z35, [s_t+128*i0+1604]                   layout.py:34
+    ADD(x10, x11, 2628);
+    MOVK(x10, 0x2500, 48);
+    AMX(4, x10); //   178 ldz z37, [s_t+128*i0+2884]                   layout.py:34
+    ADD(x6, x11, 3908);
+    MOVK(x6, 0x2700, 48);
+    AMX(4, x6); //   179 ldz z39, [s_t+128*i0+4164]                   layout.py:34
+    ADD(x7, x6, 1280);
+    MOVK(x7, 0x2900, 48);
+    AMX(4, x7); //   180 ldz z41, [s_t+128*i0+5444]                   layout.py:34
+    ADD(x8, x6, 2560);
+    MOVK(x8, 0x2b00, 48);
+    AMX(4, x8); //   181 ldz z43, [s_t+128*i0+6724]                   layout.py:34
+    ADD(x9, x6, 3840);
+    MOVK(x9, 0x2d00, 48);
+    AMX(4, x9); //   182 ldz z45, [s_t+128*i0+8004]                   layout.py:34
+    ADD(x10, x7, 3840);
+    MOVK(x10, 0x2f00, 48);
+    AMX(4, x10); //   183 ldz z47, [s_t+128*i0+9284]                   layout.py:34
+    ADD(x6, x11, 70);
+    MOVK(x6, 0x3100, 48);
+    AMX(4, x6); //   184 ldz z49, [s_t+128*i0+326]                    layout.py:34
+    MOVZ(x7, 0x1000, 0);
+    MOVK(x7, 0x400, 16);
+    AMX(9, x7); //   173 extrv x[0] = z[0::2, 0]                      layout.py:36
+    MOVZ(x8, 0x1040, 0);
+    MOVK(x8, 0x480, 16);
+    AMX(9, x8); //   174 extrv x[64] = z[0::2, 4]                     layout.py:36
+    MOVZ(x9, 0x1080, 0);
+    MOVK(x9, 0x500, 16);
+    AMX(9, x9); //   175 extrv x[128] = z[0::2, 8]                    layout.py:36
+    MOVZ(x10, 0x10c0, 0);
+    MOVK(x10, 0x580, 16);
+    AMX(9, x10); //   176 extrv x[192] = z[0::2, 12]                   layout.py:36
+    MOVZ(x6, 0x1400, 0);
+    MOVK(x6, 0x600, 16);
+    AMX(9, x6); //   177 extrv y[0] = z[0::2, 16]                     layout.py:36
+    MOVZ(x7, 0x1440, 0);
+    MOVK(x7, 0x680, 16);
+    AMX(9, x7); //   178 extrv y[64] = z[0::2, 20]                    layout.py:36
+    MOVZ(x8, 0x1480, 0);
+    MOVK(x8, 0x700, 16);
+    AMX(9, x8); //   179 extrv y[128] = z[0::2, 24]                   layout.py:36
+    MOVZ(x9, 0x14c0, 0);
+    MOVK(x9, 0x780, 16);
+    AMX(9, x9); //   180 extrv y[192] = z[0::2, 28]                   layout.py:36
+    ADD(x10, x11, 1350);
+    MOVK(x10, 0x3300, 48);
+    AMX(4, x10); //   185 ldz z51, [s_t+128*i0+1606]                   layout.py:34
+    ADD(x6, x11, 2630);
+    MOVK(x6, 0x3500, 48);
+    AMX(4, x6); //   186 ldz z53, [s_t+128*i0+2886]                   layout.py:34
+    ADD(x7, x11, 3910);
+    MOVK(x7, 0x3700, 48);
+    AMX(4, x7); //   187 ldz z55, [s_t+128*i0+4166]                   layout.py:34
+    ADD(x8, x6, 2560);
+    MOVK(x8, 0x3900, 48);
+    AMX(4, x8); //   188 ldz z57, [s_t+128*i0+5446]                   layout.py:34
+    ADD(x9, x6, 3840);
+    MOVK(x9, 0x3b00, 48);
+    AMX(4, x9); //   189 ldz z59, [s_t+128*i0+6726]                   layout.py:34
+    ADD(x10, x7, 3840);
+    MOVK(x10, 0x3d00, 48);
+    AMX(4, x10); //   190 ldz z61, [s_t+128*i0+8006]                   layout.py:34
+    ADD(x6, x8, 3840);
+    MOVK(x6, 0x3f00, 48);
+    AMX(4, x6); //   191 ldz z63, [s_t+128*i0+9286]                   layout.py:34
+    ADD(x11, x11, 128);
+    ADD(x12, x12, 1024);
+  } while (AGAIN(x5));
+  AMX(9, x13); //   645 extrv x[256] = z[1::2, 0]                    layout.py:36
+  ADD(x5, x0, 1024);
+  ADD(x5, x5, 8192);
+  MOVK(x5, 0x4000, 48);
+  AMX(2, x5); //   639 stx x0,x1, [s+9216]                          layout.py:36
+  AMX(9, x14); //   646 extrv x[320] = z[1::2, 4]                    layout.py:36
+  AMX(9, x15); //   647 extrv x[384] = z[1::2, 8]                    layout.py:36
+  ADD(x11, x5, 128);
+  MOVK(x11, 0x4200, 48);
+  AMX(2, x11); //   641 stx x2,x3, [s+9344]                          layout.py:36
+  AMX(9, x16); //   648 extrv x[448] = z[1::2, 12]                   layout.py:36
+  AMX(9, x2); //   649 extrv y[256] = z[1::2, 16]                   layout.py:36
+  ADD(x12, x5, 256);
+  AMX(3, x12); //   643 sty y0,y1, [s+9472]                          layout.py:36
+  AMX(9, x3); //   650 extrv y[320] = z[1::2, 20]                   layout.py:36
+  AMX(9, x4); //   651 extrv y[384] = z[1::2, 24]                   layout.py:36
+  ADD(x7, x11, 256);
+  AMX(3, x7); //   645 sty y2,y3, [s+9600]                          layout.py:36
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x790, 16);
+  AMX(9, x8); //   652 extrv y[448] = z[1::2, 28]                   layout.py:36
+  ADD(x9, x5, 512);
+  MOVK(x9, 0x4400, 48);
+  AMX(2, x9); //   663 stx x4,x5, [s+9728]                          layout.py:36
+  ADD(x10, x5, 640);
+  MOVK(x10, 0x4600, 48);
+  AMX(2, x10); //   665 stx x6,x7, [s+9856]                          layout.py:36
+  ADD(x6, x9, 256);
+  AMX(3, x6); //   667 sty y4,y5, [s+9984]                          layout.py:36
+  ADD(x13, x10, 256);
+  AMX(3, x13); //   669 sty y6,y7, [s+10112]                         layout.py:36
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -2,7 +2,7 @@
 //
 // s = s_tᵀ, for 8 rows: the form in which the strip kernels take S.
 //
-// Valid on M1, M2, M3, M4. Work 1236; 1239 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1236; 992 cycles a call, modelled and not measured.
 //
 // x0 = s, x1 = s_t, x2 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -57,910 +57,892 @@ RAW_ENTRY:
   .cfi_startproc
   mov x17, #0
 0:
-  .inst 0x00201081 //     0 ldz z0, [s_t]                                layout.py:33
-  add x2, x1, #1952
-  movk x2, #0x200, lsl #48
-  .inst 0x00201082 //     1 ldz z2, [s_t+1952]                           layout.py:33
-  add x3, x1, #3904
-  movk x3, #0x400, lsl #48
-  .inst 0x00201083 //     2 ldz z4, [s_t+3904]                           layout.py:33
-  add x4, x2, #3904
-  movk x4, #0x600, lsl #48
-  .inst 0x00201084 //     3 ldz z6, [s_t+5856]                           layout.py:33
-  add x5, x3, #3904
-  movk x5, #0x800, lsl #48
-  .inst 0x00201085 //     4 ldz z8, [s_t+7808]                           layout.py:33
-  add x6, x4, #3904
-  movk x6, #0xa00, lsl #48
-  .inst 0x00201086 //     5 ldz z10, [s_t+9760]                          layout.py:33
-  add x7, x5, #3904
-  movk x7, #0xc00, lsl #48
-  .inst 0x00201087 //     6 ldz z12, [s_t+11712]                         layout.py:33
-  add x8, x6, #3904
-  movk x8, #0xe00, lsl #48
-  .inst 0x00201088 //     7 ldz z14, [s_t+13664]                         layout.py:33
-  add x9, x1, #2
-  movk x9, #0x1000, lsl #48
-  .inst 0x00201089 //     8 ldz z16, [s_t+2]                             layout.py:33
-  add x10, x1, #1954
-  movk x10, #0x1200, lsl #48
-  .inst 0x0020108a //     9 ldz z18, [s_t+1954]                          layout.py:33
-  add x11, x1, #3906
-  movk x11, #0x1400, lsl #48
-  .inst 0x0020108b //    10 ldz z20, [s_t+3906]                          layout.py:33
-  add x12, x2, #3906
-  movk x12, #0x1600, lsl #48
-  .inst 0x0020108c //    11 ldz z22, [s_t+5858]                          layout.py:33
-  add x13, x3, #3906
-  movk x13, #0x1800, lsl #48
-  .inst 0x0020108d //    12 ldz z24, [s_t+7810]                          layout.py:33
-  add x14, x4, #3906
-  movk x14, #0x1a00, lsl #48
-  .inst 0x0020108e //    13 ldz z26, [s_t+9762]                          layout.py:33
-  add x15, x5, #3906
-  movk x15, #0x1c00, lsl #48
-  .inst 0x0020108f //    14 ldz z28, [s_t+11714]                         layout.py:33
-  add x16, x6, #3906
-  movk x16, #0x1e00, lsl #48
-  .inst 0x00201090 //    15 ldz z30, [s_t+13666]                         layout.py:33
-  add x2, x1, #4
-  movk x2, #0x2000, lsl #48
-  .inst 0x00201082 //    16 ldz z32, [s_t+4]                             layout.py:33
-  add x3, x1, #1956
-  movk x3, #0x2200, lsl #48
-  .inst 0x00201083 //    17 ldz z34, [s_t+1956]                          layout.py:33
-  add x4, x1, #3908
-  movk x4, #0x2400, lsl #48
-  .inst 0x00201084 //    18 ldz z36, [s_t+3908]                          layout.py:33
-  add x5, x3, #3904
-  movk x5, #0x2600, lsl #48
-  .inst 0x00201085 //    19 ldz z38, [s_t+5860]                          layout.py:33
-  add x6, x4, #3904
-  movk x6, #0x2800, lsl #48
-  .inst 0x00201086 //    20 ldz z40, [s_t+7812]                          layout.py:33
-  add x7, x5, #3904
-  movk x7, #0x2a00, lsl #48
-  .inst 0x00201087 //    21 ldz z42, [s_t+9764]                          layout.py:33
-  add x8, x6, #3904
-  movk x8, #0x2c00, lsl #48
-  .inst 0x00201088 //    22 ldz z44, [s_t+11716]                         layout.py:33
-  add x9, x7, #3904
-  movk x9, #0x2e00, lsl #48
-  .inst 0x00201089 //    23 ldz z46, [s_t+13668]                         layout.py:33
-  add x10, x1, #6
-  movk x10, #0x3000, lsl #48
-  .inst 0x0020108a //    24 ldz z48, [s_t+6]                             layout.py:33
-  add x11, x1, #1958
-  movk x11, #0x3200, lsl #48
-  .inst 0x0020108b //    25 ldz z50, [s_t+1958]                          layout.py:33
-  add x12, x1, #3910
-  movk x12, #0x3400, lsl #48
-  .inst 0x0020108c //    26 ldz z52, [s_t+3910]                          layout.py:33
-  add x13, x3, #3906
-  movk x13, #0x3600, lsl #48
-  .inst 0x0020108d //    27 ldz z54, [s_t+5862]                          layout.py:33
-  add x14, x4, #3906
-  movk x14, #0x3800, lsl #48
-  .inst 0x0020108e //    28 ldz z56, [s_t+7814]                          layout.py:33
-  add x15, x5, #3906
-  movk x15, #0x3a00, lsl #48
-  .inst 0x0020108f //    29 ldz z58, [s_t+9766]                          layout.py:33
-  add x16, x6, #3906
-  movk x16, #0x3c00, lsl #48
-  .inst 0x00201090 //    30 ldz z60, [s_t+11718]                         layout.py:33
-  add x2, x7, #3906
-  movk x2, #0x3e00, lsl #48
-  .inst 0x00201082 //    31 ldz z62, [s_t+13670]                         layout.py:33
-  add x3, x1, #32
-  movk x3, #0x100, lsl #48
-  .inst 0x00201083 //    32 ldz z1, [s_t+32]                             layout.py:33
-  add x4, x1, #1984
-  movk x4, #0x300, lsl #48
-  .inst 0x00201084 //    33 ldz z3, [s_t+1984]                           layout.py:33
-  add x5, x1, #3936
-  movk x5, #0x500, lsl #48
-  .inst 0x00201085 //    34 ldz z5, [s_t+3936]                           layout.py:33
-  movz x6, #0x1000
-  movk x6, #0x400, lsl #16
-  .inst 0x00201126 //    35 extrv x[0] = z[0::2, 0]                      layout.py:35
-  movz x7, #0x1040
-  movk x7, #0x480, lsl #16
-  .inst 0x00201127 //    36 extrv x[64] = z[0::2, 4]                     layout.py:35
-  movz x8, #0x1080
-  movk x8, #0x500, lsl #16
-  .inst 0x00201128 //    37 extrv x[128] = z[0::2, 8]                    layout.py:35
-  movz x9, #0x10c0
-  movk x9, #0x580, lsl #16
-  .inst 0x00201129 //    38 extrv x[192] = z[0::2, 12]                   layout.py:35
-  add x10, x4, #3904
-  movk x10, #0x700, lsl #48
-  .inst 0x0020108a //    39 ldz z7, [s_t+5888]                           layout.py:33
-  add x11, x5, #3904
-  movk x11, #0x900, lsl #48
-  .inst 0x0020108b //    40 ldz z9, [s_t+7840]                           layout.py:33
-  add x12, x10, #3904
-  movk x12, #0xb00, lsl #48
-  .inst 0x0020108c //    41 ldz z11, [s_t+9792]                          layout.py:33
-  add x13, x11, #3904
-  movk x13, #0xd00, lsl #48
-  .inst 0x0020108d //    42 ldz z13, [s_t+11744]                         layout.py:33
-  add x14, x12, #3904
-  movk x14, #0xf00, lsl #48
-  .inst 0x0020108e //    43 ldz z15, [s_t+13696]                         layout.py:33
-  add x15, x1, #34
-  movk x15, #0x1100, lsl #48
-  .inst 0x0020108f //    44 ldz z17, [s_t+34]                            layout.py:33
-  add x16, x1, #1986
-  movk x16, #0x1300, lsl #48
-  .inst 0x00201090 //    45 ldz z19, [s_t+1986]                          layout.py:33
-  add x2, x1, #3938
-  movk x2, #0x1500, lsl #48
-  .inst 0x00201082 //    46 ldz z21, [s_t+3938]                          layout.py:33
-  add x3, x2, #1952
-  movk x3, #0x1700, lsl #48
-  .inst 0x00201083 //    47 ldz z23, [s_t+5890]                          layout.py:33
-  add x4, x2, #3904
-  movk x4, #0x1900, lsl #48
-  .inst 0x00201084 //    48 ldz z25, [s_t+7842]                          layout.py:33
-  add x5, x3, #3904
-  movk x5, #0x1b00, lsl #48
-  .inst 0x00201085 //    49 ldz z27, [s_t+9794]                          layout.py:33
-  add x6, x0, #0
-  movk x6, #0x4000, lsl #48
-  .inst 0x00201046 //    50 stx x0,x1, [s]                               layout.py:35
-  add x7, x4, #3904
-  movk x7, #0x1d00, lsl #48
-  .inst 0x00201087 //    50 ldz z29, [s_t+11746]                         layout.py:33
-  add x8, x5, #3904
-  movk x8, #0x1f00, lsl #48
-  .inst 0x00201088 //    51 ldz z31, [s_t+13698]                         layout.py:33
-  add x9, x0, #128
-  movk x9, #0x4200, lsl #48
-  .inst 0x00201049 //    52 stx x2,x3, [s+128]                           layout.py:35
-  add x10, x1, #36
-  movk x10, #0x2100, lsl #48
-  .inst 0x0020108a //    52 ldz z33, [s_t+36]                            layout.py:33
-  add x11, x1, #1988
-  movk x11, #0x2300, lsl #48
-  .inst 0x0020108b //    53 ldz z35, [s_t+1988]                          layout.py:33
-  add x12, x1, #3940
-  movk x12, #0x2500, lsl #48
-  .inst 0x0020108c //    54 ldz z37, [s_t+3940]                          layout.py:33
-  add x13, x2, #1954
-  movk x13, #0x2700, lsl #48
-  .inst 0x0020108d //    55 ldz z39, [s_t+5892]                          layout.py:33
-  add x14, x2, #3906
-  movk x14, #0x2900, lsl #48
-  .inst 0x0020108e //    56 ldz z41, [s_t+7844]                          layout.py:33
-  add x15, x3, #3906
-  movk x15, #0x2b00, lsl #48
-  .inst 0x0020108f //    57 ldz z43, [s_t+9796]                          layout.py:33
-  add x16, x4, #3906
-  movk x16, #0x2d00, lsl #48
-  .inst 0x00201090 //    58 ldz z45, [s_t+11748]                         layout.py:33
-  add x2, x5, #3906
-  movk x2, #0x2f00, lsl #48
-  .inst 0x00201082 //    59 ldz z47, [s_t+13700]                         layout.py:33
-  add x3, x1, #38
-  movk x3, #0x3100, lsl #48
-  .inst 0x00201083 //    60 ldz z49, [s_t+38]                            layout.py:33
+  add x2, x1, #3552
+  add x2, x2, #2, lsl #12
+  movk x2, #0xd00, lsl #48
+  .inst 0x00201082 //     0 ldz z13, [s_t+11744]                         layout.py:34
+  sub x3, x2, #1984
+  movk x3, #0xa00, lsl #48
+  .inst 0x00201083 //    12 ldz z10, [s_t+9760]                          layout.py:34
   add x4, x1, #1990
   movk x4, #0x3300, lsl #48
-  .inst 0x00201084 //    61 ldz z51, [s_t+1990]                          layout.py:33
-  add x5, x1, #3942
-  movk x5, #0x3500, lsl #48
-  .inst 0x00201085 //    62 ldz z53, [s_t+3942]                          layout.py:33
-  add x6, x4, #3904
-  movk x6, #0x3700, lsl #48
-  .inst 0x00201086 //    63 ldz z55, [s_t+5894]                          layout.py:33
-  add x7, x5, #3904
-  movk x7, #0x3900, lsl #48
-  .inst 0x00201087 //    64 ldz z57, [s_t+7846]                          layout.py:33
-  add x8, x6, #3904
-  movk x8, #0x3b00, lsl #48
-  .inst 0x00201088 //    65 ldz z59, [s_t+9798]                          layout.py:33
-  add x9, x7, #3904
-  movk x9, #0x3d00, lsl #48
-  .inst 0x00201089 //    66 ldz z61, [s_t+11750]                         layout.py:33
-  add x10, x8, #3904
-  movk x10, #0x3f00, lsl #48
-  .inst 0x0020108a //    67 ldz z63, [s_t+13702]                         layout.py:33
-  add x11, x1, #96
-  .inst 0x0020108b //    68 ldz z0, [s_t+96]                             layout.py:33
-  add x12, x1, #2048
-  movk x12, #0x200, lsl #48
-  .inst 0x0020108c //    69 ldz z2, [s_t+2048]                           layout.py:33
-  add x13, x1, #4000
-  movk x13, #0x400, lsl #48
-  .inst 0x0020108d //    70 ldz z4, [s_t+4000]                           layout.py:33
-  movz x14, #0x1400
-  movk x14, #0x410, lsl #16
-  .inst 0x0020112e //    71 extrv y[0] = z[1::2, 0]                      layout.py:35
-  movz x15, #0x1440
-  movk x15, #0x490, lsl #16
-  .inst 0x0020112f //    72 extrv y[64] = z[1::2, 4]                     layout.py:35
-  movz x16, #0x1480
-  movk x16, #0x510, lsl #16
-  .inst 0x00201130 //    73 extrv y[128] = z[1::2, 8]                    layout.py:35
-  movz x2, #0x14c0
-  movk x2, #0x590, lsl #16
-  .inst 0x00201122 //    74 extrv y[192] = z[1::2, 12]                   layout.py:35
-  movz x3, #0x1100
-  movk x3, #0x610, lsl #16
-  .inst 0x00201123 //    75 extrv x[256] = z[1::2, 16]                   layout.py:35
-  movz x4, #0x1140
-  movk x4, #0x690, lsl #16
-  .inst 0x00201124 //    76 extrv x[320] = z[1::2, 20]                   layout.py:35
-  movz x5, #0x1180
-  movk x5, #0x710, lsl #16
-  .inst 0x00201125 //    77 extrv x[384] = z[1::2, 24]                   layout.py:35
-  movz x6, #0x11c0
-  movk x6, #0x790, lsl #16
-  .inst 0x00201126 //    78 extrv x[448] = z[1::2, 28]                   layout.py:35
-  add x7, x12, #3904
-  movk x7, #0x600, lsl #48
-  .inst 0x00201087 //    79 ldz z6, [s_t+5952]                           layout.py:33
-  add x8, x13, #3904
-  movk x8, #0x800, lsl #48
-  .inst 0x00201088 //    80 ldz z8, [s_t+7904]                           layout.py:33
-  add x9, x7, #3904
-  movk x9, #0xa00, lsl #48
-  .inst 0x00201089 //    81 ldz z10, [s_t+9856]                          layout.py:33
-  add x10, x8, #3904
+  .inst 0x00201084 //     1 ldz z51, [s_t+1990]                          layout.py:34
+  add x5, x1, #3938
+  movk x5, #0x1500, lsl #48
+  .inst 0x00201085 //     2 ldz z21, [s_t+3938]                          layout.py:34
+  add x6, x1, #3910
+  movk x6, #0x3400, lsl #48
+  .inst 0x00201086 //    13 ldz z52, [s_t+3910]                          layout.py:34
+  add x7, x4, #3902
+  movk x7, #0x2700, lsl #48
+  .inst 0x00201087 //     3 ldz z39, [s_t+5892]                          layout.py:34
+  sub x8, x2, #1980
+  movk x8, #0x2a00, lsl #48
+  .inst 0x00201088 //    14 ldz z42, [s_t+9764]                          layout.py:34
+  add x9, x5, #3872
+  movk x9, #0x1800, lsl #48
+  .inst 0x00201089 //    15 ldz z24, [s_t+7810]                          layout.py:34
+  sub x10, x2, #32
   movk x10, #0xc00, lsl #48
-  .inst 0x0020108a //    82 ldz z12, [s_t+11808]                         layout.py:33
-  add x11, x9, #3904
-  movk x11, #0xe00, lsl #48
-  .inst 0x0020108b //    83 ldz z14, [s_t+13760]                         layout.py:33
-  add x12, x1, #98
-  movk x12, #0x1000, lsl #48
-  .inst 0x0020108c //    84 ldz z16, [s_t+98]                            layout.py:33
-  add x13, x1, #2050
-  movk x13, #0x1200, lsl #48
-  .inst 0x0020108d //    85 ldz z18, [s_t+2050]                          layout.py:33
-  add x14, x0, #256
-  movk x14, #0x4000, lsl #48
-  .inst 0x0020106e //    86 sty y0,y1, [s+256]                           layout.py:35
-  add x15, x1, #4002
-  movk x15, #0x1400, lsl #48
-  .inst 0x0020108f //    86 ldz z20, [s_t+4002]                          layout.py:33
-  add x16, x13, #3904
-  movk x16, #0x1600, lsl #48
-  .inst 0x00201090 //    87 ldz z22, [s_t+5954]                          layout.py:33
-  add x2, x0, #384
-  movk x2, #0x4200, lsl #48
-  .inst 0x00201062 //    88 sty y2,y3, [s+384]                           layout.py:35
-  add x3, x15, #3904
-  movk x3, #0x1800, lsl #48
-  .inst 0x00201083 //    88 ldz z24, [s_t+7906]                          layout.py:33
-  add x4, x3, #1952
-  movk x4, #0x1a00, lsl #48
-  .inst 0x00201084 //    89 ldz z26, [s_t+9858]                          layout.py:33
-  add x5, x0, #512
-  movk x5, #0x4400, lsl #48
-  .inst 0x00201045 //    90 stx x4,x5, [s+512]                           layout.py:35
-  add x6, x3, #3904
-  movk x6, #0x1c00, lsl #48
-  .inst 0x00201086 //    90 ldz z28, [s_t+11810]                         layout.py:33
-  add x7, x4, #3904
-  movk x7, #0x1e00, lsl #48
-  .inst 0x00201087 //    91 ldz z30, [s_t+13762]                         layout.py:33
-  add x8, x0, #640
-  movk x8, #0x4600, lsl #48
-  .inst 0x00201048 //    92 stx x6,x7, [s+640]                           layout.py:35
-  add x9, x1, #100
-  movk x9, #0x2000, lsl #48
-  .inst 0x00201089 //    92 ldz z32, [s_t+100]                           layout.py:33
-  add x10, x1, #2052
-  movk x10, #0x2200, lsl #48
-  .inst 0x0020108a //    93 ldz z34, [s_t+2052]                          layout.py:33
-  add x11, x1, #4004
-  movk x11, #0x2400, lsl #48
-  .inst 0x0020108b //    94 ldz z36, [s_t+4004]                          layout.py:33
-  add x12, x10, #3904
-  movk x12, #0x2600, lsl #48
-  .inst 0x0020108c //    95 ldz z38, [s_t+5956]                          layout.py:33
-  add x13, x11, #3904
-  movk x13, #0x2800, lsl #48
-  .inst 0x0020108d //    96 ldz z40, [s_t+7908]                          layout.py:33
-  add x14, x3, #1954
-  movk x14, #0x2a00, lsl #48
-  .inst 0x0020108e //    97 ldz z42, [s_t+9860]                          layout.py:33
-  add x15, x3, #3906
-  movk x15, #0x2c00, lsl #48
-  .inst 0x0020108f //    98 ldz z44, [s_t+11812]                         layout.py:33
-  add x16, x4, #3906
-  movk x16, #0x2e00, lsl #48
-  .inst 0x00201090 //    99 ldz z46, [s_t+13764]                         layout.py:33
-  add x2, x1, #102
-  movk x2, #0x3000, lsl #48
-  .inst 0x00201082 //   100 ldz z48, [s_t+102]                           layout.py:33
-  add x3, x1, #2054
-  movk x3, #0x3200, lsl #48
-  .inst 0x00201083 //   101 ldz z50, [s_t+2054]                          layout.py:33
-  add x4, x1, #4006
-  movk x4, #0x3400, lsl #48
-  .inst 0x00201084 //   102 ldz z52, [s_t+4006]                          layout.py:33
-  add x5, x3, #3904
-  movk x5, #0x3600, lsl #48
-  .inst 0x00201085 //   103 ldz z54, [s_t+5958]                          layout.py:33
-  add x6, x4, #3904
-  movk x6, #0x3800, lsl #48
-  .inst 0x00201086 //   104 ldz z56, [s_t+7910]                          layout.py:33
-  add x7, x5, #3904
-  movk x7, #0x3a00, lsl #48
-  .inst 0x00201087 //   105 ldz z58, [s_t+9862]                          layout.py:33
-  add x8, x6, #3904
-  movk x8, #0x3c00, lsl #48
-  .inst 0x00201088 //   106 ldz z60, [s_t+11814]                         layout.py:33
-  add x9, x7, #3904
-  movk x9, #0x3e00, lsl #48
-  .inst 0x00201089 //   107 ldz z62, [s_t+13766]                         layout.py:33
-  add x10, x1, #160
-  movk x10, #0x100, lsl #48
-  .inst 0x0020108a //   108 ldz z1, [s_t+160]                            layout.py:33
-  add x11, x1, #2112
+  .inst 0x0020108a //    16 ldz z12, [s_t+11712]                         layout.py:34
+  add x11, x1, #3942
+  movk x11, #0x3500, lsl #48
+  .inst 0x0020108b //     4 ldz z53, [s_t+3942]                          layout.py:34
+  sub x12, x2, #26
+  movk x12, #0x3c00, lsl #48
+  .inst 0x0020108c //    17 ldz z60, [s_t+11718]                         layout.py:34
+  add x13, x2, #1952
+  movk x13, #0xf00, lsl #48
+  .inst 0x0020108d //     5 ldz z15, [s_t+13696]                         layout.py:34
+  sub x14, x2, #30
+  movk x14, #0x1c00, lsl #48
+  .inst 0x0020108e //    18 ldz z28, [s_t+11714]                         layout.py:34
+  add x15, x4, #3872
+  movk x15, #0x3600, lsl #48
+  .inst 0x0020108f //    19 ldz z54, [s_t+5862]                          layout.py:34
+  add x16, x1, #3940
+  movk x16, #0x2500, lsl #48
+  .inst 0x00201090 //     6 ldz z37, [s_t+3940]                          layout.py:34
+  add x2, x1, #1958
+  movk x2, #0x3200, lsl #48
+  .inst 0x00201082 //    20 ldz z50, [s_t+1958]                          layout.py:34
+  add x3, x2, #3936
+  movk x3, #0x3700, lsl #48
+  .inst 0x00201083 //     7 ldz z55, [s_t+5894]                          layout.py:34
+  add x4, x2, #3902
+  movk x4, #0x2600, lsl #48
+  .inst 0x00201084 //    21 ldz z38, [s_t+5860]                          layout.py:34
+  add x5, x5, #3904
+  movk x5, #0x1900, lsl #48
+  .inst 0x00201085 //     8 ldz z25, [s_t+7842]                          layout.py:34
+  add x6, x1, #1956
+  movk x6, #0x2200, lsl #48
+  .inst 0x00201086 //    22 ldz z34, [s_t+1956]                          layout.py:34
+  add x7, x3, #3900
+  movk x7, #0x1b00, lsl #48
+  .inst 0x00201087 //     9 ldz z27, [s_t+9794]                          layout.py:34
+  add x8, x1, #3906
+  movk x8, #0x1400, lsl #48
+  .inst 0x00201088 //    23 ldz z20, [s_t+3906]                          layout.py:34
+  add x9, x10, #1986
+  movk x9, #0x1f00, lsl #48
+  .inst 0x00201089 //    10 ldz z31, [s_t+13698]                         layout.py:34
+  add x10, x1, #3936
+  movk x10, #0x500, lsl #48
+  .inst 0x0020108a //    11 ldz z5, [s_t+3936]                           layout.py:34
+  add x11, x1, #1984
   movk x11, #0x300, lsl #48
-  .inst 0x0020108b //   109 ldz z3, [s_t+2112]                           layout.py:33
-  add x12, x1, #4064
-  movk x12, #0x500, lsl #48
-  .inst 0x0020108c //   110 ldz z5, [s_t+4064]                           layout.py:33
-  movz x13, #0x1500
-  movk x13, #0x400, lsl #16
-  .inst 0x0020112d //   111 extrv y[256] = z[0::2, 0]                    layout.py:35
+  .inst 0x0020108b //    24 ldz z3, [s_t+1984]                           layout.py:34
+  add x12, x1, #1954
+  movk x12, #0x1200, lsl #48
+  .inst 0x0020108c //    25 ldz z18, [s_t+1954]                          layout.py:34
+  add x13, x1, #3904
+  movk x13, #0x400, lsl #48
+  .inst 0x0020108d //    26 ldz z4, [s_t+3904]                           layout.py:34
+  add x14, x1, #6
+  movk x14, #0x3000, lsl #48
+  .inst 0x0020108e //    27 ldz z48, [s_t+6]                             layout.py:34
+  add x15, x2, #3900
+  movk x15, #0x1600, lsl #48
+  .inst 0x0020108f //    28 ldz z22, [s_t+5858]                          layout.py:34
+  add x16, x1, #3908
+  movk x16, #0x2400, lsl #48
+  .inst 0x00201090 //    29 ldz z36, [s_t+3908]                          layout.py:34
+  .inst 0x00201081 //    30 ldz z0, [s_t]                                layout.py:34
+  add x2, x7, #3870
+  movk x2, #0xe00, lsl #48
+  .inst 0x00201082 //    31 ldz z14, [s_t+13664]                         layout.py:34
+  add x3, x8, #3906
+  movk x3, #0x2800, lsl #48
+  .inst 0x00201083 //    32 ldz z40, [s_t+7812]                          layout.py:34
+  add x4, x8, #3902
+  movk x4, #0x800, lsl #48
+  .inst 0x00201084 //    33 ldz z8, [s_t+7808]                           layout.py:34
+  add x5, x7, #3874
+  movk x5, #0x2e00, lsl #48
+  .inst 0x00201085 //    34 ldz z46, [s_t+13668]                         layout.py:34
+  add x6, x7, #3876
+  movk x6, #0x3e00, lsl #48
+  .inst 0x00201086 //    35 ldz z62, [s_t+13670]                         layout.py:34
+  add x7, x8, #3908
+  movk x7, #0x3800, lsl #48
+  .inst 0x00201087 //    36 ldz z56, [s_t+7814]                          layout.py:34
+  add x8, x3, #1954
+  movk x8, #0x3a00, lsl #48
+  .inst 0x00201088 //    37 ldz z58, [s_t+9766]                          layout.py:34
+  add x9, x1, #2
+  movk x9, #0x1000, lsl #48
+  .inst 0x00201089 //    38 ldz z16, [s_t+2]                             layout.py:34
+  add x10, x1, #4
+  movk x10, #0x2000, lsl #48
+  .inst 0x0020108a //    39 ldz z32, [s_t+4]                             layout.py:34
+  add x11, x3, #1950
+  movk x11, #0x1a00, lsl #48
+  .inst 0x0020108b //    40 ldz z26, [s_t+9762]                          layout.py:34
+  add x12, x1, #1952
+  movk x12, #0x200, lsl #48
+  .inst 0x0020108c //    41 ldz z2, [s_t+1952]                           layout.py:34
+  add x13, x8, #3900
+  movk x13, #0x1e00, lsl #48
+  .inst 0x0020108d //    42 ldz z30, [s_t+13666]                         layout.py:34
+  add x14, x3, #3904
+  movk x14, #0x2c00, lsl #48
+  .inst 0x0020108e //    43 ldz z44, [s_t+11716]                         layout.py:34
+  add x15, x12, #3904
+  movk x15, #0x600, lsl #48
+  .inst 0x0020108f //    44 ldz z6, [s_t+5856]                           layout.py:34
+  movz x16, #0x1040
+  movk x16, #0x480, lsl #16
+  .inst 0x00201130 //    50 extrv x[64] = z[0::2, 4]                     layout.py:36
+  movz x2, #0x1080
+  movk x2, #0x500, lsl #16
+  .inst 0x00201122 //    51 extrv x[128] = z[0::2, 8]                    layout.py:36
+  movz x3, #0x1000
+  movk x3, #0x400, lsl #16
+  .inst 0x00201123 //    52 extrv x[0] = z[0::2, 0]                      layout.py:36
+  movz x4, #0x10c0
+  movk x4, #0x580, lsl #16
+  .inst 0x00201124 //    53 extrv x[192] = z[0::2, 12]                   layout.py:36
+  add x5, x15, #96
+  .inst 0x00201085 //    53 ldz z6, [s_t+5952]                           layout.py:34
+  add x6, x12, #3936
+  movk x6, #0x700, lsl #48
+  .inst 0x00201086 //    45 ldz z7, [s_t+5888]                           layout.py:34
+  add x7, x1, #36
+  movk x7, #0x2100, lsl #48
+  .inst 0x00201087 //    46 ldz z33, [s_t+36]                            layout.py:34
+  add x8, x1, #32
+  movk x8, #0x100, lsl #48
+  .inst 0x00201088 //    47 ldz z1, [s_t+32]                             layout.py:34
+  add x9, x11, #3938
+  movk x9, #0x2f00, lsl #48
+  .inst 0x00201089 //    48 ldz z47, [s_t+13700]                         layout.py:34
+  add x10, x1, #1986
+  movk x10, #0x1300, lsl #48
+  .inst 0x0020108a //    49 ldz z19, [s_t+1986]                          layout.py:34
+  add x11, x6, #3908
+  movk x11, #0x2b00, lsl #48
+  .inst 0x0020108b //    50 ldz z43, [s_t+9796]                          layout.py:34
+  add x12, x11, #1950
+  movk x12, #0x1d00, lsl #48
+  .inst 0x0020108c //    51 ldz z29, [s_t+11746]                         layout.py:34
+  add x13, x6, #3904
+  movk x13, #0xb00, lsl #48
+  .inst 0x0020108d //    52 ldz z11, [s_t+9792]                          layout.py:34
+  add x14, x6, #1958
+  movk x14, #0x3900, lsl #48
+  .inst 0x0020108e //    54 ldz z57, [s_t+7846]                          layout.py:34
+  add x15, x6, #3910
+  movk x15, #0x3b00, lsl #48
+  .inst 0x0020108f //    55 ldz z59, [s_t+9798]                          layout.py:34
+  add x16, x10, #3904
+  movk x16, #0x1700, lsl #48
+  .inst 0x00201090 //    56 ldz z23, [s_t+5890]                          layout.py:34
+  add x2, x1, #38
+  movk x2, #0x3100, lsl #48
+  .inst 0x00201082 //    57 ldz z49, [s_t+38]                            layout.py:34
+  add x3, x6, #1956
+  movk x3, #0x2900, lsl #48
+  .inst 0x00201083 //    58 ldz z41, [s_t+7844]                          layout.py:34
+  add x4, x1, #34
+  movk x4, #0x1100, lsl #48
+  .inst 0x00201084 //    59 ldz z17, [s_t+34]                            layout.py:34
+  add x5, x3, #3970
+  movk x5, #0x3c00, lsl #48
+  .inst 0x00201085 //    60 ldz z60, [s_t+11814]                         layout.py:34
+  add x6, x11, #3964
+  movk x6, #0xe00, lsl #48
+  .inst 0x00201086 //    61 ldz z14, [s_t+13760]                         layout.py:34
+  add x7, x1, #1988
+  movk x7, #0x2300, lsl #48
+  .inst 0x00201087 //    62 ldz z35, [s_t+1988]                          layout.py:34
+  add x8, x11, #3906
+  movk x8, #0x3f00, lsl #48
+  .inst 0x00201088 //    63 ldz z63, [s_t+13702]                         layout.py:34
+  add x9, x16, #1950
+  movk x9, #0x900, lsl #48
+  .inst 0x00201089 //    64 ldz z9, [s_t+7840]                           layout.py:34
+  add x10, x7, #3968
+  movk x10, #0x2600, lsl #48
+  .inst 0x0020108a //    65 ldz z38, [s_t+5956]                          layout.py:34
+  add x11, x11, #3970
+  movk x11, #0x3e00, lsl #48
+  .inst 0x0020108b //    66 ldz z62, [s_t+13766]                         layout.py:34
+  add x12, x1, #102
+  movk x12, #0x3000, lsl #48
+  .inst 0x0020108c //    67 ldz z48, [s_t+102]                           layout.py:34
+  add x13, x7, #3966
+  movk x13, #0x1600, lsl #48
+  .inst 0x0020108d //    68 ldz z22, [s_t+5954]                          layout.py:34
+  add x14, x3, #3968
+  movk x14, #0x2c00, lsl #48
+  .inst 0x0020108e //    69 ldz z44, [s_t+11812]                         layout.py:34
+  add x15, x3, #3906
+  movk x15, #0x3d00, lsl #48
+  .inst 0x0020108f //    70 ldz z61, [s_t+11750]                         layout.py:34
+  add x16, x3, #3904
+  movk x16, #0x2d00, lsl #48
+  .inst 0x00201090 //    71 ldz z45, [s_t+11748]                         layout.py:34
+  movz x2, #0x1440
+  movk x2, #0x490, lsl #16
+  .inst 0x00201122 //    77 extrv y[64] = z[1::2, 4]                     layout.py:36
+  movz x3, #0x14c0
+  movk x3, #0x590, lsl #16
+  .inst 0x00201123 //    78 extrv y[192] = z[1::2, 12]                   layout.py:36
+  movz x4, #0x11c0
+  movk x4, #0x790, lsl #16
+  .inst 0x00201124 //    79 extrv x[448] = z[1::2, 28]                   layout.py:36
+  movz x5, #0x1140
+  movk x5, #0x690, lsl #16
+  .inst 0x00201125 //    80 extrv x[320] = z[1::2, 20]                   layout.py:36
+  movz x6, #0x1100
+  movk x6, #0x610, lsl #16
+  .inst 0x00201126 //    81 extrv x[256] = z[1::2, 16]                   layout.py:36
+  movz x7, #0x1180
+  movk x7, #0x710, lsl #16
+  .inst 0x00201127 //    82 extrv x[384] = z[1::2, 24]                   layout.py:36
+  movz x8, #0x1400
+  movk x8, #0x410, lsl #16
+  .inst 0x00201128 //    83 extrv y[0] = z[1::2, 0]                      layout.py:36
+  movz x9, #0x1480
+  movk x9, #0x510, lsl #16
+  .inst 0x00201129 //    84 extrv y[128] = z[1::2, 8]                    layout.py:36
+  add x10, x10, #60
+  movk x10, #0x700, lsl #48
+  .inst 0x0020108a //    84 ldz z7, [s_t+6016]                           layout.py:34
+  add x11, x0, #512
+  movk x11, #0x4400, lsl #48
+  .inst 0x0020104b //    98 stx x4,x5, [s+512]                           layout.py:36
+  add x12, x13, #1950
+  movk x12, #0x800, lsl #48
+  .inst 0x0020108c //    72 ldz z8, [s_t+7904]                           layout.py:34
+  add x13, x0, #128
+  movk x13, #0x4200, lsl #48
+  .inst 0x0020104d //    70 stx x2,x3, [s+128]                           layout.py:36
+  add x14, x1, #96
+  .inst 0x0020108e //    73 ldz z0, [s_t+96]                             layout.py:34
+  add x15, x1, #4004
+  movk x15, #0x2400, lsl #48
+  .inst 0x0020108f //    74 ldz z36, [s_t+4004]                          layout.py:34
+  add x16, x10, #3840
+  movk x16, #0xa00, lsl #48
+  .inst 0x00201090 //    75 ldz z10, [s_t+9856]                          layout.py:34
+  add x2, x12, #3904
+  movk x2, #0xc00, lsl #48
+  .inst 0x00201082 //    76 ldz z12, [s_t+11808]                         layout.py:34
+  add x3, x1, #2048
+  movk x3, #0x200, lsl #48
+  .inst 0x00201083 //    77 ldz z2, [s_t+2048]                           layout.py:34
+  add x4, x12, #3906
+  movk x4, #0x1c00, lsl #48
+  .inst 0x00201084 //    78 ldz z28, [s_t+11810]                         layout.py:34
+  add x5, x15, #3904
+  movk x5, #0x2800, lsl #48
+  .inst 0x00201085 //    79 ldz z40, [s_t+7908]                          layout.py:34
+  add x6, x1, #2054
+  movk x6, #0x3200, lsl #48
+  .inst 0x00201086 //    80 ldz z50, [s_t+2054]                          layout.py:34
+  add x7, x1, #4006
+  movk x7, #0x3400, lsl #48
+  .inst 0x00201087 //    81 ldz z52, [s_t+4006]                          layout.py:34
+  add x8, x1, #100
+  movk x8, #0x2000, lsl #48
+  .inst 0x00201088 //    82 ldz z32, [s_t+100]                           layout.py:34
+  add x9, x1, #4002
+  movk x9, #0x1400, lsl #48
+  .inst 0x00201089 //    83 ldz z20, [s_t+4002]                          layout.py:34
+  add x10, x2, #1956
+  movk x10, #0x2e00, lsl #48
+  .inst 0x0020108a //    85 ldz z46, [s_t+13764]                         layout.py:34
+  add x11, x5, #1952
+  movk x11, #0x2a00, lsl #48
+  .inst 0x0020108b //    86 ldz z42, [s_t+9860]                          layout.py:34
+  add x12, x3, #3910
+  movk x12, #0x3600, lsl #48
+  .inst 0x0020108c //    87 ldz z54, [s_t+5958]                          layout.py:34
+  add x13, x5, #1954
+  movk x13, #0x3a00, lsl #48
+  .inst 0x0020108d //    88 ldz z58, [s_t+9862]                          layout.py:34
+  add x14, x1, #164
+  movk x14, #0x2100, lsl #48
+  .inst 0x0020108e //    89 ldz z33, [s_t+164]                           layout.py:34
+  add x15, x1, #2112
+  movk x15, #0x300, lsl #48
+  .inst 0x0020108f //    90 ldz z3, [s_t+2112]                           layout.py:34
+  add x16, x5, #2012
+  movk x16, #0xb00, lsl #48
+  .inst 0x00201090 //    91 ldz z11, [s_t+9920]                          layout.py:34
+  add x2, x1, #4000
+  movk x2, #0x400, lsl #48
+  .inst 0x00201082 //    92 ldz z4, [s_t+4000]                           layout.py:34
+  add x3, x2, #3906
+  movk x3, #0x1800, lsl #48
+  .inst 0x00201083 //    93 ldz z24, [s_t+7906]                          layout.py:34
+  add x4, x3, #3970
+  movk x4, #0x2d00, lsl #48
+  .inst 0x00201084 //    94 ldz z45, [s_t+11876]                         layout.py:34
+  add x5, x2, #3910
+  movk x5, #0x3800, lsl #48
+  .inst 0x00201085 //    95 ldz z56, [s_t+7910]                          layout.py:34
+  add x6, x4, #1886
+  movk x6, #0x1e00, lsl #48
+  .inst 0x00201086 //    96 ldz z30, [s_t+13762]                         layout.py:34
+  add x7, x2, #2022
+  movk x7, #0x3700, lsl #48
+  .inst 0x00201087 //    97 ldz z55, [s_t+6022]                          layout.py:34
+  add x8, x1, #98
+  movk x8, #0x1000, lsl #48
+  .inst 0x00201088 //    98 ldz z16, [s_t+98]                            layout.py:34
+  add x9, x1, #2052
+  movk x9, #0x2200, lsl #48
+  .inst 0x00201089 //    99 ldz z34, [s_t+2052]                          layout.py:34
+  add x10, x1, #2050
+  movk x10, #0x1200, lsl #48
+  .inst 0x0020108a //   100 ldz z18, [s_t+2050]                          layout.py:34
+  add x11, x0, #256
+  movk x11, #0x4000, lsl #48
+  .inst 0x0020106b //   100 sty y0,y1, [s+256]                           layout.py:36
+  add x12, x3, #2020
+  movk x12, #0x3b00, lsl #48
+  .inst 0x0020108c //   101 ldz z59, [s_t+9926]                          layout.py:34
+  add x13, x3, #1952
+  movk x13, #0x1a00, lsl #48
+  .inst 0x0020108d //   102 ldz z26, [s_t+9858]                          layout.py:34
+  movz x14, #0x1100
+  movk x14, #0x600, lsl #16
+  .inst 0x0020112e //   108 extrv x[256] = z[0::2, 16]                   layout.py:36
+  add x15, x3, #2016
+  movk x15, #0x1b00, lsl #48
+  .inst 0x0020108f //   103 ldz z27, [s_t+9922]                          layout.py:34
+  add x16, x3, #3972
+  movk x16, #0x3d00, lsl #48
+  .inst 0x00201090 //   104 ldz z61, [s_t+11878]                         layout.py:34
+  add x2, x1, #4070
+  movk x2, #0x3500, lsl #48
+  .inst 0x00201082 //   105 ldz z53, [s_t+4070]                          layout.py:34
+  sub x3, x11, #256
+  .inst 0x00201043 //    87 stx x0,x1, [s]                               layout.py:36
+  add x4, x1, #4068
+  movk x4, #0x2500, lsl #48
+  .inst 0x00201084 //   106 ldz z37, [s_t+4068]                          layout.py:34
+  add x5, x1, #160
+  movk x5, #0x100, lsl #48
+  .inst 0x00201085 //   107 ldz z1, [s_t+160]                            layout.py:34
+  add x6, x1, #162
+  movk x6, #0x1100, lsl #48
+  .inst 0x00201086 //   108 ldz z17, [s_t+162]                           layout.py:34
+  add x7, x12, #3904
+  movk x7, #0x3f00, lsl #48
+  .inst 0x00201087 //   109 ldz z63, [s_t+13830]                         layout.py:34
+  add x8, x12, #1946
+  movk x8, #0xd00, lsl #48
+  .inst 0x00201088 //   110 ldz z13, [s_t+11872]                         layout.py:34
+  add x9, x1, #4064
+  movk x9, #0x500, lsl #48
+  .inst 0x00201089 //   111 ldz z5, [s_t+4064]                           layout.py:34
+  add x10, x1, #2114
+  movk x10, #0x1300, lsl #48
+  .inst 0x0020108a //   112 ldz z19, [s_t+2114]                          layout.py:34
+  add x11, x2, #3902
+  movk x11, #0x2900, lsl #48
+  .inst 0x0020108b //   113 ldz z41, [s_t+7972]                          layout.py:34
+  movz x12, #0x1500
+  movk x12, #0x400, lsl #16
+  .inst 0x0020112c //   109 extrv y[256] = z[0::2, 0]                    layout.py:36
+  movz x13, #0x1000
+  movk x13, #0x700, lsl #16
+  .inst 0x0020112d //   110 extrv x[0] = z[0::2, 24]                     layout.py:36
   movz x14, #0x1540
   movk x14, #0x480, lsl #16
-  .inst 0x0020112e //   112 extrv y[320] = z[0::2, 4]                    layout.py:35
-  movz x15, #0x1580
-  movk x15, #0x500, lsl #16
-  .inst 0x0020112f //   113 extrv y[384] = z[0::2, 8]                    layout.py:35
-  movz x16, #0x15c0
-  movk x16, #0x580, lsl #16
-  .inst 0x00201130 //   114 extrv y[448] = z[0::2, 12]                   layout.py:35
-  movz x2, #0x1000
-  movk x2, #0x600, lsl #16
-  .inst 0x00201122 //   115 extrv x[0] = z[0::2, 16]                     layout.py:35
-  movz x3, #0x1040
-  movk x3, #0x680, lsl #16
-  .inst 0x00201123 //   116 extrv x[64] = z[0::2, 20]                    layout.py:35
-  movz x4, #0x1080
-  movk x4, #0x700, lsl #16
-  .inst 0x00201124 //   117 extrv x[128] = z[0::2, 24]                   layout.py:35
-  movz x5, #0x10c0
-  movk x5, #0x780, lsl #16
-  .inst 0x00201125 //   118 extrv x[192] = z[0::2, 28]                   layout.py:35
-  add x6, x11, #3904
-  movk x6, #0x700, lsl #48
-  .inst 0x00201086 //   119 ldz z7, [s_t+6016]                           layout.py:33
-  add x7, x12, #3904
-  movk x7, #0x900, lsl #48
-  .inst 0x00201087 //   120 ldz z9, [s_t+7968]                           layout.py:33
-  add x8, x6, #3904
-  movk x8, #0xb00, lsl #48
-  .inst 0x00201088 //   121 ldz z11, [s_t+9920]                          layout.py:33
-  add x9, x7, #3904
-  movk x9, #0xd00, lsl #48
-  .inst 0x00201089 //   122 ldz z13, [s_t+11872]                         layout.py:33
-  add x10, x8, #3904
-  movk x10, #0xf00, lsl #48
-  .inst 0x0020108a //   123 ldz z15, [s_t+13824]                         layout.py:33
-  add x11, x1, #162
-  movk x11, #0x1100, lsl #48
-  .inst 0x0020108b //   124 ldz z17, [s_t+162]                           layout.py:33
-  add x12, x1, #2114
-  movk x12, #0x1300, lsl #48
-  .inst 0x0020108c //   125 ldz z19, [s_t+2114]                          layout.py:33
-  add x13, x0, #768
-  movk x13, #0x4400, lsl #48
-  .inst 0x0020106d //   126 sty y4,y5, [s+768]                           layout.py:35
-  add x14, x1, #4066
-  movk x14, #0x1500, lsl #48
-  .inst 0x0020108e //   126 ldz z21, [s_t+4066]                          layout.py:33
-  add x15, x12, #3904
-  movk x15, #0x1700, lsl #48
-  .inst 0x0020108f //   127 ldz z23, [s_t+6018]                          layout.py:33
-  add x16, x0, #896
-  movk x16, #0x4600, lsl #48
-  .inst 0x00201070 //   128 sty y6,y7, [s+896]                           layout.py:35
-  add x2, x14, #3904
+  .inst 0x0020112e //   111 extrv y[320] = z[0::2, 4]                    layout.py:36
+  add x15, x1, #4066
+  movk x15, #0x1500, lsl #48
+  .inst 0x0020108f //   114 ldz z21, [s_t+4066]                          layout.py:34
+  add x16, x1, #2118
+  movk x16, #0x3300, lsl #48
+  .inst 0x00201090 //   115 ldz z51, [s_t+2118]                          layout.py:34
+  add x2, x2, #3900
   movk x2, #0x1900, lsl #48
-  .inst 0x00201082 //   128 ldz z25, [s_t+7970]                          layout.py:33
-  add x3, x2, #1952
-  movk x3, #0x1b00, lsl #48
-  .inst 0x00201083 //   129 ldz z27, [s_t+9922]                          layout.py:33
-  add x4, x0, #1024
-  movk x4, #0x4000, lsl #48
-  .inst 0x00201044 //   130 stx x0,x1, [s+1024]                          layout.py:35
-  add x5, x2, #3904
-  movk x5, #0x1d00, lsl #48
-  .inst 0x00201085 //   130 ldz z29, [s_t+11874]                         layout.py:33
-  add x6, x3, #3904
-  movk x6, #0x1f00, lsl #48
-  .inst 0x00201086 //   131 ldz z31, [s_t+13826]                         layout.py:33
-  add x7, x0, #1152
-  movk x7, #0x4200, lsl #48
-  .inst 0x00201047 //   132 stx x2,x3, [s+1152]                          layout.py:35
-  add x8, x1, #164
-  movk x8, #0x2100, lsl #48
-  .inst 0x00201088 //   132 ldz z33, [s_t+164]                           layout.py:33
-  add x9, x1, #2116
-  movk x9, #0x2300, lsl #48
-  .inst 0x00201089 //   133 ldz z35, [s_t+2116]                          layout.py:33
-  add x10, x1, #4068
-  movk x10, #0x2500, lsl #48
-  .inst 0x0020108a //   134 ldz z37, [s_t+4068]                          layout.py:33
-  add x11, x9, #3904
-  movk x11, #0x2700, lsl #48
-  .inst 0x0020108b //   135 ldz z39, [s_t+6020]                          layout.py:33
-  add x12, x10, #3904
-  movk x12, #0x2900, lsl #48
-  .inst 0x0020108c //   136 ldz z41, [s_t+7972]                          layout.py:33
-  add x13, x2, #1954
-  movk x13, #0x2b00, lsl #48
-  .inst 0x0020108d //   137 ldz z43, [s_t+9924]                          layout.py:33
-  add x14, x2, #3906
-  movk x14, #0x2d00, lsl #48
-  .inst 0x0020108e //   138 ldz z45, [s_t+11876]                         layout.py:33
-  add x15, x3, #3906
-  movk x15, #0x2f00, lsl #48
-  .inst 0x0020108f //   139 ldz z47, [s_t+13828]                         layout.py:33
-  add x16, x1, #166
-  movk x16, #0x3100, lsl #48
-  .inst 0x00201090 //   140 ldz z49, [s_t+166]                           layout.py:33
-  add x2, x1, #2118
-  movk x2, #0x3300, lsl #48
-  .inst 0x00201082 //   141 ldz z51, [s_t+2118]                          layout.py:33
-  add x3, x1, #4070
-  movk x3, #0x3500, lsl #48
-  .inst 0x00201083 //   142 ldz z53, [s_t+4070]                          layout.py:33
-  add x4, x2, #3904
-  movk x4, #0x3700, lsl #48
-  .inst 0x00201084 //   143 ldz z55, [s_t+6022]                          layout.py:33
-  add x5, x3, #3904
-  movk x5, #0x3900, lsl #48
-  .inst 0x00201085 //   144 ldz z57, [s_t+7974]                          layout.py:33
-  add x6, x4, #3904
-  movk x6, #0x3b00, lsl #48
-  .inst 0x00201086 //   145 ldz z59, [s_t+9926]                          layout.py:33
-  add x7, x5, #3904
-  movk x7, #0x3d00, lsl #48
-  .inst 0x00201087 //   146 ldz z61, [s_t+11878]                         layout.py:33
-  add x8, x6, #3904
-  movk x8, #0x3f00, lsl #48
-  .inst 0x00201088 //   147 ldz z63, [s_t+13830]                         layout.py:33
-  add x9, x1, #224
-  .inst 0x00201089 //   148 ldz z0, [s_t+224]                            layout.py:33
-  add x10, x1, #2176
-  movk x10, #0x200, lsl #48
-  .inst 0x0020108a //   149 ldz z2, [s_t+2176]                           layout.py:33
-  add x11, x9, #3904
-  movk x11, #0x400, lsl #48
-  .inst 0x0020108b //   150 ldz z4, [s_t+4128]                           layout.py:33
-  movz x12, #0x1000
-  movk x12, #0x410, lsl #16
-  .inst 0x0020112c //   151 extrv x[0] = z[1::2, 0]                      layout.py:35
-  movz x13, #0x1040
-  movk x13, #0x490, lsl #16
-  .inst 0x0020112d //   152 extrv x[64] = z[1::2, 4]                     layout.py:35
-  movz x14, #0x1080
-  movk x14, #0x510, lsl #16
-  .inst 0x0020112e //   153 extrv x[128] = z[1::2, 8]                    layout.py:35
-  movz x15, #0x10c0
-  movk x15, #0x590, lsl #16
-  .inst 0x0020112f //   154 extrv x[192] = z[1::2, 12]                   layout.py:35
-  movz x16, #0x1400
-  movk x16, #0x610, lsl #16
-  .inst 0x00201130 //   155 extrv y[0] = z[1::2, 16]                     layout.py:35
-  movz x2, #0x1440
-  movk x2, #0x690, lsl #16
-  .inst 0x00201122 //   156 extrv y[64] = z[1::2, 20]                    layout.py:35
-  movz x3, #0x1480
-  movk x3, #0x710, lsl #16
-  .inst 0x00201123 //   157 extrv y[128] = z[1::2, 24]                   layout.py:35
-  movz x4, #0x14c0
-  movk x4, #0x790, lsl #16
-  .inst 0x00201124 //   158 extrv y[192] = z[1::2, 28]                   layout.py:35
-  add x5, x10, #3904
-  movk x5, #0x600, lsl #48
-  .inst 0x00201085 //   159 ldz z6, [s_t+6080]                           layout.py:33
-  add x6, x11, #3904
-  movk x6, #0x800, lsl #48
-  .inst 0x00201086 //   160 ldz z8, [s_t+8032]                           layout.py:33
-  add x7, x5, #3904
-  movk x7, #0xa00, lsl #48
-  .inst 0x00201087 //   161 ldz z10, [s_t+9984]                          layout.py:33
-  add x8, x6, #3904
-  movk x8, #0xc00, lsl #48
-  .inst 0x00201088 //   162 ldz z12, [s_t+11936]                         layout.py:33
-  add x9, x7, #3904
-  movk x9, #0xe00, lsl #48
-  .inst 0x00201089 //   163 ldz z14, [s_t+13888]                         layout.py:33
-  add x10, x1, #226
-  movk x10, #0x1000, lsl #48
-  .inst 0x0020108a //   164 ldz z16, [s_t+226]                           layout.py:33
-  add x11, x1, #2178
-  movk x11, #0x1200, lsl #48
-  .inst 0x0020108b //   165 ldz z18, [s_t+2178]                          layout.py:33
-  add x12, x0, #1280
-  movk x12, #0x4000, lsl #48
-  .inst 0x0020104c //   166 stx x0,x1, [s+1280]                          layout.py:35
-  add x13, x10, #3904
-  movk x13, #0x1400, lsl #48
-  .inst 0x0020108d //   166 ldz z20, [s_t+4130]                          layout.py:33
-  add x14, x11, #3904
-  movk x14, #0x1600, lsl #48
-  .inst 0x0020108e //   167 ldz z22, [s_t+6082]                          layout.py:33
-  add x15, x0, #1408
-  movk x15, #0x4200, lsl #48
-  .inst 0x0020104f //   168 stx x2,x3, [s+1408]                          layout.py:35
-  add x16, x5, #1954
-  movk x16, #0x1800, lsl #48
-  .inst 0x00201090 //   168 ldz z24, [s_t+8034]                          layout.py:33
-  add x2, x5, #3906
-  movk x2, #0x1a00, lsl #48
-  .inst 0x00201082 //   169 ldz z26, [s_t+9986]                          layout.py:33
-  add x3, x12, #256
-  .inst 0x00201063 //   170 sty y0,y1, [s+1536]                          layout.py:35
-  add x4, x6, #3906
-  movk x4, #0x1c00, lsl #48
-  .inst 0x00201084 //   170 ldz z28, [s_t+11938]                         layout.py:33
-  add x5, x2, #3904
-  movk x5, #0x1e00, lsl #48
-  .inst 0x00201085 //   171 ldz z30, [s_t+13890]                         layout.py:33
-  add x6, x15, #256
-  .inst 0x00201066 //   172 sty y2,y3, [s+1664]                          layout.py:35
-  add x7, x1, #228
-  movk x7, #0x2000, lsl #48
-  .inst 0x00201087 //   172 ldz z32, [s_t+228]                           layout.py:33
-  add x8, x1, #2180
-  movk x8, #0x2200, lsl #48
-  .inst 0x00201088 //   173 ldz z34, [s_t+2180]                          layout.py:33
-  add x9, x7, #3904
-  movk x9, #0x2400, lsl #48
-  .inst 0x00201089 //   174 ldz z36, [s_t+4132]                          layout.py:33
-  add x10, x8, #3904
-  movk x10, #0x2600, lsl #48
-  .inst 0x0020108a //   175 ldz z38, [s_t+6084]                          layout.py:33
-  add x11, x9, #3904
-  movk x11, #0x2800, lsl #48
-  .inst 0x0020108b //   176 ldz z40, [s_t+8036]                          layout.py:33
-  add x12, x10, #3904
-  movk x12, #0x2a00, lsl #48
-  .inst 0x0020108c //   177 ldz z42, [s_t+9988]                          layout.py:33
-  add x13, x2, #1954
-  movk x13, #0x2c00, lsl #48
-  .inst 0x0020108d //   178 ldz z44, [s_t+11940]                         layout.py:33
-  add x14, x2, #3906
-  movk x14, #0x2e00, lsl #48
-  .inst 0x0020108e //   179 ldz z46, [s_t+13892]                         layout.py:33
-  add x15, x1, #230
-  movk x15, #0x3000, lsl #48
-  .inst 0x0020108f //   180 ldz z48, [s_t+230]                           layout.py:33
-  add x16, x1, #2182
-  movk x16, #0x3200, lsl #48
-  .inst 0x00201090 //   181 ldz z50, [s_t+2182]                          layout.py:33
-  add x2, x7, #3906
-  movk x2, #0x3400, lsl #48
-  .inst 0x00201082 //   182 ldz z52, [s_t+4134]                          layout.py:33
-  add x3, x8, #3906
-  movk x3, #0x3600, lsl #48
-  .inst 0x00201083 //   183 ldz z54, [s_t+6086]                          layout.py:33
-  add x4, x2, #3904
-  movk x4, #0x3800, lsl #48
-  .inst 0x00201084 //   184 ldz z56, [s_t+8038]                          layout.py:33
-  add x5, x3, #3904
-  movk x5, #0x3a00, lsl #48
-  .inst 0x00201085 //   185 ldz z58, [s_t+9990]                          layout.py:33
-  add x6, x4, #3904
-  movk x6, #0x3c00, lsl #48
-  .inst 0x00201086 //   186 ldz z60, [s_t+11942]                         layout.py:33
-  add x7, x5, #3904
-  movk x7, #0x3e00, lsl #48
-  .inst 0x00201087 //   187 ldz z62, [s_t+13894]                         layout.py:33
-  movz x8, #0x1100
-  movk x8, #0x400, lsl #16
-  .inst 0x00201128 //   191 extrv x[256] = z[0::2, 0]                    layout.py:35
-  movz x9, #0x1140
-  movk x9, #0x480, lsl #16
-  .inst 0x00201129 //   192 extrv x[320] = z[0::2, 4]                    layout.py:35
-  movz x10, #0x1180
-  movk x10, #0x500, lsl #16
-  .inst 0x0020112a //   193 extrv x[384] = z[0::2, 8]                    layout.py:35
-  movz x11, #0x11c0
-  movk x11, #0x580, lsl #16
-  .inst 0x0020112b //   194 extrv x[448] = z[0::2, 12]                   layout.py:35
-  movz x12, #0x1500
-  movk x12, #0x600, lsl #16
-  .inst 0x0020112c //   195 extrv y[256] = z[0::2, 16]                   layout.py:35
-  movz x13, #0x1540
-  movk x13, #0x680, lsl #16
-  .inst 0x0020112d //   196 extrv y[320] = z[0::2, 20]                   layout.py:35
-  movz x14, #0x1580
-  movk x14, #0x700, lsl #16
-  .inst 0x0020112e //   197 extrv y[384] = z[0::2, 24]                   layout.py:35
-  movz x15, #0x15c0
-  movk x15, #0x780, lsl #16
-  .inst 0x0020112f //   198 extrv y[448] = z[0::2, 28]                   layout.py:35
-  add x16, x1, #288
-  movk x16, #0x100, lsl #48
-  add x2, x0, #1792
-  movk x2, #0x4400, lsl #48
-  movz x3, #0x1000
-  movk x3, #0x410, lsl #16
+  .inst 0x00201082 //   116 ldz z25, [s_t+7970]                          layout.py:34
+  add x3, x4, #1950
+  movk x3, #0x1700, lsl #48
+  .inst 0x00201083 //   117 ldz z23, [s_t+6018]                          layout.py:34
   movz x4, #0x1040
-  movk x4, #0x490, lsl #16
-  movz x5, #0x1080
-  movk x5, #0x510, lsl #16
-  movz x6, #0x10c0
-  movk x6, #0x590, lsl #16
+  movk x4, #0x780, lsl #16
+  .inst 0x00201124 //   112 extrv x[64] = z[0::2, 28]                    layout.py:36
+  add x5, x0, #1152
+  movk x5, #0x4000, lsl #48
+  .inst 0x00201045 //   130 stx x0,x1, [s+1152]                          layout.py:36
+  add x6, x9, #3904
+  movk x6, #0x900, lsl #48
+  .inst 0x00201086 //   118 ldz z9, [s_t+7968]                           layout.py:34
+  add x7, x9, #1956
+  movk x7, #0x2700, lsl #48
+  .inst 0x00201087 //   119 ldz z39, [s_t+6020]                          layout.py:34
+  add x8, x2, #1954
+  movk x8, #0x2b00, lsl #48
+  .inst 0x00201088 //   120 ldz z43, [s_t+9924]                          layout.py:34
+  add x9, x8, #3902
+  movk x9, #0x1f00, lsl #48
+  .inst 0x00201089 //   121 ldz z31, [s_t+13826]                         layout.py:34
+  movz x10, #0x1580
+  movk x10, #0x500, lsl #16
+  .inst 0x0020112a //   113 extrv y[384] = z[0::2, 8]                    layout.py:36
+  movz x11, #0x1140
+  movk x11, #0x680, lsl #16
+  .inst 0x0020112b //   114 extrv x[320] = z[0::2, 20]                   layout.py:36
+  movz x12, #0x15c0
+  movk x12, #0x580, lsl #16
+  .inst 0x0020112c //   115 extrv y[448] = z[0::2, 12]                   layout.py:36
+  add x13, x15, #3908
+  movk x13, #0x3900, lsl #48
+  .inst 0x0020108d //   122 ldz z57, [s_t+7974]                          layout.py:34
+  add x14, x1, #166
+  movk x14, #0x3100, lsl #48
+  .inst 0x0020108e //   123 ldz z49, [s_t+166]                           layout.py:34
+  add x15, x8, #3904
+  movk x15, #0x2f00, lsl #48
+  .inst 0x0020108f //   124 ldz z47, [s_t+13828]                         layout.py:34
+  add x16, x1, #2116
+  movk x16, #0x2300, lsl #48
+  .inst 0x00201090 //   125 ldz z35, [s_t+2116]                          layout.py:34
+  add x2, x0, #640
+  movk x2, #0x4600, lsl #48
+  .inst 0x00201042 //   111 stx x6,x7, [s+640]                           layout.py:36
+  add x3, x6, #3906
+  movk x3, #0x1d00, lsl #48
+  .inst 0x00201083 //   126 ldz z29, [s_t+11874]                         layout.py:34
+  add x4, x3, #1950
+  movk x4, #0xf00, lsl #48
+  .inst 0x00201084 //   127 ldz z15, [s_t+13824]                         layout.py:34
+  add x5, x0, #384
+  movk x5, #0x4200, lsl #48
+  .inst 0x00201065 //   113 sty y2,y3, [s+384]                           layout.py:36
+  movz x6, #0x1480
+  movk x6, #0x710, lsl #16
+  .inst 0x00201126 //   133 extrv y[128] = z[1::2, 24]                   layout.py:36
   movz x7, #0x1400
   movk x7, #0x610, lsl #16
-  movz x8, #0x1440
-  movk x8, #0x690, lsl #16
-  movz x9, #0x1480
-  movk x9, #0x710, lsl #16
-  movz x10, #0xd
+  .inst 0x00201127 //   134 extrv y[0] = z[1::2, 16]                     layout.py:36
+  add x8, x0, #768
+  movk x8, #0x4400, lsl #48
+  .inst 0x00201068 //   128 sty y4,y5, [s+768]                           layout.py:36
+  add x9, x13, #58
+  movk x9, #0x800, lsl #48
+  .inst 0x00201089 //   128 ldz z8, [s_t+8032]                           layout.py:34
+  add x10, x2, #256
+  .inst 0x0020106a //   132 sty y6,y7, [s+896]                           layout.py:36
+  add x11, x1, #2180
+  movk x11, #0x2200, lsl #48
+  .inst 0x0020108b //   129 ldz z34, [s_t+2180]                          layout.py:34
+  add x12, x3, #2014
+  movk x12, #0xe00, lsl #48
+  .inst 0x0020108c //   130 ldz z14, [s_t+13888]                         layout.py:34
+  add x13, x13, #3962
+  movk x13, #0xc00, lsl #48
+  .inst 0x0020108d //   131 ldz z12, [s_t+11936]                         layout.py:34
+  movz x14, #0x1000
+  movk x14, #0x410, lsl #16
+  .inst 0x0020112e //   135 extrv x[0] = z[1::2, 0]                      layout.py:36
+  add x15, x3, #66
+  movk x15, #0x2c00, lsl #48
+  .inst 0x0020108f //   132 ldz z44, [s_t+11940]                         layout.py:34
+  add x16, x11, #3900
+  movk x16, #0x600, lsl #48
+  .inst 0x00201090 //   133 ldz z6, [s_t+6080]                           layout.py:34
+  add x2, x11, #1952
+  movk x2, #0x2400, lsl #48
+  .inst 0x00201082 //   134 ldz z36, [s_t+4132]                          layout.py:34
+  add x3, x11, #3902
+  movk x3, #0x1600, lsl #48
+  .inst 0x00201083 //   135 ldz z22, [s_t+6082]                          layout.py:34
+  add x4, x1, #226
+  movk x4, #0x1000, lsl #48
+  .inst 0x00201084 //   136 ldz z16, [s_t+226]                           layout.py:34
+  add x5, x2, #3902
+  movk x5, #0x1800, lsl #48
+  .inst 0x00201085 //   137 ldz z24, [s_t+8034]                          layout.py:34
+  add x6, x4, #3908
+  movk x6, #0x3400, lsl #48
+  .inst 0x00201086 //   138 ldz z52, [s_t+4134]                          layout.py:34
+  movz x7, #0x1080
+  movk x7, #0x510, lsl #16
+  .inst 0x00201127 //   136 extrv x[128] = z[1::2, 8]                    layout.py:36
+  add x8, x2, #3906
+  movk x8, #0x3800, lsl #48
+  .inst 0x00201088 //   139 ldz z56, [s_t+8038]                          layout.py:34
+  add x9, x1, #228
+  movk x9, #0x2000, lsl #48
+  .inst 0x00201089 //   140 ldz z32, [s_t+228]                           layout.py:34
+  add x10, x3, #3902
+  movk x10, #0xa00, lsl #48
+  .inst 0x0020108a //   141 ldz z10, [s_t+9984]                          layout.py:34
+  movz x11, #0x1040
+  movk x11, #0x490, lsl #16
+  .inst 0x0020112b //   137 extrv x[64] = z[1::2, 4]                     layout.py:36
+  add x12, x10, #3908
+  movk x12, #0x2e00, lsl #48
+  .inst 0x0020108c //   142 ldz z46, [s_t+13892]                         layout.py:34
+  add x13, x5, #3908
+  movk x13, #0x3c00, lsl #48
+  .inst 0x0020108d //   143 ldz z60, [s_t+11942]                         layout.py:34
+  add x14, x1, #230
+  movk x14, #0x3000, lsl #48
+  .inst 0x0020108e //   144 ldz z48, [s_t+230]                           layout.py:34
+  add x15, x2, #1952
+  movk x15, #0x2600, lsl #48
+  .inst 0x0020108f //   145 ldz z38, [s_t+6084]                          layout.py:34
+  add x16, x2, #3904
+  movk x16, #0x2800, lsl #48
+  .inst 0x00201090 //   146 ldz z40, [s_t+8036]                          layout.py:34
+  add x2, x1, #2182
+  movk x2, #0x3200, lsl #48
+  .inst 0x00201082 //   147 ldz z50, [s_t+2182]                          layout.py:34
+  add x3, x5, #3904
+  movk x3, #0x1c00, lsl #48
+  .inst 0x00201083 //   148 ldz z28, [s_t+11938]                         layout.py:34
+  add x4, x2, #1948
+  movk x4, #0x1400, lsl #48
+  .inst 0x00201084 //   149 ldz z20, [s_t+4130]                          layout.py:34
+  add x5, x5, #1952
+  movk x5, #0x1a00, lsl #48
+  .inst 0x00201085 //   150 ldz z26, [s_t+9986]                          layout.py:34
+  movz x6, #0x10c0
+  movk x6, #0x590, lsl #16
+  .inst 0x00201126 //   138 extrv x[192] = z[1::2, 12]                   layout.py:36
+  movz x7, #0x1440
+  movk x7, #0x690, lsl #16
+  .inst 0x00201127 //   139 extrv y[64] = z[1::2, 20]                    layout.py:36
+  add x8, x8, #1950
+  movk x8, #0x2a00, lsl #48
+  .inst 0x00201088 //   151 ldz z42, [s_t+9988]                          layout.py:34
+  add x9, x10, #3906
+  movk x9, #0x1e00, lsl #48
+  .inst 0x00201089 //   152 ldz z30, [s_t+13890]                         layout.py:34
+  add x10, x2, #3904
+  movk x10, #0x3600, lsl #48
+  .inst 0x0020108a //   153 ldz z54, [s_t+6086]                          layout.py:34
+  add x11, x2, #1946
+  movk x11, #0x400, lsl #48
+  .inst 0x0020108b //   154 ldz z4, [s_t+4128]                           layout.py:34
+  add x12, x1, #2178
+  movk x12, #0x1200, lsl #48
+  .inst 0x0020108c //   155 ldz z18, [s_t+2178]                          layout.py:34
+  add x13, x1, #2176
+  movk x13, #0x200, lsl #48
+  .inst 0x0020108d //   156 ldz z2, [s_t+2176]                           layout.py:34
+  add x14, x10, #3904
+  movk x14, #0x3a00, lsl #48
+  .inst 0x0020108e //   157 ldz z58, [s_t+9990]                          layout.py:34
+  add x15, x0, #1024
+  movk x15, #0x4400, lsl #48
+  .inst 0x0020104f //   139 stx x4,x5, [s+1024]                          layout.py:36
+  movz x16, #0x14c0
+  movk x16, #0x790, lsl #16
+  .inst 0x00201130 //   140 extrv y[192] = z[1::2, 28]                   layout.py:36
+  add x2, x1, #224
+  .inst 0x00201082 //   158 ldz z0, [s_t+224]                            layout.py:34
+  add x3, x14, #3904
+  movk x3, #0x3e00, lsl #48
+  .inst 0x00201083 //   159 ldz z62, [s_t+13894]                         layout.py:34
+  add x4, x1, #288
+  movk x4, #0x100, lsl #48
+  add x5, x0, #1280
+  movk x5, #0x4000, lsl #48
+  movz x6, #0x1100
+  movk x6, #0x400, lsl #16
+  movz x7, #0x1140
+  movk x7, #0x480, lsl #16
+  movz x8, #0x1180
+  movk x8, #0x500, lsl #16
+  movz x9, #0x11c0
+  movk x9, #0x580, lsl #16
+  movz x10, #0x1500
+  movk x10, #0x600, lsl #16
+  movz x11, #0x1540
+  movk x11, #0x680, lsl #16
+  movz x12, #0x1580
+  movk x12, #0x700, lsl #16
+  movz x13, #0xd
   1: // for i0 < 13
-    .inst 0x00201090 //   188 ldz z1, [s_t+128*i0+288]                     layout.py:33
-    add x11, x16, #1952
-    movk x11, #0x300, lsl #48
-    .inst 0x0020108b //   189 ldz z3, [s_t+128*i0+2240]                    layout.py:33
-    add x12, x16, #3904
-    movk x12, #0x500, lsl #48
-    .inst 0x0020108c //   190 ldz z5, [s_t+128*i0+4192]                    layout.py:33
-    add x13, x11, #3904
-    movk x13, #0x700, lsl #48
-    .inst 0x0020108d //   199 ldz z7, [s_t+128*i0+6144]                    layout.py:33
-    add x14, x12, #3904
-    movk x14, #0x900, lsl #48
-    .inst 0x0020108e //   200 ldz z9, [s_t+128*i0+8096]                    layout.py:33
-    add x15, x13, #3904
-    movk x15, #0xb00, lsl #48
-    .inst 0x0020108f //   201 ldz z11, [s_t+128*i0+10048]                  layout.py:33
-    add x11, x14, #3904
-    movk x11, #0xd00, lsl #48
-    .inst 0x0020108b //   202 ldz z13, [s_t+128*i0+12000]                  layout.py:33
-    add x12, x11, #1952
-    movk x12, #0xf00, lsl #48
-    .inst 0x0020108c //   203 ldz z15, [s_t+128*i0+13952]                  layout.py:33
-    add x13, x16, #2
-    movk x13, #0x1100, lsl #48
-    .inst 0x0020108d //   204 ldz z17, [s_t+128*i0+290]                    layout.py:33
-    add x14, x16, #1954
-    movk x14, #0x1300, lsl #48
-    .inst 0x0020108e //   205 ldz z19, [s_t+128*i0+2242]                   layout.py:33
-    .inst 0x00201042 //   206 stx x4,x5, [s+1024*i0+1792]                  layout.py:35
-    add x15, x2, #128
-    movk x15, #0x4600, lsl #48
-    .inst 0x0020104f //   208 stx x6,x7, [s+1024*i0+1920]                  layout.py:35
-    add x11, x16, #3906
-    movk x11, #0x1500, lsl #48
-    .inst 0x0020108b //   206 ldz z21, [s_t+128*i0+4194]                   layout.py:33
-    add x12, x11, #1952
-    movk x12, #0x1700, lsl #48
-    .inst 0x0020108c //   207 ldz z23, [s_t+128*i0+6146]                   layout.py:33
-    add x13, x2, #256
-    .inst 0x0020106d //   210 sty y4,y5, [s+1024*i0+2048]                  layout.py:35
-    add x14, x11, #3904
+    .inst 0x00201084 //   160 ldz z1, [s_t+128*i0+288]                     layout.py:34
+    add x14, x4, #1952
+    movk x14, #0x300, lsl #48
+    .inst 0x0020108e //   161 ldz z3, [s_t+128*i0+2240]                    layout.py:34
+    add x15, x4, #3904
+    movk x15, #0x500, lsl #48
+    .inst 0x0020108f //   162 ldz z5, [s_t+128*i0+4192]                    layout.py:34
+    add x16, x14, #3904
+    movk x16, #0x700, lsl #48
+    .inst 0x00201090 //   163 ldz z7, [s_t+128*i0+6144]                    layout.py:34
+    add x2, x15, #3904
+    movk x2, #0x900, lsl #48
+    .inst 0x00201082 //   164 ldz z9, [s_t+128*i0+8096]                    layout.py:34
+    .inst 0x00201045 //   154 stx x0,x1, [s+1024*i0+1280]                  layout.py:36
+    add x3, x5, #128
+    movk x3, #0x4200, lsl #48
+    .inst 0x00201043 //   156 stx x2,x3, [s+1024*i0+1408]                  layout.py:36
+    add x14, x5, #256
+    .inst 0x0020106e //   158 sty y0,y1, [s+1024*i0+1536]                  layout.py:36
+    add x15, x3, #256
+    .inst 0x0020106f //   160 sty y2,y3, [s+1024*i0+1664]                  layout.py:36
+    add x16, x2, #1952
+    movk x16, #0xb00, lsl #48
+    .inst 0x00201090 //   165 ldz z11, [s_t+128*i0+10048]                  layout.py:34
+    .inst 0x00201126 //   165 extrv x[256] = z[0::2, 0]                    layout.py:36
+    .inst 0x00201127 //   166 extrv x[320] = z[0::2, 4]                    layout.py:36
+    .inst 0x00201128 //   167 extrv x[384] = z[0::2, 8]                    layout.py:36
+    .inst 0x00201129 //   168 extrv x[448] = z[0::2, 12]                   layout.py:36
+    .inst 0x0020112a //   169 extrv y[256] = z[0::2, 16]                   layout.py:36
+    .inst 0x0020112b //   170 extrv y[320] = z[0::2, 20]                   layout.py:36
+    .inst 0x0020112c //   171 extrv y[384] = z[0::2, 24]                   layout.py:36
+    movz x2, #0x15c0
+    movk x2, #0x780, lsl #16
+    .inst 0x00201122 //   172 extrv y[448] = z[0::2, 28]                   layout.py:36
+    add x3, x16, #1952
+    movk x3, #0xd00, lsl #48
+    .inst 0x00201083 //   166 ldz z13, [s_t+128*i0+12000]                  layout.py:34
+    add x14, x16, #3904
+    movk x14, #0xf00, lsl #48
+    .inst 0x0020108e //   167 ldz z15, [s_t+128*i0+13952]                  layout.py:34
+    add x15, x4, #2
+    movk x15, #0x1100, lsl #48
+    .inst 0x0020108f //   168 ldz z17, [s_t+128*i0+290]                    layout.py:34
+    add x16, x4, #1954
+    movk x16, #0x1300, lsl #48
+    .inst 0x00201090 //   169 ldz z19, [s_t+128*i0+2242]                   layout.py:34
+    add x2, x4, #3906
+    movk x2, #0x1500, lsl #48
+    .inst 0x00201082 //   170 ldz z21, [s_t+128*i0+4194]                   layout.py:34
+    add x3, x2, #1952
+    movk x3, #0x1700, lsl #48
+    .inst 0x00201083 //   171 ldz z23, [s_t+128*i0+6146]                   layout.py:34
+    add x14, x2, #3904
     movk x14, #0x1900, lsl #48
-    .inst 0x0020108e //   208 ldz z25, [s_t+128*i0+8098]                   layout.py:33
-    add x15, x12, #3904
+    .inst 0x0020108e //   172 ldz z25, [s_t+128*i0+8098]                   layout.py:34
+    add x15, x3, #3904
     movk x15, #0x1b00, lsl #48
-    .inst 0x0020108f //   209 ldz z27, [s_t+128*i0+10050]                  layout.py:33
-    add x11, x2, #384
-    movk x11, #0x4600, lsl #48
-    .inst 0x0020106b //   212 sty y6,y7, [s+1024*i0+2176]                  layout.py:35
-    add x12, x14, #3904
-    movk x12, #0x1d00, lsl #48
-    .inst 0x0020108c //   210 ldz z29, [s_t+128*i0+12002]                  layout.py:33
-    add x13, x12, #1952
-    movk x13, #0x1f00, lsl #48
-    .inst 0x0020108d //   211 ldz z31, [s_t+128*i0+13954]                  layout.py:33
-    add x14, x16, #4
-    movk x14, #0x2100, lsl #48
-    .inst 0x0020108e //   212 ldz z33, [s_t+128*i0+292]                    layout.py:33
-    add x15, x16, #1956
-    movk x15, #0x2300, lsl #48
-    .inst 0x0020108f //   213 ldz z35, [s_t+128*i0+2244]                   layout.py:33
-    add x11, x16, #3908
-    movk x11, #0x2500, lsl #48
-    .inst 0x0020108b //   214 ldz z37, [s_t+128*i0+4196]                   layout.py:33
-    add x12, x11, #1952
-    movk x12, #0x2700, lsl #48
-    .inst 0x0020108c //   215 ldz z39, [s_t+128*i0+6148]                   layout.py:33
-    add x13, x11, #3904
-    movk x13, #0x2900, lsl #48
-    .inst 0x0020108d //   216 ldz z41, [s_t+128*i0+8100]                   layout.py:33
-    add x14, x12, #3904
-    movk x14, #0x2b00, lsl #48
-    .inst 0x0020108e //   217 ldz z43, [s_t+128*i0+10052]                  layout.py:33
-    add x15, x13, #3904
-    movk x15, #0x2d00, lsl #48
-    .inst 0x0020108f //   218 ldz z45, [s_t+128*i0+12004]                  layout.py:33
-    add x11, x14, #3904
-    movk x11, #0x2f00, lsl #48
-    .inst 0x0020108b //   219 ldz z47, [s_t+128*i0+13956]                  layout.py:33
-    add x12, x16, #6
-    movk x12, #0x3100, lsl #48
-    .inst 0x0020108c //   220 ldz z49, [s_t+128*i0+294]                    layout.py:33
-    add x13, x16, #1958
-    movk x13, #0x3300, lsl #48
-    .inst 0x0020108d //   221 ldz z51, [s_t+128*i0+2246]                   layout.py:33
-    add x14, x16, #3910
-    movk x14, #0x3500, lsl #48
-    .inst 0x0020108e //   222 ldz z53, [s_t+128*i0+4198]                   layout.py:33
-    add x15, x13, #3904
-    movk x15, #0x3700, lsl #48
-    .inst 0x0020108f //   223 ldz z55, [s_t+128*i0+6150]                   layout.py:33
-    add x11, x14, #3904
-    movk x11, #0x3900, lsl #48
-    .inst 0x0020108b //   224 ldz z57, [s_t+128*i0+8102]                   layout.py:33
-    add x12, x11, #1952
-    movk x12, #0x3b00, lsl #48
-    .inst 0x0020108c //   225 ldz z59, [s_t+128*i0+10054]                  layout.py:33
-    add x13, x11, #3904
-    movk x13, #0x3d00, lsl #48
-    .inst 0x0020108d //   226 ldz z61, [s_t+128*i0+12006]                  layout.py:33
-    add x14, x12, #3904
-    movk x14, #0x3f00, lsl #48
-    .inst 0x0020108e //   227 ldz z63, [s_t+128*i0+13958]                  layout.py:33
-    add x15, x16, #64
-    movk x15, #0x0, lsl #48
-    .inst 0x0020108f //   228 ldz z0, [s_t+128*i0+352]                     layout.py:33
-    add x11, x16, #2016
-    movk x11, #0x200, lsl #48
-    .inst 0x0020108b //   229 ldz z2, [s_t+128*i0+2304]                    layout.py:33
-    add x12, x16, #3968
-    movk x12, #0x400, lsl #48
-    .inst 0x0020108c //   230 ldz z4, [s_t+128*i0+4256]                    layout.py:33
-    .inst 0x00201123 //   231 extrv x[0] = z[1::2, 0]                      layout.py:35
-    .inst 0x00201124 //   232 extrv x[64] = z[1::2, 4]                     layout.py:35
-    .inst 0x00201125 //   233 extrv x[128] = z[1::2, 8]                    layout.py:35
-    .inst 0x00201126 //   234 extrv x[192] = z[1::2, 12]                   layout.py:35
-    .inst 0x00201127 //   235 extrv y[0] = z[1::2, 16]                     layout.py:35
-    .inst 0x00201128 //   236 extrv y[64] = z[1::2, 20]                    layout.py:35
-    .inst 0x00201129 //   237 extrv y[128] = z[1::2, 24]                   layout.py:35
-    movz x13, #0x14c0
-    movk x13, #0x790, lsl #16
-    .inst 0x0020112d //   238 extrv y[192] = z[1::2, 28]                   layout.py:35
-    add x14, x11, #3904
-    movk x14, #0x600, lsl #48
-    .inst 0x0020108e //   239 ldz z6, [s_t+128*i0+6208]                    layout.py:33
-    add x15, x12, #3904
-    movk x15, #0x800, lsl #48
-    .inst 0x0020108f //   240 ldz z8, [s_t+128*i0+8160]                    layout.py:33
-    add x11, x14, #3904
-    movk x11, #0xa00, lsl #48
-    .inst 0x0020108b //   241 ldz z10, [s_t+128*i0+10112]                  layout.py:33
-    add x12, x15, #3904
-    movk x12, #0xc00, lsl #48
-    .inst 0x0020108c //   242 ldz z12, [s_t+128*i0+12064]                  layout.py:33
-    add x13, x11, #3904
-    movk x13, #0xe00, lsl #48
-    .inst 0x0020108d //   243 ldz z14, [s_t+128*i0+14016]                  layout.py:33
-    add x14, x16, #66
-    movk x14, #0x1000, lsl #48
-    .inst 0x0020108e //   244 ldz z16, [s_t+128*i0+354]                    layout.py:33
-    add x15, x16, #2018
-    movk x15, #0x1200, lsl #48
-    .inst 0x0020108f //   245 ldz z18, [s_t+128*i0+2306]                   layout.py:33
-    add x11, x2, #512
-    movk x11, #0x4000, lsl #48
-    .inst 0x0020104b //   246 stx x0,x1, [s+1024*i0+2304]                  layout.py:35
-    add x12, x16, #3970
-    movk x12, #0x1400, lsl #48
-    .inst 0x0020108c //   246 ldz z20, [s_t+128*i0+4258]                   layout.py:33
-    add x13, x12, #1952
-    movk x13, #0x1600, lsl #48
-    .inst 0x0020108d //   247 ldz z22, [s_t+128*i0+6210]                   layout.py:33
-    add x14, x2, #640
-    movk x14, #0x4200, lsl #48
-    .inst 0x0020104e //   248 stx x2,x3, [s+1024*i0+2432]                  layout.py:35
-    add x15, x12, #3904
+    .inst 0x0020108f //   173 ldz z27, [s_t+128*i0+10050]                  layout.py:34
+    add x16, x14, #3904
+    movk x16, #0x1d00, lsl #48
+    .inst 0x00201090 //   174 ldz z29, [s_t+128*i0+12002]                  layout.py:34
+    add x2, x15, #3904
+    movk x2, #0x1f00, lsl #48
+    .inst 0x00201082 //   175 ldz z31, [s_t+128*i0+13954]                  layout.py:34
+    add x3, x4, #4
+    movk x3, #0x2100, lsl #48
+    .inst 0x00201083 //   176 ldz z33, [s_t+128*i0+292]                    layout.py:34
+    add x14, x4, #1956
+    movk x14, #0x2300, lsl #48
+    .inst 0x0020108e //   177 ldz z35, [s_t+128*i0+2244]                   layout.py:34
+    add x15, x4, #3908
+    movk x15, #0x2500, lsl #48
+    .inst 0x0020108f //   178 ldz z37, [s_t+128*i0+4196]                   layout.py:34
+    add x16, x14, #3904
+    movk x16, #0x2700, lsl #48
+    .inst 0x00201090 //   179 ldz z39, [s_t+128*i0+6148]                   layout.py:34
+    add x2, x15, #3904
+    movk x2, #0x2900, lsl #48
+    .inst 0x00201082 //   180 ldz z41, [s_t+128*i0+8100]                   layout.py:34
+    add x3, x2, #1952
+    movk x3, #0x2b00, lsl #48
+    .inst 0x00201083 //   181 ldz z43, [s_t+128*i0+10052]                  layout.py:34
+    add x14, x2, #3904
+    movk x14, #0x2d00, lsl #48
+    .inst 0x0020108e //   182 ldz z45, [s_t+128*i0+12004]                  layout.py:34
+    add x15, x5, #512
+    movk x15, #0x4400, lsl #48
+    .inst 0x0020104f //   183 stx x4,x5, [s+1024*i0+1792]                  layout.py:36
+    add x16, x5, #640
+    movk x16, #0x4600, lsl #48
+    .inst 0x00201050 //   185 stx x6,x7, [s+1024*i0+1920]                  layout.py:36
+    add x2, x15, #256
+    .inst 0x00201062 //   187 sty y4,y5, [s+1024*i0+2048]                  layout.py:36
+    add x3, x16, #256
+    .inst 0x00201063 //   189 sty y6,y7, [s+1024*i0+2176]                  layout.py:36
+    add x14, x14, #1952
+    movk x14, #0x2f00, lsl #48
+    .inst 0x0020108e //   183 ldz z47, [s_t+128*i0+13956]                  layout.py:34
+    add x15, x4, #6
+    movk x15, #0x3100, lsl #48
+    .inst 0x0020108f //   184 ldz z49, [s_t+128*i0+294]                    layout.py:34
+    add x16, x4, #1958
+    movk x16, #0x3300, lsl #48
+    .inst 0x00201090 //   185 ldz z51, [s_t+128*i0+2246]                   layout.py:34
+    add x2, x4, #3910
+    movk x2, #0x3500, lsl #48
+    .inst 0x00201082 //   186 ldz z53, [s_t+128*i0+4198]                   layout.py:34
+    add x3, x2, #1952
+    movk x3, #0x3700, lsl #48
+    .inst 0x00201083 //   187 ldz z55, [s_t+128*i0+6150]                   layout.py:34
+    add x14, x2, #3904
+    movk x14, #0x3900, lsl #48
+    .inst 0x0020108e //   188 ldz z57, [s_t+128*i0+8102]                   layout.py:34
+    add x15, x3, #3904
+    movk x15, #0x3b00, lsl #48
+    .inst 0x0020108f //   189 ldz z59, [s_t+128*i0+10054]                  layout.py:34
+    add x16, x14, #3904
+    movk x16, #0x3d00, lsl #48
+    .inst 0x00201090 //   190 ldz z61, [s_t+128*i0+12006]                  layout.py:34
+    add x2, x15, #3904
+    movk x2, #0x3f00, lsl #48
+    .inst 0x00201082 //   191 ldz z63, [s_t+128*i0+13958]                  layout.py:34
+    add x3, x4, #64
+    movk x3, #0x0, lsl #48
+    .inst 0x00201083 //   192 ldz z0, [s_t+128*i0+352]                     layout.py:34
+    add x14, x4, #2016
+    movk x14, #0x200, lsl #48
+    .inst 0x0020108e //   193 ldz z2, [s_t+128*i0+2304]                    layout.py:34
+    add x15, x4, #3968
+    movk x15, #0x400, lsl #48
+    .inst 0x0020108f //   194 ldz z4, [s_t+128*i0+4256]                    layout.py:34
+    add x16, x14, #3904
+    movk x16, #0x600, lsl #48
+    .inst 0x00201090 //   195 ldz z6, [s_t+128*i0+6208]                    layout.py:34
+    add x2, x15, #3904
+    movk x2, #0x800, lsl #48
+    .inst 0x00201082 //   196 ldz z8, [s_t+128*i0+8160]                    layout.py:34
+    add x3, x2, #1952
+    movk x3, #0xa00, lsl #48
+    .inst 0x00201083 //   197 ldz z10, [s_t+128*i0+10112]                  layout.py:34
+    add x14, x2, #3904
+    movk x14, #0xc00, lsl #48
+    .inst 0x0020108e //   198 ldz z12, [s_t+128*i0+12064]                  layout.py:34
+    add x15, x3, #3904
+    movk x15, #0xe00, lsl #48
+    .inst 0x0020108f //   199 ldz z14, [s_t+128*i0+14016]                  layout.py:34
+    add x16, x4, #66
+    movk x16, #0x1000, lsl #48
+    .inst 0x00201090 //   200 ldz z16, [s_t+128*i0+354]                    layout.py:34
+    add x2, x4, #2018
+    movk x2, #0x1200, lsl #48
+    .inst 0x00201082 //   201 ldz z18, [s_t+128*i0+2306]                   layout.py:34
+    add x3, x4, #3970
+    movk x3, #0x1400, lsl #48
+    .inst 0x00201083 //   202 ldz z20, [s_t+128*i0+4258]                   layout.py:34
+    add x14, x2, #3904
+    movk x14, #0x1600, lsl #48
+    .inst 0x0020108e //   203 ldz z22, [s_t+128*i0+6210]                   layout.py:34
+    add x15, x3, #3904
     movk x15, #0x1800, lsl #48
-    .inst 0x0020108f //   248 ldz z24, [s_t+128*i0+8162]                   layout.py:33
-    add x11, x13, #3904
-    movk x11, #0x1a00, lsl #48
-    .inst 0x0020108b //   249 ldz z26, [s_t+128*i0+10114]                  layout.py:33
-    add x12, x2, #768
-    movk x12, #0x4000, lsl #48
-    .inst 0x0020106c //   250 sty y0,y1, [s+1024*i0+2560]                  layout.py:35
-    add x13, x15, #3904
-    movk x13, #0x1c00, lsl #48
-    .inst 0x0020108d //   250 ldz z28, [s_t+128*i0+12066]                  layout.py:33
-    add x14, x11, #3904
-    movk x14, #0x1e00, lsl #48
-    .inst 0x0020108e //   251 ldz z30, [s_t+128*i0+14018]                  layout.py:33
-    add x15, x2, #896
-    movk x15, #0x4200, lsl #48
-    .inst 0x0020106f //   252 sty y2,y3, [s+1024*i0+2688]                  layout.py:35
-    add x11, x16, #68
-    movk x11, #0x2000, lsl #48
-    .inst 0x0020108b //   252 ldz z32, [s_t+128*i0+356]                    layout.py:33
-    add x12, x16, #2020
-    movk x12, #0x2200, lsl #48
-    .inst 0x0020108c //   253 ldz z34, [s_t+128*i0+2308]                   layout.py:33
-    add x13, x16, #3972
-    movk x13, #0x2400, lsl #48
-    .inst 0x0020108d //   254 ldz z36, [s_t+128*i0+4260]                   layout.py:33
-    add x14, x12, #3904
-    movk x14, #0x2600, lsl #48
-    .inst 0x0020108e //   255 ldz z38, [s_t+128*i0+6212]                   layout.py:33
-    add x15, x13, #3904
-    movk x15, #0x2800, lsl #48
-    .inst 0x0020108f //   256 ldz z40, [s_t+128*i0+8164]                   layout.py:33
-    add x11, x14, #3904
-    movk x11, #0x2a00, lsl #48
-    .inst 0x0020108b //   257 ldz z42, [s_t+128*i0+10116]                  layout.py:33
-    add x12, x15, #3904
-    movk x12, #0x2c00, lsl #48
-    .inst 0x0020108c //   258 ldz z44, [s_t+128*i0+12068]                  layout.py:33
-    add x13, x11, #3904
-    movk x13, #0x2e00, lsl #48
-    .inst 0x0020108d //   259 ldz z46, [s_t+128*i0+14020]                  layout.py:33
-    add x14, x16, #70
-    movk x14, #0x3000, lsl #48
-    .inst 0x0020108e //   260 ldz z48, [s_t+128*i0+358]                    layout.py:33
-    add x15, x16, #2022
-    movk x15, #0x3200, lsl #48
-    .inst 0x0020108f //   261 ldz z50, [s_t+128*i0+2310]                   layout.py:33
-    add x11, x16, #3974
-    movk x11, #0x3400, lsl #48
-    .inst 0x0020108b //   262 ldz z52, [s_t+128*i0+4262]                   layout.py:33
-    add x12, x11, #1952
-    movk x12, #0x3600, lsl #48
-    .inst 0x0020108c //   263 ldz z54, [s_t+128*i0+6214]                   layout.py:33
-    add x13, x11, #3904
-    movk x13, #0x3800, lsl #48
-    .inst 0x0020108d //   264 ldz z56, [s_t+128*i0+8166]                   layout.py:33
-    add x14, x12, #3904
-    movk x14, #0x3a00, lsl #48
-    .inst 0x0020108e //   265 ldz z58, [s_t+128*i0+10118]                  layout.py:33
-    add x15, x13, #3904
-    movk x15, #0x3c00, lsl #48
-    .inst 0x0020108f //   266 ldz z60, [s_t+128*i0+12070]                  layout.py:33
-    add x11, x14, #3904
-    movk x11, #0x3e00, lsl #48
-    .inst 0x0020108b //   267 ldz z62, [s_t+128*i0+14022]                  layout.py:33
-    movz x12, #0x1100
-    movk x12, #0x400, lsl #16
-    .inst 0x0020112c //   271 extrv x[256] = z[0::2, 0]                    layout.py:35
-    movz x13, #0x1140
-    movk x13, #0x480, lsl #16
-    .inst 0x0020112d //   272 extrv x[320] = z[0::2, 4]                    layout.py:35
-    movz x14, #0x1180
-    movk x14, #0x500, lsl #16
-    .inst 0x0020112e //   273 extrv x[384] = z[0::2, 8]                    layout.py:35
-    movz x15, #0x11c0
-    movk x15, #0x580, lsl #16
-    .inst 0x0020112f //   274 extrv x[448] = z[0::2, 12]                   layout.py:35
-    movz x11, #0x1500
-    movk x11, #0x600, lsl #16
-    .inst 0x0020112b //   275 extrv y[256] = z[0::2, 16]                   layout.py:35
-    movz x12, #0x1540
-    movk x12, #0x680, lsl #16
-    .inst 0x0020112c //   276 extrv y[320] = z[0::2, 20]                   layout.py:35
-    movz x13, #0x1580
-    movk x13, #0x700, lsl #16
-    .inst 0x0020112d //   277 extrv y[384] = z[0::2, 24]                   layout.py:35
-    movz x14, #0x15c0
-    movk x14, #0x780, lsl #16
-    .inst 0x0020112e //   278 extrv y[448] = z[0::2, 28]                   layout.py:35
-    add x16, x16, #128
-    add x2, x2, #1024
-  subs x10, x10, #1
+    .inst 0x0020108f //   204 ldz z24, [s_t+128*i0+8162]                   layout.py:34
+    add x16, x14, #3904
+    movk x16, #0x1a00, lsl #48
+    .inst 0x00201090 //   205 ldz z26, [s_t+128*i0+10114]                  layout.py:34
+    add x2, x15, #3904
+    movk x2, #0x1c00, lsl #48
+    .inst 0x00201082 //   206 ldz z28, [s_t+128*i0+12066]                  layout.py:34
+    add x3, x2, #1952
+    movk x3, #0x1e00, lsl #48
+    .inst 0x00201083 //   207 ldz z30, [s_t+128*i0+14018]                  layout.py:34
+    add x14, x4, #68
+    movk x14, #0x2000, lsl #48
+    .inst 0x0020108e //   208 ldz z32, [s_t+128*i0+356]                    layout.py:34
+    add x15, x4, #2020
+    movk x15, #0x2200, lsl #48
+    .inst 0x0020108f //   209 ldz z34, [s_t+128*i0+2308]                   layout.py:34
+    add x16, x4, #3972
+    movk x16, #0x2400, lsl #48
+    .inst 0x00201090 //   210 ldz z36, [s_t+128*i0+4260]                   layout.py:34
+    movz x2, #0x1000
+    movk x2, #0x410, lsl #16
+    .inst 0x00201122 //   197 extrv x[0] = z[1::2, 0]                      layout.py:36
+    movz x3, #0x1040
+    movk x3, #0x490, lsl #16
+    .inst 0x00201123 //   198 extrv x[64] = z[1::2, 4]                     layout.py:36
+    movz x14, #0x1080
+    movk x14, #0x510, lsl #16
+    .inst 0x0020112e //   199 extrv x[128] = z[1::2, 8]                    layout.py:36
+    movz x15, #0x10c0
+    movk x15, #0x590, lsl #16
+    .inst 0x0020112f //   200 extrv x[192] = z[1::2, 12]                   layout.py:36
+    movz x16, #0x1400
+    movk x16, #0x610, lsl #16
+    .inst 0x00201130 //   201 extrv y[0] = z[1::2, 16]                     layout.py:36
+    movz x2, #0x1440
+    movk x2, #0x690, lsl #16
+    .inst 0x00201122 //   202 extrv y[64] = z[1::2, 20]                    layout.py:36
+    movz x3, #0x1480
+    movk x3, #0x710, lsl #16
+    .inst 0x00201123 //   203 extrv y[128] = z[1::2, 24]                   layout.py:36
+    movz x14, #0x14c0
+    movk x14, #0x790, lsl #16
+    .inst 0x0020112e //   204 extrv y[192] = z[1::2, 28]                   layout.py:36
+    add x15, x4, #1828
+    add x15, x15, #1, lsl #12
+    movk x15, #0x2600, lsl #48
+    .inst 0x0020108f //   211 ldz z38, [s_t+128*i0+6212]                   layout.py:34
+    add x16, x15, #1952
+    movk x16, #0x2800, lsl #48
+    .inst 0x00201090 //   212 ldz z40, [s_t+128*i0+8164]                   layout.py:34
+    add x2, x15, #3904
+    movk x2, #0x2a00, lsl #48
+    .inst 0x00201082 //   213 ldz z42, [s_t+128*i0+10116]                  layout.py:34
+    add x3, x2, #1952
+    movk x3, #0x2c00, lsl #48
+    .inst 0x00201083 //   214 ldz z44, [s_t+128*i0+12068]                  layout.py:34
+    add x14, x2, #3904
+    movk x14, #0x2e00, lsl #48
+    .inst 0x0020108e //   215 ldz z46, [s_t+128*i0+14020]                  layout.py:34
+    add x15, x4, #70
+    movk x15, #0x3000, lsl #48
+    .inst 0x0020108f //   216 ldz z48, [s_t+128*i0+358]                    layout.py:34
+    add x16, x4, #2022
+    movk x16, #0x3200, lsl #48
+    .inst 0x00201090 //   217 ldz z50, [s_t+128*i0+2310]                   layout.py:34
+    add x2, x4, #3974
+    movk x2, #0x3400, lsl #48
+    .inst 0x00201082 //   218 ldz z52, [s_t+128*i0+4262]                   layout.py:34
+    add x3, x2, #1952
+    movk x3, #0x3600, lsl #48
+    .inst 0x00201083 //   219 ldz z54, [s_t+128*i0+6214]                   layout.py:34
+    add x14, x2, #3904
+    movk x14, #0x3800, lsl #48
+    .inst 0x0020108e //   220 ldz z56, [s_t+128*i0+8166]                   layout.py:34
+    add x15, x3, #3904
+    movk x15, #0x3a00, lsl #48
+    .inst 0x0020108f //   221 ldz z58, [s_t+128*i0+10118]                  layout.py:34
+    add x16, x14, #3904
+    movk x16, #0x3c00, lsl #48
+    .inst 0x00201090 //   222 ldz z60, [s_t+128*i0+12070]                  layout.py:34
+    add x2, x15, #3904
+    movk x2, #0x3e00, lsl #48
+    .inst 0x00201082 //   223 ldz z62, [s_t+128*i0+14022]                  layout.py:34
+    add x4, x4, #128
+    add x5, x5, #1024
+  subs x13, x13, #1
   b.ne 1b
-  add x10, x0, #2816
-  add x10, x10, #3, lsl #12
-  movk x10, #0x4400, lsl #48
-  .inst 0x0020104a //  1246 stx x4,x5, [s+15104]                         layout.py:35
-  add x16, x10, #128
+  add x13, x0, #2304
+  add x13, x13, #3, lsl #12
+  movk x13, #0x4000, lsl #48
+  .inst 0x0020104d //   983 stx x0,x1, [s+14592]                         layout.py:36
+  .inst 0x00201126 //   997 extrv x[256] = z[0::2, 0]                    layout.py:36
+  .inst 0x00201127 //   998 extrv x[320] = z[0::2, 4]                    layout.py:36
+  add x4, x13, #128
+  movk x4, #0x4200, lsl #48
+  .inst 0x00201044 //   985 stx x2,x3, [s+14720]                         layout.py:36
+  .inst 0x00201128 //   999 extrv x[384] = z[0::2, 8]                    layout.py:36
+  .inst 0x00201129 //  1000 extrv x[448] = z[0::2, 12]                   layout.py:36
+  add x5, x13, #256
+  .inst 0x00201065 //   987 sty y0,y1, [s+14848]                         layout.py:36
+  .inst 0x0020112a //  1001 extrv y[256] = z[0::2, 16]                   layout.py:36
+  .inst 0x0020112b //  1002 extrv y[320] = z[0::2, 20]                   layout.py:36
+  add x3, x4, #256
+  .inst 0x00201063 //   989 sty y2,y3, [s+14976]                         layout.py:36
+  .inst 0x0020112c //  1003 extrv y[384] = z[0::2, 24]                   layout.py:36
+  movz x14, #0x15c0
+  movk x14, #0x780, lsl #16
+  .inst 0x0020112e //  1004 extrv y[448] = z[0::2, 28]                   layout.py:36
+  add x15, x13, #512
+  movk x15, #0x4400, lsl #48
+  .inst 0x0020104f //  1015 stx x4,x5, [s+15104]                         layout.py:36
+  add x16, x13, #640
   movk x16, #0x4600, lsl #48
-  .inst 0x00201050 //  1248 stx x6,x7, [s+15232]                         layout.py:35
-  add x2, x10, #256
-  .inst 0x00201062 //  1250 sty y4,y5, [s+15360]                         layout.py:35
-  add x3, x16, #256
-  .inst 0x00201063 //  1252 sty y6,y7, [s+15488]                         layout.py:35
+  .inst 0x00201050 //  1017 stx x6,x7, [s+15232]                         layout.py:36
+  add x2, x15, #256
+  .inst 0x00201062 //  1019 sty y4,y5, [s+15360]                         layout.py:36
+  add x13, x16, #256
+  .inst 0x0020106d //  1021 sty y6,y7, [s+15488]                         layout.py:36
   cbz x17, 1f
   nop
   nop

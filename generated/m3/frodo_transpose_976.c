@@ -2,7 +2,7 @@
 //
 // s = s_tᵀ, for 8 rows: the form in which the strip kernels take S.
 //
-// Valid on M1, M2, M3, M4. Work 1236; 1239 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1236; 992 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_transpose_976.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -49,909 +49,891 @@ __attribute__((noinline)) static void amx_frodo_transpose_976_m3_body(uint64_t x
   amxgen_emulate_valid_on = AMX_FRODO_TRANSPOSE_976_M3_VALID_ON;
 #endif
   if (switches) SET_OR_CLR(0);
-  AMX(4, x1); //     0 ldz z0, [s_t]                                layout.py:33
-  ADD(x2, x1, 1952);
-  MOVK(x2, 0x200, 48);
-  AMX(4, x2); //     1 ldz z2, [s_t+1952]                           layout.py:33
-  ADD(x3, x1, 3904);
-  MOVK(x3, 0x400, 48);
-  AMX(4, x3); //     2 ldz z4, [s_t+3904]                           layout.py:33
-  ADD(x4, x2, 3904);
-  MOVK(x4, 0x600, 48);
-  AMX(4, x4); //     3 ldz z6, [s_t+5856]                           layout.py:33
-  ADD(x5, x3, 3904);
-  MOVK(x5, 0x800, 48);
-  AMX(4, x5); //     4 ldz z8, [s_t+7808]                           layout.py:33
-  ADD(x6, x4, 3904);
-  MOVK(x6, 0xa00, 48);
-  AMX(4, x6); //     5 ldz z10, [s_t+9760]                          layout.py:33
-  ADD(x7, x5, 3904);
-  MOVK(x7, 0xc00, 48);
-  AMX(4, x7); //     6 ldz z12, [s_t+11712]                         layout.py:33
-  ADD(x8, x6, 3904);
-  MOVK(x8, 0xe00, 48);
-  AMX(4, x8); //     7 ldz z14, [s_t+13664]                         layout.py:33
-  ADD(x9, x1, 2);
-  MOVK(x9, 0x1000, 48);
-  AMX(4, x9); //     8 ldz z16, [s_t+2]                             layout.py:33
-  ADD(x10, x1, 1954);
-  MOVK(x10, 0x1200, 48);
-  AMX(4, x10); //     9 ldz z18, [s_t+1954]                          layout.py:33
-  ADD(x11, x1, 3906);
-  MOVK(x11, 0x1400, 48);
-  AMX(4, x11); //    10 ldz z20, [s_t+3906]                          layout.py:33
-  ADD(x12, x2, 3906);
-  MOVK(x12, 0x1600, 48);
-  AMX(4, x12); //    11 ldz z22, [s_t+5858]                          layout.py:33
-  ADD(x13, x3, 3906);
-  MOVK(x13, 0x1800, 48);
-  AMX(4, x13); //    12 ldz z24, [s_t+7810]                          layout.py:33
-  ADD(x14, x4, 3906);
-  MOVK(x14, 0x1a00, 48);
-  AMX(4, x14); //    13 ldz z26, [s_t+9762]                          layout.py:33
-  ADD(x15, x5, 3906);
-  MOVK(x15, 0x1c00, 48);
-  AMX(4, x15); //    14 ldz z28, [s_t+11714]                         layout.py:33
-  ADD(x16, x6, 3906);
-  MOVK(x16, 0x1e00, 48);
-  AMX(4, x16); //    15 ldz z30, [s_t+13666]                         layout.py:33
-  ADD(x2, x1, 4);
-  MOVK(x2, 0x2000, 48);
-  AMX(4, x2); //    16 ldz z32, [s_t+4]                             layout.py:33
-  ADD(x3, x1, 1956);
-  MOVK(x3, 0x2200, 48);
-  AMX(4, x3); //    17 ldz z34, [s_t+1956]                          layout.py:33
-  ADD(x4, x1, 3908);
-  MOVK(x4, 0x2400, 48);
-  AMX(4, x4); //    18 ldz z36, [s_t+3908]                          layout.py:33
-  ADD(x5, x3, 3904);
-  MOVK(x5, 0x2600, 48);
-  AMX(4, x5); //    19 ldz z38, [s_t+5860]                          layout.py:33
-  ADD(x6, x4, 3904);
-  MOVK(x6, 0x2800, 48);
-  AMX(4, x6); //    20 ldz z40, [s_t+7812]                          layout.py:33
-  ADD(x7, x5, 3904);
-  MOVK(x7, 0x2a00, 48);
-  AMX(4, x7); //    21 ldz z42, [s_t+9764]                          layout.py:33
-  ADD(x8, x6, 3904);
-  MOVK(x8, 0x2c00, 48);
-  AMX(4, x8); //    22 ldz z44, [s_t+11716]                         layout.py:33
-  ADD(x9, x7, 3904);
-  MOVK(x9, 0x2e00, 48);
-  AMX(4, x9); //    23 ldz z46, [s_t+13668]                         layout.py:33
-  ADD(x10, x1, 6);
-  MOVK(x10, 0x3000, 48);
-  AMX(4, x10); //    24 ldz z48, [s_t+6]                             layout.py:33
-  ADD(x11, x1, 1958);
-  MOVK(x11, 0x3200, 48);
-  AMX(4, x11); //    25 ldz z50, [s_t+1958]                          layout.py:33
-  ADD(x12, x1, 3910);
-  MOVK(x12, 0x3400, 48);
-  AMX(4, x12); //    26 ldz z52, [s_t+3910]                          layout.py:33
-  ADD(x13, x3, 3906);
-  MOVK(x13, 0x3600, 48);
-  AMX(4, x13); //    27 ldz z54, [s_t+5862]                          layout.py:33
-  ADD(x14, x4, 3906);
-  MOVK(x14, 0x3800, 48);
-  AMX(4, x14); //    28 ldz z56, [s_t+7814]                          layout.py:33
-  ADD(x15, x5, 3906);
-  MOVK(x15, 0x3a00, 48);
-  AMX(4, x15); //    29 ldz z58, [s_t+9766]                          layout.py:33
-  ADD(x16, x6, 3906);
-  MOVK(x16, 0x3c00, 48);
-  AMX(4, x16); //    30 ldz z60, [s_t+11718]                         layout.py:33
-  ADD(x2, x7, 3906);
-  MOVK(x2, 0x3e00, 48);
-  AMX(4, x2); //    31 ldz z62, [s_t+13670]                         layout.py:33
-  ADD(x3, x1, 32);
-  MOVK(x3, 0x100, 48);
-  AMX(4, x3); //    32 ldz z1, [s_t+32]                             layout.py:33
-  ADD(x4, x1, 1984);
-  MOVK(x4, 0x300, 48);
-  AMX(4, x4); //    33 ldz z3, [s_t+1984]                           layout.py:33
-  ADD(x5, x1, 3936);
-  MOVK(x5, 0x500, 48);
-  AMX(4, x5); //    34 ldz z5, [s_t+3936]                           layout.py:33
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x400, 16);
-  AMX(9, x6); //    35 extrv x[0] = z[0::2, 0]                      layout.py:35
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x480, 16);
-  AMX(9, x7); //    36 extrv x[64] = z[0::2, 4]                     layout.py:35
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x500, 16);
-  AMX(9, x8); //    37 extrv x[128] = z[0::2, 8]                    layout.py:35
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x580, 16);
-  AMX(9, x9); //    38 extrv x[192] = z[0::2, 12]                   layout.py:35
-  ADD(x10, x4, 3904);
-  MOVK(x10, 0x700, 48);
-  AMX(4, x10); //    39 ldz z7, [s_t+5888]                           layout.py:33
-  ADD(x11, x5, 3904);
-  MOVK(x11, 0x900, 48);
-  AMX(4, x11); //    40 ldz z9, [s_t+7840]                           layout.py:33
-  ADD(x12, x10, 3904);
-  MOVK(x12, 0xb00, 48);
-  AMX(4, x12); //    41 ldz z11, [s_t+9792]                          layout.py:33
-  ADD(x13, x11, 3904);
-  MOVK(x13, 0xd00, 48);
-  AMX(4, x13); //    42 ldz z13, [s_t+11744]                         layout.py:33
-  ADD(x14, x12, 3904);
-  MOVK(x14, 0xf00, 48);
-  AMX(4, x14); //    43 ldz z15, [s_t+13696]                         layout.py:33
-  ADD(x15, x1, 34);
-  MOVK(x15, 0x1100, 48);
-  AMX(4, x15); //    44 ldz z17, [s_t+34]                            layout.py:33
-  ADD(x16, x1, 1986);
-  MOVK(x16, 0x1300, 48);
-  AMX(4, x16); //    45 ldz z19, [s_t+1986]                          layout.py:33
-  ADD(x2, x1, 3938);
-  MOVK(x2, 0x1500, 48);
-  AMX(4, x2); //    46 ldz z21, [s_t+3938]                          layout.py:33
-  ADD(x3, x2, 1952);
-  MOVK(x3, 0x1700, 48);
-  AMX(4, x3); //    47 ldz z23, [s_t+5890]                          layout.py:33
-  ADD(x4, x2, 3904);
-  MOVK(x4, 0x1900, 48);
-  AMX(4, x4); //    48 ldz z25, [s_t+7842]                          layout.py:33
-  ADD(x5, x3, 3904);
-  MOVK(x5, 0x1b00, 48);
-  AMX(4, x5); //    49 ldz z27, [s_t+9794]                          layout.py:33
-  ADD(x6, x0, 0);
-  MOVK(x6, 0x4000, 48);
-  AMX(2, x6); //    50 stx x0,x1, [s]                               layout.py:35
-  ADD(x7, x4, 3904);
-  MOVK(x7, 0x1d00, 48);
-  AMX(4, x7); //    50 ldz z29, [s_t+11746]                         layout.py:33
-  ADD(x8, x5, 3904);
-  MOVK(x8, 0x1f00, 48);
-  AMX(4, x8); //    51 ldz z31, [s_t+13698]                         layout.py:33
-  ADD(x9, x0, 128);
-  MOVK(x9, 0x4200, 48);
-  AMX(2, x9); //    52 stx x2,x3, [s+128]                           layout.py:35
-  ADD(x10, x1, 36);
-  MOVK(x10, 0x2100, 48);
-  AMX(4, x10); //    52 ldz z33, [s_t+36]                            layout.py:33
-  ADD(x11, x1, 1988);
-  MOVK(x11, 0x2300, 48);
-  AMX(4, x11); //    53 ldz z35, [s_t+1988]                          layout.py:33
-  ADD(x12, x1, 3940);
-  MOVK(x12, 0x2500, 48);
-  AMX(4, x12); //    54 ldz z37, [s_t+3940]                          layout.py:33
-  ADD(x13, x2, 1954);
-  MOVK(x13, 0x2700, 48);
-  AMX(4, x13); //    55 ldz z39, [s_t+5892]                          layout.py:33
-  ADD(x14, x2, 3906);
-  MOVK(x14, 0x2900, 48);
-  AMX(4, x14); //    56 ldz z41, [s_t+7844]                          layout.py:33
-  ADD(x15, x3, 3906);
-  MOVK(x15, 0x2b00, 48);
-  AMX(4, x15); //    57 ldz z43, [s_t+9796]                          layout.py:33
-  ADD(x16, x4, 3906);
-  MOVK(x16, 0x2d00, 48);
-  AMX(4, x16); //    58 ldz z45, [s_t+11748]                         layout.py:33
-  ADD(x2, x5, 3906);
-  MOVK(x2, 0x2f00, 48);
-  AMX(4, x2); //    59 ldz z47, [s_t+13700]                         layout.py:33
-  ADD(x3, x1, 38);
-  MOVK(x3, 0x3100, 48);
-  AMX(4, x3); //    60 ldz z49, [s_t+38]                            layout.py:33
+  ADD(x2, x1, 3552);
+  ADD(x2, x2, 8192);
+  MOVK(x2, 0xd00, 48);
+  AMX(4, x2); //     0 ldz z13, [s_t+11744]                         layout.py:34
+  ADD(x3, x2, -1984);
+  MOVK(x3, 0xa00, 48);
+  AMX(4, x3); //    12 ldz z10, [s_t+9760]                          layout.py:34
   ADD(x4, x1, 1990);
   MOVK(x4, 0x3300, 48);
-  AMX(4, x4); //    61 ldz z51, [s_t+1990]                          layout.py:33
-  ADD(x5, x1, 3942);
-  MOVK(x5, 0x3500, 48);
-  AMX(4, x5); //    62 ldz z53, [s_t+3942]                          layout.py:33
-  ADD(x6, x4, 3904);
-  MOVK(x6, 0x3700, 48);
-  AMX(4, x6); //    63 ldz z55, [s_t+5894]                          layout.py:33
-  ADD(x7, x5, 3904);
-  MOVK(x7, 0x3900, 48);
-  AMX(4, x7); //    64 ldz z57, [s_t+7846]                          layout.py:33
-  ADD(x8, x6, 3904);
-  MOVK(x8, 0x3b00, 48);
-  AMX(4, x8); //    65 ldz z59, [s_t+9798]                          layout.py:33
-  ADD(x9, x7, 3904);
-  MOVK(x9, 0x3d00, 48);
-  AMX(4, x9); //    66 ldz z61, [s_t+11750]                         layout.py:33
-  ADD(x10, x8, 3904);
-  MOVK(x10, 0x3f00, 48);
-  AMX(4, x10); //    67 ldz z63, [s_t+13702]                         layout.py:33
-  ADD(x11, x1, 96);
-  AMX(4, x11); //    68 ldz z0, [s_t+96]                             layout.py:33
-  ADD(x12, x1, 2048);
-  MOVK(x12, 0x200, 48);
-  AMX(4, x12); //    69 ldz z2, [s_t+2048]                           layout.py:33
-  ADD(x13, x1, 4000);
-  MOVK(x13, 0x400, 48);
-  AMX(4, x13); //    70 ldz z4, [s_t+4000]                           layout.py:33
-  MOVZ(x14, 0x1400, 0);
-  MOVK(x14, 0x410, 16);
-  AMX(9, x14); //    71 extrv y[0] = z[1::2, 0]                      layout.py:35
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x490, 16);
-  AMX(9, x15); //    72 extrv y[64] = z[1::2, 4]                     layout.py:35
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x510, 16);
-  AMX(9, x16); //    73 extrv y[128] = z[1::2, 8]                    layout.py:35
-  MOVZ(x2, 0x14c0, 0);
-  MOVK(x2, 0x590, 16);
-  AMX(9, x2); //    74 extrv y[192] = z[1::2, 12]                   layout.py:35
-  MOVZ(x3, 0x1100, 0);
-  MOVK(x3, 0x610, 16);
-  AMX(9, x3); //    75 extrv x[256] = z[1::2, 16]                   layout.py:35
-  MOVZ(x4, 0x1140, 0);
-  MOVK(x4, 0x690, 16);
-  AMX(9, x4); //    76 extrv x[320] = z[1::2, 20]                   layout.py:35
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x710, 16);
-  AMX(9, x5); //    77 extrv x[384] = z[1::2, 24]                   layout.py:35
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x790, 16);
-  AMX(9, x6); //    78 extrv x[448] = z[1::2, 28]                   layout.py:35
-  ADD(x7, x12, 3904);
-  MOVK(x7, 0x600, 48);
-  AMX(4, x7); //    79 ldz z6, [s_t+5952]                           layout.py:33
-  ADD(x8, x13, 3904);
-  MOVK(x8, 0x800, 48);
-  AMX(4, x8); //    80 ldz z8, [s_t+7904]                           layout.py:33
-  ADD(x9, x7, 3904);
-  MOVK(x9, 0xa00, 48);
-  AMX(4, x9); //    81 ldz z10, [s_t+9856]                          layout.py:33
-  ADD(x10, x8, 3904);
+  AMX(4, x4); //     1 ldz z51, [s_t+1990]                          layout.py:34
+  ADD(x5, x1, 3938);
+  MOVK(x5, 0x1500, 48);
+  AMX(4, x5); //     2 ldz z21, [s_t+3938]                          layout.py:34
+  ADD(x6, x1, 3910);
+  MOVK(x6, 0x3400, 48);
+  AMX(4, x6); //    13 ldz z52, [s_t+3910]                          layout.py:34
+  ADD(x7, x4, 3902);
+  MOVK(x7, 0x2700, 48);
+  AMX(4, x7); //     3 ldz z39, [s_t+5892]                          layout.py:34
+  ADD(x8, x2, -1980);
+  MOVK(x8, 0x2a00, 48);
+  AMX(4, x8); //    14 ldz z42, [s_t+9764]                          layout.py:34
+  ADD(x9, x5, 3872);
+  MOVK(x9, 0x1800, 48);
+  AMX(4, x9); //    15 ldz z24, [s_t+7810]                          layout.py:34
+  ADD(x10, x2, -32);
   MOVK(x10, 0xc00, 48);
-  AMX(4, x10); //    82 ldz z12, [s_t+11808]                         layout.py:33
-  ADD(x11, x9, 3904);
-  MOVK(x11, 0xe00, 48);
-  AMX(4, x11); //    83 ldz z14, [s_t+13760]                         layout.py:33
-  ADD(x12, x1, 98);
-  MOVK(x12, 0x1000, 48);
-  AMX(4, x12); //    84 ldz z16, [s_t+98]                            layout.py:33
-  ADD(x13, x1, 2050);
-  MOVK(x13, 0x1200, 48);
-  AMX(4, x13); //    85 ldz z18, [s_t+2050]                          layout.py:33
-  ADD(x14, x0, 256);
-  MOVK(x14, 0x4000, 48);
-  AMX(3, x14); //    86 sty y0,y1, [s+256]                           layout.py:35
-  ADD(x15, x1, 4002);
-  MOVK(x15, 0x1400, 48);
-  AMX(4, x15); //    86 ldz z20, [s_t+4002]                          layout.py:33
-  ADD(x16, x13, 3904);
-  MOVK(x16, 0x1600, 48);
-  AMX(4, x16); //    87 ldz z22, [s_t+5954]                          layout.py:33
-  ADD(x2, x0, 384);
-  MOVK(x2, 0x4200, 48);
-  AMX(3, x2); //    88 sty y2,y3, [s+384]                           layout.py:35
-  ADD(x3, x15, 3904);
-  MOVK(x3, 0x1800, 48);
-  AMX(4, x3); //    88 ldz z24, [s_t+7906]                          layout.py:33
-  ADD(x4, x3, 1952);
-  MOVK(x4, 0x1a00, 48);
-  AMX(4, x4); //    89 ldz z26, [s_t+9858]                          layout.py:33
-  ADD(x5, x0, 512);
-  MOVK(x5, 0x4400, 48);
-  AMX(2, x5); //    90 stx x4,x5, [s+512]                           layout.py:35
-  ADD(x6, x3, 3904);
-  MOVK(x6, 0x1c00, 48);
-  AMX(4, x6); //    90 ldz z28, [s_t+11810]                         layout.py:33
-  ADD(x7, x4, 3904);
-  MOVK(x7, 0x1e00, 48);
-  AMX(4, x7); //    91 ldz z30, [s_t+13762]                         layout.py:33
-  ADD(x8, x0, 640);
-  MOVK(x8, 0x4600, 48);
-  AMX(2, x8); //    92 stx x6,x7, [s+640]                           layout.py:35
-  ADD(x9, x1, 100);
-  MOVK(x9, 0x2000, 48);
-  AMX(4, x9); //    92 ldz z32, [s_t+100]                           layout.py:33
-  ADD(x10, x1, 2052);
-  MOVK(x10, 0x2200, 48);
-  AMX(4, x10); //    93 ldz z34, [s_t+2052]                          layout.py:33
-  ADD(x11, x1, 4004);
-  MOVK(x11, 0x2400, 48);
-  AMX(4, x11); //    94 ldz z36, [s_t+4004]                          layout.py:33
-  ADD(x12, x10, 3904);
-  MOVK(x12, 0x2600, 48);
-  AMX(4, x12); //    95 ldz z38, [s_t+5956]                          layout.py:33
-  ADD(x13, x11, 3904);
-  MOVK(x13, 0x2800, 48);
-  AMX(4, x13); //    96 ldz z40, [s_t+7908]                          layout.py:33
-  ADD(x14, x3, 1954);
-  MOVK(x14, 0x2a00, 48);
-  AMX(4, x14); //    97 ldz z42, [s_t+9860]                          layout.py:33
-  ADD(x15, x3, 3906);
-  MOVK(x15, 0x2c00, 48);
-  AMX(4, x15); //    98 ldz z44, [s_t+11812]                         layout.py:33
-  ADD(x16, x4, 3906);
-  MOVK(x16, 0x2e00, 48);
-  AMX(4, x16); //    99 ldz z46, [s_t+13764]                         layout.py:33
-  ADD(x2, x1, 102);
-  MOVK(x2, 0x3000, 48);
-  AMX(4, x2); //   100 ldz z48, [s_t+102]                           layout.py:33
-  ADD(x3, x1, 2054);
-  MOVK(x3, 0x3200, 48);
-  AMX(4, x3); //   101 ldz z50, [s_t+2054]                          layout.py:33
-  ADD(x4, x1, 4006);
-  MOVK(x4, 0x3400, 48);
-  AMX(4, x4); //   102 ldz z52, [s_t+4006]                          layout.py:33
-  ADD(x5, x3, 3904);
-  MOVK(x5, 0x3600, 48);
-  AMX(4, x5); //   103 ldz z54, [s_t+5958]                          layout.py:33
-  ADD(x6, x4, 3904);
-  MOVK(x6, 0x3800, 48);
-  AMX(4, x6); //   104 ldz z56, [s_t+7910]                          layout.py:33
-  ADD(x7, x5, 3904);
-  MOVK(x7, 0x3a00, 48);
-  AMX(4, x7); //   105 ldz z58, [s_t+9862]                          layout.py:33
-  ADD(x8, x6, 3904);
-  MOVK(x8, 0x3c00, 48);
-  AMX(4, x8); //   106 ldz z60, [s_t+11814]                         layout.py:33
-  ADD(x9, x7, 3904);
-  MOVK(x9, 0x3e00, 48);
-  AMX(4, x9); //   107 ldz z62, [s_t+13766]                         layout.py:33
-  ADD(x10, x1, 160);
-  MOVK(x10, 0x100, 48);
-  AMX(4, x10); //   108 ldz z1, [s_t+160]                            layout.py:33
-  ADD(x11, x1, 2112);
+  AMX(4, x10); //    16 ldz z12, [s_t+11712]                         layout.py:34
+  ADD(x11, x1, 3942);
+  MOVK(x11, 0x3500, 48);
+  AMX(4, x11); //     4 ldz z53, [s_t+3942]                          layout.py:34
+  ADD(x12, x2, -26);
+  MOVK(x12, 0x3c00, 48);
+  AMX(4, x12); //    17 ldz z60, [s_t+11718]                         layout.py:34
+  ADD(x13, x2, 1952);
+  MOVK(x13, 0xf00, 48);
+  AMX(4, x13); //     5 ldz z15, [s_t+13696]                         layout.py:34
+  ADD(x14, x2, -30);
+  MOVK(x14, 0x1c00, 48);
+  AMX(4, x14); //    18 ldz z28, [s_t+11714]                         layout.py:34
+  ADD(x15, x4, 3872);
+  MOVK(x15, 0x3600, 48);
+  AMX(4, x15); //    19 ldz z54, [s_t+5862]                          layout.py:34
+  ADD(x16, x1, 3940);
+  MOVK(x16, 0x2500, 48);
+  AMX(4, x16); //     6 ldz z37, [s_t+3940]                          layout.py:34
+  ADD(x2, x1, 1958);
+  MOVK(x2, 0x3200, 48);
+  AMX(4, x2); //    20 ldz z50, [s_t+1958]                          layout.py:34
+  ADD(x3, x2, 3936);
+  MOVK(x3, 0x3700, 48);
+  AMX(4, x3); //     7 ldz z55, [s_t+5894]                          layout.py:34
+  ADD(x4, x2, 3902);
+  MOVK(x4, 0x2600, 48);
+  AMX(4, x4); //    21 ldz z38, [s_t+5860]                          layout.py:34
+  ADD(x5, x5, 3904);
+  MOVK(x5, 0x1900, 48);
+  AMX(4, x5); //     8 ldz z25, [s_t+7842]                          layout.py:34
+  ADD(x6, x1, 1956);
+  MOVK(x6, 0x2200, 48);
+  AMX(4, x6); //    22 ldz z34, [s_t+1956]                          layout.py:34
+  ADD(x7, x3, 3900);
+  MOVK(x7, 0x1b00, 48);
+  AMX(4, x7); //     9 ldz z27, [s_t+9794]                          layout.py:34
+  ADD(x8, x1, 3906);
+  MOVK(x8, 0x1400, 48);
+  AMX(4, x8); //    23 ldz z20, [s_t+3906]                          layout.py:34
+  ADD(x9, x10, 1986);
+  MOVK(x9, 0x1f00, 48);
+  AMX(4, x9); //    10 ldz z31, [s_t+13698]                         layout.py:34
+  ADD(x10, x1, 3936);
+  MOVK(x10, 0x500, 48);
+  AMX(4, x10); //    11 ldz z5, [s_t+3936]                           layout.py:34
+  ADD(x11, x1, 1984);
   MOVK(x11, 0x300, 48);
-  AMX(4, x11); //   109 ldz z3, [s_t+2112]                           layout.py:33
-  ADD(x12, x1, 4064);
-  MOVK(x12, 0x500, 48);
-  AMX(4, x12); //   110 ldz z5, [s_t+4064]                           layout.py:33
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x400, 16);
-  AMX(9, x13); //   111 extrv y[256] = z[0::2, 0]                    layout.py:35
+  AMX(4, x11); //    24 ldz z3, [s_t+1984]                           layout.py:34
+  ADD(x12, x1, 1954);
+  MOVK(x12, 0x1200, 48);
+  AMX(4, x12); //    25 ldz z18, [s_t+1954]                          layout.py:34
+  ADD(x13, x1, 3904);
+  MOVK(x13, 0x400, 48);
+  AMX(4, x13); //    26 ldz z4, [s_t+3904]                           layout.py:34
+  ADD(x14, x1, 6);
+  MOVK(x14, 0x3000, 48);
+  AMX(4, x14); //    27 ldz z48, [s_t+6]                             layout.py:34
+  ADD(x15, x2, 3900);
+  MOVK(x15, 0x1600, 48);
+  AMX(4, x15); //    28 ldz z22, [s_t+5858]                          layout.py:34
+  ADD(x16, x1, 3908);
+  MOVK(x16, 0x2400, 48);
+  AMX(4, x16); //    29 ldz z36, [s_t+3908]                          layout.py:34
+  AMX(4, x1); //    30 ldz z0, [s_t]                                layout.py:34
+  ADD(x2, x7, 3870);
+  MOVK(x2, 0xe00, 48);
+  AMX(4, x2); //    31 ldz z14, [s_t+13664]                         layout.py:34
+  ADD(x3, x8, 3906);
+  MOVK(x3, 0x2800, 48);
+  AMX(4, x3); //    32 ldz z40, [s_t+7812]                          layout.py:34
+  ADD(x4, x8, 3902);
+  MOVK(x4, 0x800, 48);
+  AMX(4, x4); //    33 ldz z8, [s_t+7808]                           layout.py:34
+  ADD(x5, x7, 3874);
+  MOVK(x5, 0x2e00, 48);
+  AMX(4, x5); //    34 ldz z46, [s_t+13668]                         layout.py:34
+  ADD(x6, x7, 3876);
+  MOVK(x6, 0x3e00, 48);
+  AMX(4, x6); //    35 ldz z62, [s_t+13670]                         layout.py:34
+  ADD(x7, x8, 3908);
+  MOVK(x7, 0x3800, 48);
+  AMX(4, x7); //    36 ldz z56, [s_t+7814]                          layout.py:34
+  ADD(x8, x3, 1954);
+  MOVK(x8, 0x3a00, 48);
+  AMX(4, x8); //    37 ldz z58, [s_t+9766]                          layout.py:34
+  ADD(x9, x1, 2);
+  MOVK(x9, 0x1000, 48);
+  AMX(4, x9); //    38 ldz z16, [s_t+2]                             layout.py:34
+  ADD(x10, x1, 4);
+  MOVK(x10, 0x2000, 48);
+  AMX(4, x10); //    39 ldz z32, [s_t+4]                             layout.py:34
+  ADD(x11, x3, 1950);
+  MOVK(x11, 0x1a00, 48);
+  AMX(4, x11); //    40 ldz z26, [s_t+9762]                          layout.py:34
+  ADD(x12, x1, 1952);
+  MOVK(x12, 0x200, 48);
+  AMX(4, x12); //    41 ldz z2, [s_t+1952]                           layout.py:34
+  ADD(x13, x8, 3900);
+  MOVK(x13, 0x1e00, 48);
+  AMX(4, x13); //    42 ldz z30, [s_t+13666]                         layout.py:34
+  ADD(x14, x3, 3904);
+  MOVK(x14, 0x2c00, 48);
+  AMX(4, x14); //    43 ldz z44, [s_t+11716]                         layout.py:34
+  ADD(x15, x12, 3904);
+  MOVK(x15, 0x600, 48);
+  AMX(4, x15); //    44 ldz z6, [s_t+5856]                           layout.py:34
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x480, 16);
+  AMX(9, x16); //    50 extrv x[64] = z[0::2, 4]                     layout.py:36
+  MOVZ(x2, 0x1080, 0);
+  MOVK(x2, 0x500, 16);
+  AMX(9, x2); //    51 extrv x[128] = z[0::2, 8]                    layout.py:36
+  MOVZ(x3, 0x1000, 0);
+  MOVK(x3, 0x400, 16);
+  AMX(9, x3); //    52 extrv x[0] = z[0::2, 0]                      layout.py:36
+  MOVZ(x4, 0x10c0, 0);
+  MOVK(x4, 0x580, 16);
+  AMX(9, x4); //    53 extrv x[192] = z[0::2, 12]                   layout.py:36
+  ADD(x5, x15, 96);
+  AMX(4, x5); //    53 ldz z6, [s_t+5952]                           layout.py:34
+  ADD(x6, x12, 3936);
+  MOVK(x6, 0x700, 48);
+  AMX(4, x6); //    45 ldz z7, [s_t+5888]                           layout.py:34
+  ADD(x7, x1, 36);
+  MOVK(x7, 0x2100, 48);
+  AMX(4, x7); //    46 ldz z33, [s_t+36]                            layout.py:34
+  ADD(x8, x1, 32);
+  MOVK(x8, 0x100, 48);
+  AMX(4, x8); //    47 ldz z1, [s_t+32]                             layout.py:34
+  ADD(x9, x11, 3938);
+  MOVK(x9, 0x2f00, 48);
+  AMX(4, x9); //    48 ldz z47, [s_t+13700]                         layout.py:34
+  ADD(x10, x1, 1986);
+  MOVK(x10, 0x1300, 48);
+  AMX(4, x10); //    49 ldz z19, [s_t+1986]                          layout.py:34
+  ADD(x11, x6, 3908);
+  MOVK(x11, 0x2b00, 48);
+  AMX(4, x11); //    50 ldz z43, [s_t+9796]                          layout.py:34
+  ADD(x12, x11, 1950);
+  MOVK(x12, 0x1d00, 48);
+  AMX(4, x12); //    51 ldz z29, [s_t+11746]                         layout.py:34
+  ADD(x13, x6, 3904);
+  MOVK(x13, 0xb00, 48);
+  AMX(4, x13); //    52 ldz z11, [s_t+9792]                          layout.py:34
+  ADD(x14, x6, 1958);
+  MOVK(x14, 0x3900, 48);
+  AMX(4, x14); //    54 ldz z57, [s_t+7846]                          layout.py:34
+  ADD(x15, x6, 3910);
+  MOVK(x15, 0x3b00, 48);
+  AMX(4, x15); //    55 ldz z59, [s_t+9798]                          layout.py:34
+  ADD(x16, x10, 3904);
+  MOVK(x16, 0x1700, 48);
+  AMX(4, x16); //    56 ldz z23, [s_t+5890]                          layout.py:34
+  ADD(x2, x1, 38);
+  MOVK(x2, 0x3100, 48);
+  AMX(4, x2); //    57 ldz z49, [s_t+38]                            layout.py:34
+  ADD(x3, x6, 1956);
+  MOVK(x3, 0x2900, 48);
+  AMX(4, x3); //    58 ldz z41, [s_t+7844]                          layout.py:34
+  ADD(x4, x1, 34);
+  MOVK(x4, 0x1100, 48);
+  AMX(4, x4); //    59 ldz z17, [s_t+34]                            layout.py:34
+  ADD(x5, x3, 3970);
+  MOVK(x5, 0x3c00, 48);
+  AMX(4, x5); //    60 ldz z60, [s_t+11814]                         layout.py:34
+  ADD(x6, x11, 3964);
+  MOVK(x6, 0xe00, 48);
+  AMX(4, x6); //    61 ldz z14, [s_t+13760]                         layout.py:34
+  ADD(x7, x1, 1988);
+  MOVK(x7, 0x2300, 48);
+  AMX(4, x7); //    62 ldz z35, [s_t+1988]                          layout.py:34
+  ADD(x8, x11, 3906);
+  MOVK(x8, 0x3f00, 48);
+  AMX(4, x8); //    63 ldz z63, [s_t+13702]                         layout.py:34
+  ADD(x9, x16, 1950);
+  MOVK(x9, 0x900, 48);
+  AMX(4, x9); //    64 ldz z9, [s_t+7840]                           layout.py:34
+  ADD(x10, x7, 3968);
+  MOVK(x10, 0x2600, 48);
+  AMX(4, x10); //    65 ldz z38, [s_t+5956]                          layout.py:34
+  ADD(x11, x11, 3970);
+  MOVK(x11, 0x3e00, 48);
+  AMX(4, x11); //    66 ldz z62, [s_t+13766]                         layout.py:34
+  ADD(x12, x1, 102);
+  MOVK(x12, 0x3000, 48);
+  AMX(4, x12); //    67 ldz z48, [s_t+102]                           layout.py:34
+  ADD(x13, x7, 3966);
+  MOVK(x13, 0x1600, 48);
+  AMX(4, x13); //    68 ldz z22, [s_t+5954]                          layout.py:34
+  ADD(x14, x3, 3968);
+  MOVK(x14, 0x2c00, 48);
+  AMX(4, x14); //    69 ldz z44, [s_t+11812]                         layout.py:34
+  ADD(x15, x3, 3906);
+  MOVK(x15, 0x3d00, 48);
+  AMX(4, x15); //    70 ldz z61, [s_t+11750]                         layout.py:34
+  ADD(x16, x3, 3904);
+  MOVK(x16, 0x2d00, 48);
+  AMX(4, x16); //    71 ldz z45, [s_t+11748]                         layout.py:34
+  MOVZ(x2, 0x1440, 0);
+  MOVK(x2, 0x490, 16);
+  AMX(9, x2); //    77 extrv y[64] = z[1::2, 4]                     layout.py:36
+  MOVZ(x3, 0x14c0, 0);
+  MOVK(x3, 0x590, 16);
+  AMX(9, x3); //    78 extrv y[192] = z[1::2, 12]                   layout.py:36
+  MOVZ(x4, 0x11c0, 0);
+  MOVK(x4, 0x790, 16);
+  AMX(9, x4); //    79 extrv x[448] = z[1::2, 28]                   layout.py:36
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x690, 16);
+  AMX(9, x5); //    80 extrv x[320] = z[1::2, 20]                   layout.py:36
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x610, 16);
+  AMX(9, x6); //    81 extrv x[256] = z[1::2, 16]                   layout.py:36
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x710, 16);
+  AMX(9, x7); //    82 extrv x[384] = z[1::2, 24]                   layout.py:36
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x410, 16);
+  AMX(9, x8); //    83 extrv y[0] = z[1::2, 0]                      layout.py:36
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x510, 16);
+  AMX(9, x9); //    84 extrv y[128] = z[1::2, 8]                    layout.py:36
+  ADD(x10, x10, 60);
+  MOVK(x10, 0x700, 48);
+  AMX(4, x10); //    84 ldz z7, [s_t+6016]                           layout.py:34
+  ADD(x11, x0, 512);
+  MOVK(x11, 0x4400, 48);
+  AMX(2, x11); //    98 stx x4,x5, [s+512]                           layout.py:36
+  ADD(x12, x13, 1950);
+  MOVK(x12, 0x800, 48);
+  AMX(4, x12); //    72 ldz z8, [s_t+7904]                           layout.py:34
+  ADD(x13, x0, 128);
+  MOVK(x13, 0x4200, 48);
+  AMX(2, x13); //    70 stx x2,x3, [s+128]                           layout.py:36
+  ADD(x14, x1, 96);
+  AMX(4, x14); //    73 ldz z0, [s_t+96]                             layout.py:34
+  ADD(x15, x1, 4004);
+  MOVK(x15, 0x2400, 48);
+  AMX(4, x15); //    74 ldz z36, [s_t+4004]                          layout.py:34
+  ADD(x16, x10, 3840);
+  MOVK(x16, 0xa00, 48);
+  AMX(4, x16); //    75 ldz z10, [s_t+9856]                          layout.py:34
+  ADD(x2, x12, 3904);
+  MOVK(x2, 0xc00, 48);
+  AMX(4, x2); //    76 ldz z12, [s_t+11808]                         layout.py:34
+  ADD(x3, x1, 2048);
+  MOVK(x3, 0x200, 48);
+  AMX(4, x3); //    77 ldz z2, [s_t+2048]                           layout.py:34
+  ADD(x4, x12, 3906);
+  MOVK(x4, 0x1c00, 48);
+  AMX(4, x4); //    78 ldz z28, [s_t+11810]                         layout.py:34
+  ADD(x5, x15, 3904);
+  MOVK(x5, 0x2800, 48);
+  AMX(4, x5); //    79 ldz z40, [s_t+7908]                          layout.py:34
+  ADD(x6, x1, 2054);
+  MOVK(x6, 0x3200, 48);
+  AMX(4, x6); //    80 ldz z50, [s_t+2054]                          layout.py:34
+  ADD(x7, x1, 4006);
+  MOVK(x7, 0x3400, 48);
+  AMX(4, x7); //    81 ldz z52, [s_t+4006]                          layout.py:34
+  ADD(x8, x1, 100);
+  MOVK(x8, 0x2000, 48);
+  AMX(4, x8); //    82 ldz z32, [s_t+100]                           layout.py:34
+  ADD(x9, x1, 4002);
+  MOVK(x9, 0x1400, 48);
+  AMX(4, x9); //    83 ldz z20, [s_t+4002]                          layout.py:34
+  ADD(x10, x2, 1956);
+  MOVK(x10, 0x2e00, 48);
+  AMX(4, x10); //    85 ldz z46, [s_t+13764]                         layout.py:34
+  ADD(x11, x5, 1952);
+  MOVK(x11, 0x2a00, 48);
+  AMX(4, x11); //    86 ldz z42, [s_t+9860]                          layout.py:34
+  ADD(x12, x3, 3910);
+  MOVK(x12, 0x3600, 48);
+  AMX(4, x12); //    87 ldz z54, [s_t+5958]                          layout.py:34
+  ADD(x13, x5, 1954);
+  MOVK(x13, 0x3a00, 48);
+  AMX(4, x13); //    88 ldz z58, [s_t+9862]                          layout.py:34
+  ADD(x14, x1, 164);
+  MOVK(x14, 0x2100, 48);
+  AMX(4, x14); //    89 ldz z33, [s_t+164]                           layout.py:34
+  ADD(x15, x1, 2112);
+  MOVK(x15, 0x300, 48);
+  AMX(4, x15); //    90 ldz z3, [s_t+2112]                           layout.py:34
+  ADD(x16, x5, 2012);
+  MOVK(x16, 0xb00, 48);
+  AMX(4, x16); //    91 ldz z11, [s_t+9920]                          layout.py:34
+  ADD(x2, x1, 4000);
+  MOVK(x2, 0x400, 48);
+  AMX(4, x2); //    92 ldz z4, [s_t+4000]                           layout.py:34
+  ADD(x3, x2, 3906);
+  MOVK(x3, 0x1800, 48);
+  AMX(4, x3); //    93 ldz z24, [s_t+7906]                          layout.py:34
+  ADD(x4, x3, 3970);
+  MOVK(x4, 0x2d00, 48);
+  AMX(4, x4); //    94 ldz z45, [s_t+11876]                         layout.py:34
+  ADD(x5, x2, 3910);
+  MOVK(x5, 0x3800, 48);
+  AMX(4, x5); //    95 ldz z56, [s_t+7910]                          layout.py:34
+  ADD(x6, x4, 1886);
+  MOVK(x6, 0x1e00, 48);
+  AMX(4, x6); //    96 ldz z30, [s_t+13762]                         layout.py:34
+  ADD(x7, x2, 2022);
+  MOVK(x7, 0x3700, 48);
+  AMX(4, x7); //    97 ldz z55, [s_t+6022]                          layout.py:34
+  ADD(x8, x1, 98);
+  MOVK(x8, 0x1000, 48);
+  AMX(4, x8); //    98 ldz z16, [s_t+98]                            layout.py:34
+  ADD(x9, x1, 2052);
+  MOVK(x9, 0x2200, 48);
+  AMX(4, x9); //    99 ldz z34, [s_t+2052]                          layout.py:34
+  ADD(x10, x1, 2050);
+  MOVK(x10, 0x1200, 48);
+  AMX(4, x10); //   100 ldz z18, [s_t+2050]                          layout.py:34
+  ADD(x11, x0, 256);
+  MOVK(x11, 0x4000, 48);
+  AMX(3, x11); //   100 sty y0,y1, [s+256]                           layout.py:36
+  ADD(x12, x3, 2020);
+  MOVK(x12, 0x3b00, 48);
+  AMX(4, x12); //   101 ldz z59, [s_t+9926]                          layout.py:34
+  ADD(x13, x3, 1952);
+  MOVK(x13, 0x1a00, 48);
+  AMX(4, x13); //   102 ldz z26, [s_t+9858]                          layout.py:34
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x600, 16);
+  AMX(9, x14); //   108 extrv x[256] = z[0::2, 16]                   layout.py:36
+  ADD(x15, x3, 2016);
+  MOVK(x15, 0x1b00, 48);
+  AMX(4, x15); //   103 ldz z27, [s_t+9922]                          layout.py:34
+  ADD(x16, x3, 3972);
+  MOVK(x16, 0x3d00, 48);
+  AMX(4, x16); //   104 ldz z61, [s_t+11878]                         layout.py:34
+  ADD(x2, x1, 4070);
+  MOVK(x2, 0x3500, 48);
+  AMX(4, x2); //   105 ldz z53, [s_t+4070]                          layout.py:34
+  ADD(x3, x11, -256);
+  AMX(2, x3); //    87 stx x0,x1, [s]                               layout.py:36
+  ADD(x4, x1, 4068);
+  MOVK(x4, 0x2500, 48);
+  AMX(4, x4); //   106 ldz z37, [s_t+4068]                          layout.py:34
+  ADD(x5, x1, 160);
+  MOVK(x5, 0x100, 48);
+  AMX(4, x5); //   107 ldz z1, [s_t+160]                            layout.py:34
+  ADD(x6, x1, 162);
+  MOVK(x6, 0x1100, 48);
+  AMX(4, x6); //   108 ldz z17, [s_t+162]                           layout.py:34
+  ADD(x7, x12, 3904);
+  MOVK(x7, 0x3f00, 48);
+  AMX(4, x7); //   109 ldz z63, [s_t+13830]                         layout.py:34
+  ADD(x8, x12, 1946);
+  MOVK(x8, 0xd00, 48);
+  AMX(4, x8); //   110 ldz z13, [s_t+11872]                         layout.py:34
+  ADD(x9, x1, 4064);
+  MOVK(x9, 0x500, 48);
+  AMX(4, x9); //   111 ldz z5, [s_t+4064]                           layout.py:34
+  ADD(x10, x1, 2114);
+  MOVK(x10, 0x1300, 48);
+  AMX(4, x10); //   112 ldz z19, [s_t+2114]                          layout.py:34
+  ADD(x11, x2, 3902);
+  MOVK(x11, 0x2900, 48);
+  AMX(4, x11); //   113 ldz z41, [s_t+7972]                          layout.py:34
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x400, 16);
+  AMX(9, x12); //   109 extrv y[256] = z[0::2, 0]                    layout.py:36
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x700, 16);
+  AMX(9, x13); //   110 extrv x[0] = z[0::2, 24]                     layout.py:36
   MOVZ(x14, 0x1540, 0);
   MOVK(x14, 0x480, 16);
-  AMX(9, x14); //   112 extrv y[320] = z[0::2, 4]                    layout.py:35
-  MOVZ(x15, 0x1580, 0);
-  MOVK(x15, 0x500, 16);
-  AMX(9, x15); //   113 extrv y[384] = z[0::2, 8]                    layout.py:35
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x580, 16);
-  AMX(9, x16); //   114 extrv y[448] = z[0::2, 12]                   layout.py:35
-  MOVZ(x2, 0x1000, 0);
-  MOVK(x2, 0x600, 16);
-  AMX(9, x2); //   115 extrv x[0] = z[0::2, 16]                     layout.py:35
-  MOVZ(x3, 0x1040, 0);
-  MOVK(x3, 0x680, 16);
-  AMX(9, x3); //   116 extrv x[64] = z[0::2, 20]                    layout.py:35
-  MOVZ(x4, 0x1080, 0);
-  MOVK(x4, 0x700, 16);
-  AMX(9, x4); //   117 extrv x[128] = z[0::2, 24]                   layout.py:35
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x780, 16);
-  AMX(9, x5); //   118 extrv x[192] = z[0::2, 28]                   layout.py:35
-  ADD(x6, x11, 3904);
-  MOVK(x6, 0x700, 48);
-  AMX(4, x6); //   119 ldz z7, [s_t+6016]                           layout.py:33
-  ADD(x7, x12, 3904);
-  MOVK(x7, 0x900, 48);
-  AMX(4, x7); //   120 ldz z9, [s_t+7968]                           layout.py:33
-  ADD(x8, x6, 3904);
-  MOVK(x8, 0xb00, 48);
-  AMX(4, x8); //   121 ldz z11, [s_t+9920]                          layout.py:33
-  ADD(x9, x7, 3904);
-  MOVK(x9, 0xd00, 48);
-  AMX(4, x9); //   122 ldz z13, [s_t+11872]                         layout.py:33
-  ADD(x10, x8, 3904);
-  MOVK(x10, 0xf00, 48);
-  AMX(4, x10); //   123 ldz z15, [s_t+13824]                         layout.py:33
-  ADD(x11, x1, 162);
-  MOVK(x11, 0x1100, 48);
-  AMX(4, x11); //   124 ldz z17, [s_t+162]                           layout.py:33
-  ADD(x12, x1, 2114);
-  MOVK(x12, 0x1300, 48);
-  AMX(4, x12); //   125 ldz z19, [s_t+2114]                          layout.py:33
-  ADD(x13, x0, 768);
-  MOVK(x13, 0x4400, 48);
-  AMX(3, x13); //   126 sty y4,y5, [s+768]                           layout.py:35
-  ADD(x14, x1, 4066);
-  MOVK(x14, 0x1500, 48);
-  AMX(4, x14); //   126 ldz z21, [s_t+4066]                          layout.py:33
-  ADD(x15, x12, 3904);
-  MOVK(x15, 0x1700, 48);
-  AMX(4, x15); //   127 ldz z23, [s_t+6018]                          layout.py:33
-  ADD(x16, x0, 896);
-  MOVK(x16, 0x4600, 48);
-  AMX(3, x16); //   128 sty y6,y7, [s+896]                           layout.py:35
-  ADD(x2, x14, 3904);
+  AMX(9, x14); //   111 extrv y[320] = z[0::2, 4]                    layout.py:36
+  ADD(x15, x1, 4066);
+  MOVK(x15, 0x1500, 48);
+  AMX(4, x15); //   114 ldz z21, [s_t+4066]                          layout.py:34
+  ADD(x16, x1, 2118);
+  MOVK(x16, 0x3300, 48);
+  AMX(4, x16); //   115 ldz z51, [s_t+2118]                          layout.py:34
+  ADD(x2, x2, 3900);
   MOVK(x2, 0x1900, 48);
-  AMX(4, x2); //   128 ldz z25, [s_t+7970]                          layout.py:33
-  ADD(x3, x2, 1952);
-  MOVK(x3, 0x1b00, 48);
-  AMX(4, x3); //   129 ldz z27, [s_t+9922]                          layout.py:33
-  ADD(x4, x0, 1024);
-  MOVK(x4, 0x4000, 48);
-  AMX(2, x4); //   130 stx x0,x1, [s+1024]                          layout.py:35
-  ADD(x5, x2, 3904);
-  MOVK(x5, 0x1d00, 48);
-  AMX(4, x5); //   130 ldz z29, [s_t+11874]                         layout.py:33
-  ADD(x6, x3, 3904);
-  MOVK(x6, 0x1f00, 48);
-  AMX(4, x6); //   131 ldz z31, [s_t+13826]                         layout.py:33
-  ADD(x7, x0, 1152);
-  MOVK(x7, 0x4200, 48);
-  AMX(2, x7); //   132 stx x2,x3, [s+1152]                          layout.py:35
-  ADD(x8, x1, 164);
-  MOVK(x8, 0x2100, 48);
-  AMX(4, x8); //   132 ldz z33, [s_t+164]                           layout.py:33
-  ADD(x9, x1, 2116);
-  MOVK(x9, 0x2300, 48);
-  AMX(4, x9); //   133 ldz z35, [s_t+2116]                          layout.py:33
-  ADD(x10, x1, 4068);
-  MOVK(x10, 0x2500, 48);
-  AMX(4, x10); //   134 ldz z37, [s_t+4068]                          layout.py:33
-  ADD(x11, x9, 3904);
-  MOVK(x11, 0x2700, 48);
-  AMX(4, x11); //   135 ldz z39, [s_t+6020]                          layout.py:33
-  ADD(x12, x10, 3904);
-  MOVK(x12, 0x2900, 48);
-  AMX(4, x12); //   136 ldz z41, [s_t+7972]                          layout.py:33
-  ADD(x13, x2, 1954);
-  MOVK(x13, 0x2b00, 48);
-  AMX(4, x13); //   137 ldz z43, [s_t+9924]                          layout.py:33
-  ADD(x14, x2, 3906);
-  MOVK(x14, 0x2d00, 48);
-  AMX(4, x14); //   138 ldz z45, [s_t+11876]                         layout.py:33
-  ADD(x15, x3, 3906);
-  MOVK(x15, 0x2f00, 48);
-  AMX(4, x15); //   139 ldz z47, [s_t+13828]                         layout.py:33
-  ADD(x16, x1, 166);
-  MOVK(x16, 0x3100, 48);
-  AMX(4, x16); //   140 ldz z49, [s_t+166]                           layout.py:33
-  ADD(x2, x1, 2118);
-  MOVK(x2, 0x3300, 48);
-  AMX(4, x2); //   141 ldz z51, [s_t+2118]                          layout.py:33
-  ADD(x3, x1, 4070);
-  MOVK(x3, 0x3500, 48);
-  AMX(4, x3); //   142 ldz z53, [s_t+4070]                          layout.py:33
-  ADD(x4, x2, 3904);
-  MOVK(x4, 0x3700, 48);
-  AMX(4, x4); //   143 ldz z55, [s_t+6022]                          layout.py:33
-  ADD(x5, x3, 3904);
-  MOVK(x5, 0x3900, 48);
-  AMX(4, x5); //   144 ldz z57, [s_t+7974]                          layout.py:33
-  ADD(x6, x4, 3904);
-  MOVK(x6, 0x3b00, 48);
-  AMX(4, x6); //   145 ldz z59, [s_t+9926]                          layout.py:33
-  ADD(x7, x5, 3904);
-  MOVK(x7, 0x3d00, 48);
-  AMX(4, x7); //   146 ldz z61, [s_t+11878]                         layout.py:33
-  ADD(x8, x6, 3904);
-  MOVK(x8, 0x3f00, 48);
-  AMX(4, x8); //   147 ldz z63, [s_t+13830]                         layout.py:33
-  ADD(x9, x1, 224);
-  AMX(4, x9); //   148 ldz z0, [s_t+224]                            layout.py:33
-  ADD(x10, x1, 2176);
-  MOVK(x10, 0x200, 48);
-  AMX(4, x10); //   149 ldz z2, [s_t+2176]                           layout.py:33
-  ADD(x11, x9, 3904);
-  MOVK(x11, 0x400, 48);
-  AMX(4, x11); //   150 ldz z4, [s_t+4128]                           layout.py:33
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x410, 16);
-  AMX(9, x12); //   151 extrv x[0] = z[1::2, 0]                      layout.py:35
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x490, 16);
-  AMX(9, x13); //   152 extrv x[64] = z[1::2, 4]                     layout.py:35
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x510, 16);
-  AMX(9, x14); //   153 extrv x[128] = z[1::2, 8]                    layout.py:35
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x590, 16);
-  AMX(9, x15); //   154 extrv x[192] = z[1::2, 12]                   layout.py:35
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x610, 16);
-  AMX(9, x16); //   155 extrv y[0] = z[1::2, 16]                     layout.py:35
-  MOVZ(x2, 0x1440, 0);
-  MOVK(x2, 0x690, 16);
-  AMX(9, x2); //   156 extrv y[64] = z[1::2, 20]                    layout.py:35
-  MOVZ(x3, 0x1480, 0);
-  MOVK(x3, 0x710, 16);
-  AMX(9, x3); //   157 extrv y[128] = z[1::2, 24]                   layout.py:35
-  MOVZ(x4, 0x14c0, 0);
-  MOVK(x4, 0x790, 16);
-  AMX(9, x4); //   158 extrv y[192] = z[1::2, 28]                   layout.py:35
-  ADD(x5, x10, 3904);
-  MOVK(x5, 0x600, 48);
-  AMX(4, x5); //   159 ldz z6, [s_t+6080]                           layout.py:33
-  ADD(x6, x11, 3904);
-  MOVK(x6, 0x800, 48);
-  AMX(4, x6); //   160 ldz z8, [s_t+8032]                           layout.py:33
-  ADD(x7, x5, 3904);
-  MOVK(x7, 0xa00, 48);
-  AMX(4, x7); //   161 ldz z10, [s_t+9984]                          layout.py:33
-  ADD(x8, x6, 3904);
-  MOVK(x8, 0xc00, 48);
-  AMX(4, x8); //   162 ldz z12, [s_t+11936]                         layout.py:33
-  ADD(x9, x7, 3904);
-  MOVK(x9, 0xe00, 48);
-  AMX(4, x9); //   163 ldz z14, [s_t+13888]                         layout.py:33
-  ADD(x10, x1, 226);
-  MOVK(x10, 0x1000, 48);
-  AMX(4, x10); //   164 ldz z16, [s_t+226]                           layout.py:33
-  ADD(x11, x1, 2178);
-  MOVK(x11, 0x1200, 48);
-  AMX(4, x11); //   165 ldz z18, [s_t+2178]                          layout.py:33
-  ADD(x12, x0, 1280);
-  MOVK(x12, 0x4000, 48);
-  AMX(2, x12); //   166 stx x0,x1, [s+1280]                          layout.py:35
-  ADD(x13, x10, 3904);
-  MOVK(x13, 0x1400, 48);
-  AMX(4, x13); //   166 ldz z20, [s_t+4130]                          layout.py:33
-  ADD(x14, x11, 3904);
-  MOVK(x14, 0x1600, 48);
-  AMX(4, x14); //   167 ldz z22, [s_t+6082]                          layout.py:33
-  ADD(x15, x0, 1408);
-  MOVK(x15, 0x4200, 48);
-  AMX(2, x15); //   168 stx x2,x3, [s+1408]                          layout.py:35
-  ADD(x16, x5, 1954);
-  MOVK(x16, 0x1800, 48);
-  AMX(4, x16); //   168 ldz z24, [s_t+8034]                          layout.py:33
-  ADD(x2, x5, 3906);
-  MOVK(x2, 0x1a00, 48);
-  AMX(4, x2); //   169 ldz z26, [s_t+9986]                          layout.py:33
-  ADD(x3, x12, 256);
-  AMX(3, x3); //   170 sty y0,y1, [s+1536]                          layout.py:35
-  ADD(x4, x6, 3906);
-  MOVK(x4, 0x1c00, 48);
-  AMX(4, x4); //   170 ldz z28, [s_t+11938]                         layout.py:33
-  ADD(x5, x2, 3904);
-  MOVK(x5, 0x1e00, 48);
-  AMX(4, x5); //   171 ldz z30, [s_t+13890]                         layout.py:33
-  ADD(x6, x15, 256);
-  AMX(3, x6); //   172 sty y2,y3, [s+1664]                          layout.py:35
-  ADD(x7, x1, 228);
-  MOVK(x7, 0x2000, 48);
-  AMX(4, x7); //   172 ldz z32, [s_t+228]                           layout.py:33
-  ADD(x8, x1, 2180);
-  MOVK(x8, 0x2200, 48);
-  AMX(4, x8); //   173 ldz z34, [s_t+2180]                          layout.py:33
-  ADD(x9, x7, 3904);
-  MOVK(x9, 0x2400, 48);
-  AMX(4, x9); //   174 ldz z36, [s_t+4132]                          layout.py:33
-  ADD(x10, x8, 3904);
-  MOVK(x10, 0x2600, 48);
-  AMX(4, x10); //   175 ldz z38, [s_t+6084]                          layout.py:33
-  ADD(x11, x9, 3904);
-  MOVK(x11, 0x2800, 48);
-  AMX(4, x11); //   176 ldz z40, [s_t+8036]                          layout.py:33
-  ADD(x12, x10, 3904);
-  MOVK(x12, 0x2a00, 48);
-  AMX(4, x12); //   177 ldz z42, [s_t+9988]                          layout.py:33
-  ADD(x13, x2, 1954);
-  MOVK(x13, 0x2c00, 48);
-  AMX(4, x13); //   178 ldz z44, [s_t+11940]                         layout.py:33
-  ADD(x14, x2, 3906);
-  MOVK(x14, 0x2e00, 48);
-  AMX(4, x14); //   179 ldz z46, [s_t+13892]                         layout.py:33
-  ADD(x15, x1, 230);
-  MOVK(x15, 0x3000, 48);
-  AMX(4, x15); //   180 ldz z48, [s_t+230]                           layout.py:33
-  ADD(x16, x1, 2182);
-  MOVK(x16, 0x3200, 48);
-  AMX(4, x16); //   181 ldz z50, [s_t+2182]                          layout.py:33
-  ADD(x2, x7, 3906);
-  MOVK(x2, 0x3400, 48);
-  AMX(4, x2); //   182 ldz z52, [s_t+4134]                          layout.py:33
-  ADD(x3, x8, 3906);
-  MOVK(x3, 0x3600, 48);
-  AMX(4, x3); //   183 ldz z54, [s_t+6086]                          layout.py:33
-  ADD(x4, x2, 3904);
-  MOVK(x4, 0x3800, 48);
-  AMX(4, x4); //   184 ldz z56, [s_t+8038]                          layout.py:33
-  ADD(x5, x3, 3904);
-  MOVK(x5, 0x3a00, 48);
-  AMX(4, x5); //   185 ldz z58, [s_t+9990]                          layout.py:33
-  ADD(x6, x4, 3904);
-  MOVK(x6, 0x3c00, 48);
-  AMX(4, x6); //   186 ldz z60, [s_t+11942]                         layout.py:33
-  ADD(x7, x5, 3904);
-  MOVK(x7, 0x3e00, 48);
-  AMX(4, x7); //   187 ldz z62, [s_t+13894]                         layout.py:33
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x400, 16);
-  AMX(9, x8); //   191 extrv x[256] = z[0::2, 0]                    layout.py:35
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x480, 16);
-  AMX(9, x9); //   192 extrv x[320] = z[0::2, 4]                    layout.py:35
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x500, 16);
-  AMX(9, x10); //   193 extrv x[384] = z[0::2, 8]                    layout.py:35
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x580, 16);
-  AMX(9, x11); //   194 extrv x[448] = z[0::2, 12]                   layout.py:35
-  MOVZ(x12, 0x1500, 0);
-  MOVK(x12, 0x600, 16);
-  AMX(9, x12); //   195 extrv y[256] = z[0::2, 16]                   layout.py:35
-  MOVZ(x13, 0x1540, 0);
-  MOVK(x13, 0x680, 16);
-  AMX(9, x13); //   196 extrv y[320] = z[0::2, 20]                   layout.py:35
-  MOVZ(x14, 0x1580, 0);
-  MOVK(x14, 0x700, 16);
-  AMX(9, x14); //   197 extrv y[384] = z[0::2, 24]                   layout.py:35
-  MOVZ(x15, 0x15c0, 0);
-  MOVK(x15, 0x780, 16);
-  AMX(9, x15); //   198 extrv y[448] = z[0::2, 28]                   layout.py:35
-  ADD(x16, x1, 288);
-  MOVK(x16, 0x100, 48);
-  ADD(x2, x0, 1792);
-  MOVK(x2, 0x4400, 48);
-  MOVZ(x3, 0x1000, 0);
-  MOVK(x3, 0x410, 16);
+  AMX(4, x2); //   116 ldz z25, [s_t+7970]                          layout.py:34
+  ADD(x3, x4, 1950);
+  MOVK(x3, 0x1700, 48);
+  AMX(4, x3); //   117 ldz z23, [s_t+6018]                          layout.py:34
   MOVZ(x4, 0x1040, 0);
-  MOVK(x4, 0x490, 16);
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x510, 16);
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x590, 16);
+  MOVK(x4, 0x780, 16);
+  AMX(9, x4); //   112 extrv x[64] = z[0::2, 28]                    layout.py:36
+  ADD(x5, x0, 1152);
+  MOVK(x5, 0x4000, 48);
+  AMX(2, x5); //   130 stx x0,x1, [s+1152]                          layout.py:36
+  ADD(x6, x9, 3904);
+  MOVK(x6, 0x900, 48);
+  AMX(4, x6); //   118 ldz z9, [s_t+7968]                           layout.py:34
+  ADD(x7, x9, 1956);
+  MOVK(x7, 0x2700, 48);
+  AMX(4, x7); //   119 ldz z39, [s_t+6020]                          layout.py:34
+  ADD(x8, x2, 1954);
+  MOVK(x8, 0x2b00, 48);
+  AMX(4, x8); //   120 ldz z43, [s_t+9924]                          layout.py:34
+  ADD(x9, x8, 3902);
+  MOVK(x9, 0x1f00, 48);
+  AMX(4, x9); //   121 ldz z31, [s_t+13826]                         layout.py:34
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x500, 16);
+  AMX(9, x10); //   113 extrv y[384] = z[0::2, 8]                    layout.py:36
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x680, 16);
+  AMX(9, x11); //   114 extrv x[320] = z[0::2, 20]                   layout.py:36
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x580, 16);
+  AMX(9, x12); //   115 extrv y[448] = z[0::2, 12]                   layout.py:36
+  ADD(x13, x15, 3908);
+  MOVK(x13, 0x3900, 48);
+  AMX(4, x13); //   122 ldz z57, [s_t+7974]                          layout.py:34
+  ADD(x14, x1, 166);
+  MOVK(x14, 0x3100, 48);
+  AMX(4, x14); //   123 ldz z49, [s_t+166]                           layout.py:34
+  ADD(x15, x8, 3904);
+  MOVK(x15, 0x2f00, 48);
+  AMX(4, x15); //   124 ldz z47, [s_t+13828]                         layout.py:34
+  ADD(x16, x1, 2116);
+  MOVK(x16, 0x2300, 48);
+  AMX(4, x16); //   125 ldz z35, [s_t+2116]                          layout.py:34
+  ADD(x2, x0, 640);
+  MOVK(x2, 0x4600, 48);
+  AMX(2, x2); //   111 stx x6,x7, [s+640]                           layout.py:36
+  ADD(x3, x6, 3906);
+  MOVK(x3, 0x1d00, 48);
+  AMX(4, x3); //   126 ldz z29, [s_t+11874]                         layout.py:34
+  ADD(x4, x3, 1950);
+  MOVK(x4, 0xf00, 48);
+  AMX(4, x4); //   127 ldz z15, [s_t+13824]                         layout.py:34
+  ADD(x5, x0, 384);
+  MOVK(x5, 0x4200, 48);
+  AMX(3, x5); //   113 sty y2,y3, [s+384]                           layout.py:36
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x710, 16);
+  AMX(9, x6); //   133 extrv y[128] = z[1::2, 24]                   layout.py:36
   MOVZ(x7, 0x1400, 0);
   MOVK(x7, 0x610, 16);
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x690, 16);
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x710, 16);
-  MOVZ(x10, 0xd, 0);
+  AMX(9, x7); //   134 extrv y[0] = z[1::2, 16]                     layout.py:36
+  ADD(x8, x0, 768);
+  MOVK(x8, 0x4400, 48);
+  AMX(3, x8); //   128 sty y4,y5, [s+768]                           layout.py:36
+  ADD(x9, x13, 58);
+  MOVK(x9, 0x800, 48);
+  AMX(4, x9); //   128 ldz z8, [s_t+8032]                           layout.py:34
+  ADD(x10, x2, 256);
+  AMX(3, x10); //   132 sty y6,y7, [s+896]                           layout.py:36
+  ADD(x11, x1, 2180);
+  MOVK(x11, 0x2200, 48);
+  AMX(4, x11); //   129 ldz z34, [s_t+2180]                          layout.py:34
+  ADD(x12, x3, 2014);
+  MOVK(x12, 0xe00, 48);
+  AMX(4, x12); //   130 ldz z14, [s_t+13888]                         layout.py:34
+  ADD(x13, x13, 3962);
+  MOVK(x13, 0xc00, 48);
+  AMX(4, x13); //   131 ldz z12, [s_t+11936]                         layout.py:34
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x410, 16);
+  AMX(9, x14); //   135 extrv x[0] = z[1::2, 0]                      layout.py:36
+  ADD(x15, x3, 66);
+  MOVK(x15, 0x2c00, 48);
+  AMX(4, x15); //   132 ldz z44, [s_t+11940]                         layout.py:34
+  ADD(x16, x11, 3900);
+  MOVK(x16, 0x600, 48);
+  AMX(4, x16); //   133 ldz z6, [s_t+6080]                           layout.py:34
+  ADD(x2, x11, 1952);
+  MOVK(x2, 0x2400, 48);
+  AMX(4, x2); //   134 ldz z36, [s_t+4132]                          layout.py:34
+  ADD(x3, x11, 3902);
+  MOVK(x3, 0x1600, 48);
+  AMX(4, x3); //   135 ldz z22, [s_t+6082]                          layout.py:34
+  ADD(x4, x1, 226);
+  MOVK(x4, 0x1000, 48);
+  AMX(4, x4); //   136 ldz z16, [s_t+226]                           layout.py:34
+  ADD(x5, x2, 3902);
+  MOVK(x5, 0x1800, 48);
+  AMX(4, x5); //   137 ldz z24, [s_t+8034]                          layout.py:34
+  ADD(x6, x4, 3908);
+  MOVK(x6, 0x3400, 48);
+  AMX(4, x6); //   138 ldz z52, [s_t+4134]                          layout.py:34
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x510, 16);
+  AMX(9, x7); //   136 extrv x[128] = z[1::2, 8]                    layout.py:36
+  ADD(x8, x2, 3906);
+  MOVK(x8, 0x3800, 48);
+  AMX(4, x8); //   139 ldz z56, [s_t+8038]                          layout.py:34
+  ADD(x9, x1, 228);
+  MOVK(x9, 0x2000, 48);
+  AMX(4, x9); //   140 ldz z32, [s_t+228]                           layout.py:34
+  ADD(x10, x3, 3902);
+  MOVK(x10, 0xa00, 48);
+  AMX(4, x10); //   141 ldz z10, [s_t+9984]                          layout.py:34
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x490, 16);
+  AMX(9, x11); //   137 extrv x[64] = z[1::2, 4]                     layout.py:36
+  ADD(x12, x10, 3908);
+  MOVK(x12, 0x2e00, 48);
+  AMX(4, x12); //   142 ldz z46, [s_t+13892]                         layout.py:34
+  ADD(x13, x5, 3908);
+  MOVK(x13, 0x3c00, 48);
+  AMX(4, x13); //   143 ldz z60, [s_t+11942]                         layout.py:34
+  ADD(x14, x1, 230);
+  MOVK(x14, 0x3000, 48);
+  AMX(4, x14); //   144 ldz z48, [s_t+230]                           layout.py:34
+  ADD(x15, x2, 1952);
+  MOVK(x15, 0x2600, 48);
+  AMX(4, x15); //   145 ldz z38, [s_t+6084]                          layout.py:34
+  ADD(x16, x2, 3904);
+  MOVK(x16, 0x2800, 48);
+  AMX(4, x16); //   146 ldz z40, [s_t+8036]                          layout.py:34
+  ADD(x2, x1, 2182);
+  MOVK(x2, 0x3200, 48);
+  AMX(4, x2); //   147 ldz z50, [s_t+2182]                          layout.py:34
+  ADD(x3, x5, 3904);
+  MOVK(x3, 0x1c00, 48);
+  AMX(4, x3); //   148 ldz z28, [s_t+11938]                         layout.py:34
+  ADD(x4, x2, 1948);
+  MOVK(x4, 0x1400, 48);
+  AMX(4, x4); //   149 ldz z20, [s_t+4130]                          layout.py:34
+  ADD(x5, x5, 1952);
+  MOVK(x5, 0x1a00, 48);
+  AMX(4, x5); //   150 ldz z26, [s_t+9986]                          layout.py:34
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x590, 16);
+  AMX(9, x6); //   138 extrv x[192] = z[1::2, 12]                   layout.py:36
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x690, 16);
+  AMX(9, x7); //   139 extrv y[64] = z[1::2, 20]                    layout.py:36
+  ADD(x8, x8, 1950);
+  MOVK(x8, 0x2a00, 48);
+  AMX(4, x8); //   151 ldz z42, [s_t+9988]                          layout.py:34
+  ADD(x9, x10, 3906);
+  MOVK(x9, 0x1e00, 48);
+  AMX(4, x9); //   152 ldz z30, [s_t+13890]                         layout.py:34
+  ADD(x10, x2, 3904);
+  MOVK(x10, 0x3600, 48);
+  AMX(4, x10); //   153 ldz z54, [s_t+6086]                          layout.py:34
+  ADD(x11, x2, 1946);
+  MOVK(x11, 0x400, 48);
+  AMX(4, x11); //   154 ldz z4, [s_t+4128]                           layout.py:34
+  ADD(x12, x1, 2178);
+  MOVK(x12, 0x1200, 48);
+  AMX(4, x12); //   155 ldz z18, [s_t+2178]                          layout.py:34
+  ADD(x13, x1, 2176);
+  MOVK(x13, 0x200, 48);
+  AMX(4, x13); //   156 ldz z2, [s_t+2176]                           layout.py:34
+  ADD(x14, x10, 3904);
+  MOVK(x14, 0x3a00, 48);
+  AMX(4, x14); //   157 ldz z58, [s_t+9990]                          layout.py:34
+  ADD(x15, x0, 1024);
+  MOVK(x15, 0x4400, 48);
+  AMX(2, x15); //   139 stx x4,x5, [s+1024]                          layout.py:36
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x790, 16);
+  AMX(9, x16); //   140 extrv y[192] = z[1::2, 28]                   layout.py:36
+  ADD(x2, x1, 224);
+  AMX(4, x2); //   158 ldz z0, [s_t+224]                            layout.py:34
+  ADD(x3, x14, 3904);
+  MOVK(x3, 0x3e00, 48);
+  AMX(4, x3); //   159 ldz z62, [s_t+13894]                         layout.py:34
+  ADD(x4, x1, 288);
+  MOVK(x4, 0x100, 48);
+  ADD(x5, x0, 1280);
+  MOVK(x5, 0x4000, 48);
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x400, 16);
+  MOVZ(x7, 0x1140, 0);
+  MOVK(x7, 0x480, 16);
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x500, 16);
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x580, 16);
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x600, 16);
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x680, 16);
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x700, 16);
+  MOVZ(x13, 0xd, 0);
   do { // for i0 < 13
-    AMX(4, x16); //   188 ldz z1, [s_t+128*i0+288]                     layout.py:33
-    ADD(x11, x16, 1952);
-    MOVK(x11, 0x300, 48);
-    AMX(4, x11); //   189 ldz z3, [s_t+128*i0+2240]                    layout.py:33
-    ADD(x12, x16, 3904);
-    MOVK(x12, 0x500, 48);
-    AMX(4, x12); //   190 ldz z5, [s_t+128*i0+4192]                    layout.py:33
-    ADD(x13, x11, 3904);
-    MOVK(x13, 0x700, 48);
-    AMX(4, x13); //   199 ldz z7, [s_t+128*i0+6144]                    layout.py:33
-    ADD(x14, x12, 3904);
-    MOVK(x14, 0x900, 48);
-    AMX(4, x14); //   200 ldz z9, [s_t+128*i0+8096]                    layout.py:33
-    ADD(x15, x13, 3904);
-    MOVK(x15, 0xb00, 48);
-    AMX(4, x15); //   201 ldz z11, [s_t+128*i0+10048]                  layout.py:33
-    ADD(x11, x14, 3904);
-    MOVK(x11, 0xd00, 48);
-    AMX(4, x11); //   202 ldz z13, [s_t+128*i0+12000]                  layout.py:33
-    ADD(x12, x11, 1952);
-    MOVK(x12, 0xf00, 48);
-    AMX(4, x12); //   203 ldz z15, [s_t+128*i0+13952]                  layout.py:33
-    ADD(x13, x16, 2);
-    MOVK(x13, 0x1100, 48);
-    AMX(4, x13); //   204 ldz z17, [s_t+128*i0+290]                    layout.py:33
-    ADD(x14, x16, 1954);
-    MOVK(x14, 0x1300, 48);
-    AMX(4, x14); //   205 ldz z19, [s_t+128*i0+2242]                   layout.py:33
-    AMX(2, x2); //   206 stx x4,x5, [s+1024*i0+1792]                  layout.py:35
-    ADD(x15, x2, 128);
-    MOVK(x15, 0x4600, 48);
-    AMX(2, x15); //   208 stx x6,x7, [s+1024*i0+1920]                  layout.py:35
-    ADD(x11, x16, 3906);
-    MOVK(x11, 0x1500, 48);
-    AMX(4, x11); //   206 ldz z21, [s_t+128*i0+4194]                   layout.py:33
-    ADD(x12, x11, 1952);
-    MOVK(x12, 0x1700, 48);
-    AMX(4, x12); //   207 ldz z23, [s_t+128*i0+6146]                   layout.py:33
-    ADD(x13, x2, 256);
-    AMX(3, x13); //   210 sty y4,y5, [s+1024*i0+2048]                  layout.py:35
-    ADD(x14, x11, 3904);
+    AMX(4, x4); //   160 ldz z1, [s_t+128*i0+288]                     layout.py:34
+    ADD(x14, x4, 1952);
+    MOVK(x14, 0x300, 48);
+    AMX(4, x14); //   161 ldz z3, [s_t+128*i0+2240]                    layout.py:34
+    ADD(x15, x4, 3904);
+    MOVK(x15, 0x500, 48);
+    AMX(4, x15); //   162 ldz z5, [s_t+128*i0+4192]                    layout.py:34
+    ADD(x16, x14, 3904);
+    MOVK(x16, 0x700, 48);
+    AMX(4, x16); //   163 ldz z7, [s_t+128*i0+6144]                    layout.py:34
+    ADD(x2, x15, 3904);
+    MOVK(x2, 0x900, 48);
+    AMX(4, x2); //   164 ldz z9, [s_t+128*i0+8096]                    layout.py:34
+    AMX(2, x5); //   154 stx x0,x1, [s+1024*i0+1280]                  layout.py:36
+    ADD(x3, x5, 128);
+    MOVK(x3, 0x4200, 48);
+    AMX(2, x3); //   156 stx x2,x3, [s+1024*i0+1408]                  layout.py:36
+    ADD(x14, x5, 256);
+    AMX(3, x14); //   158 sty y0,y1, [s+1024*i0+1536]                  layout.py:36
+    ADD(x15, x3, 256);
+    AMX(3, x15); //   160 sty y2,y3, [s+1024*i0+1664]                  layout.py:36
+    ADD(x16, x2, 1952);
+    MOVK(x16, 0xb00, 48);
+    AMX(4, x16); //   165 ldz z11, [s_t+128*i0+10048]                  layout.py:34
+    AMX(9, x6); //   165 extrv x[256] = z[0::2, 0]                    layout.py:36
+    AMX(9, x7); //   166 extrv x[320] = z[0::2, 4]                    layout.py:36
+    AMX(9, x8); //   167 extrv x[384] = z[0::2, 8]                    layout.py:36
+    AMX(9, x9); //   168 extrv x[448] = z[0::2, 12]                   layout.py:36
+    AMX(9, x10); //   169 extrv y[256] = z[0::2, 16]                   layout.py:36
+    AMX(9, x11); //   170 extrv y[320] = z[0::2, 20]                   layout.py:36
+    AMX(9, x12); //   171 extrv y[384] = z[0::2, 24]                   layout.py:36
+    MOVZ(x2, 0x15c0, 0);
+    MOVK(x2, 0x780, 16);
+    AMX(9, x2); //   172 extrv y[448] = z[0::2, 28]                   layout.py:36
+    ADD(x3, x16, 1952);
+    MOVK(x3, 0xd00, 48);
+    AMX(4, x3); //   166 ldz z13, [s_t+128*i0+12000]                  layout.py:34
+    ADD(x14, x16, 3904);
+    MOVK(x14, 0xf00, 48);
+    AMX(4, x14); //   167 ldz z15, [s_t+128*i0+13952]                  layout.py:34
+    ADD(x15, x4, 2);
+    MOVK(x15, 0x1100, 48);
+    AMX(4, x15); //   168 ldz z17, [s_t+128*i0+290]                    layout.py:34
+    ADD(x16, x4, 1954);
+    MOVK(x16, 0x1300, 48);
+    AMX(4, x16); //   169 ldz z19, [s_t+128*i0+2242]                   layout.py:34
+    ADD(x2, x4, 3906);
+    MOVK(x2, 0x1500, 48);
+    AMX(4, x2); //   170 ldz z21, [s_t+128*i0+4194]                   layout.py:34
+    ADD(x3, x2, 1952);
+    MOVK(x3, 0x1700, 48);
+    AMX(4, x3); //   171 ldz z23, [s_t+128*i0+6146]                   layout.py:34
+    ADD(x14, x2, 3904);
     MOVK(x14, 0x1900, 48);
-    AMX(4, x14); //   208 ldz z25, [s_t+128*i0+8098]                   layout.py:33
-    ADD(x15, x12, 3904);
+    AMX(4, x14); //   172 ldz z25, [s_t+128*i0+8098]                   layout.py:34
+    ADD(x15, x3, 3904);
     MOVK(x15, 0x1b00, 48);
-    AMX(4, x15); //   209 ldz z27, [s_t+128*i0+10050]                  layout.py:33
-    ADD(x11, x2, 384);
-    MOVK(x11, 0x4600, 48);
-    AMX(3, x11); //   212 sty y6,y7, [s+1024*i0+2176]                  layout.py:35
-    ADD(x12, x14, 3904);
-    MOVK(x12, 0x1d00, 48);
-    AMX(4, x12); //   210 ldz z29, [s_t+128*i0+12002]                  layout.py:33
-    ADD(x13, x12, 1952);
-    MOVK(x13, 0x1f00, 48);
-    AMX(4, x13); //   211 ldz z31, [s_t+128*i0+13954]                  layout.py:33
-    ADD(x14, x16, 4);
-    MOVK(x14, 0x2100, 48);
-    AMX(4, x14); //   212 ldz z33, [s_t+128*i0+292]                    layout.py:33
-    ADD(x15, x16, 1956);
-    MOVK(x15, 0x2300, 48);
-    AMX(4, x15); //   213 ldz z35, [s_t+128*i0+2244]                   layout.py:33
-    ADD(x11, x16, 3908);
-    MOVK(x11, 0x2500, 48);
-    AMX(4, x11); //   214 ldz z37, [s_t+128*i0+4196]                   layout.py:33
-    ADD(x12, x11, 1952);
-    MOVK(x12, 0x2700, 48);
-    AMX(4, x12); //   215 ldz z39, [s_t+128*i0+6148]                   layout.py:33
-    ADD(x13, x11, 3904);
-    MOVK(x13, 0x2900, 48);
-    AMX(4, x13); //   216 ldz z41, [s_t+128*i0+8100]                   layout.py:33
-    ADD(x14, x12, 3904);
-    MOVK(x14, 0x2b00, 48);
-    AMX(4, x14); //   217 ldz z43, [s_t+128*i0+10052]                  layout.py:33
-    ADD(x15, x13, 3904);
-    MOVK(x15, 0x2d00, 48);
-    AMX(4, x15); //   218 ldz z45, [s_t+128*i0+12004]                  layout.py:33
-    ADD(x11, x14, 3904);
-    MOVK(x11, 0x2f00, 48);
-    AMX(4, x11); //   219 ldz z47, [s_t+128*i0+13956]                  layout.py:33
-    ADD(x12, x16, 6);
-    MOVK(x12, 0x3100, 48);
-    AMX(4, x12); //   220 ldz z49, [s_t+128*i0+294]                    layout.py:33
-    ADD(x13, x16, 1958);
-    MOVK(x13, 0x3300, 48);
-    AMX(4, x13); //   221 ldz z51, [s_t+128*i0+2246]                   layout.py:33
-    ADD(x14, x16, 3910);
-    MOVK(x14, 0x3500, 48);
-    AMX(4, x14); //   222 ldz z53, [s_t+128*i0+4198]                   layout.py:33
-    ADD(x15, x13, 3904);
-    MOVK(x15, 0x3700, 48);
-    AMX(4, x15); //   223 ldz z55, [s_t+128*i0+6150]                   layout.py:33
-    ADD(x11, x14, 3904);
-    MOVK(x11, 0x3900, 48);
-    AMX(4, x11); //   224 ldz z57, [s_t+128*i0+8102]                   layout.py:33
-    ADD(x12, x11, 1952);
-    MOVK(x12, 0x3b00, 48);
-    AMX(4, x12); //   225 ldz z59, [s_t+128*i0+10054]                  layout.py:33
-    ADD(x13, x11, 3904);
-    MOVK(x13, 0x3d00, 48);
-    AMX(4, x13); //   226 ldz z61, [s_t+128*i0+12006]                  layout.py:33
-    ADD(x14, x12, 3904);
-    MOVK(x14, 0x3f00, 48);
-    AMX(4, x14); //   227 ldz z63, [s_t+128*i0+13958]                  layout.py:33
-    ADD(x15, x16, 64);
-    MOVK(x15, 0x0, 48);
-    AMX(4, x15); //   228 ldz z0, [s_t+128*i0+352]                     layout.py:33
-    ADD(x11, x16, 2016);
-    MOVK(x11, 0x200, 48);
-    AMX(4, x11); //   229 ldz z2, [s_t+128*i0+2304]                    layout.py:33
-    ADD(x12, x16, 3968);
-    MOVK(x12, 0x400, 48);
-    AMX(4, x12); //   230 ldz z4, [s_t+128*i0+4256]                    layout.py:33
-    AMX(9, x3); //   231 extrv x[0] = z[1::2, 0]                      layout.py:35
-    AMX(9, x4); //   232 extrv x[64] = z[1::2, 4]                     layout.py:35
-    AMX(9, x5); //   233 extrv x[128] = z[1::2, 8]                    layout.py:35
-    AMX(9, x6); //   234 extrv x[192] = z[1::2, 12]                   layout.py:35
-    AMX(9, x7); //   235 extrv y[0] = z[1::2, 16]                     layout.py:35
-    AMX(9, x8); //   236 extrv y[64] = z[1::2, 20]                    layout.py:35
-    AMX(9, x9); //   237 extrv y[128] = z[1::2, 24]                   layout.py:35
-    MOVZ(x13, 0x14c0, 0);
-    MOVK(x13, 0x790, 16);
-    AMX(9, x13); //   238 extrv y[192] = z[1::2, 28]                   layout.py:35
-    ADD(x14, x11, 3904);
-    MOVK(x14, 0x600, 48);
-    AMX(4, x14); //   239 ldz z6, [s_t+128*i0+6208]                    layout.py:33
-    ADD(x15, x12, 3904);
-    MOVK(x15, 0x800, 48);
-    AMX(4, x15); //   240 ldz z8, [s_t+128*i0+8160]                    layout.py:33
-    ADD(x11, x14, 3904);
-    MOVK(x11, 0xa00, 48);
-    AMX(4, x11); //   241 ldz z10, [s_t+128*i0+10112]                  layout.py:33
-    ADD(x12, x15, 3904);
-    MOVK(x12, 0xc00, 48);
-    AMX(4, x12); //   242 ldz z12, [s_t+128*i0+12064]                  layout.py:33
-    ADD(x13, x11, 3904);
-    MOVK(x13, 0xe00, 48);
-    AMX(4, x13); //   243 ldz z14, [s_t+128*i0+14016]                  layout.py:33
-    ADD(x14, x16, 66);
-    MOVK(x14, 0x1000, 48);
-    AMX(4, x14); //   244 ldz z16, [s_t+128*i0+354]                    layout.py:33
-    ADD(x15, x16, 2018);
-    MOVK(x15, 0x1200, 48);
-    AMX(4, x15); //   245 ldz z18, [s_t+128*i0+2306]                   layout.py:33
-    ADD(x11, x2, 512);
-    MOVK(x11, 0x4000, 48);
-    AMX(2, x11); //   246 stx x0,x1, [s+1024*i0+2304]                  layout.py:35
-    ADD(x12, x16, 3970);
-    MOVK(x12, 0x1400, 48);
-    AMX(4, x12); //   246 ldz z20, [s_t+128*i0+4258]                   layout.py:33
-    ADD(x13, x12, 1952);
-    MOVK(x13, 0x1600, 48);
-    AMX(4, x13); //   247 ldz z22, [s_t+128*i0+6210]                   layout.py:33
-    ADD(x14, x2, 640);
-    MOVK(x14, 0x4200, 48);
-    AMX(2, x14); //   248 stx x2,x3, [s+1024*i0+2432]                  layout.py:35
-    ADD(x15, x12, 3904);
+    AMX(4, x15); //   173 ldz z27, [s_t+128*i0+10050]                  layout.py:34
+    ADD(x16, x14, 3904);
+    MOVK(x16, 0x1d00, 48);
+    AMX(4, x16); //   174 ldz z29, [s_t+128*i0+12002]                  layout.py:34
+    ADD(x2, x15, 3904);
+    MOVK(x2, 0x1f00, 48);
+    AMX(4, x2); //   175 ldz z31, [s_t+128*i0+13954]                  layout.py:34
+    ADD(x3, x4, 4);
+    MOVK(x3, 0x2100, 48);
+    AMX(4, x3); //   176 ldz z33, [s_t+128*i0+292]                    layout.py:34
+    ADD(x14, x4, 1956);
+    MOVK(x14, 0x2300, 48);
+    AMX(4, x14); //   177 ldz z35, [s_t+128*i0+2244]                   layout.py:34
+    ADD(x15, x4, 3908);
+    MOVK(x15, 0x2500, 48);
+    AMX(4, x15); //   178 ldz z37, [s_t+128*i0+4196]                   layout.py:34
+    ADD(x16, x14, 3904);
+    MOVK(x16, 0x2700, 48);
+    AMX(4, x16); //   179 ldz z39, [s_t+128*i0+6148]                   layout.py:34
+    ADD(x2, x15, 3904);
+    MOVK(x2, 0x2900, 48);
+    AMX(4, x2); //   180 ldz z41, [s_t+128*i0+8100]                   layout.py:34
+    ADD(x3, x2, 1952);
+    MOVK(x3, 0x2b00, 48);
+    AMX(4, x3); //   181 ldz z43, [s_t+128*i0+10052]                  layout.py:34
+    ADD(x14, x2, 3904);
+    MOVK(x14, 0x2d00, 48);
+    AMX(4, x14); //   182 ldz z45, [s_t+128*i0+12004]                  layout.py:34
+    ADD(x15, x5, 512);
+    MOVK(x15, 0x4400, 48);
+    AMX(2, x15); //   183 stx x4,x5, [s+1024*i0+1792]                  layout.py:36
+    ADD(x16, x5, 640);
+    MOVK(x16, 0x4600, 48);
+    AMX(2, x16); //   185 stx x6,x7, [s+1024*i0+1920]                  layout.py:36
+    ADD(x2, x15, 256);
+    AMX(3, x2); //   187 sty y4,y5, [s+1024*i0+2048]                  layout.py:36
+    ADD(x3, x16, 256);
+    AMX(3, x3); //   189 sty y6,y7, [s+1024*i0+2176]                  layout.py:36
+    ADD(x14, x14, 1952);
+    MOVK(x14, 0x2f00, 48);
+    AMX(4, x14); //   183 ldz z47, [s_t+128*i0+13956]                  layout.py:34
+    ADD(x15, x4, 6);
+    MOVK(x15, 0x3100, 48);
+    AMX(4, x15); //   184 ldz z49, [s_t+128*i0+294]                    layout.py:34
+    ADD(x16, x4, 1958);
+    MOVK(x16, 0x3300, 48);
+    AMX(4, x16); //   185 ldz z51, [s_t+128*i0+2246]                   layout.py:34
+    ADD(x2, x4, 3910);
+    MOVK(x2, 0x3500, 48);
+    AMX(4, x2); //   186 ldz z53, [s_t+128*i0+4198]                   layout.py:34
+    ADD(x3, x2, 1952);
+    MOVK(x3, 0x3700, 48);
+    AMX(4, x3); //   187 ldz z55, [s_t+128*i0+6150]                   layout.py:34
+    ADD(x14, x2, 3904);
+    MOVK(x14, 0x3900, 48);
+    AMX(4, x14); //   188 ldz z57, [s_t+128*i0+8102]                   layout.py:34
+    ADD(x15, x3, 3904);
+    MOVK(x15, 0x3b00, 48);
+    AMX(4, x15); //   189 ldz z59, [s_t+128*i0+10054]                  layout.py:34
+    ADD(x16, x14, 3904);
+    MOVK(x16, 0x3d00, 48);
+    AMX(4, x16); //   190 ldz z61, [s_t+128*i0+12006]                  layout.py:34
+    ADD(x2, x15, 3904);
+    MOVK(x2, 0x3f00, 48);
+    AMX(4, x2); //   191 ldz z63, [s_t+128*i0+13958]                  layout.py:34
+    ADD(x3, x4, 64);
+    MOVK(x3, 0x0, 48);
+    AMX(4, x3); //   192 ldz z0, [s_t+128*i0+352]                     layout.py:34
+    ADD(x14, x4, 2016);
+    MOVK(x14, 0x200, 48);
+    AMX(4, x14); //   193 ldz z2, [s_t+128*i0+2304]                    layout.py:34
+    ADD(x15, x4, 3968);
+    MOVK(x15, 0x400, 48);
+    AMX(4, x15); //   194 ldz z4, [s_t+128*i0+4256]                    layout.py:34
+    ADD(x16, x14, 3904);
+    MOVK(x16, 0x600, 48);
+    AMX(4, x16); //   195 ldz z6, [s_t+128*i0+6208]                    layout.py:34
+    ADD(x2, x15, 3904);
+    MOVK(x2, 0x800, 48);
+    AMX(4, x2); //   196 ldz z8, [s_t+128*i0+8160]                    layout.py:34
+    ADD(x3, x2, 1952);
+    MOVK(x3, 0xa00, 48);
+    AMX(4, x3); //   197 ldz z10, [s_t+128*i0+10112]                  layout.py:34
+    ADD(x14, x2, 3904);
+    MOVK(x14, 0xc00, 48);
+    AMX(4, x14); //   198 ldz z12, [s_t+128*i0+12064]                  layout.py:34
+    ADD(x15, x3, 3904);
+    MOVK(x15, 0xe00, 48);
+    AMX(4, x15); //   199 ldz z14, [s_t+128*i0+14016]                  layout.py:34
+    ADD(x16, x4, 66);
+    MOVK(x16, 0x1000, 48);
+    AMX(4, x16); //   200 ldz z16, [s_t+128*i0+354]                    layout.py:34
+    ADD(x2, x4, 2018);
+    MOVK(x2, 0x1200, 48);
+    AMX(4, x2); //   201 ldz z18, [s_t+128*i0+2306]                   layout.py:34
+    ADD(x3, x4, 3970);
+    MOVK(x3, 0x1400, 48);
+    AMX(4, x3); //   202 ldz z20, [s_t+128*i0+4258]                   layout.py:34
+    ADD(x14, x2, 3904);
+    MOVK(x14, 0x1600, 48);
+    AMX(4, x14); //   203 ldz z22, [s_t+128*i0+6210]                   layout.py:34
+    ADD(x15, x3, 3904);
     MOVK(x15, 0x1800, 48);
-    AMX(4, x15); //   248 ldz z24, [s_t+128*i0+8162]                   layout.py:33
-    ADD(x11, x13, 3904);
-    MOVK(x11, 0x1a00, 48);
-    AMX(4, x11); //   249 ldz z26, [s_t+128*i0+10114]                  layout.py:33
-    ADD(x12, x2, 768);
-    MOVK(x12, 0x4000, 48);
-    AMX(3, x12); //   250 sty y0,y1, [s+1024*i0+2560]                  layout.py:35
-    ADD(x13, x15, 3904);
-    MOVK(x13, 0x1c00, 48);
-    AMX(4, x13); //   250 ldz z28, [s_t+128*i0+12066]                  layout.py:33
-    ADD(x14, x11, 3904);
-    MOVK(x14, 0x1e00, 48);
-    AMX(4, x14); //   251 ldz z30, [s_t+128*i0+14018]                  layout.py:33
-    ADD(x15, x2, 896);
-    MOVK(x15, 0x4200, 48);
-    AMX(3, x15); //   252 sty y2,y3, [s+1024*i0+2688]                  layout.py:35
-    ADD(x11, x16, 68);
-    MOVK(x11, 0x2000, 48);
-    AMX(4, x11); //   252 ldz z32, [s_t+128*i0+356]                    layout.py:33
-    ADD(x12, x16, 2020);
-    MOVK(x12, 0x2200, 48);
-    AMX(4, x12); //   253 ldz z34, [s_t+128*i0+2308]                   layout.py:33
-    ADD(x13, x16, 3972);
-    MOVK(x13, 0x2400, 48);
-    AMX(4, x13); //   254 ldz z36, [s_t+128*i0+4260]                   layout.py:33
-    ADD(x14, x12, 3904);
-    MOVK(x14, 0x2600, 48);
-    AMX(4, x14); //   255 ldz z38, [s_t+128*i0+6212]                   layout.py:33
-    ADD(x15, x13, 3904);
-    MOVK(x15, 0x2800, 48);
-    AMX(4, x15); //   256 ldz z40, [s_t+128*i0+8164]                   layout.py:33
-    ADD(x11, x14, 3904);
-    MOVK(x11, 0x2a00, 48);
-    AMX(4, x11); //   257 ldz z42, [s_t+128*i0+10116]                  layout.py:33
-    ADD(x12, x15, 3904);
-    MOVK(x12, 0x2c00, 48);
-    AMX(4, x12); //   258 ldz z44, [s_t+128*i0+12068]                  layout.py:33
-    ADD(x13, x11, 3904);
-    MOVK(x13, 0x2e00, 48);
-    AMX(4, x13); //   259 ldz z46, [s_t+128*i0+14020]                  layout.py:33
-    ADD(x14, x16, 70);
-    MOVK(x14, 0x3000, 48);
-    AMX(4, x14); //   260 ldz z48, [s_t+128*i0+358]                    layout.py:33
-    ADD(x15, x16, 2022);
-    MOVK(x15, 0x3200, 48);
-    AMX(4, x15); //   261 ldz z50, [s_t+128*i0+2310]                   layout.py:33
-    ADD(x11, x16, 3974);
-    MOVK(x11, 0x3400, 48);
-    AMX(4, x11); //   262 ldz z52, [s_t+128*i0+4262]                   layout.py:33
-    ADD(x12, x11, 1952);
-    MOVK(x12, 0x3600, 48);
-    AMX(4, x12); //   263 ldz z54, [s_t+128*i0+6214]                   layout.py:33
-    ADD(x13, x11, 3904);
-    MOVK(x13, 0x3800, 48);
-    AMX(4, x13); //   264 ldz z56, [s_t+128*i0+8166]                   layout.py:33
-    ADD(x14, x12, 3904);
-    MOVK(x14, 0x3a00, 48);
-    AMX(4, x14); //   265 ldz z58, [s_t+128*i0+10118]                  layout.py:33
-    ADD(x15, x13, 3904);
-    MOVK(x15, 0x3c00, 48);
-    AMX(4, x15); //   266 ldz z60, [s_t+128*i0+12070]                  layout.py:33
-    ADD(x11, x14, 3904);
-    MOVK(x11, 0x3e00, 48);
-    AMX(4, x11); //   267 ldz z62, [s_t+128*i0+14022]                  layout.py:33
-    MOVZ(x12, 0x1100, 0);
-    MOVK(x12, 0x400, 16);
-    AMX(9, x12); //   271 extrv x[256] = z[0::2, 0]                    layout.py:35
-    MOVZ(x13, 0x1140, 0);
-    MOVK(x13, 0x480, 16);
-    AMX(9, x13); //   272 extrv x[320] = z[0::2, 4]                    layout.py:35
-    MOVZ(x14, 0x1180, 0);
-    MOVK(x14, 0x500, 16);
-    AMX(9, x14); //   273 extrv x[384] = z[0::2, 8]                    layout.py:35
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x580, 16);
-    AMX(9, x15); //   274 extrv x[448] = z[0::2, 12]                   layout.py:35
-    MOVZ(x11, 0x1500, 0);
-    MOVK(x11, 0x600, 16);
-    AMX(9, x11); //   275 extrv y[256] = z[0::2, 16]                   layout.py:35
-    MOVZ(x12, 0x1540, 0);
-    MOVK(x12, 0x680, 16);
-    AMX(9, x12); //   276 extrv y[320] = z[0::2, 20]                   layout.py:35
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x700, 16);
-    AMX(9, x13); //   277 extrv y[384] = z[0::2, 24]                   layout.py:35
-    MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x780, 16);
-    AMX(9, x14); //   278 extrv y[448] = z[0::2, 28]                   layout.py:35
-    ADD(x16, x16, 128);
-    ADD(x2, x2, 1024);
-  } while (AGAIN(x10));
-  ADD(x10, x0, 2816);
-  ADD(x10, x10, 12288);
-  MOVK(x10, 0x4400, 48);
-  AMX(2, x10); //  1246 stx x4,x5, [s+15104]                         layout.py:35
-  ADD(x16, x10, 128);
+    AMX(4, x15); //   204 ldz z24, [s_t+128*i0+8162]                   layout.py:34
+    ADD(x16, x14, 3904);
+    MOVK(x16, 0x1a00, 48);
+    AMX(4, x16); //   205 ldz z26, [s_t+128*i0+10114]                  layout.py:34
+    ADD(x2, x15, 3904);
+    MOVK(x2, 0x1c00, 48);
+    AMX(4, x2); //   206 ldz z28, [s_t+128*i0+12066]                  layout.py:34
+    ADD(x3, x2, 1952);
+    MOVK(x3, 0x1e00, 48);
+    AMX(4, x3); //   207 ldz z30, [s_t+128*i0+14018]                  layout.py:34
+    ADD(x14, x4, 68);
+    MOVK(x14, 0x2000, 48);
+    AMX(4, x14); //   208 ldz z32, [s_t+128*i0+356]                    layout.py:34
+    ADD(x15, x4, 2020);
+    MOVK(x15, 0x2200, 48);
+    AMX(4, x15); //   209 ldz z34, [s_t+128*i0+2308]                   layout.py:34
+    ADD(x16, x4, 3972);
+    MOVK(x16, 0x2400, 48);
+    AMX(4, x16); //   210 ldz z36, [s_t+128*i0+4260]                   layout.py:34
+    MOVZ(x2, 0x1000, 0);
+    MOVK(x2, 0x410, 16);
+    AMX(9, x2); //   197 extrv x[0] = z[1::2, 0]                      layout.py:36
+    MOVZ(x3, 0x1040, 0);
+    MOVK(x3, 0x490, 16);
+    AMX(9, x3); //   198 extrv x[64] = z[1::2, 4]                     layout.py:36
+    MOVZ(x14, 0x1080, 0);
+    MOVK(x14, 0x510, 16);
+    AMX(9, x14); //   199 extrv x[128] = z[1::2, 8]                    layout.py:36
+    MOVZ(x15, 0x10c0, 0);
+    MOVK(x15, 0x590, 16);
+    AMX(9, x15); //   200 extrv x[192] = z[1::2, 12]                   layout.py:36
+    MOVZ(x16, 0x1400, 0);
+    MOVK(x16, 0x610, 16);
+    AMX(9, x16); //   201 extrv y[0] = z[1::2, 16]                     layout.py:36
+    MOVZ(x2, 0x1440, 0);
+    MOVK(x2, 0x690, 16);
+    AMX(9, x2); //   202 extrv y[64] = z[1::2, 20]                    layout.py:36
+    MOVZ(x3, 0x1480, 0);
+    MOVK(x3, 0x710, 16);
+    AMX(9, x3); //   203 extrv y[128] = z[1::2, 24]                   layout.py:36
+    MOVZ(x14, 0x14c0, 0);
+    MOVK(x14, 0x790, 16);
+    AMX(9, x14); //   204 extrv y[192] = z[1::2, 28]                   layout.py:36
+    ADD(x15, x4, 1828);
+    ADD(x15, x15, 4096);
+    MOVK(x15, 0x2600, 48);
+    AMX(4, x15); //   211 ldz z38, [s_t+128*i0+6212]                   layout.py:34
+    ADD(x16, x15, 1952);
+    MOVK(x16, 0x2800, 48);
+    AMX(4, x16); //   212 ldz z40, [s_t+128*i0+8164]                   layout.py:34
+    ADD(x2, x15, 3904);
+    MOVK(x2, 0x2a00, 48);
+    AMX(4, x2); //   213 ldz z42, [s_t+128*i0+10116]                  layout.py:34
+    ADD(x3, x2, 1952);
+    MOVK(x3, 0x2c00, 48);
+    AMX(4, x3); //   214 ldz z44, [s_t+128*i0+12068]                  layout.py:34
+    ADD(x14, x2, 3904);
+    MOVK(x14, 0x2e00, 48);
+    AMX(4, x14); //   215 ldz z46, [s_t+128*i0+14020]                  layout.py:34
+    ADD(x15, x4, 70);
+    MOVK(x15, 0x3000, 48);
+    AMX(4, x15); //   216 ldz z48, [s_t+128*i0+358]                    layout.py:34
+    ADD(x16, x4, 2022);
+    MOVK(x16, 0x3200, 48);
+    AMX(4, x16); //   217 ldz z50, [s_t+128*i0+2310]                   layout.py:34
+    ADD(x2, x4, 3974);
+    MOVK(x2, 0x3400, 48);
+    AMX(4, x2); //   218 ldz z52, [s_t+128*i0+4262]                   layout.py:34
+    ADD(x3, x2, 1952);
+    MOVK(x3, 0x3600, 48);
+    AMX(4, x3); //   219 ldz z54, [s_t+128*i0+6214]                   layout.py:34
+    ADD(x14, x2, 3904);
+    MOVK(x14, 0x3800, 48);
+    AMX(4, x14); //   220 ldz z56, [s_t+128*i0+8166]                   layout.py:34
+    ADD(x15, x3, 3904);
+    MOVK(x15, 0x3a00, 48);
+    AMX(4, x15); //   221 ldz z58, [s_t+128*i0+10118]                  layout.py:34
+    ADD(x16, x14, 3904);
+    MOVK(x16, 0x3c00, 48);
+    AMX(4, x16); //   222 ldz z60, [s_t+128*i0+12070]                  layout.py:34
+    ADD(x2, x15, 3904);
+    MOVK(x2, 0x3e00, 48);
+    AMX(4, x2); //   223 ldz z62, [s_t+128*i0+14022]                  layout.py:34
+    ADD(x4, x4, 128);
+    ADD(x5, x5, 1024);
+  } while (AGAIN(x13));
+  ADD(x13, x0, 2304);
+  ADD(x13, x13, 12288);
+  MOVK(x13, 0x4000, 48);
+  AMX(2, x13); //   983 stx x0,x1, [s+14592]                         layout.py:36
+  AMX(9, x6); //   997 extrv x[256] = z[0::2, 0]                    layout.py:36
+  AMX(9, x7); //   998 extrv x[320] = z[0::2, 4]                    layout.py:36
+  ADD(x4, x13, 128);
+  MOVK(x4, 0x4200, 48);
+  AMX(2, x4); //   985 stx x2,x3, [s+14720]                         layout.py:36
+  AMX(9, x8); //   999 extrv x[384] = z[0::2, 8]                    layout.py:36
+  AMX(9, x9); //  1000 extrv x[448] = z[0::2, 12]                   layout.py:36
+  ADD(x5, x13, 256);
+  AMX(3, x5); //   987 sty y0,y1, [s+14848]                         layout.py:36
+  AMX(9, x10); //  1001 extrv y[256] = z[0::2, 16]                   layout.py:36
+  AMX(9, x11); //  1002 extrv y[320] = z[0::2, 20]                   layout.py:36
+  ADD(x3, x4, 256);
+  AMX(3, x3); //   989 sty y2,y3, [s+14976]                         layout.py:36
+  AMX(9, x12); //  1003 extrv y[384] = z[0::2, 24]                   layout.py:36
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x780, 16);
+  AMX(9, x14); //  1004 extrv y[448] = z[0::2, 28]                   layout.py:36
+  ADD(x15, x13, 512);
+  MOVK(x15, 0x4400, 48);
+  AMX(2, x15); //  1015 stx x4,x5, [s+15104]                         layout.py:36
+  ADD(x16, x13, 640);
   MOVK(x16, 0x4600, 48);
-  AMX(2, x16); //  1248 stx x6,x7, [s+15232]                         layout.py:35
-  ADD(x2, x10, 256);
-  AMX(3, x2); //  1250 sty y4,y5, [s+15360]                         layout.py:35
-  ADD(x3, x16, 256);
-  AMX(3, x3); //  1252 sty y6,y7, [s+15488]                         layout.py:35
+  AMX(2, x16); //  1017 stx x6,x7, [s+15232]                         layout.py:36
+  ADD(x2, x15, 256);
+  AMX(3, x2); //  1019 sty y4,y5, [s+15360]                         layout.py:36
+  ADD(x13, x16, 256);
+  AMX(3, x13); //  1021 sty y6,y7, [s+15488]                         layout.py:36
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

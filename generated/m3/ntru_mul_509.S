@@ -4,7 +4,7 @@
 //
 // Choice: ways = 1
 // Choice: stride = 16
-// Valid on M1, M2, M3, M4. Work 1223; 1189 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1216; 1189 cycles a call, modelled and not measured.
 //
 // x0 = c, x1 = a, x2 = b, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -61,1600 +61,795 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x5, x2, #448
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //     0 ldx x4, [b+448]                              pieces.py:86
-  add x6, x1, #320
-  movk x6, #0x1400, lsl #48
-  .inst 0x00201086 //     1 ldz z20, [a+320]                             pieces.py:79
-  add x7, x2, #64
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //     4 ldx x6, [b+64]                               pieces.py:86
-  .inst 0x00201081 //     3 ldz z0, [a]                                  pieces.py:79
-  add x8, x1, #928
-  movk x8, #0x3a00, lsl #48
-  .inst 0x00201088 //    11 ldz z58, [a+928]                             pieces.py:79
-  add x9, x1, #800
-  movk x9, #0x3200, lsl #48
-  .inst 0x00201089 //    16 ldz z50, [a+800]                             pieces.py:79
-  add x10, x2, #954
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //     6 ldx x7, [b+954]                              pieces.py:79
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //     8 ldx x1, [b+64]                               pieces.py:86
-  add x11, x1, #416
-  movk x11, #0x1a00, lsl #48
-  .inst 0x0020108b //    26 ldz z26, [a+416]                             pieces.py:79
-  add x12, x1, #448
-  movk x12, #0x1c00, lsl #48
-  .inst 0x0020108c //     5 ldz z28, [a+448]                             pieces.py:79
+  add x5, x1, #704
+  movk x5, #0x2c00, lsl #48
+  .inst 0x00201085 //     0 ldz z44, [a+704]                             pieces.py:79
+  add x6, x1, #954
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //     1 ldy y1, [a+954]                              pieces.py:79
+  add x7, x1, #128
+  movk x7, #0x800, lsl #48
+  .inst 0x00201087 //     1 ldz z8, [a+128]                              pieces.py:79
+  add x8, x1, #864
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //     3 ldy y6, [a+864]                              pieces.py:79
+  add x9, x1, #672
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //     5 ldy y7, [a+672]                              pieces.py:79
+  add x10, x1, #256
+  movk x10, #0x1000, lsl #48
+  .inst 0x0020108a //     2 ldz z16, [a+256]                             pieces.py:79
+  add x11, x1, #192
+  movk x11, #0xc00, lsl #48
+  .inst 0x0020108b //     3 ldz z12, [a+192]                             pieces.py:79
+  add x12, x1, #608
+  movk x12, #0x2600, lsl #48
+  .inst 0x0020108c //    13 ldz z38, [a+608]                             pieces.py:79
   add x13, x1, #768
   movk x13, #0x3000, lsl #48
-  .inst 0x0020108d //     7 ldz z48, [a+768]                             pieces.py:79
-  add x14, x1, #352
-  movk x14, #0x1600, lsl #48
-  .inst 0x0020108e //     9 ldz z22, [a+352]                             pieces.py:79
-  add x15, x1, #128
-  movk x15, #0x800, lsl #48
-  .inst 0x0020108f //    10 ldz z8, [a+128]                              pieces.py:79
-  add x16, x1, #736
-  movk x16, #0x2e00, lsl #48
-  .inst 0x00201090 //    18 ldz z46, [a+736]                             pieces.py:79
-  add x5, x1, #832
-  movk x5, #0x3400, lsl #48
-  .inst 0x00201085 //    19 ldz z52, [a+832]                             pieces.py:79
-  add x6, x1, #608
-  movk x6, #0x2600, lsl #48
-  .inst 0x00201086 //    23 ldz z38, [a+608]                             pieces.py:79
-  add x8, x1, #544
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //    10 ldy y7, [a+544]                              pieces.py:79
-  add x9, x1, #480
-  movk x9, #0x1e00, lsl #48
-  .inst 0x00201089 //    24 ldz z30, [a+480]                             pieces.py:79
-  add x10, x1, #0
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //    12 ldy y2, [a]                                  pieces.py:79
-  add x7, x1, #192
-  movk x7, #0xc00, lsl #48
-  .inst 0x00201087 //    20 ldz z12, [a+192]                             pieces.py:79
-  add x11, x1, #954
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //    14 ldy y1, [a+954]                              pieces.py:79
-  add x12, x1, #672
-  movk x12, #0x2a00, lsl #48
-  .inst 0x0020108c //    22 ldz z42, [a+672]                             pieces.py:79
-  add x13, x1, #512
-  movk x13, #0x2000, lsl #48
-  .inst 0x0020108d //    21 ldz z32, [a+512]                             pieces.py:79
-  add x14, x1, #928
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //    16 ldy y3, [a+928]                              pieces.py:79
-  add x15, x2, #320
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //    18 ldx x2, [b+320]                              pieces.py:86
-  add x16, x1, #896
-  movk x16, #0x3800, lsl #48
-  .inst 0x00201090 //    27 ldz z56, [a+896]                             pieces.py:79
-  add x5, x1, #576
-  movk x5, #0x2400, lsl #48
-  .inst 0x00201085 //    28 ldz z36, [a+576]                             pieces.py:79
-  .inst 0x00201002 //    20 ldx x0, [b]                                  pieces.py:86
-  movz x6, #0x8866
-  movk x6, #0x817, lsl #16
-  .inst 0x002011c6 //    43 mac16 z[1::2] = x[482] (*) y[102]            ntru.py:52
-  add x8, x1, #864
-  .inst 0x00201028 //    22 ldy y0, [a+864]                              pieces.py:79
-  add x9, x1, #736
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //    24 ldy y6, [a+736]                              pieces.py:79
-  movz x10, #0x88c0
-  movk x10, #0x10, lsl #16
-  .inst 0x002011ca //    47 mac16 z[1::2] += x[34] (*) y[192]            ntru.py:52
-  add x7, x1, #608
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //    26 ldy y5, [a+608]                              pieces.py:79
-  add x11, x2, #192
-  .inst 0x0020100b //    28 ldx x0, [b+192]                              pieces.py:86
-  add x12, x1, #64
-  movk x12, #0x400, lsl #48
-  .inst 0x0020108c //    29 ldz z4, [a+64]                               pieces.py:79
-  add x13, x2, #128
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //    30 ldx x7, [b+128]                              pieces.py:86
-  add x14, x12, #608
-  .inst 0x0020102e //    32 ldy y4, [a+672]                              pieces.py:79
-  add x15, x1, #96
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //    34 ldy y3, [a+96]                               pieces.py:79
-  add x16, x2, #512
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //    36 ldx x5, [b+512]                              pieces.py:86
-  movz x5, #0x8800
-  movk x5, #0x16, lsl #16
-  .inst 0x002011c5 //    53 mac16 z[1::2] += x[418] (*) y[0]             ntru.py:52
-  add x6, x1, #800
-  .inst 0x00201026 //    38 ldy y0, [a+800]                              pieces.py:79
-  add x8, x1, #704
-  movk x8, #0x2c00, lsl #48
-  .inst 0x00201088 //    30 ldz z44, [a+704]                             pieces.py:79
-  add x9, x2, #256
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //    40 ldx x1, [b+256]                              pieces.py:86
-  add x10, x2, #384
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //    42 ldx x3, [b+384]                              pieces.py:86
-  add x7, x5, #16, lsl #12
-  .inst 0x002011c7 //    61 mac16 z[1::2] += x[482] (*) y[0]             ntru.py:52
-  movz x11, #0x8980
-  movk x11, #0x10, lsl #16
-  .inst 0x002011cb //    65 mac16 z[1::2] += x[34] (*) y[384]            ntru.py:52
-  movz x12, #0x8900
-  movk x12, #0x11, lsl #16
-  .inst 0x002011cc //    69 mac16 z[1::2] += x[98] (*) y[256]            ntru.py:52
-  movz x13, #0x8940
-  movk x13, #0x12, lsl #16
-  .inst 0x002011cd //    73 mac16 z[1::2] += x[162] (*) y[320]           ntru.py:52
-  add x14, x2, #832
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //    44 ldx x2, [b+832]                              pieces.py:86
-  add x15, x2, #576
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //    46 ldx x6, [b+576]                              pieces.py:86
-  add x16, x1, #544
-  movk x16, #0x2200, lsl #48
-  .inst 0x00201090 //    31 ldz z34, [a+544]                             pieces.py:79
-  add x5, x1, #864
-  movk x5, #0x3600, lsl #48
-  .inst 0x00201085 //    32 ldz z54, [a+864]                             pieces.py:79
-  movz x6, #0x46
-  movk x6, #0x2bc0, lsl #16
-  movk x6, #0x8000, lsl #48
-  .inst 0x002011c6 //    37 mac16 z[60] = y[70]                          pieces.py:79
-  add x8, x6, #32
-  add x8, x8, #512, lsl #12
-  .inst 0x002011c8 //    38 mac16 z[62] = y[102]                         pieces.py:79
-  add x9, x1, #96
-  movk x9, #0x600, lsl #48
-  .inst 0x00201089 //    33 ldz z6, [a+96]                               pieces.py:79
-  add x10, x1, #352
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //    48 ldy y1, [a+352]                              pieces.py:79
-  add x7, x1, #384
-  movk x7, #0x1800, lsl #48
-  .inst 0x00201087 //    34 ldz z24, [a+384]                             pieces.py:79
-  add x11, x1, #224
-  movk x11, #0xe00, lsl #48
-  .inst 0x0020108b //    35 ldz z14, [a+224]                             pieces.py:79
-  add x12, x1, #256
-  movk x12, #0x1000, lsl #48
-  .inst 0x0020108c //    36 ldz z16, [a+256]                             pieces.py:79
-  add x13, x1, #160
-  movk x13, #0xa00, lsl #48
-  .inst 0x0020108d //    39 ldz z10, [a+160]                             pieces.py:79
-  add x14, x1, #32
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //    50 ldy y2, [a+32]                               pieces.py:79
-  add x15, x2, #768
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //    52 ldx x1, [b+768]                              pieces.py:86
-  movz x16, #0x89c0
-  movk x16, #0x13, lsl #16
-  .inst 0x002011d0 //    77 mac16 z[1::2] += x[226] (*) y[448]           ntru.py:52
-  add x5, x1, #416
+  .inst 0x0020108d //     4 ldz z48, [a+768]                             pieces.py:79
+  add x14, x1, #800
+  movk x14, #0x3200, lsl #48
+  .inst 0x0020108e //    21 ldz z50, [a+800]                             pieces.py:79
+  add x15, x1, #544
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //     7 ldy y5, [a+544]                              pieces.py:79
+  .inst 0x00201081 //     5 ldz z0, [a]                                  pieces.py:79
+  add x16, x1, #320
+  movk x16, #0x1400, lsl #48
+  .inst 0x00201090 //     6 ldz z20, [a+320]                             pieces.py:79
+  add x5, x1, #96
   movk x5, #0x400, lsl #48
-  .inst 0x00201025 //    54 ldy y4, [a+416]                              pieces.py:79
-  add x6, x2, #640
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //    56 ldx x7, [b+640]                              pieces.py:86
-  add x8, x1, #288
-  movk x8, #0x1200, lsl #48
-  .inst 0x00201088 //    40 ldz z18, [a+288]                             pieces.py:79
-  add x9, x2, #704
-  .inst 0x00201009 //    58 ldx x0, [b+704]                              pieces.py:86
-  add x10, x2, #896
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //    60 ldx x3, [b+896]                              pieces.py:86
-  add x7, x1, #640
-  movk x7, #0x2800, lsl #48
-  .inst 0x00201087 //    41 ldz z40, [a+640]                             pieces.py:79
-  add x11, x1, #480
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //    62 ldy y5, [a+480]                              pieces.py:79
-  movz x12, #0x8940
-  movk x12, #0x14, lsl #16
-  .inst 0x002011cc //    85 mac16 z[1::2] += x[290] (*) y[320]           ntru.py:52
-  movz x13, #0x8900
-  movk x13, #0x15, lsl #16
-  .inst 0x002011cd //    89 mac16 z[1::2] += x[354] (*) y[256]           ntru.py:52
-  movz x15, #0x8840
-  movk x15, #0x16, lsl #16
-  .inst 0x002011cf //    93 mac16 z[1::2] += x[418] (*) y[64]            ntru.py:52
-  .inst 0x0020108e //    42 ldz z2, [a+32]                               pieces.py:79
-  movz x16, #0x1100
-  movk x16, #0x400, lsl #16
-  .inst 0x00201130 //    51 extrv x[256] = z[0::2, 0]                    matrices.py:65
-  add x5, x3, #126
-  movk x5, #0x400, lsl #48
-  .inst 0x00201045 //    66 stx x4, [scratch+126]                        matrices.py:67
-  movz x6, #0x15c0
-  movk x6, #0x5a0, lsl #16
-  .inst 0x00201126 //    52 extrv y[448] = z[0::2, 13]                   matrices.py:65
-  add x8, x3, #64
-  movk x8, #0x700, lsl #48
-  .inst 0x00201068 //    68 sty y7, [scratch+64]                         matrices.py:67
-  add x9, x3, #98
-  .inst 0x00201029 //    96 ldy y0, [scratch+98]                         matrices.py:25
-  movz x10, #0x1180
-  movk x10, #0x460, lsl #16
-  .inst 0x0020112a //    57 extrv x[384] = z[0::2, 3]                    matrices.py:65
-  add x7, x3, #1982
-  movk x7, #0x600, lsl #48
-  .inst 0x00201047 //    72 stx x6, [scratch+1982]                       matrices.py:67
-  movz x11, #0x1140
-  movk x11, #0x4c0, lsl #16
-  .inst 0x0020112b //    58 extrv x[320] = z[0::2, 6]                    matrices.py:65
-  add x12, x3, #2046
-  movk x12, #0x500, lsl #48
-  .inst 0x0020104c //    74 stx x5, [scratch+2046]                       matrices.py:67
-  add x13, x5, #896
-  .inst 0x0020104d //    67 stx x4, [scratch+1022]                       matrices.py:67
-  sub x15, x7, #896
-  .inst 0x0020104f //    73 stx x6, [scratch+1086]                       matrices.py:67
-  add x14, x13, #3326
-  .inst 0x0020104e //    69 stx x4, [scratch+4348]                       matrices.py:67
-  add x16, x1, #224
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //    64 ldy y4, [a+224]                              pieces.py:79
-  add x5, x1, #288
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //    70 ldy y6, [a+288]                              pieces.py:79
-  movz x6, #0x8980
-  movk x6, #0x17, lsl #16
-  .inst 0x002011c6 //    97 mac16 z[1::2] += x[482] (*) y[384]           ntru.py:52
-  movz x8, #0x8900
-  movk x8, #0x10, lsl #16
-  .inst 0x002011c8 //   101 mac16 z[1::2] += x[34] (*) y[256]            ntru.py:52
-  add x9, x2, #192
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //    75 ldx x6, [b+192]                              pieces.py:86
-  add x10, x12, #896
-  .inst 0x0020104a //    77 stx x5, [scratch+2942]                       matrices.py:67
-  movz x7, #0x1000
-  movk x7, #0x420, lsl #16
-  .inst 0x00201127 //    59 extrv x[0] = z[0::2, 1]                      matrices.py:65
-  add x11, x3, #446
-  .inst 0x0020104b //    78 stx x0, [scratch+446]                        matrices.py:67
-  add x12, x3, #162
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //    94 ldy y1, [scratch+162]                        matrices.py:25
-  add x13, x3, #572
-  add x13, x13, #1, lsl #12
-  .inst 0x0020104d //    79 stx x0, [scratch+4668]                       matrices.py:67
-  movz x15, #0x1140
-  movk x15, #0x5c0, lsl #16
-  .inst 0x0020112f //    60 extrv x[320] = z[0::2, 14]                   matrices.py:65
-  sub x14, x16, #64
-  .inst 0x0020102e //    80 ldy y4, [a+160]                              pieces.py:79
-  add x16, x3, #1342
-  .inst 0x00201050 //    82 stx x0, [scratch+1342]                       matrices.py:67
-  add x5, x2, #960
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //    83 ldx x4, [b+960]                              pieces.py:86
-  add x6, x8, #16, lsl #12
-  .inst 0x002011c6 //   105 mac16 z[1::2] += x[98] (*) y[256]            ntru.py:52
-  add x8, x7, #512, lsl #12
-  .inst 0x00201128 //    81 extrv x[0] = z[0::2, 2]                      matrices.py:65
-  add x9, x16, #3646
-  .inst 0x00201049 //    98 stx x0, [scratch+4988]                       matrices.py:67
-  movz x10, #0x88c0
-  movk x10, #0x12, lsl #16
-  .inst 0x002011ca //   109 mac16 z[1::2] += x[162] (*) y[192]           ntru.py:52
-  add x7, x3, #766
-  .inst 0x00201047 //    99 stx x0, [scratch+766]                        matrices.py:67
-  movz x11, #0x1540
-  movk x11, #0x560, lsl #16
-  .inst 0x0020112b //    82 extrv y[320] = z[0::2, 11]                   matrices.py:65
-  add x12, x7, #3776
-  movk x12, #0x500, lsl #48
-  .inst 0x0020106c //   100 sty y5, [scratch+4542]                       matrices.py:67
-  movz x13, #0x8880
-  movk x13, #0x13, lsl #16
-  .inst 0x002011cd //   113 mac16 z[1::2] += x[226] (*) y[128]           ntru.py:52
-  add x15, x3, #1662
-  .inst 0x0020104f //   101 stx x0, [scratch+1662]                       matrices.py:67
-  movz x14, #0x1580
-  movk x14, #0x580, lsl #16
-  .inst 0x0020112e //    83 extrv y[384] = z[0::2, 12]                   matrices.py:65
-  movz x16, #0x14c0
-  movk x16, #0x4a0, lsl #16
-  .inst 0x00201130 //    84 extrv y[192] = z[0::2, 5]                    matrices.py:65
-  movz x5, #0x1100
-  movk x5, #0x500, lsl #16
-  .inst 0x00201125 //   117 extrv x[256] = z[0::2, 8]                    matrices.py:65
-  add x6, x12, #64
-  .inst 0x00201046 //   102 stx x5, [scratch+4606]                       matrices.py:67
-  movz x8, #0x1080
-  movk x8, #0x5e0, lsl #16
-  .inst 0x00201128 //   118 extrv x[128] = z[0::2, 15]                   matrices.py:65
-  movz x9, #0x1500
-  movk x9, #0x540, lsl #16
-  .inst 0x00201129 //   119 extrv y[256] = z[0::2, 10]                   matrices.py:65
-  add x10, x2, #0
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //    85 ldx x7, [b]                                  pieces.py:86
-  add x7, x3, #2622
-  movk x7, #0x300, lsl #48
-  .inst 0x00201067 //   103 sty y3, [scratch+2622]                       matrices.py:67
-  movz x11, #0x1040
-  movk x11, #0x4e0, lsl #16
-  .inst 0x0020112b //   120 extrv x[64] = z[0::2, 7]                     matrices.py:65
-  add x12, x3, #384
-  movk x12, #0x500, lsl #48
-  .inst 0x0020104c //    87 stx x5, [scratch+384]                        matrices.py:67
-  add x13, x3, #3262
-  movk x13, #0x100, lsl #48
-  .inst 0x0020104d //   134 stx x1, [scratch+3262]                       matrices.py:67
-  movz x15, #0x1000
-  movk x15, #0x520, lsl #16
-  .inst 0x0020112f //   121 extrv x[0] = z[0::2, 9]                      matrices.py:65
-  sub x14, x5, #64
-  .inst 0x0020112e //   122 extrv x[192] = z[0::2, 8]                    matrices.py:65
-  movz x16, #0x1480
-  movk x16, #0x480, lsl #16
-  .inst 0x00201130 //   123 extrv y[128] = z[0::2, 4]                    matrices.py:65
-  add x5, x7, #1600
-  movk x5, #0x400, lsl #48
-  .inst 0x00201065 //   133 sty y4, [scratch+4222]                       matrices.py:67
-  add x6, x7, #64
-  .inst 0x00201046 //   136 stx x3, [scratch+2686]                       matrices.py:67
-  add x8, x7, #1664
-  movk x8, #0x700, lsl #48
-  .inst 0x00201068 //   135 sty y7, [scratch+4286]                       matrices.py:67
-  add x9, x15, #192
-  .inst 0x00201129 //   124 extrv x[192] = z[0::2, 9]                    matrices.py:65
-  add x10, x3, #704
-  movk x10, #0x200, lsl #48
-  .inst 0x0020104a //   132 stx x2, [scratch+704]                        matrices.py:67
-  movz x7, #0x1a
-  movk x7, #0x807, lsl #16
-  .inst 0x002011c7 //   125 mac16 z[0::2] = x[448] (*) y[26]             toeplitz.py:42
-  add x11, x13, #1600
-  movk x11, #0x600, lsl #48
-  .inst 0x0020106b //   104 sty y6, [scratch+4862]                       matrices.py:67
-  add x12, x10, #126
-  add x12, x12, #1, lsl #12
-  .inst 0x0020104c //   137 stx x2, [scratch+4926]                       matrices.py:67
-  add x13, x2, #64
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //    88 ldx x5, [b+64]                               pieces.py:86
-  movz x15, #0x16
-  movk x15, #0x5, lsl #16
-  .inst 0x002011cf //   129 mac16 z[0::2] += x[320] (*) y[22]            toeplitz.py:42
-  add x14, x13, #64
-  .inst 0x0020100e //    90 ldx x5, [b+128]                              pieces.py:86
-  add x16, x2, #320
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //    92 ldx x2, [b+320]                              pieces.py:86
-  add x5, x2, #256
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //   105 ldx x7, [b+256]                              pieces.py:86
-  sub x6, x15, #4
-  .inst 0x002011c6 //   133 mac16 z[0::2] += x[320] (*) y[18]            toeplitz.py:42
-  movz x8, #0xe
-  movk x8, #0x6, lsl #16
-  .inst 0x002011c8 //   137 mac16 z[0::2] += x[384] (*) y[14]            toeplitz.py:42
-  movz x9, #0xa
-  movk x9, #0x7, lsl #16
-  .inst 0x002011c9 //   141 mac16 z[0::2] += x[448] (*) y[10]            toeplitz.py:42
-  movz x10, #0x6
-  movk x10, #0x2, lsl #16
-  .inst 0x002011ca //   145 mac16 z[0::2] += x[128] (*) y[6]             toeplitz.py:42
-  add x7, x16, #634
-  .inst 0x00201007 //   107 ldx x2, [b+954]                              pieces.py:79
-  add x11, x3, #418
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //   115 ldy y7, [scratch+418]                        matrices.py:25
-  add x12, x3, #3902
-  .inst 0x0020104c //   138 stx x0, [scratch+3902]                       matrices.py:67
-  add x13, x2, #384
-  .inst 0x0020100d //   109 ldx x0, [b+384]                              pieces.py:86
-  add x15, x3, #3326
-  movk x15, #0x400, lsl #48
-  .inst 0x0020106f //   139 sty y4, [scratch+3326]                       matrices.py:67
-  add x14, x15, #256
-  .inst 0x0020104e //   140 stx x4, [scratch+3582]                       matrices.py:67
-  add x16, x2, #64
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //   111 ldx x4, [b+64]                               pieces.py:86
-  add x5, x3, #3006
-  movk x5, #0x300, lsl #48
-  .inst 0x00201045 //   141 stx x3, [scratch+3006]                       matrices.py:67
-  add x6, x2, #0
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //   113 ldx x3, [b]                                  pieces.py:86
-  movz x8, #0x2
-  .inst 0x002011c8 //   149 mac16 z[0::2] += x[0] (*) y[2]               toeplitz.py:42
-  add x9, x3, #482
-  .inst 0x00201029 //   117 ldy y0, [scratch+482]                        matrices.py:25
-  movk x10, #0xf9da
-  .inst 0x002011ca //   153 mac16 z[0::2] += x[190] (*) y[474]           toeplitz.py:42
-  movz x7, #0xf9d6
-  movk x7, #0x3, lsl #16
-  .inst 0x002011c7 //   157 mac16 z[0::2] += x[254] (*) y[470]           toeplitz.py:42
-  movz x11, #0xf9d2
-  movk x11, #0x4, lsl #16
-  .inst 0x002011cb //   161 mac16 z[0::2] += x[318] (*) y[466]           toeplitz.py:42
-  movz x12, #0xf9ce
-  movk x12, #0x5, lsl #16
-  .inst 0x002011cc //   165 mac16 z[0::2] += x[382] (*) y[462]           toeplitz.py:42
-  add x13, x3, #2302
-  movk x13, #0x200, lsl #48
-  .inst 0x0020106d //   142 sty y2, [scratch+2302]                       matrices.py:67
-  sub x15, x13, #896
-  .inst 0x0020106f //   143 sty y2, [scratch+1406]                       matrices.py:67
-  add x14, x4, #0
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //   119 ldy y2, [constants]                          ntru.py:50
-  sub x16, x5, #1280
-  .inst 0x00201070 //   121 sty y3, [scratch+1726]                       matrices.py:67
-  movz x5, #0x14c0
-  movk x5, #0x450, lsl #16
-  .inst 0x00201105 //   122 extrh y[192] = z[5]                          ntru.py:53
-  .inst 0x00201004 //   122 ldx x0, [constants]                          ntru.py:50
-  movz x6, #0xf9ca
-  movk x6, #0x6, lsl #16
-  .inst 0x002011c6 //   169 mac16 z[0::2] += x[446] (*) y[458]           toeplitz.py:42
-  add x8, x3, #2366
-  movk x8, #0x100, lsl #48
-  .inst 0x00201048 //   144 stx x1, [scratch+2366]                       matrices.py:67
-  movz x9, #0x1040
-  movk x9, #0x410, lsl #16
-  .inst 0x00201109 //   123 extrh x[64] = z[1]                           ntru.py:53
-  movz x10, #0xf800
-  movk x10, #0x1a10, lsl #16
-  movk x10, #0x8000, lsl #48
-  .inst 0x002011ca //   173 mac16 z[33] = x[62]                          ntru.py:53
-  add x7, x9, #512, lsl #12
-  .inst 0x00201107 //   124 extrh x[64] = z[3]                           ntru.py:53
-  movz x11, #0xf0ba
-  movk x11, #0x210, lsl #16
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   178 vecint z[33] += x[60] + y[186]               ntru.py:53
-  add x12, x2, #384
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //   124 ldx x1, [b+384]                              pieces.py:86
-  add x13, x2, #320
-  .inst 0x0020100d //   126 ldx x0, [b+320]                              pieces.py:86
-  movz x15, #0xf9c6
-  movk x15, #0x7, lsl #16
-  .inst 0x002011cf //   174 mac16 z[0::2] += x[510] (*) y[454]           toeplitz.py:42
-  movz x14, #0xf9c2
-  .inst 0x002011ce //   179 mac16 z[0::2] += x[62] (*) y[450]            toeplitz.py:42
-  add x16, x3, #1378
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //   171 ldy y7, [scratch+1378]                       matrices.py:25
-  add x5, x3, #3966
-  movk x5, #0x600, lsl #48
-  .inst 0x00201065 //   145 sty y6, [scratch+3966]                       matrices.py:67
-  add x6, x3, #3646
-  movk x6, #0x500, lsl #48
-  .inst 0x00201066 //   146 sty y5, [scratch+3646]                       matrices.py:67
-  sub x8, x8, #1564
-  .inst 0x00201028 //   128 ldy y1, [scratch+802]                        matrices.py:25
-  sub x9, x6, #2524
-  .inst 0x00201029 //   130 ldy y5, [scratch+1122]                       matrices.py:25
-  movz x10, #0x14c0
-  movk x10, #0x490, lsl #16
-  .inst 0x0020110a //   173 extrh y[192] = z[9]                          ntru.py:53
-  sub x7, x5, #1948
-  .inst 0x00201027 //   147 ldy y6, [scratch+2018]                       matrices.py:25
-  add x11, x3, #1058
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //   149 ldy y4, [scratch+1058]                       matrices.py:25
-  add x12, x3, #738
-  .inst 0x0020102c //   160 ldy y0, [scratch+738]                        matrices.py:25
-  movz x13, #0xf01a
-  movk x13, #0x2, lsl #16
-  .inst 0x002011cd //   183 mac16 z[0::2] += x[188] (*) y[26]            toeplitz.py:42
-  movz x15, #0xf016
-  movk x15, #0x3, lsl #16
-  .inst 0x002011cf //   187 mac16 z[0::2] += x[252] (*) y[22]            toeplitz.py:42
-  movz x14, #0xf012
-  movk x14, #0x4, lsl #16
-  .inst 0x002011ce //   191 mac16 z[0::2] += x[316] (*) y[18]            toeplitz.py:42
-  movz x16, #0xf00e
-  movk x16, #0x5, lsl #16
-  .inst 0x002011d0 //   195 mac16 z[0::2] += x[380] (*) y[14]            toeplitz.py:42
-  movz x5, #0xf00a
-  movk x5, #0x6, lsl #16
-  .inst 0x002011c5 //   199 mac16 z[0::2] += x[444] (*) y[10]            toeplitz.py:42
-  movz x6, #0xf006
-  movk x6, #0x7, lsl #16
-  .inst 0x002011c6 //   203 mac16 z[0::2] += x[508] (*) y[6]             toeplitz.py:42
-  movz x8, #0xf002
-  .inst 0x002011c8 //   207 mac16 z[0::2] += x[60] (*) y[2]              toeplitz.py:42
-  sub x9, x13, #1792
-  .inst 0x002011c9 //   211 mac16 z[0::2] += x[186] (*) y[282]           toeplitz.py:42
-  sub x10, x15, #1792
-  .inst 0x002011ca //   215 mac16 z[0::2] += x[250] (*) y[278]           toeplitz.py:42
-  add x7, x3, #1442
-  .inst 0x00201027 //   173 ldy y0, [scratch+1442]                       matrices.py:25
-  sub x11, x14, #1792
-  .inst 0x002011cb //   219 mac16 z[0::2] += x[314] (*) y[274]           toeplitz.py:42
-  sub x12, x16, #1792
-  .inst 0x002011cc //   223 mac16 z[0::2] += x[378] (*) y[270]           toeplitz.py:42
-  sub x13, x5, #1792
-  .inst 0x002011cd //   227 mac16 z[0::2] += x[442] (*) y[266]           toeplitz.py:42
-  sub x15, x6, #1792
-  .inst 0x002011cf //   231 mac16 z[0::2] += x[506] (*) y[262]           toeplitz.py:42
-  movz x14, #0xe902
-  .inst 0x002011ce //   235 mac16 z[0::2] += x[58] (*) y[258]            toeplitz.py:42
-  sub x16, x9, #1856
-  .inst 0x002011d0 //   239 mac16 z[0::2] += x[184] (*) y[474]           toeplitz.py:42
-  sub x5, x10, #1856
-  .inst 0x002011c5 //   243 mac16 z[0::2] += x[248] (*) y[470]           toeplitz.py:42
-  sub x6, x11, #1856
-  .inst 0x002011c6 //   247 mac16 z[0::2] += x[312] (*) y[466]           toeplitz.py:42
-  sub x8, x12, #1856
-  .inst 0x002011c8 //   251 mac16 z[0::2] += x[376] (*) y[462]           toeplitz.py:42
-  sub x9, x13, #1856
-  .inst 0x002011c9 //   255 mac16 z[0::2] += x[440] (*) y[458]           toeplitz.py:42
-  sub x10, x15, #1856
-  .inst 0x002011ca //   259 mac16 z[0::2] += x[504] (*) y[454]           toeplitz.py:42
-  movz x7, #0xe1c2
-  .inst 0x002011c7 //   263 mac16 z[0::2] += x[56] (*) y[450]            toeplitz.py:42
-  add x11, x3, #1762
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   151 ldy y5, [scratch+1762]                       matrices.py:25
-  add x12, x3, #2082
+  .inst 0x00201025 //     9 ldy y4, [a+96]                               pieces.py:79
+  sub x6, x5, #32
+  .inst 0x00201086 //     7 ldz z4, [a+64]                               pieces.py:79
+  add x7, x1, #736
+  movk x7, #0x2e00, lsl #48
+  .inst 0x00201087 //    11 ldz z46, [a+736]                             pieces.py:79
+  add x8, x2, #954
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //    11 ldx x5, [b+954]                              pieces.py:79
+  add x9, x1, #384
+  movk x9, #0x1800, lsl #48
+  .inst 0x00201089 //     8 ldz z24, [a+384]                             pieces.py:79
+  add x10, x2, #128
+  .inst 0x0020100a //    13 ldx x0, [b+128]                              pieces.py:86
+  add x11, x2, #320
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //    14 ldx x3, [b+320]                              pieces.py:86
+  movk x15, #0x2200, lsl #48
+  .inst 0x0020108f //     9 ldz z34, [a+544]                             pieces.py:79
+  add x12, x2, #64
   movk x12, #0x700, lsl #48
-  .inst 0x0020102c //   153 ldy y7, [scratch+2082]                       matrices.py:25
-  add x13, x3, #2338
-  .inst 0x0020102d //   175 ldy y0, [scratch+2338]                       matrices.py:25
-  add x15, x3, #2402
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //   177 ldy y1, [scratch+2402]                       matrices.py:25
-  add x14, x3, #1698
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //   158 ldy y4, [scratch+1698]                       matrices.py:25
-  sub x16, x16, #2240
-  .inst 0x002011d0 //   267 mac16 z[0::2] += x[182] (*) y[282]           toeplitz.py:42
-  sub x5, x5, #2240
-  .inst 0x002011c5 //   271 mac16 z[0::2] += x[246] (*) y[278]           toeplitz.py:42
-  sub x6, x6, #2240
-  .inst 0x002011c6 //   275 mac16 z[0::2] += x[310] (*) y[274]           toeplitz.py:42
-  sub x8, x8, #2240
-  .inst 0x002011c8 //   279 mac16 z[0::2] += x[374] (*) y[270]           toeplitz.py:42
-  sub x9, x9, #2240
-  .inst 0x002011c9 //   283 mac16 z[0::2] += x[438] (*) y[266]           toeplitz.py:42
-  sub x10, x10, #2240
-  .inst 0x002011ca //   287 mac16 z[0::2] += x[502] (*) y[262]           toeplitz.py:42
-  movz x7, #0xd902
-  .inst 0x002011c7 //   291 mac16 z[0::2] += x[54] (*) y[258]            toeplitz.py:42
-  sub x11, x16, #1920
-  .inst 0x002011cb //   295 mac16 z[0::2] += x[180] (*) y[410]           toeplitz.py:42
-  sub x12, x5, #1920
-  .inst 0x002011cc //   299 mac16 z[0::2] += x[244] (*) y[406]           toeplitz.py:42
-  sub x13, x6, #1920
-  .inst 0x002011cd //   303 mac16 z[0::2] += x[308] (*) y[402]           toeplitz.py:42
-  sub x15, x8, #1920
-  .inst 0x002011cf //   307 mac16 z[0::2] += x[372] (*) y[398]           toeplitz.py:42
-  movz x14, #0x1140
-  movk x14, #0x470, lsl #16
-  .inst 0x0020110e //   178 extrh x[320] = z[7]                          ntru.py:53
-  sub x16, x9, #1920
-  .inst 0x002011d0 //   311 mac16 z[0::2] += x[436] (*) y[394]           toeplitz.py:42
-  sub x5, x10, #1920
-  .inst 0x002011c5 //   315 mac16 z[0::2] += x[500] (*) y[390]           toeplitz.py:42
-  add x6, x2, #64
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //   180 ldx x7, [b+64]                               pieces.py:86
-  add x8, x4, #0
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //   182 ldx x4, [constants]                          ntru.py:50
-  movz x9, #0xe0b6
-  movk x9, #0x214, lsl #16
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   319 vecint z[33] += x[312] + y[182]              ntru.py:53
-  movz x10, #0xd182
-  .inst 0x002011ca //   320 mac16 z[0::2] += x[52] (*) y[386]            toeplitz.py:42
-  sub x7, x11, #2432
-  .inst 0x002011c7 //   324 mac16 z[0::2] += x[178] (*) y[26]            toeplitz.py:42
-  add x11, x3, #3042
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   192 ldy y6, [scratch+3042]                       matrices.py:25
-  add x12, x3, #2978
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //   194 ldy y5, [scratch+2978]                       matrices.py:25
-  add x13, x2, #0
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //   196 ldx x6, [b]                                  pieces.py:86
-  sub x15, x16, #2420
-  .inst 0x002011cf //   328 mac16 z[0::2] += x[434] (*) y[22]            toeplitz.py:42
-  add x14, x14, #1024, lsl #12
-  .inst 0x0020110e //   319 extrh x[320] = z[11]                         ntru.py:53
-  movz x16, #0x14c0
-  movk x16, #0x4d0, lsl #16
-  .inst 0x00201110 //   332 extrh y[192] = z[13]                         ntru.py:53
-  movk x9, #0xd0b2
-  .inst 0x00201249 //   349 vecint z[33] += x[308] + y[178]              ntru.py:53
+  .inst 0x0020100c //    15 ldx x7, [b+64]                               pieces.py:86
+  add x13, x1, #352
+  movk x13, #0x1600, lsl #48
+  .inst 0x0020108d //    10 ldz z22, [a+352]                             pieces.py:79
+  add x14, x1, #0
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //    16 ldy y2, [a]                                  pieces.py:79
+  add x16, x1, #928
+  .inst 0x00201030 //    17 ldy y0, [a+928]                              pieces.py:79
   add x5, x2, #256
   movk x5, #0x200, lsl #48
-  .inst 0x00201005 //   208 ldx x2, [b+256]                              pieces.py:86
-  add x6, x2, #192
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //   210 ldx x1, [b+192]                              pieces.py:86
-  add x8, x2, #128
-  .inst 0x00201008 //   212 ldx x0, [b+128]                              pieces.py:86
-  add x10, x2, #320
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   214 ldx x3, [b+320]                              pieces.py:86
+  .inst 0x00201005 //    19 ldx x2, [b+256]                              pieces.py:86
+  add x6, x1, #640
+  movk x6, #0x2800, lsl #48
+  .inst 0x00201086 //    12 ldz z40, [a+640]                             pieces.py:79
   add x7, x2, #384
   movk x7, #0x400, lsl #48
-  .inst 0x00201007 //   216 ldx x4, [b+384]                              pieces.py:86
-  add x11, x3, #2658
+  .inst 0x00201007 //    20 ldx x4, [b+384]                              pieces.py:86
+  movz x8, #0x66
+  movk x8, #0x2be0, lsl #16
+  movk x8, #0x8000, lsl #48
+  .inst 0x002011c8 //    17 mac16 z[62] = y[102]                         pieces.py:79
+  add x9, x1, #96
+  movk x9, #0x600, lsl #48
+  .inst 0x00201089 //    14 ldz z6, [a+96]                               pieces.py:79
+  add x10, x1, #224
+  movk x10, #0xe00, lsl #48
+  .inst 0x0020108a //    15 ldz z14, [a+224]                             pieces.py:79
+  add x11, x1, #416
   movk x11, #0x300, lsl #48
-  .inst 0x0020102b //   218 ldy y3, [scratch+2658]                       matrices.py:25
-  add x12, x3, #2722
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //   220 ldy y4, [scratch+2722]                       matrices.py:25
-  add x13, x2, #954
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //   222 ldx x5, [b+954]                              pieces.py:79
-  movz x15, #0xc812
-  movk x15, #0x7, lsl #16
-  .inst 0x002011cf //   333 mac16 z[0::2] += x[498] (*) y[18]            toeplitz.py:42
-  movz x14, #0xc80e
-  .inst 0x002011ce //   337 mac16 z[0::2] += x[50] (*) y[14]             toeplitz.py:42
-  movz x16, #0xc80a
-  movk x16, #0x1, lsl #16
-  .inst 0x002011d0 //   341 mac16 z[0::2] += x[114] (*) y[10]            toeplitz.py:42
-  movz x9, #0xc806
-  movk x9, #0x2, lsl #16
-  .inst 0x002011c9 //   345 mac16 z[0::2] += x[178] (*) y[6]             toeplitz.py:42
-  movz x5, #0xc802
-  movk x5, #0x3, lsl #16
-  .inst 0x002011c5 //   350 mac16 z[0::2] += x[242] (*) y[2]             toeplitz.py:42
-  add x6, x3, #3362
-  .inst 0x00201026 //   228 ldy y0, [scratch+3362]                       matrices.py:25
-  movz x8, #0xc0da
-  movk x8, #0x5, lsl #16
-  .inst 0x002011c8 //   354 mac16 z[0::2] += x[368] (*) y[218]           toeplitz.py:42
-  movz x10, #0xc0d6
-  movk x10, #0x6, lsl #16
-  .inst 0x002011ca //   358 mac16 z[0::2] += x[432] (*) y[214]           toeplitz.py:42
-  sub x7, x15, #1856
-  .inst 0x002011c7 //   362 mac16 z[0::2] += x[496] (*) y[210]           toeplitz.py:42
-  movz x11, #0xc0ce
-  .inst 0x002011cb //   366 mac16 z[0::2] += x[48] (*) y[206]            toeplitz.py:42
-  sub x12, x16, #1856
-  .inst 0x002011cc //   370 mac16 z[0::2] += x[112] (*) y[202]           toeplitz.py:42
-  sub x13, x9, #1856
-  .inst 0x002011cd //   374 mac16 z[0::2] += x[176] (*) y[198]           toeplitz.py:42
-  sub x15, x5, #1856
-  .inst 0x002011cf //   378 mac16 z[0::2] += x[240] (*) y[194]           toeplitz.py:42
-  sub x14, x8, #1920
-  .inst 0x002011ce //   382 mac16 z[0::2] += x[366] (*) y[346]           toeplitz.py:42
-  sub x16, x10, #1920
-  .inst 0x002011d0 //   386 mac16 z[0::2] += x[430] (*) y[342]           toeplitz.py:42
-  sub x9, x7, #1920
-  .inst 0x002011c9 //   390 mac16 z[0::2] += x[494] (*) y[338]           toeplitz.py:42
-  movz x5, #0xb94e
-  .inst 0x002011c5 //   394 mac16 z[0::2] += x[46] (*) y[334]            toeplitz.py:42
-  sub x6, x12, #1920
-  .inst 0x002011c6 //   398 mac16 z[0::2] += x[110] (*) y[330]           toeplitz.py:42
-  sub x8, x13, #1920
-  .inst 0x002011c8 //   402 mac16 z[0::2] += x[174] (*) y[326]           toeplitz.py:42
-  sub x10, x15, #1920
-  .inst 0x002011ca //   406 mac16 z[0::2] += x[238] (*) y[322]           toeplitz.py:42
-  add x7, x3, #3682
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //   284 ldy y6, [scratch+3682]                       matrices.py:25
-  add x11, x3, #3618
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   286 ldy y5, [scratch+3618]                       matrices.py:25
-  add x12, x7, #576
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //   288 ldy y4, [scratch+4258]                       matrices.py:25
-  movz x13, #0x14c0
-  movk x13, #0x510, lsl #16
-  .inst 0x0020110d //   349 extrh y[192] = z[17]                         ntru.py:53
-  add x15, x3, #4002
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //   290 ldy y1, [scratch+4002]                       matrices.py:25
-  add x14, x3, #3298
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //   292 ldy y7, [scratch+3298]                       matrices.py:25
-  movz x16, #0xb1da
-  movk x16, #0x5, lsl #16
-  .inst 0x002011d0 //   410 mac16 z[0::2] += x[364] (*) y[474]           toeplitz.py:42
-  movz x9, #0xb1d6
-  movk x9, #0x6, lsl #16
-  .inst 0x002011c9 //   414 mac16 z[0::2] += x[428] (*) y[470]           toeplitz.py:42
-  movz x5, #0xb1d2
-  movk x5, #0x7, lsl #16
-  .inst 0x002011c5 //   418 mac16 z[0::2] += x[492] (*) y[466]           toeplitz.py:42
-  movz x6, #0xb1ce
-  .inst 0x002011c6 //   422 mac16 z[0::2] += x[44] (*) y[462]            toeplitz.py:42
-  movz x8, #0xb1ca
-  movk x8, #0x1, lsl #16
-  .inst 0x002011c8 //   426 mac16 z[0::2] += x[108] (*) y[458]           toeplitz.py:42
-  movz x10, #0xb1c6
-  movk x10, #0x2, lsl #16
-  .inst 0x002011ca //   430 mac16 z[0::2] += x[172] (*) y[454]           toeplitz.py:42
-  movz x7, #0xb1c2
-  movk x7, #0x3, lsl #16
-  .inst 0x002011c7 //   434 mac16 z[0::2] += x[236] (*) y[450]           toeplitz.py:42
-  sub x11, x16, #2176
-  .inst 0x002011cb //   438 mac16 z[0::2] += x[362] (*) y[346]           toeplitz.py:42
-  sub x12, x9, #2176
-  .inst 0x002011cc //   442 mac16 z[0::2] += x[426] (*) y[342]           toeplitz.py:42
-  sub x13, x5, #2176
-  .inst 0x002011cd //   446 mac16 z[0::2] += x[490] (*) y[338]           toeplitz.py:42
-  movz x15, #0xa94e
-  .inst 0x002011cf //   450 mac16 z[0::2] += x[42] (*) y[334]            toeplitz.py:42
-  sub x14, x8, #2176
-  .inst 0x002011ce //   454 mac16 z[0::2] += x[106] (*) y[330]           toeplitz.py:42
-  add x16, x3, #3938
-  .inst 0x00201030 //   329 ldy y0, [scratch+3938]                       matrices.py:25
-  sub x9, x10, #2176
-  .inst 0x002011c9 //   458 mac16 z[0::2] += x[170] (*) y[326]           toeplitz.py:42
-  add x5, x2, #384
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //   333 ldx x1, [b+384]                              pieces.py:86
-  sub x6, x7, #2176
-  .inst 0x002011c6 //   462 mac16 z[0::2] += x[234] (*) y[322]           toeplitz.py:42
-  sub x8, x11, #2368
-  .inst 0x002011c8 //   466 mac16 z[0::2] += x[360] (*) y[26]            toeplitz.py:42
-  sub x10, x12, #2368
-  .inst 0x002011ca //   470 mac16 z[0::2] += x[424] (*) y[22]            toeplitz.py:42
-  add x7, x16, #384
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //   342 ldy y5, [scratch+4322]                       matrices.py:25
-  add x11, x2, #128
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //   344 ldx x5, [b+128]                              pieces.py:86
-  add x12, x2, #192
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   346 ldx x6, [b+192]                              pieces.py:86
-  add x13, x16, #640
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //   348 ldy y7, [scratch+4578]                       matrices.py:25
+  .inst 0x0020102b //    21 ldy y3, [a+416]                              pieces.py:79
   add x15, x2, #0
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //   350 ldx x3, [b]                                  pieces.py:86
-  add x14, x2, #954
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //   352 ldx x2, [b+954]                              pieces.py:79
-  add x16, x2, #64
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //   354 ldx x4, [b+64]                               pieces.py:86
-  movz x9, #0xa012
-  movk x9, #0x7, lsl #16
-  .inst 0x002011c9 //   474 mac16 z[0::2] += x[488] (*) y[18]            toeplitz.py:42
-  add x5, x2, #320
-  .inst 0x00201005 //   356 ldx x0, [b+320]                              pieces.py:86
-  sub x6, x8, #12
-  .inst 0x002011c6 //   478 mac16 z[0::2] += x[360] (*) y[14]            toeplitz.py:42
-  add x8, x2, #256
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //   358 ldx x7, [b+256]                              pieces.py:86
-  sub x10, x10, #12
-  .inst 0x002011ca //   482 mac16 z[0::2] += x[424] (*) y[10]            toeplitz.py:42
-  sub x7, x9, #12
-  .inst 0x002011c7 //   486 mac16 z[0::2] += x[488] (*) y[6]             toeplitz.py:42
-  movz x11, #0xa002
-  .inst 0x002011cb //   490 mac16 z[0::2] += x[40] (*) y[2]              toeplitz.py:42
-  add x12, x3, #546
-  add x12, x12, #1, lsl #12
-  .inst 0x0020102c //   360 ldy y0, [scratch+4642]                       matrices.py:25
-  movz x13, #0x991a
-  movk x13, #0x2, lsl #16
-  .inst 0x002011cd //   494 mac16 z[0::2] += x[166] (*) y[282]           toeplitz.py:42
-  movz x15, #0x9916
-  movk x15, #0x3, lsl #16
-  .inst 0x002011cf //   498 mac16 z[0::2] += x[230] (*) y[278]           toeplitz.py:42
-  movz x14, #0x9912
-  movk x14, #0x4, lsl #16
-  .inst 0x002011ce //   502 mac16 z[0::2] += x[294] (*) y[274]           toeplitz.py:42
-  sub x16, x6, #1792
-  .inst 0x002011d0 //   506 mac16 z[0::2] += x[358] (*) y[270]           toeplitz.py:42
-  sub x9, x10, #1792
-  .inst 0x002011c9 //   510 mac16 z[0::2] += x[422] (*) y[266]           toeplitz.py:42
-  sub x5, x7, #1792
-  .inst 0x002011c5 //   514 mac16 z[0::2] += x[486] (*) y[262]           toeplitz.py:42
-  movz x6, #0x9902
-  .inst 0x002011c6 //   518 mac16 z[0::2] += x[38] (*) y[258]            toeplitz.py:42
-  sub x8, x13, #1856
-  .inst 0x002011c8 //   522 mac16 z[0::2] += x[164] (*) y[474]           toeplitz.py:42
-  add x10, x12, #320
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //   387 ldy y5, [scratch+4962]                       matrices.py:25
-  add x7, x12, #256
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //   389 ldy y4, [scratch+4898]                       matrices.py:25
-  sub x11, x15, #1856
-  .inst 0x002011cb //   526 mac16 z[0::2] += x[228] (*) y[470]           toeplitz.py:42
-  sub x12, x14, #1856
-  .inst 0x002011cc //   530 mac16 z[0::2] += x[292] (*) y[466]           toeplitz.py:42
-  sub x13, x16, #1856
-  .inst 0x002011cd //   534 mac16 z[0::2] += x[356] (*) y[462]           toeplitz.py:42
-  sub x15, x9, #1856
-  .inst 0x002011cf //   538 mac16 z[0::2] += x[420] (*) y[458]           toeplitz.py:42
-  sub x14, x5, #1856
-  .inst 0x002011ce //   542 mac16 z[0::2] += x[484] (*) y[454]           toeplitz.py:42
-  movz x16, #0x91c2
-  .inst 0x002011d0 //   546 mac16 z[0::2] += x[36] (*) y[450]            toeplitz.py:42
-  sub x9, x8, #2240
-  .inst 0x002011c9 //   550 mac16 z[0::2] += x[162] (*) y[282]           toeplitz.py:42
-  sub x5, x11, #2240
-  .inst 0x002011c5 //   554 mac16 z[0::2] += x[226] (*) y[278]           toeplitz.py:42
-  sub x6, x12, #2240
-  .inst 0x002011c6 //   558 mac16 z[0::2] += x[290] (*) y[274]           toeplitz.py:42
-  sub x8, x13, #2240
-  .inst 0x002011c8 //   562 mac16 z[0::2] += x[354] (*) y[270]           toeplitz.py:42
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //    23 ldx x6, [b]                                  pieces.py:86
+  movz x12, #0x8866
+  movk x12, #0x815, lsl #16
+  .inst 0x002011cc //    24 mac16 z[1::2] = x[354] (*) y[102]            ntru.py:52
+  movz x13, #0x8800
+  movk x13, #0x16, lsl #16
+  .inst 0x002011cd //    28 mac16 z[1::2] += x[418] (*) y[0]             ntru.py:52
+  add x14, x15, #512
+  .inst 0x0020100e //    24 ldx x6, [b+512]                              pieces.py:86
+  sub x16, x8, #32
+  sub x16, x16, #512, lsl #12
+  .inst 0x002011d0 //    18 mac16 z[60] = y[70]                          pieces.py:79
+  add x5, x1, #480
+  movk x5, #0x1e00, lsl #48
+  .inst 0x00201085 //    16 ldz z30, [a+480]                             pieces.py:79
+  add x6, x1, #896
+  movk x6, #0x3800, lsl #48
+  .inst 0x00201086 //    17 ldz z56, [a+896]                             pieces.py:79
+  add x7, x1, #736
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //    25 ldy y1, [a+736]                              pieces.py:79
+  add x8, x1, #288
+  movk x8, #0x1200, lsl #48
+  .inst 0x00201088 //    18 ldz z18, [a+288]                             pieces.py:79
+  add x9, x1, #832
+  movk x9, #0x3400, lsl #48
+  .inst 0x00201089 //    19 ldz z52, [a+832]                             pieces.py:79
+  add x10, x1, #160
+  movk x10, #0xa00, lsl #48
+  .inst 0x0020108a //    20 ldz z10, [a+160]                             pieces.py:79
+  movz x11, #0x8980
+  movk x11, #0x17, lsl #16
+  .inst 0x002011cb //    32 mac16 z[1::2] += x[482] (*) y[384]           ntru.py:52
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //    27 ldy y2, [a+480]                              pieces.py:79
+  add x15, x1, #512
+  movk x15, #0x2000, lsl #48
+  .inst 0x0020108f //    22 ldz z32, [a+512]                             pieces.py:79
+  add x12, x1, #32
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //    29 ldy y6, [a+32]                               pieces.py:79
+  add x13, x2, #192
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //    31 ldx x1, [b+192]                              pieces.py:86
+  add x14, x2, #576
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //    32 ldx x7, [b+576]                              pieces.py:86
+  add x16, x1, #800
+  .inst 0x00201030 //    33 ldy y0, [a+800]                              pieces.py:79
+  movz x6, #0x8800
+  movk x6, #0x10, lsl #16
+  .inst 0x002011c6 //    36 mac16 z[1::2] += x[34] (*) y[0]              ntru.py:52
+  movz x7, #0x8840
+  movk x7, #0x11, lsl #16
+  .inst 0x002011c7 //    40 mac16 z[1::2] += x[98] (*) y[64]             ntru.py:52
+  movz x8, #0x89c0
+  movk x8, #0x12, lsl #16
+  .inst 0x002011c8 //    44 mac16 z[1::2] += x[162] (*) y[448]           ntru.py:52
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //    35 ldy y7, [a+160]                              pieces.py:79
+  add x9, x1, #672
+  movk x9, #0x2a00, lsl #48
+  .inst 0x00201089 //    23 ldz z42, [a+672]                             pieces.py:79
+  add x11, x1, #416
+  movk x11, #0x1a00, lsl #48
+  .inst 0x0020108b //    48 ldz z26, [a+416]                             pieces.py:79
+  add x5, x1, #576
+  movk x5, #0x2400, lsl #48
+  .inst 0x00201085 //    49 ldz z36, [a+576]                             pieces.py:79
+  movk x12, #0x200, lsl #48
+  .inst 0x0020108c //    50 ldz z2, [a+32]                               pieces.py:79
+  add x15, x1, #864
+  movk x15, #0x3600, lsl #48
+  .inst 0x0020108f //    51 ldz z54, [a+864]                             pieces.py:79
+  add x13, x1, #448
+  movk x13, #0x1c00, lsl #48
+  .inst 0x0020108d //    52 ldz z28, [a+448]                             pieces.py:79
+  add x14, x1, #928
+  movk x14, #0x3a00, lsl #48
+  .inst 0x0020108e //    53 ldz z58, [a+928]                             pieces.py:79
+  movz x16, #0x1040
+  movk x16, #0x400, lsl #16
+  .inst 0x00201130 //    62 extrv x[64] = z[0::2, 0]                     matrices.py:65
+  add x6, x2, #448
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //    37 ldx x5, [b+448]                              pieces.py:86
+  add x7, x2, #640
+  .inst 0x00201007 //    38 ldx x0, [b+640]                              pieces.py:86
+  movz x8, #0x1400
+  movk x8, #0x5a0, lsl #16
+  .inst 0x00201128 //    63 extrv y[0] = z[0::2, 13]                     matrices.py:65
+  add x10, x3, #126
+  movk x10, #0x100, lsl #48
+  .inst 0x0020104a //    79 stx x1, [scratch+126]                        matrices.py:67
+  add x9, x1, #608
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //    39 ldy y1, [a+608]                              pieces.py:79
+  movz x11, #0x8840
+  movk x11, #0x13, lsl #16
+  .inst 0x002011cb //    54 mac16 z[1::2] += x[226] (*) y[64]            ntru.py:52
+  movz x5, #0x8940
+  movk x5, #0x14, lsl #16
+  .inst 0x002011c5 //    58 mac16 z[1::2] += x[290] (*) y[320]           ntru.py:52
+  add x12, x10, #896
+  .inst 0x0020104c //    80 stx x1, [scratch+1022]                       matrices.py:67
+  add x15, x3, #64
+  .inst 0x0020106f //    81 sty y0, [scratch+64]                         matrices.py:67
+  movz x13, #0x8880
+  movk x13, #0x15, lsl #16
+  .inst 0x002011cd //    64 mac16 z[1::2] += x[354] (*) y[128]           ntru.py:52
+  add x14, x12, #3326
+  .inst 0x0020104e //    82 stx x1, [scratch+4348]                       matrices.py:67
+  add x16, x2, #704
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //    41 ldx x1, [b+704]                              pieces.py:86
+  add x6, x1, #352
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //    42 ldy y2, [a+352]                              pieces.py:79
+  movz x7, #0x88c0
+  movk x7, #0x16, lsl #16
+  .inst 0x002011c7 //    68 mac16 z[1::2] += x[418] (*) y[192]           ntru.py:52
+  add x8, x13, #32, lsl #12
+  .inst 0x002011c8 //    72 mac16 z[1::2] += x[482] (*) y[128]           ntru.py:52
+  movz x10, #0x11c0
+  movk x10, #0x460, lsl #16
+  .inst 0x0020112a //    76 extrv x[448] = z[0::2, 3]                    matrices.py:65
+  add x9, x3, #1086
+  movk x9, #0x700, lsl #48
+  .inst 0x00201049 //    93 stx x7, [scratch+1086]                       matrices.py:67
+  add x11, x2, #896
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //    44 ldx x4, [b+896]                              pieces.py:86
+  add x5, x1, #288
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //    45 ldy y5, [a+288]                              pieces.py:79
+  add x12, x2, #960
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //    47 ldx x5, [b+960]                              pieces.py:86
+  movz x15, #0x1080
+  movk x15, #0x440, lsl #16
+  .inst 0x0020112f //    77 extrv x[128] = z[0::2, 2]                    matrices.py:65
+  add x13, x3, #1662
+  movk x13, #0x200, lsl #48
+  .inst 0x0020104d //    94 stx x2, [scratch+1662]                       matrices.py:67
+  movz x14, #0x8940
+  movk x14, #0x10, lsl #16
+  .inst 0x002011ce //    78 mac16 z[1::2] += x[34] (*) y[320]            ntru.py:52
+  movz x16, #0x1000
+  movk x16, #0x420, lsl #16
+  .inst 0x00201130 //    82 extrv x[0] = z[0::2, 1]                      matrices.py:65
+  movz x6, #0x1440
+  movk x6, #0x480, lsl #16
+  .inst 0x00201126 //    83 extrv y[64] = z[0::2, 4]                     matrices.py:65
+  sub x7, x13, #896
+  .inst 0x00201047 //    95 stx x2, [scratch+766]                        matrices.py:67
+  add x8, x13, #3326
+  .inst 0x00201048 //    96 stx x2, [scratch+4988]                       matrices.py:67
+  add x10, x1, #224
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //    48 ldy y2, [a+224]                              pieces.py:79
+  add x9, x2, #768
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //    50 ldx x2, [b+768]                              pieces.py:86
+  add x11, x2, #832
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //    51 ldx x3, [b+832]                              pieces.py:86
+  movz x5, #0x8880
+  movk x5, #0x11, lsl #16
+  .inst 0x002011c5 //    84 mac16 z[1::2] += x[98] (*) y[128]            ntru.py:52
+  movz x12, #0x89c0
+  movk x12, #0x12, lsl #16
+  .inst 0x002011cc //    88 mac16 z[1::2] += x[162] (*) y[448]           ntru.py:52
+  add x15, x4, #0
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //    52 ldx x2, [constants]                          ntru.py:50
+  add x13, x3, #1342
+  .inst 0x0020104d //    99 stx x0, [scratch+1342]                       matrices.py:67
+  movz x14, #0x8900
+  movk x14, #0x13, lsl #16
+  .inst 0x002011ce //    92 mac16 z[1::2] += x[226] (*) y[256]           ntru.py:52
+  movz x16, #0x8980
+  movk x16, #0x14, lsl #16
+  .inst 0x002011d0 //    96 mac16 z[1::2] += x[290] (*) y[384]           ntru.py:52
+  movz x6, #0x10c0
+  movk x6, #0x410, lsl #16
+  .inst 0x00201106 //   102 extrh x[192] = z[1]                          ntru.py:53
+  movz x7, #0xf800
+  movk x7, #0x1a12, lsl #16
+  movk x7, #0x8000, lsl #48
+  .inst 0x002011c7 //   121 mac16 z[33] = x[190]                         ntru.py:53
+  add x8, x3, #446
+  .inst 0x00201048 //   100 stx x0, [scratch+446]                        matrices.py:67
+  movz x10, #0x15c0
+  movk x10, #0x4a0, lsl #16
+  .inst 0x0020112a //   100 extrv y[448] = z[0::2, 5]                    matrices.py:65
+  add x9, x6, #512, lsl #12
+  .inst 0x00201109 //   103 extrh x[192] = z[3]                          ntru.py:53
+  add x11, x2, #320
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //    55 ldx x6, [b+320]                              pieces.py:86
+  movz x5, #0x1500
+  movk x5, #0x580, lsl #16
+  .inst 0x00201125 //   101 extrv y[256] = z[0::2, 12]                   matrices.py:65
+  add x12, x3, #1982
+  movk x12, #0x700, lsl #48
+  .inst 0x0020104c //    97 stx x7, [scratch+1982]                       matrices.py:67
+  movz x15, #0x1580
+  movk x15, #0x450, lsl #16
+  .inst 0x0020110f //   104 extrh y[384] = z[5]                          ntru.py:53
+  add x13, x13, #3326
+  .inst 0x0020104d //   101 stx x0, [scratch+4668]                       matrices.py:67
+  movz x14, #0x1140
+  movk x14, #0x5e0, lsl #16
+  .inst 0x0020112e //   102 extrv x[320] = z[0::2, 15]                   matrices.py:65
+  movz x16, #0x1040
+  movk x16, #0x4c0, lsl #16
+  .inst 0x00201130 //   103 extrv x[64] = z[0::2, 6]                     matrices.py:65
+  add x6, x3, #2046
+  movk x6, #0x100, lsl #48
+  .inst 0x00201046 //   120 stx x1, [scratch+2046]                       matrices.py:67
+  movz x7, #0x14c0
+  movk x7, #0x560, lsl #16
+  .inst 0x00201127 //   104 extrv y[192] = z[0::2, 11]                   matrices.py:65
+  add x8, x6, #256
+  .inst 0x00201068 //   102 sty y1, [scratch+2302]                       matrices.py:67
   add x10, x4, #0
   movk x10, #0x500, lsl #48
-  .inst 0x0020100a //   427 ldx x5, [constants]                          ntru.py:50
-  sub x7, x15, #2240
-  .inst 0x002011c7 //   566 mac16 z[0::2] += x[418] (*) y[266]           toeplitz.py:42
-  movz x11, #0x1180
-  movk x11, #0x4f0, lsl #16
-  .inst 0x0020110b //   570 extrh x[384] = z[15]                         ntru.py:53
-  movz x12, #0xc0ae
-  movk x12, #0x215, lsl #16
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   585 vecint z[33] += x[368] + y[174]              ntru.py:53
-  movz x13, #0x14c0
-  movk x13, #0x550, lsl #16
-  .inst 0x0020110d //   571 extrh y[192] = z[21]                         ntru.py:53
-  add x15, x11, #1024, lsl #12
-  .inst 0x0020110f //   572 extrh x[384] = z[19]                         ntru.py:53
-  movk x12, #0xb0aa
-  .inst 0x0020124c //   590 vecint z[33] += x[364] + y[170]              ntru.py:53
-  add x14, x2, #640
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //   451 ldx x5, [b+640]                              pieces.py:86
-  add x16, x3, #134
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //   453 ldy y1, [scratch+134]                        matrices.py:25
-  add x9, x3, #70
-  .inst 0x00201029 //   455 ldy y0, [scratch+70]                         matrices.py:25
-  movz x5, #0x8906
-  movk x5, #0x7, lsl #16
-  .inst 0x002011c5 //   573 mac16 z[0::2] += x[482] (*) y[262]           toeplitz.py:42
-  add x6, x2, #512
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //   457 ldx x3, [b+512]                              pieces.py:86
-  add x8, x2, #576
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //   459 ldx x4, [b+576]                              pieces.py:86
-  movz x10, #0x8902
-  .inst 0x002011ca //   577 mac16 z[0::2] += x[34] (*) y[258]            toeplitz.py:42
-  add x7, x2, #704
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //   461 ldx x6, [b+704]                              pieces.py:86
-  add x11, x2, #448
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //   463 ldx x2, [b+448]                              pieces.py:86
-  movz x13, #0x1a
-  movk x13, #0x2, lsl #16
-  .inst 0x002011cd //   581 mac16 z[0::2] += x[128] (*) y[26]            toeplitz.py:42
-  movz x15, #0x16
-  movk x15, #0x3, lsl #16
-  .inst 0x002011cf //   586 mac16 z[0::2] += x[192] (*) y[22]            toeplitz.py:42
-  movz x12, #0x12
-  movk x12, #0x4, lsl #16
-  .inst 0x002011cc //   591 mac16 z[0::2] += x[256] (*) y[18]            toeplitz.py:42
-  movz x14, #0xe
-  movk x14, #0x5, lsl #16
-  .inst 0x002011ce //   595 mac16 z[0::2] += x[320] (*) y[14]            toeplitz.py:42
-  movz x16, #0xa
-  movk x16, #0x6, lsl #16
-  .inst 0x002011d0 //   599 mac16 z[0::2] += x[384] (*) y[10]            toeplitz.py:42
-  movz x9, #0x14c0
-  movk x9, #0x590, lsl #16
-  .inst 0x00201109 //   585 extrh y[192] = z[25]                         ntru.py:53
-  add x5, x2, #768
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //   483 ldx x7, [b+768]                              pieces.py:86
-  add x6, x3, #390
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //   485 ldy y4, [scratch+390]                        matrices.py:25
-  add x8, x3, #454
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //   487 ldy y5, [scratch+454]                        matrices.py:25
-  movz x10, #0x6
-  movk x10, #0x7, lsl #16
-  .inst 0x002011ca //   603 mac16 z[0::2] += x[448] (*) y[6]             toeplitz.py:42
-  add x7, x2, #832
-  .inst 0x00201007 //   489 ldx x0, [b+832]                              pieces.py:86
-  movz x11, #0x2
-  .inst 0x002011cb //   607 mac16 z[0::2] += x[0] (*) y[2]               toeplitz.py:42
-  sub x13, x13, #1792
-  .inst 0x002011cd //   611 mac16 z[0::2] += x[126] (*) y[282]           toeplitz.py:42
-  sub x15, x15, #1792
-  .inst 0x002011cf //   615 mac16 z[0::2] += x[190] (*) y[278]           toeplitz.py:42
-  sub x12, x12, #1792
-  .inst 0x002011cc //   619 mac16 z[0::2] += x[254] (*) y[274]           toeplitz.py:42
-  movz x14, #0x1040
-  movk x14, #0x570, lsl #16
-  .inst 0x0020110e //   590 extrh x[64] = z[23]                          ntru.py:53
-  .inst 0x00201004 //   507 ldx x0, [constants]                          ntru.py:50
-  movz x16, #0xa0a6
-  movk x16, #0x210, lsl #16
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   623 vecint z[33] += x[40] + y[166]               ntru.py:53
-  add x9, x9, #1024, lsl #12
-  .inst 0x00201109 //   623 extrh y[192] = z[29]                         ntru.py:53
-  movz x5, #0xf90e
-  movk x5, #0x4, lsl #16
-  .inst 0x002011c5 //   624 mac16 z[0::2] += x[318] (*) y[270]           toeplitz.py:42
-  add x6, x14, #1024, lsl #12
-  .inst 0x00201106 //   628 extrh x[64] = z[27]                          ntru.py:53
-  movk x16, #0x90a2
-  .inst 0x00201250 //   645 vecint z[33] += x[36] + y[162]               ntru.py:53
-  add x8, x3, #774
-  .inst 0x00201028 //   527 ldy y0, [scratch+774]                        matrices.py:25
-  .inst 0x00201007 //   529 ldx x0, [b+832]                              pieces.py:86
-  add x10, x2, #384
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //   531 ldx x1, [b+384]                              pieces.py:86
-  movz x11, #0xf90a
-  movk x11, #0x5, lsl #16
-  .inst 0x002011cb //   629 mac16 z[0::2] += x[382] (*) y[266]           toeplitz.py:42
-  movz x13, #0xf906
-  movk x13, #0x6, lsl #16
-  .inst 0x002011cd //   633 mac16 z[0::2] += x[446] (*) y[262]           toeplitz.py:42
-  movz x15, #0xf902
-  movk x15, #0x7, lsl #16
-  .inst 0x002011cf //   637 mac16 z[0::2] += x[510] (*) y[258]           toeplitz.py:42
-  add x12, x3, #710
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //   539 ldy y7, [scratch+710]                        matrices.py:25
-  add x14, x3, #1414
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //   541 ldy y1, [scratch+1414]                       matrices.py:25
-  add x9, x3, #1094
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //   543 ldy y5, [scratch+1094]                       matrices.py:25
-  movz x5, #0xf1da
-  movk x5, #0x1, lsl #16
-  .inst 0x002011c5 //   641 mac16 z[0::2] += x[124] (*) y[474]           toeplitz.py:42
-  movz x6, #0xf1d6
-  movk x6, #0x2, lsl #16
-  .inst 0x002011c6 //   646 mac16 z[0::2] += x[188] (*) y[470]           toeplitz.py:42
-  movz x16, #0xf1d2
-  movk x16, #0x3, lsl #16
-  .inst 0x002011d0 //   650 mac16 z[0::2] += x[252] (*) y[466]           toeplitz.py:42
-  movz x8, #0xf1ce
-  movk x8, #0x4, lsl #16
-  .inst 0x002011c8 //   654 mac16 z[0::2] += x[316] (*) y[462]           toeplitz.py:42
-  add x7, x3, #1030
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //   555 ldy y4, [scratch+1030]                       matrices.py:25
-  sub x10, x11, #1856
-  .inst 0x002011ca //   658 mac16 z[0::2] += x[380] (*) y[458]           toeplitz.py:42
-  sub x11, x13, #1856
-  .inst 0x002011cb //   662 mac16 z[0::2] += x[444] (*) y[454]           toeplitz.py:42
-  sub x13, x15, #1856
-  .inst 0x002011cd //   666 mac16 z[0::2] += x[508] (*) y[450]           toeplitz.py:42
-  sub x15, x5, #2240
-  .inst 0x002011cf //   670 mac16 z[0::2] += x[122] (*) y[282]           toeplitz.py:42
-  sub x12, x6, #2240
-  .inst 0x002011cc //   674 mac16 z[0::2] += x[186] (*) y[278]           toeplitz.py:42
-  sub x14, x16, #2240
-  .inst 0x002011ce //   678 mac16 z[0::2] += x[250] (*) y[274]           toeplitz.py:42
-  sub x9, x8, #2240
-  .inst 0x002011c9 //   682 mac16 z[0::2] += x[314] (*) y[270]           toeplitz.py:42
-  add x5, x3, #1670
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //   574 ldy y6, [scratch+1670]                       matrices.py:25
-  movz x6, #0x14c0
-  movk x6, #0x5f0, lsl #16
-  .inst 0x00201106 //   645 extrh y[192] = z[31]                         ntru.py:53
-  sub x16, x10, #2240
-  .inst 0x002011d0 //   686 mac16 z[0::2] += x[378] (*) y[266]           toeplitz.py:42
-  sub x8, x11, #2240
-  .inst 0x002011c8 //   690 mac16 z[0::2] += x[442] (*) y[262]           toeplitz.py:42
-  sub x7, x13, #2240
-  .inst 0x002011c7 //   694 mac16 z[0::2] += x[506] (*) y[258]           toeplitz.py:42
-  add x10, x3, #1350
-  .inst 0x0020102a //   586 ldy y0, [scratch+1350]                       matrices.py:25
-  sub x11, x15, #2304
-  .inst 0x002011cb //   698 mac16 z[0::2] += x[120] (*) y[26]            toeplitz.py:42
-  sub x13, x12, #2304
-  .inst 0x002011cd //   702 mac16 z[0::2] += x[184] (*) y[22]            toeplitz.py:42
-  sub x15, x14, #2304
-  .inst 0x002011cf //   706 mac16 z[0::2] += x[248] (*) y[18]            toeplitz.py:42
-  sub x12, x9, #2304
-  .inst 0x002011cc //   710 mac16 z[0::2] += x[312] (*) y[14]            toeplitz.py:42
-  sub x14, x16, #2304
-  .inst 0x002011ce //   714 mac16 z[0::2] += x[376] (*) y[10]            toeplitz.py:42
-  sub x9, x8, #2304
-  .inst 0x002011c9 //   718 mac16 z[0::2] += x[440] (*) y[6]             toeplitz.py:42
-  sub x5, x7, #2304
-  .inst 0x002011c5 //   722 mac16 z[0::2] += x[504] (*) y[2]             toeplitz.py:42
-  add x6, x3, #1734
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //   604 ldy y7, [scratch+1734]                       matrices.py:25
-  sub x16, x11, #1664
-  .inst 0x002011d0 //   726 mac16 z[0::2] += x[118] (*) y[410]           toeplitz.py:42
-  sub x8, x13, #1664
-  .inst 0x002011c8 //   730 mac16 z[0::2] += x[182] (*) y[406]           toeplitz.py:42
-  sub x7, x15, #1664
-  .inst 0x002011c7 //   734 mac16 z[0::2] += x[246] (*) y[402]           toeplitz.py:42
-  add x10, x3, #2054
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //   616 ldy y5, [scratch+2054]                       matrices.py:25
-  sub x11, x12, #1664
-  .inst 0x002011cb //   738 mac16 z[0::2] += x[310] (*) y[398]           toeplitz.py:42
-  sub x13, x14, #1664
-  .inst 0x002011cd //   742 mac16 z[0::2] += x[374] (*) y[394]           toeplitz.py:42
-  add x15, x3, #2950
-  .inst 0x0020102f //   624 ldy y0, [scratch+2950]                       matrices.py:25
-  add x12, x3, #1990
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //   626 ldy y4, [scratch+1990]                       matrices.py:25
-  movz x14, #0xa0
-  movk x14, #0x210, lsl #16
-  movk x14, #0x4, lsl #32
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   746 vecint z[33] += 0 + y[160]                   ntru.py:53
-  add x9, x3, #2310
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //   628 ldy y2, [scratch+2310]                       matrices.py:25
-  add x5, x3, #2374
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //   630 ldy y3, [scratch+2374]                       matrices.py:25
-  movz x6, #0xd986
-  movk x6, #0x6, lsl #16
-  .inst 0x002011c6 //   747 mac16 z[0::2] += x[438] (*) y[390]           toeplitz.py:42
-  movz x16, #0xd982
-  movk x16, #0x7, lsl #16
-  .inst 0x002011d0 //   751 mac16 z[0::2] += x[502] (*) y[386]           toeplitz.py:42
-  movz x8, #0xd11a
-  movk x8, #0x1, lsl #16
-  .inst 0x002011c8 //   755 mac16 z[0::2] += x[116] (*) y[282]           toeplitz.py:42
-  movz x7, #0xd116
-  movk x7, #0x2, lsl #16
-  .inst 0x002011c7 //   759 mac16 z[0::2] += x[180] (*) y[278]           toeplitz.py:42
-  movz x10, #0xd112
-  movk x10, #0x3, lsl #16
-  .inst 0x002011ca //   763 mac16 z[0::2] += x[244] (*) y[274]           toeplitz.py:42
-  sub x11, x11, #2176
-  .inst 0x002011cb //   767 mac16 z[0::2] += x[308] (*) y[270]           toeplitz.py:42
-  add x13, x3, #2630
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   642 ldy y6, [scratch+2630]                       matrices.py:25
-  add x15, x3, #2694
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //   644 ldy y7, [scratch+2694]                       matrices.py:25
-  add x12, x3, #3014
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //   646 ldy y1, [scratch+3014]                       matrices.py:25
-  movz x14, #0xd10a
-  movk x14, #0x5, lsl #16
-  .inst 0x002011ce //   771 mac16 z[0::2] += x[372] (*) y[266]           toeplitz.py:42
-  sub x9, x6, #2176
-  .inst 0x002011c9 //   775 mac16 z[0::2] += x[436] (*) y[262]           toeplitz.py:42
-  sub x5, x16, #2176
-  .inst 0x002011c5 //   779 mac16 z[0::2] += x[500] (*) y[258]           toeplitz.py:42
-  sub x6, x8, #2176
-  .inst 0x002011c6 //   783 mac16 z[0::2] += x[114] (*) y[154]           toeplitz.py:42
-  sub x16, x7, #2176
-  .inst 0x002011d0 //   787 mac16 z[0::2] += x[178] (*) y[150]           toeplitz.py:42
-  sub x8, x10, #2176
-  .inst 0x002011c8 //   791 mac16 z[0::2] += x[242] (*) y[146]           toeplitz.py:42
-  sub x7, x11, #2176
-  .inst 0x002011c7 //   795 mac16 z[0::2] += x[306] (*) y[142]           toeplitz.py:42
-  sub x10, x14, #2176
-  .inst 0x002011ca //   799 mac16 z[0::2] += x[370] (*) y[138]           toeplitz.py:42
-  sub x11, x9, #2176
-  .inst 0x002011cb //   803 mac16 z[0::2] += x[434] (*) y[134]           toeplitz.py:42
-  sub x13, x5, #2176
-  .inst 0x002011cd //   807 mac16 z[0::2] += x[498] (*) y[130]           toeplitz.py:42
-  sub x15, x6, #1792
-  .inst 0x002011cf //   811 mac16 z[0::2] += x[112] (*) y[410]           toeplitz.py:42
-  sub x12, x16, #1792
-  .inst 0x002011cc //   815 mac16 z[0::2] += x[176] (*) y[406]           toeplitz.py:42
-  add x14, x3, #3334
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //   683 ldy y5, [scratch+3334]                       matrices.py:25
-  add x9, x3, #3270
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //   685 ldy y4, [scratch+3270]                       matrices.py:25
-  sub x5, x8, #1792
-  .inst 0x002011c5 //   819 mac16 z[0::2] += x[240] (*) y[402]           toeplitz.py:42
-  sub x6, x7, #1792
-  .inst 0x002011c6 //   823 mac16 z[0::2] += x[304] (*) y[398]           toeplitz.py:42
-  sub x16, x10, #1792
-  .inst 0x002011d0 //   827 mac16 z[0::2] += x[368] (*) y[394]           toeplitz.py:42
-  sub x8, x11, #1792
-  .inst 0x002011c8 //   831 mac16 z[0::2] += x[432] (*) y[390]           toeplitz.py:42
-  sub x7, x13, #1792
-  .inst 0x002011c7 //   835 mac16 z[0::2] += x[496] (*) y[386]           toeplitz.py:42
-  add x10, x3, #3590
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //   703 ldy y6, [scratch+3590]                       matrices.py:25
-  sub x11, x15, #2432
-  .inst 0x002011cb //   839 mac16 z[0::2] += x[110] (*) y[26]            toeplitz.py:42
-  add x13, x3, #3654
+  .inst 0x0020102a //    69 ldy y5, [constants]                          ntru.py:50
+  add x9, x6, #896
+  .inst 0x00201049 //   121 stx x1, [scratch+2942]                       matrices.py:67
+  movz x11, #0x11c0
+  movk x11, #0x5c0, lsl #16
+  .inst 0x0020112b //   105 extrv x[448] = z[0::2, 14]                   matrices.py:65
+  movz x5, #0xf17a
+  movk x5, #0x212, lsl #16
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   126 vecint z[33] += x[188] + y[378]              ntru.py:53
+  movz x12, #0x10c0
+  movk x12, #0x470, lsl #16
+  .inst 0x0020110c //   105 extrh x[192] = z[7]                          ntru.py:53
+  add x15, x15, #1024, lsl #12
+  .inst 0x0020110f //   106 extrh y[384] = z[9]                          ntru.py:53
+  movk x5, #0xe176
+  .inst 0x00201245 //   131 vecint z[33] += x[184] + y[374]              ntru.py:53
+  add x13, x3, #1726
   movk x13, #0x700, lsl #48
-  .inst 0x0020102d //   707 ldy y7, [scratch+3654]                       matrices.py:25
-  add x15, x3, #3910
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //   709 ldy y2, [scratch+3910]                       matrices.py:25
-  add x12, x3, #3974
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   711 ldy y3, [scratch+3974]                       matrices.py:25
-  movz x14, #0xb816
-  movk x14, #0x2, lsl #16
-  .inst 0x002011ce //   843 mac16 z[0::2] += x[174] (*) y[22]            toeplitz.py:42
-  sub x9, x5, #2432
-  .inst 0x002011c9 //   847 mac16 z[0::2] += x[238] (*) y[18]            toeplitz.py:42
-  sub x5, x6, #2432
-  .inst 0x002011c5 //   851 mac16 z[0::2] += x[302] (*) y[14]            toeplitz.py:42
-  sub x6, x16, #2432
-  .inst 0x002011c6 //   855 mac16 z[0::2] += x[366] (*) y[10]            toeplitz.py:42
-  sub x16, x8, #2432
-  .inst 0x002011d0 //   859 mac16 z[0::2] += x[430] (*) y[6]             toeplitz.py:42
-  sub x8, x7, #2432
-  .inst 0x002011c8 //   863 mac16 z[0::2] += x[494] (*) y[2]             toeplitz.py:42
-  sub x7, x11, #1792
-  .inst 0x002011c7 //   867 mac16 z[0::2] += x[108] (*) y[282]           toeplitz.py:42
-  sub x10, x14, #1792
-  .inst 0x002011ca //   871 mac16 z[0::2] += x[172] (*) y[278]           toeplitz.py:42
-  sub x11, x9, #1792
-  .inst 0x002011cb //   875 mac16 z[0::2] += x[236] (*) y[274]           toeplitz.py:42
-  sub x13, x5, #1792
-  .inst 0x002011cd //   879 mac16 z[0::2] += x[300] (*) y[270]           toeplitz.py:42
-  sub x15, x6, #1792
-  .inst 0x002011cf //   883 mac16 z[0::2] += x[364] (*) y[266]           toeplitz.py:42
-  sub x12, x16, #1792
-  .inst 0x002011cc //   887 mac16 z[0::2] += x[428] (*) y[262]           toeplitz.py:42
-  sub x14, x8, #1792
-  .inst 0x002011ce //   891 mac16 z[0::2] += x[492] (*) y[258]           toeplitz.py:42
-  add x9, x3, #134
-  add x9, x9, #1, lsl #12
-  .inst 0x00201029 //   756 ldy y0, [scratch+4230]                       matrices.py:25
-  add x5, x9, #64
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //   758 ldy y1, [scratch+4294]                       matrices.py:25
-  add x6, x9, #704
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //   760 ldy y5, [scratch+4934]                       matrices.py:25
-  add x16, x9, #640
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //   762 ldy y4, [scratch+4870]                       matrices.py:25
-  sub x8, x7, #1920
-  .inst 0x002011c8 //   895 mac16 z[0::2] += x[106] (*) y[410]           toeplitz.py:42
-  sub x7, x10, #1920
-  .inst 0x002011c7 //   899 mac16 z[0::2] += x[170] (*) y[406]           toeplitz.py:42
-  sub x10, x11, #1920
-  .inst 0x002011ca //   903 mac16 z[0::2] += x[234] (*) y[402]           toeplitz.py:42
-  sub x11, x13, #1920
-  .inst 0x002011cb //   907 mac16 z[0::2] += x[298] (*) y[398]           toeplitz.py:42
-  sub x13, x15, #1920
-  .inst 0x002011cd //   911 mac16 z[0::2] += x[362] (*) y[394]           toeplitz.py:42
-  sub x15, x12, #1920
-  .inst 0x002011cf //   915 mac16 z[0::2] += x[426] (*) y[390]           toeplitz.py:42
-  sub x12, x14, #1920
-  .inst 0x002011cc //   919 mac16 z[0::2] += x[490] (*) y[386]           toeplitz.py:42
-  sub x14, x8, #2304
-  .inst 0x002011ce //   923 mac16 z[0::2] += x[104] (*) y[154]           toeplitz.py:42
-  sub x9, x7, #2304
-  .inst 0x002011c9 //   927 mac16 z[0::2] += x[168] (*) y[150]           toeplitz.py:42
-  sub x5, x10, #2304
-  .inst 0x002011c5 //   931 mac16 z[0::2] += x[232] (*) y[146]           toeplitz.py:42
-  sub x6, x6, #320
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //   796 ldy y7, [scratch+4614]                       matrices.py:25
-  sub x16, x16, #320
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   798 ldy y6, [scratch+4550]                       matrices.py:25
-  sub x8, x11, #2304
-  .inst 0x002011c8 //   935 mac16 z[0::2] += x[296] (*) y[142]           toeplitz.py:42
-  sub x7, x13, #2304
-  .inst 0x002011c7 //   939 mac16 z[0::2] += x[360] (*) y[138]           toeplitz.py:42
-  sub x10, x15, #2304
-  .inst 0x002011ca //   943 mac16 z[0::2] += x[424] (*) y[134]           toeplitz.py:42
-  sub x11, x12, #2304
-  .inst 0x002011cb //   947 mac16 z[0::2] += x[488] (*) y[130]           toeplitz.py:42
-  sub x13, x14, #2176
-  .inst 0x002011cd //   951 mac16 z[0::2] += x[102] (*) y[26]            toeplitz.py:42
-  sub x15, x9, #2176
-  .inst 0x002011cf //   955 mac16 z[0::2] += x[166] (*) y[22]            toeplitz.py:42
-  sub x12, x5, #2176
-  .inst 0x002011cc //   959 mac16 z[0::2] += x[230] (*) y[18]            toeplitz.py:42
-  sub x14, x8, #2176
-  .inst 0x002011ce //   963 mac16 z[0::2] += x[294] (*) y[14]            toeplitz.py:42
-  sub x9, x7, #2176
-  .inst 0x002011c9 //   967 mac16 z[0::2] += x[358] (*) y[10]            toeplitz.py:42
-  sub x5, x10, #2176
-  .inst 0x002011c5 //   971 mac16 z[0::2] += x[422] (*) y[6]             toeplitz.py:42
-  sub x6, x11, #2176
-  .inst 0x002011c6 //   975 mac16 z[0::2] += x[486] (*) y[2]             toeplitz.py:42
-  sub x16, x13, #1664
-  .inst 0x002011d0 //   979 mac16 z[0::2] += x[100] (*) y[410]           toeplitz.py:42
-  sub x8, x15, #1664
-  .inst 0x002011c8 //   983 mac16 z[0::2] += x[164] (*) y[406]           toeplitz.py:42
-  sub x7, x12, #1664
-  .inst 0x002011c7 //   987 mac16 z[0::2] += x[228] (*) y[402]           toeplitz.py:42
-  sub x10, x14, #1664
-  .inst 0x002011ca //   991 mac16 z[0::2] += x[292] (*) y[398]           toeplitz.py:42
-  sub x11, x9, #1664
-  .inst 0x002011cb //   995 mac16 z[0::2] += x[356] (*) y[394]           toeplitz.py:42
-  add x13, x3, #706
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //   860 ldy y2, [scratch+706]                        matrices.py:25
-  add x15, x3, #770
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //   862 ldy y3, [scratch+770]                        matrices.py:25
-  sub x12, x5, #1664
-  .inst 0x002011cc //   999 mac16 z[0::2] += x[420] (*) y[390]           toeplitz.py:42
-  sub x14, x6, #1664
-  .inst 0x002011ce //  1003 mac16 z[0::2] += x[484] (*) y[386]           toeplitz.py:42
-  add x9, x3, #130
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //   868 ldy y7, [scratch+130]                        matrices.py:25
-  add x5, x3, #66
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //   870 ldy y6, [scratch+66]                         matrices.py:25
-  sub x6, x16, #2176
-  .inst 0x002011c6 //  1007 mac16 z[0::2] += x[98] (*) y[282]            toeplitz.py:42
-  sub x16, x8, #2176
-  .inst 0x002011d0 //  1011 mac16 z[0::2] += x[162] (*) y[278]           toeplitz.py:42
-  sub x8, x7, #2176
-  .inst 0x002011c8 //  1015 mac16 z[0::2] += x[226] (*) y[274]           toeplitz.py:42
-  sub x7, x10, #2176
-  .inst 0x002011c7 //  1019 mac16 z[0::2] += x[290] (*) y[270]           toeplitz.py:42
-  sub x10, x11, #2176
-  .inst 0x002011ca //  1023 mac16 z[0::2] += x[354] (*) y[266]           toeplitz.py:42
-  sub x11, x12, #2176
-  .inst 0x002011cb //  1027 mac16 z[0::2] += x[418] (*) y[262]           toeplitz.py:42
-  sub x13, x14, #2176
-  .inst 0x002011cd //  1031 mac16 z[0::2] += x[482] (*) y[258]           toeplitz.py:42
-  add x15, x3, #450
-  .inst 0x0020102f //   896 ldy y0, [scratch+450]                        matrices.py:25
-  add x12, x2, #896
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //   898 ldx x1, [b+896]                              pieces.py:86
-  movk x6, #0x182
-  .inst 0x002011c6 //  1035 mac16 z[0::2] += x[64] (*) y[386]            toeplitz.py:42
-  add x14, x9, #256
-  .inst 0x0020102e //   900 ldy y7, [scratch+386]                        matrices.py:25
-  movz x9, #0xf9c2
-  .inst 0x002011c9 //  1039 mac16 z[0::2] += x[62] (*) y[450]            toeplitz.py:42
-  movz x5, #0xf082
-  .inst 0x002011c5 //  1043 mac16 z[0::2] += x[60] (*) y[130]            toeplitz.py:42
-  add x16, x3, #1090
-  .inst 0x00201030 //   908 ldy y0, [scratch+1090]                       matrices.py:25
-  add x8, x14, #640
-  .inst 0x00201028 //   910 ldy y7, [scratch+1026]                       matrices.py:25
-  movz x7, #0xe9c2
-  .inst 0x002011c7 //  1047 mac16 z[0::2] += x[58] (*) y[450]            toeplitz.py:42
-  add x10, x3, #1410
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   912 ldy y1, [scratch+1410]                       matrices.py:25
-  add x11, x14, #1920
-  .inst 0x0020102b //   914 ldy y7, [scratch+2306]                       matrices.py:25
-  add x13, x3, #1730
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //   916 ldy y3, [scratch+1730]                       matrices.py:25
-  add x15, x3, #1346
-  .inst 0x0020102f //   918 ldy y0, [scratch+1346]                       matrices.py:25
-  add x12, x3, #1666
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   920 ldy y2, [scratch+1666]                       matrices.py:25
-  add x6, x3, #2050
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //   922 ldy y4, [scratch+2050]                       matrices.py:25
-  movz x14, #0xe002
-  .inst 0x002011ce //  1051 mac16 z[0::2] += x[56] (*) y[2]              toeplitz.py:42
-  movz x9, #0xd882
-  .inst 0x002011c9 //  1055 mac16 z[0::2] += x[54] (*) y[130]            toeplitz.py:42
-  add x5, x3, #2370
-  .inst 0x00201025 //   924 ldy y0, [scratch+2370]                       matrices.py:25
-  add x16, x3, #2626
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //   926 ldy y5, [scratch+2626]                       matrices.py:25
-  add x8, x3, #2690
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //   928 ldy y6, [scratch+2690]                       matrices.py:25
-  add x7, x10, #1600
-  .inst 0x00201027 //   930 ldy y1, [scratch+3010]                       matrices.py:25
-  add x10, x2, #960
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //   932 ldx x2, [b+960]                              pieces.py:86
-  add x11, x13, #256
-  .inst 0x0020102b //   934 ldy y3, [scratch+1986]                       matrices.py:25
-  add x13, x12, #1600
-  .inst 0x0020102d //   936 ldy y2, [scratch+3266]                       matrices.py:25
-  movz x15, #0xd0c2
-  .inst 0x002011cf //  1059 mac16 z[0::2] += x[52] (*) y[194]            toeplitz.py:42
-  add x12, x11, #1344
-  .inst 0x0020102c //   938 ldy y3, [scratch+3330]                       matrices.py:25
-  movz x6, #0xc9c2
-  .inst 0x002011c6 //  1063 mac16 z[0::2] += x[50] (*) y[450]            toeplitz.py:42
-  movz x14, #0xc142
-  .inst 0x002011ce //  1067 mac16 z[0::2] += x[48] (*) y[322]            toeplitz.py:42
-  add x9, x3, #2946
-  .inst 0x00201029 //   940 ldy y0, [scratch+2946]                       matrices.py:25
-  movz x5, #0xb802
-  .inst 0x002011c5 //  1071 mac16 z[0::2] += x[46] (*) y[2]              toeplitz.py:42
-  add x16, x7, #576
-  .inst 0x00201030 //   942 ldy y1, [scratch+3586]                       matrices.py:25
-  movz x8, #0xb082
-  .inst 0x002011c8 //  1075 mac16 z[0::2] += x[44] (*) y[130]            toeplitz.py:42
-  add x7, x13, #384
-  .inst 0x00201027 //   944 ldy y2, [scratch+3650]                       matrices.py:25
-  movz x10, #0xa842
-  .inst 0x002011ca //  1079 mac16 z[0::2] += x[42] (*) y[66]             toeplitz.py:42
-  add x11, x9, #1344
-  .inst 0x0020102b //   946 ldy y0, [scratch+4290]                       matrices.py:25
-  add x13, x9, #1664
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //   948 ldy y5, [scratch+4610]                       matrices.py:25
-  add x15, x12, #576
-  .inst 0x0020102f //   950 ldy y3, [scratch+3906]                       matrices.py:25
-  add x12, x3, #3970
+  .inst 0x0020106d //   117 sty y7, [scratch+1726]                       matrices.py:67
+  add x14, x15, #1024, lsl #12
+  .inst 0x0020110e //   107 extrh y[384] = z[13]                         ntru.py:53
+  add x16, x12, #1024, lsl #12
+  .inst 0x00201110 //   108 extrh x[192] = z[11]                         ntru.py:53
+  movk x5, #0xd172
+  .inst 0x00201245 //   136 vecint z[33] += x[180] + y[370]              ntru.py:53
+  add x6, x12, #2048, lsl #12
+  .inst 0x00201106 //   109 extrh x[192] = z[15]                         ntru.py:53
+  add x7, x15, #2048, lsl #12
+  .inst 0x00201107 //   110 extrh y[384] = z[17]                         ntru.py:53
+  movk x5, #0xc16e
+  .inst 0x00201245 //   141 vecint z[33] += x[176] + y[366]              ntru.py:53
+  sub x8, x8, #896
+  .inst 0x00201068 //   103 sty y1, [scratch+1406]                       matrices.py:67
+  sub x10, x13, #1342
+  .inst 0x0020104a //   122 stx x7, [scratch+384]                        matrices.py:67
+  add x9, x2, #954
+  .inst 0x00201009 //   101 ldx x0, [b+954]                              pieces.py:79
+  add x11, x15, #3072, lsl #12
+  .inst 0x0020110b //   111 extrh y[384] = z[21]                         ntru.py:53
+  add x12, x2, #192
   movk x12, #0x400, lsl #48
-  .inst 0x0020102c //   952 ldy y4, [scratch+3970]                       matrices.py:25
-  movz x6, #0xa0c2
-  .inst 0x002011c6 //  1083 mac16 z[0::2] += x[40] (*) y[194]            toeplitz.py:42
-  add x14, x12, #576
-  .inst 0x0020102e //   954 ldy y4, [scratch+4546]                       matrices.py:25
-  add x9, x15, #960
-  .inst 0x00201029 //   956 ldy y3, [scratch+4866]                       matrices.py:25
-  sub x5, x11, #64
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //   958 ldy y7, [scratch+4226]                       matrices.py:25
-  movz x16, #0x99c2
-  .inst 0x002011d0 //  1087 mac16 z[0::2] += x[38] (*) y[450]            toeplitz.py:42
-  movz x8, #0x9102
-  .inst 0x002011c8 //  1091 mac16 z[0::2] += x[36] (*) y[258]            toeplitz.py:42
-  add x7, x12, #960
-  .inst 0x00201027 //   960 ldy y4, [scratch+4930]                       matrices.py:25
-  movz x10, #0x88c2
-  .inst 0x002011ca //  1095 mac16 z[0::2] += x[34] (*) y[194]            toeplitz.py:42
-  sub x11, x15, #1922
-  .inst 0x0020102b //   962 ldy y3, [scratch+1984]                       matrices.py:25
-  add x13, x3, #3904
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   964 ldy y6, [scratch+3904]                       matrices.py:25
-  add x15, x12, #574
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //   966 ldy y2, [scratch+4544]                       matrices.py:25
-  add x12, x3, #3584
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //   968 ldy y1, [scratch+3584]                       matrices.py:25
-  sub x6, x5, #2
-  .inst 0x00201026 //   970 ldy y7, [scratch+4224]                       matrices.py:25
-  add x14, x12, #1280
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //   972 ldy y5, [scratch+4864]                       matrices.py:25
-  movz x9, #0x8940
-  movk x9, #0x1, lsl #16
-  .inst 0x002011c9 //  1099 mac16 z[0::2] += x[98] (*) y[320]            toeplitz.py:47
-  add x5, x9, #1856
-  .inst 0x002011c5 //  1103 mac16 z[0::2] += x[100] (*) y[128]           toeplitz.py:47
-  movk x9, #0x99c0
-  .inst 0x002011c9 //  1107 mac16 z[0::2] += x[102] (*) y[448]           toeplitz.py:47
-  movk x5, #0xa180
-  .inst 0x002011c5 //  1111 mac16 z[0::2] += x[104] (*) y[384]           toeplitz.py:47
-  add x16, x3, #3264
-  .inst 0x00201030 //   976 ldy y0, [scratch+3264]                       matrices.py:25
-  sub x8, x7, #2306
-  .inst 0x00201028 //   978 ldy y4, [scratch+2624]                       matrices.py:25
-  sub x7, x14, #1920
-  .inst 0x00201027 //   980 ldy y5, [scratch+2944]                       matrices.py:25
-  add x10, x9, #3712
-  .inst 0x002011ca //  1115 mac16 z[0::2] += x[106] (*) y[64]            toeplitz.py:47
-  movk x9, #0xb000
-  .inst 0x002011c9 //  1119 mac16 z[0::2] += x[108] (*) y[0]             toeplitz.py:47
-  movk x5, #0xb940
-  .inst 0x002011c5 //  1123 mac16 z[0::2] += x[110] (*) y[320]           toeplitz.py:47
-  movk x9, #0xc100
-  .inst 0x002011c9 //  1127 mac16 z[0::2] += x[112] (*) y[256]           toeplitz.py:47
-  sub x11, x8, #1600
-  .inst 0x0020102b //   992 ldy y4, [scratch+1024]                       matrices.py:25
-  sub x13, x15, #2240
-  .inst 0x0020102d //   994 ldy y2, [scratch+2304]                       matrices.py:25
-  sub x15, x12, #1920
-  .inst 0x0020102f //   996 ldy y1, [scratch+1664]                       matrices.py:25
-  movk x10, #0xc880
-  .inst 0x002011ca //  1131 mac16 z[0::2] += x[114] (*) y[128]           toeplitz.py:47
-  movk x5, #0xd0c0
-  .inst 0x002011c5 //  1135 mac16 z[0::2] += x[116] (*) y[192]           toeplitz.py:47
-  movk x9, #0xd840
-  .inst 0x002011c9 //  1139 mac16 z[0::2] += x[118] (*) y[64]            toeplitz.py:47
-  add x12, x3, #1344
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //  1004 ldy y6, [scratch+1344]                       matrices.py:25
-  sub x6, x6, #3520
-  .inst 0x00201026 //  1006 ldy y7, [scratch+704]                        matrices.py:25
-  sub x14, x7, #2560
-  .inst 0x0020102e //  1008 ldy y5, [scratch+384]                        matrices.py:25
-  add x16, x3, #64
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  1010 ldy y3, [scratch+64]                         matrices.py:25
-  movk x10, #0xe180
-  .inst 0x002011ca //  1143 mac16 z[0::2] += x[120] (*) y[384]           toeplitz.py:47
-  movk x5, #0xe900
-  .inst 0x002011c5 //  1147 mac16 z[0::2] += x[122] (*) y[256]           toeplitz.py:47
-  movk x9, #0xf1c0
-  movk x9, #0xa000, lsl #32
-  .inst 0x002011c9 //  1151 mac16 z[0::2] += x[124]{:16} (*) y[448]      toeplitz.py:47
-  add x8, x9, #1920
-  .inst 0x002011c8 //  1155 mac16 z[0::2] += x[126]{:16} (*) y[320]      toeplitz.py:47
-  add x7, x9, #3840
-  .inst 0x002011c7 //  1159 mac16 z[0::2] += x[128]{:16} (*) y[192]      toeplitz.py:47
-  movz x11, #0x1100
-  movk x11, #0x7c0, lsl #16
-  .inst 0x0020110b //  1168 extrh x[256] = z[60]                         toeplitz.py:56
-  add x13, x4, #0
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //  1028 ldx x5, [constants]                          ntru.py:50
-  movz x15, #0x11c0
-  movk x15, #0x480, lsl #16
-  .inst 0x0020110f //  1169 extrh x[448] = z[8]                          toeplitz.py:56
-  movz x12, #0x1180
-  movk x12, #0x440, lsl #16
-  .inst 0x0020110c //  1170 extrh x[384] = z[4]                          toeplitz.py:56
-  movz x6, #0x8000
-  movk x6, #0x66, lsl #16
-  movk x6, #0x5, lsl #32
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  1184 vecint z[6] += x[416] + 0                    toeplitz.py:69
-  movz x14, #0x1000
-  movk x14, #0x4c0, lsl #16
-  .inst 0x0020110e //  1171 extrh x[0] = z[12]                           toeplitz.py:56
-  movk x6, #0x3e4, lsl #16
-  .inst 0x00201246 //  1182 vecint z[62] += x[288] + 0                   ntru.py:91
-  movk x6, #0xa7, lsl #16
-  .inst 0x00201246 //  1185 vecint z[10] += x[480] + 0                   toeplitz.py:69
-  movz x16, #0x1040
-  movk x16, #0x500, lsl #16
-  .inst 0x00201110 //  1172 extrh x[64] = z[16]                          toeplitz.py:56
-  movz x10, #0x1080
-  movk x10, #0x540, lsl #16
-  .inst 0x0020110a //  1173 extrh x[128] = z[20]                         toeplitz.py:56
-  movz x5, #0x1140
-  movk x5, #0x400, lsl #16
-  .inst 0x00201105 //  1174 extrh x[320] = z[0]                          toeplitz.py:56
-  add x9, x0, #128
-  movk x9, #0xa00, lsl #48
-  .inst 0x002010a9 //  1194 stz z10, [c+128]                             ntru.py:91
-  movz x8, #0x10c0
-  movk x8, #0x580, lsl #16
-  .inst 0x00201108 //  1175 extrh x[192] = z[24]                         toeplitz.py:56
-  add x7, x6, #2992, lsl #12
-  .inst 0x00201247 //  1189 vecint z[22] += x[160] + 0                   toeplitz.py:69
-  .inst 0x00201084 //  1174 ldz z0, [constants]                          ntru.py:50
-  add x11, x3, #1152
-  add x11, x11, #1, lsl #12
-  movk x11, #0x2100, lsl #48
-  .inst 0x002010ab //  1163 stz z33, [scratch+5248]                      ntru.py:53
-  movk x15, #0x700, lsl #16
-  .inst 0x0020110f //  1176 extrh x[448] = z[48]                         toeplitz.py:56
-  movk x8, #0x780, lsl #16
-  .inst 0x00201108 //  1177 extrh x[192] = z[56]                         toeplitz.py:56
-  movk x6, #0x3a3, lsl #16
-  .inst 0x00201246 //  1191 vecint z[58] += x[224] + 0                   toeplitz.py:69
-  movk x6, #0x25, lsl #16
-  .inst 0x00201246 //  1188 vecint z[2] += x[352] + 0                    toeplitz.py:69
-  sub x13, x15, #192
-  .inst 0x0020110d //  1178 extrh x[256] = z[48]                         toeplitz.py:56
-  movk x5, #0x740, lsl #16
-  .inst 0x00201105 //  1179 extrh x[320] = z[52]                         toeplitz.py:56
-  movk x7, #0x324, lsl #16
-  .inst 0x00201247 //  1193 vecint z[50] += x[288] + 0                   toeplitz.py:69
-  add x12, x6, #4032, lsl #12
-  .inst 0x0020124c //  1187 vecint z[18] += x[96] + 0                    toeplitz.py:69
-  sub x14, x5, #3072, lsl #12
-  .inst 0x0020110e //  1180 extrh x[320] = z[40]                         toeplitz.py:56
-  movz x16, #0x1180
-  movk x16, #0x6c0, lsl #16
-  .inst 0x00201110 //  1181 extrh x[384] = z[44]                         toeplitz.py:56
-  add x10, x6, #2992, lsl #12
-  .inst 0x0020124a //  1186 vecint z[14] += x[32] + 0                    toeplitz.py:69
-  movz x9, #0x1000
-  movk x9, #0x600, lsl #16
-  .inst 0x00201109 //  1182 extrh x[0] = z[32]                           toeplitz.py:56
+  .inst 0x0020100c //   103 ldx x4, [b+192]                              pieces.py:86
+  add x15, x6, #768, lsl #12
+  .inst 0x0020112f //   106 extrv x[192] = z[0::2, 9]                    matrices.py:65
+  add x13, x3, #3902
+  movk x13, #0x300, lsl #48
+  .inst 0x0020104d //   123 stx x3, [scratch+3902]                       matrices.py:67
+  sub x14, x13, #896
+  .inst 0x0020104e //   124 stx x3, [scratch+3006]                       matrices.py:67
+  add x16, x6, #1024, lsl #12
+  .inst 0x00201110 //   112 extrh x[192] = z[19]                         ntru.py:53
+  movk x5, #0xb16a
+  .inst 0x00201245 //   146 vecint z[33] += x[172] + y[362]              ntru.py:53
+  add x6, x13, #960
+  movk x6, #0x400, lsl #48
+  .inst 0x00201066 //   118 sty y4, [scratch+4862]                       matrices.py:67
+  add x7, x13, #1024
+  movk x7, #0x500, lsl #48
+  .inst 0x00201047 //   125 stx x5, [scratch+4926]                       matrices.py:67
+  add x8, x11, #1024, lsl #12
+  .inst 0x00201108 //   113 extrh y[384] = z[25]                         ntru.py:53
+  add x10, x15, #1280, lsl #12
+  .inst 0x0020110a //   114 extrh x[192] = z[23]                         ntru.py:53
+  add x9, x3, #2622
+  movk x9, #0x700, lsl #48
+  .inst 0x00201069 //   119 sty y7, [scratch+2622]                       matrices.py:67
   movz x11, #0x1040
-  movk x11, #0x640, lsl #16
-  .inst 0x0020110b //  1183 extrh x[64] = z[36]                          toeplitz.py:56
-  movk x6, #0x220, lsl #16
-  .inst 0x00201246 //  1197 vecint z[34] += x[32] + 0                    toeplitz.py:69
-  add x15, x9, #64
-  .inst 0x0020110f //  1184 extrh x[64] = z[32]                          toeplitz.py:56
-  add x13, x0, #64
-  movk x13, #0x600, lsl #48
-  .inst 0x002010ad //  1193 stz z6, [c+64]                               ntru.py:91
-  .inst 0x00201108 //  1185 extrh x[192] = z[56]                         toeplitz.py:56
-  sub x5, x16, #128
-  .inst 0x00201105 //  1186 extrh x[256] = z[44]                         toeplitz.py:56
-  add x7, x0, #896
-  movk x7, #0x3a00, lsl #48
-  .inst 0x002010a7 //  1200 stz z58, [c+896]                             ntru.py:91
-  add x12, x0, #256
-  movk x12, #0x1200, lsl #48
-  .inst 0x002010ac //  1196 stz z18, [c+256]                             ntru.py:91
-  add x14, x0, #0
-  movk x14, #0x200, lsl #48
-  .inst 0x002010ae //  1197 stz z2, [c]                                  ntru.py:91
-  add x16, x0, #512
-  movk x16, #0x2200, lsl #48
-  .inst 0x002010b0 //  1206 stz z34, [c+512]                             ntru.py:91
-  movz x10, #0x1080
-  movk x10, #0x740, lsl #16
-  .inst 0x0020110a //  1187 extrh x[128] = z[52]                         toeplitz.py:56
-  movk x6, #0x362, lsl #16
-  .inst 0x00201246 //  1201 vecint z[54] += x[160] + 0                   toeplitz.py:69
-  add x9, x0, #832
-  movk x9, #0x3600, lsl #48
-  .inst 0x002010a9 //  1210 stz z54, [c+832]                             ntru.py:91
-  movk x8, #0x680, lsl #16
-  .inst 0x00201108 //  1188 extrh x[192] = z[40]                         toeplitz.py:56
-  sub x11, x6, #3056, lsl #12
-  .inst 0x0020124b //  1202 vecint z[42] += x[224] + 0                   toeplitz.py:69
-  add x15, x0, #640
-  movk x15, #0x2a00, lsl #48
-  .inst 0x002010af //  1211 stz z42, [c+640]                             ntru.py:91
-  add x13, x0, #192
-  movk x13, #0xe00, lsl #48
-  .inst 0x002010ad //  1195 stz z14, [c+192]                             ntru.py:91
-  sub x5, x5, #2048, lsl #12
-  .inst 0x00201105 //  1189 extrh x[256] = z[36]                         toeplitz.py:56
-  movz x7, #0x1000
-  movk x7, #0x5c0, lsl #16
-  .inst 0x00201107 //  1190 extrh x[0] = z[28]                           toeplitz.py:56
-  movk x10, #0x580, lsl #16
-  .inst 0x0020110a //  1191 extrh x[128] = z[24]                         toeplitz.py:56
-  add x12, x7, #192
-  .inst 0x0020110c //  1192 extrh x[192] = z[28]                         toeplitz.py:56
-  add x14, x0, #320
-  movk x14, #0x1600, lsl #48
-  .inst 0x002010ae //  1198 stz z22, [c+320]                             ntru.py:91
-  movk x6, #0x1a2, lsl #16
-  .inst 0x00201246 //  1206 vecint z[26] += x[160] + 0                   toeplitz.py:69
-  add x16, x3, #1152
-  add x16, x16, #1, lsl #12
+  movk x11, #0x4e0, lsl #16
+  .inst 0x0020112b //   107 extrv x[64] = z[0::2, 7]                     matrices.py:65
+  movz x12, #0x1480
+  movk x12, #0x540, lsl #16
+  .inst 0x0020112c //   108 extrv y[128] = z[0::2, 10]                   matrices.py:65
+  add x15, x3, #2366
+  movk x15, #0x100, lsl #48
+  .inst 0x0020104f //   126 stx x1, [scratch+2366]                       matrices.py:67
+  add x13, x3, #704
+  movk x13, #0x500, lsl #48
+  .inst 0x0020104d //   127 stx x5, [scratch+704]                        matrices.py:67
+  add x14, x2, #256
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //   107 ldx x5, [b+256]                              pieces.py:86
+  movk x5, #0xa166
+  .inst 0x00201245 //   151 vecint z[33] += x[168] + y[358]              ntru.py:53
+  sub x16, x16, #768, lsl #12
+  .inst 0x00201130 //   109 extrv x[192] = z[0::2, 8]                    matrices.py:65
+  add x6, x3, #2686
+  movk x6, #0x300, lsl #48
+  .inst 0x00201046 //   128 stx x3, [scratch+2686]                       matrices.py:67
+  add x7, x8, #1024, lsl #12
+  .inst 0x00201107 //   115 extrh y[384] = z[29]                         ntru.py:53
+  add x8, x6, #896
+  .inst 0x00201048 //   129 stx x3, [scratch+3582]                       matrices.py:67
+  add x10, x6, #960
+  .inst 0x0020106a //   131 sty y3, [scratch+3646]                       matrices.py:67
+  add x9, x16, #2816, lsl #12
+  .inst 0x00201109 //   116 extrh x[192] = z[27]                         ntru.py:53
+  movz x11, #0x3800, lsl #16
+  .inst 0x002011cb //   117 mac16 z[0::2] = 0 (*) 0                      toeplitz.py:27
+  movk x5, #0x9162
+  .inst 0x00201245 //   156 vecint z[33] += x[164] + y[354]              ntru.py:53
+  add x12, x2, #64
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //   111 ldx x2, [b+64]                               pieces.py:86
+  add x15, x15, #896
+  .inst 0x0020104f //   130 stx x1, [scratch+3262]                       matrices.py:67
+  add x13, x2, #0
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //   112 ldx x1, [b]                                  pieces.py:86
+  add x14, x7, #512, lsl #12
+  .inst 0x0020110e //   121 extrh y[384] = z[31]                         ntru.py:53
+  add x16, x6, #1856
+  .inst 0x00201070 //   132 sty y3, [scratch+4542]                       matrices.py:67
+  movk x5, #0x160
+  movk x5, #0x210, lsl #16
+  movk x5, #0x4, lsl #32
+  .inst 0x00201245 //   161 vecint z[33] += 0 + y[352]                   ntru.py:53
+  add x6, x2, #128
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //   113 ldx x3, [b+128]                              pieces.py:86
+  add x7, x8, #1666
+  movk x7, #0x2100, lsl #48
+  .inst 0x002010a7 //   170 stz z33, [scratch+5248]                      ntru.py:53
+  add x8, x8, #1024
+  movk x8, #0x700, lsl #48
+  .inst 0x00201048 //   134 stx x7, [scratch+4606]                       matrices.py:67
+  add x10, x2, #384
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //   114 ldx x7, [b+384]                              pieces.py:86
+  add x9, x15, #960
+  movk x9, #0x200, lsl #48
+  .inst 0x00201069 //   133 sty y2, [scratch+4222]                       matrices.py:67
+  add x11, x3, #190
+  add x11, x11, #1, lsl #12
+  .inst 0x0020106b //   135 sty y0, [scratch+4286]                       matrices.py:67
+  add x12, x3, #3966
+  movk x12, #0x400, lsl #48
+  .inst 0x0020106c //   136 sty y4, [scratch+3966]                       matrices.py:67
+  sub x15, x9, #896
+  .inst 0x0020106f //   137 sty y2, [scratch+3326]                       matrices.py:67
+  add x13, x3, #98
+  movz x14, #0x1a
+  movk x14, #0x1, lsl #16
+  movz x16, #0x10
+  1: // for i0 < 16
+    .inst 0x0020102d //   119 ldy y0, [scratch+320*i0+98]                  matrices.py:25
+    add x5, x13, #64
+    movk x5, #0x100, lsl #48
+    .inst 0x00201025 //   121 ldy y1, [scratch+320*i0+162]                 matrices.py:25
+    .inst 0x002011ce //   122 mac16 z[0::2] += x[64] (*) y[26] ...         toeplitz.py:42
+    add x6, x14, #4092
+    add x6, x6, #15, lsl #12
+    .inst 0x002011c6 //   127 mac16 z[0::2] += x[128] (*) y[22] ...        toeplitz.py:42
+    add x7, x14, #4088
+    add x7, x7, #31, lsl #12
+    .inst 0x002011c7 //   132 mac16 z[0::2] += x[192] (*) y[18] ...        toeplitz.py:42
+    add x8, x14, #4084
+    add x8, x8, #47, lsl #12
+    .inst 0x002011c8 //   137 mac16 z[0::2] += x[256] (*) y[14] ...        toeplitz.py:42
+    add x10, x14, #4080
+    add x10, x10, #63, lsl #12
+    .inst 0x002011ca //   142 mac16 z[0::2] += x[320] (*) y[10] ...        toeplitz.py:42
+    add x9, x14, #4076
+    add x9, x9, #79, lsl #12
+    .inst 0x002011c9 //   147 mac16 z[0::2] += x[384] (*) y[6] ...         toeplitz.py:42
+    add x11, x14, #4072
+    add x11, x11, #95, lsl #12
+    .inst 0x002011cb //   152 mac16 z[0::2] += x[448] (*) y[2] ...         toeplitz.py:42
+    add x13, x13, #320
+    sub x14, x14, #2048
+  subs x16, x16, #1
+  b.ne 1b
+  add x12, x2, #384
+  .inst 0x0020100c //   500 ldx x0, [b+384]                              pieces.py:86
+  add x15, x2, #448
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //   501 ldx x1, [b+448]                              pieces.py:86
+  add x16, x2, #512
   movk x16, #0x200, lsl #48
-  .inst 0x00201010 //  1191 ldx x2, [scratch+5248]                       ntru.py:54
-  add x9, x0, #384
-  movk x9, #0x1a00, lsl #48
-  .inst 0x002010a9 //  1215 stz z26, [c+384]                             ntru.py:91
-  add x8, x6, #992, lsl #12
-  .inst 0x00201248 //  1204 vecint z[30] += x[32] + 0                    toeplitz.py:69
-  add x11, x0, #448
-  movk x11, #0x1e00, lsl #48
-  .inst 0x002010ab //  1213 stz z30, [c+448]                             ntru.py:91
-  movk x6, #0x2e6, lsl #16
-  .inst 0x00201246 //  1195 vecint z[46] += x[416] + 0                   toeplitz.py:69
+  .inst 0x00201010 //   502 ldx x2, [b+512]                              pieces.py:86
+  add x13, x2, #576
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //   503 ldx x3, [b+576]                              pieces.py:86
+  add x5, x2, #640
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //   504 ldx x4, [b+640]                              pieces.py:86
+  add x14, x2, #704
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //   505 ldx x5, [b+704]                              pieces.py:86
+  add x11, x2, #768
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //   506 ldx x6, [b+768]                              pieces.py:86
+  add x12, x2, #832
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //   507 ldx x7, [b+832]                              pieces.py:86
+  add x15, x3, #70
+  movz x16, #0x1a
+  movk x16, #0x1, lsl #16
+  movz x13, #0x10
+  2: // for i0 < 16
+    .inst 0x0020102f //   508 ldy y0, [scratch+320*i0+70]                  matrices.py:25
+    add x5, x15, #64
+    movk x5, #0x100, lsl #48
+    .inst 0x00201025 //   510 ldy y1, [scratch+320*i0+134]                 matrices.py:25
+    .inst 0x002011d0 //   579 mac16 z[0::2] += x[64] (*) y[26] ...         toeplitz.py:42
+    add x6, x16, #4092
+    add x6, x6, #15, lsl #12
+    .inst 0x002011c6 //   583 mac16 z[0::2] += x[128] (*) y[22] ...        toeplitz.py:42
+    add x7, x16, #4088
+    add x7, x7, #31, lsl #12
+    .inst 0x002011c7 //   587 mac16 z[0::2] += x[192] (*) y[18] ...        toeplitz.py:42
+    add x8, x16, #4084
+    add x8, x8, #47, lsl #12
+    .inst 0x002011c8 //   591 mac16 z[0::2] += x[256] (*) y[14] ...        toeplitz.py:42
+    add x10, x16, #4080
+    add x10, x10, #63, lsl #12
+    .inst 0x002011ca //   595 mac16 z[0::2] += x[320] (*) y[10] ...        toeplitz.py:42
+    add x9, x16, #4076
+    add x9, x9, #79, lsl #12
+    .inst 0x002011c9 //   599 mac16 z[0::2] += x[384] (*) y[6] ...         toeplitz.py:42
+    add x14, x16, #4072
+    add x14, x14, #95, lsl #12
+    .inst 0x002011ce //   603 mac16 z[0::2] += x[448] (*) y[2] ...         toeplitz.py:42
+    add x15, x15, #320
+    sub x16, x16, #2048
+  subs x13, x13, #1
+  b.ne 2b
+  add x11, x2, #832
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //   948 ldx x6, [b+832]                              pieces.py:86
+  add x12, x2, #896
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //   949 ldx x7, [b+896]                              pieces.py:86
+  add x13, x3, #66
+  movz x15, #0x2
+  movk x15, #0x7, lsl #16
+  movz x5, #0x10
+  3: // for i0 < 16
+    .inst 0x0020102d //   950 ldy y0, [scratch+320*i0+66]                  matrices.py:25
+    add x16, x13, #64
+    movk x16, #0x100, lsl #48
+    .inst 0x00201030 //   952 ldy y1, [scratch+320*i0+130]                 matrices.py:25
+    .inst 0x002011cf //  1027 mac16 z[0::2] += x[448] (*) y[2] ...         toeplitz.py:42
+    add x13, x13, #320
+    sub x15, x15, #2048
+  subs x5, x5, #1
+  b.ne 3b
+  add x6, x2, #896
+  .inst 0x00201006 //  1014 ldx x0, [b+896]                              pieces.py:86
+  add x7, x2, #960
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //  1015 ldx x1, [b+960]                              pieces.py:86
+  add x8, x3, #768
+  add x8, x8, #1, lsl #12
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //  1016 ldy y5, [scratch+4864]                       matrices.py:25
+  movz x10, #0x8940
+  .inst 0x002011ca //  1091 mac16 z[0::2] += x[34] (*) y[320]            toeplitz.py:47
+  sub x9, x8, #640
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //  1017 ldy y3, [scratch+4224]                       matrices.py:25
+  sub x14, x8, #320
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //  1018 ldy y2, [scratch+4544]                       matrices.py:25
+  add x11, x3, #3904
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //  1019 ldy y6, [scratch+3904]                       matrices.py:25
+  movz x12, #0x9080
+  .inst 0x002011cc //  1095 mac16 z[0::2] += x[36] (*) y[128]            toeplitz.py:47
+  movz x5, #0x98c0
+  .inst 0x002011c5 //  1099 mac16 z[0::2] += x[38] (*) y[192]            toeplitz.py:47
+  movz x13, #0xa180
+  .inst 0x002011cd //  1103 mac16 z[0::2] += x[40] (*) y[384]            toeplitz.py:47
+  add x16, x3, #704
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //  1028 ldy y5, [scratch+704]                        matrices.py:25
+  add x15, x3, #2944
+  .inst 0x0020102f //  1029 ldy y0, [scratch+2944]                       matrices.py:25
+  add x6, x3, #3584
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //  1030 ldy y7, [scratch+3584]                       matrices.py:25
+  add x7, x3, #2624
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //  1031 ldy y4, [scratch+2624]                       matrices.py:25
+  add x8, x3, #1984
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  1032 ldy y1, [scratch+1984]                       matrices.py:25
+  movz x10, #0xa9c0
+  .inst 0x002011ca //  1107 mac16 z[0::2] += x[42] (*) y[448]            toeplitz.py:47
+  sub x9, x14, #1280
+  .inst 0x00201029 //  1033 ldy y2, [scratch+3264]                       matrices.py:25
+  movz x14, #0xb080
+  .inst 0x002011ce //  1111 mac16 z[0::2] += x[44] (*) y[128]            toeplitz.py:47
+  movz x11, #0xb800
+  .inst 0x002011cb //  1115 mac16 z[0::2] += x[46] (*) y[0]              toeplitz.py:47
+  movz x12, #0xc100
+  .inst 0x002011cc //  1119 mac16 z[0::2] += x[48] (*) y[256]            toeplitz.py:47
+  add x5, x3, #1024
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //  1044 ldy y3, [scratch+1024]                       matrices.py:25
+  sub x13, x7, #320
+  .inst 0x0020102d //  1045 ldy y4, [scratch+2304]                       matrices.py:25
+  movz x16, #0xc900
+  .inst 0x002011d0 //  1123 mac16 z[0::2] += x[50] (*) y[256]            toeplitz.py:47
+  movz x15, #0xd040
+  .inst 0x002011cf //  1127 mac16 z[0::2] += x[52] (*) y[64]             toeplitz.py:47
+  sub x6, x9, #2880
+  .inst 0x00201026 //  1052 ldy y2, [scratch+384]                        matrices.py:25
+  add x7, x4, #0
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //  1053 ldy y4, [constants]                          ntru.py:54
+  add x8, x3, #1344
+  .inst 0x00201028 //  1054 ldy y0, [scratch+1344]                       matrices.py:25
+  add x10, x3, #1664
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //  1055 ldy y7, [scratch+1664]                       matrices.py:25
+  movz x9, #0xd9c0
+  .inst 0x002011c9 //  1131 mac16 z[0::2] += x[54] (*) y[448]            toeplitz.py:47
+  movz x14, #0xe000
+  .inst 0x002011ce //  1135 mac16 z[0::2] += x[56] (*) y[0]              toeplitz.py:47
+  movz x11, #0xe8c0
+  .inst 0x002011cb //  1139 mac16 z[0::2] += x[58] (*) y[192]            toeplitz.py:47
+  movz x12, #0xf140
+  movk x12, #0xa000, lsl #32
+  .inst 0x002011cc //  1143 mac16 z[0::2] += x[60]{:16} (*) y[320]       toeplitz.py:47
+  add x5, x12, #1856
+  .inst 0x002011c5 //  1147 mac16 z[0::2] += x[62]{:16} (*) y[128]       toeplitz.py:47
+  add x13, x3, #64
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  1072 ldy y5, [scratch+64]                         matrices.py:25
+  add x16, x12, #1, lsl #12
+  .inst 0x002011d0 //  1151 mac16 z[0::2] += x[64]{:16} (*) y[320]       toeplitz.py:47
+  movz x15, #0x1180
+  movk x15, #0x500, lsl #16
+  .inst 0x0020110f //  1157 extrh x[384] = z[16]                         toeplitz.py:56
+  movz x6, #0x1140
+  movk x6, #0x4c0, lsl #16
+  .inst 0x00201106 //  1158 extrh x[320] = z[12]                         toeplitz.py:56
+  movz x7, #0x1100
+  movk x7, #0x480, lsl #16
+  .inst 0x00201107 //  1159 extrh x[256] = z[8]                          toeplitz.py:56
+  add x8, x14, #2618, lsl #12
+  movk x8, #0x5, lsl #32
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  1176 vecint z[10] += x[288] + 0                   toeplitz.py:69
+  movz x10, #0x10c0
+  movk x10, #0x440, lsl #16
+  .inst 0x0020110a //  1160 extrh x[192] = z[4]                          toeplitz.py:56
+  movz x9, #0x1080
+  movk x9, #0x400, lsl #16
+  .inst 0x00201109 //  1161 extrh x[128] = z[0]                          toeplitz.py:56
+  sub x14, x8, #2080, lsl #12
+  .inst 0x0020124e //  1178 vecint z[2] += x[160] + 0                    toeplitz.py:69
+  add x11, x0, #0
+  movk x11, #0x200, lsl #48
+  .inst 0x002010ab //  1184 stz z2, [c]                                  ntru.py:91
+  add x12, x8, #1040, lsl #12
+  .inst 0x0020124c //  1175 vecint z[14] += x[352] + 0                   toeplitz.py:69
+  add x5, x13, #1088
+  add x5, x5, #1, lsl #12
+  .inst 0x00201005 //  1112 ldx x5, [scratch+5248]                       ntru.py:54
+  add x13, x0, #128
+  movk x13, #0xa00, lsl #48
+  .inst 0x002010ad //  1182 stz z10, [c+128]                             ntru.py:91
+  sub x16, x8, #1040, lsl #12
+  .inst 0x00201250 //  1177 vecint z[6] += x[224] + 0                    toeplitz.py:69
+  movz x15, #0x11c0
+  movk x15, #0x540, lsl #16
+  .inst 0x0020110f //  1162 extrh x[448] = z[20]                         toeplitz.py:56
+  movz x6, #0x1000
+  movk x6, #0x580, lsl #16
+  .inst 0x00201106 //  1163 extrh x[0] = z[24]                           toeplitz.py:56
+  movk x10, #0x640, lsl #16
+  .inst 0x0020110a //  1164 extrh x[192] = z[36]                         toeplitz.py:56
+  add x7, x8, #2080, lsl #12
+  .inst 0x00201247 //  1179 vecint z[18] += x[416] + 0                   toeplitz.py:69
+  movz x8, #0x1040
+  movk x8, #0x5c0, lsl #16
+  .inst 0x00201108 //  1165 extrh x[64] = z[28]                          toeplitz.py:56
+  movz x9, #0x1180
+  movk x9, #0x700, lsl #16
+  .inst 0x00201109 //  1166 extrh x[384] = z[48]                         toeplitz.py:56
+  movz x14, #0x1080
+  movk x14, #0x600, lsl #16
+  .inst 0x0020110e //  1167 extrh x[128] = z[32]                         toeplitz.py:56
+  add x11, x7, #1952, lsl #12
+  .inst 0x0020124b //  1183 vecint z[26] += x[32] + 0                    toeplitz.py:69
+  add x12, x7, #1040, lsl #12
+  .inst 0x0020124c //  1180 vecint z[22] += x[480] + 0                   toeplitz.py:69
+  movk x6, #0x780, lsl #16
+  .inst 0x00201106 //  1168 extrh x[0] = z[56]                           toeplitz.py:56
+  movk x15, #0x740, lsl #16
+  .inst 0x0020110f //  1169 extrh x[448] = z[52]                         toeplitz.py:56
+  movk x7, #0x367, lsl #16
+  .inst 0x00201247 //  1186 vecint z[54] += x[480] + 0                   toeplitz.py:69
+  .inst 0x00201084 //  1170 ldz z0, [constants]                          toeplitz.py:55
+  movk x16, #0x222, lsl #16
+  .inst 0x00201250 //  1185 vecint z[34] += x[160] + 0                   toeplitz.py:69
+  movk x7, #0x1e1, lsl #16
+  .inst 0x00201247 //  1187 vecint z[30] += x[96] + 0                    toeplitz.py:69
+  movk x8, #0x7c0, lsl #16
+  .inst 0x00201108 //  1171 extrh x[64] = z[60]                          toeplitz.py:56
+  add x5, x4, #0
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //  1165 ldx x2, [constants]                          toeplitz.py:55
+  movk x11, #0x3e1, lsl #16
+  .inst 0x0020124b //  1188 vecint z[62] += x[96] + 0                    ntru.py:91
+  movk x12, #0x100
+  movk x12, #0x3e5, lsl #16
+  movk x12, #0xd0, lsl #32
+  .inst 0x0020124c //  1192 vecint z[62]{16:} += x[320] + y[256]         ntru.py:91
+  movk x16, #0x3a0, lsl #16
+  .inst 0x00201250 //  1189 vecint z[58] += x[32] + 0                    toeplitz.py:69
+  add x13, x0, #896
+  movk x13, #0x3a00, lsl #48
+  .inst 0x002010ad //  1195 stz z58, [c+896]                             ntru.py:91
+  movz x10, #0x1140
+  movk x10, #0x6c0, lsl #16
+  .inst 0x0020110a //  1172 extrh x[320] = z[44]                         toeplitz.py:56
+  movz x9, #0x1100
+  movk x9, #0x680, lsl #16
+  .inst 0x00201109 //  1173 extrh x[256] = z[40]                         toeplitz.py:56
+  add x14, x7, #2080, lsl #12
+  .inst 0x0020124e //  1190 vecint z[38] += x[224] + 0                   toeplitz.py:69
+  movk x7, #0x2e5, lsl #16
+  .inst 0x00201247 //  1191 vecint z[46] += x[352] + 0                   toeplitz.py:69
+  add x6, x0, #192
+  movk x6, #0xe00, lsl #48
+  .inst 0x002010a6 //  1181 stz z14, [c+192]                             ntru.py:91
+  add x15, x0, #64
+  movk x15, #0x600, lsl #48
+  .inst 0x002010af //  1193 stz z6, [c+64]                               ntru.py:91
+  add x8, x0, #256
+  movk x8, #0x1200, lsl #48
+  .inst 0x002010a8 //  1194 stz z18, [c+256]                             ntru.py:91
+  add x5, x0, #512
+  movk x5, #0x2200, lsl #48
+  .inst 0x002010a5 //  1196 stz z34, [c+512]                             ntru.py:91
+  add x11, x0, #960
+  movk x11, #0x3e00, lsl #48
+  .inst 0x002010ab //  1198 stz z62, [c+960]                             ntru.py:91
+  add x12, x0, #448
+  movk x12, #0x1e00, lsl #48
+  .inst 0x002010ac //  1197 stz z30, [c+448]                             ntru.py:91
+  add x16, x0, #320
+  movk x16, #0x1600, lsl #48
+  .inst 0x002010b0 //  1199 stz z22, [c+320]                             ntru.py:91
+  add x13, x0, #704
+  movk x13, #0x2e00, lsl #48
+  .inst 0x002010ad //  1200 stz z46, [c+704]                             ntru.py:91
+  add x10, x0, #384
+  movk x10, #0x1a00, lsl #48
+  .inst 0x002010aa //  1201 stz z26, [c+384]                             ntru.py:91
+  add x9, x0, #576
+  movk x9, #0x2600, lsl #48
+  .inst 0x002010a9 //  1202 stz z38, [c+576]                             ntru.py:91
+  sub x14, x7, #1040, lsl #12
+  .inst 0x0020124e //  1203 vecint z[42] += x[288] + 0                   toeplitz.py:69
+  add x7, x0, #640
+  movk x7, #0x2a00, lsl #48
+  .inst 0x002010a7 //  1209 stz z42, [c+640]                             ntru.py:91
+  add x6, x14, #2080, lsl #12
+  .inst 0x00201246 //  1204 vecint z[50] += x[416] + 0                   toeplitz.py:69
   add x15, x0, #768
   movk x15, #0x3200, lsl #48
-  .inst 0x002010af //  1202 stz z50, [c+768]                             ntru.py:91
-  add x13, x4, #0
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //  1186 ldy y5, [constants]                          ntru.py:54
-  add x5, x0, #704
-  movk x5, #0x2e00, lsl #48
-  .inst 0x002010a5 //  1204 stz z46, [c+704]                             ntru.py:91
-  movk x6, #0x140
-  movk x6, #0x3e2, lsl #16
-  movk x6, #0xd0, lsl #32
-  .inst 0x00201246 //  1214 vecint z[62]{16:} += x[128] + y[320]         ntru.py:91
-  add x7, x0, #960
-  movk x7, #0x3e00, lsl #48
-  .inst 0x002010a7 //  1223 stz z62, [c+960]                             ntru.py:91
-  add x10, x8, #2112, lsl #12
-  .inst 0x0020124a //  1203 vecint z[38] += x[288] + 0                   toeplitz.py:69
-  add x12, x0, #576
-  movk x12, #0x2600, lsl #48
-  .inst 0x002010ac //  1212 stz z38, [c+576]                             ntru.py:91
+  .inst 0x002010af //  1210 stz z50, [c+768]                             ntru.py:91
+  add x8, x0, #832
+  movk x8, #0x3600, lsl #48
+  .inst 0x002010a8 //  1205 stz z54, [c+832]                             ntru.py:91
   cbz x17, 1f
   nop
   nop

@@ -4,7 +4,7 @@
 //
 // Choice: ways = 1
 // Choice: stride = 16
-// Valid on M1, M2, M3, M4. Work 1223; 1189 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1216; 1189 cycles a call, modelled and not measured.
 //
 // The same schedule as ntru_mul_509.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -59,1600 +59,792 @@ __attribute__((noinline)) static void amx_ntru_mul_509_m3_body(uint64_t x0, uint
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x5, x2, 448);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //     0 ldx x4, [b+448]                              pieces.py:86
-  ADD(x6, x1, 320);
-  MOVK(x6, 0x1400, 48);
-  AMX(4, x6); //     1 ldz z20, [a+320]                             pieces.py:79
-  ADD(x7, x2, 64);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //     4 ldx x6, [b+64]                               pieces.py:86
-  AMX(4, x1); //     3 ldz z0, [a]                                  pieces.py:79
-  ADD(x8, x1, 928);
-  MOVK(x8, 0x3a00, 48);
-  AMX(4, x8); //    11 ldz z58, [a+928]                             pieces.py:79
-  ADD(x9, x1, 800);
-  MOVK(x9, 0x3200, 48);
-  AMX(4, x9); //    16 ldz z50, [a+800]                             pieces.py:79
-  ADD(x10, x2, 954);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //     6 ldx x7, [b+954]                              pieces.py:79
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //     8 ldx x1, [b+64]                               pieces.py:86
-  ADD(x11, x1, 416);
-  MOVK(x11, 0x1a00, 48);
-  AMX(4, x11); //    26 ldz z26, [a+416]                             pieces.py:79
-  ADD(x12, x1, 448);
-  MOVK(x12, 0x1c00, 48);
-  AMX(4, x12); //     5 ldz z28, [a+448]                             pieces.py:79
+  ADD(x5, x1, 704);
+  MOVK(x5, 0x2c00, 48);
+  AMX(4, x5); //     0 ldz z44, [a+704]                             pieces.py:79
+  ADD(x6, x1, 954);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //     1 ldy y1, [a+954]                              pieces.py:79
+  ADD(x7, x1, 128);
+  MOVK(x7, 0x800, 48);
+  AMX(4, x7); //     1 ldz z8, [a+128]                              pieces.py:79
+  ADD(x8, x1, 864);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //     3 ldy y6, [a+864]                              pieces.py:79
+  ADD(x9, x1, 672);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //     5 ldy y7, [a+672]                              pieces.py:79
+  ADD(x10, x1, 256);
+  MOVK(x10, 0x1000, 48);
+  AMX(4, x10); //     2 ldz z16, [a+256]                             pieces.py:79
+  ADD(x11, x1, 192);
+  MOVK(x11, 0xc00, 48);
+  AMX(4, x11); //     3 ldz z12, [a+192]                             pieces.py:79
+  ADD(x12, x1, 608);
+  MOVK(x12, 0x2600, 48);
+  AMX(4, x12); //    13 ldz z38, [a+608]                             pieces.py:79
   ADD(x13, x1, 768);
   MOVK(x13, 0x3000, 48);
-  AMX(4, x13); //     7 ldz z48, [a+768]                             pieces.py:79
-  ADD(x14, x1, 352);
-  MOVK(x14, 0x1600, 48);
-  AMX(4, x14); //     9 ldz z22, [a+352]                             pieces.py:79
-  ADD(x15, x1, 128);
-  MOVK(x15, 0x800, 48);
-  AMX(4, x15); //    10 ldz z8, [a+128]                              pieces.py:79
-  ADD(x16, x1, 736);
-  MOVK(x16, 0x2e00, 48);
-  AMX(4, x16); //    18 ldz z46, [a+736]                             pieces.py:79
-  ADD(x5, x1, 832);
-  MOVK(x5, 0x3400, 48);
-  AMX(4, x5); //    19 ldz z52, [a+832]                             pieces.py:79
-  ADD(x6, x1, 608);
-  MOVK(x6, 0x2600, 48);
-  AMX(4, x6); //    23 ldz z38, [a+608]                             pieces.py:79
-  ADD(x8, x1, 544);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //    10 ldy y7, [a+544]                              pieces.py:79
-  ADD(x9, x1, 480);
-  MOVK(x9, 0x1e00, 48);
-  AMX(4, x9); //    24 ldz z30, [a+480]                             pieces.py:79
-  ADD(x10, x1, 0);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //    12 ldy y2, [a]                                  pieces.py:79
-  ADD(x7, x1, 192);
-  MOVK(x7, 0xc00, 48);
-  AMX(4, x7); //    20 ldz z12, [a+192]                             pieces.py:79
-  ADD(x11, x1, 954);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //    14 ldy y1, [a+954]                              pieces.py:79
-  ADD(x12, x1, 672);
-  MOVK(x12, 0x2a00, 48);
-  AMX(4, x12); //    22 ldz z42, [a+672]                             pieces.py:79
-  ADD(x13, x1, 512);
-  MOVK(x13, 0x2000, 48);
-  AMX(4, x13); //    21 ldz z32, [a+512]                             pieces.py:79
-  ADD(x14, x1, 928);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //    16 ldy y3, [a+928]                              pieces.py:79
-  ADD(x15, x2, 320);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //    18 ldx x2, [b+320]                              pieces.py:86
-  ADD(x16, x1, 896);
-  MOVK(x16, 0x3800, 48);
-  AMX(4, x16); //    27 ldz z56, [a+896]                             pieces.py:79
-  ADD(x5, x1, 576);
-  MOVK(x5, 0x2400, 48);
-  AMX(4, x5); //    28 ldz z36, [a+576]                             pieces.py:79
-  AMX(0, x2); //    20 ldx x0, [b]                                  pieces.py:86
-  MOVZ(x6, 0x8866, 0);
-  MOVK(x6, 0x817, 16);
-  AMX(14, x6); //    43 mac16 z[1::2] = x[482] (*) y[102]            ntru.py:52
-  ADD(x8, x1, 864);
-  AMX(1, x8); //    22 ldy y0, [a+864]                              pieces.py:79
-  ADD(x9, x1, 736);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //    24 ldy y6, [a+736]                              pieces.py:79
-  MOVZ(x10, 0x88c0, 0);
-  MOVK(x10, 0x10, 16);
-  AMX(14, x10); //    47 mac16 z[1::2] += x[34] (*) y[192]            ntru.py:52
-  ADD(x7, x1, 608);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //    26 ldy y5, [a+608]                              pieces.py:79
-  ADD(x11, x2, 192);
-  AMX(0, x11); //    28 ldx x0, [b+192]                              pieces.py:86
-  ADD(x12, x1, 64);
-  MOVK(x12, 0x400, 48);
-  AMX(4, x12); //    29 ldz z4, [a+64]                               pieces.py:79
-  ADD(x13, x2, 128);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //    30 ldx x7, [b+128]                              pieces.py:86
-  ADD(x14, x12, 608);
-  AMX(1, x14); //    32 ldy y4, [a+672]                              pieces.py:79
-  ADD(x15, x1, 96);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //    34 ldy y3, [a+96]                               pieces.py:79
-  ADD(x16, x2, 512);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //    36 ldx x5, [b+512]                              pieces.py:86
-  MOVZ(x5, 0x8800, 0);
-  MOVK(x5, 0x16, 16);
-  AMX(14, x5); //    53 mac16 z[1::2] += x[418] (*) y[0]             ntru.py:52
-  ADD(x6, x1, 800);
-  AMX(1, x6); //    38 ldy y0, [a+800]                              pieces.py:79
-  ADD(x8, x1, 704);
-  MOVK(x8, 0x2c00, 48);
-  AMX(4, x8); //    30 ldz z44, [a+704]                             pieces.py:79
-  ADD(x9, x2, 256);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //    40 ldx x1, [b+256]                              pieces.py:86
-  ADD(x10, x2, 384);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //    42 ldx x3, [b+384]                              pieces.py:86
-  ADD(x7, x5, 65536);
-  AMX(14, x7); //    61 mac16 z[1::2] += x[482] (*) y[0]             ntru.py:52
-  MOVZ(x11, 0x8980, 0);
-  MOVK(x11, 0x10, 16);
-  AMX(14, x11); //    65 mac16 z[1::2] += x[34] (*) y[384]            ntru.py:52
-  MOVZ(x12, 0x8900, 0);
-  MOVK(x12, 0x11, 16);
-  AMX(14, x12); //    69 mac16 z[1::2] += x[98] (*) y[256]            ntru.py:52
-  MOVZ(x13, 0x8940, 0);
-  MOVK(x13, 0x12, 16);
-  AMX(14, x13); //    73 mac16 z[1::2] += x[162] (*) y[320]           ntru.py:52
-  ADD(x14, x2, 832);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //    44 ldx x2, [b+832]                              pieces.py:86
-  ADD(x15, x2, 576);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //    46 ldx x6, [b+576]                              pieces.py:86
-  ADD(x16, x1, 544);
-  MOVK(x16, 0x2200, 48);
-  AMX(4, x16); //    31 ldz z34, [a+544]                             pieces.py:79
-  ADD(x5, x1, 864);
-  MOVK(x5, 0x3600, 48);
-  AMX(4, x5); //    32 ldz z54, [a+864]                             pieces.py:79
-  MOVZ(x6, 0x46, 0);
-  MOVK(x6, 0x2bc0, 16);
-  MOVK(x6, 0x8000, 48);
-  AMX(14, x6); //    37 mac16 z[60] = y[70]                          pieces.py:79
-  ADD(x8, x6, 32);
-  ADD(x8, x8, 2097152);
-  AMX(14, x8); //    38 mac16 z[62] = y[102]                         pieces.py:79
-  ADD(x9, x1, 96);
-  MOVK(x9, 0x600, 48);
-  AMX(4, x9); //    33 ldz z6, [a+96]                               pieces.py:79
-  ADD(x10, x1, 352);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //    48 ldy y1, [a+352]                              pieces.py:79
-  ADD(x7, x1, 384);
-  MOVK(x7, 0x1800, 48);
-  AMX(4, x7); //    34 ldz z24, [a+384]                             pieces.py:79
-  ADD(x11, x1, 224);
-  MOVK(x11, 0xe00, 48);
-  AMX(4, x11); //    35 ldz z14, [a+224]                             pieces.py:79
-  ADD(x12, x1, 256);
-  MOVK(x12, 0x1000, 48);
-  AMX(4, x12); //    36 ldz z16, [a+256]                             pieces.py:79
-  ADD(x13, x1, 160);
-  MOVK(x13, 0xa00, 48);
-  AMX(4, x13); //    39 ldz z10, [a+160]                             pieces.py:79
-  ADD(x14, x1, 32);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //    50 ldy y2, [a+32]                               pieces.py:79
-  ADD(x15, x2, 768);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //    52 ldx x1, [b+768]                              pieces.py:86
-  MOVZ(x16, 0x89c0, 0);
-  MOVK(x16, 0x13, 16);
-  AMX(14, x16); //    77 mac16 z[1::2] += x[226] (*) y[448]           ntru.py:52
-  ADD(x5, x1, 416);
+  AMX(4, x13); //     4 ldz z48, [a+768]                             pieces.py:79
+  ADD(x14, x1, 800);
+  MOVK(x14, 0x3200, 48);
+  AMX(4, x14); //    21 ldz z50, [a+800]                             pieces.py:79
+  ADD(x15, x1, 544);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //     7 ldy y5, [a+544]                              pieces.py:79
+  AMX(4, x1); //     5 ldz z0, [a]                                  pieces.py:79
+  ADD(x16, x1, 320);
+  MOVK(x16, 0x1400, 48);
+  AMX(4, x16); //     6 ldz z20, [a+320]                             pieces.py:79
+  ADD(x5, x1, 96);
   MOVK(x5, 0x400, 48);
-  AMX(1, x5); //    54 ldy y4, [a+416]                              pieces.py:79
-  ADD(x6, x2, 640);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //    56 ldx x7, [b+640]                              pieces.py:86
-  ADD(x8, x1, 288);
-  MOVK(x8, 0x1200, 48);
-  AMX(4, x8); //    40 ldz z18, [a+288]                             pieces.py:79
-  ADD(x9, x2, 704);
-  AMX(0, x9); //    58 ldx x0, [b+704]                              pieces.py:86
-  ADD(x10, x2, 896);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //    60 ldx x3, [b+896]                              pieces.py:86
-  ADD(x7, x1, 640);
-  MOVK(x7, 0x2800, 48);
-  AMX(4, x7); //    41 ldz z40, [a+640]                             pieces.py:79
-  ADD(x11, x1, 480);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //    62 ldy y5, [a+480]                              pieces.py:79
-  MOVZ(x12, 0x8940, 0);
-  MOVK(x12, 0x14, 16);
-  AMX(14, x12); //    85 mac16 z[1::2] += x[290] (*) y[320]           ntru.py:52
-  MOVZ(x13, 0x8900, 0);
-  MOVK(x13, 0x15, 16);
-  AMX(14, x13); //    89 mac16 z[1::2] += x[354] (*) y[256]           ntru.py:52
-  MOVZ(x15, 0x8840, 0);
-  MOVK(x15, 0x16, 16);
-  AMX(14, x15); //    93 mac16 z[1::2] += x[418] (*) y[64]            ntru.py:52
-  AMX(4, x14); //    42 ldz z2, [a+32]                               pieces.py:79
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x400, 16);
-  AMX(9, x16); //    51 extrv x[256] = z[0::2, 0]                    matrices.py:65
-  ADD(x5, x3, 126);
-  MOVK(x5, 0x400, 48);
-  AMX(2, x5); //    66 stx x4, [scratch+126]                        matrices.py:67
-  MOVZ(x6, 0x15c0, 0);
-  MOVK(x6, 0x5a0, 16);
-  AMX(9, x6); //    52 extrv y[448] = z[0::2, 13]                   matrices.py:65
-  ADD(x8, x3, 64);
-  MOVK(x8, 0x700, 48);
-  AMX(3, x8); //    68 sty y7, [scratch+64]                         matrices.py:67
-  ADD(x9, x3, 98);
-  AMX(1, x9); //    96 ldy y0, [scratch+98]                         matrices.py:25
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x460, 16);
-  AMX(9, x10); //    57 extrv x[384] = z[0::2, 3]                    matrices.py:65
-  ADD(x7, x3, 1982);
-  MOVK(x7, 0x600, 48);
-  AMX(2, x7); //    72 stx x6, [scratch+1982]                       matrices.py:67
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x4c0, 16);
-  AMX(9, x11); //    58 extrv x[320] = z[0::2, 6]                    matrices.py:65
-  ADD(x12, x3, 2046);
-  MOVK(x12, 0x500, 48);
-  AMX(2, x12); //    74 stx x5, [scratch+2046]                       matrices.py:67
-  ADD(x13, x5, 896);
-  AMX(2, x13); //    67 stx x4, [scratch+1022]                       matrices.py:67
-  ADD(x15, x7, -896);
-  AMX(2, x15); //    73 stx x6, [scratch+1086]                       matrices.py:67
-  ADD(x14, x13, 3326);
-  AMX(2, x14); //    69 stx x4, [scratch+4348]                       matrices.py:67
-  ADD(x16, x1, 224);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //    64 ldy y4, [a+224]                              pieces.py:79
-  ADD(x5, x1, 288);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //    70 ldy y6, [a+288]                              pieces.py:79
-  MOVZ(x6, 0x8980, 0);
-  MOVK(x6, 0x17, 16);
-  AMX(14, x6); //    97 mac16 z[1::2] += x[482] (*) y[384]           ntru.py:52
-  MOVZ(x8, 0x8900, 0);
-  MOVK(x8, 0x10, 16);
-  AMX(14, x8); //   101 mac16 z[1::2] += x[34] (*) y[256]            ntru.py:52
-  ADD(x9, x2, 192);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //    75 ldx x6, [b+192]                              pieces.py:86
-  ADD(x10, x12, 896);
-  AMX(2, x10); //    77 stx x5, [scratch+2942]                       matrices.py:67
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x420, 16);
-  AMX(9, x7); //    59 extrv x[0] = z[0::2, 1]                      matrices.py:65
-  ADD(x11, x3, 446);
-  AMX(2, x11); //    78 stx x0, [scratch+446]                        matrices.py:67
-  ADD(x12, x3, 162);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //    94 ldy y1, [scratch+162]                        matrices.py:25
-  ADD(x13, x3, 572);
-  ADD(x13, x13, 4096);
-  AMX(2, x13); //    79 stx x0, [scratch+4668]                       matrices.py:67
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x5c0, 16);
-  AMX(9, x15); //    60 extrv x[320] = z[0::2, 14]                   matrices.py:65
-  ADD(x14, x16, -64);
-  AMX(1, x14); //    80 ldy y4, [a+160]                              pieces.py:79
-  ADD(x16, x3, 1342);
-  AMX(2, x16); //    82 stx x0, [scratch+1342]                       matrices.py:67
-  ADD(x5, x2, 960);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //    83 ldx x4, [b+960]                              pieces.py:86
-  ADD(x6, x8, 65536);
-  AMX(14, x6); //   105 mac16 z[1::2] += x[98] (*) y[256]            ntru.py:52
-  ADD(x8, x7, 2097152);
-  AMX(9, x8); //    81 extrv x[0] = z[0::2, 2]                      matrices.py:65
-  ADD(x9, x16, 3646);
-  AMX(2, x9); //    98 stx x0, [scratch+4988]                       matrices.py:67
-  MOVZ(x10, 0x88c0, 0);
-  MOVK(x10, 0x12, 16);
-  AMX(14, x10); //   109 mac16 z[1::2] += x[162] (*) y[192]           ntru.py:52
-  ADD(x7, x3, 766);
-  AMX(2, x7); //    99 stx x0, [scratch+766]                        matrices.py:67
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x560, 16);
-  AMX(9, x11); //    82 extrv y[320] = z[0::2, 11]                   matrices.py:65
-  ADD(x12, x7, 3776);
-  MOVK(x12, 0x500, 48);
-  AMX(3, x12); //   100 sty y5, [scratch+4542]                       matrices.py:67
-  MOVZ(x13, 0x8880, 0);
-  MOVK(x13, 0x13, 16);
-  AMX(14, x13); //   113 mac16 z[1::2] += x[226] (*) y[128]           ntru.py:52
-  ADD(x15, x3, 1662);
-  AMX(2, x15); //   101 stx x0, [scratch+1662]                       matrices.py:67
-  MOVZ(x14, 0x1580, 0);
-  MOVK(x14, 0x580, 16);
-  AMX(9, x14); //    83 extrv y[384] = z[0::2, 12]                   matrices.py:65
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x4a0, 16);
-  AMX(9, x16); //    84 extrv y[192] = z[0::2, 5]                    matrices.py:65
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x500, 16);
-  AMX(9, x5); //   117 extrv x[256] = z[0::2, 8]                    matrices.py:65
-  ADD(x6, x12, 64);
-  AMX(2, x6); //   102 stx x5, [scratch+4606]                       matrices.py:67
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x5e0, 16);
-  AMX(9, x8); //   118 extrv x[128] = z[0::2, 15]                   matrices.py:65
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x540, 16);
-  AMX(9, x9); //   119 extrv y[256] = z[0::2, 10]                   matrices.py:65
-  ADD(x10, x2, 0);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //    85 ldx x7, [b]                                  pieces.py:86
-  ADD(x7, x3, 2622);
-  MOVK(x7, 0x300, 48);
-  AMX(3, x7); //   103 sty y3, [scratch+2622]                       matrices.py:67
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x4e0, 16);
-  AMX(9, x11); //   120 extrv x[64] = z[0::2, 7]                     matrices.py:65
-  ADD(x12, x3, 384);
-  MOVK(x12, 0x500, 48);
-  AMX(2, x12); //    87 stx x5, [scratch+384]                        matrices.py:67
-  ADD(x13, x3, 3262);
-  MOVK(x13, 0x100, 48);
-  AMX(2, x13); //   134 stx x1, [scratch+3262]                       matrices.py:67
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x520, 16);
-  AMX(9, x15); //   121 extrv x[0] = z[0::2, 9]                      matrices.py:65
-  ADD(x14, x5, -64);
-  AMX(9, x14); //   122 extrv x[192] = z[0::2, 8]                    matrices.py:65
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x480, 16);
-  AMX(9, x16); //   123 extrv y[128] = z[0::2, 4]                    matrices.py:65
-  ADD(x5, x7, 1600);
-  MOVK(x5, 0x400, 48);
-  AMX(3, x5); //   133 sty y4, [scratch+4222]                       matrices.py:67
-  ADD(x6, x7, 64);
-  AMX(2, x6); //   136 stx x3, [scratch+2686]                       matrices.py:67
-  ADD(x8, x7, 1664);
-  MOVK(x8, 0x700, 48);
-  AMX(3, x8); //   135 sty y7, [scratch+4286]                       matrices.py:67
-  ADD(x9, x15, 192);
-  AMX(9, x9); //   124 extrv x[192] = z[0::2, 9]                    matrices.py:65
-  ADD(x10, x3, 704);
-  MOVK(x10, 0x200, 48);
-  AMX(2, x10); //   132 stx x2, [scratch+704]                        matrices.py:67
-  MOVZ(x7, 0x1a, 0);
-  MOVK(x7, 0x807, 16);
-  AMX(14, x7); //   125 mac16 z[0::2] = x[448] (*) y[26]             toeplitz.py:42
-  ADD(x11, x13, 1600);
-  MOVK(x11, 0x600, 48);
-  AMX(3, x11); //   104 sty y6, [scratch+4862]                       matrices.py:67
-  ADD(x12, x10, 126);
-  ADD(x12, x12, 4096);
-  AMX(2, x12); //   137 stx x2, [scratch+4926]                       matrices.py:67
-  ADD(x13, x2, 64);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //    88 ldx x5, [b+64]                               pieces.py:86
-  MOVZ(x15, 0x16, 0);
-  MOVK(x15, 0x5, 16);
-  AMX(14, x15); //   129 mac16 z[0::2] += x[320] (*) y[22]            toeplitz.py:42
-  ADD(x14, x13, 64);
-  AMX(0, x14); //    90 ldx x5, [b+128]                              pieces.py:86
-  ADD(x16, x2, 320);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //    92 ldx x2, [b+320]                              pieces.py:86
-  ADD(x5, x2, 256);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //   105 ldx x7, [b+256]                              pieces.py:86
-  ADD(x6, x15, -4);
-  AMX(14, x6); //   133 mac16 z[0::2] += x[320] (*) y[18]            toeplitz.py:42
-  MOVZ(x8, 0xe, 0);
-  MOVK(x8, 0x6, 16);
-  AMX(14, x8); //   137 mac16 z[0::2] += x[384] (*) y[14]            toeplitz.py:42
-  MOVZ(x9, 0xa, 0);
-  MOVK(x9, 0x7, 16);
-  AMX(14, x9); //   141 mac16 z[0::2] += x[448] (*) y[10]            toeplitz.py:42
-  MOVZ(x10, 0x6, 0);
-  MOVK(x10, 0x2, 16);
-  AMX(14, x10); //   145 mac16 z[0::2] += x[128] (*) y[6]             toeplitz.py:42
-  ADD(x7, x16, 634);
-  AMX(0, x7); //   107 ldx x2, [b+954]                              pieces.py:79
-  ADD(x11, x3, 418);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //   115 ldy y7, [scratch+418]                        matrices.py:25
-  ADD(x12, x3, 3902);
-  AMX(2, x12); //   138 stx x0, [scratch+3902]                       matrices.py:67
-  ADD(x13, x2, 384);
-  AMX(0, x13); //   109 ldx x0, [b+384]                              pieces.py:86
-  ADD(x15, x3, 3326);
-  MOVK(x15, 0x400, 48);
-  AMX(3, x15); //   139 sty y4, [scratch+3326]                       matrices.py:67
-  ADD(x14, x15, 256);
-  AMX(2, x14); //   140 stx x4, [scratch+3582]                       matrices.py:67
-  ADD(x16, x2, 64);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //   111 ldx x4, [b+64]                               pieces.py:86
-  ADD(x5, x3, 3006);
-  MOVK(x5, 0x300, 48);
-  AMX(2, x5); //   141 stx x3, [scratch+3006]                       matrices.py:67
-  ADD(x6, x2, 0);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //   113 ldx x3, [b]                                  pieces.py:86
-  MOVZ(x8, 0x2, 0);
-  AMX(14, x8); //   149 mac16 z[0::2] += x[0] (*) y[2]               toeplitz.py:42
-  ADD(x9, x3, 482);
-  AMX(1, x9); //   117 ldy y0, [scratch+482]                        matrices.py:25
-  MOVK(x10, 0xf9da, 0);
-  AMX(14, x10); //   153 mac16 z[0::2] += x[190] (*) y[474]           toeplitz.py:42
-  MOVZ(x7, 0xf9d6, 0);
-  MOVK(x7, 0x3, 16);
-  AMX(14, x7); //   157 mac16 z[0::2] += x[254] (*) y[470]           toeplitz.py:42
-  MOVZ(x11, 0xf9d2, 0);
-  MOVK(x11, 0x4, 16);
-  AMX(14, x11); //   161 mac16 z[0::2] += x[318] (*) y[466]           toeplitz.py:42
-  MOVZ(x12, 0xf9ce, 0);
-  MOVK(x12, 0x5, 16);
-  AMX(14, x12); //   165 mac16 z[0::2] += x[382] (*) y[462]           toeplitz.py:42
-  ADD(x13, x3, 2302);
-  MOVK(x13, 0x200, 48);
-  AMX(3, x13); //   142 sty y2, [scratch+2302]                       matrices.py:67
-  ADD(x15, x13, -896);
-  AMX(3, x15); //   143 sty y2, [scratch+1406]                       matrices.py:67
-  ADD(x14, x4, 0);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //   119 ldy y2, [constants]                          ntru.py:50
-  ADD(x16, x5, -1280);
-  AMX(3, x16); //   121 sty y3, [scratch+1726]                       matrices.py:67
-  MOVZ(x5, 0x14c0, 0);
-  MOVK(x5, 0x450, 16);
-  AMX(8, x5); //   122 extrh y[192] = z[5]                          ntru.py:53
-  AMX(0, x4); //   122 ldx x0, [constants]                          ntru.py:50
-  MOVZ(x6, 0xf9ca, 0);
-  MOVK(x6, 0x6, 16);
-  AMX(14, x6); //   169 mac16 z[0::2] += x[446] (*) y[458]           toeplitz.py:42
-  ADD(x8, x3, 2366);
-  MOVK(x8, 0x100, 48);
-  AMX(2, x8); //   144 stx x1, [scratch+2366]                       matrices.py:67
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x410, 16);
-  AMX(8, x9); //   123 extrh x[64] = z[1]                           ntru.py:53
-  MOVZ(x10, 0xf800, 0);
-  MOVK(x10, 0x1a10, 16);
-  MOVK(x10, 0x8000, 48);
-  AMX(14, x10); //   173 mac16 z[33] = x[62]                          ntru.py:53
-  ADD(x7, x9, 2097152);
-  AMX(8, x7); //   124 extrh x[64] = z[3]                           ntru.py:53
-  MOVZ(x11, 0xf0ba, 0);
-  MOVK(x11, 0x210, 16);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   178 vecint z[33] += x[60] + y[186]               ntru.py:53
-  ADD(x12, x2, 384);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //   124 ldx x1, [b+384]                              pieces.py:86
-  ADD(x13, x2, 320);
-  AMX(0, x13); //   126 ldx x0, [b+320]                              pieces.py:86
-  MOVZ(x15, 0xf9c6, 0);
-  MOVK(x15, 0x7, 16);
-  AMX(14, x15); //   174 mac16 z[0::2] += x[510] (*) y[454]           toeplitz.py:42
-  MOVZ(x14, 0xf9c2, 0);
-  AMX(14, x14); //   179 mac16 z[0::2] += x[62] (*) y[450]            toeplitz.py:42
-  ADD(x16, x3, 1378);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //   171 ldy y7, [scratch+1378]                       matrices.py:25
-  ADD(x5, x3, 3966);
-  MOVK(x5, 0x600, 48);
-  AMX(3, x5); //   145 sty y6, [scratch+3966]                       matrices.py:67
-  ADD(x6, x3, 3646);
-  MOVK(x6, 0x500, 48);
-  AMX(3, x6); //   146 sty y5, [scratch+3646]                       matrices.py:67
-  ADD(x8, x8, -1564);
-  AMX(1, x8); //   128 ldy y1, [scratch+802]                        matrices.py:25
-  ADD(x9, x6, -2524);
-  AMX(1, x9); //   130 ldy y5, [scratch+1122]                       matrices.py:25
-  MOVZ(x10, 0x14c0, 0);
-  MOVK(x10, 0x490, 16);
-  AMX(8, x10); //   173 extrh y[192] = z[9]                          ntru.py:53
-  ADD(x7, x5, -1948);
-  AMX(1, x7); //   147 ldy y6, [scratch+2018]                       matrices.py:25
-  ADD(x11, x3, 1058);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //   149 ldy y4, [scratch+1058]                       matrices.py:25
-  ADD(x12, x3, 738);
-  AMX(1, x12); //   160 ldy y0, [scratch+738]                        matrices.py:25
-  MOVZ(x13, 0xf01a, 0);
-  MOVK(x13, 0x2, 16);
-  AMX(14, x13); //   183 mac16 z[0::2] += x[188] (*) y[26]            toeplitz.py:42
-  MOVZ(x15, 0xf016, 0);
-  MOVK(x15, 0x3, 16);
-  AMX(14, x15); //   187 mac16 z[0::2] += x[252] (*) y[22]            toeplitz.py:42
-  MOVZ(x14, 0xf012, 0);
-  MOVK(x14, 0x4, 16);
-  AMX(14, x14); //   191 mac16 z[0::2] += x[316] (*) y[18]            toeplitz.py:42
-  MOVZ(x16, 0xf00e, 0);
-  MOVK(x16, 0x5, 16);
-  AMX(14, x16); //   195 mac16 z[0::2] += x[380] (*) y[14]            toeplitz.py:42
-  MOVZ(x5, 0xf00a, 0);
-  MOVK(x5, 0x6, 16);
-  AMX(14, x5); //   199 mac16 z[0::2] += x[444] (*) y[10]            toeplitz.py:42
-  MOVZ(x6, 0xf006, 0);
-  MOVK(x6, 0x7, 16);
-  AMX(14, x6); //   203 mac16 z[0::2] += x[508] (*) y[6]             toeplitz.py:42
-  MOVZ(x8, 0xf002, 0);
-  AMX(14, x8); //   207 mac16 z[0::2] += x[60] (*) y[2]              toeplitz.py:42
-  ADD(x9, x13, -1792);
-  AMX(14, x9); //   211 mac16 z[0::2] += x[186] (*) y[282]           toeplitz.py:42
-  ADD(x10, x15, -1792);
-  AMX(14, x10); //   215 mac16 z[0::2] += x[250] (*) y[278]           toeplitz.py:42
-  ADD(x7, x3, 1442);
-  AMX(1, x7); //   173 ldy y0, [scratch+1442]                       matrices.py:25
-  ADD(x11, x14, -1792);
-  AMX(14, x11); //   219 mac16 z[0::2] += x[314] (*) y[274]           toeplitz.py:42
-  ADD(x12, x16, -1792);
-  AMX(14, x12); //   223 mac16 z[0::2] += x[378] (*) y[270]           toeplitz.py:42
-  ADD(x13, x5, -1792);
-  AMX(14, x13); //   227 mac16 z[0::2] += x[442] (*) y[266]           toeplitz.py:42
-  ADD(x15, x6, -1792);
-  AMX(14, x15); //   231 mac16 z[0::2] += x[506] (*) y[262]           toeplitz.py:42
-  MOVZ(x14, 0xe902, 0);
-  AMX(14, x14); //   235 mac16 z[0::2] += x[58] (*) y[258]            toeplitz.py:42
-  ADD(x16, x9, -1856);
-  AMX(14, x16); //   239 mac16 z[0::2] += x[184] (*) y[474]           toeplitz.py:42
-  ADD(x5, x10, -1856);
-  AMX(14, x5); //   243 mac16 z[0::2] += x[248] (*) y[470]           toeplitz.py:42
-  ADD(x6, x11, -1856);
-  AMX(14, x6); //   247 mac16 z[0::2] += x[312] (*) y[466]           toeplitz.py:42
-  ADD(x8, x12, -1856);
-  AMX(14, x8); //   251 mac16 z[0::2] += x[376] (*) y[462]           toeplitz.py:42
-  ADD(x9, x13, -1856);
-  AMX(14, x9); //   255 mac16 z[0::2] += x[440] (*) y[458]           toeplitz.py:42
-  ADD(x10, x15, -1856);
-  AMX(14, x10); //   259 mac16 z[0::2] += x[504] (*) y[454]           toeplitz.py:42
-  MOVZ(x7, 0xe1c2, 0);
-  AMX(14, x7); //   263 mac16 z[0::2] += x[56] (*) y[450]            toeplitz.py:42
-  ADD(x11, x3, 1762);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   151 ldy y5, [scratch+1762]                       matrices.py:25
-  ADD(x12, x3, 2082);
+  AMX(1, x5); //     9 ldy y4, [a+96]                               pieces.py:79
+  ADD(x6, x5, -32);
+  AMX(4, x6); //     7 ldz z4, [a+64]                               pieces.py:79
+  ADD(x7, x1, 736);
+  MOVK(x7, 0x2e00, 48);
+  AMX(4, x7); //    11 ldz z46, [a+736]                             pieces.py:79
+  ADD(x8, x2, 954);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //    11 ldx x5, [b+954]                              pieces.py:79
+  ADD(x9, x1, 384);
+  MOVK(x9, 0x1800, 48);
+  AMX(4, x9); //     8 ldz z24, [a+384]                             pieces.py:79
+  ADD(x10, x2, 128);
+  AMX(0, x10); //    13 ldx x0, [b+128]                              pieces.py:86
+  ADD(x11, x2, 320);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //    14 ldx x3, [b+320]                              pieces.py:86
+  MOVK(x15, 0x2200, 48);
+  AMX(4, x15); //     9 ldz z34, [a+544]                             pieces.py:79
+  ADD(x12, x2, 64);
   MOVK(x12, 0x700, 48);
-  AMX(1, x12); //   153 ldy y7, [scratch+2082]                       matrices.py:25
-  ADD(x13, x3, 2338);
-  AMX(1, x13); //   175 ldy y0, [scratch+2338]                       matrices.py:25
-  ADD(x15, x3, 2402);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //   177 ldy y1, [scratch+2402]                       matrices.py:25
-  ADD(x14, x3, 1698);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //   158 ldy y4, [scratch+1698]                       matrices.py:25
-  ADD(x16, x16, -2240);
-  AMX(14, x16); //   267 mac16 z[0::2] += x[182] (*) y[282]           toeplitz.py:42
-  ADD(x5, x5, -2240);
-  AMX(14, x5); //   271 mac16 z[0::2] += x[246] (*) y[278]           toeplitz.py:42
-  ADD(x6, x6, -2240);
-  AMX(14, x6); //   275 mac16 z[0::2] += x[310] (*) y[274]           toeplitz.py:42
-  ADD(x8, x8, -2240);
-  AMX(14, x8); //   279 mac16 z[0::2] += x[374] (*) y[270]           toeplitz.py:42
-  ADD(x9, x9, -2240);
-  AMX(14, x9); //   283 mac16 z[0::2] += x[438] (*) y[266]           toeplitz.py:42
-  ADD(x10, x10, -2240);
-  AMX(14, x10); //   287 mac16 z[0::2] += x[502] (*) y[262]           toeplitz.py:42
-  MOVZ(x7, 0xd902, 0);
-  AMX(14, x7); //   291 mac16 z[0::2] += x[54] (*) y[258]            toeplitz.py:42
-  ADD(x11, x16, -1920);
-  AMX(14, x11); //   295 mac16 z[0::2] += x[180] (*) y[410]           toeplitz.py:42
-  ADD(x12, x5, -1920);
-  AMX(14, x12); //   299 mac16 z[0::2] += x[244] (*) y[406]           toeplitz.py:42
-  ADD(x13, x6, -1920);
-  AMX(14, x13); //   303 mac16 z[0::2] += x[308] (*) y[402]           toeplitz.py:42
-  ADD(x15, x8, -1920);
-  AMX(14, x15); //   307 mac16 z[0::2] += x[372] (*) y[398]           toeplitz.py:42
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x470, 16);
-  AMX(8, x14); //   178 extrh x[320] = z[7]                          ntru.py:53
-  ADD(x16, x9, -1920);
-  AMX(14, x16); //   311 mac16 z[0::2] += x[436] (*) y[394]           toeplitz.py:42
-  ADD(x5, x10, -1920);
-  AMX(14, x5); //   315 mac16 z[0::2] += x[500] (*) y[390]           toeplitz.py:42
-  ADD(x6, x2, 64);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //   180 ldx x7, [b+64]                               pieces.py:86
-  ADD(x8, x4, 0);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //   182 ldx x4, [constants]                          ntru.py:50
-  MOVZ(x9, 0xe0b6, 0);
-  MOVK(x9, 0x214, 16);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   319 vecint z[33] += x[312] + y[182]              ntru.py:53
-  MOVZ(x10, 0xd182, 0);
-  AMX(14, x10); //   320 mac16 z[0::2] += x[52] (*) y[386]            toeplitz.py:42
-  ADD(x7, x11, -2432);
-  AMX(14, x7); //   324 mac16 z[0::2] += x[178] (*) y[26]            toeplitz.py:42
-  ADD(x11, x3, 3042);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   192 ldy y6, [scratch+3042]                       matrices.py:25
-  ADD(x12, x3, 2978);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //   194 ldy y5, [scratch+2978]                       matrices.py:25
-  ADD(x13, x2, 0);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //   196 ldx x6, [b]                                  pieces.py:86
-  ADD(x15, x16, -2420);
-  AMX(14, x15); //   328 mac16 z[0::2] += x[434] (*) y[22]            toeplitz.py:42
-  ADD(x14, x14, 4194304);
-  AMX(8, x14); //   319 extrh x[320] = z[11]                         ntru.py:53
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x4d0, 16);
-  AMX(8, x16); //   332 extrh y[192] = z[13]                         ntru.py:53
-  MOVK(x9, 0xd0b2, 0);
-  AMX(18, x9); //   349 vecint z[33] += x[308] + y[178]              ntru.py:53
+  AMX(0, x12); //    15 ldx x7, [b+64]                               pieces.py:86
+  ADD(x13, x1, 352);
+  MOVK(x13, 0x1600, 48);
+  AMX(4, x13); //    10 ldz z22, [a+352]                             pieces.py:79
+  ADD(x14, x1, 0);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //    16 ldy y2, [a]                                  pieces.py:79
+  ADD(x16, x1, 928);
+  AMX(1, x16); //    17 ldy y0, [a+928]                              pieces.py:79
   ADD(x5, x2, 256);
   MOVK(x5, 0x200, 48);
-  AMX(0, x5); //   208 ldx x2, [b+256]                              pieces.py:86
-  ADD(x6, x2, 192);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //   210 ldx x1, [b+192]                              pieces.py:86
-  ADD(x8, x2, 128);
-  AMX(0, x8); //   212 ldx x0, [b+128]                              pieces.py:86
-  ADD(x10, x2, 320);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   214 ldx x3, [b+320]                              pieces.py:86
+  AMX(0, x5); //    19 ldx x2, [b+256]                              pieces.py:86
+  ADD(x6, x1, 640);
+  MOVK(x6, 0x2800, 48);
+  AMX(4, x6); //    12 ldz z40, [a+640]                             pieces.py:79
   ADD(x7, x2, 384);
   MOVK(x7, 0x400, 48);
-  AMX(0, x7); //   216 ldx x4, [b+384]                              pieces.py:86
-  ADD(x11, x3, 2658);
+  AMX(0, x7); //    20 ldx x4, [b+384]                              pieces.py:86
+  MOVZ(x8, 0x66, 0);
+  MOVK(x8, 0x2be0, 16);
+  MOVK(x8, 0x8000, 48);
+  AMX(14, x8); //    17 mac16 z[62] = y[102]                         pieces.py:79
+  ADD(x9, x1, 96);
+  MOVK(x9, 0x600, 48);
+  AMX(4, x9); //    14 ldz z6, [a+96]                               pieces.py:79
+  ADD(x10, x1, 224);
+  MOVK(x10, 0xe00, 48);
+  AMX(4, x10); //    15 ldz z14, [a+224]                             pieces.py:79
+  ADD(x11, x1, 416);
   MOVK(x11, 0x300, 48);
-  AMX(1, x11); //   218 ldy y3, [scratch+2658]                       matrices.py:25
-  ADD(x12, x3, 2722);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //   220 ldy y4, [scratch+2722]                       matrices.py:25
-  ADD(x13, x2, 954);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //   222 ldx x5, [b+954]                              pieces.py:79
-  MOVZ(x15, 0xc812, 0);
-  MOVK(x15, 0x7, 16);
-  AMX(14, x15); //   333 mac16 z[0::2] += x[498] (*) y[18]            toeplitz.py:42
-  MOVZ(x14, 0xc80e, 0);
-  AMX(14, x14); //   337 mac16 z[0::2] += x[50] (*) y[14]             toeplitz.py:42
-  MOVZ(x16, 0xc80a, 0);
-  MOVK(x16, 0x1, 16);
-  AMX(14, x16); //   341 mac16 z[0::2] += x[114] (*) y[10]            toeplitz.py:42
-  MOVZ(x9, 0xc806, 0);
-  MOVK(x9, 0x2, 16);
-  AMX(14, x9); //   345 mac16 z[0::2] += x[178] (*) y[6]             toeplitz.py:42
-  MOVZ(x5, 0xc802, 0);
-  MOVK(x5, 0x3, 16);
-  AMX(14, x5); //   350 mac16 z[0::2] += x[242] (*) y[2]             toeplitz.py:42
-  ADD(x6, x3, 3362);
-  AMX(1, x6); //   228 ldy y0, [scratch+3362]                       matrices.py:25
-  MOVZ(x8, 0xc0da, 0);
-  MOVK(x8, 0x5, 16);
-  AMX(14, x8); //   354 mac16 z[0::2] += x[368] (*) y[218]           toeplitz.py:42
-  MOVZ(x10, 0xc0d6, 0);
-  MOVK(x10, 0x6, 16);
-  AMX(14, x10); //   358 mac16 z[0::2] += x[432] (*) y[214]           toeplitz.py:42
-  ADD(x7, x15, -1856);
-  AMX(14, x7); //   362 mac16 z[0::2] += x[496] (*) y[210]           toeplitz.py:42
-  MOVZ(x11, 0xc0ce, 0);
-  AMX(14, x11); //   366 mac16 z[0::2] += x[48] (*) y[206]            toeplitz.py:42
-  ADD(x12, x16, -1856);
-  AMX(14, x12); //   370 mac16 z[0::2] += x[112] (*) y[202]           toeplitz.py:42
-  ADD(x13, x9, -1856);
-  AMX(14, x13); //   374 mac16 z[0::2] += x[176] (*) y[198]           toeplitz.py:42
-  ADD(x15, x5, -1856);
-  AMX(14, x15); //   378 mac16 z[0::2] += x[240] (*) y[194]           toeplitz.py:42
-  ADD(x14, x8, -1920);
-  AMX(14, x14); //   382 mac16 z[0::2] += x[366] (*) y[346]           toeplitz.py:42
-  ADD(x16, x10, -1920);
-  AMX(14, x16); //   386 mac16 z[0::2] += x[430] (*) y[342]           toeplitz.py:42
-  ADD(x9, x7, -1920);
-  AMX(14, x9); //   390 mac16 z[0::2] += x[494] (*) y[338]           toeplitz.py:42
-  MOVZ(x5, 0xb94e, 0);
-  AMX(14, x5); //   394 mac16 z[0::2] += x[46] (*) y[334]            toeplitz.py:42
-  ADD(x6, x12, -1920);
-  AMX(14, x6); //   398 mac16 z[0::2] += x[110] (*) y[330]           toeplitz.py:42
-  ADD(x8, x13, -1920);
-  AMX(14, x8); //   402 mac16 z[0::2] += x[174] (*) y[326]           toeplitz.py:42
-  ADD(x10, x15, -1920);
-  AMX(14, x10); //   406 mac16 z[0::2] += x[238] (*) y[322]           toeplitz.py:42
-  ADD(x7, x3, 3682);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //   284 ldy y6, [scratch+3682]                       matrices.py:25
-  ADD(x11, x3, 3618);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   286 ldy y5, [scratch+3618]                       matrices.py:25
-  ADD(x12, x7, 576);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //   288 ldy y4, [scratch+4258]                       matrices.py:25
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x510, 16);
-  AMX(8, x13); //   349 extrh y[192] = z[17]                         ntru.py:53
-  ADD(x15, x3, 4002);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //   290 ldy y1, [scratch+4002]                       matrices.py:25
-  ADD(x14, x3, 3298);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //   292 ldy y7, [scratch+3298]                       matrices.py:25
-  MOVZ(x16, 0xb1da, 0);
-  MOVK(x16, 0x5, 16);
-  AMX(14, x16); //   410 mac16 z[0::2] += x[364] (*) y[474]           toeplitz.py:42
-  MOVZ(x9, 0xb1d6, 0);
-  MOVK(x9, 0x6, 16);
-  AMX(14, x9); //   414 mac16 z[0::2] += x[428] (*) y[470]           toeplitz.py:42
-  MOVZ(x5, 0xb1d2, 0);
-  MOVK(x5, 0x7, 16);
-  AMX(14, x5); //   418 mac16 z[0::2] += x[492] (*) y[466]           toeplitz.py:42
-  MOVZ(x6, 0xb1ce, 0);
-  AMX(14, x6); //   422 mac16 z[0::2] += x[44] (*) y[462]            toeplitz.py:42
-  MOVZ(x8, 0xb1ca, 0);
-  MOVK(x8, 0x1, 16);
-  AMX(14, x8); //   426 mac16 z[0::2] += x[108] (*) y[458]           toeplitz.py:42
-  MOVZ(x10, 0xb1c6, 0);
-  MOVK(x10, 0x2, 16);
-  AMX(14, x10); //   430 mac16 z[0::2] += x[172] (*) y[454]           toeplitz.py:42
-  MOVZ(x7, 0xb1c2, 0);
-  MOVK(x7, 0x3, 16);
-  AMX(14, x7); //   434 mac16 z[0::2] += x[236] (*) y[450]           toeplitz.py:42
-  ADD(x11, x16, -2176);
-  AMX(14, x11); //   438 mac16 z[0::2] += x[362] (*) y[346]           toeplitz.py:42
-  ADD(x12, x9, -2176);
-  AMX(14, x12); //   442 mac16 z[0::2] += x[426] (*) y[342]           toeplitz.py:42
-  ADD(x13, x5, -2176);
-  AMX(14, x13); //   446 mac16 z[0::2] += x[490] (*) y[338]           toeplitz.py:42
-  MOVZ(x15, 0xa94e, 0);
-  AMX(14, x15); //   450 mac16 z[0::2] += x[42] (*) y[334]            toeplitz.py:42
-  ADD(x14, x8, -2176);
-  AMX(14, x14); //   454 mac16 z[0::2] += x[106] (*) y[330]           toeplitz.py:42
-  ADD(x16, x3, 3938);
-  AMX(1, x16); //   329 ldy y0, [scratch+3938]                       matrices.py:25
-  ADD(x9, x10, -2176);
-  AMX(14, x9); //   458 mac16 z[0::2] += x[170] (*) y[326]           toeplitz.py:42
-  ADD(x5, x2, 384);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //   333 ldx x1, [b+384]                              pieces.py:86
-  ADD(x6, x7, -2176);
-  AMX(14, x6); //   462 mac16 z[0::2] += x[234] (*) y[322]           toeplitz.py:42
-  ADD(x8, x11, -2368);
-  AMX(14, x8); //   466 mac16 z[0::2] += x[360] (*) y[26]            toeplitz.py:42
-  ADD(x10, x12, -2368);
-  AMX(14, x10); //   470 mac16 z[0::2] += x[424] (*) y[22]            toeplitz.py:42
-  ADD(x7, x16, 384);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //   342 ldy y5, [scratch+4322]                       matrices.py:25
-  ADD(x11, x2, 128);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //   344 ldx x5, [b+128]                              pieces.py:86
-  ADD(x12, x2, 192);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //   346 ldx x6, [b+192]                              pieces.py:86
-  ADD(x13, x16, 640);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //   348 ldy y7, [scratch+4578]                       matrices.py:25
+  AMX(1, x11); //    21 ldy y3, [a+416]                              pieces.py:79
   ADD(x15, x2, 0);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //   350 ldx x3, [b]                                  pieces.py:86
-  ADD(x14, x2, 954);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //   352 ldx x2, [b+954]                              pieces.py:79
-  ADD(x16, x2, 64);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //   354 ldx x4, [b+64]                               pieces.py:86
-  MOVZ(x9, 0xa012, 0);
-  MOVK(x9, 0x7, 16);
-  AMX(14, x9); //   474 mac16 z[0::2] += x[488] (*) y[18]            toeplitz.py:42
-  ADD(x5, x2, 320);
-  AMX(0, x5); //   356 ldx x0, [b+320]                              pieces.py:86
-  ADD(x6, x8, -12);
-  AMX(14, x6); //   478 mac16 z[0::2] += x[360] (*) y[14]            toeplitz.py:42
-  ADD(x8, x2, 256);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //   358 ldx x7, [b+256]                              pieces.py:86
-  ADD(x10, x10, -12);
-  AMX(14, x10); //   482 mac16 z[0::2] += x[424] (*) y[10]            toeplitz.py:42
-  ADD(x7, x9, -12);
-  AMX(14, x7); //   486 mac16 z[0::2] += x[488] (*) y[6]             toeplitz.py:42
-  MOVZ(x11, 0xa002, 0);
-  AMX(14, x11); //   490 mac16 z[0::2] += x[40] (*) y[2]              toeplitz.py:42
-  ADD(x12, x3, 546);
-  ADD(x12, x12, 4096);
-  AMX(1, x12); //   360 ldy y0, [scratch+4642]                       matrices.py:25
-  MOVZ(x13, 0x991a, 0);
-  MOVK(x13, 0x2, 16);
-  AMX(14, x13); //   494 mac16 z[0::2] += x[166] (*) y[282]           toeplitz.py:42
-  MOVZ(x15, 0x9916, 0);
-  MOVK(x15, 0x3, 16);
-  AMX(14, x15); //   498 mac16 z[0::2] += x[230] (*) y[278]           toeplitz.py:42
-  MOVZ(x14, 0x9912, 0);
-  MOVK(x14, 0x4, 16);
-  AMX(14, x14); //   502 mac16 z[0::2] += x[294] (*) y[274]           toeplitz.py:42
-  ADD(x16, x6, -1792);
-  AMX(14, x16); //   506 mac16 z[0::2] += x[358] (*) y[270]           toeplitz.py:42
-  ADD(x9, x10, -1792);
-  AMX(14, x9); //   510 mac16 z[0::2] += x[422] (*) y[266]           toeplitz.py:42
-  ADD(x5, x7, -1792);
-  AMX(14, x5); //   514 mac16 z[0::2] += x[486] (*) y[262]           toeplitz.py:42
-  MOVZ(x6, 0x9902, 0);
-  AMX(14, x6); //   518 mac16 z[0::2] += x[38] (*) y[258]            toeplitz.py:42
-  ADD(x8, x13, -1856);
-  AMX(14, x8); //   522 mac16 z[0::2] += x[164] (*) y[474]           toeplitz.py:42
-  ADD(x10, x12, 320);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //   387 ldy y5, [scratch+4962]                       matrices.py:25
-  ADD(x7, x12, 256);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //   389 ldy y4, [scratch+4898]                       matrices.py:25
-  ADD(x11, x15, -1856);
-  AMX(14, x11); //   526 mac16 z[0::2] += x[228] (*) y[470]           toeplitz.py:42
-  ADD(x12, x14, -1856);
-  AMX(14, x12); //   530 mac16 z[0::2] += x[292] (*) y[466]           toeplitz.py:42
-  ADD(x13, x16, -1856);
-  AMX(14, x13); //   534 mac16 z[0::2] += x[356] (*) y[462]           toeplitz.py:42
-  ADD(x15, x9, -1856);
-  AMX(14, x15); //   538 mac16 z[0::2] += x[420] (*) y[458]           toeplitz.py:42
-  ADD(x14, x5, -1856);
-  AMX(14, x14); //   542 mac16 z[0::2] += x[484] (*) y[454]           toeplitz.py:42
-  MOVZ(x16, 0x91c2, 0);
-  AMX(14, x16); //   546 mac16 z[0::2] += x[36] (*) y[450]            toeplitz.py:42
-  ADD(x9, x8, -2240);
-  AMX(14, x9); //   550 mac16 z[0::2] += x[162] (*) y[282]           toeplitz.py:42
-  ADD(x5, x11, -2240);
-  AMX(14, x5); //   554 mac16 z[0::2] += x[226] (*) y[278]           toeplitz.py:42
-  ADD(x6, x12, -2240);
-  AMX(14, x6); //   558 mac16 z[0::2] += x[290] (*) y[274]           toeplitz.py:42
-  ADD(x8, x13, -2240);
-  AMX(14, x8); //   562 mac16 z[0::2] += x[354] (*) y[270]           toeplitz.py:42
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //    23 ldx x6, [b]                                  pieces.py:86
+  MOVZ(x12, 0x8866, 0);
+  MOVK(x12, 0x815, 16);
+  AMX(14, x12); //    24 mac16 z[1::2] = x[354] (*) y[102]            ntru.py:52
+  MOVZ(x13, 0x8800, 0);
+  MOVK(x13, 0x16, 16);
+  AMX(14, x13); //    28 mac16 z[1::2] += x[418] (*) y[0]             ntru.py:52
+  ADD(x14, x15, 512);
+  AMX(0, x14); //    24 ldx x6, [b+512]                              pieces.py:86
+  ADD(x16, x8, -32);
+  ADD(x16, x16, -2097152);
+  AMX(14, x16); //    18 mac16 z[60] = y[70]                          pieces.py:79
+  ADD(x5, x1, 480);
+  MOVK(x5, 0x1e00, 48);
+  AMX(4, x5); //    16 ldz z30, [a+480]                             pieces.py:79
+  ADD(x6, x1, 896);
+  MOVK(x6, 0x3800, 48);
+  AMX(4, x6); //    17 ldz z56, [a+896]                             pieces.py:79
+  ADD(x7, x1, 736);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //    25 ldy y1, [a+736]                              pieces.py:79
+  ADD(x8, x1, 288);
+  MOVK(x8, 0x1200, 48);
+  AMX(4, x8); //    18 ldz z18, [a+288]                             pieces.py:79
+  ADD(x9, x1, 832);
+  MOVK(x9, 0x3400, 48);
+  AMX(4, x9); //    19 ldz z52, [a+832]                             pieces.py:79
+  ADD(x10, x1, 160);
+  MOVK(x10, 0xa00, 48);
+  AMX(4, x10); //    20 ldz z10, [a+160]                             pieces.py:79
+  MOVZ(x11, 0x8980, 0);
+  MOVK(x11, 0x17, 16);
+  AMX(14, x11); //    32 mac16 z[1::2] += x[482] (*) y[384]           ntru.py:52
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //    27 ldy y2, [a+480]                              pieces.py:79
+  ADD(x15, x1, 512);
+  MOVK(x15, 0x2000, 48);
+  AMX(4, x15); //    22 ldz z32, [a+512]                             pieces.py:79
+  ADD(x12, x1, 32);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //    29 ldy y6, [a+32]                               pieces.py:79
+  ADD(x13, x2, 192);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //    31 ldx x1, [b+192]                              pieces.py:86
+  ADD(x14, x2, 576);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //    32 ldx x7, [b+576]                              pieces.py:86
+  ADD(x16, x1, 800);
+  AMX(1, x16); //    33 ldy y0, [a+800]                              pieces.py:79
+  MOVZ(x6, 0x8800, 0);
+  MOVK(x6, 0x10, 16);
+  AMX(14, x6); //    36 mac16 z[1::2] += x[34] (*) y[0]              ntru.py:52
+  MOVZ(x7, 0x8840, 0);
+  MOVK(x7, 0x11, 16);
+  AMX(14, x7); //    40 mac16 z[1::2] += x[98] (*) y[64]             ntru.py:52
+  MOVZ(x8, 0x89c0, 0);
+  MOVK(x8, 0x12, 16);
+  AMX(14, x8); //    44 mac16 z[1::2] += x[162] (*) y[448]           ntru.py:52
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //    35 ldy y7, [a+160]                              pieces.py:79
+  ADD(x9, x1, 672);
+  MOVK(x9, 0x2a00, 48);
+  AMX(4, x9); //    23 ldz z42, [a+672]                             pieces.py:79
+  ADD(x11, x1, 416);
+  MOVK(x11, 0x1a00, 48);
+  AMX(4, x11); //    48 ldz z26, [a+416]                             pieces.py:79
+  ADD(x5, x1, 576);
+  MOVK(x5, 0x2400, 48);
+  AMX(4, x5); //    49 ldz z36, [a+576]                             pieces.py:79
+  MOVK(x12, 0x200, 48);
+  AMX(4, x12); //    50 ldz z2, [a+32]                               pieces.py:79
+  ADD(x15, x1, 864);
+  MOVK(x15, 0x3600, 48);
+  AMX(4, x15); //    51 ldz z54, [a+864]                             pieces.py:79
+  ADD(x13, x1, 448);
+  MOVK(x13, 0x1c00, 48);
+  AMX(4, x13); //    52 ldz z28, [a+448]                             pieces.py:79
+  ADD(x14, x1, 928);
+  MOVK(x14, 0x3a00, 48);
+  AMX(4, x14); //    53 ldz z58, [a+928]                             pieces.py:79
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x400, 16);
+  AMX(9, x16); //    62 extrv x[64] = z[0::2, 0]                     matrices.py:65
+  ADD(x6, x2, 448);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //    37 ldx x5, [b+448]                              pieces.py:86
+  ADD(x7, x2, 640);
+  AMX(0, x7); //    38 ldx x0, [b+640]                              pieces.py:86
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x5a0, 16);
+  AMX(9, x8); //    63 extrv y[0] = z[0::2, 13]                     matrices.py:65
+  ADD(x10, x3, 126);
+  MOVK(x10, 0x100, 48);
+  AMX(2, x10); //    79 stx x1, [scratch+126]                        matrices.py:67
+  ADD(x9, x1, 608);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //    39 ldy y1, [a+608]                              pieces.py:79
+  MOVZ(x11, 0x8840, 0);
+  MOVK(x11, 0x13, 16);
+  AMX(14, x11); //    54 mac16 z[1::2] += x[226] (*) y[64]            ntru.py:52
+  MOVZ(x5, 0x8940, 0);
+  MOVK(x5, 0x14, 16);
+  AMX(14, x5); //    58 mac16 z[1::2] += x[290] (*) y[320]           ntru.py:52
+  ADD(x12, x10, 896);
+  AMX(2, x12); //    80 stx x1, [scratch+1022]                       matrices.py:67
+  ADD(x15, x3, 64);
+  AMX(3, x15); //    81 sty y0, [scratch+64]                         matrices.py:67
+  MOVZ(x13, 0x8880, 0);
+  MOVK(x13, 0x15, 16);
+  AMX(14, x13); //    64 mac16 z[1::2] += x[354] (*) y[128]           ntru.py:52
+  ADD(x14, x12, 3326);
+  AMX(2, x14); //    82 stx x1, [scratch+4348]                       matrices.py:67
+  ADD(x16, x2, 704);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //    41 ldx x1, [b+704]                              pieces.py:86
+  ADD(x6, x1, 352);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //    42 ldy y2, [a+352]                              pieces.py:79
+  MOVZ(x7, 0x88c0, 0);
+  MOVK(x7, 0x16, 16);
+  AMX(14, x7); //    68 mac16 z[1::2] += x[418] (*) y[192]           ntru.py:52
+  ADD(x8, x13, 131072);
+  AMX(14, x8); //    72 mac16 z[1::2] += x[482] (*) y[128]           ntru.py:52
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x460, 16);
+  AMX(9, x10); //    76 extrv x[448] = z[0::2, 3]                    matrices.py:65
+  ADD(x9, x3, 1086);
+  MOVK(x9, 0x700, 48);
+  AMX(2, x9); //    93 stx x7, [scratch+1086]                       matrices.py:67
+  ADD(x11, x2, 896);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //    44 ldx x4, [b+896]                              pieces.py:86
+  ADD(x5, x1, 288);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //    45 ldy y5, [a+288]                              pieces.py:79
+  ADD(x12, x2, 960);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //    47 ldx x5, [b+960]                              pieces.py:86
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x440, 16);
+  AMX(9, x15); //    77 extrv x[128] = z[0::2, 2]                    matrices.py:65
+  ADD(x13, x3, 1662);
+  MOVK(x13, 0x200, 48);
+  AMX(2, x13); //    94 stx x2, [scratch+1662]                       matrices.py:67
+  MOVZ(x14, 0x8940, 0);
+  MOVK(x14, 0x10, 16);
+  AMX(14, x14); //    78 mac16 z[1::2] += x[34] (*) y[320]            ntru.py:52
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x420, 16);
+  AMX(9, x16); //    82 extrv x[0] = z[0::2, 1]                      matrices.py:65
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x480, 16);
+  AMX(9, x6); //    83 extrv y[64] = z[0::2, 4]                     matrices.py:65
+  ADD(x7, x13, -896);
+  AMX(2, x7); //    95 stx x2, [scratch+766]                        matrices.py:67
+  ADD(x8, x13, 3326);
+  AMX(2, x8); //    96 stx x2, [scratch+4988]                       matrices.py:67
+  ADD(x10, x1, 224);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //    48 ldy y2, [a+224]                              pieces.py:79
+  ADD(x9, x2, 768);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //    50 ldx x2, [b+768]                              pieces.py:86
+  ADD(x11, x2, 832);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //    51 ldx x3, [b+832]                              pieces.py:86
+  MOVZ(x5, 0x8880, 0);
+  MOVK(x5, 0x11, 16);
+  AMX(14, x5); //    84 mac16 z[1::2] += x[98] (*) y[128]            ntru.py:52
+  MOVZ(x12, 0x89c0, 0);
+  MOVK(x12, 0x12, 16);
+  AMX(14, x12); //    88 mac16 z[1::2] += x[162] (*) y[448]           ntru.py:52
+  ADD(x15, x4, 0);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //    52 ldx x2, [constants]                          ntru.py:50
+  ADD(x13, x3, 1342);
+  AMX(2, x13); //    99 stx x0, [scratch+1342]                       matrices.py:67
+  MOVZ(x14, 0x8900, 0);
+  MOVK(x14, 0x13, 16);
+  AMX(14, x14); //    92 mac16 z[1::2] += x[226] (*) y[256]           ntru.py:52
+  MOVZ(x16, 0x8980, 0);
+  MOVK(x16, 0x14, 16);
+  AMX(14, x16); //    96 mac16 z[1::2] += x[290] (*) y[384]           ntru.py:52
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x410, 16);
+  AMX(8, x6); //   102 extrh x[192] = z[1]                          ntru.py:53
+  MOVZ(x7, 0xf800, 0);
+  MOVK(x7, 0x1a12, 16);
+  MOVK(x7, 0x8000, 48);
+  AMX(14, x7); //   121 mac16 z[33] = x[190]                         ntru.py:53
+  ADD(x8, x3, 446);
+  AMX(2, x8); //   100 stx x0, [scratch+446]                        matrices.py:67
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x4a0, 16);
+  AMX(9, x10); //   100 extrv y[448] = z[0::2, 5]                    matrices.py:65
+  ADD(x9, x6, 2097152);
+  AMX(8, x9); //   103 extrh x[192] = z[3]                          ntru.py:53
+  ADD(x11, x2, 320);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //    55 ldx x6, [b+320]                              pieces.py:86
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x580, 16);
+  AMX(9, x5); //   101 extrv y[256] = z[0::2, 12]                   matrices.py:65
+  ADD(x12, x3, 1982);
+  MOVK(x12, 0x700, 48);
+  AMX(2, x12); //    97 stx x7, [scratch+1982]                       matrices.py:67
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x450, 16);
+  AMX(8, x15); //   104 extrh y[384] = z[5]                          ntru.py:53
+  ADD(x13, x13, 3326);
+  AMX(2, x13); //   101 stx x0, [scratch+4668]                       matrices.py:67
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x5e0, 16);
+  AMX(9, x14); //   102 extrv x[320] = z[0::2, 15]                   matrices.py:65
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x4c0, 16);
+  AMX(9, x16); //   103 extrv x[64] = z[0::2, 6]                     matrices.py:65
+  ADD(x6, x3, 2046);
+  MOVK(x6, 0x100, 48);
+  AMX(2, x6); //   120 stx x1, [scratch+2046]                       matrices.py:67
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x560, 16);
+  AMX(9, x7); //   104 extrv y[192] = z[0::2, 11]                   matrices.py:65
+  ADD(x8, x6, 256);
+  AMX(3, x8); //   102 sty y1, [scratch+2302]                       matrices.py:67
   ADD(x10, x4, 0);
   MOVK(x10, 0x500, 48);
-  AMX(0, x10); //   427 ldx x5, [constants]                          ntru.py:50
-  ADD(x7, x15, -2240);
-  AMX(14, x7); //   566 mac16 z[0::2] += x[418] (*) y[266]           toeplitz.py:42
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x4f0, 16);
-  AMX(8, x11); //   570 extrh x[384] = z[15]                         ntru.py:53
-  MOVZ(x12, 0xc0ae, 0);
-  MOVK(x12, 0x215, 16);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   585 vecint z[33] += x[368] + y[174]              ntru.py:53
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x550, 16);
-  AMX(8, x13); //   571 extrh y[192] = z[21]                         ntru.py:53
-  ADD(x15, x11, 4194304);
-  AMX(8, x15); //   572 extrh x[384] = z[19]                         ntru.py:53
-  MOVK(x12, 0xb0aa, 0);
-  AMX(18, x12); //   590 vecint z[33] += x[364] + y[170]              ntru.py:53
-  ADD(x14, x2, 640);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //   451 ldx x5, [b+640]                              pieces.py:86
-  ADD(x16, x3, 134);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //   453 ldy y1, [scratch+134]                        matrices.py:25
-  ADD(x9, x3, 70);
-  AMX(1, x9); //   455 ldy y0, [scratch+70]                         matrices.py:25
-  MOVZ(x5, 0x8906, 0);
-  MOVK(x5, 0x7, 16);
-  AMX(14, x5); //   573 mac16 z[0::2] += x[482] (*) y[262]           toeplitz.py:42
-  ADD(x6, x2, 512);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //   457 ldx x3, [b+512]                              pieces.py:86
-  ADD(x8, x2, 576);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //   459 ldx x4, [b+576]                              pieces.py:86
-  MOVZ(x10, 0x8902, 0);
-  AMX(14, x10); //   577 mac16 z[0::2] += x[34] (*) y[258]            toeplitz.py:42
-  ADD(x7, x2, 704);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //   461 ldx x6, [b+704]                              pieces.py:86
-  ADD(x11, x2, 448);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //   463 ldx x2, [b+448]                              pieces.py:86
-  MOVZ(x13, 0x1a, 0);
-  MOVK(x13, 0x2, 16);
-  AMX(14, x13); //   581 mac16 z[0::2] += x[128] (*) y[26]            toeplitz.py:42
-  MOVZ(x15, 0x16, 0);
-  MOVK(x15, 0x3, 16);
-  AMX(14, x15); //   586 mac16 z[0::2] += x[192] (*) y[22]            toeplitz.py:42
-  MOVZ(x12, 0x12, 0);
-  MOVK(x12, 0x4, 16);
-  AMX(14, x12); //   591 mac16 z[0::2] += x[256] (*) y[18]            toeplitz.py:42
-  MOVZ(x14, 0xe, 0);
-  MOVK(x14, 0x5, 16);
-  AMX(14, x14); //   595 mac16 z[0::2] += x[320] (*) y[14]            toeplitz.py:42
-  MOVZ(x16, 0xa, 0);
-  MOVK(x16, 0x6, 16);
-  AMX(14, x16); //   599 mac16 z[0::2] += x[384] (*) y[10]            toeplitz.py:42
-  MOVZ(x9, 0x14c0, 0);
-  MOVK(x9, 0x590, 16);
-  AMX(8, x9); //   585 extrh y[192] = z[25]                         ntru.py:53
-  ADD(x5, x2, 768);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //   483 ldx x7, [b+768]                              pieces.py:86
-  ADD(x6, x3, 390);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //   485 ldy y4, [scratch+390]                        matrices.py:25
-  ADD(x8, x3, 454);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //   487 ldy y5, [scratch+454]                        matrices.py:25
-  MOVZ(x10, 0x6, 0);
-  MOVK(x10, 0x7, 16);
-  AMX(14, x10); //   603 mac16 z[0::2] += x[448] (*) y[6]             toeplitz.py:42
-  ADD(x7, x2, 832);
-  AMX(0, x7); //   489 ldx x0, [b+832]                              pieces.py:86
-  MOVZ(x11, 0x2, 0);
-  AMX(14, x11); //   607 mac16 z[0::2] += x[0] (*) y[2]               toeplitz.py:42
-  ADD(x13, x13, -1792);
-  AMX(14, x13); //   611 mac16 z[0::2] += x[126] (*) y[282]           toeplitz.py:42
-  ADD(x15, x15, -1792);
-  AMX(14, x15); //   615 mac16 z[0::2] += x[190] (*) y[278]           toeplitz.py:42
-  ADD(x12, x12, -1792);
-  AMX(14, x12); //   619 mac16 z[0::2] += x[254] (*) y[274]           toeplitz.py:42
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x570, 16);
-  AMX(8, x14); //   590 extrh x[64] = z[23]                          ntru.py:53
-  AMX(0, x4); //   507 ldx x0, [constants]                          ntru.py:50
-  MOVZ(x16, 0xa0a6, 0);
-  MOVK(x16, 0x210, 16);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //   623 vecint z[33] += x[40] + y[166]               ntru.py:53
-  ADD(x9, x9, 4194304);
-  AMX(8, x9); //   623 extrh y[192] = z[29]                         ntru.py:53
-  MOVZ(x5, 0xf90e, 0);
-  MOVK(x5, 0x4, 16);
-  AMX(14, x5); //   624 mac16 z[0::2] += x[318] (*) y[270]           toeplitz.py:42
-  ADD(x6, x14, 4194304);
-  AMX(8, x6); //   628 extrh x[64] = z[27]                          ntru.py:53
-  MOVK(x16, 0x90a2, 0);
-  AMX(18, x16); //   645 vecint z[33] += x[36] + y[162]               ntru.py:53
-  ADD(x8, x3, 774);
-  AMX(1, x8); //   527 ldy y0, [scratch+774]                        matrices.py:25
-  AMX(0, x7); //   529 ldx x0, [b+832]                              pieces.py:86
-  ADD(x10, x2, 384);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //   531 ldx x1, [b+384]                              pieces.py:86
-  MOVZ(x11, 0xf90a, 0);
-  MOVK(x11, 0x5, 16);
-  AMX(14, x11); //   629 mac16 z[0::2] += x[382] (*) y[266]           toeplitz.py:42
-  MOVZ(x13, 0xf906, 0);
-  MOVK(x13, 0x6, 16);
-  AMX(14, x13); //   633 mac16 z[0::2] += x[446] (*) y[262]           toeplitz.py:42
-  MOVZ(x15, 0xf902, 0);
-  MOVK(x15, 0x7, 16);
-  AMX(14, x15); //   637 mac16 z[0::2] += x[510] (*) y[258]           toeplitz.py:42
-  ADD(x12, x3, 710);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //   539 ldy y7, [scratch+710]                        matrices.py:25
-  ADD(x14, x3, 1414);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //   541 ldy y1, [scratch+1414]                       matrices.py:25
-  ADD(x9, x3, 1094);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //   543 ldy y5, [scratch+1094]                       matrices.py:25
-  MOVZ(x5, 0xf1da, 0);
-  MOVK(x5, 0x1, 16);
-  AMX(14, x5); //   641 mac16 z[0::2] += x[124] (*) y[474]           toeplitz.py:42
-  MOVZ(x6, 0xf1d6, 0);
-  MOVK(x6, 0x2, 16);
-  AMX(14, x6); //   646 mac16 z[0::2] += x[188] (*) y[470]           toeplitz.py:42
-  MOVZ(x16, 0xf1d2, 0);
-  MOVK(x16, 0x3, 16);
-  AMX(14, x16); //   650 mac16 z[0::2] += x[252] (*) y[466]           toeplitz.py:42
-  MOVZ(x8, 0xf1ce, 0);
-  MOVK(x8, 0x4, 16);
-  AMX(14, x8); //   654 mac16 z[0::2] += x[316] (*) y[462]           toeplitz.py:42
-  ADD(x7, x3, 1030);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //   555 ldy y4, [scratch+1030]                       matrices.py:25
-  ADD(x10, x11, -1856);
-  AMX(14, x10); //   658 mac16 z[0::2] += x[380] (*) y[458]           toeplitz.py:42
-  ADD(x11, x13, -1856);
-  AMX(14, x11); //   662 mac16 z[0::2] += x[444] (*) y[454]           toeplitz.py:42
-  ADD(x13, x15, -1856);
-  AMX(14, x13); //   666 mac16 z[0::2] += x[508] (*) y[450]           toeplitz.py:42
-  ADD(x15, x5, -2240);
-  AMX(14, x15); //   670 mac16 z[0::2] += x[122] (*) y[282]           toeplitz.py:42
-  ADD(x12, x6, -2240);
-  AMX(14, x12); //   674 mac16 z[0::2] += x[186] (*) y[278]           toeplitz.py:42
-  ADD(x14, x16, -2240);
-  AMX(14, x14); //   678 mac16 z[0::2] += x[250] (*) y[274]           toeplitz.py:42
-  ADD(x9, x8, -2240);
-  AMX(14, x9); //   682 mac16 z[0::2] += x[314] (*) y[270]           toeplitz.py:42
-  ADD(x5, x3, 1670);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   574 ldy y6, [scratch+1670]                       matrices.py:25
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x5f0, 16);
-  AMX(8, x6); //   645 extrh y[192] = z[31]                         ntru.py:53
-  ADD(x16, x10, -2240);
-  AMX(14, x16); //   686 mac16 z[0::2] += x[378] (*) y[266]           toeplitz.py:42
-  ADD(x8, x11, -2240);
-  AMX(14, x8); //   690 mac16 z[0::2] += x[442] (*) y[262]           toeplitz.py:42
-  ADD(x7, x13, -2240);
-  AMX(14, x7); //   694 mac16 z[0::2] += x[506] (*) y[258]           toeplitz.py:42
-  ADD(x10, x3, 1350);
-  AMX(1, x10); //   586 ldy y0, [scratch+1350]                       matrices.py:25
-  ADD(x11, x15, -2304);
-  AMX(14, x11); //   698 mac16 z[0::2] += x[120] (*) y[26]            toeplitz.py:42
-  ADD(x13, x12, -2304);
-  AMX(14, x13); //   702 mac16 z[0::2] += x[184] (*) y[22]            toeplitz.py:42
-  ADD(x15, x14, -2304);
-  AMX(14, x15); //   706 mac16 z[0::2] += x[248] (*) y[18]            toeplitz.py:42
-  ADD(x12, x9, -2304);
-  AMX(14, x12); //   710 mac16 z[0::2] += x[312] (*) y[14]            toeplitz.py:42
-  ADD(x14, x16, -2304);
-  AMX(14, x14); //   714 mac16 z[0::2] += x[376] (*) y[10]            toeplitz.py:42
-  ADD(x9, x8, -2304);
-  AMX(14, x9); //   718 mac16 z[0::2] += x[440] (*) y[6]             toeplitz.py:42
-  ADD(x5, x7, -2304);
-  AMX(14, x5); //   722 mac16 z[0::2] += x[504] (*) y[2]             toeplitz.py:42
-  ADD(x6, x3, 1734);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   604 ldy y7, [scratch+1734]                       matrices.py:25
-  ADD(x16, x11, -1664);
-  AMX(14, x16); //   726 mac16 z[0::2] += x[118] (*) y[410]           toeplitz.py:42
-  ADD(x8, x13, -1664);
-  AMX(14, x8); //   730 mac16 z[0::2] += x[182] (*) y[406]           toeplitz.py:42
-  ADD(x7, x15, -1664);
-  AMX(14, x7); //   734 mac16 z[0::2] += x[246] (*) y[402]           toeplitz.py:42
-  ADD(x10, x3, 2054);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //   616 ldy y5, [scratch+2054]                       matrices.py:25
-  ADD(x11, x12, -1664);
-  AMX(14, x11); //   738 mac16 z[0::2] += x[310] (*) y[398]           toeplitz.py:42
-  ADD(x13, x14, -1664);
-  AMX(14, x13); //   742 mac16 z[0::2] += x[374] (*) y[394]           toeplitz.py:42
-  ADD(x15, x3, 2950);
-  AMX(1, x15); //   624 ldy y0, [scratch+2950]                       matrices.py:25
-  ADD(x12, x3, 1990);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //   626 ldy y4, [scratch+1990]                       matrices.py:25
-  MOVZ(x14, 0xa0, 0);
-  MOVK(x14, 0x210, 16);
-  MOVK(x14, 0x4, 32);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   746 vecint z[33] += 0 + y[160]                   ntru.py:53
-  ADD(x9, x3, 2310);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //   628 ldy y2, [scratch+2310]                       matrices.py:25
-  ADD(x5, x3, 2374);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //   630 ldy y3, [scratch+2374]                       matrices.py:25
-  MOVZ(x6, 0xd986, 0);
-  MOVK(x6, 0x6, 16);
-  AMX(14, x6); //   747 mac16 z[0::2] += x[438] (*) y[390]           toeplitz.py:42
-  MOVZ(x16, 0xd982, 0);
-  MOVK(x16, 0x7, 16);
-  AMX(14, x16); //   751 mac16 z[0::2] += x[502] (*) y[386]           toeplitz.py:42
-  MOVZ(x8, 0xd11a, 0);
-  MOVK(x8, 0x1, 16);
-  AMX(14, x8); //   755 mac16 z[0::2] += x[116] (*) y[282]           toeplitz.py:42
-  MOVZ(x7, 0xd116, 0);
-  MOVK(x7, 0x2, 16);
-  AMX(14, x7); //   759 mac16 z[0::2] += x[180] (*) y[278]           toeplitz.py:42
-  MOVZ(x10, 0xd112, 0);
-  MOVK(x10, 0x3, 16);
-  AMX(14, x10); //   763 mac16 z[0::2] += x[244] (*) y[274]           toeplitz.py:42
-  ADD(x11, x11, -2176);
-  AMX(14, x11); //   767 mac16 z[0::2] += x[308] (*) y[270]           toeplitz.py:42
-  ADD(x13, x3, 2630);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   642 ldy y6, [scratch+2630]                       matrices.py:25
-  ADD(x15, x3, 2694);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //   644 ldy y7, [scratch+2694]                       matrices.py:25
-  ADD(x12, x3, 3014);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //   646 ldy y1, [scratch+3014]                       matrices.py:25
-  MOVZ(x14, 0xd10a, 0);
-  MOVK(x14, 0x5, 16);
-  AMX(14, x14); //   771 mac16 z[0::2] += x[372] (*) y[266]           toeplitz.py:42
-  ADD(x9, x6, -2176);
-  AMX(14, x9); //   775 mac16 z[0::2] += x[436] (*) y[262]           toeplitz.py:42
-  ADD(x5, x16, -2176);
-  AMX(14, x5); //   779 mac16 z[0::2] += x[500] (*) y[258]           toeplitz.py:42
-  ADD(x6, x8, -2176);
-  AMX(14, x6); //   783 mac16 z[0::2] += x[114] (*) y[154]           toeplitz.py:42
-  ADD(x16, x7, -2176);
-  AMX(14, x16); //   787 mac16 z[0::2] += x[178] (*) y[150]           toeplitz.py:42
-  ADD(x8, x10, -2176);
-  AMX(14, x8); //   791 mac16 z[0::2] += x[242] (*) y[146]           toeplitz.py:42
-  ADD(x7, x11, -2176);
-  AMX(14, x7); //   795 mac16 z[0::2] += x[306] (*) y[142]           toeplitz.py:42
-  ADD(x10, x14, -2176);
-  AMX(14, x10); //   799 mac16 z[0::2] += x[370] (*) y[138]           toeplitz.py:42
-  ADD(x11, x9, -2176);
-  AMX(14, x11); //   803 mac16 z[0::2] += x[434] (*) y[134]           toeplitz.py:42
-  ADD(x13, x5, -2176);
-  AMX(14, x13); //   807 mac16 z[0::2] += x[498] (*) y[130]           toeplitz.py:42
-  ADD(x15, x6, -1792);
-  AMX(14, x15); //   811 mac16 z[0::2] += x[112] (*) y[410]           toeplitz.py:42
-  ADD(x12, x16, -1792);
-  AMX(14, x12); //   815 mac16 z[0::2] += x[176] (*) y[406]           toeplitz.py:42
-  ADD(x14, x3, 3334);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //   683 ldy y5, [scratch+3334]                       matrices.py:25
-  ADD(x9, x3, 3270);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //   685 ldy y4, [scratch+3270]                       matrices.py:25
-  ADD(x5, x8, -1792);
-  AMX(14, x5); //   819 mac16 z[0::2] += x[240] (*) y[402]           toeplitz.py:42
-  ADD(x6, x7, -1792);
-  AMX(14, x6); //   823 mac16 z[0::2] += x[304] (*) y[398]           toeplitz.py:42
-  ADD(x16, x10, -1792);
-  AMX(14, x16); //   827 mac16 z[0::2] += x[368] (*) y[394]           toeplitz.py:42
-  ADD(x8, x11, -1792);
-  AMX(14, x8); //   831 mac16 z[0::2] += x[432] (*) y[390]           toeplitz.py:42
-  ADD(x7, x13, -1792);
-  AMX(14, x7); //   835 mac16 z[0::2] += x[496] (*) y[386]           toeplitz.py:42
-  ADD(x10, x3, 3590);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //   703 ldy y6, [scratch+3590]                       matrices.py:25
-  ADD(x11, x15, -2432);
-  AMX(14, x11); //   839 mac16 z[0::2] += x[110] (*) y[26]            toeplitz.py:42
-  ADD(x13, x3, 3654);
+  AMX(1, x10); //    69 ldy y5, [constants]                          ntru.py:50
+  ADD(x9, x6, 896);
+  AMX(2, x9); //   121 stx x1, [scratch+2942]                       matrices.py:67
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x5c0, 16);
+  AMX(9, x11); //   105 extrv x[448] = z[0::2, 14]                   matrices.py:65
+  MOVZ(x5, 0xf17a, 0);
+  MOVK(x5, 0x212, 16);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   126 vecint z[33] += x[188] + y[378]              ntru.py:53
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x470, 16);
+  AMX(8, x12); //   105 extrh x[192] = z[7]                          ntru.py:53
+  ADD(x15, x15, 4194304);
+  AMX(8, x15); //   106 extrh y[384] = z[9]                          ntru.py:53
+  MOVK(x5, 0xe176, 0);
+  AMX(18, x5); //   131 vecint z[33] += x[184] + y[374]              ntru.py:53
+  ADD(x13, x3, 1726);
   MOVK(x13, 0x700, 48);
-  AMX(1, x13); //   707 ldy y7, [scratch+3654]                       matrices.py:25
-  ADD(x15, x3, 3910);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //   709 ldy y2, [scratch+3910]                       matrices.py:25
-  ADD(x12, x3, 3974);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //   711 ldy y3, [scratch+3974]                       matrices.py:25
-  MOVZ(x14, 0xb816, 0);
-  MOVK(x14, 0x2, 16);
-  AMX(14, x14); //   843 mac16 z[0::2] += x[174] (*) y[22]            toeplitz.py:42
-  ADD(x9, x5, -2432);
-  AMX(14, x9); //   847 mac16 z[0::2] += x[238] (*) y[18]            toeplitz.py:42
-  ADD(x5, x6, -2432);
-  AMX(14, x5); //   851 mac16 z[0::2] += x[302] (*) y[14]            toeplitz.py:42
-  ADD(x6, x16, -2432);
-  AMX(14, x6); //   855 mac16 z[0::2] += x[366] (*) y[10]            toeplitz.py:42
-  ADD(x16, x8, -2432);
-  AMX(14, x16); //   859 mac16 z[0::2] += x[430] (*) y[6]             toeplitz.py:42
-  ADD(x8, x7, -2432);
-  AMX(14, x8); //   863 mac16 z[0::2] += x[494] (*) y[2]             toeplitz.py:42
-  ADD(x7, x11, -1792);
-  AMX(14, x7); //   867 mac16 z[0::2] += x[108] (*) y[282]           toeplitz.py:42
-  ADD(x10, x14, -1792);
-  AMX(14, x10); //   871 mac16 z[0::2] += x[172] (*) y[278]           toeplitz.py:42
-  ADD(x11, x9, -1792);
-  AMX(14, x11); //   875 mac16 z[0::2] += x[236] (*) y[274]           toeplitz.py:42
-  ADD(x13, x5, -1792);
-  AMX(14, x13); //   879 mac16 z[0::2] += x[300] (*) y[270]           toeplitz.py:42
-  ADD(x15, x6, -1792);
-  AMX(14, x15); //   883 mac16 z[0::2] += x[364] (*) y[266]           toeplitz.py:42
-  ADD(x12, x16, -1792);
-  AMX(14, x12); //   887 mac16 z[0::2] += x[428] (*) y[262]           toeplitz.py:42
-  ADD(x14, x8, -1792);
-  AMX(14, x14); //   891 mac16 z[0::2] += x[492] (*) y[258]           toeplitz.py:42
-  ADD(x9, x3, 134);
-  ADD(x9, x9, 4096);
-  AMX(1, x9); //   756 ldy y0, [scratch+4230]                       matrices.py:25
-  ADD(x5, x9, 64);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //   758 ldy y1, [scratch+4294]                       matrices.py:25
-  ADD(x6, x9, 704);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //   760 ldy y5, [scratch+4934]                       matrices.py:25
-  ADD(x16, x9, 640);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //   762 ldy y4, [scratch+4870]                       matrices.py:25
-  ADD(x8, x7, -1920);
-  AMX(14, x8); //   895 mac16 z[0::2] += x[106] (*) y[410]           toeplitz.py:42
-  ADD(x7, x10, -1920);
-  AMX(14, x7); //   899 mac16 z[0::2] += x[170] (*) y[406]           toeplitz.py:42
-  ADD(x10, x11, -1920);
-  AMX(14, x10); //   903 mac16 z[0::2] += x[234] (*) y[402]           toeplitz.py:42
-  ADD(x11, x13, -1920);
-  AMX(14, x11); //   907 mac16 z[0::2] += x[298] (*) y[398]           toeplitz.py:42
-  ADD(x13, x15, -1920);
-  AMX(14, x13); //   911 mac16 z[0::2] += x[362] (*) y[394]           toeplitz.py:42
-  ADD(x15, x12, -1920);
-  AMX(14, x15); //   915 mac16 z[0::2] += x[426] (*) y[390]           toeplitz.py:42
-  ADD(x12, x14, -1920);
-  AMX(14, x12); //   919 mac16 z[0::2] += x[490] (*) y[386]           toeplitz.py:42
-  ADD(x14, x8, -2304);
-  AMX(14, x14); //   923 mac16 z[0::2] += x[104] (*) y[154]           toeplitz.py:42
-  ADD(x9, x7, -2304);
-  AMX(14, x9); //   927 mac16 z[0::2] += x[168] (*) y[150]           toeplitz.py:42
-  ADD(x5, x10, -2304);
-  AMX(14, x5); //   931 mac16 z[0::2] += x[232] (*) y[146]           toeplitz.py:42
-  ADD(x6, x6, -320);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   796 ldy y7, [scratch+4614]                       matrices.py:25
-  ADD(x16, x16, -320);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //   798 ldy y6, [scratch+4550]                       matrices.py:25
-  ADD(x8, x11, -2304);
-  AMX(14, x8); //   935 mac16 z[0::2] += x[296] (*) y[142]           toeplitz.py:42
-  ADD(x7, x13, -2304);
-  AMX(14, x7); //   939 mac16 z[0::2] += x[360] (*) y[138]           toeplitz.py:42
-  ADD(x10, x15, -2304);
-  AMX(14, x10); //   943 mac16 z[0::2] += x[424] (*) y[134]           toeplitz.py:42
-  ADD(x11, x12, -2304);
-  AMX(14, x11); //   947 mac16 z[0::2] += x[488] (*) y[130]           toeplitz.py:42
-  ADD(x13, x14, -2176);
-  AMX(14, x13); //   951 mac16 z[0::2] += x[102] (*) y[26]            toeplitz.py:42
-  ADD(x15, x9, -2176);
-  AMX(14, x15); //   955 mac16 z[0::2] += x[166] (*) y[22]            toeplitz.py:42
-  ADD(x12, x5, -2176);
-  AMX(14, x12); //   959 mac16 z[0::2] += x[230] (*) y[18]            toeplitz.py:42
-  ADD(x14, x8, -2176);
-  AMX(14, x14); //   963 mac16 z[0::2] += x[294] (*) y[14]            toeplitz.py:42
-  ADD(x9, x7, -2176);
-  AMX(14, x9); //   967 mac16 z[0::2] += x[358] (*) y[10]            toeplitz.py:42
-  ADD(x5, x10, -2176);
-  AMX(14, x5); //   971 mac16 z[0::2] += x[422] (*) y[6]             toeplitz.py:42
-  ADD(x6, x11, -2176);
-  AMX(14, x6); //   975 mac16 z[0::2] += x[486] (*) y[2]             toeplitz.py:42
-  ADD(x16, x13, -1664);
-  AMX(14, x16); //   979 mac16 z[0::2] += x[100] (*) y[410]           toeplitz.py:42
-  ADD(x8, x15, -1664);
-  AMX(14, x8); //   983 mac16 z[0::2] += x[164] (*) y[406]           toeplitz.py:42
-  ADD(x7, x12, -1664);
-  AMX(14, x7); //   987 mac16 z[0::2] += x[228] (*) y[402]           toeplitz.py:42
-  ADD(x10, x14, -1664);
-  AMX(14, x10); //   991 mac16 z[0::2] += x[292] (*) y[398]           toeplitz.py:42
-  ADD(x11, x9, -1664);
-  AMX(14, x11); //   995 mac16 z[0::2] += x[356] (*) y[394]           toeplitz.py:42
-  ADD(x13, x3, 706);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //   860 ldy y2, [scratch+706]                        matrices.py:25
-  ADD(x15, x3, 770);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //   862 ldy y3, [scratch+770]                        matrices.py:25
-  ADD(x12, x5, -1664);
-  AMX(14, x12); //   999 mac16 z[0::2] += x[420] (*) y[390]           toeplitz.py:42
-  ADD(x14, x6, -1664);
-  AMX(14, x14); //  1003 mac16 z[0::2] += x[484] (*) y[386]           toeplitz.py:42
-  ADD(x9, x3, 130);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //   868 ldy y7, [scratch+130]                        matrices.py:25
-  ADD(x5, x3, 66);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   870 ldy y6, [scratch+66]                         matrices.py:25
-  ADD(x6, x16, -2176);
-  AMX(14, x6); //  1007 mac16 z[0::2] += x[98] (*) y[282]            toeplitz.py:42
-  ADD(x16, x8, -2176);
-  AMX(14, x16); //  1011 mac16 z[0::2] += x[162] (*) y[278]           toeplitz.py:42
-  ADD(x8, x7, -2176);
-  AMX(14, x8); //  1015 mac16 z[0::2] += x[226] (*) y[274]           toeplitz.py:42
-  ADD(x7, x10, -2176);
-  AMX(14, x7); //  1019 mac16 z[0::2] += x[290] (*) y[270]           toeplitz.py:42
-  ADD(x10, x11, -2176);
-  AMX(14, x10); //  1023 mac16 z[0::2] += x[354] (*) y[266]           toeplitz.py:42
-  ADD(x11, x12, -2176);
-  AMX(14, x11); //  1027 mac16 z[0::2] += x[418] (*) y[262]           toeplitz.py:42
-  ADD(x13, x14, -2176);
-  AMX(14, x13); //  1031 mac16 z[0::2] += x[482] (*) y[258]           toeplitz.py:42
-  ADD(x15, x3, 450);
-  AMX(1, x15); //   896 ldy y0, [scratch+450]                        matrices.py:25
-  ADD(x12, x2, 896);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //   898 ldx x1, [b+896]                              pieces.py:86
-  MOVK(x6, 0x182, 0);
-  AMX(14, x6); //  1035 mac16 z[0::2] += x[64] (*) y[386]            toeplitz.py:42
-  ADD(x14, x9, 256);
-  AMX(1, x14); //   900 ldy y7, [scratch+386]                        matrices.py:25
-  MOVZ(x9, 0xf9c2, 0);
-  AMX(14, x9); //  1039 mac16 z[0::2] += x[62] (*) y[450]            toeplitz.py:42
-  MOVZ(x5, 0xf082, 0);
-  AMX(14, x5); //  1043 mac16 z[0::2] += x[60] (*) y[130]            toeplitz.py:42
-  ADD(x16, x3, 1090);
-  AMX(1, x16); //   908 ldy y0, [scratch+1090]                       matrices.py:25
-  ADD(x8, x14, 640);
-  AMX(1, x8); //   910 ldy y7, [scratch+1026]                       matrices.py:25
-  MOVZ(x7, 0xe9c2, 0);
-  AMX(14, x7); //  1047 mac16 z[0::2] += x[58] (*) y[450]            toeplitz.py:42
-  ADD(x10, x3, 1410);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   912 ldy y1, [scratch+1410]                       matrices.py:25
-  ADD(x11, x14, 1920);
-  AMX(1, x11); //   914 ldy y7, [scratch+2306]                       matrices.py:25
-  ADD(x13, x3, 1730);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //   916 ldy y3, [scratch+1730]                       matrices.py:25
-  ADD(x15, x3, 1346);
-  AMX(1, x15); //   918 ldy y0, [scratch+1346]                       matrices.py:25
-  ADD(x12, x3, 1666);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //   920 ldy y2, [scratch+1666]                       matrices.py:25
-  ADD(x6, x3, 2050);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //   922 ldy y4, [scratch+2050]                       matrices.py:25
-  MOVZ(x14, 0xe002, 0);
-  AMX(14, x14); //  1051 mac16 z[0::2] += x[56] (*) y[2]              toeplitz.py:42
-  MOVZ(x9, 0xd882, 0);
-  AMX(14, x9); //  1055 mac16 z[0::2] += x[54] (*) y[130]            toeplitz.py:42
-  ADD(x5, x3, 2370);
-  AMX(1, x5); //   924 ldy y0, [scratch+2370]                       matrices.py:25
-  ADD(x16, x3, 2626);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //   926 ldy y5, [scratch+2626]                       matrices.py:25
-  ADD(x8, x3, 2690);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //   928 ldy y6, [scratch+2690]                       matrices.py:25
-  ADD(x7, x10, 1600);
-  AMX(1, x7); //   930 ldy y1, [scratch+3010]                       matrices.py:25
-  ADD(x10, x2, 960);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //   932 ldx x2, [b+960]                              pieces.py:86
-  ADD(x11, x13, 256);
-  AMX(1, x11); //   934 ldy y3, [scratch+1986]                       matrices.py:25
-  ADD(x13, x12, 1600);
-  AMX(1, x13); //   936 ldy y2, [scratch+3266]                       matrices.py:25
-  MOVZ(x15, 0xd0c2, 0);
-  AMX(14, x15); //  1059 mac16 z[0::2] += x[52] (*) y[194]            toeplitz.py:42
-  ADD(x12, x11, 1344);
-  AMX(1, x12); //   938 ldy y3, [scratch+3330]                       matrices.py:25
-  MOVZ(x6, 0xc9c2, 0);
-  AMX(14, x6); //  1063 mac16 z[0::2] += x[50] (*) y[450]            toeplitz.py:42
-  MOVZ(x14, 0xc142, 0);
-  AMX(14, x14); //  1067 mac16 z[0::2] += x[48] (*) y[322]            toeplitz.py:42
-  ADD(x9, x3, 2946);
-  AMX(1, x9); //   940 ldy y0, [scratch+2946]                       matrices.py:25
-  MOVZ(x5, 0xb802, 0);
-  AMX(14, x5); //  1071 mac16 z[0::2] += x[46] (*) y[2]              toeplitz.py:42
-  ADD(x16, x7, 576);
-  AMX(1, x16); //   942 ldy y1, [scratch+3586]                       matrices.py:25
-  MOVZ(x8, 0xb082, 0);
-  AMX(14, x8); //  1075 mac16 z[0::2] += x[44] (*) y[130]            toeplitz.py:42
-  ADD(x7, x13, 384);
-  AMX(1, x7); //   944 ldy y2, [scratch+3650]                       matrices.py:25
-  MOVZ(x10, 0xa842, 0);
-  AMX(14, x10); //  1079 mac16 z[0::2] += x[42] (*) y[66]             toeplitz.py:42
-  ADD(x11, x9, 1344);
-  AMX(1, x11); //   946 ldy y0, [scratch+4290]                       matrices.py:25
-  ADD(x13, x9, 1664);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //   948 ldy y5, [scratch+4610]                       matrices.py:25
-  ADD(x15, x12, 576);
-  AMX(1, x15); //   950 ldy y3, [scratch+3906]                       matrices.py:25
-  ADD(x12, x3, 3970);
+  AMX(3, x13); //   117 sty y7, [scratch+1726]                       matrices.py:67
+  ADD(x14, x15, 4194304);
+  AMX(8, x14); //   107 extrh y[384] = z[13]                         ntru.py:53
+  ADD(x16, x12, 4194304);
+  AMX(8, x16); //   108 extrh x[192] = z[11]                         ntru.py:53
+  MOVK(x5, 0xd172, 0);
+  AMX(18, x5); //   136 vecint z[33] += x[180] + y[370]              ntru.py:53
+  ADD(x6, x12, 8388608);
+  AMX(8, x6); //   109 extrh x[192] = z[15]                         ntru.py:53
+  ADD(x7, x15, 8388608);
+  AMX(8, x7); //   110 extrh y[384] = z[17]                         ntru.py:53
+  MOVK(x5, 0xc16e, 0);
+  AMX(18, x5); //   141 vecint z[33] += x[176] + y[366]              ntru.py:53
+  ADD(x8, x8, -896);
+  AMX(3, x8); //   103 sty y1, [scratch+1406]                       matrices.py:67
+  ADD(x10, x13, -1342);
+  AMX(2, x10); //   122 stx x7, [scratch+384]                        matrices.py:67
+  ADD(x9, x2, 954);
+  AMX(0, x9); //   101 ldx x0, [b+954]                              pieces.py:79
+  ADD(x11, x15, 12582912);
+  AMX(8, x11); //   111 extrh y[384] = z[21]                         ntru.py:53
+  ADD(x12, x2, 192);
   MOVK(x12, 0x400, 48);
-  AMX(1, x12); //   952 ldy y4, [scratch+3970]                       matrices.py:25
-  MOVZ(x6, 0xa0c2, 0);
-  AMX(14, x6); //  1083 mac16 z[0::2] += x[40] (*) y[194]            toeplitz.py:42
-  ADD(x14, x12, 576);
-  AMX(1, x14); //   954 ldy y4, [scratch+4546]                       matrices.py:25
-  ADD(x9, x15, 960);
-  AMX(1, x9); //   956 ldy y3, [scratch+4866]                       matrices.py:25
-  ADD(x5, x11, -64);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //   958 ldy y7, [scratch+4226]                       matrices.py:25
-  MOVZ(x16, 0x99c2, 0);
-  AMX(14, x16); //  1087 mac16 z[0::2] += x[38] (*) y[450]            toeplitz.py:42
-  MOVZ(x8, 0x9102, 0);
-  AMX(14, x8); //  1091 mac16 z[0::2] += x[36] (*) y[258]            toeplitz.py:42
-  ADD(x7, x12, 960);
-  AMX(1, x7); //   960 ldy y4, [scratch+4930]                       matrices.py:25
-  MOVZ(x10, 0x88c2, 0);
-  AMX(14, x10); //  1095 mac16 z[0::2] += x[34] (*) y[194]            toeplitz.py:42
-  ADD(x11, x15, -1922);
-  AMX(1, x11); //   962 ldy y3, [scratch+1984]                       matrices.py:25
-  ADD(x13, x3, 3904);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   964 ldy y6, [scratch+3904]                       matrices.py:25
-  ADD(x15, x12, 574);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //   966 ldy y2, [scratch+4544]                       matrices.py:25
-  ADD(x12, x3, 3584);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //   968 ldy y1, [scratch+3584]                       matrices.py:25
-  ADD(x6, x5, -2);
-  AMX(1, x6); //   970 ldy y7, [scratch+4224]                       matrices.py:25
-  ADD(x14, x12, 1280);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //   972 ldy y5, [scratch+4864]                       matrices.py:25
-  MOVZ(x9, 0x8940, 0);
-  MOVK(x9, 0x1, 16);
-  AMX(14, x9); //  1099 mac16 z[0::2] += x[98] (*) y[320]            toeplitz.py:47
-  ADD(x5, x9, 1856);
-  AMX(14, x5); //  1103 mac16 z[0::2] += x[100] (*) y[128]           toeplitz.py:47
-  MOVK(x9, 0x99c0, 0);
-  AMX(14, x9); //  1107 mac16 z[0::2] += x[102] (*) y[448]           toeplitz.py:47
-  MOVK(x5, 0xa180, 0);
-  AMX(14, x5); //  1111 mac16 z[0::2] += x[104] (*) y[384]           toeplitz.py:47
-  ADD(x16, x3, 3264);
-  AMX(1, x16); //   976 ldy y0, [scratch+3264]                       matrices.py:25
-  ADD(x8, x7, -2306);
-  AMX(1, x8); //   978 ldy y4, [scratch+2624]                       matrices.py:25
-  ADD(x7, x14, -1920);
-  AMX(1, x7); //   980 ldy y5, [scratch+2944]                       matrices.py:25
-  ADD(x10, x9, 3712);
-  AMX(14, x10); //  1115 mac16 z[0::2] += x[106] (*) y[64]            toeplitz.py:47
-  MOVK(x9, 0xb000, 0);
-  AMX(14, x9); //  1119 mac16 z[0::2] += x[108] (*) y[0]             toeplitz.py:47
-  MOVK(x5, 0xb940, 0);
-  AMX(14, x5); //  1123 mac16 z[0::2] += x[110] (*) y[320]           toeplitz.py:47
-  MOVK(x9, 0xc100, 0);
-  AMX(14, x9); //  1127 mac16 z[0::2] += x[112] (*) y[256]           toeplitz.py:47
-  ADD(x11, x8, -1600);
-  AMX(1, x11); //   992 ldy y4, [scratch+1024]                       matrices.py:25
-  ADD(x13, x15, -2240);
-  AMX(1, x13); //   994 ldy y2, [scratch+2304]                       matrices.py:25
-  ADD(x15, x12, -1920);
-  AMX(1, x15); //   996 ldy y1, [scratch+1664]                       matrices.py:25
-  MOVK(x10, 0xc880, 0);
-  AMX(14, x10); //  1131 mac16 z[0::2] += x[114] (*) y[128]           toeplitz.py:47
-  MOVK(x5, 0xd0c0, 0);
-  AMX(14, x5); //  1135 mac16 z[0::2] += x[116] (*) y[192]           toeplitz.py:47
-  MOVK(x9, 0xd840, 0);
-  AMX(14, x9); //  1139 mac16 z[0::2] += x[118] (*) y[64]            toeplitz.py:47
-  ADD(x12, x3, 1344);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //  1004 ldy y6, [scratch+1344]                       matrices.py:25
-  ADD(x6, x6, -3520);
-  AMX(1, x6); //  1006 ldy y7, [scratch+704]                        matrices.py:25
-  ADD(x14, x7, -2560);
-  AMX(1, x14); //  1008 ldy y5, [scratch+384]                        matrices.py:25
-  ADD(x16, x3, 64);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  1010 ldy y3, [scratch+64]                         matrices.py:25
-  MOVK(x10, 0xe180, 0);
-  AMX(14, x10); //  1143 mac16 z[0::2] += x[120] (*) y[384]           toeplitz.py:47
-  MOVK(x5, 0xe900, 0);
-  AMX(14, x5); //  1147 mac16 z[0::2] += x[122] (*) y[256]           toeplitz.py:47
-  MOVK(x9, 0xf1c0, 0);
-  MOVK(x9, 0xa000, 32);
-  AMX(14, x9); //  1151 mac16 z[0::2] += x[124]{:16} (*) y[448]      toeplitz.py:47
-  ADD(x8, x9, 1920);
-  AMX(14, x8); //  1155 mac16 z[0::2] += x[126]{:16} (*) y[320]      toeplitz.py:47
-  ADD(x7, x9, 3840);
-  AMX(14, x7); //  1159 mac16 z[0::2] += x[128]{:16} (*) y[192]      toeplitz.py:47
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x7c0, 16);
-  AMX(8, x11); //  1168 extrh x[256] = z[60]                         toeplitz.py:56
-  ADD(x13, x4, 0);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //  1028 ldx x5, [constants]                          ntru.py:50
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x480, 16);
-  AMX(8, x15); //  1169 extrh x[448] = z[8]                          toeplitz.py:56
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x440, 16);
-  AMX(8, x12); //  1170 extrh x[384] = z[4]                          toeplitz.py:56
-  MOVZ(x6, 0x8000, 0);
-  MOVK(x6, 0x66, 16);
-  MOVK(x6, 0x5, 32);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  1184 vecint z[6] += x[416] + 0                    toeplitz.py:69
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x4c0, 16);
-  AMX(8, x14); //  1171 extrh x[0] = z[12]                           toeplitz.py:56
-  MOVK(x6, 0x3e4, 16);
-  AMX(18, x6); //  1182 vecint z[62] += x[288] + 0                   ntru.py:91
-  MOVK(x6, 0xa7, 16);
-  AMX(18, x6); //  1185 vecint z[10] += x[480] + 0                   toeplitz.py:69
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x500, 16);
-  AMX(8, x16); //  1172 extrh x[64] = z[16]                          toeplitz.py:56
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x540, 16);
-  AMX(8, x10); //  1173 extrh x[128] = z[20]                         toeplitz.py:56
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x400, 16);
-  AMX(8, x5); //  1174 extrh x[320] = z[0]                          toeplitz.py:56
-  ADD(x9, x0, 128);
-  MOVK(x9, 0xa00, 48);
-  AMX(5, x9); //  1194 stz z10, [c+128]                             ntru.py:91
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x580, 16);
-  AMX(8, x8); //  1175 extrh x[192] = z[24]                         toeplitz.py:56
-  ADD(x7, x6, 12255232);
-  AMX(18, x7); //  1189 vecint z[22] += x[160] + 0                   toeplitz.py:69
-  AMX(4, x4); //  1174 ldz z0, [constants]                          ntru.py:50
-  ADD(x11, x3, 1152);
-  ADD(x11, x11, 4096);
-  MOVK(x11, 0x2100, 48);
-  AMX(5, x11); //  1163 stz z33, [scratch+5248]                      ntru.py:53
-  MOVK(x15, 0x700, 16);
-  AMX(8, x15); //  1176 extrh x[448] = z[48]                         toeplitz.py:56
-  MOVK(x8, 0x780, 16);
-  AMX(8, x8); //  1177 extrh x[192] = z[56]                         toeplitz.py:56
-  MOVK(x6, 0x3a3, 16);
-  AMX(18, x6); //  1191 vecint z[58] += x[224] + 0                   toeplitz.py:69
-  MOVK(x6, 0x25, 16);
-  AMX(18, x6); //  1188 vecint z[2] += x[352] + 0                    toeplitz.py:69
-  ADD(x13, x15, -192);
-  AMX(8, x13); //  1178 extrh x[256] = z[48]                         toeplitz.py:56
-  MOVK(x5, 0x740, 16);
-  AMX(8, x5); //  1179 extrh x[320] = z[52]                         toeplitz.py:56
-  MOVK(x7, 0x324, 16);
-  AMX(18, x7); //  1193 vecint z[50] += x[288] + 0                   toeplitz.py:69
-  ADD(x12, x6, 16515072);
-  AMX(18, x12); //  1187 vecint z[18] += x[96] + 0                    toeplitz.py:69
-  ADD(x14, x5, -12582912);
-  AMX(8, x14); //  1180 extrh x[320] = z[40]                         toeplitz.py:56
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x6c0, 16);
-  AMX(8, x16); //  1181 extrh x[384] = z[44]                         toeplitz.py:56
-  ADD(x10, x6, 12255232);
-  AMX(18, x10); //  1186 vecint z[14] += x[32] + 0                    toeplitz.py:69
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x600, 16);
-  AMX(8, x9); //  1182 extrh x[0] = z[32]                           toeplitz.py:56
+  AMX(0, x12); //   103 ldx x4, [b+192]                              pieces.py:86
+  ADD(x15, x6, 3145728);
+  AMX(9, x15); //   106 extrv x[192] = z[0::2, 9]                    matrices.py:65
+  ADD(x13, x3, 3902);
+  MOVK(x13, 0x300, 48);
+  AMX(2, x13); //   123 stx x3, [scratch+3902]                       matrices.py:67
+  ADD(x14, x13, -896);
+  AMX(2, x14); //   124 stx x3, [scratch+3006]                       matrices.py:67
+  ADD(x16, x6, 4194304);
+  AMX(8, x16); //   112 extrh x[192] = z[19]                         ntru.py:53
+  MOVK(x5, 0xb16a, 0);
+  AMX(18, x5); //   146 vecint z[33] += x[172] + y[362]              ntru.py:53
+  ADD(x6, x13, 960);
+  MOVK(x6, 0x400, 48);
+  AMX(3, x6); //   118 sty y4, [scratch+4862]                       matrices.py:67
+  ADD(x7, x13, 1024);
+  MOVK(x7, 0x500, 48);
+  AMX(2, x7); //   125 stx x5, [scratch+4926]                       matrices.py:67
+  ADD(x8, x11, 4194304);
+  AMX(8, x8); //   113 extrh y[384] = z[25]                         ntru.py:53
+  ADD(x10, x15, 5242880);
+  AMX(8, x10); //   114 extrh x[192] = z[23]                         ntru.py:53
+  ADD(x9, x3, 2622);
+  MOVK(x9, 0x700, 48);
+  AMX(3, x9); //   119 sty y7, [scratch+2622]                       matrices.py:67
   MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x640, 16);
-  AMX(8, x11); //  1183 extrh x[64] = z[36]                          toeplitz.py:56
-  MOVK(x6, 0x220, 16);
-  AMX(18, x6); //  1197 vecint z[34] += x[32] + 0                    toeplitz.py:69
-  ADD(x15, x9, 64);
-  AMX(8, x15); //  1184 extrh x[64] = z[32]                          toeplitz.py:56
-  ADD(x13, x0, 64);
-  MOVK(x13, 0x600, 48);
-  AMX(5, x13); //  1193 stz z6, [c+64]                               ntru.py:91
-  AMX(8, x8); //  1185 extrh x[192] = z[56]                         toeplitz.py:56
-  ADD(x5, x16, -128);
-  AMX(8, x5); //  1186 extrh x[256] = z[44]                         toeplitz.py:56
-  ADD(x7, x0, 896);
-  MOVK(x7, 0x3a00, 48);
-  AMX(5, x7); //  1200 stz z58, [c+896]                             ntru.py:91
-  ADD(x12, x0, 256);
-  MOVK(x12, 0x1200, 48);
-  AMX(5, x12); //  1196 stz z18, [c+256]                             ntru.py:91
-  ADD(x14, x0, 0);
-  MOVK(x14, 0x200, 48);
-  AMX(5, x14); //  1197 stz z2, [c]                                  ntru.py:91
-  ADD(x16, x0, 512);
-  MOVK(x16, 0x2200, 48);
-  AMX(5, x16); //  1206 stz z34, [c+512]                             ntru.py:91
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x740, 16);
-  AMX(8, x10); //  1187 extrh x[128] = z[52]                         toeplitz.py:56
-  MOVK(x6, 0x362, 16);
-  AMX(18, x6); //  1201 vecint z[54] += x[160] + 0                   toeplitz.py:69
-  ADD(x9, x0, 832);
-  MOVK(x9, 0x3600, 48);
-  AMX(5, x9); //  1210 stz z54, [c+832]                             ntru.py:91
-  MOVK(x8, 0x680, 16);
-  AMX(8, x8); //  1188 extrh x[192] = z[40]                         toeplitz.py:56
-  ADD(x11, x6, -12517376);
-  AMX(18, x11); //  1202 vecint z[42] += x[224] + 0                   toeplitz.py:69
-  ADD(x15, x0, 640);
-  MOVK(x15, 0x2a00, 48);
-  AMX(5, x15); //  1211 stz z42, [c+640]                             ntru.py:91
-  ADD(x13, x0, 192);
-  MOVK(x13, 0xe00, 48);
-  AMX(5, x13); //  1195 stz z14, [c+192]                             ntru.py:91
-  ADD(x5, x5, -8388608);
-  AMX(8, x5); //  1189 extrh x[256] = z[36]                         toeplitz.py:56
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x5c0, 16);
-  AMX(8, x7); //  1190 extrh x[0] = z[28]                           toeplitz.py:56
-  MOVK(x10, 0x580, 16);
-  AMX(8, x10); //  1191 extrh x[128] = z[24]                         toeplitz.py:56
-  ADD(x12, x7, 192);
-  AMX(8, x12); //  1192 extrh x[192] = z[28]                         toeplitz.py:56
-  ADD(x14, x0, 320);
-  MOVK(x14, 0x1600, 48);
-  AMX(5, x14); //  1198 stz z22, [c+320]                             ntru.py:91
-  MOVK(x6, 0x1a2, 16);
-  AMX(18, x6); //  1206 vecint z[26] += x[160] + 0                   toeplitz.py:69
-  ADD(x16, x3, 1152);
-  ADD(x16, x16, 4096);
+  MOVK(x11, 0x4e0, 16);
+  AMX(9, x11); //   107 extrv x[64] = z[0::2, 7]                     matrices.py:65
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x540, 16);
+  AMX(9, x12); //   108 extrv y[128] = z[0::2, 10]                   matrices.py:65
+  ADD(x15, x3, 2366);
+  MOVK(x15, 0x100, 48);
+  AMX(2, x15); //   126 stx x1, [scratch+2366]                       matrices.py:67
+  ADD(x13, x3, 704);
+  MOVK(x13, 0x500, 48);
+  AMX(2, x13); //   127 stx x5, [scratch+704]                        matrices.py:67
+  ADD(x14, x2, 256);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //   107 ldx x5, [b+256]                              pieces.py:86
+  MOVK(x5, 0xa166, 0);
+  AMX(18, x5); //   151 vecint z[33] += x[168] + y[358]              ntru.py:53
+  ADD(x16, x16, -3145728);
+  AMX(9, x16); //   109 extrv x[192] = z[0::2, 8]                    matrices.py:65
+  ADD(x6, x3, 2686);
+  MOVK(x6, 0x300, 48);
+  AMX(2, x6); //   128 stx x3, [scratch+2686]                       matrices.py:67
+  ADD(x7, x8, 4194304);
+  AMX(8, x7); //   115 extrh y[384] = z[29]                         ntru.py:53
+  ADD(x8, x6, 896);
+  AMX(2, x8); //   129 stx x3, [scratch+3582]                       matrices.py:67
+  ADD(x10, x6, 960);
+  AMX(3, x10); //   131 sty y3, [scratch+3646]                       matrices.py:67
+  ADD(x9, x16, 11534336);
+  AMX(8, x9); //   116 extrh x[192] = z[27]                         ntru.py:53
+  MOVZ(x11, 0x3800, 16);
+  AMX(14, x11); //   117 mac16 z[0::2] = 0 (*) 0                      toeplitz.py:27
+  MOVK(x5, 0x9162, 0);
+  AMX(18, x5); //   156 vecint z[33] += x[164] + y[354]              ntru.py:53
+  ADD(x12, x2, 64);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //   111 ldx x2, [b+64]                               pieces.py:86
+  ADD(x15, x15, 896);
+  AMX(2, x15); //   130 stx x1, [scratch+3262]                       matrices.py:67
+  ADD(x13, x2, 0);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //   112 ldx x1, [b]                                  pieces.py:86
+  ADD(x14, x7, 2097152);
+  AMX(8, x14); //   121 extrh y[384] = z[31]                         ntru.py:53
+  ADD(x16, x6, 1856);
+  AMX(3, x16); //   132 sty y3, [scratch+4542]                       matrices.py:67
+  MOVK(x5, 0x160, 0);
+  MOVK(x5, 0x210, 16);
+  MOVK(x5, 0x4, 32);
+  AMX(18, x5); //   161 vecint z[33] += 0 + y[352]                   ntru.py:53
+  ADD(x6, x2, 128);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //   113 ldx x3, [b+128]                              pieces.py:86
+  ADD(x7, x8, 1666);
+  MOVK(x7, 0x2100, 48);
+  AMX(5, x7); //   170 stz z33, [scratch+5248]                      ntru.py:53
+  ADD(x8, x8, 1024);
+  MOVK(x8, 0x700, 48);
+  AMX(2, x8); //   134 stx x7, [scratch+4606]                       matrices.py:67
+  ADD(x10, x2, 384);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //   114 ldx x7, [b+384]                              pieces.py:86
+  ADD(x9, x15, 960);
+  MOVK(x9, 0x200, 48);
+  AMX(3, x9); //   133 sty y2, [scratch+4222]                       matrices.py:67
+  ADD(x11, x3, 190);
+  ADD(x11, x11, 4096);
+  AMX(3, x11); //   135 sty y0, [scratch+4286]                       matrices.py:67
+  ADD(x12, x3, 3966);
+  MOVK(x12, 0x400, 48);
+  AMX(3, x12); //   136 sty y4, [scratch+3966]                       matrices.py:67
+  ADD(x15, x9, -896);
+  AMX(3, x15); //   137 sty y2, [scratch+3326]                       matrices.py:67
+  ADD(x13, x3, 98);
+  MOVZ(x14, 0x1a, 0);
+  MOVK(x14, 0x1, 16);
+  MOVZ(x16, 0x10, 0);
+  do { // for i0 < 16
+    AMX(1, x13); //   119 ldy y0, [scratch+320*i0+98]                  matrices.py:25
+    ADD(x5, x13, 64);
+    MOVK(x5, 0x100, 48);
+    AMX(1, x5); //   121 ldy y1, [scratch+320*i0+162]                 matrices.py:25
+    AMX(14, x14); //   122 mac16 z[0::2] += x[64] (*) y[26] ...         toeplitz.py:42
+    ADD(x6, x14, 4092);
+    ADD(x6, x6, 61440);
+    AMX(14, x6); //   127 mac16 z[0::2] += x[128] (*) y[22] ...        toeplitz.py:42
+    ADD(x7, x14, 4088);
+    ADD(x7, x7, 126976);
+    AMX(14, x7); //   132 mac16 z[0::2] += x[192] (*) y[18] ...        toeplitz.py:42
+    ADD(x8, x14, 4084);
+    ADD(x8, x8, 192512);
+    AMX(14, x8); //   137 mac16 z[0::2] += x[256] (*) y[14] ...        toeplitz.py:42
+    ADD(x10, x14, 4080);
+    ADD(x10, x10, 258048);
+    AMX(14, x10); //   142 mac16 z[0::2] += x[320] (*) y[10] ...        toeplitz.py:42
+    ADD(x9, x14, 4076);
+    ADD(x9, x9, 323584);
+    AMX(14, x9); //   147 mac16 z[0::2] += x[384] (*) y[6] ...         toeplitz.py:42
+    ADD(x11, x14, 4072);
+    ADD(x11, x11, 389120);
+    AMX(14, x11); //   152 mac16 z[0::2] += x[448] (*) y[2] ...         toeplitz.py:42
+    ADD(x13, x13, 320);
+    ADD(x14, x14, -2048);
+  } while (AGAIN(x16));
+  ADD(x12, x2, 384);
+  AMX(0, x12); //   500 ldx x0, [b+384]                              pieces.py:86
+  ADD(x15, x2, 448);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //   501 ldx x1, [b+448]                              pieces.py:86
+  ADD(x16, x2, 512);
   MOVK(x16, 0x200, 48);
-  AMX(0, x16); //  1191 ldx x2, [scratch+5248]                       ntru.py:54
-  ADD(x9, x0, 384);
-  MOVK(x9, 0x1a00, 48);
-  AMX(5, x9); //  1215 stz z26, [c+384]                             ntru.py:91
-  ADD(x8, x6, 4063232);
-  AMX(18, x8); //  1204 vecint z[30] += x[32] + 0                    toeplitz.py:69
-  ADD(x11, x0, 448);
-  MOVK(x11, 0x1e00, 48);
-  AMX(5, x11); //  1213 stz z30, [c+448]                             ntru.py:91
-  MOVK(x6, 0x2e6, 16);
-  AMX(18, x6); //  1195 vecint z[46] += x[416] + 0                   toeplitz.py:69
+  AMX(0, x16); //   502 ldx x2, [b+512]                              pieces.py:86
+  ADD(x13, x2, 576);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //   503 ldx x3, [b+576]                              pieces.py:86
+  ADD(x5, x2, 640);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //   504 ldx x4, [b+640]                              pieces.py:86
+  ADD(x14, x2, 704);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //   505 ldx x5, [b+704]                              pieces.py:86
+  ADD(x11, x2, 768);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //   506 ldx x6, [b+768]                              pieces.py:86
+  ADD(x12, x2, 832);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //   507 ldx x7, [b+832]                              pieces.py:86
+  ADD(x15, x3, 70);
+  MOVZ(x16, 0x1a, 0);
+  MOVK(x16, 0x1, 16);
+  MOVZ(x13, 0x10, 0);
+  do { // for i0 < 16
+    AMX(1, x15); //   508 ldy y0, [scratch+320*i0+70]                  matrices.py:25
+    ADD(x5, x15, 64);
+    MOVK(x5, 0x100, 48);
+    AMX(1, x5); //   510 ldy y1, [scratch+320*i0+134]                 matrices.py:25
+    AMX(14, x16); //   579 mac16 z[0::2] += x[64] (*) y[26] ...         toeplitz.py:42
+    ADD(x6, x16, 4092);
+    ADD(x6, x6, 61440);
+    AMX(14, x6); //   583 mac16 z[0::2] += x[128] (*) y[22] ...        toeplitz.py:42
+    ADD(x7, x16, 4088);
+    ADD(x7, x7, 126976);
+    AMX(14, x7); //   587 mac16 z[0::2] += x[192] (*) y[18] ...        toeplitz.py:42
+    ADD(x8, x16, 4084);
+    ADD(x8, x8, 192512);
+    AMX(14, x8); //   591 mac16 z[0::2] += x[256] (*) y[14] ...        toeplitz.py:42
+    ADD(x10, x16, 4080);
+    ADD(x10, x10, 258048);
+    AMX(14, x10); //   595 mac16 z[0::2] += x[320] (*) y[10] ...        toeplitz.py:42
+    ADD(x9, x16, 4076);
+    ADD(x9, x9, 323584);
+    AMX(14, x9); //   599 mac16 z[0::2] += x[384] (*) y[6] ...         toeplitz.py:42
+    ADD(x14, x16, 4072);
+    ADD(x14, x14, 389120);
+    AMX(14, x14); //   603 mac16 z[0::2] += x[448] (*) y[2] ...         toeplitz.py:42
+    ADD(x15, x15, 320);
+    ADD(x16, x16, -2048);
+  } while (AGAIN(x13));
+  ADD(x11, x2, 832);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //   948 ldx x6, [b+832]                              pieces.py:86
+  ADD(x12, x2, 896);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //   949 ldx x7, [b+896]                              pieces.py:86
+  ADD(x13, x3, 66);
+  MOVZ(x15, 0x2, 0);
+  MOVK(x15, 0x7, 16);
+  MOVZ(x5, 0x10, 0);
+  do { // for i0 < 16
+    AMX(1, x13); //   950 ldy y0, [scratch+320*i0+66]                  matrices.py:25
+    ADD(x16, x13, 64);
+    MOVK(x16, 0x100, 48);
+    AMX(1, x16); //   952 ldy y1, [scratch+320*i0+130]                 matrices.py:25
+    AMX(14, x15); //  1027 mac16 z[0::2] += x[448] (*) y[2] ...         toeplitz.py:42
+    ADD(x13, x13, 320);
+    ADD(x15, x15, -2048);
+  } while (AGAIN(x5));
+  ADD(x6, x2, 896);
+  AMX(0, x6); //  1014 ldx x0, [b+896]                              pieces.py:86
+  ADD(x7, x2, 960);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //  1015 ldx x1, [b+960]                              pieces.py:86
+  ADD(x8, x3, 768);
+  ADD(x8, x8, 4096);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //  1016 ldy y5, [scratch+4864]                       matrices.py:25
+  MOVZ(x10, 0x8940, 0);
+  AMX(14, x10); //  1091 mac16 z[0::2] += x[34] (*) y[320]            toeplitz.py:47
+  ADD(x9, x8, -640);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //  1017 ldy y3, [scratch+4224]                       matrices.py:25
+  ADD(x14, x8, -320);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //  1018 ldy y2, [scratch+4544]                       matrices.py:25
+  ADD(x11, x3, 3904);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //  1019 ldy y6, [scratch+3904]                       matrices.py:25
+  MOVZ(x12, 0x9080, 0);
+  AMX(14, x12); //  1095 mac16 z[0::2] += x[36] (*) y[128]            toeplitz.py:47
+  MOVZ(x5, 0x98c0, 0);
+  AMX(14, x5); //  1099 mac16 z[0::2] += x[38] (*) y[192]            toeplitz.py:47
+  MOVZ(x13, 0xa180, 0);
+  AMX(14, x13); //  1103 mac16 z[0::2] += x[40] (*) y[384]            toeplitz.py:47
+  ADD(x16, x3, 704);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //  1028 ldy y5, [scratch+704]                        matrices.py:25
+  ADD(x15, x3, 2944);
+  AMX(1, x15); //  1029 ldy y0, [scratch+2944]                       matrices.py:25
+  ADD(x6, x3, 3584);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //  1030 ldy y7, [scratch+3584]                       matrices.py:25
+  ADD(x7, x3, 2624);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //  1031 ldy y4, [scratch+2624]                       matrices.py:25
+  ADD(x8, x3, 1984);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //  1032 ldy y1, [scratch+1984]                       matrices.py:25
+  MOVZ(x10, 0xa9c0, 0);
+  AMX(14, x10); //  1107 mac16 z[0::2] += x[42] (*) y[448]            toeplitz.py:47
+  ADD(x9, x14, -1280);
+  AMX(1, x9); //  1033 ldy y2, [scratch+3264]                       matrices.py:25
+  MOVZ(x14, 0xb080, 0);
+  AMX(14, x14); //  1111 mac16 z[0::2] += x[44] (*) y[128]            toeplitz.py:47
+  MOVZ(x11, 0xb800, 0);
+  AMX(14, x11); //  1115 mac16 z[0::2] += x[46] (*) y[0]              toeplitz.py:47
+  MOVZ(x12, 0xc100, 0);
+  AMX(14, x12); //  1119 mac16 z[0::2] += x[48] (*) y[256]            toeplitz.py:47
+  ADD(x5, x3, 1024);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //  1044 ldy y3, [scratch+1024]                       matrices.py:25
+  ADD(x13, x7, -320);
+  AMX(1, x13); //  1045 ldy y4, [scratch+2304]                       matrices.py:25
+  MOVZ(x16, 0xc900, 0);
+  AMX(14, x16); //  1123 mac16 z[0::2] += x[50] (*) y[256]            toeplitz.py:47
+  MOVZ(x15, 0xd040, 0);
+  AMX(14, x15); //  1127 mac16 z[0::2] += x[52] (*) y[64]             toeplitz.py:47
+  ADD(x6, x9, -2880);
+  AMX(1, x6); //  1052 ldy y2, [scratch+384]                        matrices.py:25
+  ADD(x7, x4, 0);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //  1053 ldy y4, [constants]                          ntru.py:54
+  ADD(x8, x3, 1344);
+  AMX(1, x8); //  1054 ldy y0, [scratch+1344]                       matrices.py:25
+  ADD(x10, x3, 1664);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //  1055 ldy y7, [scratch+1664]                       matrices.py:25
+  MOVZ(x9, 0xd9c0, 0);
+  AMX(14, x9); //  1131 mac16 z[0::2] += x[54] (*) y[448]            toeplitz.py:47
+  MOVZ(x14, 0xe000, 0);
+  AMX(14, x14); //  1135 mac16 z[0::2] += x[56] (*) y[0]              toeplitz.py:47
+  MOVZ(x11, 0xe8c0, 0);
+  AMX(14, x11); //  1139 mac16 z[0::2] += x[58] (*) y[192]            toeplitz.py:47
+  MOVZ(x12, 0xf140, 0);
+  MOVK(x12, 0xa000, 32);
+  AMX(14, x12); //  1143 mac16 z[0::2] += x[60]{:16} (*) y[320]       toeplitz.py:47
+  ADD(x5, x12, 1856);
+  AMX(14, x5); //  1147 mac16 z[0::2] += x[62]{:16} (*) y[128]       toeplitz.py:47
+  ADD(x13, x3, 64);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  1072 ldy y5, [scratch+64]                         matrices.py:25
+  ADD(x16, x12, 4096);
+  AMX(14, x16); //  1151 mac16 z[0::2] += x[64]{:16} (*) y[320]       toeplitz.py:47
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x500, 16);
+  AMX(8, x15); //  1157 extrh x[384] = z[16]                         toeplitz.py:56
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x4c0, 16);
+  AMX(8, x6); //  1158 extrh x[320] = z[12]                         toeplitz.py:56
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x480, 16);
+  AMX(8, x7); //  1159 extrh x[256] = z[8]                          toeplitz.py:56
+  ADD(x8, x14, 10723328);
+  MOVK(x8, 0x5, 32);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  1176 vecint z[10] += x[288] + 0                   toeplitz.py:69
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x440, 16);
+  AMX(8, x10); //  1160 extrh x[192] = z[4]                          toeplitz.py:56
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x400, 16);
+  AMX(8, x9); //  1161 extrh x[128] = z[0]                          toeplitz.py:56
+  ADD(x14, x8, -8519680);
+  AMX(18, x14); //  1178 vecint z[2] += x[160] + 0                    toeplitz.py:69
+  ADD(x11, x0, 0);
+  MOVK(x11, 0x200, 48);
+  AMX(5, x11); //  1184 stz z2, [c]                                  ntru.py:91
+  ADD(x12, x8, 4259840);
+  AMX(18, x12); //  1175 vecint z[14] += x[352] + 0                   toeplitz.py:69
+  ADD(x5, x13, 1088);
+  ADD(x5, x5, 4096);
+  AMX(0, x5); //  1112 ldx x5, [scratch+5248]                       ntru.py:54
+  ADD(x13, x0, 128);
+  MOVK(x13, 0xa00, 48);
+  AMX(5, x13); //  1182 stz z10, [c+128]                             ntru.py:91
+  ADD(x16, x8, -4259840);
+  AMX(18, x16); //  1177 vecint z[6] += x[224] + 0                    toeplitz.py:69
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x540, 16);
+  AMX(8, x15); //  1162 extrh x[448] = z[20]                         toeplitz.py:56
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x580, 16);
+  AMX(8, x6); //  1163 extrh x[0] = z[24]                           toeplitz.py:56
+  MOVK(x10, 0x640, 16);
+  AMX(8, x10); //  1164 extrh x[192] = z[36]                         toeplitz.py:56
+  ADD(x7, x8, 8519680);
+  AMX(18, x7); //  1179 vecint z[18] += x[416] + 0                   toeplitz.py:69
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x5c0, 16);
+  AMX(8, x8); //  1165 extrh x[64] = z[28]                          toeplitz.py:56
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x700, 16);
+  AMX(8, x9); //  1166 extrh x[384] = z[48]                         toeplitz.py:56
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x600, 16);
+  AMX(8, x14); //  1167 extrh x[128] = z[32]                         toeplitz.py:56
+  ADD(x11, x7, 7995392);
+  AMX(18, x11); //  1183 vecint z[26] += x[32] + 0                    toeplitz.py:69
+  ADD(x12, x7, 4259840);
+  AMX(18, x12); //  1180 vecint z[22] += x[480] + 0                   toeplitz.py:69
+  MOVK(x6, 0x780, 16);
+  AMX(8, x6); //  1168 extrh x[0] = z[56]                           toeplitz.py:56
+  MOVK(x15, 0x740, 16);
+  AMX(8, x15); //  1169 extrh x[448] = z[52]                         toeplitz.py:56
+  MOVK(x7, 0x367, 16);
+  AMX(18, x7); //  1186 vecint z[54] += x[480] + 0                   toeplitz.py:69
+  AMX(4, x4); //  1170 ldz z0, [constants]                          toeplitz.py:55
+  MOVK(x16, 0x222, 16);
+  AMX(18, x16); //  1185 vecint z[34] += x[160] + 0                   toeplitz.py:69
+  MOVK(x7, 0x1e1, 16);
+  AMX(18, x7); //  1187 vecint z[30] += x[96] + 0                    toeplitz.py:69
+  MOVK(x8, 0x7c0, 16);
+  AMX(8, x8); //  1171 extrh x[64] = z[60]                          toeplitz.py:56
+  ADD(x5, x4, 0);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //  1165 ldx x2, [constants]                          toeplitz.py:55
+  MOVK(x11, 0x3e1, 16);
+  AMX(18, x11); //  1188 vecint z[62] += x[96] + 0                    ntru.py:91
+  MOVK(x12, 0x100, 0);
+  MOVK(x12, 0x3e5, 16);
+  MOVK(x12, 0xd0, 32);
+  AMX(18, x12); //  1192 vecint z[62]{16:} += x[320] + y[256]         ntru.py:91
+  MOVK(x16, 0x3a0, 16);
+  AMX(18, x16); //  1189 vecint z[58] += x[32] + 0                    toeplitz.py:69
+  ADD(x13, x0, 896);
+  MOVK(x13, 0x3a00, 48);
+  AMX(5, x13); //  1195 stz z58, [c+896]                             ntru.py:91
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x6c0, 16);
+  AMX(8, x10); //  1172 extrh x[320] = z[44]                         toeplitz.py:56
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x680, 16);
+  AMX(8, x9); //  1173 extrh x[256] = z[40]                         toeplitz.py:56
+  ADD(x14, x7, 8519680);
+  AMX(18, x14); //  1190 vecint z[38] += x[224] + 0                   toeplitz.py:69
+  MOVK(x7, 0x2e5, 16);
+  AMX(18, x7); //  1191 vecint z[46] += x[352] + 0                   toeplitz.py:69
+  ADD(x6, x0, 192);
+  MOVK(x6, 0xe00, 48);
+  AMX(5, x6); //  1181 stz z14, [c+192]                             ntru.py:91
+  ADD(x15, x0, 64);
+  MOVK(x15, 0x600, 48);
+  AMX(5, x15); //  1193 stz z6, [c+64]                               ntru.py:91
+  ADD(x8, x0, 256);
+  MOVK(x8, 0x1200, 48);
+  AMX(5, x8); //  1194 stz z18, [c+256]                             ntru.py:91
+  ADD(x5, x0, 512);
+  MOVK(x5, 0x2200, 48);
+  AMX(5, x5); //  1196 stz z34, [c+512]                             ntru.py:91
+  ADD(x11, x0, 960);
+  MOVK(x11, 0x3e00, 48);
+  AMX(5, x11); //  1198 stz z62, [c+960]                             ntru.py:91
+  ADD(x12, x0, 448);
+  MOVK(x12, 0x1e00, 48);
+  AMX(5, x12); //  1197 stz z30, [c+448]                             ntru.py:91
+  ADD(x16, x0, 320);
+  MOVK(x16, 0x1600, 48);
+  AMX(5, x16); //  1199 stz z22, [c+320]                             ntru.py:91
+  ADD(x13, x0, 704);
+  MOVK(x13, 0x2e00, 48);
+  AMX(5, x13); //  1200 stz z46, [c+704]                             ntru.py:91
+  ADD(x10, x0, 384);
+  MOVK(x10, 0x1a00, 48);
+  AMX(5, x10); //  1201 stz z26, [c+384]                             ntru.py:91
+  ADD(x9, x0, 576);
+  MOVK(x9, 0x2600, 48);
+  AMX(5, x9); //  1202 stz z38, [c+576]                             ntru.py:91
+  ADD(x14, x7, -4259840);
+  AMX(18, x14); //  1203 vecint z[42] += x[288] + 0                   toeplitz.py:69
+  ADD(x7, x0, 640);
+  MOVK(x7, 0x2a00, 48);
+  AMX(5, x7); //  1209 stz z42, [c+640]                             ntru.py:91
+  ADD(x6, x14, 8519680);
+  AMX(18, x6); //  1204 vecint z[50] += x[416] + 0                   toeplitz.py:69
   ADD(x15, x0, 768);
   MOVK(x15, 0x3200, 48);
-  AMX(5, x15); //  1202 stz z50, [c+768]                             ntru.py:91
-  ADD(x13, x4, 0);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //  1186 ldy y5, [constants]                          ntru.py:54
-  ADD(x5, x0, 704);
-  MOVK(x5, 0x2e00, 48);
-  AMX(5, x5); //  1204 stz z46, [c+704]                             ntru.py:91
-  MOVK(x6, 0x140, 0);
-  MOVK(x6, 0x3e2, 16);
-  MOVK(x6, 0xd0, 32);
-  AMX(18, x6); //  1214 vecint z[62]{16:} += x[128] + y[320]         ntru.py:91
-  ADD(x7, x0, 960);
-  MOVK(x7, 0x3e00, 48);
-  AMX(5, x7); //  1223 stz z62, [c+960]                             ntru.py:91
-  ADD(x10, x8, 8650752);
-  AMX(18, x10); //  1203 vecint z[38] += x[288] + 0                   toeplitz.py:69
-  ADD(x12, x0, 576);
-  MOVK(x12, 0x2600, 48);
-  AMX(5, x12); //  1212 stz z38, [c+576]                             ntru.py:91
+  AMX(5, x15); //  1210 stz z50, [c+768]                             ntru.py:91
+  ADD(x8, x0, 832);
+  MOVK(x8, 0x3600, 48);
+  AMX(5, x8); //  1205 stz z54, [c+832]                             ntru.py:91
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -4,7 +4,7 @@
 //
 // Choice: ways = 1
 // Choice: stride = 16
-// Valid on M1, M2, M3, M4. Work 1223; 1189 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1216; 1189 cycles a call, modelled and not measured.
 
 #ifndef AMX_NTRU_MUL_509_M3_H
 #define AMX_NTRU_MUL_509_M3_H

@@ -2,7 +2,7 @@
 //
 // c = a·b mod (2¹⁶, xⁿ − 1), by product scanning (Algorithm 4.9 of the NTRU paper).
 //
-// Valid on M1, M2, M3, M4. Work 1836; 1737 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1819; 1707 cycles a call, modelled and not measured.
 //
 // x0 = c, x1 = a, x2 = b, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -59,4607 +59,4735 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  .inst 0x00201022 //     0 ldy y0, [b]                                  scanning.py:56
-  add x5, x1, #0
+  add x5, x1, #64
   movk x5, #0x500, lsl #48
-  .inst 0x00201005 //     2 ldx x5, [a]                                  scanning.py:56
-  movz x6, #0x805, lsl #16
-  .inst 0x002011c6 //    26 mac16 z[0::2] = x[320] (*) y[0]              scanning.py:56
-  add x7, x2, #64
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //     4 ldy y6, [b+64]                               scanning.py:58
+  .inst 0x00201005 //     0 ldx x5, [a+64]                               scanning.py:56
+  add x6, x2, #256
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //     1 ldy y4, [b+256]                              scanning.py:58
+  add x7, x1, #0
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //     2 ldx x1, [a]                                  scanning.py:56
   add x8, x1, #954
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //     6 ldx x4, [a+954]                              scanning.py:58
-  add x9, x2, #128
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //     8 ldy y3, [b+128]                              scanning.py:58
-  add x10, x1, #890
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //    10 ldx x2, [a+890]                              scanning.py:58
-  add x11, x1, #826
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //    12 ldx x3, [a+826]                              scanning.py:58
-  add x12, x2, #192
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //    14 ldy y7, [b+192]                              scanning.py:58
-  add x13, x1, #64
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //    16 ldx x1, [a+64]                               scanning.py:56
-  movz x14, #0x811, lsl #16
-  .inst 0x002011ce //    45 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
-  movz x15, #0x180
-  movk x15, #0x15, lsl #16
-  .inst 0x002011cf //    49 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-  movz x16, #0xc0
-  movk x16, #0x14, lsl #16
-  .inst 0x002011d0 //    53 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:62
-  add x5, x2, #256
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //    18 ldy y2, [b+256]                              scanning.py:58
-  sub x6, x15, #272, lsl #12
-  .inst 0x002011c6 //    31 mac16 z[0::2] += x[256] (*) y[384]           scanning.py:62
-  add x7, x7, #320
-  .inst 0x00201027 //    20 ldy y6, [b+384]                              scanning.py:58
-  sub x8, x16, #288, lsl #12
-  .inst 0x002011c8 //    36 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:62
-  movz x9, #0x1c0
-  movk x9, #0x3, lsl #16
-  .inst 0x002011c9 //    40 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:62
-  add x10, x2, #320
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //    22 ldy y5, [b+320]                              scanning.py:58
-  add x11, x1, #762
-  .inst 0x0020100b //    24 ldx x0, [a+762]                              scanning.py:58
-  movz x12, #0x80
-  .inst 0x002011cc //    57 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:62
-  add x13, x2, #704
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //    26 ldy y1, [b+704]                              scanning.py:58
-  add x14, x1, #634
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //    28 ldx x7, [a+634]                              scanning.py:58
-  add x15, x2, #448
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //    30 ldy y3, [b+448]                              scanning.py:58
-  add x16, x1, #570
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //    32 ldx x4, [a+570]                              scanning.py:58
-  add x5, x9, #240, lsl #12
-  .inst 0x002011c5 //    61 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:62
-  add x6, x12, #304, lsl #12
-  .inst 0x002011c6 //    65 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:62
-  movz x7, #0x140
-  movk x7, #0x10, lsl #16
-  .inst 0x002011c7 //    69 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:62
-  add x8, x4, #0
   movk x8, #0x200, lsl #48
-  .inst 0x00201008 //    34 ldx x2, [constants]                          scanning.py:32
-  add x9, x2, #512
+  .inst 0x00201008 //     3 ldx x2, [a+954]                              scanning.py:58
+  add x9, x2, #64
   movk x9, #0x700, lsl #48
-  .inst 0x00201029 //    36 ldy y7, [b+512]                              scanning.py:58
-  add x10, x1, #506
-  .inst 0x0020100a //    38 ldx x0, [a+506]                              scanning.py:58
-  add x11, x2, #768
-  .inst 0x0020102b //    40 ldy y0, [b+768]                              scanning.py:58
-  add x12, x2, #576
+  .inst 0x00201029 //     6 ldy y7, [b+64]                               scanning.py:58
+  .inst 0x00201022 //     7 ldy y0, [b]                                  scanning.py:56
+  movz x10, #0x801, lsl #16
+  .inst 0x002011ca //    11 mac16 z[0::2] = x[64] (*) y[0]               scanning.py:56
+  movz x11, #0x1c0
+  movk x11, #0x2, lsl #16
+  .inst 0x002011cb //    16 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:62
+  add x12, x1, #826
   movk x12, #0x400, lsl #48
-  .inst 0x0020102c //    42 ldy y4, [b+576]                              scanning.py:58
-  add x13, x1, #698
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //    44 ldx x6, [a+698]                              scanning.py:58
-  sub x14, x7, #160, lsl #12
-  .inst 0x002011ce //    73 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:62
-  movz x15, #0x180
-  movk x15, #0x7, lsl #16
-  .inst 0x002011cf //    77 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:62
-  movz x16, #0xc0
-  movk x16, #0x4, lsl #16
-  .inst 0x002011d0 //    81 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:62
-  add x5, x15, #240, lsl #12
-  .inst 0x002011c5 //    85 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:62
-  sub x6, x13, #256
-  .inst 0x00201006 //    46 ldx x6, [a+442]                              scanning.py:58
-  movz x7, #0x1c0
-  .inst 0x002011c7 //    89 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:62
-  sub x8, x14, #64
-  .inst 0x002011c8 //    93 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:62
-  add x9, x1, #378
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //    48 ldx x3, [a+378]                              scanning.py:58
-  add x10, x2, #640
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //    50 ldy y2, [b+640]                              scanning.py:58
-  add x11, x4, #0
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //    52 ldy y5, [constants]                          scanning.py:32
-  add x12, x2, #960
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //    54 ldy y6, [b+960]                              scanning.py:58
-  add x13, x16, #304, lsl #12
-  .inst 0x002011cd //    97 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:62
-  add x14, x2, #896
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //    56 ldy y3, [b+896]                              scanning.py:58
-  add x15, x7, #320, lsl #12
-  .inst 0x002011cf //   101 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:62
-  add x16, x8, #160, lsl #12
-  .inst 0x002011d0 //   105 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:62
-  add x5, x1, #122
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //    58 ldx x7, [a+122]                              scanning.py:58
-  add x6, x1, #186
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //    60 ldx x4, [a+186]                              scanning.py:58
-  add x7, x1, #250
-  .inst 0x00201007 //    62 ldx x0, [a+250]                              scanning.py:58
-  add x8, x2, #832
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //    64 ldy y4, [b+832]                              scanning.py:58
-  movz x9, #0x80
-  movk x9, #0x3, lsl #16
-  .inst 0x002011c9 //   109 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:62
-  add x10, x9, #304, lsl #12
-  .inst 0x002011ca //   113 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:62
-  movz x11, #0x40
-  movk x11, #0x13, lsl #16
-  .inst 0x002011cb //   117 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:62
-  add x12, x1, #314
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //    66 ldx x6, [a+314]                              scanning.py:58
-  movz x13, #0x16, lsl #16
-  .inst 0x002011cd //   121 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:62
-  sub x14, x11, #208, lsl #12
-  .inst 0x002011ce //   125 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:62
-  movz x15, #0x0
-  .inst 0x002011cf //   129 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
-  sub x5, x16, #192, lsl #12
-  .inst 0x002011c5 //   133 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
-  movz x6, #0xc0
-  movk x6, #0x7, lsl #16
-  .inst 0x002011c6 //   137 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:62
-  add x7, x1, #58
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //    68 ldx x3, [a+58]                               scanning.py:58
-  movk x9, #0x180
-  movk x9, #0x5d, lsl #32
-  .inst 0x002011c9 //   141 mac16 z[0::2] += x[192] (*) y[384]{:29}      scanning.py:62
-  movz x8, #0x10c0
-  movk x8, #0x420, lsl #16
-  .inst 0x00201108 //   153 extrh x[192] = z[2]                          scanning.py:32
-  .inst 0x002011d0 //   145 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:62
-  add x10, x6, #208, lsl #12
-  .inst 0x002011ca //   149 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:62
-  add x11, x9, #320, lsl #12
-  .inst 0x002011cb //   154 mac16 z[1::2] += x[448] (*) y[384]{:29}      scanning.py:62
-  add x12, x4, #0
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //    70 ldx x6, [constants]                          scanning.py:32
-  movz x13, #0x1100
-  movk x13, #0x430, lsl #16
-  .inst 0x0020110d //   163 extrh x[256] = z[3]                          scanning.py:32
-  add x14, x3, #0
-  movk x14, #0x400, lsl #48
-  .inst 0x0020104e //   177 stx x4, [scratch]                            scanning.py:32
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //    72 ldy y4, [constants]                          scanning.py:32
-  movz x15, #0x1480
-  movk x15, #0x470, lsl #16
-  .inst 0x0020110f //   164 extrh y[128] = z[7]                          scanning.py:32
-  sub x5, x9, #2432
-  movk x5, #0x5, lsl #32
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   167 vecint z[0] += x[190] + 0                    scanning.py:23
-  .inst 0x00201024 //    74 ldy y0, [constants]                          scanning.py:32
-  movz x6, #0x1440
-  movk x6, #0x460, lsl #16
-  .inst 0x00201106 //   158 extrh y[64] = z[6]                           scanning.py:32
-  add x7, x5, #272, lsl #12
-  .inst 0x00201247 //   177 vecint z[1] += x[254] + 0                    scanning.py:23
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //    76 ldy y3, [constants]                          scanning.py:32
-  add x9, x3, #256
-  movk x9, #0x200, lsl #48
-  .inst 0x00201069 //   178 sty y2, [scratch+256]                        scanning.py:32
-  movz x8, #0x11c0
-  movk x8, #0x480, lsl #16
-  .inst 0x00201108 //   159 extrh x[448] = z[8]                          scanning.py:32
-  add x16, x13, #512, lsl #12
-  .inst 0x00201110 //   165 extrh x[256] = z[5]                          scanning.py:32
-  add x10, x14, #128
-  .inst 0x0020104a //   179 stx x4, [scratch+128]                        scanning.py:32
-  movz x11, #0x10c0
-  movk x11, #0x440, lsl #16
-  .inst 0x0020110b //   160 extrh x[192] = z[4]                          scanning.py:32
-  movk x5, #0xf03a
-  movk x5, #0x0, lsl #32
-  .inst 0x00201245 //   174 vecint z[0] += x[188] + y[58]                scanning.py:26
-  movk x7, #0xf07a
-  movk x7, #0x0, lsl #32
-  .inst 0x00201247 //   181 vecint z[1] += x[252] + y[122]               scanning.py:26
-  add x13, x6, #2048, lsl #12
-  .inst 0x0020110d //   161 extrh y[64] = z[14]                          scanning.py:32
-  movz x14, #0x1580
-  movk x14, #0x4a0, lsl #16
-  .inst 0x0020110e //   162 extrh y[384] = z[10]                         scanning.py:32
-  add x15, x16, #2048, lsl #12
-  .inst 0x0020110f //   166 extrh x[256] = z[13]                         scanning.py:32
-  movz x6, #0x1000
-  movk x6, #0x490, lsl #16
-  .inst 0x00201106 //   167 extrh x[0] = z[9]                            scanning.py:32
-  add x12, x11, #2048, lsl #12
-  .inst 0x0020110c //   168 extrh x[192] = z[12]                         scanning.py:32
-  movz x9, #0x1480
-  movk x9, #0x4f0, lsl #16
-  .inst 0x00201109 //   169 extrh y[128] = z[15]                         scanning.py:32
-  add x8, x3, #384
-  .inst 0x00201048 //   181 stx x0, [scratch+384]                        scanning.py:32
-  add x16, x5, #316
-  add x16, x16, #63, lsl #12
-  .inst 0x00201250 //   178 vecint z[0] += x[440] + y[374]               scanning.py:26
-  movz x10, #0x15c0
-  movk x10, #0x4b0, lsl #16
-  .inst 0x0020110a //   170 extrh y[448] = z[11]                         scanning.py:32
-  add x11, x5, #380
-  add x11, x11, #335, lsl #12
-  .inst 0x0020124b //   185 vecint z[1] += x[504] + y[438]               scanning.py:26
-  movz x5, #0x11c0
-  movk x5, #0x500, lsl #16
-  .inst 0x00201105 //   171 extrh x[448] = z[16]                         scanning.py:32
-  movz x7, #0x1540
-  movk x7, #0x520, lsl #16
-  .inst 0x00201107 //   172 extrh y[320] = z[18]                         scanning.py:32
-  sub x13, x11, #388
-  sub x13, x13, #337, lsl #12
-  .inst 0x0020124d //   182 vecint z[0] += x[180] + y[50]                scanning.py:26
-  add x14, x3, #640
-  movk x14, #0x200, lsl #48
-  .inst 0x0020106e //   183 sty y2, [scratch+640]                        scanning.py:32
-  add x15, x3, #512
-  movk x15, #0x400, lsl #48
-  .inst 0x0020104f //   180 stx x4, [scratch+512]                        scanning.py:32
-  movk x16, #0xc12e
-  .inst 0x00201250 //   186 vecint z[0] += x[432] + y[302]               scanning.py:26
-  movz x6, #0x1580
-  movk x6, #0x530, lsl #16
-  .inst 0x00201106 //   173 extrh y[384] = z[19]                         scanning.py:32
-  sub x12, x11, #324
-  sub x12, x12, #65, lsl #12
-  .inst 0x0020124c //   189 vecint z[1] += x[244] + y[114]               scanning.py:26
-  movz x9, #0x1440
-  movk x9, #0x560, lsl #16
-  .inst 0x00201109 //   174 extrh y[64] = z[22]                          scanning.py:32
-  movz x8, #0x10c0
-  movk x8, #0x540, lsl #16
-  .inst 0x00201108 //   175 extrh x[192] = z[20]                         scanning.py:32
-  movk x13, #0xb02a
-  .inst 0x0020124d //   190 vecint z[0] += x[172] + y[42]                scanning.py:26
-  .inst 0x00201024 //   155 ldy y0, [constants]                          scanning.py:32
-  movz x10, #0x1000
-  movk x10, #0x510, lsl #16
-  .inst 0x0020110a //   176 extrh x[0] = z[17]                           scanning.py:32
-  movk x11, #0xc16e
-  .inst 0x0020124b //   193 vecint z[1] += x[496] + y[366]               scanning.py:26
-  movz x5, #0x1100
-  movk x5, #0x550, lsl #16
-  .inst 0x00201105 //   177 extrh x[256] = z[21]                         scanning.py:32
-  add x7, x3, #768
-  .inst 0x00201047 //   190 stx x0, [scratch+768]                        scanning.py:32
-  add x14, x3, #896
-  movk x14, #0x600, lsl #48
-  .inst 0x0020106e //   187 sty y6, [scratch+896]                        scanning.py:32
-  add x15, x10, #2048, lsl #12
-  .inst 0x0020110f //   178 extrh x[0] = z[25]                           scanning.py:32
-  movz x16, #0x1540
-  movk x16, #0x5a0, lsl #16
-  .inst 0x00201110 //   179 extrh y[320] = z[26]                         scanning.py:32
-  movz x6, #0x11c0
-  movk x6, #0x580, lsl #16
-  .inst 0x00201106 //   180 extrh x[448] = z[24]                         scanning.py:32
-  sub x12, x11, #72
-  sub x12, x12, #274, lsl #12
-  .inst 0x0020124c //   194 vecint z[0] += x[424] + y[294]               scanning.py:26
-  movz x9, #0x1500
-  movk x9, #0x5e0, lsl #16
-  .inst 0x00201109 //   181 extrh y[256] = z[30]                         scanning.py:32
-  movz x8, #0x1480
-  movk x8, #0x570, lsl #16
-  .inst 0x00201108 //   182 extrh y[128] = z[23]                         scanning.py:32
-  add x13, x3, #1408
-  movk x13, #0x200, lsl #48
-  .inst 0x0020106d //   196 sty y2, [scratch+1408]                       scanning.py:32
-  sub x10, x11, #260
-  sub x10, x10, #65, lsl #12
-  .inst 0x0020124a //   197 vecint z[1] += x[236] + y[106]               scanning.py:26
-  movz x11, #0x10c0
-  movk x11, #0x5c0, lsl #16
-  .inst 0x0020110b //   183 extrh x[192] = z[28]                         scanning.py:32
-  sub x5, x10, #3976
-  sub x5, x5, #273, lsl #12
-  .inst 0x00201245 //   198 vecint z[0] += x[164] + y[226]               scanning.py:26
-  add x7, x8, #3072, lsl #12
-  .inst 0x00201107 //   184 extrh y[128] = z[35]                         scanning.py:32
-  movz x14, #0x1440
-  movk x14, #0x620, lsl #16
-  .inst 0x0020110e //   185 extrh y[64] = z[34]                          scanning.py:32
-  add x15, x13, #512
-  .inst 0x0020106f //   198 sty y2, [scratch+1920]                       scanning.py:32
-  add x16, x3, #1152
-  movk x16, #0x400, lsl #48
-  .inst 0x00201050 //   191 stx x4, [scratch+1152]                       scanning.py:32
-  movz x6, #0x1100
-  movk x6, #0x5d0, lsl #16
-  .inst 0x00201106 //   186 extrh x[256] = z[29]                         scanning.py:32
-  movz x12, #0x1580
-  movk x12, #0x5b0, lsl #16
-  .inst 0x0020110c //   187 extrh y[384] = z[27]                         scanning.py:32
-  add x9, x10, #252
-  add x9, x9, #63, lsl #12
-  .inst 0x00201249 //   201 vecint z[1] += x[488] + y[358]               scanning.py:26
-  movz x8, #0x11c0
-  movk x8, #0x600, lsl #16
-  .inst 0x00201108 //   188 extrh x[448] = z[32]                         scanning.py:32
-  movz x13, #0x1540
-  movk x13, #0x5f0, lsl #16
-  .inst 0x0020110d //   189 extrh y[320] = z[31]                         scanning.py:32
-  add x10, x16, #384
-  .inst 0x0020104a //   200 stx x4, [scratch+1536]                       scanning.py:32
-  add x11, x5, #64
-  add x11, x11, #272, lsl #12
-  .inst 0x0020124b //   205 vecint z[1] += x[228] + y[290]               scanning.py:26
-  movz x5, #0x10c0
-  movk x5, #0x640, lsl #16
-  .inst 0x00201105 //   190 extrh x[192] = z[36]                         scanning.py:32
-  add x7, x6, #2048, lsl #12
-  .inst 0x00201107 //   191 extrh x[256] = z[37]                         scanning.py:32
-  movz x14, #0x1500
-  movk x14, #0x660, lsl #16
-  .inst 0x0020110e //   192 extrh y[256] = z[38]                         scanning.py:32
-  add x15, x3, #1280
-  .inst 0x0020104f //   192 stx x0, [scratch+1280]                       scanning.py:32
-  movz x16, #0x1000
-  movk x16, #0x610, lsl #16
-  .inst 0x00201110 //   193 extrh x[0] = z[33]                           scanning.py:32
-  add x6, x3, #1792
-  .inst 0x00201046 //   208 stx x0, [scratch+1792]                       scanning.py:32
-  add x12, x3, #1024
-  movk x12, #0x600, lsl #48
-  .inst 0x0020106c //   201 sty y6, [scratch+1024]                       scanning.py:32
-  movk x9, #0x805e
-  .inst 0x00201249 //   209 vecint z[1] += x[480] + y[94]                scanning.py:26
-  movz x8, #0x1480
-  movk x8, #0x6b0, lsl #16
-  .inst 0x00201108 //   194 extrh y[128] = z[43]                         scanning.py:32
-  add x13, x2, #0
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   184 ldy y6, [b]                                  scanning.py:56
-  add x10, x3, #1664
-  movk x10, #0x500, lsl #48
-  .inst 0x0020106a //   204 sty y5, [scratch+1664]                       scanning.py:32
-  sub x11, x9, #64
-  sub x11, x11, #272, lsl #12
-  .inst 0x0020124b //   202 vecint z[0] += x[416] + y[30]                scanning.py:26
-  movz x5, #0x11c0
-  movk x5, #0x680, lsl #16
-  .inst 0x00201105 //   195 extrh x[448] = z[40]                         scanning.py:32
-  sub x7, x9, #3972
-  sub x7, x7, #336, lsl #12
-  .inst 0x00201247 //   206 vecint z[0] += x[156] + y[218]               scanning.py:26
-  movz x14, #0x1440
-  movk x14, #0x6a0, lsl #16
-  .inst 0x0020110e //   196 extrh y[64] = z[42]                          scanning.py:32
-  add x15, x3, #2176
-  movk x15, #0x200, lsl #48
-  .inst 0x0020106f //   209 sty y2, [scratch+2176]                       scanning.py:32
-  movk x11, #0x6016
-  .inst 0x0020124b //   210 vecint z[0] += x[408] + y[22]                scanning.py:26
-  movz x16, #0x1540
-  movk x16, #0x670, lsl #16
-  .inst 0x00201110 //   197 extrh y[320] = z[39]                         scanning.py:32
-  sub x6, x9, #3908
-  sub x6, x6, #64, lsl #12
-  .inst 0x00201246 //   213 vecint z[1] += x[220] + y[282]               scanning.py:26
-  add x12, x10, #384
-  .inst 0x0020106c //   212 sty y5, [scratch+2048]                       scanning.py:32
-  movz x9, #0x1500
-  movk x9, #0x6e0, lsl #16
-  .inst 0x00201109 //   198 extrh y[256] = z[46]                         scanning.py:32
-  movz x8, #0x10c0
-  movk x8, #0x6c0, lsl #16
-  .inst 0x00201108 //   199 extrh x[192] = z[44]                         scanning.py:32
-  add x13, x16, #2048, lsl #12
-  .inst 0x0020110d //   200 extrh y[320] = z[47]                         scanning.py:32
-  movz x10, #0x1000
-  movk x10, #0x690, lsl #16
-  .inst 0x0020110a //   201 extrh x[0] = z[41]                           scanning.py:32
-  add x5, x12, #256
-  .inst 0x00201065 //   215 sty y5, [scratch+2304]                       scanning.py:32
-  add x7, x6, #3900
-  add x7, x7, #62, lsl #12
-  .inst 0x00201247 //   217 vecint z[1] += x[472] + y[86]                scanning.py:26
-  movz x14, #0x11c0
-  movk x14, #0x700, lsl #16
-  .inst 0x0020110e //   202 extrh x[448] = z[48]                         scanning.py:32
-  movz x15, #0x1440
-  movk x15, #0x720, lsl #16
-  .inst 0x0020110f //   203 extrh y[64] = z[50]                          scanning.py:32
-  sub x11, x6, #72
-  sub x11, x11, #274, lsl #12
-  .inst 0x0020124b //   214 vecint z[0] += x[148] + y[210]               scanning.py:26
-  sub x16, x6, #268
-  sub x16, x16, #211, lsl #12
-  .inst 0x00201250 //   218 vecint z[0] += x[400] + y[14]                scanning.py:26
-  add x6, x3, #1984
-  movk x6, #0x400, lsl #48
-  .inst 0x00201046 //   205 stx x4, [scratch+1984]                       scanning.py:32
-  movz x12, #0x1100
-  movk x12, #0x6d0, lsl #16
-  .inst 0x0020110c //   204 extrh x[256] = z[45]                         scanning.py:32
-  sub x9, x7, #3908
-  sub x9, x9, #64, lsl #12
-  .inst 0x00201249 //   221 vecint z[1] += x[212] + y[274]               scanning.py:26
-  add x8, x6, #256
-  .inst 0x00201048 //   219 stx x4, [scratch+2240]                       scanning.py:32
-  movz x13, #0x10c0
-  movk x13, #0x740, lsl #16
-  .inst 0x0020110d //   205 extrh x[192] = z[52]                         scanning.py:32
-  movz x10, #0x1500
-  movk x10, #0x760, lsl #16
-  .inst 0x0020110a //   206 extrh y[256] = z[54]                         scanning.py:32
-  add x5, x3, #2112
-  .inst 0x00201045 //   216 stx x0, [scratch+2112]                       scanning.py:32
-  movz x7, #0x1000
-  movk x7, #0x710, lsl #16
-  .inst 0x00201107 //   207 extrh x[0] = z[49]                           scanning.py:32
-  movk x11, #0x30ca
-  .inst 0x0020124b //   222 vecint z[0] += x[140] + y[202]               scanning.py:26
-  movz x14, #0x1480
-  movk x14, #0x730, lsl #16
-  .inst 0x0020110e //   208 extrh y[128] = z[51]                         scanning.py:32
-  add x15, x16, #64
-  add x15, x15, #272, lsl #12
-  .inst 0x0020124f //   225 vecint z[1] += x[464] + y[78]                scanning.py:26
-  movz x16, #0x11c0
-  movk x16, #0x780, lsl #16
-  .inst 0x00201110 //   209 extrh x[448] = z[56]                         scanning.py:32
-  movz x6, #0x1440
-  movk x6, #0x7a0, lsl #16
-  .inst 0x00201106 //   210 extrh y[64] = z[58]                          scanning.py:32
-  add x12, x11, #3900
-  add x12, x12, #62, lsl #12
-  .inst 0x0020124c //   226 vecint z[0] += x[392] + y[6]                 scanning.py:26
-  movz x9, #0x1100
-  movk x9, #0x750, lsl #16
-  .inst 0x00201109 //   211 extrh x[256] = z[53]                         scanning.py:32
-  add x8, x1, #128
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //   202 ldx x6, [a+128]                              scanning.py:56
-  add x13, x3, #2432
-  movk x13, #0x200, lsl #48
-  .inst 0x0020106d //   222 sty y2, [scratch+2432]                       scanning.py:32
-  add x10, x14, #2048, lsl #12
-  .inst 0x0020110a //   212 extrh y[128] = z[59]                         scanning.py:32
-  add x5, x2, #64
-  .inst 0x00201025 //   206 ldy y0, [b+64]                               scanning.py:58
-  movz x7, #0x1540
-  movk x7, #0x770, lsl #16
-  .inst 0x00201107 //   213 extrh y[320] = z[55]                         scanning.py:32
-  add x11, x11, #64
-  add x11, x11, #272, lsl #12
-  .inst 0x0020124b //   229 vecint z[1] += x[204] + y[266]               scanning.py:26
-  movz x14, #0x10c0
-  movk x14, #0x7c0, lsl #16
-  .inst 0x0020110e //   214 extrh x[192] = z[60]                         scanning.py:32
-  movz x15, #0x1500
-  movk x15, #0x7e0, lsl #16
-  .inst 0x0020110f //   215 extrh y[256] = z[62]                         scanning.py:32
-  sub x16, x11, #72
-  sub x16, x16, #274, lsl #12
-  .inst 0x00201250 //   230 vecint z[0] += x[132] + y[194]               scanning.py:26
-  add x6, x2, #128
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //   210 ldy y3, [b+128]                              scanning.py:58
-  add x12, x3, #2560
-  movk x12, #0x500, lsl #48
-  .inst 0x0020106c //   227 sty y5, [scratch+2560]                       scanning.py:32
-  add x9, x1, #192
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //   213 ldx x2, [a+192]                              scanning.py:56
-  add x8, x3, #2368
-  .inst 0x00201048 //   223 stx x0, [scratch+2368]                       scanning.py:32
-  movz x13, #0x1000
-  movk x13, #0x790, lsl #16
-  .inst 0x0020110d //   216 extrh x[0] = z[57]                           scanning.py:32
-  add x10, x11, #3900
-  add x10, x10, #62, lsl #12
-  .inst 0x0020124a //   233 vecint z[1] += x[456] + y[70]                scanning.py:26
-  add x5, x3, #2496
-  movk x5, #0x400, lsl #48
-  .inst 0x00201045 //   226 stx x4, [scratch+2496]                       scanning.py:32
-  add x7, x7, #2048, lsl #12
-  .inst 0x00201107 //   217 extrh y[320] = z[63]                         scanning.py:32
-  add x11, x12, #64
-  .inst 0x0020106b //   232 sty y5, [scratch+2624]                       scanning.py:32
-  movz x14, #0x1100
-  movk x14, #0x7d0, lsl #16
-  .inst 0x0020110e //   218 extrh x[256] = z[61]                         scanning.py:32
-  add x15, x2, #192
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //   217 ldy y1, [b+192]                              scanning.py:58
-  sub x16, x10, #3908
-  sub x16, x16, #64, lsl #12
-  .inst 0x00201250 //   237 vecint z[1] += x[196] + y[258]               scanning.py:26
-  add x6, x0, #64
-  movk x6, #0x100, lsl #48
-  .inst 0x002010a6 //   248 stz z1, [c+64]                               scanning.py:33
-  movz x12, #0x180
-  movk x12, #0x812, lsl #16
-  .inst 0x002011cc //   249 mac16 z[1::2] = x[128] (*) y[384]            scanning.py:56
-  movz x9, #0x16, lsl #16
-  .inst 0x002011c9 //   253 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  movz x8, #0xc0
-  movk x8, #0x11, lsl #16
-  .inst 0x002011c8 //   257 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
-  movz x13, #0x40
-  movk x13, #0x15, lsl #16
-  .inst 0x002011cd //   261 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-  add x10, x1, #890
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //   220 ldx x2, [a+890]                              scanning.py:58
-  add x5, x1, #954
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //   224 ldx x7, [a+954]                              scanning.py:58
-  .inst 0x002010a0 //   239 stz z0, [c]                                  scanning.py:33
-  sub x7, x12, #192, lsl #12
-  .inst 0x002011c7 //   240 mac16 z[0::2] = x[384] (*) y[384]            scanning.py:56
-  movz x11, #0x1, lsl #16
-  .inst 0x002011cb //   244 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
-  sub x14, x8, #192, lsl #12
-  .inst 0x002011ce //   265 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-  sub x15, x13, #224, lsl #12
-  .inst 0x002011cf //   269 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:62
-  add x16, x2, #256
-  .inst 0x00201030 //   228 ldy y0, [b+256]                              scanning.py:58
-  movz x6, #0x2, lsl #16
-  .inst 0x002011c6 //   273 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:62
-  add x12, x2, #512
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //   230 ldy y1, [b+512]                              scanning.py:58
-  add x9, x1, #826
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //   233 ldx x3, [a+826]                              scanning.py:58
-  add x8, x3, #1856
-  .inst 0x00201048 //   235 stx x0, [scratch+1856]                       scanning.py:32
+  .inst 0x0020100c //     8 ldx x4, [a+826]                              scanning.py:58
   add x13, x2, #320
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //   236 ldy y4, [b+320]                              scanning.py:58
-  add x10, x2, #384
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //   238 ldy y6, [b+384]                              scanning.py:58
-  movz x5, #0x100
-  movk x5, #0x3, lsl #16
-  .inst 0x002011c5 //   277 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:62
-  add x7, x1, #762
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //   240 ldx x1, [a+762]                              scanning.py:58
-  add x11, x11, #384
-  .inst 0x002011cb //   281 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:62
-  movz x14, #0x17, lsl #16
-  .inst 0x002011ce //   285 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:62
-  add x15, x2, #576
-  .inst 0x0020102f //   242 ldy y0, [b+576]                              scanning.py:58
-  add x16, x1, #570
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //   244 ldx x5, [a+570]                              scanning.py:58
-  add x6, x2, #448
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //   246 ldy y5, [b+448]                              scanning.py:58
-  add x12, x5, #240, lsl #12
-  .inst 0x002011cc //   289 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:62
-  add x9, x11, #288, lsl #12
-  .inst 0x002011c9 //   293 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:62
-  add x8, x1, #698
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //   248 ldx x3, [a+698]                              scanning.py:58
-  add x13, x5, #64
-  .inst 0x002011cd //   297 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:62
-  add x10, x2, #768
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //   250 ldy y3, [b+768]                              scanning.py:58
-  add x5, x13, #224, lsl #12
-  .inst 0x002011c5 //   301 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:62
-  add x7, x2, #640
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //   252 ldy y4, [b+640]                              scanning.py:58
-  add x11, x1, #506
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //   254 ldx x2, [a+506]                              scanning.py:58
-  sub x14, x9, #320
-  .inst 0x002011ce //   305 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:62
-  add x15, x1, #442
-  .inst 0x0020100f //   256 ldx x0, [a+442]                              scanning.py:58
-  add x16, x6, #448
-  .inst 0x00201030 //   258 ldy y5, [b+896]                              scanning.py:58
-  add x6, x1, #186
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //   260 ldx x7, [a+186]                              scanning.py:58
-  add x12, x1, #634
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   262 ldx x6, [a+634]                              scanning.py:58
-  sub x9, x14, #208, lsl #12
-  .inst 0x002011c9 //   309 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:62
-  movz x8, #0x5, lsl #16
-  .inst 0x002011c8 //   313 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:62
-  movz x13, #0x100
-  movk x13, #0x2, lsl #16
-  .inst 0x002011cd //   317 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:62
-  add x10, x2, #704
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //   264 ldy y6, [b+704]                              scanning.py:58
-  movz x7, #0x180
-  .inst 0x002011c7 //   321 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:62
-  add x11, x1, #378
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //   266 ldx x3, [a+378]                              scanning.py:58
-  add x14, x1, #314
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //   268 ldx x1, [a+314]                              scanning.py:58
-  add x15, x3, #1472
-  movk x15, #0x200, lsl #48
-  .inst 0x0020106f //   270 sty y2, [scratch+1472]                       scanning.py:32
-  add x16, x2, #832
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //   271 ldy y2, [b+832]                              scanning.py:58
-  movz x6, #0xc0
-  movk x6, #0x3, lsl #16
-  .inst 0x002011c6 //   325 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
-  movz x12, #0x80
-  movk x12, #0x1, lsl #16
-  .inst 0x002011cc //   329 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:62
-  add x9, x2, #960
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //   273 ldy y1, [b+960]                              scanning.py:58
-  movz x8, #0x16, lsl #16
-  .inst 0x002011c8 //   333 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:62
-  add x13, x13, #304, lsl #12
-  .inst 0x002011cd //   337 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:62
-  add x10, x3, #256
-  .inst 0x0020102a //   275 ldy y0, [scratch+256]                        scanning.py:32
-  add x7, x7, #288, lsl #12
-  .inst 0x002011c7 //   341 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:62
-  add x11, x6, #208, lsl #12
-  .inst 0x002011cb //   345 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:62
-  add x14, x1, #250
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //   277 ldx x5, [a+250]                              scanning.py:58
-  add x15, x12, #288, lsl #12
-  .inst 0x002011cf //   349 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:62
-  .inst 0x002011c5 //   353 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:62
-  movk x13, #0x40
-  movk x13, #0x5d, lsl #32
-  .inst 0x002011cd //   357 mac16 z[1::2] += x[320] (*) y[64]{:29}       scanning.py:62
-  movz x16, #0x1580
-  movk x16, #0x4f0, lsl #16
-  .inst 0x00201110 //   369 extrh y[384] = z[15]                         scanning.py:42
-  add x6, x3, #640
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //   279 ldy y4, [scratch+640]                        scanning.py:32
-  movz x12, #0x10c0
-  movk x12, #0x430, lsl #16
-  .inst 0x0020110c //   370 extrh x[192] = z[3]                          scanning.py:42
-  sub x9, x5, #192, lsl #12
-  .inst 0x002011c9 //   361 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
-  add x8, x3, #0
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //   281 ldx x1, [scratch]                            scanning.py:32
-  movz x10, #0x1000
-  movk x10, #0x490, lsl #16
-  .inst 0x0020110a //   371 extrh x[0] = z[9]                            scanning.py:42
-  movz x7, #0x1480
-  movk x7, #0x470, lsl #16
-  .inst 0x00201107 //   372 extrh y[128] = z[7]                          scanning.py:42
-  add x11, x3, #1600
-  .inst 0x0020104b //   385 stx x0, [scratch+1600]                       scanning.py:42
-  sub x14, x13, #224, lsl #12
-  .inst 0x002011ce //   365 mac16 z[0::2] += x[448] (*) y[64]{:29}       scanning.py:62
-  movz x15, #0x11c0
-  movk x15, #0x450, lsl #16
-  .inst 0x0020110f //   373 extrh x[448] = z[5]                          scanning.py:42
-  movz x5, #0x1080
-  movk x5, #0x420, lsl #16
-  .inst 0x00201105 //   374 extrh x[128] = z[2]                          scanning.py:42
-  movz x13, #0xf800
-  movk x13, #0x12, lsl #16
-  movk x13, #0x5, lsl #32
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   388 vecint z[1] += x[190] + 0                    scanning.py:23
-  movz x16, #0x1180
-  movk x16, #0x440, lsl #16
-  .inst 0x00201110 //   375 extrh x[384] = z[4]                          scanning.py:42
-  add x6, x3, #1728
-  movk x6, #0x700, lsl #48
-  .inst 0x00201046 //   388 stx x7, [scratch+1728]                       scanning.py:42
-  sub x12, x13, #272, lsl #12
-  .inst 0x0020124c //   389 vecint z[0] += x[126] + 0                    scanning.py:23
-  movz x9, #0x1040
-  movk x9, #0x4c0, lsl #16
-  .inst 0x00201109 //   376 extrh x[64] = z[12]                          scanning.py:42
-  movz x8, #0x1440
-  movk x8, #0x460, lsl #16
-  .inst 0x00201108 //   377 extrh y[64] = z[6]                           scanning.py:42
-  movz x10, #0xf07a
-  movk x10, #0x16, lsl #16
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   392 vecint z[1] += x[444] + y[122]               scanning.py:26
-  add x7, x3, #896
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //   286 ldy y3, [scratch+896]                        scanning.py:32
-  movz x11, #0x1540
-  movk x11, #0x4e0, lsl #16
-  .inst 0x0020110b //   378 extrh y[320] = z[14]                         scanning.py:42
-  add x14, x5, #2816, lsl #12
-  .inst 0x0020110e //   379 extrh x[128] = z[13]                         scanning.py:42
-  add x15, x15, #768, lsl #12
-  .inst 0x0020110f //   380 extrh x[448] = z[8]                          scanning.py:42
-  add x5, x3, #128
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //   298 ldx x5, [scratch+128]                        scanning.py:32
-  sub x13, x10, #64
-  sub x13, x13, #272, lsl #12
-  .inst 0x0020124d //   393 vecint z[0] += x[380] + y[58]                scanning.py:26
-  movz x16, #0x1400
-  movk x16, #0x4a0, lsl #16
-  .inst 0x00201110 //   381 extrh y[0] = z[10]                           scanning.py:42
-  add x6, x3, #384
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //   306 ldx x6, [scratch+384]                        scanning.py:32
-  add x12, x8, #1280, lsl #12
-  .inst 0x0020110c //   382 extrh y[64] = z[11]                          scanning.py:42
-  add x9, x5, #640
-  .inst 0x00201009 //   310 ldx x5, [scratch+768]                        scanning.py:32
-  add x8, x10, #4028
-  add x8, x8, #14, lsl #12
-  .inst 0x00201248 //   396 vecint z[1] += x[504] + y[54]                scanning.py:26
-  add x10, x3, #512
-  .inst 0x0020100a //   314 ldx x0, [scratch+512]                        scanning.py:32
-  sub x7, x8, #3780
-  sub x7, x7, #96, lsl #12
-  .inst 0x00201247 //   400 vecint z[1] += x[116] + y[370]               scanning.py:26
-  add x11, x6, #832
-  .inst 0x0020106b //   383 sty y6, [scratch+1216]                       scanning.py:42
-  add x14, x6, #1024
-  .inst 0x0020102e //   322 ldy y6, [scratch+1408]                       scanning.py:32
-  sub x15, x8, #3648
-  sub x15, x15, #271, lsl #12
-  .inst 0x0020124f //   397 vecint z[0] += x[440] + y[502]               scanning.py:26
-  movz x5, #0x1180
-  movk x5, #0x500, lsl #16
-  .inst 0x00201105 //   383 extrh x[384] = z[16]                         scanning.py:42
-  movz x13, #0xd132
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   401 vecint z[0] += x[52] + y[306]                scanning.py:26
-  add x16, x3, #1152
-  .inst 0x00201010 //   334 ldx x0, [scratch+1152]                       scanning.py:32
-  movz x6, #0x1500
-  movk x6, #0x520, lsl #16
-  .inst 0x00201106 //   384 extrh y[256] = z[18]                         scanning.py:42
-  add x12, x13, #4028
-  add x12, x12, #78, lsl #12
-  .inst 0x0020124c //   405 vecint z[0] += x[368] + y[238]               scanning.py:26
-  add x9, x3, #1024
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //   342 ldy y3, [scratch+1024]                       scanning.py:32
-  add x8, x3, #1280
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //   344 ldx x5, [scratch+1280]                       scanning.py:32
-  movz x10, #0x15c0
-  movk x10, #0x560, lsl #16
-  .inst 0x0020110a //   385 extrh y[448] = z[22]                         scanning.py:42
-  movz x7, #0x11c0
-  movk x7, #0x510, lsl #16
-  .inst 0x00201107 //   386 extrh x[448] = z[17]                         scanning.py:42
-  movz x11, #0x1540
-  movk x11, #0x530, lsl #16
-  .inst 0x0020110b //   387 extrh y[320] = z[19]                         scanning.py:42
-  add x14, x13, #4092
-  add x14, x14, #350, lsl #12
-  .inst 0x0020124e //   404 vecint z[1] += x[432] + y[302]               scanning.py:26
-  movz x15, #0x1040
-  movk x15, #0x540, lsl #16
-  .inst 0x0020110f //   388 extrh x[64] = z[20]                          scanning.py:42
-  movk x13, #0xb1aa
-  .inst 0x0020124d //   409 vecint z[0] += x[44] + y[426]                scanning.py:26
-  sub x5, x8, #320
-  .inst 0x00201065 //   401 sty y5, [scratch+960]                        scanning.py:42
-  add x16, x3, #1664
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   370 ldy y6, [scratch+1664]                       scanning.py:32
-  add x6, x3, #1536
-  .inst 0x00201006 //   372 ldx x0, [scratch+1536]                       scanning.py:32
-  add x12, x3, #1088
-  movk x12, #0x700, lsl #48
-  .inst 0x0020104c //   400 stx x7, [scratch+1088]                       scanning.py:42
-  movz x9, #0x1400
-  movk x9, #0x570, lsl #16
-  .inst 0x00201109 //   389 extrh y[0] = z[23]                           scanning.py:42
-  movz x8, #0x1500
-  movk x8, #0x5a0, lsl #16
-  .inst 0x00201108 //   390 extrh y[256] = z[26]                         scanning.py:42
-  movz x10, #0x1180
-  movk x10, #0x580, lsl #16
-  .inst 0x0020110a //   391 extrh x[384] = z[24]                         scanning.py:42
-  add x7, x11, #2048, lsl #12
-  .inst 0x00201107 //   392 extrh y[320] = z[27]                         scanning.py:42
-  add x11, x13, #3900
-  add x11, x11, #78, lsl #12
-  .inst 0x0020124b //   413 vecint z[0] += x[360] + y[230]               scanning.py:26
-  add x14, x5, #832
-  .inst 0x0020100e //   376 ldx x5, [scratch+1792]                       scanning.py:32
-  add x15, x3, #1344
-  movk x15, #0x200, lsl #48
-  .inst 0x0020104f //   393 stx x2, [scratch+1344]                       scanning.py:42
-  movz x13, #0x1080
-  movk x13, #0x550, lsl #16
-  .inst 0x0020110d //   393 extrh x[128] = z[21]                         scanning.py:42
-  add x5, x11, #260
-  add x5, x5, #193, lsl #12
-  .inst 0x00201245 //   408 vecint z[1] += x[108] + y[490]               scanning.py:26
-  movz x16, #0x15c0
-  movk x16, #0x5e0, lsl #16
-  .inst 0x00201110 //   394 extrh y[448] = z[30]                         scanning.py:42
-  movz x6, #0x1040
-  movk x6, #0x5c0, lsl #16
-  .inst 0x00201106 //   395 extrh x[64] = z[28]                          scanning.py:42
-  add x12, x3, #1920
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   381 ldy y3, [scratch+1920]                       scanning.py:32
-  movz x9, #0x11c0
-  movk x9, #0x590, lsl #16
-  .inst 0x00201109 //   396 extrh x[448] = z[25]                         scanning.py:42
-  add x8, x11, #64
-  add x8, x8, #272, lsl #12
-  .inst 0x00201248 //   412 vecint z[1] += x[424] + y[294]               scanning.py:26
-  movz x10, #0x1500
-  movk x10, #0x620, lsl #16
-  .inst 0x0020110a //   397 extrh y[256] = z[34]                         scanning.py:42
-  add x7, x3, #576
-  movk x7, #0x700, lsl #48
-  .inst 0x00201047 //   411 stx x7, [scratch+576]                        scanning.py:42
-  movz x11, #0x1180
-  movk x11, #0x600, lsl #16
-  .inst 0x0020110b //   398 extrh x[384] = z[32]                         scanning.py:42
-  movz x14, #0x91a2
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   417 vecint z[0] += x[36] + y[418]                scanning.py:26
-  add x15, x14, #3900
-  add x15, x15, #78, lsl #12
-  .inst 0x0020124f //   421 vecint z[0] += x[352] + y[222]               scanning.py:26
-  add x13, x3, #2112
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //   386 ldx x5, [scratch+2112]                       scanning.py:32
-  add x5, x12, #256
-  .inst 0x00201025 //   389 ldy y3, [scratch+2176]                       scanning.py:32
-  sub x16, x13, #1664
-  .inst 0x00201070 //   407 sty y5, [scratch+448]                        scanning.py:42
-  add x6, x3, #2048
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //   391 ldy y6, [scratch+2048]                       scanning.py:32
-  add x12, x3, #832
-  movk x12, #0x200, lsl #48
-  .inst 0x0020104c //   408 stx x2, [scratch+832]                        scanning.py:42
-  add x9, x3, #704
-  .inst 0x00201069 //   404 sty y0, [scratch+704]                        scanning.py:42
-  movz x8, #0x1400
-  movk x8, #0x5f0, lsl #16
-  .inst 0x00201108 //   399 extrh y[0] = z[31]                           scanning.py:42
-  movz x10, #0x1540
-  movk x10, #0x630, lsl #16
-  .inst 0x0020110a //   400 extrh y[320] = z[35]                         scanning.py:42
-  movz x7, #0x11c0
-  movk x7, #0x610, lsl #16
-  .inst 0x00201107 //   401 extrh x[448] = z[33]                         scanning.py:42
-  movz x11, #0x1080
-  movk x11, #0x5d0, lsl #16
-  .inst 0x0020110b //   402 extrh x[128] = z[29]                         scanning.py:42
-  add x14, x3, #192
-  .inst 0x0020106e //   414 sty y0, [scratch+192]                        scanning.py:42
-  add x15, x3, #64
-  movk x15, #0x700, lsl #48
-  .inst 0x0020104f //   415 stx x7, [scratch+64]                         scanning.py:42
-  add x13, x3, #1984
-  .inst 0x0020100d //   394 ldx x0, [scratch+1984]                       scanning.py:32
-  movz x5, #0x91e2
-  movk x5, #0x11, lsl #16
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   416 vecint z[1] += x[100] + y[482]               scanning.py:26
-  movz x16, #0x1040
-  movk x16, #0x640, lsl #16
-  .inst 0x00201110 //   403 extrh x[64] = z[36]                          scanning.py:42
-  movz x6, #0x15c0
-  movk x6, #0x660, lsl #16
-  .inst 0x00201106 //   404 extrh y[448] = z[38]                         scanning.py:42
-  movz x12, #0x719a
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   425 vecint z[0] += x[28] + y[410]                scanning.py:26
-  add x9, x3, #2240
-  .inst 0x00201009 //   396 ldx x0, [scratch+2240]                       scanning.py:32
-  add x8, x12, #3972
-  add x8, x8, #352, lsl #12
-  .inst 0x00201248 //   420 vecint z[1] += x[416] + y[286]               scanning.py:26
-  add x10, x3, #2304
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //   398 ldy y6, [scratch+2304]                       scanning.py:32
-  movz x7, #0x1400
-  movk x7, #0x670, lsl #16
-  .inst 0x00201107 //   405 extrh y[0] = z[39]                           scanning.py:42
-  add x11, x3, #320
-  movk x11, #0x200, lsl #48
-  .inst 0x0020104b //   416 stx x2, [scratch+320]                        scanning.py:42
-  movz x14, #0x1080
-  movk x14, #0x650, lsl #16
-  .inst 0x0020110e //   406 extrh x[128] = z[37]                         scanning.py:42
-  movz x15, #0x1180
-  movk x15, #0x680, lsl #16
-  .inst 0x0020110f //   407 extrh x[384] = z[40]                         scanning.py:42
-  movk x5, #0x71da
-  .inst 0x00201245 //   424 vecint z[1] += x[92] + y[474]                scanning.py:26
-  add x13, x16, #2048, lsl #12
-  .inst 0x0020110d //   408 extrh x[64] = z[44]                          scanning.py:42
-  add x16, x6, #2048, lsl #12
-  .inst 0x00201110 //   409 extrh y[448] = z[46]                         scanning.py:42
-  add x6, x3, #256
-  .inst 0x00201066 //   420 sty y0, [scratch+256]                        scanning.py:42
-  add x12, x7, #2048, lsl #12
-  .inst 0x0020110c //   410 extrh y[0] = z[47]                           scanning.py:42
-  movz x9, #0x1500
-  movk x9, #0x6a0, lsl #16
-  .inst 0x00201109 //   411 extrh y[256] = z[42]                         scanning.py:42
-  sub x8, x5, #260
-  sub x8, x8, #193, lsl #12
-  .inst 0x00201248 //   429 vecint z[0] += x[344] + y[214]               scanning.py:26
-  add x10, x3, #2368
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //   402 ldx x5, [scratch+2368]                       scanning.py:32
-  sub x7, x11, #192
-  .inst 0x00201047 //   421 stx x2, [scratch+128]                        scanning.py:42
-  add x11, x14, #2048, lsl #12
-  .inst 0x0020110b //   412 extrh x[128] = z[45]                         scanning.py:42
-  add x14, x3, #2432
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //    10 ldy y1, [b+320]                              scanning.py:58
+  add x14, x2, #192
   movk x14, #0x300, lsl #48
-  .inst 0x0020102e //   405 ldy y3, [scratch+2432]                       scanning.py:32
-  movz x15, #0x11c0
-  movk x15, #0x690, lsl #16
-  .inst 0x0020110f //   413 extrh x[448] = z[41]                         scanning.py:42
-  movz x5, #0x5192
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   433 vecint z[0] += x[20] + y[402]                scanning.py:26
-  sub x13, x10, #2368
-  .inst 0x0020106d //   417 sty y5, [scratch]                            scanning.py:42
-  add x16, x3, #2560
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   409 ldy y6, [scratch+2560]                       scanning.py:32
-  add x6, x3, #2496
-  .inst 0x00201006 //   412 ldx x0, [scratch+2496]                       scanning.py:32
-  movz x12, #0x1540
-  movk x12, #0x6b0, lsl #16
-  .inst 0x0020110c //   414 extrh y[320] = z[43]                         scanning.py:42
-  add x9, x5, #3972
-  add x9, x9, #352, lsl #12
-  .inst 0x00201249 //   428 vecint z[1] += x[408] + y[278]               scanning.py:26
-  movz x8, #0x1500
-  movk x8, #0x720, lsl #16
-  .inst 0x00201108 //   415 extrh y[256] = z[50]                         scanning.py:42
-  movz x10, #0x1180
-  movk x10, #0x700, lsl #16
-  .inst 0x0020110a //   416 extrh x[384] = z[48]                         scanning.py:42
-  add x7, x5, #3900
-  add x7, x7, #78, lsl #12
-  .inst 0x00201247 //   437 vecint z[0] += x[336] + y[206]               scanning.py:26
-  add x11, x5, #64
-  add x11, x11, #272, lsl #12
-  .inst 0x0020124b //   432 vecint z[1] += x[84] + y[466]                scanning.py:26
-  sub x14, x14, #960
-  .inst 0x0020102e //   418 ldy y3, [scratch+1472]                       scanning.py:32
-  add x15, x3, #384
-  movk x15, #0x700, lsl #48
-  .inst 0x0020104f //   427 stx x7, [scratch+384]                        scanning.py:42
-  add x5, x13, #1856
-  .inst 0x00201005 //   422 ldx x5, [scratch+1856]                       scanning.py:32
-  add x13, x13, #512
-  .inst 0x0020106d //   428 sty y5, [scratch+512]                        scanning.py:42
-  add x16, x12, #2048, lsl #12
-  .inst 0x00201110 //   417 extrh y[320] = z[51]                         scanning.py:42
-  sub x6, x5, #704
-  .inst 0x00201066 //   432 sty y5, [scratch+1152]                       scanning.py:42
-  movz x12, #0x11c0
-  movk x12, #0x710, lsl #16
-  .inst 0x0020110c //   418 extrh x[448] = z[49]                         scanning.py:42
-  movk x9, #0x410e
-  .inst 0x00201249 //   436 vecint z[1] += x[400] + y[270]               scanning.py:26
-  add x8, x8, #2048, lsl #12
-  .inst 0x00201108 //   419 extrh y[256] = z[58]                         scanning.py:42
-  add x10, x15, #512
-  .inst 0x0020104a //   433 stx x7, [scratch+896]                        scanning.py:42
-  movz x7, #0x1180
-  movk x7, #0x780, lsl #16
-  .inst 0x00201107 //   420 extrh x[384] = z[56]                         scanning.py:42
-  add x11, x5, #768
-  .inst 0x0020102b //   424 ldy y5, [scratch+2624]                       scanning.py:32
-  add x14, x3, #768
-  .inst 0x0020106e //   426 sty y0, [scratch+768]                        scanning.py:42
-  add x15, x3, #640
-  movk x15, #0x200, lsl #48
-  .inst 0x0020104f //   429 stx x2, [scratch+640]                        scanning.py:42
-  movz x5, #0x1080
-  movk x5, #0x750, lsl #16
-  .inst 0x00201105 //   421 extrh x[128] = z[53]                         scanning.py:42
-  movz x13, #0x15c0
-  movk x13, #0x760, lsl #16
-  .inst 0x0020110d //   422 extrh y[448] = z[54]                         scanning.py:42
-  add x16, x12, #2048, lsl #12
-  .inst 0x00201110 //   423 extrh x[448] = z[57]                         scanning.py:42
-  movz x6, #0x1040
-  movk x6, #0x740, lsl #16
-  .inst 0x00201106 //   424 extrh x[64] = z[52]                          scanning.py:42
-  movz x12, #0x1400
-  movk x12, #0x770, lsl #16
-  .inst 0x0020110c //   425 extrh y[0] = z[55]                           scanning.py:42
-  movz x9, #0x318a
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   441 vecint z[0] += x[12] + y[394]                scanning.py:26
-  add x8, x9, #3900
-  add x8, x8, #78, lsl #12
-  .inst 0x00201248 //   445 vecint z[0] += x[328] + y[198]               scanning.py:26
-  add x10, x9, #64
-  add x10, x10, #272, lsl #12
-  .inst 0x0020124a //   440 vecint z[1] += x[76] + y[458]                scanning.py:26
-  movz x7, #0x1580
-  movk x7, #0x7e0, lsl #16
-  .inst 0x00201107 //   426 extrh y[384] = z[62]                         scanning.py:42
-  add x11, x13, #2304, lsl #12
-  .inst 0x0020110b //   427 extrh y[448] = z[63]                         scanning.py:42
-  add x14, x1, #320
-  .inst 0x0020100e //   430 ldx x0, [a+320]                              scanning.py:56
-  add x15, x2, #0
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //   434 ldy y3, [b]                                  scanning.py:56
-  movz x5, #0x1140
-  movk x5, #0x7c0, lsl #16
-  .inst 0x00201105 //   428 extrh x[320] = z[60]                         scanning.py:42
-  add x13, x9, #4024
-  add x13, x13, #61, lsl #12
-  .inst 0x0020124d //   449 vecint z[0] += x[260] + y[322]               scanning.py:26
-  movz x16, #0x1540
-  movk x16, #0x7b0, lsl #16
-  .inst 0x00201110 //   429 extrh y[320] = z[59]                         scanning.py:42
-  add x6, x9, #3964
-  add x6, x6, #350, lsl #12
-  .inst 0x00201246 //   444 vecint z[1] += x[392] + y[262]               scanning.py:26
-  movz x12, #0x1180
-  movk x12, #0x7d0, lsl #16
-  .inst 0x0020110c //   430 extrh x[384] = z[61]                         scanning.py:42
-  add x9, x9, #4088
-  add x9, x9, #333, lsl #12
-  .inst 0x00201249 //   448 vecint z[1] += x[324] + y[386]               scanning.py:26
-  add x8, x0, #192
-  movk x8, #0x100, lsl #48
-  .inst 0x002010a8 //   457 stz z1, [c+192]                              scanning.py:37
-  movz x10, #0xc0
-  movk x10, #0x810, lsl #16
-  .inst 0x002011ca //   458 mac16 z[1::2] = x[0] (*) y[192]              scanning.py:56
-  add x7, x1, #192
-  .inst 0x00201007 //   436 ldx x0, [a+192]                              scanning.py:56
-  add x11, x1, #256
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //   438 ldx x4, [a+256]                              scanning.py:56
-  add x14, x2, #64
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //   440 ldy y4, [b+64]                               scanning.py:58
-  add x15, x0, #128
-  .inst 0x002010af //   462 stz z0, [c+128]                              scanning.py:37
-  sub x5, x10, #192, lsl #12
-  .inst 0x002011c5 //   463 mac16 z[0::2] = x[256] (*) y[192]            scanning.py:56
-  movz x13, #0x100
-  movk x13, #0x14, lsl #16
-  .inst 0x002011cd //   467 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
-  movz x16, #0x100
-  .inst 0x002011d0 //   471 mac16 z[0::2] += x[0] (*) y[256]             scanning.py:56
-  add x6, x14, #128
-  .inst 0x00201026 //   442 ldy y4, [b+192]                              scanning.py:58
-  add x12, x2, #128
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //   444 ldy y6, [b+128]                              scanning.py:58
-  add x9, x1, #128
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //   446 ldx x5, [a+128]                              scanning.py:56
-  movz x8, #0x180
-  movk x8, #0x10, lsl #16
-  .inst 0x002011c8 //   475 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-  add x10, x2, #256
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //   448 ldy y3, [b+256]                              scanning.py:58
-  add x7, x16, #336, lsl #12
-  .inst 0x002011c7 //   479 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
-  add x11, x3, #1408
-  .inst 0x0020106b //   450 sty y0, [scratch+1408]                       scanning.py:42
-  sub x14, x8, #176, lsl #12
-  .inst 0x002011ce //   483 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
-  add x15, x3, #1024
-  movk x15, #0x200, lsl #48
-  .inst 0x0020104f //   451 stx x2, [scratch+1024]                       scanning.py:42
-  .inst 0x00201001 //   452 ldx x0, [a]                                  scanning.py:56
-  sub x5, x9, #64
-  .inst 0x00201005 //   454 ldx x5, [a+64]                               scanning.py:56
-  add x13, x16, #80, lsl #12
-  .inst 0x002011cd //   487 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
-  sub x16, x7, #64
-  .inst 0x002011d0 //   491 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-  add x6, x12, #192
-  .inst 0x00201026 //   456 ldy y6, [b+320]                              scanning.py:58
-  add x12, x3, #1664
-  movk x12, #0x700, lsl #48
-  .inst 0x0020106c //   458 sty y7, [scratch+1664]                       scanning.py:42
-  add x9, x1, #954
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //   459 ldx x1, [a+954]                              scanning.py:58
-  .inst 0x002011c8 //   495 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-  add x10, x5, #826
-  .inst 0x0020100a //   461 ldx x5, [a+890]                              scanning.py:58
-  add x11, x2, #384
-  .inst 0x0020102b //   463 ldy y0, [b+384]                              scanning.py:58
-  add x15, x2, #448
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //   465 ldy y4, [b+448]                              scanning.py:58
-  add x5, x1, #826
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //   467 ldx x4, [a+826]                              scanning.py:58
-  movz x13, #0x11, lsl #16
-  .inst 0x002011cd //   499 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:62
-  .inst 0x002011c7 //   503 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:62
-  add x16, x2, #576
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //   469 ldy y7, [b+576]                              scanning.py:58
-  movz x6, #0xc0
-  .inst 0x002011c6 //   507 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  add x12, x2, #640
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   471 ldy y3, [b+640]                              scanning.py:58
-  sub x9, x8, #240, lsl #12
-  .inst 0x002011c9 //   511 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:62
-  movz x8, #0x5, lsl #16
-  .inst 0x002011c8 //   515 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:62
-  sub x10, x10, #128
-  .inst 0x0020100a //   473 ldx x5, [a+762]                              scanning.py:58
-  add x11, x2, #512
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   475 ldy y6, [b+512]                              scanning.py:58
-  add x15, x9, #304, lsl #12
-  .inst 0x002011cf //   519 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:62
-  add x5, x2, #768
-  .inst 0x00201025 //   477 ldy y0, [b+768]                              scanning.py:58
-  add x13, x1, #634
-  .inst 0x0020100d //   479 ldx x0, [a+634]                              scanning.py:58
-  add x7, x1, #698
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //   481 ldx x1, [a+698]                              scanning.py:58
-  movz x16, #0x1c0
-  movk x16, #0x15, lsl #16
-  .inst 0x002011d0 //   523 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:62
-  add x12, x6, #272, lsl #12
-  .inst 0x002011cc //   527 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:62
-  movz x9, #0x100
-  movk x9, #0x4, lsl #16
-  .inst 0x002011c9 //   531 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
-  add x10, x2, #704
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //   483 ldy y4, [b+704]                              scanning.py:58
-  .inst 0x002011ce //   535 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:62
-  sub x11, x16, #320, lsl #12
-  .inst 0x002011cb //   539 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:62
-  .inst 0x002011c6 //   543 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:62
-  add x15, x1, #570
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //   485 ldx x4, [a+570]                              scanning.py:58
-  .inst 0x002011c9 //   547 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
-  add x5, x9, #192, lsl #12
-  .inst 0x002011c5 //   551 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:62
-  add x13, x1, #506
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //   487 ldx x5, [a+506]                              scanning.py:58
-  add x7, x2, #960
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //   489 ldy y6, [b+960]                              scanning.py:58
-  add x16, x2, #832
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //   491 ldy y3, [b+832]                              scanning.py:58
-  add x12, x3, #1728
-  .inst 0x0020100c //   493 ldx x0, [scratch+1728]                       scanning.py:42
-  add x10, x2, #896
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //   495 ldy y7, [b+896]                              scanning.py:58
-  add x14, x1, #442
+  .inst 0x0020102e //    11 ldy y3, [b+192]                              scanning.py:58
+  add x15, x1, #890
+  .inst 0x0020100f //    13 ldx x0, [a+890]                              scanning.py:58
+  add x16, x2, #128
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //    15 ldy y5, [b+128]                              scanning.py:58
+  movz x5, #0x140
+  .inst 0x002011c5 //    21 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:62
+  add x6, x1, #762
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //    16 ldx x3, [a+762]                              scanning.py:58
+  movz x7, #0xc0
+  movk x7, #0x4, lsl #16
+  .inst 0x002011c7 //    25 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:62
+  movz x8, #0x100
+  movk x8, #0x3, lsl #16
+  .inst 0x002011c8 //    30 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:62
+  add x9, x2, #384
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //    18 ldy y2, [b+384]                              scanning.py:58
+  add x10, x1, #698
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //    20 ldx x6, [a+698]                              scanning.py:58
+  movz x11, #0x815, lsl #16
+  .inst 0x002011cb //    58 mac16 z[1::2] = x[320] (*) y[0]              scanning.py:56
+  movz x12, #0x40
+  movk x12, #0x6, lsl #16
+  .inst 0x002011cc //    34 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:62
+  add x13, x2, #448
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //    22 ldy y7, [b+448]                              scanning.py:58
+  add x14, x1, #634
   movk x14, #0x200, lsl #48
-  .inst 0x0020100e //   497 ldx x2, [a+442]                              scanning.py:58
-  add x6, x1, #378
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //   499 ldx x1, [a+378]                              scanning.py:58
-  movz x15, #0x14, lsl #16
-  .inst 0x002011cf //   555 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:62
-  add x9, x1, #314
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //   501 ldx x4, [a+314]                              scanning.py:58
+  .inst 0x0020100e //    23 ldx x2, [a+634]                              scanning.py:58
+  add x15, x1, #570
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //    25 ldx x1, [a+570]                              scanning.py:58
+  movz x5, #0x80
+  movk x5, #0x2, lsl #16
+  .inst 0x002011c5 //    39 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+  add x6, x2, #512
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //    28 ldy y6, [b+512]                              scanning.py:58
+  movz x7, #0x1c0
+  movk x7, #0x1, lsl #16
+  .inst 0x002011c7 //    44 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:62
+  add x8, x1, #506
+  .inst 0x00201008 //    29 ldx x0, [a+506]                              scanning.py:58
+  movz x9, #0x180
+  .inst 0x002011c9 //    49 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:62
+  add x10, x1, #0
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //    31 ldx x7, [a]                                  scanning.py:56
+  .inst 0x00201030 //    32 ldy y5, [b+128]                              scanning.py:58
+  add x11, x2, #64
+  .inst 0x0020102b //    33 ldy y0, [b+64]                               scanning.py:58
+  movz x12, #0x17, lsl #16
+  .inst 0x002011cc //    62 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
+  add x13, x10, #954
+  .inst 0x0020100d //    35 ldx x7, [a+954]                              scanning.py:58
+  add x14, x1, #890
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //    37 ldx x5, [a+890]                              scanning.py:58
+  add x15, x12, #320
+  .inst 0x002011cf //    66 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:62
   movz x5, #0xc0
   movk x5, #0x15, lsl #16
-  .inst 0x002011c5 //   559 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:62
-  add x13, x11, #272, lsl #12
-  .inst 0x002011cd //   563 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:62
-  .inst 0x002011c8 //   567 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:62
-  sub x7, x5, #304, lsl #12
-  .inst 0x002011c7 //   571 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:62
-  movz x16, #0x180
-  movk x16, #0x11, lsl #16
-  movk x16, #0x5d, lsl #32
-  .inst 0x002011d0 //   575 mac16 z[1::2] += x[64] (*) y[384]{:29}       scanning.py:62
-  movz x12, #0x1140
-  movk x12, #0x430, lsl #16
-  .inst 0x0020110c //   587 extrh x[320] = z[3]                          scanning.py:42
-  movz x10, #0x1080
-  movk x10, #0x450, lsl #16
-  .inst 0x0020110a //   588 extrh x[128] = z[5]                          scanning.py:42
-  .inst 0x002011cb //   579 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:62
-  movz x14, #0x1500
-  movk x14, #0x470, lsl #16
-  .inst 0x0020110e //   589 extrh y[256] = z[7]                          scanning.py:42
-  sub x6, x16, #208, lsl #12
-  .inst 0x002011c6 //   583 mac16 z[0::2] += x[256] (*) y[384]{:29}      scanning.py:62
-  movz x15, #0x1100
-  movk x15, #0x420, lsl #16
-  .inst 0x0020110f //   592 extrh x[256] = z[2]                          scanning.py:42
-  sub x9, x5, #2240
-  movk x9, #0x5, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   606 vecint z[1] += x[318] + 0                    scanning.py:23
-  sub x5, x9, #272, lsl #12
-  .inst 0x00201245 //   607 vecint z[0] += x[254] + 0                    scanning.py:23
-  movz x13, #0x1040
-  movk x13, #0x440, lsl #16
-  .inst 0x0020110d //   593 extrh x[64] = z[4]                           scanning.py:42
-  movz x8, #0x14c0
-  movk x8, #0x460, lsl #16
-  .inst 0x00201108 //   594 extrh y[192] = z[6]                          scanning.py:42
-  movz x7, #0xf0ba
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   611 vecint z[0] += x[60] + y[186]                scanning.py:26
-  add x16, x7, #64
-  add x16, x16, #272, lsl #12
-  .inst 0x00201250 //   610 vecint z[1] += x[124] + y[250]               scanning.py:26
-  add x12, x13, #2048, lsl #12
-  .inst 0x0020110c //   595 extrh x[64] = z[12]                          scanning.py:42
-  add x10, x3, #960
-  .inst 0x0020102a //   503 ldy y0, [scratch+960]                        scanning.py:42
-  add x11, x8, #1280, lsl #12
-  .inst 0x0020110b //   590 extrh y[192] = z[11]                         scanning.py:42
-  add x14, x3, #1280
-  movk x14, #0x500, lsl #48
-  .inst 0x0020104e //   601 stx x5, [scratch+1280]                       scanning.py:42
-  add x6, x15, #1536, lsl #12
-  .inst 0x00201106 //   596 extrh x[256] = z[8]                          scanning.py:42
-  add x15, x3, #1600
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //   505 ldx x3, [scratch+1600]                       scanning.py:42
-  movz x9, #0x1140
-  movk x9, #0x490, lsl #16
-  .inst 0x00201109 //   591 extrh x[320] = z[9]                          scanning.py:42
-  movz x5, #0x1480
-  movk x5, #0x4a0, lsl #16
-  .inst 0x00201105 //   597 extrh y[128] = z[10]                         scanning.py:42
-  add x13, x7, #4092
-  add x13, x13, #318, lsl #12
-  .inst 0x0020124d //   614 vecint z[1] += x[312] + y[182]               scanning.py:26
-  add x8, x3, #1216
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //   516 ldy y6, [scratch+1216]                       scanning.py:42
-  add x7, x3, #1536
-  movk x7, #0x200, lsl #48
-  .inst 0x00201047 //   602 stx x2, [scratch+1536]                       scanning.py:42
-  movz x16, #0x15c0
-  movk x16, #0x4e0, lsl #16
-  .inst 0x00201110 //   598 extrh y[448] = z[14]                         scanning.py:42
-  sub x12, x13, #64
-  sub x12, x12, #272, lsl #12
-  .inst 0x0020124c //   615 vecint z[0] += x[248] + y[118]               scanning.py:26
-  add x10, x14, #512
-  .inst 0x0020104a //   605 stx x5, [scratch+1792]                       scanning.py:42
-  add x11, x3, #1344
-  .inst 0x0020100b //   532 ldx x0, [scratch+1344]                       scanning.py:42
-  movz x14, #0xd1b2
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   619 vecint z[0] += x[52] + y[434]                scanning.py:26
-  movz x6, #0x1080
-  movk x6, #0x4d0, lsl #16
-  .inst 0x00201106 //   599 extrh x[128] = z[13]                         scanning.py:42
-  sub x15, x15, #512
-  .inst 0x0020100f //   540 ldx x3, [scratch+1088]                       scanning.py:42
-  sub x9, x8, #512
-  .inst 0x00201029 //   542 ldy y6, [scratch+704]                        scanning.py:42
-  movz x5, #0x1100
-  movk x5, #0x500, lsl #16
-  .inst 0x00201105 //   600 extrh x[256] = z[16]                         scanning.py:42
-  movz x13, #0x1440
-  movk x13, #0x520, lsl #16
-  .inst 0x0020110d //   601 extrh y[64] = z[18]                          scanning.py:42
-  movz x8, #0x1140
-  movk x8, #0x510, lsl #16
-  .inst 0x00201108 //   602 extrh x[320] = z[17]                         scanning.py:42
-  add x7, x3, #576
-  .inst 0x00201007 //   552 ldx x0, [scratch+576]                        scanning.py:42
-  movk x12, #0xc02e
-  .inst 0x0020124c //   623 vecint z[0] += x[240] + y[46]                scanning.py:26
-  sub x16, x15, #256
-  .inst 0x00201010 //   556 ldx x3, [scratch+832]                        scanning.py:42
-  movz x10, #0x1400
-  movk x10, #0x4f0, lsl #16
-  .inst 0x0020110a //   603 extrh y[0] = z[15]                           scanning.py:42
-  add x11, x14, #64
-  add x11, x11, #272, lsl #12
-  .inst 0x0020124b //   618 vecint z[1] += x[116] + y[498]               scanning.py:26
-  movz x14, #0x15c0
-  movk x14, #0x560, lsl #16
-  .inst 0x0020110e //   604 extrh y[448] = z[22]                         scanning.py:42
-  add x6, x3, #2048
-  .inst 0x00201066 //   617 sty y0, [scratch+2048]                       scanning.py:42
-  movz x15, #0x1480
-  movk x15, #0x530, lsl #16
-  .inst 0x0020110f //   605 extrh y[128] = z[19]                         scanning.py:42
-  add x9, x3, #2176
-  movk x9, #0x200, lsl #48
-  .inst 0x00201069 //   620 sty y2, [scratch+2176]                       scanning.py:42
-  add x5, x11, #3708
-  add x5, x5, #46, lsl #12
-  .inst 0x00201245 //   622 vecint z[1] += x[304] + y[110]               scanning.py:26
-  movz x13, #0x1100
-  movk x13, #0x540, lsl #16
-  .inst 0x0020110d //   606 extrh x[256] = z[20]                         scanning.py:42
-  sub x8, x12, #3716
-  .inst 0x00201248 //   627 vecint z[0] += x[236] + y[426]               scanning.py:26
-  sub x7, x16, #512
-  .inst 0x00201007 //   589 ldx x3, [scratch+320]                        scanning.py:42
-  add x12, x3, #192
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //   591 ldy y6, [scratch+192]                        scanning.py:42
-  movz x16, #0x1040
-  movk x16, #0x580, lsl #16
-  .inst 0x00201110 //   607 extrh x[64] = z[24]                          scanning.py:42
-  add x10, x3, #448
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   593 ldy y1, [scratch+448]                        scanning.py:42
-  movz x11, #0x1400
-  movk x11, #0x570, lsl #16
-  .inst 0x0020110b //   608 extrh y[0] = z[23]                           scanning.py:42
-  add x14, x15, #1792, lsl #12
-  .inst 0x0020110e //   609 extrh y[128] = z[26]                         scanning.py:42
-  movz x6, #0xa066
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   631 vecint z[0] += x[40] + y[102]                scanning.py:26
-  add x15, x7, #1600
-  .inst 0x0020106f //   604 sty y3, [scratch+1920]                       scanning.py:42
-  add x9, x3, #64
-  .inst 0x00201009 //   595 ldx x0, [scratch+64]                         scanning.py:42
-  add x5, x3, #1984
-  movk x5, #0x200, lsl #48
-  .inst 0x00201045 //   614 stx x2, [scratch+1984]                       scanning.py:42
-  sub x13, x10, #448
-  .inst 0x0020102d //   597 ldy y1, [scratch]                            scanning.py:42
-  movz x8, #0x1080
-  movk x8, #0x590, lsl #16
-  .inst 0x00201108 //   610 extrh x[128] = z[25]                         scanning.py:42
-  movz x7, #0x14c0
-  movk x7, #0x5b0, lsl #16
-  .inst 0x00201107 //   611 extrh y[192] = z[27]                         scanning.py:42
-  add x12, x3, #2304
-  .inst 0x0020106c //   623 sty y0, [scratch+2304]                       scanning.py:42
-  add x16, x3, #2112
-  movk x16, #0x500, lsl #48
-  .inst 0x00201050 //   616 stx x5, [scratch+2112]                       scanning.py:42
-  movz x10, #0x1140
-  movk x10, #0x550, lsl #16
-  .inst 0x0020110a //   612 extrh x[320] = z[21]                         scanning.py:42
-  add x11, x6, #388
-  add x11, x11, #321, lsl #12
-  .inst 0x0020124b //   626 vecint z[1] += x[300] + y[490]               scanning.py:26
-  add x14, x6, #64
-  add x14, x14, #272, lsl #12
-  .inst 0x0020124e //   630 vecint z[1] += x[104] + y[166]               scanning.py:26
-  movz x6, #0x1040
-  movk x6, #0x600, lsl #16
-  .inst 0x00201106 //   613 extrh x[64] = z[32]                          scanning.py:42
-  movz x15, #0x1100
-  movk x15, #0x5c0, lsl #16
-  .inst 0x0020110f //   614 extrh x[256] = z[28]                         scanning.py:42
-  movz x9, #0x1480
-  movk x9, #0x620, lsl #16
-  .inst 0x00201109 //   615 extrh y[128] = z[34]                         scanning.py:42
-  movz x5, #0x15c0
-  movk x5, #0x5e0, lsl #16
-  .inst 0x00201105 //   616 extrh y[448] = z[30]                         scanning.py:42
-  sub x13, x11, #72
-  sub x13, x13, #274, lsl #12
-  .inst 0x0020124d //   635 vecint z[0] += x[228] + y[418]               scanning.py:26
-  movz x8, #0x805e
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   639 vecint z[0] += x[32] + y[94]                 scanning.py:26
-  add x7, x3, #512
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   606 ldy y1, [scratch+512]                        scanning.py:42
-  add x12, x3, #384
-  .inst 0x0020100c //   608 ldx x0, [scratch+384]                        scanning.py:42
-  movz x16, #0x1400
-  movk x16, #0x5f0, lsl #16
-  .inst 0x00201110 //   617 extrh y[0] = z[31]                           scanning.py:42
-  add x10, x3, #2240
-  movk x10, #0x500, lsl #48
-  .inst 0x0020104a //   626 stx x5, [scratch+2240]                       scanning.py:42
-  movz x11, #0x1140
-  movk x11, #0x5d0, lsl #16
-  .inst 0x0020110b //   618 extrh x[320] = z[29]                         scanning.py:42
-  add x14, x8, #388
-  add x14, x14, #321, lsl #12
-  .inst 0x0020124e //   634 vecint z[1] += x[292] + y[482]               scanning.py:26
-  add x6, x5, #2048, lsl #12
-  .inst 0x00201106 //   619 extrh y[448] = z[38]                         scanning.py:42
-  add x15, x3, #256
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //   610 ldy y6, [scratch+256]                        scanning.py:42
-  add x9, x3, #128
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //   612 ldx x3, [scratch+128]                        scanning.py:42
-  add x5, x3, #2368
-  movk x5, #0x200, lsl #48
-  .inst 0x00201045 //   624 stx x2, [scratch+2368]                       scanning.py:42
-  add x13, x3, #2560
-  .inst 0x0020106d //   631 sty y0, [scratch+2560]                       scanning.py:42
-  add x8, x9, #2304
-  .inst 0x00201068 //   625 sty y3, [scratch+2432]                       scanning.py:42
-  movz x7, #0x1080
-  movk x7, #0x610, lsl #16
-  .inst 0x00201107 //   620 extrh x[128] = z[33]                         scanning.py:42
-  movz x12, #0x14c0
-  movk x12, #0x630, lsl #16
-  .inst 0x0020110c //   621 extrh y[192] = z[35]                         scanning.py:42
-  add x16, x9, #1344
-  .inst 0x00201070 //   635 sty y3, [scratch+1472]                       scanning.py:42
-  add x10, x10, #256
-  .inst 0x0020104a //   632 stx x5, [scratch+2496]                       scanning.py:42
-  movz x11, #0x1100
-  movk x11, #0x640, lsl #16
-  .inst 0x0020110b //   622 extrh x[256] = z[36]                         scanning.py:42
-  sub x14, x14, #72
-  sub x14, x14, #274, lsl #12
-  .inst 0x0020124e //   643 vecint z[0] += x[220] + y[410]               scanning.py:26
-  add x6, x14, #3844
-  add x6, x6, #224, lsl #12
-  .inst 0x00201246 //   638 vecint z[1] += x[96] + y[158]                scanning.py:26
-  movz x15, #0x1480
-  movk x15, #0x6a0, lsl #16
-  .inst 0x0020110f //   623 extrh y[128] = z[42]                         scanning.py:42
-  sub x9, x5, #512
-  .inst 0x00201049 //   636 stx x2, [scratch+1856]                       scanning.py:42
-  movz x5, #0x1400
-  movk x5, #0x670, lsl #16
-  .inst 0x00201105 //   624 extrh y[0] = z[39]                           scanning.py:42
-  movz x13, #0x1140
-  movk x13, #0x650, lsl #16
-  .inst 0x0020110d //   625 extrh x[320] = z[37]                         scanning.py:42
-  add x8, x14, #64
-  add x8, x8, #272, lsl #12
-  .inst 0x00201248 //   642 vecint z[1] += x[284] + y[474]               scanning.py:26
-  movz x7, #0x1040
-  movk x7, #0x680, lsl #16
-  .inst 0x00201107 //   626 extrh x[64] = z[40]                          scanning.py:42
-  add x12, x12, #2048, lsl #12
-  .inst 0x0020110c //   627 extrh y[192] = z[43]                         scanning.py:42
-  add x16, x3, #768
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   618 ldy y6, [scratch+768]                        scanning.py:42
-  movz x10, #0x6056
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   647 vecint z[0] += x[24] + y[86]                 scanning.py:26
-  movz x11, #0x1440
-  movk x11, #0x720, lsl #16
-  .inst 0x0020110b //   628 extrh y[64] = z[50]                          scanning.py:42
-  add x14, x3, #896
-  .inst 0x0020100e //   621 ldx x0, [scratch+896]                        scanning.py:42
-  movz x6, #0x15c0
-  movk x6, #0x6e0, lsl #16
-  .inst 0x00201106 //   629 extrh y[448] = z[46]                         scanning.py:42
-  add x15, x3, #1728
-  .inst 0x0020106f //   639 sty y0, [scratch+1728]                       scanning.py:42
-  movz x9, #0x1080
-  movk x9, #0x690, lsl #16
-  .inst 0x00201109 //   630 extrh x[128] = z[41]                         scanning.py:42
-  add x5, x10, #64
-  add x5, x5, #272, lsl #12
-  .inst 0x00201245 //   646 vecint z[1] += x[88] + y[150]                scanning.py:26
-  add x13, x3, #1600
-  movk x13, #0x200, lsl #48
-  .inst 0x0020104d //   645 stx x2, [scratch+1600]                       scanning.py:42
-  movz x8, #0x1100
-  movk x8, #0x6d0, lsl #16
-  .inst 0x00201108 //   631 extrh x[256] = z[45]                         scanning.py:42
-  movz x7, #0x10c0
-  movk x7, #0x6c0, lsl #16
-  .inst 0x00201107 //   632 extrh x[192] = z[44]                         scanning.py:42
-  sub x12, x13, #960
-  .inst 0x0020100c //   627 ldx x2, [scratch+640]                        scanning.py:42
-  movz x16, #0x1400
-  movk x16, #0x6f0, lsl #16
-  .inst 0x00201110 //   633 extrh y[0] = z[47]                           scanning.py:42
-  add x10, x10, #380
-  add x10, x10, #303, lsl #12
-  .inst 0x0020124a //   650 vecint z[1] += x[212] + y[466]               scanning.py:26
-  sub x11, x5, #3844
-  sub x11, x11, #240, lsl #12
-  .inst 0x0020124b //   651 vecint z[0] += x[148] + y[402]               scanning.py:26
-  add x14, x3, #1088
-  .inst 0x0020106e //   647 sty y0, [scratch+1088]                       scanning.py:42
-  movz x6, #0x1040
-  movk x6, #0x700, lsl #16
-  .inst 0x00201106 //   634 extrh x[64] = z[48]                          scanning.py:42
-  add x15, x3, #1152
-  .inst 0x0020102f //   629 ldy y0, [scratch+1152]                       scanning.py:42
-  movz x9, #0x400e
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   655 vecint z[0] += x[16] + y[14]                 scanning.py:26
-  movz x5, #0x15c0
-  movk x5, #0x760, lsl #16
-  .inst 0x00201105 //   635 extrh y[448] = z[54]                         scanning.py:42
-  sub x13, x13, #576
-  .inst 0x0020100d //   633 ldx x2, [scratch+1024]                       scanning.py:42
-  add x8, x7, #2048, lsl #12
-  .inst 0x00201108 //   636 extrh x[192] = z[52]                         scanning.py:42
-  add x7, x3, #1408
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //   637 ldy y6, [scratch+1408]                       scanning.py:42
-  movk x11, #0x318a
-  .inst 0x0020124b //   660 vecint z[0] += x[140] + y[394]               scanning.py:26
-  movz x12, #0x1080
-  movk x12, #0x710, lsl #16
-  .inst 0x0020110c //   637 extrh x[128] = z[49]                         scanning.py:42
-  movz x16, #0x1480
-  movk x16, #0x730, lsl #16
-  .inst 0x00201110 //   638 extrh y[128] = z[51]                         scanning.py:42
-  movz x10, #0x1000
-  movk x10, #0x780, lsl #16
-  .inst 0x0020110a //   639 extrh x[0] = z[56]                           scanning.py:42
-  add x14, x3, #2624
-  movk x14, #0x500, lsl #48
-  .inst 0x0020104e //   640 stx x5, [scratch+2624]                       scanning.py:42
-  add x6, x3, #1216
-  movk x6, #0x400, lsl #48
-  .inst 0x00201046 //   646 stx x4, [scratch+1216]                       scanning.py:42
-  movz x15, #0x1400
-  movk x15, #0x770, lsl #16
-  .inst 0x0020110f //   640 extrh y[0] = z[55]                           scanning.py:42
-  add x9, x9, #64
-  add x9, x9, #272, lsl #12
-  .inst 0x00201249 //   654 vecint z[1] += x[80] + y[78]                 scanning.py:26
-  movz x5, #0x1100
-  movk x5, #0x750, lsl #16
-  .inst 0x00201105 //   641 extrh x[256] = z[53]                         scanning.py:42
-  add x13, x9, #380
-  add x13, x13, #31, lsl #12
-  .inst 0x0020124d //   658 vecint z[1] += x[204] + y[458]               scanning.py:26
-  add x8, x3, #1664
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   641 ldy y1, [scratch+1664]                       scanning.py:42
-  add x7, x1, #384
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //   643 ldx x3, [a+384]                              scanning.py:56
-  add x11, x3, #1344
-  movk x11, #0x300, lsl #48
-  .inst 0x0020106b //   648 sty y3, [scratch+1344]                       scanning.py:42
-  add x12, x1, #448
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //   649 ldx x5, [a+448]                              scanning.py:56
-  movz x16, #0x15c0
-  movk x16, #0x7b0, lsl #16
-  .inst 0x00201110 //   642 extrh y[448] = z[59]                         scanning.py:42
-  add x10, x3, #960
-  movk x10, #0x200, lsl #48
-  .inst 0x0020106a //   653 sty y2, [scratch+960]                        scanning.py:42
-  movz x14, #0x1480
-  movk x14, #0x7e0, lsl #16
-  .inst 0x0020110e //   643 extrh y[128] = z[62]                         scanning.py:42
-  movz x6, #0x1040
-  movk x6, #0x790, lsl #16
-  .inst 0x00201106 //   644 extrh x[64] = z[57]                          scanning.py:42
-  movz x15, #0x1580
-  movk x15, #0x7a0, lsl #16
-  .inst 0x0020110f //   645 extrh y[384] = z[58]                         scanning.py:42
-  sub x9, x9, #3848
-  sub x9, x9, #161, lsl #12
-  .inst 0x00201249 //   664 vecint z[0] += x[456] + y[326]               scanning.py:26
-  add x5, x2, #0
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   651 ldy y5, [b]                                  scanning.py:56
-  movz x13, #0x11c0
-  movk x13, #0x7c0, lsl #16
-  .inst 0x0020110d //   646 extrh x[448] = z[60]                         scanning.py:42
-  sub x8, x9, #260
-  sub x8, x8, #17, lsl #12
-  .inst 0x00201248 //   668 vecint z[0] += x[388] + y[66]                scanning.py:26
-  add x7, x9, #64
-  add x7, x7, #144, lsl #12
-  .inst 0x00201247 //   662 vecint z[1] += x[8] + y[390]                 scanning.py:26
-  movz x11, #0x1000
-  movk x11, #0x7d0, lsl #16
-  .inst 0x0020110b //   647 extrh x[0] = z[61]                           scanning.py:42
-  movz x12, #0x14c0
-  movk x12, #0x7f0, lsl #16
-  .inst 0x0020110c //   648 extrh y[192] = z[63]                         scanning.py:42
-  add x16, x3, #448
-  movk x16, #0x300, lsl #48
-  .inst 0x00201070 //   662 sty y3, [scratch+448]                        scanning.py:42
-  add x10, x9, #3900
-  add x10, x10, #254, lsl #12
-  .inst 0x0020124a //   666 vecint z[1] += x[452] + y[130]               scanning.py:26
-  add x14, x3, #832
-  .inst 0x0020104e //   663 stx x0, [scratch+832]                        scanning.py:42
-  add x6, x2, #128
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //   654 ldy y6, [b+128]                              scanning.py:58
-  add x15, x2, #64
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //   656 ldy y1, [b+64]                               scanning.py:58
-  add x9, x1, #320
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //   658 ldx x6, [a+320]                              scanning.py:56
-  add x5, x0, #256
-  .inst 0x002010a5 //   680 stz z0, [c+256]                              scanning.py:37
-  add x13, x2, #192
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //   660 ldy y2, [b+192]                              scanning.py:58
-  add x8, x0, #320
-  movk x8, #0x100, lsl #48
-  .inst 0x002010a8 //   675 stz z1, [c+320]                              scanning.py:37
-  movz x7, #0x140
-  movk x7, #0x815, lsl #16
-  .inst 0x002011c7 //   676 mac16 z[1::2] = x[320] (*) y[320]            scanning.py:56
-  add x11, x1, #256
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //   664 ldx x5, [a+256]                              scanning.py:56
-  add x12, x1, #192
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //   666 ldx x7, [a+192]                              scanning.py:56
-  movz x16, #0x40
-  movk x16, #0x13, lsl #16
-  .inst 0x002011d0 //   681 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-  movz x10, #0x180
-  movk x10, #0x16, lsl #16
-  .inst 0x002011ca //   685 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
-  movz x14, #0x80
-  movk x14, #0x15, lsl #16
-  .inst 0x002011ce //   689 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-  add x6, x3, #576
-  movk x6, #0x400, lsl #48
-  .inst 0x00201046 //   668 stx x4, [scratch+576]                        scanning.py:42
-  add x15, x1, #64
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //   669 ldx x4, [a+64]                               scanning.py:56
-  sub x9, x7, #288, lsl #12
-  .inst 0x002011c9 //   693 mac16 z[0::2] = x[192] (*) y[320]            scanning.py:56
-  sub x5, x16, #208, lsl #12
-  .inst 0x002011c5 //   697 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
-  sub x13, x10, #272, lsl #12
-  .inst 0x002011cd //   701 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
-  add x8, x2, #256
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   671 ldy y3, [b+256]                              scanning.py:58
-  movz x7, #0xc0
-  movk x7, #0x17, lsl #16
-  .inst 0x002011c7 //   705 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-  sub x11, x14, #224, lsl #12
-  .inst 0x002011cb //   709 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-  add x12, x12, #506
-  .inst 0x0020100c //   673 ldx x7, [a+698]                              scanning.py:58
-  add x16, x2, #320
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //   675 ldy y5, [b+320]                              scanning.py:58
-  add x10, x1, #128
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   677 ldx x3, [a+128]                              scanning.py:56
-  movk x9, #0x13, lsl #16
-  .inst 0x002011c9 //   713 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
-  sub x14, x7, #320, lsl #12
-  .inst 0x002011ce //   717 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-  add x6, x1, #954
-  .inst 0x00201006 //   679 ldx x0, [a+954]                              scanning.py:58
-  sub x15, x9, #240, lsl #12
-  .inst 0x002011cf //   721 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-  add x5, x2, #448
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //   681 ldy y1, [b+448]                              scanning.py:58
-  add x8, x2, #512
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //   683 ldy y2, [b+512]                              scanning.py:58
-  add x7, x2, #576
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //   685 ldy y3, [b+576]                              scanning.py:58
-  add x11, x1, #826
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //   687 ldx x6, [a+826]                              scanning.py:58
-  add x12, x10, #762
-  .inst 0x0020100c //   689 ldx x3, [a+890]                              scanning.py:58
-  add x16, x16, #384
-  .inst 0x00201030 //   691 ldy y5, [b+704]                              scanning.py:58
-  add x10, x2, #384
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //   693 ldy y6, [b+384]                              scanning.py:58
-  add x9, x13, #240, lsl #12
-  .inst 0x002011c9 //   725 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-  add x14, x1, #570
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //   695 ldx x4, [a+570]                              scanning.py:58
-  add x6, x1, #0
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //   697 ldx x5, [a]                                  scanning.py:56
-  movz x15, #0x40
-  movk x15, #0x15, lsl #16
-  .inst 0x002011cf //   729 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-  .inst 0x002011cd //   733 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
-  movz x5, #0x40
-  .inst 0x002011c5 //   737 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:62
-  add x8, x6, #762
-  .inst 0x00201008 //   699 ldx x5, [a+762]                              scanning.py:58
-  add x7, x10, #256
-  .inst 0x00201027 //   701 ldy y6, [b+640]                              scanning.py:58
-  movz x11, #0x80
-  movk x11, #0x10, lsl #16
-  .inst 0x002011cb //   741 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:62
-  add x12, x1, #506
-  .inst 0x0020100c //   703 ldx x0, [a+506]                              scanning.py:58
-  add x16, x2, #768
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //   705 ldy y1, [b+768]                              scanning.py:58
-  movz x10, #0xc0
-  movk x10, #0x13, lsl #16
-  .inst 0x002011ca //   745 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
-  add x9, x13, #272, lsl #12
-  .inst 0x002011c9 //   749 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:62
-  add x14, x15, #256
-  .inst 0x002011ce //   753 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
-  add x6, x5, #368, lsl #12
-  .inst 0x002011c6 //   757 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:62
-  sub x15, x11, #208, lsl #12
-  .inst 0x002011cf //   761 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:62
-  sub x5, x10, #208, lsl #12
-  .inst 0x002011c5 //   765 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:62
-  .inst 0x002011cd //   769 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:62
-  sub x8, x14, #224, lsl #12
-  .inst 0x002011c8 //   773 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:62
-  add x7, x2, #896
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //   707 ldy y2, [b+896]                              scanning.py:58
-  add x11, x1, #634
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //   709 ldx x3, [a+634]                              scanning.py:58
-  add x12, x2, #832
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   711 ldy y3, [b+832]                              scanning.py:58
-  add x16, x1, #442
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //   713 ldx x6, [a+442]                              scanning.py:58
-  add x9, x2, #960
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //   715 ldy y6, [b+960]                              scanning.py:58
-  sub x14, x6, #320, lsl #12
-  .inst 0x002011ce //   777 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:62
-  sub x6, x10, #240, lsl #12
-  .inst 0x002011c6 //   781 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:62
-  movz x15, #0x80
-  .inst 0x002011cf //   785 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:62
-  movk x5, #0x180
-  movk x5, #0x5d, lsl #32
-  .inst 0x002011c5 //   789 mac16 z[0::2] += x[384] (*) y[384]{:29}      scanning.py:62
-  movz x13, #0x11c0
-  movk x13, #0x420, lsl #16
-  .inst 0x0020110d //   801 extrh x[448] = z[2]                          scanning.py:42
-  add x8, x3, #1280
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //   717 ldx x6, [scratch+1280]                       scanning.py:42
-  .inst 0x002011ca //   793 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
-  add x7, x15, #320, lsl #12
-  .inst 0x002011c7 //   797 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:62
-  add x11, x5, #160, lsl #12
-  .inst 0x002011cb //   802 mac16 z[1::2] += x[0] (*) y[384]{:29}        scanning.py:62
-  movz x12, #0x1580
-  movk x12, #0x470, lsl #16
-  .inst 0x0020110c //   811 extrh y[384] = z[7]                          scanning.py:42
-  movz x16, #0x1000
-  movk x16, #0x430, lsl #16
-  .inst 0x00201110 //   812 extrh x[0] = z[3]                            scanning.py:42
-  sub x9, x8, #1088
-  .inst 0x00201069 //   825 sty y6, [scratch+192]                        scanning.py:42
-  add x14, x3, #1920
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //   719 ldy y1, [scratch+1920]                       scanning.py:42
-  movz x6, #0x14c0
-  movk x6, #0x4b0, lsl #16
-  .inst 0x00201106 //   813 extrh y[192] = z[11]                         scanning.py:42
-  movz x15, #0x1140
-  movk x15, #0x450, lsl #16
-  .inst 0x0020110f //   814 extrh x[320] = z[5]                          scanning.py:42
-  movz x5, #0x1480
-  movk x5, #0x4a0, lsl #16
-  .inst 0x00201105 //   806 extrh y[128] = z[10]                         scanning.py:42
-  movz x13, #0x1540
-  movk x13, #0x460, lsl #16
-  .inst 0x0020110d //   807 extrh y[320] = z[6]                          scanning.py:42
-  movz x8, #0x1100
-  movk x8, #0x440, lsl #16
-  .inst 0x00201108 //   808 extrh x[256] = z[4]                          scanning.py:42
-  movz x10, #0xf800
-  movk x10, #0x6, lsl #16
-  movk x10, #0x5, lsl #32
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   815 vecint z[0] += x[446] + 0                    scanning.py:23
-  add x7, x9, #1600
-  .inst 0x00201007 //   721 ldx x6, [scratch+1792]                       scanning.py:42
-  add x11, x3, #1536
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //   723 ldx x3, [scratch+1536]                       scanning.py:42
-  movz x12, #0xf13a
-  movk x12, #0x3, lsl #16
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   822 vecint z[0] += x[252] + y[314]               scanning.py:26
-  add x16, x3, #704
-  .inst 0x00201050 //   826 stx x0, [scratch+704]                        scanning.py:42
-  sub x9, x11, #1536
-  .inst 0x00201069 //   827 sty y3, [scratch]                            scanning.py:42
-  add x14, x11, #448
-  .inst 0x0020100e //   725 ldx x3, [scratch+1984]                       scanning.py:42
-  add x6, x3, #320
-  movk x6, #0x500, lsl #48
-  .inst 0x00201046 //   828 stx x5, [scratch+320]                        scanning.py:42
-  add x15, x10, #272, lsl #12
-  .inst 0x0020124f //   826 vecint z[1] += x[510] + 0                    scanning.py:23
-  add x5, x12, #64
-  add x5, x5, #272, lsl #12
-  .inst 0x00201245 //   830 vecint z[1] += x[316] + y[378]               scanning.py:26
-  movz x13, #0x11c0
-  movk x13, #0x480, lsl #16
-  .inst 0x0020110d //   809 extrh x[448] = z[8]                          scanning.py:42
-  add x8, x12, #3900
-  add x8, x8, #46, lsl #12
-  .inst 0x00201248 //   827 vecint z[0] += x[440] + y[118]               scanning.py:26
-  movz x10, #0x1000
-  movk x10, #0x490, lsl #16
-  .inst 0x0020110a //   815 extrh x[0] = z[9]                            scanning.py:42
-  movz x7, #0x1580
-  movk x7, #0x530, lsl #16
-  .inst 0x00201107 //   816 extrh y[384] = z[19]                         scanning.py:42
-  add x11, x12, #3964
-  add x11, x11, #318, lsl #12
-  .inst 0x0020124b //   834 vecint z[1] += x[504] + y[182]               scanning.py:26
-  add x12, x3, #2112
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   750 ldx x6, [scratch+2112]                       scanning.py:42
-  movz x16, #0x1480
-  movk x16, #0x4e0, lsl #16
-  .inst 0x00201110 //   810 extrh y[128] = z[14]                         scanning.py:42
-  add x9, x3, #2048
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //   754 ldy y1, [scratch+2048]                       scanning.py:42
-  movz x14, #0x1100
-  movk x14, #0x4c0, lsl #16
-  .inst 0x0020110e //   817 extrh x[256] = z[12]                         scanning.py:42
-  add x6, x3, #64
-  .inst 0x00201046 //   829 stx x0, [scratch+64]                         scanning.py:42
-  add x15, x3, #2176
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //   762 ldy y4, [scratch+2176]                       scanning.py:42
-  sub x5, x5, #264
-  sub x5, x5, #274, lsl #12
-  .inst 0x00201245 //   831 vecint z[0] += x[244] + y[114]               scanning.py:26
-  add x13, x13, #2048, lsl #12
-  .inst 0x0020110d //   818 extrh x[448] = z[16]                         scanning.py:42
-  add x8, x10, #2048, lsl #12
-  .inst 0x00201108 //   819 extrh x[0] = z[17]                           scanning.py:42
-  add x10, x9, #384
-  .inst 0x0020102a //   774 ldy y1, [scratch+2432]                       scanning.py:42
-  movz x7, #0x1540
-  movk x7, #0x520, lsl #16
-  .inst 0x00201107 //   820 extrh y[320] = z[18]                         scanning.py:42
-  sub x11, x11, #3976
-  sub x11, x11, #273, lsl #12
-  .inst 0x0020124b //   835 vecint z[0] += x[432] + y[302]               scanning.py:26
-  add x12, x12, #128
-  .inst 0x0020100c //   782 ldx x6, [scratch+2240]                       scanning.py:42
-  add x16, x3, #2368
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //   784 ldx x3, [scratch+2368]                       scanning.py:42
-  movz x9, #0x1140
-  movk x9, #0x4d0, lsl #16
-  .inst 0x00201109 //   821 extrh x[320] = z[13]                         scanning.py:42
-  movz x14, #0x14c0
-  movk x14, #0x4f0, lsl #16
-  .inst 0x0020110e //   822 extrh y[192] = z[15]                         scanning.py:42
-  add x6, x5, #64
-  add x6, x6, #272, lsl #12
-  .inst 0x00201246 //   838 vecint z[1] += x[308] + y[178]               scanning.py:26
-  add x15, x15, #128
-  .inst 0x0020102f //   794 ldy y4, [scratch+2304]                       scanning.py:42
-  add x5, x5, #252
-  add x5, x5, #319, lsl #12
-  .inst 0x00201245 //   842 vecint z[1] += x[496] + y[366]               scanning.py:26
-  add x13, x13, #1024, lsl #12
-  .inst 0x0020110d //   823 extrh x[448] = z[20]                         scanning.py:42
-  add x8, x7, #1024, lsl #12
-  .inst 0x00201108 //   824 extrh y[320] = z[22]                         scanning.py:42
-  movk x11, #0xb12a
-  .inst 0x0020124b //   839 vecint z[0] += x[428] + y[298]               scanning.py:26
-  add x10, x15, #256
-  .inst 0x0020102a //   807 ldy y4, [scratch+2560]                       scanning.py:42
-  add x7, x3, #128
-  movk x7, #0x500, lsl #48
-  .inst 0x00201047 //   836 stx x5, [scratch+128]                        scanning.py:42
-  add x12, x12, #256
-  .inst 0x0020100c //   809 ldx x6, [scratch+2496]                       scanning.py:42
-  sub x16, x12, #1984
-  .inst 0x00201070 //   830 sty y6, [scratch+512]                        scanning.py:42
-  movz x9, #0x1480
-  movk x9, #0x5a0, lsl #16
-  .inst 0x00201109 //   825 extrh y[128] = z[26]                         scanning.py:42
-  add x14, x3, #384
-  .inst 0x0020104e //   833 stx x0, [scratch+384]                        scanning.py:42
-  movz x6, #0x1100
-  movk x6, #0x580, lsl #16
-  .inst 0x00201106 //   826 extrh x[256] = z[24]                         scanning.py:42
-  sub x15, x11, #196
-  sub x15, x15, #49, lsl #12
-  .inst 0x0020124f //   843 vecint z[0] += x[232] + y[102]               scanning.py:26
-  add x5, x3, #1472
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //   813 ldy y1, [scratch+1472]                       scanning.py:42
-  add x13, x3, #1856
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //   815 ldx x3, [scratch+1856]                       scanning.py:42
-  movz x8, #0x1000
-  movk x8, #0x550, lsl #16
-  .inst 0x00201108 //   827 extrh x[0] = z[21]                           scanning.py:42
-  movz x11, #0x1580
-  movk x11, #0x570, lsl #16
-  .inst 0x0020110b //   828 extrh y[384] = z[23]                         scanning.py:42
-  sub x10, x12, #1728
-  .inst 0x0020106a //   842 sty y6, [scratch+768]                        scanning.py:42
-  add x7, x15, #260
-  add x7, x7, #321, lsl #12
-  .inst 0x00201247 //   846 vecint z[1] += x[492] + y[362]               scanning.py:26
-  movz x12, #0x1540
-  movk x12, #0x5e0, lsl #16
-  .inst 0x0020110c //   829 extrh y[320] = z[30]                         scanning.py:42
-  movz x16, #0x11c0
-  movk x16, #0x5c0, lsl #16
-  .inst 0x00201110 //   830 extrh x[448] = z[28]                         scanning.py:42
-  add x9, x15, #188
-  add x9, x9, #47, lsl #12
-  .inst 0x00201249 //   847 vecint z[0] += x[420] + y[290]               scanning.py:26
-  add x14, x10, #1856
-  .inst 0x0020100e //   819 ldx x6, [scratch+2624]                       scanning.py:42
-  sub x6, x13, #1600
-  .inst 0x00201066 //   837 sty y3, [scratch+256]                        scanning.py:42
-  movz x15, #0x14c0
-  movk x15, #0x5b0, lsl #16
-  .inst 0x0020110f //   831 extrh y[192] = z[27]                         scanning.py:42
-  add x5, x3, #640
-  .inst 0x00201045 //   843 stx x0, [scratch+640]                        scanning.py:42
-  movz x13, #0x1140
-  movk x13, #0x590, lsl #16
-  .inst 0x0020110d //   832 extrh x[320] = z[25]                         scanning.py:42
-  add x8, x3, #1728
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //   823 ldy y4, [scratch+1728]                       scanning.py:42
-  sub x11, x7, #196
-  sub x11, x11, #49, lsl #12
-  .inst 0x0020124b //   850 vecint z[1] += x[296] + y[166]               scanning.py:26
-  movz x10, #0x1480
-  movk x10, #0x620, lsl #16
-  .inst 0x0020110a //   833 extrh y[128] = z[34]                         scanning.py:42
-  add x7, x6, #896
-  .inst 0x00201067 //   846 sty y3, [scratch+1152]                       scanning.py:42
-  movz x12, #0x1100
-  movk x12, #0x600, lsl #16
-  .inst 0x0020110c //   834 extrh x[256] = z[32]                         scanning.py:42
-  sub x16, x9, #196
-  sub x16, x16, #49, lsl #12
-  .inst 0x00201250 //   851 vecint z[0] += x[224] + y[94]                scanning.py:26
-  movz x9, #0x1580
-  movk x9, #0x5f0, lsl #16
-  .inst 0x00201109 //   835 extrh y[384] = z[31]                         scanning.py:42
-  add x14, x3, #896
-  movk x14, #0x500, lsl #48
-  .inst 0x0020104e //   847 stx x5, [scratch+896]                        scanning.py:42
-  movz x6, #0x1000
-  movk x6, #0x5d0, lsl #16
-  .inst 0x00201106 //   836 extrh x[0] = z[29]                           scanning.py:42
-  add x15, x13, #2048, lsl #12
-  .inst 0x0020110f //   837 extrh x[320] = z[33]                         scanning.py:42
-  movz x5, #0x14c0
-  movk x5, #0x630, lsl #16
-  .inst 0x00201105 //   838 extrh y[192] = z[35]                         scanning.py:42
-  add x13, x11, #188
-  add x13, x13, #47, lsl #12
-  .inst 0x0020124d //   854 vecint z[1] += x[484] + y[354]               scanning.py:26
-  movz x8, #0x1540
-  movk x8, #0x660, lsl #16
-  .inst 0x00201108 //   839 extrh y[320] = z[38]                         scanning.py:42
-  movk x11, #0x809e
-  .inst 0x0020124b //   858 vecint z[1] += x[288] + y[158]               scanning.py:26
-  add x10, x12, #2048, lsl #12
-  .inst 0x0020110a //   840 extrh x[256] = z[40]                         scanning.py:42
-  add x7, x3, #1344
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   831 ldy y1, [scratch+1344]                       scanning.py:42
-  add x12, x3, #1280
-  movk x12, #0x300, lsl #48
-  .inst 0x0020106c //   852 sty y3, [scratch+1280]                       scanning.py:42
-  movz x16, #0x11c0
-  movk x16, #0x640, lsl #16
-  .inst 0x00201110 //   841 extrh x[448] = z[36]                         scanning.py:42
-  add x9, x12, #320
-  .inst 0x00201009 //   834 ldx x3, [scratch+1600]                       scanning.py:42
-  sub x14, x11, #3972
-  sub x14, x14, #224, lsl #12
-  .inst 0x0020124e //   855 vecint z[0] += x[412] + y[282]               scanning.py:26
-  movz x6, #0x1180
-  movk x6, #0x6c0, lsl #16
-  .inst 0x00201106 //   842 extrh x[384] = z[44]                         scanning.py:42
-  movz x15, #0x1480
-  movk x15, #0x6a0, lsl #16
-  .inst 0x0020110f //   843 extrh y[128] = z[42]                         scanning.py:42
-  sub x5, x12, #192
-  .inst 0x00201025 //   838 ldy y3, [scratch+1088]                       scanning.py:42
-  add x13, x3, #1664
-  movk x13, #0x500, lsl #48
-  .inst 0x0020104d //   851 stx x5, [scratch+1664]                       scanning.py:42
-  sub x8, x11, #72
-  sub x8, x8, #274, lsl #12
-  .inst 0x00201248 //   859 vecint z[0] += x[216] + y[86]                scanning.py:26
-  sub x11, x13, #448
-  .inst 0x0020100b //   840 ldx x5, [scratch+1216]                       scanning.py:42
-  movz x10, #0x1500
-  movk x10, #0x6e0, lsl #16
-  .inst 0x0020110a //   844 extrh y[256] = z[46]                         scanning.py:42
-  add x7, x8, #124
-  add x7, x7, #31, lsl #12
-  .inst 0x00201247 //   863 vecint z[0] += x[340] + y[210]               scanning.py:26
-  add x12, x3, #960
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //   844 ldy y1, [scratch+960]                        scanning.py:42
-  movz x16, #0x1140
-  movk x16, #0x690, lsl #16
-  .inst 0x00201110 //   845 extrh x[320] = z[41]                         scanning.py:42
-  add x9, x3, #1024
-  .inst 0x00201049 //   850 stx x0, [scratch+1024]                       scanning.py:42
-  add x14, x3, #1408
-  movk x14, #0x600, lsl #48
-  .inst 0x0020106e //   853 sty y6, [scratch+1408]                       scanning.py:42
-  movz x6, #0x1580
-  movk x6, #0x670, lsl #16
-  .inst 0x00201106 //   846 extrh y[384] = z[39]                         scanning.py:42
-  movz x15, #0x1000
-  movk x15, #0x650, lsl #16
-  .inst 0x0020110f //   847 extrh x[0] = z[37]                           scanning.py:42
-  add x5, x8, #260
-  add x5, x5, #321, lsl #12
-  .inst 0x00201245 //   862 vecint z[1] += x[476] + y[346]               scanning.py:26
-  movz x13, #0x14c0
-  movk x13, #0x6b0, lsl #16
-  .inst 0x0020110d //   848 extrh y[192] = z[43]                         scanning.py:42
-  add x8, x3, #1920
-  movk x8, #0x300, lsl #48
-  .inst 0x00201068 //   862 sty y3, [scratch+1920]                       scanning.py:42
-  movz x11, #0x1540
-  movk x11, #0x6f0, lsl #16
-  .inst 0x0020110b //   849 extrh y[320] = z[47]                         scanning.py:42
-  movz x10, #0x10c0
-  movk x10, #0x700, lsl #16
-  .inst 0x0020110a //   850 extrh x[192] = z[48]                         scanning.py:42
-  sub x7, x5, #196
-  sub x7, x7, #49, lsl #12
-  .inst 0x00201247 //   866 vecint z[1] += x[280] + y[150]               scanning.py:26
-  add x12, x3, #1536
-  .inst 0x0020104c //   863 stx x0, [scratch+1536]                       scanning.py:42
-  movz x16, #0x1480
-  movk x16, #0x720, lsl #16
-  .inst 0x00201110 //   851 extrh y[128] = z[50]                         scanning.py:42
-  sub x9, x5, #268
-  sub x9, x9, #339, lsl #12
-  .inst 0x00201249 //   867 vecint z[0] += x[144] + y[78]                scanning.py:26
-  add x14, x15, #3840, lsl #12
-  .inst 0x0020110e //   852 extrh x[0] = z[52]                           scanning.py:42
-  add x6, x3, #576
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //   848 ldx x7, [scratch+576]                        scanning.py:42
-  movz x15, #0x1440
-  movk x15, #0x760, lsl #16
-  .inst 0x0020110f //   853 extrh y[64] = z[54]                          scanning.py:42
-  sub x5, x5, #336
-  sub x5, x5, #260, lsl #12
-  .inst 0x00201245 //   871 vecint z[0] += x[460] + y[10]                scanning.py:26
-  movz x13, #0x11c0
-  movk x13, #0x6d0, lsl #16
-  .inst 0x0020110d //   854 extrh x[448] = z[45]                         scanning.py:42
-  add x8, x6, #1408
-  .inst 0x00201048 //   869 stx x7, [scratch+1984]                       scanning.py:42
-  add x11, x5, #264
-  add x11, x11, #242, lsl #12
-  .inst 0x0020124b //   870 vecint z[1] += x[404] + y[274]               scanning.py:26
-  add x10, x13, #3840, lsl #12
-  .inst 0x0020110a //   855 extrh x[448] = z[60]                         scanning.py:42
-  movz x7, #0x1080
-  movk x7, #0x780, lsl #16
-  .inst 0x00201107 //   856 extrh x[128] = z[56]                         scanning.py:42
-  movz x12, #0x1400
-  movk x12, #0x7a0, lsl #16
-  .inst 0x0020110c //   857 extrh y[0] = z[58]                           scanning.py:42
-  sub x16, x5, #3652
-  sub x16, x16, #96, lsl #12
-  .inst 0x00201250 //   875 vecint z[0] += x[72] + y[454]                scanning.py:26
-  add x9, x3, #832
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //   854 ldx x6, [scratch+832]                        scanning.py:42
-  movz x14, #0x1500
-  movk x14, #0x7e0, lsl #16
-  .inst 0x0020110e //   858 extrh y[256] = z[62]                         scanning.py:42
-  add x6, x3, #448
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //   856 ldy y3, [scratch+448]                        scanning.py:42
-  sub x15, x5, #3912
-  sub x15, x15, #17, lsl #12
-  .inst 0x0020124f //   879 vecint z[0] += x[388] + y[194]               scanning.py:26
-  movz x5, #0x14c0
-  movk x5, #0x730, lsl #16
-  .inst 0x00201105 //   859 extrh y[192] = z[51]                         scanning.py:42
-  movz x13, #0x1100
-  movk x13, #0x710, lsl #16
-  .inst 0x0020110d //   860 extrh x[256] = z[49]                         scanning.py:42
-  sub x8, x11, #132
-  sub x8, x8, #49, lsl #12
-  .inst 0x00201248 //   874 vecint z[1] += x[208] + y[142]               scanning.py:26
-  movz x11, #0x1480
-  movk x11, #0x770, lsl #16
-  .inst 0x0020110b //   861 extrh y[128] = z[55]                         scanning.py:42
-  movz x10, #0x1040
-  movk x10, #0x750, lsl #16
-  .inst 0x0020110a //   862 extrh x[64] = z[53]                          scanning.py:42
-  add x7, x15, #3976
-  add x7, x7, #161, lsl #12
-  .inst 0x00201247 //   878 vecint z[1] += x[12] + y[74]                 scanning.py:26
-  movz x12, #0x10c0
-  movk x12, #0x790, lsl #16
-  .inst 0x0020110c //   863 extrh x[192] = z[57]                         scanning.py:42
-  movz x16, #0x1440
-  movk x16, #0x7b0, lsl #16
-  .inst 0x00201110 //   864 extrh y[64] = z[59]                          scanning.py:42
-  add x9, x15, #3908
-  add x9, x9, #192, lsl #12
-  .inst 0x00201249 //   882 vecint z[1] += x[136] + y[6]                 scanning.py:26
-  add x14, x1, #512
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //   858 ldx x2, [a+512]                              scanning.py:56
-  .inst 0x00201022 //   860 ldy y0, [b]                                  scanning.py:56
-  add x6, x0, #384
-  .inst 0x002010a6 //   888 stz z0, [c+384]                              scanning.py:37
-  movz x15, #0x802, lsl #16
-  .inst 0x002011cf //   889 mac16 z[0::2] = x[128] (*) y[0]              scanning.py:56
-  add x5, x3, #2112
-  movk x5, #0x500, lsl #48
-  .inst 0x00201065 //   864 sty y5, [scratch+2112]                       scanning.py:42
-  movz x13, #0x1540
-  movk x13, #0x7f0, lsl #16
-  .inst 0x0020110d //   865 extrh y[320] = z[63]                         scanning.py:42
-  add x8, x2, #64
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //   865 ldy y7, [b+64]                               scanning.py:58
-  add x11, x1, #576
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //   867 ldx x6, [a+576]                              scanning.py:56
-  sub x10, x15, #799, lsl #12
-  .inst 0x0020110a //   866 extrh x[0] = z[61]                           scanning.py:42
-  add x7, x7, #184
-  add x7, x7, #110, lsl #12
-  .inst 0x00201247 //   886 vecint z[1] += x[452] + y[258]               scanning.py:26
-  add x12, x0, #448
-  movk x12, #0x100, lsl #48
-  .inst 0x002010ac //   897 stz z1, [c+448]                              scanning.py:37
-  movz x16, #0x816, lsl #16
-  .inst 0x002011d0 //   898 mac16 z[1::2] = x[384] (*) y[0]              scanning.py:56
-  add x9, x5, #192
-  .inst 0x00201069 //   880 sty y5, [scratch+2304]                       scanning.py:42
-  movz x14, #0x1c0
-  movk x14, #0x12, lsl #16
-  .inst 0x002011ce //   902 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  sub x6, x11, #128
-  .inst 0x00201006 //   870 ldx x6, [a+448]                              scanning.py:56
-  add x15, x1, #384
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //   872 ldx x7, [a+384]                              scanning.py:56
-  sub x5, x14, #192, lsl #12
-  .inst 0x002011c5 //   893 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
-  add x13, x2, #128
-  .inst 0x0020102d //   874 ldy y0, [b+128]                              scanning.py:58
-  add x8, x8, #192
-  .inst 0x00201028 //   876 ldy y7, [b+256]                              scanning.py:58
-  add x11, x1, #320
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //   878 ldx x2, [a+320]                              scanning.py:56
-  add x10, x2, #192
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //   881 ldy y5, [b+192]                              scanning.py:58
-  movz x7, #0x7, lsl #16
-  .inst 0x002011c7 //   906 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
-  movz x12, #0x16, lsl #16
-  .inst 0x002011cc //   910 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  movz x16, #0x140
-  movk x16, #0x17, lsl #16
-  .inst 0x002011d0 //   914 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  sub x9, x15, #128
-  .inst 0x00201009 //   883 ldx x7, [a+256]                              scanning.py:56
-  sub x6, x16, #336, lsl #12
-  .inst 0x002011c6 //   918 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  .inst 0x002011ce //   922 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  add x15, x7, #448
-  .inst 0x002011cf //   926 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
-  add x5, x8, #320
-  .inst 0x00201025 //   885 ldy y7, [b+576]                              scanning.py:58
-  add x13, x3, #2048
-  movk x13, #0x100, lsl #48
-  .inst 0x0020104d //   887 stx x1, [scratch+2048]                       scanning.py:42
-  add x8, x1, #192
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //   888 ldx x6, [a+192]                              scanning.py:56
-  add x11, x2, #320
-  .inst 0x0020102b //   890 ldy y0, [b+320]                              scanning.py:58
-  add x10, x2, #384
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //   892 ldy y4, [b+384]                              scanning.py:58
-  movz x7, #0x6, lsl #16
-  .inst 0x002011c7 //   930 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-  add x12, x1, #128
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //   894 ldx x2, [a+128]                              scanning.py:56
-  sub x16, x6, #64
-  .inst 0x002011d0 //   934 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
-  add x9, x3, #1792
-  movk x9, #0x600, lsl #48
-  .inst 0x00201069 //   896 sty y6, [scratch+1792]                       scanning.py:42
-  add x6, x2, #512
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //   897 ldy y5, [b+512]                              scanning.py:58
-  add x14, x3, #2368
-  .inst 0x0020104e //   899 stx x0, [scratch+2368]                       scanning.py:42
-  add x15, x1, #954
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //   900 ldx x1, [a+954]                              scanning.py:58
-  movz x5, #0x17, lsl #16
-  .inst 0x002011c5 //   938 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
-  add x13, x16, #320, lsl #12
-  .inst 0x002011cd //   942 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
-  add x8, x8, #506
-  .inst 0x00201008 //   902 ldx x6, [a+698]                              scanning.py:58
-  add x11, x10, #320
-  .inst 0x0020102b //   904 ldy y4, [b+704]                              scanning.py:58
-  add x10, x2, #448
-  .inst 0x0020102a //   906 ldy y0, [b+448]                              scanning.py:58
-  movz x7, #0x12, lsl #16
-  .inst 0x002011c7 //   946 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
-  .inst 0x00201001 //   908 ldx x0, [a]                                  scanning.py:56
-  add x12, x1, #762
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //   910 ldx x7, [a+762]                              scanning.py:58
-  add x16, x2, #640
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   912 ldy y6, [b+640]                              scanning.py:58
-  add x9, x3, #2176
-  movk x9, #0x300, lsl #48
-  .inst 0x00201049 //   914 stx x3, [scratch+2176]                       scanning.py:42
-  add x6, x1, #64
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //   915 ldx x3, [a+64]                               scanning.py:56
-  movz x14, #0x3, lsl #16
-  .inst 0x002011ce //   950 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-  movz x15, #0x140
-  .inst 0x002011cf //   954 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-  movz x5, #0x1c0
-  movk x5, #0x1, lsl #16
-  .inst 0x002011c5 //   958 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:62
-  add x13, x3, #2432
-  movk x13, #0x100, lsl #48
-  .inst 0x0020106d //   917 sty y1, [scratch+2432]                       scanning.py:42
-  add x8, x2, #960
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   918 ldy y1, [b+960]                              scanning.py:58
-  add x11, x15, #304, lsl #12
-  .inst 0x002011cb //   962 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
-  add x10, x2, #768
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //   920 ldy y5, [b+768]                              scanning.py:58
-  add x7, x5, #240, lsl #12
-  .inst 0x002011c7 //   966 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
-  add x12, x6, #762
-  .inst 0x0020100c //   922 ldx x3, [a+826]                              scanning.py:58
-  movz x16, #0x180
-  movk x16, #0x11, lsl #16
-  .inst 0x002011d0 //   970 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:62
-  add x9, x1, #890
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //   924 ldx x1, [a+890]                              scanning.py:58
-  sub x6, x5, #64
-  .inst 0x002011c6 //   974 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:62
-  add x14, x14, #256
-  .inst 0x002011ce //   978 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:62
-  add x15, x14, #224, lsl #12
-  .inst 0x002011cf //   982 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:62
-  add x5, x2, #832
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //   926 ldy y4, [b+832]                              scanning.py:58
-  sub x13, x11, #192, lsl #12
-  .inst 0x002011cd //   986 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:62
-  add x8, x14, #48, lsl #12
-  .inst 0x002011c8 //   990 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:62
-  add x10, x1, #634
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //   928 ldx x2, [a+634]                              scanning.py:58
-  add x7, x1, #570
-  .inst 0x00201007 //   930 ldx x0, [a+570]                              scanning.py:58
-  add x12, x2, #896
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //   932 ldy y7, [b+896]                              scanning.py:58
-  movz x16, #0x1c0
-  movk x16, #0x2, lsl #16
-  .inst 0x002011d0 //   994 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:62
-  movz x9, #0x40
-  movk x9, #0x5d, lsl #32
-  .inst 0x002011c9 //   998 mac16 z[0::2] += x[0] (*) y[64]{:29}         scanning.py:62
-  movz x6, #0x1040
-  movk x6, #0x420, lsl #16
-  .inst 0x00201106 //  1010 extrh x[64] = z[2]                           scanning.py:42
-  .inst 0x002011cb //  1002 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:62
-  add x14, x14, #320, lsl #12
-  .inst 0x002011ce //  1006 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:62
-  add x15, x3, #704
-  .inst 0x0020100f //   934 ldx x0, [scratch+704]                        scanning.py:42
-  add x5, x16, #320, lsl #12
-  .inst 0x002011c5 //  1011 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:62
-  add x13, x9, #288, lsl #12
-  .inst 0x002011cd //  1015 mac16 z[1::2] += x[128] (*) y[64]{:29}       scanning.py:62
-  movz x8, #0x1580
-  movk x8, #0x470, lsl #16
-  .inst 0x00201108 //  1024 extrh y[384] = z[7]                          scanning.py:42
-  movz x10, #0x1080
-  movk x10, #0x430, lsl #16
-  .inst 0x0020110a //  1025 extrh x[128] = z[3]                          scanning.py:42
-  sub x7, x13, #2112
-  movk x7, #0x5, lsl #32
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  1039 vecint z[1] += x[126] + 0                    scanning.py:23
-  add x12, x3, #192
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //   936 ldy y4, [scratch+192]                        scanning.py:42
-  movz x16, #0x1540
-  movk x16, #0x460, lsl #16
-  .inst 0x00201110 //  1019 extrh y[320] = z[6]                          scanning.py:42
-  add x9, x3, #2240
-  movk x9, #0x200, lsl #48
-  .inst 0x00201049 //  1039 stx x2, [scratch+2240]                       scanning.py:42
-  add x6, x3, #320
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //   938 ldx x6, [scratch+320]                        scanning.py:42
-  sub x11, x7, #272, lsl #12
-  .inst 0x0020124b //  1024 vecint z[0] += x[62] + 0                     scanning.py:23
-  movz x14, #0x1000
-  movk x14, #0x450, lsl #16
-  .inst 0x0020110e //  1026 extrh x[0] = z[5]                            scanning.py:42
-  add x15, x3, #0
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //   940 ldy y7, [scratch]                            scanning.py:42
-  movz x5, #0x1400
-  movk x5, #0x4a0, lsl #16
-  .inst 0x00201105 //  1020 extrh y[0] = z[10]                           scanning.py:42
-  movz x13, #0x11c0
-  movk x13, #0x440, lsl #16
-  .inst 0x0020110d //  1021 extrh x[448] = z[4]                          scanning.py:42
-  movz x8, #0xf13a
-  movk x8, #0x6, lsl #16
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  1035 vecint z[0] += x[444] + y[314]               scanning.py:26
-  add x10, x8, #64
-  add x10, x10, #272, lsl #12
-  .inst 0x0020124a //  1043 vecint z[1] += x[508] + y[378]               scanning.py:26
-  add x7, x13, #1024, lsl #12
-  .inst 0x00201107 //  1022 extrh x[448] = z[8]                          scanning.py:42
-  sub x12, x6, #256
-  .inst 0x0020100c //   942 ldx x6, [scratch+64]                         scanning.py:42
-  sub x16, x8, #3908
-  .inst 0x00201250 //  1040 vecint z[0] += x[440] + y[502]               scanning.py:26
-  add x9, x15, #512
-  .inst 0x00201029 //   944 ldy y7, [scratch+512]                        scanning.py:42
-  add x6, x6, #2240
-  .inst 0x00201066 //  1038 sty y6, [scratch+2560]                       scanning.py:42
-  add x11, x3, #128
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   946 ldx x1, [scratch+128]                        scanning.py:42
-  movz x14, #0x10c0
-  movk x14, #0x4d0, lsl #16
-  .inst 0x0020110e //  1027 extrh x[192] = z[13]                         scanning.py:42
-  add x15, x3, #2496
-  .inst 0x0020104f //  1040 stx x0, [scratch+2496]                       scanning.py:42
-  movz x5, #0x1000
-  movk x5, #0x490, lsl #16
-  .inst 0x00201105 //  1028 extrh x[0] = z[9]                            scanning.py:42
-  movz x13, #0x1440
-  movk x13, #0x4b0, lsl #16
-  .inst 0x0020110d //  1029 extrh y[64] = z[11]                          scanning.py:42
-  movz x8, #0x1540
-  movk x8, #0x4e0, lsl #16
-  .inst 0x00201108 //  1023 extrh y[320] = z[14]                         scanning.py:42
-  add x10, x3, #256
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //   959 ldy y4, [scratch+256]                        scanning.py:42
-  movz x7, #0x1080
-  movk x7, #0x4c0, lsl #16
-  .inst 0x00201107 //  1030 extrh x[128] = z[12]                         scanning.py:42
-  sub x12, x16, #196
-  sub x12, x12, #81, lsl #12
-  .inst 0x0020124c //  1044 vecint z[0] += x[116] + y[306]               scanning.py:26
-  sub x16, x6, #2176
-  .inst 0x00201010 //   967 ldx x6, [scratch+384]                        scanning.py:42
-  add x9, x12, #3844
-  add x9, x9, #352, lsl #12
-  .inst 0x00201249 //  1047 vecint z[1] += x[504] + y[54]                scanning.py:26
-  movz x6, #0x1400
-  movk x6, #0x520, lsl #16
-  .inst 0x00201106 //  1031 extrh y[0] = z[18]                           scanning.py:42
-  movz x11, #0x11c0
-  movk x11, #0x500, lsl #16
-  .inst 0x0020110b //  1032 extrh x[448] = z[16]                         scanning.py:42
-  add x14, x12, #188
-  add x14, x14, #79, lsl #12
-  .inst 0x0020124e //  1048 vecint z[0] += x[432] + y[494]               scanning.py:26
-  add x15, x3, #640
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //   983 ldx x1, [scratch+640]                        scanning.py:42
-  movz x5, #0x1580
-  movk x5, #0x4f0, lsl #16
-  .inst 0x00201105 //  1033 extrh y[384] = z[15]                         scanning.py:42
-  add x13, x10, #512
-  .inst 0x0020102d //   987 ldy y4, [scratch+768]                        scanning.py:42
-  add x8, x12, #64
-  add x8, x8, #272, lsl #12
-  .inst 0x00201248 //  1051 vecint z[1] += x[180] + y[370]               scanning.py:26
-  movz x10, #0x1540
-  movk x10, #0x560, lsl #16
-  .inst 0x0020110a //  1034 extrh y[320] = z[22]                         scanning.py:42
-  add x7, x16, #512
-  .inst 0x00201007 //   995 ldx x6, [scratch+896]                        scanning.py:42
-  movz x12, #0x1080
-  movk x12, #0x540, lsl #16
-  .inst 0x0020110c //  1035 extrh x[128] = z[20]                         scanning.py:42
-  sub x16, x8, #72
-  sub x16, x16, #274, lsl #12
-  .inst 0x00201250 //  1052 vecint z[0] += x[108] + y[298]               scanning.py:26
-  add x9, x15, #384
-  .inst 0x00201009 //  1003 ldx x1, [scratch+1024]                       scanning.py:42
-  add x6, x3, #2624
-  movk x6, #0x300, lsl #48
-  .inst 0x00201046 //  1041 stx x3, [scratch+2624]                       scanning.py:42
-  add x11, x3, #1856
-  .inst 0x0020104b //  1042 stx x0, [scratch+1856]                       scanning.py:42
-  movz x14, #0x1000
-  movk x14, #0x510, lsl #16
-  .inst 0x0020110e //  1036 extrh x[0] = z[17]                           scanning.py:42
-  add x15, x3, #1152
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //  1012 ldy y7, [scratch+1152]                       scanning.py:42
-  movz x5, #0x10c0
-  movk x5, #0x550, lsl #16
-  .inst 0x00201105 //  1037 extrh x[192] = z[21]                         scanning.py:42
-  add x13, x9, #448
-  .inst 0x0020106d //  1043 sty y1, [scratch+1472]                       scanning.py:42
-  add x8, x3, #1408
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //  1020 ldy y4, [scratch+1408]                       scanning.py:42
-  add x10, x7, #832
-  .inst 0x0020106a //  1047 sty y6, [scratch+1728]                       scanning.py:42
-  movz x7, #0x1440
-  movk x7, #0x530, lsl #16
-  .inst 0x00201107 //  1038 extrh y[64] = z[19]                          scanning.py:42
-  add x12, x16, #3844
-  add x12, x12, #352, lsl #12
-  .inst 0x0020124c //  1055 vecint z[1] += x[496] + y[46]                scanning.py:26
-  movz x16, #0x11c0
-  movk x16, #0x580, lsl #16
-  .inst 0x00201110 //  1039 extrh x[448] = z[24]                         scanning.py:42
-  movz x9, #0x1400
-  movk x9, #0x5a0, lsl #16
-  .inst 0x00201109 //  1040 extrh y[0] = z[26]                           scanning.py:42
-  sub x6, x12, #3656
-  sub x6, x6, #273, lsl #12
-  .inst 0x00201246 //  1056 vecint z[0] += x[424] + y[486]               scanning.py:26
-  movz x11, #0x1580
-  movk x11, #0x570, lsl #16
-  .inst 0x0020110b //  1041 extrh y[384] = z[23]                         scanning.py:42
-  sub x14, x12, #3780
-  sub x14, x14, #80, lsl #12
-  .inst 0x0020124e //  1059 vecint z[1] += x[172] + y[362]               scanning.py:26
-  movz x15, #0x1080
-  movk x15, #0x5c0, lsl #16
-  .inst 0x0020110f //  1042 extrh x[128] = z[28]                         scanning.py:42
-  movz x5, #0x1540
-  movk x5, #0x5e0, lsl #16
-  .inst 0x00201105 //  1043 extrh y[320] = z[30]                         scanning.py:42
-  sub x13, x12, #3852
-  sub x13, x13, #354, lsl #12
-  .inst 0x0020124d //  1060 vecint z[0] += x[100] + y[290]               scanning.py:26
-  add x8, x3, #1536
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //  1030 ldx x1, [scratch+1536]                       scanning.py:42
-  add x10, x3, #1600
-  .inst 0x0020104a //  1050 stx x0, [scratch+1600]                       scanning.py:42
-  add x7, x3, #1280
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //  1032 ldy y7, [scratch+1280]                       scanning.py:42
-  sub x12, x8, #192
-  .inst 0x0020106c //  1052 sty y1, [scratch+1344]                       scanning.py:42
-  movz x16, #0x1000
-  movk x16, #0x590, lsl #16
-  .inst 0x00201110 //  1044 extrh x[0] = z[25]                           scanning.py:42
-  add x9, x3, #1664
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //  1034 ldx x6, [scratch+1664]                       scanning.py:42
-  movz x6, #0x1440
-  movk x6, #0x5b0, lsl #16
-  .inst 0x00201106 //  1045 extrh y[64] = z[27]                          scanning.py:42
-  add x11, x13, #3844
-  add x11, x11, #352, lsl #12
-  .inst 0x0020124b //  1063 vecint z[1] += x[488] + y[38]                scanning.py:26
-  movz x14, #0x11c0
-  movk x14, #0x600, lsl #16
-  .inst 0x0020110e //  1046 extrh x[448] = z[32]                         scanning.py:42
-  add x15, x3, #1216
-  movk x15, #0x300, lsl #48
-  .inst 0x0020104f //  1051 stx x3, [scratch+1216]                       scanning.py:42
-  add x5, x3, #1792
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //  1036 ldy y4, [scratch+1792]                       scanning.py:42
-  movz x13, #0x1400
-  movk x13, #0x620, lsl #16
-  .inst 0x0020110d //  1047 extrh y[0] = z[34]                           scanning.py:42
-  add x8, x3, #960
-  .inst 0x00201048 //  1058 stx x0, [scratch+960]                        scanning.py:42
-  add x10, x16, #2048, lsl #12
-  .inst 0x0020110a //  1048 extrh x[0] = z[33]                           scanning.py:42
-  sub x7, x12, #768
-  .inst 0x00201067 //  1059 sty y1, [scratch+576]                        scanning.py:42
-  movz x12, #0x10c0
-  movk x12, #0x5d0, lsl #16
-  .inst 0x0020110c //  1049 extrh x[192] = z[29]                         scanning.py:42
-  sub x16, x15, #384
-  .inst 0x00201050 //  1064 stx x3, [scratch+832]                        scanning.py:42
-  sub x9, x11, #3656
-  sub x9, x9, #273, lsl #12
-  .inst 0x00201249 //  1064 vecint z[0] += x[416] + y[478]               scanning.py:26
-  add x6, x3, #1088
-  movk x6, #0x600, lsl #48
-  .inst 0x00201066 //  1055 sty y6, [scratch+1088]                       scanning.py:42
-  movz x11, #0x1180
-  movk x11, #0x680, lsl #16
-  .inst 0x0020110b //  1050 extrh x[384] = z[40]                         scanning.py:42
-  movz x14, #0x1440
-  movk x14, #0x630, lsl #16
-  .inst 0x0020110e //  1051 extrh y[64] = z[35]                          scanning.py:42
-  add x15, x3, #1920
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //  1044 ldy y7, [scratch+1920]                       scanning.py:42
-  movz x5, #0x1580
-  movk x5, #0x5f0, lsl #16
-  .inst 0x00201105 //  1052 extrh y[384] = z[31]                         scanning.py:42
-  add x13, x9, #3972
-  add x13, x13, #192, lsl #12
-  .inst 0x0020124d //  1067 vecint z[1] += x[164] + y[354]               scanning.py:26
-  add x8, x9, #3648
-  add x8, x8, #271, lsl #12
-  .inst 0x00201248 //  1071 vecint z[1] += x[480] + y[30]                scanning.py:26
-  sub x10, x6, #640
-  .inst 0x0020106a //  1066 sty y6, [scratch+448]                        scanning.py:42
-  movz x7, #0x1080
-  movk x7, #0x640, lsl #16
-  .inst 0x00201107 //  1053 extrh x[128] = z[36]                         scanning.py:42
-  movz x12, #0x1540
-  movk x12, #0x660, lsl #16
-  .inst 0x0020110c //  1054 extrh y[320] = z[38]                         scanning.py:42
-  sub x16, x9, #196
-  sub x16, x16, #81, lsl #12
-  .inst 0x00201250 //  1068 vecint z[0] += x[92] + y[282]                scanning.py:26
-  movz x9, #0x1400
-  movk x9, #0x6a0, lsl #16
-  .inst 0x00201109 //  1055 extrh y[0] = z[42]                           scanning.py:42
-  add x6, x3, #2112
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //  1048 ldy y4, [scratch+2112]                       scanning.py:42
-  add x11, x3, #1984
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //  1053 ldx x1, [scratch+1984]                       scanning.py:42
-  sub x14, x8, #3656
-  sub x14, x14, #289, lsl #12
-  .inst 0x0020124e //  1072 vecint z[0] += x[344] + y[470]               scanning.py:26
-  movz x15, #0x10c0
-  movk x15, #0x650, lsl #16
-  .inst 0x0020110f //  1056 extrh x[192] = z[37]                         scanning.py:42
-  movz x5, #0x1140
-  movk x5, #0x700, lsl #16
-  .inst 0x00201105 //  1057 extrh x[320] = z[48]                         scanning.py:42
-  movz x13, #0x1580
-  movk x13, #0x670, lsl #16
-  .inst 0x0020110d //  1058 extrh y[384] = z[39]                         scanning.py:42
-  sub x8, x8, #3780
-  sub x8, x8, #80, lsl #12
-  .inst 0x00201248 //  1075 vecint z[1] += x[156] + y[346]               scanning.py:26
-  add x10, x7, #2048, lsl #12
-  .inst 0x0020110a //  1059 extrh x[128] = z[44]                         scanning.py:42
-  add x7, x12, #2048, lsl #12
-  .inst 0x00201107 //  1060 extrh y[320] = z[46]                         scanning.py:42
-  movk x16, #0x5112
-  .inst 0x00201250 //  1076 vecint z[0] += x[84] + y[274]                scanning.py:26
-  movz x12, #0x1500
-  movk x12, #0x720, lsl #16
-  .inst 0x0020110c //  1061 extrh y[256] = z[50]                         scanning.py:42
-  add x9, x16, #4028
-  add x9, x9, #46, lsl #12
-  .inst 0x00201249 //  1080 vecint z[0] += x[272] + y[206]               scanning.py:26
-  movz x6, #0x14c0
-  movk x6, #0x760, lsl #16
-  .inst 0x00201106 //  1062 extrh y[192] = z[54]                         scanning.py:42
-  sub x11, x11, #1280
-  .inst 0x0020106b //  1065 sty y1, [scratch+704]                        scanning.py:42
-  movz x14, #0x11c0
-  movk x14, #0x690, lsl #16
-  .inst 0x0020110e //  1063 extrh x[448] = z[41]                         scanning.py:42
-  movz x15, #0x1440
-  movk x15, #0x6b0, lsl #16
-  .inst 0x0020110f //  1064 extrh y[64] = z[43]                          scanning.py:42
-  add x5, x16, #3844
-  add x5, x5, #336, lsl #12
-  .inst 0x00201245 //  1079 vecint z[1] += x[408] + y[22]                scanning.py:26
-  add x13, x3, #2432
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //  1056 ldy y7, [scratch+2432]                       scanning.py:42
-  movz x8, #0x1100
-  movk x8, #0x740, lsl #16
-  .inst 0x00201108 //  1065 extrh x[256] = z[52]                         scanning.py:42
-  add x10, x3, #192
-  movk x10, #0x600, lsl #48
-  .inst 0x0020106a //  1072 sty y6, [scratch+192]                        scanning.py:42
-  movz x7, #0x1580
-  movk x7, #0x6f0, lsl #16
-  .inst 0x00201107 //  1066 extrh y[384] = z[47]                         scanning.py:42
-  add x16, x3, #320
-  movk x16, #0x300, lsl #48
-  .inst 0x00201050 //  1071 stx x3, [scratch+320]                        scanning.py:42
-  add x12, x16, #1728
-  .inst 0x0020100c //  1060 ldx x3, [scratch+2048]                       scanning.py:42
-  sub x9, x5, #3980
-  sub x9, x9, #306, lsl #12
-  .inst 0x00201249 //  1084 vecint z[0] += x[204] + y[138]               scanning.py:26
-  movz x6, #0x10c0
-  movk x6, #0x6d0, lsl #16
-  .inst 0x00201106 //  1067 extrh x[192] = z[45]                         scanning.py:42
-  sub x11, x5, #3780
-  sub x11, x11, #64, lsl #12
-  .inst 0x0020124b //  1083 vecint z[1] += x[148] + y[338]               scanning.py:26
-  sub x14, x16, #256
-  .inst 0x0020104e //  1082 stx x3, [scratch+64]                         scanning.py:42
-  add x15, x3, #2176
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  1062 ldx x2, [scratch+2176]                       scanning.py:42
-  movz x5, #0x1540
-  movk x5, #0x730, lsl #16
-  .inst 0x00201105 //  1068 extrh y[320] = z[51]                         scanning.py:42
-  movz x13, #0x1400
-  movk x13, #0x7a0, lsl #16
-  .inst 0x0020110d //  1069 extrh y[0] = z[58]                           scanning.py:42
-  add x8, x6, #2816, lsl #12
-  .inst 0x00201108 //  1070 extrh x[192] = z[56]                         scanning.py:42
-  sub x10, x9, #3780
-  sub x10, x10, #16, lsl #12
-  .inst 0x0020124a //  1088 vecint z[0] += x[136] + y[454]               scanning.py:26
-  add x7, x15, #128
-  .inst 0x00201027 //  1067 ldy y2, [scratch+2304]                       scanning.py:42
-  add x16, x3, #2368
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  1069 ldx x1, [scratch+2368]                       scanning.py:42
-  add x12, x2, #0
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //  1073 ldy y7, [b]                                  scanning.py:56
-  movz x9, #0x1080
-  movk x9, #0x7c0, lsl #16
-  .inst 0x00201109 //  1071 extrh x[128] = z[60]                         scanning.py:42
-  movz x6, #0x1180
-  movk x6, #0x710, lsl #16
-  .inst 0x00201106 //  1072 extrh x[384] = z[49]                         scanning.py:42
-  add x11, x11, #4028
-  add x11, x11, #46, lsl #12
-  .inst 0x0020124b //  1087 vecint z[1] += x[336] + y[270]               scanning.py:26
-  movz x14, #0x1500
-  movk x14, #0x770, lsl #16
-  .inst 0x0020110e //  1073 extrh y[256] = z[55]                         scanning.py:42
-  movz x15, #0x1140
-  movk x15, #0x750, lsl #16
-  .inst 0x0020110f //  1074 extrh x[320] = z[53]                         scanning.py:42
-  add x5, x10, #3844
-  add x5, x5, #288, lsl #12
-  .inst 0x00201245 //  1091 vecint z[1] += x[268] + y[202]               scanning.py:26
-  add x13, x3, #384
-  movk x13, #0x400, lsl #48
-  .inst 0x0020106d //  1087 sty y4, [scratch+384]                        scanning.py:42
-  add x8, x14, #2048, lsl #12
-  .inst 0x00201108 //  1075 extrh y[256] = z[63]                         scanning.py:42
-  movz x10, #0x14c0
-  movk x10, #0x7e0, lsl #16
-  .inst 0x0020110a //  1076 extrh y[192] = z[62]                         scanning.py:42
-  sub x7, x11, #140
-  sub x7, x7, #323, lsl #12
-  .inst 0x00201247 //  1092 vecint z[0] += x[68] + y[130]                scanning.py:26
-  add x16, x1, #640
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  1075 ldx x1, [a+640]                              scanning.py:56
-  movz x12, #0x1100
-  movk x12, #0x790, lsl #16
-  .inst 0x0020110c //  1077 extrh x[256] = z[57]                         scanning.py:42
-  add x9, x2, #64
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  1077 ldy y2, [b+64]                               scanning.py:58
-  add x6, x0, #512
-  .inst 0x002010a6 //  1101 stz z0, [c+512]                              scanning.py:37
-  movz x11, #0x1c0
-  movk x11, #0x801, lsl #16
-  .inst 0x002011cb //  1102 mac16 z[0::2] = x[64] (*) y[448]             scanning.py:56
-  add x14, x3, #128
-  movk x14, #0x100, lsl #48
-  .inst 0x0020106e //  1079 sty y1, [scratch+128]                        scanning.py:42
-  movz x15, #0x1440
-  movk x15, #0x7b0, lsl #16
-  .inst 0x0020110f //  1078 extrh y[64] = z[59]                          scanning.py:42
-  sub x5, x5, #196
-  sub x5, x5, #17, lsl #12
-  .inst 0x00201245 //  1095 vecint z[1] += x[200] + y[6]                 scanning.py:26
-  movz x13, #0x10c0
-  movk x13, #0x7d0, lsl #16
-  .inst 0x0020110d //  1079 extrh x[192] = z[61]                         scanning.py:42
-  add x8, x7, #64
-  add x8, x8, #272, lsl #12
-  .inst 0x00201248 //  1099 vecint z[1] += x[132] + y[194]               scanning.py:26
-  add x10, x0, #576
-  movk x10, #0x100, lsl #48
-  .inst 0x002010aa //  1110 stz z1, [c+576]                              scanning.py:37
-  add x7, x1, #704
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //  1080 ldx x2, [a+704]                              scanning.py:56
-  add x16, x11, #272, lsl #12
-  .inst 0x002011d0 //  1111 mac16 z[1::2] = x[128] (*) y[448]            scanning.py:56
-  movz x12, #0x80
-  movk x12, #0x11, lsl #16
-  .inst 0x002011cc //  1115 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  sub x9, x7, #128
-  .inst 0x00201009 //  1083 ldx x2, [a+576]                              scanning.py:56
-  sub x6, x12, #240, lsl #12
-  .inst 0x002011c6 //  1106 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
-  add x11, x2, #128
-  .inst 0x0020102b //  1085 ldy y0, [b+128]                              scanning.py:58
-  movz x14, #0x12, lsl #16
-  .inst 0x002011ce //  1119 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
-  sub x15, x7, #192
-  .inst 0x0020100f //  1088 ldx x2, [a+512]                              scanning.py:56
-  add x5, x2, #192
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //  1090 ldy y7, [b+192]                              scanning.py:58
-  add x13, x14, #448
-  .inst 0x002011cd //  1123 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  movz x8, #0x2, lsl #16
-  .inst 0x002011c8 //  1127 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-  sub x10, x7, #320
-  .inst 0x0020100a //  1092 ldx x2, [a+384]                              scanning.py:56
-  add x7, x3, #512
-  movk x7, #0x400, lsl #48
-  .inst 0x00201047 //  1094 stx x4, [scratch+512]                        scanning.py:42
-  add x16, x1, #448
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  1095 ldx x1, [a+448]                              scanning.py:56
-  sub x9, x13, #272, lsl #12
-  .inst 0x002011c9 //  1131 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
-  add x11, x2, #320
-  .inst 0x0020102b //  1097 ldy y0, [b+320]                              scanning.py:58
-  add x15, x2, #256
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //  1099 ldy y2, [b+256]                              scanning.py:58
-  .inst 0x002011cc //  1135 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  add x5, x5, #256
-  .inst 0x00201025 //  1101 ldy y7, [b+448]                              scanning.py:58
-  add x13, x2, #384
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //  1103 ldy y3, [b+384]                              scanning.py:58
-  add x8, x1, #320
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //  1105 ldx x4, [a+320]                              scanning.py:56
-  .inst 0x002011ce //  1139 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
-  movz x10, #0xc0
-  movk x10, #0x14, lsl #16
-  .inst 0x002011ca //  1143 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-  sub x7, x16, #192
-  .inst 0x00201007 //  1107 ldx x1, [a+256]                              scanning.py:56
-  .inst 0x002011c6 //  1147 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
-  movz x16, #0x4, lsl #16
-  .inst 0x002011d0 //  1151 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  add x9, x12, #320
-  .inst 0x002011c9 //  1155 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-  sub x11, x8, #128
-  .inst 0x0020100b //  1109 ldx x4, [a+192]                              scanning.py:56
-  add x15, x2, #512
-  .inst 0x0020102f //  1111 ldy y0, [b+512]                              scanning.py:58
-  movz x12, #0x14, lsl #16
-  .inst 0x002011cc //  1159 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-  sub x5, x10, #304, lsl #12
-  .inst 0x002011c5 //  1163 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
-  add x13, x3, #0
-  movk x13, #0x600, lsl #48
-  .inst 0x0020104d //  1113 stx x6, [scratch]                            scanning.py:42
+  .inst 0x002011c5 //    70 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:62
+  sub x6, x14, #448
+  .inst 0x00201006 //    39 ldx x5, [a+442]                              scanning.py:58
   add x8, x16, #448
-  .inst 0x002011c8 //  1167 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-  sub x14, x11, #64
-  .inst 0x0020100e //  1114 ldx x4, [a+128]                              scanning.py:56
-  .inst 0x002011d0 //  1171 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  add x10, x3, #1152
-  movk x10, #0x100, lsl #48
-  .inst 0x0020106a //  1116 sty y1, [scratch+1152]                       scanning.py:42
-  add x7, x2, #576
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  1117 ldy y1, [b+576]                              scanning.py:58
-  add x6, x3, #256
-  movk x6, #0x500, lsl #48
-  .inst 0x00201046 //  1119 stx x5, [scratch+256]                        scanning.py:42
-  add x9, x2, #768
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //  1120 ldy y7, [b+768]                              scanning.py:58
-  add x11, x1, #64
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //  1122 ldx x2, [a+64]                               scanning.py:56
-  add x15, x3, #768
-  movk x15, #0x400, lsl #48
-  .inst 0x0020106f //  1124 sty y4, [scratch+768]                        scanning.py:42
-  add x12, x1, #890
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //  1125 ldx x5, [a+890]                              scanning.py:58
-  movz x5, #0x40
-  movk x5, #0x14, lsl #16
-  .inst 0x002011c5 //  1175 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  add x13, x2, #640
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  1127 ldy y2, [b+640]                              scanning.py:58
-  movz x8, #0x80
-  movk x8, #0x12, lsl #16
-  .inst 0x002011c8 //  1179 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
-  sub x14, x5, #288, lsl #12
-  .inst 0x002011ce //  1183 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:56
-  add x16, x3, #896
-  movk x16, #0x300, lsl #48
-  .inst 0x00201050 //  1129 stx x3, [scratch+896]                        scanning.py:42
-  add x10, x1, #954
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //  1130 ldx x4, [a+954]                              scanning.py:58
-  add x7, x2, #704
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //  1132 ldy y3, [b+704]                              scanning.py:58
-  add x6, x1, #826
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  1134 ldx x3, [a+826]                              scanning.py:58
-  add x9, x1, #698
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //  1136 ldx x6, [a+698]                              scanning.py:58
-  add x11, x11, #698
-  .inst 0x0020100b //  1138 ldx x2, [a+762]                              scanning.py:58
-  add x15, x2, #960
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  1140 ldy y1, [b+960]                              scanning.py:58
-  add x12, x2, #896
-  .inst 0x0020102c //  1142 ldy y0, [b+896]                              scanning.py:58
-  add x5, x1, #0
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //  1144 ldx x1, [a]                                  scanning.py:56
-  movz x13, #0xc0
-  movk x13, #0x11, lsl #16
-  .inst 0x002011cd //  1187 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
-  sub x8, x8, #272, lsl #12
-  .inst 0x002011c8 //  1191 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
-  sub x14, x13, #208, lsl #12
-  .inst 0x002011ce //  1195 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:62
-  movz x16, #0x1c0
-  movk x16, #0x14, lsl #16
-  .inst 0x002011d0 //  1199 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:62
-  add x10, x7, #128
-  .inst 0x0020102a //  1146 ldy y3, [b+832]                              scanning.py:58
-  add x7, x13, #64, lsl #12
-  .inst 0x002011c7 //  1203 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:62
-  sub x6, x16, #240, lsl #12
-  .inst 0x002011c6 //  1207 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:62
-  sub x9, x13, #224, lsl #12
-  .inst 0x002011c9 //  1211 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
-  movz x11, #0x2, lsl #16
-  .inst 0x002011cb //  1215 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:62
-  movz x15, #0x40
-  movk x15, #0x6, lsl #16
-  movk x15, #0x5d, lsl #32
-  .inst 0x002011cf //  1219 mac16 z[0::2] += x[384] (*) y[64]{:29}       scanning.py:62
-  movz x12, #0x1140
-  movk x12, #0x420, lsl #16
-  .inst 0x0020110c //  1231 extrh x[320] = z[2]                          scanning.py:42
-  movz x5, #0x13, lsl #16
-  .inst 0x002011c5 //  1223 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:62
-  add x13, x15, #192, lsl #12
-  .inst 0x002011cd //  1227 mac16 z[1::2] += x[128] (*) y[64]{:29}       scanning.py:62
-  movz x8, #0x1180
-  movk x8, #0x430, lsl #16
-  .inst 0x00201108 //  1236 extrh x[384] = z[3]                          scanning.py:42
-  add x14, x3, #2240
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //  1148 ldx x4, [scratch+2240]                       scanning.py:42
-  sub x16, x6, #2496
-  movk x16, #0x5, lsl #32
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  1245 vecint z[0] += x[318] + 0                    scanning.py:23
-  add x10, x16, #272, lsl #12
-  .inst 0x0020124a //  1250 vecint z[1] += x[382] + 0                    scanning.py:23
-  movz x7, #0x10c0
-  movk x7, #0x490, lsl #16
-  .inst 0x00201107 //  1237 extrh x[192] = z[9]                          scanning.py:42
-  movz x6, #0x1480
-  movk x6, #0x4b0, lsl #16
-  .inst 0x00201106 //  1238 extrh y[128] = z[11]                         scanning.py:42
-  add x9, x3, #1280
-  movk x9, #0x200, lsl #48
-  .inst 0x00201069 //  1252 sty y2, [scratch+1280]                       scanning.py:42
-  add x11, x12, #512, lsl #12
-  .inst 0x0020110b //  1232 extrh x[320] = z[4]                          scanning.py:42
-  add x15, x3, #640
-  movk x15, #0x600, lsl #48
-  .inst 0x0020104f //  1250 stx x6, [scratch+640]                        scanning.py:42
-  movz x12, #0x1440
-  movk x12, #0x4a0, lsl #16
-  .inst 0x0020110c //  1233 extrh y[64] = z[10]                          scanning.py:42
-  movz x5, #0x14c0
-  movk x5, #0x460, lsl #16
-  .inst 0x00201105 //  1234 extrh y[192] = z[6]                          scanning.py:42
-  add x13, x8, #512, lsl #12
-  .inst 0x0020110d //  1239 extrh x[384] = z[5]                          scanning.py:42
-  movz x8, #0x1500
-  movk x8, #0x470, lsl #16
-  .inst 0x00201108 //  1240 extrh y[256] = z[7]                          scanning.py:42
-  add x14, x3, #1472
-  .inst 0x0020102e //  1150 ldy y0, [scratch+1472]                       scanning.py:42
-  movz x16, #0x1080
-  movk x16, #0x480, lsl #16
-  .inst 0x00201110 //  1235 extrh x[128] = z[8]                          scanning.py:42
-  movk x10, #0xf0fa
-  movk x10, #0x0, lsl #32
-  .inst 0x0020124a //  1254 vecint z[1] += x[380] + y[250]               scanning.py:26
-  sub x7, x10, #132
-  sub x7, x7, #49, lsl #12
-  .inst 0x00201247 //  1258 vecint z[1] += x[184] + y[118]               scanning.py:26
-  add x6, x9, #1280
-  .inst 0x00201026 //  1156 ldy y2, [scratch+2560]                       scanning.py:42
-  add x9, x3, #1856
+  .inst 0x00201028 //    41 ldy y5, [b+576]                              scanning.py:58
+  add x9, x10, #378
+  .inst 0x00201009 //    42 ldx x7, [a+378]                              scanning.py:58
+  add x10, x2, #768
+  .inst 0x0020102a //    44 ldy y0, [b+768]                              scanning.py:58
+  sub x16, x15, #288, lsl #12
+  .inst 0x002011d0 //    53 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
+  sub x11, x14, #640
+  .inst 0x0020100b //    45 ldx x5, [a+250]                              scanning.py:58
+  movz x12, #0x100
+  movk x12, #0x14, lsl #16
+  .inst 0x002011cc //    74 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
+  movz x13, #0x40
+  movk x13, #0x13, lsl #16
+  .inst 0x002011cd //    78 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:62
+  movz x14, #0x80
+  movk x14, #0x16, lsl #16
+  .inst 0x002011ce //    82 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:62
+  add x15, x7, #272, lsl #12
+  .inst 0x002011cf //    86 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:62
+  movz x5, #0x180
+  movk x5, #0x11, lsl #16
+  .inst 0x002011c5 //    90 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:62
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //    47 ldx x2, [a+442]                              scanning.py:58
+  add x8, x2, #704
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //    49 ldy y7, [b+704]                              scanning.py:58
+  add x9, x1, #314
   movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  1158 ldx x1, [scratch+1856]                       scanning.py:42
-  add x11, x3, #2496
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //  1160 ldx x4, [scratch+2496]                       scanning.py:42
-  sub x15, x10, #64
-  sub x15, x15, #272, lsl #12
-  .inst 0x0020124f //  1249 vecint z[0] += x[316] + y[186]               scanning.py:26
-  sub x12, x10, #196
-  sub x12, x12, #321, lsl #12
-  .inst 0x0020124c //  1253 vecint z[0] += x[120] + y[54]                scanning.py:26
-  add x5, x3, #1728
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //  1164 ldy y7, [scratch+1728]                       scanning.py:42
-  sub x13, x9, #256
-  .inst 0x0020100d //  1166 ldx x1, [scratch+1600]                       scanning.py:42
-  add x8, x11, #128
-  .inst 0x00201008 //  1168 ldx x4, [scratch+2624]                       scanning.py:42
-  sub x14, x11, #1088
-  .inst 0x0020106e //  1254 sty y4, [scratch+1408]                       scanning.py:42
-  movz x16, #0x1500
-  movk x16, #0x530, lsl #16
-  .inst 0x00201110 //  1241 extrh y[256] = z[19]                         scanning.py:42
-  movz x10, #0x1140
-  movk x10, #0x4c0, lsl #16
-  .inst 0x0020110a //  1242 extrh x[320] = z[12]                         scanning.py:42
-  movz x7, #0x1400
-  movk x7, #0x4e0, lsl #16
-  .inst 0x00201107 //  1243 extrh y[0] = z[14]                           scanning.py:42
-  movk x15, #0xd1f2
-  .inst 0x0020124f //  1257 vecint z[0] += x[308] + y[498]               scanning.py:26
-  sub x6, x6, #1216
-  .inst 0x00201026 //  1184 ldy y2, [scratch+1344]                       scanning.py:42
-  movz x9, #0x14c0
-  movk x9, #0x520, lsl #16
-  .inst 0x00201109 //  1244 extrh y[192] = z[18]                         scanning.py:42
-  movz x11, #0x1080
-  movk x11, #0x500, lsl #16
-  .inst 0x0020110b //  1245 extrh x[128] = z[16]                         scanning.py:42
-  movk x12, #0xc0ae
-  .inst 0x0020124c //  1261 vecint z[0] += x[112] + y[174]               scanning.py:26
-  sub x5, x8, #1408
-  .inst 0x00201005 //  1196 ldx x4, [scratch+1216]                       scanning.py:42
-  add x13, x3, #1664
-  movk x13, #0x300, lsl #48
-  .inst 0x0020104d //  1251 stx x3, [scratch+1664]                       scanning.py:42
-  add x8, x3, #1088
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  1200 ldy y7, [scratch+1088]                       scanning.py:42
-  add x14, x3, #960
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //  1202 ldx x1, [scratch+960]                        scanning.py:42
-  add x16, x3, #1024
-  movk x16, #0x600, lsl #48
-  .inst 0x00201050 //  1253 stx x6, [scratch+1024]                       scanning.py:42
-  movz x10, #0x1180
-  movk x10, #0x4d0, lsl #16
-  .inst 0x0020110a //  1246 extrh x[384] = z[13]                         scanning.py:42
-  add x7, x16, #512
-  .inst 0x00201047 //  1260 stx x6, [scratch+1536]                       scanning.py:42
-  sub x15, x6, #896
-  .inst 0x0020102f //  1212 ldy y2, [scratch+448]                        scanning.py:42
-  movz x6, #0x1440
-  movk x6, #0x4f0, lsl #16
-  .inst 0x00201106 //  1247 extrh y[64] = z[15]                          scanning.py:42
-  add x9, x12, #3972
-  add x9, x9, #320, lsl #12
-  .inst 0x00201249 //  1262 vecint z[1] += x[372] + y[50]                scanning.py:26
-  movz x11, #0x1400
-  movk x11, #0x560, lsl #16
-  .inst 0x0020110b //  1248 extrh y[0] = z[22]                           scanning.py:42
-  movz x12, #0x10c0
-  movk x12, #0x510, lsl #16
-  .inst 0x0020110c //  1249 extrh x[192] = z[17]                         scanning.py:42
-  movz x5, #0x1140
-  movk x5, #0x540, lsl #16
-  .inst 0x00201105 //  1250 extrh x[320] = z[20]                         scanning.py:42
-  sub x13, x9, #3656
-  sub x13, x13, #273, lsl #12
-  .inst 0x0020124d //  1265 vecint z[0] += x[300] + y[490]               scanning.py:26
-  add x8, x3, #832
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //  1233 ldx x4, [scratch+832]                        scanning.py:42
-  add x14, x3, #576
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //  1235 ldy y7, [scratch+576]                        scanning.py:42
-  sub x16, x9, #3908
-  sub x16, x16, #48, lsl #12
-  .inst 0x00201250 //  1266 vecint z[1] += x[176] + y[238]               scanning.py:26
-  movz x10, #0x14c0
-  movk x10, #0x5e0, lsl #16
-  .inst 0x0020110a //  1251 extrh y[192] = z[30]                         scanning.py:42
-  movz x7, #0x1180
-  movk x7, #0x550, lsl #16
-  .inst 0x00201107 //  1252 extrh x[384] = z[21]                         scanning.py:42
-  add x15, x3, #1792
-  movk x15, #0x100, lsl #48
-  .inst 0x0020106f //  1261 sty y1, [scratch+1792]                       scanning.py:42
-  add x6, x6, #2048, lsl #12
-  .inst 0x00201106 //  1253 extrh y[64] = z[23]                          scanning.py:42
-  movk x9, #0xb02a
-  .inst 0x00201249 //  1270 vecint z[1] += x[364] + y[42]                scanning.py:26
-  add x11, x11, #1024, lsl #12
-  .inst 0x0020110b //  1254 extrh y[0] = z[26]                           scanning.py:42
-  movz x12, #0x1080
-  movk x12, #0x580, lsl #16
-  .inst 0x0020110c //  1255 extrh x[128] = z[24]                         scanning.py:42
-  add x5, x3, #1920
-  movk x5, #0x300, lsl #48
-  .inst 0x00201045 //  1264 stx x3, [scratch+1920]                       scanning.py:42
-  add x13, x15, #256
-  .inst 0x0020106d //  1267 sty y1, [scratch+2048]                       scanning.py:42
-  movz x8, #0x10c0
-  movk x8, #0x590, lsl #16
-  .inst 0x00201108 //  1256 extrh x[192] = z[25]                         scanning.py:42
-  movz x14, #0x1140
-  movk x14, #0x5c0, lsl #16
-  .inst 0x0020110e //  1257 extrh x[320] = z[28]                         scanning.py:42
-  sub x16, x9, #3652
-  sub x16, x16, #320, lsl #12
-  .inst 0x00201250 //  1269 vecint z[0] += x[104] + y[486]               scanning.py:26
-  sub x10, x9, #3976
-  sub x10, x10, #273, lsl #12
-  .inst 0x0020124a //  1273 vecint z[0] += x[292] + y[162]               scanning.py:26
-  add x7, x3, #320
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //  1246 ldx x4, [scratch+320]                        scanning.py:42
-  add x15, x3, #2112
-  movk x15, #0x600, lsl #48
-  .inst 0x0020104f //  1268 stx x6, [scratch+2112]                       scanning.py:42
-  movz x6, #0x1480
-  movk x6, #0x660, lsl #16
-  .inst 0x00201106 //  1258 extrh y[128] = z[38]                         scanning.py:42
-  add x9, x3, #704
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //  1248 ldy y7, [scratch+704]                        scanning.py:42
-  movz x11, #0x1440
-  movk x11, #0x5b0, lsl #16
-  .inst 0x0020110b //  1259 extrh y[64] = z[27]                          scanning.py:42
-  movz x12, #0x1040
-  movk x12, #0x600, lsl #16
-  .inst 0x0020110c //  1260 extrh x[64] = z[32]                          scanning.py:42
-  add x5, x10, #3972
-  add x5, x5, #224, lsl #12
-  .inst 0x00201245 //  1274 vecint z[1] += x[168] + y[38]                scanning.py:26
-  movz x13, #0x1400
-  movk x13, #0x620, lsl #16
-  .inst 0x0020110d //  1261 extrh y[0] = z[34]                           scanning.py:42
-  movz x8, #0x81de
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  1277 vecint z[0] += x[32] + y[478]                scanning.py:26
-  movz x14, #0x1180
-  movk x14, #0x5d0, lsl #16
-  .inst 0x0020110e //  1262 extrh x[384] = z[29]                         scanning.py:42
-  add x16, x3, #2176
+  .inst 0x00201009 //    50 ldx x1, [a+314]                              scanning.py:58
+  add x10, x16, #176, lsl #12
+  .inst 0x002011ca //    94 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:62
+  add x16, x1, #186
+  .inst 0x00201010 //    52 ldx x0, [a+186]                              scanning.py:58
+  add x11, x2, #896
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //    54 ldy y5, [b+896]                              scanning.py:58
+  add x12, x2, #640
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //    55 ldy y6, [b+640]                              scanning.py:58
+  sub x13, x5, #160, lsl #12
+  .inst 0x002011cd //    98 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:62
+  .inst 0x002011c7 //   102 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:62
+  movz x14, #0x5, lsl #16
+  .inst 0x002011ce //   106 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:62
+  add x5, x2, #832
+  .inst 0x00201025 //    56 ldy y0, [b+832]                              scanning.py:58
+  add x6, x8, #64
+  .inst 0x00201026 //    57 ldy y7, [b+768]                              scanning.py:58
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //    58 ldy y6, [b+704]                              scanning.py:58
+  movz x9, #0x0
+  .inst 0x002011c9 //   110 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  add x16, x1, #122
   movk x16, #0x100, lsl #48
-  .inst 0x00201070 //  1273 sty y1, [scratch+2176]                       scanning.py:42
-  sub x10, x16, #1984
-  .inst 0x0020102a //  1255 ldy y1, [scratch+192]                        scanning.py:42
-  add x7, x7, #1664
-  .inst 0x00201067 //  1257 sty y4, [scratch+1984]                       scanning.py:42
-  movz x15, #0x1500
-  movk x15, #0x5f0, lsl #16
-  .inst 0x0020110f //  1263 extrh y[256] = z[31]                         scanning.py:42
-  add x6, x8, #3844
-  add x6, x6, #336, lsl #12
-  .inst 0x00201246 //  1278 vecint z[1] += x[356] + y[226]               scanning.py:26
-  movz x9, #0x1140
-  movk x9, #0x640, lsl #16
-  .inst 0x00201109 //  1264 extrh x[320] = z[36]                         scanning.py:42
-  add x11, x8, #3708
-  add x11, x11, #62, lsl #12
-  .inst 0x0020124b //  1281 vecint z[0] += x[284] + y[90]                scanning.py:26
-  movz x12, #0x1440
-  movk x12, #0x630, lsl #16
-  .inst 0x0020110c //  1265 extrh y[64] = z[35]                          scanning.py:42
-  movz x5, #0x1080
-  movk x5, #0x610, lsl #16
-  .inst 0x00201105 //  1266 extrh x[128] = z[33]                         scanning.py:42
-  add x13, x8, #3648
-  add x13, x13, #271, lsl #12
-  .inst 0x0020124d //  1282 vecint z[1] += x[96] + y[30]                 scanning.py:26
-  movz x8, #0x1040
-  movk x8, #0x690, lsl #16
-  .inst 0x00201108 //  1267 extrh x[64] = z[41]                          scanning.py:42
-  add x14, x16, #128
-  .inst 0x0020106e //  1279 sty y1, [scratch+2304]                       scanning.py:42
-  add x16, x12, #2048, lsl #12
-  .inst 0x00201110 //  1268 extrh y[64] = z[43]                          scanning.py:42
-  add x10, x3, #128
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //  1258 ldy y7, [scratch+128]                        scanning.py:42
-  movz x7, #0x1000
-  movk x7, #0x680, lsl #16
-  .inst 0x00201107 //  1269 extrh x[0] = z[40]                           scanning.py:42
-  movz x15, #0x1400
-  movk x15, #0x6a0, lsl #16
-  .inst 0x0020110f //  1270 extrh y[0] = z[42]                           scanning.py:42
-  movz x6, #0x14c0
-  movk x6, #0x670, lsl #16
-  .inst 0x00201106 //  1271 extrh y[192] = z[39]                         scanning.py:42
-  add x9, x3, #2432
-  movk x9, #0x600, lsl #48
-  .inst 0x00201049 //  1276 stx x6, [scratch+2432]                       scanning.py:42
-  add x11, x3, #64
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //  1262 ldx x4, [scratch+64]                         scanning.py:42
-  movz x12, #0x1180
-  movk x12, #0x650, lsl #16
-  .inst 0x0020110c //  1272 extrh x[384] = z[37]                         scanning.py:42
-  add x5, x13, #124
-  add x5, x5, #63, lsl #12
-  .inst 0x00201245 //  1286 vecint z[1] += x[348] + y[154]               scanning.py:26
-  sub x13, x13, #8
-  sub x13, x13, #18, lsl #12
-  .inst 0x0020124d //  1290 vecint z[1] += x[24] + y[22]                 scanning.py:26
-  movz x8, #0x1140
-  movk x8, #0x6c0, lsl #16
-  .inst 0x00201108 //  1273 extrh x[320] = z[44]                         scanning.py:42
-  sub x14, x5, #3780
-  sub x14, x14, #224, lsl #12
-  .inst 0x0020124e //  1285 vecint z[0] += x[472] + y[470]               scanning.py:26
-  add x16, x7, #2048, lsl #12
-  .inst 0x00201110 //  1274 extrh x[0] = z[48]                           scanning.py:42
-  sub x10, x10, #128
-  .inst 0x0020100a //  1265 ldx x7, [scratch]                            scanning.py:42
-  movz x7, #0x15c0
-  movk x7, #0x6e0, lsl #16
-  .inst 0x00201107 //  1275 extrh y[448] = z[46]                         scanning.py:42
-  sub x15, x5, #3848
-  sub x15, x15, #273, lsl #12
-  .inst 0x0020124f //  1289 vecint z[0] += x[276] + y[402]               scanning.py:26
-  movz x6, #0x1580
-  movk x6, #0x720, lsl #16
-  .inst 0x00201106 //  1276 extrh y[384] = z[50]                         scanning.py:42
-  movk x14, #0x414e
-  .inst 0x0020124e //  1293 vecint z[0] += x[464] + y[334]               scanning.py:26
-  movz x9, #0x1400
-  movk x9, #0x6f0, lsl #16
-  .inst 0x00201109 //  1277 extrh y[0] = z[47]                           scanning.py:42
-  add x11, x3, #384
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //  1269 ldy y2, [scratch+384]                        scanning.py:42
-  movz x12, #0x11c0
-  movk x12, #0x780, lsl #16
-  .inst 0x0020110c //  1278 extrh x[448] = z[56]                         scanning.py:42
-  add x5, x3, #1152
+  .inst 0x00201010 //    59 ldx x1, [a+122]                              scanning.py:58
+  sub x11, x7, #128
+  .inst 0x002011cb //   114 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:62
+  add x12, x2, #640
+  .inst 0x0020102c //    63 ldy y0, [b+640]                              scanning.py:58
+  movz x13, #0x12, lsl #16
+  .inst 0x002011cd //   118 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:62
+  add x7, x1, #314
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //    61 ldx x2, [a+314]                              scanning.py:58
+  add x14, x1, #250
+  .inst 0x0020100e //    64 ldx x0, [a+250]                              scanning.py:58
   movk x5, #0x500, lsl #48
-  .inst 0x00201025 //  1271 ldy y5, [scratch+1152]                       scanning.py:42
+  .inst 0x00201025 //    66 ldy y5, [b+832]                              scanning.py:58
+  add x6, x1, #186
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //    67 ldx x5, [a+186]                              scanning.py:58
+  movz x8, #0x180
+  movk x8, #0x17, lsl #16
+  .inst 0x002011c8 //   122 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:62
+  .inst 0x002011cf //   126 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:62
+  sub x9, x7, #256
+  .inst 0x00201009 //    69 ldx x2, [a+58]                               scanning.py:58
+  add x16, x2, #960
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //    71 ldy y7, [b+960]                              scanning.py:58
+  movk x15, #0x2, lsl #16
+  movk x15, #0x5d, lsl #32
+  .inst 0x002011cf //   130 mac16 z[0::2] += x[128] (*) y[448]{:29}      scanning.py:62
+  movz x11, #0x1040
+  movk x11, #0x420, lsl #16
+  .inst 0x0020110b //   138 extrh x[64] = z[2]                           scanning.py:32
+  add x12, x2, #896
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //    72 ldy y6, [b+896]                              scanning.py:58
+  add x13, x2, #960
+  .inst 0x0020102d //    78 ldy y0, [b+960]                              scanning.py:58
+  .inst 0x002011ca //   134 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:62
+  sub x7, x7, #192
+  .inst 0x00201007 //    73 ldx x2, [a+122]                              scanning.py:58
+  .inst 0x00201004 //    75 ldx x0, [constants]                          scanning.py:32
+  sub x14, x8, #32, lsl #12
+  .inst 0x002011ce //   139 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:62
+  movz x5, #0x12, lsl #16
+  movk x5, #0x5d, lsl #32
+  .inst 0x002011c5 //   143 mac16 z[1::2] += x[128] (*) y[0]{:29}        scanning.py:62
+  movz x6, #0x1080
+  movk x6, #0x430, lsl #16
+  .inst 0x00201106 //   149 extrh x[128] = z[3]                          scanning.py:32
+  sub x8, x5, #2048
+  movk x8, #0x5, lsl #32
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   166 vecint z[1] += x[126] + 0                    scanning.py:23
+  sub x9, x8, #272, lsl #12
+  .inst 0x00201249 //   155 vecint z[0] += x[62] + 0                     scanning.py:23
+  add x16, x11, #512, lsl #12
+  .inst 0x00201110 //   147 extrh x[64] = z[4]                           scanning.py:32
+  movz x15, #0x1400
+  movk x15, #0x470, lsl #16
+  .inst 0x0020110f //   150 extrh y[0] = z[7]                            scanning.py:32
+  movz x11, #0x15c0
+  movk x11, #0x460, lsl #16
+  .inst 0x0020110b //   148 extrh y[448] = z[6]                          scanning.py:32
+  add x12, x3, #0
+  movk x12, #0x200, lsl #48
+  .inst 0x0020104c //   166 stx x2, [scratch]                            scanning.py:32
+  add x13, x6, #512, lsl #12
+  .inst 0x0020110d //   151 extrh x[128] = z[5]                          scanning.py:32
+  movk x8, #0xf1fa
+  movk x8, #0x0, lsl #32
+  .inst 0x00201248 //   170 vecint z[1] += x[124] + y[506]               scanning.py:26
+  add x10, x4, #0
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //   103 ldy y6, [constants]                          scanning.py:32
+  movz x7, #0xf1ba
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   165 vecint z[0] += x[60] + y[442]                scanning.py:26
+  add x14, x16, #1024, lsl #12
+  .inst 0x0020110e //   152 extrh x[64] = z[8]                           scanning.py:32
+  add x5, x11, #1024, lsl #12
+  .inst 0x00201105 //   153 extrh y[448] = z[10]                         scanning.py:32
+  add x6, x12, #128
+  .inst 0x00201046 //   168 stx x2, [scratch+128]                        scanning.py:32
+  add x9, x13, #1024, lsl #12
+  .inst 0x00201109 //   154 extrh x[128] = z[9]                          scanning.py:32
+  movk x7, #0xe1b6
+  .inst 0x00201247 //   171 vecint z[0] += x[56] + y[438]                scanning.py:26
+  add x16, x1, #64
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //   123 ldx x7, [a+64]                               scanning.py:56
+  add x15, x3, #256
+  .inst 0x0020106f //   167 sty y0, [scratch+256]                        scanning.py:32
+  movz x11, #0x1400
+  movk x11, #0x4b0, lsl #16
+  .inst 0x0020110b //   155 extrh y[0] = z[11]                           scanning.py:32
+  movk x8, #0xe1f6
+  .inst 0x00201248 //   174 vecint z[1] += x[120] + y[502]               scanning.py:26
+  add x12, x14, #1024, lsl #12
+  .inst 0x0020110c //   156 extrh x[64] = z[12]                          scanning.py:32
+  add x13, x5, #1024, lsl #12
+  .inst 0x0020110d //   157 extrh y[448] = z[14]                         scanning.py:32
+  movk x7, #0xd1b2
+  .inst 0x00201247 //   175 vecint z[0] += x[52] + y[434]                scanning.py:26
+  add x10, x3, #512
+  .inst 0x0020106a //   172 sty y0, [scratch+512]                        scanning.py:32
+  add x14, x11, #1024, lsl #12
+  .inst 0x0020110e //   158 extrh y[0] = z[15]                           scanning.py:32
+  add x5, x1, #128
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //   144 ldx x5, [a+128]                              scanning.py:56
+  add x6, x3, #768
+  .inst 0x00201066 //   175 sty y0, [scratch+768]                        scanning.py:32
+  add x9, x3, #384
+  movk x9, #0x200, lsl #48
+  .inst 0x00201049 //   171 stx x2, [scratch+384]                        scanning.py:32
+  movz x16, #0x1080
+  movk x16, #0x4d0, lsl #16
+  .inst 0x00201110 //   159 extrh x[128] = z[13]                         scanning.py:32
+  movk x8, #0xd1f2
+  .inst 0x00201248 //   178 vecint z[1] += x[116] + y[498]               scanning.py:26
+  add x15, x11, #2048, lsl #12
+  .inst 0x0020110f //   160 extrh y[0] = z[19]                           scanning.py:32
+  add x11, x12, #1024, lsl #12
+  .inst 0x0020110b //   161 extrh x[64] = z[16]                          scanning.py:32
+  add x12, x13, #1024, lsl #12
+  .inst 0x0020110c //   162 extrh y[448] = z[18]                         scanning.py:32
+  add x13, x9, #256
+  .inst 0x0020104d //   176 stx x2, [scratch+640]                        scanning.py:32
+  add x7, x16, #1024, lsl #12
+  .inst 0x00201107 //   163 extrh x[128] = z[17]                         scanning.py:32
+  movk x8, #0xc1ee
+  .inst 0x00201248 //   182 vecint z[1] += x[112] + y[494]               scanning.py:26
+  add x10, x9, #512
+  .inst 0x0020104a //   180 stx x2, [scratch+896]                        scanning.py:32
+  add x14, x16, #2048, lsl #12
+  .inst 0x0020110e //   164 extrh x[128] = z[21]                         scanning.py:32
+  add x5, x3, #1024
+  .inst 0x00201065 //   177 sty y0, [scratch+1024]                       scanning.py:32
+  add x6, x2, #0
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //   155 ldy y5, [b]                                  scanning.py:56
+  movz x9, #0xc1ae
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //   179 vecint z[0] += x[48] + y[430]                scanning.py:26
+  add x16, x12, #1024, lsl #12
+  .inst 0x00201110 //   165 extrh y[448] = z[22]                         scanning.py:32
+  add x15, x11, #1024, lsl #12
+  .inst 0x0020110f //   166 extrh x[64] = z[20]                          scanning.py:32
+  movk x9, #0xb1aa
+  .inst 0x00201249 //   183 vecint z[0] += x[44] + y[426]                scanning.py:26
+  movz x11, #0x1400
+  movk x11, #0x570, lsl #16
+  .inst 0x0020110b //   167 extrh y[0] = z[23]                           scanning.py:32
+  add x12, x10, #256
+  .inst 0x0020104c //   181 stx x2, [scratch+1152]                       scanning.py:32
+  movk x8, #0xb1ea
+  .inst 0x00201248 //   186 vecint z[1] += x[108] + y[490]               scanning.py:26
+  add x13, x7, #2048, lsl #12
+  .inst 0x0020110d //   168 extrh x[128] = z[25]                         scanning.py:32
+  add x7, x16, #1024, lsl #12
+  .inst 0x00201107 //   169 extrh y[448] = z[26]                         scanning.py:32
+  add x10, x3, #1280
+  .inst 0x0020106a //   184 sty y0, [scratch+1280]                       scanning.py:32
+  add x14, x15, #1024, lsl #12
+  .inst 0x0020110e //   170 extrh x[64] = z[24]                          scanning.py:32
+  add x5, x11, #1024, lsl #12
+  .inst 0x00201105 //   171 extrh y[0] = z[27]                           scanning.py:32
+  movk x8, #0xa1e6
+  .inst 0x00201248 //   190 vecint z[1] += x[104] + y[486]               scanning.py:26
+  add x6, x12, #256
+  .inst 0x00201046 //   185 stx x2, [scratch+1408]                       scanning.py:32
+  add x16, x13, #1024, lsl #12
+  .inst 0x00201110 //   172 extrh x[128] = z[29]                         scanning.py:32
+  movk x9, #0xa1a6
+  .inst 0x00201249 //   187 vecint z[0] += x[40] + y[422]                scanning.py:26
+  add x15, x15, #2048, lsl #12
+  .inst 0x0020110f //   173 extrh x[64] = z[28]                          scanning.py:32
+  add x11, x7, #1024, lsl #12
+  .inst 0x0020110b //   174 extrh y[448] = z[30]                         scanning.py:32
+  add x12, x3, #1536
+  .inst 0x0020106c //   188 sty y0, [scratch+1536]                       scanning.py:32
+  add x13, x5, #1024, lsl #12
+  .inst 0x0020110d //   175 extrh y[0] = z[31]                           scanning.py:32
+  movk x9, #0x91a2
+  .inst 0x00201249 //   191 vecint z[0] += x[36] + y[418]                scanning.py:26
+  movk x8, #0x91e2
+  .inst 0x00201248 //   194 vecint z[1] += x[100] + y[482]               scanning.py:26
+  add x7, x14, #2048, lsl #12
+  .inst 0x00201107 //   176 extrh x[64] = z[32]                          scanning.py:32
+  add x10, x11, #1024, lsl #12
+  .inst 0x0020110a //   177 extrh y[448] = z[34]                         scanning.py:32
+  add x14, x6, #256
+  .inst 0x0020104e //   189 stx x2, [scratch+1664]                       scanning.py:32
+  add x5, x16, #1024, lsl #12
+  .inst 0x00201105 //   178 extrh x[128] = z[33]                         scanning.py:32
+  movk x9, #0x819e
+  .inst 0x00201249 //   195 vecint z[0] += x[32] + y[414]                scanning.py:26
+  add x6, x3, #1792
+  .inst 0x00201066 //   192 sty y0, [scratch+1792]                       scanning.py:32
+  add x16, x13, #1024, lsl #12
+  .inst 0x00201110 //   179 extrh y[0] = z[35]                           scanning.py:32
+  add x15, x14, #256
+  .inst 0x0020104f //   195 stx x2, [scratch+1920]                       scanning.py:32
+  add x11, x3, #1984
+  .inst 0x0020106b //   196 sty y0, [scratch+1984]                       scanning.py:32
+  movk x8, #0x81de
+  .inst 0x00201248 //   198 vecint z[1] += x[96] + y[478]                scanning.py:26
+  add x12, x7, #1024, lsl #12
+  .inst 0x0020110c //   180 extrh x[64] = z[36]                          scanning.py:32
+  add x13, x10, #1024, lsl #12
+  .inst 0x0020110d //   181 extrh y[448] = z[38]                         scanning.py:32
+  movk x9, #0x719a
+  .inst 0x00201249 //   199 vecint z[0] += x[28] + y[410]                scanning.py:26
+  add x7, x16, #1024, lsl #12
+  .inst 0x00201107 //   182 extrh y[0] = z[39]                           scanning.py:32
+  add x10, x3, #2112
+  .inst 0x0020106a //   199 sty y0, [scratch+2112]                       scanning.py:32
+  add x14, x5, #1024, lsl #12
+  .inst 0x0020110e //   183 extrh x[128] = z[37]                         scanning.py:32
+  add x5, x15, #128
+  .inst 0x00201045 //   200 stx x2, [scratch+2048]                       scanning.py:32
+  movk x8, #0x71da
+  .inst 0x00201248 //   202 vecint z[1] += x[92] + y[474]                scanning.py:26
+  add x6, x13, #1024, lsl #12
+  .inst 0x00201106 //   184 extrh y[448] = z[42]                         scanning.py:32
+  add x16, x12, #1024, lsl #12
+  .inst 0x00201110 //   185 extrh x[64] = z[40]                          scanning.py:32
+  add x15, x14, #1024, lsl #12
+  .inst 0x0020110f //   186 extrh x[128] = z[41]                         scanning.py:32
+  movk x9, #0x6196
+  .inst 0x00201249 //   203 vecint z[0] += x[24] + y[406]                scanning.py:26
+  add x11, x5, #128
+  .inst 0x0020104b //   203 stx x2, [scratch+2176]                       scanning.py:32
+  add x12, x7, #1024, lsl #12
+  .inst 0x0020110c //   187 extrh y[0] = z[43]                           scanning.py:32
+  movk x8, #0x61d6
+  .inst 0x00201248 //   206 vecint z[1] += x[88] + y[470]                scanning.py:26
   add x13, x3, #2240
-  movk x13, #0x600, lsl #48
-  .inst 0x0020104d //  1286 stx x6, [scratch+2240]                       scanning.py:42
-  add x8, x3, #256
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //  1274 ldx x4, [scratch+256]                        scanning.py:42
-  movz x16, #0x1180
-  movk x16, #0x6d0, lsl #16
-  .inst 0x00201110 //  1279 extrh x[384] = z[45]                         scanning.py:42
-  add x10, x15, #64
-  add x10, x10, #272, lsl #12
-  .inst 0x0020124a //  1294 vecint z[1] += x[340] + y[466]               scanning.py:26
-  add x7, x7, #1280, lsl #12
-  .inst 0x00201107 //  1280 extrh y[448] = z[51]                         scanning.py:42
-  add x15, x13, #320
-  .inst 0x0020104f //  1294 stx x6, [scratch+2560]                       scanning.py:42
-  sub x6, x13, #1728
-  .inst 0x00201006 //  1277 ldx x6, [scratch+512]                        scanning.py:42
-  movz x14, #0x1140
-  movk x14, #0x740, lsl #16
-  .inst 0x0020110e //  1281 extrh x[320] = z[52]                         scanning.py:42
-  add x9, x3, #1856
-  movk x9, #0x300, lsl #48
-  .inst 0x00201069 //  1285 sty y3, [scratch+1856]                       scanning.py:42
-  movz x11, #0x14c0
-  movk x11, #0x760, lsl #16
-  .inst 0x0020110b //  1282 extrh y[192] = z[54]                         scanning.py:42
-  sub x12, x10, #328
-  sub x12, x12, #274, lsl #12
-  .inst 0x0020124c //  1297 vecint z[0] += x[268] + y[138]               scanning.py:26
-  add x5, x8, #640
-  .inst 0x00201005 //  1280 ldx x4, [scratch+896]                        scanning.py:42
-  add x13, x3, #768
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  1282 ldy y2, [scratch+768]                        scanning.py:42
-  add x8, x3, #2496
-  movk x8, #0x100, lsl #48
-  .inst 0x00201048 //  1284 stx x1, [scratch+2496]                       scanning.py:42
-  add x16, x5, #1472
-  .inst 0x00201070 //  1287 sty y4, [scratch+2368]                       scanning.py:42
-  movz x10, #0x1040
-  movk x10, #0x710, lsl #16
-  .inst 0x0020110a //  1283 extrh x[64] = z[49]                          scanning.py:42
-  add x7, x12, #260
-  add x7, x7, #193, lsl #12
-  .inst 0x00201247 //  1298 vecint z[1] += x[16] + y[398]                scanning.py:26
-  movz x15, #0x1580
-  movk x15, #0x7a0, lsl #16
-  .inst 0x0020110f //  1284 extrh y[384] = z[58]                         scanning.py:42
-  sub x6, x8, #1024
-  .inst 0x00201046 //  1298 stx x1, [scratch+1472]                       scanning.py:42
-  add x14, x12, #188
-  add x14, x14, #31, lsl #12
-  .inst 0x0020124e //  1301 vecint z[0] += x[392] + y[326]               scanning.py:26
-  add x9, x2, #0
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //  1288 ldy y5, [b]                                  scanning.py:56
-  add x11, x1, #832
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //  1290 ldx x1, [a+832]                              scanning.py:56
-  movz x12, #0x1500
-  movk x12, #0x770, lsl #16
-  .inst 0x0020110c //  1285 extrh y[256] = z[55]                         scanning.py:42
-  add x5, x5, #704
-  .inst 0x00201065 //  1299 sty y4, [scratch+1600]                       scanning.py:42
-  movz x13, #0x1000
-  movk x13, #0x790, lsl #16
-  .inst 0x0020110d //  1286 extrh x[0] = z[57]                           scanning.py:42
-  add x8, x3, #2624
-  movk x8, #0x700, lsl #48
-  .inst 0x00201068 //  1295 sty y7, [scratch+2624]                       scanning.py:42
-  movz x16, #0x15c0
-  movk x16, #0x7b0, lsl #16
-  .inst 0x00201110 //  1287 extrh y[448] = z[59]                         scanning.py:42
-  movz x10, #0x1180
-  movk x10, #0x750, lsl #16
-  .inst 0x0020110a //  1288 extrh x[384] = z[53]                         scanning.py:42
-  add x7, x7, #3900
-  add x7, x7, #78, lsl #12
-  .inst 0x00201247 //  1302 vecint z[1] += x[332] + y[202]               scanning.py:26
-  add x15, x3, #1728
-  movk x15, #0x600, lsl #48
-  .inst 0x0020104f //  1302 stx x6, [scratch+1728]                       scanning.py:42
-  movz x6, #0x1140
-  movk x6, #0x7c0, lsl #16
-  .inst 0x00201106 //  1289 extrh x[320] = z[60]                         scanning.py:42
-  add x14, x14, #64
-  add x14, x14, #272, lsl #12
-  .inst 0x0020124e //  1306 vecint z[1] += x[456] + y[390]               scanning.py:26
-  movz x9, #0x14c0
-  movk x9, #0x7e0, lsl #16
-  .inst 0x00201109 //  1290 extrh y[192] = z[62]                         scanning.py:42
-  add x11, x10, #2048, lsl #12
-  .inst 0x0020110b //  1291 extrh x[384] = z[61]                         scanning.py:42
-  add x12, x12, #2048, lsl #12
-  .inst 0x0020110c //  1292 extrh y[256] = z[63]                         scanning.py:42
-  movk x7, #0x10c2
-  .inst 0x00201247 //  1310 vecint z[1] += x[324] + y[194]               scanning.py:26
-  sub x5, x14, #260
-  sub x5, x5, #305, lsl #12
-  .inst 0x00201245 //  1305 vecint z[0] += x[260] + y[130]               scanning.py:26
-  add x13, x1, #768
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //  1292 ldx x7, [a+768]                              scanning.py:56
-  add x8, x0, #640
-  .inst 0x002010a8 //  1314 stz z0, [c+640]                              scanning.py:37
+  .inst 0x0020106d //   204 sty y0, [scratch+2240]                       scanning.py:32
+  add x7, x7, #2048, lsl #12
+  .inst 0x00201107 //   188 extrh y[0] = z[47]                           scanning.py:32
+  add x10, x16, #1024, lsl #12
+  .inst 0x0020110a //   189 extrh x[64] = z[44]                          scanning.py:32
+  add x14, x6, #1024, lsl #12
+  .inst 0x0020110e //   190 extrh y[448] = z[46]                         scanning.py:32
+  add x5, x15, #1024, lsl #12
+  .inst 0x00201105 //   191 extrh x[128] = z[45]                         scanning.py:32
+  movk x8, #0x51d2
+  .inst 0x00201248 //   210 vecint z[1] += x[84] + y[466]                scanning.py:26
+  movk x9, #0x5192
+  .inst 0x00201249 //   207 vecint z[0] += x[20] + y[402]                scanning.py:26
+  add x6, x6, #2048, lsl #12
+  .inst 0x00201106 //   192 extrh y[448] = z[50]                         scanning.py:32
+  add x16, x16, #2048, lsl #12
+  .inst 0x00201110 //   193 extrh x[64] = z[48]                          scanning.py:32
+  movk x9, #0x418e
+  .inst 0x00201249 //   211 vecint z[0] += x[16] + y[398]                scanning.py:26
+  add x15, x3, #2368
+  .inst 0x0020106f //   205 sty y0, [scratch+2368]                       scanning.py:32
+  add x11, x7, #1024, lsl #12
+  .inst 0x0020110b //   194 extrh y[0] = z[51]                           scanning.py:32
+  add x12, x3, #2304
+  movk x12, #0x200, lsl #48
+  .inst 0x0020104c //   208 stx x2, [scratch+2304]                       scanning.py:32
+  add x13, x5, #1024, lsl #12
+  .inst 0x0020110d //   195 extrh x[128] = z[49]                         scanning.py:32
+  movk x8, #0x41ce
+  .inst 0x00201248 //   214 vecint z[1] += x[80] + y[462]                scanning.py:26
+  add x7, x10, #2048, lsl #12
+  .inst 0x00201107 //   196 extrh x[64] = z[52]                          scanning.py:32
+  add x10, x3, #2496
+  .inst 0x0020106a //   211 sty y0, [scratch+2496]                       scanning.py:32
+  add x14, x12, #128
+  .inst 0x0020104e //   212 stx x2, [scratch+2432]                       scanning.py:32
+  add x5, x6, #1024, lsl #12
+  .inst 0x00201105 //   197 extrh y[448] = z[54]                         scanning.py:32
+  movk x9, #0x318a
+  .inst 0x00201249 //   215 vecint z[0] += x[12] + y[394]                scanning.py:26
+  add x6, x13, #1024, lsl #12
+  .inst 0x00201106 //   198 extrh x[128] = z[53]                         scanning.py:32
+  add x16, x12, #256
+  .inst 0x00201050 //   215 stx x2, [scratch+2560]                       scanning.py:32
+  add x15, x11, #1024, lsl #12
+  .inst 0x0020110f //   199 extrh y[0] = z[55]                           scanning.py:32
+  add x11, x3, #2624
+  .inst 0x0020106b //   216 sty y0, [scratch+2624]                       scanning.py:32
+  movk x8, #0x31ca
+  .inst 0x00201248 //   218 vecint z[1] += x[76] + y[458]                scanning.py:26
+  add x12, x15, #1024, lsl #12
+  .inst 0x0020110c //   200 extrh y[0] = z[59]                           scanning.py:32
+  add x13, x5, #1024, lsl #12
+  .inst 0x0020110d //   201 extrh y[448] = z[58]                         scanning.py:32
+  add x7, x7, #1024, lsl #12
+  .inst 0x00201107 //   202 extrh x[64] = z[56]                          scanning.py:32
+  movk x9, #0x2186
+  .inst 0x00201249 //   219 vecint z[0] += x[8] + y[390]                 scanning.py:26
+  add x10, x6, #1024, lsl #12
+  .inst 0x0020110a //   203 extrh x[128] = z[57]                         scanning.py:32
+  movk x8, #0x21c6
+  .inst 0x00201248 //   222 vecint z[1] += x[72] + y[454]                scanning.py:26
+  add x14, x5, #2048, lsl #12
+  .inst 0x0020110e //   204 extrh y[448] = z[62]                         scanning.py:32
+  add x5, x7, #1024, lsl #12
+  .inst 0x00201105 //   205 extrh x[64] = z[60]                          scanning.py:32
+  movk x9, #0x1182
+  .inst 0x00201249 //   223 vecint z[0] += x[4] + y[386]                 scanning.py:26
+  add x6, x16, #128
+  .inst 0x00201046 //   220 stx x2, [scratch+2688]                       scanning.py:32
   add x16, x2, #64
   movk x16, #0x600, lsl #48
-  .inst 0x00201030 //  1296 ldy y6, [b+64]                               scanning.py:58
-  add x10, x1, #704
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //  1300 ldx x5, [a+704]                              scanning.py:56
-  add x15, x2, #128
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //  1303 ldy y3, [b+128]                              scanning.py:58
-  add x6, x1, #640
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //  1305 ldx x4, [a+640]                              scanning.py:56
-  movz x14, #0x140
-  movk x14, #0x807, lsl #16
-  .inst 0x002011ce //  1315 mac16 z[0::2] = x[448] (*) y[320]            scanning.py:56
-  movz x9, #0x180
-  movk x9, #0x5, lsl #16
-  .inst 0x002011c9 //  1324 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
-  movz x11, #0xc0
-  movk x11, #0x4, lsl #16
-  .inst 0x002011cb //  1328 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
-  add x12, x0, #704
-  movk x12, #0x100, lsl #48
-  .inst 0x002010ac //  1319 stz z1, [c+704]                              scanning.py:37
-  add x7, x14, #160, lsl #12
-  .inst 0x002011c7 //  1320 mac16 z[1::2] = x[64] (*) y[320]             scanning.py:56
-  add x5, x9, #288, lsl #12
-  .inst 0x002011c5 //  1332 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-  add x13, x11, #272, lsl #12
-  .inst 0x002011cd //  1336 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-  add x8, x16, #128
-  .inst 0x00201028 //  1307 ldy y6, [b+192]                              scanning.py:58
-  add x16, x9, #240, lsl #12
-  .inst 0x002011d0 //  1340 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-  add x10, x2, #256
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //  1309 ldy y5, [b+256]                              scanning.py:58
-  add x15, x3, #1216
-  movk x15, #0x600, lsl #48
-  .inst 0x0020104f //  1311 stx x6, [scratch+1216]                       scanning.py:42
-  add x6, x1, #576
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //  1312 ldx x7, [a+576]                              scanning.py:56
-  movk x14, #0x17, lsl #16
-  .inst 0x002011ce //  1344 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  add x9, x9, #32, lsl #12
-  .inst 0x002011c9 //  1348 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  add x11, x1, #448
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //  1314 ldx x5, [a+448]                              scanning.py:56
-  add x12, x1, #512
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //  1316 ldx x4, [a+512]                              scanning.py:56
-  add x7, x2, #320
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //  1318 ldy y3, [b+320]                              scanning.py:58
-  add x5, x8, #192
-  .inst 0x00201025 //  1320 ldy y6, [b+384]                              scanning.py:58
-  sub x13, x14, #304, lsl #12
-  .inst 0x002011cd //  1352 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-  sub x8, x6, #192
-  .inst 0x00201008 //  1322 ldx x7, [a+384]                              scanning.py:56
-  movz x16, #0xc0
-  movk x16, #0x5, lsl #16
-  .inst 0x002011d0 //  1356 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-  .inst 0x002011c9 //  1360 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  add x10, x16, #240, lsl #12
-  .inst 0x002011ca //  1364 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-  add x15, x1, #256
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //  1324 ldx x6, [a+256]                              scanning.py:56
-  add x6, x3, #1344
-  .inst 0x00201046 //  1326 stx x0, [scratch+1344]                       scanning.py:42
-  add x14, x9, #224, lsl #12
-  .inst 0x002011ce //  1368 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-  add x11, x5, #384
-  .inst 0x0020102b //  1327 ldy y6, [b+768]                              scanning.py:58
-  add x12, x3, #1088
-  movk x12, #0x400, lsl #48
-  .inst 0x0020106c //  1329 sty y4, [scratch+1088]                       scanning.py:42
-  add x7, x2, #576
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //  1330 ldy y5, [b+576]                              scanning.py:58
-  add x5, x1, #320
+  .inst 0x00201030 //   200 ldy y6, [b+64]                               scanning.py:58
+  add x15, x1, #192
+  .inst 0x0020100f //   201 ldx x0, [a+192]                              scanning.py:56
+  add x11, x3, #2752
+  .inst 0x0020106b //   217 sty y0, [scratch+2752]                       scanning.py:32
+  add x12, x12, #1024, lsl #12
+  .inst 0x0020110c //   206 extrh y[0] = z[63]                           scanning.py:32
+  .inst 0x002010a0 //   229 stz z0, [c]                                  scanning.py:33
+  movz x13, #0x140
+  movk x13, #0x805, lsl #16
+  .inst 0x002011cd //   230 mac16 z[0::2] = x[320] (*) y[320]            scanning.py:56
+  add x7, x10, #1024, lsl #12
+  .inst 0x00201107 //   207 extrh x[128] = z[61]                         scanning.py:32
+  movk x8, #0x11c2
+  .inst 0x00201248 //   226 vecint z[1] += x[68] + y[450]                scanning.py:26
+  add x10, x1, #0
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //   203 ldx x1, [a]                                  scanning.py:56
+  add x14, x2, #128
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //   204 ldy y7, [b+128]                              scanning.py:58
+  add x5, x0, #64
   movk x5, #0x100, lsl #48
-  .inst 0x00201005 //  1332 ldx x1, [a+320]                              scanning.py:56
-  add x8, x2, #512
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //  1334 ldy y3, [b+512]                              scanning.py:58
-  add x16, x1, #192
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //  1336 ldx x5, [a+192]                              scanning.py:56
+  .inst 0x002010a5 //   234 stz z1, [c+64]                               scanning.py:33
+  add x9, x13, #176, lsl #12
+  .inst 0x002011c9 //   235 mac16 z[1::2] = x[0] (*) y[320]              scanning.py:56
+  add x6, x1, #890
+  .inst 0x00201006 //   205 ldx x0, [a+890]                              scanning.py:58
+  movz x16, #0x180
+  movk x16, #0x15, lsl #16
+  .inst 0x002011d0 //   239 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
+  movz x15, #0x1c0
+  movk x15, #0x17, lsl #16
+  .inst 0x002011cf //   243 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  add x11, x1, #954
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //   207 ldx x5, [a+954]                              scanning.py:58
+  sub x12, x16, #224, lsl #12
+  .inst 0x002011cc //   247 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+  movz x13, #0xc0
+  movk x13, #0x11, lsl #16
+  .inst 0x002011cd //   251 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
+  sub x7, x16, #128
+  .inst 0x002011c7 //   255 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:62
+  movz x8, #0x40
+  movk x8, #0x10, lsl #16
+  .inst 0x002011c8 //   259 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:62
+  sub x10, x15, #352, lsl #12
+  .inst 0x002011ca //   263 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
+  sub x14, x13, #192, lsl #12
+  .inst 0x002011ce //   267 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:62
+  movz x5, #0x100
+  .inst 0x002011c5 //   271 mac16 z[0::2] += x[0] (*) y[256]             scanning.py:62
   add x9, x2, #448
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  1338 ldy y2, [b+448]                              scanning.py:58
-  movz x10, #0x80
-  movk x10, #0x17, lsl #16
-  .inst 0x002011ca //  1372 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-  sub x15, x10, #352, lsl #12
-  .inst 0x002011cf //  1376 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
-  movz x6, #0xc0
-  movk x6, #0x6, lsl #16
-  .inst 0x002011c6 //  1380 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
-  add x14, x6, #176, lsl #12
-  .inst 0x002011ce //  1384 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
-  add x11, x13, #288, lsl #12
-  .inst 0x002011cb //  1388 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-  add x12, x9, #192
-  .inst 0x0020102c //  1340 ldy y2, [b+640]                              scanning.py:58
-  add x7, x13, #16, lsl #12
-  .inst 0x002011c7 //  1392 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  add x5, x1, #128
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //   215 ldy y7, [b+448]                              scanning.py:58
+  add x6, x2, #512
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //   216 ldy y5, [b+512]                              scanning.py:58
+  movz x16, #0x80
+  movk x16, #0x14, lsl #16
+  .inst 0x002011d0 //   275 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:62
+  add x15, x1, #634
+  .inst 0x0020100f //   217 ldx x0, [a+634]                              scanning.py:58
+  add x11, x10, #288, lsl #12
+  .inst 0x002011cb //   279 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:62
+  add x12, x1, #698
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //   219 ldx x5, [a+698]                              scanning.py:58
+  add x13, x2, #576
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //   221 ldy y6, [b+576]                              scanning.py:58
+  add x7, x7, #64
+  .inst 0x002011c7 //   283 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
+  add x8, x8, #320
+  .inst 0x002011c8 //   287 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:62
+  movz x10, #0x40
+  movk x10, #0x4, lsl #16
+  .inst 0x002011ca //   291 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:62
+  sub x14, x16, #272, lsl #12
+  .inst 0x002011ce //   295 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:62
+  add x5, x1, #506
   movk x5, #0x700, lsl #48
-  .inst 0x00201005 //  1342 ldx x7, [a+128]                              scanning.py:56
-  sub x8, x10, #32, lsl #12
-  .inst 0x002011c8 //  1396 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-  sub x16, x10, #256, lsl #12
-  .inst 0x002011d0 //  1400 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-  add x9, x9, #448
-  .inst 0x00201029 //  1344 ldy y2, [b+896]                              scanning.py:58
-  add x10, x2, #832
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //  1346 ldy y4, [b+832]                              scanning.py:58
-  add x15, x2, #704
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //  1348 ldy y5, [b+704]                              scanning.py:58
-  add x6, x1, #954
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //  1350 ldx x6, [a+954]                              scanning.py:58
-  add x14, x1, #890
-  .inst 0x0020100e //  1352 ldx x0, [a+890]                              scanning.py:58
-  add x11, x1, #0
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //  1354 ldx x1, [a]                                  scanning.py:56
+  .inst 0x00201005 //   227 ldx x7, [a+506]                              scanning.py:58
+  add x9, x2, #640
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //   229 ldy y1, [b+640]                              scanning.py:58
+  sub x6, x11, #208, lsl #12
+  .inst 0x002011c6 //   299 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:62
+  movz x16, #0x140
+  .inst 0x002011d0 //   303 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:62
+  add x15, x1, #570
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //   231 ldx x1, [a+570]                              scanning.py:58
+  sub x11, x8, #240, lsl #12
+  .inst 0x002011cb //   307 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:62
+  add x12, x2, #704
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //   235 ldy y7, [b+704]                              scanning.py:58
+  add x13, x1, #250
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //   236 ldx x6, [a+250]                              scanning.py:58
+  add x7, x2, #832
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //   238 ldy y4, [b+832]                              scanning.py:58
+  add x8, x1, #378
+  .inst 0x00201008 //   239 ldx x0, [a+378]                              scanning.py:58
+  add x10, x2, #768
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //   241 ldy y2, [b+768]                              scanning.py:58
+  add x14, x1, #442
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //   242 ldx x5, [a+442]                              scanning.py:58
+  movz x5, #0x40
+  movk x5, #0x7, lsl #16
+  .inst 0x002011c5 //   311 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:62
+  sub x9, x6, #16, lsl #12
+  .inst 0x002011c9 //   315 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:62
+  movz x6, #0x80
+  .inst 0x002011c6 //   319 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:62
+  add x16, x2, #896
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //   244 ldy y6, [b+896]                              scanning.py:58
+  add x11, x1, #186
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //   245 ldx x4, [a+186]                              scanning.py:58
   add x12, x2, #960
   movk x12, #0x300, lsl #48
-  .inst 0x0020102c //  1356 ldy y3, [b+960]                              scanning.py:58
-  add x7, x1, #64
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //  1358 ldx x4, [a+64]                               scanning.py:56
-  add x5, x3, #576
-  movk x5, #0x700, lsl #48
-  .inst 0x00201065 //  1360 sty y7, [scratch+576]                        scanning.py:42
-  .inst 0x002011cd //  1404 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-  movz x8, #0x180
-  movk x8, #0x1, lsl #16
-  .inst 0x002011c8 //  1408 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-  add x16, x1, #826
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //  1361 ldx x5, [a+826]                              scanning.py:58
-  add x9, x13, #304, lsl #12
-  .inst 0x002011c9 //  1412 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  add x10, x8, #304, lsl #12
-  .inst 0x002011ca //  1416 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-  movz x15, #0x100
-  movk x15, #0x6, lsl #16
-  .inst 0x002011cf //  1420 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:62
-  movz x6, #0x80
-  .inst 0x002011c6 //  1424 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:62
-  movz x14, #0xc0
-  movk x14, #0x5, lsl #16
-  movk x14, #0x5d, lsl #32
-  .inst 0x002011ce //  1428 mac16 z[0::2] += x[320] (*) y[192]{:29}      scanning.py:62
-  add x11, x15, #176, lsl #12
-  .inst 0x002011cb //  1432 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-  add x12, x6, #352, lsl #12
-  .inst 0x002011cc //  1436 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:62
-  add x7, x14, #176, lsl #12
-  .inst 0x002011c7 //  1440 mac16 z[1::2] += x[0] (*) y[192]{:29}        scanning.py:62
-  movz x5, #0x15c0
-  movk x5, #0x470, lsl #16
-  .inst 0x00201105 //  1449 extrh y[448] = z[7]                          scanning.py:42
-  movz x13, #0x1040
-  movk x13, #0x430, lsl #16
-  .inst 0x0020110d //  1450 extrh x[64] = z[3]                           scanning.py:42
-  add x8, x3, #448
-  movk x8, #0x700, lsl #48
-  .inst 0x00201068 //  1463 sty y7, [scratch+448]                        scanning.py:42
-  movz x16, #0x1000
-  movk x16, #0x420, lsl #16
-  .inst 0x00201110 //  1444 extrh x[0] = z[2]                            scanning.py:42
-  movz x9, #0x1140
-  movk x9, #0x440, lsl #16
-  .inst 0x00201109 //  1445 extrh x[320] = z[4]                          scanning.py:42
-  add x10, x3, #1024
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //  1363 ldx x4, [scratch+1024]                       scanning.py:42
-  movz x15, #0x1580
-  movk x15, #0x460, lsl #16
-  .inst 0x0020110f //  1446 extrh y[384] = z[6]                          scanning.py:42
-  sub x6, x11, #2304
-  movk x6, #0x5, lsl #32
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  1464 vecint z[1] += x[62] + 0                     scanning.py:23
-  movz x14, #0x14c0
-  movk x14, #0x4a0, lsl #16
-  .inst 0x0020110e //  1447 extrh y[192] = z[10]                         scanning.py:42
-  add x11, x8, #192
-  .inst 0x0020100b //  1365 ldx x7, [scratch+640]                        scanning.py:42
-  add x12, x3, #1280
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //  1367 ldy y2, [scratch+1280]                       scanning.py:42
-  sub x7, x6, #144, lsl #12
-  .inst 0x00201247 //  1458 vecint z[0] += x[510] + 0                    scanning.py:23
-  add x5, x8, #1216
-  .inst 0x00201005 //  1369 ldx x7, [scratch+1664]                       scanning.py:42
-  add x13, x16, #1536, lsl #12
-  .inst 0x0020110d //  1448 extrh x[0] = z[8]                            scanning.py:42
-  movz x8, #0x1180
-  movk x8, #0x450, lsl #16
-  .inst 0x00201108 //  1451 extrh x[384] = z[5]                          scanning.py:42
-  movz x16, #0xf1ba
-  movk x16, #0x15, lsl #16
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  1468 vecint z[1] += x[380] + y[442]               scanning.py:26
-  add x9, x3, #960
-  movk x9, #0x100, lsl #48
-  .inst 0x00201049 //  1464 stx x1, [scratch+960]                        scanning.py:42
-  add x10, x10, #768
-  .inst 0x0020102a //  1371 ldy y4, [scratch+1792]                       scanning.py:42
-  add x15, x3, #832
-  movk x15, #0x600, lsl #48
-  .inst 0x0020104f //  1465 stx x6, [scratch+832]                        scanning.py:42
-  add x6, x8, #2048, lsl #12
-  .inst 0x00201106 //  1452 extrh x[384] = z[13]                         scanning.py:42
-  sub x14, x15, #640
-  .inst 0x0020104e //  1466 stx x6, [scratch+192]                        scanning.py:42
-  sub x11, x5, #64
-  .inst 0x0020102b //  1373 ldy y7, [scratch+1600]                       scanning.py:42
-  add x12, x3, #1408
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  1375 ldy y5, [scratch+1408]                       scanning.py:42
-  sub x7, x16, #64
-  sub x7, x7, #272, lsl #12
-  .inst 0x00201247 //  1462 vecint z[0] += x[316] + y[378]               scanning.py:26
-  sub x5, x16, #260
-  sub x5, x5, #225, lsl #12
-  .inst 0x00201245 //  1466 vecint z[0] += x[504] + y[182]               scanning.py:26
-  movz x13, #0x1140
-  movk x13, #0x4c0, lsl #16
-  .inst 0x0020110d //  1453 extrh x[320] = z[12]                         scanning.py:42
-  sub x8, x10, #256
-  .inst 0x00201008 //  1381 ldx x4, [scratch+1536]                       scanning.py:42
-  movz x16, #0x1540
-  movk x16, #0x4e0, lsl #16
-  .inst 0x00201110 //  1454 extrh y[320] = z[14]                         scanning.py:42
-  movk x7, #0xd132
-  .inst 0x00201247 //  1470 vecint z[0] += x[308] + y[306]               scanning.py:26
-  movz x9, #0x11c0
-  movk x9, #0x510, lsl #16
-  .inst 0x00201109 //  1455 extrh x[448] = z[17]                         scanning.py:42
-  movz x10, #0x1500
-  movk x10, #0x4b0, lsl #16
-  .inst 0x0020110a //  1456 extrh y[256] = z[11]                         scanning.py:42
-  sub x15, x8, #1216
-  .inst 0x0020106f //  1470 sty y4, [scratch+320]                        scanning.py:42
-  movz x6, #0x1580
-  movk x6, #0x4f0, lsl #16
-  .inst 0x00201106 //  1457 extrh y[384] = z[15]                         scanning.py:42
-  movz x14, #0x1040
-  movk x14, #0x490, lsl #16
-  .inst 0x0020110e //  1458 extrh x[64] = z[9]                           scanning.py:42
-  add x11, x5, #64
-  add x11, x11, #144, lsl #12
-  .inst 0x0020124b //  1472 vecint z[1] += x[56] + y[246]                scanning.py:26
-  add x12, x3, #1984
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //  1413 ldy y2, [scratch+1984]                       scanning.py:42
-  movz x5, #0x14c0
-  movk x5, #0x520, lsl #16
-  .inst 0x00201105 //  1459 extrh y[192] = z[18]                         scanning.py:42
-  add x13, x10, #2048, lsl #12
-  .inst 0x0020110d //  1460 extrh y[256] = z[19]                         scanning.py:42
-  add x8, x8, #576
-  .inst 0x00201008 //  1421 ldx x4, [scratch+2112]                       scanning.py:42
-  add x16, x3, #0
-  movk x16, #0x700, lsl #48
-  .inst 0x00201050 //  1469 stx x7, [scratch]                            scanning.py:42
-  add x7, x7, #64
-  add x7, x7, #272, lsl #12
-  .inst 0x00201247 //  1476 vecint z[1] += x[372] + y[370]               scanning.py:26
-  add x9, x3, #1920
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //  1429 ldx x5, [scratch+1920]                       scanning.py:42
-  movz x10, #0x1180
-  movk x10, #0x500, lsl #16
-  .inst 0x0020110a //  1461 extrh x[384] = z[16]                         scanning.py:42
-  sub x15, x11, #72
-  sub x15, x15, #178, lsl #12
-  .inst 0x0020124f //  1475 vecint z[0] += x[368] + y[174]               scanning.py:26
-  add x6, x12, #64
-  .inst 0x00201026 //  1437 ldy y2, [scratch+2048]                       scanning.py:42
-  add x14, x11, #4088
-  add x14, x14, #93, lsl #12
-  .inst 0x0020124e //  1480 vecint z[1] += x[432] + y[238]               scanning.py:26
-  add x11, x16, #2432
-  .inst 0x0020100b //  1441 ldx x7, [scratch+2432]                       scanning.py:42
-  add x12, x5, #1024, lsl #12
-  .inst 0x0020110c //  1462 extrh y[192] = z[22]                         scanning.py:42
-  add x5, x10, #1280, lsl #12
-  .inst 0x00201105 //  1463 extrh x[384] = z[21]                         scanning.py:42
-  movz x13, #0x1140
-  movk x13, #0x540, lsl #16
-  .inst 0x0020110d //  1464 extrh x[320] = z[20]                         scanning.py:42
-  sub x8, x7, #200
-  sub x8, x8, #274, lsl #12
-  .inst 0x00201248 //  1479 vecint z[0] += x[300] + y[170]               scanning.py:26
-  movz x16, #0x1540
-  movk x16, #0x5b0, lsl #16
-  .inst 0x00201110 //  1465 extrh y[320] = z[27]                         scanning.py:42
-  add x7, x3, #64
-  movk x7, #0x400, lsl #48
-  .inst 0x00201067 //  1475 sty y4, [scratch+64]                         scanning.py:42
-  sub x9, x9, #1536
-  .inst 0x00201069 //  1480 sty y5, [scratch+384]                        scanning.py:42
-  add x10, x6, #320
-  .inst 0x0020102a //  1451 ldy y2, [scratch+2368]                       scanning.py:42
-  movz x15, #0x1000
-  movk x15, #0x5c0, lsl #16
-  .inst 0x0020110f //  1466 extrh x[0] = z[28]                           scanning.py:42
-  movz x6, #0x1100
-  movk x6, #0x580, lsl #16
-  .inst 0x00201106 //  1467 extrh x[256] = z[24]                         scanning.py:42
-  movz x14, #0x1500
-  movk x14, #0x570, lsl #16
-  .inst 0x0020110e //  1468 extrh y[256] = z[23]                         scanning.py:42
-  add x11, x7, #192
-  .inst 0x0020106b //  1483 sty y4, [scratch+256]                        scanning.py:42
-  add x12, x8, #64
-  add x12, x12, #272, lsl #12
-  .inst 0x0020124c //  1484 vecint z[1] += x[364] + y[234]               scanning.py:26
-  add x5, x3, #2176
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //  1456 ldy y3, [scratch+2176]                       scanning.py:42
-  add x13, x14, #768, lsl #12
-  .inst 0x0020110d //  1469 extrh y[256] = z[26]                         scanning.py:42
-  movz x8, #0x1140
-  movk x8, #0x590, lsl #16
-  .inst 0x00201108 //  1470 extrh x[320] = z[25]                         scanning.py:42
-  sub x16, x12, #4036
-  sub x16, x16, #16, lsl #12
-  .inst 0x00201250 //  1488 vecint z[1] += x[296] + y[294]               scanning.py:26
-  sub x7, x12, #4
-  sub x7, x7, #289, lsl #12
-  .inst 0x00201247 //  1483 vecint z[0] += x[232] + y[230]               scanning.py:26
-  add x9, x11, #2048
-  .inst 0x00201029 //  1459 ldy y4, [scratch+2304]                       scanning.py:42
-  movz x10, #0x14c0
-  movk x10, #0x5e0, lsl #16
-  .inst 0x0020110a //  1471 extrh y[192] = z[30]                         scanning.py:42
-  sub x15, x12, #72
-  sub x15, x15, #226, lsl #12
-  .inst 0x0020124f //  1487 vecint z[0] += x[484] + y[162]               scanning.py:26
-  add x6, x3, #2240
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //  1461 ldx x7, [scratch+2240]                       scanning.py:42
-  movz x14, #0x10c0
-  movk x14, #0x600, lsl #16
-  .inst 0x0020110e //  1472 extrh x[192] = z[32]                         scanning.py:42
-  movz x11, #0x1540
-  movk x11, #0x620, lsl #16
-  .inst 0x0020110b //  1473 extrh y[320] = z[34]                         scanning.py:42
-  add x12, x3, #704
-  movk x12, #0x100, lsl #48
-  .inst 0x0020104c //  1472 stx x1, [scratch+704]                        scanning.py:42
-  movz x5, #0x1040
-  movk x5, #0x5d0, lsl #16
-  .inst 0x00201105 //  1474 extrh x[64] = z[29]                          scanning.py:42
-  sub x13, x12, #192
-  .inst 0x0020104d //  1488 stx x1, [scratch+512]                        scanning.py:42
-  sub x8, x7, #4040
-  sub x8, x8, #17, lsl #12
-  .inst 0x00201248 //  1491 vecint z[0] += x[160] + y[286]               scanning.py:26
-  add x16, x3, #128
-  movk x16, #0x600, lsl #48
-  .inst 0x00201070 //  1471 sty y6, [scratch+128]                        scanning.py:42
-  movz x7, #0x1100
-  movk x7, #0x610, lsl #16
-  .inst 0x00201107 //  1475 extrh x[256] = z[33]                         scanning.py:42
-  movz x9, #0x1580
-  movk x9, #0x630, lsl #16
-  .inst 0x00201109 //  1476 extrh y[384] = z[35]                         scanning.py:42
-  add x10, x3, #1856
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  1467 ldy y2, [scratch+1856]                       scanning.py:42
-  movz x15, #0x1500
-  movk x15, #0x5f0, lsl #16
-  .inst 0x0020110f //  1477 extrh y[256] = z[31]                         scanning.py:42
-  add x6, x10, #640
-  .inst 0x00201006 //  1473 ldx x2, [scratch+2496]                       scanning.py:42
-  add x14, x16, #896
-  .inst 0x0020106e //  1490 sty y6, [scratch+1024]                       scanning.py:42
-  add x11, x3, #1152
-  movk x11, #0x400, lsl #48
-  .inst 0x0020106b //  1491 sty y4, [scratch+1152]                       scanning.py:42
-  add x12, x8, #4036
-  add x12, x12, #224, lsl #12
-  .inst 0x0020124c //  1492 vecint z[1] += x[36] + y[226]                scanning.py:26
-  sub x5, x11, #256
-  .inst 0x00201045 //  1489 stx x4, [scratch+896]                        scanning.py:42
-  movz x13, #0x14c0
-  movk x13, #0x660, lsl #16
-  .inst 0x0020110d //  1478 extrh y[192] = z[38]                         scanning.py:42
-  add x8, x8, #64
-  add x8, x8, #272, lsl #12
-  .inst 0x00201248 //  1496 vecint z[1] += x[224] + y[350]               scanning.py:26
-  movz x16, #0x10c0
-  movk x16, #0x680, lsl #16
-  .inst 0x00201110 //  1479 extrh x[192] = z[40]                         scanning.py:42
-  movz x7, #0x1000
-  movk x7, #0x640, lsl #16
-  .inst 0x00201107 //  1480 extrh x[0] = z[36]                           scanning.py:42
-  sub x9, x8, #196
-  sub x9, x9, #193, lsl #12
-  .inst 0x00201249 //  1495 vecint z[0] += x[476] + y[154]               scanning.py:26
-  movz x10, #0x1480
-  movk x10, #0x6a0, lsl #16
-  .inst 0x0020110a //  1481 extrh y[128] = z[42]                         scanning.py:42
-  sub x15, x8, #264
-  sub x15, x15, #274, lsl #12
-  .inst 0x0020124f //  1499 vecint z[0] += x[152] + y[86]                scanning.py:26
+  .inst 0x0020102c //   247 ldy y3, [b+960]                              scanning.py:58
+  .inst 0x0020100f //   248 ldx x1, [a+570]                              scanning.py:58
+  add x13, x5, #160, lsl #12
+  .inst 0x002011cd //   323 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+  add x7, x9, #288, lsl #12
+  .inst 0x002011c7 //   327 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:62
+  add x8, x6, #336, lsl #12
+  .inst 0x002011c8 //   331 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:62
+  add x10, x1, #314
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   256 ldx x3, [a+314]                              scanning.py:58
+  movz x14, #0x100
+  movk x14, #0x3, lsl #16
+  .inst 0x002011ce //   335 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:62
+  movz x5, #0x180
+  movk x5, #0x6, lsl #16
+  .inst 0x002011c5 //   339 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:62
+  movz x9, #0xc0
+  movk x9, #0x4, lsl #16
+  movk x9, #0x5d, lsl #32
+  .inst 0x002011c9 //   343 mac16 z[0::2] += x[256] (*) y[192]{:29}      scanning.py:62
   movz x6, #0x1440
-  movk x6, #0x6e0, lsl #16
-  .inst 0x00201106 //  1482 extrh y[64] = z[46]                          scanning.py:42
-  add x14, x3, #2624
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  1476 ldy y5, [scratch+2624]                       scanning.py:42
-  add x11, x3, #2560
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //  1478 ldx x7, [scratch+2560]                       scanning.py:42
-  movz x12, #0x1580
-  movk x12, #0x720, lsl #16
-  .inst 0x0020110c //  1483 extrh y[384] = z[50]                         scanning.py:42
-  add x5, x3, #1472
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //  1481 ldx x2, [scratch+1472]                       scanning.py:42
+  movk x6, #0x460, lsl #16
+  .inst 0x00201106 //   351 extrh y[64] = z[6]                           scanning.py:42
+  add x11, x3, #1856
+  .inst 0x0020106b //   268 sty y0, [scratch+1856]                       scanning.py:32
+  add x12, x3, #256
+  .inst 0x0020102c //   272 ldy y0, [scratch+256]                        scanning.py:32
+  add x15, x3, #0
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //   273 ldx x6, [scratch]                            scanning.py:32
   movz x13, #0x1100
-  movk x13, #0x690, lsl #16
-  .inst 0x0020110d //  1484 extrh x[256] = z[41]                         scanning.py:42
-  add x8, x3, #640
-  movk x8, #0x400, lsl #48
-  .inst 0x00201048 //  1498 stx x4, [scratch+640]                        scanning.py:42
-  movz x16, #0x1040
-  movk x16, #0x650, lsl #16
-  .inst 0x00201110 //  1485 extrh x[64] = z[37]                          scanning.py:42
-  add x7, x3, #768
-  movk x7, #0x100, lsl #48
-  .inst 0x00201047 //  1499 stx x1, [scratch+768]                        scanning.py:42
-  movz x9, #0x1500
-  movk x9, #0x670, lsl #16
-  .inst 0x00201109 //  1486 extrh y[256] = z[39]                         scanning.py:42
-  add x10, x15, #132
-  add x10, x10, #225, lsl #12
-  .inst 0x0020124a //  1500 vecint z[1] += x[28] + y[218]                scanning.py:26
-  movz x15, #0x1000
-  movk x15, #0x6c0, lsl #16
-  .inst 0x0020110f //  1487 extrh x[0] = z[44]                           scanning.py:42
-  sub x6, x10, #200
-  sub x6, x6, #146, lsl #12
-  .inst 0x00201246 //  1503 vecint z[0] += x[468] + y[18]                scanning.py:26
-  movz x14, #0x14c0
-  movk x14, #0x6b0, lsl #16
-  .inst 0x0020110e //  1488 extrh y[192] = z[43]                         scanning.py:42
-  movz x11, #0x1400
-  movk x11, #0x760, lsl #16
-  .inst 0x0020110b //  1489 extrh y[0] = z[54]                           scanning.py:42
-  add x12, x10, #4028
-  add x12, x12, #46, lsl #12
-  .inst 0x0020124c //  1504 vecint z[1] += x[216] + y[150]               scanning.py:26
-  movz x5, #0x10c0
-  movk x5, #0x700, lsl #16
-  .inst 0x00201105 //  1490 extrh x[192] = z[48]                         scanning.py:42
-  add x13, x16, #2048, lsl #12
-  .inst 0x0020110d //  1491 extrh x[64] = z[45]                          scanning.py:42
-  add x8, x7, #640
-  .inst 0x00201048 //  1506 stx x1, [scratch+1408]                       scanning.py:42
-  movz x16, #0x1100
-  movk x16, #0x710, lsl #16
-  .inst 0x00201110 //  1492 extrh x[256] = z[49]                         scanning.py:42
-  add x7, x3, #1344
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //  1484 ldx x7, [scratch+1344]                       scanning.py:42
-  sub x9, x10, #3980
-  sub x9, x9, #226, lsl #12
-  .inst 0x00201249 //  1507 vecint z[0] += x[144] + y[334]               scanning.py:26
-  movz x10, #0x1480
-  movk x10, #0x6f0, lsl #16
-  .inst 0x0020110a //  1493 extrh y[128] = z[47]                         scanning.py:42
-  add x15, x6, #64
-  add x15, x15, #144, lsl #12
-  .inst 0x0020124f //  1508 vecint z[1] += x[20] + y[82]                 scanning.py:26
-  add x6, x3, #1728
-  .inst 0x00201006 //  1486 ldx x0, [scratch+1728]                       scanning.py:42
-  add x14, x13, #1792, lsl #12
-  .inst 0x0020110e //  1494 extrh x[64] = z[52]                          scanning.py:42
-  movz x11, #0x31ca
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  1511 vecint z[0] += x[12] + y[458]                scanning.py:26
-  movz x12, #0x1000
-  movk x12, #0x780, lsl #16
-  .inst 0x0020110c //  1495 extrh x[0] = z[56]                           scanning.py:42
-  add x5, x3, #576
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //  1492 ldy y5, [scratch+576]                        scanning.py:42
-  movz x13, #0x15c0
-  movk x13, #0x730, lsl #16
-  .inst 0x0020110d //  1496 extrh y[448] = z[51]                         scanning.py:42
-  add x8, x11, #4036
-  add x8, x8, #304, lsl #12
-  .inst 0x00201248 //  1512 vecint z[1] += x[208] + y[398]               scanning.py:26
-  movz x16, #0x1080
-  movk x16, #0x750, lsl #16
-  .inst 0x00201110 //  1497 extrh x[128] = z[53]                         scanning.py:42
-  add x7, x3, #1792
-  movk x7, #0x200, lsl #48
-  .inst 0x00201047 //  1511 stx x2, [scratch+1792]                       scanning.py:42
-  movz x9, #0x1580
-  movk x9, #0x7a0, lsl #16
-  .inst 0x00201109 //  1498 extrh y[384] = z[58]                         scanning.py:42
-  add x10, x11, #3964
-  add x10, x10, #110, lsl #12
-  .inst 0x0020124a //  1515 vecint z[0] += x[456] + y[326]               scanning.py:26
-  movz x15, #0x1440
-  movk x15, #0x770, lsl #16
-  .inst 0x0020110f //  1499 extrh y[64] = z[55]                          scanning.py:42
-  add x6, x3, #1536
-  movk x6, #0x700, lsl #48
-  .inst 0x00201066 //  1512 sty y7, [scratch+1536]                       scanning.py:42
-  sub x14, x6, #448
-  .inst 0x0020102e //  1494 ldy y7, [scratch+1088]                       scanning.py:42
-  add x11, x11, #3648
-  add x11, x11, #271, lsl #12
-  .inst 0x0020124b //  1516 vecint z[1] += x[76] + y[10]                 scanning.py:26
-  movz x12, #0x1400
-  movk x12, #0x7e0, lsl #16
-  .inst 0x0020110c //  1500 extrh y[0] = z[62]                           scanning.py:42
-  add x5, x16, #1792, lsl #12
-  .inst 0x00201105 //  1501 extrh x[128] = z[60]                         scanning.py:42
-  add x13, x3, #1216
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  1496 ldx x1, [scratch+1216]                       scanning.py:42
-  sub x8, x8, #4044
-  sub x8, x8, #290, lsl #12
-  .inst 0x00201248 //  1519 vecint z[0] += x[68] + y[450]                scanning.py:26
-  movz x16, #0x15c0
-  movk x16, #0x7b0, lsl #16
-  .inst 0x00201110 //  1502 extrh y[448] = z[59]                         scanning.py:42
-  movz x7, #0x1040
-  movk x7, #0x790, lsl #16
-  .inst 0x00201107 //  1503 extrh x[64] = z[57]                          scanning.py:42
-  add x9, x10, #64
-  add x9, x9, #144, lsl #12
-  .inst 0x00201249 //  1520 vecint z[1] += x[8] + y[390]                 scanning.py:26
-  add x10, x13, #704
-  .inst 0x0020106a //  1513 sty y1, [scratch+1920]                       scanning.py:42
-  movz x15, #0x10c0
-  movk x15, #0x7d0, lsl #16
-  .inst 0x0020110f //  1504 extrh x[192] = z[61]                         scanning.py:42
-  movz x6, #0x1440
-  movk x6, #0x7f0, lsl #16
-  .inst 0x00201106 //  1505 extrh y[64] = z[63]                          scanning.py:42
-  add x14, x11, #4088
-  add x14, x14, #13, lsl #12
-  .inst 0x0020124e //  1524 vecint z[1] += x[132] + y[2]                 scanning.py:26
-  add x11, x1, #896
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //  1500 ldx x2, [a+896]                              scanning.py:56
-  add x12, x2, #0
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  1502 ldy y5, [b]                                  scanning.py:56
-  add x5, x1, #960
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //  1504 ldx x7, [a+960]                              scanning.py:56
-  add x13, x0, #832
-  movk x13, #0x100, lsl #48
-  .inst 0x002010ad //  1533 stz z1, [c+832]                              scanning.py:37
-  movz x8, #0x3810, lsl #16
-  .inst 0x002011c8 //  1534 mac16 z[1::2] = 0 (*) 0                      scanning.py:56
-  movz x16, #0x140
-  movk x16, #0x17, lsl #16
-  movk x16, #0xba00, lsl #32
-  .inst 0x002011d0 //  1538 mac16 z[1::2] += x[448]{:29} (*) y[320]      scanning.py:56
-  add x7, x2, #64
-  .inst 0x00201027 //  1507 ldy y0, [b+64]                               scanning.py:58
-  movz x9, #0x12, lsl #16
-  movk x9, #0xba00, lsl #32
-  .inst 0x002011c9 //  1542 mac16 z[1::2] += x[128]{:29} (*) y[0]        scanning.py:56
-  add x10, x2, #128
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //  1509 ldy y6, [b+128]                              scanning.py:58
-  add x15, x1, #832
-  .inst 0x0020100f //  1514 ldx x0, [a+832]                              scanning.py:56
-  sub x6, x9, #3712
-  sub x6, x6, #31, lsl #12
-  .inst 0x002011c6 //  1546 mac16 z[1::2] += x[0]{:29} (*) y[384]        scanning.py:56
-  add x14, x0, #768
-  .inst 0x002010ae //  1528 stz z0, [c+768]                              scanning.py:37
-  movz x11, #0x140
-  movk x11, #0x802, lsl #16
-  .inst 0x002011cb //  1529 mac16 z[0::2] = x[128] (*) y[320]            scanning.py:56
-  add x12, x1, #768
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  1516 ldx x2, [a+768]                              scanning.py:56
-  add x5, x2, #192
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //  1518 ldy y5, [b+192]                              scanning.py:58
-  add x13, x9, #320
-  .inst 0x002011cd //  1550 mac16 z[1::2] += x[128]{:29} (*) y[320]      scanning.py:56
-  add x8, x1, #640
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //  1520 ldx x7, [a+640]                              scanning.py:56
-  add x7, x3, #2432
-  movk x7, #0x100, lsl #48
-  .inst 0x00201067 //  1522 sty y1, [scratch+2432]                       scanning.py:42
-  add x9, x2, #512
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  1523 ldy y1, [b+512]                              scanning.py:58
-  movz x10, #0x0
-  .inst 0x002011ca //  1554 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
-  add x15, x1, #704
-  .inst 0x0020100f //  1525 ldx x0, [a+704]                              scanning.py:56
-  movz x6, #0x180
-  movk x6, #0x2, lsl #16
-  .inst 0x002011c6 //  1558 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-  add x14, x2, #256
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //  1527 ldy y6, [b+256]                              scanning.py:58
-  movz x11, #0x140
-  .inst 0x002011cb //  1562 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-  add x12, x6, #80, lsl #12
-  .inst 0x002011cc //  1566 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  1529 ldx x2, [a+704]                              scanning.py:56
-  add x5, x13, #64
-  .inst 0x002011c5 //  1570 mac16 z[1::2] += x[128]{:29} (*) y[384]      scanning.py:56
-  add x13, x1, #576
-  .inst 0x0020100d //  1531 ldx x0, [a+576]                              scanning.py:56
-  add x8, x14, #192
-  .inst 0x00201028 //  1533 ldy y6, [b+448]                              scanning.py:58
-  add x7, x2, #320
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //  1535 ldy y5, [b+320]                              scanning.py:58
-  sub x9, x15, #192
-  .inst 0x00201009 //  1537 ldx x2, [a+512]                              scanning.py:56
-  .inst 0x002011d0 //  1574 mac16 z[1::2] += x[448]{:29} (*) y[320]      scanning.py:56
-  add x10, x2, #384
-  .inst 0x0020102a //  1539 ldy y0, [b+384]                              scanning.py:58
-  add x6, x1, #448
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //  1541 ldx x7, [a+448]                              scanning.py:56
-  movz x14, #0x10, lsl #16
-  movk x14, #0xba00, lsl #32
-  .inst 0x002011ce //  1578 mac16 z[1::2] += x[0]{:29} (*) y[0]          scanning.py:56
-  .inst 0x002011c5 //  1582 mac16 z[1::2] += x[128]{:29} (*) y[384]      scanning.py:56
-  add x15, x3, #1984
-  movk x15, #0x100, lsl #48
-  .inst 0x0020104f //  1543 stx x1, [scratch+1984]                       scanning.py:42
-  .inst 0x002011cb //  1586 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-  movz x13, #0x2, lsl #16
-  .inst 0x002011cd //  1590 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-  sub x8, x16, #256
-  .inst 0x002011c8 //  1594 mac16 z[1::2] += x[448]{:29} (*) y[64]       scanning.py:56
-  add x7, x7, #320
-  .inst 0x00201027 //  1544 ldy y5, [b+640]                              scanning.py:58
-  add x9, x3, #2112
-  movk x9, #0x500, lsl #48
-  .inst 0x00201049 //  1546 stx x5, [scratch+2112]                       scanning.py:42
-  add x10, x1, #448
-  .inst 0x0020100a //  1547 ldx x0, [a+448]                              scanning.py:56
-  movz x6, #0x180
-  .inst 0x002011c6 //  1598 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
-  add x14, x1, #384
-  .inst 0x0020100e //  1549 ldx x0, [a+384]                              scanning.py:56
-  add x5, x2, #704
-  .inst 0x00201025 //  1551 ldy y0, [b+704]                              scanning.py:58
-  add x15, x2, #576
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //  1553 ldy y6, [b+576]                              scanning.py:58
-  movk x6, #0x10, lsl #16
-  movk x6, #0xba00, lsl #32
-  .inst 0x002011c6 //  1602 mac16 z[1::2] += x[0]{:29} (*) y[384]        scanning.py:56
-  add x11, x1, #320
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //  1555 ldx x7, [a+320]                              scanning.py:56
-  .inst 0x002011d0 //  1606 mac16 z[1::2] += x[448]{:29} (*) y[320]      scanning.py:56
-  add x8, x1, #256
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //  1557 ldx x5, [a+256]                              scanning.py:56
-  movz x7, #0x15, lsl #16
-  movk x7, #0xba00, lsl #32
-  .inst 0x002011c7 //  1610 mac16 z[1::2] += x[320]{:29} (*) y[0]        scanning.py:56
-  add x9, x3, #2048
-  movk x9, #0x300, lsl #48
-  .inst 0x00201049 //  1559 stx x3, [scratch+2048]                       scanning.py:42
-  add x10, x1, #192
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  1560 ldx x3, [a+192]                              scanning.py:56
-  add x14, x3, #1664
-  movk x14, #0x200, lsl #48
-  .inst 0x0020106e //  1562 sty y2, [scratch+1664]                       scanning.py:42
-  add x5, x2, #896
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //  1563 ldy y2, [b+896]                              scanning.py:58
-  movz x15, #0x40
-  .inst 0x002011cf //  1614 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-  .inst 0x002011cc //  1618 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  movz x6, #0x140
-  movk x6, #0x5, lsl #16
-  .inst 0x002011c6 //  1622 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  add x11, x2, #832
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //  1565 ldy y5, [b+832]                              scanning.py:58
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  1567 ldx x2, [a+192]                              scanning.py:56
-  .inst 0x002011cd //  1626 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-  sub x8, x10, #128
-  .inst 0x00201008 //  1569 ldx x2, [a+64]                               scanning.py:56
-  add x7, x1, #128
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //  1571 ldx x7, [a+128]                              scanning.py:56
-  add x9, x3, #960
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  1573 ldx x1, [scratch+960]                        scanning.py:42
-  add x14, x3, #2176
-  movk x14, #0x700, lsl #48
-  .inst 0x0020106e //  1575 sty y7, [scratch+2176]                       scanning.py:42
-  add x5, x2, #768
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //  1576 ldy y7, [b+768]                              scanning.py:58
-  sub x15, x16, #3968
-  sub x15, x15, #63, lsl #12
-  .inst 0x002011cf //  1630 mac16 z[1::2] += x[192]{:29} (*) y[448]      scanning.py:56
-  add x12, x3, #1280
-  movk x12, #0x400, lsl #48
-  .inst 0x0020104c //  1578 stx x4, [scratch+1280]                       scanning.py:42
-  add x6, x2, #960
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  1579 ldy y1, [b+960]                              scanning.py:58
-  .inst 0x002011d0 //  1634 mac16 z[1::2] += x[448]{:29} (*) y[320]      scanning.py:56
-  sub x11, x16, #192
-  sub x11, x11, #80, lsl #12
-  .inst 0x002011cb //  1638 mac16 z[1::2] += x[128]{:29} (*) y[128]      scanning.py:56
-  add x10, x4, #0
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //  1581 ldx x4, [constants]                          scanning.py:32
-  .inst 0x00201001 //  1583 ldx x0, [a]                                  scanning.py:56
-  add x13, x3, #448
-  .inst 0x0020102d //  1585 ldy y0, [scratch+448]                        scanning.py:42
-  movz x8, #0x1580
-  movk x8, #0x7b0, lsl #16
-  .inst 0x00201108 //  1650 extrh y[384] = z[59]                         scanning.py:42
-  add x7, x3, #2304
-  movk x7, #0x600, lsl #48
-  .inst 0x00201067 //  1665 sty y6, [scratch+2304]                       scanning.py:42
-  movz x9, #0x1c0
-  movk x9, #0x7, lsl #16
-  .inst 0x002011c9 //  1642 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
-  sub x14, x14, #1344
-  .inst 0x0020100e //  1587 ldx x7, [scratch+832]                        scanning.py:42
-  add x5, x1, #954
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //  1589 ldx x5, [a+954]                              scanning.py:58
-  movz x15, #0x40
-  movk x15, #0x10, lsl #16
-  movk x15, #0xba5d, lsl #32
-  .inst 0x002011cf //  1646 mac16 z[1::2] += x[0]{:29} (*) y[64]{:29}    scanning.py:56
-  add x12, x3, #2368
-  movk x12, #0x300, lsl #48
-  .inst 0x0020106c //  1591 sty y3, [scratch+2368]                       scanning.py:42
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //  1592 ldy y3, [constants]                          scanning.py:32
-  add x6, x0, #0
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //  1594 ldy y6, [c]                                  scanning.py:69
-  movz x16, #0x140
-  movk x16, #0x2, lsl #16
-  .inst 0x002011d0 //  1651 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  movz x11, #0x10c0
-  movk x11, #0x430, lsl #16
-  .inst 0x0020110b //  1655 extrh x[192] = z[3]                          scanning.py:42
-  movz x13, #0x80
-  .inst 0x002011cd //  1656 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-  movk x15, #0x5, lsl #16
-  movk x15, #0x5d, lsl #32
-  .inst 0x002011cf //  1660 mac16 z[0::2] += x[320] (*) y[64]{:29}       scanning.py:62
-  movz x8, #0x1440
-  movk x8, #0x460, lsl #16
-  .inst 0x00201108 //  1669 extrh y[64] = z[6]                           scanning.py:42
-  movz x7, #0x1080
+  movk x13, #0x440, lsl #16
+  .inst 0x0020110d //   352 extrh x[256] = z[4]                          scanning.py:42
+  movz x7, #0x11c0
   movk x7, #0x420, lsl #16
-  .inst 0x00201107 //  1670 extrh x[128] = z[2]                          scanning.py:42
-  movz x9, #0x1480
-  movk x9, #0x470, lsl #16
-  .inst 0x00201109 //  1664 extrh y[128] = z[7]                          scanning.py:42
-  movz x14, #0xf800
-  movk x14, #0x12, lsl #16
-  movk x14, #0x5, lsl #32
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  1684 vecint z[1] += x[190] + 0                    scanning.py:23
-  movz x5, #0x1000
-  movk x5, #0x440, lsl #16
-  .inst 0x00201105 //  1671 extrh x[0] = z[4]                            scanning.py:42
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //  1596 ldx x5, [constants]                          scanning.py:32
-  add x12, x3, #128
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  1598 ldy y5, [scratch+128]                        scanning.py:42
-  movz x6, #0xe180
-  movk x6, #0x3b3, lsl #16
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  1669 vecint z[59] += x[248] + y[384]              scanning.py:69
-  add x16, x3, #320
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //  1600 ldy y6, [scratch+320]                        scanning.py:42
-  add x11, x11, #1280, lsl #12
-  .inst 0x0020110b //  1672 extrh x[192] = z[8]                          scanning.py:42
-  movz x13, #0x15c0
-  movk x13, #0x4a0, lsl #16
-  .inst 0x0020110d //  1673 extrh y[448] = z[10]                         scanning.py:42
-  movz x15, #0x1100
-  movk x15, #0x450, lsl #16
-  .inst 0x0020110f //  1665 extrh x[256] = z[5]                          scanning.py:42
-  sub x8, x14, #272, lsl #12
-  .inst 0x00201248 //  1685 vecint z[0] += x[126] + 0                    scanning.py:23
-  movk x6, #0xf03a
-  movk x6, #0x7, lsl #16
-  .inst 0x00201246 //  1689 vecint z[0] += x[508] + y[58]                scanning.py:26
-  sub x7, x15, #192
-  .inst 0x00201107 //  1666 extrh x[64] = z[5]                           scanning.py:42
-  add x14, x3, #704
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //  1602 ldx x2, [scratch+704]                        scanning.py:42
-  movz x5, #0x1400
-  movk x5, #0x4b0, lsl #16
-  .inst 0x00201105 //  1667 extrh y[0] = z[11]                           scanning.py:42
-  add x10, x3, #192
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //  1604 ldx x7, [scratch+192]                        scanning.py:42
-  sub x12, x6, #3716
-  sub x12, x12, #80, lsl #12
-  .inst 0x0020124c //  1693 vecint z[0] += x[184] + y[438]               scanning.py:26
-  movz x16, #0x1580
-  movk x16, #0x4e0, lsl #16
-  .inst 0x00201110 //  1674 extrh y[384] = z[14]                         scanning.py:42
-  sub x11, x14, #704
-  .inst 0x0020100b //  1606 ldx x2, [scratch]                            scanning.py:42
-  add x13, x6, #64
-  add x13, x13, #144, lsl #12
-  .inst 0x0020124d //  1688 vecint z[1] += x[60] + y[122]                scanning.py:26
-  movz x15, #0x1000
-  movk x15, #0x4c0, lsl #16
-  .inst 0x0020110f //  1675 extrh x[0] = z[12]                           scanning.py:42
-  .inst 0x00201109 //  1668 extrh y[128] = z[7]                          scanning.py:42
-  add x8, x7, #2048, lsl #12
-  .inst 0x00201108 //  1676 extrh x[64] = z[13]                          scanning.py:42
-  movk x6, #0xd8b4
-  movk x6, #0x3b4, lsl #16
-  .inst 0x00201246 //  1682 vecint z[59] += x[310] + y[180]              scanning.py:69
-  movz x7, #0x1100
-  movk x7, #0x490, lsl #16
-  .inst 0x00201107 //  1677 extrh x[256] = z[9]                          scanning.py:42
-  movk x6, #0xe1f6
-  movk x6, #0x13, lsl #16
-  .inst 0x00201246 //  1692 vecint z[1] += x[248] + y[502]               scanning.py:26
-  add x14, x3, #64
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  1623 ldy y1, [scratch+64]                         scanning.py:42
-  add x5, x9, #2816, lsl #12
-  .inst 0x00201105 //  1678 extrh y[128] = z[18]                         scanning.py:42
-  add x10, x12, #4028
-  add x10, x10, #78, lsl #12
-  .inst 0x0020124a //  1697 vecint z[0] += x[500] + y[370]               scanning.py:26
-  add x12, x3, #1152
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  1631 ldy y5, [scratch+1152]                       scanning.py:42
-  movz x16, #0x15c0
-  movk x16, #0x4f0, lsl #16
-  .inst 0x00201110 //  1679 extrh y[448] = z[15]                         scanning.py:42
-  movz x11, #0x10c0
-  movk x11, #0x500, lsl #16
-  .inst 0x0020110b //  1680 extrh x[192] = z[16]                         scanning.py:42
-  sub x13, x13, #12
-  sub x13, x13, #227, lsl #12
-  .inst 0x0020124d //  1701 vecint z[0] += x[176] + y[110]               scanning.py:26
-  sub x15, x6, #68
-  sub x15, x15, #49, lsl #12
-  .inst 0x0020124f //  1696 vecint z[1] += x[52] + y[434]                scanning.py:26
-  add x9, x16, #1792, lsl #12
-  .inst 0x00201109 //  1681 extrh y[448] = z[22]                         scanning.py:42
-  movz x8, #0x11c0
-  movk x8, #0x540, lsl #16
-  .inst 0x00201108 //  1682 extrh x[448] = z[20]                         scanning.py:42
-  add x6, x3, #256
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //  1652 ldy y6, [scratch+256]                        scanning.py:42
-  sub x14, x10, #4040
-  sub x14, x14, #17, lsl #12
-  .inst 0x0020124e //  1705 vecint z[0] += x[428] + y[426]               scanning.py:26
-  movz x5, #0x1580
-  movk x5, #0x4b0, lsl #16
-  .inst 0x00201105 //  1683 extrh y[384] = z[11]                         scanning.py:42
-  add x10, x3, #384
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //  1657 ldy y1, [scratch+384]                        scanning.py:42
-  movz x12, #0x1000
-  movk x12, #0x550, lsl #16
-  .inst 0x0020110c //  1684 extrh x[0] = z[21]                           scanning.py:42
-  add x16, x4, #0
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //  1661 ldx x2, [constants]                          scanning.py:32
-  add x11, x6, #1856
-  .inst 0x0020100b //  1663 ldx x6, [scratch+2112]                       scanning.py:42
-  add x13, x7, #2048, lsl #12
-  .inst 0x0020110d //  1685 extrh x[256] = z[17]                         scanning.py:42
-  movz x15, #0x14c0
-  movk x15, #0x530, lsl #16
-  .inst 0x0020110f //  1686 extrh y[192] = z[19]                         scanning.py:42
-  add x9, x14, #3844
-  add x9, x9, #208, lsl #12
-  .inst 0x00201249 //  1700 vecint z[1] += x[240] + y[174]               scanning.py:26
-  movz x8, #0x1400
-  movk x8, #0x570, lsl #16
-  .inst 0x00201108 //  1687 extrh y[0] = z[23]                           scanning.py:42
-  add x6, x14, #64
-  add x6, x6, #272, lsl #12
-  .inst 0x00201246 //  1704 vecint z[1] += x[492] + y[490]               scanning.py:26
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  1668 ldy y7, [constants]                          scanning.py:32
-  .inst 0x00201107 //  1688 extrh x[256] = z[9]                          scanning.py:42
-  movk x14, #0xc9b0
-  movk x14, #0x3b4, lsl #16
-  .inst 0x0020124e //  1702 vecint z[59] += x[306] + y[432]              scanning.py:69
-  add x5, x5, #1024, lsl #12
-  .inst 0x00201105 //  1689 extrh y[384] = z[15]                         scanning.py:42
-  movk x6, #0xb9ac
-  movk x6, #0x3b1, lsl #16
-  .inst 0x00201246 //  1706 vecint z[59] += x[110] + y[428]              scanning.py:69
-  movz x10, #0x11c0
-  movk x10, #0x580, lsl #16
-  .inst 0x0020110a //  1690 extrh x[448] = z[24]                         scanning.py:42
-  movz x12, #0x1480
-  movk x12, #0x5a0, lsl #16
-  .inst 0x0020110c //  1691 extrh y[128] = z[26]                         scanning.py:42
-  add x11, x3, #512
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //  1673 ldx x4, [scratch+512]                        scanning.py:42
-  add x13, x15, #2048, lsl #12
-  .inst 0x0020110d //  1692 extrh y[192] = z[27]                         scanning.py:42
-  movz x15, #0x1140
-  movk x15, #0x5c0, lsl #16
-  .inst 0x0020110f //  1693 extrh x[320] = z[28]                         scanning.py:42
-  movz x9, #0x1000
-  movk x9, #0x590, lsl #16
-  .inst 0x00201109 //  1694 extrh x[0] = z[25]                           scanning.py:42
-  movk x14, #0xa0a6
-  movk x14, #0x17, lsl #16
-  .inst 0x0020124e //  1708 vecint z[1] += x[488] + y[166]               scanning.py:26
-  .inst 0x00201109 //  1695 extrh x[0] = z[25]                           scanning.py:42
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  1678 ldy y3, [constants]                          scanning.py:32
-  add x8, x5, #1024, lsl #12
-  .inst 0x00201108 //  1696 extrh y[384] = z[19]                         scanning.py:42
-  movz x7, #0x1040
-  movk x7, #0x510, lsl #16
-  .inst 0x00201107 //  1697 extrh x[64] = z[17]                          scanning.py:42
-  add x5, x3, #640
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //  1680 ldx x3, [scratch+640]                        scanning.py:42
-  movk x6, #0xa9a8
-  .inst 0x00201246 //  1711 vecint z[59] += x[106] + y[424]              scanning.py:69
-  add x10, x8, #2816, lsl #12
-  .inst 0x0020110a //  1698 extrh y[384] = z[30]                         scanning.py:42
-  sub x12, x14, #64
-  sub x12, x12, #272, lsl #12
-  .inst 0x0020124c //  1709 vecint z[0] += x[424] + y[102]               scanning.py:26
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  1683 ldy y1, [constants]                          scanning.py:32
-  add x11, x7, #1024, lsl #12
-  .inst 0x0020110b //  1699 extrh x[64] = z[21]                          scanning.py:42
-  movk x6, #0x9824
-  .inst 0x00201246 //  1715 vecint z[59] += x[102] + y[36]               scanning.py:69
-  sub x13, x13, #192
-  .inst 0x0020110d //  1700 extrh y[0] = z[27]                           scanning.py:42
-  .inst 0x00201010 //  1685 ldx x1, [constants]                          scanning.py:32
-  movk x14, #0x8820
-  movk x14, #0x3b0, lsl #16
-  .inst 0x0020124e //  1719 vecint z[59] += x[34] + y[32]                scanning.py:69
-  movz x15, #0x1480
-  movk x15, #0x5f0, lsl #16
-  .inst 0x0020110f //  1701 extrh y[128] = z[31]                         scanning.py:42
-  add x9, x9, #1024, lsl #12
-  .inst 0x00201109 //  1702 extrh x[0] = z[29]                           scanning.py:42
-  sub x8, x14, #3972
-  .inst 0x00201248 //  1723 vecint z[59] += x[30] + y[156]               scanning.py:69
-  .inst 0x00201004 //  1687 ldx x0, [constants]                          scanning.py:32
-  add x7, x9, #384
-  .inst 0x00201107 //  1703 extrh x[384] = z[29]                         scanning.py:42
-  movk x6, #0x9162
-  movk x6, #0x4, lsl #16
-  .inst 0x00201246 //  1713 vecint z[0] += x[292] + y[354]               scanning.py:26
-  add x5, x15, #256
-  .inst 0x00201105 //  1704 extrh y[384] = z[31]                         scanning.py:42
-  sub x10, x10, #64
-  .inst 0x0020110a //  1705 extrh y[320] = z[30]                         scanning.py:42
-  add x12, x6, #272, lsl #12
-  .inst 0x0020124c //  1720 vecint z[1] += x[356] + y[354]               scanning.py:26
-  movz x11, #0x11c0
-  movk x11, #0x610, lsl #16
-  .inst 0x0020110b //  1706 extrh x[448] = z[33]                         scanning.py:42
-  add x13, x3, #896
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //  1691 ldx x4, [scratch+896]                        scanning.py:42
-  movz x16, #0x1440
-  movk x16, #0x620, lsl #16
-  .inst 0x00201110 //  1707 extrh y[64] = z[34]                          scanning.py:42
-  add x14, x3, #1024
-  .inst 0x0020102e //  1693 ldy y0, [scratch+1024]                       scanning.py:42
-  movz x15, #0x1140
-  movk x15, #0x600, lsl #16
-  .inst 0x0020110f //  1708 extrh x[320] = z[32]                         scanning.py:42
-  movk x6, #0x801e
-  .inst 0x00201246 //  1722 vecint z[0] += x[288] + y[30]                scanning.py:26
-  movz x9, #0x1100
-  movk x9, #0x680, lsl #16
-  .inst 0x00201109 //  1709 extrh x[256] = z[40]                         scanning.py:42
-  movz x8, #0x1080
-  movk x8, #0x650, lsl #16
-  .inst 0x00201108 //  1710 extrh x[128] = z[37]                         scanning.py:42
-  sub x7, x11, #64
-  .inst 0x00201107 //  1711 extrh x[384] = z[33]                         scanning.py:42
-  add x5, x3, #2368
-  .inst 0x00201025 //  1695 ldy y0, [scratch+2368]                       scanning.py:42
-  add x10, x10, #2048, lsl #12
-  .inst 0x0020110a //  1712 extrh y[320] = z[38]                         scanning.py:42
-  movz x12, #0x1480
-  movk x12, #0x630, lsl #16
-  .inst 0x0020110c //  1713 extrh y[128] = z[35]                         scanning.py:42
-  movz x11, #0x1040
-  movk x11, #0x640, lsl #16
-  .inst 0x0020110b //  1714 extrh x[64] = z[36]                          scanning.py:42
-  add x13, x6, #64
-  add x13, x13, #272, lsl #12
-  .inst 0x0020124d //  1727 vecint z[1] += x[352] + y[94]                scanning.py:26
-  .inst 0x0020110c //  1715 extrh y[128] = z[35]                         scanning.py:42
-  movk x6, #0x6898
-  movk x6, #0x3b7, lsl #16
-  .inst 0x00201246 //  1729 vecint z[59] += x[474] + y[152]              scanning.py:69
-  add x16, x3, #1664
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  1699 ldy y3, [scratch+1664]                       scanning.py:42
-  add x14, x3, #768
-  .inst 0x0020100e //  1701 ldx x0, [scratch+768]                        scanning.py:42
-  movz x15, #0x711a
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  1728 vecint z[0] += x[28] + y[282]                scanning.py:26
-  add x9, x12, #2048, lsl #12
-  .inst 0x00201109 //  1716 extrh y[128] = z[43]                         scanning.py:42
-  movz x8, #0x11c0
-  movk x8, #0x6c0, lsl #16
-  .inst 0x00201108 //  1717 extrh x[448] = z[44]                         scanning.py:42
-  movz x7, #0x1440
-  movk x7, #0x6a0, lsl #16
-  .inst 0x00201107 //  1718 extrh y[64] = z[42]                          scanning.py:42
-  movz x5, #0x1580
-  movk x5, #0x670, lsl #16
-  .inst 0x00201105 //  1719 extrh y[384] = z[39]                         scanning.py:42
-  movz x10, #0x1500
-  movk x10, #0x6e0, lsl #16
-  .inst 0x0020110a //  1720 extrh y[256] = z[46]                         scanning.py:42
-  add x11, x3, #1408
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //  1703 ldx x6, [scratch+1408]                       scanning.py:42
-  add x13, x15, #3836
-  add x13, x13, #46, lsl #12
-  .inst 0x0020124d //  1732 vecint z[0] += x[216] + y[22]                scanning.py:26
-  add x12, x15, #4024
-  add x12, x12, #93, lsl #12
-  .inst 0x0020124c //  1736 vecint z[0] += x[404] + y[210]               scanning.py:26
-  add x6, x16, #128
-  .inst 0x00201006 //  1705 ldx x3, [scratch+1792]                       scanning.py:42
-  movz x16, #0x1000
-  movk x16, #0x6d0, lsl #16
-  .inst 0x00201110 //  1721 extrh x[0] = z[45]                           scanning.py:42
-  add x14, x11, #576
-  .inst 0x0020100e //  1707 ldx x6, [scratch+1984]                       scanning.py:42
-  movz x15, #0x14c0
-  movk x15, #0x720, lsl #16
-  .inst 0x0020110f //  1722 extrh y[192] = z[50]                         scanning.py:42
+  .inst 0x00201107 //   353 extrh x[448] = z[2]                          scanning.py:42
+  add x8, x14, #208, lsl #12
+  .inst 0x002011c8 //   347 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:62
+  add x10, x1, #250
+  .inst 0x0020100a //   284 ldx x0, [a+250]                              scanning.py:58
+  .inst 0x00201030 //   286 ldy y6, [b+896]                              scanning.py:58
+  add x14, x5, #208, lsl #12
+  .inst 0x002011ce //   354 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:62
+  add x5, x9, #192, lsl #12
+  .inst 0x002011c5 //   358 mac16 z[1::2] += x[0] (*) y[192]{:29}        scanning.py:62
   movz x9, #0x1140
-  movk x9, #0x690, lsl #16
-  .inst 0x00201109 //  1723 extrh x[320] = z[41]                         scanning.py:42
-  add x8, x12, #136
-  add x8, x8, #178, lsl #12
-  .inst 0x00201248 //  1733 vecint z[1] += x[92] + y[346]                scanning.py:26
-  add x7, x12, #3972
-  add x7, x7, #224, lsl #12
-  .inst 0x00201247 //  1737 vecint z[1] += x[280] + y[86]                scanning.py:26
-  add x5, x3, #1536
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //  1709 ldy y2, [scratch+1536]                       scanning.py:42
-  add x10, x9, #1792, lsl #12
-  .inst 0x0020110a //  1724 extrh x[320] = z[48]                         scanning.py:42
-  add x11, x3, #1280
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //  1711 ldx x4, [scratch+1280]                       scanning.py:42
-  sub x13, x12, #68
-  sub x13, x13, #33, lsl #12
-  .inst 0x0020124d //  1740 vecint z[0] += x[272] + y[142]               scanning.py:26
-  movz x12, #0x1480
-  movk x12, #0x7a0, lsl #16
-  .inst 0x0020110c //  1725 extrh y[128] = z[58]                         scanning.py:42
-  add x6, x3, #2176
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  1713 ldy y1, [scratch+2176]                       scanning.py:42
-  movz x16, #0x1540
-  movk x16, #0x6f0, lsl #16
-  .inst 0x00201110 //  1726 extrh y[320] = z[47]                         scanning.py:42
-  add x14, x7, #188
-  add x14, x14, #47, lsl #12
-  .inst 0x0020124e //  1741 vecint z[1] += x[468] + y[274]               scanning.py:26
-  add x15, x16, #1792, lsl #12
-  .inst 0x0020110f //  1727 extrh y[320] = z[54]                         scanning.py:42
-  add x9, x11, #640
-  .inst 0x00201029 //  1715 ldy y4, [scratch+1920]                       scanning.py:42
-  movz x8, #0x11c0
-  movk x8, #0x780, lsl #16
-  .inst 0x00201108 //  1728 extrh x[448] = z[56]                         scanning.py:42
-  movz x7, #0x1100
-  movk x7, #0x740, lsl #16
-  .inst 0x00201107 //  1729 extrh x[256] = z[52]                         scanning.py:42
-  sub x5, x13, #3972
-  sub x5, x5, #16, lsl #12
-  .inst 0x00201245 //  1744 vecint z[0] += x[204] + y[266]               scanning.py:26
-  add x10, x13, #4024
-  add x10, x10, #29, lsl #12
-  .inst 0x0020124a //  1748 vecint z[0] += x[392] + y[70]                scanning.py:26
-  add x11, x4, #0
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  1717 ldy y1, [constants]                          scanning.py:32
-  movz x13, #0x1400
-  movk x13, #0x670, lsl #16
-  .inst 0x0020110d //  1730 extrh y[0] = z[39]                           scanning.py:42
-  add x12, x4, #0
+  movk x9, #0x450, lsl #16
+  .inst 0x00201109 //   364 extrh x[320] = z[5]                          scanning.py:42
+  movz x6, #0x1000
+  movk x6, #0x430, lsl #16
+  .inst 0x00201106 //   365 extrh x[0] = z[3]                            scanning.py:42
+  movz x11, #0x15c0
+  movk x11, #0x4a0, lsl #16
+  .inst 0x0020110b //   362 extrh y[448] = z[10]                         scanning.py:42
+  add x12, x3, #128
   movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1719 ldx x3, [constants]                          scanning.py:32
-  movk x5, #0x5814
-  movk x5, #0x3b2, lsl #16
-  .inst 0x00201245 //  1745 vecint z[59] += x[150] + y[20]               scanning.py:69
-  add x6, x3, #2048
+  .inst 0x0020100c //   304 ldx x3, [scratch+128]                        scanning.py:32
+  movz x15, #0xf800
+  movk x15, #0x6, lsl #16
+  movk x15, #0x5, lsl #32
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //   370 vecint z[0] += x[446] + 0                    scanning.py:23
+  movz x13, #0xf03a
+  movk x13, #0x3, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   374 vecint z[0] += x[252] + y[58]                scanning.py:26
+  movz x7, #0x1480
+  movk x7, #0x470, lsl #16
+  .inst 0x00201107 //   366 extrh y[128] = z[7]                          scanning.py:42
+  add x8, x12, #256
+  .inst 0x00201008 //   316 ldx x3, [scratch+384]                        scanning.py:32
+  add x10, x3, #512
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //   317 ldy y6, [scratch+512]                        scanning.py:32
+  add x16, x3, #1280
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //   318 ldy y4, [scratch+1280]                       scanning.py:32
+  add x14, x10, #128
+  .inst 0x0020100e //   319 ldx x6, [scratch+640]                        scanning.py:32
+  add x5, x3, #768
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   320 ldy y5, [scratch+768]                        scanning.py:32
+  add x9, x5, #832
+  .inst 0x00201049 //   381 stx x5, [scratch+1600]                       scanning.py:42
+  add x6, x3, #1216
   movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  1721 ldx x2, [scratch+2048]                       scanning.py:42
+  .inst 0x00201066 //   383 sty y2, [scratch+1216]                       scanning.py:42
+  add x11, x3, #1728
+  .inst 0x0020104b //   382 stx x0, [scratch+1728]                       scanning.py:42
+  add x12, x15, #272, lsl #12
+  .inst 0x0020124c //   382 vecint z[1] += x[510] + 0                    scanning.py:23
+  add x15, x13, #64
+  add x15, x15, #272, lsl #12
+  .inst 0x0020124f //   386 vecint z[1] += x[316] + y[122]               scanning.py:26
+  movz x13, #0x1100
+  movk x13, #0x480, lsl #16
+  .inst 0x0020110d //   363 extrh x[256] = z[8]                          scanning.py:42
+  sub x7, x15, #3780
+  sub x7, x7, #272, lsl #12
+  .inst 0x00201247 //   380 vecint z[0] += x[248] + y[438]               scanning.py:26
+  movz x8, #0x1580
+  movk x8, #0x4e0, lsl #16
+  .inst 0x00201108 //   367 extrh y[384] = z[14]                         scanning.py:42
+  add x10, x3, #896
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   336 ldx x3, [scratch+896]                        scanning.py:32
+  add x16, x3, #1024
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //   337 ldy y1, [scratch+1024]                       scanning.py:32
+  movz x14, #0x11c0
+  movk x14, #0x4c0, lsl #16
+  .inst 0x0020110e //   368 extrh x[448] = z[12]                         scanning.py:42
+  movz x5, #0x1140
+  movk x5, #0x490, lsl #16
+  .inst 0x00201105 //   369 extrh x[320] = z[9]                          scanning.py:42
+  movz x9, #0x1400
+  movk x9, #0x4b0, lsl #16
+  .inst 0x00201109 //   370 extrh y[0] = z[11]                           scanning.py:42
+  sub x6, x15, #3848
+  sub x6, x6, #225, lsl #12
+  .inst 0x00201246 //   385 vecint z[0] += x[436] + y[370]               scanning.py:26
+  movz x11, #0x1480
+  movk x11, #0x520, lsl #16
+  .inst 0x0020110b //   371 extrh y[128] = z[18]                         scanning.py:42
+  sub x12, x15, #3716
+  .inst 0x0020124c //   390 vecint z[1] += x[312] + y[502]               scanning.py:26
+  add x15, x3, #1472
+  movk x15, #0x500, lsl #48
+  .inst 0x0020104f //   386 stx x5, [scratch+1472]                       scanning.py:42
+  add x13, x13, #2048, lsl #12
+  .inst 0x0020110d //   372 extrh x[256] = z[16]                         scanning.py:42
+  movk x7, #0xc06e
+  .inst 0x00201247 //   389 vecint z[0] += x[240] + y[110]               scanning.py:26
+  add x8, x16, #768
+  .inst 0x00201028 //   359 ldy y1, [scratch+1792]                       scanning.py:32
+  sub x10, x15, #320
+  .inst 0x0020100a //   360 ldx x5, [scratch+1152]                       scanning.py:32
+  movz x16, #0x14c0
+  movk x16, #0x530, lsl #16
+  .inst 0x00201110 //   373 extrh y[192] = z[19]                         scanning.py:42
+  movz x14, #0x1180
+  movk x14, #0x540, lsl #16
+  .inst 0x0020110e //   374 extrh x[384] = z[20]                         scanning.py:42
+  movz x5, #0x1540
+  movk x5, #0x560, lsl #16
+  .inst 0x00201105 //   375 extrh y[320] = z[22]                         scanning.py:42
+  movz x9, #0x15c0
+  movk x9, #0x4f0, lsl #16
+  .inst 0x00201109 //   376 extrh y[448] = z[15]                         scanning.py:42
+  add x6, x3, #0
+  movk x6, #0x300, lsl #48
+  .inst 0x00201066 //   390 sty y3, [scratch]                            scanning.py:42
+  movz x11, #0x1000
+  movk x11, #0x4d0, lsl #16
+  .inst 0x0020110b //   377 extrh x[0] = z[13]                           scanning.py:42
+  add x12, x12, #4028
+  add x12, x12, #46, lsl #12
+  .inst 0x0020124c //   394 vecint z[1] += x[500] + y[434]               scanning.py:26
+  add x15, x6, #1408
+  .inst 0x0020100f //   368 ldx x3, [scratch+1408]                       scanning.py:32
+  add x13, x7, #188
+  add x13, x13, #31, lsl #12
+  .inst 0x0020124d //   393 vecint z[0] += x[364] + y[298]               scanning.py:26
+  movz x7, #0x1140
+  movk x7, #0x510, lsl #16
+  .inst 0x00201107 //   378 extrh x[320] = z[17]                         scanning.py:42
+  movz x8, #0x1500
+  movk x8, #0x5a0, lsl #16
+  .inst 0x00201108 //   379 extrh y[256] = z[26]                         scanning.py:42
+  sub x10, x12, #260
+  sub x10, x10, #49, lsl #12
+  .inst 0x0020124a //   398 vecint z[1] += x[304] + y[174]               scanning.py:26
+  add x16, x6, #1536
+  .inst 0x00201030 //   371 ldy y3, [scratch+1536]                       scanning.py:32
+  movz x14, #0x1100
+  movk x14, #0x580, lsl #16
+  .inst 0x0020110e //   380 extrh x[256] = z[24]                         scanning.py:42
+  sub x5, x12, #204
+  sub x5, x5, #323, lsl #12
+  .inst 0x00201245 //   397 vecint z[0] += x[232] + y[230]               scanning.py:26
+  add x9, x3, #1088
+  movk x9, #0x500, lsl #48
+  .inst 0x00201049 //   395 stx x5, [scratch+1088]                       scanning.py:42
+  add x6, x6, #1984
+  .inst 0x00201026 //   373 ldy y3, [scratch+1984]                       scanning.py:32
+  movz x11, #0x11c0
+  movk x11, #0x550, lsl #16
+  .inst 0x0020110b //   381 extrh x[448] = z[21]                         scanning.py:42
+  add x12, x3, #832
+  movk x12, #0x700, lsl #48
+  .inst 0x0020104c //   398 stx x7, [scratch+832]                        scanning.py:42
+  sub x15, x6, #64
+  .inst 0x0020100f //   374 ldx x3, [scratch+1920]                       scanning.py:32
+  movz x13, #0x1480
+  movk x13, #0x5e0, lsl #16
+  .inst 0x0020110d //   382 extrh y[128] = z[30]                         scanning.py:42
+  movz x7, #0x1580
+  movk x7, #0x570, lsl #16
+  .inst 0x00201107 //   383 extrh y[384] = z[23]                         scanning.py:42
+  add x8, x5, #132
+  add x8, x8, #305, lsl #12
+  .inst 0x00201248 //   402 vecint z[1] += x[428] + y[362]               scanning.py:26
+  add x10, x3, #1664
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //   376 ldx x6, [scratch+1664]                       scanning.py:32
+  add x16, x11, #1792, lsl #12
+  .inst 0x00201110 //   384 extrh x[448] = z[28]                         scanning.py:42
+  movz x14, #0x1540
+  movk x14, #0x5b0, lsl #16
+  .inst 0x0020110e //   385 extrh y[320] = z[27]                         scanning.py:42
+  movz x5, #0x1140
+  movk x5, #0x590, lsl #16
+  .inst 0x00201105 //   386 extrh x[320] = z[25]                         scanning.py:42
+  sub x9, x8, #68
+  sub x9, x9, #33, lsl #12
+  .inst 0x00201249 //   406 vecint z[1] += x[296] + y[294]               scanning.py:26
+  movz x6, #0x1500
+  movk x6, #0x620, lsl #16
+  .inst 0x00201106 //   387 extrh y[256] = z[34]                         scanning.py:42
+  add x11, x3, #704
+  movk x11, #0x500, lsl #48
+  .inst 0x0020104b //   403 stx x5, [scratch+704]                        scanning.py:42
+  sub x12, x8, #264
+  sub x12, x12, #258, lsl #12
+  .inst 0x0020124c //   401 vecint z[0] += x[420] + y[98]                scanning.py:26
+  add x15, x3, #2112
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //   381 ldy y1, [scratch+2112]                       scanning.py:32
+  add x13, x10, #384
+  .inst 0x0020100d //   382 ldx x6, [scratch+2048]                       scanning.py:32
+  add x7, x11, #256
+  .inst 0x00201067 //   402 sty y5, [scratch+960]                        scanning.py:42
+  movz x8, #0x1100
+  movk x8, #0x600, lsl #16
+  .inst 0x00201108 //   388 extrh x[256] = z[32]                         scanning.py:42
+  sub x10, x9, #72
+  sub x10, x10, #274, lsl #12
+  .inst 0x0020124a //   405 vecint z[0] += x[224] + y[222]               scanning.py:26
+  movz x16, #0x14c0
+  movk x16, #0x5f0, lsl #16
+  .inst 0x00201110 //   389 extrh y[192] = z[31]                         scanning.py:42
+  add x14, x3, #1344
+  .inst 0x0020104e //   394 stx x0, [scratch+1344]                       scanning.py:42
+  movz x5, #0x1000
+  movk x5, #0x5d0, lsl #16
+  .inst 0x00201105 //   390 extrh x[0] = z[29]                           scanning.py:42
+  add x9, x9, #3964
+  add x9, x9, #46, lsl #12
+  .inst 0x00201249 //   410 vecint z[1] += x[484] + y[162]               scanning.py:26
+  add x6, x3, #192
+  movk x6, #0x300, lsl #48
+  .inst 0x00201066 //   406 sty y3, [scratch+192]                        scanning.py:42
+  movz x11, #0x11c0
+  movk x11, #0x640, lsl #16
+  .inst 0x0020110b //   391 extrh x[448] = z[36]                         scanning.py:42
+  movz x12, #0x1480
+  movk x12, #0x660, lsl #16
+  .inst 0x0020110c //   392 extrh y[128] = z[38]                         scanning.py:42
+  add x15, x6, #1984
+  .inst 0x0020100f //   386 ldx x3, [scratch+2176]                       scanning.py:32
+  add x13, x6, #2048
+  .inst 0x0020102d //   387 ldy y3, [scratch+2240]                       scanning.py:32
+  movz x7, #0x1540
+  movk x7, #0x630, lsl #16
+  .inst 0x00201107 //   393 extrh y[320] = z[35]                         scanning.py:42
+  movz x8, #0x1140
+  movk x8, #0x610, lsl #16
+  .inst 0x00201108 //   394 extrh x[320] = z[33]                         scanning.py:42
+  sub x10, x9, #3972
+  sub x10, x10, #48, lsl #12
+  .inst 0x0020124a //   414 vecint z[1] += x[288] + y[286]               scanning.py:26
+  movz x16, #0x1100
+  movk x16, #0x680, lsl #16
+  .inst 0x00201110 //   395 extrh x[256] = z[40]                         scanning.py:42
+  movz x14, #0x1500
+  movk x14, #0x6a0, lsl #16
+  .inst 0x0020110e //   396 extrh y[256] = z[42]                         scanning.py:42
+  add x5, x3, #320
+  .inst 0x00201045 //   407 stx x0, [scratch+320]                        scanning.py:42
+  sub x9, x9, #72
+  sub x9, x9, #274, lsl #12
+  .inst 0x00201249 //   409 vecint z[0] += x[412] + y[90]                scanning.py:26
+  sub x6, x9, #3972
+  sub x6, x6, #48, lsl #12
+  .inst 0x00201246 //   413 vecint z[0] += x[216] + y[214]               scanning.py:26
+  movz x11, #0x14c0
+  movk x11, #0x670, lsl #16
+  .inst 0x0020110b //   397 extrh y[192] = z[39]                         scanning.py:42
+  movz x12, #0x1000
+  movk x12, #0x650, lsl #16
+  .inst 0x0020110c //   398 extrh x[0] = z[37]                           scanning.py:42
+  add x15, x9, #64
+  add x15, x15, #272, lsl #12
+  .inst 0x0020124f //   418 vecint z[1] += x[476] + y[154]               scanning.py:26
+  add x13, x3, #64
+  movk x13, #0x500, lsl #48
+  .inst 0x0020104d //   411 stx x5, [scratch+64]                         scanning.py:42
+  add x7, x3, #256
+  movk x7, #0x300, lsl #48
+  .inst 0x00201067 //   414 sty y3, [scratch+256]                        scanning.py:42
+  add x8, x13, #2240
+  .inst 0x00201008 //   393 ldx x5, [scratch+2304]                       scanning.py:32
+  movz x10, #0x1480
+  movk x10, #0x6e0, lsl #16
+  .inst 0x0020110a //   399 extrh y[128] = z[46]                         scanning.py:42
+  add x16, x3, #2368
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //   394 ldy y1, [scratch+2368]                       scanning.py:32
+  movz x14, #0x1180
+  movk x14, #0x6c0, lsl #16
+  .inst 0x0020110e //   400 extrh x[384] = z[44]                         scanning.py:42
+  sub x5, x9, #8
+  sub x5, x5, #18, lsl #12
+  .inst 0x00201245 //   417 vecint z[0] += x[340] + y[82]                scanning.py:26
+  add x9, x7, #2176
+  .inst 0x00201009 //   395 ldx x3, [scratch+2432]                       scanning.py:32
+  movz x6, #0x1140
+  movk x6, #0x690, lsl #16
+  .inst 0x00201106 //   401 extrh x[320] = z[41]                         scanning.py:42
+  add x11, x13, #384
+  .inst 0x0020106b //   410 sty y5, [scratch+448]                        scanning.py:42
+  movz x12, #0x1540
+  movk x12, #0x6b0, lsl #16
+  .inst 0x0020110c //   402 extrh y[320] = z[43]                         scanning.py:42
+  add x15, x5, #196
+  add x15, x15, #241, lsl #12
+  .inst 0x0020124f //   422 vecint z[1] += x[280] + y[278]               scanning.py:26
+  movz x13, #0x1100
+  movk x13, #0x700, lsl #16
+  .inst 0x0020110d //   403 extrh x[256] = z[48]                         scanning.py:42
+  movz x7, #0x1500
+  movk x7, #0x720, lsl #16
+  .inst 0x00201107 //   404 extrh y[256] = z[50]                         scanning.py:42
+  movz x8, #0x11c0
+  movk x8, #0x6d0, lsl #16
+  .inst 0x00201108 //   405 extrh x[448] = z[45]                         scanning.py:42
+  add x10, x9, #64
+  .inst 0x0020102a //   399 ldy y3, [scratch+2496]                       scanning.py:32
+  sub x16, x5, #3972
+  sub x16, x16, #32, lsl #12
+  .inst 0x00201250 //   421 vecint z[0] += x[208] + y[206]               scanning.py:26
+  movz x14, #0x14c0
+  movk x14, #0x6f0, lsl #16
+  .inst 0x0020110e //   406 extrh y[192] = z[47]                         scanning.py:42
+  sub x5, x9, #1664
+  .inst 0x00201065 //   423 sty y3, [scratch+768]                        scanning.py:42
+  add x9, x15, #3964
+  add x9, x9, #30, lsl #12
+  .inst 0x00201249 //   426 vecint z[1] += x[404] + y[146]               scanning.py:26
+  add x6, x14, #1792, lsl #12
+  .inst 0x00201106 //   407 extrh y[192] = z[54]                         scanning.py:42
+  movz x11, #0x1180
+  movk x11, #0x740, lsl #16
+  .inst 0x0020110b //   408 extrh x[384] = z[52]                         scanning.py:42
+  add x12, x3, #512
+  movk x12, #0x500, lsl #48
+  .inst 0x0020106c //   419 sty y5, [scratch+512]                        scanning.py:42
+  movz x15, #0x1540
+  movk x15, #0x730, lsl #16
+  .inst 0x0020110f //   409 extrh y[320] = z[51]                         scanning.py:42
+  sub x13, x12, #128
+  .inst 0x0020104d //   418 stx x5, [scratch+384]                        scanning.py:42
+  add x7, x12, #2048
+  .inst 0x00201007 //   403 ldx x5, [scratch+2560]                       scanning.py:32
+  add x8, x3, #2624
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //   404 ldy y2, [scratch+2624]                       scanning.py:32
+  add x10, x16, #4028
+  add x10, x10, #30, lsl #12
+  .inst 0x0020124a //   425 vecint z[0] += x[332] + y[138]               scanning.py:26
+  add x16, x5, #1920
+  .inst 0x00201010 //   405 ldx x3, [scratch+2688]                       scanning.py:32
+  movz x14, #0x1140
+  movk x14, #0x710, lsl #16
+  .inst 0x0020110e //   410 extrh x[320] = z[49]                         scanning.py:42
+  sub x5, x9, #3972
+  sub x5, x5, #32, lsl #12
+  .inst 0x00201245 //   430 vecint z[1] += x[272] + y[270]               scanning.py:26
+  movz x9, #0x1100
+  movk x9, #0x780, lsl #16
+  .inst 0x00201109 //   411 extrh x[256] = z[56]                         scanning.py:42
+  add x6, x3, #2752
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //   406 ldy y4, [scratch+2752]                       scanning.py:32
+  add x11, x12, #512
+  .inst 0x0020106b //   426 sty y5, [scratch+1024]                       scanning.py:42
+  add x12, x15, #1792, lsl #12
+  .inst 0x0020110c //   412 extrh y[320] = z[58]                         scanning.py:42
+  add x15, x3, #1856
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //   407 ldy y1, [scratch+1856]                       scanning.py:32
+  movz x13, #0x1480
+  movk x13, #0x7e0, lsl #16
+  .inst 0x0020110d //   413 extrh y[128] = z[62]                         scanning.py:42
+  add x7, x3, #640
+  movk x7, #0x700, lsl #48
+  .inst 0x00201047 //   422 stx x7, [scratch+640]                        scanning.py:42
+  movz x8, #0x11c0
+  movk x8, #0x750, lsl #16
+  .inst 0x00201108 //   414 extrh x[448] = z[53]                         scanning.py:42
+  sub x10, x10, #3972
+  sub x10, x10, #32, lsl #12
+  .inst 0x0020124a //   429 vecint z[0] += x[200] + y[262]               scanning.py:26
   movz x16, #0x10c0
   movk x16, #0x7c0, lsl #16
-  .inst 0x00201110 //  1731 extrh x[192] = z[60]                         scanning.py:42
-  movz x14, #0x1580
-  movk x14, #0x770, lsl #16
-  .inst 0x0020110e //  1732 extrh y[384] = z[55]                         scanning.py:42
-  .inst 0x0020100b //  1723 ldx x1, [constants]                          scanning.py:32
-  movz x15, #0x1500
-  movk x15, #0x730, lsl #16
-  .inst 0x0020110f //  1733 extrh y[256] = z[51]                         scanning.py:42
-  movz x9, #0x1180
-  movk x9, #0x710, lsl #16
-  .inst 0x00201109 //  1734 extrh x[384] = z[49]                         scanning.py:42
-  add x8, x13, #1024, lsl #12
-  .inst 0x00201108 //  1735 extrh y[0] = z[43]                           scanning.py:42
-  add x7, x10, #136
-  add x7, x7, #242, lsl #12
-  .inst 0x00201247 //  1749 vecint z[1] += x[336] + y[206]               scanning.py:26
-  movz x10, #0x1000
-  movk x10, #0x690, lsl #16
-  .inst 0x0020110a //  1736 extrh x[0] = z[41]                           scanning.py:42
+  .inst 0x00201110 //   415 extrh x[192] = z[60]                         scanning.py:42
+  sub x14, x5, #204
+  sub x14, x14, #291, lsl #12
+  .inst 0x0020124e //   433 vecint z[0] += x[132] + y[66]                scanning.py:26
+  add x5, x2, #0
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //   410 ldy y1, [b]                                  scanning.py:56
+  add x9, x1, #256
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //   411 ldx x2, [a+256]                              scanning.py:56
+  movz x6, #0x1500
+  movk x6, #0x770, lsl #16
+  .inst 0x00201106 //   416 extrh y[256] = z[55]                         scanning.py:42
+  add x11, x10, #4036
+  add x11, x11, #304, lsl #12
+  .inst 0x0020124b //   434 vecint z[1] += x[396] + y[202]               scanning.py:26
+  add x12, x3, #896
+  movk x12, #0x500, lsl #48
+  .inst 0x0020104c //   427 stx x5, [scratch+896]                        scanning.py:42
+  add x15, x1, #320
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //   412 ldx x6, [a+320]                              scanning.py:56
   movz x13, #0x1140
-  movk x13, #0x750, lsl #16
-  .inst 0x0020110d //  1737 extrh x[320] = z[53]                         scanning.py:42
-  movk x5, #0x314a
-  movk x5, #0x14, lsl #16
-  .inst 0x00201245 //  1753 vecint z[1] += x[268] + y[330]               scanning.py:26
-  add x12, x15, #2816, lsl #12
-  .inst 0x0020110c //  1738 extrh y[256] = z[62]                         scanning.py:42
-  add x6, x4, #0
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //  1725 ldy y5, [constants]                          scanning.py:32
-  add x16, x3, #2432
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  1727 ldy y3, [scratch+2432]                       scanning.py:42
-  sub x14, x7, #12
-  sub x14, x14, #307, lsl #12
-  .inst 0x0020124e //  1752 vecint z[0] += x[132] + y[194]               scanning.py:26
-  sub x15, x15, #1024, lsl #12
-  .inst 0x0020110f //  1739 extrh y[256] = z[47]                         scanning.py:42
-  movk x7, #0x4810
-  movk x7, #0x3b0, lsl #16
-  .inst 0x00201247 //  1750 vecint z[59] += x[18] + y[16]                scanning.py:69
-  add x9, x10, #1024, lsl #12
-  .inst 0x00201109 //  1740 extrh x[0] = z[45]                           scanning.py:42
-  sub x8, x7, #3844
-  .inst 0x00201248 //  1754 vecint z[59] += x[14] + y[268]               scanning.py:69
+  movk x13, #0x790, lsl #16
+  .inst 0x0020110d //   417 extrh x[320] = z[57]                         scanning.py:42
+  add x7, x3, #576
+  movk x7, #0x600, lsl #48
+  .inst 0x00201067 //   412 sty y6, [scratch+576]                        scanning.py:42
+  movz x8, #0x1580
+  movk x8, #0x7b0, lsl #16
+  .inst 0x00201108 //   418 extrh y[384] = z[59]                         scanning.py:42
+  add x10, x10, #64
+  add x10, x10, #272, lsl #12
+  .inst 0x0020124a //   438 vecint z[1] += x[264] + y[326]               scanning.py:26
+  movz x16, #0x1100
+  movk x16, #0x7d0, lsl #16
+  .inst 0x00201110 //   419 extrh x[256] = z[61]                         scanning.py:42
+  add x14, x2, #64
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //   414 ldy y5, [b+64]                               scanning.py:58
+  movz x5, #0x14c0
+  movk x5, #0x7f0, lsl #16
+  .inst 0x00201105 //   420 extrh y[192] = z[63]                         scanning.py:42
+  sub x9, x10, #196
+  sub x9, x9, #17, lsl #12
+  .inst 0x00201249 //   444 vecint z[1] += x[196] + y[130]               scanning.py:26
+  add x6, x0, #192
+  movk x6, #0x100, lsl #48
+  .inst 0x002010a6 //   453 stz z1, [c+192]                              scanning.py:37
+  movz x11, #0x40
+  movk x11, #0x816, lsl #16
+  .inst 0x002011cb //   454 mac16 z[1::2] = x[384] (*) y[64]             scanning.py:56
+  movz x12, #0x140
+  movk x12, #0x12, lsl #16
+  .inst 0x002011cc //   458 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
+  add x15, x1, #192
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //   417 ldx x3, [a+192]                              scanning.py:56
+  add x13, x2, #128
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //   418 ldy y2, [b+128]                              scanning.py:58
+  add x7, x0, #128
+  .inst 0x002010a7 //   439 stz z0, [c+128]                              scanning.py:37
+  add x8, x1, #128
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //   419 ldx x6, [a+128]                              scanning.py:56
+  sub x10, x11, #320, lsl #12
+  .inst 0x002011ca //   440 mac16 z[0::2] = x[128] (*) y[64]             scanning.py:56
+  sub x16, x12, #240, lsl #12
+  .inst 0x002011d0 //   445 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
+  movz x14, #0x80
+  movk x14, #0x6, lsl #16
+  .inst 0x002011ce //   449 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
+  add x5, x14, #208, lsl #12
+  .inst 0x002011c5 //   462 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
+  add x9, x3, #1152
+  movk x9, #0x400, lsl #48
+  .inst 0x00201069 //   433 sty y4, [scratch+1152]                       scanning.py:42
+  add x6, x2, #192
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //   420 ldy y1, [b+192]                              scanning.py:58
+  movk x11, #0x16, lsl #16
+  .inst 0x002011cb //   466 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
+  sub x12, x8, #128
+  .inst 0x0020100c //   421 ldx x6, [a]                                  scanning.py:56
+  sub x15, x15, #128
+  .inst 0x0020100f //   422 ldx x3, [a+64]                               scanning.py:56
+  add x13, x2, #256
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //   423 ldy y4, [b+256]                              scanning.py:58
+  add x7, x1, #954
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //   424 ldx x2, [a+954]                              scanning.py:58
+  add x8, x2, #320
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //   426 ldy y5, [b+320]                              scanning.py:58
+  add x10, x3, #128
+  .inst 0x0020104a //   424 stx x0, [scratch+128]                        scanning.py:42
+  sub x16, x11, #304, lsl #12
+  .inst 0x002011d0 //   470 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
+  add x14, x5, #128
+  .inst 0x002011ce //   474 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
+  add x5, x1, #890
+  .inst 0x00201005 //   427 ldx x0, [a+890]                              scanning.py:58
+  add x9, x2, #384
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //   429 ldy y2, [b+384]                              scanning.py:58
+  add x6, x11, #256
+  .inst 0x002011c6 //   478 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
+  movz x11, #0x80
+  movk x11, #0x12, lsl #16
+  .inst 0x002011cb //   482 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  sub x12, x14, #208, lsl #12
+  .inst 0x002011cc //   486 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:56
+  add x15, x15, #762
+  .inst 0x0020100f //   430 ldx x3, [a+826]                              scanning.py:58
+  add x13, x13, #192
+  .inst 0x0020102d //   432 ldy y4, [b+448]                              scanning.py:58
+  sub x7, x14, #48, lsl #12
+  .inst 0x002011c7 //   490 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:62
+  add x8, x2, #512
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //   433 ldy y1, [b+512]                              scanning.py:58
+  sub x10, x14, #192
+  .inst 0x002011ca //   494 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:62
+  sub x14, x6, #320, lsl #12
+  .inst 0x002011ce //   498 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:62
+  movz x5, #0x80
+  .inst 0x002011c5 //   502 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:62
+  add x9, x2, #704
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //   439 ldy y5, [b+704]                              scanning.py:58
+  add x6, x1, #762
+  .inst 0x00201006 //   440 ldx x0, [a+762]                              scanning.py:58
+  add x11, x16, #192
+  .inst 0x002011cb //   506 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:62
+  add x15, x1, #698
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //   442 ldx x6, [a+698]                              scanning.py:58
+  add x13, x1, #634
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //   444 ldx x3, [a+634]                              scanning.py:58
+  movz x7, #0x40
+  .inst 0x002011c7 //   510 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:62
+  add x8, x2, #576
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //   446 ldy y4, [b+576]                              scanning.py:58
+  add x10, x2, #640
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //   447 ldy y1, [b+640]                              scanning.py:58
+  .inst 0x002011cc //   514 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:62
+  .inst 0x002011d0 //   518 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:62
+  sub x5, x14, #16, lsl #12
+  .inst 0x002011c5 //   522 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:62
+  add x9, x9, #128
+  .inst 0x00201029 //   450 ldy y5, [b+832]                              scanning.py:58
+  add x6, x1, #506
+  .inst 0x00201006 //   451 ldx x0, [a+506]                              scanning.py:58
+  add x11, x3, #1408
+  movk x11, #0x600, lsl #48
+  .inst 0x0020106b //   451 sty y6, [scratch+1408]                       scanning.py:42
+  add x15, x1, #762
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //   453 ldx x2, [a+762]                              scanning.py:58
+  add x13, x1, #570
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //   455 ldx x1, [a+570]                              scanning.py:58
+  add x8, x12, #192, lsl #12
+  .inst 0x002011c8 //   526 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:62
+  add x10, x7, #352, lsl #12
+  .inst 0x002011ca //   530 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:62
+  add x12, x1, #378
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //   457 ldx x6, [a+378]                              scanning.py:58
+  add x16, x2, #768
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //   459 ldy y1, [b+768]                              scanning.py:58
+  sub x5, x15, #320
+  .inst 0x00201005 //   460 ldx x2, [a+442]                              scanning.py:58
+  add x6, x2, #896
   movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  1729 ldx x2, [constants]                          scanning.py:32
-  movz x10, #0x1400
-  movk x10, #0x730, lsl #16
-  .inst 0x0020110a //  1741 extrh y[0] = z[51]                           scanning.py:42
-  movz x13, #0x1040
-  movk x13, #0x710, lsl #16
-  .inst 0x0020110d //  1742 extrh x[64] = z[49]                          scanning.py:42
+  .inst 0x00201026 //   462 ldy y2, [b+896]                              scanning.py:58
+  .inst 0x002011c7 //   534 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:62
+  .inst 0x002011ce //   538 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:62
+  movz x11, #0x80
+  movk x11, #0x6, lsl #16
+  .inst 0x002011cb //   542 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:62
+  add x15, x2, #960
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //   467 ldy y4, [b+960]                              scanning.py:58
+  add x13, x3, #1280
+  movk x13, #0x700, lsl #48
+  .inst 0x0020104d //   467 stx x7, [scratch+1280]                       scanning.py:42
+  add x8, x1, #314
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //   468 ldx x7, [a+314]                              scanning.py:58
+  movz x10, #0x100
+  movk x10, #0x7, lsl #16
+  movk x10, #0x5d, lsl #32
+  .inst 0x002011ca //   546 mac16 z[0::2] += x[448] (*) y[256]{:29}      scanning.py:62
+  movz x12, #0x1080
+  movk x12, #0x420, lsl #16
+  .inst 0x0020110c //   554 extrh x[128] = z[2]                          scanning.py:42
+  sub x16, x6, #192
+  .inst 0x00201030 //   475 ldy y2, [b+704]                              scanning.py:58
+  add x5, x11, #208, lsl #12
+  .inst 0x002011c5 //   550 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:62
+  add x6, x1, #506
   movk x6, #0x600, lsl #48
-  .inst 0x00201006 //  1731 ldx x6, [constants]                          scanning.py:32
-  sub x5, x16, #128
-  .inst 0x00201025 //  1733 ldy y3, [scratch+2304]                       scanning.py:42
-  add x16, x9, #3072, lsl #12
-  .inst 0x00201110 //  1743 extrh x[0] = z[57]                           scanning.py:42
-  movz x14, #0x1100
-  movk x14, #0x7d0, lsl #16
-  .inst 0x0020110e //  1744 extrh x[256] = z[61]                         scanning.py:42
-  add x15, x0, #896
-  .inst 0x002010af //  1761 stz z0, [c+896]                              scanning.py:37
-  movk x7, #0x2086
-  movk x7, #0x17, lsl #16
-  .inst 0x00201247 //  1757 vecint z[1] += x[456] + y[134]               scanning.py:26
-  .inst 0x0020110c //  1745 extrh y[256] = z[62]                         scanning.py:42
-  add x9, x8, #3836
-  add x9, x9, #14, lsl #12
-  .inst 0x00201249 //  1758 vecint z[59] += x[74] + y[8]                 scanning.py:69
-  .inst 0x0020100b //  1735 ldx x1, [constants]                          scanning.py:32
-  add x8, x8, #120
+  .inst 0x00201006 //   479 ldx x6, [a+506]                              scanning.py:58
+  add x7, x16, #64
+  .inst 0x00201027 //   481 ldy y2, [b+768]                              scanning.py:58
+  .inst 0x00201029 //   482 ldy y5, [b+832]                              scanning.py:58
+  add x14, x2, #896
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //   483 ldy y6, [b+896]                              scanning.py:58
+  add x11, x11, #176, lsl #12
+  .inst 0x002011cb //   555 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:62
+  add x15, x3, #1728
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //   484 ldx x1, [scratch+1728]                       scanning.py:42
+  add x13, x1, #378
+  .inst 0x0020100d //   485 ldx x0, [a+378]                              scanning.py:58
+  add x8, x1, #442
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //   487 ldx x3, [a+442]                              scanning.py:58
+  movz x10, #0x140
+  movk x10, #0x16, lsl #16
+  .inst 0x002011ca //   559 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:62
+  add x12, x5, #256
+  .inst 0x002011cc //   563 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:62
+  movz x16, #0x100
+  movk x16, #0x10, lsl #16
+  movk x16, #0x5d, lsl #32
+  .inst 0x002011d0 //   567 mac16 z[1::2] += x[0] (*) y[256]{:29}        scanning.py:62
+  movz x5, #0x10c0
+  movk x5, #0x430, lsl #16
+  .inst 0x00201105 //   573 extrh x[192] = z[3]                          scanning.py:42
+  add x6, x3, #1536
+  movk x6, #0x300, lsl #48
+  .inst 0x00201046 //   590 stx x3, [scratch+1536]                       scanning.py:42
+  movz x7, #0x1540
+  movk x7, #0x460, lsl #16
+  .inst 0x00201107 //   571 extrh y[320] = z[6]                          scanning.py:42
+  movz x9, #0x11c0
+  movk x9, #0x440, lsl #16
+  .inst 0x00201109 //   572 extrh x[448] = z[4]                          scanning.py:42
+  movz x14, #0xf800
+  movk x14, #0x1, lsl #16
+  movk x14, #0x5, lsl #32
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //   571 vecint z[0] += x[126] + 0                    scanning.py:23
+  movz x11, #0x1440
+  movk x11, #0x4a0, lsl #16
+  .inst 0x0020110b //   574 extrh y[64] = z[10]                          scanning.py:42
+  add x15, x14, #272, lsl #12
+  .inst 0x0020124f //   590 vecint z[1] += x[190] + 0                    scanning.py:23
+  movz x13, #0x1580
+  movk x13, #0x470, lsl #16
+  .inst 0x0020110d //   575 extrh y[384] = z[7]                          scanning.py:42
+  add x8, x3, #1920
+  movk x8, #0x600, lsl #48
+  .inst 0x00201068 //   592 sty y6, [scratch+1920]                       scanning.py:42
+  add x10, x3, #1472
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //   523 ldx x1, [scratch+1472]                       scanning.py:42
+  movz x12, #0x1080
+  movk x12, #0x480, lsl #16
+  .inst 0x0020110c //   576 extrh x[128] = z[8]                          scanning.py:42
+  movz x16, #0x1000
+  movk x16, #0x450, lsl #16
+  .inst 0x00201110 //   577 extrh x[0] = z[5]                            scanning.py:42
+  add x5, x5, #1536, lsl #12
+  .inst 0x00201105 //   578 extrh x[192] = z[9]                          scanning.py:42
+  movz x6, #0xf17a
+  movk x6, #0x17, lsl #16
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //   594 vecint z[1] += x[508] + y[378]               scanning.py:26
+  sub x7, x8, #320
+  .inst 0x00201007 //   539 ldx x6, [scratch+1600]                       scanning.py:42
+  add x9, x3, #1216
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //   540 ldy y4, [scratch+1216]                       scanning.py:42
+  sub x14, x6, #64
+  sub x14, x14, #272, lsl #12
+  .inst 0x0020124e //   589 vecint z[0] += x[444] + y[314]               scanning.py:26
+  sub x11, x8, #576
+  .inst 0x0020100b //   543 ldx x6, [scratch+1344]                       scanning.py:42
+  sub x15, x6, #324
+  sub x15, x15, #353, lsl #12
+  .inst 0x0020124f //   593 vecint z[0] += x[120] + y[54]                scanning.py:26
+  movz x13, #0x11c0
+  movk x13, #0x4c0, lsl #16
+  .inst 0x0020110d //   579 extrh x[448] = z[12]                         scanning.py:42
+  movz x8, #0x1400
+  movk x8, #0x4e0, lsl #16
+  .inst 0x00201108 //   580 extrh y[0] = z[14]                           scanning.py:42
+  movz x10, #0x1480
+  movk x10, #0x4b0, lsl #16
+  .inst 0x0020110a //   581 extrh y[128] = z[11]                         scanning.py:42
+  add x12, x3, #1664
+  .inst 0x0020104c //   594 stx x0, [scratch+1664]                       scanning.py:42
+  sub x16, x9, #1216
+  .inst 0x00201030 //   556 ldy y4, [scratch]                            scanning.py:42
+  movk x14, #0xd1f2
+  .inst 0x0020124e //   597 vecint z[0] += x[436] + y[498]               scanning.py:26
+  movz x5, #0x1540
+  movk x5, #0x520, lsl #16
+  .inst 0x00201105 //   582 extrh y[320] = z[18]                         scanning.py:42
+  sub x6, x6, #260
+  sub x6, x6, #81, lsl #12
+  .inst 0x00201246 //   598 vecint z[1] += x[184] + y[118]               scanning.py:26
+  add x7, x3, #1088
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //   568 ldx x1, [scratch+1088]                       scanning.py:42
+  movz x9, #0x1080
+  movk x9, #0x500, lsl #16
+  .inst 0x00201109 //   583 extrh x[128] = z[16]                         scanning.py:42
+  movk x15, #0xc12e
+  .inst 0x0020124f //   601 vecint z[0] += x[112] + y[302]               scanning.py:26
+  movz x11, #0x1000
+  movk x11, #0x4d0, lsl #16
+  .inst 0x0020110b //   584 extrh x[0] = z[13]                           scanning.py:42
+  movz x13, #0x1440
+  movk x13, #0x4f0, lsl #16
+  .inst 0x0020110d //   585 extrh y[64] = z[15]                          scanning.py:42
+  add x8, x16, #960
+  .inst 0x00201028 //   574 ldy y4, [scratch+960]                        scanning.py:42
+  add x10, x6, #4028
+  add x10, x10, #78, lsl #12
+  .inst 0x0020124a //   602 vecint z[1] += x[500] + y[50]                scanning.py:26
+  movz x12, #0x11c0
+  movk x12, #0x540, lsl #16
+  .inst 0x0020110c //   586 extrh x[448] = z[20]                         scanning.py:42
+  add x16, x3, #1792
+  movk x16, #0x300, lsl #48
+  .inst 0x00201050 //   595 stx x3, [scratch+1792]                       scanning.py:42
+  sub x14, x7, #384
+  .inst 0x0020100e //   576 ldx x1, [scratch+704]                        scanning.py:42
+  movz x5, #0x1400
+  movk x5, #0x560, lsl #16
+  .inst 0x00201105 //   587 extrh y[0] = z[22]                           scanning.py:42
+  add x6, x3, #576
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //   577 ldy y7, [scratch+576]                        scanning.py:42
+  add x7, x3, #832
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //   578 ldx x6, [scratch+832]                        scanning.py:42
+  add x9, x15, #188
+  add x9, x9, #79, lsl #12
+  .inst 0x00201249 //   605 vecint z[0] += x[428] + y[490]               scanning.py:26
+  movz x15, #0x1580
+  movk x15, #0x530, lsl #16
+  .inst 0x0020110f //   588 extrh y[384] = z[19]                         scanning.py:42
+  add x11, x7, #1344
+  .inst 0x0020106b //   605 sty y6, [scratch+2176]                       scanning.py:42
+  movz x13, #0x10c0
+  movk x13, #0x510, lsl #16
+  .inst 0x0020110d //   589 extrh x[192] = z[17]                         scanning.py:42
+  add x8, x3, #1984
+  .inst 0x00201048 //   601 stx x0, [scratch+1984]                       scanning.py:42
+  sub x10, x7, #512
+  .inst 0x0020100a //   580 ldx x6, [scratch+320]                        scanning.py:42
+  add x12, x9, #3972
+  add x12, x12, #192, lsl #12
+  .inst 0x0020124c //   606 vecint z[1] += x[176] + y[366]               scanning.py:26
+  movz x16, #0x1080
+  movk x16, #0x580, lsl #16
+  .inst 0x00201110 //   590 extrh x[128] = z[24]                         scanning.py:42
+  movz x14, #0x1540
+  movk x14, #0x5a0, lsl #16
+  .inst 0x0020110e //   591 extrh y[320] = z[26]                         scanning.py:42
+  sub x5, x9, #196
+  sub x5, x5, #81, lsl #12
+  .inst 0x00201245 //   609 vecint z[0] += x[104] + y[294]               scanning.py:26
+  add x6, x3, #448
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //   584 ldy y4, [scratch+448]                        scanning.py:42
+  movz x7, #0x1000
+  movk x7, #0x550, lsl #16
+  .inst 0x00201107 //   592 extrh x[0] = z[21]                           scanning.py:42
+  add x9, x3, #192
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //   585 ldy y7, [scratch+192]                        scanning.py:42
+  add x15, x3, #2048
+  movk x15, #0x100, lsl #48
+  .inst 0x0020106f //   602 sty y1, [scratch+2048]                       scanning.py:42
+  movz x11, #0x1440
+  movk x11, #0x570, lsl #16
+  .inst 0x0020110b //   593 extrh y[64] = z[23]                          scanning.py:42
+  add x13, x5, #3844
+  add x13, x13, #352, lsl #12
+  .inst 0x0020124d //   610 vecint z[1] += x[492] + y[42]                scanning.py:26
+  movz x8, #0x1400
+  movk x8, #0x5e0, lsl #16
+  .inst 0x00201108 //   594 extrh y[0] = z[30]                           scanning.py:42
+  movz x10, #0x11c0
+  movk x10, #0x5c0, lsl #16
+  .inst 0x0020110a //   595 extrh x[448] = z[28]                         scanning.py:42
+  add x12, x5, #188
+  add x12, x12, #79, lsl #12
+  .inst 0x0020124c //   613 vecint z[0] += x[420] + y[482]               scanning.py:26
+  movz x16, #0x1580
+  movk x16, #0x5b0, lsl #16
+  .inst 0x00201110 //   596 extrh y[384] = z[27]                         scanning.py:42
+  add x14, x3, #2112
+  movk x14, #0x300, lsl #48
+  .inst 0x0020104e //   606 stx x3, [scratch+2112]                       scanning.py:42
+  add x5, x9, #64
+  .inst 0x00201025 //   590 ldy y7, [scratch+256]                        scanning.py:42
+  movz x6, #0x10c0
+  movk x6, #0x590, lsl #16
+  .inst 0x00201106 //   597 extrh x[192] = z[25]                         scanning.py:42
+  add x7, x12, #3972
+  add x7, x7, #192, lsl #12
+  .inst 0x00201247 //   614 vecint z[1] += x[168] + y[358]               scanning.py:26
+  movz x9, #0x1080
+  movk x9, #0x600, lsl #16
+  .inst 0x00201109 //   598 extrh x[128] = z[32]                         scanning.py:42
+  movz x15, #0x1540
+  movk x15, #0x620, lsl #16
+  .inst 0x0020110f //   599 extrh y[320] = z[34]                         scanning.py:42
+  add x11, x3, #64
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //   593 ldx x1, [scratch+64]                         scanning.py:42
+  add x13, x3, #2240
+  .inst 0x0020104d //   609 stx x0, [scratch+2240]                       scanning.py:42
+  movz x8, #0x1000
+  movk x8, #0x5d0, lsl #16
+  .inst 0x00201108 //   600 extrh x[0] = z[29]                           scanning.py:42
+  add x10, x11, #2240
+  .inst 0x0020106a //   610 sty y1, [scratch+2304]                       scanning.py:42
+  movz x12, #0x1440
+  movk x12, #0x5f0, lsl #16
+  .inst 0x0020110c //   601 extrh y[64] = z[31]                          scanning.py:42
+  add x16, x7, #3772
+  add x16, x16, #78, lsl #12
+  .inst 0x00201250 //   618 vecint z[1] += x[484] + y[34]                scanning.py:26
+  movz x14, #0x1400
+  movk x14, #0x660, lsl #16
+  .inst 0x0020110e //   602 extrh y[0] = z[38]                           scanning.py:42
+  movz x5, #0x11c0
+  movk x5, #0x640, lsl #16
+  .inst 0x00201105 //   603 extrh x[448] = z[36]                         scanning.py:42
+  sub x6, x7, #72
+  sub x6, x6, #274, lsl #12
+  .inst 0x00201246 //   617 vecint z[0] += x[96] + y[286]                scanning.py:26
+  add x7, x3, #128
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //   597 ldx x6, [scratch+128]                        scanning.py:42
+  add x9, x3, #2368
+  movk x9, #0x300, lsl #48
+  .inst 0x00201049 //   614 stx x3, [scratch+2368]                       scanning.py:42
+  add x15, x7, #2304
+  .inst 0x0020106f //   613 sty y6, [scratch+2432]                       scanning.py:42
+  movz x11, #0x1580
+  movk x11, #0x630, lsl #16
+  .inst 0x0020110b //   604 extrh y[384] = z[35]                         scanning.py:42
+  movz x13, #0x10c0
+  movk x13, #0x610, lsl #16
+  .inst 0x0020110d //   605 extrh x[192] = z[33]                         scanning.py:42
+  add x8, x6, #64
+  add x8, x8, #272, lsl #12
+  .inst 0x00201248 //   622 vecint z[1] += x[160] + y[350]               scanning.py:26
+  add x10, x6, #188
+  add x10, x10, #79, lsl #12
+  .inst 0x0020124a //   621 vecint z[0] += x[412] + y[474]               scanning.py:26
+  add x12, x3, #2496
+  .inst 0x0020104c //   617 stx x0, [scratch+2496]                       scanning.py:42
+  add x16, x3, #512
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //   599 ldy y4, [scratch+512]                        scanning.py:42
+  add x14, x3, #384
+  .inst 0x0020100e //   600 ldx x0, [scratch+384]                        scanning.py:42
+  movz x5, #0x1040
+  movk x5, #0x680, lsl #16
+  .inst 0x00201105 //   606 extrh x[64] = z[40]                          scanning.py:42
+  movz x6, #0x1540
+  movk x6, #0x6a0, lsl #16
+  .inst 0x00201106 //   607 extrh y[320] = z[42]                         scanning.py:42
+  movz x7, #0x6116
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   625 vecint z[0] += x[24] + y[278]                scanning.py:26
+  add x9, x16, #512
+  .inst 0x00201029 //   602 ldy y4, [scratch+1024]                       scanning.py:42
+  add x15, x3, #2560
+  movk x15, #0x100, lsl #48
+  .inst 0x0020106f //   618 sty y1, [scratch+2560]                       scanning.py:42
+  movz x11, #0x1000
+  movk x11, #0x650, lsl #16
+  .inst 0x0020110b //   608 extrh x[0] = z[37]                           scanning.py:42
+  movz x13, #0x1440
+  movk x13, #0x670, lsl #16
+  .inst 0x0020110d //   609 extrh y[64] = z[39]                          scanning.py:42
+  add x8, x7, #3844
+  add x8, x8, #368, lsl #12
+  .inst 0x00201248 //   626 vecint z[1] += x[476] + y[26]                scanning.py:26
+  movz x10, #0x1400
+  movk x10, #0x6e0, lsl #16
+  .inst 0x0020110a //   610 extrh y[0] = z[46]                           scanning.py:42
+  add x12, x3, #2752
+  .inst 0x0020104c //   625 stx x0, [scratch+2752]                       scanning.py:42
+  add x16, x3, #896
+  .inst 0x00201010 //   604 ldx x0, [scratch+896]                        scanning.py:42
+  add x14, x3, #768
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //   605 ldy y7, [scratch+768]                        scanning.py:42
+  add x5, x3, #640
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //   606 ldx x6, [scratch+640]                        scanning.py:42
+  movz x6, #0x11c0
+  movk x6, #0x6c0, lsl #16
+  .inst 0x00201106 //   611 extrh x[448] = z[44]                         scanning.py:42
+  movz x7, #0x1080
+  movk x7, #0x690, lsl #16
+  .inst 0x00201107 //   612 extrh x[128] = z[41]                         scanning.py:42
+  add x9, x5, #2048
+  .inst 0x00201069 //   621 sty y6, [scratch+2688]                       scanning.py:42
+  movz x15, #0x1580
+  movk x15, #0x6b0, lsl #16
+  .inst 0x0020110f //   613 extrh y[384] = z[43]                         scanning.py:42
+  sub x11, x8, #3780
+  sub x11, x11, #96, lsl #12
+  .inst 0x0020124b //   630 vecint z[1] += x[88] + y[342]                scanning.py:26
+  sub x13, x8, #3656
+  sub x13, x13, #273, lsl #12
+  .inst 0x0020124d //   629 vecint z[0] += x[404] + y[466]               scanning.py:26
+  add x8, x5, #640
+  .inst 0x00201008 //   608 ldx x6, [scratch+1280]                       scanning.py:42
+  movz x10, #0x1040
+  movk x10, #0x700, lsl #16
+  .inst 0x0020110a //   614 extrh x[64] = z[48]                          scanning.py:42
+  add x12, x3, #1856
+  movk x12, #0x100, lsl #48
+  .inst 0x0020106c //   626 sty y1, [scratch+1856]                       scanning.py:42
+  movz x16, #0x1440
+  movk x16, #0x6f0, lsl #16
+  .inst 0x00201110 //   615 extrh y[64] = z[47]                          scanning.py:42
+  movz x14, #0x1540
+  movk x14, #0x720, lsl #16
+  .inst 0x0020110e //   616 extrh y[320] = z[50]                         scanning.py:42
+  add x5, x3, #1152
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //   610 ldy y7, [scratch+1152]                       scanning.py:42
+  add x6, x8, #320
+  .inst 0x00201066 //   630 sty y6, [scratch+1600]                       scanning.py:42
+  movz x7, #0x410e
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   633 vecint z[0] += x[16] + y[270]                scanning.py:26
+  movz x9, #0x1000
+  movk x9, #0x6d0, lsl #16
+  .inst 0x00201109 //   617 extrh x[0] = z[45]                           scanning.py:42
+  add x15, x3, #1408
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //   611 ldy y4, [scratch+1408]                       scanning.py:42
+  add x11, x7, #3844
+  add x11, x11, #368, lsl #12
+  .inst 0x0020124b //   634 vecint z[1] += x[468] + y[18]                scanning.py:26
+  movz x13, #0x11c0
+  movk x13, #0x740, lsl #16
+  .inst 0x0020110d //   618 extrh x[448] = z[52]                         scanning.py:42
+  movz x8, #0x1400
+  movk x8, #0x760, lsl #16
+  .inst 0x00201108 //   619 extrh y[0] = z[54]                           scanning.py:42
+  add x10, x3, #1728
+  movk x10, #0x200, lsl #48
+  .inst 0x0020104a //   629 stx x2, [scratch+1728]                       scanning.py:42
+  add x12, x7, #188
+  add x12, x12, #95, lsl #12
+  .inst 0x0020124c //   637 vecint z[0] += x[396] + y[458]               scanning.py:26
+  movz x16, #0x1080
+  movk x16, #0x710, lsl #16
+  .inst 0x00201110 //   620 extrh x[128] = z[49]                         scanning.py:42
+  movz x14, #0x1580
+  movk x14, #0x730, lsl #16
+  .inst 0x0020110e //   621 extrh y[384] = z[51]                         scanning.py:42
+  add x5, x7, #64
+  add x5, x5, #272, lsl #12
+  .inst 0x00201245 //   638 vecint z[1] += x[80] + y[334]                scanning.py:26
+  add x6, x2, #0
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //   615 ldy y7, [b]                                  scanning.py:56
+  add x7, x3, #1216
+  .inst 0x00201047 //   634 stx x0, [scratch+1216]                       scanning.py:42
+  movz x9, #0x1540
+  movk x9, #0x7a0, lsl #16
+  .inst 0x00201109 //   622 extrh y[320] = z[58]                         scanning.py:42
+  add x15, x1, #384
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //   616 ldx x1, [a+384]                              scanning.py:56
+  add x11, x3, #1472
+  movk x11, #0x100, lsl #48
+  .inst 0x0020106b //   632 sty y1, [scratch+1472]                       scanning.py:42
+  add x13, x3, #1344
+  movk x13, #0x600, lsl #48
+  .inst 0x0020106d //   638 sty y6, [scratch+1344]                       scanning.py:42
+  movz x8, #0x1440
+  movk x8, #0x770, lsl #16
+  .inst 0x00201108 //   623 extrh y[64] = z[55]                          scanning.py:42
+  movz x10, #0x1180
+  movk x10, #0x780, lsl #16
+  .inst 0x0020110a //   624 extrh x[384] = z[56]                         scanning.py:42
+  sub x12, x5, #72
+  sub x12, x12, #194, lsl #12
+  .inst 0x0020124c //   641 vecint z[0] += x[328] + y[262]               scanning.py:26
+  movz x16, #0x1000
+  movk x16, #0x750, lsl #16
+  .inst 0x00201110 //   625 extrh x[0] = z[53]                           scanning.py:42
+  movz x14, #0x1500
+  movk x14, #0x7e0, lsl #16
+  .inst 0x0020110e //   626 extrh y[256] = z[62]                         scanning.py:42
+  movz x5, #0x1580
+  movk x5, #0x7b0, lsl #16
+  .inst 0x00201105 //   627 extrh y[384] = z[59]                         scanning.py:42
+  add x6, x12, #3844
+  add x6, x6, #288, lsl #12
+  .inst 0x00201246 //   642 vecint z[1] += x[460] + y[10]                scanning.py:26
+  movz x7, #0x1140
+  movk x7, #0x7c0, lsl #16
+  .inst 0x00201107 //   628 extrh x[320] = z[60]                         scanning.py:42
+  movz x9, #0x11c0
+  movk x9, #0x790, lsl #16
+  .inst 0x00201109 //   629 extrh x[448] = z[57]                         scanning.py:42
+  add x15, x12, #64
+  add x15, x15, #272, lsl #12
+  .inst 0x0020124f //   646 vecint z[1] += x[392] + y[326]               scanning.py:26
+  add x11, x10, #1280, lsl #12
+  .inst 0x0020110b //   630 extrh x[384] = z[61]                         scanning.py:42
+  movz x13, #0x1540
+  movk x13, #0x7f0, lsl #16
+  .inst 0x0020110d //   631 extrh y[320] = z[63]                         scanning.py:42
+  add x8, x12, #4092
+  add x8, x8, #254, lsl #12
+  .inst 0x00201248 //   650 vecint z[1] += x[324] + y[258]               scanning.py:26
+  sub x10, x12, #68
+  sub x10, x10, #17, lsl #12
+  .inst 0x0020124a //   645 vecint z[0] += x[260] + y[194]               scanning.py:26
+  add x12, x1, #448
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //   626 ldx x4, [a+448]                              scanning.py:56
+  add x16, x2, #128
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //   627 ldy y3, [b+128]                              scanning.py:58
+  add x14, x2, #64
+  .inst 0x0020102e //   628 ldy y0, [b+64]                               scanning.py:58
+  add x5, x0, #320
+  movk x5, #0x100, lsl #48
+  .inst 0x002010a5 //   656 stz z1, [c+320]                              scanning.py:37
+  add x6, x0, #256
+  .inst 0x002010a6 //   651 stz z0, [c+256]                              scanning.py:37
+  add x7, x9, #1807, lsl #12
+  .inst 0x002011c7 //   652 mac16 z[0::2] = x[64] (*) y[448]             scanning.py:56
+  add x9, x9, #2111, lsl #12
+  .inst 0x002011c9 //   657 mac16 z[1::2] = x[256] (*) y[448]            scanning.py:56
+  sub x15, x12, #128
+  .inst 0x0020100f //   629 ldx x4, [a+320]                              scanning.py:56
+  add x11, x2, #192
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //   630 ldy y4, [b+192]                              scanning.py:58
+  add x13, x1, #256
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //   631 ldx x5, [a+256]                              scanning.py:56
+  movz x8, #0x11, lsl #16
+  .inst 0x002011c8 //   661 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
+  movz x10, #0xc0
+  movk x10, #0x14, lsl #16
+  .inst 0x002011ca //   665 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
+  movz x12, #0x100
+  movk x12, #0x15, lsl #16
+  .inst 0x002011cc //   669 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
+  add x16, x3, #1088
+  movk x16, #0x200, lsl #48
+  .inst 0x00201050 //   637 stx x2, [scratch+1088]                       scanning.py:42
+  movz x14, #0x4, lsl #16
+  .inst 0x002011ce //   673 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
+  add x5, x2, #320
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //   632 ldy y7, [b+320]                              scanning.py:58
+  sub x6, x10, #240, lsl #12
+  .inst 0x002011c6 //   677 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
+  sub x7, x13, #64
+  .inst 0x00201007 //   633 ldx x5, [a+192]                              scanning.py:56
+  add x9, x2, #256
+  .inst 0x00201029 //   634 ldy y0, [b+256]                              scanning.py:58
+  movz x15, #0x15, lsl #16
+  .inst 0x002011cf //   681 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+  sub x11, x12, #256, lsl #12
+  .inst 0x002011cb //   685 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
+  add x13, x1, #128
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //   635 ldx x4, [a+128]                              scanning.py:56
+  add x8, x3, #832
+  movk x8, #0x500, lsl #48
+  .inst 0x00201068 //   648 sty y5, [scratch+832]                        scanning.py:42
+  .inst 0x002011ce //   689 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
+  add x10, x2, #384
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //   636 ldy y3, [b+384]                              scanning.py:58
+  add x16, x2, #448
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //   637 ldy y5, [b+448]                              scanning.py:58
+  add x5, x7, #762
+  .inst 0x00201005 //   638 ldx x5, [a+954]                              scanning.py:58
+  movz x6, #0x1c0
+  movk x6, #0x14, lsl #16
+  .inst 0x002011c6 //   693 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
+  add x7, x1, #64
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //   640 ldx x2, [a+64]                               scanning.py:56
+  movz x9, #0xc0
+  movk x9, #0x12, lsl #16
+  .inst 0x002011c9 //   697 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+  add x15, x1, #0
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //   641 ldx x1, [a]                                  scanning.py:56
+  add x11, x2, #512
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //   642 ldy y4, [b+512]                              scanning.py:58
+  sub x13, x6, #288, lsl #12
+  .inst 0x002011cd //   701 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
+  add x8, x2, #576
+  .inst 0x00201028 //   643 ldy y0, [b+576]                              scanning.py:58
+  add x10, x7, #826
+  .inst 0x0020100a //   644 ldx x2, [a+890]                              scanning.py:58
+  movz x16, #0x140
+  movk x16, #0x11, lsl #16
+  .inst 0x002011d0 //   705 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+  .inst 0x002011cc //   709 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:62
+  movz x5, #0x12, lsl #16
+  .inst 0x002011c5 //   713 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:62
+  sub x6, x9, #272, lsl #12
+  .inst 0x002011c6 //   717 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
+  sub x7, x16, #192, lsl #12
+  .inst 0x002011c7 //   721 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
+  add x9, x1, #826
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //   652 ldx x4, [a+826]                              scanning.py:58
+  add x15, x2, #640
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //   654 ldy y5, [b+640]                              scanning.py:58
+  add x11, x3, #2624
+  movk x11, #0x300, lsl #48
+  .inst 0x0020104b //   653 stx x3, [scratch+2624]                       scanning.py:42
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //   659 ldx x3, [a+826]                              scanning.py:58
+  add x8, x2, #704
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //   655 ldy y3, [b+704]                              scanning.py:58
+  sub x10, x12, #304, lsl #12
+  .inst 0x002011ca //   725 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:62
+  add x16, x1, #698
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //   657 ldx x1, [a+698]                              scanning.py:58
+  add x12, x1, #634
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //   661 ldx x2, [a+634]                              scanning.py:58
+  .inst 0x002011ce //   729 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:62
+  add x5, x1, #442
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //   663 ldx x4, [a+442]                              scanning.py:58
+  add x15, x1, #762
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //   665 ldx x5, [a+762]                              scanning.py:58
+  .inst 0x002011c7 //   733 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
+  .inst 0x002011c6 //   737 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:62
+  add x11, x2, #768
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //   667 ldy y7, [b+768]                              scanning.py:58
+  add x9, x2, #832
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //   668 ldy y4, [b+832]                              scanning.py:58
+  add x8, x7, #224, lsl #12
+  .inst 0x002011c8 //   741 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:62
+  add x10, x1, #570
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   669 ldx x3, [a+570]                              scanning.py:58
+  .inst 0x002011cd //   745 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:62
+  add x16, x2, #896
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //   671 ldy y3, [b+896]                              scanning.py:58
+  movz x12, #0x100
+  movk x12, #0x3, lsl #16
+  .inst 0x002011cc //   749 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:62
+  add x14, x10, #128
+  .inst 0x0020100e //   674 ldx x3, [a+698]                              scanning.py:58
+  .inst 0x0020100f //   676 ldx x5, [a+762]                              scanning.py:58
+  add x5, x2, #704
+  .inst 0x00201025 //   678 ldy y0, [b+704]                              scanning.py:58
+  movz x7, #0x15, lsl #16
+  .inst 0x002011c7 //   753 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:62
+  add x6, x2, #896
+  .inst 0x00201026 //   679 ldy y0, [b+896]                              scanning.py:58
+  add x9, x3, #960
+  movk x9, #0x100, lsl #48
+  .inst 0x00201069 //   679 sty y1, [scratch+960]                        scanning.py:42
+  add x8, x2, #960
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //   680 ldy y1, [b+960]                              scanning.py:58
+  add x13, x1, #506
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //   681 ldx x2, [a+506]                              scanning.py:58
+  movz x16, #0xc0
+  movk x16, #0x2, lsl #16
+  .inst 0x002011d0 //   757 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:62
+  add x12, x2, #832
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //   683 ldy y5, [b+832]                              scanning.py:58
+  add x14, x9, #576
+  .inst 0x0020100e //   684 ldx x1, [scratch+1536]                       scanning.py:42
+  movz x15, #0x40
+  movk x15, #0x4, lsl #16
+  movk x15, #0x5d, lsl #32
+  .inst 0x002011cf //   761 mac16 z[0::2] += x[256] (*) y[64]{:29}       scanning.py:62
+  add x5, x3, #1664
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //   686 ldx x4, [scratch+1664]                       scanning.py:42
+  .inst 0x0020102b //   687 ldy y7, [b+768]                              scanning.py:58
+  movz x7, #0x1080
+  movk x7, #0x420, lsl #16
+  .inst 0x00201107 //   769 extrh x[128] = z[2]                          scanning.py:42
+  movz x6, #0x1c0
+  movk x6, #0x13, lsl #16
+  .inst 0x002011c6 //   765 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:62
+  add x9, x1, #634
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //   694 ldx x5, [a+634]                              scanning.py:58
+  movz x8, #0x140
+  movk x8, #0x15, lsl #16
+  .inst 0x002011c8 //   770 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
+  sub x13, x16, #2240
+  movk x13, #0x5, lsl #32
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   786 vecint z[0] += x[126] + 0                    scanning.py:23
+  .inst 0x0020100a //   702 ldx x3, [a+570]                              scanning.py:58
+  movz x16, #0x13, lsl #16
+  .inst 0x002011d0 //   774 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:62
+  sub x12, x10, #64
+  .inst 0x0020100c //   706 ldx x3, [a+506]                              scanning.py:58
+  add x14, x15, #240, lsl #12
+  .inst 0x002011ce //   778 mac16 z[1::2] += x[192] (*) y[64]{:29}       scanning.py:62
+  movz x15, #0x10c0
+  movk x15, #0x430, lsl #16
+  .inst 0x0020110f //   784 extrh x[192] = z[3]                          scanning.py:42
+  add x5, x13, #272, lsl #12
+  .inst 0x00201245 //   801 vecint z[1] += x[190] + 0                    scanning.py:23
+  movz x11, #0x1140
+  movk x11, #0x440, lsl #16
+  .inst 0x0020110b //   782 extrh x[320] = z[4]                          scanning.py:42
+  movz x7, #0x1500
+  movk x7, #0x460, lsl #16
+  .inst 0x00201107 //   783 extrh y[256] = z[6]                          scanning.py:42
+  add x6, x3, #2048
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //   726 ldy y7, [scratch+2048]                       scanning.py:42
+  add x9, x3, #1920
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //   727 ldy y3, [scratch+1920]                       scanning.py:42
+  add x8, x3, #1792
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //   728 ldx x1, [scratch+1792]                       scanning.py:42
+  movz x13, #0xf0fa
+  movk x13, #0x4, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   800 vecint z[0] += x[316] + y[250]               scanning.py:26
+  add x10, x3, #0
+  movk x10, #0x600, lsl #48
+  .inst 0x0020104a //   729 stx x6, [scratch]                            scanning.py:42
+  movz x16, #0x1180
+  movk x16, #0x450, lsl #16
+  .inst 0x00201110 //   785 extrh x[384] = z[5]                          scanning.py:42
+  add x12, x10, #704
+  .inst 0x0020104c //   802 stx x6, [scratch+704]                        scanning.py:42
+  movz x14, #0x1080
+  movk x14, #0x480, lsl #16
+  .inst 0x0020110e //   786 extrh x[128] = z[8]                          scanning.py:42
+  movz x15, #0x14c0
+  movk x15, #0x4a0, lsl #16
+  .inst 0x0020110f //   787 extrh y[192] = z[10]                         scanning.py:42
+  movz x5, #0x1540
+  movk x5, #0x470, lsl #16
+  .inst 0x00201105 //   788 extrh y[320] = z[7]                          scanning.py:42
+  add x11, x13, #64
+  add x11, x11, #272, lsl #12
+  .inst 0x0020124b //   805 vecint z[1] += x[380] + y[314]               scanning.py:26
+  add x7, x7, #1280, lsl #12
+  .inst 0x00201107 //   789 extrh y[256] = z[11]                         scanning.py:42
+  sub x6, x13, #68
+  sub x6, x6, #49, lsl #12
+  .inst 0x00201246 //   804 vecint z[0] += x[120] + y[182]               scanning.py:26
+  movz x9, #0x1400
+  movk x9, #0x4e0, lsl #16
+  .inst 0x00201109 //   790 extrh y[0] = z[14]                           scanning.py:42
+  movz x8, #0x1140
+  movk x8, #0x4c0, lsl #16
+  .inst 0x00201108 //   791 extrh x[320] = z[12]                         scanning.py:42
+  add x13, x3, #1984
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //   766 ldx x4, [scratch+1984]                       scanning.py:42
+  add x10, x6, #316
+  add x10, x10, #47, lsl #12
+  .inst 0x0020124a //   808 vecint z[0] += x[308] + y[498]               scanning.py:26
+  add x16, x3, #2112
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //   770 ldx x1, [scratch+2112]                       scanning.py:42
+  add x12, x3, #576
+  movk x12, #0x300, lsl #48
+  .inst 0x0020104c //   801 stx x3, [scratch+576]                        scanning.py:42
+  movz x14, #0x10c0
+  movk x14, #0x490, lsl #16
+  .inst 0x0020110e //   792 extrh x[192] = z[9]                          scanning.py:42
+  add x15, x6, #64
+  add x15, x15, #272, lsl #12
+  .inst 0x0020124f //   809 vecint z[1] += x[184] + y[246]               scanning.py:26
+  movz x5, #0x1440
+  movk x5, #0x4f0, lsl #16
+  .inst 0x00201105 //   793 extrh y[64] = z[15]                          scanning.py:42
+  add x11, x3, #2304
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //   779 ldy y7, [scratch+2304]                       scanning.py:42
+  movz x7, #0x1080
+  movk x7, #0x500, lsl #16
+  .inst 0x00201107 //   794 extrh x[128] = z[16]                         scanning.py:42
+  add x6, x13, #256
+  .inst 0x00201006 //   783 ldx x4, [scratch+2240]                       scanning.py:42
+  movz x9, #0x14c0
+  movk x9, #0x520, lsl #16
+  .inst 0x00201109 //   795 extrh y[192] = z[18]                         scanning.py:42
+  movz x8, #0x1180
+  movk x8, #0x4d0, lsl #16
+  .inst 0x00201108 //   796 extrh x[384] = z[13]                         scanning.py:42
+  add x13, x10, #3648
+  add x13, x13, #271, lsl #12
+  .inst 0x0020124d //   813 vecint z[1] += x[372] + y[50]                scanning.py:26
+  movz x10, #0x1140
+  movk x10, #0x540, lsl #16
+  .inst 0x0020110a //   797 extrh x[320] = z[20]                         scanning.py:42
+  movz x16, #0x1400
+  movk x16, #0x560, lsl #16
+  .inst 0x00201110 //   798 extrh y[0] = z[22]                           scanning.py:42
+  add x12, x3, #2176
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //   787 ldy y2, [scratch+2176]                       scanning.py:42
+  sub x14, x15, #72
+  sub x14, x14, #274, lsl #12
+  .inst 0x0020124e //   812 vecint z[0] += x[112] + y[174]               scanning.py:26
+  sub x15, x15, #3852
+  sub x15, x15, #226, lsl #12
+  .inst 0x0020124f //   816 vecint z[0] += x[300] + y[490]               scanning.py:26
+  add x5, x3, #64
+  movk x5, #0x600, lsl #48
+  .inst 0x00201045 //   813 stx x6, [scratch+64]                         scanning.py:42
+  add x11, x11, #256
+  .inst 0x0020102b //   789 ldy y7, [scratch+2560]                       scanning.py:42
+  sub x7, x6, #2048
+  .inst 0x00201067 //   806 sty y4, [scratch+192]                        scanning.py:42
+  add x6, x6, #256
+  .inst 0x00201006 //   790 ldx x4, [scratch+2496]                       scanning.py:42
+  add x9, x3, #448
+  movk x9, #0x100, lsl #48
+  .inst 0x00201069 //   810 sty y1, [scratch+448]                        scanning.py:42
+  add x8, x9, #1920
+  .inst 0x00201008 //   791 ldx x1, [scratch+2368]                       scanning.py:42
+  movz x13, #0x1500
+  movk x13, #0x530, lsl #16
+  .inst 0x0020110d //   799 extrh y[256] = z[19]                         scanning.py:42
+  add x10, x3, #320
+  movk x10, #0x300, lsl #48
+  .inst 0x0020104a //   809 stx x3, [scratch+320]                        scanning.py:42
+  movz x16, #0x10c0
+  movk x16, #0x510, lsl #16
+  .inst 0x00201110 //   800 extrh x[192] = z[17]                         scanning.py:42
+  add x12, x14, #64
+  add x12, x12, #272, lsl #12
+  .inst 0x0020124c //   817 vecint z[1] += x[176] + y[238]               scanning.py:26
+  movz x14, #0x1080
+  movk x14, #0x580, lsl #16
+  .inst 0x0020110e //   801 extrh x[128] = z[24]                         scanning.py:42
+  movz x15, #0x14c0
+  movk x15, #0x5a0, lsl #16
+  .inst 0x0020110f //   802 extrh y[192] = z[26]                         scanning.py:42
+  sub x5, x10, #192
+  .inst 0x00201045 //   817 stx x3, [scratch+128]                        scanning.py:42
+  add x11, x3, #2432
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //   794 ldy y2, [scratch+2432]                       scanning.py:42
+  sub x7, x12, #72
+  sub x7, x7, #274, lsl #12
+  .inst 0x00201247 //   820 vecint z[0] += x[104] + y[166]               scanning.py:26
+  add x6, x11, #256
+  .inst 0x00201026 //   795 ldy y2, [scratch+2688]                       scanning.py:42
+  movz x9, #0x1180
+  movk x9, #0x550, lsl #16
+  .inst 0x00201109 //   803 extrh x[384] = z[21]                         scanning.py:42
+  movz x8, #0x1440
+  movk x8, #0x570, lsl #16
+  .inst 0x00201108 //   804 extrh y[64] = z[23]                          scanning.py:42
+  add x13, x12, #3900
+  add x13, x13, #46, lsl #12
+  .inst 0x0020124d //   821 vecint z[1] += x[364] + y[42]                scanning.py:26
+  add x10, x3, #2624
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //   798 ldx x1, [scratch+2624]                       scanning.py:42
+  movz x16, #0x1140
+  movk x16, #0x5c0, lsl #16
+  .inst 0x00201110 //   805 extrh x[320] = z[28]                         scanning.py:42
+  add x12, x3, #256
+  movk x12, #0x400, lsl #48
+  .inst 0x0020106c //   816 sty y4, [scratch+256]                        scanning.py:42
+  movz x14, #0x10c0
+  movk x14, #0x590, lsl #16
+  .inst 0x0020110e //   806 extrh x[192] = z[25]                         scanning.py:42
+  movz x15, #0x1400
+  movk x15, #0x5e0, lsl #16
+  .inst 0x0020110f //   807 extrh y[0] = z[30]                           scanning.py:42
+  movz x5, #0x1500
+  movk x5, #0x5b0, lsl #16
+  .inst 0x00201105 //   808 extrh y[256] = z[27]                         scanning.py:42
+  add x11, x7, #316
+  add x11, x11, #47, lsl #12
+  .inst 0x0020124b //   824 vecint z[0] += x[292] + y[482]               scanning.py:26
+  add x7, x7, #64
+  add x7, x7, #272, lsl #12
+  .inst 0x00201247 //   825 vecint z[1] += x[168] + y[230]               scanning.py:26
+  movz x6, #0x14c0
+  movk x6, #0x620, lsl #16
+  .inst 0x00201106 //   809 extrh y[192] = z[34]                         scanning.py:42
+  movz x9, #0x1080
+  movk x9, #0x600, lsl #16
+  .inst 0x00201109 //   810 extrh x[128] = z[32]                         scanning.py:42
+  sub x8, x13, #3980
+  sub x8, x8, #322, lsl #12
+  .inst 0x00201248 //   828 vecint z[0] += x[96] + y[158]                scanning.py:26
+  sub x13, x10, #896
+  .inst 0x0020100d //   805 ldx x1, [scratch+1728]                       scanning.py:42
+  sub x10, x10, #2112
+  .inst 0x0020106a //   821 sty y1, [scratch+512]                        scanning.py:42
+  add x16, x3, #640
+  movk x16, #0x300, lsl #48
+  .inst 0x00201050 //   823 stx x3, [scratch+640]                        scanning.py:42
+  add x12, x3, #384
+  movk x12, #0x600, lsl #48
+  .inst 0x0020104c //   820 stx x6, [scratch+384]                        scanning.py:42
+  movz x14, #0x1440
+  movk x14, #0x5f0, lsl #16
+  .inst 0x0020110e //   811 extrh y[64] = z[31]                          scanning.py:42
+  movz x15, #0x1180
+  movk x15, #0x5d0, lsl #16
+  .inst 0x0020110f //   812 extrh x[384] = z[29]                         scanning.py:42
+  add x5, x7, #3900
+  add x5, x5, #46, lsl #12
+  .inst 0x00201245 //   829 vecint z[1] += x[356] + y[34]                scanning.py:26
+  movz x11, #0x1400
+  movk x11, #0x660, lsl #16
+  .inst 0x0020110b //   813 extrh y[0] = z[38]                           scanning.py:42
+  add x7, x16, #2112
+  .inst 0x00201007 //   807 ldx x3, [scratch+2752]                       scanning.py:42
+  movz x6, #0x1100
+  movk x6, #0x640, lsl #16
+  .inst 0x00201106 //   814 extrh x[256] = z[36]                         scanning.py:42
+  add x9, x3, #768
+  movk x9, #0x400, lsl #48
+  .inst 0x00201069 //   825 sty y4, [scratch+768]                        scanning.py:42
+  movz x8, #0x1500
+  movk x8, #0x630, lsl #16
+  .inst 0x00201108 //   815 extrh y[256] = z[35]                         scanning.py:42
+  add x13, x9, #384
+  .inst 0x0020106d //   832 sty y4, [scratch+1152]                       scanning.py:42
+  add x10, x3, #1856
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //   809 ldy y7, [scratch+1856]                       scanning.py:42
+  sub x16, x5, #3656
+  sub x16, x16, #289, lsl #12
+  .inst 0x00201250 //   832 vecint z[0] += x[220] + y[474]               scanning.py:26
+  movz x12, #0x10c0
+  movk x12, #0x610, lsl #16
+  .inst 0x0020110c //   816 extrh x[192] = z[33]                         scanning.py:42
+  sub x14, x5, #3908
+  sub x14, x14, #48, lsl #12
+  .inst 0x0020124e //   833 vecint z[1] += x[160] + y[222]               scanning.py:26
+  sub x15, x7, #1472
+  .inst 0x0020104f //   833 stx x3, [scratch+1280]                       scanning.py:42
+  sub x5, x7, #1536
+  .inst 0x00201005 //   811 ldx x3, [scratch+1216]                       scanning.py:42
+  movz x11, #0x1140
+  movk x11, #0x650, lsl #16
+  .inst 0x0020110b //   817 extrh x[320] = z[37]                         scanning.py:42
+  movz x7, #0x14c0
+  movk x7, #0x6a0, lsl #16
+  .inst 0x00201107 //   818 extrh y[192] = z[42]                         scanning.py:42
+  add x6, x3, #1600
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //   812 ldy y2, [scratch+1600]                       scanning.py:42
+  movz x9, #0x1080
+  movk x9, #0x680, lsl #16
+  .inst 0x00201109 //   819 extrh x[128] = z[40]                         scanning.py:42
+  sub x8, x14, #72
+  sub x8, x8, #274, lsl #12
+  .inst 0x00201248 //   836 vecint z[0] += x[88] + y[150]                scanning.py:26
+  add x13, x3, #1024
+  movk x13, #0x100, lsl #48
+  .inst 0x0020106d //   828 sty y1, [scratch+1024]                       scanning.py:42
+  movz x10, #0x1440
+  movk x10, #0x670, lsl #16
+  .inst 0x0020110a //   820 extrh y[64] = z[39]                          scanning.py:42
+  add x16, x3, #1472
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //   814 ldy y7, [scratch+1472]                       scanning.py:42
+  movz x12, #0x1500
+  movk x12, #0x6b0, lsl #16
+  .inst 0x0020110c //   821 extrh y[256] = z[43]                         scanning.py:42
+  add x14, x3, #1408
+  movk x14, #0x500, lsl #48
+  .inst 0x0020104e //   834 stx x5, [scratch+1408]                       scanning.py:42
+  sub x15, x6, #256
+  .inst 0x0020102f //   815 ldy y2, [scratch+1344]                       scanning.py:42
+  add x5, x13, #64
+  .inst 0x00201005 //   816 ldx x1, [scratch+1088]                       scanning.py:42
+  add x11, x13, #512
+  .inst 0x0020106b //   837 sty y1, [scratch+1536]                       scanning.py:42
+  add x7, x3, #1920
+  movk x7, #0x400, lsl #48
+  .inst 0x00201067 //   838 sty y4, [scratch+1920]                       scanning.py:42
+  add x6, x8, #3972
+  add x6, x6, #304, lsl #12
+  .inst 0x00201246 //   837 vecint z[1] += x[284] + y[26]                scanning.py:26
+  movz x9, #0x1400
+  movk x9, #0x6e0, lsl #16
+  .inst 0x00201109 //   822 extrh y[0] = z[46]                           scanning.py:42
+  movz x8, #0x1100
+  movk x8, #0x6c0, lsl #16
+  .inst 0x00201108 //   823 extrh x[256] = z[44]                         scanning.py:42
+  sub x13, x6, #3656
+  sub x13, x13, #273, lsl #12
+  .inst 0x0020124d //   840 vecint z[0] += x[212] + y[466]               scanning.py:26
+  sub x10, x16, #512
+  .inst 0x0020102a //   818 ldy y7, [scratch+960]                        scanning.py:42
+  movz x16, #0x10c0
+  movk x16, #0x690, lsl #16
+  .inst 0x00201110 //   824 extrh x[192] = z[41]                         scanning.py:42
+  sub x12, x6, #3908
+  sub x12, x12, #32, lsl #12
+  .inst 0x0020124c //   841 vecint z[1] += x[152] + y[214]               scanning.py:26
+  movz x14, #0x1140
+  movk x14, #0x6d0, lsl #16
+  .inst 0x0020110e //   825 extrh x[320] = z[45]                         scanning.py:42
+  movz x15, #0x14c0
+  movk x15, #0x720, lsl #16
+  .inst 0x0020110f //   826 extrh y[192] = z[50]                         scanning.py:42
+  movz x5, #0x1080
+  movk x5, #0x700, lsl #16
+  .inst 0x00201105 //   827 extrh x[128] = z[48]                         scanning.py:42
+  movz x11, #0x1440
+  movk x11, #0x6f0, lsl #16
+  .inst 0x0020110b //   828 extrh y[64] = z[47]                          scanning.py:42
+  movk x6, #0x5012
+  .inst 0x00201246 //   845 vecint z[1] += x[276] + y[18]                scanning.py:26
+  sub x7, x6, #3972
+  sub x7, x7, #304, lsl #12
+  .inst 0x00201247 //   844 vecint z[0] += x[80] + y[142]                scanning.py:26
+  movz x9, #0x1040
+  movk x9, #0x740, lsl #16
+  .inst 0x00201109 //   829 extrh x[64] = z[52]                          scanning.py:42
+  add x8, x3, #1664
+  movk x8, #0x300, lsl #48
+  .inst 0x00201048 //   841 stx x3, [scratch+1664]                       scanning.py:42
+  movz x13, #0x1400
+  movk x13, #0x760, lsl #16
+  .inst 0x0020110d //   830 extrh y[0] = z[54]                           scanning.py:42
+  add x10, x3, #0
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //   824 ldx x4, [scratch]                            scanning.py:42
+  movz x16, #0x1500
+  movk x16, #0x730, lsl #16
+  .inst 0x00201110 //   831 extrh y[256] = z[51]                         scanning.py:42
+  movz x12, #0x10c0
+  movk x12, #0x710, lsl #16
+  .inst 0x0020110c //   832 extrh x[192] = z[49]                         scanning.py:42
+  sub x14, x6, #3908
+  sub x14, x14, #32, lsl #12
+  .inst 0x0020124e //   849 vecint z[1] += x[144] + y[206]               scanning.py:26
+  add x15, x3, #1792
+  movk x15, #0x100, lsl #48
+  .inst 0x0020106f //   845 sty y1, [scratch+1792]                       scanning.py:42
+  movz x5, #0x31ca
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   848 vecint z[0] += x[12] + y[458]                scanning.py:26
+  movz x11, #0x15c0
+  movk x11, #0x7a0, lsl #16
+  .inst 0x0020110b //   833 extrh y[448] = z[58]                         scanning.py:42
+  movz x6, #0x1000
+  movk x6, #0x780, lsl #16
+  .inst 0x00201106 //   834 extrh x[0] = z[56]                           scanning.py:42
+  movz x7, #0x1440
+  movk x7, #0x770, lsl #16
+  .inst 0x00201107 //   835 extrh y[64] = z[55]                          scanning.py:42
+  add x9, x5, #4028
+  add x9, x9, #110, lsl #12
+  .inst 0x00201249 //   852 vecint z[0] += x[456] + y[390]               scanning.py:26
+  movz x8, #0x1080
+  movk x8, #0x750, lsl #16
+  .inst 0x00201108 //   836 extrh x[128] = z[53]                         scanning.py:42
+  movz x13, #0x14c0
+  movk x13, #0x7e0, lsl #16
+  .inst 0x0020110d //   837 extrh y[192] = z[62]                         scanning.py:42
+  add x10, x5, #3648
+  add x10, x10, #271, lsl #12
+  .inst 0x0020124a //   853 vecint z[1] += x[76] + y[10]                 scanning.py:26
+  movz x16, #0x1400
+  movk x16, #0x7b0, lsl #16
+  .inst 0x00201110 //   838 extrh y[0] = z[59]                           scanning.py:42
+  add x12, x3, #832
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //   832 ldy y2, [scratch+832]                        scanning.py:42
+  add x14, x3, #1984
+  movk x14, #0x500, lsl #48
+  .inst 0x0020104e //   842 stx x5, [scratch+1984]                       scanning.py:42
+  movz x15, #0x1140
+  movk x15, #0x7c0, lsl #16
+  .inst 0x0020110f //   839 extrh x[320] = z[60]                         scanning.py:42
+  add x5, x2, #0
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //   833 ldy y6, [b]                                  scanning.py:56
+  movz x11, #0x1040
+  movk x11, #0x790, lsl #16
+  .inst 0x0020110b //   840 extrh x[64] = z[57]                          scanning.py:42
+  add x6, x1, #512
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //   834 ldx x7, [a+512]                              scanning.py:56
+  sub x7, x9, #260
+  sub x7, x7, #49, lsl #12
+  .inst 0x00201247 //   856 vecint z[0] += x[260] + y[130]               scanning.py:26
+  add x9, x0, #384
+  .inst 0x002010a9 //   862 stz z0, [c+384]                              scanning.py:37
+  sub x8, x10, #3652
+  sub x8, x8, #16, lsl #12
+  .inst 0x00201248 //   857 vecint z[1] += x[8] + y[454]                 scanning.py:26
+  movz x13, #0x180
+  movk x13, #0x807, lsl #16
+  .inst 0x002011cd //   863 mac16 z[0::2] = x[448] (*) y[384]            scanning.py:56
+  add x10, x3, #896
+  movk x10, #0x600, lsl #48
+  .inst 0x0020104a //   835 stx x6, [scratch+896]                        scanning.py:42
+  add x16, x1, #576
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //   836 ldx x4, [a+576]                              scanning.py:56
+  add x12, x2, #64
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //   837 ldy y2, [b+64]                               scanning.py:58
+  add x14, x3, #2048
+  movk x14, #0x400, lsl #48
+  .inst 0x0020106e //   848 sty y4, [scratch+2048]                       scanning.py:42
+  sub x15, x13, #879, lsl #12
+  .inst 0x0020110f //   841 extrh x[384] = z[61]                         scanning.py:42
+  add x5, x2, #128
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //   838 ldy y7, [b+128]                              scanning.py:58
+  add x11, x1, #448
+  .inst 0x0020100b //   839 ldx x0, [a+448]                              scanning.py:56
+  movz x6, #0x1500
+  movk x6, #0x7f0, lsl #16
+  .inst 0x00201106 //   842 extrh y[256] = z[63]                         scanning.py:42
+  add x7, x7, #64
+  add x7, x7, #272, lsl #12
+  .inst 0x00201247 //   861 vecint z[1] += x[324] + y[194]               scanning.py:26
+  add x9, x0, #448
+  movk x9, #0x100, lsl #48
+  .inst 0x002010a9 //   867 stz z1, [c+448]                              scanning.py:37
+  add x8, x13, #208, lsl #12
+  .inst 0x002011c8 //   868 mac16 z[1::2] = x[256] (*) y[384]            scanning.py:56
+  sub x13, x16, #192
+  .inst 0x0020100d //   840 ldx x4, [a+384]                              scanning.py:56
+  movz x10, #0x80
+  movk x10, #0x17, lsl #16
+  .inst 0x002011ca //   872 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
+  add x16, x2, #192
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //   841 ldy y3, [b+192]                              scanning.py:58
+  movz x12, #0x1c0
+  movk x12, #0x10, lsl #16
+  .inst 0x002011cc //   876 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
+  movz x14, #0xc0
+  movk x14, #0x14, lsl #16
+  .inst 0x002011ce //   880 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
+  movz x15, #0x80
+  .inst 0x002011cf //   884 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
+  sub x5, x12, #192, lsl #12
+  .inst 0x002011c5 //   888 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
+  add x11, x1, #128
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //   842 ldx x5, [a+128]                              scanning.py:56
+  add x6, x2, #384
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //   843 ldy y7, [b+384]                              scanning.py:58
+  add x7, x1, #320
+  .inst 0x00201007 //   844 ldx x0, [a+320]                              scanning.py:56
+  movz x9, #0xc0
+  .inst 0x002011c9 //   892 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
+  add x8, x3, #2176
+  movk x8, #0x100, lsl #48
+  .inst 0x00201048 //   857 stx x1, [scratch+2176]                       scanning.py:42
+  add x13, x2, #256
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //   845 ldy y6, [b+256]                              scanning.py:58
+  add x10, x1, #64
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //   846 ldx x1, [a+64]                               scanning.py:56
+  sub x16, x12, #64
+  .inst 0x002011d0 //   896 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
+  add x15, x2, #640
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //   847 ldy y2, [b+640]                              scanning.py:58
+  add x5, x1, #256
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //   848 ldx x4, [a+256]                              scanning.py:56
+  sub x11, x16, #192, lsl #12
+  .inst 0x002011cb //   900 mac16 z[0::2] += x[256] (*) y[384]           scanning.py:56
+  add x6, x2, #320
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //   849 ldy y3, [b+320]                              scanning.py:58
+  .inst 0x002011ce //   904 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
+  add x7, x5, #698
+  .inst 0x00201007 //   850 ldx x4, [a+954]                              scanning.py:58
+  add x8, x1, #0
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //   852 ldx x7, [a]                                  scanning.py:56
+  add x13, x13, #192
+  .inst 0x0020102d //   853 ldy y6, [b+448]                              scanning.py:58
+  add x10, x1, #192
+  .inst 0x0020100a //   854 ldx x0, [a+192]                              scanning.py:56
+  .inst 0x002011cc //   908 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
+  .inst 0x002011c9 //   912 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
+  add x16, x6, #256
+  .inst 0x00201030 //   855 ldy y3, [b+576]                              scanning.py:58
+  sub x15, x12, #176, lsl #12
+  .inst 0x002011cf //   916 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
+  add x5, x11, #272, lsl #12
+  .inst 0x002011c5 //   920 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
+  add x11, x1, #890
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //   857 ldx x5, [a+890]                              scanning.py:58
+  add x6, x3, #2304
+  movk x6, #0x400, lsl #48
+  .inst 0x00201066 //   859 sty y4, [scratch+2304]                       scanning.py:42
+  add x14, x1, #826
+  .inst 0x0020100e //   859 ldx x0, [a+826]                              scanning.py:58
+  add x7, x2, #768
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //   861 ldy y4, [b+768]                              scanning.py:58
+  add x8, x2, #640
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //   862 ldy y7, [b+640]                              scanning.py:58
+  sub x13, x5, #320, lsl #12
+  .inst 0x002011cd //   924 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
+  add x10, x2, #512
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //   863 ldy y6, [b+512]                              scanning.py:58
+  sub x12, x5, #224, lsl #12
+  .inst 0x002011cc //   928 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+  sub x9, x5, #64, lsl #12
+  .inst 0x002011c9 //   932 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+  movz x16, #0xc0
+  movk x16, #0x17, lsl #16
+  .inst 0x002011d0 //   936 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
+  sub x15, x16, #304, lsl #12
+  .inst 0x002011cf //   940 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:62
+  add x5, x10, #192
+  .inst 0x00201025 //   868 ldy y6, [b+704]                              scanning.py:58
+  add x11, x1, #762
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //   869 ldx x4, [a+762]                              scanning.py:58
+  movz x6, #0x80
+  movk x6, #0x5, lsl #16
+  .inst 0x002011c6 //   944 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:62
+  add x7, x1, #954
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //   871 ldx x5, [a+954]                              scanning.py:58
+  movz x8, #0x1c0
+  movk x8, #0x15, lsl #16
+  .inst 0x002011c8 //   948 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:62
+  add x13, x2, #960
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //   873 ldy y7, [b+960]                              scanning.py:58
+  sub x10, x7, #320
+  .inst 0x0020100a //   874 ldx x5, [a+634]                              scanning.py:58
+  movz x12, #0x180
+  .inst 0x002011cc //   952 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:62
+  add x16, x15, #64
+  .inst 0x002011d0 //   956 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
+  add x15, x1, #890
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //   881 ldx x1, [a+890]                              scanning.py:58
+  add x5, x2, #832
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //   883 ldy y4, [b+832]                              scanning.py:58
+  sub x11, x11, #64
+  .inst 0x0020100b //   884 ldx x4, [a+698]                              scanning.py:58
+  .inst 0x002011d0 //   960 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
+  .inst 0x0020100e //   886 ldx x0, [a+826]                              scanning.py:58
+  add x6, x2, #768
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //   888 ldy y2, [b+768]                              scanning.py:58
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //   889 ldx x7, [a+634]                              scanning.py:58
+  add x7, x2, #896
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //   891 ldy y3, [b+896]                              scanning.py:58
+  movz x8, #0xc0
+  movk x8, #0x5, lsl #16
+  .inst 0x002011c8 //   964 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:62
+  .inst 0x00201025 //   892 ldy y4, [b+832]                              scanning.py:58
+  .inst 0x002011c9 //   968 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:62
+  movz x13, #0x80
+  movk x13, #0x10, lsl #16
+  .inst 0x002011cd //   972 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:62
+  sub x12, x15, #128
+  .inst 0x0020100c //   897 ldx x1, [a+762]                              scanning.py:58
+  add x15, x16, #208, lsl #12
+  .inst 0x002011cf //   976 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:62
+  add x11, x1, #570
+  .inst 0x0020100b //   901 ldx x0, [a+570]                              scanning.py:58
+  add x16, x1, #698
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //   903 ldx x5, [a+698]                              scanning.py:58
+  movz x14, #0x1c0
+  movk x14, #0x5d, lsl #32
+  .inst 0x002011ce //   980 mac16 z[0::2] += x[0] (*) y[448]{:29}        scanning.py:62
+  add x6, x6, #128
+  .inst 0x00201026 //   905 ldy y2, [b+896]                              scanning.py:58
+  movz x10, #0x1000
+  movk x10, #0x420, lsl #16
+  .inst 0x0020110a //   988 extrh x[0] = z[2]                            scanning.py:42
+  add x7, x13, #80, lsl #12
+  .inst 0x002011c7 //   984 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:62
+  add x8, x14, #368, lsl #12
+  .inst 0x002011c8 //   989 mac16 z[1::2] += x[448] (*) y[448]{:29}      scanning.py:62
+  movz x5, #0x1040
+  movk x5, #0x430, lsl #16
+  .inst 0x00201105 //   995 extrh x[64] = z[3]                           scanning.py:42
+  movk x13, #0xf800
+  movk x13, #0x5, lsl #32
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  1012 vecint z[1] += x[62] + 0                     scanning.py:23
+  add x9, x3, #2112
+  movk x9, #0x600, lsl #48
+  .inst 0x00201049 //   921 stx x6, [scratch+2112]                       scanning.py:42
+  add x12, x3, #576
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //   925 ldx x7, [scratch+576]                        scanning.py:42
+  sub x15, x13, #144, lsl #12
+  .inst 0x0020124f //  1005 vecint z[0] += x[510] + 0                    scanning.py:23
+  add x11, x10, #768, lsl #12
+  .inst 0x0020110b //   996 extrh x[0] = z[5]                            scanning.py:42
+  add x16, x3, #320
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //   933 ldx x4, [scratch+320]                        scanning.py:42
+  add x14, x3, #2368
+  .inst 0x0020104e //  1013 stx x0, [scratch+2368]                       scanning.py:42
+  movz x6, #0x11c0
+  movk x6, #0x440, lsl #16
+  .inst 0x00201106 //   993 extrh x[448] = z[4]                          scanning.py:42
+  movz x10, #0x1580
+  movk x10, #0x460, lsl #16
+  .inst 0x0020110a //   994 extrh y[384] = z[6]                          scanning.py:42
+  add x7, x3, #192
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //   941 ldy y2, [scratch+192]                        scanning.py:42
+  movz x8, #0x14c0
+  movk x8, #0x4a0, lsl #16
+  .inst 0x00201108 //   997 extrh y[192] = z[10]                         scanning.py:42
+  movz x5, #0x1140
+  movk x5, #0x480, lsl #16
+  .inst 0x00201105 //   998 extrh x[320] = z[8]                          scanning.py:42
+  movz x13, #0x15c0
+  movk x13, #0x470, lsl #16
+  .inst 0x0020110d //   999 extrh y[448] = z[7]                          scanning.py:42
+  add x9, x12, #1856
+  .inst 0x00201069 //  1016 sty y7, [scratch+2432]                       scanning.py:42
+  movz x12, #0x1500
+  movk x12, #0x4b0, lsl #16
+  .inst 0x0020110c //  1000 extrh y[256] = z[11]                         scanning.py:42
+  add x15, x3, #704
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //   957 ldx x6, [scratch+704]                        scanning.py:42
+  movz x11, #0xf1ba
+  movk x11, #0x17, lsl #16
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  1016 vecint z[1] += x[508] + y[442]               scanning.py:26
+  sub x16, x11, #64
+  sub x16, x16, #272, lsl #12
+  .inst 0x00201250 //  1011 vecint z[0] += x[444] + y[378]               scanning.py:26
+  movz x14, #0x1000
+  movk x14, #0x4c0, lsl #16
+  .inst 0x0020110e //  1001 extrh x[0] = z[12]                           scanning.py:42
+  add x6, x3, #448
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //   969 ldy y5, [scratch+448]                        scanning.py:42
+  sub x10, x11, #260
+  sub x10, x10, #305, lsl #12
+  .inst 0x0020124a //  1015 vecint z[0] += x[312] + y[182]               scanning.py:26
+  movz x7, #0x1580
+  movk x7, #0x4e0, lsl #16
+  .inst 0x00201107 //  1002 extrh y[384] = z[14]                         scanning.py:42
+  sub x8, x9, #2368
+  .inst 0x00201008 //   977 ldx x7, [scratch+64]                         scanning.py:42
+  sub x5, x11, #72
+  sub x5, x5, #258, lsl #12
+  .inst 0x00201245 //  1019 vecint z[0] += x[500] + y[370]               scanning.py:26
+  movz x13, #0x1180
+  movk x13, #0x490, lsl #16
+  .inst 0x0020110d //  1003 extrh x[384] = z[9]                          scanning.py:42
+  add x9, x3, #256
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //   985 ldy y2, [scratch+256]                        scanning.py:42
+  sub x12, x11, #196
+  sub x12, x12, #33, lsl #12
+  .inst 0x0020124c //  1020 vecint z[1] += x[376] + y[246]               scanning.py:26
+  movz x15, #0x1140
+  movk x15, #0x500, lsl #16
+  .inst 0x0020110f //  1004 extrh x[320] = z[16]                         scanning.py:42
+  add x11, x3, #128
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //   990 ldx x4, [scratch+128]                        scanning.py:42
+  movz x16, #0x14c0
+  movk x16, #0x520, lsl #16
+  .inst 0x00201110 //  1005 extrh y[192] = z[18]                         scanning.py:42
+  movk x10, #0xc0ae
+  .inst 0x0020124a //  1023 vecint z[0] += x[304] + y[174]               scanning.py:26
+  add x14, x9, #512
+  .inst 0x0020102e //   995 ldy y2, [scratch+768]                        scanning.py:42
+  add x6, x11, #2432
+  .inst 0x00201066 //  1017 sty y4, [scratch+2560]                       scanning.py:42
+  add x7, x8, #320
+  .inst 0x00201007 //   996 ldx x7, [scratch+384]                        scanning.py:42
+  movz x8, #0x15c0
+  movk x8, #0x4f0, lsl #16
+  .inst 0x00201108 //  1006 extrh y[448] = z[15]                         scanning.py:42
+  add x5, x3, #512
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   997 ldy y5, [scratch+512]                        scanning.py:42
+  add x13, x3, #2240
+  movk x13, #0x100, lsl #48
+  .inst 0x0020104d //  1012 stx x1, [scratch+2240]                       scanning.py:42
+  movz x9, #0x1040
+  movk x9, #0x4d0, lsl #16
+  .inst 0x00201109 //  1007 extrh x[64] = z[13]                          scanning.py:42
+  sub x12, x12, #3908
+  sub x12, x12, #80, lsl #12
+  .inst 0x0020124c //  1024 vecint z[1] += x[52] + y[434]                scanning.py:26
+  movz x15, #0x1000
+  movk x15, #0x540, lsl #16
+  .inst 0x0020110f //  1008 extrh x[0] = z[20]                           scanning.py:42
+  movz x11, #0x1500
+  movk x11, #0x530, lsl #16
+  .inst 0x0020110b //  1009 extrh y[256] = z[19]                         scanning.py:42
+  movz x16, #0x1580
+  movk x16, #0x560, lsl #16
+  .inst 0x00201110 //  1010 extrh y[384] = z[22]                         scanning.py:42
+  add x10, x13, #384
+  .inst 0x0020104a //  1024 stx x1, [scratch+2624]                       scanning.py:42
+  sub x14, x6, #1920
+  .inst 0x0020100e //  1001 ldx x4, [scratch+640]                        scanning.py:42
+  add x6, x3, #2496
+  movk x6, #0x600, lsl #48
+  .inst 0x00201046 //  1020 stx x6, [scratch+2496]                       scanning.py:42
+  add x7, x7, #2304
+  .inst 0x00201067 //  1023 sty y7, [scratch+2688]                       scanning.py:42
+  sub x8, x12, #72
+  sub x8, x8, #146, lsl #12
+  .inst 0x00201248 //  1027 vecint z[0] += x[492] + y[362]               scanning.py:26
+  add x5, x5, #512
+  .inst 0x00201025 //  1002 ldy y5, [scratch+1024]                       scanning.py:42
+  sub x13, x7, #1792
+  .inst 0x0020100d //  1003 ldx x7, [scratch+896]                        scanning.py:42
+  movz x9, #0x1180
+  movk x9, #0x510, lsl #16
+  .inst 0x00201109 //  1011 extrh x[384] = z[17]                         scanning.py:42
+  add x12, x12, #3900
+  add x12, x12, #78, lsl #12
+  .inst 0x0020124c //  1028 vecint z[1] += x[368] + y[238]               scanning.py:26
+  movz x15, #0x1140
+  movk x15, #0x580, lsl #16
+  .inst 0x0020110f //  1012 extrh x[320] = z[24]                         scanning.py:42
+  movz x11, #0x14c0
+  movk x11, #0x5a0, lsl #16
+  .inst 0x0020110b //  1013 extrh y[192] = z[26]                         scanning.py:42
+  movz x16, #0x1040
+  movk x16, #0x550, lsl #16
+  .inst 0x00201110 //  1014 extrh x[64] = z[21]                          scanning.py:42
+  sub x10, x8, #196
+  sub x10, x10, #49, lsl #12
+  .inst 0x0020124a //  1031 vecint z[0] += x[296] + y[166]               scanning.py:26
+  add x14, x14, #640
+  .inst 0x0020100e //  1007 ldx x4, [scratch+1280]                       scanning.py:42
+  add x6, x6, #256
+  .inst 0x00201046 //  1028 stx x6, [scratch+2752]                       scanning.py:42
+  movz x7, #0x15c0
+  movk x7, #0x570, lsl #16
+  .inst 0x00201107 //  1015 extrh y[448] = z[23]                         scanning.py:42
+  add x8, x8, #64
+  add x8, x8, #144, lsl #12
+  .inst 0x00201248 //  1032 vecint z[1] += x[44] + y[426]                scanning.py:26
+  movz x5, #0x1580
+  movk x5, #0x5e0, lsl #16
+  .inst 0x00201105 //  1016 extrh y[384] = z[30]                         scanning.py:42
+  add x13, x9, #2048, lsl #12
+  .inst 0x0020110d //  1017 extrh x[384] = z[25]                         scanning.py:42
+  sub x9, x6, #1536
+  .inst 0x00201049 //  1034 stx x6, [scratch+1216]                       scanning.py:42
+  movz x12, #0x1000
+  movk x12, #0x5c0, lsl #16
+  .inst 0x0020110c //  1018 extrh x[0] = z[28]                           scanning.py:42
+  add x15, x14, #576
+  .inst 0x0020106f //  1026 sty y4, [scratch+1856]                       scanning.py:42
+  add x11, x3, #1152
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //  1012 ldy y2, [scratch+1152]                       scanning.py:42
+  movz x16, #0x1500
+  movk x16, #0x5b0, lsl #16
+  .inst 0x00201110 //  1019 extrh y[256] = z[27]                         scanning.py:42
+  sub x10, x8, #72
+  sub x10, x10, #146, lsl #12
+  .inst 0x0020124a //  1035 vecint z[0] += x[484] + y[354]               scanning.py:26
+  add x14, x8, #3900
+  add x14, x14, #78, lsl #12
+  .inst 0x0020124e //  1036 vecint z[1] += x[360] + y[230]               scanning.py:26
+  movz x6, #0x1140
+  movk x6, #0x600, lsl #16
+  .inst 0x00201106 //  1020 extrh x[320] = z[32]                         scanning.py:42
+  movz x7, #0x14c0
+  movk x7, #0x620, lsl #16
+  .inst 0x00201107 //  1021 extrh y[192] = z[34]                         scanning.py:42
+  add x8, x3, #1728
+  movk x8, #0x100, lsl #48
+  .inst 0x00201048 //  1031 stx x1, [scratch+1728]                       scanning.py:42
+  sub x5, x15, #384
+  .inst 0x00201065 //  1036 sty y4, [scratch+1472]                       scanning.py:42
+  movz x13, #0x1040
+  movk x13, #0x5d0, lsl #16
+  .inst 0x0020110d //  1022 extrh x[64] = z[29]                          scanning.py:42
+  sub x9, x10, #196
+  sub x9, x9, #49, lsl #12
+  .inst 0x00201249 //  1039 vecint z[0] += x[288] + y[158]               scanning.py:26
+  add x12, x3, #1600
+  movk x12, #0x700, lsl #48
+  .inst 0x0020106c //  1032 sty y7, [scratch+1600]                       scanning.py:42
+  movz x15, #0x15c0
+  movk x15, #0x5f0, lsl #16
+  .inst 0x0020110f //  1023 extrh y[448] = z[31]                         scanning.py:42
+  add x11, x10, #64
+  add x11, x11, #144, lsl #12
+  .inst 0x0020124b //  1040 vecint z[1] += x[36] + y[418]                scanning.py:26
+  movz x16, #0x1000
+  movk x16, #0x640, lsl #16
+  .inst 0x00201110 //  1024 extrh x[0] = z[36]                           scanning.py:42
+  movz x10, #0x1580
+  movk x10, #0x660, lsl #16
+  .inst 0x0020110a //  1025 extrh y[384] = z[38]                         scanning.py:42
+  movz x14, #0x1180
+  movk x14, #0x610, lsl #16
+  .inst 0x0020110e //  1026 extrh x[384] = z[33]                         scanning.py:42
+  movz x6, #0x1500
+  movk x6, #0x630, lsl #16
+  .inst 0x00201106 //  1027 extrh y[256] = z[35]                         scanning.py:42
+  sub x7, x5, #1472
+  .inst 0x00201067 //  1044 sty y4, [scratch]                            scanning.py:42
+  add x8, x5, #192
+  .inst 0x00201008 //  1020 ldx x4, [scratch+1664]                       scanning.py:42
+  sub x5, x12, #256
+  .inst 0x00201065 //  1040 sty y7, [scratch+1344]                       scanning.py:42
+  add x13, x9, #64
+  add x13, x13, #272, lsl #12
+  .inst 0x0020124d //  1044 vecint z[1] += x[352] + y[222]               scanning.py:26
+  add x9, x6, #1792, lsl #12
+  .inst 0x00201109 //  1028 extrh y[256] = z[42]                         scanning.py:42
+  sub x12, x12, #192
+  .inst 0x0020100c //  1022 ldx x7, [scratch+1408]                       scanning.py:42
+  add x15, x15, #2048, lsl #12
+  .inst 0x0020110f //  1029 extrh y[448] = z[39]                         scanning.py:42
+  add x11, x3, #1536
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //  1023 ldy y5, [scratch+1536]                       scanning.py:42
+  sub x16, x13, #3972
+  sub x16, x16, #224, lsl #12
+  .inst 0x00201250 //  1043 vecint z[0] += x[476] + y[346]               scanning.py:26
+  movz x10, #0x1140
+  movk x10, #0x680, lsl #16
+  .inst 0x0020110a //  1030 extrh x[320] = z[40]                         scanning.py:42
+  add x14, x3, #1920
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //  1024 ldy y3, [scratch+1920]                       scanning.py:42
+  add x6, x3, #960
+  movk x6, #0x600, lsl #48
+  .inst 0x00201046 //  1043 stx x6, [scratch+960]                        scanning.py:42
+  add x7, x11, #256
+  .inst 0x00201027 //  1025 ldy y5, [scratch+1792]                       scanning.py:42
+  add x8, x3, #1088
+  movk x8, #0x100, lsl #48
+  .inst 0x00201048 //  1039 stx x1, [scratch+1088]                       scanning.py:42
+  movz x5, #0x1040
+  movk x5, #0x650, lsl #16
+  .inst 0x00201105 //  1031 extrh x[64] = z[37]                          scanning.py:42
+  movz x13, #0x11c0
+  movk x13, #0x6c0, lsl #16
+  .inst 0x0020110d //  1032 extrh x[448] = z[44]                         scanning.py:42
+  add x9, x6, #1024
+  .inst 0x00201009 //  1026 ldx x6, [scratch+1984]                       scanning.py:42
+  sub x12, x16, #132
+  sub x12, x12, #49, lsl #12
+  .inst 0x0020124c //  1047 vecint z[0] += x[280] + y[214]               scanning.py:26
+  add x15, x16, #64
+  add x15, x15, #144, lsl #12
+  .inst 0x0020124f //  1048 vecint z[1] += x[28] + y[410]                scanning.py:26
+  movz x11, #0x1580
+  movk x11, #0x6e0, lsl #16
+  .inst 0x0020110b //  1033 extrh y[384] = z[46]                         scanning.py:42
+  sub x16, x16, #8
+  sub x16, x16, #18, lsl #12
+  .inst 0x00201250 //  1051 vecint z[0] += x[404] + y[338]               scanning.py:26
+  add x10, x3, #2048
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //  1028 ldy y2, [scratch+2048]                       scanning.py:42
+  movz x14, #0x1180
+  movk x14, #0x690, lsl #16
+  .inst 0x0020110e //  1034 extrh x[384] = z[41]                         scanning.py:42
+  movz x6, #0x1540
+  movk x6, #0x6b0, lsl #16
+  .inst 0x00201106 //  1035 extrh y[320] = z[43]                         scanning.py:42
+  movz x7, #0x1000
+  movk x7, #0x6d0, lsl #16
+  .inst 0x00201107 //  1036 extrh x[0] = z[45]                           scanning.py:42
+  add x8, x3, #704
+  movk x8, #0x500, lsl #48
+  .inst 0x00201068 //  1052 sty y5, [scratch+704]                        scanning.py:42
+  add x5, x12, #64
+  add x5, x5, #272, lsl #12
+  .inst 0x00201245 //  1052 vecint z[1] += x[344] + y[278]               scanning.py:26
+  movz x13, #0x14c0
+  movk x13, #0x720, lsl #16
+  .inst 0x0020110d //  1037 extrh y[192] = z[50]                         scanning.py:42
+  movz x9, #0x1100
+  movk x9, #0x700, lsl #16
+  .inst 0x00201109 //  1038 extrh x[256] = z[48]                         scanning.py:42
+  sub x12, x12, #72
+  sub x12, x12, #18, lsl #12
+  .inst 0x0020124c //  1055 vecint z[0] += x[208] + y[142]               scanning.py:26
+  add x15, x3, #576
+  movk x15, #0x700, lsl #48
+  .inst 0x0020106f //  1046 sty y7, [scratch+576]                        scanning.py:42
+  movz x11, #0x15c0
+  movk x11, #0x6f0, lsl #16
+  .inst 0x0020110b //  1039 extrh y[448] = z[47]                         scanning.py:42
+  movz x16, #0x1480
+  movk x16, #0x760, lsl #16
+  .inst 0x00201110 //  1040 extrh y[128] = z[54]                         scanning.py:42
+  movz x10, #0x10c0
+  movk x10, #0x740, lsl #16
+  .inst 0x0020110a //  1041 extrh x[192] = z[52]                         scanning.py:42
+  add x14, x5, #124
+  add x14, x14, #31, lsl #12
+  .inst 0x0020124e //  1056 vecint z[1] += x[468] + y[402]               scanning.py:26
+  add x6, x8, #1600
+  .inst 0x00201026 //  1035 ldy y5, [scratch+2304]                       scanning.py:42
+  movz x7, #0x1140
+  movk x7, #0x710, lsl #16
+  .inst 0x00201107 //  1042 extrh x[320] = z[49]                         scanning.py:42
+  sub x8, x5, #204
+  sub x8, x8, #307, lsl #12
+  .inst 0x00201248 //  1059 vecint z[0] += x[140] + y[74]                scanning.py:26
+  movz x5, #0x1500
+  movk x5, #0x730, lsl #16
+  .inst 0x00201105 //  1043 extrh y[256] = z[51]                         scanning.py:42
+  add x13, x15, #1600
+  .inst 0x0020100d //  1037 ldx x7, [scratch+2176]                       scanning.py:42
+  add x9, x3, #2112
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //  1038 ldx x2, [scratch+2112]                       scanning.py:42
+  add x12, x3, #320
+  .inst 0x0020104c //  1053 stx x0, [scratch+320]                        scanning.py:42
+  add x15, x8, #132
+  add x15, x15, #289, lsl #12
+  .inst 0x0020124f //  1060 vecint z[1] += x[272] + y[206]               scanning.py:26
+  movz x11, #0x1440
+  movk x11, #0x7a0, lsl #16
+  .inst 0x0020110b //  1044 extrh y[64] = z[58]                          scanning.py:42
+  movz x16, #0x1000
+  movk x16, #0x780, lsl #16
+  .inst 0x00201110 //  1045 extrh x[0] = z[56]                           scanning.py:42
+  add x10, x8, #4028
+  add x10, x10, #78, lsl #12
+  .inst 0x0020124a //  1063 vecint z[0] += x[456] + y[6]                 scanning.py:26
+  movz x14, #0x14c0
+  movk x14, #0x770, lsl #16
+  .inst 0x0020110e //  1046 extrh y[192] = z[55]                         scanning.py:42
+  movz x6, #0x1100
+  movk x6, #0x750, lsl #16
+  .inst 0x00201106 //  1047 extrh x[256] = z[53]                         scanning.py:42
+  movz x7, #0x1580
+  movk x7, #0x7e0, lsl #16
+  .inst 0x00201107 //  1048 extrh y[384] = z[62]                         scanning.py:42
+  add x8, x1, #704
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //  1041 ldx x7, [a+704]                              scanning.py:56
+  add x5, x10, #132
+  add x5, x5, #193, lsl #12
+  .inst 0x00201245 //  1064 vecint z[1] += x[204] + y[138]               scanning.py:26
+  movz x13, #0x1480
+  movk x13, #0x7b0, lsl #16
+  .inst 0x0020110d //  1049 extrh y[128] = z[59]                         scanning.py:42
+  .inst 0x00201022 //  1043 ldy y0, [b]                                  scanning.py:56
+  movz x9, #0x10c0
+  movk x9, #0x7c0, lsl #16
+  .inst 0x00201109 //  1050 extrh x[192] = z[60]                         scanning.py:42
+  sub x12, x10, #3780
+  sub x12, x12, #80, lsl #12
+  .inst 0x0020124c //  1067 vecint z[0] += x[132] + y[322]               scanning.py:26
+  add x15, x1, #640
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //  1044 ldx x2, [a+640]                              scanning.py:56
+  add x11, x0, #512
+  .inst 0x002010ab //  1073 stz z0, [c+512]                              scanning.py:37
+  add x16, x3, #832
+  movk x16, #0x100, lsl #48
+  .inst 0x00201050 //  1048 stx x1, [scratch+832]                        scanning.py:42
+  movz x10, #0x1040
+  movk x10, #0x790, lsl #16
+  .inst 0x0020110a //  1051 extrh x[64] = z[57]                          scanning.py:42
+  add x14, x3, #64
+  movk x14, #0x700, lsl #48
+  .inst 0x0020106e //  1056 sty y7, [scratch+64]                         scanning.py:42
+  sub x6, x5, #68
+  sub x6, x6, #49, lsl #12
+  .inst 0x00201246 //  1068 vecint z[1] += x[8] + y[70]                  scanning.py:26
+  add x7, x2, #64
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //  1046 ldy y1, [b+64]                               scanning.py:58
+  movz x8, #0x15c0
+  movk x8, #0x7f0, lsl #16
+  .inst 0x00201108 //  1052 extrh y[448] = z[63]                         scanning.py:42
+  add x5, x3, #192
+  movk x5, #0x400, lsl #48
+  .inst 0x00201045 //  1064 stx x4, [scratch+192]                        scanning.py:42
+  movz x13, #0x1100
+  movk x13, #0x7d0, lsl #16
+  .inst 0x0020110d //  1053 extrh x[256] = z[61]                         scanning.py:42
+  movz x9, #0x802, lsl #16
+  .inst 0x002011c9 //  1074 mac16 z[0::2] = x[128] (*) y[0]              scanning.py:56
+  add x12, x1, #576
+  .inst 0x0020100c //  1048 ldx x0, [a+576]                              scanning.py:56
+  add x15, x2, #128
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //  1049 ldy y5, [b+128]                              scanning.py:58
+  movz x11, #0x40
+  .inst 0x002011cb //  1078 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
+  add x16, x6, #316
+  add x16, x16, #47, lsl #12
+  .inst 0x00201250 //  1072 vecint z[1] += x[196] + y[386]               scanning.py:26
+  add x10, x1, #512
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //  1050 ldx x3, [a+512]                              scanning.py:56
+  movz x14, #0x140
+  movk x14, #0x3, lsl #16
+  .inst 0x002011ce //  1082 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
+  add x6, x2, #256
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //  1051 ldy y6, [b+256]                              scanning.py:58
+  add x7, x0, #576
+  movk x7, #0x100, lsl #48
+  .inst 0x002010a7 //  1086 stz z1, [c+576]                              scanning.py:37
+  movz x8, #0x817, lsl #16
+  .inst 0x002011c8 //  1087 mac16 z[1::2] = x[448] (*) y[0]              scanning.py:56
+  add x5, x1, #448
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //  1052 ldx x7, [a+448]                              scanning.py:56
+  add x13, x11, #288, lsl #12
+  .inst 0x002011cd //  1091 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
+  add x9, x14, #208, lsl #12
+  .inst 0x002011c9 //  1095 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
+  add x12, x2, #192
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //  1053 ldy y1, [b+192]                              scanning.py:58
+  add x15, x11, #304, lsl #12
+  .inst 0x002011cf //  1099 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
+  add x11, x1, #384
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //  1054 ldx x2, [a+384]                              scanning.py:56
+  sub x16, x13, #176, lsl #12
+  .inst 0x002011d0 //  1103 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
+  movz x10, #0x180
+  movk x10, #0x2, lsl #16
+  .inst 0x002011ca //  1107 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
+  add x14, x12, #128
+  .inst 0x0020102e //  1056 ldy y1, [b+320]                              scanning.py:58
+  add x6, x1, #320
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //  1057 ldx x3, [a+320]                              scanning.py:56
+  add x7, x2, #384
+  .inst 0x00201027 //  1058 ldy y0, [b+384]                              scanning.py:58
+  add x8, x1, #256
+  .inst 0x00201008 //  1059 ldx x0, [a+256]                              scanning.py:56
+  sub x5, x13, #240, lsl #12
+  .inst 0x002011c5 //  1111 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
+  movz x9, #0x0
+  .inst 0x002011c9 //  1115 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+  add x12, x10, #336, lsl #12
+  .inst 0x002011cc //  1119 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+  add x15, x1, #192
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //  1061 ldx x7, [a+192]                              scanning.py:56
+  .inst 0x002011cd //  1123 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
+  movz x11, #0x13, lsl #16
+  .inst 0x002011cb //  1127 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
+  add x10, x2, #512
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //  1065 ldy y5, [b+512]                              scanning.py:58
+  add x14, x14, #128
+  .inst 0x0020102e //  1066 ldy y1, [b+448]                              scanning.py:58
+  sub x6, x13, #32, lsl #12
+  .inst 0x002011c6 //  1131 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+  add x7, x3, #128
+  movk x7, #0x100, lsl #48
+  .inst 0x00201047 //  1068 stx x1, [scratch+128]                        scanning.py:42
+  add x8, x1, #890
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //  1068 ldx x1, [a+890]                              scanning.py:58
+  add x9, x1, #128
+  .inst 0x00201009 //  1070 ldx x0, [a+128]                              scanning.py:56
+  add x12, x2, #768
+  .inst 0x0020102c //  1071 ldy y0, [b+768]                              scanning.py:58
+  add x15, x1, #64
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //  1072 ldx x2, [a+64]                               scanning.py:56
+  .inst 0x002011d0 //  1135 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
+  movz x13, #0x140
+  .inst 0x002011cd //  1139 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+  add x11, x13, #368, lsl #12
+  .inst 0x002011cb //  1143 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
+  add x10, x10, #64
+  .inst 0x0020102a //  1074 ldy y5, [b+576]                              scanning.py:58
+  add x14, x13, #32, lsl #12
+  .inst 0x002011ce //  1147 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+  add x6, x2, #640
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //  1075 ldy y1, [b+640]                              scanning.py:58
+  add x7, x3, #512
+  movk x7, #0x700, lsl #48
+  .inst 0x00201067 //  1075 sty y7, [scratch+512]                        scanning.py:42
+  add x8, x2, #896
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //  1076 ldy y7, [b+896]                              scanning.py:58
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //  1079 ldx x7, [a+64]                               scanning.py:56
+  add x9, x1, #0
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  1080 ldx x3, [a]                                  scanning.py:56
+  add x12, x2, #704
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //  1081 ldy y6, [b+704]                              scanning.py:58
+  .inst 0x002011c5 //  1151 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
+  add x16, x13, #256, lsl #12
+  .inst 0x002011d0 //  1155 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //  1083 ldy y5, [b+640]                              scanning.py:58
+  .inst 0x002011cb //  1159 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
+  add x13, x1, #954
+  .inst 0x0020100d //  1087 ldx x0, [a+954]                              scanning.py:58
+  movz x10, #0x180
+  .inst 0x002011ca //  1163 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:62
+  movz x14, #0x1, lsl #16
+  .inst 0x002011ce //  1167 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:62
+  add x7, x1, #698
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //  1092 ldx x1, [a+698]                              scanning.py:58
+  add x8, x1, #762
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //  1094 ldx x2, [a+762]                              scanning.py:58
+  add x15, x3, #256
+  movk x15, #0x200, lsl #48
+  .inst 0x0020106f //  1093 sty y2, [scratch+256]                        scanning.py:42
+  add x9, x2, #960
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  1096 ldy y1, [b+960]                              scanning.py:58
+  add x12, x2, #832
+  .inst 0x0020102c //  1097 ldy y0, [b+832]                              scanning.py:58
+  add x5, x1, #826
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //  1098 ldx x7, [a+826]                              scanning.py:58
+  movz x16, #0x7, lsl #16
+  .inst 0x002011d0 //  1171 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:62
+  movz x6, #0x1c0
+  movk x6, #0x2, lsl #16
+  .inst 0x002011c6 //  1175 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:62
+  movk x14, #0x40
+  movk x14, #0x5d, lsl #32
+  .inst 0x002011ce //  1179 mac16 z[0::2] += x[64] (*) y[64]{:29}        scanning.py:62
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //  1104 ldy y2, [b+832]                              scanning.py:58
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //  1105 ldx x3, [a+954]                              scanning.py:58
+  .inst 0x00201001 //  1107 ldx x0, [a]                                  scanning.py:56
+  add x11, x10, #256, lsl #12
+  .inst 0x002011cb //  1183 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
+  add x10, x2, #768
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //  1108 ldy y5, [b+768]                              scanning.py:58
+  add x7, x3, #448
+  movk x7, #0x400, lsl #48
+  .inst 0x00201047 //  1108 stx x4, [scratch+448]                        scanning.py:42
+  add x8, x2, #896
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //  1109 ldy y6, [b+896]                              scanning.py:58
+  movz x15, #0x140
+  movk x15, #0x13, lsl #16
+  .inst 0x002011cf //  1187 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:62
+  add x9, x3, #2240
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //  1112 ldx x2, [scratch+2240]                       scanning.py:42
+  add x16, x1, #762
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //  1113 ldx x1, [a+762]                              scanning.py:58
+  add x6, x1, #890
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //  1115 ldx x4, [a+890]                              scanning.py:58
+  movz x14, #0x10c0
+  movk x14, #0x420, lsl #16
+  .inst 0x0020110e //  1191 extrh x[192] = z[2]                          scanning.py:42
+  .inst 0x00201005 //  1117 ldx x7, [a+826]                              scanning.py:58
+  movz x12, #0xf800
+  movk x12, #0x2, lsl #16
+  movk x12, #0x5, lsl #32
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //  1208 vecint z[0] += x[190] + 0                    scanning.py:23
+  movz x13, #0x80
+  movk x13, #0x14, lsl #16
+  .inst 0x002011cd //  1192 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:62
+  add x11, x11, #112, lsl #12
+  .inst 0x002011cb //  1196 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:62
+  movz x10, #0x40
+  movk x10, #0x11, lsl #16
+  movk x10, #0x5d, lsl #32
+  .inst 0x002011ca //  1200 mac16 z[1::2] += x[64] (*) y[64]{:29}        scanning.py:62
+  add x7, x3, #2432
+  .inst 0x00201027 //  1132 ldy y0, [scratch+2432]                       scanning.py:42
+  add x8, x3, #2560
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //  1133 ldy y5, [scratch+2560]                       scanning.py:42
+  add x15, x3, #2368
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //  1134 ldx x7, [scratch+2368]                       scanning.py:42
+  movz x9, #0x1000
+  movk x9, #0x440, lsl #16
+  .inst 0x00201109 //  1204 extrh x[0] = z[4]                            scanning.py:42
+  movz x16, #0x1440
+  movk x16, #0x460, lsl #16
+  .inst 0x00201110 //  1205 extrh y[64] = z[6]                           scanning.py:42
+  movz x6, #0x1100
+  movk x6, #0x430, lsl #16
+  .inst 0x00201106 //  1206 extrh x[256] = z[3]                          scanning.py:42
+  add x14, x3, #384
+  movk x14, #0x400, lsl #48
+  .inst 0x0020104e //  1223 stx x4, [scratch+384]                        scanning.py:42
+  movz x5, #0xf03a
+  movk x5, #0x7, lsl #16
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //  1222 vecint z[0] += x[508] + y[58]                scanning.py:26
+  add x12, x3, #2496
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //  1148 ldx x2, [scratch+2496]                       scanning.py:42
+  sub x13, x13, #2176
+  movk x13, #0x5, lsl #32
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  1223 vecint z[1] += x[254] + 0                    scanning.py:23
+  movz x11, #0x10c0
+  movk x11, #0x480, lsl #16
+  .inst 0x0020110b //  1207 extrh x[192] = z[8]                          scanning.py:42
+  movz x10, #0x1580
+  movk x10, #0x4a0, lsl #16
+  .inst 0x0020110a //  1208 extrh y[384] = z[10]                         scanning.py:42
+  sub x7, x5, #3780
+  sub x7, x7, #80, lsl #12
+  .inst 0x00201247 //  1226 vecint z[0] += x[184] + y[374]               scanning.py:26
+  movz x8, #0x1480
+  movk x8, #0x470, lsl #16
+  .inst 0x00201108 //  1209 extrh y[128] = z[7]                          scanning.py:42
+  movz x15, #0x1040
+  movk x15, #0x450, lsl #16
+  .inst 0x0020110f //  1210 extrh x[64] = z[5]                           scanning.py:42
+  add x9, x5, #64
+  add x9, x9, #144, lsl #12
+  .inst 0x00201249 //  1227 vecint z[1] += x[60] + y[122]                scanning.py:26
+  movz x16, #0x15c0
+  movk x16, #0x4b0, lsl #16
+  .inst 0x00201110 //  1211 extrh y[448] = z[11]                         scanning.py:42
+  add x6, x3, #2624
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //  1180 ldx x7, [scratch+2624]                       scanning.py:42
+  movz x14, #0x1000
+  movk x14, #0x4c0, lsl #16
+  .inst 0x0020110e //  1212 extrh x[0] = z[12]                           scanning.py:42
+  add x5, x3, #2688
+  .inst 0x00201025 //  1184 ldy y0, [scratch+2688]                       scanning.py:42
+  movz x12, #0x1440
+  movk x12, #0x4e0, lsl #16
+  .inst 0x0020110c //  1213 extrh y[64] = z[14]                          scanning.py:42
+  add x13, x7, #3772
+  add x13, x13, #78, lsl #12
+  .inst 0x0020124d //  1230 vecint z[0] += x[500] + y[50]                scanning.py:26
+  add x11, x3, #2752
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //  1192 ldx x2, [scratch+2752]                       scanning.py:42
+  movz x10, #0x1100
+  movk x10, #0x490, lsl #16
+  .inst 0x0020110a //  1214 extrh x[256] = z[9]                          scanning.py:42
+  add x7, x7, #64
+  add x7, x7, #272, lsl #12
+  .inst 0x00201247 //  1231 vecint z[1] += x[248] + y[438]               scanning.py:26
+  movz x8, #0x10c0
+  movk x8, #0x500, lsl #16
+  .inst 0x00201108 //  1215 extrh x[192] = z[16]                         scanning.py:42
+  sub x15, x6, #896
+  .inst 0x0020100f //  1201 ldx x7, [scratch+1728]                       scanning.py:42
+  movz x9, #0x1580
+  movk x9, #0x520, lsl #16
+  .inst 0x00201109 //  1216 extrh y[384] = z[18]                         scanning.py:42
+  add x16, x3, #1856
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //  1205 ldy y5, [scratch+1856]                       scanning.py:42
+  sub x6, x11, #1984
+  .inst 0x00201066 //  1226 sty y2, [scratch+768]                        scanning.py:42
+  sub x14, x7, #72
+  sub x14, x14, #274, lsl #12
+  .inst 0x0020124e //  1234 vecint z[0] += x[176] + y[366]               scanning.py:26
+  sub x5, x16, #384
+  .inst 0x00201025 //  1206 ldy y5, [scratch+1472]                       scanning.py:42
+  add x12, x3, #640
+  movk x12, #0x100, lsl #48
+  .inst 0x0020104c //  1227 stx x1, [scratch+640]                        scanning.py:42
+  movz x13, #0x1040
+  movk x13, #0x4d0, lsl #16
+  .inst 0x0020110d //  1217 extrh x[64] = z[13]                          scanning.py:42
+  movz x11, #0x1480
+  movk x11, #0x4f0, lsl #16
+  .inst 0x0020110b //  1218 extrh y[128] = z[15]                         scanning.py:42
+  sub x10, x7, #324
+  sub x10, x10, #49, lsl #12
+  .inst 0x0020124a //  1235 vecint z[1] += x[52] + y[114]                scanning.py:26
+  movz x7, #0x1440
+  movk x7, #0x560, lsl #16
+  .inst 0x00201107 //  1219 extrh y[64] = z[22]                          scanning.py:42
+  movz x8, #0x1000
+  movk x8, #0x540, lsl #16
+  .inst 0x00201108 //  1220 extrh x[0] = z[20]                           scanning.py:42
+  add x15, x3, #1600
+  .inst 0x0020102f //  1210 ldy y0, [scratch+1600]                       scanning.py:42
+  sub x9, x10, #72
+  sub x9, x9, #146, lsl #12
+  .inst 0x00201249 //  1238 vecint z[0] += x[492] + y[42]                scanning.py:26
+  add x16, x3, #1088
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //  1211 ldx x7, [scratch+1088]                       scanning.py:42
+  add x6, x3, #896
+  movk x6, #0x400, lsl #48
+  .inst 0x00201046 //  1231 stx x4, [scratch+896]                        scanning.py:42
+  sub x14, x16, #64
+  .inst 0x0020106e //  1228 sty y7, [scratch+1024]                       scanning.py:42
+  movz x5, #0x15c0
+  movk x5, #0x530, lsl #16
+  .inst 0x00201105 //  1221 extrh y[448] = z[19]                         scanning.py:42
+  movz x12, #0x1100
+  movk x12, #0x510, lsl #16
+  .inst 0x0020110c //  1222 extrh x[256] = z[17]                         scanning.py:42
+  add x13, x10, #316
+  add x13, x13, #47, lsl #12
+  .inst 0x0020124d //  1239 vecint z[1] += x[240] + y[430]               scanning.py:26
+  movz x11, #0x1580
+  movk x11, #0x5a0, lsl #16
+  .inst 0x0020110b //  1223 extrh y[384] = z[26]                         scanning.py:42
+  add x10, x3, #1216
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //  1215 ldx x2, [scratch+1216]                       scanning.py:42
+  movz x7, #0x10c0
+  movk x7, #0x580, lsl #16
+  .inst 0x00201107 //  1224 extrh x[192] = z[24]                         scanning.py:42
+  sub x8, x9, #3780
+  sub x8, x8, #80, lsl #12
+  .inst 0x00201248 //  1242 vecint z[0] += x[168] + y[358]               scanning.py:26
+  add x15, x3, #1280
+  movk x15, #0x100, lsl #48
+  .inst 0x0020104f //  1234 stx x1, [scratch+1280]                       scanning.py:42
+  sub x9, x10, #256
+  .inst 0x00201009 //  1217 ldx x2, [scratch+960]                        scanning.py:42
+  add x16, x3, #1344
+  .inst 0x00201030 //  1218 ldy y0, [scratch+1344]                       scanning.py:42
+  add x6, x6, #512
+  .inst 0x00201046 //  1239 stx x4, [scratch+1408]                       scanning.py:42
+  movz x14, #0x1040
+  movk x14, #0x550, lsl #16
+  .inst 0x0020110e //  1225 extrh x[64] = z[21]                          scanning.py:42
+  sub x5, x10, #64
+  .inst 0x00201065 //  1235 sty y2, [scratch+1152]                       scanning.py:42
+  movz x12, #0x1480
+  movk x12, #0x570, lsl #16
+  .inst 0x0020110c //  1226 extrh y[128] = z[23]                         scanning.py:42
+  sub x13, x13, #324
+  sub x13, x13, #49, lsl #12
+  .inst 0x0020124d //  1243 vecint z[1] += x[44] + y[106]                scanning.py:26
+  movz x11, #0x1000
+  movk x11, #0x5c0, lsl #16
+  .inst 0x0020110b //  1227 extrh x[0] = z[28]                           scanning.py:42
+  add x10, x3, #0
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //  1221 ldy y5, [scratch]                            scanning.py:42
+  movz x7, #0x1440
+  movk x7, #0x5e0, lsl #16
+  .inst 0x00201107 //  1228 extrh y[64] = z[30]                          scanning.py:42
+  add x8, x8, #3772
   add x8, x8, #78, lsl #12
-  .inst 0x00201248 //  1762 vecint z[59] += x[326] + y[388]              scanning.py:69
+  .inst 0x00201248 //  1246 vecint z[0] += x[484] + y[34]                scanning.py:26
+  movz x15, #0x1100
+  movk x15, #0x590, lsl #16
+  .inst 0x0020110f //  1229 extrh x[256] = z[25]                         scanning.py:42
+  add x9, x5, #768
+  .inst 0x00201069 //  1243 sty y2, [scratch+1920]                       scanning.py:42
+  add x16, x3, #1536
+  movk x16, #0x700, lsl #48
+  .inst 0x00201070 //  1238 sty y7, [scratch+1536]                       scanning.py:42
+  add x6, x6, #576
+  .inst 0x00201046 //  1246 stx x4, [scratch+1984]                       scanning.py:42
+  movz x14, #0x15c0
+  movk x14, #0x5b0, lsl #16
+  .inst 0x0020110e //  1230 extrh y[448] = z[27]                         scanning.py:42
+  add x5, x13, #316
+  add x5, x5, #47, lsl #12
+  .inst 0x00201245 //  1247 vecint z[1] += x[232] + y[422]               scanning.py:26
+  add x12, x12, #2048, lsl #12
+  .inst 0x0020110c //  1231 extrh y[128] = z[31]                         scanning.py:42
+  movz x13, #0x10c0
+  movk x13, #0x600, lsl #16
+  .inst 0x0020110d //  1232 extrh x[192] = z[32]                         scanning.py:42
+  movz x11, #0x1580
+  movk x11, #0x620, lsl #16
+  .inst 0x0020110b //  1233 extrh y[384] = z[34]                         scanning.py:42
+  sub x10, x5, #72
+  sub x10, x10, #274, lsl #12
+  .inst 0x0020124a //  1250 vecint z[0] += x[160] + y[350]               scanning.py:26
+  add x7, x3, #1664
+  movk x7, #0x100, lsl #48
+  .inst 0x00201047 //  1242 stx x1, [scratch+1664]                       scanning.py:42
+  movz x8, #0x1040
+  movk x8, #0x5d0, lsl #16
+  .inst 0x00201108 //  1234 extrh x[64] = z[29]                          scanning.py:42
+  add x15, x3, #704
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //  1228 ldy y5, [scratch+704]                        scanning.py:42
+  add x9, x9, #256
+  .inst 0x00201069 //  1248 sty y2, [scratch+2176]                       scanning.py:42
+  sub x16, x5, #324
+  sub x16, x16, #49, lsl #12
+  .inst 0x00201250 //  1251 vecint z[1] += x[36] + y[98]                 scanning.py:26
+  movz x6, #0x1000
+  movk x6, #0x640, lsl #16
+  .inst 0x00201106 //  1235 extrh x[0] = z[36]                           scanning.py:42
+  add x14, x3, #576
+  .inst 0x0020102e //  1229 ldy y0, [scratch+576]                        scanning.py:42
+  movz x5, #0x1440
+  movk x5, #0x660, lsl #16
+  .inst 0x00201105 //  1236 extrh y[64] = z[38]                          scanning.py:42
+  add x12, x3, #1792
+  movk x12, #0x700, lsl #48
+  .inst 0x0020106c //  1247 sty y7, [scratch+1792]                       scanning.py:42
+  sub x13, x12, #960
+  .inst 0x0020100d //  1230 ldx x7, [scratch+832]                        scanning.py:42
+  sub x11, x9, #1856
+  .inst 0x0020100b //  1231 ldx x2, [scratch+320]                        scanning.py:42
+  add x10, x10, #3772
+  add x10, x10, #78, lsl #12
+  .inst 0x0020124a //  1254 vecint z[0] += x[476] + y[26]                scanning.py:26
+  movz x7, #0x15c0
+  movk x7, #0x630, lsl #16
+  .inst 0x00201107 //  1237 extrh y[448] = z[35]                         scanning.py:42
+  movz x8, #0x1100
+  movk x8, #0x610, lsl #16
+  .inst 0x00201108 //  1238 extrh x[256] = z[33]                         scanning.py:42
+  add x15, x16, #316
+  add x15, x15, #47, lsl #12
+  .inst 0x0020124f //  1255 vecint z[1] += x[224] + y[414]               scanning.py:26
+  add x9, x3, #2048
+  movk x9, #0x100, lsl #48
+  .inst 0x00201049 //  1251 stx x1, [scratch+2048]                       scanning.py:42
+  movz x16, #0x1580
+  movk x16, #0x6a0, lsl #16
+  .inst 0x00201110 //  1239 extrh y[384] = z[42]                         scanning.py:42
+  movz x6, #0x11c0
+  movk x6, #0x680, lsl #16
+  .inst 0x00201106 //  1240 extrh x[448] = z[40]                         scanning.py:42
+  add x14, x3, #64
+  .inst 0x0020102e //  1234 ldy y0, [scratch+64]                         scanning.py:42
+  movz x5, #0x1480
+  movk x5, #0x670, lsl #16
+  .inst 0x00201105 //  1241 extrh y[128] = z[39]                         scanning.py:42
+  movz x12, #0x1040
+  movk x12, #0x650, lsl #16
+  .inst 0x0020110c //  1242 extrh x[64] = z[37]                          scanning.py:42
+  add x13, x10, #64
+  add x13, x13, #144, lsl #12
+  .inst 0x0020124d //  1259 vecint z[1] += x[28] + y[90]                 scanning.py:26
+  movz x11, #0x1440
+  movk x11, #0x6e0, lsl #16
+  .inst 0x0020110b //  1243 extrh y[64] = z[46]                          scanning.py:42
+  movz x10, #0x10c0
+  movk x10, #0x6c0, lsl #16
+  .inst 0x0020110a //  1244 extrh x[192] = z[44]                         scanning.py:42
+  sub x7, x15, #72
+  sub x7, x7, #210, lsl #12
+  .inst 0x00201247 //  1258 vecint z[0] += x[408] + y[342]               scanning.py:26
+  add x8, x3, #2240
+  movk x8, #0x200, lsl #48
+  .inst 0x00201068 //  1258 sty y2, [scratch+2240]                       scanning.py:42
+  add x15, x3, #2112
+  movk x15, #0x700, lsl #48
+  .inst 0x0020106f //  1254 sty y7, [scratch+2112]                       scanning.py:42
+  movz x9, #0x15c0
+  movk x9, #0x6b0, lsl #16
+  .inst 0x00201109 //  1245 extrh y[448] = z[43]                         scanning.py:42
+  movz x16, #0x1000
+  movk x16, #0x690, lsl #16
+  .inst 0x00201110 //  1246 extrh x[0] = z[41]                           scanning.py:42
+  movz x6, #0x1180
+  movk x6, #0x700, lsl #16
+  .inst 0x00201106 //  1247 extrh x[384] = z[48]                         scanning.py:42
+  movz x14, #0x1540
+  movk x14, #0x720, lsl #16
+  .inst 0x0020110e //  1248 extrh y[320] = z[50]                         scanning.py:42
+  add x5, x5, #2048, lsl #12
+  .inst 0x00201105 //  1249 extrh y[128] = z[47]                         scanning.py:42
+  add x12, x7, #64
+  add x12, x12, #272, lsl #12
+  .inst 0x0020124c //  1263 vecint z[1] += x[472] + y[406]               scanning.py:26
+  sub x13, x7, #324
+  sub x13, x13, #65, lsl #12
+  .inst 0x0020124d //  1262 vecint z[0] += x[148] + y[18]                scanning.py:26
+  add x11, x3, #2304
+  movk x11, #0x400, lsl #48
+  .inst 0x0020104b //  1255 stx x4, [scratch+2304]                       scanning.py:42
+  movz x10, #0x1100
+  movk x10, #0x6d0, lsl #16
+  .inst 0x0020110a //  1250 extrh x[256] = z[45]                         scanning.py:42
+  sub x7, x7, #72
+  sub x7, x7, #18, lsl #12
+  .inst 0x00201247 //  1266 vecint z[0] += x[336] + y[270]               scanning.py:26
+  movz x8, #0x1500
+  movk x8, #0x760, lsl #16
+  .inst 0x00201108 //  1251 extrh y[256] = z[54]                         scanning.py:42
+  add x15, x7, #3908
+  add x15, x15, #224, lsl #12
+  .inst 0x0020124f //  1267 vecint z[1] += x[212] + y[82]                scanning.py:26
+  movz x9, #0x10c0
+  movk x9, #0x740, lsl #16
+  .inst 0x00201109 //  1252 extrh x[192] = z[52]                         scanning.py:42
+  movz x16, #0x1580
+  movk x16, #0x730, lsl #16
+  .inst 0x00201110 //  1253 extrh y[384] = z[51]                         scanning.py:42
+  add x6, x3, #192
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //  1247 ldx x2, [scratch+192]                        scanning.py:42
+  movz x14, #0x11c0
+  movk x14, #0x710, lsl #16
+  .inst 0x0020110e //  1254 extrh x[448] = z[49]                         scanning.py:42
+  add x5, x7, #64
+  add x5, x5, #272, lsl #12
+  .inst 0x00201245 //  1271 vecint z[1] += x[400] + y[334]               scanning.py:26
+  add x12, x11, #64
+  .inst 0x0020104c //  1267 stx x4, [scratch+2368]                       scanning.py:42
+  movz x13, #0x1140
+  movk x13, #0x780, lsl #16
+  .inst 0x0020110d //  1255 extrh x[320] = z[56]                         scanning.py:42
+  add x11, x10, #2048, lsl #12
+  .inst 0x0020110b //  1256 extrh x[256] = z[53]                         scanning.py:42
+  add x10, x12, #192
+  .inst 0x0020104a //  1273 stx x4, [scratch+2560]                       scanning.py:42
+  add x7, x3, #256
+  .inst 0x00201027 //  1249 ldy y0, [scratch+256]                        scanning.py:42
+  movz x8, #0x1440
+  movk x8, #0x7a0, lsl #16
+  .inst 0x00201108 //  1257 extrh y[64] = z[58]                          scanning.py:42
+  movz x15, #0x1540
+  movk x15, #0x770, lsl #16
+  .inst 0x0020110f //  1258 extrh y[320] = z[55]                         scanning.py:42
+  movz x9, #0x1180
+  movk x9, #0x790, lsl #16
+  .inst 0x00201109 //  1259 extrh x[384] = z[57]                         scanning.py:42
+  sub x16, x5, #68
+  sub x16, x16, #49, lsl #12
+  .inst 0x00201250 //  1275 vecint z[1] += x[204] + y[266]               scanning.py:26
+  sub x6, x12, #2240
+  .inst 0x00201006 //  1252 ldx x4, [scratch+128]                        scanning.py:42
+  sub x14, x5, #132
+  sub x14, x14, #321, lsl #12
+  .inst 0x0020124e //  1270 vecint z[0] += x[140] + y[202]               scanning.py:26
+  sub x5, x5, #328
+  sub x5, x5, #290, lsl #12
+  .inst 0x00201245 //  1274 vecint z[0] += x[264] + y[6]                 scanning.py:26
+  add x12, x11, #1792, lsl #12
+  .inst 0x0020110c //  1260 extrh x[256] = z[60]                         scanning.py:42
+  add x13, x3, #512
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //  1254 ldy y3, [scratch+512]                        scanning.py:42
+  sub x11, x13, #64
+  .inst 0x0020100b //  1255 ldx x3, [scratch+448]                        scanning.py:42
+  movz x10, #0x1500
+  movk x10, #0x7e0, lsl #16
+  .inst 0x0020110a //  1261 extrh y[256] = z[62]                         scanning.py:42
+  add x7, x1, #768
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //  1256 ldx x2, [a+768]                              scanning.py:56
+  add x8, x3, #2496
+  movk x8, #0x200, lsl #48
+  .inst 0x00201068 //  1266 sty y2, [scratch+2496]                       scanning.py:42
+  movz x15, #0x1480
+  movk x15, #0x7b0, lsl #16
+  .inst 0x0020110f //  1262 extrh y[128] = z[59]                         scanning.py:42
+  sub x9, x5, #3908
+  sub x9, x9, #16, lsl #12
+  .inst 0x00201249 //  1278 vecint z[0] += x[196] + y[194]               scanning.py:26
+  add x16, x2, #0
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  1257 ldy y3, [b]                                  scanning.py:56
+  add x6, x1, #832
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //  1258 ldx x3, [a+832]                              scanning.py:56
+  add x14, x2, #64
+  .inst 0x0020102e //  1259 ldy y0, [b+64]                               scanning.py:58
+  add x5, x5, #64
+  add x5, x5, #272, lsl #12
+  .inst 0x00201245 //  1279 vecint z[1] += x[328] + y[70]                scanning.py:26
+  movz x12, #0x1140
+  movk x12, #0x7d0, lsl #16
+  .inst 0x0020110c //  1263 extrh x[320] = z[61]                         scanning.py:42
+  add x13, x0, #640
+  .inst 0x002010ad //  1284 stz z0, [c+640]                              scanning.py:37
+  add x11, x3, #2624
+  movk x11, #0x500, lsl #48
+  .inst 0x0020106b //  1275 sty y5, [scratch+2624]                       scanning.py:42
   movz x10, #0x1540
   movk x10, #0x7f0, lsl #16
-  .inst 0x0020110a //  1746 extrh y[320] = z[63]                         scanning.py:42
-  movk x7, #0x93c
-  movk x7, #0x3b0, lsl #16
-  .inst 0x00201247 //  1767 vecint z[59] += x[2] + y[316]                scanning.py:69
-  movk x8, #0xf800
-  movk x8, #0x3b3, lsl #16
-  movk x8, #0x5, lsl #32
-  .inst 0x00201248 //  1772 vecint z[59] += x[254] + 0                   scanning.py:69
-  movk x9, #0x1102
+  .inst 0x0020110a //  1264 extrh y[320] = z[63]                         scanning.py:42
+  sub x7, x5, #3908
+  sub x7, x7, #16, lsl #12
+  .inst 0x00201247 //  1283 vecint z[1] += x[260] + y[258]               scanning.py:26
+  add x8, x0, #704
+  movk x8, #0x100, lsl #48
+  .inst 0x002010a8 //  1289 stz z1, [c+704]                              scanning.py:37
+  movz x15, #0xc0
+  movk x15, #0x802, lsl #16
+  .inst 0x002011cf //  1285 mac16 z[0::2] = x[128] (*) y[192]            scanning.py:56
+  add x9, x15, #272, lsl #12
+  .inst 0x002011c9 //  1290 mac16 z[1::2] = x[192] (*) y[192]            scanning.py:56
+  movz x16, #0x12, lsl #16
+  .inst 0x002011d0 //  1294 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
+  add x6, x1, #640
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //  1262 ldx x2, [a+640]                              scanning.py:56
+  add x14, x1, #704
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //  1263 ldx x4, [a+704]                              scanning.py:56
+  movz x5, #0x4, lsl #16
+  .inst 0x002011c5 //  1298 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
+  add x12, x1, #576
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1264 ldx x3, [a+576]                              scanning.py:56
+  add x13, x2, #128
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //  1265 ldy y4, [b+128]                              scanning.py:58
+  movz x11, #0x100
+  movk x11, #0x14, lsl #16
+  .inst 0x002011cb //  1302 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  sub x10, x11, #288, lsl #12
+  .inst 0x002011ca //  1306 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
+  add x7, x13, #256
+  .inst 0x00201027 //  1266 ldy y4, [b+384]                              scanning.py:58
+  add x8, x2, #192
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //  1267 ldy y3, [b+192]                              scanning.py:58
+  add x15, x16, #192
+  .inst 0x002011cf //  1310 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+  add x9, x2, #256
+  .inst 0x00201029 //  1268 ldy y0, [b+256]                              scanning.py:58
+  sub x16, x15, #240, lsl #12
+  .inst 0x002011d0 //  1314 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+  sub x6, x14, #192
+  .inst 0x00201006 //  1269 ldx x4, [a+512]                              scanning.py:56
+  add x14, x3, #1856
+  movk x14, #0x500, lsl #48
+  .inst 0x0020106e //  1281 sty y5, [scratch+1856]                       scanning.py:42
+  add x12, x1, #448
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //  1270 ldx x2, [a+448]                              scanning.py:56
+  add x13, x2, #320
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  1271 ldy y5, [b+320]                              scanning.py:58
+  add x11, x2, #576
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //  1272 ldy y1, [b+576]                              scanning.py:58
+  add x10, x14, #832
+  .inst 0x0020104a //  1280 stx x5, [scratch+2688]                       scanning.py:42
+  add x7, x1, #384
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //  1273 ldx x5, [a+384]                              scanning.py:56
+  .inst 0x002011c5 //  1318 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
+  movz x8, #0x140
+  movk x8, #0x2, lsl #16
+  .inst 0x002011c8 //  1322 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+  movz x15, #0x100
+  movk x15, #0x5, lsl #16
+  .inst 0x002011cf //  1326 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
+  add x9, x2, #448
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //  1274 ldy y3, [b+448]                              scanning.py:58
+  movz x16, #0x13, lsl #16
+  .inst 0x002011d0 //  1330 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
+  add x6, x8, #288, lsl #12
+  .inst 0x002011c6 //  1334 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
+  add x14, x15, #208, lsl #12
+  .inst 0x002011ce //  1338 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
+  movz x12, #0xc0
+  movk x12, #0x15, lsl #16
+  .inst 0x002011cc //  1342 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
+  add x13, x1, #320
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //  1279 ldx x2, [a+320]                              scanning.py:56
+  add x11, x3, #2752
+  movk x11, #0x600, lsl #48
+  .inst 0x0020104b //  1279 stx x6, [scratch+2752]                       scanning.py:42
+  sub x10, x8, #128
+  .inst 0x002011ca //  1346 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
+  add x7, x1, #256
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //  1280 ldx x6, [a+256]                              scanning.py:56
+  add x5, x2, #512
+  .inst 0x00201025 //  1281 ldy y0, [b+512]                              scanning.py:58
+  add x8, x1, #192
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //  1282 ldx x3, [a+192]                              scanning.py:56
+  movz x15, #0x6, lsl #16
+  .inst 0x002011cf //  1350 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
+  add x9, x1, #128
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //  1284 ldx x4, [a+128]                              scanning.py:56
+  add x16, x2, #704
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //  1285 ldy y5, [b+704]                              scanning.py:58
+  movz x6, #0x40
+  movk x6, #0x3, lsl #16
+  .inst 0x002011c6 //  1354 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
+  add x14, x2, #640
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //  1286 ldy y4, [b+640]                              scanning.py:58
+  movz x12, #0x100
+  movk x12, #0x4, lsl #16
+  .inst 0x002011cc //  1358 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  add x13, x1, #0
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //  1287 ldx x5, [a]                                  scanning.py:56
+  sub x11, x9, #64
+  .inst 0x0020100b //  1288 ldx x4, [a+64]                               scanning.py:56
+  add x10, x12, #64
+  .inst 0x002011ca //  1362 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
+  add x7, x3, #2432
+  movk x7, #0x700, lsl #48
+  .inst 0x00201047 //  1289 stx x7, [scratch+2432]                       scanning.py:42
+  .inst 0x0020100b //  1295 ldx x4, [a+64]                               scanning.py:56
+  add x5, x3, #1600
+  movk x5, #0x200, lsl #48
+  .inst 0x00201065 //  1290 sty y2, [scratch+1600]                       scanning.py:42
+  movz x8, #0x12, lsl #16
+  .inst 0x002011c8 //  1366 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
+  add x15, x2, #960
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //  1296 ldy y2, [b+960]                              scanning.py:58
+  add x9, x6, #304, lsl #12
+  .inst 0x002011c9 //  1370 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
+  add x16, x2, #896
+  .inst 0x00201030 //  1297 ldy y0, [b+896]                              scanning.py:58
+  .inst 0x0020102e //  1298 ldy y4, [b+640]                              scanning.py:58
+  add x6, x12, #240, lsl #12
+  .inst 0x002011c6 //  1374 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
+  add x12, x1, #128
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1299 ldx x3, [a+128]                              scanning.py:56
+  add x13, x6, #64
+  .inst 0x002011cd //  1378 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
+  add x10, x1, #890
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //  1303 ldx x2, [a+890]                              scanning.py:58
+  add x7, x12, #698
+  .inst 0x00201007 //  1305 ldx x3, [a+826]                              scanning.py:58
+  add x11, x2, #768
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //  1307 ldy y3, [b+768]                              scanning.py:58
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //  1314 ldy y1, [b+768]                              scanning.py:58
+  add x5, x1, #0
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //  1308 ldx x7, [a]                                  scanning.py:56
+  sub x8, x9, #32, lsl #12
+  .inst 0x002011c8 //  1382 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+  movz x15, #0xc0
+  movk x15, #0x5, lsl #16
+  .inst 0x002011cf //  1386 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
+  add x9, x1, #954
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //  1315 ldx x5, [a+954]                              scanning.py:58
+  add x16, x2, #832
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  1317 ldy y3, [b+832]                              scanning.py:58
+  .inst 0x002011cf //  1390 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:62
+  movz x14, #0x2, lsl #16
+  .inst 0x002011ce //  1394 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:62
+  movz x6, #0x80
+  movk x6, #0x3, lsl #16
+  movk x6, #0x5d, lsl #32
+  .inst 0x002011c6 //  1398 mac16 z[0::2] += x[192] (*) y[128]{:29}      scanning.py:62
+  movz x12, #0x10c0
+  movk x12, #0x420, lsl #16
+  .inst 0x0020110c //  1406 extrh x[192] = z[2]                          scanning.py:42
+  add x13, x3, #384
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //  1327 ldx x2, [scratch+384]                        scanning.py:42
+  add x10, x16, #64
+  .inst 0x0020102a //  1328 ldy y3, [b+896]                              scanning.py:58
+  movk x14, #0xf800
+  movk x14, #0x5, lsl #32
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  1423 vecint z[0] += x[190] + 0                    scanning.py:23
+  movz x7, #0x1140
+  movk x7, #0x440, lsl #16
+  .inst 0x00201107 //  1407 extrh x[320] = z[4]                          scanning.py:42
+  movz x11, #0x1500
+  movk x11, #0x460, lsl #16
+  .inst 0x0020110b //  1408 extrh y[256] = z[6]                          scanning.py:42
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //  1339 ldy y5, [b+832]                              scanning.py:58
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //  1340 ldx x4, [a+954]                              scanning.py:58
+  movz x5, #0x140
+  movk x5, #0x17, lsl #16
+  .inst 0x002011c5 //  1402 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
+  add x8, x15, #240, lsl #12
+  .inst 0x002011c8 //  1409 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:62
+  add x15, x1, #890
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //  1347 ldx x6, [a+890]                              scanning.py:58
+  add x6, x6, #304, lsl #12
+  .inst 0x002011c6 //  1413 mac16 z[1::2] += x[384] (*) y[128]{:29}      scanning.py:62
+  movz x12, #0x1180
+  movk x12, #0x450, lsl #16
+  .inst 0x0020110c //  1419 extrh x[384] = z[5]                          scanning.py:42
+  add x13, x3, #1216
+  movk x13, #0x600, lsl #48
+  .inst 0x0020104d //  1436 stx x6, [scratch+1216]                       scanning.py:42
+  movz x10, #0x1480
+  movk x10, #0x4a0, lsl #16
+  .inst 0x0020110a //  1417 extrh y[128] = z[10]                         scanning.py:42
+  add x14, x3, #1536
+  .inst 0x0020102e //  1359 ldy y0, [scratch+1536]                       scanning.py:42
+  add x7, x3, #640
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //  1360 ldx x4, [scratch+640]                        scanning.py:42
+  add x11, x3, #896
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //  1361 ldx x2, [scratch+896]                        scanning.py:42
+  add x16, x3, #768
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  1362 ldy y3, [scratch+768]                        scanning.py:42
+  movz x9, #0xf0fa
+  movk x9, #0x4, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  1427 vecint z[0] += x[316] + y[250]               scanning.py:26
+  add x5, x16, #384
+  .inst 0x00201025 //  1363 ldy y3, [scratch+1152]                       scanning.py:42
+  add x8, x3, #1024
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  1364 ldy y1, [scratch+1024]                       scanning.py:42
+  movz x15, #0x1100
+  movk x15, #0x430, lsl #16
+  .inst 0x0020110f //  1420 extrh x[256] = z[3]                          scanning.py:42
+  movk x9, #0xf800
   movk x9, #0x13, lsl #16
-  .inst 0x00201249 //  1761 vecint z[1] += x[196] + y[258]               scanning.py:26
+  movk x9, #0x5, lsl #32
+  .inst 0x00201249 //  1437 vecint z[1] += x[254] + 0                    scanning.py:23
+  movz x6, #0x1540
+  movk x6, #0x470, lsl #16
+  .inst 0x00201106 //  1421 extrh y[320] = z[7]                          scanning.py:42
+  movz x12, #0xf13a
+  movk x12, #0x15, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //  1441 vecint z[1] += x[380] + y[314]               scanning.py:26
+  add x13, x7, #1088
+  .inst 0x0020104d //  1437 stx x4, [scratch+1728]                       scanning.py:42
+  movz x10, #0x10c0
+  movk x10, #0x480, lsl #16
+  .inst 0x0020110a //  1418 extrh x[192] = z[8]                          scanning.py:42
+  add x14, x3, #1280
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //  1383 ldx x5, [scratch+1280]                       scanning.py:42
+  sub x7, x12, #196
+  sub x7, x7, #305, lsl #12
+  .inst 0x00201247 //  1435 vecint z[0] += x[184] + y[118]               scanning.py:26
+  movz x11, #0x1180
+  movk x11, #0x4c0, lsl #16
+  .inst 0x0020110b //  1422 extrh x[384] = z[12]                         scanning.py:42
+  movz x16, #0x1500
+  movk x16, #0x4e0, lsl #16
+  .inst 0x00201110 //  1423 extrh y[256] = z[14]                         scanning.py:42
+  sub x5, x12, #72
+  sub x5, x5, #258, lsl #12
+  .inst 0x00201245 //  1440 vecint z[0] += x[372] + y[242]               scanning.py:26
+  movz x8, #0x1440
+  movk x8, #0x520, lsl #16
+  .inst 0x00201108 //  1424 extrh y[64] = z[18]                          scanning.py:42
+  movz x15, #0x1140
+  movk x15, #0x500, lsl #16
+  .inst 0x0020110f //  1425 extrh x[320] = z[16]                         scanning.py:42
+  sub x9, x13, #320
+  .inst 0x00201009 //  1407 ldx x4, [scratch+1408]                       scanning.py:42
+  sub x6, x12, #268
+  sub x6, x6, #275, lsl #12
+  .inst 0x00201246 //  1444 vecint z[0] += x[304] + y[46]                scanning.py:26
+  movz x12, #0x1100
+  movk x12, #0x490, lsl #16
+  .inst 0x0020110c //  1426 extrh x[256] = z[9]                          scanning.py:42
+  movz x13, #0x14c0
+  movk x13, #0x4b0, lsl #16
+  .inst 0x0020110d //  1427 extrh y[192] = z[11]                         scanning.py:42
+  sub x10, x9, #320
+  .inst 0x0020104a //  1443 stx x4, [scratch+1088]                       scanning.py:42
+  add x14, x14, #192
+  .inst 0x0020106e //  1438 sty y5, [scratch+1472]                       scanning.py:42
+  movz x7, #0x11c0
+  movk x7, #0x4d0, lsl #16
+  .inst 0x00201107 //  1428 extrh x[448] = z[13]                         scanning.py:42
+  movz x11, #0x1540
+  movk x11, #0x4f0, lsl #16
+  .inst 0x0020110b //  1429 extrh y[320] = z[15]                         scanning.py:42
+  add x16, x3, #1344
+  movk x16, #0x300, lsl #48
+  .inst 0x00201070 //  1444 sty y3, [scratch+1344]                       scanning.py:42
+  add x5, x3, #1792
+  .inst 0x00201025 //  1418 ldy y0, [scratch+1792]                       scanning.py:42
+  add x8, x3, #1984
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //  1419 ldx x2, [scratch+1984]                       scanning.py:42
+  sub x15, x14, #1472
+  .inst 0x0020106f //  1446 sty y5, [scratch]                            scanning.py:42
+  add x9, x3, #960
+  movk x9, #0x700, lsl #48
+  .inst 0x00201049 //  1445 stx x7, [scratch+960]                        scanning.py:42
+  add x6, x6, #136
+  add x6, x6, #242, lsl #12
+  .inst 0x00201246 //  1445 vecint z[1] += x[248] + y[182]               scanning.py:26
+  add x12, x16, #320
+  .inst 0x0020100c //  1420 ldx x3, [scratch+1664]                       scanning.py:42
+  movz x13, #0x1100
+  movk x13, #0x540, lsl #16
+  .inst 0x0020110d //  1430 extrh x[256] = z[20]                         scanning.py:42
+  add x10, x6, #124
+  add x10, x10, #47, lsl #12
+  .inst 0x0020124a //  1449 vecint z[1] += x[436] + y[306]               scanning.py:26
+  movz x14, #0x1500
+  movk x14, #0x560, lsl #16
+  .inst 0x0020110e //  1431 extrh y[256] = z[22]                         scanning.py:42
+  add x7, x16, #576
+  .inst 0x00201027 //  1422 ldy y3, [scratch+1920]                       scanning.py:42
+  sub x11, x6, #4044
+  sub x11, x11, #258, lsl #12
+  .inst 0x0020124b //  1448 vecint z[0] += x[236] + y[234]               scanning.py:26
+  movz x16, #0x1180
+  movk x16, #0x510, lsl #16
+  .inst 0x00201110 //  1432 extrh x[384] = z[17]                         scanning.py:42
+  movz x5, #0x1480
+  movk x5, #0x530, lsl #16
+  .inst 0x00201105 //  1433 extrh y[128] = z[19]                         scanning.py:42
+  add x8, x6, #4024
+  add x8, x8, #29, lsl #12
+  .inst 0x00201248 //  1453 vecint z[1] += x[368] + y[110]               scanning.py:26
+  add x15, x9, #1408
+  .inst 0x0020100f //  1425 ldx x7, [scratch+2368]                       scanning.py:42
+  add x9, x3, #576
+  movk x9, #0x200, lsl #48
+  .inst 0x00201069 //  1450 sty y2, [scratch+576]                        scanning.py:42
+  movz x6, #0x1440
+  movk x6, #0x5a0, lsl #16
+  .inst 0x00201106 //  1434 extrh y[64] = z[26]                          scanning.py:42
+  movz x12, #0x10c0
+  movk x12, #0x580, lsl #16
+  .inst 0x0020110c //  1435 extrh x[192] = z[24]                         scanning.py:42
+  movz x13, #0x1140
+  movk x13, #0x550, lsl #16
+  .inst 0x0020110d //  1436 extrh x[320] = z[21]                         scanning.py:42
+  add x10, x3, #704
+  movk x10, #0x500, lsl #48
+  .inst 0x0020104a //  1453 stx x5, [scratch+704]                        scanning.py:42
+  add x14, x7, #256
+  .inst 0x0020102e //  1428 ldy y3, [scratch+2176]                       scanning.py:42
+  movz x7, #0x1540
+  movk x7, #0x570, lsl #16
+  .inst 0x00201107 //  1437 extrh y[320] = z[23]                         scanning.py:42
+  sub x11, x8, #3908
+  sub x11, x11, #16, lsl #12
+  .inst 0x0020124b //  1457 vecint z[1] += x[300] + y[298]               scanning.py:26
+  sub x16, x8, #72
+  sub x16, x16, #306, lsl #12
+  .inst 0x00201250 //  1452 vecint z[0] += x[168] + y[38]                scanning.py:26
+  add x5, x3, #2048
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //  1430 ldx x4, [scratch+2048]                       scanning.py:42
+  movz x8, #0x1500
+  movk x8, #0x5e0, lsl #16
+  .inst 0x00201108 //  1438 extrh y[256] = z[30]                         scanning.py:42
+  add x15, x13, #1792, lsl #12
+  .inst 0x0020110f //  1439 extrh x[320] = z[28]                         scanning.py:42
+  add x9, x9, #1728
+  .inst 0x00201009 //  1432 ldx x2, [scratch+2304]                       scanning.py:42
+  sub x6, x11, #72
+  sub x6, x6, #258, lsl #12
+  .inst 0x00201246 //  1456 vecint z[0] += x[292] + y[226]               scanning.py:26
+  add x12, x3, #2112
+  .inst 0x0020102c //  1433 ldy y0, [scratch+2112]                       scanning.py:42
+  movz x13, #0x1100
+  movk x13, #0x590, lsl #16
+  .inst 0x0020110d //  1440 extrh x[256] = z[25]                         scanning.py:42
+  movz x10, #0x1480
+  movk x10, #0x5b0, lsl #16
+  .inst 0x0020110a //  1441 extrh y[128] = z[27]                         scanning.py:42
+  sub x14, x11, #196
+  sub x14, x14, #17, lsl #12
+  .inst 0x0020124e //  1461 vecint z[1] += x[232] + y[102]               scanning.py:26
+  movz x7, #0x1440
+  movk x7, #0x620, lsl #16
+  .inst 0x00201107 //  1442 extrh y[64] = z[34]                          scanning.py:42
+  movz x11, #0x10c0
+  movk x11, #0x600, lsl #16
+  .inst 0x0020110b //  1443 extrh x[192] = z[32]                         scanning.py:42
+  movk x16, #0x801e
+  .inst 0x00201250 //  1460 vecint z[0] += x[160] + y[30]                scanning.py:26
+  add x5, x3, #832
+  movk x5, #0x600, lsl #48
+  .inst 0x00201045 //  1449 stx x6, [scratch+832]                        scanning.py:42
+  add x8, x3, #320
+  movk x8, #0x500, lsl #48
+  .inst 0x00201068 //  1454 sty y5, [scratch+320]                        scanning.py:42
+  add x15, x3, #2240
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //  1438 ldy y3, [scratch+2240]                       scanning.py:42
+  movz x9, #0x1540
+  movk x9, #0x5f0, lsl #16
+  .inst 0x00201109 //  1444 extrh y[320] = z[31]                         scanning.py:42
+  movz x6, #0x1180
+  movk x6, #0x5d0, lsl #16
+  .inst 0x00201106 //  1445 extrh x[384] = z[29]                         scanning.py:42
+  add x12, x16, #260
+  add x12, x12, #305, lsl #12
+  .inst 0x0020124c //  1465 vecint z[1] += x[356] + y[290]               scanning.py:26
+  movz x13, #0x1500
+  movk x13, #0x660, lsl #16
+  .inst 0x0020110d //  1446 extrh y[256] = z[38]                         scanning.py:42
+  sub x10, x5, #576
+  .inst 0x0020104a //  1462 stx x6, [scratch+256]                        scanning.py:42
+  movz x14, #0x1080
+  movk x14, #0x640, lsl #16
+  .inst 0x0020110e //  1447 extrh x[128] = z[36]                         scanning.py:42
+  sub x7, x16, #3908
+  sub x7, x7, #16, lsl #12
+  .inst 0x00201247 //  1464 vecint z[0] += x[92] + y[218]                scanning.py:26
+  movz x11, #0x1040
+  movk x11, #0x680, lsl #16
+  .inst 0x0020110b //  1448 extrh x[64] = z[40]                          scanning.py:42
+  movz x16, #0x1400
+  movk x16, #0x6a0, lsl #16
+  .inst 0x00201110 //  1449 extrh y[0] = z[42]                           scanning.py:42
+  sub x5, x8, #192
+  .inst 0x00201065 //  1461 sty y5, [scratch+128]                        scanning.py:42
+  add x8, x3, #192
+  movk x8, #0x200, lsl #48
+  .inst 0x00201068 //  1458 sty y2, [scratch+192]                        scanning.py:42
+  add x15, x9, #2048, lsl #12
+  .inst 0x0020110f //  1450 extrh y[320] = z[39]                         scanning.py:42
+  add x9, x3, #64
+  movk x9, #0x400, lsl #48
+  .inst 0x00201049 //  1457 stx x4, [scratch+64]                         scanning.py:42
+  movz x6, #0x1100
+  movk x6, #0x610, lsl #16
+  .inst 0x00201106 //  1451 extrh x[256] = z[33]                         scanning.py:42
+  movz x12, #0x1480
+  movk x12, #0x630, lsl #16
+  .inst 0x0020110c //  1452 extrh y[128] = z[35]                         scanning.py:42
+  add x13, x7, #3972
+  add x13, x13, #288, lsl #12
+  .inst 0x0020124d //  1469 vecint z[1] += x[224] + y[94]                scanning.py:26
+  add x10, x3, #2496
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //  1446 ldy y3, [scratch+2496]                       scanning.py:42
+  movz x14, #0x61d6
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  1468 vecint z[0] += x[24] + y[470]                scanning.py:26
+  movz x7, #0x10c0
+  movk x7, #0x650, lsl #16
+  .inst 0x00201107 //  1453 extrh x[192] = z[37]                         scanning.py:42
+  add x11, x14, #3908
+  add x11, x11, #288, lsl #12
+  .inst 0x0020124b //  1473 vecint z[1] += x[156] + y[282]               scanning.py:26
+  movz x16, #0x1500
+  movk x16, #0x6e0, lsl #16
+  .inst 0x00201110 //  1454 extrh y[256] = z[46]                         scanning.py:42
+  movz x5, #0x1000
+  movk x5, #0x6c0, lsl #16
+  .inst 0x00201105 //  1455 extrh x[0] = z[44]                           scanning.py:42
+  add x8, x14, #3836
+  add x8, x8, #110, lsl #12
+  .inst 0x00201248 //  1472 vecint z[0] += x[468] + y[210]               scanning.py:26
+  movz x15, #0x15c0
+  movk x15, #0x720, lsl #16
+  .inst 0x0020110f //  1456 extrh y[448] = z[50]                         scanning.py:42
+  add x9, x3, #2432
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //  1450 ldx x6, [scratch+2432]                       scanning.py:42
+  movz x6, #0x11c0
+  movk x6, #0x700, lsl #16
+  .inst 0x00201106 //  1457 extrh x[448] = z[48]                         scanning.py:42
+  add x12, x14, #4024
+  add x12, x12, #93, lsl #12
+  .inst 0x0020124c //  1476 vecint z[0] += x[400] + y[398]               scanning.py:26
+  movz x13, #0x1440
+  movk x13, #0x6b0, lsl #16
+  .inst 0x0020110d //  1458 extrh y[64] = z[43]                          scanning.py:42
+  movz x10, #0x1080
+  movk x10, #0x690, lsl #16
+  .inst 0x0020110a //  1459 extrh x[128] = z[41]                         scanning.py:42
+  add x14, x14, #3648
+  add x14, x14, #271, lsl #12
+  .inst 0x0020124e //  1477 vecint z[1] += x[88] + y[22]                 scanning.py:26
+  add x7, x3, #2624
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //  1454 ldy y3, [scratch+2624]                       scanning.py:42
+  movz x11, #0x1180
+  movk x11, #0x740, lsl #16
+  .inst 0x0020110b //  1460 extrh x[384] = z[52]                         scanning.py:42
+  movz x16, #0x1040
+  movk x16, #0x6d0, lsl #16
+  .inst 0x00201110 //  1461 extrh x[64] = z[45]                          scanning.py:42
+  add x5, x3, #384
+  movk x5, #0x100, lsl #48
+  .inst 0x00201045 //  1478 stx x1, [scratch+384]                        scanning.py:42
+  add x8, x3, #448
+  movk x8, #0x500, lsl #48
+  .inst 0x00201068 //  1467 sty y5, [scratch+448]                        scanning.py:42
+  movz x15, #0x1540
+  movk x15, #0x6f0, lsl #16
+  .inst 0x0020110f //  1462 extrh y[320] = z[47]                         scanning.py:42
+  sub x9, x9, #832
+  .inst 0x00201029 //  1456 ldy y6, [scratch+1600]                       scanning.py:42
+  add x6, x12, #3972
+  add x6, x6, #160, lsl #12
+  .inst 0x00201246 //  1481 vecint z[1] += x[20] + y[274]                scanning.py:26
+  movz x12, #0x1500
+  movk x12, #0x760, lsl #16
+  .inst 0x0020110c //  1463 extrh y[256] = z[54]                         scanning.py:42
+  add x13, x8, #192
+  .inst 0x0020106d //  1479 sty y5, [scratch+640]                        scanning.py:42
+  movz x10, #0x1000
+  movk x10, #0x710, lsl #16
+  .inst 0x0020110a //  1464 extrh x[0] = z[49]                           scanning.py:42
+  add x14, x8, #2112
+  .inst 0x0020100e //  1458 ldx x5, [scratch+2560]                       scanning.py:42
+  sub x7, x6, #72
+  sub x7, x7, #178, lsl #12
+  .inst 0x00201247 //  1480 vecint z[0] += x[332] + y[202]               scanning.py:26
+  add x11, x3, #768
+  .inst 0x0020104b //  1481 stx x0, [scratch+768]                        scanning.py:42
+  movz x16, #0x1400
+  movk x16, #0x730, lsl #16
+  .inst 0x00201110 //  1465 extrh y[0] = z[51]                           scanning.py:42
+  add x5, x6, #188
+  add x5, x5, #111, lsl #12
+  .inst 0x00201245 //  1485 vecint z[1] += x[464] + y[462]               scanning.py:26
+  movz x8, #0x15c0
+  movk x8, #0x7a0, lsl #16
+  .inst 0x00201108 //  1466 extrh y[448] = z[58]                         scanning.py:42
+  add x15, x3, #2752
+  .inst 0x0020100f //  1461 ldx x0, [scratch+2752]                       scanning.py:42
+  movz x9, #0x1040
+  movk x9, #0x780, lsl #16
+  .inst 0x00201109 //  1467 extrh x[64] = z[56]                          scanning.py:42
+  add x6, x3, #1856
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //  1462 ldy y3, [scratch+1856]                       scanning.py:42
+  add x12, x13, #2048
+  .inst 0x0020100c //  1463 ldx x5, [scratch+2688]                       scanning.py:42
+  movz x13, #0x11c0
+  movk x13, #0x750, lsl #16
+  .inst 0x0020110d //  1468 extrh x[448] = z[53]                         scanning.py:42
+  movz x10, #0x1540
+  movk x10, #0x770, lsl #16
+  .inst 0x0020110a //  1469 extrh y[320] = z[55]                         scanning.py:42
+  sub x14, x5, #196
+  sub x14, x14, #17, lsl #12
+  .inst 0x0020124e //  1489 vecint z[1] += x[396] + y[266]               scanning.py:26
+  movz x7, #0x1180
+  movk x7, #0x7c0, lsl #16
+  .inst 0x00201107 //  1470 extrh x[384] = z[60]                         scanning.py:42
+  movz x11, #0x1500
+  movk x11, #0x7e0, lsl #16
+  .inst 0x0020110b //  1471 extrh y[256] = z[62]                         scanning.py:42
+  movz x16, #0x2186
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  1484 vecint z[0] += x[8] + y[390]                 scanning.py:26
+  add x5, x3, #512
+  movk x5, #0x200, lsl #48
+  .inst 0x00201045 //  1476 stx x2, [scratch+512]                        scanning.py:42
+  add x8, x16, #3900
+  add x8, x8, #78, lsl #12
+  .inst 0x00201248 //  1488 vecint z[0] += x[324] + y[194]               scanning.py:26
+  add x15, x1, #896
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //  1466 ldx x5, [a+896]                              scanning.py:56
+  add x9, x3, #896
+  .inst 0x00201069 //  1482 sty y0, [scratch+896]                        scanning.py:42
+  add x6, x2, #0
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //  1467 ldy y6, [b]                                  scanning.py:56
+  add x12, x1, #960
+  .inst 0x0020100c //  1468 ldx x0, [a+960]                              scanning.py:56
+  movz x13, #0x1400
+  movk x13, #0x7b0, lsl #16
+  .inst 0x0020110d //  1472 extrh y[0] = z[59]                           scanning.py:42
+  movz x10, #0x1080
+  movk x10, #0x790, lsl #16
+  .inst 0x0020110a //  1473 extrh x[128] = z[57]                         scanning.py:42
+  add x14, x16, #64
+  add x14, x14, #272, lsl #12
+  .inst 0x0020124e //  1493 vecint z[1] += x[72] + y[454]                scanning.py:26
+  add x7, x3, #1280
+  movk x7, #0x500, lsl #48
+  .inst 0x00201067 //  1486 sty y5, [scratch+1280]                       scanning.py:42
+  add x11, x3, #1024
+  movk x11, #0x700, lsl #48
+  .inst 0x0020104b //  1485 stx x7, [scratch+1024]                       scanning.py:42
+  movz x16, #0x1540
+  movk x16, #0x7f0, lsl #16
+  .inst 0x00201110 //  1474 extrh y[320] = z[63]                         scanning.py:42
+  add x5, x2, #64
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //  1469 ldy y7, [b+64]                               scanning.py:58
+  movz x8, #0x11c0
+  movk x8, #0x7d0, lsl #16
+  .inst 0x00201108 //  1475 extrh x[448] = z[61]                         scanning.py:42
+  add x15, x14, #3900
+  add x15, x15, #78, lsl #12
+  .inst 0x0020124f //  1499 vecint z[1] += x[388] + y[258]               scanning.py:26
+  add x9, x0, #768
+  .inst 0x002010a9 //  1494 stz z0, [c+768]                              scanning.py:37
+  movz x6, #0x180
+  movk x6, #0x805, lsl #16
+  .inst 0x002011c6 //  1495 mac16 z[0::2] = x[320] (*) y[384]            scanning.py:56
+  add x12, x0, #832
+  movk x12, #0x100, lsl #48
+  .inst 0x002010ac //  1508 stz z1, [c+832]                              scanning.py:37
+  add x13, x1, #832
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //  1472 ldx x6, [a+832]                              scanning.py:56
+  movz x10, #0x1c0
+  movk x10, #0x6, lsl #16
+  .inst 0x002011ca //  1500 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
+  add x14, x2, #128
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //  1473 ldy y4, [b+128]                              scanning.py:58
+  add x7, x7, #256
+  .inst 0x00201067 //  1491 sty y5, [scratch+1536]                       scanning.py:42
+  add x11, x1, #768
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //  1474 ldx x1, [a+768]                              scanning.py:56
+  add x16, x2, #192
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  1475 ldy y3, [b+192]                              scanning.py:58
+  movz x5, #0x100
+  movk x5, #0x1, lsl #16
+  .inst 0x002011c5 //  1504 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
+  add x8, x3, #1408
+  movk x8, #0x300, lsl #48
+  .inst 0x00201048 //  1475 stx x3, [scratch+1408]                       scanning.py:42
+  movz x15, #0x3810, lsl #16
+  .inst 0x002011cf //  1509 mac16 z[1::2] = 0 (*) 0                      scanning.py:56
+  movk x6, #0x10, lsl #16
+  movk x6, #0xba00, lsl #32
+  .inst 0x002011c6 //  1513 mac16 z[1::2] += x[0]{:29} (*) y[384]        scanning.py:56
+  add x9, x1, #640
+  .inst 0x00201009 //  1476 ldx x0, [a+640]                              scanning.py:56
+  movk x10, #0x15, lsl #16
+  movk x10, #0xba00, lsl #32
+  .inst 0x002011ca //  1517 mac16 z[1::2] += x[320]{:29} (*) y[448]      scanning.py:56
+  movk x5, #0x16, lsl #16
+  movk x5, #0xba00, lsl #32
+  .inst 0x002011c5 //  1521 mac16 z[1::2] += x[384]{:29} (*) y[256]      scanning.py:56
+  sub x12, x5, #64
+  sub x12, x12, #80, lsl #12
+  .inst 0x002011cc //  1525 mac16 z[1::2] += x[64]{:29} (*) y[192]       scanning.py:56
+  add x13, x1, #704
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //  1477 ldx x5, [a+704]                              scanning.py:56
+  movz x14, #0xc0
+  movk x14, #0x5, lsl #16
+  .inst 0x002011ce //  1529 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
+  sub x7, x13, #128
+  .inst 0x00201007 //  1478 ldx x5, [a+576]                              scanning.py:56
+  add x11, x2, #256
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //  1479 ldy y6, [b+256]                              scanning.py:58
+  add x16, x2, #320
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //  1480 ldy y4, [b+320]                              scanning.py:58
+  add x8, x2, #448
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //  1481 ldy y7, [b+448]                              scanning.py:58
+  add x15, x1, #512
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //  1482 ldx x1, [a+512]                              scanning.py:56
+  add x6, x2, #384
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //  1483 ldy y3, [b+384]                              scanning.py:58
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //  1484 ldx x6, [a+704]                              scanning.py:56
+  add x9, x5, #128
+  .inst 0x002011c9 //  1533 mac16 z[1::2] += x[384]{:29} (*) y[384]      scanning.py:56
+  sub x10, x5, #96, lsl #12
+  .inst 0x002011ca //  1537 mac16 z[1::2] += x[0]{:29} (*) y[256]        scanning.py:56
+  add x5, x12, #64, lsl #12
+  .inst 0x002011c5 //  1541 mac16 z[1::2] += x[320]{:29} (*) y[192]      scanning.py:56
+  add x12, x12, #256
+  .inst 0x002011cc //  1545 mac16 z[1::2] += x[64]{:29} (*) y[448]       scanning.py:56
+  movz x14, #0x180
+  .inst 0x002011ce //  1549 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
+  movz x7, #0x100
+  movk x7, #0x5, lsl #16
+  .inst 0x002011c7 //  1553 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
+  movz x11, #0xc0
+  movk x11, #0x1, lsl #16
+  .inst 0x002011cb //  1557 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
+  add x16, x16, #192
+  .inst 0x00201030 //  1494 ldy y4, [b+512]                              scanning.py:58
+  sub x8, x13, #256
+  .inst 0x00201008 //  1495 ldx x6, [a+448]                              scanning.py:56
+  add x15, x1, #448
+  .inst 0x0020100f //  1502 ldx x0, [a+448]                              scanning.py:56
+  .inst 0x002011ca //  1561 mac16 z[1::2] += x[0]{:29} (*) y[256]        scanning.py:56
+  add x6, x1, #256
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //  1496 ldx x3, [a+256]                              scanning.py:56
+  movz x13, #0x1c0
+  movk x13, #0x6, lsl #16
+  .inst 0x002011cd //  1565 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
+  add x9, x3, #1664
+  movk x9, #0x700, lsl #48
+  .inst 0x00201049 //  1497 stx x7, [scratch+1664]                       scanning.py:42
+  add x5, x1, #320
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //  1500 ldx x7, [a+320]                              scanning.py:56
+  add x12, x1, #384
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //  1501 ldx x5, [a+384]                              scanning.py:56
+  .inst 0x002011c7 //  1569 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
+  add x14, x2, #576
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //  1503 ldy y6, [b+576]                              scanning.py:58
+  movz x11, #0x180
+  movk x11, #0x7, lsl #16
+  .inst 0x002011cb //  1573 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+  add x16, x2, #640
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  1504 ldy y3, [b+640]                              scanning.py:58
+  movz x8, #0xc0
+  movk x8, #0x3, lsl #16
+  .inst 0x002011c8 //  1577 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+  add x15, x16, #256
+  .inst 0x0020102f //  1505 ldy y3, [b+896]                              scanning.py:58
+  add x10, x2, #704
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //  1506 ldy y7, [b+704]                              scanning.py:58
+  add x6, x1, #192
+  .inst 0x00201006 //  1507 ldx x0, [a+192]                              scanning.py:56
+  movk x11, #0x15, lsl #16
+  movk x11, #0xba00, lsl #32
+  .inst 0x002011cb //  1581 mac16 z[1::2] += x[320]{:29} (*) y[384]      scanning.py:56
+  add x9, x3, #1984
+  .inst 0x00201069 //  1508 sty y0, [scratch+1984]                       scanning.py:42
+  add x5, x2, #896
+  .inst 0x00201025 //  1512 ldy y0, [b+896]                              scanning.py:58
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //  1511 ldy y5, [b+640]                              scanning.py:58
+  sub x12, x12, #128
+  .inst 0x0020100c //  1513 ldx x5, [a+256]                              scanning.py:56
+  add x7, x11, #4032
+  add x7, x7, #31, lsl #12
+  .inst 0x002011c7 //  1585 mac16 z[1::2] += x[448]{:29} (*) y[320]      scanning.py:56
+  add x14, x2, #832
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //  1514 ldy y4, [b+832]                              scanning.py:58
+  add x8, x1, #64
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //  1515 ldx x3, [a+64]                               scanning.py:56
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //  1516 ldy y5, [b+704]                              scanning.py:58
+  sub x15, x11, #64
+  .inst 0x002011cf //  1589 mac16 z[1::2] += x[320]{:29} (*) y[320]      scanning.py:56
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //  1523 ldx x1, [a+64]                               scanning.py:56
+  add x6, x2, #960
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //  1518 ldy y6, [b+960]                              scanning.py:58
+  add x11, x1, #192
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //  1519 ldx x7, [a+192]                              scanning.py:56
+  add x9, x1, #128
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //  1520 ldx x6, [a+128]                              scanning.py:56
+  add x5, x3, #1152
+  movk x5, #0x200, lsl #48
+  .inst 0x00201045 //  1520 stx x2, [scratch+1152]                       scanning.py:42
+  add x16, x1, #954
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //  1521 ldx x2, [a+954]                              scanning.py:58
+  movz x12, #0x1c0
+  .inst 0x002011cc //  1593 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
+  add x7, x2, #768
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //  1524 ldy y7, [b+768]                              scanning.py:58
+  .inst 0x002011cd //  1597 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
+  .inst 0x00201027 //  1531 ldy y7, [b+768]                              scanning.py:58
+  .inst 0x00201004 //  1526 ldx x0, [constants]                          scanning.py:32
+  sub x10, x9, #128
+  .inst 0x0020100a //  1527 ldx x6, [a]                                  scanning.py:56
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //  1528 ldx x5, [a+128]                              scanning.py:56
+  movk x12, #0x17, lsl #16
+  movk x12, #0xba00, lsl #32
+  .inst 0x002011cc //  1601 mac16 z[1::2] += x[448]{:29} (*) y[448]      scanning.py:56
+  movz x15, #0x100
+  movk x15, #0x3, lsl #16
+  .inst 0x002011cf //  1605 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:56
+  .inst 0x0020102e //  1532 ldy y4, [b+832]                              scanning.py:58
+  movk x15, #0x15, lsl #16
+  movk x15, #0xba00, lsl #32
+  .inst 0x002011cf //  1609 mac16 z[1::2] += x[320]{:29} (*) y[256]      scanning.py:56
+  movz x8, #0x11, lsl #16
+  movk x8, #0xba00, lsl #32
+  .inst 0x002011c8 //  1613 mac16 z[1::2] += x[64]{:29} (*) y[0]         scanning.py:56
+  movz x6, #0x1400
+  movk x6, #0x7b0, lsl #16
+  .inst 0x00201106 //  1621 extrh y[0] = z[59]                           scanning.py:42
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //  1542 ldx x3, [a]                                  scanning.py:56
+  sub x11, x13, #256
+  .inst 0x002011cb //  1617 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
+  add x5, x3, #1472
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //  1546 ldy y3, [scratch+1472]                       scanning.py:42
+  movz x16, #0x180
+  movk x16, #0x2, lsl #16
+  movk x16, #0x5d, lsl #32
+  .inst 0x002011d0 //  1622 mac16 z[0::2] += x[128] (*) y[384]{:29}      scanning.py:62
+  movz x13, #0x1180
+  movk x13, #0x420, lsl #16
+  .inst 0x0020110d //  1630 extrh x[384] = z[2]                          scanning.py:42
+  movk x16, #0x13, lsl #16
+  movk x16, #0xba5d, lsl #32
+  .inst 0x002011d0 //  1626 mac16 z[1::2] += x[192]{:29} (*) y[384]{:29} scanning.py:56
+  movz x7, #0x11c0
+  movk x7, #0x430, lsl #16
+  .inst 0x00201107 //  1632 extrh x[448] = z[3]                          scanning.py:42
+  sub x9, x12, #2496
+  movk x9, #0x5, lsl #32
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  1649 vecint z[1] += x[446] + 0                    scanning.py:23
+  add x12, x3, #1920
+  .inst 0x0020106c //  1638 sty y0, [scratch+1920]                       scanning.py:42
+  add x14, x0, #0
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //  1566 ldy y4, [c]                                  scanning.py:69
+  add x15, x4, #0
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //  1567 ldx x2, [constants]                          scanning.py:32
+  .inst 0x00201024 //  1574 ldy y0, [constants]                          scanning.py:32
+  movz x8, #0x15c0
+  movk x8, #0x470, lsl #16
+  .inst 0x00201108 //  1633 extrh y[448] = z[7]                          scanning.py:42
+  add x6, x3, #1344
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //  1575 ldy y6, [scratch+1344]                       scanning.py:42
+  sub x10, x8, #128
+  .inst 0x0020110a //  1634 extrh y[320] = z[7]                          scanning.py:42
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //  1581 ldx x3, [constants]                          scanning.py:32
+  movz x11, #0x1040
+  movk x11, #0x450, lsl #16
+  .inst 0x0020110b //  1635 extrh x[64] = z[5]                           scanning.py:42
+  movz x5, #0xe100
+  movk x5, #0x3b7, lsl #16
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //  1650 vecint z[59] += x[504] + y[256]              scanning.py:69
+  movz x13, #0x1000
+  movk x13, #0x440, lsl #16
+  .inst 0x0020110d //  1631 extrh x[0] = z[4]                            scanning.py:42
+  movz x16, #0x1500
+  movk x16, #0x460, lsl #16
+  .inst 0x00201110 //  1636 extrh y[256] = z[6]                          scanning.py:42
+  movk x5, #0xf13a
+  movk x5, #0x10, lsl #16
+  .inst 0x00201245 //  1653 vecint z[1] += x[60] + y[314]                scanning.py:26
+  movk x5, #0xd9f4
+  movk x5, #0x3b1, lsl #16
+  .inst 0x00201245 //  1654 vecint z[59] += x[118] + y[500]              scanning.py:69
+  movz x7, #0x1080
+  movk x7, #0x490, lsl #16
+  .inst 0x00201107 //  1637 extrh x[128] = z[9]                          scanning.py:42
+  add x9, x8, #1024, lsl #12
+  .inst 0x00201109 //  1638 extrh y[448] = z[11]                         scanning.py:42
+  add x12, x3, #1728
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //  1606 ldx x5, [scratch+1728]                       scanning.py:42
+  movk x5, #0xf800
+  movk x5, #0x5, lsl #16
+  movk x5, #0x5, lsl #32
+  .inst 0x00201245 //  1647 vecint z[0] += x[382] + 0                    scanning.py:23
+  add x14, x3, #1216
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //  1610 ldx x7, [scratch+1216]                       scanning.py:42
+  movz x8, #0xf0fa
+  movk x8, #0x7, lsl #16
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  1655 vecint z[0] += x[508] + y[250]               scanning.py:26
+  sub x6, x6, #256
+  .inst 0x00201006 //  1614 ldx x6, [scratch+1088]                       scanning.py:42
+  movk x8, #0xc9f0
+  movk x8, #0x3b2, lsl #16
+  .inst 0x00201248 //  1658 vecint z[59] += x[178] + y[496]              scanning.py:69
+  sub x10, x9, #256, lsl #12
+  .inst 0x0020110a //  1639 extrh y[448] = z[10]                         scanning.py:42
+  .inst 0x0020100f //  1622 ldx x3, [constants]                          scanning.py:32
+  movz x11, #0x11c0
+  movk x11, #0x480, lsl #16
+  .inst 0x0020110b //  1640 extrh x[448] = z[8]                          scanning.py:42
+  movk x8, #0xe1b6
+  movk x8, #0x6, lsl #16
+  .inst 0x00201248 //  1659 vecint z[0] += x[440] + y[438]               scanning.py:26
+  movz x13, #0x1580
+  movk x13, #0x520, lsl #16
+  .inst 0x0020110d //  1641 extrh y[384] = z[18]                         scanning.py:42
+  add x16, x16, #2048, lsl #12
+  .inst 0x00201110 //  1642 extrh y[256] = z[14]                         scanning.py:42
+  sub x7, x12, #1152
+  .inst 0x00201027 //  1632 ldy y5, [scratch+576]                        scanning.py:42
+  movz x9, #0x1180
+  movk x9, #0x500, lsl #16
+  .inst 0x00201109 //  1643 extrh x[384] = z[16]                         scanning.py:42
+  sub x12, x12, #896
+  .inst 0x0020100c //  1633 ldx x5, [scratch+832]                        scanning.py:42
+  movz x5, #0x1080
+  movk x5, #0x4d0, lsl #16
+  .inst 0x00201105 //  1644 extrh x[128] = z[13]                         scanning.py:42
+  add x14, x3, #0
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //  1634 ldy y3, [scratch]                            scanning.py:42
+  movz x6, #0x1040
+  movk x6, #0x4c0, lsl #16
+  .inst 0x00201106 //  1645 extrh x[64] = z[12]                          scanning.py:42
+  movz x10, #0x1000
+  movk x10, #0x490, lsl #16
+  .inst 0x0020110a //  1646 extrh x[0] = z[9]                            scanning.py:42
+  movz x15, #0x1400
+  movk x15, #0x4b0, lsl #16
+  .inst 0x0020110f //  1647 extrh y[0] = z[11]                           scanning.py:42
+  add x11, x8, #64
+  add x11, x11, #272, lsl #12
+  .inst 0x0020124b //  1664 vecint z[1] += x[504] + y[502]               scanning.py:26
+  add x8, x3, #960
+  .inst 0x00201008 //  1638 ldx x0, [scratch+960]                        scanning.py:42
+  add x13, x3, #320
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //  1639 ldy y7, [scratch+320]                        scanning.py:42
+  movz x16, #0xd0f2
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  1663 vecint z[0] += x[52] + y[242]                scanning.py:26
+  add x7, x16, #124
+  add x7, x7, #79, lsl #12
+  .inst 0x00201247 //  1667 vecint z[0] += x[368] + y[366]               scanning.py:26
+  movz x9, #0x1540
+  movk x9, #0x4f0, lsl #16
+  .inst 0x00201109 //  1648 extrh y[320] = z[15]                         scanning.py:42
+  add x12, x16, #64
+  add x12, x12, #272, lsl #12
+  .inst 0x0020124c //  1668 vecint z[1] += x[116] + y[306]               scanning.py:26
+  add x5, x6, #2048, lsl #12
+  .inst 0x00201105 //  1649 extrh x[64] = z[20]                          scanning.py:42
+  movz x14, #0x1500
+  movk x14, #0x570, lsl #16
+  .inst 0x0020110e //  1650 extrh y[256] = z[23]                         scanning.py:42
+  add x6, x3, #64
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //  1644 ldx x5, [scratch+64]                         scanning.py:42
+  add x10, x15, #2816, lsl #12
+  .inst 0x0020110a //  1651 extrh y[0] = z[22]                           scanning.py:42
+  movz x15, #0x11c0
+  movk x15, #0x510, lsl #16
+  .inst 0x0020110f //  1652 extrh x[448] = z[17]                         scanning.py:42
+  add x11, x3, #704
+  .inst 0x0020100b //  1646 ldx x0, [scratch+704]                        scanning.py:42
+  movk x16, #0xb1ea
+  .inst 0x00201250 //  1671 vecint z[0] += x[44] + y[490]                scanning.py:26
+  movz x8, #0x15c0
+  movk x8, #0x530, lsl #16
+  .inst 0x00201108 //  1653 extrh y[448] = z[19]                         scanning.py:42
+  add x13, x16, #4036
+  add x13, x13, #352, lsl #12
+  .inst 0x0020124d //  1672 vecint z[1] += x[432] + y[430]               scanning.py:26
+  add x7, x4, #0
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //  1648 ldy y6, [constants]                          scanning.py:32
+  movk x16, #0xb96c
+  movk x16, #0x3b2, lsl #16
+  .inst 0x00201250 //  1665 vecint z[59] += x[174] + y[364]              scanning.py:69
+  movz x9, #0x1080
+  movk x9, #0x550, lsl #16
+  .inst 0x00201109 //  1654 extrh x[128] = z[21]                         scanning.py:42
+  add x12, x10, #192
+  .inst 0x0020110c //  1655 extrh y[192] = z[22]                         scanning.py:42
+  sub x5, x13, #196
+  sub x5, x5, #81, lsl #12
+  .inst 0x00201245 //  1676 vecint z[1] += x[108] + y[234]               scanning.py:26
+  movz x14, #0x1180
+  movk x14, #0x580, lsl #16
+  .inst 0x0020110e //  1656 extrh x[384] = z[24]                         scanning.py:42
+  add x6, x6, #64
+  .inst 0x00201026 //  1651 ldy y5, [scratch+128]                        scanning.py:42
+  movz x10, #0x1500
+  movk x10, #0x5a0, lsl #16
+  .inst 0x0020110a //  1657 extrh y[256] = z[26]                         scanning.py:42
+  movz x15, #0x1040
+  movk x15, #0x5c0, lsl #16
+  .inst 0x0020110f //  1658 extrh x[64] = z[28]                          scanning.py:42
+  movz x11, #0x1580
+  movk x11, #0x5e0, lsl #16
+  .inst 0x0020110b //  1659 extrh y[384] = z[30]                         scanning.py:42
+  add x8, x3, #192
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //  1654 ldy y3, [scratch+192]                        scanning.py:42
+  add x13, x3, #256
+  .inst 0x0020100d //  1655 ldx x0, [scratch+256]                        scanning.py:42
+  movk x16, #0xa0e6
+  movk x16, #0x5, lsl #16
+  .inst 0x00201250 //  1675 vecint z[0] += x[360] + y[230]               scanning.py:26
+  movz x9, #0x9162
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  1679 vecint z[0] += x[36] + y[354]                scanning.py:26
+  .inst 0x00201004 //  1656 ldx x0, [constants]                          scanning.py:32
+  movz x12, #0x1540
+  movk x12, #0x5b0, lsl #16
+  .inst 0x0020110c //  1660 extrh y[320] = z[27]                         scanning.py:42
+  .inst 0x00201024 //  1663 ldy y0, [constants]                          scanning.py:32
+  movz x5, #0x1140
+  movk x5, #0x600, lsl #16
+  .inst 0x00201105 //  1661 extrh x[320] = z[32]                         scanning.py:42
+  movk x9, #0xa9e8
+  movk x9, #0x3b7, lsl #16
+  .inst 0x00201249 //  1670 vecint z[59] += x[490] + y[488]              scanning.py:69
+  movz x14, #0x11c0
+  movk x14, #0x590, lsl #16
+  .inst 0x0020110e //  1662 extrh x[448] = z[25]                         scanning.py:42
+  movk x9, #0xa126
+  movk x9, #0x16, lsl #16
+  .inst 0x00201249 //  1680 vecint z[1] += x[424] + y[294]               scanning.py:26
+  movz x6, #0x14c0
+  movk x6, #0x620, lsl #16
+  .inst 0x00201106 //  1663 extrh y[192] = z[34]                         scanning.py:42
+  sub x10, x9, #136
+  sub x10, x10, #290, lsl #12
+  .inst 0x0020124a //  1683 vecint z[0] += x[288] + y[158]               scanning.py:26
+  movz x15, #0x1100
+  movk x15, #0x640, lsl #16
+  .inst 0x0020110f //  1664 extrh x[256] = z[36]                         scanning.py:42
+  movz x11, #0x15c0
+  movk x11, #0x570, lsl #16
+  .inst 0x0020110b //  1665 extrh y[448] = z[23]                         scanning.py:42
+  movk x9, #0x99e4
+  movk x9, #0x3b2, lsl #16
+  .inst 0x00201249 //  1682 vecint z[59] += x[166] + y[484]              scanning.py:69
+  add x8, x11, #2048, lsl #12
+  .inst 0x00201108 //  1666 extrh y[448] = z[31]                         scanning.py:42
+  movz x13, #0x1080
+  movk x13, #0x5d0, lsl #16
+  .inst 0x0020110d //  1667 extrh x[128] = z[29]                         scanning.py:42
+  add x16, x16, #188
+  add x16, x16, #191, lsl #12
+  .inst 0x00201250 //  1684 vecint z[1] += x[100] + y[418]               scanning.py:26
+  add x12, x3, #448
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //  1664 ldy y6, [scratch+448]                        scanning.py:42
+  add x5, x3, #1408
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //  1665 ldx x3, [scratch+1408]                       scanning.py:42
+  add x14, x11, #3840, lsl #12
+  .inst 0x0020110e //  1668 extrh y[448] = z[38]                         scanning.py:42
+  movk x9, #0x719a
+  movk x9, #0x3, lsl #16
+  .inst 0x00201249 //  1687 vecint z[0] += x[220] + y[410]               scanning.py:26
+  movz x6, #0x1500
+  movk x6, #0x630, lsl #16
+  .inst 0x00201106 //  1669 extrh y[256] = z[35]                         scanning.py:42
+  .inst 0x00201027 //  1670 ldy y6, [constants]                          scanning.py:32
+  movz x10, #0x1180
+  movk x10, #0x610, lsl #16
+  .inst 0x0020110a //  1670 extrh x[384] = z[33]                         scanning.py:42
+  add x15, x16, #3900
+  add x15, x15, #62, lsl #12
+  .inst 0x0020124f //  1688 vecint z[1] += x[352] + y[222]               scanning.py:26
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //  1677 ldx x3, [constants]                          scanning.py:32
+  movk x16, #0x8960
+  movk x16, #0x3b7, lsl #16
+  .inst 0x00201250 //  1686 vecint z[59] += x[482] + y[352]              scanning.py:69
+  movz x11, #0x1040
+  movk x11, #0x680, lsl #16
+  .inst 0x0020110b //  1671 extrh x[64] = z[40]                          scanning.py:42
+  add x8, x3, #512
+  .inst 0x00201008 //  1669 ldx x0, [scratch+512]                        scanning.py:42
+  movz x13, #0x1400
+  movk x13, #0x670, lsl #16
+  .inst 0x0020110d //  1672 extrh y[0] = z[39]                           scanning.py:42
+  movz x12, #0x1480
+  movk x12, #0x6a0, lsl #16
+  .inst 0x0020110c //  1673 extrh y[128] = z[42]                         scanning.py:42
+  movz x5, #0x6056
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //  1691 vecint z[0] += x[24] + y[86]                 scanning.py:26
+  movz x14, #0x1140
+  movk x14, #0x650, lsl #16
+  .inst 0x0020110e //  1674 extrh x[320] = z[37]                         scanning.py:42
+  add x9, x5, #388
+  add x9, x9, #321, lsl #12
+  .inst 0x00201249 //  1692 vecint z[1] += x[284] + y[474]               scanning.py:26
+  movz x6, #0x14c0
+  movk x6, #0x6b0, lsl #16
+  .inst 0x00201106 //  1675 extrh y[192] = z[43]                         scanning.py:42
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //  1684 ldx x7, [constants]                          scanning.py:32
+  movz x10, #0x1540
+  movk x10, #0x5f0, lsl #16
+  .inst 0x0020110a //  1676 extrh y[320] = z[31]                         scanning.py:42
+  movk x5, #0x795c
+  movk x5, #0x3b2, lsl #16
+  .inst 0x00201245 //  1693 vecint z[59] += x[158] + y[348]              scanning.py:69
+  movz x15, #0x1000
+  movk x15, #0x6c0, lsl #16
+  .inst 0x0020110f //  1677 extrh x[0] = z[44]                           scanning.py:42
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //  1691 ldy y5, [constants]                          scanning.py:32
+  movz x16, #0x1580
+  movk x16, #0x6e0, lsl #16
+  .inst 0x00201110 //  1678 extrh y[384] = z[46]                         scanning.py:42
+  add x11, x5, #4028
+  add x11, x11, #62, lsl #12
+  .inst 0x0020124b //  1697 vecint z[59] += x[410] + y[280]              scanning.py:69
+  add x8, x3, #640
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //  1676 ldy y5, [scratch+640]                        scanning.py:42
+  movz x13, #0x1080
+  movk x13, #0x690, lsl #16
+  .inst 0x0020110d //  1679 extrh x[128] = z[41]                         scanning.py:42
+  movk x5, #0x6096
+  movk x5, #0x11, lsl #16
+  .inst 0x00201245 //  1696 vecint z[1] += x[88] + y[150]                scanning.py:26
+  add x12, x12, #2048, lsl #12
+  .inst 0x0020110c //  1680 extrh y[128] = z[50]                         scanning.py:42
+  add x14, x3, #896
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //  1678 ldy y1, [scratch+896]                        scanning.py:42
+  add x9, x3, #384
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //  1679 ldx x7, [scratch+384]                        scanning.py:42
+  movz x6, #0x1040
+  movk x6, #0x6d0, lsl #16
+  .inst 0x00201106 //  1681 extrh x[64] = z[45]                          scanning.py:42
+  sub x10, x5, #3908
+  sub x10, x10, #160, lsl #12
+  .inst 0x0020124a //  1695 vecint z[0] += x[468] + y[338]               scanning.py:26
+  movz x15, #0x11c0
+  movk x15, #0x700, lsl #16
+  .inst 0x0020110f //  1682 extrh x[448] = z[48]                         scanning.py:42
+  add x7, x3, #768
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //  1680 ldx x6, [scratch+768]                        scanning.py:42
+  sub x16, x5, #72
+  sub x16, x16, #178, lsl #12
+  .inst 0x00201250 //  1699 vecint z[0] += x[400] + y[78]                scanning.py:26
+  movz x11, #0x15c0
+  movk x11, #0x6f0, lsl #16
+  .inst 0x0020110b //  1683 extrh y[448] = z[47]                         scanning.py:42
+  sub x8, x5, #3844
+  sub x8, x8, #16, lsl #12
+  .inst 0x00201248 //  1700 vecint z[1] += x[20] + y[402]                scanning.py:26
+  movz x13, #0x1000
+  movk x13, #0x710, lsl #16
+  .inst 0x0020110d //  1684 extrh x[0] = z[49]                           scanning.py:42
+  movz x5, #0x1580
+  movk x5, #0x760, lsl #16
+  .inst 0x00201105 //  1685 extrh y[384] = z[54]                         scanning.py:42
+  add x12, x3, #1280
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  1683 ldy y5, [scratch+1280]                       scanning.py:42
+  movz x14, #0x1100
+  movk x14, #0x740, lsl #16
+  .inst 0x0020110e //  1686 extrh x[256] = z[52]                         scanning.py:42
+  add x9, x4, #0
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //  1698 ldx x6, [constants]                          scanning.py:32
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  1705 ldy y1, [constants]                          scanning.py:32
+  add x6, x4, #0
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //  1712 ldy y4, [constants]                          scanning.py:32
+  movk x8, #0x5814
+  movk x8, #0x3b5, lsl #16
+  .inst 0x00201248 //  1706 vecint z[59] += x[342] + y[20]               scanning.py:69
+  movk x10, #0x48d0
+  movk x10, #0x3b2, lsl #16
+  .inst 0x0020124a //  1713 vecint z[59] += x[146] + y[208]              scanning.py:69
+  add x15, x7, #384
+  .inst 0x0020100f //  1685 ldx x6, [scratch+1152]                       scanning.py:42
+  movz x7, #0x14c0
+  movk x7, #0x730, lsl #16
+  .inst 0x00201107 //  1687 extrh y[192] = z[51]                         scanning.py:42
+  add x16, x16, #64
+  add x16, x16, #272, lsl #12
+  .inst 0x00201250 //  1704 vecint z[1] += x[464] + y[142]               scanning.py:26
+  movz x11, #0x11c0
+  movk x11, #0x780, lsl #16
+  .inst 0x0020110b //  1688 extrh x[448] = z[56]                         scanning.py:42
+  add x13, x3, #1984
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //  1687 ldy y1, [scratch+1984]                       scanning.py:42
+  movz x5, #0x1480
+  movk x5, #0x7a0, lsl #16
+  .inst 0x00201105 //  1689 extrh y[128] = z[58]                         scanning.py:42
+  movz x12, #0x1140
+  movk x12, #0x750, lsl #16
+  .inst 0x0020110c //  1690 extrh x[320] = z[53]                         scanning.py:42
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //  1719 ldx x2, [constants]                          scanning.py:32
+  .inst 0x00201024 //  1726 ldy y0, [constants]                          scanning.py:32
+  sub x14, x8, #3656
+  sub x14, x14, #65, lsl #12
+  .inst 0x0020124e //  1727 vecint z[59] += x[78] + y[460]               scanning.py:69
+  movz x8, #0x15c0
+  movk x8, #0x770, lsl #16
+  .inst 0x00201108 //  1691 extrh y[448] = z[55]                         scanning.py:42
+  add x10, x3, #1024
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //  1692 ldx x3, [scratch+1024]                       scanning.py:42
+  sub x15, x16, #3908
+  sub x15, x15, #320, lsl #12
+  .inst 0x0020124f //  1703 vecint z[0] += x[204] + y[330]               scanning.py:26
+  movz x7, #0x1540
+  movk x7, #0x7e0, lsl #16
+  .inst 0x00201107 //  1692 extrh y[320] = z[62]                         scanning.py:42
+  sub x16, x16, #72
+  sub x16, x16, #274, lsl #12
+  .inst 0x00201250 //  1707 vecint z[0] += x[392] + y[70]                scanning.py:26
+  movz x11, #0x10c0
+  movk x11, #0x7c0, lsl #16
+  .inst 0x0020110b //  1693 extrh x[192] = z[60]                         scanning.py:42
+  add x13, x3, #1664
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //  1693 ldx x2, [scratch+1664]                       scanning.py:42
+  movk x14, #0x318a
+  movk x14, #0x14, lsl #16
+  .inst 0x0020124e //  1708 vecint z[1] += x[268] + y[394]               scanning.py:26
+  movz x5, #0x1580
+  movk x5, #0x7f0, lsl #16
+  .inst 0x00201105 //  1694 extrh y[384] = z[63]                         scanning.py:42
+  .inst 0x00201009 //  1734 ldx x1, [constants]                          scanning.py:32
+  movk x15, #0x28c8
+  movk x15, #0x3b0, lsl #16
+  .inst 0x0020124f //  1736 vecint z[59] += x[10] + y[200]               scanning.py:69
+  movz x12, #0x1000
+  movk x12, #0x790, lsl #16
+  .inst 0x0020110c //  1695 extrh x[0] = z[57]                           scanning.py:42
+  add x6, x10, #896
+  .inst 0x00201026 //  1696 ldy y3, [scratch+1920]                       scanning.py:42
+  add x8, x3, #1536
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //  1697 ldy y4, [scratch+1536]                       scanning.py:42
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //  1741 ldx x6, [constants]                          scanning.py:32
+  movz x10, #0x1100
+  movk x10, #0x7d0, lsl #16
+  .inst 0x0020110a //  1697 extrh x[256] = z[61]                         scanning.py:42
+  add x7, x16, #64
+  add x7, x7, #272, lsl #12
+  .inst 0x00201247 //  1712 vecint z[1] += x[456] + y[134]               scanning.py:26
+  sub x16, x16, #3908
+  sub x16, x16, #64, lsl #12
+  .inst 0x00201250 //  1711 vecint z[0] += x[132] + y[258]               scanning.py:26
+  sub x11, x7, #3908
+  sub x11, x11, #64, lsl #12
+  .inst 0x0020124b //  1716 vecint z[1] += x[196] + y[322]               scanning.py:26
   add x13, x0, #960
   movk x13, #0x100, lsl #48
-  .inst 0x002010ad //  1772 stz z1, [c+960]                              scanning.py:37
-  add x6, x0, #0
-  movk x6, #0x3b00, lsl #48
-  .inst 0x002010a6 //  1781 stz z59, [c]                                 scanning.py:69
+  .inst 0x002010ad //  1722 stz z1, [c+960]                              scanning.py:37
+  add x14, x0, #896
+  .inst 0x002010ae //  1717 stz z0, [c+896]                              scanning.py:37
+  movk x7, #0x19c4
+  movk x7, #0x3b5, lsl #16
+  .inst 0x00201247 //  1745 vecint z[59] += x[326] + y[452]              scanning.py:69
+  movk x15, #0x97c
+  .inst 0x0020124f //  1750 vecint z[59] += x[2] + y[380]                scanning.py:69
+  movk x16, #0xf800
+  movk x16, #0x3b3, lsl #16
+  movk x16, #0x5, lsl #32
+  .inst 0x00201250 //  1755 vecint z[59] += x[254] + 0                   scanning.py:69
+  add x5, x0, #0
+  movk x5, #0x3b00, lsl #48
+  .inst 0x002010a5 //  1764 stz z59, [c]                                 scanning.py:69
   cbz x17, 1f
   nop
   nop

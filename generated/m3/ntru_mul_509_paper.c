@@ -2,7 +2,7 @@
 //
 // c = a·b mod (2¹⁶, xⁿ − 1), by product scanning (Algorithm 4.9 of the NTRU paper).
 //
-// Valid on M1, M2, M3, M4. Work 1836; 1737 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1819; 1707 cycles a call, modelled and not measured.
 //
 // The same schedule as ntru_mul_509_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -57,4607 +57,4735 @@ __attribute__((noinline)) static void amx_ntru_mul_509_paper_m3_body(uint64_t x0
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  AMX(1, x2); //     0 ldy y0, [b]                                  scanning.py:56
-  ADD(x5, x1, 0);
+  ADD(x5, x1, 64);
   MOVK(x5, 0x500, 48);
-  AMX(0, x5); //     2 ldx x5, [a]                                  scanning.py:56
-  MOVZ(x6, 0x805, 16);
-  AMX(14, x6); //    26 mac16 z[0::2] = x[320] (*) y[0]              scanning.py:56
-  ADD(x7, x2, 64);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //     4 ldy y6, [b+64]                               scanning.py:58
+  AMX(0, x5); //     0 ldx x5, [a+64]                               scanning.py:56
+  ADD(x6, x2, 256);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //     1 ldy y4, [b+256]                              scanning.py:58
+  ADD(x7, x1, 0);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //     2 ldx x1, [a]                                  scanning.py:56
   ADD(x8, x1, 954);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //     6 ldx x4, [a+954]                              scanning.py:58
-  ADD(x9, x2, 128);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //     8 ldy y3, [b+128]                              scanning.py:58
-  ADD(x10, x1, 890);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //    10 ldx x2, [a+890]                              scanning.py:58
-  ADD(x11, x1, 826);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //    12 ldx x3, [a+826]                              scanning.py:58
-  ADD(x12, x2, 192);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //    14 ldy y7, [b+192]                              scanning.py:58
-  ADD(x13, x1, 64);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //    16 ldx x1, [a+64]                               scanning.py:56
-  MOVZ(x14, 0x811, 16);
-  AMX(14, x14); //    45 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
-  MOVZ(x15, 0x180, 0);
-  MOVK(x15, 0x15, 16);
-  AMX(14, x15); //    49 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-  MOVZ(x16, 0xc0, 0);
-  MOVK(x16, 0x14, 16);
-  AMX(14, x16); //    53 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:62
-  ADD(x5, x2, 256);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //    18 ldy y2, [b+256]                              scanning.py:58
-  ADD(x6, x15, -1114112);
-  AMX(14, x6); //    31 mac16 z[0::2] += x[256] (*) y[384]           scanning.py:62
-  ADD(x7, x7, 320);
-  AMX(1, x7); //    20 ldy y6, [b+384]                              scanning.py:58
-  ADD(x8, x16, -1179648);
-  AMX(14, x8); //    36 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:62
-  MOVZ(x9, 0x1c0, 0);
-  MOVK(x9, 0x3, 16);
-  AMX(14, x9); //    40 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:62
-  ADD(x10, x2, 320);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //    22 ldy y5, [b+320]                              scanning.py:58
-  ADD(x11, x1, 762);
-  AMX(0, x11); //    24 ldx x0, [a+762]                              scanning.py:58
-  MOVZ(x12, 0x80, 0);
-  AMX(14, x12); //    57 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:62
-  ADD(x13, x2, 704);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //    26 ldy y1, [b+704]                              scanning.py:58
-  ADD(x14, x1, 634);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //    28 ldx x7, [a+634]                              scanning.py:58
-  ADD(x15, x2, 448);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //    30 ldy y3, [b+448]                              scanning.py:58
-  ADD(x16, x1, 570);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //    32 ldx x4, [a+570]                              scanning.py:58
-  ADD(x5, x9, 983040);
-  AMX(14, x5); //    61 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:62
-  ADD(x6, x12, 1245184);
-  AMX(14, x6); //    65 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:62
-  MOVZ(x7, 0x140, 0);
-  MOVK(x7, 0x10, 16);
-  AMX(14, x7); //    69 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:62
-  ADD(x8, x4, 0);
   MOVK(x8, 0x200, 48);
-  AMX(0, x8); //    34 ldx x2, [constants]                          scanning.py:32
-  ADD(x9, x2, 512);
+  AMX(0, x8); //     3 ldx x2, [a+954]                              scanning.py:58
+  ADD(x9, x2, 64);
   MOVK(x9, 0x700, 48);
-  AMX(1, x9); //    36 ldy y7, [b+512]                              scanning.py:58
-  ADD(x10, x1, 506);
-  AMX(0, x10); //    38 ldx x0, [a+506]                              scanning.py:58
-  ADD(x11, x2, 768);
-  AMX(1, x11); //    40 ldy y0, [b+768]                              scanning.py:58
-  ADD(x12, x2, 576);
+  AMX(1, x9); //     6 ldy y7, [b+64]                               scanning.py:58
+  AMX(1, x2); //     7 ldy y0, [b]                                  scanning.py:56
+  MOVZ(x10, 0x801, 16);
+  AMX(14, x10); //    11 mac16 z[0::2] = x[64] (*) y[0]               scanning.py:56
+  MOVZ(x11, 0x1c0, 0);
+  MOVK(x11, 0x2, 16);
+  AMX(14, x11); //    16 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:62
+  ADD(x12, x1, 826);
   MOVK(x12, 0x400, 48);
-  AMX(1, x12); //    42 ldy y4, [b+576]                              scanning.py:58
-  ADD(x13, x1, 698);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //    44 ldx x6, [a+698]                              scanning.py:58
-  ADD(x14, x7, -655360);
-  AMX(14, x14); //    73 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:62
-  MOVZ(x15, 0x180, 0);
-  MOVK(x15, 0x7, 16);
-  AMX(14, x15); //    77 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:62
-  MOVZ(x16, 0xc0, 0);
-  MOVK(x16, 0x4, 16);
-  AMX(14, x16); //    81 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:62
-  ADD(x5, x15, 983040);
-  AMX(14, x5); //    85 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:62
-  ADD(x6, x13, -256);
-  AMX(0, x6); //    46 ldx x6, [a+442]                              scanning.py:58
-  MOVZ(x7, 0x1c0, 0);
-  AMX(14, x7); //    89 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:62
-  ADD(x8, x14, -64);
-  AMX(14, x8); //    93 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:62
-  ADD(x9, x1, 378);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //    48 ldx x3, [a+378]                              scanning.py:58
-  ADD(x10, x2, 640);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //    50 ldy y2, [b+640]                              scanning.py:58
-  ADD(x11, x4, 0);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //    52 ldy y5, [constants]                          scanning.py:32
-  ADD(x12, x2, 960);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //    54 ldy y6, [b+960]                              scanning.py:58
-  ADD(x13, x16, 1245184);
-  AMX(14, x13); //    97 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:62
-  ADD(x14, x2, 896);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //    56 ldy y3, [b+896]                              scanning.py:58
-  ADD(x15, x7, 1310720);
-  AMX(14, x15); //   101 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:62
-  ADD(x16, x8, 655360);
-  AMX(14, x16); //   105 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:62
-  ADD(x5, x1, 122);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //    58 ldx x7, [a+122]                              scanning.py:58
-  ADD(x6, x1, 186);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //    60 ldx x4, [a+186]                              scanning.py:58
-  ADD(x7, x1, 250);
-  AMX(0, x7); //    62 ldx x0, [a+250]                              scanning.py:58
-  ADD(x8, x2, 832);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //    64 ldy y4, [b+832]                              scanning.py:58
-  MOVZ(x9, 0x80, 0);
-  MOVK(x9, 0x3, 16);
-  AMX(14, x9); //   109 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:62
-  ADD(x10, x9, 1245184);
-  AMX(14, x10); //   113 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:62
-  MOVZ(x11, 0x40, 0);
-  MOVK(x11, 0x13, 16);
-  AMX(14, x11); //   117 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:62
-  ADD(x12, x1, 314);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //    66 ldx x6, [a+314]                              scanning.py:58
-  MOVZ(x13, 0x16, 16);
-  AMX(14, x13); //   121 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:62
-  ADD(x14, x11, -851968);
-  AMX(14, x14); //   125 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:62
-  MOVZ(x15, 0x0, 0);
-  AMX(14, x15); //   129 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
-  ADD(x5, x16, -786432);
-  AMX(14, x5); //   133 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
-  MOVZ(x6, 0xc0, 0);
-  MOVK(x6, 0x7, 16);
-  AMX(14, x6); //   137 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:62
-  ADD(x7, x1, 58);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //    68 ldx x3, [a+58]                               scanning.py:58
-  MOVK(x9, 0x180, 0);
-  MOVK(x9, 0x5d, 32);
-  AMX(14, x9); //   141 mac16 z[0::2] += x[192] (*) y[384]{:29}      scanning.py:62
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x420, 16);
-  AMX(8, x8); //   153 extrh x[192] = z[2]                          scanning.py:32
-  AMX(14, x16); //   145 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:62
-  ADD(x10, x6, 851968);
-  AMX(14, x10); //   149 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:62
-  ADD(x11, x9, 1310720);
-  AMX(14, x11); //   154 mac16 z[1::2] += x[448] (*) y[384]{:29}      scanning.py:62
-  ADD(x12, x4, 0);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //    70 ldx x6, [constants]                          scanning.py:32
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x430, 16);
-  AMX(8, x13); //   163 extrh x[256] = z[3]                          scanning.py:32
-  ADD(x14, x3, 0);
-  MOVK(x14, 0x400, 48);
-  AMX(2, x14); //   177 stx x4, [scratch]                            scanning.py:32
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //    72 ldy y4, [constants]                          scanning.py:32
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x470, 16);
-  AMX(8, x15); //   164 extrh y[128] = z[7]                          scanning.py:32
-  ADD(x5, x9, -2432);
-  MOVK(x5, 0x5, 32);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   167 vecint z[0] += x[190] + 0                    scanning.py:23
-  AMX(1, x4); //    74 ldy y0, [constants]                          scanning.py:32
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x460, 16);
-  AMX(8, x6); //   158 extrh y[64] = z[6]                           scanning.py:32
-  ADD(x7, x5, 1114112);
-  AMX(18, x7); //   177 vecint z[1] += x[254] + 0                    scanning.py:23
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //    76 ldy y3, [constants]                          scanning.py:32
-  ADD(x9, x3, 256);
-  MOVK(x9, 0x200, 48);
-  AMX(3, x9); //   178 sty y2, [scratch+256]                        scanning.py:32
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x480, 16);
-  AMX(8, x8); //   159 extrh x[448] = z[8]                          scanning.py:32
-  ADD(x16, x13, 2097152);
-  AMX(8, x16); //   165 extrh x[256] = z[5]                          scanning.py:32
-  ADD(x10, x14, 128);
-  AMX(2, x10); //   179 stx x4, [scratch+128]                        scanning.py:32
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x440, 16);
-  AMX(8, x11); //   160 extrh x[192] = z[4]                          scanning.py:32
-  MOVK(x5, 0xf03a, 0);
-  MOVK(x5, 0x0, 32);
-  AMX(18, x5); //   174 vecint z[0] += x[188] + y[58]                scanning.py:26
-  MOVK(x7, 0xf07a, 0);
-  MOVK(x7, 0x0, 32);
-  AMX(18, x7); //   181 vecint z[1] += x[252] + y[122]               scanning.py:26
-  ADD(x13, x6, 8388608);
-  AMX(8, x13); //   161 extrh y[64] = z[14]                          scanning.py:32
-  MOVZ(x14, 0x1580, 0);
-  MOVK(x14, 0x4a0, 16);
-  AMX(8, x14); //   162 extrh y[384] = z[10]                         scanning.py:32
-  ADD(x15, x16, 8388608);
-  AMX(8, x15); //   166 extrh x[256] = z[13]                         scanning.py:32
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x490, 16);
-  AMX(8, x6); //   167 extrh x[0] = z[9]                            scanning.py:32
-  ADD(x12, x11, 8388608);
-  AMX(8, x12); //   168 extrh x[192] = z[12]                         scanning.py:32
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x4f0, 16);
-  AMX(8, x9); //   169 extrh y[128] = z[15]                         scanning.py:32
-  ADD(x8, x3, 384);
-  AMX(2, x8); //   181 stx x0, [scratch+384]                        scanning.py:32
-  ADD(x16, x5, 316);
-  ADD(x16, x16, 258048);
-  AMX(18, x16); //   178 vecint z[0] += x[440] + y[374]               scanning.py:26
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x4b0, 16);
-  AMX(8, x10); //   170 extrh y[448] = z[11]                         scanning.py:32
-  ADD(x11, x5, 380);
-  ADD(x11, x11, 1372160);
-  AMX(18, x11); //   185 vecint z[1] += x[504] + y[438]               scanning.py:26
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x500, 16);
-  AMX(8, x5); //   171 extrh x[448] = z[16]                         scanning.py:32
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x520, 16);
-  AMX(8, x7); //   172 extrh y[320] = z[18]                         scanning.py:32
-  ADD(x13, x11, -388);
-  ADD(x13, x13, -1380352);
-  AMX(18, x13); //   182 vecint z[0] += x[180] + y[50]                scanning.py:26
-  ADD(x14, x3, 640);
-  MOVK(x14, 0x200, 48);
-  AMX(3, x14); //   183 sty y2, [scratch+640]                        scanning.py:32
-  ADD(x15, x3, 512);
-  MOVK(x15, 0x400, 48);
-  AMX(2, x15); //   180 stx x4, [scratch+512]                        scanning.py:32
-  MOVK(x16, 0xc12e, 0);
-  AMX(18, x16); //   186 vecint z[0] += x[432] + y[302]               scanning.py:26
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x530, 16);
-  AMX(8, x6); //   173 extrh y[384] = z[19]                         scanning.py:32
-  ADD(x12, x11, -324);
-  ADD(x12, x12, -266240);
-  AMX(18, x12); //   189 vecint z[1] += x[244] + y[114]               scanning.py:26
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x560, 16);
-  AMX(8, x9); //   174 extrh y[64] = z[22]                          scanning.py:32
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x540, 16);
-  AMX(8, x8); //   175 extrh x[192] = z[20]                         scanning.py:32
-  MOVK(x13, 0xb02a, 0);
-  AMX(18, x13); //   190 vecint z[0] += x[172] + y[42]                scanning.py:26
-  AMX(1, x4); //   155 ldy y0, [constants]                          scanning.py:32
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x510, 16);
-  AMX(8, x10); //   176 extrh x[0] = z[17]                           scanning.py:32
-  MOVK(x11, 0xc16e, 0);
-  AMX(18, x11); //   193 vecint z[1] += x[496] + y[366]               scanning.py:26
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x550, 16);
-  AMX(8, x5); //   177 extrh x[256] = z[21]                         scanning.py:32
-  ADD(x7, x3, 768);
-  AMX(2, x7); //   190 stx x0, [scratch+768]                        scanning.py:32
-  ADD(x14, x3, 896);
-  MOVK(x14, 0x600, 48);
-  AMX(3, x14); //   187 sty y6, [scratch+896]                        scanning.py:32
-  ADD(x15, x10, 8388608);
-  AMX(8, x15); //   178 extrh x[0] = z[25]                           scanning.py:32
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x5a0, 16);
-  AMX(8, x16); //   179 extrh y[320] = z[26]                         scanning.py:32
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x580, 16);
-  AMX(8, x6); //   180 extrh x[448] = z[24]                         scanning.py:32
-  ADD(x12, x11, -72);
-  ADD(x12, x12, -1122304);
-  AMX(18, x12); //   194 vecint z[0] += x[424] + y[294]               scanning.py:26
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x5e0, 16);
-  AMX(8, x9); //   181 extrh y[256] = z[30]                         scanning.py:32
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x570, 16);
-  AMX(8, x8); //   182 extrh y[128] = z[23]                         scanning.py:32
-  ADD(x13, x3, 1408);
-  MOVK(x13, 0x200, 48);
-  AMX(3, x13); //   196 sty y2, [scratch+1408]                       scanning.py:32
-  ADD(x10, x11, -260);
-  ADD(x10, x10, -266240);
-  AMX(18, x10); //   197 vecint z[1] += x[236] + y[106]               scanning.py:26
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x5c0, 16);
-  AMX(8, x11); //   183 extrh x[192] = z[28]                         scanning.py:32
-  ADD(x5, x10, -3976);
-  ADD(x5, x5, -1118208);
-  AMX(18, x5); //   198 vecint z[0] += x[164] + y[226]               scanning.py:26
-  ADD(x7, x8, 12582912);
-  AMX(8, x7); //   184 extrh y[128] = z[35]                         scanning.py:32
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x620, 16);
-  AMX(8, x14); //   185 extrh y[64] = z[34]                          scanning.py:32
-  ADD(x15, x13, 512);
-  AMX(3, x15); //   198 sty y2, [scratch+1920]                       scanning.py:32
-  ADD(x16, x3, 1152);
-  MOVK(x16, 0x400, 48);
-  AMX(2, x16); //   191 stx x4, [scratch+1152]                       scanning.py:32
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x5d0, 16);
-  AMX(8, x6); //   186 extrh x[256] = z[29]                         scanning.py:32
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x5b0, 16);
-  AMX(8, x12); //   187 extrh y[384] = z[27]                         scanning.py:32
-  ADD(x9, x10, 252);
-  ADD(x9, x9, 258048);
-  AMX(18, x9); //   201 vecint z[1] += x[488] + y[358]               scanning.py:26
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x600, 16);
-  AMX(8, x8); //   188 extrh x[448] = z[32]                         scanning.py:32
-  MOVZ(x13, 0x1540, 0);
-  MOVK(x13, 0x5f0, 16);
-  AMX(8, x13); //   189 extrh y[320] = z[31]                         scanning.py:32
-  ADD(x10, x16, 384);
-  AMX(2, x10); //   200 stx x4, [scratch+1536]                       scanning.py:32
-  ADD(x11, x5, 64);
-  ADD(x11, x11, 1114112);
-  AMX(18, x11); //   205 vecint z[1] += x[228] + y[290]               scanning.py:26
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x640, 16);
-  AMX(8, x5); //   190 extrh x[192] = z[36]                         scanning.py:32
-  ADD(x7, x6, 8388608);
-  AMX(8, x7); //   191 extrh x[256] = z[37]                         scanning.py:32
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x660, 16);
-  AMX(8, x14); //   192 extrh y[256] = z[38]                         scanning.py:32
-  ADD(x15, x3, 1280);
-  AMX(2, x15); //   192 stx x0, [scratch+1280]                       scanning.py:32
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x610, 16);
-  AMX(8, x16); //   193 extrh x[0] = z[33]                           scanning.py:32
-  ADD(x6, x3, 1792);
-  AMX(2, x6); //   208 stx x0, [scratch+1792]                       scanning.py:32
-  ADD(x12, x3, 1024);
-  MOVK(x12, 0x600, 48);
-  AMX(3, x12); //   201 sty y6, [scratch+1024]                       scanning.py:32
-  MOVK(x9, 0x805e, 0);
-  AMX(18, x9); //   209 vecint z[1] += x[480] + y[94]                scanning.py:26
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x6b0, 16);
-  AMX(8, x8); //   194 extrh y[128] = z[43]                         scanning.py:32
-  ADD(x13, x2, 0);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   184 ldy y6, [b]                                  scanning.py:56
-  ADD(x10, x3, 1664);
-  MOVK(x10, 0x500, 48);
-  AMX(3, x10); //   204 sty y5, [scratch+1664]                       scanning.py:32
-  ADD(x11, x9, -64);
-  ADD(x11, x11, -1114112);
-  AMX(18, x11); //   202 vecint z[0] += x[416] + y[30]                scanning.py:26
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x680, 16);
-  AMX(8, x5); //   195 extrh x[448] = z[40]                         scanning.py:32
-  ADD(x7, x9, -3972);
-  ADD(x7, x7, -1376256);
-  AMX(18, x7); //   206 vecint z[0] += x[156] + y[218]               scanning.py:26
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x6a0, 16);
-  AMX(8, x14); //   196 extrh y[64] = z[42]                          scanning.py:32
-  ADD(x15, x3, 2176);
-  MOVK(x15, 0x200, 48);
-  AMX(3, x15); //   209 sty y2, [scratch+2176]                       scanning.py:32
-  MOVK(x11, 0x6016, 0);
-  AMX(18, x11); //   210 vecint z[0] += x[408] + y[22]                scanning.py:26
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x670, 16);
-  AMX(8, x16); //   197 extrh y[320] = z[39]                         scanning.py:32
-  ADD(x6, x9, -3908);
-  ADD(x6, x6, -262144);
-  AMX(18, x6); //   213 vecint z[1] += x[220] + y[282]               scanning.py:26
-  ADD(x12, x10, 384);
-  AMX(3, x12); //   212 sty y5, [scratch+2048]                       scanning.py:32
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x6e0, 16);
-  AMX(8, x9); //   198 extrh y[256] = z[46]                         scanning.py:32
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x6c0, 16);
-  AMX(8, x8); //   199 extrh x[192] = z[44]                         scanning.py:32
-  ADD(x13, x16, 8388608);
-  AMX(8, x13); //   200 extrh y[320] = z[47]                         scanning.py:32
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x690, 16);
-  AMX(8, x10); //   201 extrh x[0] = z[41]                           scanning.py:32
-  ADD(x5, x12, 256);
-  AMX(3, x5); //   215 sty y5, [scratch+2304]                       scanning.py:32
-  ADD(x7, x6, 3900);
-  ADD(x7, x7, 253952);
-  AMX(18, x7); //   217 vecint z[1] += x[472] + y[86]                scanning.py:26
-  MOVZ(x14, 0x11c0, 0);
-  MOVK(x14, 0x700, 16);
-  AMX(8, x14); //   202 extrh x[448] = z[48]                         scanning.py:32
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x720, 16);
-  AMX(8, x15); //   203 extrh y[64] = z[50]                          scanning.py:32
-  ADD(x11, x6, -72);
-  ADD(x11, x11, -1122304);
-  AMX(18, x11); //   214 vecint z[0] += x[148] + y[210]               scanning.py:26
-  ADD(x16, x6, -268);
-  ADD(x16, x16, -864256);
-  AMX(18, x16); //   218 vecint z[0] += x[400] + y[14]                scanning.py:26
-  ADD(x6, x3, 1984);
-  MOVK(x6, 0x400, 48);
-  AMX(2, x6); //   205 stx x4, [scratch+1984]                       scanning.py:32
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x6d0, 16);
-  AMX(8, x12); //   204 extrh x[256] = z[45]                         scanning.py:32
-  ADD(x9, x7, -3908);
-  ADD(x9, x9, -262144);
-  AMX(18, x9); //   221 vecint z[1] += x[212] + y[274]               scanning.py:26
-  ADD(x8, x6, 256);
-  AMX(2, x8); //   219 stx x4, [scratch+2240]                       scanning.py:32
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x740, 16);
-  AMX(8, x13); //   205 extrh x[192] = z[52]                         scanning.py:32
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x760, 16);
-  AMX(8, x10); //   206 extrh y[256] = z[54]                         scanning.py:32
-  ADD(x5, x3, 2112);
-  AMX(2, x5); //   216 stx x0, [scratch+2112]                       scanning.py:32
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x710, 16);
-  AMX(8, x7); //   207 extrh x[0] = z[49]                           scanning.py:32
-  MOVK(x11, 0x30ca, 0);
-  AMX(18, x11); //   222 vecint z[0] += x[140] + y[202]               scanning.py:26
-  MOVZ(x14, 0x1480, 0);
-  MOVK(x14, 0x730, 16);
-  AMX(8, x14); //   208 extrh y[128] = z[51]                         scanning.py:32
-  ADD(x15, x16, 64);
-  ADD(x15, x15, 1114112);
-  AMX(18, x15); //   225 vecint z[1] += x[464] + y[78]                scanning.py:26
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x780, 16);
-  AMX(8, x16); //   209 extrh x[448] = z[56]                         scanning.py:32
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x7a0, 16);
-  AMX(8, x6); //   210 extrh y[64] = z[58]                          scanning.py:32
-  ADD(x12, x11, 3900);
-  ADD(x12, x12, 253952);
-  AMX(18, x12); //   226 vecint z[0] += x[392] + y[6]                 scanning.py:26
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x750, 16);
-  AMX(8, x9); //   211 extrh x[256] = z[53]                         scanning.py:32
-  ADD(x8, x1, 128);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //   202 ldx x6, [a+128]                              scanning.py:56
-  ADD(x13, x3, 2432);
-  MOVK(x13, 0x200, 48);
-  AMX(3, x13); //   222 sty y2, [scratch+2432]                       scanning.py:32
-  ADD(x10, x14, 8388608);
-  AMX(8, x10); //   212 extrh y[128] = z[59]                         scanning.py:32
-  ADD(x5, x2, 64);
-  AMX(1, x5); //   206 ldy y0, [b+64]                               scanning.py:58
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x770, 16);
-  AMX(8, x7); //   213 extrh y[320] = z[55]                         scanning.py:32
-  ADD(x11, x11, 64);
-  ADD(x11, x11, 1114112);
-  AMX(18, x11); //   229 vecint z[1] += x[204] + y[266]               scanning.py:26
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x7c0, 16);
-  AMX(8, x14); //   214 extrh x[192] = z[60]                         scanning.py:32
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x7e0, 16);
-  AMX(8, x15); //   215 extrh y[256] = z[62]                         scanning.py:32
-  ADD(x16, x11, -72);
-  ADD(x16, x16, -1122304);
-  AMX(18, x16); //   230 vecint z[0] += x[132] + y[194]               scanning.py:26
-  ADD(x6, x2, 128);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //   210 ldy y3, [b+128]                              scanning.py:58
-  ADD(x12, x3, 2560);
-  MOVK(x12, 0x500, 48);
-  AMX(3, x12); //   227 sty y5, [scratch+2560]                       scanning.py:32
-  ADD(x9, x1, 192);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //   213 ldx x2, [a+192]                              scanning.py:56
-  ADD(x8, x3, 2368);
-  AMX(2, x8); //   223 stx x0, [scratch+2368]                       scanning.py:32
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x790, 16);
-  AMX(8, x13); //   216 extrh x[0] = z[57]                           scanning.py:32
-  ADD(x10, x11, 3900);
-  ADD(x10, x10, 253952);
-  AMX(18, x10); //   233 vecint z[1] += x[456] + y[70]                scanning.py:26
-  ADD(x5, x3, 2496);
-  MOVK(x5, 0x400, 48);
-  AMX(2, x5); //   226 stx x4, [scratch+2496]                       scanning.py:32
-  ADD(x7, x7, 8388608);
-  AMX(8, x7); //   217 extrh y[320] = z[63]                         scanning.py:32
-  ADD(x11, x12, 64);
-  AMX(3, x11); //   232 sty y5, [scratch+2624]                       scanning.py:32
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x7d0, 16);
-  AMX(8, x14); //   218 extrh x[256] = z[61]                         scanning.py:32
-  ADD(x15, x2, 192);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //   217 ldy y1, [b+192]                              scanning.py:58
-  ADD(x16, x10, -3908);
-  ADD(x16, x16, -262144);
-  AMX(18, x16); //   237 vecint z[1] += x[196] + y[258]               scanning.py:26
-  ADD(x6, x0, 64);
-  MOVK(x6, 0x100, 48);
-  AMX(5, x6); //   248 stz z1, [c+64]                               scanning.py:33
-  MOVZ(x12, 0x180, 0);
-  MOVK(x12, 0x812, 16);
-  AMX(14, x12); //   249 mac16 z[1::2] = x[128] (*) y[384]            scanning.py:56
-  MOVZ(x9, 0x16, 16);
-  AMX(14, x9); //   253 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  MOVZ(x8, 0xc0, 0);
-  MOVK(x8, 0x11, 16);
-  AMX(14, x8); //   257 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
-  MOVZ(x13, 0x40, 0);
-  MOVK(x13, 0x15, 16);
-  AMX(14, x13); //   261 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-  ADD(x10, x1, 890);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //   220 ldx x2, [a+890]                              scanning.py:58
-  ADD(x5, x1, 954);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //   224 ldx x7, [a+954]                              scanning.py:58
-  AMX(5, x0); //   239 stz z0, [c]                                  scanning.py:33
-  ADD(x7, x12, -786432);
-  AMX(14, x7); //   240 mac16 z[0::2] = x[384] (*) y[384]            scanning.py:56
-  MOVZ(x11, 0x1, 16);
-  AMX(14, x11); //   244 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
-  ADD(x14, x8, -786432);
-  AMX(14, x14); //   265 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-  ADD(x15, x13, -917504);
-  AMX(14, x15); //   269 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:62
-  ADD(x16, x2, 256);
-  AMX(1, x16); //   228 ldy y0, [b+256]                              scanning.py:58
-  MOVZ(x6, 0x2, 16);
-  AMX(14, x6); //   273 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:62
-  ADD(x12, x2, 512);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //   230 ldy y1, [b+512]                              scanning.py:58
-  ADD(x9, x1, 826);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //   233 ldx x3, [a+826]                              scanning.py:58
-  ADD(x8, x3, 1856);
-  AMX(2, x8); //   235 stx x0, [scratch+1856]                       scanning.py:32
+  AMX(0, x12); //     8 ldx x4, [a+826]                              scanning.py:58
   ADD(x13, x2, 320);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //   236 ldy y4, [b+320]                              scanning.py:58
-  ADD(x10, x2, 384);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //   238 ldy y6, [b+384]                              scanning.py:58
-  MOVZ(x5, 0x100, 0);
-  MOVK(x5, 0x3, 16);
-  AMX(14, x5); //   277 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:62
-  ADD(x7, x1, 762);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //   240 ldx x1, [a+762]                              scanning.py:58
-  ADD(x11, x11, 384);
-  AMX(14, x11); //   281 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:62
-  MOVZ(x14, 0x17, 16);
-  AMX(14, x14); //   285 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:62
-  ADD(x15, x2, 576);
-  AMX(1, x15); //   242 ldy y0, [b+576]                              scanning.py:58
-  ADD(x16, x1, 570);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //   244 ldx x5, [a+570]                              scanning.py:58
-  ADD(x6, x2, 448);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //   246 ldy y5, [b+448]                              scanning.py:58
-  ADD(x12, x5, 983040);
-  AMX(14, x12); //   289 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:62
-  ADD(x9, x11, 1179648);
-  AMX(14, x9); //   293 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:62
-  ADD(x8, x1, 698);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //   248 ldx x3, [a+698]                              scanning.py:58
-  ADD(x13, x5, 64);
-  AMX(14, x13); //   297 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:62
-  ADD(x10, x2, 768);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //   250 ldy y3, [b+768]                              scanning.py:58
-  ADD(x5, x13, 917504);
-  AMX(14, x5); //   301 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:62
-  ADD(x7, x2, 640);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //   252 ldy y4, [b+640]                              scanning.py:58
-  ADD(x11, x1, 506);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //   254 ldx x2, [a+506]                              scanning.py:58
-  ADD(x14, x9, -320);
-  AMX(14, x14); //   305 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:62
-  ADD(x15, x1, 442);
-  AMX(0, x15); //   256 ldx x0, [a+442]                              scanning.py:58
-  ADD(x16, x6, 448);
-  AMX(1, x16); //   258 ldy y5, [b+896]                              scanning.py:58
-  ADD(x6, x1, 186);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //   260 ldx x7, [a+186]                              scanning.py:58
-  ADD(x12, x1, 634);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //   262 ldx x6, [a+634]                              scanning.py:58
-  ADD(x9, x14, -851968);
-  AMX(14, x9); //   309 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:62
-  MOVZ(x8, 0x5, 16);
-  AMX(14, x8); //   313 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:62
-  MOVZ(x13, 0x100, 0);
-  MOVK(x13, 0x2, 16);
-  AMX(14, x13); //   317 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:62
-  ADD(x10, x2, 704);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //   264 ldy y6, [b+704]                              scanning.py:58
-  MOVZ(x7, 0x180, 0);
-  AMX(14, x7); //   321 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:62
-  ADD(x11, x1, 378);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //   266 ldx x3, [a+378]                              scanning.py:58
-  ADD(x14, x1, 314);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //   268 ldx x1, [a+314]                              scanning.py:58
-  ADD(x15, x3, 1472);
-  MOVK(x15, 0x200, 48);
-  AMX(3, x15); //   270 sty y2, [scratch+1472]                       scanning.py:32
-  ADD(x16, x2, 832);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //   271 ldy y2, [b+832]                              scanning.py:58
-  MOVZ(x6, 0xc0, 0);
-  MOVK(x6, 0x3, 16);
-  AMX(14, x6); //   325 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
-  MOVZ(x12, 0x80, 0);
-  MOVK(x12, 0x1, 16);
-  AMX(14, x12); //   329 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:62
-  ADD(x9, x2, 960);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //   273 ldy y1, [b+960]                              scanning.py:58
-  MOVZ(x8, 0x16, 16);
-  AMX(14, x8); //   333 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:62
-  ADD(x13, x13, 1245184);
-  AMX(14, x13); //   337 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:62
-  ADD(x10, x3, 256);
-  AMX(1, x10); //   275 ldy y0, [scratch+256]                        scanning.py:32
-  ADD(x7, x7, 1179648);
-  AMX(14, x7); //   341 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:62
-  ADD(x11, x6, 851968);
-  AMX(14, x11); //   345 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:62
-  ADD(x14, x1, 250);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //   277 ldx x5, [a+250]                              scanning.py:58
-  ADD(x15, x12, 1179648);
-  AMX(14, x15); //   349 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:62
-  AMX(14, x5); //   353 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:62
-  MOVK(x13, 0x40, 0);
-  MOVK(x13, 0x5d, 32);
-  AMX(14, x13); //   357 mac16 z[1::2] += x[320] (*) y[64]{:29}       scanning.py:62
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x4f0, 16);
-  AMX(8, x16); //   369 extrh y[384] = z[15]                         scanning.py:42
-  ADD(x6, x3, 640);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //   279 ldy y4, [scratch+640]                        scanning.py:32
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x430, 16);
-  AMX(8, x12); //   370 extrh x[192] = z[3]                          scanning.py:42
-  ADD(x9, x5, -786432);
-  AMX(14, x9); //   361 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
-  ADD(x8, x3, 0);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //   281 ldx x1, [scratch]                            scanning.py:32
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x490, 16);
-  AMX(8, x10); //   371 extrh x[0] = z[9]                            scanning.py:42
-  MOVZ(x7, 0x1480, 0);
-  MOVK(x7, 0x470, 16);
-  AMX(8, x7); //   372 extrh y[128] = z[7]                          scanning.py:42
-  ADD(x11, x3, 1600);
-  AMX(2, x11); //   385 stx x0, [scratch+1600]                       scanning.py:42
-  ADD(x14, x13, -917504);
-  AMX(14, x14); //   365 mac16 z[0::2] += x[448] (*) y[64]{:29}       scanning.py:62
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x450, 16);
-  AMX(8, x15); //   373 extrh x[448] = z[5]                          scanning.py:42
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x420, 16);
-  AMX(8, x5); //   374 extrh x[128] = z[2]                          scanning.py:42
-  MOVZ(x13, 0xf800, 0);
-  MOVK(x13, 0x12, 16);
-  MOVK(x13, 0x5, 32);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   388 vecint z[1] += x[190] + 0                    scanning.py:23
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x440, 16);
-  AMX(8, x16); //   375 extrh x[384] = z[4]                          scanning.py:42
-  ADD(x6, x3, 1728);
-  MOVK(x6, 0x700, 48);
-  AMX(2, x6); //   388 stx x7, [scratch+1728]                       scanning.py:42
-  ADD(x12, x13, -1114112);
-  AMX(18, x12); //   389 vecint z[0] += x[126] + 0                    scanning.py:23
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x4c0, 16);
-  AMX(8, x9); //   376 extrh x[64] = z[12]                          scanning.py:42
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x460, 16);
-  AMX(8, x8); //   377 extrh y[64] = z[6]                           scanning.py:42
-  MOVZ(x10, 0xf07a, 0);
-  MOVK(x10, 0x16, 16);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   392 vecint z[1] += x[444] + y[122]               scanning.py:26
-  ADD(x7, x3, 896);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //   286 ldy y3, [scratch+896]                        scanning.py:32
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x4e0, 16);
-  AMX(8, x11); //   378 extrh y[320] = z[14]                         scanning.py:42
-  ADD(x14, x5, 11534336);
-  AMX(8, x14); //   379 extrh x[128] = z[13]                         scanning.py:42
-  ADD(x15, x15, 3145728);
-  AMX(8, x15); //   380 extrh x[448] = z[8]                          scanning.py:42
-  ADD(x5, x3, 128);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //   298 ldx x5, [scratch+128]                        scanning.py:32
-  ADD(x13, x10, -64);
-  ADD(x13, x13, -1114112);
-  AMX(18, x13); //   393 vecint z[0] += x[380] + y[58]                scanning.py:26
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x4a0, 16);
-  AMX(8, x16); //   381 extrh y[0] = z[10]                           scanning.py:42
-  ADD(x6, x3, 384);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //   306 ldx x6, [scratch+384]                        scanning.py:32
-  ADD(x12, x8, 5242880);
-  AMX(8, x12); //   382 extrh y[64] = z[11]                          scanning.py:42
-  ADD(x9, x5, 640);
-  AMX(0, x9); //   310 ldx x5, [scratch+768]                        scanning.py:32
-  ADD(x8, x10, 4028);
-  ADD(x8, x8, 57344);
-  AMX(18, x8); //   396 vecint z[1] += x[504] + y[54]                scanning.py:26
-  ADD(x10, x3, 512);
-  AMX(0, x10); //   314 ldx x0, [scratch+512]                        scanning.py:32
-  ADD(x7, x8, -3780);
-  ADD(x7, x7, -393216);
-  AMX(18, x7); //   400 vecint z[1] += x[116] + y[370]               scanning.py:26
-  ADD(x11, x6, 832);
-  AMX(3, x11); //   383 sty y6, [scratch+1216]                       scanning.py:42
-  ADD(x14, x6, 1024);
-  AMX(1, x14); //   322 ldy y6, [scratch+1408]                       scanning.py:32
-  ADD(x15, x8, -3648);
-  ADD(x15, x15, -1110016);
-  AMX(18, x15); //   397 vecint z[0] += x[440] + y[502]               scanning.py:26
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x500, 16);
-  AMX(8, x5); //   383 extrh x[384] = z[16]                         scanning.py:42
-  MOVZ(x13, 0xd132, 0);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   401 vecint z[0] += x[52] + y[306]                scanning.py:26
-  ADD(x16, x3, 1152);
-  AMX(0, x16); //   334 ldx x0, [scratch+1152]                       scanning.py:32
-  MOVZ(x6, 0x1500, 0);
-  MOVK(x6, 0x520, 16);
-  AMX(8, x6); //   384 extrh y[256] = z[18]                         scanning.py:42
-  ADD(x12, x13, 4028);
-  ADD(x12, x12, 319488);
-  AMX(18, x12); //   405 vecint z[0] += x[368] + y[238]               scanning.py:26
-  ADD(x9, x3, 1024);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //   342 ldy y3, [scratch+1024]                       scanning.py:32
-  ADD(x8, x3, 1280);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   344 ldx x5, [scratch+1280]                       scanning.py:32
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x560, 16);
-  AMX(8, x10); //   385 extrh y[448] = z[22]                         scanning.py:42
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x510, 16);
-  AMX(8, x7); //   386 extrh x[448] = z[17]                         scanning.py:42
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x530, 16);
-  AMX(8, x11); //   387 extrh y[320] = z[19]                         scanning.py:42
-  ADD(x14, x13, 4092);
-  ADD(x14, x14, 1433600);
-  AMX(18, x14); //   404 vecint z[1] += x[432] + y[302]               scanning.py:26
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x540, 16);
-  AMX(8, x15); //   388 extrh x[64] = z[20]                          scanning.py:42
-  MOVK(x13, 0xb1aa, 0);
-  AMX(18, x13); //   409 vecint z[0] += x[44] + y[426]                scanning.py:26
-  ADD(x5, x8, -320);
-  AMX(3, x5); //   401 sty y5, [scratch+960]                        scanning.py:42
-  ADD(x16, x3, 1664);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //   370 ldy y6, [scratch+1664]                       scanning.py:32
-  ADD(x6, x3, 1536);
-  AMX(0, x6); //   372 ldx x0, [scratch+1536]                       scanning.py:32
-  ADD(x12, x3, 1088);
-  MOVK(x12, 0x700, 48);
-  AMX(2, x12); //   400 stx x7, [scratch+1088]                       scanning.py:42
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x570, 16);
-  AMX(8, x9); //   389 extrh y[0] = z[23]                           scanning.py:42
-  MOVZ(x8, 0x1500, 0);
-  MOVK(x8, 0x5a0, 16);
-  AMX(8, x8); //   390 extrh y[256] = z[26]                         scanning.py:42
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x580, 16);
-  AMX(8, x10); //   391 extrh x[384] = z[24]                         scanning.py:42
-  ADD(x7, x11, 8388608);
-  AMX(8, x7); //   392 extrh y[320] = z[27]                         scanning.py:42
-  ADD(x11, x13, 3900);
-  ADD(x11, x11, 319488);
-  AMX(18, x11); //   413 vecint z[0] += x[360] + y[230]               scanning.py:26
-  ADD(x14, x5, 832);
-  AMX(0, x14); //   376 ldx x5, [scratch+1792]                       scanning.py:32
-  ADD(x15, x3, 1344);
-  MOVK(x15, 0x200, 48);
-  AMX(2, x15); //   393 stx x2, [scratch+1344]                       scanning.py:42
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x550, 16);
-  AMX(8, x13); //   393 extrh x[128] = z[21]                         scanning.py:42
-  ADD(x5, x11, 260);
-  ADD(x5, x5, 790528);
-  AMX(18, x5); //   408 vecint z[1] += x[108] + y[490]               scanning.py:26
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x5e0, 16);
-  AMX(8, x16); //   394 extrh y[448] = z[30]                         scanning.py:42
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x5c0, 16);
-  AMX(8, x6); //   395 extrh x[64] = z[28]                          scanning.py:42
-  ADD(x12, x3, 1920);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //   381 ldy y3, [scratch+1920]                       scanning.py:32
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x590, 16);
-  AMX(8, x9); //   396 extrh x[448] = z[25]                         scanning.py:42
-  ADD(x8, x11, 64);
-  ADD(x8, x8, 1114112);
-  AMX(18, x8); //   412 vecint z[1] += x[424] + y[294]               scanning.py:26
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x620, 16);
-  AMX(8, x10); //   397 extrh y[256] = z[34]                         scanning.py:42
-  ADD(x7, x3, 576);
-  MOVK(x7, 0x700, 48);
-  AMX(2, x7); //   411 stx x7, [scratch+576]                        scanning.py:42
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x600, 16);
-  AMX(8, x11); //   398 extrh x[384] = z[32]                         scanning.py:42
-  MOVZ(x14, 0x91a2, 0);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   417 vecint z[0] += x[36] + y[418]                scanning.py:26
-  ADD(x15, x14, 3900);
-  ADD(x15, x15, 319488);
-  AMX(18, x15); //   421 vecint z[0] += x[352] + y[222]               scanning.py:26
-  ADD(x13, x3, 2112);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //   386 ldx x5, [scratch+2112]                       scanning.py:32
-  ADD(x5, x12, 256);
-  AMX(1, x5); //   389 ldy y3, [scratch+2176]                       scanning.py:32
-  ADD(x16, x13, -1664);
-  AMX(3, x16); //   407 sty y5, [scratch+448]                        scanning.py:42
-  ADD(x6, x3, 2048);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //   391 ldy y6, [scratch+2048]                       scanning.py:32
-  ADD(x12, x3, 832);
-  MOVK(x12, 0x200, 48);
-  AMX(2, x12); //   408 stx x2, [scratch+832]                        scanning.py:42
-  ADD(x9, x3, 704);
-  AMX(3, x9); //   404 sty y0, [scratch+704]                        scanning.py:42
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x5f0, 16);
-  AMX(8, x8); //   399 extrh y[0] = z[31]                           scanning.py:42
-  MOVZ(x10, 0x1540, 0);
-  MOVK(x10, 0x630, 16);
-  AMX(8, x10); //   400 extrh y[320] = z[35]                         scanning.py:42
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x610, 16);
-  AMX(8, x7); //   401 extrh x[448] = z[33]                         scanning.py:42
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x5d0, 16);
-  AMX(8, x11); //   402 extrh x[128] = z[29]                         scanning.py:42
-  ADD(x14, x3, 192);
-  AMX(3, x14); //   414 sty y0, [scratch+192]                        scanning.py:42
-  ADD(x15, x3, 64);
-  MOVK(x15, 0x700, 48);
-  AMX(2, x15); //   415 stx x7, [scratch+64]                         scanning.py:42
-  ADD(x13, x3, 1984);
-  AMX(0, x13); //   394 ldx x0, [scratch+1984]                       scanning.py:32
-  MOVZ(x5, 0x91e2, 0);
-  MOVK(x5, 0x11, 16);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   416 vecint z[1] += x[100] + y[482]               scanning.py:26
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x640, 16);
-  AMX(8, x16); //   403 extrh x[64] = z[36]                          scanning.py:42
-  MOVZ(x6, 0x15c0, 0);
-  MOVK(x6, 0x660, 16);
-  AMX(8, x6); //   404 extrh y[448] = z[38]                         scanning.py:42
-  MOVZ(x12, 0x719a, 0);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   425 vecint z[0] += x[28] + y[410]                scanning.py:26
-  ADD(x9, x3, 2240);
-  AMX(0, x9); //   396 ldx x0, [scratch+2240]                       scanning.py:32
-  ADD(x8, x12, 3972);
-  ADD(x8, x8, 1441792);
-  AMX(18, x8); //   420 vecint z[1] += x[416] + y[286]               scanning.py:26
-  ADD(x10, x3, 2304);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //   398 ldy y6, [scratch+2304]                       scanning.py:32
-  MOVZ(x7, 0x1400, 0);
-  MOVK(x7, 0x670, 16);
-  AMX(8, x7); //   405 extrh y[0] = z[39]                           scanning.py:42
-  ADD(x11, x3, 320);
-  MOVK(x11, 0x200, 48);
-  AMX(2, x11); //   416 stx x2, [scratch+320]                        scanning.py:42
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x650, 16);
-  AMX(8, x14); //   406 extrh x[128] = z[37]                         scanning.py:42
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x680, 16);
-  AMX(8, x15); //   407 extrh x[384] = z[40]                         scanning.py:42
-  MOVK(x5, 0x71da, 0);
-  AMX(18, x5); //   424 vecint z[1] += x[92] + y[474]                scanning.py:26
-  ADD(x13, x16, 8388608);
-  AMX(8, x13); //   408 extrh x[64] = z[44]                          scanning.py:42
-  ADD(x16, x6, 8388608);
-  AMX(8, x16); //   409 extrh y[448] = z[46]                         scanning.py:42
-  ADD(x6, x3, 256);
-  AMX(3, x6); //   420 sty y0, [scratch+256]                        scanning.py:42
-  ADD(x12, x7, 8388608);
-  AMX(8, x12); //   410 extrh y[0] = z[47]                           scanning.py:42
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x6a0, 16);
-  AMX(8, x9); //   411 extrh y[256] = z[42]                         scanning.py:42
-  ADD(x8, x5, -260);
-  ADD(x8, x8, -790528);
-  AMX(18, x8); //   429 vecint z[0] += x[344] + y[214]               scanning.py:26
-  ADD(x10, x3, 2368);
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //   402 ldx x5, [scratch+2368]                       scanning.py:32
-  ADD(x7, x11, -192);
-  AMX(2, x7); //   421 stx x2, [scratch+128]                        scanning.py:42
-  ADD(x11, x14, 8388608);
-  AMX(8, x11); //   412 extrh x[128] = z[45]                         scanning.py:42
-  ADD(x14, x3, 2432);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //    10 ldy y1, [b+320]                              scanning.py:58
+  ADD(x14, x2, 192);
   MOVK(x14, 0x300, 48);
-  AMX(1, x14); //   405 ldy y3, [scratch+2432]                       scanning.py:32
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x690, 16);
-  AMX(8, x15); //   413 extrh x[448] = z[41]                         scanning.py:42
-  MOVZ(x5, 0x5192, 0);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   433 vecint z[0] += x[20] + y[402]                scanning.py:26
-  ADD(x13, x10, -2368);
-  AMX(3, x13); //   417 sty y5, [scratch]                            scanning.py:42
-  ADD(x16, x3, 2560);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //   409 ldy y6, [scratch+2560]                       scanning.py:32
-  ADD(x6, x3, 2496);
-  AMX(0, x6); //   412 ldx x0, [scratch+2496]                       scanning.py:32
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x6b0, 16);
-  AMX(8, x12); //   414 extrh y[320] = z[43]                         scanning.py:42
-  ADD(x9, x5, 3972);
-  ADD(x9, x9, 1441792);
-  AMX(18, x9); //   428 vecint z[1] += x[408] + y[278]               scanning.py:26
-  MOVZ(x8, 0x1500, 0);
-  MOVK(x8, 0x720, 16);
-  AMX(8, x8); //   415 extrh y[256] = z[50]                         scanning.py:42
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x700, 16);
-  AMX(8, x10); //   416 extrh x[384] = z[48]                         scanning.py:42
-  ADD(x7, x5, 3900);
-  ADD(x7, x7, 319488);
-  AMX(18, x7); //   437 vecint z[0] += x[336] + y[206]               scanning.py:26
-  ADD(x11, x5, 64);
-  ADD(x11, x11, 1114112);
-  AMX(18, x11); //   432 vecint z[1] += x[84] + y[466]                scanning.py:26
-  ADD(x14, x14, -960);
-  AMX(1, x14); //   418 ldy y3, [scratch+1472]                       scanning.py:32
-  ADD(x15, x3, 384);
-  MOVK(x15, 0x700, 48);
-  AMX(2, x15); //   427 stx x7, [scratch+384]                        scanning.py:42
-  ADD(x5, x13, 1856);
-  AMX(0, x5); //   422 ldx x5, [scratch+1856]                       scanning.py:32
-  ADD(x13, x13, 512);
-  AMX(3, x13); //   428 sty y5, [scratch+512]                        scanning.py:42
-  ADD(x16, x12, 8388608);
-  AMX(8, x16); //   417 extrh y[320] = z[51]                         scanning.py:42
-  ADD(x6, x5, -704);
-  AMX(3, x6); //   432 sty y5, [scratch+1152]                       scanning.py:42
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x710, 16);
-  AMX(8, x12); //   418 extrh x[448] = z[49]                         scanning.py:42
-  MOVK(x9, 0x410e, 0);
-  AMX(18, x9); //   436 vecint z[1] += x[400] + y[270]               scanning.py:26
-  ADD(x8, x8, 8388608);
-  AMX(8, x8); //   419 extrh y[256] = z[58]                         scanning.py:42
-  ADD(x10, x15, 512);
-  AMX(2, x10); //   433 stx x7, [scratch+896]                        scanning.py:42
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x780, 16);
-  AMX(8, x7); //   420 extrh x[384] = z[56]                         scanning.py:42
-  ADD(x11, x5, 768);
-  AMX(1, x11); //   424 ldy y5, [scratch+2624]                       scanning.py:32
-  ADD(x14, x3, 768);
-  AMX(3, x14); //   426 sty y0, [scratch+768]                        scanning.py:42
-  ADD(x15, x3, 640);
-  MOVK(x15, 0x200, 48);
-  AMX(2, x15); //   429 stx x2, [scratch+640]                        scanning.py:42
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x750, 16);
-  AMX(8, x5); //   421 extrh x[128] = z[53]                         scanning.py:42
-  MOVZ(x13, 0x15c0, 0);
-  MOVK(x13, 0x760, 16);
-  AMX(8, x13); //   422 extrh y[448] = z[54]                         scanning.py:42
-  ADD(x16, x12, 8388608);
-  AMX(8, x16); //   423 extrh x[448] = z[57]                         scanning.py:42
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x740, 16);
-  AMX(8, x6); //   424 extrh x[64] = z[52]                          scanning.py:42
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x770, 16);
-  AMX(8, x12); //   425 extrh y[0] = z[55]                           scanning.py:42
-  MOVZ(x9, 0x318a, 0);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   441 vecint z[0] += x[12] + y[394]                scanning.py:26
-  ADD(x8, x9, 3900);
-  ADD(x8, x8, 319488);
-  AMX(18, x8); //   445 vecint z[0] += x[328] + y[198]               scanning.py:26
-  ADD(x10, x9, 64);
-  ADD(x10, x10, 1114112);
-  AMX(18, x10); //   440 vecint z[1] += x[76] + y[458]                scanning.py:26
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x7e0, 16);
-  AMX(8, x7); //   426 extrh y[384] = z[62]                         scanning.py:42
-  ADD(x11, x13, 9437184);
-  AMX(8, x11); //   427 extrh y[448] = z[63]                         scanning.py:42
-  ADD(x14, x1, 320);
-  AMX(0, x14); //   430 ldx x0, [a+320]                              scanning.py:56
-  ADD(x15, x2, 0);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //   434 ldy y3, [b]                                  scanning.py:56
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x7c0, 16);
-  AMX(8, x5); //   428 extrh x[320] = z[60]                         scanning.py:42
-  ADD(x13, x9, 4024);
-  ADD(x13, x13, 249856);
-  AMX(18, x13); //   449 vecint z[0] += x[260] + y[322]               scanning.py:26
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x7b0, 16);
-  AMX(8, x16); //   429 extrh y[320] = z[59]                         scanning.py:42
-  ADD(x6, x9, 3964);
-  ADD(x6, x6, 1433600);
-  AMX(18, x6); //   444 vecint z[1] += x[392] + y[262]               scanning.py:26
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x7d0, 16);
-  AMX(8, x12); //   430 extrh x[384] = z[61]                         scanning.py:42
-  ADD(x9, x9, 4088);
-  ADD(x9, x9, 1363968);
-  AMX(18, x9); //   448 vecint z[1] += x[324] + y[386]               scanning.py:26
-  ADD(x8, x0, 192);
-  MOVK(x8, 0x100, 48);
-  AMX(5, x8); //   457 stz z1, [c+192]                              scanning.py:37
-  MOVZ(x10, 0xc0, 0);
-  MOVK(x10, 0x810, 16);
-  AMX(14, x10); //   458 mac16 z[1::2] = x[0] (*) y[192]              scanning.py:56
-  ADD(x7, x1, 192);
-  AMX(0, x7); //   436 ldx x0, [a+192]                              scanning.py:56
-  ADD(x11, x1, 256);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //   438 ldx x4, [a+256]                              scanning.py:56
-  ADD(x14, x2, 64);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //   440 ldy y4, [b+64]                               scanning.py:58
-  ADD(x15, x0, 128);
-  AMX(5, x15); //   462 stz z0, [c+128]                              scanning.py:37
-  ADD(x5, x10, -786432);
-  AMX(14, x5); //   463 mac16 z[0::2] = x[256] (*) y[192]            scanning.py:56
-  MOVZ(x13, 0x100, 0);
-  MOVK(x13, 0x14, 16);
-  AMX(14, x13); //   467 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
-  MOVZ(x16, 0x100, 0);
-  AMX(14, x16); //   471 mac16 z[0::2] += x[0] (*) y[256]             scanning.py:56
-  ADD(x6, x14, 128);
-  AMX(1, x6); //   442 ldy y4, [b+192]                              scanning.py:58
-  ADD(x12, x2, 128);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //   444 ldy y6, [b+128]                              scanning.py:58
-  ADD(x9, x1, 128);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //   446 ldx x5, [a+128]                              scanning.py:56
-  MOVZ(x8, 0x180, 0);
-  MOVK(x8, 0x10, 16);
-  AMX(14, x8); //   475 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-  ADD(x10, x2, 256);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //   448 ldy y3, [b+256]                              scanning.py:58
-  ADD(x7, x16, 1376256);
-  AMX(14, x7); //   479 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
-  ADD(x11, x3, 1408);
-  AMX(3, x11); //   450 sty y0, [scratch+1408]                       scanning.py:42
-  ADD(x14, x8, -720896);
-  AMX(14, x14); //   483 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
-  ADD(x15, x3, 1024);
-  MOVK(x15, 0x200, 48);
-  AMX(2, x15); //   451 stx x2, [scratch+1024]                       scanning.py:42
-  AMX(0, x1); //   452 ldx x0, [a]                                  scanning.py:56
-  ADD(x5, x9, -64);
-  AMX(0, x5); //   454 ldx x5, [a+64]                               scanning.py:56
-  ADD(x13, x16, 327680);
-  AMX(14, x13); //   487 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
-  ADD(x16, x7, -64);
-  AMX(14, x16); //   491 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-  ADD(x6, x12, 192);
-  AMX(1, x6); //   456 ldy y6, [b+320]                              scanning.py:58
-  ADD(x12, x3, 1664);
-  MOVK(x12, 0x700, 48);
-  AMX(3, x12); //   458 sty y7, [scratch+1664]                       scanning.py:42
-  ADD(x9, x1, 954);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //   459 ldx x1, [a+954]                              scanning.py:58
-  AMX(14, x8); //   495 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-  ADD(x10, x5, 826);
-  AMX(0, x10); //   461 ldx x5, [a+890]                              scanning.py:58
-  ADD(x11, x2, 384);
-  AMX(1, x11); //   463 ldy y0, [b+384]                              scanning.py:58
-  ADD(x15, x2, 448);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //   465 ldy y4, [b+448]                              scanning.py:58
-  ADD(x5, x1, 826);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //   467 ldx x4, [a+826]                              scanning.py:58
-  MOVZ(x13, 0x11, 16);
-  AMX(14, x13); //   499 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:62
-  AMX(14, x7); //   503 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:62
-  ADD(x16, x2, 576);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //   469 ldy y7, [b+576]                              scanning.py:58
-  MOVZ(x6, 0xc0, 0);
-  AMX(14, x6); //   507 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  ADD(x12, x2, 640);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //   471 ldy y3, [b+640]                              scanning.py:58
-  ADD(x9, x8, -983040);
-  AMX(14, x9); //   511 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:62
-  MOVZ(x8, 0x5, 16);
-  AMX(14, x8); //   515 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:62
-  ADD(x10, x10, -128);
-  AMX(0, x10); //   473 ldx x5, [a+762]                              scanning.py:58
-  ADD(x11, x2, 512);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   475 ldy y6, [b+512]                              scanning.py:58
-  ADD(x15, x9, 1245184);
-  AMX(14, x15); //   519 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:62
-  ADD(x5, x2, 768);
-  AMX(1, x5); //   477 ldy y0, [b+768]                              scanning.py:58
-  ADD(x13, x1, 634);
-  AMX(0, x13); //   479 ldx x0, [a+634]                              scanning.py:58
-  ADD(x7, x1, 698);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //   481 ldx x1, [a+698]                              scanning.py:58
-  MOVZ(x16, 0x1c0, 0);
-  MOVK(x16, 0x15, 16);
-  AMX(14, x16); //   523 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:62
-  ADD(x12, x6, 1114112);
-  AMX(14, x12); //   527 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:62
-  MOVZ(x9, 0x100, 0);
-  MOVK(x9, 0x4, 16);
-  AMX(14, x9); //   531 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
-  ADD(x10, x2, 704);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //   483 ldy y4, [b+704]                              scanning.py:58
-  AMX(14, x14); //   535 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:62
-  ADD(x11, x16, -1310720);
-  AMX(14, x11); //   539 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:62
-  AMX(14, x6); //   543 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:62
-  ADD(x15, x1, 570);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //   485 ldx x4, [a+570]                              scanning.py:58
-  AMX(14, x9); //   547 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
-  ADD(x5, x9, 786432);
-  AMX(14, x5); //   551 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:62
-  ADD(x13, x1, 506);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //   487 ldx x5, [a+506]                              scanning.py:58
-  ADD(x7, x2, 960);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //   489 ldy y6, [b+960]                              scanning.py:58
-  ADD(x16, x2, 832);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //   491 ldy y3, [b+832]                              scanning.py:58
-  ADD(x12, x3, 1728);
-  AMX(0, x12); //   493 ldx x0, [scratch+1728]                       scanning.py:42
-  ADD(x10, x2, 896);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //   495 ldy y7, [b+896]                              scanning.py:58
-  ADD(x14, x1, 442);
+  AMX(1, x14); //    11 ldy y3, [b+192]                              scanning.py:58
+  ADD(x15, x1, 890);
+  AMX(0, x15); //    13 ldx x0, [a+890]                              scanning.py:58
+  ADD(x16, x2, 128);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //    15 ldy y5, [b+128]                              scanning.py:58
+  MOVZ(x5, 0x140, 0);
+  AMX(14, x5); //    21 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:62
+  ADD(x6, x1, 762);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //    16 ldx x3, [a+762]                              scanning.py:58
+  MOVZ(x7, 0xc0, 0);
+  MOVK(x7, 0x4, 16);
+  AMX(14, x7); //    25 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:62
+  MOVZ(x8, 0x100, 0);
+  MOVK(x8, 0x3, 16);
+  AMX(14, x8); //    30 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:62
+  ADD(x9, x2, 384);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //    18 ldy y2, [b+384]                              scanning.py:58
+  ADD(x10, x1, 698);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //    20 ldx x6, [a+698]                              scanning.py:58
+  MOVZ(x11, 0x815, 16);
+  AMX(14, x11); //    58 mac16 z[1::2] = x[320] (*) y[0]              scanning.py:56
+  MOVZ(x12, 0x40, 0);
+  MOVK(x12, 0x6, 16);
+  AMX(14, x12); //    34 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:62
+  ADD(x13, x2, 448);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //    22 ldy y7, [b+448]                              scanning.py:58
+  ADD(x14, x1, 634);
   MOVK(x14, 0x200, 48);
-  AMX(0, x14); //   497 ldx x2, [a+442]                              scanning.py:58
-  ADD(x6, x1, 378);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //   499 ldx x1, [a+378]                              scanning.py:58
-  MOVZ(x15, 0x14, 16);
-  AMX(14, x15); //   555 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:62
-  ADD(x9, x1, 314);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //   501 ldx x4, [a+314]                              scanning.py:58
+  AMX(0, x14); //    23 ldx x2, [a+634]                              scanning.py:58
+  ADD(x15, x1, 570);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //    25 ldx x1, [a+570]                              scanning.py:58
+  MOVZ(x5, 0x80, 0);
+  MOVK(x5, 0x2, 16);
+  AMX(14, x5); //    39 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+  ADD(x6, x2, 512);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //    28 ldy y6, [b+512]                              scanning.py:58
+  MOVZ(x7, 0x1c0, 0);
+  MOVK(x7, 0x1, 16);
+  AMX(14, x7); //    44 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:62
+  ADD(x8, x1, 506);
+  AMX(0, x8); //    29 ldx x0, [a+506]                              scanning.py:58
+  MOVZ(x9, 0x180, 0);
+  AMX(14, x9); //    49 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:62
+  ADD(x10, x1, 0);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //    31 ldx x7, [a]                                  scanning.py:56
+  AMX(1, x16); //    32 ldy y5, [b+128]                              scanning.py:58
+  ADD(x11, x2, 64);
+  AMX(1, x11); //    33 ldy y0, [b+64]                               scanning.py:58
+  MOVZ(x12, 0x17, 16);
+  AMX(14, x12); //    62 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
+  ADD(x13, x10, 954);
+  AMX(0, x13); //    35 ldx x7, [a+954]                              scanning.py:58
+  ADD(x14, x1, 890);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //    37 ldx x5, [a+890]                              scanning.py:58
+  ADD(x15, x12, 320);
+  AMX(14, x15); //    66 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:62
   MOVZ(x5, 0xc0, 0);
   MOVK(x5, 0x15, 16);
-  AMX(14, x5); //   559 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:62
-  ADD(x13, x11, 1114112);
-  AMX(14, x13); //   563 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:62
-  AMX(14, x8); //   567 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:62
-  ADD(x7, x5, -1245184);
-  AMX(14, x7); //   571 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:62
-  MOVZ(x16, 0x180, 0);
-  MOVK(x16, 0x11, 16);
-  MOVK(x16, 0x5d, 32);
-  AMX(14, x16); //   575 mac16 z[1::2] += x[64] (*) y[384]{:29}       scanning.py:62
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x430, 16);
-  AMX(8, x12); //   587 extrh x[320] = z[3]                          scanning.py:42
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x450, 16);
-  AMX(8, x10); //   588 extrh x[128] = z[5]                          scanning.py:42
-  AMX(14, x11); //   579 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:62
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x470, 16);
-  AMX(8, x14); //   589 extrh y[256] = z[7]                          scanning.py:42
-  ADD(x6, x16, -851968);
-  AMX(14, x6); //   583 mac16 z[0::2] += x[256] (*) y[384]{:29}      scanning.py:62
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x420, 16);
-  AMX(8, x15); //   592 extrh x[256] = z[2]                          scanning.py:42
-  ADD(x9, x5, -2240);
-  MOVK(x9, 0x5, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   606 vecint z[1] += x[318] + 0                    scanning.py:23
-  ADD(x5, x9, -1114112);
-  AMX(18, x5); //   607 vecint z[0] += x[254] + 0                    scanning.py:23
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x440, 16);
-  AMX(8, x13); //   593 extrh x[64] = z[4]                           scanning.py:42
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x460, 16);
-  AMX(8, x8); //   594 extrh y[192] = z[6]                          scanning.py:42
-  MOVZ(x7, 0xf0ba, 0);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   611 vecint z[0] += x[60] + y[186]                scanning.py:26
-  ADD(x16, x7, 64);
-  ADD(x16, x16, 1114112);
-  AMX(18, x16); //   610 vecint z[1] += x[124] + y[250]               scanning.py:26
-  ADD(x12, x13, 8388608);
-  AMX(8, x12); //   595 extrh x[64] = z[12]                          scanning.py:42
-  ADD(x10, x3, 960);
-  AMX(1, x10); //   503 ldy y0, [scratch+960]                        scanning.py:42
-  ADD(x11, x8, 5242880);
-  AMX(8, x11); //   590 extrh y[192] = z[11]                         scanning.py:42
-  ADD(x14, x3, 1280);
-  MOVK(x14, 0x500, 48);
-  AMX(2, x14); //   601 stx x5, [scratch+1280]                       scanning.py:42
-  ADD(x6, x15, 6291456);
-  AMX(8, x6); //   596 extrh x[256] = z[8]                          scanning.py:42
-  ADD(x15, x3, 1600);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //   505 ldx x3, [scratch+1600]                       scanning.py:42
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x490, 16);
-  AMX(8, x9); //   591 extrh x[320] = z[9]                          scanning.py:42
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x4a0, 16);
-  AMX(8, x5); //   597 extrh y[128] = z[10]                         scanning.py:42
-  ADD(x13, x7, 4092);
-  ADD(x13, x13, 1302528);
-  AMX(18, x13); //   614 vecint z[1] += x[312] + y[182]               scanning.py:26
-  ADD(x8, x3, 1216);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //   516 ldy y6, [scratch+1216]                       scanning.py:42
-  ADD(x7, x3, 1536);
-  MOVK(x7, 0x200, 48);
-  AMX(2, x7); //   602 stx x2, [scratch+1536]                       scanning.py:42
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x4e0, 16);
-  AMX(8, x16); //   598 extrh y[448] = z[14]                         scanning.py:42
-  ADD(x12, x13, -64);
-  ADD(x12, x12, -1114112);
-  AMX(18, x12); //   615 vecint z[0] += x[248] + y[118]               scanning.py:26
-  ADD(x10, x14, 512);
-  AMX(2, x10); //   605 stx x5, [scratch+1792]                       scanning.py:42
-  ADD(x11, x3, 1344);
-  AMX(0, x11); //   532 ldx x0, [scratch+1344]                       scanning.py:42
-  MOVZ(x14, 0xd1b2, 0);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   619 vecint z[0] += x[52] + y[434]                scanning.py:26
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x4d0, 16);
-  AMX(8, x6); //   599 extrh x[128] = z[13]                         scanning.py:42
-  ADD(x15, x15, -512);
-  AMX(0, x15); //   540 ldx x3, [scratch+1088]                       scanning.py:42
-  ADD(x9, x8, -512);
-  AMX(1, x9); //   542 ldy y6, [scratch+704]                        scanning.py:42
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x500, 16);
-  AMX(8, x5); //   600 extrh x[256] = z[16]                         scanning.py:42
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x520, 16);
-  AMX(8, x13); //   601 extrh y[64] = z[18]                          scanning.py:42
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x510, 16);
-  AMX(8, x8); //   602 extrh x[320] = z[17]                         scanning.py:42
-  ADD(x7, x3, 576);
-  AMX(0, x7); //   552 ldx x0, [scratch+576]                        scanning.py:42
-  MOVK(x12, 0xc02e, 0);
-  AMX(18, x12); //   623 vecint z[0] += x[240] + y[46]                scanning.py:26
-  ADD(x16, x15, -256);
-  AMX(0, x16); //   556 ldx x3, [scratch+832]                        scanning.py:42
-  MOVZ(x10, 0x1400, 0);
-  MOVK(x10, 0x4f0, 16);
-  AMX(8, x10); //   603 extrh y[0] = z[15]                           scanning.py:42
-  ADD(x11, x14, 64);
-  ADD(x11, x11, 1114112);
-  AMX(18, x11); //   618 vecint z[1] += x[116] + y[498]               scanning.py:26
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x560, 16);
-  AMX(8, x14); //   604 extrh y[448] = z[22]                         scanning.py:42
-  ADD(x6, x3, 2048);
-  AMX(3, x6); //   617 sty y0, [scratch+2048]                       scanning.py:42
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x530, 16);
-  AMX(8, x15); //   605 extrh y[128] = z[19]                         scanning.py:42
-  ADD(x9, x3, 2176);
-  MOVK(x9, 0x200, 48);
-  AMX(3, x9); //   620 sty y2, [scratch+2176]                       scanning.py:42
-  ADD(x5, x11, 3708);
-  ADD(x5, x5, 188416);
-  AMX(18, x5); //   622 vecint z[1] += x[304] + y[110]               scanning.py:26
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x540, 16);
-  AMX(8, x13); //   606 extrh x[256] = z[20]                         scanning.py:42
-  ADD(x8, x12, -3716);
-  AMX(18, x8); //   627 vecint z[0] += x[236] + y[426]               scanning.py:26
-  ADD(x7, x16, -512);
-  AMX(0, x7); //   589 ldx x3, [scratch+320]                        scanning.py:42
-  ADD(x12, x3, 192);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //   591 ldy y6, [scratch+192]                        scanning.py:42
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x580, 16);
-  AMX(8, x16); //   607 extrh x[64] = z[24]                          scanning.py:42
-  ADD(x10, x3, 448);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   593 ldy y1, [scratch+448]                        scanning.py:42
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x570, 16);
-  AMX(8, x11); //   608 extrh y[0] = z[23]                           scanning.py:42
-  ADD(x14, x15, 7340032);
-  AMX(8, x14); //   609 extrh y[128] = z[26]                         scanning.py:42
-  MOVZ(x6, 0xa066, 0);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   631 vecint z[0] += x[40] + y[102]                scanning.py:26
-  ADD(x15, x7, 1600);
-  AMX(3, x15); //   604 sty y3, [scratch+1920]                       scanning.py:42
-  ADD(x9, x3, 64);
-  AMX(0, x9); //   595 ldx x0, [scratch+64]                         scanning.py:42
-  ADD(x5, x3, 1984);
-  MOVK(x5, 0x200, 48);
-  AMX(2, x5); //   614 stx x2, [scratch+1984]                       scanning.py:42
-  ADD(x13, x10, -448);
-  AMX(1, x13); //   597 ldy y1, [scratch]                            scanning.py:42
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x590, 16);
-  AMX(8, x8); //   610 extrh x[128] = z[25]                         scanning.py:42
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x5b0, 16);
-  AMX(8, x7); //   611 extrh y[192] = z[27]                         scanning.py:42
-  ADD(x12, x3, 2304);
-  AMX(3, x12); //   623 sty y0, [scratch+2304]                       scanning.py:42
-  ADD(x16, x3, 2112);
-  MOVK(x16, 0x500, 48);
-  AMX(2, x16); //   616 stx x5, [scratch+2112]                       scanning.py:42
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x550, 16);
-  AMX(8, x10); //   612 extrh x[320] = z[21]                         scanning.py:42
-  ADD(x11, x6, 388);
-  ADD(x11, x11, 1314816);
-  AMX(18, x11); //   626 vecint z[1] += x[300] + y[490]               scanning.py:26
-  ADD(x14, x6, 64);
-  ADD(x14, x14, 1114112);
-  AMX(18, x14); //   630 vecint z[1] += x[104] + y[166]               scanning.py:26
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x600, 16);
-  AMX(8, x6); //   613 extrh x[64] = z[32]                          scanning.py:42
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x5c0, 16);
-  AMX(8, x15); //   614 extrh x[256] = z[28]                         scanning.py:42
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x620, 16);
-  AMX(8, x9); //   615 extrh y[128] = z[34]                         scanning.py:42
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x5e0, 16);
-  AMX(8, x5); //   616 extrh y[448] = z[30]                         scanning.py:42
-  ADD(x13, x11, -72);
-  ADD(x13, x13, -1122304);
-  AMX(18, x13); //   635 vecint z[0] += x[228] + y[418]               scanning.py:26
-  MOVZ(x8, 0x805e, 0);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //   639 vecint z[0] += x[32] + y[94]                 scanning.py:26
-  ADD(x7, x3, 512);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   606 ldy y1, [scratch+512]                        scanning.py:42
-  ADD(x12, x3, 384);
-  AMX(0, x12); //   608 ldx x0, [scratch+384]                        scanning.py:42
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x5f0, 16);
-  AMX(8, x16); //   617 extrh y[0] = z[31]                           scanning.py:42
-  ADD(x10, x3, 2240);
-  MOVK(x10, 0x500, 48);
-  AMX(2, x10); //   626 stx x5, [scratch+2240]                       scanning.py:42
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x5d0, 16);
-  AMX(8, x11); //   618 extrh x[320] = z[29]                         scanning.py:42
-  ADD(x14, x8, 388);
-  ADD(x14, x14, 1314816);
-  AMX(18, x14); //   634 vecint z[1] += x[292] + y[482]               scanning.py:26
-  ADD(x6, x5, 8388608);
-  AMX(8, x6); //   619 extrh y[448] = z[38]                         scanning.py:42
-  ADD(x15, x3, 256);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //   610 ldy y6, [scratch+256]                        scanning.py:42
-  ADD(x9, x3, 128);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //   612 ldx x3, [scratch+128]                        scanning.py:42
-  ADD(x5, x3, 2368);
-  MOVK(x5, 0x200, 48);
-  AMX(2, x5); //   624 stx x2, [scratch+2368]                       scanning.py:42
-  ADD(x13, x3, 2560);
-  AMX(3, x13); //   631 sty y0, [scratch+2560]                       scanning.py:42
-  ADD(x8, x9, 2304);
-  AMX(3, x8); //   625 sty y3, [scratch+2432]                       scanning.py:42
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x610, 16);
-  AMX(8, x7); //   620 extrh x[128] = z[33]                         scanning.py:42
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x630, 16);
-  AMX(8, x12); //   621 extrh y[192] = z[35]                         scanning.py:42
-  ADD(x16, x9, 1344);
-  AMX(3, x16); //   635 sty y3, [scratch+1472]                       scanning.py:42
-  ADD(x10, x10, 256);
-  AMX(2, x10); //   632 stx x5, [scratch+2496]                       scanning.py:42
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x640, 16);
-  AMX(8, x11); //   622 extrh x[256] = z[36]                         scanning.py:42
-  ADD(x14, x14, -72);
-  ADD(x14, x14, -1122304);
-  AMX(18, x14); //   643 vecint z[0] += x[220] + y[410]               scanning.py:26
-  ADD(x6, x14, 3844);
-  ADD(x6, x6, 917504);
-  AMX(18, x6); //   638 vecint z[1] += x[96] + y[158]                scanning.py:26
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x6a0, 16);
-  AMX(8, x15); //   623 extrh y[128] = z[42]                         scanning.py:42
-  ADD(x9, x5, -512);
-  AMX(2, x9); //   636 stx x2, [scratch+1856]                       scanning.py:42
-  MOVZ(x5, 0x1400, 0);
-  MOVK(x5, 0x670, 16);
-  AMX(8, x5); //   624 extrh y[0] = z[39]                           scanning.py:42
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x650, 16);
-  AMX(8, x13); //   625 extrh x[320] = z[37]                         scanning.py:42
-  ADD(x8, x14, 64);
-  ADD(x8, x8, 1114112);
-  AMX(18, x8); //   642 vecint z[1] += x[284] + y[474]               scanning.py:26
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x680, 16);
-  AMX(8, x7); //   626 extrh x[64] = z[40]                          scanning.py:42
-  ADD(x12, x12, 8388608);
-  AMX(8, x12); //   627 extrh y[192] = z[43]                         scanning.py:42
-  ADD(x16, x3, 768);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //   618 ldy y6, [scratch+768]                        scanning.py:42
-  MOVZ(x10, 0x6056, 0);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   647 vecint z[0] += x[24] + y[86]                 scanning.py:26
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x720, 16);
-  AMX(8, x11); //   628 extrh y[64] = z[50]                          scanning.py:42
-  ADD(x14, x3, 896);
-  AMX(0, x14); //   621 ldx x0, [scratch+896]                        scanning.py:42
-  MOVZ(x6, 0x15c0, 0);
-  MOVK(x6, 0x6e0, 16);
-  AMX(8, x6); //   629 extrh y[448] = z[46]                         scanning.py:42
-  ADD(x15, x3, 1728);
-  AMX(3, x15); //   639 sty y0, [scratch+1728]                       scanning.py:42
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x690, 16);
-  AMX(8, x9); //   630 extrh x[128] = z[41]                         scanning.py:42
-  ADD(x5, x10, 64);
-  ADD(x5, x5, 1114112);
-  AMX(18, x5); //   646 vecint z[1] += x[88] + y[150]                scanning.py:26
-  ADD(x13, x3, 1600);
-  MOVK(x13, 0x200, 48);
-  AMX(2, x13); //   645 stx x2, [scratch+1600]                       scanning.py:42
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x6d0, 16);
-  AMX(8, x8); //   631 extrh x[256] = z[45]                         scanning.py:42
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x6c0, 16);
-  AMX(8, x7); //   632 extrh x[192] = z[44]                         scanning.py:42
-  ADD(x12, x13, -960);
-  AMX(0, x12); //   627 ldx x2, [scratch+640]                        scanning.py:42
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x6f0, 16);
-  AMX(8, x16); //   633 extrh y[0] = z[47]                           scanning.py:42
-  ADD(x10, x10, 380);
-  ADD(x10, x10, 1241088);
-  AMX(18, x10); //   650 vecint z[1] += x[212] + y[466]               scanning.py:26
-  ADD(x11, x5, -3844);
-  ADD(x11, x11, -983040);
-  AMX(18, x11); //   651 vecint z[0] += x[148] + y[402]               scanning.py:26
-  ADD(x14, x3, 1088);
-  AMX(3, x14); //   647 sty y0, [scratch+1088]                       scanning.py:42
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x700, 16);
-  AMX(8, x6); //   634 extrh x[64] = z[48]                          scanning.py:42
-  ADD(x15, x3, 1152);
-  AMX(1, x15); //   629 ldy y0, [scratch+1152]                       scanning.py:42
-  MOVZ(x9, 0x400e, 0);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   655 vecint z[0] += x[16] + y[14]                 scanning.py:26
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x760, 16);
-  AMX(8, x5); //   635 extrh y[448] = z[54]                         scanning.py:42
-  ADD(x13, x13, -576);
-  AMX(0, x13); //   633 ldx x2, [scratch+1024]                       scanning.py:42
-  ADD(x8, x7, 8388608);
-  AMX(8, x8); //   636 extrh x[192] = z[52]                         scanning.py:42
-  ADD(x7, x3, 1408);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //   637 ldy y6, [scratch+1408]                       scanning.py:42
-  MOVK(x11, 0x318a, 0);
-  AMX(18, x11); //   660 vecint z[0] += x[140] + y[394]               scanning.py:26
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x710, 16);
-  AMX(8, x12); //   637 extrh x[128] = z[49]                         scanning.py:42
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x730, 16);
-  AMX(8, x16); //   638 extrh y[128] = z[51]                         scanning.py:42
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x780, 16);
-  AMX(8, x10); //   639 extrh x[0] = z[56]                           scanning.py:42
-  ADD(x14, x3, 2624);
-  MOVK(x14, 0x500, 48);
-  AMX(2, x14); //   640 stx x5, [scratch+2624]                       scanning.py:42
-  ADD(x6, x3, 1216);
-  MOVK(x6, 0x400, 48);
-  AMX(2, x6); //   646 stx x4, [scratch+1216]                       scanning.py:42
-  MOVZ(x15, 0x1400, 0);
-  MOVK(x15, 0x770, 16);
-  AMX(8, x15); //   640 extrh y[0] = z[55]                           scanning.py:42
-  ADD(x9, x9, 64);
-  ADD(x9, x9, 1114112);
-  AMX(18, x9); //   654 vecint z[1] += x[80] + y[78]                 scanning.py:26
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x750, 16);
-  AMX(8, x5); //   641 extrh x[256] = z[53]                         scanning.py:42
-  ADD(x13, x9, 380);
-  ADD(x13, x13, 126976);
-  AMX(18, x13); //   658 vecint z[1] += x[204] + y[458]               scanning.py:26
-  ADD(x8, x3, 1664);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   641 ldy y1, [scratch+1664]                       scanning.py:42
-  ADD(x7, x1, 384);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //   643 ldx x3, [a+384]                              scanning.py:56
-  ADD(x11, x3, 1344);
-  MOVK(x11, 0x300, 48);
-  AMX(3, x11); //   648 sty y3, [scratch+1344]                       scanning.py:42
-  ADD(x12, x1, 448);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //   649 ldx x5, [a+448]                              scanning.py:56
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x7b0, 16);
-  AMX(8, x16); //   642 extrh y[448] = z[59]                         scanning.py:42
-  ADD(x10, x3, 960);
-  MOVK(x10, 0x200, 48);
-  AMX(3, x10); //   653 sty y2, [scratch+960]                        scanning.py:42
-  MOVZ(x14, 0x1480, 0);
-  MOVK(x14, 0x7e0, 16);
-  AMX(8, x14); //   643 extrh y[128] = z[62]                         scanning.py:42
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x790, 16);
-  AMX(8, x6); //   644 extrh x[64] = z[57]                          scanning.py:42
-  MOVZ(x15, 0x1580, 0);
-  MOVK(x15, 0x7a0, 16);
-  AMX(8, x15); //   645 extrh y[384] = z[58]                         scanning.py:42
-  ADD(x9, x9, -3848);
-  ADD(x9, x9, -659456);
-  AMX(18, x9); //   664 vecint z[0] += x[456] + y[326]               scanning.py:26
-  ADD(x5, x2, 0);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   651 ldy y5, [b]                                  scanning.py:56
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x7c0, 16);
-  AMX(8, x13); //   646 extrh x[448] = z[60]                         scanning.py:42
-  ADD(x8, x9, -260);
-  ADD(x8, x8, -69632);
-  AMX(18, x8); //   668 vecint z[0] += x[388] + y[66]                scanning.py:26
-  ADD(x7, x9, 64);
-  ADD(x7, x7, 589824);
-  AMX(18, x7); //   662 vecint z[1] += x[8] + y[390]                 scanning.py:26
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x7d0, 16);
-  AMX(8, x11); //   647 extrh x[0] = z[61]                           scanning.py:42
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x7f0, 16);
-  AMX(8, x12); //   648 extrh y[192] = z[63]                         scanning.py:42
-  ADD(x16, x3, 448);
-  MOVK(x16, 0x300, 48);
-  AMX(3, x16); //   662 sty y3, [scratch+448]                        scanning.py:42
-  ADD(x10, x9, 3900);
-  ADD(x10, x10, 1040384);
-  AMX(18, x10); //   666 vecint z[1] += x[452] + y[130]               scanning.py:26
-  ADD(x14, x3, 832);
-  AMX(2, x14); //   663 stx x0, [scratch+832]                        scanning.py:42
-  ADD(x6, x2, 128);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //   654 ldy y6, [b+128]                              scanning.py:58
-  ADD(x15, x2, 64);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //   656 ldy y1, [b+64]                               scanning.py:58
-  ADD(x9, x1, 320);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //   658 ldx x6, [a+320]                              scanning.py:56
-  ADD(x5, x0, 256);
-  AMX(5, x5); //   680 stz z0, [c+256]                              scanning.py:37
-  ADD(x13, x2, 192);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //   660 ldy y2, [b+192]                              scanning.py:58
-  ADD(x8, x0, 320);
-  MOVK(x8, 0x100, 48);
-  AMX(5, x8); //   675 stz z1, [c+320]                              scanning.py:37
-  MOVZ(x7, 0x140, 0);
-  MOVK(x7, 0x815, 16);
-  AMX(14, x7); //   676 mac16 z[1::2] = x[320] (*) y[320]            scanning.py:56
-  ADD(x11, x1, 256);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //   664 ldx x5, [a+256]                              scanning.py:56
-  ADD(x12, x1, 192);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //   666 ldx x7, [a+192]                              scanning.py:56
-  MOVZ(x16, 0x40, 0);
-  MOVK(x16, 0x13, 16);
-  AMX(14, x16); //   681 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-  MOVZ(x10, 0x180, 0);
-  MOVK(x10, 0x16, 16);
-  AMX(14, x10); //   685 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
-  MOVZ(x14, 0x80, 0);
-  MOVK(x14, 0x15, 16);
-  AMX(14, x14); //   689 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-  ADD(x6, x3, 576);
-  MOVK(x6, 0x400, 48);
-  AMX(2, x6); //   668 stx x4, [scratch+576]                        scanning.py:42
-  ADD(x15, x1, 64);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //   669 ldx x4, [a+64]                               scanning.py:56
-  ADD(x9, x7, -1179648);
-  AMX(14, x9); //   693 mac16 z[0::2] = x[192] (*) y[320]            scanning.py:56
-  ADD(x5, x16, -851968);
-  AMX(14, x5); //   697 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
-  ADD(x13, x10, -1114112);
-  AMX(14, x13); //   701 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
-  ADD(x8, x2, 256);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   671 ldy y3, [b+256]                              scanning.py:58
-  MOVZ(x7, 0xc0, 0);
-  MOVK(x7, 0x17, 16);
-  AMX(14, x7); //   705 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-  ADD(x11, x14, -917504);
-  AMX(14, x11); //   709 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-  ADD(x12, x12, 506);
-  AMX(0, x12); //   673 ldx x7, [a+698]                              scanning.py:58
-  ADD(x16, x2, 320);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //   675 ldy y5, [b+320]                              scanning.py:58
-  ADD(x10, x1, 128);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   677 ldx x3, [a+128]                              scanning.py:56
-  MOVK(x9, 0x13, 16);
-  AMX(14, x9); //   713 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
-  ADD(x14, x7, -1310720);
-  AMX(14, x14); //   717 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-  ADD(x6, x1, 954);
-  AMX(0, x6); //   679 ldx x0, [a+954]                              scanning.py:58
-  ADD(x15, x9, -983040);
-  AMX(14, x15); //   721 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-  ADD(x5, x2, 448);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //   681 ldy y1, [b+448]                              scanning.py:58
-  ADD(x8, x2, 512);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //   683 ldy y2, [b+512]                              scanning.py:58
-  ADD(x7, x2, 576);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //   685 ldy y3, [b+576]                              scanning.py:58
-  ADD(x11, x1, 826);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //   687 ldx x6, [a+826]                              scanning.py:58
-  ADD(x12, x10, 762);
-  AMX(0, x12); //   689 ldx x3, [a+890]                              scanning.py:58
-  ADD(x16, x16, 384);
-  AMX(1, x16); //   691 ldy y5, [b+704]                              scanning.py:58
-  ADD(x10, x2, 384);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //   693 ldy y6, [b+384]                              scanning.py:58
-  ADD(x9, x13, 983040);
-  AMX(14, x9); //   725 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-  ADD(x14, x1, 570);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //   695 ldx x4, [a+570]                              scanning.py:58
-  ADD(x6, x1, 0);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //   697 ldx x5, [a]                                  scanning.py:56
-  MOVZ(x15, 0x40, 0);
-  MOVK(x15, 0x15, 16);
-  AMX(14, x15); //   729 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-  AMX(14, x13); //   733 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
-  MOVZ(x5, 0x40, 0);
-  AMX(14, x5); //   737 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:62
-  ADD(x8, x6, 762);
-  AMX(0, x8); //   699 ldx x5, [a+762]                              scanning.py:58
-  ADD(x7, x10, 256);
-  AMX(1, x7); //   701 ldy y6, [b+640]                              scanning.py:58
-  MOVZ(x11, 0x80, 0);
-  MOVK(x11, 0x10, 16);
-  AMX(14, x11); //   741 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:62
-  ADD(x12, x1, 506);
-  AMX(0, x12); //   703 ldx x0, [a+506]                              scanning.py:58
-  ADD(x16, x2, 768);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //   705 ldy y1, [b+768]                              scanning.py:58
-  MOVZ(x10, 0xc0, 0);
-  MOVK(x10, 0x13, 16);
-  AMX(14, x10); //   745 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
-  ADD(x9, x13, 1114112);
-  AMX(14, x9); //   749 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:62
-  ADD(x14, x15, 256);
-  AMX(14, x14); //   753 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
-  ADD(x6, x5, 1507328);
-  AMX(14, x6); //   757 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:62
-  ADD(x15, x11, -851968);
-  AMX(14, x15); //   761 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:62
-  ADD(x5, x10, -851968);
-  AMX(14, x5); //   765 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:62
-  AMX(14, x13); //   769 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:62
-  ADD(x8, x14, -917504);
-  AMX(14, x8); //   773 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:62
-  ADD(x7, x2, 896);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //   707 ldy y2, [b+896]                              scanning.py:58
-  ADD(x11, x1, 634);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //   709 ldx x3, [a+634]                              scanning.py:58
-  ADD(x12, x2, 832);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //   711 ldy y3, [b+832]                              scanning.py:58
-  ADD(x16, x1, 442);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //   713 ldx x6, [a+442]                              scanning.py:58
-  ADD(x9, x2, 960);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //   715 ldy y6, [b+960]                              scanning.py:58
-  ADD(x14, x6, -1310720);
-  AMX(14, x14); //   777 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:62
-  ADD(x6, x10, -983040);
-  AMX(14, x6); //   781 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:62
-  MOVZ(x15, 0x80, 0);
-  AMX(14, x15); //   785 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:62
-  MOVK(x5, 0x180, 0);
-  MOVK(x5, 0x5d, 32);
-  AMX(14, x5); //   789 mac16 z[0::2] += x[384] (*) y[384]{:29}      scanning.py:62
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x420, 16);
-  AMX(8, x13); //   801 extrh x[448] = z[2]                          scanning.py:42
-  ADD(x8, x3, 1280);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //   717 ldx x6, [scratch+1280]                       scanning.py:42
-  AMX(14, x10); //   793 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
-  ADD(x7, x15, 1310720);
-  AMX(14, x7); //   797 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:62
-  ADD(x11, x5, 655360);
-  AMX(14, x11); //   802 mac16 z[1::2] += x[0] (*) y[384]{:29}        scanning.py:62
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x470, 16);
-  AMX(8, x12); //   811 extrh y[384] = z[7]                          scanning.py:42
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x430, 16);
-  AMX(8, x16); //   812 extrh x[0] = z[3]                            scanning.py:42
-  ADD(x9, x8, -1088);
-  AMX(3, x9); //   825 sty y6, [scratch+192]                        scanning.py:42
-  ADD(x14, x3, 1920);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //   719 ldy y1, [scratch+1920]                       scanning.py:42
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x4b0, 16);
-  AMX(8, x6); //   813 extrh y[192] = z[11]                         scanning.py:42
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x450, 16);
-  AMX(8, x15); //   814 extrh x[320] = z[5]                          scanning.py:42
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x4a0, 16);
-  AMX(8, x5); //   806 extrh y[128] = z[10]                         scanning.py:42
-  MOVZ(x13, 0x1540, 0);
-  MOVK(x13, 0x460, 16);
-  AMX(8, x13); //   807 extrh y[320] = z[6]                          scanning.py:42
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x440, 16);
-  AMX(8, x8); //   808 extrh x[256] = z[4]                          scanning.py:42
-  MOVZ(x10, 0xf800, 0);
-  MOVK(x10, 0x6, 16);
-  MOVK(x10, 0x5, 32);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   815 vecint z[0] += x[446] + 0                    scanning.py:23
-  ADD(x7, x9, 1600);
-  AMX(0, x7); //   721 ldx x6, [scratch+1792]                       scanning.py:42
-  ADD(x11, x3, 1536);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //   723 ldx x3, [scratch+1536]                       scanning.py:42
-  MOVZ(x12, 0xf13a, 0);
-  MOVK(x12, 0x3, 16);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   822 vecint z[0] += x[252] + y[314]               scanning.py:26
-  ADD(x16, x3, 704);
-  AMX(2, x16); //   826 stx x0, [scratch+704]                        scanning.py:42
-  ADD(x9, x11, -1536);
-  AMX(3, x9); //   827 sty y3, [scratch]                            scanning.py:42
-  ADD(x14, x11, 448);
-  AMX(0, x14); //   725 ldx x3, [scratch+1984]                       scanning.py:42
-  ADD(x6, x3, 320);
-  MOVK(x6, 0x500, 48);
-  AMX(2, x6); //   828 stx x5, [scratch+320]                        scanning.py:42
-  ADD(x15, x10, 1114112);
-  AMX(18, x15); //   826 vecint z[1] += x[510] + 0                    scanning.py:23
-  ADD(x5, x12, 64);
-  ADD(x5, x5, 1114112);
-  AMX(18, x5); //   830 vecint z[1] += x[316] + y[378]               scanning.py:26
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x480, 16);
-  AMX(8, x13); //   809 extrh x[448] = z[8]                          scanning.py:42
-  ADD(x8, x12, 3900);
-  ADD(x8, x8, 188416);
-  AMX(18, x8); //   827 vecint z[0] += x[440] + y[118]               scanning.py:26
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x490, 16);
-  AMX(8, x10); //   815 extrh x[0] = z[9]                            scanning.py:42
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x530, 16);
-  AMX(8, x7); //   816 extrh y[384] = z[19]                         scanning.py:42
-  ADD(x11, x12, 3964);
-  ADD(x11, x11, 1302528);
-  AMX(18, x11); //   834 vecint z[1] += x[504] + y[182]               scanning.py:26
-  ADD(x12, x3, 2112);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //   750 ldx x6, [scratch+2112]                       scanning.py:42
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x4e0, 16);
-  AMX(8, x16); //   810 extrh y[128] = z[14]                         scanning.py:42
-  ADD(x9, x3, 2048);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //   754 ldy y1, [scratch+2048]                       scanning.py:42
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x4c0, 16);
-  AMX(8, x14); //   817 extrh x[256] = z[12]                         scanning.py:42
-  ADD(x6, x3, 64);
-  AMX(2, x6); //   829 stx x0, [scratch+64]                         scanning.py:42
-  ADD(x15, x3, 2176);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //   762 ldy y4, [scratch+2176]                       scanning.py:42
-  ADD(x5, x5, -264);
-  ADD(x5, x5, -1122304);
-  AMX(18, x5); //   831 vecint z[0] += x[244] + y[114]               scanning.py:26
-  ADD(x13, x13, 8388608);
-  AMX(8, x13); //   818 extrh x[448] = z[16]                         scanning.py:42
-  ADD(x8, x10, 8388608);
-  AMX(8, x8); //   819 extrh x[0] = z[17]                           scanning.py:42
-  ADD(x10, x9, 384);
-  AMX(1, x10); //   774 ldy y1, [scratch+2432]                       scanning.py:42
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x520, 16);
-  AMX(8, x7); //   820 extrh y[320] = z[18]                         scanning.py:42
-  ADD(x11, x11, -3976);
-  ADD(x11, x11, -1118208);
-  AMX(18, x11); //   835 vecint z[0] += x[432] + y[302]               scanning.py:26
-  ADD(x12, x12, 128);
-  AMX(0, x12); //   782 ldx x6, [scratch+2240]                       scanning.py:42
-  ADD(x16, x3, 2368);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //   784 ldx x3, [scratch+2368]                       scanning.py:42
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x4d0, 16);
-  AMX(8, x9); //   821 extrh x[320] = z[13]                         scanning.py:42
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x4f0, 16);
-  AMX(8, x14); //   822 extrh y[192] = z[15]                         scanning.py:42
-  ADD(x6, x5, 64);
-  ADD(x6, x6, 1114112);
-  AMX(18, x6); //   838 vecint z[1] += x[308] + y[178]               scanning.py:26
-  ADD(x15, x15, 128);
-  AMX(1, x15); //   794 ldy y4, [scratch+2304]                       scanning.py:42
-  ADD(x5, x5, 252);
-  ADD(x5, x5, 1306624);
-  AMX(18, x5); //   842 vecint z[1] += x[496] + y[366]               scanning.py:26
-  ADD(x13, x13, 4194304);
-  AMX(8, x13); //   823 extrh x[448] = z[20]                         scanning.py:42
-  ADD(x8, x7, 4194304);
-  AMX(8, x8); //   824 extrh y[320] = z[22]                         scanning.py:42
-  MOVK(x11, 0xb12a, 0);
-  AMX(18, x11); //   839 vecint z[0] += x[428] + y[298]               scanning.py:26
-  ADD(x10, x15, 256);
-  AMX(1, x10); //   807 ldy y4, [scratch+2560]                       scanning.py:42
-  ADD(x7, x3, 128);
-  MOVK(x7, 0x500, 48);
-  AMX(2, x7); //   836 stx x5, [scratch+128]                        scanning.py:42
-  ADD(x12, x12, 256);
-  AMX(0, x12); //   809 ldx x6, [scratch+2496]                       scanning.py:42
-  ADD(x16, x12, -1984);
-  AMX(3, x16); //   830 sty y6, [scratch+512]                        scanning.py:42
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x5a0, 16);
-  AMX(8, x9); //   825 extrh y[128] = z[26]                         scanning.py:42
-  ADD(x14, x3, 384);
-  AMX(2, x14); //   833 stx x0, [scratch+384]                        scanning.py:42
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x580, 16);
-  AMX(8, x6); //   826 extrh x[256] = z[24]                         scanning.py:42
-  ADD(x15, x11, -196);
-  ADD(x15, x15, -200704);
-  AMX(18, x15); //   843 vecint z[0] += x[232] + y[102]               scanning.py:26
-  ADD(x5, x3, 1472);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //   813 ldy y1, [scratch+1472]                       scanning.py:42
-  ADD(x13, x3, 1856);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //   815 ldx x3, [scratch+1856]                       scanning.py:42
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x550, 16);
-  AMX(8, x8); //   827 extrh x[0] = z[21]                           scanning.py:42
-  MOVZ(x11, 0x1580, 0);
-  MOVK(x11, 0x570, 16);
-  AMX(8, x11); //   828 extrh y[384] = z[23]                         scanning.py:42
-  ADD(x10, x12, -1728);
-  AMX(3, x10); //   842 sty y6, [scratch+768]                        scanning.py:42
-  ADD(x7, x15, 260);
-  ADD(x7, x7, 1314816);
-  AMX(18, x7); //   846 vecint z[1] += x[492] + y[362]               scanning.py:26
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x5e0, 16);
-  AMX(8, x12); //   829 extrh y[320] = z[30]                         scanning.py:42
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x5c0, 16);
-  AMX(8, x16); //   830 extrh x[448] = z[28]                         scanning.py:42
-  ADD(x9, x15, 188);
-  ADD(x9, x9, 192512);
-  AMX(18, x9); //   847 vecint z[0] += x[420] + y[290]               scanning.py:26
-  ADD(x14, x10, 1856);
-  AMX(0, x14); //   819 ldx x6, [scratch+2624]                       scanning.py:42
-  ADD(x6, x13, -1600);
-  AMX(3, x6); //   837 sty y3, [scratch+256]                        scanning.py:42
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x5b0, 16);
-  AMX(8, x15); //   831 extrh y[192] = z[27]                         scanning.py:42
-  ADD(x5, x3, 640);
-  AMX(2, x5); //   843 stx x0, [scratch+640]                        scanning.py:42
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x590, 16);
-  AMX(8, x13); //   832 extrh x[320] = z[25]                         scanning.py:42
-  ADD(x8, x3, 1728);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //   823 ldy y4, [scratch+1728]                       scanning.py:42
-  ADD(x11, x7, -196);
-  ADD(x11, x11, -200704);
-  AMX(18, x11); //   850 vecint z[1] += x[296] + y[166]               scanning.py:26
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x620, 16);
-  AMX(8, x10); //   833 extrh y[128] = z[34]                         scanning.py:42
-  ADD(x7, x6, 896);
-  AMX(3, x7); //   846 sty y3, [scratch+1152]                       scanning.py:42
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x600, 16);
-  AMX(8, x12); //   834 extrh x[256] = z[32]                         scanning.py:42
-  ADD(x16, x9, -196);
-  ADD(x16, x16, -200704);
-  AMX(18, x16); //   851 vecint z[0] += x[224] + y[94]                scanning.py:26
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x5f0, 16);
-  AMX(8, x9); //   835 extrh y[384] = z[31]                         scanning.py:42
-  ADD(x14, x3, 896);
-  MOVK(x14, 0x500, 48);
-  AMX(2, x14); //   847 stx x5, [scratch+896]                        scanning.py:42
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x5d0, 16);
-  AMX(8, x6); //   836 extrh x[0] = z[29]                           scanning.py:42
-  ADD(x15, x13, 8388608);
-  AMX(8, x15); //   837 extrh x[320] = z[33]                         scanning.py:42
-  MOVZ(x5, 0x14c0, 0);
-  MOVK(x5, 0x630, 16);
-  AMX(8, x5); //   838 extrh y[192] = z[35]                         scanning.py:42
-  ADD(x13, x11, 188);
-  ADD(x13, x13, 192512);
-  AMX(18, x13); //   854 vecint z[1] += x[484] + y[354]               scanning.py:26
-  MOVZ(x8, 0x1540, 0);
-  MOVK(x8, 0x660, 16);
-  AMX(8, x8); //   839 extrh y[320] = z[38]                         scanning.py:42
-  MOVK(x11, 0x809e, 0);
-  AMX(18, x11); //   858 vecint z[1] += x[288] + y[158]               scanning.py:26
-  ADD(x10, x12, 8388608);
-  AMX(8, x10); //   840 extrh x[256] = z[40]                         scanning.py:42
-  ADD(x7, x3, 1344);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   831 ldy y1, [scratch+1344]                       scanning.py:42
-  ADD(x12, x3, 1280);
-  MOVK(x12, 0x300, 48);
-  AMX(3, x12); //   852 sty y3, [scratch+1280]                       scanning.py:42
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x640, 16);
-  AMX(8, x16); //   841 extrh x[448] = z[36]                         scanning.py:42
-  ADD(x9, x12, 320);
-  AMX(0, x9); //   834 ldx x3, [scratch+1600]                       scanning.py:42
-  ADD(x14, x11, -3972);
-  ADD(x14, x14, -917504);
-  AMX(18, x14); //   855 vecint z[0] += x[412] + y[282]               scanning.py:26
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x6c0, 16);
-  AMX(8, x6); //   842 extrh x[384] = z[44]                         scanning.py:42
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x6a0, 16);
-  AMX(8, x15); //   843 extrh y[128] = z[42]                         scanning.py:42
-  ADD(x5, x12, -192);
-  AMX(1, x5); //   838 ldy y3, [scratch+1088]                       scanning.py:42
-  ADD(x13, x3, 1664);
-  MOVK(x13, 0x500, 48);
-  AMX(2, x13); //   851 stx x5, [scratch+1664]                       scanning.py:42
-  ADD(x8, x11, -72);
-  ADD(x8, x8, -1122304);
-  AMX(18, x8); //   859 vecint z[0] += x[216] + y[86]                scanning.py:26
-  ADD(x11, x13, -448);
-  AMX(0, x11); //   840 ldx x5, [scratch+1216]                       scanning.py:42
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x6e0, 16);
-  AMX(8, x10); //   844 extrh y[256] = z[46]                         scanning.py:42
-  ADD(x7, x8, 124);
-  ADD(x7, x7, 126976);
-  AMX(18, x7); //   863 vecint z[0] += x[340] + y[210]               scanning.py:26
-  ADD(x12, x3, 960);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //   844 ldy y1, [scratch+960]                        scanning.py:42
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x690, 16);
-  AMX(8, x16); //   845 extrh x[320] = z[41]                         scanning.py:42
-  ADD(x9, x3, 1024);
-  AMX(2, x9); //   850 stx x0, [scratch+1024]                       scanning.py:42
-  ADD(x14, x3, 1408);
-  MOVK(x14, 0x600, 48);
-  AMX(3, x14); //   853 sty y6, [scratch+1408]                       scanning.py:42
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x670, 16);
-  AMX(8, x6); //   846 extrh y[384] = z[39]                         scanning.py:42
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x650, 16);
-  AMX(8, x15); //   847 extrh x[0] = z[37]                           scanning.py:42
-  ADD(x5, x8, 260);
-  ADD(x5, x5, 1314816);
-  AMX(18, x5); //   862 vecint z[1] += x[476] + y[346]               scanning.py:26
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x6b0, 16);
-  AMX(8, x13); //   848 extrh y[192] = z[43]                         scanning.py:42
-  ADD(x8, x3, 1920);
-  MOVK(x8, 0x300, 48);
-  AMX(3, x8); //   862 sty y3, [scratch+1920]                       scanning.py:42
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x6f0, 16);
-  AMX(8, x11); //   849 extrh y[320] = z[47]                         scanning.py:42
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x700, 16);
-  AMX(8, x10); //   850 extrh x[192] = z[48]                         scanning.py:42
-  ADD(x7, x5, -196);
-  ADD(x7, x7, -200704);
-  AMX(18, x7); //   866 vecint z[1] += x[280] + y[150]               scanning.py:26
-  ADD(x12, x3, 1536);
-  AMX(2, x12); //   863 stx x0, [scratch+1536]                       scanning.py:42
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x720, 16);
-  AMX(8, x16); //   851 extrh y[128] = z[50]                         scanning.py:42
-  ADD(x9, x5, -268);
-  ADD(x9, x9, -1388544);
-  AMX(18, x9); //   867 vecint z[0] += x[144] + y[78]                scanning.py:26
-  ADD(x14, x15, 15728640);
-  AMX(8, x14); //   852 extrh x[0] = z[52]                           scanning.py:42
-  ADD(x6, x3, 576);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //   848 ldx x7, [scratch+576]                        scanning.py:42
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x760, 16);
-  AMX(8, x15); //   853 extrh y[64] = z[54]                          scanning.py:42
-  ADD(x5, x5, -336);
-  ADD(x5, x5, -1064960);
-  AMX(18, x5); //   871 vecint z[0] += x[460] + y[10]                scanning.py:26
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x6d0, 16);
-  AMX(8, x13); //   854 extrh x[448] = z[45]                         scanning.py:42
-  ADD(x8, x6, 1408);
-  AMX(2, x8); //   869 stx x7, [scratch+1984]                       scanning.py:42
-  ADD(x11, x5, 264);
-  ADD(x11, x11, 991232);
-  AMX(18, x11); //   870 vecint z[1] += x[404] + y[274]               scanning.py:26
-  ADD(x10, x13, 15728640);
-  AMX(8, x10); //   855 extrh x[448] = z[60]                         scanning.py:42
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x780, 16);
-  AMX(8, x7); //   856 extrh x[128] = z[56]                         scanning.py:42
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x7a0, 16);
-  AMX(8, x12); //   857 extrh y[0] = z[58]                           scanning.py:42
-  ADD(x16, x5, -3652);
-  ADD(x16, x16, -393216);
-  AMX(18, x16); //   875 vecint z[0] += x[72] + y[454]                scanning.py:26
-  ADD(x9, x3, 832);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //   854 ldx x6, [scratch+832]                        scanning.py:42
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x7e0, 16);
-  AMX(8, x14); //   858 extrh y[256] = z[62]                         scanning.py:42
-  ADD(x6, x3, 448);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //   856 ldy y3, [scratch+448]                        scanning.py:42
-  ADD(x15, x5, -3912);
-  ADD(x15, x15, -69632);
-  AMX(18, x15); //   879 vecint z[0] += x[388] + y[194]               scanning.py:26
-  MOVZ(x5, 0x14c0, 0);
-  MOVK(x5, 0x730, 16);
-  AMX(8, x5); //   859 extrh y[192] = z[51]                         scanning.py:42
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x710, 16);
-  AMX(8, x13); //   860 extrh x[256] = z[49]                         scanning.py:42
-  ADD(x8, x11, -132);
-  ADD(x8, x8, -200704);
-  AMX(18, x8); //   874 vecint z[1] += x[208] + y[142]               scanning.py:26
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x770, 16);
-  AMX(8, x11); //   861 extrh y[128] = z[55]                         scanning.py:42
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x750, 16);
-  AMX(8, x10); //   862 extrh x[64] = z[53]                          scanning.py:42
-  ADD(x7, x15, 3976);
-  ADD(x7, x7, 659456);
-  AMX(18, x7); //   878 vecint z[1] += x[12] + y[74]                 scanning.py:26
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x790, 16);
-  AMX(8, x12); //   863 extrh x[192] = z[57]                         scanning.py:42
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x7b0, 16);
-  AMX(8, x16); //   864 extrh y[64] = z[59]                          scanning.py:42
-  ADD(x9, x15, 3908);
-  ADD(x9, x9, 786432);
-  AMX(18, x9); //   882 vecint z[1] += x[136] + y[6]                 scanning.py:26
-  ADD(x14, x1, 512);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //   858 ldx x2, [a+512]                              scanning.py:56
-  AMX(1, x2); //   860 ldy y0, [b]                                  scanning.py:56
-  ADD(x6, x0, 384);
-  AMX(5, x6); //   888 stz z0, [c+384]                              scanning.py:37
-  MOVZ(x15, 0x802, 16);
-  AMX(14, x15); //   889 mac16 z[0::2] = x[128] (*) y[0]              scanning.py:56
-  ADD(x5, x3, 2112);
-  MOVK(x5, 0x500, 48);
-  AMX(3, x5); //   864 sty y5, [scratch+2112]                       scanning.py:42
-  MOVZ(x13, 0x1540, 0);
-  MOVK(x13, 0x7f0, 16);
-  AMX(8, x13); //   865 extrh y[320] = z[63]                         scanning.py:42
-  ADD(x8, x2, 64);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //   865 ldy y7, [b+64]                               scanning.py:58
-  ADD(x11, x1, 576);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //   867 ldx x6, [a+576]                              scanning.py:56
-  ADD(x10, x15, -3272704);
-  AMX(8, x10); //   866 extrh x[0] = z[61]                           scanning.py:42
-  ADD(x7, x7, 184);
-  ADD(x7, x7, 450560);
-  AMX(18, x7); //   886 vecint z[1] += x[452] + y[258]               scanning.py:26
-  ADD(x12, x0, 448);
-  MOVK(x12, 0x100, 48);
-  AMX(5, x12); //   897 stz z1, [c+448]                              scanning.py:37
-  MOVZ(x16, 0x816, 16);
-  AMX(14, x16); //   898 mac16 z[1::2] = x[384] (*) y[0]              scanning.py:56
-  ADD(x9, x5, 192);
-  AMX(3, x9); //   880 sty y5, [scratch+2304]                       scanning.py:42
-  MOVZ(x14, 0x1c0, 0);
-  MOVK(x14, 0x12, 16);
-  AMX(14, x14); //   902 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  ADD(x6, x11, -128);
-  AMX(0, x6); //   870 ldx x6, [a+448]                              scanning.py:56
-  ADD(x15, x1, 384);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //   872 ldx x7, [a+384]                              scanning.py:56
-  ADD(x5, x14, -786432);
-  AMX(14, x5); //   893 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
-  ADD(x13, x2, 128);
-  AMX(1, x13); //   874 ldy y0, [b+128]                              scanning.py:58
-  ADD(x8, x8, 192);
-  AMX(1, x8); //   876 ldy y7, [b+256]                              scanning.py:58
-  ADD(x11, x1, 320);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //   878 ldx x2, [a+320]                              scanning.py:56
-  ADD(x10, x2, 192);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //   881 ldy y5, [b+192]                              scanning.py:58
-  MOVZ(x7, 0x7, 16);
-  AMX(14, x7); //   906 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
-  MOVZ(x12, 0x16, 16);
-  AMX(14, x12); //   910 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  MOVZ(x16, 0x140, 0);
-  MOVK(x16, 0x17, 16);
-  AMX(14, x16); //   914 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  ADD(x9, x15, -128);
-  AMX(0, x9); //   883 ldx x7, [a+256]                              scanning.py:56
-  ADD(x6, x16, -1376256);
-  AMX(14, x6); //   918 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  AMX(14, x14); //   922 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  ADD(x15, x7, 448);
-  AMX(14, x15); //   926 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
-  ADD(x5, x8, 320);
-  AMX(1, x5); //   885 ldy y7, [b+576]                              scanning.py:58
-  ADD(x13, x3, 2048);
-  MOVK(x13, 0x100, 48);
-  AMX(2, x13); //   887 stx x1, [scratch+2048]                       scanning.py:42
-  ADD(x8, x1, 192);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //   888 ldx x6, [a+192]                              scanning.py:56
-  ADD(x11, x2, 320);
-  AMX(1, x11); //   890 ldy y0, [b+320]                              scanning.py:58
-  ADD(x10, x2, 384);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //   892 ldy y4, [b+384]                              scanning.py:58
-  MOVZ(x7, 0x6, 16);
-  AMX(14, x7); //   930 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-  ADD(x12, x1, 128);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //   894 ldx x2, [a+128]                              scanning.py:56
-  ADD(x16, x6, -64);
-  AMX(14, x16); //   934 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
-  ADD(x9, x3, 1792);
-  MOVK(x9, 0x600, 48);
-  AMX(3, x9); //   896 sty y6, [scratch+1792]                       scanning.py:42
-  ADD(x6, x2, 512);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //   897 ldy y5, [b+512]                              scanning.py:58
-  ADD(x14, x3, 2368);
-  AMX(2, x14); //   899 stx x0, [scratch+2368]                       scanning.py:42
-  ADD(x15, x1, 954);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //   900 ldx x1, [a+954]                              scanning.py:58
-  MOVZ(x5, 0x17, 16);
-  AMX(14, x5); //   938 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
-  ADD(x13, x16, 1310720);
-  AMX(14, x13); //   942 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
-  ADD(x8, x8, 506);
-  AMX(0, x8); //   902 ldx x6, [a+698]                              scanning.py:58
-  ADD(x11, x10, 320);
-  AMX(1, x11); //   904 ldy y4, [b+704]                              scanning.py:58
-  ADD(x10, x2, 448);
-  AMX(1, x10); //   906 ldy y0, [b+448]                              scanning.py:58
-  MOVZ(x7, 0x12, 16);
-  AMX(14, x7); //   946 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
-  AMX(0, x1); //   908 ldx x0, [a]                                  scanning.py:56
-  ADD(x12, x1, 762);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //   910 ldx x7, [a+762]                              scanning.py:58
-  ADD(x16, x2, 640);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //   912 ldy y6, [b+640]                              scanning.py:58
-  ADD(x9, x3, 2176);
-  MOVK(x9, 0x300, 48);
-  AMX(2, x9); //   914 stx x3, [scratch+2176]                       scanning.py:42
-  ADD(x6, x1, 64);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //   915 ldx x3, [a+64]                               scanning.py:56
-  MOVZ(x14, 0x3, 16);
-  AMX(14, x14); //   950 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-  MOVZ(x15, 0x140, 0);
-  AMX(14, x15); //   954 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-  MOVZ(x5, 0x1c0, 0);
-  MOVK(x5, 0x1, 16);
-  AMX(14, x5); //   958 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:62
-  ADD(x13, x3, 2432);
-  MOVK(x13, 0x100, 48);
-  AMX(3, x13); //   917 sty y1, [scratch+2432]                       scanning.py:42
-  ADD(x8, x2, 960);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   918 ldy y1, [b+960]                              scanning.py:58
-  ADD(x11, x15, 1245184);
-  AMX(14, x11); //   962 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
-  ADD(x10, x2, 768);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //   920 ldy y5, [b+768]                              scanning.py:58
-  ADD(x7, x5, 983040);
-  AMX(14, x7); //   966 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
-  ADD(x12, x6, 762);
-  AMX(0, x12); //   922 ldx x3, [a+826]                              scanning.py:58
-  MOVZ(x16, 0x180, 0);
-  MOVK(x16, 0x11, 16);
-  AMX(14, x16); //   970 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:62
-  ADD(x9, x1, 890);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //   924 ldx x1, [a+890]                              scanning.py:58
-  ADD(x6, x5, -64);
-  AMX(14, x6); //   974 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:62
-  ADD(x14, x14, 256);
-  AMX(14, x14); //   978 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:62
-  ADD(x15, x14, 917504);
-  AMX(14, x15); //   982 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:62
-  ADD(x5, x2, 832);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //   926 ldy y4, [b+832]                              scanning.py:58
-  ADD(x13, x11, -786432);
-  AMX(14, x13); //   986 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:62
-  ADD(x8, x14, 196608);
-  AMX(14, x8); //   990 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:62
-  ADD(x10, x1, 634);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //   928 ldx x2, [a+634]                              scanning.py:58
-  ADD(x7, x1, 570);
-  AMX(0, x7); //   930 ldx x0, [a+570]                              scanning.py:58
-  ADD(x12, x2, 896);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //   932 ldy y7, [b+896]                              scanning.py:58
-  MOVZ(x16, 0x1c0, 0);
-  MOVK(x16, 0x2, 16);
-  AMX(14, x16); //   994 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:62
-  MOVZ(x9, 0x40, 0);
-  MOVK(x9, 0x5d, 32);
-  AMX(14, x9); //   998 mac16 z[0::2] += x[0] (*) y[64]{:29}         scanning.py:62
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x420, 16);
-  AMX(8, x6); //  1010 extrh x[64] = z[2]                           scanning.py:42
-  AMX(14, x11); //  1002 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:62
-  ADD(x14, x14, 1310720);
-  AMX(14, x14); //  1006 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:62
-  ADD(x15, x3, 704);
-  AMX(0, x15); //   934 ldx x0, [scratch+704]                        scanning.py:42
-  ADD(x5, x16, 1310720);
-  AMX(14, x5); //  1011 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:62
-  ADD(x13, x9, 1179648);
-  AMX(14, x13); //  1015 mac16 z[1::2] += x[128] (*) y[64]{:29}       scanning.py:62
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x470, 16);
-  AMX(8, x8); //  1024 extrh y[384] = z[7]                          scanning.py:42
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x430, 16);
-  AMX(8, x10); //  1025 extrh x[128] = z[3]                          scanning.py:42
-  ADD(x7, x13, -2112);
-  MOVK(x7, 0x5, 32);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  1039 vecint z[1] += x[126] + 0                    scanning.py:23
-  ADD(x12, x3, 192);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //   936 ldy y4, [scratch+192]                        scanning.py:42
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x460, 16);
-  AMX(8, x16); //  1019 extrh y[320] = z[6]                          scanning.py:42
-  ADD(x9, x3, 2240);
-  MOVK(x9, 0x200, 48);
-  AMX(2, x9); //  1039 stx x2, [scratch+2240]                       scanning.py:42
-  ADD(x6, x3, 320);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //   938 ldx x6, [scratch+320]                        scanning.py:42
-  ADD(x11, x7, -1114112);
-  AMX(18, x11); //  1024 vecint z[0] += x[62] + 0                     scanning.py:23
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x450, 16);
-  AMX(8, x14); //  1026 extrh x[0] = z[5]                            scanning.py:42
-  ADD(x15, x3, 0);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //   940 ldy y7, [scratch]                            scanning.py:42
-  MOVZ(x5, 0x1400, 0);
-  MOVK(x5, 0x4a0, 16);
-  AMX(8, x5); //  1020 extrh y[0] = z[10]                           scanning.py:42
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x440, 16);
-  AMX(8, x13); //  1021 extrh x[448] = z[4]                          scanning.py:42
-  MOVZ(x8, 0xf13a, 0);
-  MOVK(x8, 0x6, 16);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  1035 vecint z[0] += x[444] + y[314]               scanning.py:26
-  ADD(x10, x8, 64);
-  ADD(x10, x10, 1114112);
-  AMX(18, x10); //  1043 vecint z[1] += x[508] + y[378]               scanning.py:26
-  ADD(x7, x13, 4194304);
-  AMX(8, x7); //  1022 extrh x[448] = z[8]                          scanning.py:42
-  ADD(x12, x6, -256);
-  AMX(0, x12); //   942 ldx x6, [scratch+64]                         scanning.py:42
-  ADD(x16, x8, -3908);
-  AMX(18, x16); //  1040 vecint z[0] += x[440] + y[502]               scanning.py:26
-  ADD(x9, x15, 512);
-  AMX(1, x9); //   944 ldy y7, [scratch+512]                        scanning.py:42
-  ADD(x6, x6, 2240);
-  AMX(3, x6); //  1038 sty y6, [scratch+2560]                       scanning.py:42
-  ADD(x11, x3, 128);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //   946 ldx x1, [scratch+128]                        scanning.py:42
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x4d0, 16);
-  AMX(8, x14); //  1027 extrh x[192] = z[13]                         scanning.py:42
-  ADD(x15, x3, 2496);
-  AMX(2, x15); //  1040 stx x0, [scratch+2496]                       scanning.py:42
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x490, 16);
-  AMX(8, x5); //  1028 extrh x[0] = z[9]                            scanning.py:42
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x4b0, 16);
-  AMX(8, x13); //  1029 extrh y[64] = z[11]                          scanning.py:42
-  MOVZ(x8, 0x1540, 0);
-  MOVK(x8, 0x4e0, 16);
-  AMX(8, x8); //  1023 extrh y[320] = z[14]                         scanning.py:42
-  ADD(x10, x3, 256);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //   959 ldy y4, [scratch+256]                        scanning.py:42
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x4c0, 16);
-  AMX(8, x7); //  1030 extrh x[128] = z[12]                         scanning.py:42
-  ADD(x12, x16, -196);
-  ADD(x12, x12, -331776);
-  AMX(18, x12); //  1044 vecint z[0] += x[116] + y[306]               scanning.py:26
-  ADD(x16, x6, -2176);
-  AMX(0, x16); //   967 ldx x6, [scratch+384]                        scanning.py:42
-  ADD(x9, x12, 3844);
-  ADD(x9, x9, 1441792);
-  AMX(18, x9); //  1047 vecint z[1] += x[504] + y[54]                scanning.py:26
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x520, 16);
-  AMX(8, x6); //  1031 extrh y[0] = z[18]                           scanning.py:42
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x500, 16);
-  AMX(8, x11); //  1032 extrh x[448] = z[16]                         scanning.py:42
-  ADD(x14, x12, 188);
-  ADD(x14, x14, 323584);
-  AMX(18, x14); //  1048 vecint z[0] += x[432] + y[494]               scanning.py:26
-  ADD(x15, x3, 640);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //   983 ldx x1, [scratch+640]                        scanning.py:42
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x4f0, 16);
-  AMX(8, x5); //  1033 extrh y[384] = z[15]                         scanning.py:42
-  ADD(x13, x10, 512);
-  AMX(1, x13); //   987 ldy y4, [scratch+768]                        scanning.py:42
-  ADD(x8, x12, 64);
-  ADD(x8, x8, 1114112);
-  AMX(18, x8); //  1051 vecint z[1] += x[180] + y[370]               scanning.py:26
-  MOVZ(x10, 0x1540, 0);
-  MOVK(x10, 0x560, 16);
-  AMX(8, x10); //  1034 extrh y[320] = z[22]                         scanning.py:42
-  ADD(x7, x16, 512);
-  AMX(0, x7); //   995 ldx x6, [scratch+896]                        scanning.py:42
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x540, 16);
-  AMX(8, x12); //  1035 extrh x[128] = z[20]                         scanning.py:42
-  ADD(x16, x8, -72);
-  ADD(x16, x16, -1122304);
-  AMX(18, x16); //  1052 vecint z[0] += x[108] + y[298]               scanning.py:26
-  ADD(x9, x15, 384);
-  AMX(0, x9); //  1003 ldx x1, [scratch+1024]                       scanning.py:42
-  ADD(x6, x3, 2624);
-  MOVK(x6, 0x300, 48);
-  AMX(2, x6); //  1041 stx x3, [scratch+2624]                       scanning.py:42
-  ADD(x11, x3, 1856);
-  AMX(2, x11); //  1042 stx x0, [scratch+1856]                       scanning.py:42
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x510, 16);
-  AMX(8, x14); //  1036 extrh x[0] = z[17]                           scanning.py:42
-  ADD(x15, x3, 1152);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //  1012 ldy y7, [scratch+1152]                       scanning.py:42
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x550, 16);
-  AMX(8, x5); //  1037 extrh x[192] = z[21]                         scanning.py:42
-  ADD(x13, x9, 448);
-  AMX(3, x13); //  1043 sty y1, [scratch+1472]                       scanning.py:42
-  ADD(x8, x3, 1408);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //  1020 ldy y4, [scratch+1408]                       scanning.py:42
-  ADD(x10, x7, 832);
-  AMX(3, x10); //  1047 sty y6, [scratch+1728]                       scanning.py:42
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x530, 16);
-  AMX(8, x7); //  1038 extrh y[64] = z[19]                          scanning.py:42
-  ADD(x12, x16, 3844);
-  ADD(x12, x12, 1441792);
-  AMX(18, x12); //  1055 vecint z[1] += x[496] + y[46]                scanning.py:26
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x580, 16);
-  AMX(8, x16); //  1039 extrh x[448] = z[24]                         scanning.py:42
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x5a0, 16);
-  AMX(8, x9); //  1040 extrh y[0] = z[26]                           scanning.py:42
-  ADD(x6, x12, -3656);
-  ADD(x6, x6, -1118208);
-  AMX(18, x6); //  1056 vecint z[0] += x[424] + y[486]               scanning.py:26
-  MOVZ(x11, 0x1580, 0);
-  MOVK(x11, 0x570, 16);
-  AMX(8, x11); //  1041 extrh y[384] = z[23]                         scanning.py:42
-  ADD(x14, x12, -3780);
-  ADD(x14, x14, -327680);
-  AMX(18, x14); //  1059 vecint z[1] += x[172] + y[362]               scanning.py:26
-  MOVZ(x15, 0x1080, 0);
-  MOVK(x15, 0x5c0, 16);
-  AMX(8, x15); //  1042 extrh x[128] = z[28]                         scanning.py:42
-  MOVZ(x5, 0x1540, 0);
-  MOVK(x5, 0x5e0, 16);
-  AMX(8, x5); //  1043 extrh y[320] = z[30]                         scanning.py:42
-  ADD(x13, x12, -3852);
-  ADD(x13, x13, -1449984);
-  AMX(18, x13); //  1060 vecint z[0] += x[100] + y[290]               scanning.py:26
-  ADD(x8, x3, 1536);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //  1030 ldx x1, [scratch+1536]                       scanning.py:42
-  ADD(x10, x3, 1600);
-  AMX(2, x10); //  1050 stx x0, [scratch+1600]                       scanning.py:42
-  ADD(x7, x3, 1280);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //  1032 ldy y7, [scratch+1280]                       scanning.py:42
-  ADD(x12, x8, -192);
-  AMX(3, x12); //  1052 sty y1, [scratch+1344]                       scanning.py:42
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x590, 16);
-  AMX(8, x16); //  1044 extrh x[0] = z[25]                           scanning.py:42
-  ADD(x9, x3, 1664);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //  1034 ldx x6, [scratch+1664]                       scanning.py:42
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x5b0, 16);
-  AMX(8, x6); //  1045 extrh y[64] = z[27]                          scanning.py:42
-  ADD(x11, x13, 3844);
-  ADD(x11, x11, 1441792);
-  AMX(18, x11); //  1063 vecint z[1] += x[488] + y[38]                scanning.py:26
-  MOVZ(x14, 0x11c0, 0);
-  MOVK(x14, 0x600, 16);
-  AMX(8, x14); //  1046 extrh x[448] = z[32]                         scanning.py:42
-  ADD(x15, x3, 1216);
-  MOVK(x15, 0x300, 48);
-  AMX(2, x15); //  1051 stx x3, [scratch+1216]                       scanning.py:42
-  ADD(x5, x3, 1792);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //  1036 ldy y4, [scratch+1792]                       scanning.py:42
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x620, 16);
-  AMX(8, x13); //  1047 extrh y[0] = z[34]                           scanning.py:42
-  ADD(x8, x3, 960);
-  AMX(2, x8); //  1058 stx x0, [scratch+960]                        scanning.py:42
-  ADD(x10, x16, 8388608);
-  AMX(8, x10); //  1048 extrh x[0] = z[33]                           scanning.py:42
-  ADD(x7, x12, -768);
-  AMX(3, x7); //  1059 sty y1, [scratch+576]                        scanning.py:42
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x5d0, 16);
-  AMX(8, x12); //  1049 extrh x[192] = z[29]                         scanning.py:42
-  ADD(x16, x15, -384);
-  AMX(2, x16); //  1064 stx x3, [scratch+832]                        scanning.py:42
-  ADD(x9, x11, -3656);
-  ADD(x9, x9, -1118208);
-  AMX(18, x9); //  1064 vecint z[0] += x[416] + y[478]               scanning.py:26
-  ADD(x6, x3, 1088);
-  MOVK(x6, 0x600, 48);
-  AMX(3, x6); //  1055 sty y6, [scratch+1088]                       scanning.py:42
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x680, 16);
-  AMX(8, x11); //  1050 extrh x[384] = z[40]                         scanning.py:42
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x630, 16);
-  AMX(8, x14); //  1051 extrh y[64] = z[35]                          scanning.py:42
-  ADD(x15, x3, 1920);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //  1044 ldy y7, [scratch+1920]                       scanning.py:42
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x5f0, 16);
-  AMX(8, x5); //  1052 extrh y[384] = z[31]                         scanning.py:42
-  ADD(x13, x9, 3972);
-  ADD(x13, x13, 786432);
-  AMX(18, x13); //  1067 vecint z[1] += x[164] + y[354]               scanning.py:26
-  ADD(x8, x9, 3648);
-  ADD(x8, x8, 1110016);
-  AMX(18, x8); //  1071 vecint z[1] += x[480] + y[30]                scanning.py:26
-  ADD(x10, x6, -640);
-  AMX(3, x10); //  1066 sty y6, [scratch+448]                        scanning.py:42
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x640, 16);
-  AMX(8, x7); //  1053 extrh x[128] = z[36]                         scanning.py:42
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x660, 16);
-  AMX(8, x12); //  1054 extrh y[320] = z[38]                         scanning.py:42
-  ADD(x16, x9, -196);
-  ADD(x16, x16, -331776);
-  AMX(18, x16); //  1068 vecint z[0] += x[92] + y[282]                scanning.py:26
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x6a0, 16);
-  AMX(8, x9); //  1055 extrh y[0] = z[42]                           scanning.py:42
-  ADD(x6, x3, 2112);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //  1048 ldy y4, [scratch+2112]                       scanning.py:42
-  ADD(x11, x3, 1984);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //  1053 ldx x1, [scratch+1984]                       scanning.py:42
-  ADD(x14, x8, -3656);
-  ADD(x14, x14, -1183744);
-  AMX(18, x14); //  1072 vecint z[0] += x[344] + y[470]               scanning.py:26
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x650, 16);
-  AMX(8, x15); //  1056 extrh x[192] = z[37]                         scanning.py:42
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x700, 16);
-  AMX(8, x5); //  1057 extrh x[320] = z[48]                         scanning.py:42
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x670, 16);
-  AMX(8, x13); //  1058 extrh y[384] = z[39]                         scanning.py:42
-  ADD(x8, x8, -3780);
-  ADD(x8, x8, -327680);
-  AMX(18, x8); //  1075 vecint z[1] += x[156] + y[346]               scanning.py:26
-  ADD(x10, x7, 8388608);
-  AMX(8, x10); //  1059 extrh x[128] = z[44]                         scanning.py:42
-  ADD(x7, x12, 8388608);
-  AMX(8, x7); //  1060 extrh y[320] = z[46]                         scanning.py:42
-  MOVK(x16, 0x5112, 0);
-  AMX(18, x16); //  1076 vecint z[0] += x[84] + y[274]                scanning.py:26
-  MOVZ(x12, 0x1500, 0);
-  MOVK(x12, 0x720, 16);
-  AMX(8, x12); //  1061 extrh y[256] = z[50]                         scanning.py:42
-  ADD(x9, x16, 4028);
-  ADD(x9, x9, 188416);
-  AMX(18, x9); //  1080 vecint z[0] += x[272] + y[206]               scanning.py:26
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x760, 16);
-  AMX(8, x6); //  1062 extrh y[192] = z[54]                         scanning.py:42
-  ADD(x11, x11, -1280);
-  AMX(3, x11); //  1065 sty y1, [scratch+704]                        scanning.py:42
-  MOVZ(x14, 0x11c0, 0);
-  MOVK(x14, 0x690, 16);
-  AMX(8, x14); //  1063 extrh x[448] = z[41]                         scanning.py:42
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x6b0, 16);
-  AMX(8, x15); //  1064 extrh y[64] = z[43]                          scanning.py:42
-  ADD(x5, x16, 3844);
-  ADD(x5, x5, 1376256);
-  AMX(18, x5); //  1079 vecint z[1] += x[408] + y[22]                scanning.py:26
-  ADD(x13, x3, 2432);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //  1056 ldy y7, [scratch+2432]                       scanning.py:42
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x740, 16);
-  AMX(8, x8); //  1065 extrh x[256] = z[52]                         scanning.py:42
-  ADD(x10, x3, 192);
-  MOVK(x10, 0x600, 48);
-  AMX(3, x10); //  1072 sty y6, [scratch+192]                        scanning.py:42
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x6f0, 16);
-  AMX(8, x7); //  1066 extrh y[384] = z[47]                         scanning.py:42
-  ADD(x16, x3, 320);
-  MOVK(x16, 0x300, 48);
-  AMX(2, x16); //  1071 stx x3, [scratch+320]                        scanning.py:42
-  ADD(x12, x16, 1728);
-  AMX(0, x12); //  1060 ldx x3, [scratch+2048]                       scanning.py:42
-  ADD(x9, x5, -3980);
-  ADD(x9, x9, -1253376);
-  AMX(18, x9); //  1084 vecint z[0] += x[204] + y[138]               scanning.py:26
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x6d0, 16);
-  AMX(8, x6); //  1067 extrh x[192] = z[45]                         scanning.py:42
-  ADD(x11, x5, -3780);
-  ADD(x11, x11, -262144);
-  AMX(18, x11); //  1083 vecint z[1] += x[148] + y[338]               scanning.py:26
-  ADD(x14, x16, -256);
-  AMX(2, x14); //  1082 stx x3, [scratch+64]                         scanning.py:42
-  ADD(x15, x3, 2176);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //  1062 ldx x2, [scratch+2176]                       scanning.py:42
-  MOVZ(x5, 0x1540, 0);
-  MOVK(x5, 0x730, 16);
-  AMX(8, x5); //  1068 extrh y[320] = z[51]                         scanning.py:42
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x7a0, 16);
-  AMX(8, x13); //  1069 extrh y[0] = z[58]                           scanning.py:42
-  ADD(x8, x6, 11534336);
-  AMX(8, x8); //  1070 extrh x[192] = z[56]                         scanning.py:42
-  ADD(x10, x9, -3780);
-  ADD(x10, x10, -65536);
-  AMX(18, x10); //  1088 vecint z[0] += x[136] + y[454]               scanning.py:26
-  ADD(x7, x15, 128);
-  AMX(1, x7); //  1067 ldy y2, [scratch+2304]                       scanning.py:42
-  ADD(x16, x3, 2368);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //  1069 ldx x1, [scratch+2368]                       scanning.py:42
-  ADD(x12, x2, 0);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //  1073 ldy y7, [b]                                  scanning.py:56
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x7c0, 16);
-  AMX(8, x9); //  1071 extrh x[128] = z[60]                         scanning.py:42
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x710, 16);
-  AMX(8, x6); //  1072 extrh x[384] = z[49]                         scanning.py:42
-  ADD(x11, x11, 4028);
-  ADD(x11, x11, 188416);
-  AMX(18, x11); //  1087 vecint z[1] += x[336] + y[270]               scanning.py:26
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x770, 16);
-  AMX(8, x14); //  1073 extrh y[256] = z[55]                         scanning.py:42
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x750, 16);
-  AMX(8, x15); //  1074 extrh x[320] = z[53]                         scanning.py:42
-  ADD(x5, x10, 3844);
-  ADD(x5, x5, 1179648);
-  AMX(18, x5); //  1091 vecint z[1] += x[268] + y[202]               scanning.py:26
-  ADD(x13, x3, 384);
-  MOVK(x13, 0x400, 48);
-  AMX(3, x13); //  1087 sty y4, [scratch+384]                        scanning.py:42
-  ADD(x8, x14, 8388608);
-  AMX(8, x8); //  1075 extrh y[256] = z[63]                         scanning.py:42
-  MOVZ(x10, 0x14c0, 0);
-  MOVK(x10, 0x7e0, 16);
-  AMX(8, x10); //  1076 extrh y[192] = z[62]                         scanning.py:42
-  ADD(x7, x11, -140);
-  ADD(x7, x7, -1323008);
-  AMX(18, x7); //  1092 vecint z[0] += x[68] + y[130]                scanning.py:26
-  ADD(x16, x1, 640);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //  1075 ldx x1, [a+640]                              scanning.py:56
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x790, 16);
-  AMX(8, x12); //  1077 extrh x[256] = z[57]                         scanning.py:42
-  ADD(x9, x2, 64);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //  1077 ldy y2, [b+64]                               scanning.py:58
-  ADD(x6, x0, 512);
-  AMX(5, x6); //  1101 stz z0, [c+512]                              scanning.py:37
-  MOVZ(x11, 0x1c0, 0);
-  MOVK(x11, 0x801, 16);
-  AMX(14, x11); //  1102 mac16 z[0::2] = x[64] (*) y[448]             scanning.py:56
-  ADD(x14, x3, 128);
-  MOVK(x14, 0x100, 48);
-  AMX(3, x14); //  1079 sty y1, [scratch+128]                        scanning.py:42
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x7b0, 16);
-  AMX(8, x15); //  1078 extrh y[64] = z[59]                          scanning.py:42
-  ADD(x5, x5, -196);
-  ADD(x5, x5, -69632);
-  AMX(18, x5); //  1095 vecint z[1] += x[200] + y[6]                 scanning.py:26
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x7d0, 16);
-  AMX(8, x13); //  1079 extrh x[192] = z[61]                         scanning.py:42
-  ADD(x8, x7, 64);
-  ADD(x8, x8, 1114112);
-  AMX(18, x8); //  1099 vecint z[1] += x[132] + y[194]               scanning.py:26
-  ADD(x10, x0, 576);
-  MOVK(x10, 0x100, 48);
-  AMX(5, x10); //  1110 stz z1, [c+576]                              scanning.py:37
-  ADD(x7, x1, 704);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //  1080 ldx x2, [a+704]                              scanning.py:56
-  ADD(x16, x11, 1114112);
-  AMX(14, x16); //  1111 mac16 z[1::2] = x[128] (*) y[448]            scanning.py:56
-  MOVZ(x12, 0x80, 0);
-  MOVK(x12, 0x11, 16);
-  AMX(14, x12); //  1115 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  ADD(x9, x7, -128);
-  AMX(0, x9); //  1083 ldx x2, [a+576]                              scanning.py:56
-  ADD(x6, x12, -983040);
-  AMX(14, x6); //  1106 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
-  ADD(x11, x2, 128);
-  AMX(1, x11); //  1085 ldy y0, [b+128]                              scanning.py:58
-  MOVZ(x14, 0x12, 16);
-  AMX(14, x14); //  1119 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
-  ADD(x15, x7, -192);
-  AMX(0, x15); //  1088 ldx x2, [a+512]                              scanning.py:56
-  ADD(x5, x2, 192);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //  1090 ldy y7, [b+192]                              scanning.py:58
-  ADD(x13, x14, 448);
-  AMX(14, x13); //  1123 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  MOVZ(x8, 0x2, 16);
-  AMX(14, x8); //  1127 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-  ADD(x10, x7, -320);
-  AMX(0, x10); //  1092 ldx x2, [a+384]                              scanning.py:56
-  ADD(x7, x3, 512);
-  MOVK(x7, 0x400, 48);
-  AMX(2, x7); //  1094 stx x4, [scratch+512]                        scanning.py:42
-  ADD(x16, x1, 448);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //  1095 ldx x1, [a+448]                              scanning.py:56
-  ADD(x9, x13, -1114112);
-  AMX(14, x9); //  1131 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
-  ADD(x11, x2, 320);
-  AMX(1, x11); //  1097 ldy y0, [b+320]                              scanning.py:58
-  ADD(x15, x2, 256);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //  1099 ldy y2, [b+256]                              scanning.py:58
-  AMX(14, x12); //  1135 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  ADD(x5, x5, 256);
-  AMX(1, x5); //  1101 ldy y7, [b+448]                              scanning.py:58
-  ADD(x13, x2, 384);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //  1103 ldy y3, [b+384]                              scanning.py:58
-  ADD(x8, x1, 320);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //  1105 ldx x4, [a+320]                              scanning.py:56
-  AMX(14, x14); //  1139 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
-  MOVZ(x10, 0xc0, 0);
-  MOVK(x10, 0x14, 16);
-  AMX(14, x10); //  1143 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-  ADD(x7, x16, -192);
-  AMX(0, x7); //  1107 ldx x1, [a+256]                              scanning.py:56
-  AMX(14, x6); //  1147 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
-  MOVZ(x16, 0x4, 16);
-  AMX(14, x16); //  1151 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  ADD(x9, x12, 320);
-  AMX(14, x9); //  1155 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-  ADD(x11, x8, -128);
-  AMX(0, x11); //  1109 ldx x4, [a+192]                              scanning.py:56
-  ADD(x15, x2, 512);
-  AMX(1, x15); //  1111 ldy y0, [b+512]                              scanning.py:58
-  MOVZ(x12, 0x14, 16);
-  AMX(14, x12); //  1159 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-  ADD(x5, x10, -1245184);
-  AMX(14, x5); //  1163 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
-  ADD(x13, x3, 0);
-  MOVK(x13, 0x600, 48);
-  AMX(2, x13); //  1113 stx x6, [scratch]                            scanning.py:42
+  AMX(14, x5); //    70 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:62
+  ADD(x6, x14, -448);
+  AMX(0, x6); //    39 ldx x5, [a+442]                              scanning.py:58
   ADD(x8, x16, 448);
-  AMX(14, x8); //  1167 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-  ADD(x14, x11, -64);
-  AMX(0, x14); //  1114 ldx x4, [a+128]                              scanning.py:56
-  AMX(14, x16); //  1171 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  ADD(x10, x3, 1152);
-  MOVK(x10, 0x100, 48);
-  AMX(3, x10); //  1116 sty y1, [scratch+1152]                       scanning.py:42
-  ADD(x7, x2, 576);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //  1117 ldy y1, [b+576]                              scanning.py:58
-  ADD(x6, x3, 256);
-  MOVK(x6, 0x500, 48);
-  AMX(2, x6); //  1119 stx x5, [scratch+256]                        scanning.py:42
-  ADD(x9, x2, 768);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //  1120 ldy y7, [b+768]                              scanning.py:58
-  ADD(x11, x1, 64);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //  1122 ldx x2, [a+64]                               scanning.py:56
-  ADD(x15, x3, 768);
-  MOVK(x15, 0x400, 48);
-  AMX(3, x15); //  1124 sty y4, [scratch+768]                        scanning.py:42
-  ADD(x12, x1, 890);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //  1125 ldx x5, [a+890]                              scanning.py:58
-  MOVZ(x5, 0x40, 0);
-  MOVK(x5, 0x14, 16);
-  AMX(14, x5); //  1175 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  ADD(x13, x2, 640);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //  1127 ldy y2, [b+640]                              scanning.py:58
-  MOVZ(x8, 0x80, 0);
-  MOVK(x8, 0x12, 16);
-  AMX(14, x8); //  1179 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
-  ADD(x14, x5, -1179648);
-  AMX(14, x14); //  1183 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:56
-  ADD(x16, x3, 896);
-  MOVK(x16, 0x300, 48);
-  AMX(2, x16); //  1129 stx x3, [scratch+896]                        scanning.py:42
-  ADD(x10, x1, 954);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //  1130 ldx x4, [a+954]                              scanning.py:58
-  ADD(x7, x2, 704);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //  1132 ldy y3, [b+704]                              scanning.py:58
-  ADD(x6, x1, 826);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //  1134 ldx x3, [a+826]                              scanning.py:58
-  ADD(x9, x1, 698);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //  1136 ldx x6, [a+698]                              scanning.py:58
-  ADD(x11, x11, 698);
-  AMX(0, x11); //  1138 ldx x2, [a+762]                              scanning.py:58
-  ADD(x15, x2, 960);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  1140 ldy y1, [b+960]                              scanning.py:58
-  ADD(x12, x2, 896);
-  AMX(1, x12); //  1142 ldy y0, [b+896]                              scanning.py:58
-  ADD(x5, x1, 0);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //  1144 ldx x1, [a]                                  scanning.py:56
-  MOVZ(x13, 0xc0, 0);
-  MOVK(x13, 0x11, 16);
-  AMX(14, x13); //  1187 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
-  ADD(x8, x8, -1114112);
-  AMX(14, x8); //  1191 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
-  ADD(x14, x13, -851968);
-  AMX(14, x14); //  1195 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:62
-  MOVZ(x16, 0x1c0, 0);
-  MOVK(x16, 0x14, 16);
-  AMX(14, x16); //  1199 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:62
-  ADD(x10, x7, 128);
-  AMX(1, x10); //  1146 ldy y3, [b+832]                              scanning.py:58
-  ADD(x7, x13, 262144);
-  AMX(14, x7); //  1203 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:62
-  ADD(x6, x16, -983040);
-  AMX(14, x6); //  1207 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:62
-  ADD(x9, x13, -917504);
-  AMX(14, x9); //  1211 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
-  MOVZ(x11, 0x2, 16);
-  AMX(14, x11); //  1215 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:62
-  MOVZ(x15, 0x40, 0);
-  MOVK(x15, 0x6, 16);
-  MOVK(x15, 0x5d, 32);
-  AMX(14, x15); //  1219 mac16 z[0::2] += x[384] (*) y[64]{:29}       scanning.py:62
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x420, 16);
-  AMX(8, x12); //  1231 extrh x[320] = z[2]                          scanning.py:42
-  MOVZ(x5, 0x13, 16);
-  AMX(14, x5); //  1223 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:62
-  ADD(x13, x15, 786432);
-  AMX(14, x13); //  1227 mac16 z[1::2] += x[128] (*) y[64]{:29}       scanning.py:62
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x430, 16);
-  AMX(8, x8); //  1236 extrh x[384] = z[3]                          scanning.py:42
-  ADD(x14, x3, 2240);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //  1148 ldx x4, [scratch+2240]                       scanning.py:42
-  ADD(x16, x6, -2496);
-  MOVK(x16, 0x5, 32);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  1245 vecint z[0] += x[318] + 0                    scanning.py:23
-  ADD(x10, x16, 1114112);
-  AMX(18, x10); //  1250 vecint z[1] += x[382] + 0                    scanning.py:23
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x490, 16);
-  AMX(8, x7); //  1237 extrh x[192] = z[9]                          scanning.py:42
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x4b0, 16);
-  AMX(8, x6); //  1238 extrh y[128] = z[11]                         scanning.py:42
-  ADD(x9, x3, 1280);
-  MOVK(x9, 0x200, 48);
-  AMX(3, x9); //  1252 sty y2, [scratch+1280]                       scanning.py:42
-  ADD(x11, x12, 2097152);
-  AMX(8, x11); //  1232 extrh x[320] = z[4]                          scanning.py:42
-  ADD(x15, x3, 640);
-  MOVK(x15, 0x600, 48);
-  AMX(2, x15); //  1250 stx x6, [scratch+640]                        scanning.py:42
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x4a0, 16);
-  AMX(8, x12); //  1233 extrh y[64] = z[10]                          scanning.py:42
-  MOVZ(x5, 0x14c0, 0);
-  MOVK(x5, 0x460, 16);
-  AMX(8, x5); //  1234 extrh y[192] = z[6]                          scanning.py:42
-  ADD(x13, x8, 2097152);
-  AMX(8, x13); //  1239 extrh x[384] = z[5]                          scanning.py:42
-  MOVZ(x8, 0x1500, 0);
-  MOVK(x8, 0x470, 16);
-  AMX(8, x8); //  1240 extrh y[256] = z[7]                          scanning.py:42
-  ADD(x14, x3, 1472);
-  AMX(1, x14); //  1150 ldy y0, [scratch+1472]                       scanning.py:42
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x480, 16);
-  AMX(8, x16); //  1235 extrh x[128] = z[8]                          scanning.py:42
-  MOVK(x10, 0xf0fa, 0);
-  MOVK(x10, 0x0, 32);
-  AMX(18, x10); //  1254 vecint z[1] += x[380] + y[250]               scanning.py:26
-  ADD(x7, x10, -132);
-  ADD(x7, x7, -200704);
-  AMX(18, x7); //  1258 vecint z[1] += x[184] + y[118]               scanning.py:26
-  ADD(x6, x9, 1280);
-  AMX(1, x6); //  1156 ldy y2, [scratch+2560]                       scanning.py:42
-  ADD(x9, x3, 1856);
+  AMX(1, x8); //    41 ldy y5, [b+576]                              scanning.py:58
+  ADD(x9, x10, 378);
+  AMX(0, x9); //    42 ldx x7, [a+378]                              scanning.py:58
+  ADD(x10, x2, 768);
+  AMX(1, x10); //    44 ldy y0, [b+768]                              scanning.py:58
+  ADD(x16, x15, -1179648);
+  AMX(14, x16); //    53 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
+  ADD(x11, x14, -640);
+  AMX(0, x11); //    45 ldx x5, [a+250]                              scanning.py:58
+  MOVZ(x12, 0x100, 0);
+  MOVK(x12, 0x14, 16);
+  AMX(14, x12); //    74 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
+  MOVZ(x13, 0x40, 0);
+  MOVK(x13, 0x13, 16);
+  AMX(14, x13); //    78 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:62
+  MOVZ(x14, 0x80, 0);
+  MOVK(x14, 0x16, 16);
+  AMX(14, x14); //    82 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:62
+  ADD(x15, x7, 1114112);
+  AMX(14, x15); //    86 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:62
+  MOVZ(x5, 0x180, 0);
+  MOVK(x5, 0x11, 16);
+  AMX(14, x5); //    90 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:62
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //    47 ldx x2, [a+442]                              scanning.py:58
+  ADD(x8, x2, 704);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //    49 ldy y7, [b+704]                              scanning.py:58
+  ADD(x9, x1, 314);
   MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  1158 ldx x1, [scratch+1856]                       scanning.py:42
-  ADD(x11, x3, 2496);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //  1160 ldx x4, [scratch+2496]                       scanning.py:42
-  ADD(x15, x10, -64);
-  ADD(x15, x15, -1114112);
-  AMX(18, x15); //  1249 vecint z[0] += x[316] + y[186]               scanning.py:26
-  ADD(x12, x10, -196);
-  ADD(x12, x12, -1314816);
-  AMX(18, x12); //  1253 vecint z[0] += x[120] + y[54]                scanning.py:26
-  ADD(x5, x3, 1728);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //  1164 ldy y7, [scratch+1728]                       scanning.py:42
-  ADD(x13, x9, -256);
-  AMX(0, x13); //  1166 ldx x1, [scratch+1600]                       scanning.py:42
-  ADD(x8, x11, 128);
-  AMX(0, x8); //  1168 ldx x4, [scratch+2624]                       scanning.py:42
-  ADD(x14, x11, -1088);
-  AMX(3, x14); //  1254 sty y4, [scratch+1408]                       scanning.py:42
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x530, 16);
-  AMX(8, x16); //  1241 extrh y[256] = z[19]                         scanning.py:42
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x4c0, 16);
-  AMX(8, x10); //  1242 extrh x[320] = z[12]                         scanning.py:42
-  MOVZ(x7, 0x1400, 0);
-  MOVK(x7, 0x4e0, 16);
-  AMX(8, x7); //  1243 extrh y[0] = z[14]                           scanning.py:42
-  MOVK(x15, 0xd1f2, 0);
-  AMX(18, x15); //  1257 vecint z[0] += x[308] + y[498]               scanning.py:26
-  ADD(x6, x6, -1216);
-  AMX(1, x6); //  1184 ldy y2, [scratch+1344]                       scanning.py:42
-  MOVZ(x9, 0x14c0, 0);
-  MOVK(x9, 0x520, 16);
-  AMX(8, x9); //  1244 extrh y[192] = z[18]                         scanning.py:42
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x500, 16);
-  AMX(8, x11); //  1245 extrh x[128] = z[16]                         scanning.py:42
-  MOVK(x12, 0xc0ae, 0);
-  AMX(18, x12); //  1261 vecint z[0] += x[112] + y[174]               scanning.py:26
-  ADD(x5, x8, -1408);
-  AMX(0, x5); //  1196 ldx x4, [scratch+1216]                       scanning.py:42
-  ADD(x13, x3, 1664);
-  MOVK(x13, 0x300, 48);
-  AMX(2, x13); //  1251 stx x3, [scratch+1664]                       scanning.py:42
-  ADD(x8, x3, 1088);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  1200 ldy y7, [scratch+1088]                       scanning.py:42
-  ADD(x14, x3, 960);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //  1202 ldx x1, [scratch+960]                        scanning.py:42
-  ADD(x16, x3, 1024);
-  MOVK(x16, 0x600, 48);
-  AMX(2, x16); //  1253 stx x6, [scratch+1024]                       scanning.py:42
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x4d0, 16);
-  AMX(8, x10); //  1246 extrh x[384] = z[13]                         scanning.py:42
-  ADD(x7, x16, 512);
-  AMX(2, x7); //  1260 stx x6, [scratch+1536]                       scanning.py:42
-  ADD(x15, x6, -896);
-  AMX(1, x15); //  1212 ldy y2, [scratch+448]                        scanning.py:42
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x4f0, 16);
-  AMX(8, x6); //  1247 extrh y[64] = z[15]                          scanning.py:42
-  ADD(x9, x12, 3972);
-  ADD(x9, x9, 1310720);
-  AMX(18, x9); //  1262 vecint z[1] += x[372] + y[50]                scanning.py:26
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x560, 16);
-  AMX(8, x11); //  1248 extrh y[0] = z[22]                           scanning.py:42
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x510, 16);
-  AMX(8, x12); //  1249 extrh x[192] = z[17]                         scanning.py:42
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x540, 16);
-  AMX(8, x5); //  1250 extrh x[320] = z[20]                         scanning.py:42
-  ADD(x13, x9, -3656);
-  ADD(x13, x13, -1118208);
-  AMX(18, x13); //  1265 vecint z[0] += x[300] + y[490]               scanning.py:26
-  ADD(x8, x3, 832);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //  1233 ldx x4, [scratch+832]                        scanning.py:42
-  ADD(x14, x3, 576);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //  1235 ldy y7, [scratch+576]                        scanning.py:42
-  ADD(x16, x9, -3908);
-  ADD(x16, x16, -196608);
-  AMX(18, x16); //  1266 vecint z[1] += x[176] + y[238]               scanning.py:26
-  MOVZ(x10, 0x14c0, 0);
-  MOVK(x10, 0x5e0, 16);
-  AMX(8, x10); //  1251 extrh y[192] = z[30]                         scanning.py:42
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x550, 16);
-  AMX(8, x7); //  1252 extrh x[384] = z[21]                         scanning.py:42
-  ADD(x15, x3, 1792);
-  MOVK(x15, 0x100, 48);
-  AMX(3, x15); //  1261 sty y1, [scratch+1792]                       scanning.py:42
-  ADD(x6, x6, 8388608);
-  AMX(8, x6); //  1253 extrh y[64] = z[23]                          scanning.py:42
-  MOVK(x9, 0xb02a, 0);
-  AMX(18, x9); //  1270 vecint z[1] += x[364] + y[42]                scanning.py:26
-  ADD(x11, x11, 4194304);
-  AMX(8, x11); //  1254 extrh y[0] = z[26]                           scanning.py:42
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x580, 16);
-  AMX(8, x12); //  1255 extrh x[128] = z[24]                         scanning.py:42
-  ADD(x5, x3, 1920);
-  MOVK(x5, 0x300, 48);
-  AMX(2, x5); //  1264 stx x3, [scratch+1920]                       scanning.py:42
-  ADD(x13, x15, 256);
-  AMX(3, x13); //  1267 sty y1, [scratch+2048]                       scanning.py:42
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x590, 16);
-  AMX(8, x8); //  1256 extrh x[192] = z[25]                         scanning.py:42
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x5c0, 16);
-  AMX(8, x14); //  1257 extrh x[320] = z[28]                         scanning.py:42
-  ADD(x16, x9, -3652);
-  ADD(x16, x16, -1310720);
-  AMX(18, x16); //  1269 vecint z[0] += x[104] + y[486]               scanning.py:26
-  ADD(x10, x9, -3976);
-  ADD(x10, x10, -1118208);
-  AMX(18, x10); //  1273 vecint z[0] += x[292] + y[162]               scanning.py:26
-  ADD(x7, x3, 320);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //  1246 ldx x4, [scratch+320]                        scanning.py:42
-  ADD(x15, x3, 2112);
-  MOVK(x15, 0x600, 48);
-  AMX(2, x15); //  1268 stx x6, [scratch+2112]                       scanning.py:42
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x660, 16);
-  AMX(8, x6); //  1258 extrh y[128] = z[38]                         scanning.py:42
-  ADD(x9, x3, 704);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //  1248 ldy y7, [scratch+704]                        scanning.py:42
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x5b0, 16);
-  AMX(8, x11); //  1259 extrh y[64] = z[27]                          scanning.py:42
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x600, 16);
-  AMX(8, x12); //  1260 extrh x[64] = z[32]                          scanning.py:42
-  ADD(x5, x10, 3972);
-  ADD(x5, x5, 917504);
-  AMX(18, x5); //  1274 vecint z[1] += x[168] + y[38]                scanning.py:26
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x620, 16);
-  AMX(8, x13); //  1261 extrh y[0] = z[34]                           scanning.py:42
-  MOVZ(x8, 0x81de, 0);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  1277 vecint z[0] += x[32] + y[478]                scanning.py:26
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x5d0, 16);
-  AMX(8, x14); //  1262 extrh x[384] = z[29]                         scanning.py:42
-  ADD(x16, x3, 2176);
+  AMX(0, x9); //    50 ldx x1, [a+314]                              scanning.py:58
+  ADD(x10, x16, 720896);
+  AMX(14, x10); //    94 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:62
+  ADD(x16, x1, 186);
+  AMX(0, x16); //    52 ldx x0, [a+186]                              scanning.py:58
+  ADD(x11, x2, 896);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //    54 ldy y5, [b+896]                              scanning.py:58
+  ADD(x12, x2, 640);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //    55 ldy y6, [b+640]                              scanning.py:58
+  ADD(x13, x5, -655360);
+  AMX(14, x13); //    98 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:62
+  AMX(14, x7); //   102 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:62
+  MOVZ(x14, 0x5, 16);
+  AMX(14, x14); //   106 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:62
+  ADD(x5, x2, 832);
+  AMX(1, x5); //    56 ldy y0, [b+832]                              scanning.py:58
+  ADD(x6, x8, 64);
+  AMX(1, x6); //    57 ldy y7, [b+768]                              scanning.py:58
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //    58 ldy y6, [b+704]                              scanning.py:58
+  MOVZ(x9, 0x0, 0);
+  AMX(14, x9); //   110 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  ADD(x16, x1, 122);
   MOVK(x16, 0x100, 48);
-  AMX(3, x16); //  1273 sty y1, [scratch+2176]                       scanning.py:42
-  ADD(x10, x16, -1984);
-  AMX(1, x10); //  1255 ldy y1, [scratch+192]                        scanning.py:42
-  ADD(x7, x7, 1664);
-  AMX(3, x7); //  1257 sty y4, [scratch+1984]                       scanning.py:42
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x5f0, 16);
-  AMX(8, x15); //  1263 extrh y[256] = z[31]                         scanning.py:42
-  ADD(x6, x8, 3844);
-  ADD(x6, x6, 1376256);
-  AMX(18, x6); //  1278 vecint z[1] += x[356] + y[226]               scanning.py:26
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x640, 16);
-  AMX(8, x9); //  1264 extrh x[320] = z[36]                         scanning.py:42
-  ADD(x11, x8, 3708);
-  ADD(x11, x11, 253952);
-  AMX(18, x11); //  1281 vecint z[0] += x[284] + y[90]                scanning.py:26
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x630, 16);
-  AMX(8, x12); //  1265 extrh y[64] = z[35]                          scanning.py:42
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x610, 16);
-  AMX(8, x5); //  1266 extrh x[128] = z[33]                         scanning.py:42
-  ADD(x13, x8, 3648);
-  ADD(x13, x13, 1110016);
-  AMX(18, x13); //  1282 vecint z[1] += x[96] + y[30]                 scanning.py:26
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x690, 16);
-  AMX(8, x8); //  1267 extrh x[64] = z[41]                          scanning.py:42
-  ADD(x14, x16, 128);
-  AMX(3, x14); //  1279 sty y1, [scratch+2304]                       scanning.py:42
-  ADD(x16, x12, 8388608);
-  AMX(8, x16); //  1268 extrh y[64] = z[43]                          scanning.py:42
-  ADD(x10, x3, 128);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //  1258 ldy y7, [scratch+128]                        scanning.py:42
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x680, 16);
-  AMX(8, x7); //  1269 extrh x[0] = z[40]                           scanning.py:42
-  MOVZ(x15, 0x1400, 0);
-  MOVK(x15, 0x6a0, 16);
-  AMX(8, x15); //  1270 extrh y[0] = z[42]                           scanning.py:42
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x670, 16);
-  AMX(8, x6); //  1271 extrh y[192] = z[39]                         scanning.py:42
-  ADD(x9, x3, 2432);
-  MOVK(x9, 0x600, 48);
-  AMX(2, x9); //  1276 stx x6, [scratch+2432]                       scanning.py:42
-  ADD(x11, x3, 64);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //  1262 ldx x4, [scratch+64]                         scanning.py:42
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x650, 16);
-  AMX(8, x12); //  1272 extrh x[384] = z[37]                         scanning.py:42
-  ADD(x5, x13, 124);
-  ADD(x5, x5, 258048);
-  AMX(18, x5); //  1286 vecint z[1] += x[348] + y[154]               scanning.py:26
-  ADD(x13, x13, -8);
-  ADD(x13, x13, -73728);
-  AMX(18, x13); //  1290 vecint z[1] += x[24] + y[22]                 scanning.py:26
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x6c0, 16);
-  AMX(8, x8); //  1273 extrh x[320] = z[44]                         scanning.py:42
-  ADD(x14, x5, -3780);
-  ADD(x14, x14, -917504);
-  AMX(18, x14); //  1285 vecint z[0] += x[472] + y[470]               scanning.py:26
-  ADD(x16, x7, 8388608);
-  AMX(8, x16); //  1274 extrh x[0] = z[48]                           scanning.py:42
-  ADD(x10, x10, -128);
-  AMX(0, x10); //  1265 ldx x7, [scratch]                            scanning.py:42
-  MOVZ(x7, 0x15c0, 0);
-  MOVK(x7, 0x6e0, 16);
-  AMX(8, x7); //  1275 extrh y[448] = z[46]                         scanning.py:42
-  ADD(x15, x5, -3848);
-  ADD(x15, x15, -1118208);
-  AMX(18, x15); //  1289 vecint z[0] += x[276] + y[402]               scanning.py:26
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x720, 16);
-  AMX(8, x6); //  1276 extrh y[384] = z[50]                         scanning.py:42
-  MOVK(x14, 0x414e, 0);
-  AMX(18, x14); //  1293 vecint z[0] += x[464] + y[334]               scanning.py:26
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x6f0, 16);
-  AMX(8, x9); //  1277 extrh y[0] = z[47]                           scanning.py:42
-  ADD(x11, x3, 384);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //  1269 ldy y2, [scratch+384]                        scanning.py:42
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x780, 16);
-  AMX(8, x12); //  1278 extrh x[448] = z[56]                         scanning.py:42
-  ADD(x5, x3, 1152);
+  AMX(0, x16); //    59 ldx x1, [a+122]                              scanning.py:58
+  ADD(x11, x7, -128);
+  AMX(14, x11); //   114 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:62
+  ADD(x12, x2, 640);
+  AMX(1, x12); //    63 ldy y0, [b+640]                              scanning.py:58
+  MOVZ(x13, 0x12, 16);
+  AMX(14, x13); //   118 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:62
+  ADD(x7, x1, 314);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //    61 ldx x2, [a+314]                              scanning.py:58
+  ADD(x14, x1, 250);
+  AMX(0, x14); //    64 ldx x0, [a+250]                              scanning.py:58
   MOVK(x5, 0x500, 48);
-  AMX(1, x5); //  1271 ldy y5, [scratch+1152]                       scanning.py:42
+  AMX(1, x5); //    66 ldy y5, [b+832]                              scanning.py:58
+  ADD(x6, x1, 186);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //    67 ldx x5, [a+186]                              scanning.py:58
+  MOVZ(x8, 0x180, 0);
+  MOVK(x8, 0x17, 16);
+  AMX(14, x8); //   122 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:62
+  AMX(14, x15); //   126 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:62
+  ADD(x9, x7, -256);
+  AMX(0, x9); //    69 ldx x2, [a+58]                               scanning.py:58
+  ADD(x16, x2, 960);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //    71 ldy y7, [b+960]                              scanning.py:58
+  MOVK(x15, 0x2, 16);
+  MOVK(x15, 0x5d, 32);
+  AMX(14, x15); //   130 mac16 z[0::2] += x[128] (*) y[448]{:29}      scanning.py:62
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x420, 16);
+  AMX(8, x11); //   138 extrh x[64] = z[2]                           scanning.py:32
+  ADD(x12, x2, 896);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //    72 ldy y6, [b+896]                              scanning.py:58
+  ADD(x13, x2, 960);
+  AMX(1, x13); //    78 ldy y0, [b+960]                              scanning.py:58
+  AMX(14, x10); //   134 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:62
+  ADD(x7, x7, -192);
+  AMX(0, x7); //    73 ldx x2, [a+122]                              scanning.py:58
+  AMX(0, x4); //    75 ldx x0, [constants]                          scanning.py:32
+  ADD(x14, x8, -131072);
+  AMX(14, x14); //   139 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:62
+  MOVZ(x5, 0x12, 16);
+  MOVK(x5, 0x5d, 32);
+  AMX(14, x5); //   143 mac16 z[1::2] += x[128] (*) y[0]{:29}        scanning.py:62
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x430, 16);
+  AMX(8, x6); //   149 extrh x[128] = z[3]                          scanning.py:32
+  ADD(x8, x5, -2048);
+  MOVK(x8, 0x5, 32);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //   166 vecint z[1] += x[126] + 0                    scanning.py:23
+  ADD(x9, x8, -1114112);
+  AMX(18, x9); //   155 vecint z[0] += x[62] + 0                     scanning.py:23
+  ADD(x16, x11, 2097152);
+  AMX(8, x16); //   147 extrh x[64] = z[4]                           scanning.py:32
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x470, 16);
+  AMX(8, x15); //   150 extrh y[0] = z[7]                            scanning.py:32
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x460, 16);
+  AMX(8, x11); //   148 extrh y[448] = z[6]                          scanning.py:32
+  ADD(x12, x3, 0);
+  MOVK(x12, 0x200, 48);
+  AMX(2, x12); //   166 stx x2, [scratch]                            scanning.py:32
+  ADD(x13, x6, 2097152);
+  AMX(8, x13); //   151 extrh x[128] = z[5]                          scanning.py:32
+  MOVK(x8, 0xf1fa, 0);
+  MOVK(x8, 0x0, 32);
+  AMX(18, x8); //   170 vecint z[1] += x[124] + y[506]               scanning.py:26
+  ADD(x10, x4, 0);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //   103 ldy y6, [constants]                          scanning.py:32
+  MOVZ(x7, 0xf1ba, 0);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   165 vecint z[0] += x[60] + y[442]                scanning.py:26
+  ADD(x14, x16, 4194304);
+  AMX(8, x14); //   152 extrh x[64] = z[8]                           scanning.py:32
+  ADD(x5, x11, 4194304);
+  AMX(8, x5); //   153 extrh y[448] = z[10]                         scanning.py:32
+  ADD(x6, x12, 128);
+  AMX(2, x6); //   168 stx x2, [scratch+128]                        scanning.py:32
+  ADD(x9, x13, 4194304);
+  AMX(8, x9); //   154 extrh x[128] = z[9]                          scanning.py:32
+  MOVK(x7, 0xe1b6, 0);
+  AMX(18, x7); //   171 vecint z[0] += x[56] + y[438]                scanning.py:26
+  ADD(x16, x1, 64);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //   123 ldx x7, [a+64]                               scanning.py:56
+  ADD(x15, x3, 256);
+  AMX(3, x15); //   167 sty y0, [scratch+256]                        scanning.py:32
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x4b0, 16);
+  AMX(8, x11); //   155 extrh y[0] = z[11]                           scanning.py:32
+  MOVK(x8, 0xe1f6, 0);
+  AMX(18, x8); //   174 vecint z[1] += x[120] + y[502]               scanning.py:26
+  ADD(x12, x14, 4194304);
+  AMX(8, x12); //   156 extrh x[64] = z[12]                          scanning.py:32
+  ADD(x13, x5, 4194304);
+  AMX(8, x13); //   157 extrh y[448] = z[14]                         scanning.py:32
+  MOVK(x7, 0xd1b2, 0);
+  AMX(18, x7); //   175 vecint z[0] += x[52] + y[434]                scanning.py:26
+  ADD(x10, x3, 512);
+  AMX(3, x10); //   172 sty y0, [scratch+512]                        scanning.py:32
+  ADD(x14, x11, 4194304);
+  AMX(8, x14); //   158 extrh y[0] = z[15]                           scanning.py:32
+  ADD(x5, x1, 128);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //   144 ldx x5, [a+128]                              scanning.py:56
+  ADD(x6, x3, 768);
+  AMX(3, x6); //   175 sty y0, [scratch+768]                        scanning.py:32
+  ADD(x9, x3, 384);
+  MOVK(x9, 0x200, 48);
+  AMX(2, x9); //   171 stx x2, [scratch+384]                        scanning.py:32
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x4d0, 16);
+  AMX(8, x16); //   159 extrh x[128] = z[13]                         scanning.py:32
+  MOVK(x8, 0xd1f2, 0);
+  AMX(18, x8); //   178 vecint z[1] += x[116] + y[498]               scanning.py:26
+  ADD(x15, x11, 8388608);
+  AMX(8, x15); //   160 extrh y[0] = z[19]                           scanning.py:32
+  ADD(x11, x12, 4194304);
+  AMX(8, x11); //   161 extrh x[64] = z[16]                          scanning.py:32
+  ADD(x12, x13, 4194304);
+  AMX(8, x12); //   162 extrh y[448] = z[18]                         scanning.py:32
+  ADD(x13, x9, 256);
+  AMX(2, x13); //   176 stx x2, [scratch+640]                        scanning.py:32
+  ADD(x7, x16, 4194304);
+  AMX(8, x7); //   163 extrh x[128] = z[17]                         scanning.py:32
+  MOVK(x8, 0xc1ee, 0);
+  AMX(18, x8); //   182 vecint z[1] += x[112] + y[494]               scanning.py:26
+  ADD(x10, x9, 512);
+  AMX(2, x10); //   180 stx x2, [scratch+896]                        scanning.py:32
+  ADD(x14, x16, 8388608);
+  AMX(8, x14); //   164 extrh x[128] = z[21]                         scanning.py:32
+  ADD(x5, x3, 1024);
+  AMX(3, x5); //   177 sty y0, [scratch+1024]                       scanning.py:32
+  ADD(x6, x2, 0);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //   155 ldy y5, [b]                                  scanning.py:56
+  MOVZ(x9, 0xc1ae, 0);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //   179 vecint z[0] += x[48] + y[430]                scanning.py:26
+  ADD(x16, x12, 4194304);
+  AMX(8, x16); //   165 extrh y[448] = z[22]                         scanning.py:32
+  ADD(x15, x11, 4194304);
+  AMX(8, x15); //   166 extrh x[64] = z[20]                          scanning.py:32
+  MOVK(x9, 0xb1aa, 0);
+  AMX(18, x9); //   183 vecint z[0] += x[44] + y[426]                scanning.py:26
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x570, 16);
+  AMX(8, x11); //   167 extrh y[0] = z[23]                           scanning.py:32
+  ADD(x12, x10, 256);
+  AMX(2, x12); //   181 stx x2, [scratch+1152]                       scanning.py:32
+  MOVK(x8, 0xb1ea, 0);
+  AMX(18, x8); //   186 vecint z[1] += x[108] + y[490]               scanning.py:26
+  ADD(x13, x7, 8388608);
+  AMX(8, x13); //   168 extrh x[128] = z[25]                         scanning.py:32
+  ADD(x7, x16, 4194304);
+  AMX(8, x7); //   169 extrh y[448] = z[26]                         scanning.py:32
+  ADD(x10, x3, 1280);
+  AMX(3, x10); //   184 sty y0, [scratch+1280]                       scanning.py:32
+  ADD(x14, x15, 4194304);
+  AMX(8, x14); //   170 extrh x[64] = z[24]                          scanning.py:32
+  ADD(x5, x11, 4194304);
+  AMX(8, x5); //   171 extrh y[0] = z[27]                           scanning.py:32
+  MOVK(x8, 0xa1e6, 0);
+  AMX(18, x8); //   190 vecint z[1] += x[104] + y[486]               scanning.py:26
+  ADD(x6, x12, 256);
+  AMX(2, x6); //   185 stx x2, [scratch+1408]                       scanning.py:32
+  ADD(x16, x13, 4194304);
+  AMX(8, x16); //   172 extrh x[128] = z[29]                         scanning.py:32
+  MOVK(x9, 0xa1a6, 0);
+  AMX(18, x9); //   187 vecint z[0] += x[40] + y[422]                scanning.py:26
+  ADD(x15, x15, 8388608);
+  AMX(8, x15); //   173 extrh x[64] = z[28]                          scanning.py:32
+  ADD(x11, x7, 4194304);
+  AMX(8, x11); //   174 extrh y[448] = z[30]                         scanning.py:32
+  ADD(x12, x3, 1536);
+  AMX(3, x12); //   188 sty y0, [scratch+1536]                       scanning.py:32
+  ADD(x13, x5, 4194304);
+  AMX(8, x13); //   175 extrh y[0] = z[31]                           scanning.py:32
+  MOVK(x9, 0x91a2, 0);
+  AMX(18, x9); //   191 vecint z[0] += x[36] + y[418]                scanning.py:26
+  MOVK(x8, 0x91e2, 0);
+  AMX(18, x8); //   194 vecint z[1] += x[100] + y[482]               scanning.py:26
+  ADD(x7, x14, 8388608);
+  AMX(8, x7); //   176 extrh x[64] = z[32]                          scanning.py:32
+  ADD(x10, x11, 4194304);
+  AMX(8, x10); //   177 extrh y[448] = z[34]                         scanning.py:32
+  ADD(x14, x6, 256);
+  AMX(2, x14); //   189 stx x2, [scratch+1664]                       scanning.py:32
+  ADD(x5, x16, 4194304);
+  AMX(8, x5); //   178 extrh x[128] = z[33]                         scanning.py:32
+  MOVK(x9, 0x819e, 0);
+  AMX(18, x9); //   195 vecint z[0] += x[32] + y[414]                scanning.py:26
+  ADD(x6, x3, 1792);
+  AMX(3, x6); //   192 sty y0, [scratch+1792]                       scanning.py:32
+  ADD(x16, x13, 4194304);
+  AMX(8, x16); //   179 extrh y[0] = z[35]                           scanning.py:32
+  ADD(x15, x14, 256);
+  AMX(2, x15); //   195 stx x2, [scratch+1920]                       scanning.py:32
+  ADD(x11, x3, 1984);
+  AMX(3, x11); //   196 sty y0, [scratch+1984]                       scanning.py:32
+  MOVK(x8, 0x81de, 0);
+  AMX(18, x8); //   198 vecint z[1] += x[96] + y[478]                scanning.py:26
+  ADD(x12, x7, 4194304);
+  AMX(8, x12); //   180 extrh x[64] = z[36]                          scanning.py:32
+  ADD(x13, x10, 4194304);
+  AMX(8, x13); //   181 extrh y[448] = z[38]                         scanning.py:32
+  MOVK(x9, 0x719a, 0);
+  AMX(18, x9); //   199 vecint z[0] += x[28] + y[410]                scanning.py:26
+  ADD(x7, x16, 4194304);
+  AMX(8, x7); //   182 extrh y[0] = z[39]                           scanning.py:32
+  ADD(x10, x3, 2112);
+  AMX(3, x10); //   199 sty y0, [scratch+2112]                       scanning.py:32
+  ADD(x14, x5, 4194304);
+  AMX(8, x14); //   183 extrh x[128] = z[37]                         scanning.py:32
+  ADD(x5, x15, 128);
+  AMX(2, x5); //   200 stx x2, [scratch+2048]                       scanning.py:32
+  MOVK(x8, 0x71da, 0);
+  AMX(18, x8); //   202 vecint z[1] += x[92] + y[474]                scanning.py:26
+  ADD(x6, x13, 4194304);
+  AMX(8, x6); //   184 extrh y[448] = z[42]                         scanning.py:32
+  ADD(x16, x12, 4194304);
+  AMX(8, x16); //   185 extrh x[64] = z[40]                          scanning.py:32
+  ADD(x15, x14, 4194304);
+  AMX(8, x15); //   186 extrh x[128] = z[41]                         scanning.py:32
+  MOVK(x9, 0x6196, 0);
+  AMX(18, x9); //   203 vecint z[0] += x[24] + y[406]                scanning.py:26
+  ADD(x11, x5, 128);
+  AMX(2, x11); //   203 stx x2, [scratch+2176]                       scanning.py:32
+  ADD(x12, x7, 4194304);
+  AMX(8, x12); //   187 extrh y[0] = z[43]                           scanning.py:32
+  MOVK(x8, 0x61d6, 0);
+  AMX(18, x8); //   206 vecint z[1] += x[88] + y[470]                scanning.py:26
   ADD(x13, x3, 2240);
-  MOVK(x13, 0x600, 48);
-  AMX(2, x13); //  1286 stx x6, [scratch+2240]                       scanning.py:42
-  ADD(x8, x3, 256);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //  1274 ldx x4, [scratch+256]                        scanning.py:42
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x6d0, 16);
-  AMX(8, x16); //  1279 extrh x[384] = z[45]                         scanning.py:42
-  ADD(x10, x15, 64);
-  ADD(x10, x10, 1114112);
-  AMX(18, x10); //  1294 vecint z[1] += x[340] + y[466]               scanning.py:26
-  ADD(x7, x7, 5242880);
-  AMX(8, x7); //  1280 extrh y[448] = z[51]                         scanning.py:42
-  ADD(x15, x13, 320);
-  AMX(2, x15); //  1294 stx x6, [scratch+2560]                       scanning.py:42
-  ADD(x6, x13, -1728);
-  AMX(0, x6); //  1277 ldx x6, [scratch+512]                        scanning.py:42
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x740, 16);
-  AMX(8, x14); //  1281 extrh x[320] = z[52]                         scanning.py:42
-  ADD(x9, x3, 1856);
-  MOVK(x9, 0x300, 48);
-  AMX(3, x9); //  1285 sty y3, [scratch+1856]                       scanning.py:42
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x760, 16);
-  AMX(8, x11); //  1282 extrh y[192] = z[54]                         scanning.py:42
-  ADD(x12, x10, -328);
-  ADD(x12, x12, -1122304);
-  AMX(18, x12); //  1297 vecint z[0] += x[268] + y[138]               scanning.py:26
-  ADD(x5, x8, 640);
-  AMX(0, x5); //  1280 ldx x4, [scratch+896]                        scanning.py:42
-  ADD(x13, x3, 768);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //  1282 ldy y2, [scratch+768]                        scanning.py:42
-  ADD(x8, x3, 2496);
-  MOVK(x8, 0x100, 48);
-  AMX(2, x8); //  1284 stx x1, [scratch+2496]                       scanning.py:42
-  ADD(x16, x5, 1472);
-  AMX(3, x16); //  1287 sty y4, [scratch+2368]                       scanning.py:42
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x710, 16);
-  AMX(8, x10); //  1283 extrh x[64] = z[49]                          scanning.py:42
-  ADD(x7, x12, 260);
-  ADD(x7, x7, 790528);
-  AMX(18, x7); //  1298 vecint z[1] += x[16] + y[398]                scanning.py:26
-  MOVZ(x15, 0x1580, 0);
-  MOVK(x15, 0x7a0, 16);
-  AMX(8, x15); //  1284 extrh y[384] = z[58]                         scanning.py:42
-  ADD(x6, x8, -1024);
-  AMX(2, x6); //  1298 stx x1, [scratch+1472]                       scanning.py:42
-  ADD(x14, x12, 188);
-  ADD(x14, x14, 126976);
-  AMX(18, x14); //  1301 vecint z[0] += x[392] + y[326]               scanning.py:26
-  ADD(x9, x2, 0);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //  1288 ldy y5, [b]                                  scanning.py:56
-  ADD(x11, x1, 832);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //  1290 ldx x1, [a+832]                              scanning.py:56
-  MOVZ(x12, 0x1500, 0);
-  MOVK(x12, 0x770, 16);
-  AMX(8, x12); //  1285 extrh y[256] = z[55]                         scanning.py:42
-  ADD(x5, x5, 704);
-  AMX(3, x5); //  1299 sty y4, [scratch+1600]                       scanning.py:42
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x790, 16);
-  AMX(8, x13); //  1286 extrh x[0] = z[57]                           scanning.py:42
-  ADD(x8, x3, 2624);
-  MOVK(x8, 0x700, 48);
-  AMX(3, x8); //  1295 sty y7, [scratch+2624]                       scanning.py:42
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x7b0, 16);
-  AMX(8, x16); //  1287 extrh y[448] = z[59]                         scanning.py:42
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x750, 16);
-  AMX(8, x10); //  1288 extrh x[384] = z[53]                         scanning.py:42
-  ADD(x7, x7, 3900);
-  ADD(x7, x7, 319488);
-  AMX(18, x7); //  1302 vecint z[1] += x[332] + y[202]               scanning.py:26
-  ADD(x15, x3, 1728);
-  MOVK(x15, 0x600, 48);
-  AMX(2, x15); //  1302 stx x6, [scratch+1728]                       scanning.py:42
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x7c0, 16);
-  AMX(8, x6); //  1289 extrh x[320] = z[60]                         scanning.py:42
-  ADD(x14, x14, 64);
-  ADD(x14, x14, 1114112);
-  AMX(18, x14); //  1306 vecint z[1] += x[456] + y[390]               scanning.py:26
-  MOVZ(x9, 0x14c0, 0);
-  MOVK(x9, 0x7e0, 16);
-  AMX(8, x9); //  1290 extrh y[192] = z[62]                         scanning.py:42
-  ADD(x11, x10, 8388608);
-  AMX(8, x11); //  1291 extrh x[384] = z[61]                         scanning.py:42
-  ADD(x12, x12, 8388608);
-  AMX(8, x12); //  1292 extrh y[256] = z[63]                         scanning.py:42
-  MOVK(x7, 0x10c2, 0);
-  AMX(18, x7); //  1310 vecint z[1] += x[324] + y[194]               scanning.py:26
-  ADD(x5, x14, -260);
-  ADD(x5, x5, -1249280);
-  AMX(18, x5); //  1305 vecint z[0] += x[260] + y[130]               scanning.py:26
-  ADD(x13, x1, 768);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //  1292 ldx x7, [a+768]                              scanning.py:56
-  ADD(x8, x0, 640);
-  AMX(5, x8); //  1314 stz z0, [c+640]                              scanning.py:37
+  AMX(3, x13); //   204 sty y0, [scratch+2240]                       scanning.py:32
+  ADD(x7, x7, 8388608);
+  AMX(8, x7); //   188 extrh y[0] = z[47]                           scanning.py:32
+  ADD(x10, x16, 4194304);
+  AMX(8, x10); //   189 extrh x[64] = z[44]                          scanning.py:32
+  ADD(x14, x6, 4194304);
+  AMX(8, x14); //   190 extrh y[448] = z[46]                         scanning.py:32
+  ADD(x5, x15, 4194304);
+  AMX(8, x5); //   191 extrh x[128] = z[45]                         scanning.py:32
+  MOVK(x8, 0x51d2, 0);
+  AMX(18, x8); //   210 vecint z[1] += x[84] + y[466]                scanning.py:26
+  MOVK(x9, 0x5192, 0);
+  AMX(18, x9); //   207 vecint z[0] += x[20] + y[402]                scanning.py:26
+  ADD(x6, x6, 8388608);
+  AMX(8, x6); //   192 extrh y[448] = z[50]                         scanning.py:32
+  ADD(x16, x16, 8388608);
+  AMX(8, x16); //   193 extrh x[64] = z[48]                          scanning.py:32
+  MOVK(x9, 0x418e, 0);
+  AMX(18, x9); //   211 vecint z[0] += x[16] + y[398]                scanning.py:26
+  ADD(x15, x3, 2368);
+  AMX(3, x15); //   205 sty y0, [scratch+2368]                       scanning.py:32
+  ADD(x11, x7, 4194304);
+  AMX(8, x11); //   194 extrh y[0] = z[51]                           scanning.py:32
+  ADD(x12, x3, 2304);
+  MOVK(x12, 0x200, 48);
+  AMX(2, x12); //   208 stx x2, [scratch+2304]                       scanning.py:32
+  ADD(x13, x5, 4194304);
+  AMX(8, x13); //   195 extrh x[128] = z[49]                         scanning.py:32
+  MOVK(x8, 0x41ce, 0);
+  AMX(18, x8); //   214 vecint z[1] += x[80] + y[462]                scanning.py:26
+  ADD(x7, x10, 8388608);
+  AMX(8, x7); //   196 extrh x[64] = z[52]                          scanning.py:32
+  ADD(x10, x3, 2496);
+  AMX(3, x10); //   211 sty y0, [scratch+2496]                       scanning.py:32
+  ADD(x14, x12, 128);
+  AMX(2, x14); //   212 stx x2, [scratch+2432]                       scanning.py:32
+  ADD(x5, x6, 4194304);
+  AMX(8, x5); //   197 extrh y[448] = z[54]                         scanning.py:32
+  MOVK(x9, 0x318a, 0);
+  AMX(18, x9); //   215 vecint z[0] += x[12] + y[394]                scanning.py:26
+  ADD(x6, x13, 4194304);
+  AMX(8, x6); //   198 extrh x[128] = z[53]                         scanning.py:32
+  ADD(x16, x12, 256);
+  AMX(2, x16); //   215 stx x2, [scratch+2560]                       scanning.py:32
+  ADD(x15, x11, 4194304);
+  AMX(8, x15); //   199 extrh y[0] = z[55]                           scanning.py:32
+  ADD(x11, x3, 2624);
+  AMX(3, x11); //   216 sty y0, [scratch+2624]                       scanning.py:32
+  MOVK(x8, 0x31ca, 0);
+  AMX(18, x8); //   218 vecint z[1] += x[76] + y[458]                scanning.py:26
+  ADD(x12, x15, 4194304);
+  AMX(8, x12); //   200 extrh y[0] = z[59]                           scanning.py:32
+  ADD(x13, x5, 4194304);
+  AMX(8, x13); //   201 extrh y[448] = z[58]                         scanning.py:32
+  ADD(x7, x7, 4194304);
+  AMX(8, x7); //   202 extrh x[64] = z[56]                          scanning.py:32
+  MOVK(x9, 0x2186, 0);
+  AMX(18, x9); //   219 vecint z[0] += x[8] + y[390]                 scanning.py:26
+  ADD(x10, x6, 4194304);
+  AMX(8, x10); //   203 extrh x[128] = z[57]                         scanning.py:32
+  MOVK(x8, 0x21c6, 0);
+  AMX(18, x8); //   222 vecint z[1] += x[72] + y[454]                scanning.py:26
+  ADD(x14, x5, 8388608);
+  AMX(8, x14); //   204 extrh y[448] = z[62]                         scanning.py:32
+  ADD(x5, x7, 4194304);
+  AMX(8, x5); //   205 extrh x[64] = z[60]                          scanning.py:32
+  MOVK(x9, 0x1182, 0);
+  AMX(18, x9); //   223 vecint z[0] += x[4] + y[386]                 scanning.py:26
+  ADD(x6, x16, 128);
+  AMX(2, x6); //   220 stx x2, [scratch+2688]                       scanning.py:32
   ADD(x16, x2, 64);
   MOVK(x16, 0x600, 48);
-  AMX(1, x16); //  1296 ldy y6, [b+64]                               scanning.py:58
-  ADD(x10, x1, 704);
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //  1300 ldx x5, [a+704]                              scanning.py:56
-  ADD(x15, x2, 128);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //  1303 ldy y3, [b+128]                              scanning.py:58
-  ADD(x6, x1, 640);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //  1305 ldx x4, [a+640]                              scanning.py:56
-  MOVZ(x14, 0x140, 0);
-  MOVK(x14, 0x807, 16);
-  AMX(14, x14); //  1315 mac16 z[0::2] = x[448] (*) y[320]            scanning.py:56
-  MOVZ(x9, 0x180, 0);
-  MOVK(x9, 0x5, 16);
-  AMX(14, x9); //  1324 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
-  MOVZ(x11, 0xc0, 0);
-  MOVK(x11, 0x4, 16);
-  AMX(14, x11); //  1328 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
-  ADD(x12, x0, 704);
-  MOVK(x12, 0x100, 48);
-  AMX(5, x12); //  1319 stz z1, [c+704]                              scanning.py:37
-  ADD(x7, x14, 655360);
-  AMX(14, x7); //  1320 mac16 z[1::2] = x[64] (*) y[320]             scanning.py:56
-  ADD(x5, x9, 1179648);
-  AMX(14, x5); //  1332 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-  ADD(x13, x11, 1114112);
-  AMX(14, x13); //  1336 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-  ADD(x8, x16, 128);
-  AMX(1, x8); //  1307 ldy y6, [b+192]                              scanning.py:58
-  ADD(x16, x9, 983040);
-  AMX(14, x16); //  1340 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-  ADD(x10, x2, 256);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //  1309 ldy y5, [b+256]                              scanning.py:58
-  ADD(x15, x3, 1216);
-  MOVK(x15, 0x600, 48);
-  AMX(2, x15); //  1311 stx x6, [scratch+1216]                       scanning.py:42
-  ADD(x6, x1, 576);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //  1312 ldx x7, [a+576]                              scanning.py:56
-  MOVK(x14, 0x17, 16);
-  AMX(14, x14); //  1344 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  ADD(x9, x9, 131072);
-  AMX(14, x9); //  1348 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  ADD(x11, x1, 448);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //  1314 ldx x5, [a+448]                              scanning.py:56
-  ADD(x12, x1, 512);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //  1316 ldx x4, [a+512]                              scanning.py:56
-  ADD(x7, x2, 320);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //  1318 ldy y3, [b+320]                              scanning.py:58
-  ADD(x5, x8, 192);
-  AMX(1, x5); //  1320 ldy y6, [b+384]                              scanning.py:58
-  ADD(x13, x14, -1245184);
-  AMX(14, x13); //  1352 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-  ADD(x8, x6, -192);
-  AMX(0, x8); //  1322 ldx x7, [a+384]                              scanning.py:56
-  MOVZ(x16, 0xc0, 0);
-  MOVK(x16, 0x5, 16);
-  AMX(14, x16); //  1356 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-  AMX(14, x9); //  1360 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  ADD(x10, x16, 983040);
-  AMX(14, x10); //  1364 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-  ADD(x15, x1, 256);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //  1324 ldx x6, [a+256]                              scanning.py:56
-  ADD(x6, x3, 1344);
-  AMX(2, x6); //  1326 stx x0, [scratch+1344]                       scanning.py:42
-  ADD(x14, x9, 917504);
-  AMX(14, x14); //  1368 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-  ADD(x11, x5, 384);
-  AMX(1, x11); //  1327 ldy y6, [b+768]                              scanning.py:58
-  ADD(x12, x3, 1088);
-  MOVK(x12, 0x400, 48);
-  AMX(3, x12); //  1329 sty y4, [scratch+1088]                       scanning.py:42
-  ADD(x7, x2, 576);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //  1330 ldy y5, [b+576]                              scanning.py:58
-  ADD(x5, x1, 320);
+  AMX(1, x16); //   200 ldy y6, [b+64]                               scanning.py:58
+  ADD(x15, x1, 192);
+  AMX(0, x15); //   201 ldx x0, [a+192]                              scanning.py:56
+  ADD(x11, x3, 2752);
+  AMX(3, x11); //   217 sty y0, [scratch+2752]                       scanning.py:32
+  ADD(x12, x12, 4194304);
+  AMX(8, x12); //   206 extrh y[0] = z[63]                           scanning.py:32
+  AMX(5, x0); //   229 stz z0, [c]                                  scanning.py:33
+  MOVZ(x13, 0x140, 0);
+  MOVK(x13, 0x805, 16);
+  AMX(14, x13); //   230 mac16 z[0::2] = x[320] (*) y[320]            scanning.py:56
+  ADD(x7, x10, 4194304);
+  AMX(8, x7); //   207 extrh x[128] = z[61]                         scanning.py:32
+  MOVK(x8, 0x11c2, 0);
+  AMX(18, x8); //   226 vecint z[1] += x[68] + y[450]                scanning.py:26
+  ADD(x10, x1, 0);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //   203 ldx x1, [a]                                  scanning.py:56
+  ADD(x14, x2, 128);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //   204 ldy y7, [b+128]                              scanning.py:58
+  ADD(x5, x0, 64);
   MOVK(x5, 0x100, 48);
-  AMX(0, x5); //  1332 ldx x1, [a+320]                              scanning.py:56
-  ADD(x8, x2, 512);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //  1334 ldy y3, [b+512]                              scanning.py:58
-  ADD(x16, x1, 192);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //  1336 ldx x5, [a+192]                              scanning.py:56
+  AMX(5, x5); //   234 stz z1, [c+64]                               scanning.py:33
+  ADD(x9, x13, 720896);
+  AMX(14, x9); //   235 mac16 z[1::2] = x[0] (*) y[320]              scanning.py:56
+  ADD(x6, x1, 890);
+  AMX(0, x6); //   205 ldx x0, [a+890]                              scanning.py:58
+  MOVZ(x16, 0x180, 0);
+  MOVK(x16, 0x15, 16);
+  AMX(14, x16); //   239 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
+  MOVZ(x15, 0x1c0, 0);
+  MOVK(x15, 0x17, 16);
+  AMX(14, x15); //   243 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  ADD(x11, x1, 954);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //   207 ldx x5, [a+954]                              scanning.py:58
+  ADD(x12, x16, -917504);
+  AMX(14, x12); //   247 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+  MOVZ(x13, 0xc0, 0);
+  MOVK(x13, 0x11, 16);
+  AMX(14, x13); //   251 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
+  ADD(x7, x16, -128);
+  AMX(14, x7); //   255 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:62
+  MOVZ(x8, 0x40, 0);
+  MOVK(x8, 0x10, 16);
+  AMX(14, x8); //   259 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:62
+  ADD(x10, x15, -1441792);
+  AMX(14, x10); //   263 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
+  ADD(x14, x13, -786432);
+  AMX(14, x14); //   267 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:62
+  MOVZ(x5, 0x100, 0);
+  AMX(14, x5); //   271 mac16 z[0::2] += x[0] (*) y[256]             scanning.py:62
   ADD(x9, x2, 448);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //  1338 ldy y2, [b+448]                              scanning.py:58
-  MOVZ(x10, 0x80, 0);
-  MOVK(x10, 0x17, 16);
-  AMX(14, x10); //  1372 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-  ADD(x15, x10, -1441792);
-  AMX(14, x15); //  1376 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
-  MOVZ(x6, 0xc0, 0);
-  MOVK(x6, 0x6, 16);
-  AMX(14, x6); //  1380 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
-  ADD(x14, x6, 720896);
-  AMX(14, x14); //  1384 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
-  ADD(x11, x13, 1179648);
-  AMX(14, x11); //  1388 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-  ADD(x12, x9, 192);
-  AMX(1, x12); //  1340 ldy y2, [b+640]                              scanning.py:58
-  ADD(x7, x13, 65536);
-  AMX(14, x7); //  1392 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  ADD(x5, x1, 128);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   215 ldy y7, [b+448]                              scanning.py:58
+  ADD(x6, x2, 512);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //   216 ldy y5, [b+512]                              scanning.py:58
+  MOVZ(x16, 0x80, 0);
+  MOVK(x16, 0x14, 16);
+  AMX(14, x16); //   275 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:62
+  ADD(x15, x1, 634);
+  AMX(0, x15); //   217 ldx x0, [a+634]                              scanning.py:58
+  ADD(x11, x10, 1179648);
+  AMX(14, x11); //   279 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:62
+  ADD(x12, x1, 698);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //   219 ldx x5, [a+698]                              scanning.py:58
+  ADD(x13, x2, 576);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //   221 ldy y6, [b+576]                              scanning.py:58
+  ADD(x7, x7, 64);
+  AMX(14, x7); //   283 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
+  ADD(x8, x8, 320);
+  AMX(14, x8); //   287 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:62
+  MOVZ(x10, 0x40, 0);
+  MOVK(x10, 0x4, 16);
+  AMX(14, x10); //   291 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:62
+  ADD(x14, x16, -1114112);
+  AMX(14, x14); //   295 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:62
+  ADD(x5, x1, 506);
   MOVK(x5, 0x700, 48);
-  AMX(0, x5); //  1342 ldx x7, [a+128]                              scanning.py:56
-  ADD(x8, x10, -131072);
-  AMX(14, x8); //  1396 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-  ADD(x16, x10, -1048576);
-  AMX(14, x16); //  1400 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-  ADD(x9, x9, 448);
-  AMX(1, x9); //  1344 ldy y2, [b+896]                              scanning.py:58
-  ADD(x10, x2, 832);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //  1346 ldy y4, [b+832]                              scanning.py:58
-  ADD(x15, x2, 704);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //  1348 ldy y5, [b+704]                              scanning.py:58
-  ADD(x6, x1, 954);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //  1350 ldx x6, [a+954]                              scanning.py:58
-  ADD(x14, x1, 890);
-  AMX(0, x14); //  1352 ldx x0, [a+890]                              scanning.py:58
-  ADD(x11, x1, 0);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //  1354 ldx x1, [a]                                  scanning.py:56
+  AMX(0, x5); //   227 ldx x7, [a+506]                              scanning.py:58
+  ADD(x9, x2, 640);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //   229 ldy y1, [b+640]                              scanning.py:58
+  ADD(x6, x11, -851968);
+  AMX(14, x6); //   299 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:62
+  MOVZ(x16, 0x140, 0);
+  AMX(14, x16); //   303 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:62
+  ADD(x15, x1, 570);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //   231 ldx x1, [a+570]                              scanning.py:58
+  ADD(x11, x8, -983040);
+  AMX(14, x11); //   307 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:62
+  ADD(x12, x2, 704);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //   235 ldy y7, [b+704]                              scanning.py:58
+  ADD(x13, x1, 250);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //   236 ldx x6, [a+250]                              scanning.py:58
+  ADD(x7, x2, 832);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //   238 ldy y4, [b+832]                              scanning.py:58
+  ADD(x8, x1, 378);
+  AMX(0, x8); //   239 ldx x0, [a+378]                              scanning.py:58
+  ADD(x10, x2, 768);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //   241 ldy y2, [b+768]                              scanning.py:58
+  ADD(x14, x1, 442);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //   242 ldx x5, [a+442]                              scanning.py:58
+  MOVZ(x5, 0x40, 0);
+  MOVK(x5, 0x7, 16);
+  AMX(14, x5); //   311 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:62
+  ADD(x9, x6, -65536);
+  AMX(14, x9); //   315 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:62
+  MOVZ(x6, 0x80, 0);
+  AMX(14, x6); //   319 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:62
+  ADD(x16, x2, 896);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //   244 ldy y6, [b+896]                              scanning.py:58
+  ADD(x11, x1, 186);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //   245 ldx x4, [a+186]                              scanning.py:58
   ADD(x12, x2, 960);
   MOVK(x12, 0x300, 48);
-  AMX(1, x12); //  1356 ldy y3, [b+960]                              scanning.py:58
-  ADD(x7, x1, 64);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //  1358 ldx x4, [a+64]                               scanning.py:56
-  ADD(x5, x3, 576);
-  MOVK(x5, 0x700, 48);
-  AMX(3, x5); //  1360 sty y7, [scratch+576]                        scanning.py:42
-  AMX(14, x13); //  1404 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-  MOVZ(x8, 0x180, 0);
-  MOVK(x8, 0x1, 16);
-  AMX(14, x8); //  1408 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-  ADD(x16, x1, 826);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //  1361 ldx x5, [a+826]                              scanning.py:58
-  ADD(x9, x13, 1245184);
-  AMX(14, x9); //  1412 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  ADD(x10, x8, 1245184);
-  AMX(14, x10); //  1416 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-  MOVZ(x15, 0x100, 0);
-  MOVK(x15, 0x6, 16);
-  AMX(14, x15); //  1420 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:62
-  MOVZ(x6, 0x80, 0);
-  AMX(14, x6); //  1424 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:62
-  MOVZ(x14, 0xc0, 0);
-  MOVK(x14, 0x5, 16);
-  MOVK(x14, 0x5d, 32);
-  AMX(14, x14); //  1428 mac16 z[0::2] += x[320] (*) y[192]{:29}      scanning.py:62
-  ADD(x11, x15, 720896);
-  AMX(14, x11); //  1432 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-  ADD(x12, x6, 1441792);
-  AMX(14, x12); //  1436 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:62
-  ADD(x7, x14, 720896);
-  AMX(14, x7); //  1440 mac16 z[1::2] += x[0] (*) y[192]{:29}        scanning.py:62
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x470, 16);
-  AMX(8, x5); //  1449 extrh y[448] = z[7]                          scanning.py:42
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x430, 16);
-  AMX(8, x13); //  1450 extrh x[64] = z[3]                           scanning.py:42
-  ADD(x8, x3, 448);
-  MOVK(x8, 0x700, 48);
-  AMX(3, x8); //  1463 sty y7, [scratch+448]                        scanning.py:42
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x420, 16);
-  AMX(8, x16); //  1444 extrh x[0] = z[2]                            scanning.py:42
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x440, 16);
-  AMX(8, x9); //  1445 extrh x[320] = z[4]                          scanning.py:42
-  ADD(x10, x3, 1024);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //  1363 ldx x4, [scratch+1024]                       scanning.py:42
-  MOVZ(x15, 0x1580, 0);
-  MOVK(x15, 0x460, 16);
-  AMX(8, x15); //  1446 extrh y[384] = z[6]                          scanning.py:42
-  ADD(x6, x11, -2304);
-  MOVK(x6, 0x5, 32);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  1464 vecint z[1] += x[62] + 0                     scanning.py:23
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x4a0, 16);
-  AMX(8, x14); //  1447 extrh y[192] = z[10]                         scanning.py:42
-  ADD(x11, x8, 192);
-  AMX(0, x11); //  1365 ldx x7, [scratch+640]                        scanning.py:42
-  ADD(x12, x3, 1280);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //  1367 ldy y2, [scratch+1280]                       scanning.py:42
-  ADD(x7, x6, -589824);
-  AMX(18, x7); //  1458 vecint z[0] += x[510] + 0                    scanning.py:23
-  ADD(x5, x8, 1216);
-  AMX(0, x5); //  1369 ldx x7, [scratch+1664]                       scanning.py:42
-  ADD(x13, x16, 6291456);
-  AMX(8, x13); //  1448 extrh x[0] = z[8]                            scanning.py:42
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x450, 16);
-  AMX(8, x8); //  1451 extrh x[384] = z[5]                          scanning.py:42
-  MOVZ(x16, 0xf1ba, 0);
-  MOVK(x16, 0x15, 16);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  1468 vecint z[1] += x[380] + y[442]               scanning.py:26
-  ADD(x9, x3, 960);
-  MOVK(x9, 0x100, 48);
-  AMX(2, x9); //  1464 stx x1, [scratch+960]                        scanning.py:42
-  ADD(x10, x10, 768);
-  AMX(1, x10); //  1371 ldy y4, [scratch+1792]                       scanning.py:42
-  ADD(x15, x3, 832);
-  MOVK(x15, 0x600, 48);
-  AMX(2, x15); //  1465 stx x6, [scratch+832]                        scanning.py:42
-  ADD(x6, x8, 8388608);
-  AMX(8, x6); //  1452 extrh x[384] = z[13]                         scanning.py:42
-  ADD(x14, x15, -640);
-  AMX(2, x14); //  1466 stx x6, [scratch+192]                        scanning.py:42
-  ADD(x11, x5, -64);
-  AMX(1, x11); //  1373 ldy y7, [scratch+1600]                       scanning.py:42
-  ADD(x12, x3, 1408);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  1375 ldy y5, [scratch+1408]                       scanning.py:42
-  ADD(x7, x16, -64);
-  ADD(x7, x7, -1114112);
-  AMX(18, x7); //  1462 vecint z[0] += x[316] + y[378]               scanning.py:26
-  ADD(x5, x16, -260);
-  ADD(x5, x5, -921600);
-  AMX(18, x5); //  1466 vecint z[0] += x[504] + y[182]               scanning.py:26
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x4c0, 16);
-  AMX(8, x13); //  1453 extrh x[320] = z[12]                         scanning.py:42
-  ADD(x8, x10, -256);
-  AMX(0, x8); //  1381 ldx x4, [scratch+1536]                       scanning.py:42
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x4e0, 16);
-  AMX(8, x16); //  1454 extrh y[320] = z[14]                         scanning.py:42
-  MOVK(x7, 0xd132, 0);
-  AMX(18, x7); //  1470 vecint z[0] += x[308] + y[306]               scanning.py:26
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x510, 16);
-  AMX(8, x9); //  1455 extrh x[448] = z[17]                         scanning.py:42
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x4b0, 16);
-  AMX(8, x10); //  1456 extrh y[256] = z[11]                         scanning.py:42
-  ADD(x15, x8, -1216);
-  AMX(3, x15); //  1470 sty y4, [scratch+320]                        scanning.py:42
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x4f0, 16);
-  AMX(8, x6); //  1457 extrh y[384] = z[15]                         scanning.py:42
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x490, 16);
-  AMX(8, x14); //  1458 extrh x[64] = z[9]                           scanning.py:42
-  ADD(x11, x5, 64);
-  ADD(x11, x11, 589824);
-  AMX(18, x11); //  1472 vecint z[1] += x[56] + y[246]                scanning.py:26
-  ADD(x12, x3, 1984);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //  1413 ldy y2, [scratch+1984]                       scanning.py:42
-  MOVZ(x5, 0x14c0, 0);
-  MOVK(x5, 0x520, 16);
-  AMX(8, x5); //  1459 extrh y[192] = z[18]                         scanning.py:42
-  ADD(x13, x10, 8388608);
-  AMX(8, x13); //  1460 extrh y[256] = z[19]                         scanning.py:42
-  ADD(x8, x8, 576);
-  AMX(0, x8); //  1421 ldx x4, [scratch+2112]                       scanning.py:42
-  ADD(x16, x3, 0);
-  MOVK(x16, 0x700, 48);
-  AMX(2, x16); //  1469 stx x7, [scratch]                            scanning.py:42
-  ADD(x7, x7, 64);
-  ADD(x7, x7, 1114112);
-  AMX(18, x7); //  1476 vecint z[1] += x[372] + y[370]               scanning.py:26
-  ADD(x9, x3, 1920);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //  1429 ldx x5, [scratch+1920]                       scanning.py:42
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x500, 16);
-  AMX(8, x10); //  1461 extrh x[384] = z[16]                         scanning.py:42
-  ADD(x15, x11, -72);
-  ADD(x15, x15, -729088);
-  AMX(18, x15); //  1475 vecint z[0] += x[368] + y[174]               scanning.py:26
-  ADD(x6, x12, 64);
-  AMX(1, x6); //  1437 ldy y2, [scratch+2048]                       scanning.py:42
-  ADD(x14, x11, 4088);
-  ADD(x14, x14, 380928);
-  AMX(18, x14); //  1480 vecint z[1] += x[432] + y[238]               scanning.py:26
-  ADD(x11, x16, 2432);
-  AMX(0, x11); //  1441 ldx x7, [scratch+2432]                       scanning.py:42
-  ADD(x12, x5, 4194304);
-  AMX(8, x12); //  1462 extrh y[192] = z[22]                         scanning.py:42
-  ADD(x5, x10, 5242880);
-  AMX(8, x5); //  1463 extrh x[384] = z[21]                         scanning.py:42
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x540, 16);
-  AMX(8, x13); //  1464 extrh x[320] = z[20]                         scanning.py:42
-  ADD(x8, x7, -200);
-  ADD(x8, x8, -1122304);
-  AMX(18, x8); //  1479 vecint z[0] += x[300] + y[170]               scanning.py:26
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x5b0, 16);
-  AMX(8, x16); //  1465 extrh y[320] = z[27]                         scanning.py:42
-  ADD(x7, x3, 64);
-  MOVK(x7, 0x400, 48);
-  AMX(3, x7); //  1475 sty y4, [scratch+64]                         scanning.py:42
-  ADD(x9, x9, -1536);
-  AMX(3, x9); //  1480 sty y5, [scratch+384]                        scanning.py:42
-  ADD(x10, x6, 320);
-  AMX(1, x10); //  1451 ldy y2, [scratch+2368]                       scanning.py:42
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x5c0, 16);
-  AMX(8, x15); //  1466 extrh x[0] = z[28]                           scanning.py:42
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x580, 16);
-  AMX(8, x6); //  1467 extrh x[256] = z[24]                         scanning.py:42
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x570, 16);
-  AMX(8, x14); //  1468 extrh y[256] = z[23]                         scanning.py:42
-  ADD(x11, x7, 192);
-  AMX(3, x11); //  1483 sty y4, [scratch+256]                        scanning.py:42
-  ADD(x12, x8, 64);
-  ADD(x12, x12, 1114112);
-  AMX(18, x12); //  1484 vecint z[1] += x[364] + y[234]               scanning.py:26
-  ADD(x5, x3, 2176);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //  1456 ldy y3, [scratch+2176]                       scanning.py:42
-  ADD(x13, x14, 3145728);
-  AMX(8, x13); //  1469 extrh y[256] = z[26]                         scanning.py:42
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x590, 16);
-  AMX(8, x8); //  1470 extrh x[320] = z[25]                         scanning.py:42
-  ADD(x16, x12, -4036);
-  ADD(x16, x16, -65536);
-  AMX(18, x16); //  1488 vecint z[1] += x[296] + y[294]               scanning.py:26
-  ADD(x7, x12, -4);
-  ADD(x7, x7, -1183744);
-  AMX(18, x7); //  1483 vecint z[0] += x[232] + y[230]               scanning.py:26
-  ADD(x9, x11, 2048);
-  AMX(1, x9); //  1459 ldy y4, [scratch+2304]                       scanning.py:42
-  MOVZ(x10, 0x14c0, 0);
-  MOVK(x10, 0x5e0, 16);
-  AMX(8, x10); //  1471 extrh y[192] = z[30]                         scanning.py:42
-  ADD(x15, x12, -72);
-  ADD(x15, x15, -925696);
-  AMX(18, x15); //  1487 vecint z[0] += x[484] + y[162]               scanning.py:26
-  ADD(x6, x3, 2240);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //  1461 ldx x7, [scratch+2240]                       scanning.py:42
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x600, 16);
-  AMX(8, x14); //  1472 extrh x[192] = z[32]                         scanning.py:42
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x620, 16);
-  AMX(8, x11); //  1473 extrh y[320] = z[34]                         scanning.py:42
-  ADD(x12, x3, 704);
-  MOVK(x12, 0x100, 48);
-  AMX(2, x12); //  1472 stx x1, [scratch+704]                        scanning.py:42
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x5d0, 16);
-  AMX(8, x5); //  1474 extrh x[64] = z[29]                          scanning.py:42
-  ADD(x13, x12, -192);
-  AMX(2, x13); //  1488 stx x1, [scratch+512]                        scanning.py:42
-  ADD(x8, x7, -4040);
-  ADD(x8, x8, -69632);
-  AMX(18, x8); //  1491 vecint z[0] += x[160] + y[286]               scanning.py:26
-  ADD(x16, x3, 128);
-  MOVK(x16, 0x600, 48);
-  AMX(3, x16); //  1471 sty y6, [scratch+128]                        scanning.py:42
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x610, 16);
-  AMX(8, x7); //  1475 extrh x[256] = z[33]                         scanning.py:42
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x630, 16);
-  AMX(8, x9); //  1476 extrh y[384] = z[35]                         scanning.py:42
-  ADD(x10, x3, 1856);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  1467 ldy y2, [scratch+1856]                       scanning.py:42
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x5f0, 16);
-  AMX(8, x15); //  1477 extrh y[256] = z[31]                         scanning.py:42
-  ADD(x6, x10, 640);
-  AMX(0, x6); //  1473 ldx x2, [scratch+2496]                       scanning.py:42
-  ADD(x14, x16, 896);
-  AMX(3, x14); //  1490 sty y6, [scratch+1024]                       scanning.py:42
-  ADD(x11, x3, 1152);
-  MOVK(x11, 0x400, 48);
-  AMX(3, x11); //  1491 sty y4, [scratch+1152]                       scanning.py:42
-  ADD(x12, x8, 4036);
-  ADD(x12, x12, 917504);
-  AMX(18, x12); //  1492 vecint z[1] += x[36] + y[226]                scanning.py:26
-  ADD(x5, x11, -256);
-  AMX(2, x5); //  1489 stx x4, [scratch+896]                        scanning.py:42
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x660, 16);
-  AMX(8, x13); //  1478 extrh y[192] = z[38]                         scanning.py:42
-  ADD(x8, x8, 64);
-  ADD(x8, x8, 1114112);
-  AMX(18, x8); //  1496 vecint z[1] += x[224] + y[350]               scanning.py:26
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x680, 16);
-  AMX(8, x16); //  1479 extrh x[192] = z[40]                         scanning.py:42
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x640, 16);
-  AMX(8, x7); //  1480 extrh x[0] = z[36]                           scanning.py:42
-  ADD(x9, x8, -196);
-  ADD(x9, x9, -790528);
-  AMX(18, x9); //  1495 vecint z[0] += x[476] + y[154]               scanning.py:26
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x6a0, 16);
-  AMX(8, x10); //  1481 extrh y[128] = z[42]                         scanning.py:42
-  ADD(x15, x8, -264);
-  ADD(x15, x15, -1122304);
-  AMX(18, x15); //  1499 vecint z[0] += x[152] + y[86]                scanning.py:26
+  AMX(1, x12); //   247 ldy y3, [b+960]                              scanning.py:58
+  AMX(0, x15); //   248 ldx x1, [a+570]                              scanning.py:58
+  ADD(x13, x5, 655360);
+  AMX(14, x13); //   323 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+  ADD(x7, x9, 1179648);
+  AMX(14, x7); //   327 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:62
+  ADD(x8, x6, 1376256);
+  AMX(14, x8); //   331 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:62
+  ADD(x10, x1, 314);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   256 ldx x3, [a+314]                              scanning.py:58
+  MOVZ(x14, 0x100, 0);
+  MOVK(x14, 0x3, 16);
+  AMX(14, x14); //   335 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:62
+  MOVZ(x5, 0x180, 0);
+  MOVK(x5, 0x6, 16);
+  AMX(14, x5); //   339 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:62
+  MOVZ(x9, 0xc0, 0);
+  MOVK(x9, 0x4, 16);
+  MOVK(x9, 0x5d, 32);
+  AMX(14, x9); //   343 mac16 z[0::2] += x[256] (*) y[192]{:29}      scanning.py:62
   MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x6e0, 16);
-  AMX(8, x6); //  1482 extrh y[64] = z[46]                          scanning.py:42
-  ADD(x14, x3, 2624);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //  1476 ldy y5, [scratch+2624]                       scanning.py:42
-  ADD(x11, x3, 2560);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //  1478 ldx x7, [scratch+2560]                       scanning.py:42
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x720, 16);
-  AMX(8, x12); //  1483 extrh y[384] = z[50]                         scanning.py:42
-  ADD(x5, x3, 1472);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //  1481 ldx x2, [scratch+1472]                       scanning.py:42
+  MOVK(x6, 0x460, 16);
+  AMX(8, x6); //   351 extrh y[64] = z[6]                           scanning.py:42
+  ADD(x11, x3, 1856);
+  AMX(3, x11); //   268 sty y0, [scratch+1856]                       scanning.py:32
+  ADD(x12, x3, 256);
+  AMX(1, x12); //   272 ldy y0, [scratch+256]                        scanning.py:32
+  ADD(x15, x3, 0);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //   273 ldx x6, [scratch]                            scanning.py:32
   MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x690, 16);
-  AMX(8, x13); //  1484 extrh x[256] = z[41]                         scanning.py:42
-  ADD(x8, x3, 640);
-  MOVK(x8, 0x400, 48);
-  AMX(2, x8); //  1498 stx x4, [scratch+640]                        scanning.py:42
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x650, 16);
-  AMX(8, x16); //  1485 extrh x[64] = z[37]                          scanning.py:42
-  ADD(x7, x3, 768);
-  MOVK(x7, 0x100, 48);
-  AMX(2, x7); //  1499 stx x1, [scratch+768]                        scanning.py:42
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x670, 16);
-  AMX(8, x9); //  1486 extrh y[256] = z[39]                         scanning.py:42
-  ADD(x10, x15, 132);
-  ADD(x10, x10, 921600);
-  AMX(18, x10); //  1500 vecint z[1] += x[28] + y[218]                scanning.py:26
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x6c0, 16);
-  AMX(8, x15); //  1487 extrh x[0] = z[44]                           scanning.py:42
-  ADD(x6, x10, -200);
-  ADD(x6, x6, -598016);
-  AMX(18, x6); //  1503 vecint z[0] += x[468] + y[18]                scanning.py:26
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x6b0, 16);
-  AMX(8, x14); //  1488 extrh y[192] = z[43]                         scanning.py:42
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x760, 16);
-  AMX(8, x11); //  1489 extrh y[0] = z[54]                           scanning.py:42
-  ADD(x12, x10, 4028);
-  ADD(x12, x12, 188416);
-  AMX(18, x12); //  1504 vecint z[1] += x[216] + y[150]               scanning.py:26
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x700, 16);
-  AMX(8, x5); //  1490 extrh x[192] = z[48]                         scanning.py:42
-  ADD(x13, x16, 8388608);
-  AMX(8, x13); //  1491 extrh x[64] = z[45]                          scanning.py:42
-  ADD(x8, x7, 640);
-  AMX(2, x8); //  1506 stx x1, [scratch+1408]                       scanning.py:42
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x710, 16);
-  AMX(8, x16); //  1492 extrh x[256] = z[49]                         scanning.py:42
-  ADD(x7, x3, 1344);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //  1484 ldx x7, [scratch+1344]                       scanning.py:42
-  ADD(x9, x10, -3980);
-  ADD(x9, x9, -925696);
-  AMX(18, x9); //  1507 vecint z[0] += x[144] + y[334]               scanning.py:26
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x6f0, 16);
-  AMX(8, x10); //  1493 extrh y[128] = z[47]                         scanning.py:42
-  ADD(x15, x6, 64);
-  ADD(x15, x15, 589824);
-  AMX(18, x15); //  1508 vecint z[1] += x[20] + y[82]                 scanning.py:26
-  ADD(x6, x3, 1728);
-  AMX(0, x6); //  1486 ldx x0, [scratch+1728]                       scanning.py:42
-  ADD(x14, x13, 7340032);
-  AMX(8, x14); //  1494 extrh x[64] = z[52]                          scanning.py:42
-  MOVZ(x11, 0x31ca, 0);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  1511 vecint z[0] += x[12] + y[458]                scanning.py:26
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x780, 16);
-  AMX(8, x12); //  1495 extrh x[0] = z[56]                           scanning.py:42
-  ADD(x5, x3, 576);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //  1492 ldy y5, [scratch+576]                        scanning.py:42
-  MOVZ(x13, 0x15c0, 0);
-  MOVK(x13, 0x730, 16);
-  AMX(8, x13); //  1496 extrh y[448] = z[51]                         scanning.py:42
-  ADD(x8, x11, 4036);
-  ADD(x8, x8, 1245184);
-  AMX(18, x8); //  1512 vecint z[1] += x[208] + y[398]               scanning.py:26
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x750, 16);
-  AMX(8, x16); //  1497 extrh x[128] = z[53]                         scanning.py:42
-  ADD(x7, x3, 1792);
-  MOVK(x7, 0x200, 48);
-  AMX(2, x7); //  1511 stx x2, [scratch+1792]                       scanning.py:42
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x7a0, 16);
-  AMX(8, x9); //  1498 extrh y[384] = z[58]                         scanning.py:42
-  ADD(x10, x11, 3964);
-  ADD(x10, x10, 450560);
-  AMX(18, x10); //  1515 vecint z[0] += x[456] + y[326]               scanning.py:26
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x770, 16);
-  AMX(8, x15); //  1499 extrh y[64] = z[55]                          scanning.py:42
-  ADD(x6, x3, 1536);
-  MOVK(x6, 0x700, 48);
-  AMX(3, x6); //  1512 sty y7, [scratch+1536]                       scanning.py:42
-  ADD(x14, x6, -448);
-  AMX(1, x14); //  1494 ldy y7, [scratch+1088]                       scanning.py:42
-  ADD(x11, x11, 3648);
-  ADD(x11, x11, 1110016);
-  AMX(18, x11); //  1516 vecint z[1] += x[76] + y[10]                 scanning.py:26
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x7e0, 16);
-  AMX(8, x12); //  1500 extrh y[0] = z[62]                           scanning.py:42
-  ADD(x5, x16, 7340032);
-  AMX(8, x5); //  1501 extrh x[128] = z[60]                         scanning.py:42
-  ADD(x13, x3, 1216);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  1496 ldx x1, [scratch+1216]                       scanning.py:42
-  ADD(x8, x8, -4044);
-  ADD(x8, x8, -1187840);
-  AMX(18, x8); //  1519 vecint z[0] += x[68] + y[450]                scanning.py:26
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x7b0, 16);
-  AMX(8, x16); //  1502 extrh y[448] = z[59]                         scanning.py:42
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x790, 16);
-  AMX(8, x7); //  1503 extrh x[64] = z[57]                          scanning.py:42
-  ADD(x9, x10, 64);
-  ADD(x9, x9, 589824);
-  AMX(18, x9); //  1520 vecint z[1] += x[8] + y[390]                 scanning.py:26
-  ADD(x10, x13, 704);
-  AMX(3, x10); //  1513 sty y1, [scratch+1920]                       scanning.py:42
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x7d0, 16);
-  AMX(8, x15); //  1504 extrh x[192] = z[61]                         scanning.py:42
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x7f0, 16);
-  AMX(8, x6); //  1505 extrh y[64] = z[63]                          scanning.py:42
-  ADD(x14, x11, 4088);
-  ADD(x14, x14, 53248);
-  AMX(18, x14); //  1524 vecint z[1] += x[132] + y[2]                 scanning.py:26
-  ADD(x11, x1, 896);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //  1500 ldx x2, [a+896]                              scanning.py:56
-  ADD(x12, x2, 0);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  1502 ldy y5, [b]                                  scanning.py:56
-  ADD(x5, x1, 960);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //  1504 ldx x7, [a+960]                              scanning.py:56
-  ADD(x13, x0, 832);
-  MOVK(x13, 0x100, 48);
-  AMX(5, x13); //  1533 stz z1, [c+832]                              scanning.py:37
-  MOVZ(x8, 0x3810, 16);
-  AMX(14, x8); //  1534 mac16 z[1::2] = 0 (*) 0                      scanning.py:56
-  MOVZ(x16, 0x140, 0);
-  MOVK(x16, 0x17, 16);
-  MOVK(x16, 0xba00, 32);
-  AMX(14, x16); //  1538 mac16 z[1::2] += x[448]{:29} (*) y[320]      scanning.py:56
-  ADD(x7, x2, 64);
-  AMX(1, x7); //  1507 ldy y0, [b+64]                               scanning.py:58
-  MOVZ(x9, 0x12, 16);
-  MOVK(x9, 0xba00, 32);
-  AMX(14, x9); //  1542 mac16 z[1::2] += x[128]{:29} (*) y[0]        scanning.py:56
-  ADD(x10, x2, 128);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //  1509 ldy y6, [b+128]                              scanning.py:58
-  ADD(x15, x1, 832);
-  AMX(0, x15); //  1514 ldx x0, [a+832]                              scanning.py:56
-  ADD(x6, x9, -3712);
-  ADD(x6, x6, -126976);
-  AMX(14, x6); //  1546 mac16 z[1::2] += x[0]{:29} (*) y[384]        scanning.py:56
-  ADD(x14, x0, 768);
-  AMX(5, x14); //  1528 stz z0, [c+768]                              scanning.py:37
-  MOVZ(x11, 0x140, 0);
-  MOVK(x11, 0x802, 16);
-  AMX(14, x11); //  1529 mac16 z[0::2] = x[128] (*) y[320]            scanning.py:56
-  ADD(x12, x1, 768);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  1516 ldx x2, [a+768]                              scanning.py:56
-  ADD(x5, x2, 192);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //  1518 ldy y5, [b+192]                              scanning.py:58
-  ADD(x13, x9, 320);
-  AMX(14, x13); //  1550 mac16 z[1::2] += x[128]{:29} (*) y[320]      scanning.py:56
-  ADD(x8, x1, 640);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //  1520 ldx x7, [a+640]                              scanning.py:56
-  ADD(x7, x3, 2432);
-  MOVK(x7, 0x100, 48);
-  AMX(3, x7); //  1522 sty y1, [scratch+2432]                       scanning.py:42
-  ADD(x9, x2, 512);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  1523 ldy y1, [b+512]                              scanning.py:58
-  MOVZ(x10, 0x0, 0);
-  AMX(14, x10); //  1554 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
-  ADD(x15, x1, 704);
-  AMX(0, x15); //  1525 ldx x0, [a+704]                              scanning.py:56
-  MOVZ(x6, 0x180, 0);
-  MOVK(x6, 0x2, 16);
-  AMX(14, x6); //  1558 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-  ADD(x14, x2, 256);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //  1527 ldy y6, [b+256]                              scanning.py:58
-  MOVZ(x11, 0x140, 0);
-  AMX(14, x11); //  1562 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-  ADD(x12, x6, 327680);
-  AMX(14, x12); //  1566 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //  1529 ldx x2, [a+704]                              scanning.py:56
-  ADD(x5, x13, 64);
-  AMX(14, x5); //  1570 mac16 z[1::2] += x[128]{:29} (*) y[384]      scanning.py:56
-  ADD(x13, x1, 576);
-  AMX(0, x13); //  1531 ldx x0, [a+576]                              scanning.py:56
-  ADD(x8, x14, 192);
-  AMX(1, x8); //  1533 ldy y6, [b+448]                              scanning.py:58
-  ADD(x7, x2, 320);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //  1535 ldy y5, [b+320]                              scanning.py:58
-  ADD(x9, x15, -192);
-  AMX(0, x9); //  1537 ldx x2, [a+512]                              scanning.py:56
-  AMX(14, x16); //  1574 mac16 z[1::2] += x[448]{:29} (*) y[320]      scanning.py:56
-  ADD(x10, x2, 384);
-  AMX(1, x10); //  1539 ldy y0, [b+384]                              scanning.py:58
-  ADD(x6, x1, 448);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //  1541 ldx x7, [a+448]                              scanning.py:56
-  MOVZ(x14, 0x10, 16);
-  MOVK(x14, 0xba00, 32);
-  AMX(14, x14); //  1578 mac16 z[1::2] += x[0]{:29} (*) y[0]          scanning.py:56
-  AMX(14, x5); //  1582 mac16 z[1::2] += x[128]{:29} (*) y[384]      scanning.py:56
-  ADD(x15, x3, 1984);
-  MOVK(x15, 0x100, 48);
-  AMX(2, x15); //  1543 stx x1, [scratch+1984]                       scanning.py:42
-  AMX(14, x11); //  1586 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-  MOVZ(x13, 0x2, 16);
-  AMX(14, x13); //  1590 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-  ADD(x8, x16, -256);
-  AMX(14, x8); //  1594 mac16 z[1::2] += x[448]{:29} (*) y[64]       scanning.py:56
-  ADD(x7, x7, 320);
-  AMX(1, x7); //  1544 ldy y5, [b+640]                              scanning.py:58
-  ADD(x9, x3, 2112);
-  MOVK(x9, 0x500, 48);
-  AMX(2, x9); //  1546 stx x5, [scratch+2112]                       scanning.py:42
-  ADD(x10, x1, 448);
-  AMX(0, x10); //  1547 ldx x0, [a+448]                              scanning.py:56
-  MOVZ(x6, 0x180, 0);
-  AMX(14, x6); //  1598 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
-  ADD(x14, x1, 384);
-  AMX(0, x14); //  1549 ldx x0, [a+384]                              scanning.py:56
-  ADD(x5, x2, 704);
-  AMX(1, x5); //  1551 ldy y0, [b+704]                              scanning.py:58
-  ADD(x15, x2, 576);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //  1553 ldy y6, [b+576]                              scanning.py:58
-  MOVK(x6, 0x10, 16);
-  MOVK(x6, 0xba00, 32);
-  AMX(14, x6); //  1602 mac16 z[1::2] += x[0]{:29} (*) y[384]        scanning.py:56
-  ADD(x11, x1, 320);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //  1555 ldx x7, [a+320]                              scanning.py:56
-  AMX(14, x16); //  1606 mac16 z[1::2] += x[448]{:29} (*) y[320]      scanning.py:56
-  ADD(x8, x1, 256);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //  1557 ldx x5, [a+256]                              scanning.py:56
-  MOVZ(x7, 0x15, 16);
-  MOVK(x7, 0xba00, 32);
-  AMX(14, x7); //  1610 mac16 z[1::2] += x[320]{:29} (*) y[0]        scanning.py:56
-  ADD(x9, x3, 2048);
-  MOVK(x9, 0x300, 48);
-  AMX(2, x9); //  1559 stx x3, [scratch+2048]                       scanning.py:42
-  ADD(x10, x1, 192);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  1560 ldx x3, [a+192]                              scanning.py:56
-  ADD(x14, x3, 1664);
-  MOVK(x14, 0x200, 48);
-  AMX(3, x14); //  1562 sty y2, [scratch+1664]                       scanning.py:42
-  ADD(x5, x2, 896);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //  1563 ldy y2, [b+896]                              scanning.py:58
-  MOVZ(x15, 0x40, 0);
-  AMX(14, x15); //  1614 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-  AMX(14, x12); //  1618 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  MOVZ(x6, 0x140, 0);
-  MOVK(x6, 0x5, 16);
-  AMX(14, x6); //  1622 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  ADD(x11, x2, 832);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //  1565 ldy y5, [b+832]                              scanning.py:58
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  1567 ldx x2, [a+192]                              scanning.py:56
-  AMX(14, x13); //  1626 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-  ADD(x8, x10, -128);
-  AMX(0, x8); //  1569 ldx x2, [a+64]                               scanning.py:56
-  ADD(x7, x1, 128);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //  1571 ldx x7, [a+128]                              scanning.py:56
-  ADD(x9, x3, 960);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  1573 ldx x1, [scratch+960]                        scanning.py:42
-  ADD(x14, x3, 2176);
-  MOVK(x14, 0x700, 48);
-  AMX(3, x14); //  1575 sty y7, [scratch+2176]                       scanning.py:42
-  ADD(x5, x2, 768);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //  1576 ldy y7, [b+768]                              scanning.py:58
-  ADD(x15, x16, -3968);
-  ADD(x15, x15, -258048);
-  AMX(14, x15); //  1630 mac16 z[1::2] += x[192]{:29} (*) y[448]      scanning.py:56
-  ADD(x12, x3, 1280);
-  MOVK(x12, 0x400, 48);
-  AMX(2, x12); //  1578 stx x4, [scratch+1280]                       scanning.py:42
-  ADD(x6, x2, 960);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  1579 ldy y1, [b+960]                              scanning.py:58
-  AMX(14, x16); //  1634 mac16 z[1::2] += x[448]{:29} (*) y[320]      scanning.py:56
-  ADD(x11, x16, -192);
-  ADD(x11, x11, -327680);
-  AMX(14, x11); //  1638 mac16 z[1::2] += x[128]{:29} (*) y[128]      scanning.py:56
-  ADD(x10, x4, 0);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //  1581 ldx x4, [constants]                          scanning.py:32
-  AMX(0, x1); //  1583 ldx x0, [a]                                  scanning.py:56
-  ADD(x13, x3, 448);
-  AMX(1, x13); //  1585 ldy y0, [scratch+448]                        scanning.py:42
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x7b0, 16);
-  AMX(8, x8); //  1650 extrh y[384] = z[59]                         scanning.py:42
-  ADD(x7, x3, 2304);
-  MOVK(x7, 0x600, 48);
-  AMX(3, x7); //  1665 sty y6, [scratch+2304]                       scanning.py:42
-  MOVZ(x9, 0x1c0, 0);
-  MOVK(x9, 0x7, 16);
-  AMX(14, x9); //  1642 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
-  ADD(x14, x14, -1344);
-  AMX(0, x14); //  1587 ldx x7, [scratch+832]                        scanning.py:42
-  ADD(x5, x1, 954);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //  1589 ldx x5, [a+954]                              scanning.py:58
-  MOVZ(x15, 0x40, 0);
-  MOVK(x15, 0x10, 16);
-  MOVK(x15, 0xba5d, 32);
-  AMX(14, x15); //  1646 mac16 z[1::2] += x[0]{:29} (*) y[64]{:29}    scanning.py:56
-  ADD(x12, x3, 2368);
-  MOVK(x12, 0x300, 48);
-  AMX(3, x12); //  1591 sty y3, [scratch+2368]                       scanning.py:42
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //  1592 ldy y3, [constants]                          scanning.py:32
-  ADD(x6, x0, 0);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //  1594 ldy y6, [c]                                  scanning.py:69
-  MOVZ(x16, 0x140, 0);
-  MOVK(x16, 0x2, 16);
-  AMX(14, x16); //  1651 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x430, 16);
-  AMX(8, x11); //  1655 extrh x[192] = z[3]                          scanning.py:42
-  MOVZ(x13, 0x80, 0);
-  AMX(14, x13); //  1656 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-  MOVK(x15, 0x5, 16);
-  MOVK(x15, 0x5d, 32);
-  AMX(14, x15); //  1660 mac16 z[0::2] += x[320] (*) y[64]{:29}       scanning.py:62
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x460, 16);
-  AMX(8, x8); //  1669 extrh y[64] = z[6]                           scanning.py:42
-  MOVZ(x7, 0x1080, 0);
+  MOVK(x13, 0x440, 16);
+  AMX(8, x13); //   352 extrh x[256] = z[4]                          scanning.py:42
+  MOVZ(x7, 0x11c0, 0);
   MOVK(x7, 0x420, 16);
-  AMX(8, x7); //  1670 extrh x[128] = z[2]                          scanning.py:42
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x470, 16);
-  AMX(8, x9); //  1664 extrh y[128] = z[7]                          scanning.py:42
-  MOVZ(x14, 0xf800, 0);
-  MOVK(x14, 0x12, 16);
-  MOVK(x14, 0x5, 32);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  1684 vecint z[1] += x[190] + 0                    scanning.py:23
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x440, 16);
-  AMX(8, x5); //  1671 extrh x[0] = z[4]                            scanning.py:42
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //  1596 ldx x5, [constants]                          scanning.py:32
-  ADD(x12, x3, 128);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  1598 ldy y5, [scratch+128]                        scanning.py:42
-  MOVZ(x6, 0xe180, 0);
-  MOVK(x6, 0x3b3, 16);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  1669 vecint z[59] += x[248] + y[384]              scanning.py:69
-  ADD(x16, x3, 320);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //  1600 ldy y6, [scratch+320]                        scanning.py:42
-  ADD(x11, x11, 5242880);
-  AMX(8, x11); //  1672 extrh x[192] = z[8]                          scanning.py:42
-  MOVZ(x13, 0x15c0, 0);
-  MOVK(x13, 0x4a0, 16);
-  AMX(8, x13); //  1673 extrh y[448] = z[10]                         scanning.py:42
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x450, 16);
-  AMX(8, x15); //  1665 extrh x[256] = z[5]                          scanning.py:42
-  ADD(x8, x14, -1114112);
-  AMX(18, x8); //  1685 vecint z[0] += x[126] + 0                    scanning.py:23
-  MOVK(x6, 0xf03a, 0);
-  MOVK(x6, 0x7, 16);
-  AMX(18, x6); //  1689 vecint z[0] += x[508] + y[58]                scanning.py:26
-  ADD(x7, x15, -192);
-  AMX(8, x7); //  1666 extrh x[64] = z[5]                           scanning.py:42
-  ADD(x14, x3, 704);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //  1602 ldx x2, [scratch+704]                        scanning.py:42
-  MOVZ(x5, 0x1400, 0);
-  MOVK(x5, 0x4b0, 16);
-  AMX(8, x5); //  1667 extrh y[0] = z[11]                           scanning.py:42
-  ADD(x10, x3, 192);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //  1604 ldx x7, [scratch+192]                        scanning.py:42
-  ADD(x12, x6, -3716);
-  ADD(x12, x12, -327680);
-  AMX(18, x12); //  1693 vecint z[0] += x[184] + y[438]               scanning.py:26
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x4e0, 16);
-  AMX(8, x16); //  1674 extrh y[384] = z[14]                         scanning.py:42
-  ADD(x11, x14, -704);
-  AMX(0, x11); //  1606 ldx x2, [scratch]                            scanning.py:42
-  ADD(x13, x6, 64);
-  ADD(x13, x13, 589824);
-  AMX(18, x13); //  1688 vecint z[1] += x[60] + y[122]                scanning.py:26
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x4c0, 16);
-  AMX(8, x15); //  1675 extrh x[0] = z[12]                           scanning.py:42
-  AMX(8, x9); //  1668 extrh y[128] = z[7]                          scanning.py:42
-  ADD(x8, x7, 8388608);
-  AMX(8, x8); //  1676 extrh x[64] = z[13]                          scanning.py:42
-  MOVK(x6, 0xd8b4, 0);
-  MOVK(x6, 0x3b4, 16);
-  AMX(18, x6); //  1682 vecint z[59] += x[310] + y[180]              scanning.py:69
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x490, 16);
-  AMX(8, x7); //  1677 extrh x[256] = z[9]                          scanning.py:42
-  MOVK(x6, 0xe1f6, 0);
-  MOVK(x6, 0x13, 16);
-  AMX(18, x6); //  1692 vecint z[1] += x[248] + y[502]               scanning.py:26
-  ADD(x14, x3, 64);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //  1623 ldy y1, [scratch+64]                         scanning.py:42
-  ADD(x5, x9, 11534336);
-  AMX(8, x5); //  1678 extrh y[128] = z[18]                         scanning.py:42
-  ADD(x10, x12, 4028);
-  ADD(x10, x10, 319488);
-  AMX(18, x10); //  1697 vecint z[0] += x[500] + y[370]               scanning.py:26
-  ADD(x12, x3, 1152);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  1631 ldy y5, [scratch+1152]                       scanning.py:42
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x4f0, 16);
-  AMX(8, x16); //  1679 extrh y[448] = z[15]                         scanning.py:42
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x500, 16);
-  AMX(8, x11); //  1680 extrh x[192] = z[16]                         scanning.py:42
-  ADD(x13, x13, -12);
-  ADD(x13, x13, -929792);
-  AMX(18, x13); //  1701 vecint z[0] += x[176] + y[110]               scanning.py:26
-  ADD(x15, x6, -68);
-  ADD(x15, x15, -200704);
-  AMX(18, x15); //  1696 vecint z[1] += x[52] + y[434]                scanning.py:26
-  ADD(x9, x16, 7340032);
-  AMX(8, x9); //  1681 extrh y[448] = z[22]                         scanning.py:42
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x540, 16);
-  AMX(8, x8); //  1682 extrh x[448] = z[20]                         scanning.py:42
-  ADD(x6, x3, 256);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //  1652 ldy y6, [scratch+256]                        scanning.py:42
-  ADD(x14, x10, -4040);
-  ADD(x14, x14, -69632);
-  AMX(18, x14); //  1705 vecint z[0] += x[428] + y[426]               scanning.py:26
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x4b0, 16);
-  AMX(8, x5); //  1683 extrh y[384] = z[11]                         scanning.py:42
-  ADD(x10, x3, 384);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //  1657 ldy y1, [scratch+384]                        scanning.py:42
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x550, 16);
-  AMX(8, x12); //  1684 extrh x[0] = z[21]                           scanning.py:42
-  ADD(x16, x4, 0);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //  1661 ldx x2, [constants]                          scanning.py:32
-  ADD(x11, x6, 1856);
-  AMX(0, x11); //  1663 ldx x6, [scratch+2112]                       scanning.py:42
-  ADD(x13, x7, 8388608);
-  AMX(8, x13); //  1685 extrh x[256] = z[17]                         scanning.py:42
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x530, 16);
-  AMX(8, x15); //  1686 extrh y[192] = z[19]                         scanning.py:42
-  ADD(x9, x14, 3844);
-  ADD(x9, x9, 851968);
-  AMX(18, x9); //  1700 vecint z[1] += x[240] + y[174]               scanning.py:26
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x570, 16);
-  AMX(8, x8); //  1687 extrh y[0] = z[23]                           scanning.py:42
-  ADD(x6, x14, 64);
-  ADD(x6, x6, 1114112);
-  AMX(18, x6); //  1704 vecint z[1] += x[492] + y[490]               scanning.py:26
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //  1668 ldy y7, [constants]                          scanning.py:32
-  AMX(8, x7); //  1688 extrh x[256] = z[9]                          scanning.py:42
-  MOVK(x14, 0xc9b0, 0);
-  MOVK(x14, 0x3b4, 16);
-  AMX(18, x14); //  1702 vecint z[59] += x[306] + y[432]              scanning.py:69
-  ADD(x5, x5, 4194304);
-  AMX(8, x5); //  1689 extrh y[384] = z[15]                         scanning.py:42
-  MOVK(x6, 0xb9ac, 0);
-  MOVK(x6, 0x3b1, 16);
-  AMX(18, x6); //  1706 vecint z[59] += x[110] + y[428]              scanning.py:69
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x580, 16);
-  AMX(8, x10); //  1690 extrh x[448] = z[24]                         scanning.py:42
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x5a0, 16);
-  AMX(8, x12); //  1691 extrh y[128] = z[26]                         scanning.py:42
-  ADD(x11, x3, 512);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //  1673 ldx x4, [scratch+512]                        scanning.py:42
-  ADD(x13, x15, 8388608);
-  AMX(8, x13); //  1692 extrh y[192] = z[27]                         scanning.py:42
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x5c0, 16);
-  AMX(8, x15); //  1693 extrh x[320] = z[28]                         scanning.py:42
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x590, 16);
-  AMX(8, x9); //  1694 extrh x[0] = z[25]                           scanning.py:42
-  MOVK(x14, 0xa0a6, 0);
-  MOVK(x14, 0x17, 16);
-  AMX(18, x14); //  1708 vecint z[1] += x[488] + y[166]               scanning.py:26
-  AMX(8, x9); //  1695 extrh x[0] = z[25]                           scanning.py:42
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  1678 ldy y3, [constants]                          scanning.py:32
-  ADD(x8, x5, 4194304);
-  AMX(8, x8); //  1696 extrh y[384] = z[19]                         scanning.py:42
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x510, 16);
-  AMX(8, x7); //  1697 extrh x[64] = z[17]                          scanning.py:42
-  ADD(x5, x3, 640);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //  1680 ldx x3, [scratch+640]                        scanning.py:42
-  MOVK(x6, 0xa9a8, 0);
-  AMX(18, x6); //  1711 vecint z[59] += x[106] + y[424]              scanning.py:69
-  ADD(x10, x8, 11534336);
-  AMX(8, x10); //  1698 extrh y[384] = z[30]                         scanning.py:42
-  ADD(x12, x14, -64);
-  ADD(x12, x12, -1114112);
-  AMX(18, x12); //  1709 vecint z[0] += x[424] + y[102]               scanning.py:26
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //  1683 ldy y1, [constants]                          scanning.py:32
-  ADD(x11, x7, 4194304);
-  AMX(8, x11); //  1699 extrh x[64] = z[21]                          scanning.py:42
-  MOVK(x6, 0x9824, 0);
-  AMX(18, x6); //  1715 vecint z[59] += x[102] + y[36]               scanning.py:69
-  ADD(x13, x13, -192);
-  AMX(8, x13); //  1700 extrh y[0] = z[27]                           scanning.py:42
-  AMX(0, x16); //  1685 ldx x1, [constants]                          scanning.py:32
-  MOVK(x14, 0x8820, 0);
-  MOVK(x14, 0x3b0, 16);
-  AMX(18, x14); //  1719 vecint z[59] += x[34] + y[32]                scanning.py:69
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x5f0, 16);
-  AMX(8, x15); //  1701 extrh y[128] = z[31]                         scanning.py:42
-  ADD(x9, x9, 4194304);
-  AMX(8, x9); //  1702 extrh x[0] = z[29]                           scanning.py:42
-  ADD(x8, x14, -3972);
-  AMX(18, x8); //  1723 vecint z[59] += x[30] + y[156]               scanning.py:69
-  AMX(0, x4); //  1687 ldx x0, [constants]                          scanning.py:32
-  ADD(x7, x9, 384);
-  AMX(8, x7); //  1703 extrh x[384] = z[29]                         scanning.py:42
-  MOVK(x6, 0x9162, 0);
-  MOVK(x6, 0x4, 16);
-  AMX(18, x6); //  1713 vecint z[0] += x[292] + y[354]               scanning.py:26
-  ADD(x5, x15, 256);
-  AMX(8, x5); //  1704 extrh y[384] = z[31]                         scanning.py:42
-  ADD(x10, x10, -64);
-  AMX(8, x10); //  1705 extrh y[320] = z[30]                         scanning.py:42
-  ADD(x12, x6, 1114112);
-  AMX(18, x12); //  1720 vecint z[1] += x[356] + y[354]               scanning.py:26
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x610, 16);
-  AMX(8, x11); //  1706 extrh x[448] = z[33]                         scanning.py:42
-  ADD(x13, x3, 896);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //  1691 ldx x4, [scratch+896]                        scanning.py:42
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x620, 16);
-  AMX(8, x16); //  1707 extrh y[64] = z[34]                          scanning.py:42
-  ADD(x14, x3, 1024);
-  AMX(1, x14); //  1693 ldy y0, [scratch+1024]                       scanning.py:42
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x600, 16);
-  AMX(8, x15); //  1708 extrh x[320] = z[32]                         scanning.py:42
-  MOVK(x6, 0x801e, 0);
-  AMX(18, x6); //  1722 vecint z[0] += x[288] + y[30]                scanning.py:26
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x680, 16);
-  AMX(8, x9); //  1709 extrh x[256] = z[40]                         scanning.py:42
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x650, 16);
-  AMX(8, x8); //  1710 extrh x[128] = z[37]                         scanning.py:42
-  ADD(x7, x11, -64);
-  AMX(8, x7); //  1711 extrh x[384] = z[33]                         scanning.py:42
-  ADD(x5, x3, 2368);
-  AMX(1, x5); //  1695 ldy y0, [scratch+2368]                       scanning.py:42
-  ADD(x10, x10, 8388608);
-  AMX(8, x10); //  1712 extrh y[320] = z[38]                         scanning.py:42
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x630, 16);
-  AMX(8, x12); //  1713 extrh y[128] = z[35]                         scanning.py:42
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x640, 16);
-  AMX(8, x11); //  1714 extrh x[64] = z[36]                          scanning.py:42
-  ADD(x13, x6, 64);
-  ADD(x13, x13, 1114112);
-  AMX(18, x13); //  1727 vecint z[1] += x[352] + y[94]                scanning.py:26
-  AMX(8, x12); //  1715 extrh y[128] = z[35]                         scanning.py:42
-  MOVK(x6, 0x6898, 0);
-  MOVK(x6, 0x3b7, 16);
-  AMX(18, x6); //  1729 vecint z[59] += x[474] + y[152]              scanning.py:69
-  ADD(x16, x3, 1664);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  1699 ldy y3, [scratch+1664]                       scanning.py:42
-  ADD(x14, x3, 768);
-  AMX(0, x14); //  1701 ldx x0, [scratch+768]                        scanning.py:42
-  MOVZ(x15, 0x711a, 0);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  1728 vecint z[0] += x[28] + y[282]                scanning.py:26
-  ADD(x9, x12, 8388608);
-  AMX(8, x9); //  1716 extrh y[128] = z[43]                         scanning.py:42
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x6c0, 16);
-  AMX(8, x8); //  1717 extrh x[448] = z[44]                         scanning.py:42
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x6a0, 16);
-  AMX(8, x7); //  1718 extrh y[64] = z[42]                          scanning.py:42
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x670, 16);
-  AMX(8, x5); //  1719 extrh y[384] = z[39]                         scanning.py:42
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x6e0, 16);
-  AMX(8, x10); //  1720 extrh y[256] = z[46]                         scanning.py:42
-  ADD(x11, x3, 1408);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //  1703 ldx x6, [scratch+1408]                       scanning.py:42
-  ADD(x13, x15, 3836);
-  ADD(x13, x13, 188416);
-  AMX(18, x13); //  1732 vecint z[0] += x[216] + y[22]                scanning.py:26
-  ADD(x12, x15, 4024);
-  ADD(x12, x12, 380928);
-  AMX(18, x12); //  1736 vecint z[0] += x[404] + y[210]               scanning.py:26
-  ADD(x6, x16, 128);
-  AMX(0, x6); //  1705 ldx x3, [scratch+1792]                       scanning.py:42
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x6d0, 16);
-  AMX(8, x16); //  1721 extrh x[0] = z[45]                           scanning.py:42
-  ADD(x14, x11, 576);
-  AMX(0, x14); //  1707 ldx x6, [scratch+1984]                       scanning.py:42
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x720, 16);
-  AMX(8, x15); //  1722 extrh y[192] = z[50]                         scanning.py:42
+  AMX(8, x7); //   353 extrh x[448] = z[2]                          scanning.py:42
+  ADD(x8, x14, 851968);
+  AMX(14, x8); //   347 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:62
+  ADD(x10, x1, 250);
+  AMX(0, x10); //   284 ldx x0, [a+250]                              scanning.py:58
+  AMX(1, x16); //   286 ldy y6, [b+896]                              scanning.py:58
+  ADD(x14, x5, 851968);
+  AMX(14, x14); //   354 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:62
+  ADD(x5, x9, 786432);
+  AMX(14, x5); //   358 mac16 z[1::2] += x[0] (*) y[192]{:29}        scanning.py:62
   MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x690, 16);
-  AMX(8, x9); //  1723 extrh x[320] = z[41]                         scanning.py:42
-  ADD(x8, x12, 136);
-  ADD(x8, x8, 729088);
-  AMX(18, x8); //  1733 vecint z[1] += x[92] + y[346]                scanning.py:26
-  ADD(x7, x12, 3972);
-  ADD(x7, x7, 917504);
-  AMX(18, x7); //  1737 vecint z[1] += x[280] + y[86]                scanning.py:26
-  ADD(x5, x3, 1536);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //  1709 ldy y2, [scratch+1536]                       scanning.py:42
-  ADD(x10, x9, 7340032);
-  AMX(8, x10); //  1724 extrh x[320] = z[48]                         scanning.py:42
-  ADD(x11, x3, 1280);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //  1711 ldx x4, [scratch+1280]                       scanning.py:42
-  ADD(x13, x12, -68);
-  ADD(x13, x13, -135168);
-  AMX(18, x13); //  1740 vecint z[0] += x[272] + y[142]               scanning.py:26
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x7a0, 16);
-  AMX(8, x12); //  1725 extrh y[128] = z[58]                         scanning.py:42
-  ADD(x6, x3, 2176);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  1713 ldy y1, [scratch+2176]                       scanning.py:42
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x6f0, 16);
-  AMX(8, x16); //  1726 extrh y[320] = z[47]                         scanning.py:42
-  ADD(x14, x7, 188);
-  ADD(x14, x14, 192512);
-  AMX(18, x14); //  1741 vecint z[1] += x[468] + y[274]               scanning.py:26
-  ADD(x15, x16, 7340032);
-  AMX(8, x15); //  1727 extrh y[320] = z[54]                         scanning.py:42
-  ADD(x9, x11, 640);
-  AMX(1, x9); //  1715 ldy y4, [scratch+1920]                       scanning.py:42
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x780, 16);
-  AMX(8, x8); //  1728 extrh x[448] = z[56]                         scanning.py:42
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x740, 16);
-  AMX(8, x7); //  1729 extrh x[256] = z[52]                         scanning.py:42
-  ADD(x5, x13, -3972);
-  ADD(x5, x5, -65536);
-  AMX(18, x5); //  1744 vecint z[0] += x[204] + y[266]               scanning.py:26
-  ADD(x10, x13, 4024);
-  ADD(x10, x10, 118784);
-  AMX(18, x10); //  1748 vecint z[0] += x[392] + y[70]                scanning.py:26
-  ADD(x11, x4, 0);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //  1717 ldy y1, [constants]                          scanning.py:32
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x670, 16);
-  AMX(8, x13); //  1730 extrh y[0] = z[39]                           scanning.py:42
-  ADD(x12, x4, 0);
+  MOVK(x9, 0x450, 16);
+  AMX(8, x9); //   364 extrh x[320] = z[5]                          scanning.py:42
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x430, 16);
+  AMX(8, x6); //   365 extrh x[0] = z[3]                            scanning.py:42
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x4a0, 16);
+  AMX(8, x11); //   362 extrh y[448] = z[10]                         scanning.py:42
+  ADD(x12, x3, 128);
   MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  1719 ldx x3, [constants]                          scanning.py:32
-  MOVK(x5, 0x5814, 0);
-  MOVK(x5, 0x3b2, 16);
-  AMX(18, x5); //  1745 vecint z[59] += x[150] + y[20]               scanning.py:69
-  ADD(x6, x3, 2048);
+  AMX(0, x12); //   304 ldx x3, [scratch+128]                        scanning.py:32
+  MOVZ(x15, 0xf800, 0);
+  MOVK(x15, 0x6, 16);
+  MOVK(x15, 0x5, 32);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   370 vecint z[0] += x[446] + 0                    scanning.py:23
+  MOVZ(x13, 0xf03a, 0);
+  MOVK(x13, 0x3, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   374 vecint z[0] += x[252] + y[58]                scanning.py:26
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x470, 16);
+  AMX(8, x7); //   366 extrh y[128] = z[7]                          scanning.py:42
+  ADD(x8, x12, 256);
+  AMX(0, x8); //   316 ldx x3, [scratch+384]                        scanning.py:32
+  ADD(x10, x3, 512);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //   317 ldy y6, [scratch+512]                        scanning.py:32
+  ADD(x16, x3, 1280);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //   318 ldy y4, [scratch+1280]                       scanning.py:32
+  ADD(x14, x10, 128);
+  AMX(0, x14); //   319 ldx x6, [scratch+640]                        scanning.py:32
+  ADD(x5, x3, 768);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //   320 ldy y5, [scratch+768]                        scanning.py:32
+  ADD(x9, x5, 832);
+  AMX(2, x9); //   381 stx x5, [scratch+1600]                       scanning.py:42
+  ADD(x6, x3, 1216);
   MOVK(x6, 0x200, 48);
-  AMX(0, x6); //  1721 ldx x2, [scratch+2048]                       scanning.py:42
+  AMX(3, x6); //   383 sty y2, [scratch+1216]                       scanning.py:42
+  ADD(x11, x3, 1728);
+  AMX(2, x11); //   382 stx x0, [scratch+1728]                       scanning.py:42
+  ADD(x12, x15, 1114112);
+  AMX(18, x12); //   382 vecint z[1] += x[510] + 0                    scanning.py:23
+  ADD(x15, x13, 64);
+  ADD(x15, x15, 1114112);
+  AMX(18, x15); //   386 vecint z[1] += x[316] + y[122]               scanning.py:26
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x480, 16);
+  AMX(8, x13); //   363 extrh x[256] = z[8]                          scanning.py:42
+  ADD(x7, x15, -3780);
+  ADD(x7, x7, -1114112);
+  AMX(18, x7); //   380 vecint z[0] += x[248] + y[438]               scanning.py:26
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x4e0, 16);
+  AMX(8, x8); //   367 extrh y[384] = z[14]                         scanning.py:42
+  ADD(x10, x3, 896);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   336 ldx x3, [scratch+896]                        scanning.py:32
+  ADD(x16, x3, 1024);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //   337 ldy y1, [scratch+1024]                       scanning.py:32
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x4c0, 16);
+  AMX(8, x14); //   368 extrh x[448] = z[12]                         scanning.py:42
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x490, 16);
+  AMX(8, x5); //   369 extrh x[320] = z[9]                          scanning.py:42
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x4b0, 16);
+  AMX(8, x9); //   370 extrh y[0] = z[11]                           scanning.py:42
+  ADD(x6, x15, -3848);
+  ADD(x6, x6, -921600);
+  AMX(18, x6); //   385 vecint z[0] += x[436] + y[370]               scanning.py:26
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x520, 16);
+  AMX(8, x11); //   371 extrh y[128] = z[18]                         scanning.py:42
+  ADD(x12, x15, -3716);
+  AMX(18, x12); //   390 vecint z[1] += x[312] + y[502]               scanning.py:26
+  ADD(x15, x3, 1472);
+  MOVK(x15, 0x500, 48);
+  AMX(2, x15); //   386 stx x5, [scratch+1472]                       scanning.py:42
+  ADD(x13, x13, 8388608);
+  AMX(8, x13); //   372 extrh x[256] = z[16]                         scanning.py:42
+  MOVK(x7, 0xc06e, 0);
+  AMX(18, x7); //   389 vecint z[0] += x[240] + y[110]               scanning.py:26
+  ADD(x8, x16, 768);
+  AMX(1, x8); //   359 ldy y1, [scratch+1792]                       scanning.py:32
+  ADD(x10, x15, -320);
+  AMX(0, x10); //   360 ldx x5, [scratch+1152]                       scanning.py:32
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x530, 16);
+  AMX(8, x16); //   373 extrh y[192] = z[19]                         scanning.py:42
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x540, 16);
+  AMX(8, x14); //   374 extrh x[384] = z[20]                         scanning.py:42
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x560, 16);
+  AMX(8, x5); //   375 extrh y[320] = z[22]                         scanning.py:42
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x4f0, 16);
+  AMX(8, x9); //   376 extrh y[448] = z[15]                         scanning.py:42
+  ADD(x6, x3, 0);
+  MOVK(x6, 0x300, 48);
+  AMX(3, x6); //   390 sty y3, [scratch]                            scanning.py:42
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x4d0, 16);
+  AMX(8, x11); //   377 extrh x[0] = z[13]                           scanning.py:42
+  ADD(x12, x12, 4028);
+  ADD(x12, x12, 188416);
+  AMX(18, x12); //   394 vecint z[1] += x[500] + y[434]               scanning.py:26
+  ADD(x15, x6, 1408);
+  AMX(0, x15); //   368 ldx x3, [scratch+1408]                       scanning.py:32
+  ADD(x13, x7, 188);
+  ADD(x13, x13, 126976);
+  AMX(18, x13); //   393 vecint z[0] += x[364] + y[298]               scanning.py:26
+  MOVZ(x7, 0x1140, 0);
+  MOVK(x7, 0x510, 16);
+  AMX(8, x7); //   378 extrh x[320] = z[17]                         scanning.py:42
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x5a0, 16);
+  AMX(8, x8); //   379 extrh y[256] = z[26]                         scanning.py:42
+  ADD(x10, x12, -260);
+  ADD(x10, x10, -200704);
+  AMX(18, x10); //   398 vecint z[1] += x[304] + y[174]               scanning.py:26
+  ADD(x16, x6, 1536);
+  AMX(1, x16); //   371 ldy y3, [scratch+1536]                       scanning.py:32
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x580, 16);
+  AMX(8, x14); //   380 extrh x[256] = z[24]                         scanning.py:42
+  ADD(x5, x12, -204);
+  ADD(x5, x5, -1323008);
+  AMX(18, x5); //   397 vecint z[0] += x[232] + y[230]               scanning.py:26
+  ADD(x9, x3, 1088);
+  MOVK(x9, 0x500, 48);
+  AMX(2, x9); //   395 stx x5, [scratch+1088]                       scanning.py:42
+  ADD(x6, x6, 1984);
+  AMX(1, x6); //   373 ldy y3, [scratch+1984]                       scanning.py:32
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x550, 16);
+  AMX(8, x11); //   381 extrh x[448] = z[21]                         scanning.py:42
+  ADD(x12, x3, 832);
+  MOVK(x12, 0x700, 48);
+  AMX(2, x12); //   398 stx x7, [scratch+832]                        scanning.py:42
+  ADD(x15, x6, -64);
+  AMX(0, x15); //   374 ldx x3, [scratch+1920]                       scanning.py:32
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x5e0, 16);
+  AMX(8, x13); //   382 extrh y[128] = z[30]                         scanning.py:42
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x570, 16);
+  AMX(8, x7); //   383 extrh y[384] = z[23]                         scanning.py:42
+  ADD(x8, x5, 132);
+  ADD(x8, x8, 1249280);
+  AMX(18, x8); //   402 vecint z[1] += x[428] + y[362]               scanning.py:26
+  ADD(x10, x3, 1664);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //   376 ldx x6, [scratch+1664]                       scanning.py:32
+  ADD(x16, x11, 7340032);
+  AMX(8, x16); //   384 extrh x[448] = z[28]                         scanning.py:42
+  MOVZ(x14, 0x1540, 0);
+  MOVK(x14, 0x5b0, 16);
+  AMX(8, x14); //   385 extrh y[320] = z[27]                         scanning.py:42
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x590, 16);
+  AMX(8, x5); //   386 extrh x[320] = z[25]                         scanning.py:42
+  ADD(x9, x8, -68);
+  ADD(x9, x9, -135168);
+  AMX(18, x9); //   406 vecint z[1] += x[296] + y[294]               scanning.py:26
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x620, 16);
+  AMX(8, x6); //   387 extrh y[256] = z[34]                         scanning.py:42
+  ADD(x11, x3, 704);
+  MOVK(x11, 0x500, 48);
+  AMX(2, x11); //   403 stx x5, [scratch+704]                        scanning.py:42
+  ADD(x12, x8, -264);
+  ADD(x12, x12, -1056768);
+  AMX(18, x12); //   401 vecint z[0] += x[420] + y[98]                scanning.py:26
+  ADD(x15, x3, 2112);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //   381 ldy y1, [scratch+2112]                       scanning.py:32
+  ADD(x13, x10, 384);
+  AMX(0, x13); //   382 ldx x6, [scratch+2048]                       scanning.py:32
+  ADD(x7, x11, 256);
+  AMX(3, x7); //   402 sty y5, [scratch+960]                        scanning.py:42
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x600, 16);
+  AMX(8, x8); //   388 extrh x[256] = z[32]                         scanning.py:42
+  ADD(x10, x9, -72);
+  ADD(x10, x10, -1122304);
+  AMX(18, x10); //   405 vecint z[0] += x[224] + y[222]               scanning.py:26
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x5f0, 16);
+  AMX(8, x16); //   389 extrh y[192] = z[31]                         scanning.py:42
+  ADD(x14, x3, 1344);
+  AMX(2, x14); //   394 stx x0, [scratch+1344]                       scanning.py:42
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x5d0, 16);
+  AMX(8, x5); //   390 extrh x[0] = z[29]                           scanning.py:42
+  ADD(x9, x9, 3964);
+  ADD(x9, x9, 188416);
+  AMX(18, x9); //   410 vecint z[1] += x[484] + y[162]               scanning.py:26
+  ADD(x6, x3, 192);
+  MOVK(x6, 0x300, 48);
+  AMX(3, x6); //   406 sty y3, [scratch+192]                        scanning.py:42
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x640, 16);
+  AMX(8, x11); //   391 extrh x[448] = z[36]                         scanning.py:42
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x660, 16);
+  AMX(8, x12); //   392 extrh y[128] = z[38]                         scanning.py:42
+  ADD(x15, x6, 1984);
+  AMX(0, x15); //   386 ldx x3, [scratch+2176]                       scanning.py:32
+  ADD(x13, x6, 2048);
+  AMX(1, x13); //   387 ldy y3, [scratch+2240]                       scanning.py:32
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x630, 16);
+  AMX(8, x7); //   393 extrh y[320] = z[35]                         scanning.py:42
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x610, 16);
+  AMX(8, x8); //   394 extrh x[320] = z[33]                         scanning.py:42
+  ADD(x10, x9, -3972);
+  ADD(x10, x10, -196608);
+  AMX(18, x10); //   414 vecint z[1] += x[288] + y[286]               scanning.py:26
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x680, 16);
+  AMX(8, x16); //   395 extrh x[256] = z[40]                         scanning.py:42
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x6a0, 16);
+  AMX(8, x14); //   396 extrh y[256] = z[42]                         scanning.py:42
+  ADD(x5, x3, 320);
+  AMX(2, x5); //   407 stx x0, [scratch+320]                        scanning.py:42
+  ADD(x9, x9, -72);
+  ADD(x9, x9, -1122304);
+  AMX(18, x9); //   409 vecint z[0] += x[412] + y[90]                scanning.py:26
+  ADD(x6, x9, -3972);
+  ADD(x6, x6, -196608);
+  AMX(18, x6); //   413 vecint z[0] += x[216] + y[214]               scanning.py:26
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x670, 16);
+  AMX(8, x11); //   397 extrh y[192] = z[39]                         scanning.py:42
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x650, 16);
+  AMX(8, x12); //   398 extrh x[0] = z[37]                           scanning.py:42
+  ADD(x15, x9, 64);
+  ADD(x15, x15, 1114112);
+  AMX(18, x15); //   418 vecint z[1] += x[476] + y[154]               scanning.py:26
+  ADD(x13, x3, 64);
+  MOVK(x13, 0x500, 48);
+  AMX(2, x13); //   411 stx x5, [scratch+64]                         scanning.py:42
+  ADD(x7, x3, 256);
+  MOVK(x7, 0x300, 48);
+  AMX(3, x7); //   414 sty y3, [scratch+256]                        scanning.py:42
+  ADD(x8, x13, 2240);
+  AMX(0, x8); //   393 ldx x5, [scratch+2304]                       scanning.py:32
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x6e0, 16);
+  AMX(8, x10); //   399 extrh y[128] = z[46]                         scanning.py:42
+  ADD(x16, x3, 2368);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //   394 ldy y1, [scratch+2368]                       scanning.py:32
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x6c0, 16);
+  AMX(8, x14); //   400 extrh x[384] = z[44]                         scanning.py:42
+  ADD(x5, x9, -8);
+  ADD(x5, x5, -73728);
+  AMX(18, x5); //   417 vecint z[0] += x[340] + y[82]                scanning.py:26
+  ADD(x9, x7, 2176);
+  AMX(0, x9); //   395 ldx x3, [scratch+2432]                       scanning.py:32
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x690, 16);
+  AMX(8, x6); //   401 extrh x[320] = z[41]                         scanning.py:42
+  ADD(x11, x13, 384);
+  AMX(3, x11); //   410 sty y5, [scratch+448]                        scanning.py:42
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x6b0, 16);
+  AMX(8, x12); //   402 extrh y[320] = z[43]                         scanning.py:42
+  ADD(x15, x5, 196);
+  ADD(x15, x15, 987136);
+  AMX(18, x15); //   422 vecint z[1] += x[280] + y[278]               scanning.py:26
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x700, 16);
+  AMX(8, x13); //   403 extrh x[256] = z[48]                         scanning.py:42
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x720, 16);
+  AMX(8, x7); //   404 extrh y[256] = z[50]                         scanning.py:42
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x6d0, 16);
+  AMX(8, x8); //   405 extrh x[448] = z[45]                         scanning.py:42
+  ADD(x10, x9, 64);
+  AMX(1, x10); //   399 ldy y3, [scratch+2496]                       scanning.py:32
+  ADD(x16, x5, -3972);
+  ADD(x16, x16, -131072);
+  AMX(18, x16); //   421 vecint z[0] += x[208] + y[206]               scanning.py:26
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x6f0, 16);
+  AMX(8, x14); //   406 extrh y[192] = z[47]                         scanning.py:42
+  ADD(x5, x9, -1664);
+  AMX(3, x5); //   423 sty y3, [scratch+768]                        scanning.py:42
+  ADD(x9, x15, 3964);
+  ADD(x9, x9, 122880);
+  AMX(18, x9); //   426 vecint z[1] += x[404] + y[146]               scanning.py:26
+  ADD(x6, x14, 7340032);
+  AMX(8, x6); //   407 extrh y[192] = z[54]                         scanning.py:42
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x740, 16);
+  AMX(8, x11); //   408 extrh x[384] = z[52]                         scanning.py:42
+  ADD(x12, x3, 512);
+  MOVK(x12, 0x500, 48);
+  AMX(3, x12); //   419 sty y5, [scratch+512]                        scanning.py:42
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x730, 16);
+  AMX(8, x15); //   409 extrh y[320] = z[51]                         scanning.py:42
+  ADD(x13, x12, -128);
+  AMX(2, x13); //   418 stx x5, [scratch+384]                        scanning.py:42
+  ADD(x7, x12, 2048);
+  AMX(0, x7); //   403 ldx x5, [scratch+2560]                       scanning.py:32
+  ADD(x8, x3, 2624);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //   404 ldy y2, [scratch+2624]                       scanning.py:32
+  ADD(x10, x16, 4028);
+  ADD(x10, x10, 122880);
+  AMX(18, x10); //   425 vecint z[0] += x[332] + y[138]               scanning.py:26
+  ADD(x16, x5, 1920);
+  AMX(0, x16); //   405 ldx x3, [scratch+2688]                       scanning.py:32
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x710, 16);
+  AMX(8, x14); //   410 extrh x[320] = z[49]                         scanning.py:42
+  ADD(x5, x9, -3972);
+  ADD(x5, x5, -131072);
+  AMX(18, x5); //   430 vecint z[1] += x[272] + y[270]               scanning.py:26
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x780, 16);
+  AMX(8, x9); //   411 extrh x[256] = z[56]                         scanning.py:42
+  ADD(x6, x3, 2752);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //   406 ldy y4, [scratch+2752]                       scanning.py:32
+  ADD(x11, x12, 512);
+  AMX(3, x11); //   426 sty y5, [scratch+1024]                       scanning.py:42
+  ADD(x12, x15, 7340032);
+  AMX(8, x12); //   412 extrh y[320] = z[58]                         scanning.py:42
+  ADD(x15, x3, 1856);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //   407 ldy y1, [scratch+1856]                       scanning.py:32
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x7e0, 16);
+  AMX(8, x13); //   413 extrh y[128] = z[62]                         scanning.py:42
+  ADD(x7, x3, 640);
+  MOVK(x7, 0x700, 48);
+  AMX(2, x7); //   422 stx x7, [scratch+640]                        scanning.py:42
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x750, 16);
+  AMX(8, x8); //   414 extrh x[448] = z[53]                         scanning.py:42
+  ADD(x10, x10, -3972);
+  ADD(x10, x10, -131072);
+  AMX(18, x10); //   429 vecint z[0] += x[200] + y[262]               scanning.py:26
   MOVZ(x16, 0x10c0, 0);
   MOVK(x16, 0x7c0, 16);
-  AMX(8, x16); //  1731 extrh x[192] = z[60]                         scanning.py:42
-  MOVZ(x14, 0x1580, 0);
-  MOVK(x14, 0x770, 16);
-  AMX(8, x14); //  1732 extrh y[384] = z[55]                         scanning.py:42
-  AMX(0, x11); //  1723 ldx x1, [constants]                          scanning.py:32
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x730, 16);
-  AMX(8, x15); //  1733 extrh y[256] = z[51]                         scanning.py:42
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x710, 16);
-  AMX(8, x9); //  1734 extrh x[384] = z[49]                         scanning.py:42
-  ADD(x8, x13, 4194304);
-  AMX(8, x8); //  1735 extrh y[0] = z[43]                           scanning.py:42
-  ADD(x7, x10, 136);
-  ADD(x7, x7, 991232);
-  AMX(18, x7); //  1749 vecint z[1] += x[336] + y[206]               scanning.py:26
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x690, 16);
-  AMX(8, x10); //  1736 extrh x[0] = z[41]                           scanning.py:42
+  AMX(8, x16); //   415 extrh x[192] = z[60]                         scanning.py:42
+  ADD(x14, x5, -204);
+  ADD(x14, x14, -1191936);
+  AMX(18, x14); //   433 vecint z[0] += x[132] + y[66]                scanning.py:26
+  ADD(x5, x2, 0);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //   410 ldy y1, [b]                                  scanning.py:56
+  ADD(x9, x1, 256);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //   411 ldx x2, [a+256]                              scanning.py:56
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x770, 16);
+  AMX(8, x6); //   416 extrh y[256] = z[55]                         scanning.py:42
+  ADD(x11, x10, 4036);
+  ADD(x11, x11, 1245184);
+  AMX(18, x11); //   434 vecint z[1] += x[396] + y[202]               scanning.py:26
+  ADD(x12, x3, 896);
+  MOVK(x12, 0x500, 48);
+  AMX(2, x12); //   427 stx x5, [scratch+896]                        scanning.py:42
+  ADD(x15, x1, 320);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //   412 ldx x6, [a+320]                              scanning.py:56
   MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x750, 16);
-  AMX(8, x13); //  1737 extrh x[320] = z[53]                         scanning.py:42
-  MOVK(x5, 0x314a, 0);
-  MOVK(x5, 0x14, 16);
-  AMX(18, x5); //  1753 vecint z[1] += x[268] + y[330]               scanning.py:26
-  ADD(x12, x15, 11534336);
-  AMX(8, x12); //  1738 extrh y[256] = z[62]                         scanning.py:42
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //  1725 ldy y5, [constants]                          scanning.py:32
-  ADD(x16, x3, 2432);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  1727 ldy y3, [scratch+2432]                       scanning.py:42
-  ADD(x14, x7, -12);
-  ADD(x14, x14, -1257472);
-  AMX(18, x14); //  1752 vecint z[0] += x[132] + y[194]               scanning.py:26
-  ADD(x15, x15, -4194304);
-  AMX(8, x15); //  1739 extrh y[256] = z[47]                         scanning.py:42
-  MOVK(x7, 0x4810, 0);
-  MOVK(x7, 0x3b0, 16);
-  AMX(18, x7); //  1750 vecint z[59] += x[18] + y[16]                scanning.py:69
-  ADD(x9, x10, 4194304);
-  AMX(8, x9); //  1740 extrh x[0] = z[45]                           scanning.py:42
-  ADD(x8, x7, -3844);
-  AMX(18, x8); //  1754 vecint z[59] += x[14] + y[268]               scanning.py:69
+  MOVK(x13, 0x790, 16);
+  AMX(8, x13); //   417 extrh x[320] = z[57]                         scanning.py:42
+  ADD(x7, x3, 576);
+  MOVK(x7, 0x600, 48);
+  AMX(3, x7); //   412 sty y6, [scratch+576]                        scanning.py:42
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x7b0, 16);
+  AMX(8, x8); //   418 extrh y[384] = z[59]                         scanning.py:42
+  ADD(x10, x10, 64);
+  ADD(x10, x10, 1114112);
+  AMX(18, x10); //   438 vecint z[1] += x[264] + y[326]               scanning.py:26
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x7d0, 16);
+  AMX(8, x16); //   419 extrh x[256] = z[61]                         scanning.py:42
+  ADD(x14, x2, 64);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //   414 ldy y5, [b+64]                               scanning.py:58
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x7f0, 16);
+  AMX(8, x5); //   420 extrh y[192] = z[63]                         scanning.py:42
+  ADD(x9, x10, -196);
+  ADD(x9, x9, -69632);
+  AMX(18, x9); //   444 vecint z[1] += x[196] + y[130]               scanning.py:26
+  ADD(x6, x0, 192);
+  MOVK(x6, 0x100, 48);
+  AMX(5, x6); //   453 stz z1, [c+192]                              scanning.py:37
+  MOVZ(x11, 0x40, 0);
+  MOVK(x11, 0x816, 16);
+  AMX(14, x11); //   454 mac16 z[1::2] = x[384] (*) y[64]             scanning.py:56
+  MOVZ(x12, 0x140, 0);
+  MOVK(x12, 0x12, 16);
+  AMX(14, x12); //   458 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
+  ADD(x15, x1, 192);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //   417 ldx x3, [a+192]                              scanning.py:56
+  ADD(x13, x2, 128);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //   418 ldy y2, [b+128]                              scanning.py:58
+  ADD(x7, x0, 128);
+  AMX(5, x7); //   439 stz z0, [c+128]                              scanning.py:37
+  ADD(x8, x1, 128);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //   419 ldx x6, [a+128]                              scanning.py:56
+  ADD(x10, x11, -1310720);
+  AMX(14, x10); //   440 mac16 z[0::2] = x[128] (*) y[64]             scanning.py:56
+  ADD(x16, x12, -983040);
+  AMX(14, x16); //   445 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
+  MOVZ(x14, 0x80, 0);
+  MOVK(x14, 0x6, 16);
+  AMX(14, x14); //   449 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
+  ADD(x5, x14, 851968);
+  AMX(14, x5); //   462 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
+  ADD(x9, x3, 1152);
+  MOVK(x9, 0x400, 48);
+  AMX(3, x9); //   433 sty y4, [scratch+1152]                       scanning.py:42
+  ADD(x6, x2, 192);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //   420 ldy y1, [b+192]                              scanning.py:58
+  MOVK(x11, 0x16, 16);
+  AMX(14, x11); //   466 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
+  ADD(x12, x8, -128);
+  AMX(0, x12); //   421 ldx x6, [a]                                  scanning.py:56
+  ADD(x15, x15, -128);
+  AMX(0, x15); //   422 ldx x3, [a+64]                               scanning.py:56
+  ADD(x13, x2, 256);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //   423 ldy y4, [b+256]                              scanning.py:58
+  ADD(x7, x1, 954);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //   424 ldx x2, [a+954]                              scanning.py:58
+  ADD(x8, x2, 320);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //   426 ldy y5, [b+320]                              scanning.py:58
+  ADD(x10, x3, 128);
+  AMX(2, x10); //   424 stx x0, [scratch+128]                        scanning.py:42
+  ADD(x16, x11, -1245184);
+  AMX(14, x16); //   470 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
+  ADD(x14, x5, 128);
+  AMX(14, x14); //   474 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
+  ADD(x5, x1, 890);
+  AMX(0, x5); //   427 ldx x0, [a+890]                              scanning.py:58
+  ADD(x9, x2, 384);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //   429 ldy y2, [b+384]                              scanning.py:58
+  ADD(x6, x11, 256);
+  AMX(14, x6); //   478 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
+  MOVZ(x11, 0x80, 0);
+  MOVK(x11, 0x12, 16);
+  AMX(14, x11); //   482 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  ADD(x12, x14, -851968);
+  AMX(14, x12); //   486 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:56
+  ADD(x15, x15, 762);
+  AMX(0, x15); //   430 ldx x3, [a+826]                              scanning.py:58
+  ADD(x13, x13, 192);
+  AMX(1, x13); //   432 ldy y4, [b+448]                              scanning.py:58
+  ADD(x7, x14, -196608);
+  AMX(14, x7); //   490 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:62
+  ADD(x8, x2, 512);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //   433 ldy y1, [b+512]                              scanning.py:58
+  ADD(x10, x14, -192);
+  AMX(14, x10); //   494 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:62
+  ADD(x14, x6, -1310720);
+  AMX(14, x14); //   498 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:62
+  MOVZ(x5, 0x80, 0);
+  AMX(14, x5); //   502 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:62
+  ADD(x9, x2, 704);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //   439 ldy y5, [b+704]                              scanning.py:58
+  ADD(x6, x1, 762);
+  AMX(0, x6); //   440 ldx x0, [a+762]                              scanning.py:58
+  ADD(x11, x16, 192);
+  AMX(14, x11); //   506 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:62
+  ADD(x15, x1, 698);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //   442 ldx x6, [a+698]                              scanning.py:58
+  ADD(x13, x1, 634);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //   444 ldx x3, [a+634]                              scanning.py:58
+  MOVZ(x7, 0x40, 0);
+  AMX(14, x7); //   510 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:62
+  ADD(x8, x2, 576);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //   446 ldy y4, [b+576]                              scanning.py:58
+  ADD(x10, x2, 640);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //   447 ldy y1, [b+640]                              scanning.py:58
+  AMX(14, x12); //   514 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:62
+  AMX(14, x16); //   518 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:62
+  ADD(x5, x14, -65536);
+  AMX(14, x5); //   522 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:62
+  ADD(x9, x9, 128);
+  AMX(1, x9); //   450 ldy y5, [b+832]                              scanning.py:58
+  ADD(x6, x1, 506);
+  AMX(0, x6); //   451 ldx x0, [a+506]                              scanning.py:58
+  ADD(x11, x3, 1408);
+  MOVK(x11, 0x600, 48);
+  AMX(3, x11); //   451 sty y6, [scratch+1408]                       scanning.py:42
+  ADD(x15, x1, 762);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //   453 ldx x2, [a+762]                              scanning.py:58
+  ADD(x13, x1, 570);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //   455 ldx x1, [a+570]                              scanning.py:58
+  ADD(x8, x12, 786432);
+  AMX(14, x8); //   526 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:62
+  ADD(x10, x7, 1441792);
+  AMX(14, x10); //   530 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:62
+  ADD(x12, x1, 378);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //   457 ldx x6, [a+378]                              scanning.py:58
+  ADD(x16, x2, 768);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //   459 ldy y1, [b+768]                              scanning.py:58
+  ADD(x5, x15, -320);
+  AMX(0, x5); //   460 ldx x2, [a+442]                              scanning.py:58
+  ADD(x6, x2, 896);
   MOVK(x6, 0x200, 48);
-  AMX(0, x6); //  1729 ldx x2, [constants]                          scanning.py:32
-  MOVZ(x10, 0x1400, 0);
-  MOVK(x10, 0x730, 16);
-  AMX(8, x10); //  1741 extrh y[0] = z[51]                           scanning.py:42
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x710, 16);
-  AMX(8, x13); //  1742 extrh x[64] = z[49]                          scanning.py:42
+  AMX(1, x6); //   462 ldy y2, [b+896]                              scanning.py:58
+  AMX(14, x7); //   534 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:62
+  AMX(14, x14); //   538 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:62
+  MOVZ(x11, 0x80, 0);
+  MOVK(x11, 0x6, 16);
+  AMX(14, x11); //   542 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:62
+  ADD(x15, x2, 960);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //   467 ldy y4, [b+960]                              scanning.py:58
+  ADD(x13, x3, 1280);
+  MOVK(x13, 0x700, 48);
+  AMX(2, x13); //   467 stx x7, [scratch+1280]                       scanning.py:42
+  ADD(x8, x1, 314);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //   468 ldx x7, [a+314]                              scanning.py:58
+  MOVZ(x10, 0x100, 0);
+  MOVK(x10, 0x7, 16);
+  MOVK(x10, 0x5d, 32);
+  AMX(14, x10); //   546 mac16 z[0::2] += x[448] (*) y[256]{:29}      scanning.py:62
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x420, 16);
+  AMX(8, x12); //   554 extrh x[128] = z[2]                          scanning.py:42
+  ADD(x16, x6, -192);
+  AMX(1, x16); //   475 ldy y2, [b+704]                              scanning.py:58
+  ADD(x5, x11, 851968);
+  AMX(14, x5); //   550 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:62
+  ADD(x6, x1, 506);
   MOVK(x6, 0x600, 48);
-  AMX(0, x6); //  1731 ldx x6, [constants]                          scanning.py:32
-  ADD(x5, x16, -128);
-  AMX(1, x5); //  1733 ldy y3, [scratch+2304]                       scanning.py:42
-  ADD(x16, x9, 12582912);
-  AMX(8, x16); //  1743 extrh x[0] = z[57]                           scanning.py:42
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x7d0, 16);
-  AMX(8, x14); //  1744 extrh x[256] = z[61]                         scanning.py:42
-  ADD(x15, x0, 896);
-  AMX(5, x15); //  1761 stz z0, [c+896]                              scanning.py:37
-  MOVK(x7, 0x2086, 0);
-  MOVK(x7, 0x17, 16);
-  AMX(18, x7); //  1757 vecint z[1] += x[456] + y[134]               scanning.py:26
-  AMX(8, x12); //  1745 extrh y[256] = z[62]                         scanning.py:42
-  ADD(x9, x8, 3836);
-  ADD(x9, x9, 57344);
-  AMX(18, x9); //  1758 vecint z[59] += x[74] + y[8]                 scanning.py:69
-  AMX(0, x11); //  1735 ldx x1, [constants]                          scanning.py:32
-  ADD(x8, x8, 120);
+  AMX(0, x6); //   479 ldx x6, [a+506]                              scanning.py:58
+  ADD(x7, x16, 64);
+  AMX(1, x7); //   481 ldy y2, [b+768]                              scanning.py:58
+  AMX(1, x9); //   482 ldy y5, [b+832]                              scanning.py:58
+  ADD(x14, x2, 896);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //   483 ldy y6, [b+896]                              scanning.py:58
+  ADD(x11, x11, 720896);
+  AMX(14, x11); //   555 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:62
+  ADD(x15, x3, 1728);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //   484 ldx x1, [scratch+1728]                       scanning.py:42
+  ADD(x13, x1, 378);
+  AMX(0, x13); //   485 ldx x0, [a+378]                              scanning.py:58
+  ADD(x8, x1, 442);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //   487 ldx x3, [a+442]                              scanning.py:58
+  MOVZ(x10, 0x140, 0);
+  MOVK(x10, 0x16, 16);
+  AMX(14, x10); //   559 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:62
+  ADD(x12, x5, 256);
+  AMX(14, x12); //   563 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:62
+  MOVZ(x16, 0x100, 0);
+  MOVK(x16, 0x10, 16);
+  MOVK(x16, 0x5d, 32);
+  AMX(14, x16); //   567 mac16 z[1::2] += x[0] (*) y[256]{:29}        scanning.py:62
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x430, 16);
+  AMX(8, x5); //   573 extrh x[192] = z[3]                          scanning.py:42
+  ADD(x6, x3, 1536);
+  MOVK(x6, 0x300, 48);
+  AMX(2, x6); //   590 stx x3, [scratch+1536]                       scanning.py:42
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x460, 16);
+  AMX(8, x7); //   571 extrh y[320] = z[6]                          scanning.py:42
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x440, 16);
+  AMX(8, x9); //   572 extrh x[448] = z[4]                          scanning.py:42
+  MOVZ(x14, 0xf800, 0);
+  MOVK(x14, 0x1, 16);
+  MOVK(x14, 0x5, 32);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //   571 vecint z[0] += x[126] + 0                    scanning.py:23
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x4a0, 16);
+  AMX(8, x11); //   574 extrh y[64] = z[10]                          scanning.py:42
+  ADD(x15, x14, 1114112);
+  AMX(18, x15); //   590 vecint z[1] += x[190] + 0                    scanning.py:23
+  MOVZ(x13, 0x1580, 0);
+  MOVK(x13, 0x470, 16);
+  AMX(8, x13); //   575 extrh y[384] = z[7]                          scanning.py:42
+  ADD(x8, x3, 1920);
+  MOVK(x8, 0x600, 48);
+  AMX(3, x8); //   592 sty y6, [scratch+1920]                       scanning.py:42
+  ADD(x10, x3, 1472);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //   523 ldx x1, [scratch+1472]                       scanning.py:42
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x480, 16);
+  AMX(8, x12); //   576 extrh x[128] = z[8]                          scanning.py:42
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x450, 16);
+  AMX(8, x16); //   577 extrh x[0] = z[5]                            scanning.py:42
+  ADD(x5, x5, 6291456);
+  AMX(8, x5); //   578 extrh x[192] = z[9]                          scanning.py:42
+  MOVZ(x6, 0xf17a, 0);
+  MOVK(x6, 0x17, 16);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //   594 vecint z[1] += x[508] + y[378]               scanning.py:26
+  ADD(x7, x8, -320);
+  AMX(0, x7); //   539 ldx x6, [scratch+1600]                       scanning.py:42
+  ADD(x9, x3, 1216);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //   540 ldy y4, [scratch+1216]                       scanning.py:42
+  ADD(x14, x6, -64);
+  ADD(x14, x14, -1114112);
+  AMX(18, x14); //   589 vecint z[0] += x[444] + y[314]               scanning.py:26
+  ADD(x11, x8, -576);
+  AMX(0, x11); //   543 ldx x6, [scratch+1344]                       scanning.py:42
+  ADD(x15, x6, -324);
+  ADD(x15, x15, -1445888);
+  AMX(18, x15); //   593 vecint z[0] += x[120] + y[54]                scanning.py:26
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x4c0, 16);
+  AMX(8, x13); //   579 extrh x[448] = z[12]                         scanning.py:42
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x4e0, 16);
+  AMX(8, x8); //   580 extrh y[0] = z[14]                           scanning.py:42
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x4b0, 16);
+  AMX(8, x10); //   581 extrh y[128] = z[11]                         scanning.py:42
+  ADD(x12, x3, 1664);
+  AMX(2, x12); //   594 stx x0, [scratch+1664]                       scanning.py:42
+  ADD(x16, x9, -1216);
+  AMX(1, x16); //   556 ldy y4, [scratch]                            scanning.py:42
+  MOVK(x14, 0xd1f2, 0);
+  AMX(18, x14); //   597 vecint z[0] += x[436] + y[498]               scanning.py:26
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x520, 16);
+  AMX(8, x5); //   582 extrh y[320] = z[18]                         scanning.py:42
+  ADD(x6, x6, -260);
+  ADD(x6, x6, -331776);
+  AMX(18, x6); //   598 vecint z[1] += x[184] + y[118]               scanning.py:26
+  ADD(x7, x3, 1088);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //   568 ldx x1, [scratch+1088]                       scanning.py:42
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x500, 16);
+  AMX(8, x9); //   583 extrh x[128] = z[16]                         scanning.py:42
+  MOVK(x15, 0xc12e, 0);
+  AMX(18, x15); //   601 vecint z[0] += x[112] + y[302]               scanning.py:26
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x4d0, 16);
+  AMX(8, x11); //   584 extrh x[0] = z[13]                           scanning.py:42
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x4f0, 16);
+  AMX(8, x13); //   585 extrh y[64] = z[15]                          scanning.py:42
+  ADD(x8, x16, 960);
+  AMX(1, x8); //   574 ldy y4, [scratch+960]                        scanning.py:42
+  ADD(x10, x6, 4028);
+  ADD(x10, x10, 319488);
+  AMX(18, x10); //   602 vecint z[1] += x[500] + y[50]                scanning.py:26
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x540, 16);
+  AMX(8, x12); //   586 extrh x[448] = z[20]                         scanning.py:42
+  ADD(x16, x3, 1792);
+  MOVK(x16, 0x300, 48);
+  AMX(2, x16); //   595 stx x3, [scratch+1792]                       scanning.py:42
+  ADD(x14, x7, -384);
+  AMX(0, x14); //   576 ldx x1, [scratch+704]                        scanning.py:42
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x560, 16);
+  AMX(8, x5); //   587 extrh y[0] = z[22]                           scanning.py:42
+  ADD(x6, x3, 576);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //   577 ldy y7, [scratch+576]                        scanning.py:42
+  ADD(x7, x3, 832);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //   578 ldx x6, [scratch+832]                        scanning.py:42
+  ADD(x9, x15, 188);
+  ADD(x9, x9, 323584);
+  AMX(18, x9); //   605 vecint z[0] += x[428] + y[490]               scanning.py:26
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x530, 16);
+  AMX(8, x15); //   588 extrh y[384] = z[19]                         scanning.py:42
+  ADD(x11, x7, 1344);
+  AMX(3, x11); //   605 sty y6, [scratch+2176]                       scanning.py:42
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x510, 16);
+  AMX(8, x13); //   589 extrh x[192] = z[17]                         scanning.py:42
+  ADD(x8, x3, 1984);
+  AMX(2, x8); //   601 stx x0, [scratch+1984]                       scanning.py:42
+  ADD(x10, x7, -512);
+  AMX(0, x10); //   580 ldx x6, [scratch+320]                        scanning.py:42
+  ADD(x12, x9, 3972);
+  ADD(x12, x12, 786432);
+  AMX(18, x12); //   606 vecint z[1] += x[176] + y[366]               scanning.py:26
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x580, 16);
+  AMX(8, x16); //   590 extrh x[128] = z[24]                         scanning.py:42
+  MOVZ(x14, 0x1540, 0);
+  MOVK(x14, 0x5a0, 16);
+  AMX(8, x14); //   591 extrh y[320] = z[26]                         scanning.py:42
+  ADD(x5, x9, -196);
+  ADD(x5, x5, -331776);
+  AMX(18, x5); //   609 vecint z[0] += x[104] + y[294]               scanning.py:26
+  ADD(x6, x3, 448);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //   584 ldy y4, [scratch+448]                        scanning.py:42
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x550, 16);
+  AMX(8, x7); //   592 extrh x[0] = z[21]                           scanning.py:42
+  ADD(x9, x3, 192);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   585 ldy y7, [scratch+192]                        scanning.py:42
+  ADD(x15, x3, 2048);
+  MOVK(x15, 0x100, 48);
+  AMX(3, x15); //   602 sty y1, [scratch+2048]                       scanning.py:42
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x570, 16);
+  AMX(8, x11); //   593 extrh y[64] = z[23]                          scanning.py:42
+  ADD(x13, x5, 3844);
+  ADD(x13, x13, 1441792);
+  AMX(18, x13); //   610 vecint z[1] += x[492] + y[42]                scanning.py:26
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x5e0, 16);
+  AMX(8, x8); //   594 extrh y[0] = z[30]                           scanning.py:42
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x5c0, 16);
+  AMX(8, x10); //   595 extrh x[448] = z[28]                         scanning.py:42
+  ADD(x12, x5, 188);
+  ADD(x12, x12, 323584);
+  AMX(18, x12); //   613 vecint z[0] += x[420] + y[482]               scanning.py:26
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x5b0, 16);
+  AMX(8, x16); //   596 extrh y[384] = z[27]                         scanning.py:42
+  ADD(x14, x3, 2112);
+  MOVK(x14, 0x300, 48);
+  AMX(2, x14); //   606 stx x3, [scratch+2112]                       scanning.py:42
+  ADD(x5, x9, 64);
+  AMX(1, x5); //   590 ldy y7, [scratch+256]                        scanning.py:42
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x590, 16);
+  AMX(8, x6); //   597 extrh x[192] = z[25]                         scanning.py:42
+  ADD(x7, x12, 3972);
+  ADD(x7, x7, 786432);
+  AMX(18, x7); //   614 vecint z[1] += x[168] + y[358]               scanning.py:26
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x600, 16);
+  AMX(8, x9); //   598 extrh x[128] = z[32]                         scanning.py:42
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x620, 16);
+  AMX(8, x15); //   599 extrh y[320] = z[34]                         scanning.py:42
+  ADD(x11, x3, 64);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //   593 ldx x1, [scratch+64]                         scanning.py:42
+  ADD(x13, x3, 2240);
+  AMX(2, x13); //   609 stx x0, [scratch+2240]                       scanning.py:42
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x5d0, 16);
+  AMX(8, x8); //   600 extrh x[0] = z[29]                           scanning.py:42
+  ADD(x10, x11, 2240);
+  AMX(3, x10); //   610 sty y1, [scratch+2304]                       scanning.py:42
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x5f0, 16);
+  AMX(8, x12); //   601 extrh y[64] = z[31]                          scanning.py:42
+  ADD(x16, x7, 3772);
+  ADD(x16, x16, 319488);
+  AMX(18, x16); //   618 vecint z[1] += x[484] + y[34]                scanning.py:26
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x660, 16);
+  AMX(8, x14); //   602 extrh y[0] = z[38]                           scanning.py:42
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x640, 16);
+  AMX(8, x5); //   603 extrh x[448] = z[36]                         scanning.py:42
+  ADD(x6, x7, -72);
+  ADD(x6, x6, -1122304);
+  AMX(18, x6); //   617 vecint z[0] += x[96] + y[286]                scanning.py:26
+  ADD(x7, x3, 128);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //   597 ldx x6, [scratch+128]                        scanning.py:42
+  ADD(x9, x3, 2368);
+  MOVK(x9, 0x300, 48);
+  AMX(2, x9); //   614 stx x3, [scratch+2368]                       scanning.py:42
+  ADD(x15, x7, 2304);
+  AMX(3, x15); //   613 sty y6, [scratch+2432]                       scanning.py:42
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x630, 16);
+  AMX(8, x11); //   604 extrh y[384] = z[35]                         scanning.py:42
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x610, 16);
+  AMX(8, x13); //   605 extrh x[192] = z[33]                         scanning.py:42
+  ADD(x8, x6, 64);
+  ADD(x8, x8, 1114112);
+  AMX(18, x8); //   622 vecint z[1] += x[160] + y[350]               scanning.py:26
+  ADD(x10, x6, 188);
+  ADD(x10, x10, 323584);
+  AMX(18, x10); //   621 vecint z[0] += x[412] + y[474]               scanning.py:26
+  ADD(x12, x3, 2496);
+  AMX(2, x12); //   617 stx x0, [scratch+2496]                       scanning.py:42
+  ADD(x16, x3, 512);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //   599 ldy y4, [scratch+512]                        scanning.py:42
+  ADD(x14, x3, 384);
+  AMX(0, x14); //   600 ldx x0, [scratch+384]                        scanning.py:42
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x680, 16);
+  AMX(8, x5); //   606 extrh x[64] = z[40]                          scanning.py:42
+  MOVZ(x6, 0x1540, 0);
+  MOVK(x6, 0x6a0, 16);
+  AMX(8, x6); //   607 extrh y[320] = z[42]                         scanning.py:42
+  MOVZ(x7, 0x6116, 0);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   625 vecint z[0] += x[24] + y[278]                scanning.py:26
+  ADD(x9, x16, 512);
+  AMX(1, x9); //   602 ldy y4, [scratch+1024]                       scanning.py:42
+  ADD(x15, x3, 2560);
+  MOVK(x15, 0x100, 48);
+  AMX(3, x15); //   618 sty y1, [scratch+2560]                       scanning.py:42
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x650, 16);
+  AMX(8, x11); //   608 extrh x[0] = z[37]                           scanning.py:42
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x670, 16);
+  AMX(8, x13); //   609 extrh y[64] = z[39]                          scanning.py:42
+  ADD(x8, x7, 3844);
+  ADD(x8, x8, 1507328);
+  AMX(18, x8); //   626 vecint z[1] += x[476] + y[26]                scanning.py:26
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x6e0, 16);
+  AMX(8, x10); //   610 extrh y[0] = z[46]                           scanning.py:42
+  ADD(x12, x3, 2752);
+  AMX(2, x12); //   625 stx x0, [scratch+2752]                       scanning.py:42
+  ADD(x16, x3, 896);
+  AMX(0, x16); //   604 ldx x0, [scratch+896]                        scanning.py:42
+  ADD(x14, x3, 768);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //   605 ldy y7, [scratch+768]                        scanning.py:42
+  ADD(x5, x3, 640);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //   606 ldx x6, [scratch+640]                        scanning.py:42
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x6c0, 16);
+  AMX(8, x6); //   611 extrh x[448] = z[44]                         scanning.py:42
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x690, 16);
+  AMX(8, x7); //   612 extrh x[128] = z[41]                         scanning.py:42
+  ADD(x9, x5, 2048);
+  AMX(3, x9); //   621 sty y6, [scratch+2688]                       scanning.py:42
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x6b0, 16);
+  AMX(8, x15); //   613 extrh y[384] = z[43]                         scanning.py:42
+  ADD(x11, x8, -3780);
+  ADD(x11, x11, -393216);
+  AMX(18, x11); //   630 vecint z[1] += x[88] + y[342]                scanning.py:26
+  ADD(x13, x8, -3656);
+  ADD(x13, x13, -1118208);
+  AMX(18, x13); //   629 vecint z[0] += x[404] + y[466]               scanning.py:26
+  ADD(x8, x5, 640);
+  AMX(0, x8); //   608 ldx x6, [scratch+1280]                       scanning.py:42
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x700, 16);
+  AMX(8, x10); //   614 extrh x[64] = z[48]                          scanning.py:42
+  ADD(x12, x3, 1856);
+  MOVK(x12, 0x100, 48);
+  AMX(3, x12); //   626 sty y1, [scratch+1856]                       scanning.py:42
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x6f0, 16);
+  AMX(8, x16); //   615 extrh y[64] = z[47]                          scanning.py:42
+  MOVZ(x14, 0x1540, 0);
+  MOVK(x14, 0x720, 16);
+  AMX(8, x14); //   616 extrh y[320] = z[50]                         scanning.py:42
+  ADD(x5, x3, 1152);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //   610 ldy y7, [scratch+1152]                       scanning.py:42
+  ADD(x6, x8, 320);
+  AMX(3, x6); //   630 sty y6, [scratch+1600]                       scanning.py:42
+  MOVZ(x7, 0x410e, 0);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   633 vecint z[0] += x[16] + y[270]                scanning.py:26
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x6d0, 16);
+  AMX(8, x9); //   617 extrh x[0] = z[45]                           scanning.py:42
+  ADD(x15, x3, 1408);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //   611 ldy y4, [scratch+1408]                       scanning.py:42
+  ADD(x11, x7, 3844);
+  ADD(x11, x11, 1507328);
+  AMX(18, x11); //   634 vecint z[1] += x[468] + y[18]                scanning.py:26
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x740, 16);
+  AMX(8, x13); //   618 extrh x[448] = z[52]                         scanning.py:42
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x760, 16);
+  AMX(8, x8); //   619 extrh y[0] = z[54]                           scanning.py:42
+  ADD(x10, x3, 1728);
+  MOVK(x10, 0x200, 48);
+  AMX(2, x10); //   629 stx x2, [scratch+1728]                       scanning.py:42
+  ADD(x12, x7, 188);
+  ADD(x12, x12, 389120);
+  AMX(18, x12); //   637 vecint z[0] += x[396] + y[458]               scanning.py:26
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x710, 16);
+  AMX(8, x16); //   620 extrh x[128] = z[49]                         scanning.py:42
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x730, 16);
+  AMX(8, x14); //   621 extrh y[384] = z[51]                         scanning.py:42
+  ADD(x5, x7, 64);
+  ADD(x5, x5, 1114112);
+  AMX(18, x5); //   638 vecint z[1] += x[80] + y[334]                scanning.py:26
+  ADD(x6, x2, 0);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //   615 ldy y7, [b]                                  scanning.py:56
+  ADD(x7, x3, 1216);
+  AMX(2, x7); //   634 stx x0, [scratch+1216]                       scanning.py:42
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x7a0, 16);
+  AMX(8, x9); //   622 extrh y[320] = z[58]                         scanning.py:42
+  ADD(x15, x1, 384);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //   616 ldx x1, [a+384]                              scanning.py:56
+  ADD(x11, x3, 1472);
+  MOVK(x11, 0x100, 48);
+  AMX(3, x11); //   632 sty y1, [scratch+1472]                       scanning.py:42
+  ADD(x13, x3, 1344);
+  MOVK(x13, 0x600, 48);
+  AMX(3, x13); //   638 sty y6, [scratch+1344]                       scanning.py:42
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x770, 16);
+  AMX(8, x8); //   623 extrh y[64] = z[55]                          scanning.py:42
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x780, 16);
+  AMX(8, x10); //   624 extrh x[384] = z[56]                         scanning.py:42
+  ADD(x12, x5, -72);
+  ADD(x12, x12, -794624);
+  AMX(18, x12); //   641 vecint z[0] += x[328] + y[262]               scanning.py:26
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x750, 16);
+  AMX(8, x16); //   625 extrh x[0] = z[53]                           scanning.py:42
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x7e0, 16);
+  AMX(8, x14); //   626 extrh y[256] = z[62]                         scanning.py:42
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x7b0, 16);
+  AMX(8, x5); //   627 extrh y[384] = z[59]                         scanning.py:42
+  ADD(x6, x12, 3844);
+  ADD(x6, x6, 1179648);
+  AMX(18, x6); //   642 vecint z[1] += x[460] + y[10]                scanning.py:26
+  MOVZ(x7, 0x1140, 0);
+  MOVK(x7, 0x7c0, 16);
+  AMX(8, x7); //   628 extrh x[320] = z[60]                         scanning.py:42
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x790, 16);
+  AMX(8, x9); //   629 extrh x[448] = z[57]                         scanning.py:42
+  ADD(x15, x12, 64);
+  ADD(x15, x15, 1114112);
+  AMX(18, x15); //   646 vecint z[1] += x[392] + y[326]               scanning.py:26
+  ADD(x11, x10, 5242880);
+  AMX(8, x11); //   630 extrh x[384] = z[61]                         scanning.py:42
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x7f0, 16);
+  AMX(8, x13); //   631 extrh y[320] = z[63]                         scanning.py:42
+  ADD(x8, x12, 4092);
+  ADD(x8, x8, 1040384);
+  AMX(18, x8); //   650 vecint z[1] += x[324] + y[258]               scanning.py:26
+  ADD(x10, x12, -68);
+  ADD(x10, x10, -69632);
+  AMX(18, x10); //   645 vecint z[0] += x[260] + y[194]               scanning.py:26
+  ADD(x12, x1, 448);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //   626 ldx x4, [a+448]                              scanning.py:56
+  ADD(x16, x2, 128);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //   627 ldy y3, [b+128]                              scanning.py:58
+  ADD(x14, x2, 64);
+  AMX(1, x14); //   628 ldy y0, [b+64]                               scanning.py:58
+  ADD(x5, x0, 320);
+  MOVK(x5, 0x100, 48);
+  AMX(5, x5); //   656 stz z1, [c+320]                              scanning.py:37
+  ADD(x6, x0, 256);
+  AMX(5, x6); //   651 stz z0, [c+256]                              scanning.py:37
+  ADD(x7, x9, 7401472);
+  AMX(14, x7); //   652 mac16 z[0::2] = x[64] (*) y[448]             scanning.py:56
+  ADD(x9, x9, 8646656);
+  AMX(14, x9); //   657 mac16 z[1::2] = x[256] (*) y[448]            scanning.py:56
+  ADD(x15, x12, -128);
+  AMX(0, x15); //   629 ldx x4, [a+320]                              scanning.py:56
+  ADD(x11, x2, 192);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //   630 ldy y4, [b+192]                              scanning.py:58
+  ADD(x13, x1, 256);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //   631 ldx x5, [a+256]                              scanning.py:56
+  MOVZ(x8, 0x11, 16);
+  AMX(14, x8); //   661 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
+  MOVZ(x10, 0xc0, 0);
+  MOVK(x10, 0x14, 16);
+  AMX(14, x10); //   665 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
+  MOVZ(x12, 0x100, 0);
+  MOVK(x12, 0x15, 16);
+  AMX(14, x12); //   669 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
+  ADD(x16, x3, 1088);
+  MOVK(x16, 0x200, 48);
+  AMX(2, x16); //   637 stx x2, [scratch+1088]                       scanning.py:42
+  MOVZ(x14, 0x4, 16);
+  AMX(14, x14); //   673 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
+  ADD(x5, x2, 320);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //   632 ldy y7, [b+320]                              scanning.py:58
+  ADD(x6, x10, -983040);
+  AMX(14, x6); //   677 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
+  ADD(x7, x13, -64);
+  AMX(0, x7); //   633 ldx x5, [a+192]                              scanning.py:56
+  ADD(x9, x2, 256);
+  AMX(1, x9); //   634 ldy y0, [b+256]                              scanning.py:58
+  MOVZ(x15, 0x15, 16);
+  AMX(14, x15); //   681 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+  ADD(x11, x12, -1048576);
+  AMX(14, x11); //   685 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
+  ADD(x13, x1, 128);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //   635 ldx x4, [a+128]                              scanning.py:56
+  ADD(x8, x3, 832);
+  MOVK(x8, 0x500, 48);
+  AMX(3, x8); //   648 sty y5, [scratch+832]                        scanning.py:42
+  AMX(14, x14); //   689 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
+  ADD(x10, x2, 384);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //   636 ldy y3, [b+384]                              scanning.py:58
+  ADD(x16, x2, 448);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //   637 ldy y5, [b+448]                              scanning.py:58
+  ADD(x5, x7, 762);
+  AMX(0, x5); //   638 ldx x5, [a+954]                              scanning.py:58
+  MOVZ(x6, 0x1c0, 0);
+  MOVK(x6, 0x14, 16);
+  AMX(14, x6); //   693 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
+  ADD(x7, x1, 64);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //   640 ldx x2, [a+64]                               scanning.py:56
+  MOVZ(x9, 0xc0, 0);
+  MOVK(x9, 0x12, 16);
+  AMX(14, x9); //   697 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+  ADD(x15, x1, 0);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //   641 ldx x1, [a]                                  scanning.py:56
+  ADD(x11, x2, 512);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //   642 ldy y4, [b+512]                              scanning.py:58
+  ADD(x13, x6, -1179648);
+  AMX(14, x13); //   701 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
+  ADD(x8, x2, 576);
+  AMX(1, x8); //   643 ldy y0, [b+576]                              scanning.py:58
+  ADD(x10, x7, 826);
+  AMX(0, x10); //   644 ldx x2, [a+890]                              scanning.py:58
+  MOVZ(x16, 0x140, 0);
+  MOVK(x16, 0x11, 16);
+  AMX(14, x16); //   705 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+  AMX(14, x12); //   709 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:62
+  MOVZ(x5, 0x12, 16);
+  AMX(14, x5); //   713 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:62
+  ADD(x6, x9, -1114112);
+  AMX(14, x6); //   717 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
+  ADD(x7, x16, -786432);
+  AMX(14, x7); //   721 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
+  ADD(x9, x1, 826);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //   652 ldx x4, [a+826]                              scanning.py:58
+  ADD(x15, x2, 640);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //   654 ldy y5, [b+640]                              scanning.py:58
+  ADD(x11, x3, 2624);
+  MOVK(x11, 0x300, 48);
+  AMX(2, x11); //   653 stx x3, [scratch+2624]                       scanning.py:42
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //   659 ldx x3, [a+826]                              scanning.py:58
+  ADD(x8, x2, 704);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //   655 ldy y3, [b+704]                              scanning.py:58
+  ADD(x10, x12, -1245184);
+  AMX(14, x10); //   725 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:62
+  ADD(x16, x1, 698);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //   657 ldx x1, [a+698]                              scanning.py:58
+  ADD(x12, x1, 634);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //   661 ldx x2, [a+634]                              scanning.py:58
+  AMX(14, x14); //   729 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:62
+  ADD(x5, x1, 442);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //   663 ldx x4, [a+442]                              scanning.py:58
+  ADD(x15, x1, 762);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //   665 ldx x5, [a+762]                              scanning.py:58
+  AMX(14, x7); //   733 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
+  AMX(14, x6); //   737 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:62
+  ADD(x11, x2, 768);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //   667 ldy y7, [b+768]                              scanning.py:58
+  ADD(x9, x2, 832);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //   668 ldy y4, [b+832]                              scanning.py:58
+  ADD(x8, x7, 917504);
+  AMX(14, x8); //   741 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:62
+  ADD(x10, x1, 570);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   669 ldx x3, [a+570]                              scanning.py:58
+  AMX(14, x13); //   745 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:62
+  ADD(x16, x2, 896);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //   671 ldy y3, [b+896]                              scanning.py:58
+  MOVZ(x12, 0x100, 0);
+  MOVK(x12, 0x3, 16);
+  AMX(14, x12); //   749 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:62
+  ADD(x14, x10, 128);
+  AMX(0, x14); //   674 ldx x3, [a+698]                              scanning.py:58
+  AMX(0, x15); //   676 ldx x5, [a+762]                              scanning.py:58
+  ADD(x5, x2, 704);
+  AMX(1, x5); //   678 ldy y0, [b+704]                              scanning.py:58
+  MOVZ(x7, 0x15, 16);
+  AMX(14, x7); //   753 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:62
+  ADD(x6, x2, 896);
+  AMX(1, x6); //   679 ldy y0, [b+896]                              scanning.py:58
+  ADD(x9, x3, 960);
+  MOVK(x9, 0x100, 48);
+  AMX(3, x9); //   679 sty y1, [scratch+960]                        scanning.py:42
+  ADD(x8, x2, 960);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //   680 ldy y1, [b+960]                              scanning.py:58
+  ADD(x13, x1, 506);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //   681 ldx x2, [a+506]                              scanning.py:58
+  MOVZ(x16, 0xc0, 0);
+  MOVK(x16, 0x2, 16);
+  AMX(14, x16); //   757 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:62
+  ADD(x12, x2, 832);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //   683 ldy y5, [b+832]                              scanning.py:58
+  ADD(x14, x9, 576);
+  AMX(0, x14); //   684 ldx x1, [scratch+1536]                       scanning.py:42
+  MOVZ(x15, 0x40, 0);
+  MOVK(x15, 0x4, 16);
+  MOVK(x15, 0x5d, 32);
+  AMX(14, x15); //   761 mac16 z[0::2] += x[256] (*) y[64]{:29}       scanning.py:62
+  ADD(x5, x3, 1664);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //   686 ldx x4, [scratch+1664]                       scanning.py:42
+  AMX(1, x11); //   687 ldy y7, [b+768]                              scanning.py:58
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x420, 16);
+  AMX(8, x7); //   769 extrh x[128] = z[2]                          scanning.py:42
+  MOVZ(x6, 0x1c0, 0);
+  MOVK(x6, 0x13, 16);
+  AMX(14, x6); //   765 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:62
+  ADD(x9, x1, 634);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //   694 ldx x5, [a+634]                              scanning.py:58
+  MOVZ(x8, 0x140, 0);
+  MOVK(x8, 0x15, 16);
+  AMX(14, x8); //   770 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
+  ADD(x13, x16, -2240);
+  MOVK(x13, 0x5, 32);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   786 vecint z[0] += x[126] + 0                    scanning.py:23
+  AMX(0, x10); //   702 ldx x3, [a+570]                              scanning.py:58
+  MOVZ(x16, 0x13, 16);
+  AMX(14, x16); //   774 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:62
+  ADD(x12, x10, -64);
+  AMX(0, x12); //   706 ldx x3, [a+506]                              scanning.py:58
+  ADD(x14, x15, 983040);
+  AMX(14, x14); //   778 mac16 z[1::2] += x[192] (*) y[64]{:29}       scanning.py:62
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x430, 16);
+  AMX(8, x15); //   784 extrh x[192] = z[3]                          scanning.py:42
+  ADD(x5, x13, 1114112);
+  AMX(18, x5); //   801 vecint z[1] += x[190] + 0                    scanning.py:23
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x440, 16);
+  AMX(8, x11); //   782 extrh x[320] = z[4]                          scanning.py:42
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x460, 16);
+  AMX(8, x7); //   783 extrh y[256] = z[6]                          scanning.py:42
+  ADD(x6, x3, 2048);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //   726 ldy y7, [scratch+2048]                       scanning.py:42
+  ADD(x9, x3, 1920);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //   727 ldy y3, [scratch+1920]                       scanning.py:42
+  ADD(x8, x3, 1792);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //   728 ldx x1, [scratch+1792]                       scanning.py:42
+  MOVZ(x13, 0xf0fa, 0);
+  MOVK(x13, 0x4, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   800 vecint z[0] += x[316] + y[250]               scanning.py:26
+  ADD(x10, x3, 0);
+  MOVK(x10, 0x600, 48);
+  AMX(2, x10); //   729 stx x6, [scratch]                            scanning.py:42
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x450, 16);
+  AMX(8, x16); //   785 extrh x[384] = z[5]                          scanning.py:42
+  ADD(x12, x10, 704);
+  AMX(2, x12); //   802 stx x6, [scratch+704]                        scanning.py:42
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x480, 16);
+  AMX(8, x14); //   786 extrh x[128] = z[8]                          scanning.py:42
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x4a0, 16);
+  AMX(8, x15); //   787 extrh y[192] = z[10]                         scanning.py:42
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x470, 16);
+  AMX(8, x5); //   788 extrh y[320] = z[7]                          scanning.py:42
+  ADD(x11, x13, 64);
+  ADD(x11, x11, 1114112);
+  AMX(18, x11); //   805 vecint z[1] += x[380] + y[314]               scanning.py:26
+  ADD(x7, x7, 5242880);
+  AMX(8, x7); //   789 extrh y[256] = z[11]                         scanning.py:42
+  ADD(x6, x13, -68);
+  ADD(x6, x6, -200704);
+  AMX(18, x6); //   804 vecint z[0] += x[120] + y[182]               scanning.py:26
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x4e0, 16);
+  AMX(8, x9); //   790 extrh y[0] = z[14]                           scanning.py:42
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x4c0, 16);
+  AMX(8, x8); //   791 extrh x[320] = z[12]                         scanning.py:42
+  ADD(x13, x3, 1984);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //   766 ldx x4, [scratch+1984]                       scanning.py:42
+  ADD(x10, x6, 316);
+  ADD(x10, x10, 192512);
+  AMX(18, x10); //   808 vecint z[0] += x[308] + y[498]               scanning.py:26
+  ADD(x16, x3, 2112);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //   770 ldx x1, [scratch+2112]                       scanning.py:42
+  ADD(x12, x3, 576);
+  MOVK(x12, 0x300, 48);
+  AMX(2, x12); //   801 stx x3, [scratch+576]                        scanning.py:42
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x490, 16);
+  AMX(8, x14); //   792 extrh x[192] = z[9]                          scanning.py:42
+  ADD(x15, x6, 64);
+  ADD(x15, x15, 1114112);
+  AMX(18, x15); //   809 vecint z[1] += x[184] + y[246]               scanning.py:26
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x4f0, 16);
+  AMX(8, x5); //   793 extrh y[64] = z[15]                          scanning.py:42
+  ADD(x11, x3, 2304);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //   779 ldy y7, [scratch+2304]                       scanning.py:42
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x500, 16);
+  AMX(8, x7); //   794 extrh x[128] = z[16]                         scanning.py:42
+  ADD(x6, x13, 256);
+  AMX(0, x6); //   783 ldx x4, [scratch+2240]                       scanning.py:42
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x520, 16);
+  AMX(8, x9); //   795 extrh y[192] = z[18]                         scanning.py:42
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x4d0, 16);
+  AMX(8, x8); //   796 extrh x[384] = z[13]                         scanning.py:42
+  ADD(x13, x10, 3648);
+  ADD(x13, x13, 1110016);
+  AMX(18, x13); //   813 vecint z[1] += x[372] + y[50]                scanning.py:26
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x540, 16);
+  AMX(8, x10); //   797 extrh x[320] = z[20]                         scanning.py:42
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x560, 16);
+  AMX(8, x16); //   798 extrh y[0] = z[22]                           scanning.py:42
+  ADD(x12, x3, 2176);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //   787 ldy y2, [scratch+2176]                       scanning.py:42
+  ADD(x14, x15, -72);
+  ADD(x14, x14, -1122304);
+  AMX(18, x14); //   812 vecint z[0] += x[112] + y[174]               scanning.py:26
+  ADD(x15, x15, -3852);
+  ADD(x15, x15, -925696);
+  AMX(18, x15); //   816 vecint z[0] += x[300] + y[490]               scanning.py:26
+  ADD(x5, x3, 64);
+  MOVK(x5, 0x600, 48);
+  AMX(2, x5); //   813 stx x6, [scratch+64]                         scanning.py:42
+  ADD(x11, x11, 256);
+  AMX(1, x11); //   789 ldy y7, [scratch+2560]                       scanning.py:42
+  ADD(x7, x6, -2048);
+  AMX(3, x7); //   806 sty y4, [scratch+192]                        scanning.py:42
+  ADD(x6, x6, 256);
+  AMX(0, x6); //   790 ldx x4, [scratch+2496]                       scanning.py:42
+  ADD(x9, x3, 448);
+  MOVK(x9, 0x100, 48);
+  AMX(3, x9); //   810 sty y1, [scratch+448]                        scanning.py:42
+  ADD(x8, x9, 1920);
+  AMX(0, x8); //   791 ldx x1, [scratch+2368]                       scanning.py:42
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x530, 16);
+  AMX(8, x13); //   799 extrh y[256] = z[19]                         scanning.py:42
+  ADD(x10, x3, 320);
+  MOVK(x10, 0x300, 48);
+  AMX(2, x10); //   809 stx x3, [scratch+320]                        scanning.py:42
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x510, 16);
+  AMX(8, x16); //   800 extrh x[192] = z[17]                         scanning.py:42
+  ADD(x12, x14, 64);
+  ADD(x12, x12, 1114112);
+  AMX(18, x12); //   817 vecint z[1] += x[176] + y[238]               scanning.py:26
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x580, 16);
+  AMX(8, x14); //   801 extrh x[128] = z[24]                         scanning.py:42
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x5a0, 16);
+  AMX(8, x15); //   802 extrh y[192] = z[26]                         scanning.py:42
+  ADD(x5, x10, -192);
+  AMX(2, x5); //   817 stx x3, [scratch+128]                        scanning.py:42
+  ADD(x11, x3, 2432);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //   794 ldy y2, [scratch+2432]                       scanning.py:42
+  ADD(x7, x12, -72);
+  ADD(x7, x7, -1122304);
+  AMX(18, x7); //   820 vecint z[0] += x[104] + y[166]               scanning.py:26
+  ADD(x6, x11, 256);
+  AMX(1, x6); //   795 ldy y2, [scratch+2688]                       scanning.py:42
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x550, 16);
+  AMX(8, x9); //   803 extrh x[384] = z[21]                         scanning.py:42
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x570, 16);
+  AMX(8, x8); //   804 extrh y[64] = z[23]                          scanning.py:42
+  ADD(x13, x12, 3900);
+  ADD(x13, x13, 188416);
+  AMX(18, x13); //   821 vecint z[1] += x[364] + y[42]                scanning.py:26
+  ADD(x10, x3, 2624);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //   798 ldx x1, [scratch+2624]                       scanning.py:42
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x5c0, 16);
+  AMX(8, x16); //   805 extrh x[320] = z[28]                         scanning.py:42
+  ADD(x12, x3, 256);
+  MOVK(x12, 0x400, 48);
+  AMX(3, x12); //   816 sty y4, [scratch+256]                        scanning.py:42
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x590, 16);
+  AMX(8, x14); //   806 extrh x[192] = z[25]                         scanning.py:42
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x5e0, 16);
+  AMX(8, x15); //   807 extrh y[0] = z[30]                           scanning.py:42
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x5b0, 16);
+  AMX(8, x5); //   808 extrh y[256] = z[27]                         scanning.py:42
+  ADD(x11, x7, 316);
+  ADD(x11, x11, 192512);
+  AMX(18, x11); //   824 vecint z[0] += x[292] + y[482]               scanning.py:26
+  ADD(x7, x7, 64);
+  ADD(x7, x7, 1114112);
+  AMX(18, x7); //   825 vecint z[1] += x[168] + y[230]               scanning.py:26
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x620, 16);
+  AMX(8, x6); //   809 extrh y[192] = z[34]                         scanning.py:42
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x600, 16);
+  AMX(8, x9); //   810 extrh x[128] = z[32]                         scanning.py:42
+  ADD(x8, x13, -3980);
+  ADD(x8, x8, -1318912);
+  AMX(18, x8); //   828 vecint z[0] += x[96] + y[158]                scanning.py:26
+  ADD(x13, x10, -896);
+  AMX(0, x13); //   805 ldx x1, [scratch+1728]                       scanning.py:42
+  ADD(x10, x10, -2112);
+  AMX(3, x10); //   821 sty y1, [scratch+512]                        scanning.py:42
+  ADD(x16, x3, 640);
+  MOVK(x16, 0x300, 48);
+  AMX(2, x16); //   823 stx x3, [scratch+640]                        scanning.py:42
+  ADD(x12, x3, 384);
+  MOVK(x12, 0x600, 48);
+  AMX(2, x12); //   820 stx x6, [scratch+384]                        scanning.py:42
+  MOVZ(x14, 0x1440, 0);
+  MOVK(x14, 0x5f0, 16);
+  AMX(8, x14); //   811 extrh y[64] = z[31]                          scanning.py:42
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x5d0, 16);
+  AMX(8, x15); //   812 extrh x[384] = z[29]                         scanning.py:42
+  ADD(x5, x7, 3900);
+  ADD(x5, x5, 188416);
+  AMX(18, x5); //   829 vecint z[1] += x[356] + y[34]                scanning.py:26
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x660, 16);
+  AMX(8, x11); //   813 extrh y[0] = z[38]                           scanning.py:42
+  ADD(x7, x16, 2112);
+  AMX(0, x7); //   807 ldx x3, [scratch+2752]                       scanning.py:42
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x640, 16);
+  AMX(8, x6); //   814 extrh x[256] = z[36]                         scanning.py:42
+  ADD(x9, x3, 768);
+  MOVK(x9, 0x400, 48);
+  AMX(3, x9); //   825 sty y4, [scratch+768]                        scanning.py:42
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x630, 16);
+  AMX(8, x8); //   815 extrh y[256] = z[35]                         scanning.py:42
+  ADD(x13, x9, 384);
+  AMX(3, x13); //   832 sty y4, [scratch+1152]                       scanning.py:42
+  ADD(x10, x3, 1856);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //   809 ldy y7, [scratch+1856]                       scanning.py:42
+  ADD(x16, x5, -3656);
+  ADD(x16, x16, -1183744);
+  AMX(18, x16); //   832 vecint z[0] += x[220] + y[474]               scanning.py:26
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x610, 16);
+  AMX(8, x12); //   816 extrh x[192] = z[33]                         scanning.py:42
+  ADD(x14, x5, -3908);
+  ADD(x14, x14, -196608);
+  AMX(18, x14); //   833 vecint z[1] += x[160] + y[222]               scanning.py:26
+  ADD(x15, x7, -1472);
+  AMX(2, x15); //   833 stx x3, [scratch+1280]                       scanning.py:42
+  ADD(x5, x7, -1536);
+  AMX(0, x5); //   811 ldx x3, [scratch+1216]                       scanning.py:42
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x650, 16);
+  AMX(8, x11); //   817 extrh x[320] = z[37]                         scanning.py:42
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x6a0, 16);
+  AMX(8, x7); //   818 extrh y[192] = z[42]                         scanning.py:42
+  ADD(x6, x3, 1600);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //   812 ldy y2, [scratch+1600]                       scanning.py:42
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x680, 16);
+  AMX(8, x9); //   819 extrh x[128] = z[40]                         scanning.py:42
+  ADD(x8, x14, -72);
+  ADD(x8, x8, -1122304);
+  AMX(18, x8); //   836 vecint z[0] += x[88] + y[150]                scanning.py:26
+  ADD(x13, x3, 1024);
+  MOVK(x13, 0x100, 48);
+  AMX(3, x13); //   828 sty y1, [scratch+1024]                       scanning.py:42
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x670, 16);
+  AMX(8, x10); //   820 extrh y[64] = z[39]                          scanning.py:42
+  ADD(x16, x3, 1472);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //   814 ldy y7, [scratch+1472]                       scanning.py:42
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x6b0, 16);
+  AMX(8, x12); //   821 extrh y[256] = z[43]                         scanning.py:42
+  ADD(x14, x3, 1408);
+  MOVK(x14, 0x500, 48);
+  AMX(2, x14); //   834 stx x5, [scratch+1408]                       scanning.py:42
+  ADD(x15, x6, -256);
+  AMX(1, x15); //   815 ldy y2, [scratch+1344]                       scanning.py:42
+  ADD(x5, x13, 64);
+  AMX(0, x5); //   816 ldx x1, [scratch+1088]                       scanning.py:42
+  ADD(x11, x13, 512);
+  AMX(3, x11); //   837 sty y1, [scratch+1536]                       scanning.py:42
+  ADD(x7, x3, 1920);
+  MOVK(x7, 0x400, 48);
+  AMX(3, x7); //   838 sty y4, [scratch+1920]                       scanning.py:42
+  ADD(x6, x8, 3972);
+  ADD(x6, x6, 1245184);
+  AMX(18, x6); //   837 vecint z[1] += x[284] + y[26]                scanning.py:26
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x6e0, 16);
+  AMX(8, x9); //   822 extrh y[0] = z[46]                           scanning.py:42
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x6c0, 16);
+  AMX(8, x8); //   823 extrh x[256] = z[44]                         scanning.py:42
+  ADD(x13, x6, -3656);
+  ADD(x13, x13, -1118208);
+  AMX(18, x13); //   840 vecint z[0] += x[212] + y[466]               scanning.py:26
+  ADD(x10, x16, -512);
+  AMX(1, x10); //   818 ldy y7, [scratch+960]                        scanning.py:42
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x690, 16);
+  AMX(8, x16); //   824 extrh x[192] = z[41]                         scanning.py:42
+  ADD(x12, x6, -3908);
+  ADD(x12, x12, -131072);
+  AMX(18, x12); //   841 vecint z[1] += x[152] + y[214]               scanning.py:26
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x6d0, 16);
+  AMX(8, x14); //   825 extrh x[320] = z[45]                         scanning.py:42
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x720, 16);
+  AMX(8, x15); //   826 extrh y[192] = z[50]                         scanning.py:42
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x700, 16);
+  AMX(8, x5); //   827 extrh x[128] = z[48]                         scanning.py:42
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x6f0, 16);
+  AMX(8, x11); //   828 extrh y[64] = z[47]                          scanning.py:42
+  MOVK(x6, 0x5012, 0);
+  AMX(18, x6); //   845 vecint z[1] += x[276] + y[18]                scanning.py:26
+  ADD(x7, x6, -3972);
+  ADD(x7, x7, -1245184);
+  AMX(18, x7); //   844 vecint z[0] += x[80] + y[142]                scanning.py:26
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x740, 16);
+  AMX(8, x9); //   829 extrh x[64] = z[52]                          scanning.py:42
+  ADD(x8, x3, 1664);
+  MOVK(x8, 0x300, 48);
+  AMX(2, x8); //   841 stx x3, [scratch+1664]                       scanning.py:42
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x760, 16);
+  AMX(8, x13); //   830 extrh y[0] = z[54]                           scanning.py:42
+  ADD(x10, x3, 0);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //   824 ldx x4, [scratch]                            scanning.py:42
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x730, 16);
+  AMX(8, x16); //   831 extrh y[256] = z[51]                         scanning.py:42
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x710, 16);
+  AMX(8, x12); //   832 extrh x[192] = z[49]                         scanning.py:42
+  ADD(x14, x6, -3908);
+  ADD(x14, x14, -131072);
+  AMX(18, x14); //   849 vecint z[1] += x[144] + y[206]               scanning.py:26
+  ADD(x15, x3, 1792);
+  MOVK(x15, 0x100, 48);
+  AMX(3, x15); //   845 sty y1, [scratch+1792]                       scanning.py:42
+  MOVZ(x5, 0x31ca, 0);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   848 vecint z[0] += x[12] + y[458]                scanning.py:26
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x7a0, 16);
+  AMX(8, x11); //   833 extrh y[448] = z[58]                         scanning.py:42
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x780, 16);
+  AMX(8, x6); //   834 extrh x[0] = z[56]                           scanning.py:42
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x770, 16);
+  AMX(8, x7); //   835 extrh y[64] = z[55]                          scanning.py:42
+  ADD(x9, x5, 4028);
+  ADD(x9, x9, 450560);
+  AMX(18, x9); //   852 vecint z[0] += x[456] + y[390]               scanning.py:26
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x750, 16);
+  AMX(8, x8); //   836 extrh x[128] = z[53]                         scanning.py:42
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x7e0, 16);
+  AMX(8, x13); //   837 extrh y[192] = z[62]                         scanning.py:42
+  ADD(x10, x5, 3648);
+  ADD(x10, x10, 1110016);
+  AMX(18, x10); //   853 vecint z[1] += x[76] + y[10]                 scanning.py:26
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x7b0, 16);
+  AMX(8, x16); //   838 extrh y[0] = z[59]                           scanning.py:42
+  ADD(x12, x3, 832);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //   832 ldy y2, [scratch+832]                        scanning.py:42
+  ADD(x14, x3, 1984);
+  MOVK(x14, 0x500, 48);
+  AMX(2, x14); //   842 stx x5, [scratch+1984]                       scanning.py:42
+  MOVZ(x15, 0x1140, 0);
+  MOVK(x15, 0x7c0, 16);
+  AMX(8, x15); //   839 extrh x[320] = z[60]                         scanning.py:42
+  ADD(x5, x2, 0);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //   833 ldy y6, [b]                                  scanning.py:56
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x790, 16);
+  AMX(8, x11); //   840 extrh x[64] = z[57]                          scanning.py:42
+  ADD(x6, x1, 512);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //   834 ldx x7, [a+512]                              scanning.py:56
+  ADD(x7, x9, -260);
+  ADD(x7, x7, -200704);
+  AMX(18, x7); //   856 vecint z[0] += x[260] + y[130]               scanning.py:26
+  ADD(x9, x0, 384);
+  AMX(5, x9); //   862 stz z0, [c+384]                              scanning.py:37
+  ADD(x8, x10, -3652);
+  ADD(x8, x8, -65536);
+  AMX(18, x8); //   857 vecint z[1] += x[8] + y[454]                 scanning.py:26
+  MOVZ(x13, 0x180, 0);
+  MOVK(x13, 0x807, 16);
+  AMX(14, x13); //   863 mac16 z[0::2] = x[448] (*) y[384]            scanning.py:56
+  ADD(x10, x3, 896);
+  MOVK(x10, 0x600, 48);
+  AMX(2, x10); //   835 stx x6, [scratch+896]                        scanning.py:42
+  ADD(x16, x1, 576);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //   836 ldx x4, [a+576]                              scanning.py:56
+  ADD(x12, x2, 64);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //   837 ldy y2, [b+64]                               scanning.py:58
+  ADD(x14, x3, 2048);
+  MOVK(x14, 0x400, 48);
+  AMX(3, x14); //   848 sty y4, [scratch+2048]                       scanning.py:42
+  ADD(x15, x13, -3600384);
+  AMX(8, x15); //   841 extrh x[384] = z[61]                         scanning.py:42
+  ADD(x5, x2, 128);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //   838 ldy y7, [b+128]                              scanning.py:58
+  ADD(x11, x1, 448);
+  AMX(0, x11); //   839 ldx x0, [a+448]                              scanning.py:56
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x7f0, 16);
+  AMX(8, x6); //   842 extrh y[256] = z[63]                         scanning.py:42
+  ADD(x7, x7, 64);
+  ADD(x7, x7, 1114112);
+  AMX(18, x7); //   861 vecint z[1] += x[324] + y[194]               scanning.py:26
+  ADD(x9, x0, 448);
+  MOVK(x9, 0x100, 48);
+  AMX(5, x9); //   867 stz z1, [c+448]                              scanning.py:37
+  ADD(x8, x13, 851968);
+  AMX(14, x8); //   868 mac16 z[1::2] = x[256] (*) y[384]            scanning.py:56
+  ADD(x13, x16, -192);
+  AMX(0, x13); //   840 ldx x4, [a+384]                              scanning.py:56
+  MOVZ(x10, 0x80, 0);
+  MOVK(x10, 0x17, 16);
+  AMX(14, x10); //   872 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
+  ADD(x16, x2, 192);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //   841 ldy y3, [b+192]                              scanning.py:58
+  MOVZ(x12, 0x1c0, 0);
+  MOVK(x12, 0x10, 16);
+  AMX(14, x12); //   876 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
+  MOVZ(x14, 0xc0, 0);
+  MOVK(x14, 0x14, 16);
+  AMX(14, x14); //   880 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
+  MOVZ(x15, 0x80, 0);
+  AMX(14, x15); //   884 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
+  ADD(x5, x12, -786432);
+  AMX(14, x5); //   888 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
+  ADD(x11, x1, 128);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //   842 ldx x5, [a+128]                              scanning.py:56
+  ADD(x6, x2, 384);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //   843 ldy y7, [b+384]                              scanning.py:58
+  ADD(x7, x1, 320);
+  AMX(0, x7); //   844 ldx x0, [a+320]                              scanning.py:56
+  MOVZ(x9, 0xc0, 0);
+  AMX(14, x9); //   892 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
+  ADD(x8, x3, 2176);
+  MOVK(x8, 0x100, 48);
+  AMX(2, x8); //   857 stx x1, [scratch+2176]                       scanning.py:42
+  ADD(x13, x2, 256);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //   845 ldy y6, [b+256]                              scanning.py:58
+  ADD(x10, x1, 64);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //   846 ldx x1, [a+64]                               scanning.py:56
+  ADD(x16, x12, -64);
+  AMX(14, x16); //   896 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
+  ADD(x15, x2, 640);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //   847 ldy y2, [b+640]                              scanning.py:58
+  ADD(x5, x1, 256);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //   848 ldx x4, [a+256]                              scanning.py:56
+  ADD(x11, x16, -786432);
+  AMX(14, x11); //   900 mac16 z[0::2] += x[256] (*) y[384]           scanning.py:56
+  ADD(x6, x2, 320);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //   849 ldy y3, [b+320]                              scanning.py:58
+  AMX(14, x14); //   904 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
+  ADD(x7, x5, 698);
+  AMX(0, x7); //   850 ldx x4, [a+954]                              scanning.py:58
+  ADD(x8, x1, 0);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //   852 ldx x7, [a]                                  scanning.py:56
+  ADD(x13, x13, 192);
+  AMX(1, x13); //   853 ldy y6, [b+448]                              scanning.py:58
+  ADD(x10, x1, 192);
+  AMX(0, x10); //   854 ldx x0, [a+192]                              scanning.py:56
+  AMX(14, x12); //   908 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
+  AMX(14, x9); //   912 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
+  ADD(x16, x6, 256);
+  AMX(1, x16); //   855 ldy y3, [b+576]                              scanning.py:58
+  ADD(x15, x12, -720896);
+  AMX(14, x15); //   916 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
+  ADD(x5, x11, 1114112);
+  AMX(14, x5); //   920 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
+  ADD(x11, x1, 890);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //   857 ldx x5, [a+890]                              scanning.py:58
+  ADD(x6, x3, 2304);
+  MOVK(x6, 0x400, 48);
+  AMX(3, x6); //   859 sty y4, [scratch+2304]                       scanning.py:42
+  ADD(x14, x1, 826);
+  AMX(0, x14); //   859 ldx x0, [a+826]                              scanning.py:58
+  ADD(x7, x2, 768);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //   861 ldy y4, [b+768]                              scanning.py:58
+  ADD(x8, x2, 640);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //   862 ldy y7, [b+640]                              scanning.py:58
+  ADD(x13, x5, -1310720);
+  AMX(14, x13); //   924 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
+  ADD(x10, x2, 512);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //   863 ldy y6, [b+512]                              scanning.py:58
+  ADD(x12, x5, -917504);
+  AMX(14, x12); //   928 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+  ADD(x9, x5, -262144);
+  AMX(14, x9); //   932 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+  MOVZ(x16, 0xc0, 0);
+  MOVK(x16, 0x17, 16);
+  AMX(14, x16); //   936 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
+  ADD(x15, x16, -1245184);
+  AMX(14, x15); //   940 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:62
+  ADD(x5, x10, 192);
+  AMX(1, x5); //   868 ldy y6, [b+704]                              scanning.py:58
+  ADD(x11, x1, 762);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //   869 ldx x4, [a+762]                              scanning.py:58
+  MOVZ(x6, 0x80, 0);
+  MOVK(x6, 0x5, 16);
+  AMX(14, x6); //   944 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:62
+  ADD(x7, x1, 954);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //   871 ldx x5, [a+954]                              scanning.py:58
+  MOVZ(x8, 0x1c0, 0);
+  MOVK(x8, 0x15, 16);
+  AMX(14, x8); //   948 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:62
+  ADD(x13, x2, 960);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //   873 ldy y7, [b+960]                              scanning.py:58
+  ADD(x10, x7, -320);
+  AMX(0, x10); //   874 ldx x5, [a+634]                              scanning.py:58
+  MOVZ(x12, 0x180, 0);
+  AMX(14, x12); //   952 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:62
+  ADD(x16, x15, 64);
+  AMX(14, x16); //   956 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
+  ADD(x15, x1, 890);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //   881 ldx x1, [a+890]                              scanning.py:58
+  ADD(x5, x2, 832);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //   883 ldy y4, [b+832]                              scanning.py:58
+  ADD(x11, x11, -64);
+  AMX(0, x11); //   884 ldx x4, [a+698]                              scanning.py:58
+  AMX(14, x16); //   960 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
+  AMX(0, x14); //   886 ldx x0, [a+826]                              scanning.py:58
+  ADD(x6, x2, 768);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //   888 ldy y2, [b+768]                              scanning.py:58
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //   889 ldx x7, [a+634]                              scanning.py:58
+  ADD(x7, x2, 896);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //   891 ldy y3, [b+896]                              scanning.py:58
+  MOVZ(x8, 0xc0, 0);
+  MOVK(x8, 0x5, 16);
+  AMX(14, x8); //   964 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:62
+  AMX(1, x5); //   892 ldy y4, [b+832]                              scanning.py:58
+  AMX(14, x9); //   968 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:62
+  MOVZ(x13, 0x80, 0);
+  MOVK(x13, 0x10, 16);
+  AMX(14, x13); //   972 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:62
+  ADD(x12, x15, -128);
+  AMX(0, x12); //   897 ldx x1, [a+762]                              scanning.py:58
+  ADD(x15, x16, 851968);
+  AMX(14, x15); //   976 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:62
+  ADD(x11, x1, 570);
+  AMX(0, x11); //   901 ldx x0, [a+570]                              scanning.py:58
+  ADD(x16, x1, 698);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //   903 ldx x5, [a+698]                              scanning.py:58
+  MOVZ(x14, 0x1c0, 0);
+  MOVK(x14, 0x5d, 32);
+  AMX(14, x14); //   980 mac16 z[0::2] += x[0] (*) y[448]{:29}        scanning.py:62
+  ADD(x6, x6, 128);
+  AMX(1, x6); //   905 ldy y2, [b+896]                              scanning.py:58
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x420, 16);
+  AMX(8, x10); //   988 extrh x[0] = z[2]                            scanning.py:42
+  ADD(x7, x13, 327680);
+  AMX(14, x7); //   984 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:62
+  ADD(x8, x14, 1507328);
+  AMX(14, x8); //   989 mac16 z[1::2] += x[448] (*) y[448]{:29}      scanning.py:62
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x430, 16);
+  AMX(8, x5); //   995 extrh x[64] = z[3]                           scanning.py:42
+  MOVK(x13, 0xf800, 0);
+  MOVK(x13, 0x5, 32);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  1012 vecint z[1] += x[62] + 0                     scanning.py:23
+  ADD(x9, x3, 2112);
+  MOVK(x9, 0x600, 48);
+  AMX(2, x9); //   921 stx x6, [scratch+2112]                       scanning.py:42
+  ADD(x12, x3, 576);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //   925 ldx x7, [scratch+576]                        scanning.py:42
+  ADD(x15, x13, -589824);
+  AMX(18, x15); //  1005 vecint z[0] += x[510] + 0                    scanning.py:23
+  ADD(x11, x10, 3145728);
+  AMX(8, x11); //   996 extrh x[0] = z[5]                            scanning.py:42
+  ADD(x16, x3, 320);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //   933 ldx x4, [scratch+320]                        scanning.py:42
+  ADD(x14, x3, 2368);
+  AMX(2, x14); //  1013 stx x0, [scratch+2368]                       scanning.py:42
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x440, 16);
+  AMX(8, x6); //   993 extrh x[448] = z[4]                          scanning.py:42
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x460, 16);
+  AMX(8, x10); //   994 extrh y[384] = z[6]                          scanning.py:42
+  ADD(x7, x3, 192);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //   941 ldy y2, [scratch+192]                        scanning.py:42
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x4a0, 16);
+  AMX(8, x8); //   997 extrh y[192] = z[10]                         scanning.py:42
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x480, 16);
+  AMX(8, x5); //   998 extrh x[320] = z[8]                          scanning.py:42
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x470, 16);
+  AMX(8, x13); //   999 extrh y[448] = z[7]                          scanning.py:42
+  ADD(x9, x12, 1856);
+  AMX(3, x9); //  1016 sty y7, [scratch+2432]                       scanning.py:42
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x4b0, 16);
+  AMX(8, x12); //  1000 extrh y[256] = z[11]                         scanning.py:42
+  ADD(x15, x3, 704);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //   957 ldx x6, [scratch+704]                        scanning.py:42
+  MOVZ(x11, 0xf1ba, 0);
+  MOVK(x11, 0x17, 16);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  1016 vecint z[1] += x[508] + y[442]               scanning.py:26
+  ADD(x16, x11, -64);
+  ADD(x16, x16, -1114112);
+  AMX(18, x16); //  1011 vecint z[0] += x[444] + y[378]               scanning.py:26
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x4c0, 16);
+  AMX(8, x14); //  1001 extrh x[0] = z[12]                           scanning.py:42
+  ADD(x6, x3, 448);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //   969 ldy y5, [scratch+448]                        scanning.py:42
+  ADD(x10, x11, -260);
+  ADD(x10, x10, -1249280);
+  AMX(18, x10); //  1015 vecint z[0] += x[312] + y[182]               scanning.py:26
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x4e0, 16);
+  AMX(8, x7); //  1002 extrh y[384] = z[14]                         scanning.py:42
+  ADD(x8, x9, -2368);
+  AMX(0, x8); //   977 ldx x7, [scratch+64]                         scanning.py:42
+  ADD(x5, x11, -72);
+  ADD(x5, x5, -1056768);
+  AMX(18, x5); //  1019 vecint z[0] += x[500] + y[370]               scanning.py:26
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x490, 16);
+  AMX(8, x13); //  1003 extrh x[384] = z[9]                          scanning.py:42
+  ADD(x9, x3, 256);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //   985 ldy y2, [scratch+256]                        scanning.py:42
+  ADD(x12, x11, -196);
+  ADD(x12, x12, -135168);
+  AMX(18, x12); //  1020 vecint z[1] += x[376] + y[246]               scanning.py:26
+  MOVZ(x15, 0x1140, 0);
+  MOVK(x15, 0x500, 16);
+  AMX(8, x15); //  1004 extrh x[320] = z[16]                         scanning.py:42
+  ADD(x11, x3, 128);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //   990 ldx x4, [scratch+128]                        scanning.py:42
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x520, 16);
+  AMX(8, x16); //  1005 extrh y[192] = z[18]                         scanning.py:42
+  MOVK(x10, 0xc0ae, 0);
+  AMX(18, x10); //  1023 vecint z[0] += x[304] + y[174]               scanning.py:26
+  ADD(x14, x9, 512);
+  AMX(1, x14); //   995 ldy y2, [scratch+768]                        scanning.py:42
+  ADD(x6, x11, 2432);
+  AMX(3, x6); //  1017 sty y4, [scratch+2560]                       scanning.py:42
+  ADD(x7, x8, 320);
+  AMX(0, x7); //   996 ldx x7, [scratch+384]                        scanning.py:42
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x4f0, 16);
+  AMX(8, x8); //  1006 extrh y[448] = z[15]                         scanning.py:42
+  ADD(x5, x3, 512);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //   997 ldy y5, [scratch+512]                        scanning.py:42
+  ADD(x13, x3, 2240);
+  MOVK(x13, 0x100, 48);
+  AMX(2, x13); //  1012 stx x1, [scratch+2240]                       scanning.py:42
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x4d0, 16);
+  AMX(8, x9); //  1007 extrh x[64] = z[13]                          scanning.py:42
+  ADD(x12, x12, -3908);
+  ADD(x12, x12, -327680);
+  AMX(18, x12); //  1024 vecint z[1] += x[52] + y[434]                scanning.py:26
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x540, 16);
+  AMX(8, x15); //  1008 extrh x[0] = z[20]                           scanning.py:42
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x530, 16);
+  AMX(8, x11); //  1009 extrh y[256] = z[19]                         scanning.py:42
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x560, 16);
+  AMX(8, x16); //  1010 extrh y[384] = z[22]                         scanning.py:42
+  ADD(x10, x13, 384);
+  AMX(2, x10); //  1024 stx x1, [scratch+2624]                       scanning.py:42
+  ADD(x14, x6, -1920);
+  AMX(0, x14); //  1001 ldx x4, [scratch+640]                        scanning.py:42
+  ADD(x6, x3, 2496);
+  MOVK(x6, 0x600, 48);
+  AMX(2, x6); //  1020 stx x6, [scratch+2496]                       scanning.py:42
+  ADD(x7, x7, 2304);
+  AMX(3, x7); //  1023 sty y7, [scratch+2688]                       scanning.py:42
+  ADD(x8, x12, -72);
+  ADD(x8, x8, -598016);
+  AMX(18, x8); //  1027 vecint z[0] += x[492] + y[362]               scanning.py:26
+  ADD(x5, x5, 512);
+  AMX(1, x5); //  1002 ldy y5, [scratch+1024]                       scanning.py:42
+  ADD(x13, x7, -1792);
+  AMX(0, x13); //  1003 ldx x7, [scratch+896]                        scanning.py:42
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x510, 16);
+  AMX(8, x9); //  1011 extrh x[384] = z[17]                         scanning.py:42
+  ADD(x12, x12, 3900);
+  ADD(x12, x12, 319488);
+  AMX(18, x12); //  1028 vecint z[1] += x[368] + y[238]               scanning.py:26
+  MOVZ(x15, 0x1140, 0);
+  MOVK(x15, 0x580, 16);
+  AMX(8, x15); //  1012 extrh x[320] = z[24]                         scanning.py:42
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x5a0, 16);
+  AMX(8, x11); //  1013 extrh y[192] = z[26]                         scanning.py:42
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x550, 16);
+  AMX(8, x16); //  1014 extrh x[64] = z[21]                          scanning.py:42
+  ADD(x10, x8, -196);
+  ADD(x10, x10, -200704);
+  AMX(18, x10); //  1031 vecint z[0] += x[296] + y[166]               scanning.py:26
+  ADD(x14, x14, 640);
+  AMX(0, x14); //  1007 ldx x4, [scratch+1280]                       scanning.py:42
+  ADD(x6, x6, 256);
+  AMX(2, x6); //  1028 stx x6, [scratch+2752]                       scanning.py:42
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x570, 16);
+  AMX(8, x7); //  1015 extrh y[448] = z[23]                         scanning.py:42
+  ADD(x8, x8, 64);
+  ADD(x8, x8, 589824);
+  AMX(18, x8); //  1032 vecint z[1] += x[44] + y[426]                scanning.py:26
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x5e0, 16);
+  AMX(8, x5); //  1016 extrh y[384] = z[30]                         scanning.py:42
+  ADD(x13, x9, 8388608);
+  AMX(8, x13); //  1017 extrh x[384] = z[25]                         scanning.py:42
+  ADD(x9, x6, -1536);
+  AMX(2, x9); //  1034 stx x6, [scratch+1216]                       scanning.py:42
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x5c0, 16);
+  AMX(8, x12); //  1018 extrh x[0] = z[28]                           scanning.py:42
+  ADD(x15, x14, 576);
+  AMX(3, x15); //  1026 sty y4, [scratch+1856]                       scanning.py:42
+  ADD(x11, x3, 1152);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //  1012 ldy y2, [scratch+1152]                       scanning.py:42
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x5b0, 16);
+  AMX(8, x16); //  1019 extrh y[256] = z[27]                         scanning.py:42
+  ADD(x10, x8, -72);
+  ADD(x10, x10, -598016);
+  AMX(18, x10); //  1035 vecint z[0] += x[484] + y[354]               scanning.py:26
+  ADD(x14, x8, 3900);
+  ADD(x14, x14, 319488);
+  AMX(18, x14); //  1036 vecint z[1] += x[360] + y[230]               scanning.py:26
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x600, 16);
+  AMX(8, x6); //  1020 extrh x[320] = z[32]                         scanning.py:42
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x620, 16);
+  AMX(8, x7); //  1021 extrh y[192] = z[34]                         scanning.py:42
+  ADD(x8, x3, 1728);
+  MOVK(x8, 0x100, 48);
+  AMX(2, x8); //  1031 stx x1, [scratch+1728]                       scanning.py:42
+  ADD(x5, x15, -384);
+  AMX(3, x5); //  1036 sty y4, [scratch+1472]                       scanning.py:42
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x5d0, 16);
+  AMX(8, x13); //  1022 extrh x[64] = z[29]                          scanning.py:42
+  ADD(x9, x10, -196);
+  ADD(x9, x9, -200704);
+  AMX(18, x9); //  1039 vecint z[0] += x[288] + y[158]               scanning.py:26
+  ADD(x12, x3, 1600);
+  MOVK(x12, 0x700, 48);
+  AMX(3, x12); //  1032 sty y7, [scratch+1600]                       scanning.py:42
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x5f0, 16);
+  AMX(8, x15); //  1023 extrh y[448] = z[31]                         scanning.py:42
+  ADD(x11, x10, 64);
+  ADD(x11, x11, 589824);
+  AMX(18, x11); //  1040 vecint z[1] += x[36] + y[418]                scanning.py:26
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x640, 16);
+  AMX(8, x16); //  1024 extrh x[0] = z[36]                           scanning.py:42
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x660, 16);
+  AMX(8, x10); //  1025 extrh y[384] = z[38]                         scanning.py:42
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x610, 16);
+  AMX(8, x14); //  1026 extrh x[384] = z[33]                         scanning.py:42
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x630, 16);
+  AMX(8, x6); //  1027 extrh y[256] = z[35]                         scanning.py:42
+  ADD(x7, x5, -1472);
+  AMX(3, x7); //  1044 sty y4, [scratch]                            scanning.py:42
+  ADD(x8, x5, 192);
+  AMX(0, x8); //  1020 ldx x4, [scratch+1664]                       scanning.py:42
+  ADD(x5, x12, -256);
+  AMX(3, x5); //  1040 sty y7, [scratch+1344]                       scanning.py:42
+  ADD(x13, x9, 64);
+  ADD(x13, x13, 1114112);
+  AMX(18, x13); //  1044 vecint z[1] += x[352] + y[222]               scanning.py:26
+  ADD(x9, x6, 7340032);
+  AMX(8, x9); //  1028 extrh y[256] = z[42]                         scanning.py:42
+  ADD(x12, x12, -192);
+  AMX(0, x12); //  1022 ldx x7, [scratch+1408]                       scanning.py:42
+  ADD(x15, x15, 8388608);
+  AMX(8, x15); //  1029 extrh y[448] = z[39]                         scanning.py:42
+  ADD(x11, x3, 1536);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //  1023 ldy y5, [scratch+1536]                       scanning.py:42
+  ADD(x16, x13, -3972);
+  ADD(x16, x16, -917504);
+  AMX(18, x16); //  1043 vecint z[0] += x[476] + y[346]               scanning.py:26
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x680, 16);
+  AMX(8, x10); //  1030 extrh x[320] = z[40]                         scanning.py:42
+  ADD(x14, x3, 1920);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //  1024 ldy y3, [scratch+1920]                       scanning.py:42
+  ADD(x6, x3, 960);
+  MOVK(x6, 0x600, 48);
+  AMX(2, x6); //  1043 stx x6, [scratch+960]                        scanning.py:42
+  ADD(x7, x11, 256);
+  AMX(1, x7); //  1025 ldy y5, [scratch+1792]                       scanning.py:42
+  ADD(x8, x3, 1088);
+  MOVK(x8, 0x100, 48);
+  AMX(2, x8); //  1039 stx x1, [scratch+1088]                       scanning.py:42
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x650, 16);
+  AMX(8, x5); //  1031 extrh x[64] = z[37]                          scanning.py:42
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x6c0, 16);
+  AMX(8, x13); //  1032 extrh x[448] = z[44]                         scanning.py:42
+  ADD(x9, x6, 1024);
+  AMX(0, x9); //  1026 ldx x6, [scratch+1984]                       scanning.py:42
+  ADD(x12, x16, -132);
+  ADD(x12, x12, -200704);
+  AMX(18, x12); //  1047 vecint z[0] += x[280] + y[214]               scanning.py:26
+  ADD(x15, x16, 64);
+  ADD(x15, x15, 589824);
+  AMX(18, x15); //  1048 vecint z[1] += x[28] + y[410]                scanning.py:26
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x6e0, 16);
+  AMX(8, x11); //  1033 extrh y[384] = z[46]                         scanning.py:42
+  ADD(x16, x16, -8);
+  ADD(x16, x16, -73728);
+  AMX(18, x16); //  1051 vecint z[0] += x[404] + y[338]               scanning.py:26
+  ADD(x10, x3, 2048);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //  1028 ldy y2, [scratch+2048]                       scanning.py:42
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x690, 16);
+  AMX(8, x14); //  1034 extrh x[384] = z[41]                         scanning.py:42
+  MOVZ(x6, 0x1540, 0);
+  MOVK(x6, 0x6b0, 16);
+  AMX(8, x6); //  1035 extrh y[320] = z[43]                         scanning.py:42
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x6d0, 16);
+  AMX(8, x7); //  1036 extrh x[0] = z[45]                           scanning.py:42
+  ADD(x8, x3, 704);
+  MOVK(x8, 0x500, 48);
+  AMX(3, x8); //  1052 sty y5, [scratch+704]                        scanning.py:42
+  ADD(x5, x12, 64);
+  ADD(x5, x5, 1114112);
+  AMX(18, x5); //  1052 vecint z[1] += x[344] + y[278]               scanning.py:26
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x720, 16);
+  AMX(8, x13); //  1037 extrh y[192] = z[50]                         scanning.py:42
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x700, 16);
+  AMX(8, x9); //  1038 extrh x[256] = z[48]                         scanning.py:42
+  ADD(x12, x12, -72);
+  ADD(x12, x12, -73728);
+  AMX(18, x12); //  1055 vecint z[0] += x[208] + y[142]               scanning.py:26
+  ADD(x15, x3, 576);
+  MOVK(x15, 0x700, 48);
+  AMX(3, x15); //  1046 sty y7, [scratch+576]                        scanning.py:42
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x6f0, 16);
+  AMX(8, x11); //  1039 extrh y[448] = z[47]                         scanning.py:42
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x760, 16);
+  AMX(8, x16); //  1040 extrh y[128] = z[54]                         scanning.py:42
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x740, 16);
+  AMX(8, x10); //  1041 extrh x[192] = z[52]                         scanning.py:42
+  ADD(x14, x5, 124);
+  ADD(x14, x14, 126976);
+  AMX(18, x14); //  1056 vecint z[1] += x[468] + y[402]               scanning.py:26
+  ADD(x6, x8, 1600);
+  AMX(1, x6); //  1035 ldy y5, [scratch+2304]                       scanning.py:42
+  MOVZ(x7, 0x1140, 0);
+  MOVK(x7, 0x710, 16);
+  AMX(8, x7); //  1042 extrh x[320] = z[49]                         scanning.py:42
+  ADD(x8, x5, -204);
+  ADD(x8, x8, -1257472);
+  AMX(18, x8); //  1059 vecint z[0] += x[140] + y[74]                scanning.py:26
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x730, 16);
+  AMX(8, x5); //  1043 extrh y[256] = z[51]                         scanning.py:42
+  ADD(x13, x15, 1600);
+  AMX(0, x13); //  1037 ldx x7, [scratch+2176]                       scanning.py:42
+  ADD(x9, x3, 2112);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //  1038 ldx x2, [scratch+2112]                       scanning.py:42
+  ADD(x12, x3, 320);
+  AMX(2, x12); //  1053 stx x0, [scratch+320]                        scanning.py:42
+  ADD(x15, x8, 132);
+  ADD(x15, x15, 1183744);
+  AMX(18, x15); //  1060 vecint z[1] += x[272] + y[206]               scanning.py:26
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x7a0, 16);
+  AMX(8, x11); //  1044 extrh y[64] = z[58]                          scanning.py:42
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x780, 16);
+  AMX(8, x16); //  1045 extrh x[0] = z[56]                           scanning.py:42
+  ADD(x10, x8, 4028);
+  ADD(x10, x10, 319488);
+  AMX(18, x10); //  1063 vecint z[0] += x[456] + y[6]                 scanning.py:26
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x770, 16);
+  AMX(8, x14); //  1046 extrh y[192] = z[55]                         scanning.py:42
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x750, 16);
+  AMX(8, x6); //  1047 extrh x[256] = z[53]                         scanning.py:42
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x7e0, 16);
+  AMX(8, x7); //  1048 extrh y[384] = z[62]                         scanning.py:42
+  ADD(x8, x1, 704);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //  1041 ldx x7, [a+704]                              scanning.py:56
+  ADD(x5, x10, 132);
+  ADD(x5, x5, 790528);
+  AMX(18, x5); //  1064 vecint z[1] += x[204] + y[138]               scanning.py:26
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x7b0, 16);
+  AMX(8, x13); //  1049 extrh y[128] = z[59]                         scanning.py:42
+  AMX(1, x2); //  1043 ldy y0, [b]                                  scanning.py:56
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x7c0, 16);
+  AMX(8, x9); //  1050 extrh x[192] = z[60]                         scanning.py:42
+  ADD(x12, x10, -3780);
+  ADD(x12, x12, -327680);
+  AMX(18, x12); //  1067 vecint z[0] += x[132] + y[322]               scanning.py:26
+  ADD(x15, x1, 640);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //  1044 ldx x2, [a+640]                              scanning.py:56
+  ADD(x11, x0, 512);
+  AMX(5, x11); //  1073 stz z0, [c+512]                              scanning.py:37
+  ADD(x16, x3, 832);
+  MOVK(x16, 0x100, 48);
+  AMX(2, x16); //  1048 stx x1, [scratch+832]                        scanning.py:42
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x790, 16);
+  AMX(8, x10); //  1051 extrh x[64] = z[57]                          scanning.py:42
+  ADD(x14, x3, 64);
+  MOVK(x14, 0x700, 48);
+  AMX(3, x14); //  1056 sty y7, [scratch+64]                         scanning.py:42
+  ADD(x6, x5, -68);
+  ADD(x6, x6, -200704);
+  AMX(18, x6); //  1068 vecint z[1] += x[8] + y[70]                  scanning.py:26
+  ADD(x7, x2, 64);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //  1046 ldy y1, [b+64]                               scanning.py:58
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x7f0, 16);
+  AMX(8, x8); //  1052 extrh y[448] = z[63]                         scanning.py:42
+  ADD(x5, x3, 192);
+  MOVK(x5, 0x400, 48);
+  AMX(2, x5); //  1064 stx x4, [scratch+192]                        scanning.py:42
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x7d0, 16);
+  AMX(8, x13); //  1053 extrh x[256] = z[61]                         scanning.py:42
+  MOVZ(x9, 0x802, 16);
+  AMX(14, x9); //  1074 mac16 z[0::2] = x[128] (*) y[0]              scanning.py:56
+  ADD(x12, x1, 576);
+  AMX(0, x12); //  1048 ldx x0, [a+576]                              scanning.py:56
+  ADD(x15, x2, 128);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //  1049 ldy y5, [b+128]                              scanning.py:58
+  MOVZ(x11, 0x40, 0);
+  AMX(14, x11); //  1078 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
+  ADD(x16, x6, 316);
+  ADD(x16, x16, 192512);
+  AMX(18, x16); //  1072 vecint z[1] += x[196] + y[386]               scanning.py:26
+  ADD(x10, x1, 512);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //  1050 ldx x3, [a+512]                              scanning.py:56
+  MOVZ(x14, 0x140, 0);
+  MOVK(x14, 0x3, 16);
+  AMX(14, x14); //  1082 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
+  ADD(x6, x2, 256);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //  1051 ldy y6, [b+256]                              scanning.py:58
+  ADD(x7, x0, 576);
+  MOVK(x7, 0x100, 48);
+  AMX(5, x7); //  1086 stz z1, [c+576]                              scanning.py:37
+  MOVZ(x8, 0x817, 16);
+  AMX(14, x8); //  1087 mac16 z[1::2] = x[448] (*) y[0]              scanning.py:56
+  ADD(x5, x1, 448);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //  1052 ldx x7, [a+448]                              scanning.py:56
+  ADD(x13, x11, 1179648);
+  AMX(14, x13); //  1091 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
+  ADD(x9, x14, 851968);
+  AMX(14, x9); //  1095 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
+  ADD(x12, x2, 192);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //  1053 ldy y1, [b+192]                              scanning.py:58
+  ADD(x15, x11, 1245184);
+  AMX(14, x15); //  1099 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
+  ADD(x11, x1, 384);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //  1054 ldx x2, [a+384]                              scanning.py:56
+  ADD(x16, x13, -720896);
+  AMX(14, x16); //  1103 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
+  MOVZ(x10, 0x180, 0);
+  MOVK(x10, 0x2, 16);
+  AMX(14, x10); //  1107 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
+  ADD(x14, x12, 128);
+  AMX(1, x14); //  1056 ldy y1, [b+320]                              scanning.py:58
+  ADD(x6, x1, 320);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //  1057 ldx x3, [a+320]                              scanning.py:56
+  ADD(x7, x2, 384);
+  AMX(1, x7); //  1058 ldy y0, [b+384]                              scanning.py:58
+  ADD(x8, x1, 256);
+  AMX(0, x8); //  1059 ldx x0, [a+256]                              scanning.py:56
+  ADD(x5, x13, -983040);
+  AMX(14, x5); //  1111 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
+  MOVZ(x9, 0x0, 0);
+  AMX(14, x9); //  1115 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+  ADD(x12, x10, 1376256);
+  AMX(14, x12); //  1119 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+  ADD(x15, x1, 192);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //  1061 ldx x7, [a+192]                              scanning.py:56
+  AMX(14, x13); //  1123 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
+  MOVZ(x11, 0x13, 16);
+  AMX(14, x11); //  1127 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
+  ADD(x10, x2, 512);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //  1065 ldy y5, [b+512]                              scanning.py:58
+  ADD(x14, x14, 128);
+  AMX(1, x14); //  1066 ldy y1, [b+448]                              scanning.py:58
+  ADD(x6, x13, -131072);
+  AMX(14, x6); //  1131 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+  ADD(x7, x3, 128);
+  MOVK(x7, 0x100, 48);
+  AMX(2, x7); //  1068 stx x1, [scratch+128]                        scanning.py:42
+  ADD(x8, x1, 890);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //  1068 ldx x1, [a+890]                              scanning.py:58
+  ADD(x9, x1, 128);
+  AMX(0, x9); //  1070 ldx x0, [a+128]                              scanning.py:56
+  ADD(x12, x2, 768);
+  AMX(1, x12); //  1071 ldy y0, [b+768]                              scanning.py:58
+  ADD(x15, x1, 64);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //  1072 ldx x2, [a+64]                               scanning.py:56
+  AMX(14, x16); //  1135 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
+  MOVZ(x13, 0x140, 0);
+  AMX(14, x13); //  1139 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+  ADD(x11, x13, 1507328);
+  AMX(14, x11); //  1143 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
+  ADD(x10, x10, 64);
+  AMX(1, x10); //  1074 ldy y5, [b+576]                              scanning.py:58
+  ADD(x14, x13, 131072);
+  AMX(14, x14); //  1147 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+  ADD(x6, x2, 640);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //  1075 ldy y1, [b+640]                              scanning.py:58
+  ADD(x7, x3, 512);
+  MOVK(x7, 0x700, 48);
+  AMX(3, x7); //  1075 sty y7, [scratch+512]                        scanning.py:42
+  ADD(x8, x2, 896);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //  1076 ldy y7, [b+896]                              scanning.py:58
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //  1079 ldx x7, [a+64]                               scanning.py:56
+  ADD(x9, x1, 0);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //  1080 ldx x3, [a]                                  scanning.py:56
+  ADD(x12, x2, 704);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //  1081 ldy y6, [b+704]                              scanning.py:58
+  AMX(14, x5); //  1151 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
+  ADD(x16, x13, 1048576);
+  AMX(14, x16); //  1155 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //  1083 ldy y5, [b+640]                              scanning.py:58
+  AMX(14, x11); //  1159 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
+  ADD(x13, x1, 954);
+  AMX(0, x13); //  1087 ldx x0, [a+954]                              scanning.py:58
+  MOVZ(x10, 0x180, 0);
+  AMX(14, x10); //  1163 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:62
+  MOVZ(x14, 0x1, 16);
+  AMX(14, x14); //  1167 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:62
+  ADD(x7, x1, 698);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //  1092 ldx x1, [a+698]                              scanning.py:58
+  ADD(x8, x1, 762);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //  1094 ldx x2, [a+762]                              scanning.py:58
+  ADD(x15, x3, 256);
+  MOVK(x15, 0x200, 48);
+  AMX(3, x15); //  1093 sty y2, [scratch+256]                        scanning.py:42
+  ADD(x9, x2, 960);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  1096 ldy y1, [b+960]                              scanning.py:58
+  ADD(x12, x2, 832);
+  AMX(1, x12); //  1097 ldy y0, [b+832]                              scanning.py:58
+  ADD(x5, x1, 826);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //  1098 ldx x7, [a+826]                              scanning.py:58
+  MOVZ(x16, 0x7, 16);
+  AMX(14, x16); //  1171 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:62
+  MOVZ(x6, 0x1c0, 0);
+  MOVK(x6, 0x2, 16);
+  AMX(14, x6); //  1175 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:62
+  MOVK(x14, 0x40, 0);
+  MOVK(x14, 0x5d, 32);
+  AMX(14, x14); //  1179 mac16 z[0::2] += x[64] (*) y[64]{:29}        scanning.py:62
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //  1104 ldy y2, [b+832]                              scanning.py:58
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //  1105 ldx x3, [a+954]                              scanning.py:58
+  AMX(0, x1); //  1107 ldx x0, [a]                                  scanning.py:56
+  ADD(x11, x10, 1048576);
+  AMX(14, x11); //  1183 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
+  ADD(x10, x2, 768);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //  1108 ldy y5, [b+768]                              scanning.py:58
+  ADD(x7, x3, 448);
+  MOVK(x7, 0x400, 48);
+  AMX(2, x7); //  1108 stx x4, [scratch+448]                        scanning.py:42
+  ADD(x8, x2, 896);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //  1109 ldy y6, [b+896]                              scanning.py:58
+  MOVZ(x15, 0x140, 0);
+  MOVK(x15, 0x13, 16);
+  AMX(14, x15); //  1187 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:62
+  ADD(x9, x3, 2240);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //  1112 ldx x2, [scratch+2240]                       scanning.py:42
+  ADD(x16, x1, 762);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //  1113 ldx x1, [a+762]                              scanning.py:58
+  ADD(x6, x1, 890);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //  1115 ldx x4, [a+890]                              scanning.py:58
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x420, 16);
+  AMX(8, x14); //  1191 extrh x[192] = z[2]                          scanning.py:42
+  AMX(0, x5); //  1117 ldx x7, [a+826]                              scanning.py:58
+  MOVZ(x12, 0xf800, 0);
+  MOVK(x12, 0x2, 16);
+  MOVK(x12, 0x5, 32);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //  1208 vecint z[0] += x[190] + 0                    scanning.py:23
+  MOVZ(x13, 0x80, 0);
+  MOVK(x13, 0x14, 16);
+  AMX(14, x13); //  1192 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:62
+  ADD(x11, x11, 458752);
+  AMX(14, x11); //  1196 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:62
+  MOVZ(x10, 0x40, 0);
+  MOVK(x10, 0x11, 16);
+  MOVK(x10, 0x5d, 32);
+  AMX(14, x10); //  1200 mac16 z[1::2] += x[64] (*) y[64]{:29}        scanning.py:62
+  ADD(x7, x3, 2432);
+  AMX(1, x7); //  1132 ldy y0, [scratch+2432]                       scanning.py:42
+  ADD(x8, x3, 2560);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //  1133 ldy y5, [scratch+2560]                       scanning.py:42
+  ADD(x15, x3, 2368);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //  1134 ldx x7, [scratch+2368]                       scanning.py:42
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x440, 16);
+  AMX(8, x9); //  1204 extrh x[0] = z[4]                            scanning.py:42
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x460, 16);
+  AMX(8, x16); //  1205 extrh y[64] = z[6]                           scanning.py:42
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x430, 16);
+  AMX(8, x6); //  1206 extrh x[256] = z[3]                          scanning.py:42
+  ADD(x14, x3, 384);
+  MOVK(x14, 0x400, 48);
+  AMX(2, x14); //  1223 stx x4, [scratch+384]                        scanning.py:42
+  MOVZ(x5, 0xf03a, 0);
+  MOVK(x5, 0x7, 16);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //  1222 vecint z[0] += x[508] + y[58]                scanning.py:26
+  ADD(x12, x3, 2496);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //  1148 ldx x2, [scratch+2496]                       scanning.py:42
+  ADD(x13, x13, -2176);
+  MOVK(x13, 0x5, 32);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  1223 vecint z[1] += x[254] + 0                    scanning.py:23
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x480, 16);
+  AMX(8, x11); //  1207 extrh x[192] = z[8]                          scanning.py:42
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x4a0, 16);
+  AMX(8, x10); //  1208 extrh y[384] = z[10]                         scanning.py:42
+  ADD(x7, x5, -3780);
+  ADD(x7, x7, -327680);
+  AMX(18, x7); //  1226 vecint z[0] += x[184] + y[374]               scanning.py:26
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x470, 16);
+  AMX(8, x8); //  1209 extrh y[128] = z[7]                          scanning.py:42
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x450, 16);
+  AMX(8, x15); //  1210 extrh x[64] = z[5]                           scanning.py:42
+  ADD(x9, x5, 64);
+  ADD(x9, x9, 589824);
+  AMX(18, x9); //  1227 vecint z[1] += x[60] + y[122]                scanning.py:26
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x4b0, 16);
+  AMX(8, x16); //  1211 extrh y[448] = z[11]                         scanning.py:42
+  ADD(x6, x3, 2624);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //  1180 ldx x7, [scratch+2624]                       scanning.py:42
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x4c0, 16);
+  AMX(8, x14); //  1212 extrh x[0] = z[12]                           scanning.py:42
+  ADD(x5, x3, 2688);
+  AMX(1, x5); //  1184 ldy y0, [scratch+2688]                       scanning.py:42
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x4e0, 16);
+  AMX(8, x12); //  1213 extrh y[64] = z[14]                          scanning.py:42
+  ADD(x13, x7, 3772);
+  ADD(x13, x13, 319488);
+  AMX(18, x13); //  1230 vecint z[0] += x[500] + y[50]                scanning.py:26
+  ADD(x11, x3, 2752);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //  1192 ldx x2, [scratch+2752]                       scanning.py:42
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x490, 16);
+  AMX(8, x10); //  1214 extrh x[256] = z[9]                          scanning.py:42
+  ADD(x7, x7, 64);
+  ADD(x7, x7, 1114112);
+  AMX(18, x7); //  1231 vecint z[1] += x[248] + y[438]               scanning.py:26
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x500, 16);
+  AMX(8, x8); //  1215 extrh x[192] = z[16]                         scanning.py:42
+  ADD(x15, x6, -896);
+  AMX(0, x15); //  1201 ldx x7, [scratch+1728]                       scanning.py:42
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x520, 16);
+  AMX(8, x9); //  1216 extrh y[384] = z[18]                         scanning.py:42
+  ADD(x16, x3, 1856);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //  1205 ldy y5, [scratch+1856]                       scanning.py:42
+  ADD(x6, x11, -1984);
+  AMX(3, x6); //  1226 sty y2, [scratch+768]                        scanning.py:42
+  ADD(x14, x7, -72);
+  ADD(x14, x14, -1122304);
+  AMX(18, x14); //  1234 vecint z[0] += x[176] + y[366]               scanning.py:26
+  ADD(x5, x16, -384);
+  AMX(1, x5); //  1206 ldy y5, [scratch+1472]                       scanning.py:42
+  ADD(x12, x3, 640);
+  MOVK(x12, 0x100, 48);
+  AMX(2, x12); //  1227 stx x1, [scratch+640]                        scanning.py:42
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x4d0, 16);
+  AMX(8, x13); //  1217 extrh x[64] = z[13]                          scanning.py:42
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x4f0, 16);
+  AMX(8, x11); //  1218 extrh y[128] = z[15]                         scanning.py:42
+  ADD(x10, x7, -324);
+  ADD(x10, x10, -200704);
+  AMX(18, x10); //  1235 vecint z[1] += x[52] + y[114]                scanning.py:26
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x560, 16);
+  AMX(8, x7); //  1219 extrh y[64] = z[22]                          scanning.py:42
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x540, 16);
+  AMX(8, x8); //  1220 extrh x[0] = z[20]                           scanning.py:42
+  ADD(x15, x3, 1600);
+  AMX(1, x15); //  1210 ldy y0, [scratch+1600]                       scanning.py:42
+  ADD(x9, x10, -72);
+  ADD(x9, x9, -598016);
+  AMX(18, x9); //  1238 vecint z[0] += x[492] + y[42]                scanning.py:26
+  ADD(x16, x3, 1088);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //  1211 ldx x7, [scratch+1088]                       scanning.py:42
+  ADD(x6, x3, 896);
+  MOVK(x6, 0x400, 48);
+  AMX(2, x6); //  1231 stx x4, [scratch+896]                        scanning.py:42
+  ADD(x14, x16, -64);
+  AMX(3, x14); //  1228 sty y7, [scratch+1024]                       scanning.py:42
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x530, 16);
+  AMX(8, x5); //  1221 extrh y[448] = z[19]                         scanning.py:42
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x510, 16);
+  AMX(8, x12); //  1222 extrh x[256] = z[17]                         scanning.py:42
+  ADD(x13, x10, 316);
+  ADD(x13, x13, 192512);
+  AMX(18, x13); //  1239 vecint z[1] += x[240] + y[430]               scanning.py:26
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x5a0, 16);
+  AMX(8, x11); //  1223 extrh y[384] = z[26]                         scanning.py:42
+  ADD(x10, x3, 1216);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //  1215 ldx x2, [scratch+1216]                       scanning.py:42
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x580, 16);
+  AMX(8, x7); //  1224 extrh x[192] = z[24]                         scanning.py:42
+  ADD(x8, x9, -3780);
+  ADD(x8, x8, -327680);
+  AMX(18, x8); //  1242 vecint z[0] += x[168] + y[358]               scanning.py:26
+  ADD(x15, x3, 1280);
+  MOVK(x15, 0x100, 48);
+  AMX(2, x15); //  1234 stx x1, [scratch+1280]                       scanning.py:42
+  ADD(x9, x10, -256);
+  AMX(0, x9); //  1217 ldx x2, [scratch+960]                        scanning.py:42
+  ADD(x16, x3, 1344);
+  AMX(1, x16); //  1218 ldy y0, [scratch+1344]                       scanning.py:42
+  ADD(x6, x6, 512);
+  AMX(2, x6); //  1239 stx x4, [scratch+1408]                       scanning.py:42
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x550, 16);
+  AMX(8, x14); //  1225 extrh x[64] = z[21]                          scanning.py:42
+  ADD(x5, x10, -64);
+  AMX(3, x5); //  1235 sty y2, [scratch+1152]                       scanning.py:42
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x570, 16);
+  AMX(8, x12); //  1226 extrh y[128] = z[23]                         scanning.py:42
+  ADD(x13, x13, -324);
+  ADD(x13, x13, -200704);
+  AMX(18, x13); //  1243 vecint z[1] += x[44] + y[106]                scanning.py:26
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x5c0, 16);
+  AMX(8, x11); //  1227 extrh x[0] = z[28]                           scanning.py:42
+  ADD(x10, x3, 0);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //  1221 ldy y5, [scratch]                            scanning.py:42
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x5e0, 16);
+  AMX(8, x7); //  1228 extrh y[64] = z[30]                          scanning.py:42
+  ADD(x8, x8, 3772);
   ADD(x8, x8, 319488);
-  AMX(18, x8); //  1762 vecint z[59] += x[326] + y[388]              scanning.py:69
+  AMX(18, x8); //  1246 vecint z[0] += x[484] + y[34]                scanning.py:26
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x590, 16);
+  AMX(8, x15); //  1229 extrh x[256] = z[25]                         scanning.py:42
+  ADD(x9, x5, 768);
+  AMX(3, x9); //  1243 sty y2, [scratch+1920]                       scanning.py:42
+  ADD(x16, x3, 1536);
+  MOVK(x16, 0x700, 48);
+  AMX(3, x16); //  1238 sty y7, [scratch+1536]                       scanning.py:42
+  ADD(x6, x6, 576);
+  AMX(2, x6); //  1246 stx x4, [scratch+1984]                       scanning.py:42
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x5b0, 16);
+  AMX(8, x14); //  1230 extrh y[448] = z[27]                         scanning.py:42
+  ADD(x5, x13, 316);
+  ADD(x5, x5, 192512);
+  AMX(18, x5); //  1247 vecint z[1] += x[232] + y[422]               scanning.py:26
+  ADD(x12, x12, 8388608);
+  AMX(8, x12); //  1231 extrh y[128] = z[31]                         scanning.py:42
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x600, 16);
+  AMX(8, x13); //  1232 extrh x[192] = z[32]                         scanning.py:42
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x620, 16);
+  AMX(8, x11); //  1233 extrh y[384] = z[34]                         scanning.py:42
+  ADD(x10, x5, -72);
+  ADD(x10, x10, -1122304);
+  AMX(18, x10); //  1250 vecint z[0] += x[160] + y[350]               scanning.py:26
+  ADD(x7, x3, 1664);
+  MOVK(x7, 0x100, 48);
+  AMX(2, x7); //  1242 stx x1, [scratch+1664]                       scanning.py:42
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x5d0, 16);
+  AMX(8, x8); //  1234 extrh x[64] = z[29]                          scanning.py:42
+  ADD(x15, x3, 704);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //  1228 ldy y5, [scratch+704]                        scanning.py:42
+  ADD(x9, x9, 256);
+  AMX(3, x9); //  1248 sty y2, [scratch+2176]                       scanning.py:42
+  ADD(x16, x5, -324);
+  ADD(x16, x16, -200704);
+  AMX(18, x16); //  1251 vecint z[1] += x[36] + y[98]                 scanning.py:26
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x640, 16);
+  AMX(8, x6); //  1235 extrh x[0] = z[36]                           scanning.py:42
+  ADD(x14, x3, 576);
+  AMX(1, x14); //  1229 ldy y0, [scratch+576]                        scanning.py:42
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x660, 16);
+  AMX(8, x5); //  1236 extrh y[64] = z[38]                          scanning.py:42
+  ADD(x12, x3, 1792);
+  MOVK(x12, 0x700, 48);
+  AMX(3, x12); //  1247 sty y7, [scratch+1792]                       scanning.py:42
+  ADD(x13, x12, -960);
+  AMX(0, x13); //  1230 ldx x7, [scratch+832]                        scanning.py:42
+  ADD(x11, x9, -1856);
+  AMX(0, x11); //  1231 ldx x2, [scratch+320]                        scanning.py:42
+  ADD(x10, x10, 3772);
+  ADD(x10, x10, 319488);
+  AMX(18, x10); //  1254 vecint z[0] += x[476] + y[26]                scanning.py:26
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x630, 16);
+  AMX(8, x7); //  1237 extrh y[448] = z[35]                         scanning.py:42
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x610, 16);
+  AMX(8, x8); //  1238 extrh x[256] = z[33]                         scanning.py:42
+  ADD(x15, x16, 316);
+  ADD(x15, x15, 192512);
+  AMX(18, x15); //  1255 vecint z[1] += x[224] + y[414]               scanning.py:26
+  ADD(x9, x3, 2048);
+  MOVK(x9, 0x100, 48);
+  AMX(2, x9); //  1251 stx x1, [scratch+2048]                       scanning.py:42
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x6a0, 16);
+  AMX(8, x16); //  1239 extrh y[384] = z[42]                         scanning.py:42
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x680, 16);
+  AMX(8, x6); //  1240 extrh x[448] = z[40]                         scanning.py:42
+  ADD(x14, x3, 64);
+  AMX(1, x14); //  1234 ldy y0, [scratch+64]                         scanning.py:42
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x670, 16);
+  AMX(8, x5); //  1241 extrh y[128] = z[39]                         scanning.py:42
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x650, 16);
+  AMX(8, x12); //  1242 extrh x[64] = z[37]                          scanning.py:42
+  ADD(x13, x10, 64);
+  ADD(x13, x13, 589824);
+  AMX(18, x13); //  1259 vecint z[1] += x[28] + y[90]                 scanning.py:26
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x6e0, 16);
+  AMX(8, x11); //  1243 extrh y[64] = z[46]                          scanning.py:42
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x6c0, 16);
+  AMX(8, x10); //  1244 extrh x[192] = z[44]                         scanning.py:42
+  ADD(x7, x15, -72);
+  ADD(x7, x7, -860160);
+  AMX(18, x7); //  1258 vecint z[0] += x[408] + y[342]               scanning.py:26
+  ADD(x8, x3, 2240);
+  MOVK(x8, 0x200, 48);
+  AMX(3, x8); //  1258 sty y2, [scratch+2240]                       scanning.py:42
+  ADD(x15, x3, 2112);
+  MOVK(x15, 0x700, 48);
+  AMX(3, x15); //  1254 sty y7, [scratch+2112]                       scanning.py:42
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x6b0, 16);
+  AMX(8, x9); //  1245 extrh y[448] = z[43]                         scanning.py:42
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x690, 16);
+  AMX(8, x16); //  1246 extrh x[0] = z[41]                           scanning.py:42
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x700, 16);
+  AMX(8, x6); //  1247 extrh x[384] = z[48]                         scanning.py:42
+  MOVZ(x14, 0x1540, 0);
+  MOVK(x14, 0x720, 16);
+  AMX(8, x14); //  1248 extrh y[320] = z[50]                         scanning.py:42
+  ADD(x5, x5, 8388608);
+  AMX(8, x5); //  1249 extrh y[128] = z[47]                         scanning.py:42
+  ADD(x12, x7, 64);
+  ADD(x12, x12, 1114112);
+  AMX(18, x12); //  1263 vecint z[1] += x[472] + y[406]               scanning.py:26
+  ADD(x13, x7, -324);
+  ADD(x13, x13, -266240);
+  AMX(18, x13); //  1262 vecint z[0] += x[148] + y[18]                scanning.py:26
+  ADD(x11, x3, 2304);
+  MOVK(x11, 0x400, 48);
+  AMX(2, x11); //  1255 stx x4, [scratch+2304]                       scanning.py:42
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x6d0, 16);
+  AMX(8, x10); //  1250 extrh x[256] = z[45]                         scanning.py:42
+  ADD(x7, x7, -72);
+  ADD(x7, x7, -73728);
+  AMX(18, x7); //  1266 vecint z[0] += x[336] + y[270]               scanning.py:26
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x760, 16);
+  AMX(8, x8); //  1251 extrh y[256] = z[54]                         scanning.py:42
+  ADD(x15, x7, 3908);
+  ADD(x15, x15, 917504);
+  AMX(18, x15); //  1267 vecint z[1] += x[212] + y[82]                scanning.py:26
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x740, 16);
+  AMX(8, x9); //  1252 extrh x[192] = z[52]                         scanning.py:42
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x730, 16);
+  AMX(8, x16); //  1253 extrh y[384] = z[51]                         scanning.py:42
+  ADD(x6, x3, 192);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //  1247 ldx x2, [scratch+192]                        scanning.py:42
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x710, 16);
+  AMX(8, x14); //  1254 extrh x[448] = z[49]                         scanning.py:42
+  ADD(x5, x7, 64);
+  ADD(x5, x5, 1114112);
+  AMX(18, x5); //  1271 vecint z[1] += x[400] + y[334]               scanning.py:26
+  ADD(x12, x11, 64);
+  AMX(2, x12); //  1267 stx x4, [scratch+2368]                       scanning.py:42
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x780, 16);
+  AMX(8, x13); //  1255 extrh x[320] = z[56]                         scanning.py:42
+  ADD(x11, x10, 8388608);
+  AMX(8, x11); //  1256 extrh x[256] = z[53]                         scanning.py:42
+  ADD(x10, x12, 192);
+  AMX(2, x10); //  1273 stx x4, [scratch+2560]                       scanning.py:42
+  ADD(x7, x3, 256);
+  AMX(1, x7); //  1249 ldy y0, [scratch+256]                        scanning.py:42
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x7a0, 16);
+  AMX(8, x8); //  1257 extrh y[64] = z[58]                          scanning.py:42
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x770, 16);
+  AMX(8, x15); //  1258 extrh y[320] = z[55]                         scanning.py:42
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x790, 16);
+  AMX(8, x9); //  1259 extrh x[384] = z[57]                         scanning.py:42
+  ADD(x16, x5, -68);
+  ADD(x16, x16, -200704);
+  AMX(18, x16); //  1275 vecint z[1] += x[204] + y[266]               scanning.py:26
+  ADD(x6, x12, -2240);
+  AMX(0, x6); //  1252 ldx x4, [scratch+128]                        scanning.py:42
+  ADD(x14, x5, -132);
+  ADD(x14, x14, -1314816);
+  AMX(18, x14); //  1270 vecint z[0] += x[140] + y[202]               scanning.py:26
+  ADD(x5, x5, -328);
+  ADD(x5, x5, -1187840);
+  AMX(18, x5); //  1274 vecint z[0] += x[264] + y[6]                 scanning.py:26
+  ADD(x12, x11, 7340032);
+  AMX(8, x12); //  1260 extrh x[256] = z[60]                         scanning.py:42
+  ADD(x13, x3, 512);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //  1254 ldy y3, [scratch+512]                        scanning.py:42
+  ADD(x11, x13, -64);
+  AMX(0, x11); //  1255 ldx x3, [scratch+448]                        scanning.py:42
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x7e0, 16);
+  AMX(8, x10); //  1261 extrh y[256] = z[62]                         scanning.py:42
+  ADD(x7, x1, 768);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //  1256 ldx x2, [a+768]                              scanning.py:56
+  ADD(x8, x3, 2496);
+  MOVK(x8, 0x200, 48);
+  AMX(3, x8); //  1266 sty y2, [scratch+2496]                       scanning.py:42
+  MOVZ(x15, 0x1480, 0);
+  MOVK(x15, 0x7b0, 16);
+  AMX(8, x15); //  1262 extrh y[128] = z[59]                         scanning.py:42
+  ADD(x9, x5, -3908);
+  ADD(x9, x9, -65536);
+  AMX(18, x9); //  1278 vecint z[0] += x[196] + y[194]               scanning.py:26
+  ADD(x16, x2, 0);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  1257 ldy y3, [b]                                  scanning.py:56
+  ADD(x6, x1, 832);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //  1258 ldx x3, [a+832]                              scanning.py:56
+  ADD(x14, x2, 64);
+  AMX(1, x14); //  1259 ldy y0, [b+64]                               scanning.py:58
+  ADD(x5, x5, 64);
+  ADD(x5, x5, 1114112);
+  AMX(18, x5); //  1279 vecint z[1] += x[328] + y[70]                scanning.py:26
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x7d0, 16);
+  AMX(8, x12); //  1263 extrh x[320] = z[61]                         scanning.py:42
+  ADD(x13, x0, 640);
+  AMX(5, x13); //  1284 stz z0, [c+640]                              scanning.py:37
+  ADD(x11, x3, 2624);
+  MOVK(x11, 0x500, 48);
+  AMX(3, x11); //  1275 sty y5, [scratch+2624]                       scanning.py:42
   MOVZ(x10, 0x1540, 0);
   MOVK(x10, 0x7f0, 16);
-  AMX(8, x10); //  1746 extrh y[320] = z[63]                         scanning.py:42
-  MOVK(x7, 0x93c, 0);
-  MOVK(x7, 0x3b0, 16);
-  AMX(18, x7); //  1767 vecint z[59] += x[2] + y[316]                scanning.py:69
-  MOVK(x8, 0xf800, 0);
-  MOVK(x8, 0x3b3, 16);
-  MOVK(x8, 0x5, 32);
-  AMX(18, x8); //  1772 vecint z[59] += x[254] + 0                   scanning.py:69
-  MOVK(x9, 0x1102, 0);
+  AMX(8, x10); //  1264 extrh y[320] = z[63]                         scanning.py:42
+  ADD(x7, x5, -3908);
+  ADD(x7, x7, -65536);
+  AMX(18, x7); //  1283 vecint z[1] += x[260] + y[258]               scanning.py:26
+  ADD(x8, x0, 704);
+  MOVK(x8, 0x100, 48);
+  AMX(5, x8); //  1289 stz z1, [c+704]                              scanning.py:37
+  MOVZ(x15, 0xc0, 0);
+  MOVK(x15, 0x802, 16);
+  AMX(14, x15); //  1285 mac16 z[0::2] = x[128] (*) y[192]            scanning.py:56
+  ADD(x9, x15, 1114112);
+  AMX(14, x9); //  1290 mac16 z[1::2] = x[192] (*) y[192]            scanning.py:56
+  MOVZ(x16, 0x12, 16);
+  AMX(14, x16); //  1294 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
+  ADD(x6, x1, 640);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //  1262 ldx x2, [a+640]                              scanning.py:56
+  ADD(x14, x1, 704);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //  1263 ldx x4, [a+704]                              scanning.py:56
+  MOVZ(x5, 0x4, 16);
+  AMX(14, x5); //  1298 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
+  ADD(x12, x1, 576);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  1264 ldx x3, [a+576]                              scanning.py:56
+  ADD(x13, x2, 128);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //  1265 ldy y4, [b+128]                              scanning.py:58
+  MOVZ(x11, 0x100, 0);
+  MOVK(x11, 0x14, 16);
+  AMX(14, x11); //  1302 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  ADD(x10, x11, -1179648);
+  AMX(14, x10); //  1306 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
+  ADD(x7, x13, 256);
+  AMX(1, x7); //  1266 ldy y4, [b+384]                              scanning.py:58
+  ADD(x8, x2, 192);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //  1267 ldy y3, [b+192]                              scanning.py:58
+  ADD(x15, x16, 192);
+  AMX(14, x15); //  1310 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+  ADD(x9, x2, 256);
+  AMX(1, x9); //  1268 ldy y0, [b+256]                              scanning.py:58
+  ADD(x16, x15, -983040);
+  AMX(14, x16); //  1314 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+  ADD(x6, x14, -192);
+  AMX(0, x6); //  1269 ldx x4, [a+512]                              scanning.py:56
+  ADD(x14, x3, 1856);
+  MOVK(x14, 0x500, 48);
+  AMX(3, x14); //  1281 sty y5, [scratch+1856]                       scanning.py:42
+  ADD(x12, x1, 448);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //  1270 ldx x2, [a+448]                              scanning.py:56
+  ADD(x13, x2, 320);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  1271 ldy y5, [b+320]                              scanning.py:58
+  ADD(x11, x2, 576);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //  1272 ldy y1, [b+576]                              scanning.py:58
+  ADD(x10, x14, 832);
+  AMX(2, x10); //  1280 stx x5, [scratch+2688]                       scanning.py:42
+  ADD(x7, x1, 384);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //  1273 ldx x5, [a+384]                              scanning.py:56
+  AMX(14, x5); //  1318 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
+  MOVZ(x8, 0x140, 0);
+  MOVK(x8, 0x2, 16);
+  AMX(14, x8); //  1322 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+  MOVZ(x15, 0x100, 0);
+  MOVK(x15, 0x5, 16);
+  AMX(14, x15); //  1326 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
+  ADD(x9, x2, 448);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //  1274 ldy y3, [b+448]                              scanning.py:58
+  MOVZ(x16, 0x13, 16);
+  AMX(14, x16); //  1330 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
+  ADD(x6, x8, 1179648);
+  AMX(14, x6); //  1334 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
+  ADD(x14, x15, 851968);
+  AMX(14, x14); //  1338 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
+  MOVZ(x12, 0xc0, 0);
+  MOVK(x12, 0x15, 16);
+  AMX(14, x12); //  1342 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
+  ADD(x13, x1, 320);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //  1279 ldx x2, [a+320]                              scanning.py:56
+  ADD(x11, x3, 2752);
+  MOVK(x11, 0x600, 48);
+  AMX(2, x11); //  1279 stx x6, [scratch+2752]                       scanning.py:42
+  ADD(x10, x8, -128);
+  AMX(14, x10); //  1346 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
+  ADD(x7, x1, 256);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //  1280 ldx x6, [a+256]                              scanning.py:56
+  ADD(x5, x2, 512);
+  AMX(1, x5); //  1281 ldy y0, [b+512]                              scanning.py:58
+  ADD(x8, x1, 192);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //  1282 ldx x3, [a+192]                              scanning.py:56
+  MOVZ(x15, 0x6, 16);
+  AMX(14, x15); //  1350 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
+  ADD(x9, x1, 128);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //  1284 ldx x4, [a+128]                              scanning.py:56
+  ADD(x16, x2, 704);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //  1285 ldy y5, [b+704]                              scanning.py:58
+  MOVZ(x6, 0x40, 0);
+  MOVK(x6, 0x3, 16);
+  AMX(14, x6); //  1354 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
+  ADD(x14, x2, 640);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //  1286 ldy y4, [b+640]                              scanning.py:58
+  MOVZ(x12, 0x100, 0);
+  MOVK(x12, 0x4, 16);
+  AMX(14, x12); //  1358 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  ADD(x13, x1, 0);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //  1287 ldx x5, [a]                                  scanning.py:56
+  ADD(x11, x9, -64);
+  AMX(0, x11); //  1288 ldx x4, [a+64]                               scanning.py:56
+  ADD(x10, x12, 64);
+  AMX(14, x10); //  1362 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
+  ADD(x7, x3, 2432);
+  MOVK(x7, 0x700, 48);
+  AMX(2, x7); //  1289 stx x7, [scratch+2432]                       scanning.py:42
+  AMX(0, x11); //  1295 ldx x4, [a+64]                               scanning.py:56
+  ADD(x5, x3, 1600);
+  MOVK(x5, 0x200, 48);
+  AMX(3, x5); //  1290 sty y2, [scratch+1600]                       scanning.py:42
+  MOVZ(x8, 0x12, 16);
+  AMX(14, x8); //  1366 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
+  ADD(x15, x2, 960);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //  1296 ldy y2, [b+960]                              scanning.py:58
+  ADD(x9, x6, 1245184);
+  AMX(14, x9); //  1370 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
+  ADD(x16, x2, 896);
+  AMX(1, x16); //  1297 ldy y0, [b+896]                              scanning.py:58
+  AMX(1, x14); //  1298 ldy y4, [b+640]                              scanning.py:58
+  ADD(x6, x12, 983040);
+  AMX(14, x6); //  1374 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
+  ADD(x12, x1, 128);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  1299 ldx x3, [a+128]                              scanning.py:56
+  ADD(x13, x6, 64);
+  AMX(14, x13); //  1378 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
+  ADD(x10, x1, 890);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //  1303 ldx x2, [a+890]                              scanning.py:58
+  ADD(x7, x12, 698);
+  AMX(0, x7); //  1305 ldx x3, [a+826]                              scanning.py:58
+  ADD(x11, x2, 768);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //  1307 ldy y3, [b+768]                              scanning.py:58
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //  1314 ldy y1, [b+768]                              scanning.py:58
+  ADD(x5, x1, 0);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //  1308 ldx x7, [a]                                  scanning.py:56
+  ADD(x8, x9, -131072);
+  AMX(14, x8); //  1382 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+  MOVZ(x15, 0xc0, 0);
+  MOVK(x15, 0x5, 16);
+  AMX(14, x15); //  1386 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
+  ADD(x9, x1, 954);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //  1315 ldx x5, [a+954]                              scanning.py:58
+  ADD(x16, x2, 832);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  1317 ldy y3, [b+832]                              scanning.py:58
+  AMX(14, x15); //  1390 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:62
+  MOVZ(x14, 0x2, 16);
+  AMX(14, x14); //  1394 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:62
+  MOVZ(x6, 0x80, 0);
+  MOVK(x6, 0x3, 16);
+  MOVK(x6, 0x5d, 32);
+  AMX(14, x6); //  1398 mac16 z[0::2] += x[192] (*) y[128]{:29}      scanning.py:62
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x420, 16);
+  AMX(8, x12); //  1406 extrh x[192] = z[2]                          scanning.py:42
+  ADD(x13, x3, 384);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //  1327 ldx x2, [scratch+384]                        scanning.py:42
+  ADD(x10, x16, 64);
+  AMX(1, x10); //  1328 ldy y3, [b+896]                              scanning.py:58
+  MOVK(x14, 0xf800, 0);
+  MOVK(x14, 0x5, 32);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  1423 vecint z[0] += x[190] + 0                    scanning.py:23
+  MOVZ(x7, 0x1140, 0);
+  MOVK(x7, 0x440, 16);
+  AMX(8, x7); //  1407 extrh x[320] = z[4]                          scanning.py:42
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x460, 16);
+  AMX(8, x11); //  1408 extrh y[256] = z[6]                          scanning.py:42
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //  1339 ldy y5, [b+832]                              scanning.py:58
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //  1340 ldx x4, [a+954]                              scanning.py:58
+  MOVZ(x5, 0x140, 0);
+  MOVK(x5, 0x17, 16);
+  AMX(14, x5); //  1402 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
+  ADD(x8, x15, 983040);
+  AMX(14, x8); //  1409 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:62
+  ADD(x15, x1, 890);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //  1347 ldx x6, [a+890]                              scanning.py:58
+  ADD(x6, x6, 1245184);
+  AMX(14, x6); //  1413 mac16 z[1::2] += x[384] (*) y[128]{:29}      scanning.py:62
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x450, 16);
+  AMX(8, x12); //  1419 extrh x[384] = z[5]                          scanning.py:42
+  ADD(x13, x3, 1216);
+  MOVK(x13, 0x600, 48);
+  AMX(2, x13); //  1436 stx x6, [scratch+1216]                       scanning.py:42
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x4a0, 16);
+  AMX(8, x10); //  1417 extrh y[128] = z[10]                         scanning.py:42
+  ADD(x14, x3, 1536);
+  AMX(1, x14); //  1359 ldy y0, [scratch+1536]                       scanning.py:42
+  ADD(x7, x3, 640);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //  1360 ldx x4, [scratch+640]                        scanning.py:42
+  ADD(x11, x3, 896);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //  1361 ldx x2, [scratch+896]                        scanning.py:42
+  ADD(x16, x3, 768);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  1362 ldy y3, [scratch+768]                        scanning.py:42
+  MOVZ(x9, 0xf0fa, 0);
+  MOVK(x9, 0x4, 16);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  1427 vecint z[0] += x[316] + y[250]               scanning.py:26
+  ADD(x5, x16, 384);
+  AMX(1, x5); //  1363 ldy y3, [scratch+1152]                       scanning.py:42
+  ADD(x8, x3, 1024);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //  1364 ldy y1, [scratch+1024]                       scanning.py:42
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x430, 16);
+  AMX(8, x15); //  1420 extrh x[256] = z[3]                          scanning.py:42
+  MOVK(x9, 0xf800, 0);
   MOVK(x9, 0x13, 16);
-  AMX(18, x9); //  1761 vecint z[1] += x[196] + y[258]               scanning.py:26
+  MOVK(x9, 0x5, 32);
+  AMX(18, x9); //  1437 vecint z[1] += x[254] + 0                    scanning.py:23
+  MOVZ(x6, 0x1540, 0);
+  MOVK(x6, 0x470, 16);
+  AMX(8, x6); //  1421 extrh y[320] = z[7]                          scanning.py:42
+  MOVZ(x12, 0xf13a, 0);
+  MOVK(x12, 0x15, 16);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //  1441 vecint z[1] += x[380] + y[314]               scanning.py:26
+  ADD(x13, x7, 1088);
+  AMX(2, x13); //  1437 stx x4, [scratch+1728]                       scanning.py:42
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x480, 16);
+  AMX(8, x10); //  1418 extrh x[192] = z[8]                          scanning.py:42
+  ADD(x14, x3, 1280);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //  1383 ldx x5, [scratch+1280]                       scanning.py:42
+  ADD(x7, x12, -196);
+  ADD(x7, x7, -1249280);
+  AMX(18, x7); //  1435 vecint z[0] += x[184] + y[118]               scanning.py:26
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x4c0, 16);
+  AMX(8, x11); //  1422 extrh x[384] = z[12]                         scanning.py:42
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x4e0, 16);
+  AMX(8, x16); //  1423 extrh y[256] = z[14]                         scanning.py:42
+  ADD(x5, x12, -72);
+  ADD(x5, x5, -1056768);
+  AMX(18, x5); //  1440 vecint z[0] += x[372] + y[242]               scanning.py:26
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x520, 16);
+  AMX(8, x8); //  1424 extrh y[64] = z[18]                          scanning.py:42
+  MOVZ(x15, 0x1140, 0);
+  MOVK(x15, 0x500, 16);
+  AMX(8, x15); //  1425 extrh x[320] = z[16]                         scanning.py:42
+  ADD(x9, x13, -320);
+  AMX(0, x9); //  1407 ldx x4, [scratch+1408]                       scanning.py:42
+  ADD(x6, x12, -268);
+  ADD(x6, x6, -1126400);
+  AMX(18, x6); //  1444 vecint z[0] += x[304] + y[46]                scanning.py:26
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x490, 16);
+  AMX(8, x12); //  1426 extrh x[256] = z[9]                          scanning.py:42
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x4b0, 16);
+  AMX(8, x13); //  1427 extrh y[192] = z[11]                         scanning.py:42
+  ADD(x10, x9, -320);
+  AMX(2, x10); //  1443 stx x4, [scratch+1088]                       scanning.py:42
+  ADD(x14, x14, 192);
+  AMX(3, x14); //  1438 sty y5, [scratch+1472]                       scanning.py:42
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x4d0, 16);
+  AMX(8, x7); //  1428 extrh x[448] = z[13]                         scanning.py:42
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x4f0, 16);
+  AMX(8, x11); //  1429 extrh y[320] = z[15]                         scanning.py:42
+  ADD(x16, x3, 1344);
+  MOVK(x16, 0x300, 48);
+  AMX(3, x16); //  1444 sty y3, [scratch+1344]                       scanning.py:42
+  ADD(x5, x3, 1792);
+  AMX(1, x5); //  1418 ldy y0, [scratch+1792]                       scanning.py:42
+  ADD(x8, x3, 1984);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //  1419 ldx x2, [scratch+1984]                       scanning.py:42
+  ADD(x15, x14, -1472);
+  AMX(3, x15); //  1446 sty y5, [scratch]                            scanning.py:42
+  ADD(x9, x3, 960);
+  MOVK(x9, 0x700, 48);
+  AMX(2, x9); //  1445 stx x7, [scratch+960]                        scanning.py:42
+  ADD(x6, x6, 136);
+  ADD(x6, x6, 991232);
+  AMX(18, x6); //  1445 vecint z[1] += x[248] + y[182]               scanning.py:26
+  ADD(x12, x16, 320);
+  AMX(0, x12); //  1420 ldx x3, [scratch+1664]                       scanning.py:42
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x540, 16);
+  AMX(8, x13); //  1430 extrh x[256] = z[20]                         scanning.py:42
+  ADD(x10, x6, 124);
+  ADD(x10, x10, 192512);
+  AMX(18, x10); //  1449 vecint z[1] += x[436] + y[306]               scanning.py:26
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x560, 16);
+  AMX(8, x14); //  1431 extrh y[256] = z[22]                         scanning.py:42
+  ADD(x7, x16, 576);
+  AMX(1, x7); //  1422 ldy y3, [scratch+1920]                       scanning.py:42
+  ADD(x11, x6, -4044);
+  ADD(x11, x11, -1056768);
+  AMX(18, x11); //  1448 vecint z[0] += x[236] + y[234]               scanning.py:26
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x510, 16);
+  AMX(8, x16); //  1432 extrh x[384] = z[17]                         scanning.py:42
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x530, 16);
+  AMX(8, x5); //  1433 extrh y[128] = z[19]                         scanning.py:42
+  ADD(x8, x6, 4024);
+  ADD(x8, x8, 118784);
+  AMX(18, x8); //  1453 vecint z[1] += x[368] + y[110]               scanning.py:26
+  ADD(x15, x9, 1408);
+  AMX(0, x15); //  1425 ldx x7, [scratch+2368]                       scanning.py:42
+  ADD(x9, x3, 576);
+  MOVK(x9, 0x200, 48);
+  AMX(3, x9); //  1450 sty y2, [scratch+576]                        scanning.py:42
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x5a0, 16);
+  AMX(8, x6); //  1434 extrh y[64] = z[26]                          scanning.py:42
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x580, 16);
+  AMX(8, x12); //  1435 extrh x[192] = z[24]                         scanning.py:42
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x550, 16);
+  AMX(8, x13); //  1436 extrh x[320] = z[21]                         scanning.py:42
+  ADD(x10, x3, 704);
+  MOVK(x10, 0x500, 48);
+  AMX(2, x10); //  1453 stx x5, [scratch+704]                        scanning.py:42
+  ADD(x14, x7, 256);
+  AMX(1, x14); //  1428 ldy y3, [scratch+2176]                       scanning.py:42
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x570, 16);
+  AMX(8, x7); //  1437 extrh y[320] = z[23]                         scanning.py:42
+  ADD(x11, x8, -3908);
+  ADD(x11, x11, -65536);
+  AMX(18, x11); //  1457 vecint z[1] += x[300] + y[298]               scanning.py:26
+  ADD(x16, x8, -72);
+  ADD(x16, x16, -1253376);
+  AMX(18, x16); //  1452 vecint z[0] += x[168] + y[38]                scanning.py:26
+  ADD(x5, x3, 2048);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //  1430 ldx x4, [scratch+2048]                       scanning.py:42
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x5e0, 16);
+  AMX(8, x8); //  1438 extrh y[256] = z[30]                         scanning.py:42
+  ADD(x15, x13, 7340032);
+  AMX(8, x15); //  1439 extrh x[320] = z[28]                         scanning.py:42
+  ADD(x9, x9, 1728);
+  AMX(0, x9); //  1432 ldx x2, [scratch+2304]                       scanning.py:42
+  ADD(x6, x11, -72);
+  ADD(x6, x6, -1056768);
+  AMX(18, x6); //  1456 vecint z[0] += x[292] + y[226]               scanning.py:26
+  ADD(x12, x3, 2112);
+  AMX(1, x12); //  1433 ldy y0, [scratch+2112]                       scanning.py:42
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x590, 16);
+  AMX(8, x13); //  1440 extrh x[256] = z[25]                         scanning.py:42
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x5b0, 16);
+  AMX(8, x10); //  1441 extrh y[128] = z[27]                         scanning.py:42
+  ADD(x14, x11, -196);
+  ADD(x14, x14, -69632);
+  AMX(18, x14); //  1461 vecint z[1] += x[232] + y[102]               scanning.py:26
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x620, 16);
+  AMX(8, x7); //  1442 extrh y[64] = z[34]                          scanning.py:42
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x600, 16);
+  AMX(8, x11); //  1443 extrh x[192] = z[32]                         scanning.py:42
+  MOVK(x16, 0x801e, 0);
+  AMX(18, x16); //  1460 vecint z[0] += x[160] + y[30]                scanning.py:26
+  ADD(x5, x3, 832);
+  MOVK(x5, 0x600, 48);
+  AMX(2, x5); //  1449 stx x6, [scratch+832]                        scanning.py:42
+  ADD(x8, x3, 320);
+  MOVK(x8, 0x500, 48);
+  AMX(3, x8); //  1454 sty y5, [scratch+320]                        scanning.py:42
+  ADD(x15, x3, 2240);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //  1438 ldy y3, [scratch+2240]                       scanning.py:42
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x5f0, 16);
+  AMX(8, x9); //  1444 extrh y[320] = z[31]                         scanning.py:42
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x5d0, 16);
+  AMX(8, x6); //  1445 extrh x[384] = z[29]                         scanning.py:42
+  ADD(x12, x16, 260);
+  ADD(x12, x12, 1249280);
+  AMX(18, x12); //  1465 vecint z[1] += x[356] + y[290]               scanning.py:26
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x660, 16);
+  AMX(8, x13); //  1446 extrh y[256] = z[38]                         scanning.py:42
+  ADD(x10, x5, -576);
+  AMX(2, x10); //  1462 stx x6, [scratch+256]                        scanning.py:42
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x640, 16);
+  AMX(8, x14); //  1447 extrh x[128] = z[36]                         scanning.py:42
+  ADD(x7, x16, -3908);
+  ADD(x7, x7, -65536);
+  AMX(18, x7); //  1464 vecint z[0] += x[92] + y[218]                scanning.py:26
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x680, 16);
+  AMX(8, x11); //  1448 extrh x[64] = z[40]                          scanning.py:42
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x6a0, 16);
+  AMX(8, x16); //  1449 extrh y[0] = z[42]                           scanning.py:42
+  ADD(x5, x8, -192);
+  AMX(3, x5); //  1461 sty y5, [scratch+128]                        scanning.py:42
+  ADD(x8, x3, 192);
+  MOVK(x8, 0x200, 48);
+  AMX(3, x8); //  1458 sty y2, [scratch+192]                        scanning.py:42
+  ADD(x15, x9, 8388608);
+  AMX(8, x15); //  1450 extrh y[320] = z[39]                         scanning.py:42
+  ADD(x9, x3, 64);
+  MOVK(x9, 0x400, 48);
+  AMX(2, x9); //  1457 stx x4, [scratch+64]                         scanning.py:42
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x610, 16);
+  AMX(8, x6); //  1451 extrh x[256] = z[33]                         scanning.py:42
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x630, 16);
+  AMX(8, x12); //  1452 extrh y[128] = z[35]                         scanning.py:42
+  ADD(x13, x7, 3972);
+  ADD(x13, x13, 1179648);
+  AMX(18, x13); //  1469 vecint z[1] += x[224] + y[94]                scanning.py:26
+  ADD(x10, x3, 2496);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //  1446 ldy y3, [scratch+2496]                       scanning.py:42
+  MOVZ(x14, 0x61d6, 0);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  1468 vecint z[0] += x[24] + y[470]                scanning.py:26
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x650, 16);
+  AMX(8, x7); //  1453 extrh x[192] = z[37]                         scanning.py:42
+  ADD(x11, x14, 3908);
+  ADD(x11, x11, 1179648);
+  AMX(18, x11); //  1473 vecint z[1] += x[156] + y[282]               scanning.py:26
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x6e0, 16);
+  AMX(8, x16); //  1454 extrh y[256] = z[46]                         scanning.py:42
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x6c0, 16);
+  AMX(8, x5); //  1455 extrh x[0] = z[44]                           scanning.py:42
+  ADD(x8, x14, 3836);
+  ADD(x8, x8, 450560);
+  AMX(18, x8); //  1472 vecint z[0] += x[468] + y[210]               scanning.py:26
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x720, 16);
+  AMX(8, x15); //  1456 extrh y[448] = z[50]                         scanning.py:42
+  ADD(x9, x3, 2432);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //  1450 ldx x6, [scratch+2432]                       scanning.py:42
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x700, 16);
+  AMX(8, x6); //  1457 extrh x[448] = z[48]                         scanning.py:42
+  ADD(x12, x14, 4024);
+  ADD(x12, x12, 380928);
+  AMX(18, x12); //  1476 vecint z[0] += x[400] + y[398]               scanning.py:26
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x6b0, 16);
+  AMX(8, x13); //  1458 extrh y[64] = z[43]                          scanning.py:42
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x690, 16);
+  AMX(8, x10); //  1459 extrh x[128] = z[41]                         scanning.py:42
+  ADD(x14, x14, 3648);
+  ADD(x14, x14, 1110016);
+  AMX(18, x14); //  1477 vecint z[1] += x[88] + y[22]                 scanning.py:26
+  ADD(x7, x3, 2624);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //  1454 ldy y3, [scratch+2624]                       scanning.py:42
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x740, 16);
+  AMX(8, x11); //  1460 extrh x[384] = z[52]                         scanning.py:42
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x6d0, 16);
+  AMX(8, x16); //  1461 extrh x[64] = z[45]                          scanning.py:42
+  ADD(x5, x3, 384);
+  MOVK(x5, 0x100, 48);
+  AMX(2, x5); //  1478 stx x1, [scratch+384]                        scanning.py:42
+  ADD(x8, x3, 448);
+  MOVK(x8, 0x500, 48);
+  AMX(3, x8); //  1467 sty y5, [scratch+448]                        scanning.py:42
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x6f0, 16);
+  AMX(8, x15); //  1462 extrh y[320] = z[47]                         scanning.py:42
+  ADD(x9, x9, -832);
+  AMX(1, x9); //  1456 ldy y6, [scratch+1600]                       scanning.py:42
+  ADD(x6, x12, 3972);
+  ADD(x6, x6, 655360);
+  AMX(18, x6); //  1481 vecint z[1] += x[20] + y[274]                scanning.py:26
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x760, 16);
+  AMX(8, x12); //  1463 extrh y[256] = z[54]                         scanning.py:42
+  ADD(x13, x8, 192);
+  AMX(3, x13); //  1479 sty y5, [scratch+640]                        scanning.py:42
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x710, 16);
+  AMX(8, x10); //  1464 extrh x[0] = z[49]                           scanning.py:42
+  ADD(x14, x8, 2112);
+  AMX(0, x14); //  1458 ldx x5, [scratch+2560]                       scanning.py:42
+  ADD(x7, x6, -72);
+  ADD(x7, x7, -729088);
+  AMX(18, x7); //  1480 vecint z[0] += x[332] + y[202]               scanning.py:26
+  ADD(x11, x3, 768);
+  AMX(2, x11); //  1481 stx x0, [scratch+768]                        scanning.py:42
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x730, 16);
+  AMX(8, x16); //  1465 extrh y[0] = z[51]                           scanning.py:42
+  ADD(x5, x6, 188);
+  ADD(x5, x5, 454656);
+  AMX(18, x5); //  1485 vecint z[1] += x[464] + y[462]               scanning.py:26
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x7a0, 16);
+  AMX(8, x8); //  1466 extrh y[448] = z[58]                         scanning.py:42
+  ADD(x15, x3, 2752);
+  AMX(0, x15); //  1461 ldx x0, [scratch+2752]                       scanning.py:42
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x780, 16);
+  AMX(8, x9); //  1467 extrh x[64] = z[56]                          scanning.py:42
+  ADD(x6, x3, 1856);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //  1462 ldy y3, [scratch+1856]                       scanning.py:42
+  ADD(x12, x13, 2048);
+  AMX(0, x12); //  1463 ldx x5, [scratch+2688]                       scanning.py:42
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x750, 16);
+  AMX(8, x13); //  1468 extrh x[448] = z[53]                         scanning.py:42
+  MOVZ(x10, 0x1540, 0);
+  MOVK(x10, 0x770, 16);
+  AMX(8, x10); //  1469 extrh y[320] = z[55]                         scanning.py:42
+  ADD(x14, x5, -196);
+  ADD(x14, x14, -69632);
+  AMX(18, x14); //  1489 vecint z[1] += x[396] + y[266]               scanning.py:26
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x7c0, 16);
+  AMX(8, x7); //  1470 extrh x[384] = z[60]                         scanning.py:42
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x7e0, 16);
+  AMX(8, x11); //  1471 extrh y[256] = z[62]                         scanning.py:42
+  MOVZ(x16, 0x2186, 0);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  1484 vecint z[0] += x[8] + y[390]                 scanning.py:26
+  ADD(x5, x3, 512);
+  MOVK(x5, 0x200, 48);
+  AMX(2, x5); //  1476 stx x2, [scratch+512]                        scanning.py:42
+  ADD(x8, x16, 3900);
+  ADD(x8, x8, 319488);
+  AMX(18, x8); //  1488 vecint z[0] += x[324] + y[194]               scanning.py:26
+  ADD(x15, x1, 896);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //  1466 ldx x5, [a+896]                              scanning.py:56
+  ADD(x9, x3, 896);
+  AMX(3, x9); //  1482 sty y0, [scratch+896]                        scanning.py:42
+  ADD(x6, x2, 0);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //  1467 ldy y6, [b]                                  scanning.py:56
+  ADD(x12, x1, 960);
+  AMX(0, x12); //  1468 ldx x0, [a+960]                              scanning.py:56
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x7b0, 16);
+  AMX(8, x13); //  1472 extrh y[0] = z[59]                           scanning.py:42
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x790, 16);
+  AMX(8, x10); //  1473 extrh x[128] = z[57]                         scanning.py:42
+  ADD(x14, x16, 64);
+  ADD(x14, x14, 1114112);
+  AMX(18, x14); //  1493 vecint z[1] += x[72] + y[454]                scanning.py:26
+  ADD(x7, x3, 1280);
+  MOVK(x7, 0x500, 48);
+  AMX(3, x7); //  1486 sty y5, [scratch+1280]                       scanning.py:42
+  ADD(x11, x3, 1024);
+  MOVK(x11, 0x700, 48);
+  AMX(2, x11); //  1485 stx x7, [scratch+1024]                       scanning.py:42
+  MOVZ(x16, 0x1540, 0);
+  MOVK(x16, 0x7f0, 16);
+  AMX(8, x16); //  1474 extrh y[320] = z[63]                         scanning.py:42
+  ADD(x5, x2, 64);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //  1469 ldy y7, [b+64]                               scanning.py:58
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x7d0, 16);
+  AMX(8, x8); //  1475 extrh x[448] = z[61]                         scanning.py:42
+  ADD(x15, x14, 3900);
+  ADD(x15, x15, 319488);
+  AMX(18, x15); //  1499 vecint z[1] += x[388] + y[258]               scanning.py:26
+  ADD(x9, x0, 768);
+  AMX(5, x9); //  1494 stz z0, [c+768]                              scanning.py:37
+  MOVZ(x6, 0x180, 0);
+  MOVK(x6, 0x805, 16);
+  AMX(14, x6); //  1495 mac16 z[0::2] = x[320] (*) y[384]            scanning.py:56
+  ADD(x12, x0, 832);
+  MOVK(x12, 0x100, 48);
+  AMX(5, x12); //  1508 stz z1, [c+832]                              scanning.py:37
+  ADD(x13, x1, 832);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //  1472 ldx x6, [a+832]                              scanning.py:56
+  MOVZ(x10, 0x1c0, 0);
+  MOVK(x10, 0x6, 16);
+  AMX(14, x10); //  1500 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
+  ADD(x14, x2, 128);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //  1473 ldy y4, [b+128]                              scanning.py:58
+  ADD(x7, x7, 256);
+  AMX(3, x7); //  1491 sty y5, [scratch+1536]                       scanning.py:42
+  ADD(x11, x1, 768);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //  1474 ldx x1, [a+768]                              scanning.py:56
+  ADD(x16, x2, 192);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  1475 ldy y3, [b+192]                              scanning.py:58
+  MOVZ(x5, 0x100, 0);
+  MOVK(x5, 0x1, 16);
+  AMX(14, x5); //  1504 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
+  ADD(x8, x3, 1408);
+  MOVK(x8, 0x300, 48);
+  AMX(2, x8); //  1475 stx x3, [scratch+1408]                       scanning.py:42
+  MOVZ(x15, 0x3810, 16);
+  AMX(14, x15); //  1509 mac16 z[1::2] = 0 (*) 0                      scanning.py:56
+  MOVK(x6, 0x10, 16);
+  MOVK(x6, 0xba00, 32);
+  AMX(14, x6); //  1513 mac16 z[1::2] += x[0]{:29} (*) y[384]        scanning.py:56
+  ADD(x9, x1, 640);
+  AMX(0, x9); //  1476 ldx x0, [a+640]                              scanning.py:56
+  MOVK(x10, 0x15, 16);
+  MOVK(x10, 0xba00, 32);
+  AMX(14, x10); //  1517 mac16 z[1::2] += x[320]{:29} (*) y[448]      scanning.py:56
+  MOVK(x5, 0x16, 16);
+  MOVK(x5, 0xba00, 32);
+  AMX(14, x5); //  1521 mac16 z[1::2] += x[384]{:29} (*) y[256]      scanning.py:56
+  ADD(x12, x5, -64);
+  ADD(x12, x12, -327680);
+  AMX(14, x12); //  1525 mac16 z[1::2] += x[64]{:29} (*) y[192]       scanning.py:56
+  ADD(x13, x1, 704);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //  1477 ldx x5, [a+704]                              scanning.py:56
+  MOVZ(x14, 0xc0, 0);
+  MOVK(x14, 0x5, 16);
+  AMX(14, x14); //  1529 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
+  ADD(x7, x13, -128);
+  AMX(0, x7); //  1478 ldx x5, [a+576]                              scanning.py:56
+  ADD(x11, x2, 256);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //  1479 ldy y6, [b+256]                              scanning.py:58
+  ADD(x16, x2, 320);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //  1480 ldy y4, [b+320]                              scanning.py:58
+  ADD(x8, x2, 448);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //  1481 ldy y7, [b+448]                              scanning.py:58
+  ADD(x15, x1, 512);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //  1482 ldx x1, [a+512]                              scanning.py:56
+  ADD(x6, x2, 384);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //  1483 ldy y3, [b+384]                              scanning.py:58
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //  1484 ldx x6, [a+704]                              scanning.py:56
+  ADD(x9, x5, 128);
+  AMX(14, x9); //  1533 mac16 z[1::2] += x[384]{:29} (*) y[384]      scanning.py:56
+  ADD(x10, x5, -393216);
+  AMX(14, x10); //  1537 mac16 z[1::2] += x[0]{:29} (*) y[256]        scanning.py:56
+  ADD(x5, x12, 262144);
+  AMX(14, x5); //  1541 mac16 z[1::2] += x[320]{:29} (*) y[192]      scanning.py:56
+  ADD(x12, x12, 256);
+  AMX(14, x12); //  1545 mac16 z[1::2] += x[64]{:29} (*) y[448]       scanning.py:56
+  MOVZ(x14, 0x180, 0);
+  AMX(14, x14); //  1549 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
+  MOVZ(x7, 0x100, 0);
+  MOVK(x7, 0x5, 16);
+  AMX(14, x7); //  1553 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
+  MOVZ(x11, 0xc0, 0);
+  MOVK(x11, 0x1, 16);
+  AMX(14, x11); //  1557 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
+  ADD(x16, x16, 192);
+  AMX(1, x16); //  1494 ldy y4, [b+512]                              scanning.py:58
+  ADD(x8, x13, -256);
+  AMX(0, x8); //  1495 ldx x6, [a+448]                              scanning.py:56
+  ADD(x15, x1, 448);
+  AMX(0, x15); //  1502 ldx x0, [a+448]                              scanning.py:56
+  AMX(14, x10); //  1561 mac16 z[1::2] += x[0]{:29} (*) y[256]        scanning.py:56
+  ADD(x6, x1, 256);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //  1496 ldx x3, [a+256]                              scanning.py:56
+  MOVZ(x13, 0x1c0, 0);
+  MOVK(x13, 0x6, 16);
+  AMX(14, x13); //  1565 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
+  ADD(x9, x3, 1664);
+  MOVK(x9, 0x700, 48);
+  AMX(2, x9); //  1497 stx x7, [scratch+1664]                       scanning.py:42
+  ADD(x5, x1, 320);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //  1500 ldx x7, [a+320]                              scanning.py:56
+  ADD(x12, x1, 384);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //  1501 ldx x5, [a+384]                              scanning.py:56
+  AMX(14, x7); //  1569 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
+  ADD(x14, x2, 576);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //  1503 ldy y6, [b+576]                              scanning.py:58
+  MOVZ(x11, 0x180, 0);
+  MOVK(x11, 0x7, 16);
+  AMX(14, x11); //  1573 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+  ADD(x16, x2, 640);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  1504 ldy y3, [b+640]                              scanning.py:58
+  MOVZ(x8, 0xc0, 0);
+  MOVK(x8, 0x3, 16);
+  AMX(14, x8); //  1577 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+  ADD(x15, x16, 256);
+  AMX(1, x15); //  1505 ldy y3, [b+896]                              scanning.py:58
+  ADD(x10, x2, 704);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //  1506 ldy y7, [b+704]                              scanning.py:58
+  ADD(x6, x1, 192);
+  AMX(0, x6); //  1507 ldx x0, [a+192]                              scanning.py:56
+  MOVK(x11, 0x15, 16);
+  MOVK(x11, 0xba00, 32);
+  AMX(14, x11); //  1581 mac16 z[1::2] += x[320]{:29} (*) y[384]      scanning.py:56
+  ADD(x9, x3, 1984);
+  AMX(3, x9); //  1508 sty y0, [scratch+1984]                       scanning.py:42
+  ADD(x5, x2, 896);
+  AMX(1, x5); //  1512 ldy y0, [b+896]                              scanning.py:58
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //  1511 ldy y5, [b+640]                              scanning.py:58
+  ADD(x12, x12, -128);
+  AMX(0, x12); //  1513 ldx x5, [a+256]                              scanning.py:56
+  ADD(x7, x11, 4032);
+  ADD(x7, x7, 126976);
+  AMX(14, x7); //  1585 mac16 z[1::2] += x[448]{:29} (*) y[320]      scanning.py:56
+  ADD(x14, x2, 832);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //  1514 ldy y4, [b+832]                              scanning.py:58
+  ADD(x8, x1, 64);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //  1515 ldx x3, [a+64]                               scanning.py:56
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //  1516 ldy y5, [b+704]                              scanning.py:58
+  ADD(x15, x11, -64);
+  AMX(14, x15); //  1589 mac16 z[1::2] += x[320]{:29} (*) y[320]      scanning.py:56
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //  1523 ldx x1, [a+64]                               scanning.py:56
+  ADD(x6, x2, 960);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //  1518 ldy y6, [b+960]                              scanning.py:58
+  ADD(x11, x1, 192);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //  1519 ldx x7, [a+192]                              scanning.py:56
+  ADD(x9, x1, 128);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //  1520 ldx x6, [a+128]                              scanning.py:56
+  ADD(x5, x3, 1152);
+  MOVK(x5, 0x200, 48);
+  AMX(2, x5); //  1520 stx x2, [scratch+1152]                       scanning.py:42
+  ADD(x16, x1, 954);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //  1521 ldx x2, [a+954]                              scanning.py:58
+  MOVZ(x12, 0x1c0, 0);
+  AMX(14, x12); //  1593 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
+  ADD(x7, x2, 768);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //  1524 ldy y7, [b+768]                              scanning.py:58
+  AMX(14, x13); //  1597 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
+  AMX(1, x7); //  1531 ldy y7, [b+768]                              scanning.py:58
+  AMX(0, x4); //  1526 ldx x0, [constants]                          scanning.py:32
+  ADD(x10, x9, -128);
+  AMX(0, x10); //  1527 ldx x6, [a]                                  scanning.py:56
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //  1528 ldx x5, [a+128]                              scanning.py:56
+  MOVK(x12, 0x17, 16);
+  MOVK(x12, 0xba00, 32);
+  AMX(14, x12); //  1601 mac16 z[1::2] += x[448]{:29} (*) y[448]      scanning.py:56
+  MOVZ(x15, 0x100, 0);
+  MOVK(x15, 0x3, 16);
+  AMX(14, x15); //  1605 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:56
+  AMX(1, x14); //  1532 ldy y4, [b+832]                              scanning.py:58
+  MOVK(x15, 0x15, 16);
+  MOVK(x15, 0xba00, 32);
+  AMX(14, x15); //  1609 mac16 z[1::2] += x[320]{:29} (*) y[256]      scanning.py:56
+  MOVZ(x8, 0x11, 16);
+  MOVK(x8, 0xba00, 32);
+  AMX(14, x8); //  1613 mac16 z[1::2] += x[64]{:29} (*) y[0]         scanning.py:56
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x7b0, 16);
+  AMX(8, x6); //  1621 extrh y[0] = z[59]                           scanning.py:42
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //  1542 ldx x3, [a]                                  scanning.py:56
+  ADD(x11, x13, -256);
+  AMX(14, x11); //  1617 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
+  ADD(x5, x3, 1472);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //  1546 ldy y3, [scratch+1472]                       scanning.py:42
+  MOVZ(x16, 0x180, 0);
+  MOVK(x16, 0x2, 16);
+  MOVK(x16, 0x5d, 32);
+  AMX(14, x16); //  1622 mac16 z[0::2] += x[128] (*) y[384]{:29}      scanning.py:62
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x420, 16);
+  AMX(8, x13); //  1630 extrh x[384] = z[2]                          scanning.py:42
+  MOVK(x16, 0x13, 16);
+  MOVK(x16, 0xba5d, 32);
+  AMX(14, x16); //  1626 mac16 z[1::2] += x[192]{:29} (*) y[384]{:29} scanning.py:56
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x430, 16);
+  AMX(8, x7); //  1632 extrh x[448] = z[3]                          scanning.py:42
+  ADD(x9, x12, -2496);
+  MOVK(x9, 0x5, 32);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  1649 vecint z[1] += x[446] + 0                    scanning.py:23
+  ADD(x12, x3, 1920);
+  AMX(3, x12); //  1638 sty y0, [scratch+1920]                       scanning.py:42
+  ADD(x14, x0, 0);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //  1566 ldy y4, [c]                                  scanning.py:69
+  ADD(x15, x4, 0);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //  1567 ldx x2, [constants]                          scanning.py:32
+  AMX(1, x4); //  1574 ldy y0, [constants]                          scanning.py:32
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x470, 16);
+  AMX(8, x8); //  1633 extrh y[448] = z[7]                          scanning.py:42
+  ADD(x6, x3, 1344);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //  1575 ldy y6, [scratch+1344]                       scanning.py:42
+  ADD(x10, x8, -128);
+  AMX(8, x10); //  1634 extrh y[320] = z[7]                          scanning.py:42
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //  1581 ldx x3, [constants]                          scanning.py:32
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x450, 16);
+  AMX(8, x11); //  1635 extrh x[64] = z[5]                           scanning.py:42
+  MOVZ(x5, 0xe100, 0);
+  MOVK(x5, 0x3b7, 16);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //  1650 vecint z[59] += x[504] + y[256]              scanning.py:69
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x440, 16);
+  AMX(8, x13); //  1631 extrh x[0] = z[4]                            scanning.py:42
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x460, 16);
+  AMX(8, x16); //  1636 extrh y[256] = z[6]                          scanning.py:42
+  MOVK(x5, 0xf13a, 0);
+  MOVK(x5, 0x10, 16);
+  AMX(18, x5); //  1653 vecint z[1] += x[60] + y[314]                scanning.py:26
+  MOVK(x5, 0xd9f4, 0);
+  MOVK(x5, 0x3b1, 16);
+  AMX(18, x5); //  1654 vecint z[59] += x[118] + y[500]              scanning.py:69
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x490, 16);
+  AMX(8, x7); //  1637 extrh x[128] = z[9]                          scanning.py:42
+  ADD(x9, x8, 4194304);
+  AMX(8, x9); //  1638 extrh y[448] = z[11]                         scanning.py:42
+  ADD(x12, x3, 1728);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //  1606 ldx x5, [scratch+1728]                       scanning.py:42
+  MOVK(x5, 0xf800, 0);
+  MOVK(x5, 0x5, 16);
+  MOVK(x5, 0x5, 32);
+  AMX(18, x5); //  1647 vecint z[0] += x[382] + 0                    scanning.py:23
+  ADD(x14, x3, 1216);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //  1610 ldx x7, [scratch+1216]                       scanning.py:42
+  MOVZ(x8, 0xf0fa, 0);
+  MOVK(x8, 0x7, 16);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  1655 vecint z[0] += x[508] + y[250]               scanning.py:26
+  ADD(x6, x6, -256);
+  AMX(0, x6); //  1614 ldx x6, [scratch+1088]                       scanning.py:42
+  MOVK(x8, 0xc9f0, 0);
+  MOVK(x8, 0x3b2, 16);
+  AMX(18, x8); //  1658 vecint z[59] += x[178] + y[496]              scanning.py:69
+  ADD(x10, x9, -1048576);
+  AMX(8, x10); //  1639 extrh y[448] = z[10]                         scanning.py:42
+  AMX(0, x15); //  1622 ldx x3, [constants]                          scanning.py:32
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x480, 16);
+  AMX(8, x11); //  1640 extrh x[448] = z[8]                          scanning.py:42
+  MOVK(x8, 0xe1b6, 0);
+  MOVK(x8, 0x6, 16);
+  AMX(18, x8); //  1659 vecint z[0] += x[440] + y[438]               scanning.py:26
+  MOVZ(x13, 0x1580, 0);
+  MOVK(x13, 0x520, 16);
+  AMX(8, x13); //  1641 extrh y[384] = z[18]                         scanning.py:42
+  ADD(x16, x16, 8388608);
+  AMX(8, x16); //  1642 extrh y[256] = z[14]                         scanning.py:42
+  ADD(x7, x12, -1152);
+  AMX(1, x7); //  1632 ldy y5, [scratch+576]                        scanning.py:42
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x500, 16);
+  AMX(8, x9); //  1643 extrh x[384] = z[16]                         scanning.py:42
+  ADD(x12, x12, -896);
+  AMX(0, x12); //  1633 ldx x5, [scratch+832]                        scanning.py:42
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x4d0, 16);
+  AMX(8, x5); //  1644 extrh x[128] = z[13]                         scanning.py:42
+  ADD(x14, x3, 0);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //  1634 ldy y3, [scratch]                            scanning.py:42
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x4c0, 16);
+  AMX(8, x6); //  1645 extrh x[64] = z[12]                          scanning.py:42
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x490, 16);
+  AMX(8, x10); //  1646 extrh x[0] = z[9]                            scanning.py:42
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x4b0, 16);
+  AMX(8, x15); //  1647 extrh y[0] = z[11]                           scanning.py:42
+  ADD(x11, x8, 64);
+  ADD(x11, x11, 1114112);
+  AMX(18, x11); //  1664 vecint z[1] += x[504] + y[502]               scanning.py:26
+  ADD(x8, x3, 960);
+  AMX(0, x8); //  1638 ldx x0, [scratch+960]                        scanning.py:42
+  ADD(x13, x3, 320);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //  1639 ldy y7, [scratch+320]                        scanning.py:42
+  MOVZ(x16, 0xd0f2, 0);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  1663 vecint z[0] += x[52] + y[242]                scanning.py:26
+  ADD(x7, x16, 124);
+  ADD(x7, x7, 323584);
+  AMX(18, x7); //  1667 vecint z[0] += x[368] + y[366]               scanning.py:26
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x4f0, 16);
+  AMX(8, x9); //  1648 extrh y[320] = z[15]                         scanning.py:42
+  ADD(x12, x16, 64);
+  ADD(x12, x12, 1114112);
+  AMX(18, x12); //  1668 vecint z[1] += x[116] + y[306]               scanning.py:26
+  ADD(x5, x6, 8388608);
+  AMX(8, x5); //  1649 extrh x[64] = z[20]                          scanning.py:42
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x570, 16);
+  AMX(8, x14); //  1650 extrh y[256] = z[23]                         scanning.py:42
+  ADD(x6, x3, 64);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //  1644 ldx x5, [scratch+64]                         scanning.py:42
+  ADD(x10, x15, 11534336);
+  AMX(8, x10); //  1651 extrh y[0] = z[22]                           scanning.py:42
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x510, 16);
+  AMX(8, x15); //  1652 extrh x[448] = z[17]                         scanning.py:42
+  ADD(x11, x3, 704);
+  AMX(0, x11); //  1646 ldx x0, [scratch+704]                        scanning.py:42
+  MOVK(x16, 0xb1ea, 0);
+  AMX(18, x16); //  1671 vecint z[0] += x[44] + y[490]                scanning.py:26
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x530, 16);
+  AMX(8, x8); //  1653 extrh y[448] = z[19]                         scanning.py:42
+  ADD(x13, x16, 4036);
+  ADD(x13, x13, 1441792);
+  AMX(18, x13); //  1672 vecint z[1] += x[432] + y[430]               scanning.py:26
+  ADD(x7, x4, 0);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //  1648 ldy y6, [constants]                          scanning.py:32
+  MOVK(x16, 0xb96c, 0);
+  MOVK(x16, 0x3b2, 16);
+  AMX(18, x16); //  1665 vecint z[59] += x[174] + y[364]              scanning.py:69
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x550, 16);
+  AMX(8, x9); //  1654 extrh x[128] = z[21]                         scanning.py:42
+  ADD(x12, x10, 192);
+  AMX(8, x12); //  1655 extrh y[192] = z[22]                         scanning.py:42
+  ADD(x5, x13, -196);
+  ADD(x5, x5, -331776);
+  AMX(18, x5); //  1676 vecint z[1] += x[108] + y[234]               scanning.py:26
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x580, 16);
+  AMX(8, x14); //  1656 extrh x[384] = z[24]                         scanning.py:42
+  ADD(x6, x6, 64);
+  AMX(1, x6); //  1651 ldy y5, [scratch+128]                        scanning.py:42
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x5a0, 16);
+  AMX(8, x10); //  1657 extrh y[256] = z[26]                         scanning.py:42
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x5c0, 16);
+  AMX(8, x15); //  1658 extrh x[64] = z[28]                          scanning.py:42
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x5e0, 16);
+  AMX(8, x11); //  1659 extrh y[384] = z[30]                         scanning.py:42
+  ADD(x8, x3, 192);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //  1654 ldy y3, [scratch+192]                        scanning.py:42
+  ADD(x13, x3, 256);
+  AMX(0, x13); //  1655 ldx x0, [scratch+256]                        scanning.py:42
+  MOVK(x16, 0xa0e6, 0);
+  MOVK(x16, 0x5, 16);
+  AMX(18, x16); //  1675 vecint z[0] += x[360] + y[230]               scanning.py:26
+  MOVZ(x9, 0x9162, 0);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  1679 vecint z[0] += x[36] + y[354]                scanning.py:26
+  AMX(0, x4); //  1656 ldx x0, [constants]                          scanning.py:32
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x5b0, 16);
+  AMX(8, x12); //  1660 extrh y[320] = z[27]                         scanning.py:42
+  AMX(1, x4); //  1663 ldy y0, [constants]                          scanning.py:32
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x600, 16);
+  AMX(8, x5); //  1661 extrh x[320] = z[32]                         scanning.py:42
+  MOVK(x9, 0xa9e8, 0);
+  MOVK(x9, 0x3b7, 16);
+  AMX(18, x9); //  1670 vecint z[59] += x[490] + y[488]              scanning.py:69
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x590, 16);
+  AMX(8, x14); //  1662 extrh x[448] = z[25]                         scanning.py:42
+  MOVK(x9, 0xa126, 0);
+  MOVK(x9, 0x16, 16);
+  AMX(18, x9); //  1680 vecint z[1] += x[424] + y[294]               scanning.py:26
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x620, 16);
+  AMX(8, x6); //  1663 extrh y[192] = z[34]                         scanning.py:42
+  ADD(x10, x9, -136);
+  ADD(x10, x10, -1187840);
+  AMX(18, x10); //  1683 vecint z[0] += x[288] + y[158]               scanning.py:26
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x640, 16);
+  AMX(8, x15); //  1664 extrh x[256] = z[36]                         scanning.py:42
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x570, 16);
+  AMX(8, x11); //  1665 extrh y[448] = z[23]                         scanning.py:42
+  MOVK(x9, 0x99e4, 0);
+  MOVK(x9, 0x3b2, 16);
+  AMX(18, x9); //  1682 vecint z[59] += x[166] + y[484]              scanning.py:69
+  ADD(x8, x11, 8388608);
+  AMX(8, x8); //  1666 extrh y[448] = z[31]                         scanning.py:42
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x5d0, 16);
+  AMX(8, x13); //  1667 extrh x[128] = z[29]                         scanning.py:42
+  ADD(x16, x16, 188);
+  ADD(x16, x16, 782336);
+  AMX(18, x16); //  1684 vecint z[1] += x[100] + y[418]               scanning.py:26
+  ADD(x12, x3, 448);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //  1664 ldy y6, [scratch+448]                        scanning.py:42
+  ADD(x5, x3, 1408);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //  1665 ldx x3, [scratch+1408]                       scanning.py:42
+  ADD(x14, x11, 15728640);
+  AMX(8, x14); //  1668 extrh y[448] = z[38]                         scanning.py:42
+  MOVK(x9, 0x719a, 0);
+  MOVK(x9, 0x3, 16);
+  AMX(18, x9); //  1687 vecint z[0] += x[220] + y[410]               scanning.py:26
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x630, 16);
+  AMX(8, x6); //  1669 extrh y[256] = z[35]                         scanning.py:42
+  AMX(1, x7); //  1670 ldy y6, [constants]                          scanning.py:32
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x610, 16);
+  AMX(8, x10); //  1670 extrh x[384] = z[33]                         scanning.py:42
+  ADD(x15, x16, 3900);
+  ADD(x15, x15, 253952);
+  AMX(18, x15); //  1688 vecint z[1] += x[352] + y[222]               scanning.py:26
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //  1677 ldx x3, [constants]                          scanning.py:32
+  MOVK(x16, 0x8960, 0);
+  MOVK(x16, 0x3b7, 16);
+  AMX(18, x16); //  1686 vecint z[59] += x[482] + y[352]              scanning.py:69
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x680, 16);
+  AMX(8, x11); //  1671 extrh x[64] = z[40]                          scanning.py:42
+  ADD(x8, x3, 512);
+  AMX(0, x8); //  1669 ldx x0, [scratch+512]                        scanning.py:42
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x670, 16);
+  AMX(8, x13); //  1672 extrh y[0] = z[39]                           scanning.py:42
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x6a0, 16);
+  AMX(8, x12); //  1673 extrh y[128] = z[42]                         scanning.py:42
+  MOVZ(x5, 0x6056, 0);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //  1691 vecint z[0] += x[24] + y[86]                 scanning.py:26
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x650, 16);
+  AMX(8, x14); //  1674 extrh x[320] = z[37]                         scanning.py:42
+  ADD(x9, x5, 388);
+  ADD(x9, x9, 1314816);
+  AMX(18, x9); //  1692 vecint z[1] += x[284] + y[474]               scanning.py:26
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x6b0, 16);
+  AMX(8, x6); //  1675 extrh y[192] = z[43]                         scanning.py:42
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //  1684 ldx x7, [constants]                          scanning.py:32
+  MOVZ(x10, 0x1540, 0);
+  MOVK(x10, 0x5f0, 16);
+  AMX(8, x10); //  1676 extrh y[320] = z[31]                         scanning.py:42
+  MOVK(x5, 0x795c, 0);
+  MOVK(x5, 0x3b2, 16);
+  AMX(18, x5); //  1693 vecint z[59] += x[158] + y[348]              scanning.py:69
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x6c0, 16);
+  AMX(8, x15); //  1677 extrh x[0] = z[44]                           scanning.py:42
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //  1691 ldy y5, [constants]                          scanning.py:32
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x6e0, 16);
+  AMX(8, x16); //  1678 extrh y[384] = z[46]                         scanning.py:42
+  ADD(x11, x5, 4028);
+  ADD(x11, x11, 253952);
+  AMX(18, x11); //  1697 vecint z[59] += x[410] + y[280]              scanning.py:69
+  ADD(x8, x3, 640);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //  1676 ldy y5, [scratch+640]                        scanning.py:42
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x690, 16);
+  AMX(8, x13); //  1679 extrh x[128] = z[41]                         scanning.py:42
+  MOVK(x5, 0x6096, 0);
+  MOVK(x5, 0x11, 16);
+  AMX(18, x5); //  1696 vecint z[1] += x[88] + y[150]                scanning.py:26
+  ADD(x12, x12, 8388608);
+  AMX(8, x12); //  1680 extrh y[128] = z[50]                         scanning.py:42
+  ADD(x14, x3, 896);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //  1678 ldy y1, [scratch+896]                        scanning.py:42
+  ADD(x9, x3, 384);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //  1679 ldx x7, [scratch+384]                        scanning.py:42
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x6d0, 16);
+  AMX(8, x6); //  1681 extrh x[64] = z[45]                          scanning.py:42
+  ADD(x10, x5, -3908);
+  ADD(x10, x10, -655360);
+  AMX(18, x10); //  1695 vecint z[0] += x[468] + y[338]               scanning.py:26
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x700, 16);
+  AMX(8, x15); //  1682 extrh x[448] = z[48]                         scanning.py:42
+  ADD(x7, x3, 768);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //  1680 ldx x6, [scratch+768]                        scanning.py:42
+  ADD(x16, x5, -72);
+  ADD(x16, x16, -729088);
+  AMX(18, x16); //  1699 vecint z[0] += x[400] + y[78]                scanning.py:26
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x6f0, 16);
+  AMX(8, x11); //  1683 extrh y[448] = z[47]                         scanning.py:42
+  ADD(x8, x5, -3844);
+  ADD(x8, x8, -65536);
+  AMX(18, x8); //  1700 vecint z[1] += x[20] + y[402]                scanning.py:26
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x710, 16);
+  AMX(8, x13); //  1684 extrh x[0] = z[49]                           scanning.py:42
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x760, 16);
+  AMX(8, x5); //  1685 extrh y[384] = z[54]                         scanning.py:42
+  ADD(x12, x3, 1280);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //  1683 ldy y5, [scratch+1280]                       scanning.py:42
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x740, 16);
+  AMX(8, x14); //  1686 extrh x[256] = z[52]                         scanning.py:42
+  ADD(x9, x4, 0);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //  1698 ldx x6, [constants]                          scanning.py:32
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  1705 ldy y1, [constants]                          scanning.py:32
+  ADD(x6, x4, 0);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //  1712 ldy y4, [constants]                          scanning.py:32
+  MOVK(x8, 0x5814, 0);
+  MOVK(x8, 0x3b5, 16);
+  AMX(18, x8); //  1706 vecint z[59] += x[342] + y[20]               scanning.py:69
+  MOVK(x10, 0x48d0, 0);
+  MOVK(x10, 0x3b2, 16);
+  AMX(18, x10); //  1713 vecint z[59] += x[146] + y[208]              scanning.py:69
+  ADD(x15, x7, 384);
+  AMX(0, x15); //  1685 ldx x6, [scratch+1152]                       scanning.py:42
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x730, 16);
+  AMX(8, x7); //  1687 extrh y[192] = z[51]                         scanning.py:42
+  ADD(x16, x16, 64);
+  ADD(x16, x16, 1114112);
+  AMX(18, x16); //  1704 vecint z[1] += x[464] + y[142]               scanning.py:26
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x780, 16);
+  AMX(8, x11); //  1688 extrh x[448] = z[56]                         scanning.py:42
+  ADD(x13, x3, 1984);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //  1687 ldy y1, [scratch+1984]                       scanning.py:42
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x7a0, 16);
+  AMX(8, x5); //  1689 extrh y[128] = z[58]                         scanning.py:42
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x750, 16);
+  AMX(8, x12); //  1690 extrh x[320] = z[53]                         scanning.py:42
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //  1719 ldx x2, [constants]                          scanning.py:32
+  AMX(1, x4); //  1726 ldy y0, [constants]                          scanning.py:32
+  ADD(x14, x8, -3656);
+  ADD(x14, x14, -266240);
+  AMX(18, x14); //  1727 vecint z[59] += x[78] + y[460]               scanning.py:69
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x770, 16);
+  AMX(8, x8); //  1691 extrh y[448] = z[55]                         scanning.py:42
+  ADD(x10, x3, 1024);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //  1692 ldx x3, [scratch+1024]                       scanning.py:42
+  ADD(x15, x16, -3908);
+  ADD(x15, x15, -1310720);
+  AMX(18, x15); //  1703 vecint z[0] += x[204] + y[330]               scanning.py:26
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x7e0, 16);
+  AMX(8, x7); //  1692 extrh y[320] = z[62]                         scanning.py:42
+  ADD(x16, x16, -72);
+  ADD(x16, x16, -1122304);
+  AMX(18, x16); //  1707 vecint z[0] += x[392] + y[70]                scanning.py:26
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x7c0, 16);
+  AMX(8, x11); //  1693 extrh x[192] = z[60]                         scanning.py:42
+  ADD(x13, x3, 1664);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //  1693 ldx x2, [scratch+1664]                       scanning.py:42
+  MOVK(x14, 0x318a, 0);
+  MOVK(x14, 0x14, 16);
+  AMX(18, x14); //  1708 vecint z[1] += x[268] + y[394]               scanning.py:26
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x7f0, 16);
+  AMX(8, x5); //  1694 extrh y[384] = z[63]                         scanning.py:42
+  AMX(0, x9); //  1734 ldx x1, [constants]                          scanning.py:32
+  MOVK(x15, 0x28c8, 0);
+  MOVK(x15, 0x3b0, 16);
+  AMX(18, x15); //  1736 vecint z[59] += x[10] + y[200]               scanning.py:69
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x790, 16);
+  AMX(8, x12); //  1695 extrh x[0] = z[57]                           scanning.py:42
+  ADD(x6, x10, 896);
+  AMX(1, x6); //  1696 ldy y3, [scratch+1920]                       scanning.py:42
+  ADD(x8, x3, 1536);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //  1697 ldy y4, [scratch+1536]                       scanning.py:42
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //  1741 ldx x6, [constants]                          scanning.py:32
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x7d0, 16);
+  AMX(8, x10); //  1697 extrh x[256] = z[61]                         scanning.py:42
+  ADD(x7, x16, 64);
+  ADD(x7, x7, 1114112);
+  AMX(18, x7); //  1712 vecint z[1] += x[456] + y[134]               scanning.py:26
+  ADD(x16, x16, -3908);
+  ADD(x16, x16, -262144);
+  AMX(18, x16); //  1711 vecint z[0] += x[132] + y[258]               scanning.py:26
+  ADD(x11, x7, -3908);
+  ADD(x11, x11, -262144);
+  AMX(18, x11); //  1716 vecint z[1] += x[196] + y[322]               scanning.py:26
   ADD(x13, x0, 960);
   MOVK(x13, 0x100, 48);
-  AMX(5, x13); //  1772 stz z1, [c+960]                              scanning.py:37
-  ADD(x6, x0, 0);
-  MOVK(x6, 0x3b00, 48);
-  AMX(5, x6); //  1781 stz z59, [c]                                 scanning.py:69
+  AMX(5, x13); //  1722 stz z1, [c+960]                              scanning.py:37
+  ADD(x14, x0, 896);
+  AMX(5, x14); //  1717 stz z0, [c+896]                              scanning.py:37
+  MOVK(x7, 0x19c4, 0);
+  MOVK(x7, 0x3b5, 16);
+  AMX(18, x7); //  1745 vecint z[59] += x[326] + y[452]              scanning.py:69
+  MOVK(x15, 0x97c, 0);
+  AMX(18, x15); //  1750 vecint z[59] += x[2] + y[380]                scanning.py:69
+  MOVK(x16, 0xf800, 0);
+  MOVK(x16, 0x3b3, 16);
+  MOVK(x16, 0x5, 32);
+  AMX(18, x16); //  1755 vecint z[59] += x[254] + 0                   scanning.py:69
+  ADD(x5, x0, 0);
+  MOVK(x5, 0x3b00, 48);
+  AMX(5, x5); //  1764 stz z59, [c]                                 scanning.py:69
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

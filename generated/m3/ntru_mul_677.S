@@ -4,7 +4,7 @@
 //
 // Choice: ways = 3
 // Choice: piece = 224
-// Valid on M3, M4. Work 1999; 1907 cycles a call, modelled and not measured.
+// Valid on M3, M4. Work 1999; 1834 cycles a call, modelled and not measured.
 //
 // x0 = c, x1 = a, x2 = b, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -61,3553 +61,3633 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x5, x1, #1168
-  movk x5, #0x1200, lsl #48
-  .inst 0x00201085 //     0 ldz z18, [a+1168]                            pieces.py:79
-  add x6, x1, #1088
-  movk x6, #0x800, lsl #48
-  .inst 0x00201086 //     1 ldz z8, [a+1088]                             pieces.py:79
-  add x7, x1, #1216
-  movk x7, #0x1800, lsl #48
-  .inst 0x00201087 //     3 ldz z24, [a+1216]                            pieces.py:79
-  add x8, x1, #1280
-  movk x8, #0x2000, lsl #48
-  .inst 0x00201088 //     4 ldz z32, [a+1280]                            pieces.py:79
-  add x9, x1, #784
-  movk x9, #0x2300, lsl #48
-  .inst 0x00201089 //    14 ldz z35, [a+784]                             pieces.py:79
-  add x10, x1, #1152
-  movk x10, #0x1000, lsl #48
-  .inst 0x0020108a //    15 ldz z16, [a+1152]                            pieces.py:79
-  add x11, x1, #1040
-  movk x11, #0x200, lsl #48
-  .inst 0x0020108b //    24 ldz z2, [a+1040]                             pieces.py:79
-  add x12, x1, #816
-  movk x12, #0x2700, lsl #48
-  .inst 0x0020108c //    25 ldz z39, [a+816]                             pieces.py:79
-  add x13, x1, #1136
-  movk x13, #0xe00, lsl #48
-  .inst 0x0020108d //    28 ldz z14, [a+1136]                            pieces.py:79
-  add x14, x1, #1232
-  movk x14, #0x1a00, lsl #48
-  .inst 0x0020108e //    29 ldz z26, [a+1232]                            pieces.py:79
-  add x15, x1, #1024
-  .inst 0x0020108f //    30 ldz z0, [a+1024]                             pieces.py:79
-  add x16, x1, #0
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //     6 ldx x3, [a]                                  pieces.py:79
-  add x5, x11, #250
-  .inst 0x00201005 //     8 ldx x2, [a+1290]                             pieces.py:79
-  movz x6, #0xd800
-  movk x6, #0x1a82, lsl #16
-  movk x6, #0x8000, lsl #48
-  .inst 0x002011c6 //    32 mac16 z[40] = x[182]                         pieces.py:79
-  add x7, x1, #1184
-  movk x7, #0x1400, lsl #48
-  .inst 0x00201087 //    33 ldz z20, [a+1184]                            pieces.py:79
-  add x8, x1, #1248
-  movk x8, #0x1c00, lsl #48
-  .inst 0x00201088 //    34 ldz z28, [a+1248]                            pieces.py:79
-  add x9, x1, #1120
-  movk x9, #0xc00, lsl #48
-  .inst 0x00201089 //    35 ldz z12, [a+1120]                            pieces.py:79
-  add x10, x1, #1056
-  movk x10, #0x400, lsl #48
-  .inst 0x0020108a //    36 ldz z4, [a+1056]                             pieces.py:79
-  add x11, x1, #752
-  movk x11, #0x1f00, lsl #48
-  .inst 0x0020108b //    37 ldz z31, [a+752]                             pieces.py:79
-  add x12, x1, #1072
-  movk x12, #0x600, lsl #48
-  .inst 0x0020108c //    38 ldz z6, [a+1072]                             pieces.py:79
-  add x13, x1, #1264
-  movk x13, #0x1e00, lsl #48
-  .inst 0x0020108d //    39 ldz z30, [a+1264]                            pieces.py:79
-  add x14, x2, #896
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //    13 ldx x5, [b+896]                              pieces.py:86
-  add x15, x1, #512
-  movk x15, #0x100, lsl #48
-  .inst 0x0020108f //    40 ldz z1, [a+512]                              pieces.py:79
-  add x16, x1, #1104
-  movk x16, #0xa00, lsl #48
-  .inst 0x00201090 //    41 ldz z10, [a+1104]                            pieces.py:79
-  sub x5, x6, #1032, lsl #12
-  .inst 0x002011c5 //    42 mac16 z[36] = x[150]                         pieces.py:79
-  add x6, x1, #1200
-  movk x6, #0x1600, lsl #48
-  .inst 0x00201086 //    43 ldz z22, [a+1200]                            pieces.py:79
-  add x7, x1, #688
-  movk x7, #0x1700, lsl #48
-  .inst 0x00201087 //    44 ldz z23, [a+688]                             pieces.py:79
-  add x8, x1, #896
-  movk x8, #0x3100, lsl #48
-  .inst 0x00201088 //    45 ldz z49, [a+896]                             pieces.py:79
-  add x9, x2, #832
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //    19 ldx x4, [b+832]                              pieces.py:86
-  sub x10, x5, #516, lsl #12
-  .inst 0x002011ca //    46 mac16 z[34] = x[134]                         pieces.py:79
-  add x11, x5, #516, lsl #12
-  .inst 0x002011cb //    47 mac16 z[38] = x[166]                         pieces.py:79
-  movz x12, #0x1400
-  movk x12, #0x4a0, lsl #16
-  .inst 0x0020112c //    56 extrv y[0] = z[0::2, 5]                      matrices.py:65
-  add x13, x3, #3246
-  .inst 0x0020106d //    70 sty y0, [scratch+3246]                       matrices.py:67
-  add x14, x1, #656
-  movk x14, #0x1300, lsl #48
-  .inst 0x0020108e //    48 ldz z19, [a+656]                             pieces.py:79
-  add x15, x1, #960
-  movk x15, #0x3900, lsl #48
-  .inst 0x0020108f //    49 ldz z57, [a+960]                             pieces.py:79
-  add x16, x1, #576
-  movk x16, #0x900, lsl #48
-  .inst 0x00201090 //    50 ldz z9, [a+576]                              pieces.py:79
+  add x5, x1, #1248
+  movk x5, #0x1c00, lsl #48
+  .inst 0x00201085 //     0 ldz z28, [a+1248]                            pieces.py:79
+  add x6, x1, #1184
+  movk x6, #0x1400, lsl #48
+  .inst 0x00201086 //     1 ldz z20, [a+1184]                            pieces.py:79
+  add x7, x1, #1152
+  movk x7, #0x1000, lsl #48
+  .inst 0x00201087 //     2 ldz z16, [a+1152]                            pieces.py:79
+  add x8, x1, #1264
+  movk x8, #0x1e00, lsl #48
+  .inst 0x00201088 //    15 ldz z30, [a+1264]                            pieces.py:79
+  add x9, x1, #1280
+  movk x9, #0x2000, lsl #48
+  .inst 0x00201089 //     3 ldz z32, [a+1280]                            pieces.py:79
+  add x10, x1, #1120
+  movk x10, #0xc00, lsl #48
+  .inst 0x0020108a //     4 ldz z12, [a+1120]                            pieces.py:79
+  add x11, x1, #1024
+  .inst 0x0020108b //     5 ldz z0, [a+1024]                             pieces.py:79
+  add x12, x1, #1216
+  movk x12, #0x1800, lsl #48
+  .inst 0x0020108c //     6 ldz z24, [a+1216]                            pieces.py:79
+  add x13, x1, #1232
+  movk x13, #0x1a00, lsl #48
+  .inst 0x0020108d //     7 ldz z26, [a+1232]                            pieces.py:79
+  add x14, x1, #1056
+  movk x14, #0x400, lsl #48
+  .inst 0x0020108e //     8 ldz z4, [a+1056]                             pieces.py:79
+  add x15, x1, #1088
+  movk x15, #0x800, lsl #48
+  .inst 0x0020108f //     9 ldz z8, [a+1088]                             pieces.py:79
+  add x16, x1, #1290
+  .inst 0x00201010 //     6 ldx x0, [a+1290]                             pieces.py:79
+  add x5, x1, #1040
+  movk x5, #0x200, lsl #48
+  .inst 0x00201085 //    10 ldz z2, [a+1040]                             pieces.py:79
+  add x6, x1, #0
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //     8 ldx x1, [a]                                  pieces.py:79
+  movz x7, #0x9800
+  movk x7, #0x1a60, lsl #16
+  movk x7, #0x8000, lsl #48
+  .inst 0x002011c7 //    14 mac16 z[38] = x[38]                          pieces.py:79
+  sub x8, x7, #1032, lsl #12
+  .inst 0x002011c8 //    18 mac16 z[34] = x[6]                           pieces.py:79
+  add x9, x1, #1136
+  movk x9, #0xe00, lsl #48
+  .inst 0x00201089 //    11 ldz z14, [a+1136]                            pieces.py:79
+  add x10, x1, #1072
+  movk x10, #0x600, lsl #48
+  .inst 0x0020108a //    12 ldz z6, [a+1072]                             pieces.py:79
+  add x11, x1, #1200
+  movk x11, #0x1600, lsl #48
+  .inst 0x0020108b //    13 ldz z22, [a+1200]                            pieces.py:79
+  add x12, x1, #1168
+  movk x12, #0x1200, lsl #48
+  .inst 0x0020108c //    14 ldz z18, [a+1168]                            pieces.py:79
+  add x13, x1, #1104
+  movk x13, #0xa00, lsl #48
+  .inst 0x0020108d //    16 ldz z10, [a+1104]                            pieces.py:79
+  add x14, x7, #516, lsl #12
+  .inst 0x002011ce //    19 mac16 z[40] = x[54]                          pieces.py:79
+  sub x15, x7, #516, lsl #12
+  .inst 0x002011cf //    20 mac16 z[36] = x[22]                          pieces.py:79
+  movz x16, #0x1180
+  movk x16, #0x4c0, lsl #16
+  .inst 0x00201130 //    26 extrv x[384] = z[0::2, 6]                    matrices.py:65
   add x5, x1, #912
   movk x5, #0x3300, lsl #48
-  .inst 0x00201085 //    51 ldz z51, [a+912]                             pieces.py:79
-  add x6, x1, #528
-  movk x6, #0x300, lsl #48
-  .inst 0x00201086 //    52 ldz z3, [a+528]                              pieces.py:79
-  movz x7, #0x1480
+  .inst 0x00201085 //    17 ldz z51, [a+912]                             pieces.py:79
+  add x6, x1, #704
+  movk x6, #0x1900, lsl #48
+  .inst 0x00201086 //    18 ldz z25, [a+704]                             pieces.py:79
+  add x7, x1, #544
+  movk x7, #0x500, lsl #48
+  .inst 0x00201087 //    19 ldz z5, [a+544]                              pieces.py:79
+  movz x8, #0x1100
+  movk x8, #0x420, lsl #16
+  .inst 0x00201128 //    27 extrv x[256] = z[0::2, 1]                    matrices.py:65
+  add x9, x3, #4058
+  movk x9, #0x400, lsl #48
+  .inst 0x00201049 //    44 stx x4, [scratch+4058]                       matrices.py:67
+  movz x10, #0x1140
+  movk x10, #0x4e0, lsl #16
+  .inst 0x0020112a //    28 extrv x[320] = z[0::2, 7]                    matrices.py:65
+  add x11, x3, #2908
+  movk x11, #0x500, lsl #48
+  .inst 0x0020104b //    45 stx x5, [scratch+2908]                       matrices.py:67
+  add x12, x1, #800
+  movk x12, #0x2500, lsl #48
+  .inst 0x0020108c //    20 ldz z37, [a+800]                             pieces.py:79
+  add x13, x1, #1008
+  movk x13, #0x3f00, lsl #48
+  .inst 0x0020108d //    21 ldz z63, [a+1008]                            pieces.py:79
+  movz x14, #0x10c0
+  movk x14, #0x400, lsl #16
+  .inst 0x0020112e //    29 extrv x[192] = z[0::2, 0]                    matrices.py:65
+  add x15, x1, #944
+  movk x15, #0x3700, lsl #48
+  .inst 0x0020108f //    22 ldz z55, [a+944]                             pieces.py:79
+  movz x16, #0x15c0
+  movk x16, #0x480, lsl #16
+  .inst 0x00201130 //    30 extrv y[448] = z[0::2, 4]                    matrices.py:65
+  movz x5, #0x1500
+  movk x5, #0x440, lsl #16
+  .inst 0x00201125 //    31 extrv y[256] = z[0::2, 2]                    matrices.py:65
+  add x6, x2, #832
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //    17 ldx x1, [b+832]                              pieces.py:86
+  movz x7, #0x14c0
   movk x7, #0x460, lsl #16
-  .inst 0x00201127 //    57 extrv y[128] = z[0::2, 3]                    matrices.py:65
-  add x8, x1, #992
-  movk x8, #0x3d00, lsl #48
-  .inst 0x00201088 //    53 ldz z61, [a+992]                             pieces.py:79
-  add x9, x1, #592
-  movk x9, #0xb00, lsl #48
-  .inst 0x00201089 //    54 ldz z11, [a+592]                             pieces.py:79
-  add x10, x1, #848
-  movk x10, #0x2b00, lsl #48
-  .inst 0x0020108a //    55 ldz z43, [a+848]                             pieces.py:79
-  add x11, x1, #832
-  movk x11, #0x2900, lsl #48
-  .inst 0x0020108b //    58 ldz z41, [a+832]                             pieces.py:79
-  add x12, x1, #736
-  movk x12, #0x1d00, lsl #48
-  .inst 0x0020108c //    59 ldz z29, [a+736]                             pieces.py:79
-  movz x13, #0x1000
-  movk x13, #0x4e0, lsl #16
-  .inst 0x0020112d //    60 extrv x[0] = z[0::2, 7]                      matrices.py:65
-  add x14, x1, #608
-  movk x14, #0xd00, lsl #48
-  .inst 0x0020108e //    61 ldz z13, [a+608]                             pieces.py:79
-  add x15, x1, #864
-  movk x15, #0x2d00, lsl #48
-  .inst 0x0020108f //    62 ldz z45, [a+864]                             pieces.py:79
+  .inst 0x00201127 //    32 extrv y[192] = z[0::2, 3]                    matrices.py:65
+  add x8, x1, #624
+  movk x8, #0xf00, lsl #48
+  .inst 0x00201088 //    23 ldz z15, [a+624]                             pieces.py:79
+  add x9, x1, #832
+  movk x9, #0x2900, lsl #48
+  .inst 0x00201089 //    24 ldz z41, [a+832]                             pieces.py:79
+  movz x10, #0x1400
+  movk x10, #0x4a0, lsl #16
+  .inst 0x0020112a //    33 extrv y[0] = z[0::2, 5]                      matrices.py:65
+  add x11, x1, #528
+  movk x11, #0x300, lsl #48
+  .inst 0x0020108b //    25 ldz z3, [a+528]                              pieces.py:79
+  add x12, x1, #848
+  movk x12, #0x2b00, lsl #48
+  .inst 0x0020108c //    26 ldz z43, [a+848]                             pieces.py:79
+  add x13, x1, #928
+  movk x13, #0x3500, lsl #48
+  .inst 0x0020108d //    27 ldz z53, [a+928]                             pieces.py:79
+  add x14, x1, #656
+  movk x14, #0x1300, lsl #48
+  .inst 0x0020108e //    28 ldz z19, [a+656]                             pieces.py:79
+  add x15, x3, #3076
+  movk x15, #0x400, lsl #48
+  .inst 0x0020106f //    48 sty y4, [scratch+3076]                       matrices.py:67
+  add x16, x3, #198
+  .inst 0x00201070 //    50 sty y0, [scratch+198]                        matrices.py:67
+  add x5, x1, #576
+  movk x5, #0x900, lsl #48
+  .inst 0x00201085 //    29 ldz z9, [a+576]                              pieces.py:79
+  add x6, x1, #416
+  movk x6, #0x3400, lsl #48
+  .inst 0x00201086 //    33 ldz z52, [a+416]                             pieces.py:79
+  add x7, x1, #560
+  movk x7, #0x700, lsl #48
+  .inst 0x00201087 //    30 ldz z7, [a+560]                              pieces.py:79
+  add x8, x1, #608
+  movk x8, #0xd00, lsl #48
+  .inst 0x00201088 //    31 ldz z13, [a+608]                             pieces.py:79
+  add x9, x1, #720
+  movk x9, #0x1b00, lsl #48
+  .inst 0x00201089 //    32 ldz z27, [a+720]                             pieces.py:79
+  add x10, x1, #864
+  movk x10, #0x2d00, lsl #48
+  .inst 0x0020108a //    34 ldz z45, [a+864]                             pieces.py:79
+  add x11, x1, #976
+  movk x11, #0x3b00, lsl #48
+  .inst 0x0020108b //    35 ldz z59, [a+976]                             pieces.py:79
+  add x12, x3, #3246
+  .inst 0x0020106c //    51 sty y0, [scratch+3246]                       matrices.py:67
+  add x13, x1, #352
+  movk x13, #0x2c00, lsl #48
+  .inst 0x0020108d //    36 ldz z44, [a+352]                             pieces.py:79
+  add x14, x1, #288
+  movk x14, #0x2400, lsl #48
+  .inst 0x0020108e //    37 ldz z36, [a+288]                             pieces.py:79
+  add x15, x1, #768
+  movk x15, #0x2100, lsl #48
+  .inst 0x0020108f //    38 ldz z33, [a+768]                             pieces.py:79
+  add x16, x1, #960
+  movk x16, #0x3900, lsl #48
+  .inst 0x00201090 //    39 ldz z57, [a+960]                             pieces.py:79
+  add x5, x1, #736
+  movk x5, #0x1d00, lsl #48
+  .inst 0x00201085 //    40 ldz z29, [a+736]                             pieces.py:79
+  add x6, x3, #3652
+  movk x6, #0x300, lsl #48
+  .inst 0x00201066 //    49 sty y3, [scratch+3652]                       matrices.py:67
+  add x7, x1, #688
+  movk x7, #0x1700, lsl #48
+  .inst 0x00201087 //    41 ldz z23, [a+688]                             pieces.py:79
+  add x8, x3, #1180
+  movk x8, #0x700, lsl #48
+  .inst 0x00201068 //    47 sty y7, [scratch+1180]                       matrices.py:67
+  add x9, x1, #896
+  movk x9, #0x3100, lsl #48
+  .inst 0x00201089 //    42 ldz z49, [a+896]                             pieces.py:79
+  add x10, x1, #592
+  movk x10, #0xb00, lsl #48
+  .inst 0x0020108a //    43 ldz z11, [a+592]                             pieces.py:79
+  add x11, x1, #64
+  movk x11, #0x800, lsl #48
+  .inst 0x0020108b //    44 ldz z8, [a+64]                               pieces.py:79
+  add x12, x1, #496
+  movk x12, #0x3e00, lsl #48
+  .inst 0x0020108c //    45 ldz z62, [a+496]                             pieces.py:79
+  add x13, x1, #784
+  movk x13, #0x2300, lsl #48
+  .inst 0x0020108d //    46 ldz z35, [a+784]                             pieces.py:79
+  add x14, x2, #896
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //    31 ldx x2, [b+896]                              pieces.py:86
+  add x15, x2, #960
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //    32 ldy y1, [b+960]                              pieces.py:86
+  add x16, x8, #1490
+  .inst 0x00201070 //    52 sty y7, [scratch+2670]                       matrices.py:67
+  add x5, x1, #992
+  movk x5, #0x3d00, lsl #48
+  .inst 0x00201085 //    47 ldz z61, [a+992]                             pieces.py:79
+  add x6, x3, #2500
+  movk x6, #0x400, lsl #48
+  .inst 0x00201046 //    46 stx x4, [scratch+2500]                       matrices.py:67
+  add x7, x1, #272
+  movk x7, #0x2200, lsl #48
+  .inst 0x00201087 //    48 ldz z34, [a+272]                             pieces.py:79
+  add x8, x1, #880
+  movk x8, #0x2f00, lsl #48
+  .inst 0x00201088 //    49 ldz z47, [a+880]                             pieces.py:79
+  add x9, x1, #512
+  movk x9, #0x100, lsl #48
+  .inst 0x00201089 //    50 ldz z1, [a+512]                              pieces.py:79
+  add x10, x1, #208
+  movk x10, #0x1a00, lsl #48
+  .inst 0x0020108a //    51 ldz z26, [a+208]                             pieces.py:79
+  add x11, x3, #1350
+  movk x11, #0x500, lsl #48
+  .inst 0x0020104b //    53 stx x5, [scratch+1350]                       matrices.py:67
+  add x12, x1, #640
+  movk x12, #0x1100, lsl #48
+  .inst 0x0020108c //    52 ldz z17, [a+640]                             pieces.py:79
+  add x13, x11, #3048
+  .inst 0x0020104d //    54 stx x5, [scratch+4398]                       matrices.py:67
+  add x14, x1, #752
+  movk x14, #0x1f00, lsl #48
+  .inst 0x0020108e //    53 ldz z31, [a+752]                             pieces.py:79
+  add x15, x1, #96
+  movk x15, #0xc00, lsl #48
+  .inst 0x0020108f //    54 ldz z12, [a+96]                              pieces.py:79
   add x16, x1, #672
   movk x16, #0x1500, lsl #48
-  .inst 0x00201090 //    63 ldz z21, [a+672]                             pieces.py:79
-  add x5, x1, #944
-  movk x5, #0x3700, lsl #48
-  .inst 0x00201085 //    64 ldz z55, [a+944]                             pieces.py:79
-  movz x6, #0x1500
-  movk x6, #0x440, lsl #16
-  .inst 0x00201126 //    65 extrv y[256] = z[0::2, 2]                    matrices.py:65
-  movz x7, #0x1080
-  movk x7, #0x4c0, lsl #16
-  .inst 0x00201127 //    66 extrv x[128] = z[0::2, 6]                    matrices.py:65
-  movz x8, #0x1540
-  movk x8, #0x480, lsl #16
-  .inst 0x00201128 //    67 extrv y[320] = z[0::2, 4]                    matrices.py:65
-  add x9, x1, #640
-  movk x9, #0x1100, lsl #48
-  .inst 0x00201089 //    68 ldz z17, [a+640]                             pieces.py:79
-  add x10, x1, #560
-  movk x10, #0x700, lsl #48
-  .inst 0x0020108a //    69 ldz z7, [a+560]                              pieces.py:79
-  add x11, x1, #704
-  movk x11, #0x1900, lsl #48
-  .inst 0x0020108b //    70 ldz z25, [a+704]                             pieces.py:79
-  add x12, x1, #768
-  movk x12, #0x2100, lsl #48
-  .inst 0x0020108c //    71 ldz z33, [a+768]                             pieces.py:79
-  add x13, x1, #624
-  movk x13, #0xf00, lsl #48
-  .inst 0x0020108d //    72 ldz z15, [a+624]                             pieces.py:79
-  movz x14, #0x10c0
-  movk x14, #0x420, lsl #16
-  .inst 0x0020112e //    73 extrv x[192] = z[0::2, 1]                    matrices.py:65
-  add x15, x1, #800
-  movk x15, #0x2500, lsl #48
-  .inst 0x0020108f //    74 ldz z37, [a+800]                             pieces.py:79
-  movz x16, #0x1180
-  movk x16, #0x400, lsl #16
-  .inst 0x00201130 //    75 extrv x[384] = z[0::2, 0]                    matrices.py:65
-  add x5, x1, #384
-  movk x5, #0x3000, lsl #48
-  .inst 0x00201085 //    76 ldz z48, [a+384]                             pieces.py:79
-  add x6, x1, #544
-  movk x6, #0x500, lsl #48
-  .inst 0x00201086 //    77 ldz z5, [a+544]                              pieces.py:79
-  add x7, x1, #928
-  movk x7, #0x3500, lsl #48
-  .inst 0x00201087 //    78 ldz z53, [a+928]                             pieces.py:79
-  add x8, x2, #960
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //    46 ldy y6, [b+960]                              pieces.py:86
-  add x9, x1, #880
-  movk x9, #0x2f00, lsl #48
-  .inst 0x00201089 //    79 ldz z47, [a+880]                             pieces.py:79
-  add x10, x1, #80
-  movk x10, #0xa00, lsl #48
-  .inst 0x0020108a //    80 ldz z10, [a+80]                              pieces.py:79
-  add x11, x1, #272
-  movk x11, #0x2200, lsl #48
-  .inst 0x0020108b //    81 ldz z34, [a+272]                             pieces.py:79
-  add x12, x1, #160
-  movk x12, #0x1400, lsl #48
-  .inst 0x0020108c //    82 ldz z20, [a+160]                             pieces.py:79
-  add x13, x3, #132
-  add x13, x13, #1, lsl #12
-  movk x13, #0x500, lsl #48
-  .inst 0x0020106d //    81 sty y5, [scratch+4228]                       matrices.py:67
-  add x14, x1, #1008
-  movk x14, #0x3f00, lsl #48
-  .inst 0x0020108e //    83 ldz z63, [a+1008]                            pieces.py:79
-  add x15, x1, #352
-  movk x15, #0x2c00, lsl #48
-  .inst 0x0020108f //    84 ldz z44, [a+352]                             pieces.py:79
-  add x16, x1, #48
-  movk x16, #0x600, lsl #48
-  .inst 0x00201090 //    85 ldz z6, [a+48]                               pieces.py:79
-  add x5, x1, #976
-  movk x5, #0x3b00, lsl #48
-  .inst 0x00201085 //    86 ldz z59, [a+976]                             pieces.py:79
-  add x6, x3, #2500
-  movk x6, #0x300, lsl #48
-  .inst 0x00201046 //    87 stx x3, [scratch+2500]                       matrices.py:67
-  add x7, x1, #720
-  movk x7, #0x1b00, lsl #48
-  .inst 0x00201087 //    87 ldz z27, [a+720]                             pieces.py:79
-  movz x8, #0x1440
-  movk x8, #0x4b0, lsl #16
-  .inst 0x00201128 //    91 extrv y[64] = z[1::2, 5]                     matrices.py:65
-  add x9, x3, #3076
-  movk x9, #0x400, lsl #48
-  .inst 0x00201069 //    79 sty y4, [scratch+3076]                       matrices.py:67
-  sub x10, x13, #1558
-  .inst 0x0020106a //    82 sty y5, [scratch+2670]                       matrices.py:67
-  add x11, x1, #304
-  movk x11, #0x2600, lsl #48
-  .inst 0x0020108b //    88 ldz z38, [a+304]                             pieces.py:79
-  add x12, x3, #1350
-  .inst 0x0020104c //    74 stx x0, [scratch+1350]                       matrices.py:67
-  sub x13, x13, #3048
-  .inst 0x0020106d //    83 sty y5, [scratch+1180]                       matrices.py:67
-  sub x14, x9, #1558
-  .inst 0x0020106e //    80 sty y4, [scratch+1518]                       matrices.py:67
-  add x15, x1, #176
-  movk x15, #0x1600, lsl #48
-  .inst 0x0020108f //    89 ldz z22, [a+176]                             pieces.py:79
-  movz x16, #0x1540
-  movk x16, #0x450, lsl #16
-  .inst 0x00201130 //    92 extrv y[320] = z[1::2, 2]                    matrices.py:65
-  add x5, x3, #3822
-  movk x5, #0x200, lsl #48
-  .inst 0x00201045 //    84 stx x2, [scratch+3822]                       matrices.py:67
-  sub x6, x10, #1216
-  .inst 0x00201066 //   106 sty y5, [scratch+1454]                       matrices.py:67
-  movz x7, #0x11c0
-  movk x7, #0x430, lsl #16
-  .inst 0x00201127 //    93 extrv x[448] = z[1::2, 1]                    matrices.py:65
-  movz x8, #0x1040
-  movk x8, #0x4f0, lsl #16
-  .inst 0x00201128 //    94 extrv x[64] = z[1::2, 7]                     matrices.py:65
-  add x9, x1, #288
-  movk x9, #0x2400, lsl #48
-  .inst 0x00201089 //    90 ldz z36, [a+288]                             pieces.py:79
-  add x10, x3, #2908
-  .inst 0x0020104a //    75 stx x0, [scratch+2908]                       matrices.py:67
-  add x11, x3, #366
-  movk x11, #0x600, lsl #48
-  .inst 0x0020104b //    89 stx x6, [scratch+366]                        matrices.py:67
-  add x12, x3, #198
-  .inst 0x0020106c //    72 sty y0, [scratch+198]                        matrices.py:67
-  add x13, x1, #496
-  movk x13, #0x3e00, lsl #48
-  .inst 0x0020108d //    95 ldz z62, [a+496]                             pieces.py:79
-  movz x14, #0x14c0
+  .inst 0x00201090 //    55 ldz z21, [a+672]                             pieces.py:79
+  add x5, x1, #224
+  movk x5, #0x1c00, lsl #48
+  .inst 0x00201085 //    56 ldz z28, [a+224]                             pieces.py:79
+  add x6, x3, #3822
+  movk x6, #0x600, lsl #48
+  .inst 0x00201046 //    43 stx x6, [scratch+3822]                       matrices.py:67
+  add x7, x3, #1518
+  movk x7, #0x400, lsl #48
+  .inst 0x00201067 //    55 sty y4, [scratch+1518]                       matrices.py:67
+  add x8, x1, #816
+  movk x8, #0x2700, lsl #48
+  .inst 0x00201088 //    57 ldz z39, [a+816]                             pieces.py:79
+  movz x9, #0x1000
+  movk x9, #0x410, lsl #16
+  .inst 0x00201129 //    63 extrv x[0] = z[1::2, 0]                      matrices.py:65
+  add x10, x3, #1924
+  movk x10, #0x300, lsl #48
+  .inst 0x0020104a //    56 stx x3, [scratch+1924]                       matrices.py:67
+  add x11, x3, #1860
+  .inst 0x0020104b //    80 stx x0, [scratch+1860]                       matrices.py:67
+  add x12, x1, #128
+  movk x12, #0x1000, lsl #48
+  .inst 0x0020108c //    58 ldz z16, [a+128]                             pieces.py:79
+  add x13, x1, #448
+  movk x13, #0x3800, lsl #48
+  .inst 0x0020108d //    59 ldz z56, [a+448]                             pieces.py:79
+  movz x14, #0x1580
   movk x14, #0x490, lsl #16
-  .inst 0x0020112e //    96 extrv y[192] = z[1::2, 4]                    matrices.py:65
-  add x15, x1, #144
-  movk x15, #0x1200, lsl #48
-  .inst 0x0020108f //    97 ldz z18, [a+144]                             pieces.py:79
-  add x16, x1, #128
-  movk x16, #0x1000, lsl #48
-  .inst 0x00201090 //    98 ldz z16, [a+128]                             pieces.py:79
-  add x5, x1, #464
-  movk x5, #0x3a00, lsl #48
-  .inst 0x00201085 //    99 ldz z58, [a+464]                             pieces.py:79
-  add x6, x1, #448
-  movk x6, #0x3800, lsl #48
-  .inst 0x00201086 //   100 ldz z56, [a+448]                             pieces.py:79
-  movz x7, #0x15c0
-  movk x7, #0x470, lsl #16
-  .inst 0x00201127 //   101 extrv y[448] = z[1::2, 3]                    matrices.py:65
-  add x8, x1, #208
-  movk x8, #0x1a00, lsl #48
-  .inst 0x00201088 //   102 ldz z26, [a+208]                             pieces.py:79
-  add x9, x3, #1756
-  .inst 0x00201069 //    78 sty y0, [scratch+1756]                       matrices.py:67
-  add x10, x1, #64
-  movk x10, #0x800, lsl #48
-  .inst 0x0020108a //   103 ldz z8, [a+64]                               pieces.py:79
-  add x11, x1, #480
-  movk x11, #0x3c00, lsl #48
-  .inst 0x0020108b //   104 ldz z60, [a+480]                             pieces.py:79
-  add x12, x1, #224
-  movk x12, #0x1c00, lsl #48
-  .inst 0x0020108c //   105 ldz z28, [a+224]                             pieces.py:79
-  add x13, x1, #432
-  movk x13, #0x3600, lsl #48
-  .inst 0x0020108d //   106 ldz z54, [a+432]                             pieces.py:79
-  add x14, x1, #112
-  movk x14, #0xe00, lsl #48
-  .inst 0x0020108e //   107 ldz z14, [a+112]                             pieces.py:79
-  add x15, x9, #2642
-  .inst 0x0020104f //    85 stx x0, [scratch+4398]                       matrices.py:67
-  add x16, x1, #32
-  movk x16, #0x400, lsl #48
-  .inst 0x00201090 //   108 ldz z4, [a+32]                               pieces.py:79
+  .inst 0x0020112e //    64 extrv y[384] = z[1::2, 4]                    matrices.py:65
+  add x15, x10, #170
+  .inst 0x0020106f //    57 sty y3, [scratch+2094]                       matrices.py:67
+  movz x16, #0x1480
+  movk x16, #0x4b0, lsl #16
+  .inst 0x00201130 //    65 extrv y[128] = z[1::2, 5]                    matrices.py:65
+  sub x5, x10, #1558
+  .inst 0x00201045 //    58 stx x3, [scratch+366]                        matrices.py:67
+  add x6, x3, #134
+  movk x6, #0x200, lsl #48
+  .inst 0x00201066 //    82 sty y2, [scratch+134]                        matrices.py:67
+  add x7, x1, #432
+  movk x7, #0x3600, lsl #48
+  .inst 0x00201087 //    60 ldz z54, [a+432]                             pieces.py:79
+  add x8, x1, #368
+  movk x8, #0x2e00, lsl #48
+  .inst 0x00201088 //    61 ldz z46, [a+368]                             pieces.py:79
+  add x9, x3, #2332
+  movk x9, #0x600, lsl #48
+  .inst 0x00201049 //    59 stx x6, [scratch+2332]                       matrices.py:67
+  movz x10, #0x1140
+  movk x10, #0x4f0, lsl #16
+  .inst 0x0020112a //    66 extrv x[320] = z[1::2, 7]                    matrices.py:65
+  add x11, x3, #1756
+  .inst 0x0020106b //    60 sty y0, [scratch+1756]                       matrices.py:67
+  sub x12, x9, #1558
+  .inst 0x0020104c //    61 stx x6, [scratch+774]                        matrices.py:67
+  add x13, x11, #2472
+  movk x13, #0x700, lsl #48
+  .inst 0x0020106d //    62 sty y7, [scratch+4228]                       matrices.py:67
+  add x14, x1, #32
+  movk x14, #0x400, lsl #48
+  .inst 0x0020108e //    62 ldz z4, [a+32]                               pieces.py:79
+  .inst 0x00201081 //    63 ldz z0, [a]                                  pieces.py:79
+  add x15, x1, #256
+  movk x15, #0x2000, lsl #48
+  .inst 0x0020108f //    64 ldz z32, [a+256]                             pieces.py:79
+  add x16, x1, #160
+  movk x16, #0x1400, lsl #48
+  .inst 0x00201090 //    65 ldz z20, [a+160]                             pieces.py:79
   add x5, x1, #16
   movk x5, #0x200, lsl #48
-  .inst 0x00201085 //   109 ldz z2, [a+16]                               pieces.py:79
-  add x6, x3, #3012
-  movk x6, #0x500, lsl #48
-  .inst 0x00201066 //   107 sty y5, [scratch+3012]                       matrices.py:67
-  add x7, x1, #416
-  movk x7, #0x3400, lsl #48
-  .inst 0x00201087 //   110 ldz z52, [a+416]                             pieces.py:79
-  add x8, x1, #400
-  movk x8, #0x3200, lsl #48
-  .inst 0x00201088 //   111 ldz z50, [a+400]                             pieces.py:79
-  add x9, x3, #774
-  movk x9, #0x200, lsl #48
-  .inst 0x00201049 //    86 stx x2, [scratch+774]                        matrices.py:67
-  add x10, x1, #192
-  movk x10, #0x1800, lsl #48
-  .inst 0x0020108a //   112 ldz z24, [a+192]                             pieces.py:79
+  .inst 0x00201085 //    66 ldz z2, [a+16]                               pieces.py:79
+  add x6, x1, #192
+  movk x6, #0x1800, lsl #48
+  .inst 0x00201086 //    67 ldz z24, [a+192]                             pieces.py:79
+  add x7, x1, #480
+  movk x7, #0x3c00, lsl #48
+  .inst 0x00201087 //    68 ldz z60, [a+480]                             pieces.py:79
+  add x8, x1, #384
+  movk x8, #0x3000, lsl #48
+  .inst 0x00201088 //    69 ldz z48, [a+384]                             pieces.py:79
+  add x9, x1, #144
+  movk x9, #0x1200, lsl #48
+  .inst 0x00201089 //    70 ldz z18, [a+144]                             pieces.py:79
+  add x10, x1, #240
+  movk x10, #0x1e00, lsl #48
+  .inst 0x0020108a //    71 ldz z30, [a+240]                             pieces.py:79
+  add x11, x1, #304
+  movk x11, #0x2600, lsl #48
+  .inst 0x0020108b //    72 ldz z38, [a+304]                             pieces.py:79
+  add x12, x1, #176
+  movk x12, #0x1600, lsl #48
+  .inst 0x0020108c //    73 ldz z22, [a+176]                             pieces.py:79
+  add x13, x1, #336
+  movk x13, #0x2a00, lsl #48
+  .inst 0x0020108d //    74 ldz z42, [a+336]                             pieces.py:79
+  add x14, x1, #48
+  movk x14, #0x600, lsl #48
+  .inst 0x0020108e //    75 ldz z6, [a+48]                               pieces.py:79
+  movz x15, #0x1540
+  movk x15, #0x450, lsl #16
+  .inst 0x0020112f //    67 extrv y[320] = z[1::2, 2]                    matrices.py:65
+  add x16, x3, #3482
+  movk x16, #0x300, lsl #48
+  .inst 0x00201050 //    63 stx x3, [scratch+3482]                       matrices.py:67
+  add x5, x1, #464
+  movk x5, #0x3a00, lsl #48
+  .inst 0x00201085 //    76 ldz z58, [a+464]                             pieces.py:79
+  add x6, x1, #400
+  movk x6, #0x3200, lsl #48
+  .inst 0x00201086 //    77 ldz z50, [a+400]                             pieces.py:79
+  add x7, x1, #112
+  movk x7, #0xe00, lsl #48
+  .inst 0x00201087 //    78 ldz z14, [a+112]                             pieces.py:79
+  add x8, x1, #320
+  movk x8, #0x2800, lsl #48
+  .inst 0x00201088 //    79 ldz z40, [a+320]                             pieces.py:79
+  movz x9, #0x11c0
+  movk x9, #0x430, lsl #16
+  .inst 0x00201129 //    68 extrv x[448] = z[1::2, 1]                    matrices.py:65
+  add x10, x16, #682
+  movk x10, #0x600, lsl #48
+  .inst 0x0020106a //    81 sty y6, [scratch+4164]                       matrices.py:67
   add x11, x3, #28
   movk x11, #0x400, lsl #48
-  .inst 0x0020106b //    88 sty y4, [scratch+28]                         matrices.py:67
-  add x12, x1, #96
-  movk x12, #0xc00, lsl #48
-  .inst 0x0020108c //   113 ldz z12, [a+96]                              pieces.py:79
-  add x13, x1, #368
-  movk x13, #0x2e00, lsl #48
-  .inst 0x0020108d //   114 ldz z46, [a+368]                             pieces.py:79
-  add x14, x1, #336
-  movk x14, #0x2a00, lsl #48
-  .inst 0x0020108e //   115 ldz z42, [a+336]                             pieces.py:79
-  add x15, x1, #240
-  movk x15, #0x1e00, lsl #48
-  .inst 0x0020108f //   116 ldz z30, [a+240]                             pieces.py:79
-  .inst 0x00201081 //   117 ldz z0, [a]                                  pieces.py:79
-  add x16, x1, #256
-  movk x16, #0x2000, lsl #48
-  .inst 0x00201090 //   118 ldz z32, [a+256]                             pieces.py:79
-  add x5, x1, #320
-  movk x5, #0x2800, lsl #48
-  .inst 0x00201085 //   119 ldz z40, [a+320]                             pieces.py:79
-  movz x6, #0x1400
-  movk x6, #0x4a0, lsl #16
-  .inst 0x00201126 //   123 extrv y[0] = z[0::2, 5]                      matrices.py:65
-  movz x7, #0x1000
-  movk x7, #0x410, lsl #16
-  .inst 0x00201127 //   120 extrv x[0] = z[1::2, 0]                      matrices.py:65
-  add x8, x9, #1558
-  .inst 0x00201048 //    90 stx x2, [scratch+2332]                       matrices.py:67
-  add x9, x3, #1924
-  movk x9, #0x600, lsl #48
-  .inst 0x00201049 //    91 stx x6, [scratch+1924]                       matrices.py:67
-  add x10, x3, #1860
-  .inst 0x0020104a //   134 stx x0, [scratch+1860]                       matrices.py:67
-  add x11, x3, #2436
-  movk x11, #0x700, lsl #48
-  .inst 0x0020104b //   108 stx x7, [scratch+2436]                       matrices.py:67
-  add x12, x3, #942
-  movk x12, #0x300, lsl #48
-  .inst 0x0020104c //    92 stx x3, [scratch+942]                        matrices.py:67
-  sub x13, x11, #1558
-  .inst 0x0020104d //   109 stx x7, [scratch+878]                        matrices.py:67
-  add x14, x3, #1286
-  movk x14, #0x100, lsl #48
-  .inst 0x0020104e //   110 stx x1, [scratch+1286]                       matrices.py:67
-  add x15, x2, #1024
-  movk x15, #0x4400, lsl #48
-  .inst 0x0020102f //    94 ldy y4,y5, [b+1024]                          pieces.py:86
-  add x16, x14, #1896
-  .inst 0x00201070 //   105 sty y1, [scratch+3182]                       matrices.py:67
-  movz x5, #0x1080
-  movk x5, #0x4d0, lsl #16
-  .inst 0x00201125 //   121 extrv x[128] = z[1::2, 6]                    matrices.py:65
-  sub x6, x8, #1622
-  .inst 0x00201046 //   135 stx x2, [scratch+710]                        matrices.py:67
-  add x7, x2, #448
-  movk x7, #0x1100, lsl #48
-  .inst 0x00201087 //   122 ldz z17, [b+448]                             pieces.py:86
-  movz x8, #0x115, lsl #16
-  movk x8, #0x8005, lsl #32
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   126 vecint z[17] -= x[320] + 0                   pieces.py:32
-  add x9, x10, #2940
-  movk x9, #0x1100, lsl #48
-  .inst 0x002010a9 //   135 stz z17, [scratch+4800]                      pieces.py:50
-  add x10, x14, #3048
-  .inst 0x0020104a //   111 stx x1, [scratch+4334]                       matrices.py:67
-  movz x11, #0x1040
-  movk x11, #0x400, lsl #16
-  .inst 0x0020112b //   124 extrv x[64] = z[0::2, 0]                     matrices.py:65
-  add x12, x6, #1384
-  .inst 0x0020106c //   102 sty y2, [scratch+2094]                       matrices.py:67
-  add x13, x2, #576
-  movk x13, #0x3100, lsl #48
-  .inst 0x0020108d //   125 ldz z49, [b+576]                             pieces.py:86
-  movk x8, #0x100
-  movk x8, #0x310, lsl #16
-  movk x8, #0x8004, lsl #32
-  .inst 0x00201248 //   129 vecint z[49] -= 0 + y[256]                   pieces.py:32
-  add x14, x14, #2878
-  movk x14, #0x300, lsl #48
-  .inst 0x0020106e //   112 sty y3, [scratch+4164]                       matrices.py:67
-  add x15, x3, #2030
-  movk x15, #0x700, lsl #48
-  .inst 0x0020106f //   115 sty y7, [scratch+2030]                       matrices.py:67
-  add x16, x3, #3482
-  movk x16, #0x600, lsl #48
-  .inst 0x00201050 //   113 stx x6, [scratch+3482]                       matrices.py:67
-  add x5, x6, #2942
-  .inst 0x00201065 //   114 sty y2, [scratch+3652]                       matrices.py:67
-  add x6, x2, #512
-  movk x6, #0x2100, lsl #48
-  .inst 0x00201086 //   127 ldz z33, [b+512]                             pieces.py:86
-  add x7, x2, #640
-  movk x7, #0x300, lsl #48
-  .inst 0x00201087 //   128 ldz z3, [b+640]                              pieces.py:86
-  sub x9, x8, #3968
-  sub x9, x9, #4095, lsl #12
-  .inst 0x00201249 //   131 vecint z[33] -= 0 + y[384]                   pieces.py:32
-  add x10, x5, #106
-  .inst 0x0020104a //   136 stx x2, [scratch+3758]                       matrices.py:67
-  movz x11, #0x11c0
-  movk x11, #0x420, lsl #16
-  .inst 0x0020112b //   130 extrv x[448] = z[0::2, 1]                    matrices.py:65
-  movz x12, #0x1180
-  movk x12, #0x4c0, lsl #16
-  .inst 0x0020112c //   132 extrv x[384] = z[0::2, 6]                    matrices.py:65
-  add x13, x3, #302
-  .inst 0x0020104d //   137 stx x0, [scratch+302]                        matrices.py:67
-  movz x8, #0x1000
-  movk x8, #0x4e0, lsl #16
-  .inst 0x00201128 //   133 extrv x[0] = z[0::2, 7]                      matrices.py:65
-  add x14, x2, #384
-  movk x14, #0x100, lsl #48
-  .inst 0x0020108e //   134 ldz z1, [b+384]                              pieces.py:86
-  add x15, x3, #134
-  movk x15, #0x100, lsl #48
-  .inst 0x0020106f //   116 sty y1, [scratch+134]                        matrices.py:67
-  add x16, x3, #70
-  .inst 0x00201070 //   138 sty y0, [scratch+70]                         matrices.py:67
-  add x5, x5, #1276
-  movk x5, #0x3100, lsl #48
-  .inst 0x002010a5 //   138 stz z49, [scratch+4928]                      pieces.py:50
-  add x6, x3, #3588
-  movk x6, #0x700, lsl #48
-  .inst 0x00201066 //   117 sty y7, [scratch+3588]                       matrices.py:67
-  movz x7, #0x1440
-  movk x7, #0x440, lsl #16
-  .inst 0x00201127 //   135 extrv y[64] = z[0::2, 2]                     matrices.py:65
-  add x9, x3, #4058
-  movk x9, #0x300, lsl #48
-  .inst 0x00201049 //   118 stx x3, [scratch+4058]                       matrices.py:67
-  movz x10, #0x15c0
-  movk x10, #0x480, lsl #16
-  .inst 0x0020112a //   136 extrv y[448] = z[0::2, 4]                    matrices.py:65
-  add x11, x13, #3968
-  .inst 0x0020104b //   150 stx x0, [scratch+4270]                       matrices.py:67
-  sub x12, x9, #1452
-  .inst 0x0020106c //   119 sty y3, [scratch+2606]                       matrices.py:67
-  add x13, x3, #1222
-  .inst 0x0020104d //   151 stx x0, [scratch+1222]                       matrices.py:67
-  add x8, x2, #1152
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   120 ldy y3, [b+1152]                             pieces.py:86
-  movz x14, #0x140
-  movk x14, #0x30, lsl #16
-  movk x14, #0x8004, lsl #32
+  .inst 0x0020106b //    65 sty y4, [scratch+28]                         matrices.py:67
+  add x12, x3, #3182
+  movk x12, #0x200, lsl #48
+  .inst 0x0020106c //    83 sty y2, [scratch+3182]                       matrices.py:67
+  add x13, x1, #80
+  movk x13, #0xa00, lsl #48
+  .inst 0x0020108d //    80 ldz z10, [a+80]                              pieces.py:79
+  movz x14, #0x1480
+  movk x14, #0x4a0, lsl #16
+  .inst 0x0020112e //    86 extrv y[128] = z[0::2, 5]                    matrices.py:65
+  add x15, x3, #3012
+  movk x15, #0x500, lsl #48
+  .inst 0x0020106f //    84 sty y5, [scratch+3012]                       matrices.py:67
+  sub x16, x12, #64
+  .inst 0x00201070 //   103 sty y2, [scratch+3118]                       matrices.py:67
+  add x5, x3, #302
+  .inst 0x00201045 //    85 stx x0, [scratch+302]                        matrices.py:67
+  add x6, x2, #1024
+  movk x6, #0x4700, lsl #48
+  .inst 0x00201026 //    68 ldy y7,y0, [b+1024]                          pieces.py:86
+  add x7, x11, #914
+  .inst 0x00201047 //    68 stx x4, [scratch+942]                        matrices.py:67
+  add x8, x3, #878
+  movk x8, #0x700, lsl #48
+  .inst 0x00201048 //    86 stx x7, [scratch+878]                        matrices.py:67
+  sub x9, x10, #1558
+  .inst 0x00201069 //    87 sty y6, [scratch+2606]                       matrices.py:67
+  movz x10, #0x1580
+  movk x10, #0x470, lsl #16
+  .inst 0x0020112a //    69 extrv y[384] = z[1::2, 3]                    matrices.py:65
+  add x11, x8, #1558
+  .inst 0x0020104b //    88 stx x7, [scratch+2436]                       matrices.py:67
+  movz x12, #0x1500
+  movk x12, #0x460, lsl #16
+  .inst 0x0020112c //    87 extrv y[256] = z[0::2, 3]                    matrices.py:65
+  movz x13, #0x1000
+  movk x13, #0x400, lsl #16
+  .inst 0x0020112d //    88 extrv x[0] = z[0::2, 0]                      matrices.py:65
+  movz x14, #0x1100
+  movk x14, #0x4d0, lsl #16
+  .inst 0x0020112e //    70 extrv x[256] = z[1::2, 6]                    matrices.py:65
+  add x15, x2, #576
+  movk x15, #0x3100, lsl #48
+  .inst 0x0020108f //    81 ldz z49, [b+576]                             pieces.py:86
+  sub x16, x16, #3048
+  .inst 0x00201070 //   104 sty y2, [scratch+70]                         matrices.py:67
+  add x5, x3, #1286
+  movk x5, #0x500, lsl #48
+  .inst 0x00201045 //    89 stx x5, [scratch+1286]                       matrices.py:67
+  add x6, x5, #3048
+  .inst 0x00201046 //    90 stx x5, [scratch+4334]                       matrices.py:67
+  movz x7, #0x1180
+  movk x7, #0x420, lsl #16
+  .inst 0x00201127 //    89 extrv x[384] = z[0::2, 1]                    matrices.py:65
+  add x8, x2, #448
+  movk x8, #0x1100, lsl #48
+  .inst 0x00201088 //    82 ldz z17, [b+448]                             pieces.py:86
+  add x9, x5, #168
+  .inst 0x00201069 //    91 sty y5, [scratch+1454]                       matrices.py:67
+  add x10, x2, #640
+  movk x10, #0x300, lsl #48
+  .inst 0x0020108a //    83 ldz z3, [b+640]                              pieces.py:86
+  add x11, x2, #1152
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //    73 ldy y5, [b+1152]                             pieces.py:86
+  add x12, x11, #64
+  .inst 0x0020100c //    74 ldx x5, [b+1216]                             pieces.py:86
+  add x13, x2, #384
+  movk x13, #0x100, lsl #48
+  .inst 0x0020108d //    84 ldz z1, [b+384]                              pieces.py:86
+  movz x14, #0x11, lsl #16
+  movk x14, #0x8005, lsl #32
   movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   137 vecint z[3] -= 0 + y[320]                    pieces.py:32
-  add x15, x3, #3118
-  .inst 0x0020106f //   139 sty y0, [scratch+3118]                       matrices.py:67
-  movz x16, #0x1400
-  movk x16, #0x460, lsl #16
-  .inst 0x00201130 //   138 extrv y[0] = z[0::2, 3]                      matrices.py:65
-  add x5, x2, #704
-  .inst 0x00201085 //   139 ldz z0, [b+704]                              pieces.py:86
-  add x6, x2, #768
-  movk x6, #0x1000, lsl #48
-  .inst 0x00201086 //   140 ldz z16, [b+768]                             pieces.py:86
-  add x7, x3, #238
-  movk x7, #0x100, lsl #48
-  .inst 0x00201047 //   140 stx x1, [scratch+238]                        matrices.py:67
-  add x9, x2, #1216
-  .inst 0x00201009 //   122 ldx x0, [b+1216]                             pieces.py:86
-  movz x10, #0x100, lsl #16
-  movk x10, #0x8005, lsl #32
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   145 vecint z[16] -= x[0] + 0                     pieces.py:32
-  add x11, x7, #3048
-  .inst 0x0020104b //   141 stx x1, [scratch+3286]                       matrices.py:67
-  add x12, x3, #814
-  movk x12, #0x700, lsl #48
-  .inst 0x0020104c //   152 stx x7, [scratch+814]                        matrices.py:67
+  .inst 0x0020124e //    90 vecint z[1] -= x[64] + 0                     pieces.py:33
+  add x15, x3, #3588
+  movk x15, #0x600, lsl #48
+  .inst 0x0020106f //    92 sty y6, [scratch+3588]                       matrices.py:67
+  movz x16, #0x10c0
+  movk x16, #0x4e0, lsl #16
+  .inst 0x00201130 //    91 extrv x[192] = z[0::2, 7]                    matrices.py:65
+  add x5, x3, #1222
+  movk x5, #0x300, lsl #48
+  .inst 0x00201045 //   108 stx x3, [scratch+1222]                       matrices.py:67
+  movk x14, #0x1c0
+  movk x14, #0x310, lsl #16
+  movk x14, #0x8004, lsl #32
+  .inst 0x0020124e //    92 vecint z[49] -= 0 + y[448]                   pieces.py:32
+  sub x6, x15, #1558
+  .inst 0x00201066 //    93 sty y6, [scratch+2030]                       matrices.py:67
+  add x7, x2, #512
+  movk x7, #0x2100, lsl #48
+  .inst 0x00201087 //    85 ldz z33, [b+512]                             pieces.py:86
+  movz x8, #0x1580
+  movk x8, #0x480, lsl #16
+  .inst 0x00201128 //    93 extrv y[384] = z[0::2, 4]                    matrices.py:65
+  add x9, x3, #238
+  .inst 0x00201049 //   105 stx x0, [scratch+238]                        matrices.py:67
+  sub x10, x15, #1046
+  .inst 0x0020106a //   110 sty y6, [scratch+2542]                       matrices.py:67
+  movk x14, #0x40
+  movk x14, #0x210, lsl #16
+  .inst 0x0020124e //    94 vecint z[33] -= 0 + y[64]                    pieces.py:32
+  movz x11, #0x112, lsl #16
+  movk x11, #0x8005, lsl #32
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //    95 vecint z[17] -= x[128] + 0                   pieces.py:32
+  movz x12, #0x1480
+  movk x12, #0x440, lsl #16
+  .inst 0x0020112c //    96 extrv y[128] = z[0::2, 2]                    matrices.py:65
+  add x13, x5, #3048
+  .inst 0x0020104d //   109 stx x3, [scratch+4270]                       matrices.py:67
+  add x15, x5, #3642
+  movk x15, #0x2100, lsl #48
+  .inst 0x002010af //   100 stz z33, [scratch+4864]                      pieces.py:50
+  movz x16, #0x11c0
+  movk x16, #0x4c0, lsl #16
+  .inst 0x00201130 //    97 extrv x[448] = z[0::2, 6]                    matrices.py:65
+  add x5, x2, #1290
+  movk x5, #0x3000, lsl #48
+  .inst 0x00201085 //    97 ldz z48, [b+1290]                            pieces.py:79
+  add x6, x6, #2770
+  movk x6, #0x1100, lsl #48
+  .inst 0x002010a6 //   101 stz z17, [scratch+4800]                      pieces.py:50
+  add x7, x2, #704
+  .inst 0x00201087 //    98 ldz z0, [b+704]                              pieces.py:86
+  add x8, x2, #0
+  movk x8, #0x200, lsl #48
+  .inst 0x00201088 //    99 ldz z2, [b]                                  pieces.py:86
+  movk x14, #0x140
+  movk x14, #0x0, lsl #16
+  .inst 0x0020124e //   104 vecint z[0] -= 0 + y[320]                    pieces.py:32
+  add x9, x10, #2386
+  movk x9, #0x3100, lsl #48
+  .inst 0x002010a9 //    98 stz z49, [scratch+4928]                      pieces.py:50
+  add x10, x3, #3524
+  movk x10, #0x400, lsl #48
+  .inst 0x0020106a //   106 sty y4, [scratch+3524]                       matrices.py:67
+  movk x11, #0x301, lsl #16
+  .inst 0x0020124b //   103 vecint z[48] -= x[64] + 0                    pieces.py:33
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //   133 ldx x1, [scratch+4800]                       pieces.py:51
+  add x12, x2, #64
+  movk x12, #0x1200, lsl #48
+  .inst 0x0020108c //   100 ldz z18, [b+64]                              pieces.py:86
+  add x13, x2, #1280
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //    89 ldx x3, [b+1280]                             pieces.py:86
+  add x15, x2, #256
+  movk x15, #0x400, lsl #48
+  .inst 0x0020108f //   101 ldz z4, [b+256]                              pieces.py:86
+  add x16, x14, #1024, lsl #12
+  .inst 0x00201250 //   107 vecint z[4] -= 0 + y[320]                    pieces.py:32
+  movk x11, #0x22, lsl #16
+  .inst 0x0020124b //   105 vecint z[2] -= x[128] + 0                    pieces.py:32
+  sub x5, x6, #64
+  .inst 0x002010a5 //    99 stz z1, [scratch+4736]                       pieces.py:50
+  add x7, x10, #1916
+  movk x7, #0x200, lsl #48
+  .inst 0x002010a7 //   111 stz z2, [scratch+5440]                       pieces.py:50
+  add x8, x10, #576
+  movk x8, #0x600, lsl #48
+  .inst 0x00201068 //   111 sty y6, [scratch+4100]                       matrices.py:67
+  add x14, x2, #192
+  movk x14, #0x3200, lsl #48
+  .inst 0x0020108e //   102 ldz z50, [b+192]                             pieces.py:86
+  movz x9, #0x1080
+  movk x9, #0x410, lsl #16
+  .inst 0x00201109 //    96 extrh x[128] = z[1]                          pieces.py:33
+  movk x11, #0x320, lsl #16
+  movk x11, #0x8004, lsl #32
+  .inst 0x0020124b //   108 vecint z[50] -= 0 + y[0]                     pieces.py:32
+  sub x10, x10, #2814
+  .inst 0x0020104a //    96 stx x4, [scratch+710]                        matrices.py:67
+  add x6, x3, #190
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //   137 ldy y5, [scratch+190]                        matrices.py:25
+  add x12, x3, #604
+  movk x12, #0x300, lsl #48
+  .inst 0x0020106c //    97 sty y3, [scratch+604]                        matrices.py:67
+  add x13, x7, #1024
+  .inst 0x0020104d //   113 stx x2, [scratch+6464]                       pieces.py:50
+  sub x15, x8, #3286
+  .inst 0x0020104f //   107 stx x6, [scratch+814]                        matrices.py:67
+  add x16, x2, #128
+  movk x16, #0x2200, lsl #48
+  .inst 0x00201090 //   103 ldz z34, [b+128]                             pieces.py:86
+  add x5, x10, #3048
+  .inst 0x00201045 //    98 stx x4, [scratch+3758]                       matrices.py:67
+  add x7, x2, #768
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //    99 ldx x4, [b+768]                              pieces.py:86
+  add x8, x5, #1938
+  .inst 0x002010a8 //   113 stz z4, [scratch+5696]                       pieces.py:50
+  sub x14, x13, #2026
+  .inst 0x0020106e //   114 sty y2, [scratch+4438]                       matrices.py:67
+  sub x9, x11, #3648
+  sub x9, x9, #4095, lsl #12
+  .inst 0x00201249 //   109 vecint z[34] -= 0 + y[448]                   pieces.py:32
+  movk x11, #0x30, lsl #16
+  .inst 0x0020124b //   102 vecint z[3] -= 0 + y[0]                      pieces.py:32
+  add x10, x3, #646
+  movk x10, #0x700, lsl #48
+  .inst 0x0020104a //   115 stx x7, [scratch+646]                        matrices.py:67
+  add x6, x12, #292
+  add x6, x6, #1, lsl #12
+  .inst 0x002010a6 //   110 stz z3, [scratch+4992]                       pieces.py:50
+  add x12, x2, #0
+  movk x12, #0x600, lsl #48
+  .inst 0x0020108c //   104 ldz z6, [b]                                  pieces.py:86
   add x13, x2, #832
   movk x13, #0x2000, lsl #48
-  .inst 0x0020108d //   141 ldz z32, [b+832]                             pieces.py:86
-  sub x8, x14, #128
-  sub x8, x8, #768, lsl #12
-  .inst 0x00201248 //   143 vecint z[0] -= 0 + y[192]                    pieces.py:32
-  add x14, x2, #384
-  movk x14, #0x2400, lsl #48
-  .inst 0x0020108e //   142 ldz z36, [b+384]                             pieces.py:86
-  add x15, x2, #1280
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //   124 ldx x2, [b+1280]                             pieces.py:86
-  add x16, x3, #604
-  movk x16, #0x200, lsl #48
-  .inst 0x00201070 //   126 sty y2, [scratch+604]                        matrices.py:67
-  add x5, x3, #646
-  movk x5, #0x600, lsl #48
-  .inst 0x00201045 //   153 stx x6, [scratch+646]                        matrices.py:67
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //   127 ldx x3, [b+768]                              pieces.py:86
-  movk x10, #0x202, lsl #16
-  .inst 0x0020124a //   147 vecint z[32] -= x[128] + 0                   pieces.py:32
-  add x7, x2, #192
-  movk x7, #0x3200, lsl #48
-  .inst 0x00201087 //   144 ldz z50, [b+192]                             pieces.py:86
-  movk x8, #0x140
-  movk x8, #0x320, lsl #16
-  .inst 0x00201248 //   148 vecint z[50] -= 0 + y[320]                   pieces.py:32
-  add x9, x2, #128
-  movk x9, #0x2200, lsl #48
-  .inst 0x00201089 //   146 ldz z34, [b+128]                             pieces.py:86
-  add x11, x2, #256
-  movk x11, #0x400, lsl #48
-  .inst 0x0020108b //   149 ldz z4, [b+256]                              pieces.py:86
-  add x12, x12, #4050
-  movk x12, #0x2100, lsl #48
-  .inst 0x002010ac //   140 stz z33, [scratch+4864]                      pieces.py:50
-  movk x8, #0xc0
-  movk x8, #0x40, lsl #16
-  .inst 0x00201248 //   153 vecint z[4] -= 0 + y[192]                    pieces.py:32
-  add x13, x3, #2542
-  movk x13, #0x700, lsl #48
-  .inst 0x0020106d //   154 sty y7, [scratch+2542]                       matrices.py:67
-  movk x10, #0x14, lsl #16
-  .inst 0x0020124a //   150 vecint z[1] -= x[256] + 0                    pieces.py:33
-  add x14, x2, #1290
-  movk x14, #0x3000, lsl #48
-  .inst 0x0020108e //   151 ldz z48, [b+1290]                            pieces.py:79
-  add x15, x3, #960
-  add x15, x15, #1, lsl #12
-  .inst 0x002010af //   152 stz z0, [scratch+5056]                       pieces.py:50
-  movk x10, #0x304, lsl #16
-  .inst 0x0020124a //   155 vecint z[48] -= x[256] + 0                   pieces.py:33
-  add x16, x13, #2578
-  movk x16, #0x1000, lsl #48
-  .inst 0x002010b0 //   154 stz z16, [scratch+5120]                      pieces.py:50
-  movk x8, #0x100
-  movk x8, #0x220, lsl #16
-  .inst 0x00201248 //   152 vecint z[34] -= 0 + y[256]                   pieces.py:32
-  add x5, x2, #512
-  movk x5, #0x5200, lsl #48
-  .inst 0x00201025 //   142 ldy y2,y3,y4,y5, [b+512]                     pieces.py:86
-  add x6, x2, #64
-  movk x6, #0x1200, lsl #48
-  .inst 0x00201086 //   154 ldz z18, [b+64]                              pieces.py:86
-  sub x7, x8, #3968
-  sub x7, x7, #4095, lsl #12
-  .inst 0x00201247 //   158 vecint z[18] -= 0 + y[384]                   pieces.py:32
-  add x9, x13, #2450
-  movk x9, #0x300, lsl #48
-  .inst 0x002010a9 //   146 stz z3, [scratch+4992]                       pieces.py:50
-  add x11, x13, #2642
-  movk x11, #0x2000, lsl #48
-  .inst 0x002010ab //   156 stz z32, [scratch+5184]                      pieces.py:50
-  movk x6, #0x1600, lsl #48
-  .inst 0x00201086 //   156 ldz z22, [b+64]                              pieces.py:86
-  add x12, x2, #320
-  movk x12, #0x1800, lsl #48
-  .inst 0x0020108c //   157 ldz z24, [b+320]                             pieces.py:86
-  add x13, x2, #0
-  movk x13, #0x600, lsl #48
-  .inst 0x0020108d //   159 ldz z6, [b]                                  pieces.py:86
-  movk x10, #0x183, lsl #16
-  .inst 0x0020124a //   161 vecint z[24] -= x[192] + 0                   pieces.py:32
-  sub x14, x15, #320
-  movk x14, #0x100, lsl #48
-  .inst 0x002010ae //   159 stz z1, [scratch+4736]                       pieces.py:50
-  add x15, x2, #384
-  movk x15, #0x4300, lsl #48
-  .inst 0x0020100f //   155 ldx x3,x4, [b+384]                           pieces.py:86
-  add x16, x2, #128
-  movk x16, #0x2600, lsl #48
-  .inst 0x00201090 //   160 ldz z38, [b+128]                             pieces.py:86
-  add x8, x3, #3694
-  movk x8, #0x600, lsl #48
-  .inst 0x00201048 //   159 stx x6, [scratch+3694]                       matrices.py:67
-  movk x10, #0x64, lsl #16
-  .inst 0x0020124a //   180 vecint z[6] -= x[256] + 0                    pieces.py:32
-  add x5, x8, #1938
+  .inst 0x0020108d //   105 ldz z32, [b+832]                             pieces.py:86
+  sub x15, x5, #1792
+  .inst 0x0020106f //   112 sty y4, [scratch+1966]                       matrices.py:67
+  add x16, x3, #960
+  add x16, x16, #1, lsl #12
+  .inst 0x002010b0 //   112 stz z0, [scratch+5056]                       pieces.py:50
+  movk x11, #0x203, lsl #16
+  movk x11, #0x8005, lsl #32
+  .inst 0x0020124b //   114 vecint z[32] -= x[192] + 0                   pieces.py:32
+  movk x9, #0x40
+  movk x9, #0x120, lsl #16
+  .inst 0x00201249 //   106 vecint z[18] -= 0 + y[64]                    pieces.py:32
+  add x5, x16, #576
   movk x5, #0x3200, lsl #48
-  .inst 0x002010a5 //   157 stz z50, [scratch+5632]                      pieces.py:50
-  movz x7, #0x1100
-  movk x7, #0x410, lsl #16
-  .inst 0x00201107 //   160 extrh x[256] = z[1]                          pieces.py:33
-  movk x10, #0x80
-  movk x10, #0x160, lsl #16
-  movk x10, #0x8004, lsl #32
-  .inst 0x0020124a //   171 vecint z[22] -= 0 + y[128]                   pieces.py:32
-  sub x9, x8, #3568
-  .inst 0x00201029 //   166 ldy y6, [scratch+126]                        matrices.py:25
-  movk x12, #0x1400, lsl #48
-  .inst 0x0020108c //   162 ldz z20, [b+320]                             pieces.py:86
-  add x11, x3, #3862
-  movk x11, #0x700, lsl #48
-  .inst 0x0020104b //   160 stx x7, [scratch+3862]                       matrices.py:67
+  .inst 0x002010a5 //   115 stz z50, [scratch+5632]                      pieces.py:50
+  add x7, x16, #128
+  movk x7, #0x2000, lsl #48
+  .inst 0x002010a7 //   120 stz z32, [scratch+5184]                      pieces.py:50
+  add x8, x16, #512
+  movk x8, #0x2200, lsl #48
+  .inst 0x002010a8 //   116 stz z34, [scratch+5568]                      pieces.py:50
+  add x14, x16, #448
+  movk x14, #0x1200, lsl #48
+  .inst 0x002010ae //   117 stz z18, [scratch+5504]                      pieces.py:50
+  add x10, x2, #512
+  movk x10, #0x5600, lsl #48
+  .inst 0x0020102a //   104 ldy y6,y7,y0,y1, [b+512]                     pieces.py:86
+  add x6, x3, #2372
+  movk x6, #0x600, lsl #48
+  .inst 0x00201046 //   116 stx x6, [scratch+2372]                       matrices.py:67
+  add x12, x2, #768
+  movk x12, #0x1000, lsl #48
+  .inst 0x0020108c //   106 ldz z16, [b+768]                             pieces.py:86
+  add x13, x3, #3694
+  movk x13, #0x700, lsl #48
+  .inst 0x0020104d //   117 stx x7, [scratch+3694]                       matrices.py:67
+  add x15, x6, #1490
+  .inst 0x0020104f //   118 stx x6, [scratch+3862]                       matrices.py:67
+  add x16, x2, #64
+  movk x16, #0x1600, lsl #48
+  .inst 0x00201090 //   107 ldz z22, [b+64]                              pieces.py:86
+  add x11, x2, #128
+  movk x11, #0x2600, lsl #48
+  .inst 0x0020108b //   108 ldz z38, [b+128]                             pieces.py:86
+  add x9, x2, #384
+  movk x9, #0x2400, lsl #48
+  .inst 0x00201089 //   109 ldz z36, [b+384]                             pieces.py:86
+  add x5, x6, #2492
+  movk x5, #0x4600, lsl #48
+  .inst 0x00201005 //   131 ldx x6,x7, [scratch+4864]                    pieces.py:51
+  add x7, x3, #1390
+  movk x7, #0x200, lsl #48
+  .inst 0x00201067 //   119 sty y2, [scratch+1390]                       matrices.py:67
+  add x8, x7, #3666
+  .inst 0x00201008 //   143 ldx x2, [scratch+5056]                       pieces.py:51
+  movz x14, #0x105, lsl #16
+  movk x14, #0x8005, lsl #32
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //   118 vecint z[16] -= x[320] + 0                   pieces.py:32
+  add x10, x6, #2748
+  movk x10, #0x1000, lsl #48
+  .inst 0x002010aa //   124 stz z16, [scratch+5120]                      pieces.py:50
+  movk x14, #0x1c0
+  movk x14, #0x260, lsl #16
+  movk x14, #0x8004, lsl #32
+  .inst 0x0020124e //   119 vecint z[38] -= 0 + y[448]                   pieces.py:32
   add x6, x2, #256
   movk x6, #0x800, lsl #48
-  .inst 0x00201086 //   163 ldz z8, [b+256]                              pieces.py:86
-  sub x13, x10, #3904
-  sub x13, x13, #3583, lsl #12
-  .inst 0x0020124d //   172 vecint z[8] -= 0 + y[320]                    pieces.py:32
-  add x14, x11, #238
-  .inst 0x0020106e //   161 sty y7, [scratch+4100]                       matrices.py:67
-  sub x15, x11, #3672
-  .inst 0x0020102f //   168 ldy y7, [scratch+190]                        matrices.py:25
-  movk x10, #0xc0
-  movk x10, #0x260, lsl #16
-  .inst 0x0020124a //   173 vecint z[38] -= 0 + y[192]                   pieces.py:32
-  add x16, x8, #2514
-  movk x16, #0x2600, lsl #48
-  .inst 0x002010b0 //   182 stz z38, [scratch+6208]                      pieces.py:50
-  movz x8, #0x242, lsl #16
-  movk x8, #0x8005, lsl #32
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   164 vecint z[36] -= x[128] + 0                   pieces.py:32
-  sub x5, x11, #1490
-  .inst 0x00201045 //   162 stx x7, [scratch+2372]                       matrices.py:67
-  add x7, x2, #192
-  movk x7, #0x3600, lsl #48
-  .inst 0x00201087 //   165 ldz z54, [b+192]                             pieces.py:86
-  add x9, x11, #1834
-  movk x9, #0x400, lsl #48
-  .inst 0x002010a9 //   162 stz z4, [scratch+5696]                       pieces.py:50
-  add x12, x11, #1002
-  movk x12, #0x4600, lsl #48
-  .inst 0x0020100c //   170 ldx x6,x7, [scratch+4864]                    pieces.py:51
-  movk x10, #0x100
-  movk x10, #0x360, lsl #16
-  .inst 0x0020124a //   174 vecint z[54] -= 0 + y[256]                   pieces.py:32
-  movk x8, #0x140, lsl #16
-  .inst 0x00201248 //   166 vecint z[20] -= x[0] + 0                     pieces.py:32
-  add x11, x11, #2410
-  movk x11, #0x3600, lsl #48
-  .inst 0x002010ab //   183 stz z54, [scratch+6272]                      pieces.py:50
-  add x6, x3, #702
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //   182 ldy y2, [scratch+702]                        matrices.py:25
-  add x13, x3, #766
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //   184 ldy y3, [scratch+766]                        matrices.py:25
-  add x14, x2, #0
-  movk x14, #0x200, lsl #48
-  .inst 0x0020108e //   167 ldz z2, [b]                                  pieces.py:86
-  movk x8, #0x25, lsl #16
-  .inst 0x00201248 //   175 vecint z[2] -= x[320] + 0                    pieces.py:32
-  add x15, x6, #642
-  add x15, x15, #1, lsl #12
-  .inst 0x002010af //   184 stz z2, [scratch+5440]                       pieces.py:50
-  add x16, x2, #1290
-  movk x16, #0x3400, lsl #48
-  .inst 0x00201090 //   168 ldz z52, [b+1290]                            pieces.py:79
-  movk x8, #0x343, lsl #16
-  .inst 0x00201248 //   181 vecint z[52] -= x[192] + 0                   pieces.py:33
-  add x5, x5, #3004
-  movk x5, #0x3000, lsl #48
-  .inst 0x002010a5 //   164 stz z48, [scratch+5376]                      pieces.py:50
-  sub x7, x9, #704
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //   174 ldx x5, [scratch+4992]                       pieces.py:51
-  sub x9, x15, #384
-  .inst 0x00201009 //   180 ldx x2, [scratch+5056]                       pieces.py:51
-  add x12, x3, #1966
-  .inst 0x0020106c //   163 sty y0, [scratch+1966]                       matrices.py:67
-  add x10, x12, #3602
-  movk x10, #0x2200, lsl #48
-  .inst 0x002010aa //   161 stz z34, [scratch+5568]                      pieces.py:50
-  add x11, x12, #2834
-  .inst 0x0020100b //   164 ldx x0, [scratch+4800]                       pieces.py:51
-  add x6, x12, #3538
-  movk x6, #0x1200, lsl #48
-  .inst 0x002010a6 //   167 stz z18, [scratch+5504]                      pieces.py:50
-  movz x13, #0x1b2
-  movk x13, #0x810, lsl #16
-  .inst 0x002011cd //   191 mac16 z[1::2] = x[0] (*) y[434]              toeplitz.py:42
-  add x14, x3, #1390
-  movk x14, #0x100, lsl #48
-  .inst 0x0020106e //   176 sty y1, [scratch+1390]                       matrices.py:67
-  movz x15, #0x1aa
-  movk x15, #0x16, lsl #16
-  .inst 0x002011cf //   195 mac16 z[1::2] += x[384] (*) y[426]           toeplitz.py:42
-  movz x16, #0x1a2
-  movk x16, #0x17, lsl #16
-  .inst 0x002011d0 //   199 mac16 z[1::2] += x[448] (*) y[418]           toeplitz.py:42
-  movz x8, #0x19a
-  movk x8, #0x15, lsl #16
-  .inst 0x002011c8 //   203 mac16 z[1::2] += x[320] (*) y[410]           toeplitz.py:42
-  movz x5, #0x192
-  movk x5, #0x12, lsl #16
-  .inst 0x002011c5 //   207 mac16 z[1::2] += x[128] (*) y[402]           toeplitz.py:42
-  add x7, x12, #3858
-  movk x7, #0x2400, lsl #48
-  .inst 0x002010a7 //   173 stz z36, [scratch+5824]                      pieces.py:50
-  add x9, x14, #406
-  .inst 0x00201049 //   177 stx x1, [scratch+1796]                       matrices.py:67
-  add x12, x12, #2770
-  movk x12, #0x5600, lsl #48
-  .inst 0x0020100c //   190 ldx x6,x7,x0,x1, [scratch+4736]              pieces.py:51
-  add x10, x11, #1344
-  movk x10, #0x1600, lsl #48
-  .inst 0x002010aa //   180 stz z22, [scratch+6144]                      pieces.py:50
-  add x11, x11, #1664
-  movk x11, #0x400, lsl #48
-  .inst 0x0020104b //   178 stx x4, [scratch+6464]                       pieces.py:50
-  add x6, x14, #3730
-  movk x6, #0x4300, lsl #48
-  .inst 0x00201006 //   186 ldx x3,x4, [scratch+5120]                    pieces.py:51
-  movz x13, #0x18a
-  movk x13, #0x13, lsl #16
-  .inst 0x002011cd //   211 mac16 z[1::2] += x[192] (*) y[394]           toeplitz.py:42
-  movz x14, #0x182
-  movk x14, #0x14, lsl #16
-  .inst 0x002011ce //   215 mac16 z[1::2] += x[256] (*) y[386]           toeplitz.py:42
-  add x15, x7, #512
-  movk x15, #0x800, lsl #48
-  .inst 0x002010af //   181 stz z8, [scratch+6336]                       pieces.py:50
-  sub x16, x16, #2288
-  .inst 0x002011d0 //   219 mac16 z[1::2] += x[446] (*) y[178]           toeplitz.py:42
-  movz x8, #0xf8aa
-  movk x8, #0x17, lsl #16
-  .inst 0x002011c8 //   223 mac16 z[1::2] += x[510] (*) y[170]           toeplitz.py:42
-  movk x6, #0x4400, lsl #48
-  .inst 0x00201006 //   198 ldx x4,x5, [scratch+5120]                    pieces.py:51
-  movz x5, #0xf8a2
-  movk x5, #0x10, lsl #16
-  .inst 0x002011c5 //   227 mac16 z[1::2] += x[62] (*) y[162]            toeplitz.py:42
-  sub x7, x7, #832
-  movk x7, #0x4200, lsl #48
-  .inst 0x00201007 //   202 ldx x2,x3, [scratch+4992]                    pieces.py:51
-  movz x9, #0xf89a
-  movk x9, #0x11, lsl #16
-  .inst 0x002011c9 //   231 mac16 z[1::2] += x[126] (*) y[154]           toeplitz.py:42
-  sub x12, x13, #2296
-  .inst 0x002011cc //   235 mac16 z[1::2] += x[190] (*) y[146]           toeplitz.py:42
-  movk x13, #0xf88a
-  .inst 0x002011cd //   239 mac16 z[1::2] += x[254] (*) y[138]           toeplitz.py:42
-  add x10, x3, #2948
-  movk x10, #0x100, lsl #48
-  .inst 0x0020106a //   179 sty y1, [scratch+2948]                       matrices.py:67
-  movk x14, #0xf882
-  .inst 0x002011ce //   243 mac16 z[1::2] += x[318] (*) y[130]           toeplitz.py:42
-  add x11, x10, #2812
-  movk x11, #0x1400, lsl #48
-  .inst 0x002010ab //   175 stz z20, [scratch+5760]                      pieces.py:50
-  add x15, x3, #1342
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   206 ldy y5, [scratch+1342]                       matrices.py:25
-  add x16, x10, #3132
-  movk x16, #0x600, lsl #48
-  .inst 0x002010b0 //   189 stz z6, [scratch+6080]                       pieces.py:50
-  add x8, x3, #1278
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //   208 ldy y4, [scratch+1278]                       matrices.py:25
-  add x5, x10, #3068
-  movk x5, #0x3400, lsl #48
-  .inst 0x002010a5 //   190 stz z52, [scratch+6016]                      pieces.py:50
-  add x9, x10, #3452
-  movk x9, #0x1800, lsl #48
-  .inst 0x002010a9 //   178 stz z24, [scratch+6400]                      pieces.py:50
-  add x12, x8, #3586
-  movk x12, #0x4000, lsl #48
-  .inst 0x0020100c //   210 ldx x0,x1, [scratch+4864]                    pieces.py:51
-  add x13, x8, #3458
-  movk x13, #0x4600, lsl #48
-  .inst 0x0020100d //   214 ldx x6,x7, [scratch+4736]                    pieces.py:51
-  movz x10, #0xf132
-  movk x10, #0x16, lsl #16
-  .inst 0x002011ca //   247 mac16 z[1::2] += x[444] (*) y[306]           toeplitz.py:42
-  movz x14, #0xf12a
-  movk x14, #0x17, lsl #16
-  .inst 0x002011ce //   251 mac16 z[1::2] += x[508] (*) y[298]           toeplitz.py:42
-  .inst 0x00201007 //   218 ldx x2,x3, [scratch+4992]                    pieces.py:51
-  add x11, x3, #246
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //   222 ldy y7, [scratch+246]                        matrices.py:25
-  movz x15, #0xf122
-  movk x15, #0x10, lsl #16
-  .inst 0x002011cf //   255 mac16 z[1::2] += x[60] (*) y[290]            toeplitz.py:42
-  movz x16, #0xf11a
-  movk x16, #0x11, lsl #16
-  .inst 0x002011d0 //   259 mac16 z[1::2] += x[124] (*) y[282]           toeplitz.py:42
-  add x8, x3, #182
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //   224 ldy y6, [scratch+182]                        matrices.py:25
-  movz x5, #0xf112
-  movk x5, #0x12, lsl #16
-  .inst 0x002011c5 //   263 mac16 z[1::2] += x[188] (*) y[274]           toeplitz.py:42
-  sub x9, x9, #896
-  movk x9, #0x5600, lsl #48
-  .inst 0x00201009 //   226 ldx x6,x7,x0,x1, [scratch+5504]              pieces.py:51
-  add x12, x12, #576
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   234 ldx x4, [scratch+5440]                       pieces.py:51
-  movz x13, #0x1b2
-  movk x13, #0x804, lsl #16
-  .inst 0x002011cd //   267 mac16 z[0::2] = x[256] (*) y[434]            toeplitz.py:42
-  .inst 0x00201006 //   236 ldx x4,x5, [scratch+5120]                    pieces.py:51
-  sub x10, x6, #682
-  movk x10, #0x100, lsl #48
-  .inst 0x0020106a //   240 sty y1, [scratch+4438]                       matrices.py:67
-  add x14, x3, #1854
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //   241 ldy y3, [scratch+1854]                       matrices.py:25
-  sub x7, x10, #3616
-  .inst 0x00201027 //   243 ldy y1, [scratch+822]                        matrices.py:25
-  movz x11, #0x1aa
-  movk x11, #0x6, lsl #16
-  .inst 0x002011cb //   271 mac16 z[0::2] += x[384] (*) y[426]           toeplitz.py:42
-  movz x15, #0x1a2
-  movk x15, #0x7, lsl #16
-  .inst 0x002011cf //   275 mac16 z[0::2] += x[448] (*) y[418]           toeplitz.py:42
-  movz x16, #0x19a
-  .inst 0x002011d0 //   279 mac16 z[0::2] += x[0] (*) y[410]             toeplitz.py:42
-  movz x8, #0xf10a
-  movk x8, #0x13, lsl #16
-  .inst 0x002011c8 //   283 mac16 z[1::2] += x[252] (*) y[266]           toeplitz.py:42
-  movz x5, #0xf102
-  movk x5, #0x14, lsl #16
-  .inst 0x002011c5 //   287 mac16 z[1::2] += x[316] (*) y[258]           toeplitz.py:42
-  add x9, x3, #3524
-  .inst 0x00201069 //   245 sty y0, [scratch+3524]                       matrices.py:67
-  movz x12, #0x192
-  movk x12, #0x1, lsl #16
-  .inst 0x002011cc //   291 mac16 z[0::2] += x[64] (*) y[402]            toeplitz.py:42
-  add x13, x3, #1918
+  .inst 0x00201086 //   110 ldz z8, [b+256]                              pieces.py:86
+  movk x14, #0x40
+  movk x14, #0x80, lsl #16
+  .inst 0x0020124e //   121 vecint z[8] -= 0 + y[64]                     pieces.py:32
+  add x12, x13, #2642
+  movk x12, #0x800, lsl #48
+  .inst 0x002010ac //   127 stz z8, [scratch+6336]                       pieces.py:50
+  add x13, x3, #126
   movk x13, #0x400, lsl #48
-  .inst 0x0020102d //   246 ldy y4, [scratch+1918]                       matrices.py:25
-  add x6, x4, #0
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //   248 ldx x3, [constants]                          ntru.py:71
-  add x10, x9, #3132
-  movk x10, #0x300, lsl #48
-  .inst 0x0020104a //   272 stx x3, [scratch+6656]                       pieces.py:50
-  add x14, x10, #640
-  .inst 0x0020104e //   273 stx x3, [scratch+7296]                       pieces.py:50
-  add x7, x9, #1340
-  movk x7, #0x4700, lsl #48
-  .inst 0x00201007 //   250 ldx x7,x0, [scratch+4864]                    pieces.py:51
-  add x11, x3, #758
-  .inst 0x0020102b //   254 ldy y0, [scratch+758]                        matrices.py:25
-  add x15, x10, #1280
-  .inst 0x0020104f //   274 stx x3, [scratch+7936]                       pieces.py:50
-  add x16, x9, #1212
-  movk x16, #0x4500, lsl #48
-  .inst 0x00201010 //   256 ldx x5,x6, [scratch+4736]                    pieces.py:51
-  movz x8, #0xe8f2
-  movk x8, #0x15, lsl #16
-  .inst 0x002011c8 //   295 mac16 z[1::2] += x[378] (*) y[242]           toeplitz.py:42
-  movz x5, #0xe8ea
-  movk x5, #0x16, lsl #16
-  .inst 0x002011c5 //   299 mac16 z[1::2] += x[442] (*) y[234]           toeplitz.py:42
-  movz x9, #0xe8e2
-  movk x9, #0x17, lsl #16
-  .inst 0x002011c9 //   303 mac16 z[1::2] += x[506] (*) y[226]           toeplitz.py:42
-  add x12, x13, #3842
-  movk x12, #0x4200, lsl #48
-  .inst 0x0020100c //   260 ldx x2,x3, [scratch+5760]                    pieces.py:51
-  movz x13, #0x18a
-  movk x13, #0x2, lsl #16
-  .inst 0x002011cd //   307 mac16 z[0::2] += x[128] (*) y[394]           toeplitz.py:42
-  movz x6, #0x182
-  movk x6, #0x3, lsl #16
-  .inst 0x002011c6 //   311 mac16 z[0::2] += x[192] (*) y[386]           toeplitz.py:42
-  add x10, x7, #256
-  movk x10, #0x4300, lsl #48
-  .inst 0x0020100a //   264 ldx x3,x4, [scratch+5120]                    pieces.py:51
-  add x14, x3, #1398
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //   268 ldy y6, [scratch+1398]                       matrices.py:25
-  add x7, x3, #1334
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //   270 ldy y5, [scratch+1334]                       matrices.py:25
-  add x11, x7, #3658
-  movk x11, #0x4100, lsl #48
-  .inst 0x0020100b //   275 ldx x1,x2, [scratch+4992]                    pieces.py:51
-  movz x15, #0xe8da
-  movk x15, #0x10, lsl #16
-  .inst 0x002011cf //   315 mac16 z[1::2] += x[58] (*) y[218]            toeplitz.py:42
-  add x16, x7, #4042
-  movk x16, #0x5500, lsl #48
-  .inst 0x00201010 //   279 ldx x5,x6,x7,x0, [scratch+5376]              pieces.py:51
-  movz x8, #0xf832
-  movk x8, #0x5, lsl #16
-  .inst 0x002011c8 //   319 mac16 z[0::2] += x[382] (*) y[50]            toeplitz.py:42
-  movz x5, #0xf82a
-  movk x5, #0x6, lsl #16
-  .inst 0x002011c5 //   323 mac16 z[0::2] += x[446] (*) y[42]            toeplitz.py:42
-  movz x9, #0xf822
-  movk x9, #0x7, lsl #16
-  .inst 0x002011c9 //   327 mac16 z[0::2] += x[510] (*) y[34]            toeplitz.py:42
-  movz x12, #0xe8d2
-  movk x12, #0x11, lsl #16
-  .inst 0x002011cc //   331 mac16 z[1::2] += x[122] (*) y[210]           toeplitz.py:42
-  movz x13, #0xe8ca
-  movk x13, #0x12, lsl #16
-  .inst 0x002011cd //   335 mac16 z[1::2] += x[186] (*) y[202]           toeplitz.py:42
-  movz x6, #0xe8c2
-  movk x6, #0x13, lsl #16
-  .inst 0x002011c6 //   339 mac16 z[1::2] += x[250] (*) y[194]           toeplitz.py:42
-  add x10, x11, #640
-  movk x10, #0x5100, lsl #48
-  .inst 0x0020100a //   287 ldx x1,x2,x3,x4, [scratch+5632]              pieces.py:51
-  movz x14, #0xf81a
-  .inst 0x002011ce //   343 mac16 z[0::2] += x[62] (*) y[26]             toeplitz.py:42
-  movz x7, #0xf812
-  movk x7, #0x1, lsl #16
-  .inst 0x002011c7 //   347 mac16 z[0::2] += x[126] (*) y[18]            toeplitz.py:42
-  movk x16, #0x5600, lsl #48
-  .inst 0x00201010 //   295 ldx x6,x7,x0,x1, [scratch+5376]              pieces.py:51
-  movz x11, #0xf80a
-  movk x11, #0x2, lsl #16
-  .inst 0x002011cb //   351 mac16 z[0::2] += x[190] (*) y[10]            toeplitz.py:42
-  movz x15, #0xf802
-  movk x15, #0x3, lsl #16
-  .inst 0x002011cf //   355 mac16 z[0::2] += x[254] (*) y[2]             toeplitz.py:42
-  add x8, x3, #1974
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //   303 ldy y4, [scratch+1974]                       matrices.py:25
-  add x5, x3, #1910
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //   305 ldy y3, [scratch+1910]                       matrices.py:25
-  add x9, x3, #3646
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //   307 ldy y2, [scratch+3646]                       matrices.py:25
-  add x12, x3, #2494
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //   309 ldy y7, [scratch+2494]                       matrices.py:25
-  movz x13, #0xf172
-  movk x13, #0x6, lsl #16
-  .inst 0x002011cd //   359 mac16 z[0::2] += x[444] (*) y[370]           toeplitz.py:42
-  movz x6, #0xf16a
-  movk x6, #0x7, lsl #16
-  .inst 0x002011c6 //   363 mac16 z[0::2] += x[508] (*) y[362]           toeplitz.py:42
-  movz x10, #0xf162
-  .inst 0x002011ca //   367 mac16 z[0::2] += x[60] (*) y[354]            toeplitz.py:42
-  add x14, x5, #3722
-  movk x14, #0x5200, lsl #48
-  .inst 0x0020100e //   311 ldx x2,x3,x4,x5, [scratch+5632]              pieces.py:51
-  sub x7, x7, #1720
-  .inst 0x002011c7 //   371 mac16 z[0::2] += x[124] (*) y[346]           toeplitz.py:42
-  .inst 0x00201010 //   319 ldx x6,x7,x0,x1, [scratch+5376]              pieces.py:51
-  sub x11, x11, #1720
-  .inst 0x002011cb //   375 mac16 z[0::2] += x[188] (*) y[338]           toeplitz.py:42
-  sub x15, x15, #1720
-  .inst 0x002011cf //   379 mac16 z[0::2] += x[252] (*) y[330]           toeplitz.py:42
-  movz x8, #0xf142
-  movk x8, #0x4, lsl #16
-  .inst 0x002011c8 //   383 mac16 z[0::2] += x[316] (*) y[322]           toeplitz.py:42
-  sub x5, x13, #2176
-  .inst 0x002011c5 //   387 mac16 z[0::2] += x[442] (*) y[242]           toeplitz.py:42
-  add x9, x3, #2486
-  .inst 0x00201029 //   327 ldy y0, [scratch+2486]                       matrices.py:25
-  add x12, x3, #2550
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //   329 ldy y1, [scratch+2550]                       matrices.py:25
-  sub x13, x6, #2176
-  .inst 0x002011cd //   391 mac16 z[0::2] += x[506] (*) y[234]           toeplitz.py:42
-  .inst 0x0020100e //   331 ldx x2,x3,x4,x5, [scratch+5632]              pieces.py:51
-  movz x6, #0xe8e2
-  .inst 0x002011c6 //   395 mac16 z[0::2] += x[58] (*) y[226]            toeplitz.py:42
-  sub x10, x7, #2176
-  .inst 0x002011ca //   399 mac16 z[0::2] += x[122] (*) y[218]           toeplitz.py:42
-  add x7, x9, #2506
-  movk x7, #0x4000, lsl #48
-  .inst 0x00201007 //   339 ldx x0,x1, [scratch+4992]                    pieces.py:51
-  sub x16, x11, #2176
-  .inst 0x002011d0 //   403 mac16 z[0::2] += x[186] (*) y[210]           toeplitz.py:42
-  sub x11, x15, #2176
-  .inst 0x002011cb //   407 mac16 z[0::2] += x[250] (*) y[202]           toeplitz.py:42
-  sub x15, x8, #2176
-  .inst 0x002011cf //   411 mac16 z[0::2] += x[314] (*) y[194]           toeplitz.py:42
-  add x8, x9, #1728
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //   343 ldy y4, [scratch+4214]                       matrices.py:25
-  add x5, x3, #2430
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //   345 ldy y6, [scratch+2430]                       matrices.py:25
-  add x9, x9, #2378
-  movk x9, #0x4600, lsl #48
-  .inst 0x00201009 //   347 ldx x6,x7, [scratch+4864]                    pieces.py:51
-  add x12, x3, #3006
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //   351 ldy y5, [scratch+3006]                       matrices.py:25
-  add x13, x5, #2306
-  movk x13, #0x4400, lsl #48
-  .inst 0x0020100d //   353 ldx x4,x5, [scratch+4736]                    pieces.py:51
-  movz x14, #0xe1b2
-  movk x14, #0x14, lsl #16
-  .inst 0x002011ce //   415 mac16 z[1::2] += x[312] (*) y[434]           toeplitz.py:42
-  movz x6, #0xe1aa
-  movk x6, #0x15, lsl #16
-  .inst 0x002011c6 //   419 mac16 z[1::2] += x[376] (*) y[426]           toeplitz.py:42
-  movz x10, #0xe1a2
-  movk x10, #0x16, lsl #16
-  .inst 0x002011ca //   423 mac16 z[1::2] += x[440] (*) y[418]           toeplitz.py:42
-  add x7, x5, #2946
-  movk x7, #0x5300, lsl #48
-  .inst 0x00201007 //   357 ldx x3,x4,x5,x6, [scratch+5376]              pieces.py:51
-  sub x16, x11, #2200
-  .inst 0x002011d0 //   427 mac16 z[0::2] += x[248] (*) y[50]            toeplitz.py:42
-  movz x11, #0xe19a
-  movk x11, #0x17, lsl #16
-  .inst 0x002011cb //   431 mac16 z[1::2] += x[504] (*) y[410]           toeplitz.py:42
-  movz x15, #0xe192
-  movk x15, #0x10, lsl #16
-  .inst 0x002011cf //   435 mac16 z[1::2] += x[56] (*) y[402]            toeplitz.py:42
-  movk x13, #0x4700, lsl #48
-  .inst 0x0020100d //   365 ldx x7,x0, [scratch+4736]                    pieces.py:51
-  add x8, x5, #2690
-  movk x8, #0x4200, lsl #48
-  .inst 0x00201008 //   369 ldx x2,x3, [scratch+5120]                    pieces.py:51
-  movz x5, #0xe18a
-  movk x5, #0x11, lsl #16
-  .inst 0x002011c5 //   439 mac16 z[1::2] += x[120] (*) y[394]           toeplitz.py:42
-  movz x9, #0xe182
-  movk x9, #0x12, lsl #16
-  .inst 0x002011c9 //   443 mac16 z[1::2] += x[184] (*) y[386]           toeplitz.py:42
-  movz x12, #0xe02a
-  movk x12, #0x4, lsl #16
-  .inst 0x002011cc //   447 mac16 z[0::2] += x[312] (*) y[42]            toeplitz.py:42
-  sub x14, x7, #512
-  movk x14, #0x4100, lsl #48
-  .inst 0x0020100e //   373 ldx x1,x2, [scratch+4864]                    pieces.py:51
-  sub x6, x7, #384
-  movk x6, #0x4300, lsl #48
-  .inst 0x00201006 //   377 ldx x3,x4, [scratch+4992]                    pieces.py:51
-  add x10, x3, #3126
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //   381 ldy y7, [scratch+3126]                       matrices.py:25
-  movz x7, #0xe022
-  movk x7, #0x5, lsl #16
-  .inst 0x002011c7 //   451 mac16 z[0::2] += x[376] (*) y[34]            toeplitz.py:42
-  add x16, x3, #3070
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   383 ldy y6, [scratch+3070]                       matrices.py:25
-  add x11, x3, #3702
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //   385 ldy y3, [scratch+3702]                       matrices.py:25
-  movz x15, #0xd972
-  movk x15, #0x17, lsl #16
-  .inst 0x002011cf //   455 mac16 z[1::2] += x[502] (*) y[370]           toeplitz.py:42
-  movz x13, #0xd96a
-  movk x13, #0x10, lsl #16
-  .inst 0x002011cd //   459 mac16 z[1::2] += x[54] (*) y[362]            toeplitz.py:42
-  sub x5, x5, #2088
-  .inst 0x002011c5 //   463 mac16 z[1::2] += x[118] (*) y[354]           toeplitz.py:42
-  sub x9, x9, #2088
-  .inst 0x002011c9 //   467 mac16 z[1::2] += x[182] (*) y[346]           toeplitz.py:42
-  add x12, x10, #2506
-  movk x12, #0x5700, lsl #48
-  .inst 0x0020100c //   387 ldx x7,x0,x1,x2, [scratch+5632]              pieces.py:51
-  movz x14, #0xe01a
-  movk x14, #0x6, lsl #16
-  .inst 0x002011ce //   471 mac16 z[0::2] += x[440] (*) y[26]            toeplitz.py:42
-  movz x6, #0xe012
-  movk x6, #0x7, lsl #16
-  .inst 0x002011c6 //   475 mac16 z[0::2] += x[504] (*) y[18]            toeplitz.py:42
-  movz x10, #0xd952
-  movk x10, #0x13, lsl #16
-  .inst 0x002011ca //   479 mac16 z[1::2] += x[246] (*) y[338]           toeplitz.py:42
-  movz x7, #0xe00a
-  .inst 0x002011c7 //   483 mac16 z[0::2] += x[56] (*) y[10]             toeplitz.py:42
-  movz x16, #0xe002
-  movk x16, #0x1, lsl #16
-  .inst 0x002011d0 //   487 mac16 z[0::2] += x[120] (*) y[2]             toeplitz.py:42
-  add x11, x11, #1290
-  movk x11, #0x4000, lsl #48
-  .inst 0x0020100b //   395 ldx x0,x1, [scratch+4992]                    pieces.py:51
-  add x15, x3, #3582
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //   399 ldy y1, [scratch+3582]                       matrices.py:25
-  .inst 0x00201008 //   401 ldx x2,x3, [scratch+5120]                    pieces.py:51
-  movk x8, #0x4500, lsl #48
-  .inst 0x00201008 //   405 ldx x5,x6, [scratch+5120]                    pieces.py:51
-  movz x13, #0xd94a
-  movk x13, #0x14, lsl #16
-  .inst 0x002011cd //   491 mac16 z[1::2] += x[310] (*) y[330]           toeplitz.py:42
-  movz x5, #0xd942
-  movk x5, #0x15, lsl #16
-  .inst 0x002011c5 //   495 mac16 z[1::2] += x[374] (*) y[322]           toeplitz.py:42
-  add x9, x15, #1154
-  movk x9, #0x4400, lsl #48
-  .inst 0x00201009 //   409 ldx x4,x5, [scratch+4736]                    pieces.py:51
-  add x12, x15, #1282
-  movk x12, #0x4600, lsl #48
-  .inst 0x0020100c //   413 ldx x6,x7, [scratch+4864]                    pieces.py:51
-  sub x14, x13, #2264
-  .inst 0x002011ce //   499 mac16 z[1::2] += x[308] (*) y[114]           toeplitz.py:42
-  sub x6, x5, #2264
-  .inst 0x002011c6 //   503 mac16 z[1::2] += x[372] (*) y[106]           toeplitz.py:42
-  movz x10, #0xd062
-  movk x10, #0x16, lsl #16
-  .inst 0x002011ca //   507 mac16 z[1::2] += x[436] (*) y[98]            toeplitz.py:42
-  movz x7, #0xd05a
-  movk x7, #0x17, lsl #16
-  .inst 0x002011c7 //   511 mac16 z[1::2] += x[500] (*) y[90]            toeplitz.py:42
-  .inst 0x00201009 //   417 ldx x4,x5, [scratch+4736]                    pieces.py:51
-  add x16, x3, #62
-  add x16, x16, #1, lsl #12
-  .inst 0x00201030 //   421 ldy y0, [scratch+4158]                       matrices.py:25
-  movz x11, #0xd052
-  movk x11, #0x10, lsl #16
-  .inst 0x002011cb //   515 mac16 z[1::2] += x[52] (*) y[82]             toeplitz.py:42
-  movz x15, #0xd04a
-  movk x15, #0x11, lsl #16
-  .inst 0x002011cf //   519 mac16 z[1::2] += x[116] (*) y[74]            toeplitz.py:42
-  movz x8, #0xd042
-  movk x8, #0x12, lsl #16
-  .inst 0x002011c8 //   523 mac16 z[1::2] += x[180] (*) y[66]            toeplitz.py:42
-  add x13, x16, #898
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //   423 ldx x1, [scratch+5056]                       pieces.py:51
-  sub x5, x13, #834
-  .inst 0x00201025 //   425 ldy y1, [scratch+4222]                       matrices.py:25
-  sub x12, x14, #2112
-  .inst 0x002011cc //   527 mac16 z[1::2] += x[306] (*) y[50]            toeplitz.py:42
-  add x14, x3, #3062
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //   427 ldy y6, [scratch+3062]                       matrices.py:25
-  add x6, x14, #1738
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //   429 ldx x5, [scratch+4800]                       pieces.py:51
-  add x10, x14, #1802
-  .inst 0x0020100a //   431 ldx x6, [scratch+4864]                       pieces.py:51
-  add x7, x16, #834
-  .inst 0x00201007 //   433 ldx x0, [scratch+4992]                       pieces.py:51
-  movz x9, #0xc82a
-  movk x9, #0x15, lsl #16
-  .inst 0x002011c9 //   531 mac16 z[1::2] += x[370] (*) y[42]            toeplitz.py:42
-  add x16, x14, #1866
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //   435 ldx x7, [scratch+4928]                       pieces.py:51
-  movz x11, #0xc822
+  .inst 0x0020102d //   135 ldy y4, [scratch+126]                        matrices.py:25
+  movz x15, #0x132
+  movk x15, #0x811, lsl #16
+  .inst 0x002011cf //   138 mac16 z[1::2] = x[64] (*) y[306]             toeplitz.py:42
+  add x16, x2, #320
+  movk x16, #0x1400, lsl #48
+  .inst 0x00201090 //   111 ldz z20, [b+320]                             pieces.py:86
+  movz x11, #0x12a
   movk x11, #0x16, lsl #16
-  .inst 0x002011cb //   535 mac16 z[1::2] += x[434] (*) y[34]            toeplitz.py:42
-  movz x15, #0xc81a
+  .inst 0x002011cb //   142 mac16 z[1::2] += x[384] (*) y[298]           toeplitz.py:42
+  add x9, x8, #1152
+  movk x9, #0x2600, lsl #48
+  .inst 0x002010a9 //   125 stz z38, [scratch+6208]                      pieces.py:50
+  add x5, x2, #192
+  movk x5, #0x3600, lsl #48
+  .inst 0x00201085 //   113 ldz z54, [b+192]                             pieces.py:86
+  movk x14, #0x0
+  movk x14, #0x360, lsl #16
+  .inst 0x0020124e //   122 vecint z[54] -= 0 + y[0]                     pieces.py:32
+  add x7, x2, #1290
+  movk x7, #0x3400, lsl #48
+  .inst 0x00201087 //   114 ldz z52, [b+1290]                            pieces.py:79
+  add x8, x3, #246
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //   139 ldy y7, [scratch+246]                        matrices.py:25
+  movk x16, #0x1800, lsl #48
+  .inst 0x00201090 //   115 ldz z24, [b+320]                             pieces.py:86
+  movk x14, #0x145, lsl #16
+  movk x14, #0x8005, lsl #32
+  .inst 0x0020124e //   123 vecint z[20] -= x[320] + 0                   pieces.py:32
+  add x10, x10, #640
+  movk x10, #0x1400, lsl #48
+  .inst 0x002010aa //   129 stz z20, [scratch+5760]                      pieces.py:50
+  add x6, x14, #1008, lsl #12
+  .inst 0x00201246 //   126 vecint z[24] -= x[256] + 0                   pieces.py:32
+  add x12, x12, #64
+  movk x12, #0x1800, lsl #48
+  .inst 0x002010ac //   132 stz z24, [scratch+6400]                      pieces.py:50
+  add x13, x2, #384
+  movk x13, #0x4500, lsl #48
+  .inst 0x0020100d //   119 ldx x5,x6, [b+384]                           pieces.py:86
+  movk x14, #0x180
+  movk x14, #0x160, lsl #16
+  movk x14, #0x8004, lsl #32
+  .inst 0x0020124e //   128 vecint z[22] -= 0 + y[384]                   pieces.py:32
+  movk x6, #0x66, lsl #16
+  .inst 0x00201246 //   130 vecint z[6] -= x[384] + 0                    pieces.py:32
+  movk x6, #0x243, lsl #16
+  .inst 0x00201246 //   131 vecint z[36] -= x[192] + 0                   pieces.py:32
+  sub x15, x9, #384
+  movk x15, #0x2400, lsl #48
+  .inst 0x002010af //   137 stz z36, [scratch+5824]                      pieces.py:50
+  sub x11, x9, #64
+  movk x11, #0x1600, lsl #48
+  .inst 0x002010ab //   134 stz z22, [scratch+6144]                      pieces.py:50
+  movk x6, #0x345, lsl #16
+  .inst 0x00201246 //   133 vecint z[52] -= x[320] + 0                   pieces.py:33
+  sub x9, x9, #192
+  movk x9, #0x3400, lsl #48
+  .inst 0x002010a9 //   146 stz z52, [scratch+6016]                      pieces.py:50
+  add x5, x10, #512
+  movk x5, #0x3600, lsl #48
+  .inst 0x002010a5 //   135 stz z54, [scratch+6272]                      pieces.py:50
+  sub x7, x10, #256
+  movk x7, #0x5300, lsl #48
+  .inst 0x00201007 //   148 ldx x3,x4,x5,x6, [scratch+5504]              pieces.py:51
+  add x8, x10, #320
+  movk x8, #0x600, lsl #48
+  .inst 0x002010a8 //   136 stz z6, [scratch+6080]                       pieces.py:50
+  add x16, x3, #182
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //   141 ldy y6, [scratch+182]                        matrices.py:25
+  sub x10, x10, #320
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //   144 ldx x1, [scratch+5440]                       pieces.py:51
+  sub x12, x12, #1024
+  movk x12, #0x3000, lsl #48
+  .inst 0x002010ac //   147 stz z48, [scratch+5376]                      pieces.py:50
+  movz x13, #0x1b2
+  movk x13, #0x801, lsl #16
+  .inst 0x002011cd //   148 mac16 z[0::2] = x[64] (*) y[434]             toeplitz.py:42
+  movz x14, #0x1aa
+  movk x14, #0x3, lsl #16
+  .inst 0x002011ce //   152 mac16 z[0::2] += x[192] (*) y[426]           toeplitz.py:42
+  movz x15, #0x1a2
+  movk x15, #0x4, lsl #16
+  .inst 0x002011cf //   156 mac16 z[0::2] += x[256] (*) y[418]           toeplitz.py:42
+  movz x11, #0x19a
+  movk x11, #0x5, lsl #16
+  .inst 0x002011cb //   160 mac16 z[0::2] += x[320] (*) y[410]           toeplitz.py:42
+  movz x6, #0x192
+  movk x6, #0x6, lsl #16
+  .inst 0x002011c6 //   164 mac16 z[0::2] += x[384] (*) y[402]           toeplitz.py:42
+  add x9, x3, #766
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //   146 ldy y1, [scratch+766]                        matrices.py:25
+  sub x5, x8, #1088
+  .inst 0x00201005 //   145 ldx x6, [scratch+4992]                       pieces.py:51
+  movz x7, #0x122
+  movk x7, #0x17, lsl #16
+  .inst 0x002011c7 //   168 mac16 z[1::2] += x[448] (*) y[290]           toeplitz.py:42
+  movz x8, #0x11a
+  movk x8, #0x16, lsl #16
+  .inst 0x002011c8 //   172 mac16 z[1::2] += x[384] (*) y[282]           toeplitz.py:42
+  movz x16, #0x112
+  movk x16, #0x12, lsl #16
+  .inst 0x002011d0 //   176 mac16 z[1::2] += x[128] (*) y[274]           toeplitz.py:42
+  add x10, x10, #320
+  movk x10, #0x4200, lsl #48
+  .inst 0x0020100a //   169 ldx x2,x3, [scratch+5760]                    pieces.py:51
+  movz x12, #0x18a
+  movk x12, #0x2, lsl #16
+  .inst 0x002011cc //   180 mac16 z[0::2] += x[128] (*) y[394]           toeplitz.py:42
+  add x13, x5, #128
+  movk x13, #0x4400, lsl #48
+  .inst 0x0020100d //   156 ldx x4,x5, [scratch+5120]                    pieces.py:51
+  add x14, x3, #1796
+  .inst 0x0020104e //   140 stx x0, [scratch+1796]                       matrices.py:67
+  add x15, x3, #3286
+  .inst 0x0020104f //   141 stx x0, [scratch+3286]                       matrices.py:67
+  add x11, x3, #2948
+  movk x11, #0x200, lsl #48
+  .inst 0x0020106b //   142 sty y2, [scratch+2948]                       matrices.py:67
+  add x6, x3, #702
+  .inst 0x00201026 //   152 ldy y0, [scratch+702]                        matrices.py:25
+  sub x9, x11, #2190
+  .inst 0x00201029 //   154 ldy y2, [scratch+758]                        matrices.py:25
+  movz x5, #0x10a
+  movk x5, #0x14, lsl #16
+  .inst 0x002011c5 //   184 mac16 z[1::2] += x[256] (*) y[266]           toeplitz.py:42
+  movz x7, #0x102
+  movk x7, #0x15, lsl #16
+  .inst 0x002011c7 //   188 mac16 z[1::2] += x[320] (*) y[258]           toeplitz.py:42
+  add x8, x3, #822
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //   158 ldy y3, [scratch+822]                        matrices.py:25
+  add x16, x6, #4034
+  movk x16, #0x5500, lsl #48
+  .inst 0x00201010 //   160 ldx x5,x6,x7,x0, [scratch+4736]              pieces.py:51
+  movz x10, #0x182
+  movk x10, #0x3, lsl #16
+  .inst 0x002011ca //   192 mac16 z[0::2] += x[192] (*) y[386]           toeplitz.py:42
+  movk x7, #0xf832
+  .inst 0x002011c7 //   196 mac16 z[1::2] += x[382] (*) y[50]            toeplitz.py:42
+  movz x12, #0xf82a
+  movk x12, #0x16, lsl #16
+  .inst 0x002011cc //   200 mac16 z[1::2] += x[446] (*) y[42]            toeplitz.py:42
+  add x13, x14, #3580
+  movk x13, #0x5200, lsl #48
+  .inst 0x0020100d //   179 ldx x2,x3,x4,x5, [scratch+5376]              pieces.py:51
+  sub x14, x10, #2256
+  .inst 0x002011ce //   204 mac16 z[0::2] += x[190] (*) y[178]           toeplitz.py:42
+  movz x15, #0xf822
   movk x15, #0x17, lsl #16
-  .inst 0x002011cf //   539 mac16 z[1::2] += x[498] (*) y[26]            toeplitz.py:42
-  add x8, x14, #2314
-  movk x8, #0x5200, lsl #48
-  .inst 0x00201008 //   437 ldx x2,x3,x4,x5, [scratch+5376]              pieces.py:51
-  movz x13, #0xd9b2
-  movk x13, #0x2, lsl #16
-  .inst 0x002011cd //   543 mac16 z[0::2] += x[182] (*) y[434]           toeplitz.py:42
-  add x5, x14, #2058
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //   445 ldx x2, [scratch+5120]                       pieces.py:51
-  movz x12, #0xc812
-  movk x12, #0x10, lsl #16
-  .inst 0x002011cc //   547 mac16 z[1::2] += x[50] (*) y[18]             toeplitz.py:42
-  movz x14, #0xc80a
-  movk x14, #0x11, lsl #16
-  .inst 0x002011ce //   551 mac16 z[1::2] += x[114] (*) y[10]            toeplitz.py:42
-  movz x6, #0xd9aa
-  movk x6, #0x3, lsl #16
-  .inst 0x002011c6 //   555 mac16 z[0::2] += x[246] (*) y[426]           toeplitz.py:42
-  add x10, x7, #192
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   447 ldx x3, [scratch+5184]                       pieces.py:51
-  movz x7, #0xc802
-  movk x7, #0x12, lsl #16
-  .inst 0x002011c7 //   559 mac16 z[1::2] += x[178] (*) y[2]             toeplitz.py:42
-  movz x9, #0xd9a2
+  .inst 0x002011cf //   208 mac16 z[1::2] += x[510] (*) y[34]            toeplitz.py:42
+  add x11, x11, #2044
+  movk x11, #0x4100, lsl #48
+  .inst 0x0020100b //   164 ldx x1,x2, [scratch+4992]                    pieces.py:51
+  movz x6, #0xf81a
+  movk x6, #0x10, lsl #16
+  .inst 0x002011c6 //   212 mac16 z[1::2] += x[62] (*) y[26]             toeplitz.py:42
+  movk x10, #0xf8aa
+  .inst 0x002011ca //   216 mac16 z[0::2] += x[254] (*) y[170]           toeplitz.py:42
+  movz x9, #0xf8a2
   movk x9, #0x4, lsl #16
-  .inst 0x002011c9 //   563 mac16 z[0::2] += x[310] (*) y[418]           toeplitz.py:42
-  add x16, x5, #512
-  movk x16, #0x5600, lsl #48
-  .inst 0x00201010 //   449 ldx x6,x7,x0,x1, [scratch+5632]              pieces.py:51
-  sub x11, x5, #1482
-  .inst 0x0020102b //   457 ldy y2, [scratch+3638]                       matrices.py:25
-  movz x15, #0xd99a
-  movk x15, #0x5, lsl #16
-  .inst 0x002011cf //   567 mac16 z[0::2] += x[374] (*) y[410]           toeplitz.py:42
-  movz x8, #0xd992
+  .inst 0x002011c9 //   220 mac16 z[0::2] += x[318] (*) y[162]           toeplitz.py:42
+  add x5, x4, #0
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //   166 ldx x6, [constants]                          ntru.py:71
+  add x8, x13, #2560
+  movk x8, #0x600, lsl #48
+  .inst 0x00201048 //   167 stx x6, [scratch+7936]                       pieces.py:50
+  movz x16, #0xf812
+  movk x16, #0x11, lsl #16
+  .inst 0x002011d0 //   224 mac16 z[1::2] += x[126] (*) y[18]            toeplitz.py:42
+  sub x7, x8, #640
+  .inst 0x00201047 //   168 stx x6, [scratch+7296]                       pieces.py:50
+  sub x12, x8, #1280
+  .inst 0x0020104c //   169 stx x6, [scratch+6656]                       pieces.py:50
+  add x14, x13, #256
+  movk x14, #0x5600, lsl #48
+  .inst 0x0020100e //   171 ldx x6,x7,x0,x1, [scratch+5632]              pieces.py:51
+  add x15, x3, #1278
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //   167 ldy y4, [scratch+1278]                       matrices.py:25
+  add x6, x3, #1342
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //   175 ldy y5, [scratch+1342]                       matrices.py:25
+  add x10, x6, #3778
+  movk x10, #0x4300, lsl #48
+  .inst 0x0020100a //   177 ldx x3,x4, [scratch+5120]                    pieces.py:51
+  movz x9, #0xf89a
+  movk x9, #0x5, lsl #16
+  .inst 0x002011c9 //   228 mac16 z[0::2] += x[382] (*) y[154]           toeplitz.py:42
+  movz x5, #0xf80a
+  movk x5, #0x12, lsl #16
+  .inst 0x002011c5 //   232 mac16 z[1::2] += x[190] (*) y[10]            toeplitz.py:42
+  movz x8, #0xf892
   movk x8, #0x6, lsl #16
-  .inst 0x002011c8 //   571 mac16 z[0::2] += x[438] (*) y[402]           toeplitz.py:42
-  add x13, x3, #118
-  add x13, x13, #1, lsl #12
-  .inst 0x0020102d //   459 ldy y0, [scratch+4214]                       matrices.py:25
-  movz x5, #0xd98a
-  movk x5, #0x7, lsl #16
-  .inst 0x002011c5 //   575 mac16 z[0::2] += x[502] (*) y[394]           toeplitz.py:42
-  movz x12, #0xd982
-  .inst 0x002011cc //   579 mac16 z[0::2] += x[54] (*) y[386]            toeplitz.py:42
-  add x14, x13, #1162
-  movk x14, #0x5400, lsl #48
-  .inst 0x0020100e //   461 ldx x4,x5,x6,x7, [scratch+5376]              pieces.py:51
-  sub x6, x9, #2288
-  .inst 0x002011c6 //   583 mac16 z[0::2] += x[308] (*) y[178]           toeplitz.py:42
-  sub x10, x15, #2288
-  .inst 0x002011ca //   587 mac16 z[0::2] += x[372] (*) y[170]           toeplitz.py:42
-  sub x7, x8, #2288
-  .inst 0x002011c7 //   591 mac16 z[0::2] += x[436] (*) y[162]           toeplitz.py:42
-  movk x16, #0x5000, lsl #48
-  .inst 0x00201010 //   469 ldx x0,x1,x2,x3, [scratch+5632]              pieces.py:51
-  sub x9, x5, #2288
-  .inst 0x002011c9 //   595 mac16 z[0::2] += x[500] (*) y[154]           toeplitz.py:42
-  movz x11, #0x1580
-  movk x11, #0x7b0, lsl #16
-  .inst 0x0020110b //   599 extrh y[384] = z[59]                         toeplitz.py:56
-  add x15, x13, #64
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   477 ldy y5, [scratch+4278]                       matrices.py:25
+  .inst 0x002011c8 //   236 mac16 z[0::2] += x[446] (*) y[146]           toeplitz.py:42
+  add x16, x6, #3394
   movk x16, #0x4500, lsl #48
-  .inst 0x00201010 //   479 ldx x5,x6, [scratch+5632]                    pieces.py:51
-  movz x8, #0xd092
-  .inst 0x002011c8 //   600 mac16 z[0::2] += x[52] (*) y[146]            toeplitz.py:42
-  movz x13, #0xd08a
-  movk x13, #0x1, lsl #16
-  .inst 0x002011cd //   604 mac16 z[0::2] += x[116] (*) y[138]           toeplitz.py:42
-  movz x5, #0xd082
-  movk x5, #0x2, lsl #16
-  .inst 0x002011c5 //   608 mac16 z[0::2] += x[180] (*) y[130]           toeplitz.py:42
-  movk x14, #0x5100, lsl #48
-  .inst 0x0020100e //   483 ldx x1,x2,x3,x4, [scratch+5376]              pieces.py:51
-  sub x12, x13, #1880
-  .inst 0x002011cc //   612 mac16 z[0::2] += x[114] (*) y[306]           toeplitz.py:42
+  .inst 0x00201010 //   183 ldx x5,x6, [scratch+4736]                    pieces.py:51
+  movz x7, #0xf802
+  movk x7, #0x13, lsl #16
+  .inst 0x002011c7 //   240 mac16 z[1::2] += x[254] (*) y[2]             toeplitz.py:42
+  add x12, x3, #1334
+  .inst 0x0020102c //   185 ldy y0, [scratch+1334]                       matrices.py:25
+  add x15, x3, #1398
   movk x15, #0x100, lsl #48
-  .inst 0x0020102f //   491 ldy y1, [scratch+4278]                       matrices.py:25
-  add x6, x4, #0
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //   493 ldy y7, [constants]                          ntru.py:71
-  sub x10, x5, #1880
-  .inst 0x002011ca //   616 mac16 z[0::2] += x[178] (*) y[298]           toeplitz.py:42
-  movz x7, #0xc922
-  movk x7, #0x3, lsl #16
-  .inst 0x002011c7 //   620 mac16 z[0::2] += x[242] (*) y[290]           toeplitz.py:42
-  add x9, x14, #384
-  movk x9, #0x4000, lsl #48
-  .inst 0x00201009 //   495 ldx x0,x1, [scratch+5760]                    pieces.py:51
-  movz x11, #0xc91a
-  movk x11, #0x4, lsl #16
-  .inst 0x002011cb //   624 mac16 z[0::2] += x[306] (*) y[282]           toeplitz.py:42
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //   499 ldx x7, [scratch+5760]                       pieces.py:51
-  movz x16, #0xc912
-  movk x16, #0x5, lsl #16
-  .inst 0x002011d0 //   628 mac16 z[0::2] += x[370] (*) y[274]           toeplitz.py:42
-  movz x8, #0x1100
-  movk x8, #0x790, lsl #16
-  .inst 0x00201108 //   632 extrh x[256] = z[57]                         toeplitz.py:56
-  movz x13, #0x1080
-  movk x13, #0x690, lsl #16
-  .inst 0x0020110d //   633 extrh x[128] = z[41]                         toeplitz.py:56
-  movz x5, #0xc90a
-  movk x5, #0x6, lsl #16
-  .inst 0x002011c5 //   634 mac16 z[0::2] += x[434] (*) y[266]           toeplitz.py:42
-  movz x14, #0xc802
-  .inst 0x002011ce //   638 mac16 z[0::2] += x[50] (*) y[2]              toeplitz.py:42
-  movz x12, #0x1040
-  movk x12, #0x610, lsl #16
-  .inst 0x0020110c //   642 extrh x[64] = z[33]                          toeplitz.py:56
-  movz x15, #0x1180
-  movk x15, #0x490, lsl #16
-  .inst 0x0020110f //   643 extrh x[384] = z[9]                          toeplitz.py:56
-  movz x6, #0x1500
-  movk x6, #0x6b0, lsl #16
-  .inst 0x00201106 //   644 extrh y[256] = z[43]                         toeplitz.py:56
-  movz x10, #0x10c0
-  movk x10, #0x710, lsl #16
-  .inst 0x0020110a //   645 extrh x[192] = z[49]                         toeplitz.py:56
-  add x7, x4, #0
+  .inst 0x0020102f //   187 ldy y1, [scratch+1398]                       matrices.py:25
+  movz x6, #0xf88a
+  movk x6, #0x7, lsl #16
+  .inst 0x002011c6 //   244 mac16 z[0::2] += x[510] (*) y[138]           toeplitz.py:42
+  movz x9, #0xf132
+  movk x9, #0x15, lsl #16
+  .inst 0x002011c9 //   248 mac16 z[1::2] += x[380] (*) y[306]           toeplitz.py:42
+  .inst 0x0020100d //   189 ldx x2,x3,x4,x5, [scratch+5376]              pieces.py:51
+  movz x5, #0xf882
+  .inst 0x002011c5 //   252 mac16 z[0::2] += x[62] (*) y[130]            toeplitz.py:42
+  add x8, x12, #3530
+  movk x8, #0x4700, lsl #48
+  .inst 0x00201008 //   193 ldx x7,x0, [scratch+4864]                    pieces.py:51
+  movz x7, #0xf12a
+  movk x7, #0x16, lsl #16
+  .inst 0x002011c7 //   256 mac16 z[1::2] += x[444] (*) y[298]           toeplitz.py:42
+  movz x12, #0xf032
+  movk x12, #0x2, lsl #16
+  .inst 0x002011cc //   260 mac16 z[0::2] += x[188] (*) y[50]            toeplitz.py:42
+  .inst 0x0020100b //   195 ldx x1,x2, [scratch+4992]                    pieces.py:51
+  movz x15, #0xf122
+  movk x15, #0x17, lsl #16
+  .inst 0x002011cf //   264 mac16 z[1::2] += x[508] (*) y[290]           toeplitz.py:42
+  movz x6, #0xf02a
+  movk x6, #0x3, lsl #16
+  .inst 0x002011c6 //   268 mac16 z[0::2] += x[252] (*) y[42]            toeplitz.py:42
+  movz x9, #0xf11a
+  movk x9, #0x10, lsl #16
+  .inst 0x002011c9 //   272 mac16 z[1::2] += x[60] (*) y[282]            toeplitz.py:42
+  movz x5, #0xf022
+  movk x5, #0x4, lsl #16
+  .inst 0x002011c5 //   276 mac16 z[0::2] += x[316] (*) y[34]            toeplitz.py:42
+  .inst 0x0020100a //   201 ldx x3,x4, [scratch+5120]                    pieces.py:51
+  movz x7, #0xf112
+  movk x7, #0x11, lsl #16
+  .inst 0x002011c7 //   280 mac16 z[1::2] += x[124] (*) y[274]           toeplitz.py:42
+  .inst 0x0020100e //   205 ldx x6,x7,x0,x1, [scratch+5632]              pieces.py:51
+  movz x12, #0xf01a
+  movk x12, #0x5, lsl #16
+  .inst 0x002011cc //   284 mac16 z[0::2] += x[380] (*) y[26]            toeplitz.py:42
+  movz x15, #0xf10a
+  movk x15, #0x12, lsl #16
+  .inst 0x002011cf //   288 mac16 z[1::2] += x[188] (*) y[266]           toeplitz.py:42
+  movz x6, #0xf012
+  movk x6, #0x6, lsl #16
+  .inst 0x002011c6 //   292 mac16 z[0::2] += x[444] (*) y[18]            toeplitz.py:42
+  .inst 0x00201010 //   217 ldx x5,x6, [scratch+4736]                    pieces.py:51
+  movz x9, #0xf102
+  movk x9, #0x13, lsl #16
+  .inst 0x002011c9 //   296 mac16 z[1::2] += x[252] (*) y[258]           toeplitz.py:42
+  add x5, x3, #1854
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //   221 ldy y4, [scratch+1854]                       matrices.py:25
+  add x7, x3, #1918
   movk x7, #0x500, lsl #48
-  .inst 0x00201007 //   528 ldx x5, [constants]                          ntru.py:71
-  movz x11, #0xc1a0
-  movk x11, #0x3f4, lsl #16
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   646 vecint z[63] += x[304] + y[416]              toeplitz.py:68
-  movz x9, #0x1540
-  movk x9, #0x730, lsl #16
-  .inst 0x00201109 //   646 extrh y[320] = z[51]                         toeplitz.py:56
-  sub x16, x11, #64
-  sub x16, x16, #2064, lsl #12
-  .inst 0x00201250 //   660 vecint z[55] += x[240] + y[352]              toeplitz.py:68
-  movk x11, #0xc120
-  movk x11, #0x2f2, lsl #16
-  .inst 0x0020124b //   661 vecint z[47] += x[176] + y[288]              toeplitz.py:68
-  movz x8, #0x14c0
-  movk x8, #0x630, lsl #16
-  .inst 0x00201108 //   647 extrh y[192] = z[35]                         toeplitz.py:56
-  movz x13, #0x1000
-  movk x13, #0x590, lsl #16
-  .inst 0x0020110d //   648 extrh x[0] = z[25]                           toeplitz.py:56
-  movz x5, #0x1100
-  movk x5, #0x750, lsl #16
-  .inst 0x00201105 //   649 extrh x[256] = z[53]                         toeplitz.py:56
-  movz x14, #0x1440
-  movk x14, #0x530, lsl #16
-  .inst 0x0020110e //   650 extrh y[64] = z[19]                          toeplitz.py:56
-  movz x12, #0x1480
-  movk x12, #0x5b0, lsl #16
-  .inst 0x0020110c //   651 extrh y[128] = z[27]                         toeplitz.py:56
-  movz x15, #0x1400
-  movk x15, #0x4b0, lsl #16
-  .inst 0x0020110f //   652 extrh y[0] = z[11]                           toeplitz.py:56
-  movz x6, #0x11c0
-  movk x6, #0x510, lsl #16
-  .inst 0x00201106 //   653 extrh x[448] = z[17]                         toeplitz.py:56
+  .inst 0x00201027 //   223 ldy y5, [scratch+1918]                       matrices.py:25
+  movz x12, #0xf00a
+  movk x12, #0x7, lsl #16
+  .inst 0x002011cc //   300 mac16 z[0::2] += x[508] (*) y[10]            toeplitz.py:42
+  movz x15, #0xe932
+  movk x15, #0x15, lsl #16
+  .inst 0x002011cf //   304 mac16 z[1::2] += x[378] (*) y[306]           toeplitz.py:42
+  .inst 0x0020100d //   229 ldx x2,x3,x4,x5, [scratch+5376]              pieces.py:51
+  movz x6, #0xf002
+  .inst 0x002011c6 //   308 mac16 z[0::2] += x[60] (*) y[2]              toeplitz.py:42
+  .inst 0x00201008 //   233 ldx x7,x0, [scratch+4864]                    pieces.py:51
+  add x9, x3, #1910
+  .inst 0x00201029 //   235 ldy y0, [scratch+1910]                       matrices.py:25
+  movz x5, #0xe92a
+  movk x5, #0x16, lsl #16
+  .inst 0x002011c5 //   312 mac16 z[1::2] += x[442] (*) y[298]           toeplitz.py:42
+  add x7, x3, #1974
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //   237 ldy y1, [scratch+1974]                       matrices.py:25
+  movz x12, #0xe832
+  movk x12, #0x2, lsl #16
+  .inst 0x002011cc //   316 mac16 z[0::2] += x[186] (*) y[50]            toeplitz.py:42
+  .inst 0x0020100b //   241 ldx x1,x2, [scratch+4992]                    pieces.py:51
+  movz x15, #0xe922
+  movk x15, #0x17, lsl #16
+  .inst 0x002011cf //   320 mac16 z[1::2] += x[506] (*) y[290]           toeplitz.py:42
+  movz x6, #0xe82a
+  movk x6, #0x3, lsl #16
+  .inst 0x002011c6 //   324 mac16 z[0::2] += x[250] (*) y[42]            toeplitz.py:42
+  movz x9, #0xe91a
+  movk x9, #0x10, lsl #16
+  .inst 0x002011c9 //   328 mac16 z[1::2] += x[58] (*) y[282]            toeplitz.py:42
+  movz x5, #0xe822
+  movk x5, #0x4, lsl #16
+  .inst 0x002011c5 //   332 mac16 z[0::2] += x[314] (*) y[34]            toeplitz.py:42
+  .inst 0x0020100a //   257 ldx x3,x4, [scratch+5120]                    pieces.py:51
+  movz x7, #0xe912
+  movk x7, #0x11, lsl #16
+  .inst 0x002011c7 //   336 mac16 z[1::2] += x[122] (*) y[274]           toeplitz.py:42
+  .inst 0x0020100e //   261 ldx x6,x7,x0,x1, [scratch+5632]              pieces.py:51
+  movz x12, #0xe81a
+  movk x12, #0x5, lsl #16
+  .inst 0x002011cc //   340 mac16 z[0::2] += x[378] (*) y[26]            toeplitz.py:42
+  movz x15, #0xe90a
+  movk x15, #0x12, lsl #16
+  .inst 0x002011cf //   344 mac16 z[1::2] += x[186] (*) y[266]           toeplitz.py:42
+  movz x6, #0xe812
+  movk x6, #0x6, lsl #16
+  .inst 0x002011c6 //   348 mac16 z[0::2] += x[442] (*) y[18]            toeplitz.py:42
+  .inst 0x00201010 //   273 ldx x5,x6, [scratch+4736]                    pieces.py:51
+  movz x9, #0xe902
+  movk x9, #0x13, lsl #16
+  .inst 0x002011c9 //   352 mac16 z[1::2] += x[250] (*) y[258]           toeplitz.py:42
+  add x5, x3, #2430
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //   277 ldy y4, [scratch+2430]                       matrices.py:25
+  add x7, x3, #2494
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //   279 ldy y5, [scratch+2494]                       matrices.py:25
+  movz x12, #0xe80a
+  movk x12, #0x7, lsl #16
+  .inst 0x002011cc //   356 mac16 z[0::2] += x[506] (*) y[10]            toeplitz.py:42
+  movz x15, #0xe132
+  movk x15, #0x15, lsl #16
+  .inst 0x002011cf //   360 mac16 z[1::2] += x[376] (*) y[306]           toeplitz.py:42
+  .inst 0x0020100d //   285 ldx x2,x3,x4,x5, [scratch+5376]              pieces.py:51
+  movz x6, #0xe802
+  .inst 0x002011c6 //   364 mac16 z[0::2] += x[58] (*) y[2]              toeplitz.py:42
+  .inst 0x00201008 //   289 ldx x7,x0, [scratch+4864]                    pieces.py:51
+  add x9, x3, #2486
+  .inst 0x00201029 //   291 ldy y0, [scratch+2486]                       matrices.py:25
+  movz x5, #0xe12a
+  movk x5, #0x16, lsl #16
+  .inst 0x002011c5 //   368 mac16 z[1::2] += x[440] (*) y[298]           toeplitz.py:42
+  add x7, x3, #2550
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //   293 ldy y1, [scratch+2550]                       matrices.py:25
+  movz x12, #0xe032
+  movk x12, #0x2, lsl #16
+  .inst 0x002011cc //   372 mac16 z[0::2] += x[184] (*) y[50]            toeplitz.py:42
+  .inst 0x0020100b //   297 ldx x1,x2, [scratch+4992]                    pieces.py:51
+  movz x15, #0xe122
+  movk x15, #0x17, lsl #16
+  .inst 0x002011cf //   376 mac16 z[1::2] += x[504] (*) y[290]           toeplitz.py:42
+  movz x6, #0xe02a
+  movk x6, #0x3, lsl #16
+  .inst 0x002011c6 //   380 mac16 z[0::2] += x[248] (*) y[42]            toeplitz.py:42
+  movz x9, #0xe11a
+  movk x9, #0x10, lsl #16
+  .inst 0x002011c9 //   384 mac16 z[1::2] += x[56] (*) y[282]            toeplitz.py:42
+  movz x5, #0xe022
+  movk x5, #0x4, lsl #16
+  .inst 0x002011c5 //   388 mac16 z[0::2] += x[312] (*) y[34]            toeplitz.py:42
+  .inst 0x0020100a //   313 ldx x3,x4, [scratch+5120]                    pieces.py:51
+  movz x7, #0xe112
+  movk x7, #0x11, lsl #16
+  .inst 0x002011c7 //   392 mac16 z[1::2] += x[120] (*) y[274]           toeplitz.py:42
+  .inst 0x0020100e //   317 ldx x6,x7,x0,x1, [scratch+5632]              pieces.py:51
+  movz x12, #0xe01a
+  movk x12, #0x5, lsl #16
+  .inst 0x002011cc //   396 mac16 z[0::2] += x[376] (*) y[26]            toeplitz.py:42
+  movz x15, #0xe10a
+  movk x15, #0x12, lsl #16
+  .inst 0x002011cf //   400 mac16 z[1::2] += x[184] (*) y[266]           toeplitz.py:42
+  movz x6, #0xe012
+  movk x6, #0x6, lsl #16
+  .inst 0x002011c6 //   404 mac16 z[0::2] += x[440] (*) y[18]            toeplitz.py:42
+  .inst 0x00201010 //   329 ldx x5,x6, [scratch+4736]                    pieces.py:51
+  movz x9, #0xe102
+  movk x9, #0x13, lsl #16
+  .inst 0x002011c9 //   408 mac16 z[1::2] += x[248] (*) y[258]           toeplitz.py:42
+  add x5, x3, #3006
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //   333 ldy y4, [scratch+3006]                       matrices.py:25
+  add x7, x3, #3070
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //   335 ldy y5, [scratch+3070]                       matrices.py:25
+  movz x12, #0xe00a
+  movk x12, #0x7, lsl #16
+  .inst 0x002011cc //   412 mac16 z[0::2] += x[504] (*) y[10]            toeplitz.py:42
+  movz x15, #0xd932
+  movk x15, #0x15, lsl #16
+  .inst 0x002011cf //   416 mac16 z[1::2] += x[374] (*) y[306]           toeplitz.py:42
+  .inst 0x0020100d //   341 ldx x2,x3,x4,x5, [scratch+5376]              pieces.py:51
+  movz x6, #0xe002
+  .inst 0x002011c6 //   420 mac16 z[0::2] += x[56] (*) y[2]              toeplitz.py:42
+  .inst 0x00201008 //   345 ldx x7,x0, [scratch+4864]                    pieces.py:51
+  add x9, x3, #3062
+  .inst 0x00201029 //   347 ldy y0, [scratch+3062]                       matrices.py:25
+  movz x5, #0xd92a
+  movk x5, #0x16, lsl #16
+  .inst 0x002011c5 //   424 mac16 z[1::2] += x[438] (*) y[298]           toeplitz.py:42
+  add x7, x3, #3126
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //   349 ldy y1, [scratch+3126]                       matrices.py:25
+  movz x12, #0xd832
+  movk x12, #0x2, lsl #16
+  .inst 0x002011cc //   428 mac16 z[0::2] += x[182] (*) y[50]            toeplitz.py:42
+  .inst 0x0020100b //   353 ldx x1,x2, [scratch+4992]                    pieces.py:51
+  movz x15, #0xd922
+  movk x15, #0x17, lsl #16
+  .inst 0x002011cf //   432 mac16 z[1::2] += x[502] (*) y[290]           toeplitz.py:42
+  movz x6, #0xd82a
+  movk x6, #0x3, lsl #16
+  .inst 0x002011c6 //   436 mac16 z[0::2] += x[246] (*) y[42]            toeplitz.py:42
+  movz x9, #0xd91a
+  movk x9, #0x10, lsl #16
+  .inst 0x002011c9 //   440 mac16 z[1::2] += x[54] (*) y[282]            toeplitz.py:42
+  movz x5, #0xd822
+  movk x5, #0x4, lsl #16
+  .inst 0x002011c5 //   444 mac16 z[0::2] += x[310] (*) y[34]            toeplitz.py:42
+  .inst 0x0020100a //   369 ldx x3,x4, [scratch+5120]                    pieces.py:51
+  movz x7, #0xd912
+  movk x7, #0x11, lsl #16
+  .inst 0x002011c7 //   448 mac16 z[1::2] += x[118] (*) y[274]           toeplitz.py:42
+  .inst 0x0020100e //   373 ldx x6,x7,x0,x1, [scratch+5632]              pieces.py:51
+  movz x12, #0xd81a
+  movk x12, #0x5, lsl #16
+  .inst 0x002011cc //   452 mac16 z[0::2] += x[374] (*) y[26]            toeplitz.py:42
+  movz x15, #0xd90a
+  movk x15, #0x12, lsl #16
+  .inst 0x002011cf //   456 mac16 z[1::2] += x[182] (*) y[266]           toeplitz.py:42
+  movz x6, #0xd812
+  movk x6, #0x6, lsl #16
+  .inst 0x002011c6 //   460 mac16 z[0::2] += x[438] (*) y[18]            toeplitz.py:42
+  .inst 0x00201010 //   385 ldx x5,x6, [scratch+4736]                    pieces.py:51
+  movz x9, #0xd902
+  movk x9, #0x13, lsl #16
+  .inst 0x002011c9 //   464 mac16 z[1::2] += x[246] (*) y[258]           toeplitz.py:42
+  add x5, x3, #3582
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //   389 ldy y4, [scratch+3582]                       matrices.py:25
+  add x7, x3, #3646
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //   391 ldy y5, [scratch+3646]                       matrices.py:25
+  movz x12, #0xd80a
+  movk x12, #0x7, lsl #16
+  .inst 0x002011cc //   468 mac16 z[0::2] += x[502] (*) y[10]            toeplitz.py:42
+  movz x15, #0xd132
+  movk x15, #0x15, lsl #16
+  .inst 0x002011cf //   472 mac16 z[1::2] += x[372] (*) y[306]           toeplitz.py:42
+  .inst 0x0020100d //   397 ldx x2,x3,x4,x5, [scratch+5376]              pieces.py:51
+  movz x6, #0xd802
+  .inst 0x002011c6 //   476 mac16 z[0::2] += x[54] (*) y[2]              toeplitz.py:42
+  .inst 0x00201008 //   401 ldx x7,x0, [scratch+4864]                    pieces.py:51
+  add x9, x3, #3638
+  .inst 0x00201029 //   403 ldy y0, [scratch+3638]                       matrices.py:25
+  movz x5, #0xd12a
+  movk x5, #0x16, lsl #16
+  .inst 0x002011c5 //   480 mac16 z[1::2] += x[436] (*) y[298]           toeplitz.py:42
+  add x7, x3, #3702
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //   405 ldy y1, [scratch+3702]                       matrices.py:25
+  movz x12, #0xd032
+  movk x12, #0x2, lsl #16
+  .inst 0x002011cc //   484 mac16 z[0::2] += x[180] (*) y[50]            toeplitz.py:42
+  .inst 0x0020100b //   409 ldx x1,x2, [scratch+4992]                    pieces.py:51
+  movz x15, #0xd122
+  movk x15, #0x17, lsl #16
+  .inst 0x002011cf //   488 mac16 z[1::2] += x[500] (*) y[290]           toeplitz.py:42
+  movz x13, #0xd02a
+  movk x13, #0x3, lsl #16
+  .inst 0x002011cd //   492 mac16 z[0::2] += x[244] (*) y[42]            toeplitz.py:42
+  movz x6, #0xd11a
+  movk x6, #0x10, lsl #16
+  .inst 0x002011c6 //   496 mac16 z[1::2] += x[52] (*) y[282]            toeplitz.py:42
+  movz x8, #0xd022
+  movk x8, #0x4, lsl #16
+  .inst 0x002011c8 //   500 mac16 z[0::2] += x[308] (*) y[34]            toeplitz.py:42
+  .inst 0x0020100a //   425 ldx x3,x4, [scratch+5120]                    pieces.py:51
+  movz x9, #0xd112
+  movk x9, #0x11, lsl #16
+  .inst 0x002011c9 //   504 mac16 z[1::2] += x[116] (*) y[274]           toeplitz.py:42
+  .inst 0x0020100e //   429 ldx x6,x7,x0,x1, [scratch+5632]              pieces.py:51
+  movz x5, #0xd01a
+  movk x5, #0x5, lsl #16
+  .inst 0x002011c5 //   508 mac16 z[0::2] += x[372] (*) y[26]            toeplitz.py:42
+  movz x7, #0xd10a
+  movk x7, #0x12, lsl #16
+  .inst 0x002011c7 //   512 mac16 z[1::2] += x[180] (*) y[266]           toeplitz.py:42
+  movz x12, #0xd012
+  movk x12, #0x6, lsl #16
+  .inst 0x002011cc //   516 mac16 z[0::2] += x[436] (*) y[18]            toeplitz.py:42
+  .inst 0x00201010 //   441 ldx x5,x6, [scratch+4736]                    pieces.py:51
+  movz x11, #0xd102
+  movk x11, #0x13, lsl #16
+  .inst 0x002011cb //   520 mac16 z[1::2] += x[244] (*) y[258]           toeplitz.py:42
+  sub x15, x10, #962
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //   445 ldy y4, [scratch+4158]                       matrices.py:25
+  sub x13, x10, #898
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //   447 ldy y5, [scratch+4222]                       matrices.py:25
+  movz x6, #0xd00a
+  movk x6, #0x7, lsl #16
+  .inst 0x002011c6 //   524 mac16 z[0::2] += x[500] (*) y[10]            toeplitz.py:42
+  add x8, x15, #642
+  .inst 0x00201008 //   449 ldx x4, [scratch+4800]                       pieces.py:51
+  movk x14, #0x4200, lsl #48
+  .inst 0x0020100e //   450 ldx x2,x3, [scratch+5632]                    pieces.py:51
+  movz x10, #0xc932
+  movk x10, #0x15, lsl #16
+  .inst 0x002011ca //   528 mac16 z[1::2] += x[370] (*) y[306]           toeplitz.py:42
+  add x9, x13, #642
+  .inst 0x00201009 //   453 ldx x5, [scratch+4864]                       pieces.py:51
+  movz x5, #0xd002
+  .inst 0x002011c5 //   532 mac16 z[0::2] += x[52] (*) y[2]              toeplitz.py:42
+  add x7, x16, #640
+  movk x7, #0x5600, lsl #48
+  .inst 0x00201007 //   457 ldx x6,x7,x0,x1, [scratch+5376]              pieces.py:51
+  movz x12, #0xc92a
+  movk x12, #0x14, lsl #16
+  .inst 0x002011cc //   536 mac16 z[1::2] += x[306] (*) y[298]           toeplitz.py:42
+  add x16, x3, #118
+  add x16, x16, #1, lsl #12
+  .inst 0x00201030 //   461 ldy y0, [scratch+4214]                       matrices.py:25
+  add x11, x16, #64
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //   463 ldy y1, [scratch+4278]                       matrices.py:25
+  movz x15, #0xc832
+  movk x15, #0x6, lsl #16
+  .inst 0x002011cf //   540 mac16 z[0::2] += x[434] (*) y[50]            toeplitz.py:42
+  add x13, x16, #714
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //   465 ldx x6, [scratch+4928]                       pieces.py:51
+  add x6, x8, #960
+  .inst 0x00201006 //   466 ldx x4, [scratch+5760]                       pieces.py:51
+  sub x8, x10, #16
+  .inst 0x002011c8 //   544 mac16 z[1::2] += x[370] (*) y[290]           toeplitz.py:42
+  movz x14, #0xc82a
+  movk x14, #0x7, lsl #16
+  .inst 0x002011ce //   548 mac16 z[0::2] += x[498] (*) y[42]            toeplitz.py:42
+  add x10, x16, #778
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //   473 ldx x7, [scratch+4992]                       pieces.py:51
+  movz x9, #0xc91a
+  movk x9, #0x16, lsl #16
+  .inst 0x002011c9 //   552 mac16 z[1::2] += x[434] (*) y[282]           toeplitz.py:42
+  movz x5, #0xc822
+  .inst 0x002011c5 //   556 mac16 z[0::2] += x[50] (*) y[34]             toeplitz.py:42
+  add x7, x16, #842
+  .inst 0x00201007 //   481 ldx x0, [scratch+5056]                       pieces.py:51
+  movz x12, #0xc912
+  movk x12, #0x17, lsl #16
+  .inst 0x002011cc //   560 mac16 z[1::2] += x[498] (*) y[274]           toeplitz.py:42
+  movz x16, #0xc81a
+  movk x16, #0x1, lsl #16
+  .inst 0x002011d0 //   564 mac16 z[0::2] += x[114] (*) y[26]            toeplitz.py:42
+  add x11, x11, #842
+  .inst 0x0020100b //   489 ldx x1, [scratch+5120]                       pieces.py:51
+  movz x15, #0xc90a
+  movk x15, #0x10, lsl #16
+  .inst 0x002011cf //   568 mac16 z[1::2] += x[50] (*) y[266]            toeplitz.py:42
+  movz x13, #0xc812
+  movk x13, #0x2, lsl #16
+  .inst 0x002011cd //   572 mac16 z[0::2] += x[178] (*) y[18]            toeplitz.py:42
+  add x6, x7, #128
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //   497 ldx x2, [scratch+5184]                       pieces.py:51
+  movz x8, #0xc902
+  movk x8, #0x11, lsl #16
+  .inst 0x002011c8 //   576 mac16 z[1::2] += x[114] (*) y[258]           toeplitz.py:42
+  movz x14, #0xc80a
+  movk x14, #0x3, lsl #16
+  .inst 0x002011ce //   580 mac16 z[0::2] += x[242] (*) y[10]            toeplitz.py:42
   movz x10, #0x1140
   movk x10, #0x410, lsl #16
-  .inst 0x0020110a //   654 extrh x[320] = z[1]                          toeplitz.py:56
-  movz x7, #0x15c0
-  movk x7, #0x430, lsl #16
-  .inst 0x00201107 //   655 extrh y[448] = z[3]                          toeplitz.py:56
-  movk x11, #0xc1e0
-  movk x11, #0x75, lsl #16
-  .inst 0x0020124b //   669 vecint z[7] += x[368] + y[480]               toeplitz.py:68
-  movk x16, #0xc020
-  movk x16, #0xf6, lsl #16
-  .inst 0x00201250 //   667 vecint z[15] += x[432] + y[32]               toeplitz.py:68
-  movk x15, #0x6a0, lsl #16
-  .inst 0x0020110f //   656 extrh y[0] = z[42]                           toeplitz.py:56
-  movz x9, #0x10c0
-  movk x9, #0x6d0, lsl #16
-  .inst 0x00201109 //   657 extrh x[192] = z[45]                         toeplitz.py:56
-  movk x11, #0x4000
-  movk x11, #0x2f3, lsl #16
-  movk x11, #0x5, lsl #32
-  .inst 0x0020124b //   671 vecint z[47] += x[208] + 0                   toeplitz.py:69
-  add x8, x16, #128
-  add x8, x8, #4000, lsl #12
-  .inst 0x00201248 //   665 vecint z[31] += x[48] + y[160]               toeplitz.py:68
-  movk x16, #0xc0e0
-  movk x16, #0x271, lsl #16
-  .inst 0x00201250 //   662 vecint z[39] += x[112] + y[224]              toeplitz.py:68
-  movz x13, #0x1040
-  movk x13, #0x5d0, lsl #16
-  .inst 0x0020110d //   658 extrh x[64] = z[29]                          toeplitz.py:56
-  movk x10, #0x7d0, lsl #16
-  .inst 0x0020110a //   659 extrh x[320] = z[61]                         toeplitz.py:56
-  sub x5, x8, #64
-  sub x5, x5, #1936, lsl #12
-  .inst 0x00201245 //   668 vecint z[23] += x[496] + y[96]               toeplitz.py:68
-  movz x14, #0x1000
-  movk x14, #0x550, lsl #16
-  .inst 0x0020110e //   660 extrh x[0] = z[21]                           toeplitz.py:56
-  movk x11, #0x170, lsl #16
-  .inst 0x0020124b //   674 vecint z[23] += x[16] + 0                    toeplitz.py:69
-  sub x12, x6, #1024, lsl #12
-  .inst 0x0020110c //   661 extrh x[448] = z[13]                         toeplitz.py:56
-  movz x6, #0x1180
-  movk x6, #0x450, lsl #16
-  .inst 0x00201106 //   662 extrh x[384] = z[5]                          toeplitz.py:56
-  movz x7, #0x1080
-  movk x7, #0x650, lsl #16
-  .inst 0x00201107 //   663 extrh x[128] = z[37]                         toeplitz.py:56
-  add x15, x11, #2064, lsl #12
-  .inst 0x0020124f //   677 vecint z[31] += x[80] + 0                    toeplitz.py:69
-  sub x9, x11, #4000, lsl #12
-  .inst 0x00201249 //   676 vecint z[7] += x[400] + 0                    toeplitz.py:69
-  add x8, x4, #0
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //   639 ldx x6, [constants]                          ntru.py:71
-  movk x11, #0x3f5, lsl #16
-  .inst 0x0020124b //   673 vecint z[63] += x[336] + 0                   toeplitz.py:69
-  movz x16, #0x14c0
-  movk x16, #0x420, lsl #16
-  .inst 0x00201110 //   664 extrh y[192] = z[2]                          toeplitz.py:56
-  movz x13, #0x1480
-  movk x13, #0x7a0, lsl #16
-  .inst 0x0020110d //   665 extrh y[128] = z[58]                         toeplitz.py:56
-  movz x10, #0x1500
-  movk x10, #0x4a0, lsl #16
-  .inst 0x0020110a //   666 extrh y[256] = z[10]                         toeplitz.py:56
-  movk x6, #0x780, lsl #16
-  .inst 0x00201106 //   667 extrh x[384] = z[56]                         toeplitz.py:56
-  add x5, x9, #2064, lsl #12
-  .inst 0x00201245 //   675 vecint z[15] += x[464] + 0                   toeplitz.py:69
-  movz x14, #0x1540
-  movk x14, #0x520, lsl #16
-  .inst 0x0020110e //   668 extrh y[320] = z[18]                         toeplitz.py:56
-  sub x12, x12, #3328, lsl #12
-  .inst 0x0020110c //   669 extrh x[448] = z[0]                          toeplitz.py:56
-  movz x7, #0x1000
-  movk x7, #0x480, lsl #16
-  .inst 0x00201107 //   670 extrh x[0] = z[8]                            toeplitz.py:56
-  movz x15, #0xc0e0
-  movk x15, #0x67, lsl #16
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   684 vecint z[6] += x[496] + y[224]               toeplitz.py:68
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   651 ldy y3, [constants]                          ntru.py:71
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //   653 ldx x7, [constants]                          ntru.py:71
-  movz x9, #0x1580
-  movk x9, #0x5a0, lsl #16
-  .inst 0x00201109 //   671 extrh y[384] = z[26]                         toeplitz.py:56
-  movk x11, #0x272, lsl #16
-  .inst 0x0020124b //   678 vecint z[39] += x[144] + 0                   toeplitz.py:69
-  movz x16, #0x15c0
-  movk x16, #0x620, lsl #16
-  .inst 0x00201110 //   672 extrh y[448] = z[34]                         toeplitz.py:56
-  movz x13, #0x1080
-  movk x13, #0x580, lsl #16
-  .inst 0x0020110d //   673 extrh x[128] = z[24]                         toeplitz.py:56
-  movz x10, #0x10c0
-  movk x10, #0x600, lsl #16
-  .inst 0x0020110a //   674 extrh x[192] = z[32]                         toeplitz.py:56
-  movk x15, #0xc1a0
-  movk x15, #0x1e2, lsl #16
-  .inst 0x0020124f //   688 vecint z[30] += x[176] + y[416]              toeplitz.py:68
-  movk x15, #0xc0a0
-  movk x15, #0x3e6, lsl #16
-  .inst 0x0020124f //   681 vecint z[62] += x[432] + y[160]              toeplitz.py:68
-  movk x5, #0x374, lsl #16
-  .inst 0x00201245 //   679 vecint z[55] += x[272] + 0                   toeplitz.py:69
-  movz x6, #0x1040
-  movk x6, #0x500, lsl #16
-  .inst 0x00201106 //   675 extrh x[64] = z[16]                          toeplitz.py:56
-  movk x15, #0xc120
-  movk x15, #0xe0, lsl #16
-  .inst 0x0020124f //   689 vecint z[14] += x[48] + y[288]               toeplitz.py:68
-  movz x14, #0x1440
-  movk x14, #0x720, lsl #16
-  .inst 0x0020110e //   676 extrh y[64] = z[50]                          toeplitz.py:56
-  movz x12, #0x1100
-  movk x12, #0x680, lsl #16
-  .inst 0x0020110c //   677 extrh x[256] = z[40]                         toeplitz.py:56
-  add x7, x3, #2688
-  add x7, x7, #1, lsl #12
-  movk x7, #0xf00, lsl #48
-  .inst 0x002010a7 //   684 stz z15, [scratch+6784]                      pieces.py:50
-  movk x15, #0xc1e0
-  movk x15, #0x263, lsl #16
-  .inst 0x0020124f //   691 vecint z[38] += x[240] + y[480]              toeplitz.py:68
-  sub x8, x7, #704
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //   663 ldx x3, [scratch+6080]                       pieces.py:51
-  movz x9, #0x1140
-  movk x9, #0x700, lsl #16
-  .inst 0x00201109 //   678 extrh x[320] = z[48]                         toeplitz.py:56
-  add x11, x15, #3648
-  add x11, x11, #2063, lsl #12
-  .inst 0x0020124b //   692 vecint z[46] += x[304] + y[32]               toeplitz.py:68
-  movk x12, #0x4c0, lsl #16
-  .inst 0x0020110c //   679 extrh x[256] = z[12]                         toeplitz.py:56
-  add x16, x3, #302
-  .inst 0x00201030 //   665 ldy y0, [scratch+302]                        matrices.py:25
-  movk x15, #0xc060
-  movk x15, #0x365, lsl #16
-  .inst 0x0020124f //   693 vecint z[54] += x[368] + y[96]               toeplitz.py:68
-  movk x11, #0xc160
-  movk x11, #0x161, lsl #16
-  .inst 0x0020124b //   690 vecint z[22] += x[112] + y[352]              toeplitz.py:68
-  movz x13, #0x11c0
-  movk x13, #0x640, lsl #16
-  .inst 0x0020110d //   680 extrh x[448] = z[36]                         toeplitz.py:56
-  add x10, x3, #238
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //   667 ldy y7, [scratch+238]                        matrices.py:25
-  movk x9, #0x540, lsl #16
-  .inst 0x00201109 //   681 extrh x[320] = z[20]                         toeplitz.py:56
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //   669 ldy y5, [scratch+302]                        matrices.py:25
-  add x5, x7, #384
-  movk x5, #0x3f00, lsl #48
-  .inst 0x002010a5 //   682 stz z63, [scratch+7168]                      pieces.py:50
-  movz x6, #0x1000
-  movk x6, #0x6c0, lsl #16
-  .inst 0x00201106 //   683 extrh x[0] = z[44]                           toeplitz.py:56
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //   671 ldy y4, [scratch+238]                        matrices.py:25
-  movz x14, #0x1180
-  movk x14, #0x5c0, lsl #16
-  .inst 0x0020110e //   685 extrh x[384] = z[28]                         toeplitz.py:56
-  movk x15, #0x4000
-  movk x15, #0x165, lsl #16
-  movk x15, #0x5, lsl #32
-  .inst 0x0020124f //   699 vecint z[22] += x[336] + 0                   toeplitz.py:69
-  movz x7, #0x1040
-  movk x7, #0x740, lsl #16
-  .inst 0x00201107 //   686 extrh x[64] = z[52]                          toeplitz.py:56
-  movk x15, #0x2e0, lsl #16
-  .inst 0x0020124f //   700 vecint z[46] += x[16] + 0                    toeplitz.py:69
-  movk x15, #0xe4, lsl #16
-  .inst 0x0020124f //   698 vecint z[14] += x[272] + 0                   toeplitz.py:69
-  movk x15, #0x1e6, lsl #16
-  .inst 0x0020124f //   701 vecint z[30] += x[400] + 0                   toeplitz.py:69
-  add x8, x15, #2064, lsl #12
-  .inst 0x00201248 //   702 vecint z[38] += x[464] + 0                   toeplitz.py:69
-  add x12, x5, #448
-  movk x12, #0x2600, lsl #48
-  .inst 0x002010ac //   711 stz z38, [scratch+7616]                      pieces.py:50
-  sub x11, x5, #1024
-  movk x11, #0x5500, lsl #48
-  .inst 0x0020100b //   674 ldx x5,x6,x7,x0, [scratch+6144]              pieces.py:51
-  sub x13, x5, #448
-  movk x13, #0x700, lsl #48
-  .inst 0x002010ad //   687 stz z7, [scratch+6720]                       pieces.py:50
-  sub x9, x5, #256
-  movk x9, #0x1f00, lsl #48
-  .inst 0x002010a9 //   688 stz z31, [scratch+6912]                      pieces.py:50
-  sub x16, x5, #320
-  movk x16, #0x1700, lsl #48
-  .inst 0x002010b0 //   689 stz z23, [scratch+6848]                      pieces.py:50
-  sub x5, x5, #64
-  movk x5, #0x3700, lsl #48
-  .inst 0x002010a5 //   690 stz z55, [scratch+7104]                      pieces.py:50
-  sub x6, x5, #64
-  movk x6, #0x2f00, lsl #48
-  .inst 0x002010a6 //   691 stz z47, [scratch+7040]                      pieces.py:50
-  sub x10, x5, #128
-  movk x10, #0x2700, lsl #48
-  .inst 0x002010aa //   692 stz z39, [scratch+6976]                      pieces.py:50
-  movz x14, #0x1f2
-  movk x14, #0x813, lsl #16
-  .inst 0x002011ce //   694 mac16 z[1::2] = x[192] (*) y[498]            toeplitz.py:42
-  movz x7, #0x12a
-  movk x7, #0x15, lsl #16
-  .inst 0x002011c7 //   703 mac16 z[1::2] += x[320] (*) y[298]           toeplitz.py:42
-  movz x15, #0x122
-  movk x15, #0x16, lsl #16
-  .inst 0x002011cf //   707 mac16 z[1::2] += x[384] (*) y[290]           toeplitz.py:42
-  movz x8, #0x1080
-  movk x8, #0x7c0, lsl #16
-  .inst 0x00201108 //   693 extrh x[128] = z[60]                         toeplitz.py:56
-  movz x12, #0x4000
-  movk x12, #0x361, lsl #16
-  movk x12, #0x5, lsl #32
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   711 vecint z[54] += x[80] + 0                    toeplitz.py:69
-  movz x11, #0x10c0
-  movk x11, #0x440, lsl #16
-  .inst 0x0020110b //   698 extrh x[192] = z[4]                          toeplitz.py:56
-  movk x12, #0x63, lsl #16
-  .inst 0x0020124c //   712 vecint z[6] += x[208] + 0                    toeplitz.py:69
-  add x13, x3, #814
-  .inst 0x0020102d //   682 ldy y0, [scratch+814]                        matrices.py:25
-  add x9, x4, #0
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //   684 ldx x3, [constants]                          ntru.py:71
-  add x16, x3, #878
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //   686 ldy y1, [scratch+878]                        matrices.py:25
-  add x5, x3, #1454
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //   688 ldy y7, [scratch+1454]                       matrices.py:25
-  add x6, x3, #1390
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //   690 ldy y6, [scratch+1390]                       matrices.py:25
-  movk x12, #0x3e2, lsl #16
-  .inst 0x0020124c //   713 vecint z[62] += x[144] + 0                   toeplitz.py:69
-  sub x10, x10, #576
-  movk x10, #0x4100, lsl #48
-  .inst 0x0020100a //   692 ldx x1,x2, [scratch+6400]                    pieces.py:51
-  movz x14, #0x11a
-  movk x14, #0x17, lsl #16
-  .inst 0x002011ce //   714 mac16 z[1::2] += x[448] (*) y[282]           toeplitz.py:42
-  movz x7, #0x112
-  movk x7, #0x10, lsl #16
-  .inst 0x002011c7 //   718 mac16 z[1::2] += x[0] (*) y[274]             toeplitz.py:42
-  movz x15, #0x10a
-  movk x15, #0x11, lsl #16
-  .inst 0x002011cf //   722 mac16 z[1::2] += x[64] (*) y[266]            toeplitz.py:42
-  movz x8, #0x102
-  movk x8, #0x12, lsl #16
-  .inst 0x002011c8 //   726 mac16 z[1::2] += x[128] (*) y[258]           toeplitz.py:42
-  add x11, x10, #1024
-  movk x11, #0xe00, lsl #48
-  .inst 0x002010ab //   712 stz z14, [scratch+7424]                      pieces.py:50
-  add x13, x3, #2030
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //   696 ldy y3, [scratch+2030]                       matrices.py:25
-  add x9, x3, #1966
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //   698 ldy y2, [scratch+1966]                       matrices.py:25
-  add x16, x3, #2542
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //   700 ldy y5, [scratch+2542]                       matrices.py:25
-  add x5, x9, #4050
-  movk x5, #0x4300, lsl #48
-  .inst 0x00201005 //   702 ldx x3,x4, [scratch+6016]                    pieces.py:51
-  movz x6, #0xf832
-  movk x6, #0x13, lsl #16
-  .inst 0x002011c6 //   730 mac16 z[1::2] += x[254] (*) y[50]            toeplitz.py:42
-  movz x12, #0xf82a
-  movk x12, #0x14, lsl #16
-  .inst 0x002011cc //   734 mac16 z[1::2] += x[318] (*) y[42]            toeplitz.py:42
-  movz x10, #0xf822
-  movk x10, #0x15, lsl #16
-  .inst 0x002011ca //   738 mac16 z[1::2] += x[382] (*) y[34]            toeplitz.py:42
-  sub x14, x14, #2304
-  .inst 0x002011ce //   742 mac16 z[1::2] += x[446] (*) y[26]            toeplitz.py:42
-  movz x7, #0xf812
-  movk x7, #0x17, lsl #16
-  .inst 0x002011c7 //   746 mac16 z[1::2] += x[510] (*) y[18]            toeplitz.py:42
-  sub x15, x15, #2304
-  .inst 0x002011cf //   750 mac16 z[1::2] += x[62] (*) y[10]             toeplitz.py:42
-  sub x8, x8, #2304
-  .inst 0x002011c8 //   754 mac16 z[1::2] += x[126] (*) y[2]             toeplitz.py:42
-  sub x11, x6, #1664
-  .inst 0x002011cb //   758 mac16 z[1::2] += x[252] (*) y[434]           toeplitz.py:42
-  sub x13, x12, #1664
-  .inst 0x002011cd //   762 mac16 z[1::2] += x[316] (*) y[426]           toeplitz.py:42
-  sub x9, x10, #1664
-  .inst 0x002011c9 //   766 mac16 z[1::2] += x[380] (*) y[418]           toeplitz.py:42
-  sub x16, x14, #1664
-  .inst 0x002011d0 //   770 mac16 z[1::2] += x[444] (*) y[410]           toeplitz.py:42
-  sub x5, x7, #1664
-  .inst 0x002011c5 //   774 mac16 z[1::2] += x[508] (*) y[402]           toeplitz.py:42
-  sub x6, x15, #1664
-  .inst 0x002011c6 //   778 mac16 z[1::2] += x[60] (*) y[394]            toeplitz.py:42
-  sub x12, x8, #1664
-  .inst 0x002011cc //   782 mac16 z[1::2] += x[124] (*) y[386]           toeplitz.py:42
-  sub x10, x11, #2304
-  .inst 0x002011ca //   786 mac16 z[1::2] += x[250] (*) y[178]           toeplitz.py:42
-  sub x14, x13, #2304
-  .inst 0x002011ce //   790 mac16 z[1::2] += x[314] (*) y[170]           toeplitz.py:42
-  sub x7, x9, #2304
-  .inst 0x002011c7 //   794 mac16 z[1::2] += x[378] (*) y[162]           toeplitz.py:42
-  add x15, x3, #238
-  add x15, x15, #1, lsl #12
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //   706 ldy y4, [scratch+4334]                       matrices.py:25
-  add x8, x3, #2606
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //   708 ldy y6, [scratch+2606]                       matrices.py:25
-  sub x11, x16, #2304
-  .inst 0x002011cb //   798 mac16 z[1::2] += x[442] (*) y[154]           toeplitz.py:42
-  sub x13, x5, #2304
-  .inst 0x002011cd //   802 mac16 z[1::2] += x[506] (*) y[146]           toeplitz.py:42
-  sub x9, x6, #2304
-  .inst 0x002011c9 //   806 mac16 z[1::2] += x[58] (*) y[138]            toeplitz.py:42
-  sub x16, x12, #2304
-  .inst 0x002011d0 //   810 mac16 z[1::2] += x[122] (*) y[130]           toeplitz.py:42
-  add x5, x3, #3182
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //   710 ldy y3, [scratch+3182]                       matrices.py:25
-  add x6, x3, #3758
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //   712 ldy y1, [scratch+3758]                       matrices.py:25
-  add x12, x3, #3694
-  .inst 0x0020102c //   714 ldy y0, [scratch+3694]                       matrices.py:25
-  sub x10, x10, #1856
-  .inst 0x002011ca //   814 mac16 z[1::2] += x[248] (*) y[370]           toeplitz.py:42
-  sub x14, x14, #1856
-  .inst 0x002011ce //   818 mac16 z[1::2] += x[312] (*) y[362]           toeplitz.py:42
-  sub x7, x7, #1856
-  .inst 0x002011c7 //   822 mac16 z[1::2] += x[376] (*) y[354]           toeplitz.py:42
-  sub x15, x11, #1856
-  .inst 0x002011cf //   826 mac16 z[1::2] += x[440] (*) y[346]           toeplitz.py:42
-  sub x8, x13, #1856
-  .inst 0x002011c8 //   830 mac16 z[1::2] += x[504] (*) y[338]           toeplitz.py:42
-  sub x11, x9, #1856
-  .inst 0x002011cb //   834 mac16 z[1::2] += x[56] (*) y[330]            toeplitz.py:42
-  add x13, x3, #3118
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //   716 ldy y2, [scratch+3118]                       matrices.py:25
-  sub x9, x16, #1856
-  .inst 0x002011c9 //   838 mac16 z[1::2] += x[120] (*) y[322]           toeplitz.py:42
-  sub x16, x10, #2240
-  .inst 0x002011d0 //   842 mac16 z[1::2] += x[246] (*) y[178]           toeplitz.py:42
-  sub x5, x14, #2240
-  .inst 0x002011c5 //   846 mac16 z[1::2] += x[310] (*) y[170]           toeplitz.py:42
-  sub x6, x7, #2240
-  .inst 0x002011c6 //   850 mac16 z[1::2] += x[374] (*) y[162]           toeplitz.py:42
-  sub x12, x15, #2240
-  .inst 0x002011cc //   854 mac16 z[1::2] += x[438] (*) y[154]           toeplitz.py:42
-  sub x10, x8, #2240
-  .inst 0x002011ca //   858 mac16 z[1::2] += x[502] (*) y[146]           toeplitz.py:42
-  sub x14, x11, #2240
-  .inst 0x002011ce //   862 mac16 z[1::2] += x[54] (*) y[138]            toeplitz.py:42
-  sub x7, x9, #2240
-  .inst 0x002011c7 //   866 mac16 z[1::2] += x[118] (*) y[130]           toeplitz.py:42
-  sub x15, x16, #2176
-  .inst 0x002011cf //   870 mac16 z[1::2] += x[244] (*) y[50]            toeplitz.py:42
-  sub x8, x5, #2176
-  .inst 0x002011c8 //   874 mac16 z[1::2] += x[308] (*) y[42]            toeplitz.py:42
-  add x11, x13, #1152
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //   739 ldy y3, [scratch+4270]                       matrices.py:25
-  sub x13, x6, #2176
-  .inst 0x002011cd //   878 mac16 z[1::2] += x[372] (*) y[34]            toeplitz.py:42
-  sub x9, x12, #2176
-  .inst 0x002011c9 //   882 mac16 z[1::2] += x[436] (*) y[26]            toeplitz.py:42
-  sub x16, x10, #2176
-  .inst 0x002011d0 //   886 mac16 z[1::2] += x[500] (*) y[18]            toeplitz.py:42
-  sub x5, x14, #2176
-  .inst 0x002011c5 //   890 mac16 z[1::2] += x[52] (*) y[10]             toeplitz.py:42
-  sub x6, x7, #2176
-  .inst 0x002011c6 //   894 mac16 z[1::2] += x[116] (*) y[2]             toeplitz.py:42
-  sub x12, x15, #1856
-  .inst 0x002011cc //   898 mac16 z[1::2] += x[242] (*) y[242]           toeplitz.py:42
-  sub x10, x8, #1856
-  .inst 0x002011ca //   902 mac16 z[1::2] += x[306] (*) y[234]           toeplitz.py:42
-  sub x14, x13, #1856
-  .inst 0x002011ce //   906 mac16 z[1::2] += x[370] (*) y[226]           toeplitz.py:42
-  sub x7, x9, #1856
-  .inst 0x002011c7 //   910 mac16 z[1::2] += x[434] (*) y[218]           toeplitz.py:42
-  sub x15, x16, #1856
-  .inst 0x002011cf //   914 mac16 z[1::2] += x[498] (*) y[210]           toeplitz.py:42
-  sub x8, x5, #1856
-  .inst 0x002011c8 //   918 mac16 z[1::2] += x[50] (*) y[202]            toeplitz.py:42
-  sub x11, x6, #1856
-  .inst 0x002011cb //   922 mac16 z[1::2] += x[114] (*) y[194]           toeplitz.py:42
-  movz x13, #0x1100
-  movk x13, #0x490, lsl #16
-  .inst 0x0020110d //   931 extrh x[256] = z[9]                          toeplitz.py:56
-  add x9, x3, #3392
-  add x9, x9, #1, lsl #12
-  movk x9, #0x1600, lsl #48
-  .inst 0x002010a9 //   926 stz z22, [scratch+7488]                      pieces.py:50
-  movz x16, #0x10c0
-  movk x16, #0x410, lsl #16
-  .inst 0x00201110 //   932 extrh x[192] = z[1]                          toeplitz.py:56
-  movz x5, #0x1580
+  .inst 0x0020110a //   584 extrh x[320] = z[1]                          toeplitz.py:56
+  movz x9, #0x1180
+  movk x9, #0x490, lsl #16
+  .inst 0x00201109 //   585 extrh x[384] = z[9]                          toeplitz.py:56
+  movz x5, #0x1500
   movk x5, #0x430, lsl #16
-  .inst 0x00201105 //   933 extrh y[384] = z[3]                          toeplitz.py:56
-  movz x6, #0x15c0
-  movk x6, #0x4b0, lsl #16
-  .inst 0x00201106 //   934 extrh y[448] = z[11]                         toeplitz.py:56
-  movz x12, #0xc1a0
-  movk x12, #0x73, lsl #16
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   948 vecint z[7] += x[240] + y[416]               toeplitz.py:68
-  movz x10, #0x14c0
-  movk x10, #0x6b0, lsl #16
-  .inst 0x0020110a //   935 extrh y[192] = z[43]                         toeplitz.py:56
-  add x14, x4, #0
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   815 ldx x3, [constants]                          ntru.py:71
-  movz x7, #0x11c0
-  movk x7, #0x610, lsl #16
-  .inst 0x00201107 //   936 extrh x[448] = z[33]                         toeplitz.py:56
-  movz x15, #0x1040
-  movk x15, #0x710, lsl #16
-  .inst 0x0020110f //   937 extrh x[64] = z[49]                          toeplitz.py:56
-  movz x8, #0x1080
-  movk x8, #0x790, lsl #16
-  .inst 0x00201108 //   938 extrh x[128] = z[57]                         toeplitz.py:56
-  movz x11, #0x1500
-  movk x11, #0x730, lsl #16
-  .inst 0x0020110b //   939 extrh y[256] = z[51]                         toeplitz.py:56
-  movz x13, #0x1000
-  movk x13, #0x690, lsl #16
-  .inst 0x0020110d //   940 extrh x[0] = z[41]                           toeplitz.py:56
-  movk x12, #0xc0e0
-  movk x12, #0x2f0, lsl #16
-  .inst 0x0020124c //   954 vecint z[47] += x[48] + y[224]               toeplitz.py:68
-  movz x9, #0x1540
-  movk x9, #0x7b0, lsl #16
-  .inst 0x00201109 //   941 extrh y[320] = z[59]                         toeplitz.py:56
-  add x16, x12, #64
-  add x16, x16, #2064, lsl #12
-  .inst 0x00201250 //   955 vecint z[55] += x[112] + y[288]              toeplitz.py:68
-  add x5, x3, #758
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //   847 ldy y4, [scratch+758]                        matrices.py:25
-  movz x6, #0x1400
-  movk x6, #0x530, lsl #16
-  .inst 0x00201106 //   942 extrh y[0] = z[19]                           toeplitz.py:56
-  movz x10, #0x1180
-  movk x10, #0x590, lsl #16
-  .inst 0x0020110a //   943 extrh x[384] = z[25]                         toeplitz.py:56
-  movz x14, #0x1140
-  movk x14, #0x510, lsl #16
-  .inst 0x0020110e //   944 extrh x[320] = z[17]                         toeplitz.py:56
-  movz x7, #0x1440
-  movk x7, #0x5b0, lsl #16
-  .inst 0x00201107 //   945 extrh y[64] = z[27]                          toeplitz.py:56
+  .inst 0x00201105 //   586 extrh y[256] = z[3]                          toeplitz.py:56
+  movz x7, #0x1540
+  movk x7, #0x4b0, lsl #16
+  .inst 0x00201107 //   587 extrh y[320] = z[11]                         toeplitz.py:56
+  movz x12, #0x1100
+  movk x12, #0x790, lsl #16
+  .inst 0x0020110c //   588 extrh x[256] = z[57]                         toeplitz.py:56
+  movz x16, #0x14c0
+  movk x16, #0x7b0, lsl #16
+  .inst 0x00201110 //   589 extrh y[192] = z[59]                         toeplitz.py:56
+  movz x11, #0x1580
+  movk x11, #0x530, lsl #16
+  .inst 0x0020110b //   590 extrh y[384] = z[19]                         toeplitz.py:56
   movz x15, #0x1480
-  movk x15, #0x630, lsl #16
-  .inst 0x0020110f //   946 extrh y[128] = z[35]                         toeplitz.py:56
-  movk x12, #0xc1e0
-  movk x12, #0xf4, lsl #16
-  .inst 0x0020124c //   958 vecint z[15] += x[304] + y[480]              toeplitz.py:68
-  movz x8, #0x1100
-  movk x8, #0x450, lsl #16
-  .inst 0x00201108 //   947 extrh x[256] = z[5]                          toeplitz.py:56
-  add x11, x3, #3584
-  add x11, x11, #1, lsl #12
-  movk x11, #0x2e00, lsl #48
-  .inst 0x002010ab //   927 stz z46, [scratch+7680]                      pieces.py:50
-  add x13, x4, #0
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   879 ldy y6, [constants]                          ntru.py:71
-  add x9, x3, #134
-  movk x9, #0x900, lsl #48
-  .inst 0x00201089 //   931 ldz z9, [scratch+134]                        matrices.py:25
-  add x16, x12, #3648
-  add x16, x16, #2063, lsl #12
-  .inst 0x00201250 //   959 vecint z[23] += x[368] + y[32]               toeplitz.py:68
-  movk x12, #0xc060
-  movk x12, #0x1f6, lsl #16
-  .inst 0x0020124c //   960 vecint z[31] += x[432] + y[96]               toeplitz.py:68
-  add x5, x3, #246
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //   891 ldy y1, [scratch+246]                        matrices.py:25
-  sub x6, x14, #1024, lsl #12
-  .inst 0x00201106 //   948 extrh x[320] = z[13]                         toeplitz.py:56
-  movk x12, #0x4000
-  movk x12, #0x74, lsl #16
-  movk x12, #0x5, lsl #32
-  .inst 0x0020124c //   962 vecint z[7] += x[272] + 0                    toeplitz.py:69
-  sub x10, x10, #1024, lsl #12
-  .inst 0x0020110a //   949 extrh x[384] = z[21]                         toeplitz.py:56
-  add x14, x12, #2064, lsl #12
-  .inst 0x0020124e //   963 vecint z[15] += x[336] + 0                   toeplitz.py:69
-  add x7, x3, #766
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //   907 ldx x5, [scratch+766]                        matrices.py:25
-  movk x16, #0xc0a0
-  movk x16, #0x277, lsl #16
-  .inst 0x00201250 //   961 vecint z[39] += x[496] + y[160]              toeplitz.py:68
-  add x15, x3, #190
-  .inst 0x0020100f //   911 ldx x0, [scratch+190]                        matrices.py:25
-  add x8, x3, #182
-  .inst 0x00201028 //   913 ldy y0, [scratch+182]                        matrices.py:25
-  movz x11, #0x11c0
-  movk x11, #0x5d0, lsl #16
-  .inst 0x0020110b //   950 extrh x[448] = z[29]                         toeplitz.py:56
-  add x13, x3, #950
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //   915 ldy y7, [scratch+950]                        matrices.py:25
-  add x9, x13, #2954
-  add x9, x9, #1, lsl #12
-  .inst 0x002010a9 //   971 stz z7, [scratch+8000]                       pieces.py:50
-  add x5, x3, #374
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //   919 ldy y3, [scratch+374]                        matrices.py:25
-  movk x12, #0x176, lsl #16
-  .inst 0x0020124c //   964 vecint z[23] += x[400] + 0                   toeplitz.py:69
-  add x6, x3, #830
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //   923 ldx x6, [scratch+830]                        matrices.py:25
-  add x10, x3, #310
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //   925 ldy y2, [scratch+310]                        matrices.py:25
-  movk x16, #0xc160
-  movk x16, #0x3f2, lsl #16
-  .inst 0x00201250 //   956 vecint z[63] += x[176] + y[352]              toeplitz.py:68
-  add x14, x6, #56
-  .inst 0x0020102e //   927 ldy y6, [scratch+886]                        matrices.py:25
-  sub x7, x9, #448
-  movk x7, #0x1e00, lsl #48
-  .inst 0x002010a7 //   928 stz z30, [scratch+7552]                      pieces.py:50
-  add x15, x6, #2434
-  add x15, x15, #1, lsl #12
-  .inst 0x002010af //   929 stz z6, [scratch+7360]                       pieces.py:50
-  sub x8, x9, #256
-  movk x8, #0x3600, lsl #48
-  .inst 0x002010a8 //   930 stz z54, [scratch+7744]                      pieces.py:50
-  add x11, x3, #646
-  movk x11, #0x2100, lsl #48
-  .inst 0x0020108b //   936 ldz z33, [scratch+646]                       matrices.py:25
-  add x13, x3, #70
-  movk x13, #0x100, lsl #48
-  .inst 0x0020108d //   932 ldz z1, [scratch+70]                         matrices.py:25
-  add x9, x4, #0
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //   932 ldx x4, [constants]                          ntru.py:71
-  movz x5, #0x10c0
-  movk x5, #0x7d0, lsl #16
-  .inst 0x00201105 //   951 extrh x[192] = z[61]                         toeplitz.py:56
-  movk x12, #0x3f3, lsl #16
-  .inst 0x0020124c //   965 vecint z[63] += x[208] + 0                   toeplitz.py:69
-  movz x6, #0x1080
-  movk x6, #0x750, lsl #16
-  .inst 0x00201106 //   952 extrh x[128] = z[53]                         toeplitz.py:56
-  sub x10, x12, #2064, lsl #12
-  .inst 0x0020124a //   966 vecint z[55] += x[144] + 0                   toeplitz.py:69
-  add x16, x3, #126
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //   934 ldx x4, [scratch+126]                        matrices.py:25
-  movz x14, #0x40
-  movk x14, #0x90, lsl #16
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   935 vecint z[9] += x[0] + y[64]                  matrices.py:41
-  movz x7, #0x1000
-  movk x7, #0x650, lsl #16
-  .inst 0x00201107 //   953 extrh x[0] = z[37]                           toeplitz.py:56
-  movk x12, #0x1f7, lsl #16
-  .inst 0x0020124c //   967 vecint z[31] += x[464] + 0                   toeplitz.py:69
-  add x15, x3, #894
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //   936 ldx x7, [scratch+894]                        matrices.py:25
-  add x8, x3, #262
-  movk x8, #0x1900, lsl #48
-  .inst 0x00201088 //   943 ldz z25, [scratch+262]                       matrices.py:25
-  add x11, x3, #822
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   938 ldy y5, [scratch+822]                        matrices.py:25
-  movz x13, #0x14, lsl #16
+  movk x15, #0x730, lsl #16
+  .inst 0x0020110f //   591 extrh y[128] = z[51]                         toeplitz.py:56
+  movz x13, #0xc120
+  movk x13, #0x75, lsl #16
   movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   957 vecint z[1] += x[256] + y[0]                 matrices.py:41
-  add x9, x3, #838
-  movk x9, #0x3900, lsl #48
-  .inst 0x00201089 //   938 ldz z57, [scratch+838]                       matrices.py:25
-  movz x5, #0x1040
-  movk x5, #0x6d0, lsl #16
-  .inst 0x00201105 //   954 extrh x[64] = z[45]                          toeplitz.py:56
-  add x6, x3, #774
-  movk x6, #0x3100, lsl #48
-  .inst 0x00201086 //   939 ldz z49, [scratch+774]                       matrices.py:25
-  add x10, x16, #576
-  .inst 0x0020100a //   940 ldx x4, [scratch+702]                        matrices.py:25
-  add x16, x12, #4000, lsl #12
-  .inst 0x00201250 //   968 vecint z[47] += x[80] + 0                    toeplitz.py:69
-  add x14, x3, #710
-  movk x14, #0x2900, lsl #48
-  .inst 0x0020108e //   941 ldz z41, [scratch+710]                       matrices.py:25
-  add x7, x3, #198
-  movk x7, #0x1100, lsl #48
-  .inst 0x00201087 //   944 ldz z17, [scratch+198]                       matrices.py:25
-  add x12, x3, #254
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //   942 ldx x2, [scratch+254]                        matrices.py:25
-  add x15, x3, #192
-  add x15, x15, #2, lsl #12
-  movk x15, #0x3700, lsl #48
-  .inst 0x002010af //   975 stz z55, [scratch+8384]                      pieces.py:50
-  sub x8, x15, #64
-  movk x8, #0x2f00, lsl #48
-  .inst 0x002010a8 //   977 stz z47, [scratch+8320]                      pieces.py:50
-  add x11, x3, #318
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //   944 ldx x3, [scratch+318]                        matrices.py:25
-  add x13, x15, #64
-  movk x13, #0x3f00, lsl #48
-  .inst 0x002010ad //   974 stz z63, [scratch+8448]                      pieces.py:50
-  sub x9, x16, #2064, lsl #12
-  .inst 0x00201249 //   969 vecint z[39] += x[16] + 0                    toeplitz.py:69
-  sub x5, x15, #128
-  movk x5, #0x2700, lsl #48
-  .inst 0x002010a5 //   978 stz z39, [scratch+8256]                      pieces.py:50
-  sub x6, x15, #320
-  movk x6, #0xf00, lsl #48
-  .inst 0x002010a6 //   972 stz z15, [scratch+8064]                      pieces.py:50
-  add x10, x3, #2, lsl #12
-  movk x10, #0x1f00, lsl #48
-  .inst 0x002010aa //   976 stz z31, [scratch+8192]                      pieces.py:50
-  sub x16, x10, #64
-  movk x16, #0x1700, lsl #48
-  .inst 0x002010b0 //   973 stz z23, [scratch+8128]                      pieces.py:50
-  sub x14, x10, #384
-  movk x14, #0x3e00, lsl #48
-  .inst 0x002010ae //   955 stz z62, [scratch+7808]                      pieces.py:50
-  add x7, x3, #1278
-  add x12, x10, #384
-  movk x12, #0x100, lsl #48
-  movz x15, #0x80
-  movk x15, #0x112, lsl #16
-  movk x15, #0x1, lsl #48
-  add x8, x15, #64
+  .inst 0x0020124d //   604 vecint z[7] += x[368] + y[288]               toeplitz.py:68
+  movz x6, #0x11c0
+  movk x6, #0x510, lsl #16
+  .inst 0x00201106 //   592 extrh x[448] = z[17]                         toeplitz.py:56
+  add x8, x13, #64
   add x8, x8, #2064, lsl #12
-  add x11, x15, #128
-  movk x11, #0x214, lsl #16
-  add x13, x15, #192
-  movk x13, #0x295, lsl #16
-  movz x9, #0x3
-  1: // for i0 < 3
-    .inst 0x00201007 //   947 ldx x0, [scratch+1152*i0+1278]               matrices.py:25
-    .inst 0x0020124f //   970 vecint z[17] += x[128] + y[128]              matrices.py:41
-    add x5, x7, #56
-    .inst 0x00201025 //   949 ldy y0, [scratch+1152*i0+1334]               matrices.py:25
-    .inst 0x002010ac //   966 stz z1, [scratch+768*i0+8576]                matrices.py:51
-    sub x6, x7, #56
-    movk x6, #0x100, lsl #48
-    .inst 0x00201086 //   971 ldz z1, [scratch+1152*i0+1222]               matrices.py:25
-    add x10, x6, #120
-    .inst 0x0020100a //   951 ldx x1, [scratch+1152*i0+1342]               matrices.py:25
-    .inst 0x00201248 //   972 vecint z[25] += x[192] + y[192]              matrices.py:41
-    add x16, x6, #176
-    .inst 0x00201030 //   953 ldy y1, [scratch+1152*i0+1398]               matrices.py:25
-    add x14, x12, #64
-    movk x14, #0x900, lsl #48
-    .inst 0x002010ae //   956 stz z9, [scratch+768*i0+8640]                matrices.py:51
-    add x5, x7, #8
-    movk x5, #0x900, lsl #48
-    .inst 0x00201085 //   973 ldz z9, [scratch+1152*i0+1286]               matrices.py:25
-    add x6, x7, #128
-    movk x6, #0x200, lsl #48
-    .inst 0x00201006 //   955 ldx x2, [scratch+1152*i0+1406]               matrices.py:25
-    .inst 0x0020124b //   974 vecint z[33] += x[256] + y[256]              matrices.py:41
-    add x10, x6, #56
-    .inst 0x0020102a //   957 ldy y2, [scratch+1152*i0+1462]               matrices.py:25
-    add x16, x12, #128
-    movk x16, #0x1100, lsl #48
-    .inst 0x002010b0 //   979 stz z17, [scratch+768*i0+8704]               matrices.py:51
-    add x14, x7, #72
-    movk x14, #0x1100, lsl #48
-    .inst 0x0020108e //   979 ldz z17, [scratch+1152*i0+1350]              matrices.py:25
-    add x5, x7, #192
-    movk x5, #0x300, lsl #48
-    .inst 0x00201005 //   959 ldx x3, [scratch+1152*i0+1470]               matrices.py:25
-    .inst 0x0020124d //   975 vecint z[41] += x[320] + y[320]              matrices.py:41
-    add x6, x5, #56
-    .inst 0x00201026 //   961 ldy y3, [scratch+1152*i0+1526]               matrices.py:25
-    add x10, x12, #192
-    movk x10, #0x1900, lsl #48
-    .inst 0x002010aa //   981 stz z25, [scratch+768*i0+8768]               matrices.py:51
-    add x16, x7, #136
-    movk x16, #0x1900, lsl #48
-    .inst 0x00201090 //   981 ldz z25, [scratch+1152*i0+1414]              matrices.py:25
-    add x14, x7, #576
-    movk x14, #0x400, lsl #48
-    .inst 0x0020100e //   963 ldx x4, [scratch+1152*i0+1854]               matrices.py:25
-    add x5, x8, #192
-    movk x5, #0x316, lsl #16
-    .inst 0x00201245 //   976 vecint z[49] += x[384] + y[384]              matrices.py:41
-    add x6, x14, #56
-    .inst 0x00201026 //   965 ldy y4, [scratch+1152*i0+1910]               matrices.py:25
-    add x10, x12, #384
-    movk x10, #0x2100, lsl #48
-    .inst 0x002010aa //   983 stz z33, [scratch+768*i0+8960]               matrices.py:51
-    add x16, x7, #520
-    movk x16, #0x2100, lsl #48
-    .inst 0x00201090 //   983 ldz z33, [scratch+1152*i0+1798]              matrices.py:25
-    add x14, x7, #640
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //   967 ldx x5, [scratch+1152*i0+1918]               matrices.py:25
-    add x6, x8, #256
-    movk x6, #0x397, lsl #16
-    .inst 0x00201246 //   977 vecint z[57] += x[448] + y[448]              matrices.py:41
-    add x10, x14, #56
-    .inst 0x0020102a //   969 ldy y5, [scratch+1152*i0+1974]               matrices.py:25
-    add x16, x12, #448
-    movk x16, #0x2900, lsl #48
-    .inst 0x002010b0 //   984 stz z41, [scratch+768*i0+9024]               matrices.py:51
-    add x14, x7, #584
-    movk x14, #0x2900, lsl #48
-    .inst 0x0020108e //   984 ldz z41, [scratch+1152*i0+1862]              matrices.py:25
-    add x10, x7, #704
-    movk x10, #0x600, lsl #48
-    .inst 0x0020100a //   971 ldx x6, [scratch+1152*i0+1982]               matrices.py:25
-    movz x16, #0x10, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   978 vecint z[1] += x[0] + y[0]                   matrices.py:41
-    add x14, x10, #56
-    .inst 0x0020102e //   973 ldy y6, [scratch+1152*i0+2038]               matrices.py:25
-    add x10, x12, #512
-    movk x10, #0x3100, lsl #48
-    .inst 0x002010aa //   985 stz z49, [scratch+768*i0+9088]               matrices.py:51
-    add x16, x7, #648
-    movk x16, #0x3100, lsl #48
-    .inst 0x00201090 //   985 ldz z49, [scratch+1152*i0+1926]              matrices.py:25
-    add x14, x7, #768
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //   975 ldx x7, [scratch+1152*i0+2046]               matrices.py:25
-    sub x10, x8, #128
-    movk x10, #0x91, lsl #16
-    .inst 0x0020124a //   980 vecint z[9] += x[64] + y[64]                 matrices.py:41
-    add x16, x14, #56
-    .inst 0x00201030 //   977 ldy y7, [scratch+1152*i0+2102]               matrices.py:25
-    add x14, x12, #576
-    movk x14, #0x3900, lsl #48
-    .inst 0x002010ae //   986 stz z57, [scratch+768*i0+9152]               matrices.py:51
-    add x10, x7, #712
-    movk x10, #0x3900, lsl #48
-    .inst 0x0020108a //   986 ldz z57, [scratch+1152*i0+1990]              matrices.py:25
-    add x7, x7, #1152
-    add x12, x12, #768
-  subs x9, x9, #1
-  b.ne 1b
-  .inst 0x0020124f //  1044 vecint z[17] += x[128] + y[128]              matrices.py:41
-  add x9, x3, #2688
-  add x9, x9, #2, lsl #12
-  movk x9, #0x100, lsl #48
-  .inst 0x002010a9 //  1045 stz z1, [scratch+10880]                      matrices.py:51
-  add x7, x2, #1280
-  movk x7, #0x4000, lsl #48
-  .inst 0x00201007 //  1043 ldx x0,x1, [b+1280]                          pieces.py:86
-  .inst 0x00201248 //  1048 vecint z[25] += x[192] + y[192]              matrices.py:41
-  add x12, x9, #64
-  movk x12, #0x900, lsl #48
-  .inst 0x002010ac //  1049 stz z9, [scratch+10944]                      matrices.py:51
-  .inst 0x0020124b //  1052 vecint z[33] += x[256] + y[256]              matrices.py:41
-  .inst 0x0020124d //  1056 vecint z[41] += x[320] + y[320]              matrices.py:41
-  .inst 0x00201245 //  1060 vecint z[49] += x[384] + y[384]              matrices.py:41
-  add x16, x3, #112
-  add x16, x16, #1, lsl #12
-  .inst 0x00201030 //  1047 ldy y0, [scratch+4208]                       matrices.py:25
-  .inst 0x00201246 //  1064 vecint z[57] += x[448] + y[448]              matrices.py:41
-  movz x14, #0x3800, lsl #16
-  .inst 0x002011ce //  1026 mac16 z[0::2] = 0 (*) 0                      toeplitz.py:47
-  sub x10, x16, #56
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //  1049 ldy y1, [scratch+4152]                       matrices.py:25
-  add x15, x3, #3632
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //  1051 ldy y2, [scratch+3632]                       matrices.py:25
-  add x9, x9, #128
-  movk x9, #0x1100, lsl #48
-  .inst 0x002010a9 //  1053 stz z17, [scratch+11008]                     matrices.py:51
-  add x7, x3, #3576
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //  1053 ldy y3, [scratch+3576]                       matrices.py:25
-  add x8, x9, #64
-  movk x8, #0x1900, lsl #48
-  .inst 0x002010a8 //  1057 stz z25, [scratch+11072]                     matrices.py:51
-  add x12, x9, #256
-  movk x12, #0x2100, lsl #48
-  .inst 0x002010ac //  1061 stz z33, [scratch+11264]                     matrices.py:51
-  add x11, x3, #3056
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //  1055 ldy y4, [scratch+3056]                       matrices.py:25
-  add x13, x9, #320
-  movk x13, #0x2900, lsl #48
-  .inst 0x002010ad //  1065 stz z41, [scratch+11328]                     matrices.py:51
-  add x5, x9, #384
-  movk x5, #0x3100, lsl #48
-  .inst 0x002010a5 //  1069 stz z49, [scratch+11392]                     matrices.py:51
-  add x16, x3, #3000
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  1057 ldy y5, [scratch+3000]                       matrices.py:25
-  add x6, x9, #448
-  movk x6, #0x3900, lsl #48
-  .inst 0x002010a6 //  1074 stz z57, [scratch+11456]                     matrices.py:51
-  movz x14, #0x3810, lsl #16
-  .inst 0x002011ce //  1075 mac16 z[1::2] = 0 (*) 0                      toeplitz.py:47
-  add x10, x3, #2480
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //  1059 ldy y6, [scratch+2480]                       matrices.py:25
-  add x15, x3, #2424
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //  1061 ldy y7, [scratch+2424]                       matrices.py:25
-  add x9, x2, #0
-  movk x9, #0x4200, lsl #48
-  .inst 0x00201009 //  1063 ldx x2,x3, [b]                               pieces.py:86
-  add x7, x2, #512
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //  1067 ldx x4, [b+512]                              pieces.py:86
-  add x8, x2, #128
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //  1069 ldx x5, [b+128]                              pieces.py:86
-  movz x12, #0xc800
-  movk x12, #0x9000, lsl #32
-  .inst 0x002011cc //  1070 mac16 z[0::2] += x[50]{:8} (*) y[0]          toeplitz.py:47
-  add x11, x3, #1904
-  .inst 0x0020102b //  1071 ldy y0, [scratch+1904]                       matrices.py:25
-  add x13, x2, #576
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //  1073 ldx x6, [b+576]                              pieces.py:86
-  add x5, x12, #64
-  add x5, x5, #256, lsl #12
-  .inst 0x002011c5 //  1079 mac16 z[1::2] += x[50]{:8} (*) y[64]         toeplitz.py:47
-  add x16, x3, #1848
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  1075 ldy y1, [scratch+1848]                       matrices.py:25
-  add x6, x2, #192
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //  1077 ldx x7, [b+192]                              pieces.py:86
-  add x14, x12, #2176
-  .inst 0x002011ce //  1083 mac16 z[0::2] += x[52]{:8} (*) y[128]        toeplitz.py:47
-  add x10, x3, #496
-  add x10, x10, #2, lsl #12
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  1079 ldy y2, [scratch+8688]                       matrices.py:25
-  add x15, x5, #2176
-  .inst 0x002011cf //  1087 mac16 z[1::2] += x[52]{:8} (*) y[192]        toeplitz.py:47
-  add x9, x10, #64
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //  1081 ldy y3, [scratch+8752]                       matrices.py:25
-  movk x12, #0xd900
-  .inst 0x002011cc //  1091 mac16 z[0::2] += x[54]{:8} (*) y[256]        toeplitz.py:47
-  sub x7, x10, #56
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //  1083 ldy y4, [scratch+8632]                       matrices.py:25
-  movk x5, #0xd940
-  .inst 0x002011c5 //  1095 mac16 z[1::2] += x[54]{:8} (*) y[320]        toeplitz.py:47
-  add x8, x10, #8
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //  1085 ldy y5, [scratch+8696]                       matrices.py:25
-  add x11, x12, #2176
-  .inst 0x002011cb //  1099 mac16 z[0::2] += x[56]{:8} (*) y[384]        toeplitz.py:47
-  add x13, x10, #384
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //  1087 ldy y6, [scratch+9072]                       matrices.py:25
-  add x16, x5, #2176
-  .inst 0x002011d0 //  1103 mac16 z[1::2] += x[56]{:8} (*) y[448]        toeplitz.py:47
-  add x6, x10, #448
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //  1089 ldy y7, [scratch+9136]                       matrices.py:25
-  add x14, x12, #3840
-  .inst 0x002011ce //  1107 mac16 z[0::2] += x[58]{:8} (*) y[0]          toeplitz.py:47
-  add x10, x3, #824
-  add x10, x10, #2, lsl #12
-  .inst 0x0020102a //  1091 ldy y0, [scratch+9016]                       matrices.py:25
-  add x15, x5, #3840
-  .inst 0x002011cf //  1111 mac16 z[1::2] += x[58]{:8} (*) y[64]         toeplitz.py:47
-  add x9, x2, #448
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  1093 ldx x1, [b+448]                              pieces.py:86
-  add x12, x2, #384
-  .inst 0x0020100c //  1095 ldx x0, [b+384]                              pieces.py:86
-  movz x7, #0xb2
-  movk x7, #0x2, lsl #16
-  .inst 0x002011c7 //  1115 mac16 z[0::2] += x[128] (*) y[178]           toeplitz.py:42
-  add x5, x10, #64
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  1097 ldy y1, [scratch+9080]                       matrices.py:25
-  movz x8, #0xaa
-  movk x8, #0x3, lsl #16
-  .inst 0x002011c8 //  1119 mac16 z[0::2] += x[192] (*) y[170]           toeplitz.py:42
-  movz x11, #0xa2
-  movk x11, #0x5, lsl #16
-  .inst 0x002011cb //  1123 mac16 z[0::2] += x[320] (*) y[162]           toeplitz.py:42
-  movz x13, #0x9a
-  movk x13, #0x7, lsl #16
-  .inst 0x002011cd //  1127 mac16 z[0::2] += x[448] (*) y[154]           toeplitz.py:42
-  movz x16, #0x132
-  movk x16, #0x11, lsl #16
-  .inst 0x002011d0 //  1131 mac16 z[1::2] += x[64] (*) y[306]            toeplitz.py:42
-  add x6, x9, #842
-  .inst 0x00201006 //  1099 ldx x1, [b+1290]                             pieces.py:79
-  movz x14, #0x12a
-  movk x14, #0x14, lsl #16
-  .inst 0x002011ce //  1135 mac16 z[1::2] += x[256] (*) y[298]           toeplitz.py:42
-  add x10, x2, #640
-  movk x10, #0x4400, lsl #48
-  .inst 0x0020100a //  1101 ldx x4,x5, [b+640]                           pieces.py:86
-  movz x15, #0x122
-  movk x15, #0x16, lsl #16
-  .inst 0x002011cf //  1139 mac16 z[1::2] += x[384] (*) y[290]           toeplitz.py:42
-  add x12, x2, #256
-  movk x12, #0x4600, lsl #48
-  .inst 0x0020100c //  1105 ldx x6,x7, [b+256]                           pieces.py:86
-  sub x7, x14, #16
-  .inst 0x002011c7 //  1143 mac16 z[1::2] += x[256] (*) y[282]           toeplitz.py:42
-  movz x5, #0x92
-  movk x5, #0x6, lsl #16
-  .inst 0x002011c5 //  1147 mac16 z[0::2] += x[384] (*) y[146]           toeplitz.py:42
-  movz x8, #0x112
-  movk x8, #0x15, lsl #16
-  .inst 0x002011c8 //  1151 mac16 z[1::2] += x[320] (*) y[274]           toeplitz.py:42
-  sub x11, x13, #16
-  .inst 0x002011cb //  1155 mac16 z[0::2] += x[448] (*) y[138]           toeplitz.py:42
-  add x13, x12, #512
-  .inst 0x0020100d //  1109 ldx x6,x7, [b+768]                           pieces.py:86
-  movz x16, #0x82
-  .inst 0x002011d0 //  1159 mac16 z[0::2] += x[0] (*) y[130]             toeplitz.py:42
-  add x14, x3, #1264
-  add x14, x14, #2, lsl #12
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  1113 ldy y2, [scratch+9456]                       matrices.py:25
-  add x10, x14, #64
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //  1115 ldy y3, [scratch+9520]                       matrices.py:25
-  movz x15, #0xf9b2
-  movk x15, #0x1, lsl #16
-  .inst 0x002011cf //  1163 mac16 z[0::2] += x[126] (*) y[434]           toeplitz.py:42
-  .inst 0x00201009 //  1117 ldx x1, [b+448]                              pieces.py:86
-  movz x12, #0xf9aa
-  movk x12, #0x2, lsl #16
-  .inst 0x002011cc //  1167 mac16 z[0::2] += x[190] (*) y[426]           toeplitz.py:42
-  add x7, x2, #512
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //  1119 ldx x2, [b+512]                              pieces.py:86
-  movz x5, #0x10a
-  movk x5, #0x16, lsl #16
-  .inst 0x002011c5 //  1171 mac16 z[1::2] += x[384] (*) y[266]           toeplitz.py:42
-  movz x8, #0x102
-  movk x8, #0x17, lsl #16
-  .inst 0x002011c8 //  1175 mac16 z[1::2] += x[448] (*) y[258]           toeplitz.py:42
-  add x11, x2, #128
-  movk x11, #0x5400, lsl #48
-  .inst 0x0020100b //  1121 ldx x4,x5,x6,x7, [b+128]                     pieces.py:86
-  movz x13, #0xf832
-  movk x13, #0x10, lsl #16
-  .inst 0x002011cd //  1179 mac16 z[1::2] += x[62] (*) y[50]             toeplitz.py:42
-  movz x16, #0xf82a
-  movk x16, #0x11, lsl #16
-  .inst 0x002011d0 //  1183 mac16 z[1::2] += x[126] (*) y[42]            toeplitz.py:42
-  .inst 0x00201006 //  1129 ldx x1, [b+1290]                             pieces.py:79
-  sub x14, x14, #56
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //  1131 ldy y4, [scratch+9400]                       matrices.py:25
-  sub x10, x10, #56
+  .inst 0x00201248 //   611 vecint z[15] += x[432] + y[352]              toeplitz.py:68
+  movz x14, #0x10c0
+  movk x14, #0x710, lsl #16
+  .inst 0x0020110e //   593 extrh x[192] = z[49]                         toeplitz.py:56
+  add x10, x4, #0
   movk x10, #0x500, lsl #48
-  .inst 0x0020102a //  1133 ldy y5, [scratch+9464]                       matrices.py:25
-  movz x15, #0xf9a2
-  movk x15, #0x3, lsl #16
-  .inst 0x002011cf //  1187 mac16 z[0::2] += x[254] (*) y[418]           toeplitz.py:42
-  add x12, x2, #576
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1135 ldx x3, [b+576]                              pieces.py:86
-  movz x5, #0xf99a
-  movk x5, #0x4, lsl #16
-  .inst 0x002011c5 //  1191 mac16 z[0::2] += x[318] (*) y[410]           toeplitz.py:42
-  add x8, x2, #640
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //  1137 ldx x4, [b+640]                              pieces.py:86
-  movz x11, #0xf992
-  movk x11, #0x5, lsl #16
-  .inst 0x002011cb //  1195 mac16 z[0::2] += x[382] (*) y[402]           toeplitz.py:42
-  add x13, x2, #704
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //  1139 ldx x5, [b+704]                              pieces.py:86
-  movz x16, #0xf98a
-  movk x16, #0x6, lsl #16
-  .inst 0x002011d0 //  1199 mac16 z[0::2] += x[446] (*) y[394]           toeplitz.py:42
-  add x6, x2, #768
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //  1141 ldx x6, [b+768]                              pieces.py:86
-  movz x14, #0xf982
-  movk x14, #0x7, lsl #16
-  .inst 0x002011ce //  1203 mac16 z[0::2] += x[510] (*) y[386]           toeplitz.py:42
-  add x10, x2, #832
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //  1143 ldx x7, [b+832]                              pieces.py:86
-  add x15, x3, #1648
-  add x15, x15, #2, lsl #12
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //  1145 ldy y6, [scratch+9840]                       matrices.py:25
-  add x5, x15, #64
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //  1147 ldy y7, [scratch+9904]                       matrices.py:25
-  movz x11, #0xf822
-  movk x11, #0x12, lsl #16
-  .inst 0x002011cb //  1207 mac16 z[1::2] += x[190] (*) y[34]            toeplitz.py:42
-  movz x16, #0xf81a
-  movk x16, #0x13, lsl #16
-  .inst 0x002011d0 //  1211 mac16 z[1::2] += x[254] (*) y[26]            toeplitz.py:42
-  movz x14, #0xf812
-  movk x14, #0x14, lsl #16
-  .inst 0x002011ce //  1215 mac16 z[1::2] += x[318] (*) y[18]            toeplitz.py:42
-  movz x10, #0xf80a
-  movk x10, #0x15, lsl #16
-  .inst 0x002011ca //  1219 mac16 z[1::2] += x[382] (*) y[10]            toeplitz.py:42
-  add x15, x2, #0
-  movk x15, #0x5200, lsl #48
-  .inst 0x0020100f //  1149 ldx x2,x3,x4,x5, [b]                         pieces.py:86
-  movz x5, #0xf802
-  movk x5, #0x16, lsl #16
-  .inst 0x002011c5 //  1223 mac16 z[1::2] += x[446] (*) y[2]             toeplitz.py:42
-  add x11, x2, #256
-  movk x11, #0x4600, lsl #48
-  .inst 0x0020100b //  1157 ldx x6,x7, [b+256]                           pieces.py:86
-  add x16, x3, #1592
-  add x16, x16, #2, lsl #12
-  .inst 0x00201030 //  1161 ldy y0, [scratch+9784]                       matrices.py:25
-  add x14, x16, #64
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  1163 ldy y1, [scratch+9848]                       matrices.py:25
-  movz x10, #0xf0b2
-  movk x10, #0x1, lsl #16
-  .inst 0x002011ca //  1227 mac16 z[0::2] += x[124] (*) y[178]           toeplitz.py:42
-  .inst 0x00201009 //  1165 ldx x1, [b+448]                              pieces.py:86
-  movz x5, #0xf0aa
-  movk x5, #0x2, lsl #16
-  .inst 0x002011c5 //  1231 mac16 z[0::2] += x[188] (*) y[170]           toeplitz.py:42
-  .inst 0x00201007 //  1167 ldx x2, [b+512]                              pieces.py:86
-  movz x16, #0xf0a2
-  movk x16, #0x3, lsl #16
-  .inst 0x002011d0 //  1235 mac16 z[0::2] += x[252] (*) y[162]           toeplitz.py:42
-  .inst 0x0020100c //  1169 ldx x3, [b+576]                              pieces.py:86
-  movz x14, #0xf09a
-  movk x14, #0x4, lsl #16
-  .inst 0x002011ce //  1239 mac16 z[0::2] += x[316] (*) y[154]           toeplitz.py:42
-  .inst 0x00201008 //  1171 ldx x4, [b+640]                              pieces.py:86
-  movz x10, #0xf092
-  movk x10, #0x5, lsl #16
-  .inst 0x002011ca //  1243 mac16 z[0::2] += x[380] (*) y[146]           toeplitz.py:42
-  .inst 0x0020100d //  1173 ldx x5, [b+704]                              pieces.py:86
-  movz x5, #0xf08a
-  movk x5, #0x6, lsl #16
-  .inst 0x002011c5 //  1247 mac16 z[0::2] += x[444] (*) y[138]           toeplitz.py:42
-  .inst 0x00201006 //  1175 ldx x6, [b+768]                              pieces.py:86
-  movz x16, #0xf132
-  movk x16, #0x10, lsl #16
-  .inst 0x002011d0 //  1251 mac16 z[1::2] += x[60] (*) y[306]            toeplitz.py:42
-  movz x14, #0xf12a
-  movk x14, #0x11, lsl #16
-  .inst 0x002011ce //  1255 mac16 z[1::2] += x[124] (*) y[298]           toeplitz.py:42
-  add x10, x9, #842
-  .inst 0x0020100a //  1177 ldx x1, [b+1290]                             pieces.py:79
-  movz x5, #0xf122
-  movk x5, #0x12, lsl #16
-  .inst 0x002011c5 //  1259 mac16 z[1::2] += x[188] (*) y[290]           toeplitz.py:42
-  movz x6, #0xf11a
-  movk x6, #0x13, lsl #16
-  .inst 0x002011c6 //  1263 mac16 z[1::2] += x[252] (*) y[282]           toeplitz.py:42
-  movz x16, #0xf112
-  movk x16, #0x14, lsl #16
-  .inst 0x002011d0 //  1267 mac16 z[1::2] += x[316] (*) y[274]           toeplitz.py:42
-  movz x14, #0xf10a
-  movk x14, #0x15, lsl #16
-  .inst 0x002011ce //  1271 mac16 z[1::2] += x[380] (*) y[266]           toeplitz.py:42
-  .inst 0x0020100f //  1179 ldx x2,x3,x4,x5, [b]                         pieces.py:86
-  movz x10, #0xf082
-  movk x10, #0x7, lsl #16
-  .inst 0x002011ca //  1275 mac16 z[0::2] += x[508] (*) y[130]           toeplitz.py:42
-  add x5, x2, #832
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //  1187 ldx x7, [b+832]                              pieces.py:86
-  add x6, x3, #2032
-  add x6, x6, #2, lsl #12
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //  1189 ldy y2, [scratch+10224]                      matrices.py:25
-  add x16, x6, #64
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  1191 ldy y3, [scratch+10288]                      matrices.py:25
-  movz x14, #0xe9b2
-  movk x14, #0x1, lsl #16
-  .inst 0x002011ce //  1279 mac16 z[0::2] += x[122] (*) y[434]           toeplitz.py:42
-  .inst 0x00201009 //  1193 ldx x1, [b+448]                              pieces.py:86
-  movz x15, #0xf102
-  movk x15, #0x16, lsl #16
-  .inst 0x002011cf //  1283 mac16 z[1::2] += x[444] (*) y[258]           toeplitz.py:42
-  .inst 0x0020100b //  1195 ldx x6,x7, [b+256]                           pieces.py:86
-  movz x10, #0xe9aa
-  movk x10, #0x2, lsl #16
-  .inst 0x002011ca //  1287 mac16 z[0::2] += x[186] (*) y[426]           toeplitz.py:42
-  .inst 0x00201007 //  1199 ldx x2, [b+512]                              pieces.py:86
-  sub x6, x6, #56
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //  1201 ldy y4, [scratch+10168]                      matrices.py:25
-  movz x16, #0xe9a2
-  movk x16, #0x3, lsl #16
-  .inst 0x002011d0 //  1291 mac16 z[0::2] += x[250] (*) y[418]           toeplitz.py:42
-  .inst 0x0020100c //  1203 ldx x3, [b+576]                              pieces.py:86
-  add x14, x6, #64
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  1205 ldy y5, [scratch+10232]                      matrices.py:25
-  movz x9, #0xe99a
-  movk x9, #0x4, lsl #16
-  .inst 0x002011c9 //  1295 mac16 z[0::2] += x[314] (*) y[410]           toeplitz.py:42
-  .inst 0x00201008 //  1207 ldx x4, [b+640]                              pieces.py:86
-  movz x15, #0xe832
-  movk x15, #0x10, lsl #16
-  .inst 0x002011cf //  1299 mac16 z[1::2] += x[58] (*) y[50]             toeplitz.py:42
-  movz x11, #0xe992
-  movk x11, #0x5, lsl #16
-  .inst 0x002011cb //  1303 mac16 z[0::2] += x[378] (*) y[402]           toeplitz.py:42
-  .inst 0x0020100d //  1209 ldx x5, [b+704]                              pieces.py:86
-  movz x10, #0xe82a
-  movk x10, #0x11, lsl #16
-  .inst 0x002011ca //  1307 mac16 z[1::2] += x[122] (*) y[42]            toeplitz.py:42
-  movz x7, #0xe822
-  movk x7, #0x12, lsl #16
-  .inst 0x002011c7 //  1311 mac16 z[1::2] += x[186] (*) y[34]            toeplitz.py:42
-  movz x6, #0xe81a
-  movk x6, #0x13, lsl #16
-  .inst 0x002011c6 //  1315 mac16 z[1::2] += x[250] (*) y[26]            toeplitz.py:42
-  movz x16, #0xe98a
-  movk x16, #0x6, lsl #16
-  .inst 0x002011d0 //  1319 mac16 z[0::2] += x[442] (*) y[394]           toeplitz.py:42
-  add x12, x2, #768
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //  1211 ldx x6, [b+768]                              pieces.py:86
-  movz x14, #0xe982
-  movk x14, #0x7, lsl #16
-  .inst 0x002011ce //  1323 mac16 z[0::2] += x[506] (*) y[386]           toeplitz.py:42
-  .inst 0x00201005 //  1213 ldx x7, [b+832]                              pieces.py:86
-  add x9, x3, #2416
-  add x9, x9, #2, lsl #12
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //  1215 ldy y6, [scratch+10608]                      matrices.py:25
-  movz x8, #0xe812
-  movk x8, #0x14, lsl #16
-  .inst 0x002011c8 //  1327 mac16 z[1::2] += x[314] (*) y[18]            toeplitz.py:42
-  add x15, x9, #64
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //  1217 ldy y7, [scratch+10672]                      matrices.py:25
-  movz x11, #0xe80a
-  movk x11, #0x15, lsl #16
-  .inst 0x002011cb //  1331 mac16 z[1::2] += x[378] (*) y[10]            toeplitz.py:42
-  movz x13, #0xe802
-  movk x13, #0x16, lsl #16
-  .inst 0x002011cd //  1335 mac16 z[1::2] += x[442] (*) y[2]             toeplitz.py:42
-  add x10, x12, #522
-  .inst 0x0020100a //  1219 ldx x6, [b+1290]                             pieces.py:79
-  sub x7, x5, #832
-  .inst 0x00201007 //  1221 ldx x7, [b]                                  pieces.py:86
-  movz x6, #0xe132
-  movk x6, #0x10, lsl #16
-  .inst 0x002011c6 //  1339 mac16 z[1::2] += x[56] (*) y[306]            toeplitz.py:42
-  add x16, x2, #64
-  .inst 0x00201010 //  1223 ldx x0, [b+64]                               pieces.py:86
-  add x12, x3, #2360
-  add x12, x12, #2, lsl #12
-  .inst 0x0020102c //  1225 ldy y0, [scratch+10552]                      matrices.py:25
-  movz x14, #0xe12a
-  movk x14, #0x11, lsl #16
-  .inst 0x002011ce //  1343 mac16 z[1::2] += x[120] (*) y[298]           toeplitz.py:42
-  add x5, x2, #128
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //  1227 ldx x1, [b+128]                              pieces.py:86
-  add x9, x12, #64
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  1229 ldy y1, [scratch+10616]                      matrices.py:25
-  movz x8, #0xe122
-  movk x8, #0x12, lsl #16
-  .inst 0x002011c8 //  1347 mac16 z[1::2] += x[184] (*) y[290]           toeplitz.py:42
-  add x15, x2, #192
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  1231 ldx x2, [b+192]                              pieces.py:86
-  movz x11, #0xe11a
-  movk x11, #0x13, lsl #16
-  .inst 0x002011cb //  1351 mac16 z[1::2] += x[248] (*) y[282]           toeplitz.py:42
-  add x13, x2, #256
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //  1233 ldx x3, [b+256]                              pieces.py:86
-  movz x6, #0xe112
-  movk x6, #0x14, lsl #16
-  .inst 0x002011c6 //  1355 mac16 z[1::2] += x[312] (*) y[274]           toeplitz.py:42
-  add x16, x2, #320
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //  1235 ldx x4, [b+320]                              pieces.py:86
-  movz x12, #0xe0b2
-  movk x12, #0x6, lsl #16
-  .inst 0x002011cc //  1359 mac16 z[0::2] += x[440] (*) y[178]           toeplitz.py:42
-  movz x14, #0xe0aa
-  movk x14, #0x7, lsl #16
-  .inst 0x002011ce //  1363 mac16 z[0::2] += x[504] (*) y[170]           toeplitz.py:42
-  add x5, x2, #768
-  movk x5, #0x4600, lsl #48
-  .inst 0x00201005 //  1237 ldx x6,x7, [b+768]                           pieces.py:86
-  movz x9, #0xe0a2
-  .inst 0x002011c9 //  1367 mac16 z[0::2] += x[56] (*) y[162]            toeplitz.py:42
-  movz x8, #0xe09a
-  movk x8, #0x1, lsl #16
-  .inst 0x002011c8 //  1371 mac16 z[0::2] += x[120] (*) y[154]           toeplitz.py:42
-  movz x15, #0xe092
-  movk x15, #0x2, lsl #16
-  .inst 0x002011cf //  1375 mac16 z[0::2] += x[184] (*) y[146]           toeplitz.py:42
-  movz x11, #0xe08a
-  movk x11, #0x3, lsl #16
-  .inst 0x002011cb //  1379 mac16 z[0::2] += x[248] (*) y[138]           toeplitz.py:42
-  movz x13, #0xe10a
-  movk x13, #0x15, lsl #16
-  .inst 0x002011cd //  1383 mac16 z[1::2] += x[376] (*) y[266]           toeplitz.py:42
-  add x6, x2, #384
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  1248 ldx x5, [b+384]                              pieces.py:86
-  movz x16, #0xe102
-  movk x16, #0x16, lsl #16
-  .inst 0x002011d0 //  1387 mac16 z[1::2] += x[440] (*) y[258]           toeplitz.py:42
-  .inst 0x0020100a //  1252 ldx x6, [b+1290]                             pieces.py:79
-  .inst 0x00201007 //  1254 ldx x7, [b]                                  pieces.py:86
-  add x12, x3, #2744
-  add x12, x12, #2, lsl #12
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //  1256 ldy y4, [scratch+10936]                      matrices.py:25
-  add x14, x12, #64
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  1258 ldy y5, [scratch+11000]                      matrices.py:25
-  movz x5, #0xe082
-  movk x5, #0x4, lsl #16
-  .inst 0x002011c5 //  1391 mac16 z[0::2] += x[312] (*) y[130]           toeplitz.py:42
-  add x9, x12, #56
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  1260 ldy y2, [scratch+10992]                      matrices.py:25
-  add x8, x12, #120
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //  1262 ldy y3, [scratch+11056]                      matrices.py:25
-  movz x15, #0xd9b2
-  movk x15, #0x6, lsl #16
-  .inst 0x002011cf //  1395 mac16 z[0::2] += x[438] (*) y[434]           toeplitz.py:42
-  sub x11, x10, #842
-  .inst 0x0020100b //  1264 ldx x6, [b+448]                              pieces.py:86
-  movz x13, #0xd9aa
-  movk x13, #0x7, lsl #16
-  .inst 0x002011cd //  1399 mac16 z[0::2] += x[502] (*) y[426]           toeplitz.py:42
-  add x6, x7, #512
-  .inst 0x00201006 //  1266 ldx x7, [b+512]                              pieces.py:86
-  movz x16, #0xd9a2
-  .inst 0x002011d0 //  1403 mac16 z[0::2] += x[54] (*) y[418]            toeplitz.py:42
-  add x10, x2, #576
-  .inst 0x0020100a //  1268 ldx x0, [b+576]                              pieces.py:86
-  movz x7, #0xd99a
-  movk x7, #0x1, lsl #16
-  .inst 0x002011c7 //  1407 mac16 z[0::2] += x[118] (*) y[410]           toeplitz.py:42
-  add x12, x2, #640
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //  1272 ldx x1, [b+640]                              pieces.py:86
-  movz x14, #0xd992
-  movk x14, #0x2, lsl #16
-  .inst 0x002011ce //  1411 mac16 z[0::2] += x[182] (*) y[402]           toeplitz.py:42
-  add x5, x2, #704
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //  1276 ldx x2, [b+704]                              pieces.py:86
-  movz x9, #0xd98a
-  movk x9, #0x3, lsl #16
-  .inst 0x002011c9 //  1415 mac16 z[0::2] += x[246] (*) y[394]           toeplitz.py:42
-  add x8, x2, #768
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //  1280 ldx x3, [b+768]                              pieces.py:86
-  movz x15, #0xd832
-  movk x15, #0x15, lsl #16
-  .inst 0x002011cf //  1419 mac16 z[1::2] += x[374] (*) y[50]            toeplitz.py:42
-  movz x11, #0xd82a
-  movk x11, #0x16, lsl #16
-  .inst 0x002011cb //  1423 mac16 z[1::2] += x[438] (*) y[42]            toeplitz.py:42
-  movz x13, #0xd822
-  movk x13, #0x17, lsl #16
-  .inst 0x002011cd //  1427 mac16 z[1::2] += x[502] (*) y[34]            toeplitz.py:42
-  movz x6, #0xd81a
-  movk x6, #0x10, lsl #16
-  .inst 0x002011c6 //  1431 mac16 z[1::2] += x[54] (*) y[26]             toeplitz.py:42
-  movz x16, #0xd812
-  movk x16, #0x11, lsl #16
-  .inst 0x002011d0 //  1435 mac16 z[1::2] += x[118] (*) y[18]            toeplitz.py:42
-  movz x10, #0xd80a
-  movk x10, #0x12, lsl #16
-  .inst 0x002011ca //  1439 mac16 z[1::2] += x[182] (*) y[10]            toeplitz.py:42
-  movz x7, #0xd982
-  movk x7, #0x4, lsl #16
-  .inst 0x002011c7 //  1443 mac16 z[0::2] += x[310] (*) y[386]           toeplitz.py:42
-  add x12, x2, #832
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //  1308 ldx x4, [b+832]                              pieces.py:86
-  add x14, x3, #3184
-  add x14, x14, #2, lsl #12
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //  1310 ldy y6, [scratch+11376]                      matrices.py:25
-  add x5, x14, #64
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //  1312 ldy y7, [scratch+11440]                      matrices.py:25
-  movz x9, #0xd802
-  movk x9, #0x13, lsl #16
-  .inst 0x002011c9 //  1447 mac16 z[1::2] += x[246] (*) y[2]             toeplitz.py:42
-  add x8, x8, #522
-  .inst 0x00201008 //  1314 ldx x3, [b+1290]                             pieces.py:79
-  sub x15, x12, #832
-  .inst 0x0020100f //  1316 ldx x4, [b]                                  pieces.py:86
-  movz x11, #0xd132
-  movk x11, #0x15, lsl #16
-  .inst 0x002011cb //  1451 mac16 z[1::2] += x[372] (*) y[306]           toeplitz.py:42
-  add x13, x2, #64
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //  1318 ldx x5, [b+64]                               pieces.py:86
-  add x6, x3, #3128
-  add x6, x6, #2, lsl #12
-  .inst 0x00201026 //  1320 ldy y0, [scratch+11320]                      matrices.py:25
-  movz x16, #0xd12a
-  movk x16, #0x16, lsl #16
-  .inst 0x002011d0 //  1455 mac16 z[1::2] += x[436] (*) y[298]           toeplitz.py:42
-  add x10, x2, #128
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //  1322 ldx x6, [b+128]                              pieces.py:86
-  add x7, x6, #64
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  1324 ldy y1, [scratch+11384]                      matrices.py:25
-  movz x12, #0xd122
-  movk x12, #0x17, lsl #16
-  .inst 0x002011cc //  1459 mac16 z[1::2] += x[500] (*) y[290]           toeplitz.py:42
-  add x14, x2, #192
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //  1326 ldx x7, [b+192]                              pieces.py:86
-  movz x5, #0xd11a
-  movk x5, #0x10, lsl #16
-  .inst 0x002011c5 //  1463 mac16 z[1::2] += x[52] (*) y[282]            toeplitz.py:42
-  add x9, x2, #256
-  .inst 0x00201009 //  1328 ldx x0, [b+256]                              pieces.py:86
-  movz x11, #0xd112
-  movk x11, #0x11, lsl #16
-  .inst 0x002011cb //  1467 mac16 z[1::2] += x[116] (*) y[274]           toeplitz.py:42
-  add x13, x2, #320
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  1332 ldx x1, [b+320]                              pieces.py:86
-  movz x6, #0xd0b2
-  movk x6, #0x3, lsl #16
-  .inst 0x002011c6 //  1471 mac16 z[0::2] += x[244] (*) y[178]           toeplitz.py:42
-  movz x16, #0xd0aa
-  movk x16, #0x4, lsl #16
-  .inst 0x002011d0 //  1475 mac16 z[0::2] += x[308] (*) y[170]           toeplitz.py:42
-  add x10, x2, #768
-  movk x10, #0x4300, lsl #48
-  .inst 0x0020100a //  1340 ldx x3,x4, [b+768]                           pieces.py:86
-  movz x7, #0xd0a2
-  movk x7, #0x5, lsl #16
-  .inst 0x002011c7 //  1479 mac16 z[0::2] += x[372] (*) y[162]           toeplitz.py:42
-  movz x12, #0xd09a
-  movk x12, #0x6, lsl #16
-  .inst 0x002011cc //  1483 mac16 z[0::2] += x[436] (*) y[154]           toeplitz.py:42
-  movz x14, #0xd092
-  movk x14, #0x7, lsl #16
-  .inst 0x002011ce //  1487 mac16 z[0::2] += x[500] (*) y[146]           toeplitz.py:42
-  movz x5, #0xd08a
-  .inst 0x002011c5 //  1491 mac16 z[0::2] += x[52] (*) y[138]            toeplitz.py:42
-  movz x9, #0xd10a
-  movk x9, #0x12, lsl #16
-  .inst 0x002011c9 //  1495 mac16 z[1::2] += x[180] (*) y[266]           toeplitz.py:42
-  add x11, x2, #384
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //  1360 ldx x2, [b+384]                              pieces.py:86
-  movz x13, #0xd102
-  movk x13, #0x13, lsl #16
-  .inst 0x002011cd //  1499 mac16 z[1::2] += x[244] (*) y[258]           toeplitz.py:42
-  .inst 0x00201008 //  1364 ldx x3, [b+1290]                             pieces.py:79
-  .inst 0x0020100f //  1366 ldx x4, [b]                                  pieces.py:86
-  movz x6, #0xd082
-  movk x6, #0x1, lsl #16
-  .inst 0x002011c6 //  1503 mac16 z[0::2] += x[116] (*) y[130]           toeplitz.py:42
-  movz x16, #0xc9b2
-  movk x16, #0x3, lsl #16
-  .inst 0x002011d0 //  1507 mac16 z[0::2] += x[242] (*) y[434]           toeplitz.py:42
-  movz x10, #0xc9aa
-  movk x10, #0x4, lsl #16
-  .inst 0x002011ca //  1511 mac16 z[0::2] += x[306] (*) y[426]           toeplitz.py:42
-  sub x7, x7, #1792
-  .inst 0x002011c7 //  1515 mac16 z[0::2] += x[370] (*) y[418]           toeplitz.py:42
-  sub x12, x12, #1792
-  .inst 0x002011cc //  1519 mac16 z[0::2] += x[434] (*) y[410]           toeplitz.py:42
-  sub x14, x14, #1792
-  .inst 0x002011ce //  1523 mac16 z[0::2] += x[498] (*) y[402]           toeplitz.py:42
-  add x5, x15, #512
-  .inst 0x00201005 //  1388 ldx x4, [b+512]                              pieces.py:86
-  movz x9, #0xc98a
-  .inst 0x002011c9 //  1527 mac16 z[0::2] += x[50] (*) y[394]            toeplitz.py:42
-  sub x11, x6, #1792
-  .inst 0x002011cb //  1531 mac16 z[0::2] += x[114] (*) y[386]           toeplitz.py:42
-  movz x13, #0x14c0
-  movk x13, #0x4a0, lsl #16
-  .inst 0x0020110d //  1543 extrh y[192] = z[10]                         toeplitz.py:56
-  movz x8, #0x11c0
-  movk x8, #0x480, lsl #16
-  .inst 0x00201108 //  1544 extrh x[448] = z[8]                          toeplitz.py:56
-  movz x15, #0x1540
-  movk x15, #0x5a0, lsl #16
-  .inst 0x0020110f //  1545 extrh y[320] = z[26]                         toeplitz.py:56
-  movz x6, #0x1480
-  movk x6, #0x420, lsl #16
-  .inst 0x00201106 //  1546 extrh y[128] = z[2]                          toeplitz.py:56
-  movz x16, #0x1040
-  movk x16, #0x580, lsl #16
-  .inst 0x00201110 //  1547 extrh x[64] = z[24]                          toeplitz.py:56
-  movz x10, #0x1180
-  movk x10, #0x400, lsl #16
-  .inst 0x0020110a //  1548 extrh x[384] = z[0]                          toeplitz.py:56
-  movz x7, #0xc0a0
-  movk x7, #0x66, lsl #16
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  1564 vecint z[6] += x[432] + y[160]               toeplitz.py:68
-  add x12, x2, #448
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1424 ldx x3, [b+448]                              pieces.py:86
-  movz x14, #0x1580
-  movk x14, #0x620, lsl #16
-  .inst 0x0020110e //  1549 extrh y[384] = z[34]                         toeplitz.py:56
-  add x5, x2, #640
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //  1428 ldx x6, [b+640]                              pieces.py:86
-  movz x9, #0x1000
-  movk x9, #0x500, lsl #16
-  .inst 0x00201109 //  1550 extrh x[0] = z[16]                           toeplitz.py:56
-  movz x11, #0x1500
-  movk x11, #0x520, lsl #16
-  .inst 0x0020110b //  1551 extrh y[256] = z[18]                         toeplitz.py:56
-  movz x13, #0xc832
-  movk x13, #0x12, lsl #16
-  .inst 0x002011cd //  1535 mac16 z[1::2] += x[178] (*) y[50]            toeplitz.py:42
-  movz x8, #0x1080
-  movk x8, #0x600, lsl #16
-  .inst 0x00201108 //  1552 extrh x[128] = z[32]                         toeplitz.py:56
-  add x15, x7, #64
-  add x15, x15, #2064, lsl #12
-  .inst 0x0020124f //  1565 vecint z[14] += x[496] + y[224]              toeplitz.py:68
-  add x6, x2, #576
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  1448 ldx x5, [b+576]                              pieces.py:86
-  add x16, x7, #128
-  add x16, x16, #4000, lsl #12
-  .inst 0x00201250 //  1566 vecint z[22] += x[48] + y[288]               toeplitz.py:68
-  sub x10, x9, #1024, lsl #12
-  .inst 0x0020110a //  1553 extrh x[0] = z[12]                           toeplitz.py:56
-  movz x7, #0x11c0
-  movk x7, #0x440, lsl #16
-  .inst 0x00201107 //  1554 extrh x[448] = z[4]                          toeplitz.py:56
-  movk x15, #0x4000
-  movk x15, #0x67, lsl #16
-  movk x15, #0x5, lsl #32
-  .inst 0x0020124f //  1568 vecint z[6] += x[464] + 0                    pieces.py:32
-  add x12, x2, #704
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //  1464 ldx x7, [b+704]                              pieces.py:86
-  movz x14, #0xc82a
-  movk x14, #0x13, lsl #16
-  .inst 0x002011ce //  1539 mac16 z[1::2] += x[242] (*) y[42]            toeplitz.py:42
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1468 ldx x3, [b+704]                              pieces.py:86
-  add x5, x16, #64
-  add x5, x5, #2064, lsl #12
-  .inst 0x00201245 //  1567 vecint z[30] += x[112] + y[352]              toeplitz.py:68
-  movz x9, #0x1040
-  movk x9, #0x540, lsl #16
-  .inst 0x00201109 //  1555 extrh x[64] = z[20]                          toeplitz.py:56
-  movz x11, #0xc822
-  movk x11, #0x14, lsl #16
-  .inst 0x002011cb //  1556 mac16 z[1::2] += x[306] (*) y[34]            toeplitz.py:42
-  movz x13, #0xc81a
-  movk x13, #0x15, lsl #16
-  .inst 0x002011cd //  1560 mac16 z[1::2] += x[370] (*) y[26]            toeplitz.py:42
-  add x8, x2, #768
-  movk x8, #0x4400, lsl #48
-  .inst 0x00201008 //  1484 ldx x4,x5, [b+768]                           pieces.py:86
-  add x6, x3, #3968
-  add x6, x6, #1, lsl #12
-  movk x6, #0x5200, lsl #48
-  .inst 0x00201026 //  1488 ldy y2,y3,y4,y5, [scratch+8064]              pieces.py:51
-  add x16, x15, #1936, lsl #12
-  .inst 0x00201250 //  1569 vecint z[14] += x[16] + 0                    pieces.py:32
-  add x10, x3, #3328
-  add x10, x10, #1, lsl #12
-  .inst 0x0020100a //  1496 ldx x0, [scratch+7424]                       pieces.py:51
-  movk x16, #0x80
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201250 //  1574 vecint z[14] -= x[0] + y[128]                pieces.py:32
-  add x7, x4, #0
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //  1498 ldy y2, [constants]                          toeplitz.py:55
-  movz x15, #0xc812
-  movk x15, #0x16, lsl #16
-  .inst 0x002011cf //  1570 mac16 z[1::2] += x[434] (*) y[18]            toeplitz.py:42
-  sub x14, x14, #32
-  .inst 0x002011ce //  1575 mac16 z[1::2] += x[242] (*) y[10]            toeplitz.py:42
-  sub x12, x11, #32
-  .inst 0x002011cc //  1579 mac16 z[1::2] += x[306] (*) y[2]             toeplitz.py:42
+  .inst 0x0020100a //   553 ldx x5, [constants]                          ntru.py:71
+  add x9, x3, #182
+  add x9, x9, #1, lsl #12
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //   554 ldy y5, [scratch+4278]                       matrices.py:25
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //   560 ldy y4, [constants]                          ntru.py:71
+  movk x13, #0xc0e0
+  movk x13, #0x3f4, lsl #16
+  .inst 0x0020124d //   606 vecint z[63] += x[304] + y[224]              toeplitz.py:68
   movz x5, #0x1140
-  movk x5, #0x780, lsl #16
-  .inst 0x00201105 //  1564 extrh x[320] = z[56]                         toeplitz.py:56
-  movz x9, #0x10c0
-  movk x9, #0x680, lsl #16
-  .inst 0x00201109 //  1565 extrh x[192] = z[40]                         toeplitz.py:56
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //  1512 ldx x6, [constants]                          toeplitz.py:55
-  add x11, x10, #64
-  .inst 0x0020100b //  1514 ldx x0, [scratch+7488]                       pieces.py:51
-  movz x13, #0x1100
-  movk x13, #0x700, lsl #16
-  .inst 0x0020110d //  1566 extrh x[256] = z[48]                         toeplitz.py:56
-  movz x8, #0x15c0
-  movk x8, #0x6a0, lsl #16
-  .inst 0x00201108 //  1567 extrh y[448] = z[42]                         toeplitz.py:56
-  movz x6, #0xc1a0
-  movk x6, #0x262, lsl #16
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  1583 vecint z[38] += x[176] + y[416]              toeplitz.py:68
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //  1524 ldx x7, [constants]                          toeplitz.py:55
-  movz x10, #0x1400
-  movk x10, #0x720, lsl #16
-  .inst 0x0020110a //  1568 extrh y[0] = z[50]                           toeplitz.py:56
-  movz x16, #0x1080
-  movk x16, #0x5c0, lsl #16
-  .inst 0x00201110 //  1569 extrh x[128] = z[28]                         toeplitz.py:56
-  movk x6, #0x4000
-  movk x6, #0x161, lsl #16
-  movk x6, #0x5, lsl #32
-  .inst 0x00201246 //  1584 vecint z[22] += x[80] + 0                    pieces.py:32
-  movk x6, #0xc0
-  movk x6, #0x160, lsl #16
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201246 //  1588 vecint z[22] -= x[0] + y[192]                pieces.py:32
-  movz x15, #0xc1e0
-  movk x15, #0x2e3, lsl #16
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  1585 vecint z[46] += x[240] + y[480]              toeplitz.py:68
-  sub x14, x9, #1024, lsl #12
-  .inst 0x0020110e //  1574 extrh x[192] = z[36]                         toeplitz.py:56
-  add x12, x11, #64
-  movk x12, #0x4000, lsl #48
-  .inst 0x0020100c //  1545 ldx x0,x1, [scratch+7552]                    pieces.py:51
-  movz x5, #0x1580
-  movk x5, #0x4b0, lsl #16
-  .inst 0x00201105 //  1588 extrh y[384] = z[11]                         toeplitz.py:56
-  movk x15, #0x4000
-  movk x15, #0x1e2, lsl #16
-  movk x15, #0x5, lsl #32
-  .inst 0x0020124f //  1589 vecint z[30] += x[144] + 0                   pieces.py:32
-  add x9, x6, #64
-  add x9, x9, #2048, lsl #12
-  .inst 0x00201249 //  1593 vecint z[30] -= x[0] + y[256]                pieces.py:32
-  movz x11, #0x1440
-  movk x11, #0x7a0, lsl #16
-  .inst 0x0020110b //  1583 extrh y[64] = z[58]                          toeplitz.py:56
-  movz x13, #0xc060
-  movk x13, #0x3e5, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  1597 vecint z[62] += x[368] + y[96]               toeplitz.py:68
-  movz x8, #0x1180
-  movk x8, #0x7c0, lsl #16
-  .inst 0x00201108 //  1584 extrh x[384] = z[60]                         toeplitz.py:56
-  add x7, x12, #768
-  movk x7, #0x4300, lsl #48
-  .inst 0x00201027 //  1551 ldy y3,y4, [scratch+8320]                    pieces.py:51
-  movk x15, #0x3e6, lsl #16
-  .inst 0x0020124f //  1601 vecint z[62] += x[400] + 0                   pieces.py:32
-  sub x10, x13, #64
-  sub x10, x10, #2064, lsl #12
-  .inst 0x0020124a //  1598 vecint z[54] += x[304] + y[32]               toeplitz.py:68
-  movz x16, #0x1100
-  movk x16, #0x6c0, lsl #16
-  .inst 0x00201110 //  1585 extrh x[256] = z[44]                         toeplitz.py:56
-  movk x15, #0x263, lsl #16
-  .inst 0x0020124f //  1599 vecint z[38] += x[208] + 0                   pieces.py:32
-  add x6, x12, #128
-  movk x6, #0x4200, lsl #48
-  .inst 0x00201006 //  1555 ldx x2,x3, [scratch+7680]                    pieces.py:51
-  movz x14, #0x1140
-  movk x14, #0x740, lsl #16
-  .inst 0x0020110e //  1586 extrh x[320] = z[52]                         toeplitz.py:56
-  add x12, x9, #64
-  add x12, x12, #2064, lsl #12
-  .inst 0x0020124c //  1603 vecint z[38] -= x[64] + y[320]               pieces.py:32
-  add x5, x6, #320
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //  1559 ldy y5, [scratch+8000]                       pieces.py:51
-  sub x9, x6, #320
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //  1561 ldx x7, [scratch+7360]                       pieces.py:51
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //  1563 ldy y2, [scratch+8000]                       pieces.py:51
-  add x11, x15, #2064, lsl #12
-  .inst 0x0020124b //  1600 vecint z[46] += x[272] + 0                   pieces.py:32
-  add x13, x6, #768
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  1565 ldy y1, [scratch+8448]                       pieces.py:51
-  sub x8, x13, #640
-  .inst 0x00201008 //  1567 ldx x1, [scratch+7808]                       pieces.py:51
-  movk x15, #0x365, lsl #16
-  .inst 0x0020124f //  1602 vecint z[54] += x[336] + 0                   pieces.py:32
-  movk x12, #0x40
-  movk x12, #0x3e1, lsl #16
-  .inst 0x0020124c //  1605 vecint z[62] -= x[64] + y[64]                pieces.py:32
-  movz x7, #0x1040
-  movk x7, #0x610, lsl #16
-  .inst 0x00201107 //  1589 extrh x[64] = z[33]                          toeplitz.py:56
-  movk x12, #0x140
-  movk x12, #0x67, lsl #16
-  .inst 0x0020124c //  1586 vecint z[6] -= x[448] + y[320]               pieces.py:32
-  movz x10, #0x1540
-  movk x10, #0x430, lsl #16
-  .inst 0x0020110a //  1590 extrh y[320] = z[3]                          toeplitz.py:56
-  movk x14, #0x410, lsl #16
-  .inst 0x0020110e //  1591 extrh x[320] = z[1]                          toeplitz.py:56
-  movz x16, #0x1180
-  movk x16, #0x490, lsl #16
-  .inst 0x00201110 //  1592 extrh x[384] = z[9]                          toeplitz.py:56
-  movz x6, #0x15c0
-  movk x6, #0x530, lsl #16
-  .inst 0x00201106 //  1593 extrh y[448] = z[19]                         toeplitz.py:56
-  movz x9, #0xc160
-  movk x9, #0x75, lsl #16
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1606 vecint z[7] += x[368] + y[352]               toeplitz.py:68
-  movz x5, #0x1000
-  movk x5, #0x590, lsl #16
-  .inst 0x00201105 //  1594 extrh x[0] = z[25]                           toeplitz.py:56
-  movz x11, #0x1400
-  movk x11, #0x5b0, lsl #16
-  .inst 0x0020110b //  1595 extrh y[0] = z[27]                           toeplitz.py:56
-  add x13, x4, #0
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //  1571 ldx x5, [constants]                          toeplitz.py:55
-  movz x8, #0x11c0
-  movk x8, #0x510, lsl #16
-  .inst 0x00201108 //  1596 extrh x[448] = z[17]                         toeplitz.py:56
-  .inst 0x0020102d //  1573 ldy y5, [constants]                          toeplitz.py:55
-  movz x15, #0x1440
-  movk x15, #0x630, lsl #16
-  .inst 0x0020110f //  1597 extrh y[64] = z[35]                          toeplitz.py:56
-  movk x9, #0xc1e0
-  movk x9, #0x177, lsl #16
-  .inst 0x00201249 //  1610 vecint z[23] += x[496] + y[480]              toeplitz.py:68
-  add x7, x9, #3648
-  add x7, x7, #1935, lsl #12
-  .inst 0x00201247 //  1611 vecint z[31] += x[48] + y[32]                toeplitz.py:68
-  sub x12, x9, #64
-  sub x12, x12, #2064, lsl #12
-  .inst 0x0020124c //  1612 vecint z[15] += x[432] + y[416]              toeplitz.py:68
-  add x10, x3, #128
-  add x10, x10, #2, lsl #12
-  movk x10, #0x4700, lsl #48
-  .inst 0x0020102a //  1576 ldy y7,y0, [scratch+8320]                    pieces.py:51
-  sub x14, x8, #1024, lsl #12
-  .inst 0x0020110e //  1598 extrh x[448] = z[13]                         toeplitz.py:56
-  add x16, x3, #2624
-  add x16, x16, #1, lsl #12
-  .inst 0x00201010 //  1580 ldx x0, [scratch+6720]                       pieces.py:51
-  movz x6, #0x1180
-  movk x6, #0x450, lsl #16
-  .inst 0x00201106 //  1599 extrh x[384] = z[5]                          toeplitz.py:56
-  add x5, x16, #576
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //  1584 ldy y6, [scratch+7296]                       pieces.py:51
-  movk x9, #0x100
-  movk x9, #0x363, lsl #16
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201249 //  1607 vecint z[54] -= x[192] + y[256]              pieces.py:32
-  movk x7, #0x4080
-  movk x7, #0x76, lsl #16
-  .inst 0x00201247 //  1613 vecint z[7] += x[400] + y[128]               pieces.py:32
-  sub x11, x5, #512
-  .inst 0x0020100b //  1586 ldx x6, [scratch+6784]                       pieces.py:51
-  movz x8, #0x10c0
-  movk x8, #0x710, lsl #16
-  .inst 0x00201108 //  1600 extrh x[192] = z[49]                         toeplitz.py:56
-  sub x13, x9, #64
-  sub x13, x13, #2064, lsl #12
-  .inst 0x0020124d //  1604 vecint z[46] -= x[128] + y[192]              pieces.py:32
+  movk x5, #0x7d0, lsl #16
+  .inst 0x00201105 //   594 extrh x[320] = z[61]                         toeplitz.py:56
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //   567 ldx x6, [constants]                          ntru.py:71
+  movk x8, #0x4000
+  movk x8, #0x3f5, lsl #16
+  movk x8, #0x5, lsl #32
+  .inst 0x00201248 //   612 vecint z[63] += x[336] + 0                   toeplitz.py:69
+  movz x7, #0x15c0
+  movk x7, #0x5b0, lsl #16
+  .inst 0x00201107 //   595 extrh y[448] = z[27]                         toeplitz.py:56
+  movz x12, #0x1440
+  movk x12, #0x6b0, lsl #16
+  .inst 0x0020110c //   596 extrh y[64] = z[43]                          toeplitz.py:56
+  movz x16, #0x1000
+  movk x16, #0x590, lsl #16
+  .inst 0x00201110 //   597 extrh x[0] = z[25]                           toeplitz.py:56
+  sub x11, x9, #64
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //   577 ldy y4, [scratch+4214]                       matrices.py:25
   movz x15, #0x1080
   movk x15, #0x690, lsl #16
-  .inst 0x0020110f //  1601 extrh x[128] = z[41]                         toeplitz.py:56
-  movz x12, #0x1480
-  movk x12, #0x6b0, lsl #16
-  .inst 0x0020110c //  1602 extrh y[128] = z[43]                         toeplitz.py:56
-  movk x7, #0xc060
-  movk x7, #0x271, lsl #16
-  .inst 0x00201247 //  1616 vecint z[39] += x[112] + y[96]               toeplitz.py:68
-  add x10, x3, #1, lsl #12
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //  1588 ldy y1, [scratch+4096]                       matrices.py:25
-  movz x14, #0x1500
-  movk x14, #0x7b0, lsl #16
-  .inst 0x0020110e //  1603 extrh y[256] = z[59]                         toeplitz.py:56
-  movz x16, #0x14c0
-  movk x16, #0x730, lsl #16
-  .inst 0x00201110 //  1604 extrh y[192] = z[51]                         toeplitz.py:56
-  add x6, x7, #64
-  add x6, x6, #2064, lsl #12
-  .inst 0x00201246 //  1618 vecint z[47] += x[176] + y[160]              toeplitz.py:68
-  add x5, x10, #2752
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //  1590 ldx x2, [scratch+6848]                       pieces.py:51
+  .inst 0x0020110f //   598 extrh x[128] = z[41]                         toeplitz.py:56
+  sub x6, x13, #64
+  sub x6, x6, #2064, lsl #12
+  .inst 0x00201246 //   613 vecint z[55] += x[240] + y[160]              toeplitz.py:68
+  movz x14, #0x1040
+  movk x14, #0x610, lsl #16
+  .inst 0x0020110e //   599 extrh x[64] = z[33]                          toeplitz.py:56
+  movk x13, #0xc060
+  movk x13, #0x2f2, lsl #16
+  .inst 0x0020124d //   615 vecint z[47] += x[176] + y[96]               toeplitz.py:68
+  movz x9, #0x1100
+  movk x9, #0x750, lsl #16
+  .inst 0x00201109 //   600 extrh x[256] = z[53]                         toeplitz.py:56
+  movz x5, #0x1400
+  movk x5, #0x630, lsl #16
+  .inst 0x00201105 //   601 extrh y[0] = z[35]                           toeplitz.py:56
+  movk x6, #0xc020
+  movk x6, #0x271, lsl #16
+  .inst 0x00201246 //   618 vecint z[39] += x[112] + y[32]               toeplitz.py:68
+  add x10, x11, #1546
+  movk x10, #0x4200, lsl #48
+  .inst 0x0020100a //   590 ldx x2,x3, [scratch+5760]                    pieces.py:51
+  movk x13, #0xc1e0
+  movk x13, #0x1f0, lsl #16
+  .inst 0x0020124d //   619 vecint z[31] += x[48] + y[480]               toeplitz.py:68
+  sub x8, x6, #3712
+  sub x8, x8, #3999, lsl #12
+  .inst 0x00201248 //   614 vecint z[23] += x[496] + y[416]              toeplitz.py:68
+  sub x7, x16, #1024, lsl #12
+  .inst 0x00201107 //   602 extrh x[0] = z[21]                           toeplitz.py:56
+  sub x12, x14, #1024, lsl #12
+  .inst 0x0020110c //   603 extrh x[64] = z[29]                          toeplitz.py:56
+  movk x6, #0x4000
+  movk x6, #0x170, lsl #16
+  movk x6, #0x5, lsl #32
+  .inst 0x00201246 //   620 vecint z[23] += x[16] + 0                    toeplitz.py:69
+  add x16, x3, #238
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //   595 ldy y1, [scratch+238]                        matrices.py:25
+  movz x11, #0x11c0
+  movk x11, #0x4d0, lsl #16
+  .inst 0x0020110b //   604 extrh x[448] = z[13]                         toeplitz.py:56
+  movz x15, #0x1180
+  movk x15, #0x450, lsl #16
+  .inst 0x0020110f //   605 extrh x[384] = z[5]                          toeplitz.py:56
+  movz x14, #0xc902
+  movk x14, #0x2, lsl #16
+  .inst 0x002011ce //   607 mac16 z[0::2] += x[178] (*) y[258]           toeplitz.py:42
+  sub x9, x6, #1936, lsl #12
+  .inst 0x00201249 //   621 vecint z[15] += x[464] + 0                   toeplitz.py:69
+  sub x5, x6, #4000, lsl #12
+  .inst 0x00201245 //   622 vecint z[7] += x[400] + 0                    toeplitz.py:69
+  add x10, x4, #0
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //   600 ldx x7, [constants]                          ntru.py:71
+  movz x13, #0x1080
+  movk x13, #0x650, lsl #16
+  .inst 0x0020110d //   606 extrh x[128] = z[37]                         toeplitz.py:56
+  movz x8, #0x1580
+  movk x8, #0x720, lsl #16
+  .inst 0x00201108 //   613 extrh y[384] = z[50]                         toeplitz.py:56
+  add x7, x3, #3072
+  add x7, x7, #1, lsl #12
+  movk x7, #0x3f00, lsl #48
+  .inst 0x002010a7 //   623 stz z63, [scratch+7168]                      pieces.py:50
+  .inst 0x00201024 //   607 ldy y0, [constants]                          ntru.py:71
+  movz x12, #0x10c0
+  movk x12, #0x6d0, lsl #16
+  .inst 0x0020110c //   611 extrh x[192] = z[45]                         toeplitz.py:56
+  movk x6, #0x272, lsl #16
+  .inst 0x00201246 //   628 vecint z[39] += x[144] + 0                   toeplitz.py:69
+  movk x15, #0x780, lsl #16
+  .inst 0x0020110f //   614 extrh x[384] = z[56]                         toeplitz.py:56
+  movk x5, #0x374, lsl #16
+  .inst 0x00201245 //   617 vecint z[55] += x[272] + 0                   toeplitz.py:69
+  movz x16, #0x15c0
+  movk x16, #0x7a0, lsl #16
+  .inst 0x00201110 //   615 extrh y[448] = z[58]                         toeplitz.py:56
+  movz x11, #0xc1e0
+  movk x11, #0x3e6, lsl #16
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //   632 vecint z[62] += x[432] + y[480]              toeplitz.py:68
+  .inst 0x0020100a //   614 ldx x7, [constants]                          ntru.py:71
+  movz x14, #0x1140
+  movk x14, #0x700, lsl #16
+  .inst 0x0020110e //   616 extrh x[320] = z[48]                         toeplitz.py:56
+  movz x9, #0x1540
+  movk x9, #0x6a0, lsl #16
+  .inst 0x00201109 //   617 extrh y[320] = z[42]                         toeplitz.py:56
+  add x13, x3, #302
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //   612 ldy y2, [scratch+302]                        matrices.py:25
+  movz x8, #0x14c0
+  movk x8, #0x5a0, lsl #16
+  .inst 0x00201108 //   618 extrh y[192] = z[26]                         toeplitz.py:56
+  sub x7, x11, #64
+  sub x7, x7, #2064, lsl #12
+  .inst 0x00201247 //   633 vecint z[54] += x[368] + y[416]              toeplitz.py:68
+  add x12, x6, #2064, lsl #12
+  .inst 0x0020124c //   629 vecint z[47] += x[208] + 0                   toeplitz.py:69
+  add x6, x3, #2688
+  add x6, x6, #1, lsl #12
+  movk x6, #0xf00, lsl #48
+  .inst 0x002010a6 //   627 stz z15, [scratch+6784]                      pieces.py:50
+  add x15, x6, #256
+  movk x15, #0x2f00, lsl #48
+  .inst 0x002010af //   635 stz z47, [scratch+7040]                      pieces.py:50
+  movz x5, #0x1100
+  movk x5, #0x680, lsl #16
+  .inst 0x00201105 //   619 extrh x[256] = z[40]                         toeplitz.py:56
+  add x16, x6, #64
+  movk x16, #0x1700, lsl #48
+  .inst 0x002010b0 //   626 stz z23, [scratch+6848]                      pieces.py:50
+  movk x11, #0xc160
+  movk x11, #0x2e4, lsl #16
+  .inst 0x0020124b //   636 vecint z[46] += x[304] + y[352]              toeplitz.py:68
+  add x10, x14, #1024, lsl #12
+  .inst 0x0020110a //   620 extrh x[320] = z[52]                         toeplitz.py:56
+  add x14, x3, #1984
+  add x14, x14, #1, lsl #12
+  .inst 0x0020100e //   617 ldx x0, [scratch+6080]                       pieces.py:51
+  add x9, x14, #896
+  movk x9, #0x2700, lsl #48
+  .inst 0x002010a9 //   634 stz z39, [scratch+6976]                      pieces.py:50
+  add x13, x14, #640
+  movk x13, #0x700, lsl #48
+  .inst 0x002010ad //   630 stz z7, [scratch+6720]                       pieces.py:50
+  movz x8, #0x1400
+  movk x8, #0x420, lsl #16
+  .inst 0x00201108 //   621 extrh y[0] = z[2]                            toeplitz.py:56
+  movk x12, #0x1f1, lsl #16
+  .inst 0x0020124c //   624 vecint z[31] += x[80] + 0                    toeplitz.py:69
+  add x7, x14, #832
+  movk x7, #0x1f00, lsl #48
+  .inst 0x002010a7 //   631 stz z31, [scratch+6912]                      pieces.py:50
+  add x6, x14, #1024
+  movk x6, #0x3700, lsl #48
+  .inst 0x002010a6 //   625 stz z55, [scratch+7104]                      pieces.py:50
+  movz x15, #0x1040
+  movk x15, #0x500, lsl #16
+  .inst 0x0020110f //   622 extrh x[64] = z[16]                          toeplitz.py:56
+  movz x5, #0x72
+  movk x5, #0x810, lsl #16
+  .inst 0x002011c5 //   637 mac16 z[1::2] = x[0] (*) y[114]              toeplitz.py:42
+  movz x16, #0x1440
+  movk x16, #0x4a0, lsl #16
+  .inst 0x00201110 //   623 extrh y[64] = z[10]                          toeplitz.py:56
+  movz x11, #0x1480
+  movk x11, #0x520, lsl #16
+  .inst 0x0020110b //   624 extrh y[128] = z[18]                         toeplitz.py:56
+  movz x10, #0x1000
+  movk x10, #0x480, lsl #16
+  .inst 0x0020110a //   625 extrh x[0] = z[8]                            toeplitz.py:56
+  movz x14, #0xc060
+  movk x14, #0xe0, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //   645 vecint z[14] += x[48] + y[96]                toeplitz.py:68
+  movz x9, #0x1180
+  movk x9, #0x7c0, lsl #16
+  .inst 0x00201109 //   626 extrh x[384] = z[60]                         toeplitz.py:56
+  movk x12, #0x3e6, lsl #16
+  .inst 0x0020124c //   646 vecint z[62] += x[400] + 0                   toeplitz.py:69
+  movz x13, #0x11c0
+  movk x13, #0x400, lsl #16
+  .inst 0x0020110d //   627 extrh x[448] = z[0]                          toeplitz.py:56
+  sub x8, x14, #64
+  sub x8, x8, #1936, lsl #12
+  .inst 0x00201248 //   647 vecint z[6] += x[496] + y[32]                toeplitz.py:68
+  add x7, x10, #1024, lsl #12
+  .inst 0x00201107 //   628 extrh x[0] = z[12]                           toeplitz.py:56
+  add x6, x13, #1024, lsl #12
+  .inst 0x00201106 //   629 extrh x[448] = z[4]                          toeplitz.py:56
+  movk x12, #0x67, lsl #16
+  .inst 0x0020124c //   651 vecint z[6] += x[464] + 0                    toeplitz.py:69
+  movz x15, #0x1080
+  movk x15, #0x580, lsl #16
+  .inst 0x0020110f //   630 extrh x[128] = z[24]                         toeplitz.py:56
+  add x5, x3, #238
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //   627 ldy y7, [scratch+238]                        matrices.py:25
+  movz x16, #0x10c0
+  movk x16, #0x600, lsl #16
+  .inst 0x00201110 //   631 extrh x[192] = z[32]                         toeplitz.py:56
+  movz x11, #0x1500
+  movk x11, #0x620, lsl #16
+  .inst 0x0020110b //   632 extrh y[256] = z[34]                         toeplitz.py:56
+  movk x14, #0xc120
+  movk x14, #0x263, lsl #16
+  .inst 0x0020124e //   649 vecint z[38] += x[240] + y[288]              toeplitz.py:68
+  add x10, x8, #128
+  add x10, x10, #4000, lsl #12
+  .inst 0x0020124a //   648 vecint z[22] += x[112] + y[160]              toeplitz.py:68
+  add x9, x3, #302
+  .inst 0x00201029 //   629 ldy y0, [scratch+302]                        matrices.py:25
+  movk x8, #0xc0e0
+  movk x8, #0x1e2, lsl #16
+  .inst 0x00201248 //   650 vecint z[30] += x[176] + y[224]              toeplitz.py:68
+  add x13, x15, #1024, lsl #12
+  .inst 0x0020110d //   633 extrh x[128] = z[28]                         toeplitz.py:56
+  movk x12, #0x365, lsl #16
+  .inst 0x0020124c //   652 vecint z[54] += x[336] + 0                   toeplitz.py:69
+  movz x7, #0x1100
+  movk x7, #0x6c0, lsl #16
+  .inst 0x00201107 //   634 extrh x[256] = z[44]                         toeplitz.py:56
+  sub x6, x12, #2064, lsl #12
+  .inst 0x00201246 //   653 vecint z[46] += x[272] + 0                   toeplitz.py:69
+  add x15, x16, #1024, lsl #12
+  .inst 0x0020110f //   635 extrh x[192] = z[36]                         toeplitz.py:56
+  movk x12, #0x1e2, lsl #16
+  .inst 0x0020124c //   654 vecint z[30] += x[144] + 0                   toeplitz.py:69
+  sub x5, x6, #2064, lsl #12
+  .inst 0x00201245 //   655 vecint z[38] += x[208] + 0                   toeplitz.py:69
+  add x16, x3, #2048
+  add x16, x16, #1, lsl #12
+  movk x16, #0x5300, lsl #48
+  .inst 0x00201010 //   633 ldx x3,x4,x5,x6, [scratch+6144]              pieces.py:51
+  movz x11, #0x1ea
+  movk x11, #0x13, lsl #16
+  .inst 0x002011cb //   641 mac16 z[1::2] += x[192] (*) y[490]           toeplitz.py:42
+  movz x14, #0x1e2
+  movk x14, #0x14, lsl #16
+  .inst 0x002011ce //   656 mac16 z[1::2] += x[256] (*) y[482]           toeplitz.py:42
+  movz x10, #0x1040
+  movk x10, #0x540, lsl #16
+  .inst 0x0020110a //   636 extrh x[64] = z[20]                          toeplitz.py:56
+  movk x6, #0xe0, lsl #16
+  .inst 0x00201246 //   660 vecint z[14] += x[16] + 0                    toeplitz.py:69
+  add x9, x16, #256
+  movk x9, #0x4700, lsl #48
+  .inst 0x00201009 //   637 ldx x7,x0, [scratch+6400]                    pieces.py:51
+  movz x8, #0x1da
+  movk x8, #0x15, lsl #16
+  .inst 0x002011c8 //   661 mac16 z[1::2] += x[320] (*) y[474]           toeplitz.py:42
+  movz x13, #0x1d2
+  movk x13, #0x16, lsl #16
+  .inst 0x002011cd //   665 mac16 z[1::2] += x[384] (*) y[466]           toeplitz.py:42
+  movz x7, #0x1ca
+  movk x7, #0x17, lsl #16
+  .inst 0x002011c7 //   669 mac16 z[1::2] += x[448] (*) y[458]           toeplitz.py:42
+  movz x15, #0x1c2
+  movk x15, #0x10, lsl #16
+  .inst 0x002011cf //   673 mac16 z[1::2] += x[0] (*) y[450]             toeplitz.py:42
+  add x12, x3, #1454
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //   639 ldy y4, [scratch+1454]                       matrices.py:25
+  add x5, x3, #878
+  .inst 0x00201025 //   641 ldy y0, [scratch+878]                        matrices.py:25
+  add x16, x3, #814
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //   643 ldy y7, [scratch+814]                        matrices.py:25
+  add x11, x6, #2064, lsl #12
+  .inst 0x0020124b //   677 vecint z[22] += x[80] + 0                    toeplitz.py:69
+  sub x14, x9, #384
+  movk x14, #0x4100, lsl #48
+  .inst 0x0020100e //   645 ldx x1,x2, [scratch+6016]                    pieces.py:51
+  movz x10, #0xf9f2
+  movk x10, #0x11, lsl #16
+  .inst 0x002011ca //   678 mac16 z[1::2] += x[126] (*) y[498]           toeplitz.py:42
+  movz x6, #0xf9ea
+  movk x6, #0x12, lsl #16
+  .inst 0x002011c6 //   682 mac16 z[1::2] += x[190] (*) y[490]           toeplitz.py:42
+  movz x9, #0xf9e2
+  movk x9, #0x13, lsl #16
+  .inst 0x002011c9 //   686 mac16 z[1::2] += x[254] (*) y[482]           toeplitz.py:42
+  sub x8, x8, #2048
+  .inst 0x002011c8 //   690 mac16 z[1::2] += x[318] (*) y[474]           toeplitz.py:42
+  sub x13, x13, #2048
+  .inst 0x002011cd //   694 mac16 z[1::2] += x[382] (*) y[466]           toeplitz.py:42
+  sub x7, x7, #2048
+  .inst 0x002011c7 //   698 mac16 z[1::2] += x[446] (*) y[458]           toeplitz.py:42
+  movz x15, #0xf9c2
+  movk x15, #0x17, lsl #16
+  .inst 0x002011cf //   702 mac16 z[1::2] += x[510] (*) y[450]           toeplitz.py:42
+  add x12, x3, #2030
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //   651 ldy y2, [scratch+2030]                       matrices.py:25
+  add x5, x3, #1390
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //   653 ldy y3, [scratch+1390]                       matrices.py:25
+  sub x16, x10, #2304
+  .inst 0x002011d0 //   706 mac16 z[1::2] += x[124] (*) y[242]           toeplitz.py:42
+  sub x11, x6, #2304
+  .inst 0x002011cb //   710 mac16 z[1::2] += x[188] (*) y[234]           toeplitz.py:42
+  sub x14, x9, #2304
+  .inst 0x002011ce //   714 mac16 z[1::2] += x[252] (*) y[226]           toeplitz.py:42
+  add x10, x3, #2542
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //   655 ldy y5, [scratch+2542]                       matrices.py:25
+  add x6, x3, #1966
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //   657 ldy y1, [scratch+1966]                       matrices.py:25
+  add x9, x3, #2606
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //   659 ldy y6, [scratch+2606]                       matrices.py:25
+  sub x8, x8, #2304
+  .inst 0x002011c8 //   718 mac16 z[1::2] += x[316] (*) y[218]           toeplitz.py:42
+  sub x13, x13, #2304
+  .inst 0x002011cd //   722 mac16 z[1::2] += x[380] (*) y[210]           toeplitz.py:42
+  sub x7, x7, #2304
+  .inst 0x002011c7 //   726 mac16 z[1::2] += x[444] (*) y[202]           toeplitz.py:42
+  sub x15, x15, #2304
+  .inst 0x002011cf //   730 mac16 z[1::2] += x[508] (*) y[194]           toeplitz.py:42
+  add x12, x5, #1728
+  .inst 0x0020102c //   661 ldy y3, [scratch+3118]                       matrices.py:25
+  add x5, x3, #3182
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //   663 ldy y4, [scratch+3182]                       matrices.py:25
+  sub x16, x16, #2176
+  .inst 0x002011d0 //   734 mac16 z[1::2] += x[122] (*) y[114]           toeplitz.py:42
+  sub x11, x11, #2176
+  .inst 0x002011cb //   738 mac16 z[1::2] += x[186] (*) y[106]           toeplitz.py:42
+  sub x14, x14, #2176
+  .inst 0x002011ce //   742 mac16 z[1::2] += x[250] (*) y[98]            toeplitz.py:42
+  sub x10, x8, #2176
+  .inst 0x002011ca //   746 mac16 z[1::2] += x[314] (*) y[90]            toeplitz.py:42
+  sub x6, x13, #2176
+  .inst 0x002011c6 //   750 mac16 z[1::2] += x[378] (*) y[82]            toeplitz.py:42
+  sub x9, x7, #2176
+  .inst 0x002011c9 //   754 mac16 z[1::2] += x[442] (*) y[74]            toeplitz.py:42
+  sub x8, x15, #2176
+  .inst 0x002011c8 //   758 mac16 z[1::2] += x[506] (*) y[66]            toeplitz.py:42
+  sub x13, x16, #1792
+  .inst 0x002011cd //   762 mac16 z[1::2] += x[120] (*) y[370]           toeplitz.py:42
+  sub x7, x11, #1792
+  .inst 0x002011c7 //   766 mac16 z[1::2] += x[184] (*) y[362]           toeplitz.py:42
+  sub x15, x14, #1792
+  .inst 0x002011cf //   770 mac16 z[1::2] += x[248] (*) y[354]           toeplitz.py:42
+  sub x12, x10, #1792
+  .inst 0x002011cc //   774 mac16 z[1::2] += x[312] (*) y[346]           toeplitz.py:42
+  sub x5, x6, #1792
+  .inst 0x002011c5 //   778 mac16 z[1::2] += x[376] (*) y[338]           toeplitz.py:42
+  sub x16, x9, #1792
+  .inst 0x002011d0 //   782 mac16 z[1::2] += x[440] (*) y[330]           toeplitz.py:42
+  sub x11, x8, #1792
+  .inst 0x002011cb //   786 mac16 z[1::2] += x[504] (*) y[322]           toeplitz.py:42
+  sub x14, x13, #2176
+  .inst 0x002011ce //   790 mac16 z[1::2] += x[118] (*) y[242]           toeplitz.py:42
+  sub x10, x7, #2176
+  .inst 0x002011ca //   794 mac16 z[1::2] += x[182] (*) y[234]           toeplitz.py:42
+  sub x6, x15, #2176
+  .inst 0x002011c6 //   798 mac16 z[1::2] += x[246] (*) y[226]           toeplitz.py:42
+  sub x9, x12, #2176
+  .inst 0x002011c9 //   802 mac16 z[1::2] += x[310] (*) y[218]           toeplitz.py:42
+  sub x8, x5, #2176
+  .inst 0x002011c8 //   806 mac16 z[1::2] += x[374] (*) y[210]           toeplitz.py:42
+  add x13, x3, #3694
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //   731 ldy y7, [scratch+3694]                       matrices.py:25
+  add x7, x3, #3758
+  .inst 0x00201027 //   733 ldy y0, [scratch+3758]                       matrices.py:25
+  add x15, x7, #576
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //   735 ldy y2, [scratch+4334]                       matrices.py:25
+  add x12, x7, #512
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //   737 ldy y1, [scratch+4270]                       matrices.py:25
+  sub x5, x16, #2176
+  .inst 0x002011c5 //   810 mac16 z[1::2] += x[438] (*) y[202]           toeplitz.py:42
+  sub x16, x11, #2176
+  .inst 0x002011d0 //   814 mac16 z[1::2] += x[502] (*) y[194]           toeplitz.py:42
+  sub x11, x14, #1792
+  .inst 0x002011cb //   818 mac16 z[1::2] += x[116] (*) y[498]           toeplitz.py:42
+  sub x14, x10, #1792
+  .inst 0x002011ce //   822 mac16 z[1::2] += x[180] (*) y[490]           toeplitz.py:42
+  sub x10, x6, #1792
+  .inst 0x002011ca //   826 mac16 z[1::2] += x[244] (*) y[482]           toeplitz.py:42
+  sub x6, x9, #1792
+  .inst 0x002011c6 //   830 mac16 z[1::2] += x[308] (*) y[474]           toeplitz.py:42
+  sub x9, x8, #1792
+  .inst 0x002011c9 //   834 mac16 z[1::2] += x[372] (*) y[466]           toeplitz.py:42
+  sub x8, x5, #1792
+  .inst 0x002011c8 //   838 mac16 z[1::2] += x[436] (*) y[458]           toeplitz.py:42
+  sub x13, x16, #1792
+  .inst 0x002011cd //   842 mac16 z[1::2] += x[500] (*) y[450]           toeplitz.py:42
+  sub x7, x11, #2432
+  .inst 0x002011c7 //   846 mac16 z[1::2] += x[114] (*) y[114]           toeplitz.py:42
+  sub x15, x14, #2432
+  .inst 0x002011cf //   850 mac16 z[1::2] += x[178] (*) y[106]           toeplitz.py:42
+  sub x12, x10, #2432
+  .inst 0x002011cc //   854 mac16 z[1::2] += x[242] (*) y[98]            toeplitz.py:42
+  sub x5, x6, #2432
+  .inst 0x002011c5 //   858 mac16 z[1::2] += x[306] (*) y[90]            toeplitz.py:42
+  sub x16, x9, #2432
+  .inst 0x002011d0 //   862 mac16 z[1::2] += x[370] (*) y[82]            toeplitz.py:42
+  sub x11, x8, #2432
+  .inst 0x002011cb //   866 mac16 z[1::2] += x[434] (*) y[74]            toeplitz.py:42
+  sub x14, x13, #2432
+  .inst 0x002011ce //   870 mac16 z[1::2] += x[498] (*) y[66]            toeplitz.py:42
+  add x10, x3, #1342
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //   795 ldx x5, [scratch+1342]                       matrices.py:25
+  add x6, x3, #1910
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //   797 ldy y4, [scratch+1910]                       matrices.py:25
+  add x9, x3, #1398
+  .inst 0x00201029 //   799 ldy y0, [scratch+1398]                       matrices.py:25
+  add x8, x3, #1854
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //   801 ldx x7, [scratch+1854]                       matrices.py:25
+  add x13, x3, #310
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //   803 ldy y6, [scratch+310]                        matrices.py:25
+  sub x7, x6, #1656
+  .inst 0x00201007 //   805 ldx x4, [scratch+254]                        matrices.py:25
+  movz x15, #0x1540
+  movk x15, #0x4b0, lsl #16
+  .inst 0x0020110f //   876 extrh y[320] = z[11]                         toeplitz.py:56
+  add x12, x3, #1286
+  movk x12, #0xb00, lsl #48
+  .inst 0x0020108c //   877 ldz z11, [scratch+1286]                      matrices.py:25
+  movz x5, #0xb5, lsl #16
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   883 vecint z[11] += x[320] + y[0]                matrices.py:41
+  add x16, x12, #4026
+  add x16, x16, #1, lsl #12
+  .inst 0x002010b0 //   889 stz z11, [scratch+9408]                      matrices.py:51
+  add x11, x12, #512
+  .inst 0x0020108b //   889 ldz z11, [scratch+1798]                      matrices.py:25
+  add x14, x5, #256
+  add x14, x14, #32, lsl #12
+  .inst 0x0020124e //   895 vecint z[11] += x[448] + y[256]              matrices.py:41
+  movz x10, #0x11c0
+  movk x10, #0x510, lsl #16
+  .inst 0x0020110a //   878 extrh x[448] = z[17]                         toeplitz.py:56
+  add x6, x3, #198
+  movk x6, #0x1100, lsl #48
+  .inst 0x00201086 //   879 ldz z17, [scratch+198]                       matrices.py:25
+  add x9, x5, #384
+  add x9, x9, #1520, lsl #12
+  .inst 0x00201249 //   885 vecint z[17] += x[256] + y[384]              matrices.py:41
+  sub x8, x7, #128
+  .inst 0x00201008 //   831 ldx x4, [scratch+126]                        matrices.py:25
+  add x13, x3, #1462
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //   833 ldy y3, [scratch+1462]                       matrices.py:25
+  add x7, x3, #758
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //   835 ldy y2, [scratch+758]                        matrices.py:25
+  sub x15, x16, #1728
+  movk x15, #0x2e00, lsl #48
+  .inst 0x002010af //   874 stz z46, [scratch+7680]                      pieces.py:50
+  add x12, x3, #1334
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //   837 ldy y1, [scratch+1334]                       matrices.py:25
+  add x5, x7, #520
+  .inst 0x00201005 //   839 ldx x2, [scratch+1278]                       matrices.py:25
+  sub x16, x16, #2048
+  movk x16, #0x600, lsl #48
+  .inst 0x002010b0 //   875 stz z6, [scratch+7360]                       pieces.py:50
+  movz x11, #0x1040
+  movk x11, #0x610, lsl #16
+  .inst 0x0020110b //   880 extrh x[64] = z[33]                          toeplitz.py:56
+  add x14, x3, #646
+  movk x14, #0x2100, lsl #48
+  .inst 0x0020108e //   881 ldz z33, [scratch+646]                       matrices.py:25
+  add x10, x3, #702
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //   847 ldx x6, [scratch+702]                        matrices.py:25
+  movk x9, #0x80
+  movk x9, #0x216, lsl #16
+  .inst 0x00201249 //   887 vecint z[33] += x[384] + y[128]              matrices.py:41
+  sub x6, x15, #192
+  movk x6, #0x1600, lsl #48
+  .inst 0x002010a6 //   876 stz z22, [scratch+7488]                      pieces.py:50
+  add x8, x3, #374
+  .inst 0x00201028 //   855 ldy y0, [scratch+374]                        matrices.py:25
+  sub x13, x13, #1272
+  .inst 0x0020100d //   857 ldx x3, [scratch+190]                        matrices.py:25
+  movz x7, #0x1500
+  movk x7, #0x430, lsl #16
+  .inst 0x00201107 //   882 extrh y[256] = z[3]                          toeplitz.py:56
+  add x15, x13, #1032
+  .inst 0x0020108f //   883 ldz z3, [scratch+1222]                       matrices.py:25
+  movk x9, #0x40
+  movk x9, #0x32, lsl #16
+  .inst 0x00201249 //   890 vecint z[3] += x[128] + y[64]                matrices.py:41
+  add x12, x3, #246
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //   867 ldy y7, [scratch+246]                        matrices.py:25
+  add x5, x16, #448
+  movk x5, #0x3e00, lsl #48
+  .inst 0x002010a5 //   877 stz z62, [scratch+7808]                      pieces.py:50
+  add x16, x3, #318
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //   871 ldx x2, [scratch+318]                        matrices.py:25
+  movz x11, #0x1140
+  movk x11, #0x410, lsl #16
+  .inst 0x0020110b //   884 extrh x[320] = z[1]                          toeplitz.py:56
+  sub x14, x5, #384
+  movk x14, #0xe00, lsl #48
+  .inst 0x002010ae //   878 stz z14, [scratch+7424]                      pieces.py:50
+  sub x10, x5, #64
+  movk x10, #0x3600, lsl #48
+  .inst 0x002010aa //   879 stz z54, [scratch+7744]                      pieces.py:50
+  movz x6, #0x1180
+  movk x6, #0x490, lsl #16
+  .inst 0x00201106 //   885 extrh x[384] = z[9]                          toeplitz.py:56
+  sub x8, x5, #256
+  movk x8, #0x1e00, lsl #48
+  .inst 0x002010a8 //   880 stz z30, [scratch+7552]                      pieces.py:50
+  add x13, x3, #70
+  movk x13, #0x100, lsl #48
+  .inst 0x0020108d //   886 ldz z1, [scratch+70]                         matrices.py:25
+  add x7, x3, #134
+  movk x7, #0x900, lsl #48
+  .inst 0x00201087 //   887 ldz z9, [scratch+134]                        matrices.py:25
+  add x15, x9, #224
+  add x15, x15, #1084, lsl #12
+  .inst 0x0020124f //   902 vecint z[7] += x[368] + y[288]               toeplitz.py:68
+  add x9, x9, #384
+  add x9, x9, #1552, lsl #12
+  .inst 0x00201249 //   893 vecint z[9] += x[192] + y[448]               matrices.py:41
+  sub x12, x12, #64
+  .inst 0x0020102c //   880 ldy y7, [scratch+182]                        matrices.py:25
+  add x5, x5, #1536
+  movk x5, #0x300, lsl #48
+  .inst 0x002010a5 //   896 stz z3, [scratch+9344]                       matrices.py:51
+  add x16, x3, #1862
+  movk x16, #0x300, lsl #48
+  .inst 0x00201090 //   896 ldz z3, [scratch+1862]                       matrices.py:25
+  sub x11, x16, #456
+  .inst 0x0020100b //   882 ldx x3, [scratch+1406]                       matrices.py:25
+  sub x14, x5, #384
+  movk x14, #0x2100, lsl #48
+  .inst 0x002010ae //   894 stz z33, [scratch+8960]                      matrices.py:51
+  add x10, x3, #1526
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //   884 ldy y4, [scratch+1526]                       matrices.py:25
+  add x6, x7, #314
+  add x6, x6, #2, lsl #12
+  .inst 0x002010a6 //   899 stz z9, [scratch+8640]                       matrices.py:51
+  add x8, x13, #880
+  .inst 0x00201028 //   886 ldy y1, [scratch+950]                        matrices.py:25
+  sub x13, x6, #1024
+  movk x13, #0x2600, lsl #48
+  .inst 0x002010ad //   884 stz z38, [scratch+7616]                      pieces.py:50
+  movz x7, #0x1580
+  movk x7, #0x530, lsl #16
+  .inst 0x00201107 //   888 extrh y[384] = z[19]                         toeplitz.py:56
+  add x15, x3, #1414
+  movk x15, #0x1300, lsl #48
+  .inst 0x0020108f //   890 ldz z19, [scratch+1414]                      matrices.py:25
+  movz x9, #0x1480
+  movk x9, #0x730, lsl #16
+  .inst 0x00201109 //   891 extrh y[128] = z[51]                         toeplitz.py:56
+  add x12, x3, #1350
+  movk x12, #0x3300, lsl #48
+  .inst 0x0020108c //   892 ldz z51, [scratch+1350]                      matrices.py:25
+  add x5, x3, #1470
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //   888 ldx x5, [scratch+1470]                       matrices.py:25
+  movz x16, #0x100
+  movk x16, #0x135, lsl #16
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //   897 vecint z[19] += x[320] + y[256]              matrices.py:41
+  movk x16, #0xc0
+  movk x16, #0x333, lsl #16
+  .inst 0x00201250 //   898 vecint z[51] += x[192] + y[192]              matrices.py:41
+  add x11, x6, #64
+  movk x11, #0x1100, lsl #48
+  .inst 0x002010ab //   891 stz z17, [scratch+8704]                      matrices.py:51
+  movk x16, #0x1c0
+  movk x16, #0x14, lsl #16
+  .inst 0x00201250 //   892 vecint z[1] += x[256] + y[448]               matrices.py:41
+  add x14, x6, #1088
+  movk x14, #0xb00, lsl #48
+  .inst 0x002010ae //   901 stz z11, [scratch+9728]                      matrices.py:51
+  add x10, x8, #3530
+  add x10, x10, #1, lsl #12
+  .inst 0x002010aa //   900 stz z1, [scratch+8576]                       matrices.py:51
+  add x6, x3, #822
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //   890 ldy y4, [scratch+822]                        matrices.py:25
+  add x8, x16, #4000
+  add x8, x8, #3627, lsl #12
+  .inst 0x00201248 //   905 vecint z[15] += x[432] + y[352]              toeplitz.py:68
+  movz x13, #0x1000
+  movk x13, #0x590, lsl #16
+  .inst 0x0020110d //   893 extrh x[0] = z[25]                           toeplitz.py:56
+  add x7, x3, #262
+  movk x7, #0x1900, lsl #48
+  .inst 0x00201087 //   894 ldz z25, [scratch+262]                       matrices.py:25
+  movz x15, #0x15c0
+  movk x15, #0x5b0, lsl #16
+  .inst 0x0020110f //   895 extrh y[448] = z[27]                         toeplitz.py:56
+  movk x16, #0xc1a0
+  movk x16, #0x177, lsl #16
+  .inst 0x00201250 //   912 vecint z[23] += x[496] + y[416]              toeplitz.py:68
   movz x9, #0x1100
   movk x9, #0x790, lsl #16
-  .inst 0x00201109 //  1605 extrh x[256] = z[57]                         toeplitz.py:56
-  movk x7, #0xc0e0
-  movk x7, #0x373, lsl #16
-  .inst 0x00201247 //  1619 vecint z[55] += x[240] + y[224]              toeplitz.py:68
-  movk x6, #0xc120
-  movk x6, #0x3f4, lsl #16
-  .inst 0x00201246 //  1620 vecint z[63] += x[304] + y[288]              toeplitz.py:68
-  add x11, x10, #3968
-  movk x11, #0x5200, lsl #48
-  .inst 0x0020102b //  1592 ldy y2,y3,y4,y5, [scratch+8064]              pieces.py:51
-  sub x8, x9, #1024, lsl #12
-  .inst 0x00201108 //  1606 extrh x[256] = z[53]                         toeplitz.py:56
-  movz x13, #0x1140
-  movk x13, #0x7d0, lsl #16
-  .inst 0x0020110d //  1607 extrh x[320] = z[61]                         toeplitz.py:56
-  add x15, x7, #3872
-  add x15, x15, #7, lsl #12
-  .inst 0x0020124f //  1625 vecint z[55] += x[272] + y[0]                ntru.py:91
-  movz x12, #0x1040
-  movk x12, #0x5d0, lsl #16
-  .inst 0x0020110c //  1608 extrh x[64] = z[29]                          toeplitz.py:56
-  add x10, x0, #1024
-  movk x10, #0x1600, lsl #48
-  .inst 0x002010aa //  1609 stz z22, [c+1024]                            ntru.py:91
-  movz x14, #0x10c0
-  movk x14, #0x6d0, lsl #16
-  .inst 0x0020110e //  1610 extrh x[192] = z[45]                         toeplitz.py:56
-  movz x16, #0x70, lsl #16
-  movk x16, #0x8005, lsl #32
+  .inst 0x00201109 //   897 extrh x[256] = z[57]                         toeplitz.py:56
+  movz x12, #0x192, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //   903 vecint z[25] += x[128] + y[0]                matrices.py:41
+  add x5, x10, #960
+  movk x5, #0x1300, lsl #48
+  .inst 0x002010a5 //   904 stz z19, [scratch+9536]                      matrices.py:51
+  add x11, x3, #1918
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //   893 ldx x7, [scratch+1918]                       matrices.py:25
+  movz x14, #0x14c0
+  movk x14, #0x7b0, lsl #16
+  .inst 0x0020110e //   898 extrh y[192] = z[59]                         toeplitz.py:56
+  movz x10, #0x10c0
+  movk x10, #0x710, lsl #16
+  .inst 0x0020110a //   899 extrh x[192] = z[49]                         toeplitz.py:56
+  add x6, x3, #830
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //   895 ldx x6, [scratch+830]                        matrices.py:25
+  add x8, x3, #838
+  movk x8, #0x3900, lsl #48
+  .inst 0x00201088 //   900 ldz z57, [scratch+838]                       matrices.py:25
+  add x13, x3, #774
+  movk x13, #0x3100, lsl #48
+  .inst 0x0020108d //   901 ldz z49, [scratch+774]                       matrices.py:25
+  add x7, x3, #1974
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //   897 ldy y5, [scratch+1974]                       matrices.py:25
+  movz x15, #0x1400
+  movk x15, #0x630, lsl #16
+  .inst 0x0020110f //   902 extrh y[0] = z[35]                           toeplitz.py:56
+  sub x16, x7, #1080
+  .inst 0x00201010 //   899 ldx x5, [scratch+894]                        matrices.py:25
+  movk x12, #0x40
+  movk x12, #0x395, lsl #16
+  .inst 0x0020124c //   906 vecint z[57] += x[320] + y[64]               matrices.py:41
+  sub x9, x7, #1208
+  .inst 0x00201009 //   901 ldx x5, [scratch+766]                        matrices.py:25
+  add x5, x3, #1926
+  movk x5, #0x2300, lsl #48
+  .inst 0x00201085 //   903 ldz z35, [scratch+1926]                      matrices.py:25
+  movk x12, #0xc1e0
+  movk x12, #0x1f0, lsl #16
+  .inst 0x0020124c //   919 vecint z[31] += x[48] + y[480]               toeplitz.py:68
+  movz x11, #0x1080
+  movk x11, #0x690, lsl #16
+  .inst 0x0020110b //   904 extrh x[128] = z[41]                         toeplitz.py:56
+  movk x12, #0x140
+  movk x12, #0x37, lsl #16
+  .inst 0x0020124c //   907 vecint z[3] += x[448] + y[320]               matrices.py:41
+  movz x14, #0x1440
+  movk x14, #0x6b0, lsl #16
+  .inst 0x0020110e //   905 extrh y[64] = z[43]                          toeplitz.py:56
+  movk x12, #0xc020
+  movk x12, #0x271, lsl #16
+  .inst 0x0020124c //   922 vecint z[39] += x[112] + y[32]               toeplitz.py:68
+  add x10, x3, #710
+  movk x10, #0x2900, lsl #48
+  .inst 0x0020108a //   906 ldz z41, [scratch+710]                       matrices.py:25
+  movz x6, #0x11c0
+  movk x6, #0x650, lsl #16
+  .inst 0x00201106 //   907 extrh x[448] = z[37]                         toeplitz.py:56
+  movk x12, #0xc0a0
+  movk x12, #0x373, lsl #16
+  .inst 0x0020124c //   916 vecint z[55] += x[240] + y[160]              toeplitz.py:68
+  add x8, x3, #1600
+  add x8, x8, #2, lsl #12
+  movk x8, #0x300, lsl #48
+  .inst 0x002010a8 //   913 stz z3, [scratch+9792]                       matrices.py:51
+  sub x13, x12, #4000
+  sub x13, x13, #3563, lsl #12
+  .inst 0x0020124d //   914 vecint z[41] += x[320] + y[256]              matrices.py:41
+  add x7, x4, #0
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //   903 ldx x5, [constants]                          ntru.py:71
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //   910 ldy y4, [constants]                          ntru.py:71
+  movz x15, #0x1000
+  movk x15, #0x6d0, lsl #16
+  .inst 0x0020110f //   908 extrh x[0] = z[45]                           toeplitz.py:56
+  add x16, x12, #64
+  add x16, x16, #2064, lsl #12
+  .inst 0x00201250 //   915 vecint z[63] += x[304] + y[224]              toeplitz.py:68
+  add x9, x3, #2038
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //   904 ldy y4, [scratch+2038]                       matrices.py:25
+  add x5, x3, #1982
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //   906 ldx x1, [scratch+1982]                       matrices.py:25
+  movz x11, #0x1100
+  movk x11, #0x4d0, lsl #16
+  .inst 0x0020110b //   909 extrh x[256] = z[13]                         toeplitz.py:56
+  sub x14, x13, #1600, lsl #12
+  .inst 0x0020124e //   909 vecint z[35] += x[64] + y[256]               matrices.py:41
+  movz x10, #0x1140
+  movk x10, #0x550, lsl #16
+  .inst 0x0020110a //   910 extrh x[320] = z[21]                         toeplitz.py:56
+  add x6, x3, #1990
+  movk x6, #0x1b00, lsl #48
+  .inst 0x00201086 //   911 ldz z27, [scratch+1990]                      matrices.py:25
+  movk x12, #0x4000
+  movk x12, #0x277, lsl #16
+  movk x12, #0x5, lsl #32
+  .inst 0x0020124c //   926 vecint z[39] += x[464] + 0                   toeplitz.py:69
+  movz x8, #0x1040
+  movk x8, #0x750, lsl #16
+  .inst 0x00201108 //   912 extrh x[64] = z[53]                          toeplitz.py:56
+  add x13, x13, #3936
+  add x13, x13, #1499, lsl #12
+  .inst 0x0020124d //   923 vecint z[47] += x[176] + y[96]               toeplitz.py:68
+  movz x7, #0x1080
+  movk x7, #0x7d0, lsl #16
+  .inst 0x00201107 //   913 extrh x[128] = z[61]                         toeplitz.py:56
+  add x15, x3, #1280
+  add x15, x15, #2, lsl #12
+  movk x15, #0x3300, lsl #48
+  .inst 0x002010af //   908 stz z51, [scratch+9472]                      matrices.py:51
+  add x16, x3, #886
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //   908 ldy y5, [scratch+886]                        matrices.py:25
+  add x9, x14, #64
+  add x9, x9, #3664, lsl #12
+  .inst 0x00201249 //   910 vecint z[49] += x[384] + y[320]              matrices.py:41
+  add x5, x16, #1216
+  .inst 0x00201025 //   911 ldy y5, [scratch+2102]                       matrices.py:25
+  movz x11, #0x10c0
+  movk x11, #0x450, lsl #16
+  .inst 0x0020110b //   914 extrh x[192] = z[5]                          toeplitz.py:56
+  sub x14, x15, #704
+  movk x14, #0x1900, lsl #48
+  .inst 0x002010ae //   911 stz z25, [scratch+8768]                      matrices.py:51
+  movk x12, #0x73, lsl #16
+  .inst 0x0020124c //   931 vecint z[7] += x[208] + 0                    toeplitz.py:69
+  sub x10, x15, #1472
+  movk x10, #0x700, lsl #48
+  .inst 0x002010aa //   937 stz z7, [scratch+8000]                       pieces.py:50
+  movz x6, #0x1180
+  movk x6, #0x5d0, lsl #16
+  .inst 0x00201106 //   915 extrh x[384] = z[29]                         toeplitz.py:56
+  movk x12, #0x1f6, lsl #16
+  .inst 0x0020124c //   932 vecint z[31] += x[400] + 0                   toeplitz.py:69
+  add x8, x4, #0
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //   917 ldx x3, [constants]                          ntru.py:71
+  add x13, x3, #2046
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //   913 ldx x7, [scratch+2046]                       matrices.py:25
+  sub x7, x15, #448
+  movk x7, #0x2900, lsl #48
+  .inst 0x002010a7 //   920 stz z41, [scratch+9024]                      matrices.py:51
+  movk x9, #0x1b7, lsl #16
+  .inst 0x00201249 //   917 vecint z[27] += x[448] + y[320]              matrices.py:41
+  movk x12, #0x3f2, lsl #16
+  .inst 0x0020124c //   930 vecint z[63] += x[144] + 0                   toeplitz.py:69
+  movk x12, #0x175, lsl #16
+  .inst 0x0020124c //   933 vecint z[23] += x[336] + 0                   toeplitz.py:69
+  add x15, x3, #2, lsl #12
+  movk x15, #0x1f00, lsl #48
+  .inst 0x002010af //   938 stz z31, [scratch+8192]                      pieces.py:50
+  sub x16, x15, #64
+  movk x16, #0x1700, lsl #48
+  .inst 0x002010b0 //   939 stz z23, [scratch+8128]                      pieces.py:50
+  movk x12, #0x371, lsl #16
+  .inst 0x0020124c //   934 vecint z[55] += x[80] + 0                    toeplitz.py:69
+  add x5, x15, #896
+  movk x5, #0x3100, lsl #48
+  .inst 0x002010a5 //   918 stz z49, [scratch+9088]                      matrices.py:51
+  add x11, x15, #256
+  movk x11, #0x3f00, lsl #48
+  .inst 0x002010ab //   936 stz z63, [scratch+8448]                      pieces.py:50
+  sub x14, x12, #2064, lsl #12
+  .inst 0x0020124e //   929 vecint z[47] += x[16] + 0                    toeplitz.py:69
+  add x10, x15, #128
+  movk x10, #0x2f00, lsl #48
+  .inst 0x002010aa //   935 stz z47, [scratch+8320]                      pieces.py:50
+  add x6, x15, #960
+  movk x6, #0x3900, lsl #48
+  .inst 0x002010a6 //   921 stz z57, [scratch+9152]                      matrices.py:51
+  add x8, x15, #192
+  movk x8, #0x3700, lsl #48
+  .inst 0x002010a8 //   940 stz z55, [scratch+8384]                      pieces.py:50
+  movk x12, #0xf4, lsl #16
+  .inst 0x0020124c //   927 vecint z[15] += x[272] + 0                   toeplitz.py:69
+  sub x13, x15, #128
+  movk x13, #0xf00, lsl #48
+  .inst 0x002010ad //   941 stz z15, [scratch+8064]                      pieces.py:50
+  add x7, x15, #64
+  movk x7, #0x2700, lsl #48
+  .inst 0x002010a7 //   942 stz z39, [scratch+8256]                      pieces.py:50
+  add x9, x3, #2486
+  movk x9, #0x300, lsl #48
+  add x15, x15, #1664
+  movk x15, #0x2300, lsl #48
+  movz x16, #0xc0
+  movk x16, #0x35, lsl #16
   movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  1617 vecint z[7] -= x[0] + 0                      pieces.py:32
-  movz x5, #0x1000
-  movk x5, #0x550, lsl #16
-  .inst 0x00201105 //  1611 extrh x[0] = z[21]                           toeplitz.py:56
-  movk x7, #0x40c0
-  movk x7, #0x170, lsl #16
-  .inst 0x00201247 //  1626 vecint z[23] += x[16] + y[192]               pieces.py:32
-  movk x16, #0x172, lsl #16
-  .inst 0x00201250 //  1630 vecint z[23] -= x[128] + 0                   pieces.py:32
-  movz x9, #0x1080
-  movk x9, #0x650, lsl #16
-  .inst 0x00201109 //  1612 extrh x[128] = z[37]                         toeplitz.py:56
-  add x6, x3, #2944
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //  1600 ldy y3, [scratch+2944]                       matrices.py:25
-  add x11, x0, #960
-  movk x11, #0xe00, lsl #48
-  .inst 0x002010ab //  1613 stz z14, [c+960]                             ntru.py:91
-  sub x8, x7, #64
-  sub x8, x8, #1936, lsl #12
-  .inst 0x00201248 //  1627 vecint z[15] += x[464] + y[128]              pieces.py:32
-  movk x7, #0x41c0
-  movk x7, #0x2f3, lsl #16
-  .inst 0x00201247 //  1628 vecint z[47] += x[208] + y[448]              pieces.py:32
-  add x13, x3, #3520
+  add x5, x16, #3968
+  add x5, x5, #2063, lsl #12
+  sub x11, x16, #64
+  movk x11, #0x334, lsl #16
+  add x14, x16, #64
+  add x14, x14, #4048, lsl #12
+  movz x10, #0x2
+  1: // for i0 < 2
+    .inst 0x00201029 //   921 ldy y3, [scratch+1152*i0+2486]               matrices.py:25
+    sub x6, x9, #112
+    .inst 0x00201086 //   922 ldz z3, [scratch+1152*i0+2374]               matrices.py:25
+    .inst 0x002010af //   924 stz z35, [scratch+768*i0+9856]               matrices.py:51
+    sub x8, x9, #48
+    movk x8, #0xb00, lsl #48
+    .inst 0x00201088 //   923 ldz z11, [scratch+1152*i0+2438]              matrices.py:25
+    add x12, x9, #16
+    movk x12, #0x3300, lsl #48
+    .inst 0x0020108c //   924 ldz z51, [scratch+1152*i0+2502]              matrices.py:25
+    add x13, x9, #8
+    movk x13, #0x600, lsl #48
+    .inst 0x0020100d //   924 ldx x6, [scratch+1152*i0+2494]               matrices.py:25
+    add x7, x9, #80
+    movk x7, #0x1300, lsl #48
+    .inst 0x00201087 //   925 ldz z19, [scratch+1152*i0+2566]              matrices.py:25
+    sub x6, x9, #56
+    movk x6, #0x500, lsl #48
+    .inst 0x00201006 //   926 ldx x5, [scratch+1152*i0+2430]               matrices.py:25
+    add x8, x9, #592
+    movk x8, #0x2300, lsl #48
+    .inst 0x00201088 //   926 ldz z35, [scratch+1152*i0+3078]              matrices.py:25
+    add x12, x15, #64
+    movk x12, #0x1b00, lsl #48
+    .inst 0x002010ac //   925 stz z27, [scratch+768*i0+9920]               matrices.py:51
+    add x13, x9, #656
+    movk x13, #0x1b00, lsl #48
+    .inst 0x0020108d //   927 ldz z27, [scratch+1152*i0+3142]              matrices.py:25
+    .inst 0x00201250 //   928 vecint z[3] += x[320] + y[192]               matrices.py:41
+    add x7, x9, #64
+    movk x7, #0x100, lsl #48
+    .inst 0x00201027 //   928 ldy y1, [scratch+1152*i0+2550]               matrices.py:25
+    .inst 0x00201245 //   943 vecint z[11] += x[384] + y[64]               matrices.py:41
+    add x6, x9, #72
+    movk x6, #0x400, lsl #48
+    .inst 0x00201006 //   930 ldx x4, [scratch+1152*i0+2558]               matrices.py:25
+    add x8, x9, #128
+    movk x8, #0x200, lsl #48
+    .inst 0x00201028 //   932 ldy y2, [scratch+1152*i0+2614]               matrices.py:25
+    .inst 0x0020124b //   944 vecint z[51] += x[256] + y[128]              matrices.py:41
+    add x12, x8, #8
+    .inst 0x0020100c //   934 ldx x2, [scratch+1152*i0+2622]               matrices.py:25
+    add x13, x15, #256
+    movk x13, #0x300, lsl #48
+    .inst 0x002010ad //   945 stz z3, [scratch+768*i0+10112]               matrices.py:51
+    add x7, x9, #528
+    .inst 0x00201087 //   945 ldz z3, [scratch+1152*i0+3014]               matrices.py:25
+    add x6, x15, #320
+    movk x6, #0xb00, lsl #48
+    .inst 0x002010a6 //   949 stz z11, [scratch+768*i0+10176]              matrices.py:51
+    add x8, x9, #464
+    movk x8, #0xb00, lsl #48
+    .inst 0x00201088 //   949 ldz z11, [scratch+1152*i0+2950]              matrices.py:25
+    add x12, x9, #192
+    movk x12, #0x400, lsl #48
+    .inst 0x0020102c //   936 ldy y4, [scratch+1152*i0+2678]               matrices.py:25
+    .inst 0x0020124e //   946 vecint z[19] += x[128] + y[256]              matrices.py:41
+    add x13, x9, #520
+    movk x13, #0x100, lsl #48
+    .inst 0x0020100d //   938 ldx x1, [scratch+1152*i0+3006]               matrices.py:25
+    add x7, x15, #384
+    movk x7, #0x3300, lsl #48
+    .inst 0x002010a7 //   950 stz z51, [scratch+768*i0+10240]              matrices.py:51
+    add x6, x9, #576
+    movk x6, #0x500, lsl #48
+    .inst 0x00201026 //   940 ldy y5, [scratch+1152*i0+3062]               matrices.py:25
+    sub x8, x5, #3840
+    sub x8, x8, #79, lsl #12
+    .inst 0x00201248 //   955 vecint z[11] += x[64] + y[320]               matrices.py:41
+    add x12, x9, #584
+    movk x12, #0x700, lsl #48
+    .inst 0x0020100c //   942 ldx x7, [scratch+1152*i0+3070]               matrices.py:25
+    add x13, x15, #448
+    movk x13, #0x1300, lsl #48
+    .inst 0x002010ad //   952 stz z19, [scratch+768*i0+10304]              matrices.py:51
+    add x7, x9, #640
+    movk x7, #0x600, lsl #48
+    .inst 0x00201027 //   944 ldy y6, [scratch+1152*i0+3126]               matrices.py:25
+    sub x6, x5, #3776
+    sub x6, x6, #2031, lsl #12
+    .inst 0x00201246 //   951 vecint z[3] += x[448] + y[384]               matrices.py:41
+    add x8, x9, #648
+    .inst 0x00201008 //   946 ldx x3, [scratch+1152*i0+3134]               matrices.py:25
+    add x12, x15, #640
+    movk x12, #0xb00, lsl #48
+    .inst 0x002010ac //   961 stz z11, [scratch+768*i0+10496]              matrices.py:51
+    add x13, x9, #704
+    movk x13, #0x700, lsl #48
+    .inst 0x0020102d //   948 ldy y7, [scratch+1152*i0+3190]               matrices.py:25
+    add x7, x5, #384
+    movk x7, #0x233, lsl #16
+    .inst 0x00201247 //   953 vecint z[35] += x[192] + y[448]              matrices.py:41
+    add x6, x9, #712
+    movk x6, #0x500, lsl #48
+    .inst 0x00201006 //   950 ldx x5, [scratch+1152*i0+3198]               matrices.py:25
+    add x8, x15, #704
+    movk x8, #0x300, lsl #48
+    .inst 0x002010a8 //   957 stz z3, [scratch+768*i0+10560]               matrices.py:51
+    add x12, x9, #768
+    .inst 0x0020102c //   952 ldy y3, [scratch+1152*i0+3254]               matrices.py:25
+    add x13, x5, #128
+    add x13, x13, #4080, lsl #12
+    .inst 0x0020124d //   954 vecint z[27] += x[320] + y[192]              matrices.py:41
+    add x9, x9, #1152
+    add x15, x15, #768
+  subs x10, x10, #1
+  b.ne 1b
+  add x10, x3, #3264
+  add x10, x10, #2, lsl #12
+  movk x10, #0x1b00, lsl #48
+  .inst 0x002010aa //   993 stz z27, [scratch+11456]                     matrices.py:51
+  add x9, x2, #1280
+  movk x9, #0x4000, lsl #48
+  .inst 0x00201009 //   986 ldx x0,x1, [b+1280]                          pieces.py:86
+  add x15, x3, #112
+  add x15, x15, #1, lsl #12
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //   988 ldy y1, [scratch+4208]                       matrices.py:25
+  add x16, x3, #3576
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //   990 ldy y7, [scratch+3576]                       matrices.py:25
+  add x5, x2, #448
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //   992 ldx x4, [b+448]                              pieces.py:86
+  add x11, x16, #576
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //   993 ldy y4, [scratch+4152]                       matrices.py:25
+  sub x14, x10, #64
+  movk x14, #0x2300, lsl #48
+  .inst 0x002010ae //   988 stz z35, [scratch+11392]                     matrices.py:51
+  movz x7, #0x3800, lsl #16
+  .inst 0x002011c7 //   975 mac16 z[0::2] = 0 (*) 0                      toeplitz.py:47
+  movz x6, #0xc840
+  movk x6, #0x9000, lsl #32
+  .inst 0x002011c6 //   989 mac16 z[0::2] += x[50]{:8} (*) y[64]         toeplitz.py:47
+  movz x8, #0x3810, lsl #16
+  .inst 0x002011c8 //   994 mac16 z[1::2] = 0 (*) 0                      toeplitz.py:47
+  add x12, x6, #192
+  add x12, x12, #256, lsl #12
+  .inst 0x002011cc //   998 mac16 z[1::2] += x[50]{:8} (*) y[256]        toeplitz.py:47
+  add x13, x3, #3000
+  .inst 0x0020102d //   995 ldy y0, [scratch+3000]                       matrices.py:25
+  add x10, x12, #2240
+  .inst 0x002011ca //  1002 mac16 z[1::2] += x[52]{:8} (*) y[448]        toeplitz.py:47
+  add x9, x3, #1848
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //   997 ldy y3, [scratch+1848]                       matrices.py:25
+  add x15, x3, #3632
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //   999 ldy y6, [scratch+3632]                       matrices.py:25
+  add x16, x12, #3840
+  .inst 0x002011d0 //  1006 mac16 z[1::2] += x[54]{:8} (*) y[0]          toeplitz.py:47
+  add x5, x6, #2368
+  .inst 0x002011c5 //  1010 mac16 z[0::2] += x[52]{:8} (*) y[384]        toeplitz.py:47
+  add x11, x3, #2424
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //  1001 ldy y2, [scratch+2424]                       matrices.py:25
+  movk x12, #0xe080
+  .inst 0x002011cc //  1014 mac16 z[1::2] += x[56]{:8} (*) y[128]        toeplitz.py:47
+  movk x10, #0xe8c0
+  .inst 0x002011ca //  1018 mac16 z[1::2] += x[58]{:8} (*) y[192]        toeplitz.py:47
+  add x14, x11, #632
+  .inst 0x0020102e //  1003 ldy y2, [scratch+3056]                       matrices.py:25
+  movk x6, #0xd880
+  .inst 0x002011c6 //  1022 mac16 z[0::2] += x[54]{:8} (*) y[128]        toeplitz.py:47
+  add x7, x9, #632
+  .inst 0x00201027 //  1005 ldy y3, [scratch+2480]                       matrices.py:25
+  add x8, x5, #3904
+  .inst 0x002011c8 //  1026 mac16 z[0::2] += x[56]{:8} (*) y[192]        toeplitz.py:47
+  add x13, x3, #440
+  add x13, x13, #2, lsl #12
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //  1007 ldy y7, [scratch+8632]                       matrices.py:25
+  add x9, x3, #504
+  add x9, x9, #2, lsl #12
+  .inst 0x00201029 //  1009 ldy y0, [scratch+8696]                       matrices.py:25
+  movz x15, #0x1f2
+  movk x15, #0x14, lsl #16
+  .inst 0x002011cf //  1030 mac16 z[1::2] += x[256] (*) y[498]           toeplitz.py:42
+  add x16, x2, #512
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //  1011 ldx x5, [b+512]                              pieces.py:86
+  movz x5, #0x1ea
+  movk x5, #0x15, lsl #16
+  .inst 0x002011c5 //  1034 mac16 z[1::2] += x[320] (*) y[490]           toeplitz.py:42
+  add x11, x2, #576
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //  1012 ldx x7, [b+576]                              pieces.py:86
+  movz x12, #0x1e2
+  movk x12, #0x17, lsl #16
+  .inst 0x002011cc //  1038 mac16 z[1::2] += x[448] (*) y[482]           toeplitz.py:42
+  add x10, x2, #640
+  movk x10, #0x4500, lsl #48
+  .inst 0x0020100a //  1013 ldx x5,x6, [b+640]                           pieces.py:86
+  sub x14, x5, #16
+  .inst 0x002011ce //  1042 mac16 z[1::2] += x[320] (*) y[474]           toeplitz.py:42
+  add x6, x3, #1904
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //  1015 ldy y5, [scratch+1904]                       matrices.py:25
+  add x7, x9, #56
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //  1017 ldy y4, [scratch+8752]                       matrices.py:25
+  add x8, x8, #2176
+  .inst 0x002011c8 //  1046 mac16 z[0::2] += x[58]{:8} (*) y[320]        toeplitz.py:47
+  add x13, x2, #0
+  movk x13, #0x4000, lsl #48
+  .inst 0x0020100d //  1019 ldx x0,x1, [b]                               pieces.py:86
+  sub x9, x9, #8
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //  1021 ldy y3, [scratch+8688]                       matrices.py:25
+  movz x15, #0xf2
+  .inst 0x002011cf //  1050 mac16 z[0::2] += x[0] (*) y[242]             toeplitz.py:42
+  movz x16, #0xea
+  movk x16, #0x1, lsl #16
+  .inst 0x002011d0 //  1054 mac16 z[0::2] += x[64] (*) y[234]            toeplitz.py:42
+  add x5, x2, #128
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //  1023 ldx x4, [b+128]                              pieces.py:86
+  movz x11, #0xe2
+  movk x11, #0x4, lsl #16
+  .inst 0x002011cb //  1058 mac16 z[0::2] += x[256] (*) y[226]           toeplitz.py:42
+  add x12, x2, #192
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //  1024 ldx x7, [b+192]                              pieces.py:86
+  movz x10, #0xda
+  movk x10, #0x7, lsl #16
+  .inst 0x002011ca //  1062 mac16 z[0::2] += x[448] (*) y[218]           toeplitz.py:42
+  add x14, x2, #256
+  movk x14, #0x4400, lsl #48
+  .inst 0x0020100e //  1025 ldx x4,x5, [b+256]                           pieces.py:86
+  sub x6, x11, #16
+  .inst 0x002011c6 //  1066 mac16 z[0::2] += x[256] (*) y[210]           toeplitz.py:42
+  movz x7, #0x1d2
+  movk x7, #0x16, lsl #16
+  .inst 0x002011c7 //  1070 mac16 z[1::2] += x[384] (*) y[466]           toeplitz.py:42
+  add x8, x2, #384
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //  1027 ldx x6, [b+384]                              pieces.py:86
+  movz x13, #0xca
+  movk x13, #0x5, lsl #16
+  .inst 0x002011cd //  1074 mac16 z[0::2] += x[320] (*) y[202]           toeplitz.py:42
+  movz x9, #0xc2
+  movk x9, #0x6, lsl #16
+  .inst 0x002011c9 //  1078 mac16 z[0::2] += x[384] (*) y[194]           toeplitz.py:42
+  add x15, x2, #768
+  movk x15, #0x4200, lsl #48
+  .inst 0x0020100f //  1028 ldx x2,x3, [b+768]                           pieces.py:86
+  movz x16, #0x1ca
+  movk x16, #0x12, lsl #16
+  .inst 0x002011d0 //  1082 mac16 z[1::2] += x[128] (*) y[458]           toeplitz.py:42
+  add x5, x3, #944
+  add x5, x5, #2, lsl #12
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //  1030 ldy y2, [scratch+9136]                       matrices.py:25
+  add x11, x12, #1098
+  .inst 0x0020100b //  1032 ldx x7, [b+1290]                             pieces.py:79
+  movz x12, #0x1c2
+  movk x12, #0x13, lsl #16
+  .inst 0x002011cc //  1086 mac16 z[1::2] += x[192] (*) y[450]           toeplitz.py:42
+  sub x10, x5, #64
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  1034 ldy y1, [scratch+9072]                       matrices.py:25
+  movz x14, #0xf872
+  movk x14, #0x7, lsl #16
+  .inst 0x002011ce //  1090 mac16 z[0::2] += x[510] (*) y[114]           toeplitz.py:42
+  movz x6, #0xf86a
+  .inst 0x002011c6 //  1094 mac16 z[0::2] += x[62] (*) y[106]            toeplitz.py:42
+  sub x7, x5, #120
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //  1036 ldy y5, [scratch+9016]                       matrices.py:25
+  sub x8, x5, #56
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //  1038 ldy y6, [scratch+9080]                       matrices.py:25
+  sub x13, x11, #842
+  .inst 0x0020100d //  1040 ldx x7, [b+448]                              pieces.py:86
+  add x9, x2, #128
+  movk x9, #0x5200, lsl #48
+  .inst 0x00201009 //  1041 ldx x2,x3,x4,x5, [b+128]                     pieces.py:86
+  movz x15, #0xf862
+  movk x15, #0x1, lsl #16
+  .inst 0x002011cf //  1098 mac16 z[0::2] += x[126] (*) y[98]            toeplitz.py:42
+  movz x16, #0xf85a
+  movk x16, #0x2, lsl #16
+  .inst 0x002011d0 //  1102 mac16 z[0::2] += x[190] (*) y[90]            toeplitz.py:42
+  add x5, x2, #640
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //  1045 ldx x2, [b+640]                              pieces.py:86
+  movz x12, #0xf852
+  movk x12, #0x3, lsl #16
+  .inst 0x002011cc //  1106 mac16 z[0::2] += x[254] (*) y[82]            toeplitz.py:42
+  movz x10, #0xf972
+  movk x10, #0x16, lsl #16
+  .inst 0x002011ca //  1110 mac16 z[1::2] += x[446] (*) y[370]           toeplitz.py:42
+  movz x14, #0xf84a
+  movk x14, #0x4, lsl #16
+  .inst 0x002011ce //  1114 mac16 z[0::2] += x[318] (*) y[74]            toeplitz.py:42
+  add x6, x2, #512
+  .inst 0x00201006 //  1046 ldx x0, [b+512]                              pieces.py:86
+  movz x7, #0xf96a
+  movk x7, #0x17, lsl #16
+  .inst 0x002011c7 //  1118 mac16 z[1::2] += x[510] (*) y[362]           toeplitz.py:42
+  add x8, x2, #576
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //  1047 ldx x1, [b+576]                              pieces.py:86
+  movz x13, #0xf962
+  movk x13, #0x10, lsl #16
+  .inst 0x002011cd //  1122 mac16 z[1::2] += x[62] (*) y[354]            toeplitz.py:42
+  add x9, x2, #768
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //  1048 ldx x4, [b+768]                              pieces.py:86
+  add x15, x2, #704
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //  1049 ldx x3, [b+704]                              pieces.py:86
+  movz x16, #0xf95a
+  movk x16, #0x11, lsl #16
+  .inst 0x002011d0 //  1126 mac16 z[1::2] += x[126] (*) y[346]           toeplitz.py:42
+  movz x5, #0xf842
+  movk x5, #0x5, lsl #16
+  .inst 0x002011c5 //  1130 mac16 z[0::2] += x[382] (*) y[66]            toeplitz.py:42
+  add x12, x2, #832
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //  1055 ldx x5, [b+832]                              pieces.py:86
+  add x10, x3, #1264
+  add x10, x10, #2, lsl #12
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //  1056 ldy y7, [scratch+9456]                       matrices.py:25
+  add x14, x3, #1328
+  add x14, x14, #2, lsl #12
+  .inst 0x0020102e //  1058 ldy y0, [scratch+9520]                       matrices.py:25
+  .inst 0x0020100b //  1060 ldx x7, [b+1290]                             pieces.py:79
+  movz x7, #0xf952
+  movk x7, #0x12, lsl #16
+  .inst 0x002011c7 //  1134 mac16 z[1::2] += x[190] (*) y[338]           toeplitz.py:42
+  movz x13, #0xf94a
+  movk x13, #0x13, lsl #16
+  .inst 0x002011cd //  1138 mac16 z[1::2] += x[254] (*) y[330]           toeplitz.py:42
+  movz x9, #0xf942
+  movk x9, #0x14, lsl #16
+  .inst 0x002011c9 //  1142 mac16 z[1::2] += x[318] (*) y[322]           toeplitz.py:42
+  add x16, x14, #320
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //  1067 ldy y5, [scratch+9840]                       matrices.py:25
+  add x5, x2, #0
+  movk x5, #0x5000, lsl #48
+  .inst 0x00201005 //  1069 ldx x0,x1,x2,x3, [b]                         pieces.py:86
+  movz x10, #0xf1f2
+  movk x10, #0x7, lsl #16
+  .inst 0x002011ca //  1146 mac16 z[0::2] += x[508] (*) y[498]           toeplitz.py:42
+  movz x14, #0xf1ea
+  .inst 0x002011ce //  1150 mac16 z[0::2] += x[60] (*) y[490]            toeplitz.py:42
+  add x7, x2, #256
+  movk x7, #0x4400, lsl #48
+  .inst 0x00201007 //  1075 ldx x4,x5, [b+256]                           pieces.py:86
+  movz x13, #0xf1e2
+  movk x13, #0x1, lsl #16
+  .inst 0x002011cd //  1154 mac16 z[0::2] += x[124] (*) y[482]           toeplitz.py:42
+  movz x9, #0xf1da
+  movk x9, #0x2, lsl #16
+  .inst 0x002011c9 //  1158 mac16 z[0::2] += x[188] (*) y[474]           toeplitz.py:42
+  movz x16, #0xf1d2
+  movk x16, #0x3, lsl #16
+  .inst 0x002011d0 //  1162 mac16 z[0::2] += x[252] (*) y[466]           toeplitz.py:42
+  movz x10, #0xf1ca
+  movk x10, #0x4, lsl #16
+  .inst 0x002011ca //  1166 mac16 z[0::2] += x[316] (*) y[458]           toeplitz.py:42
+  movz x14, #0xf1c2
+  movk x14, #0x5, lsl #16
+  .inst 0x002011ce //  1170 mac16 z[0::2] += x[380] (*) y[450]           toeplitz.py:42
+  add x13, x3, #1592
+  add x13, x13, #2, lsl #12
+  .inst 0x0020102d //  1095 ldy y0, [scratch+9784]                       matrices.py:25
+  sub x9, x13, #384
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //  1097 ldy y3, [scratch+9400]                       matrices.py:25
+  .inst 0x00201006 //  1099 ldx x0, [b+512]                              pieces.py:86
+  sub x16, x13, #320
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //  1100 ldy y4, [scratch+9464]                       matrices.py:25
+  sub x10, x11, #842
+  .inst 0x0020100a //  1102 ldx x7, [b+448]                              pieces.py:86
+  movz x14, #0xf0f2
+  movk x14, #0x16, lsl #16
+  .inst 0x002011ce //  1174 mac16 z[1::2] += x[444] (*) y[242]           toeplitz.py:42
+  movz x13, #0xf0ea
+  movk x13, #0x17, lsl #16
+  .inst 0x002011cd //  1178 mac16 z[1::2] += x[508] (*) y[234]           toeplitz.py:42
+  add x9, x9, #448
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  1103 ldy y1, [scratch+9848]                       matrices.py:25
+  add x6, x2, #640
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //  1105 ldx x2, [b+640]                              pieces.py:86
+  .inst 0x00201008 //  1106 ldx x1, [b+576]                              pieces.py:86
+  add x16, x16, #440
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //  1107 ldy y6, [scratch+9904]                       matrices.py:25
+  .inst 0x0020100f //  1109 ldx x3, [b+704]                              pieces.py:86
+  .inst 0x0020100b //  1110 ldx x7, [b+1290]                             pieces.py:79
+  .inst 0x0020100c //  1112 ldx x5, [b+832]                              pieces.py:86
+  add x14, x2, #768
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //  1113 ldx x4, [b+768]                              pieces.py:86
+  movz x13, #0xf0e2
+  movk x13, #0x10, lsl #16
+  .inst 0x002011cd //  1182 mac16 z[1::2] += x[60] (*) y[226]            toeplitz.py:42
+  movz x9, #0xf0da
+  movk x9, #0x11, lsl #16
+  .inst 0x002011c9 //  1186 mac16 z[1::2] += x[124] (*) y[218]           toeplitz.py:42
+  movz x16, #0xf0d2
+  movk x16, #0x12, lsl #16
+  .inst 0x002011d0 //  1190 mac16 z[1::2] += x[188] (*) y[210]           toeplitz.py:42
+  movz x11, #0xf0ca
+  movk x11, #0x13, lsl #16
+  .inst 0x002011cb //  1194 mac16 z[1::2] += x[252] (*) y[202]           toeplitz.py:42
+  .inst 0x00201005 //  1119 ldx x0,x1,x2,x3, [b]                         pieces.py:86
+  movz x13, #0xf0c2
+  movk x13, #0x14, lsl #16
+  .inst 0x002011cd //  1198 mac16 z[1::2] += x[316] (*) y[194]           toeplitz.py:42
+  .inst 0x00201007 //  1123 ldx x4,x5, [b+256]                           pieces.py:86
+  add x9, x3, #1976
+  add x9, x9, #2, lsl #12
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //  1125 ldy y3, [scratch+10168]                      matrices.py:25
+  add x16, x9, #64
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //  1127 ldy y4, [scratch+10232]                      matrices.py:25
+  movz x11, #0xe972
+  movk x11, #0x7, lsl #16
+  .inst 0x002011cb //  1202 mac16 z[0::2] += x[506] (*) y[370]           toeplitz.py:42
+  movz x5, #0xe96a
+  .inst 0x002011c5 //  1206 mac16 z[0::2] += x[58] (*) y[362]            toeplitz.py:42
+  movz x13, #0xe962
+  movk x13, #0x1, lsl #16
+  .inst 0x002011cd //  1210 mac16 z[0::2] += x[122] (*) y[354]           toeplitz.py:42
+  movz x7, #0xe95a
+  movk x7, #0x2, lsl #16
+  .inst 0x002011c7 //  1214 mac16 z[0::2] += x[186] (*) y[346]           toeplitz.py:42
+  movz x9, #0xe952
+  movk x9, #0x3, lsl #16
+  .inst 0x002011c9 //  1218 mac16 z[0::2] += x[250] (*) y[338]           toeplitz.py:42
+  movz x16, #0xe94a
+  movk x16, #0x4, lsl #16
+  .inst 0x002011d0 //  1222 mac16 z[0::2] += x[314] (*) y[330]           toeplitz.py:42
+  .inst 0x0020100e //  1147 ldx x4, [b+768]                              pieces.py:86
+  .inst 0x0020100a //  1148 ldx x7, [b+448]                              pieces.py:86
+  add x11, x2, #512
+  .inst 0x0020100b //  1149 ldx x0, [b+512]                              pieces.py:86
+  movz x5, #0xe832
+  movk x5, #0x16, lsl #16
+  .inst 0x002011c5 //  1226 mac16 z[1::2] += x[442] (*) y[50]            toeplitz.py:42
+  movz x13, #0xe82a
+  movk x13, #0x17, lsl #16
+  .inst 0x002011cd //  1230 mac16 z[1::2] += x[506] (*) y[42]            toeplitz.py:42
+  .inst 0x00201006 //  1155 ldx x2, [b+640]                              pieces.py:86
+  movz x7, #0xe942
+  movk x7, #0x5, lsl #16
+  .inst 0x002011c7 //  1234 mac16 z[0::2] += x[378] (*) y[322]           toeplitz.py:42
+  .inst 0x00201008 //  1159 ldx x1, [b+576]                              pieces.py:86
+  movz x9, #0xe822
+  movk x9, #0x10, lsl #16
+  .inst 0x002011c9 //  1238 mac16 z[1::2] += x[58] (*) y[34]             toeplitz.py:42
+  movz x16, #0xe81a
+  movk x16, #0x11, lsl #16
+  .inst 0x002011d0 //  1242 mac16 z[1::2] += x[122] (*) y[26]            toeplitz.py:42
+  .inst 0x0020100f //  1167 ldx x3, [b+704]                              pieces.py:86
+  .inst 0x0020100c //  1168 ldx x5, [b+832]                              pieces.py:86
+  movz x14, #0xe812
+  movk x14, #0x12, lsl #16
+  .inst 0x002011ce //  1246 mac16 z[1::2] += x[186] (*) y[18]            toeplitz.py:42
+  movz x10, #0xe80a
+  movk x10, #0x13, lsl #16
+  .inst 0x002011ca //  1250 mac16 z[1::2] += x[250] (*) y[10]            toeplitz.py:42
+  movz x11, #0xe802
+  movk x11, #0x14, lsl #16
+  .inst 0x002011cb //  1254 mac16 z[1::2] += x[314] (*) y[2]             toeplitz.py:42
+  sub x5, x5, #1856
+  .inst 0x002011c5 //  1258 mac16 z[1::2] += x[440] (*) y[242]           toeplitz.py:42
+  add x13, x2, #384
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //  1183 ldx x6, [b+384]                              pieces.py:86
+  add x6, x3, #2096
+  add x6, x6, #2, lsl #12
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //  1184 ldy y6, [scratch+10288]                      matrices.py:25
+  sub x7, x6, #64
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //  1186 ldy y5, [scratch+10224]                      matrices.py:25
+  add x8, x2, #768
+  movk x8, #0x4400, lsl #48
+  .inst 0x00201008 //  1188 ldx x4,x5, [b+768]                           pieces.py:86
+  movz x9, #0xe0ea
+  movk x9, #0x17, lsl #16
+  .inst 0x002011c9 //  1262 mac16 z[1::2] += x[504] (*) y[234]           toeplitz.py:42
+  movz x16, #0xe0e2
+  movk x16, #0x10, lsl #16
+  .inst 0x002011d0 //  1266 mac16 z[1::2] += x[56] (*) y[226]            toeplitz.py:42
+  movz x15, #0xe0da
+  movk x15, #0x11, lsl #16
+  .inst 0x002011cf //  1270 mac16 z[1::2] += x[120] (*) y[218]           toeplitz.py:42
+  sub x12, x14, #1856
+  .inst 0x002011cc //  1274 mac16 z[1::2] += x[184] (*) y[210]           toeplitz.py:42
+  sub x14, x10, #1856
+  .inst 0x002011ce //  1278 mac16 z[1::2] += x[248] (*) y[202]           toeplitz.py:42
+  sub x10, x11, #1856
+  .inst 0x002011ca //  1282 mac16 z[1::2] += x[312] (*) y[194]           toeplitz.py:42
+  add x11, x2, #320
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //  1207 ldx x5, [b+320]                              pieces.py:86
+  add x5, x6, #768
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //  1208 ldy y2, [scratch+11056]                      matrices.py:25
+  add x13, x2, #1290
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //  1210 ldx x7, [b+1290]                             pieces.py:79
+  .inst 0x00201002 //  1212 ldx x0, [b]                                  pieces.py:86
+  movz x6, #0xe172
+  movk x6, #0x7, lsl #16
+  .inst 0x002011c6 //  1286 mac16 z[0::2] += x[504] (*) y[370]           toeplitz.py:42
+  add x7, x2, #192
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //  1213 ldx x3, [b+192]                              pieces.py:86
+  add x8, x2, #128
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //  1214 ldx x2, [b+128]                              pieces.py:86
+  .inst 0x0020100d //  1218 ldx x7, [b+1290]                             pieces.py:79
+  add x9, x2, #256
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //  1215 ldx x4, [b+256]                              pieces.py:86
+  sub x16, x5, #384
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //  1216 ldy y4, [scratch+10672]                      matrices.py:25
+  add x15, x3, #2808
+  add x15, x15, #2, lsl #12
+  .inst 0x0020102f //  1220 ldy y0, [scratch+11000]                      matrices.py:25
+  sub x12, x15, #64
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //  1222 ldy y7, [scratch+10936]                      matrices.py:25
+  sub x14, x15, #8
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //  1224 ldy y1, [scratch+10992]                      matrices.py:25
+  add x10, x2, #64
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //  1226 ldx x1, [b+64]                               pieces.py:86
+  movz x11, #0xe16a
+  .inst 0x002011cb //  1290 mac16 z[0::2] += x[56] (*) y[362]            toeplitz.py:42
+  movz x5, #0xe162
+  movk x5, #0x1, lsl #16
+  .inst 0x002011c5 //  1294 mac16 z[0::2] += x[120] (*) y[354]           toeplitz.py:42
+  movz x6, #0xe15a
+  movk x6, #0x2, lsl #16
+  .inst 0x002011c6 //  1298 mac16 z[0::2] += x[184] (*) y[346]           toeplitz.py:42
+  movz x7, #0xe152
+  movk x7, #0x3, lsl #16
+  .inst 0x002011c7 //  1302 mac16 z[0::2] += x[248] (*) y[338]           toeplitz.py:42
+  movz x8, #0xe14a
+  movk x8, #0x4, lsl #16
+  .inst 0x002011c8 //  1306 mac16 z[0::2] += x[312] (*) y[330]           toeplitz.py:42
+  movz x13, #0xe142
+  movk x13, #0x5, lsl #16
+  .inst 0x002011cd //  1310 mac16 z[0::2] += x[376] (*) y[322]           toeplitz.py:42
+  .inst 0x00201002 //  1235 ldx x0, [b]                                  pieces.py:86
+  sub x9, x15, #448
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //  1236 ldy y5, [scratch+10552]                      matrices.py:25
+  sub x16, x15, #384
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //  1238 ldy y6, [scratch+10616]                      matrices.py:25
+  sub x15, x15, #392
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //  1240 ldy y3, [scratch+10608]                      matrices.py:25
+  movz x12, #0xd8f2
+  movk x12, #0x7, lsl #16
+  .inst 0x002011cc //  1314 mac16 z[0::2] += x[502] (*) y[242]           toeplitz.py:42
+  movz x14, #0xd8ea
+  .inst 0x002011ce //  1318 mac16 z[0::2] += x[54] (*) y[234]            toeplitz.py:42
+  add x10, x2, #512
+  .inst 0x0020100a //  1243 ldx x0, [b+512]                              pieces.py:86
+  add x11, x2, #448
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //  1244 ldx x7, [b+448]                              pieces.py:86
+  movz x5, #0xd972
+  movk x5, #0x16, lsl #16
+  .inst 0x002011c5 //  1322 mac16 z[1::2] += x[438] (*) y[370]           toeplitz.py:42
+  movz x6, #0xd96a
+  movk x6, #0x17, lsl #16
+  .inst 0x002011c6 //  1326 mac16 z[1::2] += x[502] (*) y[362]           toeplitz.py:42
+  movz x7, #0xd8e2
+  movk x7, #0x1, lsl #16
+  .inst 0x002011c7 //  1330 mac16 z[0::2] += x[118] (*) y[226]           toeplitz.py:42
+  movz x8, #0xd8da
+  movk x8, #0x2, lsl #16
+  .inst 0x002011c8 //  1334 mac16 z[0::2] += x[182] (*) y[218]           toeplitz.py:42
+  add x13, x2, #640
   movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  1602 ldy y2, [scratch+3520]                       matrices.py:25
-  movk x15, #0x4100
-  movk x15, #0x1f1, lsl #16
-  .inst 0x0020124f //  1629 vecint z[31] += x[80] + y[256]               pieces.py:32
-  sub x12, x7, #128
-  sub x12, x12, #2064, lsl #12
-  .inst 0x0020124c //  1631 vecint z[39] += x[144] + y[320]              pieces.py:32
-  add x10, x0, #1344
-  movk x10, #0x3e00, lsl #48
-  .inst 0x002010aa //  1614 stz z62, [c+1344]                            ntru.py:91
-  add x14, x2, #1152
-  movk x14, #0x5200, lsl #48
-  .inst 0x0020100e //  1604 ldx x2,x3,x4,x5, [b+1152]                    pieces.py:86
-  add x5, x0, #896
+  .inst 0x0020100d //  1259 ldx x2, [b+640]                              pieces.py:86
+  movz x9, #0xd8d2
+  movk x9, #0x3, lsl #16
+  .inst 0x002011c9 //  1338 mac16 z[0::2] += x[246] (*) y[210]           toeplitz.py:42
+  add x16, x2, #704
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //  1263 ldx x3, [b+704]                              pieces.py:86
+  add x15, x2, #576
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //  1264 ldx x1, [b+576]                              pieces.py:86
+  movz x12, #0xd962
+  movk x12, #0x10, lsl #16
+  .inst 0x002011cc //  1342 mac16 z[1::2] += x[54] (*) y[354]            toeplitz.py:42
+  movz x14, #0xd95a
+  movk x14, #0x11, lsl #16
+  .inst 0x002011ce //  1346 mac16 z[1::2] += x[118] (*) y[346]           toeplitz.py:42
+  movz x10, #0xd952
+  movk x10, #0x12, lsl #16
+  .inst 0x002011ca //  1350 mac16 z[1::2] += x[182] (*) y[338]           toeplitz.py:42
+  movz x11, #0xd8ca
+  movk x11, #0x4, lsl #16
+  .inst 0x002011cb //  1354 mac16 z[0::2] += x[310] (*) y[202]           toeplitz.py:42
+  movz x5, #0xd8c2
+  movk x5, #0x5, lsl #16
+  .inst 0x002011c5 //  1358 mac16 z[0::2] += x[374] (*) y[194]           toeplitz.py:42
+  add x6, x2, #768
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //  1283 ldx x4, [b+768]                              pieces.py:86
+  movz x7, #0xd94a
+  movk x7, #0x13, lsl #16
+  .inst 0x002011c7 //  1362 mac16 z[1::2] += x[246] (*) y[330]           toeplitz.py:42
+  add x8, x2, #832
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //  1287 ldx x5, [b+832]                              pieces.py:86
+  movz x13, #0xd942
+  movk x13, #0x14, lsl #16
+  .inst 0x002011cd //  1366 mac16 z[1::2] += x[310] (*) y[322]           toeplitz.py:42
+  movz x9, #0xd1f2
+  movk x9, #0x16, lsl #16
+  .inst 0x002011c9 //  1370 mac16 z[1::2] += x[436] (*) y[498]           toeplitz.py:42
+  add x16, x6, #522
+  .inst 0x00201010 //  1295 ldx x4, [b+1290]                             pieces.py:79
+  sub x15, x8, #832
+  .inst 0x0020100f //  1297 ldx x5, [b]                                  pieces.py:86
+  sub x12, x11, #2136
+  .inst 0x002011cc //  1374 mac16 z[0::2] += x[308] (*) y[114]           toeplitz.py:42
+  add x14, x2, #64
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //  1299 ldx x6, [b+64]                               pieces.py:86
+  sub x10, x5, #2136
+  .inst 0x002011ca //  1378 mac16 z[0::2] += x[372] (*) y[106]           toeplitz.py:42
+  movz x11, #0xd1ea
+  movk x11, #0x17, lsl #16
+  .inst 0x002011cb //  1382 mac16 z[1::2] += x[500] (*) y[490]           toeplitz.py:42
+  movz x5, #0xd1e2
+  movk x5, #0x10, lsl #16
+  .inst 0x002011c5 //  1386 mac16 z[1::2] += x[52] (*) y[482]            toeplitz.py:42
+  movz x6, #0xd1da
+  movk x6, #0x11, lsl #16
+  .inst 0x002011c6 //  1390 mac16 z[1::2] += x[116] (*) y[474]           toeplitz.py:42
+  movz x7, #0xd1d2
+  movk x7, #0x12, lsl #16
+  .inst 0x002011c7 //  1394 mac16 z[1::2] += x[180] (*) y[466]           toeplitz.py:42
+  add x8, x2, #256
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //  1319 ldx x1, [b+256]                              pieces.py:86
+  add x13, x2, #192
+  .inst 0x0020100d //  1320 ldx x0, [b+192]                              pieces.py:86
+  add x9, x2, #320
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //  1321 ldx x2, [b+320]                              pieces.py:86
+  add x12, x2, #128
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //  1322 ldx x7, [b+128]                              pieces.py:86
+  movz x14, #0xd062
+  movk x14, #0x6, lsl #16
+  .inst 0x002011ce //  1398 mac16 z[0::2] += x[436] (*) y[98]            toeplitz.py:42
+  movz x10, #0xd05a
+  movk x10, #0x7, lsl #16
+  .inst 0x002011ca //  1402 mac16 z[0::2] += x[500] (*) y[90]            toeplitz.py:42
+  movz x11, #0xd052
+  .inst 0x002011cb //  1406 mac16 z[0::2] += x[52] (*) y[82]             toeplitz.py:42
+  movz x5, #0xd04a
+  movk x5, #0x1, lsl #16
+  .inst 0x002011c5 //  1410 mac16 z[0::2] += x[116] (*) y[74]            toeplitz.py:42
+  add x6, x2, #768
+  movk x6, #0x4400, lsl #48
+  .inst 0x00201006 //  1335 ldx x4,x5, [b+768]                           pieces.py:86
+  movz x7, #0xd1ca
+  movk x7, #0x13, lsl #16
+  .inst 0x002011c7 //  1414 mac16 z[1::2] += x[244] (*) y[458]           toeplitz.py:42
+  add x8, x2, #384
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //  1339 ldx x3, [b+384]                              pieces.py:86
+  movz x13, #0xd1c2
+  movk x13, #0x14, lsl #16
+  .inst 0x002011cd //  1418 mac16 z[1::2] += x[308] (*) y[450]           toeplitz.py:42
+  add x9, x3, #3248
+  add x9, x9, #2, lsl #12
+  .inst 0x00201029 //  1343 ldy y0, [scratch+11440]                      matrices.py:25
+  movz x12, #0xd042
+  movk x12, #0x2, lsl #16
+  .inst 0x002011cc //  1422 mac16 z[0::2] += x[180] (*) y[66]            toeplitz.py:42
+  .inst 0x00201010 //  1347 ldx x4, [b+1290]                             pieces.py:79
+  .inst 0x0020100f //  1349 ldx x5, [b]                                  pieces.py:86
+  sub x14, x9, #64
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //  1350 ldy y7, [scratch+11376]                      matrices.py:25
+  movz x10, #0xc9f2
+  movk x10, #0x4, lsl #16
+  .inst 0x002011ca //  1426 mac16 z[0::2] += x[306] (*) y[498]           toeplitz.py:42
+  movz x11, #0xc9ea
+  movk x11, #0x5, lsl #16
+  .inst 0x002011cb //  1430 mac16 z[0::2] += x[370] (*) y[490]           toeplitz.py:42
+  movz x5, #0xc9e2
+  movk x5, #0x6, lsl #16
+  .inst 0x002011c5 //  1434 mac16 z[0::2] += x[434] (*) y[482]           toeplitz.py:42
+  movz x6, #0xc9da
+  movk x6, #0x7, lsl #16
+  .inst 0x002011c6 //  1438 mac16 z[0::2] += x[498] (*) y[474]           toeplitz.py:42
+  movz x7, #0xc9d2
+  .inst 0x002011c7 //  1442 mac16 z[0::2] += x[50] (*) y[466]            toeplitz.py:42
+  movz x8, #0xc9ca
+  movk x8, #0x1, lsl #16
+  .inst 0x002011c8 //  1446 mac16 z[0::2] += x[114] (*) y[458]           toeplitz.py:42
+  sub x13, x9, #3440
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //  1371 ldy y1, [scratch+8000]                       pieces.py:51
+  sub x9, x12, #1664
+  .inst 0x002011c9 //  1450 mac16 z[0::2] += x[178] (*) y[450]           toeplitz.py:42
+  movz x12, #0x1040
+  movk x12, #0x580, lsl #16
+  .inst 0x0020110c //  1458 extrh x[64] = z[24]                          toeplitz.py:56
+  sub x16, x16, #842
+  .inst 0x00201010 //  1379 ldx x4, [b+448]                              pieces.py:86
+  movz x15, #0x11c0
+  movk x15, #0x480, lsl #16
+  .inst 0x0020110f //  1459 extrh x[448] = z[8]                          toeplitz.py:56
+  add x14, x2, #512
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //  1383 ldx x5, [b+512]                              pieces.py:86
+  movz x10, #0x1180
+  movk x10, #0x400, lsl #16
+  .inst 0x0020110a //  1460 extrh x[384] = z[0]                          toeplitz.py:56
+  movz x11, #0x1480
+  movk x11, #0x420, lsl #16
+  .inst 0x0020110b //  1461 extrh y[128] = z[2]                          toeplitz.py:56
+  movz x5, #0x14c0
+  movk x5, #0x4a0, lsl #16
+  .inst 0x00201105 //  1462 extrh y[192] = z[10]                         toeplitz.py:56
+  movz x6, #0x1000
+  movk x6, #0x500, lsl #16
+  .inst 0x00201106 //  1463 extrh x[0] = z[16]                           toeplitz.py:56
+  movz x7, #0x1500
+  movk x7, #0x520, lsl #16
+  .inst 0x00201107 //  1464 extrh y[256] = z[18]                         toeplitz.py:56
+  movz x8, #0xc0a0
+  movk x8, #0x66, lsl #16
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  1480 vecint z[6] += x[432] + y[160]               toeplitz.py:68
+  add x13, x10, #1024, lsl #12
+  .inst 0x0020110d //  1465 extrh x[384] = z[4]                          toeplitz.py:56
+  movz x9, #0x1080
+  movk x9, #0x600, lsl #16
+  .inst 0x00201109 //  1466 extrh x[128] = z[32]                         toeplitz.py:56
+  movz x12, #0x1540
+  movk x12, #0x5a0, lsl #16
+  .inst 0x0020110c //  1467 extrh y[320] = z[26]                         toeplitz.py:56
+  movz x16, #0x1580
+  movk x16, #0x620, lsl #16
+  .inst 0x00201110 //  1468 extrh y[384] = z[34]                         toeplitz.py:56
+  add x15, x3, #3192
+  add x15, x15, #2, lsl #12
+  .inst 0x0020102f //  1423 ldy y0, [scratch+11384]                      matrices.py:25
+  add x14, x8, #64
+  add x14, x14, #2064, lsl #12
+  .inst 0x0020124e //  1481 vecint z[14] += x[496] + y[224]              toeplitz.py:68
+  movz x10, #0x11c0
+  movk x10, #0x4c0, lsl #16
+  .inst 0x0020110a //  1469 extrh x[448] = z[12]                         toeplitz.py:56
+  movk x8, #0x4000
+  movk x8, #0x5, lsl #32
+  .inst 0x00201248 //  1486 vecint z[6] += x[400] + 0                    pieces.py:32
+  sub x11, x15, #64
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //  1435 ldy y7, [scratch+11320]                      matrices.py:25
+  add x5, x14, #64
+  add x5, x5, #1936, lsl #12
+  .inst 0x00201245 //  1487 vecint z[22] += x[48] + y[288]               toeplitz.py:68
+  add x6, x2, #576
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //  1439 ldx x6, [b+576]                              pieces.py:86
+  add x7, x14, #128
+  add x7, x7, #4000, lsl #12
+  .inst 0x00201247 //  1488 vecint z[30] += x[112] + y[352]              toeplitz.py:68
+  sub x13, x15, #3320
+  movk x13, #0x5200, lsl #48
+  .inst 0x0020102d //  1443 ldy y2,y3,y4,y5, [scratch+8064]              pieces.py:51
+  movz x9, #0x1040
+  movk x9, #0x5c0, lsl #16
+  .inst 0x00201109 //  1470 extrh x[64] = z[28]                          toeplitz.py:56
+  movz x12, #0x1000
+  movk x12, #0x540, lsl #16
+  .inst 0x0020110c //  1471 extrh x[0] = z[20]                           toeplitz.py:56
+  movz x16, #0xc9f2
+  movk x16, #0x13, lsl #16
+  .inst 0x002011d0 //  1454 mac16 z[1::2] += x[242] (*) y[498]           toeplitz.py:42
+  sub x15, x15, #4024
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //  1455 ldx x3, [scratch+7360]                       pieces.py:51
+  add x14, x8, #2064, lsl #12
+  .inst 0x0020124e //  1489 vecint z[14] += x[464] + 0                   pieces.py:32
+  movk x8, #0x40
+  movk x8, #0x63, lsl #16
+  movk x8, #0x8000, lsl #32
+  .inst 0x00201248 //  1490 vecint z[6] -= x[192] + y[64]                pieces.py:32
+  add x10, x2, #704
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //  1460 ldx x3, [b+704]                              pieces.py:86
+  add x11, x2, #640
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //  1461 ldx x7, [b+640]                              pieces.py:86
+  add x5, x14, #1936, lsl #12
+  .inst 0x00201245 //  1491 vecint z[22] += x[16] + 0                    pieces.py:32
+  movz x6, #0xc9ea
+  movk x6, #0x14, lsl #16
+  .inst 0x002011c6 //  1472 mac16 z[1::2] += x[306] (*) y[490]           toeplitz.py:42
+  sub x7, x13, #640
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //  1462 ldx x4, [scratch+7424]                       pieces.py:51
+  add x13, x8, #64
+  add x13, x13, #2064, lsl #12
+  .inst 0x0020124d //  1496 vecint z[14] -= x[256] + y[128]              pieces.py:32
+  movz x9, #0xc9e2
+  movk x9, #0x15, lsl #16
+  .inst 0x002011c9 //  1476 mac16 z[1::2] += x[370] (*) y[482]           toeplitz.py:42
+  movz x12, #0xc9da
+  movk x12, #0x16, lsl #16
+  .inst 0x002011cc //  1482 mac16 z[1::2] += x[434] (*) y[474]           toeplitz.py:42
+  add x16, x7, #64
+  .inst 0x00201010 //  1465 ldx x4, [scratch+7488]                       pieces.py:51
+  add x15, x2, #704
+  .inst 0x0020100f //  1467 ldx x0, [b+704]                              pieces.py:86
+  add x14, x4, #0
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //  1466 ldx x6, [constants]                          toeplitz.py:55
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //  1473 ldy y2, [constants]                          toeplitz.py:55
+  movk x8, #0xc0
+  movk x8, #0x164, lsl #16
+  .inst 0x00201248 //  1497 vecint z[22] -= x[256] + y[192]              pieces.py:32
+  movz x10, #0xc9d2
+  movk x10, #0x17, lsl #16
+  .inst 0x002011ca //  1492 mac16 z[1::2] += x[498] (*) y[466]           toeplitz.py:42
+  add x11, x2, #768
+  movk x11, #0x4400, lsl #48
+  .inst 0x0020100b //  1468 ldx x4,x5, [b+768]                           pieces.py:86
+  movz x5, #0x1440
+  movk x5, #0x7a0, lsl #16
+  .inst 0x00201105 //  1480 extrh y[64] = z[58]                          toeplitz.py:56
+  movz x6, #0xc9ca
+  movk x6, #0x13, lsl #16
+  .inst 0x002011c6 //  1498 mac16 z[1::2] += x[242] (*) y[458]           toeplitz.py:42
+  movz x7, #0xc9c2
+  movk x7, #0x14, lsl #16
+  .inst 0x002011c7 //  1502 mac16 z[1::2] += x[306] (*) y[450]           toeplitz.py:42
+  movz x13, #0x1140
+  movk x13, #0x780, lsl #16
+  .inst 0x0020110d //  1481 extrh x[320] = z[56]                         toeplitz.py:56
+  movz x9, #0x1400
+  movk x9, #0x720, lsl #16
+  .inst 0x00201109 //  1486 extrh y[0] = z[50]                           toeplitz.py:56
+  movz x12, #0xc060
+  movk x12, #0x3e5, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //  1506 vecint z[62] += x[368] + y[96]               toeplitz.py:68
+  movz x16, #0x1100
+  movk x16, #0x700, lsl #16
+  .inst 0x00201110 //  1487 extrh x[256] = z[48]                         toeplitz.py:56
+  sub x15, x12, #64
+  sub x15, x15, #2064, lsl #12
+  .inst 0x0020124f //  1507 vecint z[54] += x[304] + y[32]               toeplitz.py:68
+  add x14, x3, #128
+  add x14, x14, #2, lsl #12
+  movk x14, #0x4100, lsl #48
+  .inst 0x0020102e //  1481 ldy y1,y2, [scratch+8320]                    pieces.py:51
+  add x8, x13, #1024, lsl #12
+  .inst 0x00201108 //  1488 extrh x[320] = z[60]                         toeplitz.py:56
+  movz x10, #0x15c0
+  movk x10, #0x6a0, lsl #16
+  .inst 0x0020110a //  1489 extrh y[448] = z[42]                         toeplitz.py:56
+  movz x11, #0x10c0
+  movk x11, #0x680, lsl #16
+  .inst 0x0020110b //  1490 extrh x[192] = z[40]                         toeplitz.py:56
+  movk x12, #0xc1a0
+  movk x12, #0x262, lsl #16
+  .inst 0x0020124c //  1508 vecint z[38] += x[176] + y[416]              toeplitz.py:68
+  add x5, x14, #128
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //  1483 ldy y3, [scratch+8448]                       pieces.py:51
+  add x6, x12, #64
+  add x6, x6, #2064, lsl #12
+  .inst 0x00201246 //  1509 vecint z[46] += x[240] + y[480]              toeplitz.py:68
+  add x7, x16, #1024, lsl #12
+  .inst 0x00201107 //  1491 extrh x[256] = z[52]                         toeplitz.py:56
+  sub x13, x9, #1792, lsl #12
+  .inst 0x0020110d //  1508 extrh y[0] = z[43]                           toeplitz.py:56
+  add x9, x11, #1024, lsl #12
+  .inst 0x00201109 //  1496 extrh x[192] = z[44]                         toeplitz.py:56
+  movk x6, #0x4000
+  movk x6, #0x5, lsl #32
+  .inst 0x00201246 //  1513 vecint z[46] += x[208] + 0                   pieces.py:32
+  sub x16, x10, #1792, lsl #12
+  .inst 0x00201110 //  1509 extrh y[448] = z[35]                         toeplitz.py:56
+  add x15, x4, #0
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //  1489 ldx x6, [constants]                          toeplitz.py:55
+  sub x14, x14, #768
+  movk x14, #0x4700, lsl #48
+  .inst 0x0020100e //  1490 ldx x7,x0, [scratch+7552]                    pieces.py:51
+  movk x6, #0x3e5, lsl #16
+  .inst 0x00201246 //  1510 vecint z[62] += x[336] + 0                   pieces.py:32
+  movz x8, #0x1080
+  movk x8, #0x640, lsl #16
+  .inst 0x00201108 //  1497 extrh x[128] = z[36]                         toeplitz.py:56
+  movk x6, #0x1e1, lsl #16
+  .inst 0x00201246 //  1514 vecint z[30] += x[80] + 0                    pieces.py:32
+  add x10, x6, #2064, lsl #12
+  .inst 0x0020124a //  1515 vecint z[38] += x[144] + 0                   pieces.py:32
+  movk x12, #0x140
+  movk x12, #0x260, lsl #16
+  movk x12, #0x8000, lsl #32
+  .inst 0x0020124c //  1519 vecint z[38] -= x[0] + y[320]                pieces.py:32
+  .inst 0x00201004 //  1496 ldx x0, [constants]                          toeplitz.py:55
+  movz x11, #0x1040
+  movk x11, #0x490, lsl #16
+  .inst 0x0020110b //  1510 extrh x[64] = z[9]                           toeplitz.py:56
+  sub x5, x5, #640
   movk x5, #0x600, lsl #48
-  .inst 0x002010a5 //  1615 stz z6, [c+896]                              ntru.py:91
-  add x16, x0, #1216
-  movk x16, #0x2e00, lsl #48
-  .inst 0x002010b0 //  1616 stz z46, [c+1216]                            ntru.py:91
-  add x9, x0, #1152
-  movk x9, #0x2600, lsl #48
-  .inst 0x002010a9 //  1617 stz z38, [c+1152]                            ntru.py:91
-  add x6, x0, #1088
-  movk x6, #0x1e00, lsl #48
-  .inst 0x002010a6 //  1618 stz z30, [c+1088]                            ntru.py:91
-  add x11, x0, #1280
-  movk x11, #0x3600, lsl #48
-  .inst 0x002010ab //  1619 stz z54, [c+1280]                            ntru.py:91
-  movz x8, #0x3800, lsl #16
-  .inst 0x002011c8 //  1621 mac16 z[0::2] = 0 (*) 0                      toeplitz.py:47
-  movz x7, #0xc840
-  movk x7, #0x4, lsl #16
-  movk x7, #0x9000, lsl #32
-  .inst 0x002011c7 //  1633 mac16 z[0::2] += x[306]{:8} (*) y[64]        toeplitz.py:47
-  add x13, x7, #2112
-  .inst 0x002011cd //  1637 mac16 z[0::2] += x[308]{:8} (*) y[128]       toeplitz.py:47
-  add x15, x3, #2368
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  1612 ldy y4, [scratch+2368]                       matrices.py:25
+  .inst 0x00201005 //  1493 ldx x6, [scratch+7808]                       pieces.py:51
+  movk x6, #0x364, lsl #16
+  .inst 0x00201246 //  1511 vecint z[54] += x[272] + 0                   pieces.py:32
+  add x7, x14, #128
+  movk x7, #0x4400, lsl #48
+  .inst 0x00201007 //  1497 ldx x4,x5, [scratch+7680]                    pieces.py:51
+  add x13, x12, #3840
+  add x13, x13, #2111, lsl #12
+  .inst 0x0020124d //  1517 vecint z[46] -= x[256] + y[64]               pieces.py:32
+  movk x12, #0x80
+  movk x12, #0x365, lsl #16
+  .inst 0x0020124c //  1516 vecint z[54] -= x[320] + y[128]              pieces.py:32
+  movz x9, #0x1140
+  movk x9, #0x690, lsl #16
+  .inst 0x00201109 //  1511 extrh x[320] = z[41]                         toeplitz.py:56
+  movz x16, #0x1540
+  movk x16, #0x530, lsl #16
+  .inst 0x00201110 //  1512 extrh y[320] = z[19]                         toeplitz.py:56
+  movk x8, #0x510, lsl #16
+  .inst 0x00201108 //  1513 extrh x[128] = z[17]                         toeplitz.py:56
+  movz x15, #0x1580
+  movk x15, #0x5b0, lsl #16
+  .inst 0x0020110f //  1514 extrh y[384] = z[27]                         toeplitz.py:56
+  movz x14, #0x10c0
+  movk x14, #0x590, lsl #16
+  .inst 0x0020110e //  1515 extrh x[192] = z[25]                         toeplitz.py:56
+  movz x10, #0x1100
+  movk x10, #0x610, lsl #16
+  .inst 0x0020110a //  1516 extrh x[256] = z[33]                         toeplitz.py:56
+  movz x11, #0xc1e0
+  movk x11, #0x274, lsl #16
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  1533 vecint z[39] += x[304] + y[480]              toeplitz.py:68
+  sub x5, x11, #64
+  sub x5, x5, #2064, lsl #12
+  .inst 0x00201245 //  1534 vecint z[31] += x[240] + y[416]              toeplitz.py:68
+  movk x11, #0xc160
+  movk x11, #0x172, lsl #16
+  .inst 0x0020124b //  1532 vecint z[23] += x[176] + y[352]              toeplitz.py:68
+  add x6, x7, #640
+  movk x6, #0x4600, lsl #48
+  .inst 0x00201026 //  1510 ldy y6,y7, [scratch+8320]                    pieces.py:51
+  add x7, x0, #1024
+  movk x7, #0x1600, lsl #48
+  .inst 0x002010a7 //  1512 stz z22, [c+1024]                            ntru.py:91
+  movk x12, #0x100
+  movk x12, #0x1e7, lsl #16
+  .inst 0x0020124c //  1518 vecint z[30] -= x[448] + y[256]              pieces.py:32
+  movz x13, #0x11c0
+  movk x13, #0x790, lsl #16
+  .inst 0x0020110d //  1517 extrh x[448] = z[57]                         toeplitz.py:56
+  add x9, x0, #1088
+  movk x9, #0x1e00, lsl #48
+  .inst 0x002010a9 //  1524 stz z30, [c+1088]                            ntru.py:91
+  movz x16, #0x1500
+  movk x16, #0x4b0, lsl #16
+  .inst 0x00201110 //  1518 extrh y[256] = z[11]                         toeplitz.py:56
+  movk x5, #0xc120
+  movk x5, #0xf1, lsl #16
+  .inst 0x00201245 //  1535 vecint z[15] += x[112] + y[288]              toeplitz.py:68
+  movk x10, #0x4d0, lsl #16
+  .inst 0x0020110a //  1519 extrh x[256] = z[13]                         toeplitz.py:56
+  sub x8, x6, #320
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //  1513 ldy y5, [scratch+8000]                       pieces.py:51
+  movk x12, #0xc0
+  movk x12, #0x3e6, lsl #16
+  .inst 0x0020124c //  1520 vecint z[62] -= x[384] + y[192]              pieces.py:32
+  movz x15, #0x1180
+  movk x15, #0x710, lsl #16
+  .inst 0x0020110f //  1520 extrh x[384] = z[49]                         toeplitz.py:56
+  movz x14, #0x1440
+  movk x14, #0x730, lsl #16
+  .inst 0x0020110e //  1521 extrh y[64] = z[51]                          toeplitz.py:56
+  sub x11, x6, #1472
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //  1515 ldx x2, [scratch+6848]                       pieces.py:51
+  movk x5, #0xc020
+  movk x5, #0x2f5, lsl #16
+  .inst 0x00201245 //  1540 vecint z[47] += x[368] + y[32]               toeplitz.py:68
+  add x6, x3, #1, lsl #12
+  .inst 0x00201026 //  1516 ldy y0, [scratch+4096]                       matrices.py:25
+  add x7, x0, #1216
+  movk x7, #0x2e00, lsl #48
+  .inst 0x002010a7 //  1523 stz z46, [c+1216]                            ntru.py:91
+  movz x13, #0x1480
+  movk x13, #0x7b0, lsl #16
+  .inst 0x0020110d //  1522 extrh y[128] = z[59]                         toeplitz.py:56
+  add x9, x4, #0
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //  1517 ldy y3, [constants]                          toeplitz.py:55
+  add x16, x5, #64
+  add x16, x16, #2064, lsl #12
+  .inst 0x00201250 //  1541 vecint z[55] += x[432] + y[96]               toeplitz.py:68
+  movk x5, #0xc0a0
+  movk x5, #0x3f7, lsl #16
+  .inst 0x00201245 //  1542 vecint z[63] += x[496] + y[160]              toeplitz.py:68
+  movz x10, #0x1000
+  movk x10, #0x410, lsl #16
+  .inst 0x0020110a //  1523 extrh x[0] = z[1]                            toeplitz.py:56
+  add x8, x0, #896
+  movk x8, #0x600, lsl #48
+  .inst 0x002010a8 //  1521 stz z6, [c+896]                              ntru.py:91
+  movz x12, #0x14c0
+  movk x12, #0x430, lsl #16
+  .inst 0x0020110c //  1524 extrh y[192] = z[3]                          toeplitz.py:56
+  movk x5, #0xc0e0
+  movk x5, #0x70, lsl #16
+  .inst 0x00201245 //  1543 vecint z[7] += x[48] + y[224]                toeplitz.py:68
+  add x15, x6, #3968
+  movk x15, #0x5100, lsl #48
+  .inst 0x0020102f //  1519 ldy y1,y2,y3,y4, [scratch+8064]              pieces.py:51
+  add x14, x0, #1344
+  movk x14, #0x3e00, lsl #48
+  .inst 0x002010ae //  1526 stz z62, [c+1344]                            ntru.py:91
+  movz x11, #0x1140
+  movk x11, #0x550, lsl #16
+  .inst 0x0020110b //  1525 extrh x[320] = z[21]                         toeplitz.py:56
+  add x6, x0, #1280
+  movk x6, #0x3600, lsl #48
+  .inst 0x002010a6 //  1522 stz z54, [c+1280]                            ntru.py:91
+  movk x16, #0x4040
+  movk x16, #0xf4, lsl #16
+  .inst 0x00201250 //  1544 vecint z[15] += x[272] + y[64]               pieces.py:32
+  movz x7, #0x1180
+  movk x7, #0x5d0, lsl #16
+  .inst 0x00201107 //  1526 extrh x[384] = z[29]                         toeplitz.py:56
+  add x13, x3, #2944
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //  1523 ldy y1, [scratch+2944]                       matrices.py:25
+  movk x5, #0x4080
+  movk x5, #0x175, lsl #16
+  .inst 0x00201245 //  1545 vecint z[23] += x[336] + y[128]              pieces.py:32
+  add x9, x3, #3520
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //  1524 ldy y2, [scratch+3520]                       matrices.py:25
+  add x10, x0, #960
+  movk x10, #0xe00, lsl #48
+  .inst 0x002010aa //  1525 stz z14, [c+960]                             ntru.py:91
+  movz x8, #0x11c0
+  movk x8, #0x650, lsl #16
+  .inst 0x00201108 //  1527 extrh x[448] = z[37]                         toeplitz.py:56
+  add x12, x0, #1152
+  movk x12, #0x2600, lsl #48
+  .inst 0x002010ac //  1527 stz z38, [c+1152]                            ntru.py:91
+  movz x15, #0x3800, lsl #16
+  .inst 0x002011cf //  1528 mac16 z[0::2] = 0 (*) 0                      toeplitz.py:47
+  movk x16, #0x40c0
+  movk x16, #0x1f6, lsl #16
+  .inst 0x00201250 //  1546 vecint z[31] += x[400] + y[192]              pieces.py:32
+  movz x14, #0x1000
+  movk x14, #0x6d0, lsl #16
+  .inst 0x0020110e //  1532 extrh x[0] = z[45]                           toeplitz.py:56
+  movz x11, #0x1040
+  movk x11, #0x750, lsl #16
+  .inst 0x0020110b //  1533 extrh x[64] = z[53]                          toeplitz.py:56
+  movk x5, #0x4180
+  movk x5, #0x2f0, lsl #16
+  .inst 0x00201245 //  1551 vecint z[47] += x[16] + y[384]               pieces.py:32
+  add x6, x9, #3776
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //  1526 ldy y6, [scratch+7296]                       pieces.py:51
+  movz x7, #0x172, lsl #16
+  movk x7, #0x8005, lsl #32
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //  1552 vecint z[23] -= x[128] + 0                   pieces.py:32
+  movz x13, #0x1080
+  movk x13, #0x7d0, lsl #16
+  .inst 0x0020110d //  1534 extrh x[128] = z[61]                         toeplitz.py:56
+  movk x16, #0x41c0
+  movk x16, #0x371, lsl #16
+  .inst 0x00201250 //  1553 vecint z[55] += x[80] + y[448]               ntru.py:91
+  movz x9, #0x10c0
+  movk x9, #0x450, lsl #16
+  .inst 0x00201109 //  1535 extrh x[192] = z[5]                          toeplitz.py:56
+  movk x5, #0x4140
+  movk x5, #0x73, lsl #16
+  .inst 0x00201245 //  1554 vecint z[7] += x[208] + y[320]               pieces.py:32
+  add x10, x2, #1152
+  movk x10, #0x5300, lsl #48
+  .inst 0x0020100a //  1529 ldx x3,x4,x5,x6, [b+1152]                    pieces.py:86
+  add x8, x3, #1792
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //  1533 ldy y5, [scratch+1792]                       matrices.py:25
+  add x12, x3, #2368
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //  1534 ldy y3, [scratch+2368]                       matrices.py:25
+  movz x15, #0xc800
+  movk x15, #0x5, lsl #16
+  movk x15, #0x9000, lsl #32
+  .inst 0x002011cf //  1536 mac16 z[0::2] += x[370]{:8} (*) y[0]         toeplitz.py:47
+  add x14, x6, #1280
+  movk x14, #0x4700, lsl #48
+  .inst 0x0020102e //  1535 ldy y7,y0, [scratch+8576]                    matrices.py:25
+  sub x11, x16, #192
+  sub x11, x11, #4000, lsl #12
+  .inst 0x0020124b //  1555 vecint z[39] += x[464] + y[256]              pieces.py:32
+  add x6, x15, #2176
+  .inst 0x002011c6 //  1547 mac16 z[0::2] += x[372]{:8} (*) y[128]       toeplitz.py:47
+  movk x15, #0xd840
+  .inst 0x002011cf //  1556 mac16 z[0::2] += x[374]{:8} (*) y[64]        toeplitz.py:47
+  movk x6, #0xe0c0
+  .inst 0x002011c6 //  1560 mac16 z[0::2] += x[376]{:8} (*) y[192]       toeplitz.py:47
+  movk x15, #0xe940
+  .inst 0x002011cf //  1564 mac16 z[0::2] += x[378]{:8} (*) y[320]       toeplitz.py:47
+  sub x7, x14, #1664
+  movk x7, #0x4600, lsl #48
+  .inst 0x00201007 //  1537 ldx x6,x7, [scratch+6912]                    pieces.py:51
+  movk x11, #0x0
+  movk x11, #0x8005, lsl #32
+  .inst 0x0020124b //  1568 vecint z[39] -= x[448] + 0                   pieces.py:32
+  sub x13, x14, #1536
+  .inst 0x0020100d //  1539 ldx x7,x0, [scratch+7040]                    pieces.py:51
+  add x16, x11, #2048, lsl #12
+  .inst 0x00201250 //  1569 vecint z[47] -= x[448] + 0                   pieces.py:32
+  movk x5, #0x180
+  movk x5, #0x370, lsl #16
+  movk x5, #0x8000, lsl #32
+  .inst 0x00201245 //  1570 vecint z[55] -= x[0] + y[384]                ntru.py:91
+  add x9, x2, #896
+  movk x9, #0x5700, lsl #48
+  .inst 0x00201009 //  1541 ldx x7,x0,x1,x2, [b+896]                     pieces.py:86
+  movz x10, #0x1f2
+  movk x10, #0x7, lsl #16
+  .inst 0x002011ca //  1571 mac16 z[0::2] += x[448] (*) y[498]           toeplitz.py:42
+  movz x8, #0x1ea
+  .inst 0x002011c8 //  1575 mac16 z[0::2] += x[0] (*) y[490]             toeplitz.py:42
+  sub x12, x11, #2064, lsl #12
+  .inst 0x0020124c //  1579 vecint z[31] -= x[384] + 0                   pieces.py:32
+  movz x14, #0x1e2
+  movk x14, #0x1, lsl #16
+  .inst 0x002011ce //  1580 mac16 z[0::2] += x[64] (*) y[482]            toeplitz.py:42
+  movz x6, #0x1da
+  movk x6, #0x2, lsl #16
+  .inst 0x002011c6 //  1584 mac16 z[0::2] += x[128] (*) y[474]           toeplitz.py:42
+  sub x15, x13, #320
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //  1545 ldx x6, [scratch+6720]                       pieces.py:51
+  movz x7, #0x1d2
+  movk x7, #0x3, lsl #16
+  .inst 0x002011c7 //  1588 mac16 z[0::2] += x[192] (*) y[466]           toeplitz.py:42
+  movz x11, #0x1ca
+  movk x11, #0x4, lsl #16
+  .inst 0x002011cb //  1592 mac16 z[0::2] += x[256] (*) y[458]           toeplitz.py:42
+  movz x13, #0x1c2
+  movk x13, #0x5, lsl #16
+  .inst 0x002011cd //  1596 mac16 z[0::2] += x[320] (*) y[450]           toeplitz.py:42
+  movk x12, #0x76, lsl #16
+  .inst 0x0020124c //  1600 vecint z[7] -= x[384] + 0                    pieces.py:32
+  add x16, x15, #2240
+  movk x16, #0x4400, lsl #48
+  .inst 0x00201030 //  1552 ldy y4,y5, [scratch+8960]                    matrices.py:25
+  add x5, x2, #832
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //  1554 ldx x6, [b+832]                              pieces.py:86
+  sub x9, x10, #2240
+  .inst 0x002011c9 //  1601 mac16 z[0::2] += x[446] (*) y[306]           toeplitz.py:42
+  movk x10, #0xf92a
+  .inst 0x002011ca //  1605 mac16 z[0::2] += x[510] (*) y[298]           toeplitz.py:42
+  movz x8, #0xf922
+  .inst 0x002011c8 //  1609 mac16 z[0::2] += x[62] (*) y[290]            toeplitz.py:42
+  sub x14, x6, #2240
+  .inst 0x002011ce //  1613 mac16 z[0::2] += x[126] (*) y[282]           toeplitz.py:42
+  movk x6, #0xf912
+  .inst 0x002011c6 //  1617 mac16 z[0::2] += x[190] (*) y[274]           toeplitz.py:42
+  add x15, x15, #3008
+  movk x15, #0x4000, lsl #48
+  .inst 0x0020102f //  1557 ldy y0,y1, [scratch+9728]                    matrices.py:25
+  movk x7, #0xf90a
+  .inst 0x002011c7 //  1621 mac16 z[0::2] += x[254] (*) y[266]           toeplitz.py:42
+  movk x11, #0xf902
+  .inst 0x002011cb //  1625 mac16 z[0::2] += x[318] (*) y[258]           toeplitz.py:42
+  sub x13, x15, #384
+  movk x13, #0x4600, lsl #48
+  .inst 0x0020102d //  1565 ldy y6,y7, [scratch+9344]                    matrices.py:25
+  sub x12, x9, #1920
+  .inst 0x002011cc //  1629 mac16 z[0::2] += x[444] (*) y[434]           toeplitz.py:42
+  sub x16, x10, #1920
+  .inst 0x002011d0 //  1633 mac16 z[0::2] += x[508] (*) y[426]           toeplitz.py:42
+  movz x5, #0xf1a2
+  .inst 0x002011c5 //  1637 mac16 z[0::2] += x[60] (*) y[418]            toeplitz.py:42
+  sub x9, x14, #1920
+  .inst 0x002011c9 //  1641 mac16 z[0::2] += x[124] (*) y[410]           toeplitz.py:42
+  sub x10, x6, #1920
+  .inst 0x002011ca //  1645 mac16 z[0::2] += x[188] (*) y[402]           toeplitz.py:42
+  sub x8, x7, #1920
+  .inst 0x002011c8 //  1649 mac16 z[0::2] += x[252] (*) y[394]           toeplitz.py:42
+  sub x14, x11, #1920
+  .inst 0x002011ce //  1653 mac16 z[0::2] += x[316] (*) y[386]           toeplitz.py:42
+  sub x6, x12, #2432
+  .inst 0x002011c6 //  1657 mac16 z[0::2] += x[442] (*) y[50]            toeplitz.py:42
+  sub x15, x16, #2432
+  .inst 0x002011cf //  1661 mac16 z[0::2] += x[506] (*) y[42]            toeplitz.py:42
+  movz x7, #0xe822
+  .inst 0x002011c7 //  1665 mac16 z[0::2] += x[58] (*) y[34]             toeplitz.py:42
+  sub x11, x9, #2432
+  .inst 0x002011cb //  1669 mac16 z[0::2] += x[122] (*) y[26]            toeplitz.py:42
+  sub x13, x10, #2432
+  .inst 0x002011cd //  1673 mac16 z[0::2] += x[186] (*) y[18]            toeplitz.py:42
+  sub x12, x8, #2432
+  .inst 0x002011cc //  1677 mac16 z[0::2] += x[250] (*) y[10]            toeplitz.py:42
+  sub x16, x14, #2432
+  .inst 0x002011d0 //  1681 mac16 z[0::2] += x[314] (*) y[2]             toeplitz.py:42
+  add x5, x3, #1920
+  add x5, x5, #2, lsl #12
+  movk x5, #0x4200, lsl #48
+  .inst 0x00201025 //  1606 ldy y2,y3, [scratch+10112]                   matrices.py:25
+  sub x9, x6, #1920
+  .inst 0x002011c9 //  1685 mac16 z[0::2] += x[440] (*) y[178]           toeplitz.py:42
+  sub x10, x15, #1920
+  .inst 0x002011ca //  1689 mac16 z[0::2] += x[504] (*) y[170]           toeplitz.py:42
+  movz x8, #0xe0a2
+  .inst 0x002011c8 //  1693 mac16 z[0::2] += x[56] (*) y[162]            toeplitz.py:42
+  sub x14, x11, #1920
+  .inst 0x002011ce //  1697 mac16 z[0::2] += x[120] (*) y[154]           toeplitz.py:42
+  sub x6, x13, #1920
+  .inst 0x002011c6 //  1701 mac16 z[0::2] += x[184] (*) y[146]           toeplitz.py:42
+  sub x15, x12, #1920
+  .inst 0x002011cf //  1705 mac16 z[0::2] += x[248] (*) y[138]           toeplitz.py:42
+  sub x7, x16, #1920
+  .inst 0x002011c7 //  1709 mac16 z[0::2] += x[312] (*) y[130]           toeplitz.py:42
+  add x11, x5, #384
+  movk x11, #0x4400, lsl #48
+  .inst 0x0020102b //  1634 ldy y4,y5, [scratch+10496]                   matrices.py:25
+  sub x13, x9, #1920
+  .inst 0x002011cd //  1713 mac16 z[0::2] += x[438] (*) y[306]           toeplitz.py:42
+  sub x12, x10, #1920
+  .inst 0x002011cc //  1717 mac16 z[0::2] += x[502] (*) y[298]           toeplitz.py:42
+  movz x16, #0xd922
+  .inst 0x002011d0 //  1721 mac16 z[0::2] += x[54] (*) y[290]            toeplitz.py:42
+  sub x5, x14, #1920
+  .inst 0x002011c5 //  1725 mac16 z[0::2] += x[118] (*) y[282]           toeplitz.py:42
+  sub x9, x6, #1920
+  .inst 0x002011c9 //  1729 mac16 z[0::2] += x[182] (*) y[274]           toeplitz.py:42
+  sub x10, x15, #1920
+  .inst 0x002011ca //  1733 mac16 z[0::2] += x[246] (*) y[266]           toeplitz.py:42
+  sub x8, x7, #1920
+  .inst 0x002011c8 //  1737 mac16 z[0::2] += x[310] (*) y[258]           toeplitz.py:42
+  add x14, x11, #768
+  movk x14, #0x4000, lsl #48
+  .inst 0x0020102e //  1662 ldy y0,y1, [scratch+11264]                   matrices.py:25
+  add x6, x11, #384
+  .inst 0x00201026 //  1664 ldy y4,y5, [scratch+10880]                   matrices.py:25
+  sub x15, x13, #2048
+  .inst 0x002011cf //  1741 mac16 z[0::2] += x[436] (*) y[306]           toeplitz.py:42
+  sub x7, x12, #2048
+  .inst 0x002011c7 //  1745 mac16 z[0::2] += x[500] (*) y[298]           toeplitz.py:42
+  movz x11, #0xd122
+  .inst 0x002011cb //  1749 mac16 z[0::2] += x[52] (*) y[290]            toeplitz.py:42
+  sub x13, x5, #2048
+  .inst 0x002011cd //  1753 mac16 z[0::2] += x[116] (*) y[282]           toeplitz.py:42
+  sub x12, x9, #2048
+  .inst 0x002011cc //  1757 mac16 z[0::2] += x[180] (*) y[274]           toeplitz.py:42
+  sub x16, x10, #2048
+  .inst 0x002011d0 //  1761 mac16 z[0::2] += x[244] (*) y[266]           toeplitz.py:42
+  sub x5, x8, #2048
+  .inst 0x002011c5 //  1765 mac16 z[0::2] += x[308] (*) y[258]           toeplitz.py:42
+  sub x9, x15, #2304
+  .inst 0x002011c9 //  1769 mac16 z[0::2] += x[434] (*) y[50]            toeplitz.py:42
+  sub x10, x7, #2304
+  .inst 0x002011ca //  1773 mac16 z[0::2] += x[498] (*) y[42]            toeplitz.py:42
+  movz x8, #0xc822
+  .inst 0x002011c8 //  1777 mac16 z[0::2] += x[50] (*) y[34]             toeplitz.py:42
+  sub x14, x13, #2304
+  .inst 0x002011ce //  1781 mac16 z[0::2] += x[114] (*) y[26]            toeplitz.py:42
+  sub x6, x12, #2304
+  .inst 0x002011c6 //  1785 mac16 z[0::2] += x[178] (*) y[18]            toeplitz.py:42
+  sub x15, x16, #2304
+  .inst 0x002011cf //  1789 mac16 z[0::2] += x[242] (*) y[10]            toeplitz.py:42
+  sub x7, x5, #2304
+  .inst 0x002011c7 //  1793 mac16 z[0::2] += x[306] (*) y[2]             toeplitz.py:42
+  movz x11, #0x14c0
+  movk x11, #0x4c0, lsl #16
+  .inst 0x0020110b //  1799 extrh y[192] = z[12]                         toeplitz.py:56
+  add x13, x3, #3840
+  add x13, x13, #1, lsl #12
+  .inst 0x0020100d //  1722 ldx x0, [scratch+7936]                       pieces.py:51
+  movz x12, #0x370, lsl #16
+  movk x12, #0x8005, lsl #32
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //  1797 vecint z[55] -= x[0] + 0                     ntru.py:91
+  add x16, x0, #832
+  movk x16, #0x3700, lsl #48
+  .inst 0x002010b0 //  1803 stz z55, [c+832]                             ntru.py:91
+  movz x5, #0x15c0
+  movk x5, #0x520, lsl #16
+  .inst 0x00201105 //  1800 extrh y[448] = z[18]                         toeplitz.py:56
+  movz x9, #0x1140
+  movk x9, #0x480, lsl #16
+  .inst 0x00201109 //  1801 extrh x[320] = z[8]                          toeplitz.py:56
+  movz x10, #0x1180
+  movk x10, #0x500, lsl #16
+  .inst 0x0020110a //  1802 extrh x[384] = z[16]                         toeplitz.py:56
+  movz x8, #0x1580
+  movk x8, #0x4a0, lsl #16
+  .inst 0x00201108 //  1803 extrh y[384] = z[10]                         toeplitz.py:56
+  movz x14, #0xc1a0
+  movk x14, #0xe5, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  1820 vecint z[14] += x[368] + y[416]              toeplitz.py:68
+  movz x6, #0x1100
+  movk x6, #0x400, lsl #16
+  .inst 0x00201106 //  1804 extrh x[256] = z[0]                          toeplitz.py:56
+  sub x15, x13, #1152
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //  1754 ldx x2, [scratch+6784]                       pieces.py:51
+  movk x15, #0x4000, lsl #48
+  .inst 0x0020100f //  1761 ldx x0,x1, [scratch+6784]                    pieces.py:51
+  movz x7, #0x1540
+  movk x7, #0x420, lsl #16
+  .inst 0x00201107 //  1805 extrh y[320] = z[2]                          toeplitz.py:56
+  movk x12, #0xf2, lsl #16
+  .inst 0x0020124c //  1798 vecint z[15] -= x[128] + 0                   pieces.py:32
+  movz x11, #0x1500
+  movk x11, #0x540, lsl #16
+  .inst 0x0020110b //  1806 extrh y[256] = z[20]                         toeplitz.py:56
+  sub x13, x14, #64
+  sub x13, x13, #2064, lsl #12
+  .inst 0x0020124d //  1822 vecint z[6] += x[304] + y[352]               toeplitz.py:68
+  sub x16, x14, #208
+  sub x16, x16, #92, lsl #12
+  .inst 0x00201250 //  1824 vecint z[14] += x[0] + y[208]                pieces.py:28
+  sub x5, x15, #64
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //  1774 ldx x3, [scratch+6720]                       pieces.py:51
+  movz x9, #0x11c0
+  movk x9, #0x580, lsl #16
+  .inst 0x00201109 //  1807 extrh x[448] = z[24]                         toeplitz.py:56
+  movz x10, #0x1400
+  movk x10, #0x5a0, lsl #16
+  .inst 0x0020110a //  1808 extrh y[0] = z[26]                           toeplitz.py:56
+  movz x8, #0x1480
+  movk x8, #0x440, lsl #16
+  .inst 0x00201108 //  1809 extrh y[128] = z[4]                          toeplitz.py:56
+  sub x14, x14, #272
+  sub x14, x14, #2092, lsl #12
+  .inst 0x0020124e //  1826 vecint z[6] += x[192] + y[144]               pieces.py:28
+  movk x13, #0xc1e0
+  movk x13, #0x166, lsl #16
+  .inst 0x0020124d //  1825 vecint z[22] += x[432] + y[480]              toeplitz.py:68
+  add x6, x15, #640
+  movk x6, #0x4500, lsl #48
+  .inst 0x00201006 //  1794 ldx x5,x6, [scratch+7424]                    pieces.py:51
+  movk x7, #0x5c0, lsl #16
+  .inst 0x00201107 //  1810 extrh y[320] = z[28]                         toeplitz.py:56
+  add x15, x14, #128
+  add x15, x15, #4064, lsl #12
+  .inst 0x0020124f //  1829 vecint z[22] += x[64] + y[272]               pieces.py:28
+  add x12, x0, #512
+  movk x12, #0xf00, lsl #48
+  .inst 0x002010ac //  1804 stz z15, [c+512]                             ntru.py:91
+  movk x11, #0x7a0, lsl #16
+  .inst 0x0020110b //  1811 extrh y[256] = z[58]                         toeplitz.py:56
+  movk x8, #0x6a0, lsl #16
+  .inst 0x00201108 //  1812 extrh y[128] = z[42]                         toeplitz.py:56
+  add x16, x0, #768
+  movk x16, #0x2f00, lsl #48
+  .inst 0x002010b0 //  1802 stz z47, [c+768]                             ntru.py:91
+  movz x5, #0x1440
+  movk x5, #0x620, lsl #16
+  .inst 0x00201105 //  1813 extrh y[64] = z[34]                          toeplitz.py:56
+  movz x9, #0x1000
+  movk x9, #0x600, lsl #16
+  .inst 0x00201109 //  1814 extrh x[0] = z[32]                           toeplitz.py:56
+  add x10, x0, #576
+  movk x10, #0x1700, lsl #48
+  .inst 0x002010aa //  1805 stz z23, [c+576]                             ntru.py:91
+  movz x14, #0x1040
+  movk x14, #0x680, lsl #16
+  .inst 0x0020110e //  1815 extrh x[64] = z[40]                          toeplitz.py:56
+  add x13, x13, #3648
+  add x13, x13, #2063, lsl #12
+  .inst 0x0020124d //  1831 vecint z[30] += x[496] + y[32]               toeplitz.py:68
+  add x6, x0, #448
+  movk x6, #0x700, lsl #48
+  .inst 0x002010a6 //  1806 stz z7, [c+448]                              ntru.py:91
+  movz x7, #0x1580
+  movk x7, #0x640, lsl #16
+  .inst 0x00201107 //  1816 extrh y[384] = z[36]                         toeplitz.py:56
+  add x15, x15, #3920
+  add x15, x15, #4091, lsl #12
+  .inst 0x0020124f //  1832 vecint z[38] += x[48] + y[96]                toeplitz.py:68
   add x12, x3, #2816
   add x12, x12, #1, lsl #12
-  movk x12, #0x4700, lsl #48
-  .inst 0x0020100c //  1614 ldx x7,x0, [scratch+6912]                    pieces.py:51
-  movz x10, #0x1f7, lsl #16
-  movk x10, #0x8005, lsl #32
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  1641 vecint z[31] -= x[448] + 0                   pieces.py:32
-  movk x10, #0xf6, lsl #16
-  .inst 0x0020124a //  1632 vecint z[15] -= x[384] + 0                   pieces.py:32
-  add x14, x3, #1792
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  1618 ldy y5, [scratch+1792]                       matrices.py:25
-  movk x10, #0x270, lsl #16
-  .inst 0x0020124a //  1642 vecint z[39] -= x[0] + 0                     pieces.py:32
-  add x5, x12, #1664
-  .inst 0x00201025 //  1620 ldy y7,y0, [scratch+8576]                    matrices.py:25
-  add x16, x12, #128
-  movk x16, #0x4600, lsl #48
-  .inst 0x00201010 //  1624 ldx x6,x7, [scratch+7040]                    pieces.py:51
-  movk x10, #0x180
-  movk x10, #0x377, lsl #16
-  movk x10, #0x8000, lsl #32
-  .inst 0x0020124a //  1651 vecint z[55] -= x[448] + y[384]              ntru.py:91
-  movz x9, #0x2f6, lsl #16
-  movk x9, #0x8005, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1652 vecint z[47] -= x[384] + 0                   pieces.py:32
-  add x6, x2, #896
-  movk x6, #0x5600, lsl #48
-  .inst 0x00201006 //  1628 ldx x6,x7,x0,x1, [b+896]                     pieces.py:86
-  movk x7, #0xd8c0
-  .inst 0x002011c7 //  1643 mac16 z[0::2] += x[310]{:8} (*) y[192]       toeplitz.py:47
-  add x11, x7, #2112
-  .inst 0x002011cb //  1647 mac16 z[0::2] += x[312]{:8} (*) y[256]       toeplitz.py:47
-  movk x7, #0xe940
-  .inst 0x002011c7 //  1653 mac16 z[0::2] += x[314]{:8} (*) y[320]       toeplitz.py:47
-  movz x8, #0x1f2
-  movk x8, #0x6, lsl #16
-  .inst 0x002011c8 //  1657 mac16 z[0::2] += x[384] (*) y[498]           toeplitz.py:42
-  movz x13, #0x1ea
-  movk x13, #0x7, lsl #16
-  .inst 0x002011cd //  1661 mac16 z[0::2] += x[448] (*) y[490]           toeplitz.py:42
-  add x15, x12, #2432
-  movk x15, #0x4100, lsl #48
-  .inst 0x0020102f //  1636 ldy y1,y2, [scratch+9344]                    matrices.py:25
-  add x12, x0, #576
-  movk x12, #0x1700, lsl #48
-  .inst 0x002010ac //  1641 stz z23, [c+576]                             ntru.py:91
-  add x14, x0, #704
-  movk x14, #0x2700, lsl #48
-  .inst 0x002010ae //  1651 stz z39, [c+704]                             ntru.py:91
-  add x5, x5, #384
-  movk x5, #0x4300, lsl #48
-  .inst 0x00201025 //  1640 ldy y3,y4, [scratch+8960]                    matrices.py:25
-  add x16, x15, #768
-  movk x16, #0x4500, lsl #48
-  .inst 0x00201030 //  1644 ldy y5,y6, [scratch+10112]                   matrices.py:25
-  sub x10, x15, #1408
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //  1648 ldx x5, [scratch+7936]                       pieces.py:51
-  add x9, x9, #2032, lsl #12
-  .inst 0x00201249 //  1673 vecint z[55] -= x[320] + 0                   ntru.py:91
-  add x6, x2, #832
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  1650 ldx x5, [b+832]                              pieces.py:86
-  movz x11, #0x1e2
-  .inst 0x002011cb //  1665 mac16 z[0::2] += x[0] (*) y[482]             toeplitz.py:42
-  movz x7, #0x1da
-  movk x7, #0x1, lsl #16
-  .inst 0x002011c7 //  1669 mac16 z[0::2] += x[64] (*) y[474]            toeplitz.py:42
-  movz x8, #0x1d2
-  movk x8, #0x2, lsl #16
-  .inst 0x002011c8 //  1674 mac16 z[0::2] += x[128] (*) y[466]           toeplitz.py:42
-  movz x13, #0x1ca
-  movk x13, #0x3, lsl #16
-  .inst 0x002011cd //  1678 mac16 z[0::2] += x[192] (*) y[458]           toeplitz.py:42
-  movz x15, #0x1c2
-  movk x15, #0x4, lsl #16
-  .inst 0x002011cf //  1682 mac16 z[0::2] += x[256] (*) y[450]           toeplitz.py:42
-  add x12, x5, #768
-  movk x12, #0x4700, lsl #48
-  .inst 0x0020102c //  1652 ldy y7,y0, [scratch+9728]                    matrices.py:25
-  movz x14, #0xf8f2
-  movk x14, #0x5, lsl #16
-  .inst 0x002011ce //  1686 mac16 z[0::2] += x[382] (*) y[242]           toeplitz.py:42
-  movz x5, #0xf8ea
-  movk x5, #0x6, lsl #16
-  .inst 0x002011c5 //  1690 mac16 z[0::2] += x[446] (*) y[234]           toeplitz.py:42
-  movz x16, #0xf8e2
-  movk x16, #0x7, lsl #16
-  .inst 0x002011d0 //  1694 mac16 z[0::2] += x[510] (*) y[226]           toeplitz.py:42
-  movz x10, #0xf8da
-  .inst 0x002011ca //  1698 mac16 z[0::2] += x[62] (*) y[218]            toeplitz.py:42
-  movk x7, #0xf8d2
-  .inst 0x002011c7 //  1702 mac16 z[0::2] += x[126] (*) y[210]           toeplitz.py:42
-  movk x8, #0xf8ca
-  .inst 0x002011c8 //  1706 mac16 z[0::2] += x[190] (*) y[202]           toeplitz.py:42
-  movk x13, #0xf8c2
-  .inst 0x002011cd //  1710 mac16 z[0::2] += x[254] (*) y[194]           toeplitz.py:42
-  sub x9, x14, #2176
-  .inst 0x002011c9 //  1714 mac16 z[0::2] += x[380] (*) y[114]           toeplitz.py:42
-  sub x6, x5, #2176
-  .inst 0x002011c6 //  1718 mac16 z[0::2] += x[444] (*) y[106]           toeplitz.py:42
-  sub x11, x16, #2176
-  .inst 0x002011cb //  1722 mac16 z[0::2] += x[508] (*) y[98]            toeplitz.py:42
-  movz x15, #0xf05a
-  .inst 0x002011cf //  1726 mac16 z[0::2] += x[60] (*) y[90]             toeplitz.py:42
-  sub x12, x7, #2176
-  .inst 0x002011cc //  1730 mac16 z[0::2] += x[124] (*) y[82]            toeplitz.py:42
-  sub x14, x8, #2176
-  .inst 0x002011ce //  1734 mac16 z[0::2] += x[188] (*) y[74]            toeplitz.py:42
-  sub x5, x13, #2176
-  .inst 0x002011c5 //  1738 mac16 z[0::2] += x[252] (*) y[66]            toeplitz.py:42
-  sub x16, x9, #1664
-  .inst 0x002011d0 //  1742 mac16 z[0::2] += x[378] (*) y[498]           toeplitz.py:42
-  sub x10, x6, #1664
-  .inst 0x002011ca //  1746 mac16 z[0::2] += x[442] (*) y[490]           toeplitz.py:42
-  sub x7, x11, #1664
-  .inst 0x002011c7 //  1750 mac16 z[0::2] += x[506] (*) y[482]           toeplitz.py:42
-  movz x8, #0xe9da
-  .inst 0x002011c8 //  1754 mac16 z[0::2] += x[58] (*) y[474]            toeplitz.py:42
-  add x13, x3, #2304
-  add x13, x13, #2, lsl #12
-  movk x13, #0x4100, lsl #48
-  .inst 0x0020102d //  1656 ldy y1,y2, [scratch+10496]                   matrices.py:25
-  sub x9, x12, #1664
-  .inst 0x002011c9 //  1758 mac16 z[0::2] += x[122] (*) y[466]           toeplitz.py:42
-  sub x6, x14, #1664
-  .inst 0x002011c6 //  1762 mac16 z[0::2] += x[186] (*) y[458]           toeplitz.py:42
-  sub x11, x5, #1664
-  .inst 0x002011cb //  1766 mac16 z[0::2] += x[250] (*) y[450]           toeplitz.py:42
-  sub x15, x16, #2176
-  .inst 0x002011cf //  1770 mac16 z[0::2] += x[376] (*) y[370]           toeplitz.py:42
-  add x12, x13, #384
-  movk x12, #0x4300, lsl #48
-  .inst 0x0020102c //  1660 ldy y3,y4, [scratch+10880]                   matrices.py:25
-  sub x14, x10, #2176
-  .inst 0x002011ce //  1774 mac16 z[0::2] += x[440] (*) y[362]           toeplitz.py:42
-  sub x5, x7, #2176
-  .inst 0x002011c5 //  1778 mac16 z[0::2] += x[504] (*) y[354]           toeplitz.py:42
-  movz x16, #0xe15a
-  .inst 0x002011d0 //  1782 mac16 z[0::2] += x[56] (*) y[346]            toeplitz.py:42
-  sub x10, x9, #2176
-  .inst 0x002011ca //  1786 mac16 z[0::2] += x[120] (*) y[338]           toeplitz.py:42
-  sub x7, x6, #2176
-  .inst 0x002011c7 //  1790 mac16 z[0::2] += x[184] (*) y[330]           toeplitz.py:42
-  sub x8, x11, #2176
-  .inst 0x002011c8 //  1794 mac16 z[0::2] += x[248] (*) y[322]           toeplitz.py:42
-  sub x13, x15, #2304
-  .inst 0x002011cd //  1798 mac16 z[0::2] += x[374] (*) y[114]           toeplitz.py:42
-  sub x9, x14, #2304
-  .inst 0x002011c9 //  1802 mac16 z[0::2] += x[438] (*) y[106]           toeplitz.py:42
-  sub x6, x5, #2304
-  .inst 0x002011c6 //  1806 mac16 z[0::2] += x[502] (*) y[98]            toeplitz.py:42
-  movz x11, #0xd85a
-  .inst 0x002011cb //  1810 mac16 z[0::2] += x[54] (*) y[90]             toeplitz.py:42
-  sub x15, x10, #2304
-  .inst 0x002011cf //  1814 mac16 z[0::2] += x[118] (*) y[82]            toeplitz.py:42
-  sub x12, x7, #2304
-  .inst 0x002011cc //  1818 mac16 z[0::2] += x[182] (*) y[74]            toeplitz.py:42
-  sub x14, x8, #2304
-  .inst 0x002011ce //  1822 mac16 z[0::2] += x[246] (*) y[66]            toeplitz.py:42
-  sub x5, x13, #1920
-  .inst 0x002011c5 //  1826 mac16 z[0::2] += x[372] (*) y[242]           toeplitz.py:42
-  sub x16, x9, #1920
-  .inst 0x002011d0 //  1830 mac16 z[0::2] += x[436] (*) y[234]           toeplitz.py:42
-  sub x10, x6, #1920
-  .inst 0x002011ca //  1834 mac16 z[0::2] += x[500] (*) y[226]           toeplitz.py:42
-  movz x7, #0xd0da
-  .inst 0x002011c7 //  1838 mac16 z[0::2] += x[52] (*) y[218]            toeplitz.py:42
-  sub x8, x15, #1920
-  .inst 0x002011c8 //  1842 mac16 z[0::2] += x[116] (*) y[210]           toeplitz.py:42
-  add x13, x3, #3072
-  add x13, x13, #2, lsl #12
-  movk x13, #0x4100, lsl #48
-  .inst 0x0020102d //  1707 ldy y1,y2, [scratch+11264]                   matrices.py:25
-  sub x9, x12, #1920
-  .inst 0x002011c9 //  1846 mac16 z[0::2] += x[180] (*) y[202]           toeplitz.py:42
-  sub x6, x14, #1920
-  .inst 0x002011c6 //  1850 mac16 z[0::2] += x[244] (*) y[194]           toeplitz.py:42
-  sub x11, x5, #2176
-  .inst 0x002011cb //  1854 mac16 z[0::2] += x[370] (*) y[114]           toeplitz.py:42
-  sub x15, x16, #2176
-  .inst 0x002011cf //  1858 mac16 z[0::2] += x[434] (*) y[106]           toeplitz.py:42
-  sub x12, x10, #2176
-  .inst 0x002011cc //  1862 mac16 z[0::2] += x[498] (*) y[98]            toeplitz.py:42
-  movz x14, #0xc85a
-  .inst 0x002011ce //  1866 mac16 z[0::2] += x[50] (*) y[90]             toeplitz.py:42
-  add x5, x3, #2688
-  add x5, x5, #1, lsl #12
-  movk x5, #0x4500, lsl #48
-  .inst 0x00201005 //  1731 ldx x5,x6, [scratch+6784]                    pieces.py:51
-  sub x16, x8, #2176
-  .inst 0x002011d0 //  1870 mac16 z[0::2] += x[114] (*) y[82]            toeplitz.py:42
-  sub x10, x9, #2176
-  .inst 0x002011ca //  1874 mac16 z[0::2] += x[178] (*) y[74]            toeplitz.py:42
-  sub x7, x6, #2176
-  .inst 0x002011c7 //  1878 mac16 z[0::2] += x[242] (*) y[66]            toeplitz.py:42
-  movz x8, #0x1040
-  movk x8, #0x500, lsl #16
-  .inst 0x00201108 //  1887 extrh x[64] = z[16]                          toeplitz.py:56
-  movz x13, #0x1500
-  movk x13, #0x4a0, lsl #16
-  .inst 0x0020110d //  1888 extrh y[256] = z[10]                         toeplitz.py:56
-  movz x9, #0x1000
-  movk x9, #0x480, lsl #16
-  .inst 0x00201109 //  1889 extrh x[0] = z[8]                            toeplitz.py:56
-  movz x6, #0x14c0
-  movk x6, #0x420, lsl #16
-  .inst 0x00201106 //  1890 extrh y[192] = z[2]                          toeplitz.py:56
-  movz x11, #0x11c0
-  movk x11, #0x400, lsl #16
-  .inst 0x0020110b //  1891 extrh x[448] = z[0]                          toeplitz.py:56
-  movz x15, #0xc0e0
-  movk x15, #0x67, lsl #16
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  1905 vecint z[6] += x[496] + y[224]               toeplitz.py:68
-  movz x12, #0x1540
-  movk x12, #0x520, lsl #16
-  .inst 0x0020110c //  1892 extrh y[320] = z[18]                         toeplitz.py:56
-  movz x14, #0x1080
-  movk x14, #0x580, lsl #16
-  .inst 0x0020110e //  1893 extrh x[128] = z[24]                         toeplitz.py:56
-  movk x6, #0x640, lsl #16
-  .inst 0x00201106 //  1894 extrh y[192] = z[36]                         toeplitz.py:56
-  movz x5, #0x1580
-  movk x5, #0x5a0, lsl #16
-  .inst 0x00201105 //  1895 extrh y[384] = z[26]                         toeplitz.py:56
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //  1807 ldx x4, [scratch+6912]                       pieces.py:51
+  add x11, x12, #448
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //  1808 ldx x2, [scratch+7360]                       pieces.py:51
+  sub x8, x13, #3792
+  sub x8, x8, #59, lsl #12
+  .inst 0x00201248 //  1835 vecint z[30] += x[256] + y[336]              pieces.py:28
   movz x16, #0x15c0
-  movk x16, #0x440, lsl #16
-  .inst 0x00201110 //  1896 extrh y[448] = z[4]                          toeplitz.py:56
-  add x10, x15, #128
-  add x10, x10, #4000, lsl #12
-  .inst 0x0020124a //  1909 vecint z[22] += x[112] + y[352]              toeplitz.py:68
-  movz x7, #0x1440
-  movk x7, #0x540, lsl #16
-  .inst 0x00201107 //  1897 extrh y[64] = z[20]                          toeplitz.py:56
-  movz x8, #0x1400
-  movk x8, #0x4c0, lsl #16
-  .inst 0x00201108 //  1898 extrh y[0] = z[12]                           toeplitz.py:56
-  movz x13, #0x1480
-  movk x13, #0x5c0, lsl #16
-  .inst 0x0020110d //  1899 extrh y[128] = z[28]                         toeplitz.py:56
-  add x9, x3, #3264
-  add x9, x9, #1, lsl #12
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //  1803 ldx x4, [scratch+7360]                       pieces.py:51
-  add x11, x15, #64
-  add x11, x11, #1936, lsl #12
-  .inst 0x0020124b //  1906 vecint z[14] += x[48] + y[288]               toeplitz.py:68
-  add x15, x9, #64
-  movk x15, #0x4000, lsl #48
-  .inst 0x0020100f //  1807 ldx x0,x1, [scratch+7424]                    pieces.py:51
-  sub x12, x10, #336
-  sub x12, x12, #1996, lsl #12
-  .inst 0x0020124c //  1912 vecint z[14] += x[320] + y[16]               pieces.py:28
+  movk x16, #0x6c0, lsl #16
+  .inst 0x00201110 //  1817 extrh y[448] = z[44]                         toeplitz.py:56
+  add x5, x0, #704
+  movk x5, #0x2700, lsl #48
+  .inst 0x002010a5 //  1809 stz z39, [c+704]                             ntru.py:91
+  movz x9, #0x1400
+  movk x9, #0x740, lsl #16
+  .inst 0x00201109 //  1818 extrh y[0] = z[52]                           toeplitz.py:56
+  add x10, x4, #0
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //  1810 ldx x4, [constants]                          toeplitz.py:55
   movz x14, #0x10c0
-  movk x14, #0x600, lsl #16
-  .inst 0x0020110e //  1900 extrh x[192] = z[32]                         toeplitz.py:56
-  add x6, x10, #3824
-  add x6, x6, #67, lsl #12
-  .inst 0x00201246 //  1913 vecint z[22] += x[384] + y[80]               pieces.py:28
-  sub x5, x9, #640
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //  1819 ldx x6, [scratch+6720]                       pieces.py:51
-  sub x16, x10, #3984
-  sub x16, x16, #4027, lsl #12
-  .inst 0x00201250 //  1914 vecint z[6] += x[384] + y[464]               pieces.py:28
-  movz x10, #0x64, lsl #16
-  movk x10, #0x5, lsl #32
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  1918 vecint z[6] += x[256] + 0                    pieces.py:28
-  add x7, x10, #4048, lsl #12
-  .inst 0x00201247 //  1917 vecint z[22] += x[64] + 0                    pieces.py:28
-  add x8, x9, #192
-  movk x8, #0x6500, lsl #48
-  .inst 0x00201008 //  1831 ldx x5,x1, [scratch+7552]                    pieces.py:51
-  movz x13, #0x15c0
-  movk x13, #0x620, lsl #16
-  .inst 0x0020110d //  1901 extrh y[448] = z[34]                         toeplitz.py:56
-  movk x11, #0xc1a0
-  movk x11, #0x1e2, lsl #16
-  .inst 0x0020124b //  1915 vecint z[30] += x[176] + y[416]              toeplitz.py:68
-  movz x9, #0x1500
-  movk x9, #0x6c0, lsl #16
-  .inst 0x00201109 //  1902 extrh y[256] = z[44]                         toeplitz.py:56
-  movz x15, #0x1400
-  movk x15, #0x6a0, lsl #16
-  .inst 0x0020110f //  1903 extrh y[0] = z[42]                           toeplitz.py:56
-  add x12, x5, #192
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  1847 ldx x2, [scratch+6912]                       pieces.py:51
-  add x14, x5, #256
-  .inst 0x0020100e //  1849 ldx x6, [scratch+6976]                       pieces.py:51
-  movk x11, #0x90
-  .inst 0x0020124b //  1919 vecint z[30] += x[128] + y[144]              pieces.py:28
-  movk x10, #0x1e5, lsl #16
-  .inst 0x0020124a //  1923 vecint z[30] += x[320] + 0                   pieces.py:28
-  movz x6, #0x1100
-  movk x6, #0x680, lsl #16
-  .inst 0x00201106 //  1904 extrh x[256] = z[40]                         toeplitz.py:56
-  movk x16, #0xc1e0
-  movk x16, #0x263, lsl #16
-  .inst 0x00201250 //  1920 vecint z[38] += x[240] + y[480]              toeplitz.py:68
-  add x5, x5, #320
-  movk x5, #0x4200, lsl #48
-  .inst 0x00201005 //  1863 ldx x2,x3, [scratch+7040]                    pieces.py:51
-  add x7, x0, #512
-  movk x7, #0xf00, lsl #48
-  .inst 0x002010a7 //  1882 stz z15, [c+512]                             ntru.py:91
-  movz x8, #0x1140
-  movk x8, #0x700, lsl #16
-  .inst 0x00201108 //  1905 extrh x[320] = z[48]                         toeplitz.py:56
-  add x13, x0, #448
-  movk x13, #0x700, lsl #48
-  .inst 0x002010ad //  1883 stz z7, [c+448]                              ntru.py:91
-  movz x9, #0x1580
-  movk x9, #0x7c0, lsl #16
-  .inst 0x00201109 //  1906 extrh y[384] = z[60]                         toeplitz.py:56
-  movz x15, #0x1540
-  movk x15, #0x740, lsl #16
-  .inst 0x0020110f //  1907 extrh y[320] = z[52]                         toeplitz.py:56
+  movk x14, #0x780, lsl #16
+  .inst 0x0020110e //  1819 extrh x[192] = z[56]                         toeplitz.py:56
+  movz x13, #0xe5, lsl #16
+  movk x13, #0x5, lsl #32
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  1828 vecint z[14] += x[320] + 0                   pieces.py:28
+  sub x6, x13, #2096, lsl #12
+  .inst 0x00201246 //  1830 vecint z[6] += x[128] + 0                    pieces.py:28
+  movz x7, #0x1080
+  movk x7, #0x700, lsl #16
+  .inst 0x00201107 //  1820 extrh x[128] = z[48]                         toeplitz.py:56
+  movz x15, #0x14c0
+  movk x15, #0x720, lsl #16
+  .inst 0x0020110f //  1821 extrh y[192] = z[50]                         toeplitz.py:56
   add x12, x0, #640
   movk x12, #0x1f00, lsl #48
-  .inst 0x002010ac //  1884 stz z31, [c+640]                             ntru.py:91
-  add x14, x0, #192
-  movk x14, #0x1e00, lsl #48
-  .inst 0x002010ae //  1932 stz z30, [c+192]                             ntru.py:91
-  add x11, x4, #0
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //  1885 ldx x7, [constants]                          toeplitz.py:55
-  movz x10, #0x1480
-  movk x10, #0x7a0, lsl #16
-  .inst 0x0020110a //  1908 extrh y[128] = z[58]                         toeplitz.py:56
-  movz x6, #0xe0, lsl #16
-  movk x6, #0x5, lsl #32
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  1916 vecint z[14] += x[0] + 0                     pieces.py:28
-  movz x16, #0x1440
-  movk x16, #0x720, lsl #16
-  .inst 0x00201110 //  1909 extrh y[64] = z[50]                          toeplitz.py:56
-  add x5, x0, #0
-  movk x5, #0x600, lsl #48
-  .inst 0x002010a5 //  1927 stz z6, [c]                                  ntru.py:91
-  add x7, x0, #64
-  movk x7, #0xe00, lsl #48
-  .inst 0x002010a7 //  1925 stz z14, [c+64]                              ntru.py:91
-  movz x8, #0xd0
-  movk x8, #0x266, lsl #16
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  1924 vecint z[38] += x[384] + y[208]              pieces.py:28
-  add x13, x0, #128
-  movk x13, #0x1600, lsl #48
-  .inst 0x002010ad //  1926 stz z22, [c+128]                             ntru.py:91
-  movz x9, #0x1180
-  movk x9, #0x780, lsl #16
-  .inst 0x00201109 //  1910 extrh x[384] = z[56]                         toeplitz.py:56
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //  1895 ldy y3, [constants]                          toeplitz.py:55
-  add x15, x0, #768
-  movk x15, #0x2f00, lsl #48
-  .inst 0x002010af //  1911 stz z47, [c+768]                             ntru.py:91
-  add x12, x8, #3920
-  add x12, x12, #2027, lsl #12
-  .inst 0x0020124c //  1925 vecint z[46] += x[304] + y[32]               toeplitz.py:68
-  add x14, x3, #3840
+  .inst 0x002010ac //  1814 stz z31, [c+640]                             ntru.py:91
+  add x11, x13, #2064, lsl #12
+  .inst 0x0020124b //  1833 vecint z[22] += x[384] + 0                   pieces.py:28
+  add x8, x0, #128
+  movk x8, #0x1600, lsl #48
+  .inst 0x002010a8 //  1839 stz z22, [c+128]                             ntru.py:91
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //  1817 ldy y5, [constants]                          toeplitz.py:55
+  movz x16, #0xc0e0
+  movk x16, #0x362, lsl #16
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  1838 vecint z[54] += x[176] + y[224]              toeplitz.py:68
+  add x5, x16, #64
+  add x5, x5, #2064, lsl #12
+  .inst 0x00201245 //  1836 vecint z[62] += x[240] + y[288]              toeplitz.py:68
+  add x9, x0, #64
+  movk x9, #0xe00, lsl #48
+  .inst 0x002010a9 //  1834 stz z14, [c+64]                              ntru.py:91
+  add x14, x3, #3584
   add x14, x14, #1, lsl #12
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //  1897 ldy y7, [scratch+7936]                       pieces.py:51
-  add x10, x3, #2560
-  add x10, x10, #1, lsl #12
-  .inst 0x0020100a //  1899 ldx x0, [scratch+6656]                       pieces.py:51
-  add x6, x8, #3984
-  add x6, x6, #4091, lsl #12
-  .inst 0x00201246 //  1926 vecint z[54] += x[368] + y[96]               toeplitz.py:68
-  add x16, x8, #128
-  add x16, x16, #4048, lsl #12
-  .inst 0x00201250 //  1930 vecint z[54] += x[192] + y[336]              ntru.py:91
-  add x5, x0, #832
-  movk x5, #0x3700, lsl #48
-  .inst 0x002010a5 //  1912 stz z55, [c+832]                             ntru.py:91
-  movz x7, #0x261, lsl #16
-  movk x7, #0x5, lsl #32
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  1928 vecint z[38] += x[64] + 0                    pieces.py:28
-  add x8, x0, #256
-  movk x8, #0x2600, lsl #48
-  .inst 0x002010a8 //  1937 stz z38, [c+256]                             ntru.py:91
-  add x13, x6, #64
-  add x13, x13, #2064, lsl #12
-  .inst 0x0020124d //  1927 vecint z[62] += x[432] + y[160]              toeplitz.py:68
-  sub x9, x6, #3920
-  sub x9, x9, #2107, lsl #12
-  .inst 0x00201249 //  1929 vecint z[46] += x[128] + y[272]              pieces.py:28
-  add x11, x10, #1024
-  movk x11, #0x4300, lsl #48
-  .inst 0x0020100b //  1904 ldx x3,x4, [scratch+7680]                    pieces.py:51
-  add x15, x7, #2080, lsl #12
-  .inst 0x0020124f //  1933 vecint z[46] += x[192] + 0                   pieces.py:28
-  add x12, x0, #320
-  movk x12, #0x2e00, lsl #48
-  .inst 0x002010ac //  1942 stz z46, [c+320]                             ntru.py:91
-  sub x14, x6, #3744
-  sub x14, x14, #27, lsl #12
-  .inst 0x0020124e //  1934 vecint z[54] += x[256] + y[448]              ntru.py:91
-  movk x7, #0x360, lsl #16
-  movk x7, #0x8005, lsl #32
-  .inst 0x00201247 //  1938 vecint z[54] -= x[0] + 0                     ntru.py:91
-  add x10, x0, #384
-  movk x10, #0x3600, lsl #48
-  .inst 0x002010aa //  1947 stz z54, [c+384]                             ntru.py:91
+  movk x14, #0x4300, lsl #48
+  .inst 0x0020100e //  1819 ldx x3,x4, [scratch+7680]                    pieces.py:51
+  sub x13, x16, #64
+  sub x13, x13, #2064, lsl #12
+  .inst 0x0020124d //  1840 vecint z[46] += x[112] + y[160]              toeplitz.py:68
+  add x6, x14, #256
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //  1821 ldy y2, [scratch+7936]                       pieces.py:51
+  sub x7, x14, #1024
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //  1822 ldx x1, [scratch+6656]                       pieces.py:51
+  sub x15, x14, #640
+  movk x15, #0x4700, lsl #48
+  .inst 0x0020100f //  1823 ldx x7,x0, [scratch+7040]                    pieces.py:51
+  movz x12, #0x1440
+  movk x12, #0x7c0, lsl #16
+  .inst 0x0020110c //  1822 extrh y[64] = z[60]                          toeplitz.py:56
+  sub x11, x16, #208
+  sub x11, x11, #44, lsl #12
+  .inst 0x0020124b //  1842 vecint z[54] += x[0] + y[16]                 ntru.py:91
+  add x8, x16, #4000
+  add x8, x8, #19, lsl #12
+  .inst 0x00201248 //  1846 vecint z[54] += x[256] + y[128]              ntru.py:91
+  movz x10, #0x361, lsl #16
+  movk x10, #0x8005, lsl #32
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //  1850 vecint z[54] -= x[64] + 0                    ntru.py:91
+  sub x16, x14, #704
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //  1825 ldx x5, [scratch+6976]                       pieces.py:51
+  movk x5, #0x190
+  movk x5, #0x265, lsl #16
+  .inst 0x00201245 //  1837 vecint z[38] += x[320] + y[400]              pieces.py:28
+  sub x9, x14, #128
+  movk x9, #0x6600, lsl #48
+  .inst 0x00201009 //  1826 ldx x6,x2, [scratch+7552]                    pieces.py:51
+  movk x10, #0x262, lsl #16
+  movk x10, #0x5, lsl #32
+  .inst 0x0020124a //  1841 vecint z[38] += x[128] + 0                   pieces.py:28
+  sub x14, x10, #1984, lsl #12
+  .inst 0x0020124e //  1843 vecint z[30] += x[384] + 0                   pieces.py:28
+  add x13, x0, #192
+  movk x13, #0x1e00, lsl #48
+  .inst 0x002010ad //  1849 stz z30, [c+192]                             ntru.py:91
+  add x6, x0, #0
+  movk x6, #0x600, lsl #48
+  .inst 0x002010a6 //  1844 stz z6, [c]                                  ntru.py:91
+  add x7, x0, #256
+  movk x7, #0x2600, lsl #48
+  .inst 0x002010a7 //  1847 stz z38, [c+256]                             ntru.py:91
+  sub x15, x8, #3760
+  sub x15, x15, #1999, lsl #12
+  .inst 0x0020124f //  1845 vecint z[46] += x[448] + y[464]              pieces.py:28
+  add x12, x10, #2064, lsl #12
+  .inst 0x0020124c //  1851 vecint z[46] += x[192] + 0                   pieces.py:28
+  add x11, x0, #320
+  movk x11, #0x2e00, lsl #48
+  .inst 0x002010ab //  1857 stz z46, [c+320]                             ntru.py:91
+  add x8, x0, #384
+  movk x8, #0x3600, lsl #48
+  .inst 0x002010a8 //  1856 stz z54, [c+384]                             ntru.py:91
   cbz x17, 1f
   nop
   nop

@@ -4,7 +4,7 @@
 //
 // Choice: ways = 3
 // Choice: piece = 224
-// Valid on M3, M4. Work 1999; 1907 cycles a call, modelled and not measured.
+// Valid on M3, M4. Work 1999; 1834 cycles a call, modelled and not measured.
 //
 // The same schedule as ntru_mul_677.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -59,3552 +59,3632 @@ __attribute__((noinline)) static void amx_ntru_mul_677_m3_body(uint64_t x0, uint
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x5, x1, 1168);
-  MOVK(x5, 0x1200, 48);
-  AMX(4, x5); //     0 ldz z18, [a+1168]                            pieces.py:79
-  ADD(x6, x1, 1088);
-  MOVK(x6, 0x800, 48);
-  AMX(4, x6); //     1 ldz z8, [a+1088]                             pieces.py:79
-  ADD(x7, x1, 1216);
-  MOVK(x7, 0x1800, 48);
-  AMX(4, x7); //     3 ldz z24, [a+1216]                            pieces.py:79
-  ADD(x8, x1, 1280);
-  MOVK(x8, 0x2000, 48);
-  AMX(4, x8); //     4 ldz z32, [a+1280]                            pieces.py:79
-  ADD(x9, x1, 784);
-  MOVK(x9, 0x2300, 48);
-  AMX(4, x9); //    14 ldz z35, [a+784]                             pieces.py:79
-  ADD(x10, x1, 1152);
-  MOVK(x10, 0x1000, 48);
-  AMX(4, x10); //    15 ldz z16, [a+1152]                            pieces.py:79
-  ADD(x11, x1, 1040);
-  MOVK(x11, 0x200, 48);
-  AMX(4, x11); //    24 ldz z2, [a+1040]                             pieces.py:79
-  ADD(x12, x1, 816);
-  MOVK(x12, 0x2700, 48);
-  AMX(4, x12); //    25 ldz z39, [a+816]                             pieces.py:79
-  ADD(x13, x1, 1136);
-  MOVK(x13, 0xe00, 48);
-  AMX(4, x13); //    28 ldz z14, [a+1136]                            pieces.py:79
-  ADD(x14, x1, 1232);
-  MOVK(x14, 0x1a00, 48);
-  AMX(4, x14); //    29 ldz z26, [a+1232]                            pieces.py:79
-  ADD(x15, x1, 1024);
-  AMX(4, x15); //    30 ldz z0, [a+1024]                             pieces.py:79
-  ADD(x16, x1, 0);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //     6 ldx x3, [a]                                  pieces.py:79
-  ADD(x5, x11, 250);
-  AMX(0, x5); //     8 ldx x2, [a+1290]                             pieces.py:79
-  MOVZ(x6, 0xd800, 0);
-  MOVK(x6, 0x1a82, 16);
-  MOVK(x6, 0x8000, 48);
-  AMX(14, x6); //    32 mac16 z[40] = x[182]                         pieces.py:79
-  ADD(x7, x1, 1184);
-  MOVK(x7, 0x1400, 48);
-  AMX(4, x7); //    33 ldz z20, [a+1184]                            pieces.py:79
-  ADD(x8, x1, 1248);
-  MOVK(x8, 0x1c00, 48);
-  AMX(4, x8); //    34 ldz z28, [a+1248]                            pieces.py:79
-  ADD(x9, x1, 1120);
-  MOVK(x9, 0xc00, 48);
-  AMX(4, x9); //    35 ldz z12, [a+1120]                            pieces.py:79
-  ADD(x10, x1, 1056);
-  MOVK(x10, 0x400, 48);
-  AMX(4, x10); //    36 ldz z4, [a+1056]                             pieces.py:79
-  ADD(x11, x1, 752);
-  MOVK(x11, 0x1f00, 48);
-  AMX(4, x11); //    37 ldz z31, [a+752]                             pieces.py:79
-  ADD(x12, x1, 1072);
-  MOVK(x12, 0x600, 48);
-  AMX(4, x12); //    38 ldz z6, [a+1072]                             pieces.py:79
-  ADD(x13, x1, 1264);
-  MOVK(x13, 0x1e00, 48);
-  AMX(4, x13); //    39 ldz z30, [a+1264]                            pieces.py:79
-  ADD(x14, x2, 896);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //    13 ldx x5, [b+896]                              pieces.py:86
-  ADD(x15, x1, 512);
-  MOVK(x15, 0x100, 48);
-  AMX(4, x15); //    40 ldz z1, [a+512]                              pieces.py:79
-  ADD(x16, x1, 1104);
-  MOVK(x16, 0xa00, 48);
-  AMX(4, x16); //    41 ldz z10, [a+1104]                            pieces.py:79
-  ADD(x5, x6, -4227072);
-  AMX(14, x5); //    42 mac16 z[36] = x[150]                         pieces.py:79
-  ADD(x6, x1, 1200);
-  MOVK(x6, 0x1600, 48);
-  AMX(4, x6); //    43 ldz z22, [a+1200]                            pieces.py:79
-  ADD(x7, x1, 688);
-  MOVK(x7, 0x1700, 48);
-  AMX(4, x7); //    44 ldz z23, [a+688]                             pieces.py:79
-  ADD(x8, x1, 896);
-  MOVK(x8, 0x3100, 48);
-  AMX(4, x8); //    45 ldz z49, [a+896]                             pieces.py:79
-  ADD(x9, x2, 832);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //    19 ldx x4, [b+832]                              pieces.py:86
-  ADD(x10, x5, -2113536);
-  AMX(14, x10); //    46 mac16 z[34] = x[134]                         pieces.py:79
-  ADD(x11, x5, 2113536);
-  AMX(14, x11); //    47 mac16 z[38] = x[166]                         pieces.py:79
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x4a0, 16);
-  AMX(9, x12); //    56 extrv y[0] = z[0::2, 5]                      matrices.py:65
-  ADD(x13, x3, 3246);
-  AMX(3, x13); //    70 sty y0, [scratch+3246]                       matrices.py:67
-  ADD(x14, x1, 656);
-  MOVK(x14, 0x1300, 48);
-  AMX(4, x14); //    48 ldz z19, [a+656]                             pieces.py:79
-  ADD(x15, x1, 960);
-  MOVK(x15, 0x3900, 48);
-  AMX(4, x15); //    49 ldz z57, [a+960]                             pieces.py:79
-  ADD(x16, x1, 576);
-  MOVK(x16, 0x900, 48);
-  AMX(4, x16); //    50 ldz z9, [a+576]                              pieces.py:79
+  ADD(x5, x1, 1248);
+  MOVK(x5, 0x1c00, 48);
+  AMX(4, x5); //     0 ldz z28, [a+1248]                            pieces.py:79
+  ADD(x6, x1, 1184);
+  MOVK(x6, 0x1400, 48);
+  AMX(4, x6); //     1 ldz z20, [a+1184]                            pieces.py:79
+  ADD(x7, x1, 1152);
+  MOVK(x7, 0x1000, 48);
+  AMX(4, x7); //     2 ldz z16, [a+1152]                            pieces.py:79
+  ADD(x8, x1, 1264);
+  MOVK(x8, 0x1e00, 48);
+  AMX(4, x8); //    15 ldz z30, [a+1264]                            pieces.py:79
+  ADD(x9, x1, 1280);
+  MOVK(x9, 0x2000, 48);
+  AMX(4, x9); //     3 ldz z32, [a+1280]                            pieces.py:79
+  ADD(x10, x1, 1120);
+  MOVK(x10, 0xc00, 48);
+  AMX(4, x10); //     4 ldz z12, [a+1120]                            pieces.py:79
+  ADD(x11, x1, 1024);
+  AMX(4, x11); //     5 ldz z0, [a+1024]                             pieces.py:79
+  ADD(x12, x1, 1216);
+  MOVK(x12, 0x1800, 48);
+  AMX(4, x12); //     6 ldz z24, [a+1216]                            pieces.py:79
+  ADD(x13, x1, 1232);
+  MOVK(x13, 0x1a00, 48);
+  AMX(4, x13); //     7 ldz z26, [a+1232]                            pieces.py:79
+  ADD(x14, x1, 1056);
+  MOVK(x14, 0x400, 48);
+  AMX(4, x14); //     8 ldz z4, [a+1056]                             pieces.py:79
+  ADD(x15, x1, 1088);
+  MOVK(x15, 0x800, 48);
+  AMX(4, x15); //     9 ldz z8, [a+1088]                             pieces.py:79
+  ADD(x16, x1, 1290);
+  AMX(0, x16); //     6 ldx x0, [a+1290]                             pieces.py:79
+  ADD(x5, x1, 1040);
+  MOVK(x5, 0x200, 48);
+  AMX(4, x5); //    10 ldz z2, [a+1040]                             pieces.py:79
+  ADD(x6, x1, 0);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //     8 ldx x1, [a]                                  pieces.py:79
+  MOVZ(x7, 0x9800, 0);
+  MOVK(x7, 0x1a60, 16);
+  MOVK(x7, 0x8000, 48);
+  AMX(14, x7); //    14 mac16 z[38] = x[38]                          pieces.py:79
+  ADD(x8, x7, -4227072);
+  AMX(14, x8); //    18 mac16 z[34] = x[6]                           pieces.py:79
+  ADD(x9, x1, 1136);
+  MOVK(x9, 0xe00, 48);
+  AMX(4, x9); //    11 ldz z14, [a+1136]                            pieces.py:79
+  ADD(x10, x1, 1072);
+  MOVK(x10, 0x600, 48);
+  AMX(4, x10); //    12 ldz z6, [a+1072]                             pieces.py:79
+  ADD(x11, x1, 1200);
+  MOVK(x11, 0x1600, 48);
+  AMX(4, x11); //    13 ldz z22, [a+1200]                            pieces.py:79
+  ADD(x12, x1, 1168);
+  MOVK(x12, 0x1200, 48);
+  AMX(4, x12); //    14 ldz z18, [a+1168]                            pieces.py:79
+  ADD(x13, x1, 1104);
+  MOVK(x13, 0xa00, 48);
+  AMX(4, x13); //    16 ldz z10, [a+1104]                            pieces.py:79
+  ADD(x14, x7, 2113536);
+  AMX(14, x14); //    19 mac16 z[40] = x[54]                          pieces.py:79
+  ADD(x15, x7, -2113536);
+  AMX(14, x15); //    20 mac16 z[36] = x[22]                          pieces.py:79
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x4c0, 16);
+  AMX(9, x16); //    26 extrv x[384] = z[0::2, 6]                    matrices.py:65
   ADD(x5, x1, 912);
   MOVK(x5, 0x3300, 48);
-  AMX(4, x5); //    51 ldz z51, [a+912]                             pieces.py:79
-  ADD(x6, x1, 528);
-  MOVK(x6, 0x300, 48);
-  AMX(4, x6); //    52 ldz z3, [a+528]                              pieces.py:79
-  MOVZ(x7, 0x1480, 0);
+  AMX(4, x5); //    17 ldz z51, [a+912]                             pieces.py:79
+  ADD(x6, x1, 704);
+  MOVK(x6, 0x1900, 48);
+  AMX(4, x6); //    18 ldz z25, [a+704]                             pieces.py:79
+  ADD(x7, x1, 544);
+  MOVK(x7, 0x500, 48);
+  AMX(4, x7); //    19 ldz z5, [a+544]                              pieces.py:79
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x420, 16);
+  AMX(9, x8); //    27 extrv x[256] = z[0::2, 1]                    matrices.py:65
+  ADD(x9, x3, 4058);
+  MOVK(x9, 0x400, 48);
+  AMX(2, x9); //    44 stx x4, [scratch+4058]                       matrices.py:67
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x4e0, 16);
+  AMX(9, x10); //    28 extrv x[320] = z[0::2, 7]                    matrices.py:65
+  ADD(x11, x3, 2908);
+  MOVK(x11, 0x500, 48);
+  AMX(2, x11); //    45 stx x5, [scratch+2908]                       matrices.py:67
+  ADD(x12, x1, 800);
+  MOVK(x12, 0x2500, 48);
+  AMX(4, x12); //    20 ldz z37, [a+800]                             pieces.py:79
+  ADD(x13, x1, 1008);
+  MOVK(x13, 0x3f00, 48);
+  AMX(4, x13); //    21 ldz z63, [a+1008]                            pieces.py:79
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x400, 16);
+  AMX(9, x14); //    29 extrv x[192] = z[0::2, 0]                    matrices.py:65
+  ADD(x15, x1, 944);
+  MOVK(x15, 0x3700, 48);
+  AMX(4, x15); //    22 ldz z55, [a+944]                             pieces.py:79
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x480, 16);
+  AMX(9, x16); //    30 extrv y[448] = z[0::2, 4]                    matrices.py:65
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x440, 16);
+  AMX(9, x5); //    31 extrv y[256] = z[0::2, 2]                    matrices.py:65
+  ADD(x6, x2, 832);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //    17 ldx x1, [b+832]                              pieces.py:86
+  MOVZ(x7, 0x14c0, 0);
   MOVK(x7, 0x460, 16);
-  AMX(9, x7); //    57 extrv y[128] = z[0::2, 3]                    matrices.py:65
-  ADD(x8, x1, 992);
-  MOVK(x8, 0x3d00, 48);
-  AMX(4, x8); //    53 ldz z61, [a+992]                             pieces.py:79
-  ADD(x9, x1, 592);
-  MOVK(x9, 0xb00, 48);
-  AMX(4, x9); //    54 ldz z11, [a+592]                             pieces.py:79
-  ADD(x10, x1, 848);
-  MOVK(x10, 0x2b00, 48);
-  AMX(4, x10); //    55 ldz z43, [a+848]                             pieces.py:79
-  ADD(x11, x1, 832);
-  MOVK(x11, 0x2900, 48);
-  AMX(4, x11); //    58 ldz z41, [a+832]                             pieces.py:79
-  ADD(x12, x1, 736);
-  MOVK(x12, 0x1d00, 48);
-  AMX(4, x12); //    59 ldz z29, [a+736]                             pieces.py:79
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x4e0, 16);
-  AMX(9, x13); //    60 extrv x[0] = z[0::2, 7]                      matrices.py:65
-  ADD(x14, x1, 608);
-  MOVK(x14, 0xd00, 48);
-  AMX(4, x14); //    61 ldz z13, [a+608]                             pieces.py:79
-  ADD(x15, x1, 864);
-  MOVK(x15, 0x2d00, 48);
-  AMX(4, x15); //    62 ldz z45, [a+864]                             pieces.py:79
+  AMX(9, x7); //    32 extrv y[192] = z[0::2, 3]                    matrices.py:65
+  ADD(x8, x1, 624);
+  MOVK(x8, 0xf00, 48);
+  AMX(4, x8); //    23 ldz z15, [a+624]                             pieces.py:79
+  ADD(x9, x1, 832);
+  MOVK(x9, 0x2900, 48);
+  AMX(4, x9); //    24 ldz z41, [a+832]                             pieces.py:79
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x4a0, 16);
+  AMX(9, x10); //    33 extrv y[0] = z[0::2, 5]                      matrices.py:65
+  ADD(x11, x1, 528);
+  MOVK(x11, 0x300, 48);
+  AMX(4, x11); //    25 ldz z3, [a+528]                              pieces.py:79
+  ADD(x12, x1, 848);
+  MOVK(x12, 0x2b00, 48);
+  AMX(4, x12); //    26 ldz z43, [a+848]                             pieces.py:79
+  ADD(x13, x1, 928);
+  MOVK(x13, 0x3500, 48);
+  AMX(4, x13); //    27 ldz z53, [a+928]                             pieces.py:79
+  ADD(x14, x1, 656);
+  MOVK(x14, 0x1300, 48);
+  AMX(4, x14); //    28 ldz z19, [a+656]                             pieces.py:79
+  ADD(x15, x3, 3076);
+  MOVK(x15, 0x400, 48);
+  AMX(3, x15); //    48 sty y4, [scratch+3076]                       matrices.py:67
+  ADD(x16, x3, 198);
+  AMX(3, x16); //    50 sty y0, [scratch+198]                        matrices.py:67
+  ADD(x5, x1, 576);
+  MOVK(x5, 0x900, 48);
+  AMX(4, x5); //    29 ldz z9, [a+576]                              pieces.py:79
+  ADD(x6, x1, 416);
+  MOVK(x6, 0x3400, 48);
+  AMX(4, x6); //    33 ldz z52, [a+416]                             pieces.py:79
+  ADD(x7, x1, 560);
+  MOVK(x7, 0x700, 48);
+  AMX(4, x7); //    30 ldz z7, [a+560]                              pieces.py:79
+  ADD(x8, x1, 608);
+  MOVK(x8, 0xd00, 48);
+  AMX(4, x8); //    31 ldz z13, [a+608]                             pieces.py:79
+  ADD(x9, x1, 720);
+  MOVK(x9, 0x1b00, 48);
+  AMX(4, x9); //    32 ldz z27, [a+720]                             pieces.py:79
+  ADD(x10, x1, 864);
+  MOVK(x10, 0x2d00, 48);
+  AMX(4, x10); //    34 ldz z45, [a+864]                             pieces.py:79
+  ADD(x11, x1, 976);
+  MOVK(x11, 0x3b00, 48);
+  AMX(4, x11); //    35 ldz z59, [a+976]                             pieces.py:79
+  ADD(x12, x3, 3246);
+  AMX(3, x12); //    51 sty y0, [scratch+3246]                       matrices.py:67
+  ADD(x13, x1, 352);
+  MOVK(x13, 0x2c00, 48);
+  AMX(4, x13); //    36 ldz z44, [a+352]                             pieces.py:79
+  ADD(x14, x1, 288);
+  MOVK(x14, 0x2400, 48);
+  AMX(4, x14); //    37 ldz z36, [a+288]                             pieces.py:79
+  ADD(x15, x1, 768);
+  MOVK(x15, 0x2100, 48);
+  AMX(4, x15); //    38 ldz z33, [a+768]                             pieces.py:79
+  ADD(x16, x1, 960);
+  MOVK(x16, 0x3900, 48);
+  AMX(4, x16); //    39 ldz z57, [a+960]                             pieces.py:79
+  ADD(x5, x1, 736);
+  MOVK(x5, 0x1d00, 48);
+  AMX(4, x5); //    40 ldz z29, [a+736]                             pieces.py:79
+  ADD(x6, x3, 3652);
+  MOVK(x6, 0x300, 48);
+  AMX(3, x6); //    49 sty y3, [scratch+3652]                       matrices.py:67
+  ADD(x7, x1, 688);
+  MOVK(x7, 0x1700, 48);
+  AMX(4, x7); //    41 ldz z23, [a+688]                             pieces.py:79
+  ADD(x8, x3, 1180);
+  MOVK(x8, 0x700, 48);
+  AMX(3, x8); //    47 sty y7, [scratch+1180]                       matrices.py:67
+  ADD(x9, x1, 896);
+  MOVK(x9, 0x3100, 48);
+  AMX(4, x9); //    42 ldz z49, [a+896]                             pieces.py:79
+  ADD(x10, x1, 592);
+  MOVK(x10, 0xb00, 48);
+  AMX(4, x10); //    43 ldz z11, [a+592]                             pieces.py:79
+  ADD(x11, x1, 64);
+  MOVK(x11, 0x800, 48);
+  AMX(4, x11); //    44 ldz z8, [a+64]                               pieces.py:79
+  ADD(x12, x1, 496);
+  MOVK(x12, 0x3e00, 48);
+  AMX(4, x12); //    45 ldz z62, [a+496]                             pieces.py:79
+  ADD(x13, x1, 784);
+  MOVK(x13, 0x2300, 48);
+  AMX(4, x13); //    46 ldz z35, [a+784]                             pieces.py:79
+  ADD(x14, x2, 896);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //    31 ldx x2, [b+896]                              pieces.py:86
+  ADD(x15, x2, 960);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //    32 ldy y1, [b+960]                              pieces.py:86
+  ADD(x16, x8, 1490);
+  AMX(3, x16); //    52 sty y7, [scratch+2670]                       matrices.py:67
+  ADD(x5, x1, 992);
+  MOVK(x5, 0x3d00, 48);
+  AMX(4, x5); //    47 ldz z61, [a+992]                             pieces.py:79
+  ADD(x6, x3, 2500);
+  MOVK(x6, 0x400, 48);
+  AMX(2, x6); //    46 stx x4, [scratch+2500]                       matrices.py:67
+  ADD(x7, x1, 272);
+  MOVK(x7, 0x2200, 48);
+  AMX(4, x7); //    48 ldz z34, [a+272]                             pieces.py:79
+  ADD(x8, x1, 880);
+  MOVK(x8, 0x2f00, 48);
+  AMX(4, x8); //    49 ldz z47, [a+880]                             pieces.py:79
+  ADD(x9, x1, 512);
+  MOVK(x9, 0x100, 48);
+  AMX(4, x9); //    50 ldz z1, [a+512]                              pieces.py:79
+  ADD(x10, x1, 208);
+  MOVK(x10, 0x1a00, 48);
+  AMX(4, x10); //    51 ldz z26, [a+208]                             pieces.py:79
+  ADD(x11, x3, 1350);
+  MOVK(x11, 0x500, 48);
+  AMX(2, x11); //    53 stx x5, [scratch+1350]                       matrices.py:67
+  ADD(x12, x1, 640);
+  MOVK(x12, 0x1100, 48);
+  AMX(4, x12); //    52 ldz z17, [a+640]                             pieces.py:79
+  ADD(x13, x11, 3048);
+  AMX(2, x13); //    54 stx x5, [scratch+4398]                       matrices.py:67
+  ADD(x14, x1, 752);
+  MOVK(x14, 0x1f00, 48);
+  AMX(4, x14); //    53 ldz z31, [a+752]                             pieces.py:79
+  ADD(x15, x1, 96);
+  MOVK(x15, 0xc00, 48);
+  AMX(4, x15); //    54 ldz z12, [a+96]                              pieces.py:79
   ADD(x16, x1, 672);
   MOVK(x16, 0x1500, 48);
-  AMX(4, x16); //    63 ldz z21, [a+672]                             pieces.py:79
-  ADD(x5, x1, 944);
-  MOVK(x5, 0x3700, 48);
-  AMX(4, x5); //    64 ldz z55, [a+944]                             pieces.py:79
-  MOVZ(x6, 0x1500, 0);
-  MOVK(x6, 0x440, 16);
-  AMX(9, x6); //    65 extrv y[256] = z[0::2, 2]                    matrices.py:65
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x4c0, 16);
-  AMX(9, x7); //    66 extrv x[128] = z[0::2, 6]                    matrices.py:65
-  MOVZ(x8, 0x1540, 0);
-  MOVK(x8, 0x480, 16);
-  AMX(9, x8); //    67 extrv y[320] = z[0::2, 4]                    matrices.py:65
-  ADD(x9, x1, 640);
-  MOVK(x9, 0x1100, 48);
-  AMX(4, x9); //    68 ldz z17, [a+640]                             pieces.py:79
-  ADD(x10, x1, 560);
-  MOVK(x10, 0x700, 48);
-  AMX(4, x10); //    69 ldz z7, [a+560]                              pieces.py:79
-  ADD(x11, x1, 704);
-  MOVK(x11, 0x1900, 48);
-  AMX(4, x11); //    70 ldz z25, [a+704]                             pieces.py:79
-  ADD(x12, x1, 768);
-  MOVK(x12, 0x2100, 48);
-  AMX(4, x12); //    71 ldz z33, [a+768]                             pieces.py:79
-  ADD(x13, x1, 624);
-  MOVK(x13, 0xf00, 48);
-  AMX(4, x13); //    72 ldz z15, [a+624]                             pieces.py:79
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x420, 16);
-  AMX(9, x14); //    73 extrv x[192] = z[0::2, 1]                    matrices.py:65
-  ADD(x15, x1, 800);
-  MOVK(x15, 0x2500, 48);
-  AMX(4, x15); //    74 ldz z37, [a+800]                             pieces.py:79
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x400, 16);
-  AMX(9, x16); //    75 extrv x[384] = z[0::2, 0]                    matrices.py:65
-  ADD(x5, x1, 384);
-  MOVK(x5, 0x3000, 48);
-  AMX(4, x5); //    76 ldz z48, [a+384]                             pieces.py:79
-  ADD(x6, x1, 544);
-  MOVK(x6, 0x500, 48);
-  AMX(4, x6); //    77 ldz z5, [a+544]                              pieces.py:79
-  ADD(x7, x1, 928);
-  MOVK(x7, 0x3500, 48);
-  AMX(4, x7); //    78 ldz z53, [a+928]                             pieces.py:79
-  ADD(x8, x2, 960);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //    46 ldy y6, [b+960]                              pieces.py:86
-  ADD(x9, x1, 880);
-  MOVK(x9, 0x2f00, 48);
-  AMX(4, x9); //    79 ldz z47, [a+880]                             pieces.py:79
-  ADD(x10, x1, 80);
-  MOVK(x10, 0xa00, 48);
-  AMX(4, x10); //    80 ldz z10, [a+80]                              pieces.py:79
-  ADD(x11, x1, 272);
-  MOVK(x11, 0x2200, 48);
-  AMX(4, x11); //    81 ldz z34, [a+272]                             pieces.py:79
-  ADD(x12, x1, 160);
-  MOVK(x12, 0x1400, 48);
-  AMX(4, x12); //    82 ldz z20, [a+160]                             pieces.py:79
-  ADD(x13, x3, 132);
-  ADD(x13, x13, 4096);
-  MOVK(x13, 0x500, 48);
-  AMX(3, x13); //    81 sty y5, [scratch+4228]                       matrices.py:67
-  ADD(x14, x1, 1008);
-  MOVK(x14, 0x3f00, 48);
-  AMX(4, x14); //    83 ldz z63, [a+1008]                            pieces.py:79
-  ADD(x15, x1, 352);
-  MOVK(x15, 0x2c00, 48);
-  AMX(4, x15); //    84 ldz z44, [a+352]                             pieces.py:79
-  ADD(x16, x1, 48);
-  MOVK(x16, 0x600, 48);
-  AMX(4, x16); //    85 ldz z6, [a+48]                               pieces.py:79
-  ADD(x5, x1, 976);
-  MOVK(x5, 0x3b00, 48);
-  AMX(4, x5); //    86 ldz z59, [a+976]                             pieces.py:79
-  ADD(x6, x3, 2500);
-  MOVK(x6, 0x300, 48);
-  AMX(2, x6); //    87 stx x3, [scratch+2500]                       matrices.py:67
-  ADD(x7, x1, 720);
-  MOVK(x7, 0x1b00, 48);
-  AMX(4, x7); //    87 ldz z27, [a+720]                             pieces.py:79
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x4b0, 16);
-  AMX(9, x8); //    91 extrv y[64] = z[1::2, 5]                     matrices.py:65
-  ADD(x9, x3, 3076);
-  MOVK(x9, 0x400, 48);
-  AMX(3, x9); //    79 sty y4, [scratch+3076]                       matrices.py:67
-  ADD(x10, x13, -1558);
-  AMX(3, x10); //    82 sty y5, [scratch+2670]                       matrices.py:67
-  ADD(x11, x1, 304);
-  MOVK(x11, 0x2600, 48);
-  AMX(4, x11); //    88 ldz z38, [a+304]                             pieces.py:79
-  ADD(x12, x3, 1350);
-  AMX(2, x12); //    74 stx x0, [scratch+1350]                       matrices.py:67
-  ADD(x13, x13, -3048);
-  AMX(3, x13); //    83 sty y5, [scratch+1180]                       matrices.py:67
-  ADD(x14, x9, -1558);
-  AMX(3, x14); //    80 sty y4, [scratch+1518]                       matrices.py:67
-  ADD(x15, x1, 176);
-  MOVK(x15, 0x1600, 48);
-  AMX(4, x15); //    89 ldz z22, [a+176]                             pieces.py:79
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x450, 16);
-  AMX(9, x16); //    92 extrv y[320] = z[1::2, 2]                    matrices.py:65
-  ADD(x5, x3, 3822);
-  MOVK(x5, 0x200, 48);
-  AMX(2, x5); //    84 stx x2, [scratch+3822]                       matrices.py:67
-  ADD(x6, x10, -1216);
-  AMX(3, x6); //   106 sty y5, [scratch+1454]                       matrices.py:67
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x430, 16);
-  AMX(9, x7); //    93 extrv x[448] = z[1::2, 1]                    matrices.py:65
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x4f0, 16);
-  AMX(9, x8); //    94 extrv x[64] = z[1::2, 7]                     matrices.py:65
-  ADD(x9, x1, 288);
-  MOVK(x9, 0x2400, 48);
-  AMX(4, x9); //    90 ldz z36, [a+288]                             pieces.py:79
-  ADD(x10, x3, 2908);
-  AMX(2, x10); //    75 stx x0, [scratch+2908]                       matrices.py:67
-  ADD(x11, x3, 366);
-  MOVK(x11, 0x600, 48);
-  AMX(2, x11); //    89 stx x6, [scratch+366]                        matrices.py:67
-  ADD(x12, x3, 198);
-  AMX(3, x12); //    72 sty y0, [scratch+198]                        matrices.py:67
-  ADD(x13, x1, 496);
-  MOVK(x13, 0x3e00, 48);
-  AMX(4, x13); //    95 ldz z62, [a+496]                             pieces.py:79
-  MOVZ(x14, 0x14c0, 0);
+  AMX(4, x16); //    55 ldz z21, [a+672]                             pieces.py:79
+  ADD(x5, x1, 224);
+  MOVK(x5, 0x1c00, 48);
+  AMX(4, x5); //    56 ldz z28, [a+224]                             pieces.py:79
+  ADD(x6, x3, 3822);
+  MOVK(x6, 0x600, 48);
+  AMX(2, x6); //    43 stx x6, [scratch+3822]                       matrices.py:67
+  ADD(x7, x3, 1518);
+  MOVK(x7, 0x400, 48);
+  AMX(3, x7); //    55 sty y4, [scratch+1518]                       matrices.py:67
+  ADD(x8, x1, 816);
+  MOVK(x8, 0x2700, 48);
+  AMX(4, x8); //    57 ldz z39, [a+816]                             pieces.py:79
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x410, 16);
+  AMX(9, x9); //    63 extrv x[0] = z[1::2, 0]                      matrices.py:65
+  ADD(x10, x3, 1924);
+  MOVK(x10, 0x300, 48);
+  AMX(2, x10); //    56 stx x3, [scratch+1924]                       matrices.py:67
+  ADD(x11, x3, 1860);
+  AMX(2, x11); //    80 stx x0, [scratch+1860]                       matrices.py:67
+  ADD(x12, x1, 128);
+  MOVK(x12, 0x1000, 48);
+  AMX(4, x12); //    58 ldz z16, [a+128]                             pieces.py:79
+  ADD(x13, x1, 448);
+  MOVK(x13, 0x3800, 48);
+  AMX(4, x13); //    59 ldz z56, [a+448]                             pieces.py:79
+  MOVZ(x14, 0x1580, 0);
   MOVK(x14, 0x490, 16);
-  AMX(9, x14); //    96 extrv y[192] = z[1::2, 4]                    matrices.py:65
-  ADD(x15, x1, 144);
-  MOVK(x15, 0x1200, 48);
-  AMX(4, x15); //    97 ldz z18, [a+144]                             pieces.py:79
-  ADD(x16, x1, 128);
-  MOVK(x16, 0x1000, 48);
-  AMX(4, x16); //    98 ldz z16, [a+128]                             pieces.py:79
-  ADD(x5, x1, 464);
-  MOVK(x5, 0x3a00, 48);
-  AMX(4, x5); //    99 ldz z58, [a+464]                             pieces.py:79
-  ADD(x6, x1, 448);
-  MOVK(x6, 0x3800, 48);
-  AMX(4, x6); //   100 ldz z56, [a+448]                             pieces.py:79
-  MOVZ(x7, 0x15c0, 0);
-  MOVK(x7, 0x470, 16);
-  AMX(9, x7); //   101 extrv y[448] = z[1::2, 3]                    matrices.py:65
-  ADD(x8, x1, 208);
-  MOVK(x8, 0x1a00, 48);
-  AMX(4, x8); //   102 ldz z26, [a+208]                             pieces.py:79
-  ADD(x9, x3, 1756);
-  AMX(3, x9); //    78 sty y0, [scratch+1756]                       matrices.py:67
-  ADD(x10, x1, 64);
-  MOVK(x10, 0x800, 48);
-  AMX(4, x10); //   103 ldz z8, [a+64]                               pieces.py:79
-  ADD(x11, x1, 480);
-  MOVK(x11, 0x3c00, 48);
-  AMX(4, x11); //   104 ldz z60, [a+480]                             pieces.py:79
-  ADD(x12, x1, 224);
-  MOVK(x12, 0x1c00, 48);
-  AMX(4, x12); //   105 ldz z28, [a+224]                             pieces.py:79
-  ADD(x13, x1, 432);
-  MOVK(x13, 0x3600, 48);
-  AMX(4, x13); //   106 ldz z54, [a+432]                             pieces.py:79
-  ADD(x14, x1, 112);
-  MOVK(x14, 0xe00, 48);
-  AMX(4, x14); //   107 ldz z14, [a+112]                             pieces.py:79
-  ADD(x15, x9, 2642);
-  AMX(2, x15); //    85 stx x0, [scratch+4398]                       matrices.py:67
-  ADD(x16, x1, 32);
-  MOVK(x16, 0x400, 48);
-  AMX(4, x16); //   108 ldz z4, [a+32]                               pieces.py:79
+  AMX(9, x14); //    64 extrv y[384] = z[1::2, 4]                    matrices.py:65
+  ADD(x15, x10, 170);
+  AMX(3, x15); //    57 sty y3, [scratch+2094]                       matrices.py:67
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x4b0, 16);
+  AMX(9, x16); //    65 extrv y[128] = z[1::2, 5]                    matrices.py:65
+  ADD(x5, x10, -1558);
+  AMX(2, x5); //    58 stx x3, [scratch+366]                        matrices.py:67
+  ADD(x6, x3, 134);
+  MOVK(x6, 0x200, 48);
+  AMX(3, x6); //    82 sty y2, [scratch+134]                        matrices.py:67
+  ADD(x7, x1, 432);
+  MOVK(x7, 0x3600, 48);
+  AMX(4, x7); //    60 ldz z54, [a+432]                             pieces.py:79
+  ADD(x8, x1, 368);
+  MOVK(x8, 0x2e00, 48);
+  AMX(4, x8); //    61 ldz z46, [a+368]                             pieces.py:79
+  ADD(x9, x3, 2332);
+  MOVK(x9, 0x600, 48);
+  AMX(2, x9); //    59 stx x6, [scratch+2332]                       matrices.py:67
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x4f0, 16);
+  AMX(9, x10); //    66 extrv x[320] = z[1::2, 7]                    matrices.py:65
+  ADD(x11, x3, 1756);
+  AMX(3, x11); //    60 sty y0, [scratch+1756]                       matrices.py:67
+  ADD(x12, x9, -1558);
+  AMX(2, x12); //    61 stx x6, [scratch+774]                        matrices.py:67
+  ADD(x13, x11, 2472);
+  MOVK(x13, 0x700, 48);
+  AMX(3, x13); //    62 sty y7, [scratch+4228]                       matrices.py:67
+  ADD(x14, x1, 32);
+  MOVK(x14, 0x400, 48);
+  AMX(4, x14); //    62 ldz z4, [a+32]                               pieces.py:79
+  AMX(4, x1); //    63 ldz z0, [a]                                  pieces.py:79
+  ADD(x15, x1, 256);
+  MOVK(x15, 0x2000, 48);
+  AMX(4, x15); //    64 ldz z32, [a+256]                             pieces.py:79
+  ADD(x16, x1, 160);
+  MOVK(x16, 0x1400, 48);
+  AMX(4, x16); //    65 ldz z20, [a+160]                             pieces.py:79
   ADD(x5, x1, 16);
   MOVK(x5, 0x200, 48);
-  AMX(4, x5); //   109 ldz z2, [a+16]                               pieces.py:79
-  ADD(x6, x3, 3012);
-  MOVK(x6, 0x500, 48);
-  AMX(3, x6); //   107 sty y5, [scratch+3012]                       matrices.py:67
-  ADD(x7, x1, 416);
-  MOVK(x7, 0x3400, 48);
-  AMX(4, x7); //   110 ldz z52, [a+416]                             pieces.py:79
-  ADD(x8, x1, 400);
-  MOVK(x8, 0x3200, 48);
-  AMX(4, x8); //   111 ldz z50, [a+400]                             pieces.py:79
-  ADD(x9, x3, 774);
-  MOVK(x9, 0x200, 48);
-  AMX(2, x9); //    86 stx x2, [scratch+774]                        matrices.py:67
-  ADD(x10, x1, 192);
-  MOVK(x10, 0x1800, 48);
-  AMX(4, x10); //   112 ldz z24, [a+192]                             pieces.py:79
+  AMX(4, x5); //    66 ldz z2, [a+16]                               pieces.py:79
+  ADD(x6, x1, 192);
+  MOVK(x6, 0x1800, 48);
+  AMX(4, x6); //    67 ldz z24, [a+192]                             pieces.py:79
+  ADD(x7, x1, 480);
+  MOVK(x7, 0x3c00, 48);
+  AMX(4, x7); //    68 ldz z60, [a+480]                             pieces.py:79
+  ADD(x8, x1, 384);
+  MOVK(x8, 0x3000, 48);
+  AMX(4, x8); //    69 ldz z48, [a+384]                             pieces.py:79
+  ADD(x9, x1, 144);
+  MOVK(x9, 0x1200, 48);
+  AMX(4, x9); //    70 ldz z18, [a+144]                             pieces.py:79
+  ADD(x10, x1, 240);
+  MOVK(x10, 0x1e00, 48);
+  AMX(4, x10); //    71 ldz z30, [a+240]                             pieces.py:79
+  ADD(x11, x1, 304);
+  MOVK(x11, 0x2600, 48);
+  AMX(4, x11); //    72 ldz z38, [a+304]                             pieces.py:79
+  ADD(x12, x1, 176);
+  MOVK(x12, 0x1600, 48);
+  AMX(4, x12); //    73 ldz z22, [a+176]                             pieces.py:79
+  ADD(x13, x1, 336);
+  MOVK(x13, 0x2a00, 48);
+  AMX(4, x13); //    74 ldz z42, [a+336]                             pieces.py:79
+  ADD(x14, x1, 48);
+  MOVK(x14, 0x600, 48);
+  AMX(4, x14); //    75 ldz z6, [a+48]                               pieces.py:79
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x450, 16);
+  AMX(9, x15); //    67 extrv y[320] = z[1::2, 2]                    matrices.py:65
+  ADD(x16, x3, 3482);
+  MOVK(x16, 0x300, 48);
+  AMX(2, x16); //    63 stx x3, [scratch+3482]                       matrices.py:67
+  ADD(x5, x1, 464);
+  MOVK(x5, 0x3a00, 48);
+  AMX(4, x5); //    76 ldz z58, [a+464]                             pieces.py:79
+  ADD(x6, x1, 400);
+  MOVK(x6, 0x3200, 48);
+  AMX(4, x6); //    77 ldz z50, [a+400]                             pieces.py:79
+  ADD(x7, x1, 112);
+  MOVK(x7, 0xe00, 48);
+  AMX(4, x7); //    78 ldz z14, [a+112]                             pieces.py:79
+  ADD(x8, x1, 320);
+  MOVK(x8, 0x2800, 48);
+  AMX(4, x8); //    79 ldz z40, [a+320]                             pieces.py:79
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x430, 16);
+  AMX(9, x9); //    68 extrv x[448] = z[1::2, 1]                    matrices.py:65
+  ADD(x10, x16, 682);
+  MOVK(x10, 0x600, 48);
+  AMX(3, x10); //    81 sty y6, [scratch+4164]                       matrices.py:67
   ADD(x11, x3, 28);
   MOVK(x11, 0x400, 48);
-  AMX(3, x11); //    88 sty y4, [scratch+28]                         matrices.py:67
-  ADD(x12, x1, 96);
-  MOVK(x12, 0xc00, 48);
-  AMX(4, x12); //   113 ldz z12, [a+96]                              pieces.py:79
-  ADD(x13, x1, 368);
-  MOVK(x13, 0x2e00, 48);
-  AMX(4, x13); //   114 ldz z46, [a+368]                             pieces.py:79
-  ADD(x14, x1, 336);
-  MOVK(x14, 0x2a00, 48);
-  AMX(4, x14); //   115 ldz z42, [a+336]                             pieces.py:79
-  ADD(x15, x1, 240);
-  MOVK(x15, 0x1e00, 48);
-  AMX(4, x15); //   116 ldz z30, [a+240]                             pieces.py:79
-  AMX(4, x1); //   117 ldz z0, [a]                                  pieces.py:79
-  ADD(x16, x1, 256);
-  MOVK(x16, 0x2000, 48);
-  AMX(4, x16); //   118 ldz z32, [a+256]                             pieces.py:79
-  ADD(x5, x1, 320);
-  MOVK(x5, 0x2800, 48);
-  AMX(4, x5); //   119 ldz z40, [a+320]                             pieces.py:79
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x4a0, 16);
-  AMX(9, x6); //   123 extrv y[0] = z[0::2, 5]                      matrices.py:65
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x410, 16);
-  AMX(9, x7); //   120 extrv x[0] = z[1::2, 0]                      matrices.py:65
-  ADD(x8, x9, 1558);
-  AMX(2, x8); //    90 stx x2, [scratch+2332]                       matrices.py:67
-  ADD(x9, x3, 1924);
-  MOVK(x9, 0x600, 48);
-  AMX(2, x9); //    91 stx x6, [scratch+1924]                       matrices.py:67
-  ADD(x10, x3, 1860);
-  AMX(2, x10); //   134 stx x0, [scratch+1860]                       matrices.py:67
-  ADD(x11, x3, 2436);
-  MOVK(x11, 0x700, 48);
-  AMX(2, x11); //   108 stx x7, [scratch+2436]                       matrices.py:67
-  ADD(x12, x3, 942);
-  MOVK(x12, 0x300, 48);
-  AMX(2, x12); //    92 stx x3, [scratch+942]                        matrices.py:67
-  ADD(x13, x11, -1558);
-  AMX(2, x13); //   109 stx x7, [scratch+878]                        matrices.py:67
-  ADD(x14, x3, 1286);
-  MOVK(x14, 0x100, 48);
-  AMX(2, x14); //   110 stx x1, [scratch+1286]                       matrices.py:67
-  ADD(x15, x2, 1024);
-  MOVK(x15, 0x4400, 48);
-  AMX(1, x15); //    94 ldy y4,y5, [b+1024]                          pieces.py:86
-  ADD(x16, x14, 1896);
-  AMX(3, x16); //   105 sty y1, [scratch+3182]                       matrices.py:67
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x4d0, 16);
-  AMX(9, x5); //   121 extrv x[128] = z[1::2, 6]                    matrices.py:65
-  ADD(x6, x8, -1622);
-  AMX(2, x6); //   135 stx x2, [scratch+710]                        matrices.py:67
-  ADD(x7, x2, 448);
-  MOVK(x7, 0x1100, 48);
-  AMX(4, x7); //   122 ldz z17, [b+448]                             pieces.py:86
-  MOVZ(x8, 0x115, 16);
-  MOVK(x8, 0x8005, 32);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //   126 vecint z[17] -= x[320] + 0                   pieces.py:32
-  ADD(x9, x10, 2940);
-  MOVK(x9, 0x1100, 48);
-  AMX(5, x9); //   135 stz z17, [scratch+4800]                      pieces.py:50
-  ADD(x10, x14, 3048);
-  AMX(2, x10); //   111 stx x1, [scratch+4334]                       matrices.py:67
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x400, 16);
-  AMX(9, x11); //   124 extrv x[64] = z[0::2, 0]                     matrices.py:65
-  ADD(x12, x6, 1384);
-  AMX(3, x12); //   102 sty y2, [scratch+2094]                       matrices.py:67
-  ADD(x13, x2, 576);
-  MOVK(x13, 0x3100, 48);
-  AMX(4, x13); //   125 ldz z49, [b+576]                             pieces.py:86
-  MOVK(x8, 0x100, 0);
-  MOVK(x8, 0x310, 16);
-  MOVK(x8, 0x8004, 32);
-  AMX(18, x8); //   129 vecint z[49] -= 0 + y[256]                   pieces.py:32
-  ADD(x14, x14, 2878);
-  MOVK(x14, 0x300, 48);
-  AMX(3, x14); //   112 sty y3, [scratch+4164]                       matrices.py:67
-  ADD(x15, x3, 2030);
-  MOVK(x15, 0x700, 48);
-  AMX(3, x15); //   115 sty y7, [scratch+2030]                       matrices.py:67
-  ADD(x16, x3, 3482);
-  MOVK(x16, 0x600, 48);
-  AMX(2, x16); //   113 stx x6, [scratch+3482]                       matrices.py:67
-  ADD(x5, x6, 2942);
-  AMX(3, x5); //   114 sty y2, [scratch+3652]                       matrices.py:67
-  ADD(x6, x2, 512);
-  MOVK(x6, 0x2100, 48);
-  AMX(4, x6); //   127 ldz z33, [b+512]                             pieces.py:86
-  ADD(x7, x2, 640);
-  MOVK(x7, 0x300, 48);
-  AMX(4, x7); //   128 ldz z3, [b+640]                              pieces.py:86
-  ADD(x9, x8, -3968);
-  ADD(x9, x9, -16773120);
-  AMX(18, x9); //   131 vecint z[33] -= 0 + y[384]                   pieces.py:32
-  ADD(x10, x5, 106);
-  AMX(2, x10); //   136 stx x2, [scratch+3758]                       matrices.py:67
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x420, 16);
-  AMX(9, x11); //   130 extrv x[448] = z[0::2, 1]                    matrices.py:65
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x4c0, 16);
-  AMX(9, x12); //   132 extrv x[384] = z[0::2, 6]                    matrices.py:65
-  ADD(x13, x3, 302);
-  AMX(2, x13); //   137 stx x0, [scratch+302]                        matrices.py:67
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x4e0, 16);
-  AMX(9, x8); //   133 extrv x[0] = z[0::2, 7]                      matrices.py:65
-  ADD(x14, x2, 384);
-  MOVK(x14, 0x100, 48);
-  AMX(4, x14); //   134 ldz z1, [b+384]                              pieces.py:86
-  ADD(x15, x3, 134);
-  MOVK(x15, 0x100, 48);
-  AMX(3, x15); //   116 sty y1, [scratch+134]                        matrices.py:67
-  ADD(x16, x3, 70);
-  AMX(3, x16); //   138 sty y0, [scratch+70]                         matrices.py:67
-  ADD(x5, x5, 1276);
-  MOVK(x5, 0x3100, 48);
-  AMX(5, x5); //   138 stz z49, [scratch+4928]                      pieces.py:50
-  ADD(x6, x3, 3588);
-  MOVK(x6, 0x700, 48);
-  AMX(3, x6); //   117 sty y7, [scratch+3588]                       matrices.py:67
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x440, 16);
-  AMX(9, x7); //   135 extrv y[64] = z[0::2, 2]                     matrices.py:65
-  ADD(x9, x3, 4058);
-  MOVK(x9, 0x300, 48);
-  AMX(2, x9); //   118 stx x3, [scratch+4058]                       matrices.py:67
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x480, 16);
-  AMX(9, x10); //   136 extrv y[448] = z[0::2, 4]                    matrices.py:65
-  ADD(x11, x13, 3968);
-  AMX(2, x11); //   150 stx x0, [scratch+4270]                       matrices.py:67
-  ADD(x12, x9, -1452);
-  AMX(3, x12); //   119 sty y3, [scratch+2606]                       matrices.py:67
-  ADD(x13, x3, 1222);
-  AMX(2, x13); //   151 stx x0, [scratch+1222]                       matrices.py:67
-  ADD(x8, x2, 1152);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   120 ldy y3, [b+1152]                             pieces.py:86
-  MOVZ(x14, 0x140, 0);
-  MOVK(x14, 0x30, 16);
-  MOVK(x14, 0x8004, 32);
+  AMX(3, x11); //    65 sty y4, [scratch+28]                         matrices.py:67
+  ADD(x12, x3, 3182);
+  MOVK(x12, 0x200, 48);
+  AMX(3, x12); //    83 sty y2, [scratch+3182]                       matrices.py:67
+  ADD(x13, x1, 80);
+  MOVK(x13, 0xa00, 48);
+  AMX(4, x13); //    80 ldz z10, [a+80]                              pieces.py:79
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x4a0, 16);
+  AMX(9, x14); //    86 extrv y[128] = z[0::2, 5]                    matrices.py:65
+  ADD(x15, x3, 3012);
+  MOVK(x15, 0x500, 48);
+  AMX(3, x15); //    84 sty y5, [scratch+3012]                       matrices.py:67
+  ADD(x16, x12, -64);
+  AMX(3, x16); //   103 sty y2, [scratch+3118]                       matrices.py:67
+  ADD(x5, x3, 302);
+  AMX(2, x5); //    85 stx x0, [scratch+302]                        matrices.py:67
+  ADD(x6, x2, 1024);
+  MOVK(x6, 0x4700, 48);
+  AMX(1, x6); //    68 ldy y7,y0, [b+1024]                          pieces.py:86
+  ADD(x7, x11, 914);
+  AMX(2, x7); //    68 stx x4, [scratch+942]                        matrices.py:67
+  ADD(x8, x3, 878);
+  MOVK(x8, 0x700, 48);
+  AMX(2, x8); //    86 stx x7, [scratch+878]                        matrices.py:67
+  ADD(x9, x10, -1558);
+  AMX(3, x9); //    87 sty y6, [scratch+2606]                       matrices.py:67
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x470, 16);
+  AMX(9, x10); //    69 extrv y[384] = z[1::2, 3]                    matrices.py:65
+  ADD(x11, x8, 1558);
+  AMX(2, x11); //    88 stx x7, [scratch+2436]                       matrices.py:67
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x460, 16);
+  AMX(9, x12); //    87 extrv y[256] = z[0::2, 3]                    matrices.py:65
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x400, 16);
+  AMX(9, x13); //    88 extrv x[0] = z[0::2, 0]                      matrices.py:65
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x4d0, 16);
+  AMX(9, x14); //    70 extrv x[256] = z[1::2, 6]                    matrices.py:65
+  ADD(x15, x2, 576);
+  MOVK(x15, 0x3100, 48);
+  AMX(4, x15); //    81 ldz z49, [b+576]                             pieces.py:86
+  ADD(x16, x16, -3048);
+  AMX(3, x16); //   104 sty y2, [scratch+70]                         matrices.py:67
+  ADD(x5, x3, 1286);
+  MOVK(x5, 0x500, 48);
+  AMX(2, x5); //    89 stx x5, [scratch+1286]                       matrices.py:67
+  ADD(x6, x5, 3048);
+  AMX(2, x6); //    90 stx x5, [scratch+4334]                       matrices.py:67
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x420, 16);
+  AMX(9, x7); //    89 extrv x[384] = z[0::2, 1]                    matrices.py:65
+  ADD(x8, x2, 448);
+  MOVK(x8, 0x1100, 48);
+  AMX(4, x8); //    82 ldz z17, [b+448]                             pieces.py:86
+  ADD(x9, x5, 168);
+  AMX(3, x9); //    91 sty y5, [scratch+1454]                       matrices.py:67
+  ADD(x10, x2, 640);
+  MOVK(x10, 0x300, 48);
+  AMX(4, x10); //    83 ldz z3, [b+640]                              pieces.py:86
+  ADD(x11, x2, 1152);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //    73 ldy y5, [b+1152]                             pieces.py:86
+  ADD(x12, x11, 64);
+  AMX(0, x12); //    74 ldx x5, [b+1216]                             pieces.py:86
+  ADD(x13, x2, 384);
+  MOVK(x13, 0x100, 48);
+  AMX(4, x13); //    84 ldz z1, [b+384]                              pieces.py:86
+  MOVZ(x14, 0x11, 16);
+  MOVK(x14, 0x8005, 32);
   MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   137 vecint z[3] -= 0 + y[320]                    pieces.py:32
-  ADD(x15, x3, 3118);
-  AMX(3, x15); //   139 sty y0, [scratch+3118]                       matrices.py:67
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x460, 16);
-  AMX(9, x16); //   138 extrv y[0] = z[0::2, 3]                      matrices.py:65
-  ADD(x5, x2, 704);
-  AMX(4, x5); //   139 ldz z0, [b+704]                              pieces.py:86
-  ADD(x6, x2, 768);
-  MOVK(x6, 0x1000, 48);
-  AMX(4, x6); //   140 ldz z16, [b+768]                             pieces.py:86
-  ADD(x7, x3, 238);
-  MOVK(x7, 0x100, 48);
-  AMX(2, x7); //   140 stx x1, [scratch+238]                        matrices.py:67
-  ADD(x9, x2, 1216);
-  AMX(0, x9); //   122 ldx x0, [b+1216]                             pieces.py:86
-  MOVZ(x10, 0x100, 16);
-  MOVK(x10, 0x8005, 32);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   145 vecint z[16] -= x[0] + 0                     pieces.py:32
-  ADD(x11, x7, 3048);
-  AMX(2, x11); //   141 stx x1, [scratch+3286]                       matrices.py:67
-  ADD(x12, x3, 814);
-  MOVK(x12, 0x700, 48);
-  AMX(2, x12); //   152 stx x7, [scratch+814]                        matrices.py:67
+  AMX(18, x14); //    90 vecint z[1] -= x[64] + 0                     pieces.py:33
+  ADD(x15, x3, 3588);
+  MOVK(x15, 0x600, 48);
+  AMX(3, x15); //    92 sty y6, [scratch+3588]                       matrices.py:67
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x4e0, 16);
+  AMX(9, x16); //    91 extrv x[192] = z[0::2, 7]                    matrices.py:65
+  ADD(x5, x3, 1222);
+  MOVK(x5, 0x300, 48);
+  AMX(2, x5); //   108 stx x3, [scratch+1222]                       matrices.py:67
+  MOVK(x14, 0x1c0, 0);
+  MOVK(x14, 0x310, 16);
+  MOVK(x14, 0x8004, 32);
+  AMX(18, x14); //    92 vecint z[49] -= 0 + y[448]                   pieces.py:32
+  ADD(x6, x15, -1558);
+  AMX(3, x6); //    93 sty y6, [scratch+2030]                       matrices.py:67
+  ADD(x7, x2, 512);
+  MOVK(x7, 0x2100, 48);
+  AMX(4, x7); //    85 ldz z33, [b+512]                             pieces.py:86
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x480, 16);
+  AMX(9, x8); //    93 extrv y[384] = z[0::2, 4]                    matrices.py:65
+  ADD(x9, x3, 238);
+  AMX(2, x9); //   105 stx x0, [scratch+238]                        matrices.py:67
+  ADD(x10, x15, -1046);
+  AMX(3, x10); //   110 sty y6, [scratch+2542]                       matrices.py:67
+  MOVK(x14, 0x40, 0);
+  MOVK(x14, 0x210, 16);
+  AMX(18, x14); //    94 vecint z[33] -= 0 + y[64]                    pieces.py:32
+  MOVZ(x11, 0x112, 16);
+  MOVK(x11, 0x8005, 32);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //    95 vecint z[17] -= x[128] + 0                   pieces.py:32
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x440, 16);
+  AMX(9, x12); //    96 extrv y[128] = z[0::2, 2]                    matrices.py:65
+  ADD(x13, x5, 3048);
+  AMX(2, x13); //   109 stx x3, [scratch+4270]                       matrices.py:67
+  ADD(x15, x5, 3642);
+  MOVK(x15, 0x2100, 48);
+  AMX(5, x15); //   100 stz z33, [scratch+4864]                      pieces.py:50
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x4c0, 16);
+  AMX(9, x16); //    97 extrv x[448] = z[0::2, 6]                    matrices.py:65
+  ADD(x5, x2, 1290);
+  MOVK(x5, 0x3000, 48);
+  AMX(4, x5); //    97 ldz z48, [b+1290]                            pieces.py:79
+  ADD(x6, x6, 2770);
+  MOVK(x6, 0x1100, 48);
+  AMX(5, x6); //   101 stz z17, [scratch+4800]                      pieces.py:50
+  ADD(x7, x2, 704);
+  AMX(4, x7); //    98 ldz z0, [b+704]                              pieces.py:86
+  ADD(x8, x2, 0);
+  MOVK(x8, 0x200, 48);
+  AMX(4, x8); //    99 ldz z2, [b]                                  pieces.py:86
+  MOVK(x14, 0x140, 0);
+  MOVK(x14, 0x0, 16);
+  AMX(18, x14); //   104 vecint z[0] -= 0 + y[320]                    pieces.py:32
+  ADD(x9, x10, 2386);
+  MOVK(x9, 0x3100, 48);
+  AMX(5, x9); //    98 stz z49, [scratch+4928]                      pieces.py:50
+  ADD(x10, x3, 3524);
+  MOVK(x10, 0x400, 48);
+  AMX(3, x10); //   106 sty y4, [scratch+3524]                       matrices.py:67
+  MOVK(x11, 0x301, 16);
+  AMX(18, x11); //   103 vecint z[48] -= x[64] + 0                    pieces.py:33
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //   133 ldx x1, [scratch+4800]                       pieces.py:51
+  ADD(x12, x2, 64);
+  MOVK(x12, 0x1200, 48);
+  AMX(4, x12); //   100 ldz z18, [b+64]                              pieces.py:86
+  ADD(x13, x2, 1280);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //    89 ldx x3, [b+1280]                             pieces.py:86
+  ADD(x15, x2, 256);
+  MOVK(x15, 0x400, 48);
+  AMX(4, x15); //   101 ldz z4, [b+256]                              pieces.py:86
+  ADD(x16, x14, 4194304);
+  AMX(18, x16); //   107 vecint z[4] -= 0 + y[320]                    pieces.py:32
+  MOVK(x11, 0x22, 16);
+  AMX(18, x11); //   105 vecint z[2] -= x[128] + 0                    pieces.py:32
+  ADD(x5, x6, -64);
+  AMX(5, x5); //    99 stz z1, [scratch+4736]                       pieces.py:50
+  ADD(x7, x10, 1916);
+  MOVK(x7, 0x200, 48);
+  AMX(5, x7); //   111 stz z2, [scratch+5440]                       pieces.py:50
+  ADD(x8, x10, 576);
+  MOVK(x8, 0x600, 48);
+  AMX(3, x8); //   111 sty y6, [scratch+4100]                       matrices.py:67
+  ADD(x14, x2, 192);
+  MOVK(x14, 0x3200, 48);
+  AMX(4, x14); //   102 ldz z50, [b+192]                             pieces.py:86
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x410, 16);
+  AMX(8, x9); //    96 extrh x[128] = z[1]                          pieces.py:33
+  MOVK(x11, 0x320, 16);
+  MOVK(x11, 0x8004, 32);
+  AMX(18, x11); //   108 vecint z[50] -= 0 + y[0]                     pieces.py:32
+  ADD(x10, x10, -2814);
+  AMX(2, x10); //    96 stx x4, [scratch+710]                        matrices.py:67
+  ADD(x6, x3, 190);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //   137 ldy y5, [scratch+190]                        matrices.py:25
+  ADD(x12, x3, 604);
+  MOVK(x12, 0x300, 48);
+  AMX(3, x12); //    97 sty y3, [scratch+604]                        matrices.py:67
+  ADD(x13, x7, 1024);
+  AMX(2, x13); //   113 stx x2, [scratch+6464]                       pieces.py:50
+  ADD(x15, x8, -3286);
+  AMX(2, x15); //   107 stx x6, [scratch+814]                        matrices.py:67
+  ADD(x16, x2, 128);
+  MOVK(x16, 0x2200, 48);
+  AMX(4, x16); //   103 ldz z34, [b+128]                             pieces.py:86
+  ADD(x5, x10, 3048);
+  AMX(2, x5); //    98 stx x4, [scratch+3758]                       matrices.py:67
+  ADD(x7, x2, 768);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //    99 ldx x4, [b+768]                              pieces.py:86
+  ADD(x8, x5, 1938);
+  AMX(5, x8); //   113 stz z4, [scratch+5696]                       pieces.py:50
+  ADD(x14, x13, -2026);
+  AMX(3, x14); //   114 sty y2, [scratch+4438]                       matrices.py:67
+  ADD(x9, x11, -3648);
+  ADD(x9, x9, -16773120);
+  AMX(18, x9); //   109 vecint z[34] -= 0 + y[448]                   pieces.py:32
+  MOVK(x11, 0x30, 16);
+  AMX(18, x11); //   102 vecint z[3] -= 0 + y[0]                      pieces.py:32
+  ADD(x10, x3, 646);
+  MOVK(x10, 0x700, 48);
+  AMX(2, x10); //   115 stx x7, [scratch+646]                        matrices.py:67
+  ADD(x6, x12, 292);
+  ADD(x6, x6, 4096);
+  AMX(5, x6); //   110 stz z3, [scratch+4992]                       pieces.py:50
+  ADD(x12, x2, 0);
+  MOVK(x12, 0x600, 48);
+  AMX(4, x12); //   104 ldz z6, [b]                                  pieces.py:86
   ADD(x13, x2, 832);
   MOVK(x13, 0x2000, 48);
-  AMX(4, x13); //   141 ldz z32, [b+832]                             pieces.py:86
-  ADD(x8, x14, -128);
-  ADD(x8, x8, -3145728);
-  AMX(18, x8); //   143 vecint z[0] -= 0 + y[192]                    pieces.py:32
-  ADD(x14, x2, 384);
-  MOVK(x14, 0x2400, 48);
-  AMX(4, x14); //   142 ldz z36, [b+384]                             pieces.py:86
-  ADD(x15, x2, 1280);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //   124 ldx x2, [b+1280]                             pieces.py:86
-  ADD(x16, x3, 604);
-  MOVK(x16, 0x200, 48);
-  AMX(3, x16); //   126 sty y2, [scratch+604]                        matrices.py:67
-  ADD(x5, x3, 646);
-  MOVK(x5, 0x600, 48);
-  AMX(2, x5); //   153 stx x6, [scratch+646]                        matrices.py:67
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //   127 ldx x3, [b+768]                              pieces.py:86
-  MOVK(x10, 0x202, 16);
-  AMX(18, x10); //   147 vecint z[32] -= x[128] + 0                   pieces.py:32
-  ADD(x7, x2, 192);
-  MOVK(x7, 0x3200, 48);
-  AMX(4, x7); //   144 ldz z50, [b+192]                             pieces.py:86
-  MOVK(x8, 0x140, 0);
-  MOVK(x8, 0x320, 16);
-  AMX(18, x8); //   148 vecint z[50] -= 0 + y[320]                   pieces.py:32
-  ADD(x9, x2, 128);
-  MOVK(x9, 0x2200, 48);
-  AMX(4, x9); //   146 ldz z34, [b+128]                             pieces.py:86
-  ADD(x11, x2, 256);
-  MOVK(x11, 0x400, 48);
-  AMX(4, x11); //   149 ldz z4, [b+256]                              pieces.py:86
-  ADD(x12, x12, 4050);
-  MOVK(x12, 0x2100, 48);
-  AMX(5, x12); //   140 stz z33, [scratch+4864]                      pieces.py:50
-  MOVK(x8, 0xc0, 0);
-  MOVK(x8, 0x40, 16);
-  AMX(18, x8); //   153 vecint z[4] -= 0 + y[192]                    pieces.py:32
-  ADD(x13, x3, 2542);
-  MOVK(x13, 0x700, 48);
-  AMX(3, x13); //   154 sty y7, [scratch+2542]                       matrices.py:67
-  MOVK(x10, 0x14, 16);
-  AMX(18, x10); //   150 vecint z[1] -= x[256] + 0                    pieces.py:33
-  ADD(x14, x2, 1290);
-  MOVK(x14, 0x3000, 48);
-  AMX(4, x14); //   151 ldz z48, [b+1290]                            pieces.py:79
-  ADD(x15, x3, 960);
-  ADD(x15, x15, 4096);
-  AMX(5, x15); //   152 stz z0, [scratch+5056]                       pieces.py:50
-  MOVK(x10, 0x304, 16);
-  AMX(18, x10); //   155 vecint z[48] -= x[256] + 0                   pieces.py:33
-  ADD(x16, x13, 2578);
-  MOVK(x16, 0x1000, 48);
-  AMX(5, x16); //   154 stz z16, [scratch+5120]                      pieces.py:50
-  MOVK(x8, 0x100, 0);
-  MOVK(x8, 0x220, 16);
-  AMX(18, x8); //   152 vecint z[34] -= 0 + y[256]                   pieces.py:32
-  ADD(x5, x2, 512);
-  MOVK(x5, 0x5200, 48);
-  AMX(1, x5); //   142 ldy y2,y3,y4,y5, [b+512]                     pieces.py:86
-  ADD(x6, x2, 64);
-  MOVK(x6, 0x1200, 48);
-  AMX(4, x6); //   154 ldz z18, [b+64]                              pieces.py:86
-  ADD(x7, x8, -3968);
-  ADD(x7, x7, -16773120);
-  AMX(18, x7); //   158 vecint z[18] -= 0 + y[384]                   pieces.py:32
-  ADD(x9, x13, 2450);
-  MOVK(x9, 0x300, 48);
-  AMX(5, x9); //   146 stz z3, [scratch+4992]                       pieces.py:50
-  ADD(x11, x13, 2642);
-  MOVK(x11, 0x2000, 48);
-  AMX(5, x11); //   156 stz z32, [scratch+5184]                      pieces.py:50
-  MOVK(x6, 0x1600, 48);
-  AMX(4, x6); //   156 ldz z22, [b+64]                              pieces.py:86
-  ADD(x12, x2, 320);
-  MOVK(x12, 0x1800, 48);
-  AMX(4, x12); //   157 ldz z24, [b+320]                             pieces.py:86
-  ADD(x13, x2, 0);
-  MOVK(x13, 0x600, 48);
-  AMX(4, x13); //   159 ldz z6, [b]                                  pieces.py:86
-  MOVK(x10, 0x183, 16);
-  AMX(18, x10); //   161 vecint z[24] -= x[192] + 0                   pieces.py:32
-  ADD(x14, x15, -320);
-  MOVK(x14, 0x100, 48);
-  AMX(5, x14); //   159 stz z1, [scratch+4736]                       pieces.py:50
-  ADD(x15, x2, 384);
-  MOVK(x15, 0x4300, 48);
-  AMX(0, x15); //   155 ldx x3,x4, [b+384]                           pieces.py:86
-  ADD(x16, x2, 128);
-  MOVK(x16, 0x2600, 48);
-  AMX(4, x16); //   160 ldz z38, [b+128]                             pieces.py:86
-  ADD(x8, x3, 3694);
-  MOVK(x8, 0x600, 48);
-  AMX(2, x8); //   159 stx x6, [scratch+3694]                       matrices.py:67
-  MOVK(x10, 0x64, 16);
-  AMX(18, x10); //   180 vecint z[6] -= x[256] + 0                    pieces.py:32
-  ADD(x5, x8, 1938);
+  AMX(4, x13); //   105 ldz z32, [b+832]                             pieces.py:86
+  ADD(x15, x5, -1792);
+  AMX(3, x15); //   112 sty y4, [scratch+1966]                       matrices.py:67
+  ADD(x16, x3, 960);
+  ADD(x16, x16, 4096);
+  AMX(5, x16); //   112 stz z0, [scratch+5056]                       pieces.py:50
+  MOVK(x11, 0x203, 16);
+  MOVK(x11, 0x8005, 32);
+  AMX(18, x11); //   114 vecint z[32] -= x[192] + 0                   pieces.py:32
+  MOVK(x9, 0x40, 0);
+  MOVK(x9, 0x120, 16);
+  AMX(18, x9); //   106 vecint z[18] -= 0 + y[64]                    pieces.py:32
+  ADD(x5, x16, 576);
   MOVK(x5, 0x3200, 48);
-  AMX(5, x5); //   157 stz z50, [scratch+5632]                      pieces.py:50
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x410, 16);
-  AMX(8, x7); //   160 extrh x[256] = z[1]                          pieces.py:33
-  MOVK(x10, 0x80, 0);
-  MOVK(x10, 0x160, 16);
-  MOVK(x10, 0x8004, 32);
-  AMX(18, x10); //   171 vecint z[22] -= 0 + y[128]                   pieces.py:32
-  ADD(x9, x8, -3568);
-  AMX(1, x9); //   166 ldy y6, [scratch+126]                        matrices.py:25
-  MOVK(x12, 0x1400, 48);
-  AMX(4, x12); //   162 ldz z20, [b+320]                             pieces.py:86
-  ADD(x11, x3, 3862);
-  MOVK(x11, 0x700, 48);
-  AMX(2, x11); //   160 stx x7, [scratch+3862]                       matrices.py:67
+  AMX(5, x5); //   115 stz z50, [scratch+5632]                      pieces.py:50
+  ADD(x7, x16, 128);
+  MOVK(x7, 0x2000, 48);
+  AMX(5, x7); //   120 stz z32, [scratch+5184]                      pieces.py:50
+  ADD(x8, x16, 512);
+  MOVK(x8, 0x2200, 48);
+  AMX(5, x8); //   116 stz z34, [scratch+5568]                      pieces.py:50
+  ADD(x14, x16, 448);
+  MOVK(x14, 0x1200, 48);
+  AMX(5, x14); //   117 stz z18, [scratch+5504]                      pieces.py:50
+  ADD(x10, x2, 512);
+  MOVK(x10, 0x5600, 48);
+  AMX(1, x10); //   104 ldy y6,y7,y0,y1, [b+512]                     pieces.py:86
+  ADD(x6, x3, 2372);
+  MOVK(x6, 0x600, 48);
+  AMX(2, x6); //   116 stx x6, [scratch+2372]                       matrices.py:67
+  ADD(x12, x2, 768);
+  MOVK(x12, 0x1000, 48);
+  AMX(4, x12); //   106 ldz z16, [b+768]                             pieces.py:86
+  ADD(x13, x3, 3694);
+  MOVK(x13, 0x700, 48);
+  AMX(2, x13); //   117 stx x7, [scratch+3694]                       matrices.py:67
+  ADD(x15, x6, 1490);
+  AMX(2, x15); //   118 stx x6, [scratch+3862]                       matrices.py:67
+  ADD(x16, x2, 64);
+  MOVK(x16, 0x1600, 48);
+  AMX(4, x16); //   107 ldz z22, [b+64]                              pieces.py:86
+  ADD(x11, x2, 128);
+  MOVK(x11, 0x2600, 48);
+  AMX(4, x11); //   108 ldz z38, [b+128]                             pieces.py:86
+  ADD(x9, x2, 384);
+  MOVK(x9, 0x2400, 48);
+  AMX(4, x9); //   109 ldz z36, [b+384]                             pieces.py:86
+  ADD(x5, x6, 2492);
+  MOVK(x5, 0x4600, 48);
+  AMX(0, x5); //   131 ldx x6,x7, [scratch+4864]                    pieces.py:51
+  ADD(x7, x3, 1390);
+  MOVK(x7, 0x200, 48);
+  AMX(3, x7); //   119 sty y2, [scratch+1390]                       matrices.py:67
+  ADD(x8, x7, 3666);
+  AMX(0, x8); //   143 ldx x2, [scratch+5056]                       pieces.py:51
+  MOVZ(x14, 0x105, 16);
+  MOVK(x14, 0x8005, 32);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //   118 vecint z[16] -= x[320] + 0                   pieces.py:32
+  ADD(x10, x6, 2748);
+  MOVK(x10, 0x1000, 48);
+  AMX(5, x10); //   124 stz z16, [scratch+5120]                      pieces.py:50
+  MOVK(x14, 0x1c0, 0);
+  MOVK(x14, 0x260, 16);
+  MOVK(x14, 0x8004, 32);
+  AMX(18, x14); //   119 vecint z[38] -= 0 + y[448]                   pieces.py:32
   ADD(x6, x2, 256);
   MOVK(x6, 0x800, 48);
-  AMX(4, x6); //   163 ldz z8, [b+256]                              pieces.py:86
-  ADD(x13, x10, -3904);
-  ADD(x13, x13, -14675968);
-  AMX(18, x13); //   172 vecint z[8] -= 0 + y[320]                    pieces.py:32
-  ADD(x14, x11, 238);
-  AMX(3, x14); //   161 sty y7, [scratch+4100]                       matrices.py:67
-  ADD(x15, x11, -3672);
-  AMX(1, x15); //   168 ldy y7, [scratch+190]                        matrices.py:25
-  MOVK(x10, 0xc0, 0);
-  MOVK(x10, 0x260, 16);
-  AMX(18, x10); //   173 vecint z[38] -= 0 + y[192]                   pieces.py:32
-  ADD(x16, x8, 2514);
-  MOVK(x16, 0x2600, 48);
-  AMX(5, x16); //   182 stz z38, [scratch+6208]                      pieces.py:50
-  MOVZ(x8, 0x242, 16);
-  MOVK(x8, 0x8005, 32);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //   164 vecint z[36] -= x[128] + 0                   pieces.py:32
-  ADD(x5, x11, -1490);
-  AMX(2, x5); //   162 stx x7, [scratch+2372]                       matrices.py:67
-  ADD(x7, x2, 192);
-  MOVK(x7, 0x3600, 48);
-  AMX(4, x7); //   165 ldz z54, [b+192]                             pieces.py:86
-  ADD(x9, x11, 1834);
-  MOVK(x9, 0x400, 48);
-  AMX(5, x9); //   162 stz z4, [scratch+5696]                       pieces.py:50
-  ADD(x12, x11, 1002);
-  MOVK(x12, 0x4600, 48);
-  AMX(0, x12); //   170 ldx x6,x7, [scratch+4864]                    pieces.py:51
-  MOVK(x10, 0x100, 0);
-  MOVK(x10, 0x360, 16);
-  AMX(18, x10); //   174 vecint z[54] -= 0 + y[256]                   pieces.py:32
-  MOVK(x8, 0x140, 16);
-  AMX(18, x8); //   166 vecint z[20] -= x[0] + 0                     pieces.py:32
-  ADD(x11, x11, 2410);
-  MOVK(x11, 0x3600, 48);
-  AMX(5, x11); //   183 stz z54, [scratch+6272]                      pieces.py:50
-  ADD(x6, x3, 702);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //   182 ldy y2, [scratch+702]                        matrices.py:25
-  ADD(x13, x3, 766);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //   184 ldy y3, [scratch+766]                        matrices.py:25
-  ADD(x14, x2, 0);
-  MOVK(x14, 0x200, 48);
-  AMX(4, x14); //   167 ldz z2, [b]                                  pieces.py:86
-  MOVK(x8, 0x25, 16);
-  AMX(18, x8); //   175 vecint z[2] -= x[320] + 0                    pieces.py:32
-  ADD(x15, x6, 642);
-  ADD(x15, x15, 4096);
-  AMX(5, x15); //   184 stz z2, [scratch+5440]                       pieces.py:50
-  ADD(x16, x2, 1290);
-  MOVK(x16, 0x3400, 48);
-  AMX(4, x16); //   168 ldz z52, [b+1290]                            pieces.py:79
-  MOVK(x8, 0x343, 16);
-  AMX(18, x8); //   181 vecint z[52] -= x[192] + 0                   pieces.py:33
-  ADD(x5, x5, 3004);
-  MOVK(x5, 0x3000, 48);
-  AMX(5, x5); //   164 stz z48, [scratch+5376]                      pieces.py:50
-  ADD(x7, x9, -704);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //   174 ldx x5, [scratch+4992]                       pieces.py:51
-  ADD(x9, x15, -384);
-  AMX(0, x9); //   180 ldx x2, [scratch+5056]                       pieces.py:51
-  ADD(x12, x3, 1966);
-  AMX(3, x12); //   163 sty y0, [scratch+1966]                       matrices.py:67
-  ADD(x10, x12, 3602);
-  MOVK(x10, 0x2200, 48);
-  AMX(5, x10); //   161 stz z34, [scratch+5568]                      pieces.py:50
-  ADD(x11, x12, 2834);
-  AMX(0, x11); //   164 ldx x0, [scratch+4800]                       pieces.py:51
-  ADD(x6, x12, 3538);
-  MOVK(x6, 0x1200, 48);
-  AMX(5, x6); //   167 stz z18, [scratch+5504]                      pieces.py:50
-  MOVZ(x13, 0x1b2, 0);
-  MOVK(x13, 0x810, 16);
-  AMX(14, x13); //   191 mac16 z[1::2] = x[0] (*) y[434]              toeplitz.py:42
-  ADD(x14, x3, 1390);
-  MOVK(x14, 0x100, 48);
-  AMX(3, x14); //   176 sty y1, [scratch+1390]                       matrices.py:67
-  MOVZ(x15, 0x1aa, 0);
-  MOVK(x15, 0x16, 16);
-  AMX(14, x15); //   195 mac16 z[1::2] += x[384] (*) y[426]           toeplitz.py:42
-  MOVZ(x16, 0x1a2, 0);
-  MOVK(x16, 0x17, 16);
-  AMX(14, x16); //   199 mac16 z[1::2] += x[448] (*) y[418]           toeplitz.py:42
-  MOVZ(x8, 0x19a, 0);
-  MOVK(x8, 0x15, 16);
-  AMX(14, x8); //   203 mac16 z[1::2] += x[320] (*) y[410]           toeplitz.py:42
-  MOVZ(x5, 0x192, 0);
-  MOVK(x5, 0x12, 16);
-  AMX(14, x5); //   207 mac16 z[1::2] += x[128] (*) y[402]           toeplitz.py:42
-  ADD(x7, x12, 3858);
-  MOVK(x7, 0x2400, 48);
-  AMX(5, x7); //   173 stz z36, [scratch+5824]                      pieces.py:50
-  ADD(x9, x14, 406);
-  AMX(2, x9); //   177 stx x1, [scratch+1796]                       matrices.py:67
-  ADD(x12, x12, 2770);
-  MOVK(x12, 0x5600, 48);
-  AMX(0, x12); //   190 ldx x6,x7,x0,x1, [scratch+4736]              pieces.py:51
-  ADD(x10, x11, 1344);
-  MOVK(x10, 0x1600, 48);
-  AMX(5, x10); //   180 stz z22, [scratch+6144]                      pieces.py:50
-  ADD(x11, x11, 1664);
-  MOVK(x11, 0x400, 48);
-  AMX(2, x11); //   178 stx x4, [scratch+6464]                       pieces.py:50
-  ADD(x6, x14, 3730);
-  MOVK(x6, 0x4300, 48);
-  AMX(0, x6); //   186 ldx x3,x4, [scratch+5120]                    pieces.py:51
-  MOVZ(x13, 0x18a, 0);
-  MOVK(x13, 0x13, 16);
-  AMX(14, x13); //   211 mac16 z[1::2] += x[192] (*) y[394]           toeplitz.py:42
-  MOVZ(x14, 0x182, 0);
-  MOVK(x14, 0x14, 16);
-  AMX(14, x14); //   215 mac16 z[1::2] += x[256] (*) y[386]           toeplitz.py:42
-  ADD(x15, x7, 512);
-  MOVK(x15, 0x800, 48);
-  AMX(5, x15); //   181 stz z8, [scratch+6336]                       pieces.py:50
-  ADD(x16, x16, -2288);
-  AMX(14, x16); //   219 mac16 z[1::2] += x[446] (*) y[178]           toeplitz.py:42
-  MOVZ(x8, 0xf8aa, 0);
-  MOVK(x8, 0x17, 16);
-  AMX(14, x8); //   223 mac16 z[1::2] += x[510] (*) y[170]           toeplitz.py:42
-  MOVK(x6, 0x4400, 48);
-  AMX(0, x6); //   198 ldx x4,x5, [scratch+5120]                    pieces.py:51
-  MOVZ(x5, 0xf8a2, 0);
-  MOVK(x5, 0x10, 16);
-  AMX(14, x5); //   227 mac16 z[1::2] += x[62] (*) y[162]            toeplitz.py:42
-  ADD(x7, x7, -832);
-  MOVK(x7, 0x4200, 48);
-  AMX(0, x7); //   202 ldx x2,x3, [scratch+4992]                    pieces.py:51
-  MOVZ(x9, 0xf89a, 0);
-  MOVK(x9, 0x11, 16);
-  AMX(14, x9); //   231 mac16 z[1::2] += x[126] (*) y[154]           toeplitz.py:42
-  ADD(x12, x13, -2296);
-  AMX(14, x12); //   235 mac16 z[1::2] += x[190] (*) y[146]           toeplitz.py:42
-  MOVK(x13, 0xf88a, 0);
-  AMX(14, x13); //   239 mac16 z[1::2] += x[254] (*) y[138]           toeplitz.py:42
-  ADD(x10, x3, 2948);
-  MOVK(x10, 0x100, 48);
-  AMX(3, x10); //   179 sty y1, [scratch+2948]                       matrices.py:67
-  MOVK(x14, 0xf882, 0);
-  AMX(14, x14); //   243 mac16 z[1::2] += x[318] (*) y[130]           toeplitz.py:42
-  ADD(x11, x10, 2812);
-  MOVK(x11, 0x1400, 48);
-  AMX(5, x11); //   175 stz z20, [scratch+5760]                      pieces.py:50
-  ADD(x15, x3, 1342);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //   206 ldy y5, [scratch+1342]                       matrices.py:25
-  ADD(x16, x10, 3132);
-  MOVK(x16, 0x600, 48);
-  AMX(5, x16); //   189 stz z6, [scratch+6080]                       pieces.py:50
-  ADD(x8, x3, 1278);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //   208 ldy y4, [scratch+1278]                       matrices.py:25
-  ADD(x5, x10, 3068);
-  MOVK(x5, 0x3400, 48);
-  AMX(5, x5); //   190 stz z52, [scratch+6016]                      pieces.py:50
-  ADD(x9, x10, 3452);
-  MOVK(x9, 0x1800, 48);
-  AMX(5, x9); //   178 stz z24, [scratch+6400]                      pieces.py:50
-  ADD(x12, x8, 3586);
-  MOVK(x12, 0x4000, 48);
-  AMX(0, x12); //   210 ldx x0,x1, [scratch+4864]                    pieces.py:51
-  ADD(x13, x8, 3458);
-  MOVK(x13, 0x4600, 48);
-  AMX(0, x13); //   214 ldx x6,x7, [scratch+4736]                    pieces.py:51
-  MOVZ(x10, 0xf132, 0);
-  MOVK(x10, 0x16, 16);
-  AMX(14, x10); //   247 mac16 z[1::2] += x[444] (*) y[306]           toeplitz.py:42
-  MOVZ(x14, 0xf12a, 0);
-  MOVK(x14, 0x17, 16);
-  AMX(14, x14); //   251 mac16 z[1::2] += x[508] (*) y[298]           toeplitz.py:42
-  AMX(0, x7); //   218 ldx x2,x3, [scratch+4992]                    pieces.py:51
-  ADD(x11, x3, 246);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //   222 ldy y7, [scratch+246]                        matrices.py:25
-  MOVZ(x15, 0xf122, 0);
-  MOVK(x15, 0x10, 16);
-  AMX(14, x15); //   255 mac16 z[1::2] += x[60] (*) y[290]            toeplitz.py:42
-  MOVZ(x16, 0xf11a, 0);
-  MOVK(x16, 0x11, 16);
-  AMX(14, x16); //   259 mac16 z[1::2] += x[124] (*) y[282]           toeplitz.py:42
-  ADD(x8, x3, 182);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //   224 ldy y6, [scratch+182]                        matrices.py:25
-  MOVZ(x5, 0xf112, 0);
-  MOVK(x5, 0x12, 16);
-  AMX(14, x5); //   263 mac16 z[1::2] += x[188] (*) y[274]           toeplitz.py:42
-  ADD(x9, x9, -896);
-  MOVK(x9, 0x5600, 48);
-  AMX(0, x9); //   226 ldx x6,x7,x0,x1, [scratch+5504]              pieces.py:51
-  ADD(x12, x12, 576);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   234 ldx x4, [scratch+5440]                       pieces.py:51
-  MOVZ(x13, 0x1b2, 0);
-  MOVK(x13, 0x804, 16);
-  AMX(14, x13); //   267 mac16 z[0::2] = x[256] (*) y[434]            toeplitz.py:42
-  AMX(0, x6); //   236 ldx x4,x5, [scratch+5120]                    pieces.py:51
-  ADD(x10, x6, -682);
-  MOVK(x10, 0x100, 48);
-  AMX(3, x10); //   240 sty y1, [scratch+4438]                       matrices.py:67
-  ADD(x14, x3, 1854);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //   241 ldy y3, [scratch+1854]                       matrices.py:25
-  ADD(x7, x10, -3616);
-  AMX(1, x7); //   243 ldy y1, [scratch+822]                        matrices.py:25
-  MOVZ(x11, 0x1aa, 0);
-  MOVK(x11, 0x6, 16);
-  AMX(14, x11); //   271 mac16 z[0::2] += x[384] (*) y[426]           toeplitz.py:42
-  MOVZ(x15, 0x1a2, 0);
-  MOVK(x15, 0x7, 16);
-  AMX(14, x15); //   275 mac16 z[0::2] += x[448] (*) y[418]           toeplitz.py:42
-  MOVZ(x16, 0x19a, 0);
-  AMX(14, x16); //   279 mac16 z[0::2] += x[0] (*) y[410]             toeplitz.py:42
-  MOVZ(x8, 0xf10a, 0);
-  MOVK(x8, 0x13, 16);
-  AMX(14, x8); //   283 mac16 z[1::2] += x[252] (*) y[266]           toeplitz.py:42
-  MOVZ(x5, 0xf102, 0);
-  MOVK(x5, 0x14, 16);
-  AMX(14, x5); //   287 mac16 z[1::2] += x[316] (*) y[258]           toeplitz.py:42
-  ADD(x9, x3, 3524);
-  AMX(3, x9); //   245 sty y0, [scratch+3524]                       matrices.py:67
-  MOVZ(x12, 0x192, 0);
-  MOVK(x12, 0x1, 16);
-  AMX(14, x12); //   291 mac16 z[0::2] += x[64] (*) y[402]            toeplitz.py:42
-  ADD(x13, x3, 1918);
+  AMX(4, x6); //   110 ldz z8, [b+256]                              pieces.py:86
+  MOVK(x14, 0x40, 0);
+  MOVK(x14, 0x80, 16);
+  AMX(18, x14); //   121 vecint z[8] -= 0 + y[64]                     pieces.py:32
+  ADD(x12, x13, 2642);
+  MOVK(x12, 0x800, 48);
+  AMX(5, x12); //   127 stz z8, [scratch+6336]                       pieces.py:50
+  ADD(x13, x3, 126);
   MOVK(x13, 0x400, 48);
-  AMX(1, x13); //   246 ldy y4, [scratch+1918]                       matrices.py:25
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //   248 ldx x3, [constants]                          ntru.py:71
-  ADD(x10, x9, 3132);
-  MOVK(x10, 0x300, 48);
-  AMX(2, x10); //   272 stx x3, [scratch+6656]                       pieces.py:50
-  ADD(x14, x10, 640);
-  AMX(2, x14); //   273 stx x3, [scratch+7296]                       pieces.py:50
-  ADD(x7, x9, 1340);
-  MOVK(x7, 0x4700, 48);
-  AMX(0, x7); //   250 ldx x7,x0, [scratch+4864]                    pieces.py:51
-  ADD(x11, x3, 758);
-  AMX(1, x11); //   254 ldy y0, [scratch+758]                        matrices.py:25
-  ADD(x15, x10, 1280);
-  AMX(2, x15); //   274 stx x3, [scratch+7936]                       pieces.py:50
-  ADD(x16, x9, 1212);
-  MOVK(x16, 0x4500, 48);
-  AMX(0, x16); //   256 ldx x5,x6, [scratch+4736]                    pieces.py:51
-  MOVZ(x8, 0xe8f2, 0);
-  MOVK(x8, 0x15, 16);
-  AMX(14, x8); //   295 mac16 z[1::2] += x[378] (*) y[242]           toeplitz.py:42
-  MOVZ(x5, 0xe8ea, 0);
-  MOVK(x5, 0x16, 16);
-  AMX(14, x5); //   299 mac16 z[1::2] += x[442] (*) y[234]           toeplitz.py:42
-  MOVZ(x9, 0xe8e2, 0);
-  MOVK(x9, 0x17, 16);
-  AMX(14, x9); //   303 mac16 z[1::2] += x[506] (*) y[226]           toeplitz.py:42
-  ADD(x12, x13, 3842);
-  MOVK(x12, 0x4200, 48);
-  AMX(0, x12); //   260 ldx x2,x3, [scratch+5760]                    pieces.py:51
-  MOVZ(x13, 0x18a, 0);
-  MOVK(x13, 0x2, 16);
-  AMX(14, x13); //   307 mac16 z[0::2] += x[128] (*) y[394]           toeplitz.py:42
-  MOVZ(x6, 0x182, 0);
-  MOVK(x6, 0x3, 16);
-  AMX(14, x6); //   311 mac16 z[0::2] += x[192] (*) y[386]           toeplitz.py:42
-  ADD(x10, x7, 256);
-  MOVK(x10, 0x4300, 48);
-  AMX(0, x10); //   264 ldx x3,x4, [scratch+5120]                    pieces.py:51
-  ADD(x14, x3, 1398);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //   268 ldy y6, [scratch+1398]                       matrices.py:25
-  ADD(x7, x3, 1334);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //   270 ldy y5, [scratch+1334]                       matrices.py:25
-  ADD(x11, x7, 3658);
-  MOVK(x11, 0x4100, 48);
-  AMX(0, x11); //   275 ldx x1,x2, [scratch+4992]                    pieces.py:51
-  MOVZ(x15, 0xe8da, 0);
-  MOVK(x15, 0x10, 16);
-  AMX(14, x15); //   315 mac16 z[1::2] += x[58] (*) y[218]            toeplitz.py:42
-  ADD(x16, x7, 4042);
-  MOVK(x16, 0x5500, 48);
-  AMX(0, x16); //   279 ldx x5,x6,x7,x0, [scratch+5376]              pieces.py:51
-  MOVZ(x8, 0xf832, 0);
-  MOVK(x8, 0x5, 16);
-  AMX(14, x8); //   319 mac16 z[0::2] += x[382] (*) y[50]            toeplitz.py:42
-  MOVZ(x5, 0xf82a, 0);
-  MOVK(x5, 0x6, 16);
-  AMX(14, x5); //   323 mac16 z[0::2] += x[446] (*) y[42]            toeplitz.py:42
-  MOVZ(x9, 0xf822, 0);
-  MOVK(x9, 0x7, 16);
-  AMX(14, x9); //   327 mac16 z[0::2] += x[510] (*) y[34]            toeplitz.py:42
-  MOVZ(x12, 0xe8d2, 0);
-  MOVK(x12, 0x11, 16);
-  AMX(14, x12); //   331 mac16 z[1::2] += x[122] (*) y[210]           toeplitz.py:42
-  MOVZ(x13, 0xe8ca, 0);
-  MOVK(x13, 0x12, 16);
-  AMX(14, x13); //   335 mac16 z[1::2] += x[186] (*) y[202]           toeplitz.py:42
-  MOVZ(x6, 0xe8c2, 0);
-  MOVK(x6, 0x13, 16);
-  AMX(14, x6); //   339 mac16 z[1::2] += x[250] (*) y[194]           toeplitz.py:42
-  ADD(x10, x11, 640);
-  MOVK(x10, 0x5100, 48);
-  AMX(0, x10); //   287 ldx x1,x2,x3,x4, [scratch+5632]              pieces.py:51
-  MOVZ(x14, 0xf81a, 0);
-  AMX(14, x14); //   343 mac16 z[0::2] += x[62] (*) y[26]             toeplitz.py:42
-  MOVZ(x7, 0xf812, 0);
-  MOVK(x7, 0x1, 16);
-  AMX(14, x7); //   347 mac16 z[0::2] += x[126] (*) y[18]            toeplitz.py:42
-  MOVK(x16, 0x5600, 48);
-  AMX(0, x16); //   295 ldx x6,x7,x0,x1, [scratch+5376]              pieces.py:51
-  MOVZ(x11, 0xf80a, 0);
-  MOVK(x11, 0x2, 16);
-  AMX(14, x11); //   351 mac16 z[0::2] += x[190] (*) y[10]            toeplitz.py:42
-  MOVZ(x15, 0xf802, 0);
-  MOVK(x15, 0x3, 16);
-  AMX(14, x15); //   355 mac16 z[0::2] += x[254] (*) y[2]             toeplitz.py:42
-  ADD(x8, x3, 1974);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //   303 ldy y4, [scratch+1974]                       matrices.py:25
-  ADD(x5, x3, 1910);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //   305 ldy y3, [scratch+1910]                       matrices.py:25
-  ADD(x9, x3, 3646);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //   307 ldy y2, [scratch+3646]                       matrices.py:25
-  ADD(x12, x3, 2494);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //   309 ldy y7, [scratch+2494]                       matrices.py:25
-  MOVZ(x13, 0xf172, 0);
-  MOVK(x13, 0x6, 16);
-  AMX(14, x13); //   359 mac16 z[0::2] += x[444] (*) y[370]           toeplitz.py:42
-  MOVZ(x6, 0xf16a, 0);
-  MOVK(x6, 0x7, 16);
-  AMX(14, x6); //   363 mac16 z[0::2] += x[508] (*) y[362]           toeplitz.py:42
-  MOVZ(x10, 0xf162, 0);
-  AMX(14, x10); //   367 mac16 z[0::2] += x[60] (*) y[354]            toeplitz.py:42
-  ADD(x14, x5, 3722);
-  MOVK(x14, 0x5200, 48);
-  AMX(0, x14); //   311 ldx x2,x3,x4,x5, [scratch+5632]              pieces.py:51
-  ADD(x7, x7, -1720);
-  AMX(14, x7); //   371 mac16 z[0::2] += x[124] (*) y[346]           toeplitz.py:42
-  AMX(0, x16); //   319 ldx x6,x7,x0,x1, [scratch+5376]              pieces.py:51
-  ADD(x11, x11, -1720);
-  AMX(14, x11); //   375 mac16 z[0::2] += x[188] (*) y[338]           toeplitz.py:42
-  ADD(x15, x15, -1720);
-  AMX(14, x15); //   379 mac16 z[0::2] += x[252] (*) y[330]           toeplitz.py:42
-  MOVZ(x8, 0xf142, 0);
-  MOVK(x8, 0x4, 16);
-  AMX(14, x8); //   383 mac16 z[0::2] += x[316] (*) y[322]           toeplitz.py:42
-  ADD(x5, x13, -2176);
-  AMX(14, x5); //   387 mac16 z[0::2] += x[442] (*) y[242]           toeplitz.py:42
-  ADD(x9, x3, 2486);
-  AMX(1, x9); //   327 ldy y0, [scratch+2486]                       matrices.py:25
-  ADD(x12, x3, 2550);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //   329 ldy y1, [scratch+2550]                       matrices.py:25
-  ADD(x13, x6, -2176);
-  AMX(14, x13); //   391 mac16 z[0::2] += x[506] (*) y[234]           toeplitz.py:42
-  AMX(0, x14); //   331 ldx x2,x3,x4,x5, [scratch+5632]              pieces.py:51
-  MOVZ(x6, 0xe8e2, 0);
-  AMX(14, x6); //   395 mac16 z[0::2] += x[58] (*) y[226]            toeplitz.py:42
-  ADD(x10, x7, -2176);
-  AMX(14, x10); //   399 mac16 z[0::2] += x[122] (*) y[218]           toeplitz.py:42
-  ADD(x7, x9, 2506);
-  MOVK(x7, 0x4000, 48);
-  AMX(0, x7); //   339 ldx x0,x1, [scratch+4992]                    pieces.py:51
-  ADD(x16, x11, -2176);
-  AMX(14, x16); //   403 mac16 z[0::2] += x[186] (*) y[210]           toeplitz.py:42
-  ADD(x11, x15, -2176);
-  AMX(14, x11); //   407 mac16 z[0::2] += x[250] (*) y[202]           toeplitz.py:42
-  ADD(x15, x8, -2176);
-  AMX(14, x15); //   411 mac16 z[0::2] += x[314] (*) y[194]           toeplitz.py:42
-  ADD(x8, x9, 1728);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //   343 ldy y4, [scratch+4214]                       matrices.py:25
-  ADD(x5, x3, 2430);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   345 ldy y6, [scratch+2430]                       matrices.py:25
-  ADD(x9, x9, 2378);
-  MOVK(x9, 0x4600, 48);
-  AMX(0, x9); //   347 ldx x6,x7, [scratch+4864]                    pieces.py:51
-  ADD(x12, x3, 3006);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //   351 ldy y5, [scratch+3006]                       matrices.py:25
-  ADD(x13, x5, 2306);
-  MOVK(x13, 0x4400, 48);
-  AMX(0, x13); //   353 ldx x4,x5, [scratch+4736]                    pieces.py:51
-  MOVZ(x14, 0xe1b2, 0);
-  MOVK(x14, 0x14, 16);
-  AMX(14, x14); //   415 mac16 z[1::2] += x[312] (*) y[434]           toeplitz.py:42
-  MOVZ(x6, 0xe1aa, 0);
-  MOVK(x6, 0x15, 16);
-  AMX(14, x6); //   419 mac16 z[1::2] += x[376] (*) y[426]           toeplitz.py:42
-  MOVZ(x10, 0xe1a2, 0);
-  MOVK(x10, 0x16, 16);
-  AMX(14, x10); //   423 mac16 z[1::2] += x[440] (*) y[418]           toeplitz.py:42
-  ADD(x7, x5, 2946);
-  MOVK(x7, 0x5300, 48);
-  AMX(0, x7); //   357 ldx x3,x4,x5,x6, [scratch+5376]              pieces.py:51
-  ADD(x16, x11, -2200);
-  AMX(14, x16); //   427 mac16 z[0::2] += x[248] (*) y[50]            toeplitz.py:42
-  MOVZ(x11, 0xe19a, 0);
-  MOVK(x11, 0x17, 16);
-  AMX(14, x11); //   431 mac16 z[1::2] += x[504] (*) y[410]           toeplitz.py:42
-  MOVZ(x15, 0xe192, 0);
-  MOVK(x15, 0x10, 16);
-  AMX(14, x15); //   435 mac16 z[1::2] += x[56] (*) y[402]            toeplitz.py:42
-  MOVK(x13, 0x4700, 48);
-  AMX(0, x13); //   365 ldx x7,x0, [scratch+4736]                    pieces.py:51
-  ADD(x8, x5, 2690);
-  MOVK(x8, 0x4200, 48);
-  AMX(0, x8); //   369 ldx x2,x3, [scratch+5120]                    pieces.py:51
-  MOVZ(x5, 0xe18a, 0);
-  MOVK(x5, 0x11, 16);
-  AMX(14, x5); //   439 mac16 z[1::2] += x[120] (*) y[394]           toeplitz.py:42
-  MOVZ(x9, 0xe182, 0);
-  MOVK(x9, 0x12, 16);
-  AMX(14, x9); //   443 mac16 z[1::2] += x[184] (*) y[386]           toeplitz.py:42
-  MOVZ(x12, 0xe02a, 0);
-  MOVK(x12, 0x4, 16);
-  AMX(14, x12); //   447 mac16 z[0::2] += x[312] (*) y[42]            toeplitz.py:42
-  ADD(x14, x7, -512);
-  MOVK(x14, 0x4100, 48);
-  AMX(0, x14); //   373 ldx x1,x2, [scratch+4864]                    pieces.py:51
-  ADD(x6, x7, -384);
-  MOVK(x6, 0x4300, 48);
-  AMX(0, x6); //   377 ldx x3,x4, [scratch+4992]                    pieces.py:51
-  ADD(x10, x3, 3126);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //   381 ldy y7, [scratch+3126]                       matrices.py:25
-  MOVZ(x7, 0xe022, 0);
-  MOVK(x7, 0x5, 16);
-  AMX(14, x7); //   451 mac16 z[0::2] += x[376] (*) y[34]            toeplitz.py:42
-  ADD(x16, x3, 3070);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //   383 ldy y6, [scratch+3070]                       matrices.py:25
-  ADD(x11, x3, 3702);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //   385 ldy y3, [scratch+3702]                       matrices.py:25
-  MOVZ(x15, 0xd972, 0);
-  MOVK(x15, 0x17, 16);
-  AMX(14, x15); //   455 mac16 z[1::2] += x[502] (*) y[370]           toeplitz.py:42
-  MOVZ(x13, 0xd96a, 0);
-  MOVK(x13, 0x10, 16);
-  AMX(14, x13); //   459 mac16 z[1::2] += x[54] (*) y[362]            toeplitz.py:42
-  ADD(x5, x5, -2088);
-  AMX(14, x5); //   463 mac16 z[1::2] += x[118] (*) y[354]           toeplitz.py:42
-  ADD(x9, x9, -2088);
-  AMX(14, x9); //   467 mac16 z[1::2] += x[182] (*) y[346]           toeplitz.py:42
-  ADD(x12, x10, 2506);
-  MOVK(x12, 0x5700, 48);
-  AMX(0, x12); //   387 ldx x7,x0,x1,x2, [scratch+5632]              pieces.py:51
-  MOVZ(x14, 0xe01a, 0);
-  MOVK(x14, 0x6, 16);
-  AMX(14, x14); //   471 mac16 z[0::2] += x[440] (*) y[26]            toeplitz.py:42
-  MOVZ(x6, 0xe012, 0);
-  MOVK(x6, 0x7, 16);
-  AMX(14, x6); //   475 mac16 z[0::2] += x[504] (*) y[18]            toeplitz.py:42
-  MOVZ(x10, 0xd952, 0);
-  MOVK(x10, 0x13, 16);
-  AMX(14, x10); //   479 mac16 z[1::2] += x[246] (*) y[338]           toeplitz.py:42
-  MOVZ(x7, 0xe00a, 0);
-  AMX(14, x7); //   483 mac16 z[0::2] += x[56] (*) y[10]             toeplitz.py:42
-  MOVZ(x16, 0xe002, 0);
-  MOVK(x16, 0x1, 16);
-  AMX(14, x16); //   487 mac16 z[0::2] += x[120] (*) y[2]             toeplitz.py:42
-  ADD(x11, x11, 1290);
-  MOVK(x11, 0x4000, 48);
-  AMX(0, x11); //   395 ldx x0,x1, [scratch+4992]                    pieces.py:51
-  ADD(x15, x3, 3582);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //   399 ldy y1, [scratch+3582]                       matrices.py:25
-  AMX(0, x8); //   401 ldx x2,x3, [scratch+5120]                    pieces.py:51
-  MOVK(x8, 0x4500, 48);
-  AMX(0, x8); //   405 ldx x5,x6, [scratch+5120]                    pieces.py:51
-  MOVZ(x13, 0xd94a, 0);
-  MOVK(x13, 0x14, 16);
-  AMX(14, x13); //   491 mac16 z[1::2] += x[310] (*) y[330]           toeplitz.py:42
-  MOVZ(x5, 0xd942, 0);
-  MOVK(x5, 0x15, 16);
-  AMX(14, x5); //   495 mac16 z[1::2] += x[374] (*) y[322]           toeplitz.py:42
-  ADD(x9, x15, 1154);
-  MOVK(x9, 0x4400, 48);
-  AMX(0, x9); //   409 ldx x4,x5, [scratch+4736]                    pieces.py:51
-  ADD(x12, x15, 1282);
-  MOVK(x12, 0x4600, 48);
-  AMX(0, x12); //   413 ldx x6,x7, [scratch+4864]                    pieces.py:51
-  ADD(x14, x13, -2264);
-  AMX(14, x14); //   499 mac16 z[1::2] += x[308] (*) y[114]           toeplitz.py:42
-  ADD(x6, x5, -2264);
-  AMX(14, x6); //   503 mac16 z[1::2] += x[372] (*) y[106]           toeplitz.py:42
-  MOVZ(x10, 0xd062, 0);
-  MOVK(x10, 0x16, 16);
-  AMX(14, x10); //   507 mac16 z[1::2] += x[436] (*) y[98]            toeplitz.py:42
-  MOVZ(x7, 0xd05a, 0);
-  MOVK(x7, 0x17, 16);
-  AMX(14, x7); //   511 mac16 z[1::2] += x[500] (*) y[90]            toeplitz.py:42
-  AMX(0, x9); //   417 ldx x4,x5, [scratch+4736]                    pieces.py:51
-  ADD(x16, x3, 62);
-  ADD(x16, x16, 4096);
-  AMX(1, x16); //   421 ldy y0, [scratch+4158]                       matrices.py:25
-  MOVZ(x11, 0xd052, 0);
-  MOVK(x11, 0x10, 16);
-  AMX(14, x11); //   515 mac16 z[1::2] += x[52] (*) y[82]             toeplitz.py:42
-  MOVZ(x15, 0xd04a, 0);
-  MOVK(x15, 0x11, 16);
-  AMX(14, x15); //   519 mac16 z[1::2] += x[116] (*) y[74]            toeplitz.py:42
-  MOVZ(x8, 0xd042, 0);
-  MOVK(x8, 0x12, 16);
-  AMX(14, x8); //   523 mac16 z[1::2] += x[180] (*) y[66]            toeplitz.py:42
-  ADD(x13, x16, 898);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //   423 ldx x1, [scratch+5056]                       pieces.py:51
-  ADD(x5, x13, -834);
-  AMX(1, x5); //   425 ldy y1, [scratch+4222]                       matrices.py:25
-  ADD(x12, x14, -2112);
-  AMX(14, x12); //   527 mac16 z[1::2] += x[306] (*) y[50]            toeplitz.py:42
-  ADD(x14, x3, 3062);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //   427 ldy y6, [scratch+3062]                       matrices.py:25
-  ADD(x6, x14, 1738);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //   429 ldx x5, [scratch+4800]                       pieces.py:51
-  ADD(x10, x14, 1802);
-  AMX(0, x10); //   431 ldx x6, [scratch+4864]                       pieces.py:51
-  ADD(x7, x16, 834);
-  AMX(0, x7); //   433 ldx x0, [scratch+4992]                       pieces.py:51
-  MOVZ(x9, 0xc82a, 0);
-  MOVK(x9, 0x15, 16);
-  AMX(14, x9); //   531 mac16 z[1::2] += x[370] (*) y[42]            toeplitz.py:42
-  ADD(x16, x14, 1866);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //   435 ldx x7, [scratch+4928]                       pieces.py:51
-  MOVZ(x11, 0xc822, 0);
+  AMX(1, x13); //   135 ldy y4, [scratch+126]                        matrices.py:25
+  MOVZ(x15, 0x132, 0);
+  MOVK(x15, 0x811, 16);
+  AMX(14, x15); //   138 mac16 z[1::2] = x[64] (*) y[306]             toeplitz.py:42
+  ADD(x16, x2, 320);
+  MOVK(x16, 0x1400, 48);
+  AMX(4, x16); //   111 ldz z20, [b+320]                             pieces.py:86
+  MOVZ(x11, 0x12a, 0);
   MOVK(x11, 0x16, 16);
-  AMX(14, x11); //   535 mac16 z[1::2] += x[434] (*) y[34]            toeplitz.py:42
-  MOVZ(x15, 0xc81a, 0);
+  AMX(14, x11); //   142 mac16 z[1::2] += x[384] (*) y[298]           toeplitz.py:42
+  ADD(x9, x8, 1152);
+  MOVK(x9, 0x2600, 48);
+  AMX(5, x9); //   125 stz z38, [scratch+6208]                      pieces.py:50
+  ADD(x5, x2, 192);
+  MOVK(x5, 0x3600, 48);
+  AMX(4, x5); //   113 ldz z54, [b+192]                             pieces.py:86
+  MOVK(x14, 0x0, 0);
+  MOVK(x14, 0x360, 16);
+  AMX(18, x14); //   122 vecint z[54] -= 0 + y[0]                     pieces.py:32
+  ADD(x7, x2, 1290);
+  MOVK(x7, 0x3400, 48);
+  AMX(4, x7); //   114 ldz z52, [b+1290]                            pieces.py:79
+  ADD(x8, x3, 246);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //   139 ldy y7, [scratch+246]                        matrices.py:25
+  MOVK(x16, 0x1800, 48);
+  AMX(4, x16); //   115 ldz z24, [b+320]                             pieces.py:86
+  MOVK(x14, 0x145, 16);
+  MOVK(x14, 0x8005, 32);
+  AMX(18, x14); //   123 vecint z[20] -= x[320] + 0                   pieces.py:32
+  ADD(x10, x10, 640);
+  MOVK(x10, 0x1400, 48);
+  AMX(5, x10); //   129 stz z20, [scratch+5760]                      pieces.py:50
+  ADD(x6, x14, 4128768);
+  AMX(18, x6); //   126 vecint z[24] -= x[256] + 0                   pieces.py:32
+  ADD(x12, x12, 64);
+  MOVK(x12, 0x1800, 48);
+  AMX(5, x12); //   132 stz z24, [scratch+6400]                      pieces.py:50
+  ADD(x13, x2, 384);
+  MOVK(x13, 0x4500, 48);
+  AMX(0, x13); //   119 ldx x5,x6, [b+384]                           pieces.py:86
+  MOVK(x14, 0x180, 0);
+  MOVK(x14, 0x160, 16);
+  MOVK(x14, 0x8004, 32);
+  AMX(18, x14); //   128 vecint z[22] -= 0 + y[384]                   pieces.py:32
+  MOVK(x6, 0x66, 16);
+  AMX(18, x6); //   130 vecint z[6] -= x[384] + 0                    pieces.py:32
+  MOVK(x6, 0x243, 16);
+  AMX(18, x6); //   131 vecint z[36] -= x[192] + 0                   pieces.py:32
+  ADD(x15, x9, -384);
+  MOVK(x15, 0x2400, 48);
+  AMX(5, x15); //   137 stz z36, [scratch+5824]                      pieces.py:50
+  ADD(x11, x9, -64);
+  MOVK(x11, 0x1600, 48);
+  AMX(5, x11); //   134 stz z22, [scratch+6144]                      pieces.py:50
+  MOVK(x6, 0x345, 16);
+  AMX(18, x6); //   133 vecint z[52] -= x[320] + 0                   pieces.py:33
+  ADD(x9, x9, -192);
+  MOVK(x9, 0x3400, 48);
+  AMX(5, x9); //   146 stz z52, [scratch+6016]                      pieces.py:50
+  ADD(x5, x10, 512);
+  MOVK(x5, 0x3600, 48);
+  AMX(5, x5); //   135 stz z54, [scratch+6272]                      pieces.py:50
+  ADD(x7, x10, -256);
+  MOVK(x7, 0x5300, 48);
+  AMX(0, x7); //   148 ldx x3,x4,x5,x6, [scratch+5504]              pieces.py:51
+  ADD(x8, x10, 320);
+  MOVK(x8, 0x600, 48);
+  AMX(5, x8); //   136 stz z6, [scratch+6080]                       pieces.py:50
+  ADD(x16, x3, 182);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //   141 ldy y6, [scratch+182]                        matrices.py:25
+  ADD(x10, x10, -320);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //   144 ldx x1, [scratch+5440]                       pieces.py:51
+  ADD(x12, x12, -1024);
+  MOVK(x12, 0x3000, 48);
+  AMX(5, x12); //   147 stz z48, [scratch+5376]                      pieces.py:50
+  MOVZ(x13, 0x1b2, 0);
+  MOVK(x13, 0x801, 16);
+  AMX(14, x13); //   148 mac16 z[0::2] = x[64] (*) y[434]             toeplitz.py:42
+  MOVZ(x14, 0x1aa, 0);
+  MOVK(x14, 0x3, 16);
+  AMX(14, x14); //   152 mac16 z[0::2] += x[192] (*) y[426]           toeplitz.py:42
+  MOVZ(x15, 0x1a2, 0);
+  MOVK(x15, 0x4, 16);
+  AMX(14, x15); //   156 mac16 z[0::2] += x[256] (*) y[418]           toeplitz.py:42
+  MOVZ(x11, 0x19a, 0);
+  MOVK(x11, 0x5, 16);
+  AMX(14, x11); //   160 mac16 z[0::2] += x[320] (*) y[410]           toeplitz.py:42
+  MOVZ(x6, 0x192, 0);
+  MOVK(x6, 0x6, 16);
+  AMX(14, x6); //   164 mac16 z[0::2] += x[384] (*) y[402]           toeplitz.py:42
+  ADD(x9, x3, 766);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //   146 ldy y1, [scratch+766]                        matrices.py:25
+  ADD(x5, x8, -1088);
+  AMX(0, x5); //   145 ldx x6, [scratch+4992]                       pieces.py:51
+  MOVZ(x7, 0x122, 0);
+  MOVK(x7, 0x17, 16);
+  AMX(14, x7); //   168 mac16 z[1::2] += x[448] (*) y[290]           toeplitz.py:42
+  MOVZ(x8, 0x11a, 0);
+  MOVK(x8, 0x16, 16);
+  AMX(14, x8); //   172 mac16 z[1::2] += x[384] (*) y[282]           toeplitz.py:42
+  MOVZ(x16, 0x112, 0);
+  MOVK(x16, 0x12, 16);
+  AMX(14, x16); //   176 mac16 z[1::2] += x[128] (*) y[274]           toeplitz.py:42
+  ADD(x10, x10, 320);
+  MOVK(x10, 0x4200, 48);
+  AMX(0, x10); //   169 ldx x2,x3, [scratch+5760]                    pieces.py:51
+  MOVZ(x12, 0x18a, 0);
+  MOVK(x12, 0x2, 16);
+  AMX(14, x12); //   180 mac16 z[0::2] += x[128] (*) y[394]           toeplitz.py:42
+  ADD(x13, x5, 128);
+  MOVK(x13, 0x4400, 48);
+  AMX(0, x13); //   156 ldx x4,x5, [scratch+5120]                    pieces.py:51
+  ADD(x14, x3, 1796);
+  AMX(2, x14); //   140 stx x0, [scratch+1796]                       matrices.py:67
+  ADD(x15, x3, 3286);
+  AMX(2, x15); //   141 stx x0, [scratch+3286]                       matrices.py:67
+  ADD(x11, x3, 2948);
+  MOVK(x11, 0x200, 48);
+  AMX(3, x11); //   142 sty y2, [scratch+2948]                       matrices.py:67
+  ADD(x6, x3, 702);
+  AMX(1, x6); //   152 ldy y0, [scratch+702]                        matrices.py:25
+  ADD(x9, x11, -2190);
+  AMX(1, x9); //   154 ldy y2, [scratch+758]                        matrices.py:25
+  MOVZ(x5, 0x10a, 0);
+  MOVK(x5, 0x14, 16);
+  AMX(14, x5); //   184 mac16 z[1::2] += x[256] (*) y[266]           toeplitz.py:42
+  MOVZ(x7, 0x102, 0);
+  MOVK(x7, 0x15, 16);
+  AMX(14, x7); //   188 mac16 z[1::2] += x[320] (*) y[258]           toeplitz.py:42
+  ADD(x8, x3, 822);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //   158 ldy y3, [scratch+822]                        matrices.py:25
+  ADD(x16, x6, 4034);
+  MOVK(x16, 0x5500, 48);
+  AMX(0, x16); //   160 ldx x5,x6,x7,x0, [scratch+4736]              pieces.py:51
+  MOVZ(x10, 0x182, 0);
+  MOVK(x10, 0x3, 16);
+  AMX(14, x10); //   192 mac16 z[0::2] += x[192] (*) y[386]           toeplitz.py:42
+  MOVK(x7, 0xf832, 0);
+  AMX(14, x7); //   196 mac16 z[1::2] += x[382] (*) y[50]            toeplitz.py:42
+  MOVZ(x12, 0xf82a, 0);
+  MOVK(x12, 0x16, 16);
+  AMX(14, x12); //   200 mac16 z[1::2] += x[446] (*) y[42]            toeplitz.py:42
+  ADD(x13, x14, 3580);
+  MOVK(x13, 0x5200, 48);
+  AMX(0, x13); //   179 ldx x2,x3,x4,x5, [scratch+5376]              pieces.py:51
+  ADD(x14, x10, -2256);
+  AMX(14, x14); //   204 mac16 z[0::2] += x[190] (*) y[178]           toeplitz.py:42
+  MOVZ(x15, 0xf822, 0);
   MOVK(x15, 0x17, 16);
-  AMX(14, x15); //   539 mac16 z[1::2] += x[498] (*) y[26]            toeplitz.py:42
-  ADD(x8, x14, 2314);
-  MOVK(x8, 0x5200, 48);
-  AMX(0, x8); //   437 ldx x2,x3,x4,x5, [scratch+5376]              pieces.py:51
-  MOVZ(x13, 0xd9b2, 0);
-  MOVK(x13, 0x2, 16);
-  AMX(14, x13); //   543 mac16 z[0::2] += x[182] (*) y[434]           toeplitz.py:42
-  ADD(x5, x14, 2058);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //   445 ldx x2, [scratch+5120]                       pieces.py:51
-  MOVZ(x12, 0xc812, 0);
-  MOVK(x12, 0x10, 16);
-  AMX(14, x12); //   547 mac16 z[1::2] += x[50] (*) y[18]             toeplitz.py:42
-  MOVZ(x14, 0xc80a, 0);
-  MOVK(x14, 0x11, 16);
-  AMX(14, x14); //   551 mac16 z[1::2] += x[114] (*) y[10]            toeplitz.py:42
-  MOVZ(x6, 0xd9aa, 0);
-  MOVK(x6, 0x3, 16);
-  AMX(14, x6); //   555 mac16 z[0::2] += x[246] (*) y[426]           toeplitz.py:42
-  ADD(x10, x7, 192);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   447 ldx x3, [scratch+5184]                       pieces.py:51
-  MOVZ(x7, 0xc802, 0);
-  MOVK(x7, 0x12, 16);
-  AMX(14, x7); //   559 mac16 z[1::2] += x[178] (*) y[2]             toeplitz.py:42
-  MOVZ(x9, 0xd9a2, 0);
+  AMX(14, x15); //   208 mac16 z[1::2] += x[510] (*) y[34]            toeplitz.py:42
+  ADD(x11, x11, 2044);
+  MOVK(x11, 0x4100, 48);
+  AMX(0, x11); //   164 ldx x1,x2, [scratch+4992]                    pieces.py:51
+  MOVZ(x6, 0xf81a, 0);
+  MOVK(x6, 0x10, 16);
+  AMX(14, x6); //   212 mac16 z[1::2] += x[62] (*) y[26]             toeplitz.py:42
+  MOVK(x10, 0xf8aa, 0);
+  AMX(14, x10); //   216 mac16 z[0::2] += x[254] (*) y[170]           toeplitz.py:42
+  MOVZ(x9, 0xf8a2, 0);
   MOVK(x9, 0x4, 16);
-  AMX(14, x9); //   563 mac16 z[0::2] += x[310] (*) y[418]           toeplitz.py:42
-  ADD(x16, x5, 512);
-  MOVK(x16, 0x5600, 48);
-  AMX(0, x16); //   449 ldx x6,x7,x0,x1, [scratch+5632]              pieces.py:51
-  ADD(x11, x5, -1482);
-  AMX(1, x11); //   457 ldy y2, [scratch+3638]                       matrices.py:25
-  MOVZ(x15, 0xd99a, 0);
-  MOVK(x15, 0x5, 16);
-  AMX(14, x15); //   567 mac16 z[0::2] += x[374] (*) y[410]           toeplitz.py:42
-  MOVZ(x8, 0xd992, 0);
+  AMX(14, x9); //   220 mac16 z[0::2] += x[318] (*) y[162]           toeplitz.py:42
+  ADD(x5, x4, 0);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //   166 ldx x6, [constants]                          ntru.py:71
+  ADD(x8, x13, 2560);
+  MOVK(x8, 0x600, 48);
+  AMX(2, x8); //   167 stx x6, [scratch+7936]                       pieces.py:50
+  MOVZ(x16, 0xf812, 0);
+  MOVK(x16, 0x11, 16);
+  AMX(14, x16); //   224 mac16 z[1::2] += x[126] (*) y[18]            toeplitz.py:42
+  ADD(x7, x8, -640);
+  AMX(2, x7); //   168 stx x6, [scratch+7296]                       pieces.py:50
+  ADD(x12, x8, -1280);
+  AMX(2, x12); //   169 stx x6, [scratch+6656]                       pieces.py:50
+  ADD(x14, x13, 256);
+  MOVK(x14, 0x5600, 48);
+  AMX(0, x14); //   171 ldx x6,x7,x0,x1, [scratch+5632]              pieces.py:51
+  ADD(x15, x3, 1278);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //   167 ldy y4, [scratch+1278]                       matrices.py:25
+  ADD(x6, x3, 1342);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //   175 ldy y5, [scratch+1342]                       matrices.py:25
+  ADD(x10, x6, 3778);
+  MOVK(x10, 0x4300, 48);
+  AMX(0, x10); //   177 ldx x3,x4, [scratch+5120]                    pieces.py:51
+  MOVZ(x9, 0xf89a, 0);
+  MOVK(x9, 0x5, 16);
+  AMX(14, x9); //   228 mac16 z[0::2] += x[382] (*) y[154]           toeplitz.py:42
+  MOVZ(x5, 0xf80a, 0);
+  MOVK(x5, 0x12, 16);
+  AMX(14, x5); //   232 mac16 z[1::2] += x[190] (*) y[10]            toeplitz.py:42
+  MOVZ(x8, 0xf892, 0);
   MOVK(x8, 0x6, 16);
-  AMX(14, x8); //   571 mac16 z[0::2] += x[438] (*) y[402]           toeplitz.py:42
-  ADD(x13, x3, 118);
-  ADD(x13, x13, 4096);
-  AMX(1, x13); //   459 ldy y0, [scratch+4214]                       matrices.py:25
-  MOVZ(x5, 0xd98a, 0);
-  MOVK(x5, 0x7, 16);
-  AMX(14, x5); //   575 mac16 z[0::2] += x[502] (*) y[394]           toeplitz.py:42
-  MOVZ(x12, 0xd982, 0);
-  AMX(14, x12); //   579 mac16 z[0::2] += x[54] (*) y[386]            toeplitz.py:42
-  ADD(x14, x13, 1162);
-  MOVK(x14, 0x5400, 48);
-  AMX(0, x14); //   461 ldx x4,x5,x6,x7, [scratch+5376]              pieces.py:51
-  ADD(x6, x9, -2288);
-  AMX(14, x6); //   583 mac16 z[0::2] += x[308] (*) y[178]           toeplitz.py:42
-  ADD(x10, x15, -2288);
-  AMX(14, x10); //   587 mac16 z[0::2] += x[372] (*) y[170]           toeplitz.py:42
-  ADD(x7, x8, -2288);
-  AMX(14, x7); //   591 mac16 z[0::2] += x[436] (*) y[162]           toeplitz.py:42
-  MOVK(x16, 0x5000, 48);
-  AMX(0, x16); //   469 ldx x0,x1,x2,x3, [scratch+5632]              pieces.py:51
-  ADD(x9, x5, -2288);
-  AMX(14, x9); //   595 mac16 z[0::2] += x[500] (*) y[154]           toeplitz.py:42
-  MOVZ(x11, 0x1580, 0);
-  MOVK(x11, 0x7b0, 16);
-  AMX(8, x11); //   599 extrh y[384] = z[59]                         toeplitz.py:56
-  ADD(x15, x13, 64);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //   477 ldy y5, [scratch+4278]                       matrices.py:25
+  AMX(14, x8); //   236 mac16 z[0::2] += x[446] (*) y[146]           toeplitz.py:42
+  ADD(x16, x6, 3394);
   MOVK(x16, 0x4500, 48);
-  AMX(0, x16); //   479 ldx x5,x6, [scratch+5632]                    pieces.py:51
-  MOVZ(x8, 0xd092, 0);
-  AMX(14, x8); //   600 mac16 z[0::2] += x[52] (*) y[146]            toeplitz.py:42
-  MOVZ(x13, 0xd08a, 0);
-  MOVK(x13, 0x1, 16);
-  AMX(14, x13); //   604 mac16 z[0::2] += x[116] (*) y[138]           toeplitz.py:42
-  MOVZ(x5, 0xd082, 0);
-  MOVK(x5, 0x2, 16);
-  AMX(14, x5); //   608 mac16 z[0::2] += x[180] (*) y[130]           toeplitz.py:42
-  MOVK(x14, 0x5100, 48);
-  AMX(0, x14); //   483 ldx x1,x2,x3,x4, [scratch+5376]              pieces.py:51
-  ADD(x12, x13, -1880);
-  AMX(14, x12); //   612 mac16 z[0::2] += x[114] (*) y[306]           toeplitz.py:42
+  AMX(0, x16); //   183 ldx x5,x6, [scratch+4736]                    pieces.py:51
+  MOVZ(x7, 0xf802, 0);
+  MOVK(x7, 0x13, 16);
+  AMX(14, x7); //   240 mac16 z[1::2] += x[254] (*) y[2]             toeplitz.py:42
+  ADD(x12, x3, 1334);
+  AMX(1, x12); //   185 ldy y0, [scratch+1334]                       matrices.py:25
+  ADD(x15, x3, 1398);
   MOVK(x15, 0x100, 48);
-  AMX(1, x15); //   491 ldy y1, [scratch+4278]                       matrices.py:25
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   493 ldy y7, [constants]                          ntru.py:71
-  ADD(x10, x5, -1880);
-  AMX(14, x10); //   616 mac16 z[0::2] += x[178] (*) y[298]           toeplitz.py:42
-  MOVZ(x7, 0xc922, 0);
-  MOVK(x7, 0x3, 16);
-  AMX(14, x7); //   620 mac16 z[0::2] += x[242] (*) y[290]           toeplitz.py:42
-  ADD(x9, x14, 384);
-  MOVK(x9, 0x4000, 48);
-  AMX(0, x9); //   495 ldx x0,x1, [scratch+5760]                    pieces.py:51
-  MOVZ(x11, 0xc91a, 0);
-  MOVK(x11, 0x4, 16);
-  AMX(14, x11); //   624 mac16 z[0::2] += x[306] (*) y[282]           toeplitz.py:42
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //   499 ldx x7, [scratch+5760]                       pieces.py:51
-  MOVZ(x16, 0xc912, 0);
-  MOVK(x16, 0x5, 16);
-  AMX(14, x16); //   628 mac16 z[0::2] += x[370] (*) y[274]           toeplitz.py:42
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x790, 16);
-  AMX(8, x8); //   632 extrh x[256] = z[57]                         toeplitz.py:56
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x690, 16);
-  AMX(8, x13); //   633 extrh x[128] = z[41]                         toeplitz.py:56
-  MOVZ(x5, 0xc90a, 0);
-  MOVK(x5, 0x6, 16);
-  AMX(14, x5); //   634 mac16 z[0::2] += x[434] (*) y[266]           toeplitz.py:42
-  MOVZ(x14, 0xc802, 0);
-  AMX(14, x14); //   638 mac16 z[0::2] += x[50] (*) y[2]              toeplitz.py:42
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x610, 16);
-  AMX(8, x12); //   642 extrh x[64] = z[33]                          toeplitz.py:56
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x490, 16);
-  AMX(8, x15); //   643 extrh x[384] = z[9]                          toeplitz.py:56
-  MOVZ(x6, 0x1500, 0);
-  MOVK(x6, 0x6b0, 16);
-  AMX(8, x6); //   644 extrh y[256] = z[43]                         toeplitz.py:56
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x710, 16);
-  AMX(8, x10); //   645 extrh x[192] = z[49]                         toeplitz.py:56
-  ADD(x7, x4, 0);
+  AMX(1, x15); //   187 ldy y1, [scratch+1398]                       matrices.py:25
+  MOVZ(x6, 0xf88a, 0);
+  MOVK(x6, 0x7, 16);
+  AMX(14, x6); //   244 mac16 z[0::2] += x[510] (*) y[138]           toeplitz.py:42
+  MOVZ(x9, 0xf132, 0);
+  MOVK(x9, 0x15, 16);
+  AMX(14, x9); //   248 mac16 z[1::2] += x[380] (*) y[306]           toeplitz.py:42
+  AMX(0, x13); //   189 ldx x2,x3,x4,x5, [scratch+5376]              pieces.py:51
+  MOVZ(x5, 0xf882, 0);
+  AMX(14, x5); //   252 mac16 z[0::2] += x[62] (*) y[130]            toeplitz.py:42
+  ADD(x8, x12, 3530);
+  MOVK(x8, 0x4700, 48);
+  AMX(0, x8); //   193 ldx x7,x0, [scratch+4864]                    pieces.py:51
+  MOVZ(x7, 0xf12a, 0);
+  MOVK(x7, 0x16, 16);
+  AMX(14, x7); //   256 mac16 z[1::2] += x[444] (*) y[298]           toeplitz.py:42
+  MOVZ(x12, 0xf032, 0);
+  MOVK(x12, 0x2, 16);
+  AMX(14, x12); //   260 mac16 z[0::2] += x[188] (*) y[50]            toeplitz.py:42
+  AMX(0, x11); //   195 ldx x1,x2, [scratch+4992]                    pieces.py:51
+  MOVZ(x15, 0xf122, 0);
+  MOVK(x15, 0x17, 16);
+  AMX(14, x15); //   264 mac16 z[1::2] += x[508] (*) y[290]           toeplitz.py:42
+  MOVZ(x6, 0xf02a, 0);
+  MOVK(x6, 0x3, 16);
+  AMX(14, x6); //   268 mac16 z[0::2] += x[252] (*) y[42]            toeplitz.py:42
+  MOVZ(x9, 0xf11a, 0);
+  MOVK(x9, 0x10, 16);
+  AMX(14, x9); //   272 mac16 z[1::2] += x[60] (*) y[282]            toeplitz.py:42
+  MOVZ(x5, 0xf022, 0);
+  MOVK(x5, 0x4, 16);
+  AMX(14, x5); //   276 mac16 z[0::2] += x[316] (*) y[34]            toeplitz.py:42
+  AMX(0, x10); //   201 ldx x3,x4, [scratch+5120]                    pieces.py:51
+  MOVZ(x7, 0xf112, 0);
+  MOVK(x7, 0x11, 16);
+  AMX(14, x7); //   280 mac16 z[1::2] += x[124] (*) y[274]           toeplitz.py:42
+  AMX(0, x14); //   205 ldx x6,x7,x0,x1, [scratch+5632]              pieces.py:51
+  MOVZ(x12, 0xf01a, 0);
+  MOVK(x12, 0x5, 16);
+  AMX(14, x12); //   284 mac16 z[0::2] += x[380] (*) y[26]            toeplitz.py:42
+  MOVZ(x15, 0xf10a, 0);
+  MOVK(x15, 0x12, 16);
+  AMX(14, x15); //   288 mac16 z[1::2] += x[188] (*) y[266]           toeplitz.py:42
+  MOVZ(x6, 0xf012, 0);
+  MOVK(x6, 0x6, 16);
+  AMX(14, x6); //   292 mac16 z[0::2] += x[444] (*) y[18]            toeplitz.py:42
+  AMX(0, x16); //   217 ldx x5,x6, [scratch+4736]                    pieces.py:51
+  MOVZ(x9, 0xf102, 0);
+  MOVK(x9, 0x13, 16);
+  AMX(14, x9); //   296 mac16 z[1::2] += x[252] (*) y[258]           toeplitz.py:42
+  ADD(x5, x3, 1854);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //   221 ldy y4, [scratch+1854]                       matrices.py:25
+  ADD(x7, x3, 1918);
   MOVK(x7, 0x500, 48);
-  AMX(0, x7); //   528 ldx x5, [constants]                          ntru.py:71
-  MOVZ(x11, 0xc1a0, 0);
-  MOVK(x11, 0x3f4, 16);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   646 vecint z[63] += x[304] + y[416]              toeplitz.py:68
-  MOVZ(x9, 0x1540, 0);
-  MOVK(x9, 0x730, 16);
-  AMX(8, x9); //   646 extrh y[320] = z[51]                         toeplitz.py:56
-  ADD(x16, x11, -64);
-  ADD(x16, x16, -8454144);
-  AMX(18, x16); //   660 vecint z[55] += x[240] + y[352]              toeplitz.py:68
-  MOVK(x11, 0xc120, 0);
-  MOVK(x11, 0x2f2, 16);
-  AMX(18, x11); //   661 vecint z[47] += x[176] + y[288]              toeplitz.py:68
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x630, 16);
-  AMX(8, x8); //   647 extrh y[192] = z[35]                         toeplitz.py:56
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x590, 16);
-  AMX(8, x13); //   648 extrh x[0] = z[25]                           toeplitz.py:56
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x750, 16);
-  AMX(8, x5); //   649 extrh x[256] = z[53]                         toeplitz.py:56
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x530, 16);
-  AMX(8, x14); //   650 extrh y[64] = z[19]                          toeplitz.py:56
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x5b0, 16);
-  AMX(8, x12); //   651 extrh y[128] = z[27]                         toeplitz.py:56
-  MOVZ(x15, 0x1400, 0);
-  MOVK(x15, 0x4b0, 16);
-  AMX(8, x15); //   652 extrh y[0] = z[11]                           toeplitz.py:56
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x510, 16);
-  AMX(8, x6); //   653 extrh x[448] = z[17]                         toeplitz.py:56
+  AMX(1, x7); //   223 ldy y5, [scratch+1918]                       matrices.py:25
+  MOVZ(x12, 0xf00a, 0);
+  MOVK(x12, 0x7, 16);
+  AMX(14, x12); //   300 mac16 z[0::2] += x[508] (*) y[10]            toeplitz.py:42
+  MOVZ(x15, 0xe932, 0);
+  MOVK(x15, 0x15, 16);
+  AMX(14, x15); //   304 mac16 z[1::2] += x[378] (*) y[306]           toeplitz.py:42
+  AMX(0, x13); //   229 ldx x2,x3,x4,x5, [scratch+5376]              pieces.py:51
+  MOVZ(x6, 0xf002, 0);
+  AMX(14, x6); //   308 mac16 z[0::2] += x[60] (*) y[2]              toeplitz.py:42
+  AMX(0, x8); //   233 ldx x7,x0, [scratch+4864]                    pieces.py:51
+  ADD(x9, x3, 1910);
+  AMX(1, x9); //   235 ldy y0, [scratch+1910]                       matrices.py:25
+  MOVZ(x5, 0xe92a, 0);
+  MOVK(x5, 0x16, 16);
+  AMX(14, x5); //   312 mac16 z[1::2] += x[442] (*) y[298]           toeplitz.py:42
+  ADD(x7, x3, 1974);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //   237 ldy y1, [scratch+1974]                       matrices.py:25
+  MOVZ(x12, 0xe832, 0);
+  MOVK(x12, 0x2, 16);
+  AMX(14, x12); //   316 mac16 z[0::2] += x[186] (*) y[50]            toeplitz.py:42
+  AMX(0, x11); //   241 ldx x1,x2, [scratch+4992]                    pieces.py:51
+  MOVZ(x15, 0xe922, 0);
+  MOVK(x15, 0x17, 16);
+  AMX(14, x15); //   320 mac16 z[1::2] += x[506] (*) y[290]           toeplitz.py:42
+  MOVZ(x6, 0xe82a, 0);
+  MOVK(x6, 0x3, 16);
+  AMX(14, x6); //   324 mac16 z[0::2] += x[250] (*) y[42]            toeplitz.py:42
+  MOVZ(x9, 0xe91a, 0);
+  MOVK(x9, 0x10, 16);
+  AMX(14, x9); //   328 mac16 z[1::2] += x[58] (*) y[282]            toeplitz.py:42
+  MOVZ(x5, 0xe822, 0);
+  MOVK(x5, 0x4, 16);
+  AMX(14, x5); //   332 mac16 z[0::2] += x[314] (*) y[34]            toeplitz.py:42
+  AMX(0, x10); //   257 ldx x3,x4, [scratch+5120]                    pieces.py:51
+  MOVZ(x7, 0xe912, 0);
+  MOVK(x7, 0x11, 16);
+  AMX(14, x7); //   336 mac16 z[1::2] += x[122] (*) y[274]           toeplitz.py:42
+  AMX(0, x14); //   261 ldx x6,x7,x0,x1, [scratch+5632]              pieces.py:51
+  MOVZ(x12, 0xe81a, 0);
+  MOVK(x12, 0x5, 16);
+  AMX(14, x12); //   340 mac16 z[0::2] += x[378] (*) y[26]            toeplitz.py:42
+  MOVZ(x15, 0xe90a, 0);
+  MOVK(x15, 0x12, 16);
+  AMX(14, x15); //   344 mac16 z[1::2] += x[186] (*) y[266]           toeplitz.py:42
+  MOVZ(x6, 0xe812, 0);
+  MOVK(x6, 0x6, 16);
+  AMX(14, x6); //   348 mac16 z[0::2] += x[442] (*) y[18]            toeplitz.py:42
+  AMX(0, x16); //   273 ldx x5,x6, [scratch+4736]                    pieces.py:51
+  MOVZ(x9, 0xe902, 0);
+  MOVK(x9, 0x13, 16);
+  AMX(14, x9); //   352 mac16 z[1::2] += x[250] (*) y[258]           toeplitz.py:42
+  ADD(x5, x3, 2430);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //   277 ldy y4, [scratch+2430]                       matrices.py:25
+  ADD(x7, x3, 2494);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //   279 ldy y5, [scratch+2494]                       matrices.py:25
+  MOVZ(x12, 0xe80a, 0);
+  MOVK(x12, 0x7, 16);
+  AMX(14, x12); //   356 mac16 z[0::2] += x[506] (*) y[10]            toeplitz.py:42
+  MOVZ(x15, 0xe132, 0);
+  MOVK(x15, 0x15, 16);
+  AMX(14, x15); //   360 mac16 z[1::2] += x[376] (*) y[306]           toeplitz.py:42
+  AMX(0, x13); //   285 ldx x2,x3,x4,x5, [scratch+5376]              pieces.py:51
+  MOVZ(x6, 0xe802, 0);
+  AMX(14, x6); //   364 mac16 z[0::2] += x[58] (*) y[2]              toeplitz.py:42
+  AMX(0, x8); //   289 ldx x7,x0, [scratch+4864]                    pieces.py:51
+  ADD(x9, x3, 2486);
+  AMX(1, x9); //   291 ldy y0, [scratch+2486]                       matrices.py:25
+  MOVZ(x5, 0xe12a, 0);
+  MOVK(x5, 0x16, 16);
+  AMX(14, x5); //   368 mac16 z[1::2] += x[440] (*) y[298]           toeplitz.py:42
+  ADD(x7, x3, 2550);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //   293 ldy y1, [scratch+2550]                       matrices.py:25
+  MOVZ(x12, 0xe032, 0);
+  MOVK(x12, 0x2, 16);
+  AMX(14, x12); //   372 mac16 z[0::2] += x[184] (*) y[50]            toeplitz.py:42
+  AMX(0, x11); //   297 ldx x1,x2, [scratch+4992]                    pieces.py:51
+  MOVZ(x15, 0xe122, 0);
+  MOVK(x15, 0x17, 16);
+  AMX(14, x15); //   376 mac16 z[1::2] += x[504] (*) y[290]           toeplitz.py:42
+  MOVZ(x6, 0xe02a, 0);
+  MOVK(x6, 0x3, 16);
+  AMX(14, x6); //   380 mac16 z[0::2] += x[248] (*) y[42]            toeplitz.py:42
+  MOVZ(x9, 0xe11a, 0);
+  MOVK(x9, 0x10, 16);
+  AMX(14, x9); //   384 mac16 z[1::2] += x[56] (*) y[282]            toeplitz.py:42
+  MOVZ(x5, 0xe022, 0);
+  MOVK(x5, 0x4, 16);
+  AMX(14, x5); //   388 mac16 z[0::2] += x[312] (*) y[34]            toeplitz.py:42
+  AMX(0, x10); //   313 ldx x3,x4, [scratch+5120]                    pieces.py:51
+  MOVZ(x7, 0xe112, 0);
+  MOVK(x7, 0x11, 16);
+  AMX(14, x7); //   392 mac16 z[1::2] += x[120] (*) y[274]           toeplitz.py:42
+  AMX(0, x14); //   317 ldx x6,x7,x0,x1, [scratch+5632]              pieces.py:51
+  MOVZ(x12, 0xe01a, 0);
+  MOVK(x12, 0x5, 16);
+  AMX(14, x12); //   396 mac16 z[0::2] += x[376] (*) y[26]            toeplitz.py:42
+  MOVZ(x15, 0xe10a, 0);
+  MOVK(x15, 0x12, 16);
+  AMX(14, x15); //   400 mac16 z[1::2] += x[184] (*) y[266]           toeplitz.py:42
+  MOVZ(x6, 0xe012, 0);
+  MOVK(x6, 0x6, 16);
+  AMX(14, x6); //   404 mac16 z[0::2] += x[440] (*) y[18]            toeplitz.py:42
+  AMX(0, x16); //   329 ldx x5,x6, [scratch+4736]                    pieces.py:51
+  MOVZ(x9, 0xe102, 0);
+  MOVK(x9, 0x13, 16);
+  AMX(14, x9); //   408 mac16 z[1::2] += x[248] (*) y[258]           toeplitz.py:42
+  ADD(x5, x3, 3006);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //   333 ldy y4, [scratch+3006]                       matrices.py:25
+  ADD(x7, x3, 3070);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //   335 ldy y5, [scratch+3070]                       matrices.py:25
+  MOVZ(x12, 0xe00a, 0);
+  MOVK(x12, 0x7, 16);
+  AMX(14, x12); //   412 mac16 z[0::2] += x[504] (*) y[10]            toeplitz.py:42
+  MOVZ(x15, 0xd932, 0);
+  MOVK(x15, 0x15, 16);
+  AMX(14, x15); //   416 mac16 z[1::2] += x[374] (*) y[306]           toeplitz.py:42
+  AMX(0, x13); //   341 ldx x2,x3,x4,x5, [scratch+5376]              pieces.py:51
+  MOVZ(x6, 0xe002, 0);
+  AMX(14, x6); //   420 mac16 z[0::2] += x[56] (*) y[2]              toeplitz.py:42
+  AMX(0, x8); //   345 ldx x7,x0, [scratch+4864]                    pieces.py:51
+  ADD(x9, x3, 3062);
+  AMX(1, x9); //   347 ldy y0, [scratch+3062]                       matrices.py:25
+  MOVZ(x5, 0xd92a, 0);
+  MOVK(x5, 0x16, 16);
+  AMX(14, x5); //   424 mac16 z[1::2] += x[438] (*) y[298]           toeplitz.py:42
+  ADD(x7, x3, 3126);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //   349 ldy y1, [scratch+3126]                       matrices.py:25
+  MOVZ(x12, 0xd832, 0);
+  MOVK(x12, 0x2, 16);
+  AMX(14, x12); //   428 mac16 z[0::2] += x[182] (*) y[50]            toeplitz.py:42
+  AMX(0, x11); //   353 ldx x1,x2, [scratch+4992]                    pieces.py:51
+  MOVZ(x15, 0xd922, 0);
+  MOVK(x15, 0x17, 16);
+  AMX(14, x15); //   432 mac16 z[1::2] += x[502] (*) y[290]           toeplitz.py:42
+  MOVZ(x6, 0xd82a, 0);
+  MOVK(x6, 0x3, 16);
+  AMX(14, x6); //   436 mac16 z[0::2] += x[246] (*) y[42]            toeplitz.py:42
+  MOVZ(x9, 0xd91a, 0);
+  MOVK(x9, 0x10, 16);
+  AMX(14, x9); //   440 mac16 z[1::2] += x[54] (*) y[282]            toeplitz.py:42
+  MOVZ(x5, 0xd822, 0);
+  MOVK(x5, 0x4, 16);
+  AMX(14, x5); //   444 mac16 z[0::2] += x[310] (*) y[34]            toeplitz.py:42
+  AMX(0, x10); //   369 ldx x3,x4, [scratch+5120]                    pieces.py:51
+  MOVZ(x7, 0xd912, 0);
+  MOVK(x7, 0x11, 16);
+  AMX(14, x7); //   448 mac16 z[1::2] += x[118] (*) y[274]           toeplitz.py:42
+  AMX(0, x14); //   373 ldx x6,x7,x0,x1, [scratch+5632]              pieces.py:51
+  MOVZ(x12, 0xd81a, 0);
+  MOVK(x12, 0x5, 16);
+  AMX(14, x12); //   452 mac16 z[0::2] += x[374] (*) y[26]            toeplitz.py:42
+  MOVZ(x15, 0xd90a, 0);
+  MOVK(x15, 0x12, 16);
+  AMX(14, x15); //   456 mac16 z[1::2] += x[182] (*) y[266]           toeplitz.py:42
+  MOVZ(x6, 0xd812, 0);
+  MOVK(x6, 0x6, 16);
+  AMX(14, x6); //   460 mac16 z[0::2] += x[438] (*) y[18]            toeplitz.py:42
+  AMX(0, x16); //   385 ldx x5,x6, [scratch+4736]                    pieces.py:51
+  MOVZ(x9, 0xd902, 0);
+  MOVK(x9, 0x13, 16);
+  AMX(14, x9); //   464 mac16 z[1::2] += x[246] (*) y[258]           toeplitz.py:42
+  ADD(x5, x3, 3582);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //   389 ldy y4, [scratch+3582]                       matrices.py:25
+  ADD(x7, x3, 3646);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //   391 ldy y5, [scratch+3646]                       matrices.py:25
+  MOVZ(x12, 0xd80a, 0);
+  MOVK(x12, 0x7, 16);
+  AMX(14, x12); //   468 mac16 z[0::2] += x[502] (*) y[10]            toeplitz.py:42
+  MOVZ(x15, 0xd132, 0);
+  MOVK(x15, 0x15, 16);
+  AMX(14, x15); //   472 mac16 z[1::2] += x[372] (*) y[306]           toeplitz.py:42
+  AMX(0, x13); //   397 ldx x2,x3,x4,x5, [scratch+5376]              pieces.py:51
+  MOVZ(x6, 0xd802, 0);
+  AMX(14, x6); //   476 mac16 z[0::2] += x[54] (*) y[2]              toeplitz.py:42
+  AMX(0, x8); //   401 ldx x7,x0, [scratch+4864]                    pieces.py:51
+  ADD(x9, x3, 3638);
+  AMX(1, x9); //   403 ldy y0, [scratch+3638]                       matrices.py:25
+  MOVZ(x5, 0xd12a, 0);
+  MOVK(x5, 0x16, 16);
+  AMX(14, x5); //   480 mac16 z[1::2] += x[436] (*) y[298]           toeplitz.py:42
+  ADD(x7, x3, 3702);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //   405 ldy y1, [scratch+3702]                       matrices.py:25
+  MOVZ(x12, 0xd032, 0);
+  MOVK(x12, 0x2, 16);
+  AMX(14, x12); //   484 mac16 z[0::2] += x[180] (*) y[50]            toeplitz.py:42
+  AMX(0, x11); //   409 ldx x1,x2, [scratch+4992]                    pieces.py:51
+  MOVZ(x15, 0xd122, 0);
+  MOVK(x15, 0x17, 16);
+  AMX(14, x15); //   488 mac16 z[1::2] += x[500] (*) y[290]           toeplitz.py:42
+  MOVZ(x13, 0xd02a, 0);
+  MOVK(x13, 0x3, 16);
+  AMX(14, x13); //   492 mac16 z[0::2] += x[244] (*) y[42]            toeplitz.py:42
+  MOVZ(x6, 0xd11a, 0);
+  MOVK(x6, 0x10, 16);
+  AMX(14, x6); //   496 mac16 z[1::2] += x[52] (*) y[282]            toeplitz.py:42
+  MOVZ(x8, 0xd022, 0);
+  MOVK(x8, 0x4, 16);
+  AMX(14, x8); //   500 mac16 z[0::2] += x[308] (*) y[34]            toeplitz.py:42
+  AMX(0, x10); //   425 ldx x3,x4, [scratch+5120]                    pieces.py:51
+  MOVZ(x9, 0xd112, 0);
+  MOVK(x9, 0x11, 16);
+  AMX(14, x9); //   504 mac16 z[1::2] += x[116] (*) y[274]           toeplitz.py:42
+  AMX(0, x14); //   429 ldx x6,x7,x0,x1, [scratch+5632]              pieces.py:51
+  MOVZ(x5, 0xd01a, 0);
+  MOVK(x5, 0x5, 16);
+  AMX(14, x5); //   508 mac16 z[0::2] += x[372] (*) y[26]            toeplitz.py:42
+  MOVZ(x7, 0xd10a, 0);
+  MOVK(x7, 0x12, 16);
+  AMX(14, x7); //   512 mac16 z[1::2] += x[180] (*) y[266]           toeplitz.py:42
+  MOVZ(x12, 0xd012, 0);
+  MOVK(x12, 0x6, 16);
+  AMX(14, x12); //   516 mac16 z[0::2] += x[436] (*) y[18]            toeplitz.py:42
+  AMX(0, x16); //   441 ldx x5,x6, [scratch+4736]                    pieces.py:51
+  MOVZ(x11, 0xd102, 0);
+  MOVK(x11, 0x13, 16);
+  AMX(14, x11); //   520 mac16 z[1::2] += x[244] (*) y[258]           toeplitz.py:42
+  ADD(x15, x10, -962);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //   445 ldy y4, [scratch+4158]                       matrices.py:25
+  ADD(x13, x10, -898);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //   447 ldy y5, [scratch+4222]                       matrices.py:25
+  MOVZ(x6, 0xd00a, 0);
+  MOVK(x6, 0x7, 16);
+  AMX(14, x6); //   524 mac16 z[0::2] += x[500] (*) y[10]            toeplitz.py:42
+  ADD(x8, x15, 642);
+  AMX(0, x8); //   449 ldx x4, [scratch+4800]                       pieces.py:51
+  MOVK(x14, 0x4200, 48);
+  AMX(0, x14); //   450 ldx x2,x3, [scratch+5632]                    pieces.py:51
+  MOVZ(x10, 0xc932, 0);
+  MOVK(x10, 0x15, 16);
+  AMX(14, x10); //   528 mac16 z[1::2] += x[370] (*) y[306]           toeplitz.py:42
+  ADD(x9, x13, 642);
+  AMX(0, x9); //   453 ldx x5, [scratch+4864]                       pieces.py:51
+  MOVZ(x5, 0xd002, 0);
+  AMX(14, x5); //   532 mac16 z[0::2] += x[52] (*) y[2]              toeplitz.py:42
+  ADD(x7, x16, 640);
+  MOVK(x7, 0x5600, 48);
+  AMX(0, x7); //   457 ldx x6,x7,x0,x1, [scratch+5376]              pieces.py:51
+  MOVZ(x12, 0xc92a, 0);
+  MOVK(x12, 0x14, 16);
+  AMX(14, x12); //   536 mac16 z[1::2] += x[306] (*) y[298]           toeplitz.py:42
+  ADD(x16, x3, 118);
+  ADD(x16, x16, 4096);
+  AMX(1, x16); //   461 ldy y0, [scratch+4214]                       matrices.py:25
+  ADD(x11, x16, 64);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //   463 ldy y1, [scratch+4278]                       matrices.py:25
+  MOVZ(x15, 0xc832, 0);
+  MOVK(x15, 0x6, 16);
+  AMX(14, x15); //   540 mac16 z[0::2] += x[434] (*) y[50]            toeplitz.py:42
+  ADD(x13, x16, 714);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //   465 ldx x6, [scratch+4928]                       pieces.py:51
+  ADD(x6, x8, 960);
+  AMX(0, x6); //   466 ldx x4, [scratch+5760]                       pieces.py:51
+  ADD(x8, x10, -16);
+  AMX(14, x8); //   544 mac16 z[1::2] += x[370] (*) y[290]           toeplitz.py:42
+  MOVZ(x14, 0xc82a, 0);
+  MOVK(x14, 0x7, 16);
+  AMX(14, x14); //   548 mac16 z[0::2] += x[498] (*) y[42]            toeplitz.py:42
+  ADD(x10, x16, 778);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //   473 ldx x7, [scratch+4992]                       pieces.py:51
+  MOVZ(x9, 0xc91a, 0);
+  MOVK(x9, 0x16, 16);
+  AMX(14, x9); //   552 mac16 z[1::2] += x[434] (*) y[282]           toeplitz.py:42
+  MOVZ(x5, 0xc822, 0);
+  AMX(14, x5); //   556 mac16 z[0::2] += x[50] (*) y[34]             toeplitz.py:42
+  ADD(x7, x16, 842);
+  AMX(0, x7); //   481 ldx x0, [scratch+5056]                       pieces.py:51
+  MOVZ(x12, 0xc912, 0);
+  MOVK(x12, 0x17, 16);
+  AMX(14, x12); //   560 mac16 z[1::2] += x[498] (*) y[274]           toeplitz.py:42
+  MOVZ(x16, 0xc81a, 0);
+  MOVK(x16, 0x1, 16);
+  AMX(14, x16); //   564 mac16 z[0::2] += x[114] (*) y[26]            toeplitz.py:42
+  ADD(x11, x11, 842);
+  AMX(0, x11); //   489 ldx x1, [scratch+5120]                       pieces.py:51
+  MOVZ(x15, 0xc90a, 0);
+  MOVK(x15, 0x10, 16);
+  AMX(14, x15); //   568 mac16 z[1::2] += x[50] (*) y[266]            toeplitz.py:42
+  MOVZ(x13, 0xc812, 0);
+  MOVK(x13, 0x2, 16);
+  AMX(14, x13); //   572 mac16 z[0::2] += x[178] (*) y[18]            toeplitz.py:42
+  ADD(x6, x7, 128);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //   497 ldx x2, [scratch+5184]                       pieces.py:51
+  MOVZ(x8, 0xc902, 0);
+  MOVK(x8, 0x11, 16);
+  AMX(14, x8); //   576 mac16 z[1::2] += x[114] (*) y[258]           toeplitz.py:42
+  MOVZ(x14, 0xc80a, 0);
+  MOVK(x14, 0x3, 16);
+  AMX(14, x14); //   580 mac16 z[0::2] += x[242] (*) y[10]            toeplitz.py:42
   MOVZ(x10, 0x1140, 0);
   MOVK(x10, 0x410, 16);
-  AMX(8, x10); //   654 extrh x[320] = z[1]                          toeplitz.py:56
-  MOVZ(x7, 0x15c0, 0);
-  MOVK(x7, 0x430, 16);
-  AMX(8, x7); //   655 extrh y[448] = z[3]                          toeplitz.py:56
-  MOVK(x11, 0xc1e0, 0);
-  MOVK(x11, 0x75, 16);
-  AMX(18, x11); //   669 vecint z[7] += x[368] + y[480]               toeplitz.py:68
-  MOVK(x16, 0xc020, 0);
-  MOVK(x16, 0xf6, 16);
-  AMX(18, x16); //   667 vecint z[15] += x[432] + y[32]               toeplitz.py:68
-  MOVK(x15, 0x6a0, 16);
-  AMX(8, x15); //   656 extrh y[0] = z[42]                           toeplitz.py:56
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x6d0, 16);
-  AMX(8, x9); //   657 extrh x[192] = z[45]                         toeplitz.py:56
-  MOVK(x11, 0x4000, 0);
-  MOVK(x11, 0x2f3, 16);
-  MOVK(x11, 0x5, 32);
-  AMX(18, x11); //   671 vecint z[47] += x[208] + 0                   toeplitz.py:69
-  ADD(x8, x16, 128);
-  ADD(x8, x8, 16384000);
-  AMX(18, x8); //   665 vecint z[31] += x[48] + y[160]               toeplitz.py:68
-  MOVK(x16, 0xc0e0, 0);
-  MOVK(x16, 0x271, 16);
-  AMX(18, x16); //   662 vecint z[39] += x[112] + y[224]              toeplitz.py:68
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x5d0, 16);
-  AMX(8, x13); //   658 extrh x[64] = z[29]                          toeplitz.py:56
-  MOVK(x10, 0x7d0, 16);
-  AMX(8, x10); //   659 extrh x[320] = z[61]                         toeplitz.py:56
-  ADD(x5, x8, -64);
-  ADD(x5, x5, -7929856);
-  AMX(18, x5); //   668 vecint z[23] += x[496] + y[96]               toeplitz.py:68
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x550, 16);
-  AMX(8, x14); //   660 extrh x[0] = z[21]                           toeplitz.py:56
-  MOVK(x11, 0x170, 16);
-  AMX(18, x11); //   674 vecint z[23] += x[16] + 0                    toeplitz.py:69
-  ADD(x12, x6, -4194304);
-  AMX(8, x12); //   661 extrh x[448] = z[13]                         toeplitz.py:56
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x450, 16);
-  AMX(8, x6); //   662 extrh x[384] = z[5]                          toeplitz.py:56
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x650, 16);
-  AMX(8, x7); //   663 extrh x[128] = z[37]                         toeplitz.py:56
-  ADD(x15, x11, 8454144);
-  AMX(18, x15); //   677 vecint z[31] += x[80] + 0                    toeplitz.py:69
-  ADD(x9, x11, -16384000);
-  AMX(18, x9); //   676 vecint z[7] += x[400] + 0                    toeplitz.py:69
-  ADD(x8, x4, 0);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //   639 ldx x6, [constants]                          ntru.py:71
-  MOVK(x11, 0x3f5, 16);
-  AMX(18, x11); //   673 vecint z[63] += x[336] + 0                   toeplitz.py:69
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x420, 16);
-  AMX(8, x16); //   664 extrh y[192] = z[2]                          toeplitz.py:56
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x7a0, 16);
-  AMX(8, x13); //   665 extrh y[128] = z[58]                         toeplitz.py:56
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x4a0, 16);
-  AMX(8, x10); //   666 extrh y[256] = z[10]                         toeplitz.py:56
-  MOVK(x6, 0x780, 16);
-  AMX(8, x6); //   667 extrh x[384] = z[56]                         toeplitz.py:56
-  ADD(x5, x9, 8454144);
-  AMX(18, x5); //   675 vecint z[15] += x[464] + 0                   toeplitz.py:69
-  MOVZ(x14, 0x1540, 0);
-  MOVK(x14, 0x520, 16);
-  AMX(8, x14); //   668 extrh y[320] = z[18]                         toeplitz.py:56
-  ADD(x12, x12, -13631488);
-  AMX(8, x12); //   669 extrh x[448] = z[0]                          toeplitz.py:56
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x480, 16);
-  AMX(8, x7); //   670 extrh x[0] = z[8]                            toeplitz.py:56
-  MOVZ(x15, 0xc0e0, 0);
-  MOVK(x15, 0x67, 16);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   684 vecint z[6] += x[496] + y[224]               toeplitz.py:68
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   651 ldy y3, [constants]                          ntru.py:71
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //   653 ldx x7, [constants]                          ntru.py:71
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x5a0, 16);
-  AMX(8, x9); //   671 extrh y[384] = z[26]                         toeplitz.py:56
-  MOVK(x11, 0x272, 16);
-  AMX(18, x11); //   678 vecint z[39] += x[144] + 0                   toeplitz.py:69
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x620, 16);
-  AMX(8, x16); //   672 extrh y[448] = z[34]                         toeplitz.py:56
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x580, 16);
-  AMX(8, x13); //   673 extrh x[128] = z[24]                         toeplitz.py:56
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x600, 16);
-  AMX(8, x10); //   674 extrh x[192] = z[32]                         toeplitz.py:56
-  MOVK(x15, 0xc1a0, 0);
-  MOVK(x15, 0x1e2, 16);
-  AMX(18, x15); //   688 vecint z[30] += x[176] + y[416]              toeplitz.py:68
-  MOVK(x15, 0xc0a0, 0);
-  MOVK(x15, 0x3e6, 16);
-  AMX(18, x15); //   681 vecint z[62] += x[432] + y[160]              toeplitz.py:68
-  MOVK(x5, 0x374, 16);
-  AMX(18, x5); //   679 vecint z[55] += x[272] + 0                   toeplitz.py:69
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x500, 16);
-  AMX(8, x6); //   675 extrh x[64] = z[16]                          toeplitz.py:56
-  MOVK(x15, 0xc120, 0);
-  MOVK(x15, 0xe0, 16);
-  AMX(18, x15); //   689 vecint z[14] += x[48] + y[288]               toeplitz.py:68
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x720, 16);
-  AMX(8, x14); //   676 extrh y[64] = z[50]                          toeplitz.py:56
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x680, 16);
-  AMX(8, x12); //   677 extrh x[256] = z[40]                         toeplitz.py:56
-  ADD(x7, x3, 2688);
-  ADD(x7, x7, 4096);
-  MOVK(x7, 0xf00, 48);
-  AMX(5, x7); //   684 stz z15, [scratch+6784]                      pieces.py:50
-  MOVK(x15, 0xc1e0, 0);
-  MOVK(x15, 0x263, 16);
-  AMX(18, x15); //   691 vecint z[38] += x[240] + y[480]              toeplitz.py:68
-  ADD(x8, x7, -704);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //   663 ldx x3, [scratch+6080]                       pieces.py:51
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x700, 16);
-  AMX(8, x9); //   678 extrh x[320] = z[48]                         toeplitz.py:56
-  ADD(x11, x15, 3648);
-  ADD(x11, x11, 8450048);
-  AMX(18, x11); //   692 vecint z[46] += x[304] + y[32]               toeplitz.py:68
-  MOVK(x12, 0x4c0, 16);
-  AMX(8, x12); //   679 extrh x[256] = z[12]                         toeplitz.py:56
-  ADD(x16, x3, 302);
-  AMX(1, x16); //   665 ldy y0, [scratch+302]                        matrices.py:25
-  MOVK(x15, 0xc060, 0);
-  MOVK(x15, 0x365, 16);
-  AMX(18, x15); //   693 vecint z[54] += x[368] + y[96]               toeplitz.py:68
-  MOVK(x11, 0xc160, 0);
-  MOVK(x11, 0x161, 16);
-  AMX(18, x11); //   690 vecint z[22] += x[112] + y[352]              toeplitz.py:68
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x640, 16);
-  AMX(8, x13); //   680 extrh x[448] = z[36]                         toeplitz.py:56
-  ADD(x10, x3, 238);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //   667 ldy y7, [scratch+238]                        matrices.py:25
-  MOVK(x9, 0x540, 16);
-  AMX(8, x9); //   681 extrh x[320] = z[20]                         toeplitz.py:56
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //   669 ldy y5, [scratch+302]                        matrices.py:25
-  ADD(x5, x7, 384);
-  MOVK(x5, 0x3f00, 48);
-  AMX(5, x5); //   682 stz z63, [scratch+7168]                      pieces.py:50
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x6c0, 16);
-  AMX(8, x6); //   683 extrh x[0] = z[44]                           toeplitz.py:56
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //   671 ldy y4, [scratch+238]                        matrices.py:25
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x5c0, 16);
-  AMX(8, x14); //   685 extrh x[384] = z[28]                         toeplitz.py:56
-  MOVK(x15, 0x4000, 0);
-  MOVK(x15, 0x165, 16);
-  MOVK(x15, 0x5, 32);
-  AMX(18, x15); //   699 vecint z[22] += x[336] + 0                   toeplitz.py:69
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x740, 16);
-  AMX(8, x7); //   686 extrh x[64] = z[52]                          toeplitz.py:56
-  MOVK(x15, 0x2e0, 16);
-  AMX(18, x15); //   700 vecint z[46] += x[16] + 0                    toeplitz.py:69
-  MOVK(x15, 0xe4, 16);
-  AMX(18, x15); //   698 vecint z[14] += x[272] + 0                   toeplitz.py:69
-  MOVK(x15, 0x1e6, 16);
-  AMX(18, x15); //   701 vecint z[30] += x[400] + 0                   toeplitz.py:69
-  ADD(x8, x15, 8454144);
-  AMX(18, x8); //   702 vecint z[38] += x[464] + 0                   toeplitz.py:69
-  ADD(x12, x5, 448);
-  MOVK(x12, 0x2600, 48);
-  AMX(5, x12); //   711 stz z38, [scratch+7616]                      pieces.py:50
-  ADD(x11, x5, -1024);
-  MOVK(x11, 0x5500, 48);
-  AMX(0, x11); //   674 ldx x5,x6,x7,x0, [scratch+6144]              pieces.py:51
-  ADD(x13, x5, -448);
-  MOVK(x13, 0x700, 48);
-  AMX(5, x13); //   687 stz z7, [scratch+6720]                       pieces.py:50
-  ADD(x9, x5, -256);
-  MOVK(x9, 0x1f00, 48);
-  AMX(5, x9); //   688 stz z31, [scratch+6912]                      pieces.py:50
-  ADD(x16, x5, -320);
-  MOVK(x16, 0x1700, 48);
-  AMX(5, x16); //   689 stz z23, [scratch+6848]                      pieces.py:50
-  ADD(x5, x5, -64);
-  MOVK(x5, 0x3700, 48);
-  AMX(5, x5); //   690 stz z55, [scratch+7104]                      pieces.py:50
-  ADD(x6, x5, -64);
-  MOVK(x6, 0x2f00, 48);
-  AMX(5, x6); //   691 stz z47, [scratch+7040]                      pieces.py:50
-  ADD(x10, x5, -128);
-  MOVK(x10, 0x2700, 48);
-  AMX(5, x10); //   692 stz z39, [scratch+6976]                      pieces.py:50
-  MOVZ(x14, 0x1f2, 0);
-  MOVK(x14, 0x813, 16);
-  AMX(14, x14); //   694 mac16 z[1::2] = x[192] (*) y[498]            toeplitz.py:42
-  MOVZ(x7, 0x12a, 0);
-  MOVK(x7, 0x15, 16);
-  AMX(14, x7); //   703 mac16 z[1::2] += x[320] (*) y[298]           toeplitz.py:42
-  MOVZ(x15, 0x122, 0);
-  MOVK(x15, 0x16, 16);
-  AMX(14, x15); //   707 mac16 z[1::2] += x[384] (*) y[290]           toeplitz.py:42
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x7c0, 16);
-  AMX(8, x8); //   693 extrh x[128] = z[60]                         toeplitz.py:56
-  MOVZ(x12, 0x4000, 0);
-  MOVK(x12, 0x361, 16);
-  MOVK(x12, 0x5, 32);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   711 vecint z[54] += x[80] + 0                    toeplitz.py:69
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x440, 16);
-  AMX(8, x11); //   698 extrh x[192] = z[4]                          toeplitz.py:56
-  MOVK(x12, 0x63, 16);
-  AMX(18, x12); //   712 vecint z[6] += x[208] + 0                    toeplitz.py:69
-  ADD(x13, x3, 814);
-  AMX(1, x13); //   682 ldy y0, [scratch+814]                        matrices.py:25
-  ADD(x9, x4, 0);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //   684 ldx x3, [constants]                          ntru.py:71
-  ADD(x16, x3, 878);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //   686 ldy y1, [scratch+878]                        matrices.py:25
-  ADD(x5, x3, 1454);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //   688 ldy y7, [scratch+1454]                       matrices.py:25
-  ADD(x6, x3, 1390);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //   690 ldy y6, [scratch+1390]                       matrices.py:25
-  MOVK(x12, 0x3e2, 16);
-  AMX(18, x12); //   713 vecint z[62] += x[144] + 0                   toeplitz.py:69
-  ADD(x10, x10, -576);
-  MOVK(x10, 0x4100, 48);
-  AMX(0, x10); //   692 ldx x1,x2, [scratch+6400]                    pieces.py:51
-  MOVZ(x14, 0x11a, 0);
-  MOVK(x14, 0x17, 16);
-  AMX(14, x14); //   714 mac16 z[1::2] += x[448] (*) y[282]           toeplitz.py:42
-  MOVZ(x7, 0x112, 0);
-  MOVK(x7, 0x10, 16);
-  AMX(14, x7); //   718 mac16 z[1::2] += x[0] (*) y[274]             toeplitz.py:42
-  MOVZ(x15, 0x10a, 0);
-  MOVK(x15, 0x11, 16);
-  AMX(14, x15); //   722 mac16 z[1::2] += x[64] (*) y[266]            toeplitz.py:42
-  MOVZ(x8, 0x102, 0);
-  MOVK(x8, 0x12, 16);
-  AMX(14, x8); //   726 mac16 z[1::2] += x[128] (*) y[258]           toeplitz.py:42
-  ADD(x11, x10, 1024);
-  MOVK(x11, 0xe00, 48);
-  AMX(5, x11); //   712 stz z14, [scratch+7424]                      pieces.py:50
-  ADD(x13, x3, 2030);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //   696 ldy y3, [scratch+2030]                       matrices.py:25
-  ADD(x9, x3, 1966);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //   698 ldy y2, [scratch+1966]                       matrices.py:25
-  ADD(x16, x3, 2542);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //   700 ldy y5, [scratch+2542]                       matrices.py:25
-  ADD(x5, x9, 4050);
-  MOVK(x5, 0x4300, 48);
-  AMX(0, x5); //   702 ldx x3,x4, [scratch+6016]                    pieces.py:51
-  MOVZ(x6, 0xf832, 0);
-  MOVK(x6, 0x13, 16);
-  AMX(14, x6); //   730 mac16 z[1::2] += x[254] (*) y[50]            toeplitz.py:42
-  MOVZ(x12, 0xf82a, 0);
-  MOVK(x12, 0x14, 16);
-  AMX(14, x12); //   734 mac16 z[1::2] += x[318] (*) y[42]            toeplitz.py:42
-  MOVZ(x10, 0xf822, 0);
-  MOVK(x10, 0x15, 16);
-  AMX(14, x10); //   738 mac16 z[1::2] += x[382] (*) y[34]            toeplitz.py:42
-  ADD(x14, x14, -2304);
-  AMX(14, x14); //   742 mac16 z[1::2] += x[446] (*) y[26]            toeplitz.py:42
-  MOVZ(x7, 0xf812, 0);
-  MOVK(x7, 0x17, 16);
-  AMX(14, x7); //   746 mac16 z[1::2] += x[510] (*) y[18]            toeplitz.py:42
-  ADD(x15, x15, -2304);
-  AMX(14, x15); //   750 mac16 z[1::2] += x[62] (*) y[10]             toeplitz.py:42
-  ADD(x8, x8, -2304);
-  AMX(14, x8); //   754 mac16 z[1::2] += x[126] (*) y[2]             toeplitz.py:42
-  ADD(x11, x6, -1664);
-  AMX(14, x11); //   758 mac16 z[1::2] += x[252] (*) y[434]           toeplitz.py:42
-  ADD(x13, x12, -1664);
-  AMX(14, x13); //   762 mac16 z[1::2] += x[316] (*) y[426]           toeplitz.py:42
-  ADD(x9, x10, -1664);
-  AMX(14, x9); //   766 mac16 z[1::2] += x[380] (*) y[418]           toeplitz.py:42
-  ADD(x16, x14, -1664);
-  AMX(14, x16); //   770 mac16 z[1::2] += x[444] (*) y[410]           toeplitz.py:42
-  ADD(x5, x7, -1664);
-  AMX(14, x5); //   774 mac16 z[1::2] += x[508] (*) y[402]           toeplitz.py:42
-  ADD(x6, x15, -1664);
-  AMX(14, x6); //   778 mac16 z[1::2] += x[60] (*) y[394]            toeplitz.py:42
-  ADD(x12, x8, -1664);
-  AMX(14, x12); //   782 mac16 z[1::2] += x[124] (*) y[386]           toeplitz.py:42
-  ADD(x10, x11, -2304);
-  AMX(14, x10); //   786 mac16 z[1::2] += x[250] (*) y[178]           toeplitz.py:42
-  ADD(x14, x13, -2304);
-  AMX(14, x14); //   790 mac16 z[1::2] += x[314] (*) y[170]           toeplitz.py:42
-  ADD(x7, x9, -2304);
-  AMX(14, x7); //   794 mac16 z[1::2] += x[378] (*) y[162]           toeplitz.py:42
-  ADD(x15, x3, 238);
-  ADD(x15, x15, 4096);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //   706 ldy y4, [scratch+4334]                       matrices.py:25
-  ADD(x8, x3, 2606);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //   708 ldy y6, [scratch+2606]                       matrices.py:25
-  ADD(x11, x16, -2304);
-  AMX(14, x11); //   798 mac16 z[1::2] += x[442] (*) y[154]           toeplitz.py:42
-  ADD(x13, x5, -2304);
-  AMX(14, x13); //   802 mac16 z[1::2] += x[506] (*) y[146]           toeplitz.py:42
-  ADD(x9, x6, -2304);
-  AMX(14, x9); //   806 mac16 z[1::2] += x[58] (*) y[138]            toeplitz.py:42
-  ADD(x16, x12, -2304);
-  AMX(14, x16); //   810 mac16 z[1::2] += x[122] (*) y[130]           toeplitz.py:42
-  ADD(x5, x3, 3182);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //   710 ldy y3, [scratch+3182]                       matrices.py:25
-  ADD(x6, x3, 3758);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //   712 ldy y1, [scratch+3758]                       matrices.py:25
-  ADD(x12, x3, 3694);
-  AMX(1, x12); //   714 ldy y0, [scratch+3694]                       matrices.py:25
-  ADD(x10, x10, -1856);
-  AMX(14, x10); //   814 mac16 z[1::2] += x[248] (*) y[370]           toeplitz.py:42
-  ADD(x14, x14, -1856);
-  AMX(14, x14); //   818 mac16 z[1::2] += x[312] (*) y[362]           toeplitz.py:42
-  ADD(x7, x7, -1856);
-  AMX(14, x7); //   822 mac16 z[1::2] += x[376] (*) y[354]           toeplitz.py:42
-  ADD(x15, x11, -1856);
-  AMX(14, x15); //   826 mac16 z[1::2] += x[440] (*) y[346]           toeplitz.py:42
-  ADD(x8, x13, -1856);
-  AMX(14, x8); //   830 mac16 z[1::2] += x[504] (*) y[338]           toeplitz.py:42
-  ADD(x11, x9, -1856);
-  AMX(14, x11); //   834 mac16 z[1::2] += x[56] (*) y[330]            toeplitz.py:42
-  ADD(x13, x3, 3118);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //   716 ldy y2, [scratch+3118]                       matrices.py:25
-  ADD(x9, x16, -1856);
-  AMX(14, x9); //   838 mac16 z[1::2] += x[120] (*) y[322]           toeplitz.py:42
-  ADD(x16, x10, -2240);
-  AMX(14, x16); //   842 mac16 z[1::2] += x[246] (*) y[178]           toeplitz.py:42
-  ADD(x5, x14, -2240);
-  AMX(14, x5); //   846 mac16 z[1::2] += x[310] (*) y[170]           toeplitz.py:42
-  ADD(x6, x7, -2240);
-  AMX(14, x6); //   850 mac16 z[1::2] += x[374] (*) y[162]           toeplitz.py:42
-  ADD(x12, x15, -2240);
-  AMX(14, x12); //   854 mac16 z[1::2] += x[438] (*) y[154]           toeplitz.py:42
-  ADD(x10, x8, -2240);
-  AMX(14, x10); //   858 mac16 z[1::2] += x[502] (*) y[146]           toeplitz.py:42
-  ADD(x14, x11, -2240);
-  AMX(14, x14); //   862 mac16 z[1::2] += x[54] (*) y[138]            toeplitz.py:42
-  ADD(x7, x9, -2240);
-  AMX(14, x7); //   866 mac16 z[1::2] += x[118] (*) y[130]           toeplitz.py:42
-  ADD(x15, x16, -2176);
-  AMX(14, x15); //   870 mac16 z[1::2] += x[244] (*) y[50]            toeplitz.py:42
-  ADD(x8, x5, -2176);
-  AMX(14, x8); //   874 mac16 z[1::2] += x[308] (*) y[42]            toeplitz.py:42
-  ADD(x11, x13, 1152);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //   739 ldy y3, [scratch+4270]                       matrices.py:25
-  ADD(x13, x6, -2176);
-  AMX(14, x13); //   878 mac16 z[1::2] += x[372] (*) y[34]            toeplitz.py:42
-  ADD(x9, x12, -2176);
-  AMX(14, x9); //   882 mac16 z[1::2] += x[436] (*) y[26]            toeplitz.py:42
-  ADD(x16, x10, -2176);
-  AMX(14, x16); //   886 mac16 z[1::2] += x[500] (*) y[18]            toeplitz.py:42
-  ADD(x5, x14, -2176);
-  AMX(14, x5); //   890 mac16 z[1::2] += x[52] (*) y[10]             toeplitz.py:42
-  ADD(x6, x7, -2176);
-  AMX(14, x6); //   894 mac16 z[1::2] += x[116] (*) y[2]             toeplitz.py:42
-  ADD(x12, x15, -1856);
-  AMX(14, x12); //   898 mac16 z[1::2] += x[242] (*) y[242]           toeplitz.py:42
-  ADD(x10, x8, -1856);
-  AMX(14, x10); //   902 mac16 z[1::2] += x[306] (*) y[234]           toeplitz.py:42
-  ADD(x14, x13, -1856);
-  AMX(14, x14); //   906 mac16 z[1::2] += x[370] (*) y[226]           toeplitz.py:42
-  ADD(x7, x9, -1856);
-  AMX(14, x7); //   910 mac16 z[1::2] += x[434] (*) y[218]           toeplitz.py:42
-  ADD(x15, x16, -1856);
-  AMX(14, x15); //   914 mac16 z[1::2] += x[498] (*) y[210]           toeplitz.py:42
-  ADD(x8, x5, -1856);
-  AMX(14, x8); //   918 mac16 z[1::2] += x[50] (*) y[202]            toeplitz.py:42
-  ADD(x11, x6, -1856);
-  AMX(14, x11); //   922 mac16 z[1::2] += x[114] (*) y[194]           toeplitz.py:42
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x490, 16);
-  AMX(8, x13); //   931 extrh x[256] = z[9]                          toeplitz.py:56
-  ADD(x9, x3, 3392);
-  ADD(x9, x9, 4096);
-  MOVK(x9, 0x1600, 48);
-  AMX(5, x9); //   926 stz z22, [scratch+7488]                      pieces.py:50
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x410, 16);
-  AMX(8, x16); //   932 extrh x[192] = z[1]                          toeplitz.py:56
-  MOVZ(x5, 0x1580, 0);
+  AMX(8, x10); //   584 extrh x[320] = z[1]                          toeplitz.py:56
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x490, 16);
+  AMX(8, x9); //   585 extrh x[384] = z[9]                          toeplitz.py:56
+  MOVZ(x5, 0x1500, 0);
   MOVK(x5, 0x430, 16);
-  AMX(8, x5); //   933 extrh y[384] = z[3]                          toeplitz.py:56
-  MOVZ(x6, 0x15c0, 0);
-  MOVK(x6, 0x4b0, 16);
-  AMX(8, x6); //   934 extrh y[448] = z[11]                         toeplitz.py:56
-  MOVZ(x12, 0xc1a0, 0);
-  MOVK(x12, 0x73, 16);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   948 vecint z[7] += x[240] + y[416]               toeplitz.py:68
-  MOVZ(x10, 0x14c0, 0);
-  MOVK(x10, 0x6b0, 16);
-  AMX(8, x10); //   935 extrh y[192] = z[43]                         toeplitz.py:56
-  ADD(x14, x4, 0);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //   815 ldx x3, [constants]                          ntru.py:71
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x610, 16);
-  AMX(8, x7); //   936 extrh x[448] = z[33]                         toeplitz.py:56
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x710, 16);
-  AMX(8, x15); //   937 extrh x[64] = z[49]                          toeplitz.py:56
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x790, 16);
-  AMX(8, x8); //   938 extrh x[128] = z[57]                         toeplitz.py:56
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x730, 16);
-  AMX(8, x11); //   939 extrh y[256] = z[51]                         toeplitz.py:56
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x690, 16);
-  AMX(8, x13); //   940 extrh x[0] = z[41]                           toeplitz.py:56
-  MOVK(x12, 0xc0e0, 0);
-  MOVK(x12, 0x2f0, 16);
-  AMX(18, x12); //   954 vecint z[47] += x[48] + y[224]               toeplitz.py:68
-  MOVZ(x9, 0x1540, 0);
-  MOVK(x9, 0x7b0, 16);
-  AMX(8, x9); //   941 extrh y[320] = z[59]                         toeplitz.py:56
-  ADD(x16, x12, 64);
-  ADD(x16, x16, 8454144);
-  AMX(18, x16); //   955 vecint z[55] += x[112] + y[288]              toeplitz.py:68
-  ADD(x5, x3, 758);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //   847 ldy y4, [scratch+758]                        matrices.py:25
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x530, 16);
-  AMX(8, x6); //   942 extrh y[0] = z[19]                           toeplitz.py:56
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x590, 16);
-  AMX(8, x10); //   943 extrh x[384] = z[25]                         toeplitz.py:56
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x510, 16);
-  AMX(8, x14); //   944 extrh x[320] = z[17]                         toeplitz.py:56
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x5b0, 16);
-  AMX(8, x7); //   945 extrh y[64] = z[27]                          toeplitz.py:56
+  AMX(8, x5); //   586 extrh y[256] = z[3]                          toeplitz.py:56
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x4b0, 16);
+  AMX(8, x7); //   587 extrh y[320] = z[11]                         toeplitz.py:56
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x790, 16);
+  AMX(8, x12); //   588 extrh x[256] = z[57]                         toeplitz.py:56
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x7b0, 16);
+  AMX(8, x16); //   589 extrh y[192] = z[59]                         toeplitz.py:56
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x530, 16);
+  AMX(8, x11); //   590 extrh y[384] = z[19]                         toeplitz.py:56
   MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x630, 16);
-  AMX(8, x15); //   946 extrh y[128] = z[35]                         toeplitz.py:56
-  MOVK(x12, 0xc1e0, 0);
-  MOVK(x12, 0xf4, 16);
-  AMX(18, x12); //   958 vecint z[15] += x[304] + y[480]              toeplitz.py:68
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x450, 16);
-  AMX(8, x8); //   947 extrh x[256] = z[5]                          toeplitz.py:56
-  ADD(x11, x3, 3584);
-  ADD(x11, x11, 4096);
-  MOVK(x11, 0x2e00, 48);
-  AMX(5, x11); //   927 stz z46, [scratch+7680]                      pieces.py:50
-  ADD(x13, x4, 0);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   879 ldy y6, [constants]                          ntru.py:71
-  ADD(x9, x3, 134);
-  MOVK(x9, 0x900, 48);
-  AMX(4, x9); //   931 ldz z9, [scratch+134]                        matrices.py:25
-  ADD(x16, x12, 3648);
-  ADD(x16, x16, 8450048);
-  AMX(18, x16); //   959 vecint z[23] += x[368] + y[32]               toeplitz.py:68
-  MOVK(x12, 0xc060, 0);
-  MOVK(x12, 0x1f6, 16);
-  AMX(18, x12); //   960 vecint z[31] += x[432] + y[96]               toeplitz.py:68
-  ADD(x5, x3, 246);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //   891 ldy y1, [scratch+246]                        matrices.py:25
-  ADD(x6, x14, -4194304);
-  AMX(8, x6); //   948 extrh x[320] = z[13]                         toeplitz.py:56
-  MOVK(x12, 0x4000, 0);
-  MOVK(x12, 0x74, 16);
-  MOVK(x12, 0x5, 32);
-  AMX(18, x12); //   962 vecint z[7] += x[272] + 0                    toeplitz.py:69
-  ADD(x10, x10, -4194304);
-  AMX(8, x10); //   949 extrh x[384] = z[21]                         toeplitz.py:56
-  ADD(x14, x12, 8454144);
-  AMX(18, x14); //   963 vecint z[15] += x[336] + 0                   toeplitz.py:69
-  ADD(x7, x3, 766);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //   907 ldx x5, [scratch+766]                        matrices.py:25
-  MOVK(x16, 0xc0a0, 0);
-  MOVK(x16, 0x277, 16);
-  AMX(18, x16); //   961 vecint z[39] += x[496] + y[160]              toeplitz.py:68
-  ADD(x15, x3, 190);
-  AMX(0, x15); //   911 ldx x0, [scratch+190]                        matrices.py:25
-  ADD(x8, x3, 182);
-  AMX(1, x8); //   913 ldy y0, [scratch+182]                        matrices.py:25
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x5d0, 16);
-  AMX(8, x11); //   950 extrh x[448] = z[29]                         toeplitz.py:56
-  ADD(x13, x3, 950);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //   915 ldy y7, [scratch+950]                        matrices.py:25
-  ADD(x9, x13, 2954);
-  ADD(x9, x9, 4096);
-  AMX(5, x9); //   971 stz z7, [scratch+8000]                       pieces.py:50
-  ADD(x5, x3, 374);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //   919 ldy y3, [scratch+374]                        matrices.py:25
-  MOVK(x12, 0x176, 16);
-  AMX(18, x12); //   964 vecint z[23] += x[400] + 0                   toeplitz.py:69
-  ADD(x6, x3, 830);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //   923 ldx x6, [scratch+830]                        matrices.py:25
-  ADD(x10, x3, 310);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //   925 ldy y2, [scratch+310]                        matrices.py:25
-  MOVK(x16, 0xc160, 0);
-  MOVK(x16, 0x3f2, 16);
-  AMX(18, x16); //   956 vecint z[63] += x[176] + y[352]              toeplitz.py:68
-  ADD(x14, x6, 56);
-  AMX(1, x14); //   927 ldy y6, [scratch+886]                        matrices.py:25
-  ADD(x7, x9, -448);
-  MOVK(x7, 0x1e00, 48);
-  AMX(5, x7); //   928 stz z30, [scratch+7552]                      pieces.py:50
-  ADD(x15, x6, 2434);
-  ADD(x15, x15, 4096);
-  AMX(5, x15); //   929 stz z6, [scratch+7360]                       pieces.py:50
-  ADD(x8, x9, -256);
-  MOVK(x8, 0x3600, 48);
-  AMX(5, x8); //   930 stz z54, [scratch+7744]                      pieces.py:50
-  ADD(x11, x3, 646);
-  MOVK(x11, 0x2100, 48);
-  AMX(4, x11); //   936 ldz z33, [scratch+646]                       matrices.py:25
-  ADD(x13, x3, 70);
-  MOVK(x13, 0x100, 48);
-  AMX(4, x13); //   932 ldz z1, [scratch+70]                         matrices.py:25
-  ADD(x9, x4, 0);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //   932 ldx x4, [constants]                          ntru.py:71
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x7d0, 16);
-  AMX(8, x5); //   951 extrh x[192] = z[61]                         toeplitz.py:56
-  MOVK(x12, 0x3f3, 16);
-  AMX(18, x12); //   965 vecint z[63] += x[208] + 0                   toeplitz.py:69
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x750, 16);
-  AMX(8, x6); //   952 extrh x[128] = z[53]                         toeplitz.py:56
-  ADD(x10, x12, -8454144);
-  AMX(18, x10); //   966 vecint z[55] += x[144] + 0                   toeplitz.py:69
-  ADD(x16, x3, 126);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //   934 ldx x4, [scratch+126]                        matrices.py:25
-  MOVZ(x14, 0x40, 0);
-  MOVK(x14, 0x90, 16);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   935 vecint z[9] += x[0] + y[64]                  matrices.py:41
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x650, 16);
-  AMX(8, x7); //   953 extrh x[0] = z[37]                           toeplitz.py:56
-  MOVK(x12, 0x1f7, 16);
-  AMX(18, x12); //   967 vecint z[31] += x[464] + 0                   toeplitz.py:69
-  ADD(x15, x3, 894);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //   936 ldx x7, [scratch+894]                        matrices.py:25
-  ADD(x8, x3, 262);
-  MOVK(x8, 0x1900, 48);
-  AMX(4, x8); //   943 ldz z25, [scratch+262]                       matrices.py:25
-  ADD(x11, x3, 822);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   938 ldy y5, [scratch+822]                        matrices.py:25
-  MOVZ(x13, 0x14, 16);
+  MOVK(x15, 0x730, 16);
+  AMX(8, x15); //   591 extrh y[128] = z[51]                         toeplitz.py:56
+  MOVZ(x13, 0xc120, 0);
+  MOVK(x13, 0x75, 16);
   MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   957 vecint z[1] += x[256] + y[0]                 matrices.py:41
-  ADD(x9, x3, 838);
-  MOVK(x9, 0x3900, 48);
-  AMX(4, x9); //   938 ldz z57, [scratch+838]                       matrices.py:25
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x6d0, 16);
-  AMX(8, x5); //   954 extrh x[64] = z[45]                          toeplitz.py:56
-  ADD(x6, x3, 774);
-  MOVK(x6, 0x3100, 48);
-  AMX(4, x6); //   939 ldz z49, [scratch+774]                       matrices.py:25
-  ADD(x10, x16, 576);
-  AMX(0, x10); //   940 ldx x4, [scratch+702]                        matrices.py:25
-  ADD(x16, x12, 16384000);
-  AMX(18, x16); //   968 vecint z[47] += x[80] + 0                    toeplitz.py:69
-  ADD(x14, x3, 710);
-  MOVK(x14, 0x2900, 48);
-  AMX(4, x14); //   941 ldz z41, [scratch+710]                       matrices.py:25
-  ADD(x7, x3, 198);
-  MOVK(x7, 0x1100, 48);
-  AMX(4, x7); //   944 ldz z17, [scratch+198]                       matrices.py:25
-  ADD(x12, x3, 254);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //   942 ldx x2, [scratch+254]                        matrices.py:25
-  ADD(x15, x3, 192);
-  ADD(x15, x15, 8192);
-  MOVK(x15, 0x3700, 48);
-  AMX(5, x15); //   975 stz z55, [scratch+8384]                      pieces.py:50
-  ADD(x8, x15, -64);
-  MOVK(x8, 0x2f00, 48);
-  AMX(5, x8); //   977 stz z47, [scratch+8320]                      pieces.py:50
-  ADD(x11, x3, 318);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //   944 ldx x3, [scratch+318]                        matrices.py:25
-  ADD(x13, x15, 64);
-  MOVK(x13, 0x3f00, 48);
-  AMX(5, x13); //   974 stz z63, [scratch+8448]                      pieces.py:50
-  ADD(x9, x16, -8454144);
-  AMX(18, x9); //   969 vecint z[39] += x[16] + 0                    toeplitz.py:69
-  ADD(x5, x15, -128);
-  MOVK(x5, 0x2700, 48);
-  AMX(5, x5); //   978 stz z39, [scratch+8256]                      pieces.py:50
-  ADD(x6, x15, -320);
-  MOVK(x6, 0xf00, 48);
-  AMX(5, x6); //   972 stz z15, [scratch+8064]                      pieces.py:50
-  ADD(x10, x3, 8192);
-  MOVK(x10, 0x1f00, 48);
-  AMX(5, x10); //   976 stz z31, [scratch+8192]                      pieces.py:50
-  ADD(x16, x10, -64);
-  MOVK(x16, 0x1700, 48);
-  AMX(5, x16); //   973 stz z23, [scratch+8128]                      pieces.py:50
-  ADD(x14, x10, -384);
-  MOVK(x14, 0x3e00, 48);
-  AMX(5, x14); //   955 stz z62, [scratch+7808]                      pieces.py:50
-  ADD(x7, x3, 1278);
-  ADD(x12, x10, 384);
-  MOVK(x12, 0x100, 48);
-  MOVZ(x15, 0x80, 0);
-  MOVK(x15, 0x112, 16);
-  MOVK(x15, 0x1, 48);
-  ADD(x8, x15, 64);
+  AMX(18, x13); //   604 vecint z[7] += x[368] + y[288]               toeplitz.py:68
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x510, 16);
+  AMX(8, x6); //   592 extrh x[448] = z[17]                         toeplitz.py:56
+  ADD(x8, x13, 64);
   ADD(x8, x8, 8454144);
-  ADD(x11, x15, 128);
-  MOVK(x11, 0x214, 16);
-  ADD(x13, x15, 192);
-  MOVK(x13, 0x295, 16);
-  MOVZ(x9, 0x3, 0);
-  do { // for i0 < 3
-    AMX(0, x7); //   947 ldx x0, [scratch+1152*i0+1278]               matrices.py:25
-    AMX(18, x15); //   970 vecint z[17] += x[128] + y[128]              matrices.py:41
-    ADD(x5, x7, 56);
-    AMX(1, x5); //   949 ldy y0, [scratch+1152*i0+1334]               matrices.py:25
-    AMX(5, x12); //   966 stz z1, [scratch+768*i0+8576]                matrices.py:51
-    ADD(x6, x7, -56);
-    MOVK(x6, 0x100, 48);
-    AMX(4, x6); //   971 ldz z1, [scratch+1152*i0+1222]               matrices.py:25
-    ADD(x10, x6, 120);
-    AMX(0, x10); //   951 ldx x1, [scratch+1152*i0+1342]               matrices.py:25
-    AMX(18, x8); //   972 vecint z[25] += x[192] + y[192]              matrices.py:41
-    ADD(x16, x6, 176);
-    AMX(1, x16); //   953 ldy y1, [scratch+1152*i0+1398]               matrices.py:25
-    ADD(x14, x12, 64);
-    MOVK(x14, 0x900, 48);
-    AMX(5, x14); //   956 stz z9, [scratch+768*i0+8640]                matrices.py:51
-    ADD(x5, x7, 8);
-    MOVK(x5, 0x900, 48);
-    AMX(4, x5); //   973 ldz z9, [scratch+1152*i0+1286]               matrices.py:25
-    ADD(x6, x7, 128);
-    MOVK(x6, 0x200, 48);
-    AMX(0, x6); //   955 ldx x2, [scratch+1152*i0+1406]               matrices.py:25
-    AMX(18, x11); //   974 vecint z[33] += x[256] + y[256]              matrices.py:41
-    ADD(x10, x6, 56);
-    AMX(1, x10); //   957 ldy y2, [scratch+1152*i0+1462]               matrices.py:25
-    ADD(x16, x12, 128);
-    MOVK(x16, 0x1100, 48);
-    AMX(5, x16); //   979 stz z17, [scratch+768*i0+8704]               matrices.py:51
-    ADD(x14, x7, 72);
-    MOVK(x14, 0x1100, 48);
-    AMX(4, x14); //   979 ldz z17, [scratch+1152*i0+1350]              matrices.py:25
-    ADD(x5, x7, 192);
-    MOVK(x5, 0x300, 48);
-    AMX(0, x5); //   959 ldx x3, [scratch+1152*i0+1470]               matrices.py:25
-    AMX(18, x13); //   975 vecint z[41] += x[320] + y[320]              matrices.py:41
-    ADD(x6, x5, 56);
-    AMX(1, x6); //   961 ldy y3, [scratch+1152*i0+1526]               matrices.py:25
-    ADD(x10, x12, 192);
-    MOVK(x10, 0x1900, 48);
-    AMX(5, x10); //   981 stz z25, [scratch+768*i0+8768]               matrices.py:51
-    ADD(x16, x7, 136);
-    MOVK(x16, 0x1900, 48);
-    AMX(4, x16); //   981 ldz z25, [scratch+1152*i0+1414]              matrices.py:25
-    ADD(x14, x7, 576);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //   963 ldx x4, [scratch+1152*i0+1854]               matrices.py:25
-    ADD(x5, x8, 192);
-    MOVK(x5, 0x316, 16);
-    AMX(18, x5); //   976 vecint z[49] += x[384] + y[384]              matrices.py:41
-    ADD(x6, x14, 56);
-    AMX(1, x6); //   965 ldy y4, [scratch+1152*i0+1910]               matrices.py:25
-    ADD(x10, x12, 384);
-    MOVK(x10, 0x2100, 48);
-    AMX(5, x10); //   983 stz z33, [scratch+768*i0+8960]               matrices.py:51
-    ADD(x16, x7, 520);
-    MOVK(x16, 0x2100, 48);
-    AMX(4, x16); //   983 ldz z33, [scratch+1152*i0+1798]              matrices.py:25
-    ADD(x14, x7, 640);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //   967 ldx x5, [scratch+1152*i0+1918]               matrices.py:25
-    ADD(x6, x8, 256);
-    MOVK(x6, 0x397, 16);
-    AMX(18, x6); //   977 vecint z[57] += x[448] + y[448]              matrices.py:41
-    ADD(x10, x14, 56);
-    AMX(1, x10); //   969 ldy y5, [scratch+1152*i0+1974]               matrices.py:25
-    ADD(x16, x12, 448);
-    MOVK(x16, 0x2900, 48);
-    AMX(5, x16); //   984 stz z41, [scratch+768*i0+9024]               matrices.py:51
-    ADD(x14, x7, 584);
-    MOVK(x14, 0x2900, 48);
-    AMX(4, x14); //   984 ldz z41, [scratch+1152*i0+1862]              matrices.py:25
-    ADD(x10, x7, 704);
-    MOVK(x10, 0x600, 48);
-    AMX(0, x10); //   971 ldx x6, [scratch+1152*i0+1982]               matrices.py:25
-    MOVZ(x16, 0x10, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   978 vecint z[1] += x[0] + y[0]                   matrices.py:41
-    ADD(x14, x10, 56);
-    AMX(1, x14); //   973 ldy y6, [scratch+1152*i0+2038]               matrices.py:25
-    ADD(x10, x12, 512);
-    MOVK(x10, 0x3100, 48);
-    AMX(5, x10); //   985 stz z49, [scratch+768*i0+9088]               matrices.py:51
-    ADD(x16, x7, 648);
-    MOVK(x16, 0x3100, 48);
-    AMX(4, x16); //   985 ldz z49, [scratch+1152*i0+1926]              matrices.py:25
-    ADD(x14, x7, 768);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //   975 ldx x7, [scratch+1152*i0+2046]               matrices.py:25
-    ADD(x10, x8, -128);
-    MOVK(x10, 0x91, 16);
-    AMX(18, x10); //   980 vecint z[9] += x[64] + y[64]                 matrices.py:41
-    ADD(x16, x14, 56);
-    AMX(1, x16); //   977 ldy y7, [scratch+1152*i0+2102]               matrices.py:25
-    ADD(x14, x12, 576);
-    MOVK(x14, 0x3900, 48);
-    AMX(5, x14); //   986 stz z57, [scratch+768*i0+9152]               matrices.py:51
-    ADD(x10, x7, 712);
-    MOVK(x10, 0x3900, 48);
-    AMX(4, x10); //   986 ldz z57, [scratch+1152*i0+1990]              matrices.py:25
-    ADD(x7, x7, 1152);
-    ADD(x12, x12, 768);
-  } while (AGAIN(x9));
-  AMX(18, x15); //  1044 vecint z[17] += x[128] + y[128]              matrices.py:41
-  ADD(x9, x3, 2688);
-  ADD(x9, x9, 8192);
-  MOVK(x9, 0x100, 48);
-  AMX(5, x9); //  1045 stz z1, [scratch+10880]                      matrices.py:51
-  ADD(x7, x2, 1280);
-  MOVK(x7, 0x4000, 48);
-  AMX(0, x7); //  1043 ldx x0,x1, [b+1280]                          pieces.py:86
-  AMX(18, x8); //  1048 vecint z[25] += x[192] + y[192]              matrices.py:41
-  ADD(x12, x9, 64);
-  MOVK(x12, 0x900, 48);
-  AMX(5, x12); //  1049 stz z9, [scratch+10944]                      matrices.py:51
-  AMX(18, x11); //  1052 vecint z[33] += x[256] + y[256]              matrices.py:41
-  AMX(18, x13); //  1056 vecint z[41] += x[320] + y[320]              matrices.py:41
-  AMX(18, x5); //  1060 vecint z[49] += x[384] + y[384]              matrices.py:41
-  ADD(x16, x3, 112);
-  ADD(x16, x16, 4096);
-  AMX(1, x16); //  1047 ldy y0, [scratch+4208]                       matrices.py:25
-  AMX(18, x6); //  1064 vecint z[57] += x[448] + y[448]              matrices.py:41
-  MOVZ(x14, 0x3800, 16);
-  AMX(14, x14); //  1026 mac16 z[0::2] = 0 (*) 0                      toeplitz.py:47
-  ADD(x10, x16, -56);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //  1049 ldy y1, [scratch+4152]                       matrices.py:25
-  ADD(x15, x3, 3632);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //  1051 ldy y2, [scratch+3632]                       matrices.py:25
-  ADD(x9, x9, 128);
-  MOVK(x9, 0x1100, 48);
-  AMX(5, x9); //  1053 stz z17, [scratch+11008]                     matrices.py:51
-  ADD(x7, x3, 3576);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //  1053 ldy y3, [scratch+3576]                       matrices.py:25
-  ADD(x8, x9, 64);
-  MOVK(x8, 0x1900, 48);
-  AMX(5, x8); //  1057 stz z25, [scratch+11072]                     matrices.py:51
-  ADD(x12, x9, 256);
-  MOVK(x12, 0x2100, 48);
-  AMX(5, x12); //  1061 stz z33, [scratch+11264]                     matrices.py:51
-  ADD(x11, x3, 3056);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //  1055 ldy y4, [scratch+3056]                       matrices.py:25
-  ADD(x13, x9, 320);
-  MOVK(x13, 0x2900, 48);
-  AMX(5, x13); //  1065 stz z41, [scratch+11328]                     matrices.py:51
-  ADD(x5, x9, 384);
-  MOVK(x5, 0x3100, 48);
-  AMX(5, x5); //  1069 stz z49, [scratch+11392]                     matrices.py:51
-  ADD(x16, x3, 3000);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //  1057 ldy y5, [scratch+3000]                       matrices.py:25
-  ADD(x6, x9, 448);
-  MOVK(x6, 0x3900, 48);
-  AMX(5, x6); //  1074 stz z57, [scratch+11456]                     matrices.py:51
-  MOVZ(x14, 0x3810, 16);
-  AMX(14, x14); //  1075 mac16 z[1::2] = 0 (*) 0                      toeplitz.py:47
-  ADD(x10, x3, 2480);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //  1059 ldy y6, [scratch+2480]                       matrices.py:25
-  ADD(x15, x3, 2424);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //  1061 ldy y7, [scratch+2424]                       matrices.py:25
-  ADD(x9, x2, 0);
-  MOVK(x9, 0x4200, 48);
-  AMX(0, x9); //  1063 ldx x2,x3, [b]                               pieces.py:86
-  ADD(x7, x2, 512);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //  1067 ldx x4, [b+512]                              pieces.py:86
-  ADD(x8, x2, 128);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //  1069 ldx x5, [b+128]                              pieces.py:86
-  MOVZ(x12, 0xc800, 0);
-  MOVK(x12, 0x9000, 32);
-  AMX(14, x12); //  1070 mac16 z[0::2] += x[50]{:8} (*) y[0]          toeplitz.py:47
-  ADD(x11, x3, 1904);
-  AMX(1, x11); //  1071 ldy y0, [scratch+1904]                       matrices.py:25
-  ADD(x13, x2, 576);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //  1073 ldx x6, [b+576]                              pieces.py:86
-  ADD(x5, x12, 64);
-  ADD(x5, x5, 1048576);
-  AMX(14, x5); //  1079 mac16 z[1::2] += x[50]{:8} (*) y[64]         toeplitz.py:47
-  ADD(x16, x3, 1848);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //  1075 ldy y1, [scratch+1848]                       matrices.py:25
-  ADD(x6, x2, 192);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //  1077 ldx x7, [b+192]                              pieces.py:86
-  ADD(x14, x12, 2176);
-  AMX(14, x14); //  1083 mac16 z[0::2] += x[52]{:8} (*) y[128]        toeplitz.py:47
-  ADD(x10, x3, 496);
-  ADD(x10, x10, 8192);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  1079 ldy y2, [scratch+8688]                       matrices.py:25
-  ADD(x15, x5, 2176);
-  AMX(14, x15); //  1087 mac16 z[1::2] += x[52]{:8} (*) y[192]        toeplitz.py:47
-  ADD(x9, x10, 64);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //  1081 ldy y3, [scratch+8752]                       matrices.py:25
-  MOVK(x12, 0xd900, 0);
-  AMX(14, x12); //  1091 mac16 z[0::2] += x[54]{:8} (*) y[256]        toeplitz.py:47
-  ADD(x7, x10, -56);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //  1083 ldy y4, [scratch+8632]                       matrices.py:25
-  MOVK(x5, 0xd940, 0);
-  AMX(14, x5); //  1095 mac16 z[1::2] += x[54]{:8} (*) y[320]        toeplitz.py:47
-  ADD(x8, x10, 8);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //  1085 ldy y5, [scratch+8696]                       matrices.py:25
-  ADD(x11, x12, 2176);
-  AMX(14, x11); //  1099 mac16 z[0::2] += x[56]{:8} (*) y[384]        toeplitz.py:47
-  ADD(x13, x10, 384);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //  1087 ldy y6, [scratch+9072]                       matrices.py:25
-  ADD(x16, x5, 2176);
-  AMX(14, x16); //  1103 mac16 z[1::2] += x[56]{:8} (*) y[448]        toeplitz.py:47
-  ADD(x6, x10, 448);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //  1089 ldy y7, [scratch+9136]                       matrices.py:25
-  ADD(x14, x12, 3840);
-  AMX(14, x14); //  1107 mac16 z[0::2] += x[58]{:8} (*) y[0]          toeplitz.py:47
-  ADD(x10, x3, 824);
-  ADD(x10, x10, 8192);
-  AMX(1, x10); //  1091 ldy y0, [scratch+9016]                       matrices.py:25
-  ADD(x15, x5, 3840);
-  AMX(14, x15); //  1111 mac16 z[1::2] += x[58]{:8} (*) y[64]         toeplitz.py:47
-  ADD(x9, x2, 448);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  1093 ldx x1, [b+448]                              pieces.py:86
-  ADD(x12, x2, 384);
-  AMX(0, x12); //  1095 ldx x0, [b+384]                              pieces.py:86
-  MOVZ(x7, 0xb2, 0);
-  MOVK(x7, 0x2, 16);
-  AMX(14, x7); //  1115 mac16 z[0::2] += x[128] (*) y[178]           toeplitz.py:42
-  ADD(x5, x10, 64);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  1097 ldy y1, [scratch+9080]                       matrices.py:25
-  MOVZ(x8, 0xaa, 0);
-  MOVK(x8, 0x3, 16);
-  AMX(14, x8); //  1119 mac16 z[0::2] += x[192] (*) y[170]           toeplitz.py:42
-  MOVZ(x11, 0xa2, 0);
-  MOVK(x11, 0x5, 16);
-  AMX(14, x11); //  1123 mac16 z[0::2] += x[320] (*) y[162]           toeplitz.py:42
-  MOVZ(x13, 0x9a, 0);
-  MOVK(x13, 0x7, 16);
-  AMX(14, x13); //  1127 mac16 z[0::2] += x[448] (*) y[154]           toeplitz.py:42
-  MOVZ(x16, 0x132, 0);
-  MOVK(x16, 0x11, 16);
-  AMX(14, x16); //  1131 mac16 z[1::2] += x[64] (*) y[306]            toeplitz.py:42
-  ADD(x6, x9, 842);
-  AMX(0, x6); //  1099 ldx x1, [b+1290]                             pieces.py:79
-  MOVZ(x14, 0x12a, 0);
-  MOVK(x14, 0x14, 16);
-  AMX(14, x14); //  1135 mac16 z[1::2] += x[256] (*) y[298]           toeplitz.py:42
-  ADD(x10, x2, 640);
-  MOVK(x10, 0x4400, 48);
-  AMX(0, x10); //  1101 ldx x4,x5, [b+640]                           pieces.py:86
-  MOVZ(x15, 0x122, 0);
-  MOVK(x15, 0x16, 16);
-  AMX(14, x15); //  1139 mac16 z[1::2] += x[384] (*) y[290]           toeplitz.py:42
-  ADD(x12, x2, 256);
-  MOVK(x12, 0x4600, 48);
-  AMX(0, x12); //  1105 ldx x6,x7, [b+256]                           pieces.py:86
-  ADD(x7, x14, -16);
-  AMX(14, x7); //  1143 mac16 z[1::2] += x[256] (*) y[282]           toeplitz.py:42
-  MOVZ(x5, 0x92, 0);
-  MOVK(x5, 0x6, 16);
-  AMX(14, x5); //  1147 mac16 z[0::2] += x[384] (*) y[146]           toeplitz.py:42
-  MOVZ(x8, 0x112, 0);
-  MOVK(x8, 0x15, 16);
-  AMX(14, x8); //  1151 mac16 z[1::2] += x[320] (*) y[274]           toeplitz.py:42
-  ADD(x11, x13, -16);
-  AMX(14, x11); //  1155 mac16 z[0::2] += x[448] (*) y[138]           toeplitz.py:42
-  ADD(x13, x12, 512);
-  AMX(0, x13); //  1109 ldx x6,x7, [b+768]                           pieces.py:86
-  MOVZ(x16, 0x82, 0);
-  AMX(14, x16); //  1159 mac16 z[0::2] += x[0] (*) y[130]             toeplitz.py:42
-  ADD(x14, x3, 1264);
-  ADD(x14, x14, 8192);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //  1113 ldy y2, [scratch+9456]                       matrices.py:25
-  ADD(x10, x14, 64);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //  1115 ldy y3, [scratch+9520]                       matrices.py:25
-  MOVZ(x15, 0xf9b2, 0);
-  MOVK(x15, 0x1, 16);
-  AMX(14, x15); //  1163 mac16 z[0::2] += x[126] (*) y[434]           toeplitz.py:42
-  AMX(0, x9); //  1117 ldx x1, [b+448]                              pieces.py:86
-  MOVZ(x12, 0xf9aa, 0);
-  MOVK(x12, 0x2, 16);
-  AMX(14, x12); //  1167 mac16 z[0::2] += x[190] (*) y[426]           toeplitz.py:42
-  ADD(x7, x2, 512);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //  1119 ldx x2, [b+512]                              pieces.py:86
-  MOVZ(x5, 0x10a, 0);
-  MOVK(x5, 0x16, 16);
-  AMX(14, x5); //  1171 mac16 z[1::2] += x[384] (*) y[266]           toeplitz.py:42
-  MOVZ(x8, 0x102, 0);
-  MOVK(x8, 0x17, 16);
-  AMX(14, x8); //  1175 mac16 z[1::2] += x[448] (*) y[258]           toeplitz.py:42
-  ADD(x11, x2, 128);
-  MOVK(x11, 0x5400, 48);
-  AMX(0, x11); //  1121 ldx x4,x5,x6,x7, [b+128]                     pieces.py:86
-  MOVZ(x13, 0xf832, 0);
-  MOVK(x13, 0x10, 16);
-  AMX(14, x13); //  1179 mac16 z[1::2] += x[62] (*) y[50]             toeplitz.py:42
-  MOVZ(x16, 0xf82a, 0);
-  MOVK(x16, 0x11, 16);
-  AMX(14, x16); //  1183 mac16 z[1::2] += x[126] (*) y[42]            toeplitz.py:42
-  AMX(0, x6); //  1129 ldx x1, [b+1290]                             pieces.py:79
-  ADD(x14, x14, -56);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //  1131 ldy y4, [scratch+9400]                       matrices.py:25
-  ADD(x10, x10, -56);
+  AMX(18, x8); //   611 vecint z[15] += x[432] + y[352]              toeplitz.py:68
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x710, 16);
+  AMX(8, x14); //   593 extrh x[192] = z[49]                         toeplitz.py:56
+  ADD(x10, x4, 0);
   MOVK(x10, 0x500, 48);
-  AMX(1, x10); //  1133 ldy y5, [scratch+9464]                       matrices.py:25
-  MOVZ(x15, 0xf9a2, 0);
-  MOVK(x15, 0x3, 16);
-  AMX(14, x15); //  1187 mac16 z[0::2] += x[254] (*) y[418]           toeplitz.py:42
-  ADD(x12, x2, 576);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  1135 ldx x3, [b+576]                              pieces.py:86
-  MOVZ(x5, 0xf99a, 0);
-  MOVK(x5, 0x4, 16);
-  AMX(14, x5); //  1191 mac16 z[0::2] += x[318] (*) y[410]           toeplitz.py:42
-  ADD(x8, x2, 640);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //  1137 ldx x4, [b+640]                              pieces.py:86
-  MOVZ(x11, 0xf992, 0);
-  MOVK(x11, 0x5, 16);
-  AMX(14, x11); //  1195 mac16 z[0::2] += x[382] (*) y[402]           toeplitz.py:42
-  ADD(x13, x2, 704);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //  1139 ldx x5, [b+704]                              pieces.py:86
-  MOVZ(x16, 0xf98a, 0);
-  MOVK(x16, 0x6, 16);
-  AMX(14, x16); //  1199 mac16 z[0::2] += x[446] (*) y[394]           toeplitz.py:42
-  ADD(x6, x2, 768);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //  1141 ldx x6, [b+768]                              pieces.py:86
-  MOVZ(x14, 0xf982, 0);
-  MOVK(x14, 0x7, 16);
-  AMX(14, x14); //  1203 mac16 z[0::2] += x[510] (*) y[386]           toeplitz.py:42
-  ADD(x10, x2, 832);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //  1143 ldx x7, [b+832]                              pieces.py:86
-  ADD(x15, x3, 1648);
-  ADD(x15, x15, 8192);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //  1145 ldy y6, [scratch+9840]                       matrices.py:25
-  ADD(x5, x15, 64);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //  1147 ldy y7, [scratch+9904]                       matrices.py:25
-  MOVZ(x11, 0xf822, 0);
-  MOVK(x11, 0x12, 16);
-  AMX(14, x11); //  1207 mac16 z[1::2] += x[190] (*) y[34]            toeplitz.py:42
-  MOVZ(x16, 0xf81a, 0);
-  MOVK(x16, 0x13, 16);
-  AMX(14, x16); //  1211 mac16 z[1::2] += x[254] (*) y[26]            toeplitz.py:42
-  MOVZ(x14, 0xf812, 0);
-  MOVK(x14, 0x14, 16);
-  AMX(14, x14); //  1215 mac16 z[1::2] += x[318] (*) y[18]            toeplitz.py:42
-  MOVZ(x10, 0xf80a, 0);
-  MOVK(x10, 0x15, 16);
-  AMX(14, x10); //  1219 mac16 z[1::2] += x[382] (*) y[10]            toeplitz.py:42
-  ADD(x15, x2, 0);
-  MOVK(x15, 0x5200, 48);
-  AMX(0, x15); //  1149 ldx x2,x3,x4,x5, [b]                         pieces.py:86
-  MOVZ(x5, 0xf802, 0);
-  MOVK(x5, 0x16, 16);
-  AMX(14, x5); //  1223 mac16 z[1::2] += x[446] (*) y[2]             toeplitz.py:42
-  ADD(x11, x2, 256);
-  MOVK(x11, 0x4600, 48);
-  AMX(0, x11); //  1157 ldx x6,x7, [b+256]                           pieces.py:86
-  ADD(x16, x3, 1592);
-  ADD(x16, x16, 8192);
-  AMX(1, x16); //  1161 ldy y0, [scratch+9784]                       matrices.py:25
-  ADD(x14, x16, 64);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //  1163 ldy y1, [scratch+9848]                       matrices.py:25
-  MOVZ(x10, 0xf0b2, 0);
-  MOVK(x10, 0x1, 16);
-  AMX(14, x10); //  1227 mac16 z[0::2] += x[124] (*) y[178]           toeplitz.py:42
-  AMX(0, x9); //  1165 ldx x1, [b+448]                              pieces.py:86
-  MOVZ(x5, 0xf0aa, 0);
-  MOVK(x5, 0x2, 16);
-  AMX(14, x5); //  1231 mac16 z[0::2] += x[188] (*) y[170]           toeplitz.py:42
-  AMX(0, x7); //  1167 ldx x2, [b+512]                              pieces.py:86
-  MOVZ(x16, 0xf0a2, 0);
-  MOVK(x16, 0x3, 16);
-  AMX(14, x16); //  1235 mac16 z[0::2] += x[252] (*) y[162]           toeplitz.py:42
-  AMX(0, x12); //  1169 ldx x3, [b+576]                              pieces.py:86
-  MOVZ(x14, 0xf09a, 0);
-  MOVK(x14, 0x4, 16);
-  AMX(14, x14); //  1239 mac16 z[0::2] += x[316] (*) y[154]           toeplitz.py:42
-  AMX(0, x8); //  1171 ldx x4, [b+640]                              pieces.py:86
-  MOVZ(x10, 0xf092, 0);
-  MOVK(x10, 0x5, 16);
-  AMX(14, x10); //  1243 mac16 z[0::2] += x[380] (*) y[146]           toeplitz.py:42
-  AMX(0, x13); //  1173 ldx x5, [b+704]                              pieces.py:86
-  MOVZ(x5, 0xf08a, 0);
-  MOVK(x5, 0x6, 16);
-  AMX(14, x5); //  1247 mac16 z[0::2] += x[444] (*) y[138]           toeplitz.py:42
-  AMX(0, x6); //  1175 ldx x6, [b+768]                              pieces.py:86
-  MOVZ(x16, 0xf132, 0);
-  MOVK(x16, 0x10, 16);
-  AMX(14, x16); //  1251 mac16 z[1::2] += x[60] (*) y[306]            toeplitz.py:42
-  MOVZ(x14, 0xf12a, 0);
-  MOVK(x14, 0x11, 16);
-  AMX(14, x14); //  1255 mac16 z[1::2] += x[124] (*) y[298]           toeplitz.py:42
-  ADD(x10, x9, 842);
-  AMX(0, x10); //  1177 ldx x1, [b+1290]                             pieces.py:79
-  MOVZ(x5, 0xf122, 0);
-  MOVK(x5, 0x12, 16);
-  AMX(14, x5); //  1259 mac16 z[1::2] += x[188] (*) y[290]           toeplitz.py:42
-  MOVZ(x6, 0xf11a, 0);
-  MOVK(x6, 0x13, 16);
-  AMX(14, x6); //  1263 mac16 z[1::2] += x[252] (*) y[282]           toeplitz.py:42
-  MOVZ(x16, 0xf112, 0);
-  MOVK(x16, 0x14, 16);
-  AMX(14, x16); //  1267 mac16 z[1::2] += x[316] (*) y[274]           toeplitz.py:42
-  MOVZ(x14, 0xf10a, 0);
-  MOVK(x14, 0x15, 16);
-  AMX(14, x14); //  1271 mac16 z[1::2] += x[380] (*) y[266]           toeplitz.py:42
-  AMX(0, x15); //  1179 ldx x2,x3,x4,x5, [b]                         pieces.py:86
-  MOVZ(x10, 0xf082, 0);
-  MOVK(x10, 0x7, 16);
-  AMX(14, x10); //  1275 mac16 z[0::2] += x[508] (*) y[130]           toeplitz.py:42
-  ADD(x5, x2, 832);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //  1187 ldx x7, [b+832]                              pieces.py:86
-  ADD(x6, x3, 2032);
-  ADD(x6, x6, 8192);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //  1189 ldy y2, [scratch+10224]                      matrices.py:25
-  ADD(x16, x6, 64);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  1191 ldy y3, [scratch+10288]                      matrices.py:25
-  MOVZ(x14, 0xe9b2, 0);
-  MOVK(x14, 0x1, 16);
-  AMX(14, x14); //  1279 mac16 z[0::2] += x[122] (*) y[434]           toeplitz.py:42
-  AMX(0, x9); //  1193 ldx x1, [b+448]                              pieces.py:86
-  MOVZ(x15, 0xf102, 0);
-  MOVK(x15, 0x16, 16);
-  AMX(14, x15); //  1283 mac16 z[1::2] += x[444] (*) y[258]           toeplitz.py:42
-  AMX(0, x11); //  1195 ldx x6,x7, [b+256]                           pieces.py:86
-  MOVZ(x10, 0xe9aa, 0);
-  MOVK(x10, 0x2, 16);
-  AMX(14, x10); //  1287 mac16 z[0::2] += x[186] (*) y[426]           toeplitz.py:42
-  AMX(0, x7); //  1199 ldx x2, [b+512]                              pieces.py:86
-  ADD(x6, x6, -56);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //  1201 ldy y4, [scratch+10168]                      matrices.py:25
-  MOVZ(x16, 0xe9a2, 0);
-  MOVK(x16, 0x3, 16);
-  AMX(14, x16); //  1291 mac16 z[0::2] += x[250] (*) y[418]           toeplitz.py:42
-  AMX(0, x12); //  1203 ldx x3, [b+576]                              pieces.py:86
-  ADD(x14, x6, 64);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //  1205 ldy y5, [scratch+10232]                      matrices.py:25
-  MOVZ(x9, 0xe99a, 0);
-  MOVK(x9, 0x4, 16);
-  AMX(14, x9); //  1295 mac16 z[0::2] += x[314] (*) y[410]           toeplitz.py:42
-  AMX(0, x8); //  1207 ldx x4, [b+640]                              pieces.py:86
-  MOVZ(x15, 0xe832, 0);
-  MOVK(x15, 0x10, 16);
-  AMX(14, x15); //  1299 mac16 z[1::2] += x[58] (*) y[50]             toeplitz.py:42
-  MOVZ(x11, 0xe992, 0);
-  MOVK(x11, 0x5, 16);
-  AMX(14, x11); //  1303 mac16 z[0::2] += x[378] (*) y[402]           toeplitz.py:42
-  AMX(0, x13); //  1209 ldx x5, [b+704]                              pieces.py:86
-  MOVZ(x10, 0xe82a, 0);
-  MOVK(x10, 0x11, 16);
-  AMX(14, x10); //  1307 mac16 z[1::2] += x[122] (*) y[42]            toeplitz.py:42
-  MOVZ(x7, 0xe822, 0);
-  MOVK(x7, 0x12, 16);
-  AMX(14, x7); //  1311 mac16 z[1::2] += x[186] (*) y[34]            toeplitz.py:42
-  MOVZ(x6, 0xe81a, 0);
-  MOVK(x6, 0x13, 16);
-  AMX(14, x6); //  1315 mac16 z[1::2] += x[250] (*) y[26]            toeplitz.py:42
-  MOVZ(x16, 0xe98a, 0);
-  MOVK(x16, 0x6, 16);
-  AMX(14, x16); //  1319 mac16 z[0::2] += x[442] (*) y[394]           toeplitz.py:42
-  ADD(x12, x2, 768);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //  1211 ldx x6, [b+768]                              pieces.py:86
-  MOVZ(x14, 0xe982, 0);
-  MOVK(x14, 0x7, 16);
-  AMX(14, x14); //  1323 mac16 z[0::2] += x[506] (*) y[386]           toeplitz.py:42
-  AMX(0, x5); //  1213 ldx x7, [b+832]                              pieces.py:86
-  ADD(x9, x3, 2416);
-  ADD(x9, x9, 8192);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //  1215 ldy y6, [scratch+10608]                      matrices.py:25
-  MOVZ(x8, 0xe812, 0);
-  MOVK(x8, 0x14, 16);
-  AMX(14, x8); //  1327 mac16 z[1::2] += x[314] (*) y[18]            toeplitz.py:42
-  ADD(x15, x9, 64);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //  1217 ldy y7, [scratch+10672]                      matrices.py:25
-  MOVZ(x11, 0xe80a, 0);
-  MOVK(x11, 0x15, 16);
-  AMX(14, x11); //  1331 mac16 z[1::2] += x[378] (*) y[10]            toeplitz.py:42
-  MOVZ(x13, 0xe802, 0);
-  MOVK(x13, 0x16, 16);
-  AMX(14, x13); //  1335 mac16 z[1::2] += x[442] (*) y[2]             toeplitz.py:42
-  ADD(x10, x12, 522);
-  AMX(0, x10); //  1219 ldx x6, [b+1290]                             pieces.py:79
-  ADD(x7, x5, -832);
-  AMX(0, x7); //  1221 ldx x7, [b]                                  pieces.py:86
-  MOVZ(x6, 0xe132, 0);
-  MOVK(x6, 0x10, 16);
-  AMX(14, x6); //  1339 mac16 z[1::2] += x[56] (*) y[306]            toeplitz.py:42
-  ADD(x16, x2, 64);
-  AMX(0, x16); //  1223 ldx x0, [b+64]                               pieces.py:86
-  ADD(x12, x3, 2360);
-  ADD(x12, x12, 8192);
-  AMX(1, x12); //  1225 ldy y0, [scratch+10552]                      matrices.py:25
-  MOVZ(x14, 0xe12a, 0);
-  MOVK(x14, 0x11, 16);
-  AMX(14, x14); //  1343 mac16 z[1::2] += x[120] (*) y[298]           toeplitz.py:42
-  ADD(x5, x2, 128);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //  1227 ldx x1, [b+128]                              pieces.py:86
-  ADD(x9, x12, 64);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  1229 ldy y1, [scratch+10616]                      matrices.py:25
-  MOVZ(x8, 0xe122, 0);
-  MOVK(x8, 0x12, 16);
-  AMX(14, x8); //  1347 mac16 z[1::2] += x[184] (*) y[290]           toeplitz.py:42
-  ADD(x15, x2, 192);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //  1231 ldx x2, [b+192]                              pieces.py:86
-  MOVZ(x11, 0xe11a, 0);
-  MOVK(x11, 0x13, 16);
-  AMX(14, x11); //  1351 mac16 z[1::2] += x[248] (*) y[282]           toeplitz.py:42
-  ADD(x13, x2, 256);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //  1233 ldx x3, [b+256]                              pieces.py:86
-  MOVZ(x6, 0xe112, 0);
-  MOVK(x6, 0x14, 16);
-  AMX(14, x6); //  1355 mac16 z[1::2] += x[312] (*) y[274]           toeplitz.py:42
-  ADD(x16, x2, 320);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //  1235 ldx x4, [b+320]                              pieces.py:86
-  MOVZ(x12, 0xe0b2, 0);
-  MOVK(x12, 0x6, 16);
-  AMX(14, x12); //  1359 mac16 z[0::2] += x[440] (*) y[178]           toeplitz.py:42
-  MOVZ(x14, 0xe0aa, 0);
-  MOVK(x14, 0x7, 16);
-  AMX(14, x14); //  1363 mac16 z[0::2] += x[504] (*) y[170]           toeplitz.py:42
-  ADD(x5, x2, 768);
-  MOVK(x5, 0x4600, 48);
-  AMX(0, x5); //  1237 ldx x6,x7, [b+768]                           pieces.py:86
-  MOVZ(x9, 0xe0a2, 0);
-  AMX(14, x9); //  1367 mac16 z[0::2] += x[56] (*) y[162]            toeplitz.py:42
-  MOVZ(x8, 0xe09a, 0);
-  MOVK(x8, 0x1, 16);
-  AMX(14, x8); //  1371 mac16 z[0::2] += x[120] (*) y[154]           toeplitz.py:42
-  MOVZ(x15, 0xe092, 0);
-  MOVK(x15, 0x2, 16);
-  AMX(14, x15); //  1375 mac16 z[0::2] += x[184] (*) y[146]           toeplitz.py:42
-  MOVZ(x11, 0xe08a, 0);
-  MOVK(x11, 0x3, 16);
-  AMX(14, x11); //  1379 mac16 z[0::2] += x[248] (*) y[138]           toeplitz.py:42
-  MOVZ(x13, 0xe10a, 0);
-  MOVK(x13, 0x15, 16);
-  AMX(14, x13); //  1383 mac16 z[1::2] += x[376] (*) y[266]           toeplitz.py:42
-  ADD(x6, x2, 384);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //  1248 ldx x5, [b+384]                              pieces.py:86
-  MOVZ(x16, 0xe102, 0);
-  MOVK(x16, 0x16, 16);
-  AMX(14, x16); //  1387 mac16 z[1::2] += x[440] (*) y[258]           toeplitz.py:42
-  AMX(0, x10); //  1252 ldx x6, [b+1290]                             pieces.py:79
-  AMX(0, x7); //  1254 ldx x7, [b]                                  pieces.py:86
-  ADD(x12, x3, 2744);
-  ADD(x12, x12, 8192);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //  1256 ldy y4, [scratch+10936]                      matrices.py:25
-  ADD(x14, x12, 64);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //  1258 ldy y5, [scratch+11000]                      matrices.py:25
-  MOVZ(x5, 0xe082, 0);
-  MOVK(x5, 0x4, 16);
-  AMX(14, x5); //  1391 mac16 z[0::2] += x[312] (*) y[130]           toeplitz.py:42
-  ADD(x9, x12, 56);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //  1260 ldy y2, [scratch+10992]                      matrices.py:25
-  ADD(x8, x12, 120);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //  1262 ldy y3, [scratch+11056]                      matrices.py:25
-  MOVZ(x15, 0xd9b2, 0);
-  MOVK(x15, 0x6, 16);
-  AMX(14, x15); //  1395 mac16 z[0::2] += x[438] (*) y[434]           toeplitz.py:42
-  ADD(x11, x10, -842);
-  AMX(0, x11); //  1264 ldx x6, [b+448]                              pieces.py:86
-  MOVZ(x13, 0xd9aa, 0);
-  MOVK(x13, 0x7, 16);
-  AMX(14, x13); //  1399 mac16 z[0::2] += x[502] (*) y[426]           toeplitz.py:42
-  ADD(x6, x7, 512);
-  AMX(0, x6); //  1266 ldx x7, [b+512]                              pieces.py:86
-  MOVZ(x16, 0xd9a2, 0);
-  AMX(14, x16); //  1403 mac16 z[0::2] += x[54] (*) y[418]            toeplitz.py:42
-  ADD(x10, x2, 576);
-  AMX(0, x10); //  1268 ldx x0, [b+576]                              pieces.py:86
-  MOVZ(x7, 0xd99a, 0);
-  MOVK(x7, 0x1, 16);
-  AMX(14, x7); //  1407 mac16 z[0::2] += x[118] (*) y[410]           toeplitz.py:42
-  ADD(x12, x2, 640);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //  1272 ldx x1, [b+640]                              pieces.py:86
-  MOVZ(x14, 0xd992, 0);
-  MOVK(x14, 0x2, 16);
-  AMX(14, x14); //  1411 mac16 z[0::2] += x[182] (*) y[402]           toeplitz.py:42
-  ADD(x5, x2, 704);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //  1276 ldx x2, [b+704]                              pieces.py:86
-  MOVZ(x9, 0xd98a, 0);
-  MOVK(x9, 0x3, 16);
-  AMX(14, x9); //  1415 mac16 z[0::2] += x[246] (*) y[394]           toeplitz.py:42
-  ADD(x8, x2, 768);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //  1280 ldx x3, [b+768]                              pieces.py:86
-  MOVZ(x15, 0xd832, 0);
-  MOVK(x15, 0x15, 16);
-  AMX(14, x15); //  1419 mac16 z[1::2] += x[374] (*) y[50]            toeplitz.py:42
-  MOVZ(x11, 0xd82a, 0);
-  MOVK(x11, 0x16, 16);
-  AMX(14, x11); //  1423 mac16 z[1::2] += x[438] (*) y[42]            toeplitz.py:42
-  MOVZ(x13, 0xd822, 0);
-  MOVK(x13, 0x17, 16);
-  AMX(14, x13); //  1427 mac16 z[1::2] += x[502] (*) y[34]            toeplitz.py:42
-  MOVZ(x6, 0xd81a, 0);
-  MOVK(x6, 0x10, 16);
-  AMX(14, x6); //  1431 mac16 z[1::2] += x[54] (*) y[26]             toeplitz.py:42
-  MOVZ(x16, 0xd812, 0);
-  MOVK(x16, 0x11, 16);
-  AMX(14, x16); //  1435 mac16 z[1::2] += x[118] (*) y[18]            toeplitz.py:42
-  MOVZ(x10, 0xd80a, 0);
-  MOVK(x10, 0x12, 16);
-  AMX(14, x10); //  1439 mac16 z[1::2] += x[182] (*) y[10]            toeplitz.py:42
-  MOVZ(x7, 0xd982, 0);
-  MOVK(x7, 0x4, 16);
-  AMX(14, x7); //  1443 mac16 z[0::2] += x[310] (*) y[386]           toeplitz.py:42
-  ADD(x12, x2, 832);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //  1308 ldx x4, [b+832]                              pieces.py:86
-  ADD(x14, x3, 3184);
-  ADD(x14, x14, 8192);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //  1310 ldy y6, [scratch+11376]                      matrices.py:25
-  ADD(x5, x14, 64);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //  1312 ldy y7, [scratch+11440]                      matrices.py:25
-  MOVZ(x9, 0xd802, 0);
-  MOVK(x9, 0x13, 16);
-  AMX(14, x9); //  1447 mac16 z[1::2] += x[246] (*) y[2]             toeplitz.py:42
-  ADD(x8, x8, 522);
-  AMX(0, x8); //  1314 ldx x3, [b+1290]                             pieces.py:79
-  ADD(x15, x12, -832);
-  AMX(0, x15); //  1316 ldx x4, [b]                                  pieces.py:86
-  MOVZ(x11, 0xd132, 0);
-  MOVK(x11, 0x15, 16);
-  AMX(14, x11); //  1451 mac16 z[1::2] += x[372] (*) y[306]           toeplitz.py:42
-  ADD(x13, x2, 64);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //  1318 ldx x5, [b+64]                               pieces.py:86
-  ADD(x6, x3, 3128);
-  ADD(x6, x6, 8192);
-  AMX(1, x6); //  1320 ldy y0, [scratch+11320]                      matrices.py:25
-  MOVZ(x16, 0xd12a, 0);
-  MOVK(x16, 0x16, 16);
-  AMX(14, x16); //  1455 mac16 z[1::2] += x[436] (*) y[298]           toeplitz.py:42
-  ADD(x10, x2, 128);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //  1322 ldx x6, [b+128]                              pieces.py:86
-  ADD(x7, x6, 64);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //  1324 ldy y1, [scratch+11384]                      matrices.py:25
-  MOVZ(x12, 0xd122, 0);
-  MOVK(x12, 0x17, 16);
-  AMX(14, x12); //  1459 mac16 z[1::2] += x[500] (*) y[290]           toeplitz.py:42
-  ADD(x14, x2, 192);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //  1326 ldx x7, [b+192]                              pieces.py:86
-  MOVZ(x5, 0xd11a, 0);
-  MOVK(x5, 0x10, 16);
-  AMX(14, x5); //  1463 mac16 z[1::2] += x[52] (*) y[282]            toeplitz.py:42
-  ADD(x9, x2, 256);
-  AMX(0, x9); //  1328 ldx x0, [b+256]                              pieces.py:86
-  MOVZ(x11, 0xd112, 0);
-  MOVK(x11, 0x11, 16);
-  AMX(14, x11); //  1467 mac16 z[1::2] += x[116] (*) y[274]           toeplitz.py:42
-  ADD(x13, x2, 320);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  1332 ldx x1, [b+320]                              pieces.py:86
-  MOVZ(x6, 0xd0b2, 0);
-  MOVK(x6, 0x3, 16);
-  AMX(14, x6); //  1471 mac16 z[0::2] += x[244] (*) y[178]           toeplitz.py:42
-  MOVZ(x16, 0xd0aa, 0);
-  MOVK(x16, 0x4, 16);
-  AMX(14, x16); //  1475 mac16 z[0::2] += x[308] (*) y[170]           toeplitz.py:42
-  ADD(x10, x2, 768);
-  MOVK(x10, 0x4300, 48);
-  AMX(0, x10); //  1340 ldx x3,x4, [b+768]                           pieces.py:86
-  MOVZ(x7, 0xd0a2, 0);
-  MOVK(x7, 0x5, 16);
-  AMX(14, x7); //  1479 mac16 z[0::2] += x[372] (*) y[162]           toeplitz.py:42
-  MOVZ(x12, 0xd09a, 0);
-  MOVK(x12, 0x6, 16);
-  AMX(14, x12); //  1483 mac16 z[0::2] += x[436] (*) y[154]           toeplitz.py:42
-  MOVZ(x14, 0xd092, 0);
-  MOVK(x14, 0x7, 16);
-  AMX(14, x14); //  1487 mac16 z[0::2] += x[500] (*) y[146]           toeplitz.py:42
-  MOVZ(x5, 0xd08a, 0);
-  AMX(14, x5); //  1491 mac16 z[0::2] += x[52] (*) y[138]            toeplitz.py:42
-  MOVZ(x9, 0xd10a, 0);
-  MOVK(x9, 0x12, 16);
-  AMX(14, x9); //  1495 mac16 z[1::2] += x[180] (*) y[266]           toeplitz.py:42
-  ADD(x11, x2, 384);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //  1360 ldx x2, [b+384]                              pieces.py:86
-  MOVZ(x13, 0xd102, 0);
-  MOVK(x13, 0x13, 16);
-  AMX(14, x13); //  1499 mac16 z[1::2] += x[244] (*) y[258]           toeplitz.py:42
-  AMX(0, x8); //  1364 ldx x3, [b+1290]                             pieces.py:79
-  AMX(0, x15); //  1366 ldx x4, [b]                                  pieces.py:86
-  MOVZ(x6, 0xd082, 0);
-  MOVK(x6, 0x1, 16);
-  AMX(14, x6); //  1503 mac16 z[0::2] += x[116] (*) y[130]           toeplitz.py:42
-  MOVZ(x16, 0xc9b2, 0);
-  MOVK(x16, 0x3, 16);
-  AMX(14, x16); //  1507 mac16 z[0::2] += x[242] (*) y[434]           toeplitz.py:42
-  MOVZ(x10, 0xc9aa, 0);
-  MOVK(x10, 0x4, 16);
-  AMX(14, x10); //  1511 mac16 z[0::2] += x[306] (*) y[426]           toeplitz.py:42
-  ADD(x7, x7, -1792);
-  AMX(14, x7); //  1515 mac16 z[0::2] += x[370] (*) y[418]           toeplitz.py:42
-  ADD(x12, x12, -1792);
-  AMX(14, x12); //  1519 mac16 z[0::2] += x[434] (*) y[410]           toeplitz.py:42
-  ADD(x14, x14, -1792);
-  AMX(14, x14); //  1523 mac16 z[0::2] += x[498] (*) y[402]           toeplitz.py:42
-  ADD(x5, x15, 512);
-  AMX(0, x5); //  1388 ldx x4, [b+512]                              pieces.py:86
-  MOVZ(x9, 0xc98a, 0);
-  AMX(14, x9); //  1527 mac16 z[0::2] += x[50] (*) y[394]            toeplitz.py:42
-  ADD(x11, x6, -1792);
-  AMX(14, x11); //  1531 mac16 z[0::2] += x[114] (*) y[386]           toeplitz.py:42
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x4a0, 16);
-  AMX(8, x13); //  1543 extrh y[192] = z[10]                         toeplitz.py:56
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x480, 16);
-  AMX(8, x8); //  1544 extrh x[448] = z[8]                          toeplitz.py:56
-  MOVZ(x15, 0x1540, 0);
-  MOVK(x15, 0x5a0, 16);
-  AMX(8, x15); //  1545 extrh y[320] = z[26]                         toeplitz.py:56
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x420, 16);
-  AMX(8, x6); //  1546 extrh y[128] = z[2]                          toeplitz.py:56
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x580, 16);
-  AMX(8, x16); //  1547 extrh x[64] = z[24]                          toeplitz.py:56
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x400, 16);
-  AMX(8, x10); //  1548 extrh x[384] = z[0]                          toeplitz.py:56
-  MOVZ(x7, 0xc0a0, 0);
-  MOVK(x7, 0x66, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  1564 vecint z[6] += x[432] + y[160]               toeplitz.py:68
-  ADD(x12, x2, 448);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  1424 ldx x3, [b+448]                              pieces.py:86
-  MOVZ(x14, 0x1580, 0);
-  MOVK(x14, 0x620, 16);
-  AMX(8, x14); //  1549 extrh y[384] = z[34]                         toeplitz.py:56
-  ADD(x5, x2, 640);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //  1428 ldx x6, [b+640]                              pieces.py:86
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x500, 16);
-  AMX(8, x9); //  1550 extrh x[0] = z[16]                           toeplitz.py:56
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x520, 16);
-  AMX(8, x11); //  1551 extrh y[256] = z[18]                         toeplitz.py:56
-  MOVZ(x13, 0xc832, 0);
-  MOVK(x13, 0x12, 16);
-  AMX(14, x13); //  1535 mac16 z[1::2] += x[178] (*) y[50]            toeplitz.py:42
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x600, 16);
-  AMX(8, x8); //  1552 extrh x[128] = z[32]                         toeplitz.py:56
-  ADD(x15, x7, 64);
-  ADD(x15, x15, 8454144);
-  AMX(18, x15); //  1565 vecint z[14] += x[496] + y[224]              toeplitz.py:68
-  ADD(x6, x2, 576);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //  1448 ldx x5, [b+576]                              pieces.py:86
-  ADD(x16, x7, 128);
-  ADD(x16, x16, 16384000);
-  AMX(18, x16); //  1566 vecint z[22] += x[48] + y[288]               toeplitz.py:68
-  ADD(x10, x9, -4194304);
-  AMX(8, x10); //  1553 extrh x[0] = z[12]                           toeplitz.py:56
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x440, 16);
-  AMX(8, x7); //  1554 extrh x[448] = z[4]                          toeplitz.py:56
-  MOVK(x15, 0x4000, 0);
-  MOVK(x15, 0x67, 16);
-  MOVK(x15, 0x5, 32);
-  AMX(18, x15); //  1568 vecint z[6] += x[464] + 0                    pieces.py:32
-  ADD(x12, x2, 704);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //  1464 ldx x7, [b+704]                              pieces.py:86
-  MOVZ(x14, 0xc82a, 0);
-  MOVK(x14, 0x13, 16);
-  AMX(14, x14); //  1539 mac16 z[1::2] += x[242] (*) y[42]            toeplitz.py:42
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  1468 ldx x3, [b+704]                              pieces.py:86
-  ADD(x5, x16, 64);
-  ADD(x5, x5, 8454144);
-  AMX(18, x5); //  1567 vecint z[30] += x[112] + y[352]              toeplitz.py:68
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x540, 16);
-  AMX(8, x9); //  1555 extrh x[64] = z[20]                          toeplitz.py:56
-  MOVZ(x11, 0xc822, 0);
-  MOVK(x11, 0x14, 16);
-  AMX(14, x11); //  1556 mac16 z[1::2] += x[306] (*) y[34]            toeplitz.py:42
-  MOVZ(x13, 0xc81a, 0);
-  MOVK(x13, 0x15, 16);
-  AMX(14, x13); //  1560 mac16 z[1::2] += x[370] (*) y[26]            toeplitz.py:42
-  ADD(x8, x2, 768);
-  MOVK(x8, 0x4400, 48);
-  AMX(0, x8); //  1484 ldx x4,x5, [b+768]                           pieces.py:86
-  ADD(x6, x3, 3968);
-  ADD(x6, x6, 4096);
-  MOVK(x6, 0x5200, 48);
-  AMX(1, x6); //  1488 ldy y2,y3,y4,y5, [scratch+8064]              pieces.py:51
-  ADD(x16, x15, 7929856);
-  AMX(18, x16); //  1569 vecint z[14] += x[16] + 0                    pieces.py:32
-  ADD(x10, x3, 3328);
-  ADD(x10, x10, 4096);
-  AMX(0, x10); //  1496 ldx x0, [scratch+7424]                       pieces.py:51
-  MOVK(x16, 0x80, 0);
-  MOVK(x16, 0x8000, 32);
-  AMX(18, x16); //  1574 vecint z[14] -= x[0] + y[128]                pieces.py:32
-  ADD(x7, x4, 0);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //  1498 ldy y2, [constants]                          toeplitz.py:55
-  MOVZ(x15, 0xc812, 0);
-  MOVK(x15, 0x16, 16);
-  AMX(14, x15); //  1570 mac16 z[1::2] += x[434] (*) y[18]            toeplitz.py:42
-  ADD(x14, x14, -32);
-  AMX(14, x14); //  1575 mac16 z[1::2] += x[242] (*) y[10]            toeplitz.py:42
-  ADD(x12, x11, -32);
-  AMX(14, x12); //  1579 mac16 z[1::2] += x[306] (*) y[2]             toeplitz.py:42
+  AMX(0, x10); //   553 ldx x5, [constants]                          ntru.py:71
+  ADD(x9, x3, 182);
+  ADD(x9, x9, 4096);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //   554 ldy y5, [scratch+4278]                       matrices.py:25
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //   560 ldy y4, [constants]                          ntru.py:71
+  MOVK(x13, 0xc0e0, 0);
+  MOVK(x13, 0x3f4, 16);
+  AMX(18, x13); //   606 vecint z[63] += x[304] + y[224]              toeplitz.py:68
   MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x780, 16);
-  AMX(8, x5); //  1564 extrh x[320] = z[56]                         toeplitz.py:56
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x680, 16);
-  AMX(8, x9); //  1565 extrh x[192] = z[40]                         toeplitz.py:56
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //  1512 ldx x6, [constants]                          toeplitz.py:55
-  ADD(x11, x10, 64);
-  AMX(0, x11); //  1514 ldx x0, [scratch+7488]                       pieces.py:51
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x700, 16);
-  AMX(8, x13); //  1566 extrh x[256] = z[48]                         toeplitz.py:56
-  MOVZ(x8, 0x15c0, 0);
-  MOVK(x8, 0x6a0, 16);
-  AMX(8, x8); //  1567 extrh y[448] = z[42]                         toeplitz.py:56
-  MOVZ(x6, 0xc1a0, 0);
-  MOVK(x6, 0x262, 16);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  1583 vecint z[38] += x[176] + y[416]              toeplitz.py:68
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //  1524 ldx x7, [constants]                          toeplitz.py:55
-  MOVZ(x10, 0x1400, 0);
-  MOVK(x10, 0x720, 16);
-  AMX(8, x10); //  1568 extrh y[0] = z[50]                           toeplitz.py:56
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x5c0, 16);
-  AMX(8, x16); //  1569 extrh x[128] = z[28]                         toeplitz.py:56
-  MOVK(x6, 0x4000, 0);
-  MOVK(x6, 0x161, 16);
-  MOVK(x6, 0x5, 32);
-  AMX(18, x6); //  1584 vecint z[22] += x[80] + 0                    pieces.py:32
-  MOVK(x6, 0xc0, 0);
-  MOVK(x6, 0x160, 16);
-  MOVK(x6, 0x8000, 32);
-  AMX(18, x6); //  1588 vecint z[22] -= x[0] + y[192]                pieces.py:32
-  MOVZ(x15, 0xc1e0, 0);
-  MOVK(x15, 0x2e3, 16);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  1585 vecint z[46] += x[240] + y[480]              toeplitz.py:68
-  ADD(x14, x9, -4194304);
-  AMX(8, x14); //  1574 extrh x[192] = z[36]                         toeplitz.py:56
-  ADD(x12, x11, 64);
-  MOVK(x12, 0x4000, 48);
-  AMX(0, x12); //  1545 ldx x0,x1, [scratch+7552]                    pieces.py:51
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x4b0, 16);
-  AMX(8, x5); //  1588 extrh y[384] = z[11]                         toeplitz.py:56
-  MOVK(x15, 0x4000, 0);
-  MOVK(x15, 0x1e2, 16);
-  MOVK(x15, 0x5, 32);
-  AMX(18, x15); //  1589 vecint z[30] += x[144] + 0                   pieces.py:32
-  ADD(x9, x6, 64);
-  ADD(x9, x9, 8388608);
-  AMX(18, x9); //  1593 vecint z[30] -= x[0] + y[256]                pieces.py:32
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x7a0, 16);
-  AMX(8, x11); //  1583 extrh y[64] = z[58]                          toeplitz.py:56
-  MOVZ(x13, 0xc060, 0);
-  MOVK(x13, 0x3e5, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  1597 vecint z[62] += x[368] + y[96]               toeplitz.py:68
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x7c0, 16);
-  AMX(8, x8); //  1584 extrh x[384] = z[60]                         toeplitz.py:56
-  ADD(x7, x12, 768);
-  MOVK(x7, 0x4300, 48);
-  AMX(1, x7); //  1551 ldy y3,y4, [scratch+8320]                    pieces.py:51
-  MOVK(x15, 0x3e6, 16);
-  AMX(18, x15); //  1601 vecint z[62] += x[400] + 0                   pieces.py:32
-  ADD(x10, x13, -64);
-  ADD(x10, x10, -8454144);
-  AMX(18, x10); //  1598 vecint z[54] += x[304] + y[32]               toeplitz.py:68
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x6c0, 16);
-  AMX(8, x16); //  1585 extrh x[256] = z[44]                         toeplitz.py:56
-  MOVK(x15, 0x263, 16);
-  AMX(18, x15); //  1599 vecint z[38] += x[208] + 0                   pieces.py:32
-  ADD(x6, x12, 128);
-  MOVK(x6, 0x4200, 48);
-  AMX(0, x6); //  1555 ldx x2,x3, [scratch+7680]                    pieces.py:51
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x740, 16);
-  AMX(8, x14); //  1586 extrh x[320] = z[52]                         toeplitz.py:56
-  ADD(x12, x9, 64);
-  ADD(x12, x12, 8454144);
-  AMX(18, x12); //  1603 vecint z[38] -= x[64] + y[320]               pieces.py:32
-  ADD(x5, x6, 320);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //  1559 ldy y5, [scratch+8000]                       pieces.py:51
-  ADD(x9, x6, -320);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //  1561 ldx x7, [scratch+7360]                       pieces.py:51
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //  1563 ldy y2, [scratch+8000]                       pieces.py:51
-  ADD(x11, x15, 8454144);
-  AMX(18, x11); //  1600 vecint z[46] += x[272] + 0                   pieces.py:32
-  ADD(x13, x6, 768);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //  1565 ldy y1, [scratch+8448]                       pieces.py:51
-  ADD(x8, x13, -640);
-  AMX(0, x8); //  1567 ldx x1, [scratch+7808]                       pieces.py:51
-  MOVK(x15, 0x365, 16);
-  AMX(18, x15); //  1602 vecint z[54] += x[336] + 0                   pieces.py:32
-  MOVK(x12, 0x40, 0);
-  MOVK(x12, 0x3e1, 16);
-  AMX(18, x12); //  1605 vecint z[62] -= x[64] + y[64]                pieces.py:32
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x610, 16);
-  AMX(8, x7); //  1589 extrh x[64] = z[33]                          toeplitz.py:56
-  MOVK(x12, 0x140, 0);
-  MOVK(x12, 0x67, 16);
-  AMX(18, x12); //  1586 vecint z[6] -= x[448] + y[320]               pieces.py:32
-  MOVZ(x10, 0x1540, 0);
-  MOVK(x10, 0x430, 16);
-  AMX(8, x10); //  1590 extrh y[320] = z[3]                          toeplitz.py:56
-  MOVK(x14, 0x410, 16);
-  AMX(8, x14); //  1591 extrh x[320] = z[1]                          toeplitz.py:56
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x490, 16);
-  AMX(8, x16); //  1592 extrh x[384] = z[9]                          toeplitz.py:56
-  MOVZ(x6, 0x15c0, 0);
-  MOVK(x6, 0x530, 16);
-  AMX(8, x6); //  1593 extrh y[448] = z[19]                         toeplitz.py:56
-  MOVZ(x9, 0xc160, 0);
-  MOVK(x9, 0x75, 16);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1606 vecint z[7] += x[368] + y[352]               toeplitz.py:68
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x590, 16);
-  AMX(8, x5); //  1594 extrh x[0] = z[25]                           toeplitz.py:56
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x5b0, 16);
-  AMX(8, x11); //  1595 extrh y[0] = z[27]                           toeplitz.py:56
-  ADD(x13, x4, 0);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //  1571 ldx x5, [constants]                          toeplitz.py:55
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x510, 16);
-  AMX(8, x8); //  1596 extrh x[448] = z[17]                         toeplitz.py:56
-  AMX(1, x13); //  1573 ldy y5, [constants]                          toeplitz.py:55
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x630, 16);
-  AMX(8, x15); //  1597 extrh y[64] = z[35]                          toeplitz.py:56
-  MOVK(x9, 0xc1e0, 0);
-  MOVK(x9, 0x177, 16);
-  AMX(18, x9); //  1610 vecint z[23] += x[496] + y[480]              toeplitz.py:68
-  ADD(x7, x9, 3648);
-  ADD(x7, x7, 7925760);
-  AMX(18, x7); //  1611 vecint z[31] += x[48] + y[32]                toeplitz.py:68
-  ADD(x12, x9, -64);
-  ADD(x12, x12, -8454144);
-  AMX(18, x12); //  1612 vecint z[15] += x[432] + y[416]              toeplitz.py:68
-  ADD(x10, x3, 128);
-  ADD(x10, x10, 8192);
-  MOVK(x10, 0x4700, 48);
-  AMX(1, x10); //  1576 ldy y7,y0, [scratch+8320]                    pieces.py:51
-  ADD(x14, x8, -4194304);
-  AMX(8, x14); //  1598 extrh x[448] = z[13]                         toeplitz.py:56
-  ADD(x16, x3, 2624);
-  ADD(x16, x16, 4096);
-  AMX(0, x16); //  1580 ldx x0, [scratch+6720]                       pieces.py:51
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x450, 16);
-  AMX(8, x6); //  1599 extrh x[384] = z[5]                          toeplitz.py:56
-  ADD(x5, x16, 576);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //  1584 ldy y6, [scratch+7296]                       pieces.py:51
-  MOVK(x9, 0x100, 0);
-  MOVK(x9, 0x363, 16);
-  MOVK(x9, 0x8000, 32);
-  AMX(18, x9); //  1607 vecint z[54] -= x[192] + y[256]              pieces.py:32
-  MOVK(x7, 0x4080, 0);
-  MOVK(x7, 0x76, 16);
-  AMX(18, x7); //  1613 vecint z[7] += x[400] + y[128]               pieces.py:32
-  ADD(x11, x5, -512);
-  AMX(0, x11); //  1586 ldx x6, [scratch+6784]                       pieces.py:51
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x710, 16);
-  AMX(8, x8); //  1600 extrh x[192] = z[49]                         toeplitz.py:56
-  ADD(x13, x9, -64);
-  ADD(x13, x13, -8454144);
-  AMX(18, x13); //  1604 vecint z[46] -= x[128] + y[192]              pieces.py:32
+  MOVK(x5, 0x7d0, 16);
+  AMX(8, x5); //   594 extrh x[320] = z[61]                         toeplitz.py:56
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //   567 ldx x6, [constants]                          ntru.py:71
+  MOVK(x8, 0x4000, 0);
+  MOVK(x8, 0x3f5, 16);
+  MOVK(x8, 0x5, 32);
+  AMX(18, x8); //   612 vecint z[63] += x[336] + 0                   toeplitz.py:69
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x5b0, 16);
+  AMX(8, x7); //   595 extrh y[448] = z[27]                         toeplitz.py:56
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x6b0, 16);
+  AMX(8, x12); //   596 extrh y[64] = z[43]                          toeplitz.py:56
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x590, 16);
+  AMX(8, x16); //   597 extrh x[0] = z[25]                           toeplitz.py:56
+  ADD(x11, x9, -64);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //   577 ldy y4, [scratch+4214]                       matrices.py:25
   MOVZ(x15, 0x1080, 0);
   MOVK(x15, 0x690, 16);
-  AMX(8, x15); //  1601 extrh x[128] = z[41]                         toeplitz.py:56
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x6b0, 16);
-  AMX(8, x12); //  1602 extrh y[128] = z[43]                         toeplitz.py:56
-  MOVK(x7, 0xc060, 0);
-  MOVK(x7, 0x271, 16);
-  AMX(18, x7); //  1616 vecint z[39] += x[112] + y[96]               toeplitz.py:68
-  ADD(x10, x3, 4096);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //  1588 ldy y1, [scratch+4096]                       matrices.py:25
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x7b0, 16);
-  AMX(8, x14); //  1603 extrh y[256] = z[59]                         toeplitz.py:56
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x730, 16);
-  AMX(8, x16); //  1604 extrh y[192] = z[51]                         toeplitz.py:56
-  ADD(x6, x7, 64);
-  ADD(x6, x6, 8454144);
-  AMX(18, x6); //  1618 vecint z[47] += x[176] + y[160]              toeplitz.py:68
-  ADD(x5, x10, 2752);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //  1590 ldx x2, [scratch+6848]                       pieces.py:51
+  AMX(8, x15); //   598 extrh x[128] = z[41]                         toeplitz.py:56
+  ADD(x6, x13, -64);
+  ADD(x6, x6, -8454144);
+  AMX(18, x6); //   613 vecint z[55] += x[240] + y[160]              toeplitz.py:68
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x610, 16);
+  AMX(8, x14); //   599 extrh x[64] = z[33]                          toeplitz.py:56
+  MOVK(x13, 0xc060, 0);
+  MOVK(x13, 0x2f2, 16);
+  AMX(18, x13); //   615 vecint z[47] += x[176] + y[96]               toeplitz.py:68
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x750, 16);
+  AMX(8, x9); //   600 extrh x[256] = z[53]                         toeplitz.py:56
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x630, 16);
+  AMX(8, x5); //   601 extrh y[0] = z[35]                           toeplitz.py:56
+  MOVK(x6, 0xc020, 0);
+  MOVK(x6, 0x271, 16);
+  AMX(18, x6); //   618 vecint z[39] += x[112] + y[32]               toeplitz.py:68
+  ADD(x10, x11, 1546);
+  MOVK(x10, 0x4200, 48);
+  AMX(0, x10); //   590 ldx x2,x3, [scratch+5760]                    pieces.py:51
+  MOVK(x13, 0xc1e0, 0);
+  MOVK(x13, 0x1f0, 16);
+  AMX(18, x13); //   619 vecint z[31] += x[48] + y[480]               toeplitz.py:68
+  ADD(x8, x6, -3712);
+  ADD(x8, x8, -16379904);
+  AMX(18, x8); //   614 vecint z[23] += x[496] + y[416]              toeplitz.py:68
+  ADD(x7, x16, -4194304);
+  AMX(8, x7); //   602 extrh x[0] = z[21]                           toeplitz.py:56
+  ADD(x12, x14, -4194304);
+  AMX(8, x12); //   603 extrh x[64] = z[29]                          toeplitz.py:56
+  MOVK(x6, 0x4000, 0);
+  MOVK(x6, 0x170, 16);
+  MOVK(x6, 0x5, 32);
+  AMX(18, x6); //   620 vecint z[23] += x[16] + 0                    toeplitz.py:69
+  ADD(x16, x3, 238);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //   595 ldy y1, [scratch+238]                        matrices.py:25
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x4d0, 16);
+  AMX(8, x11); //   604 extrh x[448] = z[13]                         toeplitz.py:56
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x450, 16);
+  AMX(8, x15); //   605 extrh x[384] = z[5]                          toeplitz.py:56
+  MOVZ(x14, 0xc902, 0);
+  MOVK(x14, 0x2, 16);
+  AMX(14, x14); //   607 mac16 z[0::2] += x[178] (*) y[258]           toeplitz.py:42
+  ADD(x9, x6, -7929856);
+  AMX(18, x9); //   621 vecint z[15] += x[464] + 0                   toeplitz.py:69
+  ADD(x5, x6, -16384000);
+  AMX(18, x5); //   622 vecint z[7] += x[400] + 0                    toeplitz.py:69
+  ADD(x10, x4, 0);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //   600 ldx x7, [constants]                          ntru.py:71
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x650, 16);
+  AMX(8, x13); //   606 extrh x[128] = z[37]                         toeplitz.py:56
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x720, 16);
+  AMX(8, x8); //   613 extrh y[384] = z[50]                         toeplitz.py:56
+  ADD(x7, x3, 3072);
+  ADD(x7, x7, 4096);
+  MOVK(x7, 0x3f00, 48);
+  AMX(5, x7); //   623 stz z63, [scratch+7168]                      pieces.py:50
+  AMX(1, x4); //   607 ldy y0, [constants]                          ntru.py:71
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x6d0, 16);
+  AMX(8, x12); //   611 extrh x[192] = z[45]                         toeplitz.py:56
+  MOVK(x6, 0x272, 16);
+  AMX(18, x6); //   628 vecint z[39] += x[144] + 0                   toeplitz.py:69
+  MOVK(x15, 0x780, 16);
+  AMX(8, x15); //   614 extrh x[384] = z[56]                         toeplitz.py:56
+  MOVK(x5, 0x374, 16);
+  AMX(18, x5); //   617 vecint z[55] += x[272] + 0                   toeplitz.py:69
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x7a0, 16);
+  AMX(8, x16); //   615 extrh y[448] = z[58]                         toeplitz.py:56
+  MOVZ(x11, 0xc1e0, 0);
+  MOVK(x11, 0x3e6, 16);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //   632 vecint z[62] += x[432] + y[480]              toeplitz.py:68
+  AMX(0, x10); //   614 ldx x7, [constants]                          ntru.py:71
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x700, 16);
+  AMX(8, x14); //   616 extrh x[320] = z[48]                         toeplitz.py:56
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x6a0, 16);
+  AMX(8, x9); //   617 extrh y[320] = z[42]                         toeplitz.py:56
+  ADD(x13, x3, 302);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //   612 ldy y2, [scratch+302]                        matrices.py:25
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x5a0, 16);
+  AMX(8, x8); //   618 extrh y[192] = z[26]                         toeplitz.py:56
+  ADD(x7, x11, -64);
+  ADD(x7, x7, -8454144);
+  AMX(18, x7); //   633 vecint z[54] += x[368] + y[416]              toeplitz.py:68
+  ADD(x12, x6, 8454144);
+  AMX(18, x12); //   629 vecint z[47] += x[208] + 0                   toeplitz.py:69
+  ADD(x6, x3, 2688);
+  ADD(x6, x6, 4096);
+  MOVK(x6, 0xf00, 48);
+  AMX(5, x6); //   627 stz z15, [scratch+6784]                      pieces.py:50
+  ADD(x15, x6, 256);
+  MOVK(x15, 0x2f00, 48);
+  AMX(5, x15); //   635 stz z47, [scratch+7040]                      pieces.py:50
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x680, 16);
+  AMX(8, x5); //   619 extrh x[256] = z[40]                         toeplitz.py:56
+  ADD(x16, x6, 64);
+  MOVK(x16, 0x1700, 48);
+  AMX(5, x16); //   626 stz z23, [scratch+6848]                      pieces.py:50
+  MOVK(x11, 0xc160, 0);
+  MOVK(x11, 0x2e4, 16);
+  AMX(18, x11); //   636 vecint z[46] += x[304] + y[352]              toeplitz.py:68
+  ADD(x10, x14, 4194304);
+  AMX(8, x10); //   620 extrh x[320] = z[52]                         toeplitz.py:56
+  ADD(x14, x3, 1984);
+  ADD(x14, x14, 4096);
+  AMX(0, x14); //   617 ldx x0, [scratch+6080]                       pieces.py:51
+  ADD(x9, x14, 896);
+  MOVK(x9, 0x2700, 48);
+  AMX(5, x9); //   634 stz z39, [scratch+6976]                      pieces.py:50
+  ADD(x13, x14, 640);
+  MOVK(x13, 0x700, 48);
+  AMX(5, x13); //   630 stz z7, [scratch+6720]                       pieces.py:50
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x420, 16);
+  AMX(8, x8); //   621 extrh y[0] = z[2]                            toeplitz.py:56
+  MOVK(x12, 0x1f1, 16);
+  AMX(18, x12); //   624 vecint z[31] += x[80] + 0                    toeplitz.py:69
+  ADD(x7, x14, 832);
+  MOVK(x7, 0x1f00, 48);
+  AMX(5, x7); //   631 stz z31, [scratch+6912]                      pieces.py:50
+  ADD(x6, x14, 1024);
+  MOVK(x6, 0x3700, 48);
+  AMX(5, x6); //   625 stz z55, [scratch+7104]                      pieces.py:50
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x500, 16);
+  AMX(8, x15); //   622 extrh x[64] = z[16]                          toeplitz.py:56
+  MOVZ(x5, 0x72, 0);
+  MOVK(x5, 0x810, 16);
+  AMX(14, x5); //   637 mac16 z[1::2] = x[0] (*) y[114]              toeplitz.py:42
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x4a0, 16);
+  AMX(8, x16); //   623 extrh y[64] = z[10]                          toeplitz.py:56
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x520, 16);
+  AMX(8, x11); //   624 extrh y[128] = z[18]                         toeplitz.py:56
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x480, 16);
+  AMX(8, x10); //   625 extrh x[0] = z[8]                            toeplitz.py:56
+  MOVZ(x14, 0xc060, 0);
+  MOVK(x14, 0xe0, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //   645 vecint z[14] += x[48] + y[96]                toeplitz.py:68
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x7c0, 16);
+  AMX(8, x9); //   626 extrh x[384] = z[60]                         toeplitz.py:56
+  MOVK(x12, 0x3e6, 16);
+  AMX(18, x12); //   646 vecint z[62] += x[400] + 0                   toeplitz.py:69
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x400, 16);
+  AMX(8, x13); //   627 extrh x[448] = z[0]                          toeplitz.py:56
+  ADD(x8, x14, -64);
+  ADD(x8, x8, -7929856);
+  AMX(18, x8); //   647 vecint z[6] += x[496] + y[32]                toeplitz.py:68
+  ADD(x7, x10, 4194304);
+  AMX(8, x7); //   628 extrh x[0] = z[12]                           toeplitz.py:56
+  ADD(x6, x13, 4194304);
+  AMX(8, x6); //   629 extrh x[448] = z[4]                          toeplitz.py:56
+  MOVK(x12, 0x67, 16);
+  AMX(18, x12); //   651 vecint z[6] += x[464] + 0                    toeplitz.py:69
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x580, 16);
+  AMX(8, x15); //   630 extrh x[128] = z[24]                         toeplitz.py:56
+  ADD(x5, x3, 238);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //   627 ldy y7, [scratch+238]                        matrices.py:25
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x600, 16);
+  AMX(8, x16); //   631 extrh x[192] = z[32]                         toeplitz.py:56
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x620, 16);
+  AMX(8, x11); //   632 extrh y[256] = z[34]                         toeplitz.py:56
+  MOVK(x14, 0xc120, 0);
+  MOVK(x14, 0x263, 16);
+  AMX(18, x14); //   649 vecint z[38] += x[240] + y[288]              toeplitz.py:68
+  ADD(x10, x8, 128);
+  ADD(x10, x10, 16384000);
+  AMX(18, x10); //   648 vecint z[22] += x[112] + y[160]              toeplitz.py:68
+  ADD(x9, x3, 302);
+  AMX(1, x9); //   629 ldy y0, [scratch+302]                        matrices.py:25
+  MOVK(x8, 0xc0e0, 0);
+  MOVK(x8, 0x1e2, 16);
+  AMX(18, x8); //   650 vecint z[30] += x[176] + y[224]              toeplitz.py:68
+  ADD(x13, x15, 4194304);
+  AMX(8, x13); //   633 extrh x[128] = z[28]                         toeplitz.py:56
+  MOVK(x12, 0x365, 16);
+  AMX(18, x12); //   652 vecint z[54] += x[336] + 0                   toeplitz.py:69
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x6c0, 16);
+  AMX(8, x7); //   634 extrh x[256] = z[44]                         toeplitz.py:56
+  ADD(x6, x12, -8454144);
+  AMX(18, x6); //   653 vecint z[46] += x[272] + 0                   toeplitz.py:69
+  ADD(x15, x16, 4194304);
+  AMX(8, x15); //   635 extrh x[192] = z[36]                         toeplitz.py:56
+  MOVK(x12, 0x1e2, 16);
+  AMX(18, x12); //   654 vecint z[30] += x[144] + 0                   toeplitz.py:69
+  ADD(x5, x6, -8454144);
+  AMX(18, x5); //   655 vecint z[38] += x[208] + 0                   toeplitz.py:69
+  ADD(x16, x3, 2048);
+  ADD(x16, x16, 4096);
+  MOVK(x16, 0x5300, 48);
+  AMX(0, x16); //   633 ldx x3,x4,x5,x6, [scratch+6144]              pieces.py:51
+  MOVZ(x11, 0x1ea, 0);
+  MOVK(x11, 0x13, 16);
+  AMX(14, x11); //   641 mac16 z[1::2] += x[192] (*) y[490]           toeplitz.py:42
+  MOVZ(x14, 0x1e2, 0);
+  MOVK(x14, 0x14, 16);
+  AMX(14, x14); //   656 mac16 z[1::2] += x[256] (*) y[482]           toeplitz.py:42
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x540, 16);
+  AMX(8, x10); //   636 extrh x[64] = z[20]                          toeplitz.py:56
+  MOVK(x6, 0xe0, 16);
+  AMX(18, x6); //   660 vecint z[14] += x[16] + 0                    toeplitz.py:69
+  ADD(x9, x16, 256);
+  MOVK(x9, 0x4700, 48);
+  AMX(0, x9); //   637 ldx x7,x0, [scratch+6400]                    pieces.py:51
+  MOVZ(x8, 0x1da, 0);
+  MOVK(x8, 0x15, 16);
+  AMX(14, x8); //   661 mac16 z[1::2] += x[320] (*) y[474]           toeplitz.py:42
+  MOVZ(x13, 0x1d2, 0);
+  MOVK(x13, 0x16, 16);
+  AMX(14, x13); //   665 mac16 z[1::2] += x[384] (*) y[466]           toeplitz.py:42
+  MOVZ(x7, 0x1ca, 0);
+  MOVK(x7, 0x17, 16);
+  AMX(14, x7); //   669 mac16 z[1::2] += x[448] (*) y[458]           toeplitz.py:42
+  MOVZ(x15, 0x1c2, 0);
+  MOVK(x15, 0x10, 16);
+  AMX(14, x15); //   673 mac16 z[1::2] += x[0] (*) y[450]             toeplitz.py:42
+  ADD(x12, x3, 1454);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //   639 ldy y4, [scratch+1454]                       matrices.py:25
+  ADD(x5, x3, 878);
+  AMX(1, x5); //   641 ldy y0, [scratch+878]                        matrices.py:25
+  ADD(x16, x3, 814);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //   643 ldy y7, [scratch+814]                        matrices.py:25
+  ADD(x11, x6, 8454144);
+  AMX(18, x11); //   677 vecint z[22] += x[80] + 0                    toeplitz.py:69
+  ADD(x14, x9, -384);
+  MOVK(x14, 0x4100, 48);
+  AMX(0, x14); //   645 ldx x1,x2, [scratch+6016]                    pieces.py:51
+  MOVZ(x10, 0xf9f2, 0);
+  MOVK(x10, 0x11, 16);
+  AMX(14, x10); //   678 mac16 z[1::2] += x[126] (*) y[498]           toeplitz.py:42
+  MOVZ(x6, 0xf9ea, 0);
+  MOVK(x6, 0x12, 16);
+  AMX(14, x6); //   682 mac16 z[1::2] += x[190] (*) y[490]           toeplitz.py:42
+  MOVZ(x9, 0xf9e2, 0);
+  MOVK(x9, 0x13, 16);
+  AMX(14, x9); //   686 mac16 z[1::2] += x[254] (*) y[482]           toeplitz.py:42
+  ADD(x8, x8, -2048);
+  AMX(14, x8); //   690 mac16 z[1::2] += x[318] (*) y[474]           toeplitz.py:42
+  ADD(x13, x13, -2048);
+  AMX(14, x13); //   694 mac16 z[1::2] += x[382] (*) y[466]           toeplitz.py:42
+  ADD(x7, x7, -2048);
+  AMX(14, x7); //   698 mac16 z[1::2] += x[446] (*) y[458]           toeplitz.py:42
+  MOVZ(x15, 0xf9c2, 0);
+  MOVK(x15, 0x17, 16);
+  AMX(14, x15); //   702 mac16 z[1::2] += x[510] (*) y[450]           toeplitz.py:42
+  ADD(x12, x3, 2030);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //   651 ldy y2, [scratch+2030]                       matrices.py:25
+  ADD(x5, x3, 1390);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //   653 ldy y3, [scratch+1390]                       matrices.py:25
+  ADD(x16, x10, -2304);
+  AMX(14, x16); //   706 mac16 z[1::2] += x[124] (*) y[242]           toeplitz.py:42
+  ADD(x11, x6, -2304);
+  AMX(14, x11); //   710 mac16 z[1::2] += x[188] (*) y[234]           toeplitz.py:42
+  ADD(x14, x9, -2304);
+  AMX(14, x14); //   714 mac16 z[1::2] += x[252] (*) y[226]           toeplitz.py:42
+  ADD(x10, x3, 2542);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //   655 ldy y5, [scratch+2542]                       matrices.py:25
+  ADD(x6, x3, 1966);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //   657 ldy y1, [scratch+1966]                       matrices.py:25
+  ADD(x9, x3, 2606);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //   659 ldy y6, [scratch+2606]                       matrices.py:25
+  ADD(x8, x8, -2304);
+  AMX(14, x8); //   718 mac16 z[1::2] += x[316] (*) y[218]           toeplitz.py:42
+  ADD(x13, x13, -2304);
+  AMX(14, x13); //   722 mac16 z[1::2] += x[380] (*) y[210]           toeplitz.py:42
+  ADD(x7, x7, -2304);
+  AMX(14, x7); //   726 mac16 z[1::2] += x[444] (*) y[202]           toeplitz.py:42
+  ADD(x15, x15, -2304);
+  AMX(14, x15); //   730 mac16 z[1::2] += x[508] (*) y[194]           toeplitz.py:42
+  ADD(x12, x5, 1728);
+  AMX(1, x12); //   661 ldy y3, [scratch+3118]                       matrices.py:25
+  ADD(x5, x3, 3182);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //   663 ldy y4, [scratch+3182]                       matrices.py:25
+  ADD(x16, x16, -2176);
+  AMX(14, x16); //   734 mac16 z[1::2] += x[122] (*) y[114]           toeplitz.py:42
+  ADD(x11, x11, -2176);
+  AMX(14, x11); //   738 mac16 z[1::2] += x[186] (*) y[106]           toeplitz.py:42
+  ADD(x14, x14, -2176);
+  AMX(14, x14); //   742 mac16 z[1::2] += x[250] (*) y[98]            toeplitz.py:42
+  ADD(x10, x8, -2176);
+  AMX(14, x10); //   746 mac16 z[1::2] += x[314] (*) y[90]            toeplitz.py:42
+  ADD(x6, x13, -2176);
+  AMX(14, x6); //   750 mac16 z[1::2] += x[378] (*) y[82]            toeplitz.py:42
+  ADD(x9, x7, -2176);
+  AMX(14, x9); //   754 mac16 z[1::2] += x[442] (*) y[74]            toeplitz.py:42
+  ADD(x8, x15, -2176);
+  AMX(14, x8); //   758 mac16 z[1::2] += x[506] (*) y[66]            toeplitz.py:42
+  ADD(x13, x16, -1792);
+  AMX(14, x13); //   762 mac16 z[1::2] += x[120] (*) y[370]           toeplitz.py:42
+  ADD(x7, x11, -1792);
+  AMX(14, x7); //   766 mac16 z[1::2] += x[184] (*) y[362]           toeplitz.py:42
+  ADD(x15, x14, -1792);
+  AMX(14, x15); //   770 mac16 z[1::2] += x[248] (*) y[354]           toeplitz.py:42
+  ADD(x12, x10, -1792);
+  AMX(14, x12); //   774 mac16 z[1::2] += x[312] (*) y[346]           toeplitz.py:42
+  ADD(x5, x6, -1792);
+  AMX(14, x5); //   778 mac16 z[1::2] += x[376] (*) y[338]           toeplitz.py:42
+  ADD(x16, x9, -1792);
+  AMX(14, x16); //   782 mac16 z[1::2] += x[440] (*) y[330]           toeplitz.py:42
+  ADD(x11, x8, -1792);
+  AMX(14, x11); //   786 mac16 z[1::2] += x[504] (*) y[322]           toeplitz.py:42
+  ADD(x14, x13, -2176);
+  AMX(14, x14); //   790 mac16 z[1::2] += x[118] (*) y[242]           toeplitz.py:42
+  ADD(x10, x7, -2176);
+  AMX(14, x10); //   794 mac16 z[1::2] += x[182] (*) y[234]           toeplitz.py:42
+  ADD(x6, x15, -2176);
+  AMX(14, x6); //   798 mac16 z[1::2] += x[246] (*) y[226]           toeplitz.py:42
+  ADD(x9, x12, -2176);
+  AMX(14, x9); //   802 mac16 z[1::2] += x[310] (*) y[218]           toeplitz.py:42
+  ADD(x8, x5, -2176);
+  AMX(14, x8); //   806 mac16 z[1::2] += x[374] (*) y[210]           toeplitz.py:42
+  ADD(x13, x3, 3694);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //   731 ldy y7, [scratch+3694]                       matrices.py:25
+  ADD(x7, x3, 3758);
+  AMX(1, x7); //   733 ldy y0, [scratch+3758]                       matrices.py:25
+  ADD(x15, x7, 576);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //   735 ldy y2, [scratch+4334]                       matrices.py:25
+  ADD(x12, x7, 512);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //   737 ldy y1, [scratch+4270]                       matrices.py:25
+  ADD(x5, x16, -2176);
+  AMX(14, x5); //   810 mac16 z[1::2] += x[438] (*) y[202]           toeplitz.py:42
+  ADD(x16, x11, -2176);
+  AMX(14, x16); //   814 mac16 z[1::2] += x[502] (*) y[194]           toeplitz.py:42
+  ADD(x11, x14, -1792);
+  AMX(14, x11); //   818 mac16 z[1::2] += x[116] (*) y[498]           toeplitz.py:42
+  ADD(x14, x10, -1792);
+  AMX(14, x14); //   822 mac16 z[1::2] += x[180] (*) y[490]           toeplitz.py:42
+  ADD(x10, x6, -1792);
+  AMX(14, x10); //   826 mac16 z[1::2] += x[244] (*) y[482]           toeplitz.py:42
+  ADD(x6, x9, -1792);
+  AMX(14, x6); //   830 mac16 z[1::2] += x[308] (*) y[474]           toeplitz.py:42
+  ADD(x9, x8, -1792);
+  AMX(14, x9); //   834 mac16 z[1::2] += x[372] (*) y[466]           toeplitz.py:42
+  ADD(x8, x5, -1792);
+  AMX(14, x8); //   838 mac16 z[1::2] += x[436] (*) y[458]           toeplitz.py:42
+  ADD(x13, x16, -1792);
+  AMX(14, x13); //   842 mac16 z[1::2] += x[500] (*) y[450]           toeplitz.py:42
+  ADD(x7, x11, -2432);
+  AMX(14, x7); //   846 mac16 z[1::2] += x[114] (*) y[114]           toeplitz.py:42
+  ADD(x15, x14, -2432);
+  AMX(14, x15); //   850 mac16 z[1::2] += x[178] (*) y[106]           toeplitz.py:42
+  ADD(x12, x10, -2432);
+  AMX(14, x12); //   854 mac16 z[1::2] += x[242] (*) y[98]            toeplitz.py:42
+  ADD(x5, x6, -2432);
+  AMX(14, x5); //   858 mac16 z[1::2] += x[306] (*) y[90]            toeplitz.py:42
+  ADD(x16, x9, -2432);
+  AMX(14, x16); //   862 mac16 z[1::2] += x[370] (*) y[82]            toeplitz.py:42
+  ADD(x11, x8, -2432);
+  AMX(14, x11); //   866 mac16 z[1::2] += x[434] (*) y[74]            toeplitz.py:42
+  ADD(x14, x13, -2432);
+  AMX(14, x14); //   870 mac16 z[1::2] += x[498] (*) y[66]            toeplitz.py:42
+  ADD(x10, x3, 1342);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //   795 ldx x5, [scratch+1342]                       matrices.py:25
+  ADD(x6, x3, 1910);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //   797 ldy y4, [scratch+1910]                       matrices.py:25
+  ADD(x9, x3, 1398);
+  AMX(1, x9); //   799 ldy y0, [scratch+1398]                       matrices.py:25
+  ADD(x8, x3, 1854);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //   801 ldx x7, [scratch+1854]                       matrices.py:25
+  ADD(x13, x3, 310);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //   803 ldy y6, [scratch+310]                        matrices.py:25
+  ADD(x7, x6, -1656);
+  AMX(0, x7); //   805 ldx x4, [scratch+254]                        matrices.py:25
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x4b0, 16);
+  AMX(8, x15); //   876 extrh y[320] = z[11]                         toeplitz.py:56
+  ADD(x12, x3, 1286);
+  MOVK(x12, 0xb00, 48);
+  AMX(4, x12); //   877 ldz z11, [scratch+1286]                      matrices.py:25
+  MOVZ(x5, 0xb5, 16);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   883 vecint z[11] += x[320] + y[0]                matrices.py:41
+  ADD(x16, x12, 4026);
+  ADD(x16, x16, 4096);
+  AMX(5, x16); //   889 stz z11, [scratch+9408]                      matrices.py:51
+  ADD(x11, x12, 512);
+  AMX(4, x11); //   889 ldz z11, [scratch+1798]                      matrices.py:25
+  ADD(x14, x5, 256);
+  ADD(x14, x14, 131072);
+  AMX(18, x14); //   895 vecint z[11] += x[448] + y[256]              matrices.py:41
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x510, 16);
+  AMX(8, x10); //   878 extrh x[448] = z[17]                         toeplitz.py:56
+  ADD(x6, x3, 198);
+  MOVK(x6, 0x1100, 48);
+  AMX(4, x6); //   879 ldz z17, [scratch+198]                       matrices.py:25
+  ADD(x9, x5, 384);
+  ADD(x9, x9, 6225920);
+  AMX(18, x9); //   885 vecint z[17] += x[256] + y[384]              matrices.py:41
+  ADD(x8, x7, -128);
+  AMX(0, x8); //   831 ldx x4, [scratch+126]                        matrices.py:25
+  ADD(x13, x3, 1462);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //   833 ldy y3, [scratch+1462]                       matrices.py:25
+  ADD(x7, x3, 758);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //   835 ldy y2, [scratch+758]                        matrices.py:25
+  ADD(x15, x16, -1728);
+  MOVK(x15, 0x2e00, 48);
+  AMX(5, x15); //   874 stz z46, [scratch+7680]                      pieces.py:50
+  ADD(x12, x3, 1334);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //   837 ldy y1, [scratch+1334]                       matrices.py:25
+  ADD(x5, x7, 520);
+  AMX(0, x5); //   839 ldx x2, [scratch+1278]                       matrices.py:25
+  ADD(x16, x16, -2048);
+  MOVK(x16, 0x600, 48);
+  AMX(5, x16); //   875 stz z6, [scratch+7360]                       pieces.py:50
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x610, 16);
+  AMX(8, x11); //   880 extrh x[64] = z[33]                          toeplitz.py:56
+  ADD(x14, x3, 646);
+  MOVK(x14, 0x2100, 48);
+  AMX(4, x14); //   881 ldz z33, [scratch+646]                       matrices.py:25
+  ADD(x10, x3, 702);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //   847 ldx x6, [scratch+702]                        matrices.py:25
+  MOVK(x9, 0x80, 0);
+  MOVK(x9, 0x216, 16);
+  AMX(18, x9); //   887 vecint z[33] += x[384] + y[128]              matrices.py:41
+  ADD(x6, x15, -192);
+  MOVK(x6, 0x1600, 48);
+  AMX(5, x6); //   876 stz z22, [scratch+7488]                      pieces.py:50
+  ADD(x8, x3, 374);
+  AMX(1, x8); //   855 ldy y0, [scratch+374]                        matrices.py:25
+  ADD(x13, x13, -1272);
+  AMX(0, x13); //   857 ldx x3, [scratch+190]                        matrices.py:25
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x430, 16);
+  AMX(8, x7); //   882 extrh y[256] = z[3]                          toeplitz.py:56
+  ADD(x15, x13, 1032);
+  AMX(4, x15); //   883 ldz z3, [scratch+1222]                       matrices.py:25
+  MOVK(x9, 0x40, 0);
+  MOVK(x9, 0x32, 16);
+  AMX(18, x9); //   890 vecint z[3] += x[128] + y[64]                matrices.py:41
+  ADD(x12, x3, 246);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //   867 ldy y7, [scratch+246]                        matrices.py:25
+  ADD(x5, x16, 448);
+  MOVK(x5, 0x3e00, 48);
+  AMX(5, x5); //   877 stz z62, [scratch+7808]                      pieces.py:50
+  ADD(x16, x3, 318);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //   871 ldx x2, [scratch+318]                        matrices.py:25
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x410, 16);
+  AMX(8, x11); //   884 extrh x[320] = z[1]                          toeplitz.py:56
+  ADD(x14, x5, -384);
+  MOVK(x14, 0xe00, 48);
+  AMX(5, x14); //   878 stz z14, [scratch+7424]                      pieces.py:50
+  ADD(x10, x5, -64);
+  MOVK(x10, 0x3600, 48);
+  AMX(5, x10); //   879 stz z54, [scratch+7744]                      pieces.py:50
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x490, 16);
+  AMX(8, x6); //   885 extrh x[384] = z[9]                          toeplitz.py:56
+  ADD(x8, x5, -256);
+  MOVK(x8, 0x1e00, 48);
+  AMX(5, x8); //   880 stz z30, [scratch+7552]                      pieces.py:50
+  ADD(x13, x3, 70);
+  MOVK(x13, 0x100, 48);
+  AMX(4, x13); //   886 ldz z1, [scratch+70]                         matrices.py:25
+  ADD(x7, x3, 134);
+  MOVK(x7, 0x900, 48);
+  AMX(4, x7); //   887 ldz z9, [scratch+134]                        matrices.py:25
+  ADD(x15, x9, 224);
+  ADD(x15, x15, 4440064);
+  AMX(18, x15); //   902 vecint z[7] += x[368] + y[288]               toeplitz.py:68
+  ADD(x9, x9, 384);
+  ADD(x9, x9, 6356992);
+  AMX(18, x9); //   893 vecint z[9] += x[192] + y[448]               matrices.py:41
+  ADD(x12, x12, -64);
+  AMX(1, x12); //   880 ldy y7, [scratch+182]                        matrices.py:25
+  ADD(x5, x5, 1536);
+  MOVK(x5, 0x300, 48);
+  AMX(5, x5); //   896 stz z3, [scratch+9344]                       matrices.py:51
+  ADD(x16, x3, 1862);
+  MOVK(x16, 0x300, 48);
+  AMX(4, x16); //   896 ldz z3, [scratch+1862]                       matrices.py:25
+  ADD(x11, x16, -456);
+  AMX(0, x11); //   882 ldx x3, [scratch+1406]                       matrices.py:25
+  ADD(x14, x5, -384);
+  MOVK(x14, 0x2100, 48);
+  AMX(5, x14); //   894 stz z33, [scratch+8960]                      matrices.py:51
+  ADD(x10, x3, 1526);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //   884 ldy y4, [scratch+1526]                       matrices.py:25
+  ADD(x6, x7, 314);
+  ADD(x6, x6, 8192);
+  AMX(5, x6); //   899 stz z9, [scratch+8640]                       matrices.py:51
+  ADD(x8, x13, 880);
+  AMX(1, x8); //   886 ldy y1, [scratch+950]                        matrices.py:25
+  ADD(x13, x6, -1024);
+  MOVK(x13, 0x2600, 48);
+  AMX(5, x13); //   884 stz z38, [scratch+7616]                      pieces.py:50
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x530, 16);
+  AMX(8, x7); //   888 extrh y[384] = z[19]                         toeplitz.py:56
+  ADD(x15, x3, 1414);
+  MOVK(x15, 0x1300, 48);
+  AMX(4, x15); //   890 ldz z19, [scratch+1414]                      matrices.py:25
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x730, 16);
+  AMX(8, x9); //   891 extrh y[128] = z[51]                         toeplitz.py:56
+  ADD(x12, x3, 1350);
+  MOVK(x12, 0x3300, 48);
+  AMX(4, x12); //   892 ldz z51, [scratch+1350]                      matrices.py:25
+  ADD(x5, x3, 1470);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //   888 ldx x5, [scratch+1470]                       matrices.py:25
+  MOVZ(x16, 0x100, 0);
+  MOVK(x16, 0x135, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //   897 vecint z[19] += x[320] + y[256]              matrices.py:41
+  MOVK(x16, 0xc0, 0);
+  MOVK(x16, 0x333, 16);
+  AMX(18, x16); //   898 vecint z[51] += x[192] + y[192]              matrices.py:41
+  ADD(x11, x6, 64);
+  MOVK(x11, 0x1100, 48);
+  AMX(5, x11); //   891 stz z17, [scratch+8704]                      matrices.py:51
+  MOVK(x16, 0x1c0, 0);
+  MOVK(x16, 0x14, 16);
+  AMX(18, x16); //   892 vecint z[1] += x[256] + y[448]               matrices.py:41
+  ADD(x14, x6, 1088);
+  MOVK(x14, 0xb00, 48);
+  AMX(5, x14); //   901 stz z11, [scratch+9728]                      matrices.py:51
+  ADD(x10, x8, 3530);
+  ADD(x10, x10, 4096);
+  AMX(5, x10); //   900 stz z1, [scratch+8576]                       matrices.py:51
+  ADD(x6, x3, 822);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //   890 ldy y4, [scratch+822]                        matrices.py:25
+  ADD(x8, x16, 4000);
+  ADD(x8, x8, 14856192);
+  AMX(18, x8); //   905 vecint z[15] += x[432] + y[352]              toeplitz.py:68
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x590, 16);
+  AMX(8, x13); //   893 extrh x[0] = z[25]                           toeplitz.py:56
+  ADD(x7, x3, 262);
+  MOVK(x7, 0x1900, 48);
+  AMX(4, x7); //   894 ldz z25, [scratch+262]                       matrices.py:25
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x5b0, 16);
+  AMX(8, x15); //   895 extrh y[448] = z[27]                         toeplitz.py:56
+  MOVK(x16, 0xc1a0, 0);
+  MOVK(x16, 0x177, 16);
+  AMX(18, x16); //   912 vecint z[23] += x[496] + y[416]              toeplitz.py:68
   MOVZ(x9, 0x1100, 0);
   MOVK(x9, 0x790, 16);
-  AMX(8, x9); //  1605 extrh x[256] = z[57]                         toeplitz.py:56
-  MOVK(x7, 0xc0e0, 0);
-  MOVK(x7, 0x373, 16);
-  AMX(18, x7); //  1619 vecint z[55] += x[240] + y[224]              toeplitz.py:68
-  MOVK(x6, 0xc120, 0);
-  MOVK(x6, 0x3f4, 16);
-  AMX(18, x6); //  1620 vecint z[63] += x[304] + y[288]              toeplitz.py:68
-  ADD(x11, x10, 3968);
-  MOVK(x11, 0x5200, 48);
-  AMX(1, x11); //  1592 ldy y2,y3,y4,y5, [scratch+8064]              pieces.py:51
-  ADD(x8, x9, -4194304);
-  AMX(8, x8); //  1606 extrh x[256] = z[53]                         toeplitz.py:56
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x7d0, 16);
-  AMX(8, x13); //  1607 extrh x[320] = z[61]                         toeplitz.py:56
-  ADD(x15, x7, 3872);
-  ADD(x15, x15, 28672);
-  AMX(18, x15); //  1625 vecint z[55] += x[272] + y[0]                ntru.py:91
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x5d0, 16);
-  AMX(8, x12); //  1608 extrh x[64] = z[29]                          toeplitz.py:56
-  ADD(x10, x0, 1024);
-  MOVK(x10, 0x1600, 48);
-  AMX(5, x10); //  1609 stz z22, [c+1024]                            ntru.py:91
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x6d0, 16);
-  AMX(8, x14); //  1610 extrh x[192] = z[45]                         toeplitz.py:56
-  MOVZ(x16, 0x70, 16);
-  MOVK(x16, 0x8005, 32);
+  AMX(8, x9); //   897 extrh x[256] = z[57]                         toeplitz.py:56
+  MOVZ(x12, 0x192, 16);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //   903 vecint z[25] += x[128] + y[0]                matrices.py:41
+  ADD(x5, x10, 960);
+  MOVK(x5, 0x1300, 48);
+  AMX(5, x5); //   904 stz z19, [scratch+9536]                      matrices.py:51
+  ADD(x11, x3, 1918);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //   893 ldx x7, [scratch+1918]                       matrices.py:25
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x7b0, 16);
+  AMX(8, x14); //   898 extrh y[192] = z[59]                         toeplitz.py:56
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x710, 16);
+  AMX(8, x10); //   899 extrh x[192] = z[49]                         toeplitz.py:56
+  ADD(x6, x3, 830);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //   895 ldx x6, [scratch+830]                        matrices.py:25
+  ADD(x8, x3, 838);
+  MOVK(x8, 0x3900, 48);
+  AMX(4, x8); //   900 ldz z57, [scratch+838]                       matrices.py:25
+  ADD(x13, x3, 774);
+  MOVK(x13, 0x3100, 48);
+  AMX(4, x13); //   901 ldz z49, [scratch+774]                       matrices.py:25
+  ADD(x7, x3, 1974);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //   897 ldy y5, [scratch+1974]                       matrices.py:25
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x630, 16);
+  AMX(8, x15); //   902 extrh y[0] = z[35]                           toeplitz.py:56
+  ADD(x16, x7, -1080);
+  AMX(0, x16); //   899 ldx x5, [scratch+894]                        matrices.py:25
+  MOVK(x12, 0x40, 0);
+  MOVK(x12, 0x395, 16);
+  AMX(18, x12); //   906 vecint z[57] += x[320] + y[64]               matrices.py:41
+  ADD(x9, x7, -1208);
+  AMX(0, x9); //   901 ldx x5, [scratch+766]                        matrices.py:25
+  ADD(x5, x3, 1926);
+  MOVK(x5, 0x2300, 48);
+  AMX(4, x5); //   903 ldz z35, [scratch+1926]                      matrices.py:25
+  MOVK(x12, 0xc1e0, 0);
+  MOVK(x12, 0x1f0, 16);
+  AMX(18, x12); //   919 vecint z[31] += x[48] + y[480]               toeplitz.py:68
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x690, 16);
+  AMX(8, x11); //   904 extrh x[128] = z[41]                         toeplitz.py:56
+  MOVK(x12, 0x140, 0);
+  MOVK(x12, 0x37, 16);
+  AMX(18, x12); //   907 vecint z[3] += x[448] + y[320]               matrices.py:41
+  MOVZ(x14, 0x1440, 0);
+  MOVK(x14, 0x6b0, 16);
+  AMX(8, x14); //   905 extrh y[64] = z[43]                          toeplitz.py:56
+  MOVK(x12, 0xc020, 0);
+  MOVK(x12, 0x271, 16);
+  AMX(18, x12); //   922 vecint z[39] += x[112] + y[32]               toeplitz.py:68
+  ADD(x10, x3, 710);
+  MOVK(x10, 0x2900, 48);
+  AMX(4, x10); //   906 ldz z41, [scratch+710]                       matrices.py:25
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x650, 16);
+  AMX(8, x6); //   907 extrh x[448] = z[37]                         toeplitz.py:56
+  MOVK(x12, 0xc0a0, 0);
+  MOVK(x12, 0x373, 16);
+  AMX(18, x12); //   916 vecint z[55] += x[240] + y[160]              toeplitz.py:68
+  ADD(x8, x3, 1600);
+  ADD(x8, x8, 8192);
+  MOVK(x8, 0x300, 48);
+  AMX(5, x8); //   913 stz z3, [scratch+9792]                       matrices.py:51
+  ADD(x13, x12, -4000);
+  ADD(x13, x13, -14594048);
+  AMX(18, x13); //   914 vecint z[41] += x[320] + y[256]              matrices.py:41
+  ADD(x7, x4, 0);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //   903 ldx x5, [constants]                          ntru.py:71
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //   910 ldy y4, [constants]                          ntru.py:71
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x6d0, 16);
+  AMX(8, x15); //   908 extrh x[0] = z[45]                           toeplitz.py:56
+  ADD(x16, x12, 64);
+  ADD(x16, x16, 8454144);
+  AMX(18, x16); //   915 vecint z[63] += x[304] + y[224]              toeplitz.py:68
+  ADD(x9, x3, 2038);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //   904 ldy y4, [scratch+2038]                       matrices.py:25
+  ADD(x5, x3, 1982);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //   906 ldx x1, [scratch+1982]                       matrices.py:25
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x4d0, 16);
+  AMX(8, x11); //   909 extrh x[256] = z[13]                         toeplitz.py:56
+  ADD(x14, x13, -6553600);
+  AMX(18, x14); //   909 vecint z[35] += x[64] + y[256]               matrices.py:41
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x550, 16);
+  AMX(8, x10); //   910 extrh x[320] = z[21]                         toeplitz.py:56
+  ADD(x6, x3, 1990);
+  MOVK(x6, 0x1b00, 48);
+  AMX(4, x6); //   911 ldz z27, [scratch+1990]                      matrices.py:25
+  MOVK(x12, 0x4000, 0);
+  MOVK(x12, 0x277, 16);
+  MOVK(x12, 0x5, 32);
+  AMX(18, x12); //   926 vecint z[39] += x[464] + 0                   toeplitz.py:69
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x750, 16);
+  AMX(8, x8); //   912 extrh x[64] = z[53]                          toeplitz.py:56
+  ADD(x13, x13, 3936);
+  ADD(x13, x13, 6139904);
+  AMX(18, x13); //   923 vecint z[47] += x[176] + y[96]               toeplitz.py:68
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x7d0, 16);
+  AMX(8, x7); //   913 extrh x[128] = z[61]                         toeplitz.py:56
+  ADD(x15, x3, 1280);
+  ADD(x15, x15, 8192);
+  MOVK(x15, 0x3300, 48);
+  AMX(5, x15); //   908 stz z51, [scratch+9472]                      matrices.py:51
+  ADD(x16, x3, 886);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //   908 ldy y5, [scratch+886]                        matrices.py:25
+  ADD(x9, x14, 64);
+  ADD(x9, x9, 15007744);
+  AMX(18, x9); //   910 vecint z[49] += x[384] + y[320]              matrices.py:41
+  ADD(x5, x16, 1216);
+  AMX(1, x5); //   911 ldy y5, [scratch+2102]                       matrices.py:25
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x450, 16);
+  AMX(8, x11); //   914 extrh x[192] = z[5]                          toeplitz.py:56
+  ADD(x14, x15, -704);
+  MOVK(x14, 0x1900, 48);
+  AMX(5, x14); //   911 stz z25, [scratch+8768]                      matrices.py:51
+  MOVK(x12, 0x73, 16);
+  AMX(18, x12); //   931 vecint z[7] += x[208] + 0                    toeplitz.py:69
+  ADD(x10, x15, -1472);
+  MOVK(x10, 0x700, 48);
+  AMX(5, x10); //   937 stz z7, [scratch+8000]                       pieces.py:50
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x5d0, 16);
+  AMX(8, x6); //   915 extrh x[384] = z[29]                         toeplitz.py:56
+  MOVK(x12, 0x1f6, 16);
+  AMX(18, x12); //   932 vecint z[31] += x[400] + 0                   toeplitz.py:69
+  ADD(x8, x4, 0);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //   917 ldx x3, [constants]                          ntru.py:71
+  ADD(x13, x3, 2046);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //   913 ldx x7, [scratch+2046]                       matrices.py:25
+  ADD(x7, x15, -448);
+  MOVK(x7, 0x2900, 48);
+  AMX(5, x7); //   920 stz z41, [scratch+9024]                      matrices.py:51
+  MOVK(x9, 0x1b7, 16);
+  AMX(18, x9); //   917 vecint z[27] += x[448] + y[320]              matrices.py:41
+  MOVK(x12, 0x3f2, 16);
+  AMX(18, x12); //   930 vecint z[63] += x[144] + 0                   toeplitz.py:69
+  MOVK(x12, 0x175, 16);
+  AMX(18, x12); //   933 vecint z[23] += x[336] + 0                   toeplitz.py:69
+  ADD(x15, x3, 8192);
+  MOVK(x15, 0x1f00, 48);
+  AMX(5, x15); //   938 stz z31, [scratch+8192]                      pieces.py:50
+  ADD(x16, x15, -64);
+  MOVK(x16, 0x1700, 48);
+  AMX(5, x16); //   939 stz z23, [scratch+8128]                      pieces.py:50
+  MOVK(x12, 0x371, 16);
+  AMX(18, x12); //   934 vecint z[55] += x[80] + 0                    toeplitz.py:69
+  ADD(x5, x15, 896);
+  MOVK(x5, 0x3100, 48);
+  AMX(5, x5); //   918 stz z49, [scratch+9088]                      matrices.py:51
+  ADD(x11, x15, 256);
+  MOVK(x11, 0x3f00, 48);
+  AMX(5, x11); //   936 stz z63, [scratch+8448]                      pieces.py:50
+  ADD(x14, x12, -8454144);
+  AMX(18, x14); //   929 vecint z[47] += x[16] + 0                    toeplitz.py:69
+  ADD(x10, x15, 128);
+  MOVK(x10, 0x2f00, 48);
+  AMX(5, x10); //   935 stz z47, [scratch+8320]                      pieces.py:50
+  ADD(x6, x15, 960);
+  MOVK(x6, 0x3900, 48);
+  AMX(5, x6); //   921 stz z57, [scratch+9152]                      matrices.py:51
+  ADD(x8, x15, 192);
+  MOVK(x8, 0x3700, 48);
+  AMX(5, x8); //   940 stz z55, [scratch+8384]                      pieces.py:50
+  MOVK(x12, 0xf4, 16);
+  AMX(18, x12); //   927 vecint z[15] += x[272] + 0                   toeplitz.py:69
+  ADD(x13, x15, -128);
+  MOVK(x13, 0xf00, 48);
+  AMX(5, x13); //   941 stz z15, [scratch+8064]                      pieces.py:50
+  ADD(x7, x15, 64);
+  MOVK(x7, 0x2700, 48);
+  AMX(5, x7); //   942 stz z39, [scratch+8256]                      pieces.py:50
+  ADD(x9, x3, 2486);
+  MOVK(x9, 0x300, 48);
+  ADD(x15, x15, 1664);
+  MOVK(x15, 0x2300, 48);
+  MOVZ(x16, 0xc0, 0);
+  MOVK(x16, 0x35, 16);
   MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  1617 vecint z[7] -= x[0] + 0                      pieces.py:32
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x550, 16);
-  AMX(8, x5); //  1611 extrh x[0] = z[21]                           toeplitz.py:56
-  MOVK(x7, 0x40c0, 0);
-  MOVK(x7, 0x170, 16);
-  AMX(18, x7); //  1626 vecint z[23] += x[16] + y[192]               pieces.py:32
-  MOVK(x16, 0x172, 16);
-  AMX(18, x16); //  1630 vecint z[23] -= x[128] + 0                   pieces.py:32
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x650, 16);
-  AMX(8, x9); //  1612 extrh x[128] = z[37]                         toeplitz.py:56
-  ADD(x6, x3, 2944);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //  1600 ldy y3, [scratch+2944]                       matrices.py:25
-  ADD(x11, x0, 960);
-  MOVK(x11, 0xe00, 48);
-  AMX(5, x11); //  1613 stz z14, [c+960]                             ntru.py:91
-  ADD(x8, x7, -64);
-  ADD(x8, x8, -7929856);
-  AMX(18, x8); //  1627 vecint z[15] += x[464] + y[128]              pieces.py:32
-  MOVK(x7, 0x41c0, 0);
-  MOVK(x7, 0x2f3, 16);
-  AMX(18, x7); //  1628 vecint z[47] += x[208] + y[448]              pieces.py:32
-  ADD(x13, x3, 3520);
+  ADD(x5, x16, 3968);
+  ADD(x5, x5, 8450048);
+  ADD(x11, x16, -64);
+  MOVK(x11, 0x334, 16);
+  ADD(x14, x16, 64);
+  ADD(x14, x14, 16580608);
+  MOVZ(x10, 0x2, 0);
+  do { // for i0 < 2
+    AMX(1, x9); //   921 ldy y3, [scratch+1152*i0+2486]               matrices.py:25
+    ADD(x6, x9, -112);
+    AMX(4, x6); //   922 ldz z3, [scratch+1152*i0+2374]               matrices.py:25
+    AMX(5, x15); //   924 stz z35, [scratch+768*i0+9856]               matrices.py:51
+    ADD(x8, x9, -48);
+    MOVK(x8, 0xb00, 48);
+    AMX(4, x8); //   923 ldz z11, [scratch+1152*i0+2438]              matrices.py:25
+    ADD(x12, x9, 16);
+    MOVK(x12, 0x3300, 48);
+    AMX(4, x12); //   924 ldz z51, [scratch+1152*i0+2502]              matrices.py:25
+    ADD(x13, x9, 8);
+    MOVK(x13, 0x600, 48);
+    AMX(0, x13); //   924 ldx x6, [scratch+1152*i0+2494]               matrices.py:25
+    ADD(x7, x9, 80);
+    MOVK(x7, 0x1300, 48);
+    AMX(4, x7); //   925 ldz z19, [scratch+1152*i0+2566]              matrices.py:25
+    ADD(x6, x9, -56);
+    MOVK(x6, 0x500, 48);
+    AMX(0, x6); //   926 ldx x5, [scratch+1152*i0+2430]               matrices.py:25
+    ADD(x8, x9, 592);
+    MOVK(x8, 0x2300, 48);
+    AMX(4, x8); //   926 ldz z35, [scratch+1152*i0+3078]              matrices.py:25
+    ADD(x12, x15, 64);
+    MOVK(x12, 0x1b00, 48);
+    AMX(5, x12); //   925 stz z27, [scratch+768*i0+9920]               matrices.py:51
+    ADD(x13, x9, 656);
+    MOVK(x13, 0x1b00, 48);
+    AMX(4, x13); //   927 ldz z27, [scratch+1152*i0+3142]              matrices.py:25
+    AMX(18, x16); //   928 vecint z[3] += x[320] + y[192]               matrices.py:41
+    ADD(x7, x9, 64);
+    MOVK(x7, 0x100, 48);
+    AMX(1, x7); //   928 ldy y1, [scratch+1152*i0+2550]               matrices.py:25
+    AMX(18, x5); //   943 vecint z[11] += x[384] + y[64]               matrices.py:41
+    ADD(x6, x9, 72);
+    MOVK(x6, 0x400, 48);
+    AMX(0, x6); //   930 ldx x4, [scratch+1152*i0+2558]               matrices.py:25
+    ADD(x8, x9, 128);
+    MOVK(x8, 0x200, 48);
+    AMX(1, x8); //   932 ldy y2, [scratch+1152*i0+2614]               matrices.py:25
+    AMX(18, x11); //   944 vecint z[51] += x[256] + y[128]              matrices.py:41
+    ADD(x12, x8, 8);
+    AMX(0, x12); //   934 ldx x2, [scratch+1152*i0+2622]               matrices.py:25
+    ADD(x13, x15, 256);
+    MOVK(x13, 0x300, 48);
+    AMX(5, x13); //   945 stz z3, [scratch+768*i0+10112]               matrices.py:51
+    ADD(x7, x9, 528);
+    AMX(4, x7); //   945 ldz z3, [scratch+1152*i0+3014]               matrices.py:25
+    ADD(x6, x15, 320);
+    MOVK(x6, 0xb00, 48);
+    AMX(5, x6); //   949 stz z11, [scratch+768*i0+10176]              matrices.py:51
+    ADD(x8, x9, 464);
+    MOVK(x8, 0xb00, 48);
+    AMX(4, x8); //   949 ldz z11, [scratch+1152*i0+2950]              matrices.py:25
+    ADD(x12, x9, 192);
+    MOVK(x12, 0x400, 48);
+    AMX(1, x12); //   936 ldy y4, [scratch+1152*i0+2678]               matrices.py:25
+    AMX(18, x14); //   946 vecint z[19] += x[128] + y[256]              matrices.py:41
+    ADD(x13, x9, 520);
+    MOVK(x13, 0x100, 48);
+    AMX(0, x13); //   938 ldx x1, [scratch+1152*i0+3006]               matrices.py:25
+    ADD(x7, x15, 384);
+    MOVK(x7, 0x3300, 48);
+    AMX(5, x7); //   950 stz z51, [scratch+768*i0+10240]              matrices.py:51
+    ADD(x6, x9, 576);
+    MOVK(x6, 0x500, 48);
+    AMX(1, x6); //   940 ldy y5, [scratch+1152*i0+3062]               matrices.py:25
+    ADD(x8, x5, -3840);
+    ADD(x8, x8, -323584);
+    AMX(18, x8); //   955 vecint z[11] += x[64] + y[320]               matrices.py:41
+    ADD(x12, x9, 584);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //   942 ldx x7, [scratch+1152*i0+3070]               matrices.py:25
+    ADD(x13, x15, 448);
+    MOVK(x13, 0x1300, 48);
+    AMX(5, x13); //   952 stz z19, [scratch+768*i0+10304]              matrices.py:51
+    ADD(x7, x9, 640);
+    MOVK(x7, 0x600, 48);
+    AMX(1, x7); //   944 ldy y6, [scratch+1152*i0+3126]               matrices.py:25
+    ADD(x6, x5, -3776);
+    ADD(x6, x6, -8318976);
+    AMX(18, x6); //   951 vecint z[3] += x[448] + y[384]               matrices.py:41
+    ADD(x8, x9, 648);
+    AMX(0, x8); //   946 ldx x3, [scratch+1152*i0+3134]               matrices.py:25
+    ADD(x12, x15, 640);
+    MOVK(x12, 0xb00, 48);
+    AMX(5, x12); //   961 stz z11, [scratch+768*i0+10496]              matrices.py:51
+    ADD(x13, x9, 704);
+    MOVK(x13, 0x700, 48);
+    AMX(1, x13); //   948 ldy y7, [scratch+1152*i0+3190]               matrices.py:25
+    ADD(x7, x5, 384);
+    MOVK(x7, 0x233, 16);
+    AMX(18, x7); //   953 vecint z[35] += x[192] + y[448]              matrices.py:41
+    ADD(x6, x9, 712);
+    MOVK(x6, 0x500, 48);
+    AMX(0, x6); //   950 ldx x5, [scratch+1152*i0+3198]               matrices.py:25
+    ADD(x8, x15, 704);
+    MOVK(x8, 0x300, 48);
+    AMX(5, x8); //   957 stz z3, [scratch+768*i0+10560]               matrices.py:51
+    ADD(x12, x9, 768);
+    AMX(1, x12); //   952 ldy y3, [scratch+1152*i0+3254]               matrices.py:25
+    ADD(x13, x5, 128);
+    ADD(x13, x13, 16711680);
+    AMX(18, x13); //   954 vecint z[27] += x[320] + y[192]              matrices.py:41
+    ADD(x9, x9, 1152);
+    ADD(x15, x15, 768);
+  } while (AGAIN(x10));
+  ADD(x10, x3, 3264);
+  ADD(x10, x10, 8192);
+  MOVK(x10, 0x1b00, 48);
+  AMX(5, x10); //   993 stz z27, [scratch+11456]                     matrices.py:51
+  ADD(x9, x2, 1280);
+  MOVK(x9, 0x4000, 48);
+  AMX(0, x9); //   986 ldx x0,x1, [b+1280]                          pieces.py:86
+  ADD(x15, x3, 112);
+  ADD(x15, x15, 4096);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //   988 ldy y1, [scratch+4208]                       matrices.py:25
+  ADD(x16, x3, 3576);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //   990 ldy y7, [scratch+3576]                       matrices.py:25
+  ADD(x5, x2, 448);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //   992 ldx x4, [b+448]                              pieces.py:86
+  ADD(x11, x16, 576);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //   993 ldy y4, [scratch+4152]                       matrices.py:25
+  ADD(x14, x10, -64);
+  MOVK(x14, 0x2300, 48);
+  AMX(5, x14); //   988 stz z35, [scratch+11392]                     matrices.py:51
+  MOVZ(x7, 0x3800, 16);
+  AMX(14, x7); //   975 mac16 z[0::2] = 0 (*) 0                      toeplitz.py:47
+  MOVZ(x6, 0xc840, 0);
+  MOVK(x6, 0x9000, 32);
+  AMX(14, x6); //   989 mac16 z[0::2] += x[50]{:8} (*) y[64]         toeplitz.py:47
+  MOVZ(x8, 0x3810, 16);
+  AMX(14, x8); //   994 mac16 z[1::2] = 0 (*) 0                      toeplitz.py:47
+  ADD(x12, x6, 192);
+  ADD(x12, x12, 1048576);
+  AMX(14, x12); //   998 mac16 z[1::2] += x[50]{:8} (*) y[256]        toeplitz.py:47
+  ADD(x13, x3, 3000);
+  AMX(1, x13); //   995 ldy y0, [scratch+3000]                       matrices.py:25
+  ADD(x10, x12, 2240);
+  AMX(14, x10); //  1002 mac16 z[1::2] += x[52]{:8} (*) y[448]        toeplitz.py:47
+  ADD(x9, x3, 1848);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //   997 ldy y3, [scratch+1848]                       matrices.py:25
+  ADD(x15, x3, 3632);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //   999 ldy y6, [scratch+3632]                       matrices.py:25
+  ADD(x16, x12, 3840);
+  AMX(14, x16); //  1006 mac16 z[1::2] += x[54]{:8} (*) y[0]          toeplitz.py:47
+  ADD(x5, x6, 2368);
+  AMX(14, x5); //  1010 mac16 z[0::2] += x[52]{:8} (*) y[384]        toeplitz.py:47
+  ADD(x11, x3, 2424);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //  1001 ldy y2, [scratch+2424]                       matrices.py:25
+  MOVK(x12, 0xe080, 0);
+  AMX(14, x12); //  1014 mac16 z[1::2] += x[56]{:8} (*) y[128]        toeplitz.py:47
+  MOVK(x10, 0xe8c0, 0);
+  AMX(14, x10); //  1018 mac16 z[1::2] += x[58]{:8} (*) y[192]        toeplitz.py:47
+  ADD(x14, x11, 632);
+  AMX(1, x14); //  1003 ldy y2, [scratch+3056]                       matrices.py:25
+  MOVK(x6, 0xd880, 0);
+  AMX(14, x6); //  1022 mac16 z[0::2] += x[54]{:8} (*) y[128]        toeplitz.py:47
+  ADD(x7, x9, 632);
+  AMX(1, x7); //  1005 ldy y3, [scratch+2480]                       matrices.py:25
+  ADD(x8, x5, 3904);
+  AMX(14, x8); //  1026 mac16 z[0::2] += x[56]{:8} (*) y[192]        toeplitz.py:47
+  ADD(x13, x3, 440);
+  ADD(x13, x13, 8192);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //  1007 ldy y7, [scratch+8632]                       matrices.py:25
+  ADD(x9, x3, 504);
+  ADD(x9, x9, 8192);
+  AMX(1, x9); //  1009 ldy y0, [scratch+8696]                       matrices.py:25
+  MOVZ(x15, 0x1f2, 0);
+  MOVK(x15, 0x14, 16);
+  AMX(14, x15); //  1030 mac16 z[1::2] += x[256] (*) y[498]           toeplitz.py:42
+  ADD(x16, x2, 512);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //  1011 ldx x5, [b+512]                              pieces.py:86
+  MOVZ(x5, 0x1ea, 0);
+  MOVK(x5, 0x15, 16);
+  AMX(14, x5); //  1034 mac16 z[1::2] += x[320] (*) y[490]           toeplitz.py:42
+  ADD(x11, x2, 576);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //  1012 ldx x7, [b+576]                              pieces.py:86
+  MOVZ(x12, 0x1e2, 0);
+  MOVK(x12, 0x17, 16);
+  AMX(14, x12); //  1038 mac16 z[1::2] += x[448] (*) y[482]           toeplitz.py:42
+  ADD(x10, x2, 640);
+  MOVK(x10, 0x4500, 48);
+  AMX(0, x10); //  1013 ldx x5,x6, [b+640]                           pieces.py:86
+  ADD(x14, x5, -16);
+  AMX(14, x14); //  1042 mac16 z[1::2] += x[320] (*) y[474]           toeplitz.py:42
+  ADD(x6, x3, 1904);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //  1015 ldy y5, [scratch+1904]                       matrices.py:25
+  ADD(x7, x9, 56);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //  1017 ldy y4, [scratch+8752]                       matrices.py:25
+  ADD(x8, x8, 2176);
+  AMX(14, x8); //  1046 mac16 z[0::2] += x[58]{:8} (*) y[320]        toeplitz.py:47
+  ADD(x13, x2, 0);
+  MOVK(x13, 0x4000, 48);
+  AMX(0, x13); //  1019 ldx x0,x1, [b]                               pieces.py:86
+  ADD(x9, x9, -8);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //  1021 ldy y3, [scratch+8688]                       matrices.py:25
+  MOVZ(x15, 0xf2, 0);
+  AMX(14, x15); //  1050 mac16 z[0::2] += x[0] (*) y[242]             toeplitz.py:42
+  MOVZ(x16, 0xea, 0);
+  MOVK(x16, 0x1, 16);
+  AMX(14, x16); //  1054 mac16 z[0::2] += x[64] (*) y[234]            toeplitz.py:42
+  ADD(x5, x2, 128);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //  1023 ldx x4, [b+128]                              pieces.py:86
+  MOVZ(x11, 0xe2, 0);
+  MOVK(x11, 0x4, 16);
+  AMX(14, x11); //  1058 mac16 z[0::2] += x[256] (*) y[226]           toeplitz.py:42
+  ADD(x12, x2, 192);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //  1024 ldx x7, [b+192]                              pieces.py:86
+  MOVZ(x10, 0xda, 0);
+  MOVK(x10, 0x7, 16);
+  AMX(14, x10); //  1062 mac16 z[0::2] += x[448] (*) y[218]           toeplitz.py:42
+  ADD(x14, x2, 256);
+  MOVK(x14, 0x4400, 48);
+  AMX(0, x14); //  1025 ldx x4,x5, [b+256]                           pieces.py:86
+  ADD(x6, x11, -16);
+  AMX(14, x6); //  1066 mac16 z[0::2] += x[256] (*) y[210]           toeplitz.py:42
+  MOVZ(x7, 0x1d2, 0);
+  MOVK(x7, 0x16, 16);
+  AMX(14, x7); //  1070 mac16 z[1::2] += x[384] (*) y[466]           toeplitz.py:42
+  ADD(x8, x2, 384);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //  1027 ldx x6, [b+384]                              pieces.py:86
+  MOVZ(x13, 0xca, 0);
+  MOVK(x13, 0x5, 16);
+  AMX(14, x13); //  1074 mac16 z[0::2] += x[320] (*) y[202]           toeplitz.py:42
+  MOVZ(x9, 0xc2, 0);
+  MOVK(x9, 0x6, 16);
+  AMX(14, x9); //  1078 mac16 z[0::2] += x[384] (*) y[194]           toeplitz.py:42
+  ADD(x15, x2, 768);
+  MOVK(x15, 0x4200, 48);
+  AMX(0, x15); //  1028 ldx x2,x3, [b+768]                           pieces.py:86
+  MOVZ(x16, 0x1ca, 0);
+  MOVK(x16, 0x12, 16);
+  AMX(14, x16); //  1082 mac16 z[1::2] += x[128] (*) y[458]           toeplitz.py:42
+  ADD(x5, x3, 944);
+  ADD(x5, x5, 8192);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //  1030 ldy y2, [scratch+9136]                       matrices.py:25
+  ADD(x11, x12, 1098);
+  AMX(0, x11); //  1032 ldx x7, [b+1290]                             pieces.py:79
+  MOVZ(x12, 0x1c2, 0);
+  MOVK(x12, 0x13, 16);
+  AMX(14, x12); //  1086 mac16 z[1::2] += x[192] (*) y[450]           toeplitz.py:42
+  ADD(x10, x5, -64);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //  1034 ldy y1, [scratch+9072]                       matrices.py:25
+  MOVZ(x14, 0xf872, 0);
+  MOVK(x14, 0x7, 16);
+  AMX(14, x14); //  1090 mac16 z[0::2] += x[510] (*) y[114]           toeplitz.py:42
+  MOVZ(x6, 0xf86a, 0);
+  AMX(14, x6); //  1094 mac16 z[0::2] += x[62] (*) y[106]            toeplitz.py:42
+  ADD(x7, x5, -120);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //  1036 ldy y5, [scratch+9016]                       matrices.py:25
+  ADD(x8, x5, -56);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //  1038 ldy y6, [scratch+9080]                       matrices.py:25
+  ADD(x13, x11, -842);
+  AMX(0, x13); //  1040 ldx x7, [b+448]                              pieces.py:86
+  ADD(x9, x2, 128);
+  MOVK(x9, 0x5200, 48);
+  AMX(0, x9); //  1041 ldx x2,x3,x4,x5, [b+128]                     pieces.py:86
+  MOVZ(x15, 0xf862, 0);
+  MOVK(x15, 0x1, 16);
+  AMX(14, x15); //  1098 mac16 z[0::2] += x[126] (*) y[98]            toeplitz.py:42
+  MOVZ(x16, 0xf85a, 0);
+  MOVK(x16, 0x2, 16);
+  AMX(14, x16); //  1102 mac16 z[0::2] += x[190] (*) y[90]            toeplitz.py:42
+  ADD(x5, x2, 640);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //  1045 ldx x2, [b+640]                              pieces.py:86
+  MOVZ(x12, 0xf852, 0);
+  MOVK(x12, 0x3, 16);
+  AMX(14, x12); //  1106 mac16 z[0::2] += x[254] (*) y[82]            toeplitz.py:42
+  MOVZ(x10, 0xf972, 0);
+  MOVK(x10, 0x16, 16);
+  AMX(14, x10); //  1110 mac16 z[1::2] += x[446] (*) y[370]           toeplitz.py:42
+  MOVZ(x14, 0xf84a, 0);
+  MOVK(x14, 0x4, 16);
+  AMX(14, x14); //  1114 mac16 z[0::2] += x[318] (*) y[74]            toeplitz.py:42
+  ADD(x6, x2, 512);
+  AMX(0, x6); //  1046 ldx x0, [b+512]                              pieces.py:86
+  MOVZ(x7, 0xf96a, 0);
+  MOVK(x7, 0x17, 16);
+  AMX(14, x7); //  1118 mac16 z[1::2] += x[510] (*) y[362]           toeplitz.py:42
+  ADD(x8, x2, 576);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //  1047 ldx x1, [b+576]                              pieces.py:86
+  MOVZ(x13, 0xf962, 0);
+  MOVK(x13, 0x10, 16);
+  AMX(14, x13); //  1122 mac16 z[1::2] += x[62] (*) y[354]            toeplitz.py:42
+  ADD(x9, x2, 768);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //  1048 ldx x4, [b+768]                              pieces.py:86
+  ADD(x15, x2, 704);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //  1049 ldx x3, [b+704]                              pieces.py:86
+  MOVZ(x16, 0xf95a, 0);
+  MOVK(x16, 0x11, 16);
+  AMX(14, x16); //  1126 mac16 z[1::2] += x[126] (*) y[346]           toeplitz.py:42
+  MOVZ(x5, 0xf842, 0);
+  MOVK(x5, 0x5, 16);
+  AMX(14, x5); //  1130 mac16 z[0::2] += x[382] (*) y[66]            toeplitz.py:42
+  ADD(x12, x2, 832);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //  1055 ldx x5, [b+832]                              pieces.py:86
+  ADD(x10, x3, 1264);
+  ADD(x10, x10, 8192);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //  1056 ldy y7, [scratch+9456]                       matrices.py:25
+  ADD(x14, x3, 1328);
+  ADD(x14, x14, 8192);
+  AMX(1, x14); //  1058 ldy y0, [scratch+9520]                       matrices.py:25
+  AMX(0, x11); //  1060 ldx x7, [b+1290]                             pieces.py:79
+  MOVZ(x7, 0xf952, 0);
+  MOVK(x7, 0x12, 16);
+  AMX(14, x7); //  1134 mac16 z[1::2] += x[190] (*) y[338]           toeplitz.py:42
+  MOVZ(x13, 0xf94a, 0);
+  MOVK(x13, 0x13, 16);
+  AMX(14, x13); //  1138 mac16 z[1::2] += x[254] (*) y[330]           toeplitz.py:42
+  MOVZ(x9, 0xf942, 0);
+  MOVK(x9, 0x14, 16);
+  AMX(14, x9); //  1142 mac16 z[1::2] += x[318] (*) y[322]           toeplitz.py:42
+  ADD(x16, x14, 320);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //  1067 ldy y5, [scratch+9840]                       matrices.py:25
+  ADD(x5, x2, 0);
+  MOVK(x5, 0x5000, 48);
+  AMX(0, x5); //  1069 ldx x0,x1,x2,x3, [b]                         pieces.py:86
+  MOVZ(x10, 0xf1f2, 0);
+  MOVK(x10, 0x7, 16);
+  AMX(14, x10); //  1146 mac16 z[0::2] += x[508] (*) y[498]           toeplitz.py:42
+  MOVZ(x14, 0xf1ea, 0);
+  AMX(14, x14); //  1150 mac16 z[0::2] += x[60] (*) y[490]            toeplitz.py:42
+  ADD(x7, x2, 256);
+  MOVK(x7, 0x4400, 48);
+  AMX(0, x7); //  1075 ldx x4,x5, [b+256]                           pieces.py:86
+  MOVZ(x13, 0xf1e2, 0);
+  MOVK(x13, 0x1, 16);
+  AMX(14, x13); //  1154 mac16 z[0::2] += x[124] (*) y[482]           toeplitz.py:42
+  MOVZ(x9, 0xf1da, 0);
+  MOVK(x9, 0x2, 16);
+  AMX(14, x9); //  1158 mac16 z[0::2] += x[188] (*) y[474]           toeplitz.py:42
+  MOVZ(x16, 0xf1d2, 0);
+  MOVK(x16, 0x3, 16);
+  AMX(14, x16); //  1162 mac16 z[0::2] += x[252] (*) y[466]           toeplitz.py:42
+  MOVZ(x10, 0xf1ca, 0);
+  MOVK(x10, 0x4, 16);
+  AMX(14, x10); //  1166 mac16 z[0::2] += x[316] (*) y[458]           toeplitz.py:42
+  MOVZ(x14, 0xf1c2, 0);
+  MOVK(x14, 0x5, 16);
+  AMX(14, x14); //  1170 mac16 z[0::2] += x[380] (*) y[450]           toeplitz.py:42
+  ADD(x13, x3, 1592);
+  ADD(x13, x13, 8192);
+  AMX(1, x13); //  1095 ldy y0, [scratch+9784]                       matrices.py:25
+  ADD(x9, x13, -384);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //  1097 ldy y3, [scratch+9400]                       matrices.py:25
+  AMX(0, x6); //  1099 ldx x0, [b+512]                              pieces.py:86
+  ADD(x16, x13, -320);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //  1100 ldy y4, [scratch+9464]                       matrices.py:25
+  ADD(x10, x11, -842);
+  AMX(0, x10); //  1102 ldx x7, [b+448]                              pieces.py:86
+  MOVZ(x14, 0xf0f2, 0);
+  MOVK(x14, 0x16, 16);
+  AMX(14, x14); //  1174 mac16 z[1::2] += x[444] (*) y[242]           toeplitz.py:42
+  MOVZ(x13, 0xf0ea, 0);
+  MOVK(x13, 0x17, 16);
+  AMX(14, x13); //  1178 mac16 z[1::2] += x[508] (*) y[234]           toeplitz.py:42
+  ADD(x9, x9, 448);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  1103 ldy y1, [scratch+9848]                       matrices.py:25
+  ADD(x6, x2, 640);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //  1105 ldx x2, [b+640]                              pieces.py:86
+  AMX(0, x8); //  1106 ldx x1, [b+576]                              pieces.py:86
+  ADD(x16, x16, 440);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //  1107 ldy y6, [scratch+9904]                       matrices.py:25
+  AMX(0, x15); //  1109 ldx x3, [b+704]                              pieces.py:86
+  AMX(0, x11); //  1110 ldx x7, [b+1290]                             pieces.py:79
+  AMX(0, x12); //  1112 ldx x5, [b+832]                              pieces.py:86
+  ADD(x14, x2, 768);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //  1113 ldx x4, [b+768]                              pieces.py:86
+  MOVZ(x13, 0xf0e2, 0);
+  MOVK(x13, 0x10, 16);
+  AMX(14, x13); //  1182 mac16 z[1::2] += x[60] (*) y[226]            toeplitz.py:42
+  MOVZ(x9, 0xf0da, 0);
+  MOVK(x9, 0x11, 16);
+  AMX(14, x9); //  1186 mac16 z[1::2] += x[124] (*) y[218]           toeplitz.py:42
+  MOVZ(x16, 0xf0d2, 0);
+  MOVK(x16, 0x12, 16);
+  AMX(14, x16); //  1190 mac16 z[1::2] += x[188] (*) y[210]           toeplitz.py:42
+  MOVZ(x11, 0xf0ca, 0);
+  MOVK(x11, 0x13, 16);
+  AMX(14, x11); //  1194 mac16 z[1::2] += x[252] (*) y[202]           toeplitz.py:42
+  AMX(0, x5); //  1119 ldx x0,x1,x2,x3, [b]                         pieces.py:86
+  MOVZ(x13, 0xf0c2, 0);
+  MOVK(x13, 0x14, 16);
+  AMX(14, x13); //  1198 mac16 z[1::2] += x[316] (*) y[194]           toeplitz.py:42
+  AMX(0, x7); //  1123 ldx x4,x5, [b+256]                           pieces.py:86
+  ADD(x9, x3, 1976);
+  ADD(x9, x9, 8192);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //  1125 ldy y3, [scratch+10168]                      matrices.py:25
+  ADD(x16, x9, 64);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //  1127 ldy y4, [scratch+10232]                      matrices.py:25
+  MOVZ(x11, 0xe972, 0);
+  MOVK(x11, 0x7, 16);
+  AMX(14, x11); //  1202 mac16 z[0::2] += x[506] (*) y[370]           toeplitz.py:42
+  MOVZ(x5, 0xe96a, 0);
+  AMX(14, x5); //  1206 mac16 z[0::2] += x[58] (*) y[362]            toeplitz.py:42
+  MOVZ(x13, 0xe962, 0);
+  MOVK(x13, 0x1, 16);
+  AMX(14, x13); //  1210 mac16 z[0::2] += x[122] (*) y[354]           toeplitz.py:42
+  MOVZ(x7, 0xe95a, 0);
+  MOVK(x7, 0x2, 16);
+  AMX(14, x7); //  1214 mac16 z[0::2] += x[186] (*) y[346]           toeplitz.py:42
+  MOVZ(x9, 0xe952, 0);
+  MOVK(x9, 0x3, 16);
+  AMX(14, x9); //  1218 mac16 z[0::2] += x[250] (*) y[338]           toeplitz.py:42
+  MOVZ(x16, 0xe94a, 0);
+  MOVK(x16, 0x4, 16);
+  AMX(14, x16); //  1222 mac16 z[0::2] += x[314] (*) y[330]           toeplitz.py:42
+  AMX(0, x14); //  1147 ldx x4, [b+768]                              pieces.py:86
+  AMX(0, x10); //  1148 ldx x7, [b+448]                              pieces.py:86
+  ADD(x11, x2, 512);
+  AMX(0, x11); //  1149 ldx x0, [b+512]                              pieces.py:86
+  MOVZ(x5, 0xe832, 0);
+  MOVK(x5, 0x16, 16);
+  AMX(14, x5); //  1226 mac16 z[1::2] += x[442] (*) y[50]            toeplitz.py:42
+  MOVZ(x13, 0xe82a, 0);
+  MOVK(x13, 0x17, 16);
+  AMX(14, x13); //  1230 mac16 z[1::2] += x[506] (*) y[42]            toeplitz.py:42
+  AMX(0, x6); //  1155 ldx x2, [b+640]                              pieces.py:86
+  MOVZ(x7, 0xe942, 0);
+  MOVK(x7, 0x5, 16);
+  AMX(14, x7); //  1234 mac16 z[0::2] += x[378] (*) y[322]           toeplitz.py:42
+  AMX(0, x8); //  1159 ldx x1, [b+576]                              pieces.py:86
+  MOVZ(x9, 0xe822, 0);
+  MOVK(x9, 0x10, 16);
+  AMX(14, x9); //  1238 mac16 z[1::2] += x[58] (*) y[34]             toeplitz.py:42
+  MOVZ(x16, 0xe81a, 0);
+  MOVK(x16, 0x11, 16);
+  AMX(14, x16); //  1242 mac16 z[1::2] += x[122] (*) y[26]            toeplitz.py:42
+  AMX(0, x15); //  1167 ldx x3, [b+704]                              pieces.py:86
+  AMX(0, x12); //  1168 ldx x5, [b+832]                              pieces.py:86
+  MOVZ(x14, 0xe812, 0);
+  MOVK(x14, 0x12, 16);
+  AMX(14, x14); //  1246 mac16 z[1::2] += x[186] (*) y[18]            toeplitz.py:42
+  MOVZ(x10, 0xe80a, 0);
+  MOVK(x10, 0x13, 16);
+  AMX(14, x10); //  1250 mac16 z[1::2] += x[250] (*) y[10]            toeplitz.py:42
+  MOVZ(x11, 0xe802, 0);
+  MOVK(x11, 0x14, 16);
+  AMX(14, x11); //  1254 mac16 z[1::2] += x[314] (*) y[2]             toeplitz.py:42
+  ADD(x5, x5, -1856);
+  AMX(14, x5); //  1258 mac16 z[1::2] += x[440] (*) y[242]           toeplitz.py:42
+  ADD(x13, x2, 384);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //  1183 ldx x6, [b+384]                              pieces.py:86
+  ADD(x6, x3, 2096);
+  ADD(x6, x6, 8192);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //  1184 ldy y6, [scratch+10288]                      matrices.py:25
+  ADD(x7, x6, -64);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //  1186 ldy y5, [scratch+10224]                      matrices.py:25
+  ADD(x8, x2, 768);
+  MOVK(x8, 0x4400, 48);
+  AMX(0, x8); //  1188 ldx x4,x5, [b+768]                           pieces.py:86
+  MOVZ(x9, 0xe0ea, 0);
+  MOVK(x9, 0x17, 16);
+  AMX(14, x9); //  1262 mac16 z[1::2] += x[504] (*) y[234]           toeplitz.py:42
+  MOVZ(x16, 0xe0e2, 0);
+  MOVK(x16, 0x10, 16);
+  AMX(14, x16); //  1266 mac16 z[1::2] += x[56] (*) y[226]            toeplitz.py:42
+  MOVZ(x15, 0xe0da, 0);
+  MOVK(x15, 0x11, 16);
+  AMX(14, x15); //  1270 mac16 z[1::2] += x[120] (*) y[218]           toeplitz.py:42
+  ADD(x12, x14, -1856);
+  AMX(14, x12); //  1274 mac16 z[1::2] += x[184] (*) y[210]           toeplitz.py:42
+  ADD(x14, x10, -1856);
+  AMX(14, x14); //  1278 mac16 z[1::2] += x[248] (*) y[202]           toeplitz.py:42
+  ADD(x10, x11, -1856);
+  AMX(14, x10); //  1282 mac16 z[1::2] += x[312] (*) y[194]           toeplitz.py:42
+  ADD(x11, x2, 320);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //  1207 ldx x5, [b+320]                              pieces.py:86
+  ADD(x5, x6, 768);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //  1208 ldy y2, [scratch+11056]                      matrices.py:25
+  ADD(x13, x2, 1290);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //  1210 ldx x7, [b+1290]                             pieces.py:79
+  AMX(0, x2); //  1212 ldx x0, [b]                                  pieces.py:86
+  MOVZ(x6, 0xe172, 0);
+  MOVK(x6, 0x7, 16);
+  AMX(14, x6); //  1286 mac16 z[0::2] += x[504] (*) y[370]           toeplitz.py:42
+  ADD(x7, x2, 192);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //  1213 ldx x3, [b+192]                              pieces.py:86
+  ADD(x8, x2, 128);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //  1214 ldx x2, [b+128]                              pieces.py:86
+  AMX(0, x13); //  1218 ldx x7, [b+1290]                             pieces.py:79
+  ADD(x9, x2, 256);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //  1215 ldx x4, [b+256]                              pieces.py:86
+  ADD(x16, x5, -384);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //  1216 ldy y4, [scratch+10672]                      matrices.py:25
+  ADD(x15, x3, 2808);
+  ADD(x15, x15, 8192);
+  AMX(1, x15); //  1220 ldy y0, [scratch+11000]                      matrices.py:25
+  ADD(x12, x15, -64);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //  1222 ldy y7, [scratch+10936]                      matrices.py:25
+  ADD(x14, x15, -8);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //  1224 ldy y1, [scratch+10992]                      matrices.py:25
+  ADD(x10, x2, 64);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //  1226 ldx x1, [b+64]                               pieces.py:86
+  MOVZ(x11, 0xe16a, 0);
+  AMX(14, x11); //  1290 mac16 z[0::2] += x[56] (*) y[362]            toeplitz.py:42
+  MOVZ(x5, 0xe162, 0);
+  MOVK(x5, 0x1, 16);
+  AMX(14, x5); //  1294 mac16 z[0::2] += x[120] (*) y[354]           toeplitz.py:42
+  MOVZ(x6, 0xe15a, 0);
+  MOVK(x6, 0x2, 16);
+  AMX(14, x6); //  1298 mac16 z[0::2] += x[184] (*) y[346]           toeplitz.py:42
+  MOVZ(x7, 0xe152, 0);
+  MOVK(x7, 0x3, 16);
+  AMX(14, x7); //  1302 mac16 z[0::2] += x[248] (*) y[338]           toeplitz.py:42
+  MOVZ(x8, 0xe14a, 0);
+  MOVK(x8, 0x4, 16);
+  AMX(14, x8); //  1306 mac16 z[0::2] += x[312] (*) y[330]           toeplitz.py:42
+  MOVZ(x13, 0xe142, 0);
+  MOVK(x13, 0x5, 16);
+  AMX(14, x13); //  1310 mac16 z[0::2] += x[376] (*) y[322]           toeplitz.py:42
+  AMX(0, x2); //  1235 ldx x0, [b]                                  pieces.py:86
+  ADD(x9, x15, -448);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //  1236 ldy y5, [scratch+10552]                      matrices.py:25
+  ADD(x16, x15, -384);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //  1238 ldy y6, [scratch+10616]                      matrices.py:25
+  ADD(x15, x15, -392);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //  1240 ldy y3, [scratch+10608]                      matrices.py:25
+  MOVZ(x12, 0xd8f2, 0);
+  MOVK(x12, 0x7, 16);
+  AMX(14, x12); //  1314 mac16 z[0::2] += x[502] (*) y[242]           toeplitz.py:42
+  MOVZ(x14, 0xd8ea, 0);
+  AMX(14, x14); //  1318 mac16 z[0::2] += x[54] (*) y[234]            toeplitz.py:42
+  ADD(x10, x2, 512);
+  AMX(0, x10); //  1243 ldx x0, [b+512]                              pieces.py:86
+  ADD(x11, x2, 448);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //  1244 ldx x7, [b+448]                              pieces.py:86
+  MOVZ(x5, 0xd972, 0);
+  MOVK(x5, 0x16, 16);
+  AMX(14, x5); //  1322 mac16 z[1::2] += x[438] (*) y[370]           toeplitz.py:42
+  MOVZ(x6, 0xd96a, 0);
+  MOVK(x6, 0x17, 16);
+  AMX(14, x6); //  1326 mac16 z[1::2] += x[502] (*) y[362]           toeplitz.py:42
+  MOVZ(x7, 0xd8e2, 0);
+  MOVK(x7, 0x1, 16);
+  AMX(14, x7); //  1330 mac16 z[0::2] += x[118] (*) y[226]           toeplitz.py:42
+  MOVZ(x8, 0xd8da, 0);
+  MOVK(x8, 0x2, 16);
+  AMX(14, x8); //  1334 mac16 z[0::2] += x[182] (*) y[218]           toeplitz.py:42
+  ADD(x13, x2, 640);
   MOVK(x13, 0x200, 48);
-  AMX(1, x13); //  1602 ldy y2, [scratch+3520]                       matrices.py:25
-  MOVK(x15, 0x4100, 0);
-  MOVK(x15, 0x1f1, 16);
-  AMX(18, x15); //  1629 vecint z[31] += x[80] + y[256]               pieces.py:32
-  ADD(x12, x7, -128);
-  ADD(x12, x12, -8454144);
-  AMX(18, x12); //  1631 vecint z[39] += x[144] + y[320]              pieces.py:32
-  ADD(x10, x0, 1344);
-  MOVK(x10, 0x3e00, 48);
-  AMX(5, x10); //  1614 stz z62, [c+1344]                            ntru.py:91
-  ADD(x14, x2, 1152);
-  MOVK(x14, 0x5200, 48);
-  AMX(0, x14); //  1604 ldx x2,x3,x4,x5, [b+1152]                    pieces.py:86
-  ADD(x5, x0, 896);
+  AMX(0, x13); //  1259 ldx x2, [b+640]                              pieces.py:86
+  MOVZ(x9, 0xd8d2, 0);
+  MOVK(x9, 0x3, 16);
+  AMX(14, x9); //  1338 mac16 z[0::2] += x[246] (*) y[210]           toeplitz.py:42
+  ADD(x16, x2, 704);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //  1263 ldx x3, [b+704]                              pieces.py:86
+  ADD(x15, x2, 576);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //  1264 ldx x1, [b+576]                              pieces.py:86
+  MOVZ(x12, 0xd962, 0);
+  MOVK(x12, 0x10, 16);
+  AMX(14, x12); //  1342 mac16 z[1::2] += x[54] (*) y[354]            toeplitz.py:42
+  MOVZ(x14, 0xd95a, 0);
+  MOVK(x14, 0x11, 16);
+  AMX(14, x14); //  1346 mac16 z[1::2] += x[118] (*) y[346]           toeplitz.py:42
+  MOVZ(x10, 0xd952, 0);
+  MOVK(x10, 0x12, 16);
+  AMX(14, x10); //  1350 mac16 z[1::2] += x[182] (*) y[338]           toeplitz.py:42
+  MOVZ(x11, 0xd8ca, 0);
+  MOVK(x11, 0x4, 16);
+  AMX(14, x11); //  1354 mac16 z[0::2] += x[310] (*) y[202]           toeplitz.py:42
+  MOVZ(x5, 0xd8c2, 0);
+  MOVK(x5, 0x5, 16);
+  AMX(14, x5); //  1358 mac16 z[0::2] += x[374] (*) y[194]           toeplitz.py:42
+  ADD(x6, x2, 768);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //  1283 ldx x4, [b+768]                              pieces.py:86
+  MOVZ(x7, 0xd94a, 0);
+  MOVK(x7, 0x13, 16);
+  AMX(14, x7); //  1362 mac16 z[1::2] += x[246] (*) y[330]           toeplitz.py:42
+  ADD(x8, x2, 832);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //  1287 ldx x5, [b+832]                              pieces.py:86
+  MOVZ(x13, 0xd942, 0);
+  MOVK(x13, 0x14, 16);
+  AMX(14, x13); //  1366 mac16 z[1::2] += x[310] (*) y[322]           toeplitz.py:42
+  MOVZ(x9, 0xd1f2, 0);
+  MOVK(x9, 0x16, 16);
+  AMX(14, x9); //  1370 mac16 z[1::2] += x[436] (*) y[498]           toeplitz.py:42
+  ADD(x16, x6, 522);
+  AMX(0, x16); //  1295 ldx x4, [b+1290]                             pieces.py:79
+  ADD(x15, x8, -832);
+  AMX(0, x15); //  1297 ldx x5, [b]                                  pieces.py:86
+  ADD(x12, x11, -2136);
+  AMX(14, x12); //  1374 mac16 z[0::2] += x[308] (*) y[114]           toeplitz.py:42
+  ADD(x14, x2, 64);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //  1299 ldx x6, [b+64]                               pieces.py:86
+  ADD(x10, x5, -2136);
+  AMX(14, x10); //  1378 mac16 z[0::2] += x[372] (*) y[106]           toeplitz.py:42
+  MOVZ(x11, 0xd1ea, 0);
+  MOVK(x11, 0x17, 16);
+  AMX(14, x11); //  1382 mac16 z[1::2] += x[500] (*) y[490]           toeplitz.py:42
+  MOVZ(x5, 0xd1e2, 0);
+  MOVK(x5, 0x10, 16);
+  AMX(14, x5); //  1386 mac16 z[1::2] += x[52] (*) y[482]            toeplitz.py:42
+  MOVZ(x6, 0xd1da, 0);
+  MOVK(x6, 0x11, 16);
+  AMX(14, x6); //  1390 mac16 z[1::2] += x[116] (*) y[474]           toeplitz.py:42
+  MOVZ(x7, 0xd1d2, 0);
+  MOVK(x7, 0x12, 16);
+  AMX(14, x7); //  1394 mac16 z[1::2] += x[180] (*) y[466]           toeplitz.py:42
+  ADD(x8, x2, 256);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //  1319 ldx x1, [b+256]                              pieces.py:86
+  ADD(x13, x2, 192);
+  AMX(0, x13); //  1320 ldx x0, [b+192]                              pieces.py:86
+  ADD(x9, x2, 320);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //  1321 ldx x2, [b+320]                              pieces.py:86
+  ADD(x12, x2, 128);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //  1322 ldx x7, [b+128]                              pieces.py:86
+  MOVZ(x14, 0xd062, 0);
+  MOVK(x14, 0x6, 16);
+  AMX(14, x14); //  1398 mac16 z[0::2] += x[436] (*) y[98]            toeplitz.py:42
+  MOVZ(x10, 0xd05a, 0);
+  MOVK(x10, 0x7, 16);
+  AMX(14, x10); //  1402 mac16 z[0::2] += x[500] (*) y[90]            toeplitz.py:42
+  MOVZ(x11, 0xd052, 0);
+  AMX(14, x11); //  1406 mac16 z[0::2] += x[52] (*) y[82]             toeplitz.py:42
+  MOVZ(x5, 0xd04a, 0);
+  MOVK(x5, 0x1, 16);
+  AMX(14, x5); //  1410 mac16 z[0::2] += x[116] (*) y[74]            toeplitz.py:42
+  ADD(x6, x2, 768);
+  MOVK(x6, 0x4400, 48);
+  AMX(0, x6); //  1335 ldx x4,x5, [b+768]                           pieces.py:86
+  MOVZ(x7, 0xd1ca, 0);
+  MOVK(x7, 0x13, 16);
+  AMX(14, x7); //  1414 mac16 z[1::2] += x[244] (*) y[458]           toeplitz.py:42
+  ADD(x8, x2, 384);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //  1339 ldx x3, [b+384]                              pieces.py:86
+  MOVZ(x13, 0xd1c2, 0);
+  MOVK(x13, 0x14, 16);
+  AMX(14, x13); //  1418 mac16 z[1::2] += x[308] (*) y[450]           toeplitz.py:42
+  ADD(x9, x3, 3248);
+  ADD(x9, x9, 8192);
+  AMX(1, x9); //  1343 ldy y0, [scratch+11440]                      matrices.py:25
+  MOVZ(x12, 0xd042, 0);
+  MOVK(x12, 0x2, 16);
+  AMX(14, x12); //  1422 mac16 z[0::2] += x[180] (*) y[66]            toeplitz.py:42
+  AMX(0, x16); //  1347 ldx x4, [b+1290]                             pieces.py:79
+  AMX(0, x15); //  1349 ldx x5, [b]                                  pieces.py:86
+  ADD(x14, x9, -64);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //  1350 ldy y7, [scratch+11376]                      matrices.py:25
+  MOVZ(x10, 0xc9f2, 0);
+  MOVK(x10, 0x4, 16);
+  AMX(14, x10); //  1426 mac16 z[0::2] += x[306] (*) y[498]           toeplitz.py:42
+  MOVZ(x11, 0xc9ea, 0);
+  MOVK(x11, 0x5, 16);
+  AMX(14, x11); //  1430 mac16 z[0::2] += x[370] (*) y[490]           toeplitz.py:42
+  MOVZ(x5, 0xc9e2, 0);
+  MOVK(x5, 0x6, 16);
+  AMX(14, x5); //  1434 mac16 z[0::2] += x[434] (*) y[482]           toeplitz.py:42
+  MOVZ(x6, 0xc9da, 0);
+  MOVK(x6, 0x7, 16);
+  AMX(14, x6); //  1438 mac16 z[0::2] += x[498] (*) y[474]           toeplitz.py:42
+  MOVZ(x7, 0xc9d2, 0);
+  AMX(14, x7); //  1442 mac16 z[0::2] += x[50] (*) y[466]            toeplitz.py:42
+  MOVZ(x8, 0xc9ca, 0);
+  MOVK(x8, 0x1, 16);
+  AMX(14, x8); //  1446 mac16 z[0::2] += x[114] (*) y[458]           toeplitz.py:42
+  ADD(x13, x9, -3440);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //  1371 ldy y1, [scratch+8000]                       pieces.py:51
+  ADD(x9, x12, -1664);
+  AMX(14, x9); //  1450 mac16 z[0::2] += x[178] (*) y[450]           toeplitz.py:42
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x580, 16);
+  AMX(8, x12); //  1458 extrh x[64] = z[24]                          toeplitz.py:56
+  ADD(x16, x16, -842);
+  AMX(0, x16); //  1379 ldx x4, [b+448]                              pieces.py:86
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x480, 16);
+  AMX(8, x15); //  1459 extrh x[448] = z[8]                          toeplitz.py:56
+  ADD(x14, x2, 512);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //  1383 ldx x5, [b+512]                              pieces.py:86
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x400, 16);
+  AMX(8, x10); //  1460 extrh x[384] = z[0]                          toeplitz.py:56
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x420, 16);
+  AMX(8, x11); //  1461 extrh y[128] = z[2]                          toeplitz.py:56
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x4a0, 16);
+  AMX(8, x5); //  1462 extrh y[192] = z[10]                         toeplitz.py:56
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x500, 16);
+  AMX(8, x6); //  1463 extrh x[0] = z[16]                           toeplitz.py:56
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x520, 16);
+  AMX(8, x7); //  1464 extrh y[256] = z[18]                         toeplitz.py:56
+  MOVZ(x8, 0xc0a0, 0);
+  MOVK(x8, 0x66, 16);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  1480 vecint z[6] += x[432] + y[160]               toeplitz.py:68
+  ADD(x13, x10, 4194304);
+  AMX(8, x13); //  1465 extrh x[384] = z[4]                          toeplitz.py:56
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x600, 16);
+  AMX(8, x9); //  1466 extrh x[128] = z[32]                         toeplitz.py:56
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x5a0, 16);
+  AMX(8, x12); //  1467 extrh y[320] = z[26]                         toeplitz.py:56
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x620, 16);
+  AMX(8, x16); //  1468 extrh y[384] = z[34]                         toeplitz.py:56
+  ADD(x15, x3, 3192);
+  ADD(x15, x15, 8192);
+  AMX(1, x15); //  1423 ldy y0, [scratch+11384]                      matrices.py:25
+  ADD(x14, x8, 64);
+  ADD(x14, x14, 8454144);
+  AMX(18, x14); //  1481 vecint z[14] += x[496] + y[224]              toeplitz.py:68
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x4c0, 16);
+  AMX(8, x10); //  1469 extrh x[448] = z[12]                         toeplitz.py:56
+  MOVK(x8, 0x4000, 0);
+  MOVK(x8, 0x5, 32);
+  AMX(18, x8); //  1486 vecint z[6] += x[400] + 0                    pieces.py:32
+  ADD(x11, x15, -64);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //  1435 ldy y7, [scratch+11320]                      matrices.py:25
+  ADD(x5, x14, 64);
+  ADD(x5, x5, 7929856);
+  AMX(18, x5); //  1487 vecint z[22] += x[48] + y[288]               toeplitz.py:68
+  ADD(x6, x2, 576);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //  1439 ldx x6, [b+576]                              pieces.py:86
+  ADD(x7, x14, 128);
+  ADD(x7, x7, 16384000);
+  AMX(18, x7); //  1488 vecint z[30] += x[112] + y[352]              toeplitz.py:68
+  ADD(x13, x15, -3320);
+  MOVK(x13, 0x5200, 48);
+  AMX(1, x13); //  1443 ldy y2,y3,y4,y5, [scratch+8064]              pieces.py:51
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x5c0, 16);
+  AMX(8, x9); //  1470 extrh x[64] = z[28]                          toeplitz.py:56
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x540, 16);
+  AMX(8, x12); //  1471 extrh x[0] = z[20]                           toeplitz.py:56
+  MOVZ(x16, 0xc9f2, 0);
+  MOVK(x16, 0x13, 16);
+  AMX(14, x16); //  1454 mac16 z[1::2] += x[242] (*) y[498]           toeplitz.py:42
+  ADD(x15, x15, -4024);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //  1455 ldx x3, [scratch+7360]                       pieces.py:51
+  ADD(x14, x8, 8454144);
+  AMX(18, x14); //  1489 vecint z[14] += x[464] + 0                   pieces.py:32
+  MOVK(x8, 0x40, 0);
+  MOVK(x8, 0x63, 16);
+  MOVK(x8, 0x8000, 32);
+  AMX(18, x8); //  1490 vecint z[6] -= x[192] + y[64]                pieces.py:32
+  ADD(x10, x2, 704);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //  1460 ldx x3, [b+704]                              pieces.py:86
+  ADD(x11, x2, 640);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //  1461 ldx x7, [b+640]                              pieces.py:86
+  ADD(x5, x14, 7929856);
+  AMX(18, x5); //  1491 vecint z[22] += x[16] + 0                    pieces.py:32
+  MOVZ(x6, 0xc9ea, 0);
+  MOVK(x6, 0x14, 16);
+  AMX(14, x6); //  1472 mac16 z[1::2] += x[306] (*) y[490]           toeplitz.py:42
+  ADD(x7, x13, -640);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //  1462 ldx x4, [scratch+7424]                       pieces.py:51
+  ADD(x13, x8, 64);
+  ADD(x13, x13, 8454144);
+  AMX(18, x13); //  1496 vecint z[14] -= x[256] + y[128]              pieces.py:32
+  MOVZ(x9, 0xc9e2, 0);
+  MOVK(x9, 0x15, 16);
+  AMX(14, x9); //  1476 mac16 z[1::2] += x[370] (*) y[482]           toeplitz.py:42
+  MOVZ(x12, 0xc9da, 0);
+  MOVK(x12, 0x16, 16);
+  AMX(14, x12); //  1482 mac16 z[1::2] += x[434] (*) y[474]           toeplitz.py:42
+  ADD(x16, x7, 64);
+  AMX(0, x16); //  1465 ldx x4, [scratch+7488]                       pieces.py:51
+  ADD(x15, x2, 704);
+  AMX(0, x15); //  1467 ldx x0, [b+704]                              pieces.py:86
+  ADD(x14, x4, 0);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //  1466 ldx x6, [constants]                          toeplitz.py:55
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //  1473 ldy y2, [constants]                          toeplitz.py:55
+  MOVK(x8, 0xc0, 0);
+  MOVK(x8, 0x164, 16);
+  AMX(18, x8); //  1497 vecint z[22] -= x[256] + y[192]              pieces.py:32
+  MOVZ(x10, 0xc9d2, 0);
+  MOVK(x10, 0x17, 16);
+  AMX(14, x10); //  1492 mac16 z[1::2] += x[498] (*) y[466]           toeplitz.py:42
+  ADD(x11, x2, 768);
+  MOVK(x11, 0x4400, 48);
+  AMX(0, x11); //  1468 ldx x4,x5, [b+768]                           pieces.py:86
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x7a0, 16);
+  AMX(8, x5); //  1480 extrh y[64] = z[58]                          toeplitz.py:56
+  MOVZ(x6, 0xc9ca, 0);
+  MOVK(x6, 0x13, 16);
+  AMX(14, x6); //  1498 mac16 z[1::2] += x[242] (*) y[458]           toeplitz.py:42
+  MOVZ(x7, 0xc9c2, 0);
+  MOVK(x7, 0x14, 16);
+  AMX(14, x7); //  1502 mac16 z[1::2] += x[306] (*) y[450]           toeplitz.py:42
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x780, 16);
+  AMX(8, x13); //  1481 extrh x[320] = z[56]                         toeplitz.py:56
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x720, 16);
+  AMX(8, x9); //  1486 extrh y[0] = z[50]                           toeplitz.py:56
+  MOVZ(x12, 0xc060, 0);
+  MOVK(x12, 0x3e5, 16);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //  1506 vecint z[62] += x[368] + y[96]               toeplitz.py:68
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x700, 16);
+  AMX(8, x16); //  1487 extrh x[256] = z[48]                         toeplitz.py:56
+  ADD(x15, x12, -64);
+  ADD(x15, x15, -8454144);
+  AMX(18, x15); //  1507 vecint z[54] += x[304] + y[32]               toeplitz.py:68
+  ADD(x14, x3, 128);
+  ADD(x14, x14, 8192);
+  MOVK(x14, 0x4100, 48);
+  AMX(1, x14); //  1481 ldy y1,y2, [scratch+8320]                    pieces.py:51
+  ADD(x8, x13, 4194304);
+  AMX(8, x8); //  1488 extrh x[320] = z[60]                         toeplitz.py:56
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x6a0, 16);
+  AMX(8, x10); //  1489 extrh y[448] = z[42]                         toeplitz.py:56
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x680, 16);
+  AMX(8, x11); //  1490 extrh x[192] = z[40]                         toeplitz.py:56
+  MOVK(x12, 0xc1a0, 0);
+  MOVK(x12, 0x262, 16);
+  AMX(18, x12); //  1508 vecint z[38] += x[176] + y[416]              toeplitz.py:68
+  ADD(x5, x14, 128);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //  1483 ldy y3, [scratch+8448]                       pieces.py:51
+  ADD(x6, x12, 64);
+  ADD(x6, x6, 8454144);
+  AMX(18, x6); //  1509 vecint z[46] += x[240] + y[480]              toeplitz.py:68
+  ADD(x7, x16, 4194304);
+  AMX(8, x7); //  1491 extrh x[256] = z[52]                         toeplitz.py:56
+  ADD(x13, x9, -7340032);
+  AMX(8, x13); //  1508 extrh y[0] = z[43]                           toeplitz.py:56
+  ADD(x9, x11, 4194304);
+  AMX(8, x9); //  1496 extrh x[192] = z[44]                         toeplitz.py:56
+  MOVK(x6, 0x4000, 0);
+  MOVK(x6, 0x5, 32);
+  AMX(18, x6); //  1513 vecint z[46] += x[208] + 0                   pieces.py:32
+  ADD(x16, x10, -7340032);
+  AMX(8, x16); //  1509 extrh y[448] = z[35]                         toeplitz.py:56
+  ADD(x15, x4, 0);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //  1489 ldx x6, [constants]                          toeplitz.py:55
+  ADD(x14, x14, -768);
+  MOVK(x14, 0x4700, 48);
+  AMX(0, x14); //  1490 ldx x7,x0, [scratch+7552]                    pieces.py:51
+  MOVK(x6, 0x3e5, 16);
+  AMX(18, x6); //  1510 vecint z[62] += x[336] + 0                   pieces.py:32
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x640, 16);
+  AMX(8, x8); //  1497 extrh x[128] = z[36]                         toeplitz.py:56
+  MOVK(x6, 0x1e1, 16);
+  AMX(18, x6); //  1514 vecint z[30] += x[80] + 0                    pieces.py:32
+  ADD(x10, x6, 8454144);
+  AMX(18, x10); //  1515 vecint z[38] += x[144] + 0                   pieces.py:32
+  MOVK(x12, 0x140, 0);
+  MOVK(x12, 0x260, 16);
+  MOVK(x12, 0x8000, 32);
+  AMX(18, x12); //  1519 vecint z[38] -= x[0] + y[320]                pieces.py:32
+  AMX(0, x4); //  1496 ldx x0, [constants]                          toeplitz.py:55
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x490, 16);
+  AMX(8, x11); //  1510 extrh x[64] = z[9]                           toeplitz.py:56
+  ADD(x5, x5, -640);
   MOVK(x5, 0x600, 48);
-  AMX(5, x5); //  1615 stz z6, [c+896]                              ntru.py:91
-  ADD(x16, x0, 1216);
-  MOVK(x16, 0x2e00, 48);
-  AMX(5, x16); //  1616 stz z46, [c+1216]                            ntru.py:91
-  ADD(x9, x0, 1152);
-  MOVK(x9, 0x2600, 48);
-  AMX(5, x9); //  1617 stz z38, [c+1152]                            ntru.py:91
-  ADD(x6, x0, 1088);
-  MOVK(x6, 0x1e00, 48);
-  AMX(5, x6); //  1618 stz z30, [c+1088]                            ntru.py:91
-  ADD(x11, x0, 1280);
-  MOVK(x11, 0x3600, 48);
-  AMX(5, x11); //  1619 stz z54, [c+1280]                            ntru.py:91
-  MOVZ(x8, 0x3800, 16);
-  AMX(14, x8); //  1621 mac16 z[0::2] = 0 (*) 0                      toeplitz.py:47
-  MOVZ(x7, 0xc840, 0);
-  MOVK(x7, 0x4, 16);
-  MOVK(x7, 0x9000, 32);
-  AMX(14, x7); //  1633 mac16 z[0::2] += x[306]{:8} (*) y[64]        toeplitz.py:47
-  ADD(x13, x7, 2112);
-  AMX(14, x13); //  1637 mac16 z[0::2] += x[308]{:8} (*) y[128]       toeplitz.py:47
-  ADD(x15, x3, 2368);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //  1612 ldy y4, [scratch+2368]                       matrices.py:25
+  AMX(0, x5); //  1493 ldx x6, [scratch+7808]                       pieces.py:51
+  MOVK(x6, 0x364, 16);
+  AMX(18, x6); //  1511 vecint z[54] += x[272] + 0                   pieces.py:32
+  ADD(x7, x14, 128);
+  MOVK(x7, 0x4400, 48);
+  AMX(0, x7); //  1497 ldx x4,x5, [scratch+7680]                    pieces.py:51
+  ADD(x13, x12, 3840);
+  ADD(x13, x13, 8646656);
+  AMX(18, x13); //  1517 vecint z[46] -= x[256] + y[64]               pieces.py:32
+  MOVK(x12, 0x80, 0);
+  MOVK(x12, 0x365, 16);
+  AMX(18, x12); //  1516 vecint z[54] -= x[320] + y[128]              pieces.py:32
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x690, 16);
+  AMX(8, x9); //  1511 extrh x[320] = z[41]                         toeplitz.py:56
+  MOVZ(x16, 0x1540, 0);
+  MOVK(x16, 0x530, 16);
+  AMX(8, x16); //  1512 extrh y[320] = z[19]                         toeplitz.py:56
+  MOVK(x8, 0x510, 16);
+  AMX(8, x8); //  1513 extrh x[128] = z[17]                         toeplitz.py:56
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x5b0, 16);
+  AMX(8, x15); //  1514 extrh y[384] = z[27]                         toeplitz.py:56
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x590, 16);
+  AMX(8, x14); //  1515 extrh x[192] = z[25]                         toeplitz.py:56
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x610, 16);
+  AMX(8, x10); //  1516 extrh x[256] = z[33]                         toeplitz.py:56
+  MOVZ(x11, 0xc1e0, 0);
+  MOVK(x11, 0x274, 16);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  1533 vecint z[39] += x[304] + y[480]              toeplitz.py:68
+  ADD(x5, x11, -64);
+  ADD(x5, x5, -8454144);
+  AMX(18, x5); //  1534 vecint z[31] += x[240] + y[416]              toeplitz.py:68
+  MOVK(x11, 0xc160, 0);
+  MOVK(x11, 0x172, 16);
+  AMX(18, x11); //  1532 vecint z[23] += x[176] + y[352]              toeplitz.py:68
+  ADD(x6, x7, 640);
+  MOVK(x6, 0x4600, 48);
+  AMX(1, x6); //  1510 ldy y6,y7, [scratch+8320]                    pieces.py:51
+  ADD(x7, x0, 1024);
+  MOVK(x7, 0x1600, 48);
+  AMX(5, x7); //  1512 stz z22, [c+1024]                            ntru.py:91
+  MOVK(x12, 0x100, 0);
+  MOVK(x12, 0x1e7, 16);
+  AMX(18, x12); //  1518 vecint z[30] -= x[448] + y[256]              pieces.py:32
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x790, 16);
+  AMX(8, x13); //  1517 extrh x[448] = z[57]                         toeplitz.py:56
+  ADD(x9, x0, 1088);
+  MOVK(x9, 0x1e00, 48);
+  AMX(5, x9); //  1524 stz z30, [c+1088]                            ntru.py:91
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x4b0, 16);
+  AMX(8, x16); //  1518 extrh y[256] = z[11]                         toeplitz.py:56
+  MOVK(x5, 0xc120, 0);
+  MOVK(x5, 0xf1, 16);
+  AMX(18, x5); //  1535 vecint z[15] += x[112] + y[288]              toeplitz.py:68
+  MOVK(x10, 0x4d0, 16);
+  AMX(8, x10); //  1519 extrh x[256] = z[13]                         toeplitz.py:56
+  ADD(x8, x6, -320);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //  1513 ldy y5, [scratch+8000]                       pieces.py:51
+  MOVK(x12, 0xc0, 0);
+  MOVK(x12, 0x3e6, 16);
+  AMX(18, x12); //  1520 vecint z[62] -= x[384] + y[192]              pieces.py:32
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x710, 16);
+  AMX(8, x15); //  1520 extrh x[384] = z[49]                         toeplitz.py:56
+  MOVZ(x14, 0x1440, 0);
+  MOVK(x14, 0x730, 16);
+  AMX(8, x14); //  1521 extrh y[64] = z[51]                          toeplitz.py:56
+  ADD(x11, x6, -1472);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //  1515 ldx x2, [scratch+6848]                       pieces.py:51
+  MOVK(x5, 0xc020, 0);
+  MOVK(x5, 0x2f5, 16);
+  AMX(18, x5); //  1540 vecint z[47] += x[368] + y[32]               toeplitz.py:68
+  ADD(x6, x3, 4096);
+  AMX(1, x6); //  1516 ldy y0, [scratch+4096]                       matrices.py:25
+  ADD(x7, x0, 1216);
+  MOVK(x7, 0x2e00, 48);
+  AMX(5, x7); //  1523 stz z46, [c+1216]                            ntru.py:91
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x7b0, 16);
+  AMX(8, x13); //  1522 extrh y[128] = z[59]                         toeplitz.py:56
+  ADD(x9, x4, 0);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //  1517 ldy y3, [constants]                          toeplitz.py:55
+  ADD(x16, x5, 64);
+  ADD(x16, x16, 8454144);
+  AMX(18, x16); //  1541 vecint z[55] += x[432] + y[96]               toeplitz.py:68
+  MOVK(x5, 0xc0a0, 0);
+  MOVK(x5, 0x3f7, 16);
+  AMX(18, x5); //  1542 vecint z[63] += x[496] + y[160]              toeplitz.py:68
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x410, 16);
+  AMX(8, x10); //  1523 extrh x[0] = z[1]                            toeplitz.py:56
+  ADD(x8, x0, 896);
+  MOVK(x8, 0x600, 48);
+  AMX(5, x8); //  1521 stz z6, [c+896]                              ntru.py:91
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x430, 16);
+  AMX(8, x12); //  1524 extrh y[192] = z[3]                          toeplitz.py:56
+  MOVK(x5, 0xc0e0, 0);
+  MOVK(x5, 0x70, 16);
+  AMX(18, x5); //  1543 vecint z[7] += x[48] + y[224]                toeplitz.py:68
+  ADD(x15, x6, 3968);
+  MOVK(x15, 0x5100, 48);
+  AMX(1, x15); //  1519 ldy y1,y2,y3,y4, [scratch+8064]              pieces.py:51
+  ADD(x14, x0, 1344);
+  MOVK(x14, 0x3e00, 48);
+  AMX(5, x14); //  1526 stz z62, [c+1344]                            ntru.py:91
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x550, 16);
+  AMX(8, x11); //  1525 extrh x[320] = z[21]                         toeplitz.py:56
+  ADD(x6, x0, 1280);
+  MOVK(x6, 0x3600, 48);
+  AMX(5, x6); //  1522 stz z54, [c+1280]                            ntru.py:91
+  MOVK(x16, 0x4040, 0);
+  MOVK(x16, 0xf4, 16);
+  AMX(18, x16); //  1544 vecint z[15] += x[272] + y[64]               pieces.py:32
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x5d0, 16);
+  AMX(8, x7); //  1526 extrh x[384] = z[29]                         toeplitz.py:56
+  ADD(x13, x3, 2944);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //  1523 ldy y1, [scratch+2944]                       matrices.py:25
+  MOVK(x5, 0x4080, 0);
+  MOVK(x5, 0x175, 16);
+  AMX(18, x5); //  1545 vecint z[23] += x[336] + y[128]              pieces.py:32
+  ADD(x9, x3, 3520);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //  1524 ldy y2, [scratch+3520]                       matrices.py:25
+  ADD(x10, x0, 960);
+  MOVK(x10, 0xe00, 48);
+  AMX(5, x10); //  1525 stz z14, [c+960]                             ntru.py:91
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x650, 16);
+  AMX(8, x8); //  1527 extrh x[448] = z[37]                         toeplitz.py:56
+  ADD(x12, x0, 1152);
+  MOVK(x12, 0x2600, 48);
+  AMX(5, x12); //  1527 stz z38, [c+1152]                            ntru.py:91
+  MOVZ(x15, 0x3800, 16);
+  AMX(14, x15); //  1528 mac16 z[0::2] = 0 (*) 0                      toeplitz.py:47
+  MOVK(x16, 0x40c0, 0);
+  MOVK(x16, 0x1f6, 16);
+  AMX(18, x16); //  1546 vecint z[31] += x[400] + y[192]              pieces.py:32
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x6d0, 16);
+  AMX(8, x14); //  1532 extrh x[0] = z[45]                           toeplitz.py:56
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x750, 16);
+  AMX(8, x11); //  1533 extrh x[64] = z[53]                          toeplitz.py:56
+  MOVK(x5, 0x4180, 0);
+  MOVK(x5, 0x2f0, 16);
+  AMX(18, x5); //  1551 vecint z[47] += x[16] + y[384]               pieces.py:32
+  ADD(x6, x9, 3776);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //  1526 ldy y6, [scratch+7296]                       pieces.py:51
+  MOVZ(x7, 0x172, 16);
+  MOVK(x7, 0x8005, 32);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //  1552 vecint z[23] -= x[128] + 0                   pieces.py:32
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x7d0, 16);
+  AMX(8, x13); //  1534 extrh x[128] = z[61]                         toeplitz.py:56
+  MOVK(x16, 0x41c0, 0);
+  MOVK(x16, 0x371, 16);
+  AMX(18, x16); //  1553 vecint z[55] += x[80] + y[448]               ntru.py:91
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x450, 16);
+  AMX(8, x9); //  1535 extrh x[192] = z[5]                          toeplitz.py:56
+  MOVK(x5, 0x4140, 0);
+  MOVK(x5, 0x73, 16);
+  AMX(18, x5); //  1554 vecint z[7] += x[208] + y[320]               pieces.py:32
+  ADD(x10, x2, 1152);
+  MOVK(x10, 0x5300, 48);
+  AMX(0, x10); //  1529 ldx x3,x4,x5,x6, [b+1152]                    pieces.py:86
+  ADD(x8, x3, 1792);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //  1533 ldy y5, [scratch+1792]                       matrices.py:25
+  ADD(x12, x3, 2368);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //  1534 ldy y3, [scratch+2368]                       matrices.py:25
+  MOVZ(x15, 0xc800, 0);
+  MOVK(x15, 0x5, 16);
+  MOVK(x15, 0x9000, 32);
+  AMX(14, x15); //  1536 mac16 z[0::2] += x[370]{:8} (*) y[0]         toeplitz.py:47
+  ADD(x14, x6, 1280);
+  MOVK(x14, 0x4700, 48);
+  AMX(1, x14); //  1535 ldy y7,y0, [scratch+8576]                    matrices.py:25
+  ADD(x11, x16, -192);
+  ADD(x11, x11, -16384000);
+  AMX(18, x11); //  1555 vecint z[39] += x[464] + y[256]              pieces.py:32
+  ADD(x6, x15, 2176);
+  AMX(14, x6); //  1547 mac16 z[0::2] += x[372]{:8} (*) y[128]       toeplitz.py:47
+  MOVK(x15, 0xd840, 0);
+  AMX(14, x15); //  1556 mac16 z[0::2] += x[374]{:8} (*) y[64]        toeplitz.py:47
+  MOVK(x6, 0xe0c0, 0);
+  AMX(14, x6); //  1560 mac16 z[0::2] += x[376]{:8} (*) y[192]       toeplitz.py:47
+  MOVK(x15, 0xe940, 0);
+  AMX(14, x15); //  1564 mac16 z[0::2] += x[378]{:8} (*) y[320]       toeplitz.py:47
+  ADD(x7, x14, -1664);
+  MOVK(x7, 0x4600, 48);
+  AMX(0, x7); //  1537 ldx x6,x7, [scratch+6912]                    pieces.py:51
+  MOVK(x11, 0x0, 0);
+  MOVK(x11, 0x8005, 32);
+  AMX(18, x11); //  1568 vecint z[39] -= x[448] + 0                   pieces.py:32
+  ADD(x13, x14, -1536);
+  AMX(0, x13); //  1539 ldx x7,x0, [scratch+7040]                    pieces.py:51
+  ADD(x16, x11, 8388608);
+  AMX(18, x16); //  1569 vecint z[47] -= x[448] + 0                   pieces.py:32
+  MOVK(x5, 0x180, 0);
+  MOVK(x5, 0x370, 16);
+  MOVK(x5, 0x8000, 32);
+  AMX(18, x5); //  1570 vecint z[55] -= x[0] + y[384]                ntru.py:91
+  ADD(x9, x2, 896);
+  MOVK(x9, 0x5700, 48);
+  AMX(0, x9); //  1541 ldx x7,x0,x1,x2, [b+896]                     pieces.py:86
+  MOVZ(x10, 0x1f2, 0);
+  MOVK(x10, 0x7, 16);
+  AMX(14, x10); //  1571 mac16 z[0::2] += x[448] (*) y[498]           toeplitz.py:42
+  MOVZ(x8, 0x1ea, 0);
+  AMX(14, x8); //  1575 mac16 z[0::2] += x[0] (*) y[490]             toeplitz.py:42
+  ADD(x12, x11, -8454144);
+  AMX(18, x12); //  1579 vecint z[31] -= x[384] + 0                   pieces.py:32
+  MOVZ(x14, 0x1e2, 0);
+  MOVK(x14, 0x1, 16);
+  AMX(14, x14); //  1580 mac16 z[0::2] += x[64] (*) y[482]            toeplitz.py:42
+  MOVZ(x6, 0x1da, 0);
+  MOVK(x6, 0x2, 16);
+  AMX(14, x6); //  1584 mac16 z[0::2] += x[128] (*) y[474]           toeplitz.py:42
+  ADD(x15, x13, -320);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //  1545 ldx x6, [scratch+6720]                       pieces.py:51
+  MOVZ(x7, 0x1d2, 0);
+  MOVK(x7, 0x3, 16);
+  AMX(14, x7); //  1588 mac16 z[0::2] += x[192] (*) y[466]           toeplitz.py:42
+  MOVZ(x11, 0x1ca, 0);
+  MOVK(x11, 0x4, 16);
+  AMX(14, x11); //  1592 mac16 z[0::2] += x[256] (*) y[458]           toeplitz.py:42
+  MOVZ(x13, 0x1c2, 0);
+  MOVK(x13, 0x5, 16);
+  AMX(14, x13); //  1596 mac16 z[0::2] += x[320] (*) y[450]           toeplitz.py:42
+  MOVK(x12, 0x76, 16);
+  AMX(18, x12); //  1600 vecint z[7] -= x[384] + 0                    pieces.py:32
+  ADD(x16, x15, 2240);
+  MOVK(x16, 0x4400, 48);
+  AMX(1, x16); //  1552 ldy y4,y5, [scratch+8960]                    matrices.py:25
+  ADD(x5, x2, 832);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //  1554 ldx x6, [b+832]                              pieces.py:86
+  ADD(x9, x10, -2240);
+  AMX(14, x9); //  1601 mac16 z[0::2] += x[446] (*) y[306]           toeplitz.py:42
+  MOVK(x10, 0xf92a, 0);
+  AMX(14, x10); //  1605 mac16 z[0::2] += x[510] (*) y[298]           toeplitz.py:42
+  MOVZ(x8, 0xf922, 0);
+  AMX(14, x8); //  1609 mac16 z[0::2] += x[62] (*) y[290]            toeplitz.py:42
+  ADD(x14, x6, -2240);
+  AMX(14, x14); //  1613 mac16 z[0::2] += x[126] (*) y[282]           toeplitz.py:42
+  MOVK(x6, 0xf912, 0);
+  AMX(14, x6); //  1617 mac16 z[0::2] += x[190] (*) y[274]           toeplitz.py:42
+  ADD(x15, x15, 3008);
+  MOVK(x15, 0x4000, 48);
+  AMX(1, x15); //  1557 ldy y0,y1, [scratch+9728]                    matrices.py:25
+  MOVK(x7, 0xf90a, 0);
+  AMX(14, x7); //  1621 mac16 z[0::2] += x[254] (*) y[266]           toeplitz.py:42
+  MOVK(x11, 0xf902, 0);
+  AMX(14, x11); //  1625 mac16 z[0::2] += x[318] (*) y[258]           toeplitz.py:42
+  ADD(x13, x15, -384);
+  MOVK(x13, 0x4600, 48);
+  AMX(1, x13); //  1565 ldy y6,y7, [scratch+9344]                    matrices.py:25
+  ADD(x12, x9, -1920);
+  AMX(14, x12); //  1629 mac16 z[0::2] += x[444] (*) y[434]           toeplitz.py:42
+  ADD(x16, x10, -1920);
+  AMX(14, x16); //  1633 mac16 z[0::2] += x[508] (*) y[426]           toeplitz.py:42
+  MOVZ(x5, 0xf1a2, 0);
+  AMX(14, x5); //  1637 mac16 z[0::2] += x[60] (*) y[418]            toeplitz.py:42
+  ADD(x9, x14, -1920);
+  AMX(14, x9); //  1641 mac16 z[0::2] += x[124] (*) y[410]           toeplitz.py:42
+  ADD(x10, x6, -1920);
+  AMX(14, x10); //  1645 mac16 z[0::2] += x[188] (*) y[402]           toeplitz.py:42
+  ADD(x8, x7, -1920);
+  AMX(14, x8); //  1649 mac16 z[0::2] += x[252] (*) y[394]           toeplitz.py:42
+  ADD(x14, x11, -1920);
+  AMX(14, x14); //  1653 mac16 z[0::2] += x[316] (*) y[386]           toeplitz.py:42
+  ADD(x6, x12, -2432);
+  AMX(14, x6); //  1657 mac16 z[0::2] += x[442] (*) y[50]            toeplitz.py:42
+  ADD(x15, x16, -2432);
+  AMX(14, x15); //  1661 mac16 z[0::2] += x[506] (*) y[42]            toeplitz.py:42
+  MOVZ(x7, 0xe822, 0);
+  AMX(14, x7); //  1665 mac16 z[0::2] += x[58] (*) y[34]             toeplitz.py:42
+  ADD(x11, x9, -2432);
+  AMX(14, x11); //  1669 mac16 z[0::2] += x[122] (*) y[26]            toeplitz.py:42
+  ADD(x13, x10, -2432);
+  AMX(14, x13); //  1673 mac16 z[0::2] += x[186] (*) y[18]            toeplitz.py:42
+  ADD(x12, x8, -2432);
+  AMX(14, x12); //  1677 mac16 z[0::2] += x[250] (*) y[10]            toeplitz.py:42
+  ADD(x16, x14, -2432);
+  AMX(14, x16); //  1681 mac16 z[0::2] += x[314] (*) y[2]             toeplitz.py:42
+  ADD(x5, x3, 1920);
+  ADD(x5, x5, 8192);
+  MOVK(x5, 0x4200, 48);
+  AMX(1, x5); //  1606 ldy y2,y3, [scratch+10112]                   matrices.py:25
+  ADD(x9, x6, -1920);
+  AMX(14, x9); //  1685 mac16 z[0::2] += x[440] (*) y[178]           toeplitz.py:42
+  ADD(x10, x15, -1920);
+  AMX(14, x10); //  1689 mac16 z[0::2] += x[504] (*) y[170]           toeplitz.py:42
+  MOVZ(x8, 0xe0a2, 0);
+  AMX(14, x8); //  1693 mac16 z[0::2] += x[56] (*) y[162]            toeplitz.py:42
+  ADD(x14, x11, -1920);
+  AMX(14, x14); //  1697 mac16 z[0::2] += x[120] (*) y[154]           toeplitz.py:42
+  ADD(x6, x13, -1920);
+  AMX(14, x6); //  1701 mac16 z[0::2] += x[184] (*) y[146]           toeplitz.py:42
+  ADD(x15, x12, -1920);
+  AMX(14, x15); //  1705 mac16 z[0::2] += x[248] (*) y[138]           toeplitz.py:42
+  ADD(x7, x16, -1920);
+  AMX(14, x7); //  1709 mac16 z[0::2] += x[312] (*) y[130]           toeplitz.py:42
+  ADD(x11, x5, 384);
+  MOVK(x11, 0x4400, 48);
+  AMX(1, x11); //  1634 ldy y4,y5, [scratch+10496]                   matrices.py:25
+  ADD(x13, x9, -1920);
+  AMX(14, x13); //  1713 mac16 z[0::2] += x[438] (*) y[306]           toeplitz.py:42
+  ADD(x12, x10, -1920);
+  AMX(14, x12); //  1717 mac16 z[0::2] += x[502] (*) y[298]           toeplitz.py:42
+  MOVZ(x16, 0xd922, 0);
+  AMX(14, x16); //  1721 mac16 z[0::2] += x[54] (*) y[290]            toeplitz.py:42
+  ADD(x5, x14, -1920);
+  AMX(14, x5); //  1725 mac16 z[0::2] += x[118] (*) y[282]           toeplitz.py:42
+  ADD(x9, x6, -1920);
+  AMX(14, x9); //  1729 mac16 z[0::2] += x[182] (*) y[274]           toeplitz.py:42
+  ADD(x10, x15, -1920);
+  AMX(14, x10); //  1733 mac16 z[0::2] += x[246] (*) y[266]           toeplitz.py:42
+  ADD(x8, x7, -1920);
+  AMX(14, x8); //  1737 mac16 z[0::2] += x[310] (*) y[258]           toeplitz.py:42
+  ADD(x14, x11, 768);
+  MOVK(x14, 0x4000, 48);
+  AMX(1, x14); //  1662 ldy y0,y1, [scratch+11264]                   matrices.py:25
+  ADD(x6, x11, 384);
+  AMX(1, x6); //  1664 ldy y4,y5, [scratch+10880]                   matrices.py:25
+  ADD(x15, x13, -2048);
+  AMX(14, x15); //  1741 mac16 z[0::2] += x[436] (*) y[306]           toeplitz.py:42
+  ADD(x7, x12, -2048);
+  AMX(14, x7); //  1745 mac16 z[0::2] += x[500] (*) y[298]           toeplitz.py:42
+  MOVZ(x11, 0xd122, 0);
+  AMX(14, x11); //  1749 mac16 z[0::2] += x[52] (*) y[290]            toeplitz.py:42
+  ADD(x13, x5, -2048);
+  AMX(14, x13); //  1753 mac16 z[0::2] += x[116] (*) y[282]           toeplitz.py:42
+  ADD(x12, x9, -2048);
+  AMX(14, x12); //  1757 mac16 z[0::2] += x[180] (*) y[274]           toeplitz.py:42
+  ADD(x16, x10, -2048);
+  AMX(14, x16); //  1761 mac16 z[0::2] += x[244] (*) y[266]           toeplitz.py:42
+  ADD(x5, x8, -2048);
+  AMX(14, x5); //  1765 mac16 z[0::2] += x[308] (*) y[258]           toeplitz.py:42
+  ADD(x9, x15, -2304);
+  AMX(14, x9); //  1769 mac16 z[0::2] += x[434] (*) y[50]            toeplitz.py:42
+  ADD(x10, x7, -2304);
+  AMX(14, x10); //  1773 mac16 z[0::2] += x[498] (*) y[42]            toeplitz.py:42
+  MOVZ(x8, 0xc822, 0);
+  AMX(14, x8); //  1777 mac16 z[0::2] += x[50] (*) y[34]             toeplitz.py:42
+  ADD(x14, x13, -2304);
+  AMX(14, x14); //  1781 mac16 z[0::2] += x[114] (*) y[26]            toeplitz.py:42
+  ADD(x6, x12, -2304);
+  AMX(14, x6); //  1785 mac16 z[0::2] += x[178] (*) y[18]            toeplitz.py:42
+  ADD(x15, x16, -2304);
+  AMX(14, x15); //  1789 mac16 z[0::2] += x[242] (*) y[10]            toeplitz.py:42
+  ADD(x7, x5, -2304);
+  AMX(14, x7); //  1793 mac16 z[0::2] += x[306] (*) y[2]             toeplitz.py:42
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x4c0, 16);
+  AMX(8, x11); //  1799 extrh y[192] = z[12]                         toeplitz.py:56
+  ADD(x13, x3, 3840);
+  ADD(x13, x13, 4096);
+  AMX(0, x13); //  1722 ldx x0, [scratch+7936]                       pieces.py:51
+  MOVZ(x12, 0x370, 16);
+  MOVK(x12, 0x8005, 32);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //  1797 vecint z[55] -= x[0] + 0                     ntru.py:91
+  ADD(x16, x0, 832);
+  MOVK(x16, 0x3700, 48);
+  AMX(5, x16); //  1803 stz z55, [c+832]                             ntru.py:91
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x520, 16);
+  AMX(8, x5); //  1800 extrh y[448] = z[18]                         toeplitz.py:56
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x480, 16);
+  AMX(8, x9); //  1801 extrh x[320] = z[8]                          toeplitz.py:56
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x500, 16);
+  AMX(8, x10); //  1802 extrh x[384] = z[16]                         toeplitz.py:56
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x4a0, 16);
+  AMX(8, x8); //  1803 extrh y[384] = z[10]                         toeplitz.py:56
+  MOVZ(x14, 0xc1a0, 0);
+  MOVK(x14, 0xe5, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  1820 vecint z[14] += x[368] + y[416]              toeplitz.py:68
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x400, 16);
+  AMX(8, x6); //  1804 extrh x[256] = z[0]                          toeplitz.py:56
+  ADD(x15, x13, -1152);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //  1754 ldx x2, [scratch+6784]                       pieces.py:51
+  MOVK(x15, 0x4000, 48);
+  AMX(0, x15); //  1761 ldx x0,x1, [scratch+6784]                    pieces.py:51
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x420, 16);
+  AMX(8, x7); //  1805 extrh y[320] = z[2]                          toeplitz.py:56
+  MOVK(x12, 0xf2, 16);
+  AMX(18, x12); //  1798 vecint z[15] -= x[128] + 0                   pieces.py:32
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x540, 16);
+  AMX(8, x11); //  1806 extrh y[256] = z[20]                         toeplitz.py:56
+  ADD(x13, x14, -64);
+  ADD(x13, x13, -8454144);
+  AMX(18, x13); //  1822 vecint z[6] += x[304] + y[352]               toeplitz.py:68
+  ADD(x16, x14, -208);
+  ADD(x16, x16, -376832);
+  AMX(18, x16); //  1824 vecint z[14] += x[0] + y[208]                pieces.py:28
+  ADD(x5, x15, -64);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //  1774 ldx x3, [scratch+6720]                       pieces.py:51
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x580, 16);
+  AMX(8, x9); //  1807 extrh x[448] = z[24]                         toeplitz.py:56
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x5a0, 16);
+  AMX(8, x10); //  1808 extrh y[0] = z[26]                           toeplitz.py:56
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x440, 16);
+  AMX(8, x8); //  1809 extrh y[128] = z[4]                          toeplitz.py:56
+  ADD(x14, x14, -272);
+  ADD(x14, x14, -8568832);
+  AMX(18, x14); //  1826 vecint z[6] += x[192] + y[144]               pieces.py:28
+  MOVK(x13, 0xc1e0, 0);
+  MOVK(x13, 0x166, 16);
+  AMX(18, x13); //  1825 vecint z[22] += x[432] + y[480]              toeplitz.py:68
+  ADD(x6, x15, 640);
+  MOVK(x6, 0x4500, 48);
+  AMX(0, x6); //  1794 ldx x5,x6, [scratch+7424]                    pieces.py:51
+  MOVK(x7, 0x5c0, 16);
+  AMX(8, x7); //  1810 extrh y[320] = z[28]                         toeplitz.py:56
+  ADD(x15, x14, 128);
+  ADD(x15, x15, 16646144);
+  AMX(18, x15); //  1829 vecint z[22] += x[64] + y[272]               pieces.py:28
+  ADD(x12, x0, 512);
+  MOVK(x12, 0xf00, 48);
+  AMX(5, x12); //  1804 stz z15, [c+512]                             ntru.py:91
+  MOVK(x11, 0x7a0, 16);
+  AMX(8, x11); //  1811 extrh y[256] = z[58]                         toeplitz.py:56
+  MOVK(x8, 0x6a0, 16);
+  AMX(8, x8); //  1812 extrh y[128] = z[42]                         toeplitz.py:56
+  ADD(x16, x0, 768);
+  MOVK(x16, 0x2f00, 48);
+  AMX(5, x16); //  1802 stz z47, [c+768]                             ntru.py:91
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x620, 16);
+  AMX(8, x5); //  1813 extrh y[64] = z[34]                          toeplitz.py:56
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x600, 16);
+  AMX(8, x9); //  1814 extrh x[0] = z[32]                           toeplitz.py:56
+  ADD(x10, x0, 576);
+  MOVK(x10, 0x1700, 48);
+  AMX(5, x10); //  1805 stz z23, [c+576]                             ntru.py:91
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x680, 16);
+  AMX(8, x14); //  1815 extrh x[64] = z[40]                          toeplitz.py:56
+  ADD(x13, x13, 3648);
+  ADD(x13, x13, 8450048);
+  AMX(18, x13); //  1831 vecint z[30] += x[496] + y[32]               toeplitz.py:68
+  ADD(x6, x0, 448);
+  MOVK(x6, 0x700, 48);
+  AMX(5, x6); //  1806 stz z7, [c+448]                              ntru.py:91
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x640, 16);
+  AMX(8, x7); //  1816 extrh y[384] = z[36]                         toeplitz.py:56
+  ADD(x15, x15, 3920);
+  ADD(x15, x15, 16756736);
+  AMX(18, x15); //  1832 vecint z[38] += x[48] + y[96]                toeplitz.py:68
   ADD(x12, x3, 2816);
   ADD(x12, x12, 4096);
-  MOVK(x12, 0x4700, 48);
-  AMX(0, x12); //  1614 ldx x7,x0, [scratch+6912]                    pieces.py:51
-  MOVZ(x10, 0x1f7, 16);
-  MOVK(x10, 0x8005, 32);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  1641 vecint z[31] -= x[448] + 0                   pieces.py:32
-  MOVK(x10, 0xf6, 16);
-  AMX(18, x10); //  1632 vecint z[15] -= x[384] + 0                   pieces.py:32
-  ADD(x14, x3, 1792);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //  1618 ldy y5, [scratch+1792]                       matrices.py:25
-  MOVK(x10, 0x270, 16);
-  AMX(18, x10); //  1642 vecint z[39] -= x[0] + 0                     pieces.py:32
-  ADD(x5, x12, 1664);
-  AMX(1, x5); //  1620 ldy y7,y0, [scratch+8576]                    matrices.py:25
-  ADD(x16, x12, 128);
-  MOVK(x16, 0x4600, 48);
-  AMX(0, x16); //  1624 ldx x6,x7, [scratch+7040]                    pieces.py:51
-  MOVK(x10, 0x180, 0);
-  MOVK(x10, 0x377, 16);
-  MOVK(x10, 0x8000, 32);
-  AMX(18, x10); //  1651 vecint z[55] -= x[448] + y[384]              ntru.py:91
-  MOVZ(x9, 0x2f6, 16);
-  MOVK(x9, 0x8005, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1652 vecint z[47] -= x[384] + 0                   pieces.py:32
-  ADD(x6, x2, 896);
-  MOVK(x6, 0x5600, 48);
-  AMX(0, x6); //  1628 ldx x6,x7,x0,x1, [b+896]                     pieces.py:86
-  MOVK(x7, 0xd8c0, 0);
-  AMX(14, x7); //  1643 mac16 z[0::2] += x[310]{:8} (*) y[192]       toeplitz.py:47
-  ADD(x11, x7, 2112);
-  AMX(14, x11); //  1647 mac16 z[0::2] += x[312]{:8} (*) y[256]       toeplitz.py:47
-  MOVK(x7, 0xe940, 0);
-  AMX(14, x7); //  1653 mac16 z[0::2] += x[314]{:8} (*) y[320]       toeplitz.py:47
-  MOVZ(x8, 0x1f2, 0);
-  MOVK(x8, 0x6, 16);
-  AMX(14, x8); //  1657 mac16 z[0::2] += x[384] (*) y[498]           toeplitz.py:42
-  MOVZ(x13, 0x1ea, 0);
-  MOVK(x13, 0x7, 16);
-  AMX(14, x13); //  1661 mac16 z[0::2] += x[448] (*) y[490]           toeplitz.py:42
-  ADD(x15, x12, 2432);
-  MOVK(x15, 0x4100, 48);
-  AMX(1, x15); //  1636 ldy y1,y2, [scratch+9344]                    matrices.py:25
-  ADD(x12, x0, 576);
-  MOVK(x12, 0x1700, 48);
-  AMX(5, x12); //  1641 stz z23, [c+576]                             ntru.py:91
-  ADD(x14, x0, 704);
-  MOVK(x14, 0x2700, 48);
-  AMX(5, x14); //  1651 stz z39, [c+704]                             ntru.py:91
-  ADD(x5, x5, 384);
-  MOVK(x5, 0x4300, 48);
-  AMX(1, x5); //  1640 ldy y3,y4, [scratch+8960]                    matrices.py:25
-  ADD(x16, x15, 768);
-  MOVK(x16, 0x4500, 48);
-  AMX(1, x16); //  1644 ldy y5,y6, [scratch+10112]                   matrices.py:25
-  ADD(x10, x15, -1408);
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //  1648 ldx x5, [scratch+7936]                       pieces.py:51
-  ADD(x9, x9, 8323072);
-  AMX(18, x9); //  1673 vecint z[55] -= x[320] + 0                   ntru.py:91
-  ADD(x6, x2, 832);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //  1650 ldx x5, [b+832]                              pieces.py:86
-  MOVZ(x11, 0x1e2, 0);
-  AMX(14, x11); //  1665 mac16 z[0::2] += x[0] (*) y[482]             toeplitz.py:42
-  MOVZ(x7, 0x1da, 0);
-  MOVK(x7, 0x1, 16);
-  AMX(14, x7); //  1669 mac16 z[0::2] += x[64] (*) y[474]            toeplitz.py:42
-  MOVZ(x8, 0x1d2, 0);
-  MOVK(x8, 0x2, 16);
-  AMX(14, x8); //  1674 mac16 z[0::2] += x[128] (*) y[466]           toeplitz.py:42
-  MOVZ(x13, 0x1ca, 0);
-  MOVK(x13, 0x3, 16);
-  AMX(14, x13); //  1678 mac16 z[0::2] += x[192] (*) y[458]           toeplitz.py:42
-  MOVZ(x15, 0x1c2, 0);
-  MOVK(x15, 0x4, 16);
-  AMX(14, x15); //  1682 mac16 z[0::2] += x[256] (*) y[450]           toeplitz.py:42
-  ADD(x12, x5, 768);
-  MOVK(x12, 0x4700, 48);
-  AMX(1, x12); //  1652 ldy y7,y0, [scratch+9728]                    matrices.py:25
-  MOVZ(x14, 0xf8f2, 0);
-  MOVK(x14, 0x5, 16);
-  AMX(14, x14); //  1686 mac16 z[0::2] += x[382] (*) y[242]           toeplitz.py:42
-  MOVZ(x5, 0xf8ea, 0);
-  MOVK(x5, 0x6, 16);
-  AMX(14, x5); //  1690 mac16 z[0::2] += x[446] (*) y[234]           toeplitz.py:42
-  MOVZ(x16, 0xf8e2, 0);
-  MOVK(x16, 0x7, 16);
-  AMX(14, x16); //  1694 mac16 z[0::2] += x[510] (*) y[226]           toeplitz.py:42
-  MOVZ(x10, 0xf8da, 0);
-  AMX(14, x10); //  1698 mac16 z[0::2] += x[62] (*) y[218]            toeplitz.py:42
-  MOVK(x7, 0xf8d2, 0);
-  AMX(14, x7); //  1702 mac16 z[0::2] += x[126] (*) y[210]           toeplitz.py:42
-  MOVK(x8, 0xf8ca, 0);
-  AMX(14, x8); //  1706 mac16 z[0::2] += x[190] (*) y[202]           toeplitz.py:42
-  MOVK(x13, 0xf8c2, 0);
-  AMX(14, x13); //  1710 mac16 z[0::2] += x[254] (*) y[194]           toeplitz.py:42
-  ADD(x9, x14, -2176);
-  AMX(14, x9); //  1714 mac16 z[0::2] += x[380] (*) y[114]           toeplitz.py:42
-  ADD(x6, x5, -2176);
-  AMX(14, x6); //  1718 mac16 z[0::2] += x[444] (*) y[106]           toeplitz.py:42
-  ADD(x11, x16, -2176);
-  AMX(14, x11); //  1722 mac16 z[0::2] += x[508] (*) y[98]            toeplitz.py:42
-  MOVZ(x15, 0xf05a, 0);
-  AMX(14, x15); //  1726 mac16 z[0::2] += x[60] (*) y[90]             toeplitz.py:42
-  ADD(x12, x7, -2176);
-  AMX(14, x12); //  1730 mac16 z[0::2] += x[124] (*) y[82]            toeplitz.py:42
-  ADD(x14, x8, -2176);
-  AMX(14, x14); //  1734 mac16 z[0::2] += x[188] (*) y[74]            toeplitz.py:42
-  ADD(x5, x13, -2176);
-  AMX(14, x5); //  1738 mac16 z[0::2] += x[252] (*) y[66]            toeplitz.py:42
-  ADD(x16, x9, -1664);
-  AMX(14, x16); //  1742 mac16 z[0::2] += x[378] (*) y[498]           toeplitz.py:42
-  ADD(x10, x6, -1664);
-  AMX(14, x10); //  1746 mac16 z[0::2] += x[442] (*) y[490]           toeplitz.py:42
-  ADD(x7, x11, -1664);
-  AMX(14, x7); //  1750 mac16 z[0::2] += x[506] (*) y[482]           toeplitz.py:42
-  MOVZ(x8, 0xe9da, 0);
-  AMX(14, x8); //  1754 mac16 z[0::2] += x[58] (*) y[474]            toeplitz.py:42
-  ADD(x13, x3, 2304);
-  ADD(x13, x13, 8192);
-  MOVK(x13, 0x4100, 48);
-  AMX(1, x13); //  1656 ldy y1,y2, [scratch+10496]                   matrices.py:25
-  ADD(x9, x12, -1664);
-  AMX(14, x9); //  1758 mac16 z[0::2] += x[122] (*) y[466]           toeplitz.py:42
-  ADD(x6, x14, -1664);
-  AMX(14, x6); //  1762 mac16 z[0::2] += x[186] (*) y[458]           toeplitz.py:42
-  ADD(x11, x5, -1664);
-  AMX(14, x11); //  1766 mac16 z[0::2] += x[250] (*) y[450]           toeplitz.py:42
-  ADD(x15, x16, -2176);
-  AMX(14, x15); //  1770 mac16 z[0::2] += x[376] (*) y[370]           toeplitz.py:42
-  ADD(x12, x13, 384);
-  MOVK(x12, 0x4300, 48);
-  AMX(1, x12); //  1660 ldy y3,y4, [scratch+10880]                   matrices.py:25
-  ADD(x14, x10, -2176);
-  AMX(14, x14); //  1774 mac16 z[0::2] += x[440] (*) y[362]           toeplitz.py:42
-  ADD(x5, x7, -2176);
-  AMX(14, x5); //  1778 mac16 z[0::2] += x[504] (*) y[354]           toeplitz.py:42
-  MOVZ(x16, 0xe15a, 0);
-  AMX(14, x16); //  1782 mac16 z[0::2] += x[56] (*) y[346]            toeplitz.py:42
-  ADD(x10, x9, -2176);
-  AMX(14, x10); //  1786 mac16 z[0::2] += x[120] (*) y[338]           toeplitz.py:42
-  ADD(x7, x6, -2176);
-  AMX(14, x7); //  1790 mac16 z[0::2] += x[184] (*) y[330]           toeplitz.py:42
-  ADD(x8, x11, -2176);
-  AMX(14, x8); //  1794 mac16 z[0::2] += x[248] (*) y[322]           toeplitz.py:42
-  ADD(x13, x15, -2304);
-  AMX(14, x13); //  1798 mac16 z[0::2] += x[374] (*) y[114]           toeplitz.py:42
-  ADD(x9, x14, -2304);
-  AMX(14, x9); //  1802 mac16 z[0::2] += x[438] (*) y[106]           toeplitz.py:42
-  ADD(x6, x5, -2304);
-  AMX(14, x6); //  1806 mac16 z[0::2] += x[502] (*) y[98]            toeplitz.py:42
-  MOVZ(x11, 0xd85a, 0);
-  AMX(14, x11); //  1810 mac16 z[0::2] += x[54] (*) y[90]             toeplitz.py:42
-  ADD(x15, x10, -2304);
-  AMX(14, x15); //  1814 mac16 z[0::2] += x[118] (*) y[82]            toeplitz.py:42
-  ADD(x12, x7, -2304);
-  AMX(14, x12); //  1818 mac16 z[0::2] += x[182] (*) y[74]            toeplitz.py:42
-  ADD(x14, x8, -2304);
-  AMX(14, x14); //  1822 mac16 z[0::2] += x[246] (*) y[66]            toeplitz.py:42
-  ADD(x5, x13, -1920);
-  AMX(14, x5); //  1826 mac16 z[0::2] += x[372] (*) y[242]           toeplitz.py:42
-  ADD(x16, x9, -1920);
-  AMX(14, x16); //  1830 mac16 z[0::2] += x[436] (*) y[234]           toeplitz.py:42
-  ADD(x10, x6, -1920);
-  AMX(14, x10); //  1834 mac16 z[0::2] += x[500] (*) y[226]           toeplitz.py:42
-  MOVZ(x7, 0xd0da, 0);
-  AMX(14, x7); //  1838 mac16 z[0::2] += x[52] (*) y[218]            toeplitz.py:42
-  ADD(x8, x15, -1920);
-  AMX(14, x8); //  1842 mac16 z[0::2] += x[116] (*) y[210]           toeplitz.py:42
-  ADD(x13, x3, 3072);
-  ADD(x13, x13, 8192);
-  MOVK(x13, 0x4100, 48);
-  AMX(1, x13); //  1707 ldy y1,y2, [scratch+11264]                   matrices.py:25
-  ADD(x9, x12, -1920);
-  AMX(14, x9); //  1846 mac16 z[0::2] += x[180] (*) y[202]           toeplitz.py:42
-  ADD(x6, x14, -1920);
-  AMX(14, x6); //  1850 mac16 z[0::2] += x[244] (*) y[194]           toeplitz.py:42
-  ADD(x11, x5, -2176);
-  AMX(14, x11); //  1854 mac16 z[0::2] += x[370] (*) y[114]           toeplitz.py:42
-  ADD(x15, x16, -2176);
-  AMX(14, x15); //  1858 mac16 z[0::2] += x[434] (*) y[106]           toeplitz.py:42
-  ADD(x12, x10, -2176);
-  AMX(14, x12); //  1862 mac16 z[0::2] += x[498] (*) y[98]            toeplitz.py:42
-  MOVZ(x14, 0xc85a, 0);
-  AMX(14, x14); //  1866 mac16 z[0::2] += x[50] (*) y[90]             toeplitz.py:42
-  ADD(x5, x3, 2688);
-  ADD(x5, x5, 4096);
-  MOVK(x5, 0x4500, 48);
-  AMX(0, x5); //  1731 ldx x5,x6, [scratch+6784]                    pieces.py:51
-  ADD(x16, x8, -2176);
-  AMX(14, x16); //  1870 mac16 z[0::2] += x[114] (*) y[82]            toeplitz.py:42
-  ADD(x10, x9, -2176);
-  AMX(14, x10); //  1874 mac16 z[0::2] += x[178] (*) y[74]            toeplitz.py:42
-  ADD(x7, x6, -2176);
-  AMX(14, x7); //  1878 mac16 z[0::2] += x[242] (*) y[66]            toeplitz.py:42
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x500, 16);
-  AMX(8, x8); //  1887 extrh x[64] = z[16]                          toeplitz.py:56
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x4a0, 16);
-  AMX(8, x13); //  1888 extrh y[256] = z[10]                         toeplitz.py:56
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x480, 16);
-  AMX(8, x9); //  1889 extrh x[0] = z[8]                            toeplitz.py:56
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x420, 16);
-  AMX(8, x6); //  1890 extrh y[192] = z[2]                          toeplitz.py:56
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x400, 16);
-  AMX(8, x11); //  1891 extrh x[448] = z[0]                          toeplitz.py:56
-  MOVZ(x15, 0xc0e0, 0);
-  MOVK(x15, 0x67, 16);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  1905 vecint z[6] += x[496] + y[224]               toeplitz.py:68
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x520, 16);
-  AMX(8, x12); //  1892 extrh y[320] = z[18]                         toeplitz.py:56
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x580, 16);
-  AMX(8, x14); //  1893 extrh x[128] = z[24]                         toeplitz.py:56
-  MOVK(x6, 0x640, 16);
-  AMX(8, x6); //  1894 extrh y[192] = z[36]                         toeplitz.py:56
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x5a0, 16);
-  AMX(8, x5); //  1895 extrh y[384] = z[26]                         toeplitz.py:56
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //  1807 ldx x4, [scratch+6912]                       pieces.py:51
+  ADD(x11, x12, 448);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //  1808 ldx x2, [scratch+7360]                       pieces.py:51
+  ADD(x8, x13, -3792);
+  ADD(x8, x8, -241664);
+  AMX(18, x8); //  1835 vecint z[30] += x[256] + y[336]              pieces.py:28
   MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x440, 16);
-  AMX(8, x16); //  1896 extrh y[448] = z[4]                          toeplitz.py:56
-  ADD(x10, x15, 128);
-  ADD(x10, x10, 16384000);
-  AMX(18, x10); //  1909 vecint z[22] += x[112] + y[352]              toeplitz.py:68
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x540, 16);
-  AMX(8, x7); //  1897 extrh y[64] = z[20]                          toeplitz.py:56
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x4c0, 16);
-  AMX(8, x8); //  1898 extrh y[0] = z[12]                           toeplitz.py:56
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x5c0, 16);
-  AMX(8, x13); //  1899 extrh y[128] = z[28]                         toeplitz.py:56
-  ADD(x9, x3, 3264);
-  ADD(x9, x9, 4096);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //  1803 ldx x4, [scratch+7360]                       pieces.py:51
-  ADD(x11, x15, 64);
-  ADD(x11, x11, 7929856);
-  AMX(18, x11); //  1906 vecint z[14] += x[48] + y[288]               toeplitz.py:68
-  ADD(x15, x9, 64);
-  MOVK(x15, 0x4000, 48);
-  AMX(0, x15); //  1807 ldx x0,x1, [scratch+7424]                    pieces.py:51
-  ADD(x12, x10, -336);
-  ADD(x12, x12, -8175616);
-  AMX(18, x12); //  1912 vecint z[14] += x[320] + y[16]               pieces.py:28
+  MOVK(x16, 0x6c0, 16);
+  AMX(8, x16); //  1817 extrh y[448] = z[44]                         toeplitz.py:56
+  ADD(x5, x0, 704);
+  MOVK(x5, 0x2700, 48);
+  AMX(5, x5); //  1809 stz z39, [c+704]                             ntru.py:91
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x740, 16);
+  AMX(8, x9); //  1818 extrh y[0] = z[52]                           toeplitz.py:56
+  ADD(x10, x4, 0);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //  1810 ldx x4, [constants]                          toeplitz.py:55
   MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x600, 16);
-  AMX(8, x14); //  1900 extrh x[192] = z[32]                         toeplitz.py:56
-  ADD(x6, x10, 3824);
-  ADD(x6, x6, 274432);
-  AMX(18, x6); //  1913 vecint z[22] += x[384] + y[80]               pieces.py:28
-  ADD(x5, x9, -640);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //  1819 ldx x6, [scratch+6720]                       pieces.py:51
-  ADD(x16, x10, -3984);
-  ADD(x16, x16, -16494592);
-  AMX(18, x16); //  1914 vecint z[6] += x[384] + y[464]               pieces.py:28
-  MOVZ(x10, 0x64, 16);
-  MOVK(x10, 0x5, 32);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  1918 vecint z[6] += x[256] + 0                    pieces.py:28
-  ADD(x7, x10, 16580608);
-  AMX(18, x7); //  1917 vecint z[22] += x[64] + 0                    pieces.py:28
-  ADD(x8, x9, 192);
-  MOVK(x8, 0x6500, 48);
-  AMX(0, x8); //  1831 ldx x5,x1, [scratch+7552]                    pieces.py:51
-  MOVZ(x13, 0x15c0, 0);
-  MOVK(x13, 0x620, 16);
-  AMX(8, x13); //  1901 extrh y[448] = z[34]                         toeplitz.py:56
-  MOVK(x11, 0xc1a0, 0);
-  MOVK(x11, 0x1e2, 16);
-  AMX(18, x11); //  1915 vecint z[30] += x[176] + y[416]              toeplitz.py:68
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x6c0, 16);
-  AMX(8, x9); //  1902 extrh y[256] = z[44]                         toeplitz.py:56
-  MOVZ(x15, 0x1400, 0);
-  MOVK(x15, 0x6a0, 16);
-  AMX(8, x15); //  1903 extrh y[0] = z[42]                           toeplitz.py:56
-  ADD(x12, x5, 192);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  1847 ldx x2, [scratch+6912]                       pieces.py:51
-  ADD(x14, x5, 256);
-  AMX(0, x14); //  1849 ldx x6, [scratch+6976]                       pieces.py:51
-  MOVK(x11, 0x90, 0);
-  AMX(18, x11); //  1919 vecint z[30] += x[128] + y[144]              pieces.py:28
-  MOVK(x10, 0x1e5, 16);
-  AMX(18, x10); //  1923 vecint z[30] += x[320] + 0                   pieces.py:28
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x680, 16);
-  AMX(8, x6); //  1904 extrh x[256] = z[40]                         toeplitz.py:56
-  MOVK(x16, 0xc1e0, 0);
-  MOVK(x16, 0x263, 16);
-  AMX(18, x16); //  1920 vecint z[38] += x[240] + y[480]              toeplitz.py:68
-  ADD(x5, x5, 320);
-  MOVK(x5, 0x4200, 48);
-  AMX(0, x5); //  1863 ldx x2,x3, [scratch+7040]                    pieces.py:51
-  ADD(x7, x0, 512);
-  MOVK(x7, 0xf00, 48);
-  AMX(5, x7); //  1882 stz z15, [c+512]                             ntru.py:91
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x700, 16);
-  AMX(8, x8); //  1905 extrh x[320] = z[48]                         toeplitz.py:56
-  ADD(x13, x0, 448);
-  MOVK(x13, 0x700, 48);
-  AMX(5, x13); //  1883 stz z7, [c+448]                              ntru.py:91
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x7c0, 16);
-  AMX(8, x9); //  1906 extrh y[384] = z[60]                         toeplitz.py:56
-  MOVZ(x15, 0x1540, 0);
-  MOVK(x15, 0x740, 16);
-  AMX(8, x15); //  1907 extrh y[320] = z[52]                         toeplitz.py:56
+  MOVK(x14, 0x780, 16);
+  AMX(8, x14); //  1819 extrh x[192] = z[56]                         toeplitz.py:56
+  MOVZ(x13, 0xe5, 16);
+  MOVK(x13, 0x5, 32);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  1828 vecint z[14] += x[320] + 0                   pieces.py:28
+  ADD(x6, x13, -8585216);
+  AMX(18, x6); //  1830 vecint z[6] += x[128] + 0                    pieces.py:28
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x700, 16);
+  AMX(8, x7); //  1820 extrh x[128] = z[48]                         toeplitz.py:56
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x720, 16);
+  AMX(8, x15); //  1821 extrh y[192] = z[50]                         toeplitz.py:56
   ADD(x12, x0, 640);
   MOVK(x12, 0x1f00, 48);
-  AMX(5, x12); //  1884 stz z31, [c+640]                             ntru.py:91
-  ADD(x14, x0, 192);
-  MOVK(x14, 0x1e00, 48);
-  AMX(5, x14); //  1932 stz z30, [c+192]                             ntru.py:91
-  ADD(x11, x4, 0);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //  1885 ldx x7, [constants]                          toeplitz.py:55
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x7a0, 16);
-  AMX(8, x10); //  1908 extrh y[128] = z[58]                         toeplitz.py:56
-  MOVZ(x6, 0xe0, 16);
-  MOVK(x6, 0x5, 32);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  1916 vecint z[14] += x[0] + 0                     pieces.py:28
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x720, 16);
-  AMX(8, x16); //  1909 extrh y[64] = z[50]                          toeplitz.py:56
-  ADD(x5, x0, 0);
-  MOVK(x5, 0x600, 48);
-  AMX(5, x5); //  1927 stz z6, [c]                                  ntru.py:91
-  ADD(x7, x0, 64);
-  MOVK(x7, 0xe00, 48);
-  AMX(5, x7); //  1925 stz z14, [c+64]                              ntru.py:91
-  MOVZ(x8, 0xd0, 0);
-  MOVK(x8, 0x266, 16);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  1924 vecint z[38] += x[384] + y[208]              pieces.py:28
-  ADD(x13, x0, 128);
-  MOVK(x13, 0x1600, 48);
-  AMX(5, x13); //  1926 stz z22, [c+128]                             ntru.py:91
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x780, 16);
-  AMX(8, x9); //  1910 extrh x[384] = z[56]                         toeplitz.py:56
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //  1895 ldy y3, [constants]                          toeplitz.py:55
-  ADD(x15, x0, 768);
-  MOVK(x15, 0x2f00, 48);
-  AMX(5, x15); //  1911 stz z47, [c+768]                             ntru.py:91
-  ADD(x12, x8, 3920);
-  ADD(x12, x12, 8302592);
-  AMX(18, x12); //  1925 vecint z[46] += x[304] + y[32]               toeplitz.py:68
-  ADD(x14, x3, 3840);
+  AMX(5, x12); //  1814 stz z31, [c+640]                             ntru.py:91
+  ADD(x11, x13, 8454144);
+  AMX(18, x11); //  1833 vecint z[22] += x[384] + 0                   pieces.py:28
+  ADD(x8, x0, 128);
+  MOVK(x8, 0x1600, 48);
+  AMX(5, x8); //  1839 stz z22, [c+128]                             ntru.py:91
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //  1817 ldy y5, [constants]                          toeplitz.py:55
+  MOVZ(x16, 0xc0e0, 0);
+  MOVK(x16, 0x362, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  1838 vecint z[54] += x[176] + y[224]              toeplitz.py:68
+  ADD(x5, x16, 64);
+  ADD(x5, x5, 8454144);
+  AMX(18, x5); //  1836 vecint z[62] += x[240] + y[288]              toeplitz.py:68
+  ADD(x9, x0, 64);
+  MOVK(x9, 0xe00, 48);
+  AMX(5, x9); //  1834 stz z14, [c+64]                              ntru.py:91
+  ADD(x14, x3, 3584);
   ADD(x14, x14, 4096);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //  1897 ldy y7, [scratch+7936]                       pieces.py:51
-  ADD(x10, x3, 2560);
-  ADD(x10, x10, 4096);
-  AMX(0, x10); //  1899 ldx x0, [scratch+6656]                       pieces.py:51
-  ADD(x6, x8, 3984);
-  ADD(x6, x6, 16756736);
-  AMX(18, x6); //  1926 vecint z[54] += x[368] + y[96]               toeplitz.py:68
-  ADD(x16, x8, 128);
-  ADD(x16, x16, 16580608);
-  AMX(18, x16); //  1930 vecint z[54] += x[192] + y[336]              ntru.py:91
-  ADD(x5, x0, 832);
-  MOVK(x5, 0x3700, 48);
-  AMX(5, x5); //  1912 stz z55, [c+832]                             ntru.py:91
-  MOVZ(x7, 0x261, 16);
-  MOVK(x7, 0x5, 32);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  1928 vecint z[38] += x[64] + 0                    pieces.py:28
-  ADD(x8, x0, 256);
-  MOVK(x8, 0x2600, 48);
-  AMX(5, x8); //  1937 stz z38, [c+256]                             ntru.py:91
-  ADD(x13, x6, 64);
-  ADD(x13, x13, 8454144);
-  AMX(18, x13); //  1927 vecint z[62] += x[432] + y[160]              toeplitz.py:68
-  ADD(x9, x6, -3920);
-  ADD(x9, x9, -8630272);
-  AMX(18, x9); //  1929 vecint z[46] += x[128] + y[272]              pieces.py:28
-  ADD(x11, x10, 1024);
-  MOVK(x11, 0x4300, 48);
-  AMX(0, x11); //  1904 ldx x3,x4, [scratch+7680]                    pieces.py:51
-  ADD(x15, x7, 8519680);
-  AMX(18, x15); //  1933 vecint z[46] += x[192] + 0                   pieces.py:28
-  ADD(x12, x0, 320);
-  MOVK(x12, 0x2e00, 48);
-  AMX(5, x12); //  1942 stz z46, [c+320]                             ntru.py:91
-  ADD(x14, x6, -3744);
-  ADD(x14, x14, -110592);
-  AMX(18, x14); //  1934 vecint z[54] += x[256] + y[448]              ntru.py:91
-  MOVK(x7, 0x360, 16);
-  MOVK(x7, 0x8005, 32);
-  AMX(18, x7); //  1938 vecint z[54] -= x[0] + 0                     ntru.py:91
-  ADD(x10, x0, 384);
-  MOVK(x10, 0x3600, 48);
-  AMX(5, x10); //  1947 stz z54, [c+384]                             ntru.py:91
+  MOVK(x14, 0x4300, 48);
+  AMX(0, x14); //  1819 ldx x3,x4, [scratch+7680]                    pieces.py:51
+  ADD(x13, x16, -64);
+  ADD(x13, x13, -8454144);
+  AMX(18, x13); //  1840 vecint z[46] += x[112] + y[160]              toeplitz.py:68
+  ADD(x6, x14, 256);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //  1821 ldy y2, [scratch+7936]                       pieces.py:51
+  ADD(x7, x14, -1024);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //  1822 ldx x1, [scratch+6656]                       pieces.py:51
+  ADD(x15, x14, -640);
+  MOVK(x15, 0x4700, 48);
+  AMX(0, x15); //  1823 ldx x7,x0, [scratch+7040]                    pieces.py:51
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x7c0, 16);
+  AMX(8, x12); //  1822 extrh y[64] = z[60]                          toeplitz.py:56
+  ADD(x11, x16, -208);
+  ADD(x11, x11, -180224);
+  AMX(18, x11); //  1842 vecint z[54] += x[0] + y[16]                 ntru.py:91
+  ADD(x8, x16, 4000);
+  ADD(x8, x8, 77824);
+  AMX(18, x8); //  1846 vecint z[54] += x[256] + y[128]              ntru.py:91
+  MOVZ(x10, 0x361, 16);
+  MOVK(x10, 0x8005, 32);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //  1850 vecint z[54] -= x[64] + 0                    ntru.py:91
+  ADD(x16, x14, -704);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //  1825 ldx x5, [scratch+6976]                       pieces.py:51
+  MOVK(x5, 0x190, 0);
+  MOVK(x5, 0x265, 16);
+  AMX(18, x5); //  1837 vecint z[38] += x[320] + y[400]              pieces.py:28
+  ADD(x9, x14, -128);
+  MOVK(x9, 0x6600, 48);
+  AMX(0, x9); //  1826 ldx x6,x2, [scratch+7552]                    pieces.py:51
+  MOVK(x10, 0x262, 16);
+  MOVK(x10, 0x5, 32);
+  AMX(18, x10); //  1841 vecint z[38] += x[128] + 0                   pieces.py:28
+  ADD(x14, x10, -8126464);
+  AMX(18, x14); //  1843 vecint z[30] += x[384] + 0                   pieces.py:28
+  ADD(x13, x0, 192);
+  MOVK(x13, 0x1e00, 48);
+  AMX(5, x13); //  1849 stz z30, [c+192]                             ntru.py:91
+  ADD(x6, x0, 0);
+  MOVK(x6, 0x600, 48);
+  AMX(5, x6); //  1844 stz z6, [c]                                  ntru.py:91
+  ADD(x7, x0, 256);
+  MOVK(x7, 0x2600, 48);
+  AMX(5, x7); //  1847 stz z38, [c+256]                             ntru.py:91
+  ADD(x15, x8, -3760);
+  ADD(x15, x15, -8187904);
+  AMX(18, x15); //  1845 vecint z[46] += x[448] + y[464]              pieces.py:28
+  ADD(x12, x10, 8454144);
+  AMX(18, x12); //  1851 vecint z[46] += x[192] + 0                   pieces.py:28
+  ADD(x11, x0, 320);
+  MOVK(x11, 0x2e00, 48);
+  AMX(5, x11); //  1857 stz z46, [c+320]                             ntru.py:91
+  ADD(x8, x0, 384);
+  MOVK(x8, 0x3600, 48);
+  AMX(5, x8); //  1856 stz z54, [c+384]                             ntru.py:91
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -4,7 +4,7 @@
 //
 // Choice: ways = 3
 // Choice: piece = 224
-// Valid on M3, M4. Work 1999; 1907 cycles a call, modelled and not measured.
+// Valid on M3, M4. Work 1999; 1834 cycles a call, modelled and not measured.
 
 #ifndef AMX_NTRU_MUL_677_M3_H
 #define AMX_NTRU_MUL_677_M3_H

@@ -2,7 +2,7 @@
 //
 // c = a·b mod (2¹⁶, xⁿ − 1), by product scanning (Algorithm 4.9 of the NTRU paper).
 //
-// Valid on M1, M2, M3, M4. Work 3733; 3500 cycles a call, modelled and not measured.
+// Valid on M2, M3, M4. Work 3717; 3475 cycles a call, modelled and not measured.
 
 #ifndef AMX_NTRU_MUL_677_PAPER_M3_H
 #define AMX_NTRU_MUL_677_PAPER_M3_H
@@ -20,7 +20,7 @@
 #endif
 
 #define AMX_NTRU_MUL_677_PAPER_M3_SCRATCH_BYTES 0
-#define AMX_NTRU_MUL_677_PAPER_M3_VALID_ON 0xf // 1 for M1, 2 for M2, 4 for M3, 8 for M4
+#define AMX_NTRU_MUL_677_PAPER_M3_VALID_ON 0xe // 1 for M1, 2 for M2, 4 for M3, 8 for M4
 
 #ifdef __cplusplus
 extern "C" {

@@ -4,7 +4,7 @@
 //
 // Choice: ways = 3
 // Choice: piece = 256
-// Valid on M1, M2, M3, M4. Work 2098; 1948 cycles a call, modelled and not measured.
+// Valid on M3, M4. Work 2097; 1919 cycles a call, modelled and not measured.
 //
 // x0 = c, x1 = a, x2 = b, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -61,3781 +61,3681 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x5, x1, #1104
-  movk x5, #0xa00, lsl #48
-  .inst 0x00201085 //     0 ldz z10, [a+1104]                            pieces.py:79
-  add x6, x1, #1088
-  movk x6, #0x800, lsl #48
-  .inst 0x00201086 //     1 ldz z8, [a+1088]                             pieces.py:79
-  add x7, x1, #1280
-  movk x7, #0x2000, lsl #48
-  .inst 0x00201087 //     3 ldz z32, [a+1280]                            pieces.py:79
-  add x8, x1, #1024
-  .inst 0x00201088 //     6 ldz z0, [a+1024]                             pieces.py:79
-  add x9, x1, #1072
-  movk x9, #0x600, lsl #48
-  .inst 0x00201089 //    12 ldz z6, [a+1072]                             pieces.py:79
-  add x10, x1, #1312
-  movk x10, #0x2400, lsl #48
-  .inst 0x0020108a //    14 ldz z36, [a+1312]                            pieces.py:79
-  add x11, x1, #1338
-  .inst 0x0020100b //     2 ldx x0, [a+1338]                             pieces.py:79
+  add x5, x1, #1280
+  movk x5, #0x2000, lsl #48
+  .inst 0x00201085 //     0 ldz z32, [a+1280]                            pieces.py:79
+  add x6, x1, #1168
+  movk x6, #0x1200, lsl #48
+  .inst 0x00201086 //     1 ldz z18, [a+1168]                            pieces.py:79
+  add x7, x1, #1152
+  movk x7, #0x1000, lsl #48
+  .inst 0x00201087 //     2 ldz z16, [a+1152]                            pieces.py:79
+  add x8, x1, #1184
+  movk x8, #0x1400, lsl #48
+  .inst 0x00201088 //     3 ldz z20, [a+1184]                            pieces.py:79
+  add x9, x1, #1328
+  movk x9, #0x2600, lsl #48
+  .inst 0x00201089 //    16 ldz z38, [a+1328]                            pieces.py:79
+  add x10, x1, #1040
+  movk x10, #0x200, lsl #48
+  .inst 0x0020108a //     4 ldz z2, [a+1040]                             pieces.py:79
+  add x11, x1, #1024
+  .inst 0x0020108b //     5 ldz z0, [a+1024]                             pieces.py:79
   add x12, x1, #1232
   movk x12, #0x1a00, lsl #48
-  .inst 0x0020108c //    17 ldz z26, [a+1232]                            pieces.py:79
-  add x13, x1, #1184
-  movk x13, #0x1400, lsl #48
-  .inst 0x0020108d //    19 ldz z20, [a+1184]                            pieces.py:79
+  .inst 0x0020108c //     6 ldz z26, [a+1232]                            pieces.py:79
+  add x13, x1, #1104
+  movk x13, #0xa00, lsl #48
+  .inst 0x0020108d //     7 ldz z10, [a+1104]                            pieces.py:79
+  add x14, x1, #1136
+  movk x14, #0xe00, lsl #48
+  .inst 0x0020108e //     8 ldz z14, [a+1136]                            pieces.py:79
+  add x15, x1, #1056
+  movk x15, #0x400, lsl #48
+  .inst 0x0020108f //     9 ldz z4, [a+1056]                             pieces.py:79
+  add x16, x1, #1120
+  movk x16, #0xc00, lsl #48
+  .inst 0x00201090 //    10 ldz z12, [a+1120]                            pieces.py:79
+  add x5, x1, #1216
+  movk x5, #0x1800, lsl #48
+  .inst 0x00201085 //    11 ldz z24, [a+1216]                            pieces.py:79
+  add x6, x1, #1072
+  movk x6, #0x600, lsl #48
+  .inst 0x00201086 //    12 ldz z6, [a+1072]                             pieces.py:79
+  add x7, x1, #1200
+  movk x7, #0x1600, lsl #48
+  .inst 0x00201087 //    13 ldz z22, [a+1200]                            pieces.py:79
+  add x8, x1, #1312
+  movk x8, #0x2400, lsl #48
+  .inst 0x00201088 //    14 ldz z36, [a+1312]                            pieces.py:79
+  add x9, x1, #0
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //     8 ldx x7, [a]                                  pieces.py:79
+  add x10, x6, #266
+  .inst 0x0020100a //     9 ldx x6, [a+1338]                             pieces.py:79
+  movz x11, #0xd800
+  movk x11, #0x1ae6, lsl #16
+  movk x11, #0x8000, lsl #48
+  .inst 0x002011cb //    21 mac16 z[46] = x[438]                         pieces.py:79
+  add x12, x1, #1264
+  movk x12, #0x1e00, lsl #48
+  .inst 0x0020108c //    15 ldz z30, [a+1264]                            pieces.py:79
+  add x13, x1, #1088
+  movk x13, #0x800, lsl #48
+  .inst 0x0020108d //    17 ldz z8, [a+1088]                             pieces.py:79
   add x14, x1, #1248
   movk x14, #0x1c00, lsl #48
-  .inst 0x0020108e //    21 ldz z28, [a+1248]                            pieces.py:79
-  add x15, x1, #0
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //     4 ldx x1, [a]                                  pieces.py:79
-  add x16, x1, #1056
-  movk x16, #0x400, lsl #48
-  .inst 0x00201090 //    22 ldz z4, [a+1056]                             pieces.py:79
-  movz x5, #0x1800
-  movk x5, #0x1a80, lsl #16
-  movk x5, #0x8000, lsl #48
-  .inst 0x002011c5 //    27 mac16 z[40] = x[6]                           pieces.py:79
-  add x6, x1, #1136
-  movk x6, #0xe00, lsl #48
-  .inst 0x00201086 //    23 ldz z14, [a+1136]                            pieces.py:79
-  add x7, x1, #1296
-  movk x7, #0x2200, lsl #48
-  .inst 0x00201087 //    25 ldz z34, [a+1296]                            pieces.py:79
-  add x8, x1, #1040
-  movk x8, #0x200, lsl #48
-  .inst 0x00201088 //    26 ldz z2, [a+1040]                             pieces.py:79
-  add x9, x1, #1152
-  movk x9, #0x1000, lsl #48
-  .inst 0x00201089 //    29 ldz z16, [a+1152]                            pieces.py:79
-  add x10, x1, #1216
-  movk x10, #0x1800, lsl #48
-  .inst 0x0020108a //    30 ldz z24, [a+1216]                            pieces.py:79
-  add x11, x1, #1328
-  movk x11, #0x2600, lsl #48
-  .inst 0x0020108b //    31 ldz z38, [a+1328]                            pieces.py:79
-  add x12, x1, #1168
-  movk x12, #0x1200, lsl #48
-  .inst 0x0020108c //    33 ldz z18, [a+1168]                            pieces.py:79
-  add x13, x1, #1264
-  movk x13, #0x1e00, lsl #48
-  .inst 0x0020108d //    34 ldz z30, [a+1264]                            pieces.py:79
-  add x14, x1, #1200
-  movk x14, #0x1600, lsl #48
-  .inst 0x0020108e //    35 ldz z22, [a+1200]                            pieces.py:79
-  add x15, x1, #1120
-  movk x15, #0xc00, lsl #48
-  .inst 0x0020108f //    36 ldz z12, [a+1120]                            pieces.py:79
-  add x16, x5, #1032, lsl #12
-  .inst 0x002011d0 //    37 mac16 z[44] = x[38]                          pieces.py:79
-  add x5, x1, #976
-  movk x5, #0x3b00, lsl #48
-  .inst 0x00201085 //    38 ldz z59, [a+976]                             pieces.py:79
-  sub x6, x16, #516, lsl #12
-  .inst 0x002011c6 //    39 mac16 z[42] = x[22]                          pieces.py:79
-  add x7, x1, #896
-  movk x7, #0x3100, lsl #48
-  .inst 0x00201087 //    40 ldz z49, [a+896]                             pieces.py:79
-  add x8, x2, #704
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //    12 ldx x3, [b+704]                              pieces.py:92
-  add x9, x1, #704
-  movk x9, #0x1900, lsl #48
-  .inst 0x00201089 //    41 ldz z25, [a+704]                             pieces.py:79
-  add x10, x1, #816
-  movk x10, #0x2700, lsl #48
-  .inst 0x0020108a //    42 ldz z39, [a+816]                             pieces.py:79
-  add x11, x1, #528
-  movk x11, #0x300, lsl #48
-  .inst 0x0020108b //    43 ldz z3, [a+528]                              pieces.py:79
-  add x12, x16, #516, lsl #12
-  .inst 0x002011cc //    44 mac16 z[46] = x[54]                          pieces.py:79
-  add x13, x1, #576
-  movk x13, #0x900, lsl #48
-  .inst 0x0020108d //    45 ldz z9, [a+576]                              pieces.py:79
-  movz x14, #0x14c0
-  movk x14, #0x4a0, lsl #16
-  .inst 0x0020112e //    53 extrv y[192] = z[0::2, 5]                    matrices.py:65
-  add x15, x1, #848
-  movk x15, #0x2b00, lsl #48
-  .inst 0x0020108f //    46 ldz z43, [a+848]                             pieces.py:79
-  movz x16, #0x15c0
-  movk x16, #0x440, lsl #16
-  .inst 0x00201130 //    54 extrv y[448] = z[0::2, 2]                    matrices.py:65
-  add x5, x1, #736
-  movk x5, #0x1d00, lsl #48
-  .inst 0x00201085 //    47 ldz z29, [a+736]                             pieces.py:79
-  add x6, x2, #1152
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //    20 ldy y1, [b+1152]                             pieces.py:92
-  add x7, x1, #512
-  movk x7, #0x100, lsl #48
-  .inst 0x00201087 //    48 ldz z1, [a+512]                              pieces.py:79
-  add x8, x1, #640
-  movk x8, #0x1100, lsl #48
-  .inst 0x00201088 //    49 ldz z17, [a+640]                             pieces.py:79
-  add x9, x1, #672
-  movk x9, #0x1500, lsl #48
-  .inst 0x00201089 //    50 ldz z21, [a+672]                             pieces.py:79
-  add x10, x1, #832
-  movk x10, #0x2900, lsl #48
-  .inst 0x0020108a //    51 ldz z41, [a+832]                             pieces.py:79
-  add x11, x1, #1008
-  movk x11, #0x3f00, lsl #48
-  .inst 0x0020108b //    52 ldz z63, [a+1008]                            pieces.py:79
-  add x12, x1, #864
-  movk x12, #0x2d00, lsl #48
-  .inst 0x0020108c //    55 ldz z45, [a+864]                             pieces.py:79
-  movz x13, #0x1480
-  movk x13, #0x460, lsl #16
-  .inst 0x0020112d //    56 extrv y[128] = z[0::2, 3]                    matrices.py:65
-  add x14, x3, #3662
-  movk x14, #0x200, lsl #48
-  .inst 0x0020106e //    70 sty y2, [scratch+3662]                       matrices.py:67
-  add x15, x1, #960
-  movk x15, #0x3900, lsl #48
-  .inst 0x0020108f //    57 ldz z57, [a+960]                             pieces.py:79
-  movz x16, #0x1100
-  movk x16, #0x4c0, lsl #16
-  .inst 0x00201130 //    58 extrv x[256] = z[0::2, 6]                    matrices.py:65
-  add x5, x1, #592
-  movk x5, #0xb00, lsl #48
-  .inst 0x00201085 //    59 ldz z11, [a+592]                             pieces.py:79
-  add x6, x1, #768
-  movk x6, #0x2100, lsl #48
-  .inst 0x00201086 //    60 ldz z33, [a+768]                             pieces.py:79
-  add x7, x1, #944
-  movk x7, #0x3700, lsl #48
-  .inst 0x00201087 //    61 ldz z55, [a+944]                             pieces.py:79
-  add x8, x1, #608
-  movk x8, #0xd00, lsl #48
-  .inst 0x00201088 //    62 ldz z13, [a+608]                             pieces.py:79
-  movz x9, #0x1000
-  movk x9, #0x400, lsl #16
-  .inst 0x00201129 //    63 extrv x[0] = z[0::2, 0]                      matrices.py:65
-  add x10, x1, #688
-  movk x10, #0x1700, lsl #48
-  .inst 0x0020108a //    64 ldz z23, [a+688]                             pieces.py:79
-  add x11, x1, #992
-  movk x11, #0x3d00, lsl #48
-  .inst 0x0020108b //    65 ldz z61, [a+992]                             pieces.py:79
-  movz x12, #0x1080
-  movk x12, #0x420, lsl #16
-  .inst 0x0020112c //    66 extrv x[128] = z[0::2, 1]                    matrices.py:65
-  add x13, x2, #1088
-  .inst 0x0020102d //    35 ldy y0, [b+1088]                             pieces.py:92
-  add x14, x1, #800
-  movk x14, #0x2500, lsl #48
-  .inst 0x0020108e //    67 ldz z37, [a+800]                             pieces.py:79
-  add x15, x1, #656
-  movk x15, #0x1300, lsl #48
-  .inst 0x0020108f //    68 ldz z19, [a+656]                             pieces.py:79
-  movz x16, #0x1040
-  movk x16, #0x4e0, lsl #16
-  .inst 0x00201130 //    69 extrv x[64] = z[0::2, 7]                     matrices.py:65
-  add x5, x3, #382
-  .inst 0x00201045 //    77 stx x0, [scratch+382]                        matrices.py:67
-  add x6, x1, #784
-  movk x6, #0x2300, lsl #48
-  .inst 0x00201086 //    70 ldz z35, [a+784]                             pieces.py:79
-  movz x7, #0x1580
-  movk x7, #0x480, lsl #16
-  .inst 0x00201127 //    71 extrv y[384] = z[0::2, 4]                    matrices.py:65
-  add x8, x5, #4032
-  movk x8, #0x100, lsl #48
-  .inst 0x00201048 //    83 stx x1, [scratch+4414]                       matrices.py:67
-  add x9, x1, #752
-  movk x9, #0x1f00, lsl #48
-  .inst 0x00201089 //    72 ldz z31, [a+752]                             pieces.py:79
-  add x10, x1, #560
-  movk x10, #0x700, lsl #48
-  .inst 0x0020108a //    73 ldz z7, [a+560]                              pieces.py:79
-  add x11, x1, #336
-  movk x11, #0x2a00, lsl #48
-  .inst 0x0020108b //    74 ldz z42, [a+336]                             pieces.py:79
-  add x12, x1, #32
-  movk x12, #0x400, lsl #48
-  .inst 0x0020108c //    75 ldz z4, [a+32]                               pieces.py:79
-  add x13, x1, #432
-  movk x13, #0x3600, lsl #48
-  .inst 0x0020108d //    76 ldz z54, [a+432]                             pieces.py:79
-  add x14, x3, #608
-  movk x14, #0x200, lsl #48
-  .inst 0x0020106e //    71 sty y2, [scratch+608]                        matrices.py:67
-  add x15, x1, #624
-  movk x15, #0xf00, lsl #48
-  .inst 0x0020108f //    77 ldz z15, [a+624]                             pieces.py:79
-  add x16, x1, #176
-  movk x16, #0x1600, lsl #48
-  .inst 0x00201090 //    78 ldz z22, [a+176]                             pieces.py:79
-  add x5, x1, #720
-  movk x5, #0x1b00, lsl #48
-  .inst 0x00201085 //    79 ldz z27, [a+720]                             pieces.py:79
-  add x6, x1, #928
-  movk x6, #0x3500, lsl #48
-  .inst 0x00201086 //    80 ldz z53, [a+928]                             pieces.py:79
-  add x7, x1, #160
-  movk x7, #0x1400, lsl #48
-  .inst 0x00201087 //    81 ldz z20, [a+160]                             pieces.py:79
-  add x8, x14, #1502
-  .inst 0x00201068 //    72 sty y2, [scratch+2110]                       matrices.py:67
-  add x9, x1, #912
-  movk x9, #0x3300, lsl #48
-  .inst 0x00201089 //    82 ldz z51, [a+912]                             pieces.py:79
-  add x10, x14, #3630
-  movk x10, #0x600, lsl #48
-  .inst 0x0020106a //    85 sty y6, [scratch+4238]                       matrices.py:67
-  add x11, x1, #272
-  movk x11, #0x2200, lsl #48
-  .inst 0x0020108b //    83 ldz z34, [a+272]                             pieces.py:79
-  add x12, x1, #112
-  movk x12, #0xe00, lsl #48
-  .inst 0x0020108c //    84 ldz z14, [a+112]                             pieces.py:79
+  .inst 0x0020108e //    18 ldz z28, [a+1248]                            pieces.py:79
+  add x15, x1, #1296
+  movk x15, #0x2200, lsl #48
+  .inst 0x0020108f //    19 ldz z34, [a+1296]                            pieces.py:79
+  add x16, x1, #688
+  movk x16, #0x1700, lsl #48
+  .inst 0x00201090 //    20 ldz z23, [a+688]                             pieces.py:79
+  sub x5, x11, #1548, lsl #12
+  .inst 0x002011c5 //    15 mac16 z[40] = x[390]                         pieces.py:79
+  sub x6, x11, #1032, lsl #12
+  .inst 0x002011c6 //    18 mac16 z[42] = x[406]                         pieces.py:79
+  sub x7, x11, #516, lsl #12
+  .inst 0x002011c7 //    22 mac16 z[44] = x[422]                         pieces.py:79
+  movz x8, #0x11c0
+  movk x8, #0x400, lsl #16
+  .inst 0x00201128 //    28 extrv x[448] = z[0::2, 0]                    matrices.py:65
+  movz x9, #0x10c0
+  movk x9, #0x420, lsl #16
+  .inst 0x00201129 //    29 extrv x[192] = z[0::2, 1]                    matrices.py:65
+  movz x10, #0x15c0
+  movk x10, #0x4a0, lsl #16
+  .inst 0x0020112a //    30 extrv y[448] = z[0::2, 5]                    matrices.py:65
+  movz x11, #0x1500
+  movk x11, #0x480, lsl #16
+  .inst 0x0020112b //    31 extrv y[256] = z[0::2, 4]                    matrices.py:65
+  add x12, x3, #1934
+  movk x12, #0x700, lsl #48
+  .inst 0x0020104c //    45 stx x7, [scratch+1934]                       matrices.py:67
+  add x13, x12, #2304
+  movk x13, #0x400, lsl #48
+  .inst 0x0020106d //    48 sty y4, [scratch+4238]                       matrices.py:67
+  add x14, x1, #976
+  movk x14, #0x3b00, lsl #48
+  .inst 0x0020108e //    21 ldz z59, [a+976]                             pieces.py:79
+  add x15, x1, #640
+  movk x15, #0x1100, lsl #48
+  .inst 0x0020108f //    22 ldz z17, [a+640]                             pieces.py:79
+  add x16, x1, #752
+  movk x16, #0x1f00, lsl #48
+  .inst 0x00201090 //    23 ldz z31, [a+752]                             pieces.py:79
+  add x5, x12, #1552
+  .inst 0x00201045 //    46 stx x7, [scratch+3486]                       matrices.py:67
+  add x6, x1, #528
+  movk x6, #0x300, lsl #48
+  .inst 0x00201086 //    24 ldz z3, [a+528]                              pieces.py:79
+  add x7, x1, #656
+  movk x7, #0x1300, lsl #48
+  .inst 0x00201087 //    25 ldz z19, [a+656]                             pieces.py:79
+  add x8, x1, #944
+  movk x8, #0x3700, lsl #48
+  .inst 0x00201088 //    26 ldz z55, [a+944]                             pieces.py:79
+  sub x9, x13, #3054
+  .inst 0x00201069 //    49 sty y4, [scratch+1184]                       matrices.py:67
+  add x10, x1, #768
+  movk x10, #0x2100, lsl #48
+  .inst 0x0020108a //    27 ldz z33, [a+768]                             pieces.py:79
+  add x11, x1, #704
+  movk x11, #0x1900, lsl #48
+  .inst 0x0020108b //    28 ldz z25, [a+704]                             pieces.py:79
+  add x12, x3, #4062
+  movk x12, #0x300, lsl #48
+  .inst 0x0020104c //    47 stx x3, [scratch+4062]                       matrices.py:67
   add x13, x1, #544
   movk x13, #0x500, lsl #48
-  .inst 0x0020108d //    85 ldz z5, [a+544]                              pieces.py:79
-  add x14, x1, #240
-  movk x14, #0x1e00, lsl #48
-  .inst 0x0020108e //    86 ldz z30, [a+240]                             pieces.py:79
-  add x15, x1, #880
-  movk x15, #0x2f00, lsl #48
-  .inst 0x0020108f //    87 ldz z47, [a+880]                             pieces.py:79
-  add x16, x3, #2912
-  movk x16, #0x100, lsl #48
-  .inst 0x00201050 //    84 stx x1, [scratch+2912]                       matrices.py:67
-  add x5, x1, #352
-  movk x5, #0x2c00, lsl #48
-  .inst 0x00201085 //    88 ldz z44, [a+352]                             pieces.py:79
-  add x6, x8, #1952
-  .inst 0x00201046 //    80 stx x2, [scratch+4062]                       matrices.py:67
-  add x7, x1, #192
-  movk x7, #0x1800, lsl #48
-  .inst 0x00201087 //    89 ldz z24, [a+192]                             pieces.py:79
-  add x8, x1, #496
-  movk x8, #0x3e00, lsl #48
-  .inst 0x00201088 //    90 ldz z62, [a+496]                             pieces.py:79
-  sub x9, x10, #3054
-  .inst 0x00201069 //    86 sty y6, [scratch+1184]                       matrices.py:67
-  add x10, x2, #960
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //    66 ldx x6, [b+960]                              pieces.py:92
-  add x11, x1, #224
-  movk x11, #0x1c00, lsl #48
-  .inst 0x0020108b //    91 ldz z28, [a+224]                             pieces.py:79
-  add x12, x3, #32
-  movk x12, #0x700, lsl #48
-  .inst 0x0020106c //    68 sty y7, [scratch+32]                         matrices.py:67
-  movz x13, #0x11c0
-  movk x13, #0x430, lsl #16
-  .inst 0x0020112d //    92 extrv x[448] = z[1::2, 1]                    matrices.py:65
-  sub x14, x16, #1552
-  .inst 0x0020104e //    87 stx x1, [scratch+1360]                       matrices.py:67
-  add x15, x1, #144
-  movk x15, #0x1200, lsl #48
-  .inst 0x0020108f //    93 ldz z18, [a+144]                             pieces.py:79
-  .inst 0x00201081 //    94 ldz z0, [a]                                  pieces.py:79
-  add x16, x1, #320
-  movk x16, #0x2800, lsl #48
-  .inst 0x00201090 //    95 ldz z40, [a+320]                             pieces.py:79
-  movz x5, #0x1140
-  movk x5, #0x410, lsl #16
-  .inst 0x00201125 //    96 extrv x[320] = z[1::2, 0]                    matrices.py:65
-  add x6, x1, #80
-  movk x6, #0xa00, lsl #48
-  .inst 0x00201086 //    97 ldz z10, [a+80]                              pieces.py:79
-  add x7, x3, #208
-  movk x7, #0x300, lsl #48
-  .inst 0x00201067 //    73 sty y3, [scratch+208]                        matrices.py:67
-  add x8, x3, #1934
-  .inst 0x00201048 //    78 stx x0, [scratch+1934]                       matrices.py:67
-  add x9, x1, #48
-  movk x9, #0x600, lsl #48
-  .inst 0x00201089 //    98 ldz z6, [a+48]                               pieces.py:79
-  add x10, x7, #3054
-  .inst 0x0020106a //    74 sty y3, [scratch+3262]                       matrices.py:67
-  movz x11, #0x1540
-  movk x11, #0x4b0, lsl #16
-  .inst 0x0020112b //    99 extrv y[320] = z[1::2, 5]                    matrices.py:65
-  add x12, x12, #1502
-  .inst 0x0020106c //    75 sty y7, [scratch+1534]                       matrices.py:67
-  add x13, x1, #480
-  movk x13, #0x3c00, lsl #48
-  .inst 0x0020108d //   100 ldz z60, [a+480]                             pieces.py:79
-  add x14, x1, #16
-  movk x14, #0x200, lsl #48
-  .inst 0x0020108e //   101 ldz z2, [a+16]                               pieces.py:79
-  add x15, x1, #128
-  movk x15, #0x1000, lsl #48
-  .inst 0x0020108f //   102 ldz z16, [a+128]                             pieces.py:79
-  add x16, x3, #2686
-  movk x16, #0x600, lsl #48
-  .inst 0x00201070 //    88 sty y6, [scratch+2686]                       matrices.py:67
-  movz x5, #0x1480
-  movk x5, #0x450, lsl #16
-  .inst 0x00201125 //   103 extrv y[128] = z[1::2, 2]                    matrices.py:65
-  add x6, x7, #1552
-  .inst 0x00201066 //    79 sty y3, [scratch+1760]                       matrices.py:67
-  add x7, x3, #1870
-  movk x7, #0x500, lsl #48
-  .inst 0x00201047 //   110 stx x5, [scratch+1870]                       matrices.py:67
-  add x8, x1, #464
-  movk x8, #0x3a00, lsl #48
-  .inst 0x00201088 //   104 ldz z58, [a+464]                             pieces.py:79
-  sub x9, x7, #1552
-  .inst 0x00201049 //   111 stx x5, [scratch+318]                        matrices.py:67
-  add x10, x1, #368
-  movk x10, #0x2e00, lsl #48
-  .inst 0x0020108a //   105 ldz z46, [a+368]                             pieces.py:79
-  movz x11, #0x1500
-  movk x11, #0x490, lsl #16
-  .inst 0x0020112b //   106 extrv y[256] = z[1::2, 4]                    matrices.py:65
-  add x12, x1, #208
-  movk x12, #0x1a00, lsl #48
-  .inst 0x0020108c //   107 ldz z26, [a+208]                             pieces.py:79
-  movz x13, #0x1140
-  movk x13, #0x4d0, lsl #16
-  .inst 0x0020112d //   108 extrv x[320] = z[1::2, 6]                    matrices.py:65
-  add x14, x1, #384
-  movk x14, #0x3000, lsl #48
-  .inst 0x0020108e //   109 ldz z48, [a+384]                             pieces.py:79
-  add x15, x1, #416
-  movk x15, #0x3400, lsl #48
-  .inst 0x0020108f //   110 ldz z52, [a+416]                             pieces.py:79
+  .inst 0x0020108d //    29 ldz z5, [a+544]                              pieces.py:79
+  add x14, x1, #928
+  movk x14, #0x3500, lsl #48
+  .inst 0x0020108e //    30 ldz z53, [a+928]                             pieces.py:79
+  add x15, x1, #608
+  movk x15, #0xd00, lsl #48
+  .inst 0x0020108f //    31 ldz z13, [a+608]                             pieces.py:79
+  add x16, x1, #592
+  movk x16, #0xb00, lsl #48
+  .inst 0x00201090 //    32 ldz z11, [a+592]                             pieces.py:79
+  add x5, x2, #384
+  movk x5, #0x4000, lsl #48
+  .inst 0x00201005 //    21 ldx x0,x1, [b+384]                           pieces.py:92
+  add x6, x3, #1728
+  add x6, x6, #1, lsl #12
+  .inst 0x00201046 //    23 stx x0, [scratch+5824]                       pieces.py:50
+  movz x7, #0x1440
+  movk x7, #0x460, lsl #16
+  .inst 0x00201127 //    32 extrv y[64] = z[0::2, 3]                     matrices.py:65
+  movz x8, #0x1080
+  movk x8, #0x4c0, lsl #16
+  .inst 0x00201128 //    33 extrv x[128] = z[0::2, 6]                    matrices.py:65
+  movz x9, #0x1100
+  movk x9, #0x4e0, lsl #16
+  .inst 0x00201129 //    34 extrv x[256] = z[0::2, 7]                    matrices.py:65
+  add x10, x3, #1760
+  movk x10, #0x700, lsl #48
+  .inst 0x0020106a //    50 sty y7, [scratch+1760]                       matrices.py:67
+  add x11, x1, #896
+  movk x11, #0x3100, lsl #48
+  .inst 0x0020108b //    33 ldz z49, [a+896]                             pieces.py:79
+  sub x12, x10, #1378
+  .inst 0x0020104c //    51 stx x7, [scratch+382]                        matrices.py:67
+  add x13, x1, #512
+  movk x13, #0x100, lsl #48
+  .inst 0x0020108d //    34 ldz z1, [a+512]                              pieces.py:79
+  add x14, x2, #1088
+  .inst 0x0020102e //    24 ldy y0, [b+1088]                             pieces.py:92
+  add x15, x1, #816
+  movk x15, #0x2700, lsl #48
+  .inst 0x0020108f //    35 ldz z39, [a+816]                             pieces.py:79
+  add x16, x2, #1024
+  .inst 0x00201010 //    25 ldx x0, [b+1024]                             pieces.py:92
+  add x5, x1, #848
+  movk x5, #0x2b00, lsl #48
+  .inst 0x00201085 //    36 ldz z43, [a+848]                             pieces.py:79
+  add x6, x1, #560
+  movk x6, #0x700, lsl #48
+  .inst 0x00201086 //    37 ldz z7, [a+560]                              pieces.py:79
+  add x7, x1, #624
+  movk x7, #0xf00, lsl #48
+  .inst 0x00201087 //    38 ldz z15, [a+624]                             pieces.py:79
+  add x8, x1, #784
+  movk x8, #0x2300, lsl #48
+  .inst 0x00201088 //    39 ldz z35, [a+784]                             pieces.py:79
+  add x9, x10, #2654
+  movk x9, #0x400, lsl #48
+  .inst 0x00201049 //    52 stx x4, [scratch+4414]                       matrices.py:67
+  add x10, x1, #992
+  movk x10, #0x3d00, lsl #48
+  .inst 0x0020108a //    40 ldz z61, [a+992]                             pieces.py:79
+  add x11, x1, #832
+  movk x11, #0x2900, lsl #48
+  .inst 0x0020108b //    41 ldz z41, [a+832]                             pieces.py:79
+  add x12, x1, #800
+  movk x12, #0x2500, lsl #48
+  .inst 0x0020108c //    42 ldz z37, [a+800]                             pieces.py:79
+  add x13, x1, #880
+  movk x13, #0x2f00, lsl #48
+  .inst 0x0020108d //    43 ldz z47, [a+880]                             pieces.py:79
+  add x14, x1, #672
+  movk x14, #0x1500, lsl #48
+  .inst 0x0020108e //    44 ldz z21, [a+672]                             pieces.py:79
+  movz x15, #0x1580
+  movk x15, #0x440, lsl #16
+  .inst 0x0020112f //    35 extrv y[384] = z[0::2, 2]                    matrices.py:65
   add x16, x1, #400
   movk x16, #0x3200, lsl #48
-  .inst 0x00201090 //   111 ldz z50, [a+400]                             pieces.py:79
-  add x5, x1, #256
-  movk x5, #0x2000, lsl #48
-  .inst 0x00201085 //   112 ldz z32, [a+256]                             pieces.py:79
-  add x6, x1, #64
-  movk x6, #0x800, lsl #48
-  .inst 0x00201086 //   113 ldz z8, [a+64]                               pieces.py:79
-  add x7, x1, #96
-  movk x7, #0xc00, lsl #48
-  .inst 0x00201087 //   114 ldz z12, [a+96]                              pieces.py:79
-  add x8, x1, #304
-  movk x8, #0x2600, lsl #48
-  .inst 0x00201088 //   115 ldz z38, [a+304]                             pieces.py:79
-  add x9, x3, #3086
-  movk x9, #0x700, lsl #48
-  .inst 0x00201069 //    89 sty y7, [scratch+3086]                       matrices.py:67
-  add x10, x1, #448
-  movk x10, #0x3800, lsl #48
-  .inst 0x0020108a //   116 ldz z56, [a+448]                             pieces.py:79
-  add x11, x3, #3486
-  .inst 0x0020104b //    90 stx x0, [scratch+3486]                       matrices.py:67
-  add x12, x2, #1024
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //    91 ldx x1, [b+1024]                             pieces.py:92
-  add x13, x1, #288
-  movk x13, #0x2400, lsl #48
-  .inst 0x0020108d //   117 ldz z36, [a+288]                             pieces.py:79
-  add x14, x11, #688
-  movk x14, #0x400, lsl #48
-  .inst 0x0020106e //   120 sty y4, [scratch+4174]                       matrices.py:67
-  add x15, x3, #2510
-  movk x15, #0x200, lsl #48
-  .inst 0x0020104f //    93 stx x2, [scratch+2510]                       matrices.py:67
-  movz x16, #0x15c0
-  movk x16, #0x470, lsl #16
-  .inst 0x00201130 //   118 extrv y[448] = z[1::2, 3]                    matrices.py:65
-  sub x5, x14, #3390
-  .inst 0x00201045 //    94 stx x4, [scratch+784]                        matrices.py:67
-  sub x6, x15, #1552
-  .inst 0x00201046 //    95 stx x2, [scratch+958]                        matrices.py:67
-  sub x7, x9, #640
-  .inst 0x00201047 //   106 stx x7, [scratch+2446]                       matrices.py:67
-  add x8, x3, #144
-  movk x8, #0x500, lsl #48
-  .inst 0x00201068 //   114 sty y5, [scratch+144]                        matrices.py:67
-  movz x9, #0x1080
-  movk x9, #0x4f0, lsl #16
-  .inst 0x00201129 //   119 extrv x[128] = z[1::2, 7]                    matrices.py:65
-  add x10, x15, #1840
-  .inst 0x0020104a //   133 stx x2, [scratch+4350]                       matrices.py:67
-  add x11, x8, #576
-  .inst 0x0020104b //   122 stx x5, [scratch+720]                        matrices.py:67
-  movz x12, #0x14c0
-  movk x12, #0x4a0, lsl #16
-  .inst 0x0020112c //   121 extrv y[192] = z[0::2, 5]                    matrices.py:65
-  sub x13, x15, #1214
-  .inst 0x0020104d //   134 stx x2, [scratch+1296]                       matrices.py:67
-  add x14, x2, #1344
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //    96 ldx x2, [b+1344]                             pieces.py:92
-  add x15, x7, #1152
-  .inst 0x0020106f //   132 sty y7, [scratch+3598]                       matrices.py:67
-  add x16, x5, #3054
-  .inst 0x00201050 //    98 stx x4, [scratch+3838]                       matrices.py:67
-  add x5, x8, #3630
-  .inst 0x00201045 //   123 stx x5, [scratch+3774]                       matrices.py:67
-  sub x6, x16, #1502
-  .inst 0x00201046 //    99 stx x4, [scratch+2336]                       matrices.py:67
-  add x7, x4, #0
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //   100 ldy y6, [constants]                          pieces.py:93
-  sub x8, x15, #2704
-  .inst 0x00201048 //   107 stx x7, [scratch+894]                        matrices.py:67
-  movz x9, #0x11c0
-  movk x9, #0x400, lsl #16
-  .inst 0x00201129 //   122 extrv x[448] = z[0::2, 0]                    matrices.py:65
-  sub x10, x15, #3344
-  .inst 0x0020104a //   136 stx x7, [scratch+254]                        matrices.py:67
-  add x11, x2, #512
-  movk x11, #0x1100, lsl #48
-  .inst 0x0020108b //   120 ldz z17, [b+512]                             pieces.py:92
-  movz x12, #0x111, lsl #16
-  movk x12, #0x8005, lsl #32
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   124 vecint z[17] -= x[64] + 0                    pieces.py:32
-  add x13, x2, #448
-  movk x13, #0x100, lsl #48
-  .inst 0x0020108d //   123 ldz z1, [b+448]                              pieces.py:92
-  add x14, x5, #1026
-  movk x14, #0x1100, lsl #48
-  .inst 0x002010ae //   133 stz z17, [scratch+4800]                      pieces.py:50
-  add x15, x3, #3022
-  movk x15, #0x200, lsl #48
-  .inst 0x0020106f //   118 sty y2, [scratch+3022]                       matrices.py:67
-  sub x16, x5, #576
-  .inst 0x00201070 //   115 sty y5, [scratch+3198]                       matrices.py:67
-  movz x5, #0x1140
-  movk x5, #0x4c0, lsl #16
-  .inst 0x00201125 //   125 extrv x[320] = z[0::2, 6]                    matrices.py:65
-  movz x6, #0x1540
-  movk x6, #0x440, lsl #16
-  .inst 0x00201126 //   126 extrv y[320] = z[0::2, 2]                    matrices.py:65
-  add x7, x2, #576
-  movk x7, #0x2100, lsl #48
-  .inst 0x00201087 //   127 ldz z33, [b+576]                             pieces.py:92
-  movz x8, #0x1100
-  movk x8, #0x420, lsl #16
-  .inst 0x00201128 //   128 extrv x[256] = z[0::2, 1]                    matrices.py:65
-  add x9, x10, #1792
-  .inst 0x00201069 //   135 sty y7, [scratch+2046]                       matrices.py:67
-  movz x10, #0x15c0
-  movk x10, #0x480, lsl #16
-  .inst 0x0020112a //   129 extrv y[448] = z[0::2, 4]                    matrices.py:65
-  add x11, x3, #3134
-  movk x11, #0x300, lsl #48
-  .inst 0x0020106b //   137 sty y3, [scratch+3134]                       matrices.py:67
-  sub x12, x15, #1552
-  .inst 0x0020106c //   119 sty y2, [scratch+1470]                       matrices.py:67
-  add x13, x2, #1216
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //   112 ldy y2, [b+1216]                             pieces.py:92
-  sub x14, x11, #3054
-  .inst 0x0020106e //   138 sty y3, [scratch+80]                         matrices.py:67
-  movz x15, #0x14c0
-  movk x15, #0x460, lsl #16
-  .inst 0x0020112f //   130 extrv y[192] = z[0::2, 3]                    matrices.py:65
-  movz x16, #0x210, lsl #16
-  movk x16, #0x8004, lsl #32
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   131 vecint z[33] -= 0 + y[0]                     pieces.py:32
-  add x5, x3, #2622
-  movk x5, #0x400, lsl #48
-  .inst 0x00201065 //   121 sty y4, [scratch+2622]                       matrices.py:67
-  add x6, x2, #1280
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //   116 ldy y4, [b+1280]                             pieces.py:92
-  movz x7, #0x1000
-  movk x7, #0x4e0, lsl #16
-  .inst 0x00201127 //   132 extrv x[0] = z[0::2, 7]                      matrices.py:65
-  add x8, x2, #640
-  .inst 0x00201088 //   133 ldz z0, [b+640]                              pieces.py:92
-  movk x16, #0x40
-  movk x16, #0x0, lsl #16
-  .inst 0x00201250 //   137 vecint z[0] -= 0 + y[64]                     pieces.py:32
-  add x9, x2, #768
-  movk x9, #0x2000, lsl #48
-  .inst 0x00201089 //   134 ldz z32, [b+768]                             pieces.py:92
-  add x10, x2, #704
-  movk x10, #0x1000, lsl #48
-  .inst 0x0020108a //   135 ldz z16, [b+704]                             pieces.py:92
-  movk x16, #0x80
-  movk x16, #0x100, lsl #16
-  .inst 0x00201250 //   139 vecint z[16] -= 0 + y[128]                   pieces.py:32
-  add x11, x2, #256
-  movk x11, #0x1400, lsl #48
-  .inst 0x0020108b //   136 ldz z20, [b+256]                             pieces.py:92
-  add x12, x3, #1232
-  .inst 0x0020104c //   146 stx x0, [scratch+1232]                       matrices.py:67
-  add x13, x12, #3054
-  .inst 0x0020104d //   147 stx x0, [scratch+4286]                       matrices.py:67
-  add x14, x2, #192
-  movk x14, #0x3600, lsl #48
-  .inst 0x0020108e //   138 ldz z54, [b+192]                             pieces.py:92
-  add x15, x2, #832
-  movk x15, #0x3000, lsl #48
-  .inst 0x0020108f //   140 ldz z48, [b+832]                             pieces.py:92
-  add x5, x2, #320
-  movk x5, #0x2400, lsl #48
-  .inst 0x00201085 //   141 ldz z36, [b+320]                             pieces.py:92
-  movk x16, #0x180
-  movk x16, #0x242, lsl #16
-  movk x16, #0x809d, lsl #32
-  .inst 0x00201250 //   145 vecint z[36]{:29} -= x[128] + y[384]         pieces.py:32
-  add x6, x3, #2382
-  movk x6, #0x400, lsl #48
-  .inst 0x00201046 //   142 stx x4, [scratch+2382]                       matrices.py:67
-  add x7, x2, #832
-  .inst 0x00201007 //   124 ldx x0, [b+832]                              pieces.py:92
-  add x8, x2, #0
-  movk x8, #0x1200, lsl #48
-  .inst 0x00201088 //   142 ldz z18, [b]                                 pieces.py:92
-  add x9, x3, #1806
-  movk x9, #0x700, lsl #48
-  .inst 0x00201049 //   139 stx x7, [scratch+1806]                       matrices.py:67
-  add x10, x12, #3760
-  movk x10, #0x1000, lsl #48
-  .inst 0x002010aa //   148 stz z16, [scratch+4992]                      pieces.py:50
-  add x11, x9, #1502
-  .inst 0x0020104b //   140 stx x7, [scratch+3308]                       matrices.py:67
-  add x12, x3, #3710
-  movk x12, #0x500, lsl #48
-  .inst 0x0020104c //   141 stx x5, [scratch+3710]                       matrices.py:67
-  add x13, x2, #768
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //   126 ldx x7, [b+768]                              pieces.py:92
-  add x14, x2, #64
-  movk x14, #0x1600, lsl #48
-  .inst 0x0020108e //   143 ldz z22, [b+64]                              pieces.py:92
-  movk x16, #0x100
-  movk x16, #0x200, lsl #16
-  movk x16, #0x8004, lsl #32
-  .inst 0x00201250 //   144 vecint z[32] -= 0 + y[256]                   pieces.py:32
-  movk x16, #0x180
-  movk x16, #0x302, lsl #16
-  movk x16, #0x809d, lsl #32
-  .inst 0x00201250 //   146 vecint z[48]{:29} -= x[128] + y[384]         pieces.py:32
-  add x15, x2, #896
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //   128 ldx x2, [b+896]                              pieces.py:92
-  add x5, x6, #2674
-  movk x5, #0x2000, lsl #48
-  .inst 0x002010a5 //   153 stz z32, [scratch+5056]                      pieces.py:50
-  sub x6, x12, #3054
-  .inst 0x00201046 //   143 stx x5, [scratch+656]                        matrices.py:67
-  add x7, x2, #256
-  movk x7, #0x800, lsl #48
-  .inst 0x00201087 //   147 ldz z8, [b+256]                              pieces.py:92
-  movz x8, #0x16, lsl #16
-  movk x8, #0x8005, lsl #32
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   148 vecint z[1] -= x[384] + 0                    pieces.py:33
-  movz x9, #0x1580
-  movk x9, #0x410, lsl #16
-  .inst 0x00201109 //   157 extrh y[384] = z[1]                          pieces.py:33
-  add x10, x12, #1026
-  movk x10, #0x100, lsl #48
-  .inst 0x002010aa //   158 stz z1, [scratch+4736]                       pieces.py:50
-  movk x8, #0x100
-  movk x8, #0x140, lsl #16
-  movk x8, #0x8004, lsl #32
-  .inst 0x00201248 //   149 vecint z[20] -= 0 + y[256]                   pieces.py:32
-  movk x14, #0x2200, lsl #48
-  .inst 0x0020108e //   150 ldz z34, [b+64]                              pieces.py:92
-  add x11, x4, #64
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //   144 ldy y4, [constants+64]                       pieces.py:33
-  add x12, x2, #128
-  movk x12, #0x3200, lsl #48
-  .inst 0x0020108c //   151 ldz z50, [b+128]                             pieces.py:92
-  movk x8, #0x40
-  movk x8, #0x320, lsl #16
-  .inst 0x00201248 //   155 vecint z[50] -= 0 + y[64]                    pieces.py:32
-  movz x13, #0x100
-  movk x13, #0x826, lsl #16
-  movk x13, #0x8000, lsl #48
-  .inst 0x002011cd //   167 mac16 z[2] = x[384] * y[256]                 pieces.py:33
-  add x16, x3, #1982
-  movk x16, #0x300, lsl #48
-  .inst 0x00201070 //   148 sty y3, [scratch+1982]                       matrices.py:67
-  add x15, x16, #3778
-  movk x15, #0x2400, lsl #48
-  .inst 0x002010af //   154 stz z36, [scratch+5760]                      pieces.py:50
-  movz x5, #0x87, lsl #16
-  movk x5, #0x8005, lsl #32
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   152 vecint z[8] -= x[448] + 0                    pieces.py:32
-  add x6, x2, #448
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //   149 ldx x7, [b+448]                              pieces.py:92
-  add x7, x2, #512
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   151 ldy y1, [b+512]                              pieces.py:92
-  add x9, x16, #2882
-  movk x9, #0x2100, lsl #48
-  .inst 0x002010a9 //   140 stz z33, [scratch+4864]                      pieces.py:50
-  add x10, x16, #3138
-  movk x10, #0x3000, lsl #48
-  .inst 0x002010aa //   155 stz z48, [scratch+5120]                      pieces.py:50
-  add x14, x3, #832
-  add x14, x14, #1, lsl #12
-  .inst 0x002010ae //   146 stz z0, [scratch+4928]                       pieces.py:50
-  add x11, x2, #192
-  movk x11, #0x400, lsl #48
-  .inst 0x0020108b //   153 ldz z4, [b+192]                              pieces.py:92
-  add x12, x14, #1408
-  movk x12, #0x800, lsl #48
-  .inst 0x002010ac //   161 stz z8, [scratch+6336]                       pieces.py:50
-  add x8, x2, #0
-  movk x8, #0x600, lsl #48
-  .inst 0x00201088 //   154 ldz z6, [b]                                  pieces.py:92
-  add x13, x3, #2958
-  movk x13, #0x500, lsl #48
-  .inst 0x0020106d //   153 sty y5, [scratch+2958]                       matrices.py:67
-  movk x5, #0x40
-  movk x5, #0x60, lsl #16
-  movk x5, #0x8004, lsl #32
-  .inst 0x00201245 //   174 vecint z[6] -= 0 + y[64]                     pieces.py:32
-  add x16, x13, #3122
-  movk x16, #0x600, lsl #48
-  .inst 0x002010b0 //   183 stz z6, [scratch+6080]                       pieces.py:50
-  add x15, x16, #448
-  .inst 0x0020106f //   172 sty y6, [scratch+6528]                       pieces.py:50
-  add x6, x2, #128
-  movk x6, #0x2600, lsl #48
-  .inst 0x00201086 //   156 ldz z38, [b+128]                             pieces.py:92
-  add x7, x2, #384
-  movk x7, #0x2800, lsl #48
-  .inst 0x00201087 //   157 ldz z40, [b+384]                             pieces.py:92
-  add x9, x2, #640
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //   154 ldx x5, [b+640]                              pieces.py:92
-  movk x5, #0x0
-  movk x5, #0x220, lsl #16
-  .inst 0x00201245 //   158 vecint z[34] -= 0 + y[0]                     pieces.py:32
-  movk x5, #0x121, lsl #16
-  movk x5, #0x8005, lsl #32
-  .inst 0x00201245 //   159 vecint z[18] -= x[64] + 0                    pieces.py:32
-  add x10, x2, #576
-  .inst 0x0020102a //   156 ldy y0, [b+576]                              pieces.py:92
-  movk x5, #0x160, lsl #16
-  movk x5, #0x8004, lsl #32
-  .inst 0x00201245 //   179 vecint z[22] -= 0 + y[0]                     pieces.py:32
-  sub x14, x16, #832
-  .inst 0x0020104e //   158 stx x6, [scratch+5248]                       pieces.py:50
-  add x11, x3, #134
-  .inst 0x0020102b //   166 ldy y0, [scratch+134]                        matrices.py:25
-  add x12, x3, #198
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //   164 ldy y1, [scratch+198]                        matrices.py:25
-  movk x5, #0x265, lsl #16
-  movk x5, #0x8005, lsl #32
-  .inst 0x00201245 //   177 vecint z[38] -= x[320] + 0                   pieces.py:32
-  add x8, x13, #2226
-  movk x8, #0x200, lsl #48
-  .inst 0x00201048 //   159 stx x2, [scratch+5184]                       pieces.py:50
-  add x13, x2, #320
-  movk x13, #0x1800, lsl #48
-  .inst 0x0020108d //   160 ldz z24, [b+320]                             pieces.py:92
-  sub x16, x5, #3664, lsl #12
-  .inst 0x00201250 //   164 vecint z[24] -= x[0] + 0                     pieces.py:32
-  add x15, x8, #192
-  .inst 0x002010af //   176 stz z2, [scratch+5376]                       pieces.py:50
-  add x6, x3, #3884
-  movk x6, #0x400, lsl #48
-  .inst 0x00201046 //   160 stx x4, [scratch+3884]                       matrices.py:67
-  add x7, x6, #2260
-  movk x7, #0x1600, lsl #48
-  .inst 0x002010a7 //   188 stz z22, [scratch+6144]                      pieces.py:50
-  add x9, x5, #4064, lsl #12
-  .inst 0x00201249 //   161 vecint z[54] -= x[192] + 0                   pieces.py:32
-  sub x10, x6, #3054
-  .inst 0x0020104a //   161 stx x4, [scratch+830]                        matrices.py:67
-  add x14, x6, #1236
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //   183 ldx x5, [scratch+5120]                       pieces.py:51
-  add x11, x6, #2004
-  movk x11, #0x700, lsl #48
-  .inst 0x0020104b //   173 stx x7, [scratch+5888]                       pieces.py:50
-  add x12, x3, #704
-  add x12, x12, #1, lsl #12
-  .inst 0x0020100c //   162 ldx x0, [scratch+4800]                       pieces.py:51
-  sub x5, x11, #3330
-  .inst 0x00201065 //   168 sty y7, [scratch+2558]                       matrices.py:67
-  movz x8, #0x100
-  movk x8, #0xb47, lsl #16
-  movk x8, #0x8000, lsl #48
-  .inst 0x002011c8 //   172 mac16 z[52] = x[448] * y[256]                pieces.py:33
-  add x13, x6, #1620
-  movk x13, #0x2200, lsl #48
-  .inst 0x002010ad //   167 stz z34, [scratch+5504]                      pieces.py:50
-  add x16, x6, #2132
-  movk x16, #0x3400, lsl #48
-  .inst 0x002010b0 //   181 stz z52, [scratch+6016]                      pieces.py:50
-  sub x15, x9, #3600, lsl #12
-  .inst 0x0020124f //   162 vecint z[40] -= x[128] + 0                   pieces.py:32
-  add x6, x6, #2580
-  movk x6, #0x2800, lsl #48
-  .inst 0x002010a6 //   171 stz z40, [scratch+6464]                      pieces.py:50
-  add x7, x12, #384
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //   188 ldx x6, [scratch+5184]                       pieces.py:51
-  add x9, x12, #192
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //   176 ldx x3, [scratch+4992]                       pieces.py:51
-  sub x10, x14, #3714
-  .inst 0x0020106a //   169 sty y5, [scratch+1406]                       matrices.py:67
-  add x14, x12, #64
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //   170 ldx x1, [scratch+4864]                       pieces.py:51
-  add x11, x12, #1408
-  movk x11, #0x2600, lsl #48
-  .inst 0x002010ab //   186 stz z38, [scratch+6208]                      pieces.py:50
-  add x12, x12, #640
-  movk x12, #0x1200, lsl #48
-  .inst 0x002010ac //   168 stz z18, [scratch+5440]                      pieces.py:50
-  sub x5, x6, #1536
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //   174 ldx x2, [scratch+4928]                       pieces.py:51
-  add x8, x2, #384
+  .inst 0x00201090 //    45 ldz z50, [a+400]                             pieces.py:79
+  add x5, x3, #3086
+  movk x5, #0x600, lsl #48
+  .inst 0x00201065 //    53 sty y6, [scratch+3086]                       matrices.py:67
+  add x6, x1, #80
+  movk x6, #0xa00, lsl #48
+  .inst 0x00201086 //    46 ldz z10, [a+80]                              pieces.py:79
+  add x7, x1, #224
+  movk x7, #0x1c00, lsl #48
+  .inst 0x00201087 //    47 ldz z28, [a+224]                             pieces.py:79
+  add x8, x3, #208
   movk x8, #0x700, lsl #48
-  .inst 0x00201008 //   178 ldx x7, [b+384]                              pieces.py:92
-  sub x13, x6, #2354
-  movk x13, #0x700, lsl #48
-  .inst 0x0020106d //   180 sty y7, [scratch+4110]                       matrices.py:67
-  sub x16, x6, #1408
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //   181 ldx x4, [scratch+5056]                       pieces.py:51
-  add x15, x13, #1714
-  .inst 0x0020104f //   201 stx x7, [scratch+5824]                       pieces.py:50
-  add x6, x10, #3054
-  .inst 0x00201066 //   185 sty y5, [scratch+4460]                       matrices.py:67
-  add x7, x13, #626
-  .inst 0x00201007 //   186 ldx x7, [scratch+4736]                       pieces.py:51
-  add x9, x9, #704
-  movk x9, #0x1400, lsl #48
-  .inst 0x002010a9 //   164 stz z20, [scratch+5696]                      pieces.py:50
-  add x10, x3, #1862
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //   190 ldy y6, [scratch+1862]                       matrices.py:25
-  movz x14, #0x32
-  movk x14, #0x810, lsl #16
-  .inst 0x002011ce //   189 mac16 z[1::2] = x[0] (*) y[50]               toeplitz.py:42
-  movz x11, #0x2a
-  movk x11, #0x11, lsl #16
-  .inst 0x002011cb //   193 mac16 z[1::2] += x[64] (*) y[42]             toeplitz.py:42
-  sub x12, x6, #3686
-  .inst 0x0020102c //   192 ldy y5, [scratch+774]                        matrices.py:25
-  movz x5, #0x22
-  movk x5, #0x12, lsl #16
-  .inst 0x002011c5 //   197 mac16 z[1::2] += x[128] (*) y[34]            toeplitz.py:42
-  movz x8, #0x1a
-  movk x8, #0x13, lsl #16
-  .inst 0x002011c8 //   201 mac16 z[1::2] += x[192] (*) y[26]            toeplitz.py:42
-  movz x13, #0x12
-  movk x13, #0x14, lsl #16
-  .inst 0x002011cd //   205 mac16 z[1::2] += x[256] (*) y[18]            toeplitz.py:42
-  add x16, x3, #710
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //   194 ldy y4, [scratch+710]                        matrices.py:25
-  movz x15, #0xa
-  movk x15, #0x15, lsl #16
-  .inst 0x002011cf //   209 mac16 z[1::2] += x[320] (*) y[10]            toeplitz.py:42
-  movz x6, #0x2
-  movk x6, #0x16, lsl #16
-  .inst 0x002011c6 //   213 mac16 z[1::2] += x[384] (*) y[2]             toeplitz.py:42
-  movz x7, #0xf932
-  movk x7, #0x17, lsl #16
-  .inst 0x002011c7 //   217 mac16 z[1::2] += x[510] (*) y[306]           toeplitz.py:42
-  sub x9, x11, #1792
-  .inst 0x002011c9 //   221 mac16 z[1::2] += x[62] (*) y[298]            toeplitz.py:42
-  sub x10, x5, #1792
-  .inst 0x002011ca //   225 mac16 z[1::2] += x[126] (*) y[290]           toeplitz.py:42
-  movz x14, #0x80
-  movk x14, #0x40, lsl #16
-  movk x14, #0x8004, lsl #32
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   173 vecint z[4] -= 0 + y[128]                    pieces.py:32
-  add x11, x16, #826
-  add x11, x11, #1, lsl #12
-  .inst 0x002010ab //   182 stz z4, [scratch+5632]                       pieces.py:50
-  sub x12, x11, #64
-  movk x12, #0x3200, lsl #48
-  .inst 0x002010ac //   173 stz z50, [scratch+5568]                      pieces.py:50
-  add x5, x3, #3654
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //   196 ldy y2, [scratch+3654]                       matrices.py:25
-  add x8, x5, #2618
-  movk x8, #0x3600, lsl #48
-  .inst 0x002010a8 //   174 stz z54, [scratch+6272]                      pieces.py:50
-  movz x13, #0xf91a
-  movk x13, #0x12, lsl #16
-  .inst 0x002011cd //   229 mac16 z[1::2] += x[190] (*) y[282]           toeplitz.py:42
-  movz x16, #0xf912
-  movk x16, #0x13, lsl #16
-  .inst 0x002011d0 //   233 mac16 z[1::2] += x[254] (*) y[274]           toeplitz.py:42
-  sub x15, x15, #1792
-  .inst 0x002011cf //   237 mac16 z[1::2] += x[318] (*) y[266]           toeplitz.py:42
-  sub x6, x6, #1792
-  .inst 0x002011c6 //   241 mac16 z[1::2] += x[382] (*) y[258]           toeplitz.py:42
-  add x7, x3, #3534
-  movk x7, #0x300, lsl #48
-  .inst 0x00201067 //   198 sty y3, [scratch+3534]                       matrices.py:67
-  add x9, x3, #1286
-  .inst 0x00201029 //   199 ldy y0, [scratch+1286]                       matrices.py:25
-  sub x10, x7, #1096
-  .inst 0x0020102a //   202 ldy y3, [scratch+2438]                       matrices.py:25
-  sub x14, x11, #3130
-  .inst 0x0020102e //   204 ldy y4, [scratch+2502]                       matrices.py:25
-  add x11, x3, #3014
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   206 ldy y5, [scratch+3014]                       matrices.py:25
-  add x12, x3, #1926
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //   208 ldy y7, [scratch+1926]                       matrices.py:25
-  add x5, x5, #2746
-  movk x5, #0x1800, lsl #48
-  .inst 0x002010a5 //   184 stz z24, [scratch+6400]                      pieces.py:50
-  add x8, x3, #1350
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   210 ldy y1, [scratch+1350]                       matrices.py:25
-  movz x13, #0xf032
-  movk x13, #0x17, lsl #16
-  .inst 0x002011cd //   245 mac16 z[1::2] += x[508] (*) y[50]            toeplitz.py:42
-  movz x16, #0xf02a
-  movk x16, #0x10, lsl #16
-  .inst 0x002011d0 //   249 mac16 z[1::2] += x[60] (*) y[42]             toeplitz.py:42
-  movz x15, #0xf022
-  movk x15, #0x11, lsl #16
-  .inst 0x002011cf //   253 mac16 z[1::2] += x[124] (*) y[34]            toeplitz.py:42
-  movz x6, #0xf01a
-  movk x6, #0x12, lsl #16
-  .inst 0x002011c6 //   257 mac16 z[1::2] += x[188] (*) y[26]            toeplitz.py:42
-  movz x7, #0xf012
-  movk x7, #0x13, lsl #16
-  .inst 0x002011c7 //   261 mac16 z[1::2] += x[252] (*) y[18]            toeplitz.py:42
-  movz x9, #0xf00a
-  movk x9, #0x14, lsl #16
-  .inst 0x002011c9 //   265 mac16 z[1::2] += x[316] (*) y[10]            toeplitz.py:42
-  movz x10, #0xf002
-  movk x10, #0x15, lsl #16
-  .inst 0x002011ca //   269 mac16 z[1::2] += x[380] (*) y[2]             toeplitz.py:42
-  sub x14, x13, #1664
-  .inst 0x002011ce //   273 mac16 z[1::2] += x[506] (*) y[434]           toeplitz.py:42
-  sub x11, x16, #1664
-  .inst 0x002011cb //   277 mac16 z[1::2] += x[58] (*) y[426]            toeplitz.py:42
-  sub x12, x15, #1664
-  .inst 0x002011cc //   281 mac16 z[1::2] += x[122] (*) y[418]           toeplitz.py:42
-  sub x5, x6, #1664
-  .inst 0x002011c5 //   285 mac16 z[1::2] += x[186] (*) y[410]           toeplitz.py:42
-  sub x8, x7, #1664
-  .inst 0x002011c8 //   289 mac16 z[1::2] += x[250] (*) y[402]           toeplitz.py:42
-  sub x13, x9, #1664
-  .inst 0x002011cd //   293 mac16 z[1::2] += x[314] (*) y[394]           toeplitz.py:42
-  sub x16, x10, #1664
-  .inst 0x002011d0 //   297 mac16 z[1::2] += x[378] (*) y[386]           toeplitz.py:42
-  sub x15, x14, #2240
-  .inst 0x002011cf //   301 mac16 z[1::2] += x[504] (*) y[242]           toeplitz.py:42
-  sub x6, x11, #2240
-  .inst 0x002011c6 //   305 mac16 z[1::2] += x[56] (*) y[234]            toeplitz.py:42
-  sub x7, x12, #2240
-  .inst 0x002011c7 //   309 mac16 z[1::2] += x[120] (*) y[226]           toeplitz.py:42
-  sub x9, x5, #2240
-  .inst 0x002011c9 //   313 mac16 z[1::2] += x[184] (*) y[218]           toeplitz.py:42
-  sub x10, x8, #2240
-  .inst 0x002011ca //   317 mac16 z[1::2] += x[248] (*) y[210]           toeplitz.py:42
-  sub x14, x13, #2240
-  .inst 0x002011ce //   321 mac16 z[1::2] += x[312] (*) y[202]           toeplitz.py:42
-  sub x11, x16, #2240
-  .inst 0x002011cb //   325 mac16 z[1::2] += x[376] (*) y[194]           toeplitz.py:42
-  add x12, x3, #3590
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //   226 ldy y1, [scratch+3590]                       matrices.py:25
-  add x5, x3, #3006
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //   212 ldy y7, [scratch+3006]                       matrices.py:25
-  add x8, x5, #1160
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   214 ldy y3, [scratch+4166]                       matrices.py:25
-  add x13, x5, #1224
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //   216 ldy y4, [scratch+4230]                       matrices.py:25
-  add x16, x3, #126
-  .inst 0x00201030 //   218 ldy y0, [scratch+126]                        matrices.py:25
-  add x15, x3, #3078
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //   220 ldy y6, [scratch+3078]                       matrices.py:25
-  movz x6, #0xd972
-  movk x6, #0x17, lsl #16
-  .inst 0x002011c6 //   329 mac16 z[1::2] += x[502] (*) y[370]           toeplitz.py:42
-  movz x7, #0xd96a
-  movk x7, #0x10, lsl #16
-  .inst 0x002011c7 //   333 mac16 z[1::2] += x[54] (*) y[362]            toeplitz.py:42
-  movz x9, #0xd962
-  movk x9, #0x11, lsl #16
-  .inst 0x002011c9 //   337 mac16 z[1::2] += x[118] (*) y[354]           toeplitz.py:42
-  movz x10, #0xd95a
-  movk x10, #0x12, lsl #16
-  .inst 0x002011ca //   341 mac16 z[1::2] += x[182] (*) y[346]           toeplitz.py:42
-  movz x14, #0xd952
-  movk x14, #0x13, lsl #16
-  .inst 0x002011ce //   345 mac16 z[1::2] += x[246] (*) y[338]           toeplitz.py:42
-  movz x11, #0xd94a
-  movk x11, #0x14, lsl #16
-  .inst 0x002011cb //   349 mac16 z[1::2] += x[310] (*) y[330]           toeplitz.py:42
-  movz x12, #0xd942
-  movk x12, #0x15, lsl #16
-  .inst 0x002011cc //   353 mac16 z[1::2] += x[374] (*) y[322]           toeplitz.py:42
-  sub x5, x6, #2304
-  .inst 0x002011c5 //   357 mac16 z[1::2] += x[500] (*) y[114]           toeplitz.py:42
-  sub x8, x7, #2304
-  .inst 0x002011c8 //   361 mac16 z[1::2] += x[52] (*) y[106]            toeplitz.py:42
-  sub x13, x9, #2304
-  .inst 0x002011cd //   365 mac16 z[1::2] += x[116] (*) y[98]            toeplitz.py:42
-  sub x16, x10, #2304
-  .inst 0x002011d0 //   369 mac16 z[1::2] += x[180] (*) y[90]            toeplitz.py:42
-  sub x15, x14, #2304
-  .inst 0x002011cf //   373 mac16 z[1::2] += x[244] (*) y[82]            toeplitz.py:42
-  sub x6, x11, #2304
-  .inst 0x002011c6 //   377 mac16 z[1::2] += x[308] (*) y[74]            toeplitz.py:42
-  sub x7, x12, #2304
-  .inst 0x002011c7 //   381 mac16 z[1::2] += x[372] (*) y[66]            toeplitz.py:42
-  sub x9, x5, #1920
-  .inst 0x002011c9 //   385 mac16 z[1::2] += x[498] (*) y[242]           toeplitz.py:42
-  sub x10, x8, #1920
-  .inst 0x002011ca //   389 mac16 z[1::2] += x[50] (*) y[234]            toeplitz.py:42
-  sub x14, x13, #1920
-  .inst 0x002011ce //   393 mac16 z[1::2] += x[114] (*) y[226]           toeplitz.py:42
-  sub x11, x16, #1920
-  .inst 0x002011cb //   397 mac16 z[1::2] += x[178] (*) y[218]           toeplitz.py:42
-  sub x12, x15, #1920
-  .inst 0x002011cc //   401 mac16 z[1::2] += x[242] (*) y[210]           toeplitz.py:42
-  sub x5, x6, #1920
-  .inst 0x002011c5 //   405 mac16 z[1::2] += x[306] (*) y[202]           toeplitz.py:42
-  sub x8, x7, #1920
-  .inst 0x002011c8 //   409 mac16 z[1::2] += x[370] (*) y[194]           toeplitz.py:42
-  add x13, x3, #702
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //   274 ldy y5, [scratch+702]                        matrices.py:25
-  add x16, x3, #766
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   276 ldy y6, [scratch+766]                        matrices.py:25
-  add x15, x3, #190
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //   278 ldy y1, [scratch+190]                        matrices.py:25
-  add x6, x3, #1152
-  add x6, x6, #1, lsl #12
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //   280 ldx x7, [scratch+5248]                       pieces.py:51
-  movk x9, #0x2
-  .inst 0x002011c9 //   413 mac16 z[1::2] += x[448] (*) y[2]             toeplitz.py:42
-  sub x7, x9, #1728
-  .inst 0x002011c7 //   417 mac16 z[1::2] += x[446] (*) y[322]           toeplitz.py:42
-  add x10, x13, #576
-  .inst 0x0020102a //   282 ldy y5, [scratch+1278]                       matrices.py:25
-  add x14, x16, #576
-  .inst 0x0020102e //   284 ldy y6, [scratch+1342]                       matrices.py:25
-  add x11, x3, #1918
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //   286 ldy y4, [scratch+1918]                       matrices.py:25
-  add x12, x3, #2430
-  .inst 0x0020102c //   288 ldy y0, [scratch+2430]                       matrices.py:25
-  sub x5, x9, #3776
-  .inst 0x002011c5 //   421 mac16 z[1::2] += x[444] (*) y[322]           toeplitz.py:42
-  add x8, x3, #3646
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //   290 ldy y2, [scratch+3646]                       matrices.py:25
-  add x13, x13, #3520
-  .inst 0x0020102d //   292 ldy y5, [scratch+4222]                       matrices.py:25
-  add x16, x15, #2304
-  .inst 0x00201030 //   294 ldy y1, [scratch+2494]                       matrices.py:25
-  add x15, x3, #1854
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //   296 ldy y3, [scratch+1854]                       matrices.py:25
-  sub x6, x5, #2176
-  .inst 0x002011c6 //   425 mac16 z[1::2] += x[442] (*) y[194]           toeplitz.py:42
-  add x9, x11, #2240
-  .inst 0x00201029 //   298 ldy y4, [scratch+4158]                       matrices.py:25
-  movk x5, #0xe002
-  .inst 0x002011c5 //   429 mac16 z[1::2] += x[440] (*) y[2]             toeplitz.py:42
-  add x7, x3, #3070
-  .inst 0x00201027 //   300 ldy y0, [scratch+3070]                       matrices.py:25
-  sub x10, x5, #1600
-  .inst 0x002011ca //   433 mac16 z[1::2] += x[438] (*) y[450]           toeplitz.py:42
-  add x14, x16, #1088
-  .inst 0x0020102e //   302 ldy y1, [scratch+3582]                       matrices.py:25
-  sub x11, x5, #4032
-  .inst 0x002011cb //   437 mac16 z[1::2] += x[436] (*) y[66]            toeplitz.py:42
-  movk x5, #0xc902
-  .inst 0x002011c5 //   441 mac16 z[1::2] += x[434] (*) y[258]           toeplitz.py:42
-  .inst 0x00201004 //   306 ldx x0, [constants]                          pieces.py:91
-  movz x12, #0x1080
-  movk x12, #0x490, lsl #16
-  .inst 0x0020110c //   450 extrh x[128] = z[9]                          toeplitz.py:56
-  add x8, x4, #0
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   310 ldy y3, [constants]                          pieces.py:91
-  movz x13, #0x1040
-  movk x13, #0x410, lsl #16
-  .inst 0x0020110d //   451 extrh x[64] = z[1]                           toeplitz.py:56
-  movk x8, #0x100, lsl #48
-  .inst 0x00201088 //   451 ldz z1, [constants]                          pieces.py:91
-  movz x16, #0x1500
-  movk x16, #0x430, lsl #16
-  .inst 0x00201110 //   452 extrh y[256] = z[3]                          toeplitz.py:56
-  movz x15, #0x1540
-  movk x15, #0x4b0, lsl #16
-  .inst 0x0020110f //   453 extrh y[320] = z[11]                         toeplitz.py:56
-  movz x6, #0x1580
-  movk x6, #0x530, lsl #16
-  .inst 0x00201106 //   454 extrh y[384] = z[19]                         toeplitz.py:56
-  movz x9, #0x10c0
-  movk x9, #0x510, lsl #16
-  .inst 0x00201109 //   455 extrh x[192] = z[17]                         toeplitz.py:56
-  movz x7, #0x1100
-  movk x7, #0x590, lsl #16
-  .inst 0x00201107 //   456 extrh x[256] = z[25]                         toeplitz.py:56
-  movz x10, #0xc120
-  movk x10, #0x71, lsl #16
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   467 vecint z[7] += x[112] + y[288]               toeplitz.py:68
-  sub x14, x10, #64
-  sub x14, x14, #1552, lsl #12
-  .inst 0x0020124e //   466 vecint z[1] += x[48] + y[224]                toeplitz.py:68
-  movz x11, #0x15c0
-  movk x11, #0x5b0, lsl #16
-  .inst 0x0020110b //   457 extrh y[448] = z[27]                         toeplitz.py:56
-  movk x10, #0xc1a0
-  movk x10, #0x173, lsl #16
-  .inst 0x0020124a //   472 vecint z[23] += x[240] + y[416]              toeplitz.py:68
-  sub x5, x10, #64
-  sub x5, x5, #2064, lsl #12
-  .inst 0x00201245 //   473 vecint z[15] += x[176] + y[352]              toeplitz.py:68
-  sub x12, x12, #1024, lsl #12
-  .inst 0x0020110c //   458 extrh x[128] = z[5]                          toeplitz.py:56
-  sub x13, x9, #1024, lsl #12
-  .inst 0x0020110d //   459 extrh x[192] = z[13]                         toeplitz.py:56
-  movk x10, #0x4000
-  movk x10, #0x72, lsl #16
-  movk x10, #0x5, lsl #32
-  .inst 0x0020124a //   474 vecint z[7] += x[144] + 0                    toeplitz.py:69
-  add x16, x3, #2624
-  add x16, x16, #1, lsl #12
-  movk x16, #0x700, lsl #48
-  .inst 0x002010b0 //   483 stz z7, [scratch+6720]                       pieces.py:50
-  .inst 0x00201008 //   374 ldx x1, [constants]                          pieces.py:91
-  add x15, x3, #198
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   376 ldy y5, [scratch+198]                        matrices.py:25
-  movz x6, #0x1140
-  movk x6, #0x610, lsl #16
-  .inst 0x00201106 //   460 extrh x[320] = z[33]                         toeplitz.py:56
-  movz x9, #0x1480
-  movk x9, #0x730, lsl #16
-  .inst 0x00201109 //   461 extrh y[128] = z[51]                         toeplitz.py:56
-  movz x7, #0x1180
-  movk x7, #0x690, lsl #16
-  .inst 0x00201107 //   462 extrh x[384] = z[41]                         toeplitz.py:56
-  sub x14, x10, #1552, lsl #12
-  .inst 0x0020124e //   475 vecint z[1] += x[80] + 0                     toeplitz.py:69
-  movz x11, #0x1400
-  movk x11, #0x630, lsl #16
-  .inst 0x0020110b //   463 extrh y[0] = z[35]                           toeplitz.py:56
-  movk x5, #0xc1e0
-  movk x5, #0x1f4, lsl #16
-  .inst 0x00201245 //   480 vecint z[31] += x[304] + y[480]              toeplitz.py:68
-  movz x12, #0x1100
-  movk x12, #0x550, lsl #16
-  .inst 0x0020110c //   464 extrh x[256] = z[21]                         toeplitz.py:56
-  add x13, x3, #262
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   402 ldy y6, [scratch+262]                        matrices.py:25
-  movz x10, #0x11c0
-  movk x10, #0x710, lsl #16
-  .inst 0x0020110a //   465 extrh x[448] = z[49]                         toeplitz.py:56
-  add x16, x14, #3616, lsl #12
-  .inst 0x00201250 //   481 vecint z[15] += x[208] + 0                   toeplitz.py:69
-  add x8, x3, #1344
-  add x8, x8, #1, lsl #12
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //   410 ldx x3, [scratch+5440]                       pieces.py:51
-  add x15, x4, #0
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //   412 ldx x2, [constants]                          pieces.py:91
-  movz x6, #0x1440
-  movk x6, #0x6b0, lsl #16
-  .inst 0x00201106 //   466 extrh y[64] = z[43]                          toeplitz.py:56
-  movk x5, #0xc060
-  movk x5, #0x2f6, lsl #16
-  .inst 0x00201245 //   482 vecint z[47] += x[432] + y[96]               toeplitz.py:68
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //   418 ldy y4, [constants]                          pieces.py:91
-  movz x9, #0x172
-  movk x9, #0x803, lsl #16
-  .inst 0x002011c9 //   445 mac16 z[0::2] = x[192] (*) y[370]            toeplitz.py:42
-  sub x7, x5, #64
-  sub x7, x7, #2064, lsl #12
-  .inst 0x00201247 //   483 vecint z[39] += x[368] + y[32]               toeplitz.py:68
-  movz x14, #0x1140
-  movk x14, #0x5d0, lsl #16
-  .inst 0x0020110e //   467 extrh x[320] = z[29]                         toeplitz.py:56
-  add x11, x16, #2064, lsl #12
-  .inst 0x0020124b //   484 vecint z[23] += x[272] + 0                   toeplitz.py:69
-  add x12, x8, #64
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   434 ldx x4, [scratch+5504]                       pieces.py:51
-  movz x13, #0x16a
-  movk x13, #0x4, lsl #16
-  .inst 0x002011cd //   468 mac16 z[0::2] += x[256] (*) y[362]           toeplitz.py:42
-  movz x10, #0x1180
-  movk x10, #0x650, lsl #16
-  .inst 0x0020110a //   472 extrh x[384] = z[37]                         toeplitz.py:56
-  movk x16, #0x1f5, lsl #16
-  .inst 0x00201250 //   489 vecint z[31] += x[336] + 0                   toeplitz.py:69
-  add x8, x8, #128
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //   446 ldx x5, [scratch+5568]                       pieces.py:51
-  movz x6, #0x162
-  movk x6, #0x5, lsl #16
-  .inst 0x002011c6 //   476 mac16 z[0::2] += x[320] (*) y[354]           toeplitz.py:42
-  movz x5, #0x1000
-  movk x5, #0x790, lsl #16
-  .inst 0x00201105 //   473 extrh x[0] = z[57]                           toeplitz.py:56
-  movz x15, #0x14c0
-  movk x15, #0x7b0, lsl #16
-  .inst 0x0020110f //   474 extrh y[192] = z[59]                         toeplitz.py:56
-  movk x7, #0xc0a0
-  movk x7, #0x377, lsl #16
-  .inst 0x00201247 //   490 vecint z[55] += x[496] + y[160]              toeplitz.py:68
-  movz x9, #0x11c0
-  movk x9, #0x6d0, lsl #16
-  .inst 0x00201109 //   475 extrh x[448] = z[45]                         toeplitz.py:56
-  .inst 0x00201105 //   480 extrh x[0] = z[57]                           toeplitz.py:56
-  movk x11, #0x276, lsl #16
-  .inst 0x0020124b //   491 vecint z[39] += x[400] + 0                   toeplitz.py:69
-  add x14, x8, #64
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //   456 ldx x6, [scratch+5632]                       pieces.py:51
-  add x12, x3, #774
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   458 ldy y2, [scratch+774]                        matrices.py:25
-  movz x13, #0x15a
-  movk x13, #0x6, lsl #16
-  .inst 0x002011cd //   485 mac16 z[0::2] += x[384] (*) y[346]           toeplitz.py:42
-  add x10, x7, #64
-  add x10, x10, #1936, lsl #12
-  .inst 0x0020124a //   496 vecint z[63] += x[48] + y[224]               toeplitz.py:68
-  sub x16, x5, #1024, lsl #12
-  .inst 0x00201110 //   481 extrh x[0] = z[53]                           toeplitz.py:56
-  movz x8, #0x1040
-  movk x8, #0x7d0, lsl #16
-  .inst 0x00201108 //   482 extrh x[64] = z[61]                          toeplitz.py:56
-  movk x11, #0x3f1, lsl #16
-  .inst 0x0020124b //   503 vecint z[63] += x[80] + 0                    toeplitz.py:69
-  sub x6, x11, #4000, lsl #12
-  .inst 0x00201246 //   497 vecint z[47] += x[464] + 0                   toeplitz.py:69
-  add x15, x14, #64
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //   462 ldx x7, [scratch+5696]                       pieces.py:51
-  add x7, x12, #506
-  add x7, x7, #1, lsl #12
-  .inst 0x00201007 //   464 ldx x2, [scratch+5376]                       pieces.py:51
-  sub x9, x11, #2064, lsl #12
-  .inst 0x00201249 //   498 vecint z[55] += x[16] + 0                    toeplitz.py:69
-  add x5, x3, #838
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //   466 ldy y3, [scratch+838]                        matrices.py:25
-  add x14, x3, #1664
-  add x14, x14, #1, lsl #12
-  .inst 0x0020100e //   468 ldx x0, [scratch+5760]                       pieces.py:51
-  movz x12, #0x152
-  movk x12, #0x7, lsl #16
-  .inst 0x002011cc //   492 mac16 z[0::2] += x[448] (*) y[338]           toeplitz.py:42
-  movz x13, #0x14a
-  .inst 0x002011cd //   499 mac16 z[0::2] += x[0] (*) y[330]             toeplitz.py:42
-  add x10, x14, #1024
-  movk x10, #0xf00, lsl #48
-  .inst 0x002010aa //   490 stz z15, [scratch+6784]                      pieces.py:50
-  add x16, x3, #1414
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //   470 ldy y7, [scratch+1414]                       matrices.py:25
-  add x8, x14, #1216
-  movk x8, #0x2700, lsl #48
-  .inst 0x002010a8 //   503 stz z39, [scratch+6976]                      pieces.py:50
-  add x11, x3, #2502
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   472 ldy y1, [scratch+2502]                       matrices.py:25
-  add x6, x14, #1408
-  movk x6, #0x3f00, lsl #48
-  .inst 0x002010a6 //   512 stz z63, [scratch+7168]                      pieces.py:50
-  add x15, x11, #58
-  add x15, x15, #1, lsl #12
-  .inst 0x002010af //   484 stz z1, [scratch+6656]                       pieces.py:50
-  add x7, x14, #1152
-  movk x7, #0x1f00, lsl #48
-  .inst 0x002010a7 //   498 stz z31, [scratch+6912]                      pieces.py:50
-  add x9, x14, #1088
-  movk x9, #0x1700, lsl #48
-  .inst 0x002010a9 //   496 stz z23, [scratch+6848]                      pieces.py:50
-  add x5, x11, #3322
-  .inst 0x00201005 //   474 ldx x1, [scratch+5824]                       pieces.py:51
-  movz x14, #0x142
-  movk x14, #0x1, lsl #16
-  .inst 0x002011ce //   504 mac16 z[0::2] += x[64] (*) y[322]            toeplitz.py:42
-  movz x12, #0xf8b2
-  movk x12, #0x2, lsl #16
-  .inst 0x002011cc //   508 mac16 z[0::2] += x[190] (*) y[178]           toeplitz.py:42
-  movz x13, #0xf8aa
-  movk x13, #0x3, lsl #16
-  .inst 0x002011cd //   513 mac16 z[0::2] += x[254] (*) y[170]           toeplitz.py:42
-  movz x10, #0xf8a2
-  movk x10, #0x4, lsl #16
-  .inst 0x002011ca //   517 mac16 z[0::2] += x[318] (*) y[162]           toeplitz.py:42
-  movz x16, #0xf89a
-  movk x16, #0x5, lsl #16
-  .inst 0x002011d0 //   521 mac16 z[0::2] += x[382] (*) y[154]           toeplitz.py:42
-  movz x8, #0xf892
-  movk x8, #0x6, lsl #16
-  .inst 0x002011c8 //   525 mac16 z[0::2] += x[446] (*) y[146]           toeplitz.py:42
-  movz x11, #0xf88a
-  movk x11, #0x7, lsl #16
-  .inst 0x002011cb //   529 mac16 z[0::2] += x[510] (*) y[138]           toeplitz.py:42
-  movz x6, #0xf882
-  .inst 0x002011c6 //   533 mac16 z[0::2] += x[62] (*) y[130]            toeplitz.py:42
-  add x15, x3, #2566
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //   477 ldy y2, [scratch+2566]                       matrices.py:25
-  add x7, x3, #1926
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //   479 ldy y5, [scratch+1926]                       matrices.py:25
-  add x9, x3, #1350
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //   481 ldy y6, [scratch+1350]                       matrices.py:25
-  add x5, x7, #2368
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //   483 ldy y3, [scratch+4294]                       matrices.py:25
-  sub x14, x12, #1792
-  .inst 0x002011ce //   537 mac16 z[0::2] += x[188] (*) y[434]           toeplitz.py:42
-  sub x12, x13, #1792
-  .inst 0x002011cc //   541 mac16 z[0::2] += x[252] (*) y[426]           toeplitz.py:42
-  sub x13, x10, #1792
-  .inst 0x002011cd //   545 mac16 z[0::2] += x[316] (*) y[418]           toeplitz.py:42
-  sub x10, x16, #1792
-  .inst 0x002011ca //   549 mac16 z[0::2] += x[380] (*) y[410]           toeplitz.py:42
-  sub x16, x8, #1792
-  .inst 0x002011d0 //   553 mac16 z[0::2] += x[444] (*) y[402]           toeplitz.py:42
-  add x8, x3, #3654
-  .inst 0x00201028 //   485 ldy y0, [scratch+3654]                       matrices.py:25
-  sub x11, x11, #1792
-  .inst 0x002011cb //   557 mac16 z[0::2] += x[508] (*) y[394]           toeplitz.py:42
-  movz x6, #0xf182
-  .inst 0x002011c6 //   561 mac16 z[0::2] += x[60] (*) y[386]            toeplitz.py:42
-  add x15, x9, #640
-  .inst 0x0020102f //   487 ldy y6, [scratch+1990]                       matrices.py:25
-  sub x7, x14, #2112
-  .inst 0x002011c7 //   565 mac16 z[0::2] += x[186] (*) y[370]           toeplitz.py:42
-  add x9, x3, #3142
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //   489 ldy y7, [scratch+3142]                       matrices.py:25
-  sub x5, x12, #2112
-  .inst 0x002011c5 //   569 mac16 z[0::2] += x[250] (*) y[362]           toeplitz.py:42
-  sub x14, x13, #2112
-  .inst 0x002011ce //   573 mac16 z[0::2] += x[314] (*) y[354]           toeplitz.py:42
-  sub x12, x10, #2112
-  .inst 0x002011cc //   577 mac16 z[0::2] += x[378] (*) y[346]           toeplitz.py:42
-  sub x13, x16, #2112
-  .inst 0x002011cd //   581 mac16 z[0::2] += x[442] (*) y[338]           toeplitz.py:42
-  sub x10, x11, #2112
-  .inst 0x002011ca //   585 mac16 z[0::2] += x[506] (*) y[330]           toeplitz.py:42
-  movz x16, #0xe942
-  .inst 0x002011d0 //   589 mac16 z[0::2] += x[58] (*) y[322]            toeplitz.py:42
-  sub x8, x7, #2304
-  .inst 0x002011c8 //   593 mac16 z[0::2] += x[184] (*) y[114]           toeplitz.py:42
-  sub x11, x5, #2304
-  .inst 0x002011cb //   597 mac16 z[0::2] += x[248] (*) y[106]           toeplitz.py:42
-  sub x6, x14, #2304
-  .inst 0x002011c6 //   601 mac16 z[0::2] += x[312] (*) y[98]            toeplitz.py:42
-  add x15, x15, #1088
-  .inst 0x0020102f //   493 ldy y6, [scratch+3078]                       matrices.py:25
-  sub x7, x12, #2304
-  .inst 0x002011c7 //   605 mac16 z[0::2] += x[376] (*) y[90]            toeplitz.py:42
-  sub x9, x13, #2304
-  .inst 0x002011c9 //   609 mac16 z[0::2] += x[440] (*) y[82]            toeplitz.py:42
-  sub x5, x10, #2304
-  .inst 0x002011c5 //   613 mac16 z[0::2] += x[504] (*) y[74]            toeplitz.py:42
-  movz x14, #0xe042
-  .inst 0x002011ce //   617 mac16 z[0::2] += x[56] (*) y[66]             toeplitz.py:42
-  sub x12, x8, #1728
-  .inst 0x002011cc //   621 mac16 z[0::2] += x[182] (*) y[434]           toeplitz.py:42
-  sub x13, x11, #1728
-  .inst 0x002011cd //   625 mac16 z[0::2] += x[246] (*) y[426]           toeplitz.py:42
-  sub x10, x6, #1728
-  .inst 0x002011ca //   629 mac16 z[0::2] += x[310] (*) y[418]           toeplitz.py:42
-  sub x16, x7, #1728
-  .inst 0x002011d0 //   633 mac16 z[0::2] += x[374] (*) y[410]           toeplitz.py:42
-  sub x8, x9, #1728
-  .inst 0x002011c8 //   637 mac16 z[0::2] += x[438] (*) y[402]           toeplitz.py:42
-  add x11, x3, #3718
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   505 ldy y1, [scratch+3718]                       matrices.py:25
-  sub x6, x5, #1728
-  .inst 0x002011c6 //   641 mac16 z[0::2] += x[502] (*) y[394]           toeplitz.py:42
-  movz x15, #0xd982
-  .inst 0x002011cf //   645 mac16 z[0::2] += x[54] (*) y[386]            toeplitz.py:42
-  sub x7, x12, #2432
-  .inst 0x002011c7 //   649 mac16 z[0::2] += x[180] (*) y[50]            toeplitz.py:42
-  add x9, x11, #512
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //   514 ldy y2, [scratch+4230]                       matrices.py:25
-  sub x5, x13, #2432
-  .inst 0x002011c5 //   653 mac16 z[0::2] += x[244] (*) y[42]            toeplitz.py:42
-  sub x14, x10, #2432
-  .inst 0x002011ce //   657 mac16 z[0::2] += x[308] (*) y[34]            toeplitz.py:42
-  sub x12, x16, #2432
-  .inst 0x002011cc //   661 mac16 z[0::2] += x[372] (*) y[26]            toeplitz.py:42
-  sub x13, x8, #2432
-  .inst 0x002011cd //   665 mac16 z[0::2] += x[436] (*) y[18]            toeplitz.py:42
-  sub x10, x6, #2432
-  .inst 0x002011ca //   669 mac16 z[0::2] += x[500] (*) y[10]            toeplitz.py:42
-  movz x16, #0xd002
-  .inst 0x002011d0 //   673 mac16 z[0::2] += x[52] (*) y[2]              toeplitz.py:42
-  sub x8, x7, #1920
-  .inst 0x002011c8 //   677 mac16 z[0::2] += x[178] (*) y[178]           toeplitz.py:42
-  sub x11, x5, #1920
-  .inst 0x002011cb //   681 mac16 z[0::2] += x[242] (*) y[170]           toeplitz.py:42
-  sub x6, x14, #1920
-  .inst 0x002011c6 //   685 mac16 z[0::2] += x[306] (*) y[162]           toeplitz.py:42
-  add x15, x3, #254
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //   550 ldy y1, [scratch+254]                        matrices.py:25
-  add x7, x3, #190
-  .inst 0x00201027 //   552 ldy y0, [scratch+190]                        matrices.py:25
-  add x9, x9, #1658
-  .inst 0x00201009 //   554 ldx x2, [scratch+5888]                       pieces.py:51
-  sub x5, x12, #1920
-  .inst 0x002011c5 //   689 mac16 z[0::2] += x[370] (*) y[154]           toeplitz.py:42
-  sub x14, x13, #1920
-  .inst 0x002011ce //   693 mac16 z[0::2] += x[434] (*) y[146]           toeplitz.py:42
-  sub x12, x10, #1920
-  .inst 0x002011cc //   697 mac16 z[0::2] += x[498] (*) y[138]           toeplitz.py:42
-  movz x13, #0xc882
-  .inst 0x002011cd //   701 mac16 z[0::2] += x[50] (*) y[130]            toeplitz.py:42
-  add x10, x16, #19, lsl #12
-  .inst 0x002011ca //   705 mac16 z[0::2] += x[128] (*) y[2]             toeplitz.py:42
-  add x16, x15, #1088
-  .inst 0x00201030 //   570 ldy y1, [scratch+1342]                       matrices.py:25
-  add x8, x3, #766
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //   572 ldy y5, [scratch+766]                        matrices.py:25
-  add x11, x3, #830
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   574 ldy y6, [scratch+830]                        matrices.py:25
-  add x6, x3, #1982
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //   576 ldy y7, [scratch+1982]                       matrices.py:25
-  add x15, x4, #0
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //   578 ldx x3, [constants]                          pieces.py:91
-  add x7, x3, #1406
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //   580 ldy y2, [scratch+1406]                       matrices.py:25
-  sub x9, x10, #1728
-  .inst 0x002011c9 //   709 mac16 z[0::2] += x[126] (*) y[322]           toeplitz.py:42
-  add x5, x11, #1088
-  .inst 0x00201025 //   582 ldy y6, [scratch+1918]                       matrices.py:25
-  sub x14, x10, #4032
-  .inst 0x002011ce //   713 mac16 z[0::2] += x[124] (*) y[66]            toeplitz.py:42
-  sub x12, x9, #4032
-  .inst 0x002011cc //   717 mac16 z[0::2] += x[122] (*) y[386]           toeplitz.py:42
-  add x13, x6, #512
-  .inst 0x0020102d //   584 ldy y7, [scratch+2494]                       matrices.py:25
-  add x10, x3, #2558
-  .inst 0x0020102a //   586 ldy y0, [scratch+2558]                       matrices.py:25
-  movk x9, #0xe1c2
-  .inst 0x002011c9 //   721 mac16 z[0::2] += x[120] (*) y[450]           toeplitz.py:42
-  add x16, x6, #2240
-  .inst 0x00201030 //   588 ldy y7, [scratch+4222]                       matrices.py:25
-  add x8, x3, #3134
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   590 ldy y3, [scratch+3134]                       matrices.py:25
-  add x11, x3, #3646
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   592 ldy y5, [scratch+3646]                       matrices.py:25
-  add x6, x7, #1664
-  .inst 0x00201026 //   594 ldy y2, [scratch+3070]                       matrices.py:25
-  movk x14, #0xd882
-  .inst 0x002011ce //   725 mac16 z[0::2] += x[118] (*) y[130]           toeplitz.py:42
-  add x15, x10, #1728
-  .inst 0x0020102f //   596 ldy y0, [scratch+4286]                       matrices.py:25
-  add x7, x5, #1792
-  .inst 0x00201027 //   598 ldy y6, [scratch+3710]                       matrices.py:25
-  movk x9, #0xd142
-  .inst 0x002011c9 //   729 mac16 z[0::2] += x[116] (*) y[322]           toeplitz.py:42
-  movk x12, #0xc9c2
-  .inst 0x002011cc //   733 mac16 z[0::2] += x[114] (*) y[450]           toeplitz.py:42
-  movz x5, #0x1540
-  movk x5, #0x420, lsl #16
-  .inst 0x00201105 //   743 extrh y[320] = z[2]                          toeplitz.py:56
-  movz x13, #0x1100
-  movk x13, #0x400, lsl #16
-  .inst 0x0020110d //   744 extrh x[256] = z[0]                          toeplitz.py:56
-  movz x10, #0x1180
-  movk x10, #0x500, lsl #16
-  .inst 0x0020110a //   745 extrh x[384] = z[16]                         toeplitz.py:56
-  movz x16, #0x1580
-  movk x16, #0x4a0, lsl #16
-  .inst 0x00201110 //   746 extrh y[384] = z[10]                         toeplitz.py:56
-  movz x8, #0x1140
-  movk x8, #0x480, lsl #16
-  .inst 0x00201108 //   747 extrh x[320] = z[8]                          toeplitz.py:56
-  movz x11, #0xc160
-  movk x11, #0x64, lsl #16
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   763 vecint z[6] += x[304] + y[352]               toeplitz.py:68
-  movz x6, #0x15c0
-  movk x6, #0x520, lsl #16
-  .inst 0x00201106 //   748 extrh y[448] = z[18]                         toeplitz.py:56
-  movz x14, #0x1400
-  movk x14, #0x5a0, lsl #16
-  .inst 0x0020110e //   749 extrh y[0] = z[26]                           toeplitz.py:56
-  movz x15, #0x1000
-  movk x15, #0x600, lsl #16
-  .inst 0x0020110f //   750 extrh x[0] = z[32]                           toeplitz.py:56
-  movz x7, #0x11c0
-  movk x7, #0x580, lsl #16
-  .inst 0x00201107 //   751 extrh x[448] = z[24]                         toeplitz.py:56
-  movk x11, #0xc1e0
-  movk x11, #0x166, lsl #16
-  .inst 0x0020124b //   765 vecint z[22] += x[432] + y[480]              toeplitz.py:68
-  movz x9, #0x1440
-  movk x9, #0x620, lsl #16
-  .inst 0x00201109 //   752 extrh y[64] = z[34]                          toeplitz.py:56
-  add x12, x11, #3648
-  add x12, x12, #2063, lsl #12
-  .inst 0x0020124c //   766 vecint z[30] += x[496] + y[32]               toeplitz.py:68
-  sub x5, x11, #64
-  sub x5, x5, #2064, lsl #12
-  .inst 0x00201245 //   764 vecint z[14] += x[368] + y[416]              toeplitz.py:68
-  sub x13, x8, #1024, lsl #12
-  .inst 0x0020110d //   753 extrh x[320] = z[4]                          toeplitz.py:56
-  sub x10, x10, #1024, lsl #12
-  .inst 0x0020110a //   754 extrh x[384] = z[12]                         toeplitz.py:56
-  sub x16, x7, #1024, lsl #12
-  .inst 0x00201110 //   755 extrh x[448] = z[20]                         toeplitz.py:56
-  movk x11, #0x4000
-  movk x11, #0x65, lsl #16
-  movk x11, #0x5, lsl #32
-  .inst 0x0020124b //   768 vecint z[6] += x[336] + 0                    toeplitz.py:69
-  add x8, x11, #2064, lsl #12
-  .inst 0x00201248 //   769 vecint z[14] += x[400] + 0                   toeplitz.py:69
-  add x6, x3, #1984
-  add x6, x6, #1, lsl #12
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //   674 ldx x6, [scratch+6080]                       pieces.py:51
-  .inst 0x00201084 //   744 ldz z0, [constants]                          pieces.py:91
-  sub x14, x5, #128
-  sub x14, x14, #3616, lsl #12
-  .inst 0x0020124e //   758 vecint z[0] += x[240] + y[288]               toeplitz.py:68
-  add x15, x3, #838
-  .inst 0x0020102f //   682 ldy y0, [scratch+838]                        matrices.py:25
-  add x7, x3, #326
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //   684 ldy y7, [scratch+326]                        matrices.py:25
-  add x9, x4, #0
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //   686 ldx x4, [constants]                          pieces.py:91
-  sub x12, x11, #1552, lsl #12
-  .inst 0x0020124c //   767 vecint z[0] += x[272] + 0                    toeplitz.py:69
-  add x5, x6, #1024
-  movk x5, #0x3700, lsl #48
-  .inst 0x002010a5 //   737 stz z55, [scratch+7104]                      pieces.py:50
-  add x13, x3, #262
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   690 ldy y6, [scratch+262]                        matrices.py:25
-  movz x10, #0x1040
-  movk x10, #0x680, lsl #16
-  .inst 0x0020110a //   756 extrh x[64] = z[40]                          toeplitz.py:56
-  movz x16, #0x1480
-  movk x16, #0x6a0, lsl #16
-  .inst 0x00201110 //   757 extrh y[128] = z[42]                         toeplitz.py:56
-  movk x14, #0xc060
-  movk x14, #0x260, lsl #16
-  .inst 0x0020124e //   774 vecint z[38] += x[48] + y[96]                toeplitz.py:68
-  movz x11, #0x1000
-  movk x11, #0x5c0, lsl #16
-  .inst 0x0020110b //   758 extrh x[0] = z[28]                           toeplitz.py:56
-  add x8, x8, #2064, lsl #12
-  .inst 0x00201248 //   775 vecint z[22] += x[464] + 0                   toeplitz.py:69
-  add x6, x6, #1344
-  movk x6, #0xe00, lsl #48
-  .inst 0x002010a6 //   780 stz z14, [scratch+7424]                      pieces.py:50
-  sub x15, x5, #64
-  movk x15, #0x2f00, lsl #48
-  .inst 0x002010af //   738 stz z47, [scratch+7040]                      pieces.py:50
-  movz x7, #0x1b2
-  movk x7, #0x816, lsl #16
-  .inst 0x002011c7 //   739 mac16 z[1::2] = x[384] (*) y[434]            toeplitz.py:42
-  sub x9, x5, #960
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //   722 ldx x7, [scratch+6144]                       pieces.py:51
-  movz x12, #0x1aa
-  movk x12, #0x17, lsl #16
-  .inst 0x002011cc //   759 mac16 z[1::2] += x[448] (*) y[426]           toeplitz.py:42
-  movz x5, #0x1080
-  movk x5, #0x700, lsl #16
-  .inst 0x00201105 //   763 extrh x[128] = z[48]                         toeplitz.py:56
-  movz x13, #0x14c0
-  movk x13, #0x720, lsl #16
-  .inst 0x0020110d //   764 extrh y[192] = z[50]                         toeplitz.py:56
-  movz x10, #0x1500
-  movk x10, #0x7a0, lsl #16
-  .inst 0x0020110a //   765 extrh y[256] = z[58]                         toeplitz.py:56
-  add x16, x14, #64
-  add x16, x16, #2064, lsl #12
-  .inst 0x00201250 //   780 vecint z[46] += x[112] + y[160]              toeplitz.py:68
-  movz x14, #0x1040
-  movk x14, #0x640, lsl #16
-  .inst 0x0020110e //   766 extrh x[64] = z[36]                          toeplitz.py:56
-  sub x11, x6, #3130
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //   740 ldy y2, [scratch+4294]                       matrices.py:25
-  movz x8, #0x10c0
-  movk x8, #0x780, lsl #16
-  .inst 0x00201108 //   767 extrh x[192] = z[56]                         toeplitz.py:56
-  add x6, x16, #64
-  add x6, x6, #2064, lsl #12
-  .inst 0x00201246 //   781 vecint z[54] += x[176] + y[224]              toeplitz.py:68
-  movk x16, #0x4000
-  movk x16, #0x1e0, lsl #16
-  movk x16, #0x5, lsl #32
-  .inst 0x00201250 //   782 vecint z[30] += x[16] + 0                    toeplitz.py:69
-  add x15, x3, #2112
-  add x15, x15, #1, lsl #12
-  .inst 0x0020100f //   745 ldx x0, [scratch+6208]                       pieces.py:51
-  sub x7, x5, #1024, lsl #12
-  .inst 0x00201107 //   768 extrh x[128] = z[44]                         toeplitz.py:56
-  .inst 0x00201108 //   769 extrh x[192] = z[56]                         toeplitz.py:56
-  movz x9, #0x1a2
-  movk x9, #0x10, lsl #16
-  .inst 0x002011c9 //   770 mac16 z[1::2] += x[0] (*) y[418]             toeplitz.py:42
-  add x12, x16, #2064, lsl #12
-  .inst 0x0020124c //   783 vecint z[38] += x[80] + 0                    toeplitz.py:69
-  add x5, x4, #0
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   749 ldy y5, [constants]                          pieces.py:91
-  add x13, x6, #64
-  add x13, x13, #2064, lsl #12
-  .inst 0x0020124d //   784 vecint z[62] += x[240] + y[288]              toeplitz.py:68
-  add x10, x15, #64
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //   751 ldx x1, [scratch+6272]                       pieces.py:51
-  movz x14, #0x19a
-  movk x14, #0x11, lsl #16
-  .inst 0x002011ce //   776 mac16 z[1::2] += x[64] (*) y[410]            toeplitz.py:42
-  sub x11, x8, #1024, lsl #12
-  .inst 0x0020110b //   774 extrh x[192] = z[52]                         toeplitz.py:56
-  add x6, x3, #902
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //   753 ldy y1, [scratch+902]                        matrices.py:25
-  movz x16, #0x1100
-  movk x16, #0x7c0, lsl #16
-  .inst 0x00201110 //   775 extrh x[256] = z[60]                         toeplitz.py:56
-  movk x12, #0x363, lsl #16
-  .inst 0x0020124c //   789 vecint z[54] += x[208] + 0                   toeplitz.py:69
-  add x15, x15, #1152
-  movk x15, #0x600, lsl #48
-  .inst 0x002010af //   781 stz z6, [scratch+7360]                       pieces.py:50
-  .inst 0x00201005 //   755 ldx x5, [constants]                          pieces.py:91
-  sub x7, x12, #2064, lsl #12
-  .inst 0x00201247 //   790 vecint z[46] += x[144] + 0                   toeplitz.py:69
-  add x8, x10, #64
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //   757 ldx x2, [scratch+6336]                       pieces.py:51
-  movz x9, #0x192
-  movk x9, #0x12, lsl #16
-  .inst 0x002011c9 //   785 mac16 z[1::2] += x[128] (*) y[402]           toeplitz.py:42
-  add x13, x10, #128
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //   759 ldx x3, [scratch+6400]                       pieces.py:51
-  movz x10, #0x18a
-  movk x10, #0x13, lsl #16
-  .inst 0x002011ca //   791 mac16 z[1::2] += x[192] (*) y[394]           toeplitz.py:42
-  add x14, x12, #2064, lsl #12
-  .inst 0x0020124e //   795 vecint z[62] += x[272] + 0                   toeplitz.py:69
-  sub x11, x15, #896
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //   761 ldx x4, [scratch+6464]                       pieces.py:51
-  movz x6, #0x182
-  movk x6, #0x14, lsl #16
-  .inst 0x002011c6 //   796 mac16 z[1::2] += x[256] (*) y[386]           toeplitz.py:42
-  add x16, x3, #1990
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   763 ldy y6, [scratch+1990]                       matrices.py:25
-  add x12, x15, #128
-  movk x12, #0x1600, lsl #48
-  .inst 0x002010ac //   784 stz z22, [scratch+7488]                      pieces.py:50
-  sub x15, x11, #3834
-  .inst 0x0020102f //   765 ldy y4, [scratch+2630]                       matrices.py:25
-  sub x5, x13, #3834
-  .inst 0x00201025 //   767 ldy y3, [scratch+2566]                       matrices.py:25
-  add x7, x3, #3200
-  add x7, x7, #1, lsl #12
-  .inst 0x002010a7 //   782 stz z0, [scratch+7296]                       pieces.py:50
-  sub x8, x7, #1280
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //   769 ldx x5, [scratch+6016]                       pieces.py:51
-  add x9, x3, #2054
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //   771 ldy y7, [scratch+2054]                       matrices.py:25
-  movz x13, #0xf832
-  movk x13, #0x15, lsl #16
-  .inst 0x002011cd //   800 mac16 z[1::2] += x[382] (*) y[50]            toeplitz.py:42
-  add x10, x7, #320
-  movk x10, #0x2600, lsl #48
-  .inst 0x002010aa //   795 stz z38, [scratch+7616]                      pieces.py:50
-  movz x14, #0xf82a
-  movk x14, #0x16, lsl #16
-  .inst 0x002011ce //   804 mac16 z[1::2] += x[446] (*) y[42]            toeplitz.py:42
-  movz x11, #0xf822
-  movk x11, #0x17, lsl #16
-  .inst 0x002011cb //   808 mac16 z[1::2] += x[510] (*) y[34]            toeplitz.py:42
-  movz x6, #0xf81a
-  movk x6, #0x10, lsl #16
-  .inst 0x002011c6 //   812 mac16 z[1::2] += x[62] (*) y[26]             toeplitz.py:42
-  movz x16, #0xf812
-  movk x16, #0x11, lsl #16
-  .inst 0x002011d0 //   816 mac16 z[1::2] += x[126] (*) y[18]            toeplitz.py:42
-  movz x12, #0xf80a
-  movk x12, #0x12, lsl #16
-  .inst 0x002011cc //   820 mac16 z[1::2] += x[190] (*) y[10]            toeplitz.py:42
-  movz x15, #0xf802
-  movk x15, #0x13, lsl #16
-  .inst 0x002011cf //   824 mac16 z[1::2] += x[254] (*) y[2]             toeplitz.py:42
-  add x5, x3, #1478
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //   773 ldy y1, [scratch+1478]                       matrices.py:25
-  add x7, x3, #1414
-  .inst 0x00201027 //   775 ldy y0, [scratch+1414]                       matrices.py:25
-  sub x8, x13, #2048
-  .inst 0x002011c8 //   828 mac16 z[1::2] += x[380] (*) y[50]            toeplitz.py:42
-  sub x9, x14, #2048
-  .inst 0x002011c9 //   832 mac16 z[1::2] += x[444] (*) y[42]            toeplitz.py:42
-  sub x13, x11, #2048
-  .inst 0x002011cd //   836 mac16 z[1::2] += x[508] (*) y[34]            toeplitz.py:42
-  sub x10, x6, #2048
-  .inst 0x002011ca //   840 mac16 z[1::2] += x[60] (*) y[26]             toeplitz.py:42
-  sub x14, x16, #2048
-  .inst 0x002011ce //   844 mac16 z[1::2] += x[124] (*) y[18]            toeplitz.py:42
-  sub x11, x12, #2048
-  .inst 0x002011cb //   848 mac16 z[1::2] += x[188] (*) y[10]            toeplitz.py:42
-  sub x6, x15, #2048
-  .inst 0x002011c6 //   852 mac16 z[1::2] += x[252] (*) y[2]             toeplitz.py:42
-  sub x16, x8, #1664
-  .inst 0x002011d0 //   856 mac16 z[1::2] += x[378] (*) y[434]           toeplitz.py:42
-  sub x12, x9, #1664
-  .inst 0x002011cc //   860 mac16 z[1::2] += x[442] (*) y[426]           toeplitz.py:42
-  sub x15, x13, #1664
-  .inst 0x002011cf //   864 mac16 z[1::2] += x[506] (*) y[418]           toeplitz.py:42
-  sub x5, x10, #1664
-  .inst 0x002011c5 //   868 mac16 z[1::2] += x[58] (*) y[410]            toeplitz.py:42
-  sub x7, x14, #1664
-  .inst 0x002011c7 //   872 mac16 z[1::2] += x[122] (*) y[402]           toeplitz.py:42
-  sub x8, x11, #1664
-  .inst 0x002011c8 //   876 mac16 z[1::2] += x[186] (*) y[394]           toeplitz.py:42
-  sub x9, x6, #1664
-  .inst 0x002011c9 //   880 mac16 z[1::2] += x[250] (*) y[386]           toeplitz.py:42
-  sub x13, x16, #2240
-  .inst 0x002011cd //   884 mac16 z[1::2] += x[376] (*) y[242]           toeplitz.py:42
-  add x10, x3, #3206
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   782 ldy y1, [scratch+3206]                       matrices.py:25
-  add x14, x3, #3142
-  .inst 0x0020102e //   784 ldy y0, [scratch+3142]                       matrices.py:25
-  sub x11, x12, #2240
-  .inst 0x002011cb //   888 mac16 z[1::2] += x[440] (*) y[234]           toeplitz.py:42
-  sub x6, x15, #2240
-  .inst 0x002011c6 //   892 mac16 z[1::2] += x[504] (*) y[226]           toeplitz.py:42
-  sub x16, x5, #2240
-  .inst 0x002011d0 //   896 mac16 z[1::2] += x[56] (*) y[218]            toeplitz.py:42
-  sub x12, x7, #2240
-  .inst 0x002011cc //   900 mac16 z[1::2] += x[120] (*) y[210]           toeplitz.py:42
-  sub x15, x8, #2240
-  .inst 0x002011cf //   904 mac16 z[1::2] += x[184] (*) y[202]           toeplitz.py:42
-  sub x5, x9, #2240
-  .inst 0x002011c5 //   908 mac16 z[1::2] += x[248] (*) y[194]           toeplitz.py:42
-  sub x7, x13, #2240
-  .inst 0x002011c7 //   912 mac16 z[1::2] += x[374] (*) y[50]            toeplitz.py:42
-  sub x8, x11, #2240
-  .inst 0x002011c8 //   916 mac16 z[1::2] += x[438] (*) y[42]            toeplitz.py:42
-  sub x9, x6, #2240
-  .inst 0x002011c9 //   920 mac16 z[1::2] += x[502] (*) y[34]            toeplitz.py:42
-  add x13, x14, #1216
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //   792 ldy y3, [scratch+4358]                       matrices.py:25
-  sub x10, x16, #2240
-  .inst 0x002011ca //   924 mac16 z[1::2] += x[54] (*) y[26]             toeplitz.py:42
-  add x14, x3, #3718
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //   796 ldy y6, [scratch+3718]                       matrices.py:25
-  add x11, x3, #3782
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //   798 ldy y7, [scratch+3782]                       matrices.py:25
-  sub x6, x12, #2240
-  .inst 0x002011c6 //   928 mac16 z[1::2] += x[118] (*) y[18]            toeplitz.py:42
-  sub x16, x15, #2240
-  .inst 0x002011d0 //   932 mac16 z[1::2] += x[182] (*) y[10]            toeplitz.py:42
-  sub x12, x5, #2240
-  .inst 0x002011cc //   936 mac16 z[1::2] += x[246] (*) y[2]             toeplitz.py:42
-  sub x15, x7, #1664
-  .inst 0x002011cf //   940 mac16 z[1::2] += x[372] (*) y[434]           toeplitz.py:42
-  sub x5, x8, #1664
-  .inst 0x002011c5 //   944 mac16 z[1::2] += x[436] (*) y[426]           toeplitz.py:42
-  sub x7, x9, #1664
-  .inst 0x002011c7 //   948 mac16 z[1::2] += x[500] (*) y[418]           toeplitz.py:42
-  sub x8, x10, #1664
-  .inst 0x002011c8 //   952 mac16 z[1::2] += x[52] (*) y[410]            toeplitz.py:42
-  sub x9, x6, #1664
-  .inst 0x002011c9 //   956 mac16 z[1::2] += x[116] (*) y[402]           toeplitz.py:42
-  add x13, x3, #254
-  .inst 0x0020102d //   821 ldy y0, [scratch+254]                        matrices.py:25
-  add x10, x3, #318
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   823 ldy y1, [scratch+318]                        matrices.py:25
-  add x14, x3, #2622
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //   825 ldy y4, [scratch+2622]                       matrices.py:25
-  sub x11, x16, #1664
-  .inst 0x002011cb //   960 mac16 z[1::2] += x[180] (*) y[394]           toeplitz.py:42
-  sub x6, x12, #1664
-  .inst 0x002011c6 //   964 mac16 z[1::2] += x[244] (*) y[386]           toeplitz.py:42
-  sub x16, x15, #2304
-  .inst 0x002011d0 //   968 mac16 z[1::2] += x[370] (*) y[178]           toeplitz.py:42
-  add x12, x14, #3906
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //   833 ldx x5, [scratch+6528]                       pieces.py:51
-  sub x15, x5, #2304
-  .inst 0x002011cf //   972 mac16 z[1::2] += x[434] (*) y[170]           toeplitz.py:42
-  sub x5, x7, #2304
-  .inst 0x002011c5 //   976 mac16 z[1::2] += x[498] (*) y[162]           toeplitz.py:42
-  sub x7, x8, #2304
-  .inst 0x002011c7 //   980 mac16 z[1::2] += x[50] (*) y[154]            toeplitz.py:42
-  sub x8, x9, #2304
-  .inst 0x002011c8 //   984 mac16 z[1::2] += x[114] (*) y[146]           toeplitz.py:42
-  sub x9, x11, #2304
-  .inst 0x002011c9 //   988 mac16 z[1::2] += x[178] (*) y[138]           toeplitz.py:42
-  sub x13, x6, #2304
-  .inst 0x002011cd //   992 mac16 z[1::2] += x[242] (*) y[130]           toeplitz.py:42
-  add x10, x3, #894
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //   857 ldy y7, [scratch+894]                        matrices.py:25
-  movk x16, #0x2
-  .inst 0x002011d0 //   996 mac16 z[1::2] += x[320] (*) y[2]             toeplitz.py:42
-  add x14, x3, #830
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //   861 ldy y6, [scratch+830]                        matrices.py:25
-  sub x11, x16, #1664
-  .inst 0x002011cb //  1000 mac16 z[1::2] += x[318] (*) y[386]           toeplitz.py:42
-  add x6, x14, #1152
-  .inst 0x00201026 //   865 ldy y6, [scratch+1982]                       matrices.py:25
-  add x12, x3, #1470
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   867 ldy y2, [scratch+1470]                       matrices.py:25
-  add x15, x3, #2558
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //   869 ldy y3, [scratch+2558]                       matrices.py:25
-  add x5, x3, #1406
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //   871 ldy y1, [scratch+1406]                       matrices.py:25
-  sub x7, x16, #4032
-  .inst 0x002011c7 //  1004 mac16 z[1::2] += x[316] (*) y[66]            toeplitz.py:42
-  add x8, x10, #1152
-  .inst 0x00201028 //   873 ldy y7, [scratch+2046]                       matrices.py:25
-  sub x9, x7, #1728
-  .inst 0x002011c9 //  1008 mac16 z[1::2] += x[314] (*) y[386]           toeplitz.py:42
-  sub x13, x7, #3968
-  .inst 0x002011cd //  1012 mac16 z[1::2] += x[312] (*) y[194]           toeplitz.py:42
-  add x10, x3, #3198
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //   877 ldy y4, [scratch+3198]                       matrices.py:25
-  add x16, x15, #576
-  .inst 0x00201030 //   879 ldy y3, [scratch+3134]                       matrices.py:25
-  add x14, x8, #1728
-  .inst 0x0020102e //   881 ldy y7, [scratch+3774]                       matrices.py:25
-  movk x7, #0xd8c2
-  .inst 0x002011c7 //  1016 mac16 z[1::2] += x[310] (*) y[194]           toeplitz.py:42
-  add x11, x5, #2880
-  .inst 0x0020102b //   883 ldy y1, [scratch+4286]                       matrices.py:25
-  add x6, x12, #2880
-  .inst 0x00201026 //   885 ldy y2, [scratch+4350]                       matrices.py:25
-  add x12, x3, #3710
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //   887 ldy y6, [scratch+3710]                       matrices.py:25
-  sub x15, x7, #1856
-  .inst 0x002011cf //  1020 mac16 z[1::2] += x[308] (*) y[386]           toeplitz.py:42
-  movk x7, #0xc842
-  .inst 0x002011c7 //  1024 mac16 z[1::2] += x[306] (*) y[66]            toeplitz.py:42
-  movz x5, #0x1040
-  movk x5, #0x610, lsl #16
-  .inst 0x00201105 //  1033 extrh x[64] = z[33]                          toeplitz.py:56
-  add x8, x3, #254
-  movk x8, #0x2100, lsl #48
-  .inst 0x00201088 //  1033 ldz z33, [scratch+254]                       matrices.py:25
-  movz x9, #0x1080
-  movk x9, #0x690, lsl #16
-  .inst 0x00201109 //  1034 extrh x[128] = z[41]                         toeplitz.py:56
-  movz x13, #0x1140
-  movk x13, #0x410, lsl #16
-  .inst 0x0020110d //  1035 extrh x[320] = z[1]                          toeplitz.py:56
-  movz x10, #0x1440
-  movk x10, #0x5b0, lsl #16
-  .inst 0x0020110a //  1036 extrh y[64] = z[27]                          toeplitz.py:56
-  movz x16, #0x1400
-  movk x16, #0x530, lsl #16
-  .inst 0x00201110 //  1037 extrh y[0] = z[19]                           toeplitz.py:56
-  movz x14, #0x11c0
-  movk x14, #0x510, lsl #16
-  .inst 0x0020110e //  1038 extrh x[448] = z[17]                         toeplitz.py:56
-  movz x11, #0x1000
-  movk x11, #0x590, lsl #16
-  .inst 0x0020110b //  1039 extrh x[0] = z[25]                           toeplitz.py:56
-  movz x6, #0x1480
-  movk x6, #0x630, lsl #16
-  .inst 0x00201106 //  1040 extrh y[128] = z[35]                         toeplitz.py:56
-  movz x12, #0xc020
-  movk x12, #0x177, lsl #16
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  1053 vecint z[23] += x[496] + y[32]               toeplitz.py:68
-  add x15, x3, #1406
-  movk x15, #0x1b00, lsl #48
-  .inst 0x0020108f //  1036 ldz z27, [scratch+1406]                      matrices.py:25
-  add x7, x4, #0
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //   933 ldx x4, [constants]                          pieces.py:91
-  add x5, x12, #64
-  add x5, x5, #1936, lsl #12
-  .inst 0x00201245 //  1054 vecint z[31] += x[48] + y[96]                toeplitz.py:68
-  add x8, x3, #126
-  .inst 0x00201008 //   937 ldx x0, [scratch+126]                        matrices.py:25
-  add x9, x3, #382
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //   939 ldy y7, [scratch+382]                        matrices.py:25
-  movz x13, #0x1500
-  movk x13, #0x730, lsl #16
-  .inst 0x0020110d //  1041 extrh y[256] = z[51]                         toeplitz.py:56
-  add x10, x3, #3584
-  add x10, x10, #1, lsl #12
-  movk x10, #0x2e00, lsl #48
-  .inst 0x002010aa //  1028 stz z46, [scratch+7680]                      pieces.py:50
-  movz x16, #0x14c0
-  movk x16, #0x6b0, lsl #16
-  .inst 0x00201110 //  1042 extrh y[192] = z[43]                         toeplitz.py:56
-  add x14, x12, #128
-  add x14, x14, #4000, lsl #12
-  .inst 0x0020124e //  1056 vecint z[39] += x[112] + y[160]              toeplitz.py:68
-  movz x11, #0x1580
-  movk x11, #0x430, lsl #16
-  .inst 0x0020110b //  1043 extrh y[384] = z[3]                          toeplitz.py:56
-  add x6, x3, #958
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //   957 ldy y2, [scratch+958]                        matrices.py:25
-  add x12, x3, #254
-  movk x12, #0x1900, lsl #48
-  .inst 0x0020108c //  1039 ldz z25, [scratch+254]                       matrices.py:25
-  add x15, x10, #64
-  movk x15, #0x3600, lsl #48
-  .inst 0x002010af //  1029 stz z54, [scratch+7744]                      pieces.py:50
-  add x7, x3, #318
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //   965 ldx x3, [scratch+318]                        matrices.py:25
-  add x5, x5, #352
-  add x5, x5, #548, lsl #12
-  .inst 0x00201245 //  1037 vecint z[33] += x[192] + y[448]              matrices.py:41
-  sub x8, x10, #128
-  movk x8, #0x1e00, lsl #48
-  .inst 0x002010a8 //  1030 stz z30, [scratch+7552]                      pieces.py:50
-  movz x9, #0x1180
-  movk x9, #0x490, lsl #16
-  .inst 0x00201109 //  1044 extrh x[384] = z[9]                          toeplitz.py:56
-  add x13, x3, #62
-  movk x13, #0x900, lsl #48
-  .inst 0x0020108d //  1044 ldz z9, [scratch+62]                         matrices.py:25
-  movz x10, #0x15c0
-  movk x10, #0x4b0, lsl #16
-  .inst 0x0020110a //  1045 extrh y[448] = z[11]                         toeplitz.py:56
-  movk x14, #0xc1a0
-  movk x14, #0x75, lsl #16
-  .inst 0x0020124e //  1059 vecint z[7] += x[368] + y[416]               toeplitz.py:68
-  movk x5, #0xc1e0
-  movk x5, #0xf6, lsl #16
-  .inst 0x00201245 //  1060 vecint z[15] += x[432] + y[480]              toeplitz.py:68
-  add x16, x3, #638
-  movk x16, #0x2900, lsl #48
-  .inst 0x00201090 //  1034 ldz z41, [scratch+638]                       matrices.py:25
-  add x11, x3, #1342
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   997 ldy y1, [scratch+1342]                       matrices.py:25
-  add x6, x4, #0
-  movk x6, #0x100, lsl #48
-  .inst 0x00201086 //  1035 ldz z1, [constants]                          pieces.py:91
-  sub x12, x14, #64
-  sub x12, x12, #1552, lsl #12
-  .inst 0x0020124c //  1057 vecint z[1] += x[304] + y[352]               toeplitz.py:68
-  movz x15, #0x1540
-  movk x15, #0x7b0, lsl #16
-  .inst 0x0020110f //  1046 extrh y[320] = z[59]                         toeplitz.py:56
-  movz x7, #0x1140
-  movk x7, #0x790, lsl #16
-  .inst 0x00201107 //  1047 extrh x[320] = z[57]                         toeplitz.py:56
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //  1013 ldy y6, [constants]                          pieces.py:91
-  .inst 0x00201006 //  1015 ldx x6, [constants]                          pieces.py:91
-  movk x12, #0x3f5, lsl #16
-  .inst 0x0020124c //  1061 vecint z[63] += x[368] + y[352]              toeplitz.py:68
-  add x8, x3, #190
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //  1017 ldy y6, [scratch+190]                        matrices.py:25
-  movk x14, #0x180
-  movk x14, #0x193, lsl #16
-  .inst 0x0020124e //  1043 vecint z[25] += x[192] + y[384]              matrices.py:41
-  add x9, x3, #702
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //  1021 ldx x5, [scratch+702]                        matrices.py:25
-  add x13, x3, #254
-  movk x13, #0x1100, lsl #48
-  .inst 0x0020108d //  1038 ldz z17, [scratch+254]                       matrices.py:25
-  add x10, x3, #766
-  .inst 0x0020102a //  1025 ldy y0, [scratch+766]                        matrices.py:25
-  sub x5, x7, #64
-  .inst 0x00201105 //  1048 extrh x[256] = z[57]                         toeplitz.py:56
-  add x16, x3, #830
-  movk x16, #0x3900, lsl #48
-  .inst 0x00201090 //  1048 ldz z57, [scratch+830]                       matrices.py:25
-  movz x11, #0x11c0
-  movk x11, #0x450, lsl #16
-  .inst 0x0020110b //  1049 extrh x[448] = z[5]                          toeplitz.py:56
-  add x15, x3, #2110
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //  1031 ldy y7, [scratch+2110]                       matrices.py:25
-  add x7, x3, #894
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  1033 ldx x1, [scratch+894]                        matrices.py:25
-  movz x6, #0x10c0
-  movk x6, #0x710, lsl #16
-  .inst 0x00201106 //  1050 extrh x[192] = z[49]                         toeplitz.py:56
-  movk x14, #0xc120
-  movk x14, #0x373, lsl #16
-  .inst 0x0020124e //  1064 vecint z[55] += x[240] + y[288]              toeplitz.py:68
-  movk x12, #0xc0e0
-  movk x12, #0x2f2, lsl #16
-  .inst 0x0020124c //  1065 vecint z[47] += x[176] + y[224]              toeplitz.py:68
-  add x8, x3, #1534
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //  1035 ldy y4, [scratch+1534]                       matrices.py:25
-  sub x9, x6, #3072, lsl #12
-  .inst 0x00201109 //  1051 extrh x[192] = z[37]                         toeplitz.py:56
-  add x13, x3, #1406
-  movk x13, #0x1300, lsl #48
-  .inst 0x0020108d //  1040 ldz z19, [scratch+1406]                      matrices.py:25
-  add x10, x3, #3712
-  add x10, x10, #1, lsl #12
-  movk x10, #0x3e00, lsl #48
-  .inst 0x002010aa //  1052 stz z62, [scratch+7808]                      pieces.py:50
-  movz x5, #0x391, lsl #16
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  1058 vecint z[57] += x[64] + y[0]                 matrices.py:41
-  movk x5, #0x180
-  movk x5, #0x90, lsl #16
-  .inst 0x00201245 //  1049 vecint z[9] += x[0] + y[384]                 matrices.py:41
-  movk x13, #0x2300, lsl #48
-  .inst 0x0020108d //  1041 ldz z35, [scratch+1406]                      matrices.py:25
-  movk x16, #0x3100, lsl #48
-  .inst 0x00201090 //  1050 ldz z49, [scratch+830]                       matrices.py:25
-  sub x11, x8, #256
-  .inst 0x0020100b //  1039 ldx x4, [scratch+1278]                       matrices.py:25
-  add x15, x3, #1790
-  movk x15, #0x2b00, lsl #48
-  .inst 0x0020108f //  1042 ldz z43, [scratch+1790]                      matrices.py:25
-  add x7, x5, #2048, lsl #12
-  .inst 0x00201247 //  1045 vecint z[17] += x[0] + y[384]                matrices.py:41
-  add x6, x3, #1982
-  movk x6, #0x3300, lsl #48
-  .inst 0x00201086 //  1046 ldz z51, [scratch+1982]                      matrices.py:25
-  add x14, x10, #768
-  movk x14, #0x900, lsl #48
-  .inst 0x002010ae //  1058 stz z9, [scratch+8576]                       matrices.py:51
-  add x12, x3, #1918
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //  1042 ldy y3, [scratch+1918]                       matrices.py:25
-  movz x8, #0x1000
-  movk x8, #0x4d0, lsl #16
-  .inst 0x00201108 //  1053 extrh x[0] = z[13]                           toeplitz.py:56
-  movk x5, #0x4000
-  movk x5, #0x77, lsl #16
-  movk x5, #0x5, lsl #32
-  .inst 0x00201245 //  1067 vecint z[7] += x[464] + 0                    toeplitz.py:69
-  add x9, x3, #1854
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //  1044 ldx x2, [scratch+1854]                       matrices.py:25
-  movk x7, #0xc0
-  movk x7, #0x2b2, lsl #16
-  .inst 0x00201247 //  1068 vecint z[43] += x[128] + y[192]              matrices.py:41
-  movz x10, #0x295, lsl #16
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  1051 vecint z[41] += x[320] + y[0]                matrices.py:41
-  add x13, x14, #192
-  movk x13, #0x2100, lsl #48
-  .inst 0x002010ad //  1054 stz z33, [scratch+8768]                      matrices.py:51
-  sub x16, x14, #576
-  movk x16, #0x700, lsl #48
-  .inst 0x002010b0 //  1076 stz z7, [scratch+8000]                       pieces.py:50
-  sub x11, x12, #1088
-  .inst 0x0020108b //  1047 ldz z3, [scratch+830]                        matrices.py:25
-  movk x10, #0x40
-  movk x10, #0x134, lsl #16
-  .inst 0x0020124a //  1062 vecint z[19] += x[256] + y[64]               matrices.py:41
-  add x15, x7, #2048, lsl #12
-  .inst 0x0020124f //  1069 vecint z[51] += x[128] + y[192]              matrices.py:41
-  add x6, x3, #1214
-  movk x6, #0xb00, lsl #48
-  .inst 0x00201086 //  1052 ldz z11, [scratch+1214]                      matrices.py:25
-  add x14, x3, #2558
-  movk x14, #0x2100, lsl #48
-  .inst 0x0020108e //  1055 ldz z33, [scratch+2558]                      matrices.py:25
-  movk x10, #0x80
-  movk x10, #0x31, lsl #16
-  .inst 0x0020124a //  1063 vecint z[3] += x[64] + y[128]                matrices.py:41
-  movz x12, #0x1080
-  movk x12, #0x5d0, lsl #16
-  .inst 0x0020110c //  1055 extrh x[128] = z[29]                         toeplitz.py:56
-  movz x8, #0x1040
-  movk x8, #0x550, lsl #16
-  .inst 0x00201108 //  1056 extrh x[64] = z[21]                          toeplitz.py:56
-  add x5, x5, #1936, lsl #12
-  .inst 0x00201245 //  1070 vecint z[15] += x[16] + 0                    toeplitz.py:69
-  add x9, x10, #4032
-  add x9, x9, #2095, lsl #12
-  .inst 0x00201249 //  1066 vecint z[11] += x[256] + y[64]               matrices.py:41
-  add x7, x3, #2494
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //  1051 ldy y2, [scratch+2494]                       matrices.py:25
-  sub x13, x13, #64
-  movk x13, #0x1900, lsl #48
-  .inst 0x002010ad //  1057 stz z25, [scratch+8704]                      matrices.py:51
-  movk x14, #0x1900, lsl #48
-  .inst 0x0020108e //  1071 ldz z25, [scratch+2558]                      matrices.py:25
-  add x16, x3, #2622
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //  1053 ldx x4, [scratch+2622]                       matrices.py:25
-  movk x10, #0x194, lsl #16
-  .inst 0x0020124a //  1076 vecint z[25] += x[256] + y[128]              matrices.py:41
-  add x11, x3, #1470
-  .inst 0x0020100b //  1055 ldx x0, [scratch+1470]                       matrices.py:25
-  movz x15, #0x315, lsl #16
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  1072 vecint z[49] += x[320] + y[0]                matrices.py:41
-  add x6, x3, #3262
-  .inst 0x00201026 //  1057 ldy y0, [scratch+3262]                       matrices.py:25
-  add x12, x13, #320
-  movk x12, #0x3100, lsl #48
-  .inst 0x002010ac //  1081 stz z49, [scratch+9024]                      matrices.py:51
-  sub x8, x13, #64
-  movk x8, #0x1100, lsl #48
-  .inst 0x002010a8 //  1059 stz z17, [scratch+8640]                      matrices.py:51
-  add x5, x9, #4032, lsl #12
-  .inst 0x00201245 //  1078 vecint z[27] += x[0] + y[64]                 matrices.py:41
-  add x9, x13, #448
-  movk x9, #0x300, lsl #48
-  .inst 0x002010a9 //  1072 stz z3, [scratch+9152]                       matrices.py:51
-  add x7, x3, #1982
-  movk x7, #0x3b00, lsl #48
-  .inst 0x00201087 //  1073 ldz z59, [scratch+1982]                      matrices.py:25
-  sub x13, x15, #3840
-  sub x13, x13, #3663, lsl #12
-  .inst 0x0020124d //  1079 vecint z[35] += x[0] + y[256]                matrices.py:41
-  add x14, x3, #2430
-  .inst 0x0020100e //  1059 ldx x0, [scratch+2430]                       matrices.py:25
-  add x16, x3, #3134
-  movk x16, #0x300, lsl #48
-  .inst 0x00201090 //  1074 ldz z3, [scratch+3134]                       matrices.py:25
-  add x10, x3, #3070
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //  1061 ldy y4, [scratch+3070]                       matrices.py:25
-  add x11, x8, #448
+  .inst 0x00201068 //    54 sty y7, [scratch+208]                        matrices.py:67
+  add x9, x1, #864
+  movk x9, #0x2d00, lsl #48
+  .inst 0x00201089 //    48 ldz z45, [a+864]                             pieces.py:79
+  add x10, x1, #720
+  movk x10, #0x1b00, lsl #48
+  .inst 0x0020108a //    49 ldz z27, [a+720]                             pieces.py:79
+  add x11, x1, #960
   movk x11, #0x3900, lsl #48
-  .inst 0x002010ab //  1067 stz z57, [scratch+9088]                      matrices.py:51
-  movk x15, #0x4000
-  movk x15, #0x1f2, lsl #16
-  movk x15, #0x5, lsl #32
-  .inst 0x0020124f //  1075 vecint z[31] += x[144] + 0                   toeplitz.py:69
-  add x6, x3, #2558
-  movk x6, #0x1100, lsl #48
-  .inst 0x00201086 //  1077 ldz z17, [scratch+2558]                      matrices.py:25
-  movk x15, #0x16, lsl #16
-  .inst 0x0020124f //  1080 vecint z[1] += x[400] + 0                    toeplitz.py:69
-  add x12, x3, #3198
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //  1063 ldx x7, [scratch+3198]                       matrices.py:25
-  movz x8, #0x37, lsl #16
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  1086 vecint z[3] += x[448] + y[0]                 matrices.py:41
-  add x5, x3, #2046
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //  1065 ldx x6, [scratch+2046]                       matrices.py:25
-  add x9, x9, #1088
-  movk x9, #0x1900, lsl #48
-  .inst 0x002010a9 //  1085 stz z25, [scratch+10240]                     matrices.py:51
-  add x7, x3, #2686
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //  1067 ldy y5, [scratch+2686]                       matrices.py:25
-  sub x13, x7, #704
-  .inst 0x0020108d //  1081 ldz z5, [scratch+1982]                       matrices.py:25
-  add x14, x3, #2366
-  movk x14, #0x900, lsl #48
-  .inst 0x0020108e //  1082 ldz z9, [scratch+2366]                       matrices.py:25
-  add x16, x8, #128
-  add x16, x16, #3472, lsl #12
-  .inst 0x00201250 //  1083 vecint z[17] += x[0] + y[128]                matrices.py:41
-  sub x10, x16, #2048, lsl #12
-  .inst 0x0020124a //  1087 vecint z[9] += x[0] + y[128]                 matrices.py:41
-  sub x11, x9, #1464
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //  1083 ldy y2, [scratch+8776]                       matrices.py:25
-  movk x8, #0x140
-  movk x8, #0x214, lsl #16
-  .inst 0x00201248 //  1090 vecint z[33] += x[256] + y[320]              matrices.py:41
-  movz x6, #0x1100
-  movk x6, #0x6d0, lsl #16
-  .inst 0x00201106 //  1068 extrh x[256] = z[45]                         toeplitz.py:56
-  movk x15, #0x273, lsl #16
-  .inst 0x0020124f //  1084 vecint z[39] += x[208] + 0                   toeplitz.py:69
-  sub x12, x9, #512
-  movk x12, #0x2b00, lsl #48
-  .inst 0x002010ac //  1077 stz z43, [scratch+9728]                      matrices.py:51
-  sub x5, x9, #832
-  movk x5, #0x1300, lsl #48
-  .inst 0x002010a5 //  1071 stz z19, [scratch+9408]                      matrices.py:51
-  add x9, x3, #4094
-  movk x9, #0x2b00, lsl #48
-  .inst 0x00201089 //  1085 ldz z43, [scratch+4094]                      matrices.py:25
-  movk x8, #0xc0
-  movk x8, #0x3b6, lsl #16
-  .inst 0x00201248 //  1088 vecint z[59] += x[384] + y[192]              matrices.py:41
-  add x7, x5, #448
-  movk x7, #0x3b00, lsl #48
-  .inst 0x002010a7 //  1097 stz z59, [scratch+9856]                      matrices.py:51
-  add x13, x9, #128
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //  1070 ldy y6, [scratch+4222]                       matrices.py:25
-  add x14, x5, #768
-  movk x14, #0x1100, lsl #48
-  .inst 0x002010ae //  1092 stz z17, [scratch+10176]                     matrices.py:51
-  add x16, x5, #384
-  movk x16, #0x3300, lsl #48
-  .inst 0x002010b0 //  1078 stz z51, [scratch+9792]                      matrices.py:51
-  sub x10, x5, #696
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //  1085 ldy y1, [scratch+8712]                       matrices.py:25
-  movz x11, #0x1140
-  movk x11, #0x750, lsl #16
-  .inst 0x0020110b //  1073 extrh x[320] = z[53]                         toeplitz.py:56
-  add x6, x3, #3646
-  .inst 0x00201026 //  1073 ldy y0, [scratch+3646]                       matrices.py:25
-  movk x8, #0x1c0
-  movk x8, #0x56, lsl #16
-  .inst 0x00201248 //  1089 vecint z[5] += x[384] + y[448]               matrices.py:41
-  movz x15, #0x1180
-  movk x15, #0x7d0, lsl #16
-  .inst 0x0020110f //  1074 extrh x[384] = z[61]                         toeplitz.py:56
-  movk x8, #0x4000
-  movk x8, #0x171, lsl #16
-  movk x8, #0x5, lsl #32
-  .inst 0x00201248 //  1091 vecint z[23] += x[80] + 0                    toeplitz.py:69
-  add x12, x13, #4034
-  movk x12, #0x2700, lsl #48
-  .inst 0x002010ac //  1093 stz z39, [scratch+8256]                      pieces.py:50
-  add x5, x6, #512
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //  1075 ldx x1, [scratch+4158]                       matrices.py:25
-  add x9, x3, #3134
-  movk x9, #0x3900, lsl #48
-  .inst 0x00201089 //  1092 ldz z57, [scratch+3134]                      matrices.py:25
-  add x7, x3, #3006
-  .inst 0x00201007 //  1077 ldx x0, [scratch+3006]                       matrices.py:25
-  add x13, x6, #640
-  movk x13, #0x3300, lsl #48
-  .inst 0x0020108d //  1093 ldz z51, [scratch+4286]                      matrices.py:25
-  movz x14, #0x180
-  movk x14, #0x331, lsl #16
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  1098 vecint z[51] += x[64] + y[384]               matrices.py:41
-  movk x13, #0x3b00, lsl #48
-  .inst 0x0020108d //  1097 ldz z59, [scratch+4286]                      matrices.py:25
-  add x16, x2, #0
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //  1079 ldx x3, [b]                                  pieces.py:92
-  add x10, x6, #704
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  1081 ldx x2, [scratch+4350]                       matrices.py:25
-  add x11, x14, #3968
-  add x11, x11, #1631, lsl #12
-  .inst 0x0020124b //  1096 vecint z[57] += x[448] + y[256]              matrices.py:41
-  movk x8, #0x375, lsl #16
-  .inst 0x00201248 //  1094 vecint z[55] += x[336] + 0                   toeplitz.py:69
-  sub x6, x8, #2064, lsl #12
-  .inst 0x00201246 //  1095 vecint z[47] += x[272] + 0                   toeplitz.py:69
-  add x15, x2, #64
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //  1087 ldx x4, [b+64]                               pieces.py:92
-  add x12, x12, #904
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //  1101 ldy y7, [scratch+9160]                       matrices.py:25
-  add x5, x5, #3970
-  movk x5, #0x1700, lsl #48
-  .inst 0x002010a5 //  1100 stz z23, [scratch+8128]                      pieces.py:50
-  add x9, x5, #1408
-  movk x9, #0x2300, lsl #48
-  .inst 0x002010a9 //  1088 stz z35, [scratch+9536]                      matrices.py:51
-  add x7, x3, #3134
-  movk x7, #0x3100, lsl #48
-  .inst 0x00201087 //  1099 ldz z49, [scratch+3134]                      matrices.py:25
-  add x14, x2, #128
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //  1089 ldx x5, [b+128]                              pieces.py:92
-  add x13, x5, #832
-  movk x13, #0x2900, lsl #48
-  .inst 0x002010ad //  1084 stz z41, [scratch+8960]                      matrices.py:51
-  add x16, x5, #1792
-  movk x16, #0x500, lsl #48
-  .inst 0x002010b0 //  1098 stz z5, [scratch+9920]                       matrices.py:51
-  add x10, x3, #2942
-  movk x10, #0x2900, lsl #48
-  .inst 0x0020108a //  1100 ldz z41, [scratch+2942]                      matrices.py:25
-  add x11, x3, #3710
-  movk x11, #0x2300, lsl #48
-  .inst 0x0020108b //  1101 ldz z35, [scratch+3710]                      matrices.py:25
-  add x8, x7, #1152
-  movk x8, #0x500, lsl #48
-  .inst 0x00201088 //  1102 ldz z5, [scratch+4286]                       matrices.py:25
-  add x6, x3, #2, lsl #12
-  movk x6, #0x1f00, lsl #48
-  .inst 0x002010a6 //  1086 stz z31, [scratch+8192]                      pieces.py:50
-  sub x15, x6, #3778
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //  1091 ldy y3, [scratch+4414]                       matrices.py:25
-  movz x12, #0x180
-  movk x12, #0x2b1, lsl #16
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  1103 vecint z[43] += x[64] + y[384]               matrices.py:41
-  add x5, x6, #1280
-  movk x5, #0x1b00, lsl #48
-  .inst 0x002010a5 //  1089 stz z27, [scratch+9472]                      matrices.py:51
-  add x9, x4, #0
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //  1093 ldx x7, [constants]                          pieces.py:91
-  movk x12, #0x4000
-  movk x12, #0x3f6, lsl #16
-  movk x12, #0x5, lsl #32
-  .inst 0x0020124c //  1116 vecint z[63] += x[400] + 0                   toeplitz.py:69
-  add x7, x6, #1152
-  movk x7, #0xb00, lsl #48
-  .inst 0x002010a7 //  1090 stz z11, [scratch+9344]                      matrices.py:51
-  add x14, x6, #2496
-  movk x14, #0x300, lsl #48
-  .inst 0x002010ae //  1095 stz z3, [scratch+10688]                      matrices.py:51
-  movz x13, #0xc0
-  movk x13, #0x52, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  1117 vecint z[5] += x[128] + y[192]               matrices.py:41
-  movk x11, #0x1b00, lsl #48
-  .inst 0x0020108b //  1104 ldz z27, [scratch+3710]                      matrices.py:25
-  add x16, x2, #192
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //  1095 ldx x6, [b+192]                              pieces.py:92
-  add x10, x2, #256
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //  1097 ldx x7, [b+256]                              pieces.py:92
-  movz x8, #0x72
-  movk x8, #0x803, lsl #16
-  .inst 0x002011c8 //  1108 mac16 z[0::2] = x[192] (*) y[114]            toeplitz.py:42
-  movz x6, #0x6a
-  movk x6, #0x4, lsl #16
-  .inst 0x002011c6 //  1112 mac16 z[0::2] += x[256] (*) y[106]           toeplitz.py:42
-  movk x13, #0x100
-  movk x13, #0x310, lsl #16
-  .inst 0x0020124d //  1105 vecint z[49] += x[0] + y[256]                matrices.py:41
-  add x15, x5, #1088
-  movk x15, #0x3100, lsl #48
-  .inst 0x002010af //  1116 stz z49, [scratch+10560]                     matrices.py:51
-  movz x5, #0x62
-  movk x5, #0x5, lsl #16
-  .inst 0x002011c5 //  1118 mac16 z[0::2] += x[320] (*) y[98]            toeplitz.py:42
-  movz x9, #0x5a
-  movk x9, #0x6, lsl #16
-  .inst 0x002011c9 //  1122 mac16 z[0::2] += x[384] (*) y[90]            toeplitz.py:42
-  add x12, x3, #3838
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //  1099 ldy y3, [scratch+3838]                       matrices.py:25
-  add x7, x7, #960
-  movk x7, #0x2100, lsl #48
-  .inst 0x002010a7 //  1099 stz z33, [scratch+10304]                     matrices.py:51
-  sub x14, x13, #2048, lsl #12
-  .inst 0x0020124e //  1106 vecint z[41] += x[0] + y[256]                matrices.py:41
-  add x11, x13, #128
-  add x11, x11, #2592, lsl #12
-  .inst 0x0020124b //  1107 vecint z[59] += x[128] + y[384]              matrices.py:41
-  add x16, x3, #3774
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //  1103 ldx x2, [scratch+3774]                       matrices.py:25
-  add x10, x2, #384
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //  1105 ldx x1, [b+384]                              pieces.py:92
-  add x8, x7, #960
-  movk x8, #0x2b00, lsl #48
-  .inst 0x002010a8 //  1117 stz z43, [scratch+11264]                     matrices.py:51
-  sub x6, x13, #64
-  sub x6, x6, #3552, lsl #12
-  .inst 0x00201246 //  1126 vecint z[35] += x[128] + y[192]              matrices.py:41
-  add x13, x7, #192
-  movk x13, #0x2900, lsl #48
-  .inst 0x002010ad //  1126 stz z41, [scratch+10496]                     matrices.py:51
-  sub x15, x7, #1920
-  movk x15, #0x3700, lsl #48
-  .inst 0x002010af //  1103 stz z55, [scratch+8384]                      pieces.py:50
-  sub x5, x7, #192
-  movk x5, #0x900, lsl #48
-  .inst 0x002010a5 //  1101 stz z9, [scratch+10112]                      matrices.py:51
-  sub x9, x7, #2368
-  movk x9, #0x100, lsl #48
-  .inst 0x002010a9 //  1102 stz z1, [scratch+7936]                       pieces.py:50
-  movz x12, #0x52
-  movk x12, #0x7, lsl #16
-  .inst 0x002011cc //  1127 mac16 z[0::2] += x[448] (*) y[82]            toeplitz.py:42
-  sub x7, x7, #1984
-  movk x7, #0x2f00, lsl #48
-  .inst 0x002010a7 //  1104 stz z47, [scratch+8320]                      pieces.py:50
-  add x14, x5, #1344
-  movk x14, #0x500, lsl #48
-  .inst 0x002010ae //  1131 stz z5, [scratch+11456]                      matrices.py:51
-  sub x11, x5, #2048
-  movk x11, #0xf00, lsl #48
-  .inst 0x002010ab //  1105 stz z15, [scratch+8064]                      pieces.py:50
-  add x16, x2, #320
-  .inst 0x00201010 //  1107 ldx x0, [b+320]                              pieces.py:92
-  movz x10, #0x4a
-  .inst 0x002011ca //  1132 mac16 z[0::2] += x[0] (*) y[74]              toeplitz.py:42
-  add x8, x3, #3710
-  movk x8, #0x1300, lsl #48
-  .inst 0x00201088 //  1131 ldz z19, [scratch+3710]                      matrices.py:25
-  movz x6, #0x1b2, lsl #16
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  1136 vecint z[27] += x[128] + y[0]                matrices.py:41
-  add x13, x5, #512
-  movk x13, #0x3900, lsl #48
-  .inst 0x002010ad //  1106 stz z57, [scratch+10624]                     matrices.py:51
-  movz x15, #0x42
-  movk x15, #0x1, lsl #16
-  .inst 0x002011cf //  1137 mac16 z[0::2] += x[64] (*) y[66]             toeplitz.py:42
-  add x5, x3, #3518
-  movk x5, #0xb00, lsl #48
-  .inst 0x00201085 //  1141 ldz z11, [scratch+3518]                      matrices.py:25
-  add x9, x7, #1608
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  1126 ldy y2, [scratch+9928]                       matrices.py:25
-  add x12, x7, #3008
-  movk x12, #0x3300, lsl #48
-  .inst 0x002010ac //  1107 stz z51, [scratch+11328]                     matrices.py:51
-  add x7, x7, #776
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //  1109 ldy y6, [scratch+9096]                       matrices.py:25
-  add x14, x7, #1976
-  movk x14, #0x2300, lsl #48
-  .inst 0x002010ae //  1136 stz z35, [scratch+11072]                     matrices.py:51
-  sub x11, x7, #648
-  movk x11, #0x3f00, lsl #48
-  .inst 0x002010ab //  1141 stz z63, [scratch+8448]                      pieces.py:50
-  add x16, x7, #1912
-  movk x16, #0x1b00, lsl #48
-  .inst 0x002010b0 //  1147 stz z27, [scratch+11008]                     matrices.py:51
-  add x10, x7, #384
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //  1118 ldy y4, [scratch+9480]                       matrices.py:25
-  add x8, x7, #2296
-  movk x8, #0x3b00, lsl #48
-  .inst 0x002010a8 //  1142 stz z59, [scratch+11392]                     matrices.py:51
-  add x6, x3, #3582
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  1111 ldx x2, [scratch+3582]                       matrices.py:25
-  movz x13, #0x132, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  1142 vecint z[19] += x[128] + y[0]                matrices.py:41
-  add x15, x7, #448
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //  1116 ldy y5, [scratch+9544]                       matrices.py:25
-  add x5, x7, #768
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  1128 ldy y1, [scratch+9864]                       matrices.py:25
-  sub x9, x13, #2048, lsl #12
-  .inst 0x00201249 //  1147 vecint z[11] += x[128] + y[0]                matrices.py:41
-  add x12, x4, #0
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  1113 ldx x2, [constants]                          pieces.py:91
-  movz x7, #0xf9b2
-  movk x7, #0x2, lsl #16
-  .inst 0x002011c7 //  1143 mac16 z[0::2] += x[190] (*) y[434]           toeplitz.py:42
-  movz x14, #0xf9aa
-  movk x14, #0x3, lsl #16
-  .inst 0x002011ce //  1148 mac16 z[0::2] += x[254] (*) y[426]           toeplitz.py:42
-  movz x11, #0xf9a2
-  movk x11, #0x4, lsl #16
-  .inst 0x002011cb //  1152 mac16 z[0::2] += x[318] (*) y[418]           toeplitz.py:42
-  movz x16, #0xf99a
-  movk x16, #0x5, lsl #16
-  .inst 0x002011d0 //  1156 mac16 z[0::2] += x[382] (*) y[410]           toeplitz.py:42
-  movz x10, #0xf992
-  movk x10, #0x6, lsl #16
-  .inst 0x002011ca //  1160 mac16 z[0::2] += x[446] (*) y[402]           toeplitz.py:42
-  movz x8, #0xf98a
-  movk x8, #0x7, lsl #16
-  .inst 0x002011c8 //  1164 mac16 z[0::2] += x[510] (*) y[394]           toeplitz.py:42
-  movz x6, #0xf982
-  .inst 0x002011c6 //  1168 mac16 z[0::2] += x[62] (*) y[386]            toeplitz.py:42
-  sub x13, x7, #2176
-  .inst 0x002011cd //  1172 mac16 z[0::2] += x[188] (*) y[306]           toeplitz.py:42
-  sub x15, x14, #2176
-  .inst 0x002011cf //  1176 mac16 z[0::2] += x[252] (*) y[298]           toeplitz.py:42
-  sub x5, x11, #2176
-  .inst 0x002011c5 //  1180 mac16 z[0::2] += x[316] (*) y[290]           toeplitz.py:42
-  sub x9, x16, #2176
-  .inst 0x002011c9 //  1184 mac16 z[0::2] += x[380] (*) y[282]           toeplitz.py:42
-  sub x12, x10, #2176
-  .inst 0x002011cc //  1188 mac16 z[0::2] += x[444] (*) y[274]           toeplitz.py:42
-  sub x7, x8, #2176
-  .inst 0x002011c7 //  1192 mac16 z[0::2] += x[508] (*) y[266]           toeplitz.py:42
-  movz x14, #0xf102
-  .inst 0x002011ce //  1196 mac16 z[0::2] += x[60] (*) y[258]            toeplitz.py:42
-  sub x11, x13, #2240
-  .inst 0x002011cb //  1200 mac16 z[0::2] += x[186] (*) y[114]           toeplitz.py:42
-  sub x16, x15, #2240
-  .inst 0x002011d0 //  1204 mac16 z[0::2] += x[250] (*) y[106]           toeplitz.py:42
-  sub x10, x5, #2240
-  .inst 0x002011ca //  1208 mac16 z[0::2] += x[314] (*) y[98]            toeplitz.py:42
-  sub x8, x9, #2240
-  .inst 0x002011c8 //  1212 mac16 z[0::2] += x[378] (*) y[90]            toeplitz.py:42
-  add x6, x3, #2888
-  add x6, x6, #2, lsl #12
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //  1165 ldy y7, [scratch+11080]                      matrices.py:25
-  sub x13, x6, #768
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //  1130 ldy y5, [scratch+10312]                      matrices.py:25
-  sub x15, x6, #832
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  1132 ldy y4, [scratch+10248]                      matrices.py:25
-  sub x5, x12, #2240
-  .inst 0x002011c5 //  1216 mac16 z[0::2] += x[442] (*) y[82]            toeplitz.py:42
-  sub x9, x6, #384
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //  1134 ldy y3, [scratch+10696]                      matrices.py:25
-  sub x12, x7, #2240
-  .inst 0x002011cc //  1220 mac16 z[0::2] += x[506] (*) y[74]            toeplitz.py:42
-  movz x7, #0xe842
-  .inst 0x002011c7 //  1224 mac16 z[0::2] += x[58] (*) y[66]             toeplitz.py:42
-  sub x14, x11, #1856
-  .inst 0x002011ce //  1228 mac16 z[0::2] += x[184] (*) y[306]           toeplitz.py:42
-  sub x11, x6, #448
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //  1136 ldy y2, [scratch+10632]                      matrices.py:25
-  sub x16, x16, #1856
-  .inst 0x002011d0 //  1232 mac16 z[0::2] += x[248] (*) y[298]           toeplitz.py:42
-  sub x10, x10, #1856
-  .inst 0x002011ca //  1236 mac16 z[0::2] += x[312] (*) y[290]           toeplitz.py:42
-  sub x8, x8, #1856
-  .inst 0x002011c8 //  1240 mac16 z[0::2] += x[376] (*) y[282]           toeplitz.py:42
-  sub x6, x5, #1856
-  .inst 0x002011c6 //  1244 mac16 z[0::2] += x[440] (*) y[274]           toeplitz.py:42
-  sub x13, x12, #1856
-  .inst 0x002011cd //  1248 mac16 z[0::2] += x[504] (*) y[266]           toeplitz.py:42
-  movz x15, #0xe102
-  .inst 0x002011cf //  1252 mac16 z[0::2] += x[56] (*) y[258]            toeplitz.py:42
-  sub x5, x14, #2176
-  .inst 0x002011c5 //  1256 mac16 z[0::2] += x[182] (*) y[178]           toeplitz.py:42
-  sub x9, x16, #2176
-  .inst 0x002011c9 //  1260 mac16 z[0::2] += x[246] (*) y[170]           toeplitz.py:42
-  add x12, x11, #384
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //  1175 ldy y6, [scratch+11016]                      matrices.py:25
-  sub x7, x10, #2176
-  .inst 0x002011c7 //  1264 mac16 z[0::2] += x[310] (*) y[162]           toeplitz.py:42
-  sub x14, x8, #2176
-  .inst 0x002011ce //  1268 mac16 z[0::2] += x[374] (*) y[154]           toeplitz.py:42
-  sub x11, x6, #2176
-  .inst 0x002011cb //  1272 mac16 z[0::2] += x[438] (*) y[146]           toeplitz.py:42
-  sub x16, x13, #2176
-  .inst 0x002011d0 //  1276 mac16 z[0::2] += x[502] (*) y[138]           toeplitz.py:42
-  movz x10, #0xd882
-  .inst 0x002011ca //  1280 mac16 z[0::2] += x[54] (*) y[130]            toeplitz.py:42
-  sub x8, x5, #1792
-  .inst 0x002011c8 //  1284 mac16 z[0::2] += x[180] (*) y[434]           toeplitz.py:42
-  sub x6, x9, #1792
-  .inst 0x002011c6 //  1288 mac16 z[0::2] += x[244] (*) y[426]           toeplitz.py:42
-  add x13, x3, #896
-  add x13, x13, #2, lsl #12
-  .inst 0x0020102d //  1161 ldy y0, [scratch+9088]                       matrices.py:25
-  add x15, x13, #64
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  1163 ldy y1, [scratch+9152]                       matrices.py:25
-  add x5, x13, #2312
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //  1171 ldy y2, [scratch+11400]                      matrices.py:25
-  sub x9, x13, #320
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //  1167 ldy y5, [scratch+8768]                       matrices.py:25
-  add x12, x13, #2376
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //  1169 ldy y3, [scratch+11464]                      matrices.py:25
-  sub x7, x13, #384
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //  1173 ldy y4, [scratch+8704]                       matrices.py:25
-  movz x14, #0xd1a2
-  movk x14, #0x4, lsl #16
-  .inst 0x002011ce //  1292 mac16 z[0::2] += x[308] (*) y[418]           toeplitz.py:42
-  movz x11, #0xd19a
-  movk x11, #0x5, lsl #16
-  .inst 0x002011cb //  1296 mac16 z[0::2] += x[372] (*) y[410]           toeplitz.py:42
-  movz x16, #0xd192
-  movk x16, #0x6, lsl #16
-  .inst 0x002011d0 //  1300 mac16 z[0::2] += x[436] (*) y[402]           toeplitz.py:42
-  movz x10, #0xd18a
-  movk x10, #0x7, lsl #16
-  .inst 0x002011ca //  1304 mac16 z[0::2] += x[500] (*) y[394]           toeplitz.py:42
-  movz x8, #0xd182
-  .inst 0x002011c8 //  1308 mac16 z[0::2] += x[52] (*) y[386]            toeplitz.py:42
-  movz x6, #0xc8b2
-  movk x6, #0x2, lsl #16
-  .inst 0x002011c6 //  1312 mac16 z[0::2] += x[178] (*) y[178]           toeplitz.py:42
-  movz x13, #0xc8aa
-  movk x13, #0x3, lsl #16
-  .inst 0x002011cd //  1316 mac16 z[0::2] += x[242] (*) y[170]           toeplitz.py:42
-  sub x15, x14, #2304
-  .inst 0x002011cf //  1320 mac16 z[0::2] += x[306] (*) y[162]           toeplitz.py:42
-  add x5, x2, #448
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //  1185 ldx x2, [b+448]                              pieces.py:92
-  sub x9, x11, #2304
-  .inst 0x002011c9 //  1324 mac16 z[0::2] += x[370] (*) y[154]           toeplitz.py:42
-  sub x12, x16, #2304
-  .inst 0x002011cc //  1328 mac16 z[0::2] += x[434] (*) y[146]           toeplitz.py:42
-  sub x7, x10, #2304
-  .inst 0x002011c7 //  1332 mac16 z[0::2] += x[498] (*) y[138]           toeplitz.py:42
-  movz x14, #0xc882
-  .inst 0x002011ce //  1336 mac16 z[0::2] += x[50] (*) y[130]            toeplitz.py:42
-  movk x6, #0x102
-  .inst 0x002011c6 //  1340 mac16 z[0::2] += x[128] (*) y[258]           toeplitz.py:42
-  add x11, x3, #1728
-  add x11, x11, #2, lsl #12
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //  1205 ldy y4, [scratch+9920]                       matrices.py:25
-  sub x16, x11, #64
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  1207 ldy y3, [scratch+9856]                       matrices.py:25
-  sub x10, x6, #2304
-  .inst 0x002011ca //  1344 mac16 z[0::2] += x[126] (*) y[2]             toeplitz.py:42
-  sub x8, x11, #448
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  1209 ldy y7, [scratch+9472]                       matrices.py:25
-  add x13, x3, #1344
-  add x13, x13, #2, lsl #12
-  .inst 0x0020102d //  1211 ldy y0, [scratch+9536]                       matrices.py:25
-  sub x15, x6, #3904
-  .inst 0x002011cf //  1348 mac16 z[0::2] += x[124] (*) y[450]           toeplitz.py:42
-  sub x5, x10, #3904
-  .inst 0x002011c5 //  1352 mac16 z[0::2] += x[122] (*) y[194]           toeplitz.py:42
-  add x9, x11, #1088
-  .inst 0x00201029 //  1217 ldy y4, [scratch+11008]                      matrices.py:25
-  add x12, x13, #704
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //  1219 ldy y6, [scratch+10240]                      matrices.py:25
-  add x7, x13, #1088
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  1221 ldy y1, [scratch+10624]                      matrices.py:25
-  add x14, x13, #1152
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  1223 ldy y2, [scratch+10688]                      matrices.py:25
-  add x6, x13, #1536
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //  1225 ldy y5, [scratch+11072]                      matrices.py:25
-  add x11, x16, #1600
-  .inst 0x0020102b //  1227 ldy y3, [scratch+11456]                      matrices.py:25
-  add x16, x4, #0
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //  1229 ldx x6, [constants]                          toeplitz.py:55
-  add x10, x8, #832
-  .inst 0x0020102a //  1231 ldy y7, [scratch+10304]                      matrices.py:25
-  movk x15, #0xe182
-  .inst 0x002011cf //  1356 mac16 z[0::2] += x[120] (*) y[386]           toeplitz.py:42
-  movk x5, #0xd842
-  .inst 0x002011c5 //  1360 mac16 z[0::2] += x[118] (*) y[66]            toeplitz.py:42
-  movk x15, #0xd102
-  .inst 0x002011cf //  1364 mac16 z[0::2] += x[116] (*) y[258]           toeplitz.py:42
-  add x8, x14, #704
-  .inst 0x00201028 //  1233 ldy y2, [scratch+11392]                      matrices.py:25
-  sub x13, x5, #4032
-  .inst 0x002011cd //  1368 mac16 z[0::2] += x[114] (*) y[130]           toeplitz.py:42
-  .inst 0x00201030 //  1235 ldy y6, [constants]                          toeplitz.py:55
-  sub x9, x7, #2944
-  .inst 0x00201009 //  1237 ldx x1, [scratch+7680]                       pieces.py:51
-  sub x12, x7, #2304
-  .inst 0x0020102c //  1239 ldy y1, [scratch+8320]                       pieces.py:51
-  movz x7, #0x11c0
-  movk x7, #0x400, lsl #16
-  .inst 0x00201107 //  1378 extrh x[448] = z[0]                          toeplitz.py:56
-  movz x14, #0x15c0
-  movk x14, #0x420, lsl #16
-  .inst 0x0020110e //  1379 extrh y[448] = z[2]                          toeplitz.py:56
-  movz x6, #0x1400
-  movk x6, #0x4a0, lsl #16
-  .inst 0x00201106 //  1380 extrh y[0] = z[10]                           toeplitz.py:56
-  .inst 0x00201084 //  1378 ldz z0, [constants]                          toeplitz.py:55
-  movz x11, #0x1000
-  movk x11, #0x480, lsl #16
-  .inst 0x0020110b //  1381 extrh x[0] = z[8]                            toeplitz.py:56
-  movz x10, #0x1140
-  movk x10, #0x700, lsl #16
-  .inst 0x0020110a //  1382 extrh x[320] = z[48]                         toeplitz.py:56
-  movz x5, #0x1100
-  movk x5, #0x680, lsl #16
-  .inst 0x00201105 //  1383 extrh x[256] = z[40]                         toeplitz.py:56
-  movz x15, #0xc1a0
-  movk x15, #0x6, lsl #16
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  1393 vecint z[0] += x[432] + y[416]               toeplitz.py:68
-  movz x8, #0x1500
-  movk x8, #0x6a0, lsl #16
-  .inst 0x00201108 //  1384 extrh y[256] = z[42]                         toeplitz.py:56
-  movz x13, #0x1540
-  movk x13, #0x720, lsl #16
-  .inst 0x0020110d //  1385 extrh y[320] = z[50]                         toeplitz.py:56
-  add x16, x15, #64
-  add x16, x16, #1552, lsl #12
-  .inst 0x00201250 //  1398 vecint z[6] += x[496] + y[480]               toeplitz.py:68
-  movz x9, #0x14c0
-  movk x9, #0x620, lsl #16
-  .inst 0x00201109 //  1386 extrh y[192] = z[34]                         toeplitz.py:56
-  movk x15, #0xc120
-  movk x15, #0x2e4, lsl #16
-  .inst 0x0020124f //  1399 vecint z[46] += x[304] + y[288]              toeplitz.py:68
-  movz x12, #0x10c0
-  movk x12, #0x600, lsl #16
-  .inst 0x0020110c //  1387 extrh x[192] = z[32]                         toeplitz.py:56
-  sub x7, x15, #64
-  sub x7, x7, #2064, lsl #12
-  .inst 0x00201247 //  1404 vecint z[38] += x[240] + y[224]              toeplitz.py:68
-  add x14, x3, #456
-  add x14, x14, #2, lsl #12
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //  1293 ldy y4, [scratch+8648]                       matrices.py:25
-  add x6, x4, #0
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //  1295 ldy y7, [constants]                          toeplitz.py:55
-  movz x11, #0x1580
-  movk x11, #0x7a0, lsl #16
-  .inst 0x0020110b //  1388 extrh y[384] = z[58]                         toeplitz.py:56
-  movz x10, #0x1080
-  movk x10, #0x580, lsl #16
-  .inst 0x0020110a //  1389 extrh x[128] = z[24]                         toeplitz.py:56
-  .inst 0x00201006 //  1301 ldx x7, [constants]                          toeplitz.py:55
-  movz x5, #0x1480
-  movk x5, #0x5a0, lsl #16
-  .inst 0x00201105 //  1390 extrh y[128] = z[26]                         toeplitz.py:56
-  movz x8, #0x1180
-  movk x8, #0x780, lsl #16
-  .inst 0x00201108 //  1391 extrh x[384] = z[56]                         toeplitz.py:56
-  movk x15, #0xc0a0
-  movk x15, #0x1e2, lsl #16
-  .inst 0x0020124f //  1405 vecint z[30] += x[176] + y[160]              toeplitz.py:68
-  add x13, x12, #3072, lsl #12
-  .inst 0x0020110d //  1392 extrh x[192] = z[44]                         toeplitz.py:56
-  movz x16, #0x1100
-  movk x16, #0x740, lsl #16
-  .inst 0x00201110 //  1393 extrh x[256] = z[52]                         toeplitz.py:56
-  movk x7, #0xc160
-  movk x7, #0x365, lsl #16
-  .inst 0x00201247 //  1406 vecint z[54] += x[368] + y[352]              toeplitz.py:68
-  add x9, x14, #64
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //  1325 ldy y5, [scratch+8712]                       matrices.py:25
-  movk x15, #0x4000
-  movk x15, #0x2e3, lsl #16
-  movk x15, #0x5, lsl #32
-  .inst 0x0020124f //  1407 vecint z[46] += x[208] + 0                   pieces.py:32
-  add x12, x2, #512
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //  1329 ldx x4, [b+512]                              pieces.py:92
-  add x14, x14, #2232
-  movk x14, #0xb00, lsl #48
-  .inst 0x002010ae //  1372 stz z11, [scratch+10880]                     matrices.py:51
-  add x11, x9, #2232
-  movk x11, #0x1300, lsl #48
-  .inst 0x002010ab //  1373 stz z19, [scratch+10944]                     matrices.py:51
-  movz x10, #0x132
-  movk x10, #0x814, lsl #16
-  .inst 0x002011ca //  1374 mac16 z[1::2] = x[256] (*) y[306]            toeplitz.py:42
-  add x6, x7, #64
-  add x6, x6, #2064, lsl #12
-  .inst 0x00201246 //  1408 vecint z[62] += x[432] + y[416]              toeplitz.py:68
-  add x5, x2, #576
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //  1345 ldx x5, [b+576]                              pieces.py:92
-  movz x8, #0x12a
-  movk x8, #0x15, lsl #16
-  .inst 0x002011c8 //  1394 mac16 z[1::2] += x[320] (*) y[298]           toeplitz.py:42
-  movz x13, #0x1180
-  movk x13, #0x440, lsl #16
-  .inst 0x0020110d //  1398 extrh x[384] = z[4]                          toeplitz.py:56
-  movz x16, #0x11c0
-  movk x16, #0x4c0, lsl #16
-  .inst 0x00201110 //  1399 extrh x[448] = z[12]                         toeplitz.py:56
-  movk x15, #0x66, lsl #16
-  .inst 0x0020124f //  1413 vecint z[6] += x[400] + 0                    pieces.py:32
-  movk x7, #0x40
-  movk x7, #0x2e1, lsl #16
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201247 //  1414 vecint z[46] -= x[64] + y[64]                pieces.py:32
-  add x9, x2, #640
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //  1365 ldx x6, [b+640]                              pieces.py:92
-  sub x12, x14, #2880
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //  1367 ldy y3, [scratch+8000]                       pieces.py:51
-  movz x14, #0x122
-  movk x14, #0x16, lsl #16
-  .inst 0x002011ce //  1400 mac16 z[1::2] += x[384] (*) y[290]           toeplitz.py:42
-  sub x11, x11, #3584
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //  1369 ldx x1, [scratch+7360]                       pieces.py:51
-  movz x10, #0x1440
-  movk x10, #0x520, lsl #16
-  .inst 0x0020110a //  1404 extrh y[64] = z[18]                          toeplitz.py:56
-  add x6, x0, #1344
-  movk x6, #0x2e00, lsl #48
-  .inst 0x002010a6 //  1423 stz z46, [c+1344]                            ntru.py:91
-  add x5, x12, #64
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //  1374 ldy y6, [scratch+8064]                       pieces.py:51
-  movk x7, #0xc0
-  movk x7, #0x61, lsl #16
-  .inst 0x00201247 //  1419 vecint z[6] -= x[64] + y[192]                pieces.py:32
-  movz x8, #0x1040
-  movk x8, #0x500, lsl #16
-  .inst 0x00201108 //  1405 extrh x[64] = z[16]                          toeplitz.py:56
-  movz x13, #0xc060
-  movk x13, #0x161, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  1420 vecint z[22] += x[112] + y[96]               toeplitz.py:68
-  sub x16, x12, #576
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //  1379 ldx x2, [scratch+7424]                       pieces.py:51
-  sub x15, x13, #64
-  sub x15, x15, #2064, lsl #12
-  .inst 0x0020124f //  1421 vecint z[14] += x[48] + y[32]                toeplitz.py:68
-  movz x9, #0x1000
-  movk x9, #0x540, lsl #16
-  .inst 0x00201109 //  1406 extrh x[0] = z[20]                           toeplitz.py:56
-  movk x13, #0x4000
-  movk x13, #0xe7, lsl #16
-  movk x13, #0x5, lsl #32
-  .inst 0x0020124d //  1425 vecint z[14] += x[464] + 0                   pieces.py:32
-  add x12, x2, #704
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //  1382 ldx x7, [b+704]                              pieces.py:92
-  movz x14, #0x11a
-  movk x14, #0x17, lsl #16
-  .inst 0x002011ce //  1409 mac16 z[1::2] += x[448] (*) y[282]           toeplitz.py:42
-  add x11, x7, #192
-  add x11, x11, #2064, lsl #12
-  .inst 0x0020124b //  1430 vecint z[14] -= x[128] + y[384]              pieces.py:32
-  add x10, x8, #3072, lsl #12
-  .inst 0x0020110a //  1407 extrh x[64] = z[28]                          toeplitz.py:56
-  add x6, x13, #1936, lsl #12
-  .inst 0x00201246 //  1424 vecint z[22] += x[16] + 0                    pieces.py:32
-  add x5, x2, #768
-  .inst 0x00201005 //  1386 ldx x0, [b+768]                              pieces.py:92
-  movz x7, #0x1080
-  movk x7, #0x640, lsl #16
-  .inst 0x00201107 //  1408 extrh x[128] = z[36]                         toeplitz.py:56
-  add x8, x13, #4000, lsl #12
-  .inst 0x00201248 //  1422 vecint z[30] += x[80] + 0                    pieces.py:32
-  add x16, x2, #832
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  1388 ldx x1, [b+832]                              pieces.py:92
-  movk x13, #0x262, lsl #16
-  .inst 0x0020124d //  1423 vecint z[38] += x[144] + 0                   pieces.py:32
-  add x15, x2, #448
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //  1390 ldx x3, [b+448]                              pieces.py:92
-  add x9, x3, #904
-  add x9, x9, #2, lsl #12
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  1392 ldy y1, [scratch+9096]                       matrices.py:25
-  add x12, x2, #896
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  1394 ldx x2, [b+896]                              pieces.py:92
-  add x14, x3, #840
-  add x14, x14, #2, lsl #12
-  .inst 0x0020102e //  1396 ldy y0, [scratch+9032]                       matrices.py:25
-  movz x11, #0x112
-  movk x11, #0x10, lsl #16
-  .inst 0x002011cb //  1415 mac16 z[1::2] += x[0] (*) y[274]             toeplitz.py:42
-  movz x10, #0x10a
-  movk x10, #0x11, lsl #16
-  .inst 0x002011ca //  1426 mac16 z[1::2] += x[64] (*) y[266]            toeplitz.py:42
-  movz x6, #0x102
-  movk x6, #0x12, lsl #16
-  .inst 0x002011c6 //  1431 mac16 z[1::2] += x[128] (*) y[258]           toeplitz.py:42
-  movz x5, #0xf832
-  movk x5, #0x13, lsl #16
-  .inst 0x002011c5 //  1435 mac16 z[1::2] += x[254] (*) y[50]            toeplitz.py:42
-  movz x7, #0xf82a
-  movk x7, #0x14, lsl #16
-  .inst 0x002011c7 //  1439 mac16 z[1::2] += x[318] (*) y[42]            toeplitz.py:42
-  movz x8, #0xf822
-  movk x8, #0x15, lsl #16
-  .inst 0x002011c8 //  1443 mac16 z[1::2] += x[382] (*) y[34]            toeplitz.py:42
-  sub x13, x14, #776
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //  1398 ldy y6, [scratch+8256]                       pieces.py:51
-  movz x15, #0xf81a
-  movk x15, #0x16, lsl #16
-  .inst 0x002011cf //  1447 mac16 z[1::2] += x[446] (*) y[26]            toeplitz.py:42
-  movz x9, #0xf812
-  movk x9, #0x17, lsl #16
-  .inst 0x002011c9 //  1451 mac16 z[1::2] += x[510] (*) y[18]            toeplitz.py:42
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //  1400 ldx x7, [b+896]                              pieces.py:92
-  add x14, x2, #768
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //  1402 ldx x5, [b+768]                              pieces.py:92
-  add x11, x0, #1024
-  movk x11, #0x600, lsl #48
-  .inst 0x002010ab //  1430 stz z6, [c+1024]                             ntru.py:91
-  add x10, x3, #2, lsl #12
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //  1404 ldy y4, [scratch+8192]                       pieces.py:51
-  add x6, x2, #832
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //  1406 ldx x6, [b+832]                              pieces.py:92
-  add x5, x0, #1088
-  movk x5, #0xe00, lsl #48
-  .inst 0x002010a5 //  1455 stz z14, [c+1088]                            ntru.py:91
-  sub x7, x8, #24
-  .inst 0x002011c7 //  1456 mac16 z[1::2] += x[382] (*) y[10]            toeplitz.py:42
-  sub x8, x10, #576
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //  1408 ldx x5, [scratch+7616]                       pieces.py:51
-  add x13, x10, #1992
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //  1410 ldy y3, [scratch+10184]                      matrices.py:25
-  sub x15, x15, #24
-  .inst 0x002011cf //  1460 mac16 z[1::2] += x[446] (*) y[2]             toeplitz.py:42
-  movz x9, #0x180
-  movk x9, #0x265, lsl #16
-  movk x9, #0x8000, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1455 vecint z[38] -= x[320] + y[384]              pieces.py:32
-  sub x12, x14, #192
-  .inst 0x0020100c //  1412 ldx x5, [b+576]                              pieces.py:92
-  sub x14, x10, #640
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //  1414 ldx x1, [scratch+7552]                       pieces.py:51
-  sub x11, x9, #128
-  sub x11, x11, #2112, lsl #12
-  .inst 0x0020124b //  1464 vecint z[30] -= x[64] + y[256]               pieces.py:32
-  add x10, x10, #1288
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  1416 ldy y2, [scratch+9480]                       matrices.py:25
-  add x6, x0, #1216
-  movk x6, #0x1e00, lsl #48
-  .inst 0x002010a6 //  1473 stz z30, [c+1216]                            ntru.py:91
-  add x5, x14, #1864
-  .inst 0x00201025 //  1418 ldy y1, [scratch+9416]                       matrices.py:25
-  .inst 0x00201010 //  1420 ldx x1, [b+832]                              pieces.py:92
-  movz x7, #0xf072
-  movk x7, #0x13, lsl #16
-  .inst 0x002011c7 //  1465 mac16 z[1::2] += x[252] (*) y[114]           toeplitz.py:42
-  movz x8, #0xf06a
-  movk x8, #0x14, lsl #16
-  .inst 0x002011c8 //  1469 mac16 z[1::2] += x[316] (*) y[106]           toeplitz.py:42
-  add x13, x2, #704
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //  1422 ldx x7, [b+704]                              pieces.py:92
-  sub x15, x10, #1352
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  1424 ldy y4, [scratch+8128]                       pieces.py:51
-  add x9, x10, #384
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //  1426 ldy y6, [scratch+9864]                       matrices.py:25
-  add x12, x0, #1280
-  movk x12, #0x2600, lsl #48
-  .inst 0x002010ac //  1464 stz z38, [c+1280]                            ntru.py:91
-  sub x14, x9, #2376
-  .inst 0x0020100e //  1428 ldx x6, [scratch+7488]                       pieces.py:51
-  sub x11, x11, #1968, lsl #12
-  .inst 0x0020124b //  1473 vecint z[22] -= x[384] + y[256]              pieces.py:32
-  add x10, x2, #640
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //  1430 ldx x6, [b+640]                              pieces.py:92
-  movz x6, #0xf062
-  movk x6, #0x15, lsl #16
-  .inst 0x002011c6 //  1474 mac16 z[1::2] += x[380] (*) y[98]            toeplitz.py:42
-  movz x5, #0xf05a
-  movk x5, #0x16, lsl #16
-  .inst 0x002011c5 //  1478 mac16 z[1::2] += x[444] (*) y[90]            toeplitz.py:42
-  movz x16, #0xf052
-  movk x16, #0x17, lsl #16
-  .inst 0x002011d0 //  1482 mac16 z[1::2] += x[508] (*) y[82]            toeplitz.py:42
-  movz x7, #0xf04a
-  movk x7, #0x10, lsl #16
-  .inst 0x002011c7 //  1486 mac16 z[1::2] += x[60] (*) y[74]             toeplitz.py:42
-  add x8, x15, #2120
-  .inst 0x00201028 //  1432 ldy y4, [scratch+10248]                      matrices.py:25
-  movz x13, #0xf042
-  movk x13, #0x11, lsl #16
-  .inst 0x002011cd //  1490 mac16 z[1::2] += x[124] (*) y[66]            toeplitz.py:42
-  add x15, x9, #768
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //  1434 ldy y2, [scratch+10632]                      matrices.py:25
-  add x9, x9, #704
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  1436 ldy y1, [scratch+10568]                      matrices.py:25
-  add x12, x3, #3144
-  add x12, x12, #2, lsl #12
-  .inst 0x0020102c //  1438 ldy y0, [scratch+11336]                      matrices.py:25
-  sub x14, x12, #1536
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  1440 ldy y5, [scratch+9800]                       matrices.py:25
-  movz x11, #0xe972
-  movk x11, #0x13, lsl #16
-  .inst 0x002011cb //  1494 mac16 z[1::2] += x[250] (*) y[370]           toeplitz.py:42
-  movz x10, #0xe96a
-  movk x10, #0x14, lsl #16
-  .inst 0x002011ca //  1498 mac16 z[1::2] += x[314] (*) y[362]           toeplitz.py:42
-  sub x6, x6, #1792
-  .inst 0x002011c6 //  1502 mac16 z[1::2] += x[378] (*) y[354]           toeplitz.py:42
-  sub x5, x5, #1792
-  .inst 0x002011c5 //  1506 mac16 z[1::2] += x[442] (*) y[346]           toeplitz.py:42
-  sub x16, x16, #1792
-  .inst 0x002011d0 //  1510 mac16 z[1::2] += x[506] (*) y[338]           toeplitz.py:42
-  sub x7, x7, #1792
-  .inst 0x002011c7 //  1514 mac16 z[1::2] += x[58] (*) y[330]            toeplitz.py:42
-  sub x8, x13, #1792
-  .inst 0x002011c8 //  1518 mac16 z[1::2] += x[122] (*) y[322]           toeplitz.py:42
-  sub x13, x11, #2176
-  .inst 0x002011cd //  1522 mac16 z[1::2] += x[248] (*) y[242]           toeplitz.py:42
-  sub x15, x10, #2176
-  .inst 0x002011cf //  1526 mac16 z[1::2] += x[312] (*) y[234]           toeplitz.py:42
-  sub x9, x6, #2176
-  .inst 0x002011c9 //  1530 mac16 z[1::2] += x[376] (*) y[226]           toeplitz.py:42
-  sub x12, x5, #2176
-  .inst 0x002011cc //  1534 mac16 z[1::2] += x[440] (*) y[218]           toeplitz.py:42
-  sub x14, x16, #2176
-  .inst 0x002011ce //  1538 mac16 z[1::2] += x[504] (*) y[210]           toeplitz.py:42
-  sub x11, x7, #2176
-  .inst 0x002011cb //  1542 mac16 z[1::2] += x[56] (*) y[202]            toeplitz.py:42
-  sub x10, x8, #2176
-  .inst 0x002011ca //  1546 mac16 z[1::2] += x[120] (*) y[194]           toeplitz.py:42
-  sub x6, x13, #2176
-  .inst 0x002011c6 //  1550 mac16 z[1::2] += x[246] (*) y[114]           toeplitz.py:42
-  sub x5, x15, #2176
-  .inst 0x002011c5 //  1554 mac16 z[1::2] += x[310] (*) y[106]           toeplitz.py:42
-  add x16, x3, #2824
-  add x16, x16, #2, lsl #12
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //  1442 ldy y6, [scratch+11016]                      matrices.py:25
-  sub x7, x16, #64
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //  1444 ldy y5, [scratch+10952]                      matrices.py:25
-  sub x8, x9, #2176
-  .inst 0x002011c8 //  1558 mac16 z[1::2] += x[374] (*) y[98]            toeplitz.py:42
-  sub x13, x12, #2176
-  .inst 0x002011cd //  1562 mac16 z[1::2] += x[438] (*) y[90]            toeplitz.py:42
-  sub x15, x14, #2176
-  .inst 0x002011cf //  1566 mac16 z[1::2] += x[502] (*) y[82]            toeplitz.py:42
-  sub x9, x16, #456
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //  1452 ldy y4, [scratch+10560]                      matrices.py:25
-  sub x12, x11, #2176
-  .inst 0x002011cc //  1570 mac16 z[1::2] += x[54] (*) y[74]             toeplitz.py:42
-  sub x14, x10, #2176
-  .inst 0x002011ce //  1574 mac16 z[1::2] += x[118] (*) y[66]            toeplitz.py:42
-  sub x11, x6, #1792
-  .inst 0x002011cb //  1578 mac16 z[1::2] += x[244] (*) y[370]           toeplitz.py:42
-  sub x10, x5, #1792
-  .inst 0x002011ca //  1582 mac16 z[1::2] += x[308] (*) y[362]           toeplitz.py:42
-  sub x6, x8, #1792
-  .inst 0x002011c6 //  1586 mac16 z[1::2] += x[372] (*) y[354]           toeplitz.py:42
-  sub x5, x13, #1792
-  .inst 0x002011c5 //  1590 mac16 z[1::2] += x[436] (*) y[346]           toeplitz.py:42
-  sub x16, x15, #1792
-  .inst 0x002011d0 //  1594 mac16 z[1::2] += x[500] (*) y[338]           toeplitz.py:42
-  sub x7, x12, #1792
-  .inst 0x002011c7 //  1598 mac16 z[1::2] += x[52] (*) y[330]            toeplitz.py:42
-  sub x8, x14, #1792
-  .inst 0x002011c8 //  1602 mac16 z[1::2] += x[116] (*) y[322]           toeplitz.py:42
-  add x13, x9, #840
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  1474 ldy y1, [scratch+11400]                      matrices.py:25
-  sub x15, x11, #2368
-  .inst 0x002011cf //  1606 mac16 z[1::2] += x[242] (*) y[50]            toeplitz.py:42
-  sub x9, x10, #2368
-  .inst 0x002011c9 //  1610 mac16 z[1::2] += x[306] (*) y[42]            toeplitz.py:42
-  sub x12, x6, #2368
-  .inst 0x002011cc //  1614 mac16 z[1::2] += x[370] (*) y[34]            toeplitz.py:42
-  sub x14, x5, #2368
-  .inst 0x002011ce //  1618 mac16 z[1::2] += x[434] (*) y[26]            toeplitz.py:42
-  sub x11, x16, #2368
-  .inst 0x002011cb //  1622 mac16 z[1::2] += x[498] (*) y[18]            toeplitz.py:42
-  sub x10, x7, #2368
-  .inst 0x002011ca //  1626 mac16 z[1::2] += x[50] (*) y[10]             toeplitz.py:42
-  sub x6, x8, #2368
-  .inst 0x002011c6 //  1630 mac16 z[1::2] += x[114] (*) y[2]             toeplitz.py:42
-  sub x5, x13, #2760
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //  1495 ldy y5, [scratch+8640]                       matrices.py:25
-  add x16, x2, #960
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //  1497 ldx x3, [b+960]                              pieces.py:92
-  sub x7, x13, #2696
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //  1499 ldy y6, [scratch+8704]                       matrices.py:25
-  sub x8, x13, #2312
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //  1501 ldy y3, [scratch+9088]                       matrices.py:25
-  sub x13, x13, #2376
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  1503 ldy y2, [scratch+9024]                       matrices.py:25
-  add x15, x5, #832
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  1505 ldy y1, [scratch+9472]                       matrices.py:25
-  add x9, x3, #1216
-  add x9, x9, #2, lsl #12
-  .inst 0x00201029 //  1507 ldy y0, [scratch+9408]                       matrices.py:25
-  movz x12, #0x142
-  movk x12, #0x13, lsl #16
-  .inst 0x002011cc //  1634 mac16 z[1::2] += x[192] (*) y[322]           toeplitz.py:42
-  sub x14, x12, #2240
-  .inst 0x002011ce //  1638 mac16 z[1::2] += x[190] (*) y[130]           toeplitz.py:42
-  add x11, x8, #768
-  .inst 0x0020102b //  1509 ldy y3, [scratch+9856]                       matrices.py:25
-  sub x10, x14, #2176
-  .inst 0x002011ca //  1642 mac16 z[1::2] += x[188] (*) y[2]             toeplitz.py:42
-  add x6, x9, #768
-  .inst 0x00201026 //  1511 ldy y0, [scratch+10176]                      matrices.py:25
-  add x5, x15, #768
-  .inst 0x00201025 //  1513 ldy y1, [scratch+10240]                      matrices.py:25
-  add x16, x7, #2304
-  .inst 0x00201030 //  1515 ldy y6, [scratch+11008]                      matrices.py:25
-  add x7, x9, #1216
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //  1517 ldy y5, [scratch+10624]                      matrices.py:25
-  add x8, x13, #768
-  .inst 0x00201028 //  1519 ldy y2, [scratch+9792]                       matrices.py:25
-  sub x13, x14, #1, lsl #12
-  .inst 0x002011cd //  1646 mac16 z[1::2] += x[186] (*) y[130]           toeplitz.py:42
-  movk x14, #0xe002
-  .inst 0x002011ce //  1650 mac16 z[1::2] += x[184] (*) y[2]             toeplitz.py:42
-  add x15, x15, #1920
-  .inst 0x0020102f //  1521 ldy y1, [scratch+11392]                      matrices.py:25
-  movk x10, #0xd902
-  .inst 0x002011ca //  1654 mac16 z[1::2] += x[182] (*) y[258]           toeplitz.py:42
-  add x9, x7, #320
-  .inst 0x00201029 //  1523 ldy y5, [scratch+10944]                      matrices.py:25
-  sub x12, x12, #3, lsl #12
-  .inst 0x002011cc //  1658 mac16 z[1::2] += x[180] (*) y[322]           toeplitz.py:42
-  add x11, x6, #1152
-  .inst 0x0020102b //  1525 ldy y0, [scratch+11328]                      matrices.py:25
-  sub x6, x12, #2368
-  .inst 0x002011c6 //  1662 mac16 z[1::2] += x[178] (*) y[2]             toeplitz.py:42
-  movz x5, #0x1400
-  movk x5, #0x430, lsl #16
-  .inst 0x00201105 //  1673 extrh y[0] = z[3]                            toeplitz.py:56
-  movz x16, #0x1100
-  movk x16, #0x490, lsl #16
-  .inst 0x00201110 //  1674 extrh x[256] = z[9]                          toeplitz.py:56
-  movz x7, #0x10c0
-  movk x7, #0x410, lsl #16
-  .inst 0x00201107 //  1675 extrh x[192] = z[1]                          toeplitz.py:56
-  movz x8, #0x1440
-  movk x8, #0x4b0, lsl #16
-  .inst 0x00201108 //  1676 extrh y[64] = z[11]                          toeplitz.py:56
-  movz x13, #0xc020
-  movk x13, #0x73, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  1690 vecint z[7] += x[240] + y[32]                toeplitz.py:68
-  add x14, x4, #0
-  movk x14, #0x100, lsl #48
-  .inst 0x0020108e //  1675 ldz z1, [constants]                          toeplitz.py:55
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //  1551 ldx x2, [constants]                          toeplitz.py:55
-  movk x12, #0xc1e0
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  1689 vecint z[1] += x[176] + y[480]               toeplitz.py:68
-  add x15, x7, #1024, lsl #12
-  .inst 0x0020110f //  1677 extrh x[192] = z[5]                          toeplitz.py:56
-  sub x10, x9, #2944
-  .inst 0x0020102a //  1559 ldy y5, [scratch+8000]                       pieces.py:51
-  movz x9, #0x1140
-  movk x9, #0x510, lsl #16
-  .inst 0x00201109 //  1678 extrh x[320] = z[17]                         toeplitz.py:56
-  movz x11, #0x1480
-  movk x11, #0x530, lsl #16
-  .inst 0x0020110b //  1679 extrh y[128] = z[19]                         toeplitz.py:56
-  add x6, x10, #128
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //  1567 ldy y6, [scratch+8128]                       pieces.py:51
-  add x5, x13, #64
-  add x5, x5, #2064, lsl #12
-  .inst 0x00201245 //  1695 vecint z[15] += x[304] + y[96]               toeplitz.py:68
-  add x16, x16, #1024, lsl #12
-  .inst 0x00201110 //  1680 extrh x[256] = z[13]                         toeplitz.py:56
-  movz x7, #0x1500
-  movk x7, #0x630, lsl #16
-  .inst 0x00201107 //  1681 extrh y[256] = z[35]                         toeplitz.py:56
-  add x8, x10, #64
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  1579 ldy y7, [scratch+8064]                       pieces.py:51
-  movz x13, #0x1180
-  movk x13, #0x590, lsl #16
-  .inst 0x0020110d //  1682 extrh x[384] = z[25]                         toeplitz.py:56
-  movz x14, #0x14c0
-  movk x14, #0x5b0, lsl #16
-  .inst 0x0020110e //  1683 extrh y[192] = z[27]                         toeplitz.py:56
-  .inst 0x00201024 //  1587 ldy y0, [constants]                          toeplitz.py:55
-  add x12, x5, #64
-  add x12, x12, #2064, lsl #12
-  .inst 0x0020124c //  1697 vecint z[23] += x[368] + y[160]              toeplitz.py:68
-  movz x15, #0x11c0
-  movk x15, #0x610, lsl #16
-  .inst 0x0020110f //  1684 extrh x[448] = z[33]                         toeplitz.py:56
-  movk x5, #0xc0e0
-  movk x5, #0x1f6, lsl #16
-  .inst 0x00201245 //  1698 vecint z[31] += x[432] + y[224]              toeplitz.py:68
-  add x10, x10, #592
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //  1599 ldy y3, [scratch+8592]                       matrices.py:25
-  movz x9, #0x90, lsl #16
-  movk x9, #0x3, lsl #32
-  .inst 0x00201249 //  1674 vecint z[9] = 0                              pieces.py:93
-  movz x11, #0x1140
-  movk x11, #0x550, lsl #16
-  .inst 0x0020110b //  1685 extrh x[320] = z[21]                         toeplitz.py:56
-  add x6, x13, #1024, lsl #12
-  .inst 0x00201106 //  1686 extrh x[384] = z[29]                         toeplitz.py:56
-  movk x12, #0x4180
-  .inst 0x0020124c //  1704 vecint z[23] += x[336] + y[384]              pieces.py:32
-  add x16, x3, #2, lsl #12
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //  1615 ldy y6, [scratch+8192]                       pieces.py:51
-  movz x7, #0x1000
-  movk x7, #0x690, lsl #16
-  .inst 0x00201107 //  1687 extrh x[0] = z[41]                           toeplitz.py:56
-  movk x5, #0x41c0
-  movk x5, #0xf4, lsl #16
-  .inst 0x00201245 //  1699 vecint z[15] += x[272] + y[448]              pieces.py:32
-  movk x12, #0x4140
-  movk x12, #0x73, lsl #16
-  .inst 0x0020124c //  1696 vecint z[7] += x[208] + y[320]               pieces.py:32
-  add x8, x4, #0
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //  1627 ldx x3, [constants]                          toeplitz.py:55
-  movz x13, #0x1540
-  movk x13, #0x6b0, lsl #16
-  .inst 0x0020110d //  1688 extrh y[320] = z[43]                         toeplitz.py:56
-  movk x5, #0xc120
-  movk x5, #0x277, lsl #16
-  .inst 0x00201245 //  1705 vecint z[39] += x[496] + y[288]              toeplitz.py:68
-  add x14, x15, #1024, lsl #12
-  .inst 0x0020110e //  1689 extrh x[448] = z[37]                         toeplitz.py:56
-  movk x12, #0x4180
-  movk x12, #0x1f6, lsl #16
-  .inst 0x0020124c //  1706 vecint z[31] += x[400] + y[384]              pieces.py:32
-  add x15, x2, #1024
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //  1643 ldx x5, [b+1024]                             pieces.py:92
-  add x10, x16, #464
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //  1645 ldy y4, [scratch+8656]                       matrices.py:25
-  movz x9, #0x1100
-  movk x9, #0x440, lsl #16
-  .inst 0x00201109 //  1666 extrh x[256] = z[4]                          toeplitz.py:56
-  add x11, x16, #64
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //  1647 ldy y7, [scratch+8256]                       pieces.py:51
-  movz x6, #0x1040
-  movk x6, #0x710, lsl #16
-  .inst 0x00201106 //  1690 extrh x[64] = z[49]                          toeplitz.py:56
-  movz x16, #0x1480
-  movk x16, #0x400, lsl #16
-  .inst 0x00201110 //  1667 extrh y[128] = z[0]                          toeplitz.py:69
-  add x7, x2, #1088
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //  1655 ldx x6, [b+1088]                             pieces.py:92
-  add x13, x0, #1152
-  movk x13, #0x1600, lsl #48
-  .inst 0x002010ad //  1668 stz z22, [c+1152]                            ntru.py:91
-  movz x5, #0xea
-  movk x5, #0x805, lsl #16
-  .inst 0x002011c5 //  1669 mac16 z[0::2] = x[320] (*) y[234]            toeplitz.py:42
-  movz x14, #0xe2
-  movk x14, #0x6, lsl #16
-  .inst 0x002011ce //  1691 mac16 z[0::2] += x[384] (*) y[226]           toeplitz.py:42
-  movz x12, #0x1580
-  movk x12, #0x730, lsl #16
-  .inst 0x0020110c //  1695 extrh y[384] = z[51]                         toeplitz.py:56
-  sub x15, x10, #336
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  1668 ldy y1, [scratch+8320]                       pieces.py:51
-  movz x10, #0x1080
-  movk x10, #0x790, lsl #16
-  .inst 0x0020110a //  1696 extrh x[128] = z[57]                         toeplitz.py:56
-  movz x9, #0xc160
-  movk x9, #0x2f0, lsl #16
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1711 vecint z[47] += x[48] + y[352]               toeplitz.py:68
-  movz x11, #0x1000
-  movk x11, #0x6d0, lsl #16
-  .inst 0x0020110b //  1697 extrh x[0] = z[45]                           toeplitz.py:56
-  add x6, x15, #128
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //  1674 ldy y5, [scratch+8448]                       pieces.py:51
-  sub x16, x9, #4000
-  sub x16, x16, #1943, lsl #12
-  .inst 0x00201250 //  1712 vecint z[39] += x[464] + y[448]              pieces.py:32
-  add x7, x2, #1152
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //  1676 ldx x7, [b+1152]                             pieces.py:92
-  movz x13, #0xda
-  movk x13, #0x7, lsl #16
-  .inst 0x002011cd //  1700 mac16 z[0::2] += x[448] (*) y[218]           toeplitz.py:42
-  movz x5, #0x15c0
-  movk x5, #0x7b0, lsl #16
-  .inst 0x00201105 //  1698 extrh y[448] = z[59]                         toeplitz.py:56
-  movk x9, #0xc1e0
-  movk x9, #0x3f2, lsl #16
-  .inst 0x00201249 //  1713 vecint z[63] += x[176] + y[480]              toeplitz.py:68
-  .inst 0x00201008 //  1678 ldx x3, [constants]                          toeplitz.py:55
-  sub x14, x9, #64
-  sub x14, x14, #2064, lsl #12
-  .inst 0x0020124e //  1714 vecint z[55] += x[112] + y[416]              toeplitz.py:68
-  movz x12, #0x1040
-  movk x12, #0x750, lsl #16
-  .inst 0x0020110c //  1699 extrh x[64] = z[53]                          toeplitz.py:56
-  add x15, x10, #1024, lsl #12
-  .inst 0x0020110f //  1704 extrh x[128] = z[61]                         toeplitz.py:56
-  sub x10, x6, #64
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //  1680 ldy y6, [scratch+8384]                       pieces.py:51
-  movk x9, #0x4140
-  .inst 0x00201249 //  1721 vecint z[63] += x[144] + y[320]              ntru.py:91
-  add x11, x16, #3712
-  add x11, x11, #1935, lsl #12
-  .inst 0x0020124b //  1715 vecint z[47] += x[16] + y[64]                pieces.py:32
-  add x6, x2, #1216
-  .inst 0x00201006 //  1682 ldx x0, [b+1216]                             pieces.py:92
-  movk x14, #0x4180
-  .inst 0x0020124e //  1722 vecint z[55] += x[80] + y[384]               pieces.py:32
-  add x16, x2, #1280
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  1684 ldx x1, [b+1280]                             pieces.py:92
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  1686 ldy y7, [constants]                          pieces.py:93
-  sub x7, x10, #1216
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //  1688 ldx x2, [scratch+7168]                       pieces.py:51
-  sub x13, x10, #1088
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  1690 ldy y1, [scratch+7296]                       pieces.py:51
-  movk x9, #0x40
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201249 //  1727 vecint z[63] -= x[128] + y[64]               ntru.py:91
-  movk x11, #0x4080
-  movk x11, #0x3f3, lsl #16
-  .inst 0x0020124b //  1732 vecint z[63] += x[208] + y[128]              ntru.py:91
-  add x5, x2, #1344
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //  1692 ldx x3, [b+1344]                             pieces.py:92
-  add x12, x2, #960
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //  1694 ldx x4, [b+960]                              pieces.py:92
-  add x15, x13, #1680
-  .inst 0x0020102f //  1696 ldy y1, [scratch+8976]                       matrices.py:25
-  add x10, x7, #1872
-  .inst 0x0020102a //  1698 ldy y2, [scratch+9040]                       matrices.py:25
-  movk x9, #0x1c0
-  movk x9, #0x93, lsl #16
-  movk x9, #0x9d, lsl #32
-  .inst 0x00201249 //  1716 vecint z[9]{:29} += x[192] + y[448]          pieces.py:93
-  movz x6, #0x1080
-  movk x6, #0x490, lsl #16
-  .inst 0x00201106 //  1727 extrh x[128] = z[9]                          pieces.py:93
-  add x14, x7, #2256
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //  1700 ldy y6, [scratch+9424]                       matrices.py:25
-  add x16, x7, #2192
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  1702 ldy y5, [scratch+9360]                       matrices.py:25
-  movz x8, #0xd2
-  .inst 0x002011c8 //  1707 mac16 z[0::2] += x[0] (*) y[210]             toeplitz.py:42
-  movz x7, #0xca
-  movk x7, #0x1, lsl #16
-  .inst 0x002011c7 //  1717 mac16 z[0::2] += x[64] (*) y[202]            toeplitz.py:42
-  movz x13, #0xc2
-  movk x13, #0x3, lsl #16
-  movk x13, #0xba00, lsl #32
-  .inst 0x002011cd //  1723 mac16 z[0::2] += x[192]{:29} (*) y[194]      toeplitz.py:42
-  movz x11, #0xf86a
-  movk x11, #0x4, lsl #16
-  .inst 0x002011cb //  1728 mac16 z[0::2] += x[318] (*) y[106]           toeplitz.py:42
-  add x5, x10, #768
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //  1704 ldy y4, [scratch+9808]                       matrices.py:25
-  add x12, x10, #704
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //  1706 ldy y3, [scratch+9744]                       matrices.py:25
-  movz x15, #0xf862
-  movk x15, #0x5, lsl #16
-  .inst 0x002011cf //  1733 mac16 z[0::2] += x[382] (*) y[98]            toeplitz.py:42
-  movz x10, #0xf85a
-  movk x10, #0x6, lsl #16
-  .inst 0x002011ca //  1737 mac16 z[0::2] += x[446] (*) y[90]            toeplitz.py:42
-  movz x9, #0xf852
-  movk x9, #0x7, lsl #16
-  .inst 0x002011c9 //  1741 mac16 z[0::2] += x[510] (*) y[82]            toeplitz.py:42
-  movz x6, #0xf84a
-  .inst 0x002011c6 //  1745 mac16 z[0::2] += x[62] (*) y[74]             toeplitz.py:42
-  movk x7, #0xf842
-  .inst 0x002011c7 //  1749 mac16 z[0::2] += x[126] (*) y[66]            toeplitz.py:42
-  sub x14, x11, #1792
-  .inst 0x002011ce //  1753 mac16 z[0::2] += x[316] (*) y[362]           toeplitz.py:42
-  sub x16, x15, #1792
-  .inst 0x002011d0 //  1757 mac16 z[0::2] += x[380] (*) y[354]           toeplitz.py:42
-  sub x8, x10, #1792
-  .inst 0x002011c8 //  1761 mac16 z[0::2] += x[444] (*) y[346]           toeplitz.py:42
-  add x13, x5, #320
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  1708 ldy y1, [scratch+10128]                      matrices.py:25
-  sub x11, x9, #1792
-  .inst 0x002011cb //  1765 mac16 z[0::2] += x[508] (*) y[338]           toeplitz.py:42
-  movz x5, #0xf14a
-  .inst 0x002011c5 //  1769 mac16 z[0::2] += x[60] (*) y[330]            toeplitz.py:42
-  sub x12, x7, #1792
-  .inst 0x002011cc //  1773 mac16 z[0::2] += x[124] (*) y[322]           toeplitz.py:42
-  sub x15, x14, #2176
-  .inst 0x002011cf //  1777 mac16 z[0::2] += x[314] (*) y[234]           toeplitz.py:42
-  add x10, x13, #832
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //  1710 ldy y7, [scratch+10960]                      matrices.py:25
-  sub x9, x16, #2176
-  .inst 0x002011c9 //  1781 mac16 z[0::2] += x[378] (*) y[226]           toeplitz.py:42
-  sub x6, x8, #2176
-  .inst 0x002011c6 //  1785 mac16 z[0::2] += x[442] (*) y[218]           toeplitz.py:42
-  sub x7, x11, #2176
-  .inst 0x002011c7 //  1789 mac16 z[0::2] += x[506] (*) y[210]           toeplitz.py:42
-  movz x14, #0xe8ca
-  .inst 0x002011ce //  1793 mac16 z[0::2] += x[58] (*) y[202]            toeplitz.py:42
-  sub x16, x12, #2176
-  .inst 0x002011d0 //  1797 mac16 z[0::2] += x[122] (*) y[194]           toeplitz.py:42
-  add x8, x13, #64
+  .inst 0x0020108b //    50 ldz z57, [a+960]                             pieces.py:79
+  add x12, x1, #384
+  movk x12, #0x3000, lsl #48
+  .inst 0x0020108c //    51 ldz z48, [a+384]                             pieces.py:79
+  add x13, x1, #480
+  movk x13, #0x3c00, lsl #48
+  .inst 0x0020108d //    52 ldz z60, [a+480]                             pieces.py:79
+  add x14, x1, #352
+  movk x14, #0x2c00, lsl #48
+  .inst 0x0020108e //    53 ldz z44, [a+352]                             pieces.py:79
+  add x15, x1, #1008
+  movk x15, #0x3f00, lsl #48
+  .inst 0x0020108f //    54 ldz z63, [a+1008]                            pieces.py:79
+  add x16, x1, #272
+  movk x16, #0x2200, lsl #48
+  .inst 0x00201090 //    55 ldz z34, [a+272]                             pieces.py:79
+  add x5, x1, #64
+  movk x5, #0x800, lsl #48
+  .inst 0x00201085 //    56 ldz z8, [a+64]                               pieces.py:79
+  add x6, x3, #1360
+  movk x6, #0x400, lsl #48
+  .inst 0x00201046 //    55 stx x4, [scratch+1360]                       matrices.py:67
+  add x7, x1, #736
+  movk x7, #0x1d00, lsl #48
+  .inst 0x00201087 //    57 ldz z29, [a+736]                             pieces.py:79
+  add x8, x3, #784
   movk x8, #0x200, lsl #48
-  .inst 0x00201028 //  1712 ldy y2, [scratch+10192]                      matrices.py:25
-  sub x13, x15, #2176
-  .inst 0x002011cd //  1801 mac16 z[0::2] += x[312] (*) y[106]           toeplitz.py:42
-  sub x11, x9, #2176
-  .inst 0x002011cb //  1805 mac16 z[0::2] += x[376] (*) y[98]            toeplitz.py:42
-  sub x5, x6, #2176
-  .inst 0x002011c5 //  1809 mac16 z[0::2] += x[440] (*) y[90]            toeplitz.py:42
-  sub x12, x7, #2176
-  .inst 0x002011cc //  1813 mac16 z[0::2] += x[504] (*) y[82]            toeplitz.py:42
-  add x15, x8, #320
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //  1714 ldy y3, [scratch+10512]                      matrices.py:25
-  movz x10, #0xe04a
-  .inst 0x002011ca //  1817 mac16 z[0::2] += x[56] (*) y[74]             toeplitz.py:42
-  add x9, x8, #384
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //  1716 ldy y4, [scratch+10576]                      matrices.py:25
-  add x6, x4, #0
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  1718 ldx x3, [constants]                          pieces.py:91
-  add x7, x8, #1152
+  .inst 0x00201048 //    56 stx x2, [scratch+784]                        matrices.py:67
+  add x9, x1, #576
+  movk x9, #0x900, lsl #48
+  .inst 0x00201089 //    58 ldz z9, [a+576]                              pieces.py:79
+  add x10, x1, #32
+  movk x10, #0x400, lsl #48
+  .inst 0x0020108a //    59 ldz z4, [a+32]                               pieces.py:79
+  add x11, x8, #3054
+  .inst 0x0020104b //    57 stx x2, [scratch+3838]                       matrices.py:67
+  add x12, x3, #958
+  movk x12, #0x300, lsl #48
+  .inst 0x0020104c //    58 stx x3, [scratch+958]                        matrices.py:67
+  add x13, x1, #912
+  movk x13, #0x3300, lsl #48
+  .inst 0x0020108d //    60 ldz z51, [a+912]                             pieces.py:79
+  add x14, x1, #320
+  movk x14, #0x2800, lsl #48
+  .inst 0x0020108e //    61 ldz z40, [a+320]                             pieces.py:79
+  movz x15, #0x1180
+  movk x15, #0x410, lsl #16
+  .inst 0x0020112f //    66 extrv x[384] = z[1::2, 0]                    matrices.py:65
+  add x16, x1, #112
+  movk x16, #0xe00, lsl #48
+  .inst 0x00201090 //    62 ldz z14, [a+112]                             pieces.py:79
+  add x5, x12, #1552
+  .inst 0x00201045 //    59 stx x3, [scratch+2510]                       matrices.py:67
+  movz x6, #0x1540
+  movk x6, #0x470, lsl #16
+  .inst 0x00201126 //    67 extrv y[320] = z[1::2, 3]                    matrices.py:65
+  movz x7, #0x14c0
+  movk x7, #0x490, lsl #16
+  .inst 0x00201127 //    68 extrv y[192] = z[1::2, 4]                    matrices.py:65
+  movz x8, #0x1480
+  movk x8, #0x4b0, lsl #16
+  .inst 0x00201128 //    69 extrv y[128] = z[1::2, 5]                    matrices.py:65
+  add x9, x3, #2110
+  movk x9, #0x100, lsl #48
+  .inst 0x00201069 //    60 sty y1, [scratch+2110]                       matrices.py:67
+  add x10, x12, #3216
+  .inst 0x0020106a //    85 sty y3, [scratch+4174]                       matrices.py:67
+  sub x11, x11, #3694
+  .inst 0x0020106b //    86 sty y2, [scratch+144]                        matrices.py:67
+  add x12, x1, #304
+  movk x12, #0x2600, lsl #48
+  .inst 0x0020108c //    63 ldz z38, [a+304]                             pieces.py:79
+  add x13, x1, #176
+  movk x13, #0x1600, lsl #48
+  .inst 0x0020108d //    64 ldz z22, [a+176]                             pieces.py:79
+  movz x14, #0x11c0
+  movk x14, #0x4d0, lsl #16
+  .inst 0x0020112e //    70 extrv x[448] = z[1::2, 6]                    matrices.py:65
+  add x15, x9, #1552
+  .inst 0x0020106f //    61 sty y1, [scratch+3662]                       matrices.py:67
+  add x16, x3, #3774
+  movk x16, #0x700, lsl #48
+  .inst 0x00201050 //    87 stx x7, [scratch+3774]                       matrices.py:67
+  add x5, x1, #368
+  movk x5, #0x2e00, lsl #48
+  .inst 0x00201085 //    65 ldz z46, [a+368]                             pieces.py:79
+  add x6, x1, #160
+  movk x6, #0x1400, lsl #48
+  .inst 0x00201086 //    66 ldz z20, [a+160]                             pieces.py:79
+  add x7, x11, #2192
+  .inst 0x00201047 //    62 stx x2, [scratch+2336]                       matrices.py:67
+  add x8, x1, #288
+  movk x8, #0x2400, lsl #48
+  .inst 0x00201088 //    67 ldz z36, [a+288]                             pieces.py:79
+  .inst 0x00201081 //    68 ldz z0, [a]                                  pieces.py:79
+  add x9, x3, #3598
+  movk x9, #0x500, lsl #48
+  .inst 0x00201069 //    84 sty y5, [scratch+3598]                       matrices.py:67
+  movz x10, #0x1080
+  movk x10, #0x430, lsl #16
+  .inst 0x0020112a //    71 extrv x[128] = z[1::2, 1]                    matrices.py:65
+  add x11, x1, #464
+  movk x11, #0x3a00, lsl #48
+  .inst 0x0020108b //    69 ldz z58, [a+464]                             pieces.py:79
+  add x12, x7, #110
+  .inst 0x0020104c //    88 stx x2, [scratch+2446]                       matrices.py:67
+  add x13, x3, #2912
+  movk x13, #0x400, lsl #48
+  .inst 0x0020104d //    63 stx x4, [scratch+2912]                       matrices.py:67
+  add x14, x1, #96
+  movk x14, #0xc00, lsl #48
+  .inst 0x0020108e //    70 ldz z12, [a+96]                              pieces.py:79
+  add x15, x1, #496
+  movk x15, #0x3e00, lsl #48
+  .inst 0x0020108f //    71 ldz z62, [a+496]                             pieces.py:79
+  add x16, x1, #48
+  movk x16, #0x600, lsl #48
+  .inst 0x00201090 //    72 ldz z6, [a+48]                               pieces.py:79
+  add x5, x1, #16
+  movk x5, #0x200, lsl #48
+  .inst 0x00201085 //    73 ldz z2, [a+16]                               pieces.py:79
+  add x6, x1, #432
+  movk x6, #0x3600, lsl #48
+  .inst 0x00201086 //    74 ldz z54, [a+432]                             pieces.py:79
+  add x7, x2, #960
   movk x7, #0x500, lsl #48
-  .inst 0x00201027 //  1720 ldy y5, [scratch+11344]                      matrices.py:25
-  add x14, x8, #704
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //  1722 ldy y6, [scratch+10896]                      matrices.py:25
-  sub x16, x16, #2176
-  .inst 0x002011d0 //  1821 mac16 z[0::2] += x[120] (*) y[66]            toeplitz.py:42
-  sub x8, x13, #1920
-  .inst 0x002011c8 //  1825 mac16 z[0::2] += x[310] (*) y[234]           toeplitz.py:42
-  sub x13, x11, #1920
-  .inst 0x002011cd //  1829 mac16 z[0::2] += x[374] (*) y[226]           toeplitz.py:42
-  sub x11, x5, #1920
-  .inst 0x002011cb //  1833 mac16 z[0::2] += x[438] (*) y[218]           toeplitz.py:42
-  sub x5, x12, #1920
-  .inst 0x002011c5 //  1837 mac16 z[0::2] += x[502] (*) y[210]           toeplitz.py:42
-  sub x12, x7, #1222
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //  1724 ldy y2, [scratch+10122]                      matrices.py:25
-  sub x15, x7, #838
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  1726 ldy y1, [scratch+10506]                      matrices.py:25
-  movz x10, #0xd8ca
-  .inst 0x002011ca //  1841 mac16 z[0::2] += x[54] (*) y[202]            toeplitz.py:42
-  sub x9, x16, #1920
-  .inst 0x002011c9 //  1845 mac16 z[0::2] += x[118] (*) y[194]           toeplitz.py:42
-  sub x6, x8, #1856
-  .inst 0x002011c6 //  1849 mac16 z[0::2] += x[308] (*) y[426]           toeplitz.py:42
-  sub x7, x7, #64
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //  1728 ldy y4, [scratch+11280]                      matrices.py:25
-  sub x14, x13, #1856
-  .inst 0x002011ce //  1853 mac16 z[0::2] += x[372] (*) y[418]           toeplitz.py:42
-  sub x16, x11, #1856
-  .inst 0x002011d0 //  1857 mac16 z[0::2] += x[436] (*) y[410]           toeplitz.py:42
-  sub x8, x5, #1856
-  .inst 0x002011c8 //  1861 mac16 z[0::2] += x[500] (*) y[402]           toeplitz.py:42
-  movz x13, #0xd18a
-  .inst 0x002011cd //  1865 mac16 z[0::2] += x[52] (*) y[394]            toeplitz.py:42
-  sub x11, x9, #1856
-  .inst 0x002011cb //  1869 mac16 z[0::2] += x[116] (*) y[386]           toeplitz.py:42
-  sub x5, x6, #2176
-  .inst 0x002011c5 //  1873 mac16 z[0::2] += x[306] (*) y[298]           toeplitz.py:42
-  sub x12, x14, #2176
-  .inst 0x002011cc //  1877 mac16 z[0::2] += x[370] (*) y[290]           toeplitz.py:42
-  sub x15, x16, #2176
-  .inst 0x002011cf //  1881 mac16 z[0::2] += x[434] (*) y[282]           toeplitz.py:42
-  sub x10, x8, #2176
-  .inst 0x002011ca //  1885 mac16 z[0::2] += x[498] (*) y[274]           toeplitz.py:42
-  movz x9, #0xc90a
-  .inst 0x002011c9 //  1889 mac16 z[0::2] += x[50] (*) y[266]            toeplitz.py:42
-  sub x6, x11, #2176
-  .inst 0x002011c6 //  1893 mac16 z[0::2] += x[114] (*) y[258]           toeplitz.py:42
-  sub x7, x7, #390
-  .inst 0x00201027 //  1758 ldy y4, [scratch+10890]                      matrices.py:25
-  add x14, x7, #384
+  .inst 0x00201007 //    62 ldx x5, [b+960]                              pieces.py:92
+  add x8, x1, #256
+  movk x8, #0x2000, lsl #48
+  .inst 0x00201088 //    75 ldz z32, [a+256]                             pieces.py:79
+  add x9, x1, #144
+  movk x9, #0x1200, lsl #48
+  .inst 0x00201089 //    76 ldz z18, [a+144]                             pieces.py:79
+  add x10, x1, #240
+  movk x10, #0x1e00, lsl #48
+  .inst 0x0020108a //    77 ldz z30, [a+240]                             pieces.py:79
+  add x11, x3, #32
+  movk x11, #0x600, lsl #48
+  .inst 0x0020106b //    64 sty y6, [scratch+32]                         matrices.py:67
+  add x12, x1, #336
+  movk x12, #0x2a00, lsl #48
+  .inst 0x0020108c //    78 ldz z42, [a+336]                             pieces.py:79
+  add x13, x1, #192
+  movk x13, #0x1800, lsl #48
+  .inst 0x0020108d //    79 ldz z24, [a+192]                             pieces.py:79
+  add x14, x1, #128
+  movk x14, #0x1000, lsl #48
+  .inst 0x0020108e //    80 ldz z16, [a+128]                             pieces.py:79
+  add x15, x3, #2046
+  movk x15, #0x500, lsl #48
+  .inst 0x0020106f //    89 sty y5, [scratch+2046]                       matrices.py:67
+  add x16, x3, #608
+  movk x16, #0x100, lsl #48
+  .inst 0x00201070 //    67 sty y1, [scratch+608]                        matrices.py:67
+  add x5, x1, #208
+  movk x5, #0x1a00, lsl #48
+  .inst 0x00201085 //    81 ldz z26, [a+208]                             pieces.py:79
+  add x6, x1, #416
+  movk x6, #0x3400, lsl #48
+  .inst 0x00201086 //    82 ldz z52, [a+416]                             pieces.py:79
+  add x7, x1, #448
+  movk x7, #0x3800, lsl #48
+  .inst 0x00201087 //    83 ldz z56, [a+448]                             pieces.py:79
+  movz x8, #0x1100
+  movk x8, #0x400, lsl #16
+  .inst 0x00201128 //    89 extrv x[256] = z[0::2, 0]                    matrices.py:65
+  add x9, x3, #720
+  movk x9, #0x700, lsl #48
+  .inst 0x00201049 //    90 stx x7, [scratch+720]                        matrices.py:67
+  add x10, x11, #286
+  .inst 0x0020104a //    83 stx x6, [scratch+318]                        matrices.py:67
+  add x11, x3, #254
+  movk x11, #0x400, lsl #48
+  .inst 0x0020104b //   106 stx x4, [scratch+254]                        matrices.py:67
+  movz x12, #0x1440
+  movk x12, #0x4a0, lsl #16
+  .inst 0x0020112c //    90 extrv y[64] = z[0::2, 5]                     matrices.py:65
+  add x13, x11, #2432
+  .inst 0x0020106d //    70 sty y4, [scratch+2686]                       matrices.py:67
+  add x14, x3, #2622
   movk x14, #0x300, lsl #48
-  .inst 0x0020102e //  1760 ldy y3, [scratch+11274]                      matrices.py:25
-  movz x16, #0xc8c0
-  movk x16, #0x2, lsl #16
-  movk x16, #0x9000, lsl #32
-  .inst 0x002011d0 //  1897 mac16 z[0::2] += x[178]{:8} (*) y[192]       toeplitz.py:47
-  add x8, x16, #2112
-  .inst 0x002011c8 //  1901 mac16 z[0::2] += x[180]{:8} (*) y[256]       toeplitz.py:47
-  add x13, x16, #3968
-  .inst 0x002011cd //  1905 mac16 z[0::2] += x[182]{:8} (*) y[64]        toeplitz.py:47
-  movk x16, #0xe080
-  .inst 0x002011d0 //  1909 mac16 z[0::2] += x[184]{:8} (*) y[128]       toeplitz.py:47
-  sub x11, x7, #3914
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //  1774 ldx x3, [scratch+6976]                       pieces.py:51
-  movz x5, #0x1480
-  movk x5, #0x4a0, lsl #16
-  .inst 0x00201105 //  1918 extrh y[128] = z[10]                         toeplitz.py:56
-  add x12, x3, #2624
-  add x12, x12, #1, lsl #12
-  .inst 0x0020100c //  1778 ldx x0, [scratch+6720]                       pieces.py:51
-  movz x15, #0x1440
-  movk x15, #0x420, lsl #16
-  .inst 0x0020110f //  1919 extrh y[64] = z[2]                           toeplitz.py:56
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //  1782 ldx x7, [scratch+6720]                       pieces.py:51
-  add x10, x12, #64
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //  1784 ldx x6, [scratch+6784]                       pieces.py:51
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //  1786 ldx x1, [scratch+6784]                       pieces.py:51
-  add x9, x12, #320
+  .inst 0x0020106e //    91 sty y3, [scratch+2622]                       matrices.py:67
+  add x15, x2, #1152
+  movk x15, #0x4400, lsl #48
+  .inst 0x0020102f //    71 ldy y4,y5, [b+1152]                          pieces.py:92
+  movz x16, #0x11c0
+  movk x16, #0x420, lsl #16
+  .inst 0x00201130 //    91 extrv x[448] = z[0::2, 1]                    matrices.py:65
+  add x5, x10, #1552
+  .inst 0x00201045 //    92 stx x6, [scratch+1870]                       matrices.py:67
+  add x6, x10, #1216
+  .inst 0x00201066 //    72 sty y6, [scratch+1534]                       matrices.py:67
+  movz x7, #0x1580
+  movk x7, #0x450, lsl #16
+  .inst 0x00201127 //    72 extrv y[384] = z[1::2, 2]                    matrices.py:65
+  movz x8, #0x1180
+  movk x8, #0x4f0, lsl #16
+  .inst 0x00201128 //    73 extrv x[384] = z[1::2, 7]                    matrices.py:65
+  add x9, x3, #894
   movk x9, #0x200, lsl #48
-  .inst 0x00201009 //  1788 ldx x2, [scratch+7040]                       pieces.py:51
-  movz x6, #0x1100
-  movk x6, #0x400, lsl #16
-  .inst 0x00201106 //  1920 extrh x[256] = z[0]                          toeplitz.py:56
-  .inst 0x00201084 //  1920 ldz z0, [constants]                          toeplitz.py:55
-  add x7, x12, #128
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //  1790 ldx x5, [scratch+6848]                       pieces.py:51
-  movz x14, #0x77, lsl #16
+  .inst 0x00201049 //    93 stx x2, [scratch+894]                        matrices.py:67
+  movz x10, #0x10c0
+  movk x10, #0x4e0, lsl #16
+  .inst 0x0020112a //    92 extrv x[192] = z[0::2, 7]                    matrices.py:65
+  add x11, x2, #448
+  movk x11, #0x100, lsl #48
+  .inst 0x0020108b //    84 ldz z1, [b+448]                              pieces.py:92
+  add x12, x3, #80
+  movk x12, #0x100, lsl #48
+  .inst 0x0020106c //   107 sty y1, [scratch+80]                         matrices.py:67
+  add x13, x2, #1280
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //    74 ldy y3, [b+1280]                             pieces.py:92
+  movz x14, #0x1080
+  movk x14, #0x4c0, lsl #16
+  .inst 0x0020112e //    93 extrv x[128] = z[0::2, 6]                    matrices.py:65
+  add x15, x2, #512
+  movk x15, #0x1100, lsl #48
+  .inst 0x0020108f //    85 ldz z17, [b+512]                             pieces.py:92
+  add x16, x5, #1152
+  .inst 0x00201070 //    94 sty y6, [scratch+3022]                       matrices.py:67
+  add x5, x3, #3262
+  movk x5, #0x700, lsl #48
+  .inst 0x00201065 //    76 sty y7, [scratch+3262]                       matrices.py:67
+  add x6, x9, #2304
+  .inst 0x00201066 //    95 sty y2, [scratch+3198]                       matrices.py:67
+  add x7, x3, #3308
+  movk x7, #0x400, lsl #48
+  .inst 0x00201047 //   108 stx x4, [scratch+3308]                       matrices.py:67
+  movz x8, #0x15c0
+  movk x8, #0x460, lsl #16
+  .inst 0x00201128 //    94 extrv y[448] = z[0::2, 3]                    matrices.py:65
+  sub x9, x5, #1280
+  .inst 0x00201069 //   111 sty y7, [scratch+1982]                       matrices.py:67
+  add x10, x5, #272
+  .inst 0x0020106a //   112 sty y7, [scratch+3534]                       matrices.py:67
+  movz x11, #0x1480
+  movk x11, #0x440, lsl #16
+  .inst 0x0020112b //    95 extrv y[128] = z[0::2, 2]                    matrices.py:65
+  add x12, x8, #512, lsl #12
+  .inst 0x0020112c //    96 extrv y[448] = z[0::2, 4]                    matrices.py:65
+  add x13, x2, #0
+  movk x13, #0x1200, lsl #48
+  .inst 0x0020108d //    96 ldz z18, [b]                                 pieces.py:92
+  movz x14, #0x120, lsl #16
   movk x14, #0x8005, lsl #32
   movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  1913 vecint z[7] -= x[448] + 0                    pieces.py:32
-  add x8, x14, #4064, lsl #12
-  .inst 0x00201248 //  1914 vecint z[23] -= x[320] + 0                   pieces.py:32
-  add x13, x7, #64
-  .inst 0x0020100d //  1798 ldx x5, [scratch+6912]                       pieces.py:51
-  movk x14, #0x2f2, lsl #16
-  .inst 0x0020124e //  1915 vecint z[47] -= x[128] + 0                   pieces.py:32
-  add x16, x8, #2048, lsl #12
-  .inst 0x00201250 //  1916 vecint z[31] -= x[320] + 0                   pieces.py:32
+  .inst 0x0020124e //   102 vecint z[18] -= x[0] + 0                     pieces.py:32
+  add x15, x2, #192
+  movk x15, #0x400, lsl #48
+  .inst 0x0020108f //    97 ldz z4, [b+192]                              pieces.py:92
+  movk x14, #0x140
+  movk x14, #0x40, lsl #16
+  movk x14, #0x8004, lsl #32
+  .inst 0x0020124e //   103 vecint z[4] -= 0 + y[320]                    pieces.py:32
+  add x16, x2, #704
+  movk x16, #0x1000, lsl #48
+  .inst 0x00201090 //    98 ldz z16, [b+704]                             pieces.py:92
+  add x5, x5, #848
+  .inst 0x00201065 //   113 sty y7, [scratch+4110]                       matrices.py:67
+  add x6, x2, #576
+  movk x6, #0x2100, lsl #48
+  .inst 0x00201086 //    86 ldz z33, [b+576]                             pieces.py:92
+  add x7, x2, #640
+  .inst 0x00201087 //    99 ldz z0, [b+640]                              pieces.py:92
+  sub x8, x5, #1728
+  .inst 0x00201048 //   109 stx x7, [scratch+2382]                       matrices.py:67
+  add x9, x5, #1778
+  movk x9, #0x100, lsl #48
+  .inst 0x00201049 //    96 stx x1, [scratch+5888]                       pieces.py:50
+  add x10, x14, #3072, lsl #12
+  .inst 0x0020124a //   104 vecint z[16] -= 0 + y[320]                   pieces.py:32
+  add x11, x2, #768
+  movk x11, #0x2000, lsl #48
+  .inst 0x0020108b //   100 ldz z32, [b+768]                             pieces.py:92
+  movk x14, #0xc0
+  movk x14, #0x200, lsl #16
+  .inst 0x0020124e //   106 vecint z[32] -= 0 + y[192]                   pieces.py:32
+  add x12, x2, #64
+  movk x12, #0x1600, lsl #48
+  .inst 0x0020108c //   101 ldz z22, [b+64]                              pieces.py:92
+  movk x10, #0x0
+  movk x10, #0x210, lsl #16
+  .inst 0x0020124a //    97 vecint z[33] -= 0 + y[0]                     pieces.py:32
+  movk x10, #0x110, lsl #16
+  movk x10, #0x8005, lsl #32
+  .inst 0x0020124a //    98 vecint z[17] -= x[0] + 0                     pieces.py:32
+  add x13, x5, #690
+  movk x13, #0x1100, lsl #48
+  .inst 0x002010ad //   105 stz z17, [scratch+4800]                      pieces.py:50
+  add x15, x5, #946
+  movk x15, #0x2000, lsl #48
+  .inst 0x002010af //   112 stz z32, [scratch+5056]                      pieces.py:50
+  movk x14, #0x100
+  movk x14, #0x0, lsl #16
+  .inst 0x0020124e //   107 vecint z[0] -= 0 + y[256]                    pieces.py:32
+  add x16, x2, #128
+  movk x16, #0x3200, lsl #48
+  .inst 0x00201090 //   102 ldz z50, [b+128]                             pieces.py:92
+  movk x14, #0x320, lsl #16
+  .inst 0x0020124e //   108 vecint z[50] -= 0 + y[256]                   pieces.py:32
+  add x5, x3, #1470
+  movk x5, #0x600, lsl #48
+  .inst 0x00201065 //    97 sty y6, [scratch+1470]                       matrices.py:67
+  movk x12, #0x2200, lsl #48
+  .inst 0x0020108c //   103 ldz z34, [b+64]                              pieces.py:92
+  add x6, x5, #3970
+  movk x6, #0x1200, lsl #48
+  .inst 0x002010a6 //   109 stz z18, [scratch+5440]                      pieces.py:50
+  add x7, x5, #3394
+  movk x7, #0x2100, lsl #48
+  .inst 0x002010a7 //   110 stz z33, [scratch+4864]                      pieces.py:50
+  add x8, x2, #1344
+  .inst 0x00201008 //    97 ldx x0, [b+1344]                             pieces.py:92
+  add x9, x5, #3522
+  movk x9, #0x1000, lsl #48
+  .inst 0x002010a9 //   111 stz z16, [scratch+4992]                      pieces.py:50
+  add x11, x4, #0
+  movk x11, #0x4500, lsl #48
+  .inst 0x0020102b //    98 ldy y5,y6, [constants]                       pieces.py:93
+  add x10, x3, #656
+  movk x10, #0x200, lsl #48
+  .inst 0x0020104a //   110 stx x2, [scratch+656]                        matrices.py:67
+  movz x13, #0x180
+  movk x13, #0xb41, lsl #16
+  movk x13, #0x8000, lsl #48
+  .inst 0x002011cd //   100 mac16 z[52] = x[64] * y[384]                 pieces.py:33
+  movz x15, #0x15, lsl #16
+  movk x15, #0x8005, lsl #32
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //    99 vecint z[1] -= x[320] + 0                    pieces.py:33
+  add x16, x3, #832
+  add x16, x16, #1, lsl #12
+  .inst 0x002010b0 //   113 stz z0, [scratch+4928]                       pieces.py:50
+  movz x14, #0x1500
+  movk x14, #0x410, lsl #16
+  .inst 0x0020110e //   105 extrh y[256] = z[1]                          pieces.py:33
+  movk x13, #0x825, lsl #16
+  .inst 0x002011cd //   101 mac16 z[2] = x[320] * y[384]                 pieces.py:33
+  add x5, x2, #256
+  movk x5, #0x1400, lsl #48
+  .inst 0x00201085 //   104 ldz z20, [b+256]                             pieces.py:92
+  add x12, x3, #830
+  movk x12, #0x700, lsl #48
+  .inst 0x0020104c //   114 stx x7, [scratch+830]                        matrices.py:67
+  add x6, x10, #624
+  add x6, x6, #1, lsl #12
+  .inst 0x002010a6 //   114 stz z2, [scratch+5376]                       pieces.py:50
+  add x7, x3, #134
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //   139 ldy y6, [scratch+134]                        matrices.py:25
+  add x8, x16, #704
+  movk x8, #0x400, lsl #48
+  .inst 0x002010a8 //   115 stz z4, [scratch+5632]                       pieces.py:50
+  add x9, x7, #1162
+  .inst 0x00201049 //   102 stx x6, [scratch+1296]                       matrices.py:67
+  movk x15, #0x220, lsl #16
+  movk x15, #0x8004, lsl #32
+  .inst 0x0020124f //   116 vecint z[34] -= 0 + y[0]                     pieces.py:32
+  add x11, x8, #896
+  .inst 0x0020106b //   122 sty y4, [scratch+6528]                       pieces.py:50
+  sub x10, x15, #3904
+  sub x10, x10, #3583, lsl #12
+  .inst 0x0020124a //   117 vecint z[20] -= 0 + y[192]                   pieces.py:32
+  add x16, x2, #384
+  movk x16, #0x2800, lsl #48
+  .inst 0x00201090 //   106 ldz z40, [b+384]                             pieces.py:92
+  add x14, x6, #320
+  movk x14, #0x1400, lsl #48
+  .inst 0x002010ae //   123 stz z20, [scratch+5696]                      pieces.py:50
+  add x13, x12, #1728
+  .inst 0x0020106d //   115 sty y7, [scratch+2558]                       matrices.py:67
+  sub x5, x12, #632
+  .inst 0x00201025 //   137 ldy y7, [scratch+198]                        matrices.py:25
+  sub x12, x6, #1666
+  .inst 0x0020104c //   116 stx x2, [scratch+3710]                       matrices.py:67
+  add x6, x2, #896
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //   105 ldx x2, [b+896]                              pieces.py:92
+  movk x15, #0x282, lsl #16
+  movk x15, #0x8005, lsl #32
+  .inst 0x0020124f //   118 vecint z[40] -= x[128] + 0                   pieces.py:32
+  add x7, x13, #3906
+  movk x7, #0x2800, lsl #48
+  .inst 0x002010a7 //   124 stz z40, [scratch+6464]                      pieces.py:50
+  add x8, x13, #3010
+  movk x8, #0x3200, lsl #48
+  .inst 0x002010a8 //   119 stz z50, [scratch+5568]                      pieces.py:50
+  add x9, x2, #0
+  movk x9, #0x600, lsl #48
+  .inst 0x00201089 //   107 ldz z6, [b]                                  pieces.py:92
+  add x11, x13, #1792
+  movk x11, #0x600, lsl #48
+  .inst 0x0020104b //   117 stx x6, [scratch+4350]                       matrices.py:67
+  add x10, x13, #2946
+  movk x10, #0x2200, lsl #48
+  .inst 0x002010aa //   122 stz z34, [scratch+5504]                      pieces.py:50
+  add x16, x2, #320
+  movk x16, #0x1800, lsl #48
+  .inst 0x00201090 //   108 ldz z24, [b+320]                             pieces.py:92
+  add x14, x2, #832
+  movk x14, #0x3000, lsl #48
+  .inst 0x0020108e //   109 ldz z48, [b+832]                             pieces.py:92
+  add x13, x2, #192
+  movk x13, #0x3600, lsl #48
+  .inst 0x0020108d //   110 ldz z54, [b+192]                             pieces.py:92
+  movk x16, #0x2400, lsl #48
+  .inst 0x00201090 //   111 ldz z36, [b+320]                             pieces.py:92
+  movk x15, #0x140
+  movk x15, #0x240, lsl #16
+  movk x15, #0x809d, lsl #32
+  .inst 0x0020124f //   120 vecint z[36]{:29} -= x[0] + y[320]           pieces.py:32
+  add x5, x15, #3072, lsl #12
+  .inst 0x00201245 //   121 vecint z[48]{:29} -= x[0] + y[320]           pieces.py:32
+  add x12, x3, #3884
+  movk x12, #0x700, lsl #48
+  .inst 0x0020104c //   118 stx x7, [scratch+3884]                       matrices.py:67
+  add x6, x12, #1876
+  movk x6, #0x2400, lsl #48
+  .inst 0x002010a6 //   126 stz z36, [scratch+5760]                      pieces.py:50
+  add x7, x12, #2132
+  movk x7, #0x3400, lsl #48
+  .inst 0x002010a7 //   125 stz z52, [scratch+6016]                      pieces.py:50
+  add x8, x2, #256
+  movk x8, #0x800, lsl #48
+  .inst 0x00201088 //   112 ldz z8, [b+256]                              pieces.py:92
+  add x9, x12, #1300
+  movk x9, #0x200, lsl #48
+  .inst 0x00201049 //   119 stx x2, [scratch+5184]                       pieces.py:50
+  add x11, x2, #128
+  movk x11, #0x2600, lsl #48
+  .inst 0x0020108b //   113 ldz z38, [b+128]                             pieces.py:92
+  add x10, x2, #512
+  movk x10, #0x4300, lsl #48
+  .inst 0x0020102a //   112 ldy y3,y4, [b+512]                           pieces.py:92
+  movk x15, #0xc0
+  movk x15, #0x60, lsl #16
+  movk x15, #0x8004, lsl #32
+  .inst 0x0020124f //   127 vecint z[6] -= 0 + y[192]                    pieces.py:32
+  movk x15, #0x100
+  movk x15, #0x160, lsl #16
+  .inst 0x0020124f //   128 vecint z[22] -= 0 + y[256]                   pieces.py:32
+  add x14, x3, #262
+  .inst 0x0020102e //   141 ldy y0, [scratch+262]                        matrices.py:25
+  add x13, x3, #3134
+  movk x13, #0x100, lsl #48
+  .inst 0x0020106d //   120 sty y1, [scratch+3134]                       matrices.py:67
+  sub x16, x13, #2360
+  .inst 0x00201030 //   148 ldy y1, [scratch+774]                        matrices.py:25
+  sub x5, x9, #384
+  .inst 0x00201005 //   136 ldx x2, [scratch+4800]                       pieces.py:51
+  add x12, x2, #640
+  movk x12, #0x5600, lsl #48
+  .inst 0x0020100c //   115 ldx x6,x7,x0,x1, [b+640]                     pieces.py:92
+  movz x6, #0x80, lsl #16
+  movk x6, #0x8005, lsl #32
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //   129 vecint z[8] -= x[0] + 0                      pieces.py:32
+  movk x6, #0x367, lsl #16
+  .inst 0x00201246 //   130 vecint z[54] -= x[448] + 0                   pieces.py:32
+  add x7, x13, #1602
+  .inst 0x002010a7 //   131 stz z1, [scratch+4736]                       pieces.py:50
+  movz x8, #0x1b2
+  movk x8, #0x812, lsl #16
+  .inst 0x002011c8 //   140 mac16 z[1::2] = x[128] (*) y[434]            toeplitz.py:42
+  sub x9, x9, #724
+  .inst 0x00201069 //   121 sty y2, [scratch+4460]                       matrices.py:67
+  movk x6, #0x181, lsl #16
+  .inst 0x00201246 //   132 vecint z[24] -= x[64] + 0                    pieces.py:32
+  add x11, x13, #1986
+  movk x11, #0x3000, lsl #48
+  .inst 0x002010ab //   133 stz z48, [scratch+5120]                      pieces.py:50
+  add x10, x13, #1730
+  movk x10, #0x5700, lsl #48
+  .inst 0x0020100a //   144 ldx x7,x0,x1,x2, [scratch+4864]              pieces.py:51
+  movz x15, #0x1aa
+  movk x15, #0x17, lsl #16
+  .inst 0x002011cf //   149 mac16 z[1::2] += x[448] (*) y[426]           toeplitz.py:42
+  movz x14, #0x1a2
+  movk x14, #0x10, lsl #16
+  .inst 0x002011ce //   153 mac16 z[1::2] += x[0] (*) y[418]             toeplitz.py:42
+  movz x13, #0x19a
+  movk x13, #0x11, lsl #16
+  .inst 0x002011cd //   157 mac16 z[1::2] += x[64] (*) y[410]            toeplitz.py:42
+  add x16, x6, #3664, lsl #12
+  .inst 0x00201250 //   134 vecint z[38] -= x[384] + 0                   pieces.py:32
+  add x5, x7, #1472
+  movk x5, #0x2600, lsl #48
+  .inst 0x002010a5 //   144 stz z38, [scratch+6208]                      pieces.py:50
+  add x12, x7, #1664
+  movk x12, #0x1800, lsl #48
+  .inst 0x002010ac //   138 stz z24, [scratch+6400]                      pieces.py:50
+  add x7, x7, #704
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //   143 ldx x6, [scratch+5440]                       pieces.py:51
+  add x8, x10, #1280
+  movk x8, #0x1600, lsl #48
+  .inst 0x002010a8 //   135 stz z22, [scratch+6144]                      pieces.py:50
+  add x9, x7, #640
+  .inst 0x002010a9 //   136 stz z6, [scratch+6080]                       pieces.py:50
+  add x6, x10, #1472
+  movk x6, #0x800, lsl #48
+  .inst 0x002010a6 //   137 stz z8, [scratch+6336]                       pieces.py:50
+  add x11, x10, #1408
+  movk x11, #0x3600, lsl #48
+  .inst 0x002010ab //   139 stz z54, [scratch+6272]                      pieces.py:50
+  movz x10, #0x1f2
+  movk x10, #0x806, lsl #16
+  .inst 0x002011ca //   145 mac16 z[0::2] = x[384] (*) y[498]            toeplitz.py:42
+  sub x15, x5, #704
+  movk x15, #0x5600, lsl #48
+  .inst 0x0020100f //   154 ldx x6,x7,x0,x1, [scratch+5504]              pieces.py:51
+  movz x14, #0x1ea
+  movk x14, #0x6, lsl #16
+  .inst 0x002011ce //   161 mac16 z[0::2] += x[384] (*) y[490]           toeplitz.py:42
+  sub x13, x5, #960
+  movk x13, #0x500, lsl #48
+  .inst 0x0020104d //   135 stx x5, [scratch+5248]                       pieces.py:50
+  sub x16, x5, #448
+  movk x16, #0x4500, lsl #48
+  .inst 0x00201010 //   158 ldx x5,x6, [scratch+5760]                    pieces.py:51
+  movz x5, #0x1e2
+  movk x5, #0x7, lsl #16
+  .inst 0x002011c5 //   165 mac16 z[0::2] += x[448] (*) y[482]           toeplitz.py:42
+  movz x12, #0x1da
+  .inst 0x002011cc //   169 mac16 z[0::2] += x[0] (*) y[474]             toeplitz.py:42
+  movz x7, #0x1d2
+  movk x7, #0x1, lsl #16
+  .inst 0x002011c7 //   173 mac16 z[0::2] += x[64] (*) y[466]            toeplitz.py:42
+  movz x8, #0x1ca
+  movk x8, #0x5, lsl #16
+  .inst 0x002011c8 //   177 mac16 z[0::2] += x[320] (*) y[458]           toeplitz.py:42
+  add x9, x3, #1232
+  movk x9, #0x300, lsl #48
+  .inst 0x00201049 //   138 stx x3, [scratch+1232]                       matrices.py:67
+  add x6, x9, #3054
+  .inst 0x00201046 //   139 stx x3, [scratch+4286]                       matrices.py:67
+  add x11, x3, #1806
+  movk x11, #0x400, lsl #48
+  .inst 0x0020104b //   140 stx x4, [scratch+1806]                       matrices.py:67
+  movz x10, #0x192
+  movk x10, #0x12, lsl #16
+  .inst 0x002011ca //   181 mac16 z[1::2] += x[128] (*) y[402]           toeplitz.py:42
+  add x15, x9, #3888
+  movk x15, #0x4200, lsl #48
+  .inst 0x0020100f //   164 ldx x2,x3, [scratch+5120]                    pieces.py:51
+  sub x14, x14, #40
+  .inst 0x002011ce //   185 mac16 z[0::2] += x[384] (*) y[450]           toeplitz.py:42
+  add x13, x9, #3504
+  movk x13, #0x4600, lsl #48
+  .inst 0x0020100d //   162 ldx x6,x7, [scratch+4736]                    pieces.py:51
+  movk x15, #0x4400, lsl #48
+  .inst 0x0020100f //   172 ldx x4,x5, [scratch+5120]                    pieces.py:51
+  add x16, x3, #1406
+  movk x16, #0x200, lsl #48
+  .inst 0x00201070 //   142 sty y2, [scratch+1406]                       matrices.py:67
+  add x5, x16, #1552
+  .inst 0x00201065 //   143 sty y2, [scratch+2958]                       matrices.py:67
+  add x12, x9, #3632
+  movk x12, #0x4000, lsl #48
+  .inst 0x0020100c //   152 ldx x0,x1, [scratch+4864]                    pieces.py:51
+  add x7, x9, #54
+  .inst 0x00201027 //   174 ldy y3, [scratch+1286]                       matrices.py:25
+  add x8, x3, #710
+  .inst 0x00201028 //   150 ldy y0, [scratch+710]                        matrices.py:25
+  sub x9, x10, #8
+  .inst 0x002011c9 //   189 mac16 z[1::2] += x[128] (*) y[394]           toeplitz.py:42
+  movz x6, #0x182
+  movk x6, #0x13, lsl #16
+  .inst 0x002011c6 //   193 mac16 z[1::2] += x[192] (*) y[386]           toeplitz.py:42
+  movz x11, #0xf832
+  movk x11, #0x16, lsl #16
+  .inst 0x002011cb //   197 mac16 z[1::2] += x[446] (*) y[50]            toeplitz.py:42
+  movz x10, #0xf82a
+  movk x10, #0x17, lsl #16
+  .inst 0x002011ca //   201 mac16 z[1::2] += x[510] (*) y[42]            toeplitz.py:42
+  add x14, x16, #3586
+  movk x14, #0x4200, lsl #48
+  .inst 0x0020100e //   160 ldx x2,x3, [scratch+4992]                    pieces.py:51
+  movz x13, #0xf822
+  movk x13, #0x10, lsl #16
+  .inst 0x002011cd //   205 mac16 z[1::2] += x[62] (*) y[34]             toeplitz.py:42
+  sub x15, x9, #2416
+  .inst 0x002011cf //   209 mac16 z[1::2] += x[126] (*) y[26]            toeplitz.py:42
+  sub x16, x6, #2416
+  .inst 0x002011d0 //   213 mac16 z[1::2] += x[190] (*) y[18]            toeplitz.py:42
+  movk x6, #0xf80a
+  .inst 0x002011c6 //   217 mac16 z[1::2] += x[254] (*) y[10]            toeplitz.py:42
+  movz x5, #0xf802
+  movk x5, #0x14, lsl #16
+  .inst 0x002011c5 //   221 mac16 z[1::2] += x[318] (*) y[2]             toeplitz.py:42
+  add x12, x3, #838
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //   166 ldy y2, [scratch+838]                        matrices.py:25
+  add x7, x3, #1350
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //   176 ldy y4, [scratch+1350]                       matrices.py:25
+  add x8, x14, #640
+  movk x8, #0x5000, lsl #48
+  .inst 0x00201008 //   168 ldx x0,x1,x2,x3, [scratch+5632]              pieces.py:51
+  add x9, x7, #4026
+  movk x9, #0x5400, lsl #48
+  .inst 0x00201009 //   178 ldx x4,x5,x6,x7, [scratch+5376]              pieces.py:51
+  movz x11, #0xf872
+  movk x11, #0x4, lsl #16
+  .inst 0x002011cb //   225 mac16 z[0::2] += x[318] (*) y[114]           toeplitz.py:42
+  movz x10, #0xf86a
+  movk x10, #0x5, lsl #16
+  .inst 0x002011ca //   229 mac16 z[0::2] += x[382] (*) y[106]           toeplitz.py:42
+  movz x14, #0xf862
+  movk x14, #0x6, lsl #16
+  .inst 0x002011ce //   233 mac16 z[0::2] += x[446] (*) y[98]            toeplitz.py:42
+  movz x13, #0xf85a
+  movk x13, #0x7, lsl #16
+  .inst 0x002011cd //   237 mac16 z[0::2] += x[510] (*) y[90]            toeplitz.py:42
+  add x15, x3, #1414
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //   182 ldy y5, [scratch+1414]                       matrices.py:25
+  add x16, x3, #1862
+  .inst 0x00201030 //   184 ldy y0, [scratch+1862]                       matrices.py:25
+  movz x6, #0xf852
+  .inst 0x002011c6 //   241 mac16 z[0::2] += x[62] (*) y[82]             toeplitz.py:42
+  add x5, x16, #2874
+  movk x5, #0x4700, lsl #48
+  .inst 0x00201005 //   186 ldx x7,x0, [scratch+4736]                    pieces.py:51
+  movz x12, #0xf0f2
+  movk x12, #0x17, lsl #16
+  .inst 0x002011cc //   245 mac16 z[1::2] += x[508] (*) y[242]           toeplitz.py:42
+  .inst 0x00201009 //   188 ldx x4,x5,x6,x7, [scratch+5376]              pieces.py:51
+  movz x7, #0xf84a
+  movk x7, #0x1, lsl #16
+  .inst 0x002011c7 //   249 mac16 z[0::2] += x[126] (*) y[74]            toeplitz.py:42
+  add x11, x16, #3002
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //   192 ldx x1, [scratch+4864]                       pieces.py:51
+  movz x10, #0xf0ea
+  movk x10, #0x10, lsl #16
+  .inst 0x002011ca //   253 mac16 z[1::2] += x[60] (*) y[234]            toeplitz.py:42
+  movz x14, #0xf842
+  movk x14, #0x2, lsl #16
+  .inst 0x002011ce //   257 mac16 z[0::2] += x[190] (*) y[66]            toeplitz.py:42
+  add x13, x16, #3066
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //   193 ldx x2, [scratch+4928]                       pieces.py:51
+  sub x15, x11, #2938
+  .inst 0x0020102f //   194 ldy y1, [scratch+1926]                       matrices.py:25
+  sub x16, x13, #2938
+  .inst 0x00201030 //   196 ldy y2, [scratch+1990]                       matrices.py:25
+  movz x6, #0xf0e2
+  movk x6, #0x11, lsl #16
+  .inst 0x002011c6 //   261 mac16 z[1::2] += x[124] (*) y[226]           toeplitz.py:42
+  movz x12, #0xf132
+  movk x12, #0x4, lsl #16
+  .inst 0x002011cc //   265 mac16 z[0::2] += x[316] (*) y[306]           toeplitz.py:42
+  add x7, x5, #256
+  movk x7, #0x4300, lsl #48
+  .inst 0x00201007 //   198 ldx x3,x4, [scratch+4992]                    pieces.py:51
+  movz x10, #0xf0da
+  movk x10, #0x12, lsl #16
+  .inst 0x002011ca //   269 mac16 z[1::2] += x[188] (*) y[218]           toeplitz.py:42
+  movz x14, #0xf12a
+  movk x14, #0x5, lsl #16
+  .inst 0x002011ce //   273 mac16 z[0::2] += x[380] (*) y[298]           toeplitz.py:42
+  movz x15, #0xf0d2
+  movk x15, #0x13, lsl #16
+  .inst 0x002011cf //   277 mac16 z[1::2] += x[252] (*) y[210]           toeplitz.py:42
+  .inst 0x00201008 //   202 ldx x0,x1,x2,x3, [scratch+5632]              pieces.py:51
+  movz x16, #0xf122
+  movk x16, #0x6, lsl #16
+  .inst 0x002011d0 //   281 mac16 z[0::2] += x[444] (*) y[290]           toeplitz.py:42
+  add x6, x5, #384
+  movk x6, #0x4500, lsl #48
+  .inst 0x00201006 //   206 ldx x5,x6, [scratch+5120]                    pieces.py:51
+  movz x12, #0xf0ca
+  movk x12, #0x14, lsl #16
+  .inst 0x002011cc //   285 mac16 z[1::2] += x[316] (*) y[202]           toeplitz.py:42
+  movz x10, #0xf11a
+  movk x10, #0x7, lsl #16
+  .inst 0x002011ca //   289 mac16 z[0::2] += x[508] (*) y[282]           toeplitz.py:42
+  movz x14, #0xf0c2
+  movk x14, #0x15, lsl #16
+  .inst 0x002011ce //   293 mac16 z[1::2] += x[380] (*) y[194]           toeplitz.py:42
+  add x15, x3, #2438
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //   218 ldy y3, [scratch+2438]                       matrices.py:25
+  movz x16, #0xf112
+  .inst 0x002011d0 //   297 mac16 z[0::2] += x[60] (*) y[274]            toeplitz.py:42
+  .inst 0x00201005 //   222 ldx x7,x0, [scratch+4736]                    pieces.py:51
+  movz x12, #0xe832
+  movk x12, #0x17, lsl #16
+  .inst 0x002011cc //   301 mac16 z[1::2] += x[506] (*) y[50]            toeplitz.py:42
+  .inst 0x00201009 //   226 ldx x4,x5,x6,x7, [scratch+5376]              pieces.py:51
+  movz x10, #0xf10a
+  movk x10, #0x1, lsl #16
+  .inst 0x002011ca //   305 mac16 z[0::2] += x[124] (*) y[266]           toeplitz.py:42
+  .inst 0x0020100b //   230 ldx x1, [scratch+4864]                       pieces.py:51
+  movz x14, #0xe82a
+  movk x14, #0x10, lsl #16
+  .inst 0x002011ce //   309 mac16 z[1::2] += x[58] (*) y[42]             toeplitz.py:42
+  movz x15, #0xf102
+  movk x15, #0x2, lsl #16
+  .inst 0x002011cf //   313 mac16 z[0::2] += x[188] (*) y[258]           toeplitz.py:42
+  .inst 0x0020100d //   238 ldx x2, [scratch+4928]                       pieces.py:51
+  add x16, x3, #2502
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //   239 ldy y4, [scratch+2502]                       matrices.py:25
+  add x12, x3, #2566
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //   241 ldy y5, [scratch+2566]                       matrices.py:25
+  movz x10, #0xe822
+  movk x10, #0x11, lsl #16
+  .inst 0x002011ca //   317 mac16 z[1::2] += x[122] (*) y[34]            toeplitz.py:42
+  movz x14, #0xe872
+  movk x14, #0x4, lsl #16
+  .inst 0x002011ce //   321 mac16 z[0::2] += x[314] (*) y[114]           toeplitz.py:42
+  .inst 0x00201007 //   246 ldx x3,x4, [scratch+4992]                    pieces.py:51
+  movz x15, #0xe81a
+  movk x15, #0x12, lsl #16
+  .inst 0x002011cf //   325 mac16 z[1::2] += x[186] (*) y[26]            toeplitz.py:42
+  movz x16, #0xe86a
+  movk x16, #0x5, lsl #16
+  .inst 0x002011d0 //   329 mac16 z[0::2] += x[378] (*) y[106]           toeplitz.py:42
+  movz x12, #0xe812
+  movk x12, #0x13, lsl #16
+  .inst 0x002011cc //   333 mac16 z[1::2] += x[250] (*) y[18]            toeplitz.py:42
+  .inst 0x00201008 //   258 ldx x0,x1,x2,x3, [scratch+5632]              pieces.py:51
+  movz x10, #0xe862
+  movk x10, #0x6, lsl #16
+  .inst 0x002011ca //   337 mac16 z[0::2] += x[442] (*) y[98]            toeplitz.py:42
+  .inst 0x00201006 //   262 ldx x5,x6, [scratch+5120]                    pieces.py:51
+  movz x14, #0xe80a
+  movk x14, #0x14, lsl #16
+  .inst 0x002011ce //   341 mac16 z[1::2] += x[314] (*) y[10]            toeplitz.py:42
+  movz x15, #0xe85a
+  movk x15, #0x7, lsl #16
+  .inst 0x002011cf //   345 mac16 z[0::2] += x[506] (*) y[90]            toeplitz.py:42
+  movz x16, #0xe802
+  movk x16, #0x15, lsl #16
+  .inst 0x002011d0 //   349 mac16 z[1::2] += x[378] (*) y[2]             toeplitz.py:42
+  add x12, x3, #3014
+  .inst 0x0020102c //   274 ldy y0, [scratch+3014]                       matrices.py:25
+  movz x10, #0xe852
+  .inst 0x002011ca //   353 mac16 z[0::2] += x[58] (*) y[82]             toeplitz.py:42
+  .inst 0x00201005 //   278 ldx x7,x0, [scratch+4736]                    pieces.py:51
+  movz x14, #0xe0f2
+  movk x14, #0x17, lsl #16
+  .inst 0x002011ce //   357 mac16 z[1::2] += x[504] (*) y[242]           toeplitz.py:42
+  .inst 0x00201009 //   282 ldx x4,x5,x6,x7, [scratch+5376]              pieces.py:51
+  movz x15, #0xe84a
+  movk x15, #0x1, lsl #16
+  .inst 0x002011cf //   361 mac16 z[0::2] += x[122] (*) y[74]            toeplitz.py:42
+  .inst 0x0020100b //   286 ldx x1, [scratch+4864]                       pieces.py:51
+  movz x16, #0xe0ea
+  movk x16, #0x10, lsl #16
+  .inst 0x002011d0 //   365 mac16 z[1::2] += x[56] (*) y[234]            toeplitz.py:42
+  movz x12, #0xe842
+  movk x12, #0x2, lsl #16
+  .inst 0x002011cc //   369 mac16 z[0::2] += x[186] (*) y[66]            toeplitz.py:42
+  .inst 0x0020100d //   294 ldx x2, [scratch+4928]                       pieces.py:51
+  sub x10, x11, #1786
+  .inst 0x0020102a //   295 ldy y1, [scratch+3078]                       matrices.py:25
+  sub x14, x13, #1786
+  .inst 0x0020102e //   297 ldy y2, [scratch+3142]                       matrices.py:25
+  movz x15, #0xe0e2
+  movk x15, #0x11, lsl #16
+  .inst 0x002011cf //   373 mac16 z[1::2] += x[120] (*) y[226]           toeplitz.py:42
+  add x16, x3, #766
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //   299 ldy y6, [scratch+766]                        matrices.py:25
+  movz x12, #0xe132
+  movk x12, #0x4, lsl #16
+  .inst 0x002011cc //   377 mac16 z[0::2] += x[312] (*) y[306]           toeplitz.py:42
+  .inst 0x00201007 //   302 ldx x3,x4, [scratch+4992]                    pieces.py:51
+  movz x10, #0xe0da
+  movk x10, #0x12, lsl #16
+  .inst 0x002011ca //   381 mac16 z[1::2] += x[184] (*) y[218]           toeplitz.py:42
+  movz x14, #0xe12a
+  movk x14, #0x5, lsl #16
+  .inst 0x002011ce //   385 mac16 z[0::2] += x[376] (*) y[298]           toeplitz.py:42
+  movz x15, #0xe0d2
+  movk x15, #0x13, lsl #16
+  .inst 0x002011cf //   389 mac16 z[1::2] += x[248] (*) y[210]           toeplitz.py:42
+  .inst 0x00201008 //   314 ldx x0,x1,x2,x3, [scratch+5632]              pieces.py:51
+  movz x16, #0xe122
+  movk x16, #0x6, lsl #16
+  .inst 0x002011d0 //   393 mac16 z[0::2] += x[440] (*) y[290]           toeplitz.py:42
+  .inst 0x00201006 //   318 ldx x5,x6, [scratch+5120]                    pieces.py:51
+  movz x12, #0xe0ca
+  movk x12, #0x14, lsl #16
+  .inst 0x002011cc //   397 mac16 z[1::2] += x[312] (*) y[202]           toeplitz.py:42
+  add x10, x3, #830
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //   322 ldy y7, [scratch+830]                        matrices.py:25
+  movz x14, #0xe11a
+  movk x14, #0x7, lsl #16
+  .inst 0x002011ce //   401 mac16 z[0::2] += x[504] (*) y[282]           toeplitz.py:42
+  movz x15, #0xe0c2
+  movk x15, #0x15, lsl #16
+  .inst 0x002011cf //   405 mac16 z[1::2] += x[376] (*) y[194]           toeplitz.py:42
+  add x16, x3, #3590
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //   330 ldy y3, [scratch+3590]                       matrices.py:25
+  movz x12, #0xe112
+  .inst 0x002011cc //   409 mac16 z[0::2] += x[56] (*) y[274]            toeplitz.py:42
+  .inst 0x00201005 //   334 ldx x7,x0, [scratch+4736]                    pieces.py:51
+  movz x10, #0xd832
+  movk x10, #0x17, lsl #16
+  .inst 0x002011ca //   413 mac16 z[1::2] += x[502] (*) y[50]            toeplitz.py:42
+  .inst 0x00201009 //   338 ldx x4,x5,x6,x7, [scratch+5376]              pieces.py:51
+  movz x14, #0xe10a
+  movk x14, #0x1, lsl #16
+  .inst 0x002011ce //   417 mac16 z[0::2] += x[120] (*) y[266]           toeplitz.py:42
+  .inst 0x0020100b //   342 ldx x1, [scratch+4864]                       pieces.py:51
+  movz x15, #0xd82a
+  movk x15, #0x10, lsl #16
+  .inst 0x002011cf //   421 mac16 z[1::2] += x[54] (*) y[42]             toeplitz.py:42
+  movz x16, #0xe102
+  movk x16, #0x2, lsl #16
+  .inst 0x002011d0 //   425 mac16 z[0::2] += x[184] (*) y[258]           toeplitz.py:42
+  .inst 0x0020100d //   350 ldx x2, [scratch+4928]                       pieces.py:51
+  add x12, x3, #3654
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //   351 ldy y4, [scratch+3654]                       matrices.py:25
+  add x10, x3, #3718
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //   353 ldy y5, [scratch+3718]                       matrices.py:25
+  movz x14, #0xd822
+  movk x14, #0x11, lsl #16
+  .inst 0x002011ce //   429 mac16 z[1::2] += x[118] (*) y[34]            toeplitz.py:42
+  movz x15, #0xd872
+  movk x15, #0x4, lsl #16
+  .inst 0x002011cf //   433 mac16 z[0::2] += x[310] (*) y[114]           toeplitz.py:42
+  .inst 0x00201007 //   358 ldx x3,x4, [scratch+4992]                    pieces.py:51
+  movz x16, #0xd81a
+  movk x16, #0x12, lsl #16
+  .inst 0x002011d0 //   437 mac16 z[1::2] += x[182] (*) y[26]            toeplitz.py:42
+  movz x12, #0xd86a
+  movk x12, #0x5, lsl #16
+  .inst 0x002011cc //   441 mac16 z[0::2] += x[374] (*) y[106]           toeplitz.py:42
+  movz x10, #0xd812
+  movk x10, #0x13, lsl #16
+  .inst 0x002011ca //   445 mac16 z[1::2] += x[246] (*) y[18]            toeplitz.py:42
+  .inst 0x00201008 //   370 ldx x0,x1,x2,x3, [scratch+5632]              pieces.py:51
+  movz x14, #0xd862
+  movk x14, #0x6, lsl #16
+  .inst 0x002011ce //   449 mac16 z[0::2] += x[438] (*) y[98]            toeplitz.py:42
+  .inst 0x00201006 //   374 ldx x5,x6, [scratch+5120]                    pieces.py:51
+  movz x15, #0xd80a
+  movk x15, #0x14, lsl #16
+  .inst 0x002011cf //   453 mac16 z[1::2] += x[310] (*) y[10]            toeplitz.py:42
+  movz x16, #0xd85a
+  movk x16, #0x7, lsl #16
+  .inst 0x002011d0 //   457 mac16 z[0::2] += x[502] (*) y[90]            toeplitz.py:42
+  movz x12, #0xd802
+  movk x12, #0x15, lsl #16
+  .inst 0x002011cc //   461 mac16 z[1::2] += x[374] (*) y[2]             toeplitz.py:42
+  add x10, x3, #70
+  add x10, x10, #1, lsl #12
+  .inst 0x0020102a //   386 ldy y0, [scratch+4166]                       matrices.py:25
+  movz x14, #0xd852
+  .inst 0x002011ce //   465 mac16 z[0::2] += x[54] (*) y[82]             toeplitz.py:42
+  .inst 0x00201005 //   390 ldx x7,x0, [scratch+4736]                    pieces.py:51
+  movz x15, #0xd0f2
+  movk x15, #0x17, lsl #16
+  .inst 0x002011cf //   469 mac16 z[1::2] += x[500] (*) y[242]           toeplitz.py:42
+  .inst 0x00201009 //   394 ldx x4,x5,x6,x7, [scratch+5376]              pieces.py:51
+  movz x16, #0xd84a
+  movk x16, #0x1, lsl #16
+  .inst 0x002011d0 //   473 mac16 z[0::2] += x[118] (*) y[74]            toeplitz.py:42
+  .inst 0x0020100b //   398 ldx x1, [scratch+4864]                       pieces.py:51
+  movz x12, #0xd0ea
+  movk x12, #0x10, lsl #16
+  .inst 0x002011cc //   477 mac16 z[1::2] += x[52] (*) y[234]            toeplitz.py:42
+  movz x10, #0xd842
+  movk x10, #0x2, lsl #16
+  .inst 0x002011ca //   481 mac16 z[0::2] += x[182] (*) y[66]            toeplitz.py:42
+  .inst 0x0020100d //   406 ldx x2, [scratch+4928]                       pieces.py:51
+  sub x14, x11, #634
+  .inst 0x0020102e //   407 ldy y1, [scratch+4230]                       matrices.py:25
+  sub x15, x13, #634
+  .inst 0x0020102f //   409 ldy y2, [scratch+4294]                       matrices.py:25
+  movz x9, #0xd0e2
+  movk x9, #0x11, lsl #16
+  .inst 0x002011c9 //   485 mac16 z[1::2] += x[116] (*) y[226]           toeplitz.py:42
+  movz x16, #0xd132
+  movk x16, #0x4, lsl #16
+  .inst 0x002011d0 //   489 mac16 z[0::2] += x[308] (*) y[306]           toeplitz.py:42
+  .inst 0x00201007 //   414 ldx x3,x4, [scratch+4992]                    pieces.py:51
+  movz x11, #0xd0da
+  movk x11, #0x12, lsl #16
+  .inst 0x002011cb //   493 mac16 z[1::2] += x[180] (*) y[218]           toeplitz.py:42
+  movz x12, #0xd12a
+  movk x12, #0x5, lsl #16
+  .inst 0x002011cc //   497 mac16 z[0::2] += x[372] (*) y[298]           toeplitz.py:42
+  movz x10, #0xd0d2
+  movk x10, #0x13, lsl #16
+  .inst 0x002011ca //   501 mac16 z[1::2] += x[244] (*) y[210]           toeplitz.py:42
+  .inst 0x00201008 //   426 ldx x0,x1,x2,x3, [scratch+5632]              pieces.py:51
+  movz x13, #0xd122
+  movk x13, #0x6, lsl #16
+  .inst 0x002011cd //   505 mac16 z[0::2] += x[436] (*) y[290]           toeplitz.py:42
+  .inst 0x00201006 //   430 ldx x5,x6, [scratch+5120]                    pieces.py:51
+  movz x14, #0xd0ca
+  movk x14, #0x14, lsl #16
+  .inst 0x002011ce //   509 mac16 z[1::2] += x[308] (*) y[202]           toeplitz.py:42
+  movz x15, #0xd11a
+  movk x15, #0x7, lsl #16
+  .inst 0x002011cf //   513 mac16 z[0::2] += x[500] (*) y[282]           toeplitz.py:42
+  movz x9, #0xd0c2
+  movk x9, #0x15, lsl #16
+  .inst 0x002011c9 //   517 mac16 z[1::2] += x[372] (*) y[194]           toeplitz.py:42
+  add x16, x5, #64
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //   442 ldx x6, [scratch+4800]                       pieces.py:51
+  add x7, x3, #126
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //   443 ldy y3, [scratch+126]                        matrices.py:25
+  movz x11, #0xd112
+  .inst 0x002011cb //   521 mac16 z[0::2] += x[52] (*) y[274]            toeplitz.py:42
+  .inst 0x00201005 //   446 ldx x7,x0, [scratch+4736]                    pieces.py:51
+  movz x12, #0xc832
+  movk x12, #0x17, lsl #16
+  .inst 0x002011cc //   525 mac16 z[1::2] += x[498] (*) y[50]            toeplitz.py:42
+  add x10, x5, #128
+  .inst 0x0020100a //   450 ldx x7,x0, [scratch+4864]                    pieces.py:51
+  movz x8, #0xd10a
+  movk x8, #0x1, lsl #16
+  .inst 0x002011c8 //   529 mac16 z[0::2] += x[116] (*) y[266]           toeplitz.py:42
+  movz x13, #0xc82a
+  movk x13, #0x16, lsl #16
+  .inst 0x002011cd //   533 mac16 z[1::2] += x[434] (*) y[42]            toeplitz.py:42
+  movz x6, #0xd102
+  movk x6, #0x2, lsl #16
+  .inst 0x002011c6 //   537 mac16 z[0::2] += x[180] (*) y[258]           toeplitz.py:42
+  add x14, x5, #256
+  movk x14, #0x4100, lsl #48
+  .inst 0x0020100e //   462 ldx x1,x2, [scratch+4992]                    pieces.py:51
+  add x15, x7, #1218
+  add x15, x15, #1, lsl #12
+  .inst 0x0020100f //   464 ldx x3, [scratch+5440]                       pieces.py:51
+  add x9, x3, #190
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //   465 ldy y4, [scratch+190]                        matrices.py:25
+  sub x16, x12, #16
+  .inst 0x002011d0 //   541 mac16 z[1::2] += x[498] (*) y[34]            toeplitz.py:42
+  add x7, x5, #640
+  movk x7, #0x4600, lsl #48
+  .inst 0x00201007 //   467 ldx x6,x7, [scratch+5376]                    pieces.py:51
+  add x11, x3, #702
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //   469 ldy y5, [scratch+702]                        matrices.py:25
+  movz x5, #0xc872
+  movk x5, #0x6, lsl #16
+  .inst 0x002011c5 //   545 mac16 z[0::2] += x[434] (*) y[114]           toeplitz.py:42
+  add x12, x10, #640
+  movk x12, #0x5400, lsl #48
+  .inst 0x0020100c //   471 ldx x4,x5,x6,x7, [scratch+5504]              pieces.py:51
+  movz x10, #0xc81a
+  movk x10, #0x10, lsl #16
+  .inst 0x002011ca //   549 mac16 z[1::2] += x[50] (*) y[26]             toeplitz.py:42
+  movz x8, #0xc86a
+  movk x8, #0x3, lsl #16
+  .inst 0x002011c8 //   553 mac16 z[0::2] += x[242] (*) y[106]           toeplitz.py:42
+  movz x13, #0xc812
+  movk x13, #0x11, lsl #16
+  .inst 0x002011cd //   557 mac16 z[1::2] += x[114] (*) y[18]            toeplitz.py:42
+  add x6, x15, #320
+  movk x6, #0x4000, lsl #48
+  .inst 0x00201006 //   482 ldx x0,x1, [scratch+5760]                    pieces.py:51
+  movz x14, #0xc862
+  movk x14, #0x4, lsl #16
+  .inst 0x002011ce //   561 mac16 z[0::2] += x[306] (*) y[98]            toeplitz.py:42
+  sub x15, x15, #320
+  movk x15, #0x4300, lsl #48
+  .inst 0x0020100f //   486 ldx x3,x4, [scratch+5120]                    pieces.py:51
+  movz x9, #0xc80a
+  movk x9, #0x12, lsl #16
+  .inst 0x002011c9 //   565 mac16 z[1::2] += x[178] (*) y[10]            toeplitz.py:42
+  add x16, x7, #512
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //   490 ldx x2, [scratch+5888]                       pieces.py:51
+  movz x7, #0xc85a
+  movk x7, #0x5, lsl #16
+  .inst 0x002011c7 //   569 mac16 z[0::2] += x[370] (*) y[90]            toeplitz.py:42
+  add x11, x11, #450
+  add x11, x11, #1, lsl #12
+  .inst 0x0020100b //   494 ldx x5, [scratch+5248]                       pieces.py:51
+  movz x5, #0xc802
+  movk x5, #0x13, lsl #16
+  .inst 0x002011c5 //   573 mac16 z[1::2] += x[242] (*) y[2]             toeplitz.py:42
+  add x12, x3, #1278
+  .inst 0x0020102c //   498 ldy y0, [scratch+1278]                       matrices.py:25
+  movz x10, #0xc852
+  movk x10, #0x6, lsl #16
+  .inst 0x002011ca //   577 mac16 z[0::2] += x[434] (*) y[82]            toeplitz.py:42
+  movz x8, #0xc2
+  movk x8, #0x15, lsl #16
+  .inst 0x002011c8 //   581 mac16 z[1::2] += x[320] (*) y[194]           toeplitz.py:42
+  add x13, x3, #1854
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //   506 ldy y3, [scratch+1854]                       matrices.py:25
+  movz x6, #0xc84a
+  movk x6, #0x7, lsl #16
+  .inst 0x002011c6 //   585 mac16 z[0::2] += x[498] (*) y[74]            toeplitz.py:42
+  sub x14, x8, #1920
+  .inst 0x002011ce //   589 mac16 z[1::2] += x[318] (*) y[322]           toeplitz.py:42
+  add x15, x3, #254
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //   514 ldy y5, [scratch+254]                        matrices.py:25
+  movz x9, #0xc842
+  .inst 0x002011c9 //   593 mac16 z[0::2] += x[50] (*) y[66]             toeplitz.py:42
+  add x16, x3, #1342
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //   518 ldy y1, [scratch+1342]                       matrices.py:25
+  add x7, x3, #1406
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //   520 ldy y2, [scratch+1406]                       matrices.py:25
+  sub x11, x14, #2368
+  .inst 0x002011cb //   597 mac16 z[1::2] += x[316] (*) y[2]             toeplitz.py:42
+  add x5, x3, #3006
+  .inst 0x00201025 //   522 ldy y0, [scratch+3006]                       matrices.py:25
+  movz x12, #0x102
+  movk x12, #0x2, lsl #16
+  .inst 0x002011cc //   601 mac16 z[0::2] += x[128] (*) y[258]           toeplitz.py:42
+  add x10, x3, #1918
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //   526 ldy y4, [scratch+1918]                       matrices.py:25
+  add x8, x15, #1728
+  .inst 0x00201028 //   528 ldy y5, [scratch+1982]                       matrices.py:25
+  movk x14, #0xe8c2
+  .inst 0x002011ce //   605 mac16 z[1::2] += x[314] (*) y[194]           toeplitz.py:42
+  add x13, x13, #1728
+  .inst 0x0020102d //   530 ldy y3, [scratch+3582]                       matrices.py:25
+  sub x6, x12, #1920
+  .inst 0x002011c6 //   609 mac16 z[0::2] += x[126] (*) y[386]           toeplitz.py:42
+  add x15, x3, #2430
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //   534 ldy y6, [scratch+2430]                       matrices.py:25
+  add x9, x3, #2494
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //   536 ldy y7, [scratch+2494]                       matrices.py:25
+  sub x16, x11, #3712
+  .inst 0x002011d0 //   613 mac16 z[1::2] += x[312] (*) y[386]           toeplitz.py:42
+  add x7, x15, #1728
+  .inst 0x00201027 //   538 ldy y6, [scratch+4158]                       matrices.py:25
+  sub x11, x6, #2368
+  .inst 0x002011cb //   617 mac16 z[0::2] += x[124] (*) y[66]            toeplitz.py:42
+  add x5, x3, #3070
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //   542 ldy y1, [scratch+3070]                       matrices.py:25
+  add x12, x3, #3134
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //   544 ldy y2, [scratch+3134]                       matrices.py:25
+  movk x14, #0xd802
+  .inst 0x002011ce //   621 mac16 z[1::2] += x[310] (*) y[2]             toeplitz.py:42
+  add x10, x3, #2558
+  .inst 0x0020102a //   546 ldy y0, [scratch+2558]                       matrices.py:25
+  movk x6, #0xe902
+  .inst 0x002011c6 //   625 mac16 z[0::2] += x[122] (*) y[258]           toeplitz.py:42
+  add x8, x3, #3646
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //   550 ldy y4, [scratch+3646]                       matrices.py:25
+  sub x13, x14, #1856
+  .inst 0x002011cd //   629 mac16 z[1::2] += x[308] (*) y[194]           toeplitz.py:42
+  sub x15, x6, #1856
+  .inst 0x002011cf //   633 mac16 z[0::2] += x[120] (*) y[450]           toeplitz.py:42
+  add x9, x9, #1728
+  .inst 0x00201029 //   558 ldy y7, [scratch+4222]                       matrices.py:25
+  .inst 0x00201024 //   560 ldy y0, [constants]                          pieces.py:91
+  sub x16, x14, #3712
+  .inst 0x002011d0 //   637 mac16 z[1::2] += x[306] (*) y[386]           toeplitz.py:42
+  movk x6, #0xd842
+  .inst 0x002011c6 //   641 mac16 z[0::2] += x[118] (*) y[66]            toeplitz.py:42
+  add x7, x4, #0
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //   567 ldx x2, [constants]                          pieces.py:91
+  movz x11, #0x10c0
+  movk x11, #0x410, lsl #16
+  .inst 0x0020110b //   645 extrh x[192] = z[1]                          toeplitz.py:56
+  movk x7, #0x100, lsl #48
+  .inst 0x00201087 //   646 ldz z1, [constants]                          pieces.py:91
+  movz x5, #0x1100
+  movk x5, #0x490, lsl #16
+  .inst 0x00201105 //   647 extrh x[256] = z[9]                          toeplitz.py:56
+  movz x12, #0x1440
+  movk x12, #0x430, lsl #16
+  .inst 0x0020110c //   648 extrh y[64] = z[3]                           toeplitz.py:56
+  movz x14, #0x1480
+  movk x14, #0x4b0, lsl #16
+  .inst 0x0020110e //   649 extrh y[128] = z[11]                         toeplitz.py:56
+  movz x10, #0x1140
+  movk x10, #0x510, lsl #16
+  .inst 0x0020110a //   650 extrh x[320] = z[17]                         toeplitz.py:56
+  movz x13, #0x11c0
+  movk x13, #0x610, lsl #16
+  .inst 0x0020110d //   651 extrh x[448] = z[33]                         toeplitz.py:56
+  movz x15, #0xc020
+  movk x15, #0x12, lsl #16
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //   665 vecint z[1] += x[176] + y[32]                toeplitz.py:68
+  movz x9, #0x1500
+  movk x9, #0x5b0, lsl #16
+  .inst 0x00201109 //   652 extrh y[256] = z[27]                         toeplitz.py:56
+  movz x16, #0x1540
+  movk x16, #0x630, lsl #16
+  .inst 0x00201110 //   653 extrh y[320] = z[35]                         toeplitz.py:56
+  add x6, x15, #64
+  add x6, x6, #1552, lsl #12
+  .inst 0x00201246 //   666 vecint z[7] += x[240] + y[96]                toeplitz.py:68
+  .inst 0x00201027 //   610 ldy y1, [constants]                          pieces.py:91
+  movz x11, #0x1000
+  movk x11, #0x690, lsl #16
+  .inst 0x0020110b //   654 extrh x[0] = z[41]                           toeplitz.py:56
+  movz x5, #0x1180
+  movk x5, #0x590, lsl #16
+  .inst 0x00201105 //   655 extrh x[384] = z[25]                         toeplitz.py:56
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //   618 ldx x3, [constants]                          pieces.py:91
+  movz x12, #0x15c0
+  movk x12, #0x730, lsl #16
+  .inst 0x0020110c //   656 extrh y[448] = z[51]                         toeplitz.py:56
+  movz x14, #0x1580
+  movk x14, #0x6b0, lsl #16
+  .inst 0x0020110e //   657 extrh y[384] = z[43]                         toeplitz.py:56
+  movz x10, #0x14c0
+  movk x10, #0x530, lsl #16
+  .inst 0x0020110a //   658 extrh y[192] = z[19]                         toeplitz.py:56
+  movk x15, #0xc120
+  movk x15, #0x1f6, lsl #16
+  .inst 0x0020124f //   672 vecint z[31] += x[432] + y[288]              toeplitz.py:68
+  movz x13, #0x1040
+  movk x13, #0x710, lsl #16
+  .inst 0x0020110d //   659 extrh x[64] = z[49]                          toeplitz.py:56
+  movk x6, #0xc1a0
+  movk x6, #0x2f0, lsl #16
+  .inst 0x00201246 //   677 vecint z[47] += x[48] + y[416]               toeplitz.py:68
+  movk x15, #0xc0a0
+  movk x15, #0xf4, lsl #16
+  .inst 0x0020124f //   678 vecint z[15] += x[304] + y[160]              toeplitz.py:68
+  movk x6, #0xc0e0
+  movk x6, #0x175, lsl #16
+  .inst 0x00201246 //   679 vecint z[23] += x[368] + y[224]              toeplitz.py:68
+  add x9, x8, #640
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //   647 ldy y3, [scratch+4286]                       matrices.py:25
+  movz x16, #0x1100
+  movk x16, #0x450, lsl #16
+  .inst 0x00201110 //   660 extrh x[256] = z[5]                          toeplitz.py:56
+  movk x15, #0x4000
+  movk x15, #0x13, lsl #16
+  movk x15, #0x5, lsl #32
+  .inst 0x0020124f //   680 vecint z[1] += x[208] + 0                    toeplitz.py:69
+  .inst 0x00201028 //   649 ldy y4, [scratch+3646]                       matrices.py:25
+  movk x6, #0xc160
+  movk x6, #0x277, lsl #16
+  .inst 0x00201246 //   681 vecint z[39] += x[496] + y[352]              toeplitz.py:68
   movz x11, #0x1140
-  movk x11, #0x480, lsl #16
-  .inst 0x0020110b //  1921 extrh x[320] = z[8]                          toeplitz.py:56
-  movz x5, #0xc060
-  movk x5, #0x64, lsl #16
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  1935 vecint z[6] += x[304] + y[96]                toeplitz.py:68
-  sub x15, x8, #2032, lsl #12
-  .inst 0x0020124f //  1917 vecint z[15] -= x[384] + 0                   pieces.py:32
+  movk x11, #0x4d0, lsl #16
+  .inst 0x0020110b //   661 extrh x[320] = z[13]                         toeplitz.py:56
+  add x5, x15, #1552, lsl #12
+  .inst 0x00201245 //   682 vecint z[7] += x[272] + 0                    toeplitz.py:69
+  movz x7, #0x11c0
+  movk x7, #0x5d0, lsl #16
+  .inst 0x00201107 //   662 extrh x[448] = z[29]                         toeplitz.py:56
+  add x12, x3, #3710
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //   653 ldy y5, [scratch+3710]                       matrices.py:25
+  movz x14, #0x1400
+  movk x14, #0x7b0, lsl #16
+  .inst 0x0020110e //   663 extrh y[0] = z[59]                           toeplitz.py:56
+  movz x10, #0x1180
+  movk x10, #0x550, lsl #16
+  .inst 0x0020110a //   664 extrh x[384] = z[21]                         toeplitz.py:56
+  add x13, x15, #3616, lsl #12
+  .inst 0x0020124d //   683 vecint z[15] += x[336] + 0                   toeplitz.py:69
+  movk x15, #0x176, lsl #16
+  .inst 0x0020124f //   684 vecint z[23] += x[400] + 0                   toeplitz.py:69
+  add x9, x12, #2114
+  .inst 0x00201009 //   657 ldx x5, [scratch+5824]                       pieces.py:51
+  movz x16, #0x1080
+  movk x16, #0x790, lsl #16
+  .inst 0x00201110 //   665 extrh x[128] = z[57]                         toeplitz.py:56
+  add x8, x6, #128
+  add x8, x8, #4000, lsl #12
+  .inst 0x00201248 //   685 vecint z[55] += x[112] + y[480]              toeplitz.py:68
+  add x6, x12, #2178
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //   659 ldx x6, [scratch+5888]                       pieces.py:51
+  movz x11, #0x1040
+  movk x11, #0x6d0, lsl #16
+  .inst 0x0020110b //   666 extrh x[64] = z[45]                          toeplitz.py:56
+  movz x5, #0x1000
+  movk x5, #0x650, lsl #16
+  .inst 0x00201105 //   667 extrh x[0] = z[37]                           toeplitz.py:56
+  movz x7, #0xd102
+  movk x7, #0x5, lsl #16
+  .inst 0x002011c7 //   668 mac16 z[0::2] += x[372] (*) y[258]           toeplitz.py:42
+  add x12, x12, #512
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //   662 ldy y2, [scratch+4222]                       matrices.py:25
+  sub x14, x7, #2176
+  .inst 0x002011ce //   673 mac16 z[0::2] += x[370] (*) y[130]           toeplitz.py:42
+  movk x13, #0x270, lsl #16
+  .inst 0x0020124d //   686 vecint z[39] += x[16] + 0                    toeplitz.py:69
+  add x10, x9, #832
+  movk x10, #0x100, lsl #48
+  .inst 0x002010aa //   687 stz z1, [scratch+6656]                       pieces.py:50
+  .inst 0x00201110 //   672 extrh x[128] = z[57]                         toeplitz.py:56
+  add x15, x8, #3648
+  add x15, x15, #2063, lsl #12
+  .inst 0x0020124f //   689 vecint z[63] += x[176] + y[32]               toeplitz.py:68
+  sub x9, x16, #1024, lsl #12
+  .inst 0x00201109 //   677 extrh x[128] = z[53]                         toeplitz.py:56
+  movz x8, #0x10c0
+  movk x8, #0x7d0, lsl #16
+  .inst 0x00201108 //   678 extrh x[192] = z[61]                         toeplitz.py:56
+  movz x6, #0x1580
+  movk x6, #0x420, lsl #16
+  .inst 0x00201106 //   679 extrh y[384] = z[2]                          toeplitz.py:56
+  movz x11, #0x1140
+  movk x11, #0x400, lsl #16
+  .inst 0x0020110b //   680 extrh x[320] = z[0]                          toeplitz.py:56
+  add x5, x4, #0
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //   669 ldx x4, [constants]                          pieces.py:91
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   676 ldy y5, [constants]                          pieces.py:91
+  sub x7, x13, #1936, lsl #12
+  .inst 0x00201247 //   688 vecint z[31] += x[464] + 0                   toeplitz.py:69
   movz x12, #0x1180
-  movk x12, #0x500, lsl #16
-  .inst 0x0020110c //  1922 extrh x[384] = z[16]                         toeplitz.py:56
-  add x10, x9, #320
-  .inst 0x0020100a //  1822 ldx x2, [scratch+7360]                       pieces.py:51
-  movz x9, #0x14c0
-  movk x9, #0x520, lsl #16
-  .inst 0x00201109 //  1923 extrh y[192] = z[18]                         toeplitz.py:56
-  movz x6, #0x1540
-  movk x6, #0x440, lsl #16
-  .inst 0x00201106 //  1924 extrh y[320] = z[4]                          toeplitz.py:56
-  movz x7, #0x1580
-  movk x7, #0x4c0, lsl #16
-  .inst 0x00201107 //  1925 extrh y[384] = z[12]                         toeplitz.py:56
-  movz x8, #0x1500
-  movk x8, #0x5a0, lsl #16
-  .inst 0x00201108 //  1926 extrh y[256] = z[26]                         toeplitz.py:56
-  movz x13, #0x15c0
-  movk x13, #0x540, lsl #16
-  .inst 0x0020110d //  1927 extrh y[448] = z[20]                         toeplitz.py:56
-  add x14, x5, #64
-  add x14, x14, #2064, lsl #12
-  .inst 0x0020124e //  1937 vecint z[14] += x[368] + y[160]              toeplitz.py:68
-  movk x15, #0x273, lsl #16
-  .inst 0x0020124f //  1918 vecint z[39] -= x[192] + 0                   pieces.py:32
+  movk x12, #0x480, lsl #16
+  .inst 0x0020110c //   681 extrh x[384] = z[8]                          toeplitz.py:56
+  movz x14, #0x15c0
+  movk x14, #0x4a0, lsl #16
+  .inst 0x0020110e //   682 extrh y[448] = z[10]                         toeplitz.py:56
+  movk x15, #0xc1a0
+  movk x15, #0x65, lsl #16
+  .inst 0x0020124f //   699 vecint z[6] += x[368] + y[416]               toeplitz.py:68
+  movz x13, #0x1400
+  movk x13, #0x520, lsl #16
+  .inst 0x0020110d //   683 extrh y[0] = z[18]                           toeplitz.py:56
+  .inst 0x00201084 //   684 ldz z0, [constants]                          pieces.py:91
+  add x10, x7, #4000, lsl #12
+  .inst 0x0020124a //   694 vecint z[47] += x[80] + 0                    toeplitz.py:69
+  add x16, x3, #2944
+  add x16, x16, #1, lsl #12
+  movk x16, #0x2f00, lsl #48
+  .inst 0x002010b0 //   700 stz z47, [scratch+7040]                      pieces.py:50
+  movz x9, #0x1440
+  movk x9, #0x5a0, lsl #16
+  .inst 0x00201109 //   685 extrh y[64] = z[26]                          toeplitz.py:56
+  sub x8, x15, #64
+  sub x8, x8, #1552, lsl #12
+  .inst 0x00201248 //   697 vecint z[0] += x[304] + y[352]               toeplitz.py:68
+  movz x6, #0x11c0
+  movk x6, #0x500, lsl #16
+  .inst 0x00201106 //   686 extrh x[448] = z[16]                         toeplitz.py:56
+  movz x11, #0x1000
+  movk x11, #0x580, lsl #16
+  .inst 0x0020110b //   687 extrh x[0] = z[24]                           toeplitz.py:56
+  movk x15, #0xc020
+  movk x15, #0x167, lsl #16
+  .inst 0x0020124f //   704 vecint z[22] += x[496] + y[32]               toeplitz.py:68
+  sub x7, x16, #320
+  movk x7, #0x700, lsl #48
+  .inst 0x002010a7 //   690 stz z7, [scratch+6720]                       pieces.py:50
+  add x12, x8, #128
+  add x12, x12, #3616, lsl #12
+  .inst 0x0020124c //   703 vecint z[14] += x[432] + y[480]              toeplitz.py:68
+  movz x14, #0x1180
+  movk x14, #0x440, lsl #16
+  .inst 0x0020110e //   688 extrh x[384] = z[4]                          toeplitz.py:56
+  sub x13, x6, #1024, lsl #12
+  .inst 0x0020110d //   689 extrh x[448] = z[12]                         toeplitz.py:56
+  movz x10, #0x1040
+  movk x10, #0x600, lsl #16
+  .inst 0x0020110a //   690 extrh x[64] = z[32]                          toeplitz.py:56
+  movk x8, #0x4000
+  movk x8, #0x66, lsl #16
+  movk x8, #0x5, lsl #32
+  .inst 0x00201248 //   706 vecint z[6] += x[400] + 0                    toeplitz.py:69
+  movz x16, #0x1480
+  movk x16, #0x620, lsl #16
+  .inst 0x00201110 //   691 extrh y[128] = z[34]                         toeplitz.py:56
+  add x9, x15, #64
+  add x9, x9, #1936, lsl #12
+  .inst 0x00201249 //   711 vecint z[30] += x[48] + y[96]                toeplitz.py:68
+  sub x6, x11, #1024, lsl #12
+  .inst 0x00201106 //   692 extrh x[0] = z[20]                           toeplitz.py:56
+  .inst 0x00201005 //   687 ldx x5, [constants]                          pieces.py:91
+  movk x8, #0x3f3, lsl #16
+  .inst 0x00201248 //   695 vecint z[63] += x[208] + 0                   toeplitz.py:69
+  add x11, x7, #448
+  movk x11, #0x3f00, lsl #48
+  .inst 0x002010ab //   701 stz z63, [scratch+7168]                      pieces.py:50
+  add x15, x7, #64
+  movk x15, #0xf00, lsl #48
+  .inst 0x002010af //   691 stz z15, [scratch+6784]                      pieces.py:50
+  movz x7, #0x1100
+  movk x7, #0x780, lsl #16
+  .inst 0x00201107 //   693 extrh x[256] = z[56]                         toeplitz.py:56
+  sub x12, x11, #192
+  movk x12, #0x2700, lsl #48
+  .inst 0x002010ac //   692 stz z39, [scratch+6976]                      pieces.py:50
+  movz x14, #0x14c0
+  movk x14, #0x6a0, lsl #16
+  .inst 0x0020110e //   694 extrh y[192] = z[42]                         toeplitz.py:56
+  movz x13, #0x1500
+  movk x13, #0x720, lsl #16
+  .inst 0x0020110d //   695 extrh y[256] = z[50]                         toeplitz.py:56
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //   694 ldy y6, [constants]                          pieces.py:91
+  add x10, x3, #262
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //   691 ldy y1, [scratch+262]                        matrices.py:25
+  sub x16, x8, #2064, lsl #12
+  .inst 0x00201250 //   696 vecint z[55] += x[144] + 0                   toeplitz.py:69
+  movz x9, #0x1080
+  movk x9, #0x680, lsl #16
+  .inst 0x00201109 //   696 extrh x[128] = z[40]                         toeplitz.py:56
+  movz x6, #0x10c0
+  movk x6, #0x700, lsl #16
+  .inst 0x00201106 //   697 extrh x[192] = z[48]                         toeplitz.py:56
+  movz x8, #0xc0a0
+  movk x8, #0x261, lsl #16
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   713 vecint z[38] += x[112] + y[160]              toeplitz.py:68
+  movz x11, #0x1040
+  movk x11, #0x5c0, lsl #16
+  .inst 0x0020110b //   698 extrh x[64] = z[28]                          toeplitz.py:56
+  add x15, x15, #64
+  movk x15, #0x1700, lsl #48
+  .inst 0x002010af //   693 stz z23, [scratch+6848]                      pieces.py:50
+  add x7, x3, #326
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //   695 ldy y2, [scratch+326]                        matrices.py:25
+  movz x12, #0x1540
+  movk x12, #0x7a0, lsl #16
+  .inst 0x0020110c //   699 extrh y[320] = z[58]                         toeplitz.py:56
+  movk x8, #0xc160
+  movk x8, #0x3e4, lsl #16
+  .inst 0x00201248 //   716 vecint z[62] += x[304] + y[352]              toeplitz.py:68
+  movk x16, #0x5, lsl #16
+  .inst 0x00201250 //   705 vecint z[0] += x[336] + 0                    toeplitz.py:69
+  sub x14, x8, #64
+  sub x14, x14, #2064, lsl #12
+  .inst 0x0020124e //   717 vecint z[54] += x[240] + y[288]              toeplitz.py:68
+  movz x13, #0x1100
+  movk x13, #0x740, lsl #16
+  .inst 0x0020110d //   700 extrh x[256] = z[52]                         toeplitz.py:56
+  movz x10, #0x1140
+  movk x10, #0x7c0, lsl #16
+  .inst 0x0020110a //   701 extrh x[320] = z[60]                         toeplitz.py:56
+  movk x16, #0x364, lsl #16
+  .inst 0x00201250 //   722 vecint z[54] += x[272] + 0                   toeplitz.py:69
+  movk x16, #0x160, lsl #16
+  .inst 0x00201250 //   715 vecint z[22] += x[16] + 0                    toeplitz.py:69
+  sub x9, x16, #1936, lsl #12
+  .inst 0x00201249 //   712 vecint z[14] += x[464] + 0                   toeplitz.py:69
+  add x6, x15, #64
+  movk x6, #0x1f00, lsl #48
+  .inst 0x002010a6 //   698 stz z31, [scratch+6912]                      pieces.py:50
+  movk x8, #0xc0e0
+  movk x8, #0x2e2, lsl #16
+  .inst 0x00201248 //   714 vecint z[46] += x[176] + y[224]              toeplitz.py:68
+  sub x11, x15, #832
+  movk x11, #0x4700, lsl #48
+  .inst 0x0020100b //   699 ldx x7,x0, [scratch+6016]                    pieces.py:51
+  movz x15, #0x10c0
+  movk x15, #0x6c0, lsl #16
+  .inst 0x0020110f //   702 extrh x[192] = z[44]                         toeplitz.py:56
+  movk x16, #0x2e3, lsl #16
+  .inst 0x00201250 //   723 vecint z[46] += x[208] + 0                   toeplitz.py:69
+  movz x7, #0x1080
+  movk x7, #0x640, lsl #16
+  .inst 0x00201107 //   703 extrh x[128] = z[36]                         toeplitz.py:56
+  add x12, x9, #4000, lsl #12
+  .inst 0x0020124c //   724 vecint z[30] += x[80] + 0                    toeplitz.py:69
+  movk x9, #0x262, lsl #16
+  .inst 0x00201249 //   725 vecint z[38] += x[144] + 0                   toeplitz.py:69
+  sub x14, x6, #768
+  movk x14, #0x5100, lsl #48
+  .inst 0x0020100e //   701 ldx x1,x2,x3,x4, [scratch+6144]              pieces.py:51
+  add x13, x3, #1990
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //   705 ldy y5, [scratch+1990]                       matrices.py:25
+  add x10, x6, #192
+  movk x10, #0x3700, lsl #48
+  .inst 0x002010aa //   702 stz z55, [scratch+7104]                      pieces.py:50
+  movz x6, #0x72
+  movk x6, #0x810, lsl #16
+  .inst 0x002011c6 //   707 mac16 z[1::2] = x[0] (*) y[114]              toeplitz.py:42
+  movz x8, #0x6a
+  movk x8, #0x11, lsl #16
+  .inst 0x002011c8 //   718 mac16 z[1::2] += x[64] (*) y[106]            toeplitz.py:42
+  movz x11, #0x62
+  movk x11, #0x12, lsl #16
+  .inst 0x002011cb //   726 mac16 z[1::2] += x[128] (*) y[98]            toeplitz.py:42
+  movz x15, #0x5a
+  movk x15, #0x13, lsl #16
+  .inst 0x002011cf //   730 mac16 z[1::2] += x[192] (*) y[90]            toeplitz.py:42
+  .inst 0x00201005 //   707 ldx x6, [constants]                          pieces.py:91
+  movk x16, #0x3e5, lsl #16
+  .inst 0x00201250 //   734 vecint z[62] += x[336] + 0                   toeplitz.py:69
+  sub x7, x10, #704
+  movk x7, #0x4500, lsl #48
+  .inst 0x00201007 //   708 ldx x5,x6, [scratch+6400]                    pieces.py:51
+  add x12, x3, #902
+  .inst 0x0020102c //   710 ldy y0, [scratch+902]                        matrices.py:25
+  add x9, x3, #838
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //   712 ldy y7, [scratch+838]                        matrices.py:25
+  add x14, x3, #2054
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //   714 ldy y6, [scratch+2054]                       matrices.py:25
+  add x13, x3, #3142
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //   716 ldy y3, [scratch+3142]                       matrices.py:25
+  movz x10, #0x52
+  movk x10, #0x14, lsl #16
+  .inst 0x002011ca //   735 mac16 z[1::2] += x[256] (*) y[82]            toeplitz.py:42
+  movz x6, #0x4a
+  movk x6, #0x15, lsl #16
+  .inst 0x002011c6 //   739 mac16 z[1::2] += x[320] (*) y[74]            toeplitz.py:42
+  movz x8, #0x42
+  movk x8, #0x16, lsl #16
+  .inst 0x002011c8 //   743 mac16 z[1::2] += x[384] (*) y[66]            toeplitz.py:42
+  add x11, x3, #1478
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //   718 ldy y2, [scratch+1478]                       matrices.py:25
+  movz x15, #0xf9f2
+  movk x15, #0x17, lsl #16
+  .inst 0x002011cf //   747 mac16 z[1::2] += x[510] (*) y[498]           toeplitz.py:42
+  add x5, x3, #1414
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //   720 ldy y1, [scratch+1414]                       matrices.py:25
+  movz x16, #0xf9ea
+  movk x16, #0x10, lsl #16
+  .inst 0x002011d0 //   751 mac16 z[1::2] += x[62] (*) y[490]            toeplitz.py:42
+  movz x7, #0xf9e2
+  movk x7, #0x11, lsl #16
+  .inst 0x002011c7 //   755 mac16 z[1::2] += x[126] (*) y[482]           toeplitz.py:42
+  movz x12, #0xf9da
+  movk x12, #0x12, lsl #16
+  .inst 0x002011cc //   759 mac16 z[1::2] += x[190] (*) y[474]           toeplitz.py:42
+  sub x9, x10, #1664
+  .inst 0x002011c9 //   763 mac16 z[1::2] += x[254] (*) y[466]           toeplitz.py:42
+  sub x14, x6, #1664
+  .inst 0x002011ce //   767 mac16 z[1::2] += x[318] (*) y[458]           toeplitz.py:42
+  movk x6, #0xf9c2
+  .inst 0x002011c6 //   771 mac16 z[1::2] += x[382] (*) y[450]           toeplitz.py:42
+  sub x13, x15, #2432
+  .inst 0x002011cd //   775 mac16 z[1::2] += x[508] (*) y[114]           toeplitz.py:42
+  sub x10, x16, #2432
+  .inst 0x002011ca //   779 mac16 z[1::2] += x[60] (*) y[106]            toeplitz.py:42
+  sub x8, x7, #2432
+  .inst 0x002011c8 //   783 mac16 z[1::2] += x[124] (*) y[98]            toeplitz.py:42
+  sub x11, x12, #2432
+  .inst 0x002011cb //   787 mac16 z[1::2] += x[188] (*) y[90]            toeplitz.py:42
+  sub x15, x9, #2432
+  .inst 0x002011cf //   791 mac16 z[1::2] += x[252] (*) y[82]            toeplitz.py:42
+  sub x5, x14, #2432
+  .inst 0x002011c5 //   795 mac16 z[1::2] += x[316] (*) y[74]            toeplitz.py:42
+  sub x16, x6, #2432
+  .inst 0x002011d0 //   799 mac16 z[1::2] += x[380] (*) y[66]            toeplitz.py:42
+  sub x7, x13, #1792
+  .inst 0x002011c7 //   803 mac16 z[1::2] += x[506] (*) y[370]           toeplitz.py:42
+  sub x12, x10, #1792
+  .inst 0x002011cc //   807 mac16 z[1::2] += x[58] (*) y[362]            toeplitz.py:42
+  add x9, x3, #2566
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //   735 ldy y7, [scratch+2566]                       matrices.py:25
+  sub x14, x8, #1792
+  .inst 0x002011ce //   811 mac16 z[1::2] += x[122] (*) y[354]           toeplitz.py:42
+  sub x6, x11, #1792
+  .inst 0x002011c6 //   815 mac16 z[1::2] += x[186] (*) y[346]           toeplitz.py:42
+  add x13, x3, #3206
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //   740 ldy y4, [scratch+3206]                       matrices.py:25
+  sub x10, x15, #1792
+  .inst 0x002011ca //   819 mac16 z[1::2] += x[250] (*) y[338]           toeplitz.py:42
+  sub x8, x5, #1792
+  .inst 0x002011c8 //   823 mac16 z[1::2] += x[314] (*) y[330]           toeplitz.py:42
+  sub x11, x16, #1792
+  .inst 0x002011cb //   827 mac16 z[1::2] += x[378] (*) y[322]           toeplitz.py:42
+  add x15, x3, #2630
+  .inst 0x0020102f //   752 ldy y0, [scratch+2630]                       matrices.py:25
+  sub x5, x7, #1920
+  .inst 0x002011c5 //   831 mac16 z[1::2] += x[504] (*) y[498]           toeplitz.py:42
+  sub x16, x12, #1920
+  .inst 0x002011d0 //   835 mac16 z[1::2] += x[56] (*) y[490]            toeplitz.py:42
+  sub x7, x14, #1920
+  .inst 0x002011c7 //   839 mac16 z[1::2] += x[120] (*) y[482]           toeplitz.py:42
+  sub x12, x6, #1920
+  .inst 0x002011cc //   843 mac16 z[1::2] += x[184] (*) y[474]           toeplitz.py:42
+  sub x9, x10, #1920
+  .inst 0x002011c9 //   847 mac16 z[1::2] += x[248] (*) y[466]           toeplitz.py:42
+  sub x14, x8, #1920
+  .inst 0x002011ce //   851 mac16 z[1::2] += x[312] (*) y[458]           toeplitz.py:42
+  sub x6, x11, #1920
+  .inst 0x002011c6 //   855 mac16 z[1::2] += x[376] (*) y[450]           toeplitz.py:42
+  sub x13, x5, #2304
+  .inst 0x002011cd //   859 mac16 z[1::2] += x[502] (*) y[242]           toeplitz.py:42
+  add x10, x3, #3718
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //   784 ldy y5, [scratch+3718]                       matrices.py:25
+  sub x8, x16, #2304
+  .inst 0x002011c8 //   863 mac16 z[1::2] += x[54] (*) y[234]            toeplitz.py:42
+  sub x11, x7, #2304
+  .inst 0x002011cb //   867 mac16 z[1::2] += x[118] (*) y[226]           toeplitz.py:42
+  sub x15, x12, #2304
+  .inst 0x002011cf //   871 mac16 z[1::2] += x[182] (*) y[218]           toeplitz.py:42
+  sub x5, x9, #2304
+  .inst 0x002011c5 //   875 mac16 z[1::2] += x[246] (*) y[210]           toeplitz.py:42
+  add x16, x3, #198
+  add x16, x16, #1, lsl #12
+  .inst 0x00201030 //   800 ldy y0, [scratch+4294]                       matrices.py:25
+  add x7, x3, #318
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //   802 ldy y2, [scratch+318]                        matrices.py:25
+  sub x12, x14, #2304
+  .inst 0x002011cc //   879 mac16 z[1::2] += x[310] (*) y[202]           toeplitz.py:42
+  add x9, x3, #3782
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //   804 ldy y6, [scratch+3782]                       matrices.py:25
+  sub x14, x6, #2304
+  .inst 0x002011ce //   883 mac16 z[1::2] += x[374] (*) y[194]           toeplitz.py:42
+  sub x6, x13, #1920
+  .inst 0x002011c6 //   887 mac16 z[1::2] += x[500] (*) y[370]           toeplitz.py:42
+  sub x13, x8, #1920
+  .inst 0x002011cd //   891 mac16 z[1::2] += x[52] (*) y[362]            toeplitz.py:42
+  sub x10, x11, #1920
+  .inst 0x002011ca //   895 mac16 z[1::2] += x[116] (*) y[354]           toeplitz.py:42
+  add x8, x7, #4040
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //   820 ldy y1, [scratch+4358]                       matrices.py:25
+  sub x11, x15, #1920
+  .inst 0x002011cb //   899 mac16 z[1::2] += x[180] (*) y[346]           toeplitz.py:42
+  sub x15, x5, #1920
+  .inst 0x002011cf //   903 mac16 z[1::2] += x[244] (*) y[338]           toeplitz.py:42
+  sub x5, x12, #1920
+  .inst 0x002011c5 //   907 mac16 z[1::2] += x[308] (*) y[330]           toeplitz.py:42
+  sub x16, x14, #1920
+  .inst 0x002011d0 //   911 mac16 z[1::2] += x[372] (*) y[322]           toeplitz.py:42
+  sub x7, x6, #2368
+  .inst 0x002011c7 //   915 mac16 z[1::2] += x[498] (*) y[50]            toeplitz.py:42
+  sub x12, x13, #2368
+  .inst 0x002011cc //   919 mac16 z[1::2] += x[50] (*) y[42]             toeplitz.py:42
+  sub x9, x10, #2368
+  .inst 0x002011c9 //   923 mac16 z[1::2] += x[114] (*) y[34]            toeplitz.py:42
+  sub x14, x11, #2368
+  .inst 0x002011ce //   927 mac16 z[1::2] += x[178] (*) y[26]            toeplitz.py:42
+  sub x6, x15, #2368
+  .inst 0x002011c6 //   931 mac16 z[1::2] += x[242] (*) y[18]            toeplitz.py:42
+  sub x13, x5, #2368
+  .inst 0x002011cd //   935 mac16 z[1::2] += x[306] (*) y[10]            toeplitz.py:42
+  sub x10, x16, #2368
+  .inst 0x002011ca //   939 mac16 z[1::2] += x[370] (*) y[2]             toeplitz.py:42
+  add x8, x3, #254
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //   864 ldy y1, [scratch+254]                        matrices.py:25
+  add x11, x3, #2432
+  add x11, x11, #1, lsl #12
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //   866 ldx x7, [scratch+6528]                       pieces.py:51
+  add x15, x3, #894
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //   867 ldy y4, [scratch+894]                        matrices.py:25
+  add x5, x3, #1470
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //   869 ldy y7, [scratch+1470]                       matrices.py:25
+  add x16, x4, #0
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //   871 ldx x4, [constants]                          pieces.py:91
+  add x7, x3, #2622
+  .inst 0x00201027 //   872 ldy y0, [scratch+2622]                       matrices.py:25
+  add x12, x3, #2046
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //   874 ldy y5, [scratch+2046]                       matrices.py:25
+  movz x9, #0x42
+  movk x9, #0x17, lsl #16
+  .inst 0x002011c9 //   943 mac16 z[1::2] += x[448] (*) y[66]            toeplitz.py:42
+  add x14, x3, #1406
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //   876 ldy y6, [scratch+1406]                       matrices.py:25
+  add x6, x8, #2880
+  .inst 0x00201026 //   878 ldy y1, [scratch+3134]                       matrices.py:25
+  add x13, x3, #3198
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //   880 ldy y2, [scratch+3198]                       matrices.py:25
+  add x10, x3, #830
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //   882 ldy y3, [scratch+830]                        matrices.py:25
+  sub x8, x9, #1920
+  .inst 0x002011c8 //   947 mac16 z[1::2] += x[446] (*) y[194]           toeplitz.py:42
+  sub x11, x9, #3776
+  .inst 0x002011cb //   951 mac16 z[1::2] += x[444] (*) y[386]           toeplitz.py:42
+  add x15, x5, #1088
+  .inst 0x0020102f //   884 ldy y7, [scratch+2558]                       matrices.py:25
+  add x5, x3, #1982
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //   886 ldy y4, [scratch+1982]                       matrices.py:25
+  sub x16, x8, #4032
+  .inst 0x002011d0 //   955 mac16 z[1::2] += x[442] (*) y[258]           toeplitz.py:42
+  movk x8, #0xe1c2
+  .inst 0x002011c8 //   959 mac16 z[1::2] += x[440] (*) y[450]           toeplitz.py:42
+  movk x11, #0xd842
+  .inst 0x002011cb //   963 mac16 z[1::2] += x[438] (*) y[66]            toeplitz.py:42
+  add x7, x6, #640
+  .inst 0x00201027 //   888 ldy y1, [scratch+3774]                       matrices.py:25
+  add x12, x3, #3710
+  .inst 0x0020102c //   890 ldy y0, [scratch+3710]                       matrices.py:25
+  movk x8, #0xd002
+  .inst 0x002011c8 //   967 mac16 z[1::2] += x[436] (*) y[2]             toeplitz.py:42
+  add x9, x4, #0
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //   892 ldy y5, [constants]                          pieces.py:91
+  add x14, x15, #1792
+  .inst 0x0020102e //   893 ldy y7, [scratch+4350]                       matrices.py:25
+  add x6, x12, #576
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //   895 ldy y6, [scratch+4286]                       matrices.py:25
+  sub x13, x11, #3776
+  .inst 0x002011cd //   971 mac16 z[1::2] += x[434] (*) y[386]           toeplitz.py:42
+  movz x10, #0x15c0
+  movk x10, #0x4b0, lsl #16
+  .inst 0x0020110a //   977 extrh y[448] = z[11]                         toeplitz.py:56
+  movz x15, #0x1140
+  movk x15, #0x410, lsl #16
+  .inst 0x0020110f //   978 extrh x[320] = z[1]                          toeplitz.py:56
+  movz x5, #0x1580
+  movk x5, #0x430, lsl #16
+  .inst 0x00201105 //   979 extrh y[384] = z[3]                          toeplitz.py:56
+  movz x16, #0x1180
+  movk x16, #0x490, lsl #16
+  .inst 0x00201110 //   980 extrh x[384] = z[9]                          toeplitz.py:56
+  movz x11, #0x1400
+  movk x11, #0x530, lsl #16
+  .inst 0x0020110b //   981 extrh y[0] = z[19]                           toeplitz.py:56
+  movz x7, #0xc1a0
+  movk x7, #0x75, lsl #16
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   997 vecint z[7] += x[368] + y[416]               toeplitz.py:68
+  movz x12, #0x11c0
+  movk x12, #0x510, lsl #16
+  .inst 0x0020110c //   982 extrh x[448] = z[17]                         toeplitz.py:56
+  add x8, x7, #64
+  add x8, x8, #2064, lsl #12
+  .inst 0x00201248 //   999 vecint z[15] += x[432] + y[480]              toeplitz.py:68
+  movk x9, #0x100, lsl #48
+  .inst 0x00201089 //   983 ldz z1, [constants]                          pieces.py:91
+  sub x14, x7, #64
+  sub x14, x14, #1552, lsl #12
+  .inst 0x0020124e //   996 vecint z[1] += x[304] + y[352]               toeplitz.py:68
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //   936 ldy y6, [constants]                          pieces.py:91
+  add x6, x6, #3394
+  movk x6, #0x2e00, lsl #48
+  .inst 0x002010a6 //   975 stz z46, [scratch+7680]                      pieces.py:50
+  sub x13, x6, #64
+  movk x13, #0x2600, lsl #48
+  .inst 0x002010ad //   976 stz z38, [scratch+7616]                      pieces.py:50
+  add x10, x15, #1024, lsl #12
+  .inst 0x0020110a //   984 extrh x[320] = z[5]                          toeplitz.py:56
+  movz x15, #0x1000
+  movk x15, #0x590, lsl #16
+  .inst 0x0020110f //   985 extrh x[0] = z[25]                           toeplitz.py:56
+  add x5, x3, #254
+  movk x5, #0x1900, lsl #48
+  .inst 0x00201085 //   986 ldz z25, [scratch+254]                       matrices.py:25
+  add x16, x3, #318
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //   956 ldx x4, [scratch+318]                        matrices.py:25
+  add x11, x3, #190
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //   958 ldy y5, [scratch+190]                        matrices.py:25
+  movk x7, #0x140
+  movk x7, #0x194, lsl #16
+  .inst 0x00201247 //   992 vecint z[25] += x[256] + y[320]              matrices.py:41
+  movk x5, #0x1100, lsl #48
+  .inst 0x00201085 //   987 ldz z17, [scratch+254]                       matrices.py:25
+  add x12, x6, #128
+  movk x12, #0x3e00, lsl #48
+  .inst 0x002010ac //   977 stz z62, [scratch+7808]                      pieces.py:50
+  movz x8, #0x1440
+  movk x8, #0x5b0, lsl #16
+  .inst 0x00201108 //   988 extrh y[64] = z[27]                          toeplitz.py:56
+  sub x14, x6, #256
+  movk x14, #0xe00, lsl #48
+  .inst 0x002010ae //   978 stz z14, [scratch+7424]                      pieces.py:50
+  sub x9, x6, #128
+  movk x9, #0x1e00, lsl #48
+  .inst 0x002010a9 //   979 stz z30, [scratch+7552]                      pieces.py:50
+  add x6, x6, #64
+  movk x6, #0x3600, lsl #48
+  .inst 0x002010a6 //   980 stz z54, [scratch+7744]                      pieces.py:50
+  sub x13, x6, #256
+  movk x13, #0x1600, lsl #48
+  .inst 0x002010ad //   981 stz z22, [scratch+7488]                      pieces.py:50
+  add x10, x3, #62
+  movk x10, #0x900, lsl #48
+  .inst 0x0020108a //   989 ldz z9, [scratch+62]                         matrices.py:25
+  movz x15, #0x1180
+  movk x15, #0x4d0, lsl #16
+  .inst 0x0020110f //   990 extrh x[384] = z[13]                         toeplitz.py:56
+  sub x16, x7, #288
+  sub x16, x16, #452, lsl #12
+  .inst 0x00201250 //  1005 vecint z[23] += x[496] + y[32]               toeplitz.py:68
+  movk x7, #0x4000
+  movk x7, #0x75, lsl #16
+  movk x7, #0x5, lsl #32
+  .inst 0x00201247 //  1007 vecint z[7] += x[336] + 0                    toeplitz.py:69
+  movz x11, #0x1040
+  movk x11, #0x610, lsl #16
+  .inst 0x0020110b //   991 extrh x[64] = z[33]                          toeplitz.py:56
+  add x5, x3, #958
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //   981 ldy y7, [scratch+958]                        matrices.py:25
+  movz x12, #0x14c0
+  movk x12, #0x6b0, lsl #16
+  .inst 0x0020110c //   992 extrh y[192] = z[43]                         toeplitz.py:56
+  add x8, x3, #382
+  .inst 0x00201028 //   983 ldy y0, [scratch+382]                        matrices.py:25
+  sub x14, x6, #384
+  movk x14, #0x600, lsl #48
+  .inst 0x002010ae //   982 stz z6, [scratch+7360]                       pieces.py:50
+  add x9, x3, #126
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //   985 ldx x3, [scratch+126]                        matrices.py:25
+  sub x6, x16, #3808
+  sub x6, x6, #3659, lsl #12
+  .inst 0x00201246 //   995 vecint z[9] += x[192] + y[320]               matrices.py:41
+  movz x13, #0x11c0
+  movk x13, #0x550, lsl #16
+  .inst 0x0020110d //   993 extrh x[448] = z[21]                         toeplitz.py:56
+  add x10, x3, #3200
+  add x10, x10, #1, lsl #12
+  .inst 0x002010aa //   984 stz z0, [scratch+7296]                       pieces.py:50
+  add x15, x3, #254
+  movk x15, #0x2100, lsl #48
+  .inst 0x0020108f //   994 ldz z33, [scratch+254]                       matrices.py:25
+  movz x16, #0x214, lsl #16
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  1000 vecint z[33] += x[256] + y[0]                matrices.py:41
+  add x7, x10, #1408
+  movk x7, #0x1900, lsl #48
+  .inst 0x002010a7 //   998 stz z25, [scratch+8704]                      matrices.py:51
+  movz x11, #0x1480
+  movk x11, #0x630, lsl #16
+  .inst 0x0020110b //   995 extrh y[128] = z[35]                         toeplitz.py:56
+  movk x16, #0x4000
+  movk x16, #0xf6, lsl #16
+  movk x16, #0x5, lsl #32
+  .inst 0x00201250 //  1010 vecint z[15] += x[400] + 0                   toeplitz.py:69
+  add x5, x6, #2048, lsl #12
+  .inst 0x00201245 //   993 vecint z[17] += x[192] + y[320]              matrices.py:41
+  add x12, x3, #702
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //   988 ldx x6, [scratch+702]                        matrices.py:25
+  movz x8, #0x1080
+  movk x8, #0x690, lsl #16
+  .inst 0x00201108 //   996 extrh x[128] = z[41]                         toeplitz.py:56
+  movk x6, #0xc0a0
+  movk x6, #0x271, lsl #16
+  .inst 0x00201246 //  1013 vecint z[39] += x[112] + y[160]              toeplitz.py:68
+  add x14, x3, #638
+  movk x14, #0x2900, lsl #48
+  .inst 0x0020108e //   997 ldz z41, [scratch+638]                       matrices.py:25
+  add x9, x3, #766
+  .inst 0x00201029 //   991 ldy y0, [scratch+766]                        matrices.py:25
+  movz x13, #0x1500
+  movk x13, #0x730, lsl #16
+  .inst 0x0020110d //   998 extrh y[256] = z[51]                         toeplitz.py:56
+  add x10, x10, #704
+  movk x10, #0x700, lsl #48
+  .inst 0x002010aa //  1014 stz z7, [scratch+8000]                       pieces.py:50
+  movz x15, #0x1540
+  movk x15, #0x7b0, lsl #16
+  .inst 0x0020110f //   999 extrh y[320] = z[59]                         toeplitz.py:56
+  movz x7, #0x10c0
+  movk x7, #0x710, lsl #16
+  .inst 0x00201107 //  1000 extrh x[192] = z[49]                         toeplitz.py:56
+  add x11, x10, #576
+  movk x11, #0x900, lsl #48
+  .inst 0x002010ab //  1001 stz z9, [scratch+8576]                       matrices.py:51
+  add x16, x5, #3872
+  add x16, x16, #3547, lsl #12
+  .inst 0x00201250 //  1012 vecint z[31] += x[48] + y[96]                toeplitz.py:68
+  add x5, x10, #64
+  movk x5, #0xf00, lsl #48
+  .inst 0x002010a5 //  1016 stz z15, [scratch+8064]                      pieces.py:50
+  add x12, x6, #64
+  add x12, x12, #2064, lsl #12
+  .inst 0x0020124c //  1017 vecint z[47] += x[176] + y[224]              toeplitz.py:68
+  movz x8, #0x1100
+  movk x8, #0x790, lsl #16
+  .inst 0x00201108 //  1001 extrh x[256] = z[57]                         toeplitz.py:56
+  movk x6, #0xc120
+  movk x6, #0x373, lsl #16
+  .inst 0x00201246 //  1018 vecint z[55] += x[240] + y[288]              toeplitz.py:68
+  add x14, x4, #0
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //   997 ldx x4, [constants]                          pieces.py:91
+  movk x16, #0x4000
+  movk x16, #0x14, lsl #16
+  movk x16, #0x5, lsl #32
+  .inst 0x00201250 //  1002 vecint z[1] += x[272] + 0                    toeplitz.py:69
+  add x9, x3, #830
+  movk x9, #0x3100, lsl #48
+  .inst 0x00201089 //  1002 ldz z49, [scratch+830]                       matrices.py:25
+  movz x13, #0x1000
+  movk x13, #0x5d0, lsl #16
+  .inst 0x0020110d //  1003 extrh x[0] = z[29]                           toeplitz.py:56
+  movk x9, #0x300, lsl #48
+  .inst 0x00201089 //  1004 ldz z3, [scratch+830]                        matrices.py:25
+  add x10, x7, #2048, lsl #12
+  .inst 0x0020110a //  1005 extrh x[192] = z[57]                         toeplitz.py:56
+  movk x9, #0x3900, lsl #48
+  .inst 0x00201089 //  1006 ldz z57, [scratch+830]                       matrices.py:25
+  add x15, x5, #576
+  movk x15, #0x1100, lsl #48
+  .inst 0x002010af //  1003 stz z17, [scratch+8640]                      matrices.py:51
+  movk x16, #0x177, lsl #16
+  .inst 0x00201250 //  1020 vecint z[23] += x[464] + 0                   toeplitz.py:69
+  movz x7, #0x1040
+  movk x7, #0x650, lsl #16
+  .inst 0x00201107 //  1007 extrh x[64] = z[37]                          toeplitz.py:56
+  add x11, x5, #704
+  movk x11, #0x2100, lsl #48
+  .inst 0x002010ab //  1006 stz z33, [scratch+8768]                      matrices.py:51
+  add x5, x16, #1936, lsl #12
+  .inst 0x00201245 //  1024 vecint z[31] += x[16] + 0                    toeplitz.py:69
+  add x12, x3, #2, lsl #12
+  movk x12, #0x1f00, lsl #48
+  .inst 0x002010ac //  1030 stz z31, [scratch+8192]                      pieces.py:50
+  movz x8, #0x296, lsl #16
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  1004 vecint z[41] += x[384] + y[0]                matrices.py:41
+  add x6, x8, #2048, lsl #12
+  .inst 0x00201246 //  1008 vecint z[49] += x[384] + y[0]                matrices.py:41
+  movk x8, #0xc160
+  movk x8, #0x3f3, lsl #16
+  .inst 0x00201248 //  1022 vecint z[63] += x[240] + y[352]              toeplitz.py:68
+  movz x14, #0x1100
+  movk x14, #0x7d0, lsl #16
+  .inst 0x0020110e //  1008 extrh x[256] = z[61]                         toeplitz.py:56
+  sub x13, x10, #1024, lsl #12
+  .inst 0x0020110d //  1009 extrh x[192] = z[53]                         toeplitz.py:56
+  sub x10, x12, #256
+  movk x10, #0x100, lsl #48
+  .inst 0x002010aa //  1009 stz z1, [scratch+7936]                       pieces.py:50
+  add x9, x4, #0
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //  1006 ldx x5, [constants]                          pieces.py:91
+  sub x15, x12, #64
+  movk x15, #0x1700, lsl #48
+  .inst 0x002010af //  1026 stz z23, [scratch+8128]                      pieces.py:50
+  movk x16, #0x3f4, lsl #16
+  .inst 0x00201250 //  1027 vecint z[63] += x[272] + 0                   toeplitz.py:69
+  add x7, x12, #256
+  movk x7, #0x3f00, lsl #48
+  .inst 0x002010a7 //  1033 stz z63, [scratch+8448]                      pieces.py:50
+  movk x5, #0x373, lsl #16
+  .inst 0x00201245 //  1028 vecint z[55] += x[208] + 0                   toeplitz.py:69
+  add x11, x3, #894
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //  1008 ldx x2, [scratch+894]                        matrices.py:25
+  add x12, x6, #1984, lsl #12
+  .inst 0x0020124c //  1015 vecint z[57] += x[128] + y[0]                matrices.py:41
+  movk x6, #0x1c0
+  movk x6, #0x32, lsl #16
+  .inst 0x00201246 //  1011 vecint z[3] += x[128] + y[448]               matrices.py:41
+  movz x8, #0x1080
+  movk x8, #0x6d0, lsl #16
+  .inst 0x00201108 //  1010 extrh x[128] = z[45]                         toeplitz.py:56
+  movk x16, #0x2f2, lsl #16
+  .inst 0x00201250 //  1029 vecint z[47] += x[144] + 0                   toeplitz.py:69
+  sub x14, x7, #64
+  movk x14, #0x3700, lsl #48
+  .inst 0x002010ae //  1034 stz z55, [scratch+8384]                      pieces.py:50
+  movk x5, #0x271, lsl #16
+  .inst 0x00201245 //  1031 vecint z[39] += x[80] + 0                    toeplitz.py:69
+  sub x13, x7, #192
+  movk x13, #0x2700, lsl #48
+  .inst 0x002010ad //  1037 stz z39, [scratch+8256]                      pieces.py:50
+  sub x10, x7, #128
+  movk x10, #0x2f00, lsl #48
+  .inst 0x002010aa //  1035 stz z47, [scratch+8320]                      pieces.py:50
+  add x9, x3, #1214
+  movk x9, #0x900, lsl #48
+  add x15, x7, #512
+  movk x15, #0x2900, lsl #48
+  movk x12, #0x90, lsl #16
+  add x7, x12, #2048, lsl #12
+  add x11, x7, #2064, lsl #12
+  movk x6, #0x40
+  movk x6, #0x211, lsl #16
+  movz x8, #0x3
+  1: // for i0 < 3
+    .inst 0x00201089 //  1013 ldz z9, [scratch+1152*i0+1214]               matrices.py:25
+    add x16, x9, #192
+    movk x16, #0x1100, lsl #48
+    .inst 0x00201090 //  1014 ldz z17, [scratch+1152*i0+1406]              matrices.py:25
+    movk x16, #0x1900, lsl #48
+    .inst 0x00201090 //  1015 ldz z25, [scratch+1152*i0+1406]              matrices.py:25
+    movk x16, #0x2100, lsl #48
+    .inst 0x00201090 //  1016 ldz z33, [scratch+1152*i0+1406]              matrices.py:25
+    add x14, x9, #64
+    movk x14, #0x0, lsl #48
+    .inst 0x0020100e //  1015 ldx x0, [scratch+1152*i0+1278]               matrices.py:25
+    add x5, x14, #64
+    .inst 0x00201025 //  1017 ldy y0, [scratch+1152*i0+1342]               matrices.py:25
+    add x13, x9, #256
+    movk x13, #0x100, lsl #48
+    .inst 0x0020100d //  1019 ldx x1, [scratch+1152*i0+1470]               matrices.py:25
+    add x10, x13, #64
+    .inst 0x0020102a //  1021 ldy y1, [scratch+1152*i0+1534]               matrices.py:25
+    .inst 0x002010af //  1019 stz z41, [scratch+768*i0+8960]               matrices.py:51
+    add x16, x15, #64
+    movk x16, #0x3100, lsl #48
+    .inst 0x002010b0 //  1021 stz z49, [scratch+768*i0+9024]               matrices.py:51
+    add x14, x15, #128
+    movk x14, #0x3900, lsl #48
+    .inst 0x002010ae //  1023 stz z57, [scratch+768*i0+9088]               matrices.py:51
+    add x5, x15, #192
+    movk x5, #0x300, lsl #48
+    .inst 0x002010a5 //  1025 stz z3, [scratch+768*i0+9152]                matrices.py:51
+    .inst 0x0020124c //  1032 vecint z[9] += x[0] + y[0]                   matrices.py:41
+    .inst 0x00201247 //  1036 vecint z[17] += x[0] + y[0]                  matrices.py:41
+    .inst 0x0020124b //  1038 vecint z[25] += x[64] + y[0]                 matrices.py:41
+    .inst 0x00201246 //  1039 vecint z[33] += x[64] + y[64]                matrices.py:41
+    add x13, x9, #576
+    movk x13, #0x2900, lsl #48
+    .inst 0x0020108d //  1022 ldz z41, [scratch+1152*i0+1790]              matrices.py:25
+    add x10, x9, #768
+    movk x10, #0x3100, lsl #48
+    .inst 0x0020108a //  1023 ldz z49, [scratch+1152*i0+1982]              matrices.py:25
+    movk x10, #0x3900, lsl #48
+    .inst 0x0020108a //  1024 ldz z57, [scratch+1152*i0+1982]              matrices.py:25
+    movk x10, #0x300, lsl #48
+    .inst 0x0020108a //  1025 ldz z3, [scratch+1152*i0+1982]               matrices.py:25
+    add x16, x9, #640
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //  1024 ldx x2, [scratch+1152*i0+1854]               matrices.py:25
+    add x14, x16, #64
+    .inst 0x0020102e //  1026 ldy y2, [scratch+1152*i0+1918]               matrices.py:25
+    add x5, x10, #64
+    .inst 0x00201005 //  1028 ldx x3, [scratch+1152*i0+2046]               matrices.py:25
+    add x13, x10, #128
+    .inst 0x0020102d //  1030 ldy y3, [scratch+1152*i0+2110]               matrices.py:25
+    add x10, x15, #384
+    movk x10, #0x900, lsl #48
+    .inst 0x002010aa //  1040 stz z9, [scratch+768*i0+9344]                matrices.py:51
+    add x16, x15, #448
+    movk x16, #0x1100, lsl #48
+    .inst 0x002010b0 //  1042 stz z17, [scratch+768*i0+9408]               matrices.py:51
+    add x14, x15, #512
+    movk x14, #0x1900, lsl #48
+    .inst 0x002010ae //  1044 stz z25, [scratch+768*i0+9472]               matrices.py:51
+    add x5, x15, #576
+    movk x5, #0x2100, lsl #48
+    .inst 0x002010a5 //  1045 stz z33, [scratch+768*i0+9536]               matrices.py:51
+    add x13, x6, #64
+    add x13, x13, #2064, lsl #12
+    .inst 0x0020124d //  1041 vecint z[41] += x[128] + y[128]              matrices.py:41
+    add x10, x13, #2048, lsl #12
+    .inst 0x0020124a //  1043 vecint z[49] += x[128] + y[128]              matrices.py:41
+    movk x13, #0x393, lsl #16
+    .inst 0x0020124d //  1046 vecint z[57] += x[192] + y[128]              matrices.py:41
+    add x16, x6, #128
+    movk x16, #0x33, lsl #16
+    .inst 0x00201250 //  1047 vecint z[3] += x[192] + y[192]               matrices.py:41
+    add x9, x9, #1152
+    add x15, x15, #768
+  subs x8, x8, #1
+  b.ne 1b
+  add x8, x3, #3072
+  add x8, x8, #2, lsl #12
+  movk x8, #0x2900, lsl #48
+  .inst 0x002010a8 //  1080 stz z41, [scratch+11264]                     matrices.py:51
+  add x9, x2, #0
+  movk x9, #0x5000, lsl #48
+  .inst 0x00201009 //  1067 ldx x0,x1,x2,x3, [b]                         pieces.py:92
+  add x15, x8, #64
+  movk x15, #0x3100, lsl #48
+  .inst 0x002010af //  1081 stz z49, [scratch+11328]                     matrices.py:51
+  add x12, x8, #128
+  movk x12, #0x3900, lsl #48
+  .inst 0x002010ac //  1086 stz z57, [scratch+11392]                     matrices.py:51
+  add x7, x8, #192
+  movk x7, #0x300, lsl #48
+  .inst 0x002010a7 //  1087 stz z3, [scratch+11456]                      matrices.py:51
+  add x11, x3, #520
+  add x11, x11, #2, lsl #12
+  .inst 0x0020102b //  1071 ldy y0, [scratch+8712]                       matrices.py:25
+  add x6, x11, #64
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //  1073 ldy y1, [scratch+8776]                       matrices.py:25
+  movz x14, #0x32
+  movk x14, #0x800, lsl #16
+  .inst 0x002011ce //  1082 mac16 z[0::2] = x[0] (*) y[50]               toeplitz.py:42
+  add x5, x2, #512
+  movk x5, #0x5400, lsl #48
+  .inst 0x00201005 //  1075 ldx x4,x5,x6,x7, [b+512]                     pieces.py:92
+  movz x10, #0x2a
+  movk x10, #0x1, lsl #16
+  .inst 0x002011ca //  1088 mac16 z[0::2] += x[64] (*) y[42]             toeplitz.py:42
+  sub x13, x11, #64
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //  1079 ldy y7, [scratch+8648]                       matrices.py:25
+  add x16, x2, #768
+  movk x16, #0x4000, lsl #48
+  .inst 0x00201010 //  1081 ldx x0,x1, [b+768]                           pieces.py:92
+  movz x8, #0x1f2
+  movk x8, #0x814, lsl #16
+  .inst 0x002011c8 //  1092 mac16 z[1::2] = x[256] (*) y[498]            toeplitz.py:42
+  add x9, x11, #384
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //  1083 ldy y2, [scratch+9096]                       matrices.py:25
+  sub x15, x7, #2296
+  .inst 0x0020102f //  1085 ldy y3, [scratch+9160]                       matrices.py:25
+  movz x12, #0x1ea
+  movk x12, #0x15, lsl #16
+  .inst 0x002011cc //  1096 mac16 z[1::2] += x[320] (*) y[490]           toeplitz.py:42
+  add x7, x2, #256
+  movk x7, #0x4400, lsl #48
+  .inst 0x00201007 //  1087 ldx x4,x5, [b+256]                           pieces.py:92
+  add x11, x11, #768
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //  1089 ldy y4, [scratch+9480]                       matrices.py:25
+  movz x6, #0x22
+  movk x6, #0x2, lsl #16
+  .inst 0x002011c6 //  1100 mac16 z[0::2] += x[128] (*) y[34]            toeplitz.py:42
+  add x14, x9, #448
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  1091 ldy y5, [scratch+9544]                       matrices.py:25
+  add x5, x9, #768
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //  1093 ldy y6, [scratch+9864]                       matrices.py:25
+  movz x10, #0x1e2
+  movk x10, #0x16, lsl #16
+  .inst 0x002011ca //  1104 mac16 z[1::2] += x[384] (*) y[482]           toeplitz.py:42
+  movz x13, #0x1a
+  movk x13, #0x3, lsl #16
+  .inst 0x002011cd //  1108 mac16 z[0::2] += x[192] (*) y[26]            toeplitz.py:42
+  movz x8, #0x1da
+  movk x8, #0x17, lsl #16
+  .inst 0x002011c8 //  1112 mac16 z[1::2] += x[448] (*) y[474]           toeplitz.py:42
+  add x9, x4, #0
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //  1095 ldx x7, [constants]                          pieces.py:91
+  movz x15, #0x12
+  movk x15, #0x4, lsl #16
+  .inst 0x002011cf //  1116 mac16 z[0::2] += x[256] (*) y[18]            toeplitz.py:42
+  movz x12, #0x1d2
+  movk x12, #0x10, lsl #16
+  .inst 0x002011cc //  1120 mac16 z[1::2] += x[0] (*) y[466]             toeplitz.py:42
+  movz x11, #0xa
+  movk x11, #0x5, lsl #16
+  .inst 0x002011cb //  1124 mac16 z[0::2] += x[320] (*) y[10]            toeplitz.py:42
+  add x6, x2, #384
+  movk x6, #0x5200, lsl #48
+  .inst 0x00201006 //  1096 ldx x2,x3,x4,x5, [b+384]                     pieces.py:92
+  movz x14, #0x1ca
+  movk x14, #0x11, lsl #16
+  .inst 0x002011ce //  1128 mac16 z[1::2] += x[64] (*) y[458]            toeplitz.py:42
+  sub x5, x16, #768
+  .inst 0x00201005 //  1100 ldx x0,x1, [b]                               pieces.py:92
+  movz x10, #0x2
+  movk x10, #0x2, lsl #16
+  .inst 0x002011ca //  1132 mac16 z[0::2] += x[128] (*) y[2]             toeplitz.py:42
+  add x13, x2, #896
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //  1102 ldx x2, [b+896]                              pieces.py:92
+  add x8, x3, #840
+  add x8, x8, #2, lsl #12
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  1103 ldy y1, [scratch+9032]                       matrices.py:25
+  movz x15, #0x1c2
+  movk x15, #0x12, lsl #16
+  .inst 0x002011cf //  1136 mac16 z[1::2] += x[128] (*) y[450]           toeplitz.py:42
+  add x12, x8, #896
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //  1105 ldy y7, [scratch+9928]                       matrices.py:25
+  add x11, x3, #2056
+  add x11, x11, #2, lsl #12
+  .inst 0x0020102b //  1107 ldy y0, [scratch+10248]                      matrices.py:25
+  movz x6, #0xf8b2
+  movk x6, #0x7, lsl #16
+  .inst 0x002011c6 //  1140 mac16 z[0::2] += x[510] (*) y[178]           toeplitz.py:42
+  add x14, x2, #704
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //  1109 ldx x7, [b+704]                              pieces.py:92
+  movz x10, #0xf872
+  movk x10, #0x13, lsl #16
+  .inst 0x002011ca //  1144 mac16 z[1::2] += x[254] (*) y[114]           toeplitz.py:42
+  add x8, x2, #128
+  movk x8, #0x4200, lsl #48
+  .inst 0x00201008 //  1110 ldx x2,x3, [b+128]                           pieces.py:92
+  movz x15, #0xf8aa
+  .inst 0x002011cf //  1148 mac16 z[0::2] += x[62] (*) y[170]            toeplitz.py:42
+  movz x12, #0xf86a
+  movk x12, #0x14, lsl #16
+  .inst 0x002011cc //  1152 mac16 z[1::2] += x[318] (*) y[106]           toeplitz.py:42
+  movz x11, #0xf8a2
+  movk x11, #0x1, lsl #16
+  .inst 0x002011cb //  1156 mac16 z[0::2] += x[126] (*) y[162]           toeplitz.py:42
+  .inst 0x00201010 //  1112 ldx x0,x1, [b+768]                           pieces.py:92
+  movz x6, #0xf862
+  movk x6, #0x15, lsl #16
+  .inst 0x002011c6 //  1160 mac16 z[1::2] += x[382] (*) y[98]            toeplitz.py:42
+  .inst 0x00201007 //  1114 ldx x4,x5, [b+256]                           pieces.py:92
+  movz x14, #0xf89a
+  movk x14, #0x2, lsl #16
+  .inst 0x002011ce //  1164 mac16 z[0::2] += x[190] (*) y[154]           toeplitz.py:42
+  .inst 0x0020100d //  1116 ldx x2, [b+896]                              pieces.py:92
+  movz x10, #0xf85a
+  movk x10, #0x16, lsl #16
+  .inst 0x002011ca //  1168 mac16 z[1::2] += x[446] (*) y[90]            toeplitz.py:42
+  add x15, x2, #384
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //  1117 ldx x6, [b+384]                              pieces.py:92
+  movz x12, #0xf892
+  movk x12, #0x3, lsl #16
+  .inst 0x002011cc //  1172 mac16 z[0::2] += x[254] (*) y[146]           toeplitz.py:42
+  add x11, x2, #448
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //  1118 ldx x3, [b+448]                              pieces.py:92
+  movz x6, #0xf852
+  movk x6, #0x17, lsl #16
+  .inst 0x002011c6 //  1176 mac16 z[1::2] += x[510] (*) y[82]            toeplitz.py:42
+  .inst 0x00201009 //  1119 ldx x7, [constants]                          pieces.py:91
+  movz x14, #0xf88a
+  movk x14, #0x4, lsl #16
+  .inst 0x002011ce //  1180 mac16 z[0::2] += x[318] (*) y[138]           toeplitz.py:42
+  movz x10, #0xf84a
+  movk x10, #0x10, lsl #16
+  .inst 0x002011ca //  1184 mac16 z[1::2] += x[62] (*) y[74]             toeplitz.py:42
+  movz x12, #0xf882
+  movk x12, #0x5, lsl #16
+  .inst 0x002011cc //  1188 mac16 z[0::2] += x[382] (*) y[130]           toeplitz.py:42
+  add x6, x3, #1224
+  add x6, x6, #2, lsl #12
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //  1120 ldy y3, [scratch+9416]                       matrices.py:25
+  movz x14, #0xf842
+  movk x14, #0x11, lsl #16
+  .inst 0x002011ce //  1192 mac16 z[1::2] += x[126] (*) y[66]            toeplitz.py:42
+  .inst 0x00201005 //  1122 ldx x0,x1, [b]                               pieces.py:92
+  add x10, x6, #896
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  1124 ldy y1, [scratch+10312]                      matrices.py:25
+  movz x12, #0xf132
+  movk x12, #0x7, lsl #16
+  .inst 0x002011cc //  1196 mac16 z[0::2] += x[508] (*) y[306]           toeplitz.py:42
+  add x6, x2, #512
+  movk x6, #0x5400, lsl #48
+  .inst 0x00201006 //  1126 ldx x4,x5,x6,x7, [b+512]                     pieces.py:92
+  movz x14, #0xf0f2
+  movk x14, #0x13, lsl #16
+  .inst 0x002011ce //  1200 mac16 z[1::2] += x[252] (*) y[242]           toeplitz.py:42
+  .inst 0x00201008 //  1130 ldx x2,x3, [b+128]                           pieces.py:92
+  add x10, x10, #320
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //  1132 ldy y2, [scratch+10632]                      matrices.py:25
+  movz x12, #0xf12a
+  .inst 0x002011cc //  1204 mac16 z[0::2] += x[60] (*) y[298]            toeplitz.py:42
+  movz x14, #0xf0ea
+  movk x14, #0x14, lsl #16
+  .inst 0x002011ce //  1208 mac16 z[1::2] += x[316] (*) y[234]           toeplitz.py:42
+  movz x10, #0xf122
+  movk x10, #0x1, lsl #16
+  .inst 0x002011ca //  1212 mac16 z[0::2] += x[124] (*) y[290]           toeplitz.py:42
+  .inst 0x00201010 //  1137 ldx x0,x1, [b+768]                           pieces.py:92
+  movz x12, #0xf0e2
+  movk x12, #0x15, lsl #16
+  .inst 0x002011cc //  1216 mac16 z[1::2] += x[380] (*) y[226]           toeplitz.py:42
+  .inst 0x00201007 //  1141 ldx x4,x5, [b+256]                           pieces.py:92
+  movz x14, #0xf11a
+  movk x14, #0x2, lsl #16
+  .inst 0x002011ce //  1220 mac16 z[0::2] += x[188] (*) y[282]           toeplitz.py:42
+  .inst 0x0020100d //  1145 ldx x2, [b+896]                              pieces.py:92
+  movz x10, #0xf0da
+  movk x10, #0x16, lsl #16
+  .inst 0x002011ca //  1224 mac16 z[1::2] += x[444] (*) y[218]           toeplitz.py:42
+  .inst 0x0020100f //  1149 ldx x6, [b+384]                              pieces.py:92
+  movz x12, #0xf112
+  movk x12, #0x3, lsl #16
+  .inst 0x002011cc //  1228 mac16 z[0::2] += x[252] (*) y[274]           toeplitz.py:42
+  .inst 0x0020100b //  1153 ldx x3, [b+448]                              pieces.py:92
+  movz x14, #0xf0d2
+  movk x14, #0x17, lsl #16
+  .inst 0x002011ce //  1232 mac16 z[1::2] += x[508] (*) y[210]           toeplitz.py:42
+  .inst 0x00201009 //  1157 ldx x7, [constants]                          pieces.py:91
+  movz x10, #0xf10a
+  movk x10, #0x4, lsl #16
+  .inst 0x002011ca //  1236 mac16 z[0::2] += x[316] (*) y[266]           toeplitz.py:42
+  movz x12, #0xf0ca
+  movk x12, #0x10, lsl #16
+  .inst 0x002011cc //  1240 mac16 z[1::2] += x[60] (*) y[202]            toeplitz.py:42
+  movz x14, #0xf102
+  movk x14, #0x5, lsl #16
+  .inst 0x002011ce //  1244 mac16 z[0::2] += x[380] (*) y[258]           toeplitz.py:42
+  add x10, x3, #1608
+  add x10, x10, #2, lsl #12
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //  1169 ldy y5, [scratch+9800]                       matrices.py:25
+  movz x12, #0xf0c2
+  movk x12, #0x11, lsl #16
+  .inst 0x002011cc //  1248 mac16 z[1::2] += x[124] (*) y[194]           toeplitz.py:42
+  .inst 0x00201005 //  1173 ldx x0,x1, [b]                               pieces.py:92
+  add x14, x10, #896
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //  1175 ldy y3, [scratch+10696]                      matrices.py:25
+  movz x10, #0xe9b2
+  movk x10, #0x7, lsl #16
+  .inst 0x002011ca //  1252 mac16 z[0::2] += x[506] (*) y[434]           toeplitz.py:42
+  .inst 0x00201006 //  1177 ldx x4,x5,x6,x7, [b+512]                     pieces.py:92
+  movz x12, #0xe972
+  movk x12, #0x13, lsl #16
+  .inst 0x002011cc //  1256 mac16 z[1::2] += x[250] (*) y[370]           toeplitz.py:42
+  .inst 0x00201008 //  1181 ldx x2,x3, [b+128]                           pieces.py:92
+  add x14, x14, #320
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //  1183 ldy y4, [scratch+11016]                      matrices.py:25
+  movz x10, #0xe9aa
+  .inst 0x002011ca //  1260 mac16 z[0::2] += x[58] (*) y[426]            toeplitz.py:42
+  movz x12, #0xe96a
+  movk x12, #0x14, lsl #16
+  .inst 0x002011cc //  1264 mac16 z[1::2] += x[314] (*) y[362]           toeplitz.py:42
+  movz x14, #0xe9a2
+  movk x14, #0x1, lsl #16
+  .inst 0x002011ce //  1268 mac16 z[0::2] += x[122] (*) y[418]           toeplitz.py:42
+  .inst 0x00201010 //  1193 ldx x0,x1, [b+768]                           pieces.py:92
+  movz x10, #0xe962
+  movk x10, #0x15, lsl #16
+  .inst 0x002011ca //  1272 mac16 z[1::2] += x[378] (*) y[354]           toeplitz.py:42
+  .inst 0x00201007 //  1197 ldx x4,x5, [b+256]                           pieces.py:92
+  movz x12, #0xe99a
+  movk x12, #0x2, lsl #16
+  .inst 0x002011cc //  1276 mac16 z[0::2] += x[186] (*) y[410]           toeplitz.py:42
+  .inst 0x0020100d //  1201 ldx x2, [b+896]                              pieces.py:92
+  movz x14, #0xe95a
+  movk x14, #0x16, lsl #16
+  .inst 0x002011ce //  1280 mac16 z[1::2] += x[442] (*) y[346]           toeplitz.py:42
+  .inst 0x0020100f //  1205 ldx x6, [b+384]                              pieces.py:92
+  movz x10, #0xe992
+  movk x10, #0x3, lsl #16
+  .inst 0x002011ca //  1284 mac16 z[0::2] += x[250] (*) y[402]           toeplitz.py:42
+  .inst 0x0020100b //  1209 ldx x3, [b+448]                              pieces.py:92
+  movz x12, #0xe952
+  movk x12, #0x17, lsl #16
+  .inst 0x002011cc //  1288 mac16 z[1::2] += x[506] (*) y[338]           toeplitz.py:42
+  .inst 0x00201009 //  1213 ldx x7, [constants]                          pieces.py:91
+  movz x14, #0xe98a
+  movk x14, #0x4, lsl #16
+  .inst 0x002011ce //  1292 mac16 z[0::2] += x[314] (*) y[394]           toeplitz.py:42
+  movz x10, #0xe94a
+  movk x10, #0x10, lsl #16
+  .inst 0x002011ca //  1296 mac16 z[1::2] += x[58] (*) y[330]            toeplitz.py:42
+  movz x12, #0xe982
+  movk x12, #0x5, lsl #16
+  .inst 0x002011cc //  1300 mac16 z[0::2] += x[378] (*) y[386]           toeplitz.py:42
+  add x14, x3, #1992
+  add x14, x14, #2, lsl #12
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //  1225 ldy y7, [scratch+10184]                      matrices.py:25
+  movz x10, #0xe942
+  movk x10, #0x11, lsl #16
+  .inst 0x002011ca //  1304 mac16 z[1::2] += x[122] (*) y[322]           toeplitz.py:42
+  .inst 0x00201005 //  1229 ldx x0,x1, [b]                               pieces.py:92
+  add x12, x14, #896
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  1231 ldy y5, [scratch+11080]                      matrices.py:25
+  movz x14, #0xe032
+  movk x14, #0x7, lsl #16
+  .inst 0x002011ce //  1308 mac16 z[0::2] += x[504] (*) y[50]            toeplitz.py:42
+  .inst 0x00201006 //  1233 ldx x4,x5,x6,x7, [b+512]                     pieces.py:92
+  movz x10, #0xe1f2
+  movk x10, #0x13, lsl #16
+  .inst 0x002011ca //  1312 mac16 z[1::2] += x[248] (*) y[498]           toeplitz.py:42
+  .inst 0x00201008 //  1237 ldx x2,x3, [b+128]                           pieces.py:92
+  add x12, x12, #320
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //  1239 ldy y6, [scratch+11400]                      matrices.py:25
+  movz x14, #0xe02a
+  .inst 0x002011ce //  1316 mac16 z[0::2] += x[56] (*) y[42]             toeplitz.py:42
+  movz x10, #0xe1ea
+  movk x10, #0x14, lsl #16
+  .inst 0x002011ca //  1320 mac16 z[1::2] += x[312] (*) y[490]           toeplitz.py:42
+  movz x12, #0xe022
+  movk x12, #0x1, lsl #16
+  .inst 0x002011cc //  1324 mac16 z[0::2] += x[120] (*) y[34]            toeplitz.py:42
+  .inst 0x00201010 //  1249 ldx x0,x1, [b+768]                           pieces.py:92
+  movz x14, #0xe1e2
+  movk x14, #0x15, lsl #16
+  .inst 0x002011ce //  1328 mac16 z[1::2] += x[376] (*) y[482]           toeplitz.py:42
+  .inst 0x00201007 //  1253 ldx x4,x5, [b+256]                           pieces.py:92
+  movz x10, #0xe01a
+  movk x10, #0x2, lsl #16
+  .inst 0x002011ca //  1332 mac16 z[0::2] += x[184] (*) y[26]            toeplitz.py:42
+  .inst 0x0020100d //  1257 ldx x2, [b+896]                              pieces.py:92
+  movz x12, #0xe1da
+  movk x12, #0x16, lsl #16
+  .inst 0x002011cc //  1336 mac16 z[1::2] += x[440] (*) y[474]           toeplitz.py:42
+  .inst 0x0020100f //  1261 ldx x6, [b+384]                              pieces.py:92
+  movz x14, #0xe012
+  movk x14, #0x3, lsl #16
+  .inst 0x002011ce //  1340 mac16 z[0::2] += x[248] (*) y[18]            toeplitz.py:42
+  .inst 0x0020100b //  1265 ldx x3, [b+448]                              pieces.py:92
+  movz x10, #0xe1d2
+  movk x10, #0x17, lsl #16
+  .inst 0x002011ca //  1344 mac16 z[1::2] += x[504] (*) y[466]           toeplitz.py:42
+  .inst 0x00201009 //  1269 ldx x7, [constants]                          pieces.py:91
+  movz x12, #0xe00a
+  movk x12, #0x4, lsl #16
+  .inst 0x002011cc //  1348 mac16 z[0::2] += x[312] (*) y[10]            toeplitz.py:42
+  movz x14, #0xe1ca
+  movk x14, #0x10, lsl #16
+  .inst 0x002011ce //  1352 mac16 z[1::2] += x[56] (*) y[458]            toeplitz.py:42
+  movz x10, #0xe002
+  movk x10, #0x5, lsl #16
+  .inst 0x002011ca //  1356 mac16 z[0::2] += x[376] (*) y[2]             toeplitz.py:42
+  add x12, x3, #2376
+  add x12, x12, #2, lsl #12
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //  1281 ldy y1, [scratch+10568]                      matrices.py:25
+  movz x14, #0xe1c2
+  movk x14, #0x11, lsl #16
+  .inst 0x002011ce //  1360 mac16 z[1::2] += x[120] (*) y[450]           toeplitz.py:42
+  .inst 0x00201005 //  1285 ldx x0,x1, [b]                               pieces.py:92
+  add x10, x12, #896
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //  1287 ldy y7, [scratch+11464]                      matrices.py:25
+  movz x12, #0xd8b2
+  movk x12, #0x7, lsl #16
+  .inst 0x002011cc //  1364 mac16 z[0::2] += x[502] (*) y[178]           toeplitz.py:42
+  .inst 0x00201006 //  1289 ldx x4,x5,x6,x7, [b+512]                     pieces.py:92
+  movz x14, #0xd872
+  movk x14, #0x13, lsl #16
+  .inst 0x002011ce //  1368 mac16 z[1::2] += x[246] (*) y[114]           toeplitz.py:42
+  .inst 0x00201008 //  1293 ldx x2,x3, [b+128]                           pieces.py:92
+  movz x10, #0xd8aa
+  .inst 0x002011ca //  1372 mac16 z[0::2] += x[54] (*) y[170]            toeplitz.py:42
+  movz x12, #0xd86a
+  movk x12, #0x14, lsl #16
+  .inst 0x002011cc //  1376 mac16 z[1::2] += x[310] (*) y[106]           toeplitz.py:42
+  movz x14, #0xd8a2
+  movk x14, #0x1, lsl #16
+  .inst 0x002011ce //  1380 mac16 z[0::2] += x[118] (*) y[162]           toeplitz.py:42
+  .inst 0x00201010 //  1305 ldx x0,x1, [b+768]                           pieces.py:92
+  movz x10, #0xd862
+  movk x10, #0x15, lsl #16
+  .inst 0x002011ca //  1384 mac16 z[1::2] += x[374] (*) y[98]            toeplitz.py:42
+  .inst 0x00201007 //  1309 ldx x4,x5, [b+256]                           pieces.py:92
+  movz x12, #0xd89a
+  movk x12, #0x2, lsl #16
+  .inst 0x002011cc //  1388 mac16 z[0::2] += x[182] (*) y[154]           toeplitz.py:42
+  .inst 0x0020100d //  1313 ldx x2, [b+896]                              pieces.py:92
+  movz x14, #0xd85a
+  movk x14, #0x16, lsl #16
+  .inst 0x002011ce //  1392 mac16 z[1::2] += x[438] (*) y[90]            toeplitz.py:42
+  .inst 0x0020100f //  1317 ldx x6, [b+384]                              pieces.py:92
+  movz x10, #0xd892
+  movk x10, #0x3, lsl #16
+  .inst 0x002011ca //  1396 mac16 z[0::2] += x[246] (*) y[146]           toeplitz.py:42
+  .inst 0x0020100b //  1321 ldx x3, [b+448]                              pieces.py:92
+  movz x12, #0xd852
+  movk x12, #0x17, lsl #16
+  .inst 0x002011cc //  1400 mac16 z[1::2] += x[502] (*) y[82]            toeplitz.py:42
+  .inst 0x00201009 //  1325 ldx x7, [constants]                          pieces.py:91
+  movz x14, #0xd88a
+  movk x14, #0x4, lsl #16
+  .inst 0x002011ce //  1404 mac16 z[0::2] += x[310] (*) y[138]           toeplitz.py:42
+  movz x10, #0xd84a
+  movk x10, #0x10, lsl #16
+  .inst 0x002011ca //  1408 mac16 z[1::2] += x[54] (*) y[74]             toeplitz.py:42
+  movz x11, #0xd882
+  movk x11, #0x5, lsl #16
+  .inst 0x002011cb //  1412 mac16 z[0::2] += x[374] (*) y[130]           toeplitz.py:42
+  add x12, x3, #2760
+  add x12, x12, #2, lsl #12
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //  1337 ldy y3, [scratch+10952]                      matrices.py:25
+  movz x14, #0xd842
+  movk x14, #0x11, lsl #16
+  .inst 0x002011ce //  1416 mac16 z[1::2] += x[118] (*) y[66]            toeplitz.py:42
+  .inst 0x00201005 //  1341 ldx x0,x1, [b]                               pieces.py:92
+  sub x10, x12, #2248
+  movk x10, #0x4000, lsl #48
+  .inst 0x0020102a //  1343 ldy y0,y1, [scratch+8704]                    matrices.py:25
+  movz x11, #0xd132
+  movk x11, #0x7, lsl #16
+  .inst 0x002011cb //  1420 mac16 z[0::2] += x[500] (*) y[306]           toeplitz.py:42
+  .inst 0x00201006 //  1345 ldx x4,x5,x6,x7, [b+512]                     pieces.py:92
+  movz x12, #0xd0f2
+  movk x12, #0x13, lsl #16
+  .inst 0x002011cc //  1424 mac16 z[1::2] += x[244] (*) y[242]           toeplitz.py:42
+  .inst 0x00201008 //  1349 ldx x2,x3, [b+128]                           pieces.py:92
+  movz x14, #0xd12a
+  .inst 0x002011ce //  1428 mac16 z[0::2] += x[52] (*) y[298]            toeplitz.py:42
+  movz x5, #0xd0ea
+  movk x5, #0x14, lsl #16
+  .inst 0x002011c5 //  1432 mac16 z[1::2] += x[308] (*) y[234]           toeplitz.py:42
+  movz x10, #0xd122
+  movk x10, #0x1, lsl #16
+  .inst 0x002011ca //  1436 mac16 z[0::2] += x[116] (*) y[290]           toeplitz.py:42
+  .inst 0x00201010 //  1361 ldx x0,x1, [b+768]                           pieces.py:92
+  movz x11, #0xd0e2
+  movk x11, #0x15, lsl #16
+  .inst 0x002011cb //  1440 mac16 z[1::2] += x[372] (*) y[226]           toeplitz.py:42
+  .inst 0x00201007 //  1365 ldx x4,x5, [b+256]                           pieces.py:92
+  movz x6, #0xd11a
+  movk x6, #0x2, lsl #16
+  .inst 0x002011c6 //  1444 mac16 z[0::2] += x[180] (*) y[282]           toeplitz.py:42
+  .inst 0x0020100d //  1369 ldx x2, [b+896]                              pieces.py:92
+  movz x12, #0xd0da
+  movk x12, #0x16, lsl #16
+  .inst 0x002011cc //  1448 mac16 z[1::2] += x[436] (*) y[218]           toeplitz.py:42
+  .inst 0x0020100f //  1373 ldx x6, [b+384]                              pieces.py:92
+  movz x8, #0xd112
+  movk x8, #0x3, lsl #16
+  .inst 0x002011c8 //  1452 mac16 z[0::2] += x[244] (*) y[274]           toeplitz.py:42
+  movz x14, #0xd0d2
+  movk x14, #0x17, lsl #16
+  .inst 0x002011ce //  1456 mac16 z[1::2] += x[500] (*) y[210]           toeplitz.py:42
+  .inst 0x00201009 //  1381 ldx x7, [constants]                          pieces.py:91
+  movz x5, #0xd10a
+  movk x5, #0x4, lsl #16
+  .inst 0x002011c5 //  1460 mac16 z[0::2] += x[308] (*) y[266]           toeplitz.py:42
+  movz x10, #0xd0ca
+  movk x10, #0x10, lsl #16
+  .inst 0x002011ca //  1464 mac16 z[1::2] += x[52] (*) y[202]            toeplitz.py:42
+  .inst 0x00201002 //  1389 ldx x0, [b]                                  pieces.py:92
+  movz x16, #0xd102
+  movk x16, #0x5, lsl #16
+  .inst 0x002011d0 //  1468 mac16 z[0::2] += x[372] (*) y[258]           toeplitz.py:42
+  add x11, x15, #64
+  .inst 0x0020100b //  1393 ldx x6, [b+448]                              pieces.py:92
+  add x7, x3, #3144
+  add x7, x7, #2, lsl #12
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //  1394 ldy y5, [scratch+11336]                      matrices.py:25
+  movz x6, #0xd0c2
+  movk x6, #0x11, lsl #16
+  .inst 0x002011c6 //  1472 mac16 z[1::2] += x[116] (*) y[194]           toeplitz.py:42
+  add x13, x2, #0
+  movk x13, #0x5200, lsl #48
+  .inst 0x0020100d //  1397 ldx x2,x3,x4,x5, [b]                         pieces.py:92
+  movz x12, #0xc9b2
+  movk x12, #0x7, lsl #16
+  .inst 0x002011cc //  1476 mac16 z[0::2] += x[498] (*) y[434]           toeplitz.py:42
+  add x15, x2, #512
+  movk x15, #0x4700, lsl #48
+  .inst 0x0020100f //  1401 ldx x7,x0, [b+512]                           pieces.py:92
+  sub x8, x7, #2248
+  movk x8, #0x4200, lsl #48
+  .inst 0x00201028 //  1403 ldy y2,y3, [scratch+9088]                    matrices.py:25
+  movz x14, #0xc972
+  movk x14, #0x16, lsl #16
+  .inst 0x002011ce //  1480 mac16 z[1::2] += x[434] (*) y[370]           toeplitz.py:42
+  movz x9, #0xc9aa
+  movk x9, #0x2, lsl #16
+  .inst 0x002011c9 //  1484 mac16 z[0::2] += x[178] (*) y[426]           toeplitz.py:42
+  add x5, x2, #640
+  movk x5, #0x4100, lsl #48
+  .inst 0x00201005 //  1409 ldx x1,x2, [b+640]                           pieces.py:92
+  movz x10, #0xc96a
+  movk x10, #0x17, lsl #16
+  .inst 0x002011ca //  1488 mac16 z[1::2] += x[498] (*) y[362]           toeplitz.py:42
+  movz x16, #0xc9a2
+  movk x16, #0x3, lsl #16
+  .inst 0x002011d0 //  1492 mac16 z[0::2] += x[242] (*) y[418]           toeplitz.py:42
+  movz x11, #0xc962
+  movk x11, #0x10, lsl #16
+  .inst 0x002011cb //  1496 mac16 z[1::2] += x[50] (*) y[354]            toeplitz.py:42
+  movz x7, #0xc99a
+  movk x7, #0x4, lsl #16
+  .inst 0x002011c7 //  1500 mac16 z[0::2] += x[306] (*) y[410]           toeplitz.py:42
+  add x6, x2, #768
+  movk x6, #0x4300, lsl #48
+  .inst 0x00201006 //  1425 ldx x3,x4, [b+768]                           pieces.py:92
+  movz x13, #0xc95a
+  movk x13, #0x11, lsl #16
+  .inst 0x002011cd //  1504 mac16 z[1::2] += x[114] (*) y[346]           toeplitz.py:42
+  add x12, x2, #256
+  movk x12, #0x5600, lsl #48
+  .inst 0x0020100c //  1429 ldx x6,x7,x0,x1, [b+256]                     pieces.py:92
+  movz x15, #0xc992
+  movk x15, #0x5, lsl #16
+  .inst 0x002011cf //  1508 mac16 z[0::2] += x[370] (*) y[402]           toeplitz.py:42
+  movz x8, #0xc952
+  movk x8, #0x12, lsl #16
+  .inst 0x002011c8 //  1512 mac16 z[1::2] += x[178] (*) y[338]           toeplitz.py:42
+  movz x14, #0xc98a
+  movk x14, #0x6, lsl #16
+  .inst 0x002011ce //  1516 mac16 z[0::2] += x[434] (*) y[394]           toeplitz.py:42
+  add x9, x2, #896
+  movk x9, #0x4500, lsl #48
+  .inst 0x00201009 //  1441 ldx x5,x6, [b+896]                           pieces.py:92
+  movz x5, #0xc94a
+  movk x5, #0x13, lsl #16
+  .inst 0x002011c5 //  1520 mac16 z[1::2] += x[242] (*) y[330]           toeplitz.py:42
+  movz x10, #0xc982
+  movk x10, #0x7, lsl #16
+  .inst 0x002011ca //  1524 mac16 z[0::2] += x[498] (*) y[386]           toeplitz.py:42
+  add x16, x3, #448
+  add x16, x16, #2, lsl #12
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //  1449 ldy y7, [scratch+8640]                       matrices.py:25
+  movz x11, #0xc942
+  movk x11, #0x14, lsl #16
+  .inst 0x002011cb //  1528 mac16 z[1::2] += x[306] (*) y[322]           toeplitz.py:42
+  add x7, x16, #832
+  movk x7, #0x4400, lsl #48
+  .inst 0x00201027 //  1453 ldy y4,y5, [scratch+9472]                    matrices.py:25
+  movz x6, #0x2
+  movk x6, #0x1, lsl #16
+  .inst 0x002011c6 //  1532 mac16 z[0::2] += x[64] (*) y[2]              toeplitz.py:42
+  add x13, x16, #384
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //  1457 ldy y1, [scratch+9024]                       matrices.py:25
+  movz x12, #0x1c2
+  movk x12, #0x16, lsl #16
+  .inst 0x002011cc //  1536 mac16 z[1::2] += x[384] (*) y[450]           toeplitz.py:42
+  add x15, x16, #1216
+  movk x15, #0x4600, lsl #48
+  .inst 0x0020102f //  1461 ldy y6,y7, [scratch+9856]                    matrices.py:25
+  movz x8, #0xf882
+  .inst 0x002011c8 //  1540 mac16 z[0::2] += x[62] (*) y[130]            toeplitz.py:42
+  add x14, x16, #768
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //  1465 ldy y3, [scratch+9408]                       matrices.py:25
+  sub x9, x12, #2432
+  .inst 0x002011c9 //  1544 mac16 z[1::2] += x[382] (*) y[66]            toeplitz.py:42
+  add x5, x16, #1600
+  movk x5, #0x4000, lsl #48
+  .inst 0x00201025 //  1469 ldy y0,y1, [scratch+10240]                   matrices.py:25
+  movz x10, #0xf102
+  .inst 0x002011ca //  1548 mac16 z[0::2] += x[60] (*) y[258]            toeplitz.py:42
+  add x16, x16, #1152
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //  1473 ldy y5, [scratch+9792]                       matrices.py:25
+  sub x11, x9, #1920
+  .inst 0x002011cb //  1552 mac16 z[1::2] += x[380] (*) y[194]           toeplitz.py:42
+  add x7, x5, #384
+  movk x7, #0x4200, lsl #48
+  .inst 0x00201027 //  1477 ldy y2,y3, [scratch+10624]                   matrices.py:25
+  movz x6, #0xe982
+  .inst 0x002011c6 //  1556 mac16 z[0::2] += x[58] (*) y[386]            toeplitz.py:42
+  sub x13, x5, #64
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //  1481 ldy y7, [scratch+10176]                      matrices.py:25
+  sub x12, x9, #3840
+  .inst 0x002011cc //  1560 mac16 z[1::2] += x[378] (*) y[322]           toeplitz.py:42
+  add x15, x5, #768
+  movk x15, #0x4400, lsl #48
+  .inst 0x0020102f //  1485 ldy y4,y5, [scratch+11008]                   matrices.py:25
+  movz x8, #0xe002
+  .inst 0x002011c8 //  1564 mac16 z[0::2] += x[56] (*) y[2]              toeplitz.py:42
+  add x14, x5, #320
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //  1489 ldy y1, [scratch+10560]                      matrices.py:25
+  movk x9, #0xe1c2
+  .inst 0x002011c9 //  1568 mac16 z[1::2] += x[376] (*) y[450]           toeplitz.py:42
+  add x5, x5, #1152
+  movk x5, #0x4600, lsl #48
+  .inst 0x00201025 //  1493 ldy y6,y7, [scratch+11392]                   matrices.py:25
+  movz x10, #0xd882
+  .inst 0x002011ca //  1572 mac16 z[0::2] += x[54] (*) y[130]            toeplitz.py:42
+  add x16, x16, #1152
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  1497 ldy y3, [scratch+10944]                      matrices.py:25
+  sub x11, x9, #2432
+  .inst 0x002011cb //  1576 mac16 z[1::2] += x[374] (*) y[66]            toeplitz.py:42
+  movz x7, #0xd102
+  .inst 0x002011c7 //  1580 mac16 z[0::2] += x[52] (*) y[258]            toeplitz.py:42
+  sub x6, x5, #64
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //  1505 ldy y5, [scratch+11328]                      matrices.py:25
+  movk x9, #0xd0c2
+  .inst 0x002011c9 //  1584 mac16 z[1::2] += x[372] (*) y[194]           toeplitz.py:42
+  movz x13, #0xc982
+  .inst 0x002011cd //  1588 mac16 z[0::2] += x[50] (*) y[386]            toeplitz.py:42
+  add x12, x4, #0
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //  1513 ldx x1, [constants]                          toeplitz.py:55
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //  1520 ldy y7, [constants]                          toeplitz.py:55
+  sub x15, x9, #1920
+  .inst 0x002011cf //  1592 mac16 z[1::2] += x[370] (*) y[322]           toeplitz.py:42
+  movz x8, #0x1080
+  movk x8, #0x400, lsl #16
+  .inst 0x00201108 //  1596 extrh x[128] = z[0]                          toeplitz.py:56
+  .inst 0x00201084 //  1597 ldz z0, [constants]                          toeplitz.py:55
+  movz x14, #0x10c0
+  movk x14, #0x480, lsl #16
+  .inst 0x0020110e //  1598 extrh x[192] = z[8]                          toeplitz.py:56
+  movz x5, #0x1400
+  movk x5, #0x420, lsl #16
+  .inst 0x00201105 //  1599 extrh y[0] = z[2]                            toeplitz.py:56
+  movz x10, #0x1440
+  movk x10, #0x4a0, lsl #16
+  .inst 0x0020110a //  1600 extrh y[64] = z[10]                          toeplitz.py:56
+  movz x16, #0x1100
+  movk x16, #0x500, lsl #16
+  .inst 0x00201110 //  1601 extrh x[256] = z[16]                         toeplitz.py:56
+  movz x11, #0x1480
+  movk x11, #0x520, lsl #16
+  .inst 0x0020110b //  1602 extrh y[128] = z[18]                         toeplitz.py:56
+  movz x7, #0x1140
+  movk x7, #0x580, lsl #16
+  .inst 0x00201107 //  1603 extrh x[320] = z[24]                         toeplitz.py:56
+  movz x6, #0x14c0
+  movk x6, #0x5a0, lsl #16
+  .inst 0x00201106 //  1604 extrh y[192] = z[26]                         toeplitz.py:56
+  movz x9, #0xc0a0
+  movk x9, #0x164, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  1621 vecint z[22] += x[304] + y[160]              toeplitz.py:68
+  sub x13, x9, #64
+  sub x13, x13, #2064, lsl #12
+  .inst 0x0020124d //  1619 vecint z[14] += x[240] + y[96]               toeplitz.py:68
+  movk x9, #0xc1e0
+  movk x9, #0x1, lsl #16
+  .inst 0x00201249 //  1616 vecint z[0] += x[112] + y[480]               toeplitz.py:68
+  add x15, x9, #3648
+  add x15, x15, #1551, lsl #12
+  .inst 0x0020124f //  1617 vecint z[6] += x[176] + y[32]                toeplitz.py:68
+  add x8, x4, #0
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //  1569 ldx x2, [constants]                          toeplitz.py:55
+  add x14, x3, #3264
+  add x14, x14, #1, lsl #12
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //  1570 ldx x7, [scratch+7360]                       pieces.py:51
+  .inst 0x00201024 //  1576 ldy y0, [constants]                          toeplitz.py:55
+  movz x5, #0x10c0
+  movk x5, #0x440, lsl #16
+  .inst 0x00201105 //  1605 extrh x[192] = z[4]                          toeplitz.py:56
+  sub x10, x16, #1024, lsl #12
+  .inst 0x0020110a //  1606 extrh x[256] = z[12]                         toeplitz.py:56
+  add x16, x14, #640
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //  1577 ldy y5, [scratch+8000]                       pieces.py:51
+  movz x11, #0x1500
+  movk x11, #0x620, lsl #16
+  .inst 0x0020110b //  1607 extrh y[256] = z[34]                         toeplitz.py:56
+  movz x7, #0x1180
+  movk x7, #0x600, lsl #16
+  .inst 0x00201107 //  1608 extrh x[384] = z[32]                         toeplitz.py:56
+  movk x9, #0xc0e0
+  movk x9, #0x1e5, lsl #16
+  .inst 0x00201249 //  1625 vecint z[30] += x[368] + y[224]              toeplitz.py:68
+  movz x6, #0x1140
+  movk x6, #0x540, lsl #16
+  .inst 0x00201106 //  1609 extrh x[320] = z[20]                         toeplitz.py:56
+  movz x13, #0x1040
+  movk x13, #0x780, lsl #16
+  .inst 0x0020110d //  1610 extrh x[64] = z[56]                          toeplitz.py:56
+  movz x15, #0x15c0
+  movk x15, #0x7a0, lsl #16
+  .inst 0x0020110f //  1611 extrh y[448] = z[58]                         toeplitz.py:56
+  movk x9, #0xc1e0
+  movk x9, #0x3e1, lsl #16
+  .inst 0x00201249 //  1628 vecint z[62] += x[112] + y[480]              toeplitz.py:68
+  add x8, x14, #256
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //  1599 ldx x2, [scratch+7616]                       pieces.py:51
+  movk x9, #0x4000
+  movk x9, #0x63, lsl #16
+  movk x9, #0x5, lsl #32
+  .inst 0x00201249 //  1623 vecint z[6] += x[208] + 0                    pieces.py:32
+  movk x9, #0x140
+  movk x9, #0x67, lsl #16
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201249 //  1627 vecint z[6] -= x[448] + y[320]               pieces.py:32
+  movz x14, #0x1580
+  movk x14, #0x720, lsl #16
+  .inst 0x0020110e //  1612 extrh y[384] = z[50]                         toeplitz.py:56
+  movz x5, #0x1000
+  movk x5, #0x700, lsl #16
+  .inst 0x00201105 //  1613 extrh x[0] = z[48]                           toeplitz.py:56
+  movz x10, #0xc1a0
+  movk x10, #0x360, lsl #16
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //  1630 vecint z[54] += x[48] + y[416]               toeplitz.py:68
+  .inst 0x0020102c //  1604 ldy y7, [constants]                          toeplitz.py:55
+  movz x16, #0x11c0
+  movk x16, #0x680, lsl #16
+  .inst 0x00201110 //  1614 extrh x[448] = z[40]                         toeplitz.py:56
+  sub x11, x8, #64
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //  1605 ldx x3, [scratch+7552]                       pieces.py:51
+  movz x7, #0x1540
+  movk x7, #0x6a0, lsl #16
+  .inst 0x00201107 //  1615 extrh y[320] = z[42]                         toeplitz.py:56
+  sub x6, x10, #64
+  sub x6, x6, #1936, lsl #12
+  .inst 0x00201246 //  1632 vecint z[46] += x[496] + y[352]              toeplitz.py:68
+  sub x13, x10, #128
+  sub x13, x13, #4000, lsl #12
+  .inst 0x0020124d //  1633 vecint z[38] += x[432] + y[288]              toeplitz.py:68
+  add x15, x8, #448
+  movk x15, #0x5300, lsl #48
+  .inst 0x0020102f //  1608 ldy y3,y4,y5,y6, [scratch+8064]              pieces.py:51
+  movz x8, #0x1180
+  movk x8, #0x5c0, lsl #16
+  .inst 0x00201108 //  1616 extrh x[384] = z[28]                         toeplitz.py:56
+  sub x9, x16, #1024, lsl #12
+  .inst 0x00201109 //  1617 extrh x[448] = z[36]                         toeplitz.py:56
+  movz x14, #0x1040
+  movk x14, #0x740, lsl #16
+  .inst 0x0020110e //  1618 extrh x[64] = z[52]                          toeplitz.py:56
+  movk x10, #0x4000
+  movk x10, #0x165, lsl #16
+  movk x10, #0x5, lsl #32
+  .inst 0x0020124a //  1634 vecint z[22] += x[336] + 0                   pieces.py:32
+  sub x5, x5, #1024, lsl #12
+  .inst 0x00201105 //  1619 extrh x[0] = z[44]                           toeplitz.py:56
+  add x16, x10, #2064, lsl #12
+  .inst 0x00201250 //  1635 vecint z[30] += x[400] + 0                   pieces.py:32
+  movk x10, #0x2e0, lsl #16
+  .inst 0x0020124a //  1636 vecint z[46] += x[16] + 0                    pieces.py:32
+  movk x6, #0x140
+  movk x6, #0x1e3, lsl #16
+  movk x6, #0x8000, lsl #32
+  .inst 0x00201246 //  1639 vecint z[30] -= x[192] + y[320]              pieces.py:32
+  movk x14, #0x490, lsl #16
+  .inst 0x0020110e //  1620 extrh x[64] = z[9]                           toeplitz.py:56
+  movz x11, #0x1400
+  movk x11, #0x430, lsl #16
+  .inst 0x0020110b //  1621 extrh y[0] = z[3]                            toeplitz.py:56
+  sub x7, x10, #1936, lsl #12
+  .inst 0x00201247 //  1637 vecint z[38] += x[464] + 0                   pieces.py:32
+  add x13, x15, #256
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //  1618 ldy y1, [scratch+8320]                       pieces.py:51
+  add x15, x3, #3584
+  add x15, x15, #1, lsl #12
+  .inst 0x0020100f //  1619 ldx x0, [scratch+7680]                       pieces.py:51
+  movz x8, #0x1480
+  movk x8, #0x530, lsl #16
+  .inst 0x00201108 //  1622 extrh y[128] = z[19]                         toeplitz.py:56
+  movz x9, #0x90, lsl #16
+  movk x9, #0x3, lsl #32
+  .inst 0x00201249 //  1620 vecint z[9] = 0                              pieces.py:93
+  movk x10, #0x40
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020124a //  1640 vecint z[46] -= x[0] + y[64]                 pieces.py:32
+  .inst 0x0020100c //  1620 ldx x7, [constants]                          toeplitz.py:55
+  movk x5, #0x410, lsl #16
+  .inst 0x00201105 //  1623 extrh x[0] = z[1]                            toeplitz.py:56
+  movz x16, #0x1180
+  movk x16, #0x710, lsl #16
+  .inst 0x00201110 //  1624 extrh x[384] = z[49]                         toeplitz.py:56
+  movz x6, #0x10c0
+  movk x6, #0x590, lsl #16
+  .inst 0x00201106 //  1625 extrh x[192] = z[25]                         toeplitz.py:56
+  movz x14, #0x1540
+  movk x14, #0x6b0, lsl #16
+  .inst 0x0020110e //  1626 extrh y[320] = z[43]                         toeplitz.py:56
+  movk x7, #0xe4, lsl #16
+  .inst 0x00201247 //  1626 vecint z[14] += x[272] + 0                   pieces.py:32
+  sub x11, x15, #256
+  movk x11, #0x4400, lsl #48
+  .inst 0x0020100b //  1622 ldx x4,x5, [scratch+7424]                    pieces.py:51
+  movk x7, #0xc0
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201247 //  1631 vecint z[14] -= x[256] + y[192]              pieces.py:32
+  movz x13, #0x14c0
+  movk x13, #0x5b0, lsl #16
+  .inst 0x0020110d //  1627 extrh y[192] = z[27]                         toeplitz.py:56
+  movk x10, #0x100
+  movk x10, #0x165, lsl #16
+  .inst 0x0020124a //  1638 vecint z[22] -= x[320] + y[256]              pieces.py:32
+  movz x15, #0x1140
+  movk x15, #0x690, lsl #16
+  .inst 0x0020110f //  1628 extrh x[320] = z[41]                         toeplitz.py:56
+  movz x8, #0x1100
+  movk x8, #0x610, lsl #16
+  .inst 0x00201108 //  1629 extrh x[256] = z[33]                         toeplitz.py:56
+  movz x9, #0x1500
+  movk x9, #0x630, lsl #16
+  .inst 0x00201109 //  1630 extrh y[256] = z[35]                         toeplitz.py:56
+  movz x12, #0xc120
+  movk x12, #0x274, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //  1647 vecint z[39] += x[304] + y[288]              toeplitz.py:68
+  sub x5, x12, #64
+  sub x5, x5, #2064, lsl #12
+  .inst 0x00201245 //  1648 vecint z[31] += x[240] + y[224]              toeplitz.py:68
+  movz x16, #0x1440
+  movk x16, #0x4b0, lsl #16
+  .inst 0x00201110 //  1631 extrh y[64] = z[11]                          toeplitz.py:56
+  sub x6, x11, #256
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //  1628 ldx x4, [scratch+7168]                       pieces.py:51
+  add x14, x6, #1424
+  .inst 0x0020102e //  1629 ldy y4, [scratch+8592]                       matrices.py:25
+  add x11, x4, #0
+  movk x11, #0x100, lsl #48
+  .inst 0x0020108b //  1632 ldz z1, [constants]                          toeplitz.py:55
+  movk x12, #0xc1e0
+  movk x12, #0x17, lsl #16
+  .inst 0x0020124c //  1641 vecint z[1] += x[496] + y[480]               toeplitz.py:68
+  movz x7, #0x15c0
+  movk x7, #0x7b0, lsl #16
+  .inst 0x00201107 //  1633 extrh y[448] = z[59]                         toeplitz.py:56
+  add x13, x0, #1024
+  movk x13, #0x600, lsl #48
+  .inst 0x002010ad //  1642 stz z6, [c+1024]                             ntru.py:91
+  movz x10, #0x11c0
+  movk x10, #0x790, lsl #16
+  .inst 0x0020110a //  1634 extrh x[448] = z[57]                         toeplitz.py:56
+  movk x5, #0x180
+  movk x5, #0x262, lsl #16
+  movk x5, #0x8000, lsl #32
+  .inst 0x00201245 //  1643 vecint z[38] -= x[128] + y[384]              pieces.py:32
+  movz x15, #0x1080
+  movk x15, #0x510, lsl #16
+  .inst 0x0020110f //  1635 extrh x[128] = z[17]                         toeplitz.py:56
+  movk x12, #0xc0a0
+  movk x12, #0x172, lsl #16
+  .inst 0x0020124c //  1652 vecint z[23] += x[176] + y[160]              toeplitz.py:68
+  sub x8, x12, #64
+  sub x8, x8, #2064, lsl #12
+  .inst 0x00201248 //  1653 vecint z[15] += x[112] + y[96]               toeplitz.py:68
+  movz x9, #0x1580
+  movk x9, #0x730, lsl #16
+  .inst 0x00201109 //  1636 extrh y[384] = z[51]                         toeplitz.py:56
+  add x16, x6, #1280
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //  1633 ldy y2, [scratch+8448]                       pieces.py:51
+  add x6, x6, #128
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //  1634 ldy y3, [scratch+7296]                       pieces.py:51
+  movk x12, #0xc160
+  movk x12, #0x2f5, lsl #16
+  .inst 0x0020124c //  1654 vecint z[47] += x[368] + y[352]              toeplitz.py:68
+  sub x14, x8, #64
+  sub x14, x14, #2064, lsl #12
+  .inst 0x0020124e //  1649 vecint z[7] += x[48] + y[32]                 toeplitz.py:68
+  sub x7, x15, #1024, lsl #12
+  .inst 0x00201107 //  1637 extrh x[128] = z[13]                         toeplitz.py:56
+  add x13, x6, #704
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  1635 ldy y5, [scratch+8000]                       pieces.py:51
+  movz x10, #0x1140
+  movk x10, #0x650, lsl #16
+  .inst 0x0020110a //  1638 extrh x[320] = z[37]                         toeplitz.py:56
+  movk x8, #0xc1a0
+  movk x8, #0x376, lsl #16
+  .inst 0x00201248 //  1655 vecint z[55] += x[432] + y[416]              toeplitz.py:68
+  .inst 0x00201004 //  1636 ldx x0, [constants]                          toeplitz.py:55
+  movz x5, #0x1040
+  movk x5, #0x450, lsl #16
+  .inst 0x00201105 //  1639 extrh x[64] = z[5]                           toeplitz.py:56
+  movk x12, #0x4140
+  movk x12, #0x71, lsl #16
+  .inst 0x0020124c //  1656 vecint z[7] += x[80] + y[320]                pieces.py:32
+  .inst 0x00201024 //  1643 ldy y0, [constants]                          toeplitz.py:55
+  add x15, x0, #1088
+  movk x15, #0xe00, lsl #48
+  .inst 0x002010af //  1644 stz z14, [c+1088]                            ntru.py:91
+  add x9, x8, #64
+  add x9, x9, #2064, lsl #12
+  .inst 0x00201249 //  1651 vecint z[63] += x[496] + y[480]              toeplitz.py:68
+  add x16, x6, #768
+  movk x16, #0x5500, lsl #48
+  .inst 0x00201030 //  1638 ldy y5,y6,y7,y0, [scratch+8064]              pieces.py:51
+  .inst 0x0020100b //  1650 ldx x1, [constants]                          toeplitz.py:55
+  movz x6, #0x1000
+  movk x6, #0x7d0, lsl #16
+  .inst 0x00201106 //  1640 extrh x[0] = z[61]                           toeplitz.py:56
+  sub x14, x7, #3581, lsl #12
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  1657 vecint z[63] += x[16] + y[128]               ntru.py:91
+  movk x14, #0xc0
+  movk x14, #0x3f4, lsl #16
+  movk x14, #0x8000, lsl #32
+  .inst 0x0020124e //  1661 vecint z[63] -= x[256] + y[192]              ntru.py:91
+  movz x7, #0x11c0
+  movk x7, #0x750, lsl #16
+  .inst 0x00201107 //  1641 extrh x[448] = z[53]                         toeplitz.py:56
+  movz x13, #0x1100
+  movk x13, #0x5d0, lsl #16
+  .inst 0x0020110d //  1642 extrh x[256] = z[29]                         toeplitz.py:56
+  movz x10, #0x10c0
+  movk x10, #0x550, lsl #16
+  .inst 0x0020110a //  1643 extrh x[192] = z[21]                         toeplitz.py:56
+  movk x8, #0x4180
+  movk x8, #0x173, lsl #16
+  .inst 0x00201248 //  1660 vecint z[23] += x[208] + y[384]              pieces.py:32
+  add x5, x0, #1216
+  movk x5, #0x1e00, lsl #48
+  .inst 0x002010a5 //  1645 stz z30, [c+1216]                            ntru.py:91
+  movk x12, #0x41c0
+  movk x12, #0x1f4, lsl #16
+  .inst 0x0020124c //  1659 vecint z[31] += x[272] + y[448]              pieces.py:32
+  sub x15, x8, #64
+  sub x15, x15, #2064, lsl #12
+  .inst 0x0020124f //  1662 vecint z[15] += x[144] + y[320]              pieces.py:32
+  movz x9, #0x1080
+  movk x9, #0x440, lsl #16
+  .inst 0x00201109 //  1644 extrh x[128] = z[4]                          toeplitz.py:56
+  .inst 0x0020102b //  1657 ldy y1, [constants]                          pieces.py:93
+  movz x16, #0x14c0
+  movk x16, #0x400, lsl #16
+  .inst 0x00201110 //  1645 extrh y[192] = z[0]                          toeplitz.py:69
+  add x6, x0, #1152
+  movk x6, #0x1600, lsl #48
+  .inst 0x002010a6 //  1646 stz z22, [c+1152]                            ntru.py:91
+  sub x14, x14, #44, lsl #12
+  movk x14, #0x0, lsl #32
+  .inst 0x0020124e //  1667 vecint z[63] += x[80] + y[192]               ntru.py:91
+  add x7, x2, #1024
+  movk x7, #0x4200, lsl #48
+  .inst 0x00201007 //  1646 ldx x2,x3, [b+1024]                          pieces.py:92
+  add x13, x3, #464
+  add x13, x13, #2, lsl #12
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  1648 ldy y5, [scratch+8656]                       matrices.py:25
+  movz x10, #0x1180
+  movk x10, #0x6d0, lsl #16
+  .inst 0x0020110a //  1647 extrh x[384] = z[45]                         toeplitz.py:56
+  movk x14, #0x4000
+  movk x14, #0x275, lsl #16
+  .inst 0x0020124e //  1668 vecint z[39] += x[336] + y[0]                pieces.py:32
+  add x8, x2, #1152
+  movk x8, #0x4400, lsl #48
+  .inst 0x00201008 //  1651 ldx x4,x5, [b+1152]                          pieces.py:92
+  add x5, x0, #1280
+  movk x5, #0x2600, lsl #48
+  .inst 0x002010a5 //  1650 stz z38, [c+1280]                            ntru.py:91
+  add x12, x0, #1344
+  movk x12, #0x2e00, lsl #48
+  .inst 0x002010ac //  1658 stz z46, [c+1344]                            ntru.py:91
+  movz x15, #0x12a
+  movk x15, #0x802, lsl #16
+  .inst 0x002011cf //  1663 mac16 z[0::2] = x[128] (*) y[298]            toeplitz.py:42
+  movz x9, #0x122
+  movk x9, #0x3, lsl #16
+  .inst 0x002011c9 //  1669 mac16 z[0::2] += x[192] (*) y[290]           toeplitz.py:42
+  movz x11, #0x11a
+  movk x11, #0x4, lsl #16
+  .inst 0x002011cb //  1673 mac16 z[0::2] += x[256] (*) y[282]           toeplitz.py:42
+  movz x16, #0x112
+  movk x16, #0x5, lsl #16
+  .inst 0x002011d0 //  1677 mac16 z[0::2] += x[320] (*) y[274]           toeplitz.py:42
+  sub x6, x13, #336
+  movk x6, #0x4600, lsl #48
+  .inst 0x00201026 //  1653 ldy y6,y7, [scratch+8320]                    pieces.py:51
+  movk x14, #0x41c0
+  movk x14, #0x377, lsl #16
+  .inst 0x0020124e //  1681 vecint z[55] += x[464] + y[448]              pieces.py:32
+  add x7, x2, #1344
+  .inst 0x00201007 //  1655 ldx x0, [b+1344]                             pieces.py:92
+  movk x14, #0x40
+  movk x14, #0x90, lsl #16
+  movk x14, #0x9d, lsl #32
+  .inst 0x0020124e //  1682 vecint z[9]{:29} += x[0] + y[64]             pieces.py:93
+  movz x13, #0x4180
+  movk x13, #0x2f6, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  1683 vecint z[47] += x[400] + y[384]              pieces.py:32
+  add x10, x2, #1280
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //  1656 ldx x7, [b+1280]                             pieces.py:92
+  movz x8, #0x10a
+  movk x8, #0x7, lsl #16
+  .inst 0x002011c8 //  1684 mac16 z[0::2] += x[448] (*) y[266]           toeplitz.py:42
+  movz x5, #0x102
+  movk x5, #0xba00, lsl #32
+  .inst 0x002011c5 //  1688 mac16 z[0::2] += x[0]{:29} (*) y[258]        toeplitz.py:42
+  add x12, x2, #960
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //  1658 ldx x1, [b+960]                              pieces.py:92
+  add x15, x6, #720
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //  1659 ldy y3, [scratch+9040]                       matrices.py:25
+  add x9, x6, #656
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //  1661 ldy y2, [scratch+8976]                       matrices.py:25
+  sub x11, x6, #1536
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //  1663 ldx x6, [scratch+6784]                       pieces.py:51
+  movz x16, #0xf6, lsl #16
+  movk x16, #0x8005, lsl #32
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  1692 vecint z[15] -= x[384] + 0                   pieces.py:32
+  add x6, x2, #1216
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //  1664 ldx x6, [b+1216]                             pieces.py:92
+  movz x7, #0xf8aa
+  movk x7, #0x1, lsl #16
+  .inst 0x002011c7 //  1693 mac16 z[0::2] += x[126] (*) y[170]           toeplitz.py:42
+  add x14, x9, #1600
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //  1665 ldy y7, [scratch+10576]                      matrices.py:25
+  movz x13, #0xf8a2
+  movk x13, #0x2, lsl #16
+  .inst 0x002011cd //  1697 mac16 z[0::2] += x[190] (*) y[162]           toeplitz.py:42
+  movz x10, #0x1000
+  movk x10, #0x490, lsl #16
+  .inst 0x0020110a //  1692 extrh x[0] = z[9]                            pieces.py:93
+  add x8, x9, #1984
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //  1667 ldy y4, [scratch+10960]                      matrices.py:25
+  add x5, x3, #1168
+  add x5, x5, #2, lsl #12
+  .inst 0x00201025 //  1669 ldy y0, [scratch+9360]                       matrices.py:25
+  movz x12, #0xf89a
+  movk x12, #0x3, lsl #16
+  .inst 0x002011cc //  1701 mac16 z[0::2] += x[254] (*) y[154]           toeplitz.py:42
+  movz x15, #0xf892
+  movk x15, #0x4, lsl #16
+  .inst 0x002011cf //  1705 mac16 z[0::2] += x[318] (*) y[146]           toeplitz.py:42
+  movz x9, #0xf88a
+  movk x9, #0x6, lsl #16
+  .inst 0x002011c9 //  1709 mac16 z[0::2] += x[446] (*) y[138]           toeplitz.py:42
+  add x11, x5, #64
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //  1671 ldy y1, [scratch+9424]                       matrices.py:25
+  movz x16, #0xf882
+  movk x16, #0x7, lsl #16
+  .inst 0x002011d0 //  1713 mac16 z[0::2] += x[510] (*) y[130]           toeplitz.py:42
+  sub x6, x7, #2176
+  .inst 0x002011c6 //  1717 mac16 z[0::2] += x[124] (*) y[42]            toeplitz.py:42
+  sub x7, x13, #2176
+  .inst 0x002011c7 //  1721 mac16 z[0::2] += x[188] (*) y[34]            toeplitz.py:42
+  add x14, x5, #832
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //  1673 ldy y6, [scratch+10192]                      matrices.py:25
+  add x13, x5, #768
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  1675 ldy y5, [scratch+10128]                      matrices.py:25
+  add x10, x5, #448
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //  1677 ldy y3, [scratch+9808]                       matrices.py:25
+  add x8, x5, #384
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //  1679 ldy y2, [scratch+9744]                       matrices.py:25
+  sub x5, x12, #2176
+  .inst 0x002011c5 //  1725 mac16 z[0::2] += x[252] (*) y[26]            toeplitz.py:42
+  sub x12, x15, #2176
+  .inst 0x002011cc //  1729 mac16 z[0::2] += x[316] (*) y[18]            toeplitz.py:42
+  sub x15, x9, #2176
+  .inst 0x002011cf //  1733 mac16 z[0::2] += x[444] (*) y[10]            toeplitz.py:42
+  sub x9, x16, #2176
+  .inst 0x002011c9 //  1737 mac16 z[0::2] += x[508] (*) y[2]             toeplitz.py:42
+  sub x11, x6, #1920
+  .inst 0x002011cb //  1741 mac16 z[0::2] += x[122] (*) y[170]           toeplitz.py:42
+  sub x16, x7, #1920
+  .inst 0x002011d0 //  1745 mac16 z[0::2] += x[186] (*) y[162]           toeplitz.py:42
+  sub x6, x5, #1920
+  .inst 0x002011c6 //  1749 mac16 z[0::2] += x[250] (*) y[154]           toeplitz.py:42
+  sub x7, x12, #1920
+  .inst 0x002011c7 //  1753 mac16 z[0::2] += x[314] (*) y[146]           toeplitz.py:42
+  sub x14, x15, #1920
+  .inst 0x002011ce //  1757 mac16 z[0::2] += x[442] (*) y[138]           toeplitz.py:42
+  sub x13, x9, #1920
+  .inst 0x002011cd //  1761 mac16 z[0::2] += x[506] (*) y[130]           toeplitz.py:42
+  sub x10, x11, #1856
+  .inst 0x002011ca //  1765 mac16 z[0::2] += x[120] (*) y[362]           toeplitz.py:42
+  add x8, x8, #1536
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  1693 ldy y1, [scratch+11280]                      matrices.py:25
+  sub x5, x16, #1856
+  .inst 0x002011c5 //  1769 mac16 z[0::2] += x[184] (*) y[354]           toeplitz.py:42
+  sub x12, x6, #1856
+  .inst 0x002011cc //  1773 mac16 z[0::2] += x[248] (*) y[346]           toeplitz.py:42
+  sub x15, x7, #1856
+  .inst 0x002011cf //  1777 mac16 z[0::2] += x[312] (*) y[338]           toeplitz.py:42
+  sub x9, x14, #1856
+  .inst 0x002011c9 //  1781 mac16 z[0::2] += x[440] (*) y[330]           toeplitz.py:42
+  sub x11, x13, #1856
+  .inst 0x002011cb //  1785 mac16 z[0::2] += x[504] (*) y[322]           toeplitz.py:42
+  sub x16, x8, #384
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  1710 ldy y3, [scratch+10896]                      matrices.py:25
+  sub x6, x8, #768
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //  1712 ldy y6, [scratch+10512]                      matrices.py:25
+  add x7, x8, #64
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //  1714 ldy y2, [scratch+11344]                      matrices.py:25
+  sub x14, x10, #1984
+  .inst 0x002011ce //  1789 mac16 z[0::2] += x[118] (*) y[426]           toeplitz.py:42
+  sub x13, x5, #1984
+  .inst 0x002011cd //  1793 mac16 z[0::2] += x[182] (*) y[418]           toeplitz.py:42
+  sub x10, x12, #1984
+  .inst 0x002011ca //  1797 mac16 z[0::2] += x[246] (*) y[410]           toeplitz.py:42
+  sub x8, x15, #1984
+  .inst 0x002011c8 //  1801 mac16 z[0::2] += x[310] (*) y[402]           toeplitz.py:42
+  sub x5, x9, #1984
+  .inst 0x002011c5 //  1805 mac16 z[0::2] += x[438] (*) y[394]           toeplitz.py:42
+  sub x12, x11, #1984
+  .inst 0x002011cc //  1809 mac16 z[0::2] += x[502] (*) y[386]           toeplitz.py:42
+  sub x15, x14, #2240
+  .inst 0x002011cf //  1813 mac16 z[0::2] += x[116] (*) y[234]           toeplitz.py:42
+  sub x9, x13, #2240
+  .inst 0x002011c9 //  1817 mac16 z[0::2] += x[180] (*) y[226]           toeplitz.py:42
+  sub x11, x10, #2240
+  .inst 0x002011cb //  1821 mac16 z[0::2] += x[244] (*) y[218]           toeplitz.py:42
+  sub x16, x8, #2240
+  .inst 0x002011d0 //  1825 mac16 z[0::2] += x[308] (*) y[210]           toeplitz.py:42
+  sub x6, x5, #2240
+  .inst 0x002011c6 //  1829 mac16 z[0::2] += x[436] (*) y[202]           toeplitz.py:42
+  sub x7, x12, #2240
+  .inst 0x002011c7 //  1833 mac16 z[0::2] += x[500] (*) y[194]           toeplitz.py:42
+  movk x14, #0xc86a
+  .inst 0x002011ce //  1837 mac16 z[0::2] += x[114] (*) y[106]           toeplitz.py:42
+  movk x13, #0xc862
+  .inst 0x002011cd //  1841 mac16 z[0::2] += x[178] (*) y[98]            toeplitz.py:42
+  movk x10, #0xc85a
+  .inst 0x002011ca //  1845 mac16 z[0::2] += x[242] (*) y[90]            toeplitz.py:42
+  movk x8, #0xc852
+  .inst 0x002011c8 //  1849 mac16 z[0::2] += x[306] (*) y[82]            toeplitz.py:42
+  movk x5, #0xc84a
+  .inst 0x002011c5 //  1853 mac16 z[0::2] += x[434] (*) y[74]            toeplitz.py:42
+  movk x12, #0xc842
+  .inst 0x002011cc //  1857 mac16 z[0::2] += x[498] (*) y[66]            toeplitz.py:42
+  add x15, x3, #2698
+  add x15, x15, #2, lsl #12
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //  1782 ldy y1, [scratch+10890]                      matrices.py:25
+  add x9, x3, #3082
+  add x9, x9, #2, lsl #12
+  .inst 0x00201029 //  1784 ldy y0, [scratch+11274]                      matrices.py:25
+  sub x11, x15, #3914
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //  1786 ldx x4, [scratch+6976]                       pieces.py:51
+  sub x16, x9, #768
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //  1787 ldy y5, [scratch+10506]                      matrices.py:25
+  add x6, x4, #0
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //  1789 ldx x1, [constants]                          pieces.py:91
+  movz x7, #0xc800
+  movk x7, #0x9000, lsl #32
+  .inst 0x002011c7 //  1861 mac16 z[0::2] += x[50]{:8} (*) y[0]          toeplitz.py:47
+  add x14, x7, #2112
+  .inst 0x002011ce //  1865 mac16 z[0::2] += x[52]{:8} (*) y[64]         toeplitz.py:47
+  sub x13, x9, #1152
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //  1790 ldy y2, [scratch+10122]                      matrices.py:25
+  movk x7, #0xd940
+  .inst 0x002011c7 //  1869 mac16 z[0::2] += x[54]{:8} (*) y[320]        toeplitz.py:47
+  sub x10, x9, #3338
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //  1794 ldx x6, [scratch+7936]                       pieces.py:51
+  add x8, x7, #1856
+  .inst 0x002011c8 //  1873 mac16 z[0::2] += x[56]{:8} (*) y[128]        toeplitz.py:47
+  movz x5, #0x14c0
+  movk x5, #0x420, lsl #16
+  .inst 0x00201105 //  1879 extrh y[192] = z[2]                          toeplitz.py:56
+  movz x12, #0x1040
+  movk x12, #0x400, lsl #16
+  .inst 0x0020110c //  1880 extrh x[64] = z[0]                           toeplitz.py:56
+  movz x15, #0x1080
+  movk x15, #0x480, lsl #16
+  .inst 0x0020110f //  1881 extrh x[128] = z[8]                          toeplitz.py:56
+  movz x9, #0x3f6, lsl #16
+  movk x9, #0x8005, lsl #32
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  1877 vecint z[63] -= x[384] + 0                   ntru.py:91
+  movz x11, #0x1500
+  movk x11, #0x4a0, lsl #16
+  .inst 0x0020110b //  1882 extrh y[256] = z[10]                         toeplitz.py:56
+  movz x16, #0xc0e0
+  movk x16, #0x61, lsl #16
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  1899 vecint z[6] += x[112] + y[224]               toeplitz.py:68
+  .inst 0x00201084 //  1883 ldz z0, [constants]                          toeplitz.py:55
+  .inst 0x00201004 //  1826 ldx x0, [constants]                          toeplitz.py:55
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //  1833 ldy y2, [constants]                          toeplitz.py:55
+  movz x14, #0xc0a0
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  1897 vecint z[0] += x[48] + y[160]                toeplitz.py:68
+  add x13, x3, #2944
+  add x13, x13, #1, lsl #12
+  .inst 0x0020100d //  1834 ldx x0, [scratch+7040]                       pieces.py:51
+  sub x7, x10, #1024
+  .inst 0x00201007 //  1835 ldx x6, [scratch+6912]                       pieces.py:51
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //  1842 ldx x1, [scratch+6912]                       pieces.py:51
+  add x10, x13, #64
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //  1836 ldx x7, [scratch+7104]                       pieces.py:51
+  sub x8, x13, #320
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //  1837 ldx x5, [scratch+6720]                       pieces.py:51
+  add x5, x0, #576
+  movk x5, #0xf00, lsl #48
+  .inst 0x002010a5 //  1878 stz z15, [c+576]                             ntru.py:91
+  movz x12, #0x1440
+  movk x12, #0x4c0, lsl #16
+  .inst 0x0020110c //  1884 extrh y[64] = z[12]                          toeplitz.py:56
+  movz x15, #0x1400
+  movk x15, #0x440, lsl #16
+  .inst 0x0020110f //  1885 extrh y[0] = z[4]                            toeplitz.py:56
+  sub x9, x13, #192
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  1843 ldx x3, [scratch+6848]                       pieces.py:51
+  movz x11, #0x274, lsl #16
+  movk x11, #0x8005, lsl #32
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  1879 vecint z[39] -= x[256] + 0                   pieces.py:32
+  movk x11, #0x173, lsl #16
+  .inst 0x0020124b //  1880 vecint z[23] -= x[192] + 0                   pieces.py:32
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //  1850 ldx x3, [scratch+6720]                       pieces.py:51
+  add x16, x14, #3952
+  add x16, x16, #1571, lsl #12
+  .inst 0x00201250 //  1903 vecint z[6] += x[192] + y[16]                pieces.py:28
+  sub x6, x11, #4064, lsl #12
+  .inst 0x00201246 //  1881 vecint z[7] -= x[320] + 0                    pieces.py:32
+  movz x14, #0x10c0
+  movk x14, #0x500, lsl #16
+  .inst 0x0020110e //  1886 extrh x[192] = z[16]                         toeplitz.py:56
+  add x13, x13, #320
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //  1862 ldx x5, [scratch+7360]                       pieces.py:51
+  movz x7, #0x1540
+  movk x7, #0x520, lsl #16
+  .inst 0x00201107 //  1887 extrh y[320] = z[18]                         toeplitz.py:56
+  movz x10, #0x1100
+  movk x10, #0x580, lsl #16
+  .inst 0x0020110a //  1888 extrh x[256] = z[24]                         toeplitz.py:56
+  movk x11, #0x65, lsl #16
+  movk x11, #0x5, lsl #32
+  .inst 0x0020124b //  1907 vecint z[6] += x[320] + 0                    pieces.py:28
+  movz x5, #0x1580
+  movk x5, #0x5a0, lsl #16
+  .inst 0x00201105 //  1889 extrh y[384] = z[26]                         toeplitz.py:56
+  movk x6, #0x377, lsl #16
+  .inst 0x00201246 //  1882 vecint z[55] -= x[448] + 0                   pieces.py:32
+  movz x12, #0x15c0
+  movk x12, #0x620, lsl #16
+  .inst 0x0020110c //  1890 extrh y[448] = z[34]                         toeplitz.py:56
+  movz x15, #0x1140
+  movk x15, #0x600, lsl #16
+  .inst 0x0020110f //  1891 extrh x[320] = z[32]                         toeplitz.py:56
+  add x9, x0, #512
+  movk x9, #0x700, lsl #48
+  .inst 0x002010a9 //  1887 stz z7, [c+512]                              ntru.py:91
+  add x8, x0, #768
+  movk x8, #0x2700, lsl #48
+  .inst 0x002010a8 //  1885 stz z39, [c+768]                             ntru.py:91
+  add x16, x16, #272
+  add x16, x16, #2044, lsl #12
+  .inst 0x00201250 //  1904 vecint z[14] += x[176] + y[288]              toeplitz.py:68
+  movk x6, #0x1f6, lsl #16
+  .inst 0x00201246 //  1883 vecint z[31] -= x[384] + 0                   pieces.py:32
+  movz x14, #0x1480
+  movk x14, #0x540, lsl #16
+  .inst 0x0020110e //  1892 extrh y[128] = z[20]                         toeplitz.py:56
+  add x13, x13, #64
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //  1883 ldx x7, [scratch+7424]                       pieces.py:51
+  sub x7, x13, #640
+  movk x7, #0x6200, lsl #48
+  .inst 0x00201007 //  1884 ldx x2,x6, [scratch+6784]                    pieces.py:51
+  movk x16, #0x50
+  .inst 0x00201250 //  1909 vecint z[14] += x[128] + y[80]               pieces.py:28
+  movz x10, #0x14c0
+  movk x10, #0x5c0, lsl #16
+  .inst 0x0020110a //  1893 extrh y[192] = z[28]                         toeplitz.py:56
+  add x11, x11, #2080, lsl #12
+  .inst 0x0020124b //  1913 vecint z[14] += x[448] + 0                   pieces.py:28
+  movk x16, #0xc1a0
+  movk x16, #0x1e4, lsl #16
+  .inst 0x00201250 //  1908 vecint z[30] += x[304] + y[416]              toeplitz.py:68
+  add x5, x0, #64
+  movk x5, #0xe00, lsl #48
+  .inst 0x002010a5 //  1919 stz z14, [c+64]                              ntru.py:91
+  movz x12, #0x1500
+  movk x12, #0x640, lsl #16
+  .inst 0x0020110c //  1894 extrh y[256] = z[36]                         toeplitz.py:56
+  add x15, x0, #704
+  movk x15, #0x1f00, lsl #48
+  .inst 0x002010af //  1889 stz z31, [c+704]                             ntru.py:91
+  sub x9, x16, #64
+  sub x9, x9, #2064, lsl #12
+  .inst 0x00201249 //  1906 vecint z[22] += x[240] + y[352]              toeplitz.py:68
+  sub x8, x13, #448
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //  1888 ldx x2, [scratch+6976]                       pieces.py:51
+  add x6, x0, #896
+  movk x6, #0x3700, lsl #48
+  .inst 0x002010a6 //  1888 stz z55, [c+896]                             ntru.py:91
+  sub x14, x16, #208
+  sub x14, x14, #60, lsl #12
+  .inst 0x0020124e //  1912 vecint z[30] += x[64] + y[208]               pieces.py:28
+  movk x11, #0x2f0, lsl #16
+  movk x11, #0x8005, lsl #32
+  .inst 0x0020124b //  1890 vecint z[47] -= x[0] + 0                     pieces.py:32
+  add x13, x0, #960
+  movk x13, #0x3f00, lsl #48
+  .inst 0x002010ad //  1891 stz z63, [c+960]                             ntru.py:91
+  add x7, x4, #0
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //  1890 ldx x1, [constants]                          toeplitz.py:55
+  add x10, x0, #832
+  movk x10, #0x2f00, lsl #48
+  .inst 0x002010aa //  1896 stz z47, [c+832]                             ntru.py:91
+  movz x16, #0x1400
+  movk x16, #0x6a0, lsl #16
+  .inst 0x00201110 //  1895 extrh y[0] = z[42]                           toeplitz.py:56
+  movz x5, #0x1000
+  movk x5, #0x780, lsl #16
+  .inst 0x00201105 //  1896 extrh x[0] = z[56]                           toeplitz.py:56
+  add x12, x9, #3888
+  add x12, x12, #35, lsl #12
+  .inst 0x0020124c //  1910 vecint z[22] += x[384] + y[144]              pieces.py:28
+  movz x15, #0x1480
+  movk x15, #0x7a0, lsl #16
+  .inst 0x0020110f //  1897 extrh y[128] = z[58]                         toeplitz.py:56
+  add x9, x8, #640
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  1892 ldx x3, [scratch+7616]                       pieces.py:51
+  add x8, x8, #192
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //  1893 ldx x4, [scratch+7168]                       pieces.py:51
+  movz x6, #0x1180
+  movk x6, #0x680, lsl #16
+  .inst 0x00201106 //  1898 extrh x[384] = z[40]                         toeplitz.py:56
+  add x14, x14, #272
+  add x14, x14, #2124, lsl #12
+  .inst 0x0020124e //  1915 vecint z[38] += x[368] + y[480]              toeplitz.py:68
+  movz x11, #0x15c0
+  movk x11, #0x7c0, lsl #16
+  .inst 0x0020110b //  1899 extrh y[448] = z[60]                         toeplitz.py:56
+  movz x13, #0x11c0
+  movk x13, #0x700, lsl #16
+  .inst 0x0020110d //  1900 extrh x[448] = z[48]                         toeplitz.py:56
+  movz x7, #0x1440
+  movk x7, #0x720, lsl #16
+  .inst 0x00201107 //  1901 extrh y[64] = z[50]                          toeplitz.py:56
+  movk x12, #0xc020
+  movk x12, #0x2e6, lsl #16
+  .inst 0x0020124c //  1918 vecint z[46] += x[432] + y[32]               toeplitz.py:68
+  add x10, x0, #640
+  movk x10, #0x1700, lsl #48
+  .inst 0x002010aa //  1898 stz z23, [c+640]                             ntru.py:91
   add x16, x4, #0
   movk x16, #0x300, lsl #48
-  .inst 0x00201010 //  1850 ldx x3, [constants]                          toeplitz.py:55
-  sub x11, x5, #64
-  sub x11, x11, #1552, lsl #12
-  .inst 0x0020124b //  1934 vecint z[0] += x[240] + y[32]                toeplitz.py:68
-  sub x5, x10, #512
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //  1854 ldx x3, [scratch+6848]                       pieces.py:51
-  movz x12, #0x11c0
-  movk x12, #0x580, lsl #16
-  .inst 0x0020110c //  1928 extrh x[448] = z[24]                         toeplitz.py:56
-  movk x11, #0xc0e0
-  movk x11, #0x166, lsl #16
-  .inst 0x0020124b //  1942 vecint z[22] += x[432] + y[224]              toeplitz.py:68
-  sub x10, x14, #3920
-  sub x10, x10, #2139, lsl #12
-  .inst 0x0020124a //  1939 vecint z[6] += x[0] + y[336]                 pieces.py:28
-  movk x6, #0x620, lsl #16
-  .inst 0x00201106 //  1929 extrh y[320] = z[34]                         toeplitz.py:56
-  movz x9, #0x1000
-  movk x9, #0x600, lsl #16
-  .inst 0x00201109 //  1930 extrh x[0] = z[32]                           toeplitz.py:56
-  add x7, x5, #576
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //  1874 ldx x4, [scratch+7424]                       pieces.py:51
-  movz x8, #0x1400
-  movk x8, #0x5c0, lsl #16
-  .inst 0x00201108 //  1931 extrh y[0] = z[28]                           toeplitz.py:56
-  add x13, x14, #304
-  add x13, x13, #2004, lsl #12
-  .inst 0x0020124d //  1946 vecint z[22] += x[192] + y[464]              pieces.py:28
-  sub x14, x14, #3856
-  sub x14, x14, #75, lsl #12
-  .inst 0x0020124e //  1941 vecint z[14] += x[64] + y[400]               pieces.py:28
-  add x15, x5, #128
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //  1886 ldx x6, [scratch+6976]                       pieces.py:51
-  add x16, x5, #640
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //  1888 ldx x5, [scratch+7488]                       pieces.py:51
-  movz x5, #0x165, lsl #16
-  movk x5, #0x5, lsl #32
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  1950 vecint z[22] += x[320] + 0                   pieces.py:28
-  movz x12, #0x1580
-  movk x12, #0x6a0, lsl #16
-  .inst 0x0020110c //  1932 extrh y[384] = z[42]                         toeplitz.py:56
-  add x11, x7, #512
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //  1894 ldx x3, [scratch+7936]                       pieces.py:51
-  movk x5, #0x3f3, lsl #16
-  movk x5, #0x8005, lsl #32
-  .inst 0x00201245 //  1919 vecint z[63] -= x[192] + 0                   ntru.py:91
-  movz x10, #0x1040
-  movk x10, #0x680, lsl #16
-  .inst 0x0020110a //  1933 extrh x[64] = z[40]                          toeplitz.py:56
-  movz x6, #0x1480
-  movk x6, #0x6c0, lsl #16
-  .inst 0x00201106 //  1934 extrh y[128] = z[44]                         toeplitz.py:56
-  movz x9, #0x14c0
-  movk x9, #0x740, lsl #16
-  .inst 0x00201109 //  1935 extrh y[192] = z[52]                         toeplitz.py:56
-  sub x7, x16, #384
-  .inst 0x00201007 //  1910 ldx x5, [scratch+7104]                       pieces.py:51
-  add x8, x13, #3920
-  add x8, x8, #2123, lsl #12
-  .inst 0x00201248 //  1944 vecint z[30] += x[496] + y[288]              toeplitz.py:68
-  sub x13, x11, #320
-  .inst 0x0020100d //  1914 ldx x3, [scratch+7616]                       pieces.py:51
-  add x14, x0, #576
-  movk x14, #0xf00, lsl #48
-  .inst 0x002010ae //  1936 stz z15, [c+576]                             ntru.py:91
-  movz x15, #0x1500
-  movk x15, #0x7c0, lsl #16
-  .inst 0x0020110f //  1937 extrh y[256] = z[60]                         toeplitz.py:56
-  add x16, x8, #64
-  add x16, x16, #1936, lsl #12
-  .inst 0x00201250 //  1947 vecint z[38] += x[48] + y[352]               toeplitz.py:68
-  movz x12, #0x1440
-  movk x12, #0x640, lsl #16
-  .inst 0x0020110c //  1938 extrh y[64] = z[36]                          toeplitz.py:56
-  add x11, x8, #3888
-  add x11, x11, #2019, lsl #12
-  .inst 0x0020124b //  1952 vecint z[38] += x[384] + y[80]               pieces.py:28
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //  1919 ldx x6, [scratch+7104]                       pieces.py:51
-  movk x5, #0xe4, lsl #16
-  movk x5, #0x5, lsl #32
-  .inst 0x00201245 //  1945 vecint z[14] += x[256] + 0                   pieces.py:28
-  sub x10, x7, #192
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //  1921 ldx x7, [scratch+6912]                       pieces.py:51
-  add x6, x3, #3584
-  add x6, x6, #1, lsl #12
-  .inst 0x00201006 //  1923 ldx x0, [scratch+7680]                       pieces.py:51
-  sub x9, x6, #640
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //  1925 ldx x4, [scratch+7040]                       pieces.py:51
-  movk x8, #0x10
-  .inst 0x00201248 //  1953 vecint z[30] += x[448] + y[16]               pieces.py:28
-  add x13, x10, #640
-  .inst 0x0020100d //  1927 ldx x7, [scratch+7552]                       pieces.py:51
-  movz x14, #0x15c0
-  movk x14, #0x720, lsl #16
-  .inst 0x0020110e //  1939 extrh y[448] = z[50]                         toeplitz.py:56
-  movk x5, #0x263, lsl #16
-  .inst 0x00201245 //  1956 vecint z[38] += x[192] + 0                   pieces.py:28
-  movz x15, #0x1400
-  movk x15, #0x7a0, lsl #16
-  .inst 0x0020110f //  1940 extrh y[0] = z[58]                           toeplitz.py:56
-  movk x5, #0x62, lsl #16
-  .inst 0x00201245 //  1943 vecint z[6] += x[128] + 0                    pieces.py:28
-  movz x16, #0x1080
-  movk x16, #0x700, lsl #16
-  .inst 0x00201110 //  1941 extrh x[128] = z[48]                         toeplitz.py:56
-  movz x12, #0x10c0
-  movk x12, #0x780, lsl #16
-  .inst 0x0020110c //  1942 extrh x[192] = z[56]                         toeplitz.py:56
-  movk x8, #0xc1e0
-  movk x8, #0x362, lsl #16
-  .inst 0x00201248 //  1957 vecint z[54] += x[176] + y[480]              toeplitz.py:68
-  movk x11, #0xd0
-  movk x11, #0x366, lsl #16
-  .inst 0x0020124b //  1961 vecint z[54] += x[384] + y[208]              pieces.py:28
-  add x7, x7, #704
-  .inst 0x00201007 //  1929 ldx x6, [scratch+7808]                       pieces.py:51
-  add x10, x0, #0
-  movk x10, #0x600, lsl #48
-  .inst 0x002010aa //  1952 stz z6, [c]                                  ntru.py:91
-  add x6, x0, #128
-  movk x6, #0x1600, lsl #48
-  .inst 0x002010a6 //  1959 stz z22, [c+128]                             ntru.py:91
-  movk x5, #0x375, lsl #16
-  movk x5, #0x8005, lsl #32
-  .inst 0x00201245 //  1933 vecint z[55] -= x[320] + 0                   pieces.py:32
-  add x9, x0, #640
-  movk x9, #0x1700, lsl #48
-  .inst 0x002010a9 //  1943 stz z23, [c+640]                             ntru.py:91
-  sub x13, x8, #64
-  sub x13, x13, #2064, lsl #12
-  .inst 0x0020124d //  1955 vecint z[46] += x[112] + y[416]              toeplitz.py:68
-  movk x5, #0x1e7, lsl #16
-  movk x5, #0x5, lsl #32
-  .inst 0x00201245 //  1958 vecint z[30] += x[448] + 0                   pieces.py:28
-  sub x14, x7, #640
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //  1932 ldx x7, [scratch+7168]                       pieces.py:51
-  movz x15, #0x1140
-  movk x15, #0x450, lsl #16
-  .inst 0x0020110f //  1944 extrh x[320] = z[5]                          toeplitz.py:56
-  add x16, x0, #256
-  movk x16, #0x2600, lsl #48
-  .inst 0x002010b0 //  1965 stz z38, [c+256]                             ntru.py:91
-  add x12, x4, #0
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  1934 ldy y5, [constants]                          toeplitz.py:55
-  sub x8, x8, #336
-  sub x8, x8, #2028, lsl #12
-  .inst 0x00201248 //  1959 vecint z[46] += x[256] + y[144]              pieces.py:28
-  movz x11, #0x1480
-  movk x11, #0x410, lsl #16
-  .inst 0x0020110b //  1945 extrh y[128] = z[1]                          toeplitz.py:69
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //  1936 ldy y1, [constants]                          toeplitz.py:55
-  add x7, x5, #3984, lsl #12
-  .inst 0x00201247 //  1963 vecint z[46] += x[0] + 0                     pieces.py:28
+  .inst 0x00201030 //  1898 ldy y3, [constants]                          toeplitz.py:55
+  add x5, x8, #384
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //  1899 ldx x6, [scratch+7552]                       pieces.py:51
+  movz x15, #0x1e6, lsl #16
+  movk x15, #0x5, lsl #32
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  1916 vecint z[30] += x[384] + 0                   pieces.py:28
+  add x9, x8, #640
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //  1900 ldx x5, [scratch+7808]                       pieces.py:51
+  .inst 0x00201024 //  1905 ldy y0, [constants]                          toeplitz.py:55
+  movk x14, #0xc0a0
+  movk x14, #0x3e0, lsl #16
+  .inst 0x0020124e //  1914 vecint z[62] += x[48] + y[160]               toeplitz.py:68
+  movz x8, #0x1540
+  movk x8, #0x410, lsl #16
+  .inst 0x00201108 //  1902 extrh y[320] = z[1]                          toeplitz.py:69
+  add x6, x12, #432
+  add x6, x6, #4052, lsl #12
+  .inst 0x00201246 //  1920 vecint z[62] += x[256] + y[464]              ntru.py:91
+  add x11, x12, #288
+  add x11, x11, #4068, lsl #12
+  .inst 0x0020124b //  1924 vecint z[62] += x[320] + y[320]              ntru.py:91
+  movk x8, #0x6c0, lsl #16
+  .inst 0x00201108 //  1903 extrh y[320] = z[44]                         toeplitz.py:56
+  sub x13, x12, #3856
+  sub x13, x13, #2123, lsl #12
+  .inst 0x0020124d //  1921 vecint z[38] += x[128] + y[272]              pieces.py:28
+  add x7, x12, #64
+  add x7, x7, #2064, lsl #12
+  .inst 0x00201247 //  1922 vecint z[54] += x[496] + y[96]               toeplitz.py:68
+  sub x12, x5, #448
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //  1904 ldx x4, [scratch+7104]                       pieces.py:51
   add x10, x0, #192
   movk x10, #0x1e00, lsl #48
-  .inst 0x002010aa //  1967 stz z30, [c+192]                             ntru.py:91
-  add x6, x0, #64
-  movk x6, #0xe00, lsl #48
-  .inst 0x002010a6 //  1954 stz z14, [c+64]                              ntru.py:91
-  add x9, x0, #768
-  movk x9, #0x2700, lsl #48
-  .inst 0x002010a9 //  1946 stz z39, [c+768]                             ntru.py:91
-  sub x13, x14, #512
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  1938 ldx x1, [scratch+6656]                       pieces.py:51
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //  1940 ldx x4, [constants]                          toeplitz.py:55
-  add x5, x8, #3984
-  add x5, x5, #4091, lsl #12
-  .inst 0x00201245 //  1964 vecint z[62] += x[240] + y[32]               toeplitz.py:68
-  movk x8, #0x110
-  movk x8, #0x3e7, lsl #16
-  .inst 0x00201248 //  1968 vecint z[62] += x[448] + y[272]              ntru.py:91
-  add x14, x5, #96
-  add x14, x14, #36, lsl #12
-  .inst 0x0020124e //  1972 vecint z[62] += x[384] + y[128]              ntru.py:91
-  add x15, x0, #320
-  movk x15, #0x2e00, lsl #48
-  .inst 0x002010af //  1972 stz z46, [c+320]                             ntru.py:91
-  add x16, x0, #960
-  movk x16, #0x3f00, lsl #48
-  .inst 0x002010b0 //  1947 stz z63, [c+960]                             ntru.py:91
-  add x11, x0, #896
-  movk x11, #0x3700, lsl #48
-  .inst 0x002010ab //  1948 stz z55, [c+896]                             ntru.py:91
-  add x7, x0, #512
-  movk x7, #0x700, lsl #48
-  .inst 0x002010a7 //  1949 stz z7, [c+512]                              ntru.py:91
-  add x10, x0, #704
-  movk x10, #0x1f00, lsl #48
-  .inst 0x002010aa //  1950 stz z31, [c+704]                             ntru.py:91
-  add x6, x13, #1088
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  1943 ldx x2, [scratch+7744]                       pieces.py:51
-  add x9, x0, #832
-  movk x9, #0x2f00, lsl #48
-  .inst 0x002010a9 //  1951 stz z47, [c+832]                             ntru.py:91
-  movz x13, #0x362, lsl #16
-  movk x13, #0x5, lsl #32
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  1966 vecint z[54] += x[128] + 0                   pieces.py:28
-  add x12, x0, #384
-  movk x12, #0x3600, lsl #48
-  .inst 0x002010ac //  1975 stz z54, [c+384]                             ntru.py:91
-  add x5, x6, #192
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //  1945 ldy y6, [scratch+7936]                       pieces.py:51
-  sub x8, x8, #3984
-  sub x8, x8, #43, lsl #12
-  .inst 0x00201248 //  1976 vecint z[62] += x[272] + y[384]              ntru.py:91
-  movk x13, #0x3e1, lsl #16
-  movk x13, #0x8005, lsl #32
-  .inst 0x0020124d //  1980 vecint z[62] -= x[64] + 0                    ntru.py:91
-  add x14, x0, #448
-  movk x14, #0x3e00, lsl #48
-  .inst 0x002010ae //  1989 stz z62, [c+448]                             ntru.py:91
+  .inst 0x002010aa //  1923 stz z30, [c+192]                             ntru.py:91
+  movz x16, #0x1580
+  movk x16, #0x740, lsl #16
+  .inst 0x00201110 //  1905 extrh y[384] = z[52]                         toeplitz.py:56
+  sub x5, x14, #3856
+  sub x5, x5, #1995, lsl #12
+  .inst 0x00201245 //  1926 vecint z[54] += x[256] + y[400]              pieces.py:28
+  add x15, x0, #0
+  movk x15, #0x600, lsl #48
+  .inst 0x002010af //  1917 stz z6, [c]                                  ntru.py:91
+  sub x9, x9, #320
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //  1906 ldx x2, [scratch+7488]                       pieces.py:51
+  movz x14, #0x162, lsl #16
+  movk x14, #0x5, lsl #32
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  1925 vecint z[22] += x[128] + 0                   pieces.py:28
+  movz x6, #0x1080
+  movk x6, #0x450, lsl #16
+  .inst 0x00201106 //  1907 extrh x[128] = z[5]                          toeplitz.py:56
+  add x11, x0, #128
+  movk x11, #0x1600, lsl #48
+  .inst 0x002010ab //  1931 stz z22, [c+128]                             ntru.py:91
+  sub x8, x9, #448
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //  1908 ldx x5, [scratch+7040]                       pieces.py:51
+  sub x13, x5, #64
+  sub x13, x13, #2032, lsl #12
+  .inst 0x0020124d //  1927 vecint z[46] += x[320] + y[336]              pieces.py:28
+  add x7, x9, #448
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //  1909 ldy y1, [scratch+7936]                       pieces.py:51
+  add x12, x9, #192
+  movk x12, #0x6400, lsl #48
+  .inst 0x0020100c //  1910 ldx x4,x0, [scratch+7680]                    pieces.py:51
+  add x10, x5, #3760
+  add x10, x10, #2003, lsl #12
+  .inst 0x0020124a //  1928 vecint z[62] += x[80] + y[64]                ntru.py:91
+  movk x14, #0x360, lsl #16
+  .inst 0x0020124e //  1930 vecint z[54] += x[0] + 0                     pieces.py:28
+  sub x16, x14, #4048, lsl #12
+  .inst 0x00201250 //  1929 vecint z[38] += x[192] + 0                   pieces.py:28
+  add x5, x0, #256
+  movk x5, #0x2600, lsl #48
+  .inst 0x002010a5 //  1935 stz z38, [c+256]                             ntru.py:91
+  add x15, x0, #384
+  movk x15, #0x3600, lsl #48
+  .inst 0x002010af //  1936 stz z54, [c+384]                             ntru.py:91
+  sub x9, x9, #832
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //  1915 ldx x6, [scratch+6656]                       pieces.py:51
+  movk x14, #0x3e6, lsl #16
+  movk x14, #0x8005, lsl #32
+  .inst 0x0020124e //  1932 vecint z[62] -= x[384] + 0                   ntru.py:91
+  add x6, x0, #448
+  movk x6, #0x3e00, lsl #48
+  .inst 0x002010a6 //  1938 stz z62, [c+448]                             ntru.py:91
+  add x11, x16, #2064, lsl #12
+  .inst 0x0020124b //  1933 vecint z[46] += x[256] + 0                   pieces.py:28
+  add x8, x0, #320
+  movk x8, #0x2e00, lsl #48
+  .inst 0x002010a8 //  1939 stz z46, [c+320]                             ntru.py:91
   cbz x17, 1f
   nop
   nop

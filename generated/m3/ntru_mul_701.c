@@ -4,7 +4,7 @@
 //
 // Choice: ways = 3
 // Choice: piece = 256
-// Valid on M1, M2, M3, M4. Work 2098; 1948 cycles a call, modelled and not measured.
+// Valid on M3, M4. Work 2097; 1919 cycles a call, modelled and not measured.
 //
 // The same schedule as ntru_mul_701.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -63,3781 +63,3680 @@ __attribute__((noinline)) static void amx_ntru_mul_701_m3_body(uint64_t x0, uint
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x5, x1, 1104);
-  MOVK(x5, 0xa00, 48);
-  AMX(4, x5); //     0 ldz z10, [a+1104]                            pieces.py:79
-  ADD(x6, x1, 1088);
-  MOVK(x6, 0x800, 48);
-  AMX(4, x6); //     1 ldz z8, [a+1088]                             pieces.py:79
-  ADD(x7, x1, 1280);
-  MOVK(x7, 0x2000, 48);
-  AMX(4, x7); //     3 ldz z32, [a+1280]                            pieces.py:79
-  ADD(x8, x1, 1024);
-  AMX(4, x8); //     6 ldz z0, [a+1024]                             pieces.py:79
-  ADD(x9, x1, 1072);
-  MOVK(x9, 0x600, 48);
-  AMX(4, x9); //    12 ldz z6, [a+1072]                             pieces.py:79
-  ADD(x10, x1, 1312);
-  MOVK(x10, 0x2400, 48);
-  AMX(4, x10); //    14 ldz z36, [a+1312]                            pieces.py:79
-  ADD(x11, x1, 1338);
-  AMX(0, x11); //     2 ldx x0, [a+1338]                             pieces.py:79
+  ADD(x5, x1, 1280);
+  MOVK(x5, 0x2000, 48);
+  AMX(4, x5); //     0 ldz z32, [a+1280]                            pieces.py:79
+  ADD(x6, x1, 1168);
+  MOVK(x6, 0x1200, 48);
+  AMX(4, x6); //     1 ldz z18, [a+1168]                            pieces.py:79
+  ADD(x7, x1, 1152);
+  MOVK(x7, 0x1000, 48);
+  AMX(4, x7); //     2 ldz z16, [a+1152]                            pieces.py:79
+  ADD(x8, x1, 1184);
+  MOVK(x8, 0x1400, 48);
+  AMX(4, x8); //     3 ldz z20, [a+1184]                            pieces.py:79
+  ADD(x9, x1, 1328);
+  MOVK(x9, 0x2600, 48);
+  AMX(4, x9); //    16 ldz z38, [a+1328]                            pieces.py:79
+  ADD(x10, x1, 1040);
+  MOVK(x10, 0x200, 48);
+  AMX(4, x10); //     4 ldz z2, [a+1040]                             pieces.py:79
+  ADD(x11, x1, 1024);
+  AMX(4, x11); //     5 ldz z0, [a+1024]                             pieces.py:79
   ADD(x12, x1, 1232);
   MOVK(x12, 0x1a00, 48);
-  AMX(4, x12); //    17 ldz z26, [a+1232]                            pieces.py:79
-  ADD(x13, x1, 1184);
-  MOVK(x13, 0x1400, 48);
-  AMX(4, x13); //    19 ldz z20, [a+1184]                            pieces.py:79
+  AMX(4, x12); //     6 ldz z26, [a+1232]                            pieces.py:79
+  ADD(x13, x1, 1104);
+  MOVK(x13, 0xa00, 48);
+  AMX(4, x13); //     7 ldz z10, [a+1104]                            pieces.py:79
+  ADD(x14, x1, 1136);
+  MOVK(x14, 0xe00, 48);
+  AMX(4, x14); //     8 ldz z14, [a+1136]                            pieces.py:79
+  ADD(x15, x1, 1056);
+  MOVK(x15, 0x400, 48);
+  AMX(4, x15); //     9 ldz z4, [a+1056]                             pieces.py:79
+  ADD(x16, x1, 1120);
+  MOVK(x16, 0xc00, 48);
+  AMX(4, x16); //    10 ldz z12, [a+1120]                            pieces.py:79
+  ADD(x5, x1, 1216);
+  MOVK(x5, 0x1800, 48);
+  AMX(4, x5); //    11 ldz z24, [a+1216]                            pieces.py:79
+  ADD(x6, x1, 1072);
+  MOVK(x6, 0x600, 48);
+  AMX(4, x6); //    12 ldz z6, [a+1072]                             pieces.py:79
+  ADD(x7, x1, 1200);
+  MOVK(x7, 0x1600, 48);
+  AMX(4, x7); //    13 ldz z22, [a+1200]                            pieces.py:79
+  ADD(x8, x1, 1312);
+  MOVK(x8, 0x2400, 48);
+  AMX(4, x8); //    14 ldz z36, [a+1312]                            pieces.py:79
+  ADD(x9, x1, 0);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //     8 ldx x7, [a]                                  pieces.py:79
+  ADD(x10, x6, 266);
+  AMX(0, x10); //     9 ldx x6, [a+1338]                             pieces.py:79
+  MOVZ(x11, 0xd800, 0);
+  MOVK(x11, 0x1ae6, 16);
+  MOVK(x11, 0x8000, 48);
+  AMX(14, x11); //    21 mac16 z[46] = x[438]                         pieces.py:79
+  ADD(x12, x1, 1264);
+  MOVK(x12, 0x1e00, 48);
+  AMX(4, x12); //    15 ldz z30, [a+1264]                            pieces.py:79
+  ADD(x13, x1, 1088);
+  MOVK(x13, 0x800, 48);
+  AMX(4, x13); //    17 ldz z8, [a+1088]                             pieces.py:79
   ADD(x14, x1, 1248);
   MOVK(x14, 0x1c00, 48);
-  AMX(4, x14); //    21 ldz z28, [a+1248]                            pieces.py:79
-  ADD(x15, x1, 0);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //     4 ldx x1, [a]                                  pieces.py:79
-  ADD(x16, x1, 1056);
-  MOVK(x16, 0x400, 48);
-  AMX(4, x16); //    22 ldz z4, [a+1056]                             pieces.py:79
-  MOVZ(x5, 0x1800, 0);
-  MOVK(x5, 0x1a80, 16);
-  MOVK(x5, 0x8000, 48);
-  AMX(14, x5); //    27 mac16 z[40] = x[6]                           pieces.py:79
-  ADD(x6, x1, 1136);
-  MOVK(x6, 0xe00, 48);
-  AMX(4, x6); //    23 ldz z14, [a+1136]                            pieces.py:79
-  ADD(x7, x1, 1296);
-  MOVK(x7, 0x2200, 48);
-  AMX(4, x7); //    25 ldz z34, [a+1296]                            pieces.py:79
-  ADD(x8, x1, 1040);
-  MOVK(x8, 0x200, 48);
-  AMX(4, x8); //    26 ldz z2, [a+1040]                             pieces.py:79
-  ADD(x9, x1, 1152);
-  MOVK(x9, 0x1000, 48);
-  AMX(4, x9); //    29 ldz z16, [a+1152]                            pieces.py:79
-  ADD(x10, x1, 1216);
-  MOVK(x10, 0x1800, 48);
-  AMX(4, x10); //    30 ldz z24, [a+1216]                            pieces.py:79
-  ADD(x11, x1, 1328);
-  MOVK(x11, 0x2600, 48);
-  AMX(4, x11); //    31 ldz z38, [a+1328]                            pieces.py:79
-  ADD(x12, x1, 1168);
-  MOVK(x12, 0x1200, 48);
-  AMX(4, x12); //    33 ldz z18, [a+1168]                            pieces.py:79
-  ADD(x13, x1, 1264);
-  MOVK(x13, 0x1e00, 48);
-  AMX(4, x13); //    34 ldz z30, [a+1264]                            pieces.py:79
-  ADD(x14, x1, 1200);
-  MOVK(x14, 0x1600, 48);
-  AMX(4, x14); //    35 ldz z22, [a+1200]                            pieces.py:79
-  ADD(x15, x1, 1120);
-  MOVK(x15, 0xc00, 48);
-  AMX(4, x15); //    36 ldz z12, [a+1120]                            pieces.py:79
-  ADD(x16, x5, 4227072);
-  AMX(14, x16); //    37 mac16 z[44] = x[38]                          pieces.py:79
-  ADD(x5, x1, 976);
-  MOVK(x5, 0x3b00, 48);
-  AMX(4, x5); //    38 ldz z59, [a+976]                             pieces.py:79
-  ADD(x6, x16, -2113536);
-  AMX(14, x6); //    39 mac16 z[42] = x[22]                          pieces.py:79
-  ADD(x7, x1, 896);
-  MOVK(x7, 0x3100, 48);
-  AMX(4, x7); //    40 ldz z49, [a+896]                             pieces.py:79
-  ADD(x8, x2, 704);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //    12 ldx x3, [b+704]                              pieces.py:92
-  ADD(x9, x1, 704);
-  MOVK(x9, 0x1900, 48);
-  AMX(4, x9); //    41 ldz z25, [a+704]                             pieces.py:79
-  ADD(x10, x1, 816);
-  MOVK(x10, 0x2700, 48);
-  AMX(4, x10); //    42 ldz z39, [a+816]                             pieces.py:79
-  ADD(x11, x1, 528);
-  MOVK(x11, 0x300, 48);
-  AMX(4, x11); //    43 ldz z3, [a+528]                              pieces.py:79
-  ADD(x12, x16, 2113536);
-  AMX(14, x12); //    44 mac16 z[46] = x[54]                          pieces.py:79
-  ADD(x13, x1, 576);
-  MOVK(x13, 0x900, 48);
-  AMX(4, x13); //    45 ldz z9, [a+576]                              pieces.py:79
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x4a0, 16);
-  AMX(9, x14); //    53 extrv y[192] = z[0::2, 5]                    matrices.py:65
-  ADD(x15, x1, 848);
-  MOVK(x15, 0x2b00, 48);
-  AMX(4, x15); //    46 ldz z43, [a+848]                             pieces.py:79
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x440, 16);
-  AMX(9, x16); //    54 extrv y[448] = z[0::2, 2]                    matrices.py:65
-  ADD(x5, x1, 736);
-  MOVK(x5, 0x1d00, 48);
-  AMX(4, x5); //    47 ldz z29, [a+736]                             pieces.py:79
-  ADD(x6, x2, 1152);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //    20 ldy y1, [b+1152]                             pieces.py:92
-  ADD(x7, x1, 512);
-  MOVK(x7, 0x100, 48);
-  AMX(4, x7); //    48 ldz z1, [a+512]                              pieces.py:79
-  ADD(x8, x1, 640);
-  MOVK(x8, 0x1100, 48);
-  AMX(4, x8); //    49 ldz z17, [a+640]                             pieces.py:79
-  ADD(x9, x1, 672);
-  MOVK(x9, 0x1500, 48);
-  AMX(4, x9); //    50 ldz z21, [a+672]                             pieces.py:79
-  ADD(x10, x1, 832);
-  MOVK(x10, 0x2900, 48);
-  AMX(4, x10); //    51 ldz z41, [a+832]                             pieces.py:79
-  ADD(x11, x1, 1008);
-  MOVK(x11, 0x3f00, 48);
-  AMX(4, x11); //    52 ldz z63, [a+1008]                            pieces.py:79
-  ADD(x12, x1, 864);
-  MOVK(x12, 0x2d00, 48);
-  AMX(4, x12); //    55 ldz z45, [a+864]                             pieces.py:79
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x460, 16);
-  AMX(9, x13); //    56 extrv y[128] = z[0::2, 3]                    matrices.py:65
-  ADD(x14, x3, 3662);
-  MOVK(x14, 0x200, 48);
-  AMX(3, x14); //    70 sty y2, [scratch+3662]                       matrices.py:67
-  ADD(x15, x1, 960);
-  MOVK(x15, 0x3900, 48);
-  AMX(4, x15); //    57 ldz z57, [a+960]                             pieces.py:79
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x4c0, 16);
-  AMX(9, x16); //    58 extrv x[256] = z[0::2, 6]                    matrices.py:65
-  ADD(x5, x1, 592);
-  MOVK(x5, 0xb00, 48);
-  AMX(4, x5); //    59 ldz z11, [a+592]                             pieces.py:79
-  ADD(x6, x1, 768);
-  MOVK(x6, 0x2100, 48);
-  AMX(4, x6); //    60 ldz z33, [a+768]                             pieces.py:79
-  ADD(x7, x1, 944);
-  MOVK(x7, 0x3700, 48);
-  AMX(4, x7); //    61 ldz z55, [a+944]                             pieces.py:79
-  ADD(x8, x1, 608);
-  MOVK(x8, 0xd00, 48);
-  AMX(4, x8); //    62 ldz z13, [a+608]                             pieces.py:79
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x400, 16);
-  AMX(9, x9); //    63 extrv x[0] = z[0::2, 0]                      matrices.py:65
-  ADD(x10, x1, 688);
-  MOVK(x10, 0x1700, 48);
-  AMX(4, x10); //    64 ldz z23, [a+688]                             pieces.py:79
-  ADD(x11, x1, 992);
-  MOVK(x11, 0x3d00, 48);
-  AMX(4, x11); //    65 ldz z61, [a+992]                             pieces.py:79
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x420, 16);
-  AMX(9, x12); //    66 extrv x[128] = z[0::2, 1]                    matrices.py:65
-  ADD(x13, x2, 1088);
-  AMX(1, x13); //    35 ldy y0, [b+1088]                             pieces.py:92
-  ADD(x14, x1, 800);
-  MOVK(x14, 0x2500, 48);
-  AMX(4, x14); //    67 ldz z37, [a+800]                             pieces.py:79
-  ADD(x15, x1, 656);
-  MOVK(x15, 0x1300, 48);
-  AMX(4, x15); //    68 ldz z19, [a+656]                             pieces.py:79
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x4e0, 16);
-  AMX(9, x16); //    69 extrv x[64] = z[0::2, 7]                     matrices.py:65
-  ADD(x5, x3, 382);
-  AMX(2, x5); //    77 stx x0, [scratch+382]                        matrices.py:67
-  ADD(x6, x1, 784);
-  MOVK(x6, 0x2300, 48);
-  AMX(4, x6); //    70 ldz z35, [a+784]                             pieces.py:79
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x480, 16);
-  AMX(9, x7); //    71 extrv y[384] = z[0::2, 4]                    matrices.py:65
-  ADD(x8, x5, 4032);
-  MOVK(x8, 0x100, 48);
-  AMX(2, x8); //    83 stx x1, [scratch+4414]                       matrices.py:67
-  ADD(x9, x1, 752);
-  MOVK(x9, 0x1f00, 48);
-  AMX(4, x9); //    72 ldz z31, [a+752]                             pieces.py:79
-  ADD(x10, x1, 560);
-  MOVK(x10, 0x700, 48);
-  AMX(4, x10); //    73 ldz z7, [a+560]                              pieces.py:79
-  ADD(x11, x1, 336);
-  MOVK(x11, 0x2a00, 48);
-  AMX(4, x11); //    74 ldz z42, [a+336]                             pieces.py:79
-  ADD(x12, x1, 32);
-  MOVK(x12, 0x400, 48);
-  AMX(4, x12); //    75 ldz z4, [a+32]                               pieces.py:79
-  ADD(x13, x1, 432);
-  MOVK(x13, 0x3600, 48);
-  AMX(4, x13); //    76 ldz z54, [a+432]                             pieces.py:79
-  ADD(x14, x3, 608);
-  MOVK(x14, 0x200, 48);
-  AMX(3, x14); //    71 sty y2, [scratch+608]                        matrices.py:67
-  ADD(x15, x1, 624);
-  MOVK(x15, 0xf00, 48);
-  AMX(4, x15); //    77 ldz z15, [a+624]                             pieces.py:79
-  ADD(x16, x1, 176);
-  MOVK(x16, 0x1600, 48);
-  AMX(4, x16); //    78 ldz z22, [a+176]                             pieces.py:79
-  ADD(x5, x1, 720);
-  MOVK(x5, 0x1b00, 48);
-  AMX(4, x5); //    79 ldz z27, [a+720]                             pieces.py:79
-  ADD(x6, x1, 928);
-  MOVK(x6, 0x3500, 48);
-  AMX(4, x6); //    80 ldz z53, [a+928]                             pieces.py:79
-  ADD(x7, x1, 160);
-  MOVK(x7, 0x1400, 48);
-  AMX(4, x7); //    81 ldz z20, [a+160]                             pieces.py:79
-  ADD(x8, x14, 1502);
-  AMX(3, x8); //    72 sty y2, [scratch+2110]                       matrices.py:67
-  ADD(x9, x1, 912);
-  MOVK(x9, 0x3300, 48);
-  AMX(4, x9); //    82 ldz z51, [a+912]                             pieces.py:79
-  ADD(x10, x14, 3630);
-  MOVK(x10, 0x600, 48);
-  AMX(3, x10); //    85 sty y6, [scratch+4238]                       matrices.py:67
-  ADD(x11, x1, 272);
-  MOVK(x11, 0x2200, 48);
-  AMX(4, x11); //    83 ldz z34, [a+272]                             pieces.py:79
-  ADD(x12, x1, 112);
-  MOVK(x12, 0xe00, 48);
-  AMX(4, x12); //    84 ldz z14, [a+112]                             pieces.py:79
+  AMX(4, x14); //    18 ldz z28, [a+1248]                            pieces.py:79
+  ADD(x15, x1, 1296);
+  MOVK(x15, 0x2200, 48);
+  AMX(4, x15); //    19 ldz z34, [a+1296]                            pieces.py:79
+  ADD(x16, x1, 688);
+  MOVK(x16, 0x1700, 48);
+  AMX(4, x16); //    20 ldz z23, [a+688]                             pieces.py:79
+  ADD(x5, x11, -6340608);
+  AMX(14, x5); //    15 mac16 z[40] = x[390]                         pieces.py:79
+  ADD(x6, x11, -4227072);
+  AMX(14, x6); //    18 mac16 z[42] = x[406]                         pieces.py:79
+  ADD(x7, x11, -2113536);
+  AMX(14, x7); //    22 mac16 z[44] = x[422]                         pieces.py:79
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x400, 16);
+  AMX(9, x8); //    28 extrv x[448] = z[0::2, 0]                    matrices.py:65
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x420, 16);
+  AMX(9, x9); //    29 extrv x[192] = z[0::2, 1]                    matrices.py:65
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x4a0, 16);
+  AMX(9, x10); //    30 extrv y[448] = z[0::2, 5]                    matrices.py:65
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x480, 16);
+  AMX(9, x11); //    31 extrv y[256] = z[0::2, 4]                    matrices.py:65
+  ADD(x12, x3, 1934);
+  MOVK(x12, 0x700, 48);
+  AMX(2, x12); //    45 stx x7, [scratch+1934]                       matrices.py:67
+  ADD(x13, x12, 2304);
+  MOVK(x13, 0x400, 48);
+  AMX(3, x13); //    48 sty y4, [scratch+4238]                       matrices.py:67
+  ADD(x14, x1, 976);
+  MOVK(x14, 0x3b00, 48);
+  AMX(4, x14); //    21 ldz z59, [a+976]                             pieces.py:79
+  ADD(x15, x1, 640);
+  MOVK(x15, 0x1100, 48);
+  AMX(4, x15); //    22 ldz z17, [a+640]                             pieces.py:79
+  ADD(x16, x1, 752);
+  MOVK(x16, 0x1f00, 48);
+  AMX(4, x16); //    23 ldz z31, [a+752]                             pieces.py:79
+  ADD(x5, x12, 1552);
+  AMX(2, x5); //    46 stx x7, [scratch+3486]                       matrices.py:67
+  ADD(x6, x1, 528);
+  MOVK(x6, 0x300, 48);
+  AMX(4, x6); //    24 ldz z3, [a+528]                              pieces.py:79
+  ADD(x7, x1, 656);
+  MOVK(x7, 0x1300, 48);
+  AMX(4, x7); //    25 ldz z19, [a+656]                             pieces.py:79
+  ADD(x8, x1, 944);
+  MOVK(x8, 0x3700, 48);
+  AMX(4, x8); //    26 ldz z55, [a+944]                             pieces.py:79
+  ADD(x9, x13, -3054);
+  AMX(3, x9); //    49 sty y4, [scratch+1184]                       matrices.py:67
+  ADD(x10, x1, 768);
+  MOVK(x10, 0x2100, 48);
+  AMX(4, x10); //    27 ldz z33, [a+768]                             pieces.py:79
+  ADD(x11, x1, 704);
+  MOVK(x11, 0x1900, 48);
+  AMX(4, x11); //    28 ldz z25, [a+704]                             pieces.py:79
+  ADD(x12, x3, 4062);
+  MOVK(x12, 0x300, 48);
+  AMX(2, x12); //    47 stx x3, [scratch+4062]                       matrices.py:67
   ADD(x13, x1, 544);
   MOVK(x13, 0x500, 48);
-  AMX(4, x13); //    85 ldz z5, [a+544]                              pieces.py:79
-  ADD(x14, x1, 240);
-  MOVK(x14, 0x1e00, 48);
-  AMX(4, x14); //    86 ldz z30, [a+240]                             pieces.py:79
-  ADD(x15, x1, 880);
-  MOVK(x15, 0x2f00, 48);
-  AMX(4, x15); //    87 ldz z47, [a+880]                             pieces.py:79
-  ADD(x16, x3, 2912);
-  MOVK(x16, 0x100, 48);
-  AMX(2, x16); //    84 stx x1, [scratch+2912]                       matrices.py:67
-  ADD(x5, x1, 352);
-  MOVK(x5, 0x2c00, 48);
-  AMX(4, x5); //    88 ldz z44, [a+352]                             pieces.py:79
-  ADD(x6, x8, 1952);
-  AMX(2, x6); //    80 stx x2, [scratch+4062]                       matrices.py:67
-  ADD(x7, x1, 192);
-  MOVK(x7, 0x1800, 48);
-  AMX(4, x7); //    89 ldz z24, [a+192]                             pieces.py:79
-  ADD(x8, x1, 496);
-  MOVK(x8, 0x3e00, 48);
-  AMX(4, x8); //    90 ldz z62, [a+496]                             pieces.py:79
-  ADD(x9, x10, -3054);
-  AMX(3, x9); //    86 sty y6, [scratch+1184]                       matrices.py:67
-  ADD(x10, x2, 960);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //    66 ldx x6, [b+960]                              pieces.py:92
-  ADD(x11, x1, 224);
-  MOVK(x11, 0x1c00, 48);
-  AMX(4, x11); //    91 ldz z28, [a+224]                             pieces.py:79
-  ADD(x12, x3, 32);
-  MOVK(x12, 0x700, 48);
-  AMX(3, x12); //    68 sty y7, [scratch+32]                         matrices.py:67
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x430, 16);
-  AMX(9, x13); //    92 extrv x[448] = z[1::2, 1]                    matrices.py:65
-  ADD(x14, x16, -1552);
-  AMX(2, x14); //    87 stx x1, [scratch+1360]                       matrices.py:67
-  ADD(x15, x1, 144);
-  MOVK(x15, 0x1200, 48);
-  AMX(4, x15); //    93 ldz z18, [a+144]                             pieces.py:79
-  AMX(4, x1); //    94 ldz z0, [a]                                  pieces.py:79
-  ADD(x16, x1, 320);
-  MOVK(x16, 0x2800, 48);
-  AMX(4, x16); //    95 ldz z40, [a+320]                             pieces.py:79
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x410, 16);
-  AMX(9, x5); //    96 extrv x[320] = z[1::2, 0]                    matrices.py:65
-  ADD(x6, x1, 80);
-  MOVK(x6, 0xa00, 48);
-  AMX(4, x6); //    97 ldz z10, [a+80]                              pieces.py:79
-  ADD(x7, x3, 208);
-  MOVK(x7, 0x300, 48);
-  AMX(3, x7); //    73 sty y3, [scratch+208]                        matrices.py:67
-  ADD(x8, x3, 1934);
-  AMX(2, x8); //    78 stx x0, [scratch+1934]                       matrices.py:67
-  ADD(x9, x1, 48);
-  MOVK(x9, 0x600, 48);
-  AMX(4, x9); //    98 ldz z6, [a+48]                               pieces.py:79
-  ADD(x10, x7, 3054);
-  AMX(3, x10); //    74 sty y3, [scratch+3262]                       matrices.py:67
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x4b0, 16);
-  AMX(9, x11); //    99 extrv y[320] = z[1::2, 5]                    matrices.py:65
-  ADD(x12, x12, 1502);
-  AMX(3, x12); //    75 sty y7, [scratch+1534]                       matrices.py:67
-  ADD(x13, x1, 480);
-  MOVK(x13, 0x3c00, 48);
-  AMX(4, x13); //   100 ldz z60, [a+480]                             pieces.py:79
-  ADD(x14, x1, 16);
-  MOVK(x14, 0x200, 48);
-  AMX(4, x14); //   101 ldz z2, [a+16]                               pieces.py:79
-  ADD(x15, x1, 128);
-  MOVK(x15, 0x1000, 48);
-  AMX(4, x15); //   102 ldz z16, [a+128]                             pieces.py:79
-  ADD(x16, x3, 2686);
-  MOVK(x16, 0x600, 48);
-  AMX(3, x16); //    88 sty y6, [scratch+2686]                       matrices.py:67
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x450, 16);
-  AMX(9, x5); //   103 extrv y[128] = z[1::2, 2]                    matrices.py:65
-  ADD(x6, x7, 1552);
-  AMX(3, x6); //    79 sty y3, [scratch+1760]                       matrices.py:67
-  ADD(x7, x3, 1870);
-  MOVK(x7, 0x500, 48);
-  AMX(2, x7); //   110 stx x5, [scratch+1870]                       matrices.py:67
-  ADD(x8, x1, 464);
-  MOVK(x8, 0x3a00, 48);
-  AMX(4, x8); //   104 ldz z58, [a+464]                             pieces.py:79
-  ADD(x9, x7, -1552);
-  AMX(2, x9); //   111 stx x5, [scratch+318]                        matrices.py:67
-  ADD(x10, x1, 368);
-  MOVK(x10, 0x2e00, 48);
-  AMX(4, x10); //   105 ldz z46, [a+368]                             pieces.py:79
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x490, 16);
-  AMX(9, x11); //   106 extrv y[256] = z[1::2, 4]                    matrices.py:65
-  ADD(x12, x1, 208);
-  MOVK(x12, 0x1a00, 48);
-  AMX(4, x12); //   107 ldz z26, [a+208]                             pieces.py:79
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x4d0, 16);
-  AMX(9, x13); //   108 extrv x[320] = z[1::2, 6]                    matrices.py:65
-  ADD(x14, x1, 384);
-  MOVK(x14, 0x3000, 48);
-  AMX(4, x14); //   109 ldz z48, [a+384]                             pieces.py:79
-  ADD(x15, x1, 416);
-  MOVK(x15, 0x3400, 48);
-  AMX(4, x15); //   110 ldz z52, [a+416]                             pieces.py:79
+  AMX(4, x13); //    29 ldz z5, [a+544]                              pieces.py:79
+  ADD(x14, x1, 928);
+  MOVK(x14, 0x3500, 48);
+  AMX(4, x14); //    30 ldz z53, [a+928]                             pieces.py:79
+  ADD(x15, x1, 608);
+  MOVK(x15, 0xd00, 48);
+  AMX(4, x15); //    31 ldz z13, [a+608]                             pieces.py:79
+  ADD(x16, x1, 592);
+  MOVK(x16, 0xb00, 48);
+  AMX(4, x16); //    32 ldz z11, [a+592]                             pieces.py:79
+  ADD(x5, x2, 384);
+  MOVK(x5, 0x4000, 48);
+  AMX(0, x5); //    21 ldx x0,x1, [b+384]                           pieces.py:92
+  ADD(x6, x3, 1728);
+  ADD(x6, x6, 4096);
+  AMX(2, x6); //    23 stx x0, [scratch+5824]                       pieces.py:50
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x460, 16);
+  AMX(9, x7); //    32 extrv y[64] = z[0::2, 3]                     matrices.py:65
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x4c0, 16);
+  AMX(9, x8); //    33 extrv x[128] = z[0::2, 6]                    matrices.py:65
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x4e0, 16);
+  AMX(9, x9); //    34 extrv x[256] = z[0::2, 7]                    matrices.py:65
+  ADD(x10, x3, 1760);
+  MOVK(x10, 0x700, 48);
+  AMX(3, x10); //    50 sty y7, [scratch+1760]                       matrices.py:67
+  ADD(x11, x1, 896);
+  MOVK(x11, 0x3100, 48);
+  AMX(4, x11); //    33 ldz z49, [a+896]                             pieces.py:79
+  ADD(x12, x10, -1378);
+  AMX(2, x12); //    51 stx x7, [scratch+382]                        matrices.py:67
+  ADD(x13, x1, 512);
+  MOVK(x13, 0x100, 48);
+  AMX(4, x13); //    34 ldz z1, [a+512]                              pieces.py:79
+  ADD(x14, x2, 1088);
+  AMX(1, x14); //    24 ldy y0, [b+1088]                             pieces.py:92
+  ADD(x15, x1, 816);
+  MOVK(x15, 0x2700, 48);
+  AMX(4, x15); //    35 ldz z39, [a+816]                             pieces.py:79
+  ADD(x16, x2, 1024);
+  AMX(0, x16); //    25 ldx x0, [b+1024]                             pieces.py:92
+  ADD(x5, x1, 848);
+  MOVK(x5, 0x2b00, 48);
+  AMX(4, x5); //    36 ldz z43, [a+848]                             pieces.py:79
+  ADD(x6, x1, 560);
+  MOVK(x6, 0x700, 48);
+  AMX(4, x6); //    37 ldz z7, [a+560]                              pieces.py:79
+  ADD(x7, x1, 624);
+  MOVK(x7, 0xf00, 48);
+  AMX(4, x7); //    38 ldz z15, [a+624]                             pieces.py:79
+  ADD(x8, x1, 784);
+  MOVK(x8, 0x2300, 48);
+  AMX(4, x8); //    39 ldz z35, [a+784]                             pieces.py:79
+  ADD(x9, x10, 2654);
+  MOVK(x9, 0x400, 48);
+  AMX(2, x9); //    52 stx x4, [scratch+4414]                       matrices.py:67
+  ADD(x10, x1, 992);
+  MOVK(x10, 0x3d00, 48);
+  AMX(4, x10); //    40 ldz z61, [a+992]                             pieces.py:79
+  ADD(x11, x1, 832);
+  MOVK(x11, 0x2900, 48);
+  AMX(4, x11); //    41 ldz z41, [a+832]                             pieces.py:79
+  ADD(x12, x1, 800);
+  MOVK(x12, 0x2500, 48);
+  AMX(4, x12); //    42 ldz z37, [a+800]                             pieces.py:79
+  ADD(x13, x1, 880);
+  MOVK(x13, 0x2f00, 48);
+  AMX(4, x13); //    43 ldz z47, [a+880]                             pieces.py:79
+  ADD(x14, x1, 672);
+  MOVK(x14, 0x1500, 48);
+  AMX(4, x14); //    44 ldz z21, [a+672]                             pieces.py:79
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x440, 16);
+  AMX(9, x15); //    35 extrv y[384] = z[0::2, 2]                    matrices.py:65
   ADD(x16, x1, 400);
   MOVK(x16, 0x3200, 48);
-  AMX(4, x16); //   111 ldz z50, [a+400]                             pieces.py:79
-  ADD(x5, x1, 256);
-  MOVK(x5, 0x2000, 48);
-  AMX(4, x5); //   112 ldz z32, [a+256]                             pieces.py:79
-  ADD(x6, x1, 64);
-  MOVK(x6, 0x800, 48);
-  AMX(4, x6); //   113 ldz z8, [a+64]                               pieces.py:79
-  ADD(x7, x1, 96);
-  MOVK(x7, 0xc00, 48);
-  AMX(4, x7); //   114 ldz z12, [a+96]                              pieces.py:79
-  ADD(x8, x1, 304);
-  MOVK(x8, 0x2600, 48);
-  AMX(4, x8); //   115 ldz z38, [a+304]                             pieces.py:79
-  ADD(x9, x3, 3086);
-  MOVK(x9, 0x700, 48);
-  AMX(3, x9); //    89 sty y7, [scratch+3086]                       matrices.py:67
-  ADD(x10, x1, 448);
-  MOVK(x10, 0x3800, 48);
-  AMX(4, x10); //   116 ldz z56, [a+448]                             pieces.py:79
-  ADD(x11, x3, 3486);
-  AMX(2, x11); //    90 stx x0, [scratch+3486]                       matrices.py:67
-  ADD(x12, x2, 1024);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //    91 ldx x1, [b+1024]                             pieces.py:92
-  ADD(x13, x1, 288);
-  MOVK(x13, 0x2400, 48);
-  AMX(4, x13); //   117 ldz z36, [a+288]                             pieces.py:79
-  ADD(x14, x11, 688);
-  MOVK(x14, 0x400, 48);
-  AMX(3, x14); //   120 sty y4, [scratch+4174]                       matrices.py:67
-  ADD(x15, x3, 2510);
-  MOVK(x15, 0x200, 48);
-  AMX(2, x15); //    93 stx x2, [scratch+2510]                       matrices.py:67
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x470, 16);
-  AMX(9, x16); //   118 extrv y[448] = z[1::2, 3]                    matrices.py:65
-  ADD(x5, x14, -3390);
-  AMX(2, x5); //    94 stx x4, [scratch+784]                        matrices.py:67
-  ADD(x6, x15, -1552);
-  AMX(2, x6); //    95 stx x2, [scratch+958]                        matrices.py:67
-  ADD(x7, x9, -640);
-  AMX(2, x7); //   106 stx x7, [scratch+2446]                       matrices.py:67
-  ADD(x8, x3, 144);
-  MOVK(x8, 0x500, 48);
-  AMX(3, x8); //   114 sty y5, [scratch+144]                        matrices.py:67
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x4f0, 16);
-  AMX(9, x9); //   119 extrv x[128] = z[1::2, 7]                    matrices.py:65
-  ADD(x10, x15, 1840);
-  AMX(2, x10); //   133 stx x2, [scratch+4350]                       matrices.py:67
-  ADD(x11, x8, 576);
-  AMX(2, x11); //   122 stx x5, [scratch+720]                        matrices.py:67
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x4a0, 16);
-  AMX(9, x12); //   121 extrv y[192] = z[0::2, 5]                    matrices.py:65
-  ADD(x13, x15, -1214);
-  AMX(2, x13); //   134 stx x2, [scratch+1296]                       matrices.py:67
-  ADD(x14, x2, 1344);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //    96 ldx x2, [b+1344]                             pieces.py:92
-  ADD(x15, x7, 1152);
-  AMX(3, x15); //   132 sty y7, [scratch+3598]                       matrices.py:67
-  ADD(x16, x5, 3054);
-  AMX(2, x16); //    98 stx x4, [scratch+3838]                       matrices.py:67
-  ADD(x5, x8, 3630);
-  AMX(2, x5); //   123 stx x5, [scratch+3774]                       matrices.py:67
-  ADD(x6, x16, -1502);
-  AMX(2, x6); //    99 stx x4, [scratch+2336]                       matrices.py:67
-  ADD(x7, x4, 0);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //   100 ldy y6, [constants]                          pieces.py:93
-  ADD(x8, x15, -2704);
-  AMX(2, x8); //   107 stx x7, [scratch+894]                        matrices.py:67
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x400, 16);
-  AMX(9, x9); //   122 extrv x[448] = z[0::2, 0]                    matrices.py:65
-  ADD(x10, x15, -3344);
-  AMX(2, x10); //   136 stx x7, [scratch+254]                        matrices.py:67
-  ADD(x11, x2, 512);
-  MOVK(x11, 0x1100, 48);
-  AMX(4, x11); //   120 ldz z17, [b+512]                             pieces.py:92
-  MOVZ(x12, 0x111, 16);
-  MOVK(x12, 0x8005, 32);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   124 vecint z[17] -= x[64] + 0                    pieces.py:32
-  ADD(x13, x2, 448);
-  MOVK(x13, 0x100, 48);
-  AMX(4, x13); //   123 ldz z1, [b+448]                              pieces.py:92
-  ADD(x14, x5, 1026);
-  MOVK(x14, 0x1100, 48);
-  AMX(5, x14); //   133 stz z17, [scratch+4800]                      pieces.py:50
-  ADD(x15, x3, 3022);
-  MOVK(x15, 0x200, 48);
-  AMX(3, x15); //   118 sty y2, [scratch+3022]                       matrices.py:67
-  ADD(x16, x5, -576);
-  AMX(3, x16); //   115 sty y5, [scratch+3198]                       matrices.py:67
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x4c0, 16);
-  AMX(9, x5); //   125 extrv x[320] = z[0::2, 6]                    matrices.py:65
-  MOVZ(x6, 0x1540, 0);
-  MOVK(x6, 0x440, 16);
-  AMX(9, x6); //   126 extrv y[320] = z[0::2, 2]                    matrices.py:65
-  ADD(x7, x2, 576);
-  MOVK(x7, 0x2100, 48);
-  AMX(4, x7); //   127 ldz z33, [b+576]                             pieces.py:92
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x420, 16);
-  AMX(9, x8); //   128 extrv x[256] = z[0::2, 1]                    matrices.py:65
-  ADD(x9, x10, 1792);
-  AMX(3, x9); //   135 sty y7, [scratch+2046]                       matrices.py:67
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x480, 16);
-  AMX(9, x10); //   129 extrv y[448] = z[0::2, 4]                    matrices.py:65
-  ADD(x11, x3, 3134);
-  MOVK(x11, 0x300, 48);
-  AMX(3, x11); //   137 sty y3, [scratch+3134]                       matrices.py:67
-  ADD(x12, x15, -1552);
-  AMX(3, x12); //   119 sty y2, [scratch+1470]                       matrices.py:67
-  ADD(x13, x2, 1216);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //   112 ldy y2, [b+1216]                             pieces.py:92
-  ADD(x14, x11, -3054);
-  AMX(3, x14); //   138 sty y3, [scratch+80]                         matrices.py:67
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x460, 16);
-  AMX(9, x15); //   130 extrv y[192] = z[0::2, 3]                    matrices.py:65
-  MOVZ(x16, 0x210, 16);
-  MOVK(x16, 0x8004, 32);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //   131 vecint z[33] -= 0 + y[0]                     pieces.py:32
-  ADD(x5, x3, 2622);
-  MOVK(x5, 0x400, 48);
-  AMX(3, x5); //   121 sty y4, [scratch+2622]                       matrices.py:67
-  ADD(x6, x2, 1280);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //   116 ldy y4, [b+1280]                             pieces.py:92
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x4e0, 16);
-  AMX(9, x7); //   132 extrv x[0] = z[0::2, 7]                      matrices.py:65
-  ADD(x8, x2, 640);
-  AMX(4, x8); //   133 ldz z0, [b+640]                              pieces.py:92
-  MOVK(x16, 0x40, 0);
-  MOVK(x16, 0x0, 16);
-  AMX(18, x16); //   137 vecint z[0] -= 0 + y[64]                     pieces.py:32
-  ADD(x9, x2, 768);
-  MOVK(x9, 0x2000, 48);
-  AMX(4, x9); //   134 ldz z32, [b+768]                             pieces.py:92
-  ADD(x10, x2, 704);
-  MOVK(x10, 0x1000, 48);
-  AMX(4, x10); //   135 ldz z16, [b+704]                             pieces.py:92
-  MOVK(x16, 0x80, 0);
-  MOVK(x16, 0x100, 16);
-  AMX(18, x16); //   139 vecint z[16] -= 0 + y[128]                   pieces.py:32
-  ADD(x11, x2, 256);
-  MOVK(x11, 0x1400, 48);
-  AMX(4, x11); //   136 ldz z20, [b+256]                             pieces.py:92
-  ADD(x12, x3, 1232);
-  AMX(2, x12); //   146 stx x0, [scratch+1232]                       matrices.py:67
-  ADD(x13, x12, 3054);
-  AMX(2, x13); //   147 stx x0, [scratch+4286]                       matrices.py:67
-  ADD(x14, x2, 192);
-  MOVK(x14, 0x3600, 48);
-  AMX(4, x14); //   138 ldz z54, [b+192]                             pieces.py:92
-  ADD(x15, x2, 832);
-  MOVK(x15, 0x3000, 48);
-  AMX(4, x15); //   140 ldz z48, [b+832]                             pieces.py:92
-  ADD(x5, x2, 320);
-  MOVK(x5, 0x2400, 48);
-  AMX(4, x5); //   141 ldz z36, [b+320]                             pieces.py:92
-  MOVK(x16, 0x180, 0);
-  MOVK(x16, 0x242, 16);
-  MOVK(x16, 0x809d, 32);
-  AMX(18, x16); //   145 vecint z[36]{:29} -= x[128] + y[384]         pieces.py:32
-  ADD(x6, x3, 2382);
-  MOVK(x6, 0x400, 48);
-  AMX(2, x6); //   142 stx x4, [scratch+2382]                       matrices.py:67
-  ADD(x7, x2, 832);
-  AMX(0, x7); //   124 ldx x0, [b+832]                              pieces.py:92
-  ADD(x8, x2, 0);
-  MOVK(x8, 0x1200, 48);
-  AMX(4, x8); //   142 ldz z18, [b]                                 pieces.py:92
-  ADD(x9, x3, 1806);
-  MOVK(x9, 0x700, 48);
-  AMX(2, x9); //   139 stx x7, [scratch+1806]                       matrices.py:67
-  ADD(x10, x12, 3760);
-  MOVK(x10, 0x1000, 48);
-  AMX(5, x10); //   148 stz z16, [scratch+4992]                      pieces.py:50
-  ADD(x11, x9, 1502);
-  AMX(2, x11); //   140 stx x7, [scratch+3308]                       matrices.py:67
-  ADD(x12, x3, 3710);
-  MOVK(x12, 0x500, 48);
-  AMX(2, x12); //   141 stx x5, [scratch+3710]                       matrices.py:67
-  ADD(x13, x2, 768);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //   126 ldx x7, [b+768]                              pieces.py:92
-  ADD(x14, x2, 64);
-  MOVK(x14, 0x1600, 48);
-  AMX(4, x14); //   143 ldz z22, [b+64]                              pieces.py:92
-  MOVK(x16, 0x100, 0);
-  MOVK(x16, 0x200, 16);
-  MOVK(x16, 0x8004, 32);
-  AMX(18, x16); //   144 vecint z[32] -= 0 + y[256]                   pieces.py:32
-  MOVK(x16, 0x180, 0);
-  MOVK(x16, 0x302, 16);
-  MOVK(x16, 0x809d, 32);
-  AMX(18, x16); //   146 vecint z[48]{:29} -= x[128] + y[384]         pieces.py:32
-  ADD(x15, x2, 896);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //   128 ldx x2, [b+896]                              pieces.py:92
-  ADD(x5, x6, 2674);
-  MOVK(x5, 0x2000, 48);
-  AMX(5, x5); //   153 stz z32, [scratch+5056]                      pieces.py:50
-  ADD(x6, x12, -3054);
-  AMX(2, x6); //   143 stx x5, [scratch+656]                        matrices.py:67
-  ADD(x7, x2, 256);
-  MOVK(x7, 0x800, 48);
-  AMX(4, x7); //   147 ldz z8, [b+256]                              pieces.py:92
-  MOVZ(x8, 0x16, 16);
-  MOVK(x8, 0x8005, 32);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //   148 vecint z[1] -= x[384] + 0                    pieces.py:33
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x410, 16);
-  AMX(8, x9); //   157 extrh y[384] = z[1]                          pieces.py:33
-  ADD(x10, x12, 1026);
-  MOVK(x10, 0x100, 48);
-  AMX(5, x10); //   158 stz z1, [scratch+4736]                       pieces.py:50
-  MOVK(x8, 0x100, 0);
-  MOVK(x8, 0x140, 16);
-  MOVK(x8, 0x8004, 32);
-  AMX(18, x8); //   149 vecint z[20] -= 0 + y[256]                   pieces.py:32
-  MOVK(x14, 0x2200, 48);
-  AMX(4, x14); //   150 ldz z34, [b+64]                              pieces.py:92
-  ADD(x11, x4, 64);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //   144 ldy y4, [constants+64]                       pieces.py:33
-  ADD(x12, x2, 128);
-  MOVK(x12, 0x3200, 48);
-  AMX(4, x12); //   151 ldz z50, [b+128]                             pieces.py:92
-  MOVK(x8, 0x40, 0);
-  MOVK(x8, 0x320, 16);
-  AMX(18, x8); //   155 vecint z[50] -= 0 + y[64]                    pieces.py:32
-  MOVZ(x13, 0x100, 0);
-  MOVK(x13, 0x826, 16);
-  MOVK(x13, 0x8000, 48);
-  AMX(14, x13); //   167 mac16 z[2] = x[384] * y[256]                 pieces.py:33
-  ADD(x16, x3, 1982);
-  MOVK(x16, 0x300, 48);
-  AMX(3, x16); //   148 sty y3, [scratch+1982]                       matrices.py:67
-  ADD(x15, x16, 3778);
-  MOVK(x15, 0x2400, 48);
-  AMX(5, x15); //   154 stz z36, [scratch+5760]                      pieces.py:50
-  MOVZ(x5, 0x87, 16);
-  MOVK(x5, 0x8005, 32);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   152 vecint z[8] -= x[448] + 0                    pieces.py:32
-  ADD(x6, x2, 448);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //   149 ldx x7, [b+448]                              pieces.py:92
-  ADD(x7, x2, 512);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   151 ldy y1, [b+512]                              pieces.py:92
-  ADD(x9, x16, 2882);
-  MOVK(x9, 0x2100, 48);
-  AMX(5, x9); //   140 stz z33, [scratch+4864]                      pieces.py:50
-  ADD(x10, x16, 3138);
-  MOVK(x10, 0x3000, 48);
-  AMX(5, x10); //   155 stz z48, [scratch+5120]                      pieces.py:50
-  ADD(x14, x3, 832);
-  ADD(x14, x14, 4096);
-  AMX(5, x14); //   146 stz z0, [scratch+4928]                       pieces.py:50
-  ADD(x11, x2, 192);
-  MOVK(x11, 0x400, 48);
-  AMX(4, x11); //   153 ldz z4, [b+192]                              pieces.py:92
-  ADD(x12, x14, 1408);
-  MOVK(x12, 0x800, 48);
-  AMX(5, x12); //   161 stz z8, [scratch+6336]                       pieces.py:50
-  ADD(x8, x2, 0);
-  MOVK(x8, 0x600, 48);
-  AMX(4, x8); //   154 ldz z6, [b]                                  pieces.py:92
-  ADD(x13, x3, 2958);
-  MOVK(x13, 0x500, 48);
-  AMX(3, x13); //   153 sty y5, [scratch+2958]                       matrices.py:67
-  MOVK(x5, 0x40, 0);
-  MOVK(x5, 0x60, 16);
-  MOVK(x5, 0x8004, 32);
-  AMX(18, x5); //   174 vecint z[6] -= 0 + y[64]                     pieces.py:32
-  ADD(x16, x13, 3122);
-  MOVK(x16, 0x600, 48);
-  AMX(5, x16); //   183 stz z6, [scratch+6080]                       pieces.py:50
-  ADD(x15, x16, 448);
-  AMX(3, x15); //   172 sty y6, [scratch+6528]                       pieces.py:50
-  ADD(x6, x2, 128);
-  MOVK(x6, 0x2600, 48);
-  AMX(4, x6); //   156 ldz z38, [b+128]                             pieces.py:92
-  ADD(x7, x2, 384);
-  MOVK(x7, 0x2800, 48);
-  AMX(4, x7); //   157 ldz z40, [b+384]                             pieces.py:92
-  ADD(x9, x2, 640);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //   154 ldx x5, [b+640]                              pieces.py:92
-  MOVK(x5, 0x0, 0);
-  MOVK(x5, 0x220, 16);
-  AMX(18, x5); //   158 vecint z[34] -= 0 + y[0]                     pieces.py:32
-  MOVK(x5, 0x121, 16);
-  MOVK(x5, 0x8005, 32);
-  AMX(18, x5); //   159 vecint z[18] -= x[64] + 0                    pieces.py:32
-  ADD(x10, x2, 576);
-  AMX(1, x10); //   156 ldy y0, [b+576]                              pieces.py:92
-  MOVK(x5, 0x160, 16);
-  MOVK(x5, 0x8004, 32);
-  AMX(18, x5); //   179 vecint z[22] -= 0 + y[0]                     pieces.py:32
-  ADD(x14, x16, -832);
-  AMX(2, x14); //   158 stx x6, [scratch+5248]                       pieces.py:50
-  ADD(x11, x3, 134);
-  AMX(1, x11); //   166 ldy y0, [scratch+134]                        matrices.py:25
-  ADD(x12, x3, 198);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //   164 ldy y1, [scratch+198]                        matrices.py:25
-  MOVK(x5, 0x265, 16);
-  MOVK(x5, 0x8005, 32);
-  AMX(18, x5); //   177 vecint z[38] -= x[320] + 0                   pieces.py:32
-  ADD(x8, x13, 2226);
-  MOVK(x8, 0x200, 48);
-  AMX(2, x8); //   159 stx x2, [scratch+5184]                       pieces.py:50
-  ADD(x13, x2, 320);
-  MOVK(x13, 0x1800, 48);
-  AMX(4, x13); //   160 ldz z24, [b+320]                             pieces.py:92
-  ADD(x16, x5, -15007744);
-  AMX(18, x16); //   164 vecint z[24] -= x[0] + 0                     pieces.py:32
-  ADD(x15, x8, 192);
-  AMX(5, x15); //   176 stz z2, [scratch+5376]                       pieces.py:50
-  ADD(x6, x3, 3884);
-  MOVK(x6, 0x400, 48);
-  AMX(2, x6); //   160 stx x4, [scratch+3884]                       matrices.py:67
-  ADD(x7, x6, 2260);
-  MOVK(x7, 0x1600, 48);
-  AMX(5, x7); //   188 stz z22, [scratch+6144]                      pieces.py:50
-  ADD(x9, x5, 16646144);
-  AMX(18, x9); //   161 vecint z[54] -= x[192] + 0                   pieces.py:32
-  ADD(x10, x6, -3054);
-  AMX(2, x10); //   161 stx x4, [scratch+830]                        matrices.py:67
-  ADD(x14, x6, 1236);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //   183 ldx x5, [scratch+5120]                       pieces.py:51
-  ADD(x11, x6, 2004);
-  MOVK(x11, 0x700, 48);
-  AMX(2, x11); //   173 stx x7, [scratch+5888]                       pieces.py:50
-  ADD(x12, x3, 704);
-  ADD(x12, x12, 4096);
-  AMX(0, x12); //   162 ldx x0, [scratch+4800]                       pieces.py:51
-  ADD(x5, x11, -3330);
-  AMX(3, x5); //   168 sty y7, [scratch+2558]                       matrices.py:67
-  MOVZ(x8, 0x100, 0);
-  MOVK(x8, 0xb47, 16);
-  MOVK(x8, 0x8000, 48);
-  AMX(14, x8); //   172 mac16 z[52] = x[448] * y[256]                pieces.py:33
-  ADD(x13, x6, 1620);
-  MOVK(x13, 0x2200, 48);
-  AMX(5, x13); //   167 stz z34, [scratch+5504]                      pieces.py:50
-  ADD(x16, x6, 2132);
-  MOVK(x16, 0x3400, 48);
-  AMX(5, x16); //   181 stz z52, [scratch+6016]                      pieces.py:50
-  ADD(x15, x9, -14745600);
-  AMX(18, x15); //   162 vecint z[40] -= x[128] + 0                   pieces.py:32
-  ADD(x6, x6, 2580);
-  MOVK(x6, 0x2800, 48);
-  AMX(5, x6); //   171 stz z40, [scratch+6464]                      pieces.py:50
-  ADD(x7, x12, 384);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //   188 ldx x6, [scratch+5184]                       pieces.py:51
-  ADD(x9, x12, 192);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //   176 ldx x3, [scratch+4992]                       pieces.py:51
-  ADD(x10, x14, -3714);
-  AMX(3, x10); //   169 sty y5, [scratch+1406]                       matrices.py:67
-  ADD(x14, x12, 64);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //   170 ldx x1, [scratch+4864]                       pieces.py:51
-  ADD(x11, x12, 1408);
-  MOVK(x11, 0x2600, 48);
-  AMX(5, x11); //   186 stz z38, [scratch+6208]                      pieces.py:50
-  ADD(x12, x12, 640);
-  MOVK(x12, 0x1200, 48);
-  AMX(5, x12); //   168 stz z18, [scratch+5440]                      pieces.py:50
-  ADD(x5, x6, -1536);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //   174 ldx x2, [scratch+4928]                       pieces.py:51
-  ADD(x8, x2, 384);
+  AMX(4, x16); //    45 ldz z50, [a+400]                             pieces.py:79
+  ADD(x5, x3, 3086);
+  MOVK(x5, 0x600, 48);
+  AMX(3, x5); //    53 sty y6, [scratch+3086]                       matrices.py:67
+  ADD(x6, x1, 80);
+  MOVK(x6, 0xa00, 48);
+  AMX(4, x6); //    46 ldz z10, [a+80]                              pieces.py:79
+  ADD(x7, x1, 224);
+  MOVK(x7, 0x1c00, 48);
+  AMX(4, x7); //    47 ldz z28, [a+224]                             pieces.py:79
+  ADD(x8, x3, 208);
   MOVK(x8, 0x700, 48);
-  AMX(0, x8); //   178 ldx x7, [b+384]                              pieces.py:92
-  ADD(x13, x6, -2354);
-  MOVK(x13, 0x700, 48);
-  AMX(3, x13); //   180 sty y7, [scratch+4110]                       matrices.py:67
-  ADD(x16, x6, -1408);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //   181 ldx x4, [scratch+5056]                       pieces.py:51
-  ADD(x15, x13, 1714);
-  AMX(2, x15); //   201 stx x7, [scratch+5824]                       pieces.py:50
-  ADD(x6, x10, 3054);
-  AMX(3, x6); //   185 sty y5, [scratch+4460]                       matrices.py:67
-  ADD(x7, x13, 626);
-  AMX(0, x7); //   186 ldx x7, [scratch+4736]                       pieces.py:51
-  ADD(x9, x9, 704);
-  MOVK(x9, 0x1400, 48);
-  AMX(5, x9); //   164 stz z20, [scratch+5696]                      pieces.py:50
-  ADD(x10, x3, 1862);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //   190 ldy y6, [scratch+1862]                       matrices.py:25
-  MOVZ(x14, 0x32, 0);
-  MOVK(x14, 0x810, 16);
-  AMX(14, x14); //   189 mac16 z[1::2] = x[0] (*) y[50]               toeplitz.py:42
-  MOVZ(x11, 0x2a, 0);
-  MOVK(x11, 0x11, 16);
-  AMX(14, x11); //   193 mac16 z[1::2] += x[64] (*) y[42]             toeplitz.py:42
-  ADD(x12, x6, -3686);
-  AMX(1, x12); //   192 ldy y5, [scratch+774]                        matrices.py:25
-  MOVZ(x5, 0x22, 0);
-  MOVK(x5, 0x12, 16);
-  AMX(14, x5); //   197 mac16 z[1::2] += x[128] (*) y[34]            toeplitz.py:42
-  MOVZ(x8, 0x1a, 0);
-  MOVK(x8, 0x13, 16);
-  AMX(14, x8); //   201 mac16 z[1::2] += x[192] (*) y[26]            toeplitz.py:42
-  MOVZ(x13, 0x12, 0);
-  MOVK(x13, 0x14, 16);
-  AMX(14, x13); //   205 mac16 z[1::2] += x[256] (*) y[18]            toeplitz.py:42
-  ADD(x16, x3, 710);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //   194 ldy y4, [scratch+710]                        matrices.py:25
-  MOVZ(x15, 0xa, 0);
-  MOVK(x15, 0x15, 16);
-  AMX(14, x15); //   209 mac16 z[1::2] += x[320] (*) y[10]            toeplitz.py:42
-  MOVZ(x6, 0x2, 0);
-  MOVK(x6, 0x16, 16);
-  AMX(14, x6); //   213 mac16 z[1::2] += x[384] (*) y[2]             toeplitz.py:42
-  MOVZ(x7, 0xf932, 0);
-  MOVK(x7, 0x17, 16);
-  AMX(14, x7); //   217 mac16 z[1::2] += x[510] (*) y[306]           toeplitz.py:42
-  ADD(x9, x11, -1792);
-  AMX(14, x9); //   221 mac16 z[1::2] += x[62] (*) y[298]            toeplitz.py:42
-  ADD(x10, x5, -1792);
-  AMX(14, x10); //   225 mac16 z[1::2] += x[126] (*) y[290]           toeplitz.py:42
-  MOVZ(x14, 0x80, 0);
-  MOVK(x14, 0x40, 16);
-  MOVK(x14, 0x8004, 32);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   173 vecint z[4] -= 0 + y[128]                    pieces.py:32
-  ADD(x11, x16, 826);
-  ADD(x11, x11, 4096);
-  AMX(5, x11); //   182 stz z4, [scratch+5632]                       pieces.py:50
-  ADD(x12, x11, -64);
-  MOVK(x12, 0x3200, 48);
-  AMX(5, x12); //   173 stz z50, [scratch+5568]                      pieces.py:50
-  ADD(x5, x3, 3654);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //   196 ldy y2, [scratch+3654]                       matrices.py:25
-  ADD(x8, x5, 2618);
-  MOVK(x8, 0x3600, 48);
-  AMX(5, x8); //   174 stz z54, [scratch+6272]                      pieces.py:50
-  MOVZ(x13, 0xf91a, 0);
-  MOVK(x13, 0x12, 16);
-  AMX(14, x13); //   229 mac16 z[1::2] += x[190] (*) y[282]           toeplitz.py:42
-  MOVZ(x16, 0xf912, 0);
-  MOVK(x16, 0x13, 16);
-  AMX(14, x16); //   233 mac16 z[1::2] += x[254] (*) y[274]           toeplitz.py:42
-  ADD(x15, x15, -1792);
-  AMX(14, x15); //   237 mac16 z[1::2] += x[318] (*) y[266]           toeplitz.py:42
-  ADD(x6, x6, -1792);
-  AMX(14, x6); //   241 mac16 z[1::2] += x[382] (*) y[258]           toeplitz.py:42
-  ADD(x7, x3, 3534);
-  MOVK(x7, 0x300, 48);
-  AMX(3, x7); //   198 sty y3, [scratch+3534]                       matrices.py:67
-  ADD(x9, x3, 1286);
-  AMX(1, x9); //   199 ldy y0, [scratch+1286]                       matrices.py:25
-  ADD(x10, x7, -1096);
-  AMX(1, x10); //   202 ldy y3, [scratch+2438]                       matrices.py:25
-  ADD(x14, x11, -3130);
-  AMX(1, x14); //   204 ldy y4, [scratch+2502]                       matrices.py:25
-  ADD(x11, x3, 3014);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   206 ldy y5, [scratch+3014]                       matrices.py:25
-  ADD(x12, x3, 1926);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //   208 ldy y7, [scratch+1926]                       matrices.py:25
-  ADD(x5, x5, 2746);
-  MOVK(x5, 0x1800, 48);
-  AMX(5, x5); //   184 stz z24, [scratch+6400]                      pieces.py:50
-  ADD(x8, x3, 1350);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   210 ldy y1, [scratch+1350]                       matrices.py:25
-  MOVZ(x13, 0xf032, 0);
-  MOVK(x13, 0x17, 16);
-  AMX(14, x13); //   245 mac16 z[1::2] += x[508] (*) y[50]            toeplitz.py:42
-  MOVZ(x16, 0xf02a, 0);
-  MOVK(x16, 0x10, 16);
-  AMX(14, x16); //   249 mac16 z[1::2] += x[60] (*) y[42]             toeplitz.py:42
-  MOVZ(x15, 0xf022, 0);
-  MOVK(x15, 0x11, 16);
-  AMX(14, x15); //   253 mac16 z[1::2] += x[124] (*) y[34]            toeplitz.py:42
-  MOVZ(x6, 0xf01a, 0);
-  MOVK(x6, 0x12, 16);
-  AMX(14, x6); //   257 mac16 z[1::2] += x[188] (*) y[26]            toeplitz.py:42
-  MOVZ(x7, 0xf012, 0);
-  MOVK(x7, 0x13, 16);
-  AMX(14, x7); //   261 mac16 z[1::2] += x[252] (*) y[18]            toeplitz.py:42
-  MOVZ(x9, 0xf00a, 0);
-  MOVK(x9, 0x14, 16);
-  AMX(14, x9); //   265 mac16 z[1::2] += x[316] (*) y[10]            toeplitz.py:42
-  MOVZ(x10, 0xf002, 0);
-  MOVK(x10, 0x15, 16);
-  AMX(14, x10); //   269 mac16 z[1::2] += x[380] (*) y[2]             toeplitz.py:42
-  ADD(x14, x13, -1664);
-  AMX(14, x14); //   273 mac16 z[1::2] += x[506] (*) y[434]           toeplitz.py:42
-  ADD(x11, x16, -1664);
-  AMX(14, x11); //   277 mac16 z[1::2] += x[58] (*) y[426]            toeplitz.py:42
-  ADD(x12, x15, -1664);
-  AMX(14, x12); //   281 mac16 z[1::2] += x[122] (*) y[418]           toeplitz.py:42
-  ADD(x5, x6, -1664);
-  AMX(14, x5); //   285 mac16 z[1::2] += x[186] (*) y[410]           toeplitz.py:42
-  ADD(x8, x7, -1664);
-  AMX(14, x8); //   289 mac16 z[1::2] += x[250] (*) y[402]           toeplitz.py:42
-  ADD(x13, x9, -1664);
-  AMX(14, x13); //   293 mac16 z[1::2] += x[314] (*) y[394]           toeplitz.py:42
-  ADD(x16, x10, -1664);
-  AMX(14, x16); //   297 mac16 z[1::2] += x[378] (*) y[386]           toeplitz.py:42
-  ADD(x15, x14, -2240);
-  AMX(14, x15); //   301 mac16 z[1::2] += x[504] (*) y[242]           toeplitz.py:42
-  ADD(x6, x11, -2240);
-  AMX(14, x6); //   305 mac16 z[1::2] += x[56] (*) y[234]            toeplitz.py:42
-  ADD(x7, x12, -2240);
-  AMX(14, x7); //   309 mac16 z[1::2] += x[120] (*) y[226]           toeplitz.py:42
-  ADD(x9, x5, -2240);
-  AMX(14, x9); //   313 mac16 z[1::2] += x[184] (*) y[218]           toeplitz.py:42
-  ADD(x10, x8, -2240);
-  AMX(14, x10); //   317 mac16 z[1::2] += x[248] (*) y[210]           toeplitz.py:42
-  ADD(x14, x13, -2240);
-  AMX(14, x14); //   321 mac16 z[1::2] += x[312] (*) y[202]           toeplitz.py:42
-  ADD(x11, x16, -2240);
-  AMX(14, x11); //   325 mac16 z[1::2] += x[376] (*) y[194]           toeplitz.py:42
-  ADD(x12, x3, 3590);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //   226 ldy y1, [scratch+3590]                       matrices.py:25
-  ADD(x5, x3, 3006);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //   212 ldy y7, [scratch+3006]                       matrices.py:25
-  ADD(x8, x5, 1160);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   214 ldy y3, [scratch+4166]                       matrices.py:25
-  ADD(x13, x5, 1224);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //   216 ldy y4, [scratch+4230]                       matrices.py:25
-  ADD(x16, x3, 126);
-  AMX(1, x16); //   218 ldy y0, [scratch+126]                        matrices.py:25
-  ADD(x15, x3, 3078);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //   220 ldy y6, [scratch+3078]                       matrices.py:25
-  MOVZ(x6, 0xd972, 0);
-  MOVK(x6, 0x17, 16);
-  AMX(14, x6); //   329 mac16 z[1::2] += x[502] (*) y[370]           toeplitz.py:42
-  MOVZ(x7, 0xd96a, 0);
-  MOVK(x7, 0x10, 16);
-  AMX(14, x7); //   333 mac16 z[1::2] += x[54] (*) y[362]            toeplitz.py:42
-  MOVZ(x9, 0xd962, 0);
-  MOVK(x9, 0x11, 16);
-  AMX(14, x9); //   337 mac16 z[1::2] += x[118] (*) y[354]           toeplitz.py:42
-  MOVZ(x10, 0xd95a, 0);
-  MOVK(x10, 0x12, 16);
-  AMX(14, x10); //   341 mac16 z[1::2] += x[182] (*) y[346]           toeplitz.py:42
-  MOVZ(x14, 0xd952, 0);
-  MOVK(x14, 0x13, 16);
-  AMX(14, x14); //   345 mac16 z[1::2] += x[246] (*) y[338]           toeplitz.py:42
-  MOVZ(x11, 0xd94a, 0);
-  MOVK(x11, 0x14, 16);
-  AMX(14, x11); //   349 mac16 z[1::2] += x[310] (*) y[330]           toeplitz.py:42
-  MOVZ(x12, 0xd942, 0);
-  MOVK(x12, 0x15, 16);
-  AMX(14, x12); //   353 mac16 z[1::2] += x[374] (*) y[322]           toeplitz.py:42
-  ADD(x5, x6, -2304);
-  AMX(14, x5); //   357 mac16 z[1::2] += x[500] (*) y[114]           toeplitz.py:42
-  ADD(x8, x7, -2304);
-  AMX(14, x8); //   361 mac16 z[1::2] += x[52] (*) y[106]            toeplitz.py:42
-  ADD(x13, x9, -2304);
-  AMX(14, x13); //   365 mac16 z[1::2] += x[116] (*) y[98]            toeplitz.py:42
-  ADD(x16, x10, -2304);
-  AMX(14, x16); //   369 mac16 z[1::2] += x[180] (*) y[90]            toeplitz.py:42
-  ADD(x15, x14, -2304);
-  AMX(14, x15); //   373 mac16 z[1::2] += x[244] (*) y[82]            toeplitz.py:42
-  ADD(x6, x11, -2304);
-  AMX(14, x6); //   377 mac16 z[1::2] += x[308] (*) y[74]            toeplitz.py:42
-  ADD(x7, x12, -2304);
-  AMX(14, x7); //   381 mac16 z[1::2] += x[372] (*) y[66]            toeplitz.py:42
-  ADD(x9, x5, -1920);
-  AMX(14, x9); //   385 mac16 z[1::2] += x[498] (*) y[242]           toeplitz.py:42
-  ADD(x10, x8, -1920);
-  AMX(14, x10); //   389 mac16 z[1::2] += x[50] (*) y[234]            toeplitz.py:42
-  ADD(x14, x13, -1920);
-  AMX(14, x14); //   393 mac16 z[1::2] += x[114] (*) y[226]           toeplitz.py:42
-  ADD(x11, x16, -1920);
-  AMX(14, x11); //   397 mac16 z[1::2] += x[178] (*) y[218]           toeplitz.py:42
-  ADD(x12, x15, -1920);
-  AMX(14, x12); //   401 mac16 z[1::2] += x[242] (*) y[210]           toeplitz.py:42
-  ADD(x5, x6, -1920);
-  AMX(14, x5); //   405 mac16 z[1::2] += x[306] (*) y[202]           toeplitz.py:42
-  ADD(x8, x7, -1920);
-  AMX(14, x8); //   409 mac16 z[1::2] += x[370] (*) y[194]           toeplitz.py:42
-  ADD(x13, x3, 702);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //   274 ldy y5, [scratch+702]                        matrices.py:25
-  ADD(x16, x3, 766);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //   276 ldy y6, [scratch+766]                        matrices.py:25
-  ADD(x15, x3, 190);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //   278 ldy y1, [scratch+190]                        matrices.py:25
-  ADD(x6, x3, 1152);
-  ADD(x6, x6, 4096);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //   280 ldx x7, [scratch+5248]                       pieces.py:51
-  MOVK(x9, 0x2, 0);
-  AMX(14, x9); //   413 mac16 z[1::2] += x[448] (*) y[2]             toeplitz.py:42
-  ADD(x7, x9, -1728);
-  AMX(14, x7); //   417 mac16 z[1::2] += x[446] (*) y[322]           toeplitz.py:42
-  ADD(x10, x13, 576);
-  AMX(1, x10); //   282 ldy y5, [scratch+1278]                       matrices.py:25
-  ADD(x14, x16, 576);
-  AMX(1, x14); //   284 ldy y6, [scratch+1342]                       matrices.py:25
-  ADD(x11, x3, 1918);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //   286 ldy y4, [scratch+1918]                       matrices.py:25
-  ADD(x12, x3, 2430);
-  AMX(1, x12); //   288 ldy y0, [scratch+2430]                       matrices.py:25
-  ADD(x5, x9, -3776);
-  AMX(14, x5); //   421 mac16 z[1::2] += x[444] (*) y[322]           toeplitz.py:42
-  ADD(x8, x3, 3646);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //   290 ldy y2, [scratch+3646]                       matrices.py:25
-  ADD(x13, x13, 3520);
-  AMX(1, x13); //   292 ldy y5, [scratch+4222]                       matrices.py:25
-  ADD(x16, x15, 2304);
-  AMX(1, x16); //   294 ldy y1, [scratch+2494]                       matrices.py:25
-  ADD(x15, x3, 1854);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //   296 ldy y3, [scratch+1854]                       matrices.py:25
-  ADD(x6, x5, -2176);
-  AMX(14, x6); //   425 mac16 z[1::2] += x[442] (*) y[194]           toeplitz.py:42
-  ADD(x9, x11, 2240);
-  AMX(1, x9); //   298 ldy y4, [scratch+4158]                       matrices.py:25
-  MOVK(x5, 0xe002, 0);
-  AMX(14, x5); //   429 mac16 z[1::2] += x[440] (*) y[2]             toeplitz.py:42
-  ADD(x7, x3, 3070);
-  AMX(1, x7); //   300 ldy y0, [scratch+3070]                       matrices.py:25
-  ADD(x10, x5, -1600);
-  AMX(14, x10); //   433 mac16 z[1::2] += x[438] (*) y[450]           toeplitz.py:42
-  ADD(x14, x16, 1088);
-  AMX(1, x14); //   302 ldy y1, [scratch+3582]                       matrices.py:25
-  ADD(x11, x5, -4032);
-  AMX(14, x11); //   437 mac16 z[1::2] += x[436] (*) y[66]            toeplitz.py:42
-  MOVK(x5, 0xc902, 0);
-  AMX(14, x5); //   441 mac16 z[1::2] += x[434] (*) y[258]           toeplitz.py:42
-  AMX(0, x4); //   306 ldx x0, [constants]                          pieces.py:91
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x490, 16);
-  AMX(8, x12); //   450 extrh x[128] = z[9]                          toeplitz.py:56
-  ADD(x8, x4, 0);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   310 ldy y3, [constants]                          pieces.py:91
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x410, 16);
-  AMX(8, x13); //   451 extrh x[64] = z[1]                           toeplitz.py:56
-  MOVK(x8, 0x100, 48);
-  AMX(4, x8); //   451 ldz z1, [constants]                          pieces.py:91
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x430, 16);
-  AMX(8, x16); //   452 extrh y[256] = z[3]                          toeplitz.py:56
-  MOVZ(x15, 0x1540, 0);
-  MOVK(x15, 0x4b0, 16);
-  AMX(8, x15); //   453 extrh y[320] = z[11]                         toeplitz.py:56
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x530, 16);
-  AMX(8, x6); //   454 extrh y[384] = z[19]                         toeplitz.py:56
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x510, 16);
-  AMX(8, x9); //   455 extrh x[192] = z[17]                         toeplitz.py:56
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x590, 16);
-  AMX(8, x7); //   456 extrh x[256] = z[25]                         toeplitz.py:56
-  MOVZ(x10, 0xc120, 0);
-  MOVK(x10, 0x71, 16);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   467 vecint z[7] += x[112] + y[288]               toeplitz.py:68
-  ADD(x14, x10, -64);
-  ADD(x14, x14, -6356992);
-  AMX(18, x14); //   466 vecint z[1] += x[48] + y[224]                toeplitz.py:68
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x5b0, 16);
-  AMX(8, x11); //   457 extrh y[448] = z[27]                         toeplitz.py:56
-  MOVK(x10, 0xc1a0, 0);
-  MOVK(x10, 0x173, 16);
-  AMX(18, x10); //   472 vecint z[23] += x[240] + y[416]              toeplitz.py:68
-  ADD(x5, x10, -64);
-  ADD(x5, x5, -8454144);
-  AMX(18, x5); //   473 vecint z[15] += x[176] + y[352]              toeplitz.py:68
-  ADD(x12, x12, -4194304);
-  AMX(8, x12); //   458 extrh x[128] = z[5]                          toeplitz.py:56
-  ADD(x13, x9, -4194304);
-  AMX(8, x13); //   459 extrh x[192] = z[13]                         toeplitz.py:56
-  MOVK(x10, 0x4000, 0);
-  MOVK(x10, 0x72, 16);
-  MOVK(x10, 0x5, 32);
-  AMX(18, x10); //   474 vecint z[7] += x[144] + 0                    toeplitz.py:69
-  ADD(x16, x3, 2624);
-  ADD(x16, x16, 4096);
-  MOVK(x16, 0x700, 48);
-  AMX(5, x16); //   483 stz z7, [scratch+6720]                       pieces.py:50
-  AMX(0, x8); //   374 ldx x1, [constants]                          pieces.py:91
-  ADD(x15, x3, 198);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //   376 ldy y5, [scratch+198]                        matrices.py:25
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x610, 16);
-  AMX(8, x6); //   460 extrh x[320] = z[33]                         toeplitz.py:56
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x730, 16);
-  AMX(8, x9); //   461 extrh y[128] = z[51]                         toeplitz.py:56
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x690, 16);
-  AMX(8, x7); //   462 extrh x[384] = z[41]                         toeplitz.py:56
-  ADD(x14, x10, -6356992);
-  AMX(18, x14); //   475 vecint z[1] += x[80] + 0                     toeplitz.py:69
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x630, 16);
-  AMX(8, x11); //   463 extrh y[0] = z[35]                           toeplitz.py:56
-  MOVK(x5, 0xc1e0, 0);
-  MOVK(x5, 0x1f4, 16);
-  AMX(18, x5); //   480 vecint z[31] += x[304] + y[480]              toeplitz.py:68
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x550, 16);
-  AMX(8, x12); //   464 extrh x[256] = z[21]                         toeplitz.py:56
-  ADD(x13, x3, 262);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   402 ldy y6, [scratch+262]                        matrices.py:25
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x710, 16);
-  AMX(8, x10); //   465 extrh x[448] = z[49]                         toeplitz.py:56
-  ADD(x16, x14, 14811136);
-  AMX(18, x16); //   481 vecint z[15] += x[208] + 0                   toeplitz.py:69
-  ADD(x8, x3, 1344);
-  ADD(x8, x8, 4096);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //   410 ldx x3, [scratch+5440]                       pieces.py:51
-  ADD(x15, x4, 0);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //   412 ldx x2, [constants]                          pieces.py:91
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x6b0, 16);
-  AMX(8, x6); //   466 extrh y[64] = z[43]                          toeplitz.py:56
-  MOVK(x5, 0xc060, 0);
-  MOVK(x5, 0x2f6, 16);
-  AMX(18, x5); //   482 vecint z[47] += x[432] + y[96]               toeplitz.py:68
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //   418 ldy y4, [constants]                          pieces.py:91
-  MOVZ(x9, 0x172, 0);
-  MOVK(x9, 0x803, 16);
-  AMX(14, x9); //   445 mac16 z[0::2] = x[192] (*) y[370]            toeplitz.py:42
-  ADD(x7, x5, -64);
-  ADD(x7, x7, -8454144);
-  AMX(18, x7); //   483 vecint z[39] += x[368] + y[32]               toeplitz.py:68
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x5d0, 16);
-  AMX(8, x14); //   467 extrh x[320] = z[29]                         toeplitz.py:56
-  ADD(x11, x16, 8454144);
-  AMX(18, x11); //   484 vecint z[23] += x[272] + 0                   toeplitz.py:69
-  ADD(x12, x8, 64);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   434 ldx x4, [scratch+5504]                       pieces.py:51
-  MOVZ(x13, 0x16a, 0);
-  MOVK(x13, 0x4, 16);
-  AMX(14, x13); //   468 mac16 z[0::2] += x[256] (*) y[362]           toeplitz.py:42
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x650, 16);
-  AMX(8, x10); //   472 extrh x[384] = z[37]                         toeplitz.py:56
-  MOVK(x16, 0x1f5, 16);
-  AMX(18, x16); //   489 vecint z[31] += x[336] + 0                   toeplitz.py:69
-  ADD(x8, x8, 128);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   446 ldx x5, [scratch+5568]                       pieces.py:51
-  MOVZ(x6, 0x162, 0);
-  MOVK(x6, 0x5, 16);
-  AMX(14, x6); //   476 mac16 z[0::2] += x[320] (*) y[354]           toeplitz.py:42
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x790, 16);
-  AMX(8, x5); //   473 extrh x[0] = z[57]                           toeplitz.py:56
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x7b0, 16);
-  AMX(8, x15); //   474 extrh y[192] = z[59]                         toeplitz.py:56
-  MOVK(x7, 0xc0a0, 0);
-  MOVK(x7, 0x377, 16);
-  AMX(18, x7); //   490 vecint z[55] += x[496] + y[160]              toeplitz.py:68
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x6d0, 16);
-  AMX(8, x9); //   475 extrh x[448] = z[45]                         toeplitz.py:56
-  AMX(8, x5); //   480 extrh x[0] = z[57]                           toeplitz.py:56
-  MOVK(x11, 0x276, 16);
-  AMX(18, x11); //   491 vecint z[39] += x[400] + 0                   toeplitz.py:69
-  ADD(x14, x8, 64);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //   456 ldx x6, [scratch+5632]                       pieces.py:51
-  ADD(x12, x3, 774);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //   458 ldy y2, [scratch+774]                        matrices.py:25
-  MOVZ(x13, 0x15a, 0);
-  MOVK(x13, 0x6, 16);
-  AMX(14, x13); //   485 mac16 z[0::2] += x[384] (*) y[346]           toeplitz.py:42
-  ADD(x10, x7, 64);
-  ADD(x10, x10, 7929856);
-  AMX(18, x10); //   496 vecint z[63] += x[48] + y[224]               toeplitz.py:68
-  ADD(x16, x5, -4194304);
-  AMX(8, x16); //   481 extrh x[0] = z[53]                           toeplitz.py:56
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x7d0, 16);
-  AMX(8, x8); //   482 extrh x[64] = z[61]                          toeplitz.py:56
-  MOVK(x11, 0x3f1, 16);
-  AMX(18, x11); //   503 vecint z[63] += x[80] + 0                    toeplitz.py:69
-  ADD(x6, x11, -16384000);
-  AMX(18, x6); //   497 vecint z[47] += x[464] + 0                   toeplitz.py:69
-  ADD(x15, x14, 64);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //   462 ldx x7, [scratch+5696]                       pieces.py:51
-  ADD(x7, x12, 506);
-  ADD(x7, x7, 4096);
-  AMX(0, x7); //   464 ldx x2, [scratch+5376]                       pieces.py:51
-  ADD(x9, x11, -8454144);
-  AMX(18, x9); //   498 vecint z[55] += x[16] + 0                    toeplitz.py:69
-  ADD(x5, x3, 838);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //   466 ldy y3, [scratch+838]                        matrices.py:25
-  ADD(x14, x3, 1664);
-  ADD(x14, x14, 4096);
-  AMX(0, x14); //   468 ldx x0, [scratch+5760]                       pieces.py:51
-  MOVZ(x12, 0x152, 0);
-  MOVK(x12, 0x7, 16);
-  AMX(14, x12); //   492 mac16 z[0::2] += x[448] (*) y[338]           toeplitz.py:42
-  MOVZ(x13, 0x14a, 0);
-  AMX(14, x13); //   499 mac16 z[0::2] += x[0] (*) y[330]             toeplitz.py:42
-  ADD(x10, x14, 1024);
-  MOVK(x10, 0xf00, 48);
-  AMX(5, x10); //   490 stz z15, [scratch+6784]                      pieces.py:50
-  ADD(x16, x3, 1414);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //   470 ldy y7, [scratch+1414]                       matrices.py:25
-  ADD(x8, x14, 1216);
-  MOVK(x8, 0x2700, 48);
-  AMX(5, x8); //   503 stz z39, [scratch+6976]                      pieces.py:50
-  ADD(x11, x3, 2502);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //   472 ldy y1, [scratch+2502]                       matrices.py:25
-  ADD(x6, x14, 1408);
-  MOVK(x6, 0x3f00, 48);
-  AMX(5, x6); //   512 stz z63, [scratch+7168]                      pieces.py:50
-  ADD(x15, x11, 58);
-  ADD(x15, x15, 4096);
-  AMX(5, x15); //   484 stz z1, [scratch+6656]                       pieces.py:50
-  ADD(x7, x14, 1152);
-  MOVK(x7, 0x1f00, 48);
-  AMX(5, x7); //   498 stz z31, [scratch+6912]                      pieces.py:50
-  ADD(x9, x14, 1088);
-  MOVK(x9, 0x1700, 48);
-  AMX(5, x9); //   496 stz z23, [scratch+6848]                      pieces.py:50
-  ADD(x5, x11, 3322);
-  AMX(0, x5); //   474 ldx x1, [scratch+5824]                       pieces.py:51
-  MOVZ(x14, 0x142, 0);
-  MOVK(x14, 0x1, 16);
-  AMX(14, x14); //   504 mac16 z[0::2] += x[64] (*) y[322]            toeplitz.py:42
-  MOVZ(x12, 0xf8b2, 0);
-  MOVK(x12, 0x2, 16);
-  AMX(14, x12); //   508 mac16 z[0::2] += x[190] (*) y[178]           toeplitz.py:42
-  MOVZ(x13, 0xf8aa, 0);
-  MOVK(x13, 0x3, 16);
-  AMX(14, x13); //   513 mac16 z[0::2] += x[254] (*) y[170]           toeplitz.py:42
-  MOVZ(x10, 0xf8a2, 0);
-  MOVK(x10, 0x4, 16);
-  AMX(14, x10); //   517 mac16 z[0::2] += x[318] (*) y[162]           toeplitz.py:42
-  MOVZ(x16, 0xf89a, 0);
-  MOVK(x16, 0x5, 16);
-  AMX(14, x16); //   521 mac16 z[0::2] += x[382] (*) y[154]           toeplitz.py:42
-  MOVZ(x8, 0xf892, 0);
-  MOVK(x8, 0x6, 16);
-  AMX(14, x8); //   525 mac16 z[0::2] += x[446] (*) y[146]           toeplitz.py:42
-  MOVZ(x11, 0xf88a, 0);
-  MOVK(x11, 0x7, 16);
-  AMX(14, x11); //   529 mac16 z[0::2] += x[510] (*) y[138]           toeplitz.py:42
-  MOVZ(x6, 0xf882, 0);
-  AMX(14, x6); //   533 mac16 z[0::2] += x[62] (*) y[130]            toeplitz.py:42
-  ADD(x15, x3, 2566);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //   477 ldy y2, [scratch+2566]                       matrices.py:25
-  ADD(x7, x3, 1926);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //   479 ldy y5, [scratch+1926]                       matrices.py:25
-  ADD(x9, x3, 1350);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //   481 ldy y6, [scratch+1350]                       matrices.py:25
-  ADD(x5, x7, 2368);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //   483 ldy y3, [scratch+4294]                       matrices.py:25
-  ADD(x14, x12, -1792);
-  AMX(14, x14); //   537 mac16 z[0::2] += x[188] (*) y[434]           toeplitz.py:42
-  ADD(x12, x13, -1792);
-  AMX(14, x12); //   541 mac16 z[0::2] += x[252] (*) y[426]           toeplitz.py:42
-  ADD(x13, x10, -1792);
-  AMX(14, x13); //   545 mac16 z[0::2] += x[316] (*) y[418]           toeplitz.py:42
-  ADD(x10, x16, -1792);
-  AMX(14, x10); //   549 mac16 z[0::2] += x[380] (*) y[410]           toeplitz.py:42
-  ADD(x16, x8, -1792);
-  AMX(14, x16); //   553 mac16 z[0::2] += x[444] (*) y[402]           toeplitz.py:42
-  ADD(x8, x3, 3654);
-  AMX(1, x8); //   485 ldy y0, [scratch+3654]                       matrices.py:25
-  ADD(x11, x11, -1792);
-  AMX(14, x11); //   557 mac16 z[0::2] += x[508] (*) y[394]           toeplitz.py:42
-  MOVZ(x6, 0xf182, 0);
-  AMX(14, x6); //   561 mac16 z[0::2] += x[60] (*) y[386]            toeplitz.py:42
-  ADD(x15, x9, 640);
-  AMX(1, x15); //   487 ldy y6, [scratch+1990]                       matrices.py:25
-  ADD(x7, x14, -2112);
-  AMX(14, x7); //   565 mac16 z[0::2] += x[186] (*) y[370]           toeplitz.py:42
-  ADD(x9, x3, 3142);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //   489 ldy y7, [scratch+3142]                       matrices.py:25
-  ADD(x5, x12, -2112);
-  AMX(14, x5); //   569 mac16 z[0::2] += x[250] (*) y[362]           toeplitz.py:42
-  ADD(x14, x13, -2112);
-  AMX(14, x14); //   573 mac16 z[0::2] += x[314] (*) y[354]           toeplitz.py:42
-  ADD(x12, x10, -2112);
-  AMX(14, x12); //   577 mac16 z[0::2] += x[378] (*) y[346]           toeplitz.py:42
-  ADD(x13, x16, -2112);
-  AMX(14, x13); //   581 mac16 z[0::2] += x[442] (*) y[338]           toeplitz.py:42
-  ADD(x10, x11, -2112);
-  AMX(14, x10); //   585 mac16 z[0::2] += x[506] (*) y[330]           toeplitz.py:42
-  MOVZ(x16, 0xe942, 0);
-  AMX(14, x16); //   589 mac16 z[0::2] += x[58] (*) y[322]            toeplitz.py:42
-  ADD(x8, x7, -2304);
-  AMX(14, x8); //   593 mac16 z[0::2] += x[184] (*) y[114]           toeplitz.py:42
-  ADD(x11, x5, -2304);
-  AMX(14, x11); //   597 mac16 z[0::2] += x[248] (*) y[106]           toeplitz.py:42
-  ADD(x6, x14, -2304);
-  AMX(14, x6); //   601 mac16 z[0::2] += x[312] (*) y[98]            toeplitz.py:42
-  ADD(x15, x15, 1088);
-  AMX(1, x15); //   493 ldy y6, [scratch+3078]                       matrices.py:25
-  ADD(x7, x12, -2304);
-  AMX(14, x7); //   605 mac16 z[0::2] += x[376] (*) y[90]            toeplitz.py:42
-  ADD(x9, x13, -2304);
-  AMX(14, x9); //   609 mac16 z[0::2] += x[440] (*) y[82]            toeplitz.py:42
-  ADD(x5, x10, -2304);
-  AMX(14, x5); //   613 mac16 z[0::2] += x[504] (*) y[74]            toeplitz.py:42
-  MOVZ(x14, 0xe042, 0);
-  AMX(14, x14); //   617 mac16 z[0::2] += x[56] (*) y[66]             toeplitz.py:42
-  ADD(x12, x8, -1728);
-  AMX(14, x12); //   621 mac16 z[0::2] += x[182] (*) y[434]           toeplitz.py:42
-  ADD(x13, x11, -1728);
-  AMX(14, x13); //   625 mac16 z[0::2] += x[246] (*) y[426]           toeplitz.py:42
-  ADD(x10, x6, -1728);
-  AMX(14, x10); //   629 mac16 z[0::2] += x[310] (*) y[418]           toeplitz.py:42
-  ADD(x16, x7, -1728);
-  AMX(14, x16); //   633 mac16 z[0::2] += x[374] (*) y[410]           toeplitz.py:42
-  ADD(x8, x9, -1728);
-  AMX(14, x8); //   637 mac16 z[0::2] += x[438] (*) y[402]           toeplitz.py:42
-  ADD(x11, x3, 3718);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //   505 ldy y1, [scratch+3718]                       matrices.py:25
-  ADD(x6, x5, -1728);
-  AMX(14, x6); //   641 mac16 z[0::2] += x[502] (*) y[394]           toeplitz.py:42
-  MOVZ(x15, 0xd982, 0);
-  AMX(14, x15); //   645 mac16 z[0::2] += x[54] (*) y[386]            toeplitz.py:42
-  ADD(x7, x12, -2432);
-  AMX(14, x7); //   649 mac16 z[0::2] += x[180] (*) y[50]            toeplitz.py:42
-  ADD(x9, x11, 512);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //   514 ldy y2, [scratch+4230]                       matrices.py:25
-  ADD(x5, x13, -2432);
-  AMX(14, x5); //   653 mac16 z[0::2] += x[244] (*) y[42]            toeplitz.py:42
-  ADD(x14, x10, -2432);
-  AMX(14, x14); //   657 mac16 z[0::2] += x[308] (*) y[34]            toeplitz.py:42
-  ADD(x12, x16, -2432);
-  AMX(14, x12); //   661 mac16 z[0::2] += x[372] (*) y[26]            toeplitz.py:42
-  ADD(x13, x8, -2432);
-  AMX(14, x13); //   665 mac16 z[0::2] += x[436] (*) y[18]            toeplitz.py:42
-  ADD(x10, x6, -2432);
-  AMX(14, x10); //   669 mac16 z[0::2] += x[500] (*) y[10]            toeplitz.py:42
-  MOVZ(x16, 0xd002, 0);
-  AMX(14, x16); //   673 mac16 z[0::2] += x[52] (*) y[2]              toeplitz.py:42
-  ADD(x8, x7, -1920);
-  AMX(14, x8); //   677 mac16 z[0::2] += x[178] (*) y[178]           toeplitz.py:42
-  ADD(x11, x5, -1920);
-  AMX(14, x11); //   681 mac16 z[0::2] += x[242] (*) y[170]           toeplitz.py:42
-  ADD(x6, x14, -1920);
-  AMX(14, x6); //   685 mac16 z[0::2] += x[306] (*) y[162]           toeplitz.py:42
-  ADD(x15, x3, 254);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //   550 ldy y1, [scratch+254]                        matrices.py:25
-  ADD(x7, x3, 190);
-  AMX(1, x7); //   552 ldy y0, [scratch+190]                        matrices.py:25
-  ADD(x9, x9, 1658);
-  AMX(0, x9); //   554 ldx x2, [scratch+5888]                       pieces.py:51
-  ADD(x5, x12, -1920);
-  AMX(14, x5); //   689 mac16 z[0::2] += x[370] (*) y[154]           toeplitz.py:42
-  ADD(x14, x13, -1920);
-  AMX(14, x14); //   693 mac16 z[0::2] += x[434] (*) y[146]           toeplitz.py:42
-  ADD(x12, x10, -1920);
-  AMX(14, x12); //   697 mac16 z[0::2] += x[498] (*) y[138]           toeplitz.py:42
-  MOVZ(x13, 0xc882, 0);
-  AMX(14, x13); //   701 mac16 z[0::2] += x[50] (*) y[130]            toeplitz.py:42
-  ADD(x10, x16, 77824);
-  AMX(14, x10); //   705 mac16 z[0::2] += x[128] (*) y[2]             toeplitz.py:42
-  ADD(x16, x15, 1088);
-  AMX(1, x16); //   570 ldy y1, [scratch+1342]                       matrices.py:25
-  ADD(x8, x3, 766);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //   572 ldy y5, [scratch+766]                        matrices.py:25
-  ADD(x11, x3, 830);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   574 ldy y6, [scratch+830]                        matrices.py:25
-  ADD(x6, x3, 1982);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   576 ldy y7, [scratch+1982]                       matrices.py:25
-  ADD(x15, x4, 0);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //   578 ldx x3, [constants]                          pieces.py:91
-  ADD(x7, x3, 1406);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //   580 ldy y2, [scratch+1406]                       matrices.py:25
-  ADD(x9, x10, -1728);
-  AMX(14, x9); //   709 mac16 z[0::2] += x[126] (*) y[322]           toeplitz.py:42
-  ADD(x5, x11, 1088);
-  AMX(1, x5); //   582 ldy y6, [scratch+1918]                       matrices.py:25
-  ADD(x14, x10, -4032);
-  AMX(14, x14); //   713 mac16 z[0::2] += x[124] (*) y[66]            toeplitz.py:42
-  ADD(x12, x9, -4032);
-  AMX(14, x12); //   717 mac16 z[0::2] += x[122] (*) y[386]           toeplitz.py:42
-  ADD(x13, x6, 512);
-  AMX(1, x13); //   584 ldy y7, [scratch+2494]                       matrices.py:25
-  ADD(x10, x3, 2558);
-  AMX(1, x10); //   586 ldy y0, [scratch+2558]                       matrices.py:25
-  MOVK(x9, 0xe1c2, 0);
-  AMX(14, x9); //   721 mac16 z[0::2] += x[120] (*) y[450]           toeplitz.py:42
-  ADD(x16, x6, 2240);
-  AMX(1, x16); //   588 ldy y7, [scratch+4222]                       matrices.py:25
-  ADD(x8, x3, 3134);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   590 ldy y3, [scratch+3134]                       matrices.py:25
-  ADD(x11, x3, 3646);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   592 ldy y5, [scratch+3646]                       matrices.py:25
-  ADD(x6, x7, 1664);
-  AMX(1, x6); //   594 ldy y2, [scratch+3070]                       matrices.py:25
-  MOVK(x14, 0xd882, 0);
-  AMX(14, x14); //   725 mac16 z[0::2] += x[118] (*) y[130]           toeplitz.py:42
-  ADD(x15, x10, 1728);
-  AMX(1, x15); //   596 ldy y0, [scratch+4286]                       matrices.py:25
-  ADD(x7, x5, 1792);
-  AMX(1, x7); //   598 ldy y6, [scratch+3710]                       matrices.py:25
-  MOVK(x9, 0xd142, 0);
-  AMX(14, x9); //   729 mac16 z[0::2] += x[116] (*) y[322]           toeplitz.py:42
-  MOVK(x12, 0xc9c2, 0);
-  AMX(14, x12); //   733 mac16 z[0::2] += x[114] (*) y[450]           toeplitz.py:42
-  MOVZ(x5, 0x1540, 0);
-  MOVK(x5, 0x420, 16);
-  AMX(8, x5); //   743 extrh y[320] = z[2]                          toeplitz.py:56
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x400, 16);
-  AMX(8, x13); //   744 extrh x[256] = z[0]                          toeplitz.py:56
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x500, 16);
-  AMX(8, x10); //   745 extrh x[384] = z[16]                         toeplitz.py:56
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x4a0, 16);
-  AMX(8, x16); //   746 extrh y[384] = z[10]                         toeplitz.py:56
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x480, 16);
-  AMX(8, x8); //   747 extrh x[320] = z[8]                          toeplitz.py:56
-  MOVZ(x11, 0xc160, 0);
-  MOVK(x11, 0x64, 16);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   763 vecint z[6] += x[304] + y[352]               toeplitz.py:68
-  MOVZ(x6, 0x15c0, 0);
-  MOVK(x6, 0x520, 16);
-  AMX(8, x6); //   748 extrh y[448] = z[18]                         toeplitz.py:56
-  MOVZ(x14, 0x1400, 0);
-  MOVK(x14, 0x5a0, 16);
-  AMX(8, x14); //   749 extrh y[0] = z[26]                           toeplitz.py:56
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x600, 16);
-  AMX(8, x15); //   750 extrh x[0] = z[32]                           toeplitz.py:56
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x580, 16);
-  AMX(8, x7); //   751 extrh x[448] = z[24]                         toeplitz.py:56
-  MOVK(x11, 0xc1e0, 0);
-  MOVK(x11, 0x166, 16);
-  AMX(18, x11); //   765 vecint z[22] += x[432] + y[480]              toeplitz.py:68
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x620, 16);
-  AMX(8, x9); //   752 extrh y[64] = z[34]                          toeplitz.py:56
-  ADD(x12, x11, 3648);
-  ADD(x12, x12, 8450048);
-  AMX(18, x12); //   766 vecint z[30] += x[496] + y[32]               toeplitz.py:68
-  ADD(x5, x11, -64);
-  ADD(x5, x5, -8454144);
-  AMX(18, x5); //   764 vecint z[14] += x[368] + y[416]              toeplitz.py:68
-  ADD(x13, x8, -4194304);
-  AMX(8, x13); //   753 extrh x[320] = z[4]                          toeplitz.py:56
-  ADD(x10, x10, -4194304);
-  AMX(8, x10); //   754 extrh x[384] = z[12]                         toeplitz.py:56
-  ADD(x16, x7, -4194304);
-  AMX(8, x16); //   755 extrh x[448] = z[20]                         toeplitz.py:56
-  MOVK(x11, 0x4000, 0);
-  MOVK(x11, 0x65, 16);
-  MOVK(x11, 0x5, 32);
-  AMX(18, x11); //   768 vecint z[6] += x[336] + 0                    toeplitz.py:69
-  ADD(x8, x11, 8454144);
-  AMX(18, x8); //   769 vecint z[14] += x[400] + 0                   toeplitz.py:69
-  ADD(x6, x3, 1984);
-  ADD(x6, x6, 4096);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //   674 ldx x6, [scratch+6080]                       pieces.py:51
-  AMX(4, x4); //   744 ldz z0, [constants]                          pieces.py:91
-  ADD(x14, x5, -128);
-  ADD(x14, x14, -14811136);
-  AMX(18, x14); //   758 vecint z[0] += x[240] + y[288]               toeplitz.py:68
-  ADD(x15, x3, 838);
-  AMX(1, x15); //   682 ldy y0, [scratch+838]                        matrices.py:25
-  ADD(x7, x3, 326);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //   684 ldy y7, [scratch+326]                        matrices.py:25
-  ADD(x9, x4, 0);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //   686 ldx x4, [constants]                          pieces.py:91
-  ADD(x12, x11, -6356992);
-  AMX(18, x12); //   767 vecint z[0] += x[272] + 0                    toeplitz.py:69
-  ADD(x5, x6, 1024);
-  MOVK(x5, 0x3700, 48);
-  AMX(5, x5); //   737 stz z55, [scratch+7104]                      pieces.py:50
-  ADD(x13, x3, 262);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   690 ldy y6, [scratch+262]                        matrices.py:25
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x680, 16);
-  AMX(8, x10); //   756 extrh x[64] = z[40]                          toeplitz.py:56
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x6a0, 16);
-  AMX(8, x16); //   757 extrh y[128] = z[42]                         toeplitz.py:56
-  MOVK(x14, 0xc060, 0);
-  MOVK(x14, 0x260, 16);
-  AMX(18, x14); //   774 vecint z[38] += x[48] + y[96]                toeplitz.py:68
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x5c0, 16);
-  AMX(8, x11); //   758 extrh x[0] = z[28]                           toeplitz.py:56
-  ADD(x8, x8, 8454144);
-  AMX(18, x8); //   775 vecint z[22] += x[464] + 0                   toeplitz.py:69
-  ADD(x6, x6, 1344);
-  MOVK(x6, 0xe00, 48);
-  AMX(5, x6); //   780 stz z14, [scratch+7424]                      pieces.py:50
-  ADD(x15, x5, -64);
-  MOVK(x15, 0x2f00, 48);
-  AMX(5, x15); //   738 stz z47, [scratch+7040]                      pieces.py:50
-  MOVZ(x7, 0x1b2, 0);
-  MOVK(x7, 0x816, 16);
-  AMX(14, x7); //   739 mac16 z[1::2] = x[384] (*) y[434]            toeplitz.py:42
-  ADD(x9, x5, -960);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //   722 ldx x7, [scratch+6144]                       pieces.py:51
-  MOVZ(x12, 0x1aa, 0);
-  MOVK(x12, 0x17, 16);
-  AMX(14, x12); //   759 mac16 z[1::2] += x[448] (*) y[426]           toeplitz.py:42
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x700, 16);
-  AMX(8, x5); //   763 extrh x[128] = z[48]                         toeplitz.py:56
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x720, 16);
-  AMX(8, x13); //   764 extrh y[192] = z[50]                         toeplitz.py:56
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x7a0, 16);
-  AMX(8, x10); //   765 extrh y[256] = z[58]                         toeplitz.py:56
-  ADD(x16, x14, 64);
-  ADD(x16, x16, 8454144);
-  AMX(18, x16); //   780 vecint z[46] += x[112] + y[160]              toeplitz.py:68
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x640, 16);
-  AMX(8, x14); //   766 extrh x[64] = z[36]                          toeplitz.py:56
-  ADD(x11, x6, -3130);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //   740 ldy y2, [scratch+4294]                       matrices.py:25
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x780, 16);
-  AMX(8, x8); //   767 extrh x[192] = z[56]                         toeplitz.py:56
-  ADD(x6, x16, 64);
-  ADD(x6, x6, 8454144);
-  AMX(18, x6); //   781 vecint z[54] += x[176] + y[224]              toeplitz.py:68
-  MOVK(x16, 0x4000, 0);
-  MOVK(x16, 0x1e0, 16);
-  MOVK(x16, 0x5, 32);
-  AMX(18, x16); //   782 vecint z[30] += x[16] + 0                    toeplitz.py:69
-  ADD(x15, x3, 2112);
-  ADD(x15, x15, 4096);
-  AMX(0, x15); //   745 ldx x0, [scratch+6208]                       pieces.py:51
-  ADD(x7, x5, -4194304);
-  AMX(8, x7); //   768 extrh x[128] = z[44]                         toeplitz.py:56
-  AMX(8, x8); //   769 extrh x[192] = z[56]                         toeplitz.py:56
-  MOVZ(x9, 0x1a2, 0);
-  MOVK(x9, 0x10, 16);
-  AMX(14, x9); //   770 mac16 z[1::2] += x[0] (*) y[418]             toeplitz.py:42
-  ADD(x12, x16, 8454144);
-  AMX(18, x12); //   783 vecint z[38] += x[80] + 0                    toeplitz.py:69
-  ADD(x5, x4, 0);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   749 ldy y5, [constants]                          pieces.py:91
-  ADD(x13, x6, 64);
-  ADD(x13, x13, 8454144);
-  AMX(18, x13); //   784 vecint z[62] += x[240] + y[288]              toeplitz.py:68
-  ADD(x10, x15, 64);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //   751 ldx x1, [scratch+6272]                       pieces.py:51
-  MOVZ(x14, 0x19a, 0);
-  MOVK(x14, 0x11, 16);
-  AMX(14, x14); //   776 mac16 z[1::2] += x[64] (*) y[410]            toeplitz.py:42
-  ADD(x11, x8, -4194304);
-  AMX(8, x11); //   774 extrh x[192] = z[52]                         toeplitz.py:56
-  ADD(x6, x3, 902);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //   753 ldy y1, [scratch+902]                        matrices.py:25
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x7c0, 16);
-  AMX(8, x16); //   775 extrh x[256] = z[60]                         toeplitz.py:56
-  MOVK(x12, 0x363, 16);
-  AMX(18, x12); //   789 vecint z[54] += x[208] + 0                   toeplitz.py:69
-  ADD(x15, x15, 1152);
-  MOVK(x15, 0x600, 48);
-  AMX(5, x15); //   781 stz z6, [scratch+7360]                       pieces.py:50
-  AMX(0, x5); //   755 ldx x5, [constants]                          pieces.py:91
-  ADD(x7, x12, -8454144);
-  AMX(18, x7); //   790 vecint z[46] += x[144] + 0                   toeplitz.py:69
-  ADD(x8, x10, 64);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //   757 ldx x2, [scratch+6336]                       pieces.py:51
-  MOVZ(x9, 0x192, 0);
-  MOVK(x9, 0x12, 16);
-  AMX(14, x9); //   785 mac16 z[1::2] += x[128] (*) y[402]           toeplitz.py:42
-  ADD(x13, x10, 128);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //   759 ldx x3, [scratch+6400]                       pieces.py:51
-  MOVZ(x10, 0x18a, 0);
-  MOVK(x10, 0x13, 16);
-  AMX(14, x10); //   791 mac16 z[1::2] += x[192] (*) y[394]           toeplitz.py:42
-  ADD(x14, x12, 8454144);
-  AMX(18, x14); //   795 vecint z[62] += x[272] + 0                   toeplitz.py:69
-  ADD(x11, x15, -896);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //   761 ldx x4, [scratch+6464]                       pieces.py:51
-  MOVZ(x6, 0x182, 0);
-  MOVK(x6, 0x14, 16);
-  AMX(14, x6); //   796 mac16 z[1::2] += x[256] (*) y[386]           toeplitz.py:42
-  ADD(x16, x3, 1990);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //   763 ldy y6, [scratch+1990]                       matrices.py:25
-  ADD(x12, x15, 128);
-  MOVK(x12, 0x1600, 48);
-  AMX(5, x12); //   784 stz z22, [scratch+7488]                      pieces.py:50
-  ADD(x15, x11, -3834);
-  AMX(1, x15); //   765 ldy y4, [scratch+2630]                       matrices.py:25
-  ADD(x5, x13, -3834);
-  AMX(1, x5); //   767 ldy y3, [scratch+2566]                       matrices.py:25
-  ADD(x7, x3, 3200);
-  ADD(x7, x7, 4096);
-  AMX(5, x7); //   782 stz z0, [scratch+7296]                       pieces.py:50
-  ADD(x8, x7, -1280);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   769 ldx x5, [scratch+6016]                       pieces.py:51
-  ADD(x9, x3, 2054);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //   771 ldy y7, [scratch+2054]                       matrices.py:25
-  MOVZ(x13, 0xf832, 0);
-  MOVK(x13, 0x15, 16);
-  AMX(14, x13); //   800 mac16 z[1::2] += x[382] (*) y[50]            toeplitz.py:42
-  ADD(x10, x7, 320);
-  MOVK(x10, 0x2600, 48);
-  AMX(5, x10); //   795 stz z38, [scratch+7616]                      pieces.py:50
-  MOVZ(x14, 0xf82a, 0);
-  MOVK(x14, 0x16, 16);
-  AMX(14, x14); //   804 mac16 z[1::2] += x[446] (*) y[42]            toeplitz.py:42
-  MOVZ(x11, 0xf822, 0);
-  MOVK(x11, 0x17, 16);
-  AMX(14, x11); //   808 mac16 z[1::2] += x[510] (*) y[34]            toeplitz.py:42
-  MOVZ(x6, 0xf81a, 0);
-  MOVK(x6, 0x10, 16);
-  AMX(14, x6); //   812 mac16 z[1::2] += x[62] (*) y[26]             toeplitz.py:42
-  MOVZ(x16, 0xf812, 0);
-  MOVK(x16, 0x11, 16);
-  AMX(14, x16); //   816 mac16 z[1::2] += x[126] (*) y[18]            toeplitz.py:42
-  MOVZ(x12, 0xf80a, 0);
-  MOVK(x12, 0x12, 16);
-  AMX(14, x12); //   820 mac16 z[1::2] += x[190] (*) y[10]            toeplitz.py:42
-  MOVZ(x15, 0xf802, 0);
-  MOVK(x15, 0x13, 16);
-  AMX(14, x15); //   824 mac16 z[1::2] += x[254] (*) y[2]             toeplitz.py:42
-  ADD(x5, x3, 1478);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //   773 ldy y1, [scratch+1478]                       matrices.py:25
-  ADD(x7, x3, 1414);
-  AMX(1, x7); //   775 ldy y0, [scratch+1414]                       matrices.py:25
-  ADD(x8, x13, -2048);
-  AMX(14, x8); //   828 mac16 z[1::2] += x[380] (*) y[50]            toeplitz.py:42
-  ADD(x9, x14, -2048);
-  AMX(14, x9); //   832 mac16 z[1::2] += x[444] (*) y[42]            toeplitz.py:42
-  ADD(x13, x11, -2048);
-  AMX(14, x13); //   836 mac16 z[1::2] += x[508] (*) y[34]            toeplitz.py:42
-  ADD(x10, x6, -2048);
-  AMX(14, x10); //   840 mac16 z[1::2] += x[60] (*) y[26]             toeplitz.py:42
-  ADD(x14, x16, -2048);
-  AMX(14, x14); //   844 mac16 z[1::2] += x[124] (*) y[18]            toeplitz.py:42
-  ADD(x11, x12, -2048);
-  AMX(14, x11); //   848 mac16 z[1::2] += x[188] (*) y[10]            toeplitz.py:42
-  ADD(x6, x15, -2048);
-  AMX(14, x6); //   852 mac16 z[1::2] += x[252] (*) y[2]             toeplitz.py:42
-  ADD(x16, x8, -1664);
-  AMX(14, x16); //   856 mac16 z[1::2] += x[378] (*) y[434]           toeplitz.py:42
-  ADD(x12, x9, -1664);
-  AMX(14, x12); //   860 mac16 z[1::2] += x[442] (*) y[426]           toeplitz.py:42
-  ADD(x15, x13, -1664);
-  AMX(14, x15); //   864 mac16 z[1::2] += x[506] (*) y[418]           toeplitz.py:42
-  ADD(x5, x10, -1664);
-  AMX(14, x5); //   868 mac16 z[1::2] += x[58] (*) y[410]            toeplitz.py:42
-  ADD(x7, x14, -1664);
-  AMX(14, x7); //   872 mac16 z[1::2] += x[122] (*) y[402]           toeplitz.py:42
-  ADD(x8, x11, -1664);
-  AMX(14, x8); //   876 mac16 z[1::2] += x[186] (*) y[394]           toeplitz.py:42
-  ADD(x9, x6, -1664);
-  AMX(14, x9); //   880 mac16 z[1::2] += x[250] (*) y[386]           toeplitz.py:42
-  ADD(x13, x16, -2240);
-  AMX(14, x13); //   884 mac16 z[1::2] += x[376] (*) y[242]           toeplitz.py:42
-  ADD(x10, x3, 3206);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   782 ldy y1, [scratch+3206]                       matrices.py:25
-  ADD(x14, x3, 3142);
-  AMX(1, x14); //   784 ldy y0, [scratch+3142]                       matrices.py:25
-  ADD(x11, x12, -2240);
-  AMX(14, x11); //   888 mac16 z[1::2] += x[440] (*) y[234]           toeplitz.py:42
-  ADD(x6, x15, -2240);
-  AMX(14, x6); //   892 mac16 z[1::2] += x[504] (*) y[226]           toeplitz.py:42
-  ADD(x16, x5, -2240);
-  AMX(14, x16); //   896 mac16 z[1::2] += x[56] (*) y[218]            toeplitz.py:42
-  ADD(x12, x7, -2240);
-  AMX(14, x12); //   900 mac16 z[1::2] += x[120] (*) y[210]           toeplitz.py:42
-  ADD(x15, x8, -2240);
-  AMX(14, x15); //   904 mac16 z[1::2] += x[184] (*) y[202]           toeplitz.py:42
-  ADD(x5, x9, -2240);
-  AMX(14, x5); //   908 mac16 z[1::2] += x[248] (*) y[194]           toeplitz.py:42
-  ADD(x7, x13, -2240);
-  AMX(14, x7); //   912 mac16 z[1::2] += x[374] (*) y[50]            toeplitz.py:42
-  ADD(x8, x11, -2240);
-  AMX(14, x8); //   916 mac16 z[1::2] += x[438] (*) y[42]            toeplitz.py:42
-  ADD(x9, x6, -2240);
-  AMX(14, x9); //   920 mac16 z[1::2] += x[502] (*) y[34]            toeplitz.py:42
-  ADD(x13, x14, 1216);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //   792 ldy y3, [scratch+4358]                       matrices.py:25
-  ADD(x10, x16, -2240);
-  AMX(14, x10); //   924 mac16 z[1::2] += x[54] (*) y[26]             toeplitz.py:42
-  ADD(x14, x3, 3718);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //   796 ldy y6, [scratch+3718]                       matrices.py:25
-  ADD(x11, x3, 3782);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //   798 ldy y7, [scratch+3782]                       matrices.py:25
-  ADD(x6, x12, -2240);
-  AMX(14, x6); //   928 mac16 z[1::2] += x[118] (*) y[18]            toeplitz.py:42
-  ADD(x16, x15, -2240);
-  AMX(14, x16); //   932 mac16 z[1::2] += x[182] (*) y[10]            toeplitz.py:42
-  ADD(x12, x5, -2240);
-  AMX(14, x12); //   936 mac16 z[1::2] += x[246] (*) y[2]             toeplitz.py:42
-  ADD(x15, x7, -1664);
-  AMX(14, x15); //   940 mac16 z[1::2] += x[372] (*) y[434]           toeplitz.py:42
-  ADD(x5, x8, -1664);
-  AMX(14, x5); //   944 mac16 z[1::2] += x[436] (*) y[426]           toeplitz.py:42
-  ADD(x7, x9, -1664);
-  AMX(14, x7); //   948 mac16 z[1::2] += x[500] (*) y[418]           toeplitz.py:42
-  ADD(x8, x10, -1664);
-  AMX(14, x8); //   952 mac16 z[1::2] += x[52] (*) y[410]            toeplitz.py:42
-  ADD(x9, x6, -1664);
-  AMX(14, x9); //   956 mac16 z[1::2] += x[116] (*) y[402]           toeplitz.py:42
-  ADD(x13, x3, 254);
-  AMX(1, x13); //   821 ldy y0, [scratch+254]                        matrices.py:25
-  ADD(x10, x3, 318);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   823 ldy y1, [scratch+318]                        matrices.py:25
-  ADD(x14, x3, 2622);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //   825 ldy y4, [scratch+2622]                       matrices.py:25
-  ADD(x11, x16, -1664);
-  AMX(14, x11); //   960 mac16 z[1::2] += x[180] (*) y[394]           toeplitz.py:42
-  ADD(x6, x12, -1664);
-  AMX(14, x6); //   964 mac16 z[1::2] += x[244] (*) y[386]           toeplitz.py:42
-  ADD(x16, x15, -2304);
-  AMX(14, x16); //   968 mac16 z[1::2] += x[370] (*) y[178]           toeplitz.py:42
-  ADD(x12, x14, 3906);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //   833 ldx x5, [scratch+6528]                       pieces.py:51
-  ADD(x15, x5, -2304);
-  AMX(14, x15); //   972 mac16 z[1::2] += x[434] (*) y[170]           toeplitz.py:42
-  ADD(x5, x7, -2304);
-  AMX(14, x5); //   976 mac16 z[1::2] += x[498] (*) y[162]           toeplitz.py:42
-  ADD(x7, x8, -2304);
-  AMX(14, x7); //   980 mac16 z[1::2] += x[50] (*) y[154]            toeplitz.py:42
-  ADD(x8, x9, -2304);
-  AMX(14, x8); //   984 mac16 z[1::2] += x[114] (*) y[146]           toeplitz.py:42
-  ADD(x9, x11, -2304);
-  AMX(14, x9); //   988 mac16 z[1::2] += x[178] (*) y[138]           toeplitz.py:42
-  ADD(x13, x6, -2304);
-  AMX(14, x13); //   992 mac16 z[1::2] += x[242] (*) y[130]           toeplitz.py:42
-  ADD(x10, x3, 894);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //   857 ldy y7, [scratch+894]                        matrices.py:25
-  MOVK(x16, 0x2, 0);
-  AMX(14, x16); //   996 mac16 z[1::2] += x[320] (*) y[2]             toeplitz.py:42
-  ADD(x14, x3, 830);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //   861 ldy y6, [scratch+830]                        matrices.py:25
-  ADD(x11, x16, -1664);
-  AMX(14, x11); //  1000 mac16 z[1::2] += x[318] (*) y[386]           toeplitz.py:42
-  ADD(x6, x14, 1152);
-  AMX(1, x6); //   865 ldy y6, [scratch+1982]                       matrices.py:25
-  ADD(x12, x3, 1470);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //   867 ldy y2, [scratch+1470]                       matrices.py:25
-  ADD(x15, x3, 2558);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //   869 ldy y3, [scratch+2558]                       matrices.py:25
-  ADD(x5, x3, 1406);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //   871 ldy y1, [scratch+1406]                       matrices.py:25
-  ADD(x7, x16, -4032);
-  AMX(14, x7); //  1004 mac16 z[1::2] += x[316] (*) y[66]            toeplitz.py:42
-  ADD(x8, x10, 1152);
-  AMX(1, x8); //   873 ldy y7, [scratch+2046]                       matrices.py:25
-  ADD(x9, x7, -1728);
-  AMX(14, x9); //  1008 mac16 z[1::2] += x[314] (*) y[386]           toeplitz.py:42
-  ADD(x13, x7, -3968);
-  AMX(14, x13); //  1012 mac16 z[1::2] += x[312] (*) y[194]           toeplitz.py:42
-  ADD(x10, x3, 3198);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //   877 ldy y4, [scratch+3198]                       matrices.py:25
-  ADD(x16, x15, 576);
-  AMX(1, x16); //   879 ldy y3, [scratch+3134]                       matrices.py:25
-  ADD(x14, x8, 1728);
-  AMX(1, x14); //   881 ldy y7, [scratch+3774]                       matrices.py:25
-  MOVK(x7, 0xd8c2, 0);
-  AMX(14, x7); //  1016 mac16 z[1::2] += x[310] (*) y[194]           toeplitz.py:42
-  ADD(x11, x5, 2880);
-  AMX(1, x11); //   883 ldy y1, [scratch+4286]                       matrices.py:25
-  ADD(x6, x12, 2880);
-  AMX(1, x6); //   885 ldy y2, [scratch+4350]                       matrices.py:25
-  ADD(x12, x3, 3710);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //   887 ldy y6, [scratch+3710]                       matrices.py:25
-  ADD(x15, x7, -1856);
-  AMX(14, x15); //  1020 mac16 z[1::2] += x[308] (*) y[386]           toeplitz.py:42
-  MOVK(x7, 0xc842, 0);
-  AMX(14, x7); //  1024 mac16 z[1::2] += x[306] (*) y[66]            toeplitz.py:42
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x610, 16);
-  AMX(8, x5); //  1033 extrh x[64] = z[33]                          toeplitz.py:56
-  ADD(x8, x3, 254);
-  MOVK(x8, 0x2100, 48);
-  AMX(4, x8); //  1033 ldz z33, [scratch+254]                       matrices.py:25
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x690, 16);
-  AMX(8, x9); //  1034 extrh x[128] = z[41]                         toeplitz.py:56
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x410, 16);
-  AMX(8, x13); //  1035 extrh x[320] = z[1]                          toeplitz.py:56
-  MOVZ(x10, 0x1440, 0);
-  MOVK(x10, 0x5b0, 16);
-  AMX(8, x10); //  1036 extrh y[64] = z[27]                          toeplitz.py:56
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x530, 16);
-  AMX(8, x16); //  1037 extrh y[0] = z[19]                           toeplitz.py:56
-  MOVZ(x14, 0x11c0, 0);
-  MOVK(x14, 0x510, 16);
-  AMX(8, x14); //  1038 extrh x[448] = z[17]                         toeplitz.py:56
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x590, 16);
-  AMX(8, x11); //  1039 extrh x[0] = z[25]                           toeplitz.py:56
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x630, 16);
-  AMX(8, x6); //  1040 extrh y[128] = z[35]                         toeplitz.py:56
-  MOVZ(x12, 0xc020, 0);
-  MOVK(x12, 0x177, 16);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  1053 vecint z[23] += x[496] + y[32]               toeplitz.py:68
-  ADD(x15, x3, 1406);
-  MOVK(x15, 0x1b00, 48);
-  AMX(4, x15); //  1036 ldz z27, [scratch+1406]                      matrices.py:25
-  ADD(x7, x4, 0);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //   933 ldx x4, [constants]                          pieces.py:91
-  ADD(x5, x12, 64);
-  ADD(x5, x5, 7929856);
-  AMX(18, x5); //  1054 vecint z[31] += x[48] + y[96]                toeplitz.py:68
-  ADD(x8, x3, 126);
-  AMX(0, x8); //   937 ldx x0, [scratch+126]                        matrices.py:25
-  ADD(x9, x3, 382);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //   939 ldy y7, [scratch+382]                        matrices.py:25
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x730, 16);
-  AMX(8, x13); //  1041 extrh y[256] = z[51]                         toeplitz.py:56
-  ADD(x10, x3, 3584);
-  ADD(x10, x10, 4096);
-  MOVK(x10, 0x2e00, 48);
-  AMX(5, x10); //  1028 stz z46, [scratch+7680]                      pieces.py:50
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x6b0, 16);
-  AMX(8, x16); //  1042 extrh y[192] = z[43]                         toeplitz.py:56
-  ADD(x14, x12, 128);
-  ADD(x14, x14, 16384000);
-  AMX(18, x14); //  1056 vecint z[39] += x[112] + y[160]              toeplitz.py:68
-  MOVZ(x11, 0x1580, 0);
-  MOVK(x11, 0x430, 16);
-  AMX(8, x11); //  1043 extrh y[384] = z[3]                          toeplitz.py:56
-  ADD(x6, x3, 958);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //   957 ldy y2, [scratch+958]                        matrices.py:25
-  ADD(x12, x3, 254);
-  MOVK(x12, 0x1900, 48);
-  AMX(4, x12); //  1039 ldz z25, [scratch+254]                       matrices.py:25
-  ADD(x15, x10, 64);
-  MOVK(x15, 0x3600, 48);
-  AMX(5, x15); //  1029 stz z54, [scratch+7744]                      pieces.py:50
-  ADD(x7, x3, 318);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //   965 ldx x3, [scratch+318]                        matrices.py:25
-  ADD(x5, x5, 352);
-  ADD(x5, x5, 2244608);
-  AMX(18, x5); //  1037 vecint z[33] += x[192] + y[448]              matrices.py:41
-  ADD(x8, x10, -128);
-  MOVK(x8, 0x1e00, 48);
-  AMX(5, x8); //  1030 stz z30, [scratch+7552]                      pieces.py:50
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x490, 16);
-  AMX(8, x9); //  1044 extrh x[384] = z[9]                          toeplitz.py:56
-  ADD(x13, x3, 62);
-  MOVK(x13, 0x900, 48);
-  AMX(4, x13); //  1044 ldz z9, [scratch+62]                         matrices.py:25
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x4b0, 16);
-  AMX(8, x10); //  1045 extrh y[448] = z[11]                         toeplitz.py:56
-  MOVK(x14, 0xc1a0, 0);
-  MOVK(x14, 0x75, 16);
-  AMX(18, x14); //  1059 vecint z[7] += x[368] + y[416]               toeplitz.py:68
-  MOVK(x5, 0xc1e0, 0);
-  MOVK(x5, 0xf6, 16);
-  AMX(18, x5); //  1060 vecint z[15] += x[432] + y[480]              toeplitz.py:68
-  ADD(x16, x3, 638);
-  MOVK(x16, 0x2900, 48);
-  AMX(4, x16); //  1034 ldz z41, [scratch+638]                       matrices.py:25
-  ADD(x11, x3, 1342);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //   997 ldy y1, [scratch+1342]                       matrices.py:25
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x100, 48);
-  AMX(4, x6); //  1035 ldz z1, [constants]                          pieces.py:91
-  ADD(x12, x14, -64);
-  ADD(x12, x12, -6356992);
-  AMX(18, x12); //  1057 vecint z[1] += x[304] + y[352]               toeplitz.py:68
-  MOVZ(x15, 0x1540, 0);
-  MOVK(x15, 0x7b0, 16);
-  AMX(8, x15); //  1046 extrh y[320] = z[59]                         toeplitz.py:56
-  MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x790, 16);
-  AMX(8, x7); //  1047 extrh x[320] = z[57]                         toeplitz.py:56
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //  1013 ldy y6, [constants]                          pieces.py:91
-  AMX(0, x6); //  1015 ldx x6, [constants]                          pieces.py:91
-  MOVK(x12, 0x3f5, 16);
-  AMX(18, x12); //  1061 vecint z[63] += x[368] + y[352]              toeplitz.py:68
-  ADD(x8, x3, 190);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //  1017 ldy y6, [scratch+190]                        matrices.py:25
-  MOVK(x14, 0x180, 0);
-  MOVK(x14, 0x193, 16);
-  AMX(18, x14); //  1043 vecint z[25] += x[192] + y[384]              matrices.py:41
-  ADD(x9, x3, 702);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //  1021 ldx x5, [scratch+702]                        matrices.py:25
-  ADD(x13, x3, 254);
-  MOVK(x13, 0x1100, 48);
-  AMX(4, x13); //  1038 ldz z17, [scratch+254]                       matrices.py:25
-  ADD(x10, x3, 766);
-  AMX(1, x10); //  1025 ldy y0, [scratch+766]                        matrices.py:25
-  ADD(x5, x7, -64);
-  AMX(8, x5); //  1048 extrh x[256] = z[57]                         toeplitz.py:56
-  ADD(x16, x3, 830);
-  MOVK(x16, 0x3900, 48);
-  AMX(4, x16); //  1048 ldz z57, [scratch+830]                       matrices.py:25
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x450, 16);
-  AMX(8, x11); //  1049 extrh x[448] = z[5]                          toeplitz.py:56
-  ADD(x15, x3, 2110);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //  1031 ldy y7, [scratch+2110]                       matrices.py:25
-  ADD(x7, x3, 894);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  1033 ldx x1, [scratch+894]                        matrices.py:25
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x710, 16);
-  AMX(8, x6); //  1050 extrh x[192] = z[49]                         toeplitz.py:56
-  MOVK(x14, 0xc120, 0);
-  MOVK(x14, 0x373, 16);
-  AMX(18, x14); //  1064 vecint z[55] += x[240] + y[288]              toeplitz.py:68
-  MOVK(x12, 0xc0e0, 0);
-  MOVK(x12, 0x2f2, 16);
-  AMX(18, x12); //  1065 vecint z[47] += x[176] + y[224]              toeplitz.py:68
-  ADD(x8, x3, 1534);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //  1035 ldy y4, [scratch+1534]                       matrices.py:25
-  ADD(x9, x6, -12582912);
-  AMX(8, x9); //  1051 extrh x[192] = z[37]                         toeplitz.py:56
-  ADD(x13, x3, 1406);
-  MOVK(x13, 0x1300, 48);
-  AMX(4, x13); //  1040 ldz z19, [scratch+1406]                      matrices.py:25
-  ADD(x10, x3, 3712);
-  ADD(x10, x10, 4096);
-  MOVK(x10, 0x3e00, 48);
-  AMX(5, x10); //  1052 stz z62, [scratch+7808]                      pieces.py:50
-  MOVZ(x5, 0x391, 16);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  1058 vecint z[57] += x[64] + y[0]                 matrices.py:41
-  MOVK(x5, 0x180, 0);
-  MOVK(x5, 0x90, 16);
-  AMX(18, x5); //  1049 vecint z[9] += x[0] + y[384]                 matrices.py:41
-  MOVK(x13, 0x2300, 48);
-  AMX(4, x13); //  1041 ldz z35, [scratch+1406]                      matrices.py:25
-  MOVK(x16, 0x3100, 48);
-  AMX(4, x16); //  1050 ldz z49, [scratch+830]                       matrices.py:25
-  ADD(x11, x8, -256);
-  AMX(0, x11); //  1039 ldx x4, [scratch+1278]                       matrices.py:25
-  ADD(x15, x3, 1790);
-  MOVK(x15, 0x2b00, 48);
-  AMX(4, x15); //  1042 ldz z43, [scratch+1790]                      matrices.py:25
-  ADD(x7, x5, 8388608);
-  AMX(18, x7); //  1045 vecint z[17] += x[0] + y[384]                matrices.py:41
-  ADD(x6, x3, 1982);
-  MOVK(x6, 0x3300, 48);
-  AMX(4, x6); //  1046 ldz z51, [scratch+1982]                      matrices.py:25
-  ADD(x14, x10, 768);
-  MOVK(x14, 0x900, 48);
-  AMX(5, x14); //  1058 stz z9, [scratch+8576]                       matrices.py:51
-  ADD(x12, x3, 1918);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //  1042 ldy y3, [scratch+1918]                       matrices.py:25
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x4d0, 16);
-  AMX(8, x8); //  1053 extrh x[0] = z[13]                           toeplitz.py:56
-  MOVK(x5, 0x4000, 0);
-  MOVK(x5, 0x77, 16);
-  MOVK(x5, 0x5, 32);
-  AMX(18, x5); //  1067 vecint z[7] += x[464] + 0                    toeplitz.py:69
-  ADD(x9, x3, 1854);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //  1044 ldx x2, [scratch+1854]                       matrices.py:25
-  MOVK(x7, 0xc0, 0);
-  MOVK(x7, 0x2b2, 16);
-  AMX(18, x7); //  1068 vecint z[43] += x[128] + y[192]              matrices.py:41
-  MOVZ(x10, 0x295, 16);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  1051 vecint z[41] += x[320] + y[0]                matrices.py:41
-  ADD(x13, x14, 192);
-  MOVK(x13, 0x2100, 48);
-  AMX(5, x13); //  1054 stz z33, [scratch+8768]                      matrices.py:51
-  ADD(x16, x14, -576);
-  MOVK(x16, 0x700, 48);
-  AMX(5, x16); //  1076 stz z7, [scratch+8000]                       pieces.py:50
-  ADD(x11, x12, -1088);
-  AMX(4, x11); //  1047 ldz z3, [scratch+830]                        matrices.py:25
-  MOVK(x10, 0x40, 0);
-  MOVK(x10, 0x134, 16);
-  AMX(18, x10); //  1062 vecint z[19] += x[256] + y[64]               matrices.py:41
-  ADD(x15, x7, 8388608);
-  AMX(18, x15); //  1069 vecint z[51] += x[128] + y[192]              matrices.py:41
-  ADD(x6, x3, 1214);
-  MOVK(x6, 0xb00, 48);
-  AMX(4, x6); //  1052 ldz z11, [scratch+1214]                      matrices.py:25
-  ADD(x14, x3, 2558);
-  MOVK(x14, 0x2100, 48);
-  AMX(4, x14); //  1055 ldz z33, [scratch+2558]                      matrices.py:25
-  MOVK(x10, 0x80, 0);
-  MOVK(x10, 0x31, 16);
-  AMX(18, x10); //  1063 vecint z[3] += x[64] + y[128]                matrices.py:41
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x5d0, 16);
-  AMX(8, x12); //  1055 extrh x[128] = z[29]                         toeplitz.py:56
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x550, 16);
-  AMX(8, x8); //  1056 extrh x[64] = z[21]                          toeplitz.py:56
-  ADD(x5, x5, 7929856);
-  AMX(18, x5); //  1070 vecint z[15] += x[16] + 0                    toeplitz.py:69
-  ADD(x9, x10, 4032);
-  ADD(x9, x9, 8581120);
-  AMX(18, x9); //  1066 vecint z[11] += x[256] + y[64]               matrices.py:41
-  ADD(x7, x3, 2494);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //  1051 ldy y2, [scratch+2494]                       matrices.py:25
-  ADD(x13, x13, -64);
-  MOVK(x13, 0x1900, 48);
-  AMX(5, x13); //  1057 stz z25, [scratch+8704]                      matrices.py:51
-  MOVK(x14, 0x1900, 48);
-  AMX(4, x14); //  1071 ldz z25, [scratch+2558]                      matrices.py:25
-  ADD(x16, x3, 2622);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //  1053 ldx x4, [scratch+2622]                       matrices.py:25
-  MOVK(x10, 0x194, 16);
-  AMX(18, x10); //  1076 vecint z[25] += x[256] + y[128]              matrices.py:41
-  ADD(x11, x3, 1470);
-  AMX(0, x11); //  1055 ldx x0, [scratch+1470]                       matrices.py:25
-  MOVZ(x15, 0x315, 16);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  1072 vecint z[49] += x[320] + y[0]                matrices.py:41
-  ADD(x6, x3, 3262);
-  AMX(1, x6); //  1057 ldy y0, [scratch+3262]                       matrices.py:25
-  ADD(x12, x13, 320);
-  MOVK(x12, 0x3100, 48);
-  AMX(5, x12); //  1081 stz z49, [scratch+9024]                      matrices.py:51
-  ADD(x8, x13, -64);
-  MOVK(x8, 0x1100, 48);
-  AMX(5, x8); //  1059 stz z17, [scratch+8640]                      matrices.py:51
-  ADD(x5, x9, 16515072);
-  AMX(18, x5); //  1078 vecint z[27] += x[0] + y[64]                 matrices.py:41
-  ADD(x9, x13, 448);
-  MOVK(x9, 0x300, 48);
-  AMX(5, x9); //  1072 stz z3, [scratch+9152]                       matrices.py:51
-  ADD(x7, x3, 1982);
-  MOVK(x7, 0x3b00, 48);
-  AMX(4, x7); //  1073 ldz z59, [scratch+1982]                      matrices.py:25
-  ADD(x13, x15, -3840);
-  ADD(x13, x13, -15003648);
-  AMX(18, x13); //  1079 vecint z[35] += x[0] + y[256]                matrices.py:41
-  ADD(x14, x3, 2430);
-  AMX(0, x14); //  1059 ldx x0, [scratch+2430]                       matrices.py:25
-  ADD(x16, x3, 3134);
-  MOVK(x16, 0x300, 48);
-  AMX(4, x16); //  1074 ldz z3, [scratch+3134]                       matrices.py:25
-  ADD(x10, x3, 3070);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //  1061 ldy y4, [scratch+3070]                       matrices.py:25
-  ADD(x11, x8, 448);
+  AMX(3, x8); //    54 sty y7, [scratch+208]                        matrices.py:67
+  ADD(x9, x1, 864);
+  MOVK(x9, 0x2d00, 48);
+  AMX(4, x9); //    48 ldz z45, [a+864]                             pieces.py:79
+  ADD(x10, x1, 720);
+  MOVK(x10, 0x1b00, 48);
+  AMX(4, x10); //    49 ldz z27, [a+720]                             pieces.py:79
+  ADD(x11, x1, 960);
   MOVK(x11, 0x3900, 48);
-  AMX(5, x11); //  1067 stz z57, [scratch+9088]                      matrices.py:51
-  MOVK(x15, 0x4000, 0);
-  MOVK(x15, 0x1f2, 16);
-  MOVK(x15, 0x5, 32);
-  AMX(18, x15); //  1075 vecint z[31] += x[144] + 0                   toeplitz.py:69
-  ADD(x6, x3, 2558);
-  MOVK(x6, 0x1100, 48);
-  AMX(4, x6); //  1077 ldz z17, [scratch+2558]                      matrices.py:25
-  MOVK(x15, 0x16, 16);
-  AMX(18, x15); //  1080 vecint z[1] += x[400] + 0                    toeplitz.py:69
-  ADD(x12, x3, 3198);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //  1063 ldx x7, [scratch+3198]                       matrices.py:25
-  MOVZ(x8, 0x37, 16);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  1086 vecint z[3] += x[448] + y[0]                 matrices.py:41
-  ADD(x5, x3, 2046);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //  1065 ldx x6, [scratch+2046]                       matrices.py:25
-  ADD(x9, x9, 1088);
-  MOVK(x9, 0x1900, 48);
-  AMX(5, x9); //  1085 stz z25, [scratch+10240]                     matrices.py:51
-  ADD(x7, x3, 2686);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //  1067 ldy y5, [scratch+2686]                       matrices.py:25
-  ADD(x13, x7, -704);
-  AMX(4, x13); //  1081 ldz z5, [scratch+1982]                       matrices.py:25
-  ADD(x14, x3, 2366);
-  MOVK(x14, 0x900, 48);
-  AMX(4, x14); //  1082 ldz z9, [scratch+2366]                       matrices.py:25
-  ADD(x16, x8, 128);
-  ADD(x16, x16, 14221312);
-  AMX(18, x16); //  1083 vecint z[17] += x[0] + y[128]                matrices.py:41
-  ADD(x10, x16, -8388608);
-  AMX(18, x10); //  1087 vecint z[9] += x[0] + y[128]                 matrices.py:41
-  ADD(x11, x9, -1464);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //  1083 ldy y2, [scratch+8776]                       matrices.py:25
-  MOVK(x8, 0x140, 0);
-  MOVK(x8, 0x214, 16);
-  AMX(18, x8); //  1090 vecint z[33] += x[256] + y[320]              matrices.py:41
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x6d0, 16);
-  AMX(8, x6); //  1068 extrh x[256] = z[45]                         toeplitz.py:56
-  MOVK(x15, 0x273, 16);
-  AMX(18, x15); //  1084 vecint z[39] += x[208] + 0                   toeplitz.py:69
-  ADD(x12, x9, -512);
-  MOVK(x12, 0x2b00, 48);
-  AMX(5, x12); //  1077 stz z43, [scratch+9728]                      matrices.py:51
-  ADD(x5, x9, -832);
-  MOVK(x5, 0x1300, 48);
-  AMX(5, x5); //  1071 stz z19, [scratch+9408]                      matrices.py:51
-  ADD(x9, x3, 4094);
-  MOVK(x9, 0x2b00, 48);
-  AMX(4, x9); //  1085 ldz z43, [scratch+4094]                      matrices.py:25
-  MOVK(x8, 0xc0, 0);
-  MOVK(x8, 0x3b6, 16);
-  AMX(18, x8); //  1088 vecint z[59] += x[384] + y[192]              matrices.py:41
-  ADD(x7, x5, 448);
-  MOVK(x7, 0x3b00, 48);
-  AMX(5, x7); //  1097 stz z59, [scratch+9856]                      matrices.py:51
-  ADD(x13, x9, 128);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //  1070 ldy y6, [scratch+4222]                       matrices.py:25
-  ADD(x14, x5, 768);
-  MOVK(x14, 0x1100, 48);
-  AMX(5, x14); //  1092 stz z17, [scratch+10176]                     matrices.py:51
-  ADD(x16, x5, 384);
-  MOVK(x16, 0x3300, 48);
-  AMX(5, x16); //  1078 stz z51, [scratch+9792]                      matrices.py:51
-  ADD(x10, x5, -696);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //  1085 ldy y1, [scratch+8712]                       matrices.py:25
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x750, 16);
-  AMX(8, x11); //  1073 extrh x[320] = z[53]                         toeplitz.py:56
-  ADD(x6, x3, 3646);
-  AMX(1, x6); //  1073 ldy y0, [scratch+3646]                       matrices.py:25
-  MOVK(x8, 0x1c0, 0);
-  MOVK(x8, 0x56, 16);
-  AMX(18, x8); //  1089 vecint z[5] += x[384] + y[448]               matrices.py:41
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x7d0, 16);
-  AMX(8, x15); //  1074 extrh x[384] = z[61]                         toeplitz.py:56
-  MOVK(x8, 0x4000, 0);
-  MOVK(x8, 0x171, 16);
-  MOVK(x8, 0x5, 32);
-  AMX(18, x8); //  1091 vecint z[23] += x[80] + 0                    toeplitz.py:69
-  ADD(x12, x13, 4034);
-  MOVK(x12, 0x2700, 48);
-  AMX(5, x12); //  1093 stz z39, [scratch+8256]                      pieces.py:50
-  ADD(x5, x6, 512);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //  1075 ldx x1, [scratch+4158]                       matrices.py:25
-  ADD(x9, x3, 3134);
-  MOVK(x9, 0x3900, 48);
-  AMX(4, x9); //  1092 ldz z57, [scratch+3134]                      matrices.py:25
-  ADD(x7, x3, 3006);
-  AMX(0, x7); //  1077 ldx x0, [scratch+3006]                       matrices.py:25
-  ADD(x13, x6, 640);
-  MOVK(x13, 0x3300, 48);
-  AMX(4, x13); //  1093 ldz z51, [scratch+4286]                      matrices.py:25
-  MOVZ(x14, 0x180, 0);
-  MOVK(x14, 0x331, 16);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  1098 vecint z[51] += x[64] + y[384]               matrices.py:41
-  MOVK(x13, 0x3b00, 48);
-  AMX(4, x13); //  1097 ldz z59, [scratch+4286]                      matrices.py:25
-  ADD(x16, x2, 0);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //  1079 ldx x3, [b]                                  pieces.py:92
-  ADD(x10, x6, 704);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  1081 ldx x2, [scratch+4350]                       matrices.py:25
-  ADD(x11, x14, 3968);
-  ADD(x11, x11, 6680576);
-  AMX(18, x11); //  1096 vecint z[57] += x[448] + y[256]              matrices.py:41
-  MOVK(x8, 0x375, 16);
-  AMX(18, x8); //  1094 vecint z[55] += x[336] + 0                   toeplitz.py:69
-  ADD(x6, x8, -8454144);
-  AMX(18, x6); //  1095 vecint z[47] += x[272] + 0                   toeplitz.py:69
-  ADD(x15, x2, 64);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //  1087 ldx x4, [b+64]                               pieces.py:92
-  ADD(x12, x12, 904);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //  1101 ldy y7, [scratch+9160]                       matrices.py:25
-  ADD(x5, x5, 3970);
-  MOVK(x5, 0x1700, 48);
-  AMX(5, x5); //  1100 stz z23, [scratch+8128]                      pieces.py:50
-  ADD(x9, x5, 1408);
-  MOVK(x9, 0x2300, 48);
-  AMX(5, x9); //  1088 stz z35, [scratch+9536]                      matrices.py:51
-  ADD(x7, x3, 3134);
-  MOVK(x7, 0x3100, 48);
-  AMX(4, x7); //  1099 ldz z49, [scratch+3134]                      matrices.py:25
-  ADD(x14, x2, 128);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //  1089 ldx x5, [b+128]                              pieces.py:92
-  ADD(x13, x5, 832);
-  MOVK(x13, 0x2900, 48);
-  AMX(5, x13); //  1084 stz z41, [scratch+8960]                      matrices.py:51
-  ADD(x16, x5, 1792);
-  MOVK(x16, 0x500, 48);
-  AMX(5, x16); //  1098 stz z5, [scratch+9920]                       matrices.py:51
-  ADD(x10, x3, 2942);
-  MOVK(x10, 0x2900, 48);
-  AMX(4, x10); //  1100 ldz z41, [scratch+2942]                      matrices.py:25
-  ADD(x11, x3, 3710);
-  MOVK(x11, 0x2300, 48);
-  AMX(4, x11); //  1101 ldz z35, [scratch+3710]                      matrices.py:25
-  ADD(x8, x7, 1152);
-  MOVK(x8, 0x500, 48);
-  AMX(4, x8); //  1102 ldz z5, [scratch+4286]                       matrices.py:25
-  ADD(x6, x3, 8192);
-  MOVK(x6, 0x1f00, 48);
-  AMX(5, x6); //  1086 stz z31, [scratch+8192]                      pieces.py:50
-  ADD(x15, x6, -3778);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //  1091 ldy y3, [scratch+4414]                       matrices.py:25
-  MOVZ(x12, 0x180, 0);
-  MOVK(x12, 0x2b1, 16);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  1103 vecint z[43] += x[64] + y[384]               matrices.py:41
-  ADD(x5, x6, 1280);
-  MOVK(x5, 0x1b00, 48);
-  AMX(5, x5); //  1089 stz z27, [scratch+9472]                      matrices.py:51
-  ADD(x9, x4, 0);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //  1093 ldx x7, [constants]                          pieces.py:91
-  MOVK(x12, 0x4000, 0);
-  MOVK(x12, 0x3f6, 16);
-  MOVK(x12, 0x5, 32);
-  AMX(18, x12); //  1116 vecint z[63] += x[400] + 0                   toeplitz.py:69
-  ADD(x7, x6, 1152);
-  MOVK(x7, 0xb00, 48);
-  AMX(5, x7); //  1090 stz z11, [scratch+9344]                      matrices.py:51
-  ADD(x14, x6, 2496);
-  MOVK(x14, 0x300, 48);
-  AMX(5, x14); //  1095 stz z3, [scratch+10688]                      matrices.py:51
-  MOVZ(x13, 0xc0, 0);
-  MOVK(x13, 0x52, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  1117 vecint z[5] += x[128] + y[192]               matrices.py:41
-  MOVK(x11, 0x1b00, 48);
-  AMX(4, x11); //  1104 ldz z27, [scratch+3710]                      matrices.py:25
-  ADD(x16, x2, 192);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //  1095 ldx x6, [b+192]                              pieces.py:92
-  ADD(x10, x2, 256);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //  1097 ldx x7, [b+256]                              pieces.py:92
-  MOVZ(x8, 0x72, 0);
-  MOVK(x8, 0x803, 16);
-  AMX(14, x8); //  1108 mac16 z[0::2] = x[192] (*) y[114]            toeplitz.py:42
-  MOVZ(x6, 0x6a, 0);
-  MOVK(x6, 0x4, 16);
-  AMX(14, x6); //  1112 mac16 z[0::2] += x[256] (*) y[106]           toeplitz.py:42
-  MOVK(x13, 0x100, 0);
-  MOVK(x13, 0x310, 16);
-  AMX(18, x13); //  1105 vecint z[49] += x[0] + y[256]                matrices.py:41
-  ADD(x15, x5, 1088);
-  MOVK(x15, 0x3100, 48);
-  AMX(5, x15); //  1116 stz z49, [scratch+10560]                     matrices.py:51
-  MOVZ(x5, 0x62, 0);
-  MOVK(x5, 0x5, 16);
-  AMX(14, x5); //  1118 mac16 z[0::2] += x[320] (*) y[98]            toeplitz.py:42
-  MOVZ(x9, 0x5a, 0);
-  MOVK(x9, 0x6, 16);
-  AMX(14, x9); //  1122 mac16 z[0::2] += x[384] (*) y[90]            toeplitz.py:42
-  ADD(x12, x3, 3838);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //  1099 ldy y3, [scratch+3838]                       matrices.py:25
-  ADD(x7, x7, 960);
-  MOVK(x7, 0x2100, 48);
-  AMX(5, x7); //  1099 stz z33, [scratch+10304]                     matrices.py:51
-  ADD(x14, x13, -8388608);
-  AMX(18, x14); //  1106 vecint z[41] += x[0] + y[256]                matrices.py:41
-  ADD(x11, x13, 128);
-  ADD(x11, x11, 10616832);
-  AMX(18, x11); //  1107 vecint z[59] += x[128] + y[384]              matrices.py:41
-  ADD(x16, x3, 3774);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //  1103 ldx x2, [scratch+3774]                       matrices.py:25
-  ADD(x10, x2, 384);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //  1105 ldx x1, [b+384]                              pieces.py:92
-  ADD(x8, x7, 960);
-  MOVK(x8, 0x2b00, 48);
-  AMX(5, x8); //  1117 stz z43, [scratch+11264]                     matrices.py:51
-  ADD(x6, x13, -64);
-  ADD(x6, x6, -14548992);
-  AMX(18, x6); //  1126 vecint z[35] += x[128] + y[192]              matrices.py:41
-  ADD(x13, x7, 192);
-  MOVK(x13, 0x2900, 48);
-  AMX(5, x13); //  1126 stz z41, [scratch+10496]                     matrices.py:51
-  ADD(x15, x7, -1920);
-  MOVK(x15, 0x3700, 48);
-  AMX(5, x15); //  1103 stz z55, [scratch+8384]                      pieces.py:50
-  ADD(x5, x7, -192);
-  MOVK(x5, 0x900, 48);
-  AMX(5, x5); //  1101 stz z9, [scratch+10112]                      matrices.py:51
-  ADD(x9, x7, -2368);
-  MOVK(x9, 0x100, 48);
-  AMX(5, x9); //  1102 stz z1, [scratch+7936]                       pieces.py:50
-  MOVZ(x12, 0x52, 0);
-  MOVK(x12, 0x7, 16);
-  AMX(14, x12); //  1127 mac16 z[0::2] += x[448] (*) y[82]            toeplitz.py:42
-  ADD(x7, x7, -1984);
-  MOVK(x7, 0x2f00, 48);
-  AMX(5, x7); //  1104 stz z47, [scratch+8320]                      pieces.py:50
-  ADD(x14, x5, 1344);
-  MOVK(x14, 0x500, 48);
-  AMX(5, x14); //  1131 stz z5, [scratch+11456]                      matrices.py:51
-  ADD(x11, x5, -2048);
-  MOVK(x11, 0xf00, 48);
-  AMX(5, x11); //  1105 stz z15, [scratch+8064]                      pieces.py:50
-  ADD(x16, x2, 320);
-  AMX(0, x16); //  1107 ldx x0, [b+320]                              pieces.py:92
-  MOVZ(x10, 0x4a, 0);
-  AMX(14, x10); //  1132 mac16 z[0::2] += x[0] (*) y[74]              toeplitz.py:42
-  ADD(x8, x3, 3710);
-  MOVK(x8, 0x1300, 48);
-  AMX(4, x8); //  1131 ldz z19, [scratch+3710]                      matrices.py:25
-  MOVZ(x6, 0x1b2, 16);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  1136 vecint z[27] += x[128] + y[0]                matrices.py:41
-  ADD(x13, x5, 512);
-  MOVK(x13, 0x3900, 48);
-  AMX(5, x13); //  1106 stz z57, [scratch+10624]                     matrices.py:51
-  MOVZ(x15, 0x42, 0);
-  MOVK(x15, 0x1, 16);
-  AMX(14, x15); //  1137 mac16 z[0::2] += x[64] (*) y[66]             toeplitz.py:42
-  ADD(x5, x3, 3518);
-  MOVK(x5, 0xb00, 48);
-  AMX(4, x5); //  1141 ldz z11, [scratch+3518]                      matrices.py:25
-  ADD(x9, x7, 1608);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //  1126 ldy y2, [scratch+9928]                       matrices.py:25
-  ADD(x12, x7, 3008);
-  MOVK(x12, 0x3300, 48);
-  AMX(5, x12); //  1107 stz z51, [scratch+11328]                     matrices.py:51
-  ADD(x7, x7, 776);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //  1109 ldy y6, [scratch+9096]                       matrices.py:25
-  ADD(x14, x7, 1976);
-  MOVK(x14, 0x2300, 48);
-  AMX(5, x14); //  1136 stz z35, [scratch+11072]                     matrices.py:51
-  ADD(x11, x7, -648);
-  MOVK(x11, 0x3f00, 48);
-  AMX(5, x11); //  1141 stz z63, [scratch+8448]                      pieces.py:50
-  ADD(x16, x7, 1912);
-  MOVK(x16, 0x1b00, 48);
-  AMX(5, x16); //  1147 stz z27, [scratch+11008]                     matrices.py:51
-  ADD(x10, x7, 384);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //  1118 ldy y4, [scratch+9480]                       matrices.py:25
-  ADD(x8, x7, 2296);
-  MOVK(x8, 0x3b00, 48);
-  AMX(5, x8); //  1142 stz z59, [scratch+11392]                     matrices.py:51
-  ADD(x6, x3, 3582);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //  1111 ldx x2, [scratch+3582]                       matrices.py:25
-  MOVZ(x13, 0x132, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  1142 vecint z[19] += x[128] + y[0]                matrices.py:41
-  ADD(x15, x7, 448);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //  1116 ldy y5, [scratch+9544]                       matrices.py:25
-  ADD(x5, x7, 768);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  1128 ldy y1, [scratch+9864]                       matrices.py:25
-  ADD(x9, x13, -8388608);
-  AMX(18, x9); //  1147 vecint z[11] += x[128] + y[0]                matrices.py:41
-  ADD(x12, x4, 0);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  1113 ldx x2, [constants]                          pieces.py:91
-  MOVZ(x7, 0xf9b2, 0);
-  MOVK(x7, 0x2, 16);
-  AMX(14, x7); //  1143 mac16 z[0::2] += x[190] (*) y[434]           toeplitz.py:42
-  MOVZ(x14, 0xf9aa, 0);
-  MOVK(x14, 0x3, 16);
-  AMX(14, x14); //  1148 mac16 z[0::2] += x[254] (*) y[426]           toeplitz.py:42
-  MOVZ(x11, 0xf9a2, 0);
-  MOVK(x11, 0x4, 16);
-  AMX(14, x11); //  1152 mac16 z[0::2] += x[318] (*) y[418]           toeplitz.py:42
-  MOVZ(x16, 0xf99a, 0);
-  MOVK(x16, 0x5, 16);
-  AMX(14, x16); //  1156 mac16 z[0::2] += x[382] (*) y[410]           toeplitz.py:42
-  MOVZ(x10, 0xf992, 0);
-  MOVK(x10, 0x6, 16);
-  AMX(14, x10); //  1160 mac16 z[0::2] += x[446] (*) y[402]           toeplitz.py:42
-  MOVZ(x8, 0xf98a, 0);
-  MOVK(x8, 0x7, 16);
-  AMX(14, x8); //  1164 mac16 z[0::2] += x[510] (*) y[394]           toeplitz.py:42
-  MOVZ(x6, 0xf982, 0);
-  AMX(14, x6); //  1168 mac16 z[0::2] += x[62] (*) y[386]            toeplitz.py:42
-  ADD(x13, x7, -2176);
-  AMX(14, x13); //  1172 mac16 z[0::2] += x[188] (*) y[306]           toeplitz.py:42
-  ADD(x15, x14, -2176);
-  AMX(14, x15); //  1176 mac16 z[0::2] += x[252] (*) y[298]           toeplitz.py:42
-  ADD(x5, x11, -2176);
-  AMX(14, x5); //  1180 mac16 z[0::2] += x[316] (*) y[290]           toeplitz.py:42
-  ADD(x9, x16, -2176);
-  AMX(14, x9); //  1184 mac16 z[0::2] += x[380] (*) y[282]           toeplitz.py:42
-  ADD(x12, x10, -2176);
-  AMX(14, x12); //  1188 mac16 z[0::2] += x[444] (*) y[274]           toeplitz.py:42
-  ADD(x7, x8, -2176);
-  AMX(14, x7); //  1192 mac16 z[0::2] += x[508] (*) y[266]           toeplitz.py:42
-  MOVZ(x14, 0xf102, 0);
-  AMX(14, x14); //  1196 mac16 z[0::2] += x[60] (*) y[258]            toeplitz.py:42
-  ADD(x11, x13, -2240);
-  AMX(14, x11); //  1200 mac16 z[0::2] += x[186] (*) y[114]           toeplitz.py:42
-  ADD(x16, x15, -2240);
-  AMX(14, x16); //  1204 mac16 z[0::2] += x[250] (*) y[106]           toeplitz.py:42
-  ADD(x10, x5, -2240);
-  AMX(14, x10); //  1208 mac16 z[0::2] += x[314] (*) y[98]            toeplitz.py:42
-  ADD(x8, x9, -2240);
-  AMX(14, x8); //  1212 mac16 z[0::2] += x[378] (*) y[90]            toeplitz.py:42
-  ADD(x6, x3, 2888);
-  ADD(x6, x6, 8192);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //  1165 ldy y7, [scratch+11080]                      matrices.py:25
-  ADD(x13, x6, -768);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //  1130 ldy y5, [scratch+10312]                      matrices.py:25
-  ADD(x15, x6, -832);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //  1132 ldy y4, [scratch+10248]                      matrices.py:25
-  ADD(x5, x12, -2240);
-  AMX(14, x5); //  1216 mac16 z[0::2] += x[442] (*) y[82]            toeplitz.py:42
-  ADD(x9, x6, -384);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //  1134 ldy y3, [scratch+10696]                      matrices.py:25
-  ADD(x12, x7, -2240);
-  AMX(14, x12); //  1220 mac16 z[0::2] += x[506] (*) y[74]            toeplitz.py:42
-  MOVZ(x7, 0xe842, 0);
-  AMX(14, x7); //  1224 mac16 z[0::2] += x[58] (*) y[66]             toeplitz.py:42
-  ADD(x14, x11, -1856);
-  AMX(14, x14); //  1228 mac16 z[0::2] += x[184] (*) y[306]           toeplitz.py:42
-  ADD(x11, x6, -448);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //  1136 ldy y2, [scratch+10632]                      matrices.py:25
-  ADD(x16, x16, -1856);
-  AMX(14, x16); //  1232 mac16 z[0::2] += x[248] (*) y[298]           toeplitz.py:42
-  ADD(x10, x10, -1856);
-  AMX(14, x10); //  1236 mac16 z[0::2] += x[312] (*) y[290]           toeplitz.py:42
-  ADD(x8, x8, -1856);
-  AMX(14, x8); //  1240 mac16 z[0::2] += x[376] (*) y[282]           toeplitz.py:42
-  ADD(x6, x5, -1856);
-  AMX(14, x6); //  1244 mac16 z[0::2] += x[440] (*) y[274]           toeplitz.py:42
-  ADD(x13, x12, -1856);
-  AMX(14, x13); //  1248 mac16 z[0::2] += x[504] (*) y[266]           toeplitz.py:42
-  MOVZ(x15, 0xe102, 0);
-  AMX(14, x15); //  1252 mac16 z[0::2] += x[56] (*) y[258]            toeplitz.py:42
-  ADD(x5, x14, -2176);
-  AMX(14, x5); //  1256 mac16 z[0::2] += x[182] (*) y[178]           toeplitz.py:42
-  ADD(x9, x16, -2176);
-  AMX(14, x9); //  1260 mac16 z[0::2] += x[246] (*) y[170]           toeplitz.py:42
-  ADD(x12, x11, 384);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //  1175 ldy y6, [scratch+11016]                      matrices.py:25
-  ADD(x7, x10, -2176);
-  AMX(14, x7); //  1264 mac16 z[0::2] += x[310] (*) y[162]           toeplitz.py:42
-  ADD(x14, x8, -2176);
-  AMX(14, x14); //  1268 mac16 z[0::2] += x[374] (*) y[154]           toeplitz.py:42
-  ADD(x11, x6, -2176);
-  AMX(14, x11); //  1272 mac16 z[0::2] += x[438] (*) y[146]           toeplitz.py:42
-  ADD(x16, x13, -2176);
-  AMX(14, x16); //  1276 mac16 z[0::2] += x[502] (*) y[138]           toeplitz.py:42
-  MOVZ(x10, 0xd882, 0);
-  AMX(14, x10); //  1280 mac16 z[0::2] += x[54] (*) y[130]            toeplitz.py:42
-  ADD(x8, x5, -1792);
-  AMX(14, x8); //  1284 mac16 z[0::2] += x[180] (*) y[434]           toeplitz.py:42
-  ADD(x6, x9, -1792);
-  AMX(14, x6); //  1288 mac16 z[0::2] += x[244] (*) y[426]           toeplitz.py:42
-  ADD(x13, x3, 896);
-  ADD(x13, x13, 8192);
-  AMX(1, x13); //  1161 ldy y0, [scratch+9088]                       matrices.py:25
-  ADD(x15, x13, 64);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  1163 ldy y1, [scratch+9152]                       matrices.py:25
-  ADD(x5, x13, 2312);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //  1171 ldy y2, [scratch+11400]                      matrices.py:25
-  ADD(x9, x13, -320);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //  1167 ldy y5, [scratch+8768]                       matrices.py:25
-  ADD(x12, x13, 2376);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //  1169 ldy y3, [scratch+11464]                      matrices.py:25
-  ADD(x7, x13, -384);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //  1173 ldy y4, [scratch+8704]                       matrices.py:25
-  MOVZ(x14, 0xd1a2, 0);
-  MOVK(x14, 0x4, 16);
-  AMX(14, x14); //  1292 mac16 z[0::2] += x[308] (*) y[418]           toeplitz.py:42
-  MOVZ(x11, 0xd19a, 0);
-  MOVK(x11, 0x5, 16);
-  AMX(14, x11); //  1296 mac16 z[0::2] += x[372] (*) y[410]           toeplitz.py:42
-  MOVZ(x16, 0xd192, 0);
-  MOVK(x16, 0x6, 16);
-  AMX(14, x16); //  1300 mac16 z[0::2] += x[436] (*) y[402]           toeplitz.py:42
-  MOVZ(x10, 0xd18a, 0);
-  MOVK(x10, 0x7, 16);
-  AMX(14, x10); //  1304 mac16 z[0::2] += x[500] (*) y[394]           toeplitz.py:42
-  MOVZ(x8, 0xd182, 0);
-  AMX(14, x8); //  1308 mac16 z[0::2] += x[52] (*) y[386]            toeplitz.py:42
-  MOVZ(x6, 0xc8b2, 0);
-  MOVK(x6, 0x2, 16);
-  AMX(14, x6); //  1312 mac16 z[0::2] += x[178] (*) y[178]           toeplitz.py:42
-  MOVZ(x13, 0xc8aa, 0);
-  MOVK(x13, 0x3, 16);
-  AMX(14, x13); //  1316 mac16 z[0::2] += x[242] (*) y[170]           toeplitz.py:42
-  ADD(x15, x14, -2304);
-  AMX(14, x15); //  1320 mac16 z[0::2] += x[306] (*) y[162]           toeplitz.py:42
-  ADD(x5, x2, 448);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //  1185 ldx x2, [b+448]                              pieces.py:92
-  ADD(x9, x11, -2304);
-  AMX(14, x9); //  1324 mac16 z[0::2] += x[370] (*) y[154]           toeplitz.py:42
-  ADD(x12, x16, -2304);
-  AMX(14, x12); //  1328 mac16 z[0::2] += x[434] (*) y[146]           toeplitz.py:42
-  ADD(x7, x10, -2304);
-  AMX(14, x7); //  1332 mac16 z[0::2] += x[498] (*) y[138]           toeplitz.py:42
-  MOVZ(x14, 0xc882, 0);
-  AMX(14, x14); //  1336 mac16 z[0::2] += x[50] (*) y[130]            toeplitz.py:42
-  MOVK(x6, 0x102, 0);
-  AMX(14, x6); //  1340 mac16 z[0::2] += x[128] (*) y[258]           toeplitz.py:42
-  ADD(x11, x3, 1728);
-  ADD(x11, x11, 8192);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //  1205 ldy y4, [scratch+9920]                       matrices.py:25
-  ADD(x16, x11, -64);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  1207 ldy y3, [scratch+9856]                       matrices.py:25
-  ADD(x10, x6, -2304);
-  AMX(14, x10); //  1344 mac16 z[0::2] += x[126] (*) y[2]             toeplitz.py:42
-  ADD(x8, x11, -448);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  1209 ldy y7, [scratch+9472]                       matrices.py:25
-  ADD(x13, x3, 1344);
-  ADD(x13, x13, 8192);
-  AMX(1, x13); //  1211 ldy y0, [scratch+9536]                       matrices.py:25
-  ADD(x15, x6, -3904);
-  AMX(14, x15); //  1348 mac16 z[0::2] += x[124] (*) y[450]           toeplitz.py:42
-  ADD(x5, x10, -3904);
-  AMX(14, x5); //  1352 mac16 z[0::2] += x[122] (*) y[194]           toeplitz.py:42
-  ADD(x9, x11, 1088);
-  AMX(1, x9); //  1217 ldy y4, [scratch+11008]                      matrices.py:25
-  ADD(x12, x13, 704);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //  1219 ldy y6, [scratch+10240]                      matrices.py:25
-  ADD(x7, x13, 1088);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //  1221 ldy y1, [scratch+10624]                      matrices.py:25
-  ADD(x14, x13, 1152);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //  1223 ldy y2, [scratch+10688]                      matrices.py:25
-  ADD(x6, x13, 1536);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //  1225 ldy y5, [scratch+11072]                      matrices.py:25
-  ADD(x11, x16, 1600);
-  AMX(1, x11); //  1227 ldy y3, [scratch+11456]                      matrices.py:25
-  ADD(x16, x4, 0);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //  1229 ldx x6, [constants]                          toeplitz.py:55
-  ADD(x10, x8, 832);
-  AMX(1, x10); //  1231 ldy y7, [scratch+10304]                      matrices.py:25
-  MOVK(x15, 0xe182, 0);
-  AMX(14, x15); //  1356 mac16 z[0::2] += x[120] (*) y[386]           toeplitz.py:42
-  MOVK(x5, 0xd842, 0);
-  AMX(14, x5); //  1360 mac16 z[0::2] += x[118] (*) y[66]            toeplitz.py:42
-  MOVK(x15, 0xd102, 0);
-  AMX(14, x15); //  1364 mac16 z[0::2] += x[116] (*) y[258]           toeplitz.py:42
-  ADD(x8, x14, 704);
-  AMX(1, x8); //  1233 ldy y2, [scratch+11392]                      matrices.py:25
-  ADD(x13, x5, -4032);
-  AMX(14, x13); //  1368 mac16 z[0::2] += x[114] (*) y[130]           toeplitz.py:42
-  AMX(1, x16); //  1235 ldy y6, [constants]                          toeplitz.py:55
-  ADD(x9, x7, -2944);
-  AMX(0, x9); //  1237 ldx x1, [scratch+7680]                       pieces.py:51
-  ADD(x12, x7, -2304);
-  AMX(1, x12); //  1239 ldy y1, [scratch+8320]                       pieces.py:51
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x400, 16);
-  AMX(8, x7); //  1378 extrh x[448] = z[0]                          toeplitz.py:56
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x420, 16);
-  AMX(8, x14); //  1379 extrh y[448] = z[2]                          toeplitz.py:56
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x4a0, 16);
-  AMX(8, x6); //  1380 extrh y[0] = z[10]                           toeplitz.py:56
-  AMX(4, x4); //  1378 ldz z0, [constants]                          toeplitz.py:55
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x480, 16);
-  AMX(8, x11); //  1381 extrh x[0] = z[8]                            toeplitz.py:56
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x700, 16);
-  AMX(8, x10); //  1382 extrh x[320] = z[48]                         toeplitz.py:56
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x680, 16);
-  AMX(8, x5); //  1383 extrh x[256] = z[40]                         toeplitz.py:56
-  MOVZ(x15, 0xc1a0, 0);
-  MOVK(x15, 0x6, 16);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  1393 vecint z[0] += x[432] + y[416]               toeplitz.py:68
-  MOVZ(x8, 0x1500, 0);
-  MOVK(x8, 0x6a0, 16);
-  AMX(8, x8); //  1384 extrh y[256] = z[42]                         toeplitz.py:56
-  MOVZ(x13, 0x1540, 0);
-  MOVK(x13, 0x720, 16);
-  AMX(8, x13); //  1385 extrh y[320] = z[50]                         toeplitz.py:56
-  ADD(x16, x15, 64);
-  ADD(x16, x16, 6356992);
-  AMX(18, x16); //  1398 vecint z[6] += x[496] + y[480]               toeplitz.py:68
-  MOVZ(x9, 0x14c0, 0);
-  MOVK(x9, 0x620, 16);
-  AMX(8, x9); //  1386 extrh y[192] = z[34]                         toeplitz.py:56
-  MOVK(x15, 0xc120, 0);
-  MOVK(x15, 0x2e4, 16);
-  AMX(18, x15); //  1399 vecint z[46] += x[304] + y[288]              toeplitz.py:68
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x600, 16);
-  AMX(8, x12); //  1387 extrh x[192] = z[32]                         toeplitz.py:56
-  ADD(x7, x15, -64);
-  ADD(x7, x7, -8454144);
-  AMX(18, x7); //  1404 vecint z[38] += x[240] + y[224]              toeplitz.py:68
-  ADD(x14, x3, 456);
-  ADD(x14, x14, 8192);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //  1293 ldy y4, [scratch+8648]                       matrices.py:25
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //  1295 ldy y7, [constants]                          toeplitz.py:55
-  MOVZ(x11, 0x1580, 0);
-  MOVK(x11, 0x7a0, 16);
-  AMX(8, x11); //  1388 extrh y[384] = z[58]                         toeplitz.py:56
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x580, 16);
-  AMX(8, x10); //  1389 extrh x[128] = z[24]                         toeplitz.py:56
-  AMX(0, x6); //  1301 ldx x7, [constants]                          toeplitz.py:55
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x5a0, 16);
-  AMX(8, x5); //  1390 extrh y[128] = z[26]                         toeplitz.py:56
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x780, 16);
-  AMX(8, x8); //  1391 extrh x[384] = z[56]                         toeplitz.py:56
-  MOVK(x15, 0xc0a0, 0);
-  MOVK(x15, 0x1e2, 16);
-  AMX(18, x15); //  1405 vecint z[30] += x[176] + y[160]              toeplitz.py:68
-  ADD(x13, x12, 12582912);
-  AMX(8, x13); //  1392 extrh x[192] = z[44]                         toeplitz.py:56
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x740, 16);
-  AMX(8, x16); //  1393 extrh x[256] = z[52]                         toeplitz.py:56
-  MOVK(x7, 0xc160, 0);
-  MOVK(x7, 0x365, 16);
-  AMX(18, x7); //  1406 vecint z[54] += x[368] + y[352]              toeplitz.py:68
-  ADD(x9, x14, 64);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //  1325 ldy y5, [scratch+8712]                       matrices.py:25
-  MOVK(x15, 0x4000, 0);
-  MOVK(x15, 0x2e3, 16);
-  MOVK(x15, 0x5, 32);
-  AMX(18, x15); //  1407 vecint z[46] += x[208] + 0                   pieces.py:32
-  ADD(x12, x2, 512);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //  1329 ldx x4, [b+512]                              pieces.py:92
-  ADD(x14, x14, 2232);
-  MOVK(x14, 0xb00, 48);
-  AMX(5, x14); //  1372 stz z11, [scratch+10880]                     matrices.py:51
-  ADD(x11, x9, 2232);
-  MOVK(x11, 0x1300, 48);
-  AMX(5, x11); //  1373 stz z19, [scratch+10944]                     matrices.py:51
-  MOVZ(x10, 0x132, 0);
-  MOVK(x10, 0x814, 16);
-  AMX(14, x10); //  1374 mac16 z[1::2] = x[256] (*) y[306]            toeplitz.py:42
-  ADD(x6, x7, 64);
-  ADD(x6, x6, 8454144);
-  AMX(18, x6); //  1408 vecint z[62] += x[432] + y[416]              toeplitz.py:68
-  ADD(x5, x2, 576);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //  1345 ldx x5, [b+576]                              pieces.py:92
-  MOVZ(x8, 0x12a, 0);
-  MOVK(x8, 0x15, 16);
-  AMX(14, x8); //  1394 mac16 z[1::2] += x[320] (*) y[298]           toeplitz.py:42
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x440, 16);
-  AMX(8, x13); //  1398 extrh x[384] = z[4]                          toeplitz.py:56
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x4c0, 16);
-  AMX(8, x16); //  1399 extrh x[448] = z[12]                         toeplitz.py:56
-  MOVK(x15, 0x66, 16);
-  AMX(18, x15); //  1413 vecint z[6] += x[400] + 0                    pieces.py:32
-  MOVK(x7, 0x40, 0);
-  MOVK(x7, 0x2e1, 16);
-  MOVK(x7, 0x8000, 32);
-  AMX(18, x7); //  1414 vecint z[46] -= x[64] + y[64]                pieces.py:32
-  ADD(x9, x2, 640);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //  1365 ldx x6, [b+640]                              pieces.py:92
-  ADD(x12, x14, -2880);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //  1367 ldy y3, [scratch+8000]                       pieces.py:51
-  MOVZ(x14, 0x122, 0);
-  MOVK(x14, 0x16, 16);
-  AMX(14, x14); //  1400 mac16 z[1::2] += x[384] (*) y[290]           toeplitz.py:42
-  ADD(x11, x11, -3584);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //  1369 ldx x1, [scratch+7360]                       pieces.py:51
-  MOVZ(x10, 0x1440, 0);
-  MOVK(x10, 0x520, 16);
-  AMX(8, x10); //  1404 extrh y[64] = z[18]                          toeplitz.py:56
-  ADD(x6, x0, 1344);
-  MOVK(x6, 0x2e00, 48);
-  AMX(5, x6); //  1423 stz z46, [c+1344]                            ntru.py:91
-  ADD(x5, x12, 64);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //  1374 ldy y6, [scratch+8064]                       pieces.py:51
-  MOVK(x7, 0xc0, 0);
-  MOVK(x7, 0x61, 16);
-  AMX(18, x7); //  1419 vecint z[6] -= x[64] + y[192]                pieces.py:32
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x500, 16);
-  AMX(8, x8); //  1405 extrh x[64] = z[16]                          toeplitz.py:56
-  MOVZ(x13, 0xc060, 0);
-  MOVK(x13, 0x161, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  1420 vecint z[22] += x[112] + y[96]               toeplitz.py:68
-  ADD(x16, x12, -576);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //  1379 ldx x2, [scratch+7424]                       pieces.py:51
-  ADD(x15, x13, -64);
-  ADD(x15, x15, -8454144);
-  AMX(18, x15); //  1421 vecint z[14] += x[48] + y[32]                toeplitz.py:68
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x540, 16);
-  AMX(8, x9); //  1406 extrh x[0] = z[20]                           toeplitz.py:56
-  MOVK(x13, 0x4000, 0);
-  MOVK(x13, 0xe7, 16);
-  MOVK(x13, 0x5, 32);
-  AMX(18, x13); //  1425 vecint z[14] += x[464] + 0                   pieces.py:32
-  ADD(x12, x2, 704);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //  1382 ldx x7, [b+704]                              pieces.py:92
-  MOVZ(x14, 0x11a, 0);
-  MOVK(x14, 0x17, 16);
-  AMX(14, x14); //  1409 mac16 z[1::2] += x[448] (*) y[282]           toeplitz.py:42
-  ADD(x11, x7, 192);
-  ADD(x11, x11, 8454144);
-  AMX(18, x11); //  1430 vecint z[14] -= x[128] + y[384]              pieces.py:32
-  ADD(x10, x8, 12582912);
-  AMX(8, x10); //  1407 extrh x[64] = z[28]                          toeplitz.py:56
-  ADD(x6, x13, 7929856);
-  AMX(18, x6); //  1424 vecint z[22] += x[16] + 0                    pieces.py:32
-  ADD(x5, x2, 768);
-  AMX(0, x5); //  1386 ldx x0, [b+768]                              pieces.py:92
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x640, 16);
-  AMX(8, x7); //  1408 extrh x[128] = z[36]                         toeplitz.py:56
-  ADD(x8, x13, 16384000);
-  AMX(18, x8); //  1422 vecint z[30] += x[80] + 0                    pieces.py:32
-  ADD(x16, x2, 832);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //  1388 ldx x1, [b+832]                              pieces.py:92
-  MOVK(x13, 0x262, 16);
-  AMX(18, x13); //  1423 vecint z[38] += x[144] + 0                   pieces.py:32
-  ADD(x15, x2, 448);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //  1390 ldx x3, [b+448]                              pieces.py:92
-  ADD(x9, x3, 904);
-  ADD(x9, x9, 8192);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  1392 ldy y1, [scratch+9096]                       matrices.py:25
-  ADD(x12, x2, 896);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  1394 ldx x2, [b+896]                              pieces.py:92
-  ADD(x14, x3, 840);
-  ADD(x14, x14, 8192);
-  AMX(1, x14); //  1396 ldy y0, [scratch+9032]                       matrices.py:25
-  MOVZ(x11, 0x112, 0);
-  MOVK(x11, 0x10, 16);
-  AMX(14, x11); //  1415 mac16 z[1::2] += x[0] (*) y[274]             toeplitz.py:42
-  MOVZ(x10, 0x10a, 0);
-  MOVK(x10, 0x11, 16);
-  AMX(14, x10); //  1426 mac16 z[1::2] += x[64] (*) y[266]            toeplitz.py:42
-  MOVZ(x6, 0x102, 0);
-  MOVK(x6, 0x12, 16);
-  AMX(14, x6); //  1431 mac16 z[1::2] += x[128] (*) y[258]           toeplitz.py:42
-  MOVZ(x5, 0xf832, 0);
-  MOVK(x5, 0x13, 16);
-  AMX(14, x5); //  1435 mac16 z[1::2] += x[254] (*) y[50]            toeplitz.py:42
-  MOVZ(x7, 0xf82a, 0);
-  MOVK(x7, 0x14, 16);
-  AMX(14, x7); //  1439 mac16 z[1::2] += x[318] (*) y[42]            toeplitz.py:42
-  MOVZ(x8, 0xf822, 0);
-  MOVK(x8, 0x15, 16);
-  AMX(14, x8); //  1443 mac16 z[1::2] += x[382] (*) y[34]            toeplitz.py:42
-  ADD(x13, x14, -776);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //  1398 ldy y6, [scratch+8256]                       pieces.py:51
-  MOVZ(x15, 0xf81a, 0);
-  MOVK(x15, 0x16, 16);
-  AMX(14, x15); //  1447 mac16 z[1::2] += x[446] (*) y[26]            toeplitz.py:42
-  MOVZ(x9, 0xf812, 0);
-  MOVK(x9, 0x17, 16);
-  AMX(14, x9); //  1451 mac16 z[1::2] += x[510] (*) y[18]            toeplitz.py:42
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //  1400 ldx x7, [b+896]                              pieces.py:92
-  ADD(x14, x2, 768);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //  1402 ldx x5, [b+768]                              pieces.py:92
-  ADD(x11, x0, 1024);
-  MOVK(x11, 0x600, 48);
-  AMX(5, x11); //  1430 stz z6, [c+1024]                             ntru.py:91
-  ADD(x10, x3, 8192);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //  1404 ldy y4, [scratch+8192]                       pieces.py:51
-  ADD(x6, x2, 832);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //  1406 ldx x6, [b+832]                              pieces.py:92
-  ADD(x5, x0, 1088);
-  MOVK(x5, 0xe00, 48);
-  AMX(5, x5); //  1455 stz z14, [c+1088]                            ntru.py:91
-  ADD(x7, x8, -24);
-  AMX(14, x7); //  1456 mac16 z[1::2] += x[382] (*) y[10]            toeplitz.py:42
-  ADD(x8, x10, -576);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //  1408 ldx x5, [scratch+7616]                       pieces.py:51
-  ADD(x13, x10, 1992);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //  1410 ldy y3, [scratch+10184]                      matrices.py:25
-  ADD(x15, x15, -24);
-  AMX(14, x15); //  1460 mac16 z[1::2] += x[446] (*) y[2]             toeplitz.py:42
-  MOVZ(x9, 0x180, 0);
-  MOVK(x9, 0x265, 16);
-  MOVK(x9, 0x8000, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1455 vecint z[38] -= x[320] + y[384]              pieces.py:32
-  ADD(x12, x14, -192);
-  AMX(0, x12); //  1412 ldx x5, [b+576]                              pieces.py:92
-  ADD(x14, x10, -640);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //  1414 ldx x1, [scratch+7552]                       pieces.py:51
-  ADD(x11, x9, -128);
-  ADD(x11, x11, -8650752);
-  AMX(18, x11); //  1464 vecint z[30] -= x[64] + y[256]               pieces.py:32
-  ADD(x10, x10, 1288);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  1416 ldy y2, [scratch+9480]                       matrices.py:25
-  ADD(x6, x0, 1216);
-  MOVK(x6, 0x1e00, 48);
-  AMX(5, x6); //  1473 stz z30, [c+1216]                            ntru.py:91
-  ADD(x5, x14, 1864);
-  AMX(1, x5); //  1418 ldy y1, [scratch+9416]                       matrices.py:25
-  AMX(0, x16); //  1420 ldx x1, [b+832]                              pieces.py:92
-  MOVZ(x7, 0xf072, 0);
-  MOVK(x7, 0x13, 16);
-  AMX(14, x7); //  1465 mac16 z[1::2] += x[252] (*) y[114]           toeplitz.py:42
-  MOVZ(x8, 0xf06a, 0);
-  MOVK(x8, 0x14, 16);
-  AMX(14, x8); //  1469 mac16 z[1::2] += x[316] (*) y[106]           toeplitz.py:42
-  ADD(x13, x2, 704);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //  1422 ldx x7, [b+704]                              pieces.py:92
-  ADD(x15, x10, -1352);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //  1424 ldy y4, [scratch+8128]                       pieces.py:51
-  ADD(x9, x10, 384);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //  1426 ldy y6, [scratch+9864]                       matrices.py:25
-  ADD(x12, x0, 1280);
-  MOVK(x12, 0x2600, 48);
-  AMX(5, x12); //  1464 stz z38, [c+1280]                            ntru.py:91
-  ADD(x14, x9, -2376);
-  AMX(0, x14); //  1428 ldx x6, [scratch+7488]                       pieces.py:51
-  ADD(x11, x11, -8060928);
-  AMX(18, x11); //  1473 vecint z[22] -= x[384] + y[256]              pieces.py:32
-  ADD(x10, x2, 640);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //  1430 ldx x6, [b+640]                              pieces.py:92
-  MOVZ(x6, 0xf062, 0);
-  MOVK(x6, 0x15, 16);
-  AMX(14, x6); //  1474 mac16 z[1::2] += x[380] (*) y[98]            toeplitz.py:42
-  MOVZ(x5, 0xf05a, 0);
-  MOVK(x5, 0x16, 16);
-  AMX(14, x5); //  1478 mac16 z[1::2] += x[444] (*) y[90]            toeplitz.py:42
-  MOVZ(x16, 0xf052, 0);
-  MOVK(x16, 0x17, 16);
-  AMX(14, x16); //  1482 mac16 z[1::2] += x[508] (*) y[82]            toeplitz.py:42
-  MOVZ(x7, 0xf04a, 0);
-  MOVK(x7, 0x10, 16);
-  AMX(14, x7); //  1486 mac16 z[1::2] += x[60] (*) y[74]             toeplitz.py:42
-  ADD(x8, x15, 2120);
-  AMX(1, x8); //  1432 ldy y4, [scratch+10248]                      matrices.py:25
-  MOVZ(x13, 0xf042, 0);
-  MOVK(x13, 0x11, 16);
-  AMX(14, x13); //  1490 mac16 z[1::2] += x[124] (*) y[66]            toeplitz.py:42
-  ADD(x15, x9, 768);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //  1434 ldy y2, [scratch+10632]                      matrices.py:25
-  ADD(x9, x9, 704);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  1436 ldy y1, [scratch+10568]                      matrices.py:25
-  ADD(x12, x3, 3144);
-  ADD(x12, x12, 8192);
-  AMX(1, x12); //  1438 ldy y0, [scratch+11336]                      matrices.py:25
-  ADD(x14, x12, -1536);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //  1440 ldy y5, [scratch+9800]                       matrices.py:25
-  MOVZ(x11, 0xe972, 0);
-  MOVK(x11, 0x13, 16);
-  AMX(14, x11); //  1494 mac16 z[1::2] += x[250] (*) y[370]           toeplitz.py:42
-  MOVZ(x10, 0xe96a, 0);
-  MOVK(x10, 0x14, 16);
-  AMX(14, x10); //  1498 mac16 z[1::2] += x[314] (*) y[362]           toeplitz.py:42
-  ADD(x6, x6, -1792);
-  AMX(14, x6); //  1502 mac16 z[1::2] += x[378] (*) y[354]           toeplitz.py:42
-  ADD(x5, x5, -1792);
-  AMX(14, x5); //  1506 mac16 z[1::2] += x[442] (*) y[346]           toeplitz.py:42
-  ADD(x16, x16, -1792);
-  AMX(14, x16); //  1510 mac16 z[1::2] += x[506] (*) y[338]           toeplitz.py:42
-  ADD(x7, x7, -1792);
-  AMX(14, x7); //  1514 mac16 z[1::2] += x[58] (*) y[330]            toeplitz.py:42
-  ADD(x8, x13, -1792);
-  AMX(14, x8); //  1518 mac16 z[1::2] += x[122] (*) y[322]           toeplitz.py:42
-  ADD(x13, x11, -2176);
-  AMX(14, x13); //  1522 mac16 z[1::2] += x[248] (*) y[242]           toeplitz.py:42
-  ADD(x15, x10, -2176);
-  AMX(14, x15); //  1526 mac16 z[1::2] += x[312] (*) y[234]           toeplitz.py:42
-  ADD(x9, x6, -2176);
-  AMX(14, x9); //  1530 mac16 z[1::2] += x[376] (*) y[226]           toeplitz.py:42
-  ADD(x12, x5, -2176);
-  AMX(14, x12); //  1534 mac16 z[1::2] += x[440] (*) y[218]           toeplitz.py:42
-  ADD(x14, x16, -2176);
-  AMX(14, x14); //  1538 mac16 z[1::2] += x[504] (*) y[210]           toeplitz.py:42
-  ADD(x11, x7, -2176);
-  AMX(14, x11); //  1542 mac16 z[1::2] += x[56] (*) y[202]            toeplitz.py:42
-  ADD(x10, x8, -2176);
-  AMX(14, x10); //  1546 mac16 z[1::2] += x[120] (*) y[194]           toeplitz.py:42
-  ADD(x6, x13, -2176);
-  AMX(14, x6); //  1550 mac16 z[1::2] += x[246] (*) y[114]           toeplitz.py:42
-  ADD(x5, x15, -2176);
-  AMX(14, x5); //  1554 mac16 z[1::2] += x[310] (*) y[106]           toeplitz.py:42
-  ADD(x16, x3, 2824);
-  ADD(x16, x16, 8192);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //  1442 ldy y6, [scratch+11016]                      matrices.py:25
-  ADD(x7, x16, -64);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //  1444 ldy y5, [scratch+10952]                      matrices.py:25
-  ADD(x8, x9, -2176);
-  AMX(14, x8); //  1558 mac16 z[1::2] += x[374] (*) y[98]            toeplitz.py:42
-  ADD(x13, x12, -2176);
-  AMX(14, x13); //  1562 mac16 z[1::2] += x[438] (*) y[90]            toeplitz.py:42
-  ADD(x15, x14, -2176);
-  AMX(14, x15); //  1566 mac16 z[1::2] += x[502] (*) y[82]            toeplitz.py:42
-  ADD(x9, x16, -456);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //  1452 ldy y4, [scratch+10560]                      matrices.py:25
-  ADD(x12, x11, -2176);
-  AMX(14, x12); //  1570 mac16 z[1::2] += x[54] (*) y[74]             toeplitz.py:42
-  ADD(x14, x10, -2176);
-  AMX(14, x14); //  1574 mac16 z[1::2] += x[118] (*) y[66]            toeplitz.py:42
-  ADD(x11, x6, -1792);
-  AMX(14, x11); //  1578 mac16 z[1::2] += x[244] (*) y[370]           toeplitz.py:42
-  ADD(x10, x5, -1792);
-  AMX(14, x10); //  1582 mac16 z[1::2] += x[308] (*) y[362]           toeplitz.py:42
-  ADD(x6, x8, -1792);
-  AMX(14, x6); //  1586 mac16 z[1::2] += x[372] (*) y[354]           toeplitz.py:42
-  ADD(x5, x13, -1792);
-  AMX(14, x5); //  1590 mac16 z[1::2] += x[436] (*) y[346]           toeplitz.py:42
-  ADD(x16, x15, -1792);
-  AMX(14, x16); //  1594 mac16 z[1::2] += x[500] (*) y[338]           toeplitz.py:42
-  ADD(x7, x12, -1792);
-  AMX(14, x7); //  1598 mac16 z[1::2] += x[52] (*) y[330]            toeplitz.py:42
-  ADD(x8, x14, -1792);
-  AMX(14, x8); //  1602 mac16 z[1::2] += x[116] (*) y[322]           toeplitz.py:42
-  ADD(x13, x9, 840);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //  1474 ldy y1, [scratch+11400]                      matrices.py:25
-  ADD(x15, x11, -2368);
-  AMX(14, x15); //  1606 mac16 z[1::2] += x[242] (*) y[50]            toeplitz.py:42
-  ADD(x9, x10, -2368);
-  AMX(14, x9); //  1610 mac16 z[1::2] += x[306] (*) y[42]            toeplitz.py:42
-  ADD(x12, x6, -2368);
-  AMX(14, x12); //  1614 mac16 z[1::2] += x[370] (*) y[34]            toeplitz.py:42
-  ADD(x14, x5, -2368);
-  AMX(14, x14); //  1618 mac16 z[1::2] += x[434] (*) y[26]            toeplitz.py:42
-  ADD(x11, x16, -2368);
-  AMX(14, x11); //  1622 mac16 z[1::2] += x[498] (*) y[18]            toeplitz.py:42
-  ADD(x10, x7, -2368);
-  AMX(14, x10); //  1626 mac16 z[1::2] += x[50] (*) y[10]             toeplitz.py:42
-  ADD(x6, x8, -2368);
-  AMX(14, x6); //  1630 mac16 z[1::2] += x[114] (*) y[2]             toeplitz.py:42
-  ADD(x5, x13, -2760);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //  1495 ldy y5, [scratch+8640]                       matrices.py:25
-  ADD(x16, x2, 960);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //  1497 ldx x3, [b+960]                              pieces.py:92
-  ADD(x7, x13, -2696);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //  1499 ldy y6, [scratch+8704]                       matrices.py:25
-  ADD(x8, x13, -2312);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //  1501 ldy y3, [scratch+9088]                       matrices.py:25
-  ADD(x13, x13, -2376);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //  1503 ldy y2, [scratch+9024]                       matrices.py:25
-  ADD(x15, x5, 832);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  1505 ldy y1, [scratch+9472]                       matrices.py:25
-  ADD(x9, x3, 1216);
-  ADD(x9, x9, 8192);
-  AMX(1, x9); //  1507 ldy y0, [scratch+9408]                       matrices.py:25
-  MOVZ(x12, 0x142, 0);
-  MOVK(x12, 0x13, 16);
-  AMX(14, x12); //  1634 mac16 z[1::2] += x[192] (*) y[322]           toeplitz.py:42
-  ADD(x14, x12, -2240);
-  AMX(14, x14); //  1638 mac16 z[1::2] += x[190] (*) y[130]           toeplitz.py:42
-  ADD(x11, x8, 768);
-  AMX(1, x11); //  1509 ldy y3, [scratch+9856]                       matrices.py:25
-  ADD(x10, x14, -2176);
-  AMX(14, x10); //  1642 mac16 z[1::2] += x[188] (*) y[2]             toeplitz.py:42
-  ADD(x6, x9, 768);
-  AMX(1, x6); //  1511 ldy y0, [scratch+10176]                      matrices.py:25
-  ADD(x5, x15, 768);
-  AMX(1, x5); //  1513 ldy y1, [scratch+10240]                      matrices.py:25
-  ADD(x16, x7, 2304);
-  AMX(1, x16); //  1515 ldy y6, [scratch+11008]                      matrices.py:25
-  ADD(x7, x9, 1216);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //  1517 ldy y5, [scratch+10624]                      matrices.py:25
-  ADD(x8, x13, 768);
-  AMX(1, x8); //  1519 ldy y2, [scratch+9792]                       matrices.py:25
-  ADD(x13, x14, -4096);
-  AMX(14, x13); //  1646 mac16 z[1::2] += x[186] (*) y[130]           toeplitz.py:42
-  MOVK(x14, 0xe002, 0);
-  AMX(14, x14); //  1650 mac16 z[1::2] += x[184] (*) y[2]             toeplitz.py:42
-  ADD(x15, x15, 1920);
-  AMX(1, x15); //  1521 ldy y1, [scratch+11392]                      matrices.py:25
-  MOVK(x10, 0xd902, 0);
-  AMX(14, x10); //  1654 mac16 z[1::2] += x[182] (*) y[258]           toeplitz.py:42
-  ADD(x9, x7, 320);
-  AMX(1, x9); //  1523 ldy y5, [scratch+10944]                      matrices.py:25
-  ADD(x12, x12, -12288);
-  AMX(14, x12); //  1658 mac16 z[1::2] += x[180] (*) y[322]           toeplitz.py:42
-  ADD(x11, x6, 1152);
-  AMX(1, x11); //  1525 ldy y0, [scratch+11328]                      matrices.py:25
-  ADD(x6, x12, -2368);
-  AMX(14, x6); //  1662 mac16 z[1::2] += x[178] (*) y[2]             toeplitz.py:42
-  MOVZ(x5, 0x1400, 0);
-  MOVK(x5, 0x430, 16);
-  AMX(8, x5); //  1673 extrh y[0] = z[3]                            toeplitz.py:56
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x490, 16);
-  AMX(8, x16); //  1674 extrh x[256] = z[9]                          toeplitz.py:56
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x410, 16);
-  AMX(8, x7); //  1675 extrh x[192] = z[1]                          toeplitz.py:56
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x4b0, 16);
-  AMX(8, x8); //  1676 extrh y[64] = z[11]                          toeplitz.py:56
-  MOVZ(x13, 0xc020, 0);
-  MOVK(x13, 0x73, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  1690 vecint z[7] += x[240] + y[32]                toeplitz.py:68
-  ADD(x14, x4, 0);
-  MOVK(x14, 0x100, 48);
-  AMX(4, x14); //  1675 ldz z1, [constants]                          toeplitz.py:55
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //  1551 ldx x2, [constants]                          toeplitz.py:55
-  MOVK(x12, 0xc1e0, 0);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  1689 vecint z[1] += x[176] + y[480]               toeplitz.py:68
-  ADD(x15, x7, 4194304);
-  AMX(8, x15); //  1677 extrh x[192] = z[5]                          toeplitz.py:56
-  ADD(x10, x9, -2944);
-  AMX(1, x10); //  1559 ldy y5, [scratch+8000]                       pieces.py:51
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x510, 16);
-  AMX(8, x9); //  1678 extrh x[320] = z[17]                         toeplitz.py:56
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x530, 16);
-  AMX(8, x11); //  1679 extrh y[128] = z[19]                         toeplitz.py:56
-  ADD(x6, x10, 128);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //  1567 ldy y6, [scratch+8128]                       pieces.py:51
-  ADD(x5, x13, 64);
-  ADD(x5, x5, 8454144);
-  AMX(18, x5); //  1695 vecint z[15] += x[304] + y[96]               toeplitz.py:68
-  ADD(x16, x16, 4194304);
-  AMX(8, x16); //  1680 extrh x[256] = z[13]                         toeplitz.py:56
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x630, 16);
-  AMX(8, x7); //  1681 extrh y[256] = z[35]                         toeplitz.py:56
-  ADD(x8, x10, 64);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  1579 ldy y7, [scratch+8064]                       pieces.py:51
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x590, 16);
-  AMX(8, x13); //  1682 extrh x[384] = z[25]                         toeplitz.py:56
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x5b0, 16);
-  AMX(8, x14); //  1683 extrh y[192] = z[27]                         toeplitz.py:56
-  AMX(1, x4); //  1587 ldy y0, [constants]                          toeplitz.py:55
-  ADD(x12, x5, 64);
-  ADD(x12, x12, 8454144);
-  AMX(18, x12); //  1697 vecint z[23] += x[368] + y[160]              toeplitz.py:68
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x610, 16);
-  AMX(8, x15); //  1684 extrh x[448] = z[33]                         toeplitz.py:56
-  MOVK(x5, 0xc0e0, 0);
-  MOVK(x5, 0x1f6, 16);
-  AMX(18, x5); //  1698 vecint z[31] += x[432] + y[224]              toeplitz.py:68
-  ADD(x10, x10, 592);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //  1599 ldy y3, [scratch+8592]                       matrices.py:25
-  MOVZ(x9, 0x90, 16);
-  MOVK(x9, 0x3, 32);
-  AMX(18, x9); //  1674 vecint z[9] = 0                              pieces.py:93
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x550, 16);
-  AMX(8, x11); //  1685 extrh x[320] = z[21]                         toeplitz.py:56
-  ADD(x6, x13, 4194304);
-  AMX(8, x6); //  1686 extrh x[384] = z[29]                         toeplitz.py:56
-  MOVK(x12, 0x4180, 0);
-  AMX(18, x12); //  1704 vecint z[23] += x[336] + y[384]              pieces.py:32
-  ADD(x16, x3, 8192);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //  1615 ldy y6, [scratch+8192]                       pieces.py:51
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x690, 16);
-  AMX(8, x7); //  1687 extrh x[0] = z[41]                           toeplitz.py:56
-  MOVK(x5, 0x41c0, 0);
-  MOVK(x5, 0xf4, 16);
-  AMX(18, x5); //  1699 vecint z[15] += x[272] + y[448]              pieces.py:32
-  MOVK(x12, 0x4140, 0);
-  MOVK(x12, 0x73, 16);
-  AMX(18, x12); //  1696 vecint z[7] += x[208] + y[320]               pieces.py:32
-  ADD(x8, x4, 0);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //  1627 ldx x3, [constants]                          toeplitz.py:55
-  MOVZ(x13, 0x1540, 0);
-  MOVK(x13, 0x6b0, 16);
-  AMX(8, x13); //  1688 extrh y[320] = z[43]                         toeplitz.py:56
-  MOVK(x5, 0xc120, 0);
-  MOVK(x5, 0x277, 16);
-  AMX(18, x5); //  1705 vecint z[39] += x[496] + y[288]              toeplitz.py:68
-  ADD(x14, x15, 4194304);
-  AMX(8, x14); //  1689 extrh x[448] = z[37]                         toeplitz.py:56
-  MOVK(x12, 0x4180, 0);
-  MOVK(x12, 0x1f6, 16);
-  AMX(18, x12); //  1706 vecint z[31] += x[400] + y[384]              pieces.py:32
-  ADD(x15, x2, 1024);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //  1643 ldx x5, [b+1024]                             pieces.py:92
-  ADD(x10, x16, 464);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //  1645 ldy y4, [scratch+8656]                       matrices.py:25
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x440, 16);
-  AMX(8, x9); //  1666 extrh x[256] = z[4]                          toeplitz.py:56
-  ADD(x11, x16, 64);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //  1647 ldy y7, [scratch+8256]                       pieces.py:51
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x710, 16);
-  AMX(8, x6); //  1690 extrh x[64] = z[49]                          toeplitz.py:56
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x400, 16);
-  AMX(8, x16); //  1667 extrh y[128] = z[0]                          toeplitz.py:69
-  ADD(x7, x2, 1088);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //  1655 ldx x6, [b+1088]                             pieces.py:92
-  ADD(x13, x0, 1152);
-  MOVK(x13, 0x1600, 48);
-  AMX(5, x13); //  1668 stz z22, [c+1152]                            ntru.py:91
-  MOVZ(x5, 0xea, 0);
-  MOVK(x5, 0x805, 16);
-  AMX(14, x5); //  1669 mac16 z[0::2] = x[320] (*) y[234]            toeplitz.py:42
-  MOVZ(x14, 0xe2, 0);
-  MOVK(x14, 0x6, 16);
-  AMX(14, x14); //  1691 mac16 z[0::2] += x[384] (*) y[226]           toeplitz.py:42
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x730, 16);
-  AMX(8, x12); //  1695 extrh y[384] = z[51]                         toeplitz.py:56
-  ADD(x15, x10, -336);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  1668 ldy y1, [scratch+8320]                       pieces.py:51
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x790, 16);
-  AMX(8, x10); //  1696 extrh x[128] = z[57]                         toeplitz.py:56
-  MOVZ(x9, 0xc160, 0);
-  MOVK(x9, 0x2f0, 16);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1711 vecint z[47] += x[48] + y[352]               toeplitz.py:68
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x6d0, 16);
-  AMX(8, x11); //  1697 extrh x[0] = z[45]                           toeplitz.py:56
-  ADD(x6, x15, 128);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //  1674 ldy y5, [scratch+8448]                       pieces.py:51
-  ADD(x16, x9, -4000);
-  ADD(x16, x16, -7958528);
-  AMX(18, x16); //  1712 vecint z[39] += x[464] + y[448]              pieces.py:32
-  ADD(x7, x2, 1152);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //  1676 ldx x7, [b+1152]                             pieces.py:92
-  MOVZ(x13, 0xda, 0);
-  MOVK(x13, 0x7, 16);
-  AMX(14, x13); //  1700 mac16 z[0::2] += x[448] (*) y[218]           toeplitz.py:42
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x7b0, 16);
-  AMX(8, x5); //  1698 extrh y[448] = z[59]                         toeplitz.py:56
-  MOVK(x9, 0xc1e0, 0);
-  MOVK(x9, 0x3f2, 16);
-  AMX(18, x9); //  1713 vecint z[63] += x[176] + y[480]              toeplitz.py:68
-  AMX(0, x8); //  1678 ldx x3, [constants]                          toeplitz.py:55
-  ADD(x14, x9, -64);
-  ADD(x14, x14, -8454144);
-  AMX(18, x14); //  1714 vecint z[55] += x[112] + y[416]              toeplitz.py:68
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x750, 16);
-  AMX(8, x12); //  1699 extrh x[64] = z[53]                          toeplitz.py:56
-  ADD(x15, x10, 4194304);
-  AMX(8, x15); //  1704 extrh x[128] = z[61]                         toeplitz.py:56
-  ADD(x10, x6, -64);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //  1680 ldy y6, [scratch+8384]                       pieces.py:51
-  MOVK(x9, 0x4140, 0);
-  AMX(18, x9); //  1721 vecint z[63] += x[144] + y[320]              ntru.py:91
-  ADD(x11, x16, 3712);
-  ADD(x11, x11, 7925760);
-  AMX(18, x11); //  1715 vecint z[47] += x[16] + y[64]                pieces.py:32
-  ADD(x6, x2, 1216);
-  AMX(0, x6); //  1682 ldx x0, [b+1216]                             pieces.py:92
-  MOVK(x14, 0x4180, 0);
-  AMX(18, x14); //  1722 vecint z[55] += x[80] + y[384]               pieces.py:32
-  ADD(x16, x2, 1280);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //  1684 ldx x1, [b+1280]                             pieces.py:92
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  1686 ldy y7, [constants]                          pieces.py:93
-  ADD(x7, x10, -1216);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //  1688 ldx x2, [scratch+7168]                       pieces.py:51
-  ADD(x13, x10, -1088);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //  1690 ldy y1, [scratch+7296]                       pieces.py:51
-  MOVK(x9, 0x40, 0);
-  MOVK(x9, 0x8000, 32);
-  AMX(18, x9); //  1727 vecint z[63] -= x[128] + y[64]               ntru.py:91
-  MOVK(x11, 0x4080, 0);
-  MOVK(x11, 0x3f3, 16);
-  AMX(18, x11); //  1732 vecint z[63] += x[208] + y[128]              ntru.py:91
-  ADD(x5, x2, 1344);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //  1692 ldx x3, [b+1344]                             pieces.py:92
-  ADD(x12, x2, 960);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //  1694 ldx x4, [b+960]                              pieces.py:92
-  ADD(x15, x13, 1680);
-  AMX(1, x15); //  1696 ldy y1, [scratch+8976]                       matrices.py:25
-  ADD(x10, x7, 1872);
-  AMX(1, x10); //  1698 ldy y2, [scratch+9040]                       matrices.py:25
-  MOVK(x9, 0x1c0, 0);
-  MOVK(x9, 0x93, 16);
-  MOVK(x9, 0x9d, 32);
-  AMX(18, x9); //  1716 vecint z[9]{:29} += x[192] + y[448]          pieces.py:93
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x490, 16);
-  AMX(8, x6); //  1727 extrh x[128] = z[9]                          pieces.py:93
-  ADD(x14, x7, 2256);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //  1700 ldy y6, [scratch+9424]                       matrices.py:25
-  ADD(x16, x7, 2192);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //  1702 ldy y5, [scratch+9360]                       matrices.py:25
-  MOVZ(x8, 0xd2, 0);
-  AMX(14, x8); //  1707 mac16 z[0::2] += x[0] (*) y[210]             toeplitz.py:42
-  MOVZ(x7, 0xca, 0);
-  MOVK(x7, 0x1, 16);
-  AMX(14, x7); //  1717 mac16 z[0::2] += x[64] (*) y[202]            toeplitz.py:42
-  MOVZ(x13, 0xc2, 0);
-  MOVK(x13, 0x3, 16);
-  MOVK(x13, 0xba00, 32);
-  AMX(14, x13); //  1723 mac16 z[0::2] += x[192]{:29} (*) y[194]      toeplitz.py:42
-  MOVZ(x11, 0xf86a, 0);
-  MOVK(x11, 0x4, 16);
-  AMX(14, x11); //  1728 mac16 z[0::2] += x[318] (*) y[106]           toeplitz.py:42
-  ADD(x5, x10, 768);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //  1704 ldy y4, [scratch+9808]                       matrices.py:25
-  ADD(x12, x10, 704);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //  1706 ldy y3, [scratch+9744]                       matrices.py:25
-  MOVZ(x15, 0xf862, 0);
-  MOVK(x15, 0x5, 16);
-  AMX(14, x15); //  1733 mac16 z[0::2] += x[382] (*) y[98]            toeplitz.py:42
-  MOVZ(x10, 0xf85a, 0);
-  MOVK(x10, 0x6, 16);
-  AMX(14, x10); //  1737 mac16 z[0::2] += x[446] (*) y[90]            toeplitz.py:42
-  MOVZ(x9, 0xf852, 0);
-  MOVK(x9, 0x7, 16);
-  AMX(14, x9); //  1741 mac16 z[0::2] += x[510] (*) y[82]            toeplitz.py:42
-  MOVZ(x6, 0xf84a, 0);
-  AMX(14, x6); //  1745 mac16 z[0::2] += x[62] (*) y[74]             toeplitz.py:42
-  MOVK(x7, 0xf842, 0);
-  AMX(14, x7); //  1749 mac16 z[0::2] += x[126] (*) y[66]            toeplitz.py:42
-  ADD(x14, x11, -1792);
-  AMX(14, x14); //  1753 mac16 z[0::2] += x[316] (*) y[362]           toeplitz.py:42
-  ADD(x16, x15, -1792);
-  AMX(14, x16); //  1757 mac16 z[0::2] += x[380] (*) y[354]           toeplitz.py:42
-  ADD(x8, x10, -1792);
-  AMX(14, x8); //  1761 mac16 z[0::2] += x[444] (*) y[346]           toeplitz.py:42
-  ADD(x13, x5, 320);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //  1708 ldy y1, [scratch+10128]                      matrices.py:25
-  ADD(x11, x9, -1792);
-  AMX(14, x11); //  1765 mac16 z[0::2] += x[508] (*) y[338]           toeplitz.py:42
-  MOVZ(x5, 0xf14a, 0);
-  AMX(14, x5); //  1769 mac16 z[0::2] += x[60] (*) y[330]            toeplitz.py:42
-  ADD(x12, x7, -1792);
-  AMX(14, x12); //  1773 mac16 z[0::2] += x[124] (*) y[322]           toeplitz.py:42
-  ADD(x15, x14, -2176);
-  AMX(14, x15); //  1777 mac16 z[0::2] += x[314] (*) y[234]           toeplitz.py:42
-  ADD(x10, x13, 832);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //  1710 ldy y7, [scratch+10960]                      matrices.py:25
-  ADD(x9, x16, -2176);
-  AMX(14, x9); //  1781 mac16 z[0::2] += x[378] (*) y[226]           toeplitz.py:42
-  ADD(x6, x8, -2176);
-  AMX(14, x6); //  1785 mac16 z[0::2] += x[442] (*) y[218]           toeplitz.py:42
-  ADD(x7, x11, -2176);
-  AMX(14, x7); //  1789 mac16 z[0::2] += x[506] (*) y[210]           toeplitz.py:42
-  MOVZ(x14, 0xe8ca, 0);
-  AMX(14, x14); //  1793 mac16 z[0::2] += x[58] (*) y[202]            toeplitz.py:42
-  ADD(x16, x12, -2176);
-  AMX(14, x16); //  1797 mac16 z[0::2] += x[122] (*) y[194]           toeplitz.py:42
-  ADD(x8, x13, 64);
+  AMX(4, x11); //    50 ldz z57, [a+960]                             pieces.py:79
+  ADD(x12, x1, 384);
+  MOVK(x12, 0x3000, 48);
+  AMX(4, x12); //    51 ldz z48, [a+384]                             pieces.py:79
+  ADD(x13, x1, 480);
+  MOVK(x13, 0x3c00, 48);
+  AMX(4, x13); //    52 ldz z60, [a+480]                             pieces.py:79
+  ADD(x14, x1, 352);
+  MOVK(x14, 0x2c00, 48);
+  AMX(4, x14); //    53 ldz z44, [a+352]                             pieces.py:79
+  ADD(x15, x1, 1008);
+  MOVK(x15, 0x3f00, 48);
+  AMX(4, x15); //    54 ldz z63, [a+1008]                            pieces.py:79
+  ADD(x16, x1, 272);
+  MOVK(x16, 0x2200, 48);
+  AMX(4, x16); //    55 ldz z34, [a+272]                             pieces.py:79
+  ADD(x5, x1, 64);
+  MOVK(x5, 0x800, 48);
+  AMX(4, x5); //    56 ldz z8, [a+64]                               pieces.py:79
+  ADD(x6, x3, 1360);
+  MOVK(x6, 0x400, 48);
+  AMX(2, x6); //    55 stx x4, [scratch+1360]                       matrices.py:67
+  ADD(x7, x1, 736);
+  MOVK(x7, 0x1d00, 48);
+  AMX(4, x7); //    57 ldz z29, [a+736]                             pieces.py:79
+  ADD(x8, x3, 784);
   MOVK(x8, 0x200, 48);
-  AMX(1, x8); //  1712 ldy y2, [scratch+10192]                      matrices.py:25
-  ADD(x13, x15, -2176);
-  AMX(14, x13); //  1801 mac16 z[0::2] += x[312] (*) y[106]           toeplitz.py:42
-  ADD(x11, x9, -2176);
-  AMX(14, x11); //  1805 mac16 z[0::2] += x[376] (*) y[98]            toeplitz.py:42
-  ADD(x5, x6, -2176);
-  AMX(14, x5); //  1809 mac16 z[0::2] += x[440] (*) y[90]            toeplitz.py:42
-  ADD(x12, x7, -2176);
-  AMX(14, x12); //  1813 mac16 z[0::2] += x[504] (*) y[82]            toeplitz.py:42
-  ADD(x15, x8, 320);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //  1714 ldy y3, [scratch+10512]                      matrices.py:25
-  MOVZ(x10, 0xe04a, 0);
-  AMX(14, x10); //  1817 mac16 z[0::2] += x[56] (*) y[74]             toeplitz.py:42
-  ADD(x9, x8, 384);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //  1716 ldy y4, [scratch+10576]                      matrices.py:25
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //  1718 ldx x3, [constants]                          pieces.py:91
-  ADD(x7, x8, 1152);
+  AMX(2, x8); //    56 stx x2, [scratch+784]                        matrices.py:67
+  ADD(x9, x1, 576);
+  MOVK(x9, 0x900, 48);
+  AMX(4, x9); //    58 ldz z9, [a+576]                              pieces.py:79
+  ADD(x10, x1, 32);
+  MOVK(x10, 0x400, 48);
+  AMX(4, x10); //    59 ldz z4, [a+32]                               pieces.py:79
+  ADD(x11, x8, 3054);
+  AMX(2, x11); //    57 stx x2, [scratch+3838]                       matrices.py:67
+  ADD(x12, x3, 958);
+  MOVK(x12, 0x300, 48);
+  AMX(2, x12); //    58 stx x3, [scratch+958]                        matrices.py:67
+  ADD(x13, x1, 912);
+  MOVK(x13, 0x3300, 48);
+  AMX(4, x13); //    60 ldz z51, [a+912]                             pieces.py:79
+  ADD(x14, x1, 320);
+  MOVK(x14, 0x2800, 48);
+  AMX(4, x14); //    61 ldz z40, [a+320]                             pieces.py:79
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x410, 16);
+  AMX(9, x15); //    66 extrv x[384] = z[1::2, 0]                    matrices.py:65
+  ADD(x16, x1, 112);
+  MOVK(x16, 0xe00, 48);
+  AMX(4, x16); //    62 ldz z14, [a+112]                             pieces.py:79
+  ADD(x5, x12, 1552);
+  AMX(2, x5); //    59 stx x3, [scratch+2510]                       matrices.py:67
+  MOVZ(x6, 0x1540, 0);
+  MOVK(x6, 0x470, 16);
+  AMX(9, x6); //    67 extrv y[320] = z[1::2, 3]                    matrices.py:65
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x490, 16);
+  AMX(9, x7); //    68 extrv y[192] = z[1::2, 4]                    matrices.py:65
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x4b0, 16);
+  AMX(9, x8); //    69 extrv y[128] = z[1::2, 5]                    matrices.py:65
+  ADD(x9, x3, 2110);
+  MOVK(x9, 0x100, 48);
+  AMX(3, x9); //    60 sty y1, [scratch+2110]                       matrices.py:67
+  ADD(x10, x12, 3216);
+  AMX(3, x10); //    85 sty y3, [scratch+4174]                       matrices.py:67
+  ADD(x11, x11, -3694);
+  AMX(3, x11); //    86 sty y2, [scratch+144]                        matrices.py:67
+  ADD(x12, x1, 304);
+  MOVK(x12, 0x2600, 48);
+  AMX(4, x12); //    63 ldz z38, [a+304]                             pieces.py:79
+  ADD(x13, x1, 176);
+  MOVK(x13, 0x1600, 48);
+  AMX(4, x13); //    64 ldz z22, [a+176]                             pieces.py:79
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x4d0, 16);
+  AMX(9, x14); //    70 extrv x[448] = z[1::2, 6]                    matrices.py:65
+  ADD(x15, x9, 1552);
+  AMX(3, x15); //    61 sty y1, [scratch+3662]                       matrices.py:67
+  ADD(x16, x3, 3774);
+  MOVK(x16, 0x700, 48);
+  AMX(2, x16); //    87 stx x7, [scratch+3774]                       matrices.py:67
+  ADD(x5, x1, 368);
+  MOVK(x5, 0x2e00, 48);
+  AMX(4, x5); //    65 ldz z46, [a+368]                             pieces.py:79
+  ADD(x6, x1, 160);
+  MOVK(x6, 0x1400, 48);
+  AMX(4, x6); //    66 ldz z20, [a+160]                             pieces.py:79
+  ADD(x7, x11, 2192);
+  AMX(2, x7); //    62 stx x2, [scratch+2336]                       matrices.py:67
+  ADD(x8, x1, 288);
+  MOVK(x8, 0x2400, 48);
+  AMX(4, x8); //    67 ldz z36, [a+288]                             pieces.py:79
+  AMX(4, x1); //    68 ldz z0, [a]                                  pieces.py:79
+  ADD(x9, x3, 3598);
+  MOVK(x9, 0x500, 48);
+  AMX(3, x9); //    84 sty y5, [scratch+3598]                       matrices.py:67
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x430, 16);
+  AMX(9, x10); //    71 extrv x[128] = z[1::2, 1]                    matrices.py:65
+  ADD(x11, x1, 464);
+  MOVK(x11, 0x3a00, 48);
+  AMX(4, x11); //    69 ldz z58, [a+464]                             pieces.py:79
+  ADD(x12, x7, 110);
+  AMX(2, x12); //    88 stx x2, [scratch+2446]                       matrices.py:67
+  ADD(x13, x3, 2912);
+  MOVK(x13, 0x400, 48);
+  AMX(2, x13); //    63 stx x4, [scratch+2912]                       matrices.py:67
+  ADD(x14, x1, 96);
+  MOVK(x14, 0xc00, 48);
+  AMX(4, x14); //    70 ldz z12, [a+96]                              pieces.py:79
+  ADD(x15, x1, 496);
+  MOVK(x15, 0x3e00, 48);
+  AMX(4, x15); //    71 ldz z62, [a+496]                             pieces.py:79
+  ADD(x16, x1, 48);
+  MOVK(x16, 0x600, 48);
+  AMX(4, x16); //    72 ldz z6, [a+48]                               pieces.py:79
+  ADD(x5, x1, 16);
+  MOVK(x5, 0x200, 48);
+  AMX(4, x5); //    73 ldz z2, [a+16]                               pieces.py:79
+  ADD(x6, x1, 432);
+  MOVK(x6, 0x3600, 48);
+  AMX(4, x6); //    74 ldz z54, [a+432]                             pieces.py:79
+  ADD(x7, x2, 960);
   MOVK(x7, 0x500, 48);
-  AMX(1, x7); //  1720 ldy y5, [scratch+11344]                      matrices.py:25
-  ADD(x14, x8, 704);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //  1722 ldy y6, [scratch+10896]                      matrices.py:25
-  ADD(x16, x16, -2176);
-  AMX(14, x16); //  1821 mac16 z[0::2] += x[120] (*) y[66]            toeplitz.py:42
-  ADD(x8, x13, -1920);
-  AMX(14, x8); //  1825 mac16 z[0::2] += x[310] (*) y[234]           toeplitz.py:42
-  ADD(x13, x11, -1920);
-  AMX(14, x13); //  1829 mac16 z[0::2] += x[374] (*) y[226]           toeplitz.py:42
-  ADD(x11, x5, -1920);
-  AMX(14, x11); //  1833 mac16 z[0::2] += x[438] (*) y[218]           toeplitz.py:42
-  ADD(x5, x12, -1920);
-  AMX(14, x5); //  1837 mac16 z[0::2] += x[502] (*) y[210]           toeplitz.py:42
-  ADD(x12, x7, -1222);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //  1724 ldy y2, [scratch+10122]                      matrices.py:25
-  ADD(x15, x7, -838);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  1726 ldy y1, [scratch+10506]                      matrices.py:25
-  MOVZ(x10, 0xd8ca, 0);
-  AMX(14, x10); //  1841 mac16 z[0::2] += x[54] (*) y[202]            toeplitz.py:42
-  ADD(x9, x16, -1920);
-  AMX(14, x9); //  1845 mac16 z[0::2] += x[118] (*) y[194]           toeplitz.py:42
-  ADD(x6, x8, -1856);
-  AMX(14, x6); //  1849 mac16 z[0::2] += x[308] (*) y[426]           toeplitz.py:42
-  ADD(x7, x7, -64);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //  1728 ldy y4, [scratch+11280]                      matrices.py:25
-  ADD(x14, x13, -1856);
-  AMX(14, x14); //  1853 mac16 z[0::2] += x[372] (*) y[418]           toeplitz.py:42
-  ADD(x16, x11, -1856);
-  AMX(14, x16); //  1857 mac16 z[0::2] += x[436] (*) y[410]           toeplitz.py:42
-  ADD(x8, x5, -1856);
-  AMX(14, x8); //  1861 mac16 z[0::2] += x[500] (*) y[402]           toeplitz.py:42
-  MOVZ(x13, 0xd18a, 0);
-  AMX(14, x13); //  1865 mac16 z[0::2] += x[52] (*) y[394]            toeplitz.py:42
-  ADD(x11, x9, -1856);
-  AMX(14, x11); //  1869 mac16 z[0::2] += x[116] (*) y[386]           toeplitz.py:42
-  ADD(x5, x6, -2176);
-  AMX(14, x5); //  1873 mac16 z[0::2] += x[306] (*) y[298]           toeplitz.py:42
-  ADD(x12, x14, -2176);
-  AMX(14, x12); //  1877 mac16 z[0::2] += x[370] (*) y[290]           toeplitz.py:42
-  ADD(x15, x16, -2176);
-  AMX(14, x15); //  1881 mac16 z[0::2] += x[434] (*) y[282]           toeplitz.py:42
-  ADD(x10, x8, -2176);
-  AMX(14, x10); //  1885 mac16 z[0::2] += x[498] (*) y[274]           toeplitz.py:42
-  MOVZ(x9, 0xc90a, 0);
-  AMX(14, x9); //  1889 mac16 z[0::2] += x[50] (*) y[266]            toeplitz.py:42
-  ADD(x6, x11, -2176);
-  AMX(14, x6); //  1893 mac16 z[0::2] += x[114] (*) y[258]           toeplitz.py:42
-  ADD(x7, x7, -390);
-  AMX(1, x7); //  1758 ldy y4, [scratch+10890]                      matrices.py:25
-  ADD(x14, x7, 384);
+  AMX(0, x7); //    62 ldx x5, [b+960]                              pieces.py:92
+  ADD(x8, x1, 256);
+  MOVK(x8, 0x2000, 48);
+  AMX(4, x8); //    75 ldz z32, [a+256]                             pieces.py:79
+  ADD(x9, x1, 144);
+  MOVK(x9, 0x1200, 48);
+  AMX(4, x9); //    76 ldz z18, [a+144]                             pieces.py:79
+  ADD(x10, x1, 240);
+  MOVK(x10, 0x1e00, 48);
+  AMX(4, x10); //    77 ldz z30, [a+240]                             pieces.py:79
+  ADD(x11, x3, 32);
+  MOVK(x11, 0x600, 48);
+  AMX(3, x11); //    64 sty y6, [scratch+32]                         matrices.py:67
+  ADD(x12, x1, 336);
+  MOVK(x12, 0x2a00, 48);
+  AMX(4, x12); //    78 ldz z42, [a+336]                             pieces.py:79
+  ADD(x13, x1, 192);
+  MOVK(x13, 0x1800, 48);
+  AMX(4, x13); //    79 ldz z24, [a+192]                             pieces.py:79
+  ADD(x14, x1, 128);
+  MOVK(x14, 0x1000, 48);
+  AMX(4, x14); //    80 ldz z16, [a+128]                             pieces.py:79
+  ADD(x15, x3, 2046);
+  MOVK(x15, 0x500, 48);
+  AMX(3, x15); //    89 sty y5, [scratch+2046]                       matrices.py:67
+  ADD(x16, x3, 608);
+  MOVK(x16, 0x100, 48);
+  AMX(3, x16); //    67 sty y1, [scratch+608]                        matrices.py:67
+  ADD(x5, x1, 208);
+  MOVK(x5, 0x1a00, 48);
+  AMX(4, x5); //    81 ldz z26, [a+208]                             pieces.py:79
+  ADD(x6, x1, 416);
+  MOVK(x6, 0x3400, 48);
+  AMX(4, x6); //    82 ldz z52, [a+416]                             pieces.py:79
+  ADD(x7, x1, 448);
+  MOVK(x7, 0x3800, 48);
+  AMX(4, x7); //    83 ldz z56, [a+448]                             pieces.py:79
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x400, 16);
+  AMX(9, x8); //    89 extrv x[256] = z[0::2, 0]                    matrices.py:65
+  ADD(x9, x3, 720);
+  MOVK(x9, 0x700, 48);
+  AMX(2, x9); //    90 stx x7, [scratch+720]                        matrices.py:67
+  ADD(x10, x11, 286);
+  AMX(2, x10); //    83 stx x6, [scratch+318]                        matrices.py:67
+  ADD(x11, x3, 254);
+  MOVK(x11, 0x400, 48);
+  AMX(2, x11); //   106 stx x4, [scratch+254]                        matrices.py:67
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x4a0, 16);
+  AMX(9, x12); //    90 extrv y[64] = z[0::2, 5]                     matrices.py:65
+  ADD(x13, x11, 2432);
+  AMX(3, x13); //    70 sty y4, [scratch+2686]                       matrices.py:67
+  ADD(x14, x3, 2622);
   MOVK(x14, 0x300, 48);
-  AMX(1, x14); //  1760 ldy y3, [scratch+11274]                      matrices.py:25
-  MOVZ(x16, 0xc8c0, 0);
-  MOVK(x16, 0x2, 16);
-  MOVK(x16, 0x9000, 32);
-  AMX(14, x16); //  1897 mac16 z[0::2] += x[178]{:8} (*) y[192]       toeplitz.py:47
-  ADD(x8, x16, 2112);
-  AMX(14, x8); //  1901 mac16 z[0::2] += x[180]{:8} (*) y[256]       toeplitz.py:47
-  ADD(x13, x16, 3968);
-  AMX(14, x13); //  1905 mac16 z[0::2] += x[182]{:8} (*) y[64]        toeplitz.py:47
-  MOVK(x16, 0xe080, 0);
-  AMX(14, x16); //  1909 mac16 z[0::2] += x[184]{:8} (*) y[128]       toeplitz.py:47
-  ADD(x11, x7, -3914);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //  1774 ldx x3, [scratch+6976]                       pieces.py:51
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x4a0, 16);
-  AMX(8, x5); //  1918 extrh y[128] = z[10]                         toeplitz.py:56
-  ADD(x12, x3, 2624);
-  ADD(x12, x12, 4096);
-  AMX(0, x12); //  1778 ldx x0, [scratch+6720]                       pieces.py:51
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x420, 16);
-  AMX(8, x15); //  1919 extrh y[64] = z[2]                           toeplitz.py:56
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //  1782 ldx x7, [scratch+6720]                       pieces.py:51
-  ADD(x10, x12, 64);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //  1784 ldx x6, [scratch+6784]                       pieces.py:51
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //  1786 ldx x1, [scratch+6784]                       pieces.py:51
-  ADD(x9, x12, 320);
+  AMX(3, x14); //    91 sty y3, [scratch+2622]                       matrices.py:67
+  ADD(x15, x2, 1152);
+  MOVK(x15, 0x4400, 48);
+  AMX(1, x15); //    71 ldy y4,y5, [b+1152]                          pieces.py:92
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x420, 16);
+  AMX(9, x16); //    91 extrv x[448] = z[0::2, 1]                    matrices.py:65
+  ADD(x5, x10, 1552);
+  AMX(2, x5); //    92 stx x6, [scratch+1870]                       matrices.py:67
+  ADD(x6, x10, 1216);
+  AMX(3, x6); //    72 sty y6, [scratch+1534]                       matrices.py:67
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x450, 16);
+  AMX(9, x7); //    72 extrv y[384] = z[1::2, 2]                    matrices.py:65
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x4f0, 16);
+  AMX(9, x8); //    73 extrv x[384] = z[1::2, 7]                    matrices.py:65
+  ADD(x9, x3, 894);
   MOVK(x9, 0x200, 48);
-  AMX(0, x9); //  1788 ldx x2, [scratch+7040]                       pieces.py:51
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x400, 16);
-  AMX(8, x6); //  1920 extrh x[256] = z[0]                          toeplitz.py:56
-  AMX(4, x4); //  1920 ldz z0, [constants]                          toeplitz.py:55
-  ADD(x7, x12, 128);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //  1790 ldx x5, [scratch+6848]                       pieces.py:51
-  MOVZ(x14, 0x77, 16);
+  AMX(2, x9); //    93 stx x2, [scratch+894]                        matrices.py:67
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x4e0, 16);
+  AMX(9, x10); //    92 extrv x[192] = z[0::2, 7]                    matrices.py:65
+  ADD(x11, x2, 448);
+  MOVK(x11, 0x100, 48);
+  AMX(4, x11); //    84 ldz z1, [b+448]                              pieces.py:92
+  ADD(x12, x3, 80);
+  MOVK(x12, 0x100, 48);
+  AMX(3, x12); //   107 sty y1, [scratch+80]                         matrices.py:67
+  ADD(x13, x2, 1280);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //    74 ldy y3, [b+1280]                             pieces.py:92
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x4c0, 16);
+  AMX(9, x14); //    93 extrv x[128] = z[0::2, 6]                    matrices.py:65
+  ADD(x15, x2, 512);
+  MOVK(x15, 0x1100, 48);
+  AMX(4, x15); //    85 ldz z17, [b+512]                             pieces.py:92
+  ADD(x16, x5, 1152);
+  AMX(3, x16); //    94 sty y6, [scratch+3022]                       matrices.py:67
+  ADD(x5, x3, 3262);
+  MOVK(x5, 0x700, 48);
+  AMX(3, x5); //    76 sty y7, [scratch+3262]                       matrices.py:67
+  ADD(x6, x9, 2304);
+  AMX(3, x6); //    95 sty y2, [scratch+3198]                       matrices.py:67
+  ADD(x7, x3, 3308);
+  MOVK(x7, 0x400, 48);
+  AMX(2, x7); //   108 stx x4, [scratch+3308]                       matrices.py:67
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x460, 16);
+  AMX(9, x8); //    94 extrv y[448] = z[0::2, 3]                    matrices.py:65
+  ADD(x9, x5, -1280);
+  AMX(3, x9); //   111 sty y7, [scratch+1982]                       matrices.py:67
+  ADD(x10, x5, 272);
+  AMX(3, x10); //   112 sty y7, [scratch+3534]                       matrices.py:67
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x440, 16);
+  AMX(9, x11); //    95 extrv y[128] = z[0::2, 2]                    matrices.py:65
+  ADD(x12, x8, 2097152);
+  AMX(9, x12); //    96 extrv y[448] = z[0::2, 4]                    matrices.py:65
+  ADD(x13, x2, 0);
+  MOVK(x13, 0x1200, 48);
+  AMX(4, x13); //    96 ldz z18, [b]                                 pieces.py:92
+  MOVZ(x14, 0x120, 16);
   MOVK(x14, 0x8005, 32);
   MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  1913 vecint z[7] -= x[448] + 0                    pieces.py:32
-  ADD(x8, x14, 16646144);
-  AMX(18, x8); //  1914 vecint z[23] -= x[320] + 0                   pieces.py:32
-  ADD(x13, x7, 64);
-  AMX(0, x13); //  1798 ldx x5, [scratch+6912]                       pieces.py:51
-  MOVK(x14, 0x2f2, 16);
-  AMX(18, x14); //  1915 vecint z[47] -= x[128] + 0                   pieces.py:32
-  ADD(x16, x8, 8388608);
-  AMX(18, x16); //  1916 vecint z[31] -= x[320] + 0                   pieces.py:32
+  AMX(18, x14); //   102 vecint z[18] -= x[0] + 0                     pieces.py:32
+  ADD(x15, x2, 192);
+  MOVK(x15, 0x400, 48);
+  AMX(4, x15); //    97 ldz z4, [b+192]                              pieces.py:92
+  MOVK(x14, 0x140, 0);
+  MOVK(x14, 0x40, 16);
+  MOVK(x14, 0x8004, 32);
+  AMX(18, x14); //   103 vecint z[4] -= 0 + y[320]                    pieces.py:32
+  ADD(x16, x2, 704);
+  MOVK(x16, 0x1000, 48);
+  AMX(4, x16); //    98 ldz z16, [b+704]                             pieces.py:92
+  ADD(x5, x5, 848);
+  AMX(3, x5); //   113 sty y7, [scratch+4110]                       matrices.py:67
+  ADD(x6, x2, 576);
+  MOVK(x6, 0x2100, 48);
+  AMX(4, x6); //    86 ldz z33, [b+576]                             pieces.py:92
+  ADD(x7, x2, 640);
+  AMX(4, x7); //    99 ldz z0, [b+640]                              pieces.py:92
+  ADD(x8, x5, -1728);
+  AMX(2, x8); //   109 stx x7, [scratch+2382]                       matrices.py:67
+  ADD(x9, x5, 1778);
+  MOVK(x9, 0x100, 48);
+  AMX(2, x9); //    96 stx x1, [scratch+5888]                       pieces.py:50
+  ADD(x10, x14, 12582912);
+  AMX(18, x10); //   104 vecint z[16] -= 0 + y[320]                   pieces.py:32
+  ADD(x11, x2, 768);
+  MOVK(x11, 0x2000, 48);
+  AMX(4, x11); //   100 ldz z32, [b+768]                             pieces.py:92
+  MOVK(x14, 0xc0, 0);
+  MOVK(x14, 0x200, 16);
+  AMX(18, x14); //   106 vecint z[32] -= 0 + y[192]                   pieces.py:32
+  ADD(x12, x2, 64);
+  MOVK(x12, 0x1600, 48);
+  AMX(4, x12); //   101 ldz z22, [b+64]                              pieces.py:92
+  MOVK(x10, 0x0, 0);
+  MOVK(x10, 0x210, 16);
+  AMX(18, x10); //    97 vecint z[33] -= 0 + y[0]                     pieces.py:32
+  MOVK(x10, 0x110, 16);
+  MOVK(x10, 0x8005, 32);
+  AMX(18, x10); //    98 vecint z[17] -= x[0] + 0                     pieces.py:32
+  ADD(x13, x5, 690);
+  MOVK(x13, 0x1100, 48);
+  AMX(5, x13); //   105 stz z17, [scratch+4800]                      pieces.py:50
+  ADD(x15, x5, 946);
+  MOVK(x15, 0x2000, 48);
+  AMX(5, x15); //   112 stz z32, [scratch+5056]                      pieces.py:50
+  MOVK(x14, 0x100, 0);
+  MOVK(x14, 0x0, 16);
+  AMX(18, x14); //   107 vecint z[0] -= 0 + y[256]                    pieces.py:32
+  ADD(x16, x2, 128);
+  MOVK(x16, 0x3200, 48);
+  AMX(4, x16); //   102 ldz z50, [b+128]                             pieces.py:92
+  MOVK(x14, 0x320, 16);
+  AMX(18, x14); //   108 vecint z[50] -= 0 + y[256]                   pieces.py:32
+  ADD(x5, x3, 1470);
+  MOVK(x5, 0x600, 48);
+  AMX(3, x5); //    97 sty y6, [scratch+1470]                       matrices.py:67
+  MOVK(x12, 0x2200, 48);
+  AMX(4, x12); //   103 ldz z34, [b+64]                              pieces.py:92
+  ADD(x6, x5, 3970);
+  MOVK(x6, 0x1200, 48);
+  AMX(5, x6); //   109 stz z18, [scratch+5440]                      pieces.py:50
+  ADD(x7, x5, 3394);
+  MOVK(x7, 0x2100, 48);
+  AMX(5, x7); //   110 stz z33, [scratch+4864]                      pieces.py:50
+  ADD(x8, x2, 1344);
+  AMX(0, x8); //    97 ldx x0, [b+1344]                             pieces.py:92
+  ADD(x9, x5, 3522);
+  MOVK(x9, 0x1000, 48);
+  AMX(5, x9); //   111 stz z16, [scratch+4992]                      pieces.py:50
+  ADD(x11, x4, 0);
+  MOVK(x11, 0x4500, 48);
+  AMX(1, x11); //    98 ldy y5,y6, [constants]                       pieces.py:93
+  ADD(x10, x3, 656);
+  MOVK(x10, 0x200, 48);
+  AMX(2, x10); //   110 stx x2, [scratch+656]                        matrices.py:67
+  MOVZ(x13, 0x180, 0);
+  MOVK(x13, 0xb41, 16);
+  MOVK(x13, 0x8000, 48);
+  AMX(14, x13); //   100 mac16 z[52] = x[64] * y[384]                 pieces.py:33
+  MOVZ(x15, 0x15, 16);
+  MOVK(x15, 0x8005, 32);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //    99 vecint z[1] -= x[320] + 0                    pieces.py:33
+  ADD(x16, x3, 832);
+  ADD(x16, x16, 4096);
+  AMX(5, x16); //   113 stz z0, [scratch+4928]                       pieces.py:50
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x410, 16);
+  AMX(8, x14); //   105 extrh y[256] = z[1]                          pieces.py:33
+  MOVK(x13, 0x825, 16);
+  AMX(14, x13); //   101 mac16 z[2] = x[320] * y[384]                 pieces.py:33
+  ADD(x5, x2, 256);
+  MOVK(x5, 0x1400, 48);
+  AMX(4, x5); //   104 ldz z20, [b+256]                             pieces.py:92
+  ADD(x12, x3, 830);
+  MOVK(x12, 0x700, 48);
+  AMX(2, x12); //   114 stx x7, [scratch+830]                        matrices.py:67
+  ADD(x6, x10, 624);
+  ADD(x6, x6, 4096);
+  AMX(5, x6); //   114 stz z2, [scratch+5376]                       pieces.py:50
+  ADD(x7, x3, 134);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //   139 ldy y6, [scratch+134]                        matrices.py:25
+  ADD(x8, x16, 704);
+  MOVK(x8, 0x400, 48);
+  AMX(5, x8); //   115 stz z4, [scratch+5632]                       pieces.py:50
+  ADD(x9, x7, 1162);
+  AMX(2, x9); //   102 stx x6, [scratch+1296]                       matrices.py:67
+  MOVK(x15, 0x220, 16);
+  MOVK(x15, 0x8004, 32);
+  AMX(18, x15); //   116 vecint z[34] -= 0 + y[0]                     pieces.py:32
+  ADD(x11, x8, 896);
+  AMX(3, x11); //   122 sty y4, [scratch+6528]                       pieces.py:50
+  ADD(x10, x15, -3904);
+  ADD(x10, x10, -14675968);
+  AMX(18, x10); //   117 vecint z[20] -= 0 + y[192]                   pieces.py:32
+  ADD(x16, x2, 384);
+  MOVK(x16, 0x2800, 48);
+  AMX(4, x16); //   106 ldz z40, [b+384]                             pieces.py:92
+  ADD(x14, x6, 320);
+  MOVK(x14, 0x1400, 48);
+  AMX(5, x14); //   123 stz z20, [scratch+5696]                      pieces.py:50
+  ADD(x13, x12, 1728);
+  AMX(3, x13); //   115 sty y7, [scratch+2558]                       matrices.py:67
+  ADD(x5, x12, -632);
+  AMX(1, x5); //   137 ldy y7, [scratch+198]                        matrices.py:25
+  ADD(x12, x6, -1666);
+  AMX(2, x12); //   116 stx x2, [scratch+3710]                       matrices.py:67
+  ADD(x6, x2, 896);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //   105 ldx x2, [b+896]                              pieces.py:92
+  MOVK(x15, 0x282, 16);
+  MOVK(x15, 0x8005, 32);
+  AMX(18, x15); //   118 vecint z[40] -= x[128] + 0                   pieces.py:32
+  ADD(x7, x13, 3906);
+  MOVK(x7, 0x2800, 48);
+  AMX(5, x7); //   124 stz z40, [scratch+6464]                      pieces.py:50
+  ADD(x8, x13, 3010);
+  MOVK(x8, 0x3200, 48);
+  AMX(5, x8); //   119 stz z50, [scratch+5568]                      pieces.py:50
+  ADD(x9, x2, 0);
+  MOVK(x9, 0x600, 48);
+  AMX(4, x9); //   107 ldz z6, [b]                                  pieces.py:92
+  ADD(x11, x13, 1792);
+  MOVK(x11, 0x600, 48);
+  AMX(2, x11); //   117 stx x6, [scratch+4350]                       matrices.py:67
+  ADD(x10, x13, 2946);
+  MOVK(x10, 0x2200, 48);
+  AMX(5, x10); //   122 stz z34, [scratch+5504]                      pieces.py:50
+  ADD(x16, x2, 320);
+  MOVK(x16, 0x1800, 48);
+  AMX(4, x16); //   108 ldz z24, [b+320]                             pieces.py:92
+  ADD(x14, x2, 832);
+  MOVK(x14, 0x3000, 48);
+  AMX(4, x14); //   109 ldz z48, [b+832]                             pieces.py:92
+  ADD(x13, x2, 192);
+  MOVK(x13, 0x3600, 48);
+  AMX(4, x13); //   110 ldz z54, [b+192]                             pieces.py:92
+  MOVK(x16, 0x2400, 48);
+  AMX(4, x16); //   111 ldz z36, [b+320]                             pieces.py:92
+  MOVK(x15, 0x140, 0);
+  MOVK(x15, 0x240, 16);
+  MOVK(x15, 0x809d, 32);
+  AMX(18, x15); //   120 vecint z[36]{:29} -= x[0] + y[320]           pieces.py:32
+  ADD(x5, x15, 12582912);
+  AMX(18, x5); //   121 vecint z[48]{:29} -= x[0] + y[320]           pieces.py:32
+  ADD(x12, x3, 3884);
+  MOVK(x12, 0x700, 48);
+  AMX(2, x12); //   118 stx x7, [scratch+3884]                       matrices.py:67
+  ADD(x6, x12, 1876);
+  MOVK(x6, 0x2400, 48);
+  AMX(5, x6); //   126 stz z36, [scratch+5760]                      pieces.py:50
+  ADD(x7, x12, 2132);
+  MOVK(x7, 0x3400, 48);
+  AMX(5, x7); //   125 stz z52, [scratch+6016]                      pieces.py:50
+  ADD(x8, x2, 256);
+  MOVK(x8, 0x800, 48);
+  AMX(4, x8); //   112 ldz z8, [b+256]                              pieces.py:92
+  ADD(x9, x12, 1300);
+  MOVK(x9, 0x200, 48);
+  AMX(2, x9); //   119 stx x2, [scratch+5184]                       pieces.py:50
+  ADD(x11, x2, 128);
+  MOVK(x11, 0x2600, 48);
+  AMX(4, x11); //   113 ldz z38, [b+128]                             pieces.py:92
+  ADD(x10, x2, 512);
+  MOVK(x10, 0x4300, 48);
+  AMX(1, x10); //   112 ldy y3,y4, [b+512]                           pieces.py:92
+  MOVK(x15, 0xc0, 0);
+  MOVK(x15, 0x60, 16);
+  MOVK(x15, 0x8004, 32);
+  AMX(18, x15); //   127 vecint z[6] -= 0 + y[192]                    pieces.py:32
+  MOVK(x15, 0x100, 0);
+  MOVK(x15, 0x160, 16);
+  AMX(18, x15); //   128 vecint z[22] -= 0 + y[256]                   pieces.py:32
+  ADD(x14, x3, 262);
+  AMX(1, x14); //   141 ldy y0, [scratch+262]                        matrices.py:25
+  ADD(x13, x3, 3134);
+  MOVK(x13, 0x100, 48);
+  AMX(3, x13); //   120 sty y1, [scratch+3134]                       matrices.py:67
+  ADD(x16, x13, -2360);
+  AMX(1, x16); //   148 ldy y1, [scratch+774]                        matrices.py:25
+  ADD(x5, x9, -384);
+  AMX(0, x5); //   136 ldx x2, [scratch+4800]                       pieces.py:51
+  ADD(x12, x2, 640);
+  MOVK(x12, 0x5600, 48);
+  AMX(0, x12); //   115 ldx x6,x7,x0,x1, [b+640]                     pieces.py:92
+  MOVZ(x6, 0x80, 16);
+  MOVK(x6, 0x8005, 32);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //   129 vecint z[8] -= x[0] + 0                      pieces.py:32
+  MOVK(x6, 0x367, 16);
+  AMX(18, x6); //   130 vecint z[54] -= x[448] + 0                   pieces.py:32
+  ADD(x7, x13, 1602);
+  AMX(5, x7); //   131 stz z1, [scratch+4736]                       pieces.py:50
+  MOVZ(x8, 0x1b2, 0);
+  MOVK(x8, 0x812, 16);
+  AMX(14, x8); //   140 mac16 z[1::2] = x[128] (*) y[434]            toeplitz.py:42
+  ADD(x9, x9, -724);
+  AMX(3, x9); //   121 sty y2, [scratch+4460]                       matrices.py:67
+  MOVK(x6, 0x181, 16);
+  AMX(18, x6); //   132 vecint z[24] -= x[64] + 0                    pieces.py:32
+  ADD(x11, x13, 1986);
+  MOVK(x11, 0x3000, 48);
+  AMX(5, x11); //   133 stz z48, [scratch+5120]                      pieces.py:50
+  ADD(x10, x13, 1730);
+  MOVK(x10, 0x5700, 48);
+  AMX(0, x10); //   144 ldx x7,x0,x1,x2, [scratch+4864]              pieces.py:51
+  MOVZ(x15, 0x1aa, 0);
+  MOVK(x15, 0x17, 16);
+  AMX(14, x15); //   149 mac16 z[1::2] += x[448] (*) y[426]           toeplitz.py:42
+  MOVZ(x14, 0x1a2, 0);
+  MOVK(x14, 0x10, 16);
+  AMX(14, x14); //   153 mac16 z[1::2] += x[0] (*) y[418]             toeplitz.py:42
+  MOVZ(x13, 0x19a, 0);
+  MOVK(x13, 0x11, 16);
+  AMX(14, x13); //   157 mac16 z[1::2] += x[64] (*) y[410]            toeplitz.py:42
+  ADD(x16, x6, 15007744);
+  AMX(18, x16); //   134 vecint z[38] -= x[384] + 0                   pieces.py:32
+  ADD(x5, x7, 1472);
+  MOVK(x5, 0x2600, 48);
+  AMX(5, x5); //   144 stz z38, [scratch+6208]                      pieces.py:50
+  ADD(x12, x7, 1664);
+  MOVK(x12, 0x1800, 48);
+  AMX(5, x12); //   138 stz z24, [scratch+6400]                      pieces.py:50
+  ADD(x7, x7, 704);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //   143 ldx x6, [scratch+5440]                       pieces.py:51
+  ADD(x8, x10, 1280);
+  MOVK(x8, 0x1600, 48);
+  AMX(5, x8); //   135 stz z22, [scratch+6144]                      pieces.py:50
+  ADD(x9, x7, 640);
+  AMX(5, x9); //   136 stz z6, [scratch+6080]                       pieces.py:50
+  ADD(x6, x10, 1472);
+  MOVK(x6, 0x800, 48);
+  AMX(5, x6); //   137 stz z8, [scratch+6336]                       pieces.py:50
+  ADD(x11, x10, 1408);
+  MOVK(x11, 0x3600, 48);
+  AMX(5, x11); //   139 stz z54, [scratch+6272]                      pieces.py:50
+  MOVZ(x10, 0x1f2, 0);
+  MOVK(x10, 0x806, 16);
+  AMX(14, x10); //   145 mac16 z[0::2] = x[384] (*) y[498]            toeplitz.py:42
+  ADD(x15, x5, -704);
+  MOVK(x15, 0x5600, 48);
+  AMX(0, x15); //   154 ldx x6,x7,x0,x1, [scratch+5504]              pieces.py:51
+  MOVZ(x14, 0x1ea, 0);
+  MOVK(x14, 0x6, 16);
+  AMX(14, x14); //   161 mac16 z[0::2] += x[384] (*) y[490]           toeplitz.py:42
+  ADD(x13, x5, -960);
+  MOVK(x13, 0x500, 48);
+  AMX(2, x13); //   135 stx x5, [scratch+5248]                       pieces.py:50
+  ADD(x16, x5, -448);
+  MOVK(x16, 0x4500, 48);
+  AMX(0, x16); //   158 ldx x5,x6, [scratch+5760]                    pieces.py:51
+  MOVZ(x5, 0x1e2, 0);
+  MOVK(x5, 0x7, 16);
+  AMX(14, x5); //   165 mac16 z[0::2] += x[448] (*) y[482]           toeplitz.py:42
+  MOVZ(x12, 0x1da, 0);
+  AMX(14, x12); //   169 mac16 z[0::2] += x[0] (*) y[474]             toeplitz.py:42
+  MOVZ(x7, 0x1d2, 0);
+  MOVK(x7, 0x1, 16);
+  AMX(14, x7); //   173 mac16 z[0::2] += x[64] (*) y[466]            toeplitz.py:42
+  MOVZ(x8, 0x1ca, 0);
+  MOVK(x8, 0x5, 16);
+  AMX(14, x8); //   177 mac16 z[0::2] += x[320] (*) y[458]           toeplitz.py:42
+  ADD(x9, x3, 1232);
+  MOVK(x9, 0x300, 48);
+  AMX(2, x9); //   138 stx x3, [scratch+1232]                       matrices.py:67
+  ADD(x6, x9, 3054);
+  AMX(2, x6); //   139 stx x3, [scratch+4286]                       matrices.py:67
+  ADD(x11, x3, 1806);
+  MOVK(x11, 0x400, 48);
+  AMX(2, x11); //   140 stx x4, [scratch+1806]                       matrices.py:67
+  MOVZ(x10, 0x192, 0);
+  MOVK(x10, 0x12, 16);
+  AMX(14, x10); //   181 mac16 z[1::2] += x[128] (*) y[402]           toeplitz.py:42
+  ADD(x15, x9, 3888);
+  MOVK(x15, 0x4200, 48);
+  AMX(0, x15); //   164 ldx x2,x3, [scratch+5120]                    pieces.py:51
+  ADD(x14, x14, -40);
+  AMX(14, x14); //   185 mac16 z[0::2] += x[384] (*) y[450]           toeplitz.py:42
+  ADD(x13, x9, 3504);
+  MOVK(x13, 0x4600, 48);
+  AMX(0, x13); //   162 ldx x6,x7, [scratch+4736]                    pieces.py:51
+  MOVK(x15, 0x4400, 48);
+  AMX(0, x15); //   172 ldx x4,x5, [scratch+5120]                    pieces.py:51
+  ADD(x16, x3, 1406);
+  MOVK(x16, 0x200, 48);
+  AMX(3, x16); //   142 sty y2, [scratch+1406]                       matrices.py:67
+  ADD(x5, x16, 1552);
+  AMX(3, x5); //   143 sty y2, [scratch+2958]                       matrices.py:67
+  ADD(x12, x9, 3632);
+  MOVK(x12, 0x4000, 48);
+  AMX(0, x12); //   152 ldx x0,x1, [scratch+4864]                    pieces.py:51
+  ADD(x7, x9, 54);
+  AMX(1, x7); //   174 ldy y3, [scratch+1286]                       matrices.py:25
+  ADD(x8, x3, 710);
+  AMX(1, x8); //   150 ldy y0, [scratch+710]                        matrices.py:25
+  ADD(x9, x10, -8);
+  AMX(14, x9); //   189 mac16 z[1::2] += x[128] (*) y[394]           toeplitz.py:42
+  MOVZ(x6, 0x182, 0);
+  MOVK(x6, 0x13, 16);
+  AMX(14, x6); //   193 mac16 z[1::2] += x[192] (*) y[386]           toeplitz.py:42
+  MOVZ(x11, 0xf832, 0);
+  MOVK(x11, 0x16, 16);
+  AMX(14, x11); //   197 mac16 z[1::2] += x[446] (*) y[50]            toeplitz.py:42
+  MOVZ(x10, 0xf82a, 0);
+  MOVK(x10, 0x17, 16);
+  AMX(14, x10); //   201 mac16 z[1::2] += x[510] (*) y[42]            toeplitz.py:42
+  ADD(x14, x16, 3586);
+  MOVK(x14, 0x4200, 48);
+  AMX(0, x14); //   160 ldx x2,x3, [scratch+4992]                    pieces.py:51
+  MOVZ(x13, 0xf822, 0);
+  MOVK(x13, 0x10, 16);
+  AMX(14, x13); //   205 mac16 z[1::2] += x[62] (*) y[34]             toeplitz.py:42
+  ADD(x15, x9, -2416);
+  AMX(14, x15); //   209 mac16 z[1::2] += x[126] (*) y[26]            toeplitz.py:42
+  ADD(x16, x6, -2416);
+  AMX(14, x16); //   213 mac16 z[1::2] += x[190] (*) y[18]            toeplitz.py:42
+  MOVK(x6, 0xf80a, 0);
+  AMX(14, x6); //   217 mac16 z[1::2] += x[254] (*) y[10]            toeplitz.py:42
+  MOVZ(x5, 0xf802, 0);
+  MOVK(x5, 0x14, 16);
+  AMX(14, x5); //   221 mac16 z[1::2] += x[318] (*) y[2]             toeplitz.py:42
+  ADD(x12, x3, 838);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //   166 ldy y2, [scratch+838]                        matrices.py:25
+  ADD(x7, x3, 1350);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //   176 ldy y4, [scratch+1350]                       matrices.py:25
+  ADD(x8, x14, 640);
+  MOVK(x8, 0x5000, 48);
+  AMX(0, x8); //   168 ldx x0,x1,x2,x3, [scratch+5632]              pieces.py:51
+  ADD(x9, x7, 4026);
+  MOVK(x9, 0x5400, 48);
+  AMX(0, x9); //   178 ldx x4,x5,x6,x7, [scratch+5376]              pieces.py:51
+  MOVZ(x11, 0xf872, 0);
+  MOVK(x11, 0x4, 16);
+  AMX(14, x11); //   225 mac16 z[0::2] += x[318] (*) y[114]           toeplitz.py:42
+  MOVZ(x10, 0xf86a, 0);
+  MOVK(x10, 0x5, 16);
+  AMX(14, x10); //   229 mac16 z[0::2] += x[382] (*) y[106]           toeplitz.py:42
+  MOVZ(x14, 0xf862, 0);
+  MOVK(x14, 0x6, 16);
+  AMX(14, x14); //   233 mac16 z[0::2] += x[446] (*) y[98]            toeplitz.py:42
+  MOVZ(x13, 0xf85a, 0);
+  MOVK(x13, 0x7, 16);
+  AMX(14, x13); //   237 mac16 z[0::2] += x[510] (*) y[90]            toeplitz.py:42
+  ADD(x15, x3, 1414);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //   182 ldy y5, [scratch+1414]                       matrices.py:25
+  ADD(x16, x3, 1862);
+  AMX(1, x16); //   184 ldy y0, [scratch+1862]                       matrices.py:25
+  MOVZ(x6, 0xf852, 0);
+  AMX(14, x6); //   241 mac16 z[0::2] += x[62] (*) y[82]             toeplitz.py:42
+  ADD(x5, x16, 2874);
+  MOVK(x5, 0x4700, 48);
+  AMX(0, x5); //   186 ldx x7,x0, [scratch+4736]                    pieces.py:51
+  MOVZ(x12, 0xf0f2, 0);
+  MOVK(x12, 0x17, 16);
+  AMX(14, x12); //   245 mac16 z[1::2] += x[508] (*) y[242]           toeplitz.py:42
+  AMX(0, x9); //   188 ldx x4,x5,x6,x7, [scratch+5376]              pieces.py:51
+  MOVZ(x7, 0xf84a, 0);
+  MOVK(x7, 0x1, 16);
+  AMX(14, x7); //   249 mac16 z[0::2] += x[126] (*) y[74]            toeplitz.py:42
+  ADD(x11, x16, 3002);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //   192 ldx x1, [scratch+4864]                       pieces.py:51
+  MOVZ(x10, 0xf0ea, 0);
+  MOVK(x10, 0x10, 16);
+  AMX(14, x10); //   253 mac16 z[1::2] += x[60] (*) y[234]            toeplitz.py:42
+  MOVZ(x14, 0xf842, 0);
+  MOVK(x14, 0x2, 16);
+  AMX(14, x14); //   257 mac16 z[0::2] += x[190] (*) y[66]            toeplitz.py:42
+  ADD(x13, x16, 3066);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //   193 ldx x2, [scratch+4928]                       pieces.py:51
+  ADD(x15, x11, -2938);
+  AMX(1, x15); //   194 ldy y1, [scratch+1926]                       matrices.py:25
+  ADD(x16, x13, -2938);
+  AMX(1, x16); //   196 ldy y2, [scratch+1990]                       matrices.py:25
+  MOVZ(x6, 0xf0e2, 0);
+  MOVK(x6, 0x11, 16);
+  AMX(14, x6); //   261 mac16 z[1::2] += x[124] (*) y[226]           toeplitz.py:42
+  MOVZ(x12, 0xf132, 0);
+  MOVK(x12, 0x4, 16);
+  AMX(14, x12); //   265 mac16 z[0::2] += x[316] (*) y[306]           toeplitz.py:42
+  ADD(x7, x5, 256);
+  MOVK(x7, 0x4300, 48);
+  AMX(0, x7); //   198 ldx x3,x4, [scratch+4992]                    pieces.py:51
+  MOVZ(x10, 0xf0da, 0);
+  MOVK(x10, 0x12, 16);
+  AMX(14, x10); //   269 mac16 z[1::2] += x[188] (*) y[218]           toeplitz.py:42
+  MOVZ(x14, 0xf12a, 0);
+  MOVK(x14, 0x5, 16);
+  AMX(14, x14); //   273 mac16 z[0::2] += x[380] (*) y[298]           toeplitz.py:42
+  MOVZ(x15, 0xf0d2, 0);
+  MOVK(x15, 0x13, 16);
+  AMX(14, x15); //   277 mac16 z[1::2] += x[252] (*) y[210]           toeplitz.py:42
+  AMX(0, x8); //   202 ldx x0,x1,x2,x3, [scratch+5632]              pieces.py:51
+  MOVZ(x16, 0xf122, 0);
+  MOVK(x16, 0x6, 16);
+  AMX(14, x16); //   281 mac16 z[0::2] += x[444] (*) y[290]           toeplitz.py:42
+  ADD(x6, x5, 384);
+  MOVK(x6, 0x4500, 48);
+  AMX(0, x6); //   206 ldx x5,x6, [scratch+5120]                    pieces.py:51
+  MOVZ(x12, 0xf0ca, 0);
+  MOVK(x12, 0x14, 16);
+  AMX(14, x12); //   285 mac16 z[1::2] += x[316] (*) y[202]           toeplitz.py:42
+  MOVZ(x10, 0xf11a, 0);
+  MOVK(x10, 0x7, 16);
+  AMX(14, x10); //   289 mac16 z[0::2] += x[508] (*) y[282]           toeplitz.py:42
+  MOVZ(x14, 0xf0c2, 0);
+  MOVK(x14, 0x15, 16);
+  AMX(14, x14); //   293 mac16 z[1::2] += x[380] (*) y[194]           toeplitz.py:42
+  ADD(x15, x3, 2438);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //   218 ldy y3, [scratch+2438]                       matrices.py:25
+  MOVZ(x16, 0xf112, 0);
+  AMX(14, x16); //   297 mac16 z[0::2] += x[60] (*) y[274]            toeplitz.py:42
+  AMX(0, x5); //   222 ldx x7,x0, [scratch+4736]                    pieces.py:51
+  MOVZ(x12, 0xe832, 0);
+  MOVK(x12, 0x17, 16);
+  AMX(14, x12); //   301 mac16 z[1::2] += x[506] (*) y[50]            toeplitz.py:42
+  AMX(0, x9); //   226 ldx x4,x5,x6,x7, [scratch+5376]              pieces.py:51
+  MOVZ(x10, 0xf10a, 0);
+  MOVK(x10, 0x1, 16);
+  AMX(14, x10); //   305 mac16 z[0::2] += x[124] (*) y[266]           toeplitz.py:42
+  AMX(0, x11); //   230 ldx x1, [scratch+4864]                       pieces.py:51
+  MOVZ(x14, 0xe82a, 0);
+  MOVK(x14, 0x10, 16);
+  AMX(14, x14); //   309 mac16 z[1::2] += x[58] (*) y[42]             toeplitz.py:42
+  MOVZ(x15, 0xf102, 0);
+  MOVK(x15, 0x2, 16);
+  AMX(14, x15); //   313 mac16 z[0::2] += x[188] (*) y[258]           toeplitz.py:42
+  AMX(0, x13); //   238 ldx x2, [scratch+4928]                       pieces.py:51
+  ADD(x16, x3, 2502);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //   239 ldy y4, [scratch+2502]                       matrices.py:25
+  ADD(x12, x3, 2566);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //   241 ldy y5, [scratch+2566]                       matrices.py:25
+  MOVZ(x10, 0xe822, 0);
+  MOVK(x10, 0x11, 16);
+  AMX(14, x10); //   317 mac16 z[1::2] += x[122] (*) y[34]            toeplitz.py:42
+  MOVZ(x14, 0xe872, 0);
+  MOVK(x14, 0x4, 16);
+  AMX(14, x14); //   321 mac16 z[0::2] += x[314] (*) y[114]           toeplitz.py:42
+  AMX(0, x7); //   246 ldx x3,x4, [scratch+4992]                    pieces.py:51
+  MOVZ(x15, 0xe81a, 0);
+  MOVK(x15, 0x12, 16);
+  AMX(14, x15); //   325 mac16 z[1::2] += x[186] (*) y[26]            toeplitz.py:42
+  MOVZ(x16, 0xe86a, 0);
+  MOVK(x16, 0x5, 16);
+  AMX(14, x16); //   329 mac16 z[0::2] += x[378] (*) y[106]           toeplitz.py:42
+  MOVZ(x12, 0xe812, 0);
+  MOVK(x12, 0x13, 16);
+  AMX(14, x12); //   333 mac16 z[1::2] += x[250] (*) y[18]            toeplitz.py:42
+  AMX(0, x8); //   258 ldx x0,x1,x2,x3, [scratch+5632]              pieces.py:51
+  MOVZ(x10, 0xe862, 0);
+  MOVK(x10, 0x6, 16);
+  AMX(14, x10); //   337 mac16 z[0::2] += x[442] (*) y[98]            toeplitz.py:42
+  AMX(0, x6); //   262 ldx x5,x6, [scratch+5120]                    pieces.py:51
+  MOVZ(x14, 0xe80a, 0);
+  MOVK(x14, 0x14, 16);
+  AMX(14, x14); //   341 mac16 z[1::2] += x[314] (*) y[10]            toeplitz.py:42
+  MOVZ(x15, 0xe85a, 0);
+  MOVK(x15, 0x7, 16);
+  AMX(14, x15); //   345 mac16 z[0::2] += x[506] (*) y[90]            toeplitz.py:42
+  MOVZ(x16, 0xe802, 0);
+  MOVK(x16, 0x15, 16);
+  AMX(14, x16); //   349 mac16 z[1::2] += x[378] (*) y[2]             toeplitz.py:42
+  ADD(x12, x3, 3014);
+  AMX(1, x12); //   274 ldy y0, [scratch+3014]                       matrices.py:25
+  MOVZ(x10, 0xe852, 0);
+  AMX(14, x10); //   353 mac16 z[0::2] += x[58] (*) y[82]             toeplitz.py:42
+  AMX(0, x5); //   278 ldx x7,x0, [scratch+4736]                    pieces.py:51
+  MOVZ(x14, 0xe0f2, 0);
+  MOVK(x14, 0x17, 16);
+  AMX(14, x14); //   357 mac16 z[1::2] += x[504] (*) y[242]           toeplitz.py:42
+  AMX(0, x9); //   282 ldx x4,x5,x6,x7, [scratch+5376]              pieces.py:51
+  MOVZ(x15, 0xe84a, 0);
+  MOVK(x15, 0x1, 16);
+  AMX(14, x15); //   361 mac16 z[0::2] += x[122] (*) y[74]            toeplitz.py:42
+  AMX(0, x11); //   286 ldx x1, [scratch+4864]                       pieces.py:51
+  MOVZ(x16, 0xe0ea, 0);
+  MOVK(x16, 0x10, 16);
+  AMX(14, x16); //   365 mac16 z[1::2] += x[56] (*) y[234]            toeplitz.py:42
+  MOVZ(x12, 0xe842, 0);
+  MOVK(x12, 0x2, 16);
+  AMX(14, x12); //   369 mac16 z[0::2] += x[186] (*) y[66]            toeplitz.py:42
+  AMX(0, x13); //   294 ldx x2, [scratch+4928]                       pieces.py:51
+  ADD(x10, x11, -1786);
+  AMX(1, x10); //   295 ldy y1, [scratch+3078]                       matrices.py:25
+  ADD(x14, x13, -1786);
+  AMX(1, x14); //   297 ldy y2, [scratch+3142]                       matrices.py:25
+  MOVZ(x15, 0xe0e2, 0);
+  MOVK(x15, 0x11, 16);
+  AMX(14, x15); //   373 mac16 z[1::2] += x[120] (*) y[226]           toeplitz.py:42
+  ADD(x16, x3, 766);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //   299 ldy y6, [scratch+766]                        matrices.py:25
+  MOVZ(x12, 0xe132, 0);
+  MOVK(x12, 0x4, 16);
+  AMX(14, x12); //   377 mac16 z[0::2] += x[312] (*) y[306]           toeplitz.py:42
+  AMX(0, x7); //   302 ldx x3,x4, [scratch+4992]                    pieces.py:51
+  MOVZ(x10, 0xe0da, 0);
+  MOVK(x10, 0x12, 16);
+  AMX(14, x10); //   381 mac16 z[1::2] += x[184] (*) y[218]           toeplitz.py:42
+  MOVZ(x14, 0xe12a, 0);
+  MOVK(x14, 0x5, 16);
+  AMX(14, x14); //   385 mac16 z[0::2] += x[376] (*) y[298]           toeplitz.py:42
+  MOVZ(x15, 0xe0d2, 0);
+  MOVK(x15, 0x13, 16);
+  AMX(14, x15); //   389 mac16 z[1::2] += x[248] (*) y[210]           toeplitz.py:42
+  AMX(0, x8); //   314 ldx x0,x1,x2,x3, [scratch+5632]              pieces.py:51
+  MOVZ(x16, 0xe122, 0);
+  MOVK(x16, 0x6, 16);
+  AMX(14, x16); //   393 mac16 z[0::2] += x[440] (*) y[290]           toeplitz.py:42
+  AMX(0, x6); //   318 ldx x5,x6, [scratch+5120]                    pieces.py:51
+  MOVZ(x12, 0xe0ca, 0);
+  MOVK(x12, 0x14, 16);
+  AMX(14, x12); //   397 mac16 z[1::2] += x[312] (*) y[202]           toeplitz.py:42
+  ADD(x10, x3, 830);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //   322 ldy y7, [scratch+830]                        matrices.py:25
+  MOVZ(x14, 0xe11a, 0);
+  MOVK(x14, 0x7, 16);
+  AMX(14, x14); //   401 mac16 z[0::2] += x[504] (*) y[282]           toeplitz.py:42
+  MOVZ(x15, 0xe0c2, 0);
+  MOVK(x15, 0x15, 16);
+  AMX(14, x15); //   405 mac16 z[1::2] += x[376] (*) y[194]           toeplitz.py:42
+  ADD(x16, x3, 3590);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //   330 ldy y3, [scratch+3590]                       matrices.py:25
+  MOVZ(x12, 0xe112, 0);
+  AMX(14, x12); //   409 mac16 z[0::2] += x[56] (*) y[274]            toeplitz.py:42
+  AMX(0, x5); //   334 ldx x7,x0, [scratch+4736]                    pieces.py:51
+  MOVZ(x10, 0xd832, 0);
+  MOVK(x10, 0x17, 16);
+  AMX(14, x10); //   413 mac16 z[1::2] += x[502] (*) y[50]            toeplitz.py:42
+  AMX(0, x9); //   338 ldx x4,x5,x6,x7, [scratch+5376]              pieces.py:51
+  MOVZ(x14, 0xe10a, 0);
+  MOVK(x14, 0x1, 16);
+  AMX(14, x14); //   417 mac16 z[0::2] += x[120] (*) y[266]           toeplitz.py:42
+  AMX(0, x11); //   342 ldx x1, [scratch+4864]                       pieces.py:51
+  MOVZ(x15, 0xd82a, 0);
+  MOVK(x15, 0x10, 16);
+  AMX(14, x15); //   421 mac16 z[1::2] += x[54] (*) y[42]             toeplitz.py:42
+  MOVZ(x16, 0xe102, 0);
+  MOVK(x16, 0x2, 16);
+  AMX(14, x16); //   425 mac16 z[0::2] += x[184] (*) y[258]           toeplitz.py:42
+  AMX(0, x13); //   350 ldx x2, [scratch+4928]                       pieces.py:51
+  ADD(x12, x3, 3654);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //   351 ldy y4, [scratch+3654]                       matrices.py:25
+  ADD(x10, x3, 3718);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //   353 ldy y5, [scratch+3718]                       matrices.py:25
+  MOVZ(x14, 0xd822, 0);
+  MOVK(x14, 0x11, 16);
+  AMX(14, x14); //   429 mac16 z[1::2] += x[118] (*) y[34]            toeplitz.py:42
+  MOVZ(x15, 0xd872, 0);
+  MOVK(x15, 0x4, 16);
+  AMX(14, x15); //   433 mac16 z[0::2] += x[310] (*) y[114]           toeplitz.py:42
+  AMX(0, x7); //   358 ldx x3,x4, [scratch+4992]                    pieces.py:51
+  MOVZ(x16, 0xd81a, 0);
+  MOVK(x16, 0x12, 16);
+  AMX(14, x16); //   437 mac16 z[1::2] += x[182] (*) y[26]            toeplitz.py:42
+  MOVZ(x12, 0xd86a, 0);
+  MOVK(x12, 0x5, 16);
+  AMX(14, x12); //   441 mac16 z[0::2] += x[374] (*) y[106]           toeplitz.py:42
+  MOVZ(x10, 0xd812, 0);
+  MOVK(x10, 0x13, 16);
+  AMX(14, x10); //   445 mac16 z[1::2] += x[246] (*) y[18]            toeplitz.py:42
+  AMX(0, x8); //   370 ldx x0,x1,x2,x3, [scratch+5632]              pieces.py:51
+  MOVZ(x14, 0xd862, 0);
+  MOVK(x14, 0x6, 16);
+  AMX(14, x14); //   449 mac16 z[0::2] += x[438] (*) y[98]            toeplitz.py:42
+  AMX(0, x6); //   374 ldx x5,x6, [scratch+5120]                    pieces.py:51
+  MOVZ(x15, 0xd80a, 0);
+  MOVK(x15, 0x14, 16);
+  AMX(14, x15); //   453 mac16 z[1::2] += x[310] (*) y[10]            toeplitz.py:42
+  MOVZ(x16, 0xd85a, 0);
+  MOVK(x16, 0x7, 16);
+  AMX(14, x16); //   457 mac16 z[0::2] += x[502] (*) y[90]            toeplitz.py:42
+  MOVZ(x12, 0xd802, 0);
+  MOVK(x12, 0x15, 16);
+  AMX(14, x12); //   461 mac16 z[1::2] += x[374] (*) y[2]             toeplitz.py:42
+  ADD(x10, x3, 70);
+  ADD(x10, x10, 4096);
+  AMX(1, x10); //   386 ldy y0, [scratch+4166]                       matrices.py:25
+  MOVZ(x14, 0xd852, 0);
+  AMX(14, x14); //   465 mac16 z[0::2] += x[54] (*) y[82]             toeplitz.py:42
+  AMX(0, x5); //   390 ldx x7,x0, [scratch+4736]                    pieces.py:51
+  MOVZ(x15, 0xd0f2, 0);
+  MOVK(x15, 0x17, 16);
+  AMX(14, x15); //   469 mac16 z[1::2] += x[500] (*) y[242]           toeplitz.py:42
+  AMX(0, x9); //   394 ldx x4,x5,x6,x7, [scratch+5376]              pieces.py:51
+  MOVZ(x16, 0xd84a, 0);
+  MOVK(x16, 0x1, 16);
+  AMX(14, x16); //   473 mac16 z[0::2] += x[118] (*) y[74]            toeplitz.py:42
+  AMX(0, x11); //   398 ldx x1, [scratch+4864]                       pieces.py:51
+  MOVZ(x12, 0xd0ea, 0);
+  MOVK(x12, 0x10, 16);
+  AMX(14, x12); //   477 mac16 z[1::2] += x[52] (*) y[234]            toeplitz.py:42
+  MOVZ(x10, 0xd842, 0);
+  MOVK(x10, 0x2, 16);
+  AMX(14, x10); //   481 mac16 z[0::2] += x[182] (*) y[66]            toeplitz.py:42
+  AMX(0, x13); //   406 ldx x2, [scratch+4928]                       pieces.py:51
+  ADD(x14, x11, -634);
+  AMX(1, x14); //   407 ldy y1, [scratch+4230]                       matrices.py:25
+  ADD(x15, x13, -634);
+  AMX(1, x15); //   409 ldy y2, [scratch+4294]                       matrices.py:25
+  MOVZ(x9, 0xd0e2, 0);
+  MOVK(x9, 0x11, 16);
+  AMX(14, x9); //   485 mac16 z[1::2] += x[116] (*) y[226]           toeplitz.py:42
+  MOVZ(x16, 0xd132, 0);
+  MOVK(x16, 0x4, 16);
+  AMX(14, x16); //   489 mac16 z[0::2] += x[308] (*) y[306]           toeplitz.py:42
+  AMX(0, x7); //   414 ldx x3,x4, [scratch+4992]                    pieces.py:51
+  MOVZ(x11, 0xd0da, 0);
+  MOVK(x11, 0x12, 16);
+  AMX(14, x11); //   493 mac16 z[1::2] += x[180] (*) y[218]           toeplitz.py:42
+  MOVZ(x12, 0xd12a, 0);
+  MOVK(x12, 0x5, 16);
+  AMX(14, x12); //   497 mac16 z[0::2] += x[372] (*) y[298]           toeplitz.py:42
+  MOVZ(x10, 0xd0d2, 0);
+  MOVK(x10, 0x13, 16);
+  AMX(14, x10); //   501 mac16 z[1::2] += x[244] (*) y[210]           toeplitz.py:42
+  AMX(0, x8); //   426 ldx x0,x1,x2,x3, [scratch+5632]              pieces.py:51
+  MOVZ(x13, 0xd122, 0);
+  MOVK(x13, 0x6, 16);
+  AMX(14, x13); //   505 mac16 z[0::2] += x[436] (*) y[290]           toeplitz.py:42
+  AMX(0, x6); //   430 ldx x5,x6, [scratch+5120]                    pieces.py:51
+  MOVZ(x14, 0xd0ca, 0);
+  MOVK(x14, 0x14, 16);
+  AMX(14, x14); //   509 mac16 z[1::2] += x[308] (*) y[202]           toeplitz.py:42
+  MOVZ(x15, 0xd11a, 0);
+  MOVK(x15, 0x7, 16);
+  AMX(14, x15); //   513 mac16 z[0::2] += x[500] (*) y[282]           toeplitz.py:42
+  MOVZ(x9, 0xd0c2, 0);
+  MOVK(x9, 0x15, 16);
+  AMX(14, x9); //   517 mac16 z[1::2] += x[372] (*) y[194]           toeplitz.py:42
+  ADD(x16, x5, 64);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //   442 ldx x6, [scratch+4800]                       pieces.py:51
+  ADD(x7, x3, 126);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //   443 ldy y3, [scratch+126]                        matrices.py:25
+  MOVZ(x11, 0xd112, 0);
+  AMX(14, x11); //   521 mac16 z[0::2] += x[52] (*) y[274]            toeplitz.py:42
+  AMX(0, x5); //   446 ldx x7,x0, [scratch+4736]                    pieces.py:51
+  MOVZ(x12, 0xc832, 0);
+  MOVK(x12, 0x17, 16);
+  AMX(14, x12); //   525 mac16 z[1::2] += x[498] (*) y[50]            toeplitz.py:42
+  ADD(x10, x5, 128);
+  AMX(0, x10); //   450 ldx x7,x0, [scratch+4864]                    pieces.py:51
+  MOVZ(x8, 0xd10a, 0);
+  MOVK(x8, 0x1, 16);
+  AMX(14, x8); //   529 mac16 z[0::2] += x[116] (*) y[266]           toeplitz.py:42
+  MOVZ(x13, 0xc82a, 0);
+  MOVK(x13, 0x16, 16);
+  AMX(14, x13); //   533 mac16 z[1::2] += x[434] (*) y[42]            toeplitz.py:42
+  MOVZ(x6, 0xd102, 0);
+  MOVK(x6, 0x2, 16);
+  AMX(14, x6); //   537 mac16 z[0::2] += x[180] (*) y[258]           toeplitz.py:42
+  ADD(x14, x5, 256);
+  MOVK(x14, 0x4100, 48);
+  AMX(0, x14); //   462 ldx x1,x2, [scratch+4992]                    pieces.py:51
+  ADD(x15, x7, 1218);
+  ADD(x15, x15, 4096);
+  AMX(0, x15); //   464 ldx x3, [scratch+5440]                       pieces.py:51
+  ADD(x9, x3, 190);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //   465 ldy y4, [scratch+190]                        matrices.py:25
+  ADD(x16, x12, -16);
+  AMX(14, x16); //   541 mac16 z[1::2] += x[498] (*) y[34]            toeplitz.py:42
+  ADD(x7, x5, 640);
+  MOVK(x7, 0x4600, 48);
+  AMX(0, x7); //   467 ldx x6,x7, [scratch+5376]                    pieces.py:51
+  ADD(x11, x3, 702);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //   469 ldy y5, [scratch+702]                        matrices.py:25
+  MOVZ(x5, 0xc872, 0);
+  MOVK(x5, 0x6, 16);
+  AMX(14, x5); //   545 mac16 z[0::2] += x[434] (*) y[114]           toeplitz.py:42
+  ADD(x12, x10, 640);
+  MOVK(x12, 0x5400, 48);
+  AMX(0, x12); //   471 ldx x4,x5,x6,x7, [scratch+5504]              pieces.py:51
+  MOVZ(x10, 0xc81a, 0);
+  MOVK(x10, 0x10, 16);
+  AMX(14, x10); //   549 mac16 z[1::2] += x[50] (*) y[26]             toeplitz.py:42
+  MOVZ(x8, 0xc86a, 0);
+  MOVK(x8, 0x3, 16);
+  AMX(14, x8); //   553 mac16 z[0::2] += x[242] (*) y[106]           toeplitz.py:42
+  MOVZ(x13, 0xc812, 0);
+  MOVK(x13, 0x11, 16);
+  AMX(14, x13); //   557 mac16 z[1::2] += x[114] (*) y[18]            toeplitz.py:42
+  ADD(x6, x15, 320);
+  MOVK(x6, 0x4000, 48);
+  AMX(0, x6); //   482 ldx x0,x1, [scratch+5760]                    pieces.py:51
+  MOVZ(x14, 0xc862, 0);
+  MOVK(x14, 0x4, 16);
+  AMX(14, x14); //   561 mac16 z[0::2] += x[306] (*) y[98]            toeplitz.py:42
+  ADD(x15, x15, -320);
+  MOVK(x15, 0x4300, 48);
+  AMX(0, x15); //   486 ldx x3,x4, [scratch+5120]                    pieces.py:51
+  MOVZ(x9, 0xc80a, 0);
+  MOVK(x9, 0x12, 16);
+  AMX(14, x9); //   565 mac16 z[1::2] += x[178] (*) y[10]            toeplitz.py:42
+  ADD(x16, x7, 512);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //   490 ldx x2, [scratch+5888]                       pieces.py:51
+  MOVZ(x7, 0xc85a, 0);
+  MOVK(x7, 0x5, 16);
+  AMX(14, x7); //   569 mac16 z[0::2] += x[370] (*) y[90]            toeplitz.py:42
+  ADD(x11, x11, 450);
+  ADD(x11, x11, 4096);
+  AMX(0, x11); //   494 ldx x5, [scratch+5248]                       pieces.py:51
+  MOVZ(x5, 0xc802, 0);
+  MOVK(x5, 0x13, 16);
+  AMX(14, x5); //   573 mac16 z[1::2] += x[242] (*) y[2]             toeplitz.py:42
+  ADD(x12, x3, 1278);
+  AMX(1, x12); //   498 ldy y0, [scratch+1278]                       matrices.py:25
+  MOVZ(x10, 0xc852, 0);
+  MOVK(x10, 0x6, 16);
+  AMX(14, x10); //   577 mac16 z[0::2] += x[434] (*) y[82]            toeplitz.py:42
+  MOVZ(x8, 0xc2, 0);
+  MOVK(x8, 0x15, 16);
+  AMX(14, x8); //   581 mac16 z[1::2] += x[320] (*) y[194]           toeplitz.py:42
+  ADD(x13, x3, 1854);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //   506 ldy y3, [scratch+1854]                       matrices.py:25
+  MOVZ(x6, 0xc84a, 0);
+  MOVK(x6, 0x7, 16);
+  AMX(14, x6); //   585 mac16 z[0::2] += x[498] (*) y[74]            toeplitz.py:42
+  ADD(x14, x8, -1920);
+  AMX(14, x14); //   589 mac16 z[1::2] += x[318] (*) y[322]           toeplitz.py:42
+  ADD(x15, x3, 254);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //   514 ldy y5, [scratch+254]                        matrices.py:25
+  MOVZ(x9, 0xc842, 0);
+  AMX(14, x9); //   593 mac16 z[0::2] += x[50] (*) y[66]             toeplitz.py:42
+  ADD(x16, x3, 1342);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //   518 ldy y1, [scratch+1342]                       matrices.py:25
+  ADD(x7, x3, 1406);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //   520 ldy y2, [scratch+1406]                       matrices.py:25
+  ADD(x11, x14, -2368);
+  AMX(14, x11); //   597 mac16 z[1::2] += x[316] (*) y[2]             toeplitz.py:42
+  ADD(x5, x3, 3006);
+  AMX(1, x5); //   522 ldy y0, [scratch+3006]                       matrices.py:25
+  MOVZ(x12, 0x102, 0);
+  MOVK(x12, 0x2, 16);
+  AMX(14, x12); //   601 mac16 z[0::2] += x[128] (*) y[258]           toeplitz.py:42
+  ADD(x10, x3, 1918);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //   526 ldy y4, [scratch+1918]                       matrices.py:25
+  ADD(x8, x15, 1728);
+  AMX(1, x8); //   528 ldy y5, [scratch+1982]                       matrices.py:25
+  MOVK(x14, 0xe8c2, 0);
+  AMX(14, x14); //   605 mac16 z[1::2] += x[314] (*) y[194]           toeplitz.py:42
+  ADD(x13, x13, 1728);
+  AMX(1, x13); //   530 ldy y3, [scratch+3582]                       matrices.py:25
+  ADD(x6, x12, -1920);
+  AMX(14, x6); //   609 mac16 z[0::2] += x[126] (*) y[386]           toeplitz.py:42
+  ADD(x15, x3, 2430);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //   534 ldy y6, [scratch+2430]                       matrices.py:25
+  ADD(x9, x3, 2494);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   536 ldy y7, [scratch+2494]                       matrices.py:25
+  ADD(x16, x11, -3712);
+  AMX(14, x16); //   613 mac16 z[1::2] += x[312] (*) y[386]           toeplitz.py:42
+  ADD(x7, x15, 1728);
+  AMX(1, x7); //   538 ldy y6, [scratch+4158]                       matrices.py:25
+  ADD(x11, x6, -2368);
+  AMX(14, x11); //   617 mac16 z[0::2] += x[124] (*) y[66]            toeplitz.py:42
+  ADD(x5, x3, 3070);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //   542 ldy y1, [scratch+3070]                       matrices.py:25
+  ADD(x12, x3, 3134);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //   544 ldy y2, [scratch+3134]                       matrices.py:25
+  MOVK(x14, 0xd802, 0);
+  AMX(14, x14); //   621 mac16 z[1::2] += x[310] (*) y[2]             toeplitz.py:42
+  ADD(x10, x3, 2558);
+  AMX(1, x10); //   546 ldy y0, [scratch+2558]                       matrices.py:25
+  MOVK(x6, 0xe902, 0);
+  AMX(14, x6); //   625 mac16 z[0::2] += x[122] (*) y[258]           toeplitz.py:42
+  ADD(x8, x3, 3646);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //   550 ldy y4, [scratch+3646]                       matrices.py:25
+  ADD(x13, x14, -1856);
+  AMX(14, x13); //   629 mac16 z[1::2] += x[308] (*) y[194]           toeplitz.py:42
+  ADD(x15, x6, -1856);
+  AMX(14, x15); //   633 mac16 z[0::2] += x[120] (*) y[450]           toeplitz.py:42
+  ADD(x9, x9, 1728);
+  AMX(1, x9); //   558 ldy y7, [scratch+4222]                       matrices.py:25
+  AMX(1, x4); //   560 ldy y0, [constants]                          pieces.py:91
+  ADD(x16, x14, -3712);
+  AMX(14, x16); //   637 mac16 z[1::2] += x[306] (*) y[386]           toeplitz.py:42
+  MOVK(x6, 0xd842, 0);
+  AMX(14, x6); //   641 mac16 z[0::2] += x[118] (*) y[66]            toeplitz.py:42
+  ADD(x7, x4, 0);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //   567 ldx x2, [constants]                          pieces.py:91
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x410, 16);
+  AMX(8, x11); //   645 extrh x[192] = z[1]                          toeplitz.py:56
+  MOVK(x7, 0x100, 48);
+  AMX(4, x7); //   646 ldz z1, [constants]                          pieces.py:91
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x490, 16);
+  AMX(8, x5); //   647 extrh x[256] = z[9]                          toeplitz.py:56
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x430, 16);
+  AMX(8, x12); //   648 extrh y[64] = z[3]                           toeplitz.py:56
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x4b0, 16);
+  AMX(8, x14); //   649 extrh y[128] = z[11]                         toeplitz.py:56
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x510, 16);
+  AMX(8, x10); //   650 extrh x[320] = z[17]                         toeplitz.py:56
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x610, 16);
+  AMX(8, x13); //   651 extrh x[448] = z[33]                         toeplitz.py:56
+  MOVZ(x15, 0xc020, 0);
+  MOVK(x15, 0x12, 16);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   665 vecint z[1] += x[176] + y[32]                toeplitz.py:68
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x5b0, 16);
+  AMX(8, x9); //   652 extrh y[256] = z[27]                         toeplitz.py:56
+  MOVZ(x16, 0x1540, 0);
+  MOVK(x16, 0x630, 16);
+  AMX(8, x16); //   653 extrh y[320] = z[35]                         toeplitz.py:56
+  ADD(x6, x15, 64);
+  ADD(x6, x6, 6356992);
+  AMX(18, x6); //   666 vecint z[7] += x[240] + y[96]                toeplitz.py:68
+  AMX(1, x7); //   610 ldy y1, [constants]                          pieces.py:91
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x690, 16);
+  AMX(8, x11); //   654 extrh x[0] = z[41]                           toeplitz.py:56
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x590, 16);
+  AMX(8, x5); //   655 extrh x[384] = z[25]                         toeplitz.py:56
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //   618 ldx x3, [constants]                          pieces.py:91
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x730, 16);
+  AMX(8, x12); //   656 extrh y[448] = z[51]                         toeplitz.py:56
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x6b0, 16);
+  AMX(8, x14); //   657 extrh y[384] = z[43]                         toeplitz.py:56
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x530, 16);
+  AMX(8, x10); //   658 extrh y[192] = z[19]                         toeplitz.py:56
+  MOVK(x15, 0xc120, 0);
+  MOVK(x15, 0x1f6, 16);
+  AMX(18, x15); //   672 vecint z[31] += x[432] + y[288]              toeplitz.py:68
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x710, 16);
+  AMX(8, x13); //   659 extrh x[64] = z[49]                          toeplitz.py:56
+  MOVK(x6, 0xc1a0, 0);
+  MOVK(x6, 0x2f0, 16);
+  AMX(18, x6); //   677 vecint z[47] += x[48] + y[416]               toeplitz.py:68
+  MOVK(x15, 0xc0a0, 0);
+  MOVK(x15, 0xf4, 16);
+  AMX(18, x15); //   678 vecint z[15] += x[304] + y[160]              toeplitz.py:68
+  MOVK(x6, 0xc0e0, 0);
+  MOVK(x6, 0x175, 16);
+  AMX(18, x6); //   679 vecint z[23] += x[368] + y[224]              toeplitz.py:68
+  ADD(x9, x8, 640);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //   647 ldy y3, [scratch+4286]                       matrices.py:25
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x450, 16);
+  AMX(8, x16); //   660 extrh x[256] = z[5]                          toeplitz.py:56
+  MOVK(x15, 0x4000, 0);
+  MOVK(x15, 0x13, 16);
+  MOVK(x15, 0x5, 32);
+  AMX(18, x15); //   680 vecint z[1] += x[208] + 0                    toeplitz.py:69
+  AMX(1, x8); //   649 ldy y4, [scratch+3646]                       matrices.py:25
+  MOVK(x6, 0xc160, 0);
+  MOVK(x6, 0x277, 16);
+  AMX(18, x6); //   681 vecint z[39] += x[496] + y[352]              toeplitz.py:68
   MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x480, 16);
-  AMX(8, x11); //  1921 extrh x[320] = z[8]                          toeplitz.py:56
-  MOVZ(x5, 0xc060, 0);
-  MOVK(x5, 0x64, 16);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  1935 vecint z[6] += x[304] + y[96]                toeplitz.py:68
-  ADD(x15, x8, -8323072);
-  AMX(18, x15); //  1917 vecint z[15] -= x[384] + 0                   pieces.py:32
+  MOVK(x11, 0x4d0, 16);
+  AMX(8, x11); //   661 extrh x[320] = z[13]                         toeplitz.py:56
+  ADD(x5, x15, 6356992);
+  AMX(18, x5); //   682 vecint z[7] += x[272] + 0                    toeplitz.py:69
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x5d0, 16);
+  AMX(8, x7); //   662 extrh x[448] = z[29]                         toeplitz.py:56
+  ADD(x12, x3, 3710);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //   653 ldy y5, [scratch+3710]                       matrices.py:25
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x7b0, 16);
+  AMX(8, x14); //   663 extrh y[0] = z[59]                           toeplitz.py:56
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x550, 16);
+  AMX(8, x10); //   664 extrh x[384] = z[21]                         toeplitz.py:56
+  ADD(x13, x15, 14811136);
+  AMX(18, x13); //   683 vecint z[15] += x[336] + 0                   toeplitz.py:69
+  MOVK(x15, 0x176, 16);
+  AMX(18, x15); //   684 vecint z[23] += x[400] + 0                   toeplitz.py:69
+  ADD(x9, x12, 2114);
+  AMX(0, x9); //   657 ldx x5, [scratch+5824]                       pieces.py:51
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x790, 16);
+  AMX(8, x16); //   665 extrh x[128] = z[57]                         toeplitz.py:56
+  ADD(x8, x6, 128);
+  ADD(x8, x8, 16384000);
+  AMX(18, x8); //   685 vecint z[55] += x[112] + y[480]              toeplitz.py:68
+  ADD(x6, x12, 2178);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //   659 ldx x6, [scratch+5888]                       pieces.py:51
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x6d0, 16);
+  AMX(8, x11); //   666 extrh x[64] = z[45]                          toeplitz.py:56
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x650, 16);
+  AMX(8, x5); //   667 extrh x[0] = z[37]                           toeplitz.py:56
+  MOVZ(x7, 0xd102, 0);
+  MOVK(x7, 0x5, 16);
+  AMX(14, x7); //   668 mac16 z[0::2] += x[372] (*) y[258]           toeplitz.py:42
+  ADD(x12, x12, 512);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //   662 ldy y2, [scratch+4222]                       matrices.py:25
+  ADD(x14, x7, -2176);
+  AMX(14, x14); //   673 mac16 z[0::2] += x[370] (*) y[130]           toeplitz.py:42
+  MOVK(x13, 0x270, 16);
+  AMX(18, x13); //   686 vecint z[39] += x[16] + 0                    toeplitz.py:69
+  ADD(x10, x9, 832);
+  MOVK(x10, 0x100, 48);
+  AMX(5, x10); //   687 stz z1, [scratch+6656]                       pieces.py:50
+  AMX(8, x16); //   672 extrh x[128] = z[57]                         toeplitz.py:56
+  ADD(x15, x8, 3648);
+  ADD(x15, x15, 8450048);
+  AMX(18, x15); //   689 vecint z[63] += x[176] + y[32]               toeplitz.py:68
+  ADD(x9, x16, -4194304);
+  AMX(8, x9); //   677 extrh x[128] = z[53]                         toeplitz.py:56
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x7d0, 16);
+  AMX(8, x8); //   678 extrh x[192] = z[61]                         toeplitz.py:56
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x420, 16);
+  AMX(8, x6); //   679 extrh y[384] = z[2]                          toeplitz.py:56
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x400, 16);
+  AMX(8, x11); //   680 extrh x[320] = z[0]                          toeplitz.py:56
+  ADD(x5, x4, 0);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //   669 ldx x4, [constants]                          pieces.py:91
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //   676 ldy y5, [constants]                          pieces.py:91
+  ADD(x7, x13, -7929856);
+  AMX(18, x7); //   688 vecint z[31] += x[464] + 0                   toeplitz.py:69
   MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x500, 16);
-  AMX(8, x12); //  1922 extrh x[384] = z[16]                         toeplitz.py:56
-  ADD(x10, x9, 320);
-  AMX(0, x10); //  1822 ldx x2, [scratch+7360]                       pieces.py:51
-  MOVZ(x9, 0x14c0, 0);
-  MOVK(x9, 0x520, 16);
-  AMX(8, x9); //  1923 extrh y[192] = z[18]                         toeplitz.py:56
-  MOVZ(x6, 0x1540, 0);
-  MOVK(x6, 0x440, 16);
-  AMX(8, x6); //  1924 extrh y[320] = z[4]                          toeplitz.py:56
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x4c0, 16);
-  AMX(8, x7); //  1925 extrh y[384] = z[12]                         toeplitz.py:56
-  MOVZ(x8, 0x1500, 0);
-  MOVK(x8, 0x5a0, 16);
-  AMX(8, x8); //  1926 extrh y[256] = z[26]                         toeplitz.py:56
-  MOVZ(x13, 0x15c0, 0);
-  MOVK(x13, 0x540, 16);
-  AMX(8, x13); //  1927 extrh y[448] = z[20]                         toeplitz.py:56
-  ADD(x14, x5, 64);
-  ADD(x14, x14, 8454144);
-  AMX(18, x14); //  1937 vecint z[14] += x[368] + y[160]              toeplitz.py:68
-  MOVK(x15, 0x273, 16);
-  AMX(18, x15); //  1918 vecint z[39] -= x[192] + 0                   pieces.py:32
+  MOVK(x12, 0x480, 16);
+  AMX(8, x12); //   681 extrh x[384] = z[8]                          toeplitz.py:56
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x4a0, 16);
+  AMX(8, x14); //   682 extrh y[448] = z[10]                         toeplitz.py:56
+  MOVK(x15, 0xc1a0, 0);
+  MOVK(x15, 0x65, 16);
+  AMX(18, x15); //   699 vecint z[6] += x[368] + y[416]               toeplitz.py:68
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x520, 16);
+  AMX(8, x13); //   683 extrh y[0] = z[18]                           toeplitz.py:56
+  AMX(4, x4); //   684 ldz z0, [constants]                          pieces.py:91
+  ADD(x10, x7, 16384000);
+  AMX(18, x10); //   694 vecint z[47] += x[80] + 0                    toeplitz.py:69
+  ADD(x16, x3, 2944);
+  ADD(x16, x16, 4096);
+  MOVK(x16, 0x2f00, 48);
+  AMX(5, x16); //   700 stz z47, [scratch+7040]                      pieces.py:50
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x5a0, 16);
+  AMX(8, x9); //   685 extrh y[64] = z[26]                          toeplitz.py:56
+  ADD(x8, x15, -64);
+  ADD(x8, x8, -6356992);
+  AMX(18, x8); //   697 vecint z[0] += x[304] + y[352]               toeplitz.py:68
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x500, 16);
+  AMX(8, x6); //   686 extrh x[448] = z[16]                         toeplitz.py:56
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x580, 16);
+  AMX(8, x11); //   687 extrh x[0] = z[24]                           toeplitz.py:56
+  MOVK(x15, 0xc020, 0);
+  MOVK(x15, 0x167, 16);
+  AMX(18, x15); //   704 vecint z[22] += x[496] + y[32]               toeplitz.py:68
+  ADD(x7, x16, -320);
+  MOVK(x7, 0x700, 48);
+  AMX(5, x7); //   690 stz z7, [scratch+6720]                       pieces.py:50
+  ADD(x12, x8, 128);
+  ADD(x12, x12, 14811136);
+  AMX(18, x12); //   703 vecint z[14] += x[432] + y[480]              toeplitz.py:68
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x440, 16);
+  AMX(8, x14); //   688 extrh x[384] = z[4]                          toeplitz.py:56
+  ADD(x13, x6, -4194304);
+  AMX(8, x13); //   689 extrh x[448] = z[12]                         toeplitz.py:56
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x600, 16);
+  AMX(8, x10); //   690 extrh x[64] = z[32]                          toeplitz.py:56
+  MOVK(x8, 0x4000, 0);
+  MOVK(x8, 0x66, 16);
+  MOVK(x8, 0x5, 32);
+  AMX(18, x8); //   706 vecint z[6] += x[400] + 0                    toeplitz.py:69
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x620, 16);
+  AMX(8, x16); //   691 extrh y[128] = z[34]                         toeplitz.py:56
+  ADD(x9, x15, 64);
+  ADD(x9, x9, 7929856);
+  AMX(18, x9); //   711 vecint z[30] += x[48] + y[96]                toeplitz.py:68
+  ADD(x6, x11, -4194304);
+  AMX(8, x6); //   692 extrh x[0] = z[20]                           toeplitz.py:56
+  AMX(0, x5); //   687 ldx x5, [constants]                          pieces.py:91
+  MOVK(x8, 0x3f3, 16);
+  AMX(18, x8); //   695 vecint z[63] += x[208] + 0                   toeplitz.py:69
+  ADD(x11, x7, 448);
+  MOVK(x11, 0x3f00, 48);
+  AMX(5, x11); //   701 stz z63, [scratch+7168]                      pieces.py:50
+  ADD(x15, x7, 64);
+  MOVK(x15, 0xf00, 48);
+  AMX(5, x15); //   691 stz z15, [scratch+6784]                      pieces.py:50
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x780, 16);
+  AMX(8, x7); //   693 extrh x[256] = z[56]                         toeplitz.py:56
+  ADD(x12, x11, -192);
+  MOVK(x12, 0x2700, 48);
+  AMX(5, x12); //   692 stz z39, [scratch+6976]                      pieces.py:50
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x6a0, 16);
+  AMX(8, x14); //   694 extrh y[192] = z[42]                         toeplitz.py:56
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x720, 16);
+  AMX(8, x13); //   695 extrh y[256] = z[50]                         toeplitz.py:56
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //   694 ldy y6, [constants]                          pieces.py:91
+  ADD(x10, x3, 262);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //   691 ldy y1, [scratch+262]                        matrices.py:25
+  ADD(x16, x8, -8454144);
+  AMX(18, x16); //   696 vecint z[55] += x[144] + 0                   toeplitz.py:69
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x680, 16);
+  AMX(8, x9); //   696 extrh x[128] = z[40]                         toeplitz.py:56
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x700, 16);
+  AMX(8, x6); //   697 extrh x[192] = z[48]                         toeplitz.py:56
+  MOVZ(x8, 0xc0a0, 0);
+  MOVK(x8, 0x261, 16);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //   713 vecint z[38] += x[112] + y[160]              toeplitz.py:68
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x5c0, 16);
+  AMX(8, x11); //   698 extrh x[64] = z[28]                          toeplitz.py:56
+  ADD(x15, x15, 64);
+  MOVK(x15, 0x1700, 48);
+  AMX(5, x15); //   693 stz z23, [scratch+6848]                      pieces.py:50
+  ADD(x7, x3, 326);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //   695 ldy y2, [scratch+326]                        matrices.py:25
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x7a0, 16);
+  AMX(8, x12); //   699 extrh y[320] = z[58]                         toeplitz.py:56
+  MOVK(x8, 0xc160, 0);
+  MOVK(x8, 0x3e4, 16);
+  AMX(18, x8); //   716 vecint z[62] += x[304] + y[352]              toeplitz.py:68
+  MOVK(x16, 0x5, 16);
+  AMX(18, x16); //   705 vecint z[0] += x[336] + 0                    toeplitz.py:69
+  ADD(x14, x8, -64);
+  ADD(x14, x14, -8454144);
+  AMX(18, x14); //   717 vecint z[54] += x[240] + y[288]              toeplitz.py:68
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x740, 16);
+  AMX(8, x13); //   700 extrh x[256] = z[52]                         toeplitz.py:56
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x7c0, 16);
+  AMX(8, x10); //   701 extrh x[320] = z[60]                         toeplitz.py:56
+  MOVK(x16, 0x364, 16);
+  AMX(18, x16); //   722 vecint z[54] += x[272] + 0                   toeplitz.py:69
+  MOVK(x16, 0x160, 16);
+  AMX(18, x16); //   715 vecint z[22] += x[16] + 0                    toeplitz.py:69
+  ADD(x9, x16, -7929856);
+  AMX(18, x9); //   712 vecint z[14] += x[464] + 0                   toeplitz.py:69
+  ADD(x6, x15, 64);
+  MOVK(x6, 0x1f00, 48);
+  AMX(5, x6); //   698 stz z31, [scratch+6912]                      pieces.py:50
+  MOVK(x8, 0xc0e0, 0);
+  MOVK(x8, 0x2e2, 16);
+  AMX(18, x8); //   714 vecint z[46] += x[176] + y[224]              toeplitz.py:68
+  ADD(x11, x15, -832);
+  MOVK(x11, 0x4700, 48);
+  AMX(0, x11); //   699 ldx x7,x0, [scratch+6016]                    pieces.py:51
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x6c0, 16);
+  AMX(8, x15); //   702 extrh x[192] = z[44]                         toeplitz.py:56
+  MOVK(x16, 0x2e3, 16);
+  AMX(18, x16); //   723 vecint z[46] += x[208] + 0                   toeplitz.py:69
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x640, 16);
+  AMX(8, x7); //   703 extrh x[128] = z[36]                         toeplitz.py:56
+  ADD(x12, x9, 16384000);
+  AMX(18, x12); //   724 vecint z[30] += x[80] + 0                    toeplitz.py:69
+  MOVK(x9, 0x262, 16);
+  AMX(18, x9); //   725 vecint z[38] += x[144] + 0                   toeplitz.py:69
+  ADD(x14, x6, -768);
+  MOVK(x14, 0x5100, 48);
+  AMX(0, x14); //   701 ldx x1,x2,x3,x4, [scratch+6144]              pieces.py:51
+  ADD(x13, x3, 1990);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //   705 ldy y5, [scratch+1990]                       matrices.py:25
+  ADD(x10, x6, 192);
+  MOVK(x10, 0x3700, 48);
+  AMX(5, x10); //   702 stz z55, [scratch+7104]                      pieces.py:50
+  MOVZ(x6, 0x72, 0);
+  MOVK(x6, 0x810, 16);
+  AMX(14, x6); //   707 mac16 z[1::2] = x[0] (*) y[114]              toeplitz.py:42
+  MOVZ(x8, 0x6a, 0);
+  MOVK(x8, 0x11, 16);
+  AMX(14, x8); //   718 mac16 z[1::2] += x[64] (*) y[106]            toeplitz.py:42
+  MOVZ(x11, 0x62, 0);
+  MOVK(x11, 0x12, 16);
+  AMX(14, x11); //   726 mac16 z[1::2] += x[128] (*) y[98]            toeplitz.py:42
+  MOVZ(x15, 0x5a, 0);
+  MOVK(x15, 0x13, 16);
+  AMX(14, x15); //   730 mac16 z[1::2] += x[192] (*) y[90]            toeplitz.py:42
+  AMX(0, x5); //   707 ldx x6, [constants]                          pieces.py:91
+  MOVK(x16, 0x3e5, 16);
+  AMX(18, x16); //   734 vecint z[62] += x[336] + 0                   toeplitz.py:69
+  ADD(x7, x10, -704);
+  MOVK(x7, 0x4500, 48);
+  AMX(0, x7); //   708 ldx x5,x6, [scratch+6400]                    pieces.py:51
+  ADD(x12, x3, 902);
+  AMX(1, x12); //   710 ldy y0, [scratch+902]                        matrices.py:25
+  ADD(x9, x3, 838);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   712 ldy y7, [scratch+838]                        matrices.py:25
+  ADD(x14, x3, 2054);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //   714 ldy y6, [scratch+2054]                       matrices.py:25
+  ADD(x13, x3, 3142);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //   716 ldy y3, [scratch+3142]                       matrices.py:25
+  MOVZ(x10, 0x52, 0);
+  MOVK(x10, 0x14, 16);
+  AMX(14, x10); //   735 mac16 z[1::2] += x[256] (*) y[82]            toeplitz.py:42
+  MOVZ(x6, 0x4a, 0);
+  MOVK(x6, 0x15, 16);
+  AMX(14, x6); //   739 mac16 z[1::2] += x[320] (*) y[74]            toeplitz.py:42
+  MOVZ(x8, 0x42, 0);
+  MOVK(x8, 0x16, 16);
+  AMX(14, x8); //   743 mac16 z[1::2] += x[384] (*) y[66]            toeplitz.py:42
+  ADD(x11, x3, 1478);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //   718 ldy y2, [scratch+1478]                       matrices.py:25
+  MOVZ(x15, 0xf9f2, 0);
+  MOVK(x15, 0x17, 16);
+  AMX(14, x15); //   747 mac16 z[1::2] += x[510] (*) y[498]           toeplitz.py:42
+  ADD(x5, x3, 1414);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //   720 ldy y1, [scratch+1414]                       matrices.py:25
+  MOVZ(x16, 0xf9ea, 0);
+  MOVK(x16, 0x10, 16);
+  AMX(14, x16); //   751 mac16 z[1::2] += x[62] (*) y[490]            toeplitz.py:42
+  MOVZ(x7, 0xf9e2, 0);
+  MOVK(x7, 0x11, 16);
+  AMX(14, x7); //   755 mac16 z[1::2] += x[126] (*) y[482]           toeplitz.py:42
+  MOVZ(x12, 0xf9da, 0);
+  MOVK(x12, 0x12, 16);
+  AMX(14, x12); //   759 mac16 z[1::2] += x[190] (*) y[474]           toeplitz.py:42
+  ADD(x9, x10, -1664);
+  AMX(14, x9); //   763 mac16 z[1::2] += x[254] (*) y[466]           toeplitz.py:42
+  ADD(x14, x6, -1664);
+  AMX(14, x14); //   767 mac16 z[1::2] += x[318] (*) y[458]           toeplitz.py:42
+  MOVK(x6, 0xf9c2, 0);
+  AMX(14, x6); //   771 mac16 z[1::2] += x[382] (*) y[450]           toeplitz.py:42
+  ADD(x13, x15, -2432);
+  AMX(14, x13); //   775 mac16 z[1::2] += x[508] (*) y[114]           toeplitz.py:42
+  ADD(x10, x16, -2432);
+  AMX(14, x10); //   779 mac16 z[1::2] += x[60] (*) y[106]            toeplitz.py:42
+  ADD(x8, x7, -2432);
+  AMX(14, x8); //   783 mac16 z[1::2] += x[124] (*) y[98]            toeplitz.py:42
+  ADD(x11, x12, -2432);
+  AMX(14, x11); //   787 mac16 z[1::2] += x[188] (*) y[90]            toeplitz.py:42
+  ADD(x15, x9, -2432);
+  AMX(14, x15); //   791 mac16 z[1::2] += x[252] (*) y[82]            toeplitz.py:42
+  ADD(x5, x14, -2432);
+  AMX(14, x5); //   795 mac16 z[1::2] += x[316] (*) y[74]            toeplitz.py:42
+  ADD(x16, x6, -2432);
+  AMX(14, x16); //   799 mac16 z[1::2] += x[380] (*) y[66]            toeplitz.py:42
+  ADD(x7, x13, -1792);
+  AMX(14, x7); //   803 mac16 z[1::2] += x[506] (*) y[370]           toeplitz.py:42
+  ADD(x12, x10, -1792);
+  AMX(14, x12); //   807 mac16 z[1::2] += x[58] (*) y[362]            toeplitz.py:42
+  ADD(x9, x3, 2566);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   735 ldy y7, [scratch+2566]                       matrices.py:25
+  ADD(x14, x8, -1792);
+  AMX(14, x14); //   811 mac16 z[1::2] += x[122] (*) y[354]           toeplitz.py:42
+  ADD(x6, x11, -1792);
+  AMX(14, x6); //   815 mac16 z[1::2] += x[186] (*) y[346]           toeplitz.py:42
+  ADD(x13, x3, 3206);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //   740 ldy y4, [scratch+3206]                       matrices.py:25
+  ADD(x10, x15, -1792);
+  AMX(14, x10); //   819 mac16 z[1::2] += x[250] (*) y[338]           toeplitz.py:42
+  ADD(x8, x5, -1792);
+  AMX(14, x8); //   823 mac16 z[1::2] += x[314] (*) y[330]           toeplitz.py:42
+  ADD(x11, x16, -1792);
+  AMX(14, x11); //   827 mac16 z[1::2] += x[378] (*) y[322]           toeplitz.py:42
+  ADD(x15, x3, 2630);
+  AMX(1, x15); //   752 ldy y0, [scratch+2630]                       matrices.py:25
+  ADD(x5, x7, -1920);
+  AMX(14, x5); //   831 mac16 z[1::2] += x[504] (*) y[498]           toeplitz.py:42
+  ADD(x16, x12, -1920);
+  AMX(14, x16); //   835 mac16 z[1::2] += x[56] (*) y[490]            toeplitz.py:42
+  ADD(x7, x14, -1920);
+  AMX(14, x7); //   839 mac16 z[1::2] += x[120] (*) y[482]           toeplitz.py:42
+  ADD(x12, x6, -1920);
+  AMX(14, x12); //   843 mac16 z[1::2] += x[184] (*) y[474]           toeplitz.py:42
+  ADD(x9, x10, -1920);
+  AMX(14, x9); //   847 mac16 z[1::2] += x[248] (*) y[466]           toeplitz.py:42
+  ADD(x14, x8, -1920);
+  AMX(14, x14); //   851 mac16 z[1::2] += x[312] (*) y[458]           toeplitz.py:42
+  ADD(x6, x11, -1920);
+  AMX(14, x6); //   855 mac16 z[1::2] += x[376] (*) y[450]           toeplitz.py:42
+  ADD(x13, x5, -2304);
+  AMX(14, x13); //   859 mac16 z[1::2] += x[502] (*) y[242]           toeplitz.py:42
+  ADD(x10, x3, 3718);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //   784 ldy y5, [scratch+3718]                       matrices.py:25
+  ADD(x8, x16, -2304);
+  AMX(14, x8); //   863 mac16 z[1::2] += x[54] (*) y[234]            toeplitz.py:42
+  ADD(x11, x7, -2304);
+  AMX(14, x11); //   867 mac16 z[1::2] += x[118] (*) y[226]           toeplitz.py:42
+  ADD(x15, x12, -2304);
+  AMX(14, x15); //   871 mac16 z[1::2] += x[182] (*) y[218]           toeplitz.py:42
+  ADD(x5, x9, -2304);
+  AMX(14, x5); //   875 mac16 z[1::2] += x[246] (*) y[210]           toeplitz.py:42
+  ADD(x16, x3, 198);
+  ADD(x16, x16, 4096);
+  AMX(1, x16); //   800 ldy y0, [scratch+4294]                       matrices.py:25
+  ADD(x7, x3, 318);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //   802 ldy y2, [scratch+318]                        matrices.py:25
+  ADD(x12, x14, -2304);
+  AMX(14, x12); //   879 mac16 z[1::2] += x[310] (*) y[202]           toeplitz.py:42
+  ADD(x9, x3, 3782);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //   804 ldy y6, [scratch+3782]                       matrices.py:25
+  ADD(x14, x6, -2304);
+  AMX(14, x14); //   883 mac16 z[1::2] += x[374] (*) y[194]           toeplitz.py:42
+  ADD(x6, x13, -1920);
+  AMX(14, x6); //   887 mac16 z[1::2] += x[500] (*) y[370]           toeplitz.py:42
+  ADD(x13, x8, -1920);
+  AMX(14, x13); //   891 mac16 z[1::2] += x[52] (*) y[362]            toeplitz.py:42
+  ADD(x10, x11, -1920);
+  AMX(14, x10); //   895 mac16 z[1::2] += x[116] (*) y[354]           toeplitz.py:42
+  ADD(x8, x7, 4040);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //   820 ldy y1, [scratch+4358]                       matrices.py:25
+  ADD(x11, x15, -1920);
+  AMX(14, x11); //   899 mac16 z[1::2] += x[180] (*) y[346]           toeplitz.py:42
+  ADD(x15, x5, -1920);
+  AMX(14, x15); //   903 mac16 z[1::2] += x[244] (*) y[338]           toeplitz.py:42
+  ADD(x5, x12, -1920);
+  AMX(14, x5); //   907 mac16 z[1::2] += x[308] (*) y[330]           toeplitz.py:42
+  ADD(x16, x14, -1920);
+  AMX(14, x16); //   911 mac16 z[1::2] += x[372] (*) y[322]           toeplitz.py:42
+  ADD(x7, x6, -2368);
+  AMX(14, x7); //   915 mac16 z[1::2] += x[498] (*) y[50]            toeplitz.py:42
+  ADD(x12, x13, -2368);
+  AMX(14, x12); //   919 mac16 z[1::2] += x[50] (*) y[42]             toeplitz.py:42
+  ADD(x9, x10, -2368);
+  AMX(14, x9); //   923 mac16 z[1::2] += x[114] (*) y[34]            toeplitz.py:42
+  ADD(x14, x11, -2368);
+  AMX(14, x14); //   927 mac16 z[1::2] += x[178] (*) y[26]            toeplitz.py:42
+  ADD(x6, x15, -2368);
+  AMX(14, x6); //   931 mac16 z[1::2] += x[242] (*) y[18]            toeplitz.py:42
+  ADD(x13, x5, -2368);
+  AMX(14, x13); //   935 mac16 z[1::2] += x[306] (*) y[10]            toeplitz.py:42
+  ADD(x10, x16, -2368);
+  AMX(14, x10); //   939 mac16 z[1::2] += x[370] (*) y[2]             toeplitz.py:42
+  ADD(x8, x3, 254);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //   864 ldy y1, [scratch+254]                        matrices.py:25
+  ADD(x11, x3, 2432);
+  ADD(x11, x11, 4096);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //   866 ldx x7, [scratch+6528]                       pieces.py:51
+  ADD(x15, x3, 894);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //   867 ldy y4, [scratch+894]                        matrices.py:25
+  ADD(x5, x3, 1470);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //   869 ldy y7, [scratch+1470]                       matrices.py:25
+  ADD(x16, x4, 0);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //   871 ldx x4, [constants]                          pieces.py:91
+  ADD(x7, x3, 2622);
+  AMX(1, x7); //   872 ldy y0, [scratch+2622]                       matrices.py:25
+  ADD(x12, x3, 2046);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //   874 ldy y5, [scratch+2046]                       matrices.py:25
+  MOVZ(x9, 0x42, 0);
+  MOVK(x9, 0x17, 16);
+  AMX(14, x9); //   943 mac16 z[1::2] += x[448] (*) y[66]            toeplitz.py:42
+  ADD(x14, x3, 1406);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //   876 ldy y6, [scratch+1406]                       matrices.py:25
+  ADD(x6, x8, 2880);
+  AMX(1, x6); //   878 ldy y1, [scratch+3134]                       matrices.py:25
+  ADD(x13, x3, 3198);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //   880 ldy y2, [scratch+3198]                       matrices.py:25
+  ADD(x10, x3, 830);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //   882 ldy y3, [scratch+830]                        matrices.py:25
+  ADD(x8, x9, -1920);
+  AMX(14, x8); //   947 mac16 z[1::2] += x[446] (*) y[194]           toeplitz.py:42
+  ADD(x11, x9, -3776);
+  AMX(14, x11); //   951 mac16 z[1::2] += x[444] (*) y[386]           toeplitz.py:42
+  ADD(x15, x5, 1088);
+  AMX(1, x15); //   884 ldy y7, [scratch+2558]                       matrices.py:25
+  ADD(x5, x3, 1982);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //   886 ldy y4, [scratch+1982]                       matrices.py:25
+  ADD(x16, x8, -4032);
+  AMX(14, x16); //   955 mac16 z[1::2] += x[442] (*) y[258]           toeplitz.py:42
+  MOVK(x8, 0xe1c2, 0);
+  AMX(14, x8); //   959 mac16 z[1::2] += x[440] (*) y[450]           toeplitz.py:42
+  MOVK(x11, 0xd842, 0);
+  AMX(14, x11); //   963 mac16 z[1::2] += x[438] (*) y[66]            toeplitz.py:42
+  ADD(x7, x6, 640);
+  AMX(1, x7); //   888 ldy y1, [scratch+3774]                       matrices.py:25
+  ADD(x12, x3, 3710);
+  AMX(1, x12); //   890 ldy y0, [scratch+3710]                       matrices.py:25
+  MOVK(x8, 0xd002, 0);
+  AMX(14, x8); //   967 mac16 z[1::2] += x[436] (*) y[2]             toeplitz.py:42
+  ADD(x9, x4, 0);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //   892 ldy y5, [constants]                          pieces.py:91
+  ADD(x14, x15, 1792);
+  AMX(1, x14); //   893 ldy y7, [scratch+4350]                       matrices.py:25
+  ADD(x6, x12, 576);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //   895 ldy y6, [scratch+4286]                       matrices.py:25
+  ADD(x13, x11, -3776);
+  AMX(14, x13); //   971 mac16 z[1::2] += x[434] (*) y[386]           toeplitz.py:42
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x4b0, 16);
+  AMX(8, x10); //   977 extrh y[448] = z[11]                         toeplitz.py:56
+  MOVZ(x15, 0x1140, 0);
+  MOVK(x15, 0x410, 16);
+  AMX(8, x15); //   978 extrh x[320] = z[1]                          toeplitz.py:56
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x430, 16);
+  AMX(8, x5); //   979 extrh y[384] = z[3]                          toeplitz.py:56
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x490, 16);
+  AMX(8, x16); //   980 extrh x[384] = z[9]                          toeplitz.py:56
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x530, 16);
+  AMX(8, x11); //   981 extrh y[0] = z[19]                           toeplitz.py:56
+  MOVZ(x7, 0xc1a0, 0);
+  MOVK(x7, 0x75, 16);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   997 vecint z[7] += x[368] + y[416]               toeplitz.py:68
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x510, 16);
+  AMX(8, x12); //   982 extrh x[448] = z[17]                         toeplitz.py:56
+  ADD(x8, x7, 64);
+  ADD(x8, x8, 8454144);
+  AMX(18, x8); //   999 vecint z[15] += x[432] + y[480]              toeplitz.py:68
+  MOVK(x9, 0x100, 48);
+  AMX(4, x9); //   983 ldz z1, [constants]                          pieces.py:91
+  ADD(x14, x7, -64);
+  ADD(x14, x14, -6356992);
+  AMX(18, x14); //   996 vecint z[1] += x[304] + y[352]               toeplitz.py:68
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //   936 ldy y6, [constants]                          pieces.py:91
+  ADD(x6, x6, 3394);
+  MOVK(x6, 0x2e00, 48);
+  AMX(5, x6); //   975 stz z46, [scratch+7680]                      pieces.py:50
+  ADD(x13, x6, -64);
+  MOVK(x13, 0x2600, 48);
+  AMX(5, x13); //   976 stz z38, [scratch+7616]                      pieces.py:50
+  ADD(x10, x15, 4194304);
+  AMX(8, x10); //   984 extrh x[320] = z[5]                          toeplitz.py:56
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x590, 16);
+  AMX(8, x15); //   985 extrh x[0] = z[25]                           toeplitz.py:56
+  ADD(x5, x3, 254);
+  MOVK(x5, 0x1900, 48);
+  AMX(4, x5); //   986 ldz z25, [scratch+254]                       matrices.py:25
+  ADD(x16, x3, 318);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //   956 ldx x4, [scratch+318]                        matrices.py:25
+  ADD(x11, x3, 190);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //   958 ldy y5, [scratch+190]                        matrices.py:25
+  MOVK(x7, 0x140, 0);
+  MOVK(x7, 0x194, 16);
+  AMX(18, x7); //   992 vecint z[25] += x[256] + y[320]              matrices.py:41
+  MOVK(x5, 0x1100, 48);
+  AMX(4, x5); //   987 ldz z17, [scratch+254]                       matrices.py:25
+  ADD(x12, x6, 128);
+  MOVK(x12, 0x3e00, 48);
+  AMX(5, x12); //   977 stz z62, [scratch+7808]                      pieces.py:50
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x5b0, 16);
+  AMX(8, x8); //   988 extrh y[64] = z[27]                          toeplitz.py:56
+  ADD(x14, x6, -256);
+  MOVK(x14, 0xe00, 48);
+  AMX(5, x14); //   978 stz z14, [scratch+7424]                      pieces.py:50
+  ADD(x9, x6, -128);
+  MOVK(x9, 0x1e00, 48);
+  AMX(5, x9); //   979 stz z30, [scratch+7552]                      pieces.py:50
+  ADD(x6, x6, 64);
+  MOVK(x6, 0x3600, 48);
+  AMX(5, x6); //   980 stz z54, [scratch+7744]                      pieces.py:50
+  ADD(x13, x6, -256);
+  MOVK(x13, 0x1600, 48);
+  AMX(5, x13); //   981 stz z22, [scratch+7488]                      pieces.py:50
+  ADD(x10, x3, 62);
+  MOVK(x10, 0x900, 48);
+  AMX(4, x10); //   989 ldz z9, [scratch+62]                         matrices.py:25
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x4d0, 16);
+  AMX(8, x15); //   990 extrh x[384] = z[13]                         toeplitz.py:56
+  ADD(x16, x7, -288);
+  ADD(x16, x16, -1851392);
+  AMX(18, x16); //  1005 vecint z[23] += x[496] + y[32]               toeplitz.py:68
+  MOVK(x7, 0x4000, 0);
+  MOVK(x7, 0x75, 16);
+  MOVK(x7, 0x5, 32);
+  AMX(18, x7); //  1007 vecint z[7] += x[336] + 0                    toeplitz.py:69
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x610, 16);
+  AMX(8, x11); //   991 extrh x[64] = z[33]                          toeplitz.py:56
+  ADD(x5, x3, 958);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //   981 ldy y7, [scratch+958]                        matrices.py:25
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x6b0, 16);
+  AMX(8, x12); //   992 extrh y[192] = z[43]                         toeplitz.py:56
+  ADD(x8, x3, 382);
+  AMX(1, x8); //   983 ldy y0, [scratch+382]                        matrices.py:25
+  ADD(x14, x6, -384);
+  MOVK(x14, 0x600, 48);
+  AMX(5, x14); //   982 stz z6, [scratch+7360]                       pieces.py:50
+  ADD(x9, x3, 126);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //   985 ldx x3, [scratch+126]                        matrices.py:25
+  ADD(x6, x16, -3808);
+  ADD(x6, x6, -14987264);
+  AMX(18, x6); //   995 vecint z[9] += x[192] + y[320]               matrices.py:41
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x550, 16);
+  AMX(8, x13); //   993 extrh x[448] = z[21]                         toeplitz.py:56
+  ADD(x10, x3, 3200);
+  ADD(x10, x10, 4096);
+  AMX(5, x10); //   984 stz z0, [scratch+7296]                       pieces.py:50
+  ADD(x15, x3, 254);
+  MOVK(x15, 0x2100, 48);
+  AMX(4, x15); //   994 ldz z33, [scratch+254]                       matrices.py:25
+  MOVZ(x16, 0x214, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  1000 vecint z[33] += x[256] + y[0]                matrices.py:41
+  ADD(x7, x10, 1408);
+  MOVK(x7, 0x1900, 48);
+  AMX(5, x7); //   998 stz z25, [scratch+8704]                      matrices.py:51
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x630, 16);
+  AMX(8, x11); //   995 extrh y[128] = z[35]                         toeplitz.py:56
+  MOVK(x16, 0x4000, 0);
+  MOVK(x16, 0xf6, 16);
+  MOVK(x16, 0x5, 32);
+  AMX(18, x16); //  1010 vecint z[15] += x[400] + 0                   toeplitz.py:69
+  ADD(x5, x6, 8388608);
+  AMX(18, x5); //   993 vecint z[17] += x[192] + y[320]              matrices.py:41
+  ADD(x12, x3, 702);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //   988 ldx x6, [scratch+702]                        matrices.py:25
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x690, 16);
+  AMX(8, x8); //   996 extrh x[128] = z[41]                         toeplitz.py:56
+  MOVK(x6, 0xc0a0, 0);
+  MOVK(x6, 0x271, 16);
+  AMX(18, x6); //  1013 vecint z[39] += x[112] + y[160]              toeplitz.py:68
+  ADD(x14, x3, 638);
+  MOVK(x14, 0x2900, 48);
+  AMX(4, x14); //   997 ldz z41, [scratch+638]                       matrices.py:25
+  ADD(x9, x3, 766);
+  AMX(1, x9); //   991 ldy y0, [scratch+766]                        matrices.py:25
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x730, 16);
+  AMX(8, x13); //   998 extrh y[256] = z[51]                         toeplitz.py:56
+  ADD(x10, x10, 704);
+  MOVK(x10, 0x700, 48);
+  AMX(5, x10); //  1014 stz z7, [scratch+8000]                       pieces.py:50
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x7b0, 16);
+  AMX(8, x15); //   999 extrh y[320] = z[59]                         toeplitz.py:56
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x710, 16);
+  AMX(8, x7); //  1000 extrh x[192] = z[49]                         toeplitz.py:56
+  ADD(x11, x10, 576);
+  MOVK(x11, 0x900, 48);
+  AMX(5, x11); //  1001 stz z9, [scratch+8576]                       matrices.py:51
+  ADD(x16, x5, 3872);
+  ADD(x16, x16, 14528512);
+  AMX(18, x16); //  1012 vecint z[31] += x[48] + y[96]                toeplitz.py:68
+  ADD(x5, x10, 64);
+  MOVK(x5, 0xf00, 48);
+  AMX(5, x5); //  1016 stz z15, [scratch+8064]                      pieces.py:50
+  ADD(x12, x6, 64);
+  ADD(x12, x12, 8454144);
+  AMX(18, x12); //  1017 vecint z[47] += x[176] + y[224]              toeplitz.py:68
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x790, 16);
+  AMX(8, x8); //  1001 extrh x[256] = z[57]                         toeplitz.py:56
+  MOVK(x6, 0xc120, 0);
+  MOVK(x6, 0x373, 16);
+  AMX(18, x6); //  1018 vecint z[55] += x[240] + y[288]              toeplitz.py:68
+  ADD(x14, x4, 0);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //   997 ldx x4, [constants]                          pieces.py:91
+  MOVK(x16, 0x4000, 0);
+  MOVK(x16, 0x14, 16);
+  MOVK(x16, 0x5, 32);
+  AMX(18, x16); //  1002 vecint z[1] += x[272] + 0                    toeplitz.py:69
+  ADD(x9, x3, 830);
+  MOVK(x9, 0x3100, 48);
+  AMX(4, x9); //  1002 ldz z49, [scratch+830]                       matrices.py:25
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x5d0, 16);
+  AMX(8, x13); //  1003 extrh x[0] = z[29]                           toeplitz.py:56
+  MOVK(x9, 0x300, 48);
+  AMX(4, x9); //  1004 ldz z3, [scratch+830]                        matrices.py:25
+  ADD(x10, x7, 8388608);
+  AMX(8, x10); //  1005 extrh x[192] = z[57]                         toeplitz.py:56
+  MOVK(x9, 0x3900, 48);
+  AMX(4, x9); //  1006 ldz z57, [scratch+830]                       matrices.py:25
+  ADD(x15, x5, 576);
+  MOVK(x15, 0x1100, 48);
+  AMX(5, x15); //  1003 stz z17, [scratch+8640]                      matrices.py:51
+  MOVK(x16, 0x177, 16);
+  AMX(18, x16); //  1020 vecint z[23] += x[464] + 0                   toeplitz.py:69
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x650, 16);
+  AMX(8, x7); //  1007 extrh x[64] = z[37]                          toeplitz.py:56
+  ADD(x11, x5, 704);
+  MOVK(x11, 0x2100, 48);
+  AMX(5, x11); //  1006 stz z33, [scratch+8768]                      matrices.py:51
+  ADD(x5, x16, 7929856);
+  AMX(18, x5); //  1024 vecint z[31] += x[16] + 0                    toeplitz.py:69
+  ADD(x12, x3, 8192);
+  MOVK(x12, 0x1f00, 48);
+  AMX(5, x12); //  1030 stz z31, [scratch+8192]                      pieces.py:50
+  MOVZ(x8, 0x296, 16);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  1004 vecint z[41] += x[384] + y[0]                matrices.py:41
+  ADD(x6, x8, 8388608);
+  AMX(18, x6); //  1008 vecint z[49] += x[384] + y[0]                matrices.py:41
+  MOVK(x8, 0xc160, 0);
+  MOVK(x8, 0x3f3, 16);
+  AMX(18, x8); //  1022 vecint z[63] += x[240] + y[352]              toeplitz.py:68
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x7d0, 16);
+  AMX(8, x14); //  1008 extrh x[256] = z[61]                         toeplitz.py:56
+  ADD(x13, x10, -4194304);
+  AMX(8, x13); //  1009 extrh x[192] = z[53]                         toeplitz.py:56
+  ADD(x10, x12, -256);
+  MOVK(x10, 0x100, 48);
+  AMX(5, x10); //  1009 stz z1, [scratch+7936]                       pieces.py:50
+  ADD(x9, x4, 0);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //  1006 ldx x5, [constants]                          pieces.py:91
+  ADD(x15, x12, -64);
+  MOVK(x15, 0x1700, 48);
+  AMX(5, x15); //  1026 stz z23, [scratch+8128]                      pieces.py:50
+  MOVK(x16, 0x3f4, 16);
+  AMX(18, x16); //  1027 vecint z[63] += x[272] + 0                   toeplitz.py:69
+  ADD(x7, x12, 256);
+  MOVK(x7, 0x3f00, 48);
+  AMX(5, x7); //  1033 stz z63, [scratch+8448]                      pieces.py:50
+  MOVK(x5, 0x373, 16);
+  AMX(18, x5); //  1028 vecint z[55] += x[208] + 0                   toeplitz.py:69
+  ADD(x11, x3, 894);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //  1008 ldx x2, [scratch+894]                        matrices.py:25
+  ADD(x12, x6, 8126464);
+  AMX(18, x12); //  1015 vecint z[57] += x[128] + y[0]                matrices.py:41
+  MOVK(x6, 0x1c0, 0);
+  MOVK(x6, 0x32, 16);
+  AMX(18, x6); //  1011 vecint z[3] += x[128] + y[448]               matrices.py:41
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x6d0, 16);
+  AMX(8, x8); //  1010 extrh x[128] = z[45]                         toeplitz.py:56
+  MOVK(x16, 0x2f2, 16);
+  AMX(18, x16); //  1029 vecint z[47] += x[144] + 0                   toeplitz.py:69
+  ADD(x14, x7, -64);
+  MOVK(x14, 0x3700, 48);
+  AMX(5, x14); //  1034 stz z55, [scratch+8384]                      pieces.py:50
+  MOVK(x5, 0x271, 16);
+  AMX(18, x5); //  1031 vecint z[39] += x[80] + 0                    toeplitz.py:69
+  ADD(x13, x7, -192);
+  MOVK(x13, 0x2700, 48);
+  AMX(5, x13); //  1037 stz z39, [scratch+8256]                      pieces.py:50
+  ADD(x10, x7, -128);
+  MOVK(x10, 0x2f00, 48);
+  AMX(5, x10); //  1035 stz z47, [scratch+8320]                      pieces.py:50
+  ADD(x9, x3, 1214);
+  MOVK(x9, 0x900, 48);
+  ADD(x15, x7, 512);
+  MOVK(x15, 0x2900, 48);
+  MOVK(x12, 0x90, 16);
+  ADD(x7, x12, 8388608);
+  ADD(x11, x7, 8454144);
+  MOVK(x6, 0x40, 0);
+  MOVK(x6, 0x211, 16);
+  MOVZ(x8, 0x3, 0);
+  do { // for i0 < 3
+    AMX(4, x9); //  1013 ldz z9, [scratch+1152*i0+1214]               matrices.py:25
+    ADD(x16, x9, 192);
+    MOVK(x16, 0x1100, 48);
+    AMX(4, x16); //  1014 ldz z17, [scratch+1152*i0+1406]              matrices.py:25
+    MOVK(x16, 0x1900, 48);
+    AMX(4, x16); //  1015 ldz z25, [scratch+1152*i0+1406]              matrices.py:25
+    MOVK(x16, 0x2100, 48);
+    AMX(4, x16); //  1016 ldz z33, [scratch+1152*i0+1406]              matrices.py:25
+    ADD(x14, x9, 64);
+    MOVK(x14, 0x0, 48);
+    AMX(0, x14); //  1015 ldx x0, [scratch+1152*i0+1278]               matrices.py:25
+    ADD(x5, x14, 64);
+    AMX(1, x5); //  1017 ldy y0, [scratch+1152*i0+1342]               matrices.py:25
+    ADD(x13, x9, 256);
+    MOVK(x13, 0x100, 48);
+    AMX(0, x13); //  1019 ldx x1, [scratch+1152*i0+1470]               matrices.py:25
+    ADD(x10, x13, 64);
+    AMX(1, x10); //  1021 ldy y1, [scratch+1152*i0+1534]               matrices.py:25
+    AMX(5, x15); //  1019 stz z41, [scratch+768*i0+8960]               matrices.py:51
+    ADD(x16, x15, 64);
+    MOVK(x16, 0x3100, 48);
+    AMX(5, x16); //  1021 stz z49, [scratch+768*i0+9024]               matrices.py:51
+    ADD(x14, x15, 128);
+    MOVK(x14, 0x3900, 48);
+    AMX(5, x14); //  1023 stz z57, [scratch+768*i0+9088]               matrices.py:51
+    ADD(x5, x15, 192);
+    MOVK(x5, 0x300, 48);
+    AMX(5, x5); //  1025 stz z3, [scratch+768*i0+9152]                matrices.py:51
+    AMX(18, x12); //  1032 vecint z[9] += x[0] + y[0]                   matrices.py:41
+    AMX(18, x7); //  1036 vecint z[17] += x[0] + y[0]                  matrices.py:41
+    AMX(18, x11); //  1038 vecint z[25] += x[64] + y[0]                 matrices.py:41
+    AMX(18, x6); //  1039 vecint z[33] += x[64] + y[64]                matrices.py:41
+    ADD(x13, x9, 576);
+    MOVK(x13, 0x2900, 48);
+    AMX(4, x13); //  1022 ldz z41, [scratch+1152*i0+1790]              matrices.py:25
+    ADD(x10, x9, 768);
+    MOVK(x10, 0x3100, 48);
+    AMX(4, x10); //  1023 ldz z49, [scratch+1152*i0+1982]              matrices.py:25
+    MOVK(x10, 0x3900, 48);
+    AMX(4, x10); //  1024 ldz z57, [scratch+1152*i0+1982]              matrices.py:25
+    MOVK(x10, 0x300, 48);
+    AMX(4, x10); //  1025 ldz z3, [scratch+1152*i0+1982]               matrices.py:25
+    ADD(x16, x9, 640);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //  1024 ldx x2, [scratch+1152*i0+1854]               matrices.py:25
+    ADD(x14, x16, 64);
+    AMX(1, x14); //  1026 ldy y2, [scratch+1152*i0+1918]               matrices.py:25
+    ADD(x5, x10, 64);
+    AMX(0, x5); //  1028 ldx x3, [scratch+1152*i0+2046]               matrices.py:25
+    ADD(x13, x10, 128);
+    AMX(1, x13); //  1030 ldy y3, [scratch+1152*i0+2110]               matrices.py:25
+    ADD(x10, x15, 384);
+    MOVK(x10, 0x900, 48);
+    AMX(5, x10); //  1040 stz z9, [scratch+768*i0+9344]                matrices.py:51
+    ADD(x16, x15, 448);
+    MOVK(x16, 0x1100, 48);
+    AMX(5, x16); //  1042 stz z17, [scratch+768*i0+9408]               matrices.py:51
+    ADD(x14, x15, 512);
+    MOVK(x14, 0x1900, 48);
+    AMX(5, x14); //  1044 stz z25, [scratch+768*i0+9472]               matrices.py:51
+    ADD(x5, x15, 576);
+    MOVK(x5, 0x2100, 48);
+    AMX(5, x5); //  1045 stz z33, [scratch+768*i0+9536]               matrices.py:51
+    ADD(x13, x6, 64);
+    ADD(x13, x13, 8454144);
+    AMX(18, x13); //  1041 vecint z[41] += x[128] + y[128]              matrices.py:41
+    ADD(x10, x13, 8388608);
+    AMX(18, x10); //  1043 vecint z[49] += x[128] + y[128]              matrices.py:41
+    MOVK(x13, 0x393, 16);
+    AMX(18, x13); //  1046 vecint z[57] += x[192] + y[128]              matrices.py:41
+    ADD(x16, x6, 128);
+    MOVK(x16, 0x33, 16);
+    AMX(18, x16); //  1047 vecint z[3] += x[192] + y[192]               matrices.py:41
+    ADD(x9, x9, 1152);
+    ADD(x15, x15, 768);
+  } while (AGAIN(x8));
+  ADD(x8, x3, 3072);
+  ADD(x8, x8, 8192);
+  MOVK(x8, 0x2900, 48);
+  AMX(5, x8); //  1080 stz z41, [scratch+11264]                     matrices.py:51
+  ADD(x9, x2, 0);
+  MOVK(x9, 0x5000, 48);
+  AMX(0, x9); //  1067 ldx x0,x1,x2,x3, [b]                         pieces.py:92
+  ADD(x15, x8, 64);
+  MOVK(x15, 0x3100, 48);
+  AMX(5, x15); //  1081 stz z49, [scratch+11328]                     matrices.py:51
+  ADD(x12, x8, 128);
+  MOVK(x12, 0x3900, 48);
+  AMX(5, x12); //  1086 stz z57, [scratch+11392]                     matrices.py:51
+  ADD(x7, x8, 192);
+  MOVK(x7, 0x300, 48);
+  AMX(5, x7); //  1087 stz z3, [scratch+11456]                      matrices.py:51
+  ADD(x11, x3, 520);
+  ADD(x11, x11, 8192);
+  AMX(1, x11); //  1071 ldy y0, [scratch+8712]                       matrices.py:25
+  ADD(x6, x11, 64);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //  1073 ldy y1, [scratch+8776]                       matrices.py:25
+  MOVZ(x14, 0x32, 0);
+  MOVK(x14, 0x800, 16);
+  AMX(14, x14); //  1082 mac16 z[0::2] = x[0] (*) y[50]               toeplitz.py:42
+  ADD(x5, x2, 512);
+  MOVK(x5, 0x5400, 48);
+  AMX(0, x5); //  1075 ldx x4,x5,x6,x7, [b+512]                     pieces.py:92
+  MOVZ(x10, 0x2a, 0);
+  MOVK(x10, 0x1, 16);
+  AMX(14, x10); //  1088 mac16 z[0::2] += x[64] (*) y[42]             toeplitz.py:42
+  ADD(x13, x11, -64);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //  1079 ldy y7, [scratch+8648]                       matrices.py:25
+  ADD(x16, x2, 768);
+  MOVK(x16, 0x4000, 48);
+  AMX(0, x16); //  1081 ldx x0,x1, [b+768]                           pieces.py:92
+  MOVZ(x8, 0x1f2, 0);
+  MOVK(x8, 0x814, 16);
+  AMX(14, x8); //  1092 mac16 z[1::2] = x[256] (*) y[498]            toeplitz.py:42
+  ADD(x9, x11, 384);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //  1083 ldy y2, [scratch+9096]                       matrices.py:25
+  ADD(x15, x7, -2296);
+  AMX(1, x15); //  1085 ldy y3, [scratch+9160]                       matrices.py:25
+  MOVZ(x12, 0x1ea, 0);
+  MOVK(x12, 0x15, 16);
+  AMX(14, x12); //  1096 mac16 z[1::2] += x[320] (*) y[490]           toeplitz.py:42
+  ADD(x7, x2, 256);
+  MOVK(x7, 0x4400, 48);
+  AMX(0, x7); //  1087 ldx x4,x5, [b+256]                           pieces.py:92
+  ADD(x11, x11, 768);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //  1089 ldy y4, [scratch+9480]                       matrices.py:25
+  MOVZ(x6, 0x22, 0);
+  MOVK(x6, 0x2, 16);
+  AMX(14, x6); //  1100 mac16 z[0::2] += x[128] (*) y[34]            toeplitz.py:42
+  ADD(x14, x9, 448);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  1091 ldy y5, [scratch+9544]                       matrices.py:25
+  ADD(x5, x9, 768);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //  1093 ldy y6, [scratch+9864]                       matrices.py:25
+  MOVZ(x10, 0x1e2, 0);
+  MOVK(x10, 0x16, 16);
+  AMX(14, x10); //  1104 mac16 z[1::2] += x[384] (*) y[482]           toeplitz.py:42
+  MOVZ(x13, 0x1a, 0);
+  MOVK(x13, 0x3, 16);
+  AMX(14, x13); //  1108 mac16 z[0::2] += x[192] (*) y[26]            toeplitz.py:42
+  MOVZ(x8, 0x1da, 0);
+  MOVK(x8, 0x17, 16);
+  AMX(14, x8); //  1112 mac16 z[1::2] += x[448] (*) y[474]           toeplitz.py:42
+  ADD(x9, x4, 0);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //  1095 ldx x7, [constants]                          pieces.py:91
+  MOVZ(x15, 0x12, 0);
+  MOVK(x15, 0x4, 16);
+  AMX(14, x15); //  1116 mac16 z[0::2] += x[256] (*) y[18]            toeplitz.py:42
+  MOVZ(x12, 0x1d2, 0);
+  MOVK(x12, 0x10, 16);
+  AMX(14, x12); //  1120 mac16 z[1::2] += x[0] (*) y[466]             toeplitz.py:42
+  MOVZ(x11, 0xa, 0);
+  MOVK(x11, 0x5, 16);
+  AMX(14, x11); //  1124 mac16 z[0::2] += x[320] (*) y[10]            toeplitz.py:42
+  ADD(x6, x2, 384);
+  MOVK(x6, 0x5200, 48);
+  AMX(0, x6); //  1096 ldx x2,x3,x4,x5, [b+384]                     pieces.py:92
+  MOVZ(x14, 0x1ca, 0);
+  MOVK(x14, 0x11, 16);
+  AMX(14, x14); //  1128 mac16 z[1::2] += x[64] (*) y[458]            toeplitz.py:42
+  ADD(x5, x16, -768);
+  AMX(0, x5); //  1100 ldx x0,x1, [b]                               pieces.py:92
+  MOVZ(x10, 0x2, 0);
+  MOVK(x10, 0x2, 16);
+  AMX(14, x10); //  1132 mac16 z[0::2] += x[128] (*) y[2]             toeplitz.py:42
+  ADD(x13, x2, 896);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //  1102 ldx x2, [b+896]                              pieces.py:92
+  ADD(x8, x3, 840);
+  ADD(x8, x8, 8192);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //  1103 ldy y1, [scratch+9032]                       matrices.py:25
+  MOVZ(x15, 0x1c2, 0);
+  MOVK(x15, 0x12, 16);
+  AMX(14, x15); //  1136 mac16 z[1::2] += x[128] (*) y[450]           toeplitz.py:42
+  ADD(x12, x8, 896);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //  1105 ldy y7, [scratch+9928]                       matrices.py:25
+  ADD(x11, x3, 2056);
+  ADD(x11, x11, 8192);
+  AMX(1, x11); //  1107 ldy y0, [scratch+10248]                      matrices.py:25
+  MOVZ(x6, 0xf8b2, 0);
+  MOVK(x6, 0x7, 16);
+  AMX(14, x6); //  1140 mac16 z[0::2] += x[510] (*) y[178]           toeplitz.py:42
+  ADD(x14, x2, 704);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //  1109 ldx x7, [b+704]                              pieces.py:92
+  MOVZ(x10, 0xf872, 0);
+  MOVK(x10, 0x13, 16);
+  AMX(14, x10); //  1144 mac16 z[1::2] += x[254] (*) y[114]           toeplitz.py:42
+  ADD(x8, x2, 128);
+  MOVK(x8, 0x4200, 48);
+  AMX(0, x8); //  1110 ldx x2,x3, [b+128]                           pieces.py:92
+  MOVZ(x15, 0xf8aa, 0);
+  AMX(14, x15); //  1148 mac16 z[0::2] += x[62] (*) y[170]            toeplitz.py:42
+  MOVZ(x12, 0xf86a, 0);
+  MOVK(x12, 0x14, 16);
+  AMX(14, x12); //  1152 mac16 z[1::2] += x[318] (*) y[106]           toeplitz.py:42
+  MOVZ(x11, 0xf8a2, 0);
+  MOVK(x11, 0x1, 16);
+  AMX(14, x11); //  1156 mac16 z[0::2] += x[126] (*) y[162]           toeplitz.py:42
+  AMX(0, x16); //  1112 ldx x0,x1, [b+768]                           pieces.py:92
+  MOVZ(x6, 0xf862, 0);
+  MOVK(x6, 0x15, 16);
+  AMX(14, x6); //  1160 mac16 z[1::2] += x[382] (*) y[98]            toeplitz.py:42
+  AMX(0, x7); //  1114 ldx x4,x5, [b+256]                           pieces.py:92
+  MOVZ(x14, 0xf89a, 0);
+  MOVK(x14, 0x2, 16);
+  AMX(14, x14); //  1164 mac16 z[0::2] += x[190] (*) y[154]           toeplitz.py:42
+  AMX(0, x13); //  1116 ldx x2, [b+896]                              pieces.py:92
+  MOVZ(x10, 0xf85a, 0);
+  MOVK(x10, 0x16, 16);
+  AMX(14, x10); //  1168 mac16 z[1::2] += x[446] (*) y[90]            toeplitz.py:42
+  ADD(x15, x2, 384);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //  1117 ldx x6, [b+384]                              pieces.py:92
+  MOVZ(x12, 0xf892, 0);
+  MOVK(x12, 0x3, 16);
+  AMX(14, x12); //  1172 mac16 z[0::2] += x[254] (*) y[146]           toeplitz.py:42
+  ADD(x11, x2, 448);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //  1118 ldx x3, [b+448]                              pieces.py:92
+  MOVZ(x6, 0xf852, 0);
+  MOVK(x6, 0x17, 16);
+  AMX(14, x6); //  1176 mac16 z[1::2] += x[510] (*) y[82]            toeplitz.py:42
+  AMX(0, x9); //  1119 ldx x7, [constants]                          pieces.py:91
+  MOVZ(x14, 0xf88a, 0);
+  MOVK(x14, 0x4, 16);
+  AMX(14, x14); //  1180 mac16 z[0::2] += x[318] (*) y[138]           toeplitz.py:42
+  MOVZ(x10, 0xf84a, 0);
+  MOVK(x10, 0x10, 16);
+  AMX(14, x10); //  1184 mac16 z[1::2] += x[62] (*) y[74]             toeplitz.py:42
+  MOVZ(x12, 0xf882, 0);
+  MOVK(x12, 0x5, 16);
+  AMX(14, x12); //  1188 mac16 z[0::2] += x[382] (*) y[130]           toeplitz.py:42
+  ADD(x6, x3, 1224);
+  ADD(x6, x6, 8192);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //  1120 ldy y3, [scratch+9416]                       matrices.py:25
+  MOVZ(x14, 0xf842, 0);
+  MOVK(x14, 0x11, 16);
+  AMX(14, x14); //  1192 mac16 z[1::2] += x[126] (*) y[66]            toeplitz.py:42
+  AMX(0, x5); //  1122 ldx x0,x1, [b]                               pieces.py:92
+  ADD(x10, x6, 896);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //  1124 ldy y1, [scratch+10312]                      matrices.py:25
+  MOVZ(x12, 0xf132, 0);
+  MOVK(x12, 0x7, 16);
+  AMX(14, x12); //  1196 mac16 z[0::2] += x[508] (*) y[306]           toeplitz.py:42
+  ADD(x6, x2, 512);
+  MOVK(x6, 0x5400, 48);
+  AMX(0, x6); //  1126 ldx x4,x5,x6,x7, [b+512]                     pieces.py:92
+  MOVZ(x14, 0xf0f2, 0);
+  MOVK(x14, 0x13, 16);
+  AMX(14, x14); //  1200 mac16 z[1::2] += x[252] (*) y[242]           toeplitz.py:42
+  AMX(0, x8); //  1130 ldx x2,x3, [b+128]                           pieces.py:92
+  ADD(x10, x10, 320);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //  1132 ldy y2, [scratch+10632]                      matrices.py:25
+  MOVZ(x12, 0xf12a, 0);
+  AMX(14, x12); //  1204 mac16 z[0::2] += x[60] (*) y[298]            toeplitz.py:42
+  MOVZ(x14, 0xf0ea, 0);
+  MOVK(x14, 0x14, 16);
+  AMX(14, x14); //  1208 mac16 z[1::2] += x[316] (*) y[234]           toeplitz.py:42
+  MOVZ(x10, 0xf122, 0);
+  MOVK(x10, 0x1, 16);
+  AMX(14, x10); //  1212 mac16 z[0::2] += x[124] (*) y[290]           toeplitz.py:42
+  AMX(0, x16); //  1137 ldx x0,x1, [b+768]                           pieces.py:92
+  MOVZ(x12, 0xf0e2, 0);
+  MOVK(x12, 0x15, 16);
+  AMX(14, x12); //  1216 mac16 z[1::2] += x[380] (*) y[226]           toeplitz.py:42
+  AMX(0, x7); //  1141 ldx x4,x5, [b+256]                           pieces.py:92
+  MOVZ(x14, 0xf11a, 0);
+  MOVK(x14, 0x2, 16);
+  AMX(14, x14); //  1220 mac16 z[0::2] += x[188] (*) y[282]           toeplitz.py:42
+  AMX(0, x13); //  1145 ldx x2, [b+896]                              pieces.py:92
+  MOVZ(x10, 0xf0da, 0);
+  MOVK(x10, 0x16, 16);
+  AMX(14, x10); //  1224 mac16 z[1::2] += x[444] (*) y[218]           toeplitz.py:42
+  AMX(0, x15); //  1149 ldx x6, [b+384]                              pieces.py:92
+  MOVZ(x12, 0xf112, 0);
+  MOVK(x12, 0x3, 16);
+  AMX(14, x12); //  1228 mac16 z[0::2] += x[252] (*) y[274]           toeplitz.py:42
+  AMX(0, x11); //  1153 ldx x3, [b+448]                              pieces.py:92
+  MOVZ(x14, 0xf0d2, 0);
+  MOVK(x14, 0x17, 16);
+  AMX(14, x14); //  1232 mac16 z[1::2] += x[508] (*) y[210]           toeplitz.py:42
+  AMX(0, x9); //  1157 ldx x7, [constants]                          pieces.py:91
+  MOVZ(x10, 0xf10a, 0);
+  MOVK(x10, 0x4, 16);
+  AMX(14, x10); //  1236 mac16 z[0::2] += x[316] (*) y[266]           toeplitz.py:42
+  MOVZ(x12, 0xf0ca, 0);
+  MOVK(x12, 0x10, 16);
+  AMX(14, x12); //  1240 mac16 z[1::2] += x[60] (*) y[202]            toeplitz.py:42
+  MOVZ(x14, 0xf102, 0);
+  MOVK(x14, 0x5, 16);
+  AMX(14, x14); //  1244 mac16 z[0::2] += x[380] (*) y[258]           toeplitz.py:42
+  ADD(x10, x3, 1608);
+  ADD(x10, x10, 8192);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //  1169 ldy y5, [scratch+9800]                       matrices.py:25
+  MOVZ(x12, 0xf0c2, 0);
+  MOVK(x12, 0x11, 16);
+  AMX(14, x12); //  1248 mac16 z[1::2] += x[124] (*) y[194]           toeplitz.py:42
+  AMX(0, x5); //  1173 ldx x0,x1, [b]                               pieces.py:92
+  ADD(x14, x10, 896);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //  1175 ldy y3, [scratch+10696]                      matrices.py:25
+  MOVZ(x10, 0xe9b2, 0);
+  MOVK(x10, 0x7, 16);
+  AMX(14, x10); //  1252 mac16 z[0::2] += x[506] (*) y[434]           toeplitz.py:42
+  AMX(0, x6); //  1177 ldx x4,x5,x6,x7, [b+512]                     pieces.py:92
+  MOVZ(x12, 0xe972, 0);
+  MOVK(x12, 0x13, 16);
+  AMX(14, x12); //  1256 mac16 z[1::2] += x[250] (*) y[370]           toeplitz.py:42
+  AMX(0, x8); //  1181 ldx x2,x3, [b+128]                           pieces.py:92
+  ADD(x14, x14, 320);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //  1183 ldy y4, [scratch+11016]                      matrices.py:25
+  MOVZ(x10, 0xe9aa, 0);
+  AMX(14, x10); //  1260 mac16 z[0::2] += x[58] (*) y[426]            toeplitz.py:42
+  MOVZ(x12, 0xe96a, 0);
+  MOVK(x12, 0x14, 16);
+  AMX(14, x12); //  1264 mac16 z[1::2] += x[314] (*) y[362]           toeplitz.py:42
+  MOVZ(x14, 0xe9a2, 0);
+  MOVK(x14, 0x1, 16);
+  AMX(14, x14); //  1268 mac16 z[0::2] += x[122] (*) y[418]           toeplitz.py:42
+  AMX(0, x16); //  1193 ldx x0,x1, [b+768]                           pieces.py:92
+  MOVZ(x10, 0xe962, 0);
+  MOVK(x10, 0x15, 16);
+  AMX(14, x10); //  1272 mac16 z[1::2] += x[378] (*) y[354]           toeplitz.py:42
+  AMX(0, x7); //  1197 ldx x4,x5, [b+256]                           pieces.py:92
+  MOVZ(x12, 0xe99a, 0);
+  MOVK(x12, 0x2, 16);
+  AMX(14, x12); //  1276 mac16 z[0::2] += x[186] (*) y[410]           toeplitz.py:42
+  AMX(0, x13); //  1201 ldx x2, [b+896]                              pieces.py:92
+  MOVZ(x14, 0xe95a, 0);
+  MOVK(x14, 0x16, 16);
+  AMX(14, x14); //  1280 mac16 z[1::2] += x[442] (*) y[346]           toeplitz.py:42
+  AMX(0, x15); //  1205 ldx x6, [b+384]                              pieces.py:92
+  MOVZ(x10, 0xe992, 0);
+  MOVK(x10, 0x3, 16);
+  AMX(14, x10); //  1284 mac16 z[0::2] += x[250] (*) y[402]           toeplitz.py:42
+  AMX(0, x11); //  1209 ldx x3, [b+448]                              pieces.py:92
+  MOVZ(x12, 0xe952, 0);
+  MOVK(x12, 0x17, 16);
+  AMX(14, x12); //  1288 mac16 z[1::2] += x[506] (*) y[338]           toeplitz.py:42
+  AMX(0, x9); //  1213 ldx x7, [constants]                          pieces.py:91
+  MOVZ(x14, 0xe98a, 0);
+  MOVK(x14, 0x4, 16);
+  AMX(14, x14); //  1292 mac16 z[0::2] += x[314] (*) y[394]           toeplitz.py:42
+  MOVZ(x10, 0xe94a, 0);
+  MOVK(x10, 0x10, 16);
+  AMX(14, x10); //  1296 mac16 z[1::2] += x[58] (*) y[330]            toeplitz.py:42
+  MOVZ(x12, 0xe982, 0);
+  MOVK(x12, 0x5, 16);
+  AMX(14, x12); //  1300 mac16 z[0::2] += x[378] (*) y[386]           toeplitz.py:42
+  ADD(x14, x3, 1992);
+  ADD(x14, x14, 8192);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //  1225 ldy y7, [scratch+10184]                      matrices.py:25
+  MOVZ(x10, 0xe942, 0);
+  MOVK(x10, 0x11, 16);
+  AMX(14, x10); //  1304 mac16 z[1::2] += x[122] (*) y[322]           toeplitz.py:42
+  AMX(0, x5); //  1229 ldx x0,x1, [b]                               pieces.py:92
+  ADD(x12, x14, 896);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //  1231 ldy y5, [scratch+11080]                      matrices.py:25
+  MOVZ(x14, 0xe032, 0);
+  MOVK(x14, 0x7, 16);
+  AMX(14, x14); //  1308 mac16 z[0::2] += x[504] (*) y[50]            toeplitz.py:42
+  AMX(0, x6); //  1233 ldx x4,x5,x6,x7, [b+512]                     pieces.py:92
+  MOVZ(x10, 0xe1f2, 0);
+  MOVK(x10, 0x13, 16);
+  AMX(14, x10); //  1312 mac16 z[1::2] += x[248] (*) y[498]           toeplitz.py:42
+  AMX(0, x8); //  1237 ldx x2,x3, [b+128]                           pieces.py:92
+  ADD(x12, x12, 320);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //  1239 ldy y6, [scratch+11400]                      matrices.py:25
+  MOVZ(x14, 0xe02a, 0);
+  AMX(14, x14); //  1316 mac16 z[0::2] += x[56] (*) y[42]             toeplitz.py:42
+  MOVZ(x10, 0xe1ea, 0);
+  MOVK(x10, 0x14, 16);
+  AMX(14, x10); //  1320 mac16 z[1::2] += x[312] (*) y[490]           toeplitz.py:42
+  MOVZ(x12, 0xe022, 0);
+  MOVK(x12, 0x1, 16);
+  AMX(14, x12); //  1324 mac16 z[0::2] += x[120] (*) y[34]            toeplitz.py:42
+  AMX(0, x16); //  1249 ldx x0,x1, [b+768]                           pieces.py:92
+  MOVZ(x14, 0xe1e2, 0);
+  MOVK(x14, 0x15, 16);
+  AMX(14, x14); //  1328 mac16 z[1::2] += x[376] (*) y[482]           toeplitz.py:42
+  AMX(0, x7); //  1253 ldx x4,x5, [b+256]                           pieces.py:92
+  MOVZ(x10, 0xe01a, 0);
+  MOVK(x10, 0x2, 16);
+  AMX(14, x10); //  1332 mac16 z[0::2] += x[184] (*) y[26]            toeplitz.py:42
+  AMX(0, x13); //  1257 ldx x2, [b+896]                              pieces.py:92
+  MOVZ(x12, 0xe1da, 0);
+  MOVK(x12, 0x16, 16);
+  AMX(14, x12); //  1336 mac16 z[1::2] += x[440] (*) y[474]           toeplitz.py:42
+  AMX(0, x15); //  1261 ldx x6, [b+384]                              pieces.py:92
+  MOVZ(x14, 0xe012, 0);
+  MOVK(x14, 0x3, 16);
+  AMX(14, x14); //  1340 mac16 z[0::2] += x[248] (*) y[18]            toeplitz.py:42
+  AMX(0, x11); //  1265 ldx x3, [b+448]                              pieces.py:92
+  MOVZ(x10, 0xe1d2, 0);
+  MOVK(x10, 0x17, 16);
+  AMX(14, x10); //  1344 mac16 z[1::2] += x[504] (*) y[466]           toeplitz.py:42
+  AMX(0, x9); //  1269 ldx x7, [constants]                          pieces.py:91
+  MOVZ(x12, 0xe00a, 0);
+  MOVK(x12, 0x4, 16);
+  AMX(14, x12); //  1348 mac16 z[0::2] += x[312] (*) y[10]            toeplitz.py:42
+  MOVZ(x14, 0xe1ca, 0);
+  MOVK(x14, 0x10, 16);
+  AMX(14, x14); //  1352 mac16 z[1::2] += x[56] (*) y[458]            toeplitz.py:42
+  MOVZ(x10, 0xe002, 0);
+  MOVK(x10, 0x5, 16);
+  AMX(14, x10); //  1356 mac16 z[0::2] += x[376] (*) y[2]             toeplitz.py:42
+  ADD(x12, x3, 2376);
+  ADD(x12, x12, 8192);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //  1281 ldy y1, [scratch+10568]                      matrices.py:25
+  MOVZ(x14, 0xe1c2, 0);
+  MOVK(x14, 0x11, 16);
+  AMX(14, x14); //  1360 mac16 z[1::2] += x[120] (*) y[450]           toeplitz.py:42
+  AMX(0, x5); //  1285 ldx x0,x1, [b]                               pieces.py:92
+  ADD(x10, x12, 896);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //  1287 ldy y7, [scratch+11464]                      matrices.py:25
+  MOVZ(x12, 0xd8b2, 0);
+  MOVK(x12, 0x7, 16);
+  AMX(14, x12); //  1364 mac16 z[0::2] += x[502] (*) y[178]           toeplitz.py:42
+  AMX(0, x6); //  1289 ldx x4,x5,x6,x7, [b+512]                     pieces.py:92
+  MOVZ(x14, 0xd872, 0);
+  MOVK(x14, 0x13, 16);
+  AMX(14, x14); //  1368 mac16 z[1::2] += x[246] (*) y[114]           toeplitz.py:42
+  AMX(0, x8); //  1293 ldx x2,x3, [b+128]                           pieces.py:92
+  MOVZ(x10, 0xd8aa, 0);
+  AMX(14, x10); //  1372 mac16 z[0::2] += x[54] (*) y[170]            toeplitz.py:42
+  MOVZ(x12, 0xd86a, 0);
+  MOVK(x12, 0x14, 16);
+  AMX(14, x12); //  1376 mac16 z[1::2] += x[310] (*) y[106]           toeplitz.py:42
+  MOVZ(x14, 0xd8a2, 0);
+  MOVK(x14, 0x1, 16);
+  AMX(14, x14); //  1380 mac16 z[0::2] += x[118] (*) y[162]           toeplitz.py:42
+  AMX(0, x16); //  1305 ldx x0,x1, [b+768]                           pieces.py:92
+  MOVZ(x10, 0xd862, 0);
+  MOVK(x10, 0x15, 16);
+  AMX(14, x10); //  1384 mac16 z[1::2] += x[374] (*) y[98]            toeplitz.py:42
+  AMX(0, x7); //  1309 ldx x4,x5, [b+256]                           pieces.py:92
+  MOVZ(x12, 0xd89a, 0);
+  MOVK(x12, 0x2, 16);
+  AMX(14, x12); //  1388 mac16 z[0::2] += x[182] (*) y[154]           toeplitz.py:42
+  AMX(0, x13); //  1313 ldx x2, [b+896]                              pieces.py:92
+  MOVZ(x14, 0xd85a, 0);
+  MOVK(x14, 0x16, 16);
+  AMX(14, x14); //  1392 mac16 z[1::2] += x[438] (*) y[90]            toeplitz.py:42
+  AMX(0, x15); //  1317 ldx x6, [b+384]                              pieces.py:92
+  MOVZ(x10, 0xd892, 0);
+  MOVK(x10, 0x3, 16);
+  AMX(14, x10); //  1396 mac16 z[0::2] += x[246] (*) y[146]           toeplitz.py:42
+  AMX(0, x11); //  1321 ldx x3, [b+448]                              pieces.py:92
+  MOVZ(x12, 0xd852, 0);
+  MOVK(x12, 0x17, 16);
+  AMX(14, x12); //  1400 mac16 z[1::2] += x[502] (*) y[82]            toeplitz.py:42
+  AMX(0, x9); //  1325 ldx x7, [constants]                          pieces.py:91
+  MOVZ(x14, 0xd88a, 0);
+  MOVK(x14, 0x4, 16);
+  AMX(14, x14); //  1404 mac16 z[0::2] += x[310] (*) y[138]           toeplitz.py:42
+  MOVZ(x10, 0xd84a, 0);
+  MOVK(x10, 0x10, 16);
+  AMX(14, x10); //  1408 mac16 z[1::2] += x[54] (*) y[74]             toeplitz.py:42
+  MOVZ(x11, 0xd882, 0);
+  MOVK(x11, 0x5, 16);
+  AMX(14, x11); //  1412 mac16 z[0::2] += x[374] (*) y[130]           toeplitz.py:42
+  ADD(x12, x3, 2760);
+  ADD(x12, x12, 8192);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //  1337 ldy y3, [scratch+10952]                      matrices.py:25
+  MOVZ(x14, 0xd842, 0);
+  MOVK(x14, 0x11, 16);
+  AMX(14, x14); //  1416 mac16 z[1::2] += x[118] (*) y[66]            toeplitz.py:42
+  AMX(0, x5); //  1341 ldx x0,x1, [b]                               pieces.py:92
+  ADD(x10, x12, -2248);
+  MOVK(x10, 0x4000, 48);
+  AMX(1, x10); //  1343 ldy y0,y1, [scratch+8704]                    matrices.py:25
+  MOVZ(x11, 0xd132, 0);
+  MOVK(x11, 0x7, 16);
+  AMX(14, x11); //  1420 mac16 z[0::2] += x[500] (*) y[306]           toeplitz.py:42
+  AMX(0, x6); //  1345 ldx x4,x5,x6,x7, [b+512]                     pieces.py:92
+  MOVZ(x12, 0xd0f2, 0);
+  MOVK(x12, 0x13, 16);
+  AMX(14, x12); //  1424 mac16 z[1::2] += x[244] (*) y[242]           toeplitz.py:42
+  AMX(0, x8); //  1349 ldx x2,x3, [b+128]                           pieces.py:92
+  MOVZ(x14, 0xd12a, 0);
+  AMX(14, x14); //  1428 mac16 z[0::2] += x[52] (*) y[298]            toeplitz.py:42
+  MOVZ(x5, 0xd0ea, 0);
+  MOVK(x5, 0x14, 16);
+  AMX(14, x5); //  1432 mac16 z[1::2] += x[308] (*) y[234]           toeplitz.py:42
+  MOVZ(x10, 0xd122, 0);
+  MOVK(x10, 0x1, 16);
+  AMX(14, x10); //  1436 mac16 z[0::2] += x[116] (*) y[290]           toeplitz.py:42
+  AMX(0, x16); //  1361 ldx x0,x1, [b+768]                           pieces.py:92
+  MOVZ(x11, 0xd0e2, 0);
+  MOVK(x11, 0x15, 16);
+  AMX(14, x11); //  1440 mac16 z[1::2] += x[372] (*) y[226]           toeplitz.py:42
+  AMX(0, x7); //  1365 ldx x4,x5, [b+256]                           pieces.py:92
+  MOVZ(x6, 0xd11a, 0);
+  MOVK(x6, 0x2, 16);
+  AMX(14, x6); //  1444 mac16 z[0::2] += x[180] (*) y[282]           toeplitz.py:42
+  AMX(0, x13); //  1369 ldx x2, [b+896]                              pieces.py:92
+  MOVZ(x12, 0xd0da, 0);
+  MOVK(x12, 0x16, 16);
+  AMX(14, x12); //  1448 mac16 z[1::2] += x[436] (*) y[218]           toeplitz.py:42
+  AMX(0, x15); //  1373 ldx x6, [b+384]                              pieces.py:92
+  MOVZ(x8, 0xd112, 0);
+  MOVK(x8, 0x3, 16);
+  AMX(14, x8); //  1452 mac16 z[0::2] += x[244] (*) y[274]           toeplitz.py:42
+  MOVZ(x14, 0xd0d2, 0);
+  MOVK(x14, 0x17, 16);
+  AMX(14, x14); //  1456 mac16 z[1::2] += x[500] (*) y[210]           toeplitz.py:42
+  AMX(0, x9); //  1381 ldx x7, [constants]                          pieces.py:91
+  MOVZ(x5, 0xd10a, 0);
+  MOVK(x5, 0x4, 16);
+  AMX(14, x5); //  1460 mac16 z[0::2] += x[308] (*) y[266]           toeplitz.py:42
+  MOVZ(x10, 0xd0ca, 0);
+  MOVK(x10, 0x10, 16);
+  AMX(14, x10); //  1464 mac16 z[1::2] += x[52] (*) y[202]            toeplitz.py:42
+  AMX(0, x2); //  1389 ldx x0, [b]                                  pieces.py:92
+  MOVZ(x16, 0xd102, 0);
+  MOVK(x16, 0x5, 16);
+  AMX(14, x16); //  1468 mac16 z[0::2] += x[372] (*) y[258]           toeplitz.py:42
+  ADD(x11, x15, 64);
+  AMX(0, x11); //  1393 ldx x6, [b+448]                              pieces.py:92
+  ADD(x7, x3, 3144);
+  ADD(x7, x7, 8192);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //  1394 ldy y5, [scratch+11336]                      matrices.py:25
+  MOVZ(x6, 0xd0c2, 0);
+  MOVK(x6, 0x11, 16);
+  AMX(14, x6); //  1472 mac16 z[1::2] += x[116] (*) y[194]           toeplitz.py:42
+  ADD(x13, x2, 0);
+  MOVK(x13, 0x5200, 48);
+  AMX(0, x13); //  1397 ldx x2,x3,x4,x5, [b]                         pieces.py:92
+  MOVZ(x12, 0xc9b2, 0);
+  MOVK(x12, 0x7, 16);
+  AMX(14, x12); //  1476 mac16 z[0::2] += x[498] (*) y[434]           toeplitz.py:42
+  ADD(x15, x2, 512);
+  MOVK(x15, 0x4700, 48);
+  AMX(0, x15); //  1401 ldx x7,x0, [b+512]                           pieces.py:92
+  ADD(x8, x7, -2248);
+  MOVK(x8, 0x4200, 48);
+  AMX(1, x8); //  1403 ldy y2,y3, [scratch+9088]                    matrices.py:25
+  MOVZ(x14, 0xc972, 0);
+  MOVK(x14, 0x16, 16);
+  AMX(14, x14); //  1480 mac16 z[1::2] += x[434] (*) y[370]           toeplitz.py:42
+  MOVZ(x9, 0xc9aa, 0);
+  MOVK(x9, 0x2, 16);
+  AMX(14, x9); //  1484 mac16 z[0::2] += x[178] (*) y[426]           toeplitz.py:42
+  ADD(x5, x2, 640);
+  MOVK(x5, 0x4100, 48);
+  AMX(0, x5); //  1409 ldx x1,x2, [b+640]                           pieces.py:92
+  MOVZ(x10, 0xc96a, 0);
+  MOVK(x10, 0x17, 16);
+  AMX(14, x10); //  1488 mac16 z[1::2] += x[498] (*) y[362]           toeplitz.py:42
+  MOVZ(x16, 0xc9a2, 0);
+  MOVK(x16, 0x3, 16);
+  AMX(14, x16); //  1492 mac16 z[0::2] += x[242] (*) y[418]           toeplitz.py:42
+  MOVZ(x11, 0xc962, 0);
+  MOVK(x11, 0x10, 16);
+  AMX(14, x11); //  1496 mac16 z[1::2] += x[50] (*) y[354]            toeplitz.py:42
+  MOVZ(x7, 0xc99a, 0);
+  MOVK(x7, 0x4, 16);
+  AMX(14, x7); //  1500 mac16 z[0::2] += x[306] (*) y[410]           toeplitz.py:42
+  ADD(x6, x2, 768);
+  MOVK(x6, 0x4300, 48);
+  AMX(0, x6); //  1425 ldx x3,x4, [b+768]                           pieces.py:92
+  MOVZ(x13, 0xc95a, 0);
+  MOVK(x13, 0x11, 16);
+  AMX(14, x13); //  1504 mac16 z[1::2] += x[114] (*) y[346]           toeplitz.py:42
+  ADD(x12, x2, 256);
+  MOVK(x12, 0x5600, 48);
+  AMX(0, x12); //  1429 ldx x6,x7,x0,x1, [b+256]                     pieces.py:92
+  MOVZ(x15, 0xc992, 0);
+  MOVK(x15, 0x5, 16);
+  AMX(14, x15); //  1508 mac16 z[0::2] += x[370] (*) y[402]           toeplitz.py:42
+  MOVZ(x8, 0xc952, 0);
+  MOVK(x8, 0x12, 16);
+  AMX(14, x8); //  1512 mac16 z[1::2] += x[178] (*) y[338]           toeplitz.py:42
+  MOVZ(x14, 0xc98a, 0);
+  MOVK(x14, 0x6, 16);
+  AMX(14, x14); //  1516 mac16 z[0::2] += x[434] (*) y[394]           toeplitz.py:42
+  ADD(x9, x2, 896);
+  MOVK(x9, 0x4500, 48);
+  AMX(0, x9); //  1441 ldx x5,x6, [b+896]                           pieces.py:92
+  MOVZ(x5, 0xc94a, 0);
+  MOVK(x5, 0x13, 16);
+  AMX(14, x5); //  1520 mac16 z[1::2] += x[242] (*) y[330]           toeplitz.py:42
+  MOVZ(x10, 0xc982, 0);
+  MOVK(x10, 0x7, 16);
+  AMX(14, x10); //  1524 mac16 z[0::2] += x[498] (*) y[386]           toeplitz.py:42
+  ADD(x16, x3, 448);
+  ADD(x16, x16, 8192);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //  1449 ldy y7, [scratch+8640]                       matrices.py:25
+  MOVZ(x11, 0xc942, 0);
+  MOVK(x11, 0x14, 16);
+  AMX(14, x11); //  1528 mac16 z[1::2] += x[306] (*) y[322]           toeplitz.py:42
+  ADD(x7, x16, 832);
+  MOVK(x7, 0x4400, 48);
+  AMX(1, x7); //  1453 ldy y4,y5, [scratch+9472]                    matrices.py:25
+  MOVZ(x6, 0x2, 0);
+  MOVK(x6, 0x1, 16);
+  AMX(14, x6); //  1532 mac16 z[0::2] += x[64] (*) y[2]              toeplitz.py:42
+  ADD(x13, x16, 384);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //  1457 ldy y1, [scratch+9024]                       matrices.py:25
+  MOVZ(x12, 0x1c2, 0);
+  MOVK(x12, 0x16, 16);
+  AMX(14, x12); //  1536 mac16 z[1::2] += x[384] (*) y[450]           toeplitz.py:42
+  ADD(x15, x16, 1216);
+  MOVK(x15, 0x4600, 48);
+  AMX(1, x15); //  1461 ldy y6,y7, [scratch+9856]                    matrices.py:25
+  MOVZ(x8, 0xf882, 0);
+  AMX(14, x8); //  1540 mac16 z[0::2] += x[62] (*) y[130]            toeplitz.py:42
+  ADD(x14, x16, 768);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //  1465 ldy y3, [scratch+9408]                       matrices.py:25
+  ADD(x9, x12, -2432);
+  AMX(14, x9); //  1544 mac16 z[1::2] += x[382] (*) y[66]            toeplitz.py:42
+  ADD(x5, x16, 1600);
+  MOVK(x5, 0x4000, 48);
+  AMX(1, x5); //  1469 ldy y0,y1, [scratch+10240]                   matrices.py:25
+  MOVZ(x10, 0xf102, 0);
+  AMX(14, x10); //  1548 mac16 z[0::2] += x[60] (*) y[258]            toeplitz.py:42
+  ADD(x16, x16, 1152);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //  1473 ldy y5, [scratch+9792]                       matrices.py:25
+  ADD(x11, x9, -1920);
+  AMX(14, x11); //  1552 mac16 z[1::2] += x[380] (*) y[194]           toeplitz.py:42
+  ADD(x7, x5, 384);
+  MOVK(x7, 0x4200, 48);
+  AMX(1, x7); //  1477 ldy y2,y3, [scratch+10624]                   matrices.py:25
+  MOVZ(x6, 0xe982, 0);
+  AMX(14, x6); //  1556 mac16 z[0::2] += x[58] (*) y[386]            toeplitz.py:42
+  ADD(x13, x5, -64);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //  1481 ldy y7, [scratch+10176]                      matrices.py:25
+  ADD(x12, x9, -3840);
+  AMX(14, x12); //  1560 mac16 z[1::2] += x[378] (*) y[322]           toeplitz.py:42
+  ADD(x15, x5, 768);
+  MOVK(x15, 0x4400, 48);
+  AMX(1, x15); //  1485 ldy y4,y5, [scratch+11008]                   matrices.py:25
+  MOVZ(x8, 0xe002, 0);
+  AMX(14, x8); //  1564 mac16 z[0::2] += x[56] (*) y[2]              toeplitz.py:42
+  ADD(x14, x5, 320);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //  1489 ldy y1, [scratch+10560]                      matrices.py:25
+  MOVK(x9, 0xe1c2, 0);
+  AMX(14, x9); //  1568 mac16 z[1::2] += x[376] (*) y[450]           toeplitz.py:42
+  ADD(x5, x5, 1152);
+  MOVK(x5, 0x4600, 48);
+  AMX(1, x5); //  1493 ldy y6,y7, [scratch+11392]                   matrices.py:25
+  MOVZ(x10, 0xd882, 0);
+  AMX(14, x10); //  1572 mac16 z[0::2] += x[54] (*) y[130]            toeplitz.py:42
+  ADD(x16, x16, 1152);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  1497 ldy y3, [scratch+10944]                      matrices.py:25
+  ADD(x11, x9, -2432);
+  AMX(14, x11); //  1576 mac16 z[1::2] += x[374] (*) y[66]            toeplitz.py:42
+  MOVZ(x7, 0xd102, 0);
+  AMX(14, x7); //  1580 mac16 z[0::2] += x[52] (*) y[258]            toeplitz.py:42
+  ADD(x6, x5, -64);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //  1505 ldy y5, [scratch+11328]                      matrices.py:25
+  MOVK(x9, 0xd0c2, 0);
+  AMX(14, x9); //  1584 mac16 z[1::2] += x[372] (*) y[194]           toeplitz.py:42
+  MOVZ(x13, 0xc982, 0);
+  AMX(14, x13); //  1588 mac16 z[0::2] += x[50] (*) y[386]            toeplitz.py:42
+  ADD(x12, x4, 0);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //  1513 ldx x1, [constants]                          toeplitz.py:55
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //  1520 ldy y7, [constants]                          toeplitz.py:55
+  ADD(x15, x9, -1920);
+  AMX(14, x15); //  1592 mac16 z[1::2] += x[370] (*) y[322]           toeplitz.py:42
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x400, 16);
+  AMX(8, x8); //  1596 extrh x[128] = z[0]                          toeplitz.py:56
+  AMX(4, x4); //  1597 ldz z0, [constants]                          toeplitz.py:55
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x480, 16);
+  AMX(8, x14); //  1598 extrh x[192] = z[8]                          toeplitz.py:56
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x420, 16);
+  AMX(8, x5); //  1599 extrh y[0] = z[2]                            toeplitz.py:56
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x4a0, 16);
+  AMX(8, x10); //  1600 extrh y[64] = z[10]                          toeplitz.py:56
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x500, 16);
+  AMX(8, x16); //  1601 extrh x[256] = z[16]                         toeplitz.py:56
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x520, 16);
+  AMX(8, x11); //  1602 extrh y[128] = z[18]                         toeplitz.py:56
+  MOVZ(x7, 0x1140, 0);
+  MOVK(x7, 0x580, 16);
+  AMX(8, x7); //  1603 extrh x[320] = z[24]                         toeplitz.py:56
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x5a0, 16);
+  AMX(8, x6); //  1604 extrh y[192] = z[26]                         toeplitz.py:56
+  MOVZ(x9, 0xc0a0, 0);
+  MOVK(x9, 0x164, 16);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  1621 vecint z[22] += x[304] + y[160]              toeplitz.py:68
+  ADD(x13, x9, -64);
+  ADD(x13, x13, -8454144);
+  AMX(18, x13); //  1619 vecint z[14] += x[240] + y[96]               toeplitz.py:68
+  MOVK(x9, 0xc1e0, 0);
+  MOVK(x9, 0x1, 16);
+  AMX(18, x9); //  1616 vecint z[0] += x[112] + y[480]               toeplitz.py:68
+  ADD(x15, x9, 3648);
+  ADD(x15, x15, 6352896);
+  AMX(18, x15); //  1617 vecint z[6] += x[176] + y[32]                toeplitz.py:68
+  ADD(x8, x4, 0);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //  1569 ldx x2, [constants]                          toeplitz.py:55
+  ADD(x14, x3, 3264);
+  ADD(x14, x14, 4096);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //  1570 ldx x7, [scratch+7360]                       pieces.py:51
+  AMX(1, x4); //  1576 ldy y0, [constants]                          toeplitz.py:55
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x440, 16);
+  AMX(8, x5); //  1605 extrh x[192] = z[4]                          toeplitz.py:56
+  ADD(x10, x16, -4194304);
+  AMX(8, x10); //  1606 extrh x[256] = z[12]                         toeplitz.py:56
+  ADD(x16, x14, 640);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //  1577 ldy y5, [scratch+8000]                       pieces.py:51
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x620, 16);
+  AMX(8, x11); //  1607 extrh y[256] = z[34]                         toeplitz.py:56
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x600, 16);
+  AMX(8, x7); //  1608 extrh x[384] = z[32]                         toeplitz.py:56
+  MOVK(x9, 0xc0e0, 0);
+  MOVK(x9, 0x1e5, 16);
+  AMX(18, x9); //  1625 vecint z[30] += x[368] + y[224]              toeplitz.py:68
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x540, 16);
+  AMX(8, x6); //  1609 extrh x[320] = z[20]                         toeplitz.py:56
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x780, 16);
+  AMX(8, x13); //  1610 extrh x[64] = z[56]                          toeplitz.py:56
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x7a0, 16);
+  AMX(8, x15); //  1611 extrh y[448] = z[58]                         toeplitz.py:56
+  MOVK(x9, 0xc1e0, 0);
+  MOVK(x9, 0x3e1, 16);
+  AMX(18, x9); //  1628 vecint z[62] += x[112] + y[480]              toeplitz.py:68
+  ADD(x8, x14, 256);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //  1599 ldx x2, [scratch+7616]                       pieces.py:51
+  MOVK(x9, 0x4000, 0);
+  MOVK(x9, 0x63, 16);
+  MOVK(x9, 0x5, 32);
+  AMX(18, x9); //  1623 vecint z[6] += x[208] + 0                    pieces.py:32
+  MOVK(x9, 0x140, 0);
+  MOVK(x9, 0x67, 16);
+  MOVK(x9, 0x8000, 32);
+  AMX(18, x9); //  1627 vecint z[6] -= x[448] + y[320]               pieces.py:32
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x720, 16);
+  AMX(8, x14); //  1612 extrh y[384] = z[50]                         toeplitz.py:56
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x700, 16);
+  AMX(8, x5); //  1613 extrh x[0] = z[48]                           toeplitz.py:56
+  MOVZ(x10, 0xc1a0, 0);
+  MOVK(x10, 0x360, 16);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //  1630 vecint z[54] += x[48] + y[416]               toeplitz.py:68
+  AMX(1, x12); //  1604 ldy y7, [constants]                          toeplitz.py:55
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x680, 16);
+  AMX(8, x16); //  1614 extrh x[448] = z[40]                         toeplitz.py:56
+  ADD(x11, x8, -64);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //  1605 ldx x3, [scratch+7552]                       pieces.py:51
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x6a0, 16);
+  AMX(8, x7); //  1615 extrh y[320] = z[42]                         toeplitz.py:56
+  ADD(x6, x10, -64);
+  ADD(x6, x6, -7929856);
+  AMX(18, x6); //  1632 vecint z[46] += x[496] + y[352]              toeplitz.py:68
+  ADD(x13, x10, -128);
+  ADD(x13, x13, -16384000);
+  AMX(18, x13); //  1633 vecint z[38] += x[432] + y[288]              toeplitz.py:68
+  ADD(x15, x8, 448);
+  MOVK(x15, 0x5300, 48);
+  AMX(1, x15); //  1608 ldy y3,y4,y5,y6, [scratch+8064]              pieces.py:51
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x5c0, 16);
+  AMX(8, x8); //  1616 extrh x[384] = z[28]                         toeplitz.py:56
+  ADD(x9, x16, -4194304);
+  AMX(8, x9); //  1617 extrh x[448] = z[36]                         toeplitz.py:56
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x740, 16);
+  AMX(8, x14); //  1618 extrh x[64] = z[52]                          toeplitz.py:56
+  MOVK(x10, 0x4000, 0);
+  MOVK(x10, 0x165, 16);
+  MOVK(x10, 0x5, 32);
+  AMX(18, x10); //  1634 vecint z[22] += x[336] + 0                   pieces.py:32
+  ADD(x5, x5, -4194304);
+  AMX(8, x5); //  1619 extrh x[0] = z[44]                           toeplitz.py:56
+  ADD(x16, x10, 8454144);
+  AMX(18, x16); //  1635 vecint z[30] += x[400] + 0                   pieces.py:32
+  MOVK(x10, 0x2e0, 16);
+  AMX(18, x10); //  1636 vecint z[46] += x[16] + 0                    pieces.py:32
+  MOVK(x6, 0x140, 0);
+  MOVK(x6, 0x1e3, 16);
+  MOVK(x6, 0x8000, 32);
+  AMX(18, x6); //  1639 vecint z[30] -= x[192] + y[320]              pieces.py:32
+  MOVK(x14, 0x490, 16);
+  AMX(8, x14); //  1620 extrh x[64] = z[9]                           toeplitz.py:56
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x430, 16);
+  AMX(8, x11); //  1621 extrh y[0] = z[3]                            toeplitz.py:56
+  ADD(x7, x10, -7929856);
+  AMX(18, x7); //  1637 vecint z[38] += x[464] + 0                   pieces.py:32
+  ADD(x13, x15, 256);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //  1618 ldy y1, [scratch+8320]                       pieces.py:51
+  ADD(x15, x3, 3584);
+  ADD(x15, x15, 4096);
+  AMX(0, x15); //  1619 ldx x0, [scratch+7680]                       pieces.py:51
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x530, 16);
+  AMX(8, x8); //  1622 extrh y[128] = z[19]                         toeplitz.py:56
+  MOVZ(x9, 0x90, 16);
+  MOVK(x9, 0x3, 32);
+  AMX(18, x9); //  1620 vecint z[9] = 0                              pieces.py:93
+  MOVK(x10, 0x40, 0);
+  MOVK(x10, 0x8000, 32);
+  AMX(18, x10); //  1640 vecint z[46] -= x[0] + y[64]                 pieces.py:32
+  AMX(0, x12); //  1620 ldx x7, [constants]                          toeplitz.py:55
+  MOVK(x5, 0x410, 16);
+  AMX(8, x5); //  1623 extrh x[0] = z[1]                            toeplitz.py:56
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x710, 16);
+  AMX(8, x16); //  1624 extrh x[384] = z[49]                         toeplitz.py:56
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x590, 16);
+  AMX(8, x6); //  1625 extrh x[192] = z[25]                         toeplitz.py:56
+  MOVZ(x14, 0x1540, 0);
+  MOVK(x14, 0x6b0, 16);
+  AMX(8, x14); //  1626 extrh y[320] = z[43]                         toeplitz.py:56
+  MOVK(x7, 0xe4, 16);
+  AMX(18, x7); //  1626 vecint z[14] += x[272] + 0                   pieces.py:32
+  ADD(x11, x15, -256);
+  MOVK(x11, 0x4400, 48);
+  AMX(0, x11); //  1622 ldx x4,x5, [scratch+7424]                    pieces.py:51
+  MOVK(x7, 0xc0, 0);
+  MOVK(x7, 0x8000, 32);
+  AMX(18, x7); //  1631 vecint z[14] -= x[256] + y[192]              pieces.py:32
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x5b0, 16);
+  AMX(8, x13); //  1627 extrh y[192] = z[27]                         toeplitz.py:56
+  MOVK(x10, 0x100, 0);
+  MOVK(x10, 0x165, 16);
+  AMX(18, x10); //  1638 vecint z[22] -= x[320] + y[256]              pieces.py:32
+  MOVZ(x15, 0x1140, 0);
+  MOVK(x15, 0x690, 16);
+  AMX(8, x15); //  1628 extrh x[320] = z[41]                         toeplitz.py:56
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x610, 16);
+  AMX(8, x8); //  1629 extrh x[256] = z[33]                         toeplitz.py:56
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x630, 16);
+  AMX(8, x9); //  1630 extrh y[256] = z[35]                         toeplitz.py:56
+  MOVZ(x12, 0xc120, 0);
+  MOVK(x12, 0x274, 16);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //  1647 vecint z[39] += x[304] + y[288]              toeplitz.py:68
+  ADD(x5, x12, -64);
+  ADD(x5, x5, -8454144);
+  AMX(18, x5); //  1648 vecint z[31] += x[240] + y[224]              toeplitz.py:68
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x4b0, 16);
+  AMX(8, x16); //  1631 extrh y[64] = z[11]                          toeplitz.py:56
+  ADD(x6, x11, -256);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //  1628 ldx x4, [scratch+7168]                       pieces.py:51
+  ADD(x14, x6, 1424);
+  AMX(1, x14); //  1629 ldy y4, [scratch+8592]                       matrices.py:25
+  ADD(x11, x4, 0);
+  MOVK(x11, 0x100, 48);
+  AMX(4, x11); //  1632 ldz z1, [constants]                          toeplitz.py:55
+  MOVK(x12, 0xc1e0, 0);
+  MOVK(x12, 0x17, 16);
+  AMX(18, x12); //  1641 vecint z[1] += x[496] + y[480]               toeplitz.py:68
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x7b0, 16);
+  AMX(8, x7); //  1633 extrh y[448] = z[59]                         toeplitz.py:56
+  ADD(x13, x0, 1024);
+  MOVK(x13, 0x600, 48);
+  AMX(5, x13); //  1642 stz z6, [c+1024]                             ntru.py:91
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x790, 16);
+  AMX(8, x10); //  1634 extrh x[448] = z[57]                         toeplitz.py:56
+  MOVK(x5, 0x180, 0);
+  MOVK(x5, 0x262, 16);
+  MOVK(x5, 0x8000, 32);
+  AMX(18, x5); //  1643 vecint z[38] -= x[128] + y[384]              pieces.py:32
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x510, 16);
+  AMX(8, x15); //  1635 extrh x[128] = z[17]                         toeplitz.py:56
+  MOVK(x12, 0xc0a0, 0);
+  MOVK(x12, 0x172, 16);
+  AMX(18, x12); //  1652 vecint z[23] += x[176] + y[160]              toeplitz.py:68
+  ADD(x8, x12, -64);
+  ADD(x8, x8, -8454144);
+  AMX(18, x8); //  1653 vecint z[15] += x[112] + y[96]               toeplitz.py:68
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x730, 16);
+  AMX(8, x9); //  1636 extrh y[384] = z[51]                         toeplitz.py:56
+  ADD(x16, x6, 1280);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //  1633 ldy y2, [scratch+8448]                       pieces.py:51
+  ADD(x6, x6, 128);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //  1634 ldy y3, [scratch+7296]                       pieces.py:51
+  MOVK(x12, 0xc160, 0);
+  MOVK(x12, 0x2f5, 16);
+  AMX(18, x12); //  1654 vecint z[47] += x[368] + y[352]              toeplitz.py:68
+  ADD(x14, x8, -64);
+  ADD(x14, x14, -8454144);
+  AMX(18, x14); //  1649 vecint z[7] += x[48] + y[32]                 toeplitz.py:68
+  ADD(x7, x15, -4194304);
+  AMX(8, x7); //  1637 extrh x[128] = z[13]                         toeplitz.py:56
+  ADD(x13, x6, 704);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  1635 ldy y5, [scratch+8000]                       pieces.py:51
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x650, 16);
+  AMX(8, x10); //  1638 extrh x[320] = z[37]                         toeplitz.py:56
+  MOVK(x8, 0xc1a0, 0);
+  MOVK(x8, 0x376, 16);
+  AMX(18, x8); //  1655 vecint z[55] += x[432] + y[416]              toeplitz.py:68
+  AMX(0, x4); //  1636 ldx x0, [constants]                          toeplitz.py:55
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x450, 16);
+  AMX(8, x5); //  1639 extrh x[64] = z[5]                           toeplitz.py:56
+  MOVK(x12, 0x4140, 0);
+  MOVK(x12, 0x71, 16);
+  AMX(18, x12); //  1656 vecint z[7] += x[80] + y[320]                pieces.py:32
+  AMX(1, x4); //  1643 ldy y0, [constants]                          toeplitz.py:55
+  ADD(x15, x0, 1088);
+  MOVK(x15, 0xe00, 48);
+  AMX(5, x15); //  1644 stz z14, [c+1088]                            ntru.py:91
+  ADD(x9, x8, 64);
+  ADD(x9, x9, 8454144);
+  AMX(18, x9); //  1651 vecint z[63] += x[496] + y[480]              toeplitz.py:68
+  ADD(x16, x6, 768);
+  MOVK(x16, 0x5500, 48);
+  AMX(1, x16); //  1638 ldy y5,y6,y7,y0, [scratch+8064]              pieces.py:51
+  AMX(0, x11); //  1650 ldx x1, [constants]                          toeplitz.py:55
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x7d0, 16);
+  AMX(8, x6); //  1640 extrh x[0] = z[61]                           toeplitz.py:56
+  ADD(x14, x7, -14667776);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  1657 vecint z[63] += x[16] + y[128]               ntru.py:91
+  MOVK(x14, 0xc0, 0);
+  MOVK(x14, 0x3f4, 16);
+  MOVK(x14, 0x8000, 32);
+  AMX(18, x14); //  1661 vecint z[63] -= x[256] + y[192]              ntru.py:91
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x750, 16);
+  AMX(8, x7); //  1641 extrh x[448] = z[53]                         toeplitz.py:56
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x5d0, 16);
+  AMX(8, x13); //  1642 extrh x[256] = z[29]                         toeplitz.py:56
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x550, 16);
+  AMX(8, x10); //  1643 extrh x[192] = z[21]                         toeplitz.py:56
+  MOVK(x8, 0x4180, 0);
+  MOVK(x8, 0x173, 16);
+  AMX(18, x8); //  1660 vecint z[23] += x[208] + y[384]              pieces.py:32
+  ADD(x5, x0, 1216);
+  MOVK(x5, 0x1e00, 48);
+  AMX(5, x5); //  1645 stz z30, [c+1216]                            ntru.py:91
+  MOVK(x12, 0x41c0, 0);
+  MOVK(x12, 0x1f4, 16);
+  AMX(18, x12); //  1659 vecint z[31] += x[272] + y[448]              pieces.py:32
+  ADD(x15, x8, -64);
+  ADD(x15, x15, -8454144);
+  AMX(18, x15); //  1662 vecint z[15] += x[144] + y[320]              pieces.py:32
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x440, 16);
+  AMX(8, x9); //  1644 extrh x[128] = z[4]                          toeplitz.py:56
+  AMX(1, x11); //  1657 ldy y1, [constants]                          pieces.py:93
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x400, 16);
+  AMX(8, x16); //  1645 extrh y[192] = z[0]                          toeplitz.py:69
+  ADD(x6, x0, 1152);
+  MOVK(x6, 0x1600, 48);
+  AMX(5, x6); //  1646 stz z22, [c+1152]                            ntru.py:91
+  ADD(x14, x14, -180224);
+  MOVK(x14, 0x0, 32);
+  AMX(18, x14); //  1667 vecint z[63] += x[80] + y[192]               ntru.py:91
+  ADD(x7, x2, 1024);
+  MOVK(x7, 0x4200, 48);
+  AMX(0, x7); //  1646 ldx x2,x3, [b+1024]                          pieces.py:92
+  ADD(x13, x3, 464);
+  ADD(x13, x13, 8192);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  1648 ldy y5, [scratch+8656]                       matrices.py:25
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x6d0, 16);
+  AMX(8, x10); //  1647 extrh x[384] = z[45]                         toeplitz.py:56
+  MOVK(x14, 0x4000, 0);
+  MOVK(x14, 0x275, 16);
+  AMX(18, x14); //  1668 vecint z[39] += x[336] + y[0]                pieces.py:32
+  ADD(x8, x2, 1152);
+  MOVK(x8, 0x4400, 48);
+  AMX(0, x8); //  1651 ldx x4,x5, [b+1152]                          pieces.py:92
+  ADD(x5, x0, 1280);
+  MOVK(x5, 0x2600, 48);
+  AMX(5, x5); //  1650 stz z38, [c+1280]                            ntru.py:91
+  ADD(x12, x0, 1344);
+  MOVK(x12, 0x2e00, 48);
+  AMX(5, x12); //  1658 stz z46, [c+1344]                            ntru.py:91
+  MOVZ(x15, 0x12a, 0);
+  MOVK(x15, 0x802, 16);
+  AMX(14, x15); //  1663 mac16 z[0::2] = x[128] (*) y[298]            toeplitz.py:42
+  MOVZ(x9, 0x122, 0);
+  MOVK(x9, 0x3, 16);
+  AMX(14, x9); //  1669 mac16 z[0::2] += x[192] (*) y[290]           toeplitz.py:42
+  MOVZ(x11, 0x11a, 0);
+  MOVK(x11, 0x4, 16);
+  AMX(14, x11); //  1673 mac16 z[0::2] += x[256] (*) y[282]           toeplitz.py:42
+  MOVZ(x16, 0x112, 0);
+  MOVK(x16, 0x5, 16);
+  AMX(14, x16); //  1677 mac16 z[0::2] += x[320] (*) y[274]           toeplitz.py:42
+  ADD(x6, x13, -336);
+  MOVK(x6, 0x4600, 48);
+  AMX(1, x6); //  1653 ldy y6,y7, [scratch+8320]                    pieces.py:51
+  MOVK(x14, 0x41c0, 0);
+  MOVK(x14, 0x377, 16);
+  AMX(18, x14); //  1681 vecint z[55] += x[464] + y[448]              pieces.py:32
+  ADD(x7, x2, 1344);
+  AMX(0, x7); //  1655 ldx x0, [b+1344]                             pieces.py:92
+  MOVK(x14, 0x40, 0);
+  MOVK(x14, 0x90, 16);
+  MOVK(x14, 0x9d, 32);
+  AMX(18, x14); //  1682 vecint z[9]{:29} += x[0] + y[64]             pieces.py:93
+  MOVZ(x13, 0x4180, 0);
+  MOVK(x13, 0x2f6, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  1683 vecint z[47] += x[400] + y[384]              pieces.py:32
+  ADD(x10, x2, 1280);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //  1656 ldx x7, [b+1280]                             pieces.py:92
+  MOVZ(x8, 0x10a, 0);
+  MOVK(x8, 0x7, 16);
+  AMX(14, x8); //  1684 mac16 z[0::2] += x[448] (*) y[266]           toeplitz.py:42
+  MOVZ(x5, 0x102, 0);
+  MOVK(x5, 0xba00, 32);
+  AMX(14, x5); //  1688 mac16 z[0::2] += x[0]{:29} (*) y[258]        toeplitz.py:42
+  ADD(x12, x2, 960);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //  1658 ldx x1, [b+960]                              pieces.py:92
+  ADD(x15, x6, 720);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //  1659 ldy y3, [scratch+9040]                       matrices.py:25
+  ADD(x9, x6, 656);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //  1661 ldy y2, [scratch+8976]                       matrices.py:25
+  ADD(x11, x6, -1536);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //  1663 ldx x6, [scratch+6784]                       pieces.py:51
+  MOVZ(x16, 0xf6, 16);
+  MOVK(x16, 0x8005, 32);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  1692 vecint z[15] -= x[384] + 0                   pieces.py:32
+  ADD(x6, x2, 1216);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //  1664 ldx x6, [b+1216]                             pieces.py:92
+  MOVZ(x7, 0xf8aa, 0);
+  MOVK(x7, 0x1, 16);
+  AMX(14, x7); //  1693 mac16 z[0::2] += x[126] (*) y[170]           toeplitz.py:42
+  ADD(x14, x9, 1600);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //  1665 ldy y7, [scratch+10576]                      matrices.py:25
+  MOVZ(x13, 0xf8a2, 0);
+  MOVK(x13, 0x2, 16);
+  AMX(14, x13); //  1697 mac16 z[0::2] += x[190] (*) y[162]           toeplitz.py:42
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x490, 16);
+  AMX(8, x10); //  1692 extrh x[0] = z[9]                            pieces.py:93
+  ADD(x8, x9, 1984);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //  1667 ldy y4, [scratch+10960]                      matrices.py:25
+  ADD(x5, x3, 1168);
+  ADD(x5, x5, 8192);
+  AMX(1, x5); //  1669 ldy y0, [scratch+9360]                       matrices.py:25
+  MOVZ(x12, 0xf89a, 0);
+  MOVK(x12, 0x3, 16);
+  AMX(14, x12); //  1701 mac16 z[0::2] += x[254] (*) y[154]           toeplitz.py:42
+  MOVZ(x15, 0xf892, 0);
+  MOVK(x15, 0x4, 16);
+  AMX(14, x15); //  1705 mac16 z[0::2] += x[318] (*) y[146]           toeplitz.py:42
+  MOVZ(x9, 0xf88a, 0);
+  MOVK(x9, 0x6, 16);
+  AMX(14, x9); //  1709 mac16 z[0::2] += x[446] (*) y[138]           toeplitz.py:42
+  ADD(x11, x5, 64);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //  1671 ldy y1, [scratch+9424]                       matrices.py:25
+  MOVZ(x16, 0xf882, 0);
+  MOVK(x16, 0x7, 16);
+  AMX(14, x16); //  1713 mac16 z[0::2] += x[510] (*) y[130]           toeplitz.py:42
+  ADD(x6, x7, -2176);
+  AMX(14, x6); //  1717 mac16 z[0::2] += x[124] (*) y[42]            toeplitz.py:42
+  ADD(x7, x13, -2176);
+  AMX(14, x7); //  1721 mac16 z[0::2] += x[188] (*) y[34]            toeplitz.py:42
+  ADD(x14, x5, 832);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //  1673 ldy y6, [scratch+10192]                      matrices.py:25
+  ADD(x13, x5, 768);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  1675 ldy y5, [scratch+10128]                      matrices.py:25
+  ADD(x10, x5, 448);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //  1677 ldy y3, [scratch+9808]                       matrices.py:25
+  ADD(x8, x5, 384);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //  1679 ldy y2, [scratch+9744]                       matrices.py:25
+  ADD(x5, x12, -2176);
+  AMX(14, x5); //  1725 mac16 z[0::2] += x[252] (*) y[26]            toeplitz.py:42
+  ADD(x12, x15, -2176);
+  AMX(14, x12); //  1729 mac16 z[0::2] += x[316] (*) y[18]            toeplitz.py:42
+  ADD(x15, x9, -2176);
+  AMX(14, x15); //  1733 mac16 z[0::2] += x[444] (*) y[10]            toeplitz.py:42
+  ADD(x9, x16, -2176);
+  AMX(14, x9); //  1737 mac16 z[0::2] += x[508] (*) y[2]             toeplitz.py:42
+  ADD(x11, x6, -1920);
+  AMX(14, x11); //  1741 mac16 z[0::2] += x[122] (*) y[170]           toeplitz.py:42
+  ADD(x16, x7, -1920);
+  AMX(14, x16); //  1745 mac16 z[0::2] += x[186] (*) y[162]           toeplitz.py:42
+  ADD(x6, x5, -1920);
+  AMX(14, x6); //  1749 mac16 z[0::2] += x[250] (*) y[154]           toeplitz.py:42
+  ADD(x7, x12, -1920);
+  AMX(14, x7); //  1753 mac16 z[0::2] += x[314] (*) y[146]           toeplitz.py:42
+  ADD(x14, x15, -1920);
+  AMX(14, x14); //  1757 mac16 z[0::2] += x[442] (*) y[138]           toeplitz.py:42
+  ADD(x13, x9, -1920);
+  AMX(14, x13); //  1761 mac16 z[0::2] += x[506] (*) y[130]           toeplitz.py:42
+  ADD(x10, x11, -1856);
+  AMX(14, x10); //  1765 mac16 z[0::2] += x[120] (*) y[362]           toeplitz.py:42
+  ADD(x8, x8, 1536);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //  1693 ldy y1, [scratch+11280]                      matrices.py:25
+  ADD(x5, x16, -1856);
+  AMX(14, x5); //  1769 mac16 z[0::2] += x[184] (*) y[354]           toeplitz.py:42
+  ADD(x12, x6, -1856);
+  AMX(14, x12); //  1773 mac16 z[0::2] += x[248] (*) y[346]           toeplitz.py:42
+  ADD(x15, x7, -1856);
+  AMX(14, x15); //  1777 mac16 z[0::2] += x[312] (*) y[338]           toeplitz.py:42
+  ADD(x9, x14, -1856);
+  AMX(14, x9); //  1781 mac16 z[0::2] += x[440] (*) y[330]           toeplitz.py:42
+  ADD(x11, x13, -1856);
+  AMX(14, x11); //  1785 mac16 z[0::2] += x[504] (*) y[322]           toeplitz.py:42
+  ADD(x16, x8, -384);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  1710 ldy y3, [scratch+10896]                      matrices.py:25
+  ADD(x6, x8, -768);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //  1712 ldy y6, [scratch+10512]                      matrices.py:25
+  ADD(x7, x8, 64);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //  1714 ldy y2, [scratch+11344]                      matrices.py:25
+  ADD(x14, x10, -1984);
+  AMX(14, x14); //  1789 mac16 z[0::2] += x[118] (*) y[426]           toeplitz.py:42
+  ADD(x13, x5, -1984);
+  AMX(14, x13); //  1793 mac16 z[0::2] += x[182] (*) y[418]           toeplitz.py:42
+  ADD(x10, x12, -1984);
+  AMX(14, x10); //  1797 mac16 z[0::2] += x[246] (*) y[410]           toeplitz.py:42
+  ADD(x8, x15, -1984);
+  AMX(14, x8); //  1801 mac16 z[0::2] += x[310] (*) y[402]           toeplitz.py:42
+  ADD(x5, x9, -1984);
+  AMX(14, x5); //  1805 mac16 z[0::2] += x[438] (*) y[394]           toeplitz.py:42
+  ADD(x12, x11, -1984);
+  AMX(14, x12); //  1809 mac16 z[0::2] += x[502] (*) y[386]           toeplitz.py:42
+  ADD(x15, x14, -2240);
+  AMX(14, x15); //  1813 mac16 z[0::2] += x[116] (*) y[234]           toeplitz.py:42
+  ADD(x9, x13, -2240);
+  AMX(14, x9); //  1817 mac16 z[0::2] += x[180] (*) y[226]           toeplitz.py:42
+  ADD(x11, x10, -2240);
+  AMX(14, x11); //  1821 mac16 z[0::2] += x[244] (*) y[218]           toeplitz.py:42
+  ADD(x16, x8, -2240);
+  AMX(14, x16); //  1825 mac16 z[0::2] += x[308] (*) y[210]           toeplitz.py:42
+  ADD(x6, x5, -2240);
+  AMX(14, x6); //  1829 mac16 z[0::2] += x[436] (*) y[202]           toeplitz.py:42
+  ADD(x7, x12, -2240);
+  AMX(14, x7); //  1833 mac16 z[0::2] += x[500] (*) y[194]           toeplitz.py:42
+  MOVK(x14, 0xc86a, 0);
+  AMX(14, x14); //  1837 mac16 z[0::2] += x[114] (*) y[106]           toeplitz.py:42
+  MOVK(x13, 0xc862, 0);
+  AMX(14, x13); //  1841 mac16 z[0::2] += x[178] (*) y[98]            toeplitz.py:42
+  MOVK(x10, 0xc85a, 0);
+  AMX(14, x10); //  1845 mac16 z[0::2] += x[242] (*) y[90]            toeplitz.py:42
+  MOVK(x8, 0xc852, 0);
+  AMX(14, x8); //  1849 mac16 z[0::2] += x[306] (*) y[82]            toeplitz.py:42
+  MOVK(x5, 0xc84a, 0);
+  AMX(14, x5); //  1853 mac16 z[0::2] += x[434] (*) y[74]            toeplitz.py:42
+  MOVK(x12, 0xc842, 0);
+  AMX(14, x12); //  1857 mac16 z[0::2] += x[498] (*) y[66]            toeplitz.py:42
+  ADD(x15, x3, 2698);
+  ADD(x15, x15, 8192);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //  1782 ldy y1, [scratch+10890]                      matrices.py:25
+  ADD(x9, x3, 3082);
+  ADD(x9, x9, 8192);
+  AMX(1, x9); //  1784 ldy y0, [scratch+11274]                      matrices.py:25
+  ADD(x11, x15, -3914);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //  1786 ldx x4, [scratch+6976]                       pieces.py:51
+  ADD(x16, x9, -768);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //  1787 ldy y5, [scratch+10506]                      matrices.py:25
+  ADD(x6, x4, 0);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //  1789 ldx x1, [constants]                          pieces.py:91
+  MOVZ(x7, 0xc800, 0);
+  MOVK(x7, 0x9000, 32);
+  AMX(14, x7); //  1861 mac16 z[0::2] += x[50]{:8} (*) y[0]          toeplitz.py:47
+  ADD(x14, x7, 2112);
+  AMX(14, x14); //  1865 mac16 z[0::2] += x[52]{:8} (*) y[64]         toeplitz.py:47
+  ADD(x13, x9, -1152);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //  1790 ldy y2, [scratch+10122]                      matrices.py:25
+  MOVK(x7, 0xd940, 0);
+  AMX(14, x7); //  1869 mac16 z[0::2] += x[54]{:8} (*) y[320]        toeplitz.py:47
+  ADD(x10, x9, -3338);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //  1794 ldx x6, [scratch+7936]                       pieces.py:51
+  ADD(x8, x7, 1856);
+  AMX(14, x8); //  1873 mac16 z[0::2] += x[56]{:8} (*) y[128]        toeplitz.py:47
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x420, 16);
+  AMX(8, x5); //  1879 extrh y[192] = z[2]                          toeplitz.py:56
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x400, 16);
+  AMX(8, x12); //  1880 extrh x[64] = z[0]                           toeplitz.py:56
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x480, 16);
+  AMX(8, x15); //  1881 extrh x[128] = z[8]                          toeplitz.py:56
+  MOVZ(x9, 0x3f6, 16);
+  MOVK(x9, 0x8005, 32);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  1877 vecint z[63] -= x[384] + 0                   ntru.py:91
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x4a0, 16);
+  AMX(8, x11); //  1882 extrh y[256] = z[10]                         toeplitz.py:56
+  MOVZ(x16, 0xc0e0, 0);
+  MOVK(x16, 0x61, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  1899 vecint z[6] += x[112] + y[224]               toeplitz.py:68
+  AMX(4, x4); //  1883 ldz z0, [constants]                          toeplitz.py:55
+  AMX(0, x4); //  1826 ldx x0, [constants]                          toeplitz.py:55
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //  1833 ldy y2, [constants]                          toeplitz.py:55
+  MOVZ(x14, 0xc0a0, 0);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  1897 vecint z[0] += x[48] + y[160]                toeplitz.py:68
+  ADD(x13, x3, 2944);
+  ADD(x13, x13, 4096);
+  AMX(0, x13); //  1834 ldx x0, [scratch+7040]                       pieces.py:51
+  ADD(x7, x10, -1024);
+  AMX(0, x7); //  1835 ldx x6, [scratch+6912]                       pieces.py:51
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //  1842 ldx x1, [scratch+6912]                       pieces.py:51
+  ADD(x10, x13, 64);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //  1836 ldx x7, [scratch+7104]                       pieces.py:51
+  ADD(x8, x13, -320);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //  1837 ldx x5, [scratch+6720]                       pieces.py:51
+  ADD(x5, x0, 576);
+  MOVK(x5, 0xf00, 48);
+  AMX(5, x5); //  1878 stz z15, [c+576]                             ntru.py:91
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x4c0, 16);
+  AMX(8, x12); //  1884 extrh y[64] = z[12]                          toeplitz.py:56
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x440, 16);
+  AMX(8, x15); //  1885 extrh y[0] = z[4]                            toeplitz.py:56
+  ADD(x9, x13, -192);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //  1843 ldx x3, [scratch+6848]                       pieces.py:51
+  MOVZ(x11, 0x274, 16);
+  MOVK(x11, 0x8005, 32);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  1879 vecint z[39] -= x[256] + 0                   pieces.py:32
+  MOVK(x11, 0x173, 16);
+  AMX(18, x11); //  1880 vecint z[23] -= x[192] + 0                   pieces.py:32
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //  1850 ldx x3, [scratch+6720]                       pieces.py:51
+  ADD(x16, x14, 3952);
+  ADD(x16, x16, 6434816);
+  AMX(18, x16); //  1903 vecint z[6] += x[192] + y[16]                pieces.py:28
+  ADD(x6, x11, -16646144);
+  AMX(18, x6); //  1881 vecint z[7] -= x[320] + 0                    pieces.py:32
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x500, 16);
+  AMX(8, x14); //  1886 extrh x[192] = z[16]                         toeplitz.py:56
+  ADD(x13, x13, 320);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //  1862 ldx x5, [scratch+7360]                       pieces.py:51
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x520, 16);
+  AMX(8, x7); //  1887 extrh y[320] = z[18]                         toeplitz.py:56
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x580, 16);
+  AMX(8, x10); //  1888 extrh x[256] = z[24]                         toeplitz.py:56
+  MOVK(x11, 0x65, 16);
+  MOVK(x11, 0x5, 32);
+  AMX(18, x11); //  1907 vecint z[6] += x[320] + 0                    pieces.py:28
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x5a0, 16);
+  AMX(8, x5); //  1889 extrh y[384] = z[26]                         toeplitz.py:56
+  MOVK(x6, 0x377, 16);
+  AMX(18, x6); //  1882 vecint z[55] -= x[448] + 0                   pieces.py:32
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x620, 16);
+  AMX(8, x12); //  1890 extrh y[448] = z[34]                         toeplitz.py:56
+  MOVZ(x15, 0x1140, 0);
+  MOVK(x15, 0x600, 16);
+  AMX(8, x15); //  1891 extrh x[320] = z[32]                         toeplitz.py:56
+  ADD(x9, x0, 512);
+  MOVK(x9, 0x700, 48);
+  AMX(5, x9); //  1887 stz z7, [c+512]                              ntru.py:91
+  ADD(x8, x0, 768);
+  MOVK(x8, 0x2700, 48);
+  AMX(5, x8); //  1885 stz z39, [c+768]                             ntru.py:91
+  ADD(x16, x16, 272);
+  ADD(x16, x16, 8372224);
+  AMX(18, x16); //  1904 vecint z[14] += x[176] + y[288]              toeplitz.py:68
+  MOVK(x6, 0x1f6, 16);
+  AMX(18, x6); //  1883 vecint z[31] -= x[384] + 0                   pieces.py:32
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x540, 16);
+  AMX(8, x14); //  1892 extrh y[128] = z[20]                         toeplitz.py:56
+  ADD(x13, x13, 64);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //  1883 ldx x7, [scratch+7424]                       pieces.py:51
+  ADD(x7, x13, -640);
+  MOVK(x7, 0x6200, 48);
+  AMX(0, x7); //  1884 ldx x2,x6, [scratch+6784]                    pieces.py:51
+  MOVK(x16, 0x50, 0);
+  AMX(18, x16); //  1909 vecint z[14] += x[128] + y[80]               pieces.py:28
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x5c0, 16);
+  AMX(8, x10); //  1893 extrh y[192] = z[28]                         toeplitz.py:56
+  ADD(x11, x11, 8519680);
+  AMX(18, x11); //  1913 vecint z[14] += x[448] + 0                   pieces.py:28
+  MOVK(x16, 0xc1a0, 0);
+  MOVK(x16, 0x1e4, 16);
+  AMX(18, x16); //  1908 vecint z[30] += x[304] + y[416]              toeplitz.py:68
+  ADD(x5, x0, 64);
+  MOVK(x5, 0xe00, 48);
+  AMX(5, x5); //  1919 stz z14, [c+64]                              ntru.py:91
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x640, 16);
+  AMX(8, x12); //  1894 extrh y[256] = z[36]                         toeplitz.py:56
+  ADD(x15, x0, 704);
+  MOVK(x15, 0x1f00, 48);
+  AMX(5, x15); //  1889 stz z31, [c+704]                             ntru.py:91
+  ADD(x9, x16, -64);
+  ADD(x9, x9, -8454144);
+  AMX(18, x9); //  1906 vecint z[22] += x[240] + y[352]              toeplitz.py:68
+  ADD(x8, x13, -448);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //  1888 ldx x2, [scratch+6976]                       pieces.py:51
+  ADD(x6, x0, 896);
+  MOVK(x6, 0x3700, 48);
+  AMX(5, x6); //  1888 stz z55, [c+896]                             ntru.py:91
+  ADD(x14, x16, -208);
+  ADD(x14, x14, -245760);
+  AMX(18, x14); //  1912 vecint z[30] += x[64] + y[208]               pieces.py:28
+  MOVK(x11, 0x2f0, 16);
+  MOVK(x11, 0x8005, 32);
+  AMX(18, x11); //  1890 vecint z[47] -= x[0] + 0                     pieces.py:32
+  ADD(x13, x0, 960);
+  MOVK(x13, 0x3f00, 48);
+  AMX(5, x13); //  1891 stz z63, [c+960]                             ntru.py:91
+  ADD(x7, x4, 0);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //  1890 ldx x1, [constants]                          toeplitz.py:55
+  ADD(x10, x0, 832);
+  MOVK(x10, 0x2f00, 48);
+  AMX(5, x10); //  1896 stz z47, [c+832]                             ntru.py:91
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x6a0, 16);
+  AMX(8, x16); //  1895 extrh y[0] = z[42]                           toeplitz.py:56
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x780, 16);
+  AMX(8, x5); //  1896 extrh x[0] = z[56]                           toeplitz.py:56
+  ADD(x12, x9, 3888);
+  ADD(x12, x12, 143360);
+  AMX(18, x12); //  1910 vecint z[22] += x[384] + y[144]              pieces.py:28
+  MOVZ(x15, 0x1480, 0);
+  MOVK(x15, 0x7a0, 16);
+  AMX(8, x15); //  1897 extrh y[128] = z[58]                         toeplitz.py:56
+  ADD(x9, x8, 640);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //  1892 ldx x3, [scratch+7616]                       pieces.py:51
+  ADD(x8, x8, 192);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //  1893 ldx x4, [scratch+7168]                       pieces.py:51
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x680, 16);
+  AMX(8, x6); //  1898 extrh x[384] = z[40]                         toeplitz.py:56
+  ADD(x14, x14, 272);
+  ADD(x14, x14, 8699904);
+  AMX(18, x14); //  1915 vecint z[38] += x[368] + y[480]              toeplitz.py:68
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x7c0, 16);
+  AMX(8, x11); //  1899 extrh y[448] = z[60]                         toeplitz.py:56
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x700, 16);
+  AMX(8, x13); //  1900 extrh x[448] = z[48]                         toeplitz.py:56
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x720, 16);
+  AMX(8, x7); //  1901 extrh y[64] = z[50]                          toeplitz.py:56
+  MOVK(x12, 0xc020, 0);
+  MOVK(x12, 0x2e6, 16);
+  AMX(18, x12); //  1918 vecint z[46] += x[432] + y[32]               toeplitz.py:68
+  ADD(x10, x0, 640);
+  MOVK(x10, 0x1700, 48);
+  AMX(5, x10); //  1898 stz z23, [c+640]                             ntru.py:91
   ADD(x16, x4, 0);
   MOVK(x16, 0x300, 48);
-  AMX(0, x16); //  1850 ldx x3, [constants]                          toeplitz.py:55
-  ADD(x11, x5, -64);
-  ADD(x11, x11, -6356992);
-  AMX(18, x11); //  1934 vecint z[0] += x[240] + y[32]                toeplitz.py:68
-  ADD(x5, x10, -512);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //  1854 ldx x3, [scratch+6848]                       pieces.py:51
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x580, 16);
-  AMX(8, x12); //  1928 extrh x[448] = z[24]                         toeplitz.py:56
-  MOVK(x11, 0xc0e0, 0);
-  MOVK(x11, 0x166, 16);
-  AMX(18, x11); //  1942 vecint z[22] += x[432] + y[224]              toeplitz.py:68
-  ADD(x10, x14, -3920);
-  ADD(x10, x10, -8761344);
-  AMX(18, x10); //  1939 vecint z[6] += x[0] + y[336]                 pieces.py:28
-  MOVK(x6, 0x620, 16);
-  AMX(8, x6); //  1929 extrh y[320] = z[34]                         toeplitz.py:56
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x600, 16);
-  AMX(8, x9); //  1930 extrh x[0] = z[32]                           toeplitz.py:56
-  ADD(x7, x5, 576);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //  1874 ldx x4, [scratch+7424]                       pieces.py:51
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x5c0, 16);
-  AMX(8, x8); //  1931 extrh y[0] = z[28]                           toeplitz.py:56
-  ADD(x13, x14, 304);
-  ADD(x13, x13, 8208384);
-  AMX(18, x13); //  1946 vecint z[22] += x[192] + y[464]              pieces.py:28
-  ADD(x14, x14, -3856);
-  ADD(x14, x14, -307200);
-  AMX(18, x14); //  1941 vecint z[14] += x[64] + y[400]               pieces.py:28
-  ADD(x15, x5, 128);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //  1886 ldx x6, [scratch+6976]                       pieces.py:51
-  ADD(x16, x5, 640);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //  1888 ldx x5, [scratch+7488]                       pieces.py:51
-  MOVZ(x5, 0x165, 16);
-  MOVK(x5, 0x5, 32);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  1950 vecint z[22] += x[320] + 0                   pieces.py:28
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x6a0, 16);
-  AMX(8, x12); //  1932 extrh y[384] = z[42]                         toeplitz.py:56
-  ADD(x11, x7, 512);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //  1894 ldx x3, [scratch+7936]                       pieces.py:51
-  MOVK(x5, 0x3f3, 16);
-  MOVK(x5, 0x8005, 32);
-  AMX(18, x5); //  1919 vecint z[63] -= x[192] + 0                   ntru.py:91
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x680, 16);
-  AMX(8, x10); //  1933 extrh x[64] = z[40]                          toeplitz.py:56
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x6c0, 16);
-  AMX(8, x6); //  1934 extrh y[128] = z[44]                         toeplitz.py:56
-  MOVZ(x9, 0x14c0, 0);
-  MOVK(x9, 0x740, 16);
-  AMX(8, x9); //  1935 extrh y[192] = z[52]                         toeplitz.py:56
-  ADD(x7, x16, -384);
-  AMX(0, x7); //  1910 ldx x5, [scratch+7104]                       pieces.py:51
-  ADD(x8, x13, 3920);
-  ADD(x8, x8, 8695808);
-  AMX(18, x8); //  1944 vecint z[30] += x[496] + y[288]              toeplitz.py:68
-  ADD(x13, x11, -320);
-  AMX(0, x13); //  1914 ldx x3, [scratch+7616]                       pieces.py:51
-  ADD(x14, x0, 576);
-  MOVK(x14, 0xf00, 48);
-  AMX(5, x14); //  1936 stz z15, [c+576]                             ntru.py:91
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x7c0, 16);
-  AMX(8, x15); //  1937 extrh y[256] = z[60]                         toeplitz.py:56
-  ADD(x16, x8, 64);
-  ADD(x16, x16, 7929856);
-  AMX(18, x16); //  1947 vecint z[38] += x[48] + y[352]               toeplitz.py:68
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x640, 16);
-  AMX(8, x12); //  1938 extrh y[64] = z[36]                          toeplitz.py:56
-  ADD(x11, x8, 3888);
-  ADD(x11, x11, 8269824);
-  AMX(18, x11); //  1952 vecint z[38] += x[384] + y[80]               pieces.py:28
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //  1919 ldx x6, [scratch+7104]                       pieces.py:51
-  MOVK(x5, 0xe4, 16);
-  MOVK(x5, 0x5, 32);
-  AMX(18, x5); //  1945 vecint z[14] += x[256] + 0                   pieces.py:28
-  ADD(x10, x7, -192);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //  1921 ldx x7, [scratch+6912]                       pieces.py:51
-  ADD(x6, x3, 3584);
-  ADD(x6, x6, 4096);
-  AMX(0, x6); //  1923 ldx x0, [scratch+7680]                       pieces.py:51
-  ADD(x9, x6, -640);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //  1925 ldx x4, [scratch+7040]                       pieces.py:51
-  MOVK(x8, 0x10, 0);
-  AMX(18, x8); //  1953 vecint z[30] += x[448] + y[16]               pieces.py:28
-  ADD(x13, x10, 640);
-  AMX(0, x13); //  1927 ldx x7, [scratch+7552]                       pieces.py:51
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x720, 16);
-  AMX(8, x14); //  1939 extrh y[448] = z[50]                         toeplitz.py:56
-  MOVK(x5, 0x263, 16);
-  AMX(18, x5); //  1956 vecint z[38] += x[192] + 0                   pieces.py:28
-  MOVZ(x15, 0x1400, 0);
-  MOVK(x15, 0x7a0, 16);
-  AMX(8, x15); //  1940 extrh y[0] = z[58]                           toeplitz.py:56
-  MOVK(x5, 0x62, 16);
-  AMX(18, x5); //  1943 vecint z[6] += x[128] + 0                    pieces.py:28
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x700, 16);
-  AMX(8, x16); //  1941 extrh x[128] = z[48]                         toeplitz.py:56
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x780, 16);
-  AMX(8, x12); //  1942 extrh x[192] = z[56]                         toeplitz.py:56
-  MOVK(x8, 0xc1e0, 0);
-  MOVK(x8, 0x362, 16);
-  AMX(18, x8); //  1957 vecint z[54] += x[176] + y[480]              toeplitz.py:68
-  MOVK(x11, 0xd0, 0);
-  MOVK(x11, 0x366, 16);
-  AMX(18, x11); //  1961 vecint z[54] += x[384] + y[208]              pieces.py:28
-  ADD(x7, x7, 704);
-  AMX(0, x7); //  1929 ldx x6, [scratch+7808]                       pieces.py:51
-  ADD(x10, x0, 0);
-  MOVK(x10, 0x600, 48);
-  AMX(5, x10); //  1952 stz z6, [c]                                  ntru.py:91
-  ADD(x6, x0, 128);
-  MOVK(x6, 0x1600, 48);
-  AMX(5, x6); //  1959 stz z22, [c+128]                             ntru.py:91
-  MOVK(x5, 0x375, 16);
-  MOVK(x5, 0x8005, 32);
-  AMX(18, x5); //  1933 vecint z[55] -= x[320] + 0                   pieces.py:32
-  ADD(x9, x0, 640);
-  MOVK(x9, 0x1700, 48);
-  AMX(5, x9); //  1943 stz z23, [c+640]                             ntru.py:91
-  ADD(x13, x8, -64);
-  ADD(x13, x13, -8454144);
-  AMX(18, x13); //  1955 vecint z[46] += x[112] + y[416]              toeplitz.py:68
-  MOVK(x5, 0x1e7, 16);
-  MOVK(x5, 0x5, 32);
-  AMX(18, x5); //  1958 vecint z[30] += x[448] + 0                   pieces.py:28
-  ADD(x14, x7, -640);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //  1932 ldx x7, [scratch+7168]                       pieces.py:51
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x450, 16);
-  AMX(8, x15); //  1944 extrh x[320] = z[5]                          toeplitz.py:56
-  ADD(x16, x0, 256);
-  MOVK(x16, 0x2600, 48);
-  AMX(5, x16); //  1965 stz z38, [c+256]                             ntru.py:91
-  ADD(x12, x4, 0);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  1934 ldy y5, [constants]                          toeplitz.py:55
-  ADD(x8, x8, -336);
-  ADD(x8, x8, -8306688);
-  AMX(18, x8); //  1959 vecint z[46] += x[256] + y[144]              pieces.py:28
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x410, 16);
-  AMX(8, x11); //  1945 extrh y[128] = z[1]                          toeplitz.py:69
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //  1936 ldy y1, [constants]                          toeplitz.py:55
-  ADD(x7, x5, 16318464);
-  AMX(18, x7); //  1963 vecint z[46] += x[0] + 0                     pieces.py:28
+  AMX(1, x16); //  1898 ldy y3, [constants]                          toeplitz.py:55
+  ADD(x5, x8, 384);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //  1899 ldx x6, [scratch+7552]                       pieces.py:51
+  MOVZ(x15, 0x1e6, 16);
+  MOVK(x15, 0x5, 32);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //  1916 vecint z[30] += x[384] + 0                   pieces.py:28
+  ADD(x9, x8, 640);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //  1900 ldx x5, [scratch+7808]                       pieces.py:51
+  AMX(1, x4); //  1905 ldy y0, [constants]                          toeplitz.py:55
+  MOVK(x14, 0xc0a0, 0);
+  MOVK(x14, 0x3e0, 16);
+  AMX(18, x14); //  1914 vecint z[62] += x[48] + y[160]               toeplitz.py:68
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x410, 16);
+  AMX(8, x8); //  1902 extrh y[320] = z[1]                          toeplitz.py:69
+  ADD(x6, x12, 432);
+  ADD(x6, x6, 16596992);
+  AMX(18, x6); //  1920 vecint z[62] += x[256] + y[464]              ntru.py:91
+  ADD(x11, x12, 288);
+  ADD(x11, x11, 16662528);
+  AMX(18, x11); //  1924 vecint z[62] += x[320] + y[320]              ntru.py:91
+  MOVK(x8, 0x6c0, 16);
+  AMX(8, x8); //  1903 extrh y[320] = z[44]                         toeplitz.py:56
+  ADD(x13, x12, -3856);
+  ADD(x13, x13, -8695808);
+  AMX(18, x13); //  1921 vecint z[38] += x[128] + y[272]              pieces.py:28
+  ADD(x7, x12, 64);
+  ADD(x7, x7, 8454144);
+  AMX(18, x7); //  1922 vecint z[54] += x[496] + y[96]               toeplitz.py:68
+  ADD(x12, x5, -448);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //  1904 ldx x4, [scratch+7104]                       pieces.py:51
   ADD(x10, x0, 192);
   MOVK(x10, 0x1e00, 48);
-  AMX(5, x10); //  1967 stz z30, [c+192]                             ntru.py:91
-  ADD(x6, x0, 64);
-  MOVK(x6, 0xe00, 48);
-  AMX(5, x6); //  1954 stz z14, [c+64]                              ntru.py:91
-  ADD(x9, x0, 768);
-  MOVK(x9, 0x2700, 48);
-  AMX(5, x9); //  1946 stz z39, [c+768]                             ntru.py:91
-  ADD(x13, x14, -512);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  1938 ldx x1, [scratch+6656]                       pieces.py:51
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //  1940 ldx x4, [constants]                          toeplitz.py:55
-  ADD(x5, x8, 3984);
-  ADD(x5, x5, 16756736);
-  AMX(18, x5); //  1964 vecint z[62] += x[240] + y[32]               toeplitz.py:68
-  MOVK(x8, 0x110, 0);
-  MOVK(x8, 0x3e7, 16);
-  AMX(18, x8); //  1968 vecint z[62] += x[448] + y[272]              ntru.py:91
-  ADD(x14, x5, 96);
-  ADD(x14, x14, 147456);
-  AMX(18, x14); //  1972 vecint z[62] += x[384] + y[128]              ntru.py:91
-  ADD(x15, x0, 320);
-  MOVK(x15, 0x2e00, 48);
-  AMX(5, x15); //  1972 stz z46, [c+320]                             ntru.py:91
-  ADD(x16, x0, 960);
-  MOVK(x16, 0x3f00, 48);
-  AMX(5, x16); //  1947 stz z63, [c+960]                             ntru.py:91
-  ADD(x11, x0, 896);
-  MOVK(x11, 0x3700, 48);
-  AMX(5, x11); //  1948 stz z55, [c+896]                             ntru.py:91
-  ADD(x7, x0, 512);
-  MOVK(x7, 0x700, 48);
-  AMX(5, x7); //  1949 stz z7, [c+512]                              ntru.py:91
-  ADD(x10, x0, 704);
-  MOVK(x10, 0x1f00, 48);
-  AMX(5, x10); //  1950 stz z31, [c+704]                             ntru.py:91
-  ADD(x6, x13, 1088);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //  1943 ldx x2, [scratch+7744]                       pieces.py:51
-  ADD(x9, x0, 832);
-  MOVK(x9, 0x2f00, 48);
-  AMX(5, x9); //  1951 stz z47, [c+832]                             ntru.py:91
-  MOVZ(x13, 0x362, 16);
-  MOVK(x13, 0x5, 32);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  1966 vecint z[54] += x[128] + 0                   pieces.py:28
-  ADD(x12, x0, 384);
-  MOVK(x12, 0x3600, 48);
-  AMX(5, x12); //  1975 stz z54, [c+384]                             ntru.py:91
-  ADD(x5, x6, 192);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //  1945 ldy y6, [scratch+7936]                       pieces.py:51
-  ADD(x8, x8, -3984);
-  ADD(x8, x8, -176128);
-  AMX(18, x8); //  1976 vecint z[62] += x[272] + y[384]              ntru.py:91
-  MOVK(x13, 0x3e1, 16);
-  MOVK(x13, 0x8005, 32);
-  AMX(18, x13); //  1980 vecint z[62] -= x[64] + 0                    ntru.py:91
-  ADD(x14, x0, 448);
-  MOVK(x14, 0x3e00, 48);
-  AMX(5, x14); //  1989 stz z62, [c+448]                             ntru.py:91
+  AMX(5, x10); //  1923 stz z30, [c+192]                             ntru.py:91
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x740, 16);
+  AMX(8, x16); //  1905 extrh y[384] = z[52]                         toeplitz.py:56
+  ADD(x5, x14, -3856);
+  ADD(x5, x5, -8171520);
+  AMX(18, x5); //  1926 vecint z[54] += x[256] + y[400]              pieces.py:28
+  ADD(x15, x0, 0);
+  MOVK(x15, 0x600, 48);
+  AMX(5, x15); //  1917 stz z6, [c]                                  ntru.py:91
+  ADD(x9, x9, -320);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //  1906 ldx x2, [scratch+7488]                       pieces.py:51
+  MOVZ(x14, 0x162, 16);
+  MOVK(x14, 0x5, 32);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  1925 vecint z[22] += x[128] + 0                   pieces.py:28
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x450, 16);
+  AMX(8, x6); //  1907 extrh x[128] = z[5]                          toeplitz.py:56
+  ADD(x11, x0, 128);
+  MOVK(x11, 0x1600, 48);
+  AMX(5, x11); //  1931 stz z22, [c+128]                             ntru.py:91
+  ADD(x8, x9, -448);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //  1908 ldx x5, [scratch+7040]                       pieces.py:51
+  ADD(x13, x5, -64);
+  ADD(x13, x13, -8323072);
+  AMX(18, x13); //  1927 vecint z[46] += x[320] + y[336]              pieces.py:28
+  ADD(x7, x9, 448);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //  1909 ldy y1, [scratch+7936]                       pieces.py:51
+  ADD(x12, x9, 192);
+  MOVK(x12, 0x6400, 48);
+  AMX(0, x12); //  1910 ldx x4,x0, [scratch+7680]                    pieces.py:51
+  ADD(x10, x5, 3760);
+  ADD(x10, x10, 8204288);
+  AMX(18, x10); //  1928 vecint z[62] += x[80] + y[64]                ntru.py:91
+  MOVK(x14, 0x360, 16);
+  AMX(18, x14); //  1930 vecint z[54] += x[0] + 0                     pieces.py:28
+  ADD(x16, x14, -16580608);
+  AMX(18, x16); //  1929 vecint z[38] += x[192] + 0                   pieces.py:28
+  ADD(x5, x0, 256);
+  MOVK(x5, 0x2600, 48);
+  AMX(5, x5); //  1935 stz z38, [c+256]                             ntru.py:91
+  ADD(x15, x0, 384);
+  MOVK(x15, 0x3600, 48);
+  AMX(5, x15); //  1936 stz z54, [c+384]                             ntru.py:91
+  ADD(x9, x9, -832);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //  1915 ldx x6, [scratch+6656]                       pieces.py:51
+  MOVK(x14, 0x3e6, 16);
+  MOVK(x14, 0x8005, 32);
+  AMX(18, x14); //  1932 vecint z[62] -= x[384] + 0                   ntru.py:91
+  ADD(x6, x0, 448);
+  MOVK(x6, 0x3e00, 48);
+  AMX(5, x6); //  1938 stz z62, [c+448]                             ntru.py:91
+  ADD(x11, x16, 8454144);
+  AMX(18, x11); //  1933 vecint z[46] += x[256] + 0                   pieces.py:28
+  ADD(x8, x0, 320);
+  MOVK(x8, 0x2e00, 48);
+  AMX(5, x8); //  1939 stz z46, [c+320]                             ntru.py:91
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -4,7 +4,7 @@
 //
 // Choice: ways = 3
 // Choice: piece = 256
-// Valid on M1, M2, M3, M4. Work 2098; 1948 cycles a call, modelled and not measured.
+// Valid on M3, M4. Work 2097; 1919 cycles a call, modelled and not measured.
 
 #ifndef AMX_NTRU_MUL_701_M3_H
 #define AMX_NTRU_MUL_701_M3_H
@@ -22,7 +22,7 @@
 #endif
 
 #define AMX_NTRU_MUL_701_M3_SCRATCH_BYTES 11776
-#define AMX_NTRU_MUL_701_M3_VALID_ON 0xf // 1 for M1, 2 for M2, 4 for M3, 8 for M4
+#define AMX_NTRU_MUL_701_M3_VALID_ON 0xc // 1 for M1, 2 for M2, 4 for M3, 8 for M4
 
 #ifdef __cplusplus
 extern "C" {

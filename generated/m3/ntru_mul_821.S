@@ -4,7 +4,7 @@
 //
 // Choice: ways = 2
 // Choice: piece = 416
-// Valid on M3, M4. Work 2923; 2911 cycles a call, modelled and not measured.
+// Valid on M2, M3, M4. Work 2938; 2963 cycles a call, modelled and not measured.
 //
 // x0 = c, x1 = a, x2 = b, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -61,4575 +61,3671 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x5, x1, #0
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //     0 ldx x1, [a]                                  pieces.py:79
-  add x6, x1, #1248
-  movk x6, #0xe00, lsl #48
-  .inst 0x00201086 //     4 ldz z14, [a+1248]                            pieces.py:79
-  add x7, x1, #1578
-  .inst 0x00201007 //     2 ldx x0, [a+1578]                             pieces.py:79
-  add x8, x1, #1152
-  movk x8, #0x800, lsl #48
-  .inst 0x00201088 //     2 ldz z8, [a+1152]                             pieces.py:79
-  add x9, x1, #1088
-  movk x9, #0x400, lsl #48
-  .inst 0x00201089 //     5 ldz z4, [a+1088]                             pieces.py:79
-  add x10, x1, #1120
-  movk x10, #0x600, lsl #48
-  .inst 0x0020108a //     8 ldz z6, [a+1120]                             pieces.py:79
-  add x11, x1, #1344
-  movk x11, #0x1400, lsl #48
-  .inst 0x0020108b //     9 ldz z20, [a+1344]                            pieces.py:79
-  add x12, x1, #1024
-  .inst 0x0020108c //    16 ldz z0, [a+1024]                             pieces.py:79
-  add x13, x1, #1568
-  movk x13, #0x2200, lsl #48
-  .inst 0x0020108d //    17 ldz z34, [a+1568]                            pieces.py:79
-  movz x14, #0x5800
-  movk x14, #0x1a40, lsl #16
-  movk x14, #0x8000, lsl #48
-  .inst 0x002011ce //    25 mac16 z[36] = x[22]                          pieces.py:79
-  add x15, x1, #1312
-  movk x15, #0x1200, lsl #48
-  .inst 0x0020108f //    19 ldz z18, [a+1312]                            pieces.py:79
-  add x16, x14, #520, lsl #12
-  .inst 0x002011d0 //    26 mac16 z[38] = x[54]                          pieces.py:79
-  add x5, x1, #1472
-  movk x5, #0x1c00, lsl #48
-  .inst 0x00201085 //    20 ldz z28, [a+1472]                            pieces.py:79
+  add x5, x1, #1408
+  movk x5, #0x1800, lsl #48
+  .inst 0x00201085 //     0 ldz z24, [a+1408]                            pieces.py:79
   add x6, x1, #1056
   movk x6, #0x200, lsl #48
-  .inst 0x00201086 //    21 ldz z2, [a+1056]                             pieces.py:79
-  add x7, x1, #1440
-  movk x7, #0x1a00, lsl #48
-  .inst 0x00201087 //    22 ldz z26, [a+1440]                            pieces.py:79
-  add x8, x1, #1376
-  movk x8, #0x1600, lsl #48
-  .inst 0x00201088 //    23 ldz z22, [a+1376]                            pieces.py:79
-  add x9, x1, #1408
-  movk x9, #0x1800, lsl #48
-  .inst 0x00201089 //    24 ldz z24, [a+1408]                            pieces.py:79
-  add x10, x1, #1184
-  movk x10, #0xa00, lsl #48
-  .inst 0x0020108a //    27 ldz z10, [a+1184]                            pieces.py:79
-  add x11, x1, #1280
-  movk x11, #0x1000, lsl #48
-  .inst 0x0020108b //    28 ldz z16, [a+1280]                            pieces.py:79
-  add x12, x1, #1216
-  movk x12, #0xc00, lsl #48
-  .inst 0x0020108c //    29 ldz z12, [a+1216]                            pieces.py:79
-  add x13, x1, #1536
-  movk x13, #0x2000, lsl #48
-  .inst 0x0020108d //    30 ldz z32, [a+1536]                            pieces.py:79
-  add x14, x1, #1504
-  movk x14, #0x1e00, lsl #48
-  .inst 0x0020108e //    31 ldz z30, [a+1504]                            pieces.py:79
-  movz x15, #0x1440
-  movk x15, #0x4a0, lsl #16
-  .inst 0x0020112f //    35 extrv y[64] = z[0::2, 5]                     matrices.py:65
-  add x16, x3, #2474
-  movk x16, #0x100, lsl #48
-  .inst 0x00201070 //    49 sty y1, [scratch+2474]                       matrices.py:67
-  movz x5, #0x14c0
-  movk x5, #0x460, lsl #16
-  .inst 0x00201125 //    36 extrv y[192] = z[0::2, 3]                    matrices.py:65
-  movz x6, #0x1500
-  movk x6, #0x480, lsl #16
-  .inst 0x00201126 //    37 extrv y[256] = z[0::2, 4]                    matrices.py:65
-  add x7, x3, #4060
-  movk x7, #0x300, lsl #48
-  .inst 0x00201067 //    50 sty y3, [scratch+4060]                       matrices.py:67
-  add x8, x1, #512
-  movk x8, #0x2100, lsl #48
-  .inst 0x00201088 //    32 ldz z33, [a+512]                             pieces.py:79
-  movz x9, #0x1000
-  movk x9, #0x4c0, lsl #16
-  .inst 0x00201129 //    38 extrv x[0] = z[0::2, 6]                      matrices.py:65
-  add x10, x3, #2922
-  .inst 0x0020104a //    52 stx x0, [scratch+2922]                       matrices.py:67
-  movz x11, #0x1400
-  movk x11, #0x440, lsl #16
-  .inst 0x0020112b //    39 extrv y[0] = z[0::2, 2]                      matrices.py:65
-  add x12, x3, #2026
-  movk x12, #0x400, lsl #48
-  .inst 0x0020106c //    51 sty y4, [scratch+2026]                       matrices.py:67
-  add x13, x1, #224
-  movk x13, #0xf00, lsl #48
-  .inst 0x0020108d //    33 ldz z15, [a+224]                             pieces.py:79
-  movz x14, #0x1180
-  movk x14, #0x4e0, lsl #16
-  .inst 0x0020112e //    40 extrv x[384] = z[0::2, 7]                    matrices.py:65
-  add x15, x1, #960
-  movk x15, #0x3d00, lsl #48
-  .inst 0x0020108f //    34 ldz z61, [a+960]                             pieces.py:79
-  add x16, x10, #3928
-  movk x16, #0x400, lsl #48
-  .inst 0x00201070 //    53 sty y4, [scratch+6850]                       matrices.py:67
-  add x5, x1, #128
-  movk x5, #0x900, lsl #48
-  .inst 0x00201085 //    41 ldz z9, [a+128]                              pieces.py:79
-  add x6, x1, #480
-  movk x6, #0x1f00, lsl #48
-  .inst 0x00201086 //    42 ldz z31, [a+480]                             pieces.py:79
-  sub x7, x7, #2482
-  .inst 0x00201067 //    54 sty y3, [scratch+1578]                       matrices.py:67
-  add x8, x1, #832
-  movk x8, #0x3500, lsl #48
-  .inst 0x00201088 //    43 ldz z53, [a+832]                             pieces.py:79
-  movz x9, #0x1040
-  movk x9, #0x420, lsl #16
-  .inst 0x00201129 //    44 extrv x[64] = z[0::2, 1]                     matrices.py:65
-  add x10, x1, #864
-  movk x10, #0x3700, lsl #48
-  .inst 0x0020108a //    45 ldz z55, [a+864]                             pieces.py:79
-  add x11, x1, #320
-  movk x11, #0x1500, lsl #48
-  .inst 0x0020108b //    46 ldz z21, [a+320]                             pieces.py:79
-  movz x12, #0x1140
-  movk x12, #0x400, lsl #16
-  .inst 0x0020112c //    47 extrv x[320] = z[0::2, 0]                    matrices.py:65
-  movz x13, #0x15c0
-  movk x13, #0x580, lsl #16
-  .inst 0x0020112d //    48 extrv y[448] = z[0::2, 12]                   matrices.py:65
-  add x14, x1, #352
-  movk x14, #0x1700, lsl #48
-  .inst 0x0020108e //    49 ldz z23, [a+352]                             pieces.py:79
-  add x15, x1, #544
-  movk x15, #0x2300, lsl #48
-  .inst 0x0020108f //    50 ldz z35, [a+544]                             pieces.py:79
-  add x16, x1, #896
-  movk x16, #0x3900, lsl #48
-  .inst 0x00201090 //    51 ldz z57, [a+896]                             pieces.py:79
-  movz x5, #0x1080
-  movk x5, #0x500, lsl #16
-  .inst 0x00201125 //    52 extrv x[128] = z[0::2, 8]                    matrices.py:65
-  add x6, x3, #3818
-  movk x6, #0x200, lsl #48
-  .inst 0x00201046 //    66 stx x2, [scratch+3818]                       matrices.py:67
-  add x7, x1, #704
-  movk x7, #0x2d00, lsl #48
-  .inst 0x00201087 //    53 ldz z45, [a+704]                             pieces.py:79
-  add x8, x1, #192
-  movk x8, #0xd00, lsl #48
-  .inst 0x00201088 //    54 ldz z13, [a+192]                             pieces.py:79
-  add x9, x1, #736
-  movk x9, #0x2f00, lsl #48
-  .inst 0x00201089 //    55 ldz z47, [a+736]                             pieces.py:79
-  movz x10, #0x1540
-  movk x10, #0x540, lsl #16
-  .inst 0x0020112a //    56 extrv y[320] = z[0::2, 10]                   matrices.py:65
-  add x11, x3, #30
-  movk x11, #0x500, lsl #48
-  .inst 0x0020106b //    70 sty y5, [scratch+30]                         matrices.py:67
-  movz x12, #0x1100
-  movk x12, #0x5e0, lsl #16
-  .inst 0x0020112c //    57 extrv x[256] = z[0::2, 15]                   matrices.py:65
-  add x13, x1, #576
-  movk x13, #0x2500, lsl #48
-  .inst 0x0020108d //    58 ldz z37, [a+576]                             pieces.py:79
-  add x14, x1, #96
-  movk x14, #0x700, lsl #48
-  .inst 0x0020108e //    59 ldz z7, [a+96]                               pieces.py:79
-  add x15, x1, #64
-  movk x15, #0x500, lsl #48
-  .inst 0x0020108f //    60 ldz z5, [a+64]                               pieces.py:79
-  movz x16, #0x1580
-  movk x16, #0x560, lsl #16
-  .inst 0x00201130 //    61 extrv y[384] = z[0::2, 11]                   matrices.py:65
-  add x5, x11, #2686
-  .inst 0x00201045 //    61 stx x5, [scratch+2716]                       matrices.py:67
-  add x6, x1, #384
-  movk x6, #0x1900, lsl #48
-  .inst 0x00201086 //    62 ldz z25, [a+384]                             pieces.py:79
-  add x7, x1, #160
-  movk x7, #0xb00, lsl #48
-  .inst 0x00201087 //    63 ldz z11, [a+160]                             pieces.py:79
-  add x8, x3, #1130
-  .inst 0x00201068 //    55 sty y0, [scratch+1130]                       matrices.py:67
-  add x9, x3, #1028
-  movk x9, #0x600, lsl #48
-  .inst 0x00201049 //    57 stx x6, [scratch+1028]                       matrices.py:67
-  add x10, x1, #288
-  movk x10, #0x1300, lsl #48
-  .inst 0x0020108a //    64 ldz z19, [a+288]                             pieces.py:79
-  add x11, x1, #768
-  movk x11, #0x3100, lsl #48
-  .inst 0x0020108b //    65 ldz z49, [a+768]                             pieces.py:79
-  movz x12, #0x11c0
-  movk x12, #0x5c0, lsl #16
-  .inst 0x0020112c //    66 extrv x[448] = z[0::2, 14]                   matrices.py:65
-  add x13, x8, #3826
-  movk x13, #0x100, lsl #48
-  .inst 0x0020106d //    56 sty y1, [scratch+4956]                       matrices.py:67
-  add x14, x3, #1858
-  add x14, x14, #1, lsl #12
-  .inst 0x0020106e //    58 sty y0, [scratch+5954]                       matrices.py:67
-  movz x15, #0x1480
-  movk x15, #0x5a0, lsl #16
-  .inst 0x0020112f //    67 extrv y[128] = z[0::2, 13]                   matrices.py:65
-  add x16, x3, #1374
-  movk x16, #0x200, lsl #48
-  .inst 0x00201070 //    81 sty y2, [scratch+1374]                       matrices.py:67
+  .inst 0x00201086 //     1 ldz z2, [a+1056]                             pieces.py:79
+  add x7, x1, #1152
+  movk x7, #0x800, lsl #48
+  .inst 0x00201087 //     2 ldz z8, [a+1152]                             pieces.py:79
+  add x8, x1, #1440
+  movk x8, #0x1a00, lsl #48
+  .inst 0x00201088 //     3 ldz z26, [a+1440]                            pieces.py:79
+  add x9, x1, #1184
+  movk x9, #0xa00, lsl #48
+  .inst 0x00201089 //     4 ldz z10, [a+1184]                            pieces.py:79
+  add x10, x1, #1024
+  .inst 0x0020108a //     5 ldz z0, [a+1024]                             pieces.py:79
+  add x11, x1, #1568
+  movk x11, #0x2200, lsl #48
+  .inst 0x0020108b //     6 ldz z34, [a+1568]                            pieces.py:79
+  add x12, x1, #1280
+  movk x12, #0x1000, lsl #48
+  .inst 0x0020108c //     7 ldz z16, [a+1280]                            pieces.py:79
+  add x13, x1, #1344
+  movk x13, #0x1400, lsl #48
+  .inst 0x0020108d //     8 ldz z20, [a+1344]                            pieces.py:79
+  add x14, x1, #1376
+  movk x14, #0x1600, lsl #48
+  .inst 0x0020108e //     9 ldz z22, [a+1376]                            pieces.py:79
+  add x15, x1, #1504
+  movk x15, #0x1e00, lsl #48
+  .inst 0x0020108f //    10 ldz z30, [a+1504]                            pieces.py:79
+  add x16, x1, #1248
+  movk x16, #0xe00, lsl #48
+  .inst 0x00201090 //    11 ldz z14, [a+1248]                            pieces.py:79
+  add x5, x1, #1088
+  movk x5, #0x400, lsl #48
+  .inst 0x00201085 //    12 ldz z4, [a+1088]                             pieces.py:79
+  add x6, x1, #0
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //     7 ldx x1, [a]                                  pieces.py:79
+  add x7, x1, #1536
+  movk x7, #0x2000, lsl #48
+  .inst 0x00201087 //    13 ldz z32, [a+1536]                            pieces.py:79
+  add x8, x1, #1578
+  .inst 0x00201008 //     8 ldx x0, [a+1578]                             pieces.py:79
+  add x9, x1, #1216
+  movk x9, #0xc00, lsl #48
+  .inst 0x00201089 //    14 ldz z12, [a+1216]                            pieces.py:79
+  add x10, x1, #1472
+  movk x10, #0x1c00, lsl #48
+  .inst 0x0020108a //    15 ldz z28, [a+1472]                            pieces.py:79
+  add x11, x1, #1312
+  movk x11, #0x1200, lsl #48
+  .inst 0x0020108b //    16 ldz z18, [a+1312]                            pieces.py:79
+  add x12, x1, #1120
+  movk x12, #0x600, lsl #48
+  .inst 0x0020108c //    17 ldz z6, [a+1120]                             pieces.py:79
+  movz x13, #0x5800
+  movk x13, #0x1a40, lsl #16
+  movk x13, #0x8000, lsl #48
+  .inst 0x002011cd //    10 mac16 z[36] = x[22]                          pieces.py:79
+  add x14, x13, #520, lsl #12
+  .inst 0x002011ce //    17 mac16 z[38] = x[54]                          pieces.py:79
+  movz x15, #0x1080
+  movk x15, #0x400, lsl #16
+  .inst 0x0020112f //    23 extrv x[128] = z[0::2, 0]                    matrices.py:65
+  add x16, x1, #640
+  movk x16, #0x2900, lsl #48
+  .inst 0x00201090 //    18 ldz z41, [a+640]                             pieces.py:79
+  add x5, x3, #234
+  movk x5, #0x200, lsl #48
+  .inst 0x00201045 //    40 stx x2, [scratch+234]                        matrices.py:67
+  add x6, x5, #2482
+  .inst 0x00201046 //    41 stx x2, [scratch+2716]                       matrices.py:67
+  add x7, x1, #384
+  movk x7, #0x1900, lsl #48
+  .inst 0x00201087 //    19 ldz z25, [a+384]                             pieces.py:79
+  movz x8, #0x10c0
+  movk x8, #0x4e0, lsl #16
+  .inst 0x00201128 //    24 extrv x[192] = z[0::2, 7]                    matrices.py:65
+  add x9, x1, #544
+  movk x9, #0x2300, lsl #48
+  .inst 0x00201089 //    20 ldz z35, [a+544]                             pieces.py:79
+  movz x10, #0x1180
+  movk x10, #0x4c0, lsl #16
+  .inst 0x0020112a //    25 extrv x[384] = z[0::2, 6]                    matrices.py:65
+  movz x11, #0x1540
+  movk x11, #0x480, lsl #16
+  .inst 0x0020112b //    27 extrv y[320] = z[0::2, 4]                    matrices.py:65
+  add x12, x1, #192
+  movk x12, #0xd00, lsl #48
+  .inst 0x0020108c //    21 ldz z13, [a+192]                             pieces.py:79
+  movz x13, #0x1480
+  movk x13, #0x560, lsl #16
+  .inst 0x0020112d //    28 extrv y[128] = z[0::2, 11]                   matrices.py:65
+  movz x14, #0x1100
+  movk x14, #0x420, lsl #16
+  .inst 0x0020112e //    29 extrv x[256] = z[0::2, 1]                    matrices.py:65
+  add x15, x1, #320
+  movk x15, #0x1500, lsl #48
+  .inst 0x0020108f //    22 ldz z21, [a+320]                             pieces.py:79
+  add x16, x1, #288
+  movk x16, #0x1300, lsl #48
+  .inst 0x00201090 //    23 ldz z19, [a+288]                             pieces.py:79
   add x5, x3, #682
-  movk x5, #0x100, lsl #48
-  .inst 0x00201045 //    59 stx x1, [scratch+682]                        matrices.py:67
-  add x6, x3, #580
-  .inst 0x00201046 //    62 stx x0, [scratch+580]                        matrices.py:67
-  add x7, x1, #32
+  movk x5, #0x400, lsl #48
+  .inst 0x00201045 //    46 stx x4, [scratch+682]                        matrices.py:67
+  movz x6, #0x14c0
+  movk x6, #0x440, lsl #16
+  .inst 0x00201126 //    30 extrv y[192] = z[0::2, 2]                    matrices.py:65
+  add x7, x3, #1130
   movk x7, #0x300, lsl #48
-  .inst 0x00201087 //    68 ldz z3, [a+32]                               pieces.py:79
-  add x8, x1, #800
-  movk x8, #0x3300, lsl #48
-  .inst 0x00201088 //    69 ldz z51, [a+800]                             pieces.py:79
-  add x9, x1, #640
-  movk x9, #0x2900, lsl #48
-  .inst 0x00201089 //    70 ldz z41, [a+640]                             pieces.py:79
-  add x10, x1, #608
-  movk x10, #0x2700, lsl #48
-  .inst 0x0020108a //    71 ldz z39, [a+608]                             pieces.py:79
-  add x11, x6, #3928
-  movk x11, #0x400, lsl #48
-  .inst 0x0020106b //    60 sty y4, [scratch+4508]                       matrices.py:67
-  add x12, x1, #0
-  movk x12, #0x100, lsl #48
-  .inst 0x0020108c //    72 ldz z1, [a]                                  pieces.py:79
+  .inst 0x00201067 //    47 sty y3, [scratch+1130]                       matrices.py:67
+  add x8, x1, #736
+  movk x8, #0x2f00, lsl #48
+  .inst 0x00201088 //    24 ldz z47, [a+736]                             pieces.py:79
+  add x9, x1, #928
+  movk x9, #0x3b00, lsl #48
+  .inst 0x00201089 //    25 ldz z59, [a+928]                             pieces.py:79
+  add x10, x1, #576
+  movk x10, #0x2500, lsl #48
+  .inst 0x0020108a //    26 ldz z37, [a+576]                             pieces.py:79
+  add x11, x3, #478
+  movk x11, #0x200, lsl #48
+  .inst 0x0020106b //    45 sty y2, [scratch+478]                        matrices.py:67
+  movz x12, #0x1000
+  movk x12, #0x520, lsl #16
+  .inst 0x0020112c //    31 extrv x[0] = z[0::2, 9]                      matrices.py:65
+  add x13, x1, #352
+  movk x13, #0x1700, lsl #48
+  .inst 0x0020108d //    27 ldz z23, [a+352]                             pieces.py:79
+  add x14, x1, #160
+  movk x14, #0xb00, lsl #48
+  .inst 0x0020108e //    28 ldz z11, [a+160]                             pieces.py:79
+  add x15, x1, #512
+  movk x15, #0x2100, lsl #48
+  .inst 0x0020108f //    29 ldz z33, [a+512]                             pieces.py:79
+  add x16, x5, #2482
+  .inst 0x00201050 //    48 stx x4, [scratch+3164]                       matrices.py:67
+  add x5, x3, #2922
+  movk x5, #0x600, lsl #48
+  .inst 0x00201045 //    42 stx x6, [scratch+2922]                       matrices.py:67
+  movz x6, #0x1440
+  movk x6, #0x4a0, lsl #16
+  .inst 0x00201126 //    32 extrv y[64] = z[0::2, 5]                     matrices.py:65
+  add x7, x1, #960
+  movk x7, #0x3d00, lsl #48
+  .inst 0x00201087 //    30 ldz z61, [a+960]                             pieces.py:79
+  movz x8, #0x1500
+  movk x8, #0x460, lsl #16
+  .inst 0x00201128 //    33 extrv y[256] = z[0::2, 3]                    matrices.py:65
+  add x9, x16, #3238
+  .inst 0x00201069 //    50 sty y4, [scratch+6402]                       matrices.py:67
+  add x10, x16, #896
+  .inst 0x0020106a //    51 sty y4, [scratch+4060]                       matrices.py:67
+  movz x11, #0x1580
+  movk x11, #0x540, lsl #16
+  .inst 0x0020112b //    34 extrv y[384] = z[0::2, 10]                   matrices.py:65
+  add x12, x5, #1792
+  .inst 0x0020106c //    52 sty y6, [scratch+4714]                       matrices.py:67
   add x13, x1, #992
   movk x13, #0x3f00, lsl #48
-  .inst 0x0020108d //    73 ldz z63, [a+992]                             pieces.py:79
-  add x14, x1, #448
-  movk x14, #0x1d00, lsl #48
-  .inst 0x0020108e //    74 ldz z29, [a+448]                             pieces.py:79
-  add x15, x1, #416
-  movk x15, #0x1b00, lsl #48
-  .inst 0x0020108f //    75 ldz z27, [a+416]                             pieces.py:79
-  add x16, x1, #256
-  movk x16, #0x1100, lsl #48
-  .inst 0x00201090 //    76 ldz z17, [a+256]                             pieces.py:79
-  add x5, x11, #1894
-  movk x5, #0x300, lsl #48
-  .inst 0x00201065 //    63 sty y3, [scratch+6402]                       matrices.py:67
-  add x6, x11, #1998
-  movk x6, #0x700, lsl #48
-  .inst 0x00201046 //    80 stx x7, [scratch+6506]                       matrices.py:67
-  add x7, x1, #928
-  movk x7, #0x3b00, lsl #48
-  .inst 0x00201087 //    77 ldz z59, [a+928]                             pieces.py:79
-  add x8, x3, #234
-  movk x8, #0x500, lsl #48
-  .inst 0x00201048 //    64 stx x5, [scratch+234]                        matrices.py:67
-  add x9, x3, #926
-  movk x9, #0x700, lsl #48
-  .inst 0x00201069 //    65 sty y7, [scratch+926]                        matrices.py:67
-  movz x10, #0x10c0
-  movk x10, #0x520, lsl #16
-  .inst 0x0020112a //    78 extrv x[192] = z[0::2, 9]                    matrices.py:65
-  add x11, x5, #346
-  .inst 0x0020104b //    92 stx x3, [scratch+6748]                       matrices.py:67
-  add x12, x3, #1308
-  add x12, x12, #1, lsl #12
-  .inst 0x0020104c //    67 stx x0, [scratch+5404]                       matrices.py:67
-  add x13, x12, #1550
-  movk x13, #0x400, lsl #48
-  .inst 0x0020104d //    71 stx x4, [scratch+6954]                       matrices.py:67
-  add x14, x1, #672
-  movk x14, #0x2b00, lsl #48
-  .inst 0x0020108e //    79 ldz z43, [a+672]                             pieces.py:79
-  movz x15, #0x1500
-  movk x15, #0x450, lsl #16
-  .inst 0x0020112f //    83 extrv y[256] = z[1::2, 2]                    matrices.py:65
-  add x16, x3, #3370
-  movk x16, #0x600, lsl #48
-  .inst 0x00201050 //    68 stx x6, [scratch+3370]                       matrices.py:67
-  add x5, x3, #3164
-  movk x5, #0x100, lsl #48
-  .inst 0x00201045 //    69 stx x1, [scratch+3164]                       matrices.py:67
-  add x6, x5, #2894
-  movk x6, #0x200, lsl #48
-  .inst 0x00201066 //    82 sty y2, [scratch+6058]                       matrices.py:67
-  movz x7, #0x14c0
-  movk x7, #0x470, lsl #16
-  .inst 0x00201127 //    84 extrv y[192] = z[1::2, 3]                    matrices.py:65
-  add x8, x16, #2482
-  .inst 0x00201048 //    72 stx x6, [scratch+5852]                       matrices.py:67
-  add x9, x9, #2342
-  .inst 0x00201069 //    73 sty y7, [scratch+3268]                       matrices.py:67
-  add x10, x5, #1550
-  movk x10, #0x500, lsl #48
-  .inst 0x0020106a //    74 sty y5, [scratch+4714]                       matrices.py:67
-  movz x11, #0x1180
-  movk x11, #0x430, lsl #16
-  .inst 0x0020112b //    85 extrv x[384] = z[1::2, 1]                    matrices.py:65
-  sub x12, x5, #3032
-  .inst 0x0020106c //    75 sty y1, [scratch+132]                        matrices.py:67
-  add x13, x3, #1066
-  movk x13, #0x400, lsl #48
-  .inst 0x0020106d //    97 sty y4, [scratch+1066]                       matrices.py:67
-  sub x14, x16, #2752
-  .inst 0x0020104e //    99 stx x6, [scratch+618]                        matrices.py:67
-  movz x15, #0x1000
-  movk x15, #0x410, lsl #16
-  .inst 0x0020112f //    86 extrv x[0] = z[1::2, 0]                      matrices.py:65
-  add x16, x10, #344
-  .inst 0x00201050 //    76 stx x5, [scratch+5058]                       matrices.py:67
-  sub x5, x9, #1446
-  .inst 0x00201045 //    83 stx x7, [scratch+1822]                       matrices.py:67
-  movz x6, #0x1140
-  movk x6, #0x4f0, lsl #16
-  .inst 0x00201126 //    87 extrv x[320] = z[1::2, 7]                    matrices.py:65
-  sub x7, x8, #346
-  movk x7, #0x100, lsl #48
-  .inst 0x00201047 //    77 stx x1, [scratch+5506]                       matrices.py:67
-  add x8, x3, #170
-  .inst 0x00201048 //   100 stx x0, [scratch+170]                        matrices.py:67
-  add x9, x8, #1, lsl #12
-  movk x9, #0x300, lsl #48
-  .inst 0x00201049 //    93 stx x3, [scratch+4266]                       matrices.py:67
-  sub x10, x9, #2342
-  .inst 0x0020104a //    94 stx x3, [scratch+1924]                       matrices.py:67
-  movz x11, #0x10c0
-  movk x11, #0x4d0, lsl #16
-  .inst 0x0020112b //    88 extrv x[192] = z[1::2, 6]                    matrices.py:65
-  add x12, x12, #510
-  .inst 0x0020102c //   127 ldy y1, [scratch+642]                        matrices.py:25
-  add x13, x9, #2034
-  movk x13, #0x200, lsl #48
-  .inst 0x0020104d //    78 stx x2, [scratch+6300]                       matrices.py:67
-  add x14, x3, #3612
-  .inst 0x0020106e //    79 sty y0, [scratch+3612]                       matrices.py:67
-  add x15, x14, #2278
-  movk x15, #0x400, lsl #48
-  .inst 0x0020106f //    98 sty y4, [scratch+5890]                       matrices.py:67
-  sub x16, x16, #2686
-  .inst 0x00201070 //    84 sty y5, [scratch+2372]                       matrices.py:67
-  sub x5, x15, #3620
-  .inst 0x00201045 //    85 stx x4, [scratch+2270]                       matrices.py:67
-  sub x6, x15, #1278
-  .inst 0x00201046 //    86 stx x4, [scratch+4612]                       matrices.py:67
-  add x7, x3, #478
-  movk x7, #0x600, lsl #48
-  .inst 0x00201067 //    87 sty y6, [scratch+478]                        matrices.py:67
-  add x8, x14, #1830
-  movk x8, #0x600, lsl #48
-  .inst 0x00201048 //   101 stx x6, [scratch+5442]                       matrices.py:67
-  add x9, x3, #2512
-  .inst 0x00201049 //   102 stx x0, [scratch+2512]                       matrices.py:67
-  add x10, x3, #694
-  movk x10, #0x1200, lsl #48
-  .inst 0x0020108a //   127 ldz z18, [scratch+694]                       matrices.py:25
-  movz x11, #0x40
-  movk x11, #0x120, lsl #16
-  movk x11, #0x8004, lsl #32
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   150 vecint z[18] -= 0 + y[64]                    matrices.py:41
-  sub x12, x16, #1408
-  .inst 0x0020104c //   103 stx x5, [scratch+964]                        matrices.py:67
-  sub x13, x13, #2584
-  .inst 0x0020106d //    88 sty y2, [scratch+3716]                       matrices.py:67
-  movz x14, #0x1480
-  movk x14, #0x4b0, lsl #16
-  .inst 0x0020112e //    89 extrv y[128] = z[1::2, 5]                    matrices.py:65
-  sub x15, x13, #3648
-  .inst 0x0020106f //   104 sty y2, [scratch+68]                         matrices.py:67
-  add x16, x7, #2482
-  .inst 0x00201050 //   105 stx x6, [scratch+2960]                       matrices.py:67
-  movz x5, #0x1180
-  movk x5, #0x510, lsl #16
-  .inst 0x00201125 //    90 extrv x[384] = z[1::2, 8]                    matrices.py:65
-  movz x6, #0x1400
-  movk x6, #0x550, lsl #16
-  .inst 0x00201126 //    91 extrv y[0] = z[1::2, 10]                     matrices.py:65
-  movz x7, #0x1440
-  movk x7, #0x490, lsl #16
-  .inst 0x00201127 //    92 extrv y[64] = z[1::2, 4]                     matrices.py:65
-  movz x8, #0x1540
-  movk x8, #0x5b0, lsl #16
-  .inst 0x00201128 //    93 extrv y[320] = z[1::2, 13]                   matrices.py:65
-  sub x9, x13, #1306
-  .inst 0x00201069 //   106 sty y2, [scratch+2410]                       matrices.py:67
-  movz x10, #0x1100
-  movk x10, #0x530, lsl #16
-  .inst 0x0020112a //    94 extrv x[256] = z[1::2, 9]                    matrices.py:65
-  add x11, x16, #2650
-  movk x11, #0x700, lsl #48
-  .inst 0x0020106b //    89 sty y7, [scratch+5610]                       matrices.py:67
-  sub x12, x11, #1446
-  .inst 0x0020104c //    95 stx x7, [scratch+4164]                       matrices.py:67
-  add x13, x3, #3408
-  movk x13, #0x400, lsl #48
-  .inst 0x0020106d //   107 sty y4, [scratch+3408]                       matrices.py:67
-  add x14, x3, #130
+  .inst 0x0020108d //    31 ldz z63, [a+992]                             pieces.py:79
+  add x14, x3, #2474
   movk x14, #0x100, lsl #48
-  .inst 0x0020100e //   133 ldx x1, [scratch+130]                        matrices.py:25
-  sub x15, x16, #140
-  .inst 0x0020106f //    90 sty y6, [scratch+2820]                       matrices.py:67
-  add x16, x13, #2930
+  .inst 0x0020106e //    49 sty y1, [scratch+2474]                       matrices.py:67
+  sub x15, x14, #2342
+  .inst 0x0020106f //    53 sty y1, [scratch+132]                        matrices.py:67
+  movz x16, #0x1040
+  movk x16, #0x5e0, lsl #16
+  .inst 0x00201130 //    35 extrv x[64] = z[0::2, 15]                    matrices.py:65
+  sub x5, x9, #896
+  .inst 0x00201045 //    54 stx x4, [scratch+5506]                       matrices.py:67
+  add x6, x3, #2026
+  movk x6, #0x500, lsl #48
+  .inst 0x00201066 //    44 sty y5, [scratch+2026]                       matrices.py:67
+  add x7, x3, #580
+  movk x7, #0x600, lsl #48
+  .inst 0x00201047 //    55 stx x6, [scratch+580]                        matrices.py:67
+  add x8, x1, #96
+  movk x8, #0x700, lsl #48
+  .inst 0x00201088 //    32 ldz z7, [a+96]                               pieces.py:79
+  add x9, x1, #672
+  movk x9, #0x2b00, lsl #48
+  .inst 0x00201089 //    33 ldz z43, [a+672]                             pieces.py:79
+  add x10, x1, #64
+  movk x10, #0x500, lsl #48
+  .inst 0x0020108a //    34 ldz z5, [a+64]                               pieces.py:79
+  add x11, x1, #608
+  movk x11, #0x2700, lsl #48
+  .inst 0x0020108b //    35 ldz z39, [a+608]                             pieces.py:79
+  add x12, x1, #256
+  movk x12, #0x1100, lsl #48
+  .inst 0x0020108c //    36 ldz z17, [a+256]                             pieces.py:79
+  add x13, x6, #3928
+  movk x13, #0x300, lsl #48
+  .inst 0x0020106d //    56 sty y3, [scratch+5954]                       matrices.py:67
+  add x14, x1, #32
+  movk x14, #0x300, lsl #48
+  .inst 0x0020108e //    37 ldz z3, [a+32]                               pieces.py:79
+  add x15, x1, #224
+  movk x15, #0xf00, lsl #48
+  .inst 0x0020108f //    38 ldz z15, [a+224]                             pieces.py:79
+  add x16, x1, #864
+  movk x16, #0x3700, lsl #48
+  .inst 0x00201090 //    39 ldz z55, [a+864]                             pieces.py:79
+  add x5, x1, #448
+  movk x5, #0x1d00, lsl #48
+  .inst 0x00201085 //    40 ldz z29, [a+448]                             pieces.py:79
+  add x6, x6, #2930
+  movk x6, #0x100, lsl #48
+  .inst 0x00201066 //    57 sty y1, [scratch+4956]                       matrices.py:67
+  sub x7, x7, #550
+  .inst 0x00201067 //    58 sty y6, [scratch+30]                         matrices.py:67
+  add x8, x1, #768
+  movk x8, #0x3100, lsl #48
+  .inst 0x00201088 //    41 ldz z49, [a+768]                             pieces.py:79
+  add x9, x3, #1028
+  movk x9, #0x300, lsl #48
+  .inst 0x00201049 //    59 stx x3, [scratch+1028]                       matrices.py:67
+  add x10, x1, #832
+  movk x10, #0x3500, lsl #48
+  .inst 0x0020108a //    42 ldz z53, [a+832]                             pieces.py:79
+  movz x11, #0x15c0
+  movk x11, #0x580, lsl #16
+  .inst 0x0020112b //    36 extrv y[448] = z[0::2, 12]                   matrices.py:65
+  add x12, x1, #704
+  movk x12, #0x2d00, lsl #48
+  .inst 0x0020108c //    43 ldz z45, [a+704]                             pieces.py:79
+  add x13, x1, #0
+  movk x13, #0x100, lsl #48
+  .inst 0x0020108d //    44 ldz z1, [a]                                  pieces.py:79
+  movz x14, #0x11c0
+  movk x14, #0x500, lsl #16
+  .inst 0x0020112e //    37 extrv x[448] = z[0::2, 8]                    matrices.py:65
+  add x15, x1, #800
+  movk x15, #0x3300, lsl #48
+  .inst 0x0020108f //    45 ldz z51, [a+800]                             pieces.py:79
+  add x16, x3, #2820
+  movk x16, #0x200, lsl #48
+  .inst 0x00201070 //    60 sty y2, [scratch+2820]                       matrices.py:67
+  add x5, x3, #1578
+  movk x5, #0x400, lsl #48
+  .inst 0x00201065 //    61 sty y4, [scratch+1578]                       matrices.py:67
+  add x6, x1, #128
+  movk x6, #0x900, lsl #48
+  .inst 0x00201086 //    46 ldz z9, [a+128]                              pieces.py:79
+  add x7, x1, #480
+  movk x7, #0x1f00, lsl #48
+  .inst 0x00201087 //    47 ldz z31, [a+480]                             pieces.py:79
+  add x8, x3, #926
+  movk x8, #0x700, lsl #48
+  .inst 0x00201068 //    62 sty y7, [scratch+926]                        matrices.py:67
+  add x9, x3, #1924
+  .inst 0x00201049 //    63 stx x0, [scratch+1924]                       matrices.py:67
+  add x10, x16, #2238
+  .inst 0x0020104a //    64 stx x2, [scratch+5058]                       matrices.py:67
+  movz x11, #0x1100
+  movk x11, #0x5c0, lsl #16
+  .inst 0x0020112b //    46 extrv x[256] = z[0::2, 14]                   matrices.py:65
+  add x12, x9, #3480
+  movk x12, #0x600, lsl #48
+  .inst 0x0020104c //    65 stx x6, [scratch+5404]                       matrices.py:67
+  add x13, x9, #2342
+  .inst 0x0020104d //    66 stx x0, [scratch+4266]                       matrices.py:67
+  add x14, x1, #896
+  movk x14, #0x3900, lsl #48
+  .inst 0x0020108e //    48 ldz z57, [a+896]                             pieces.py:79
+  add x15, x3, #3370
+  movk x15, #0x300, lsl #48
+  .inst 0x0020104f //    67 stx x3, [scratch+3370]                       matrices.py:67
+  add x16, x1, #416
+  movk x16, #0x1b00, lsl #48
+  .inst 0x00201090 //    49 ldz z27, [a+416]                             pieces.py:79
+  movz x5, #0x1140
+  movk x5, #0x410, lsl #16
+  .inst 0x00201125 //    55 extrv x[320] = z[1::2, 0]                    matrices.py:65
+  movz x6, #0x1440
+  movk x6, #0x450, lsl #16
+  .inst 0x00201126 //    56 extrv y[64] = z[1::2, 2]                     matrices.py:65
+  add x7, x3, #1066
+  movk x7, #0x100, lsl #48
+  .inst 0x00201067 //    73 sty y1, [scratch+1066]                       matrices.py:67
+  movz x8, #0x1400
+  movk x8, #0x490, lsl #16
+  .inst 0x00201128 //    57 extrv y[0] = z[1::2, 4]                      matrices.py:65
+  add x9, x3, #3818
+  movk x9, #0x700, lsl #48
+  .inst 0x00201049 //    68 stx x7, [scratch+3818]                       matrices.py:67
+  movz x10, #0x1180
+  movk x10, #0x430, lsl #16
+  .inst 0x0020112a //    58 extrv x[384] = z[1::2, 1]                    matrices.py:65
+  add x11, x3, #618
+  movk x11, #0x600, lsl #48
+  .inst 0x0020104b //    75 stx x6, [scratch+618]                        matrices.py:67
+  add x12, x3, #1962
+  .inst 0x0020106c //    74 sty y0, [scratch+1962]                       matrices.py:67
+  add x13, x3, #170
+  movk x13, #0x500, lsl #48
+  .inst 0x0020104d //    72 stx x5, [scratch+170]                        matrices.py:67
+  add x14, x11, #1754
+  .inst 0x0020106e //    69 sty y6, [scratch+2372]                       matrices.py:67
+  movz x15, #0x1580
+  movk x15, #0x4b0, lsl #16
+  .inst 0x0020112f //    59 extrv y[384] = z[1::2, 5]                    matrices.py:65
+  add x16, x3, #1822
+  movk x16, #0x400, lsl #48
+  .inst 0x00201050 //    70 stx x4, [scratch+1822]                       matrices.py:67
+  add x5, x12, #3200
+  movk x5, #0x200, lsl #48
+  .inst 0x00201065 //    71 sty y2, [scratch+5162]                       matrices.py:67
+  movz x6, #0x1080
+  movk x6, #0x530, lsl #16
+  .inst 0x00201126 //    60 extrv x[128] = z[1::2, 9]                    matrices.py:65
+  sub x7, x5, #3302
+  .inst 0x00201047 //    77 stx x2, [scratch+1860]                       matrices.py:67
+  movz x8, #0x1500
+  movk x8, #0x570, lsl #16
+  .inst 0x00201128 //    61 extrv y[256] = z[1::2, 11]                   matrices.py:65
+  sub x9, x11, #550
+  .inst 0x00201069 //    76 sty y6, [scratch+68]                         matrices.py:67
+  add x10, x12, #3890
+  movk x10, #0x300, lsl #48
+  .inst 0x0020104a //    78 stx x3, [scratch+5852]                       matrices.py:67
+  add x11, x3, #1476
+  movk x11, #0x700, lsl #48
+  .inst 0x0020104b //    79 stx x7, [scratch+1476]                       matrices.py:67
+  add x12, x12, #3032
+  movk x12, #0x500, lsl #48
+  .inst 0x0020104c //    80 stx x5, [scratch+4994]                       matrices.py:67
+  add x13, x3, #2270
+  movk x13, #0x100, lsl #48
+  .inst 0x0020104d //    81 stx x1, [scratch+2270]                       matrices.py:67
+  movz x14, #0x10c0
+  movk x14, #0x4d0, lsl #16
+  .inst 0x0020112e //    63 extrv x[192] = z[1::2, 6]                    matrices.py:65
+  add x15, x11, #1792
+  .inst 0x0020106f //    82 sty y7, [scratch+3268]                       matrices.py:67
+  add x16, x3, #516
   movk x16, #0x300, lsl #48
-  .inst 0x00201070 //   108 sty y3, [scratch+6338]                       matrices.py:67
-  add x5, x3, #516
-  movk x5, #0x300, lsl #48
-  .inst 0x00201045 //   109 stx x3, [scratch+516]                        matrices.py:67
-  movz x6, #0x15c0
-  movk x6, #0x590, lsl #16
-  .inst 0x00201126 //    95 extrv y[448] = z[1::2, 12]                   matrices.py:65
-  sub x7, x9, #934
-  .inst 0x00201047 //    91 stx x2, [scratch+1476]                       matrices.py:67
-  add x8, x3, #1014
-  movk x8, #0x2200, lsl #48
-  .inst 0x00201088 //   131 ldz z34, [scratch+1014]                      matrices.py:25
-  sub x9, x11, #64
-  .inst 0x00201069 //   110 sty y7, [scratch+5546]                       matrices.py:67
-  add x10, x5, #998
-  .inst 0x0020106a //   111 sty y3, [scratch+1514]                       matrices.py:67
-  add x11, x5, #2342
-  .inst 0x0020104b //   112 stx x3, [scratch+2858]                       matrices.py:67
-  add x12, x3, #246
-  movk x12, #0x2000, lsl #48
-  .inst 0x0020108c //   128 ldz z32, [scratch+246]                       matrices.py:25
-  sub x13, x13, #3214
-  .inst 0x0020102d //   129 ldy y4, [scratch+194]                        matrices.py:25
-  add x14, x14, #1832
-  .inst 0x0020106e //   113 sty y1, [scratch+1962]                       matrices.py:67
-  add x15, x15, #2342
-  .inst 0x0020106f //    96 sty y6, [scratch+5162]                       matrices.py:67
+  .inst 0x00201050 //    83 stx x3, [scratch+516]                        matrices.py:67
+  add x5, x9, #2342
+  .inst 0x00201065 //    84 sty y6, [scratch+2410]                       matrices.py:67
+  add x6, x15, #3032
+  .inst 0x00201046 //    85 stx x7, [scratch+6300]                       matrices.py:67
+  add x7, x5, #2342
+  .inst 0x00201067 //    86 sty y6, [scratch+4752]                       matrices.py:67
+  sub x8, x12, #2482
+  .inst 0x00201048 //    87 stx x5, [scratch+2512]                       matrices.py:67
+  movz x9, #0x1140
+  movk x9, #0x4f0, lsl #16
+  .inst 0x00201129 //    69 extrv x[320] = z[1::2, 7]                    matrices.py:65
+  add x10, x16, #2342
+  .inst 0x0020104a //    88 stx x3, [scratch+2858]                       matrices.py:67
+  sub x11, x12, #4030
+  .inst 0x0020104b //    89 stx x5, [scratch+964]                        matrices.py:67
+  movz x12, #0x1580
+  movk x12, #0x5a0, lsl #16
+  .inst 0x0020112c //    71 extrv y[384] = z[0::2, 13]                   matrices.py:65
+  movz x13, #0x1480
+  movk x13, #0x470, lsl #16
+  .inst 0x0020112d //    72 extrv y[128] = z[1::2, 3]                    matrices.py:65
+  add x14, x3, #1514
+  movk x14, #0x200, lsl #48
+  .inst 0x0020106e //    90 sty y2, [scratch+1514]                       matrices.py:67
+  add x15, x5, #3032
+  .inst 0x0020104f //    91 stx x6, [scratch+5442]                       matrices.py:67
+  add x16, x16, #3096
+  .inst 0x00201070 //    92 sty y3, [scratch+3612]                       matrices.py:67
+  sub x5, x5, #1036
+  .inst 0x00201065 //    93 sty y6, [scratch+1374]                       matrices.py:67
+  add x6, x5, #2342
+  .inst 0x00201066 //    94 sty y6, [scratch+3716]                       matrices.py:67
+  add x7, x3, #118
+  .inst 0x00201087 //   196 ldz z0, [scratch+118]                        matrices.py:25
+  movz x8, #0x11c0
+  movk x8, #0x510, lsl #16
+  .inst 0x00201128 //    76 extrv x[448] = z[1::2, 8]                    matrices.py:65
+  add x9, x5, #1586
+  .inst 0x00201049 //    95 stx x6, [scratch+2960]                       matrices.py:67
+  movz x10, #0x1180
+  movk x10, #0x5d0, lsl #16
+  .inst 0x0020112a //    77 extrv x[384] = z[1::2, 14]                   matrices.py:65
+  add x11, x3, #3408
+  movk x11, #0x100, lsl #48
+  .inst 0x0020106b //    96 sty y1, [scratch+3408]                       matrices.py:67
+  add x12, x11, #2930
+  movk x12, #0x200, lsl #48
+  .inst 0x0020106c //    97 sty y2, [scratch+6338]                       matrices.py:67
+  add x13, x3, #2756
+  movk x13, #0x400, lsl #48
+  .inst 0x0020106d //    98 sty y4, [scratch+2756]                       matrices.py:67
+  add x14, x14, #2342
+  .inst 0x0020106e //    99 sty y2, [scratch+3856]                       matrices.py:67
+  add x15, x3, #1412
+  movk x15, #0x700, lsl #48
+  .inst 0x0020104f //   100 stx x7, [scratch+1412]                       matrices.py:67
   add x16, x3, #3306
   movk x16, #0x500, lsl #48
-  .inst 0x00201050 //   114 stx x5, [scratch+3306]                       matrices.py:67
-  sub x5, x15, #3750
-  .inst 0x00201045 //   115 stx x6, [scratch+1412]                       matrices.py:67
-  add x6, x13, #1666
-  .inst 0x00201046 //   116 stx x4, [scratch+1860]                       matrices.py:67
-  movz x7, #0x1580
-  movk x7, #0x570, lsl #16
-  .inst 0x00201127 //    96 extrv y[384] = z[1::2, 11]                   matrices.py:65
-  add x8, x3, #962
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //   131 ldx x7, [scratch+962]                        matrices.py:25
-  add x9, x3, #554
-  add x9, x9, #1, lsl #12
-  .inst 0x00201069 //   117 sty y0, [scratch+4650]                       matrices.py:67
-  add x10, x3, #2308
-  .inst 0x0020106a //   118 sty y0, [scratch+2308]                       matrices.py:67
-  add x11, x10, #2444
-  movk x11, #0x200, lsl #48
-  .inst 0x0020106b //   119 sty y2, [scratch+4752]                       matrices.py:67
-  movz x12, #0x227, lsl #16
-  movk x12, #0x8005, lsl #32
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   154 vecint z[34] -= x[448] + 0                   matrices.py:41
-  add x13, x3, #566
-  movk x13, #0x3000, lsl #48
-  .inst 0x0020108d //   137 ldz z48, [scratch+566]                       matrices.py:25
-  add x14, x9, #3094
-  movk x14, #0x1200, lsl #48
-  .inst 0x002010ae //   159 stz z18, [scratch+7744]                      matrices.py:51
-  add x15, x10, #2892
-  movk x15, #0x300, lsl #48
-  .inst 0x0020104f //   120 stx x3, [scratch+5200]                       matrices.py:67
-  add x16, x3, #182
-  movk x16, #0x1000, lsl #48
-  .inst 0x00201090 //   132 ldz z16, [scratch+182]                       matrices.py:25
-  movz x5, #0x10c0
-  movk x5, #0x5f0, lsl #16
-  .inst 0x00201125 //    99 extrv x[192] = z[1::2, 15]                   matrices.py:65
-  add x6, x10, #3340
-  movk x6, #0x500, lsl #48
-  .inst 0x00201046 //   121 stx x5, [scratch+5648]                       matrices.py:67
-  add x7, x3, #3754
-  movk x7, #0x600, lsl #48
-  .inst 0x00201047 //   122 stx x6, [scratch+3754]                       matrices.py:67
-  sub x8, x15, #1344
-  .inst 0x00201068 //   123 sty y3, [scratch+3856]                       matrices.py:67
-  sub x9, x6, #1996
-  .inst 0x00201069 //   124 sty y5, [scratch+3652]                       matrices.py:67
-  movz x10, #0x11c0
-  movk x10, #0x5d0, lsl #16
-  .inst 0x0020112a //   103 extrv x[448] = z[1::2, 14]                   matrices.py:65
-  sub x11, x6, #3290
-  .inst 0x0020108b //   146 ldz z5, [scratch+2358]                       matrices.py:25
-  add x12, x3, #2896
-  add x12, x12, #1, lsl #12
-  .inst 0x0020106c //   125 sty y0, [scratch+6992]                       matrices.py:67
-  add x13, x3, #514
-  .inst 0x0020102d //   137 ldy y0, [scratch+514]                        matrices.py:25
-  add x14, x7, #2790
-  movk x14, #0x400, lsl #48
-  .inst 0x0020104e //   126 stx x4, [scratch+6544]                       matrices.py:67
-  add x15, x3, #2934
-  movk x15, #0x1700, lsl #48
-  .inst 0x0020108f //   140 ldz z23, [scratch+2934]                      matrices.py:25
-  add x16, x3, #1090
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //   135 ldx x2, [scratch+1090]                       matrices.py:25
-  add x5, x3, #3204
-  movk x5, #0x700, lsl #48
-  .inst 0x00201065 //   139 sty y7, [scratch+3204]                       matrices.py:67
-  add x6, x3, #1142
-  movk x6, #0x1100, lsl #48
-  .inst 0x00201086 //   125 ldz z17, [scratch+1142]                      matrices.py:25
-  sub x7, x9, #2626
-  .inst 0x00201007 //   140 ldx x5, [scratch+1026]                       matrices.py:25
-  sub x8, x8, #2266
-  .inst 0x00201088 //   139 ldz z3, [scratch+1590]                       matrices.py:25
-  add x9, x3, #2756
-  movk x9, #0x600, lsl #48
-  .inst 0x00201069 //   142 sty y6, [scratch+2756]                       matrices.py:67
-  add x10, x9, #3340
-  .inst 0x0020104a //   143 stx x6, [scratch+6096]                       matrices.py:67
-  add x11, x16, #448
-  .inst 0x0020102b //   144 ldy y2, [scratch+1538]                       matrices.py:25
-  add x12, x3, #1526
-  movk x12, #0x3100, lsl #48
-  .inst 0x0020108c //   143 ldz z49, [scratch+1526]                      matrices.py:25
-  add x13, x10, #1840
-  movk x13, #0x2200, lsl #48
-  .inst 0x002010ad //   163 stz z34, [scratch+7936]                      matrices.py:51
-  sub x14, x5, #2626
-  .inst 0x0020102e //   146 ldy y7, [scratch+578]                        matrices.py:25
-  add x15, x8, #1164
-  .inst 0x0020102f //   170 ldy y3, [scratch+2754]                       matrices.py:25
-  movz x16, #0x100
-  movk x16, #0x200, lsl #16
-  movk x16, #0x8004, lsl #32
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   152 vecint z[32] -= 0 + y[256]                   matrices.py:41
-  add x5, x3, #118
-  .inst 0x00201085 //   133 ldz z0, [scratch+118]                        matrices.py:25
-  add x6, x3, #1910
-  movk x6, #0x1300, lsl #48
-  .inst 0x00201086 //   144 ldz z19, [scratch+1910]                      matrices.py:25
-  add x7, x5, #4084
-  movk x7, #0x400, lsl #48
-  .inst 0x00201047 //   148 stx x4, [scratch+4202]                       matrices.py:67
-  sub x8, x7, #552
-  .inst 0x00201008 //   152 ldx x4, [scratch+3650]                       matrices.py:25
-  sub x9, x7, #1384
-  .inst 0x00201029 //   172 ldy y4, [scratch+2818]                       matrices.py:25
-  movz x10, #0x112, lsl #16
-  movk x10, #0x8005, lsl #32
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   158 vecint z[17] -= x[128] + 0                   matrices.py:41
-  sub x11, x11, #1472
-  .inst 0x0020100b //   149 ldx x2, [scratch+66]                         matrices.py:25
-  add x12, x7, #3862
-  movk x12, #0x1100, lsl #48
-  .inst 0x002010ac //   167 stz z17, [scratch+8064]                      matrices.py:51
-  add x13, x7, #2584
-  movk x13, #0x100, lsl #48
-  .inst 0x0020106d //   151 sty y1, [scratch+6786]                       matrices.py:67
-  add x14, x3, #1858
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //   154 ldx x6, [scratch+1858]                       matrices.py:25
-  add x15, x10, #576, lsl #12
-  .inst 0x0020124f //   177 vecint z[19] -= x[384] + 0                   matrices.py:41
-  add x16, x14, #1024
-  .inst 0x00201010 //   156 ldx x6, [scratch+2882]                       matrices.py:25
-  add x5, x10, #1600, lsl #12
-  .inst 0x00201245 //   179 vecint z[23] -= x[384] + 0                   matrices.py:41
-  movk x10, #0x300, lsl #16
-  movk x10, #0x8004, lsl #32
-  .inst 0x0020124a //   160 vecint z[48] -= 0 + y[0]                     matrices.py:41
-  add x6, x6, #2638
-  movk x6, #0x300, lsl #48
-  .inst 0x00201046 //   158 stx x3, [scratch+4548]                       matrices.py:67
-  add x7, x3, #1078
-  movk x7, #0x100, lsl #48
-  .inst 0x00201087 //   134 ldz z1, [scratch+1078]                       matrices.py:25
-  add x8, x3, #2486
-  movk x8, #0x2500, lsl #48
-  .inst 0x00201088 //   135 ldz z37, [scratch+2486]                      matrices.py:25
-  add x9, x3, #2434
-  .inst 0x00201029 //   159 ldy y0, [scratch+2434]                       matrices.py:25
-  add x11, x11, #564
-  .inst 0x0020108b //   138 ldz z2, [scratch+630]                        matrices.py:25
-  add x12, x6, #3068
-  movk x12, #0x3000, lsl #48
-  .inst 0x002010ac //   169 stz z48, [scratch+7616]                      matrices.py:51
-  add x13, x9, #2560
-  .inst 0x0020104d //   161 stx x0, [scratch+4994]                       matrices.py:67
-  movk x10, #0x80
-  movk x10, #0x30, lsl #16
-  .inst 0x0020124a //   167 vecint z[3] -= 0 + y[128]                    matrices.py:41
-  add x14, x3, #1974
-  movk x14, #0x2300, lsl #48
-  .inst 0x0020108e //   145 ldz z35, [scratch+1974]                      matrices.py:25
-  add x15, x16, #320
-  .inst 0x0020100f //   167 ldx x6, [scratch+3202]                       matrices.py:25
-  add x16, x6, #2342
-  .inst 0x00201050 //   162 stx x3, [scratch+6890]                       matrices.py:67
-  sub x5, x10, #3776
-  sub x5, x5, #255, lsl #12
-  .inst 0x00201245 //   169 vecint z[2] -= 0 + y[448]                    matrices.py:41
-  add x6, x3, #3318
-  movk x6, #0x3700, lsl #48
-  .inst 0x00201086 //   168 ldz z55, [scratch+3318]                      matrices.py:25
-  add x7, x13, #2430
-  movk x7, #0x2000, lsl #48
-  .inst 0x002010a7 //   161 stz z32, [scratch+7424]                      matrices.py:51
-  add x8, x3, #1922
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //   163 ldx x3, [scratch+1922]                       matrices.py:25
-  add x9, x7, #1920
-  movk x9, #0x1700, lsl #48
-  .inst 0x002010a9 //   188 stz z23, [scratch+9344]                      matrices.py:51
-  add x11, x6, #986
-  movk x11, #0x100, lsl #48
-  .inst 0x0020106b //   165 sty y1, [scratch+4304]                       matrices.py:67
-  add x12, x6, #782
-  movk x12, #0x700, lsl #48
-  .inst 0x0020104c //   166 stx x7, [scratch+4100]                       matrices.py:67
-  add x13, x15, #1896
-  .inst 0x0020106d //   169 sty y6, [scratch+5098]                       matrices.py:67
-  add x10, x6, #1228
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //   186 ldy y2, [scratch+4546]                       matrices.py:25
-  add x14, x6, #1408
-  movk x14, #0x1700, lsl #48
-  .inst 0x0020108e //   188 ldz z23, [scratch+4726]                      matrices.py:25
-  add x15, x12, #126
-  .inst 0x0020102f //   194 ldy y7, [scratch+4226]                       matrices.py:25
-  add x16, x3, #3382
-  movk x16, #0x900, lsl #48
-  .inst 0x00201090 //   151 ldz z9, [scratch+3382]                       matrices.py:25
-  add x5, x3, #2806
-  movk x5, #0x3500, lsl #48
-  .inst 0x00201085 //   170 ldz z53, [scratch+2806]                      matrices.py:25
-  movz x6, #0x2, lsl #16
-  movk x6, #0x8005, lsl #32
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   172 vecint z[0] -= x[128] + 0                    matrices.py:41
-  add x7, x3, #3200
-  add x7, x7, #1, lsl #12
-  .inst 0x002010a7 //   181 stz z0, [scratch+7296]                       matrices.py:51
-  movk x6, #0x250, lsl #16
-  movk x6, #0x8004, lsl #32
-  .inst 0x00201246 //   182 vecint z[37] -= 0 + y[0]                     matrices.py:41
-  movk x6, #0x15, lsl #16
-  movk x6, #0x8005, lsl #32
-  .inst 0x00201246 //   163 vecint z[1] -= x[320] + 0                    matrices.py:41
-  add x8, x5, #3188
-  movk x8, #0x500, lsl #48
-  .inst 0x00201068 //   174 sty y5, [scratch+5994]                       matrices.py:67
-  sub x9, x8, #3624
-  .inst 0x00201029 //   175 ldy y5, [scratch+2370]                       matrices.py:25
-  movk x6, #0xc0
-  movk x6, #0x350, lsl #16
-  movk x6, #0x8004, lsl #32
-  .inst 0x00201246 //   194 vecint z[53] -= 0 + y[192]                   matrices.py:41
-  sub x11, x12, #1230
-  .inst 0x0020108b //   171 ldz z7, [scratch+2870]                       matrices.py:25
-  add x12, x3, #2422
-  movk x12, #0x1500, lsl #48
-  .inst 0x0020108c //   159 ldz z21, [scratch+2422]                      matrices.py:25
-  add x13, x3, #2038
-  movk x13, #0x3300, lsl #48
-  .inst 0x0020108d //   161 ldz z51, [scratch+2038]                      matrices.py:25
-  sub x10, x8, #4008
-  .inst 0x0020100a //   177 ldx x5, [scratch+1986]                       matrices.py:25
-  movz x14, #0x335, lsl #16
-  movk x14, #0x8005, lsl #32
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   200 vecint z[51] -= x[320] + 0                   matrices.py:41
-  add x15, x11, #3572
-  .inst 0x0020104f //   179 stx x7, [scratch+6442]                       matrices.py:67
-  add x16, x7, #1408
-  movk x16, #0x3300, lsl #48
-  .inst 0x002010b0 //   209 stz z51, [scratch+8704]                      matrices.py:51
-  add x5, x13, #1792
-  .inst 0x00201085 //   209 ldz z51, [scratch+3830]                      matrices.py:25
-  add x7, x11, #908
-  .inst 0x00201007 //   180 ldx x7, [scratch+3778]                       matrices.py:25
-  add x8, x14, #32, lsl #12
-  .inst 0x00201248 //   213 vecint z[51] -= x[448] + 0                   matrices.py:41
-  add x9, x11, #460
-  .inst 0x00201009 //   182 ldx x7, [scratch+3330]                       matrices.py:25
-  movk x14, #0x101, lsl #16
-  .inst 0x0020124e //   164 vecint z[16] -= x[64] + 0                    matrices.py:41
-  add x6, x3, #1858
-  add x6, x6, #1, lsl #12
-  .inst 0x00201026 //   202 ldy y0, [scratch+5954]                       matrices.py:25
-  sub x11, x6, #832
-  .inst 0x0020100b //   198 ldx x0, [scratch+5122]                       matrices.py:25
-  add x12, x6, #3070
-  movk x12, #0x2500, lsl #48
-  .inst 0x002010ac //   194 stz z37, [scratch+9024]                      matrices.py:51
-  add x13, x3, #2306
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //   184 ldx x1, [scratch+2306]                       matrices.py:25
-  movk x8, #0x51, lsl #16
-  .inst 0x00201248 //   207 vecint z[5] -= x[64] + 0                     matrices.py:41
-  movk x14, #0x233, lsl #16
-  .inst 0x0020124e //   186 vecint z[35] -= x[192] + 0                   matrices.py:41
-  add x10, x6, #2622
-  movk x10, #0x1300, lsl #48
-  .inst 0x002010aa //   186 stz z19, [scratch+8576]                      matrices.py:51
-  add x15, x6, #1406
-  movk x15, #0x1000, lsl #48
-  .inst 0x002010af //   173 stz z16, [scratch+7360]                      matrices.py:51
-  add x16, x3, #3702
-  movk x16, #0x1300, lsl #48
-  .inst 0x00201090 //   187 ldz z19, [scratch+3702]                      matrices.py:25
-  add x5, x6, #3262
-  movk x5, #0x3500, lsl #48
-  .inst 0x002010a5 //   203 stz z53, [scratch+9216]                      matrices.py:51
-  add x7, x6, #1726
-  movk x7, #0x200, lsl #48
-  .inst 0x002010a7 //   178 stz z2, [scratch+7680]                       matrices.py:51
-  sub x9, x6, #1280
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //   188 ldx x5, [scratch+4674]                       matrices.py:25
-  movk x8, #0x100
-  movk x8, #0x70, lsl #16
-  movk x8, #0x8004, lsl #32
-  .inst 0x00201248 //   195 vecint z[7] -= 0 + y[256]                    matrices.py:41
-  add x6, x6, #2046
-  movk x6, #0x100, lsl #48
-  .inst 0x002010a6 //   172 stz z1, [scratch+8000]                       matrices.py:51
-  add x11, x3, #1462
-  movk x11, #0x2100, lsl #48
-  .inst 0x0020108b //   173 ldz z33, [scratch+1462]                      matrices.py:25
-  add x12, x8, #64
-  add x12, x12, #3584, lsl #12
-  .inst 0x0020124c //   198 vecint z[21] -= 0 + y[320]                   matrices.py:41
-  sub x13, x5, #256
-  movk x13, #0x1500, lsl #48
-  .inst 0x002010ad //   207 stz z21, [scratch+8960]                      matrices.py:51
-  add x14, x11, #2752
-  movk x14, #0x1500, lsl #48
-  .inst 0x0020108e //   208 ldz z21, [scratch+4214]                      matrices.py:25
-  sub x10, x7, #2686
-  .inst 0x0020100a //   200 ldx x2, [scratch+4994]                       matrices.py:25
-  sub x15, x5, #576
-  movk x15, #0x2300, lsl #48
-  .inst 0x002010af //   195 stz z35, [scratch+8640]                      matrices.py:51
-  add x16, x3, #3766
-  movk x16, #0x2300, lsl #48
-  .inst 0x00201090 //   196 ldz z35, [scratch+3766]                      matrices.py:25
-  add x5, x3, #1474
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //   190 ldy y4, [scratch+1474]                       matrices.py:25
-  add x7, x5, #3124
-  movk x7, #0x3500, lsl #48
-  .inst 0x00201087 //   203 ldz z53, [scratch+4598]                      matrices.py:25
-  movk x8, #0x310, lsl #16
-  .inst 0x00201248 //   214 vecint z[49] -= 0 + y[256]                   matrices.py:41
-  movz x9, #0x134, lsl #16
-  movk x9, #0x8005, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   197 vecint z[19] -= x[256] + 0                   matrices.py:41
-  add x6, x6, #1856
-  movk x6, #0x1300, lsl #48
-  .inst 0x002010a6 //   206 stz z19, [scratch+9856]                      matrices.py:51
-  add x11, x3, #3266
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //   192 ldx x3, [scratch+3266]                       matrices.py:25
-  add x12, x5, #2688
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //   196 ldy y1, [scratch+4162]                       matrices.py:25
-  movk x8, #0x40
-  movk x8, #0x150, lsl #16
-  .inst 0x00201248 //   219 vecint z[21] -= 0 + y[64]                    matrices.py:41
-  add x13, x13, #1280
-  .inst 0x002010ad //   228 stz z21, [scratch+10240]                     matrices.py:51
-  movk x9, #0x373, lsl #16
-  .inst 0x00201249 //   215 vecint z[55] -= x[192] + 0                   matrices.py:41
-  sub x14, x6, #256
-  movk x14, #0x3700, lsl #48
-  .inst 0x002010ae //   224 stz z55, [scratch+9600]                      matrices.py:51
-  add x10, x5, #3636
-  movk x10, #0x3700, lsl #48
-  .inst 0x0020108a //   224 ldz z55, [scratch+5110]                      matrices.py:25
-  sub x15, x6, #576
-  movk x15, #0x700, lsl #48
-  .inst 0x002010af //   204 stz z7, [scratch+9280]                       matrices.py:51
-  add x16, x5, #3188
-  movk x16, #0x700, lsl #48
-  .inst 0x00201090 //   204 ldz z7, [scratch+4662]                       matrices.py:25
-  movk x8, #0x80
-  movk x8, #0x350, lsl #16
-  .inst 0x00201248 //   210 vecint z[53] -= 0 + y[128]                   matrices.py:41
-  add x5, x5, #2804
-  movk x5, #0x2500, lsl #48
-  .inst 0x00201085 //   199 ldz z37, [scratch+4278]                      matrices.py:25
-  movz x7, #0x3800, lsl #16
-  .inst 0x002011c7 //   190 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  add x6, x12, #896
-  .inst 0x00201006 //   204 ldx x1, [scratch+5058]                       matrices.py:25
-  movk x9, #0x97, lsl #16
-  .inst 0x00201249 //   205 vecint z[9] -= x[448] + 0                    matrices.py:41
-  sub x11, x13, #576
-  movk x11, #0x900, lsl #48
-  .inst 0x002010ab //   214 stz z9, [scratch+9664]                       matrices.py:51
-  movk x9, #0x371, lsl #16
-  .inst 0x00201249 //   228 vecint z[55] -= x[64] + 0                    matrices.py:41
-  add x12, x5, #896
-  movk x12, #0x900, lsl #48
-  .inst 0x0020108c //   216 ldz z9, [scratch+5174]                       matrices.py:25
-  movk x9, #0x90, lsl #16
-  .inst 0x00201249 //   221 vecint z[9] -= x[0] + 0                      matrices.py:41
-  sub x13, x8, #3776
-  sub x13, x13, #4095, lsl #12
-  .inst 0x0020124d //   217 vecint z[37] -= 0 + y[448]                   matrices.py:41
-  add x14, x10, #3786
-  movk x14, #0x500, lsl #48
-  .inst 0x002010ae //   216 stz z5, [scratch+8896]                       matrices.py:51
-  add x10, x5, #2572
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   206 ldx x3, [scratch+6850]                       matrices.py:25
-  add x15, x5, #332
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //   208 ldy y2, [scratch+4610]                       matrices.py:25
-  add x16, x10, #1534
-  .inst 0x002010b0 //   198 stz z3, [scratch+8384]                       matrices.py:51
-  add x8, x3, #1410
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //   210 ldx x4, [scratch+1410]                       matrices.py:25
-  movk x9, #0x214, lsl #16
-  .inst 0x00201249 //   233 vecint z[33] -= x[256] + 0                   matrices.py:41
-  add x5, x3, #1474
-  add x5, x5, #1, lsl #12
-  .inst 0x00201005 //   212 ldx x0, [scratch+5570]                       matrices.py:25
-  sub x7, x5, #64
+  .inst 0x00201050 //   101 stx x5, [scratch+3306]                       matrices.py:67
+  add x5, x11, #2482
+  .inst 0x00201065 //   102 sty y1, [scratch+5890]                       matrices.py:67
+  sub x6, x14, #3226
+  .inst 0x00201086 //   203 ldz z2, [scratch+630]                        matrices.py:25
+  add x7, x11, #2202
   movk x7, #0x700, lsl #48
-  .inst 0x00201007 //   214 ldx x7, [scratch+5506]                       matrices.py:25
-  add x6, x3, #3254
-  movk x6, #0x2700, lsl #48
-  .inst 0x00201086 //   201 ldz z39, [scratch+3254]                      matrices.py:25
-  add x11, x9, #1568, lsl #12
-  .inst 0x0020124b //   206 vecint z[39] -= x[384] + 0                   matrices.py:41
-  add x12, x10, #4030
-  movk x12, #0x3700, lsl #48
-  .inst 0x002010ac //   237 stz z55, [scratch+10880]                     matrices.py:51
-  sub x13, x12, #3978
-  .inst 0x0020108d //   237 ldz z55, [scratch+6902]                      matrices.py:25
-  add x14, x10, #3134
-  movk x14, #0x3300, lsl #48
-  .inst 0x002010ae //   222 stz z51, [scratch+9984]                      matrices.py:51
-  add x10, x5, #52
-  movk x10, #0x3300, lsl #48
-  .inst 0x0020108a //   222 ldz z51, [scratch+5622]                      matrices.py:25
-  movk x9, #0x330, lsl #16
-  .inst 0x00201249 //   235 vecint z[51] -= x[0] + 0                     matrices.py:41
-  add x15, x2, #768
-  .inst 0x0020100f //   216 ldx x0, [b+768]                              pieces.py:92
-  add x16, x5, #3966
-  movk x16, #0x2700, lsl #48
-  .inst 0x002010b0 //   215 stz z39, [scratch+9536]                      matrices.py:51
-  add x8, x6, #1792
-  .inst 0x00201088 //   218 ldz z39, [scratch+5046]                      matrices.py:25
-  sub x5, x9, #3040, lsl #12
-  .inst 0x00201245 //   223 vecint z[39] -= x[128] + 0                   matrices.py:41
-  add x7, x16, #1280
-  .inst 0x002010a7 //   232 stz z39, [scratch+10816]                     matrices.py:51
-  movk x9, #0x80
-  movk x9, #0x70, lsl #16
-  movk x9, #0x8004, lsl #32
-  .inst 0x00201249 //   231 vecint z[7] -= 0 + y[128]                    matrices.py:41
-  add x6, x16, #1024
-  movk x6, #0x700, lsl #48
-  .inst 0x002010a6 //   240 stz z7, [scratch+10560]                      matrices.py:51
-  add x11, x8, #1408
-  movk x11, #0x700, lsl #48
-  .inst 0x0020108b //   240 ldz z7, [scratch+6454]                       matrices.py:25
-  add x12, x3, #3714
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //   218 ldx x2, [scratch+3714]                       matrices.py:25
-  add x13, x12, #2688
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //   220 ldy y3, [scratch+6402]                       matrices.py:25
-  movk x5, #0x373, lsl #16
-  .inst 0x00201245 //   241 vecint z[55] -= x[192] + 0                   matrices.py:41
-  movk x5, #0x175, lsl #16
-  .inst 0x00201245 //   211 vecint z[23] -= x[320] + 0                   matrices.py:41
-  add x14, x9, #64
-  .inst 0x0020124e //   244 vecint z[7] -= 0 + y[192]                    matrices.py:41
-  add x10, x12, #3072
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //   222 ldx x4, [scratch+6786]                       matrices.py:25
-  add x15, x8, #1792
-  .inst 0x0020108f //   232 ldz z39, [scratch+6838]                      matrices.py:25
-  add x16, x5, #3024, lsl #12
-  .inst 0x00201250 //   242 vecint z[35] -= x[128] + 0                   matrices.py:41
-  add x8, x5, #4080, lsl #12
-  .inst 0x00201248 //   245 vecint z[39] -= x[256] + 0                   matrices.py:41
-  add x7, x2, #896
-  movk x7, #0x5300, lsl #48
-  .inst 0x00201027 //   224 ldy y3,y4,y5,y6, [b+896]                     pieces.py:92
-  add x9, x2, #0
-  movk x9, #0x5200, lsl #48
-  .inst 0x00201009 //   232 ldx x2,x3,x4,x5, [b]                         pieces.py:92
-  movz x6, #0x100
-  movk x6, #0x64, lsl #16
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   261 vecint z[6] += x[256] + y[256]               pieces.py:62
-  movk x5, #0x1a0, lsl #16
-  movk x5, #0x5, lsl #32
-  .inst 0x00201245 //   239 vecint z[26] += x[0] + 0                     pieces.py:62
-  add x11, x12, #384
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   240 ldx x1, [scratch+4098]                       matrices.py:25
-  add x12, x12, #1728
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   242 ldx x6, [scratch+5442]                       matrices.py:25
-  add x13, x10, #3518
-  movk x13, #0x2500, lsl #48
-  .inst 0x002010ad //   226 stz z37, [scratch+10304]                     matrices.py:51
-  movk x5, #0x0, lsl #16
-  .inst 0x00201245 //   243 vecint z[0] += x[0] + 0                      pieces.py:62
-  add x14, x11, #1920
-  .inst 0x0020102e //   244 ldy y1, [scratch+6018]                       matrices.py:25
-  add x10, x13, #640
-  movk x10, #0x900, lsl #48
-  .inst 0x002010aa //   230 stz z9, [scratch+10944]                      matrices.py:51
-  add x15, x11, #1908
-  movk x15, #0x1500, lsl #48
-  .inst 0x0020108f //   229 ldz z21, [scratch+6006]                      matrices.py:25
-  add x16, x11, #1396
-  movk x16, #0x1300, lsl #48
-  .inst 0x00201090 //   220 ldz z19, [scratch+5494]                      matrices.py:25
-  movk x8, #0x136, lsl #16
-  .inst 0x00201248 //   265 vecint z[19] -= x[384] + 0                   matrices.py:41
-  sub x7, x6, #64
-  sub x7, x7, #528, lsl #12
-  .inst 0x00201247 //   262 vecint z[4] += x[192] + y[192]               pieces.py:62
-  add x9, x6, #64
-  add x9, x9, #528, lsl #12
-  .inst 0x00201249 //   263 vecint z[8] += x[320] + y[320]               pieces.py:62
-  add x6, x2, #832
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //   246 ldy y2, [b+832]                              pieces.py:92
-  add x11, x11, #2240
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //   248 ldy y7, [scratch+6338]                       matrices.py:25
-  sub x12, x7, #64
-  sub x12, x12, #528, lsl #12
-  .inst 0x0020124c //   269 vecint z[2] += x[128] + y[128]               pieces.py:62
-  add x13, x2, #256
-  movk x13, #0x4400, lsl #48
-  .inst 0x0020100d //   250 ldx x4,x5, [b+256]                           pieces.py:92
-  add x5, x14, #896
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //   254 ldx x3, [scratch+6914]                       matrices.py:25
-  add x14, x14, #52
-  movk x14, #0x2500, lsl #48
-  .inst 0x0020108e //   226 ldz z37, [scratch+6070]                      matrices.py:25
-  add x10, x10, #1216
-  movk x10, #0x3700, lsl #48
-  .inst 0x002010aa //   250 stz z55, [scratch+12160]                     matrices.py:51
-  add x15, x5, #3582
-  movk x15, #0x3500, lsl #48
-  .inst 0x002010af //   227 stz z53, [scratch+10496]                     matrices.py:51
-  add x16, x11, #128
+  .inst 0x00201067 //   103 sty y7, [scratch+5610]                       matrices.py:67
+  movz x8, #0x1440
+  movk x8, #0x550, lsl #16
+  .inst 0x00201128 //    85 extrv y[64] = z[1::2, 10]                    matrices.py:65
+  sub x9, x11, #1100
+  .inst 0x00201069 //   104 sty y1, [scratch+2308]                       matrices.py:67
+  movz x10, #0x1480
+  movk x10, #0x590, lsl #16
+  .inst 0x0020112a //    86 extrv y[128] = z[1::2, 12]                   matrices.py:65
+  movz x11, #0x15c0
+  movk x11, #0x5b0, lsl #16
+  .inst 0x0020112b //    87 extrv y[448] = z[1::2, 13]                   matrices.py:65
+  add x12, x3, #208
+  add x12, x12, #1, lsl #12
+  .inst 0x0020106c //   105 sty y0, [scratch+4304]                       matrices.py:67
+  add x13, x13, #2342
+  .inst 0x0020106d //   106 sty y4, [scratch+5098]                       matrices.py:67
+  add x14, x3, #694
+  movk x14, #0x1200, lsl #48
+  .inst 0x0020108e //   195 ldz z18, [scratch+694]                       matrices.py:25
+  add x15, x3, #246
+  movk x15, #0x2000, lsl #48
+  .inst 0x0020108f //   192 ldz z32, [scratch+246]                       matrices.py:25
+  add x16, x12, #1754
   movk x16, #0x600, lsl #48
-  .inst 0x00201010 //   256 ldx x6, [scratch+6466]                       matrices.py:25
-  add x8, x11, #52
-  movk x8, #0x3500, lsl #48
-  .inst 0x00201088 //   230 ldz z53, [scratch+6390]                      matrices.py:25
-  movk x7, #0x1c0
-  movk x7, #0x350, lsl #16
-  movk x7, #0x8004, lsl #32
-  .inst 0x00201247 //   271 vecint z[53] -= 0 + y[448]                   matrices.py:41
-  add x9, x3, #1794
-  add x9, x9, #1, lsl #12
-  .inst 0x00201009 //   258 ldx x0, [scratch+5890]                       matrices.py:25
-  add x6, x2, #1152
-  movk x6, #0x5200, lsl #48
-  .inst 0x00201026 //   260 ldy y2,y3,y4,y5, [b+1152]                    pieces.py:92
-  movk x7, #0x0
-  movk x7, #0x150, lsl #16
-  .inst 0x00201247 //   234 vecint z[21] -= 0 + y[0]                     matrices.py:41
-  movk x7, #0x40
-  movk x7, #0x250, lsl #16
-  .inst 0x00201247 //   267 vecint z[37] -= 0 + y[64]                    matrices.py:41
-  add x11, x3, #142
-  .inst 0x0020102b //   268 ldy y0, [scratch+142]                        matrices.py:25
-  add x12, x3, #206
+  .inst 0x00201070 //   107 sty y6, [scratch+6058]                       matrices.py:67
+  add x5, x3, #578
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //   115 ldy y6, [scratch+578]                        matrices.py:25
+  sub x6, x13, #934
+  .inst 0x00201046 //   108 stx x4, [scratch+4164]                       matrices.py:67
+  add x7, x3, #3204
+  movk x7, #0x200, lsl #48
+  .inst 0x00201067 //   109 sty y2, [scratch+3204]                       matrices.py:67
+  add x8, x7, #998
+  .inst 0x00201048 //   110 stx x2, [scratch+4202]                       matrices.py:67
+  add x9, x3, #3754
+  movk x9, #0x700, lsl #48
+  .inst 0x00201049 //   111 stx x7, [scratch+3754]                       matrices.py:67
+  movz x10, #0x180
+  movk x10, #0x20, lsl #16
+  movk x10, #0x8004, lsl #32
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   209 vecint z[2] -= 0 + y[384]                    matrices.py:41
+  add x11, x5, #4034
+  movk x11, #0x100, lsl #48
+  .inst 0x0020104b //   112 stx x1, [scratch+4612]                       matrices.py:67
+  sub x12, x9, #102
+  .inst 0x0020106c //   113 sty y7, [scratch+3652]                       matrices.py:67
+  add x13, x9, #2240
+  .inst 0x0020106d //   114 sty y7, [scratch+5994]                       matrices.py:67
+  add x14, x7, #2342
+  .inst 0x0020106e //   115 sty y2, [scratch+5546]                       matrices.py:67
+  add x15, x7, #2444
+  movk x15, #0x500, lsl #48
+  .inst 0x0020104f //   116 stx x5, [scratch+5648]                       matrices.py:67
+  add x16, x3, #2652
+  add x16, x16, #1, lsl #12
+  .inst 0x00201050 //   117 stx x0, [scratch+6748]                       matrices.py:67
+  add x5, x5, #3522
+  .inst 0x00201045 //   118 stx x6, [scratch+4100]                       matrices.py:67
+  add x6, x15, #1202
+  .inst 0x00201066 //   119 sty y5, [scratch+6850]                       matrices.py:67
+  add x7, x3, #514
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //   117 ldy y3, [scratch+514]                        matrices.py:25
+  add x8, x9, #2342
+  .inst 0x00201048 //   120 stx x7, [scratch+6096]                       matrices.py:67
+  movz x9, #0x1140
+  movk x9, #0x5f0, lsl #16
+  .inst 0x00201129 //   102 extrv x[320] = z[1::2, 15]                   matrices.py:65
+  add x10, x3, #2038
+  movk x10, #0x3300, lsl #48
+  .inst 0x0020108a //   194 ldz z51, [scratch+2038]                      matrices.py:25
+  add x11, x14, #2134
+  .inst 0x002010ab //   215 stz z2, [scratch+7680]                       matrices.py:51
+  add x12, x16, #206
   movk x12, #0x100, lsl #48
-  .inst 0x0020102c //   270 ldy y1, [scratch+206]                        matrices.py:25
-  add x13, x2, #384
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //   272 ldx x2, [b+384]                              pieces.py:92
-  add x5, x15, #1600
-  movk x5, #0x2700, lsl #48
-  .inst 0x002010a5 //   254 stz z39, [scratch+12096]                     matrices.py:51
-  add x14, x15, #128
-  movk x14, #0x1700, lsl #48
-  .inst 0x002010ae //   234 stz z23, [scratch+10624]                     matrices.py:51
-  add x10, x9, #1076
-  movk x10, #0x900, lsl #48
-  .inst 0x0020108a //   236 ldz z9, [scratch+6966]                       matrices.py:25
-  movz x15, #0xc0
-  movk x15, #0xe2, lsl #16
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   297 vecint z[14] += x[128] + y[192]              pieces.py:62
-  sub x16, x5, #512
-  movk x16, #0x2500, lsl #48
-  .inst 0x002010b0 //   276 stz z37, [scratch+11584]                     matrices.py:51
-  add x8, x13, #64
-  .inst 0x00201008 //   274 ldx x2, [b+448]                              pieces.py:92
-  add x9, x15, #64
-  add x9, x9, #512, lsl #12
-  .inst 0x00201249 //   298 vecint z[16] += x[128] + y[256]              pieces.py:62
-  movz x6, #0x1080
-  movk x6, #0x400, lsl #16
-  .inst 0x00201106 //   252 extrh x[128] = z[0]                          pieces.py:63
-  sub x7, x5, #960
-  movk x7, #0x1300, lsl #48
-  .inst 0x002010a7 //   274 stz z19, [scratch+11136]                     matrices.py:51
-  add x11, x5, #1472
-  movk x11, #0x200, lsl #48
-  .inst 0x0020104b //   276 stx x2, [scratch+13568]                      pieces.py:63
-  sub x12, x5, #320
-  movk x12, #0x3500, lsl #48
-  .inst 0x002010ac //   280 stz z53, [scratch+11776]                     matrices.py:51
-  movz x13, #0x93, lsl #16
-  movk x13, #0x8005, lsl #32
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   277 vecint z[9] -= x[192] + 0                    matrices.py:41
-  add x5, x10, #1162
-  add x5, x5, #1, lsl #12
-  .inst 0x002010a5 //   286 stz z9, [scratch+12224]                      matrices.py:51
-  add x14, x10, #2954
-  movk x14, #0x2300, lsl #48
-  .inst 0x002010ae //   251 stz z35, [scratch+9920]                      matrices.py:51
-  sub x10, x15, #3904
-  sub x10, x10, #991, lsl #12
-  .inst 0x0020124a //   275 vecint z[10] += x[256] + y[384]              pieces.py:62
-  sub x15, x14, #266
-  sub x15, x15, #1, lsl #12
-  .inst 0x0020108f //   251 ldz z35, [scratch+5558]                      matrices.py:25
-  sub x16, x9, #128
-  sub x16, x16, #976, lsl #12
-  .inst 0x00201250 //   289 vecint z[12] += x[320] + y[128]              pieces.py:62
-  add x8, x2, #1408
-  movk x8, #0x4200, lsl #48
-  .inst 0x00201028 //   277 ldy y2,y3, [b+1408]                          pieces.py:92
-  add x9, x4, #0
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //   281 ldy y6, [constants]                          pieces.py:93
-  add x6, x2, #512
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //   283 ldx x5, [b+512]                              pieces.py:92
-  sub x7, x5, #960
-  movk x7, #0x3300, lsl #48
-  .inst 0x002010a7 //   249 stz z51, [scratch+11264]                     matrices.py:51
-  add x11, x2, #1600
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //   285 ldx x2, [b+1600]                             pieces.py:92
-  sub x12, x14, #3402
-  movk x12, #0x1700, lsl #48
-  .inst 0x0020108c //   252 ldz z23, [scratch+6518]                      matrices.py:25
-  sub x13, x12, #2368
-  movk x13, #0x500, lsl #48
-  .inst 0x0020108d //   253 ldz z5, [scratch+4150]                       matrices.py:25
-  movz x5, #0x51, lsl #16
+  .inst 0x0020104c //   121 stx x1, [scratch+6954]                       matrices.py:67
+  add x13, x3, #1078
+  movk x13, #0x100, lsl #48
+  .inst 0x0020108d //   209 ldz z1, [scratch+1078]                       matrices.py:25
+  sub x14, x14, #2792
+  .inst 0x0020102e //   129 ldy y2, [scratch+2754]                       matrices.py:25
+  add x15, x3, #1986
+  .inst 0x0020100f //   105 ldx x0, [scratch+1986]                       matrices.py:25
+  add x16, x3, #642
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //   107 ldy y4, [scratch+642]                        matrices.py:25
+  movz x5, #0x330, lsl #16
   movk x5, #0x8005, lsl #32
   movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   264 vecint z[5] -= x[64] + 0                     matrices.py:41
-  add x14, x14, #256
-  movk x14, #0x500, lsl #48
-  .inst 0x002010ae //   273 stz z5, [scratch+10176]                      matrices.py:51
-  add x10, x13, #1792
-  .inst 0x0020108a //   273 ldz z5, [scratch+5942]                       matrices.py:25
-  sub x15, x5, #16, lsl #12
-  .inst 0x0020124f //   281 vecint z[5] -= x[0] + 0                      matrices.py:41
-  add x16, x14, #1280
-  .inst 0x002010b0 //   290 stz z5, [scratch+11456]                      matrices.py:51
-  movk x5, #0x180
-  movk x5, #0x1a2, lsl #16
-  movk x5, #0x95, lsl #32
-  .inst 0x00201245 //   308 vecint z[26]{:21} += x[128] + y[384]         pieces.py:62
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //   287 ldx x2, [constants]                          ntru.py:71
-  movk x15, #0x176, lsl #16
-  .inst 0x0020124f //   279 vecint z[23] -= x[384] + 0                   matrices.py:41
-  sub x8, x7, #3008
-  movk x8, #0x2100, lsl #48
-  .inst 0x002010a8 //   259 stz z33, [scratch+8256]                      matrices.py:51
-  add x6, x7, #1280
-  movk x6, #0x200, lsl #48
-  .inst 0x00201046 //   310 stx x2, [scratch+12544]                      pieces.py:50
-  add x7, x3, #590
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //   289 ldy y4, [scratch+590]                        matrices.py:25
-  movz x11, #0x1040
-  movk x11, #0x440, lsl #16
-  .inst 0x0020110b //   271 extrh x[64] = z[4]                           pieces.py:63
-  movz x12, #0x140
-  movk x12, #0x125, lsl #16
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   307 vecint z[18] += x[320] + y[320]              pieces.py:62
-  add x13, x2, #640
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //   291 ldx x4, [b+640]                              pieces.py:92
-  add x14, x12, #3968
-  add x14, x14, #1007, lsl #12
-  .inst 0x0020124e //   317 vecint z[22] += x[256] + y[192]              pieces.py:62
-  add x10, x3, #1038
+  .inst 0x00201245 //   200 vecint z[51] -= x[0] + 0                     matrices.py:41
+  movk x5, #0x100
+  movk x5, #0x120, lsl #16
+  movk x5, #0x8004, lsl #32
+  .inst 0x00201245 //   201 vecint z[18] -= 0 + y[256]                   matrices.py:41
+  add x6, x13, #3572
+  .inst 0x00201066 //   122 sty y1, [scratch+4650]                       matrices.py:67
+  add x7, x3, #1410
+  .inst 0x00201007 //   131 ldx x0, [scratch+1410]                       matrices.py:25
+  add x8, x7, #3790
+  movk x8, #0x300, lsl #48
+  .inst 0x00201048 //   123 stx x3, [scratch+5200]                       matrices.py:67
+  add x9, x3, #66
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //   109 ldx x3, [scratch+66]                         matrices.py:25
+  add x10, x3, #194
   movk x10, #0x700, lsl #48
-  .inst 0x0020102a //   293 ldy y7, [scratch+1038]                       matrices.py:25
-  add x16, x15, #3088, lsl #12
-  .inst 0x00201250 //   268 vecint z[35] -= x[448] + 0                   matrices.py:41
-  movz x5, #0x1000
-  movk x5, #0x420, lsl #16
-  .inst 0x00201105 //   278 extrh x[0] = z[2]                            pieces.py:63
-  movz x9, #0x11c0
-  movk x9, #0x560, lsl #16
-  .inst 0x00201109 //   327 extrh x[448] = z[22]                         pieces.py:63
-  movz x15, #0x1100
-  movk x15, #0x4a0, lsl #16
-  .inst 0x0020110f //   284 extrh x[256] = z[10]                         pieces.py:63
-  add x8, x8, #64
-  movk x8, #0x3100, lsl #48
-  .inst 0x002010a8 //   272 stz z49, [scratch+8320]                      matrices.py:51
-  add x6, x10, #754
-  add x6, x6, #3, lsl #12
-  .inst 0x00201046 //   341 stx x7, [scratch+14080]                      pieces.py:63
-  sub x7, x6, #2560
-  movk x7, #0x1500, lsl #48
-  .inst 0x002010a7 //   275 stz z21, [scratch+11520]                     matrices.py:51
-  sub x11, x6, #2240
-  .inst 0x002010ab //   277 stz z7, [scratch+11840]                      matrices.py:51
-  movz x12, #0x1140
-  movk x12, #0x500, lsl #16
-  .inst 0x0020110c //   307 extrh x[320] = z[16]                         pieces.py:63
-  sub x13, x6, #384
-  movk x13, #0x500, lsl #48
-  .inst 0x0020104d //   321 stx x5, [scratch+13696]                      pieces.py:63
-  add x14, x2, #576
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //   295 ldx x7, [b+576]                              pieces.py:92
-  add x10, x2, #1536
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //   297 ldy y3, [b+1536]                             pieces.py:92
-  sub x16, x6, #2176
-  movk x16, #0x1700, lsl #48
-  .inst 0x002010b0 //   288 stz z23, [scratch+11904]                     matrices.py:51
-  movz x5, #0x1080
-  movk x5, #0x460, lsl #16
-  .inst 0x00201105 //   279 extrh x[128] = z[6]                          pieces.py:63
-  add x9, x3, #654
+  .inst 0x0020102a //   111 ldy y7, [scratch+194]                        matrices.py:25
+  add x11, x16, #1768
+  add x11, x11, #1, lsl #12
+  .inst 0x0020104b //   124 stx x4, [scratch+6506]                       matrices.py:67
+  add x12, x6, #1792
+  movk x12, #0x600, lsl #48
+  .inst 0x0020104c //   126 stx x6, [scratch+6442]                       matrices.py:67
+  add x13, x10, #896
+  .inst 0x0020100d //   113 ldx x7, [scratch+1090]                       matrices.py:25
+  add x14, x3, #2690
+  add x14, x14, #1, lsl #12
+  .inst 0x0020106e //   125 sty y0, [scratch+6786]                       matrices.py:67
+  sub x15, x14, #242
+  movk x15, #0x200, lsl #48
+  .inst 0x0020104f //   127 stx x2, [scratch+6544]                       matrices.py:67
+  add x16, x3, #1910
+  movk x16, #0x1300, lsl #48
+  .inst 0x00201090 //   197 ldz z19, [scratch+1910]                      matrices.py:25
+  sub x5, x12, #3624
+  .inst 0x00201025 //   133 ldy y6, [scratch+2818]                       matrices.py:25
+  add x6, x9, #1524
+  .inst 0x00201086 //   210 ldz z3, [scratch+1590]                       matrices.py:25
+  add x7, x3, #566
+  movk x7, #0x3000, lsl #48
+  .inst 0x00201087 //   204 ldz z48, [scratch+566]                       matrices.py:25
+  sub x8, x5, #960
+  .inst 0x00201008 //   119 ldx x6, [scratch+1858]                       matrices.py:25
+  add x9, x3, #2358
   movk x9, #0x500, lsl #48
-  .inst 0x00201029 //   299 ldy y5, [scratch+654]                        matrices.py:25
-  add x15, x2, #704
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //   301 ldx x5, [b+704]                              pieces.py:92
-  movz x8, #0xc0
-  movk x8, #0x185, lsl #16
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   327 vecint z[24] += x[320] + y[192]              pieces.py:62
-  movz x6, #0x10c0
-  movk x6, #0x480, lsl #16
-  .inst 0x00201106 //   281 extrh x[192] = z[8]                          pieces.py:63
-  movz x7, #0x1180
-  movk x7, #0x4e0, lsl #16
-  .inst 0x00201107 //   308 extrh x[384] = z[14]                         pieces.py:63
-  add x11, x12, #2048, lsl #12
-  .inst 0x0020110b //   337 extrh x[320] = z[24]                         pieces.py:63
-  add x12, x13, #512
-  .inst 0x0020104c //   351 stx x5, [scratch+14208]                      pieces.py:63
-  sub x13, x11, #1536, lsl #12
-  .inst 0x0020110d //   317 extrh x[320] = z[18]                         pieces.py:63
-  sub x14, x12, #384
-  .inst 0x0020104e //   331 stx x5, [scratch+13824]                      pieces.py:63
-  add x10, x11, #512, lsl #12
-  .inst 0x0020110a //   318 extrh x[320] = z[26]                         pieces.py:63
-  add x16, x12, #128
-  .inst 0x00201050 //   332 stx x5, [scratch+14336]                      pieces.py:63
-  sub x5, x11, #3072, lsl #12
-  .inst 0x00201105 //   298 extrh x[320] = z[12]                         pieces.py:63
-  sub x9, x8, #64
-  sub x9, x9, #992, lsl #12
-  .inst 0x00201249 //   318 vecint z[20] += x[448] + y[128]              pieces.py:62
-  sub x15, x12, #3008
-  movk x15, #0x2300, lsl #48
-  .inst 0x002010af //   285 stz z35, [scratch+11200]                     matrices.py:51
-  movz x8, #0x1a
-  movk x8, #0x810, lsl #16
-  .inst 0x002011c8 //   293 mac16 z[1::2] = x[0] (*) y[26]               toeplitz.py:42
-  movz x6, #0x11c0
-  movk x6, #0x540, lsl #16
-  .inst 0x00201106 //   328 extrh x[448] = z[20]                         pieces.py:63
-  sub x7, x12, #256
-  movk x7, #0x700, lsl #48
-  .inst 0x00201047 //   342 stx x7, [scratch+13952]                      pieces.py:63
-  movz x11, #0x16
-  movk x11, #0x11, lsl #16
-  .inst 0x002011cb //   299 mac16 z[1::2] += x[64] (*) y[22]             toeplitz.py:42
-  sub x12, x7, #384
-  .inst 0x0020100c //   305 ldx x7, [scratch+13568]                      pieces.py:63
-  movz x13, #0x12
-  movk x13, #0x12, lsl #16
-  .inst 0x002011cd //   303 mac16 z[1::2] += x[128] (*) y[18]            toeplitz.py:42
-  movz x14, #0xe
-  movk x14, #0x13, lsl #16
-  .inst 0x002011ce //   309 mac16 z[1::2] += x[192] (*) y[14]            toeplitz.py:42
-  movz x10, #0xa
-  movk x10, #0x14, lsl #16
-  .inst 0x002011ca //   313 mac16 z[1::2] += x[256] (*) y[10]            toeplitz.py:42
-  movz x16, #0x6
-  movk x16, #0x15, lsl #16
-  .inst 0x002011d0 //   319 mac16 z[1::2] += x[320] (*) y[6]             toeplitz.py:42
+  .inst 0x00201089 //   224 ldz z5, [scratch+2358]                       matrices.py:25
+  add x10, x3, #2306
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //   135 ldx x4, [scratch+2306]                       matrices.py:25
+  movz x11, #0x136, lsl #16
+  movk x11, #0x8005, lsl #32
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //   203 vecint z[19] -= x[384] + 0                   matrices.py:41
+  movk x11, #0x1c0
+  movk x11, #0x200, lsl #16
+  movk x11, #0x8004, lsl #32
+  .inst 0x0020124b //   198 vecint z[32] -= 0 + y[448]                   matrices.py:41
+  add x12, x9, #436
+  add x12, x12, #1, lsl #12
+  .inst 0x0020104c //   128 stx x5, [scratch+6890]                       matrices.py:67
+  add x13, x9, #2150
+  .inst 0x0020106d //   129 sty y5, [scratch+4508]                       matrices.py:67
+  add x14, x3, #1974
+  movk x14, #0x2300, lsl #48
+  .inst 0x0020108e //   198 ldz z35, [scratch+1974]                      matrices.py:25
+  add x15, x13, #2916
+  movk x15, #0x2000, lsl #48
+  .inst 0x002010af //   204 stz z32, [scratch+7424]                      matrices.py:51
+  movz x16, #0x3, lsl #16
+  movk x16, #0x8005, lsl #32
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //   202 vecint z[0] -= x[192] + 0                    matrices.py:41
+  add x5, x3, #1026
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //   137 ldx x2, [scratch+1026]                       matrices.py:25
+  add x6, x13, #2484
+  movk x6, #0x100, lsl #48
+  .inst 0x00201066 //   136 sty y1, [scratch+6992]                       matrices.py:67
+  sub x7, x8, #1728
+  .inst 0x00201007 //   139 ldx x6, [scratch+130]                        matrices.py:25
+  add x8, x3, #2882
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //   141 ldx x3, [scratch+2882]                       matrices.py:25
+  add x9, x3, #1142
+  movk x9, #0x1100, lsl #48
+  .inst 0x00201089 //   193 ldz z17, [scratch+1142]                      matrices.py:25
+  add x10, x13, #40
+  .inst 0x0020104a //   142 stx x5, [scratch+4548]                       matrices.py:67
+  movk x16, #0x117, lsl #16
+  .inst 0x00201250 //   199 vecint z[17] -= x[448] + 0                   matrices.py:41
+  add x11, x13, #3236
+  movk x11, #0x1200, lsl #48
+  .inst 0x002010ab //   207 stz z18, [scratch+7744]                      matrices.py:51
+  movk x16, #0xc0
+  movk x16, #0x300, lsl #16
+  movk x16, #0x8004, lsl #32
+  .inst 0x00201250 //   210 vecint z[48] -= 0 + y[192]                   matrices.py:41
+  add x12, x3, #962
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //   196 ldx x1, [scratch+962]                        matrices.py:25
+  add x13, x3, #1014
+  movk x13, #0x2200, lsl #48
+  .inst 0x0020108d //   211 ldz z34, [scratch+1014]                      matrices.py:25
+  add x14, x3, #182
+  movk x14, #0x1000, lsl #48
+  .inst 0x0020108e //   199 ldz z16, [scratch+182]                       matrices.py:25
+  movz x15, #0x106, lsl #16
+  movk x15, #0x8005, lsl #32
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //   205 vecint z[16] -= x[384] + 0                   matrices.py:41
+  add x5, x9, #2826
+  add x5, x5, #1, lsl #12
+  .inst 0x002010a5 //   206 stz z17, [scratch+8064]                      matrices.py:51
+  add x6, x12, #1472
+  .inst 0x00201026 //   199 ldy y1, [scratch+2434]                       matrices.py:25
+  add x7, x3, #2486
+  movk x7, #0x2500, lsl #48
+  .inst 0x00201087 //   207 ldz z37, [scratch+2486]                      matrices.py:25
+  sub x8, x16, #128
+  sub x8, x8, #2816, lsl #12
+  .inst 0x00201248 //   213 vecint z[37] -= 0 + y[64]                    matrices.py:41
+  add x9, x7, #2442
+  add x9, x9, #1, lsl #12
+  .inst 0x002010a9 //   219 stz z37, [scratch+9024]                      matrices.py:51
+  add x10, x14, #3082
+  add x10, x10, #1, lsl #12
+  .inst 0x002010aa //   211 stz z16, [scratch+7360]                      matrices.py:51
+  add x11, x3, #2870
+  movk x11, #0x700, lsl #48
+  .inst 0x0020108b //   218 ldz z7, [scratch+2870]                       matrices.py:25
+  add x16, x11, #460
+  .inst 0x00201010 //   203 ldx x7, [scratch+3330]                       matrices.py:25
+  add x12, x3, #2934
+  movk x12, #0x1700, lsl #48
+  .inst 0x0020108c //   215 ldz z23, [scratch+2934]                      matrices.py:25
+  add x13, x3, #1922
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //   205 ldx x5, [scratch+1922]                       matrices.py:25
+  sub x14, x15, #3904, lsl #12
+  .inst 0x0020124e //   216 vecint z[1] -= x[128] + 0                    matrices.py:41
+  add x15, x3, #1526
+  movk x15, #0x3100, lsl #48
+  .inst 0x0020108f //   220 ldz z49, [scratch+1526]                      matrices.py:25
+  add x5, x3, #2422
+  movk x5, #0x1500, lsl #48
+  .inst 0x00201085 //   225 ldz z21, [scratch+2422]                      matrices.py:25
+  add x6, x3, #2370
+  .inst 0x00201026 //   207 ldy y0, [scratch+2370]                       matrices.py:25
+  movk x14, #0x221, lsl #16
+  .inst 0x0020124e //   217 vecint z[34] -= x[64] + 0                    matrices.py:41
+  sub x7, x11, #1332
+  .inst 0x00201027 //   209 ldy y7, [scratch+1538]                       matrices.py:25
+  add x8, x14, #320, lsl #12
+  .inst 0x00201248 //   208 vecint z[35] -= x[320] + 0                   matrices.py:41
+  add x9, x3, #3318
+  movk x9, #0x3700, lsl #48
+  .inst 0x00201089 //   229 ldz z55, [scratch+3318]                      matrices.py:25
+  add x10, x10, #1344
+  movk x10, #0x3300, lsl #48
+  .inst 0x002010aa //   212 stz z51, [scratch+8704]                      matrices.py:51
+  movk x14, #0x150, lsl #16
+  movk x14, #0x8004, lsl #32
+  .inst 0x0020124e //   231 vecint z[21] -= 0 + y[0]                     matrices.py:41
+  add x11, x3, #1474
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //   211 ldy y3, [scratch+1474]                       matrices.py:25
+  add x16, x3, #3200
+  add x16, x16, #1, lsl #12
+  .inst 0x002010b0 //   214 stz z0, [scratch+7296]                       matrices.py:51
+  add x12, x16, #320
+  movk x12, #0x3000, lsl #48
+  .inst 0x002010ac //   218 stz z48, [scratch+7616]                      matrices.py:51
+  sub x13, x8, #3104, lsl #12
+  .inst 0x0020124d //   221 vecint z[23] -= x[192] + 0                   matrices.py:41
+  movk x14, #0xc0
+  movk x14, #0x310, lsl #16
+  .inst 0x0020124e //   226 vecint z[49] -= 0 + y[192]                   matrices.py:41
+  add x15, x5, #2442
+  add x15, x15, #1, lsl #12
+  .inst 0x002010af //   237 stz z21, [scratch+8960]                      matrices.py:51
+  add x5, x16, #640
+  movk x5, #0x2200, lsl #48
+  .inst 0x002010a5 //   223 stz z34, [scratch+7936]                      matrices.py:51
+  add x6, x16, #1344
+  movk x6, #0x2300, lsl #48
+  .inst 0x002010a6 //   220 stz z35, [scratch+8640]                      matrices.py:51
+  add x7, x16, #1280
+  movk x7, #0x1300, lsl #48
+  .inst 0x002010a7 //   222 stz z19, [scratch+8576]                      matrices.py:51
+  add x8, x16, #1024
+  movk x8, #0x3100, lsl #48
+  .inst 0x002010a8 //   232 stz z49, [scratch+8320]                      matrices.py:51
+  movk x13, #0x54, lsl #16
+  .inst 0x0020124d //   230 vecint z[5] -= x[256] + 0                    matrices.py:41
+  add x9, x16, #1600
+  movk x9, #0x500, lsl #48
+  .inst 0x002010a9 //   236 stz z5, [scratch+8896]                       matrices.py:51
+  add x10, x3, #1462
+  movk x10, #0x2100, lsl #48
+  .inst 0x0020108a //   221 ldz z33, [scratch+1462]                      matrices.py:25
+  movk x14, #0x1c0
+  movk x14, #0x30, lsl #16
+  .inst 0x0020124e //   224 vecint z[3] -= 0 + y[448]                    matrices.py:41
+  add x11, x3, #3202
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //   218 ldx x5, [scratch+3202]                       matrices.py:25
+  add x16, x3, #3254
+  movk x16, #0x2700, lsl #48
+  .inst 0x00201090 //   230 ldz z39, [scratch+3254]                      matrices.py:25
+  add x12, x5, #64
+  movk x12, #0x100, lsl #48
+  .inst 0x002010ac //   225 stz z1, [scratch+8000]                       matrices.py:51
+  add x15, x3, #3382
+  movk x15, #0x900, lsl #48
+  .inst 0x0020108f //   222 ldz z9, [scratch+3382]                       matrices.py:25
+  add x5, x14, #4032
+  add x5, x5, #1023, lsl #12
+  .inst 0x00201245 //   227 vecint z[7] -= 0 + y[384]                    matrices.py:41
+  sub x6, x6, #256
+  movk x6, #0x300, lsl #48
+  .inst 0x002010a6 //   233 stz z3, [scratch+8384]                       matrices.py:51
+  add x7, x3, #3266
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //   221 ldx x6, [scratch+3266]                       matrices.py:25
+  movk x13, #0x210, lsl #16
+  .inst 0x0020124d //   228 vecint z[33] -= x[0] + 0                     matrices.py:41
+  add x8, x10, #2698
+  add x8, x8, #1, lsl #12
+  .inst 0x002010a8 //   234 stz z33, [scratch+8256]                      matrices.py:51
+  add x9, x3, #2806
+  movk x9, #0x3500, lsl #48
+  .inst 0x00201089 //   223 ldz z53, [scratch+2806]                      matrices.py:25
+  movk x14, #0x80
+  movk x14, #0x350, lsl #16
+  .inst 0x0020124e //   229 vecint z[53] -= 0 + y[128]                   matrices.py:41
+  add x10, x3, #3702
+  movk x10, #0x1300, lsl #48
+  add x11, x9, #2314
+  add x11, x11, #1, lsl #12
+  add x16, x13, #1616, lsl #12
+  movk x13, #0x376, lsl #16
+  add x12, x13, #0
+  movk x12, #0x97, lsl #16
+  add x15, x12, #2448, lsl #12
   movz x5, #0x2
-  movk x5, #0x16, lsl #16
-  .inst 0x002011c5 //   323 mac16 z[1::2] += x[384] (*) y[2]             toeplitz.py:42
-  movz x9, #0xf91a
+  1: // for i0 < 2
+    .inst 0x0020108a //   233 ldz z19, [scratch+1792*i0+3702]              matrices.py:25
+    sub x6, x10, #52
+    movk x6, #0x0, lsl #48
+    .inst 0x00201006 //   224 ldx x0, [scratch+1792*i0+3650]               matrices.py:25
+    .inst 0x002010ab //   235 stz z53, [scratch+1280*i0+9216]              matrices.py:51
+    .inst 0x00201250 //   238 vecint z[39] -= x[320] + 0                   matrices.py:41
+    add x7, x10, #64
+    movk x7, #0x2300, lsl #48
+    .inst 0x00201087 //   234 ldz z35, [scratch+1792*i0+3766]              matrices.py:25
+    add x8, x10, #12
+    movk x8, #0x100, lsl #48
+    .inst 0x00201008 //   226 ldx x1, [scratch+1792*i0+3714]               matrices.py:25
+    add x9, x10, #128
+    movk x9, #0x3300, lsl #48
+    .inst 0x00201089 //   231 ldz z51, [scratch+1792*i0+3830]              matrices.py:25
+    add x14, x10, #76
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //   228 ldx x2, [scratch+1792*i0+3778]               matrices.py:25
+    add x6, x11, #64
+    movk x6, #0x700, lsl #48
+    .inst 0x002010a6 //   239 stz z7, [scratch+1280*i0+9280]               matrices.py:51
+    .inst 0x0020124d //   240 vecint z[55] -= x[384] + 0                   matrices.py:41
+    add x7, x10, #448
+    movk x7, #0x500, lsl #48
+    .inst 0x00201087 //   238 ldz z5, [scratch+1792*i0+4150]               matrices.py:25
+    add x8, x10, #396
+    movk x8, #0x300, lsl #48
+    .inst 0x00201008 //   230 ldx x3, [scratch+1792*i0+4098]               matrices.py:25
+    add x9, x10, #512
+    movk x9, #0x1500, lsl #48
+    .inst 0x00201089 //   239 ldz z21, [scratch+1792*i0+4214]              matrices.py:25
+    add x14, x10, #460
+    movk x14, #0x0, lsl #48
+    .inst 0x0020102e //   232 ldy y0, [scratch+1792*i0+4162]               matrices.py:25
+    add x6, x11, #128
+    movk x6, #0x1700, lsl #48
+    .inst 0x002010a6 //   241 stz z23, [scratch+1280*i0+9344]              matrices.py:51
+    .inst 0x0020124c //   242 vecint z[9] -= x[448] + 0                    matrices.py:41
+    add x7, x10, #576
+    movk x7, #0x2500, lsl #48
+    .inst 0x00201087 //   232 ldz z37, [scratch+1792*i0+4278]              matrices.py:25
+    add x8, x10, #524
+    movk x8, #0x100, lsl #48
+    .inst 0x00201028 //   234 ldy y1, [scratch+1792*i0+4226]               matrices.py:25
+    .inst 0x0020124f //   243 vecint z[19] -= x[0] + 0                     matrices.py:41
+    add x9, x11, #320
+    movk x9, #0x2700, lsl #48
+    .inst 0x002010a9 //   244 stz z39, [scratch+1280*i0+9536]              matrices.py:51
+    sub x14, x16, #1088, lsl #12
+    .inst 0x0020124e //   245 vecint z[35] -= x[64] + 0                    matrices.py:41
+    sub x6, x13, #1088, lsl #12
+    .inst 0x00201246 //   246 vecint z[51] -= x[128] + 0                   matrices.py:41
+    add x7, x11, #384
+    movk x7, #0x3700, lsl #48
+    .inst 0x002010a7 //   247 stz z55, [scratch+1280*i0+9600]              matrices.py:51
+    sub x8, x12, #1088, lsl #12
+    .inst 0x00201248 //   248 vecint z[5] -= x[192] + 0                    matrices.py:41
+    add x9, x12, #2960, lsl #12
+    movk x9, #0x8004, lsl #32
+    .inst 0x00201249 //   249 vecint z[21] -= 0 + y[0]                     matrices.py:41
+    add x14, x11, #448
+    movk x14, #0x900, lsl #48
+    .inst 0x002010ae //   250 stz z9, [scratch+1280*i0+9664]               matrices.py:51
+    movk x9, #0x40
+    movk x9, #0x250, lsl #16
+    .inst 0x00201249 //   251 vecint z[37] -= 0 + y[64]                    matrices.py:41
+    add x6, x11, #640
+    movk x6, #0x1300, lsl #48
+    .inst 0x002010a6 //   252 stz z19, [scratch+1280*i0+9856]              matrices.py:51
+    add x7, x10, #896
+    movk x7, #0x3500, lsl #48
+    .inst 0x00201087 //   262 ldz z53, [scratch+1792*i0+4598]              matrices.py:25
+    add x8, x10, #844
+    movk x8, #0x200, lsl #48
+    .inst 0x00201028 //   237 ldy y2, [scratch+1792*i0+4546]               matrices.py:25
+    add x14, x11, #704
+    movk x14, #0x2300, lsl #48
+    .inst 0x002010ae //   253 stz z35, [scratch+1280*i0+9920]              matrices.py:51
+    add x9, x11, #768
+    movk x9, #0x3300, lsl #48
+    .inst 0x002010a9 //   254 stz z51, [scratch+1280*i0+9984]              matrices.py:51
+    add x6, x10, #960
+    movk x6, #0x700, lsl #48
+    .inst 0x00201086 //   263 ldz z7, [scratch+1792*i0+4662]               matrices.py:25
+    add x7, x10, #908
+    movk x7, #0x300, lsl #48
+    .inst 0x00201027 //   239 ldy y3, [scratch+1792*i0+4610]               matrices.py:25
+    add x8, x11, #960
+    movk x8, #0x500, lsl #48
+    .inst 0x002010a8 //   255 stz z5, [scratch+1280*i0+10176]              matrices.py:51
+    add x14, x11, #1024
+    movk x14, #0x1500, lsl #48
+    .inst 0x002010ae //   256 stz z21, [scratch+1280*i0+10240]             matrices.py:51
+    add x9, x10, #1024
+    movk x9, #0x1700, lsl #48
+    .inst 0x00201089 //   242 ldz z23, [scratch+1792*i0+4726]              matrices.py:25
+    add x6, x10, #972
+    movk x6, #0x400, lsl #48
+    .inst 0x00201006 //   241 ldx x4, [scratch+1792*i0+4674]               matrices.py:25
+    add x7, x11, #1088
+    movk x7, #0x2500, lsl #48
+    .inst 0x002010a7 //   257 stz z37, [scratch+1280*i0+10304]             matrices.py:51
+    add x8, x12, #128
+    movk x8, #0x350, lsl #16
+    movk x8, #0x8004, lsl #32
+    .inst 0x00201248 //   268 vecint z[53] -= 0 + y[128]                   matrices.py:41
+    add x14, x10, #1344
+    movk x14, #0x2700, lsl #48
+    .inst 0x0020108e //   244 ldz z39, [scratch+1792*i0+5046]              matrices.py:25
+    add x9, x10, #1292
+    movk x9, #0x500, lsl #48
+    .inst 0x00201009 //   243 ldx x5, [scratch+1792*i0+4994]               matrices.py:25
+    movk x8, #0xc0
+    movk x8, #0x70, lsl #16
+    .inst 0x00201248 //   269 vecint z[7] -= 0 + y[192]                    matrices.py:41
+    add x6, x10, #1408
+    movk x6, #0x3700, lsl #48
+    .inst 0x00201086 //   247 ldz z55, [scratch+1792*i0+5110]              matrices.py:25
+    add x7, x10, #1356
+    movk x7, #0x600, lsl #48
+    .inst 0x00201007 //   245 ldx x6, [scratch+1792*i0+5058]               matrices.py:25
+    add x14, x12, #3536, lsl #12
+    .inst 0x0020124e //   258 vecint z[23] -= x[256] + 0                   matrices.py:41
+    add x9, x10, #1472
+    movk x9, #0x900, lsl #48
+    .inst 0x00201089 //   250 ldz z9, [scratch+1792*i0+5174]               matrices.py:25
+    add x8, x10, #1420
+    movk x8, #0x700, lsl #48
+    .inst 0x00201008 //   247 ldx x7, [scratch+1792*i0+5122]               matrices.py:25
+    add x10, x10, #1792
+    add x11, x11, #1280
+  subs x5, x5, #1
+  b.ne 1b
+  add x5, x3, #3584
+  add x5, x5, #2, lsl #12
+  movk x5, #0x3500, lsl #48
+  .inst 0x002010a5 //   288 stz z53, [scratch+11776]                     matrices.py:51
+  add x10, x2, #768
+  .inst 0x0020100a //   273 ldx x0, [b+768]                              pieces.py:92
+  .inst 0x00201250 //   285 vecint z[39] -= x[320] + 0                   matrices.py:41
+  add x11, x2, #0
+  movk x11, #0x5100, lsl #48
+  .inst 0x0020100b //   274 ldx x1,x2,x3,x4, [b]                         pieces.py:92
+  add x15, x5, #64
+  movk x15, #0x700, lsl #48
+  .inst 0x002010af //   289 stz z7, [scratch+11840]                      matrices.py:51
+  .inst 0x0020124d //   286 vecint z[55] -= x[384] + 0                   matrices.py:41
+  add x6, x5, #128
+  movk x6, #0x1700, lsl #48
+  .inst 0x002010a6 //   290 stz z23, [scratch+11904]                     matrices.py:51
+  .inst 0x0020124c //   287 vecint z[9] -= x[448] + 0                    matrices.py:41
+  add x7, x2, #832
+  .inst 0x00201027 //   278 ldy y0, [b+832]                              pieces.py:92
+  movz x14, #0x3800, lsl #16
+  .inst 0x002011ce //   291 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
+  add x9, x11, #896
+  .inst 0x00201029 //   279 ldy y1,y2,y3,y4, [b+896]                     pieces.py:92
+  add x8, x5, #320
+  movk x8, #0x2700, lsl #48
+  .inst 0x002010a8 //   295 stz z39, [scratch+12096]                     matrices.py:51
+  add x5, x2, #256
+  movk x5, #0x4500, lsl #48
+  .inst 0x00201005 //   283 ldx x5,x6, [b+256]                           pieces.py:92
+  add x10, x6, #256
+  movk x10, #0x3700, lsl #48
+  .inst 0x002010aa //   296 stz z55, [scratch+12160]                     matrices.py:51
+  add x16, x6, #320
+  movk x16, #0x900, lsl #48
+  .inst 0x002010b0 //   297 stz z9, [scratch+12224]                      matrices.py:51
+  add x11, x2, #384
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //   285 ldx x7, [b+384]                              pieces.py:92
+  movz x15, #0x5, lsl #32
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //   298 vecint z[0] += x[0] + 0                      pieces.py:62
+  movz x13, #0x21, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   299 vecint z[2] += x[64] + y[0]                  pieces.py:62
+  add x6, x2, #1152
+  movk x6, #0x5500, lsl #48
+  .inst 0x00201026 //   286 ldy y5,y6,y7,y0, [b+1152]                    pieces.py:92
+  add x12, x13, #64
+  add x12, x12, #528, lsl #12
+  .inst 0x0020124c //   300 vecint z[4] += x[128] + y[64]                pieces.py:62
+  add x7, x13, #128
+  add x7, x7, #1056, lsl #12
+  .inst 0x00201247 //   301 vecint z[6] += x[192] + y[128]               pieces.py:62
+  add x14, x13, #192
+  add x14, x14, #1584, lsl #12
+  .inst 0x0020124e //   302 vecint z[8] += x[256] + y[192]               pieces.py:62
+  add x9, x13, #256
+  add x9, x9, #2112, lsl #12
+  .inst 0x00201249 //   303 vecint z[10] += x[320] + y[256]              pieces.py:62
+  add x8, x2, #1408
+  movk x8, #0x4100, lsl #48
+  .inst 0x00201028 //   290 ldy y1,y2, [b+1408]                          pieces.py:92
+  add x5, x13, #320
+  add x5, x5, #2640, lsl #12
+  .inst 0x00201245 //   304 vecint z[12] += x[384] + y[320]              pieces.py:62
+  add x10, x13, #384
+  add x10, x10, #3168, lsl #12
+  .inst 0x0020124a //   305 vecint z[14] += x[448] + y[384]              pieces.py:62
+  add x16, x11, #64
+  .inst 0x00201010 //   292 ldx x7, [b+448]                              pieces.py:92
+  add x11, x13, #448
+  add x11, x11, #3680, lsl #12
+  .inst 0x0020124b //   306 vecint z[16] += x[448] + y[448]              pieces.py:62
+  add x15, x16, #64
+  .inst 0x0020100f //   293 ldx x7, [b+512]                              pieces.py:92
+  movk x13, #0x127, lsl #16
+  .inst 0x0020124d //   307 vecint z[18] += x[448] + y[0]                pieces.py:62
+  add x6, x16, #128
+  .inst 0x00201006 //   294 ldx x7, [b+576]                              pieces.py:92
+  movz x12, #0x1040
+  movk x12, #0x460, lsl #16
+  .inst 0x0020110c //   307 extrh x[64] = z[6]                           pieces.py:63
+  add x7, x13, #64
+  add x7, x7, #512, lsl #12
+  .inst 0x00201247 //   308 vecint z[20] += x[448] + y[64]               pieces.py:62
+  add x14, x16, #192
+  .inst 0x0020100e //   295 ldx x7, [b+640]                              pieces.py:92
+  movz x9, #0x1080
+  movk x9, #0x480, lsl #16
+  .inst 0x00201109 //   308 extrh x[128] = z[8]                          pieces.py:63
+  add x8, x13, #128
+  add x8, x8, #1024, lsl #12
+  .inst 0x00201248 //   309 vecint z[22] += x[448] + y[128]              pieces.py:62
+  add x5, x16, #256
+  .inst 0x00201005 //   296 ldx x7, [b+704]                              pieces.py:92
+  movz x10, #0x10c0
+  movk x10, #0x4a0, lsl #16
+  .inst 0x0020110a //   309 extrh x[192] = z[10]                         pieces.py:63
+  add x16, x2, #1536
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //   297 ldy y3, [b+1536]                             pieces.py:92
+  movk x13, #0x1a0, lsl #16
+  movk x13, #0x5, lsl #32
+  .inst 0x0020124d //   310 vecint z[26] += x[0] + 0                     pieces.py:62
+  movz x11, #0x1100
+  movk x11, #0x4c0, lsl #16
+  .inst 0x0020110b //   310 extrh x[256] = z[12]                         pieces.py:63
+  add x15, x7, #128
+  add x15, x15, #1024, lsl #12
+  .inst 0x0020124f //   311 vecint z[24] += x[448] + y[192]              pieces.py:62
+  add x6, x2, #1600
+  .inst 0x00201006 //   298 ldx x0, [b+1600]                             pieces.py:92
+  movz x12, #0x11c0
+  movk x12, #0x420, lsl #16
+  .inst 0x0020110c //   305 extrh x[448] = z[2]                          pieces.py:63
+  add x7, x4, #0
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //   299 ldy y4, [constants]                          pieces.py:93
+  movz x14, #0x1140
+  movk x14, #0x4e0, lsl #16
+  .inst 0x0020110e //   311 extrh x[320] = z[14]                         pieces.py:63
+  add x9, x3, #142
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //   300 ldy y5, [scratch+142]                        matrices.py:25
+  movk x13, #0x100
+  movk x13, #0x95, lsl #32
+  .inst 0x0020124d //   314 vecint z[26]{:21} += x[0] + y[256]           pieces.py:62
+  movz x8, #0x1000
+  movk x8, #0x440, lsl #16
+  .inst 0x00201108 //   306 extrh x[0] = z[4]                            pieces.py:63
+  add x5, x3, #206
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //   302 ldy y6, [scratch+206]                        matrices.py:25
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //   306 ldx x6, [constants]                          ntru.py:71
+  add x10, x5, #50
+  add x10, x10, #3, lsl #12
+  .inst 0x0020104a //   307 stx x6, [scratch+12544]                      pieces.py:50
+  movz x16, #0x1180
+  movk x16, #0x400, lsl #16
+  .inst 0x00201110 //   304 extrh x[384] = z[0]                          pieces.py:63
+  add x11, x3, #590
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //   304 ldy y7, [scratch+590]                        matrices.py:25
+  add x15, x3, #654
+  .inst 0x0020102f //   307 ldy y0, [scratch+654]                        matrices.py:25
+  add x6, x3, #1038
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //   309 ldy y1, [scratch+1038]                       matrices.py:25
+  add x12, x3, #1102
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //   311 ldy y2, [scratch+1102]                       matrices.py:25
+  movz x14, #0x15a
+  movk x14, #0x817, lsl #16
+  .inst 0x002011ce //   325 mac16 z[1::2] = x[448] (*) y[346]            toeplitz.py:42
+  movz x9, #0x156
+  movk x9, #0x10, lsl #16
+  .inst 0x002011c9 //   329 mac16 z[1::2] += x[0] (*) y[342]             toeplitz.py:42
+  add x13, x10, #1024
+  .inst 0x0020104d //   321 stx x6, [scratch+13568]                      pieces.py:63
+  movk x16, #0x500, lsl #16
+  .inst 0x00201110 //   312 extrh x[384] = z[16]                         pieces.py:63
+  movz x8, #0x152
+  movk x8, #0x11, lsl #16
+  .inst 0x002011c8 //   333 mac16 z[1::2] += x[64] (*) y[338]            toeplitz.py:42
+  movz x5, #0x14e
+  movk x5, #0x12, lsl #16
+  .inst 0x002011c5 //   337 mac16 z[1::2] += x[128] (*) y[334]           toeplitz.py:42
+  movz x7, #0x14a
+  movk x7, #0x13, lsl #16
+  .inst 0x002011c7 //   341 mac16 z[1::2] += x[192] (*) y[330]           toeplitz.py:42
+  movz x10, #0x146
+  movk x10, #0x14, lsl #16
+  .inst 0x002011ca //   345 mac16 z[1::2] += x[256] (*) y[326]           toeplitz.py:42
+  add x11, x13, #128
+  .inst 0x0020104b //   329 stx x6, [scratch+13696]                      pieces.py:63
+  add x15, x16, #512, lsl #12
+  .inst 0x0020110f //   313 extrh x[384] = z[18]                         pieces.py:63
+  movz x6, #0x142
+  movk x6, #0x15, lsl #16
+  .inst 0x002011c6 //   349 mac16 z[1::2] += x[320] (*) y[322]           toeplitz.py:42
+  add x12, x3, #1486
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //   313 ldy y5, [scratch+1486]                       matrices.py:25
+  add x14, x3, #1550
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //   315 ldy y6, [scratch+1550]                       matrices.py:25
+  add x9, x13, #256
+  .inst 0x00201049 //   330 stx x6, [scratch+13824]                      pieces.py:63
+  add x16, x16, #1024, lsl #12
+  .inst 0x00201110 //   314 extrh x[384] = z[20]                         pieces.py:63
+  add x8, x13, #384
+  .inst 0x00201048 //   331 stx x6, [scratch+13952]                      pieces.py:63
+  add x5, x15, #1024, lsl #12
+  .inst 0x00201105 //   315 extrh x[384] = z[22]                         pieces.py:63
+  add x7, x13, #512
+  .inst 0x00201047 //   332 stx x6, [scratch+14080]                      pieces.py:63
+  add x10, x15, #1536, lsl #12
+  .inst 0x0020110a //   317 extrh x[384] = z[24]                         pieces.py:63
+  add x11, x13, #640
+  .inst 0x0020104b //   334 stx x6, [scratch+14208]                      pieces.py:63
+  add x15, x15, #2048, lsl #12
+  .inst 0x0020110f //   320 extrh x[384] = z[26]                         pieces.py:63
+  movz x6, #0x3800, lsl #16
+  .inst 0x002011c6 //   321 mac16 z[0::2] = 0 (*) 0                      toeplitz.py:47
+  add x12, x13, #768
+  .inst 0x0020104c //   337 stx x6, [scratch+14336]                      pieces.py:63
+  .inst 0x0020100d //   352 ldx x6, [scratch+13568]                      pieces.py:63
+  movz x14, #0xf9da
+  movk x14, #0x16, lsl #16
+  .inst 0x002011ce //   353 mac16 z[1::2] += x[446] (*) y[474]           toeplitz.py:42
+  movz x9, #0xf9d6
   movk x9, #0x17, lsl #16
-  .inst 0x002011c9 //   329 mac16 z[1::2] += x[510] (*) y[282]           toeplitz.py:42
-  sub x15, x11, #1792
-  .inst 0x002011cf //   333 mac16 z[1::2] += x[62] (*) y[278]            toeplitz.py:42
-  movk x11, #0xf912
-  .inst 0x002011cb //   338 mac16 z[1::2] += x[126] (*) y[274]           toeplitz.py:42
-  movk x13, #0xf90e
-  .inst 0x002011cd //   342 mac16 z[1::2] += x[190] (*) y[270]           toeplitz.py:42
-  sub x8, x10, #1792
-  .inst 0x002011c8 //   346 mac16 z[1::2] += x[254] (*) y[266]           toeplitz.py:42
-  movk x10, #0xf906
-  .inst 0x002011ca //   350 mac16 z[1::2] += x[318] (*) y[262]           toeplitz.py:42
-  sub x6, x5, #1792
-  .inst 0x002011c6 //   354 mac16 z[1::2] += x[382] (*) y[258]           toeplitz.py:42
-  add x7, x3, #1102
-  .inst 0x00201027 //   303 ldy y0, [scratch+1102]                       matrices.py:25
-  sub x12, x9, #1856
-  .inst 0x002011cc //   358 mac16 z[1::2] += x[508] (*) y[474]           toeplitz.py:42
-  sub x14, x15, #1856
-  .inst 0x002011ce //   362 mac16 z[1::2] += x[60] (*) y[470]            toeplitz.py:42
-  sub x16, x11, #1856
-  .inst 0x002011d0 //   366 mac16 z[1::2] += x[124] (*) y[466]           toeplitz.py:42
-  sub x5, x13, #1856
-  .inst 0x002011c5 //   370 mac16 z[1::2] += x[188] (*) y[462]           toeplitz.py:42
-  sub x9, x8, #1856
-  .inst 0x002011c9 //   374 mac16 z[1::2] += x[252] (*) y[458]           toeplitz.py:42
-  add x15, x3, #1550
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //   308 ldy y3, [scratch+1550]                       matrices.py:25
-  add x11, x3, #1486
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //   311 ldy y2, [scratch+1486]                       matrices.py:25
-  add x13, x3, #1934
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //   313 ldy y4, [scratch+1934]                       matrices.py:25
-  add x8, x3, #2382
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   315 ldy y1, [scratch+2382]                       matrices.py:25
-  add x10, x3, #1998
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //   317 ldy y5, [scratch+1998]                       matrices.py:25
-  movz x6, #0xf1c6
-  movk x6, #0x14, lsl #16
-  .inst 0x002011c6 //   378 mac16 z[1::2] += x[316] (*) y[454]           toeplitz.py:42
-  movz x7, #0xf1c2
-  movk x7, #0x15, lsl #16
-  .inst 0x002011c7 //   382 mac16 z[1::2] += x[380] (*) y[450]           toeplitz.py:42
-  sub x12, x12, #2368
-  .inst 0x002011cc //   386 mac16 z[1::2] += x[506] (*) y[154]           toeplitz.py:42
-  sub x14, x14, #2368
-  .inst 0x002011ce //   390 mac16 z[1::2] += x[58] (*) y[150]            toeplitz.py:42
-  sub x16, x16, #2368
-  .inst 0x002011d0 //   394 mac16 z[1::2] += x[122] (*) y[146]           toeplitz.py:42
-  sub x5, x5, #2368
-  .inst 0x002011c5 //   398 mac16 z[1::2] += x[186] (*) y[142]           toeplitz.py:42
-  sub x9, x9, #2368
-  .inst 0x002011c9 //   402 mac16 z[1::2] += x[250] (*) y[138]           toeplitz.py:42
-  sub x15, x6, #2368
-  .inst 0x002011cf //   406 mac16 z[1::2] += x[314] (*) y[134]           toeplitz.py:42
-  sub x11, x7, #2368
-  .inst 0x002011cb //   410 mac16 z[1::2] += x[378] (*) y[130]           toeplitz.py:42
-  sub x13, x12, #1920
-  .inst 0x002011cd //   414 mac16 z[1::2] += x[504] (*) y[282]           toeplitz.py:42
-  sub x8, x14, #1920
-  .inst 0x002011c8 //   418 mac16 z[1::2] += x[56] (*) y[278]            toeplitz.py:42
-  sub x10, x16, #1920
-  .inst 0x002011ca //   422 mac16 z[1::2] += x[120] (*) y[274]           toeplitz.py:42
-  sub x6, x5, #1920
-  .inst 0x002011c6 //   426 mac16 z[1::2] += x[184] (*) y[270]           toeplitz.py:42
+  .inst 0x002011c9 //   357 mac16 z[1::2] += x[510] (*) y[470]           toeplitz.py:42
+  movz x16, #0xf9d2
+  movk x16, #0x10, lsl #16
+  .inst 0x002011d0 //   361 mac16 z[1::2] += x[62] (*) y[466]            toeplitz.py:42
+  movz x8, #0xf9ce
+  movk x8, #0x11, lsl #16
+  .inst 0x002011c8 //   365 mac16 z[1::2] += x[126] (*) y[462]           toeplitz.py:42
+  movz x5, #0xf9ca
+  movk x5, #0x12, lsl #16
+  .inst 0x002011c5 //   369 mac16 z[1::2] += x[190] (*) y[458]           toeplitz.py:42
+  movz x7, #0xf9c6
+  movk x7, #0x13, lsl #16
+  .inst 0x002011c7 //   373 mac16 z[1::2] += x[254] (*) y[454]           toeplitz.py:42
+  movz x10, #0xf9c2
+  movk x10, #0x14, lsl #16
+  .inst 0x002011ca //   377 mac16 z[1::2] += x[318] (*) y[450]           toeplitz.py:42
+  add x11, x3, #1934
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //   317 ldy y7, [scratch+1934]                       matrices.py:25
+  add x15, x3, #1998
+  .inst 0x0020102f //   319 ldy y0, [scratch+1998]                       matrices.py:25
+  sub x6, x14, #2432
+  .inst 0x002011c6 //   381 mac16 z[1::2] += x[444] (*) y[90]            toeplitz.py:42
+  sub x12, x9, #2432
+  .inst 0x002011cc //   385 mac16 z[1::2] += x[508] (*) y[86]            toeplitz.py:42
+  sub x13, x16, #2432
+  .inst 0x002011cd //   389 mac16 z[1::2] += x[60] (*) y[82]             toeplitz.py:42
+  sub x14, x8, #2432
+  .inst 0x002011ce //   393 mac16 z[1::2] += x[124] (*) y[78]            toeplitz.py:42
+  sub x9, x5, #2432
+  .inst 0x002011c9 //   397 mac16 z[1::2] += x[188] (*) y[74]            toeplitz.py:42
+  sub x16, x7, #2432
+  .inst 0x002011d0 //   401 mac16 z[1::2] += x[252] (*) y[70]            toeplitz.py:42
+  sub x8, x10, #2432
+  .inst 0x002011c8 //   405 mac16 z[1::2] += x[316] (*) y[66]            toeplitz.py:42
+  add x5, x3, #2382
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //   334 ldy y1, [scratch+2382]                       matrices.py:25
   add x7, x3, #2446
   movk x7, #0x200, lsl #48
-  .inst 0x00201027 //   324 ldy y2, [scratch+2446]                       matrices.py:25
-  sub x12, x9, #1920
-  .inst 0x002011cc //   430 mac16 z[1::2] += x[248] (*) y[266]           toeplitz.py:42
-  sub x14, x15, #1920
-  .inst 0x002011ce //   434 mac16 z[1::2] += x[312] (*) y[262]           toeplitz.py:42
-  sub x16, x11, #1920
-  .inst 0x002011d0 //   438 mac16 z[1::2] += x[376] (*) y[258]           toeplitz.py:42
-  sub x5, x13, #2240
-  .inst 0x002011c5 //   442 mac16 z[1::2] += x[502] (*) y[90]            toeplitz.py:42
-  sub x9, x8, #2240
-  .inst 0x002011c9 //   446 mac16 z[1::2] += x[54] (*) y[86]             toeplitz.py:42
-  sub x15, x10, #2240
-  .inst 0x002011cf //   450 mac16 z[1::2] += x[118] (*) y[82]            toeplitz.py:42
-  sub x11, x6, #2240
-  .inst 0x002011cb //   454 mac16 z[1::2] += x[182] (*) y[78]            toeplitz.py:42
-  sub x13, x12, #2240
-  .inst 0x002011cd //   458 mac16 z[1::2] += x[246] (*) y[74]            toeplitz.py:42
-  add x8, x3, #2894
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //   338 ldy y4, [scratch+2894]                       matrices.py:25
-  sub x10, x14, #2240
-  .inst 0x002011ca //   462 mac16 z[1::2] += x[310] (*) y[70]            toeplitz.py:42
-  sub x6, x16, #2240
-  .inst 0x002011c6 //   466 mac16 z[1::2] += x[374] (*) y[66]            toeplitz.py:42
-  movz x7, #0x3800, lsl #16
-  .inst 0x002011c7 //   470 mac16 z[0::2] = 0 (*) 0                      toeplitz.py:47
+  .inst 0x00201027 //   336 ldy y2, [scratch+2446]                       matrices.py:25
+  sub x10, x6, #1792
+  .inst 0x002011ca //   409 mac16 z[1::2] += x[442] (*) y[346]           toeplitz.py:42
+  sub x11, x12, #1792
+  .inst 0x002011cb //   413 mac16 z[1::2] += x[506] (*) y[342]           toeplitz.py:42
+  sub x15, x13, #1792
+  .inst 0x002011cf //   417 mac16 z[1::2] += x[58] (*) y[338]            toeplitz.py:42
+  sub x6, x14, #1792
+  .inst 0x002011c6 //   421 mac16 z[1::2] += x[122] (*) y[334]           toeplitz.py:42
+  sub x12, x9, #1792
+  .inst 0x002011cc //   425 mac16 z[1::2] += x[186] (*) y[330]           toeplitz.py:42
+  sub x13, x16, #1792
+  .inst 0x002011cd //   429 mac16 z[1::2] += x[250] (*) y[326]           toeplitz.py:42
+  sub x14, x8, #1792
+  .inst 0x002011ce //   433 mac16 z[1::2] += x[314] (*) y[322]           toeplitz.py:42
+  add x9, x3, #2830
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //   358 ldy y5, [scratch+2830]                       matrices.py:25
+  add x16, x3, #2894
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //   360 ldy y6, [scratch+2894]                       matrices.py:25
+  sub x8, x10, #1920
+  .inst 0x002011c8 //   437 mac16 z[1::2] += x[440] (*) y[474]           toeplitz.py:42
+  sub x5, x11, #1920
+  .inst 0x002011c5 //   441 mac16 z[1::2] += x[504] (*) y[470]           toeplitz.py:42
+  sub x7, x15, #1920
+  .inst 0x002011c7 //   445 mac16 z[1::2] += x[56] (*) y[466]            toeplitz.py:42
+  sub x10, x6, #1920
+  .inst 0x002011ca //   449 mac16 z[1::2] += x[120] (*) y[462]           toeplitz.py:42
+  sub x11, x12, #1920
+  .inst 0x002011cb //   453 mac16 z[1::2] += x[184] (*) y[458]           toeplitz.py:42
+  sub x15, x13, #1920
+  .inst 0x002011cf //   457 mac16 z[1::2] += x[248] (*) y[454]           toeplitz.py:42
+  sub x6, x14, #1920
+  .inst 0x002011c6 //   461 mac16 z[1::2] += x[312] (*) y[450]           toeplitz.py:42
   add x12, x3, #3278
   movk x12, #0x700, lsl #48
-  .inst 0x0020102c //   343 ldy y7, [scratch+3278]                       matrices.py:25
-  add x14, x3, #3342
-  .inst 0x0020102e //   345 ldy y0, [scratch+3342]                       matrices.py:25
-  add x16, x3, #3790
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //   347 ldy y2, [scratch+3790]                       matrices.py:25
-  add x5, x3, #3726
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //   349 ldy y1, [scratch+3726]                       matrices.py:25
-  add x9, x3, #2830
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //   352 ldy y3, [scratch+2830]                       matrices.py:25
-  movz x15, #0xd0da
-  movk x15, #0x17, lsl #16
-  .inst 0x002011cf //   474 mac16 z[1::2] += x[500] (*) y[218]           toeplitz.py:42
-  movz x11, #0xd0d6
-  movk x11, #0x10, lsl #16
-  .inst 0x002011cb //   478 mac16 z[1::2] += x[52] (*) y[214]            toeplitz.py:42
-  movz x13, #0xd0d2
-  movk x13, #0x11, lsl #16
-  .inst 0x002011cd //   482 mac16 z[1::2] += x[116] (*) y[210]           toeplitz.py:42
-  movz x8, #0xd0ce
-  movk x8, #0x12, lsl #16
-  .inst 0x002011c8 //   486 mac16 z[1::2] += x[180] (*) y[206]           toeplitz.py:42
-  movz x10, #0xd0ca
-  movk x10, #0x13, lsl #16
-  .inst 0x002011ca //   490 mac16 z[1::2] += x[244] (*) y[202]           toeplitz.py:42
-  movz x6, #0xd0c6
-  movk x6, #0x14, lsl #16
-  .inst 0x002011c6 //   494 mac16 z[1::2] += x[308] (*) y[198]           toeplitz.py:42
-  movz x7, #0xd0c2
-  movk x7, #0x15, lsl #16
-  .inst 0x002011c7 //   498 mac16 z[1::2] += x[372] (*) y[194]           toeplitz.py:42
-  add x12, x9, #1344
-  .inst 0x0020102c //   363 ldy y3, [scratch+4174]                       matrices.py:25
-  add x14, x14, #896
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //   365 ldy y4, [scratch+4238]                       matrices.py:25
-  sub x16, x15, #1792
-  .inst 0x002011d0 //   502 mac16 z[1::2] += x[498] (*) y[474]           toeplitz.py:42
-  sub x5, x11, #1792
-  .inst 0x002011c5 //   506 mac16 z[1::2] += x[50] (*) y[470]            toeplitz.py:42
-  sub x9, x13, #1792
-  .inst 0x002011c9 //   510 mac16 z[1::2] += x[114] (*) y[466]           toeplitz.py:42
-  sub x15, x8, #1792
-  .inst 0x002011cf //   514 mac16 z[1::2] += x[178] (*) y[462]           toeplitz.py:42
-  sub x11, x10, #1792
-  .inst 0x002011cb //   518 mac16 z[1::2] += x[242] (*) y[458]           toeplitz.py:42
-  sub x13, x6, #1792
-  .inst 0x002011cd //   522 mac16 z[1::2] += x[306] (*) y[454]           toeplitz.py:42
-  sub x8, x7, #1792
-  .inst 0x002011c8 //   526 mac16 z[1::2] += x[370] (*) y[450]           toeplitz.py:42
-  add x10, x12, #448
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //   391 ldy y7, [scratch+4622]                       matrices.py:25
-  add x6, x3, #590
-  add x6, x6, #1, lsl #12
-  .inst 0x00201026 //   393 ldy y0, [scratch+4686]                       matrices.py:25
-  sub x7, x16, #2432
-  .inst 0x002011c7 //   530 mac16 z[1::2] += x[496] (*) y[90]            toeplitz.py:42
-  sub x12, x5, #2432
-  .inst 0x002011cc //   534 mac16 z[1::2] += x[48] (*) y[86]             toeplitz.py:42
-  sub x14, x9, #2432
-  .inst 0x002011ce //   538 mac16 z[1::2] += x[112] (*) y[82]            toeplitz.py:42
-  sub x16, x15, #2432
-  .inst 0x002011d0 //   542 mac16 z[1::2] += x[176] (*) y[78]            toeplitz.py:42
+  .inst 0x0020102c //   386 ldy y7, [scratch+3278]                       matrices.py:25
+  add x13, x3, #3342
+  .inst 0x0020102d //   388 ldy y0, [scratch+3342]                       matrices.py:25
+  sub x14, x8, #2432
+  .inst 0x002011ce //   465 mac16 z[1::2] += x[438] (*) y[90]            toeplitz.py:42
+  sub x9, x5, #2432
+  .inst 0x002011c9 //   469 mac16 z[1::2] += x[502] (*) y[86]            toeplitz.py:42
+  sub x16, x7, #2432
+  .inst 0x002011d0 //   473 mac16 z[1::2] += x[54] (*) y[82]             toeplitz.py:42
+  sub x8, x10, #2432
+  .inst 0x002011c8 //   477 mac16 z[1::2] += x[118] (*) y[78]            toeplitz.py:42
   sub x5, x11, #2432
-  .inst 0x002011c5 //   546 mac16 z[1::2] += x[240] (*) y[74]            toeplitz.py:42
-  sub x9, x13, #2432
-  .inst 0x002011c9 //   550 mac16 z[1::2] += x[304] (*) y[70]            toeplitz.py:42
-  sub x15, x8, #2432
-  .inst 0x002011cf //   554 mac16 z[1::2] += x[368] (*) y[66]            toeplitz.py:42
-  add x11, x6, #384
+  .inst 0x002011c5 //   481 mac16 z[1::2] += x[182] (*) y[74]            toeplitz.py:42
+  sub x7, x15, #2432
+  .inst 0x002011c7 //   485 mac16 z[1::2] += x[246] (*) y[70]            toeplitz.py:42
+  sub x10, x6, #2432
+  .inst 0x002011ca //   489 mac16 z[1::2] += x[310] (*) y[66]            toeplitz.py:42
+  add x11, x3, #3726
   movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   419 ldy y1, [scratch+5070]                       matrices.py:25
-  add x13, x6, #448
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //   421 ldy y2, [scratch+5134]                       matrices.py:25
-  sub x8, x7, #1920
-  .inst 0x002011c8 //   558 mac16 z[1::2] += x[494] (*) y[218]           toeplitz.py:42
-  sub x10, x12, #1920
-  .inst 0x002011ca //   562 mac16 z[1::2] += x[46] (*) y[214]            toeplitz.py:42
-  sub x6, x14, #1920
-  .inst 0x002011c6 //   566 mac16 z[1::2] += x[110] (*) y[210]           toeplitz.py:42
-  sub x7, x16, #1920
-  .inst 0x002011c7 //   570 mac16 z[1::2] += x[174] (*) y[206]           toeplitz.py:42
-  sub x12, x5, #1920
-  .inst 0x002011cc //   574 mac16 z[1::2] += x[238] (*) y[202]           toeplitz.py:42
-  sub x14, x9, #1920
-  .inst 0x002011ce //   578 mac16 z[1::2] += x[302] (*) y[198]           toeplitz.py:42
-  sub x16, x15, #1920
-  .inst 0x002011d0 //   582 mac16 z[1::2] += x[366] (*) y[194]           toeplitz.py:42
-  sub x5, x8, #1792
-  .inst 0x002011c5 //   586 mac16 z[1::2] += x[492] (*) y[474]           toeplitz.py:42
-  sub x9, x10, #1792
-  .inst 0x002011c9 //   590 mac16 z[1::2] += x[44] (*) y[470]            toeplitz.py:42
-  sub x15, x6, #1792
-  .inst 0x002011cf //   594 mac16 z[1::2] += x[108] (*) y[466]           toeplitz.py:42
-  sub x11, x7, #1792
-  .inst 0x002011cb //   598 mac16 z[1::2] += x[172] (*) y[462]           toeplitz.py:42
-  sub x13, x12, #1792
-  .inst 0x002011cd //   602 mac16 z[1::2] += x[236] (*) y[458]           toeplitz.py:42
-  sub x8, x14, #1792
-  .inst 0x002011c8 //   606 mac16 z[1::2] += x[300] (*) y[454]           toeplitz.py:42
-  sub x10, x16, #1792
-  .inst 0x002011ca //   610 mac16 z[1::2] += x[364] (*) y[450]           toeplitz.py:42
-  sub x6, x5, #2432
-  .inst 0x002011c6 //   614 mac16 z[1::2] += x[490] (*) y[90]            toeplitz.py:42
-  sub x7, x9, #2432
-  .inst 0x002011c7 //   618 mac16 z[1::2] += x[42] (*) y[86]             toeplitz.py:42
-  sub x12, x15, #2432
-  .inst 0x002011cc //   622 mac16 z[1::2] += x[106] (*) y[82]            toeplitz.py:42
-  sub x14, x11, #2432
-  .inst 0x002011ce //   626 mac16 z[1::2] += x[170] (*) y[78]            toeplitz.py:42
-  sub x16, x13, #2432
-  .inst 0x002011d0 //   630 mac16 z[1::2] += x[234] (*) y[74]            toeplitz.py:42
-  sub x5, x8, #2432
-  .inst 0x002011c5 //   634 mac16 z[1::2] += x[298] (*) y[70]            toeplitz.py:42
-  sub x9, x10, #2432
-  .inst 0x002011c9 //   638 mac16 z[1::2] += x[362] (*) y[66]            toeplitz.py:42
-  add x15, x3, #1422
-  add x15, x15, #1, lsl #12
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //   503 ldy y4, [scratch+5518]                       matrices.py:25
-  add x11, x15, #960
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //   505 ldy y3, [scratch+6478]                       matrices.py:25
-  add x13, x15, #64
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //   507 ldy y5, [scratch+5582]                       matrices.py:25
-  add x8, x15, #448
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //   509 ldy y7, [scratch+5966]                       matrices.py:25
-  sub x10, x6, #1856
-  .inst 0x002011ca //   642 mac16 z[1::2] += x[488] (*) y[282]           toeplitz.py:42
-  add x6, x3, #1934
-  add x6, x6, #1, lsl #12
-  .inst 0x00201026 //   511 ldy y0, [scratch+6030]                       matrices.py:25
-  add x7, x6, #384
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //   513 ldy y2, [scratch+6414]                       matrices.py:25
-  add x12, x3, #182
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //   515 ldy y1, [scratch+182]                        matrices.py:25
-  movz x14, #0xa116
-  movk x14, #0x10, lsl #16
-  .inst 0x002011ce //   646 mac16 z[1::2] += x[40] (*) y[278]            toeplitz.py:42
-  movz x16, #0xa112
-  movk x16, #0x11, lsl #16
-  .inst 0x002011d0 //   650 mac16 z[1::2] += x[104] (*) y[274]           toeplitz.py:42
-  movz x5, #0xa10e
-  movk x5, #0x12, lsl #16
-  .inst 0x002011c5 //   654 mac16 z[1::2] += x[168] (*) y[270]           toeplitz.py:42
-  movz x9, #0xa10a
-  movk x9, #0x13, lsl #16
-  .inst 0x002011c9 //   658 mac16 z[1::2] += x[232] (*) y[266]           toeplitz.py:42
-  movz x15, #0xa106
-  movk x15, #0x14, lsl #16
-  .inst 0x002011cf //   662 mac16 z[1::2] += x[296] (*) y[262]           toeplitz.py:42
-  movz x11, #0xa102
-  movk x11, #0x15, lsl #16
-  .inst 0x002011cb //   666 mac16 z[1::2] += x[360] (*) y[258]           toeplitz.py:42
-  sub x13, x10, #1856
-  .inst 0x002011cd //   670 mac16 z[1::2] += x[486] (*) y[474]           toeplitz.py:42
-  sub x8, x14, #1856
-  .inst 0x002011c8 //   674 mac16 z[1::2] += x[38] (*) y[470]            toeplitz.py:42
-  sub x10, x16, #1856
-  .inst 0x002011ca //   678 mac16 z[1::2] += x[102] (*) y[466]           toeplitz.py:42
-  sub x6, x5, #1856
-  .inst 0x002011c6 //   682 mac16 z[1::2] += x[166] (*) y[462]           toeplitz.py:42
-  sub x7, x9, #1856
-  .inst 0x002011c7 //   686 mac16 z[1::2] += x[230] (*) y[458]           toeplitz.py:42
-  sub x12, x15, #1856
-  .inst 0x002011cc //   690 mac16 z[1::2] += x[294] (*) y[454]           toeplitz.py:42
-  sub x14, x11, #1856
-  .inst 0x002011ce //   694 mac16 z[1::2] += x[358] (*) y[450]           toeplitz.py:42
-  sub x16, x13, #2368
-  .inst 0x002011d0 //   698 mac16 z[1::2] += x[484] (*) y[154]           toeplitz.py:42
-  sub x5, x8, #2368
-  .inst 0x002011c5 //   702 mac16 z[1::2] += x[36] (*) y[150]            toeplitz.py:42
-  sub x9, x10, #2368
-  .inst 0x002011c9 //   706 mac16 z[1::2] += x[100] (*) y[146]           toeplitz.py:42
-  sub x15, x6, #2368
-  .inst 0x002011cf //   710 mac16 z[1::2] += x[164] (*) y[142]           toeplitz.py:42
-  add x11, x3, #2766
-  add x11, x11, #1, lsl #12
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //   575 ldy y4, [scratch+6862]                       matrices.py:25
-  add x13, x11, #64
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //   577 ldy y5, [scratch+6926]                       matrices.py:25
-  sub x8, x7, #2368
-  .inst 0x002011c8 //   714 mac16 z[1::2] += x[228] (*) y[138]           toeplitz.py:42
-  sub x10, x12, #2368
-  .inst 0x002011ca //   718 mac16 z[1::2] += x[292] (*) y[134]           toeplitz.py:42
-  sub x6, x14, #2368
-  .inst 0x002011c6 //   722 mac16 z[1::2] += x[356] (*) y[130]           toeplitz.py:42
-  sub x7, x16, #1920
-  .inst 0x002011c7 //   726 mac16 z[1::2] += x[482] (*) y[282]           toeplitz.py:42
-  sub x12, x5, #1920
-  .inst 0x002011cc //   730 mac16 z[1::2] += x[34] (*) y[278]            toeplitz.py:42
-  sub x14, x9, #1920
-  .inst 0x002011ce //   734 mac16 z[1::2] += x[98] (*) y[274]            toeplitz.py:42
-  add x16, x3, #1664
-  add x16, x16, #3, lsl #12
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //   599 ldx x1, [scratch+13952]                      pieces.py:63
-  add x5, x3, #566
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //   601 ldy y7, [scratch+566]                        matrices.py:25
-  add x9, x3, #118
-  .inst 0x00201029 //   603 ldy y0, [scratch+118]                        matrices.py:25
-  sub x15, x15, #1920
-  .inst 0x002011cf //   738 mac16 z[1::2] += x[162] (*) y[270]           toeplitz.py:42
-  add x11, x5, #842
-  add x11, x11, #3, lsl #12
-  .inst 0x0020100b //   605 ldx x7, [scratch+13696]                      pieces.py:63
-  add x13, x3, #1536
-  add x13, x13, #3, lsl #12
-  .inst 0x0020100d //   607 ldx x0, [scratch+13824]                      pieces.py:63
-  sub x8, x8, #1920
-  .inst 0x002011c8 //   742 mac16 z[1::2] += x[226] (*) y[266]           toeplitz.py:42
-  sub x10, x10, #1920
-  .inst 0x002011ca //   746 mac16 z[1::2] += x[290] (*) y[262]           toeplitz.py:42
-  sub x6, x6, #1920
-  .inst 0x002011c6 //   750 mac16 z[1::2] += x[354] (*) y[258]           toeplitz.py:42
-  movk x7, #0x16
-  .inst 0x002011c7 //   754 mac16 z[1::2] += x[448] (*) y[22]            toeplitz.py:42
-  movk x12, #0x12
-  .inst 0x002011cc //   758 mac16 z[1::2] += x[0] (*) y[18]              toeplitz.py:42
-  add x14, x3, #1526
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //   623 ldy y3, [scratch+1526]                       matrices.py:25
-  movz x16, #0xe
-  movk x16, #0x11, lsl #16
-  .inst 0x002011d0 //   762 mac16 z[1::2] += x[64] (*) y[14]             toeplitz.py:42
-  add x5, x13, #256
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //   627 ldx x2, [scratch+14080]                      pieces.py:63
-  add x9, x13, #512
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //   629 ldx x4, [scratch+14336]                      pieces.py:63
-  add x15, x13, #384
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //   631 ldx x3, [scratch+14208]                      pieces.py:63
-  movz x11, #0xa
-  movk x11, #0x12, lsl #16
-  .inst 0x002011cb //   766 mac16 z[1::2] += x[128] (*) y[10]            toeplitz.py:42
-  movk x8, #0x6
-  .inst 0x002011c8 //   770 mac16 z[1::2] += x[192] (*) y[6]             toeplitz.py:42
-  movk x10, #0x2
-  .inst 0x002011ca //   774 mac16 z[1::2] += x[256] (*) y[2]             toeplitz.py:42
-  add x13, x3, #1014
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //   639 ldy y4, [scratch+1014]                       matrices.py:25
-  add x6, x3, #630
-  .inst 0x00201026 //   641 ldy y0, [scratch+630]                        matrices.py:25
-  sub x7, x7, #1600
-  .inst 0x002011c7 //   778 mac16 z[1::2] += x[446] (*) y[470]           toeplitz.py:42
-  movz x12, #0xf9d2
-  movk x12, #0x17, lsl #16
-  .inst 0x002011cc //   782 mac16 z[1::2] += x[510] (*) y[466]           toeplitz.py:42
-  sub x14, x16, #1600
-  .inst 0x002011ce //   786 mac16 z[1::2] += x[62] (*) y[462]            toeplitz.py:42
-  sub x16, x11, #1600
-  .inst 0x002011d0 //   790 mac16 z[1::2] += x[126] (*) y[458]           toeplitz.py:42
-  add x5, x3, #1078
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   655 ldy y5, [scratch+1078]                       matrices.py:25
-  movk x11, #0xf9c6
-  .inst 0x002011cb //   794 mac16 z[1::2] += x[190] (*) y[454]           toeplitz.py:42
-  movk x8, #0xf9c2
-  .inst 0x002011c8 //   798 mac16 z[1::2] += x[254] (*) y[450]           toeplitz.py:42
-  sub x9, x7, #2240
-  .inst 0x002011c9 //   802 mac16 z[1::2] += x[444] (*) y[278]           toeplitz.py:42
-  sub x15, x12, #2240
-  .inst 0x002011cf //   806 mac16 z[1::2] += x[508] (*) y[274]           toeplitz.py:42
-  sub x10, x14, #2240
-  .inst 0x002011ca //   810 mac16 z[1::2] += x[60] (*) y[270]            toeplitz.py:42
-  add x13, x3, #1462
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //   675 ldy y2, [scratch+1462]                       matrices.py:25
-  sub x6, x16, #2240
-  .inst 0x002011c6 //   814 mac16 z[1::2] += x[124] (*) y[266]           toeplitz.py:42
-  sub x7, x11, #2240
-  .inst 0x002011c7 //   818 mac16 z[1::2] += x[188] (*) y[262]           toeplitz.py:42
-  sub x12, x8, #2240
-  .inst 0x002011cc //   822 mac16 z[1::2] += x[252] (*) y[258]           toeplitz.py:42
-  sub x14, x9, #2176
-  .inst 0x002011ce //   826 mac16 z[1::2] += x[442] (*) y[150]           toeplitz.py:42
-  sub x16, x15, #2176
-  .inst 0x002011d0 //   830 mac16 z[1::2] += x[506] (*) y[146]           toeplitz.py:42
-  sub x5, x10, #2176
-  .inst 0x002011c5 //   834 mac16 z[1::2] += x[58] (*) y[142]            toeplitz.py:42
-  add x11, x3, #1910
-  .inst 0x0020102b //   699 ldy y0, [scratch+1910]                       matrices.py:25
-  add x8, x3, #2870
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //   701 ldy y5, [scratch+2870]                       matrices.py:25
-  add x9, x3, #1974
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //   703 ldy y1, [scratch+1974]                       matrices.py:25
-  add x15, x3, #2806
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //   705 ldy y4, [scratch+2806]                       matrices.py:25
-  sub x10, x6, #2176
-  .inst 0x002011ca //   838 mac16 z[1::2] += x[122] (*) y[138]           toeplitz.py:42
-  sub x13, x7, #2176
-  .inst 0x002011cd //   842 mac16 z[1::2] += x[186] (*) y[134]           toeplitz.py:42
-  sub x6, x12, #2176
-  .inst 0x002011c6 //   846 mac16 z[1::2] += x[250] (*) y[130]           toeplitz.py:42
-  add x7, x3, #2358
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //   711 ldy y2, [scratch+2358]                       matrices.py:25
-  add x12, x3, #2422
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   713 ldy y3, [scratch+2422]                       matrices.py:25
-  sub x14, x14, #2176
-  .inst 0x002011ce //   850 mac16 z[1::2] += x[440] (*) y[22]            toeplitz.py:42
-  sub x16, x16, #2176
-  .inst 0x002011d0 //   854 mac16 z[1::2] += x[504] (*) y[18]            toeplitz.py:42
-  sub x5, x5, #2176
-  .inst 0x002011c5 //   858 mac16 z[1::2] += x[56] (*) y[14]             toeplitz.py:42
-  sub x11, x10, #2176
-  .inst 0x002011cb //   862 mac16 z[1::2] += x[120] (*) y[10]            toeplitz.py:42
-  sub x8, x13, #2176
-  .inst 0x002011c8 //   866 mac16 z[1::2] += x[184] (*) y[6]             toeplitz.py:42
-  sub x9, x6, #2176
-  .inst 0x002011c9 //   870 mac16 z[1::2] += x[248] (*) y[2]             toeplitz.py:42
-  sub x15, x14, #1920
-  .inst 0x002011cf //   874 mac16 z[1::2] += x[438] (*) y[150]           toeplitz.py:42
-  sub x10, x16, #1920
-  .inst 0x002011ca //   878 mac16 z[1::2] += x[502] (*) y[146]           toeplitz.py:42
-  sub x13, x5, #1920
-  .inst 0x002011cd //   882 mac16 z[1::2] += x[54] (*) y[142]            toeplitz.py:42
-  sub x6, x11, #1920
-  .inst 0x002011c6 //   886 mac16 z[1::2] += x[118] (*) y[138]           toeplitz.py:42
-  sub x7, x8, #1920
-  .inst 0x002011c7 //   890 mac16 z[1::2] += x[182] (*) y[134]           toeplitz.py:42
-  sub x12, x9, #1920
-  .inst 0x002011cc //   894 mac16 z[1::2] += x[246] (*) y[130]           toeplitz.py:42
-  add x14, x3, #3318
-  .inst 0x0020102e //   759 ldy y0, [scratch+3318]                       matrices.py:25
-  add x16, x3, #3254
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //   761 ldy y7, [scratch+3254]                       matrices.py:25
-  sub x5, x15, #1920
-  .inst 0x002011c5 //   898 mac16 z[1::2] += x[436] (*) y[278]           toeplitz.py:42
-  sub x11, x10, #1920
-  .inst 0x002011cb //   902 mac16 z[1::2] += x[500] (*) y[274]           toeplitz.py:42
-  sub x8, x13, #1920
-  .inst 0x002011c8 //   906 mac16 z[1::2] += x[52] (*) y[270]            toeplitz.py:42
-  sub x9, x6, #1920
-  .inst 0x002011c9 //   910 mac16 z[1::2] += x[116] (*) y[266]           toeplitz.py:42
-  sub x15, x7, #1920
-  .inst 0x002011cf //   914 mac16 z[1::2] += x[180] (*) y[262]           toeplitz.py:42
-  sub x10, x12, #1920
-  .inst 0x002011ca //   918 mac16 z[1::2] += x[244] (*) y[258]           toeplitz.py:42
-  add x13, x3, #3766
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //   783 ldy y3, [scratch+3766]                       matrices.py:25
-  add x6, x3, #3702
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //   785 ldy y2, [scratch+3702]                       matrices.py:25
-  add x7, x14, #832
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //   787 ldy y4, [scratch+4150]                       matrices.py:25
-  add x12, x14, #896
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //   789 ldy y5, [scratch+4214]                       matrices.py:25
-  add x14, x14, #2624
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //   791 ldy y1, [scratch+5942]                       matrices.py:25
-  sub x16, x5, #1856
-  .inst 0x002011d0 //   922 mac16 z[1::2] += x[434] (*) y[470]           toeplitz.py:42
-  sub x5, x11, #1856
-  .inst 0x002011c5 //   926 mac16 z[1::2] += x[498] (*) y[466]           toeplitz.py:42
-  sub x11, x8, #1856
-  .inst 0x002011cb //   930 mac16 z[1::2] += x[50] (*) y[462]            toeplitz.py:42
-  sub x8, x9, #1856
-  .inst 0x002011c8 //   934 mac16 z[1::2] += x[114] (*) y[458]           toeplitz.py:42
-  sub x9, x15, #1856
-  .inst 0x002011c9 //   938 mac16 z[1::2] += x[178] (*) y[454]           toeplitz.py:42
-  sub x15, x10, #1856
-  .inst 0x002011cf //   942 mac16 z[1::2] += x[242] (*) y[450]           toeplitz.py:42
-  sub x10, x16, #2368
-  .inst 0x002011ca //   946 mac16 z[1::2] += x[432] (*) y[150]           toeplitz.py:42
-  sub x13, x5, #2368
-  .inst 0x002011cd //   950 mac16 z[1::2] += x[496] (*) y[146]           toeplitz.py:42
-  sub x6, x11, #2368
-  .inst 0x002011c6 //   954 mac16 z[1::2] += x[48] (*) y[142]            toeplitz.py:42
-  sub x7, x8, #2368
-  .inst 0x002011c7 //   958 mac16 z[1::2] += x[112] (*) y[138]           toeplitz.py:42
-  sub x12, x9, #2368
-  .inst 0x002011cc //   962 mac16 z[1::2] += x[176] (*) y[134]           toeplitz.py:42
-  sub x14, x15, #2368
-  .inst 0x002011ce //   966 mac16 z[1::2] += x[240] (*) y[130]           toeplitz.py:42
-  add x16, x3, #566
-  add x16, x16, #1, lsl #12
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //   831 ldy y3, [scratch+4662]                       matrices.py:25
-  sub x5, x16, #64
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //   833 ldy y2, [scratch+4598]                       matrices.py:25
-  add x11, x16, #384
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //   835 ldy y7, [scratch+5046]                       matrices.py:25
-  sub x8, x10, #1920
-  .inst 0x002011c8 //   970 mac16 z[1::2] += x[430] (*) y[278]           toeplitz.py:42
-  sub x9, x13, #1920
-  .inst 0x002011c9 //   974 mac16 z[1::2] += x[494] (*) y[274]           toeplitz.py:42
-  sub x15, x6, #1920
-  .inst 0x002011cf //   978 mac16 z[1::2] += x[46] (*) y[270]            toeplitz.py:42
-  sub x10, x7, #1920
-  .inst 0x002011ca //   982 mac16 z[1::2] += x[110] (*) y[266]           toeplitz.py:42
-  sub x13, x12, #1920
-  .inst 0x002011cd //   986 mac16 z[1::2] += x[174] (*) y[262]           toeplitz.py:42
-  sub x6, x14, #1920
-  .inst 0x002011c6 //   990 mac16 z[1::2] += x[238] (*) y[258]           toeplitz.py:42
-  sub x7, x8, #2176
-  .inst 0x002011c7 //   994 mac16 z[1::2] += x[428] (*) y[150]           toeplitz.py:42
-  sub x12, x9, #2176
-  .inst 0x002011cc //   998 mac16 z[1::2] += x[492] (*) y[146]           toeplitz.py:42
-  sub x14, x15, #2176
-  .inst 0x002011ce //  1002 mac16 z[1::2] += x[44] (*) y[142]            toeplitz.py:42
-  sub x16, x10, #2176
-  .inst 0x002011d0 //  1006 mac16 z[1::2] += x[108] (*) y[138]           toeplitz.py:42
-  sub x5, x13, #2176
-  .inst 0x002011c5 //  1010 mac16 z[1::2] += x[172] (*) y[134]           toeplitz.py:42
-  sub x11, x6, #2176
-  .inst 0x002011cb //  1014 mac16 z[1::2] += x[236] (*) y[130]           toeplitz.py:42
-  add x8, x3, #1014
-  add x8, x8, #1, lsl #12
-  .inst 0x00201028 //   879 ldy y0, [scratch+5110]                       matrices.py:25
-  sub x9, x7, #1728
-  .inst 0x002011c9 //  1018 mac16 z[1::2] += x[426] (*) y[470]           toeplitz.py:42
-  sub x15, x12, #1728
-  .inst 0x002011cf //  1022 mac16 z[1::2] += x[490] (*) y[466]           toeplitz.py:42
-  sub x10, x14, #1728
-  .inst 0x002011ca //  1026 mac16 z[1::2] += x[42] (*) y[462]            toeplitz.py:42
-  sub x13, x16, #1728
-  .inst 0x002011cd //  1030 mac16 z[1::2] += x[106] (*) y[458]           toeplitz.py:42
-  sub x6, x5, #1728
-  .inst 0x002011c6 //  1034 mac16 z[1::2] += x[170] (*) y[454]           toeplitz.py:42
-  add x7, x8, #448
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //   899 ldy y4, [scratch+5558]                       matrices.py:25
-  add x12, x8, #384
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   901 ldy y3, [scratch+5494]                       matrices.py:25
-  sub x14, x11, #1728
-  .inst 0x002011ce //  1038 mac16 z[1::2] += x[234] (*) y[450]           toeplitz.py:42
-  sub x16, x9, #2304
-  .inst 0x002011d0 //  1042 mac16 z[1::2] += x[424] (*) y[214]           toeplitz.py:42
-  sub x5, x15, #2304
-  .inst 0x002011c5 //  1046 mac16 z[1::2] += x[488] (*) y[210]           toeplitz.py:42
-  sub x11, x10, #2304
-  .inst 0x002011cb //  1050 mac16 z[1::2] += x[40] (*) y[206]            toeplitz.py:42
-  sub x8, x13, #2304
-  .inst 0x002011c8 //  1054 mac16 z[1::2] += x[104] (*) y[202]           toeplitz.py:42
-  sub x9, x6, #2304
-  .inst 0x002011c9 //  1058 mac16 z[1::2] += x[168] (*) y[198]           toeplitz.py:42
-  sub x15, x14, #2304
-  .inst 0x002011cf //  1062 mac16 z[1::2] += x[232] (*) y[194]           toeplitz.py:42
-  add x10, x7, #448
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //   927 ldy y2, [scratch+6006]                       matrices.py:25
-  sub x13, x16, #2176
-  .inst 0x002011cd //  1066 mac16 z[1::2] += x[422] (*) y[86]            toeplitz.py:42
-  sub x6, x5, #2176
-  .inst 0x002011c6 //  1070 mac16 z[1::2] += x[486] (*) y[82]            toeplitz.py:42
-  sub x7, x11, #2176
-  .inst 0x002011c7 //  1074 mac16 z[1::2] += x[38] (*) y[78]             toeplitz.py:42
-  sub x12, x8, #2176
-  .inst 0x002011cc //  1078 mac16 z[1::2] += x[102] (*) y[74]            toeplitz.py:42
-  sub x14, x9, #2176
-  .inst 0x002011ce //  1082 mac16 z[1::2] += x[166] (*) y[70]            toeplitz.py:42
-  sub x16, x15, #2176
-  .inst 0x002011d0 //  1086 mac16 z[1::2] += x[230] (*) y[66]            toeplitz.py:42
-  add x5, x3, #2358
-  add x5, x5, #1, lsl #12
-  .inst 0x00201025 //   951 ldy y0, [scratch+6454]                       matrices.py:25
-  add x11, x5, #448
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   953 ldy y5, [scratch+6902]                       matrices.py:25
-  sub x8, x5, #64
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //   955 ldy y7, [scratch+6390]                       matrices.py:25
-  sub x9, x13, #1664
-  .inst 0x002011c9 //  1090 mac16 z[1::2] += x[420] (*) y[470]           toeplitz.py:42
-  sub x15, x6, #1664
-  .inst 0x002011cf //  1094 mac16 z[1::2] += x[484] (*) y[466]           toeplitz.py:42
-  sub x10, x7, #1664
-  .inst 0x002011ca //  1098 mac16 z[1::2] += x[36] (*) y[462]            toeplitz.py:42
-  sub x13, x12, #1664
-  .inst 0x002011cd //  1102 mac16 z[1::2] += x[100] (*) y[458]           toeplitz.py:42
-  sub x6, x14, #1664
-  .inst 0x002011c6 //  1106 mac16 z[1::2] += x[164] (*) y[454]           toeplitz.py:42
-  add x7, x5, #384
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //   971 ldy y4, [scratch+6838]                       matrices.py:25
-  sub x12, x16, #1664
-  .inst 0x002011cc //  1110 mac16 z[1::2] += x[228] (*) y[450]           toeplitz.py:42
-  sub x14, x9, #2240
-  .inst 0x002011ce //  1114 mac16 z[1::2] += x[418] (*) y[278]           toeplitz.py:42
-  sub x16, x15, #2240
-  .inst 0x002011d0 //  1118 mac16 z[1::2] += x[482] (*) y[274]           toeplitz.py:42
-  sub x5, x10, #2240
-  .inst 0x002011c5 //  1122 mac16 z[1::2] += x[34] (*) y[270]            toeplitz.py:42
-  sub x11, x13, #2240
-  .inst 0x002011cb //  1126 mac16 z[1::2] += x[98] (*) y[266]            toeplitz.py:42
-  sub x8, x6, #2240
-  .inst 0x002011c8 //  1130 mac16 z[1::2] += x[162] (*) y[262]           toeplitz.py:42
-  sub x9, x12, #2240
-  .inst 0x002011c9 //  1134 mac16 z[1::2] += x[226] (*) y[258]           toeplitz.py:42
-  add x15, x7, #598
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //   999 ldy y3, [scratch+7436]                       matrices.py:25
-  add x10, x2, #1600
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //  1001 ldx x5, [b+1600]                             pieces.py:92
-  movz x13, #0x1040
-  movk x13, #0x4d0, lsl #16
-  .inst 0x0020110d //  1143 extrh x[64] = z[13]                          toeplitz.py:56
-  movz x6, #0x1080
-  movk x6, #0x510, lsl #16
-  .inst 0x00201106 //  1144 extrh x[128] = z[17]                         toeplitz.py:56
-  movz x7, #0x8000
-  movk x7, #0xf1, lsl #16
-  movk x7, #0x5, lsl #32
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  1158 vecint z[15] += x[96] + 0                    toeplitz.py:69
-  add x12, x3, #512
-  add x12, x12, #3, lsl #12
-  movk x12, #0xf00, lsl #48
-  .inst 0x002010ac //  1169 stz z15, [scratch+12800]                     pieces.py:50
-  movz x14, #0x370, lsl #16
-  movk x14, #0x3, lsl #32
-  .inst 0x0020124e //  1138 vecint z[55] = 0                             pieces.py:93
-  movk x7, #0x180
-  movk x7, #0x375, lsl #16
-  movk x7, #0x95, lsl #32
-  .inst 0x00201247 //  1142 vecint z[55]{:21} += x[320] + y[384]         pieces.py:93
-  sub x16, x15, #600
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  1023 ldy y1, [scratch+6836]                       matrices.py:25
-  movz x5, #0x10c0
-  movk x5, #0x550, lsl #16
-  .inst 0x00201105 //  1145 extrh x[192] = z[21]                         toeplitz.py:56
-  movz x11, #0x1000
-  movk x11, #0x490, lsl #16
-  .inst 0x0020110b //  1146 extrh x[0] = z[9]                            toeplitz.py:56
-  movk x7, #0x8000
-  movk x7, #0xb0, lsl #16
-  movk x7, #0x5, lsl #32
-  .inst 0x00201247 //  1160 vecint z[11] += x[32] + 0                    toeplitz.py:69
-  movz x8, #0x11c0
-  movk x8, #0x450, lsl #16
-  .inst 0x00201108 //  1147 extrh x[448] = z[5]                          toeplitz.py:56
-  movz x9, #0x1100
-  movk x9, #0x590, lsl #16
-  .inst 0x00201109 //  1148 extrh x[256] = z[25]                         toeplitz.py:56
-  sub x15, x7, #912, lsl #12
-  .inst 0x0020124f //  1161 vecint z[7] += x[480] + 0                    toeplitz.py:69
-  add x10, x16, #484
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //  1047 ldy y6, [scratch+7320]                       matrices.py:25
-  movz x13, #0x1180
-  movk x13, #0x410, lsl #16
-  .inst 0x0020110d //  1149 extrh x[384] = z[1]                          toeplitz.py:56
-  movz x6, #0x1140
-  movk x6, #0x5d0, lsl #16
-  .inst 0x00201106 //  1150 extrh x[320] = z[29]                         toeplitz.py:56
-  sub x12, x7, #1952, lsl #12
-  .inst 0x0020124c //  1163 vecint z[3] += x[416] + 0                    toeplitz.py:69
-  movk x7, #0x1b4, lsl #16
-  .inst 0x00201247 //  1164 vecint z[27] += x[288] + 0                   toeplitz.py:69
-  sub x14, x7, #1040, lsl #12
-  .inst 0x0020124e //  1162 vecint z[23] += x[224] + 0                   toeplitz.py:69
-  movk x9, #0x770, lsl #16
-  .inst 0x00201109 //  1151 extrh x[256] = z[55]                         pieces.py:93
-  movk x13, #0x610, lsl #16
-  .inst 0x0020110d //  1152 extrh x[384] = z[33]                         toeplitz.py:56
-  add x16, x7, #1040, lsl #12
-  .inst 0x00201250 //  1169 vecint z[31] += x[352] + 0                   toeplitz.py:69
-  movk x11, #0x690, lsl #16
-  .inst 0x0020110b //  1153 extrh x[0] = z[41]                           toeplitz.py:56
-  add x5, x3, #768
-  add x5, x5, #3, lsl #12
-  movk x5, #0x1f00, lsl #48
-  .inst 0x002010a5 //  1178 stz z31, [scratch+13056]                     pieces.py:50
-  movk x8, #0x650, lsl #16
-  .inst 0x00201108 //  1154 extrh x[448] = z[37]                         toeplitz.py:56
-  add x15, x4, #0
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //  1091 ldx x5, [constants]                          pieces.py:91
-  movz x10, #0x8840
-  movk x10, #0x4, lsl #16
-  movk x10, #0xa000, lsl #32
-  .inst 0x002011ca //  1165 mac16 z[0::2] += x[290]{:16} (*) y[64]       toeplitz.py:47
-  add x6, x3, #2688
-  add x6, x6, #1, lsl #12
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //  1095 ldy y4, [scratch+6784]                       matrices.py:25
-  sub x12, x7, #2080, lsl #12
-  .inst 0x0020124c //  1159 vecint z[19] += x[160] + 0                   toeplitz.py:69
-  movz x7, #0x1080
-  movk x7, #0x710, lsl #16
-  .inst 0x00201107 //  1155 extrh x[128] = z[49]                         toeplitz.py:56
-  add x14, x6, #588
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  1103 ldy y2, [scratch+7372]                       matrices.py:25
-  movz x9, #0x1040
-  movk x9, #0x6d0, lsl #16
-  .inst 0x00201109 //  1156 extrh x[64] = z[45]                          toeplitz.py:56
-  movk x12, #0x277, lsl #16
-  .inst 0x0020124c //  1170 vecint z[39] += x[480] + 0                   toeplitz.py:69
-  add x13, x5, #128
-  movk x13, #0x2700, lsl #48
-  .inst 0x002010ad //  1179 stz z39, [scratch+13184]                     pieces.py:50
-  add x16, x16, #4032, lsl #12
-  .inst 0x00201250 //  1171 vecint z[47] += x[96] + 0                    toeplitz.py:69
-  add x11, x12, #912, lsl #12
-  .inst 0x0020124b //  1172 vecint z[43] += x[32] + 0                    toeplitz.py:69
-  add x5, x3, #1792
-  add x5, x5, #1, lsl #12
-  .inst 0x00201025 //  1123 ldy y0, [scratch+5888]                       matrices.py:25
-  sub x8, x5, #396
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //  1125 ldy y1, [scratch+5492]                       matrices.py:25
-  add x15, x5, #500
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //  1127 ldy y5, [scratch+6388]                       matrices.py:25
-  sub x10, x12, #1040, lsl #12
-  .inst 0x0020124a //  1173 vecint z[35] += x[416] + 0                   toeplitz.py:69
-  add x6, x2, #0
-  movk x6, #0x5600, lsl #48
-  .inst 0x00201006 //  1129 ldx x6,x7,x0,x1, [b]                         pieces.py:92
-  movz x7, #0x9140
-  movk x7, #0x4, lsl #16
-  movk x7, #0xa000, lsl #32
-  .inst 0x002011c7 //  1174 mac16 z[0::2] += x[292]{:16} (*) y[320]      toeplitz.py:47
-  sub x14, x13, #576
-  movk x14, #0x300, lsl #48
-  .inst 0x002010ae //  1172 stz z3, [scratch+12608]                      pieces.py:50
-  movz x9, #0x10c0
-  movk x9, #0x750, lsl #16
-  .inst 0x00201109 //  1157 extrh x[192] = z[53]                         toeplitz.py:56
-  sub x12, x13, #448
-  movk x12, #0xb00, lsl #48
-  .inst 0x002010ac //  1170 stz z11, [scratch+12736]                     pieces.py:50
-  sub x13, x15, #448
-  .inst 0x0020102d //  1143 ldy y5, [scratch+5940]                       matrices.py:25
-  add x16, x5, #448
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  1145 ldy y7, [scratch+6336]                       matrices.py:25
-  add x11, x7, #2048
-  .inst 0x002011cb //  1180 mac16 z[0::2] += x[294]{:16} (*) y[320]      toeplitz.py:47
-  sub x5, x15, #948
-  .inst 0x00201025 //  1147 ldy y5, [scratch+5440]                       matrices.py:25
-  add x8, x10, #4032, lsl #12
-  .inst 0x00201248 //  1178 vecint z[51] += x[160] + 0                   toeplitz.py:69
-  add x15, x2, #896
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //  1149 ldx x3, [b+896]                              pieces.py:92
-  add x10, x12, #128
-  movk x10, #0x1300, lsl #48
-  .inst 0x002010aa //  1171 stz z19, [scratch+12864]                     pieces.py:50
-  add x6, x7, #3840
-  .inst 0x002011c6 //  1184 mac16 z[0::2] += x[296]{:16} (*) y[64]       toeplitz.py:47
-  movz x7, #0x9a
-  movk x7, #0x6, lsl #16
-  .inst 0x002011c7 //  1188 mac16 z[0::2] += x[384] (*) y[154]           toeplitz.py:42
-  movz x14, #0x96
-  movk x14, #0x7, lsl #16
-  .inst 0x002011ce //  1192 mac16 z[0::2] += x[448] (*) y[150]           toeplitz.py:42
-  movz x9, #0x92
-  .inst 0x002011c9 //  1196 mac16 z[0::2] += x[0] (*) y[146]             toeplitz.py:42
-  movz x12, #0x8e
-  movk x12, #0x1, lsl #16
-  .inst 0x002011cc //  1200 mac16 z[0::2] += x[64] (*) y[142]            toeplitz.py:42
-  add x13, x2, #256
-  movk x13, #0x4600, lsl #48
-  .inst 0x0020100d //  1151 ldx x6,x7, [b+256]                           pieces.py:92
-  sub x16, x7, #16
-  .inst 0x002011d0 //  1204 mac16 z[0::2] += x[384] (*) y[138]           toeplitz.py:42
-  add x11, x2, #832
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //  1155 ldx x2, [b+832]                              pieces.py:92
-  add x5, x2, #384
-  .inst 0x00201005 //  1157 ldx x0, [b+384]                              pieces.py:92
-  add x8, x10, #448
-  movk x8, #0x2f00, lsl #48
-  .inst 0x002010a8 //  1208 stz z47, [scratch+13312]                     pieces.py:50
-  add x15, x10, #384
-  movk x15, #0x2b00, lsl #48
-  .inst 0x002010af //  1209 stz z43, [scratch+13248]                     pieces.py:50
-  sub x10, x10, #192
-  movk x10, #0x700, lsl #48
-  .inst 0x002010aa //  1173 stz z7, [scratch+12672]                      pieces.py:50
-  add x6, x8, #64
-  movk x6, #0x3300, lsl #48
-  .inst 0x002010a6 //  1210 stz z51, [scratch+13376]                     pieces.py:50
-  sub x7, x14, #16
-  .inst 0x002011c7 //  1211 mac16 z[0::2] += x[448] (*) y[134]           toeplitz.py:42
-  movz x14, #0x82
-  .inst 0x002011ce //  1215 mac16 z[0::2] += x[0] (*) y[130]             toeplitz.py:42
-  sub x9, x8, #384
-  movk x9, #0x1700, lsl #48
-  .inst 0x002010a9 //  1219 stz z23, [scratch+12928]                     pieces.py:50
-  add x12, x3, #3660
-  add x12, x12, #1, lsl #12
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //  1159 ldy y3, [scratch+7756]                       matrices.py:25
-  sub x13, x12, #64
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  1161 ldy y2, [scratch+7692]                       matrices.py:25
-  add x16, x2, #64
-  .inst 0x00201010 //  1163 ldx x0, [b+64]                               pieces.py:92
-  add x11, x2, #0
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //  1165 ldx x7, [b]                                  pieces.py:92
-  add x5, x4, #0
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //  1167 ldx x6, [constants]                          pieces.py:91
-  sub x8, x7, #2028
-  .inst 0x002011c8 //  1220 mac16 z[0::2] += x[446] (*) y[154]           toeplitz.py:42
-  movk x7, #0xf896
-  .inst 0x002011c7 //  1224 mac16 z[0::2] += x[510] (*) y[150]           toeplitz.py:42
-  add x15, x10, #448
-  movk x15, #0x2300, lsl #48
-  .inst 0x002010af //  1228 stz z35, [scratch+13120]                     pieces.py:50
-  add x10, x10, #320
-  movk x10, #0x1b00, lsl #48
-  .inst 0x002010aa //  1229 stz z27, [scratch+12992]                     pieces.py:50
-  movz x6, #0x3810, lsl #16
-  .inst 0x002011c6 //  1230 mac16 z[1::2] = 0 (*) 0                      toeplitz.py:47
-  movz x14, #0x8900
-  movk x14, #0x14, lsl #16
-  movk x14, #0xa000, lsl #32
-  .inst 0x002011ce //  1234 mac16 z[1::2] += x[290]{:16} (*) y[256]      toeplitz.py:47
-  add x9, x14, #2240
-  .inst 0x002011c9 //  1238 mac16 z[1::2] += x[292]{:16} (*) y[448]      toeplitz.py:47
-  sub x12, x12, #372
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //  1169 ldy y7, [scratch+7384]                       matrices.py:25
-  add x13, x14, #3840
-  .inst 0x002011cd //  1242 mac16 z[1::2] += x[294]{:16} (*) y[0]        toeplitz.py:47
-  movk x14, #0xa140
-  .inst 0x002011ce //  1246 mac16 z[1::2] += x[296]{:16} (*) y[320]      toeplitz.py:47
-  add x16, x2, #960
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //  1171 ldx x5, [b+960]                              pieces.py:92
-  add x11, x12, #256
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //  1173 ldy y4, [scratch+7640]                       matrices.py:25
-  add x5, x12, #692
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  1175 ldy y1, [scratch+8076]                       matrices.py:25
-  movz x8, #0x19a
-  movk x8, #0x12, lsl #16
-  movk x8, #0x8000, lsl #32
-  .inst 0x00201288 //  1250 matint z[1::2] -= x[128] (*) y[410]          toeplitz.py:42
-  add x7, x8, #4092
-  add x7, x7, #15, lsl #12
-  .inst 0x00201287 //  1254 matint z[1::2] -= x[192] (*) y[406]          toeplitz.py:42
-  add x15, x8, #4088
-  add x15, x15, #47, lsl #12
-  .inst 0x0020128f //  1258 matint z[1::2] -= x[320] (*) y[402]          toeplitz.py:42
-  add x10, x2, #128
-  movk x10, #0x4100, lsl #48
-  .inst 0x0020100a //  1177 ldx x1,x2, [b+128]                           pieces.py:92
-  add x6, x2, #256
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  1181 ldx x3, [b+256]                              pieces.py:92
-  add x9, x12, #320
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //  1183 ldy y5, [scratch+7704]                       matrices.py:25
-  movz x12, #0xf892
-  .inst 0x002011cc //  1262 mac16 z[0::2] += x[62] (*) y[146]            toeplitz.py:42
-  movz x13, #0xf88e
-  movk x13, #0x1, lsl #16
-  .inst 0x002011cd //  1266 mac16 z[0::2] += x[126] (*) y[142]           toeplitz.py:42
-  add x14, x2, #1024
-  movk x14, #0x5500, lsl #48
-  .inst 0x0020100e //  1185 ldx x5,x6,x7,x0, [b+1024]                    pieces.py:92
-  sub x16, x15, #4
-  .inst 0x00201290 //  1270 matint z[1::2] -= x[320] (*) y[398]          toeplitz.py:42
-  movz x11, #0xf88a
-  movk x11, #0x2, lsl #16
-  .inst 0x002011cb //  1274 mac16 z[0::2] += x[190] (*) y[138]           toeplitz.py:42
-  add x5, x8, #4080
-  add x5, x5, #63, lsl #12
-  .inst 0x00201285 //  1278 matint z[1::2] -= x[384] (*) y[394]          toeplitz.py:42
-  add x8, x8, #4076
-  add x8, x8, #79, lsl #12
-  .inst 0x00201288 //  1282 matint z[1::2] -= x[448] (*) y[390]          toeplitz.py:42
-  sub x7, x5, #8
-  sub x7, x7, #96, lsl #12
-  .inst 0x00201287 //  1286 matint z[1::2] -= x[0] (*) y[386]            toeplitz.py:42
-  add x15, x2, #896
-  .inst 0x0020100f //  1193 ldx x0, [b+896]                              pieces.py:92
-  add x10, x2, #768
-  movk x10, #0x4600, lsl #48
-  .inst 0x0020100a //  1195 ldx x6,x7, [b+768]                           pieces.py:92
-  movk x5, #0xf91a
-  .inst 0x00201285 //  1290 matint z[1::2] -= x[446] (*) y[282]          toeplitz.py:42
-  movk x8, #0xf916
-  .inst 0x00201288 //  1294 matint z[1::2] -= x[510] (*) y[278]          toeplitz.py:42
-  add x6, x9, #256
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //  1199 ldy y6, [scratch+7960]                       matrices.py:25
-  add x9, x2, #960
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  1201 ldx x1, [b+960]                              pieces.py:92
-  movk x14, #0x4200, lsl #48
-  .inst 0x0020100e //  1203 ldx x2,x3, [b+1024]                          pieces.py:92
-  add x12, x6, #64
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //  1207 ldy y7, [scratch+8024]                       matrices.py:25
-  movk x7, #0xf912
-  .inst 0x00201287 //  1298 matint z[1::2] -= x[62] (*) y[274]           toeplitz.py:42
-  sub x13, x5, #12
-  sub x13, x13, #80, lsl #12
-  .inst 0x0020128d //  1302 matint z[1::2] -= x[126] (*) y[270]          toeplitz.py:42
-  sub x16, x5, #16
-  sub x16, x16, #64, lsl #12
-  .inst 0x00201290 //  1306 matint z[1::2] -= x[190] (*) y[266]          toeplitz.py:42
-  add x11, x2, #384
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //  1209 ldx x2, [b+384]                              pieces.py:92
-  add x15, x2, #256
-  movk x15, #0x4000, lsl #48
-  .inst 0x0020100f //  1211 ldx x0,x1, [b+256]                           pieces.py:92
-  add x10, x3, #3916
-  add x10, x10, #1, lsl #12
-  .inst 0x0020102a //  1215 ldy y0, [scratch+8012]                       matrices.py:25
-  movz x5, #0xf886
-  .inst 0x002011c5 //  1310 mac16 z[0::2] += x[62] (*) y[134]            toeplitz.py:42
-  .inst 0x00201004 //  1217 ldx x0, [constants]                          pieces.py:91
-  movz x8, #0xf882
-  movk x8, #0x1, lsl #16
-  .inst 0x002011c8 //  1314 mac16 z[0::2] += x[126] (*) y[130]           toeplitz.py:42
-  add x6, x9, #128
-  .inst 0x00201006 //  1219 ldx x1, [b+1088]                             pieces.py:92
-  add x9, x14, #128
-  .inst 0x00201009 //  1221 ldx x2,x3, [b+1152]                          pieces.py:92
-  add x14, x10, #320
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  1225 ldy y2, [scratch+8332]                       matrices.py:25
-  add x12, x10, #384
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //  1227 ldy y3, [scratch+8396]                       matrices.py:25
-  sub x7, x13, #8
-  .inst 0x00201287 //  1318 matint z[1::2] -= x[126] (*) y[262]          toeplitz.py:42
-  sub x13, x6, #1088
-  .inst 0x0020100d //  1229 ldx x1, [b]                                  pieces.py:92
-  sub x16, x16, #8
-  .inst 0x00201290 //  1322 matint z[1::2] -= x[190] (*) y[258]          toeplitz.py:42
-  sub x15, x11, #320
-  .inst 0x0020100f //  1231 ldx x2, [b+64]                               pieces.py:92
-  add x10, x2, #128
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  1233 ldx x3, [b+128]                              pieces.py:92
-  add x5, x7, #2196
-  add x5, x5, #79, lsl #12
-  .inst 0x00201285 //  1326 matint z[1::2] -= x[444] (*) y[410]          toeplitz.py:42
-  sub x8, x12, #116
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //  1235 ldy y4, [scratch+8280]                       matrices.py:25
-  sub x14, x12, #52
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  1237 ldy y5, [scratch+8344]                       matrices.py:25
-  movz x12, #0xf01a
-  .inst 0x002011cc //  1330 mac16 z[0::2] += x[60] (*) y[26]             toeplitz.py:42
-  movz x7, #0xf016
-  movk x7, #0x1, lsl #16
-  .inst 0x002011c7 //  1334 mac16 z[0::2] += x[124] (*) y[22]            toeplitz.py:42
-  movz x16, #0xf012
-  movk x16, #0x2, lsl #16
-  .inst 0x002011d0 //  1338 mac16 z[0::2] += x[188] (*) y[18]            toeplitz.py:42
-  add x5, x2, #896
-  movk x5, #0x5000, lsl #48
-  .inst 0x00201005 //  1239 ldx x0,x1,x2,x3, [b+896]                     pieces.py:92
-  movz x8, #0xf196
-  movk x8, #0x17, lsl #16
-  movk x8, #0x8000, lsl #32
-  .inst 0x00201288 //  1342 matint z[1::2] -= x[508] (*) y[406]          toeplitz.py:42
-  add x14, x2, #128
-  movk x14, #0x4600, lsl #48
-  .inst 0x0020100e //  1247 ldx x6,x7, [b+128]                           pieces.py:92
-  sub x12, x8, #4
-  sub x12, x12, #112, lsl #12
-  .inst 0x0020128c //  1346 matint z[1::2] -= x[60] (*) y[402]           toeplitz.py:42
-  add x7, x2, #256
-  .inst 0x00201007 //  1251 ldx x0, [b+256]                              pieces.py:92
-  sub x16, x8, #8
-  sub x16, x16, #96, lsl #12
-  .inst 0x00201290 //  1350 matint z[1::2] -= x[124] (*) y[398]          toeplitz.py:42
-  sub x5, x6, #768
-  .inst 0x00201005 //  1253 ldx x1, [b+320]                              pieces.py:92
-  sub x8, x8, #12
-  sub x8, x8, #80, lsl #12
-  .inst 0x00201288 //  1354 matint z[1::2] -= x[188] (*) y[394]          toeplitz.py:42
-  .inst 0x0020100b //  1255 ldx x2, [b+384]                              pieces.py:92
-  movz x14, #0xf00e
-  movk x14, #0x6, lsl #16
-  .inst 0x002011ce //  1358 mac16 z[0::2] += x[444] (*) y[14]            toeplitz.py:42
-  movz x12, #0xf00a
-  movk x12, #0x7, lsl #16
-  .inst 0x002011cc //  1362 mac16 z[0::2] += x[508] (*) y[10]            toeplitz.py:42
-  movz x7, #0xf006
-  .inst 0x002011c7 //  1366 mac16 z[0::2] += x[60] (*) y[6]              toeplitz.py:42
-  .inst 0x00201004 //  1257 ldx x0, [constants]                          pieces.py:91
-  movz x16, #0xf002
-  movk x16, #0x1, lsl #16
-  .inst 0x002011d0 //  1370 mac16 z[0::2] += x[124] (*) y[2]             toeplitz.py:42
-  .inst 0x00201006 //  1259 ldx x1, [b+1088]                             pieces.py:92
-  .inst 0x00201009 //  1261 ldx x2,x3, [b+1152]                          pieces.py:92
-  add x5, x3, #460
-  add x5, x5, #2, lsl #12
-  .inst 0x00201025 //  1265 ldy y0, [scratch+8652]                       matrices.py:25
-  add x8, x5, #64
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //  1267 ldy y1, [scratch+8716]                       matrices.py:25
-  movz x11, #0xf186
-  movk x11, #0x11, lsl #16
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020128b //  1374 matint z[1::2] -= x[124] (*) y[390]          toeplitz.py:42
-  .inst 0x0020100d //  1269 ldx x1, [b]                                  pieces.py:92
-  add x14, x11, #4092
-  add x14, x14, #15, lsl #12
-  .inst 0x0020128e //  1378 matint z[1::2] -= x[188] (*) y[386]          toeplitz.py:42
-  .inst 0x0020100f //  1271 ldx x2, [b+64]                               pieces.py:92
-  .inst 0x0020100a //  1273 ldx x3, [b+128]                              pieces.py:92
-  sub x12, x5, #52
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //  1275 ldy y6, [scratch+8600]                       matrices.py:25
-  add x7, x5, #12
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //  1277 ldy y7, [scratch+8664]                       matrices.py:25
-  movz x16, #0xe89a
-  .inst 0x002011d0 //  1382 mac16 z[0::2] += x[58] (*) y[154]            toeplitz.py:42
-  add x6, x2, #768
-  movk x6, #0x5500, lsl #48
-  .inst 0x00201006 //  1279 ldx x5,x6,x7,x0, [b+768]                     pieces.py:92
-  movz x9, #0xe896
-  movk x9, #0x1, lsl #16
-  .inst 0x002011c9 //  1386 mac16 z[0::2] += x[122] (*) y[150]           toeplitz.py:42
-  movz x5, #0xe892
-  movk x5, #0x2, lsl #16
-  .inst 0x002011c5 //  1390 mac16 z[0::2] += x[186] (*) y[146]           toeplitz.py:42
-  add x8, x2, #1024
-  movk x8, #0x4100, lsl #48
-  .inst 0x00201008 //  1287 ldx x1,x2, [b+1024]                          pieces.py:92
-  add x11, x10, #1024
-  .inst 0x0020100b //  1291 ldx x3, [b+1152]                             pieces.py:92
-  add x13, x14, #1944
-  add x13, x13, #47, lsl #12
-  .inst 0x0020128d //  1394 matint z[1::2] -= x[378] (*) y[282]          toeplitz.py:42
-  add x14, x14, #1940
-  add x14, x14, #63, lsl #12
-  .inst 0x0020128e //  1398 matint z[1::2] -= x[442] (*) y[278]          toeplitz.py:42
-  movk x10, #0x4500, lsl #48
-  .inst 0x0020100a //  1293 ldx x5,x6, [b+128]                           pieces.py:92
-  add x15, x13, #4088
-  add x15, x15, #31, lsl #12
-  .inst 0x0020128f //  1402 matint z[1::2] -= x[506] (*) y[274]          toeplitz.py:42
-  add x12, x2, #256
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //  1297 ldx x7, [b+256]                              pieces.py:92
-  sub x7, x13, #12
-  sub x7, x7, #80, lsl #12
-  .inst 0x00201287 //  1406 matint z[1::2] -= x[58] (*) y[270]           toeplitz.py:42
-  add x16, x2, #320
-  .inst 0x00201010 //  1299 ldx x0, [b+320]                              pieces.py:92
-  sub x6, x13, #16
-  sub x6, x6, #64, lsl #12
-  .inst 0x00201286 //  1410 matint z[1::2] -= x[122] (*) y[266]          toeplitz.py:42
-  add x9, x2, #384
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  1301 ldx x1, [b+384]                              pieces.py:92
-  sub x5, x13, #20
-  sub x5, x5, #48, lsl #12
-  .inst 0x00201285 //  1414 matint z[1::2] -= x[186] (*) y[262]          toeplitz.py:42
-  add x8, x2, #0
-  movk x8, #0x4200, lsl #48
-  .inst 0x00201008 //  1303 ldx x2,x3, [b]                               pieces.py:92
-  movz x11, #0xe88e
-  movk x11, #0x5, lsl #16
-  .inst 0x002011cb //  1418 mac16 z[0::2] += x[378] (*) y[142]           toeplitz.py:42
-  movz x13, #0xe88a
-  movk x13, #0x6, lsl #16
-  .inst 0x002011cd //  1422 mac16 z[0::2] += x[442] (*) y[138]           toeplitz.py:42
-  movz x14, #0xe886
-  movk x14, #0x7, lsl #16
-  .inst 0x002011ce //  1426 mac16 z[0::2] += x[506] (*) y[134]           toeplitz.py:42
-  add x10, x2, #768
-  movk x10, #0x4600, lsl #48
-  .inst 0x0020100a //  1307 ldx x6,x7, [b+768]                           pieces.py:92
-  movz x15, #0xe882
-  .inst 0x002011cf //  1430 mac16 z[0::2] += x[58] (*) y[130]            toeplitz.py:42
-  add x12, x4, #0
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //  1311 ldx x1, [constants]                          pieces.py:91
-  add x7, x3, #780
-  add x7, x7, #2, lsl #12
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //  1313 ldy y2, [scratch+8972]                       matrices.py:25
-  add x16, x7, #64
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  1315 ldy y3, [scratch+9036]                       matrices.py:25
-  movz x6, #0xe01a
-  movk x6, #0x1, lsl #16
-  .inst 0x002011c6 //  1434 mac16 z[0::2] += x[120] (*) y[26]            toeplitz.py:42
-  add x5, x2, #1152
-  movk x5, #0x4000, lsl #48
-  .inst 0x00201005 //  1317 ldx x0,x1, [b+1152]                          pieces.py:92
-  movz x8, #0xe016
-  movk x8, #0x2, lsl #16
-  .inst 0x002011c8 //  1438 mac16 z[0::2] += x[184] (*) y[22]            toeplitz.py:42
-  movz x11, #0xe902
-  movk x11, #0x10, lsl #16
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020128b //  1442 matint z[1::2] -= x[58] (*) y[258]           toeplitz.py:42
-  sub x13, x9, #320
-  .inst 0x0020100d //  1321 ldx x1, [b+64]                               pieces.py:92
-  sub x14, x7, #52
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //  1323 ldy y4, [scratch+8920]                       matrices.py:25
-  add x10, x11, #2200
-  add x10, x10, #95, lsl #12
-  .inst 0x0020128a //  1446 matint z[1::2] -= x[440] (*) y[410]          toeplitz.py:42
-  add x15, x2, #128
-  movk x15, #0x6200, lsl #48
-  .inst 0x0020100f //  1325 ldx x2,x6, [b+128]                           pieces.py:92
-  add x12, x7, #12
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  1329 ldy y5, [scratch+8984]                       matrices.py:25
-  sub x7, x6, #8
-  .inst 0x002011c7 //  1450 mac16 z[0::2] += x[120] (*) y[18]            toeplitz.py:42
-  add x16, x2, #896
-  movk x16, #0x5000, lsl #48
-  .inst 0x00201010 //  1331 ldx x0,x1,x2,x3, [b+896]                     pieces.py:92
-  movz x6, #0xe00e
-  movk x6, #0x5, lsl #16
-  .inst 0x002011c6 //  1454 mac16 z[0::2] += x[376] (*) y[14]            toeplitz.py:42
-  add x5, x11, #2196
-  add x5, x5, #111, lsl #12
-  .inst 0x00201285 //  1458 matint z[1::2] -= x[504] (*) y[406]          toeplitz.py:42
-  sub x8, x11, #1904
-  .inst 0x00201288 //  1462 matint z[1::2] -= x[56] (*) y[402]           toeplitz.py:42
-  add x11, x2, #256
-  movk x11, #0x4700, lsl #48
-  .inst 0x0020100b //  1339 ldx x7,x0, [b+256]                           pieces.py:92
-  add x13, x8, #4092
-  add x13, x13, #15, lsl #12
-  .inst 0x0020128d //  1466 matint z[1::2] -= x[120] (*) y[398]          toeplitz.py:42
-  .inst 0x00201009 //  1343 ldx x1, [b+384]                              pieces.py:92
-  add x14, x8, #4088
-  add x14, x14, #31, lsl #12
-  .inst 0x0020128e //  1470 matint z[1::2] -= x[184] (*) y[394]          toeplitz.py:42
-  add x10, x4, #0
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  1345 ldx x2, [constants]                          pieces.py:91
-  add x15, x2, #0
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //  1347 ldx x3, [b]                                  pieces.py:92
-  movz x12, #0xe00a
-  movk x12, #0x6, lsl #16
-  .inst 0x002011cc //  1474 mac16 z[0::2] += x[440] (*) y[10]            toeplitz.py:42
-  movz x7, #0xe006
-  movk x7, #0x7, lsl #16
-  .inst 0x002011c7 //  1478 mac16 z[0::2] += x[504] (*) y[6]             toeplitz.py:42
-  movz x16, #0xe002
-  .inst 0x002011d0 //  1482 mac16 z[0::2] += x[56] (*) y[2]              toeplitz.py:42
-  add x6, x2, #1088
-  .inst 0x00201006 //  1349 ldx x0, [b+1088]                             pieces.py:92
-  add x5, x9, #768
-  .inst 0x00201005 //  1351 ldx x1, [b+1152]                             pieces.py:92
-  movz x8, #0xd89a
-  movk x8, #0x2, lsl #16
-  .inst 0x002011c8 //  1486 mac16 z[0::2] += x[182] (*) y[154]           toeplitz.py:42
-  add x13, x2, #1216
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //  1353 ldx x2, [b+1216]                             pieces.py:92
-  add x14, x15, #128
-  .inst 0x0020100e //  1355 ldx x3, [b+128]                              pieces.py:92
-  add x10, x3, #1100
-  add x10, x10, #2, lsl #12
-  .inst 0x0020102a //  1357 ldy y0, [scratch+9292]                       matrices.py:25
-  add x15, x10, #64
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  1359 ldy y1, [scratch+9356]                       matrices.py:25
-  movz x12, #0xe186
-  movk x12, #0x10, lsl #16
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020128c //  1490 matint z[1::2] -= x[56] (*) y[390]           toeplitz.py:42
-  add x7, x11, #512
-  .inst 0x00201007 //  1361 ldx x7,x0, [b+768]                           pieces.py:92
-  add x16, x12, #4092
-  add x16, x16, #15, lsl #12
-  .inst 0x00201290 //  1494 matint z[1::2] -= x[120] (*) y[386]          toeplitz.py:42
-  add x6, x2, #0
-  movk x6, #0x4100, lsl #48
-  .inst 0x00201006 //  1365 ldx x1,x2, [b]                               pieces.py:92
-  sub x5, x10, #52
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //  1369 ldy y6, [scratch+9240]                       matrices.py:25
-  add x8, x10, #12
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  1371 ldy y7, [scratch+9304]                       matrices.py:25
-  add x13, x12, #1940
-  add x13, x13, #111, lsl #12
-  .inst 0x0020128d //  1498 matint z[1::2] -= x[502] (*) y[282]          toeplitz.py:42
-  movz x14, #0xd896
-  movk x14, #0x1, lsl #16
-  .inst 0x002011ce //  1502 mac16 z[0::2] += x[118] (*) y[150]           toeplitz.py:42
-  movz x10, #0xd892
-  movk x10, #0x2, lsl #16
-  .inst 0x002011ca //  1506 mac16 z[0::2] += x[182] (*) y[146]           toeplitz.py:42
-  add x15, x6, #896
-  .inst 0x0020100f //  1373 ldx x1,x2, [b+896]                           pieces.py:92
-  movz x12, #0xd88e
-  movk x12, #0x5, lsl #16
-  .inst 0x002011cc //  1510 mac16 z[0::2] += x[374] (*) y[142]           toeplitz.py:42
-  add x7, x2, #1024
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //  1377 ldx x3, [b+1024]                             pieces.py:92
-  sub x16, x13, #4
-  sub x16, x16, #112, lsl #12
-  .inst 0x00201290 //  1514 matint z[1::2] -= x[54] (*) y[278]           toeplitz.py:42
-  .inst 0x0020100b //  1379 ldx x7,x0, [b+256]                           pieces.py:92
-  sub x6, x13, #8
-  sub x6, x6, #96, lsl #12
-  .inst 0x00201286 //  1518 matint z[1::2] -= x[118] (*) y[274]          toeplitz.py:42
-  .inst 0x00201009 //  1383 ldx x1, [b+384]                              pieces.py:92
-  sub x5, x13, #12
-  sub x5, x5, #80, lsl #12
-  .inst 0x00201285 //  1522 matint z[1::2] -= x[182] (*) y[270]          toeplitz.py:42
-  sub x8, x7, #768
-  .inst 0x00201008 //  1387 ldx x3, [b+256]                              pieces.py:92
-  movz x13, #0xd88a
-  movk x13, #0x6, lsl #16
-  .inst 0x002011cd //  1526 mac16 z[0::2] += x[438] (*) y[138]           toeplitz.py:42
-  movz x14, #0xd886
-  movk x14, #0x7, lsl #16
-  .inst 0x002011ce //  1530 mac16 z[0::2] += x[502] (*) y[134]           toeplitz.py:42
-  movk x7, #0x4600, lsl #48
-  .inst 0x00201007 //  1395 ldx x6,x7, [b+1024]                          pieces.py:92
-  movz x10, #0xd882
-  .inst 0x002011ca //  1534 mac16 z[0::2] += x[54] (*) y[130]            toeplitz.py:42
-  add x15, x2, #1152
-  movk x15, #0x4000, lsl #48
-  .inst 0x0020100f //  1399 ldx x0,x1, [b+1152]                          pieces.py:92
-  add x12, x3, #1420
-  add x12, x12, #2, lsl #12
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //  1403 ldy y2, [scratch+9612]                       matrices.py:25
-  add x16, x12, #64
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  1405 ldy y3, [scratch+9676]                       matrices.py:25
-  add x11, x5, #4092
-  add x11, x11, #63, lsl #12
-  .inst 0x0020128b //  1538 matint z[1::2] -= x[438] (*) y[266]          toeplitz.py:42
-  add x6, x4, #0
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //  1407 ldx x6, [constants]                          pieces.py:91
-  add x9, x5, #4088
-  add x9, x9, #79, lsl #12
-  .inst 0x00201289 //  1542 matint z[1::2] -= x[502] (*) y[262]          toeplitz.py:42
-  add x5, x2, #0
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //  1409 ldx x7, [b]                                  pieces.py:92
-  sub x8, x9, #4
-  sub x8, x8, #112, lsl #12
-  .inst 0x00201288 //  1546 matint z[1::2] -= x[54] (*) y[258]           toeplitz.py:42
-  add x13, x2, #64
-  .inst 0x0020100d //  1411 ldx x0, [b+64]                               pieces.py:92
-  add x14, x2, #128
-  movk x14, #0x4100, lsl #48
-  .inst 0x0020100e //  1413 ldx x1,x2, [b+128]                           pieces.py:92
-  sub x7, x12, #52
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //  1417 ldy y4, [scratch+9560]                       matrices.py:25
-  add x10, x12, #12
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //  1419 ldy y5, [scratch+9624]                       matrices.py:25
-  movz x15, #0xd01a
-  movk x15, #0x6, lsl #16
-  .inst 0x002011cf //  1550 mac16 z[0::2] += x[436] (*) y[26]            toeplitz.py:42
-  movz x12, #0xd016
-  movk x12, #0x7, lsl #16
-  .inst 0x002011cc //  1554 mac16 z[0::2] += x[500] (*) y[22]            toeplitz.py:42
-  add x16, x2, #768
-  movk x16, #0x4600, lsl #48
-  .inst 0x00201010 //  1421 ldx x6,x7, [b+768]                           pieces.py:92
-  movz x11, #0xd012
-  .inst 0x002011cb //  1558 mac16 z[0::2] += x[52] (*) y[18]             toeplitz.py:42
-  add x6, x2, #896
-  .inst 0x00201006 //  1425 ldx x0, [b+896]                              pieces.py:92
-  movz x9, #0xd00e
-  movk x9, #0x1, lsl #16
-  .inst 0x002011c9 //  1562 mac16 z[0::2] += x[116] (*) y[14]            toeplitz.py:42
-  add x5, x2, #960
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //  1427 ldx x1, [b+960]                              pieces.py:92
-  movz x8, #0xd00a
-  movk x8, #0x2, lsl #16
-  .inst 0x002011c8 //  1566 mac16 z[0::2] += x[180] (*) y[10]            toeplitz.py:42
-  add x13, x2, #1024
-  movk x13, #0x4200, lsl #48
-  .inst 0x0020100d //  1431 ldx x2,x3, [b+1024]                          pieces.py:92
-  movz x14, #0xd19a
-  movk x14, #0x16, lsl #16
-  movk x14, #0x8000, lsl #32
-  .inst 0x0020128e //  1570 matint z[1::2] -= x[436] (*) y[410]          toeplitz.py:42
-  add x7, x14, #4092
-  add x7, x7, #15, lsl #12
-  .inst 0x00201287 //  1574 matint z[1::2] -= x[500] (*) y[406]          toeplitz.py:42
-  sub x10, x14, #8
-  sub x10, x10, #96, lsl #12
-  .inst 0x0020128a //  1578 matint z[1::2] -= x[52] (*) y[402]           toeplitz.py:42
-  sub x15, x14, #12
-  sub x15, x15, #80, lsl #12
-  .inst 0x0020128f //  1582 matint z[1::2] -= x[116] (*) y[398]          toeplitz.py:42
-  add x12, x2, #256
-  movk x12, #0x4000, lsl #48
-  .inst 0x0020100c //  1447 ldx x0,x1, [b+256]                           pieces.py:92
-  sub x16, x14, #16
-  sub x16, x16, #64, lsl #12
-  .inst 0x00201290 //  1586 matint z[1::2] -= x[180] (*) y[394]          toeplitz.py:42
-  add x11, x2, #384
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //  1451 ldx x2, [b+384]                              pieces.py:92
-  movz x6, #0xd006
-  .inst 0x002011c6 //  1590 mac16 z[0::2] += x[52] (*) y[6]              toeplitz.py:42
-  .inst 0x00201004 //  1455 ldx x0, [constants]                          pieces.py:91
-  sub x9, x9, #12
-  .inst 0x002011c9 //  1594 mac16 z[0::2] += x[116] (*) y[2]             toeplitz.py:42
-  add x5, x5, #128
-  .inst 0x00201005 //  1459 ldx x1, [b+1088]                             pieces.py:92
-  add x8, x13, #128
-  .inst 0x00201008 //  1461 ldx x2,x3, [b+1152]                          pieces.py:92
-  add x13, x3, #1740
-  add x13, x13, #2, lsl #12
-  .inst 0x0020102d //  1465 ldy y0, [scratch+9932]                       matrices.py:25
-  add x14, x13, #64
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  1467 ldy y1, [scratch+9996]                       matrices.py:25
-  sub x7, x15, #8
-  .inst 0x00201287 //  1598 matint z[1::2] -= x[116] (*) y[390]          toeplitz.py:42
-  sub x10, x5, #1088
-  .inst 0x0020100a //  1469 ldx x1, [b]                                  pieces.py:92
-  sub x15, x16, #8
-  .inst 0x0020128f //  1602 matint z[1::2] -= x[180] (*) y[386]          toeplitz.py:42
-  sub x12, x11, #320
-  .inst 0x0020100c //  1471 ldx x2, [b+64]                               pieces.py:92
-  add x16, x2, #128
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //  1473 ldx x3, [b+128]                              pieces.py:92
-  add x11, x7, #1940
-  add x11, x11, #79, lsl #12
-  .inst 0x0020128b //  1606 matint z[1::2] -= x[434] (*) y[282]          toeplitz.py:42
-  add x6, x2, #192
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //  1475 ldx x6, [b+192]                              pieces.py:92
-  sub x9, x13, #52
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //  1477 ldy y6, [scratch+9880]                       matrices.py:25
-  add x5, x13, #12
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //  1479 ldy y7, [scratch+9944]                       matrices.py:25
-  movz x8, #0xc89a
-  .inst 0x002011c8 //  1610 mac16 z[0::2] += x[50] (*) y[154]            toeplitz.py:42
-  movz x13, #0xc896
-  movk x13, #0x1, lsl #16
-  .inst 0x002011cd //  1614 mac16 z[0::2] += x[114] (*) y[150]           toeplitz.py:42
-  movz x14, #0xc892
-  movk x14, #0x2, lsl #16
-  .inst 0x002011ce //  1618 mac16 z[0::2] += x[178] (*) y[146]           toeplitz.py:42
-  add x7, x2, #896
-  movk x7, #0x5000, lsl #48
-  .inst 0x00201007 //  1483 ldx x0,x1,x2,x3, [b+896]                     pieces.py:92
-  movz x10, #0xc88e
-  movk x10, #0x5, lsl #16
-  .inst 0x002011ca //  1622 mac16 z[0::2] += x[370] (*) y[142]           toeplitz.py:42
-  add x15, x15, #1940
-  add x15, x15, #79, lsl #12
-  .inst 0x0020128f //  1626 matint z[1::2] -= x[498] (*) y[278]          toeplitz.py:42
-  sub x12, x11, #8
-  sub x12, x12, #96, lsl #12
-  .inst 0x0020128c //  1630 matint z[1::2] -= x[50] (*) y[274]           toeplitz.py:42
-  add x11, x2, #256
-  movk x11, #0x4700, lsl #48
-  .inst 0x0020100b //  1495 ldx x7,x0, [b+256]                           pieces.py:92
-  sub x6, x15, #8
-  sub x6, x6, #96, lsl #12
-  .inst 0x00201286 //  1634 matint z[1::2] -= x[114] (*) y[270]          toeplitz.py:42
-  add x9, x2, #384
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  1499 ldx x1, [b+384]                              pieces.py:92
-  sub x5, x15, #12
-  sub x5, x5, #80, lsl #12
-  .inst 0x00201285 //  1638 matint z[1::2] -= x[178] (*) y[266]          toeplitz.py:42
-  add x8, x4, #0
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  1503 ldx x2, [constants]                          pieces.py:91
-  sub x13, x16, #128
-  .inst 0x0020100d //  1505 ldx x3, [b]                                  pieces.py:92
-  movz x14, #0xc88a
-  movk x14, #0x6, lsl #16
-  .inst 0x002011ce //  1642 mac16 z[0::2] += x[434] (*) y[138]           toeplitz.py:42
-  movz x7, #0xc886
-  movk x7, #0x7, lsl #16
-  .inst 0x002011c7 //  1646 mac16 z[0::2] += x[498] (*) y[134]           toeplitz.py:42
-  movz x10, #0xc882
-  .inst 0x002011ca //  1650 mac16 z[0::2] += x[50] (*) y[130]            toeplitz.py:42
-  add x15, x2, #1088
-  .inst 0x0020100f //  1515 ldx x0, [b+1088]                             pieces.py:92
-  add x12, x9, #768
-  .inst 0x0020100c //  1517 ldx x1, [b+1152]                             pieces.py:92
-  movz x6, #0xc01a
-  movk x6, #0x2, lsl #16
-  .inst 0x002011c6 //  1654 mac16 z[0::2] += x[176] (*) y[26]            toeplitz.py:42
-  add x5, x2, #1216
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //  1519 ldx x2, [b+1216]                             pieces.py:92
-  .inst 0x00201010 //  1521 ldx x3, [b+128]                              pieces.py:92
-  add x8, x3, #2060
-  add x8, x8, #2, lsl #12
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //  1523 ldy y2, [scratch+10252]                      matrices.py:25
-  add x13, x8, #64
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //  1525 ldy y3, [scratch+10316]                      matrices.py:25
-  movz x14, #0xc906
-  movk x14, #0x10, lsl #16
-  movk x14, #0x8000, lsl #32
-  .inst 0x0020128e //  1658 matint z[1::2] -= x[50] (*) y[262]           toeplitz.py:42
-  add x7, x11, #512
-  .inst 0x00201007 //  1527 ldx x7,x0, [b+768]                           pieces.py:92
-  add x10, x14, #4092
-  add x10, x10, #15, lsl #12
-  .inst 0x0020128a //  1662 matint z[1::2] -= x[114] (*) y[258]          toeplitz.py:42
-  add x15, x2, #0
-  movk x15, #0x4100, lsl #48
-  .inst 0x0020100f //  1531 ldx x1,x2, [b]                               pieces.py:92
-  sub x12, x8, #52
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //  1535 ldy y4, [scratch+10200]                      matrices.py:25
-  add x6, x8, #12
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //  1537 ldy y5, [scratch+10264]                      matrices.py:25
-  add x5, x14, #2196
-  add x5, x5, #111, lsl #12
-  .inst 0x00201285 //  1666 matint z[1::2] -= x[496] (*) y[410]          toeplitz.py:42
-  movz x16, #0xc016
-  movk x16, #0x1, lsl #16
-  .inst 0x002011d0 //  1670 mac16 z[0::2] += x[112] (*) y[22]            toeplitz.py:42
-  movz x8, #0xc012
-  movk x8, #0x2, lsl #16
-  .inst 0x002011c8 //  1674 mac16 z[0::2] += x[176] (*) y[18]            toeplitz.py:42
-  add x13, x15, #896
-  .inst 0x0020100d //  1539 ldx x1,x2, [b+896]                           pieces.py:92
-  movz x14, #0xc00e
-  movk x14, #0x5, lsl #16
-  .inst 0x002011ce //  1678 mac16 z[0::2] += x[368] (*) y[14]            toeplitz.py:42
-  add x7, x2, #1024
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //  1543 ldx x3, [b+1024]                             pieces.py:92
-  sub x10, x5, #4
-  sub x10, x10, #112, lsl #12
-  .inst 0x0020128a //  1682 matint z[1::2] -= x[48] (*) y[406]           toeplitz.py:42
-  .inst 0x0020100b //  1547 ldx x7,x0, [b+256]                           pieces.py:92
-  sub x15, x5, #8
-  sub x15, x15, #96, lsl #12
-  .inst 0x0020128f //  1686 matint z[1::2] -= x[112] (*) y[402]          toeplitz.py:42
-  .inst 0x00201009 //  1551 ldx x1, [b+384]                              pieces.py:92
-  sub x12, x5, #12
-  sub x12, x12, #80, lsl #12
-  .inst 0x0020128c //  1690 matint z[1::2] -= x[176] (*) y[398]          toeplitz.py:42
-  sub x6, x7, #768
-  .inst 0x00201006 //  1555 ldx x3, [b+256]                              pieces.py:92
-  movz x5, #0xc00a
-  movk x5, #0x6, lsl #16
-  .inst 0x002011c5 //  1694 mac16 z[0::2] += x[432] (*) y[10]            toeplitz.py:42
-  movz x16, #0xc006
-  movk x16, #0x7, lsl #16
-  .inst 0x002011d0 //  1698 mac16 z[0::2] += x[496] (*) y[6]             toeplitz.py:42
-  movk x7, #0x4600, lsl #48
-  .inst 0x00201007 //  1563 ldx x6,x7, [b+1024]                          pieces.py:92
-  movz x8, #0xc002
-  .inst 0x002011c8 //  1702 mac16 z[0::2] += x[48] (*) y[2]              toeplitz.py:42
-  add x13, x2, #1152
-  movk x13, #0x4000, lsl #48
-  .inst 0x0020100d //  1567 ldx x0,x1, [b+1152]                          pieces.py:92
-  add x14, x3, #2380
-  add x14, x14, #2, lsl #12
-  .inst 0x0020102e //  1571 ldy y0, [scratch+10572]                      matrices.py:25
-  add x10, x14, #64
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //  1573 ldy y1, [scratch+10636]                      matrices.py:25
-  add x11, x12, #4092
-  add x11, x11, #63, lsl #12
-  .inst 0x0020128b //  1706 matint z[1::2] -= x[432] (*) y[394]          toeplitz.py:42
-  add x15, x4, #0
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //  1575 ldx x6, [constants]                          pieces.py:91
-  add x9, x12, #4088
-  add x9, x9, #79, lsl #12
-  .inst 0x00201289 //  1710 matint z[1::2] -= x[496] (*) y[390]          toeplitz.py:42
-  add x12, x2, #0
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //  1577 ldx x7, [b]                                  pieces.py:92
-  sub x6, x9, #4
-  sub x6, x6, #112, lsl #12
-  .inst 0x00201286 //  1714 matint z[1::2] -= x[48] (*) y[386]           toeplitz.py:42
-  add x5, x2, #64
-  .inst 0x00201005 //  1579 ldx x0, [b+64]                               pieces.py:92
-  add x16, x2, #128
-  movk x16, #0x4100, lsl #48
-  .inst 0x00201010 //  1581 ldx x1,x2, [b+128]                           pieces.py:92
-  sub x7, x14, #52
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //  1585 ldy y6, [scratch+10520]                      matrices.py:25
-  add x8, x14, #12
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  1587 ldy y7, [scratch+10584]                      matrices.py:25
-  movz x13, #0xb89a
-  movk x13, #0x6, lsl #16
-  .inst 0x002011cd //  1718 mac16 z[0::2] += x[430] (*) y[154]           toeplitz.py:42
-  movz x14, #0xb896
-  movk x14, #0x7, lsl #16
-  .inst 0x002011ce //  1722 mac16 z[0::2] += x[494] (*) y[150]           toeplitz.py:42
-  add x10, x2, #768
-  movk x10, #0x4600, lsl #48
-  .inst 0x0020100a //  1589 ldx x6,x7, [b+768]                           pieces.py:92
-  movz x11, #0xb892
-  .inst 0x002011cb //  1726 mac16 z[0::2] += x[46] (*) y[146]            toeplitz.py:42
-  add x15, x2, #896
-  .inst 0x0020100f //  1593 ldx x0, [b+896]                              pieces.py:92
-  movz x9, #0xb88e
-  movk x9, #0x1, lsl #16
-  .inst 0x002011c9 //  1730 mac16 z[0::2] += x[110] (*) y[142]           toeplitz.py:42
-  add x12, x2, #960
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //  1595 ldx x1, [b+960]                              pieces.py:92
-  movz x6, #0xb88a
-  movk x6, #0x2, lsl #16
-  .inst 0x002011c6 //  1734 mac16 z[0::2] += x[174] (*) y[138]           toeplitz.py:42
-  add x5, x2, #1024
-  movk x5, #0x4200, lsl #48
-  .inst 0x00201005 //  1599 ldx x2,x3, [b+1024]                          pieces.py:92
-  movz x16, #0xb91a
-  movk x16, #0x16, lsl #16
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201290 //  1738 matint z[1::2] -= x[430] (*) y[282]          toeplitz.py:42
-  add x7, x16, #4092
-  add x7, x7, #15, lsl #12
-  .inst 0x00201287 //  1742 matint z[1::2] -= x[494] (*) y[278]          toeplitz.py:42
-  sub x8, x16, #8
-  sub x8, x8, #96, lsl #12
-  .inst 0x00201288 //  1746 matint z[1::2] -= x[46] (*) y[274]           toeplitz.py:42
-  sub x13, x16, #12
-  sub x13, x13, #80, lsl #12
-  .inst 0x0020128d //  1750 matint z[1::2] -= x[110] (*) y[270]          toeplitz.py:42
-  add x14, x2, #256
-  movk x14, #0x4000, lsl #48
-  .inst 0x0020100e //  1615 ldx x0,x1, [b+256]                           pieces.py:92
-  sub x10, x16, #16
-  sub x10, x10, #64, lsl #12
-  .inst 0x0020128a //  1754 matint z[1::2] -= x[174] (*) y[266]          toeplitz.py:42
-  add x11, x2, #384
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //  1619 ldx x2, [b+384]                              pieces.py:92
-  movz x15, #0xb886
-  .inst 0x002011cf //  1758 mac16 z[0::2] += x[46] (*) y[134]            toeplitz.py:42
-  .inst 0x00201004 //  1623 ldx x0, [constants]                          pieces.py:91
-  sub x9, x9, #12
-  .inst 0x002011c9 //  1762 mac16 z[0::2] += x[110] (*) y[130]           toeplitz.py:42
-  add x12, x12, #128
-  .inst 0x0020100c //  1627 ldx x1, [b+1088]                             pieces.py:92
-  add x6, x5, #128
-  .inst 0x00201006 //  1629 ldx x2,x3, [b+1152]                          pieces.py:92
-  add x5, x3, #2700
-  add x5, x5, #2, lsl #12
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //  1633 ldy y2, [scratch+10892]                      matrices.py:25
-  add x16, x5, #64
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  1635 ldy y3, [scratch+10956]                      matrices.py:25
-  sub x7, x13, #8
-  .inst 0x00201287 //  1766 matint z[1::2] -= x[110] (*) y[262]          toeplitz.py:42
-  sub x8, x12, #1088
-  .inst 0x00201008 //  1637 ldx x1, [b]                                  pieces.py:92
-  sub x13, x10, #8
-  .inst 0x0020128d //  1770 matint z[1::2] -= x[174] (*) y[258]          toeplitz.py:42
-  sub x14, x11, #320
-  .inst 0x0020100e //  1639 ldx x2, [b+64]                               pieces.py:92
-  add x10, x2, #128
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  1641 ldx x3, [b+128]                              pieces.py:92
-  add x11, x7, #2196
-  add x11, x11, #79, lsl #12
-  .inst 0x0020128b //  1774 matint z[1::2] -= x[428] (*) y[410]          toeplitz.py:42
-  add x15, x2, #192
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //  1643 ldx x6, [b+192]                              pieces.py:92
-  sub x9, x5, #52
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //  1645 ldy y4, [scratch+10840]                      matrices.py:25
-  add x12, x5, #12
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  1647 ldy y5, [scratch+10904]                      matrices.py:25
-  movz x6, #0xb01a
-  .inst 0x002011c6 //  1778 mac16 z[0::2] += x[44] (*) y[26]             toeplitz.py:42
-  movz x5, #0xb016
-  movk x5, #0x1, lsl #16
-  .inst 0x002011c5 //  1782 mac16 z[0::2] += x[108] (*) y[22]            toeplitz.py:42
-  movz x16, #0xb012
-  movk x16, #0x2, lsl #16
-  .inst 0x002011d0 //  1786 mac16 z[0::2] += x[172] (*) y[18]            toeplitz.py:42
-  add x7, x2, #896
-  movk x7, #0x5000, lsl #48
-  .inst 0x00201007 //  1651 ldx x0,x1,x2,x3, [b+896]                     pieces.py:92
-  movz x8, #0xb00e
-  movk x8, #0x5, lsl #16
-  .inst 0x002011c8 //  1790 mac16 z[0::2] += x[364] (*) y[14]            toeplitz.py:42
-  add x13, x13, #2196
-  add x13, x13, #79, lsl #12
-  .inst 0x0020128d //  1794 matint z[1::2] -= x[492] (*) y[406]          toeplitz.py:42
-  sub x14, x11, #8
-  sub x14, x14, #96, lsl #12
-  .inst 0x0020128e //  1798 matint z[1::2] -= x[44] (*) y[402]           toeplitz.py:42
-  add x11, x2, #256
-  movk x11, #0x4700, lsl #48
-  .inst 0x0020100b //  1663 ldx x7,x0, [b+256]                           pieces.py:92
-  sub x15, x13, #8
-  sub x15, x15, #96, lsl #12
-  .inst 0x0020128f //  1802 matint z[1::2] -= x[108] (*) y[398]          toeplitz.py:42
-  add x9, x2, #384
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  1667 ldx x1, [b+384]                              pieces.py:92
-  sub x12, x13, #12
-  sub x12, x12, #80, lsl #12
-  .inst 0x0020128c //  1806 matint z[1::2] -= x[172] (*) y[394]          toeplitz.py:42
-  add x6, x4, #0
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  1671 ldx x2, [constants]                          pieces.py:91
-  sub x5, x10, #128
-  .inst 0x00201005 //  1673 ldx x3, [b]                                  pieces.py:92
-  movz x16, #0xb00a
-  movk x16, #0x6, lsl #16
-  .inst 0x002011d0 //  1810 mac16 z[0::2] += x[428] (*) y[10]            toeplitz.py:42
-  movz x7, #0xb006
-  movk x7, #0x7, lsl #16
-  .inst 0x002011c7 //  1814 mac16 z[0::2] += x[492] (*) y[6]             toeplitz.py:42
-  movz x8, #0xb002
-  .inst 0x002011c8 //  1818 mac16 z[0::2] += x[44] (*) y[2]              toeplitz.py:42
-  add x13, x2, #1088
-  .inst 0x0020100d //  1683 ldx x0, [b+1088]                             pieces.py:92
-  add x14, x9, #768
-  .inst 0x0020100e //  1685 ldx x1, [b+1152]                             pieces.py:92
-  movz x15, #0xa89a
-  movk x15, #0x2, lsl #16
-  .inst 0x002011cf //  1822 mac16 z[0::2] += x[170] (*) y[154]           toeplitz.py:42
-  add x12, x2, #1216
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  1687 ldx x2, [b+1216]                             pieces.py:92
-  .inst 0x0020100a //  1689 ldx x3, [b+128]                              pieces.py:92
-  add x6, x3, #3020
-  add x6, x6, #2, lsl #12
-  .inst 0x00201026 //  1691 ldy y0, [scratch+11212]                      matrices.py:25
-  add x5, x6, #64
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  1693 ldy y1, [scratch+11276]                      matrices.py:25
-  movz x16, #0xb186
-  movk x16, #0x10, lsl #16
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201290 //  1826 matint z[1::2] -= x[44] (*) y[390]           toeplitz.py:42
-  add x7, x11, #512
-  .inst 0x00201007 //  1695 ldx x7,x0, [b+768]                           pieces.py:92
-  add x8, x16, #4092
-  add x8, x8, #15, lsl #12
-  .inst 0x00201288 //  1830 matint z[1::2] -= x[108] (*) y[386]          toeplitz.py:42
-  add x13, x2, #0
-  movk x13, #0x4100, lsl #48
-  .inst 0x0020100d //  1699 ldx x1,x2, [b]                               pieces.py:92
-  sub x14, x6, #52
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //  1703 ldy y6, [scratch+11160]                      matrices.py:25
-  add x15, x6, #12
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //  1705 ldy y7, [scratch+11224]                      matrices.py:25
-  add x12, x16, #1940
-  add x12, x12, #111, lsl #12
-  .inst 0x0020128c //  1834 matint z[1::2] -= x[490] (*) y[282]          toeplitz.py:42
-  movz x10, #0xa896
-  movk x10, #0x1, lsl #16
-  .inst 0x002011ca //  1838 mac16 z[0::2] += x[106] (*) y[150]           toeplitz.py:42
-  movz x6, #0xa892
-  movk x6, #0x2, lsl #16
-  .inst 0x002011c6 //  1842 mac16 z[0::2] += x[170] (*) y[146]           toeplitz.py:42
-  add x5, x13, #896
-  .inst 0x00201005 //  1707 ldx x1,x2, [b+896]                           pieces.py:92
-  movz x16, #0xa88e
-  movk x16, #0x5, lsl #16
-  .inst 0x002011d0 //  1846 mac16 z[0::2] += x[362] (*) y[142]           toeplitz.py:42
-  add x7, x2, #1024
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //  1711 ldx x3, [b+1024]                             pieces.py:92
-  sub x8, x8, #2156
-  sub x8, x8, #16, lsl #12
-  .inst 0x00201288 //  1850 matint z[1::2] -= x[42] (*) y[278]           toeplitz.py:42
-  .inst 0x0020100b //  1715 ldx x7,x0, [b+256]                           pieces.py:92
-  sub x13, x12, #8
-  sub x13, x13, #96, lsl #12
-  .inst 0x0020128d //  1854 matint z[1::2] -= x[106] (*) y[274]          toeplitz.py:42
-  .inst 0x00201009 //  1719 ldx x1, [b+384]                              pieces.py:92
-  sub x14, x12, #12
-  sub x14, x14, #80, lsl #12
-  .inst 0x0020128e //  1858 matint z[1::2] -= x[170] (*) y[270]          toeplitz.py:42
-  sub x15, x7, #768
-  .inst 0x0020100f //  1723 ldx x3, [b+256]                              pieces.py:92
-  movz x12, #0xa88a
-  movk x12, #0x6, lsl #16
-  .inst 0x002011cc //  1862 mac16 z[0::2] += x[426] (*) y[138]           toeplitz.py:42
-  movz x10, #0xa886
-  movk x10, #0x7, lsl #16
-  .inst 0x002011ca //  1866 mac16 z[0::2] += x[490] (*) y[134]           toeplitz.py:42
-  movk x7, #0x4600, lsl #48
-  .inst 0x00201007 //  1731 ldx x6,x7, [b+1024]                          pieces.py:92
-  movz x6, #0xa882
-  .inst 0x002011c6 //  1870 mac16 z[0::2] += x[42] (*) y[130]            toeplitz.py:42
-  add x5, x2, #1152
-  movk x5, #0x4000, lsl #48
-  .inst 0x00201005 //  1735 ldx x0,x1, [b+1152]                          pieces.py:92
-  add x16, x3, #3340
-  add x16, x16, #2, lsl #12
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //  1739 ldy y2, [scratch+11532]                      matrices.py:25
-  add x8, x16, #64
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //  1741 ldy y3, [scratch+11596]                      matrices.py:25
-  add x11, x13, #4088
-  add x11, x11, #79, lsl #12
-  .inst 0x0020128b //  1874 matint z[1::2] -= x[426] (*) y[266]          toeplitz.py:42
-  add x13, x4, #0
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //  1743 ldx x6, [constants]                          pieces.py:91
-  add x9, x14, #4088
-  add x9, x9, #79, lsl #12
-  .inst 0x00201289 //  1878 matint z[1::2] -= x[490] (*) y[262]          toeplitz.py:42
-  add x14, x2, #0
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //  1745 ldx x7, [b]                                  pieces.py:92
-  sub x15, x9, #4
-  sub x15, x15, #112, lsl #12
-  .inst 0x0020128f //  1882 matint z[1::2] -= x[42] (*) y[258]           toeplitz.py:42
-  add x12, x2, #64
-  .inst 0x0020100c //  1747 ldx x0, [b+64]                               pieces.py:92
-  add x10, x2, #128
-  movk x10, #0x4100, lsl #48
-  .inst 0x0020100a //  1749 ldx x1,x2, [b+128]                           pieces.py:92
-  sub x7, x16, #52
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //  1753 ldy y4, [scratch+11480]                      matrices.py:25
-  add x6, x16, #12
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //  1755 ldy y5, [scratch+11544]                      matrices.py:25
-  movz x5, #0xa01a
-  movk x5, #0x6, lsl #16
-  .inst 0x002011c5 //  1886 mac16 z[0::2] += x[424] (*) y[26]            toeplitz.py:42
-  movz x16, #0xa016
-  movk x16, #0x7, lsl #16
-  .inst 0x002011d0 //  1890 mac16 z[0::2] += x[488] (*) y[22]            toeplitz.py:42
-  add x8, x2, #768
-  movk x8, #0x4600, lsl #48
-  .inst 0x00201008 //  1757 ldx x6,x7, [b+768]                           pieces.py:92
-  movz x11, #0xa012
-  .inst 0x002011cb //  1894 mac16 z[0::2] += x[40] (*) y[18]             toeplitz.py:42
-  add x13, x2, #896
-  .inst 0x0020100d //  1761 ldx x0, [b+896]                              pieces.py:92
-  movz x9, #0xa00e
-  movk x9, #0x1, lsl #16
-  .inst 0x002011c9 //  1898 mac16 z[0::2] += x[104] (*) y[14]            toeplitz.py:42
-  add x14, x2, #960
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //  1763 ldx x1, [b+960]                              pieces.py:92
-  movz x15, #0xa00a
-  movk x15, #0x2, lsl #16
-  .inst 0x002011cf //  1902 mac16 z[0::2] += x[168] (*) y[10]            toeplitz.py:42
-  add x12, x2, #1024
-  movk x12, #0x4200, lsl #48
-  .inst 0x0020100c //  1767 ldx x2,x3, [b+1024]                          pieces.py:92
-  movz x10, #0xa19a
-  movk x10, #0x16, lsl #16
-  movk x10, #0x8000, lsl #32
-  .inst 0x0020128a //  1906 matint z[1::2] -= x[424] (*) y[410]          toeplitz.py:42
-  add x7, x10, #4092
-  add x7, x7, #15, lsl #12
-  .inst 0x00201287 //  1910 matint z[1::2] -= x[488] (*) y[406]          toeplitz.py:42
-  sub x6, x10, #8
-  sub x6, x6, #96, lsl #12
-  .inst 0x00201286 //  1914 matint z[1::2] -= x[40] (*) y[402]           toeplitz.py:42
-  sub x5, x10, #12
-  sub x5, x5, #80, lsl #12
-  .inst 0x00201285 //  1918 matint z[1::2] -= x[104] (*) y[398]          toeplitz.py:42
-  add x16, x2, #256
-  movk x16, #0x4000, lsl #48
-  .inst 0x00201010 //  1783 ldx x0,x1, [b+256]                           pieces.py:92
-  sub x8, x10, #16
-  sub x8, x8, #64, lsl #12
-  .inst 0x00201288 //  1922 matint z[1::2] -= x[168] (*) y[394]          toeplitz.py:42
-  add x11, x2, #384
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //  1787 ldx x2, [b+384]                              pieces.py:92
-  movz x13, #0xa006
-  .inst 0x002011cd //  1926 mac16 z[0::2] += x[40] (*) y[6]              toeplitz.py:42
-  .inst 0x00201004 //  1791 ldx x0, [constants]                          pieces.py:91
-  sub x9, x9, #12
-  .inst 0x002011c9 //  1930 mac16 z[0::2] += x[104] (*) y[2]             toeplitz.py:42
-  add x14, x14, #128
-  .inst 0x0020100e //  1795 ldx x1, [b+1088]                             pieces.py:92
-  add x15, x12, #128
-  .inst 0x0020100f //  1797 ldx x2,x3, [b+1152]                          pieces.py:92
-  add x12, x3, #3660
-  add x12, x12, #2, lsl #12
-  .inst 0x0020102c //  1801 ldy y0, [scratch+11852]                      matrices.py:25
-  add x10, x12, #64
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //  1803 ldy y1, [scratch+11916]                      matrices.py:25
-  sub x7, x5, #8
-  .inst 0x00201287 //  1934 matint z[1::2] -= x[104] (*) y[390]          toeplitz.py:42
-  sub x6, x14, #1088
-  .inst 0x00201006 //  1805 ldx x1, [b]                                  pieces.py:92
-  sub x5, x8, #8
-  .inst 0x00201285 //  1938 matint z[1::2] -= x[168] (*) y[386]          toeplitz.py:42
-  sub x16, x11, #320
-  .inst 0x00201010 //  1807 ldx x2, [b+64]                               pieces.py:92
-  add x8, x2, #128
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //  1809 ldx x3, [b+128]                              pieces.py:92
-  add x11, x5, #1944
-  add x11, x11, #63, lsl #12
-  .inst 0x0020128b //  1942 matint z[1::2] -= x[422] (*) y[282]          toeplitz.py:42
-  add x13, x2, #192
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //  1811 ldx x6, [b+192]                              pieces.py:92
-  sub x9, x12, #52
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //  1813 ldy y6, [scratch+11800]                      matrices.py:25
-  add x14, x12, #12
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //  1815 ldy y7, [scratch+11864]                      matrices.py:25
-  movz x15, #0x989a
-  .inst 0x002011cf //  1946 mac16 z[0::2] += x[38] (*) y[154]            toeplitz.py:42
-  movz x12, #0x9896
-  movk x12, #0x1, lsl #16
-  .inst 0x002011cc //  1950 mac16 z[0::2] += x[102] (*) y[150]           toeplitz.py:42
-  movz x10, #0x9892
-  movk x10, #0x2, lsl #16
-  .inst 0x002011ca //  1954 mac16 z[0::2] += x[166] (*) y[146]           toeplitz.py:42
-  add x7, x2, #896
-  movk x7, #0x5000, lsl #48
-  .inst 0x00201007 //  1819 ldx x0,x1,x2,x3, [b+896]                     pieces.py:92
-  movz x6, #0x988e
-  movk x6, #0x5, lsl #16
-  .inst 0x002011c6 //  1958 mac16 z[0::2] += x[358] (*) y[142]           toeplitz.py:42
-  add x5, x5, #1940
-  add x5, x5, #79, lsl #12
-  .inst 0x00201285 //  1962 matint z[1::2] -= x[486] (*) y[278]          toeplitz.py:42
-  sub x16, x5, #4
-  sub x16, x16, #112, lsl #12
-  .inst 0x00201290 //  1966 matint z[1::2] -= x[38] (*) y[274]           toeplitz.py:42
-  add x11, x2, #256
-  movk x11, #0x4700, lsl #48
-  .inst 0x0020100b //  1831 ldx x7,x0, [b+256]                           pieces.py:92
-  sub x13, x5, #8
-  sub x13, x13, #96, lsl #12
-  .inst 0x0020128d //  1970 matint z[1::2] -= x[102] (*) y[270]          toeplitz.py:42
-  add x9, x2, #384
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  1835 ldx x1, [b+384]                              pieces.py:92
-  sub x14, x5, #12
-  sub x14, x14, #80, lsl #12
-  .inst 0x0020128e //  1974 matint z[1::2] -= x[166] (*) y[266]          toeplitz.py:42
-  add x15, x4, #0
+  .inst 0x0020102b //   414 ldy y1, [scratch+3726]                       matrices.py:25
+  add x15, x3, #3790
   movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  1839 ldx x2, [constants]                          pieces.py:91
-  sub x12, x8, #128
-  .inst 0x0020100c //  1841 ldx x3, [b]                                  pieces.py:92
-  movz x10, #0x988a
-  movk x10, #0x6, lsl #16
-  .inst 0x002011ca //  1978 mac16 z[0::2] += x[422] (*) y[138]           toeplitz.py:42
-  movz x7, #0x9886
-  movk x7, #0x7, lsl #16
-  .inst 0x002011c7 //  1982 mac16 z[0::2] += x[486] (*) y[134]           toeplitz.py:42
-  movz x6, #0x9882
-  .inst 0x002011c6 //  1986 mac16 z[0::2] += x[38] (*) y[130]            toeplitz.py:42
-  add x5, x2, #1088
-  .inst 0x00201005 //  1851 ldx x0, [b+1088]                             pieces.py:92
-  add x16, x9, #768
-  .inst 0x00201010 //  1853 ldx x1, [b+1152]                             pieces.py:92
-  movz x13, #0x901a
-  movk x13, #0x2, lsl #16
-  .inst 0x002011cd //  1990 mac16 z[0::2] += x[164] (*) y[26]            toeplitz.py:42
-  add x9, x2, #1216
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //  1855 ldx x2, [b+1216]                             pieces.py:92
-  .inst 0x00201008 //  1857 ldx x3, [b+128]                              pieces.py:92
-  add x14, x3, #3980
-  add x14, x14, #2, lsl #12
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  1859 ldy y2, [scratch+12172]                      matrices.py:25
-  add x15, x14, #64
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //  1861 ldy y3, [scratch+12236]                      matrices.py:25
-  movz x12, #0x9906
-  movk x12, #0x10, lsl #16
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020128c //  1994 matint z[1::2] -= x[38] (*) y[262]           toeplitz.py:42
-  add x10, x11, #512
-  .inst 0x0020100a //  1863 ldx x7,x0, [b+768]                           pieces.py:92
-  add x7, x12, #4092
-  add x7, x7, #15, lsl #12
-  .inst 0x00201287 //  1998 matint z[1::2] -= x[102] (*) y[258]          toeplitz.py:42
-  add x6, x2, #0
-  movk x6, #0x4100, lsl #48
-  .inst 0x00201006 //  1867 ldx x1,x2, [b]                               pieces.py:92
-  sub x5, x14, #52
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //  1871 ldy y4, [scratch+12120]                      matrices.py:25
-  add x16, x14, #12
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  1873 ldy y5, [scratch+12184]                      matrices.py:25
-  add x13, x12, #2196
-  add x13, x13, #111, lsl #12
-  .inst 0x0020128d //  2002 matint z[1::2] -= x[484] (*) y[410]          toeplitz.py:42
-  movz x9, #0x9016
-  movk x9, #0x1, lsl #16
-  .inst 0x002011c9 //  2006 mac16 z[0::2] += x[100] (*) y[22]            toeplitz.py:42
-  movz x8, #0x9012
-  movk x8, #0x2, lsl #16
-  .inst 0x002011c8 //  2010 mac16 z[0::2] += x[164] (*) y[18]            toeplitz.py:42
-  add x14, x6, #896
-  .inst 0x0020100e //  1875 ldx x1,x2, [b+896]                           pieces.py:92
-  movz x15, #0x900e
-  movk x15, #0x5, lsl #16
-  .inst 0x002011cf //  2014 mac16 z[0::2] += x[356] (*) y[14]            toeplitz.py:42
-  add x12, x2, #1024
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1879 ldx x3, [b+1024]                             pieces.py:92
-  sub x10, x7, #1900
-  sub x10, x10, #16, lsl #12
-  .inst 0x0020128a //  2018 matint z[1::2] -= x[36] (*) y[406]           toeplitz.py:42
-  .inst 0x0020100b //  1883 ldx x7,x0, [b+256]                           pieces.py:92
-  sub x7, x7, #1904
-  .inst 0x00201287 //  2022 matint z[1::2] -= x[100] (*) y[402]          toeplitz.py:42
-  add x6, x2, #384
-  movk x6, #0x6100, lsl #48
-  .inst 0x00201006 //  1887 ldx x1,x5, [b+384]                           pieces.py:92
-  sub x5, x13, #12
-  sub x5, x5, #80, lsl #12
-  .inst 0x00201285 //  2026 matint z[1::2] -= x[164] (*) y[398]          toeplitz.py:42
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //  1891 ldx x3, [b+256]                              pieces.py:92
-  movz x16, #0x900a
-  movk x16, #0x6, lsl #16
-  .inst 0x002011d0 //  2030 mac16 z[0::2] += x[420] (*) y[10]            toeplitz.py:42
-  movz x13, #0x9006
-  movk x13, #0x7, lsl #16
-  .inst 0x002011cd //  2034 mac16 z[0::2] += x[484] (*) y[6]             toeplitz.py:42
-  movk x12, #0x4600, lsl #48
-  .inst 0x0020100c //  1899 ldx x6,x7, [b+1024]                          pieces.py:92
-  movz x9, #0x9002
-  .inst 0x002011c9 //  2038 mac16 z[0::2] += x[36] (*) y[2]              toeplitz.py:42
-  add x8, x2, #1152
-  movk x8, #0x4000, lsl #48
-  .inst 0x00201008 //  1903 ldx x0,x1, [b+1152]                          pieces.py:92
-  add x14, x3, #3252
-  add x14, x14, #1, lsl #12
-  .inst 0x0020102e //  1907 ldy y0, [scratch+7348]                       matrices.py:25
-  add x15, x14, #64
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  1909 ldy y1, [scratch+7412]                       matrices.py:25
-  add x10, x7, #4088
-  add x10, x10, #79, lsl #12
-  .inst 0x0020128a //  2042 matint z[1::2] -= x[420] (*) y[394]          toeplitz.py:42
-  add x7, x4, #0
+  .inst 0x0020102f //   416 ldy y2, [scratch+3790]                       matrices.py:25
+  sub x6, x14, #1792
+  .inst 0x002011c6 //   493 mac16 z[1::2] += x[436] (*) y[346]           toeplitz.py:42
+  sub x12, x9, #1792
+  .inst 0x002011cc //   497 mac16 z[1::2] += x[500] (*) y[342]           toeplitz.py:42
+  sub x13, x16, #1792
+  .inst 0x002011cd //   501 mac16 z[1::2] += x[52] (*) y[338]            toeplitz.py:42
+  sub x14, x8, #1792
+  .inst 0x002011ce //   505 mac16 z[1::2] += x[116] (*) y[334]           toeplitz.py:42
+  sub x9, x5, #1792
+  .inst 0x002011c9 //   509 mac16 z[1::2] += x[180] (*) y[330]           toeplitz.py:42
+  sub x16, x7, #1792
+  .inst 0x002011d0 //   513 mac16 z[1::2] += x[244] (*) y[326]           toeplitz.py:42
+  sub x8, x10, #1792
+  .inst 0x002011c8 //   517 mac16 z[1::2] += x[308] (*) y[322]           toeplitz.py:42
+  add x5, x11, #448
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   442 ldy y5, [scratch+4174]                       matrices.py:25
+  add x7, x11, #512
   movk x7, #0x600, lsl #48
-  .inst 0x00201007 //  1911 ldx x6, [constants]                          pieces.py:91
-  add x6, x5, #4088
-  add x6, x6, #79, lsl #12
-  .inst 0x00201286 //  2046 matint z[1::2] -= x[484] (*) y[390]          toeplitz.py:42
-  add x5, x2, #0
+  .inst 0x00201027 //   444 ldy y6, [scratch+4238]                       matrices.py:25
+  sub x10, x6, #1920
+  .inst 0x002011ca //   521 mac16 z[1::2] += x[434] (*) y[474]           toeplitz.py:42
+  sub x11, x12, #1920
+  .inst 0x002011cb //   525 mac16 z[1::2] += x[498] (*) y[470]           toeplitz.py:42
+  sub x15, x13, #1920
+  .inst 0x002011cf //   529 mac16 z[1::2] += x[50] (*) y[466]            toeplitz.py:42
+  sub x6, x14, #1920
+  .inst 0x002011c6 //   533 mac16 z[1::2] += x[114] (*) y[462]           toeplitz.py:42
+  sub x12, x9, #1920
+  .inst 0x002011cc //   537 mac16 z[1::2] += x[178] (*) y[458]           toeplitz.py:42
+  sub x13, x16, #1920
+  .inst 0x002011cd //   541 mac16 z[1::2] += x[242] (*) y[454]           toeplitz.py:42
+  sub x14, x8, #1920
+  .inst 0x002011ce //   545 mac16 z[1::2] += x[306] (*) y[450]           toeplitz.py:42
+  add x9, x5, #448
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //   470 ldy y7, [scratch+4622]                       matrices.py:25
+  add x16, x3, #590
+  add x16, x16, #1, lsl #12
+  .inst 0x00201030 //   472 ldy y0, [scratch+4686]                       matrices.py:25
+  sub x8, x10, #2432
+  .inst 0x002011c8 //   549 mac16 z[1::2] += x[432] (*) y[90]            toeplitz.py:42
+  sub x5, x11, #2432
+  .inst 0x002011c5 //   553 mac16 z[1::2] += x[496] (*) y[86]            toeplitz.py:42
+  sub x7, x15, #2432
+  .inst 0x002011c7 //   557 mac16 z[1::2] += x[48] (*) y[82]             toeplitz.py:42
+  sub x10, x6, #2432
+  .inst 0x002011ca //   561 mac16 z[1::2] += x[112] (*) y[78]            toeplitz.py:42
+  sub x11, x12, #2432
+  .inst 0x002011cb //   565 mac16 z[1::2] += x[176] (*) y[74]            toeplitz.py:42
+  sub x15, x13, #2432
+  .inst 0x002011cf //   569 mac16 z[1::2] += x[240] (*) y[70]            toeplitz.py:42
+  sub x6, x14, #2432
+  .inst 0x002011c6 //   573 mac16 z[1::2] += x[304] (*) y[66]            toeplitz.py:42
+  add x12, x16, #384
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //   498 ldy y1, [scratch+5070]                       matrices.py:25
+  add x13, x16, #448
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //   500 ldy y2, [scratch+5134]                       matrices.py:25
+  sub x14, x8, #1792
+  .inst 0x002011ce //   577 mac16 z[1::2] += x[430] (*) y[346]           toeplitz.py:42
+  sub x9, x5, #1792
+  .inst 0x002011c9 //   581 mac16 z[1::2] += x[494] (*) y[342]           toeplitz.py:42
+  sub x16, x7, #1792
+  .inst 0x002011d0 //   585 mac16 z[1::2] += x[46] (*) y[338]            toeplitz.py:42
+  sub x8, x10, #1792
+  .inst 0x002011c8 //   589 mac16 z[1::2] += x[110] (*) y[334]           toeplitz.py:42
+  sub x5, x11, #1792
+  .inst 0x002011c5 //   593 mac16 z[1::2] += x[174] (*) y[330]           toeplitz.py:42
+  sub x7, x15, #1792
+  .inst 0x002011c7 //   597 mac16 z[1::2] += x[238] (*) y[326]           toeplitz.py:42
+  sub x10, x6, #1792
+  .inst 0x002011ca //   601 mac16 z[1::2] += x[302] (*) y[322]           toeplitz.py:42
+  add x11, x12, #448
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //   526 ldy y5, [scratch+5518]                       matrices.py:25
+  add x15, x12, #512
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //   528 ldy y6, [scratch+5582]                       matrices.py:25
+  sub x6, x14, #1920
+  .inst 0x002011c6 //   605 mac16 z[1::2] += x[428] (*) y[474]           toeplitz.py:42
+  sub x12, x9, #1920
+  .inst 0x002011cc //   609 mac16 z[1::2] += x[492] (*) y[470]           toeplitz.py:42
+  sub x13, x16, #1920
+  .inst 0x002011cd //   613 mac16 z[1::2] += x[44] (*) y[466]            toeplitz.py:42
+  sub x14, x8, #1920
+  .inst 0x002011ce //   617 mac16 z[1::2] += x[108] (*) y[462]           toeplitz.py:42
+  sub x9, x5, #1920
+  .inst 0x002011c9 //   621 mac16 z[1::2] += x[172] (*) y[458]           toeplitz.py:42
+  sub x16, x7, #1920
+  .inst 0x002011d0 //   625 mac16 z[1::2] += x[236] (*) y[454]           toeplitz.py:42
+  sub x8, x10, #1920
+  .inst 0x002011c8 //   629 mac16 z[1::2] += x[300] (*) y[450]           toeplitz.py:42
+  add x5, x11, #448
   movk x5, #0x700, lsl #48
-  .inst 0x00201005 //  1913 ldx x7, [b]                                  pieces.py:92
-  sub x11, x10, #8
-  sub x11, x11, #96, lsl #12
-  .inst 0x0020128b //  2050 matint z[1::2] -= x[36] (*) y[386]           toeplitz.py:42
-  add x16, x2, #64
-  .inst 0x00201010 //  1915 ldx x0, [b+64]                               pieces.py:92
-  add x13, x2, #128
-  movk x13, #0x4100, lsl #48
-  .inst 0x0020100d //  1917 ldx x1,x2, [b+128]                           pieces.py:92
-  sub x12, x14, #52
-  movk x12, #0x4600, lsl #48
-  .inst 0x0020102c //  1921 ldy y6,y7, [scratch+7296]                    matrices.py:25
-  movz x9, #0x889a
-  movk x9, #0x6, lsl #16
-  .inst 0x002011c9 //  2054 mac16 z[0::2] += x[418] (*) y[154]           toeplitz.py:42
-  movz x8, #0x8896
-  movk x8, #0x7, lsl #16
-  .inst 0x002011c8 //  2058 mac16 z[0::2] += x[482] (*) y[150]           toeplitz.py:42
-  add x14, x2, #768
-  movk x14, #0x4600, lsl #48
-  .inst 0x0020100e //  1925 ldx x6,x7, [b+768]                           pieces.py:92
-  movz x15, #0x8892
-  .inst 0x002011cf //  2062 mac16 z[0::2] += x[34] (*) y[146]            toeplitz.py:42
-  add x10, x2, #896
-  .inst 0x0020100a //  1929 ldx x0, [b+896]                              pieces.py:92
-  movz x7, #0x888e
-  movk x7, #0x1, lsl #16
-  .inst 0x002011c7 //  2066 mac16 z[0::2] += x[98] (*) y[142]            toeplitz.py:42
-  add x6, x2, #960
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //  1931 ldx x1, [b+960]                              pieces.py:92
-  movz x5, #0x888a
-  movk x5, #0x2, lsl #16
-  .inst 0x002011c5 //  2070 mac16 z[0::2] += x[162] (*) y[138]           toeplitz.py:42
-  add x11, x2, #1024
-  movk x11, #0x4200, lsl #48
-  .inst 0x0020100b //  1935 ldx x2,x3, [b+1024]                          pieces.py:92
-  movz x16, #0x891a
-  movk x16, #0x16, lsl #16
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201290 //  2074 matint z[1::2] -= x[418] (*) y[282]          toeplitz.py:42
-  add x13, x16, #4092
-  add x13, x13, #15, lsl #12
-  .inst 0x0020128d //  2078 matint z[1::2] -= x[482] (*) y[278]          toeplitz.py:42
-  sub x12, x16, #8
-  sub x12, x12, #96, lsl #12
-  .inst 0x0020128c //  2082 matint z[1::2] -= x[34] (*) y[274]           toeplitz.py:42
+  .inst 0x00201025 //   554 ldy y7, [scratch+5966]                       matrices.py:25
+  add x7, x3, #1934
+  add x7, x7, #1, lsl #12
+  .inst 0x00201027 //   556 ldy y0, [scratch+6030]                       matrices.py:25
+  sub x10, x6, #2432
+  .inst 0x002011ca //   633 mac16 z[1::2] += x[426] (*) y[90]            toeplitz.py:42
+  sub x11, x12, #2432
+  .inst 0x002011cb //   637 mac16 z[1::2] += x[490] (*) y[86]            toeplitz.py:42
+  sub x15, x13, #2432
+  .inst 0x002011cf //   641 mac16 z[1::2] += x[42] (*) y[82]             toeplitz.py:42
+  sub x6, x14, #2432
+  .inst 0x002011c6 //   645 mac16 z[1::2] += x[106] (*) y[78]            toeplitz.py:42
+  sub x12, x9, #2432
+  .inst 0x002011cc //   649 mac16 z[1::2] += x[170] (*) y[74]            toeplitz.py:42
+  sub x13, x16, #2432
+  .inst 0x002011cd //   653 mac16 z[1::2] += x[234] (*) y[70]            toeplitz.py:42
+  sub x14, x8, #2432
+  .inst 0x002011ce //   657 mac16 z[1::2] += x[298] (*) y[66]            toeplitz.py:42
+  add x9, x7, #384
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //   582 ldy y1, [scratch+6414]                       matrices.py:25
+  add x16, x7, #448
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //   584 ldy y2, [scratch+6478]                       matrices.py:25
+  sub x8, x10, #1792
+  .inst 0x002011c8 //   661 mac16 z[1::2] += x[424] (*) y[346]           toeplitz.py:42
+  sub x5, x11, #1792
+  .inst 0x002011c5 //   665 mac16 z[1::2] += x[488] (*) y[342]           toeplitz.py:42
+  sub x7, x15, #1792
+  .inst 0x002011c7 //   669 mac16 z[1::2] += x[40] (*) y[338]            toeplitz.py:42
+  sub x10, x6, #1792
+  .inst 0x002011ca //   673 mac16 z[1::2] += x[104] (*) y[334]           toeplitz.py:42
+  sub x11, x12, #1792
+  .inst 0x002011cb //   677 mac16 z[1::2] += x[168] (*) y[330]           toeplitz.py:42
+  sub x15, x13, #1792
+  .inst 0x002011cf //   681 mac16 z[1::2] += x[232] (*) y[326]           toeplitz.py:42
+  sub x6, x14, #1792
+  .inst 0x002011c6 //   685 mac16 z[1::2] += x[296] (*) y[322]           toeplitz.py:42
+  add x12, x9, #448
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //   610 ldy y5, [scratch+6862]                       matrices.py:25
+  add x13, x9, #512
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //   612 ldy y6, [scratch+6926]                       matrices.py:25
+  sub x14, x8, #1920
+  .inst 0x002011ce //   689 mac16 z[1::2] += x[422] (*) y[474]           toeplitz.py:42
+  sub x9, x5, #1920
+  .inst 0x002011c9 //   693 mac16 z[1::2] += x[486] (*) y[470]           toeplitz.py:42
+  sub x16, x7, #1920
+  .inst 0x002011d0 //   697 mac16 z[1::2] += x[38] (*) y[466]            toeplitz.py:42
+  sub x8, x10, #1920
+  .inst 0x002011c8 //   701 mac16 z[1::2] += x[102] (*) y[462]           toeplitz.py:42
+  sub x5, x11, #1920
+  .inst 0x002011c5 //   705 mac16 z[1::2] += x[166] (*) y[458]           toeplitz.py:42
+  sub x7, x15, #1920
+  .inst 0x002011c7 //   709 mac16 z[1::2] += x[230] (*) y[454]           toeplitz.py:42
+  sub x10, x6, #1920
+  .inst 0x002011ca //   713 mac16 z[1::2] += x[294] (*) y[450]           toeplitz.py:42
+  add x11, x3, #118
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //   638 ldy y7, [scratch+118]                        matrices.py:25
+  add x15, x3, #182
+  .inst 0x0020102f //   640 ldy y0, [scratch+182]                        matrices.py:25
+  sub x6, x14, #2432
+  .inst 0x002011c6 //   717 mac16 z[1::2] += x[420] (*) y[90]            toeplitz.py:42
+  sub x12, x9, #2432
+  .inst 0x002011cc //   721 mac16 z[1::2] += x[484] (*) y[86]            toeplitz.py:42
+  sub x13, x16, #2432
+  .inst 0x002011cd //   725 mac16 z[1::2] += x[36] (*) y[82]             toeplitz.py:42
+  sub x14, x8, #2432
+  .inst 0x002011ce //   729 mac16 z[1::2] += x[100] (*) y[78]            toeplitz.py:42
+  sub x9, x5, #2432
+  .inst 0x002011c9 //   733 mac16 z[1::2] += x[164] (*) y[74]            toeplitz.py:42
+  sub x16, x7, #2432
+  .inst 0x002011d0 //   737 mac16 z[1::2] += x[228] (*) y[70]            toeplitz.py:42
+  sub x8, x10, #2432
+  .inst 0x002011c8 //   741 mac16 z[1::2] += x[292] (*) y[66]            toeplitz.py:42
+  add x5, x3, #566
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //   666 ldy y1, [scratch+566]                        matrices.py:25
+  add x7, x3, #630
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //   668 ldy y2, [scratch+630]                        matrices.py:25
+  sub x10, x6, #1792
+  .inst 0x002011ca //   745 mac16 z[1::2] += x[418] (*) y[346]           toeplitz.py:42
+  add x11, x3, #1408
+  add x11, x11, #3, lsl #12
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //   670 ldx x6, [scratch+13696]                      pieces.py:63
+  sub x15, x12, #1792
+  .inst 0x002011cf //   749 mac16 z[1::2] += x[482] (*) y[342]           toeplitz.py:42
+  add x6, x11, #128
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //   674 ldx x7, [scratch+13824]                      pieces.py:63
+  sub x12, x13, #1792
+  .inst 0x002011cc //   753 mac16 z[1::2] += x[34] (*) y[338]            toeplitz.py:42
+  add x13, x3, #1664
+  add x13, x13, #3, lsl #12
+  .inst 0x0020100d //   678 ldx x0, [scratch+13952]                      pieces.py:63
+  sub x14, x14, #1792
+  .inst 0x002011ce //   757 mac16 z[1::2] += x[98] (*) y[334]            toeplitz.py:42
+  add x9, x5, #1226
+  add x9, x9, #3, lsl #12
+  .inst 0x00201009 //   682 ldx x1, [scratch+14080]                      pieces.py:63
+  movz x16, #0x894a
+  movk x16, #0x12, lsl #16
+  .inst 0x002011d0 //   761 mac16 z[1::2] += x[162] (*) y[330]           toeplitz.py:42
+  add x8, x7, #1290
+  add x8, x8, #3, lsl #12
+  .inst 0x00201008 //   686 ldx x2, [scratch+14208]                      pieces.py:63
+  movz x5, #0x8946
+  movk x5, #0x13, lsl #16
+  .inst 0x002011c5 //   765 mac16 z[1::2] += x[226] (*) y[326]           toeplitz.py:42
+  add x7, x13, #384
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //   690 ldx x3, [scratch+14336]                      pieces.py:63
+  movz x10, #0x8942
+  movk x10, #0x14, lsl #16
+  .inst 0x002011ca //   769 mac16 z[1::2] += x[290] (*) y[322]           toeplitz.py:42
+  add x11, x3, #1014
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //   694 ldy y5, [scratch+1014]                       matrices.py:25
+  add x15, x3, #1078
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //   696 ldy y6, [scratch+1078]                       matrices.py:25
+  movz x6, #0x1d6
+  movk x6, #0x16, lsl #16
+  .inst 0x002011c6 //   773 mac16 z[1::2] += x[384] (*) y[470]           toeplitz.py:42
+  movz x12, #0x1d2
+  movk x12, #0x17, lsl #16
+  .inst 0x002011cc //   777 mac16 z[1::2] += x[448] (*) y[466]           toeplitz.py:42
+  movz x13, #0x1ce
+  movk x13, #0x10, lsl #16
+  .inst 0x002011cd //   781 mac16 z[1::2] += x[0] (*) y[462]             toeplitz.py:42
+  movk x14, #0x1ca
+  .inst 0x002011ce //   785 mac16 z[1::2] += x[64] (*) y[458]            toeplitz.py:42
+  movk x16, #0x1c6
+  .inst 0x002011d0 //   789 mac16 z[1::2] += x[128] (*) y[454]           toeplitz.py:42
+  movk x5, #0x1c2
+  .inst 0x002011c5 //   793 mac16 z[1::2] += x[192] (*) y[450]           toeplitz.py:42
+  add x9, x3, #1462
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //   718 ldy y7, [scratch+1462]                       matrices.py:25
+  add x8, x3, #1526
+  .inst 0x00201028 //   720 ldy y0, [scratch+1526]                       matrices.py:25
+  sub x7, x6, #2432
+  .inst 0x002011c7 //   797 mac16 z[1::2] += x[382] (*) y[86]            toeplitz.py:42
+  movk x6, #0xf852
+  .inst 0x002011c6 //   801 mac16 z[1::2] += x[446] (*) y[82]            toeplitz.py:42
+  movk x12, #0xf84e
+  .inst 0x002011cc //   805 mac16 z[1::2] += x[510] (*) y[78]            toeplitz.py:42
+  movk x13, #0xf84a
+  .inst 0x002011cd //   809 mac16 z[1::2] += x[62] (*) y[74]             toeplitz.py:42
+  sub x10, x16, #2432
+  .inst 0x002011ca //   813 mac16 z[1::2] += x[126] (*) y[70]            toeplitz.py:42
+  sub x11, x5, #2432
+  .inst 0x002011cb //   817 mac16 z[1::2] += x[190] (*) y[66]            toeplitz.py:42
+  add x15, x3, #1910
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //   742 ldy y1, [scratch+1910]                       matrices.py:25
+  add x14, x3, #1974
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //   744 ldy y2, [scratch+1974]                       matrices.py:25
+  sub x16, x7, #1792
+  .inst 0x002011d0 //   821 mac16 z[1::2] += x[380] (*) y[342]           toeplitz.py:42
+  sub x5, x6, #1792
+  .inst 0x002011c5 //   825 mac16 z[1::2] += x[444] (*) y[338]           toeplitz.py:42
+  sub x9, x12, #1792
+  .inst 0x002011c9 //   829 mac16 z[1::2] += x[508] (*) y[334]           toeplitz.py:42
+  sub x8, x13, #1792
+  .inst 0x002011c8 //   833 mac16 z[1::2] += x[60] (*) y[330]            toeplitz.py:42
+  sub x7, x10, #1792
+  .inst 0x002011c7 //   837 mac16 z[1::2] += x[124] (*) y[326]           toeplitz.py:42
+  sub x6, x11, #1792
+  .inst 0x002011c6 //   841 mac16 z[1::2] += x[188] (*) y[322]           toeplitz.py:42
+  add x12, x3, #2358
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //   766 ldy y5, [scratch+2358]                       matrices.py:25
+  add x13, x3, #2422
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //   768 ldy y6, [scratch+2422]                       matrices.py:25
+  sub x10, x16, #1920
+  .inst 0x002011ca //   845 mac16 z[1::2] += x[378] (*) y[470]           toeplitz.py:42
+  sub x11, x5, #1920
+  .inst 0x002011cb //   849 mac16 z[1::2] += x[442] (*) y[466]           toeplitz.py:42
+  sub x15, x9, #1920
+  .inst 0x002011cf //   853 mac16 z[1::2] += x[506] (*) y[462]           toeplitz.py:42
+  sub x14, x8, #1920
+  .inst 0x002011ce //   857 mac16 z[1::2] += x[58] (*) y[458]            toeplitz.py:42
+  sub x16, x7, #1920
+  .inst 0x002011d0 //   861 mac16 z[1::2] += x[122] (*) y[454]           toeplitz.py:42
+  sub x5, x6, #1920
+  .inst 0x002011c5 //   865 mac16 z[1::2] += x[186] (*) y[450]           toeplitz.py:42
+  add x9, x3, #2806
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //   790 ldy y7, [scratch+2806]                       matrices.py:25
+  add x8, x3, #2870
+  .inst 0x00201028 //   792 ldy y0, [scratch+2870]                       matrices.py:25
+  sub x7, x10, #2432
+  .inst 0x002011c7 //   869 mac16 z[1::2] += x[376] (*) y[86]            toeplitz.py:42
+  sub x6, x11, #2432
+  .inst 0x002011c6 //   873 mac16 z[1::2] += x[440] (*) y[82]            toeplitz.py:42
+  sub x12, x15, #2432
+  .inst 0x002011cc //   877 mac16 z[1::2] += x[504] (*) y[78]            toeplitz.py:42
+  sub x13, x14, #2432
+  .inst 0x002011cd //   881 mac16 z[1::2] += x[56] (*) y[74]             toeplitz.py:42
+  sub x10, x16, #2432
+  .inst 0x002011ca //   885 mac16 z[1::2] += x[120] (*) y[70]            toeplitz.py:42
+  sub x11, x5, #2432
+  .inst 0x002011cb //   889 mac16 z[1::2] += x[184] (*) y[66]            toeplitz.py:42
+  add x15, x3, #3254
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //   814 ldy y1, [scratch+3254]                       matrices.py:25
+  add x14, x3, #3318
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //   816 ldy y2, [scratch+3318]                       matrices.py:25
+  sub x16, x7, #1792
+  .inst 0x002011d0 //   893 mac16 z[1::2] += x[374] (*) y[342]           toeplitz.py:42
+  sub x5, x6, #1792
+  .inst 0x002011c5 //   897 mac16 z[1::2] += x[438] (*) y[338]           toeplitz.py:42
+  sub x9, x12, #1792
+  .inst 0x002011c9 //   901 mac16 z[1::2] += x[502] (*) y[334]           toeplitz.py:42
+  sub x8, x13, #1792
+  .inst 0x002011c8 //   905 mac16 z[1::2] += x[54] (*) y[330]            toeplitz.py:42
+  sub x7, x10, #1792
+  .inst 0x002011c7 //   909 mac16 z[1::2] += x[118] (*) y[326]           toeplitz.py:42
+  sub x6, x11, #1792
+  .inst 0x002011c6 //   913 mac16 z[1::2] += x[182] (*) y[322]           toeplitz.py:42
+  add x12, x3, #3702
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //   838 ldy y5, [scratch+3702]                       matrices.py:25
+  add x13, x3, #3766
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //   840 ldy y6, [scratch+3766]                       matrices.py:25
+  sub x10, x16, #1920
+  .inst 0x002011ca //   917 mac16 z[1::2] += x[372] (*) y[470]           toeplitz.py:42
+  sub x11, x5, #1920
+  .inst 0x002011cb //   921 mac16 z[1::2] += x[436] (*) y[466]           toeplitz.py:42
+  sub x15, x9, #1920
+  .inst 0x002011cf //   925 mac16 z[1::2] += x[500] (*) y[462]           toeplitz.py:42
+  sub x14, x8, #1920
+  .inst 0x002011ce //   929 mac16 z[1::2] += x[52] (*) y[458]            toeplitz.py:42
+  sub x16, x7, #1920
+  .inst 0x002011d0 //   933 mac16 z[1::2] += x[116] (*) y[454]           toeplitz.py:42
+  sub x5, x6, #1920
+  .inst 0x002011c5 //   937 mac16 z[1::2] += x[180] (*) y[450]           toeplitz.py:42
+  add x9, x12, #448
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //   862 ldy y7, [scratch+4150]                       matrices.py:25
+  add x8, x3, #118
+  add x8, x8, #1, lsl #12
+  .inst 0x00201028 //   864 ldy y0, [scratch+4214]                       matrices.py:25
+  sub x7, x10, #2432
+  .inst 0x002011c7 //   941 mac16 z[1::2] += x[370] (*) y[86]            toeplitz.py:42
+  add x6, x8, #2622
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //   866 ldy y3, [scratch+6836]                       matrices.py:25
+  sub x12, x11, #2432
+  .inst 0x002011cc //   945 mac16 z[1::2] += x[434] (*) y[82]            toeplitz.py:42
+  sub x13, x15, #2432
+  .inst 0x002011cd //   949 mac16 z[1::2] += x[498] (*) y[78]            toeplitz.py:42
+  sub x10, x14, #2432
+  .inst 0x002011ca //   953 mac16 z[1::2] += x[50] (*) y[74]             toeplitz.py:42
+  sub x11, x16, #2432
+  .inst 0x002011cb //   957 mac16 z[1::2] += x[114] (*) y[70]            toeplitz.py:42
+  sub x15, x5, #2432
+  .inst 0x002011cf //   961 mac16 z[1::2] += x[178] (*) y[66]            toeplitz.py:42
+  add x14, x8, #384
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //   886 ldy y1, [scratch+4598]                       matrices.py:25
+  add x16, x8, #448
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //   888 ldy y2, [scratch+4662]                       matrices.py:25
+  sub x5, x7, #1792
+  .inst 0x002011c5 //   965 mac16 z[1::2] += x[368] (*) y[342]           toeplitz.py:42
+  sub x9, x12, #1792
+  .inst 0x002011c9 //   969 mac16 z[1::2] += x[432] (*) y[338]           toeplitz.py:42
+  sub x8, x13, #1792
+  .inst 0x002011c8 //   973 mac16 z[1::2] += x[496] (*) y[334]           toeplitz.py:42
+  sub x7, x10, #1792
+  .inst 0x002011c7 //   977 mac16 z[1::2] += x[48] (*) y[330]            toeplitz.py:42
+  sub x6, x11, #1792
+  .inst 0x002011c6 //   981 mac16 z[1::2] += x[112] (*) y[326]           toeplitz.py:42
+  sub x12, x15, #1792
+  .inst 0x002011cc //   985 mac16 z[1::2] += x[176] (*) y[322]           toeplitz.py:42
+  add x13, x14, #448
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //   910 ldy y5, [scratch+5046]                       matrices.py:25
+  add x10, x14, #512
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //   912 ldy y6, [scratch+5110]                       matrices.py:25
+  sub x11, x5, #1920
+  .inst 0x002011cb //   989 mac16 z[1::2] += x[366] (*) y[470]           toeplitz.py:42
+  sub x15, x9, #1920
+  .inst 0x002011cf //   993 mac16 z[1::2] += x[430] (*) y[466]           toeplitz.py:42
+  sub x14, x8, #1920
+  .inst 0x002011ce //   997 mac16 z[1::2] += x[494] (*) y[462]           toeplitz.py:42
+  sub x16, x7, #1920
+  .inst 0x002011d0 //  1001 mac16 z[1::2] += x[46] (*) y[458]            toeplitz.py:42
+  sub x5, x6, #1920
+  .inst 0x002011c5 //  1005 mac16 z[1::2] += x[110] (*) y[454]           toeplitz.py:42
+  sub x9, x12, #1920
+  .inst 0x002011c9 //  1009 mac16 z[1::2] += x[174] (*) y[450]           toeplitz.py:42
+  add x8, x10, #384
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //   934 ldy y7, [scratch+5494]                       matrices.py:25
+  add x7, x3, #1462
+  add x7, x7, #1, lsl #12
+  .inst 0x00201027 //   936 ldy y0, [scratch+5558]                       matrices.py:25
+  sub x6, x11, #2432
+  .inst 0x002011c6 //  1013 mac16 z[1::2] += x[364] (*) y[86]            toeplitz.py:42
+  sub x12, x15, #2432
+  .inst 0x002011cc //  1017 mac16 z[1::2] += x[428] (*) y[82]            toeplitz.py:42
+  sub x13, x14, #2432
+  .inst 0x002011cd //  1021 mac16 z[1::2] += x[492] (*) y[78]            toeplitz.py:42
+  sub x10, x16, #2432
+  .inst 0x002011ca //  1025 mac16 z[1::2] += x[44] (*) y[74]             toeplitz.py:42
+  sub x11, x5, #2432
+  .inst 0x002011cb //  1029 mac16 z[1::2] += x[108] (*) y[70]            toeplitz.py:42
+  sub x15, x9, #2432
+  .inst 0x002011cf //  1033 mac16 z[1::2] += x[172] (*) y[66]            toeplitz.py:42
+  add x14, x7, #384
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //   958 ldy y1, [scratch+5942]                       matrices.py:25
+  add x16, x7, #448
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //   960 ldy y2, [scratch+6006]                       matrices.py:25
+  sub x5, x6, #1792
+  .inst 0x002011c5 //  1037 mac16 z[1::2] += x[362] (*) y[342]           toeplitz.py:42
+  sub x9, x12, #1792
+  .inst 0x002011c9 //  1041 mac16 z[1::2] += x[426] (*) y[338]           toeplitz.py:42
+  sub x8, x13, #1792
+  .inst 0x002011c8 //  1045 mac16 z[1::2] += x[490] (*) y[334]           toeplitz.py:42
+  sub x7, x10, #1792
+  .inst 0x002011c7 //  1049 mac16 z[1::2] += x[42] (*) y[330]            toeplitz.py:42
+  sub x6, x11, #1792
+  .inst 0x002011c6 //  1053 mac16 z[1::2] += x[106] (*) y[326]           toeplitz.py:42
+  sub x12, x15, #1792
+  .inst 0x002011cc //  1057 mac16 z[1::2] += x[170] (*) y[322]           toeplitz.py:42
+  add x13, x14, #448
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //   982 ldy y5, [scratch+6390]                       matrices.py:25
+  add x10, x14, #512
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //   984 ldy y6, [scratch+6454]                       matrices.py:25
+  sub x11, x5, #1920
+  .inst 0x002011cb //  1061 mac16 z[1::2] += x[360] (*) y[470]           toeplitz.py:42
+  sub x15, x9, #1920
+  .inst 0x002011cf //  1065 mac16 z[1::2] += x[424] (*) y[466]           toeplitz.py:42
+  sub x14, x8, #1920
+  .inst 0x002011ce //  1069 mac16 z[1::2] += x[488] (*) y[462]           toeplitz.py:42
+  sub x16, x7, #1920
+  .inst 0x002011d0 //  1073 mac16 z[1::2] += x[40] (*) y[458]            toeplitz.py:42
+  sub x5, x6, #1920
+  .inst 0x002011c5 //  1077 mac16 z[1::2] += x[104] (*) y[454]           toeplitz.py:42
+  sub x9, x12, #1920
+  .inst 0x002011c9 //  1081 mac16 z[1::2] += x[168] (*) y[450]           toeplitz.py:42
+  add x8, x10, #384
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //  1006 ldy y7, [scratch+6838]                       matrices.py:25
+  add x7, x3, #2806
+  add x7, x7, #1, lsl #12
+  .inst 0x00201027 //  1008 ldy y0, [scratch+6902]                       matrices.py:25
+  sub x6, x11, #2432
+  .inst 0x002011c6 //  1085 mac16 z[1::2] += x[358] (*) y[86]            toeplitz.py:42
+  sub x12, x15, #2432
+  .inst 0x002011cc //  1089 mac16 z[1::2] += x[422] (*) y[82]            toeplitz.py:42
+  sub x13, x14, #2432
+  .inst 0x002011cd //  1093 mac16 z[1::2] += x[486] (*) y[78]            toeplitz.py:42
+  sub x10, x16, #2432
+  .inst 0x002011ca //  1097 mac16 z[1::2] += x[38] (*) y[74]             toeplitz.py:42
+  sub x11, x5, #2432
+  .inst 0x002011cb //  1101 mac16 z[1::2] += x[102] (*) y[70]            toeplitz.py:42
+  sub x15, x9, #2432
+  .inst 0x002011cf //  1105 mac16 z[1::2] += x[166] (*) y[66]            toeplitz.py:42
+  sub x14, x7, #962
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //  1030 ldy y1, [scratch+5940]                       matrices.py:25
+  sub x16, x7, #1410
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //  1032 ldy y2, [scratch+5492]                       matrices.py:25
+  sub x5, x6, #1792
+  .inst 0x002011c5 //  1109 mac16 z[1::2] += x[356] (*) y[342]           toeplitz.py:42
+  sub x9, x12, #1792
+  .inst 0x002011c9 //  1113 mac16 z[1::2] += x[420] (*) y[338]           toeplitz.py:42
+  sub x8, x13, #1792
+  .inst 0x002011c8 //  1117 mac16 z[1::2] += x[484] (*) y[334]           toeplitz.py:42
+  sub x7, x10, #1792
+  .inst 0x002011c7 //  1121 mac16 z[1::2] += x[36] (*) y[330]            toeplitz.py:42
+  sub x6, x11, #1792
+  .inst 0x002011c6 //  1125 mac16 z[1::2] += x[100] (*) y[326]           toeplitz.py:42
+  sub x12, x15, #1792
+  .inst 0x002011cc //  1129 mac16 z[1::2] += x[164] (*) y[322]           toeplitz.py:42
+  add x13, x14, #1432
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  1054 ldy y5, [scratch+7372]                       matrices.py:25
+  add x10, x14, #1496
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //  1056 ldy y6, [scratch+7436]                       matrices.py:25
+  sub x11, x5, #1920
+  .inst 0x002011cb //  1133 mac16 z[1::2] += x[354] (*) y[470]           toeplitz.py:42
+  sub x15, x9, #1920
+  .inst 0x002011cf //  1137 mac16 z[1::2] += x[418] (*) y[466]           toeplitz.py:42
+  sub x14, x8, #1920
+  .inst 0x002011ce //  1141 mac16 z[1::2] += x[482] (*) y[462]           toeplitz.py:42
+  sub x16, x7, #1920
+  .inst 0x002011d0 //  1145 mac16 z[1::2] += x[34] (*) y[458]            toeplitz.py:42
+  sub x5, x6, #1920
+  .inst 0x002011c5 //  1149 mac16 z[1::2] += x[98] (*) y[454]            toeplitz.py:42
+  sub x9, x12, #1920
+  .inst 0x002011c9 //  1153 mac16 z[1::2] += x[162] (*) y[450]           toeplitz.py:42
+  add x8, x10, #256
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //  1078 ldy y7, [scratch+7692]                       matrices.py:25
+  add x7, x3, #3660
+  add x7, x7, #1, lsl #12
+  .inst 0x00201027 //  1080 ldy y0, [scratch+7756]                       matrices.py:25
+  movz x6, #0x370, lsl #16
+  movk x6, #0x3, lsl #32
+  .inst 0x00201246 //  1157 vecint z[55] = 0                             pieces.py:93
+  movz x12, #0x1100
+  movk x12, #0x410, lsl #16
+  .inst 0x0020110c //  1159 extrh x[256] = z[1]                          toeplitz.py:56
+  movz x13, #0x1140
+  movk x13, #0x450, lsl #16
+  .inst 0x0020110d //  1160 extrh x[320] = z[5]                          toeplitz.py:56
+  movz x10, #0x1180
+  movk x10, #0x490, lsl #16
+  .inst 0x0020110a //  1161 extrh x[384] = z[9]                          toeplitz.py:56
+  movz x11, #0x11c0
+  movk x11, #0x4d0, lsl #16
+  .inst 0x0020110b //  1162 extrh x[448] = z[13]                         toeplitz.py:56
+  movz x15, #0x1000
+  movk x15, #0x510, lsl #16
+  .inst 0x0020110f //  1163 extrh x[0] = z[17]                           toeplitz.py:56
+  movz x14, #0x1040
+  movk x14, #0x550, lsl #16
+  .inst 0x0020110e //  1164 extrh x[64] = z[21]                          toeplitz.py:56
+  movz x16, #0x1080
+  movk x16, #0x590, lsl #16
+  .inst 0x00201110 //  1165 extrh x[128] = z[25]                         toeplitz.py:56
+  movz x5, #0x10c0
+  movk x5, #0x5d0, lsl #16
+  .inst 0x00201105 //  1166 extrh x[192] = z[29]                         toeplitz.py:56
+  movz x9, #0x8000
+  movk x9, #0x34, lsl #16
+  movk x9, #0x5, lsl #32
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  1177 vecint z[3] += x[288] + 0                    toeplitz.py:69
+  movk x12, #0x650, lsl #16
+  .inst 0x0020110c //  1167 extrh x[256] = z[37]                         toeplitz.py:56
+  add x8, x9, #1040, lsl #12
+  .inst 0x00201248 //  1178 vecint z[7] += x[352] + 0                    toeplitz.py:69
+  movk x13, #0x550, lsl #16
+  .inst 0x0020110d //  1168 extrh x[320] = z[21]                         toeplitz.py:56
+  add x7, x9, #2080, lsl #12
+  .inst 0x00201247 //  1179 vecint z[11] += x[416] + 0                   toeplitz.py:69
+  movk x10, #0x590, lsl #16
+  .inst 0x0020110a //  1169 extrh x[384] = z[25]                         toeplitz.py:56
+  add x6, x9, #3120, lsl #12
+  .inst 0x00201246 //  1180 vecint z[15] += x[480] + 0                   toeplitz.py:69
+  add x11, x5, #256
+  .inst 0x0020110b //  1170 extrh x[448] = z[29]                         toeplitz.py:56
+  add x15, x9, #4032, lsl #12
+  .inst 0x0020124f //  1181 vecint z[19] += x[32] + 0                    toeplitz.py:69
+  movk x14, #0x710, lsl #16
+  .inst 0x0020110e //  1171 extrh x[64] = z[49]                          toeplitz.py:56
+  movz x16, #0x1000
+  movk x16, #0x610, lsl #16
+  .inst 0x00201110 //  1172 extrh x[0] = z[33]                           toeplitz.py:56
+  movk x9, #0x1b2, lsl #16
+  .inst 0x00201249 //  1183 vecint z[27] += x[160] + 0                   toeplitz.py:69
+  add x5, x5, #1024, lsl #12
+  .inst 0x00201105 //  1173 extrh x[192] = z[33]                         toeplitz.py:56
+  movz x12, #0x1080
+  movk x12, #0x750, lsl #16
+  .inst 0x0020110c //  1174 extrh x[128] = z[53]                         toeplitz.py:56
+  add x8, x3, #320
+  add x8, x8, #3, lsl #12
+  movk x8, #0x300, lsl #48
+  .inst 0x002010a8 //  1184 stz z3, [scratch+12608]                      pieces.py:50
+  add x13, x8, #64
+  movk x13, #0x700, lsl #48
+  .inst 0x002010ad //  1185 stz z7, [scratch+12672]                      pieces.py:50
+  add x7, x8, #128
+  movk x7, #0xb00, lsl #48
+  .inst 0x002010a7 //  1186 stz z11, [scratch+12736]                     pieces.py:50
+  add x10, x8, #192
+  movk x10, #0xf00, lsl #48
+  .inst 0x002010aa //  1187 stz z15, [scratch+12800]                     pieces.py:50
+  add x6, x8, #256
+  movk x6, #0x1300, lsl #48
+  .inst 0x002010a6 //  1188 stz z19, [scratch+12864]                     pieces.py:50
+  add x11, x8, #384
+  movk x11, #0x1b00, lsl #48
+  .inst 0x002010ab //  1189 stz z27, [scratch+12992]                     pieces.py:50
+  sub x15, x9, #976, lsl #12
+  .inst 0x0020124f //  1190 vecint z[23] += x[352] + 0                   toeplitz.py:69
+  add x14, x14, #256
+  .inst 0x0020110e //  1175 extrh x[320] = z[49]                         toeplitz.py:56
+  add x16, x9, #1104, lsl #12
+  .inst 0x00201250 //  1191 vecint z[31] += x[480] + 0                   toeplitz.py:69
   add x9, x2, #256
   movk x9, #0x4700, lsl #48
-  .inst 0x00201009 //  1947 ldx x7,x0, [b+256]                           pieces.py:92
-  sub x8, x16, #12
-  sub x8, x8, #80, lsl #12
-  .inst 0x00201288 //  2086 matint z[1::2] -= x[98] (*) y[270]           toeplitz.py:42
-  sub x14, x6, #576
-  .inst 0x0020100e //  1951 ldx x1, [b+384]                              pieces.py:92
-  sub x15, x16, #16
-  sub x15, x15, #64, lsl #12
-  .inst 0x0020128f //  2090 matint z[1::2] -= x[162] (*) y[266]          toeplitz.py:42
-  movz x10, #0x8886
-  movk x10, #0x7, lsl #16
-  .inst 0x002011ca //  2094 mac16 z[0::2] += x[482] (*) y[134]           toeplitz.py:42
-  add x7, x2, #1088
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //  1959 ldx x7, [b+1088]                             pieces.py:92
-  movz x6, #0x8882
-  .inst 0x002011c6 //  2098 mac16 z[0::2] += x[34] (*) y[130]            toeplitz.py:42
-  add x5, x2, #1152
-  movk x5, #0x5000, lsl #48
-  .inst 0x00201005 //  1963 ldx x0,x1,x2,x3, [b+1152]                    pieces.py:92
-  movz x11, #0x16
-  movk x11, #0x5, lsl #16
-  .inst 0x002011cb //  2102 mac16 z[0::2] += x[320] (*) y[22]            toeplitz.py:42
-  add x16, x3, #3572
-  add x16, x16, #1, lsl #12
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //  1971 ldy y2, [scratch+7668]                       matrices.py:25
-  add x13, x16, #64
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //  1973 ldy y3, [scratch+7732]                       matrices.py:25
-  add x12, x2, #704
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //  1975 ldx x5, [b+704]                              pieces.py:92
-  add x9, x8, #4088
-  add x9, x9, #95, lsl #12
-  .inst 0x00201289 //  2106 matint z[1::2] -= x[482] (*) y[262]          toeplitz.py:42
-  sub x8, x8, #12
-  sub x8, x8, #16, lsl #12
-  .inst 0x00201288 //  2110 matint z[1::2] -= x[34] (*) y[258]           toeplitz.py:42
-  add x14, x2, #512
-  movk x14, #0x4700, lsl #48
-  .inst 0x0020100e //  1977 ldx x7,x0, [b+512]                           pieces.py:92
-  movk x15, #0x196
-  .inst 0x0020128f //  2114 matint z[1::2] -= x[128] (*) y[406]          toeplitz.py:42
-  add x10, x2, #640
-  movk x10, #0x4100, lsl #48
-  .inst 0x0020100a //  1981 ldx x1,x2, [b+640]                           pieces.py:92
-  add x7, x15, #4092
-  add x7, x7, #15, lsl #12
-  .inst 0x00201287 //  2118 matint z[1::2] -= x[192] (*) y[402]          toeplitz.py:42
-  sub x6, x16, #52
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //  1985 ldy y4, [scratch+7616]                       matrices.py:25
-  add x5, x16, #12
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //  1987 ldy y5, [scratch+7680]                       matrices.py:25
-  movz x11, #0x12
-  movk x11, #0x7, lsl #16
-  .inst 0x002011cb //  2122 mac16 z[0::2] += x[448] (*) y[18]            toeplitz.py:42
-  movz x16, #0xe
-  .inst 0x002011d0 //  2126 mac16 z[0::2] += x[0] (*) y[14]              toeplitz.py:42
-  movz x13, #0xa
-  movk x13, #0x1, lsl #16
-  .inst 0x002011cd //  2130 mac16 z[0::2] += x[64] (*) y[10]             toeplitz.py:42
-  add x12, x2, #1408
-  movk x12, #0x4000, lsl #48
-  .inst 0x0020100c //  1995 ldx x0,x1, [b+1408]                          pieces.py:92
-  movz x9, #0x6
-  movk x9, #0x2, lsl #16
-  .inst 0x002011c9 //  2134 mac16 z[0::2] += x[128] (*) y[6]             toeplitz.py:42
-  add x8, x2, #1536
-  movk x8, #0x4200, lsl #48
-  .inst 0x00201008 //  1999 ldx x2,x3, [b+1536]                          pieces.py:92
-  movz x14, #0x2
-  movk x14, #0x6, lsl #16
-  .inst 0x002011ce //  2138 mac16 z[0::2] += x[384] (*) y[2]             toeplitz.py:42
-  add x15, x3, #3892
-  add x15, x15, #1, lsl #12
-  .inst 0x0020102f //  2003 ldy y0, [scratch+7988]                       matrices.py:25
-  add x7, x15, #64
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  2005 ldy y1, [scratch+8052]                       matrices.py:25
-  movz x6, #0x18e
-  movk x6, #0x10, lsl #16
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201286 //  2142 matint z[1::2] -= x[0] (*) y[398]            toeplitz.py:42
-  add x5, x2, #576
-  .inst 0x00201005 //  2007 ldx x0, [b+576]                              pieces.py:92
-  add x11, x6, #4092
-  add x11, x11, #15, lsl #12
-  .inst 0x0020128b //  2146 matint z[1::2] -= x[64] (*) y[394]           toeplitz.py:42
-  add x16, x6, #4088
-  add x16, x16, #31, lsl #12
-  .inst 0x00201290 //  2150 matint z[1::2] -= x[128] (*) y[390]          toeplitz.py:42
-  sub x13, x10, #256
-  .inst 0x0020100d //  2015 ldx x1,x2, [b+384]                           pieces.py:92
-  movz x12, #0x182
-  movk x12, #0x13, lsl #16
-  movk x12, #0x8095, lsl #32
-  .inst 0x0020128c //  2154 matint z[1::2] -= x[192]{:21} (*) y[386]     toeplitz.py:42
-  add x9, x2, #512
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //  2019 ldx x3, [b+512]                              pieces.py:92
-  sub x8, x15, #52
-  movk x8, #0x4600, lsl #48
-  .inst 0x00201028 //  2021 ldy y6,y7, [scratch+7936]                    matrices.py:25
-  movz x14, #0xf896
-  movk x14, #0x1, lsl #16
-  .inst 0x002011ce //  2158 mac16 z[0::2] += x[126] (*) y[150]           toeplitz.py:42
-  add x15, x2, #1216
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  2025 ldx x1, [b+1216]                             pieces.py:92
-  movz x7, #0xf892
-  movk x7, #0x2, lsl #16
-  .inst 0x002011c7 //  2162 mac16 z[0::2] += x[190] (*) y[146]           toeplitz.py:42
-  add x6, x2, #1280
-  movk x6, #0x4200, lsl #48
-  .inst 0x00201006 //  2027 ldx x2,x3, [b+1280]                          pieces.py:92
-  movz x5, #0xf88e
-  movk x5, #0x7, lsl #16
-  .inst 0x002011c5 //  2166 mac16 z[0::2] += x[510] (*) y[142]           toeplitz.py:42
-  add x11, x2, #1344
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //  2031 ldx x7, [b+1344]                             pieces.py:92
-  sub x16, x16, #2160
-  .inst 0x00201290 //  2170 matint z[1::2] -= x[126] (*) y[278]          toeplitz.py:42
-  sub x13, x12, #2160
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020128d //  2174 matint z[1::2] -= x[190] (*) y[274]          toeplitz.py:42
-  .inst 0x0020100a //  2039 ldx x1,x2, [b+640]                           pieces.py:92
-  add x12, x9, #1024
-  .inst 0x0020100c //  2043 ldx x3, [b+1536]                             pieces.py:92
-  movz x9, #0xf88a
-  .inst 0x002011c9 //  2178 mac16 z[0::2] += x[62] (*) y[138]            toeplitz.py:42
-  add x8, x2, #1408
-  .inst 0x00201008 //  2045 ldx x0, [b+1408]                             pieces.py:92
-  sub x14, x14, #16
-  .inst 0x002011ce //  2182 mac16 z[0::2] += x[126] (*) y[134]           toeplitz.py:42
-  add x15, x15, #256
-  .inst 0x0020100f //  2047 ldx x1, [b+1472]                             pieces.py:92
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  2049 ldx x2, [b+1536]                             pieces.py:92
-  movz x7, #0xf882
-  movk x7, #0x5, lsl #16
-  .inst 0x002011c7 //  2186 mac16 z[0::2] += x[382] (*) y[130]           toeplitz.py:42
-  add x6, x3, #116
-  add x6, x6, #2, lsl #12
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //  2051 ldy y2, [scratch+8308]                       matrices.py:25
-  add x5, x6, #64
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //  2053 ldy y3, [scratch+8372]                       matrices.py:25
-  add x11, x13, #4092
-  add x11, x11, #79, lsl #12
-  .inst 0x0020128b //  2190 matint z[1::2] -= x[510] (*) y[270]          toeplitz.py:42
-  sub x16, x13, #8
-  sub x16, x16, #32, lsl #12
-  .inst 0x00201290 //  2194 matint z[1::2] -= x[62] (*) y[266]           toeplitz.py:42
-  add x13, x2, #384
-  movk x13, #0x5500, lsl #48
-  .inst 0x0020100d //  2059 ldx x5,x6,x7,x0, [b+384]                     pieces.py:92
-  sub x9, x11, #8
-  sub x9, x9, #96, lsl #12
-  .inst 0x00201289 //  2198 matint z[1::2] -= x[126] (*) y[262]          toeplitz.py:42
-  sub x14, x11, #12
-  sub x14, x14, #64, lsl #12
-  .inst 0x0020128e //  2202 matint z[1::2] -= x[254] (*) y[258]          toeplitz.py:42
-  sub x7, x12, #320
-  .inst 0x00201007 //  2067 ldx x2, [b+1216]                             pieces.py:92
-  add x6, x2, #1280
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  2069 ldx x3, [b+1280]                             pieces.py:92
-  sub x5, x5, #116
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //  2071 ldy y4, [scratch+8256]                       matrices.py:25
-  add x11, x5, #64
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //  2073 ldy y5, [scratch+8320]                       matrices.py:25
-  movz x16, #0xf016
-  movk x16, #0x5, lsl #16
-  .inst 0x002011d0 //  2206 mac16 z[0::2] += x[380] (*) y[22]            toeplitz.py:42
-  movz x13, #0xf012
-  movk x13, #0x6, lsl #16
-  .inst 0x002011cd //  2210 mac16 z[0::2] += x[444] (*) y[18]            toeplitz.py:42
-  add x9, x9, #2192
-  add x9, x9, #15, lsl #12
-  .inst 0x00201289 //  2214 matint z[1::2] -= x[188] (*) y[406]          toeplitz.py:42
-  .inst 0x0020100a //  2079 ldx x1,x2, [b+640]                           pieces.py:92
-  movz x14, #0xf00e
-  movk x14, #0x7, lsl #16
-  .inst 0x002011ce //  2218 mac16 z[0::2] += x[508] (*) y[14]            toeplitz.py:42
-  movk x6, #0x4600, lsl #48
-  .inst 0x00201006 //  2083 ldx x6,x7, [b+1280]                          pieces.py:92
-  add x7, x2, #768
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //  2087 ldx x3, [b+768]                              pieces.py:92
-  movz x5, #0xf00a
-  .inst 0x002011c5 //  2222 mac16 z[0::2] += x[60] (*) y[10]             toeplitz.py:42
-  .inst 0x00201008 //  2089 ldx x0, [b+1408]                             pieces.py:92
-  add x11, x9, #4092
-  add x11, x11, #63, lsl #12
-  .inst 0x0020128b //  2226 matint z[1::2] -= x[444] (*) y[402]          toeplitz.py:42
-  add x16, x2, #448
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //  2091 ldx x6, [b+448]                              pieces.py:92
-  movz x13, #0xf006
-  movk x13, #0x1, lsl #16
-  .inst 0x002011cd //  2230 mac16 z[0::2] += x[124] (*) y[6]             toeplitz.py:42
-  .inst 0x0020100f //  2095 ldx x1, [b+1472]                             pieces.py:92
-  movz x9, #0xf002
-  movk x9, #0x2, lsl #16
-  .inst 0x002011c9 //  2234 mac16 z[0::2] += x[188] (*) y[2]             toeplitz.py:42
-  .inst 0x0020100c //  2099 ldx x2, [b+1536]                             pieces.py:92
-  add x14, x7, #768
-  .inst 0x0020100e //  2101 ldx x3, [b+1536]                             pieces.py:92
-  add x6, x3, #436
-  add x6, x6, #2, lsl #12
-  .inst 0x00201026 //  2103 ldy y0, [scratch+8628]                       matrices.py:25
-  add x7, x6, #64
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  2105 ldy y1, [scratch+8692]                       matrices.py:25
-  add x5, x11, #4092
-  add x5, x5, #15, lsl #12
-  .inst 0x00201285 //  2238 matint z[1::2] -= x[508] (*) y[398]          toeplitz.py:42
-  add x8, x2, #512
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //  2107 ldx x7, [b+512]                              pieces.py:92
-  movz x11, #0xe896
-  movk x11, #0x5, lsl #16
-  .inst 0x002011cb //  2242 mac16 z[0::2] += x[378] (*) y[150]           toeplitz.py:42
-  sub x16, x5, #4
-  sub x16, x16, #112, lsl #12
-  .inst 0x00201290 //  2246 matint z[1::2] -= x[60] (*) y[394]           toeplitz.py:42
-  sub x13, x5, #8
-  sub x13, x13, #96, lsl #12
-  .inst 0x0020128d //  2250 matint z[1::2] -= x[124] (*) y[390]          toeplitz.py:42
-  sub x15, x5, #12
-  sub x15, x15, #64, lsl #12
-  .inst 0x0020128f //  2254 matint z[1::2] -= x[252] (*) y[386]          toeplitz.py:42
-  add x9, x2, #1280
-  movk x9, #0x5000, lsl #48
-  .inst 0x00201009 //  2119 ldx x0,x1,x2,x3, [b+1280]                    pieces.py:92
-  movz x12, #0xe892
-  movk x12, #0x6, lsl #16
-  .inst 0x002011cc //  2258 mac16 z[0::2] += x[442] (*) y[146]           toeplitz.py:42
-  add x6, x8, #704
-  .inst 0x00201006 //  2127 ldx x7, [b+1216]                             pieces.py:92
-  sub x7, x7, #116
-  movk x7, #0x4600, lsl #48
-  .inst 0x00201027 //  2129 ldy y6,y7, [scratch+8576]                    matrices.py:25
-  sub x5, x5, #2168
-  .inst 0x00201285 //  2262 matint z[1::2] -= x[506] (*) y[278]          toeplitz.py:42
-  movk x8, #0x4700, lsl #48
-  .inst 0x00201008 //  2133 ldx x7,x0, [b+512]                           pieces.py:92
-  movz x11, #0xe88e
-  movk x11, #0x7, lsl #16
-  .inst 0x002011cb //  2266 mac16 z[0::2] += x[506] (*) y[142]           toeplitz.py:42
-  add x16, x2, #1280
-  .inst 0x00201010 //  2137 ldx x0, [b+1280]                             pieces.py:92
-  sub x13, x5, #4
-  sub x13, x13, #112, lsl #12
-  .inst 0x0020128d //  2270 matint z[1::2] -= x[58] (*) y[274]           toeplitz.py:42
-  add x15, x2, #576
-  .inst 0x0020100f //  2139 ldx x0, [b+576]                              pieces.py:92
-  add x9, x2, #640
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  2141 ldx x1, [b+640]                              pieces.py:92
-  movz x12, #0xe88a
-  .inst 0x002011cc //  2274 mac16 z[0::2] += x[58] (*) y[138]            toeplitz.py:42
-  add x6, x9, #704
-  .inst 0x00201006 //  2143 ldx x1, [b+1344]                             pieces.py:92
-  sub x7, x5, #8
-  sub x7, x7, #96, lsl #12
-  .inst 0x00201287 //  2278 matint z[1::2] -= x[122] (*) y[270]          toeplitz.py:42
-  .inst 0x0020100a //  2145 ldx x1,x2, [b+640]                           pieces.py:92
-  movz x5, #0xe886
-  movk x5, #0x1, lsl #16
-  .inst 0x002011c5 //  2282 mac16 z[0::2] += x[122] (*) y[134]           toeplitz.py:42
-  add x8, x2, #1408
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  2149 ldx x2, [b+1408]                             pieces.py:92
-  add x11, x7, #4092
-  add x11, x11, #15, lsl #12
-  .inst 0x0020128b //  2286 matint z[1::2] -= x[186] (*) y[266]          toeplitz.py:42
-  sub x16, x8, #704
-  .inst 0x00201010 //  2151 ldx x2, [b+704]                              pieces.py:92
-  sub x13, x14, #768
-  .inst 0x0020100d //  2153 ldx x3, [b+768]                              pieces.py:92
-  movz x15, #0xe882
-  movk x15, #0x2, lsl #16
-  .inst 0x002011cf //  2290 mac16 z[0::2] += x[186] (*) y[130]           toeplitz.py:42
-  add x9, x8, #64
-  .inst 0x00201009 //  2155 ldx x2, [b+1472]                             pieces.py:92
-  .inst 0x0020100e //  2157 ldx x3, [b+1536]                             pieces.py:92
-  movz x12, #0xe016
-  movk x12, #0x5, lsl #16
-  .inst 0x002011cc //  2294 mac16 z[0::2] += x[376] (*) y[22]            toeplitz.py:42
-  add x6, x2, #1216
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  2159 ldx x5, [b+1216]                             pieces.py:92
-  add x7, x3, #756
-  add x7, x7, #2, lsl #12
+  .inst 0x00201009 //  1171 ldx x7,x0, [b+256]                           pieces.py:92
+  add x5, x15, #3040, lsl #12
+  .inst 0x00201245 //  1192 vecint z[35] += x[224] + 0                   toeplitz.py:69
+  movz x12, #0x10c0
+  movk x12, #0x690, lsl #16
+  .inst 0x0020110c //  1176 extrh x[192] = z[41]                         toeplitz.py:56
+  movz x8, #0x1100
+  movk x8, #0x6d0, lsl #16
+  .inst 0x00201108 //  1177 extrh x[256] = z[45]                         toeplitz.py:56
+  movk x15, #0x331, lsl #16
+  .inst 0x0020124f //  1193 vecint z[51] += x[96] + 0                    toeplitz.py:69
+  add x13, x2, #1600
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //  1175 ldx x2, [b+1600]                             pieces.py:92
+  movk x16, #0x100
+  movk x16, #0x372, lsl #16
+  movk x16, #0x95, lsl #32
+  .inst 0x00201250 //  1176 vecint z[55]{:21} += x[128] + y[256]         pieces.py:93
+  add x7, x4, #0
   movk x7, #0x200, lsl #48
-  .inst 0x00201027 //  2161 ldy y2, [scratch+8948]                       matrices.py:25
-  movz x10, #0xe012
-  movk x10, #0x6, lsl #16
-  .inst 0x002011ca //  2298 mac16 z[0::2] += x[440] (*) y[18]            toeplitz.py:42
-  add x5, x2, #1280
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //  2163 ldx x6, [b+1280]                             pieces.py:92
-  add x8, x7, #64
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //  2165 ldy y3, [scratch+9012]                       matrices.py:25
-  movz x11, #0xe00e
-  movk x11, #0x7, lsl #16
-  .inst 0x002011cb //  2302 mac16 z[0::2] += x[504] (*) y[14]            toeplitz.py:42
-  add x15, x2, #1344
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //  2167 ldx x7, [b+1344]                             pieces.py:92
-  movz x9, #0xe00a
-  .inst 0x002011c9 //  2306 mac16 z[0::2] += x[56] (*) y[10]             toeplitz.py:42
-  add x12, x2, #1408
-  .inst 0x0020100c //  2171 ldx x0, [b+1408]                             pieces.py:92
-  movz x6, #0xe906
-  movk x6, #0x12, lsl #16
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201286 //  2310 matint z[1::2] -= x[186] (*) y[262]          toeplitz.py:42
-  .inst 0x00201010 //  2175 ldx x2, [b+704]                              pieces.py:92
-  add x7, x6, #4092
-  add x7, x7, #15, lsl #12
-  .inst 0x00201287 //  2314 matint z[1::2] -= x[250] (*) y[258]          toeplitz.py:42
-  .inst 0x0020100d //  2179 ldx x3, [b+768]                              pieces.py:92
-  sub x10, x8, #116
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //  2181 ldy y4, [scratch+8896]                       matrices.py:25
-  add x8, x6, #2192
-  add x8, x8, #47, lsl #12
-  .inst 0x00201288 //  2318 matint z[1::2] -= x[376] (*) y[406]          toeplitz.py:42
-  add x11, x10, #64
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //  2183 ldy y5, [scratch+8960]                       matrices.py:25
-  add x9, x6, #2188
-  add x9, x9, #63, lsl #12
-  .inst 0x00201289 //  2322 matint z[1::2] -= x[440] (*) y[402]          toeplitz.py:42
-  add x6, x6, #2184
-  add x6, x6, #79, lsl #12
-  .inst 0x00201286 //  2326 matint z[1::2] -= x[504] (*) y[398]          toeplitz.py:42
-  movz x16, #0xe006
-  movk x16, #0x1, lsl #16
-  .inst 0x002011d0 //  2330 mac16 z[0::2] += x[120] (*) y[6]             toeplitz.py:42
-  add x7, x2, #1472
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  2195 ldx x1, [b+1472]                             pieces.py:92
-  movz x10, #0xe002
-  movk x10, #0x2, lsl #16
-  .inst 0x002011ca //  2334 mac16 z[0::2] += x[184] (*) y[2]             toeplitz.py:42
-  add x8, x2, #1536
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  2199 ldx x2, [b+1536]                             pieces.py:92
-  .inst 0x0020100e //  2201 ldx x3, [b+1536]                             pieces.py:92
-  add x11, x3, #1076
-  add x11, x11, #2, lsl #12
-  .inst 0x0020102b //  2203 ldy y0, [scratch+9268]                       matrices.py:25
-  add x9, x11, #64
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  2205 ldy y1, [scratch+9332]                       matrices.py:25
-  sub x6, x6, #4
-  sub x6, x6, #112, lsl #12
-  .inst 0x00201286 //  2338 matint z[1::2] -= x[56] (*) y[394]           toeplitz.py:42
-  add x16, x2, #384
-  movk x16, #0x5500, lsl #48
-  .inst 0x00201010 //  2207 ldx x5,x6,x7,x0, [b+384]                     pieces.py:92
-  add x10, x6, #4092
-  add x10, x10, #15, lsl #12
-  .inst 0x0020128a //  2342 matint z[1::2] -= x[120] (*) y[390]          toeplitz.py:42
-  add x11, x6, #4088
-  add x11, x11, #47, lsl #12
-  .inst 0x0020128b //  2346 matint z[1::2] -= x[248] (*) y[386]          toeplitz.py:42
-  add x9, x2, #640
-  movk x9, #0x4100, lsl #48
-  .inst 0x00201009 //  2215 ldx x1,x2, [b+640]                           pieces.py:92
-  .inst 0x0020100d //  2219 ldx x3, [b+768]                              pieces.py:92
-  add x6, x3, #1024
-  add x6, x6, #2, lsl #12
-  movk x6, #0x4600, lsl #48
-  .inst 0x00201026 //  2221 ldy y6,y7, [scratch+9216]                    matrices.py:25
-  movz x10, #0xd896
-  movk x10, #0x5, lsl #16
-  .inst 0x002011ca //  2350 mac16 z[0::2] += x[374] (*) y[150]           toeplitz.py:42
-  add x11, x2, #1216
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //  2225 ldx x5, [b+1216]                             pieces.py:92
-  movz x6, #0xd892
-  movk x6, #0x6, lsl #16
-  .inst 0x002011c6 //  2354 mac16 z[0::2] += x[438] (*) y[146]           toeplitz.py:42
-  .inst 0x00201005 //  2227 ldx x6, [b+1280]                             pieces.py:92
-  movz x10, #0xd88e
-  movk x10, #0x7, lsl #16
-  .inst 0x002011ca //  2358 mac16 z[0::2] += x[502] (*) y[142]           toeplitz.py:42
-  .inst 0x0020100f //  2229 ldx x7, [b+1344]                             pieces.py:92
-  movz x6, #0xd88a
-  .inst 0x002011c6 //  2362 mac16 z[0::2] += x[54] (*) y[138]            toeplitz.py:42
-  .inst 0x0020100c //  2231 ldx x0, [b+1408]                             pieces.py:92
-  movz x10, #0xd886
-  movk x10, #0x1, lsl #16
-  .inst 0x002011ca //  2366 mac16 z[0::2] += x[118] (*) y[134]           toeplitz.py:42
-  .inst 0x00201007 //  2233 ldx x1, [b+1472]                             pieces.py:92
-  movz x6, #0xd882
-  movk x6, #0x2, lsl #16
-  .inst 0x002011c6 //  2370 mac16 z[0::2] += x[182] (*) y[130]           toeplitz.py:42
-  .inst 0x00201008 //  2235 ldx x2, [b+1536]                             pieces.py:92
-  .inst 0x0020100e //  2237 ldx x3, [b+1536]                             pieces.py:92
-  add x10, x3, #1396
-  add x10, x10, #2, lsl #12
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  2239 ldy y2, [scratch+9588]                       matrices.py:25
-  add x6, x10, #64
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //  2241 ldy y3, [scratch+9652]                       matrices.py:25
-  movz x10, #0xd916
-  movk x10, #0x15, lsl #16
-  movk x10, #0x8000, lsl #32
-  .inst 0x0020128a //  2374 matint z[1::2] -= x[374] (*) y[278]          toeplitz.py:42
-  add x6, x10, #4092
-  add x6, x6, #15, lsl #12
-  .inst 0x00201286 //  2378 matint z[1::2] -= x[438] (*) y[274]          toeplitz.py:42
-  add x10, x10, #4088
-  add x10, x10, #31, lsl #12
-  .inst 0x0020128a //  2382 matint z[1::2] -= x[502] (*) y[270]          toeplitz.py:42
-  sub x6, x6, #8
-  sub x6, x6, #96, lsl #12
-  .inst 0x00201286 //  2386 matint z[1::2] -= x[54] (*) y[266]           toeplitz.py:42
-  .inst 0x00201010 //  2251 ldx x5,x6,x7,x0, [b+384]                     pieces.py:92
-  sub x10, x10, #8
-  sub x10, x10, #96, lsl #12
-  .inst 0x0020128a //  2390 matint z[1::2] -= x[118] (*) y[262]          toeplitz.py:42
-  add x6, x6, #4088
-  add x6, x6, #47, lsl #12
-  .inst 0x00201286 //  2394 matint z[1::2] -= x[246] (*) y[258]          toeplitz.py:42
-  .inst 0x00201009 //  2259 ldx x1,x2, [b+640]                           pieces.py:92
-  .inst 0x0020100d //  2263 ldx x3, [b+768]                              pieces.py:92
-  add x10, x3, #1344
-  add x10, x10, #2, lsl #12
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //  2265 ldy y4, [scratch+9536]                       matrices.py:25
-  add x6, x10, #64
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //  2267 ldy y5, [scratch+9600]                       matrices.py:25
-  movz x10, #0xd016
-  movk x10, #0x5, lsl #16
-  .inst 0x002011ca //  2398 mac16 z[0::2] += x[372] (*) y[22]            toeplitz.py:42
-  .inst 0x0020100b //  2269 ldx x5, [b+1216]                             pieces.py:92
-  movz x6, #0xd012
-  movk x6, #0x6, lsl #16
-  .inst 0x002011c6 //  2402 mac16 z[0::2] += x[436] (*) y[18]            toeplitz.py:42
-  .inst 0x00201005 //  2271 ldx x6, [b+1280]                             pieces.py:92
-  movz x10, #0xd00e
-  movk x10, #0x7, lsl #16
-  .inst 0x002011ca //  2406 mac16 z[0::2] += x[500] (*) y[14]            toeplitz.py:42
-  .inst 0x0020100f //  2273 ldx x7, [b+1344]                             pieces.py:92
-  movz x6, #0xd00a
-  .inst 0x002011c6 //  2410 mac16 z[0::2] += x[52] (*) y[10]             toeplitz.py:42
-  .inst 0x0020100c //  2275 ldx x0, [b+1408]                             pieces.py:92
-  movz x10, #0xd006
-  movk x10, #0x1, lsl #16
-  .inst 0x002011ca //  2414 mac16 z[0::2] += x[116] (*) y[6]             toeplitz.py:42
-  .inst 0x00201007 //  2279 ldx x1, [b+1472]                             pieces.py:92
-  movz x6, #0xd002
-  movk x6, #0x2, lsl #16
-  .inst 0x002011c6 //  2418 mac16 z[0::2] += x[180] (*) y[2]             toeplitz.py:42
-  .inst 0x00201008 //  2283 ldx x2, [b+1536]                             pieces.py:92
-  .inst 0x0020100e //  2285 ldx x3, [b+1536]                             pieces.py:92
-  add x10, x3, #1716
-  add x10, x10, #2, lsl #12
-  .inst 0x0020102a //  2287 ldy y0, [scratch+9908]                       matrices.py:25
-  add x6, x10, #64
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  2289 ldy y1, [scratch+9972]                       matrices.py:25
-  movz x10, #0xd196
-  movk x10, #0x15, lsl #16
-  movk x10, #0x8000, lsl #32
-  .inst 0x0020128a //  2422 matint z[1::2] -= x[372] (*) y[406]          toeplitz.py:42
-  add x6, x10, #4092
-  add x6, x6, #15, lsl #12
-  .inst 0x00201286 //  2426 matint z[1::2] -= x[436] (*) y[402]          toeplitz.py:42
-  add x10, x10, #4088
-  add x10, x10, #31, lsl #12
-  .inst 0x0020128a //  2430 matint z[1::2] -= x[500] (*) y[398]          toeplitz.py:42
-  sub x6, x6, #8
-  sub x6, x6, #96, lsl #12
-  .inst 0x00201286 //  2434 matint z[1::2] -= x[52] (*) y[394]           toeplitz.py:42
-  .inst 0x00201010 //  2299 ldx x5,x6,x7,x0, [b+384]                     pieces.py:92
-  sub x10, x10, #8
-  sub x10, x10, #96, lsl #12
-  .inst 0x0020128a //  2438 matint z[1::2] -= x[116] (*) y[390]          toeplitz.py:42
-  add x6, x6, #4088
-  add x6, x6, #47, lsl #12
-  .inst 0x00201286 //  2442 matint z[1::2] -= x[244] (*) y[386]          toeplitz.py:42
-  .inst 0x00201009 //  2307 ldx x1,x2, [b+640]                           pieces.py:92
-  .inst 0x0020100d //  2311 ldx x3, [b+768]                              pieces.py:92
-  add x10, x3, #1664
-  add x10, x10, #2, lsl #12
-  movk x10, #0x4600, lsl #48
-  .inst 0x0020102a //  2313 ldy y6,y7, [scratch+9856]                    matrices.py:25
-  movz x6, #0xc896
-  movk x6, #0x5, lsl #16
-  .inst 0x002011c6 //  2446 mac16 z[0::2] += x[370] (*) y[150]           toeplitz.py:42
-  .inst 0x0020100b //  2317 ldx x5, [b+1216]                             pieces.py:92
-  movz x9, #0xc892
-  movk x9, #0x6, lsl #16
-  .inst 0x002011c9 //  2450 mac16 z[0::2] += x[434] (*) y[146]           toeplitz.py:42
-  .inst 0x00201005 //  2319 ldx x6, [b+1280]                             pieces.py:92
-  movz x13, #0xc88e
-  movk x13, #0x7, lsl #16
-  .inst 0x002011cd //  2454 mac16 z[0::2] += x[498] (*) y[142]           toeplitz.py:42
-  .inst 0x0020100f //  2321 ldx x7, [b+1344]                             pieces.py:92
-  movz x10, #0xc88a
-  .inst 0x002011ca //  2458 mac16 z[0::2] += x[50] (*) y[138]            toeplitz.py:42
-  .inst 0x0020100c //  2323 ldx x0, [b+1408]                             pieces.py:92
-  movz x6, #0xc886
-  movk x6, #0x1, lsl #16
-  .inst 0x002011c6 //  2462 mac16 z[0::2] += x[114] (*) y[134]           toeplitz.py:42
-  .inst 0x00201007 //  2327 ldx x1, [b+1472]                             pieces.py:92
-  movz x9, #0xc882
-  movk x9, #0x2, lsl #16
-  .inst 0x002011c9 //  2466 mac16 z[0::2] += x[178] (*) y[130]           toeplitz.py:42
-  .inst 0x00201008 //  2331 ldx x2, [b+1536]                             pieces.py:92
-  .inst 0x0020100e //  2333 ldx x3, [b+1536]                             pieces.py:92
-  add x13, x3, #2036
-  add x13, x13, #2, lsl #12
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  2335 ldy y2, [scratch+10228]                      matrices.py:25
-  add x10, x13, #64
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //  2337 ldy y3, [scratch+10292]                      matrices.py:25
-  movz x6, #0xc916
-  movk x6, #0x15, lsl #16
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201286 //  2470 matint z[1::2] -= x[370] (*) y[278]          toeplitz.py:42
-  add x9, x6, #4092
-  add x9, x9, #15, lsl #12
-  .inst 0x00201289 //  2474 matint z[1::2] -= x[434] (*) y[274]          toeplitz.py:42
-  add x14, x6, #4088
-  add x14, x14, #31, lsl #12
-  .inst 0x0020128e //  2478 matint z[1::2] -= x[498] (*) y[270]          toeplitz.py:42
-  sub x13, x6, #12
-  sub x13, x13, #80, lsl #12
-  .inst 0x0020128d //  2482 matint z[1::2] -= x[50] (*) y[266]           toeplitz.py:42
-  .inst 0x00201010 //  2347 ldx x5,x6,x7,x0, [b+384]                     pieces.py:92
-  sub x10, x6, #16
-  sub x10, x10, #64, lsl #12
-  .inst 0x0020128a //  2486 matint z[1::2] -= x[114] (*) y[262]          toeplitz.py:42
-  movz x6, #0xc016
-  movk x6, #0x5, lsl #16
-  .inst 0x002011c6 //  2490 mac16 z[0::2] += x[368] (*) y[22]            toeplitz.py:42
-  movz x9, #0xc012
-  movk x9, #0x6, lsl #16
-  .inst 0x002011c9 //  2494 mac16 z[0::2] += x[432] (*) y[18]            toeplitz.py:42
-  movz x14, #0xc00e
-  movk x14, #0x7, lsl #16
-  .inst 0x002011ce //  2498 mac16 z[0::2] += x[496] (*) y[14]            toeplitz.py:42
-  add x13, x10, #4092
-  add x13, x13, #31, lsl #12
-  .inst 0x0020128d //  2502 matint z[1::2] -= x[242] (*) y[258]          toeplitz.py:42
-  .inst 0x00201005 //  2367 ldx x6, [b+1280]                             pieces.py:92
-  add x10, x2, #640
-  movk x10, #0x4100, lsl #48
-  .inst 0x0020100a //  2369 ldx x1,x2, [b+640]                           pieces.py:92
-  .inst 0x0020100b //  2373 ldx x5, [b+1216]                             pieces.py:92
-  movz x6, #0xc00a
-  .inst 0x002011c6 //  2506 mac16 z[0::2] += x[48] (*) y[10]             toeplitz.py:42
-  .inst 0x0020100c //  2375 ldx x0, [b+1408]                             pieces.py:92
-  movz x9, #0xc006
-  movk x9, #0x1, lsl #16
-  .inst 0x002011c9 //  2510 mac16 z[0::2] += x[112] (*) y[6]             toeplitz.py:42
-  add x14, x2, #768
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //  2377 ldx x3, [b+768]                              pieces.py:92
-  .inst 0x0020100f //  2379 ldx x7, [b+1344]                             pieces.py:92
-  movz x13, #0xc002
-  movk x13, #0x2, lsl #16
-  .inst 0x002011cd //  2514 mac16 z[0::2] += x[176] (*) y[2]             toeplitz.py:42
-  movz x6, #0xc196
-  movk x6, #0x15, lsl #16
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201286 //  2518 matint z[1::2] -= x[368] (*) y[406]          toeplitz.py:42
-  add x9, x6, #4092
-  add x9, x9, #15, lsl #12
-  .inst 0x00201289 //  2522 matint z[1::2] -= x[432] (*) y[402]          toeplitz.py:42
-  .inst 0x00201008 //  2387 ldx x2, [b+1536]                             pieces.py:92
-  .inst 0x00201007 //  2389 ldx x1, [b+1472]                             pieces.py:92
-  add x13, x6, #4088
-  add x13, x13, #31, lsl #12
-  .inst 0x0020128d //  2526 matint z[1::2] -= x[496] (*) y[398]          toeplitz.py:42
-  sub x6, x6, #12
-  sub x6, x6, #80, lsl #12
-  .inst 0x00201286 //  2530 matint z[1::2] -= x[48] (*) y[394]           toeplitz.py:42
-  add x9, x6, #4092
-  add x9, x9, #15, lsl #12
-  .inst 0x00201289 //  2534 matint z[1::2] -= x[112] (*) y[390]          toeplitz.py:42
-  .inst 0x0020100a //  2399 ldx x1,x2, [b+640]                           pieces.py:92
-  .inst 0x00201010 //  2403 ldx x5,x6,x7,x0, [b+384]                     pieces.py:92
-  movz x13, #0xb896
-  movk x13, #0x5, lsl #16
-  .inst 0x002011cd //  2538 mac16 z[0::2] += x[366] (*) y[150]           toeplitz.py:42
-  movz x6, #0xb892
-  movk x6, #0x6, lsl #16
-  .inst 0x002011c6 //  2542 mac16 z[0::2] += x[430] (*) y[146]           toeplitz.py:42
-  movz x9, #0xb88e
-  movk x9, #0x7, lsl #16
-  .inst 0x002011c9 //  2546 mac16 z[0::2] += x[494] (*) y[142]           toeplitz.py:42
-  movz x10, #0xb88a
-  .inst 0x002011ca //  2550 mac16 z[0::2] += x[46] (*) y[138]            toeplitz.py:42
-  add x16, x3, #2356
-  add x16, x16, #2, lsl #12
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  2415 ldy y5, [scratch+10548]                      matrices.py:25
-  add x13, x14, #768
-  .inst 0x0020100d //  2417 ldx x3, [b+1536]                             pieces.py:92
-  add x6, x3, #2048
-  add x6, x6, #2, lsl #12
-  .inst 0x00201026 //  2419 ldy y0, [scratch+10240]                      matrices.py:25
-  movz x9, #0xb886
-  movk x9, #0x1, lsl #16
-  .inst 0x002011c9 //  2554 mac16 z[0::2] += x[110] (*) y[134]           toeplitz.py:42
-  .inst 0x0020100b //  2421 ldx x5, [b+1216]                             pieces.py:92
-  .inst 0x00201005 //  2423 ldx x6, [b+1280]                             pieces.py:92
-  .inst 0x0020100f //  2425 ldx x7, [b+1344]                             pieces.py:92
-  .inst 0x00201007 //  2427 ldx x1, [b+1472]                             pieces.py:92
-  movz x10, #0xc182
-  movk x10, #0x13, lsl #16
-  movk x10, #0x8000, lsl #32
-  .inst 0x0020128a //  2558 matint z[1::2] -= x[240] (*) y[386]          toeplitz.py:42
-  .inst 0x0020100c //  2429 ldx x0, [b+1408]                             pieces.py:92
-  add x16, x6, #372
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //  2431 ldy y6, [scratch+10612]                      matrices.py:25
-  add x6, x6, #640
+  .inst 0x00201007 //  1176 ldx x2, [constants]                          pieces.py:91
+  add x10, x6, #64
+  movk x10, #0x1700, lsl #48
+  .inst 0x002010aa //  1196 stz z23, [scratch+12928]                     pieces.py:50
+  add x6, x3, #2292
+  add x6, x6, #1, lsl #12
   movk x6, #0x400, lsl #48
-  .inst 0x00201026 //  2433 ldy y4, [scratch+10880]                      matrices.py:25
-  .inst 0x0020100e //  2435 ldx x3, [b+768]                              pieces.py:92
-  movz x9, #0xb882
-  movk x9, #0x2, lsl #16
-  .inst 0x002011c9 //  2562 mac16 z[0::2] += x[174] (*) y[130]           toeplitz.py:42
-  sub x11, x6, #384
-  movk x11, #0x4200, lsl #48
-  .inst 0x0020102b //  2437 ldy y2,y3, [scratch+10496]                   matrices.py:25
-  sub x5, x6, #704
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //  2441 ldy y7, [scratch+10176]                      matrices.py:25
-  add x15, x10, #2132
-  add x15, x15, #31, lsl #12
-  .inst 0x0020128f //  2566 matint z[1::2] -= x[366] (*) y[470]          toeplitz.py:42
-  .inst 0x00201008 //  2443 ldx x2, [b+1536]                             pieces.py:92
-  add x7, x10, #2128
-  add x7, x7, #47, lsl #12
-  .inst 0x00201287 //  2570 matint z[1::2] -= x[430] (*) y[466]          toeplitz.py:42
-  add x10, x10, #2124
-  add x10, x10, #63, lsl #12
-  .inst 0x0020128a //  2574 matint z[1::2] -= x[494] (*) y[462]          toeplitz.py:42
-  add x12, x2, #1280
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //  2445 ldx x7, [b+1280]                             pieces.py:92
-  sub x16, x7, #8
-  sub x16, x16, #96, lsl #12
-  .inst 0x00201290 //  2578 matint z[1::2] -= x[46] (*) y[458]           toeplitz.py:42
-  sub x6, x7, #12
-  sub x6, x6, #80, lsl #12
-  .inst 0x00201286 //  2582 matint z[1::2] -= x[110] (*) y[454]          toeplitz.py:42
-  .inst 0x0020100d //  2447 ldx x3, [b+1536]                             pieces.py:92
-  add x9, x2, #1408
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  2449 ldx x1, [b+1408]                             pieces.py:92
-  sub x11, x7, #16
-  sub x11, x11, #48, lsl #12
-  .inst 0x0020128b //  2586 matint z[1::2] -= x[238] (*) y[450]          toeplitz.py:42
-  sub x5, x8, #64
-  .inst 0x00201005 //  2451 ldx x2, [b+1472]                             pieces.py:92
-  add x15, x2, #1344
-  .inst 0x0020100f //  2453 ldx x0, [b+1344]                             pieces.py:92
-  .inst 0x0020100d //  2455 ldx x3, [b+1536]                             pieces.py:92
-  add x8, x2, #1216
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //  2457 ldx x6, [b+1216]                             pieces.py:92
-  sub x7, x7, #2364
-  .inst 0x00201287 //  2590 matint z[1::2] -= x[428] (*) y[150]          toeplitz.py:42
-  sub x10, x10, #2364
-  .inst 0x0020128a //  2594 matint z[1::2] -= x[492] (*) y[146]          toeplitz.py:42
-  sub x12, x16, #2364
-  .inst 0x0020128c //  2598 matint z[1::2] -= x[44] (*) y[142]           toeplitz.py:42
-  add x16, x2, #384
-  movk x16, #0x5500, lsl #48
-  .inst 0x00201010 //  2463 ldx x5,x6,x7,x0, [b+384]                     pieces.py:92
-  sub x6, x6, #2364
-  .inst 0x00201286 //  2602 matint z[1::2] -= x[108] (*) y[138]          toeplitz.py:42
-  sub x9, x7, #16
-  sub x9, x9, #64, lsl #12
-  .inst 0x00201289 //  2606 matint z[1::2] -= x[172] (*) y[134]          toeplitz.py:42
-  .inst 0x0020100d //  2471 ldx x3, [b+1536]                             pieces.py:92
-  sub x11, x11, #2368
-  .inst 0x0020128b //  2610 matint z[1::2] -= x[236] (*) y[130]          toeplitz.py:42
-  add x5, x2, #640
-  movk x5, #0x4100, lsl #48
-  .inst 0x00201005 //  2475 ldx x1,x2, [b+640]                           pieces.py:92
-  movz x15, #0xb156
-  movk x15, #0x5, lsl #16
-  .inst 0x002011cf //  2614 mac16 z[0::2] += x[364] (*) y[342]           toeplitz.py:42
-  movz x8, #0xb152
-  movk x8, #0x6, lsl #16
-  .inst 0x002011c8 //  2618 mac16 z[0::2] += x[428] (*) y[338]           toeplitz.py:42
-  movz x7, #0xb14e
-  movk x7, #0x7, lsl #16
-  .inst 0x002011c7 //  2622 mac16 z[0::2] += x[492] (*) y[334]           toeplitz.py:42
-  movz x10, #0xb14a
-  .inst 0x002011ca //  2626 mac16 z[0::2] += x[44] (*) y[330]            toeplitz.py:42
-  add x12, x3, #3060
-  add x12, x12, #2, lsl #12
-  .inst 0x0020102c //  2491 ldy y0, [scratch+11252]                      matrices.py:25
-  .inst 0x00201010 //  2493 ldx x5,x6,x7,x0, [b+384]                     pieces.py:92
-  .inst 0x0020100e //  2501 ldx x3, [b+768]                              pieces.py:92
-  movz x6, #0xb146
-  movk x6, #0x1, lsl #16
-  .inst 0x002011c6 //  2630 mac16 z[0::2] += x[108] (*) y[326]           toeplitz.py:42
-  movz x9, #0xb142
-  movk x9, #0x2, lsl #16
-  .inst 0x002011c9 //  2634 mac16 z[0::2] += x[172] (*) y[322]           toeplitz.py:42
-  sub x13, x12, #320
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  2503 ldy y2, [scratch+10932]                      matrices.py:25
-  sub x11, x12, #384
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  2505 ldy y1, [scratch+10868]                      matrices.py:25
-  sub x15, x15, #2304
-  .inst 0x002011cf //  2638 mac16 z[0::2] += x[362] (*) y[86]            toeplitz.py:42
-  sub x8, x8, #2304
-  .inst 0x002011c8 //  2642 mac16 z[0::2] += x[426] (*) y[82]            toeplitz.py:42
-  .inst 0x00201005 //  2507 ldx x1,x2, [b+640]                           pieces.py:92
-  sub x7, x12, #64
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //  2511 ldy y7, [scratch+11188]                      matrices.py:25
-  movz x10, #0xa84e
-  movk x10, #0x7, lsl #16
-  .inst 0x002011ca //  2646 mac16 z[0::2] += x[490] (*) y[78]            toeplitz.py:42
-  movz x12, #0xa84a
-  .inst 0x002011cc //  2650 mac16 z[0::2] += x[42] (*) y[74]             toeplitz.py:42
-  sub x6, x6, #2304
-  .inst 0x002011c6 //  2654 mac16 z[0::2] += x[106] (*) y[70]            toeplitz.py:42
-  .inst 0x00201010 //  2519 ldx x5,x6,x7,x0, [b+384]                     pieces.py:92
-  .inst 0x0020100e //  2527 ldx x3, [b+768]                              pieces.py:92
-  sub x9, x9, #2304
-  .inst 0x002011c9 //  2658 mac16 z[0::2] += x[170] (*) y[66]            toeplitz.py:42
-  sub x13, x15, #1664
-  .inst 0x002011cd //  2662 mac16 z[0::2] += x[360] (*) y[470]           toeplitz.py:42
-  sub x11, x7, #52
-  movk x11, #0x4500, lsl #48
-  .inst 0x0020102b //  2529 ldy y5,y6, [scratch+11136]                   matrices.py:25
-  sub x15, x7, #372
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //  2533 ldy y3, [scratch+10816]                      matrices.py:25
-  .inst 0x00201005 //  2535 ldx x1,x2, [b+640]                           pieces.py:92
-  add x8, x2, #1216
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //  2539 ldx x5, [b+1216]                             pieces.py:92
-  movz x7, #0xa1d2
-  movk x7, #0x6, lsl #16
-  .inst 0x002011c7 //  2666 mac16 z[0::2] += x[424] (*) y[466]           toeplitz.py:42
-  sub x10, x10, #1664
-  .inst 0x002011ca //  2670 mac16 z[0::2] += x[488] (*) y[462]           toeplitz.py:42
-  add x12, x2, #1344
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //  2541 ldx x7, [b+1344]                             pieces.py:92
-  movz x6, #0xa1ca
-  .inst 0x002011c6 //  2674 mac16 z[0::2] += x[40] (*) y[458]            toeplitz.py:42
-  movz x16, #0xa1c6
-  movk x16, #0x1, lsl #16
-  .inst 0x002011d0 //  2678 mac16 z[0::2] += x[104] (*) y[454]           toeplitz.py:42
-  .inst 0x0020100e //  2543 ldx x3, [b+768]                              pieces.py:92
-  add x9, x2, #1280
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //  2545 ldx x6, [b+1280]                             pieces.py:92
-  add x13, x2, #1408
-  .inst 0x0020100d //  2547 ldx x0, [b+1408]                             pieces.py:92
-  movz x11, #0xa8d6
-  movk x11, #0x15, lsl #16
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020128b //  2682 matint z[1::2] -= x[362] (*) y[214]          toeplitz.py:42
-  add x15, x11, #4092
-  add x15, x15, #15, lsl #12
-  .inst 0x0020128f //  2686 matint z[1::2] -= x[426] (*) y[210]          toeplitz.py:42
-  add x5, x11, #4088
-  add x5, x5, #31, lsl #12
-  .inst 0x00201285 //  2690 matint z[1::2] -= x[490] (*) y[206]          toeplitz.py:42
-  movz x7, #0xa1c2
-  movk x7, #0x2, lsl #16
-  .inst 0x002011c7 //  2694 mac16 z[0::2] += x[168] (*) y[450]           toeplitz.py:42
-  add x10, x14, #768
-  .inst 0x0020100a //  2559 ldx x3, [b+1536]                             pieces.py:92
-  add x6, x2, #1472
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //  2561 ldx x1, [b+1472]                             pieces.py:92
-  .inst 0x00201008 //  2563 ldx x5, [b+1216]                             pieces.py:92
-  add x16, x2, #1536
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //  2565 ldx x2, [b+1536]                             pieces.py:92
-  .inst 0x00201009 //  2567 ldx x6, [b+1280]                             pieces.py:92
-  .inst 0x0020100c //  2569 ldx x7, [b+1344]                             pieces.py:92
-  sub x14, x11, #12
-  sub x14, x14, #80, lsl #12
-  .inst 0x0020128e //  2698 matint z[1::2] -= x[42] (*) y[202]           toeplitz.py:42
-  .inst 0x0020100d //  2571 ldx x0, [b+1408]                             pieces.py:92
-  sub x11, x11, #16
-  sub x11, x11, #64, lsl #12
-  .inst 0x0020128b //  2702 matint z[1::2] -= x[106] (*) y[198]          toeplitz.py:42
-  sub x15, x5, #12
-  sub x15, x15, #64, lsl #12
-  .inst 0x0020128f //  2706 matint z[1::2] -= x[234] (*) y[194]          toeplitz.py:42
-  sub x5, x5, #1912
-  sub x5, x5, #32, lsl #12
-  .inst 0x00201285 //  2710 matint z[1::2] -= x[360] (*) y[342]          toeplitz.py:42
-  add x7, x11, #2188
-  add x7, x7, #79, lsl #12
-  .inst 0x00201287 //  2714 matint z[1::2] -= x[424] (*) y[338]          toeplitz.py:42
-  .inst 0x00201006 //  2579 ldx x1, [b+1472]                             pieces.py:92
-  add x14, x11, #2184
-  add x14, x14, #95, lsl #12
-  .inst 0x0020128e //  2718 matint z[1::2] -= x[488] (*) y[334]          toeplitz.py:42
-  sub x11, x11, #1916
-  sub x11, x11, #16, lsl #12
-  .inst 0x0020128b //  2722 matint z[1::2] -= x[40] (*) y[330]           toeplitz.py:42
-  .inst 0x0020100d //  2587 ldx x0, [b+1408]                             pieces.py:92
-  add x15, x3, #3328
-  add x15, x15, #2, lsl #12
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //  2589 ldy y7, [scratch+11520]                      matrices.py:25
-  add x5, x15, #372
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  2591 ldy y1, [scratch+11892]                      matrices.py:25
-  add x7, x3, #3636
-  add x7, x7, #2, lsl #12
-  .inst 0x00201027 //  2593 ldy y0, [scratch+11828]                      matrices.py:25
-  .inst 0x00201008 //  2595 ldx x5, [b+1216]                             pieces.py:92
-  .inst 0x00201010 //  2597 ldx x2, [b+1536]                             pieces.py:92
-  .inst 0x0020100c //  2599 ldx x7, [b+1344]                             pieces.py:92
-  .inst 0x00201009 //  2601 ldx x6, [b+1280]                             pieces.py:92
-  .inst 0x0020100a //  2603 ldx x3, [b+1536]                             pieces.py:92
-  add x14, x11, #4092
-  add x14, x14, #15, lsl #12
-  .inst 0x0020128e //  2726 matint z[1::2] -= x[104] (*) y[326]          toeplitz.py:42
-  .inst 0x00201010 //  2605 ldx x2, [b+1536]                             pieces.py:92
-  add x11, x11, #4088
-  add x11, x11, #47, lsl #12
-  .inst 0x0020128b //  2730 matint z[1::2] -= x[232] (*) y[322]          toeplitz.py:42
-  .inst 0x00201006 //  2607 ldx x1, [b+1472]                             pieces.py:92
-  .inst 0x0020100a //  2609 ldx x3, [b+1536]                             pieces.py:92
-  sub x15, x7, #52
-  movk x15, #0x4400, lsl #48
-  .inst 0x0020102f //  2611 ldy y4,y5, [scratch+11776]                   matrices.py:25
-  add x5, x7, #332
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //  2615 ldy y3, [scratch+12160]                      matrices.py:25
-  sub x7, x7, #372
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //  2617 ldy y6, [scratch+11456]                      matrices.py:25
-  add x14, x11, #2132
-  add x14, x14, #31, lsl #12
-  .inst 0x0020128e //  2734 matint z[1::2] -= x[358] (*) y[406]          toeplitz.py:42
-  add x11, x11, #2128
-  add x11, x11, #47, lsl #12
-  .inst 0x0020128b //  2738 matint z[1::2] -= x[422] (*) y[402]          toeplitz.py:42
-  .inst 0x00201009 //  2619 ldx x6, [b+1280]                             pieces.py:92
-  .inst 0x00201008 //  2621 ldx x5, [b+1216]                             pieces.py:92
-  add x15, x11, #4092
-  add x15, x15, #15, lsl #12
-  .inst 0x0020128f //  2742 matint z[1::2] -= x[486] (*) y[398]          toeplitz.py:42
-  sub x5, x11, #8
-  sub x5, x5, #96, lsl #12
-  .inst 0x00201285 //  2746 matint z[1::2] -= x[38] (*) y[394]           toeplitz.py:42
-  sub x7, x11, #12
-  sub x7, x7, #80, lsl #12
-  .inst 0x00201287 //  2750 matint z[1::2] -= x[102] (*) y[390]          toeplitz.py:42
-  sub x14, x11, #16
-  sub x14, x14, #48, lsl #12
-  .inst 0x0020128e //  2754 matint z[1::2] -= x[230] (*) y[386]          toeplitz.py:42
-  add x11, x3, #3316
-  add x11, x11, #2, lsl #12
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //  2623 ldy y6, [scratch+11508]                      matrices.py:25
-  .inst 0x0020100d //  2625 ldx x0, [b+1408]                             pieces.py:92
-  .inst 0x0020100c //  2627 ldx x7, [b+1344]                             pieces.py:92
-  .inst 0x00201006 //  2629 ldx x1, [b+1472]                             pieces.py:92
-  add x9, x5, #1932
-  add x9, x9, #79, lsl #12
-  .inst 0x00201289 //  2758 matint z[1::2] -= x[356] (*) y[278]          toeplitz.py:42
-  add x8, x11, #64
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  2631 ldy y7, [scratch+11572]                      matrices.py:25
-  add x15, x5, #1928
-  add x15, x15, #95, lsl #12
-  .inst 0x0020128f //  2762 matint z[1::2] -= x[420] (*) y[274]          toeplitz.py:42
-  .inst 0x00201010 //  2633 ldx x2, [b+1536]                             pieces.py:92
-  .inst 0x0020100a //  2635 ldx x3, [b+1536]                             pieces.py:92
-  add x5, x5, #1924
-  add x5, x5, #111, lsl #12
-  .inst 0x00201285 //  2766 matint z[1::2] -= x[484] (*) y[270]          toeplitz.py:42
-  sub x7, x7, #2172
-  sub x7, x7, #16, lsl #12
-  .inst 0x00201287 //  2770 matint z[1::2] -= x[36] (*) y[266]           toeplitz.py:42
-  sub x14, x14, #2172
-  sub x14, x14, #32, lsl #12
-  .inst 0x0020128e //  2774 matint z[1::2] -= x[100] (*) y[262]          toeplitz.py:42
-  add x11, x2, #640
-  movk x11, #0x4100, lsl #48
-  .inst 0x0020100b //  2639 ldx x1,x2, [b+640]                           pieces.py:92
-  sub x13, x5, #12
-  sub x13, x13, #64, lsl #12
-  .inst 0x0020128d //  2778 matint z[1::2] -= x[228] (*) y[258]          toeplitz.py:42
-  sub x12, x10, #768
-  .inst 0x0020100c //  2643 ldx x3, [b+768]                              pieces.py:92
-  add x6, x8, #640
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //  2645 ldy y5, [scratch+12212]                      matrices.py:25
-  add x9, x8, #576
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //  2647 ldy y4, [scratch+12148]                      matrices.py:25
+  .inst 0x00201026 //  1177 ldy y4, [scratch+6388]                       matrices.py:25
+  add x11, x11, #64
+  movk x11, #0x1f00, lsl #48
+  .inst 0x002010ab //  1197 stz z31, [scratch+13056]                     pieces.py:50
+  add x14, x10, #192
+  movk x14, #0x2300, lsl #48
+  .inst 0x002010ae //  1198 stz z35, [scratch+13120]                     pieces.py:50
+  add x9, x10, #448
+  movk x9, #0x3300, lsl #48
+  .inst 0x002010a9 //  1199 stz z51, [scratch+13376]                     pieces.py:50
+  movz x5, #0x1040
+  movk x5, #0x770, lsl #16
+  .inst 0x00201105 //  1182 extrh x[64] = z[55]                          pieces.py:93
+  sub x12, x15, #2016, lsl #12
+  .inst 0x0020124c //  1194 vecint z[43] += x[224] + 0                   toeplitz.py:69
+  sub x8, x15, #976, lsl #12
+  .inst 0x00201248 //  1195 vecint z[47] += x[288] + 0                   toeplitz.py:69
+  add x15, x10, #320
+  movk x15, #0x2b00, lsl #48
+  .inst 0x002010af //  1200 stz z43, [scratch+13248]                     pieces.py:50
+  movz x13, #0x88c0
+  movk x13, #0x1, lsl #16
+  movk x13, #0xa000, lsl #32
+  .inst 0x002011cd //  1201 mac16 z[0::2] += x[98]{:16} (*) y[192]       toeplitz.py:47
+  add x16, x6, #1624
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  1183 ldy y3, [scratch+8012]                       matrices.py:25
+  add x10, x10, #1536
+  movk x10, #0x100, lsl #48
+  .inst 0x0020104a //  1199 stx x1, [scratch+14464]                      pieces.py:93
+  movz x6, #0x1080
+  movk x6, #0x650, lsl #16
+  .inst 0x00201106 //  1184 extrh x[128] = z[37]                         toeplitz.py:56
+  add x11, x11, #256
+  movk x11, #0x2f00, lsl #48
+  .inst 0x002010ab //  1205 stz z47, [scratch+13312]                     pieces.py:50
+  sub x14, x8, #2080, lsl #12
+  .inst 0x0020124e //  1206 vecint z[39] += x[160] + 0                   toeplitz.py:69
+  .inst 0x00201007 //  1185 ldx x2, [constants]                          pieces.py:91
+  add x9, x13, #2112
+  .inst 0x002011c9 //  1207 mac16 z[0::2] += x[100]{:16} (*) y[256]      toeplitz.py:47
+  add x5, x2, #0
+  movk x5, #0x5300, lsl #48
+  .inst 0x00201005 //  1186 ldx x3,x4,x5,x6, [b]                         pieces.py:92
+  add x12, x13, #3968
+  .inst 0x002011cc //  1211 mac16 z[0::2] += x[102]{:16} (*) y[64]       toeplitz.py:47
+  add x8, x16, #64
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //  1190 ldy y4, [scratch+8076]                       matrices.py:25
+  add x15, x16, #320
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //  1192 ldy y1, [scratch+8332]                       matrices.py:25
+  sub x13, x10, #1280
+  movk x13, #0x2700, lsl #48
+  .inst 0x002010ad //  1215 stz z39, [scratch+13184]                     pieces.py:50
+  add x16, x9, #3968
+  .inst 0x002011d0 //  1216 mac16 z[0::2] += x[104]{:16} (*) y[128]      toeplitz.py:47
+  add x10, x2, #384
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //  1194 ldx x1, [b+384]                              pieces.py:92
+  add x6, x8, #320
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //  1195 ldy y2, [scratch+8396]                       matrices.py:25
+  movz x11, #0x15a
+  movk x11, #0x3, lsl #16
+  .inst 0x002011cb //  1220 mac16 z[0::2] += x[192] (*) y[346]           toeplitz.py:42
+  movz x14, #0x156
+  movk x14, #0x4, lsl #16
+  .inst 0x002011ce //  1224 mac16 z[0::2] += x[256] (*) y[342]           toeplitz.py:42
+  movz x7, #0x152
+  movk x7, #0x5, lsl #16
+  .inst 0x002011c7 //  1228 mac16 z[0::2] += x[320] (*) y[338]           toeplitz.py:42
+  movz x9, #0x14e
+  movk x9, #0x6, lsl #16
+  .inst 0x002011c9 //  1232 mac16 z[0::2] += x[384] (*) y[334]           toeplitz.py:42
+  movz x5, #0x14a
+  movk x5, #0x7, lsl #16
+  .inst 0x002011c5 //  1236 mac16 z[0::2] += x[448] (*) y[330]           toeplitz.py:42
+  movz x12, #0x146
+  .inst 0x002011cc //  1240 mac16 z[0::2] += x[0] (*) y[326]             toeplitz.py:42
   add x8, x2, #384
-  movk x8, #0x5500, lsl #48
-  .inst 0x00201008 //  2649 ldx x5,x6,x7,x0, [b+384]                     pieces.py:92
-  movz x15, #0x9996
-  movk x15, #0x5, lsl #16
-  .inst 0x002011cf //  2782 mac16 z[0::2] += x[358] (*) y[406]           toeplitz.py:42
-  movz x16, #0x9992
-  movk x16, #0x6, lsl #16
-  .inst 0x002011d0 //  2786 mac16 z[0::2] += x[422] (*) y[402]           toeplitz.py:42
-  movz x10, #0x998e
-  movk x10, #0x7, lsl #16
-  .inst 0x002011ca //  2790 mac16 z[0::2] += x[486] (*) y[398]           toeplitz.py:42
-  movz x5, #0x998a
-  .inst 0x002011c5 //  2794 mac16 z[0::2] += x[38] (*) y[394]            toeplitz.py:42
-  movz x7, #0x9986
-  movk x7, #0x1, lsl #16
-  .inst 0x002011c7 //  2798 mac16 z[0::2] += x[102] (*) y[390]           toeplitz.py:42
-  .inst 0x00201008 //  2663 ldx x5,x6,x7,x0, [b+384]                     pieces.py:92
-  movz x14, #0x9982
-  movk x14, #0x2, lsl #16
-  .inst 0x002011ce //  2802 mac16 z[0::2] += x[166] (*) y[386]           toeplitz.py:42
-  .inst 0x0020100b //  2671 ldx x1,x2, [b+640]                           pieces.py:92
-  sub x13, x15, #2432
-  .inst 0x002011cd //  2806 mac16 z[0::2] += x[356] (*) y[22]            toeplitz.py:42
-  sub x6, x16, #2432
-  .inst 0x002011c6 //  2810 mac16 z[0::2] += x[420] (*) y[18]            toeplitz.py:42
-  sub x9, x10, #2432
-  .inst 0x002011c9 //  2814 mac16 z[0::2] += x[484] (*) y[14]            toeplitz.py:42
-  .inst 0x0020100c //  2679 ldx x3, [b+768]                              pieces.py:92
-  movz x15, #0x900a
-  .inst 0x002011cf //  2818 mac16 z[0::2] += x[36] (*) y[10]             toeplitz.py:42
-  sub x16, x7, #2432
-  .inst 0x002011d0 //  2822 mac16 z[0::2] += x[100] (*) y[6]             toeplitz.py:42
-  sub x10, x14, #2432
-  .inst 0x002011ca //  2826 mac16 z[0::2] += x[164] (*) y[2]             toeplitz.py:42
-  .inst 0x00201008 //  2691 ldx x5,x6,x7,x0, [b+384]                     pieces.py:92
-  sub x5, x13, #1792
-  .inst 0x002011c5 //  2830 mac16 z[0::2] += x[354] (*) y[278]           toeplitz.py:42
-  sub x7, x6, #1792
-  .inst 0x002011c7 //  2834 mac16 z[0::2] += x[418] (*) y[274]           toeplitz.py:42
-  add x14, x3, #3904
-  add x14, x14, #2, lsl #12
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  2699 ldy y2, [scratch+12096]                      matrices.py:25
-  add x13, x2, #1216
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //  2701 ldx x5, [b+1216]                             pieces.py:92
-  .inst 0x0020100b //  2703 ldx x1,x2, [b+640]                           pieces.py:92
-  sub x6, x9, #1792
-  .inst 0x002011c6 //  2838 mac16 z[0::2] += x[482] (*) y[270]           toeplitz.py:42
-  movz x9, #0x890a
-  .inst 0x002011c9 //  2842 mac16 z[0::2] += x[34] (*) y[266]            toeplitz.py:42
-  sub x15, x16, #1792
-  .inst 0x002011cf //  2846 mac16 z[0::2] += x[98] (*) y[262]            toeplitz.py:42
-  add x16, x2, #1408
-  .inst 0x00201010 //  2711 ldx x0, [b+1408]                             pieces.py:92
-  add x10, x2, #1280
+  .inst 0x00201008 //  1202 ldx x0, [b+384]                              pieces.py:92
+  movz x15, #0x142
+  .inst 0x002011cf //  1244 mac16 z[0::2] += x[0] (*) y[322]             toeplitz.py:42
+  add x13, x2, #320
+  .inst 0x0020100d //  1197 ldx x0, [b+320]                              pieces.py:92
+  add x16, x6, #256
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //  1198 ldy y5, [scratch+8652]                       matrices.py:25
+  add x10, x6, #320
   movk x10, #0x600, lsl #48
-  .inst 0x0020100a //  2713 ldx x6, [b+1280]                             pieces.py:92
-  movz x8, #0x8896
-  movk x8, #0x15, lsl #16
-  movk x8, #0x8000, lsl #32
-  .inst 0x00201288 //  2850 matint z[1::2] -= x[354] (*) y[150]          toeplitz.py:42
-  add x5, x2, #1344
+  .inst 0x0020102a //  1200 ldy y6, [scratch+8716]                       matrices.py:25
+  sub x6, x11, #1920
+  .inst 0x002011c6 //  1248 mac16 z[0::2] += x[190] (*) y[474]           toeplitz.py:42
+  movk x11, #0xf9d6
+  .inst 0x002011cb //  1252 mac16 z[0::2] += x[254] (*) y[470]           toeplitz.py:42
+  sub x14, x7, #1920
+  .inst 0x002011ce //  1256 mac16 z[0::2] += x[318] (*) y[466]           toeplitz.py:42
+  movk x7, #0xf9ce
+  .inst 0x002011c7 //  1260 mac16 z[0::2] += x[382] (*) y[462]           toeplitz.py:42
+  sub x9, x5, #1920
+  .inst 0x002011c9 //  1264 mac16 z[0::2] += x[446] (*) y[458]           toeplitz.py:42
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //  1204 ldx x6, [b+320]                              pieces.py:92
+  movk x5, #0xf9c6
+  .inst 0x002011c5 //  1268 mac16 z[0::2] += x[510] (*) y[454]           toeplitz.py:42
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //  1209 ldx x7, [b+384]                              pieces.py:92
+  sub x12, x9, #8
+  .inst 0x002011cc //  1272 mac16 z[0::2] += x[446] (*) y[450]           toeplitz.py:42
+  sub x15, x13, #128
+  .inst 0x0020100f //  1207 ldx x6, [b+192]                              pieces.py:92
+  sub x16, x8, #128
+  .inst 0x00201010 //  1208 ldx x7, [b+256]                              pieces.py:92
+  add x10, x10, #256
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //  1210 ldy y7, [scratch+8972]                       matrices.py:25
+  sub x6, x6, #2304
+  .inst 0x002011c6 //  1276 mac16 z[0::2] += x[188] (*) y[218]           toeplitz.py:42
+  add x11, x3, #844
+  add x11, x11, #2, lsl #12
+  .inst 0x0020102b //  1212 ldy y0, [scratch+9036]                       matrices.py:25
+  movz x14, #0xf0d6
+  movk x14, #0x3, lsl #16
+  .inst 0x002011ce //  1280 mac16 z[0::2] += x[252] (*) y[214]           toeplitz.py:42
+  movz x7, #0xf0d2
+  movk x7, #0x4, lsl #16
+  .inst 0x002011c7 //  1284 mac16 z[0::2] += x[316] (*) y[210]           toeplitz.py:42
+  movz x9, #0xf0ce
+  movk x9, #0x5, lsl #16
+  .inst 0x002011c9 //  1288 mac16 z[0::2] += x[380] (*) y[206]           toeplitz.py:42
+  sub x13, x12, #2296
+  .inst 0x002011cd //  1292 mac16 z[0::2] += x[444] (*) y[202]           toeplitz.py:42
+  sub x5, x5, #2304
+  .inst 0x002011c5 //  1296 mac16 z[0::2] += x[508] (*) y[198]           toeplitz.py:42
+  movz x8, #0xf0c2
+  .inst 0x002011c8 //  1300 mac16 z[0::2] += x[60] (*) y[194]            toeplitz.py:42
+  add x12, x11, #256
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //  1225 ldy y3, [scratch+9292]                       matrices.py:25
+  add x15, x11, #320
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //  1227 ldy y4, [scratch+9356]                       matrices.py:25
+  sub x16, x6, #2176
+  .inst 0x002011d0 //  1304 mac16 z[0::2] += x[186] (*) y[90]            toeplitz.py:42
+  sub x10, x14, #2176
+  .inst 0x002011ca //  1308 mac16 z[0::2] += x[250] (*) y[86]            toeplitz.py:42
+  sub x6, x7, #2176
+  .inst 0x002011c6 //  1312 mac16 z[0::2] += x[314] (*) y[82]            toeplitz.py:42
+  sub x11, x9, #2176
+  .inst 0x002011cb //  1316 mac16 z[0::2] += x[378] (*) y[78]            toeplitz.py:42
+  sub x14, x13, #2176
+  .inst 0x002011ce //  1320 mac16 z[0::2] += x[442] (*) y[74]            toeplitz.py:42
+  sub x7, x5, #2176
+  .inst 0x002011c7 //  1324 mac16 z[0::2] += x[506] (*) y[70]            toeplitz.py:42
+  movz x9, #0xe842
+  .inst 0x002011c9 //  1328 mac16 z[0::2] += x[58] (*) y[66]             toeplitz.py:42
+  add x13, x12, #320
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //  1253 ldy y1, [scratch+9612]                       matrices.py:25
+  add x5, x12, #384
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //  1255 ldy y2, [scratch+9676]                       matrices.py:25
+  sub x8, x16, #1792
+  .inst 0x002011c8 //  1332 mac16 z[0::2] += x[184] (*) y[346]           toeplitz.py:42
+  sub x12, x10, #1792
+  .inst 0x002011cc //  1336 mac16 z[0::2] += x[248] (*) y[342]           toeplitz.py:42
+  sub x15, x6, #1792
+  .inst 0x002011cf //  1340 mac16 z[0::2] += x[312] (*) y[338]           toeplitz.py:42
+  sub x16, x11, #1792
+  .inst 0x002011d0 //  1344 mac16 z[0::2] += x[376] (*) y[334]           toeplitz.py:42
+  sub x10, x14, #1792
+  .inst 0x002011ca //  1348 mac16 z[0::2] += x[440] (*) y[330]           toeplitz.py:42
+  sub x6, x7, #1792
+  .inst 0x002011c6 //  1352 mac16 z[0::2] += x[504] (*) y[326]           toeplitz.py:42
+  movz x11, #0xe142
+  .inst 0x002011cb //  1356 mac16 z[0::2] += x[56] (*) y[322]            toeplitz.py:42
+  add x14, x5, #256
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  1281 ldy y5, [scratch+9932]                       matrices.py:25
+  add x7, x5, #320
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //  1283 ldy y6, [scratch+9996]                       matrices.py:25
+  sub x9, x8, #1920
+  .inst 0x002011c9 //  1360 mac16 z[0::2] += x[182] (*) y[474]           toeplitz.py:42
+  sub x13, x12, #1920
+  .inst 0x002011cd //  1364 mac16 z[0::2] += x[246] (*) y[470]           toeplitz.py:42
+  sub x5, x15, #1920
+  .inst 0x002011c5 //  1368 mac16 z[0::2] += x[310] (*) y[466]           toeplitz.py:42
+  sub x8, x16, #1920
+  .inst 0x002011c8 //  1372 mac16 z[0::2] += x[374] (*) y[462]           toeplitz.py:42
+  sub x12, x10, #1920
+  .inst 0x002011cc //  1376 mac16 z[0::2] += x[438] (*) y[458]           toeplitz.py:42
+  sub x15, x6, #1920
+  .inst 0x002011cf //  1380 mac16 z[0::2] += x[502] (*) y[454]           toeplitz.py:42
+  movz x16, #0xd9c2
+  .inst 0x002011d0 //  1384 mac16 z[0::2] += x[54] (*) y[450]            toeplitz.py:42
+  add x10, x7, #256
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //  1309 ldy y7, [scratch+10252]                      matrices.py:25
+  add x6, x3, #2124
+  add x6, x6, #2, lsl #12
+  .inst 0x00201026 //  1311 ldy y0, [scratch+10316]                      matrices.py:25
+  sub x11, x9, #2304
+  .inst 0x002011cb //  1388 mac16 z[0::2] += x[180] (*) y[218]           toeplitz.py:42
+  sub x14, x13, #2304
+  .inst 0x002011ce //  1392 mac16 z[0::2] += x[244] (*) y[214]           toeplitz.py:42
+  sub x7, x5, #2304
+  .inst 0x002011c7 //  1396 mac16 z[0::2] += x[308] (*) y[210]           toeplitz.py:42
+  sub x9, x8, #2304
+  .inst 0x002011c9 //  1400 mac16 z[0::2] += x[372] (*) y[206]           toeplitz.py:42
+  sub x13, x12, #2304
+  .inst 0x002011cd //  1404 mac16 z[0::2] += x[436] (*) y[202]           toeplitz.py:42
+  sub x5, x15, #2304
+  .inst 0x002011c5 //  1408 mac16 z[0::2] += x[500] (*) y[198]           toeplitz.py:42
+  movz x8, #0xd0c2
+  .inst 0x002011c8 //  1412 mac16 z[0::2] += x[52] (*) y[194]            toeplitz.py:42
+  add x12, x6, #256
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //  1337 ldy y3, [scratch+10572]                      matrices.py:25
+  add x15, x6, #320
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //  1339 ldy y4, [scratch+10636]                      matrices.py:25
+  sub x16, x11, #2176
+  .inst 0x002011d0 //  1416 mac16 z[0::2] += x[178] (*) y[90]            toeplitz.py:42
+  sub x10, x14, #2176
+  .inst 0x002011ca //  1420 mac16 z[0::2] += x[242] (*) y[86]            toeplitz.py:42
+  sub x6, x7, #2176
+  .inst 0x002011c6 //  1424 mac16 z[0::2] += x[306] (*) y[82]            toeplitz.py:42
+  sub x11, x9, #2176
+  .inst 0x002011cb //  1428 mac16 z[0::2] += x[370] (*) y[78]            toeplitz.py:42
+  sub x14, x13, #2176
+  .inst 0x002011ce //  1432 mac16 z[0::2] += x[434] (*) y[74]            toeplitz.py:42
+  sub x7, x5, #2176
+  .inst 0x002011c7 //  1436 mac16 z[0::2] += x[498] (*) y[70]            toeplitz.py:42
+  movz x9, #0xc842
+  .inst 0x002011c9 //  1440 mac16 z[0::2] += x[50] (*) y[66]             toeplitz.py:42
+  add x13, x12, #320
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //  1365 ldy y1, [scratch+10892]                      matrices.py:25
+  add x5, x12, #384
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //  1367 ldy y2, [scratch+10956]                      matrices.py:25
+  sub x8, x16, #1792
+  .inst 0x002011c8 //  1444 mac16 z[0::2] += x[176] (*) y[346]           toeplitz.py:42
+  sub x12, x10, #1792
+  .inst 0x002011cc //  1448 mac16 z[0::2] += x[240] (*) y[342]           toeplitz.py:42
+  sub x15, x6, #1792
+  .inst 0x002011cf //  1452 mac16 z[0::2] += x[304] (*) y[338]           toeplitz.py:42
+  sub x16, x11, #1792
+  .inst 0x002011d0 //  1456 mac16 z[0::2] += x[368] (*) y[334]           toeplitz.py:42
+  sub x10, x14, #1792
+  .inst 0x002011ca //  1460 mac16 z[0::2] += x[432] (*) y[330]           toeplitz.py:42
+  sub x6, x7, #1792
+  .inst 0x002011c6 //  1464 mac16 z[0::2] += x[496] (*) y[326]           toeplitz.py:42
+  movz x11, #0xc142
+  .inst 0x002011cb //  1468 mac16 z[0::2] += x[48] (*) y[322]            toeplitz.py:42
+  add x14, x5, #256
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  1393 ldy y5, [scratch+11212]                      matrices.py:25
+  add x7, x5, #320
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //  1395 ldy y6, [scratch+11276]                      matrices.py:25
+  sub x9, x8, #1920
+  .inst 0x002011c9 //  1472 mac16 z[0::2] += x[174] (*) y[474]           toeplitz.py:42
+  sub x13, x12, #1920
+  .inst 0x002011cd //  1476 mac16 z[0::2] += x[238] (*) y[470]           toeplitz.py:42
+  sub x5, x15, #1920
+  .inst 0x002011c5 //  1480 mac16 z[0::2] += x[302] (*) y[466]           toeplitz.py:42
+  sub x8, x16, #1920
+  .inst 0x002011c8 //  1484 mac16 z[0::2] += x[366] (*) y[462]           toeplitz.py:42
+  sub x12, x10, #1920
+  .inst 0x002011cc //  1488 mac16 z[0::2] += x[430] (*) y[458]           toeplitz.py:42
+  sub x15, x6, #1920
+  .inst 0x002011cf //  1492 mac16 z[0::2] += x[494] (*) y[454]           toeplitz.py:42
+  movz x16, #0xb9c2
+  .inst 0x002011d0 //  1496 mac16 z[0::2] += x[46] (*) y[450]            toeplitz.py:42
+  add x10, x7, #256
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //  1421 ldy y7, [scratch+11532]                      matrices.py:25
+  add x6, x3, #3404
+  add x6, x6, #2, lsl #12
+  .inst 0x00201026 //  1423 ldy y0, [scratch+11596]                      matrices.py:25
+  sub x11, x9, #2304
+  .inst 0x002011cb //  1500 mac16 z[0::2] += x[172] (*) y[218]           toeplitz.py:42
+  sub x14, x13, #2304
+  .inst 0x002011ce //  1504 mac16 z[0::2] += x[236] (*) y[214]           toeplitz.py:42
+  sub x7, x5, #2304
+  .inst 0x002011c7 //  1508 mac16 z[0::2] += x[300] (*) y[210]           toeplitz.py:42
+  sub x9, x8, #2304
+  .inst 0x002011c9 //  1512 mac16 z[0::2] += x[364] (*) y[206]           toeplitz.py:42
+  sub x13, x12, #2304
+  .inst 0x002011cd //  1516 mac16 z[0::2] += x[428] (*) y[202]           toeplitz.py:42
+  sub x5, x15, #2304
+  .inst 0x002011c5 //  1520 mac16 z[0::2] += x[492] (*) y[198]           toeplitz.py:42
+  movz x8, #0xb0c2
+  .inst 0x002011c8 //  1524 mac16 z[0::2] += x[44] (*) y[194]            toeplitz.py:42
+  add x12, x6, #256
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //  1449 ldy y3, [scratch+11852]                      matrices.py:25
+  add x15, x6, #320
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //  1451 ldy y4, [scratch+11916]                      matrices.py:25
+  sub x16, x11, #2176
+  .inst 0x002011d0 //  1528 mac16 z[0::2] += x[170] (*) y[90]            toeplitz.py:42
+  sub x10, x14, #2176
+  .inst 0x002011ca //  1532 mac16 z[0::2] += x[234] (*) y[86]            toeplitz.py:42
+  sub x6, x7, #2176
+  .inst 0x002011c6 //  1536 mac16 z[0::2] += x[298] (*) y[82]            toeplitz.py:42
+  sub x11, x9, #2176
+  .inst 0x002011cb //  1540 mac16 z[0::2] += x[362] (*) y[78]            toeplitz.py:42
+  sub x14, x13, #2176
+  .inst 0x002011ce //  1544 mac16 z[0::2] += x[426] (*) y[74]            toeplitz.py:42
+  sub x7, x5, #2176
+  .inst 0x002011c7 //  1548 mac16 z[0::2] += x[490] (*) y[70]            toeplitz.py:42
+  movz x9, #0xa842
+  .inst 0x002011c9 //  1552 mac16 z[0::2] += x[42] (*) y[66]             toeplitz.py:42
+  sub x13, x16, #1792
+  .inst 0x002011cd //  1556 mac16 z[0::2] += x[168] (*) y[346]           toeplitz.py:42
+  sub x5, x10, #1792
+  .inst 0x002011c5 //  1560 mac16 z[0::2] += x[232] (*) y[342]           toeplitz.py:42
+  sub x8, x6, #1792
+  .inst 0x002011c8 //  1564 mac16 z[0::2] += x[296] (*) y[338]           toeplitz.py:42
+  sub x12, x11, #1792
+  .inst 0x002011cc //  1568 mac16 z[0::2] += x[360] (*) y[334]           toeplitz.py:42
+  sub x15, x14, #1792
+  .inst 0x002011cf //  1572 mac16 z[0::2] += x[424] (*) y[330]           toeplitz.py:42
+  sub x16, x7, #1792
+  .inst 0x002011d0 //  1576 mac16 z[0::2] += x[488] (*) y[326]           toeplitz.py:42
+  movz x10, #0xa142
+  .inst 0x002011ca //  1580 mac16 z[0::2] += x[40] (*) y[322]            toeplitz.py:42
+  sub x6, x13, #1920
+  .inst 0x002011c6 //  1584 mac16 z[0::2] += x[166] (*) y[474]           toeplitz.py:42
+  sub x11, x5, #1920
+  .inst 0x002011cb //  1588 mac16 z[0::2] += x[230] (*) y[470]           toeplitz.py:42
+  sub x14, x8, #1920
+  .inst 0x002011ce //  1592 mac16 z[0::2] += x[294] (*) y[466]           toeplitz.py:42
+  sub x7, x12, #1920
+  .inst 0x002011c7 //  1596 mac16 z[0::2] += x[358] (*) y[462]           toeplitz.py:42
+  sub x9, x15, #1920
+  .inst 0x002011c9 //  1600 mac16 z[0::2] += x[422] (*) y[458]           toeplitz.py:42
+  sub x13, x16, #1920
+  .inst 0x002011cd //  1604 mac16 z[0::2] += x[486] (*) y[454]           toeplitz.py:42
+  movz x5, #0x99c2
+  .inst 0x002011c5 //  1608 mac16 z[0::2] += x[38] (*) y[450]            toeplitz.py:42
+  sub x8, x6, #2304
+  .inst 0x002011c8 //  1612 mac16 z[0::2] += x[164] (*) y[218]           toeplitz.py:42
+  sub x12, x11, #2304
+  .inst 0x002011cc //  1616 mac16 z[0::2] += x[228] (*) y[214]           toeplitz.py:42
+  sub x15, x14, #2304
+  .inst 0x002011cf //  1620 mac16 z[0::2] += x[292] (*) y[210]           toeplitz.py:42
+  sub x16, x7, #2304
+  .inst 0x002011d0 //  1624 mac16 z[0::2] += x[356] (*) y[206]           toeplitz.py:42
+  add x10, x3, #4044
+  add x10, x10, #2, lsl #12
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  1549 ldy y1, [scratch+12236]                      matrices.py:25
+  add x6, x3, #3980
+  add x6, x6, #2, lsl #12
+  .inst 0x00201026 //  1551 ldy y0, [scratch+12172]                      matrices.py:25
+  sub x11, x9, #2304
+  .inst 0x002011cb //  1628 mac16 z[0::2] += x[420] (*) y[202]           toeplitz.py:42
+  sub x14, x13, #2304
+  .inst 0x002011ce //  1632 mac16 z[0::2] += x[484] (*) y[198]           toeplitz.py:42
+  movz x7, #0x90c2
+  .inst 0x002011c7 //  1636 mac16 z[0::2] += x[36] (*) y[194]            toeplitz.py:42
+  sub x9, x8, #2240
+  .inst 0x002011c9 //  1640 mac16 z[0::2] += x[162] (*) y[26]            toeplitz.py:42
+  sub x13, x12, #2240
+  .inst 0x002011cd //  1644 mac16 z[0::2] += x[226] (*) y[22]            toeplitz.py:42
+  add x5, x3, #3252
+  add x5, x5, #1, lsl #12
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //  1569 ldy y5, [scratch+7348]                       matrices.py:25
+  add x8, x5, #64
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //  1571 ldy y6, [scratch+7412]                       matrices.py:25
+  sub x12, x15, #2240
+  .inst 0x002011cc //  1648 mac16 z[0::2] += x[290] (*) y[18]            toeplitz.py:42
+  sub x15, x16, #2240
+  .inst 0x002011cf //  1652 mac16 z[0::2] += x[354] (*) y[14]            toeplitz.py:42
+  sub x16, x11, #2240
+  .inst 0x002011d0 //  1656 mac16 z[0::2] += x[418] (*) y[10]            toeplitz.py:42
+  sub x10, x14, #2240
+  .inst 0x002011ca //  1660 mac16 z[0::2] += x[482] (*) y[6]             toeplitz.py:42
+  movz x6, #0x8802
+  .inst 0x002011c6 //  1664 mac16 z[0::2] += x[34] (*) y[2]              toeplitz.py:42
+  add x11, x2, #512
+  movk x11, #0x5300, lsl #48
+  .inst 0x0020100b //  1589 ldx x3,x4,x5,x6, [b+512]                     pieces.py:92
+  add x14, x3, #3572
+  add x14, x14, #1, lsl #12
+  .inst 0x0020102e //  1593 ldy y0, [scratch+7668]                       matrices.py:25
+  add x7, x2, #768
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //  1595 ldx x7, [b+768]                              pieces.py:92
+  add x9, x14, #64
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  1596 ldy y1, [scratch+7732]                       matrices.py:25
+  add x13, x14, #704
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //  1598 ldy y4, [scratch+8372]                       matrices.py:25
+  add x5, x14, #1344
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //  1600 ldy y2, [scratch+9012]                       matrices.py:25
+  add x8, x14, #320
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //  1602 ldy y7, [scratch+7988]                       matrices.py:25
+  add x12, x14, #640
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //  1604 ldy y3, [scratch+8308]                       matrices.py:25
+  add x15, x2, #448
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //  1606 ldx x2, [b+448]                              pieces.py:92
+  movz x16, #0x156
+  movk x16, #0x2, lsl #16
+  .inst 0x002011d0 //  1668 mac16 z[0::2] += x[128] (*) y[342]           toeplitz.py:42
+  movz x10, #0x152
+  movk x10, #0x3, lsl #16
+  .inst 0x002011ca //  1672 mac16 z[0::2] += x[192] (*) y[338]           toeplitz.py:42
+  movz x6, #0x14e
+  movk x6, #0x4, lsl #16
+  .inst 0x002011c6 //  1676 mac16 z[0::2] += x[256] (*) y[334]           toeplitz.py:42
+  movz x11, #0x14a
+  movk x11, #0x5, lsl #16
+  .inst 0x002011cb //  1680 mac16 z[0::2] += x[320] (*) y[330]           toeplitz.py:42
+  movz x14, #0x146
+  movk x14, #0x6, lsl #16
+  .inst 0x002011ce //  1684 mac16 z[0::2] += x[384] (*) y[326]           toeplitz.py:42
+  movz x7, #0x142
+  movk x7, #0x7, lsl #16
+  .inst 0x002011c7 //  1688 mac16 z[0::2] += x[448] (*) y[322]           toeplitz.py:42
+  sub x9, x16, #2368
+  .inst 0x002011c9 //  1692 mac16 z[0::2] += x[126] (*) y[22]            toeplitz.py:42
+  sub x13, x10, #2368
+  .inst 0x002011cd //  1696 mac16 z[0::2] += x[190] (*) y[18]            toeplitz.py:42
+  sub x5, x6, #2368
+  .inst 0x002011c5 //  1700 mac16 z[0::2] += x[254] (*) y[14]            toeplitz.py:42
+  movk x6, #0xf80a
+  .inst 0x002011c6 //  1704 mac16 z[0::2] += x[318] (*) y[10]            toeplitz.py:42
+  movk x11, #0xf806
+  .inst 0x002011cb //  1708 mac16 z[0::2] += x[382] (*) y[6]             toeplitz.py:42
+  add x8, x8, #640
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //  1633 ldy y5, [scratch+8628]                       matrices.py:25
+  sub x12, x7, #2368
+  .inst 0x002011cc //  1712 mac16 z[0::2] += x[446] (*) y[2]             toeplitz.py:42
+  add x15, x8, #64
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //  1637 ldy y6, [scratch+8692]                       matrices.py:25
+  add x16, x8, #320
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //  1639 ldy y1, [scratch+8948]                       matrices.py:25
+  add x10, x3, #3956
+  add x10, x10, #1, lsl #12
+  .inst 0x0020102a //  1641 ldy y0, [scratch+8052]                       matrices.py:25
+  sub x14, x9, #1600
+  .inst 0x002011ce //  1716 mac16 z[0::2] += x[124] (*) y[470]           toeplitz.py:42
+  sub x7, x13, #1600
+  .inst 0x002011c7 //  1720 mac16 z[0::2] += x[188] (*) y[466]           toeplitz.py:42
+  sub x9, x5, #1600
+  .inst 0x002011c9 //  1724 mac16 z[0::2] += x[252] (*) y[462]           toeplitz.py:42
+  sub x13, x6, #1600
+  .inst 0x002011cd //  1728 mac16 z[0::2] += x[316] (*) y[458]           toeplitz.py:42
+  sub x5, x11, #1600
+  .inst 0x002011c5 //  1732 mac16 z[0::2] += x[380] (*) y[454]           toeplitz.py:42
+  sub x6, x12, #1600
+  .inst 0x002011c6 //  1736 mac16 z[0::2] += x[444] (*) y[450]           toeplitz.py:42
+  sub x11, x14, #2304
+  .inst 0x002011cb //  1740 mac16 z[0::2] += x[122] (*) y[214]           toeplitz.py:42
+  sub x8, x7, #2304
+  .inst 0x002011c8 //  1744 mac16 z[0::2] += x[186] (*) y[210]           toeplitz.py:42
+  sub x12, x9, #2304
+  .inst 0x002011cc //  1748 mac16 z[0::2] += x[250] (*) y[206]           toeplitz.py:42
+  sub x15, x13, #2304
+  .inst 0x002011cf //  1752 mac16 z[0::2] += x[314] (*) y[202]           toeplitz.py:42
+  sub x16, x5, #2304
+  .inst 0x002011d0 //  1756 mac16 z[0::2] += x[378] (*) y[198]           toeplitz.py:42
+  sub x10, x6, #2304
+  .inst 0x002011ca //  1760 mac16 z[0::2] += x[442] (*) y[194]           toeplitz.py:42
+  movk x14, #0xe156
+  .inst 0x002011ce //  1764 mac16 z[0::2] += x[120] (*) y[342]           toeplitz.py:42
+  movk x7, #0xe152
+  .inst 0x002011c7 //  1768 mac16 z[0::2] += x[184] (*) y[338]           toeplitz.py:42
+  movk x9, #0xe14e
+  .inst 0x002011c9 //  1772 mac16 z[0::2] += x[248] (*) y[334]           toeplitz.py:42
+  add x13, x3, #1076
+  add x13, x13, #2, lsl #12
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //  1697 ldy y7, [scratch+9268]                       matrices.py:25
+  sub x5, x15, #1920
+  .inst 0x002011c5 //  1776 mac16 z[0::2] += x[312] (*) y[330]           toeplitz.py:42
+  sub x6, x16, #1920
+  .inst 0x002011c6 //  1780 mac16 z[0::2] += x[376] (*) y[326]           toeplitz.py:42
+  sub x11, x10, #1920
+  .inst 0x002011cb //  1784 mac16 z[0::2] += x[440] (*) y[322]           toeplitz.py:42
+  sub x8, x14, #2304
+  .inst 0x002011c8 //  1788 mac16 z[0::2] += x[118] (*) y[86]            toeplitz.py:42
+  sub x12, x7, #2304
+  .inst 0x002011cc //  1792 mac16 z[0::2] += x[182] (*) y[82]            toeplitz.py:42
+  sub x15, x9, #2304
+  .inst 0x002011cf //  1796 mac16 z[0::2] += x[246] (*) y[78]            toeplitz.py:42
+  add x16, x13, #320
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //  1721 ldy y5, [scratch+9588]                       matrices.py:25
+  add x10, x3, #1140
+  add x10, x10, #2, lsl #12
+  .inst 0x0020102a //  1723 ldy y0, [scratch+9332]                       matrices.py:25
+  add x14, x10, #576
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //  1725 ldy y3, [scratch+9908]                       matrices.py:25
+  add x7, x10, #320
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //  1727 ldy y6, [scratch+9652]                       matrices.py:25
+  add x9, x10, #640
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //  1729 ldy y4, [scratch+9972]                       matrices.py:25
+  sub x13, x5, #2304
+  .inst 0x002011cd //  1800 mac16 z[0::2] += x[310] (*) y[74]            toeplitz.py:42
+  sub x5, x6, #2304
+  .inst 0x002011c5 //  1804 mac16 z[0::2] += x[374] (*) y[70]            toeplitz.py:42
+  sub x6, x11, #2304
+  .inst 0x002011c6 //  1808 mac16 z[0::2] += x[438] (*) y[66]            toeplitz.py:42
+  sub x11, x8, #1664
+  .inst 0x002011cb //  1812 mac16 z[0::2] += x[116] (*) y[470]           toeplitz.py:42
+  sub x8, x12, #1664
+  .inst 0x002011c8 //  1816 mac16 z[0::2] += x[180] (*) y[466]           toeplitz.py:42
+  sub x12, x15, #1664
+  .inst 0x002011cc //  1820 mac16 z[0::2] += x[244] (*) y[462]           toeplitz.py:42
+  sub x15, x13, #1664
+  .inst 0x002011cf //  1824 mac16 z[0::2] += x[308] (*) y[458]           toeplitz.py:42
+  sub x16, x5, #1664
+  .inst 0x002011d0 //  1828 mac16 z[0::2] += x[372] (*) y[454]           toeplitz.py:42
+  sub x10, x6, #1664
+  .inst 0x002011ca //  1832 mac16 z[0::2] += x[436] (*) y[450]           toeplitz.py:42
+  sub x14, x11, #2176
+  .inst 0x002011ce //  1836 mac16 z[0::2] += x[114] (*) y[342]           toeplitz.py:42
+  sub x7, x8, #2176
+  .inst 0x002011c7 //  1840 mac16 z[0::2] += x[178] (*) y[338]           toeplitz.py:42
+  sub x9, x12, #2176
+  .inst 0x002011c9 //  1844 mac16 z[0::2] += x[242] (*) y[334]           toeplitz.py:42
+  sub x13, x13, #3840
+  .inst 0x002011cd //  1848 mac16 z[0::2] += x[306] (*) y[330]           toeplitz.py:42
+  sub x5, x5, #3840
+  .inst 0x002011c5 //  1852 mac16 z[0::2] += x[370] (*) y[326]           toeplitz.py:42
+  sub x6, x6, #3840
+  .inst 0x002011c6 //  1856 mac16 z[0::2] += x[434] (*) y[322]           toeplitz.py:42
+  movk x11, #0xc0d6
+  .inst 0x002011cb //  1860 mac16 z[0::2] += x[112] (*) y[214]           toeplitz.py:42
+  movk x8, #0xc0d2
+  .inst 0x002011c8 //  1864 mac16 z[0::2] += x[176] (*) y[210]           toeplitz.py:42
+  add x12, x3, #2036
+  add x12, x12, #2, lsl #12
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //  1789 ldy y1, [scratch+10228]                      matrices.py:25
+  add x15, x12, #64
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //  1791 ldy y2, [scratch+10292]                      matrices.py:25
+  sub x16, x9, #2176
+  .inst 0x002011d0 //  1868 mac16 z[0::2] += x[240] (*) y[206]           toeplitz.py:42
+  sub x10, x13, #2176
+  .inst 0x002011ca //  1872 mac16 z[0::2] += x[304] (*) y[202]           toeplitz.py:42
+  sub x14, x5, #2176
+  .inst 0x002011ce //  1876 mac16 z[0::2] += x[368] (*) y[198]           toeplitz.py:42
+  sub x7, x6, #2176
+  .inst 0x002011c7 //  1880 mac16 z[0::2] += x[432] (*) y[194]           toeplitz.py:42
+  sub x9, x11, #2176
+  .inst 0x002011c9 //  1884 mac16 z[0::2] += x[110] (*) y[86]            toeplitz.py:42
+  sub x13, x8, #2176
+  .inst 0x002011cd //  1888 mac16 z[0::2] += x[174] (*) y[82]            toeplitz.py:42
+  add x5, x12, #384
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //  1813 ldy y3, [scratch+10612]                      matrices.py:25
+  sub x6, x16, #2176
+  .inst 0x002011c6 //  1892 mac16 z[0::2] += x[238] (*) y[78]            toeplitz.py:42
+  sub x11, x10, #2176
+  .inst 0x002011cb //  1896 mac16 z[0::2] += x[302] (*) y[74]            toeplitz.py:42
+  sub x8, x14, #2176
+  .inst 0x002011c8 //  1900 mac16 z[0::2] += x[366] (*) y[70]            toeplitz.py:42
+  sub x12, x7, #2176
+  .inst 0x002011cc //  1904 mac16 z[0::2] += x[430] (*) y[66]            toeplitz.py:42
+  add x15, x15, #256
+  .inst 0x0020102f //  1829 ldy y2, [scratch+10548]                      matrices.py:25
+  sub x16, x9, #1984
+  .inst 0x002011d0 //  1908 mac16 z[0::2] += x[108] (*) y[150]           toeplitz.py:42
+  sub x10, x13, #1984
+  .inst 0x002011ca //  1912 mac16 z[0::2] += x[172] (*) y[146]           toeplitz.py:42
+  sub x14, x6, #1984
+  .inst 0x002011ce //  1916 mac16 z[0::2] += x[236] (*) y[142]           toeplitz.py:42
+  sub x7, x11, #1984
+  .inst 0x002011c7 //  1920 mac16 z[0::2] += x[300] (*) y[138]           toeplitz.py:42
+  sub x9, x8, #1984
+  .inst 0x002011c9 //  1924 mac16 z[0::2] += x[364] (*) y[134]           toeplitz.py:42
+  add x13, x5, #256
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //  1849 ldy y6, [scratch+10868]                      matrices.py:25
+  add x5, x5, #320
   movk x5, #0x700, lsl #48
-  .inst 0x00201005 //  2715 ldx x7, [b+1344]                             pieces.py:92
-  add x7, x8, #4092
-  add x7, x7, #15, lsl #12
-  .inst 0x00201287 //  2854 matint z[1::2] -= x[418] (*) y[146]          toeplitz.py:42
-  add x14, x8, #4088
-  add x14, x14, #31, lsl #12
-  .inst 0x0020128e //  2858 matint z[1::2] -= x[482] (*) y[142]          toeplitz.py:42
-  .inst 0x0020100c //  2723 ldx x3, [b+768]                              pieces.py:92
-  movz x13, #0x8902
-  movk x13, #0x2, lsl #16
-  .inst 0x002011cd //  2862 mac16 z[0::2] += x[162] (*) y[258]           toeplitz.py:42
-  add x11, x12, #768
-  .inst 0x0020100b //  2727 ldx x3, [b+1536]                             pieces.py:92
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //  2729 ldx x2, [b+1536]                             pieces.py:92
+  .inst 0x00201025 //  1851 ldy y7, [scratch+10932]                      matrices.py:25
+  sub x6, x12, #1984
+  .inst 0x002011c6 //  1928 mac16 z[0::2] += x[428] (*) y[130]           toeplitz.py:42
+  sub x11, x16, #1792
+  .inst 0x002011cb //  1932 mac16 z[0::2] += x[106] (*) y[406]           toeplitz.py:42
+  sub x8, x10, #1792
+  .inst 0x002011c8 //  1936 mac16 z[0::2] += x[170] (*) y[402]           toeplitz.py:42
+  sub x12, x14, #1792
+  .inst 0x002011cc //  1940 mac16 z[0::2] += x[234] (*) y[398]           toeplitz.py:42
+  sub x15, x7, #1792
+  .inst 0x002011cf //  1944 mac16 z[0::2] += x[298] (*) y[394]           toeplitz.py:42
+  add x16, x5, #256
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //  1869 ldy y4, [scratch+11188]                      matrices.py:25
+  sub x10, x9, #1792
+  .inst 0x002011ca //  1948 mac16 z[0::2] += x[362] (*) y[390]           toeplitz.py:42
+  sub x14, x6, #1792
+  .inst 0x002011ce //  1952 mac16 z[0::2] += x[426] (*) y[386]           toeplitz.py:42
+  add x7, x5, #320
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //  1877 ldy y5, [scratch+11252]                      matrices.py:25
+  sub x9, x11, #2176
+  .inst 0x002011c9 //  1956 mac16 z[0::2] += x[104] (*) y[278]           toeplitz.py:42
+  sub x13, x8, #2176
+  .inst 0x002011cd //  1960 mac16 z[0::2] += x[168] (*) y[274]           toeplitz.py:42
+  add x5, x5, #576
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //  1885 ldy y1, [scratch+11508]                      matrices.py:25
+  add x6, x5, #64
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //  1887 ldy y2, [scratch+11572]                      matrices.py:25
+  sub x11, x12, #2176
+  .inst 0x002011cb //  1964 mac16 z[0::2] += x[232] (*) y[270]           toeplitz.py:42
+  sub x8, x15, #2176
+  .inst 0x002011c8 //  1968 mac16 z[0::2] += x[296] (*) y[266]           toeplitz.py:42
+  sub x12, x10, #2176
+  .inst 0x002011cc //  1972 mac16 z[0::2] += x[360] (*) y[262]           toeplitz.py:42
+  sub x15, x14, #2176
+  .inst 0x002011cf //  1976 mac16 z[0::2] += x[424] (*) y[258]           toeplitz.py:42
+  sub x16, x9, #2240
+  .inst 0x002011d0 //  1980 mac16 z[0::2] += x[102] (*) y[86]            toeplitz.py:42
+  sub x10, x13, #2240
+  .inst 0x002011ca //  1984 mac16 z[0::2] += x[166] (*) y[82]            toeplitz.py:42
+  sub x14, x11, #2240
+  .inst 0x002011ce //  1988 mac16 z[0::2] += x[230] (*) y[78]            toeplitz.py:42
+  sub x7, x8, #2240
+  .inst 0x002011c7 //  1992 mac16 z[0::2] += x[294] (*) y[74]            toeplitz.py:42
+  sub x9, x12, #2240
+  .inst 0x002011c9 //  1996 mac16 z[0::2] += x[358] (*) y[70]            toeplitz.py:42
+  sub x13, x15, #2240
+  .inst 0x002011cd //  2000 mac16 z[0::2] += x[422] (*) y[66]            toeplitz.py:42
+  add x5, x5, #320
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //  1925 ldy y5, [scratch+11828]                      matrices.py:25
+  add x6, x5, #64
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //  1927 ldy y6, [scratch+11892]                      matrices.py:25
+  sub x11, x16, #1792
+  .inst 0x002011cb //  2004 mac16 z[0::2] += x[100] (*) y[342]           toeplitz.py:42
+  sub x8, x10, #1792
+  .inst 0x002011c8 //  2008 mac16 z[0::2] += x[164] (*) y[338]           toeplitz.py:42
+  sub x12, x14, #1792
+  .inst 0x002011cc //  2012 mac16 z[0::2] += x[228] (*) y[334]           toeplitz.py:42
+  sub x15, x7, #1792
+  .inst 0x002011cf //  2016 mac16 z[0::2] += x[292] (*) y[330]           toeplitz.py:42
+  sub x16, x9, #1792
+  .inst 0x002011d0 //  2020 mac16 z[0::2] += x[356] (*) y[326]           toeplitz.py:42
+  sub x10, x13, #1792
+  .inst 0x002011ca //  2024 mac16 z[0::2] += x[420] (*) y[322]           toeplitz.py:42
+  add x14, x3, #4020
+  add x14, x14, #2, lsl #12
+  .inst 0x0020102e //  1949 ldy y0, [scratch+12212]                      matrices.py:25
+  sub x7, x14, #64
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //  1951 ldy y7, [scratch+12148]                      matrices.py:25
+  sub x9, x11, #1920
+  .inst 0x002011c9 //  2028 mac16 z[0::2] += x[98] (*) y[470]            toeplitz.py:42
+  sub x13, x8, #1920
+  .inst 0x002011cd //  2032 mac16 z[0::2] += x[162] (*) y[466]           toeplitz.py:42
+  sub x5, x12, #1920
+  .inst 0x002011c5 //  2036 mac16 z[0::2] += x[226] (*) y[462]           toeplitz.py:42
+  sub x6, x15, #1920
+  .inst 0x002011c6 //  2040 mac16 z[0::2] += x[290] (*) y[458]           toeplitz.py:42
+  sub x11, x16, #1920
+  .inst 0x002011cb //  2044 mac16 z[0::2] += x[354] (*) y[454]           toeplitz.py:42
+  sub x8, x10, #1920
+  .inst 0x002011c8 //  2048 mac16 z[0::2] += x[418] (*) y[450]           toeplitz.py:42
+  movz x12, #0x1100
+  movk x12, #0x540, lsl #16
+  .inst 0x0020110c //  2056 extrh x[256] = z[20]                         toeplitz.py:56
+  add x15, x14, #716
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //  1977 ldy y3, [scratch+12928]                      pieces.py:51
+  movz x16, #0x1140
+  movk x16, #0x580, lsl #16
+  .inst 0x00201110 //  2057 extrh x[320] = z[24]                         toeplitz.py:56
+  movz x10, #0x80c0
+  movk x10, #0x164, lsl #16
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //  2077 vecint z[22] += x[288] + y[192]              pieces.py:28
+  add x14, x4, #0
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //  1985 ldx x2, [constants]                          pieces.py:91
+  movz x7, #0x3810, lsl #16
+  .inst 0x002011c7 //  2052 mac16 z[1::2] = 0 (*) 0                      toeplitz.py:47
+  add x9, x15, #1536
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //  1989 ldx x1, [scratch+14464]                      pieces.py:93
+  sub x13, x9, #3584
+  sub x13, x13, #1, lsl #12
+  .inst 0x0020102d //  1990 ldy y1, [scratch+6784]                       matrices.py:25
+  movz x5, #0x8840
+  movk x5, #0x11, lsl #16
+  movk x5, #0xa000, lsl #32
+  .inst 0x002011c5 //  2058 mac16 z[1::2] += x[98]{:16} (*) y[64]        toeplitz.py:47
+  sub x6, x13, #896
+  .inst 0x00201026 //  1993 ldy y1, [scratch+5888]                       matrices.py:25
+  sub x11, x15, #128
+  .inst 0x0020102b //  1994 ldy y3, [scratch+12800]                      pieces.py:51
+  movz x8, #0x1180
+  movk x8, #0x4c0, lsl #16
+  .inst 0x00201108 //  2062 extrh x[384] = z[12]                         toeplitz.py:56
+  movz x12, #0x11c0
+  movk x12, #0x500, lsl #16
+  .inst 0x0020110c //  2063 extrh x[448] = z[16]                         toeplitz.py:56
+  sub x15, x10, #2016, lsl #12
+  .inst 0x0020124f //  2082 vecint z[14] += x[416] + y[192]              pieces.py:28
+  sub x16, x11, #2368
+  sub x16, x16, #1, lsl #12
+  .inst 0x00201030 //  2005 ldy y3, [scratch+6336]                       matrices.py:25
+  add x10, x5, #2176
+  .inst 0x002011ca //  2064 mac16 z[1::2] += x[100]{:16} (*) y[192]      toeplitz.py:47
+  add x14, x5, #1, lsl #12
+  .inst 0x002011ce //  2068 mac16 z[1::2] += x[102]{:16} (*) y[64]       toeplitz.py:47
+  movz x7, #0x1000
+  movk x7, #0x540, lsl #16
+  .inst 0x00201107 //  2072 extrh x[0] = z[20]                           toeplitz.py:56
+  sub x9, x16, #896
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //  2017 ldy y4, [scratch+5440]                       matrices.py:25
+  sub x13, x11, #64
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //  2018 ldy y6, [scratch+12736]                      pieces.py:51
+  sub x5, x11, #192
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //  2019 ldy y5, [scratch+12608]                      pieces.py:51
   add x6, x3, #896
   add x6, x6, #3, lsl #12
-  movk x6, #0x4700, lsl #48
-  .inst 0x00201026 //  2731 ldy y7,y0, [scratch+13184]                   pieces.py:51
-  sub x9, x6, #448
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  2735 ldy y1, [scratch+12736]                      pieces.py:51
-  sub x15, x6, #64
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  2737 ldy y4, [scratch+13120]                      pieces.py:51
-  movz x16, #0x1140
-  movk x16, #0x540, lsl #16
-  .inst 0x00201110 //  2874 extrh x[320] = z[20]                         toeplitz.py:56
-  movz x10, #0x11c0
-  movk x10, #0x600, lsl #16
-  .inst 0x0020110a //  2875 extrh x[448] = z[32]                         toeplitz.py:56
-  movz x8, #0x1180
-  movk x8, #0x580, lsl #16
-  .inst 0x00201108 //  2876 extrh x[384] = z[24]                         toeplitz.py:56
-  sub x5, x6, #192
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //  2739 ldy y5, [scratch+12992]                      pieces.py:51
-  add x7, x2, #1472
+  .inst 0x00201026 //  2020 ldy y0, [scratch+13184]                      pieces.py:51
+  sub x11, x6, #320
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //  2021 ldy y7, [scratch+12864]                      pieces.py:51
+  add x8, x2, #960
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //  2022 ldx x4, [b+960]                              pieces.py:92
+  movk x10, #0xa100
+  .inst 0x002011ca //  2073 mac16 z[1::2] += x[104]{:16} (*) y[256]      toeplitz.py:47
+  sub x12, x6, #128
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //  2023 ldy y4, [scratch+13056]                      pieces.py:51
+  add x15, x16, #1048
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //  2024 ldy y2, [scratch+7384]                       matrices.py:25
+  add x16, x16, #984
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //  2026 ldy y1, [scratch+7320]                       matrices.py:25
+  movz x14, #0x1140
+  movk x14, #0x480, lsl #16
+  .inst 0x0020110e //  2077 extrh x[320] = z[8]                          toeplitz.py:56
+  add x7, x2, #832
   movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  2741 ldx x1, [b+1472]                             pieces.py:92
-  sub x14, x14, #4
-  sub x14, x14, #112, lsl #12
-  .inst 0x0020128e //  2866 matint z[1::2] -= x[34] (*) y[138]           toeplitz.py:42
-  add x12, x14, #4092
-  add x12, x12, #15, lsl #12
-  .inst 0x0020128c //  2870 matint z[1::2] -= x[98] (*) y[134]           toeplitz.py:42
-  movz x13, #0x1000
-  movk x13, #0x640, lsl #16
-  .inst 0x0020110d //  2877 extrh x[0] = z[36]                           toeplitz.py:56
-  movz x11, #0x1040
-  movk x11, #0x680, lsl #16
-  .inst 0x0020110b //  2878 extrh x[64] = z[40]                          toeplitz.py:56
-  add x6, x14, #4088
-  add x6, x6, #47, lsl #12
-  .inst 0x00201286 //  2879 matint z[1::2] -= x[226] (*) y[130]          toeplitz.py:42
-  movz x9, #0x1100
-  movk x9, #0x500, lsl #16
-  .inst 0x00201109 //  2883 extrh x[256] = z[16]                         toeplitz.py:56
-  add x15, x5, #256
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //  2763 ldy y3, [scratch+13248]                      pieces.py:51
-  movz x16, #0x1080
-  movk x16, #0x6c0, lsl #16
-  .inst 0x00201110 //  2884 extrh x[128] = z[44]                         toeplitz.py:56
-  movz x10, #0x80c0
-  movk x10, #0x2a1, lsl #16
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  2898 vecint z[42] += x[96] + y[192]               pieces.py:28
-  add x8, x15, #64
-  .inst 0x00201028 //  2771 ldy y3, [scratch+13312]                      pieces.py:51
-  sub x5, x10, #4032
-  sub x5, x5, #1951, lsl #12
-  .inst 0x00201245 //  2891 vecint z[34] += x[480] + y[256]              pieces.py:28
-  sub x7, x15, #448
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //  2775 ldy y2, [scratch+12800]                      pieces.py:51
-  sub x14, x15, #320
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //  2777 ldy y6, [scratch+12928]                      pieces.py:51
-  movk x10, #0x8180
-  movk x10, #0x165, lsl #16
-  .inst 0x0020124a //  2890 vecint z[22] += x[352] + y[384]              pieces.py:28
-  movz x12, #0x1180
-  movk x12, #0x5c0, lsl #16
-  .inst 0x0020110c //  2885 extrh x[384] = z[28]                         toeplitz.py:56
-  sub x13, x14, #64
-  .inst 0x0020102d //  2783 ldy y6, [scratch+12864]                      pieces.py:51
-  add x11, x0, #1152
-  movk x11, #0x1600, lsl #48
-  .inst 0x002010ab //  2899 stz z22, [c+1152]                            ntru.py:91
-  sub x6, x10, #1040, lsl #12
-  .inst 0x00201246 //  2897 vecint z[18] += x[288] + y[384]              pieces.py:28
-  movz x9, #0x1140
-  movk x9, #0x580, lsl #16
-  .inst 0x00201109 //  2886 extrh x[320] = z[24]                         toeplitz.py:56
-  sub x15, x5, #4032
-  sub x15, x15, #2079, lsl #12
-  .inst 0x0020124f //  2900 vecint z[26] += x[352] + y[320]              pieces.py:28
-  sub x16, x8, #256
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  2799 ldy y5, [scratch+13056]                      pieces.py:51
-  add x8, x15, #1040, lsl #12
-  .inst 0x00201248 //  2899 vecint z[30] += x[416] + y[320]              pieces.py:28
-  add x5, x0, #1088
-  movk x5, #0x1200, lsl #48
-  .inst 0x002010a5 //  2906 stz z18, [c+1088]                            ntru.py:91
-  movz x7, #0x10c0
+  .inst 0x00201007 //  2028 ldx x1, [b+832]                              pieces.py:92
+  add x9, x2, #896
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  2029 ldx x3, [b+896]                              pieces.py:92
+  movk x10, #0x5a
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020128a //  2078 matint z[1::2] -= x[64] (*) y[90]            toeplitz.py:42
+  movz x13, #0x81c0
+  movk x13, #0x127, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  2089 vecint z[18] += x[480] + y[448]              pieces.py:28
+  add x5, x0, #1152
+  movk x5, #0x1600, lsl #48
+  .inst 0x002010a5 //  2083 stz z22, [c+1152]                            ntru.py:91
+  movz x6, #0x11c0
+  movk x6, #0x640, lsl #16
+  .inst 0x00201106 //  2082 extrh x[448] = z[36]                         toeplitz.py:56
+  add x11, x0, #1024
+  movk x11, #0xe00, lsl #48
+  .inst 0x002010ab //  2088 stz z14, [c+1024]                            ntru.py:91
+  sub x8, x12, #384
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //  2045 ldy y3, [scratch+12672]                      pieces.py:51
+  movz x12, #0x1000
+  movk x12, #0x680, lsl #16
+  .inst 0x0020110c //  2083 extrh x[0] = z[40]                           toeplitz.py:56
+  add x15, x10, #4092
+  add x15, x15, #31, lsl #12
+  .inst 0x0020128f //  2084 matint z[1::2] -= x[192] (*) y[86]           toeplitz.py:42
+  add x16, x10, #4088
+  add x16, x16, #47, lsl #12
+  .inst 0x00201290 //  2090 matint z[1::2] -= x[256] (*) y[82]           toeplitz.py:42
+  movz x14, #0x10c0
+  movk x14, #0x400, lsl #16
+  .inst 0x0020110e //  2088 extrh x[192] = z[0]                          toeplitz.py:56
+  movz x7, #0x1040
   movk x7, #0x700, lsl #16
-  .inst 0x00201107 //  2887 extrh x[192] = z[48]                         toeplitz.py:56
-  movz x14, #0x11c0
-  movk x14, #0x550, lsl #16
-  .inst 0x0020110e //  2888 extrh x[448] = z[21]                         toeplitz.py:56
-  movk x10, #0x80c0
-  movk x10, #0x2e2, lsl #16
-  .inst 0x0020124a //  2901 vecint z[46] += x[160] + y[192]              pieces.py:28
-  add x12, x16, #128
-  .inst 0x0020102c //  2819 ldy y5, [scratch+13184]                      pieces.py:51
-  sub x13, x13, #192
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //  2821 ldy y3, [scratch+12672]                      pieces.py:51
-  add x11, x16, #320
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //  2823 ldy y4, [scratch+13376]                      pieces.py:51
-  add x6, x0, #1280
-  movk x6, #0x1e00, lsl #48
-  .inst 0x002010a6 //  2908 stz z30, [c+1280]                            ntru.py:91
-  movz x9, #0x1180
-  movk x9, #0x510, lsl #16
-  .inst 0x00201109 //  2889 extrh x[384] = z[17]                         toeplitz.py:56
-  add x15, x15, #2992, lsl #12
-  .inst 0x0020124f //  2892 vecint z[38] += x[32] + y[320]               pieces.py:28
-  movz x16, #0x1140
-  movk x16, #0x4d0, lsl #16
-  .inst 0x00201110 //  2890 extrh x[320] = z[13]                         toeplitz.py:56
-  movk x7, #0x4c0, lsl #16
-  .inst 0x00201107 //  2891 extrh x[192] = z[12]                         toeplitz.py:56
-  movz x8, #0x1080
-  movk x8, #0x480, lsl #16
-  .inst 0x00201108 //  2892 extrh x[128] = z[8]                          toeplitz.py:56
-  movk x10, #0x8080
-  movk x10, #0xe3, lsl #16
-  .inst 0x0020124a //  2905 vecint z[14] += x[224] + y[128]              pieces.py:28
-  movk x15, #0x8040
-  movk x15, #0xa2, lsl #16
-  .inst 0x0020124f //  2906 vecint z[10] += x[160] + y[64]               pieces.py:28
-  movz x5, #0x1100
-  movk x5, #0x490, lsl #16
-  .inst 0x00201105 //  2893 extrh x[256] = z[9]                          toeplitz.py:56
-  add x14, x15, #288, lsl #12
-  .inst 0x0020124e //  2907 vecint z[11] += x[288] + y[64]               pieces.py:28
-  add x12, x12, #128
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //  2859 ldy y1, [scratch+13312]                      pieces.py:51
-  movz x13, #0x1040
-  movk x13, #0x440, lsl #16
-  .inst 0x0020110d //  2894 extrh x[64] = z[4]                           toeplitz.py:56
-  sub x11, x11, #768
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //  2863 ldy y5, [scratch+12608]                      pieces.py:51
-  sub x6, x7, #1792, lsl #12
-  .inst 0x00201106 //  2895 extrh x[192] = z[5]                          toeplitz.py:56
-  sub x9, x10, #4032
-  sub x9, x9, #1791, lsl #12
-  .inst 0x00201249 //  2909 vecint z[7] += x[224] + y[192]               pieces.py:28
-  add x16, x0, #1408
-  movk x16, #0x2600, lsl #48
-  .inst 0x002010b0 //  2901 stz z38, [c+1408]                            ntru.py:91
-  movz x7, #0x1000
-  movk x7, #0x400, lsl #16
-  .inst 0x00201107 //  2896 extrh x[0] = z[0]                            toeplitz.py:56
-  sub x8, x10, #3904
-  sub x8, x8, #3119, lsl #12
-  .inst 0x00201248 //  2910 vecint z[2] += x[32] + y[320]                pieces.py:28
-  sub x10, x9, #288, lsl #12
-  .inst 0x0020124a //  2908 vecint z[6] += x[96] + y[192]                pieces.py:28
-  movz x15, #0x1080
-  movk x15, #0x410, lsl #16
-  .inst 0x0020110f //  2897 extrh x[128] = z[1]                          toeplitz.py:56
-  add x5, x8, #288, lsl #12
-  .inst 0x00201245 //  2911 vecint z[3] += x[160] + y[320]               pieces.py:28
-  add x14, x8, #3904
-  add x14, x14, #3407, lsl #12
-  .inst 0x0020124e //  2904 vecint z[15] += x[352] + y[128]              pieces.py:28
-  movz x12, #0x1140
-  movk x12, #0x740, lsl #16
-  .inst 0x0020110c //  2898 extrh x[320] = z[52]                         toeplitz.py:56
-  movz x13, #0x1100
-  movk x13, #0x700, lsl #16
-  .inst 0x0020110d //  2900 extrh x[256] = z[48]                         toeplitz.py:56
-  movk x8, #0x8100
-  movk x8, #0x324, lsl #16
-  .inst 0x00201248 //  2914 vecint z[50] += x[288] + y[256]              pieces.py:28
-  add x11, x9, #192
-  add x11, x11, #3120, lsl #12
-  .inst 0x0020124b //  2903 vecint z[19] += x[416] + y[384]              pieces.py:28
-  movz x6, #0x1180
-  movk x6, #0x710, lsl #16
-  .inst 0x00201106 //  2902 extrh x[384] = z[49]                         toeplitz.py:56
-  sub x9, x12, #1792, lsl #12
-  .inst 0x00201109 //  2903 extrh x[320] = z[45]                         toeplitz.py:56
-  movk x5, #0x8040
-  movk x5, #0x2f5, lsl #16
-  .inst 0x00201245 //  2917 vecint z[47] += x[352] + y[64]               pieces.py:28
-  add x16, x3, #640
-  add x16, x16, #3, lsl #12
-  movk x16, #0x4500, lsl #48
-  .inst 0x00201030 //  2891 ldy y5,y6, [scratch+12928]                   pieces.py:51
-  sub x7, x13, #1792, lsl #12
-  .inst 0x00201107 //  2904 extrh x[256] = z[41]                         toeplitz.py:56
-  movz x10, #0x1040
-  movk x10, #0x5d0, lsl #16
-  .inst 0x0020110a //  2905 extrh x[64] = z[29]                          toeplitz.py:56
+  .inst 0x00201107 //  2089 extrh x[64] = z[48]                          toeplitz.py:56
+  movz x9, #0x1100
+  movk x9, #0x440, lsl #16
+  .inst 0x00201109 //  2094 extrh x[256] = z[4]                          toeplitz.py:56
+  add x10, x0, #1088
+  movk x10, #0x1200, lsl #48
+  .inst 0x002010aa //  2095 stz z18, [c+1088]                            ntru.py:91
+  sub x13, x13, #256
+  sub x13, x13, #3120, lsl #12
+  .inst 0x0020124d //  2111 vecint z[6] += x[288] + y[192]               pieces.py:28
+  movk x13, #0x8000
+  movk x13, #0x267, lsl #16
+  .inst 0x0020124d //  2100 vecint z[38] += x[480] + y[0]                pieces.py:28
+  add x5, x8, #448
+  .inst 0x00201025 //  2069 ldy y3, [scratch+13120]                      pieces.py:51
+  movk x13, #0x8180
+  movk x13, #0xa5, lsl #16
+  .inst 0x0020124d //  2094 vecint z[10] += x[352] + y[384]              pieces.py:28
+  sub x6, x13, #64
+  sub x6, x6, #2080, lsl #12
+  .inst 0x00201246 //  2112 vecint z[2] += x[224] + y[320]               pieces.py:28
+  add x11, x2, #1024
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //  2074 ldx x7, [b+1024]                             pieces.py:92
+  add x8, x2, #1088
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //  2075 ldx x5, [b+1088]                             pieces.py:92
+  add x12, x15, #4088
+  add x12, x12, #63, lsl #12
+  .inst 0x0020128c //  2096 matint z[1::2] -= x[448] (*) y[78]           toeplitz.py:42
   add x15, x0, #960
   movk x15, #0xa00, lsl #48
-  .inst 0x002010af //  2915 stz z10, [c+960]                             ntru.py:91
-  movz x14, #0x1000
-  movk x14, #0x590, lsl #16
-  .inst 0x0020110e //  2907 extrh x[0] = z[25]                           toeplitz.py:56
-  add x12, x16, #128
-  movk x12, #0x4200, lsl #48
-  .inst 0x0020102c //  2895 ldy y2,y3, [scratch+13056]                   pieces.py:51
-  movz x13, #0x1080
-  movk x13, #0x610, lsl #16
-  .inst 0x0020110d //  2909 extrh x[128] = z[33]                         toeplitz.py:56
-  movz x8, #0x10c0
-  movk x8, #0x650, lsl #16
-  .inst 0x00201108 //  2910 extrh x[192] = z[37]                         toeplitz.py:56
-  movk x11, #0x81c0
-  movk x11, #0x273, lsl #16
-  .inst 0x0020124b //  2924 vecint z[39] += x[224] + y[448]              pieces.py:28
-  movk x5, #0x8140
-  movk x5, #0x177, lsl #16
-  .inst 0x00201245 //  2921 vecint z[23] += x[480] + y[320]              pieces.py:28
-  add x6, x11, #3648
-  add x6, x6, #1039, lsl #12
-  .inst 0x00201246 //  2918 vecint z[43] += x[288] + y[0]                pieces.py:28
-  movz x9, #0x11c0
-  movk x9, #0x750, lsl #16
-  .inst 0x00201109 //  2911 extrh x[448] = z[53]                         toeplitz.py:56
-  sub x16, x16, #384
+  .inst 0x002010af //  2101 stz z10, [c+960]                             ntru.py:91
+  movk x14, #0x5c0, lsl #16
+  .inst 0x0020110e //  2095 extrh x[192] = z[28]                         toeplitz.py:56
+  movk x9, #0x600, lsl #16
+  .inst 0x00201109 //  2100 extrh x[256] = z[32]                         toeplitz.py:56
+  add x16, x16, #4088
+  add x16, x16, #15, lsl #12
+  .inst 0x00201290 //  2102 matint z[1::2] -= x[320] (*) y[74]           toeplitz.py:42
+  add x7, x0, #1408
+  movk x7, #0x2600, lsl #48
+  .inst 0x002010a7 //  2106 stz z38, [c+1408]                            ntru.py:91
+  add x10, x2, #1152
+  movk x10, #0x4500, lsl #48
+  .inst 0x0020100a //  2084 ldx x5,x6, [b+1152]                          pieces.py:92
+  sub x5, x16, #4
+  .inst 0x00201285 //  2107 matint z[1::2] -= x[320] (*) y[70]           toeplitz.py:42
+  sub x13, x12, #12
+  sub x13, x13, #16, lsl #12
+  .inst 0x0020128d //  2113 matint z[1::2] -= x[384] (*) y[66]           toeplitz.py:42
+  movz x6, #0x1080
+  movk x6, #0x740, lsl #16
+  .inst 0x00201106 //  2101 extrh x[128] = z[52]                         toeplitz.py:56
+  add x11, x3, #3608
+  add x11, x11, #1, lsl #12
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //  2089 ldy y2, [scratch+7704]                       matrices.py:25
+  add x8, x2, #960
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //  2091 ldx x6, [b+960]                              pieces.py:92
+  sub x12, x11, #64
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //  2092 ldy y1, [scratch+7640]                       matrices.py:25
+  add x15, x0, #832
+  movk x15, #0x200, lsl #48
+  .inst 0x002010af //  2118 stz z2, [c+832]                              ntru.py:91
+  movz x14, #0x8100
+  movk x14, #0x1e3, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  2117 vecint z[30] += x[224] + y[256]              pieces.py:28
+  add x9, x0, #1280
+  movk x9, #0x1e00, lsl #48
+  .inst 0x002010a9 //  2125 stz z30, [c+1280]                            ntru.py:91
+  add x16, x3, #960
+  add x16, x16, #3, lsl #12
   movk x16, #0x400, lsl #48
-  .inst 0x00201010 //  2899 ldx x4, [scratch+12544]                      pieces.py:51
-  add x7, x0, #1216
-  movk x7, #0x1a00, lsl #48
-  .inst 0x002010a7 //  2912 stz z26, [c+1216]                            ntru.py:91
-  add x10, x0, #896
-  movk x10, #0x600, lsl #48
-  .inst 0x002010aa //  2917 stz z6, [c+896]                              ntru.py:91
-  add x15, x0, #1344
-  movk x15, #0x2200, lsl #48
-  .inst 0x002010af //  2913 stz z34, [c+1344]                            ntru.py:91
-  add x14, x0, #64
-  movk x14, #0x700, lsl #48
-  .inst 0x002010ae //  2918 stz z7, [c+64]                               ntru.py:91
-  add x12, x0, #1024
-  movk x12, #0xe00, lsl #48
-  .inst 0x002010ac //  2914 stz z14, [c+1024]                            ntru.py:91
-  add x13, x0, #832
+  .inst 0x00201030 //  2094 ldy y4, [scratch+13248]                      pieces.py:51
+  movz x7, #0x1100
+  movk x7, #0x5c0, lsl #16
+  .inst 0x00201107 //  2106 extrh x[256] = z[28]                         toeplitz.py:56
+  movz x10, #0x10c0
+  movk x10, #0x580, lsl #16
+  .inst 0x0020110a //  2111 extrh x[192] = z[24]                         toeplitz.py:56
+  add x5, x0, #896
+  movk x5, #0x600, lsl #48
+  .inst 0x002010a5 //  2119 stz z6, [c+896]                              ntru.py:91
+  add x13, x3, #1088
+  add x13, x13, #3, lsl #12
+  .inst 0x0020102d //  2095 ldy y0, [scratch+13376]                      pieces.py:51
+  movk x14, #0x8000
+  movk x14, #0x321, lsl #16
+  .inst 0x0020124e //  2120 vecint z[50] += x[96] + y[0]                 pieces.py:28
+  sub x6, x13, #384
+  .inst 0x00201026 //  2096 ldy y0, [scratch+12992]                      pieces.py:51
+  movz x11, #0x1080
+  movk x11, #0x700, lsl #16
+  .inst 0x0020110b //  2112 extrh x[128] = z[48]                         toeplitz.py:56
+  movz x8, #0x1040
+  movk x8, #0x6c0, lsl #16
+  .inst 0x00201108 //  2117 extrh x[64] = z[44]                          toeplitz.py:56
+  sub x12, x14, #3840
+  sub x12, x12, #2063, lsl #12
+  .inst 0x0020124c //  2135 vecint z[42] += x[32] + y[256]               pieces.py:28
+  add x15, x16, #64
+  .inst 0x0020102f //  2101 ldy y4, [scratch+13312]                      pieces.py:51
+  add x9, x12, #1040, lsl #12
+  .inst 0x00201249 //  2136 vecint z[46] += x[96] + y[256]               pieces.py:28
+  add x16, x0, #1536
+  movk x16, #0x2e00, lsl #48
+  .inst 0x002010b0 //  2142 stz z46, [c+1536]                            ntru.py:91
+  movk x14, #0x1a3, lsl #16
+  .inst 0x0020124e //  2130 vecint z[26] += x[224] + y[0]                pieces.py:28
+  sub x7, x8, #2048, lsl #12
+  .inst 0x00201107 //  2118 extrh x[64] = z[36]                          toeplitz.py:56
+  movz x10, #0x1000
+  movk x10, #0x600, lsl #16
+  .inst 0x0020110a //  2119 extrh x[0] = z[32]                           toeplitz.py:56
+  add x5, x0, #1472
+  movk x5, #0x2a00, lsl #48
+  .inst 0x002010a5 //  2143 stz z42, [c+1472]                            ntru.py:91
+  add x13, x14, #192
+  add x13, x13, #2000, lsl #12
+  .inst 0x0020124d //  2137 vecint z[34] += x[32] + y[192]               pieces.py:28
+  add x6, x2, #768
+  movk x6, #0x5100, lsl #48
+  .inst 0x00201006 //  2108 ldx x1,x2,x3,x4, [b+768]                     pieces.py:92
+  movz x11, #0xf85a
+  movk x11, #0x11, lsl #16
+  movk x11, #0x8000, lsl #32
+  .inst 0x0020128b //  2121 matint z[1::2] -= x[126] (*) y[90]           toeplitz.py:42
+  add x8, x11, #4092
+  add x8, x8, #15, lsl #12
+  .inst 0x00201288 //  2126 matint z[1::2] -= x[190] (*) y[86]           toeplitz.py:42
+  add x12, x11, #4088
+  add x12, x12, #31, lsl #12
+  .inst 0x0020128c //  2131 matint z[1::2] -= x[254] (*) y[82]           toeplitz.py:42
+  add x15, x11, #4084
+  add x15, x15, #79, lsl #12
+  .inst 0x0020128f //  2138 matint z[1::2] -= x[446] (*) y[78]           toeplitz.py:42
+  add x9, x2, #1088
+  .inst 0x00201009 //  2113 ldx x0, [b+1088]                             pieces.py:92
+  add x16, x11, #4080
+  add x16, x16, #95, lsl #12
+  .inst 0x00201290 //  2144 matint z[1::2] -= x[510] (*) y[74]           toeplitz.py:42
+  add x14, x0, #1216
+  movk x14, #0x1a00, lsl #48
+  .inst 0x002010ae //  2148 stz z26, [c+1216]                            ntru.py:91
+  add x7, x2, #1216
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //  2118 ldx x6, [b+1216]                             pieces.py:92
+  add x10, x0, #1600
+  movk x10, #0x3200, lsl #48
+  .inst 0x002010aa //  2149 stz z50, [c+1600]                            ntru.py:91
+  add x5, x0, #1344
+  movk x5, #0x2200, lsl #48
+  .inst 0x002010a5 //  2150 stz z34, [c+1344]                            ntru.py:91
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //  2120 ldx x4, [b+1088]                             pieces.py:92
+  add x13, x11, #4076
+  add x13, x13, #47, lsl #12
+  .inst 0x0020128d //  2151 matint z[1::2] -= x[318] (*) y[70]           toeplitz.py:42
+  add x6, x11, #4072
+  add x6, x6, #63, lsl #12
+  .inst 0x00201286 //  2155 matint z[1::2] -= x[382] (*) y[66]           toeplitz.py:42
+  add x11, x3, #3864
+  add x11, x11, #1, lsl #12
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //  2121 ldy y1, [scratch+7960]                       matrices.py:25
+  add x8, x11, #64
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //  2123 ldy y2, [scratch+8024]                       matrices.py:25
+  sub x12, x6, #2024
+  sub x12, x12, #64, lsl #12
+  .inst 0x0020128c //  2159 matint z[1::2] -= x[124] (*) y[90]           toeplitz.py:42
+  sub x15, x6, #2028
+  sub x15, x15, #48, lsl #12
+  .inst 0x0020128f //  2163 matint z[1::2] -= x[188] (*) y[86]           toeplitz.py:42
+  sub x16, x9, #128
+  .inst 0x00201010 //  2125 ldx x4, [b+960]                              pieces.py:92
+  sub x14, x7, #256
+  .inst 0x0020100e //  2132 ldx x6, [b+960]                              pieces.py:92
+  sub x10, x6, #2032
+  sub x10, x10, #32, lsl #12
+  .inst 0x0020128a //  2167 matint z[1::2] -= x[252] (*) y[82]           toeplitz.py:42
+  add x5, x6, #2060
+  add x5, x5, #15, lsl #12
+  .inst 0x00201285 //  2171 matint z[1::2] -= x[444] (*) y[78]           toeplitz.py:42
+  .inst 0x00201009 //  2127 ldx x4, [b+1088]                             pieces.py:92
+  add x13, x6, #2056
+  add x13, x13, #31, lsl #12
+  .inst 0x0020128d //  2175 matint z[1::2] -= x[508] (*) y[74]           toeplitz.py:42
+  .inst 0x00201007 //  2131 ldx x6, [b+1216]                             pieces.py:92
+  sub x6, x6, #2044
+  sub x6, x6, #16, lsl #12
+  .inst 0x00201286 //  2179 matint z[1::2] -= x[316] (*) y[70]           toeplitz.py:42
+  sub x11, x5, #12
+  sub x11, x11, #16, lsl #12
+  .inst 0x0020128b //  2183 matint z[1::2] -= x[380] (*) y[66]           toeplitz.py:42
+  add x8, x8, #320
+  .inst 0x00201028 //  2133 ldy y2, [scratch+8344]                       matrices.py:25
+  sub x12, x8, #64
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //  2135 ldy y1, [scratch+8280]                       matrices.py:25
+  sub x15, x5, #2036
+  sub x15, x15, #80, lsl #12
+  .inst 0x0020128f //  2187 matint z[1::2] -= x[122] (*) y[90]           toeplitz.py:42
+  sub x10, x5, #2040
+  sub x10, x10, #64, lsl #12
+  .inst 0x0020128a //  2191 matint z[1::2] -= x[186] (*) y[86]           toeplitz.py:42
+  .inst 0x00201010 //  2139 ldx x4, [b+960]                              pieces.py:92
+  sub x5, x5, #2044
+  sub x5, x5, #48, lsl #12
+  .inst 0x00201285 //  2195 matint z[1::2] -= x[250] (*) y[82]           toeplitz.py:42
+  .inst 0x0020100e //  2146 ldx x6, [b+960]                              pieces.py:92
+  .inst 0x00201009 //  2140 ldx x4, [b+1088]                             pieces.py:92
+  add x13, x6, #2056
+  add x13, x13, #31, lsl #12
+  .inst 0x0020128d //  2199 matint z[1::2] -= x[442] (*) y[78]           toeplitz.py:42
+  add x6, x6, #2052
+  add x6, x6, #47, lsl #12
+  .inst 0x00201286 //  2203 matint z[1::2] -= x[506] (*) y[74]           toeplitz.py:42
+  .inst 0x00201007 //  2144 ldx x6, [b+1216]                             pieces.py:92
+  add x11, x5, #4084
+  add x11, x11, #15, lsl #12
+  .inst 0x0020128b //  2207 matint z[1::2] -= x[314] (*) y[70]           toeplitz.py:42
+  add x8, x5, #4080
+  add x8, x8, #31, lsl #12
+  .inst 0x00201288 //  2211 matint z[1::2] -= x[378] (*) y[66]           toeplitz.py:42
+  .inst 0x00201010 //  2154 ldx x4, [b+960]                              pieces.py:92
+  .inst 0x0020100e //  2161 ldx x6, [b+960]                              pieces.py:92
+  add x12, x12, #320
+  .inst 0x0020102c //  2150 ldy y1, [scratch+8600]                       matrices.py:25
+  add x15, x12, #64
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //  2152 ldy y2, [scratch+8664]                       matrices.py:25
+  sub x10, x5, #2040
+  sub x10, x10, #32, lsl #12
+  .inst 0x0020128a //  2215 matint z[1::2] -= x[120] (*) y[90]           toeplitz.py:42
+  sub x5, x5, #2044
+  sub x5, x5, #16, lsl #12
+  .inst 0x00201285 //  2219 matint z[1::2] -= x[184] (*) y[86]           toeplitz.py:42
+  sub x13, x6, #2040
+  sub x13, x13, #64, lsl #12
+  .inst 0x0020128d //  2223 matint z[1::2] -= x[248] (*) y[82]           toeplitz.py:42
+  sub x6, x6, #2044
+  sub x6, x6, #16, lsl #12
+  .inst 0x00201286 //  2227 matint z[1::2] -= x[440] (*) y[78]           toeplitz.py:42
+  .inst 0x00201009 //  2156 ldx x4, [b+1088]                             pieces.py:92
+  .inst 0x00201007 //  2157 ldx x6, [b+1216]                             pieces.py:92
+  add x11, x5, #4084
+  add x11, x11, #79, lsl #12
+  .inst 0x0020128b //  2231 matint z[1::2] -= x[504] (*) y[74]           toeplitz.py:42
+  add x8, x5, #4080
+  add x8, x8, #31, lsl #12
+  .inst 0x00201288 //  2235 matint z[1::2] -= x[312] (*) y[70]           toeplitz.py:42
+  .inst 0x00201010 //  2168 ldx x4, [b+960]                              pieces.py:92
+  add x12, x5, #4076
+  add x12, x12, #47, lsl #12
+  .inst 0x0020128c //  2239 matint z[1::2] -= x[376] (*) y[66]           toeplitz.py:42
+  add x15, x15, #256
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //  2169 ldy y1, [scratch+8920]                       matrices.py:25
+  add x10, x15, #64
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //  2171 ldy y2, [scratch+8984]                       matrices.py:25
+  sub x5, x5, #2044
+  sub x5, x5, #16, lsl #12
+  .inst 0x00201285 //  2243 matint z[1::2] -= x[118] (*) y[90]           toeplitz.py:42
+  .inst 0x0020100e //  2175 ldx x6, [b+960]                              pieces.py:92
+  sub x13, x6, #2040
+  sub x13, x13, #64, lsl #12
+  .inst 0x0020128d //  2247 matint z[1::2] -= x[182] (*) y[86]           toeplitz.py:42
+  sub x6, x6, #2044
+  sub x6, x6, #48, lsl #12
+  .inst 0x00201286 //  2251 matint z[1::2] -= x[246] (*) y[82]           toeplitz.py:42
+  .inst 0x00201009 //  2176 ldx x4, [b+1088]                             pieces.py:92
+  add x11, x5, #4084
+  add x11, x11, #79, lsl #12
+  .inst 0x0020128b //  2255 matint z[1::2] -= x[438] (*) y[78]           toeplitz.py:42
+  .inst 0x00201007 //  2180 ldx x6, [b+1216]                             pieces.py:92
+  add x8, x5, #4080
+  add x8, x8, #95, lsl #12
+  .inst 0x00201288 //  2259 matint z[1::2] -= x[502] (*) y[74]           toeplitz.py:42
+  add x12, x5, #4076
+  add x12, x12, #47, lsl #12
+  .inst 0x0020128c //  2263 matint z[1::2] -= x[310] (*) y[70]           toeplitz.py:42
+  .inst 0x00201010 //  2188 ldx x4, [b+960]                              pieces.py:92
+  add x15, x5, #4072
+  add x15, x15, #63, lsl #12
+  .inst 0x0020128f //  2267 matint z[1::2] -= x[374] (*) y[66]           toeplitz.py:42
+  add x10, x10, #256
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  2192 ldy y1, [scratch+9240]                       matrices.py:25
+  add x5, x10, #64
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //  2194 ldy y2, [scratch+9304]                       matrices.py:25
+  sub x13, x6, #2040
+  sub x13, x13, #32, lsl #12
+  .inst 0x0020128d //  2271 matint z[1::2] -= x[116] (*) y[90]           toeplitz.py:42
+  .inst 0x0020100e //  2196 ldx x6, [b+960]                              pieces.py:92
+  sub x6, x6, #2044
+  sub x6, x6, #16, lsl #12
+  .inst 0x00201286 //  2275 matint z[1::2] -= x[180] (*) y[86]           toeplitz.py:42
+  add x11, x6, #4092
+  add x11, x11, #15, lsl #12
+  .inst 0x0020128b //  2279 matint z[1::2] -= x[244] (*) y[82]           toeplitz.py:42
+  .inst 0x00201009 //  2204 ldx x4, [b+1088]                             pieces.py:92
+  add x8, x6, #4088
+  add x8, x8, #63, lsl #12
+  .inst 0x00201288 //  2283 matint z[1::2] -= x[436] (*) y[78]           toeplitz.py:42
+  .inst 0x00201007 //  2208 ldx x6, [b+1216]                             pieces.py:92
+  add x12, x6, #4084
+  add x12, x12, #79, lsl #12
+  .inst 0x0020128c //  2287 matint z[1::2] -= x[500] (*) y[74]           toeplitz.py:42
+  add x15, x6, #4080
+  add x15, x15, #31, lsl #12
+  .inst 0x0020128f //  2291 matint z[1::2] -= x[308] (*) y[70]           toeplitz.py:42
+  .inst 0x00201010 //  2216 ldx x4, [b+960]                              pieces.py:92
+  add x10, x6, #4076
+  add x10, x10, #47, lsl #12
+  .inst 0x0020128a //  2295 matint z[1::2] -= x[372] (*) y[66]           toeplitz.py:42
+  add x5, x5, #256
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //  2220 ldy y1, [scratch+9560]                       matrices.py:25
+  add x13, x5, #64
   movk x13, #0x200, lsl #48
-  .inst 0x002010ad //  2919 stz z2, [c+832]                              ntru.py:91
-  add x8, x11, #3904
-  add x8, x8, #3119, lsl #12
-  .inst 0x00201248 //  2925 vecint z[51] += x[416] + y[256]              ntru.py:91
-  sub x11, x11, #64
-  sub x11, x11, #3120, lsl #12
-  .inst 0x0020124b //  2922 vecint z[27] += x[32] + y[384]               pieces.py:28
-  add x5, x0, #256
-  movk x5, #0x1300, lsl #48
-  .inst 0x002010a5 //  2916 stz z19, [c+256]                             ntru.py:91
-  add x6, x0, #192
-  movk x6, #0xf00, lsl #48
-  .inst 0x002010a6 //  2920 stz z15, [c+192]                             ntru.py:91
-  add x9, x0, #320
-  movk x9, #0x1700, lsl #48
-  .inst 0x002010a9 //  2930 stz z23, [c+320]                             ntru.py:91
-  add x16, x0, #704
-  movk x16, #0x2f00, lsl #48
-  .inst 0x002010b0 //  2926 stz z47, [c+704]                             ntru.py:91
-  movz x7, #0x334, lsl #16
-  movk x7, #0x5, lsl #32
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  2929 vecint z[51] += x[256] + 0                   ntru.py:91
-  add x10, x0, #768
-  movk x10, #0x3300, lsl #48
-  .inst 0x002010aa //  2938 stz z51, [c+768]                             ntru.py:91
-  add x15, x0, #0
-  movk x15, #0x300, lsl #48
-  .inst 0x002010af //  2921 stz z3, [c]                                  ntru.py:91
-  add x14, x0, #640
-  movk x14, #0x2b00, lsl #48
-  .inst 0x002010ae //  2927 stz z43, [c+640]                             ntru.py:91
-  add x12, x0, #576
-  movk x12, #0x2700, lsl #48
-  .inst 0x002010ac //  2933 stz z39, [c+576]                             ntru.py:91
-  add x13, x0, #128
-  movk x13, #0xb00, lsl #48
-  .inst 0x002010ad //  2922 stz z11, [c+128]                             ntru.py:91
-  movk x8, #0x8080
-  movk x8, #0x1f1, lsl #16
-  .inst 0x00201248 //  2923 vecint z[31] += x[96] + y[128]               pieces.py:28
-  add x11, x0, #384
-  movk x11, #0x1b00, lsl #48
-  .inst 0x002010ab //  2931 stz z27, [c+384]                             ntru.py:91
-  add x5, x8, #64
-  add x5, x5, #1040, lsl #12
-  .inst 0x00201245 //  2926 vecint z[35] += x[160] + y[192]              pieces.py:28
-  add x6, x0, #512
-  movk x6, #0x2300, lsl #48
-  .inst 0x002010a6 //  2935 stz z35, [c+512]                             ntru.py:91
-  add x9, x0, #448
-  movk x9, #0x1f00, lsl #48
-  .inst 0x002010a9 //  2932 stz z31, [c+448]                             ntru.py:91
-  add x16, x0, #1472
-  movk x16, #0x2a00, lsl #48
-  .inst 0x002010b0 //  2923 stz z42, [c+1472]                            ntru.py:91
-  add x7, x0, #1600
-  movk x7, #0x3200, lsl #48
-  .inst 0x002010a7 //  2924 stz z50, [c+1600]                            ntru.py:91
-  add x10, x0, #1536
-  movk x10, #0x2e00, lsl #48
-  .inst 0x002010aa //  2925 stz z46, [c+1536]                            ntru.py:91
+  .inst 0x0020102d //  2222 ldy y2, [scratch+9624]                       matrices.py:25
+  sub x6, x6, #2044
+  sub x6, x6, #16, lsl #12
+  .inst 0x00201286 //  2299 matint z[1::2] -= x[114] (*) y[90]           toeplitz.py:42
+  .inst 0x0020100e //  2224 ldx x6, [b+960]                              pieces.py:92
+  add x11, x6, #4092
+  add x11, x11, #15, lsl #12
+  .inst 0x0020128b //  2303 matint z[1::2] -= x[178] (*) y[86]           toeplitz.py:42
+  add x8, x6, #4088
+  add x8, x8, #31, lsl #12
+  .inst 0x00201288 //  2307 matint z[1::2] -= x[242] (*) y[82]           toeplitz.py:42
+  .inst 0x00201009 //  2232 ldx x4, [b+1088]                             pieces.py:92
+  add x12, x6, #4084
+  add x12, x12, #79, lsl #12
+  .inst 0x0020128c //  2311 matint z[1::2] -= x[434] (*) y[78]           toeplitz.py:42
+  .inst 0x00201007 //  2236 ldx x6, [b+1216]                             pieces.py:92
+  add x15, x6, #4080
+  add x15, x15, #95, lsl #12
+  .inst 0x0020128f //  2315 matint z[1::2] -= x[498] (*) y[74]           toeplitz.py:42
+  add x10, x6, #4076
+  add x10, x10, #47, lsl #12
+  .inst 0x0020128a //  2319 matint z[1::2] -= x[306] (*) y[70]           toeplitz.py:42
+  .inst 0x00201010 //  2244 ldx x4, [b+960]                              pieces.py:92
+  add x5, x6, #4072
+  add x5, x5, #63, lsl #12
+  .inst 0x00201285 //  2323 matint z[1::2] -= x[370] (*) y[66]           toeplitz.py:42
+  add x13, x13, #256
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //  2248 ldy y1, [scratch+9880]                       matrices.py:25
+  add x6, x13, #64
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //  2250 ldy y2, [scratch+9944]                       matrices.py:25
+  sub x11, x5, #2024
+  sub x11, x11, #64, lsl #12
+  .inst 0x0020128b //  2327 matint z[1::2] -= x[112] (*) y[90]           toeplitz.py:42
+  .inst 0x0020100e //  2252 ldx x6, [b+960]                              pieces.py:92
+  sub x8, x5, #2028
+  sub x8, x8, #48, lsl #12
+  .inst 0x00201288 //  2331 matint z[1::2] -= x[176] (*) y[86]           toeplitz.py:42
+  sub x12, x5, #2032
+  sub x12, x12, #32, lsl #12
+  .inst 0x0020128c //  2335 matint z[1::2] -= x[240] (*) y[82]           toeplitz.py:42
+  .inst 0x00201009 //  2260 ldx x4, [b+1088]                             pieces.py:92
+  add x15, x5, #2060
+  add x15, x15, #15, lsl #12
+  .inst 0x0020128f //  2339 matint z[1::2] -= x[432] (*) y[78]           toeplitz.py:42
+  .inst 0x00201007 //  2264 ldx x6, [b+1216]                             pieces.py:92
+  add x10, x5, #2056
+  add x10, x10, #31, lsl #12
+  .inst 0x0020128a //  2343 matint z[1::2] -= x[496] (*) y[74]           toeplitz.py:42
+  sub x5, x5, #2044
+  sub x5, x5, #16, lsl #12
+  .inst 0x00201285 //  2347 matint z[1::2] -= x[304] (*) y[70]           toeplitz.py:42
+  .inst 0x00201010 //  2272 ldx x4, [b+960]                              pieces.py:92
+  add x13, x5, #4092
+  add x13, x13, #15, lsl #12
+  .inst 0x0020128d //  2351 matint z[1::2] -= x[368] (*) y[66]           toeplitz.py:42
+  add x6, x6, #256
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //  2276 ldy y1, [scratch+10200]                      matrices.py:25
+  add x11, x6, #64
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //  2278 ldy y2, [scratch+10264]                      matrices.py:25
+  sub x8, x5, #2028
+  sub x8, x8, #48, lsl #12
+  .inst 0x00201288 //  2355 matint z[1::2] -= x[110] (*) y[90]           toeplitz.py:42
+  .inst 0x0020100e //  2280 ldx x6, [b+960]                              pieces.py:92
+  sub x12, x5, #2032
+  sub x12, x12, #32, lsl #12
+  .inst 0x0020128c //  2359 matint z[1::2] -= x[174] (*) y[86]           toeplitz.py:42
+  sub x15, x5, #2036
+  sub x15, x15, #16, lsl #12
+  .inst 0x0020128f //  2363 matint z[1::2] -= x[238] (*) y[82]           toeplitz.py:42
+  .inst 0x00201009 //  2288 ldx x4, [b+1088]                             pieces.py:92
+  add x10, x5, #2056
+  add x10, x10, #31, lsl #12
+  .inst 0x0020128a //  2367 matint z[1::2] -= x[430] (*) y[78]           toeplitz.py:42
+  .inst 0x00201007 //  2292 ldx x6, [b+1216]                             pieces.py:92
+  add x5, x5, #2052
+  add x5, x5, #47, lsl #12
+  .inst 0x00201285 //  2371 matint z[1::2] -= x[494] (*) y[74]           toeplitz.py:42
+  sub x13, x5, #4
+  sub x13, x13, #48, lsl #12
+  .inst 0x0020128d //  2375 matint z[1::2] -= x[302] (*) y[70]           toeplitz.py:42
+  .inst 0x00201010 //  2300 ldx x4, [b+960]                              pieces.py:92
+  sub x6, x5, #8
+  sub x6, x6, #32, lsl #12
+  .inst 0x00201286 //  2379 matint z[1::2] -= x[366] (*) y[66]           toeplitz.py:42
+  add x11, x11, #256
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //  2304 ldy y1, [scratch+10520]                      matrices.py:25
+  add x8, x11, #64
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //  2306 ldy y2, [scratch+10584]                      matrices.py:25
+  sub x12, x5, #2032
+  sub x12, x12, #96, lsl #12
+  .inst 0x0020128c //  2383 matint z[1::2] -= x[108] (*) y[90]           toeplitz.py:42
+  .inst 0x0020100e //  2308 ldx x6, [b+960]                              pieces.py:92
+  sub x15, x5, #2036
+  sub x15, x15, #80, lsl #12
+  .inst 0x0020128f //  2387 matint z[1::2] -= x[172] (*) y[86]           toeplitz.py:42
+  sub x10, x5, #2040
+  sub x10, x10, #64, lsl #12
+  .inst 0x0020128a //  2391 matint z[1::2] -= x[236] (*) y[82]           toeplitz.py:42
+  .inst 0x00201009 //  2316 ldx x4, [b+1088]                             pieces.py:92
+  sub x5, x5, #2044
+  sub x5, x5, #16, lsl #12
+  .inst 0x00201285 //  2395 matint z[1::2] -= x[428] (*) y[78]           toeplitz.py:42
+  .inst 0x00201007 //  2320 ldx x6, [b+1216]                             pieces.py:92
+  add x13, x5, #4092
+  add x13, x13, #15, lsl #12
+  .inst 0x0020128d //  2399 matint z[1::2] -= x[492] (*) y[74]           toeplitz.py:42
+  sub x6, x5, #8
+  sub x6, x6, #32, lsl #12
+  .inst 0x00201286 //  2403 matint z[1::2] -= x[300] (*) y[70]           toeplitz.py:42
+  .inst 0x00201010 //  2328 ldx x4, [b+960]                              pieces.py:92
+  sub x11, x5, #12
+  sub x11, x11, #16, lsl #12
+  .inst 0x0020128b //  2407 matint z[1::2] -= x[364] (*) y[66]           toeplitz.py:42
+  add x8, x8, #256
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  2332 ldy y1, [scratch+10840]                      matrices.py:25
+  add x12, x8, #64
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //  2334 ldy y2, [scratch+10904]                      matrices.py:25
+  sub x15, x5, #2036
+  sub x15, x15, #80, lsl #12
+  .inst 0x0020128f //  2411 matint z[1::2] -= x[106] (*) y[90]           toeplitz.py:42
+  .inst 0x0020100e //  2336 ldx x6, [b+960]                              pieces.py:92
+  sub x10, x5, #2040
+  sub x10, x10, #64, lsl #12
+  .inst 0x0020128a //  2415 matint z[1::2] -= x[170] (*) y[86]           toeplitz.py:42
+  sub x5, x5, #2044
+  sub x5, x5, #48, lsl #12
+  .inst 0x00201285 //  2419 matint z[1::2] -= x[234] (*) y[82]           toeplitz.py:42
+  .inst 0x00201009 //  2344 ldx x4, [b+1088]                             pieces.py:92
+  add x13, x5, #4092
+  add x13, x13, #47, lsl #12
+  .inst 0x0020128d //  2423 matint z[1::2] -= x[426] (*) y[78]           toeplitz.py:42
+  .inst 0x00201007 //  2348 ldx x6, [b+1216]                             pieces.py:92
+  add x6, x5, #4088
+  add x6, x6, #63, lsl #12
+  .inst 0x00201286 //  2427 matint z[1::2] -= x[490] (*) y[74]           toeplitz.py:42
+  add x11, x5, #4084
+  add x11, x11, #15, lsl #12
+  .inst 0x0020128b //  2431 matint z[1::2] -= x[298] (*) y[70]           toeplitz.py:42
+  .inst 0x00201010 //  2356 ldx x4, [b+960]                              pieces.py:92
+  add x8, x5, #4080
+  add x8, x8, #31, lsl #12
+  .inst 0x00201288 //  2435 matint z[1::2] -= x[362] (*) y[66]           toeplitz.py:42
+  add x12, x12, #256
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //  2360 ldy y1, [scratch+11160]                      matrices.py:25
+  add x15, x12, #64
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //  2362 ldy y2, [scratch+11224]                      matrices.py:25
+  sub x10, x5, #2040
+  sub x10, x10, #32, lsl #12
+  .inst 0x0020128a //  2439 matint z[1::2] -= x[104] (*) y[90]           toeplitz.py:42
+  .inst 0x0020100e //  2364 ldx x6, [b+960]                              pieces.py:92
+  sub x5, x5, #2044
+  sub x5, x5, #16, lsl #12
+  .inst 0x00201285 //  2443 matint z[1::2] -= x[168] (*) y[86]           toeplitz.py:42
+  add x13, x5, #4092
+  add x13, x13, #15, lsl #12
+  .inst 0x0020128d //  2447 matint z[1::2] -= x[232] (*) y[82]           toeplitz.py:42
+  .inst 0x00201009 //  2372 ldx x4, [b+1088]                             pieces.py:92
+  add x6, x5, #4088
+  add x6, x6, #63, lsl #12
+  .inst 0x00201286 //  2451 matint z[1::2] -= x[424] (*) y[78]           toeplitz.py:42
+  .inst 0x00201007 //  2376 ldx x6, [b+1216]                             pieces.py:92
+  add x11, x5, #4084
+  add x11, x11, #79, lsl #12
+  .inst 0x0020128b //  2455 matint z[1::2] -= x[488] (*) y[74]           toeplitz.py:42
+  add x8, x5, #4080
+  add x8, x8, #31, lsl #12
+  .inst 0x00201288 //  2459 matint z[1::2] -= x[296] (*) y[70]           toeplitz.py:42
+  .inst 0x00201010 //  2384 ldx x4, [b+960]                              pieces.py:92
+  add x12, x5, #4076
+  add x12, x12, #47, lsl #12
+  .inst 0x0020128c //  2463 matint z[1::2] -= x[360] (*) y[66]           toeplitz.py:42
+  add x15, x15, #256
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //  2388 ldy y1, [scratch+11480]                      matrices.py:25
+  add x10, x15, #64
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //  2390 ldy y2, [scratch+11544]                      matrices.py:25
+  sub x5, x5, #2044
+  sub x5, x5, #16, lsl #12
+  .inst 0x00201285 //  2467 matint z[1::2] -= x[102] (*) y[90]           toeplitz.py:42
+  .inst 0x0020100e //  2392 ldx x6, [b+960]                              pieces.py:92
+  add x13, x5, #4092
+  add x13, x13, #15, lsl #12
+  .inst 0x0020128d //  2471 matint z[1::2] -= x[166] (*) y[86]           toeplitz.py:42
+  add x6, x5, #4088
+  add x6, x6, #31, lsl #12
+  .inst 0x00201286 //  2475 matint z[1::2] -= x[230] (*) y[82]           toeplitz.py:42
+  .inst 0x00201009 //  2400 ldx x4, [b+1088]                             pieces.py:92
+  add x11, x5, #4084
+  add x11, x11, #79, lsl #12
+  .inst 0x0020128b //  2479 matint z[1::2] -= x[422] (*) y[78]           toeplitz.py:42
+  .inst 0x00201007 //  2404 ldx x6, [b+1216]                             pieces.py:92
+  add x8, x5, #4080
+  add x8, x8, #95, lsl #12
+  .inst 0x00201288 //  2483 matint z[1::2] -= x[486] (*) y[74]           toeplitz.py:42
+  add x12, x5, #4076
+  add x12, x12, #47, lsl #12
+  .inst 0x0020128c //  2487 matint z[1::2] -= x[294] (*) y[70]           toeplitz.py:42
+  .inst 0x00201010 //  2412 ldx x4, [b+960]                              pieces.py:92
+  add x15, x5, #4072
+  add x15, x15, #63, lsl #12
+  .inst 0x0020128f //  2491 matint z[1::2] -= x[358] (*) y[66]           toeplitz.py:42
+  add x10, x10, #256
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  2416 ldy y1, [scratch+11800]                      matrices.py:25
+  add x5, x10, #64
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //  2418 ldy y2, [scratch+11864]                      matrices.py:25
+  sub x13, x6, #2040
+  sub x13, x13, #32, lsl #12
+  .inst 0x0020128d //  2495 matint z[1::2] -= x[100] (*) y[90]           toeplitz.py:42
+  .inst 0x0020100e //  2420 ldx x6, [b+960]                              pieces.py:92
+  sub x6, x6, #2044
+  sub x6, x6, #16, lsl #12
+  .inst 0x00201286 //  2499 matint z[1::2] -= x[164] (*) y[86]           toeplitz.py:42
+  sub x11, x8, #2040
+  sub x11, x11, #64, lsl #12
+  .inst 0x0020128b //  2503 matint z[1::2] -= x[228] (*) y[82]           toeplitz.py:42
+  .inst 0x00201009 //  2428 ldx x4, [b+1088]                             pieces.py:92
+  sub x8, x8, #2044
+  sub x8, x8, #16, lsl #12
+  .inst 0x00201288 //  2507 matint z[1::2] -= x[420] (*) y[78]           toeplitz.py:42
+  .inst 0x00201007 //  2432 ldx x6, [b+1216]                             pieces.py:92
+  add x12, x12, #2052
+  add x12, x12, #47, lsl #12
+  .inst 0x0020128c //  2511 matint z[1::2] -= x[484] (*) y[74]           toeplitz.py:42
+  sub x15, x15, #2044
+  sub x15, x15, #16, lsl #12
+  .inst 0x0020128f //  2515 matint z[1::2] -= x[292] (*) y[70]           toeplitz.py:42
+  .inst 0x00201010 //  2440 ldx x4, [b+960]                              pieces.py:92
+  add x10, x6, #4076
+  add x10, x10, #47, lsl #12
+  .inst 0x0020128a //  2519 matint z[1::2] -= x[356] (*) y[66]           toeplitz.py:42
+  add x5, x5, #256
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //  2444 ldy y1, [scratch+12120]                      matrices.py:25
+  add x13, x5, #64
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //  2446 ldy y2, [scratch+12184]                      matrices.py:25
+  sub x6, x6, #2044
+  sub x6, x6, #16, lsl #12
+  .inst 0x00201286 //  2523 matint z[1::2] -= x[98] (*) y[90]            toeplitz.py:42
+  .inst 0x0020100e //  2448 ldx x6, [b+960]                              pieces.py:92
+  add x11, x2, #1152
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //  2449 ldx x1, [b+1152]                             pieces.py:92
+  sub x9, x8, #2040
+  sub x9, x9, #64, lsl #12
+  .inst 0x00201289 //  2527 matint z[1::2] -= x[162] (*) y[86]           toeplitz.py:42
+  sub x8, x8, #2044
+  sub x8, x8, #48, lsl #12
+  .inst 0x00201288 //  2531 matint z[1::2] -= x[226] (*) y[82]           toeplitz.py:42
+  sub x12, x12, #2044
+  sub x12, x12, #16, lsl #12
+  .inst 0x0020128c //  2535 matint z[1::2] -= x[418] (*) y[78]           toeplitz.py:42
+  .inst 0x00201007 //  2460 ldx x6, [b+1216]                             pieces.py:92
+  add x15, x15, #2052
+  add x15, x15, #47, lsl #12
+  .inst 0x0020128f //  2539 matint z[1::2] -= x[482] (*) y[74]           toeplitz.py:42
+  add x16, x2, #1600
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //  2464 ldx x7, [b+1600]                             pieces.py:92
+  sub x10, x6, #20
+  sub x10, x10, #16, lsl #12
+  .inst 0x0020128a //  2543 matint z[1::2] -= x[34] (*) y[70]            toeplitz.py:42
+  add x5, x2, #1280
+  movk x5, #0x5100, lsl #48
+  .inst 0x00201005 //  2468 ldx x1,x2,x3,x4, [b+1280]                    pieces.py:92
+  add x13, x6, #4072
+  add x13, x13, #63, lsl #12
+  .inst 0x0020128d //  2547 matint z[1::2] -= x[354] (*) y[66]           toeplitz.py:42
+  add x6, x3, #3200
+  add x6, x6, #1, lsl #12
+  movk x6, #0x4100, lsl #48
+  .inst 0x00201026 //  2472 ldy y1,y2, [scratch+7296]                    matrices.py:25
+  add x14, x2, #1536
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //  2474 ldx x5, [b+1536]                             pieces.py:92
+  add x11, x2, #1216
+  .inst 0x0020100b //  2475 ldx x0, [b+1216]                             pieces.py:92
+  sub x9, x8, #2044
+  sub x9, x9, #40, lsl #12
+  .inst 0x00201289 //  2551 matint z[1::2] -= x[64] (*) y[86]            toeplitz.py:42
+  add x8, x3, #2176
+  add x8, x8, #3, lsl #12
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //  2476 ldx x6, [scratch+14464]                      pieces.py:93
+  sub x12, x12, #2044
+  sub x12, x12, #72, lsl #12
+  .inst 0x0020128c //  2555 matint z[1::2] -= x[128] (*) y[82]           toeplitz.py:42
+  sub x7, x15, #2044
+  sub x7, x7, #72, lsl #12
+  .inst 0x00201287 //  2559 matint z[1::2] -= x[192] (*) y[78]           toeplitz.py:42
+  sub x15, x15, #2048
+  sub x15, x15, #56, lsl #12
+  .inst 0x0020128f //  2563 matint z[1::2] -= x[256] (*) y[74]           toeplitz.py:42
+  movk x13, #0x46
+  .inst 0x0020128d //  2567 matint z[1::2] -= x[320] (*) y[70]           toeplitz.py:42
+  movz x16, #0x42
+  movk x16, #0x17, lsl #16
+  movk x16, #0x8095, lsl #32
+  .inst 0x00201290 //  2571 matint z[1::2] -= x[448]{:21} (*) y[66]      toeplitz.py:42
+  add x10, x6, #320
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  2496 ldy y1, [scratch+7616]                       matrices.py:25
+  add x5, x6, #384
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //  2497 ldy y2, [scratch+7680]                       matrices.py:25
+  sub x6, x9, #2048
+  .inst 0x00201286 //  2575 matint z[1::2] -= x[62] (*) y[86]            toeplitz.py:42
+  movk x9, #0xf852
+  .inst 0x00201289 //  2579 matint z[1::2] -= x[126] (*) y[82]           toeplitz.py:42
+  sub x14, x7, #2048
+  .inst 0x0020128e //  2583 matint z[1::2] -= x[190] (*) y[78]           toeplitz.py:42
+  movk x7, #0xf84a
+  .inst 0x00201287 //  2587 matint z[1::2] -= x[254] (*) y[74]           toeplitz.py:42
+  movk x15, #0xf846
+  .inst 0x0020128f //  2591 matint z[1::2] -= x[318] (*) y[70]           toeplitz.py:42
+  movk x13, #0xf842
+  .inst 0x0020128d //  2595 matint z[1::2] -= x[382] (*) y[66]           toeplitz.py:42
+  add x11, x5, #256
+  movk x11, #0x4100, lsl #48
+  .inst 0x0020102b //  2520 ldy y1,y2, [scratch+7936]                    matrices.py:25
+  sub x8, x6, #2048
+  .inst 0x00201288 //  2599 matint z[1::2] -= x[60] (*) y[86]            toeplitz.py:42
+  sub x12, x12, #1, lsl #12
+  .inst 0x0020128c //  2603 matint z[1::2] -= x[124] (*) y[82]           toeplitz.py:42
+  sub x16, x14, #2048
+  .inst 0x00201290 //  2607 matint z[1::2] -= x[188] (*) y[78]           toeplitz.py:42
+  sub x10, x7, #2048
+  .inst 0x0020128a //  2611 matint z[1::2] -= x[252] (*) y[74]           toeplitz.py:42
+  sub x5, x15, #2048
+  .inst 0x00201285 //  2615 matint z[1::2] -= x[316] (*) y[70]           toeplitz.py:42
+  sub x6, x13, #2048
+  .inst 0x00201286 //  2619 matint z[1::2] -= x[380] (*) y[66]           toeplitz.py:42
+  add x9, x11, #320
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  2544 ldy y1, [scratch+8256]                       matrices.py:25
+  add x14, x11, #384
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //  2545 ldy y2, [scratch+8320]                       matrices.py:25
+  sub x7, x8, #2048
+  .inst 0x00201287 //  2623 matint z[1::2] -= x[58] (*) y[86]            toeplitz.py:42
+  sub x15, x12, #2048
+  .inst 0x0020128f //  2627 matint z[1::2] -= x[122] (*) y[82]           toeplitz.py:42
+  sub x13, x16, #2048
+  .inst 0x0020128d //  2631 matint z[1::2] -= x[186] (*) y[78]           toeplitz.py:42
+  sub x11, x10, #2048
+  .inst 0x0020128b //  2635 matint z[1::2] -= x[250] (*) y[74]           toeplitz.py:42
+  sub x8, x5, #2048
+  .inst 0x00201288 //  2639 matint z[1::2] -= x[314] (*) y[70]           toeplitz.py:42
+  sub x12, x6, #2048
+  .inst 0x0020128c //  2643 matint z[1::2] -= x[378] (*) y[66]           toeplitz.py:42
+  add x16, x9, #320
+  movk x16, #0x4100, lsl #48
+  .inst 0x00201030 //  2568 ldy y1,y2, [scratch+8576]                    matrices.py:25
+  sub x10, x7, #2048
+  .inst 0x0020128a //  2647 matint z[1::2] -= x[56] (*) y[86]            toeplitz.py:42
+  sub x5, x15, #2048
+  .inst 0x00201285 //  2651 matint z[1::2] -= x[120] (*) y[82]           toeplitz.py:42
+  sub x6, x13, #2048
+  .inst 0x00201286 //  2655 matint z[1::2] -= x[184] (*) y[78]           toeplitz.py:42
+  sub x9, x11, #2048
+  .inst 0x00201289 //  2659 matint z[1::2] -= x[248] (*) y[74]           toeplitz.py:42
+  sub x14, x8, #2048
+  .inst 0x0020128e //  2663 matint z[1::2] -= x[312] (*) y[70]           toeplitz.py:42
+  sub x7, x12, #2048
+  .inst 0x00201287 //  2667 matint z[1::2] -= x[376] (*) y[66]           toeplitz.py:42
+  add x15, x16, #320
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //  2592 ldy y1, [scratch+8896]                       matrices.py:25
+  add x13, x16, #384
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //  2593 ldy y2, [scratch+8960]                       matrices.py:25
+  sub x11, x10, #2048
+  .inst 0x0020128b //  2671 matint z[1::2] -= x[54] (*) y[86]            toeplitz.py:42
+  sub x8, x5, #2048
+  .inst 0x00201288 //  2675 matint z[1::2] -= x[118] (*) y[82]           toeplitz.py:42
+  sub x12, x6, #2048
+  .inst 0x0020128c //  2679 matint z[1::2] -= x[182] (*) y[78]           toeplitz.py:42
+  sub x16, x9, #2048
+  .inst 0x00201290 //  2683 matint z[1::2] -= x[246] (*) y[74]           toeplitz.py:42
+  sub x10, x14, #2048
+  .inst 0x0020128a //  2687 matint z[1::2] -= x[310] (*) y[70]           toeplitz.py:42
+  sub x5, x7, #2048
+  .inst 0x00201285 //  2691 matint z[1::2] -= x[374] (*) y[66]           toeplitz.py:42
+  add x6, x13, #256
+  movk x6, #0x4100, lsl #48
+  .inst 0x00201026 //  2616 ldy y1,y2, [scratch+9216]                    matrices.py:25
+  sub x9, x11, #2048
+  .inst 0x00201289 //  2695 matint z[1::2] -= x[52] (*) y[86]            toeplitz.py:42
+  sub x14, x8, #2048
+  .inst 0x0020128e //  2699 matint z[1::2] -= x[116] (*) y[82]           toeplitz.py:42
+  sub x7, x12, #2048
+  .inst 0x00201287 //  2703 matint z[1::2] -= x[180] (*) y[78]           toeplitz.py:42
+  sub x15, x16, #2048
+  .inst 0x0020128f //  2707 matint z[1::2] -= x[244] (*) y[74]           toeplitz.py:42
+  sub x13, x10, #2048
+  .inst 0x0020128d //  2711 matint z[1::2] -= x[308] (*) y[70]           toeplitz.py:42
+  sub x11, x5, #2048
+  .inst 0x0020128b //  2715 matint z[1::2] -= x[372] (*) y[66]           toeplitz.py:42
+  add x8, x6, #320
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  2640 ldy y1, [scratch+9536]                       matrices.py:25
+  add x12, x6, #384
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //  2641 ldy y2, [scratch+9600]                       matrices.py:25
+  sub x16, x9, #2048
+  .inst 0x00201290 //  2719 matint z[1::2] -= x[50] (*) y[86]            toeplitz.py:42
+  sub x10, x14, #2048
+  .inst 0x0020128a //  2723 matint z[1::2] -= x[114] (*) y[82]           toeplitz.py:42
+  sub x5, x7, #2048
+  .inst 0x00201285 //  2727 matint z[1::2] -= x[178] (*) y[78]           toeplitz.py:42
+  sub x6, x15, #2048
+  .inst 0x00201286 //  2731 matint z[1::2] -= x[242] (*) y[74]           toeplitz.py:42
+  sub x9, x13, #2048
+  .inst 0x00201289 //  2735 matint z[1::2] -= x[306] (*) y[70]           toeplitz.py:42
+  sub x14, x11, #2048
+  .inst 0x0020128e //  2739 matint z[1::2] -= x[370] (*) y[66]           toeplitz.py:42
+  add x7, x8, #320
+  movk x7, #0x4100, lsl #48
+  .inst 0x00201027 //  2664 ldy y1,y2, [scratch+9856]                    matrices.py:25
+  sub x15, x16, #2048
+  .inst 0x0020128f //  2743 matint z[1::2] -= x[48] (*) y[86]            toeplitz.py:42
+  sub x13, x10, #2048
+  .inst 0x0020128d //  2747 matint z[1::2] -= x[112] (*) y[82]           toeplitz.py:42
+  sub x11, x5, #2048
+  .inst 0x0020128b //  2751 matint z[1::2] -= x[176] (*) y[78]           toeplitz.py:42
+  sub x8, x6, #2048
+  .inst 0x00201288 //  2755 matint z[1::2] -= x[240] (*) y[74]           toeplitz.py:42
+  sub x12, x9, #2048
+  .inst 0x0020128c //  2759 matint z[1::2] -= x[304] (*) y[70]           toeplitz.py:42
+  sub x16, x14, #2048
+  .inst 0x00201290 //  2763 matint z[1::2] -= x[368] (*) y[66]           toeplitz.py:42
+  add x10, x7, #320
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  2688 ldy y1, [scratch+10176]                      matrices.py:25
+  add x5, x7, #384
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //  2689 ldy y2, [scratch+10240]                      matrices.py:25
+  sub x6, x15, #2048
+  .inst 0x00201286 //  2767 matint z[1::2] -= x[46] (*) y[86]            toeplitz.py:42
+  sub x9, x13, #2048
+  .inst 0x00201289 //  2771 matint z[1::2] -= x[110] (*) y[82]           toeplitz.py:42
+  sub x14, x11, #2048
+  .inst 0x0020128e //  2775 matint z[1::2] -= x[174] (*) y[78]           toeplitz.py:42
+  sub x7, x8, #2048
+  .inst 0x00201287 //  2779 matint z[1::2] -= x[238] (*) y[74]           toeplitz.py:42
+  sub x15, x12, #2048
+  .inst 0x0020128f //  2783 matint z[1::2] -= x[302] (*) y[70]           toeplitz.py:42
+  sub x13, x16, #2048
+  .inst 0x0020128d //  2787 matint z[1::2] -= x[366] (*) y[66]           toeplitz.py:42
+  add x11, x5, #256
+  movk x11, #0x4100, lsl #48
+  .inst 0x0020102b //  2712 ldy y1,y2, [scratch+10496]                   matrices.py:25
+  sub x8, x6, #2048
+  .inst 0x00201288 //  2791 matint z[1::2] -= x[44] (*) y[86]            toeplitz.py:42
+  sub x12, x9, #2048
+  .inst 0x0020128c //  2795 matint z[1::2] -= x[108] (*) y[82]           toeplitz.py:42
+  sub x16, x14, #2048
+  .inst 0x00201290 //  2799 matint z[1::2] -= x[172] (*) y[78]           toeplitz.py:42
+  sub x10, x7, #2048
+  .inst 0x0020128a //  2803 matint z[1::2] -= x[236] (*) y[74]           toeplitz.py:42
+  sub x5, x15, #2048
+  .inst 0x00201285 //  2807 matint z[1::2] -= x[300] (*) y[70]           toeplitz.py:42
+  sub x6, x13, #2048
+  .inst 0x00201286 //  2811 matint z[1::2] -= x[364] (*) y[66]           toeplitz.py:42
+  add x9, x11, #320
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  2736 ldy y1, [scratch+10816]                      matrices.py:25
+  add x14, x11, #384
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //  2737 ldy y2, [scratch+10880]                      matrices.py:25
+  sub x7, x8, #2048
+  .inst 0x00201287 //  2815 matint z[1::2] -= x[42] (*) y[86]            toeplitz.py:42
+  sub x15, x12, #2048
+  .inst 0x0020128f //  2819 matint z[1::2] -= x[106] (*) y[82]           toeplitz.py:42
+  sub x13, x16, #2048
+  .inst 0x0020128d //  2823 matint z[1::2] -= x[170] (*) y[78]           toeplitz.py:42
+  sub x11, x10, #2048
+  .inst 0x0020128b //  2827 matint z[1::2] -= x[234] (*) y[74]           toeplitz.py:42
+  sub x8, x5, #2048
+  .inst 0x00201288 //  2831 matint z[1::2] -= x[298] (*) y[70]           toeplitz.py:42
+  sub x12, x6, #2048
+  .inst 0x0020128c //  2835 matint z[1::2] -= x[362] (*) y[66]           toeplitz.py:42
+  add x16, x9, #320
+  movk x16, #0x4100, lsl #48
+  .inst 0x00201030 //  2760 ldy y1,y2, [scratch+11136]                   matrices.py:25
+  sub x10, x7, #2048
+  .inst 0x0020128a //  2839 matint z[1::2] -= x[40] (*) y[86]            toeplitz.py:42
+  sub x5, x15, #2048
+  .inst 0x00201285 //  2843 matint z[1::2] -= x[104] (*) y[82]           toeplitz.py:42
+  sub x6, x13, #2048
+  .inst 0x00201286 //  2847 matint z[1::2] -= x[168] (*) y[78]           toeplitz.py:42
+  sub x9, x11, #2048
+  .inst 0x00201289 //  2851 matint z[1::2] -= x[232] (*) y[74]           toeplitz.py:42
+  sub x14, x8, #2048
+  .inst 0x0020128e //  2855 matint z[1::2] -= x[296] (*) y[70]           toeplitz.py:42
+  sub x7, x12, #2048
+  .inst 0x00201287 //  2859 matint z[1::2] -= x[360] (*) y[66]           toeplitz.py:42
+  add x15, x16, #320
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //  2784 ldy y1, [scratch+11456]                      matrices.py:25
+  add x13, x16, #384
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //  2785 ldy y2, [scratch+11520]                      matrices.py:25
+  sub x11, x10, #2048
+  .inst 0x0020128b //  2863 matint z[1::2] -= x[38] (*) y[86]            toeplitz.py:42
+  sub x8, x5, #2048
+  .inst 0x00201288 //  2867 matint z[1::2] -= x[102] (*) y[82]           toeplitz.py:42
+  sub x12, x6, #2048
+  .inst 0x0020128c //  2871 matint z[1::2] -= x[166] (*) y[78]           toeplitz.py:42
+  sub x16, x9, #2048
+  .inst 0x00201290 //  2875 matint z[1::2] -= x[230] (*) y[74]           toeplitz.py:42
+  sub x10, x14, #2048
+  .inst 0x0020128a //  2879 matint z[1::2] -= x[294] (*) y[70]           toeplitz.py:42
+  sub x5, x7, #2048
+  .inst 0x00201285 //  2883 matint z[1::2] -= x[358] (*) y[66]           toeplitz.py:42
+  add x6, x13, #256
+  movk x6, #0x4100, lsl #48
+  .inst 0x00201026 //  2808 ldy y1,y2, [scratch+11776]                   matrices.py:25
+  sub x9, x11, #2048
+  .inst 0x00201289 //  2887 matint z[1::2] -= x[36] (*) y[86]            toeplitz.py:42
+  sub x14, x8, #2048
+  .inst 0x0020128e //  2891 matint z[1::2] -= x[100] (*) y[82]           toeplitz.py:42
+  sub x7, x12, #2048
+  .inst 0x00201287 //  2895 matint z[1::2] -= x[164] (*) y[78]           toeplitz.py:42
+  sub x15, x16, #2048
+  .inst 0x0020128f //  2899 matint z[1::2] -= x[228] (*) y[74]           toeplitz.py:42
+  sub x13, x10, #2048
+  .inst 0x0020128d //  2903 matint z[1::2] -= x[292] (*) y[70]           toeplitz.py:42
+  sub x11, x5, #2048
+  .inst 0x0020128b //  2907 matint z[1::2] -= x[356] (*) y[66]           toeplitz.py:42
+  add x8, x6, #320
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  2832 ldy y1, [scratch+12096]                      matrices.py:25
+  add x12, x6, #384
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //  2833 ldy y2, [scratch+12160]                      matrices.py:25
+  sub x16, x9, #2048
+  .inst 0x00201290 //  2911 matint z[1::2] -= x[34] (*) y[86]            toeplitz.py:42
+  sub x10, x14, #2048
+  .inst 0x0020128a //  2915 matint z[1::2] -= x[98] (*) y[82]            toeplitz.py:42
+  sub x5, x7, #2048
+  .inst 0x00201285 //  2919 matint z[1::2] -= x[162] (*) y[78]           toeplitz.py:42
+  sub x6, x15, #2048
+  .inst 0x00201286 //  2923 matint z[1::2] -= x[226] (*) y[74]           toeplitz.py:42
+  sub x9, x13, #2048
+  .inst 0x00201289 //  2927 matint z[1::2] -= x[290] (*) y[70]           toeplitz.py:42
+  sub x14, x11, #2048
+  .inst 0x0020128e //  2931 matint z[1::2] -= x[354] (*) y[66]           toeplitz.py:42
+  add x7, x8, #960
+  .inst 0x00201027 //  2856 ldy y1, [scratch+13056]                      pieces.py:51
+  add x15, x12, #1024
+  .inst 0x0020102f //  2857 ldy y2, [scratch+13184]                      pieces.py:51
+  movz x13, #0x1040
+  movk x13, #0x410, lsl #16
+  .inst 0x0020110d //  2937 extrh x[64] = z[1]                           toeplitz.py:56
+  movz x11, #0x1080
+  movk x11, #0x450, lsl #16
+  .inst 0x0020110b //  2938 extrh x[128] = z[5]                          toeplitz.py:56
+  movz x8, #0x10c0
+  movk x8, #0x490, lsl #16
+  .inst 0x00201108 //  2939 extrh x[192] = z[9]                          toeplitz.py:56
+  movz x12, #0x1100
+  movk x12, #0x4d0, lsl #16
+  .inst 0x0020110c //  2940 extrh x[256] = z[13]                         toeplitz.py:56
+  movz x16, #0x1140
+  movk x16, #0x510, lsl #16
+  .inst 0x00201110 //  2941 extrh x[320] = z[17]                         toeplitz.py:56
+  movz x10, #0x1180
+  movk x10, #0x550, lsl #16
+  .inst 0x0020110a //  2942 extrh x[384] = z[21]                         toeplitz.py:56
+  movz x5, #0x11c0
+  movk x5, #0x590, lsl #16
+  .inst 0x00201105 //  2943 extrh x[448] = z[25]                         toeplitz.py:56
+  movz x6, #0x1000
+  movk x6, #0x5d0, lsl #16
+  .inst 0x00201106 //  2944 extrh x[0] = z[29]                           toeplitz.py:56
+  movz x9, #0x8140
+  movk x9, #0x31, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  2955 vecint z[3] += x[96] + y[320]                pieces.py:28
+  movk x13, #0x650, lsl #16
+  .inst 0x0020110d //  2945 extrh x[64] = z[37]                          toeplitz.py:56
+  add x14, x7, #192
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  2896 ldy y5, [scratch+13248]                      pieces.py:51
+  add x7, x9, #64
+  add x7, x7, #2080, lsl #12
+  .inst 0x00201247 //  2957 vecint z[11] += x[224] + y[384]              pieces.py:28
+  add x15, x15, #192
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //  2900 ldy y6, [scratch+13376]                      pieces.py:51
+  movk x9, #0x81c0
+  movk x9, #0x135, lsl #16
+  .inst 0x00201249 //  2959 vecint z[19] += x[352] + y[448]              pieces.py:28
+  sub x11, x14, #576
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //  2904 ldy y7, [scratch+12672]                      pieces.py:51
+  sub x8, x9, #3120, lsl #12
+  .inst 0x00201248 //  2956 vecint z[7] += x[160] + y[448]               pieces.py:28
+  add x12, x6, #128
+  .inst 0x0020110c //  2946 extrh x[128] = z[29]                         toeplitz.py:56
+  movk x7, #0x8000
+  movk x7, #0x1b7, lsl #16
+  .inst 0x00201247 //  2961 vecint z[27] += x[480] + y[0]                pieces.py:28
+  add x16, x6, #1024, lsl #12
+  .inst 0x00201110 //  2947 extrh x[0] = z[33]                           toeplitz.py:56
+  add x10, x3, #512
+  add x10, x10, #3, lsl #12
+  .inst 0x0020102a //  2920 ldy y0, [scratch+12800]                      pieces.py:51
+  sub x5, x7, #3120, lsl #12
+  .inst 0x00201245 //  2958 vecint z[15] += x[288] + y[0]                pieces.py:28
+  add x6, x16, #192
+  .inst 0x00201106 //  2948 extrh x[192] = z[33]                         toeplitz.py:56
+  add x13, x0, #0
+  movk x13, #0x300, lsl #48
+  .inst 0x002010ad //  2962 stz z3, [c]                                  ntru.py:91
+  movz x14, #0x1100
+  movk x14, #0x650, lsl #16
+  .inst 0x0020110e //  2949 extrh x[256] = z[37]                         toeplitz.py:56
+  add x15, x0, #128
+  movk x15, #0xb00, lsl #48
+  .inst 0x002010af //  2963 stz z11, [c+128]                             ntru.py:91
+  movz x9, #0x1140
+  movk x9, #0x690, lsl #16
+  .inst 0x00201109 //  2950 extrh x[320] = z[41]                         toeplitz.py:56
+  add x11, x0, #256
+  movk x11, #0x1300, lsl #48
+  .inst 0x002010ab //  2965 stz z19, [c+256]                             ntru.py:91
+  add x8, x0, #64
+  movk x8, #0x700, lsl #48
+  .inst 0x002010a8 //  2964 stz z7, [c+64]                               ntru.py:91
+  add x12, x0, #384
+  movk x12, #0x1b00, lsl #48
+  .inst 0x002010ac //  2967 stz z27, [c+384]                             ntru.py:91
+  add x7, x0, #192
+  movk x7, #0xf00, lsl #48
+  .inst 0x002010a7 //  2966 stz z15, [c+192]                             ntru.py:91
+  movk x5, #0x80c0
+  movk x5, #0x230, lsl #16
+  .inst 0x00201245 //  2968 vecint z[35] += x[32] + y[192]               pieces.py:28
+  sub x16, x9, #320
+  .inst 0x00201110 //  2951 extrh x[0] = z[41]                           toeplitz.py:56
+  add x10, x10, #128
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //  2946 ldy y3, [scratch+12928]                      pieces.py:51
+  movz x6, #0x1040
+  movk x6, #0x6d0, lsl #16
+  .inst 0x00201106 //  2952 extrh x[64] = z[45]                          toeplitz.py:56
+  sub x13, x5, #2976, lsl #12
+  .inst 0x0020124d //  2960 vecint z[23] += x[416] + y[192]              pieces.py:28
+  sub x14, x10, #384
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //  2948 ldx x6, [scratch+12544]                      pieces.py:51
+  sub x15, x5, #128
+  sub x15, x15, #992, lsl #12
+  .inst 0x0020124f //  2969 vecint z[31] += x[160] + y[64]               pieces.py:28
+  add x9, x6, #384
+  .inst 0x00201109 //  2953 extrh x[448] = z[45]                         toeplitz.py:56
+  add x11, x5, #4032
+  add x11, x11, #1087, lsl #12
+  .inst 0x0020124b //  2970 vecint z[39] += x[288] + y[128]              pieces.py:28
+  add x8, x0, #512
+  movk x8, #0x2300, lsl #48
+  .inst 0x002010a8 //  2974 stz z35, [c+512]                             ntru.py:91
+  add x12, x0, #320
+  movk x12, #0x1700, lsl #48
+  .inst 0x002010ac //  2971 stz z23, [c+320]                             ntru.py:91
+  add x7, x0, #448
+  movk x7, #0x1f00, lsl #48
+  .inst 0x002010a7 //  2975 stz z31, [c+448]                             ntru.py:91
+  add x5, x0, #576
+  movk x5, #0x2700, lsl #48
+  .inst 0x002010a5 //  2976 stz z39, [c+576]                             ntru.py:91
+  movk x13, #0x8140
+  movk x13, #0x2b0, lsl #16
+  .inst 0x0020124d //  2972 vecint z[43] += x[32] + y[320]               pieces.py:28
+  add x16, x16, #2048, lsl #12
+  .inst 0x00201110 //  2957 extrh x[0] = z[49]                           toeplitz.py:56
+  add x10, x6, #2048, lsl #12
+  .inst 0x0020110a //  2958 extrh x[64] = z[53]                          toeplitz.py:56
+  add x6, x0, #640
+  movk x6, #0x2b00, lsl #48
+  .inst 0x002010a6 //  2978 stz z43, [c+640]                             ntru.py:91
+  add x14, x11, #128
+  add x14, x14, #2096, lsl #12
+  .inst 0x0020124e //  2977 vecint z[47] += x[480] + y[256]              pieces.py:28
+  add x15, x11, #256
+  add x15, x15, #3008, lsl #12
+  .inst 0x0020124f //  2979 vecint z[51] += x[32] + y[384]               ntru.py:91
+  movz x9, #0x336, lsl #16
+  movk x9, #0x5, lsl #32
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  2983 vecint z[51] += x[384] + 0                   ntru.py:91
+  add x11, x0, #704
+  movk x11, #0x2f00, lsl #48
+  .inst 0x002010ab //  2984 stz z47, [c+704]                             ntru.py:91
+  add x8, x0, #768
+  movk x8, #0x3300, lsl #48
+  .inst 0x002010a8 //  2989 stz z51, [c+768]                             ntru.py:91
   cbz x17, 1f
   nop
   nop

@@ -4,7 +4,7 @@
 //
 // Choice: ways = 2
 // Choice: piece = 416
-// Valid on M3, M4. Work 2923; 2911 cycles a call, modelled and not measured.
+// Valid on M2, M3, M4. Work 2938; 2963 cycles a call, modelled and not measured.
 //
 // The same schedule as ntru_mul_821.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -59,4575 +59,3670 @@ __attribute__((noinline)) static void amx_ntru_mul_821_m3_body(uint64_t x0, uint
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x5, x1, 0);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //     0 ldx x1, [a]                                  pieces.py:79
-  ADD(x6, x1, 1248);
-  MOVK(x6, 0xe00, 48);
-  AMX(4, x6); //     4 ldz z14, [a+1248]                            pieces.py:79
-  ADD(x7, x1, 1578);
-  AMX(0, x7); //     2 ldx x0, [a+1578]                             pieces.py:79
-  ADD(x8, x1, 1152);
-  MOVK(x8, 0x800, 48);
-  AMX(4, x8); //     2 ldz z8, [a+1152]                             pieces.py:79
-  ADD(x9, x1, 1088);
-  MOVK(x9, 0x400, 48);
-  AMX(4, x9); //     5 ldz z4, [a+1088]                             pieces.py:79
-  ADD(x10, x1, 1120);
-  MOVK(x10, 0x600, 48);
-  AMX(4, x10); //     8 ldz z6, [a+1120]                             pieces.py:79
-  ADD(x11, x1, 1344);
-  MOVK(x11, 0x1400, 48);
-  AMX(4, x11); //     9 ldz z20, [a+1344]                            pieces.py:79
-  ADD(x12, x1, 1024);
-  AMX(4, x12); //    16 ldz z0, [a+1024]                             pieces.py:79
-  ADD(x13, x1, 1568);
-  MOVK(x13, 0x2200, 48);
-  AMX(4, x13); //    17 ldz z34, [a+1568]                            pieces.py:79
-  MOVZ(x14, 0x5800, 0);
-  MOVK(x14, 0x1a40, 16);
-  MOVK(x14, 0x8000, 48);
-  AMX(14, x14); //    25 mac16 z[36] = x[22]                          pieces.py:79
-  ADD(x15, x1, 1312);
-  MOVK(x15, 0x1200, 48);
-  AMX(4, x15); //    19 ldz z18, [a+1312]                            pieces.py:79
-  ADD(x16, x14, 2129920);
-  AMX(14, x16); //    26 mac16 z[38] = x[54]                          pieces.py:79
-  ADD(x5, x1, 1472);
-  MOVK(x5, 0x1c00, 48);
-  AMX(4, x5); //    20 ldz z28, [a+1472]                            pieces.py:79
+  ADD(x5, x1, 1408);
+  MOVK(x5, 0x1800, 48);
+  AMX(4, x5); //     0 ldz z24, [a+1408]                            pieces.py:79
   ADD(x6, x1, 1056);
   MOVK(x6, 0x200, 48);
-  AMX(4, x6); //    21 ldz z2, [a+1056]                             pieces.py:79
-  ADD(x7, x1, 1440);
-  MOVK(x7, 0x1a00, 48);
-  AMX(4, x7); //    22 ldz z26, [a+1440]                            pieces.py:79
-  ADD(x8, x1, 1376);
-  MOVK(x8, 0x1600, 48);
-  AMX(4, x8); //    23 ldz z22, [a+1376]                            pieces.py:79
-  ADD(x9, x1, 1408);
-  MOVK(x9, 0x1800, 48);
-  AMX(4, x9); //    24 ldz z24, [a+1408]                            pieces.py:79
-  ADD(x10, x1, 1184);
-  MOVK(x10, 0xa00, 48);
-  AMX(4, x10); //    27 ldz z10, [a+1184]                            pieces.py:79
-  ADD(x11, x1, 1280);
-  MOVK(x11, 0x1000, 48);
-  AMX(4, x11); //    28 ldz z16, [a+1280]                            pieces.py:79
-  ADD(x12, x1, 1216);
-  MOVK(x12, 0xc00, 48);
-  AMX(4, x12); //    29 ldz z12, [a+1216]                            pieces.py:79
-  ADD(x13, x1, 1536);
-  MOVK(x13, 0x2000, 48);
-  AMX(4, x13); //    30 ldz z32, [a+1536]                            pieces.py:79
-  ADD(x14, x1, 1504);
-  MOVK(x14, 0x1e00, 48);
-  AMX(4, x14); //    31 ldz z30, [a+1504]                            pieces.py:79
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x4a0, 16);
-  AMX(9, x15); //    35 extrv y[64] = z[0::2, 5]                     matrices.py:65
-  ADD(x16, x3, 2474);
-  MOVK(x16, 0x100, 48);
-  AMX(3, x16); //    49 sty y1, [scratch+2474]                       matrices.py:67
-  MOVZ(x5, 0x14c0, 0);
-  MOVK(x5, 0x460, 16);
-  AMX(9, x5); //    36 extrv y[192] = z[0::2, 3]                    matrices.py:65
-  MOVZ(x6, 0x1500, 0);
-  MOVK(x6, 0x480, 16);
-  AMX(9, x6); //    37 extrv y[256] = z[0::2, 4]                    matrices.py:65
-  ADD(x7, x3, 4060);
-  MOVK(x7, 0x300, 48);
-  AMX(3, x7); //    50 sty y3, [scratch+4060]                       matrices.py:67
-  ADD(x8, x1, 512);
-  MOVK(x8, 0x2100, 48);
-  AMX(4, x8); //    32 ldz z33, [a+512]                             pieces.py:79
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x4c0, 16);
-  AMX(9, x9); //    38 extrv x[0] = z[0::2, 6]                      matrices.py:65
-  ADD(x10, x3, 2922);
-  AMX(2, x10); //    52 stx x0, [scratch+2922]                       matrices.py:67
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x440, 16);
-  AMX(9, x11); //    39 extrv y[0] = z[0::2, 2]                      matrices.py:65
-  ADD(x12, x3, 2026);
-  MOVK(x12, 0x400, 48);
-  AMX(3, x12); //    51 sty y4, [scratch+2026]                       matrices.py:67
-  ADD(x13, x1, 224);
-  MOVK(x13, 0xf00, 48);
-  AMX(4, x13); //    33 ldz z15, [a+224]                             pieces.py:79
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x4e0, 16);
-  AMX(9, x14); //    40 extrv x[384] = z[0::2, 7]                    matrices.py:65
-  ADD(x15, x1, 960);
-  MOVK(x15, 0x3d00, 48);
-  AMX(4, x15); //    34 ldz z61, [a+960]                             pieces.py:79
-  ADD(x16, x10, 3928);
-  MOVK(x16, 0x400, 48);
-  AMX(3, x16); //    53 sty y4, [scratch+6850]                       matrices.py:67
-  ADD(x5, x1, 128);
-  MOVK(x5, 0x900, 48);
-  AMX(4, x5); //    41 ldz z9, [a+128]                              pieces.py:79
-  ADD(x6, x1, 480);
-  MOVK(x6, 0x1f00, 48);
-  AMX(4, x6); //    42 ldz z31, [a+480]                             pieces.py:79
-  ADD(x7, x7, -2482);
-  AMX(3, x7); //    54 sty y3, [scratch+1578]                       matrices.py:67
-  ADD(x8, x1, 832);
-  MOVK(x8, 0x3500, 48);
-  AMX(4, x8); //    43 ldz z53, [a+832]                             pieces.py:79
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x420, 16);
-  AMX(9, x9); //    44 extrv x[64] = z[0::2, 1]                     matrices.py:65
-  ADD(x10, x1, 864);
-  MOVK(x10, 0x3700, 48);
-  AMX(4, x10); //    45 ldz z55, [a+864]                             pieces.py:79
-  ADD(x11, x1, 320);
-  MOVK(x11, 0x1500, 48);
-  AMX(4, x11); //    46 ldz z21, [a+320]                             pieces.py:79
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x400, 16);
-  AMX(9, x12); //    47 extrv x[320] = z[0::2, 0]                    matrices.py:65
-  MOVZ(x13, 0x15c0, 0);
-  MOVK(x13, 0x580, 16);
-  AMX(9, x13); //    48 extrv y[448] = z[0::2, 12]                   matrices.py:65
-  ADD(x14, x1, 352);
-  MOVK(x14, 0x1700, 48);
-  AMX(4, x14); //    49 ldz z23, [a+352]                             pieces.py:79
-  ADD(x15, x1, 544);
-  MOVK(x15, 0x2300, 48);
-  AMX(4, x15); //    50 ldz z35, [a+544]                             pieces.py:79
-  ADD(x16, x1, 896);
-  MOVK(x16, 0x3900, 48);
-  AMX(4, x16); //    51 ldz z57, [a+896]                             pieces.py:79
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x500, 16);
-  AMX(9, x5); //    52 extrv x[128] = z[0::2, 8]                    matrices.py:65
-  ADD(x6, x3, 3818);
-  MOVK(x6, 0x200, 48);
-  AMX(2, x6); //    66 stx x2, [scratch+3818]                       matrices.py:67
-  ADD(x7, x1, 704);
-  MOVK(x7, 0x2d00, 48);
-  AMX(4, x7); //    53 ldz z45, [a+704]                             pieces.py:79
-  ADD(x8, x1, 192);
-  MOVK(x8, 0xd00, 48);
-  AMX(4, x8); //    54 ldz z13, [a+192]                             pieces.py:79
-  ADD(x9, x1, 736);
-  MOVK(x9, 0x2f00, 48);
-  AMX(4, x9); //    55 ldz z47, [a+736]                             pieces.py:79
-  MOVZ(x10, 0x1540, 0);
-  MOVK(x10, 0x540, 16);
-  AMX(9, x10); //    56 extrv y[320] = z[0::2, 10]                   matrices.py:65
-  ADD(x11, x3, 30);
-  MOVK(x11, 0x500, 48);
-  AMX(3, x11); //    70 sty y5, [scratch+30]                         matrices.py:67
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x5e0, 16);
-  AMX(9, x12); //    57 extrv x[256] = z[0::2, 15]                   matrices.py:65
-  ADD(x13, x1, 576);
-  MOVK(x13, 0x2500, 48);
-  AMX(4, x13); //    58 ldz z37, [a+576]                             pieces.py:79
-  ADD(x14, x1, 96);
-  MOVK(x14, 0x700, 48);
-  AMX(4, x14); //    59 ldz z7, [a+96]                               pieces.py:79
-  ADD(x15, x1, 64);
-  MOVK(x15, 0x500, 48);
-  AMX(4, x15); //    60 ldz z5, [a+64]                               pieces.py:79
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x560, 16);
-  AMX(9, x16); //    61 extrv y[384] = z[0::2, 11]                   matrices.py:65
-  ADD(x5, x11, 2686);
-  AMX(2, x5); //    61 stx x5, [scratch+2716]                       matrices.py:67
-  ADD(x6, x1, 384);
-  MOVK(x6, 0x1900, 48);
-  AMX(4, x6); //    62 ldz z25, [a+384]                             pieces.py:79
-  ADD(x7, x1, 160);
-  MOVK(x7, 0xb00, 48);
-  AMX(4, x7); //    63 ldz z11, [a+160]                             pieces.py:79
-  ADD(x8, x3, 1130);
-  AMX(3, x8); //    55 sty y0, [scratch+1130]                       matrices.py:67
-  ADD(x9, x3, 1028);
-  MOVK(x9, 0x600, 48);
-  AMX(2, x9); //    57 stx x6, [scratch+1028]                       matrices.py:67
-  ADD(x10, x1, 288);
-  MOVK(x10, 0x1300, 48);
-  AMX(4, x10); //    64 ldz z19, [a+288]                             pieces.py:79
-  ADD(x11, x1, 768);
-  MOVK(x11, 0x3100, 48);
-  AMX(4, x11); //    65 ldz z49, [a+768]                             pieces.py:79
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x5c0, 16);
-  AMX(9, x12); //    66 extrv x[448] = z[0::2, 14]                   matrices.py:65
-  ADD(x13, x8, 3826);
-  MOVK(x13, 0x100, 48);
-  AMX(3, x13); //    56 sty y1, [scratch+4956]                       matrices.py:67
-  ADD(x14, x3, 1858);
-  ADD(x14, x14, 4096);
-  AMX(3, x14); //    58 sty y0, [scratch+5954]                       matrices.py:67
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x5a0, 16);
-  AMX(9, x15); //    67 extrv y[128] = z[0::2, 13]                   matrices.py:65
-  ADD(x16, x3, 1374);
-  MOVK(x16, 0x200, 48);
-  AMX(3, x16); //    81 sty y2, [scratch+1374]                       matrices.py:67
+  AMX(4, x6); //     1 ldz z2, [a+1056]                             pieces.py:79
+  ADD(x7, x1, 1152);
+  MOVK(x7, 0x800, 48);
+  AMX(4, x7); //     2 ldz z8, [a+1152]                             pieces.py:79
+  ADD(x8, x1, 1440);
+  MOVK(x8, 0x1a00, 48);
+  AMX(4, x8); //     3 ldz z26, [a+1440]                            pieces.py:79
+  ADD(x9, x1, 1184);
+  MOVK(x9, 0xa00, 48);
+  AMX(4, x9); //     4 ldz z10, [a+1184]                            pieces.py:79
+  ADD(x10, x1, 1024);
+  AMX(4, x10); //     5 ldz z0, [a+1024]                             pieces.py:79
+  ADD(x11, x1, 1568);
+  MOVK(x11, 0x2200, 48);
+  AMX(4, x11); //     6 ldz z34, [a+1568]                            pieces.py:79
+  ADD(x12, x1, 1280);
+  MOVK(x12, 0x1000, 48);
+  AMX(4, x12); //     7 ldz z16, [a+1280]                            pieces.py:79
+  ADD(x13, x1, 1344);
+  MOVK(x13, 0x1400, 48);
+  AMX(4, x13); //     8 ldz z20, [a+1344]                            pieces.py:79
+  ADD(x14, x1, 1376);
+  MOVK(x14, 0x1600, 48);
+  AMX(4, x14); //     9 ldz z22, [a+1376]                            pieces.py:79
+  ADD(x15, x1, 1504);
+  MOVK(x15, 0x1e00, 48);
+  AMX(4, x15); //    10 ldz z30, [a+1504]                            pieces.py:79
+  ADD(x16, x1, 1248);
+  MOVK(x16, 0xe00, 48);
+  AMX(4, x16); //    11 ldz z14, [a+1248]                            pieces.py:79
+  ADD(x5, x1, 1088);
+  MOVK(x5, 0x400, 48);
+  AMX(4, x5); //    12 ldz z4, [a+1088]                             pieces.py:79
+  ADD(x6, x1, 0);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //     7 ldx x1, [a]                                  pieces.py:79
+  ADD(x7, x1, 1536);
+  MOVK(x7, 0x2000, 48);
+  AMX(4, x7); //    13 ldz z32, [a+1536]                            pieces.py:79
+  ADD(x8, x1, 1578);
+  AMX(0, x8); //     8 ldx x0, [a+1578]                             pieces.py:79
+  ADD(x9, x1, 1216);
+  MOVK(x9, 0xc00, 48);
+  AMX(4, x9); //    14 ldz z12, [a+1216]                            pieces.py:79
+  ADD(x10, x1, 1472);
+  MOVK(x10, 0x1c00, 48);
+  AMX(4, x10); //    15 ldz z28, [a+1472]                            pieces.py:79
+  ADD(x11, x1, 1312);
+  MOVK(x11, 0x1200, 48);
+  AMX(4, x11); //    16 ldz z18, [a+1312]                            pieces.py:79
+  ADD(x12, x1, 1120);
+  MOVK(x12, 0x600, 48);
+  AMX(4, x12); //    17 ldz z6, [a+1120]                             pieces.py:79
+  MOVZ(x13, 0x5800, 0);
+  MOVK(x13, 0x1a40, 16);
+  MOVK(x13, 0x8000, 48);
+  AMX(14, x13); //    10 mac16 z[36] = x[22]                          pieces.py:79
+  ADD(x14, x13, 2129920);
+  AMX(14, x14); //    17 mac16 z[38] = x[54]                          pieces.py:79
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x400, 16);
+  AMX(9, x15); //    23 extrv x[128] = z[0::2, 0]                    matrices.py:65
+  ADD(x16, x1, 640);
+  MOVK(x16, 0x2900, 48);
+  AMX(4, x16); //    18 ldz z41, [a+640]                             pieces.py:79
+  ADD(x5, x3, 234);
+  MOVK(x5, 0x200, 48);
+  AMX(2, x5); //    40 stx x2, [scratch+234]                        matrices.py:67
+  ADD(x6, x5, 2482);
+  AMX(2, x6); //    41 stx x2, [scratch+2716]                       matrices.py:67
+  ADD(x7, x1, 384);
+  MOVK(x7, 0x1900, 48);
+  AMX(4, x7); //    19 ldz z25, [a+384]                             pieces.py:79
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x4e0, 16);
+  AMX(9, x8); //    24 extrv x[192] = z[0::2, 7]                    matrices.py:65
+  ADD(x9, x1, 544);
+  MOVK(x9, 0x2300, 48);
+  AMX(4, x9); //    20 ldz z35, [a+544]                             pieces.py:79
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x4c0, 16);
+  AMX(9, x10); //    25 extrv x[384] = z[0::2, 6]                    matrices.py:65
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x480, 16);
+  AMX(9, x11); //    27 extrv y[320] = z[0::2, 4]                    matrices.py:65
+  ADD(x12, x1, 192);
+  MOVK(x12, 0xd00, 48);
+  AMX(4, x12); //    21 ldz z13, [a+192]                             pieces.py:79
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x560, 16);
+  AMX(9, x13); //    28 extrv y[128] = z[0::2, 11]                   matrices.py:65
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x420, 16);
+  AMX(9, x14); //    29 extrv x[256] = z[0::2, 1]                    matrices.py:65
+  ADD(x15, x1, 320);
+  MOVK(x15, 0x1500, 48);
+  AMX(4, x15); //    22 ldz z21, [a+320]                             pieces.py:79
+  ADD(x16, x1, 288);
+  MOVK(x16, 0x1300, 48);
+  AMX(4, x16); //    23 ldz z19, [a+288]                             pieces.py:79
   ADD(x5, x3, 682);
-  MOVK(x5, 0x100, 48);
-  AMX(2, x5); //    59 stx x1, [scratch+682]                        matrices.py:67
-  ADD(x6, x3, 580);
-  AMX(2, x6); //    62 stx x0, [scratch+580]                        matrices.py:67
-  ADD(x7, x1, 32);
+  MOVK(x5, 0x400, 48);
+  AMX(2, x5); //    46 stx x4, [scratch+682]                        matrices.py:67
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x440, 16);
+  AMX(9, x6); //    30 extrv y[192] = z[0::2, 2]                    matrices.py:65
+  ADD(x7, x3, 1130);
   MOVK(x7, 0x300, 48);
-  AMX(4, x7); //    68 ldz z3, [a+32]                               pieces.py:79
-  ADD(x8, x1, 800);
-  MOVK(x8, 0x3300, 48);
-  AMX(4, x8); //    69 ldz z51, [a+800]                             pieces.py:79
-  ADD(x9, x1, 640);
-  MOVK(x9, 0x2900, 48);
-  AMX(4, x9); //    70 ldz z41, [a+640]                             pieces.py:79
-  ADD(x10, x1, 608);
-  MOVK(x10, 0x2700, 48);
-  AMX(4, x10); //    71 ldz z39, [a+608]                             pieces.py:79
-  ADD(x11, x6, 3928);
-  MOVK(x11, 0x400, 48);
-  AMX(3, x11); //    60 sty y4, [scratch+4508]                       matrices.py:67
-  ADD(x12, x1, 0);
-  MOVK(x12, 0x100, 48);
-  AMX(4, x12); //    72 ldz z1, [a]                                  pieces.py:79
+  AMX(3, x7); //    47 sty y3, [scratch+1130]                       matrices.py:67
+  ADD(x8, x1, 736);
+  MOVK(x8, 0x2f00, 48);
+  AMX(4, x8); //    24 ldz z47, [a+736]                             pieces.py:79
+  ADD(x9, x1, 928);
+  MOVK(x9, 0x3b00, 48);
+  AMX(4, x9); //    25 ldz z59, [a+928]                             pieces.py:79
+  ADD(x10, x1, 576);
+  MOVK(x10, 0x2500, 48);
+  AMX(4, x10); //    26 ldz z37, [a+576]                             pieces.py:79
+  ADD(x11, x3, 478);
+  MOVK(x11, 0x200, 48);
+  AMX(3, x11); //    45 sty y2, [scratch+478]                        matrices.py:67
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x520, 16);
+  AMX(9, x12); //    31 extrv x[0] = z[0::2, 9]                      matrices.py:65
+  ADD(x13, x1, 352);
+  MOVK(x13, 0x1700, 48);
+  AMX(4, x13); //    27 ldz z23, [a+352]                             pieces.py:79
+  ADD(x14, x1, 160);
+  MOVK(x14, 0xb00, 48);
+  AMX(4, x14); //    28 ldz z11, [a+160]                             pieces.py:79
+  ADD(x15, x1, 512);
+  MOVK(x15, 0x2100, 48);
+  AMX(4, x15); //    29 ldz z33, [a+512]                             pieces.py:79
+  ADD(x16, x5, 2482);
+  AMX(2, x16); //    48 stx x4, [scratch+3164]                       matrices.py:67
+  ADD(x5, x3, 2922);
+  MOVK(x5, 0x600, 48);
+  AMX(2, x5); //    42 stx x6, [scratch+2922]                       matrices.py:67
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x4a0, 16);
+  AMX(9, x6); //    32 extrv y[64] = z[0::2, 5]                     matrices.py:65
+  ADD(x7, x1, 960);
+  MOVK(x7, 0x3d00, 48);
+  AMX(4, x7); //    30 ldz z61, [a+960]                             pieces.py:79
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x460, 16);
+  AMX(9, x8); //    33 extrv y[256] = z[0::2, 3]                    matrices.py:65
+  ADD(x9, x16, 3238);
+  AMX(3, x9); //    50 sty y4, [scratch+6402]                       matrices.py:67
+  ADD(x10, x16, 896);
+  AMX(3, x10); //    51 sty y4, [scratch+4060]                       matrices.py:67
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x540, 16);
+  AMX(9, x11); //    34 extrv y[384] = z[0::2, 10]                   matrices.py:65
+  ADD(x12, x5, 1792);
+  AMX(3, x12); //    52 sty y6, [scratch+4714]                       matrices.py:67
   ADD(x13, x1, 992);
   MOVK(x13, 0x3f00, 48);
-  AMX(4, x13); //    73 ldz z63, [a+992]                             pieces.py:79
-  ADD(x14, x1, 448);
-  MOVK(x14, 0x1d00, 48);
-  AMX(4, x14); //    74 ldz z29, [a+448]                             pieces.py:79
-  ADD(x15, x1, 416);
-  MOVK(x15, 0x1b00, 48);
-  AMX(4, x15); //    75 ldz z27, [a+416]                             pieces.py:79
-  ADD(x16, x1, 256);
-  MOVK(x16, 0x1100, 48);
-  AMX(4, x16); //    76 ldz z17, [a+256]                             pieces.py:79
-  ADD(x5, x11, 1894);
-  MOVK(x5, 0x300, 48);
-  AMX(3, x5); //    63 sty y3, [scratch+6402]                       matrices.py:67
-  ADD(x6, x11, 1998);
-  MOVK(x6, 0x700, 48);
-  AMX(2, x6); //    80 stx x7, [scratch+6506]                       matrices.py:67
-  ADD(x7, x1, 928);
-  MOVK(x7, 0x3b00, 48);
-  AMX(4, x7); //    77 ldz z59, [a+928]                             pieces.py:79
-  ADD(x8, x3, 234);
-  MOVK(x8, 0x500, 48);
-  AMX(2, x8); //    64 stx x5, [scratch+234]                        matrices.py:67
-  ADD(x9, x3, 926);
-  MOVK(x9, 0x700, 48);
-  AMX(3, x9); //    65 sty y7, [scratch+926]                        matrices.py:67
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x520, 16);
-  AMX(9, x10); //    78 extrv x[192] = z[0::2, 9]                    matrices.py:65
-  ADD(x11, x5, 346);
-  AMX(2, x11); //    92 stx x3, [scratch+6748]                       matrices.py:67
-  ADD(x12, x3, 1308);
-  ADD(x12, x12, 4096);
-  AMX(2, x12); //    67 stx x0, [scratch+5404]                       matrices.py:67
-  ADD(x13, x12, 1550);
-  MOVK(x13, 0x400, 48);
-  AMX(2, x13); //    71 stx x4, [scratch+6954]                       matrices.py:67
-  ADD(x14, x1, 672);
-  MOVK(x14, 0x2b00, 48);
-  AMX(4, x14); //    79 ldz z43, [a+672]                             pieces.py:79
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x450, 16);
-  AMX(9, x15); //    83 extrv y[256] = z[1::2, 2]                    matrices.py:65
-  ADD(x16, x3, 3370);
-  MOVK(x16, 0x600, 48);
-  AMX(2, x16); //    68 stx x6, [scratch+3370]                       matrices.py:67
-  ADD(x5, x3, 3164);
-  MOVK(x5, 0x100, 48);
-  AMX(2, x5); //    69 stx x1, [scratch+3164]                       matrices.py:67
-  ADD(x6, x5, 2894);
-  MOVK(x6, 0x200, 48);
-  AMX(3, x6); //    82 sty y2, [scratch+6058]                       matrices.py:67
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x470, 16);
-  AMX(9, x7); //    84 extrv y[192] = z[1::2, 3]                    matrices.py:65
-  ADD(x8, x16, 2482);
-  AMX(2, x8); //    72 stx x6, [scratch+5852]                       matrices.py:67
-  ADD(x9, x9, 2342);
-  AMX(3, x9); //    73 sty y7, [scratch+3268]                       matrices.py:67
-  ADD(x10, x5, 1550);
-  MOVK(x10, 0x500, 48);
-  AMX(3, x10); //    74 sty y5, [scratch+4714]                       matrices.py:67
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x430, 16);
-  AMX(9, x11); //    85 extrv x[384] = z[1::2, 1]                    matrices.py:65
-  ADD(x12, x5, -3032);
-  AMX(3, x12); //    75 sty y1, [scratch+132]                        matrices.py:67
-  ADD(x13, x3, 1066);
-  MOVK(x13, 0x400, 48);
-  AMX(3, x13); //    97 sty y4, [scratch+1066]                       matrices.py:67
-  ADD(x14, x16, -2752);
-  AMX(2, x14); //    99 stx x6, [scratch+618]                        matrices.py:67
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x410, 16);
-  AMX(9, x15); //    86 extrv x[0] = z[1::2, 0]                      matrices.py:65
-  ADD(x16, x10, 344);
-  AMX(2, x16); //    76 stx x5, [scratch+5058]                       matrices.py:67
-  ADD(x5, x9, -1446);
-  AMX(2, x5); //    83 stx x7, [scratch+1822]                       matrices.py:67
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x4f0, 16);
-  AMX(9, x6); //    87 extrv x[320] = z[1::2, 7]                    matrices.py:65
-  ADD(x7, x8, -346);
-  MOVK(x7, 0x100, 48);
-  AMX(2, x7); //    77 stx x1, [scratch+5506]                       matrices.py:67
-  ADD(x8, x3, 170);
-  AMX(2, x8); //   100 stx x0, [scratch+170]                        matrices.py:67
-  ADD(x9, x8, 4096);
-  MOVK(x9, 0x300, 48);
-  AMX(2, x9); //    93 stx x3, [scratch+4266]                       matrices.py:67
-  ADD(x10, x9, -2342);
-  AMX(2, x10); //    94 stx x3, [scratch+1924]                       matrices.py:67
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x4d0, 16);
-  AMX(9, x11); //    88 extrv x[192] = z[1::2, 6]                    matrices.py:65
-  ADD(x12, x12, 510);
-  AMX(1, x12); //   127 ldy y1, [scratch+642]                        matrices.py:25
-  ADD(x13, x9, 2034);
-  MOVK(x13, 0x200, 48);
-  AMX(2, x13); //    78 stx x2, [scratch+6300]                       matrices.py:67
-  ADD(x14, x3, 3612);
-  AMX(3, x14); //    79 sty y0, [scratch+3612]                       matrices.py:67
-  ADD(x15, x14, 2278);
-  MOVK(x15, 0x400, 48);
-  AMX(3, x15); //    98 sty y4, [scratch+5890]                       matrices.py:67
-  ADD(x16, x16, -2686);
-  AMX(3, x16); //    84 sty y5, [scratch+2372]                       matrices.py:67
-  ADD(x5, x15, -3620);
-  AMX(2, x5); //    85 stx x4, [scratch+2270]                       matrices.py:67
-  ADD(x6, x15, -1278);
-  AMX(2, x6); //    86 stx x4, [scratch+4612]                       matrices.py:67
-  ADD(x7, x3, 478);
-  MOVK(x7, 0x600, 48);
-  AMX(3, x7); //    87 sty y6, [scratch+478]                        matrices.py:67
-  ADD(x8, x14, 1830);
-  MOVK(x8, 0x600, 48);
-  AMX(2, x8); //   101 stx x6, [scratch+5442]                       matrices.py:67
-  ADD(x9, x3, 2512);
-  AMX(2, x9); //   102 stx x0, [scratch+2512]                       matrices.py:67
-  ADD(x10, x3, 694);
-  MOVK(x10, 0x1200, 48);
-  AMX(4, x10); //   127 ldz z18, [scratch+694]                       matrices.py:25
-  MOVZ(x11, 0x40, 0);
-  MOVK(x11, 0x120, 16);
-  MOVK(x11, 0x8004, 32);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   150 vecint z[18] -= 0 + y[64]                    matrices.py:41
-  ADD(x12, x16, -1408);
-  AMX(2, x12); //   103 stx x5, [scratch+964]                        matrices.py:67
-  ADD(x13, x13, -2584);
-  AMX(3, x13); //    88 sty y2, [scratch+3716]                       matrices.py:67
-  MOVZ(x14, 0x1480, 0);
-  MOVK(x14, 0x4b0, 16);
-  AMX(9, x14); //    89 extrv y[128] = z[1::2, 5]                    matrices.py:65
-  ADD(x15, x13, -3648);
-  AMX(3, x15); //   104 sty y2, [scratch+68]                         matrices.py:67
-  ADD(x16, x7, 2482);
-  AMX(2, x16); //   105 stx x6, [scratch+2960]                       matrices.py:67
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x510, 16);
-  AMX(9, x5); //    90 extrv x[384] = z[1::2, 8]                    matrices.py:65
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x550, 16);
-  AMX(9, x6); //    91 extrv y[0] = z[1::2, 10]                     matrices.py:65
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x490, 16);
-  AMX(9, x7); //    92 extrv y[64] = z[1::2, 4]                     matrices.py:65
-  MOVZ(x8, 0x1540, 0);
-  MOVK(x8, 0x5b0, 16);
-  AMX(9, x8); //    93 extrv y[320] = z[1::2, 13]                   matrices.py:65
-  ADD(x9, x13, -1306);
-  AMX(3, x9); //   106 sty y2, [scratch+2410]                       matrices.py:67
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x530, 16);
-  AMX(9, x10); //    94 extrv x[256] = z[1::2, 9]                    matrices.py:65
-  ADD(x11, x16, 2650);
-  MOVK(x11, 0x700, 48);
-  AMX(3, x11); //    89 sty y7, [scratch+5610]                       matrices.py:67
-  ADD(x12, x11, -1446);
-  AMX(2, x12); //    95 stx x7, [scratch+4164]                       matrices.py:67
-  ADD(x13, x3, 3408);
-  MOVK(x13, 0x400, 48);
-  AMX(3, x13); //   107 sty y4, [scratch+3408]                       matrices.py:67
-  ADD(x14, x3, 130);
+  AMX(4, x13); //    31 ldz z63, [a+992]                             pieces.py:79
+  ADD(x14, x3, 2474);
   MOVK(x14, 0x100, 48);
-  AMX(0, x14); //   133 ldx x1, [scratch+130]                        matrices.py:25
-  ADD(x15, x16, -140);
-  AMX(3, x15); //    90 sty y6, [scratch+2820]                       matrices.py:67
-  ADD(x16, x13, 2930);
+  AMX(3, x14); //    49 sty y1, [scratch+2474]                       matrices.py:67
+  ADD(x15, x14, -2342);
+  AMX(3, x15); //    53 sty y1, [scratch+132]                        matrices.py:67
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x5e0, 16);
+  AMX(9, x16); //    35 extrv x[64] = z[0::2, 15]                    matrices.py:65
+  ADD(x5, x9, -896);
+  AMX(2, x5); //    54 stx x4, [scratch+5506]                       matrices.py:67
+  ADD(x6, x3, 2026);
+  MOVK(x6, 0x500, 48);
+  AMX(3, x6); //    44 sty y5, [scratch+2026]                       matrices.py:67
+  ADD(x7, x3, 580);
+  MOVK(x7, 0x600, 48);
+  AMX(2, x7); //    55 stx x6, [scratch+580]                        matrices.py:67
+  ADD(x8, x1, 96);
+  MOVK(x8, 0x700, 48);
+  AMX(4, x8); //    32 ldz z7, [a+96]                               pieces.py:79
+  ADD(x9, x1, 672);
+  MOVK(x9, 0x2b00, 48);
+  AMX(4, x9); //    33 ldz z43, [a+672]                             pieces.py:79
+  ADD(x10, x1, 64);
+  MOVK(x10, 0x500, 48);
+  AMX(4, x10); //    34 ldz z5, [a+64]                               pieces.py:79
+  ADD(x11, x1, 608);
+  MOVK(x11, 0x2700, 48);
+  AMX(4, x11); //    35 ldz z39, [a+608]                             pieces.py:79
+  ADD(x12, x1, 256);
+  MOVK(x12, 0x1100, 48);
+  AMX(4, x12); //    36 ldz z17, [a+256]                             pieces.py:79
+  ADD(x13, x6, 3928);
+  MOVK(x13, 0x300, 48);
+  AMX(3, x13); //    56 sty y3, [scratch+5954]                       matrices.py:67
+  ADD(x14, x1, 32);
+  MOVK(x14, 0x300, 48);
+  AMX(4, x14); //    37 ldz z3, [a+32]                               pieces.py:79
+  ADD(x15, x1, 224);
+  MOVK(x15, 0xf00, 48);
+  AMX(4, x15); //    38 ldz z15, [a+224]                             pieces.py:79
+  ADD(x16, x1, 864);
+  MOVK(x16, 0x3700, 48);
+  AMX(4, x16); //    39 ldz z55, [a+864]                             pieces.py:79
+  ADD(x5, x1, 448);
+  MOVK(x5, 0x1d00, 48);
+  AMX(4, x5); //    40 ldz z29, [a+448]                             pieces.py:79
+  ADD(x6, x6, 2930);
+  MOVK(x6, 0x100, 48);
+  AMX(3, x6); //    57 sty y1, [scratch+4956]                       matrices.py:67
+  ADD(x7, x7, -550);
+  AMX(3, x7); //    58 sty y6, [scratch+30]                         matrices.py:67
+  ADD(x8, x1, 768);
+  MOVK(x8, 0x3100, 48);
+  AMX(4, x8); //    41 ldz z49, [a+768]                             pieces.py:79
+  ADD(x9, x3, 1028);
+  MOVK(x9, 0x300, 48);
+  AMX(2, x9); //    59 stx x3, [scratch+1028]                       matrices.py:67
+  ADD(x10, x1, 832);
+  MOVK(x10, 0x3500, 48);
+  AMX(4, x10); //    42 ldz z53, [a+832]                             pieces.py:79
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x580, 16);
+  AMX(9, x11); //    36 extrv y[448] = z[0::2, 12]                   matrices.py:65
+  ADD(x12, x1, 704);
+  MOVK(x12, 0x2d00, 48);
+  AMX(4, x12); //    43 ldz z45, [a+704]                             pieces.py:79
+  ADD(x13, x1, 0);
+  MOVK(x13, 0x100, 48);
+  AMX(4, x13); //    44 ldz z1, [a]                                  pieces.py:79
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x500, 16);
+  AMX(9, x14); //    37 extrv x[448] = z[0::2, 8]                    matrices.py:65
+  ADD(x15, x1, 800);
+  MOVK(x15, 0x3300, 48);
+  AMX(4, x15); //    45 ldz z51, [a+800]                             pieces.py:79
+  ADD(x16, x3, 2820);
+  MOVK(x16, 0x200, 48);
+  AMX(3, x16); //    60 sty y2, [scratch+2820]                       matrices.py:67
+  ADD(x5, x3, 1578);
+  MOVK(x5, 0x400, 48);
+  AMX(3, x5); //    61 sty y4, [scratch+1578]                       matrices.py:67
+  ADD(x6, x1, 128);
+  MOVK(x6, 0x900, 48);
+  AMX(4, x6); //    46 ldz z9, [a+128]                              pieces.py:79
+  ADD(x7, x1, 480);
+  MOVK(x7, 0x1f00, 48);
+  AMX(4, x7); //    47 ldz z31, [a+480]                             pieces.py:79
+  ADD(x8, x3, 926);
+  MOVK(x8, 0x700, 48);
+  AMX(3, x8); //    62 sty y7, [scratch+926]                        matrices.py:67
+  ADD(x9, x3, 1924);
+  AMX(2, x9); //    63 stx x0, [scratch+1924]                       matrices.py:67
+  ADD(x10, x16, 2238);
+  AMX(2, x10); //    64 stx x2, [scratch+5058]                       matrices.py:67
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x5c0, 16);
+  AMX(9, x11); //    46 extrv x[256] = z[0::2, 14]                   matrices.py:65
+  ADD(x12, x9, 3480);
+  MOVK(x12, 0x600, 48);
+  AMX(2, x12); //    65 stx x6, [scratch+5404]                       matrices.py:67
+  ADD(x13, x9, 2342);
+  AMX(2, x13); //    66 stx x0, [scratch+4266]                       matrices.py:67
+  ADD(x14, x1, 896);
+  MOVK(x14, 0x3900, 48);
+  AMX(4, x14); //    48 ldz z57, [a+896]                             pieces.py:79
+  ADD(x15, x3, 3370);
+  MOVK(x15, 0x300, 48);
+  AMX(2, x15); //    67 stx x3, [scratch+3370]                       matrices.py:67
+  ADD(x16, x1, 416);
+  MOVK(x16, 0x1b00, 48);
+  AMX(4, x16); //    49 ldz z27, [a+416]                             pieces.py:79
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x410, 16);
+  AMX(9, x5); //    55 extrv x[320] = z[1::2, 0]                    matrices.py:65
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x450, 16);
+  AMX(9, x6); //    56 extrv y[64] = z[1::2, 2]                     matrices.py:65
+  ADD(x7, x3, 1066);
+  MOVK(x7, 0x100, 48);
+  AMX(3, x7); //    73 sty y1, [scratch+1066]                       matrices.py:67
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x490, 16);
+  AMX(9, x8); //    57 extrv y[0] = z[1::2, 4]                      matrices.py:65
+  ADD(x9, x3, 3818);
+  MOVK(x9, 0x700, 48);
+  AMX(2, x9); //    68 stx x7, [scratch+3818]                       matrices.py:67
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x430, 16);
+  AMX(9, x10); //    58 extrv x[384] = z[1::2, 1]                    matrices.py:65
+  ADD(x11, x3, 618);
+  MOVK(x11, 0x600, 48);
+  AMX(2, x11); //    75 stx x6, [scratch+618]                        matrices.py:67
+  ADD(x12, x3, 1962);
+  AMX(3, x12); //    74 sty y0, [scratch+1962]                       matrices.py:67
+  ADD(x13, x3, 170);
+  MOVK(x13, 0x500, 48);
+  AMX(2, x13); //    72 stx x5, [scratch+170]                        matrices.py:67
+  ADD(x14, x11, 1754);
+  AMX(3, x14); //    69 sty y6, [scratch+2372]                       matrices.py:67
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x4b0, 16);
+  AMX(9, x15); //    59 extrv y[384] = z[1::2, 5]                    matrices.py:65
+  ADD(x16, x3, 1822);
+  MOVK(x16, 0x400, 48);
+  AMX(2, x16); //    70 stx x4, [scratch+1822]                       matrices.py:67
+  ADD(x5, x12, 3200);
+  MOVK(x5, 0x200, 48);
+  AMX(3, x5); //    71 sty y2, [scratch+5162]                       matrices.py:67
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x530, 16);
+  AMX(9, x6); //    60 extrv x[128] = z[1::2, 9]                    matrices.py:65
+  ADD(x7, x5, -3302);
+  AMX(2, x7); //    77 stx x2, [scratch+1860]                       matrices.py:67
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x570, 16);
+  AMX(9, x8); //    61 extrv y[256] = z[1::2, 11]                   matrices.py:65
+  ADD(x9, x11, -550);
+  AMX(3, x9); //    76 sty y6, [scratch+68]                         matrices.py:67
+  ADD(x10, x12, 3890);
+  MOVK(x10, 0x300, 48);
+  AMX(2, x10); //    78 stx x3, [scratch+5852]                       matrices.py:67
+  ADD(x11, x3, 1476);
+  MOVK(x11, 0x700, 48);
+  AMX(2, x11); //    79 stx x7, [scratch+1476]                       matrices.py:67
+  ADD(x12, x12, 3032);
+  MOVK(x12, 0x500, 48);
+  AMX(2, x12); //    80 stx x5, [scratch+4994]                       matrices.py:67
+  ADD(x13, x3, 2270);
+  MOVK(x13, 0x100, 48);
+  AMX(2, x13); //    81 stx x1, [scratch+2270]                       matrices.py:67
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x4d0, 16);
+  AMX(9, x14); //    63 extrv x[192] = z[1::2, 6]                    matrices.py:65
+  ADD(x15, x11, 1792);
+  AMX(3, x15); //    82 sty y7, [scratch+3268]                       matrices.py:67
+  ADD(x16, x3, 516);
   MOVK(x16, 0x300, 48);
-  AMX(3, x16); //   108 sty y3, [scratch+6338]                       matrices.py:67
-  ADD(x5, x3, 516);
-  MOVK(x5, 0x300, 48);
-  AMX(2, x5); //   109 stx x3, [scratch+516]                        matrices.py:67
-  MOVZ(x6, 0x15c0, 0);
-  MOVK(x6, 0x590, 16);
-  AMX(9, x6); //    95 extrv y[448] = z[1::2, 12]                   matrices.py:65
-  ADD(x7, x9, -934);
-  AMX(2, x7); //    91 stx x2, [scratch+1476]                       matrices.py:67
-  ADD(x8, x3, 1014);
-  MOVK(x8, 0x2200, 48);
-  AMX(4, x8); //   131 ldz z34, [scratch+1014]                      matrices.py:25
-  ADD(x9, x11, -64);
-  AMX(3, x9); //   110 sty y7, [scratch+5546]                       matrices.py:67
-  ADD(x10, x5, 998);
-  AMX(3, x10); //   111 sty y3, [scratch+1514]                       matrices.py:67
-  ADD(x11, x5, 2342);
-  AMX(2, x11); //   112 stx x3, [scratch+2858]                       matrices.py:67
-  ADD(x12, x3, 246);
-  MOVK(x12, 0x2000, 48);
-  AMX(4, x12); //   128 ldz z32, [scratch+246]                       matrices.py:25
-  ADD(x13, x13, -3214);
-  AMX(1, x13); //   129 ldy y4, [scratch+194]                        matrices.py:25
-  ADD(x14, x14, 1832);
-  AMX(3, x14); //   113 sty y1, [scratch+1962]                       matrices.py:67
-  ADD(x15, x15, 2342);
-  AMX(3, x15); //    96 sty y6, [scratch+5162]                       matrices.py:67
+  AMX(2, x16); //    83 stx x3, [scratch+516]                        matrices.py:67
+  ADD(x5, x9, 2342);
+  AMX(3, x5); //    84 sty y6, [scratch+2410]                       matrices.py:67
+  ADD(x6, x15, 3032);
+  AMX(2, x6); //    85 stx x7, [scratch+6300]                       matrices.py:67
+  ADD(x7, x5, 2342);
+  AMX(3, x7); //    86 sty y6, [scratch+4752]                       matrices.py:67
+  ADD(x8, x12, -2482);
+  AMX(2, x8); //    87 stx x5, [scratch+2512]                       matrices.py:67
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x4f0, 16);
+  AMX(9, x9); //    69 extrv x[320] = z[1::2, 7]                    matrices.py:65
+  ADD(x10, x16, 2342);
+  AMX(2, x10); //    88 stx x3, [scratch+2858]                       matrices.py:67
+  ADD(x11, x12, -4030);
+  AMX(2, x11); //    89 stx x5, [scratch+964]                        matrices.py:67
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x5a0, 16);
+  AMX(9, x12); //    71 extrv y[384] = z[0::2, 13]                   matrices.py:65
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x470, 16);
+  AMX(9, x13); //    72 extrv y[128] = z[1::2, 3]                    matrices.py:65
+  ADD(x14, x3, 1514);
+  MOVK(x14, 0x200, 48);
+  AMX(3, x14); //    90 sty y2, [scratch+1514]                       matrices.py:67
+  ADD(x15, x5, 3032);
+  AMX(2, x15); //    91 stx x6, [scratch+5442]                       matrices.py:67
+  ADD(x16, x16, 3096);
+  AMX(3, x16); //    92 sty y3, [scratch+3612]                       matrices.py:67
+  ADD(x5, x5, -1036);
+  AMX(3, x5); //    93 sty y6, [scratch+1374]                       matrices.py:67
+  ADD(x6, x5, 2342);
+  AMX(3, x6); //    94 sty y6, [scratch+3716]                       matrices.py:67
+  ADD(x7, x3, 118);
+  AMX(4, x7); //   196 ldz z0, [scratch+118]                        matrices.py:25
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x510, 16);
+  AMX(9, x8); //    76 extrv x[448] = z[1::2, 8]                    matrices.py:65
+  ADD(x9, x5, 1586);
+  AMX(2, x9); //    95 stx x6, [scratch+2960]                       matrices.py:67
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x5d0, 16);
+  AMX(9, x10); //    77 extrv x[384] = z[1::2, 14]                   matrices.py:65
+  ADD(x11, x3, 3408);
+  MOVK(x11, 0x100, 48);
+  AMX(3, x11); //    96 sty y1, [scratch+3408]                       matrices.py:67
+  ADD(x12, x11, 2930);
+  MOVK(x12, 0x200, 48);
+  AMX(3, x12); //    97 sty y2, [scratch+6338]                       matrices.py:67
+  ADD(x13, x3, 2756);
+  MOVK(x13, 0x400, 48);
+  AMX(3, x13); //    98 sty y4, [scratch+2756]                       matrices.py:67
+  ADD(x14, x14, 2342);
+  AMX(3, x14); //    99 sty y2, [scratch+3856]                       matrices.py:67
+  ADD(x15, x3, 1412);
+  MOVK(x15, 0x700, 48);
+  AMX(2, x15); //   100 stx x7, [scratch+1412]                       matrices.py:67
   ADD(x16, x3, 3306);
   MOVK(x16, 0x500, 48);
-  AMX(2, x16); //   114 stx x5, [scratch+3306]                       matrices.py:67
-  ADD(x5, x15, -3750);
-  AMX(2, x5); //   115 stx x6, [scratch+1412]                       matrices.py:67
-  ADD(x6, x13, 1666);
-  AMX(2, x6); //   116 stx x4, [scratch+1860]                       matrices.py:67
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x570, 16);
-  AMX(9, x7); //    96 extrv y[384] = z[1::2, 11]                   matrices.py:65
-  ADD(x8, x3, 962);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //   131 ldx x7, [scratch+962]                        matrices.py:25
-  ADD(x9, x3, 554);
-  ADD(x9, x9, 4096);
-  AMX(3, x9); //   117 sty y0, [scratch+4650]                       matrices.py:67
-  ADD(x10, x3, 2308);
-  AMX(3, x10); //   118 sty y0, [scratch+2308]                       matrices.py:67
-  ADD(x11, x10, 2444);
-  MOVK(x11, 0x200, 48);
-  AMX(3, x11); //   119 sty y2, [scratch+4752]                       matrices.py:67
-  MOVZ(x12, 0x227, 16);
-  MOVK(x12, 0x8005, 32);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   154 vecint z[34] -= x[448] + 0                   matrices.py:41
-  ADD(x13, x3, 566);
-  MOVK(x13, 0x3000, 48);
-  AMX(4, x13); //   137 ldz z48, [scratch+566]                       matrices.py:25
-  ADD(x14, x9, 3094);
-  MOVK(x14, 0x1200, 48);
-  AMX(5, x14); //   159 stz z18, [scratch+7744]                      matrices.py:51
-  ADD(x15, x10, 2892);
-  MOVK(x15, 0x300, 48);
-  AMX(2, x15); //   120 stx x3, [scratch+5200]                       matrices.py:67
-  ADD(x16, x3, 182);
-  MOVK(x16, 0x1000, 48);
-  AMX(4, x16); //   132 ldz z16, [scratch+182]                       matrices.py:25
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x5f0, 16);
-  AMX(9, x5); //    99 extrv x[192] = z[1::2, 15]                   matrices.py:65
-  ADD(x6, x10, 3340);
-  MOVK(x6, 0x500, 48);
-  AMX(2, x6); //   121 stx x5, [scratch+5648]                       matrices.py:67
-  ADD(x7, x3, 3754);
-  MOVK(x7, 0x600, 48);
-  AMX(2, x7); //   122 stx x6, [scratch+3754]                       matrices.py:67
-  ADD(x8, x15, -1344);
-  AMX(3, x8); //   123 sty y3, [scratch+3856]                       matrices.py:67
-  ADD(x9, x6, -1996);
-  AMX(3, x9); //   124 sty y5, [scratch+3652]                       matrices.py:67
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x5d0, 16);
-  AMX(9, x10); //   103 extrv x[448] = z[1::2, 14]                   matrices.py:65
-  ADD(x11, x6, -3290);
-  AMX(4, x11); //   146 ldz z5, [scratch+2358]                       matrices.py:25
-  ADD(x12, x3, 2896);
-  ADD(x12, x12, 4096);
-  AMX(3, x12); //   125 sty y0, [scratch+6992]                       matrices.py:67
-  ADD(x13, x3, 514);
-  AMX(1, x13); //   137 ldy y0, [scratch+514]                        matrices.py:25
-  ADD(x14, x7, 2790);
-  MOVK(x14, 0x400, 48);
-  AMX(2, x14); //   126 stx x4, [scratch+6544]                       matrices.py:67
-  ADD(x15, x3, 2934);
-  MOVK(x15, 0x1700, 48);
-  AMX(4, x15); //   140 ldz z23, [scratch+2934]                      matrices.py:25
-  ADD(x16, x3, 1090);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //   135 ldx x2, [scratch+1090]                       matrices.py:25
-  ADD(x5, x3, 3204);
-  MOVK(x5, 0x700, 48);
-  AMX(3, x5); //   139 sty y7, [scratch+3204]                       matrices.py:67
-  ADD(x6, x3, 1142);
-  MOVK(x6, 0x1100, 48);
-  AMX(4, x6); //   125 ldz z17, [scratch+1142]                      matrices.py:25
-  ADD(x7, x9, -2626);
-  AMX(0, x7); //   140 ldx x5, [scratch+1026]                       matrices.py:25
-  ADD(x8, x8, -2266);
-  AMX(4, x8); //   139 ldz z3, [scratch+1590]                       matrices.py:25
-  ADD(x9, x3, 2756);
-  MOVK(x9, 0x600, 48);
-  AMX(3, x9); //   142 sty y6, [scratch+2756]                       matrices.py:67
-  ADD(x10, x9, 3340);
-  AMX(2, x10); //   143 stx x6, [scratch+6096]                       matrices.py:67
-  ADD(x11, x16, 448);
-  AMX(1, x11); //   144 ldy y2, [scratch+1538]                       matrices.py:25
-  ADD(x12, x3, 1526);
-  MOVK(x12, 0x3100, 48);
-  AMX(4, x12); //   143 ldz z49, [scratch+1526]                      matrices.py:25
-  ADD(x13, x10, 1840);
-  MOVK(x13, 0x2200, 48);
-  AMX(5, x13); //   163 stz z34, [scratch+7936]                      matrices.py:51
-  ADD(x14, x5, -2626);
-  AMX(1, x14); //   146 ldy y7, [scratch+578]                        matrices.py:25
-  ADD(x15, x8, 1164);
-  AMX(1, x15); //   170 ldy y3, [scratch+2754]                       matrices.py:25
-  MOVZ(x16, 0x100, 0);
-  MOVK(x16, 0x200, 16);
-  MOVK(x16, 0x8004, 32);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //   152 vecint z[32] -= 0 + y[256]                   matrices.py:41
-  ADD(x5, x3, 118);
-  AMX(4, x5); //   133 ldz z0, [scratch+118]                        matrices.py:25
-  ADD(x6, x3, 1910);
-  MOVK(x6, 0x1300, 48);
-  AMX(4, x6); //   144 ldz z19, [scratch+1910]                      matrices.py:25
-  ADD(x7, x5, 4084);
-  MOVK(x7, 0x400, 48);
-  AMX(2, x7); //   148 stx x4, [scratch+4202]                       matrices.py:67
-  ADD(x8, x7, -552);
-  AMX(0, x8); //   152 ldx x4, [scratch+3650]                       matrices.py:25
-  ADD(x9, x7, -1384);
-  AMX(1, x9); //   172 ldy y4, [scratch+2818]                       matrices.py:25
-  MOVZ(x10, 0x112, 16);
-  MOVK(x10, 0x8005, 32);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   158 vecint z[17] -= x[128] + 0                   matrices.py:41
-  ADD(x11, x11, -1472);
-  AMX(0, x11); //   149 ldx x2, [scratch+66]                         matrices.py:25
-  ADD(x12, x7, 3862);
-  MOVK(x12, 0x1100, 48);
-  AMX(5, x12); //   167 stz z17, [scratch+8064]                      matrices.py:51
-  ADD(x13, x7, 2584);
-  MOVK(x13, 0x100, 48);
-  AMX(3, x13); //   151 sty y1, [scratch+6786]                       matrices.py:67
-  ADD(x14, x3, 1858);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //   154 ldx x6, [scratch+1858]                       matrices.py:25
-  ADD(x15, x10, 2359296);
-  AMX(18, x15); //   177 vecint z[19] -= x[384] + 0                   matrices.py:41
-  ADD(x16, x14, 1024);
-  AMX(0, x16); //   156 ldx x6, [scratch+2882]                       matrices.py:25
-  ADD(x5, x10, 6553600);
-  AMX(18, x5); //   179 vecint z[23] -= x[384] + 0                   matrices.py:41
-  MOVK(x10, 0x300, 16);
-  MOVK(x10, 0x8004, 32);
-  AMX(18, x10); //   160 vecint z[48] -= 0 + y[0]                     matrices.py:41
-  ADD(x6, x6, 2638);
-  MOVK(x6, 0x300, 48);
-  AMX(2, x6); //   158 stx x3, [scratch+4548]                       matrices.py:67
-  ADD(x7, x3, 1078);
-  MOVK(x7, 0x100, 48);
-  AMX(4, x7); //   134 ldz z1, [scratch+1078]                       matrices.py:25
-  ADD(x8, x3, 2486);
-  MOVK(x8, 0x2500, 48);
-  AMX(4, x8); //   135 ldz z37, [scratch+2486]                      matrices.py:25
-  ADD(x9, x3, 2434);
-  AMX(1, x9); //   159 ldy y0, [scratch+2434]                       matrices.py:25
-  ADD(x11, x11, 564);
-  AMX(4, x11); //   138 ldz z2, [scratch+630]                        matrices.py:25
-  ADD(x12, x6, 3068);
-  MOVK(x12, 0x3000, 48);
-  AMX(5, x12); //   169 stz z48, [scratch+7616]                      matrices.py:51
-  ADD(x13, x9, 2560);
-  AMX(2, x13); //   161 stx x0, [scratch+4994]                       matrices.py:67
-  MOVK(x10, 0x80, 0);
-  MOVK(x10, 0x30, 16);
-  AMX(18, x10); //   167 vecint z[3] -= 0 + y[128]                    matrices.py:41
-  ADD(x14, x3, 1974);
-  MOVK(x14, 0x2300, 48);
-  AMX(4, x14); //   145 ldz z35, [scratch+1974]                      matrices.py:25
-  ADD(x15, x16, 320);
-  AMX(0, x15); //   167 ldx x6, [scratch+3202]                       matrices.py:25
-  ADD(x16, x6, 2342);
-  AMX(2, x16); //   162 stx x3, [scratch+6890]                       matrices.py:67
-  ADD(x5, x10, -3776);
-  ADD(x5, x5, -1044480);
-  AMX(18, x5); //   169 vecint z[2] -= 0 + y[448]                    matrices.py:41
-  ADD(x6, x3, 3318);
-  MOVK(x6, 0x3700, 48);
-  AMX(4, x6); //   168 ldz z55, [scratch+3318]                      matrices.py:25
-  ADD(x7, x13, 2430);
-  MOVK(x7, 0x2000, 48);
-  AMX(5, x7); //   161 stz z32, [scratch+7424]                      matrices.py:51
-  ADD(x8, x3, 1922);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //   163 ldx x3, [scratch+1922]                       matrices.py:25
-  ADD(x9, x7, 1920);
-  MOVK(x9, 0x1700, 48);
-  AMX(5, x9); //   188 stz z23, [scratch+9344]                      matrices.py:51
-  ADD(x11, x6, 986);
-  MOVK(x11, 0x100, 48);
-  AMX(3, x11); //   165 sty y1, [scratch+4304]                       matrices.py:67
-  ADD(x12, x6, 782);
-  MOVK(x12, 0x700, 48);
-  AMX(2, x12); //   166 stx x7, [scratch+4100]                       matrices.py:67
-  ADD(x13, x15, 1896);
-  AMX(3, x13); //   169 sty y6, [scratch+5098]                       matrices.py:67
-  ADD(x10, x6, 1228);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //   186 ldy y2, [scratch+4546]                       matrices.py:25
-  ADD(x14, x6, 1408);
-  MOVK(x14, 0x1700, 48);
-  AMX(4, x14); //   188 ldz z23, [scratch+4726]                      matrices.py:25
-  ADD(x15, x12, 126);
-  AMX(1, x15); //   194 ldy y7, [scratch+4226]                       matrices.py:25
-  ADD(x16, x3, 3382);
-  MOVK(x16, 0x900, 48);
-  AMX(4, x16); //   151 ldz z9, [scratch+3382]                       matrices.py:25
-  ADD(x5, x3, 2806);
-  MOVK(x5, 0x3500, 48);
-  AMX(4, x5); //   170 ldz z53, [scratch+2806]                      matrices.py:25
-  MOVZ(x6, 0x2, 16);
-  MOVK(x6, 0x8005, 32);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   172 vecint z[0] -= x[128] + 0                    matrices.py:41
-  ADD(x7, x3, 3200);
-  ADD(x7, x7, 4096);
-  AMX(5, x7); //   181 stz z0, [scratch+7296]                       matrices.py:51
-  MOVK(x6, 0x250, 16);
-  MOVK(x6, 0x8004, 32);
-  AMX(18, x6); //   182 vecint z[37] -= 0 + y[0]                     matrices.py:41
-  MOVK(x6, 0x15, 16);
-  MOVK(x6, 0x8005, 32);
-  AMX(18, x6); //   163 vecint z[1] -= x[320] + 0                    matrices.py:41
-  ADD(x8, x5, 3188);
-  MOVK(x8, 0x500, 48);
-  AMX(3, x8); //   174 sty y5, [scratch+5994]                       matrices.py:67
-  ADD(x9, x8, -3624);
-  AMX(1, x9); //   175 ldy y5, [scratch+2370]                       matrices.py:25
-  MOVK(x6, 0xc0, 0);
-  MOVK(x6, 0x350, 16);
-  MOVK(x6, 0x8004, 32);
-  AMX(18, x6); //   194 vecint z[53] -= 0 + y[192]                   matrices.py:41
-  ADD(x11, x12, -1230);
-  AMX(4, x11); //   171 ldz z7, [scratch+2870]                       matrices.py:25
-  ADD(x12, x3, 2422);
-  MOVK(x12, 0x1500, 48);
-  AMX(4, x12); //   159 ldz z21, [scratch+2422]                      matrices.py:25
-  ADD(x13, x3, 2038);
-  MOVK(x13, 0x3300, 48);
-  AMX(4, x13); //   161 ldz z51, [scratch+2038]                      matrices.py:25
-  ADD(x10, x8, -4008);
-  AMX(0, x10); //   177 ldx x5, [scratch+1986]                       matrices.py:25
-  MOVZ(x14, 0x335, 16);
-  MOVK(x14, 0x8005, 32);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   200 vecint z[51] -= x[320] + 0                   matrices.py:41
-  ADD(x15, x11, 3572);
-  AMX(2, x15); //   179 stx x7, [scratch+6442]                       matrices.py:67
-  ADD(x16, x7, 1408);
-  MOVK(x16, 0x3300, 48);
-  AMX(5, x16); //   209 stz z51, [scratch+8704]                      matrices.py:51
-  ADD(x5, x13, 1792);
-  AMX(4, x5); //   209 ldz z51, [scratch+3830]                      matrices.py:25
-  ADD(x7, x11, 908);
-  AMX(0, x7); //   180 ldx x7, [scratch+3778]                       matrices.py:25
-  ADD(x8, x14, 131072);
-  AMX(18, x8); //   213 vecint z[51] -= x[448] + 0                   matrices.py:41
-  ADD(x9, x11, 460);
-  AMX(0, x9); //   182 ldx x7, [scratch+3330]                       matrices.py:25
-  MOVK(x14, 0x101, 16);
-  AMX(18, x14); //   164 vecint z[16] -= x[64] + 0                    matrices.py:41
-  ADD(x6, x3, 1858);
-  ADD(x6, x6, 4096);
-  AMX(1, x6); //   202 ldy y0, [scratch+5954]                       matrices.py:25
-  ADD(x11, x6, -832);
-  AMX(0, x11); //   198 ldx x0, [scratch+5122]                       matrices.py:25
-  ADD(x12, x6, 3070);
-  MOVK(x12, 0x2500, 48);
-  AMX(5, x12); //   194 stz z37, [scratch+9024]                      matrices.py:51
-  ADD(x13, x3, 2306);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //   184 ldx x1, [scratch+2306]                       matrices.py:25
-  MOVK(x8, 0x51, 16);
-  AMX(18, x8); //   207 vecint z[5] -= x[64] + 0                     matrices.py:41
-  MOVK(x14, 0x233, 16);
-  AMX(18, x14); //   186 vecint z[35] -= x[192] + 0                   matrices.py:41
-  ADD(x10, x6, 2622);
-  MOVK(x10, 0x1300, 48);
-  AMX(5, x10); //   186 stz z19, [scratch+8576]                      matrices.py:51
-  ADD(x15, x6, 1406);
-  MOVK(x15, 0x1000, 48);
-  AMX(5, x15); //   173 stz z16, [scratch+7360]                      matrices.py:51
-  ADD(x16, x3, 3702);
-  MOVK(x16, 0x1300, 48);
-  AMX(4, x16); //   187 ldz z19, [scratch+3702]                      matrices.py:25
-  ADD(x5, x6, 3262);
-  MOVK(x5, 0x3500, 48);
-  AMX(5, x5); //   203 stz z53, [scratch+9216]                      matrices.py:51
-  ADD(x7, x6, 1726);
-  MOVK(x7, 0x200, 48);
-  AMX(5, x7); //   178 stz z2, [scratch+7680]                       matrices.py:51
-  ADD(x9, x6, -1280);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //   188 ldx x5, [scratch+4674]                       matrices.py:25
-  MOVK(x8, 0x100, 0);
-  MOVK(x8, 0x70, 16);
-  MOVK(x8, 0x8004, 32);
-  AMX(18, x8); //   195 vecint z[7] -= 0 + y[256]                    matrices.py:41
-  ADD(x6, x6, 2046);
-  MOVK(x6, 0x100, 48);
-  AMX(5, x6); //   172 stz z1, [scratch+8000]                       matrices.py:51
-  ADD(x11, x3, 1462);
-  MOVK(x11, 0x2100, 48);
-  AMX(4, x11); //   173 ldz z33, [scratch+1462]                      matrices.py:25
-  ADD(x12, x8, 64);
-  ADD(x12, x12, 14680064);
-  AMX(18, x12); //   198 vecint z[21] -= 0 + y[320]                   matrices.py:41
-  ADD(x13, x5, -256);
-  MOVK(x13, 0x1500, 48);
-  AMX(5, x13); //   207 stz z21, [scratch+8960]                      matrices.py:51
-  ADD(x14, x11, 2752);
-  MOVK(x14, 0x1500, 48);
-  AMX(4, x14); //   208 ldz z21, [scratch+4214]                      matrices.py:25
-  ADD(x10, x7, -2686);
-  AMX(0, x10); //   200 ldx x2, [scratch+4994]                       matrices.py:25
-  ADD(x15, x5, -576);
-  MOVK(x15, 0x2300, 48);
-  AMX(5, x15); //   195 stz z35, [scratch+8640]                      matrices.py:51
-  ADD(x16, x3, 3766);
-  MOVK(x16, 0x2300, 48);
-  AMX(4, x16); //   196 ldz z35, [scratch+3766]                      matrices.py:25
-  ADD(x5, x3, 1474);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //   190 ldy y4, [scratch+1474]                       matrices.py:25
-  ADD(x7, x5, 3124);
-  MOVK(x7, 0x3500, 48);
-  AMX(4, x7); //   203 ldz z53, [scratch+4598]                      matrices.py:25
-  MOVK(x8, 0x310, 16);
-  AMX(18, x8); //   214 vecint z[49] -= 0 + y[256]                   matrices.py:41
-  MOVZ(x9, 0x134, 16);
-  MOVK(x9, 0x8005, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   197 vecint z[19] -= x[256] + 0                   matrices.py:41
-  ADD(x6, x6, 1856);
-  MOVK(x6, 0x1300, 48);
-  AMX(5, x6); //   206 stz z19, [scratch+9856]                      matrices.py:51
-  ADD(x11, x3, 3266);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //   192 ldx x3, [scratch+3266]                       matrices.py:25
-  ADD(x12, x5, 2688);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //   196 ldy y1, [scratch+4162]                       matrices.py:25
-  MOVK(x8, 0x40, 0);
-  MOVK(x8, 0x150, 16);
-  AMX(18, x8); //   219 vecint z[21] -= 0 + y[64]                    matrices.py:41
-  ADD(x13, x13, 1280);
-  AMX(5, x13); //   228 stz z21, [scratch+10240]                     matrices.py:51
-  MOVK(x9, 0x373, 16);
-  AMX(18, x9); //   215 vecint z[55] -= x[192] + 0                   matrices.py:41
-  ADD(x14, x6, -256);
-  MOVK(x14, 0x3700, 48);
-  AMX(5, x14); //   224 stz z55, [scratch+9600]                      matrices.py:51
-  ADD(x10, x5, 3636);
-  MOVK(x10, 0x3700, 48);
-  AMX(4, x10); //   224 ldz z55, [scratch+5110]                      matrices.py:25
-  ADD(x15, x6, -576);
-  MOVK(x15, 0x700, 48);
-  AMX(5, x15); //   204 stz z7, [scratch+9280]                       matrices.py:51
-  ADD(x16, x5, 3188);
-  MOVK(x16, 0x700, 48);
-  AMX(4, x16); //   204 ldz z7, [scratch+4662]                       matrices.py:25
-  MOVK(x8, 0x80, 0);
-  MOVK(x8, 0x350, 16);
-  AMX(18, x8); //   210 vecint z[53] -= 0 + y[128]                   matrices.py:41
-  ADD(x5, x5, 2804);
-  MOVK(x5, 0x2500, 48);
-  AMX(4, x5); //   199 ldz z37, [scratch+4278]                      matrices.py:25
-  MOVZ(x7, 0x3800, 16);
-  AMX(14, x7); //   190 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  ADD(x6, x12, 896);
-  AMX(0, x6); //   204 ldx x1, [scratch+5058]                       matrices.py:25
-  MOVK(x9, 0x97, 16);
-  AMX(18, x9); //   205 vecint z[9] -= x[448] + 0                    matrices.py:41
-  ADD(x11, x13, -576);
-  MOVK(x11, 0x900, 48);
-  AMX(5, x11); //   214 stz z9, [scratch+9664]                       matrices.py:51
-  MOVK(x9, 0x371, 16);
-  AMX(18, x9); //   228 vecint z[55] -= x[64] + 0                    matrices.py:41
-  ADD(x12, x5, 896);
-  MOVK(x12, 0x900, 48);
-  AMX(4, x12); //   216 ldz z9, [scratch+5174]                       matrices.py:25
-  MOVK(x9, 0x90, 16);
-  AMX(18, x9); //   221 vecint z[9] -= x[0] + 0                      matrices.py:41
-  ADD(x13, x8, -3776);
-  ADD(x13, x13, -16773120);
-  AMX(18, x13); //   217 vecint z[37] -= 0 + y[448]                   matrices.py:41
-  ADD(x14, x10, 3786);
-  MOVK(x14, 0x500, 48);
-  AMX(5, x14); //   216 stz z5, [scratch+8896]                       matrices.py:51
-  ADD(x10, x5, 2572);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   206 ldx x3, [scratch+6850]                       matrices.py:25
-  ADD(x15, x5, 332);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //   208 ldy y2, [scratch+4610]                       matrices.py:25
-  ADD(x16, x10, 1534);
-  AMX(5, x16); //   198 stz z3, [scratch+8384]                       matrices.py:51
-  ADD(x8, x3, 1410);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //   210 ldx x4, [scratch+1410]                       matrices.py:25
-  MOVK(x9, 0x214, 16);
-  AMX(18, x9); //   233 vecint z[33] -= x[256] + 0                   matrices.py:41
-  ADD(x5, x3, 1474);
-  ADD(x5, x5, 4096);
-  AMX(0, x5); //   212 ldx x0, [scratch+5570]                       matrices.py:25
-  ADD(x7, x5, -64);
+  AMX(2, x16); //   101 stx x5, [scratch+3306]                       matrices.py:67
+  ADD(x5, x11, 2482);
+  AMX(3, x5); //   102 sty y1, [scratch+5890]                       matrices.py:67
+  ADD(x6, x14, -3226);
+  AMX(4, x6); //   203 ldz z2, [scratch+630]                        matrices.py:25
+  ADD(x7, x11, 2202);
   MOVK(x7, 0x700, 48);
-  AMX(0, x7); //   214 ldx x7, [scratch+5506]                       matrices.py:25
-  ADD(x6, x3, 3254);
-  MOVK(x6, 0x2700, 48);
-  AMX(4, x6); //   201 ldz z39, [scratch+3254]                      matrices.py:25
-  ADD(x11, x9, 6422528);
-  AMX(18, x11); //   206 vecint z[39] -= x[384] + 0                   matrices.py:41
-  ADD(x12, x10, 4030);
-  MOVK(x12, 0x3700, 48);
-  AMX(5, x12); //   237 stz z55, [scratch+10880]                     matrices.py:51
-  ADD(x13, x12, -3978);
-  AMX(4, x13); //   237 ldz z55, [scratch+6902]                      matrices.py:25
-  ADD(x14, x10, 3134);
-  MOVK(x14, 0x3300, 48);
-  AMX(5, x14); //   222 stz z51, [scratch+9984]                      matrices.py:51
-  ADD(x10, x5, 52);
-  MOVK(x10, 0x3300, 48);
-  AMX(4, x10); //   222 ldz z51, [scratch+5622]                      matrices.py:25
-  MOVK(x9, 0x330, 16);
-  AMX(18, x9); //   235 vecint z[51] -= x[0] + 0                     matrices.py:41
-  ADD(x15, x2, 768);
-  AMX(0, x15); //   216 ldx x0, [b+768]                              pieces.py:92
-  ADD(x16, x5, 3966);
-  MOVK(x16, 0x2700, 48);
-  AMX(5, x16); //   215 stz z39, [scratch+9536]                      matrices.py:51
-  ADD(x8, x6, 1792);
-  AMX(4, x8); //   218 ldz z39, [scratch+5046]                      matrices.py:25
-  ADD(x5, x9, -12451840);
-  AMX(18, x5); //   223 vecint z[39] -= x[128] + 0                   matrices.py:41
-  ADD(x7, x16, 1280);
-  AMX(5, x7); //   232 stz z39, [scratch+10816]                     matrices.py:51
-  MOVK(x9, 0x80, 0);
-  MOVK(x9, 0x70, 16);
-  MOVK(x9, 0x8004, 32);
-  AMX(18, x9); //   231 vecint z[7] -= 0 + y[128]                    matrices.py:41
-  ADD(x6, x16, 1024);
-  MOVK(x6, 0x700, 48);
-  AMX(5, x6); //   240 stz z7, [scratch+10560]                      matrices.py:51
-  ADD(x11, x8, 1408);
-  MOVK(x11, 0x700, 48);
-  AMX(4, x11); //   240 ldz z7, [scratch+6454]                       matrices.py:25
-  ADD(x12, x3, 3714);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //   218 ldx x2, [scratch+3714]                       matrices.py:25
-  ADD(x13, x12, 2688);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //   220 ldy y3, [scratch+6402]                       matrices.py:25
-  MOVK(x5, 0x373, 16);
-  AMX(18, x5); //   241 vecint z[55] -= x[192] + 0                   matrices.py:41
-  MOVK(x5, 0x175, 16);
-  AMX(18, x5); //   211 vecint z[23] -= x[320] + 0                   matrices.py:41
-  ADD(x14, x9, 64);
-  AMX(18, x14); //   244 vecint z[7] -= 0 + y[192]                    matrices.py:41
-  ADD(x10, x12, 3072);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //   222 ldx x4, [scratch+6786]                       matrices.py:25
-  ADD(x15, x8, 1792);
-  AMX(4, x15); //   232 ldz z39, [scratch+6838]                      matrices.py:25
-  ADD(x16, x5, 12386304);
-  AMX(18, x16); //   242 vecint z[35] -= x[128] + 0                   matrices.py:41
-  ADD(x8, x5, 16711680);
-  AMX(18, x8); //   245 vecint z[39] -= x[256] + 0                   matrices.py:41
-  ADD(x7, x2, 896);
-  MOVK(x7, 0x5300, 48);
-  AMX(1, x7); //   224 ldy y3,y4,y5,y6, [b+896]                     pieces.py:92
-  ADD(x9, x2, 0);
-  MOVK(x9, 0x5200, 48);
-  AMX(0, x9); //   232 ldx x2,x3,x4,x5, [b]                         pieces.py:92
-  MOVZ(x6, 0x100, 0);
-  MOVK(x6, 0x64, 16);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   261 vecint z[6] += x[256] + y[256]               pieces.py:62
-  MOVK(x5, 0x1a0, 16);
-  MOVK(x5, 0x5, 32);
-  AMX(18, x5); //   239 vecint z[26] += x[0] + 0                     pieces.py:62
-  ADD(x11, x12, 384);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //   240 ldx x1, [scratch+4098]                       matrices.py:25
-  ADD(x12, x12, 1728);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //   242 ldx x6, [scratch+5442]                       matrices.py:25
-  ADD(x13, x10, 3518);
-  MOVK(x13, 0x2500, 48);
-  AMX(5, x13); //   226 stz z37, [scratch+10304]                     matrices.py:51
-  MOVK(x5, 0x0, 16);
-  AMX(18, x5); //   243 vecint z[0] += x[0] + 0                      pieces.py:62
-  ADD(x14, x11, 1920);
-  AMX(1, x14); //   244 ldy y1, [scratch+6018]                       matrices.py:25
-  ADD(x10, x13, 640);
-  MOVK(x10, 0x900, 48);
-  AMX(5, x10); //   230 stz z9, [scratch+10944]                      matrices.py:51
-  ADD(x15, x11, 1908);
-  MOVK(x15, 0x1500, 48);
-  AMX(4, x15); //   229 ldz z21, [scratch+6006]                      matrices.py:25
-  ADD(x16, x11, 1396);
-  MOVK(x16, 0x1300, 48);
-  AMX(4, x16); //   220 ldz z19, [scratch+5494]                      matrices.py:25
-  MOVK(x8, 0x136, 16);
-  AMX(18, x8); //   265 vecint z[19] -= x[384] + 0                   matrices.py:41
-  ADD(x7, x6, -64);
-  ADD(x7, x7, -2162688);
-  AMX(18, x7); //   262 vecint z[4] += x[192] + y[192]               pieces.py:62
-  ADD(x9, x6, 64);
-  ADD(x9, x9, 2162688);
-  AMX(18, x9); //   263 vecint z[8] += x[320] + y[320]               pieces.py:62
-  ADD(x6, x2, 832);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //   246 ldy y2, [b+832]                              pieces.py:92
-  ADD(x11, x11, 2240);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //   248 ldy y7, [scratch+6338]                       matrices.py:25
-  ADD(x12, x7, -64);
-  ADD(x12, x12, -2162688);
-  AMX(18, x12); //   269 vecint z[2] += x[128] + y[128]               pieces.py:62
-  ADD(x13, x2, 256);
-  MOVK(x13, 0x4400, 48);
-  AMX(0, x13); //   250 ldx x4,x5, [b+256]                           pieces.py:92
-  ADD(x5, x14, 896);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //   254 ldx x3, [scratch+6914]                       matrices.py:25
-  ADD(x14, x14, 52);
-  MOVK(x14, 0x2500, 48);
-  AMX(4, x14); //   226 ldz z37, [scratch+6070]                      matrices.py:25
-  ADD(x10, x10, 1216);
-  MOVK(x10, 0x3700, 48);
-  AMX(5, x10); //   250 stz z55, [scratch+12160]                     matrices.py:51
-  ADD(x15, x5, 3582);
-  MOVK(x15, 0x3500, 48);
-  AMX(5, x15); //   227 stz z53, [scratch+10496]                     matrices.py:51
-  ADD(x16, x11, 128);
+  AMX(3, x7); //   103 sty y7, [scratch+5610]                       matrices.py:67
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x550, 16);
+  AMX(9, x8); //    85 extrv y[64] = z[1::2, 10]                    matrices.py:65
+  ADD(x9, x11, -1100);
+  AMX(3, x9); //   104 sty y1, [scratch+2308]                       matrices.py:67
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x590, 16);
+  AMX(9, x10); //    86 extrv y[128] = z[1::2, 12]                   matrices.py:65
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x5b0, 16);
+  AMX(9, x11); //    87 extrv y[448] = z[1::2, 13]                   matrices.py:65
+  ADD(x12, x3, 208);
+  ADD(x12, x12, 4096);
+  AMX(3, x12); //   105 sty y0, [scratch+4304]                       matrices.py:67
+  ADD(x13, x13, 2342);
+  AMX(3, x13); //   106 sty y4, [scratch+5098]                       matrices.py:67
+  ADD(x14, x3, 694);
+  MOVK(x14, 0x1200, 48);
+  AMX(4, x14); //   195 ldz z18, [scratch+694]                       matrices.py:25
+  ADD(x15, x3, 246);
+  MOVK(x15, 0x2000, 48);
+  AMX(4, x15); //   192 ldz z32, [scratch+246]                       matrices.py:25
+  ADD(x16, x12, 1754);
   MOVK(x16, 0x600, 48);
-  AMX(0, x16); //   256 ldx x6, [scratch+6466]                       matrices.py:25
-  ADD(x8, x11, 52);
-  MOVK(x8, 0x3500, 48);
-  AMX(4, x8); //   230 ldz z53, [scratch+6390]                      matrices.py:25
-  MOVK(x7, 0x1c0, 0);
-  MOVK(x7, 0x350, 16);
-  MOVK(x7, 0x8004, 32);
-  AMX(18, x7); //   271 vecint z[53] -= 0 + y[448]                   matrices.py:41
-  ADD(x9, x3, 1794);
-  ADD(x9, x9, 4096);
-  AMX(0, x9); //   258 ldx x0, [scratch+5890]                       matrices.py:25
-  ADD(x6, x2, 1152);
-  MOVK(x6, 0x5200, 48);
-  AMX(1, x6); //   260 ldy y2,y3,y4,y5, [b+1152]                    pieces.py:92
-  MOVK(x7, 0x0, 0);
-  MOVK(x7, 0x150, 16);
-  AMX(18, x7); //   234 vecint z[21] -= 0 + y[0]                     matrices.py:41
-  MOVK(x7, 0x40, 0);
-  MOVK(x7, 0x250, 16);
-  AMX(18, x7); //   267 vecint z[37] -= 0 + y[64]                    matrices.py:41
-  ADD(x11, x3, 142);
-  AMX(1, x11); //   268 ldy y0, [scratch+142]                        matrices.py:25
-  ADD(x12, x3, 206);
+  AMX(3, x16); //   107 sty y6, [scratch+6058]                       matrices.py:67
+  ADD(x5, x3, 578);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //   115 ldy y6, [scratch+578]                        matrices.py:25
+  ADD(x6, x13, -934);
+  AMX(2, x6); //   108 stx x4, [scratch+4164]                       matrices.py:67
+  ADD(x7, x3, 3204);
+  MOVK(x7, 0x200, 48);
+  AMX(3, x7); //   109 sty y2, [scratch+3204]                       matrices.py:67
+  ADD(x8, x7, 998);
+  AMX(2, x8); //   110 stx x2, [scratch+4202]                       matrices.py:67
+  ADD(x9, x3, 3754);
+  MOVK(x9, 0x700, 48);
+  AMX(2, x9); //   111 stx x7, [scratch+3754]                       matrices.py:67
+  MOVZ(x10, 0x180, 0);
+  MOVK(x10, 0x20, 16);
+  MOVK(x10, 0x8004, 32);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //   209 vecint z[2] -= 0 + y[384]                    matrices.py:41
+  ADD(x11, x5, 4034);
+  MOVK(x11, 0x100, 48);
+  AMX(2, x11); //   112 stx x1, [scratch+4612]                       matrices.py:67
+  ADD(x12, x9, -102);
+  AMX(3, x12); //   113 sty y7, [scratch+3652]                       matrices.py:67
+  ADD(x13, x9, 2240);
+  AMX(3, x13); //   114 sty y7, [scratch+5994]                       matrices.py:67
+  ADD(x14, x7, 2342);
+  AMX(3, x14); //   115 sty y2, [scratch+5546]                       matrices.py:67
+  ADD(x15, x7, 2444);
+  MOVK(x15, 0x500, 48);
+  AMX(2, x15); //   116 stx x5, [scratch+5648]                       matrices.py:67
+  ADD(x16, x3, 2652);
+  ADD(x16, x16, 4096);
+  AMX(2, x16); //   117 stx x0, [scratch+6748]                       matrices.py:67
+  ADD(x5, x5, 3522);
+  AMX(2, x5); //   118 stx x6, [scratch+4100]                       matrices.py:67
+  ADD(x6, x15, 1202);
+  AMX(3, x6); //   119 sty y5, [scratch+6850]                       matrices.py:67
+  ADD(x7, x3, 514);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //   117 ldy y3, [scratch+514]                        matrices.py:25
+  ADD(x8, x9, 2342);
+  AMX(2, x8); //   120 stx x7, [scratch+6096]                       matrices.py:67
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x5f0, 16);
+  AMX(9, x9); //   102 extrv x[320] = z[1::2, 15]                   matrices.py:65
+  ADD(x10, x3, 2038);
+  MOVK(x10, 0x3300, 48);
+  AMX(4, x10); //   194 ldz z51, [scratch+2038]                      matrices.py:25
+  ADD(x11, x14, 2134);
+  AMX(5, x11); //   215 stz z2, [scratch+7680]                       matrices.py:51
+  ADD(x12, x16, 206);
   MOVK(x12, 0x100, 48);
-  AMX(1, x12); //   270 ldy y1, [scratch+206]                        matrices.py:25
-  ADD(x13, x2, 384);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //   272 ldx x2, [b+384]                              pieces.py:92
-  ADD(x5, x15, 1600);
-  MOVK(x5, 0x2700, 48);
-  AMX(5, x5); //   254 stz z39, [scratch+12096]                     matrices.py:51
-  ADD(x14, x15, 128);
-  MOVK(x14, 0x1700, 48);
-  AMX(5, x14); //   234 stz z23, [scratch+10624]                     matrices.py:51
-  ADD(x10, x9, 1076);
-  MOVK(x10, 0x900, 48);
-  AMX(4, x10); //   236 ldz z9, [scratch+6966]                       matrices.py:25
-  MOVZ(x15, 0xc0, 0);
-  MOVK(x15, 0xe2, 16);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   297 vecint z[14] += x[128] + y[192]              pieces.py:62
-  ADD(x16, x5, -512);
-  MOVK(x16, 0x2500, 48);
-  AMX(5, x16); //   276 stz z37, [scratch+11584]                     matrices.py:51
-  ADD(x8, x13, 64);
-  AMX(0, x8); //   274 ldx x2, [b+448]                              pieces.py:92
-  ADD(x9, x15, 64);
-  ADD(x9, x9, 2097152);
-  AMX(18, x9); //   298 vecint z[16] += x[128] + y[256]              pieces.py:62
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x400, 16);
-  AMX(8, x6); //   252 extrh x[128] = z[0]                          pieces.py:63
-  ADD(x7, x5, -960);
-  MOVK(x7, 0x1300, 48);
-  AMX(5, x7); //   274 stz z19, [scratch+11136]                     matrices.py:51
-  ADD(x11, x5, 1472);
-  MOVK(x11, 0x200, 48);
-  AMX(2, x11); //   276 stx x2, [scratch+13568]                      pieces.py:63
-  ADD(x12, x5, -320);
-  MOVK(x12, 0x3500, 48);
-  AMX(5, x12); //   280 stz z53, [scratch+11776]                     matrices.py:51
-  MOVZ(x13, 0x93, 16);
-  MOVK(x13, 0x8005, 32);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   277 vecint z[9] -= x[192] + 0                    matrices.py:41
-  ADD(x5, x10, 1162);
-  ADD(x5, x5, 4096);
-  AMX(5, x5); //   286 stz z9, [scratch+12224]                      matrices.py:51
-  ADD(x14, x10, 2954);
-  MOVK(x14, 0x2300, 48);
-  AMX(5, x14); //   251 stz z35, [scratch+9920]                      matrices.py:51
-  ADD(x10, x15, -3904);
-  ADD(x10, x10, -4059136);
-  AMX(18, x10); //   275 vecint z[10] += x[256] + y[384]              pieces.py:62
-  ADD(x15, x14, -266);
-  ADD(x15, x15, -4096);
-  AMX(4, x15); //   251 ldz z35, [scratch+5558]                      matrices.py:25
-  ADD(x16, x9, -128);
-  ADD(x16, x16, -3997696);
-  AMX(18, x16); //   289 vecint z[12] += x[320] + y[128]              pieces.py:62
-  ADD(x8, x2, 1408);
-  MOVK(x8, 0x4200, 48);
-  AMX(1, x8); //   277 ldy y2,y3, [b+1408]                          pieces.py:92
-  ADD(x9, x4, 0);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //   281 ldy y6, [constants]                          pieces.py:93
-  ADD(x6, x2, 512);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //   283 ldx x5, [b+512]                              pieces.py:92
-  ADD(x7, x5, -960);
-  MOVK(x7, 0x3300, 48);
-  AMX(5, x7); //   249 stz z51, [scratch+11264]                     matrices.py:51
-  ADD(x11, x2, 1600);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //   285 ldx x2, [b+1600]                             pieces.py:92
-  ADD(x12, x14, -3402);
-  MOVK(x12, 0x1700, 48);
-  AMX(4, x12); //   252 ldz z23, [scratch+6518]                      matrices.py:25
-  ADD(x13, x12, -2368);
-  MOVK(x13, 0x500, 48);
-  AMX(4, x13); //   253 ldz z5, [scratch+4150]                       matrices.py:25
-  MOVZ(x5, 0x51, 16);
+  AMX(2, x12); //   121 stx x1, [scratch+6954]                       matrices.py:67
+  ADD(x13, x3, 1078);
+  MOVK(x13, 0x100, 48);
+  AMX(4, x13); //   209 ldz z1, [scratch+1078]                       matrices.py:25
+  ADD(x14, x14, -2792);
+  AMX(1, x14); //   129 ldy y2, [scratch+2754]                       matrices.py:25
+  ADD(x15, x3, 1986);
+  AMX(0, x15); //   105 ldx x0, [scratch+1986]                       matrices.py:25
+  ADD(x16, x3, 642);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //   107 ldy y4, [scratch+642]                        matrices.py:25
+  MOVZ(x5, 0x330, 16);
   MOVK(x5, 0x8005, 32);
   MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   264 vecint z[5] -= x[64] + 0                     matrices.py:41
-  ADD(x14, x14, 256);
-  MOVK(x14, 0x500, 48);
-  AMX(5, x14); //   273 stz z5, [scratch+10176]                      matrices.py:51
-  ADD(x10, x13, 1792);
-  AMX(4, x10); //   273 ldz z5, [scratch+5942]                       matrices.py:25
-  ADD(x15, x5, -65536);
-  AMX(18, x15); //   281 vecint z[5] -= x[0] + 0                      matrices.py:41
-  ADD(x16, x14, 1280);
-  AMX(5, x16); //   290 stz z5, [scratch+11456]                      matrices.py:51
-  MOVK(x5, 0x180, 0);
-  MOVK(x5, 0x1a2, 16);
-  MOVK(x5, 0x95, 32);
-  AMX(18, x5); //   308 vecint z[26]{:21} += x[128] + y[384]         pieces.py:62
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //   287 ldx x2, [constants]                          ntru.py:71
-  MOVK(x15, 0x176, 16);
-  AMX(18, x15); //   279 vecint z[23] -= x[384] + 0                   matrices.py:41
-  ADD(x8, x7, -3008);
-  MOVK(x8, 0x2100, 48);
-  AMX(5, x8); //   259 stz z33, [scratch+8256]                      matrices.py:51
-  ADD(x6, x7, 1280);
-  MOVK(x6, 0x200, 48);
-  AMX(2, x6); //   310 stx x2, [scratch+12544]                      pieces.py:50
-  ADD(x7, x3, 590);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //   289 ldy y4, [scratch+590]                        matrices.py:25
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x440, 16);
-  AMX(8, x11); //   271 extrh x[64] = z[4]                           pieces.py:63
-  MOVZ(x12, 0x140, 0);
-  MOVK(x12, 0x125, 16);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   307 vecint z[18] += x[320] + y[320]              pieces.py:62
-  ADD(x13, x2, 640);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //   291 ldx x4, [b+640]                              pieces.py:92
-  ADD(x14, x12, 3968);
-  ADD(x14, x14, 4124672);
-  AMX(18, x14); //   317 vecint z[22] += x[256] + y[192]              pieces.py:62
-  ADD(x10, x3, 1038);
+  AMX(18, x5); //   200 vecint z[51] -= x[0] + 0                     matrices.py:41
+  MOVK(x5, 0x100, 0);
+  MOVK(x5, 0x120, 16);
+  MOVK(x5, 0x8004, 32);
+  AMX(18, x5); //   201 vecint z[18] -= 0 + y[256]                   matrices.py:41
+  ADD(x6, x13, 3572);
+  AMX(3, x6); //   122 sty y1, [scratch+4650]                       matrices.py:67
+  ADD(x7, x3, 1410);
+  AMX(0, x7); //   131 ldx x0, [scratch+1410]                       matrices.py:25
+  ADD(x8, x7, 3790);
+  MOVK(x8, 0x300, 48);
+  AMX(2, x8); //   123 stx x3, [scratch+5200]                       matrices.py:67
+  ADD(x9, x3, 66);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //   109 ldx x3, [scratch+66]                         matrices.py:25
+  ADD(x10, x3, 194);
   MOVK(x10, 0x700, 48);
-  AMX(1, x10); //   293 ldy y7, [scratch+1038]                       matrices.py:25
-  ADD(x16, x15, 12648448);
-  AMX(18, x16); //   268 vecint z[35] -= x[448] + 0                   matrices.py:41
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x420, 16);
-  AMX(8, x5); //   278 extrh x[0] = z[2]                            pieces.py:63
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x560, 16);
-  AMX(8, x9); //   327 extrh x[448] = z[22]                         pieces.py:63
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x4a0, 16);
-  AMX(8, x15); //   284 extrh x[256] = z[10]                         pieces.py:63
-  ADD(x8, x8, 64);
-  MOVK(x8, 0x3100, 48);
-  AMX(5, x8); //   272 stz z49, [scratch+8320]                      matrices.py:51
-  ADD(x6, x10, 754);
-  ADD(x6, x6, 12288);
-  AMX(2, x6); //   341 stx x7, [scratch+14080]                      pieces.py:63
-  ADD(x7, x6, -2560);
-  MOVK(x7, 0x1500, 48);
-  AMX(5, x7); //   275 stz z21, [scratch+11520]                     matrices.py:51
-  ADD(x11, x6, -2240);
-  AMX(5, x11); //   277 stz z7, [scratch+11840]                      matrices.py:51
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x500, 16);
-  AMX(8, x12); //   307 extrh x[320] = z[16]                         pieces.py:63
-  ADD(x13, x6, -384);
-  MOVK(x13, 0x500, 48);
-  AMX(2, x13); //   321 stx x5, [scratch+13696]                      pieces.py:63
-  ADD(x14, x2, 576);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //   295 ldx x7, [b+576]                              pieces.py:92
-  ADD(x10, x2, 1536);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //   297 ldy y3, [b+1536]                             pieces.py:92
-  ADD(x16, x6, -2176);
-  MOVK(x16, 0x1700, 48);
-  AMX(5, x16); //   288 stz z23, [scratch+11904]                     matrices.py:51
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x460, 16);
-  AMX(8, x5); //   279 extrh x[128] = z[6]                          pieces.py:63
-  ADD(x9, x3, 654);
+  AMX(1, x10); //   111 ldy y7, [scratch+194]                        matrices.py:25
+  ADD(x11, x16, 1768);
+  ADD(x11, x11, 4096);
+  AMX(2, x11); //   124 stx x4, [scratch+6506]                       matrices.py:67
+  ADD(x12, x6, 1792);
+  MOVK(x12, 0x600, 48);
+  AMX(2, x12); //   126 stx x6, [scratch+6442]                       matrices.py:67
+  ADD(x13, x10, 896);
+  AMX(0, x13); //   113 ldx x7, [scratch+1090]                       matrices.py:25
+  ADD(x14, x3, 2690);
+  ADD(x14, x14, 4096);
+  AMX(3, x14); //   125 sty y0, [scratch+6786]                       matrices.py:67
+  ADD(x15, x14, -242);
+  MOVK(x15, 0x200, 48);
+  AMX(2, x15); //   127 stx x2, [scratch+6544]                       matrices.py:67
+  ADD(x16, x3, 1910);
+  MOVK(x16, 0x1300, 48);
+  AMX(4, x16); //   197 ldz z19, [scratch+1910]                      matrices.py:25
+  ADD(x5, x12, -3624);
+  AMX(1, x5); //   133 ldy y6, [scratch+2818]                       matrices.py:25
+  ADD(x6, x9, 1524);
+  AMX(4, x6); //   210 ldz z3, [scratch+1590]                       matrices.py:25
+  ADD(x7, x3, 566);
+  MOVK(x7, 0x3000, 48);
+  AMX(4, x7); //   204 ldz z48, [scratch+566]                       matrices.py:25
+  ADD(x8, x5, -960);
+  AMX(0, x8); //   119 ldx x6, [scratch+1858]                       matrices.py:25
+  ADD(x9, x3, 2358);
   MOVK(x9, 0x500, 48);
-  AMX(1, x9); //   299 ldy y5, [scratch+654]                        matrices.py:25
-  ADD(x15, x2, 704);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //   301 ldx x5, [b+704]                              pieces.py:92
-  MOVZ(x8, 0xc0, 0);
-  MOVK(x8, 0x185, 16);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //   327 vecint z[24] += x[320] + y[192]              pieces.py:62
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x480, 16);
-  AMX(8, x6); //   281 extrh x[192] = z[8]                          pieces.py:63
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x4e0, 16);
-  AMX(8, x7); //   308 extrh x[384] = z[14]                         pieces.py:63
-  ADD(x11, x12, 8388608);
-  AMX(8, x11); //   337 extrh x[320] = z[24]                         pieces.py:63
-  ADD(x12, x13, 512);
-  AMX(2, x12); //   351 stx x5, [scratch+14208]                      pieces.py:63
-  ADD(x13, x11, -6291456);
-  AMX(8, x13); //   317 extrh x[320] = z[18]                         pieces.py:63
-  ADD(x14, x12, -384);
-  AMX(2, x14); //   331 stx x5, [scratch+13824]                      pieces.py:63
-  ADD(x10, x11, 2097152);
-  AMX(8, x10); //   318 extrh x[320] = z[26]                         pieces.py:63
-  ADD(x16, x12, 128);
-  AMX(2, x16); //   332 stx x5, [scratch+14336]                      pieces.py:63
-  ADD(x5, x11, -12582912);
-  AMX(8, x5); //   298 extrh x[320] = z[12]                         pieces.py:63
-  ADD(x9, x8, -64);
-  ADD(x9, x9, -4063232);
-  AMX(18, x9); //   318 vecint z[20] += x[448] + y[128]              pieces.py:62
-  ADD(x15, x12, -3008);
-  MOVK(x15, 0x2300, 48);
-  AMX(5, x15); //   285 stz z35, [scratch+11200]                     matrices.py:51
-  MOVZ(x8, 0x1a, 0);
-  MOVK(x8, 0x810, 16);
-  AMX(14, x8); //   293 mac16 z[1::2] = x[0] (*) y[26]               toeplitz.py:42
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x540, 16);
-  AMX(8, x6); //   328 extrh x[448] = z[20]                         pieces.py:63
-  ADD(x7, x12, -256);
-  MOVK(x7, 0x700, 48);
-  AMX(2, x7); //   342 stx x7, [scratch+13952]                      pieces.py:63
-  MOVZ(x11, 0x16, 0);
-  MOVK(x11, 0x11, 16);
-  AMX(14, x11); //   299 mac16 z[1::2] += x[64] (*) y[22]             toeplitz.py:42
-  ADD(x12, x7, -384);
-  AMX(0, x12); //   305 ldx x7, [scratch+13568]                      pieces.py:63
-  MOVZ(x13, 0x12, 0);
-  MOVK(x13, 0x12, 16);
-  AMX(14, x13); //   303 mac16 z[1::2] += x[128] (*) y[18]            toeplitz.py:42
-  MOVZ(x14, 0xe, 0);
-  MOVK(x14, 0x13, 16);
-  AMX(14, x14); //   309 mac16 z[1::2] += x[192] (*) y[14]            toeplitz.py:42
-  MOVZ(x10, 0xa, 0);
-  MOVK(x10, 0x14, 16);
-  AMX(14, x10); //   313 mac16 z[1::2] += x[256] (*) y[10]            toeplitz.py:42
-  MOVZ(x16, 0x6, 0);
-  MOVK(x16, 0x15, 16);
-  AMX(14, x16); //   319 mac16 z[1::2] += x[320] (*) y[6]             toeplitz.py:42
+  AMX(4, x9); //   224 ldz z5, [scratch+2358]                       matrices.py:25
+  ADD(x10, x3, 2306);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //   135 ldx x4, [scratch+2306]                       matrices.py:25
+  MOVZ(x11, 0x136, 16);
+  MOVK(x11, 0x8005, 32);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //   203 vecint z[19] -= x[384] + 0                   matrices.py:41
+  MOVK(x11, 0x1c0, 0);
+  MOVK(x11, 0x200, 16);
+  MOVK(x11, 0x8004, 32);
+  AMX(18, x11); //   198 vecint z[32] -= 0 + y[448]                   matrices.py:41
+  ADD(x12, x9, 436);
+  ADD(x12, x12, 4096);
+  AMX(2, x12); //   128 stx x5, [scratch+6890]                       matrices.py:67
+  ADD(x13, x9, 2150);
+  AMX(3, x13); //   129 sty y5, [scratch+4508]                       matrices.py:67
+  ADD(x14, x3, 1974);
+  MOVK(x14, 0x2300, 48);
+  AMX(4, x14); //   198 ldz z35, [scratch+1974]                      matrices.py:25
+  ADD(x15, x13, 2916);
+  MOVK(x15, 0x2000, 48);
+  AMX(5, x15); //   204 stz z32, [scratch+7424]                      matrices.py:51
+  MOVZ(x16, 0x3, 16);
+  MOVK(x16, 0x8005, 32);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //   202 vecint z[0] -= x[192] + 0                    matrices.py:41
+  ADD(x5, x3, 1026);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //   137 ldx x2, [scratch+1026]                       matrices.py:25
+  ADD(x6, x13, 2484);
+  MOVK(x6, 0x100, 48);
+  AMX(3, x6); //   136 sty y1, [scratch+6992]                       matrices.py:67
+  ADD(x7, x8, -1728);
+  AMX(0, x7); //   139 ldx x6, [scratch+130]                        matrices.py:25
+  ADD(x8, x3, 2882);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //   141 ldx x3, [scratch+2882]                       matrices.py:25
+  ADD(x9, x3, 1142);
+  MOVK(x9, 0x1100, 48);
+  AMX(4, x9); //   193 ldz z17, [scratch+1142]                      matrices.py:25
+  ADD(x10, x13, 40);
+  AMX(2, x10); //   142 stx x5, [scratch+4548]                       matrices.py:67
+  MOVK(x16, 0x117, 16);
+  AMX(18, x16); //   199 vecint z[17] -= x[448] + 0                   matrices.py:41
+  ADD(x11, x13, 3236);
+  MOVK(x11, 0x1200, 48);
+  AMX(5, x11); //   207 stz z18, [scratch+7744]                      matrices.py:51
+  MOVK(x16, 0xc0, 0);
+  MOVK(x16, 0x300, 16);
+  MOVK(x16, 0x8004, 32);
+  AMX(18, x16); //   210 vecint z[48] -= 0 + y[192]                   matrices.py:41
+  ADD(x12, x3, 962);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //   196 ldx x1, [scratch+962]                        matrices.py:25
+  ADD(x13, x3, 1014);
+  MOVK(x13, 0x2200, 48);
+  AMX(4, x13); //   211 ldz z34, [scratch+1014]                      matrices.py:25
+  ADD(x14, x3, 182);
+  MOVK(x14, 0x1000, 48);
+  AMX(4, x14); //   199 ldz z16, [scratch+182]                       matrices.py:25
+  MOVZ(x15, 0x106, 16);
+  MOVK(x15, 0x8005, 32);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   205 vecint z[16] -= x[384] + 0                   matrices.py:41
+  ADD(x5, x9, 2826);
+  ADD(x5, x5, 4096);
+  AMX(5, x5); //   206 stz z17, [scratch+8064]                      matrices.py:51
+  ADD(x6, x12, 1472);
+  AMX(1, x6); //   199 ldy y1, [scratch+2434]                       matrices.py:25
+  ADD(x7, x3, 2486);
+  MOVK(x7, 0x2500, 48);
+  AMX(4, x7); //   207 ldz z37, [scratch+2486]                      matrices.py:25
+  ADD(x8, x16, -128);
+  ADD(x8, x8, -11534336);
+  AMX(18, x8); //   213 vecint z[37] -= 0 + y[64]                    matrices.py:41
+  ADD(x9, x7, 2442);
+  ADD(x9, x9, 4096);
+  AMX(5, x9); //   219 stz z37, [scratch+9024]                      matrices.py:51
+  ADD(x10, x14, 3082);
+  ADD(x10, x10, 4096);
+  AMX(5, x10); //   211 stz z16, [scratch+7360]                      matrices.py:51
+  ADD(x11, x3, 2870);
+  MOVK(x11, 0x700, 48);
+  AMX(4, x11); //   218 ldz z7, [scratch+2870]                       matrices.py:25
+  ADD(x16, x11, 460);
+  AMX(0, x16); //   203 ldx x7, [scratch+3330]                       matrices.py:25
+  ADD(x12, x3, 2934);
+  MOVK(x12, 0x1700, 48);
+  AMX(4, x12); //   215 ldz z23, [scratch+2934]                      matrices.py:25
+  ADD(x13, x3, 1922);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //   205 ldx x5, [scratch+1922]                       matrices.py:25
+  ADD(x14, x15, -15990784);
+  AMX(18, x14); //   216 vecint z[1] -= x[128] + 0                    matrices.py:41
+  ADD(x15, x3, 1526);
+  MOVK(x15, 0x3100, 48);
+  AMX(4, x15); //   220 ldz z49, [scratch+1526]                      matrices.py:25
+  ADD(x5, x3, 2422);
+  MOVK(x5, 0x1500, 48);
+  AMX(4, x5); //   225 ldz z21, [scratch+2422]                      matrices.py:25
+  ADD(x6, x3, 2370);
+  AMX(1, x6); //   207 ldy y0, [scratch+2370]                       matrices.py:25
+  MOVK(x14, 0x221, 16);
+  AMX(18, x14); //   217 vecint z[34] -= x[64] + 0                    matrices.py:41
+  ADD(x7, x11, -1332);
+  AMX(1, x7); //   209 ldy y7, [scratch+1538]                       matrices.py:25
+  ADD(x8, x14, 1310720);
+  AMX(18, x8); //   208 vecint z[35] -= x[320] + 0                   matrices.py:41
+  ADD(x9, x3, 3318);
+  MOVK(x9, 0x3700, 48);
+  AMX(4, x9); //   229 ldz z55, [scratch+3318]                      matrices.py:25
+  ADD(x10, x10, 1344);
+  MOVK(x10, 0x3300, 48);
+  AMX(5, x10); //   212 stz z51, [scratch+8704]                      matrices.py:51
+  MOVK(x14, 0x150, 16);
+  MOVK(x14, 0x8004, 32);
+  AMX(18, x14); //   231 vecint z[21] -= 0 + y[0]                     matrices.py:41
+  ADD(x11, x3, 1474);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //   211 ldy y3, [scratch+1474]                       matrices.py:25
+  ADD(x16, x3, 3200);
+  ADD(x16, x16, 4096);
+  AMX(5, x16); //   214 stz z0, [scratch+7296]                       matrices.py:51
+  ADD(x12, x16, 320);
+  MOVK(x12, 0x3000, 48);
+  AMX(5, x12); //   218 stz z48, [scratch+7616]                      matrices.py:51
+  ADD(x13, x8, -12713984);
+  AMX(18, x13); //   221 vecint z[23] -= x[192] + 0                   matrices.py:41
+  MOVK(x14, 0xc0, 0);
+  MOVK(x14, 0x310, 16);
+  AMX(18, x14); //   226 vecint z[49] -= 0 + y[192]                   matrices.py:41
+  ADD(x15, x5, 2442);
+  ADD(x15, x15, 4096);
+  AMX(5, x15); //   237 stz z21, [scratch+8960]                      matrices.py:51
+  ADD(x5, x16, 640);
+  MOVK(x5, 0x2200, 48);
+  AMX(5, x5); //   223 stz z34, [scratch+7936]                      matrices.py:51
+  ADD(x6, x16, 1344);
+  MOVK(x6, 0x2300, 48);
+  AMX(5, x6); //   220 stz z35, [scratch+8640]                      matrices.py:51
+  ADD(x7, x16, 1280);
+  MOVK(x7, 0x1300, 48);
+  AMX(5, x7); //   222 stz z19, [scratch+8576]                      matrices.py:51
+  ADD(x8, x16, 1024);
+  MOVK(x8, 0x3100, 48);
+  AMX(5, x8); //   232 stz z49, [scratch+8320]                      matrices.py:51
+  MOVK(x13, 0x54, 16);
+  AMX(18, x13); //   230 vecint z[5] -= x[256] + 0                    matrices.py:41
+  ADD(x9, x16, 1600);
+  MOVK(x9, 0x500, 48);
+  AMX(5, x9); //   236 stz z5, [scratch+8896]                       matrices.py:51
+  ADD(x10, x3, 1462);
+  MOVK(x10, 0x2100, 48);
+  AMX(4, x10); //   221 ldz z33, [scratch+1462]                      matrices.py:25
+  MOVK(x14, 0x1c0, 0);
+  MOVK(x14, 0x30, 16);
+  AMX(18, x14); //   224 vecint z[3] -= 0 + y[448]                    matrices.py:41
+  ADD(x11, x3, 3202);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //   218 ldx x5, [scratch+3202]                       matrices.py:25
+  ADD(x16, x3, 3254);
+  MOVK(x16, 0x2700, 48);
+  AMX(4, x16); //   230 ldz z39, [scratch+3254]                      matrices.py:25
+  ADD(x12, x5, 64);
+  MOVK(x12, 0x100, 48);
+  AMX(5, x12); //   225 stz z1, [scratch+8000]                       matrices.py:51
+  ADD(x15, x3, 3382);
+  MOVK(x15, 0x900, 48);
+  AMX(4, x15); //   222 ldz z9, [scratch+3382]                       matrices.py:25
+  ADD(x5, x14, 4032);
+  ADD(x5, x5, 4190208);
+  AMX(18, x5); //   227 vecint z[7] -= 0 + y[384]                    matrices.py:41
+  ADD(x6, x6, -256);
+  MOVK(x6, 0x300, 48);
+  AMX(5, x6); //   233 stz z3, [scratch+8384]                       matrices.py:51
+  ADD(x7, x3, 3266);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //   221 ldx x6, [scratch+3266]                       matrices.py:25
+  MOVK(x13, 0x210, 16);
+  AMX(18, x13); //   228 vecint z[33] -= x[0] + 0                     matrices.py:41
+  ADD(x8, x10, 2698);
+  ADD(x8, x8, 4096);
+  AMX(5, x8); //   234 stz z33, [scratch+8256]                      matrices.py:51
+  ADD(x9, x3, 2806);
+  MOVK(x9, 0x3500, 48);
+  AMX(4, x9); //   223 ldz z53, [scratch+2806]                      matrices.py:25
+  MOVK(x14, 0x80, 0);
+  MOVK(x14, 0x350, 16);
+  AMX(18, x14); //   229 vecint z[53] -= 0 + y[128]                   matrices.py:41
+  ADD(x10, x3, 3702);
+  MOVK(x10, 0x1300, 48);
+  ADD(x11, x9, 2314);
+  ADD(x11, x11, 4096);
+  ADD(x16, x13, 6619136);
+  MOVK(x13, 0x376, 16);
+  ADD(x12, x13, 0);
+  MOVK(x12, 0x97, 16);
+  ADD(x15, x12, 10027008);
   MOVZ(x5, 0x2, 0);
-  MOVK(x5, 0x16, 16);
-  AMX(14, x5); //   323 mac16 z[1::2] += x[384] (*) y[2]             toeplitz.py:42
-  MOVZ(x9, 0xf91a, 0);
+  do { // for i0 < 2
+    AMX(4, x10); //   233 ldz z19, [scratch+1792*i0+3702]              matrices.py:25
+    ADD(x6, x10, -52);
+    MOVK(x6, 0x0, 48);
+    AMX(0, x6); //   224 ldx x0, [scratch+1792*i0+3650]               matrices.py:25
+    AMX(5, x11); //   235 stz z53, [scratch+1280*i0+9216]              matrices.py:51
+    AMX(18, x16); //   238 vecint z[39] -= x[320] + 0                   matrices.py:41
+    ADD(x7, x10, 64);
+    MOVK(x7, 0x2300, 48);
+    AMX(4, x7); //   234 ldz z35, [scratch+1792*i0+3766]              matrices.py:25
+    ADD(x8, x10, 12);
+    MOVK(x8, 0x100, 48);
+    AMX(0, x8); //   226 ldx x1, [scratch+1792*i0+3714]               matrices.py:25
+    ADD(x9, x10, 128);
+    MOVK(x9, 0x3300, 48);
+    AMX(4, x9); //   231 ldz z51, [scratch+1792*i0+3830]              matrices.py:25
+    ADD(x14, x10, 76);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //   228 ldx x2, [scratch+1792*i0+3778]               matrices.py:25
+    ADD(x6, x11, 64);
+    MOVK(x6, 0x700, 48);
+    AMX(5, x6); //   239 stz z7, [scratch+1280*i0+9280]               matrices.py:51
+    AMX(18, x13); //   240 vecint z[55] -= x[384] + 0                   matrices.py:41
+    ADD(x7, x10, 448);
+    MOVK(x7, 0x500, 48);
+    AMX(4, x7); //   238 ldz z5, [scratch+1792*i0+4150]               matrices.py:25
+    ADD(x8, x10, 396);
+    MOVK(x8, 0x300, 48);
+    AMX(0, x8); //   230 ldx x3, [scratch+1792*i0+4098]               matrices.py:25
+    ADD(x9, x10, 512);
+    MOVK(x9, 0x1500, 48);
+    AMX(4, x9); //   239 ldz z21, [scratch+1792*i0+4214]              matrices.py:25
+    ADD(x14, x10, 460);
+    MOVK(x14, 0x0, 48);
+    AMX(1, x14); //   232 ldy y0, [scratch+1792*i0+4162]               matrices.py:25
+    ADD(x6, x11, 128);
+    MOVK(x6, 0x1700, 48);
+    AMX(5, x6); //   241 stz z23, [scratch+1280*i0+9344]              matrices.py:51
+    AMX(18, x12); //   242 vecint z[9] -= x[448] + 0                    matrices.py:41
+    ADD(x7, x10, 576);
+    MOVK(x7, 0x2500, 48);
+    AMX(4, x7); //   232 ldz z37, [scratch+1792*i0+4278]              matrices.py:25
+    ADD(x8, x10, 524);
+    MOVK(x8, 0x100, 48);
+    AMX(1, x8); //   234 ldy y1, [scratch+1792*i0+4226]               matrices.py:25
+    AMX(18, x15); //   243 vecint z[19] -= x[0] + 0                     matrices.py:41
+    ADD(x9, x11, 320);
+    MOVK(x9, 0x2700, 48);
+    AMX(5, x9); //   244 stz z39, [scratch+1280*i0+9536]              matrices.py:51
+    ADD(x14, x16, -4456448);
+    AMX(18, x14); //   245 vecint z[35] -= x[64] + 0                    matrices.py:41
+    ADD(x6, x13, -4456448);
+    AMX(18, x6); //   246 vecint z[51] -= x[128] + 0                   matrices.py:41
+    ADD(x7, x11, 384);
+    MOVK(x7, 0x3700, 48);
+    AMX(5, x7); //   247 stz z55, [scratch+1280*i0+9600]              matrices.py:51
+    ADD(x8, x12, -4456448);
+    AMX(18, x8); //   248 vecint z[5] -= x[192] + 0                    matrices.py:41
+    ADD(x9, x12, 12124160);
+    MOVK(x9, 0x8004, 32);
+    AMX(18, x9); //   249 vecint z[21] -= 0 + y[0]                     matrices.py:41
+    ADD(x14, x11, 448);
+    MOVK(x14, 0x900, 48);
+    AMX(5, x14); //   250 stz z9, [scratch+1280*i0+9664]               matrices.py:51
+    MOVK(x9, 0x40, 0);
+    MOVK(x9, 0x250, 16);
+    AMX(18, x9); //   251 vecint z[37] -= 0 + y[64]                    matrices.py:41
+    ADD(x6, x11, 640);
+    MOVK(x6, 0x1300, 48);
+    AMX(5, x6); //   252 stz z19, [scratch+1280*i0+9856]              matrices.py:51
+    ADD(x7, x10, 896);
+    MOVK(x7, 0x3500, 48);
+    AMX(4, x7); //   262 ldz z53, [scratch+1792*i0+4598]              matrices.py:25
+    ADD(x8, x10, 844);
+    MOVK(x8, 0x200, 48);
+    AMX(1, x8); //   237 ldy y2, [scratch+1792*i0+4546]               matrices.py:25
+    ADD(x14, x11, 704);
+    MOVK(x14, 0x2300, 48);
+    AMX(5, x14); //   253 stz z35, [scratch+1280*i0+9920]              matrices.py:51
+    ADD(x9, x11, 768);
+    MOVK(x9, 0x3300, 48);
+    AMX(5, x9); //   254 stz z51, [scratch+1280*i0+9984]              matrices.py:51
+    ADD(x6, x10, 960);
+    MOVK(x6, 0x700, 48);
+    AMX(4, x6); //   263 ldz z7, [scratch+1792*i0+4662]               matrices.py:25
+    ADD(x7, x10, 908);
+    MOVK(x7, 0x300, 48);
+    AMX(1, x7); //   239 ldy y3, [scratch+1792*i0+4610]               matrices.py:25
+    ADD(x8, x11, 960);
+    MOVK(x8, 0x500, 48);
+    AMX(5, x8); //   255 stz z5, [scratch+1280*i0+10176]              matrices.py:51
+    ADD(x14, x11, 1024);
+    MOVK(x14, 0x1500, 48);
+    AMX(5, x14); //   256 stz z21, [scratch+1280*i0+10240]             matrices.py:51
+    ADD(x9, x10, 1024);
+    MOVK(x9, 0x1700, 48);
+    AMX(4, x9); //   242 ldz z23, [scratch+1792*i0+4726]              matrices.py:25
+    ADD(x6, x10, 972);
+    MOVK(x6, 0x400, 48);
+    AMX(0, x6); //   241 ldx x4, [scratch+1792*i0+4674]               matrices.py:25
+    ADD(x7, x11, 1088);
+    MOVK(x7, 0x2500, 48);
+    AMX(5, x7); //   257 stz z37, [scratch+1280*i0+10304]             matrices.py:51
+    ADD(x8, x12, 128);
+    MOVK(x8, 0x350, 16);
+    MOVK(x8, 0x8004, 32);
+    AMX(18, x8); //   268 vecint z[53] -= 0 + y[128]                   matrices.py:41
+    ADD(x14, x10, 1344);
+    MOVK(x14, 0x2700, 48);
+    AMX(4, x14); //   244 ldz z39, [scratch+1792*i0+5046]              matrices.py:25
+    ADD(x9, x10, 1292);
+    MOVK(x9, 0x500, 48);
+    AMX(0, x9); //   243 ldx x5, [scratch+1792*i0+4994]               matrices.py:25
+    MOVK(x8, 0xc0, 0);
+    MOVK(x8, 0x70, 16);
+    AMX(18, x8); //   269 vecint z[7] -= 0 + y[192]                    matrices.py:41
+    ADD(x6, x10, 1408);
+    MOVK(x6, 0x3700, 48);
+    AMX(4, x6); //   247 ldz z55, [scratch+1792*i0+5110]              matrices.py:25
+    ADD(x7, x10, 1356);
+    MOVK(x7, 0x600, 48);
+    AMX(0, x7); //   245 ldx x6, [scratch+1792*i0+5058]               matrices.py:25
+    ADD(x14, x12, 14483456);
+    AMX(18, x14); //   258 vecint z[23] -= x[256] + 0                   matrices.py:41
+    ADD(x9, x10, 1472);
+    MOVK(x9, 0x900, 48);
+    AMX(4, x9); //   250 ldz z9, [scratch+1792*i0+5174]               matrices.py:25
+    ADD(x8, x10, 1420);
+    MOVK(x8, 0x700, 48);
+    AMX(0, x8); //   247 ldx x7, [scratch+1792*i0+5122]               matrices.py:25
+    ADD(x10, x10, 1792);
+    ADD(x11, x11, 1280);
+  } while (AGAIN(x5));
+  ADD(x5, x3, 3584);
+  ADD(x5, x5, 8192);
+  MOVK(x5, 0x3500, 48);
+  AMX(5, x5); //   288 stz z53, [scratch+11776]                     matrices.py:51
+  ADD(x10, x2, 768);
+  AMX(0, x10); //   273 ldx x0, [b+768]                              pieces.py:92
+  AMX(18, x16); //   285 vecint z[39] -= x[320] + 0                   matrices.py:41
+  ADD(x11, x2, 0);
+  MOVK(x11, 0x5100, 48);
+  AMX(0, x11); //   274 ldx x1,x2,x3,x4, [b]                         pieces.py:92
+  ADD(x15, x5, 64);
+  MOVK(x15, 0x700, 48);
+  AMX(5, x15); //   289 stz z7, [scratch+11840]                      matrices.py:51
+  AMX(18, x13); //   286 vecint z[55] -= x[384] + 0                   matrices.py:41
+  ADD(x6, x5, 128);
+  MOVK(x6, 0x1700, 48);
+  AMX(5, x6); //   290 stz z23, [scratch+11904]                     matrices.py:51
+  AMX(18, x12); //   287 vecint z[9] -= x[448] + 0                    matrices.py:41
+  ADD(x7, x2, 832);
+  AMX(1, x7); //   278 ldy y0, [b+832]                              pieces.py:92
+  MOVZ(x14, 0x3800, 16);
+  AMX(14, x14); //   291 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
+  ADD(x9, x11, 896);
+  AMX(1, x9); //   279 ldy y1,y2,y3,y4, [b+896]                     pieces.py:92
+  ADD(x8, x5, 320);
+  MOVK(x8, 0x2700, 48);
+  AMX(5, x8); //   295 stz z39, [scratch+12096]                     matrices.py:51
+  ADD(x5, x2, 256);
+  MOVK(x5, 0x4500, 48);
+  AMX(0, x5); //   283 ldx x5,x6, [b+256]                           pieces.py:92
+  ADD(x10, x6, 256);
+  MOVK(x10, 0x3700, 48);
+  AMX(5, x10); //   296 stz z55, [scratch+12160]                     matrices.py:51
+  ADD(x16, x6, 320);
+  MOVK(x16, 0x900, 48);
+  AMX(5, x16); //   297 stz z9, [scratch+12224]                      matrices.py:51
+  ADD(x11, x2, 384);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //   285 ldx x7, [b+384]                              pieces.py:92
+  MOVZ(x15, 0x5, 32);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   298 vecint z[0] += x[0] + 0                      pieces.py:62
+  MOVZ(x13, 0x21, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   299 vecint z[2] += x[64] + y[0]                  pieces.py:62
+  ADD(x6, x2, 1152);
+  MOVK(x6, 0x5500, 48);
+  AMX(1, x6); //   286 ldy y5,y6,y7,y0, [b+1152]                    pieces.py:92
+  ADD(x12, x13, 64);
+  ADD(x12, x12, 2162688);
+  AMX(18, x12); //   300 vecint z[4] += x[128] + y[64]                pieces.py:62
+  ADD(x7, x13, 128);
+  ADD(x7, x7, 4325376);
+  AMX(18, x7); //   301 vecint z[6] += x[192] + y[128]               pieces.py:62
+  ADD(x14, x13, 192);
+  ADD(x14, x14, 6488064);
+  AMX(18, x14); //   302 vecint z[8] += x[256] + y[192]               pieces.py:62
+  ADD(x9, x13, 256);
+  ADD(x9, x9, 8650752);
+  AMX(18, x9); //   303 vecint z[10] += x[320] + y[256]              pieces.py:62
+  ADD(x8, x2, 1408);
+  MOVK(x8, 0x4100, 48);
+  AMX(1, x8); //   290 ldy y1,y2, [b+1408]                          pieces.py:92
+  ADD(x5, x13, 320);
+  ADD(x5, x5, 10813440);
+  AMX(18, x5); //   304 vecint z[12] += x[384] + y[320]              pieces.py:62
+  ADD(x10, x13, 384);
+  ADD(x10, x10, 12976128);
+  AMX(18, x10); //   305 vecint z[14] += x[448] + y[384]              pieces.py:62
+  ADD(x16, x11, 64);
+  AMX(0, x16); //   292 ldx x7, [b+448]                              pieces.py:92
+  ADD(x11, x13, 448);
+  ADD(x11, x11, 15073280);
+  AMX(18, x11); //   306 vecint z[16] += x[448] + y[448]              pieces.py:62
+  ADD(x15, x16, 64);
+  AMX(0, x15); //   293 ldx x7, [b+512]                              pieces.py:92
+  MOVK(x13, 0x127, 16);
+  AMX(18, x13); //   307 vecint z[18] += x[448] + y[0]                pieces.py:62
+  ADD(x6, x16, 128);
+  AMX(0, x6); //   294 ldx x7, [b+576]                              pieces.py:92
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x460, 16);
+  AMX(8, x12); //   307 extrh x[64] = z[6]                           pieces.py:63
+  ADD(x7, x13, 64);
+  ADD(x7, x7, 2097152);
+  AMX(18, x7); //   308 vecint z[20] += x[448] + y[64]               pieces.py:62
+  ADD(x14, x16, 192);
+  AMX(0, x14); //   295 ldx x7, [b+640]                              pieces.py:92
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x480, 16);
+  AMX(8, x9); //   308 extrh x[128] = z[8]                          pieces.py:63
+  ADD(x8, x13, 128);
+  ADD(x8, x8, 4194304);
+  AMX(18, x8); //   309 vecint z[22] += x[448] + y[128]              pieces.py:62
+  ADD(x5, x16, 256);
+  AMX(0, x5); //   296 ldx x7, [b+704]                              pieces.py:92
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x4a0, 16);
+  AMX(8, x10); //   309 extrh x[192] = z[10]                         pieces.py:63
+  ADD(x16, x2, 1536);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //   297 ldy y3, [b+1536]                             pieces.py:92
+  MOVK(x13, 0x1a0, 16);
+  MOVK(x13, 0x5, 32);
+  AMX(18, x13); //   310 vecint z[26] += x[0] + 0                     pieces.py:62
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x4c0, 16);
+  AMX(8, x11); //   310 extrh x[256] = z[12]                         pieces.py:63
+  ADD(x15, x7, 128);
+  ADD(x15, x15, 4194304);
+  AMX(18, x15); //   311 vecint z[24] += x[448] + y[192]              pieces.py:62
+  ADD(x6, x2, 1600);
+  AMX(0, x6); //   298 ldx x0, [b+1600]                             pieces.py:92
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x420, 16);
+  AMX(8, x12); //   305 extrh x[448] = z[2]                          pieces.py:63
+  ADD(x7, x4, 0);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //   299 ldy y4, [constants]                          pieces.py:93
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x4e0, 16);
+  AMX(8, x14); //   311 extrh x[320] = z[14]                         pieces.py:63
+  ADD(x9, x3, 142);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //   300 ldy y5, [scratch+142]                        matrices.py:25
+  MOVK(x13, 0x100, 0);
+  MOVK(x13, 0x95, 32);
+  AMX(18, x13); //   314 vecint z[26]{:21} += x[0] + y[256]           pieces.py:62
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x440, 16);
+  AMX(8, x8); //   306 extrh x[0] = z[4]                            pieces.py:63
+  ADD(x5, x3, 206);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //   302 ldy y6, [scratch+206]                        matrices.py:25
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //   306 ldx x6, [constants]                          ntru.py:71
+  ADD(x10, x5, 50);
+  ADD(x10, x10, 12288);
+  AMX(2, x10); //   307 stx x6, [scratch+12544]                      pieces.py:50
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x400, 16);
+  AMX(8, x16); //   304 extrh x[384] = z[0]                          pieces.py:63
+  ADD(x11, x3, 590);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //   304 ldy y7, [scratch+590]                        matrices.py:25
+  ADD(x15, x3, 654);
+  AMX(1, x15); //   307 ldy y0, [scratch+654]                        matrices.py:25
+  ADD(x6, x3, 1038);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //   309 ldy y1, [scratch+1038]                       matrices.py:25
+  ADD(x12, x3, 1102);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //   311 ldy y2, [scratch+1102]                       matrices.py:25
+  MOVZ(x14, 0x15a, 0);
+  MOVK(x14, 0x817, 16);
+  AMX(14, x14); //   325 mac16 z[1::2] = x[448] (*) y[346]            toeplitz.py:42
+  MOVZ(x9, 0x156, 0);
+  MOVK(x9, 0x10, 16);
+  AMX(14, x9); //   329 mac16 z[1::2] += x[0] (*) y[342]             toeplitz.py:42
+  ADD(x13, x10, 1024);
+  AMX(2, x13); //   321 stx x6, [scratch+13568]                      pieces.py:63
+  MOVK(x16, 0x500, 16);
+  AMX(8, x16); //   312 extrh x[384] = z[16]                         pieces.py:63
+  MOVZ(x8, 0x152, 0);
+  MOVK(x8, 0x11, 16);
+  AMX(14, x8); //   333 mac16 z[1::2] += x[64] (*) y[338]            toeplitz.py:42
+  MOVZ(x5, 0x14e, 0);
+  MOVK(x5, 0x12, 16);
+  AMX(14, x5); //   337 mac16 z[1::2] += x[128] (*) y[334]           toeplitz.py:42
+  MOVZ(x7, 0x14a, 0);
+  MOVK(x7, 0x13, 16);
+  AMX(14, x7); //   341 mac16 z[1::2] += x[192] (*) y[330]           toeplitz.py:42
+  MOVZ(x10, 0x146, 0);
+  MOVK(x10, 0x14, 16);
+  AMX(14, x10); //   345 mac16 z[1::2] += x[256] (*) y[326]           toeplitz.py:42
+  ADD(x11, x13, 128);
+  AMX(2, x11); //   329 stx x6, [scratch+13696]                      pieces.py:63
+  ADD(x15, x16, 2097152);
+  AMX(8, x15); //   313 extrh x[384] = z[18]                         pieces.py:63
+  MOVZ(x6, 0x142, 0);
+  MOVK(x6, 0x15, 16);
+  AMX(14, x6); //   349 mac16 z[1::2] += x[320] (*) y[322]           toeplitz.py:42
+  ADD(x12, x3, 1486);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //   313 ldy y5, [scratch+1486]                       matrices.py:25
+  ADD(x14, x3, 1550);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //   315 ldy y6, [scratch+1550]                       matrices.py:25
+  ADD(x9, x13, 256);
+  AMX(2, x9); //   330 stx x6, [scratch+13824]                      pieces.py:63
+  ADD(x16, x16, 4194304);
+  AMX(8, x16); //   314 extrh x[384] = z[20]                         pieces.py:63
+  ADD(x8, x13, 384);
+  AMX(2, x8); //   331 stx x6, [scratch+13952]                      pieces.py:63
+  ADD(x5, x15, 4194304);
+  AMX(8, x5); //   315 extrh x[384] = z[22]                         pieces.py:63
+  ADD(x7, x13, 512);
+  AMX(2, x7); //   332 stx x6, [scratch+14080]                      pieces.py:63
+  ADD(x10, x15, 6291456);
+  AMX(8, x10); //   317 extrh x[384] = z[24]                         pieces.py:63
+  ADD(x11, x13, 640);
+  AMX(2, x11); //   334 stx x6, [scratch+14208]                      pieces.py:63
+  ADD(x15, x15, 8388608);
+  AMX(8, x15); //   320 extrh x[384] = z[26]                         pieces.py:63
+  MOVZ(x6, 0x3800, 16);
+  AMX(14, x6); //   321 mac16 z[0::2] = 0 (*) 0                      toeplitz.py:47
+  ADD(x12, x13, 768);
+  AMX(2, x12); //   337 stx x6, [scratch+14336]                      pieces.py:63
+  AMX(0, x13); //   352 ldx x6, [scratch+13568]                      pieces.py:63
+  MOVZ(x14, 0xf9da, 0);
+  MOVK(x14, 0x16, 16);
+  AMX(14, x14); //   353 mac16 z[1::2] += x[446] (*) y[474]           toeplitz.py:42
+  MOVZ(x9, 0xf9d6, 0);
   MOVK(x9, 0x17, 16);
-  AMX(14, x9); //   329 mac16 z[1::2] += x[510] (*) y[282]           toeplitz.py:42
-  ADD(x15, x11, -1792);
-  AMX(14, x15); //   333 mac16 z[1::2] += x[62] (*) y[278]            toeplitz.py:42
-  MOVK(x11, 0xf912, 0);
-  AMX(14, x11); //   338 mac16 z[1::2] += x[126] (*) y[274]           toeplitz.py:42
-  MOVK(x13, 0xf90e, 0);
-  AMX(14, x13); //   342 mac16 z[1::2] += x[190] (*) y[270]           toeplitz.py:42
-  ADD(x8, x10, -1792);
-  AMX(14, x8); //   346 mac16 z[1::2] += x[254] (*) y[266]           toeplitz.py:42
-  MOVK(x10, 0xf906, 0);
-  AMX(14, x10); //   350 mac16 z[1::2] += x[318] (*) y[262]           toeplitz.py:42
-  ADD(x6, x5, -1792);
-  AMX(14, x6); //   354 mac16 z[1::2] += x[382] (*) y[258]           toeplitz.py:42
-  ADD(x7, x3, 1102);
-  AMX(1, x7); //   303 ldy y0, [scratch+1102]                       matrices.py:25
-  ADD(x12, x9, -1856);
-  AMX(14, x12); //   358 mac16 z[1::2] += x[508] (*) y[474]           toeplitz.py:42
-  ADD(x14, x15, -1856);
-  AMX(14, x14); //   362 mac16 z[1::2] += x[60] (*) y[470]            toeplitz.py:42
-  ADD(x16, x11, -1856);
-  AMX(14, x16); //   366 mac16 z[1::2] += x[124] (*) y[466]           toeplitz.py:42
-  ADD(x5, x13, -1856);
-  AMX(14, x5); //   370 mac16 z[1::2] += x[188] (*) y[462]           toeplitz.py:42
-  ADD(x9, x8, -1856);
-  AMX(14, x9); //   374 mac16 z[1::2] += x[252] (*) y[458]           toeplitz.py:42
-  ADD(x15, x3, 1550);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //   308 ldy y3, [scratch+1550]                       matrices.py:25
-  ADD(x11, x3, 1486);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //   311 ldy y2, [scratch+1486]                       matrices.py:25
-  ADD(x13, x3, 1934);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //   313 ldy y4, [scratch+1934]                       matrices.py:25
-  ADD(x8, x3, 2382);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   315 ldy y1, [scratch+2382]                       matrices.py:25
-  ADD(x10, x3, 1998);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //   317 ldy y5, [scratch+1998]                       matrices.py:25
-  MOVZ(x6, 0xf1c6, 0);
-  MOVK(x6, 0x14, 16);
-  AMX(14, x6); //   378 mac16 z[1::2] += x[316] (*) y[454]           toeplitz.py:42
-  MOVZ(x7, 0xf1c2, 0);
-  MOVK(x7, 0x15, 16);
-  AMX(14, x7); //   382 mac16 z[1::2] += x[380] (*) y[450]           toeplitz.py:42
-  ADD(x12, x12, -2368);
-  AMX(14, x12); //   386 mac16 z[1::2] += x[506] (*) y[154]           toeplitz.py:42
-  ADD(x14, x14, -2368);
-  AMX(14, x14); //   390 mac16 z[1::2] += x[58] (*) y[150]            toeplitz.py:42
-  ADD(x16, x16, -2368);
-  AMX(14, x16); //   394 mac16 z[1::2] += x[122] (*) y[146]           toeplitz.py:42
-  ADD(x5, x5, -2368);
-  AMX(14, x5); //   398 mac16 z[1::2] += x[186] (*) y[142]           toeplitz.py:42
-  ADD(x9, x9, -2368);
-  AMX(14, x9); //   402 mac16 z[1::2] += x[250] (*) y[138]           toeplitz.py:42
-  ADD(x15, x6, -2368);
-  AMX(14, x15); //   406 mac16 z[1::2] += x[314] (*) y[134]           toeplitz.py:42
-  ADD(x11, x7, -2368);
-  AMX(14, x11); //   410 mac16 z[1::2] += x[378] (*) y[130]           toeplitz.py:42
-  ADD(x13, x12, -1920);
-  AMX(14, x13); //   414 mac16 z[1::2] += x[504] (*) y[282]           toeplitz.py:42
-  ADD(x8, x14, -1920);
-  AMX(14, x8); //   418 mac16 z[1::2] += x[56] (*) y[278]            toeplitz.py:42
-  ADD(x10, x16, -1920);
-  AMX(14, x10); //   422 mac16 z[1::2] += x[120] (*) y[274]           toeplitz.py:42
-  ADD(x6, x5, -1920);
-  AMX(14, x6); //   426 mac16 z[1::2] += x[184] (*) y[270]           toeplitz.py:42
+  AMX(14, x9); //   357 mac16 z[1::2] += x[510] (*) y[470]           toeplitz.py:42
+  MOVZ(x16, 0xf9d2, 0);
+  MOVK(x16, 0x10, 16);
+  AMX(14, x16); //   361 mac16 z[1::2] += x[62] (*) y[466]            toeplitz.py:42
+  MOVZ(x8, 0xf9ce, 0);
+  MOVK(x8, 0x11, 16);
+  AMX(14, x8); //   365 mac16 z[1::2] += x[126] (*) y[462]           toeplitz.py:42
+  MOVZ(x5, 0xf9ca, 0);
+  MOVK(x5, 0x12, 16);
+  AMX(14, x5); //   369 mac16 z[1::2] += x[190] (*) y[458]           toeplitz.py:42
+  MOVZ(x7, 0xf9c6, 0);
+  MOVK(x7, 0x13, 16);
+  AMX(14, x7); //   373 mac16 z[1::2] += x[254] (*) y[454]           toeplitz.py:42
+  MOVZ(x10, 0xf9c2, 0);
+  MOVK(x10, 0x14, 16);
+  AMX(14, x10); //   377 mac16 z[1::2] += x[318] (*) y[450]           toeplitz.py:42
+  ADD(x11, x3, 1934);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //   317 ldy y7, [scratch+1934]                       matrices.py:25
+  ADD(x15, x3, 1998);
+  AMX(1, x15); //   319 ldy y0, [scratch+1998]                       matrices.py:25
+  ADD(x6, x14, -2432);
+  AMX(14, x6); //   381 mac16 z[1::2] += x[444] (*) y[90]            toeplitz.py:42
+  ADD(x12, x9, -2432);
+  AMX(14, x12); //   385 mac16 z[1::2] += x[508] (*) y[86]            toeplitz.py:42
+  ADD(x13, x16, -2432);
+  AMX(14, x13); //   389 mac16 z[1::2] += x[60] (*) y[82]             toeplitz.py:42
+  ADD(x14, x8, -2432);
+  AMX(14, x14); //   393 mac16 z[1::2] += x[124] (*) y[78]            toeplitz.py:42
+  ADD(x9, x5, -2432);
+  AMX(14, x9); //   397 mac16 z[1::2] += x[188] (*) y[74]            toeplitz.py:42
+  ADD(x16, x7, -2432);
+  AMX(14, x16); //   401 mac16 z[1::2] += x[252] (*) y[70]            toeplitz.py:42
+  ADD(x8, x10, -2432);
+  AMX(14, x8); //   405 mac16 z[1::2] += x[316] (*) y[66]            toeplitz.py:42
+  ADD(x5, x3, 2382);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //   334 ldy y1, [scratch+2382]                       matrices.py:25
   ADD(x7, x3, 2446);
   MOVK(x7, 0x200, 48);
-  AMX(1, x7); //   324 ldy y2, [scratch+2446]                       matrices.py:25
-  ADD(x12, x9, -1920);
-  AMX(14, x12); //   430 mac16 z[1::2] += x[248] (*) y[266]           toeplitz.py:42
-  ADD(x14, x15, -1920);
-  AMX(14, x14); //   434 mac16 z[1::2] += x[312] (*) y[262]           toeplitz.py:42
-  ADD(x16, x11, -1920);
-  AMX(14, x16); //   438 mac16 z[1::2] += x[376] (*) y[258]           toeplitz.py:42
-  ADD(x5, x13, -2240);
-  AMX(14, x5); //   442 mac16 z[1::2] += x[502] (*) y[90]            toeplitz.py:42
-  ADD(x9, x8, -2240);
-  AMX(14, x9); //   446 mac16 z[1::2] += x[54] (*) y[86]             toeplitz.py:42
-  ADD(x15, x10, -2240);
-  AMX(14, x15); //   450 mac16 z[1::2] += x[118] (*) y[82]            toeplitz.py:42
-  ADD(x11, x6, -2240);
-  AMX(14, x11); //   454 mac16 z[1::2] += x[182] (*) y[78]            toeplitz.py:42
-  ADD(x13, x12, -2240);
-  AMX(14, x13); //   458 mac16 z[1::2] += x[246] (*) y[74]            toeplitz.py:42
-  ADD(x8, x3, 2894);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //   338 ldy y4, [scratch+2894]                       matrices.py:25
-  ADD(x10, x14, -2240);
-  AMX(14, x10); //   462 mac16 z[1::2] += x[310] (*) y[70]            toeplitz.py:42
-  ADD(x6, x16, -2240);
-  AMX(14, x6); //   466 mac16 z[1::2] += x[374] (*) y[66]            toeplitz.py:42
-  MOVZ(x7, 0x3800, 16);
-  AMX(14, x7); //   470 mac16 z[0::2] = 0 (*) 0                      toeplitz.py:47
+  AMX(1, x7); //   336 ldy y2, [scratch+2446]                       matrices.py:25
+  ADD(x10, x6, -1792);
+  AMX(14, x10); //   409 mac16 z[1::2] += x[442] (*) y[346]           toeplitz.py:42
+  ADD(x11, x12, -1792);
+  AMX(14, x11); //   413 mac16 z[1::2] += x[506] (*) y[342]           toeplitz.py:42
+  ADD(x15, x13, -1792);
+  AMX(14, x15); //   417 mac16 z[1::2] += x[58] (*) y[338]            toeplitz.py:42
+  ADD(x6, x14, -1792);
+  AMX(14, x6); //   421 mac16 z[1::2] += x[122] (*) y[334]           toeplitz.py:42
+  ADD(x12, x9, -1792);
+  AMX(14, x12); //   425 mac16 z[1::2] += x[186] (*) y[330]           toeplitz.py:42
+  ADD(x13, x16, -1792);
+  AMX(14, x13); //   429 mac16 z[1::2] += x[250] (*) y[326]           toeplitz.py:42
+  ADD(x14, x8, -1792);
+  AMX(14, x14); //   433 mac16 z[1::2] += x[314] (*) y[322]           toeplitz.py:42
+  ADD(x9, x3, 2830);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //   358 ldy y5, [scratch+2830]                       matrices.py:25
+  ADD(x16, x3, 2894);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //   360 ldy y6, [scratch+2894]                       matrices.py:25
+  ADD(x8, x10, -1920);
+  AMX(14, x8); //   437 mac16 z[1::2] += x[440] (*) y[474]           toeplitz.py:42
+  ADD(x5, x11, -1920);
+  AMX(14, x5); //   441 mac16 z[1::2] += x[504] (*) y[470]           toeplitz.py:42
+  ADD(x7, x15, -1920);
+  AMX(14, x7); //   445 mac16 z[1::2] += x[56] (*) y[466]            toeplitz.py:42
+  ADD(x10, x6, -1920);
+  AMX(14, x10); //   449 mac16 z[1::2] += x[120] (*) y[462]           toeplitz.py:42
+  ADD(x11, x12, -1920);
+  AMX(14, x11); //   453 mac16 z[1::2] += x[184] (*) y[458]           toeplitz.py:42
+  ADD(x15, x13, -1920);
+  AMX(14, x15); //   457 mac16 z[1::2] += x[248] (*) y[454]           toeplitz.py:42
+  ADD(x6, x14, -1920);
+  AMX(14, x6); //   461 mac16 z[1::2] += x[312] (*) y[450]           toeplitz.py:42
   ADD(x12, x3, 3278);
   MOVK(x12, 0x700, 48);
-  AMX(1, x12); //   343 ldy y7, [scratch+3278]                       matrices.py:25
-  ADD(x14, x3, 3342);
-  AMX(1, x14); //   345 ldy y0, [scratch+3342]                       matrices.py:25
-  ADD(x16, x3, 3790);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //   347 ldy y2, [scratch+3790]                       matrices.py:25
-  ADD(x5, x3, 3726);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //   349 ldy y1, [scratch+3726]                       matrices.py:25
-  ADD(x9, x3, 2830);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //   352 ldy y3, [scratch+2830]                       matrices.py:25
-  MOVZ(x15, 0xd0da, 0);
-  MOVK(x15, 0x17, 16);
-  AMX(14, x15); //   474 mac16 z[1::2] += x[500] (*) y[218]           toeplitz.py:42
-  MOVZ(x11, 0xd0d6, 0);
-  MOVK(x11, 0x10, 16);
-  AMX(14, x11); //   478 mac16 z[1::2] += x[52] (*) y[214]            toeplitz.py:42
-  MOVZ(x13, 0xd0d2, 0);
-  MOVK(x13, 0x11, 16);
-  AMX(14, x13); //   482 mac16 z[1::2] += x[116] (*) y[210]           toeplitz.py:42
-  MOVZ(x8, 0xd0ce, 0);
-  MOVK(x8, 0x12, 16);
-  AMX(14, x8); //   486 mac16 z[1::2] += x[180] (*) y[206]           toeplitz.py:42
-  MOVZ(x10, 0xd0ca, 0);
-  MOVK(x10, 0x13, 16);
-  AMX(14, x10); //   490 mac16 z[1::2] += x[244] (*) y[202]           toeplitz.py:42
-  MOVZ(x6, 0xd0c6, 0);
-  MOVK(x6, 0x14, 16);
-  AMX(14, x6); //   494 mac16 z[1::2] += x[308] (*) y[198]           toeplitz.py:42
-  MOVZ(x7, 0xd0c2, 0);
-  MOVK(x7, 0x15, 16);
-  AMX(14, x7); //   498 mac16 z[1::2] += x[372] (*) y[194]           toeplitz.py:42
-  ADD(x12, x9, 1344);
-  AMX(1, x12); //   363 ldy y3, [scratch+4174]                       matrices.py:25
-  ADD(x14, x14, 896);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //   365 ldy y4, [scratch+4238]                       matrices.py:25
-  ADD(x16, x15, -1792);
-  AMX(14, x16); //   502 mac16 z[1::2] += x[498] (*) y[474]           toeplitz.py:42
-  ADD(x5, x11, -1792);
-  AMX(14, x5); //   506 mac16 z[1::2] += x[50] (*) y[470]            toeplitz.py:42
-  ADD(x9, x13, -1792);
-  AMX(14, x9); //   510 mac16 z[1::2] += x[114] (*) y[466]           toeplitz.py:42
-  ADD(x15, x8, -1792);
-  AMX(14, x15); //   514 mac16 z[1::2] += x[178] (*) y[462]           toeplitz.py:42
-  ADD(x11, x10, -1792);
-  AMX(14, x11); //   518 mac16 z[1::2] += x[242] (*) y[458]           toeplitz.py:42
-  ADD(x13, x6, -1792);
-  AMX(14, x13); //   522 mac16 z[1::2] += x[306] (*) y[454]           toeplitz.py:42
-  ADD(x8, x7, -1792);
-  AMX(14, x8); //   526 mac16 z[1::2] += x[370] (*) y[450]           toeplitz.py:42
-  ADD(x10, x12, 448);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //   391 ldy y7, [scratch+4622]                       matrices.py:25
-  ADD(x6, x3, 590);
-  ADD(x6, x6, 4096);
-  AMX(1, x6); //   393 ldy y0, [scratch+4686]                       matrices.py:25
-  ADD(x7, x16, -2432);
-  AMX(14, x7); //   530 mac16 z[1::2] += x[496] (*) y[90]            toeplitz.py:42
-  ADD(x12, x5, -2432);
-  AMX(14, x12); //   534 mac16 z[1::2] += x[48] (*) y[86]             toeplitz.py:42
-  ADD(x14, x9, -2432);
-  AMX(14, x14); //   538 mac16 z[1::2] += x[112] (*) y[82]            toeplitz.py:42
-  ADD(x16, x15, -2432);
-  AMX(14, x16); //   542 mac16 z[1::2] += x[176] (*) y[78]            toeplitz.py:42
+  AMX(1, x12); //   386 ldy y7, [scratch+3278]                       matrices.py:25
+  ADD(x13, x3, 3342);
+  AMX(1, x13); //   388 ldy y0, [scratch+3342]                       matrices.py:25
+  ADD(x14, x8, -2432);
+  AMX(14, x14); //   465 mac16 z[1::2] += x[438] (*) y[90]            toeplitz.py:42
+  ADD(x9, x5, -2432);
+  AMX(14, x9); //   469 mac16 z[1::2] += x[502] (*) y[86]            toeplitz.py:42
+  ADD(x16, x7, -2432);
+  AMX(14, x16); //   473 mac16 z[1::2] += x[54] (*) y[82]             toeplitz.py:42
+  ADD(x8, x10, -2432);
+  AMX(14, x8); //   477 mac16 z[1::2] += x[118] (*) y[78]            toeplitz.py:42
   ADD(x5, x11, -2432);
-  AMX(14, x5); //   546 mac16 z[1::2] += x[240] (*) y[74]            toeplitz.py:42
-  ADD(x9, x13, -2432);
-  AMX(14, x9); //   550 mac16 z[1::2] += x[304] (*) y[70]            toeplitz.py:42
-  ADD(x15, x8, -2432);
-  AMX(14, x15); //   554 mac16 z[1::2] += x[368] (*) y[66]            toeplitz.py:42
-  ADD(x11, x6, 384);
+  AMX(14, x5); //   481 mac16 z[1::2] += x[182] (*) y[74]            toeplitz.py:42
+  ADD(x7, x15, -2432);
+  AMX(14, x7); //   485 mac16 z[1::2] += x[246] (*) y[70]            toeplitz.py:42
+  ADD(x10, x6, -2432);
+  AMX(14, x10); //   489 mac16 z[1::2] += x[310] (*) y[66]            toeplitz.py:42
+  ADD(x11, x3, 3726);
   MOVK(x11, 0x100, 48);
-  AMX(1, x11); //   419 ldy y1, [scratch+5070]                       matrices.py:25
-  ADD(x13, x6, 448);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //   421 ldy y2, [scratch+5134]                       matrices.py:25
-  ADD(x8, x7, -1920);
-  AMX(14, x8); //   558 mac16 z[1::2] += x[494] (*) y[218]           toeplitz.py:42
-  ADD(x10, x12, -1920);
-  AMX(14, x10); //   562 mac16 z[1::2] += x[46] (*) y[214]            toeplitz.py:42
-  ADD(x6, x14, -1920);
-  AMX(14, x6); //   566 mac16 z[1::2] += x[110] (*) y[210]           toeplitz.py:42
-  ADD(x7, x16, -1920);
-  AMX(14, x7); //   570 mac16 z[1::2] += x[174] (*) y[206]           toeplitz.py:42
-  ADD(x12, x5, -1920);
-  AMX(14, x12); //   574 mac16 z[1::2] += x[238] (*) y[202]           toeplitz.py:42
-  ADD(x14, x9, -1920);
-  AMX(14, x14); //   578 mac16 z[1::2] += x[302] (*) y[198]           toeplitz.py:42
-  ADD(x16, x15, -1920);
-  AMX(14, x16); //   582 mac16 z[1::2] += x[366] (*) y[194]           toeplitz.py:42
-  ADD(x5, x8, -1792);
-  AMX(14, x5); //   586 mac16 z[1::2] += x[492] (*) y[474]           toeplitz.py:42
-  ADD(x9, x10, -1792);
-  AMX(14, x9); //   590 mac16 z[1::2] += x[44] (*) y[470]            toeplitz.py:42
-  ADD(x15, x6, -1792);
-  AMX(14, x15); //   594 mac16 z[1::2] += x[108] (*) y[466]           toeplitz.py:42
-  ADD(x11, x7, -1792);
-  AMX(14, x11); //   598 mac16 z[1::2] += x[172] (*) y[462]           toeplitz.py:42
-  ADD(x13, x12, -1792);
-  AMX(14, x13); //   602 mac16 z[1::2] += x[236] (*) y[458]           toeplitz.py:42
-  ADD(x8, x14, -1792);
-  AMX(14, x8); //   606 mac16 z[1::2] += x[300] (*) y[454]           toeplitz.py:42
-  ADD(x10, x16, -1792);
-  AMX(14, x10); //   610 mac16 z[1::2] += x[364] (*) y[450]           toeplitz.py:42
-  ADD(x6, x5, -2432);
-  AMX(14, x6); //   614 mac16 z[1::2] += x[490] (*) y[90]            toeplitz.py:42
-  ADD(x7, x9, -2432);
-  AMX(14, x7); //   618 mac16 z[1::2] += x[42] (*) y[86]             toeplitz.py:42
-  ADD(x12, x15, -2432);
-  AMX(14, x12); //   622 mac16 z[1::2] += x[106] (*) y[82]            toeplitz.py:42
-  ADD(x14, x11, -2432);
-  AMX(14, x14); //   626 mac16 z[1::2] += x[170] (*) y[78]            toeplitz.py:42
-  ADD(x16, x13, -2432);
-  AMX(14, x16); //   630 mac16 z[1::2] += x[234] (*) y[74]            toeplitz.py:42
-  ADD(x5, x8, -2432);
-  AMX(14, x5); //   634 mac16 z[1::2] += x[298] (*) y[70]            toeplitz.py:42
-  ADD(x9, x10, -2432);
-  AMX(14, x9); //   638 mac16 z[1::2] += x[362] (*) y[66]            toeplitz.py:42
-  ADD(x15, x3, 1422);
-  ADD(x15, x15, 4096);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //   503 ldy y4, [scratch+5518]                       matrices.py:25
-  ADD(x11, x15, 960);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //   505 ldy y3, [scratch+6478]                       matrices.py:25
-  ADD(x13, x15, 64);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //   507 ldy y5, [scratch+5582]                       matrices.py:25
-  ADD(x8, x15, 448);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //   509 ldy y7, [scratch+5966]                       matrices.py:25
-  ADD(x10, x6, -1856);
-  AMX(14, x10); //   642 mac16 z[1::2] += x[488] (*) y[282]           toeplitz.py:42
-  ADD(x6, x3, 1934);
-  ADD(x6, x6, 4096);
-  AMX(1, x6); //   511 ldy y0, [scratch+6030]                       matrices.py:25
-  ADD(x7, x6, 384);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //   513 ldy y2, [scratch+6414]                       matrices.py:25
-  ADD(x12, x3, 182);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //   515 ldy y1, [scratch+182]                        matrices.py:25
-  MOVZ(x14, 0xa116, 0);
-  MOVK(x14, 0x10, 16);
-  AMX(14, x14); //   646 mac16 z[1::2] += x[40] (*) y[278]            toeplitz.py:42
-  MOVZ(x16, 0xa112, 0);
-  MOVK(x16, 0x11, 16);
-  AMX(14, x16); //   650 mac16 z[1::2] += x[104] (*) y[274]           toeplitz.py:42
-  MOVZ(x5, 0xa10e, 0);
-  MOVK(x5, 0x12, 16);
-  AMX(14, x5); //   654 mac16 z[1::2] += x[168] (*) y[270]           toeplitz.py:42
-  MOVZ(x9, 0xa10a, 0);
-  MOVK(x9, 0x13, 16);
-  AMX(14, x9); //   658 mac16 z[1::2] += x[232] (*) y[266]           toeplitz.py:42
-  MOVZ(x15, 0xa106, 0);
-  MOVK(x15, 0x14, 16);
-  AMX(14, x15); //   662 mac16 z[1::2] += x[296] (*) y[262]           toeplitz.py:42
-  MOVZ(x11, 0xa102, 0);
-  MOVK(x11, 0x15, 16);
-  AMX(14, x11); //   666 mac16 z[1::2] += x[360] (*) y[258]           toeplitz.py:42
-  ADD(x13, x10, -1856);
-  AMX(14, x13); //   670 mac16 z[1::2] += x[486] (*) y[474]           toeplitz.py:42
-  ADD(x8, x14, -1856);
-  AMX(14, x8); //   674 mac16 z[1::2] += x[38] (*) y[470]            toeplitz.py:42
-  ADD(x10, x16, -1856);
-  AMX(14, x10); //   678 mac16 z[1::2] += x[102] (*) y[466]           toeplitz.py:42
-  ADD(x6, x5, -1856);
-  AMX(14, x6); //   682 mac16 z[1::2] += x[166] (*) y[462]           toeplitz.py:42
-  ADD(x7, x9, -1856);
-  AMX(14, x7); //   686 mac16 z[1::2] += x[230] (*) y[458]           toeplitz.py:42
-  ADD(x12, x15, -1856);
-  AMX(14, x12); //   690 mac16 z[1::2] += x[294] (*) y[454]           toeplitz.py:42
-  ADD(x14, x11, -1856);
-  AMX(14, x14); //   694 mac16 z[1::2] += x[358] (*) y[450]           toeplitz.py:42
-  ADD(x16, x13, -2368);
-  AMX(14, x16); //   698 mac16 z[1::2] += x[484] (*) y[154]           toeplitz.py:42
-  ADD(x5, x8, -2368);
-  AMX(14, x5); //   702 mac16 z[1::2] += x[36] (*) y[150]            toeplitz.py:42
-  ADD(x9, x10, -2368);
-  AMX(14, x9); //   706 mac16 z[1::2] += x[100] (*) y[146]           toeplitz.py:42
-  ADD(x15, x6, -2368);
-  AMX(14, x15); //   710 mac16 z[1::2] += x[164] (*) y[142]           toeplitz.py:42
-  ADD(x11, x3, 2766);
-  ADD(x11, x11, 4096);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //   575 ldy y4, [scratch+6862]                       matrices.py:25
-  ADD(x13, x11, 64);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //   577 ldy y5, [scratch+6926]                       matrices.py:25
-  ADD(x8, x7, -2368);
-  AMX(14, x8); //   714 mac16 z[1::2] += x[228] (*) y[138]           toeplitz.py:42
-  ADD(x10, x12, -2368);
-  AMX(14, x10); //   718 mac16 z[1::2] += x[292] (*) y[134]           toeplitz.py:42
-  ADD(x6, x14, -2368);
-  AMX(14, x6); //   722 mac16 z[1::2] += x[356] (*) y[130]           toeplitz.py:42
-  ADD(x7, x16, -1920);
-  AMX(14, x7); //   726 mac16 z[1::2] += x[482] (*) y[282]           toeplitz.py:42
-  ADD(x12, x5, -1920);
-  AMX(14, x12); //   730 mac16 z[1::2] += x[34] (*) y[278]            toeplitz.py:42
-  ADD(x14, x9, -1920);
-  AMX(14, x14); //   734 mac16 z[1::2] += x[98] (*) y[274]            toeplitz.py:42
-  ADD(x16, x3, 1664);
-  ADD(x16, x16, 12288);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //   599 ldx x1, [scratch+13952]                      pieces.py:63
-  ADD(x5, x3, 566);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //   601 ldy y7, [scratch+566]                        matrices.py:25
-  ADD(x9, x3, 118);
-  AMX(1, x9); //   603 ldy y0, [scratch+118]                        matrices.py:25
-  ADD(x15, x15, -1920);
-  AMX(14, x15); //   738 mac16 z[1::2] += x[162] (*) y[270]           toeplitz.py:42
-  ADD(x11, x5, 842);
-  ADD(x11, x11, 12288);
-  AMX(0, x11); //   605 ldx x7, [scratch+13696]                      pieces.py:63
-  ADD(x13, x3, 1536);
-  ADD(x13, x13, 12288);
-  AMX(0, x13); //   607 ldx x0, [scratch+13824]                      pieces.py:63
-  ADD(x8, x8, -1920);
-  AMX(14, x8); //   742 mac16 z[1::2] += x[226] (*) y[266]           toeplitz.py:42
-  ADD(x10, x10, -1920);
-  AMX(14, x10); //   746 mac16 z[1::2] += x[290] (*) y[262]           toeplitz.py:42
-  ADD(x6, x6, -1920);
-  AMX(14, x6); //   750 mac16 z[1::2] += x[354] (*) y[258]           toeplitz.py:42
-  MOVK(x7, 0x16, 0);
-  AMX(14, x7); //   754 mac16 z[1::2] += x[448] (*) y[22]            toeplitz.py:42
-  MOVK(x12, 0x12, 0);
-  AMX(14, x12); //   758 mac16 z[1::2] += x[0] (*) y[18]              toeplitz.py:42
-  ADD(x14, x3, 1526);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //   623 ldy y3, [scratch+1526]                       matrices.py:25
-  MOVZ(x16, 0xe, 0);
-  MOVK(x16, 0x11, 16);
-  AMX(14, x16); //   762 mac16 z[1::2] += x[64] (*) y[14]             toeplitz.py:42
-  ADD(x5, x13, 256);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //   627 ldx x2, [scratch+14080]                      pieces.py:63
-  ADD(x9, x13, 512);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //   629 ldx x4, [scratch+14336]                      pieces.py:63
-  ADD(x15, x13, 384);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //   631 ldx x3, [scratch+14208]                      pieces.py:63
-  MOVZ(x11, 0xa, 0);
-  MOVK(x11, 0x12, 16);
-  AMX(14, x11); //   766 mac16 z[1::2] += x[128] (*) y[10]            toeplitz.py:42
-  MOVK(x8, 0x6, 0);
-  AMX(14, x8); //   770 mac16 z[1::2] += x[192] (*) y[6]             toeplitz.py:42
-  MOVK(x10, 0x2, 0);
-  AMX(14, x10); //   774 mac16 z[1::2] += x[256] (*) y[2]             toeplitz.py:42
-  ADD(x13, x3, 1014);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //   639 ldy y4, [scratch+1014]                       matrices.py:25
-  ADD(x6, x3, 630);
-  AMX(1, x6); //   641 ldy y0, [scratch+630]                        matrices.py:25
-  ADD(x7, x7, -1600);
-  AMX(14, x7); //   778 mac16 z[1::2] += x[446] (*) y[470]           toeplitz.py:42
-  MOVZ(x12, 0xf9d2, 0);
-  MOVK(x12, 0x17, 16);
-  AMX(14, x12); //   782 mac16 z[1::2] += x[510] (*) y[466]           toeplitz.py:42
-  ADD(x14, x16, -1600);
-  AMX(14, x14); //   786 mac16 z[1::2] += x[62] (*) y[462]            toeplitz.py:42
-  ADD(x16, x11, -1600);
-  AMX(14, x16); //   790 mac16 z[1::2] += x[126] (*) y[458]           toeplitz.py:42
-  ADD(x5, x3, 1078);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   655 ldy y5, [scratch+1078]                       matrices.py:25
-  MOVK(x11, 0xf9c6, 0);
-  AMX(14, x11); //   794 mac16 z[1::2] += x[190] (*) y[454]           toeplitz.py:42
-  MOVK(x8, 0xf9c2, 0);
-  AMX(14, x8); //   798 mac16 z[1::2] += x[254] (*) y[450]           toeplitz.py:42
-  ADD(x9, x7, -2240);
-  AMX(14, x9); //   802 mac16 z[1::2] += x[444] (*) y[278]           toeplitz.py:42
-  ADD(x15, x12, -2240);
-  AMX(14, x15); //   806 mac16 z[1::2] += x[508] (*) y[274]           toeplitz.py:42
-  ADD(x10, x14, -2240);
-  AMX(14, x10); //   810 mac16 z[1::2] += x[60] (*) y[270]            toeplitz.py:42
-  ADD(x13, x3, 1462);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //   675 ldy y2, [scratch+1462]                       matrices.py:25
-  ADD(x6, x16, -2240);
-  AMX(14, x6); //   814 mac16 z[1::2] += x[124] (*) y[266]           toeplitz.py:42
-  ADD(x7, x11, -2240);
-  AMX(14, x7); //   818 mac16 z[1::2] += x[188] (*) y[262]           toeplitz.py:42
-  ADD(x12, x8, -2240);
-  AMX(14, x12); //   822 mac16 z[1::2] += x[252] (*) y[258]           toeplitz.py:42
-  ADD(x14, x9, -2176);
-  AMX(14, x14); //   826 mac16 z[1::2] += x[442] (*) y[150]           toeplitz.py:42
-  ADD(x16, x15, -2176);
-  AMX(14, x16); //   830 mac16 z[1::2] += x[506] (*) y[146]           toeplitz.py:42
-  ADD(x5, x10, -2176);
-  AMX(14, x5); //   834 mac16 z[1::2] += x[58] (*) y[142]            toeplitz.py:42
-  ADD(x11, x3, 1910);
-  AMX(1, x11); //   699 ldy y0, [scratch+1910]                       matrices.py:25
-  ADD(x8, x3, 2870);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //   701 ldy y5, [scratch+2870]                       matrices.py:25
-  ADD(x9, x3, 1974);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //   703 ldy y1, [scratch+1974]                       matrices.py:25
-  ADD(x15, x3, 2806);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //   705 ldy y4, [scratch+2806]                       matrices.py:25
-  ADD(x10, x6, -2176);
-  AMX(14, x10); //   838 mac16 z[1::2] += x[122] (*) y[138]           toeplitz.py:42
-  ADD(x13, x7, -2176);
-  AMX(14, x13); //   842 mac16 z[1::2] += x[186] (*) y[134]           toeplitz.py:42
-  ADD(x6, x12, -2176);
-  AMX(14, x6); //   846 mac16 z[1::2] += x[250] (*) y[130]           toeplitz.py:42
-  ADD(x7, x3, 2358);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //   711 ldy y2, [scratch+2358]                       matrices.py:25
-  ADD(x12, x3, 2422);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //   713 ldy y3, [scratch+2422]                       matrices.py:25
-  ADD(x14, x14, -2176);
-  AMX(14, x14); //   850 mac16 z[1::2] += x[440] (*) y[22]            toeplitz.py:42
-  ADD(x16, x16, -2176);
-  AMX(14, x16); //   854 mac16 z[1::2] += x[504] (*) y[18]            toeplitz.py:42
-  ADD(x5, x5, -2176);
-  AMX(14, x5); //   858 mac16 z[1::2] += x[56] (*) y[14]             toeplitz.py:42
-  ADD(x11, x10, -2176);
-  AMX(14, x11); //   862 mac16 z[1::2] += x[120] (*) y[10]            toeplitz.py:42
-  ADD(x8, x13, -2176);
-  AMX(14, x8); //   866 mac16 z[1::2] += x[184] (*) y[6]             toeplitz.py:42
-  ADD(x9, x6, -2176);
-  AMX(14, x9); //   870 mac16 z[1::2] += x[248] (*) y[2]             toeplitz.py:42
-  ADD(x15, x14, -1920);
-  AMX(14, x15); //   874 mac16 z[1::2] += x[438] (*) y[150]           toeplitz.py:42
-  ADD(x10, x16, -1920);
-  AMX(14, x10); //   878 mac16 z[1::2] += x[502] (*) y[146]           toeplitz.py:42
-  ADD(x13, x5, -1920);
-  AMX(14, x13); //   882 mac16 z[1::2] += x[54] (*) y[142]            toeplitz.py:42
-  ADD(x6, x11, -1920);
-  AMX(14, x6); //   886 mac16 z[1::2] += x[118] (*) y[138]           toeplitz.py:42
-  ADD(x7, x8, -1920);
-  AMX(14, x7); //   890 mac16 z[1::2] += x[182] (*) y[134]           toeplitz.py:42
-  ADD(x12, x9, -1920);
-  AMX(14, x12); //   894 mac16 z[1::2] += x[246] (*) y[130]           toeplitz.py:42
-  ADD(x14, x3, 3318);
-  AMX(1, x14); //   759 ldy y0, [scratch+3318]                       matrices.py:25
-  ADD(x16, x3, 3254);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //   761 ldy y7, [scratch+3254]                       matrices.py:25
-  ADD(x5, x15, -1920);
-  AMX(14, x5); //   898 mac16 z[1::2] += x[436] (*) y[278]           toeplitz.py:42
-  ADD(x11, x10, -1920);
-  AMX(14, x11); //   902 mac16 z[1::2] += x[500] (*) y[274]           toeplitz.py:42
-  ADD(x8, x13, -1920);
-  AMX(14, x8); //   906 mac16 z[1::2] += x[52] (*) y[270]            toeplitz.py:42
-  ADD(x9, x6, -1920);
-  AMX(14, x9); //   910 mac16 z[1::2] += x[116] (*) y[266]           toeplitz.py:42
-  ADD(x15, x7, -1920);
-  AMX(14, x15); //   914 mac16 z[1::2] += x[180] (*) y[262]           toeplitz.py:42
-  ADD(x10, x12, -1920);
-  AMX(14, x10); //   918 mac16 z[1::2] += x[244] (*) y[258]           toeplitz.py:42
-  ADD(x13, x3, 3766);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //   783 ldy y3, [scratch+3766]                       matrices.py:25
-  ADD(x6, x3, 3702);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //   785 ldy y2, [scratch+3702]                       matrices.py:25
-  ADD(x7, x14, 832);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //   787 ldy y4, [scratch+4150]                       matrices.py:25
-  ADD(x12, x14, 896);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //   789 ldy y5, [scratch+4214]                       matrices.py:25
-  ADD(x14, x14, 2624);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //   791 ldy y1, [scratch+5942]                       matrices.py:25
-  ADD(x16, x5, -1856);
-  AMX(14, x16); //   922 mac16 z[1::2] += x[434] (*) y[470]           toeplitz.py:42
-  ADD(x5, x11, -1856);
-  AMX(14, x5); //   926 mac16 z[1::2] += x[498] (*) y[466]           toeplitz.py:42
-  ADD(x11, x8, -1856);
-  AMX(14, x11); //   930 mac16 z[1::2] += x[50] (*) y[462]            toeplitz.py:42
-  ADD(x8, x9, -1856);
-  AMX(14, x8); //   934 mac16 z[1::2] += x[114] (*) y[458]           toeplitz.py:42
-  ADD(x9, x15, -1856);
-  AMX(14, x9); //   938 mac16 z[1::2] += x[178] (*) y[454]           toeplitz.py:42
-  ADD(x15, x10, -1856);
-  AMX(14, x15); //   942 mac16 z[1::2] += x[242] (*) y[450]           toeplitz.py:42
-  ADD(x10, x16, -2368);
-  AMX(14, x10); //   946 mac16 z[1::2] += x[432] (*) y[150]           toeplitz.py:42
-  ADD(x13, x5, -2368);
-  AMX(14, x13); //   950 mac16 z[1::2] += x[496] (*) y[146]           toeplitz.py:42
-  ADD(x6, x11, -2368);
-  AMX(14, x6); //   954 mac16 z[1::2] += x[48] (*) y[142]            toeplitz.py:42
-  ADD(x7, x8, -2368);
-  AMX(14, x7); //   958 mac16 z[1::2] += x[112] (*) y[138]           toeplitz.py:42
-  ADD(x12, x9, -2368);
-  AMX(14, x12); //   962 mac16 z[1::2] += x[176] (*) y[134]           toeplitz.py:42
-  ADD(x14, x15, -2368);
-  AMX(14, x14); //   966 mac16 z[1::2] += x[240] (*) y[130]           toeplitz.py:42
-  ADD(x16, x3, 566);
-  ADD(x16, x16, 4096);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //   831 ldy y3, [scratch+4662]                       matrices.py:25
-  ADD(x5, x16, -64);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //   833 ldy y2, [scratch+4598]                       matrices.py:25
-  ADD(x11, x16, 384);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //   835 ldy y7, [scratch+5046]                       matrices.py:25
-  ADD(x8, x10, -1920);
-  AMX(14, x8); //   970 mac16 z[1::2] += x[430] (*) y[278]           toeplitz.py:42
-  ADD(x9, x13, -1920);
-  AMX(14, x9); //   974 mac16 z[1::2] += x[494] (*) y[274]           toeplitz.py:42
-  ADD(x15, x6, -1920);
-  AMX(14, x15); //   978 mac16 z[1::2] += x[46] (*) y[270]            toeplitz.py:42
-  ADD(x10, x7, -1920);
-  AMX(14, x10); //   982 mac16 z[1::2] += x[110] (*) y[266]           toeplitz.py:42
-  ADD(x13, x12, -1920);
-  AMX(14, x13); //   986 mac16 z[1::2] += x[174] (*) y[262]           toeplitz.py:42
-  ADD(x6, x14, -1920);
-  AMX(14, x6); //   990 mac16 z[1::2] += x[238] (*) y[258]           toeplitz.py:42
-  ADD(x7, x8, -2176);
-  AMX(14, x7); //   994 mac16 z[1::2] += x[428] (*) y[150]           toeplitz.py:42
-  ADD(x12, x9, -2176);
-  AMX(14, x12); //   998 mac16 z[1::2] += x[492] (*) y[146]           toeplitz.py:42
-  ADD(x14, x15, -2176);
-  AMX(14, x14); //  1002 mac16 z[1::2] += x[44] (*) y[142]            toeplitz.py:42
-  ADD(x16, x10, -2176);
-  AMX(14, x16); //  1006 mac16 z[1::2] += x[108] (*) y[138]           toeplitz.py:42
-  ADD(x5, x13, -2176);
-  AMX(14, x5); //  1010 mac16 z[1::2] += x[172] (*) y[134]           toeplitz.py:42
-  ADD(x11, x6, -2176);
-  AMX(14, x11); //  1014 mac16 z[1::2] += x[236] (*) y[130]           toeplitz.py:42
-  ADD(x8, x3, 1014);
-  ADD(x8, x8, 4096);
-  AMX(1, x8); //   879 ldy y0, [scratch+5110]                       matrices.py:25
-  ADD(x9, x7, -1728);
-  AMX(14, x9); //  1018 mac16 z[1::2] += x[426] (*) y[470]           toeplitz.py:42
-  ADD(x15, x12, -1728);
-  AMX(14, x15); //  1022 mac16 z[1::2] += x[490] (*) y[466]           toeplitz.py:42
-  ADD(x10, x14, -1728);
-  AMX(14, x10); //  1026 mac16 z[1::2] += x[42] (*) y[462]            toeplitz.py:42
-  ADD(x13, x16, -1728);
-  AMX(14, x13); //  1030 mac16 z[1::2] += x[106] (*) y[458]           toeplitz.py:42
-  ADD(x6, x5, -1728);
-  AMX(14, x6); //  1034 mac16 z[1::2] += x[170] (*) y[454]           toeplitz.py:42
-  ADD(x7, x8, 448);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //   899 ldy y4, [scratch+5558]                       matrices.py:25
-  ADD(x12, x8, 384);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //   901 ldy y3, [scratch+5494]                       matrices.py:25
-  ADD(x14, x11, -1728);
-  AMX(14, x14); //  1038 mac16 z[1::2] += x[234] (*) y[450]           toeplitz.py:42
-  ADD(x16, x9, -2304);
-  AMX(14, x16); //  1042 mac16 z[1::2] += x[424] (*) y[214]           toeplitz.py:42
-  ADD(x5, x15, -2304);
-  AMX(14, x5); //  1046 mac16 z[1::2] += x[488] (*) y[210]           toeplitz.py:42
-  ADD(x11, x10, -2304);
-  AMX(14, x11); //  1050 mac16 z[1::2] += x[40] (*) y[206]            toeplitz.py:42
-  ADD(x8, x13, -2304);
-  AMX(14, x8); //  1054 mac16 z[1::2] += x[104] (*) y[202]           toeplitz.py:42
-  ADD(x9, x6, -2304);
-  AMX(14, x9); //  1058 mac16 z[1::2] += x[168] (*) y[198]           toeplitz.py:42
-  ADD(x15, x14, -2304);
-  AMX(14, x15); //  1062 mac16 z[1::2] += x[232] (*) y[194]           toeplitz.py:42
-  ADD(x10, x7, 448);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //   927 ldy y2, [scratch+6006]                       matrices.py:25
-  ADD(x13, x16, -2176);
-  AMX(14, x13); //  1066 mac16 z[1::2] += x[422] (*) y[86]            toeplitz.py:42
-  ADD(x6, x5, -2176);
-  AMX(14, x6); //  1070 mac16 z[1::2] += x[486] (*) y[82]            toeplitz.py:42
-  ADD(x7, x11, -2176);
-  AMX(14, x7); //  1074 mac16 z[1::2] += x[38] (*) y[78]             toeplitz.py:42
-  ADD(x12, x8, -2176);
-  AMX(14, x12); //  1078 mac16 z[1::2] += x[102] (*) y[74]            toeplitz.py:42
-  ADD(x14, x9, -2176);
-  AMX(14, x14); //  1082 mac16 z[1::2] += x[166] (*) y[70]            toeplitz.py:42
-  ADD(x16, x15, -2176);
-  AMX(14, x16); //  1086 mac16 z[1::2] += x[230] (*) y[66]            toeplitz.py:42
-  ADD(x5, x3, 2358);
-  ADD(x5, x5, 4096);
-  AMX(1, x5); //   951 ldy y0, [scratch+6454]                       matrices.py:25
-  ADD(x11, x5, 448);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   953 ldy y5, [scratch+6902]                       matrices.py:25
-  ADD(x8, x5, -64);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //   955 ldy y7, [scratch+6390]                       matrices.py:25
-  ADD(x9, x13, -1664);
-  AMX(14, x9); //  1090 mac16 z[1::2] += x[420] (*) y[470]           toeplitz.py:42
-  ADD(x15, x6, -1664);
-  AMX(14, x15); //  1094 mac16 z[1::2] += x[484] (*) y[466]           toeplitz.py:42
-  ADD(x10, x7, -1664);
-  AMX(14, x10); //  1098 mac16 z[1::2] += x[36] (*) y[462]            toeplitz.py:42
-  ADD(x13, x12, -1664);
-  AMX(14, x13); //  1102 mac16 z[1::2] += x[100] (*) y[458]           toeplitz.py:42
-  ADD(x6, x14, -1664);
-  AMX(14, x6); //  1106 mac16 z[1::2] += x[164] (*) y[454]           toeplitz.py:42
-  ADD(x7, x5, 384);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //   971 ldy y4, [scratch+6838]                       matrices.py:25
-  ADD(x12, x16, -1664);
-  AMX(14, x12); //  1110 mac16 z[1::2] += x[228] (*) y[450]           toeplitz.py:42
-  ADD(x14, x9, -2240);
-  AMX(14, x14); //  1114 mac16 z[1::2] += x[418] (*) y[278]           toeplitz.py:42
-  ADD(x16, x15, -2240);
-  AMX(14, x16); //  1118 mac16 z[1::2] += x[482] (*) y[274]           toeplitz.py:42
-  ADD(x5, x10, -2240);
-  AMX(14, x5); //  1122 mac16 z[1::2] += x[34] (*) y[270]            toeplitz.py:42
-  ADD(x11, x13, -2240);
-  AMX(14, x11); //  1126 mac16 z[1::2] += x[98] (*) y[266]            toeplitz.py:42
-  ADD(x8, x6, -2240);
-  AMX(14, x8); //  1130 mac16 z[1::2] += x[162] (*) y[262]           toeplitz.py:42
-  ADD(x9, x12, -2240);
-  AMX(14, x9); //  1134 mac16 z[1::2] += x[226] (*) y[258]           toeplitz.py:42
-  ADD(x15, x7, 598);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //   999 ldy y3, [scratch+7436]                       matrices.py:25
-  ADD(x10, x2, 1600);
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //  1001 ldx x5, [b+1600]                             pieces.py:92
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x4d0, 16);
-  AMX(8, x13); //  1143 extrh x[64] = z[13]                          toeplitz.py:56
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x510, 16);
-  AMX(8, x6); //  1144 extrh x[128] = z[17]                         toeplitz.py:56
-  MOVZ(x7, 0x8000, 0);
-  MOVK(x7, 0xf1, 16);
-  MOVK(x7, 0x5, 32);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  1158 vecint z[15] += x[96] + 0                    toeplitz.py:69
-  ADD(x12, x3, 512);
-  ADD(x12, x12, 12288);
-  MOVK(x12, 0xf00, 48);
-  AMX(5, x12); //  1169 stz z15, [scratch+12800]                     pieces.py:50
-  MOVZ(x14, 0x370, 16);
-  MOVK(x14, 0x3, 32);
-  AMX(18, x14); //  1138 vecint z[55] = 0                             pieces.py:93
-  MOVK(x7, 0x180, 0);
-  MOVK(x7, 0x375, 16);
-  MOVK(x7, 0x95, 32);
-  AMX(18, x7); //  1142 vecint z[55]{:21} += x[320] + y[384]         pieces.py:93
-  ADD(x16, x15, -600);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //  1023 ldy y1, [scratch+6836]                       matrices.py:25
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x550, 16);
-  AMX(8, x5); //  1145 extrh x[192] = z[21]                         toeplitz.py:56
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x490, 16);
-  AMX(8, x11); //  1146 extrh x[0] = z[9]                            toeplitz.py:56
-  MOVK(x7, 0x8000, 0);
-  MOVK(x7, 0xb0, 16);
-  MOVK(x7, 0x5, 32);
-  AMX(18, x7); //  1160 vecint z[11] += x[32] + 0                    toeplitz.py:69
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x450, 16);
-  AMX(8, x8); //  1147 extrh x[448] = z[5]                          toeplitz.py:56
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x590, 16);
-  AMX(8, x9); //  1148 extrh x[256] = z[25]                         toeplitz.py:56
-  ADD(x15, x7, -3735552);
-  AMX(18, x15); //  1161 vecint z[7] += x[480] + 0                    toeplitz.py:69
-  ADD(x10, x16, 484);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //  1047 ldy y6, [scratch+7320]                       matrices.py:25
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x410, 16);
-  AMX(8, x13); //  1149 extrh x[384] = z[1]                          toeplitz.py:56
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x5d0, 16);
-  AMX(8, x6); //  1150 extrh x[320] = z[29]                         toeplitz.py:56
-  ADD(x12, x7, -7995392);
-  AMX(18, x12); //  1163 vecint z[3] += x[416] + 0                    toeplitz.py:69
-  MOVK(x7, 0x1b4, 16);
-  AMX(18, x7); //  1164 vecint z[27] += x[288] + 0                   toeplitz.py:69
-  ADD(x14, x7, -4259840);
-  AMX(18, x14); //  1162 vecint z[23] += x[224] + 0                   toeplitz.py:69
-  MOVK(x9, 0x770, 16);
-  AMX(8, x9); //  1151 extrh x[256] = z[55]                         pieces.py:93
-  MOVK(x13, 0x610, 16);
-  AMX(8, x13); //  1152 extrh x[384] = z[33]                         toeplitz.py:56
-  ADD(x16, x7, 4259840);
-  AMX(18, x16); //  1169 vecint z[31] += x[352] + 0                   toeplitz.py:69
-  MOVK(x11, 0x690, 16);
-  AMX(8, x11); //  1153 extrh x[0] = z[41]                           toeplitz.py:56
-  ADD(x5, x3, 768);
-  ADD(x5, x5, 12288);
-  MOVK(x5, 0x1f00, 48);
-  AMX(5, x5); //  1178 stz z31, [scratch+13056]                     pieces.py:50
-  MOVK(x8, 0x650, 16);
-  AMX(8, x8); //  1154 extrh x[448] = z[37]                         toeplitz.py:56
-  ADD(x15, x4, 0);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //  1091 ldx x5, [constants]                          pieces.py:91
-  MOVZ(x10, 0x8840, 0);
-  MOVK(x10, 0x4, 16);
-  MOVK(x10, 0xa000, 32);
-  AMX(14, x10); //  1165 mac16 z[0::2] += x[290]{:16} (*) y[64]       toeplitz.py:47
-  ADD(x6, x3, 2688);
-  ADD(x6, x6, 4096);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //  1095 ldy y4, [scratch+6784]                       matrices.py:25
-  ADD(x12, x7, -8519680);
-  AMX(18, x12); //  1159 vecint z[19] += x[160] + 0                   toeplitz.py:69
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x710, 16);
-  AMX(8, x7); //  1155 extrh x[128] = z[49]                         toeplitz.py:56
-  ADD(x14, x6, 588);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //  1103 ldy y2, [scratch+7372]                       matrices.py:25
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x6d0, 16);
-  AMX(8, x9); //  1156 extrh x[64] = z[45]                          toeplitz.py:56
-  MOVK(x12, 0x277, 16);
-  AMX(18, x12); //  1170 vecint z[39] += x[480] + 0                   toeplitz.py:69
-  ADD(x13, x5, 128);
-  MOVK(x13, 0x2700, 48);
-  AMX(5, x13); //  1179 stz z39, [scratch+13184]                     pieces.py:50
-  ADD(x16, x16, 16515072);
-  AMX(18, x16); //  1171 vecint z[47] += x[96] + 0                    toeplitz.py:69
-  ADD(x11, x12, 3735552);
-  AMX(18, x11); //  1172 vecint z[43] += x[32] + 0                    toeplitz.py:69
-  ADD(x5, x3, 1792);
-  ADD(x5, x5, 4096);
-  AMX(1, x5); //  1123 ldy y0, [scratch+5888]                       matrices.py:25
-  ADD(x8, x5, -396);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //  1125 ldy y1, [scratch+5492]                       matrices.py:25
-  ADD(x15, x5, 500);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //  1127 ldy y5, [scratch+6388]                       matrices.py:25
-  ADD(x10, x12, -4259840);
-  AMX(18, x10); //  1173 vecint z[35] += x[416] + 0                   toeplitz.py:69
-  ADD(x6, x2, 0);
-  MOVK(x6, 0x5600, 48);
-  AMX(0, x6); //  1129 ldx x6,x7,x0,x1, [b]                         pieces.py:92
-  MOVZ(x7, 0x9140, 0);
-  MOVK(x7, 0x4, 16);
-  MOVK(x7, 0xa000, 32);
-  AMX(14, x7); //  1174 mac16 z[0::2] += x[292]{:16} (*) y[320]      toeplitz.py:47
-  ADD(x14, x13, -576);
-  MOVK(x14, 0x300, 48);
-  AMX(5, x14); //  1172 stz z3, [scratch+12608]                      pieces.py:50
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x750, 16);
-  AMX(8, x9); //  1157 extrh x[192] = z[53]                         toeplitz.py:56
-  ADD(x12, x13, -448);
-  MOVK(x12, 0xb00, 48);
-  AMX(5, x12); //  1170 stz z11, [scratch+12736]                     pieces.py:50
-  ADD(x13, x15, -448);
-  AMX(1, x13); //  1143 ldy y5, [scratch+5940]                       matrices.py:25
-  ADD(x16, x5, 448);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //  1145 ldy y7, [scratch+6336]                       matrices.py:25
-  ADD(x11, x7, 2048);
-  AMX(14, x11); //  1180 mac16 z[0::2] += x[294]{:16} (*) y[320]      toeplitz.py:47
-  ADD(x5, x15, -948);
-  AMX(1, x5); //  1147 ldy y5, [scratch+5440]                       matrices.py:25
-  ADD(x8, x10, 16515072);
-  AMX(18, x8); //  1178 vecint z[51] += x[160] + 0                   toeplitz.py:69
-  ADD(x15, x2, 896);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //  1149 ldx x3, [b+896]                              pieces.py:92
-  ADD(x10, x12, 128);
-  MOVK(x10, 0x1300, 48);
-  AMX(5, x10); //  1171 stz z19, [scratch+12864]                     pieces.py:50
-  ADD(x6, x7, 3840);
-  AMX(14, x6); //  1184 mac16 z[0::2] += x[296]{:16} (*) y[64]       toeplitz.py:47
-  MOVZ(x7, 0x9a, 0);
-  MOVK(x7, 0x6, 16);
-  AMX(14, x7); //  1188 mac16 z[0::2] += x[384] (*) y[154]           toeplitz.py:42
-  MOVZ(x14, 0x96, 0);
-  MOVK(x14, 0x7, 16);
-  AMX(14, x14); //  1192 mac16 z[0::2] += x[448] (*) y[150]           toeplitz.py:42
-  MOVZ(x9, 0x92, 0);
-  AMX(14, x9); //  1196 mac16 z[0::2] += x[0] (*) y[146]             toeplitz.py:42
-  MOVZ(x12, 0x8e, 0);
-  MOVK(x12, 0x1, 16);
-  AMX(14, x12); //  1200 mac16 z[0::2] += x[64] (*) y[142]            toeplitz.py:42
-  ADD(x13, x2, 256);
-  MOVK(x13, 0x4600, 48);
-  AMX(0, x13); //  1151 ldx x6,x7, [b+256]                           pieces.py:92
-  ADD(x16, x7, -16);
-  AMX(14, x16); //  1204 mac16 z[0::2] += x[384] (*) y[138]           toeplitz.py:42
-  ADD(x11, x2, 832);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //  1155 ldx x2, [b+832]                              pieces.py:92
-  ADD(x5, x2, 384);
-  AMX(0, x5); //  1157 ldx x0, [b+384]                              pieces.py:92
-  ADD(x8, x10, 448);
-  MOVK(x8, 0x2f00, 48);
-  AMX(5, x8); //  1208 stz z47, [scratch+13312]                     pieces.py:50
-  ADD(x15, x10, 384);
-  MOVK(x15, 0x2b00, 48);
-  AMX(5, x15); //  1209 stz z43, [scratch+13248]                     pieces.py:50
-  ADD(x10, x10, -192);
-  MOVK(x10, 0x700, 48);
-  AMX(5, x10); //  1173 stz z7, [scratch+12672]                      pieces.py:50
-  ADD(x6, x8, 64);
-  MOVK(x6, 0x3300, 48);
-  AMX(5, x6); //  1210 stz z51, [scratch+13376]                     pieces.py:50
-  ADD(x7, x14, -16);
-  AMX(14, x7); //  1211 mac16 z[0::2] += x[448] (*) y[134]           toeplitz.py:42
-  MOVZ(x14, 0x82, 0);
-  AMX(14, x14); //  1215 mac16 z[0::2] += x[0] (*) y[130]             toeplitz.py:42
-  ADD(x9, x8, -384);
-  MOVK(x9, 0x1700, 48);
-  AMX(5, x9); //  1219 stz z23, [scratch+12928]                     pieces.py:50
-  ADD(x12, x3, 3660);
-  ADD(x12, x12, 4096);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //  1159 ldy y3, [scratch+7756]                       matrices.py:25
-  ADD(x13, x12, -64);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //  1161 ldy y2, [scratch+7692]                       matrices.py:25
-  ADD(x16, x2, 64);
-  AMX(0, x16); //  1163 ldx x0, [b+64]                               pieces.py:92
-  ADD(x11, x2, 0);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //  1165 ldx x7, [b]                                  pieces.py:92
-  ADD(x5, x4, 0);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //  1167 ldx x6, [constants]                          pieces.py:91
-  ADD(x8, x7, -2028);
-  AMX(14, x8); //  1220 mac16 z[0::2] += x[446] (*) y[154]           toeplitz.py:42
-  MOVK(x7, 0xf896, 0);
-  AMX(14, x7); //  1224 mac16 z[0::2] += x[510] (*) y[150]           toeplitz.py:42
-  ADD(x15, x10, 448);
-  MOVK(x15, 0x2300, 48);
-  AMX(5, x15); //  1228 stz z35, [scratch+13120]                     pieces.py:50
-  ADD(x10, x10, 320);
-  MOVK(x10, 0x1b00, 48);
-  AMX(5, x10); //  1229 stz z27, [scratch+12992]                     pieces.py:50
-  MOVZ(x6, 0x3810, 16);
-  AMX(14, x6); //  1230 mac16 z[1::2] = 0 (*) 0                      toeplitz.py:47
-  MOVZ(x14, 0x8900, 0);
-  MOVK(x14, 0x14, 16);
-  MOVK(x14, 0xa000, 32);
-  AMX(14, x14); //  1234 mac16 z[1::2] += x[290]{:16} (*) y[256]      toeplitz.py:47
-  ADD(x9, x14, 2240);
-  AMX(14, x9); //  1238 mac16 z[1::2] += x[292]{:16} (*) y[448]      toeplitz.py:47
-  ADD(x12, x12, -372);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //  1169 ldy y7, [scratch+7384]                       matrices.py:25
-  ADD(x13, x14, 3840);
-  AMX(14, x13); //  1242 mac16 z[1::2] += x[294]{:16} (*) y[0]        toeplitz.py:47
-  MOVK(x14, 0xa140, 0);
-  AMX(14, x14); //  1246 mac16 z[1::2] += x[296]{:16} (*) y[320]      toeplitz.py:47
-  ADD(x16, x2, 960);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //  1171 ldx x5, [b+960]                              pieces.py:92
-  ADD(x11, x12, 256);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //  1173 ldy y4, [scratch+7640]                       matrices.py:25
-  ADD(x5, x12, 692);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  1175 ldy y1, [scratch+8076]                       matrices.py:25
-  MOVZ(x8, 0x19a, 0);
-  MOVK(x8, 0x12, 16);
-  MOVK(x8, 0x8000, 32);
-  AMX(20, x8); //  1250 matint z[1::2] -= x[128] (*) y[410]          toeplitz.py:42
-  ADD(x7, x8, 4092);
-  ADD(x7, x7, 61440);
-  AMX(20, x7); //  1254 matint z[1::2] -= x[192] (*) y[406]          toeplitz.py:42
-  ADD(x15, x8, 4088);
-  ADD(x15, x15, 192512);
-  AMX(20, x15); //  1258 matint z[1::2] -= x[320] (*) y[402]          toeplitz.py:42
-  ADD(x10, x2, 128);
-  MOVK(x10, 0x4100, 48);
-  AMX(0, x10); //  1177 ldx x1,x2, [b+128]                           pieces.py:92
-  ADD(x6, x2, 256);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //  1181 ldx x3, [b+256]                              pieces.py:92
-  ADD(x9, x12, 320);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //  1183 ldy y5, [scratch+7704]                       matrices.py:25
-  MOVZ(x12, 0xf892, 0);
-  AMX(14, x12); //  1262 mac16 z[0::2] += x[62] (*) y[146]            toeplitz.py:42
-  MOVZ(x13, 0xf88e, 0);
-  MOVK(x13, 0x1, 16);
-  AMX(14, x13); //  1266 mac16 z[0::2] += x[126] (*) y[142]           toeplitz.py:42
-  ADD(x14, x2, 1024);
-  MOVK(x14, 0x5500, 48);
-  AMX(0, x14); //  1185 ldx x5,x6,x7,x0, [b+1024]                    pieces.py:92
-  ADD(x16, x15, -4);
-  AMX(20, x16); //  1270 matint z[1::2] -= x[320] (*) y[398]          toeplitz.py:42
-  MOVZ(x11, 0xf88a, 0);
-  MOVK(x11, 0x2, 16);
-  AMX(14, x11); //  1274 mac16 z[0::2] += x[190] (*) y[138]           toeplitz.py:42
-  ADD(x5, x8, 4080);
-  ADD(x5, x5, 258048);
-  AMX(20, x5); //  1278 matint z[1::2] -= x[384] (*) y[394]          toeplitz.py:42
-  ADD(x8, x8, 4076);
-  ADD(x8, x8, 323584);
-  AMX(20, x8); //  1282 matint z[1::2] -= x[448] (*) y[390]          toeplitz.py:42
-  ADD(x7, x5, -8);
-  ADD(x7, x7, -393216);
-  AMX(20, x7); //  1286 matint z[1::2] -= x[0] (*) y[386]            toeplitz.py:42
-  ADD(x15, x2, 896);
-  AMX(0, x15); //  1193 ldx x0, [b+896]                              pieces.py:92
-  ADD(x10, x2, 768);
-  MOVK(x10, 0x4600, 48);
-  AMX(0, x10); //  1195 ldx x6,x7, [b+768]                           pieces.py:92
-  MOVK(x5, 0xf91a, 0);
-  AMX(20, x5); //  1290 matint z[1::2] -= x[446] (*) y[282]          toeplitz.py:42
-  MOVK(x8, 0xf916, 0);
-  AMX(20, x8); //  1294 matint z[1::2] -= x[510] (*) y[278]          toeplitz.py:42
-  ADD(x6, x9, 256);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //  1199 ldy y6, [scratch+7960]                       matrices.py:25
-  ADD(x9, x2, 960);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  1201 ldx x1, [b+960]                              pieces.py:92
-  MOVK(x14, 0x4200, 48);
-  AMX(0, x14); //  1203 ldx x2,x3, [b+1024]                          pieces.py:92
-  ADD(x12, x6, 64);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //  1207 ldy y7, [scratch+8024]                       matrices.py:25
-  MOVK(x7, 0xf912, 0);
-  AMX(20, x7); //  1298 matint z[1::2] -= x[62] (*) y[274]           toeplitz.py:42
-  ADD(x13, x5, -12);
-  ADD(x13, x13, -327680);
-  AMX(20, x13); //  1302 matint z[1::2] -= x[126] (*) y[270]          toeplitz.py:42
-  ADD(x16, x5, -16);
-  ADD(x16, x16, -262144);
-  AMX(20, x16); //  1306 matint z[1::2] -= x[190] (*) y[266]          toeplitz.py:42
-  ADD(x11, x2, 384);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //  1209 ldx x2, [b+384]                              pieces.py:92
-  ADD(x15, x2, 256);
-  MOVK(x15, 0x4000, 48);
-  AMX(0, x15); //  1211 ldx x0,x1, [b+256]                           pieces.py:92
-  ADD(x10, x3, 3916);
-  ADD(x10, x10, 4096);
-  AMX(1, x10); //  1215 ldy y0, [scratch+8012]                       matrices.py:25
-  MOVZ(x5, 0xf886, 0);
-  AMX(14, x5); //  1310 mac16 z[0::2] += x[62] (*) y[134]            toeplitz.py:42
-  AMX(0, x4); //  1217 ldx x0, [constants]                          pieces.py:91
-  MOVZ(x8, 0xf882, 0);
-  MOVK(x8, 0x1, 16);
-  AMX(14, x8); //  1314 mac16 z[0::2] += x[126] (*) y[130]           toeplitz.py:42
-  ADD(x6, x9, 128);
-  AMX(0, x6); //  1219 ldx x1, [b+1088]                             pieces.py:92
-  ADD(x9, x14, 128);
-  AMX(0, x9); //  1221 ldx x2,x3, [b+1152]                          pieces.py:92
-  ADD(x14, x10, 320);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //  1225 ldy y2, [scratch+8332]                       matrices.py:25
-  ADD(x12, x10, 384);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //  1227 ldy y3, [scratch+8396]                       matrices.py:25
-  ADD(x7, x13, -8);
-  AMX(20, x7); //  1318 matint z[1::2] -= x[126] (*) y[262]          toeplitz.py:42
-  ADD(x13, x6, -1088);
-  AMX(0, x13); //  1229 ldx x1, [b]                                  pieces.py:92
-  ADD(x16, x16, -8);
-  AMX(20, x16); //  1322 matint z[1::2] -= x[190] (*) y[258]          toeplitz.py:42
-  ADD(x15, x11, -320);
-  AMX(0, x15); //  1231 ldx x2, [b+64]                               pieces.py:92
-  ADD(x10, x2, 128);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  1233 ldx x3, [b+128]                              pieces.py:92
-  ADD(x5, x7, 2196);
-  ADD(x5, x5, 323584);
-  AMX(20, x5); //  1326 matint z[1::2] -= x[444] (*) y[410]          toeplitz.py:42
-  ADD(x8, x12, -116);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //  1235 ldy y4, [scratch+8280]                       matrices.py:25
-  ADD(x14, x12, -52);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //  1237 ldy y5, [scratch+8344]                       matrices.py:25
-  MOVZ(x12, 0xf01a, 0);
-  AMX(14, x12); //  1330 mac16 z[0::2] += x[60] (*) y[26]             toeplitz.py:42
-  MOVZ(x7, 0xf016, 0);
-  MOVK(x7, 0x1, 16);
-  AMX(14, x7); //  1334 mac16 z[0::2] += x[124] (*) y[22]            toeplitz.py:42
-  MOVZ(x16, 0xf012, 0);
-  MOVK(x16, 0x2, 16);
-  AMX(14, x16); //  1338 mac16 z[0::2] += x[188] (*) y[18]            toeplitz.py:42
-  ADD(x5, x2, 896);
-  MOVK(x5, 0x5000, 48);
-  AMX(0, x5); //  1239 ldx x0,x1,x2,x3, [b+896]                     pieces.py:92
-  MOVZ(x8, 0xf196, 0);
-  MOVK(x8, 0x17, 16);
-  MOVK(x8, 0x8000, 32);
-  AMX(20, x8); //  1342 matint z[1::2] -= x[508] (*) y[406]          toeplitz.py:42
-  ADD(x14, x2, 128);
-  MOVK(x14, 0x4600, 48);
-  AMX(0, x14); //  1247 ldx x6,x7, [b+128]                           pieces.py:92
-  ADD(x12, x8, -4);
-  ADD(x12, x12, -458752);
-  AMX(20, x12); //  1346 matint z[1::2] -= x[60] (*) y[402]           toeplitz.py:42
-  ADD(x7, x2, 256);
-  AMX(0, x7); //  1251 ldx x0, [b+256]                              pieces.py:92
-  ADD(x16, x8, -8);
-  ADD(x16, x16, -393216);
-  AMX(20, x16); //  1350 matint z[1::2] -= x[124] (*) y[398]          toeplitz.py:42
-  ADD(x5, x6, -768);
-  AMX(0, x5); //  1253 ldx x1, [b+320]                              pieces.py:92
-  ADD(x8, x8, -12);
-  ADD(x8, x8, -327680);
-  AMX(20, x8); //  1354 matint z[1::2] -= x[188] (*) y[394]          toeplitz.py:42
-  AMX(0, x11); //  1255 ldx x2, [b+384]                              pieces.py:92
-  MOVZ(x14, 0xf00e, 0);
-  MOVK(x14, 0x6, 16);
-  AMX(14, x14); //  1358 mac16 z[0::2] += x[444] (*) y[14]            toeplitz.py:42
-  MOVZ(x12, 0xf00a, 0);
-  MOVK(x12, 0x7, 16);
-  AMX(14, x12); //  1362 mac16 z[0::2] += x[508] (*) y[10]            toeplitz.py:42
-  MOVZ(x7, 0xf006, 0);
-  AMX(14, x7); //  1366 mac16 z[0::2] += x[60] (*) y[6]              toeplitz.py:42
-  AMX(0, x4); //  1257 ldx x0, [constants]                          pieces.py:91
-  MOVZ(x16, 0xf002, 0);
-  MOVK(x16, 0x1, 16);
-  AMX(14, x16); //  1370 mac16 z[0::2] += x[124] (*) y[2]             toeplitz.py:42
-  AMX(0, x6); //  1259 ldx x1, [b+1088]                             pieces.py:92
-  AMX(0, x9); //  1261 ldx x2,x3, [b+1152]                          pieces.py:92
-  ADD(x5, x3, 460);
-  ADD(x5, x5, 8192);
-  AMX(1, x5); //  1265 ldy y0, [scratch+8652]                       matrices.py:25
-  ADD(x8, x5, 64);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //  1267 ldy y1, [scratch+8716]                       matrices.py:25
-  MOVZ(x11, 0xf186, 0);
-  MOVK(x11, 0x11, 16);
-  MOVK(x11, 0x8000, 32);
-  AMX(20, x11); //  1374 matint z[1::2] -= x[124] (*) y[390]          toeplitz.py:42
-  AMX(0, x13); //  1269 ldx x1, [b]                                  pieces.py:92
-  ADD(x14, x11, 4092);
-  ADD(x14, x14, 61440);
-  AMX(20, x14); //  1378 matint z[1::2] -= x[188] (*) y[386]          toeplitz.py:42
-  AMX(0, x15); //  1271 ldx x2, [b+64]                               pieces.py:92
-  AMX(0, x10); //  1273 ldx x3, [b+128]                              pieces.py:92
-  ADD(x12, x5, -52);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //  1275 ldy y6, [scratch+8600]                       matrices.py:25
-  ADD(x7, x5, 12);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //  1277 ldy y7, [scratch+8664]                       matrices.py:25
-  MOVZ(x16, 0xe89a, 0);
-  AMX(14, x16); //  1382 mac16 z[0::2] += x[58] (*) y[154]            toeplitz.py:42
-  ADD(x6, x2, 768);
-  MOVK(x6, 0x5500, 48);
-  AMX(0, x6); //  1279 ldx x5,x6,x7,x0, [b+768]                     pieces.py:92
-  MOVZ(x9, 0xe896, 0);
-  MOVK(x9, 0x1, 16);
-  AMX(14, x9); //  1386 mac16 z[0::2] += x[122] (*) y[150]           toeplitz.py:42
-  MOVZ(x5, 0xe892, 0);
-  MOVK(x5, 0x2, 16);
-  AMX(14, x5); //  1390 mac16 z[0::2] += x[186] (*) y[146]           toeplitz.py:42
-  ADD(x8, x2, 1024);
-  MOVK(x8, 0x4100, 48);
-  AMX(0, x8); //  1287 ldx x1,x2, [b+1024]                          pieces.py:92
-  ADD(x11, x10, 1024);
-  AMX(0, x11); //  1291 ldx x3, [b+1152]                             pieces.py:92
-  ADD(x13, x14, 1944);
-  ADD(x13, x13, 192512);
-  AMX(20, x13); //  1394 matint z[1::2] -= x[378] (*) y[282]          toeplitz.py:42
-  ADD(x14, x14, 1940);
-  ADD(x14, x14, 258048);
-  AMX(20, x14); //  1398 matint z[1::2] -= x[442] (*) y[278]          toeplitz.py:42
-  MOVK(x10, 0x4500, 48);
-  AMX(0, x10); //  1293 ldx x5,x6, [b+128]                           pieces.py:92
-  ADD(x15, x13, 4088);
-  ADD(x15, x15, 126976);
-  AMX(20, x15); //  1402 matint z[1::2] -= x[506] (*) y[274]          toeplitz.py:42
-  ADD(x12, x2, 256);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //  1297 ldx x7, [b+256]                              pieces.py:92
-  ADD(x7, x13, -12);
-  ADD(x7, x7, -327680);
-  AMX(20, x7); //  1406 matint z[1::2] -= x[58] (*) y[270]           toeplitz.py:42
-  ADD(x16, x2, 320);
-  AMX(0, x16); //  1299 ldx x0, [b+320]                              pieces.py:92
-  ADD(x6, x13, -16);
-  ADD(x6, x6, -262144);
-  AMX(20, x6); //  1410 matint z[1::2] -= x[122] (*) y[266]          toeplitz.py:42
-  ADD(x9, x2, 384);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  1301 ldx x1, [b+384]                              pieces.py:92
-  ADD(x5, x13, -20);
-  ADD(x5, x5, -196608);
-  AMX(20, x5); //  1414 matint z[1::2] -= x[186] (*) y[262]          toeplitz.py:42
-  ADD(x8, x2, 0);
-  MOVK(x8, 0x4200, 48);
-  AMX(0, x8); //  1303 ldx x2,x3, [b]                               pieces.py:92
-  MOVZ(x11, 0xe88e, 0);
-  MOVK(x11, 0x5, 16);
-  AMX(14, x11); //  1418 mac16 z[0::2] += x[378] (*) y[142]           toeplitz.py:42
-  MOVZ(x13, 0xe88a, 0);
-  MOVK(x13, 0x6, 16);
-  AMX(14, x13); //  1422 mac16 z[0::2] += x[442] (*) y[138]           toeplitz.py:42
-  MOVZ(x14, 0xe886, 0);
-  MOVK(x14, 0x7, 16);
-  AMX(14, x14); //  1426 mac16 z[0::2] += x[506] (*) y[134]           toeplitz.py:42
-  ADD(x10, x2, 768);
-  MOVK(x10, 0x4600, 48);
-  AMX(0, x10); //  1307 ldx x6,x7, [b+768]                           pieces.py:92
-  MOVZ(x15, 0xe882, 0);
-  AMX(14, x15); //  1430 mac16 z[0::2] += x[58] (*) y[130]            toeplitz.py:42
-  ADD(x12, x4, 0);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //  1311 ldx x1, [constants]                          pieces.py:91
-  ADD(x7, x3, 780);
-  ADD(x7, x7, 8192);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //  1313 ldy y2, [scratch+8972]                       matrices.py:25
-  ADD(x16, x7, 64);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  1315 ldy y3, [scratch+9036]                       matrices.py:25
-  MOVZ(x6, 0xe01a, 0);
-  MOVK(x6, 0x1, 16);
-  AMX(14, x6); //  1434 mac16 z[0::2] += x[120] (*) y[26]            toeplitz.py:42
-  ADD(x5, x2, 1152);
-  MOVK(x5, 0x4000, 48);
-  AMX(0, x5); //  1317 ldx x0,x1, [b+1152]                          pieces.py:92
-  MOVZ(x8, 0xe016, 0);
-  MOVK(x8, 0x2, 16);
-  AMX(14, x8); //  1438 mac16 z[0::2] += x[184] (*) y[22]            toeplitz.py:42
-  MOVZ(x11, 0xe902, 0);
-  MOVK(x11, 0x10, 16);
-  MOVK(x11, 0x8000, 32);
-  AMX(20, x11); //  1442 matint z[1::2] -= x[58] (*) y[258]           toeplitz.py:42
-  ADD(x13, x9, -320);
-  AMX(0, x13); //  1321 ldx x1, [b+64]                               pieces.py:92
-  ADD(x14, x7, -52);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //  1323 ldy y4, [scratch+8920]                       matrices.py:25
-  ADD(x10, x11, 2200);
-  ADD(x10, x10, 389120);
-  AMX(20, x10); //  1446 matint z[1::2] -= x[440] (*) y[410]          toeplitz.py:42
-  ADD(x15, x2, 128);
-  MOVK(x15, 0x6200, 48);
-  AMX(0, x15); //  1325 ldx x2,x6, [b+128]                           pieces.py:92
-  ADD(x12, x7, 12);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  1329 ldy y5, [scratch+8984]                       matrices.py:25
-  ADD(x7, x6, -8);
-  AMX(14, x7); //  1450 mac16 z[0::2] += x[120] (*) y[18]            toeplitz.py:42
-  ADD(x16, x2, 896);
-  MOVK(x16, 0x5000, 48);
-  AMX(0, x16); //  1331 ldx x0,x1,x2,x3, [b+896]                     pieces.py:92
-  MOVZ(x6, 0xe00e, 0);
-  MOVK(x6, 0x5, 16);
-  AMX(14, x6); //  1454 mac16 z[0::2] += x[376] (*) y[14]            toeplitz.py:42
-  ADD(x5, x11, 2196);
-  ADD(x5, x5, 454656);
-  AMX(20, x5); //  1458 matint z[1::2] -= x[504] (*) y[406]          toeplitz.py:42
-  ADD(x8, x11, -1904);
-  AMX(20, x8); //  1462 matint z[1::2] -= x[56] (*) y[402]           toeplitz.py:42
-  ADD(x11, x2, 256);
-  MOVK(x11, 0x4700, 48);
-  AMX(0, x11); //  1339 ldx x7,x0, [b+256]                           pieces.py:92
-  ADD(x13, x8, 4092);
-  ADD(x13, x13, 61440);
-  AMX(20, x13); //  1466 matint z[1::2] -= x[120] (*) y[398]          toeplitz.py:42
-  AMX(0, x9); //  1343 ldx x1, [b+384]                              pieces.py:92
-  ADD(x14, x8, 4088);
-  ADD(x14, x14, 126976);
-  AMX(20, x14); //  1470 matint z[1::2] -= x[184] (*) y[394]          toeplitz.py:42
-  ADD(x10, x4, 0);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  1345 ldx x2, [constants]                          pieces.py:91
-  ADD(x15, x2, 0);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //  1347 ldx x3, [b]                                  pieces.py:92
-  MOVZ(x12, 0xe00a, 0);
-  MOVK(x12, 0x6, 16);
-  AMX(14, x12); //  1474 mac16 z[0::2] += x[440] (*) y[10]            toeplitz.py:42
-  MOVZ(x7, 0xe006, 0);
-  MOVK(x7, 0x7, 16);
-  AMX(14, x7); //  1478 mac16 z[0::2] += x[504] (*) y[6]             toeplitz.py:42
-  MOVZ(x16, 0xe002, 0);
-  AMX(14, x16); //  1482 mac16 z[0::2] += x[56] (*) y[2]              toeplitz.py:42
-  ADD(x6, x2, 1088);
-  AMX(0, x6); //  1349 ldx x0, [b+1088]                             pieces.py:92
-  ADD(x5, x9, 768);
-  AMX(0, x5); //  1351 ldx x1, [b+1152]                             pieces.py:92
-  MOVZ(x8, 0xd89a, 0);
-  MOVK(x8, 0x2, 16);
-  AMX(14, x8); //  1486 mac16 z[0::2] += x[182] (*) y[154]           toeplitz.py:42
-  ADD(x13, x2, 1216);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //  1353 ldx x2, [b+1216]                             pieces.py:92
-  ADD(x14, x15, 128);
-  AMX(0, x14); //  1355 ldx x3, [b+128]                              pieces.py:92
-  ADD(x10, x3, 1100);
-  ADD(x10, x10, 8192);
-  AMX(1, x10); //  1357 ldy y0, [scratch+9292]                       matrices.py:25
-  ADD(x15, x10, 64);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  1359 ldy y1, [scratch+9356]                       matrices.py:25
-  MOVZ(x12, 0xe186, 0);
-  MOVK(x12, 0x10, 16);
-  MOVK(x12, 0x8000, 32);
-  AMX(20, x12); //  1490 matint z[1::2] -= x[56] (*) y[390]           toeplitz.py:42
-  ADD(x7, x11, 512);
-  AMX(0, x7); //  1361 ldx x7,x0, [b+768]                           pieces.py:92
-  ADD(x16, x12, 4092);
-  ADD(x16, x16, 61440);
-  AMX(20, x16); //  1494 matint z[1::2] -= x[120] (*) y[386]          toeplitz.py:42
-  ADD(x6, x2, 0);
-  MOVK(x6, 0x4100, 48);
-  AMX(0, x6); //  1365 ldx x1,x2, [b]                               pieces.py:92
-  ADD(x5, x10, -52);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //  1369 ldy y6, [scratch+9240]                       matrices.py:25
-  ADD(x8, x10, 12);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  1371 ldy y7, [scratch+9304]                       matrices.py:25
-  ADD(x13, x12, 1940);
-  ADD(x13, x13, 454656);
-  AMX(20, x13); //  1498 matint z[1::2] -= x[502] (*) y[282]          toeplitz.py:42
-  MOVZ(x14, 0xd896, 0);
-  MOVK(x14, 0x1, 16);
-  AMX(14, x14); //  1502 mac16 z[0::2] += x[118] (*) y[150]           toeplitz.py:42
-  MOVZ(x10, 0xd892, 0);
-  MOVK(x10, 0x2, 16);
-  AMX(14, x10); //  1506 mac16 z[0::2] += x[182] (*) y[146]           toeplitz.py:42
-  ADD(x15, x6, 896);
-  AMX(0, x15); //  1373 ldx x1,x2, [b+896]                           pieces.py:92
-  MOVZ(x12, 0xd88e, 0);
-  MOVK(x12, 0x5, 16);
-  AMX(14, x12); //  1510 mac16 z[0::2] += x[374] (*) y[142]           toeplitz.py:42
-  ADD(x7, x2, 1024);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //  1377 ldx x3, [b+1024]                             pieces.py:92
-  ADD(x16, x13, -4);
-  ADD(x16, x16, -458752);
-  AMX(20, x16); //  1514 matint z[1::2] -= x[54] (*) y[278]           toeplitz.py:42
-  AMX(0, x11); //  1379 ldx x7,x0, [b+256]                           pieces.py:92
-  ADD(x6, x13, -8);
-  ADD(x6, x6, -393216);
-  AMX(20, x6); //  1518 matint z[1::2] -= x[118] (*) y[274]          toeplitz.py:42
-  AMX(0, x9); //  1383 ldx x1, [b+384]                              pieces.py:92
-  ADD(x5, x13, -12);
-  ADD(x5, x5, -327680);
-  AMX(20, x5); //  1522 matint z[1::2] -= x[182] (*) y[270]          toeplitz.py:42
-  ADD(x8, x7, -768);
-  AMX(0, x8); //  1387 ldx x3, [b+256]                              pieces.py:92
-  MOVZ(x13, 0xd88a, 0);
-  MOVK(x13, 0x6, 16);
-  AMX(14, x13); //  1526 mac16 z[0::2] += x[438] (*) y[138]           toeplitz.py:42
-  MOVZ(x14, 0xd886, 0);
-  MOVK(x14, 0x7, 16);
-  AMX(14, x14); //  1530 mac16 z[0::2] += x[502] (*) y[134]           toeplitz.py:42
-  MOVK(x7, 0x4600, 48);
-  AMX(0, x7); //  1395 ldx x6,x7, [b+1024]                          pieces.py:92
-  MOVZ(x10, 0xd882, 0);
-  AMX(14, x10); //  1534 mac16 z[0::2] += x[54] (*) y[130]            toeplitz.py:42
-  ADD(x15, x2, 1152);
-  MOVK(x15, 0x4000, 48);
-  AMX(0, x15); //  1399 ldx x0,x1, [b+1152]                          pieces.py:92
-  ADD(x12, x3, 1420);
-  ADD(x12, x12, 8192);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //  1403 ldy y2, [scratch+9612]                       matrices.py:25
-  ADD(x16, x12, 64);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  1405 ldy y3, [scratch+9676]                       matrices.py:25
-  ADD(x11, x5, 4092);
-  ADD(x11, x11, 258048);
-  AMX(20, x11); //  1538 matint z[1::2] -= x[438] (*) y[266]          toeplitz.py:42
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //  1407 ldx x6, [constants]                          pieces.py:91
-  ADD(x9, x5, 4088);
-  ADD(x9, x9, 323584);
-  AMX(20, x9); //  1542 matint z[1::2] -= x[502] (*) y[262]          toeplitz.py:42
-  ADD(x5, x2, 0);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //  1409 ldx x7, [b]                                  pieces.py:92
-  ADD(x8, x9, -4);
-  ADD(x8, x8, -458752);
-  AMX(20, x8); //  1546 matint z[1::2] -= x[54] (*) y[258]           toeplitz.py:42
-  ADD(x13, x2, 64);
-  AMX(0, x13); //  1411 ldx x0, [b+64]                               pieces.py:92
-  ADD(x14, x2, 128);
-  MOVK(x14, 0x4100, 48);
-  AMX(0, x14); //  1413 ldx x1,x2, [b+128]                           pieces.py:92
-  ADD(x7, x12, -52);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //  1417 ldy y4, [scratch+9560]                       matrices.py:25
-  ADD(x10, x12, 12);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //  1419 ldy y5, [scratch+9624]                       matrices.py:25
-  MOVZ(x15, 0xd01a, 0);
-  MOVK(x15, 0x6, 16);
-  AMX(14, x15); //  1550 mac16 z[0::2] += x[436] (*) y[26]            toeplitz.py:42
-  MOVZ(x12, 0xd016, 0);
-  MOVK(x12, 0x7, 16);
-  AMX(14, x12); //  1554 mac16 z[0::2] += x[500] (*) y[22]            toeplitz.py:42
-  ADD(x16, x2, 768);
-  MOVK(x16, 0x4600, 48);
-  AMX(0, x16); //  1421 ldx x6,x7, [b+768]                           pieces.py:92
-  MOVZ(x11, 0xd012, 0);
-  AMX(14, x11); //  1558 mac16 z[0::2] += x[52] (*) y[18]             toeplitz.py:42
-  ADD(x6, x2, 896);
-  AMX(0, x6); //  1425 ldx x0, [b+896]                              pieces.py:92
-  MOVZ(x9, 0xd00e, 0);
-  MOVK(x9, 0x1, 16);
-  AMX(14, x9); //  1562 mac16 z[0::2] += x[116] (*) y[14]            toeplitz.py:42
-  ADD(x5, x2, 960);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //  1427 ldx x1, [b+960]                              pieces.py:92
-  MOVZ(x8, 0xd00a, 0);
-  MOVK(x8, 0x2, 16);
-  AMX(14, x8); //  1566 mac16 z[0::2] += x[180] (*) y[10]            toeplitz.py:42
-  ADD(x13, x2, 1024);
-  MOVK(x13, 0x4200, 48);
-  AMX(0, x13); //  1431 ldx x2,x3, [b+1024]                          pieces.py:92
-  MOVZ(x14, 0xd19a, 0);
-  MOVK(x14, 0x16, 16);
-  MOVK(x14, 0x8000, 32);
-  AMX(20, x14); //  1570 matint z[1::2] -= x[436] (*) y[410]          toeplitz.py:42
-  ADD(x7, x14, 4092);
-  ADD(x7, x7, 61440);
-  AMX(20, x7); //  1574 matint z[1::2] -= x[500] (*) y[406]          toeplitz.py:42
-  ADD(x10, x14, -8);
-  ADD(x10, x10, -393216);
-  AMX(20, x10); //  1578 matint z[1::2] -= x[52] (*) y[402]           toeplitz.py:42
-  ADD(x15, x14, -12);
-  ADD(x15, x15, -327680);
-  AMX(20, x15); //  1582 matint z[1::2] -= x[116] (*) y[398]          toeplitz.py:42
-  ADD(x12, x2, 256);
-  MOVK(x12, 0x4000, 48);
-  AMX(0, x12); //  1447 ldx x0,x1, [b+256]                           pieces.py:92
-  ADD(x16, x14, -16);
-  ADD(x16, x16, -262144);
-  AMX(20, x16); //  1586 matint z[1::2] -= x[180] (*) y[394]          toeplitz.py:42
-  ADD(x11, x2, 384);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //  1451 ldx x2, [b+384]                              pieces.py:92
-  MOVZ(x6, 0xd006, 0);
-  AMX(14, x6); //  1590 mac16 z[0::2] += x[52] (*) y[6]              toeplitz.py:42
-  AMX(0, x4); //  1455 ldx x0, [constants]                          pieces.py:91
-  ADD(x9, x9, -12);
-  AMX(14, x9); //  1594 mac16 z[0::2] += x[116] (*) y[2]             toeplitz.py:42
-  ADD(x5, x5, 128);
-  AMX(0, x5); //  1459 ldx x1, [b+1088]                             pieces.py:92
-  ADD(x8, x13, 128);
-  AMX(0, x8); //  1461 ldx x2,x3, [b+1152]                          pieces.py:92
-  ADD(x13, x3, 1740);
-  ADD(x13, x13, 8192);
-  AMX(1, x13); //  1465 ldy y0, [scratch+9932]                       matrices.py:25
-  ADD(x14, x13, 64);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //  1467 ldy y1, [scratch+9996]                       matrices.py:25
-  ADD(x7, x15, -8);
-  AMX(20, x7); //  1598 matint z[1::2] -= x[116] (*) y[390]          toeplitz.py:42
-  ADD(x10, x5, -1088);
-  AMX(0, x10); //  1469 ldx x1, [b]                                  pieces.py:92
-  ADD(x15, x16, -8);
-  AMX(20, x15); //  1602 matint z[1::2] -= x[180] (*) y[386]          toeplitz.py:42
-  ADD(x12, x11, -320);
-  AMX(0, x12); //  1471 ldx x2, [b+64]                               pieces.py:92
-  ADD(x16, x2, 128);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //  1473 ldx x3, [b+128]                              pieces.py:92
-  ADD(x11, x7, 1940);
-  ADD(x11, x11, 323584);
-  AMX(20, x11); //  1606 matint z[1::2] -= x[434] (*) y[282]          toeplitz.py:42
-  ADD(x6, x2, 192);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //  1475 ldx x6, [b+192]                              pieces.py:92
-  ADD(x9, x13, -52);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //  1477 ldy y6, [scratch+9880]                       matrices.py:25
-  ADD(x5, x13, 12);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //  1479 ldy y7, [scratch+9944]                       matrices.py:25
-  MOVZ(x8, 0xc89a, 0);
-  AMX(14, x8); //  1610 mac16 z[0::2] += x[50] (*) y[154]            toeplitz.py:42
-  MOVZ(x13, 0xc896, 0);
-  MOVK(x13, 0x1, 16);
-  AMX(14, x13); //  1614 mac16 z[0::2] += x[114] (*) y[150]           toeplitz.py:42
-  MOVZ(x14, 0xc892, 0);
-  MOVK(x14, 0x2, 16);
-  AMX(14, x14); //  1618 mac16 z[0::2] += x[178] (*) y[146]           toeplitz.py:42
-  ADD(x7, x2, 896);
-  MOVK(x7, 0x5000, 48);
-  AMX(0, x7); //  1483 ldx x0,x1,x2,x3, [b+896]                     pieces.py:92
-  MOVZ(x10, 0xc88e, 0);
-  MOVK(x10, 0x5, 16);
-  AMX(14, x10); //  1622 mac16 z[0::2] += x[370] (*) y[142]           toeplitz.py:42
-  ADD(x15, x15, 1940);
-  ADD(x15, x15, 323584);
-  AMX(20, x15); //  1626 matint z[1::2] -= x[498] (*) y[278]          toeplitz.py:42
-  ADD(x12, x11, -8);
-  ADD(x12, x12, -393216);
-  AMX(20, x12); //  1630 matint z[1::2] -= x[50] (*) y[274]           toeplitz.py:42
-  ADD(x11, x2, 256);
-  MOVK(x11, 0x4700, 48);
-  AMX(0, x11); //  1495 ldx x7,x0, [b+256]                           pieces.py:92
-  ADD(x6, x15, -8);
-  ADD(x6, x6, -393216);
-  AMX(20, x6); //  1634 matint z[1::2] -= x[114] (*) y[270]          toeplitz.py:42
-  ADD(x9, x2, 384);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  1499 ldx x1, [b+384]                              pieces.py:92
-  ADD(x5, x15, -12);
-  ADD(x5, x5, -327680);
-  AMX(20, x5); //  1638 matint z[1::2] -= x[178] (*) y[266]          toeplitz.py:42
-  ADD(x8, x4, 0);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //  1503 ldx x2, [constants]                          pieces.py:91
-  ADD(x13, x16, -128);
-  AMX(0, x13); //  1505 ldx x3, [b]                                  pieces.py:92
-  MOVZ(x14, 0xc88a, 0);
-  MOVK(x14, 0x6, 16);
-  AMX(14, x14); //  1642 mac16 z[0::2] += x[434] (*) y[138]           toeplitz.py:42
-  MOVZ(x7, 0xc886, 0);
-  MOVK(x7, 0x7, 16);
-  AMX(14, x7); //  1646 mac16 z[0::2] += x[498] (*) y[134]           toeplitz.py:42
-  MOVZ(x10, 0xc882, 0);
-  AMX(14, x10); //  1650 mac16 z[0::2] += x[50] (*) y[130]            toeplitz.py:42
-  ADD(x15, x2, 1088);
-  AMX(0, x15); //  1515 ldx x0, [b+1088]                             pieces.py:92
-  ADD(x12, x9, 768);
-  AMX(0, x12); //  1517 ldx x1, [b+1152]                             pieces.py:92
-  MOVZ(x6, 0xc01a, 0);
-  MOVK(x6, 0x2, 16);
-  AMX(14, x6); //  1654 mac16 z[0::2] += x[176] (*) y[26]            toeplitz.py:42
-  ADD(x5, x2, 1216);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //  1519 ldx x2, [b+1216]                             pieces.py:92
-  AMX(0, x16); //  1521 ldx x3, [b+128]                              pieces.py:92
-  ADD(x8, x3, 2060);
-  ADD(x8, x8, 8192);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //  1523 ldy y2, [scratch+10252]                      matrices.py:25
-  ADD(x13, x8, 64);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //  1525 ldy y3, [scratch+10316]                      matrices.py:25
-  MOVZ(x14, 0xc906, 0);
-  MOVK(x14, 0x10, 16);
-  MOVK(x14, 0x8000, 32);
-  AMX(20, x14); //  1658 matint z[1::2] -= x[50] (*) y[262]           toeplitz.py:42
-  ADD(x7, x11, 512);
-  AMX(0, x7); //  1527 ldx x7,x0, [b+768]                           pieces.py:92
-  ADD(x10, x14, 4092);
-  ADD(x10, x10, 61440);
-  AMX(20, x10); //  1662 matint z[1::2] -= x[114] (*) y[258]          toeplitz.py:42
-  ADD(x15, x2, 0);
-  MOVK(x15, 0x4100, 48);
-  AMX(0, x15); //  1531 ldx x1,x2, [b]                               pieces.py:92
-  ADD(x12, x8, -52);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //  1535 ldy y4, [scratch+10200]                      matrices.py:25
-  ADD(x6, x8, 12);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //  1537 ldy y5, [scratch+10264]                      matrices.py:25
-  ADD(x5, x14, 2196);
-  ADD(x5, x5, 454656);
-  AMX(20, x5); //  1666 matint z[1::2] -= x[496] (*) y[410]          toeplitz.py:42
-  MOVZ(x16, 0xc016, 0);
-  MOVK(x16, 0x1, 16);
-  AMX(14, x16); //  1670 mac16 z[0::2] += x[112] (*) y[22]            toeplitz.py:42
-  MOVZ(x8, 0xc012, 0);
-  MOVK(x8, 0x2, 16);
-  AMX(14, x8); //  1674 mac16 z[0::2] += x[176] (*) y[18]            toeplitz.py:42
-  ADD(x13, x15, 896);
-  AMX(0, x13); //  1539 ldx x1,x2, [b+896]                           pieces.py:92
-  MOVZ(x14, 0xc00e, 0);
-  MOVK(x14, 0x5, 16);
-  AMX(14, x14); //  1678 mac16 z[0::2] += x[368] (*) y[14]            toeplitz.py:42
-  ADD(x7, x2, 1024);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //  1543 ldx x3, [b+1024]                             pieces.py:92
-  ADD(x10, x5, -4);
-  ADD(x10, x10, -458752);
-  AMX(20, x10); //  1682 matint z[1::2] -= x[48] (*) y[406]           toeplitz.py:42
-  AMX(0, x11); //  1547 ldx x7,x0, [b+256]                           pieces.py:92
-  ADD(x15, x5, -8);
-  ADD(x15, x15, -393216);
-  AMX(20, x15); //  1686 matint z[1::2] -= x[112] (*) y[402]          toeplitz.py:42
-  AMX(0, x9); //  1551 ldx x1, [b+384]                              pieces.py:92
-  ADD(x12, x5, -12);
-  ADD(x12, x12, -327680);
-  AMX(20, x12); //  1690 matint z[1::2] -= x[176] (*) y[398]          toeplitz.py:42
-  ADD(x6, x7, -768);
-  AMX(0, x6); //  1555 ldx x3, [b+256]                              pieces.py:92
-  MOVZ(x5, 0xc00a, 0);
-  MOVK(x5, 0x6, 16);
-  AMX(14, x5); //  1694 mac16 z[0::2] += x[432] (*) y[10]            toeplitz.py:42
-  MOVZ(x16, 0xc006, 0);
-  MOVK(x16, 0x7, 16);
-  AMX(14, x16); //  1698 mac16 z[0::2] += x[496] (*) y[6]             toeplitz.py:42
-  MOVK(x7, 0x4600, 48);
-  AMX(0, x7); //  1563 ldx x6,x7, [b+1024]                          pieces.py:92
-  MOVZ(x8, 0xc002, 0);
-  AMX(14, x8); //  1702 mac16 z[0::2] += x[48] (*) y[2]              toeplitz.py:42
-  ADD(x13, x2, 1152);
-  MOVK(x13, 0x4000, 48);
-  AMX(0, x13); //  1567 ldx x0,x1, [b+1152]                          pieces.py:92
-  ADD(x14, x3, 2380);
-  ADD(x14, x14, 8192);
-  AMX(1, x14); //  1571 ldy y0, [scratch+10572]                      matrices.py:25
-  ADD(x10, x14, 64);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //  1573 ldy y1, [scratch+10636]                      matrices.py:25
-  ADD(x11, x12, 4092);
-  ADD(x11, x11, 258048);
-  AMX(20, x11); //  1706 matint z[1::2] -= x[432] (*) y[394]          toeplitz.py:42
-  ADD(x15, x4, 0);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //  1575 ldx x6, [constants]                          pieces.py:91
-  ADD(x9, x12, 4088);
-  ADD(x9, x9, 323584);
-  AMX(20, x9); //  1710 matint z[1::2] -= x[496] (*) y[390]          toeplitz.py:42
-  ADD(x12, x2, 0);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //  1577 ldx x7, [b]                                  pieces.py:92
-  ADD(x6, x9, -4);
-  ADD(x6, x6, -458752);
-  AMX(20, x6); //  1714 matint z[1::2] -= x[48] (*) y[386]           toeplitz.py:42
-  ADD(x5, x2, 64);
-  AMX(0, x5); //  1579 ldx x0, [b+64]                               pieces.py:92
-  ADD(x16, x2, 128);
-  MOVK(x16, 0x4100, 48);
-  AMX(0, x16); //  1581 ldx x1,x2, [b+128]                           pieces.py:92
-  ADD(x7, x14, -52);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //  1585 ldy y6, [scratch+10520]                      matrices.py:25
-  ADD(x8, x14, 12);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  1587 ldy y7, [scratch+10584]                      matrices.py:25
-  MOVZ(x13, 0xb89a, 0);
-  MOVK(x13, 0x6, 16);
-  AMX(14, x13); //  1718 mac16 z[0::2] += x[430] (*) y[154]           toeplitz.py:42
-  MOVZ(x14, 0xb896, 0);
-  MOVK(x14, 0x7, 16);
-  AMX(14, x14); //  1722 mac16 z[0::2] += x[494] (*) y[150]           toeplitz.py:42
-  ADD(x10, x2, 768);
-  MOVK(x10, 0x4600, 48);
-  AMX(0, x10); //  1589 ldx x6,x7, [b+768]                           pieces.py:92
-  MOVZ(x11, 0xb892, 0);
-  AMX(14, x11); //  1726 mac16 z[0::2] += x[46] (*) y[146]            toeplitz.py:42
-  ADD(x15, x2, 896);
-  AMX(0, x15); //  1593 ldx x0, [b+896]                              pieces.py:92
-  MOVZ(x9, 0xb88e, 0);
-  MOVK(x9, 0x1, 16);
-  AMX(14, x9); //  1730 mac16 z[0::2] += x[110] (*) y[142]           toeplitz.py:42
-  ADD(x12, x2, 960);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //  1595 ldx x1, [b+960]                              pieces.py:92
-  MOVZ(x6, 0xb88a, 0);
-  MOVK(x6, 0x2, 16);
-  AMX(14, x6); //  1734 mac16 z[0::2] += x[174] (*) y[138]           toeplitz.py:42
-  ADD(x5, x2, 1024);
-  MOVK(x5, 0x4200, 48);
-  AMX(0, x5); //  1599 ldx x2,x3, [b+1024]                          pieces.py:92
-  MOVZ(x16, 0xb91a, 0);
-  MOVK(x16, 0x16, 16);
-  MOVK(x16, 0x8000, 32);
-  AMX(20, x16); //  1738 matint z[1::2] -= x[430] (*) y[282]          toeplitz.py:42
-  ADD(x7, x16, 4092);
-  ADD(x7, x7, 61440);
-  AMX(20, x7); //  1742 matint z[1::2] -= x[494] (*) y[278]          toeplitz.py:42
-  ADD(x8, x16, -8);
-  ADD(x8, x8, -393216);
-  AMX(20, x8); //  1746 matint z[1::2] -= x[46] (*) y[274]           toeplitz.py:42
-  ADD(x13, x16, -12);
-  ADD(x13, x13, -327680);
-  AMX(20, x13); //  1750 matint z[1::2] -= x[110] (*) y[270]          toeplitz.py:42
-  ADD(x14, x2, 256);
-  MOVK(x14, 0x4000, 48);
-  AMX(0, x14); //  1615 ldx x0,x1, [b+256]                           pieces.py:92
-  ADD(x10, x16, -16);
-  ADD(x10, x10, -262144);
-  AMX(20, x10); //  1754 matint z[1::2] -= x[174] (*) y[266]          toeplitz.py:42
-  ADD(x11, x2, 384);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //  1619 ldx x2, [b+384]                              pieces.py:92
-  MOVZ(x15, 0xb886, 0);
-  AMX(14, x15); //  1758 mac16 z[0::2] += x[46] (*) y[134]            toeplitz.py:42
-  AMX(0, x4); //  1623 ldx x0, [constants]                          pieces.py:91
-  ADD(x9, x9, -12);
-  AMX(14, x9); //  1762 mac16 z[0::2] += x[110] (*) y[130]           toeplitz.py:42
-  ADD(x12, x12, 128);
-  AMX(0, x12); //  1627 ldx x1, [b+1088]                             pieces.py:92
-  ADD(x6, x5, 128);
-  AMX(0, x6); //  1629 ldx x2,x3, [b+1152]                          pieces.py:92
-  ADD(x5, x3, 2700);
-  ADD(x5, x5, 8192);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //  1633 ldy y2, [scratch+10892]                      matrices.py:25
-  ADD(x16, x5, 64);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  1635 ldy y3, [scratch+10956]                      matrices.py:25
-  ADD(x7, x13, -8);
-  AMX(20, x7); //  1766 matint z[1::2] -= x[110] (*) y[262]          toeplitz.py:42
-  ADD(x8, x12, -1088);
-  AMX(0, x8); //  1637 ldx x1, [b]                                  pieces.py:92
-  ADD(x13, x10, -8);
-  AMX(20, x13); //  1770 matint z[1::2] -= x[174] (*) y[258]          toeplitz.py:42
-  ADD(x14, x11, -320);
-  AMX(0, x14); //  1639 ldx x2, [b+64]                               pieces.py:92
-  ADD(x10, x2, 128);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  1641 ldx x3, [b+128]                              pieces.py:92
-  ADD(x11, x7, 2196);
-  ADD(x11, x11, 323584);
-  AMX(20, x11); //  1774 matint z[1::2] -= x[428] (*) y[410]          toeplitz.py:42
-  ADD(x15, x2, 192);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //  1643 ldx x6, [b+192]                              pieces.py:92
-  ADD(x9, x5, -52);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //  1645 ldy y4, [scratch+10840]                      matrices.py:25
-  ADD(x12, x5, 12);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  1647 ldy y5, [scratch+10904]                      matrices.py:25
-  MOVZ(x6, 0xb01a, 0);
-  AMX(14, x6); //  1778 mac16 z[0::2] += x[44] (*) y[26]             toeplitz.py:42
-  MOVZ(x5, 0xb016, 0);
-  MOVK(x5, 0x1, 16);
-  AMX(14, x5); //  1782 mac16 z[0::2] += x[108] (*) y[22]            toeplitz.py:42
-  MOVZ(x16, 0xb012, 0);
-  MOVK(x16, 0x2, 16);
-  AMX(14, x16); //  1786 mac16 z[0::2] += x[172] (*) y[18]            toeplitz.py:42
-  ADD(x7, x2, 896);
-  MOVK(x7, 0x5000, 48);
-  AMX(0, x7); //  1651 ldx x0,x1,x2,x3, [b+896]                     pieces.py:92
-  MOVZ(x8, 0xb00e, 0);
-  MOVK(x8, 0x5, 16);
-  AMX(14, x8); //  1790 mac16 z[0::2] += x[364] (*) y[14]            toeplitz.py:42
-  ADD(x13, x13, 2196);
-  ADD(x13, x13, 323584);
-  AMX(20, x13); //  1794 matint z[1::2] -= x[492] (*) y[406]          toeplitz.py:42
-  ADD(x14, x11, -8);
-  ADD(x14, x14, -393216);
-  AMX(20, x14); //  1798 matint z[1::2] -= x[44] (*) y[402]           toeplitz.py:42
-  ADD(x11, x2, 256);
-  MOVK(x11, 0x4700, 48);
-  AMX(0, x11); //  1663 ldx x7,x0, [b+256]                           pieces.py:92
-  ADD(x15, x13, -8);
-  ADD(x15, x15, -393216);
-  AMX(20, x15); //  1802 matint z[1::2] -= x[108] (*) y[398]          toeplitz.py:42
-  ADD(x9, x2, 384);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  1667 ldx x1, [b+384]                              pieces.py:92
-  ADD(x12, x13, -12);
-  ADD(x12, x12, -327680);
-  AMX(20, x12); //  1806 matint z[1::2] -= x[172] (*) y[394]          toeplitz.py:42
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //  1671 ldx x2, [constants]                          pieces.py:91
-  ADD(x5, x10, -128);
-  AMX(0, x5); //  1673 ldx x3, [b]                                  pieces.py:92
-  MOVZ(x16, 0xb00a, 0);
-  MOVK(x16, 0x6, 16);
-  AMX(14, x16); //  1810 mac16 z[0::2] += x[428] (*) y[10]            toeplitz.py:42
-  MOVZ(x7, 0xb006, 0);
-  MOVK(x7, 0x7, 16);
-  AMX(14, x7); //  1814 mac16 z[0::2] += x[492] (*) y[6]             toeplitz.py:42
-  MOVZ(x8, 0xb002, 0);
-  AMX(14, x8); //  1818 mac16 z[0::2] += x[44] (*) y[2]              toeplitz.py:42
-  ADD(x13, x2, 1088);
-  AMX(0, x13); //  1683 ldx x0, [b+1088]                             pieces.py:92
-  ADD(x14, x9, 768);
-  AMX(0, x14); //  1685 ldx x1, [b+1152]                             pieces.py:92
-  MOVZ(x15, 0xa89a, 0);
-  MOVK(x15, 0x2, 16);
-  AMX(14, x15); //  1822 mac16 z[0::2] += x[170] (*) y[154]           toeplitz.py:42
-  ADD(x12, x2, 1216);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  1687 ldx x2, [b+1216]                             pieces.py:92
-  AMX(0, x10); //  1689 ldx x3, [b+128]                              pieces.py:92
-  ADD(x6, x3, 3020);
-  ADD(x6, x6, 8192);
-  AMX(1, x6); //  1691 ldy y0, [scratch+11212]                      matrices.py:25
-  ADD(x5, x6, 64);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  1693 ldy y1, [scratch+11276]                      matrices.py:25
-  MOVZ(x16, 0xb186, 0);
-  MOVK(x16, 0x10, 16);
-  MOVK(x16, 0x8000, 32);
-  AMX(20, x16); //  1826 matint z[1::2] -= x[44] (*) y[390]           toeplitz.py:42
-  ADD(x7, x11, 512);
-  AMX(0, x7); //  1695 ldx x7,x0, [b+768]                           pieces.py:92
-  ADD(x8, x16, 4092);
-  ADD(x8, x8, 61440);
-  AMX(20, x8); //  1830 matint z[1::2] -= x[108] (*) y[386]          toeplitz.py:42
-  ADD(x13, x2, 0);
-  MOVK(x13, 0x4100, 48);
-  AMX(0, x13); //  1699 ldx x1,x2, [b]                               pieces.py:92
-  ADD(x14, x6, -52);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //  1703 ldy y6, [scratch+11160]                      matrices.py:25
-  ADD(x15, x6, 12);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //  1705 ldy y7, [scratch+11224]                      matrices.py:25
-  ADD(x12, x16, 1940);
-  ADD(x12, x12, 454656);
-  AMX(20, x12); //  1834 matint z[1::2] -= x[490] (*) y[282]          toeplitz.py:42
-  MOVZ(x10, 0xa896, 0);
-  MOVK(x10, 0x1, 16);
-  AMX(14, x10); //  1838 mac16 z[0::2] += x[106] (*) y[150]           toeplitz.py:42
-  MOVZ(x6, 0xa892, 0);
-  MOVK(x6, 0x2, 16);
-  AMX(14, x6); //  1842 mac16 z[0::2] += x[170] (*) y[146]           toeplitz.py:42
-  ADD(x5, x13, 896);
-  AMX(0, x5); //  1707 ldx x1,x2, [b+896]                           pieces.py:92
-  MOVZ(x16, 0xa88e, 0);
-  MOVK(x16, 0x5, 16);
-  AMX(14, x16); //  1846 mac16 z[0::2] += x[362] (*) y[142]           toeplitz.py:42
-  ADD(x7, x2, 1024);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //  1711 ldx x3, [b+1024]                             pieces.py:92
-  ADD(x8, x8, -2156);
-  ADD(x8, x8, -65536);
-  AMX(20, x8); //  1850 matint z[1::2] -= x[42] (*) y[278]           toeplitz.py:42
-  AMX(0, x11); //  1715 ldx x7,x0, [b+256]                           pieces.py:92
-  ADD(x13, x12, -8);
-  ADD(x13, x13, -393216);
-  AMX(20, x13); //  1854 matint z[1::2] -= x[106] (*) y[274]          toeplitz.py:42
-  AMX(0, x9); //  1719 ldx x1, [b+384]                              pieces.py:92
-  ADD(x14, x12, -12);
-  ADD(x14, x14, -327680);
-  AMX(20, x14); //  1858 matint z[1::2] -= x[170] (*) y[270]          toeplitz.py:42
-  ADD(x15, x7, -768);
-  AMX(0, x15); //  1723 ldx x3, [b+256]                              pieces.py:92
-  MOVZ(x12, 0xa88a, 0);
-  MOVK(x12, 0x6, 16);
-  AMX(14, x12); //  1862 mac16 z[0::2] += x[426] (*) y[138]           toeplitz.py:42
-  MOVZ(x10, 0xa886, 0);
-  MOVK(x10, 0x7, 16);
-  AMX(14, x10); //  1866 mac16 z[0::2] += x[490] (*) y[134]           toeplitz.py:42
-  MOVK(x7, 0x4600, 48);
-  AMX(0, x7); //  1731 ldx x6,x7, [b+1024]                          pieces.py:92
-  MOVZ(x6, 0xa882, 0);
-  AMX(14, x6); //  1870 mac16 z[0::2] += x[42] (*) y[130]            toeplitz.py:42
-  ADD(x5, x2, 1152);
-  MOVK(x5, 0x4000, 48);
-  AMX(0, x5); //  1735 ldx x0,x1, [b+1152]                          pieces.py:92
-  ADD(x16, x3, 3340);
-  ADD(x16, x16, 8192);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //  1739 ldy y2, [scratch+11532]                      matrices.py:25
-  ADD(x8, x16, 64);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //  1741 ldy y3, [scratch+11596]                      matrices.py:25
-  ADD(x11, x13, 4088);
-  ADD(x11, x11, 323584);
-  AMX(20, x11); //  1874 matint z[1::2] -= x[426] (*) y[266]          toeplitz.py:42
-  ADD(x13, x4, 0);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //  1743 ldx x6, [constants]                          pieces.py:91
-  ADD(x9, x14, 4088);
-  ADD(x9, x9, 323584);
-  AMX(20, x9); //  1878 matint z[1::2] -= x[490] (*) y[262]          toeplitz.py:42
-  ADD(x14, x2, 0);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //  1745 ldx x7, [b]                                  pieces.py:92
-  ADD(x15, x9, -4);
-  ADD(x15, x15, -458752);
-  AMX(20, x15); //  1882 matint z[1::2] -= x[42] (*) y[258]           toeplitz.py:42
-  ADD(x12, x2, 64);
-  AMX(0, x12); //  1747 ldx x0, [b+64]                               pieces.py:92
-  ADD(x10, x2, 128);
-  MOVK(x10, 0x4100, 48);
-  AMX(0, x10); //  1749 ldx x1,x2, [b+128]                           pieces.py:92
-  ADD(x7, x16, -52);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //  1753 ldy y4, [scratch+11480]                      matrices.py:25
-  ADD(x6, x16, 12);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //  1755 ldy y5, [scratch+11544]                      matrices.py:25
-  MOVZ(x5, 0xa01a, 0);
-  MOVK(x5, 0x6, 16);
-  AMX(14, x5); //  1886 mac16 z[0::2] += x[424] (*) y[26]            toeplitz.py:42
-  MOVZ(x16, 0xa016, 0);
-  MOVK(x16, 0x7, 16);
-  AMX(14, x16); //  1890 mac16 z[0::2] += x[488] (*) y[22]            toeplitz.py:42
-  ADD(x8, x2, 768);
-  MOVK(x8, 0x4600, 48);
-  AMX(0, x8); //  1757 ldx x6,x7, [b+768]                           pieces.py:92
-  MOVZ(x11, 0xa012, 0);
-  AMX(14, x11); //  1894 mac16 z[0::2] += x[40] (*) y[18]             toeplitz.py:42
-  ADD(x13, x2, 896);
-  AMX(0, x13); //  1761 ldx x0, [b+896]                              pieces.py:92
-  MOVZ(x9, 0xa00e, 0);
-  MOVK(x9, 0x1, 16);
-  AMX(14, x9); //  1898 mac16 z[0::2] += x[104] (*) y[14]            toeplitz.py:42
-  ADD(x14, x2, 960);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //  1763 ldx x1, [b+960]                              pieces.py:92
-  MOVZ(x15, 0xa00a, 0);
-  MOVK(x15, 0x2, 16);
-  AMX(14, x15); //  1902 mac16 z[0::2] += x[168] (*) y[10]            toeplitz.py:42
-  ADD(x12, x2, 1024);
-  MOVK(x12, 0x4200, 48);
-  AMX(0, x12); //  1767 ldx x2,x3, [b+1024]                          pieces.py:92
-  MOVZ(x10, 0xa19a, 0);
-  MOVK(x10, 0x16, 16);
-  MOVK(x10, 0x8000, 32);
-  AMX(20, x10); //  1906 matint z[1::2] -= x[424] (*) y[410]          toeplitz.py:42
-  ADD(x7, x10, 4092);
-  ADD(x7, x7, 61440);
-  AMX(20, x7); //  1910 matint z[1::2] -= x[488] (*) y[406]          toeplitz.py:42
-  ADD(x6, x10, -8);
-  ADD(x6, x6, -393216);
-  AMX(20, x6); //  1914 matint z[1::2] -= x[40] (*) y[402]           toeplitz.py:42
-  ADD(x5, x10, -12);
-  ADD(x5, x5, -327680);
-  AMX(20, x5); //  1918 matint z[1::2] -= x[104] (*) y[398]          toeplitz.py:42
-  ADD(x16, x2, 256);
-  MOVK(x16, 0x4000, 48);
-  AMX(0, x16); //  1783 ldx x0,x1, [b+256]                           pieces.py:92
-  ADD(x8, x10, -16);
-  ADD(x8, x8, -262144);
-  AMX(20, x8); //  1922 matint z[1::2] -= x[168] (*) y[394]          toeplitz.py:42
-  ADD(x11, x2, 384);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //  1787 ldx x2, [b+384]                              pieces.py:92
-  MOVZ(x13, 0xa006, 0);
-  AMX(14, x13); //  1926 mac16 z[0::2] += x[40] (*) y[6]              toeplitz.py:42
-  AMX(0, x4); //  1791 ldx x0, [constants]                          pieces.py:91
-  ADD(x9, x9, -12);
-  AMX(14, x9); //  1930 mac16 z[0::2] += x[104] (*) y[2]             toeplitz.py:42
-  ADD(x14, x14, 128);
-  AMX(0, x14); //  1795 ldx x1, [b+1088]                             pieces.py:92
-  ADD(x15, x12, 128);
-  AMX(0, x15); //  1797 ldx x2,x3, [b+1152]                          pieces.py:92
-  ADD(x12, x3, 3660);
-  ADD(x12, x12, 8192);
-  AMX(1, x12); //  1801 ldy y0, [scratch+11852]                      matrices.py:25
-  ADD(x10, x12, 64);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //  1803 ldy y1, [scratch+11916]                      matrices.py:25
-  ADD(x7, x5, -8);
-  AMX(20, x7); //  1934 matint z[1::2] -= x[104] (*) y[390]          toeplitz.py:42
-  ADD(x6, x14, -1088);
-  AMX(0, x6); //  1805 ldx x1, [b]                                  pieces.py:92
-  ADD(x5, x8, -8);
-  AMX(20, x5); //  1938 matint z[1::2] -= x[168] (*) y[386]          toeplitz.py:42
-  ADD(x16, x11, -320);
-  AMX(0, x16); //  1807 ldx x2, [b+64]                               pieces.py:92
-  ADD(x8, x2, 128);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //  1809 ldx x3, [b+128]                              pieces.py:92
-  ADD(x11, x5, 1944);
-  ADD(x11, x11, 258048);
-  AMX(20, x11); //  1942 matint z[1::2] -= x[422] (*) y[282]          toeplitz.py:42
-  ADD(x13, x2, 192);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //  1811 ldx x6, [b+192]                              pieces.py:92
-  ADD(x9, x12, -52);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //  1813 ldy y6, [scratch+11800]                      matrices.py:25
-  ADD(x14, x12, 12);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //  1815 ldy y7, [scratch+11864]                      matrices.py:25
-  MOVZ(x15, 0x989a, 0);
-  AMX(14, x15); //  1946 mac16 z[0::2] += x[38] (*) y[154]            toeplitz.py:42
-  MOVZ(x12, 0x9896, 0);
-  MOVK(x12, 0x1, 16);
-  AMX(14, x12); //  1950 mac16 z[0::2] += x[102] (*) y[150]           toeplitz.py:42
-  MOVZ(x10, 0x9892, 0);
-  MOVK(x10, 0x2, 16);
-  AMX(14, x10); //  1954 mac16 z[0::2] += x[166] (*) y[146]           toeplitz.py:42
-  ADD(x7, x2, 896);
-  MOVK(x7, 0x5000, 48);
-  AMX(0, x7); //  1819 ldx x0,x1,x2,x3, [b+896]                     pieces.py:92
-  MOVZ(x6, 0x988e, 0);
-  MOVK(x6, 0x5, 16);
-  AMX(14, x6); //  1958 mac16 z[0::2] += x[358] (*) y[142]           toeplitz.py:42
-  ADD(x5, x5, 1940);
-  ADD(x5, x5, 323584);
-  AMX(20, x5); //  1962 matint z[1::2] -= x[486] (*) y[278]          toeplitz.py:42
-  ADD(x16, x5, -4);
-  ADD(x16, x16, -458752);
-  AMX(20, x16); //  1966 matint z[1::2] -= x[38] (*) y[274]           toeplitz.py:42
-  ADD(x11, x2, 256);
-  MOVK(x11, 0x4700, 48);
-  AMX(0, x11); //  1831 ldx x7,x0, [b+256]                           pieces.py:92
-  ADD(x13, x5, -8);
-  ADD(x13, x13, -393216);
-  AMX(20, x13); //  1970 matint z[1::2] -= x[102] (*) y[270]          toeplitz.py:42
-  ADD(x9, x2, 384);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  1835 ldx x1, [b+384]                              pieces.py:92
-  ADD(x14, x5, -12);
-  ADD(x14, x14, -327680);
-  AMX(20, x14); //  1974 matint z[1::2] -= x[166] (*) y[266]          toeplitz.py:42
-  ADD(x15, x4, 0);
+  AMX(1, x11); //   414 ldy y1, [scratch+3726]                       matrices.py:25
+  ADD(x15, x3, 3790);
   MOVK(x15, 0x200, 48);
-  AMX(0, x15); //  1839 ldx x2, [constants]                          pieces.py:91
-  ADD(x12, x8, -128);
-  AMX(0, x12); //  1841 ldx x3, [b]                                  pieces.py:92
-  MOVZ(x10, 0x988a, 0);
-  MOVK(x10, 0x6, 16);
-  AMX(14, x10); //  1978 mac16 z[0::2] += x[422] (*) y[138]           toeplitz.py:42
-  MOVZ(x7, 0x9886, 0);
-  MOVK(x7, 0x7, 16);
-  AMX(14, x7); //  1982 mac16 z[0::2] += x[486] (*) y[134]           toeplitz.py:42
-  MOVZ(x6, 0x9882, 0);
-  AMX(14, x6); //  1986 mac16 z[0::2] += x[38] (*) y[130]            toeplitz.py:42
-  ADD(x5, x2, 1088);
-  AMX(0, x5); //  1851 ldx x0, [b+1088]                             pieces.py:92
-  ADD(x16, x9, 768);
-  AMX(0, x16); //  1853 ldx x1, [b+1152]                             pieces.py:92
-  MOVZ(x13, 0x901a, 0);
-  MOVK(x13, 0x2, 16);
-  AMX(14, x13); //  1990 mac16 z[0::2] += x[164] (*) y[26]            toeplitz.py:42
-  ADD(x9, x2, 1216);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //  1855 ldx x2, [b+1216]                             pieces.py:92
-  AMX(0, x8); //  1857 ldx x3, [b+128]                              pieces.py:92
-  ADD(x14, x3, 3980);
-  ADD(x14, x14, 8192);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //  1859 ldy y2, [scratch+12172]                      matrices.py:25
-  ADD(x15, x14, 64);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //  1861 ldy y3, [scratch+12236]                      matrices.py:25
-  MOVZ(x12, 0x9906, 0);
-  MOVK(x12, 0x10, 16);
-  MOVK(x12, 0x8000, 32);
-  AMX(20, x12); //  1994 matint z[1::2] -= x[38] (*) y[262]           toeplitz.py:42
-  ADD(x10, x11, 512);
-  AMX(0, x10); //  1863 ldx x7,x0, [b+768]                           pieces.py:92
-  ADD(x7, x12, 4092);
-  ADD(x7, x7, 61440);
-  AMX(20, x7); //  1998 matint z[1::2] -= x[102] (*) y[258]          toeplitz.py:42
-  ADD(x6, x2, 0);
-  MOVK(x6, 0x4100, 48);
-  AMX(0, x6); //  1867 ldx x1,x2, [b]                               pieces.py:92
-  ADD(x5, x14, -52);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //  1871 ldy y4, [scratch+12120]                      matrices.py:25
-  ADD(x16, x14, 12);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //  1873 ldy y5, [scratch+12184]                      matrices.py:25
-  ADD(x13, x12, 2196);
-  ADD(x13, x13, 454656);
-  AMX(20, x13); //  2002 matint z[1::2] -= x[484] (*) y[410]          toeplitz.py:42
-  MOVZ(x9, 0x9016, 0);
-  MOVK(x9, 0x1, 16);
-  AMX(14, x9); //  2006 mac16 z[0::2] += x[100] (*) y[22]            toeplitz.py:42
-  MOVZ(x8, 0x9012, 0);
-  MOVK(x8, 0x2, 16);
-  AMX(14, x8); //  2010 mac16 z[0::2] += x[164] (*) y[18]            toeplitz.py:42
-  ADD(x14, x6, 896);
-  AMX(0, x14); //  1875 ldx x1,x2, [b+896]                           pieces.py:92
-  MOVZ(x15, 0x900e, 0);
-  MOVK(x15, 0x5, 16);
-  AMX(14, x15); //  2014 mac16 z[0::2] += x[356] (*) y[14]            toeplitz.py:42
-  ADD(x12, x2, 1024);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  1879 ldx x3, [b+1024]                             pieces.py:92
-  ADD(x10, x7, -1900);
-  ADD(x10, x10, -65536);
-  AMX(20, x10); //  2018 matint z[1::2] -= x[36] (*) y[406]           toeplitz.py:42
-  AMX(0, x11); //  1883 ldx x7,x0, [b+256]                           pieces.py:92
-  ADD(x7, x7, -1904);
-  AMX(20, x7); //  2022 matint z[1::2] -= x[100] (*) y[402]          toeplitz.py:42
-  ADD(x6, x2, 384);
-  MOVK(x6, 0x6100, 48);
-  AMX(0, x6); //  1887 ldx x1,x5, [b+384]                           pieces.py:92
-  ADD(x5, x13, -12);
-  ADD(x5, x5, -327680);
-  AMX(20, x5); //  2026 matint z[1::2] -= x[164] (*) y[398]          toeplitz.py:42
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //  1891 ldx x3, [b+256]                              pieces.py:92
-  MOVZ(x16, 0x900a, 0);
-  MOVK(x16, 0x6, 16);
-  AMX(14, x16); //  2030 mac16 z[0::2] += x[420] (*) y[10]            toeplitz.py:42
-  MOVZ(x13, 0x9006, 0);
-  MOVK(x13, 0x7, 16);
-  AMX(14, x13); //  2034 mac16 z[0::2] += x[484] (*) y[6]             toeplitz.py:42
-  MOVK(x12, 0x4600, 48);
-  AMX(0, x12); //  1899 ldx x6,x7, [b+1024]                          pieces.py:92
-  MOVZ(x9, 0x9002, 0);
-  AMX(14, x9); //  2038 mac16 z[0::2] += x[36] (*) y[2]              toeplitz.py:42
-  ADD(x8, x2, 1152);
-  MOVK(x8, 0x4000, 48);
-  AMX(0, x8); //  1903 ldx x0,x1, [b+1152]                          pieces.py:92
-  ADD(x14, x3, 3252);
-  ADD(x14, x14, 4096);
-  AMX(1, x14); //  1907 ldy y0, [scratch+7348]                       matrices.py:25
-  ADD(x15, x14, 64);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  1909 ldy y1, [scratch+7412]                       matrices.py:25
-  ADD(x10, x7, 4088);
-  ADD(x10, x10, 323584);
-  AMX(20, x10); //  2042 matint z[1::2] -= x[420] (*) y[394]          toeplitz.py:42
-  ADD(x7, x4, 0);
+  AMX(1, x15); //   416 ldy y2, [scratch+3790]                       matrices.py:25
+  ADD(x6, x14, -1792);
+  AMX(14, x6); //   493 mac16 z[1::2] += x[436] (*) y[346]           toeplitz.py:42
+  ADD(x12, x9, -1792);
+  AMX(14, x12); //   497 mac16 z[1::2] += x[500] (*) y[342]           toeplitz.py:42
+  ADD(x13, x16, -1792);
+  AMX(14, x13); //   501 mac16 z[1::2] += x[52] (*) y[338]            toeplitz.py:42
+  ADD(x14, x8, -1792);
+  AMX(14, x14); //   505 mac16 z[1::2] += x[116] (*) y[334]           toeplitz.py:42
+  ADD(x9, x5, -1792);
+  AMX(14, x9); //   509 mac16 z[1::2] += x[180] (*) y[330]           toeplitz.py:42
+  ADD(x16, x7, -1792);
+  AMX(14, x16); //   513 mac16 z[1::2] += x[244] (*) y[326]           toeplitz.py:42
+  ADD(x8, x10, -1792);
+  AMX(14, x8); //   517 mac16 z[1::2] += x[308] (*) y[322]           toeplitz.py:42
+  ADD(x5, x11, 448);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //   442 ldy y5, [scratch+4174]                       matrices.py:25
+  ADD(x7, x11, 512);
   MOVK(x7, 0x600, 48);
-  AMX(0, x7); //  1911 ldx x6, [constants]                          pieces.py:91
-  ADD(x6, x5, 4088);
-  ADD(x6, x6, 323584);
-  AMX(20, x6); //  2046 matint z[1::2] -= x[484] (*) y[390]          toeplitz.py:42
-  ADD(x5, x2, 0);
+  AMX(1, x7); //   444 ldy y6, [scratch+4238]                       matrices.py:25
+  ADD(x10, x6, -1920);
+  AMX(14, x10); //   521 mac16 z[1::2] += x[434] (*) y[474]           toeplitz.py:42
+  ADD(x11, x12, -1920);
+  AMX(14, x11); //   525 mac16 z[1::2] += x[498] (*) y[470]           toeplitz.py:42
+  ADD(x15, x13, -1920);
+  AMX(14, x15); //   529 mac16 z[1::2] += x[50] (*) y[466]            toeplitz.py:42
+  ADD(x6, x14, -1920);
+  AMX(14, x6); //   533 mac16 z[1::2] += x[114] (*) y[462]           toeplitz.py:42
+  ADD(x12, x9, -1920);
+  AMX(14, x12); //   537 mac16 z[1::2] += x[178] (*) y[458]           toeplitz.py:42
+  ADD(x13, x16, -1920);
+  AMX(14, x13); //   541 mac16 z[1::2] += x[242] (*) y[454]           toeplitz.py:42
+  ADD(x14, x8, -1920);
+  AMX(14, x14); //   545 mac16 z[1::2] += x[306] (*) y[450]           toeplitz.py:42
+  ADD(x9, x5, 448);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   470 ldy y7, [scratch+4622]                       matrices.py:25
+  ADD(x16, x3, 590);
+  ADD(x16, x16, 4096);
+  AMX(1, x16); //   472 ldy y0, [scratch+4686]                       matrices.py:25
+  ADD(x8, x10, -2432);
+  AMX(14, x8); //   549 mac16 z[1::2] += x[432] (*) y[90]            toeplitz.py:42
+  ADD(x5, x11, -2432);
+  AMX(14, x5); //   553 mac16 z[1::2] += x[496] (*) y[86]            toeplitz.py:42
+  ADD(x7, x15, -2432);
+  AMX(14, x7); //   557 mac16 z[1::2] += x[48] (*) y[82]             toeplitz.py:42
+  ADD(x10, x6, -2432);
+  AMX(14, x10); //   561 mac16 z[1::2] += x[112] (*) y[78]            toeplitz.py:42
+  ADD(x11, x12, -2432);
+  AMX(14, x11); //   565 mac16 z[1::2] += x[176] (*) y[74]            toeplitz.py:42
+  ADD(x15, x13, -2432);
+  AMX(14, x15); //   569 mac16 z[1::2] += x[240] (*) y[70]            toeplitz.py:42
+  ADD(x6, x14, -2432);
+  AMX(14, x6); //   573 mac16 z[1::2] += x[304] (*) y[66]            toeplitz.py:42
+  ADD(x12, x16, 384);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //   498 ldy y1, [scratch+5070]                       matrices.py:25
+  ADD(x13, x16, 448);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //   500 ldy y2, [scratch+5134]                       matrices.py:25
+  ADD(x14, x8, -1792);
+  AMX(14, x14); //   577 mac16 z[1::2] += x[430] (*) y[346]           toeplitz.py:42
+  ADD(x9, x5, -1792);
+  AMX(14, x9); //   581 mac16 z[1::2] += x[494] (*) y[342]           toeplitz.py:42
+  ADD(x16, x7, -1792);
+  AMX(14, x16); //   585 mac16 z[1::2] += x[46] (*) y[338]            toeplitz.py:42
+  ADD(x8, x10, -1792);
+  AMX(14, x8); //   589 mac16 z[1::2] += x[110] (*) y[334]           toeplitz.py:42
+  ADD(x5, x11, -1792);
+  AMX(14, x5); //   593 mac16 z[1::2] += x[174] (*) y[330]           toeplitz.py:42
+  ADD(x7, x15, -1792);
+  AMX(14, x7); //   597 mac16 z[1::2] += x[238] (*) y[326]           toeplitz.py:42
+  ADD(x10, x6, -1792);
+  AMX(14, x10); //   601 mac16 z[1::2] += x[302] (*) y[322]           toeplitz.py:42
+  ADD(x11, x12, 448);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //   526 ldy y5, [scratch+5518]                       matrices.py:25
+  ADD(x15, x12, 512);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //   528 ldy y6, [scratch+5582]                       matrices.py:25
+  ADD(x6, x14, -1920);
+  AMX(14, x6); //   605 mac16 z[1::2] += x[428] (*) y[474]           toeplitz.py:42
+  ADD(x12, x9, -1920);
+  AMX(14, x12); //   609 mac16 z[1::2] += x[492] (*) y[470]           toeplitz.py:42
+  ADD(x13, x16, -1920);
+  AMX(14, x13); //   613 mac16 z[1::2] += x[44] (*) y[466]            toeplitz.py:42
+  ADD(x14, x8, -1920);
+  AMX(14, x14); //   617 mac16 z[1::2] += x[108] (*) y[462]           toeplitz.py:42
+  ADD(x9, x5, -1920);
+  AMX(14, x9); //   621 mac16 z[1::2] += x[172] (*) y[458]           toeplitz.py:42
+  ADD(x16, x7, -1920);
+  AMX(14, x16); //   625 mac16 z[1::2] += x[236] (*) y[454]           toeplitz.py:42
+  ADD(x8, x10, -1920);
+  AMX(14, x8); //   629 mac16 z[1::2] += x[300] (*) y[450]           toeplitz.py:42
+  ADD(x5, x11, 448);
   MOVK(x5, 0x700, 48);
-  AMX(0, x5); //  1913 ldx x7, [b]                                  pieces.py:92
-  ADD(x11, x10, -8);
-  ADD(x11, x11, -393216);
-  AMX(20, x11); //  2050 matint z[1::2] -= x[36] (*) y[386]           toeplitz.py:42
-  ADD(x16, x2, 64);
-  AMX(0, x16); //  1915 ldx x0, [b+64]                               pieces.py:92
-  ADD(x13, x2, 128);
-  MOVK(x13, 0x4100, 48);
-  AMX(0, x13); //  1917 ldx x1,x2, [b+128]                           pieces.py:92
-  ADD(x12, x14, -52);
-  MOVK(x12, 0x4600, 48);
-  AMX(1, x12); //  1921 ldy y6,y7, [scratch+7296]                    matrices.py:25
-  MOVZ(x9, 0x889a, 0);
-  MOVK(x9, 0x6, 16);
-  AMX(14, x9); //  2054 mac16 z[0::2] += x[418] (*) y[154]           toeplitz.py:42
-  MOVZ(x8, 0x8896, 0);
-  MOVK(x8, 0x7, 16);
-  AMX(14, x8); //  2058 mac16 z[0::2] += x[482] (*) y[150]           toeplitz.py:42
-  ADD(x14, x2, 768);
-  MOVK(x14, 0x4600, 48);
-  AMX(0, x14); //  1925 ldx x6,x7, [b+768]                           pieces.py:92
-  MOVZ(x15, 0x8892, 0);
-  AMX(14, x15); //  2062 mac16 z[0::2] += x[34] (*) y[146]            toeplitz.py:42
-  ADD(x10, x2, 896);
-  AMX(0, x10); //  1929 ldx x0, [b+896]                              pieces.py:92
-  MOVZ(x7, 0x888e, 0);
-  MOVK(x7, 0x1, 16);
-  AMX(14, x7); //  2066 mac16 z[0::2] += x[98] (*) y[142]            toeplitz.py:42
-  ADD(x6, x2, 960);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //  1931 ldx x1, [b+960]                              pieces.py:92
-  MOVZ(x5, 0x888a, 0);
-  MOVK(x5, 0x2, 16);
-  AMX(14, x5); //  2070 mac16 z[0::2] += x[162] (*) y[138]           toeplitz.py:42
-  ADD(x11, x2, 1024);
-  MOVK(x11, 0x4200, 48);
-  AMX(0, x11); //  1935 ldx x2,x3, [b+1024]                          pieces.py:92
-  MOVZ(x16, 0x891a, 0);
-  MOVK(x16, 0x16, 16);
-  MOVK(x16, 0x8000, 32);
-  AMX(20, x16); //  2074 matint z[1::2] -= x[418] (*) y[282]          toeplitz.py:42
-  ADD(x13, x16, 4092);
-  ADD(x13, x13, 61440);
-  AMX(20, x13); //  2078 matint z[1::2] -= x[482] (*) y[278]          toeplitz.py:42
-  ADD(x12, x16, -8);
-  ADD(x12, x12, -393216);
-  AMX(20, x12); //  2082 matint z[1::2] -= x[34] (*) y[274]           toeplitz.py:42
+  AMX(1, x5); //   554 ldy y7, [scratch+5966]                       matrices.py:25
+  ADD(x7, x3, 1934);
+  ADD(x7, x7, 4096);
+  AMX(1, x7); //   556 ldy y0, [scratch+6030]                       matrices.py:25
+  ADD(x10, x6, -2432);
+  AMX(14, x10); //   633 mac16 z[1::2] += x[426] (*) y[90]            toeplitz.py:42
+  ADD(x11, x12, -2432);
+  AMX(14, x11); //   637 mac16 z[1::2] += x[490] (*) y[86]            toeplitz.py:42
+  ADD(x15, x13, -2432);
+  AMX(14, x15); //   641 mac16 z[1::2] += x[42] (*) y[82]             toeplitz.py:42
+  ADD(x6, x14, -2432);
+  AMX(14, x6); //   645 mac16 z[1::2] += x[106] (*) y[78]            toeplitz.py:42
+  ADD(x12, x9, -2432);
+  AMX(14, x12); //   649 mac16 z[1::2] += x[170] (*) y[74]            toeplitz.py:42
+  ADD(x13, x16, -2432);
+  AMX(14, x13); //   653 mac16 z[1::2] += x[234] (*) y[70]            toeplitz.py:42
+  ADD(x14, x8, -2432);
+  AMX(14, x14); //   657 mac16 z[1::2] += x[298] (*) y[66]            toeplitz.py:42
+  ADD(x9, x7, 384);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //   582 ldy y1, [scratch+6414]                       matrices.py:25
+  ADD(x16, x7, 448);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //   584 ldy y2, [scratch+6478]                       matrices.py:25
+  ADD(x8, x10, -1792);
+  AMX(14, x8); //   661 mac16 z[1::2] += x[424] (*) y[346]           toeplitz.py:42
+  ADD(x5, x11, -1792);
+  AMX(14, x5); //   665 mac16 z[1::2] += x[488] (*) y[342]           toeplitz.py:42
+  ADD(x7, x15, -1792);
+  AMX(14, x7); //   669 mac16 z[1::2] += x[40] (*) y[338]            toeplitz.py:42
+  ADD(x10, x6, -1792);
+  AMX(14, x10); //   673 mac16 z[1::2] += x[104] (*) y[334]           toeplitz.py:42
+  ADD(x11, x12, -1792);
+  AMX(14, x11); //   677 mac16 z[1::2] += x[168] (*) y[330]           toeplitz.py:42
+  ADD(x15, x13, -1792);
+  AMX(14, x15); //   681 mac16 z[1::2] += x[232] (*) y[326]           toeplitz.py:42
+  ADD(x6, x14, -1792);
+  AMX(14, x6); //   685 mac16 z[1::2] += x[296] (*) y[322]           toeplitz.py:42
+  ADD(x12, x9, 448);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //   610 ldy y5, [scratch+6862]                       matrices.py:25
+  ADD(x13, x9, 512);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //   612 ldy y6, [scratch+6926]                       matrices.py:25
+  ADD(x14, x8, -1920);
+  AMX(14, x14); //   689 mac16 z[1::2] += x[422] (*) y[474]           toeplitz.py:42
+  ADD(x9, x5, -1920);
+  AMX(14, x9); //   693 mac16 z[1::2] += x[486] (*) y[470]           toeplitz.py:42
+  ADD(x16, x7, -1920);
+  AMX(14, x16); //   697 mac16 z[1::2] += x[38] (*) y[466]            toeplitz.py:42
+  ADD(x8, x10, -1920);
+  AMX(14, x8); //   701 mac16 z[1::2] += x[102] (*) y[462]           toeplitz.py:42
+  ADD(x5, x11, -1920);
+  AMX(14, x5); //   705 mac16 z[1::2] += x[166] (*) y[458]           toeplitz.py:42
+  ADD(x7, x15, -1920);
+  AMX(14, x7); //   709 mac16 z[1::2] += x[230] (*) y[454]           toeplitz.py:42
+  ADD(x10, x6, -1920);
+  AMX(14, x10); //   713 mac16 z[1::2] += x[294] (*) y[450]           toeplitz.py:42
+  ADD(x11, x3, 118);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //   638 ldy y7, [scratch+118]                        matrices.py:25
+  ADD(x15, x3, 182);
+  AMX(1, x15); //   640 ldy y0, [scratch+182]                        matrices.py:25
+  ADD(x6, x14, -2432);
+  AMX(14, x6); //   717 mac16 z[1::2] += x[420] (*) y[90]            toeplitz.py:42
+  ADD(x12, x9, -2432);
+  AMX(14, x12); //   721 mac16 z[1::2] += x[484] (*) y[86]            toeplitz.py:42
+  ADD(x13, x16, -2432);
+  AMX(14, x13); //   725 mac16 z[1::2] += x[36] (*) y[82]             toeplitz.py:42
+  ADD(x14, x8, -2432);
+  AMX(14, x14); //   729 mac16 z[1::2] += x[100] (*) y[78]            toeplitz.py:42
+  ADD(x9, x5, -2432);
+  AMX(14, x9); //   733 mac16 z[1::2] += x[164] (*) y[74]            toeplitz.py:42
+  ADD(x16, x7, -2432);
+  AMX(14, x16); //   737 mac16 z[1::2] += x[228] (*) y[70]            toeplitz.py:42
+  ADD(x8, x10, -2432);
+  AMX(14, x8); //   741 mac16 z[1::2] += x[292] (*) y[66]            toeplitz.py:42
+  ADD(x5, x3, 566);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //   666 ldy y1, [scratch+566]                        matrices.py:25
+  ADD(x7, x3, 630);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //   668 ldy y2, [scratch+630]                        matrices.py:25
+  ADD(x10, x6, -1792);
+  AMX(14, x10); //   745 mac16 z[1::2] += x[418] (*) y[346]           toeplitz.py:42
+  ADD(x11, x3, 1408);
+  ADD(x11, x11, 12288);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //   670 ldx x6, [scratch+13696]                      pieces.py:63
+  ADD(x15, x12, -1792);
+  AMX(14, x15); //   749 mac16 z[1::2] += x[482] (*) y[342]           toeplitz.py:42
+  ADD(x6, x11, 128);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //   674 ldx x7, [scratch+13824]                      pieces.py:63
+  ADD(x12, x13, -1792);
+  AMX(14, x12); //   753 mac16 z[1::2] += x[34] (*) y[338]            toeplitz.py:42
+  ADD(x13, x3, 1664);
+  ADD(x13, x13, 12288);
+  AMX(0, x13); //   678 ldx x0, [scratch+13952]                      pieces.py:63
+  ADD(x14, x14, -1792);
+  AMX(14, x14); //   757 mac16 z[1::2] += x[98] (*) y[334]            toeplitz.py:42
+  ADD(x9, x5, 1226);
+  ADD(x9, x9, 12288);
+  AMX(0, x9); //   682 ldx x1, [scratch+14080]                      pieces.py:63
+  MOVZ(x16, 0x894a, 0);
+  MOVK(x16, 0x12, 16);
+  AMX(14, x16); //   761 mac16 z[1::2] += x[162] (*) y[330]           toeplitz.py:42
+  ADD(x8, x7, 1290);
+  ADD(x8, x8, 12288);
+  AMX(0, x8); //   686 ldx x2, [scratch+14208]                      pieces.py:63
+  MOVZ(x5, 0x8946, 0);
+  MOVK(x5, 0x13, 16);
+  AMX(14, x5); //   765 mac16 z[1::2] += x[226] (*) y[326]           toeplitz.py:42
+  ADD(x7, x13, 384);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //   690 ldx x3, [scratch+14336]                      pieces.py:63
+  MOVZ(x10, 0x8942, 0);
+  MOVK(x10, 0x14, 16);
+  AMX(14, x10); //   769 mac16 z[1::2] += x[290] (*) y[322]           toeplitz.py:42
+  ADD(x11, x3, 1014);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //   694 ldy y5, [scratch+1014]                       matrices.py:25
+  ADD(x15, x3, 1078);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //   696 ldy y6, [scratch+1078]                       matrices.py:25
+  MOVZ(x6, 0x1d6, 0);
+  MOVK(x6, 0x16, 16);
+  AMX(14, x6); //   773 mac16 z[1::2] += x[384] (*) y[470]           toeplitz.py:42
+  MOVZ(x12, 0x1d2, 0);
+  MOVK(x12, 0x17, 16);
+  AMX(14, x12); //   777 mac16 z[1::2] += x[448] (*) y[466]           toeplitz.py:42
+  MOVZ(x13, 0x1ce, 0);
+  MOVK(x13, 0x10, 16);
+  AMX(14, x13); //   781 mac16 z[1::2] += x[0] (*) y[462]             toeplitz.py:42
+  MOVK(x14, 0x1ca, 0);
+  AMX(14, x14); //   785 mac16 z[1::2] += x[64] (*) y[458]            toeplitz.py:42
+  MOVK(x16, 0x1c6, 0);
+  AMX(14, x16); //   789 mac16 z[1::2] += x[128] (*) y[454]           toeplitz.py:42
+  MOVK(x5, 0x1c2, 0);
+  AMX(14, x5); //   793 mac16 z[1::2] += x[192] (*) y[450]           toeplitz.py:42
+  ADD(x9, x3, 1462);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   718 ldy y7, [scratch+1462]                       matrices.py:25
+  ADD(x8, x3, 1526);
+  AMX(1, x8); //   720 ldy y0, [scratch+1526]                       matrices.py:25
+  ADD(x7, x6, -2432);
+  AMX(14, x7); //   797 mac16 z[1::2] += x[382] (*) y[86]            toeplitz.py:42
+  MOVK(x6, 0xf852, 0);
+  AMX(14, x6); //   801 mac16 z[1::2] += x[446] (*) y[82]            toeplitz.py:42
+  MOVK(x12, 0xf84e, 0);
+  AMX(14, x12); //   805 mac16 z[1::2] += x[510] (*) y[78]            toeplitz.py:42
+  MOVK(x13, 0xf84a, 0);
+  AMX(14, x13); //   809 mac16 z[1::2] += x[62] (*) y[74]             toeplitz.py:42
+  ADD(x10, x16, -2432);
+  AMX(14, x10); //   813 mac16 z[1::2] += x[126] (*) y[70]            toeplitz.py:42
+  ADD(x11, x5, -2432);
+  AMX(14, x11); //   817 mac16 z[1::2] += x[190] (*) y[66]            toeplitz.py:42
+  ADD(x15, x3, 1910);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //   742 ldy y1, [scratch+1910]                       matrices.py:25
+  ADD(x14, x3, 1974);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //   744 ldy y2, [scratch+1974]                       matrices.py:25
+  ADD(x16, x7, -1792);
+  AMX(14, x16); //   821 mac16 z[1::2] += x[380] (*) y[342]           toeplitz.py:42
+  ADD(x5, x6, -1792);
+  AMX(14, x5); //   825 mac16 z[1::2] += x[444] (*) y[338]           toeplitz.py:42
+  ADD(x9, x12, -1792);
+  AMX(14, x9); //   829 mac16 z[1::2] += x[508] (*) y[334]           toeplitz.py:42
+  ADD(x8, x13, -1792);
+  AMX(14, x8); //   833 mac16 z[1::2] += x[60] (*) y[330]            toeplitz.py:42
+  ADD(x7, x10, -1792);
+  AMX(14, x7); //   837 mac16 z[1::2] += x[124] (*) y[326]           toeplitz.py:42
+  ADD(x6, x11, -1792);
+  AMX(14, x6); //   841 mac16 z[1::2] += x[188] (*) y[322]           toeplitz.py:42
+  ADD(x12, x3, 2358);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //   766 ldy y5, [scratch+2358]                       matrices.py:25
+  ADD(x13, x3, 2422);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //   768 ldy y6, [scratch+2422]                       matrices.py:25
+  ADD(x10, x16, -1920);
+  AMX(14, x10); //   845 mac16 z[1::2] += x[378] (*) y[470]           toeplitz.py:42
+  ADD(x11, x5, -1920);
+  AMX(14, x11); //   849 mac16 z[1::2] += x[442] (*) y[466]           toeplitz.py:42
+  ADD(x15, x9, -1920);
+  AMX(14, x15); //   853 mac16 z[1::2] += x[506] (*) y[462]           toeplitz.py:42
+  ADD(x14, x8, -1920);
+  AMX(14, x14); //   857 mac16 z[1::2] += x[58] (*) y[458]            toeplitz.py:42
+  ADD(x16, x7, -1920);
+  AMX(14, x16); //   861 mac16 z[1::2] += x[122] (*) y[454]           toeplitz.py:42
+  ADD(x5, x6, -1920);
+  AMX(14, x5); //   865 mac16 z[1::2] += x[186] (*) y[450]           toeplitz.py:42
+  ADD(x9, x3, 2806);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   790 ldy y7, [scratch+2806]                       matrices.py:25
+  ADD(x8, x3, 2870);
+  AMX(1, x8); //   792 ldy y0, [scratch+2870]                       matrices.py:25
+  ADD(x7, x10, -2432);
+  AMX(14, x7); //   869 mac16 z[1::2] += x[376] (*) y[86]            toeplitz.py:42
+  ADD(x6, x11, -2432);
+  AMX(14, x6); //   873 mac16 z[1::2] += x[440] (*) y[82]            toeplitz.py:42
+  ADD(x12, x15, -2432);
+  AMX(14, x12); //   877 mac16 z[1::2] += x[504] (*) y[78]            toeplitz.py:42
+  ADD(x13, x14, -2432);
+  AMX(14, x13); //   881 mac16 z[1::2] += x[56] (*) y[74]             toeplitz.py:42
+  ADD(x10, x16, -2432);
+  AMX(14, x10); //   885 mac16 z[1::2] += x[120] (*) y[70]            toeplitz.py:42
+  ADD(x11, x5, -2432);
+  AMX(14, x11); //   889 mac16 z[1::2] += x[184] (*) y[66]            toeplitz.py:42
+  ADD(x15, x3, 3254);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //   814 ldy y1, [scratch+3254]                       matrices.py:25
+  ADD(x14, x3, 3318);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //   816 ldy y2, [scratch+3318]                       matrices.py:25
+  ADD(x16, x7, -1792);
+  AMX(14, x16); //   893 mac16 z[1::2] += x[374] (*) y[342]           toeplitz.py:42
+  ADD(x5, x6, -1792);
+  AMX(14, x5); //   897 mac16 z[1::2] += x[438] (*) y[338]           toeplitz.py:42
+  ADD(x9, x12, -1792);
+  AMX(14, x9); //   901 mac16 z[1::2] += x[502] (*) y[334]           toeplitz.py:42
+  ADD(x8, x13, -1792);
+  AMX(14, x8); //   905 mac16 z[1::2] += x[54] (*) y[330]            toeplitz.py:42
+  ADD(x7, x10, -1792);
+  AMX(14, x7); //   909 mac16 z[1::2] += x[118] (*) y[326]           toeplitz.py:42
+  ADD(x6, x11, -1792);
+  AMX(14, x6); //   913 mac16 z[1::2] += x[182] (*) y[322]           toeplitz.py:42
+  ADD(x12, x3, 3702);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //   838 ldy y5, [scratch+3702]                       matrices.py:25
+  ADD(x13, x3, 3766);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //   840 ldy y6, [scratch+3766]                       matrices.py:25
+  ADD(x10, x16, -1920);
+  AMX(14, x10); //   917 mac16 z[1::2] += x[372] (*) y[470]           toeplitz.py:42
+  ADD(x11, x5, -1920);
+  AMX(14, x11); //   921 mac16 z[1::2] += x[436] (*) y[466]           toeplitz.py:42
+  ADD(x15, x9, -1920);
+  AMX(14, x15); //   925 mac16 z[1::2] += x[500] (*) y[462]           toeplitz.py:42
+  ADD(x14, x8, -1920);
+  AMX(14, x14); //   929 mac16 z[1::2] += x[52] (*) y[458]            toeplitz.py:42
+  ADD(x16, x7, -1920);
+  AMX(14, x16); //   933 mac16 z[1::2] += x[116] (*) y[454]           toeplitz.py:42
+  ADD(x5, x6, -1920);
+  AMX(14, x5); //   937 mac16 z[1::2] += x[180] (*) y[450]           toeplitz.py:42
+  ADD(x9, x12, 448);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   862 ldy y7, [scratch+4150]                       matrices.py:25
+  ADD(x8, x3, 118);
+  ADD(x8, x8, 4096);
+  AMX(1, x8); //   864 ldy y0, [scratch+4214]                       matrices.py:25
+  ADD(x7, x10, -2432);
+  AMX(14, x7); //   941 mac16 z[1::2] += x[370] (*) y[86]            toeplitz.py:42
+  ADD(x6, x8, 2622);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //   866 ldy y3, [scratch+6836]                       matrices.py:25
+  ADD(x12, x11, -2432);
+  AMX(14, x12); //   945 mac16 z[1::2] += x[434] (*) y[82]            toeplitz.py:42
+  ADD(x13, x15, -2432);
+  AMX(14, x13); //   949 mac16 z[1::2] += x[498] (*) y[78]            toeplitz.py:42
+  ADD(x10, x14, -2432);
+  AMX(14, x10); //   953 mac16 z[1::2] += x[50] (*) y[74]             toeplitz.py:42
+  ADD(x11, x16, -2432);
+  AMX(14, x11); //   957 mac16 z[1::2] += x[114] (*) y[70]            toeplitz.py:42
+  ADD(x15, x5, -2432);
+  AMX(14, x15); //   961 mac16 z[1::2] += x[178] (*) y[66]            toeplitz.py:42
+  ADD(x14, x8, 384);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //   886 ldy y1, [scratch+4598]                       matrices.py:25
+  ADD(x16, x8, 448);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //   888 ldy y2, [scratch+4662]                       matrices.py:25
+  ADD(x5, x7, -1792);
+  AMX(14, x5); //   965 mac16 z[1::2] += x[368] (*) y[342]           toeplitz.py:42
+  ADD(x9, x12, -1792);
+  AMX(14, x9); //   969 mac16 z[1::2] += x[432] (*) y[338]           toeplitz.py:42
+  ADD(x8, x13, -1792);
+  AMX(14, x8); //   973 mac16 z[1::2] += x[496] (*) y[334]           toeplitz.py:42
+  ADD(x7, x10, -1792);
+  AMX(14, x7); //   977 mac16 z[1::2] += x[48] (*) y[330]            toeplitz.py:42
+  ADD(x6, x11, -1792);
+  AMX(14, x6); //   981 mac16 z[1::2] += x[112] (*) y[326]           toeplitz.py:42
+  ADD(x12, x15, -1792);
+  AMX(14, x12); //   985 mac16 z[1::2] += x[176] (*) y[322]           toeplitz.py:42
+  ADD(x13, x14, 448);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //   910 ldy y5, [scratch+5046]                       matrices.py:25
+  ADD(x10, x14, 512);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //   912 ldy y6, [scratch+5110]                       matrices.py:25
+  ADD(x11, x5, -1920);
+  AMX(14, x11); //   989 mac16 z[1::2] += x[366] (*) y[470]           toeplitz.py:42
+  ADD(x15, x9, -1920);
+  AMX(14, x15); //   993 mac16 z[1::2] += x[430] (*) y[466]           toeplitz.py:42
+  ADD(x14, x8, -1920);
+  AMX(14, x14); //   997 mac16 z[1::2] += x[494] (*) y[462]           toeplitz.py:42
+  ADD(x16, x7, -1920);
+  AMX(14, x16); //  1001 mac16 z[1::2] += x[46] (*) y[458]            toeplitz.py:42
+  ADD(x5, x6, -1920);
+  AMX(14, x5); //  1005 mac16 z[1::2] += x[110] (*) y[454]           toeplitz.py:42
+  ADD(x9, x12, -1920);
+  AMX(14, x9); //  1009 mac16 z[1::2] += x[174] (*) y[450]           toeplitz.py:42
+  ADD(x8, x10, 384);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //   934 ldy y7, [scratch+5494]                       matrices.py:25
+  ADD(x7, x3, 1462);
+  ADD(x7, x7, 4096);
+  AMX(1, x7); //   936 ldy y0, [scratch+5558]                       matrices.py:25
+  ADD(x6, x11, -2432);
+  AMX(14, x6); //  1013 mac16 z[1::2] += x[364] (*) y[86]            toeplitz.py:42
+  ADD(x12, x15, -2432);
+  AMX(14, x12); //  1017 mac16 z[1::2] += x[428] (*) y[82]            toeplitz.py:42
+  ADD(x13, x14, -2432);
+  AMX(14, x13); //  1021 mac16 z[1::2] += x[492] (*) y[78]            toeplitz.py:42
+  ADD(x10, x16, -2432);
+  AMX(14, x10); //  1025 mac16 z[1::2] += x[44] (*) y[74]             toeplitz.py:42
+  ADD(x11, x5, -2432);
+  AMX(14, x11); //  1029 mac16 z[1::2] += x[108] (*) y[70]            toeplitz.py:42
+  ADD(x15, x9, -2432);
+  AMX(14, x15); //  1033 mac16 z[1::2] += x[172] (*) y[66]            toeplitz.py:42
+  ADD(x14, x7, 384);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //   958 ldy y1, [scratch+5942]                       matrices.py:25
+  ADD(x16, x7, 448);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //   960 ldy y2, [scratch+6006]                       matrices.py:25
+  ADD(x5, x6, -1792);
+  AMX(14, x5); //  1037 mac16 z[1::2] += x[362] (*) y[342]           toeplitz.py:42
+  ADD(x9, x12, -1792);
+  AMX(14, x9); //  1041 mac16 z[1::2] += x[426] (*) y[338]           toeplitz.py:42
+  ADD(x8, x13, -1792);
+  AMX(14, x8); //  1045 mac16 z[1::2] += x[490] (*) y[334]           toeplitz.py:42
+  ADD(x7, x10, -1792);
+  AMX(14, x7); //  1049 mac16 z[1::2] += x[42] (*) y[330]            toeplitz.py:42
+  ADD(x6, x11, -1792);
+  AMX(14, x6); //  1053 mac16 z[1::2] += x[106] (*) y[326]           toeplitz.py:42
+  ADD(x12, x15, -1792);
+  AMX(14, x12); //  1057 mac16 z[1::2] += x[170] (*) y[322]           toeplitz.py:42
+  ADD(x13, x14, 448);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //   982 ldy y5, [scratch+6390]                       matrices.py:25
+  ADD(x10, x14, 512);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //   984 ldy y6, [scratch+6454]                       matrices.py:25
+  ADD(x11, x5, -1920);
+  AMX(14, x11); //  1061 mac16 z[1::2] += x[360] (*) y[470]           toeplitz.py:42
+  ADD(x15, x9, -1920);
+  AMX(14, x15); //  1065 mac16 z[1::2] += x[424] (*) y[466]           toeplitz.py:42
+  ADD(x14, x8, -1920);
+  AMX(14, x14); //  1069 mac16 z[1::2] += x[488] (*) y[462]           toeplitz.py:42
+  ADD(x16, x7, -1920);
+  AMX(14, x16); //  1073 mac16 z[1::2] += x[40] (*) y[458]            toeplitz.py:42
+  ADD(x5, x6, -1920);
+  AMX(14, x5); //  1077 mac16 z[1::2] += x[104] (*) y[454]           toeplitz.py:42
+  ADD(x9, x12, -1920);
+  AMX(14, x9); //  1081 mac16 z[1::2] += x[168] (*) y[450]           toeplitz.py:42
+  ADD(x8, x10, 384);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //  1006 ldy y7, [scratch+6838]                       matrices.py:25
+  ADD(x7, x3, 2806);
+  ADD(x7, x7, 4096);
+  AMX(1, x7); //  1008 ldy y0, [scratch+6902]                       matrices.py:25
+  ADD(x6, x11, -2432);
+  AMX(14, x6); //  1085 mac16 z[1::2] += x[358] (*) y[86]            toeplitz.py:42
+  ADD(x12, x15, -2432);
+  AMX(14, x12); //  1089 mac16 z[1::2] += x[422] (*) y[82]            toeplitz.py:42
+  ADD(x13, x14, -2432);
+  AMX(14, x13); //  1093 mac16 z[1::2] += x[486] (*) y[78]            toeplitz.py:42
+  ADD(x10, x16, -2432);
+  AMX(14, x10); //  1097 mac16 z[1::2] += x[38] (*) y[74]             toeplitz.py:42
+  ADD(x11, x5, -2432);
+  AMX(14, x11); //  1101 mac16 z[1::2] += x[102] (*) y[70]            toeplitz.py:42
+  ADD(x15, x9, -2432);
+  AMX(14, x15); //  1105 mac16 z[1::2] += x[166] (*) y[66]            toeplitz.py:42
+  ADD(x14, x7, -962);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //  1030 ldy y1, [scratch+5940]                       matrices.py:25
+  ADD(x16, x7, -1410);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //  1032 ldy y2, [scratch+5492]                       matrices.py:25
+  ADD(x5, x6, -1792);
+  AMX(14, x5); //  1109 mac16 z[1::2] += x[356] (*) y[342]           toeplitz.py:42
+  ADD(x9, x12, -1792);
+  AMX(14, x9); //  1113 mac16 z[1::2] += x[420] (*) y[338]           toeplitz.py:42
+  ADD(x8, x13, -1792);
+  AMX(14, x8); //  1117 mac16 z[1::2] += x[484] (*) y[334]           toeplitz.py:42
+  ADD(x7, x10, -1792);
+  AMX(14, x7); //  1121 mac16 z[1::2] += x[36] (*) y[330]            toeplitz.py:42
+  ADD(x6, x11, -1792);
+  AMX(14, x6); //  1125 mac16 z[1::2] += x[100] (*) y[326]           toeplitz.py:42
+  ADD(x12, x15, -1792);
+  AMX(14, x12); //  1129 mac16 z[1::2] += x[164] (*) y[322]           toeplitz.py:42
+  ADD(x13, x14, 1432);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  1054 ldy y5, [scratch+7372]                       matrices.py:25
+  ADD(x10, x14, 1496);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //  1056 ldy y6, [scratch+7436]                       matrices.py:25
+  ADD(x11, x5, -1920);
+  AMX(14, x11); //  1133 mac16 z[1::2] += x[354] (*) y[470]           toeplitz.py:42
+  ADD(x15, x9, -1920);
+  AMX(14, x15); //  1137 mac16 z[1::2] += x[418] (*) y[466]           toeplitz.py:42
+  ADD(x14, x8, -1920);
+  AMX(14, x14); //  1141 mac16 z[1::2] += x[482] (*) y[462]           toeplitz.py:42
+  ADD(x16, x7, -1920);
+  AMX(14, x16); //  1145 mac16 z[1::2] += x[34] (*) y[458]            toeplitz.py:42
+  ADD(x5, x6, -1920);
+  AMX(14, x5); //  1149 mac16 z[1::2] += x[98] (*) y[454]            toeplitz.py:42
+  ADD(x9, x12, -1920);
+  AMX(14, x9); //  1153 mac16 z[1::2] += x[162] (*) y[450]           toeplitz.py:42
+  ADD(x8, x10, 256);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //  1078 ldy y7, [scratch+7692]                       matrices.py:25
+  ADD(x7, x3, 3660);
+  ADD(x7, x7, 4096);
+  AMX(1, x7); //  1080 ldy y0, [scratch+7756]                       matrices.py:25
+  MOVZ(x6, 0x370, 16);
+  MOVK(x6, 0x3, 32);
+  AMX(18, x6); //  1157 vecint z[55] = 0                             pieces.py:93
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x410, 16);
+  AMX(8, x12); //  1159 extrh x[256] = z[1]                          toeplitz.py:56
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x450, 16);
+  AMX(8, x13); //  1160 extrh x[320] = z[5]                          toeplitz.py:56
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x490, 16);
+  AMX(8, x10); //  1161 extrh x[384] = z[9]                          toeplitz.py:56
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x4d0, 16);
+  AMX(8, x11); //  1162 extrh x[448] = z[13]                         toeplitz.py:56
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x510, 16);
+  AMX(8, x15); //  1163 extrh x[0] = z[17]                           toeplitz.py:56
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x550, 16);
+  AMX(8, x14); //  1164 extrh x[64] = z[21]                          toeplitz.py:56
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x590, 16);
+  AMX(8, x16); //  1165 extrh x[128] = z[25]                         toeplitz.py:56
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x5d0, 16);
+  AMX(8, x5); //  1166 extrh x[192] = z[29]                         toeplitz.py:56
+  MOVZ(x9, 0x8000, 0);
+  MOVK(x9, 0x34, 16);
+  MOVK(x9, 0x5, 32);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  1177 vecint z[3] += x[288] + 0                    toeplitz.py:69
+  MOVK(x12, 0x650, 16);
+  AMX(8, x12); //  1167 extrh x[256] = z[37]                         toeplitz.py:56
+  ADD(x8, x9, 4259840);
+  AMX(18, x8); //  1178 vecint z[7] += x[352] + 0                    toeplitz.py:69
+  MOVK(x13, 0x550, 16);
+  AMX(8, x13); //  1168 extrh x[320] = z[21]                         toeplitz.py:56
+  ADD(x7, x9, 8519680);
+  AMX(18, x7); //  1179 vecint z[11] += x[416] + 0                   toeplitz.py:69
+  MOVK(x10, 0x590, 16);
+  AMX(8, x10); //  1169 extrh x[384] = z[25]                         toeplitz.py:56
+  ADD(x6, x9, 12779520);
+  AMX(18, x6); //  1180 vecint z[15] += x[480] + 0                   toeplitz.py:69
+  ADD(x11, x5, 256);
+  AMX(8, x11); //  1170 extrh x[448] = z[29]                         toeplitz.py:56
+  ADD(x15, x9, 16515072);
+  AMX(18, x15); //  1181 vecint z[19] += x[32] + 0                    toeplitz.py:69
+  MOVK(x14, 0x710, 16);
+  AMX(8, x14); //  1171 extrh x[64] = z[49]                          toeplitz.py:56
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x610, 16);
+  AMX(8, x16); //  1172 extrh x[0] = z[33]                           toeplitz.py:56
+  MOVK(x9, 0x1b2, 16);
+  AMX(18, x9); //  1183 vecint z[27] += x[160] + 0                   toeplitz.py:69
+  ADD(x5, x5, 4194304);
+  AMX(8, x5); //  1173 extrh x[192] = z[33]                         toeplitz.py:56
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x750, 16);
+  AMX(8, x12); //  1174 extrh x[128] = z[53]                         toeplitz.py:56
+  ADD(x8, x3, 320);
+  ADD(x8, x8, 12288);
+  MOVK(x8, 0x300, 48);
+  AMX(5, x8); //  1184 stz z3, [scratch+12608]                      pieces.py:50
+  ADD(x13, x8, 64);
+  MOVK(x13, 0x700, 48);
+  AMX(5, x13); //  1185 stz z7, [scratch+12672]                      pieces.py:50
+  ADD(x7, x8, 128);
+  MOVK(x7, 0xb00, 48);
+  AMX(5, x7); //  1186 stz z11, [scratch+12736]                     pieces.py:50
+  ADD(x10, x8, 192);
+  MOVK(x10, 0xf00, 48);
+  AMX(5, x10); //  1187 stz z15, [scratch+12800]                     pieces.py:50
+  ADD(x6, x8, 256);
+  MOVK(x6, 0x1300, 48);
+  AMX(5, x6); //  1188 stz z19, [scratch+12864]                     pieces.py:50
+  ADD(x11, x8, 384);
+  MOVK(x11, 0x1b00, 48);
+  AMX(5, x11); //  1189 stz z27, [scratch+12992]                     pieces.py:50
+  ADD(x15, x9, -3997696);
+  AMX(18, x15); //  1190 vecint z[23] += x[352] + 0                   toeplitz.py:69
+  ADD(x14, x14, 256);
+  AMX(8, x14); //  1175 extrh x[320] = z[49]                         toeplitz.py:56
+  ADD(x16, x9, 4521984);
+  AMX(18, x16); //  1191 vecint z[31] += x[480] + 0                   toeplitz.py:69
   ADD(x9, x2, 256);
   MOVK(x9, 0x4700, 48);
-  AMX(0, x9); //  1947 ldx x7,x0, [b+256]                           pieces.py:92
-  ADD(x8, x16, -12);
-  ADD(x8, x8, -327680);
-  AMX(20, x8); //  2086 matint z[1::2] -= x[98] (*) y[270]           toeplitz.py:42
-  ADD(x14, x6, -576);
-  AMX(0, x14); //  1951 ldx x1, [b+384]                              pieces.py:92
-  ADD(x15, x16, -16);
-  ADD(x15, x15, -262144);
-  AMX(20, x15); //  2090 matint z[1::2] -= x[162] (*) y[266]          toeplitz.py:42
-  MOVZ(x10, 0x8886, 0);
-  MOVK(x10, 0x7, 16);
-  AMX(14, x10); //  2094 mac16 z[0::2] += x[482] (*) y[134]           toeplitz.py:42
-  ADD(x7, x2, 1088);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //  1959 ldx x7, [b+1088]                             pieces.py:92
-  MOVZ(x6, 0x8882, 0);
-  AMX(14, x6); //  2098 mac16 z[0::2] += x[34] (*) y[130]            toeplitz.py:42
-  ADD(x5, x2, 1152);
-  MOVK(x5, 0x5000, 48);
-  AMX(0, x5); //  1963 ldx x0,x1,x2,x3, [b+1152]                    pieces.py:92
-  MOVZ(x11, 0x16, 0);
-  MOVK(x11, 0x5, 16);
-  AMX(14, x11); //  2102 mac16 z[0::2] += x[320] (*) y[22]            toeplitz.py:42
-  ADD(x16, x3, 3572);
-  ADD(x16, x16, 4096);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //  1971 ldy y2, [scratch+7668]                       matrices.py:25
-  ADD(x13, x16, 64);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //  1973 ldy y3, [scratch+7732]                       matrices.py:25
-  ADD(x12, x2, 704);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //  1975 ldx x5, [b+704]                              pieces.py:92
-  ADD(x9, x8, 4088);
-  ADD(x9, x9, 389120);
-  AMX(20, x9); //  2106 matint z[1::2] -= x[482] (*) y[262]          toeplitz.py:42
-  ADD(x8, x8, -12);
-  ADD(x8, x8, -65536);
-  AMX(20, x8); //  2110 matint z[1::2] -= x[34] (*) y[258]           toeplitz.py:42
-  ADD(x14, x2, 512);
-  MOVK(x14, 0x4700, 48);
-  AMX(0, x14); //  1977 ldx x7,x0, [b+512]                           pieces.py:92
-  MOVK(x15, 0x196, 0);
-  AMX(20, x15); //  2114 matint z[1::2] -= x[128] (*) y[406]          toeplitz.py:42
-  ADD(x10, x2, 640);
-  MOVK(x10, 0x4100, 48);
-  AMX(0, x10); //  1981 ldx x1,x2, [b+640]                           pieces.py:92
-  ADD(x7, x15, 4092);
-  ADD(x7, x7, 61440);
-  AMX(20, x7); //  2118 matint z[1::2] -= x[192] (*) y[402]          toeplitz.py:42
-  ADD(x6, x16, -52);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //  1985 ldy y4, [scratch+7616]                       matrices.py:25
-  ADD(x5, x16, 12);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //  1987 ldy y5, [scratch+7680]                       matrices.py:25
-  MOVZ(x11, 0x12, 0);
-  MOVK(x11, 0x7, 16);
-  AMX(14, x11); //  2122 mac16 z[0::2] += x[448] (*) y[18]            toeplitz.py:42
-  MOVZ(x16, 0xe, 0);
-  AMX(14, x16); //  2126 mac16 z[0::2] += x[0] (*) y[14]              toeplitz.py:42
-  MOVZ(x13, 0xa, 0);
-  MOVK(x13, 0x1, 16);
-  AMX(14, x13); //  2130 mac16 z[0::2] += x[64] (*) y[10]             toeplitz.py:42
-  ADD(x12, x2, 1408);
-  MOVK(x12, 0x4000, 48);
-  AMX(0, x12); //  1995 ldx x0,x1, [b+1408]                          pieces.py:92
-  MOVZ(x9, 0x6, 0);
-  MOVK(x9, 0x2, 16);
-  AMX(14, x9); //  2134 mac16 z[0::2] += x[128] (*) y[6]             toeplitz.py:42
-  ADD(x8, x2, 1536);
-  MOVK(x8, 0x4200, 48);
-  AMX(0, x8); //  1999 ldx x2,x3, [b+1536]                          pieces.py:92
-  MOVZ(x14, 0x2, 0);
-  MOVK(x14, 0x6, 16);
-  AMX(14, x14); //  2138 mac16 z[0::2] += x[384] (*) y[2]             toeplitz.py:42
-  ADD(x15, x3, 3892);
-  ADD(x15, x15, 4096);
-  AMX(1, x15); //  2003 ldy y0, [scratch+7988]                       matrices.py:25
-  ADD(x7, x15, 64);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //  2005 ldy y1, [scratch+8052]                       matrices.py:25
-  MOVZ(x6, 0x18e, 0);
-  MOVK(x6, 0x10, 16);
-  MOVK(x6, 0x8000, 32);
-  AMX(20, x6); //  2142 matint z[1::2] -= x[0] (*) y[398]            toeplitz.py:42
-  ADD(x5, x2, 576);
-  AMX(0, x5); //  2007 ldx x0, [b+576]                              pieces.py:92
-  ADD(x11, x6, 4092);
-  ADD(x11, x11, 61440);
-  AMX(20, x11); //  2146 matint z[1::2] -= x[64] (*) y[394]           toeplitz.py:42
-  ADD(x16, x6, 4088);
-  ADD(x16, x16, 126976);
-  AMX(20, x16); //  2150 matint z[1::2] -= x[128] (*) y[390]          toeplitz.py:42
-  ADD(x13, x10, -256);
-  AMX(0, x13); //  2015 ldx x1,x2, [b+384]                           pieces.py:92
-  MOVZ(x12, 0x182, 0);
-  MOVK(x12, 0x13, 16);
-  MOVK(x12, 0x8095, 32);
-  AMX(20, x12); //  2154 matint z[1::2] -= x[192]{:21} (*) y[386]     toeplitz.py:42
-  ADD(x9, x2, 512);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //  2019 ldx x3, [b+512]                              pieces.py:92
-  ADD(x8, x15, -52);
-  MOVK(x8, 0x4600, 48);
-  AMX(1, x8); //  2021 ldy y6,y7, [scratch+7936]                    matrices.py:25
-  MOVZ(x14, 0xf896, 0);
-  MOVK(x14, 0x1, 16);
-  AMX(14, x14); //  2158 mac16 z[0::2] += x[126] (*) y[150]           toeplitz.py:42
-  ADD(x15, x2, 1216);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //  2025 ldx x1, [b+1216]                             pieces.py:92
-  MOVZ(x7, 0xf892, 0);
-  MOVK(x7, 0x2, 16);
-  AMX(14, x7); //  2162 mac16 z[0::2] += x[190] (*) y[146]           toeplitz.py:42
-  ADD(x6, x2, 1280);
-  MOVK(x6, 0x4200, 48);
-  AMX(0, x6); //  2027 ldx x2,x3, [b+1280]                          pieces.py:92
-  MOVZ(x5, 0xf88e, 0);
-  MOVK(x5, 0x7, 16);
-  AMX(14, x5); //  2166 mac16 z[0::2] += x[510] (*) y[142]           toeplitz.py:42
-  ADD(x11, x2, 1344);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //  2031 ldx x7, [b+1344]                             pieces.py:92
-  ADD(x16, x16, -2160);
-  AMX(20, x16); //  2170 matint z[1::2] -= x[126] (*) y[278]          toeplitz.py:42
-  ADD(x13, x12, -2160);
-  MOVK(x13, 0x8000, 32);
-  AMX(20, x13); //  2174 matint z[1::2] -= x[190] (*) y[274]          toeplitz.py:42
-  AMX(0, x10); //  2039 ldx x1,x2, [b+640]                           pieces.py:92
-  ADD(x12, x9, 1024);
-  AMX(0, x12); //  2043 ldx x3, [b+1536]                             pieces.py:92
-  MOVZ(x9, 0xf88a, 0);
-  AMX(14, x9); //  2178 mac16 z[0::2] += x[62] (*) y[138]            toeplitz.py:42
-  ADD(x8, x2, 1408);
-  AMX(0, x8); //  2045 ldx x0, [b+1408]                             pieces.py:92
-  ADD(x14, x14, -16);
-  AMX(14, x14); //  2182 mac16 z[0::2] += x[126] (*) y[134]           toeplitz.py:42
-  ADD(x15, x15, 256);
-  AMX(0, x15); //  2047 ldx x1, [b+1472]                             pieces.py:92
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  2049 ldx x2, [b+1536]                             pieces.py:92
-  MOVZ(x7, 0xf882, 0);
-  MOVK(x7, 0x5, 16);
-  AMX(14, x7); //  2186 mac16 z[0::2] += x[382] (*) y[130]           toeplitz.py:42
-  ADD(x6, x3, 116);
-  ADD(x6, x6, 8192);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //  2051 ldy y2, [scratch+8308]                       matrices.py:25
-  ADD(x5, x6, 64);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //  2053 ldy y3, [scratch+8372]                       matrices.py:25
-  ADD(x11, x13, 4092);
-  ADD(x11, x11, 323584);
-  AMX(20, x11); //  2190 matint z[1::2] -= x[510] (*) y[270]          toeplitz.py:42
-  ADD(x16, x13, -8);
-  ADD(x16, x16, -131072);
-  AMX(20, x16); //  2194 matint z[1::2] -= x[62] (*) y[266]           toeplitz.py:42
-  ADD(x13, x2, 384);
-  MOVK(x13, 0x5500, 48);
-  AMX(0, x13); //  2059 ldx x5,x6,x7,x0, [b+384]                     pieces.py:92
-  ADD(x9, x11, -8);
-  ADD(x9, x9, -393216);
-  AMX(20, x9); //  2198 matint z[1::2] -= x[126] (*) y[262]          toeplitz.py:42
-  ADD(x14, x11, -12);
-  ADD(x14, x14, -262144);
-  AMX(20, x14); //  2202 matint z[1::2] -= x[254] (*) y[258]          toeplitz.py:42
-  ADD(x7, x12, -320);
-  AMX(0, x7); //  2067 ldx x2, [b+1216]                             pieces.py:92
-  ADD(x6, x2, 1280);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //  2069 ldx x3, [b+1280]                             pieces.py:92
-  ADD(x5, x5, -116);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //  2071 ldy y4, [scratch+8256]                       matrices.py:25
-  ADD(x11, x5, 64);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //  2073 ldy y5, [scratch+8320]                       matrices.py:25
-  MOVZ(x16, 0xf016, 0);
-  MOVK(x16, 0x5, 16);
-  AMX(14, x16); //  2206 mac16 z[0::2] += x[380] (*) y[22]            toeplitz.py:42
-  MOVZ(x13, 0xf012, 0);
-  MOVK(x13, 0x6, 16);
-  AMX(14, x13); //  2210 mac16 z[0::2] += x[444] (*) y[18]            toeplitz.py:42
-  ADD(x9, x9, 2192);
-  ADD(x9, x9, 61440);
-  AMX(20, x9); //  2214 matint z[1::2] -= x[188] (*) y[406]          toeplitz.py:42
-  AMX(0, x10); //  2079 ldx x1,x2, [b+640]                           pieces.py:92
-  MOVZ(x14, 0xf00e, 0);
-  MOVK(x14, 0x7, 16);
-  AMX(14, x14); //  2218 mac16 z[0::2] += x[508] (*) y[14]            toeplitz.py:42
-  MOVK(x6, 0x4600, 48);
-  AMX(0, x6); //  2083 ldx x6,x7, [b+1280]                          pieces.py:92
-  ADD(x7, x2, 768);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //  2087 ldx x3, [b+768]                              pieces.py:92
-  MOVZ(x5, 0xf00a, 0);
-  AMX(14, x5); //  2222 mac16 z[0::2] += x[60] (*) y[10]             toeplitz.py:42
-  AMX(0, x8); //  2089 ldx x0, [b+1408]                             pieces.py:92
-  ADD(x11, x9, 4092);
-  ADD(x11, x11, 258048);
-  AMX(20, x11); //  2226 matint z[1::2] -= x[444] (*) y[402]          toeplitz.py:42
-  ADD(x16, x2, 448);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //  2091 ldx x6, [b+448]                              pieces.py:92
-  MOVZ(x13, 0xf006, 0);
-  MOVK(x13, 0x1, 16);
-  AMX(14, x13); //  2230 mac16 z[0::2] += x[124] (*) y[6]             toeplitz.py:42
-  AMX(0, x15); //  2095 ldx x1, [b+1472]                             pieces.py:92
-  MOVZ(x9, 0xf002, 0);
-  MOVK(x9, 0x2, 16);
-  AMX(14, x9); //  2234 mac16 z[0::2] += x[188] (*) y[2]             toeplitz.py:42
-  AMX(0, x12); //  2099 ldx x2, [b+1536]                             pieces.py:92
-  ADD(x14, x7, 768);
-  AMX(0, x14); //  2101 ldx x3, [b+1536]                             pieces.py:92
-  ADD(x6, x3, 436);
-  ADD(x6, x6, 8192);
-  AMX(1, x6); //  2103 ldy y0, [scratch+8628]                       matrices.py:25
-  ADD(x7, x6, 64);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //  2105 ldy y1, [scratch+8692]                       matrices.py:25
-  ADD(x5, x11, 4092);
-  ADD(x5, x5, 61440);
-  AMX(20, x5); //  2238 matint z[1::2] -= x[508] (*) y[398]          toeplitz.py:42
-  ADD(x8, x2, 512);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //  2107 ldx x7, [b+512]                              pieces.py:92
-  MOVZ(x11, 0xe896, 0);
-  MOVK(x11, 0x5, 16);
-  AMX(14, x11); //  2242 mac16 z[0::2] += x[378] (*) y[150]           toeplitz.py:42
-  ADD(x16, x5, -4);
-  ADD(x16, x16, -458752);
-  AMX(20, x16); //  2246 matint z[1::2] -= x[60] (*) y[394]           toeplitz.py:42
-  ADD(x13, x5, -8);
-  ADD(x13, x13, -393216);
-  AMX(20, x13); //  2250 matint z[1::2] -= x[124] (*) y[390]          toeplitz.py:42
-  ADD(x15, x5, -12);
-  ADD(x15, x15, -262144);
-  AMX(20, x15); //  2254 matint z[1::2] -= x[252] (*) y[386]          toeplitz.py:42
-  ADD(x9, x2, 1280);
-  MOVK(x9, 0x5000, 48);
-  AMX(0, x9); //  2119 ldx x0,x1,x2,x3, [b+1280]                    pieces.py:92
-  MOVZ(x12, 0xe892, 0);
-  MOVK(x12, 0x6, 16);
-  AMX(14, x12); //  2258 mac16 z[0::2] += x[442] (*) y[146]           toeplitz.py:42
-  ADD(x6, x8, 704);
-  AMX(0, x6); //  2127 ldx x7, [b+1216]                             pieces.py:92
-  ADD(x7, x7, -116);
-  MOVK(x7, 0x4600, 48);
-  AMX(1, x7); //  2129 ldy y6,y7, [scratch+8576]                    matrices.py:25
-  ADD(x5, x5, -2168);
-  AMX(20, x5); //  2262 matint z[1::2] -= x[506] (*) y[278]          toeplitz.py:42
-  MOVK(x8, 0x4700, 48);
-  AMX(0, x8); //  2133 ldx x7,x0, [b+512]                           pieces.py:92
-  MOVZ(x11, 0xe88e, 0);
-  MOVK(x11, 0x7, 16);
-  AMX(14, x11); //  2266 mac16 z[0::2] += x[506] (*) y[142]           toeplitz.py:42
-  ADD(x16, x2, 1280);
-  AMX(0, x16); //  2137 ldx x0, [b+1280]                             pieces.py:92
-  ADD(x13, x5, -4);
-  ADD(x13, x13, -458752);
-  AMX(20, x13); //  2270 matint z[1::2] -= x[58] (*) y[274]           toeplitz.py:42
-  ADD(x15, x2, 576);
-  AMX(0, x15); //  2139 ldx x0, [b+576]                              pieces.py:92
-  ADD(x9, x2, 640);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  2141 ldx x1, [b+640]                              pieces.py:92
-  MOVZ(x12, 0xe88a, 0);
-  AMX(14, x12); //  2274 mac16 z[0::2] += x[58] (*) y[138]            toeplitz.py:42
-  ADD(x6, x9, 704);
-  AMX(0, x6); //  2143 ldx x1, [b+1344]                             pieces.py:92
-  ADD(x7, x5, -8);
-  ADD(x7, x7, -393216);
-  AMX(20, x7); //  2278 matint z[1::2] -= x[122] (*) y[270]          toeplitz.py:42
-  AMX(0, x10); //  2145 ldx x1,x2, [b+640]                           pieces.py:92
-  MOVZ(x5, 0xe886, 0);
-  MOVK(x5, 0x1, 16);
-  AMX(14, x5); //  2282 mac16 z[0::2] += x[122] (*) y[134]           toeplitz.py:42
-  ADD(x8, x2, 1408);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //  2149 ldx x2, [b+1408]                             pieces.py:92
-  ADD(x11, x7, 4092);
-  ADD(x11, x11, 61440);
-  AMX(20, x11); //  2286 matint z[1::2] -= x[186] (*) y[266]          toeplitz.py:42
-  ADD(x16, x8, -704);
-  AMX(0, x16); //  2151 ldx x2, [b+704]                              pieces.py:92
-  ADD(x13, x14, -768);
-  AMX(0, x13); //  2153 ldx x3, [b+768]                              pieces.py:92
-  MOVZ(x15, 0xe882, 0);
-  MOVK(x15, 0x2, 16);
-  AMX(14, x15); //  2290 mac16 z[0::2] += x[186] (*) y[130]           toeplitz.py:42
-  ADD(x9, x8, 64);
-  AMX(0, x9); //  2155 ldx x2, [b+1472]                             pieces.py:92
-  AMX(0, x14); //  2157 ldx x3, [b+1536]                             pieces.py:92
-  MOVZ(x12, 0xe016, 0);
-  MOVK(x12, 0x5, 16);
-  AMX(14, x12); //  2294 mac16 z[0::2] += x[376] (*) y[22]            toeplitz.py:42
-  ADD(x6, x2, 1216);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //  2159 ldx x5, [b+1216]                             pieces.py:92
-  ADD(x7, x3, 756);
-  ADD(x7, x7, 8192);
+  AMX(0, x9); //  1171 ldx x7,x0, [b+256]                           pieces.py:92
+  ADD(x5, x15, 12451840);
+  AMX(18, x5); //  1192 vecint z[35] += x[224] + 0                   toeplitz.py:69
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x690, 16);
+  AMX(8, x12); //  1176 extrh x[192] = z[41]                         toeplitz.py:56
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x6d0, 16);
+  AMX(8, x8); //  1177 extrh x[256] = z[45]                         toeplitz.py:56
+  MOVK(x15, 0x331, 16);
+  AMX(18, x15); //  1193 vecint z[51] += x[96] + 0                    toeplitz.py:69
+  ADD(x13, x2, 1600);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //  1175 ldx x2, [b+1600]                             pieces.py:92
+  MOVK(x16, 0x100, 0);
+  MOVK(x16, 0x372, 16);
+  MOVK(x16, 0x95, 32);
+  AMX(18, x16); //  1176 vecint z[55]{:21} += x[128] + y[256]         pieces.py:93
+  ADD(x7, x4, 0);
   MOVK(x7, 0x200, 48);
-  AMX(1, x7); //  2161 ldy y2, [scratch+8948]                       matrices.py:25
-  MOVZ(x10, 0xe012, 0);
-  MOVK(x10, 0x6, 16);
-  AMX(14, x10); //  2298 mac16 z[0::2] += x[440] (*) y[18]            toeplitz.py:42
-  ADD(x5, x2, 1280);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //  2163 ldx x6, [b+1280]                             pieces.py:92
-  ADD(x8, x7, 64);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //  2165 ldy y3, [scratch+9012]                       matrices.py:25
-  MOVZ(x11, 0xe00e, 0);
-  MOVK(x11, 0x7, 16);
-  AMX(14, x11); //  2302 mac16 z[0::2] += x[504] (*) y[14]            toeplitz.py:42
-  ADD(x15, x2, 1344);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //  2167 ldx x7, [b+1344]                             pieces.py:92
-  MOVZ(x9, 0xe00a, 0);
-  AMX(14, x9); //  2306 mac16 z[0::2] += x[56] (*) y[10]             toeplitz.py:42
-  ADD(x12, x2, 1408);
-  AMX(0, x12); //  2171 ldx x0, [b+1408]                             pieces.py:92
-  MOVZ(x6, 0xe906, 0);
-  MOVK(x6, 0x12, 16);
-  MOVK(x6, 0x8000, 32);
-  AMX(20, x6); //  2310 matint z[1::2] -= x[186] (*) y[262]          toeplitz.py:42
-  AMX(0, x16); //  2175 ldx x2, [b+704]                              pieces.py:92
-  ADD(x7, x6, 4092);
-  ADD(x7, x7, 61440);
-  AMX(20, x7); //  2314 matint z[1::2] -= x[250] (*) y[258]          toeplitz.py:42
-  AMX(0, x13); //  2179 ldx x3, [b+768]                              pieces.py:92
-  ADD(x10, x8, -116);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //  2181 ldy y4, [scratch+8896]                       matrices.py:25
-  ADD(x8, x6, 2192);
-  ADD(x8, x8, 192512);
-  AMX(20, x8); //  2318 matint z[1::2] -= x[376] (*) y[406]          toeplitz.py:42
-  ADD(x11, x10, 64);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //  2183 ldy y5, [scratch+8960]                       matrices.py:25
-  ADD(x9, x6, 2188);
-  ADD(x9, x9, 258048);
-  AMX(20, x9); //  2322 matint z[1::2] -= x[440] (*) y[402]          toeplitz.py:42
-  ADD(x6, x6, 2184);
-  ADD(x6, x6, 323584);
-  AMX(20, x6); //  2326 matint z[1::2] -= x[504] (*) y[398]          toeplitz.py:42
-  MOVZ(x16, 0xe006, 0);
-  MOVK(x16, 0x1, 16);
-  AMX(14, x16); //  2330 mac16 z[0::2] += x[120] (*) y[6]             toeplitz.py:42
-  ADD(x7, x2, 1472);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  2195 ldx x1, [b+1472]                             pieces.py:92
-  MOVZ(x10, 0xe002, 0);
-  MOVK(x10, 0x2, 16);
-  AMX(14, x10); //  2334 mac16 z[0::2] += x[184] (*) y[2]             toeplitz.py:42
-  ADD(x8, x2, 1536);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //  2199 ldx x2, [b+1536]                             pieces.py:92
-  AMX(0, x14); //  2201 ldx x3, [b+1536]                             pieces.py:92
-  ADD(x11, x3, 1076);
-  ADD(x11, x11, 8192);
-  AMX(1, x11); //  2203 ldy y0, [scratch+9268]                       matrices.py:25
-  ADD(x9, x11, 64);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  2205 ldy y1, [scratch+9332]                       matrices.py:25
-  ADD(x6, x6, -4);
-  ADD(x6, x6, -458752);
-  AMX(20, x6); //  2338 matint z[1::2] -= x[56] (*) y[394]           toeplitz.py:42
-  ADD(x16, x2, 384);
-  MOVK(x16, 0x5500, 48);
-  AMX(0, x16); //  2207 ldx x5,x6,x7,x0, [b+384]                     pieces.py:92
-  ADD(x10, x6, 4092);
-  ADD(x10, x10, 61440);
-  AMX(20, x10); //  2342 matint z[1::2] -= x[120] (*) y[390]          toeplitz.py:42
-  ADD(x11, x6, 4088);
-  ADD(x11, x11, 192512);
-  AMX(20, x11); //  2346 matint z[1::2] -= x[248] (*) y[386]          toeplitz.py:42
-  ADD(x9, x2, 640);
-  MOVK(x9, 0x4100, 48);
-  AMX(0, x9); //  2215 ldx x1,x2, [b+640]                           pieces.py:92
-  AMX(0, x13); //  2219 ldx x3, [b+768]                              pieces.py:92
-  ADD(x6, x3, 1024);
-  ADD(x6, x6, 8192);
-  MOVK(x6, 0x4600, 48);
-  AMX(1, x6); //  2221 ldy y6,y7, [scratch+9216]                    matrices.py:25
-  MOVZ(x10, 0xd896, 0);
-  MOVK(x10, 0x5, 16);
-  AMX(14, x10); //  2350 mac16 z[0::2] += x[374] (*) y[150]           toeplitz.py:42
-  ADD(x11, x2, 1216);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //  2225 ldx x5, [b+1216]                             pieces.py:92
-  MOVZ(x6, 0xd892, 0);
-  MOVK(x6, 0x6, 16);
-  AMX(14, x6); //  2354 mac16 z[0::2] += x[438] (*) y[146]           toeplitz.py:42
-  AMX(0, x5); //  2227 ldx x6, [b+1280]                             pieces.py:92
-  MOVZ(x10, 0xd88e, 0);
-  MOVK(x10, 0x7, 16);
-  AMX(14, x10); //  2358 mac16 z[0::2] += x[502] (*) y[142]           toeplitz.py:42
-  AMX(0, x15); //  2229 ldx x7, [b+1344]                             pieces.py:92
-  MOVZ(x6, 0xd88a, 0);
-  AMX(14, x6); //  2362 mac16 z[0::2] += x[54] (*) y[138]            toeplitz.py:42
-  AMX(0, x12); //  2231 ldx x0, [b+1408]                             pieces.py:92
-  MOVZ(x10, 0xd886, 0);
-  MOVK(x10, 0x1, 16);
-  AMX(14, x10); //  2366 mac16 z[0::2] += x[118] (*) y[134]           toeplitz.py:42
-  AMX(0, x7); //  2233 ldx x1, [b+1472]                             pieces.py:92
-  MOVZ(x6, 0xd882, 0);
-  MOVK(x6, 0x2, 16);
-  AMX(14, x6); //  2370 mac16 z[0::2] += x[182] (*) y[130]           toeplitz.py:42
-  AMX(0, x8); //  2235 ldx x2, [b+1536]                             pieces.py:92
-  AMX(0, x14); //  2237 ldx x3, [b+1536]                             pieces.py:92
-  ADD(x10, x3, 1396);
-  ADD(x10, x10, 8192);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  2239 ldy y2, [scratch+9588]                       matrices.py:25
-  ADD(x6, x10, 64);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //  2241 ldy y3, [scratch+9652]                       matrices.py:25
-  MOVZ(x10, 0xd916, 0);
-  MOVK(x10, 0x15, 16);
-  MOVK(x10, 0x8000, 32);
-  AMX(20, x10); //  2374 matint z[1::2] -= x[374] (*) y[278]          toeplitz.py:42
-  ADD(x6, x10, 4092);
-  ADD(x6, x6, 61440);
-  AMX(20, x6); //  2378 matint z[1::2] -= x[438] (*) y[274]          toeplitz.py:42
-  ADD(x10, x10, 4088);
-  ADD(x10, x10, 126976);
-  AMX(20, x10); //  2382 matint z[1::2] -= x[502] (*) y[270]          toeplitz.py:42
-  ADD(x6, x6, -8);
-  ADD(x6, x6, -393216);
-  AMX(20, x6); //  2386 matint z[1::2] -= x[54] (*) y[266]           toeplitz.py:42
-  AMX(0, x16); //  2251 ldx x5,x6,x7,x0, [b+384]                     pieces.py:92
-  ADD(x10, x10, -8);
-  ADD(x10, x10, -393216);
-  AMX(20, x10); //  2390 matint z[1::2] -= x[118] (*) y[262]          toeplitz.py:42
-  ADD(x6, x6, 4088);
-  ADD(x6, x6, 192512);
-  AMX(20, x6); //  2394 matint z[1::2] -= x[246] (*) y[258]          toeplitz.py:42
-  AMX(0, x9); //  2259 ldx x1,x2, [b+640]                           pieces.py:92
-  AMX(0, x13); //  2263 ldx x3, [b+768]                              pieces.py:92
-  ADD(x10, x3, 1344);
-  ADD(x10, x10, 8192);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //  2265 ldy y4, [scratch+9536]                       matrices.py:25
-  ADD(x6, x10, 64);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //  2267 ldy y5, [scratch+9600]                       matrices.py:25
-  MOVZ(x10, 0xd016, 0);
-  MOVK(x10, 0x5, 16);
-  AMX(14, x10); //  2398 mac16 z[0::2] += x[372] (*) y[22]            toeplitz.py:42
-  AMX(0, x11); //  2269 ldx x5, [b+1216]                             pieces.py:92
-  MOVZ(x6, 0xd012, 0);
-  MOVK(x6, 0x6, 16);
-  AMX(14, x6); //  2402 mac16 z[0::2] += x[436] (*) y[18]            toeplitz.py:42
-  AMX(0, x5); //  2271 ldx x6, [b+1280]                             pieces.py:92
-  MOVZ(x10, 0xd00e, 0);
-  MOVK(x10, 0x7, 16);
-  AMX(14, x10); //  2406 mac16 z[0::2] += x[500] (*) y[14]            toeplitz.py:42
-  AMX(0, x15); //  2273 ldx x7, [b+1344]                             pieces.py:92
-  MOVZ(x6, 0xd00a, 0);
-  AMX(14, x6); //  2410 mac16 z[0::2] += x[52] (*) y[10]             toeplitz.py:42
-  AMX(0, x12); //  2275 ldx x0, [b+1408]                             pieces.py:92
-  MOVZ(x10, 0xd006, 0);
-  MOVK(x10, 0x1, 16);
-  AMX(14, x10); //  2414 mac16 z[0::2] += x[116] (*) y[6]             toeplitz.py:42
-  AMX(0, x7); //  2279 ldx x1, [b+1472]                             pieces.py:92
-  MOVZ(x6, 0xd002, 0);
-  MOVK(x6, 0x2, 16);
-  AMX(14, x6); //  2418 mac16 z[0::2] += x[180] (*) y[2]             toeplitz.py:42
-  AMX(0, x8); //  2283 ldx x2, [b+1536]                             pieces.py:92
-  AMX(0, x14); //  2285 ldx x3, [b+1536]                             pieces.py:92
-  ADD(x10, x3, 1716);
-  ADD(x10, x10, 8192);
-  AMX(1, x10); //  2287 ldy y0, [scratch+9908]                       matrices.py:25
-  ADD(x6, x10, 64);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  2289 ldy y1, [scratch+9972]                       matrices.py:25
-  MOVZ(x10, 0xd196, 0);
-  MOVK(x10, 0x15, 16);
-  MOVK(x10, 0x8000, 32);
-  AMX(20, x10); //  2422 matint z[1::2] -= x[372] (*) y[406]          toeplitz.py:42
-  ADD(x6, x10, 4092);
-  ADD(x6, x6, 61440);
-  AMX(20, x6); //  2426 matint z[1::2] -= x[436] (*) y[402]          toeplitz.py:42
-  ADD(x10, x10, 4088);
-  ADD(x10, x10, 126976);
-  AMX(20, x10); //  2430 matint z[1::2] -= x[500] (*) y[398]          toeplitz.py:42
-  ADD(x6, x6, -8);
-  ADD(x6, x6, -393216);
-  AMX(20, x6); //  2434 matint z[1::2] -= x[52] (*) y[394]           toeplitz.py:42
-  AMX(0, x16); //  2299 ldx x5,x6,x7,x0, [b+384]                     pieces.py:92
-  ADD(x10, x10, -8);
-  ADD(x10, x10, -393216);
-  AMX(20, x10); //  2438 matint z[1::2] -= x[116] (*) y[390]          toeplitz.py:42
-  ADD(x6, x6, 4088);
-  ADD(x6, x6, 192512);
-  AMX(20, x6); //  2442 matint z[1::2] -= x[244] (*) y[386]          toeplitz.py:42
-  AMX(0, x9); //  2307 ldx x1,x2, [b+640]                           pieces.py:92
-  AMX(0, x13); //  2311 ldx x3, [b+768]                              pieces.py:92
-  ADD(x10, x3, 1664);
-  ADD(x10, x10, 8192);
-  MOVK(x10, 0x4600, 48);
-  AMX(1, x10); //  2313 ldy y6,y7, [scratch+9856]                    matrices.py:25
-  MOVZ(x6, 0xc896, 0);
-  MOVK(x6, 0x5, 16);
-  AMX(14, x6); //  2446 mac16 z[0::2] += x[370] (*) y[150]           toeplitz.py:42
-  AMX(0, x11); //  2317 ldx x5, [b+1216]                             pieces.py:92
-  MOVZ(x9, 0xc892, 0);
-  MOVK(x9, 0x6, 16);
-  AMX(14, x9); //  2450 mac16 z[0::2] += x[434] (*) y[146]           toeplitz.py:42
-  AMX(0, x5); //  2319 ldx x6, [b+1280]                             pieces.py:92
-  MOVZ(x13, 0xc88e, 0);
-  MOVK(x13, 0x7, 16);
-  AMX(14, x13); //  2454 mac16 z[0::2] += x[498] (*) y[142]           toeplitz.py:42
-  AMX(0, x15); //  2321 ldx x7, [b+1344]                             pieces.py:92
-  MOVZ(x10, 0xc88a, 0);
-  AMX(14, x10); //  2458 mac16 z[0::2] += x[50] (*) y[138]            toeplitz.py:42
-  AMX(0, x12); //  2323 ldx x0, [b+1408]                             pieces.py:92
-  MOVZ(x6, 0xc886, 0);
-  MOVK(x6, 0x1, 16);
-  AMX(14, x6); //  2462 mac16 z[0::2] += x[114] (*) y[134]           toeplitz.py:42
-  AMX(0, x7); //  2327 ldx x1, [b+1472]                             pieces.py:92
-  MOVZ(x9, 0xc882, 0);
-  MOVK(x9, 0x2, 16);
-  AMX(14, x9); //  2466 mac16 z[0::2] += x[178] (*) y[130]           toeplitz.py:42
-  AMX(0, x8); //  2331 ldx x2, [b+1536]                             pieces.py:92
-  AMX(0, x14); //  2333 ldx x3, [b+1536]                             pieces.py:92
-  ADD(x13, x3, 2036);
-  ADD(x13, x13, 8192);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //  2335 ldy y2, [scratch+10228]                      matrices.py:25
-  ADD(x10, x13, 64);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //  2337 ldy y3, [scratch+10292]                      matrices.py:25
-  MOVZ(x6, 0xc916, 0);
-  MOVK(x6, 0x15, 16);
-  MOVK(x6, 0x8000, 32);
-  AMX(20, x6); //  2470 matint z[1::2] -= x[370] (*) y[278]          toeplitz.py:42
-  ADD(x9, x6, 4092);
-  ADD(x9, x9, 61440);
-  AMX(20, x9); //  2474 matint z[1::2] -= x[434] (*) y[274]          toeplitz.py:42
-  ADD(x14, x6, 4088);
-  ADD(x14, x14, 126976);
-  AMX(20, x14); //  2478 matint z[1::2] -= x[498] (*) y[270]          toeplitz.py:42
-  ADD(x13, x6, -12);
-  ADD(x13, x13, -327680);
-  AMX(20, x13); //  2482 matint z[1::2] -= x[50] (*) y[266]           toeplitz.py:42
-  AMX(0, x16); //  2347 ldx x5,x6,x7,x0, [b+384]                     pieces.py:92
-  ADD(x10, x6, -16);
-  ADD(x10, x10, -262144);
-  AMX(20, x10); //  2486 matint z[1::2] -= x[114] (*) y[262]          toeplitz.py:42
-  MOVZ(x6, 0xc016, 0);
-  MOVK(x6, 0x5, 16);
-  AMX(14, x6); //  2490 mac16 z[0::2] += x[368] (*) y[22]            toeplitz.py:42
-  MOVZ(x9, 0xc012, 0);
-  MOVK(x9, 0x6, 16);
-  AMX(14, x9); //  2494 mac16 z[0::2] += x[432] (*) y[18]            toeplitz.py:42
-  MOVZ(x14, 0xc00e, 0);
-  MOVK(x14, 0x7, 16);
-  AMX(14, x14); //  2498 mac16 z[0::2] += x[496] (*) y[14]            toeplitz.py:42
-  ADD(x13, x10, 4092);
-  ADD(x13, x13, 126976);
-  AMX(20, x13); //  2502 matint z[1::2] -= x[242] (*) y[258]          toeplitz.py:42
-  AMX(0, x5); //  2367 ldx x6, [b+1280]                             pieces.py:92
-  ADD(x10, x2, 640);
-  MOVK(x10, 0x4100, 48);
-  AMX(0, x10); //  2369 ldx x1,x2, [b+640]                           pieces.py:92
-  AMX(0, x11); //  2373 ldx x5, [b+1216]                             pieces.py:92
-  MOVZ(x6, 0xc00a, 0);
-  AMX(14, x6); //  2506 mac16 z[0::2] += x[48] (*) y[10]             toeplitz.py:42
-  AMX(0, x12); //  2375 ldx x0, [b+1408]                             pieces.py:92
-  MOVZ(x9, 0xc006, 0);
-  MOVK(x9, 0x1, 16);
-  AMX(14, x9); //  2510 mac16 z[0::2] += x[112] (*) y[6]             toeplitz.py:42
-  ADD(x14, x2, 768);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //  2377 ldx x3, [b+768]                              pieces.py:92
-  AMX(0, x15); //  2379 ldx x7, [b+1344]                             pieces.py:92
-  MOVZ(x13, 0xc002, 0);
-  MOVK(x13, 0x2, 16);
-  AMX(14, x13); //  2514 mac16 z[0::2] += x[176] (*) y[2]             toeplitz.py:42
-  MOVZ(x6, 0xc196, 0);
-  MOVK(x6, 0x15, 16);
-  MOVK(x6, 0x8000, 32);
-  AMX(20, x6); //  2518 matint z[1::2] -= x[368] (*) y[406]          toeplitz.py:42
-  ADD(x9, x6, 4092);
-  ADD(x9, x9, 61440);
-  AMX(20, x9); //  2522 matint z[1::2] -= x[432] (*) y[402]          toeplitz.py:42
-  AMX(0, x8); //  2387 ldx x2, [b+1536]                             pieces.py:92
-  AMX(0, x7); //  2389 ldx x1, [b+1472]                             pieces.py:92
-  ADD(x13, x6, 4088);
-  ADD(x13, x13, 126976);
-  AMX(20, x13); //  2526 matint z[1::2] -= x[496] (*) y[398]          toeplitz.py:42
-  ADD(x6, x6, -12);
-  ADD(x6, x6, -327680);
-  AMX(20, x6); //  2530 matint z[1::2] -= x[48] (*) y[394]           toeplitz.py:42
-  ADD(x9, x6, 4092);
-  ADD(x9, x9, 61440);
-  AMX(20, x9); //  2534 matint z[1::2] -= x[112] (*) y[390]          toeplitz.py:42
-  AMX(0, x10); //  2399 ldx x1,x2, [b+640]                           pieces.py:92
-  AMX(0, x16); //  2403 ldx x5,x6,x7,x0, [b+384]                     pieces.py:92
-  MOVZ(x13, 0xb896, 0);
-  MOVK(x13, 0x5, 16);
-  AMX(14, x13); //  2538 mac16 z[0::2] += x[366] (*) y[150]           toeplitz.py:42
-  MOVZ(x6, 0xb892, 0);
-  MOVK(x6, 0x6, 16);
-  AMX(14, x6); //  2542 mac16 z[0::2] += x[430] (*) y[146]           toeplitz.py:42
-  MOVZ(x9, 0xb88e, 0);
-  MOVK(x9, 0x7, 16);
-  AMX(14, x9); //  2546 mac16 z[0::2] += x[494] (*) y[142]           toeplitz.py:42
-  MOVZ(x10, 0xb88a, 0);
-  AMX(14, x10); //  2550 mac16 z[0::2] += x[46] (*) y[138]            toeplitz.py:42
-  ADD(x16, x3, 2356);
-  ADD(x16, x16, 8192);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //  2415 ldy y5, [scratch+10548]                      matrices.py:25
-  ADD(x13, x14, 768);
-  AMX(0, x13); //  2417 ldx x3, [b+1536]                             pieces.py:92
-  ADD(x6, x3, 2048);
-  ADD(x6, x6, 8192);
-  AMX(1, x6); //  2419 ldy y0, [scratch+10240]                      matrices.py:25
-  MOVZ(x9, 0xb886, 0);
-  MOVK(x9, 0x1, 16);
-  AMX(14, x9); //  2554 mac16 z[0::2] += x[110] (*) y[134]           toeplitz.py:42
-  AMX(0, x11); //  2421 ldx x5, [b+1216]                             pieces.py:92
-  AMX(0, x5); //  2423 ldx x6, [b+1280]                             pieces.py:92
-  AMX(0, x15); //  2425 ldx x7, [b+1344]                             pieces.py:92
-  AMX(0, x7); //  2427 ldx x1, [b+1472]                             pieces.py:92
-  MOVZ(x10, 0xc182, 0);
-  MOVK(x10, 0x13, 16);
-  MOVK(x10, 0x8000, 32);
-  AMX(20, x10); //  2558 matint z[1::2] -= x[240] (*) y[386]          toeplitz.py:42
-  AMX(0, x12); //  2429 ldx x0, [b+1408]                             pieces.py:92
-  ADD(x16, x6, 372);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //  2431 ldy y6, [scratch+10612]                      matrices.py:25
-  ADD(x6, x6, 640);
+  AMX(0, x7); //  1176 ldx x2, [constants]                          pieces.py:91
+  ADD(x10, x6, 64);
+  MOVK(x10, 0x1700, 48);
+  AMX(5, x10); //  1196 stz z23, [scratch+12928]                     pieces.py:50
+  ADD(x6, x3, 2292);
+  ADD(x6, x6, 4096);
   MOVK(x6, 0x400, 48);
-  AMX(1, x6); //  2433 ldy y4, [scratch+10880]                      matrices.py:25
-  AMX(0, x14); //  2435 ldx x3, [b+768]                              pieces.py:92
-  MOVZ(x9, 0xb882, 0);
-  MOVK(x9, 0x2, 16);
-  AMX(14, x9); //  2562 mac16 z[0::2] += x[174] (*) y[130]           toeplitz.py:42
-  ADD(x11, x6, -384);
-  MOVK(x11, 0x4200, 48);
-  AMX(1, x11); //  2437 ldy y2,y3, [scratch+10496]                   matrices.py:25
-  ADD(x5, x6, -704);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //  2441 ldy y7, [scratch+10176]                      matrices.py:25
-  ADD(x15, x10, 2132);
-  ADD(x15, x15, 126976);
-  AMX(20, x15); //  2566 matint z[1::2] -= x[366] (*) y[470]          toeplitz.py:42
-  AMX(0, x8); //  2443 ldx x2, [b+1536]                             pieces.py:92
-  ADD(x7, x10, 2128);
-  ADD(x7, x7, 192512);
-  AMX(20, x7); //  2570 matint z[1::2] -= x[430] (*) y[466]          toeplitz.py:42
-  ADD(x10, x10, 2124);
-  ADD(x10, x10, 258048);
-  AMX(20, x10); //  2574 matint z[1::2] -= x[494] (*) y[462]          toeplitz.py:42
-  ADD(x12, x2, 1280);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //  2445 ldx x7, [b+1280]                             pieces.py:92
-  ADD(x16, x7, -8);
-  ADD(x16, x16, -393216);
-  AMX(20, x16); //  2578 matint z[1::2] -= x[46] (*) y[458]           toeplitz.py:42
-  ADD(x6, x7, -12);
-  ADD(x6, x6, -327680);
-  AMX(20, x6); //  2582 matint z[1::2] -= x[110] (*) y[454]          toeplitz.py:42
-  AMX(0, x13); //  2447 ldx x3, [b+1536]                             pieces.py:92
-  ADD(x9, x2, 1408);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  2449 ldx x1, [b+1408]                             pieces.py:92
-  ADD(x11, x7, -16);
-  ADD(x11, x11, -196608);
-  AMX(20, x11); //  2586 matint z[1::2] -= x[238] (*) y[450]          toeplitz.py:42
-  ADD(x5, x8, -64);
-  AMX(0, x5); //  2451 ldx x2, [b+1472]                             pieces.py:92
-  ADD(x15, x2, 1344);
-  AMX(0, x15); //  2453 ldx x0, [b+1344]                             pieces.py:92
-  AMX(0, x13); //  2455 ldx x3, [b+1536]                             pieces.py:92
-  ADD(x8, x2, 1216);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //  2457 ldx x6, [b+1216]                             pieces.py:92
-  ADD(x7, x7, -2364);
-  AMX(20, x7); //  2590 matint z[1::2] -= x[428] (*) y[150]          toeplitz.py:42
-  ADD(x10, x10, -2364);
-  AMX(20, x10); //  2594 matint z[1::2] -= x[492] (*) y[146]          toeplitz.py:42
-  ADD(x12, x16, -2364);
-  AMX(20, x12); //  2598 matint z[1::2] -= x[44] (*) y[142]           toeplitz.py:42
-  ADD(x16, x2, 384);
-  MOVK(x16, 0x5500, 48);
-  AMX(0, x16); //  2463 ldx x5,x6,x7,x0, [b+384]                     pieces.py:92
-  ADD(x6, x6, -2364);
-  AMX(20, x6); //  2602 matint z[1::2] -= x[108] (*) y[138]          toeplitz.py:42
-  ADD(x9, x7, -16);
-  ADD(x9, x9, -262144);
-  AMX(20, x9); //  2606 matint z[1::2] -= x[172] (*) y[134]          toeplitz.py:42
-  AMX(0, x13); //  2471 ldx x3, [b+1536]                             pieces.py:92
-  ADD(x11, x11, -2368);
-  AMX(20, x11); //  2610 matint z[1::2] -= x[236] (*) y[130]          toeplitz.py:42
-  ADD(x5, x2, 640);
-  MOVK(x5, 0x4100, 48);
-  AMX(0, x5); //  2475 ldx x1,x2, [b+640]                           pieces.py:92
-  MOVZ(x15, 0xb156, 0);
-  MOVK(x15, 0x5, 16);
-  AMX(14, x15); //  2614 mac16 z[0::2] += x[364] (*) y[342]           toeplitz.py:42
-  MOVZ(x8, 0xb152, 0);
-  MOVK(x8, 0x6, 16);
-  AMX(14, x8); //  2618 mac16 z[0::2] += x[428] (*) y[338]           toeplitz.py:42
-  MOVZ(x7, 0xb14e, 0);
-  MOVK(x7, 0x7, 16);
-  AMX(14, x7); //  2622 mac16 z[0::2] += x[492] (*) y[334]           toeplitz.py:42
-  MOVZ(x10, 0xb14a, 0);
-  AMX(14, x10); //  2626 mac16 z[0::2] += x[44] (*) y[330]            toeplitz.py:42
-  ADD(x12, x3, 3060);
-  ADD(x12, x12, 8192);
-  AMX(1, x12); //  2491 ldy y0, [scratch+11252]                      matrices.py:25
-  AMX(0, x16); //  2493 ldx x5,x6,x7,x0, [b+384]                     pieces.py:92
-  AMX(0, x14); //  2501 ldx x3, [b+768]                              pieces.py:92
-  MOVZ(x6, 0xb146, 0);
-  MOVK(x6, 0x1, 16);
-  AMX(14, x6); //  2630 mac16 z[0::2] += x[108] (*) y[326]           toeplitz.py:42
-  MOVZ(x9, 0xb142, 0);
-  MOVK(x9, 0x2, 16);
-  AMX(14, x9); //  2634 mac16 z[0::2] += x[172] (*) y[322]           toeplitz.py:42
-  ADD(x13, x12, -320);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //  2503 ldy y2, [scratch+10932]                      matrices.py:25
-  ADD(x11, x12, -384);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //  2505 ldy y1, [scratch+10868]                      matrices.py:25
-  ADD(x15, x15, -2304);
-  AMX(14, x15); //  2638 mac16 z[0::2] += x[362] (*) y[86]            toeplitz.py:42
-  ADD(x8, x8, -2304);
-  AMX(14, x8); //  2642 mac16 z[0::2] += x[426] (*) y[82]            toeplitz.py:42
-  AMX(0, x5); //  2507 ldx x1,x2, [b+640]                           pieces.py:92
-  ADD(x7, x12, -64);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //  2511 ldy y7, [scratch+11188]                      matrices.py:25
-  MOVZ(x10, 0xa84e, 0);
-  MOVK(x10, 0x7, 16);
-  AMX(14, x10); //  2646 mac16 z[0::2] += x[490] (*) y[78]            toeplitz.py:42
-  MOVZ(x12, 0xa84a, 0);
-  AMX(14, x12); //  2650 mac16 z[0::2] += x[42] (*) y[74]             toeplitz.py:42
-  ADD(x6, x6, -2304);
-  AMX(14, x6); //  2654 mac16 z[0::2] += x[106] (*) y[70]            toeplitz.py:42
-  AMX(0, x16); //  2519 ldx x5,x6,x7,x0, [b+384]                     pieces.py:92
-  AMX(0, x14); //  2527 ldx x3, [b+768]                              pieces.py:92
-  ADD(x9, x9, -2304);
-  AMX(14, x9); //  2658 mac16 z[0::2] += x[170] (*) y[66]            toeplitz.py:42
-  ADD(x13, x15, -1664);
-  AMX(14, x13); //  2662 mac16 z[0::2] += x[360] (*) y[470]           toeplitz.py:42
-  ADD(x11, x7, -52);
-  MOVK(x11, 0x4500, 48);
-  AMX(1, x11); //  2529 ldy y5,y6, [scratch+11136]                   matrices.py:25
-  ADD(x15, x7, -372);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //  2533 ldy y3, [scratch+10816]                      matrices.py:25
-  AMX(0, x5); //  2535 ldx x1,x2, [b+640]                           pieces.py:92
-  ADD(x8, x2, 1216);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //  2539 ldx x5, [b+1216]                             pieces.py:92
-  MOVZ(x7, 0xa1d2, 0);
-  MOVK(x7, 0x6, 16);
-  AMX(14, x7); //  2666 mac16 z[0::2] += x[424] (*) y[466]           toeplitz.py:42
-  ADD(x10, x10, -1664);
-  AMX(14, x10); //  2670 mac16 z[0::2] += x[488] (*) y[462]           toeplitz.py:42
-  ADD(x12, x2, 1344);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //  2541 ldx x7, [b+1344]                             pieces.py:92
-  MOVZ(x6, 0xa1ca, 0);
-  AMX(14, x6); //  2674 mac16 z[0::2] += x[40] (*) y[458]            toeplitz.py:42
-  MOVZ(x16, 0xa1c6, 0);
-  MOVK(x16, 0x1, 16);
-  AMX(14, x16); //  2678 mac16 z[0::2] += x[104] (*) y[454]           toeplitz.py:42
-  AMX(0, x14); //  2543 ldx x3, [b+768]                              pieces.py:92
-  ADD(x9, x2, 1280);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //  2545 ldx x6, [b+1280]                             pieces.py:92
-  ADD(x13, x2, 1408);
-  AMX(0, x13); //  2547 ldx x0, [b+1408]                             pieces.py:92
-  MOVZ(x11, 0xa8d6, 0);
-  MOVK(x11, 0x15, 16);
-  MOVK(x11, 0x8000, 32);
-  AMX(20, x11); //  2682 matint z[1::2] -= x[362] (*) y[214]          toeplitz.py:42
-  ADD(x15, x11, 4092);
-  ADD(x15, x15, 61440);
-  AMX(20, x15); //  2686 matint z[1::2] -= x[426] (*) y[210]          toeplitz.py:42
-  ADD(x5, x11, 4088);
-  ADD(x5, x5, 126976);
-  AMX(20, x5); //  2690 matint z[1::2] -= x[490] (*) y[206]          toeplitz.py:42
-  MOVZ(x7, 0xa1c2, 0);
-  MOVK(x7, 0x2, 16);
-  AMX(14, x7); //  2694 mac16 z[0::2] += x[168] (*) y[450]           toeplitz.py:42
-  ADD(x10, x14, 768);
-  AMX(0, x10); //  2559 ldx x3, [b+1536]                             pieces.py:92
-  ADD(x6, x2, 1472);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //  2561 ldx x1, [b+1472]                             pieces.py:92
-  AMX(0, x8); //  2563 ldx x5, [b+1216]                             pieces.py:92
-  ADD(x16, x2, 1536);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //  2565 ldx x2, [b+1536]                             pieces.py:92
-  AMX(0, x9); //  2567 ldx x6, [b+1280]                             pieces.py:92
-  AMX(0, x12); //  2569 ldx x7, [b+1344]                             pieces.py:92
-  ADD(x14, x11, -12);
-  ADD(x14, x14, -327680);
-  AMX(20, x14); //  2698 matint z[1::2] -= x[42] (*) y[202]           toeplitz.py:42
-  AMX(0, x13); //  2571 ldx x0, [b+1408]                             pieces.py:92
-  ADD(x11, x11, -16);
-  ADD(x11, x11, -262144);
-  AMX(20, x11); //  2702 matint z[1::2] -= x[106] (*) y[198]          toeplitz.py:42
-  ADD(x15, x5, -12);
-  ADD(x15, x15, -262144);
-  AMX(20, x15); //  2706 matint z[1::2] -= x[234] (*) y[194]          toeplitz.py:42
-  ADD(x5, x5, -1912);
-  ADD(x5, x5, -131072);
-  AMX(20, x5); //  2710 matint z[1::2] -= x[360] (*) y[342]          toeplitz.py:42
-  ADD(x7, x11, 2188);
-  ADD(x7, x7, 323584);
-  AMX(20, x7); //  2714 matint z[1::2] -= x[424] (*) y[338]          toeplitz.py:42
-  AMX(0, x6); //  2579 ldx x1, [b+1472]                             pieces.py:92
-  ADD(x14, x11, 2184);
-  ADD(x14, x14, 389120);
-  AMX(20, x14); //  2718 matint z[1::2] -= x[488] (*) y[334]          toeplitz.py:42
-  ADD(x11, x11, -1916);
-  ADD(x11, x11, -65536);
-  AMX(20, x11); //  2722 matint z[1::2] -= x[40] (*) y[330]           toeplitz.py:42
-  AMX(0, x13); //  2587 ldx x0, [b+1408]                             pieces.py:92
-  ADD(x15, x3, 3328);
-  ADD(x15, x15, 8192);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //  2589 ldy y7, [scratch+11520]                      matrices.py:25
-  ADD(x5, x15, 372);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  2591 ldy y1, [scratch+11892]                      matrices.py:25
-  ADD(x7, x3, 3636);
-  ADD(x7, x7, 8192);
-  AMX(1, x7); //  2593 ldy y0, [scratch+11828]                      matrices.py:25
-  AMX(0, x8); //  2595 ldx x5, [b+1216]                             pieces.py:92
-  AMX(0, x16); //  2597 ldx x2, [b+1536]                             pieces.py:92
-  AMX(0, x12); //  2599 ldx x7, [b+1344]                             pieces.py:92
-  AMX(0, x9); //  2601 ldx x6, [b+1280]                             pieces.py:92
-  AMX(0, x10); //  2603 ldx x3, [b+1536]                             pieces.py:92
-  ADD(x14, x11, 4092);
-  ADD(x14, x14, 61440);
-  AMX(20, x14); //  2726 matint z[1::2] -= x[104] (*) y[326]          toeplitz.py:42
-  AMX(0, x16); //  2605 ldx x2, [b+1536]                             pieces.py:92
-  ADD(x11, x11, 4088);
-  ADD(x11, x11, 192512);
-  AMX(20, x11); //  2730 matint z[1::2] -= x[232] (*) y[322]          toeplitz.py:42
-  AMX(0, x6); //  2607 ldx x1, [b+1472]                             pieces.py:92
-  AMX(0, x10); //  2609 ldx x3, [b+1536]                             pieces.py:92
-  ADD(x15, x7, -52);
-  MOVK(x15, 0x4400, 48);
-  AMX(1, x15); //  2611 ldy y4,y5, [scratch+11776]                   matrices.py:25
-  ADD(x5, x7, 332);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //  2615 ldy y3, [scratch+12160]                      matrices.py:25
-  ADD(x7, x7, -372);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //  2617 ldy y6, [scratch+11456]                      matrices.py:25
-  ADD(x14, x11, 2132);
-  ADD(x14, x14, 126976);
-  AMX(20, x14); //  2734 matint z[1::2] -= x[358] (*) y[406]          toeplitz.py:42
-  ADD(x11, x11, 2128);
-  ADD(x11, x11, 192512);
-  AMX(20, x11); //  2738 matint z[1::2] -= x[422] (*) y[402]          toeplitz.py:42
-  AMX(0, x9); //  2619 ldx x6, [b+1280]                             pieces.py:92
-  AMX(0, x8); //  2621 ldx x5, [b+1216]                             pieces.py:92
-  ADD(x15, x11, 4092);
-  ADD(x15, x15, 61440);
-  AMX(20, x15); //  2742 matint z[1::2] -= x[486] (*) y[398]          toeplitz.py:42
-  ADD(x5, x11, -8);
-  ADD(x5, x5, -393216);
-  AMX(20, x5); //  2746 matint z[1::2] -= x[38] (*) y[394]           toeplitz.py:42
-  ADD(x7, x11, -12);
-  ADD(x7, x7, -327680);
-  AMX(20, x7); //  2750 matint z[1::2] -= x[102] (*) y[390]          toeplitz.py:42
-  ADD(x14, x11, -16);
-  ADD(x14, x14, -196608);
-  AMX(20, x14); //  2754 matint z[1::2] -= x[230] (*) y[386]          toeplitz.py:42
-  ADD(x11, x3, 3316);
-  ADD(x11, x11, 8192);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //  2623 ldy y6, [scratch+11508]                      matrices.py:25
-  AMX(0, x13); //  2625 ldx x0, [b+1408]                             pieces.py:92
-  AMX(0, x12); //  2627 ldx x7, [b+1344]                             pieces.py:92
-  AMX(0, x6); //  2629 ldx x1, [b+1472]                             pieces.py:92
-  ADD(x9, x5, 1932);
-  ADD(x9, x9, 323584);
-  AMX(20, x9); //  2758 matint z[1::2] -= x[356] (*) y[278]          toeplitz.py:42
-  ADD(x8, x11, 64);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  2631 ldy y7, [scratch+11572]                      matrices.py:25
-  ADD(x15, x5, 1928);
-  ADD(x15, x15, 389120);
-  AMX(20, x15); //  2762 matint z[1::2] -= x[420] (*) y[274]          toeplitz.py:42
-  AMX(0, x16); //  2633 ldx x2, [b+1536]                             pieces.py:92
-  AMX(0, x10); //  2635 ldx x3, [b+1536]                             pieces.py:92
-  ADD(x5, x5, 1924);
-  ADD(x5, x5, 454656);
-  AMX(20, x5); //  2766 matint z[1::2] -= x[484] (*) y[270]          toeplitz.py:42
-  ADD(x7, x7, -2172);
-  ADD(x7, x7, -65536);
-  AMX(20, x7); //  2770 matint z[1::2] -= x[36] (*) y[266]           toeplitz.py:42
-  ADD(x14, x14, -2172);
-  ADD(x14, x14, -131072);
-  AMX(20, x14); //  2774 matint z[1::2] -= x[100] (*) y[262]          toeplitz.py:42
-  ADD(x11, x2, 640);
-  MOVK(x11, 0x4100, 48);
-  AMX(0, x11); //  2639 ldx x1,x2, [b+640]                           pieces.py:92
-  ADD(x13, x5, -12);
-  ADD(x13, x13, -262144);
-  AMX(20, x13); //  2778 matint z[1::2] -= x[228] (*) y[258]          toeplitz.py:42
-  ADD(x12, x10, -768);
-  AMX(0, x12); //  2643 ldx x3, [b+768]                              pieces.py:92
-  ADD(x6, x8, 640);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //  2645 ldy y5, [scratch+12212]                      matrices.py:25
-  ADD(x9, x8, 576);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //  2647 ldy y4, [scratch+12148]                      matrices.py:25
+  AMX(1, x6); //  1177 ldy y4, [scratch+6388]                       matrices.py:25
+  ADD(x11, x11, 64);
+  MOVK(x11, 0x1f00, 48);
+  AMX(5, x11); //  1197 stz z31, [scratch+13056]                     pieces.py:50
+  ADD(x14, x10, 192);
+  MOVK(x14, 0x2300, 48);
+  AMX(5, x14); //  1198 stz z35, [scratch+13120]                     pieces.py:50
+  ADD(x9, x10, 448);
+  MOVK(x9, 0x3300, 48);
+  AMX(5, x9); //  1199 stz z51, [scratch+13376]                     pieces.py:50
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x770, 16);
+  AMX(8, x5); //  1182 extrh x[64] = z[55]                          pieces.py:93
+  ADD(x12, x15, -8257536);
+  AMX(18, x12); //  1194 vecint z[43] += x[224] + 0                   toeplitz.py:69
+  ADD(x8, x15, -3997696);
+  AMX(18, x8); //  1195 vecint z[47] += x[288] + 0                   toeplitz.py:69
+  ADD(x15, x10, 320);
+  MOVK(x15, 0x2b00, 48);
+  AMX(5, x15); //  1200 stz z43, [scratch+13248]                     pieces.py:50
+  MOVZ(x13, 0x88c0, 0);
+  MOVK(x13, 0x1, 16);
+  MOVK(x13, 0xa000, 32);
+  AMX(14, x13); //  1201 mac16 z[0::2] += x[98]{:16} (*) y[192]       toeplitz.py:47
+  ADD(x16, x6, 1624);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  1183 ldy y3, [scratch+8012]                       matrices.py:25
+  ADD(x10, x10, 1536);
+  MOVK(x10, 0x100, 48);
+  AMX(2, x10); //  1199 stx x1, [scratch+14464]                      pieces.py:93
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x650, 16);
+  AMX(8, x6); //  1184 extrh x[128] = z[37]                         toeplitz.py:56
+  ADD(x11, x11, 256);
+  MOVK(x11, 0x2f00, 48);
+  AMX(5, x11); //  1205 stz z47, [scratch+13312]                     pieces.py:50
+  ADD(x14, x8, -8519680);
+  AMX(18, x14); //  1206 vecint z[39] += x[160] + 0                   toeplitz.py:69
+  AMX(0, x7); //  1185 ldx x2, [constants]                          pieces.py:91
+  ADD(x9, x13, 2112);
+  AMX(14, x9); //  1207 mac16 z[0::2] += x[100]{:16} (*) y[256]      toeplitz.py:47
+  ADD(x5, x2, 0);
+  MOVK(x5, 0x5300, 48);
+  AMX(0, x5); //  1186 ldx x3,x4,x5,x6, [b]                         pieces.py:92
+  ADD(x12, x13, 3968);
+  AMX(14, x12); //  1211 mac16 z[0::2] += x[102]{:16} (*) y[64]       toeplitz.py:47
+  ADD(x8, x16, 64);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //  1190 ldy y4, [scratch+8076]                       matrices.py:25
+  ADD(x15, x16, 320);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //  1192 ldy y1, [scratch+8332]                       matrices.py:25
+  ADD(x13, x10, -1280);
+  MOVK(x13, 0x2700, 48);
+  AMX(5, x13); //  1215 stz z39, [scratch+13184]                     pieces.py:50
+  ADD(x16, x9, 3968);
+  AMX(14, x16); //  1216 mac16 z[0::2] += x[104]{:16} (*) y[128]      toeplitz.py:47
+  ADD(x10, x2, 384);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //  1194 ldx x1, [b+384]                              pieces.py:92
+  ADD(x6, x8, 320);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //  1195 ldy y2, [scratch+8396]                       matrices.py:25
+  MOVZ(x11, 0x15a, 0);
+  MOVK(x11, 0x3, 16);
+  AMX(14, x11); //  1220 mac16 z[0::2] += x[192] (*) y[346]           toeplitz.py:42
+  MOVZ(x14, 0x156, 0);
+  MOVK(x14, 0x4, 16);
+  AMX(14, x14); //  1224 mac16 z[0::2] += x[256] (*) y[342]           toeplitz.py:42
+  MOVZ(x7, 0x152, 0);
+  MOVK(x7, 0x5, 16);
+  AMX(14, x7); //  1228 mac16 z[0::2] += x[320] (*) y[338]           toeplitz.py:42
+  MOVZ(x9, 0x14e, 0);
+  MOVK(x9, 0x6, 16);
+  AMX(14, x9); //  1232 mac16 z[0::2] += x[384] (*) y[334]           toeplitz.py:42
+  MOVZ(x5, 0x14a, 0);
+  MOVK(x5, 0x7, 16);
+  AMX(14, x5); //  1236 mac16 z[0::2] += x[448] (*) y[330]           toeplitz.py:42
+  MOVZ(x12, 0x146, 0);
+  AMX(14, x12); //  1240 mac16 z[0::2] += x[0] (*) y[326]             toeplitz.py:42
   ADD(x8, x2, 384);
-  MOVK(x8, 0x5500, 48);
-  AMX(0, x8); //  2649 ldx x5,x6,x7,x0, [b+384]                     pieces.py:92
-  MOVZ(x15, 0x9996, 0);
-  MOVK(x15, 0x5, 16);
-  AMX(14, x15); //  2782 mac16 z[0::2] += x[358] (*) y[406]           toeplitz.py:42
-  MOVZ(x16, 0x9992, 0);
-  MOVK(x16, 0x6, 16);
-  AMX(14, x16); //  2786 mac16 z[0::2] += x[422] (*) y[402]           toeplitz.py:42
-  MOVZ(x10, 0x998e, 0);
-  MOVK(x10, 0x7, 16);
-  AMX(14, x10); //  2790 mac16 z[0::2] += x[486] (*) y[398]           toeplitz.py:42
-  MOVZ(x5, 0x998a, 0);
-  AMX(14, x5); //  2794 mac16 z[0::2] += x[38] (*) y[394]            toeplitz.py:42
-  MOVZ(x7, 0x9986, 0);
-  MOVK(x7, 0x1, 16);
-  AMX(14, x7); //  2798 mac16 z[0::2] += x[102] (*) y[390]           toeplitz.py:42
-  AMX(0, x8); //  2663 ldx x5,x6,x7,x0, [b+384]                     pieces.py:92
-  MOVZ(x14, 0x9982, 0);
-  MOVK(x14, 0x2, 16);
-  AMX(14, x14); //  2802 mac16 z[0::2] += x[166] (*) y[386]           toeplitz.py:42
-  AMX(0, x11); //  2671 ldx x1,x2, [b+640]                           pieces.py:92
-  ADD(x13, x15, -2432);
-  AMX(14, x13); //  2806 mac16 z[0::2] += x[356] (*) y[22]            toeplitz.py:42
-  ADD(x6, x16, -2432);
-  AMX(14, x6); //  2810 mac16 z[0::2] += x[420] (*) y[18]            toeplitz.py:42
-  ADD(x9, x10, -2432);
-  AMX(14, x9); //  2814 mac16 z[0::2] += x[484] (*) y[14]            toeplitz.py:42
-  AMX(0, x12); //  2679 ldx x3, [b+768]                              pieces.py:92
-  MOVZ(x15, 0x900a, 0);
-  AMX(14, x15); //  2818 mac16 z[0::2] += x[36] (*) y[10]             toeplitz.py:42
-  ADD(x16, x7, -2432);
-  AMX(14, x16); //  2822 mac16 z[0::2] += x[100] (*) y[6]             toeplitz.py:42
-  ADD(x10, x14, -2432);
-  AMX(14, x10); //  2826 mac16 z[0::2] += x[164] (*) y[2]             toeplitz.py:42
-  AMX(0, x8); //  2691 ldx x5,x6,x7,x0, [b+384]                     pieces.py:92
-  ADD(x5, x13, -1792);
-  AMX(14, x5); //  2830 mac16 z[0::2] += x[354] (*) y[278]           toeplitz.py:42
-  ADD(x7, x6, -1792);
-  AMX(14, x7); //  2834 mac16 z[0::2] += x[418] (*) y[274]           toeplitz.py:42
-  ADD(x14, x3, 3904);
-  ADD(x14, x14, 8192);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //  2699 ldy y2, [scratch+12096]                      matrices.py:25
-  ADD(x13, x2, 1216);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //  2701 ldx x5, [b+1216]                             pieces.py:92
-  AMX(0, x11); //  2703 ldx x1,x2, [b+640]                           pieces.py:92
-  ADD(x6, x9, -1792);
-  AMX(14, x6); //  2838 mac16 z[0::2] += x[482] (*) y[270]           toeplitz.py:42
-  MOVZ(x9, 0x890a, 0);
-  AMX(14, x9); //  2842 mac16 z[0::2] += x[34] (*) y[266]            toeplitz.py:42
-  ADD(x15, x16, -1792);
-  AMX(14, x15); //  2846 mac16 z[0::2] += x[98] (*) y[262]            toeplitz.py:42
-  ADD(x16, x2, 1408);
-  AMX(0, x16); //  2711 ldx x0, [b+1408]                             pieces.py:92
-  ADD(x10, x2, 1280);
+  AMX(0, x8); //  1202 ldx x0, [b+384]                              pieces.py:92
+  MOVZ(x15, 0x142, 0);
+  AMX(14, x15); //  1244 mac16 z[0::2] += x[0] (*) y[322]             toeplitz.py:42
+  ADD(x13, x2, 320);
+  AMX(0, x13); //  1197 ldx x0, [b+320]                              pieces.py:92
+  ADD(x16, x6, 256);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //  1198 ldy y5, [scratch+8652]                       matrices.py:25
+  ADD(x10, x6, 320);
   MOVK(x10, 0x600, 48);
-  AMX(0, x10); //  2713 ldx x6, [b+1280]                             pieces.py:92
-  MOVZ(x8, 0x8896, 0);
-  MOVK(x8, 0x15, 16);
-  MOVK(x8, 0x8000, 32);
-  AMX(20, x8); //  2850 matint z[1::2] -= x[354] (*) y[150]          toeplitz.py:42
-  ADD(x5, x2, 1344);
+  AMX(1, x10); //  1200 ldy y6, [scratch+8716]                       matrices.py:25
+  ADD(x6, x11, -1920);
+  AMX(14, x6); //  1248 mac16 z[0::2] += x[190] (*) y[474]           toeplitz.py:42
+  MOVK(x11, 0xf9d6, 0);
+  AMX(14, x11); //  1252 mac16 z[0::2] += x[254] (*) y[470]           toeplitz.py:42
+  ADD(x14, x7, -1920);
+  AMX(14, x14); //  1256 mac16 z[0::2] += x[318] (*) y[466]           toeplitz.py:42
+  MOVK(x7, 0xf9ce, 0);
+  AMX(14, x7); //  1260 mac16 z[0::2] += x[382] (*) y[462]           toeplitz.py:42
+  ADD(x9, x5, -1920);
+  AMX(14, x9); //  1264 mac16 z[0::2] += x[446] (*) y[458]           toeplitz.py:42
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //  1204 ldx x6, [b+320]                              pieces.py:92
+  MOVK(x5, 0xf9c6, 0);
+  AMX(14, x5); //  1268 mac16 z[0::2] += x[510] (*) y[454]           toeplitz.py:42
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //  1209 ldx x7, [b+384]                              pieces.py:92
+  ADD(x12, x9, -8);
+  AMX(14, x12); //  1272 mac16 z[0::2] += x[446] (*) y[450]           toeplitz.py:42
+  ADD(x15, x13, -128);
+  AMX(0, x15); //  1207 ldx x6, [b+192]                              pieces.py:92
+  ADD(x16, x8, -128);
+  AMX(0, x16); //  1208 ldx x7, [b+256]                              pieces.py:92
+  ADD(x10, x10, 256);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //  1210 ldy y7, [scratch+8972]                       matrices.py:25
+  ADD(x6, x6, -2304);
+  AMX(14, x6); //  1276 mac16 z[0::2] += x[188] (*) y[218]           toeplitz.py:42
+  ADD(x11, x3, 844);
+  ADD(x11, x11, 8192);
+  AMX(1, x11); //  1212 ldy y0, [scratch+9036]                       matrices.py:25
+  MOVZ(x14, 0xf0d6, 0);
+  MOVK(x14, 0x3, 16);
+  AMX(14, x14); //  1280 mac16 z[0::2] += x[252] (*) y[214]           toeplitz.py:42
+  MOVZ(x7, 0xf0d2, 0);
+  MOVK(x7, 0x4, 16);
+  AMX(14, x7); //  1284 mac16 z[0::2] += x[316] (*) y[210]           toeplitz.py:42
+  MOVZ(x9, 0xf0ce, 0);
+  MOVK(x9, 0x5, 16);
+  AMX(14, x9); //  1288 mac16 z[0::2] += x[380] (*) y[206]           toeplitz.py:42
+  ADD(x13, x12, -2296);
+  AMX(14, x13); //  1292 mac16 z[0::2] += x[444] (*) y[202]           toeplitz.py:42
+  ADD(x5, x5, -2304);
+  AMX(14, x5); //  1296 mac16 z[0::2] += x[508] (*) y[198]           toeplitz.py:42
+  MOVZ(x8, 0xf0c2, 0);
+  AMX(14, x8); //  1300 mac16 z[0::2] += x[60] (*) y[194]            toeplitz.py:42
+  ADD(x12, x11, 256);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //  1225 ldy y3, [scratch+9292]                       matrices.py:25
+  ADD(x15, x11, 320);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //  1227 ldy y4, [scratch+9356]                       matrices.py:25
+  ADD(x16, x6, -2176);
+  AMX(14, x16); //  1304 mac16 z[0::2] += x[186] (*) y[90]            toeplitz.py:42
+  ADD(x10, x14, -2176);
+  AMX(14, x10); //  1308 mac16 z[0::2] += x[250] (*) y[86]            toeplitz.py:42
+  ADD(x6, x7, -2176);
+  AMX(14, x6); //  1312 mac16 z[0::2] += x[314] (*) y[82]            toeplitz.py:42
+  ADD(x11, x9, -2176);
+  AMX(14, x11); //  1316 mac16 z[0::2] += x[378] (*) y[78]            toeplitz.py:42
+  ADD(x14, x13, -2176);
+  AMX(14, x14); //  1320 mac16 z[0::2] += x[442] (*) y[74]            toeplitz.py:42
+  ADD(x7, x5, -2176);
+  AMX(14, x7); //  1324 mac16 z[0::2] += x[506] (*) y[70]            toeplitz.py:42
+  MOVZ(x9, 0xe842, 0);
+  AMX(14, x9); //  1328 mac16 z[0::2] += x[58] (*) y[66]             toeplitz.py:42
+  ADD(x13, x12, 320);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //  1253 ldy y1, [scratch+9612]                       matrices.py:25
+  ADD(x5, x12, 384);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //  1255 ldy y2, [scratch+9676]                       matrices.py:25
+  ADD(x8, x16, -1792);
+  AMX(14, x8); //  1332 mac16 z[0::2] += x[184] (*) y[346]           toeplitz.py:42
+  ADD(x12, x10, -1792);
+  AMX(14, x12); //  1336 mac16 z[0::2] += x[248] (*) y[342]           toeplitz.py:42
+  ADD(x15, x6, -1792);
+  AMX(14, x15); //  1340 mac16 z[0::2] += x[312] (*) y[338]           toeplitz.py:42
+  ADD(x16, x11, -1792);
+  AMX(14, x16); //  1344 mac16 z[0::2] += x[376] (*) y[334]           toeplitz.py:42
+  ADD(x10, x14, -1792);
+  AMX(14, x10); //  1348 mac16 z[0::2] += x[440] (*) y[330]           toeplitz.py:42
+  ADD(x6, x7, -1792);
+  AMX(14, x6); //  1352 mac16 z[0::2] += x[504] (*) y[326]           toeplitz.py:42
+  MOVZ(x11, 0xe142, 0);
+  AMX(14, x11); //  1356 mac16 z[0::2] += x[56] (*) y[322]            toeplitz.py:42
+  ADD(x14, x5, 256);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  1281 ldy y5, [scratch+9932]                       matrices.py:25
+  ADD(x7, x5, 320);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //  1283 ldy y6, [scratch+9996]                       matrices.py:25
+  ADD(x9, x8, -1920);
+  AMX(14, x9); //  1360 mac16 z[0::2] += x[182] (*) y[474]           toeplitz.py:42
+  ADD(x13, x12, -1920);
+  AMX(14, x13); //  1364 mac16 z[0::2] += x[246] (*) y[470]           toeplitz.py:42
+  ADD(x5, x15, -1920);
+  AMX(14, x5); //  1368 mac16 z[0::2] += x[310] (*) y[466]           toeplitz.py:42
+  ADD(x8, x16, -1920);
+  AMX(14, x8); //  1372 mac16 z[0::2] += x[374] (*) y[462]           toeplitz.py:42
+  ADD(x12, x10, -1920);
+  AMX(14, x12); //  1376 mac16 z[0::2] += x[438] (*) y[458]           toeplitz.py:42
+  ADD(x15, x6, -1920);
+  AMX(14, x15); //  1380 mac16 z[0::2] += x[502] (*) y[454]           toeplitz.py:42
+  MOVZ(x16, 0xd9c2, 0);
+  AMX(14, x16); //  1384 mac16 z[0::2] += x[54] (*) y[450]            toeplitz.py:42
+  ADD(x10, x7, 256);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //  1309 ldy y7, [scratch+10252]                      matrices.py:25
+  ADD(x6, x3, 2124);
+  ADD(x6, x6, 8192);
+  AMX(1, x6); //  1311 ldy y0, [scratch+10316]                      matrices.py:25
+  ADD(x11, x9, -2304);
+  AMX(14, x11); //  1388 mac16 z[0::2] += x[180] (*) y[218]           toeplitz.py:42
+  ADD(x14, x13, -2304);
+  AMX(14, x14); //  1392 mac16 z[0::2] += x[244] (*) y[214]           toeplitz.py:42
+  ADD(x7, x5, -2304);
+  AMX(14, x7); //  1396 mac16 z[0::2] += x[308] (*) y[210]           toeplitz.py:42
+  ADD(x9, x8, -2304);
+  AMX(14, x9); //  1400 mac16 z[0::2] += x[372] (*) y[206]           toeplitz.py:42
+  ADD(x13, x12, -2304);
+  AMX(14, x13); //  1404 mac16 z[0::2] += x[436] (*) y[202]           toeplitz.py:42
+  ADD(x5, x15, -2304);
+  AMX(14, x5); //  1408 mac16 z[0::2] += x[500] (*) y[198]           toeplitz.py:42
+  MOVZ(x8, 0xd0c2, 0);
+  AMX(14, x8); //  1412 mac16 z[0::2] += x[52] (*) y[194]            toeplitz.py:42
+  ADD(x12, x6, 256);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //  1337 ldy y3, [scratch+10572]                      matrices.py:25
+  ADD(x15, x6, 320);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //  1339 ldy y4, [scratch+10636]                      matrices.py:25
+  ADD(x16, x11, -2176);
+  AMX(14, x16); //  1416 mac16 z[0::2] += x[178] (*) y[90]            toeplitz.py:42
+  ADD(x10, x14, -2176);
+  AMX(14, x10); //  1420 mac16 z[0::2] += x[242] (*) y[86]            toeplitz.py:42
+  ADD(x6, x7, -2176);
+  AMX(14, x6); //  1424 mac16 z[0::2] += x[306] (*) y[82]            toeplitz.py:42
+  ADD(x11, x9, -2176);
+  AMX(14, x11); //  1428 mac16 z[0::2] += x[370] (*) y[78]            toeplitz.py:42
+  ADD(x14, x13, -2176);
+  AMX(14, x14); //  1432 mac16 z[0::2] += x[434] (*) y[74]            toeplitz.py:42
+  ADD(x7, x5, -2176);
+  AMX(14, x7); //  1436 mac16 z[0::2] += x[498] (*) y[70]            toeplitz.py:42
+  MOVZ(x9, 0xc842, 0);
+  AMX(14, x9); //  1440 mac16 z[0::2] += x[50] (*) y[66]             toeplitz.py:42
+  ADD(x13, x12, 320);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //  1365 ldy y1, [scratch+10892]                      matrices.py:25
+  ADD(x5, x12, 384);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //  1367 ldy y2, [scratch+10956]                      matrices.py:25
+  ADD(x8, x16, -1792);
+  AMX(14, x8); //  1444 mac16 z[0::2] += x[176] (*) y[346]           toeplitz.py:42
+  ADD(x12, x10, -1792);
+  AMX(14, x12); //  1448 mac16 z[0::2] += x[240] (*) y[342]           toeplitz.py:42
+  ADD(x15, x6, -1792);
+  AMX(14, x15); //  1452 mac16 z[0::2] += x[304] (*) y[338]           toeplitz.py:42
+  ADD(x16, x11, -1792);
+  AMX(14, x16); //  1456 mac16 z[0::2] += x[368] (*) y[334]           toeplitz.py:42
+  ADD(x10, x14, -1792);
+  AMX(14, x10); //  1460 mac16 z[0::2] += x[432] (*) y[330]           toeplitz.py:42
+  ADD(x6, x7, -1792);
+  AMX(14, x6); //  1464 mac16 z[0::2] += x[496] (*) y[326]           toeplitz.py:42
+  MOVZ(x11, 0xc142, 0);
+  AMX(14, x11); //  1468 mac16 z[0::2] += x[48] (*) y[322]            toeplitz.py:42
+  ADD(x14, x5, 256);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  1393 ldy y5, [scratch+11212]                      matrices.py:25
+  ADD(x7, x5, 320);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //  1395 ldy y6, [scratch+11276]                      matrices.py:25
+  ADD(x9, x8, -1920);
+  AMX(14, x9); //  1472 mac16 z[0::2] += x[174] (*) y[474]           toeplitz.py:42
+  ADD(x13, x12, -1920);
+  AMX(14, x13); //  1476 mac16 z[0::2] += x[238] (*) y[470]           toeplitz.py:42
+  ADD(x5, x15, -1920);
+  AMX(14, x5); //  1480 mac16 z[0::2] += x[302] (*) y[466]           toeplitz.py:42
+  ADD(x8, x16, -1920);
+  AMX(14, x8); //  1484 mac16 z[0::2] += x[366] (*) y[462]           toeplitz.py:42
+  ADD(x12, x10, -1920);
+  AMX(14, x12); //  1488 mac16 z[0::2] += x[430] (*) y[458]           toeplitz.py:42
+  ADD(x15, x6, -1920);
+  AMX(14, x15); //  1492 mac16 z[0::2] += x[494] (*) y[454]           toeplitz.py:42
+  MOVZ(x16, 0xb9c2, 0);
+  AMX(14, x16); //  1496 mac16 z[0::2] += x[46] (*) y[450]            toeplitz.py:42
+  ADD(x10, x7, 256);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //  1421 ldy y7, [scratch+11532]                      matrices.py:25
+  ADD(x6, x3, 3404);
+  ADD(x6, x6, 8192);
+  AMX(1, x6); //  1423 ldy y0, [scratch+11596]                      matrices.py:25
+  ADD(x11, x9, -2304);
+  AMX(14, x11); //  1500 mac16 z[0::2] += x[172] (*) y[218]           toeplitz.py:42
+  ADD(x14, x13, -2304);
+  AMX(14, x14); //  1504 mac16 z[0::2] += x[236] (*) y[214]           toeplitz.py:42
+  ADD(x7, x5, -2304);
+  AMX(14, x7); //  1508 mac16 z[0::2] += x[300] (*) y[210]           toeplitz.py:42
+  ADD(x9, x8, -2304);
+  AMX(14, x9); //  1512 mac16 z[0::2] += x[364] (*) y[206]           toeplitz.py:42
+  ADD(x13, x12, -2304);
+  AMX(14, x13); //  1516 mac16 z[0::2] += x[428] (*) y[202]           toeplitz.py:42
+  ADD(x5, x15, -2304);
+  AMX(14, x5); //  1520 mac16 z[0::2] += x[492] (*) y[198]           toeplitz.py:42
+  MOVZ(x8, 0xb0c2, 0);
+  AMX(14, x8); //  1524 mac16 z[0::2] += x[44] (*) y[194]            toeplitz.py:42
+  ADD(x12, x6, 256);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //  1449 ldy y3, [scratch+11852]                      matrices.py:25
+  ADD(x15, x6, 320);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //  1451 ldy y4, [scratch+11916]                      matrices.py:25
+  ADD(x16, x11, -2176);
+  AMX(14, x16); //  1528 mac16 z[0::2] += x[170] (*) y[90]            toeplitz.py:42
+  ADD(x10, x14, -2176);
+  AMX(14, x10); //  1532 mac16 z[0::2] += x[234] (*) y[86]            toeplitz.py:42
+  ADD(x6, x7, -2176);
+  AMX(14, x6); //  1536 mac16 z[0::2] += x[298] (*) y[82]            toeplitz.py:42
+  ADD(x11, x9, -2176);
+  AMX(14, x11); //  1540 mac16 z[0::2] += x[362] (*) y[78]            toeplitz.py:42
+  ADD(x14, x13, -2176);
+  AMX(14, x14); //  1544 mac16 z[0::2] += x[426] (*) y[74]            toeplitz.py:42
+  ADD(x7, x5, -2176);
+  AMX(14, x7); //  1548 mac16 z[0::2] += x[490] (*) y[70]            toeplitz.py:42
+  MOVZ(x9, 0xa842, 0);
+  AMX(14, x9); //  1552 mac16 z[0::2] += x[42] (*) y[66]             toeplitz.py:42
+  ADD(x13, x16, -1792);
+  AMX(14, x13); //  1556 mac16 z[0::2] += x[168] (*) y[346]           toeplitz.py:42
+  ADD(x5, x10, -1792);
+  AMX(14, x5); //  1560 mac16 z[0::2] += x[232] (*) y[342]           toeplitz.py:42
+  ADD(x8, x6, -1792);
+  AMX(14, x8); //  1564 mac16 z[0::2] += x[296] (*) y[338]           toeplitz.py:42
+  ADD(x12, x11, -1792);
+  AMX(14, x12); //  1568 mac16 z[0::2] += x[360] (*) y[334]           toeplitz.py:42
+  ADD(x15, x14, -1792);
+  AMX(14, x15); //  1572 mac16 z[0::2] += x[424] (*) y[330]           toeplitz.py:42
+  ADD(x16, x7, -1792);
+  AMX(14, x16); //  1576 mac16 z[0::2] += x[488] (*) y[326]           toeplitz.py:42
+  MOVZ(x10, 0xa142, 0);
+  AMX(14, x10); //  1580 mac16 z[0::2] += x[40] (*) y[322]            toeplitz.py:42
+  ADD(x6, x13, -1920);
+  AMX(14, x6); //  1584 mac16 z[0::2] += x[166] (*) y[474]           toeplitz.py:42
+  ADD(x11, x5, -1920);
+  AMX(14, x11); //  1588 mac16 z[0::2] += x[230] (*) y[470]           toeplitz.py:42
+  ADD(x14, x8, -1920);
+  AMX(14, x14); //  1592 mac16 z[0::2] += x[294] (*) y[466]           toeplitz.py:42
+  ADD(x7, x12, -1920);
+  AMX(14, x7); //  1596 mac16 z[0::2] += x[358] (*) y[462]           toeplitz.py:42
+  ADD(x9, x15, -1920);
+  AMX(14, x9); //  1600 mac16 z[0::2] += x[422] (*) y[458]           toeplitz.py:42
+  ADD(x13, x16, -1920);
+  AMX(14, x13); //  1604 mac16 z[0::2] += x[486] (*) y[454]           toeplitz.py:42
+  MOVZ(x5, 0x99c2, 0);
+  AMX(14, x5); //  1608 mac16 z[0::2] += x[38] (*) y[450]            toeplitz.py:42
+  ADD(x8, x6, -2304);
+  AMX(14, x8); //  1612 mac16 z[0::2] += x[164] (*) y[218]           toeplitz.py:42
+  ADD(x12, x11, -2304);
+  AMX(14, x12); //  1616 mac16 z[0::2] += x[228] (*) y[214]           toeplitz.py:42
+  ADD(x15, x14, -2304);
+  AMX(14, x15); //  1620 mac16 z[0::2] += x[292] (*) y[210]           toeplitz.py:42
+  ADD(x16, x7, -2304);
+  AMX(14, x16); //  1624 mac16 z[0::2] += x[356] (*) y[206]           toeplitz.py:42
+  ADD(x10, x3, 4044);
+  ADD(x10, x10, 8192);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //  1549 ldy y1, [scratch+12236]                      matrices.py:25
+  ADD(x6, x3, 3980);
+  ADD(x6, x6, 8192);
+  AMX(1, x6); //  1551 ldy y0, [scratch+12172]                      matrices.py:25
+  ADD(x11, x9, -2304);
+  AMX(14, x11); //  1628 mac16 z[0::2] += x[420] (*) y[202]           toeplitz.py:42
+  ADD(x14, x13, -2304);
+  AMX(14, x14); //  1632 mac16 z[0::2] += x[484] (*) y[198]           toeplitz.py:42
+  MOVZ(x7, 0x90c2, 0);
+  AMX(14, x7); //  1636 mac16 z[0::2] += x[36] (*) y[194]            toeplitz.py:42
+  ADD(x9, x8, -2240);
+  AMX(14, x9); //  1640 mac16 z[0::2] += x[162] (*) y[26]            toeplitz.py:42
+  ADD(x13, x12, -2240);
+  AMX(14, x13); //  1644 mac16 z[0::2] += x[226] (*) y[22]            toeplitz.py:42
+  ADD(x5, x3, 3252);
+  ADD(x5, x5, 4096);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //  1569 ldy y5, [scratch+7348]                       matrices.py:25
+  ADD(x8, x5, 64);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //  1571 ldy y6, [scratch+7412]                       matrices.py:25
+  ADD(x12, x15, -2240);
+  AMX(14, x12); //  1648 mac16 z[0::2] += x[290] (*) y[18]            toeplitz.py:42
+  ADD(x15, x16, -2240);
+  AMX(14, x15); //  1652 mac16 z[0::2] += x[354] (*) y[14]            toeplitz.py:42
+  ADD(x16, x11, -2240);
+  AMX(14, x16); //  1656 mac16 z[0::2] += x[418] (*) y[10]            toeplitz.py:42
+  ADD(x10, x14, -2240);
+  AMX(14, x10); //  1660 mac16 z[0::2] += x[482] (*) y[6]             toeplitz.py:42
+  MOVZ(x6, 0x8802, 0);
+  AMX(14, x6); //  1664 mac16 z[0::2] += x[34] (*) y[2]              toeplitz.py:42
+  ADD(x11, x2, 512);
+  MOVK(x11, 0x5300, 48);
+  AMX(0, x11); //  1589 ldx x3,x4,x5,x6, [b+512]                     pieces.py:92
+  ADD(x14, x3, 3572);
+  ADD(x14, x14, 4096);
+  AMX(1, x14); //  1593 ldy y0, [scratch+7668]                       matrices.py:25
+  ADD(x7, x2, 768);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //  1595 ldx x7, [b+768]                              pieces.py:92
+  ADD(x9, x14, 64);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  1596 ldy y1, [scratch+7732]                       matrices.py:25
+  ADD(x13, x14, 704);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //  1598 ldy y4, [scratch+8372]                       matrices.py:25
+  ADD(x5, x14, 1344);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //  1600 ldy y2, [scratch+9012]                       matrices.py:25
+  ADD(x8, x14, 320);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //  1602 ldy y7, [scratch+7988]                       matrices.py:25
+  ADD(x12, x14, 640);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //  1604 ldy y3, [scratch+8308]                       matrices.py:25
+  ADD(x15, x2, 448);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //  1606 ldx x2, [b+448]                              pieces.py:92
+  MOVZ(x16, 0x156, 0);
+  MOVK(x16, 0x2, 16);
+  AMX(14, x16); //  1668 mac16 z[0::2] += x[128] (*) y[342]           toeplitz.py:42
+  MOVZ(x10, 0x152, 0);
+  MOVK(x10, 0x3, 16);
+  AMX(14, x10); //  1672 mac16 z[0::2] += x[192] (*) y[338]           toeplitz.py:42
+  MOVZ(x6, 0x14e, 0);
+  MOVK(x6, 0x4, 16);
+  AMX(14, x6); //  1676 mac16 z[0::2] += x[256] (*) y[334]           toeplitz.py:42
+  MOVZ(x11, 0x14a, 0);
+  MOVK(x11, 0x5, 16);
+  AMX(14, x11); //  1680 mac16 z[0::2] += x[320] (*) y[330]           toeplitz.py:42
+  MOVZ(x14, 0x146, 0);
+  MOVK(x14, 0x6, 16);
+  AMX(14, x14); //  1684 mac16 z[0::2] += x[384] (*) y[326]           toeplitz.py:42
+  MOVZ(x7, 0x142, 0);
+  MOVK(x7, 0x7, 16);
+  AMX(14, x7); //  1688 mac16 z[0::2] += x[448] (*) y[322]           toeplitz.py:42
+  ADD(x9, x16, -2368);
+  AMX(14, x9); //  1692 mac16 z[0::2] += x[126] (*) y[22]            toeplitz.py:42
+  ADD(x13, x10, -2368);
+  AMX(14, x13); //  1696 mac16 z[0::2] += x[190] (*) y[18]            toeplitz.py:42
+  ADD(x5, x6, -2368);
+  AMX(14, x5); //  1700 mac16 z[0::2] += x[254] (*) y[14]            toeplitz.py:42
+  MOVK(x6, 0xf80a, 0);
+  AMX(14, x6); //  1704 mac16 z[0::2] += x[318] (*) y[10]            toeplitz.py:42
+  MOVK(x11, 0xf806, 0);
+  AMX(14, x11); //  1708 mac16 z[0::2] += x[382] (*) y[6]             toeplitz.py:42
+  ADD(x8, x8, 640);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //  1633 ldy y5, [scratch+8628]                       matrices.py:25
+  ADD(x12, x7, -2368);
+  AMX(14, x12); //  1712 mac16 z[0::2] += x[446] (*) y[2]             toeplitz.py:42
+  ADD(x15, x8, 64);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //  1637 ldy y6, [scratch+8692]                       matrices.py:25
+  ADD(x16, x8, 320);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //  1639 ldy y1, [scratch+8948]                       matrices.py:25
+  ADD(x10, x3, 3956);
+  ADD(x10, x10, 4096);
+  AMX(1, x10); //  1641 ldy y0, [scratch+8052]                       matrices.py:25
+  ADD(x14, x9, -1600);
+  AMX(14, x14); //  1716 mac16 z[0::2] += x[124] (*) y[470]           toeplitz.py:42
+  ADD(x7, x13, -1600);
+  AMX(14, x7); //  1720 mac16 z[0::2] += x[188] (*) y[466]           toeplitz.py:42
+  ADD(x9, x5, -1600);
+  AMX(14, x9); //  1724 mac16 z[0::2] += x[252] (*) y[462]           toeplitz.py:42
+  ADD(x13, x6, -1600);
+  AMX(14, x13); //  1728 mac16 z[0::2] += x[316] (*) y[458]           toeplitz.py:42
+  ADD(x5, x11, -1600);
+  AMX(14, x5); //  1732 mac16 z[0::2] += x[380] (*) y[454]           toeplitz.py:42
+  ADD(x6, x12, -1600);
+  AMX(14, x6); //  1736 mac16 z[0::2] += x[444] (*) y[450]           toeplitz.py:42
+  ADD(x11, x14, -2304);
+  AMX(14, x11); //  1740 mac16 z[0::2] += x[122] (*) y[214]           toeplitz.py:42
+  ADD(x8, x7, -2304);
+  AMX(14, x8); //  1744 mac16 z[0::2] += x[186] (*) y[210]           toeplitz.py:42
+  ADD(x12, x9, -2304);
+  AMX(14, x12); //  1748 mac16 z[0::2] += x[250] (*) y[206]           toeplitz.py:42
+  ADD(x15, x13, -2304);
+  AMX(14, x15); //  1752 mac16 z[0::2] += x[314] (*) y[202]           toeplitz.py:42
+  ADD(x16, x5, -2304);
+  AMX(14, x16); //  1756 mac16 z[0::2] += x[378] (*) y[198]           toeplitz.py:42
+  ADD(x10, x6, -2304);
+  AMX(14, x10); //  1760 mac16 z[0::2] += x[442] (*) y[194]           toeplitz.py:42
+  MOVK(x14, 0xe156, 0);
+  AMX(14, x14); //  1764 mac16 z[0::2] += x[120] (*) y[342]           toeplitz.py:42
+  MOVK(x7, 0xe152, 0);
+  AMX(14, x7); //  1768 mac16 z[0::2] += x[184] (*) y[338]           toeplitz.py:42
+  MOVK(x9, 0xe14e, 0);
+  AMX(14, x9); //  1772 mac16 z[0::2] += x[248] (*) y[334]           toeplitz.py:42
+  ADD(x13, x3, 1076);
+  ADD(x13, x13, 8192);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //  1697 ldy y7, [scratch+9268]                       matrices.py:25
+  ADD(x5, x15, -1920);
+  AMX(14, x5); //  1776 mac16 z[0::2] += x[312] (*) y[330]           toeplitz.py:42
+  ADD(x6, x16, -1920);
+  AMX(14, x6); //  1780 mac16 z[0::2] += x[376] (*) y[326]           toeplitz.py:42
+  ADD(x11, x10, -1920);
+  AMX(14, x11); //  1784 mac16 z[0::2] += x[440] (*) y[322]           toeplitz.py:42
+  ADD(x8, x14, -2304);
+  AMX(14, x8); //  1788 mac16 z[0::2] += x[118] (*) y[86]            toeplitz.py:42
+  ADD(x12, x7, -2304);
+  AMX(14, x12); //  1792 mac16 z[0::2] += x[182] (*) y[82]            toeplitz.py:42
+  ADD(x15, x9, -2304);
+  AMX(14, x15); //  1796 mac16 z[0::2] += x[246] (*) y[78]            toeplitz.py:42
+  ADD(x16, x13, 320);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //  1721 ldy y5, [scratch+9588]                       matrices.py:25
+  ADD(x10, x3, 1140);
+  ADD(x10, x10, 8192);
+  AMX(1, x10); //  1723 ldy y0, [scratch+9332]                       matrices.py:25
+  ADD(x14, x10, 576);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //  1725 ldy y3, [scratch+9908]                       matrices.py:25
+  ADD(x7, x10, 320);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //  1727 ldy y6, [scratch+9652]                       matrices.py:25
+  ADD(x9, x10, 640);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //  1729 ldy y4, [scratch+9972]                       matrices.py:25
+  ADD(x13, x5, -2304);
+  AMX(14, x13); //  1800 mac16 z[0::2] += x[310] (*) y[74]            toeplitz.py:42
+  ADD(x5, x6, -2304);
+  AMX(14, x5); //  1804 mac16 z[0::2] += x[374] (*) y[70]            toeplitz.py:42
+  ADD(x6, x11, -2304);
+  AMX(14, x6); //  1808 mac16 z[0::2] += x[438] (*) y[66]            toeplitz.py:42
+  ADD(x11, x8, -1664);
+  AMX(14, x11); //  1812 mac16 z[0::2] += x[116] (*) y[470]           toeplitz.py:42
+  ADD(x8, x12, -1664);
+  AMX(14, x8); //  1816 mac16 z[0::2] += x[180] (*) y[466]           toeplitz.py:42
+  ADD(x12, x15, -1664);
+  AMX(14, x12); //  1820 mac16 z[0::2] += x[244] (*) y[462]           toeplitz.py:42
+  ADD(x15, x13, -1664);
+  AMX(14, x15); //  1824 mac16 z[0::2] += x[308] (*) y[458]           toeplitz.py:42
+  ADD(x16, x5, -1664);
+  AMX(14, x16); //  1828 mac16 z[0::2] += x[372] (*) y[454]           toeplitz.py:42
+  ADD(x10, x6, -1664);
+  AMX(14, x10); //  1832 mac16 z[0::2] += x[436] (*) y[450]           toeplitz.py:42
+  ADD(x14, x11, -2176);
+  AMX(14, x14); //  1836 mac16 z[0::2] += x[114] (*) y[342]           toeplitz.py:42
+  ADD(x7, x8, -2176);
+  AMX(14, x7); //  1840 mac16 z[0::2] += x[178] (*) y[338]           toeplitz.py:42
+  ADD(x9, x12, -2176);
+  AMX(14, x9); //  1844 mac16 z[0::2] += x[242] (*) y[334]           toeplitz.py:42
+  ADD(x13, x13, -3840);
+  AMX(14, x13); //  1848 mac16 z[0::2] += x[306] (*) y[330]           toeplitz.py:42
+  ADD(x5, x5, -3840);
+  AMX(14, x5); //  1852 mac16 z[0::2] += x[370] (*) y[326]           toeplitz.py:42
+  ADD(x6, x6, -3840);
+  AMX(14, x6); //  1856 mac16 z[0::2] += x[434] (*) y[322]           toeplitz.py:42
+  MOVK(x11, 0xc0d6, 0);
+  AMX(14, x11); //  1860 mac16 z[0::2] += x[112] (*) y[214]           toeplitz.py:42
+  MOVK(x8, 0xc0d2, 0);
+  AMX(14, x8); //  1864 mac16 z[0::2] += x[176] (*) y[210]           toeplitz.py:42
+  ADD(x12, x3, 2036);
+  ADD(x12, x12, 8192);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //  1789 ldy y1, [scratch+10228]                      matrices.py:25
+  ADD(x15, x12, 64);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //  1791 ldy y2, [scratch+10292]                      matrices.py:25
+  ADD(x16, x9, -2176);
+  AMX(14, x16); //  1868 mac16 z[0::2] += x[240] (*) y[206]           toeplitz.py:42
+  ADD(x10, x13, -2176);
+  AMX(14, x10); //  1872 mac16 z[0::2] += x[304] (*) y[202]           toeplitz.py:42
+  ADD(x14, x5, -2176);
+  AMX(14, x14); //  1876 mac16 z[0::2] += x[368] (*) y[198]           toeplitz.py:42
+  ADD(x7, x6, -2176);
+  AMX(14, x7); //  1880 mac16 z[0::2] += x[432] (*) y[194]           toeplitz.py:42
+  ADD(x9, x11, -2176);
+  AMX(14, x9); //  1884 mac16 z[0::2] += x[110] (*) y[86]            toeplitz.py:42
+  ADD(x13, x8, -2176);
+  AMX(14, x13); //  1888 mac16 z[0::2] += x[174] (*) y[82]            toeplitz.py:42
+  ADD(x5, x12, 384);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //  1813 ldy y3, [scratch+10612]                      matrices.py:25
+  ADD(x6, x16, -2176);
+  AMX(14, x6); //  1892 mac16 z[0::2] += x[238] (*) y[78]            toeplitz.py:42
+  ADD(x11, x10, -2176);
+  AMX(14, x11); //  1896 mac16 z[0::2] += x[302] (*) y[74]            toeplitz.py:42
+  ADD(x8, x14, -2176);
+  AMX(14, x8); //  1900 mac16 z[0::2] += x[366] (*) y[70]            toeplitz.py:42
+  ADD(x12, x7, -2176);
+  AMX(14, x12); //  1904 mac16 z[0::2] += x[430] (*) y[66]            toeplitz.py:42
+  ADD(x15, x15, 256);
+  AMX(1, x15); //  1829 ldy y2, [scratch+10548]                      matrices.py:25
+  ADD(x16, x9, -1984);
+  AMX(14, x16); //  1908 mac16 z[0::2] += x[108] (*) y[150]           toeplitz.py:42
+  ADD(x10, x13, -1984);
+  AMX(14, x10); //  1912 mac16 z[0::2] += x[172] (*) y[146]           toeplitz.py:42
+  ADD(x14, x6, -1984);
+  AMX(14, x14); //  1916 mac16 z[0::2] += x[236] (*) y[142]           toeplitz.py:42
+  ADD(x7, x11, -1984);
+  AMX(14, x7); //  1920 mac16 z[0::2] += x[300] (*) y[138]           toeplitz.py:42
+  ADD(x9, x8, -1984);
+  AMX(14, x9); //  1924 mac16 z[0::2] += x[364] (*) y[134]           toeplitz.py:42
+  ADD(x13, x5, 256);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //  1849 ldy y6, [scratch+10868]                      matrices.py:25
+  ADD(x5, x5, 320);
   MOVK(x5, 0x700, 48);
-  AMX(0, x5); //  2715 ldx x7, [b+1344]                             pieces.py:92
-  ADD(x7, x8, 4092);
-  ADD(x7, x7, 61440);
-  AMX(20, x7); //  2854 matint z[1::2] -= x[418] (*) y[146]          toeplitz.py:42
-  ADD(x14, x8, 4088);
-  ADD(x14, x14, 126976);
-  AMX(20, x14); //  2858 matint z[1::2] -= x[482] (*) y[142]          toeplitz.py:42
-  AMX(0, x12); //  2723 ldx x3, [b+768]                              pieces.py:92
-  MOVZ(x13, 0x8902, 0);
-  MOVK(x13, 0x2, 16);
-  AMX(14, x13); //  2862 mac16 z[0::2] += x[162] (*) y[258]           toeplitz.py:42
-  ADD(x11, x12, 768);
-  AMX(0, x11); //  2727 ldx x3, [b+1536]                             pieces.py:92
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //  2729 ldx x2, [b+1536]                             pieces.py:92
+  AMX(1, x5); //  1851 ldy y7, [scratch+10932]                      matrices.py:25
+  ADD(x6, x12, -1984);
+  AMX(14, x6); //  1928 mac16 z[0::2] += x[428] (*) y[130]           toeplitz.py:42
+  ADD(x11, x16, -1792);
+  AMX(14, x11); //  1932 mac16 z[0::2] += x[106] (*) y[406]           toeplitz.py:42
+  ADD(x8, x10, -1792);
+  AMX(14, x8); //  1936 mac16 z[0::2] += x[170] (*) y[402]           toeplitz.py:42
+  ADD(x12, x14, -1792);
+  AMX(14, x12); //  1940 mac16 z[0::2] += x[234] (*) y[398]           toeplitz.py:42
+  ADD(x15, x7, -1792);
+  AMX(14, x15); //  1944 mac16 z[0::2] += x[298] (*) y[394]           toeplitz.py:42
+  ADD(x16, x5, 256);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //  1869 ldy y4, [scratch+11188]                      matrices.py:25
+  ADD(x10, x9, -1792);
+  AMX(14, x10); //  1948 mac16 z[0::2] += x[362] (*) y[390]           toeplitz.py:42
+  ADD(x14, x6, -1792);
+  AMX(14, x14); //  1952 mac16 z[0::2] += x[426] (*) y[386]           toeplitz.py:42
+  ADD(x7, x5, 320);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //  1877 ldy y5, [scratch+11252]                      matrices.py:25
+  ADD(x9, x11, -2176);
+  AMX(14, x9); //  1956 mac16 z[0::2] += x[104] (*) y[278]           toeplitz.py:42
+  ADD(x13, x8, -2176);
+  AMX(14, x13); //  1960 mac16 z[0::2] += x[168] (*) y[274]           toeplitz.py:42
+  ADD(x5, x5, 576);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //  1885 ldy y1, [scratch+11508]                      matrices.py:25
+  ADD(x6, x5, 64);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //  1887 ldy y2, [scratch+11572]                      matrices.py:25
+  ADD(x11, x12, -2176);
+  AMX(14, x11); //  1964 mac16 z[0::2] += x[232] (*) y[270]           toeplitz.py:42
+  ADD(x8, x15, -2176);
+  AMX(14, x8); //  1968 mac16 z[0::2] += x[296] (*) y[266]           toeplitz.py:42
+  ADD(x12, x10, -2176);
+  AMX(14, x12); //  1972 mac16 z[0::2] += x[360] (*) y[262]           toeplitz.py:42
+  ADD(x15, x14, -2176);
+  AMX(14, x15); //  1976 mac16 z[0::2] += x[424] (*) y[258]           toeplitz.py:42
+  ADD(x16, x9, -2240);
+  AMX(14, x16); //  1980 mac16 z[0::2] += x[102] (*) y[86]            toeplitz.py:42
+  ADD(x10, x13, -2240);
+  AMX(14, x10); //  1984 mac16 z[0::2] += x[166] (*) y[82]            toeplitz.py:42
+  ADD(x14, x11, -2240);
+  AMX(14, x14); //  1988 mac16 z[0::2] += x[230] (*) y[78]            toeplitz.py:42
+  ADD(x7, x8, -2240);
+  AMX(14, x7); //  1992 mac16 z[0::2] += x[294] (*) y[74]            toeplitz.py:42
+  ADD(x9, x12, -2240);
+  AMX(14, x9); //  1996 mac16 z[0::2] += x[358] (*) y[70]            toeplitz.py:42
+  ADD(x13, x15, -2240);
+  AMX(14, x13); //  2000 mac16 z[0::2] += x[422] (*) y[66]            toeplitz.py:42
+  ADD(x5, x5, 320);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //  1925 ldy y5, [scratch+11828]                      matrices.py:25
+  ADD(x6, x5, 64);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //  1927 ldy y6, [scratch+11892]                      matrices.py:25
+  ADD(x11, x16, -1792);
+  AMX(14, x11); //  2004 mac16 z[0::2] += x[100] (*) y[342]           toeplitz.py:42
+  ADD(x8, x10, -1792);
+  AMX(14, x8); //  2008 mac16 z[0::2] += x[164] (*) y[338]           toeplitz.py:42
+  ADD(x12, x14, -1792);
+  AMX(14, x12); //  2012 mac16 z[0::2] += x[228] (*) y[334]           toeplitz.py:42
+  ADD(x15, x7, -1792);
+  AMX(14, x15); //  2016 mac16 z[0::2] += x[292] (*) y[330]           toeplitz.py:42
+  ADD(x16, x9, -1792);
+  AMX(14, x16); //  2020 mac16 z[0::2] += x[356] (*) y[326]           toeplitz.py:42
+  ADD(x10, x13, -1792);
+  AMX(14, x10); //  2024 mac16 z[0::2] += x[420] (*) y[322]           toeplitz.py:42
+  ADD(x14, x3, 4020);
+  ADD(x14, x14, 8192);
+  AMX(1, x14); //  1949 ldy y0, [scratch+12212]                      matrices.py:25
+  ADD(x7, x14, -64);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //  1951 ldy y7, [scratch+12148]                      matrices.py:25
+  ADD(x9, x11, -1920);
+  AMX(14, x9); //  2028 mac16 z[0::2] += x[98] (*) y[470]            toeplitz.py:42
+  ADD(x13, x8, -1920);
+  AMX(14, x13); //  2032 mac16 z[0::2] += x[162] (*) y[466]           toeplitz.py:42
+  ADD(x5, x12, -1920);
+  AMX(14, x5); //  2036 mac16 z[0::2] += x[226] (*) y[462]           toeplitz.py:42
+  ADD(x6, x15, -1920);
+  AMX(14, x6); //  2040 mac16 z[0::2] += x[290] (*) y[458]           toeplitz.py:42
+  ADD(x11, x16, -1920);
+  AMX(14, x11); //  2044 mac16 z[0::2] += x[354] (*) y[454]           toeplitz.py:42
+  ADD(x8, x10, -1920);
+  AMX(14, x8); //  2048 mac16 z[0::2] += x[418] (*) y[450]           toeplitz.py:42
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x540, 16);
+  AMX(8, x12); //  2056 extrh x[256] = z[20]                         toeplitz.py:56
+  ADD(x15, x14, 716);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //  1977 ldy y3, [scratch+12928]                      pieces.py:51
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x580, 16);
+  AMX(8, x16); //  2057 extrh x[320] = z[24]                         toeplitz.py:56
+  MOVZ(x10, 0x80c0, 0);
+  MOVK(x10, 0x164, 16);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //  2077 vecint z[22] += x[288] + y[192]              pieces.py:28
+  ADD(x14, x4, 0);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //  1985 ldx x2, [constants]                          pieces.py:91
+  MOVZ(x7, 0x3810, 16);
+  AMX(14, x7); //  2052 mac16 z[1::2] = 0 (*) 0                      toeplitz.py:47
+  ADD(x9, x15, 1536);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //  1989 ldx x1, [scratch+14464]                      pieces.py:93
+  ADD(x13, x9, -3584);
+  ADD(x13, x13, -4096);
+  AMX(1, x13); //  1990 ldy y1, [scratch+6784]                       matrices.py:25
+  MOVZ(x5, 0x8840, 0);
+  MOVK(x5, 0x11, 16);
+  MOVK(x5, 0xa000, 32);
+  AMX(14, x5); //  2058 mac16 z[1::2] += x[98]{:16} (*) y[64]        toeplitz.py:47
+  ADD(x6, x13, -896);
+  AMX(1, x6); //  1993 ldy y1, [scratch+5888]                       matrices.py:25
+  ADD(x11, x15, -128);
+  AMX(1, x11); //  1994 ldy y3, [scratch+12800]                      pieces.py:51
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x4c0, 16);
+  AMX(8, x8); //  2062 extrh x[384] = z[12]                         toeplitz.py:56
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x500, 16);
+  AMX(8, x12); //  2063 extrh x[448] = z[16]                         toeplitz.py:56
+  ADD(x15, x10, -8257536);
+  AMX(18, x15); //  2082 vecint z[14] += x[416] + y[192]              pieces.py:28
+  ADD(x16, x11, -2368);
+  ADD(x16, x16, -4096);
+  AMX(1, x16); //  2005 ldy y3, [scratch+6336]                       matrices.py:25
+  ADD(x10, x5, 2176);
+  AMX(14, x10); //  2064 mac16 z[1::2] += x[100]{:16} (*) y[192]      toeplitz.py:47
+  ADD(x14, x5, 4096);
+  AMX(14, x14); //  2068 mac16 z[1::2] += x[102]{:16} (*) y[64]       toeplitz.py:47
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x540, 16);
+  AMX(8, x7); //  2072 extrh x[0] = z[20]                           toeplitz.py:56
+  ADD(x9, x16, -896);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //  2017 ldy y4, [scratch+5440]                       matrices.py:25
+  ADD(x13, x11, -64);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //  2018 ldy y6, [scratch+12736]                      pieces.py:51
+  ADD(x5, x11, -192);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //  2019 ldy y5, [scratch+12608]                      pieces.py:51
   ADD(x6, x3, 896);
   ADD(x6, x6, 12288);
-  MOVK(x6, 0x4700, 48);
-  AMX(1, x6); //  2731 ldy y7,y0, [scratch+13184]                   pieces.py:51
-  ADD(x9, x6, -448);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  2735 ldy y1, [scratch+12736]                      pieces.py:51
-  ADD(x15, x6, -64);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //  2737 ldy y4, [scratch+13120]                      pieces.py:51
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x540, 16);
-  AMX(8, x16); //  2874 extrh x[320] = z[20]                         toeplitz.py:56
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x600, 16);
-  AMX(8, x10); //  2875 extrh x[448] = z[32]                         toeplitz.py:56
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x580, 16);
-  AMX(8, x8); //  2876 extrh x[384] = z[24]                         toeplitz.py:56
-  ADD(x5, x6, -192);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //  2739 ldy y5, [scratch+12992]                      pieces.py:51
-  ADD(x7, x2, 1472);
+  AMX(1, x6); //  2020 ldy y0, [scratch+13184]                      pieces.py:51
+  ADD(x11, x6, -320);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //  2021 ldy y7, [scratch+12864]                      pieces.py:51
+  ADD(x8, x2, 960);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //  2022 ldx x4, [b+960]                              pieces.py:92
+  MOVK(x10, 0xa100, 0);
+  AMX(14, x10); //  2073 mac16 z[1::2] += x[104]{:16} (*) y[256]      toeplitz.py:47
+  ADD(x12, x6, -128);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //  2023 ldy y4, [scratch+13056]                      pieces.py:51
+  ADD(x15, x16, 1048);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //  2024 ldy y2, [scratch+7384]                       matrices.py:25
+  ADD(x16, x16, 984);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //  2026 ldy y1, [scratch+7320]                       matrices.py:25
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x480, 16);
+  AMX(8, x14); //  2077 extrh x[320] = z[8]                          toeplitz.py:56
+  ADD(x7, x2, 832);
   MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  2741 ldx x1, [b+1472]                             pieces.py:92
-  ADD(x14, x14, -4);
-  ADD(x14, x14, -458752);
-  AMX(20, x14); //  2866 matint z[1::2] -= x[34] (*) y[138]           toeplitz.py:42
-  ADD(x12, x14, 4092);
-  ADD(x12, x12, 61440);
-  AMX(20, x12); //  2870 matint z[1::2] -= x[98] (*) y[134]           toeplitz.py:42
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x640, 16);
-  AMX(8, x13); //  2877 extrh x[0] = z[36]                           toeplitz.py:56
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x680, 16);
-  AMX(8, x11); //  2878 extrh x[64] = z[40]                          toeplitz.py:56
-  ADD(x6, x14, 4088);
-  ADD(x6, x6, 192512);
-  AMX(20, x6); //  2879 matint z[1::2] -= x[226] (*) y[130]          toeplitz.py:42
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x500, 16);
-  AMX(8, x9); //  2883 extrh x[256] = z[16]                         toeplitz.py:56
-  ADD(x15, x5, 256);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //  2763 ldy y3, [scratch+13248]                      pieces.py:51
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x6c0, 16);
-  AMX(8, x16); //  2884 extrh x[128] = z[44]                         toeplitz.py:56
-  MOVZ(x10, 0x80c0, 0);
-  MOVK(x10, 0x2a1, 16);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  2898 vecint z[42] += x[96] + y[192]               pieces.py:28
-  ADD(x8, x15, 64);
-  AMX(1, x8); //  2771 ldy y3, [scratch+13312]                      pieces.py:51
-  ADD(x5, x10, -4032);
-  ADD(x5, x5, -7991296);
-  AMX(18, x5); //  2891 vecint z[34] += x[480] + y[256]              pieces.py:28
-  ADD(x7, x15, -448);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //  2775 ldy y2, [scratch+12800]                      pieces.py:51
-  ADD(x14, x15, -320);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //  2777 ldy y6, [scratch+12928]                      pieces.py:51
-  MOVK(x10, 0x8180, 0);
-  MOVK(x10, 0x165, 16);
-  AMX(18, x10); //  2890 vecint z[22] += x[352] + y[384]              pieces.py:28
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x5c0, 16);
-  AMX(8, x12); //  2885 extrh x[384] = z[28]                         toeplitz.py:56
-  ADD(x13, x14, -64);
-  AMX(1, x13); //  2783 ldy y6, [scratch+12864]                      pieces.py:51
-  ADD(x11, x0, 1152);
-  MOVK(x11, 0x1600, 48);
-  AMX(5, x11); //  2899 stz z22, [c+1152]                            ntru.py:91
-  ADD(x6, x10, -4259840);
-  AMX(18, x6); //  2897 vecint z[18] += x[288] + y[384]              pieces.py:28
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x580, 16);
-  AMX(8, x9); //  2886 extrh x[320] = z[24]                         toeplitz.py:56
-  ADD(x15, x5, -4032);
-  ADD(x15, x15, -8515584);
-  AMX(18, x15); //  2900 vecint z[26] += x[352] + y[320]              pieces.py:28
-  ADD(x16, x8, -256);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //  2799 ldy y5, [scratch+13056]                      pieces.py:51
-  ADD(x8, x15, 4259840);
-  AMX(18, x8); //  2899 vecint z[30] += x[416] + y[320]              pieces.py:28
-  ADD(x5, x0, 1088);
-  MOVK(x5, 0x1200, 48);
-  AMX(5, x5); //  2906 stz z18, [c+1088]                            ntru.py:91
-  MOVZ(x7, 0x10c0, 0);
+  AMX(0, x7); //  2028 ldx x1, [b+832]                              pieces.py:92
+  ADD(x9, x2, 896);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //  2029 ldx x3, [b+896]                              pieces.py:92
+  MOVK(x10, 0x5a, 0);
+  MOVK(x10, 0x8000, 32);
+  AMX(20, x10); //  2078 matint z[1::2] -= x[64] (*) y[90]            toeplitz.py:42
+  MOVZ(x13, 0x81c0, 0);
+  MOVK(x13, 0x127, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  2089 vecint z[18] += x[480] + y[448]              pieces.py:28
+  ADD(x5, x0, 1152);
+  MOVK(x5, 0x1600, 48);
+  AMX(5, x5); //  2083 stz z22, [c+1152]                            ntru.py:91
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x640, 16);
+  AMX(8, x6); //  2082 extrh x[448] = z[36]                         toeplitz.py:56
+  ADD(x11, x0, 1024);
+  MOVK(x11, 0xe00, 48);
+  AMX(5, x11); //  2088 stz z14, [c+1024]                            ntru.py:91
+  ADD(x8, x12, -384);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //  2045 ldy y3, [scratch+12672]                      pieces.py:51
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x680, 16);
+  AMX(8, x12); //  2083 extrh x[0] = z[40]                           toeplitz.py:56
+  ADD(x15, x10, 4092);
+  ADD(x15, x15, 126976);
+  AMX(20, x15); //  2084 matint z[1::2] -= x[192] (*) y[86]           toeplitz.py:42
+  ADD(x16, x10, 4088);
+  ADD(x16, x16, 192512);
+  AMX(20, x16); //  2090 matint z[1::2] -= x[256] (*) y[82]           toeplitz.py:42
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x400, 16);
+  AMX(8, x14); //  2088 extrh x[192] = z[0]                          toeplitz.py:56
+  MOVZ(x7, 0x1040, 0);
   MOVK(x7, 0x700, 16);
-  AMX(8, x7); //  2887 extrh x[192] = z[48]                         toeplitz.py:56
-  MOVZ(x14, 0x11c0, 0);
-  MOVK(x14, 0x550, 16);
-  AMX(8, x14); //  2888 extrh x[448] = z[21]                         toeplitz.py:56
-  MOVK(x10, 0x80c0, 0);
-  MOVK(x10, 0x2e2, 16);
-  AMX(18, x10); //  2901 vecint z[46] += x[160] + y[192]              pieces.py:28
-  ADD(x12, x16, 128);
-  AMX(1, x12); //  2819 ldy y5, [scratch+13184]                      pieces.py:51
-  ADD(x13, x13, -192);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //  2821 ldy y3, [scratch+12672]                      pieces.py:51
-  ADD(x11, x16, 320);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //  2823 ldy y4, [scratch+13376]                      pieces.py:51
-  ADD(x6, x0, 1280);
-  MOVK(x6, 0x1e00, 48);
-  AMX(5, x6); //  2908 stz z30, [c+1280]                            ntru.py:91
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x510, 16);
-  AMX(8, x9); //  2889 extrh x[384] = z[17]                         toeplitz.py:56
-  ADD(x15, x15, 12255232);
-  AMX(18, x15); //  2892 vecint z[38] += x[32] + y[320]               pieces.py:28
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x4d0, 16);
-  AMX(8, x16); //  2890 extrh x[320] = z[13]                         toeplitz.py:56
-  MOVK(x7, 0x4c0, 16);
-  AMX(8, x7); //  2891 extrh x[192] = z[12]                         toeplitz.py:56
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x480, 16);
-  AMX(8, x8); //  2892 extrh x[128] = z[8]                          toeplitz.py:56
-  MOVK(x10, 0x8080, 0);
-  MOVK(x10, 0xe3, 16);
-  AMX(18, x10); //  2905 vecint z[14] += x[224] + y[128]              pieces.py:28
-  MOVK(x15, 0x8040, 0);
-  MOVK(x15, 0xa2, 16);
-  AMX(18, x15); //  2906 vecint z[10] += x[160] + y[64]               pieces.py:28
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x490, 16);
-  AMX(8, x5); //  2893 extrh x[256] = z[9]                          toeplitz.py:56
-  ADD(x14, x15, 1179648);
-  AMX(18, x14); //  2907 vecint z[11] += x[288] + y[64]               pieces.py:28
-  ADD(x12, x12, 128);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //  2859 ldy y1, [scratch+13312]                      pieces.py:51
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x440, 16);
-  AMX(8, x13); //  2894 extrh x[64] = z[4]                           toeplitz.py:56
-  ADD(x11, x11, -768);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //  2863 ldy y5, [scratch+12608]                      pieces.py:51
-  ADD(x6, x7, -7340032);
-  AMX(8, x6); //  2895 extrh x[192] = z[5]                          toeplitz.py:56
-  ADD(x9, x10, -4032);
-  ADD(x9, x9, -7335936);
-  AMX(18, x9); //  2909 vecint z[7] += x[224] + y[192]               pieces.py:28
-  ADD(x16, x0, 1408);
-  MOVK(x16, 0x2600, 48);
-  AMX(5, x16); //  2901 stz z38, [c+1408]                            ntru.py:91
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x400, 16);
-  AMX(8, x7); //  2896 extrh x[0] = z[0]                            toeplitz.py:56
-  ADD(x8, x10, -3904);
-  ADD(x8, x8, -12775424);
-  AMX(18, x8); //  2910 vecint z[2] += x[32] + y[320]                pieces.py:28
-  ADD(x10, x9, -1179648);
-  AMX(18, x10); //  2908 vecint z[6] += x[96] + y[192]                pieces.py:28
-  MOVZ(x15, 0x1080, 0);
-  MOVK(x15, 0x410, 16);
-  AMX(8, x15); //  2897 extrh x[128] = z[1]                          toeplitz.py:56
-  ADD(x5, x8, 1179648);
-  AMX(18, x5); //  2911 vecint z[3] += x[160] + y[320]               pieces.py:28
-  ADD(x14, x8, 3904);
-  ADD(x14, x14, 13955072);
-  AMX(18, x14); //  2904 vecint z[15] += x[352] + y[128]              pieces.py:28
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x740, 16);
-  AMX(8, x12); //  2898 extrh x[320] = z[52]                         toeplitz.py:56
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x700, 16);
-  AMX(8, x13); //  2900 extrh x[256] = z[48]                         toeplitz.py:56
-  MOVK(x8, 0x8100, 0);
-  MOVK(x8, 0x324, 16);
-  AMX(18, x8); //  2914 vecint z[50] += x[288] + y[256]              pieces.py:28
-  ADD(x11, x9, 192);
-  ADD(x11, x11, 12779520);
-  AMX(18, x11); //  2903 vecint z[19] += x[416] + y[384]              pieces.py:28
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x710, 16);
-  AMX(8, x6); //  2902 extrh x[384] = z[49]                         toeplitz.py:56
-  ADD(x9, x12, -7340032);
-  AMX(8, x9); //  2903 extrh x[320] = z[45]                         toeplitz.py:56
-  MOVK(x5, 0x8040, 0);
-  MOVK(x5, 0x2f5, 16);
-  AMX(18, x5); //  2917 vecint z[47] += x[352] + y[64]               pieces.py:28
-  ADD(x16, x3, 640);
-  ADD(x16, x16, 12288);
-  MOVK(x16, 0x4500, 48);
-  AMX(1, x16); //  2891 ldy y5,y6, [scratch+12928]                   pieces.py:51
-  ADD(x7, x13, -7340032);
-  AMX(8, x7); //  2904 extrh x[256] = z[41]                         toeplitz.py:56
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x5d0, 16);
-  AMX(8, x10); //  2905 extrh x[64] = z[29]                          toeplitz.py:56
+  AMX(8, x7); //  2089 extrh x[64] = z[48]                          toeplitz.py:56
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x440, 16);
+  AMX(8, x9); //  2094 extrh x[256] = z[4]                          toeplitz.py:56
+  ADD(x10, x0, 1088);
+  MOVK(x10, 0x1200, 48);
+  AMX(5, x10); //  2095 stz z18, [c+1088]                            ntru.py:91
+  ADD(x13, x13, -256);
+  ADD(x13, x13, -12779520);
+  AMX(18, x13); //  2111 vecint z[6] += x[288] + y[192]               pieces.py:28
+  MOVK(x13, 0x8000, 0);
+  MOVK(x13, 0x267, 16);
+  AMX(18, x13); //  2100 vecint z[38] += x[480] + y[0]                pieces.py:28
+  ADD(x5, x8, 448);
+  AMX(1, x5); //  2069 ldy y3, [scratch+13120]                      pieces.py:51
+  MOVK(x13, 0x8180, 0);
+  MOVK(x13, 0xa5, 16);
+  AMX(18, x13); //  2094 vecint z[10] += x[352] + y[384]              pieces.py:28
+  ADD(x6, x13, -64);
+  ADD(x6, x6, -8519680);
+  AMX(18, x6); //  2112 vecint z[2] += x[224] + y[320]               pieces.py:28
+  ADD(x11, x2, 1024);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //  2074 ldx x7, [b+1024]                             pieces.py:92
+  ADD(x8, x2, 1088);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //  2075 ldx x5, [b+1088]                             pieces.py:92
+  ADD(x12, x15, 4088);
+  ADD(x12, x12, 258048);
+  AMX(20, x12); //  2096 matint z[1::2] -= x[448] (*) y[78]           toeplitz.py:42
   ADD(x15, x0, 960);
   MOVK(x15, 0xa00, 48);
-  AMX(5, x15); //  2915 stz z10, [c+960]                             ntru.py:91
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x590, 16);
-  AMX(8, x14); //  2907 extrh x[0] = z[25]                           toeplitz.py:56
-  ADD(x12, x16, 128);
-  MOVK(x12, 0x4200, 48);
-  AMX(1, x12); //  2895 ldy y2,y3, [scratch+13056]                   pieces.py:51
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x610, 16);
-  AMX(8, x13); //  2909 extrh x[128] = z[33]                         toeplitz.py:56
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x650, 16);
-  AMX(8, x8); //  2910 extrh x[192] = z[37]                         toeplitz.py:56
-  MOVK(x11, 0x81c0, 0);
-  MOVK(x11, 0x273, 16);
-  AMX(18, x11); //  2924 vecint z[39] += x[224] + y[448]              pieces.py:28
-  MOVK(x5, 0x8140, 0);
-  MOVK(x5, 0x177, 16);
-  AMX(18, x5); //  2921 vecint z[23] += x[480] + y[320]              pieces.py:28
-  ADD(x6, x11, 3648);
-  ADD(x6, x6, 4255744);
-  AMX(18, x6); //  2918 vecint z[43] += x[288] + y[0]                pieces.py:28
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x750, 16);
-  AMX(8, x9); //  2911 extrh x[448] = z[53]                         toeplitz.py:56
-  ADD(x16, x16, -384);
+  AMX(5, x15); //  2101 stz z10, [c+960]                             ntru.py:91
+  MOVK(x14, 0x5c0, 16);
+  AMX(8, x14); //  2095 extrh x[192] = z[28]                         toeplitz.py:56
+  MOVK(x9, 0x600, 16);
+  AMX(8, x9); //  2100 extrh x[256] = z[32]                         toeplitz.py:56
+  ADD(x16, x16, 4088);
+  ADD(x16, x16, 61440);
+  AMX(20, x16); //  2102 matint z[1::2] -= x[320] (*) y[74]           toeplitz.py:42
+  ADD(x7, x0, 1408);
+  MOVK(x7, 0x2600, 48);
+  AMX(5, x7); //  2106 stz z38, [c+1408]                            ntru.py:91
+  ADD(x10, x2, 1152);
+  MOVK(x10, 0x4500, 48);
+  AMX(0, x10); //  2084 ldx x5,x6, [b+1152]                          pieces.py:92
+  ADD(x5, x16, -4);
+  AMX(20, x5); //  2107 matint z[1::2] -= x[320] (*) y[70]           toeplitz.py:42
+  ADD(x13, x12, -12);
+  ADD(x13, x13, -65536);
+  AMX(20, x13); //  2113 matint z[1::2] -= x[384] (*) y[66]           toeplitz.py:42
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x740, 16);
+  AMX(8, x6); //  2101 extrh x[128] = z[52]                         toeplitz.py:56
+  ADD(x11, x3, 3608);
+  ADD(x11, x11, 4096);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //  2089 ldy y2, [scratch+7704]                       matrices.py:25
+  ADD(x8, x2, 960);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //  2091 ldx x6, [b+960]                              pieces.py:92
+  ADD(x12, x11, -64);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //  2092 ldy y1, [scratch+7640]                       matrices.py:25
+  ADD(x15, x0, 832);
+  MOVK(x15, 0x200, 48);
+  AMX(5, x15); //  2118 stz z2, [c+832]                              ntru.py:91
+  MOVZ(x14, 0x8100, 0);
+  MOVK(x14, 0x1e3, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  2117 vecint z[30] += x[224] + y[256]              pieces.py:28
+  ADD(x9, x0, 1280);
+  MOVK(x9, 0x1e00, 48);
+  AMX(5, x9); //  2125 stz z30, [c+1280]                            ntru.py:91
+  ADD(x16, x3, 960);
+  ADD(x16, x16, 12288);
   MOVK(x16, 0x400, 48);
-  AMX(0, x16); //  2899 ldx x4, [scratch+12544]                      pieces.py:51
-  ADD(x7, x0, 1216);
-  MOVK(x7, 0x1a00, 48);
-  AMX(5, x7); //  2912 stz z26, [c+1216]                            ntru.py:91
-  ADD(x10, x0, 896);
-  MOVK(x10, 0x600, 48);
-  AMX(5, x10); //  2917 stz z6, [c+896]                              ntru.py:91
-  ADD(x15, x0, 1344);
-  MOVK(x15, 0x2200, 48);
-  AMX(5, x15); //  2913 stz z34, [c+1344]                            ntru.py:91
-  ADD(x14, x0, 64);
-  MOVK(x14, 0x700, 48);
-  AMX(5, x14); //  2918 stz z7, [c+64]                               ntru.py:91
-  ADD(x12, x0, 1024);
-  MOVK(x12, 0xe00, 48);
-  AMX(5, x12); //  2914 stz z14, [c+1024]                            ntru.py:91
-  ADD(x13, x0, 832);
+  AMX(1, x16); //  2094 ldy y4, [scratch+13248]                      pieces.py:51
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x5c0, 16);
+  AMX(8, x7); //  2106 extrh x[256] = z[28]                         toeplitz.py:56
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x580, 16);
+  AMX(8, x10); //  2111 extrh x[192] = z[24]                         toeplitz.py:56
+  ADD(x5, x0, 896);
+  MOVK(x5, 0x600, 48);
+  AMX(5, x5); //  2119 stz z6, [c+896]                              ntru.py:91
+  ADD(x13, x3, 1088);
+  ADD(x13, x13, 12288);
+  AMX(1, x13); //  2095 ldy y0, [scratch+13376]                      pieces.py:51
+  MOVK(x14, 0x8000, 0);
+  MOVK(x14, 0x321, 16);
+  AMX(18, x14); //  2120 vecint z[50] += x[96] + y[0]                 pieces.py:28
+  ADD(x6, x13, -384);
+  AMX(1, x6); //  2096 ldy y0, [scratch+12992]                      pieces.py:51
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x700, 16);
+  AMX(8, x11); //  2112 extrh x[128] = z[48]                         toeplitz.py:56
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x6c0, 16);
+  AMX(8, x8); //  2117 extrh x[64] = z[44]                          toeplitz.py:56
+  ADD(x12, x14, -3840);
+  ADD(x12, x12, -8450048);
+  AMX(18, x12); //  2135 vecint z[42] += x[32] + y[256]               pieces.py:28
+  ADD(x15, x16, 64);
+  AMX(1, x15); //  2101 ldy y4, [scratch+13312]                      pieces.py:51
+  ADD(x9, x12, 4259840);
+  AMX(18, x9); //  2136 vecint z[46] += x[96] + y[256]               pieces.py:28
+  ADD(x16, x0, 1536);
+  MOVK(x16, 0x2e00, 48);
+  AMX(5, x16); //  2142 stz z46, [c+1536]                            ntru.py:91
+  MOVK(x14, 0x1a3, 16);
+  AMX(18, x14); //  2130 vecint z[26] += x[224] + y[0]                pieces.py:28
+  ADD(x7, x8, -8388608);
+  AMX(8, x7); //  2118 extrh x[64] = z[36]                          toeplitz.py:56
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x600, 16);
+  AMX(8, x10); //  2119 extrh x[0] = z[32]                           toeplitz.py:56
+  ADD(x5, x0, 1472);
+  MOVK(x5, 0x2a00, 48);
+  AMX(5, x5); //  2143 stz z42, [c+1472]                            ntru.py:91
+  ADD(x13, x14, 192);
+  ADD(x13, x13, 8192000);
+  AMX(18, x13); //  2137 vecint z[34] += x[32] + y[192]               pieces.py:28
+  ADD(x6, x2, 768);
+  MOVK(x6, 0x5100, 48);
+  AMX(0, x6); //  2108 ldx x1,x2,x3,x4, [b+768]                     pieces.py:92
+  MOVZ(x11, 0xf85a, 0);
+  MOVK(x11, 0x11, 16);
+  MOVK(x11, 0x8000, 32);
+  AMX(20, x11); //  2121 matint z[1::2] -= x[126] (*) y[90]           toeplitz.py:42
+  ADD(x8, x11, 4092);
+  ADD(x8, x8, 61440);
+  AMX(20, x8); //  2126 matint z[1::2] -= x[190] (*) y[86]           toeplitz.py:42
+  ADD(x12, x11, 4088);
+  ADD(x12, x12, 126976);
+  AMX(20, x12); //  2131 matint z[1::2] -= x[254] (*) y[82]           toeplitz.py:42
+  ADD(x15, x11, 4084);
+  ADD(x15, x15, 323584);
+  AMX(20, x15); //  2138 matint z[1::2] -= x[446] (*) y[78]           toeplitz.py:42
+  ADD(x9, x2, 1088);
+  AMX(0, x9); //  2113 ldx x0, [b+1088]                             pieces.py:92
+  ADD(x16, x11, 4080);
+  ADD(x16, x16, 389120);
+  AMX(20, x16); //  2144 matint z[1::2] -= x[510] (*) y[74]           toeplitz.py:42
+  ADD(x14, x0, 1216);
+  MOVK(x14, 0x1a00, 48);
+  AMX(5, x14); //  2148 stz z26, [c+1216]                            ntru.py:91
+  ADD(x7, x2, 1216);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //  2118 ldx x6, [b+1216]                             pieces.py:92
+  ADD(x10, x0, 1600);
+  MOVK(x10, 0x3200, 48);
+  AMX(5, x10); //  2149 stz z50, [c+1600]                            ntru.py:91
+  ADD(x5, x0, 1344);
+  MOVK(x5, 0x2200, 48);
+  AMX(5, x5); //  2150 stz z34, [c+1344]                            ntru.py:91
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //  2120 ldx x4, [b+1088]                             pieces.py:92
+  ADD(x13, x11, 4076);
+  ADD(x13, x13, 192512);
+  AMX(20, x13); //  2151 matint z[1::2] -= x[318] (*) y[70]           toeplitz.py:42
+  ADD(x6, x11, 4072);
+  ADD(x6, x6, 258048);
+  AMX(20, x6); //  2155 matint z[1::2] -= x[382] (*) y[66]           toeplitz.py:42
+  ADD(x11, x3, 3864);
+  ADD(x11, x11, 4096);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //  2121 ldy y1, [scratch+7960]                       matrices.py:25
+  ADD(x8, x11, 64);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //  2123 ldy y2, [scratch+8024]                       matrices.py:25
+  ADD(x12, x6, -2024);
+  ADD(x12, x12, -262144);
+  AMX(20, x12); //  2159 matint z[1::2] -= x[124] (*) y[90]           toeplitz.py:42
+  ADD(x15, x6, -2028);
+  ADD(x15, x15, -196608);
+  AMX(20, x15); //  2163 matint z[1::2] -= x[188] (*) y[86]           toeplitz.py:42
+  ADD(x16, x9, -128);
+  AMX(0, x16); //  2125 ldx x4, [b+960]                              pieces.py:92
+  ADD(x14, x7, -256);
+  AMX(0, x14); //  2132 ldx x6, [b+960]                              pieces.py:92
+  ADD(x10, x6, -2032);
+  ADD(x10, x10, -131072);
+  AMX(20, x10); //  2167 matint z[1::2] -= x[252] (*) y[82]           toeplitz.py:42
+  ADD(x5, x6, 2060);
+  ADD(x5, x5, 61440);
+  AMX(20, x5); //  2171 matint z[1::2] -= x[444] (*) y[78]           toeplitz.py:42
+  AMX(0, x9); //  2127 ldx x4, [b+1088]                             pieces.py:92
+  ADD(x13, x6, 2056);
+  ADD(x13, x13, 126976);
+  AMX(20, x13); //  2175 matint z[1::2] -= x[508] (*) y[74]           toeplitz.py:42
+  AMX(0, x7); //  2131 ldx x6, [b+1216]                             pieces.py:92
+  ADD(x6, x6, -2044);
+  ADD(x6, x6, -65536);
+  AMX(20, x6); //  2179 matint z[1::2] -= x[316] (*) y[70]           toeplitz.py:42
+  ADD(x11, x5, -12);
+  ADD(x11, x11, -65536);
+  AMX(20, x11); //  2183 matint z[1::2] -= x[380] (*) y[66]           toeplitz.py:42
+  ADD(x8, x8, 320);
+  AMX(1, x8); //  2133 ldy y2, [scratch+8344]                       matrices.py:25
+  ADD(x12, x8, -64);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //  2135 ldy y1, [scratch+8280]                       matrices.py:25
+  ADD(x15, x5, -2036);
+  ADD(x15, x15, -327680);
+  AMX(20, x15); //  2187 matint z[1::2] -= x[122] (*) y[90]           toeplitz.py:42
+  ADD(x10, x5, -2040);
+  ADD(x10, x10, -262144);
+  AMX(20, x10); //  2191 matint z[1::2] -= x[186] (*) y[86]           toeplitz.py:42
+  AMX(0, x16); //  2139 ldx x4, [b+960]                              pieces.py:92
+  ADD(x5, x5, -2044);
+  ADD(x5, x5, -196608);
+  AMX(20, x5); //  2195 matint z[1::2] -= x[250] (*) y[82]           toeplitz.py:42
+  AMX(0, x14); //  2146 ldx x6, [b+960]                              pieces.py:92
+  AMX(0, x9); //  2140 ldx x4, [b+1088]                             pieces.py:92
+  ADD(x13, x6, 2056);
+  ADD(x13, x13, 126976);
+  AMX(20, x13); //  2199 matint z[1::2] -= x[442] (*) y[78]           toeplitz.py:42
+  ADD(x6, x6, 2052);
+  ADD(x6, x6, 192512);
+  AMX(20, x6); //  2203 matint z[1::2] -= x[506] (*) y[74]           toeplitz.py:42
+  AMX(0, x7); //  2144 ldx x6, [b+1216]                             pieces.py:92
+  ADD(x11, x5, 4084);
+  ADD(x11, x11, 61440);
+  AMX(20, x11); //  2207 matint z[1::2] -= x[314] (*) y[70]           toeplitz.py:42
+  ADD(x8, x5, 4080);
+  ADD(x8, x8, 126976);
+  AMX(20, x8); //  2211 matint z[1::2] -= x[378] (*) y[66]           toeplitz.py:42
+  AMX(0, x16); //  2154 ldx x4, [b+960]                              pieces.py:92
+  AMX(0, x14); //  2161 ldx x6, [b+960]                              pieces.py:92
+  ADD(x12, x12, 320);
+  AMX(1, x12); //  2150 ldy y1, [scratch+8600]                       matrices.py:25
+  ADD(x15, x12, 64);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //  2152 ldy y2, [scratch+8664]                       matrices.py:25
+  ADD(x10, x5, -2040);
+  ADD(x10, x10, -131072);
+  AMX(20, x10); //  2215 matint z[1::2] -= x[120] (*) y[90]           toeplitz.py:42
+  ADD(x5, x5, -2044);
+  ADD(x5, x5, -65536);
+  AMX(20, x5); //  2219 matint z[1::2] -= x[184] (*) y[86]           toeplitz.py:42
+  ADD(x13, x6, -2040);
+  ADD(x13, x13, -262144);
+  AMX(20, x13); //  2223 matint z[1::2] -= x[248] (*) y[82]           toeplitz.py:42
+  ADD(x6, x6, -2044);
+  ADD(x6, x6, -65536);
+  AMX(20, x6); //  2227 matint z[1::2] -= x[440] (*) y[78]           toeplitz.py:42
+  AMX(0, x9); //  2156 ldx x4, [b+1088]                             pieces.py:92
+  AMX(0, x7); //  2157 ldx x6, [b+1216]                             pieces.py:92
+  ADD(x11, x5, 4084);
+  ADD(x11, x11, 323584);
+  AMX(20, x11); //  2231 matint z[1::2] -= x[504] (*) y[74]           toeplitz.py:42
+  ADD(x8, x5, 4080);
+  ADD(x8, x8, 126976);
+  AMX(20, x8); //  2235 matint z[1::2] -= x[312] (*) y[70]           toeplitz.py:42
+  AMX(0, x16); //  2168 ldx x4, [b+960]                              pieces.py:92
+  ADD(x12, x5, 4076);
+  ADD(x12, x12, 192512);
+  AMX(20, x12); //  2239 matint z[1::2] -= x[376] (*) y[66]           toeplitz.py:42
+  ADD(x15, x15, 256);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //  2169 ldy y1, [scratch+8920]                       matrices.py:25
+  ADD(x10, x15, 64);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //  2171 ldy y2, [scratch+8984]                       matrices.py:25
+  ADD(x5, x5, -2044);
+  ADD(x5, x5, -65536);
+  AMX(20, x5); //  2243 matint z[1::2] -= x[118] (*) y[90]           toeplitz.py:42
+  AMX(0, x14); //  2175 ldx x6, [b+960]                              pieces.py:92
+  ADD(x13, x6, -2040);
+  ADD(x13, x13, -262144);
+  AMX(20, x13); //  2247 matint z[1::2] -= x[182] (*) y[86]           toeplitz.py:42
+  ADD(x6, x6, -2044);
+  ADD(x6, x6, -196608);
+  AMX(20, x6); //  2251 matint z[1::2] -= x[246] (*) y[82]           toeplitz.py:42
+  AMX(0, x9); //  2176 ldx x4, [b+1088]                             pieces.py:92
+  ADD(x11, x5, 4084);
+  ADD(x11, x11, 323584);
+  AMX(20, x11); //  2255 matint z[1::2] -= x[438] (*) y[78]           toeplitz.py:42
+  AMX(0, x7); //  2180 ldx x6, [b+1216]                             pieces.py:92
+  ADD(x8, x5, 4080);
+  ADD(x8, x8, 389120);
+  AMX(20, x8); //  2259 matint z[1::2] -= x[502] (*) y[74]           toeplitz.py:42
+  ADD(x12, x5, 4076);
+  ADD(x12, x12, 192512);
+  AMX(20, x12); //  2263 matint z[1::2] -= x[310] (*) y[70]           toeplitz.py:42
+  AMX(0, x16); //  2188 ldx x4, [b+960]                              pieces.py:92
+  ADD(x15, x5, 4072);
+  ADD(x15, x15, 258048);
+  AMX(20, x15); //  2267 matint z[1::2] -= x[374] (*) y[66]           toeplitz.py:42
+  ADD(x10, x10, 256);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //  2192 ldy y1, [scratch+9240]                       matrices.py:25
+  ADD(x5, x10, 64);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //  2194 ldy y2, [scratch+9304]                       matrices.py:25
+  ADD(x13, x6, -2040);
+  ADD(x13, x13, -131072);
+  AMX(20, x13); //  2271 matint z[1::2] -= x[116] (*) y[90]           toeplitz.py:42
+  AMX(0, x14); //  2196 ldx x6, [b+960]                              pieces.py:92
+  ADD(x6, x6, -2044);
+  ADD(x6, x6, -65536);
+  AMX(20, x6); //  2275 matint z[1::2] -= x[180] (*) y[86]           toeplitz.py:42
+  ADD(x11, x6, 4092);
+  ADD(x11, x11, 61440);
+  AMX(20, x11); //  2279 matint z[1::2] -= x[244] (*) y[82]           toeplitz.py:42
+  AMX(0, x9); //  2204 ldx x4, [b+1088]                             pieces.py:92
+  ADD(x8, x6, 4088);
+  ADD(x8, x8, 258048);
+  AMX(20, x8); //  2283 matint z[1::2] -= x[436] (*) y[78]           toeplitz.py:42
+  AMX(0, x7); //  2208 ldx x6, [b+1216]                             pieces.py:92
+  ADD(x12, x6, 4084);
+  ADD(x12, x12, 323584);
+  AMX(20, x12); //  2287 matint z[1::2] -= x[500] (*) y[74]           toeplitz.py:42
+  ADD(x15, x6, 4080);
+  ADD(x15, x15, 126976);
+  AMX(20, x15); //  2291 matint z[1::2] -= x[308] (*) y[70]           toeplitz.py:42
+  AMX(0, x16); //  2216 ldx x4, [b+960]                              pieces.py:92
+  ADD(x10, x6, 4076);
+  ADD(x10, x10, 192512);
+  AMX(20, x10); //  2295 matint z[1::2] -= x[372] (*) y[66]           toeplitz.py:42
+  ADD(x5, x5, 256);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //  2220 ldy y1, [scratch+9560]                       matrices.py:25
+  ADD(x13, x5, 64);
   MOVK(x13, 0x200, 48);
-  AMX(5, x13); //  2919 stz z2, [c+832]                              ntru.py:91
-  ADD(x8, x11, 3904);
-  ADD(x8, x8, 12775424);
-  AMX(18, x8); //  2925 vecint z[51] += x[416] + y[256]              ntru.py:91
-  ADD(x11, x11, -64);
-  ADD(x11, x11, -12779520);
-  AMX(18, x11); //  2922 vecint z[27] += x[32] + y[384]               pieces.py:28
-  ADD(x5, x0, 256);
-  MOVK(x5, 0x1300, 48);
-  AMX(5, x5); //  2916 stz z19, [c+256]                             ntru.py:91
-  ADD(x6, x0, 192);
-  MOVK(x6, 0xf00, 48);
-  AMX(5, x6); //  2920 stz z15, [c+192]                             ntru.py:91
-  ADD(x9, x0, 320);
-  MOVK(x9, 0x1700, 48);
-  AMX(5, x9); //  2930 stz z23, [c+320]                             ntru.py:91
-  ADD(x16, x0, 704);
-  MOVK(x16, 0x2f00, 48);
-  AMX(5, x16); //  2926 stz z47, [c+704]                             ntru.py:91
-  MOVZ(x7, 0x334, 16);
-  MOVK(x7, 0x5, 32);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  2929 vecint z[51] += x[256] + 0                   ntru.py:91
-  ADD(x10, x0, 768);
-  MOVK(x10, 0x3300, 48);
-  AMX(5, x10); //  2938 stz z51, [c+768]                             ntru.py:91
-  ADD(x15, x0, 0);
-  MOVK(x15, 0x300, 48);
-  AMX(5, x15); //  2921 stz z3, [c]                                  ntru.py:91
-  ADD(x14, x0, 640);
-  MOVK(x14, 0x2b00, 48);
-  AMX(5, x14); //  2927 stz z43, [c+640]                             ntru.py:91
-  ADD(x12, x0, 576);
-  MOVK(x12, 0x2700, 48);
-  AMX(5, x12); //  2933 stz z39, [c+576]                             ntru.py:91
-  ADD(x13, x0, 128);
-  MOVK(x13, 0xb00, 48);
-  AMX(5, x13); //  2922 stz z11, [c+128]                             ntru.py:91
-  MOVK(x8, 0x8080, 0);
-  MOVK(x8, 0x1f1, 16);
-  AMX(18, x8); //  2923 vecint z[31] += x[96] + y[128]               pieces.py:28
-  ADD(x11, x0, 384);
-  MOVK(x11, 0x1b00, 48);
-  AMX(5, x11); //  2931 stz z27, [c+384]                             ntru.py:91
-  ADD(x5, x8, 64);
-  ADD(x5, x5, 4259840);
-  AMX(18, x5); //  2926 vecint z[35] += x[160] + y[192]              pieces.py:28
-  ADD(x6, x0, 512);
-  MOVK(x6, 0x2300, 48);
-  AMX(5, x6); //  2935 stz z35, [c+512]                             ntru.py:91
-  ADD(x9, x0, 448);
-  MOVK(x9, 0x1f00, 48);
-  AMX(5, x9); //  2932 stz z31, [c+448]                             ntru.py:91
-  ADD(x16, x0, 1472);
-  MOVK(x16, 0x2a00, 48);
-  AMX(5, x16); //  2923 stz z42, [c+1472]                            ntru.py:91
-  ADD(x7, x0, 1600);
-  MOVK(x7, 0x3200, 48);
-  AMX(5, x7); //  2924 stz z50, [c+1600]                            ntru.py:91
-  ADD(x10, x0, 1536);
-  MOVK(x10, 0x2e00, 48);
-  AMX(5, x10); //  2925 stz z46, [c+1536]                            ntru.py:91
+  AMX(1, x13); //  2222 ldy y2, [scratch+9624]                       matrices.py:25
+  ADD(x6, x6, -2044);
+  ADD(x6, x6, -65536);
+  AMX(20, x6); //  2299 matint z[1::2] -= x[114] (*) y[90]           toeplitz.py:42
+  AMX(0, x14); //  2224 ldx x6, [b+960]                              pieces.py:92
+  ADD(x11, x6, 4092);
+  ADD(x11, x11, 61440);
+  AMX(20, x11); //  2303 matint z[1::2] -= x[178] (*) y[86]           toeplitz.py:42
+  ADD(x8, x6, 4088);
+  ADD(x8, x8, 126976);
+  AMX(20, x8); //  2307 matint z[1::2] -= x[242] (*) y[82]           toeplitz.py:42
+  AMX(0, x9); //  2232 ldx x4, [b+1088]                             pieces.py:92
+  ADD(x12, x6, 4084);
+  ADD(x12, x12, 323584);
+  AMX(20, x12); //  2311 matint z[1::2] -= x[434] (*) y[78]           toeplitz.py:42
+  AMX(0, x7); //  2236 ldx x6, [b+1216]                             pieces.py:92
+  ADD(x15, x6, 4080);
+  ADD(x15, x15, 389120);
+  AMX(20, x15); //  2315 matint z[1::2] -= x[498] (*) y[74]           toeplitz.py:42
+  ADD(x10, x6, 4076);
+  ADD(x10, x10, 192512);
+  AMX(20, x10); //  2319 matint z[1::2] -= x[306] (*) y[70]           toeplitz.py:42
+  AMX(0, x16); //  2244 ldx x4, [b+960]                              pieces.py:92
+  ADD(x5, x6, 4072);
+  ADD(x5, x5, 258048);
+  AMX(20, x5); //  2323 matint z[1::2] -= x[370] (*) y[66]           toeplitz.py:42
+  ADD(x13, x13, 256);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //  2248 ldy y1, [scratch+9880]                       matrices.py:25
+  ADD(x6, x13, 64);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //  2250 ldy y2, [scratch+9944]                       matrices.py:25
+  ADD(x11, x5, -2024);
+  ADD(x11, x11, -262144);
+  AMX(20, x11); //  2327 matint z[1::2] -= x[112] (*) y[90]           toeplitz.py:42
+  AMX(0, x14); //  2252 ldx x6, [b+960]                              pieces.py:92
+  ADD(x8, x5, -2028);
+  ADD(x8, x8, -196608);
+  AMX(20, x8); //  2331 matint z[1::2] -= x[176] (*) y[86]           toeplitz.py:42
+  ADD(x12, x5, -2032);
+  ADD(x12, x12, -131072);
+  AMX(20, x12); //  2335 matint z[1::2] -= x[240] (*) y[82]           toeplitz.py:42
+  AMX(0, x9); //  2260 ldx x4, [b+1088]                             pieces.py:92
+  ADD(x15, x5, 2060);
+  ADD(x15, x15, 61440);
+  AMX(20, x15); //  2339 matint z[1::2] -= x[432] (*) y[78]           toeplitz.py:42
+  AMX(0, x7); //  2264 ldx x6, [b+1216]                             pieces.py:92
+  ADD(x10, x5, 2056);
+  ADD(x10, x10, 126976);
+  AMX(20, x10); //  2343 matint z[1::2] -= x[496] (*) y[74]           toeplitz.py:42
+  ADD(x5, x5, -2044);
+  ADD(x5, x5, -65536);
+  AMX(20, x5); //  2347 matint z[1::2] -= x[304] (*) y[70]           toeplitz.py:42
+  AMX(0, x16); //  2272 ldx x4, [b+960]                              pieces.py:92
+  ADD(x13, x5, 4092);
+  ADD(x13, x13, 61440);
+  AMX(20, x13); //  2351 matint z[1::2] -= x[368] (*) y[66]           toeplitz.py:42
+  ADD(x6, x6, 256);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //  2276 ldy y1, [scratch+10200]                      matrices.py:25
+  ADD(x11, x6, 64);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //  2278 ldy y2, [scratch+10264]                      matrices.py:25
+  ADD(x8, x5, -2028);
+  ADD(x8, x8, -196608);
+  AMX(20, x8); //  2355 matint z[1::2] -= x[110] (*) y[90]           toeplitz.py:42
+  AMX(0, x14); //  2280 ldx x6, [b+960]                              pieces.py:92
+  ADD(x12, x5, -2032);
+  ADD(x12, x12, -131072);
+  AMX(20, x12); //  2359 matint z[1::2] -= x[174] (*) y[86]           toeplitz.py:42
+  ADD(x15, x5, -2036);
+  ADD(x15, x15, -65536);
+  AMX(20, x15); //  2363 matint z[1::2] -= x[238] (*) y[82]           toeplitz.py:42
+  AMX(0, x9); //  2288 ldx x4, [b+1088]                             pieces.py:92
+  ADD(x10, x5, 2056);
+  ADD(x10, x10, 126976);
+  AMX(20, x10); //  2367 matint z[1::2] -= x[430] (*) y[78]           toeplitz.py:42
+  AMX(0, x7); //  2292 ldx x6, [b+1216]                             pieces.py:92
+  ADD(x5, x5, 2052);
+  ADD(x5, x5, 192512);
+  AMX(20, x5); //  2371 matint z[1::2] -= x[494] (*) y[74]           toeplitz.py:42
+  ADD(x13, x5, -4);
+  ADD(x13, x13, -196608);
+  AMX(20, x13); //  2375 matint z[1::2] -= x[302] (*) y[70]           toeplitz.py:42
+  AMX(0, x16); //  2300 ldx x4, [b+960]                              pieces.py:92
+  ADD(x6, x5, -8);
+  ADD(x6, x6, -131072);
+  AMX(20, x6); //  2379 matint z[1::2] -= x[366] (*) y[66]           toeplitz.py:42
+  ADD(x11, x11, 256);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //  2304 ldy y1, [scratch+10520]                      matrices.py:25
+  ADD(x8, x11, 64);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //  2306 ldy y2, [scratch+10584]                      matrices.py:25
+  ADD(x12, x5, -2032);
+  ADD(x12, x12, -393216);
+  AMX(20, x12); //  2383 matint z[1::2] -= x[108] (*) y[90]           toeplitz.py:42
+  AMX(0, x14); //  2308 ldx x6, [b+960]                              pieces.py:92
+  ADD(x15, x5, -2036);
+  ADD(x15, x15, -327680);
+  AMX(20, x15); //  2387 matint z[1::2] -= x[172] (*) y[86]           toeplitz.py:42
+  ADD(x10, x5, -2040);
+  ADD(x10, x10, -262144);
+  AMX(20, x10); //  2391 matint z[1::2] -= x[236] (*) y[82]           toeplitz.py:42
+  AMX(0, x9); //  2316 ldx x4, [b+1088]                             pieces.py:92
+  ADD(x5, x5, -2044);
+  ADD(x5, x5, -65536);
+  AMX(20, x5); //  2395 matint z[1::2] -= x[428] (*) y[78]           toeplitz.py:42
+  AMX(0, x7); //  2320 ldx x6, [b+1216]                             pieces.py:92
+  ADD(x13, x5, 4092);
+  ADD(x13, x13, 61440);
+  AMX(20, x13); //  2399 matint z[1::2] -= x[492] (*) y[74]           toeplitz.py:42
+  ADD(x6, x5, -8);
+  ADD(x6, x6, -131072);
+  AMX(20, x6); //  2403 matint z[1::2] -= x[300] (*) y[70]           toeplitz.py:42
+  AMX(0, x16); //  2328 ldx x4, [b+960]                              pieces.py:92
+  ADD(x11, x5, -12);
+  ADD(x11, x11, -65536);
+  AMX(20, x11); //  2407 matint z[1::2] -= x[364] (*) y[66]           toeplitz.py:42
+  ADD(x8, x8, 256);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //  2332 ldy y1, [scratch+10840]                      matrices.py:25
+  ADD(x12, x8, 64);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //  2334 ldy y2, [scratch+10904]                      matrices.py:25
+  ADD(x15, x5, -2036);
+  ADD(x15, x15, -327680);
+  AMX(20, x15); //  2411 matint z[1::2] -= x[106] (*) y[90]           toeplitz.py:42
+  AMX(0, x14); //  2336 ldx x6, [b+960]                              pieces.py:92
+  ADD(x10, x5, -2040);
+  ADD(x10, x10, -262144);
+  AMX(20, x10); //  2415 matint z[1::2] -= x[170] (*) y[86]           toeplitz.py:42
+  ADD(x5, x5, -2044);
+  ADD(x5, x5, -196608);
+  AMX(20, x5); //  2419 matint z[1::2] -= x[234] (*) y[82]           toeplitz.py:42
+  AMX(0, x9); //  2344 ldx x4, [b+1088]                             pieces.py:92
+  ADD(x13, x5, 4092);
+  ADD(x13, x13, 192512);
+  AMX(20, x13); //  2423 matint z[1::2] -= x[426] (*) y[78]           toeplitz.py:42
+  AMX(0, x7); //  2348 ldx x6, [b+1216]                             pieces.py:92
+  ADD(x6, x5, 4088);
+  ADD(x6, x6, 258048);
+  AMX(20, x6); //  2427 matint z[1::2] -= x[490] (*) y[74]           toeplitz.py:42
+  ADD(x11, x5, 4084);
+  ADD(x11, x11, 61440);
+  AMX(20, x11); //  2431 matint z[1::2] -= x[298] (*) y[70]           toeplitz.py:42
+  AMX(0, x16); //  2356 ldx x4, [b+960]                              pieces.py:92
+  ADD(x8, x5, 4080);
+  ADD(x8, x8, 126976);
+  AMX(20, x8); //  2435 matint z[1::2] -= x[362] (*) y[66]           toeplitz.py:42
+  ADD(x12, x12, 256);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //  2360 ldy y1, [scratch+11160]                      matrices.py:25
+  ADD(x15, x12, 64);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //  2362 ldy y2, [scratch+11224]                      matrices.py:25
+  ADD(x10, x5, -2040);
+  ADD(x10, x10, -131072);
+  AMX(20, x10); //  2439 matint z[1::2] -= x[104] (*) y[90]           toeplitz.py:42
+  AMX(0, x14); //  2364 ldx x6, [b+960]                              pieces.py:92
+  ADD(x5, x5, -2044);
+  ADD(x5, x5, -65536);
+  AMX(20, x5); //  2443 matint z[1::2] -= x[168] (*) y[86]           toeplitz.py:42
+  ADD(x13, x5, 4092);
+  ADD(x13, x13, 61440);
+  AMX(20, x13); //  2447 matint z[1::2] -= x[232] (*) y[82]           toeplitz.py:42
+  AMX(0, x9); //  2372 ldx x4, [b+1088]                             pieces.py:92
+  ADD(x6, x5, 4088);
+  ADD(x6, x6, 258048);
+  AMX(20, x6); //  2451 matint z[1::2] -= x[424] (*) y[78]           toeplitz.py:42
+  AMX(0, x7); //  2376 ldx x6, [b+1216]                             pieces.py:92
+  ADD(x11, x5, 4084);
+  ADD(x11, x11, 323584);
+  AMX(20, x11); //  2455 matint z[1::2] -= x[488] (*) y[74]           toeplitz.py:42
+  ADD(x8, x5, 4080);
+  ADD(x8, x8, 126976);
+  AMX(20, x8); //  2459 matint z[1::2] -= x[296] (*) y[70]           toeplitz.py:42
+  AMX(0, x16); //  2384 ldx x4, [b+960]                              pieces.py:92
+  ADD(x12, x5, 4076);
+  ADD(x12, x12, 192512);
+  AMX(20, x12); //  2463 matint z[1::2] -= x[360] (*) y[66]           toeplitz.py:42
+  ADD(x15, x15, 256);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //  2388 ldy y1, [scratch+11480]                      matrices.py:25
+  ADD(x10, x15, 64);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //  2390 ldy y2, [scratch+11544]                      matrices.py:25
+  ADD(x5, x5, -2044);
+  ADD(x5, x5, -65536);
+  AMX(20, x5); //  2467 matint z[1::2] -= x[102] (*) y[90]           toeplitz.py:42
+  AMX(0, x14); //  2392 ldx x6, [b+960]                              pieces.py:92
+  ADD(x13, x5, 4092);
+  ADD(x13, x13, 61440);
+  AMX(20, x13); //  2471 matint z[1::2] -= x[166] (*) y[86]           toeplitz.py:42
+  ADD(x6, x5, 4088);
+  ADD(x6, x6, 126976);
+  AMX(20, x6); //  2475 matint z[1::2] -= x[230] (*) y[82]           toeplitz.py:42
+  AMX(0, x9); //  2400 ldx x4, [b+1088]                             pieces.py:92
+  ADD(x11, x5, 4084);
+  ADD(x11, x11, 323584);
+  AMX(20, x11); //  2479 matint z[1::2] -= x[422] (*) y[78]           toeplitz.py:42
+  AMX(0, x7); //  2404 ldx x6, [b+1216]                             pieces.py:92
+  ADD(x8, x5, 4080);
+  ADD(x8, x8, 389120);
+  AMX(20, x8); //  2483 matint z[1::2] -= x[486] (*) y[74]           toeplitz.py:42
+  ADD(x12, x5, 4076);
+  ADD(x12, x12, 192512);
+  AMX(20, x12); //  2487 matint z[1::2] -= x[294] (*) y[70]           toeplitz.py:42
+  AMX(0, x16); //  2412 ldx x4, [b+960]                              pieces.py:92
+  ADD(x15, x5, 4072);
+  ADD(x15, x15, 258048);
+  AMX(20, x15); //  2491 matint z[1::2] -= x[358] (*) y[66]           toeplitz.py:42
+  ADD(x10, x10, 256);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //  2416 ldy y1, [scratch+11800]                      matrices.py:25
+  ADD(x5, x10, 64);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //  2418 ldy y2, [scratch+11864]                      matrices.py:25
+  ADD(x13, x6, -2040);
+  ADD(x13, x13, -131072);
+  AMX(20, x13); //  2495 matint z[1::2] -= x[100] (*) y[90]           toeplitz.py:42
+  AMX(0, x14); //  2420 ldx x6, [b+960]                              pieces.py:92
+  ADD(x6, x6, -2044);
+  ADD(x6, x6, -65536);
+  AMX(20, x6); //  2499 matint z[1::2] -= x[164] (*) y[86]           toeplitz.py:42
+  ADD(x11, x8, -2040);
+  ADD(x11, x11, -262144);
+  AMX(20, x11); //  2503 matint z[1::2] -= x[228] (*) y[82]           toeplitz.py:42
+  AMX(0, x9); //  2428 ldx x4, [b+1088]                             pieces.py:92
+  ADD(x8, x8, -2044);
+  ADD(x8, x8, -65536);
+  AMX(20, x8); //  2507 matint z[1::2] -= x[420] (*) y[78]           toeplitz.py:42
+  AMX(0, x7); //  2432 ldx x6, [b+1216]                             pieces.py:92
+  ADD(x12, x12, 2052);
+  ADD(x12, x12, 192512);
+  AMX(20, x12); //  2511 matint z[1::2] -= x[484] (*) y[74]           toeplitz.py:42
+  ADD(x15, x15, -2044);
+  ADD(x15, x15, -65536);
+  AMX(20, x15); //  2515 matint z[1::2] -= x[292] (*) y[70]           toeplitz.py:42
+  AMX(0, x16); //  2440 ldx x4, [b+960]                              pieces.py:92
+  ADD(x10, x6, 4076);
+  ADD(x10, x10, 192512);
+  AMX(20, x10); //  2519 matint z[1::2] -= x[356] (*) y[66]           toeplitz.py:42
+  ADD(x5, x5, 256);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //  2444 ldy y1, [scratch+12120]                      matrices.py:25
+  ADD(x13, x5, 64);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //  2446 ldy y2, [scratch+12184]                      matrices.py:25
+  ADD(x6, x6, -2044);
+  ADD(x6, x6, -65536);
+  AMX(20, x6); //  2523 matint z[1::2] -= x[98] (*) y[90]            toeplitz.py:42
+  AMX(0, x14); //  2448 ldx x6, [b+960]                              pieces.py:92
+  ADD(x11, x2, 1152);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //  2449 ldx x1, [b+1152]                             pieces.py:92
+  ADD(x9, x8, -2040);
+  ADD(x9, x9, -262144);
+  AMX(20, x9); //  2527 matint z[1::2] -= x[162] (*) y[86]           toeplitz.py:42
+  ADD(x8, x8, -2044);
+  ADD(x8, x8, -196608);
+  AMX(20, x8); //  2531 matint z[1::2] -= x[226] (*) y[82]           toeplitz.py:42
+  ADD(x12, x12, -2044);
+  ADD(x12, x12, -65536);
+  AMX(20, x12); //  2535 matint z[1::2] -= x[418] (*) y[78]           toeplitz.py:42
+  AMX(0, x7); //  2460 ldx x6, [b+1216]                             pieces.py:92
+  ADD(x15, x15, 2052);
+  ADD(x15, x15, 192512);
+  AMX(20, x15); //  2539 matint z[1::2] -= x[482] (*) y[74]           toeplitz.py:42
+  ADD(x16, x2, 1600);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //  2464 ldx x7, [b+1600]                             pieces.py:92
+  ADD(x10, x6, -20);
+  ADD(x10, x10, -65536);
+  AMX(20, x10); //  2543 matint z[1::2] -= x[34] (*) y[70]            toeplitz.py:42
+  ADD(x5, x2, 1280);
+  MOVK(x5, 0x5100, 48);
+  AMX(0, x5); //  2468 ldx x1,x2,x3,x4, [b+1280]                    pieces.py:92
+  ADD(x13, x6, 4072);
+  ADD(x13, x13, 258048);
+  AMX(20, x13); //  2547 matint z[1::2] -= x[354] (*) y[66]           toeplitz.py:42
+  ADD(x6, x3, 3200);
+  ADD(x6, x6, 4096);
+  MOVK(x6, 0x4100, 48);
+  AMX(1, x6); //  2472 ldy y1,y2, [scratch+7296]                    matrices.py:25
+  ADD(x14, x2, 1536);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //  2474 ldx x5, [b+1536]                             pieces.py:92
+  ADD(x11, x2, 1216);
+  AMX(0, x11); //  2475 ldx x0, [b+1216]                             pieces.py:92
+  ADD(x9, x8, -2044);
+  ADD(x9, x9, -163840);
+  AMX(20, x9); //  2551 matint z[1::2] -= x[64] (*) y[86]            toeplitz.py:42
+  ADD(x8, x3, 2176);
+  ADD(x8, x8, 12288);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //  2476 ldx x6, [scratch+14464]                      pieces.py:93
+  ADD(x12, x12, -2044);
+  ADD(x12, x12, -294912);
+  AMX(20, x12); //  2555 matint z[1::2] -= x[128] (*) y[82]           toeplitz.py:42
+  ADD(x7, x15, -2044);
+  ADD(x7, x7, -294912);
+  AMX(20, x7); //  2559 matint z[1::2] -= x[192] (*) y[78]           toeplitz.py:42
+  ADD(x15, x15, -2048);
+  ADD(x15, x15, -229376);
+  AMX(20, x15); //  2563 matint z[1::2] -= x[256] (*) y[74]           toeplitz.py:42
+  MOVK(x13, 0x46, 0);
+  AMX(20, x13); //  2567 matint z[1::2] -= x[320] (*) y[70]           toeplitz.py:42
+  MOVZ(x16, 0x42, 0);
+  MOVK(x16, 0x17, 16);
+  MOVK(x16, 0x8095, 32);
+  AMX(20, x16); //  2571 matint z[1::2] -= x[448]{:21} (*) y[66]      toeplitz.py:42
+  ADD(x10, x6, 320);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //  2496 ldy y1, [scratch+7616]                       matrices.py:25
+  ADD(x5, x6, 384);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //  2497 ldy y2, [scratch+7680]                       matrices.py:25
+  ADD(x6, x9, -2048);
+  AMX(20, x6); //  2575 matint z[1::2] -= x[62] (*) y[86]            toeplitz.py:42
+  MOVK(x9, 0xf852, 0);
+  AMX(20, x9); //  2579 matint z[1::2] -= x[126] (*) y[82]           toeplitz.py:42
+  ADD(x14, x7, -2048);
+  AMX(20, x14); //  2583 matint z[1::2] -= x[190] (*) y[78]           toeplitz.py:42
+  MOVK(x7, 0xf84a, 0);
+  AMX(20, x7); //  2587 matint z[1::2] -= x[254] (*) y[74]           toeplitz.py:42
+  MOVK(x15, 0xf846, 0);
+  AMX(20, x15); //  2591 matint z[1::2] -= x[318] (*) y[70]           toeplitz.py:42
+  MOVK(x13, 0xf842, 0);
+  AMX(20, x13); //  2595 matint z[1::2] -= x[382] (*) y[66]           toeplitz.py:42
+  ADD(x11, x5, 256);
+  MOVK(x11, 0x4100, 48);
+  AMX(1, x11); //  2520 ldy y1,y2, [scratch+7936]                    matrices.py:25
+  ADD(x8, x6, -2048);
+  AMX(20, x8); //  2599 matint z[1::2] -= x[60] (*) y[86]            toeplitz.py:42
+  ADD(x12, x12, -4096);
+  AMX(20, x12); //  2603 matint z[1::2] -= x[124] (*) y[82]           toeplitz.py:42
+  ADD(x16, x14, -2048);
+  AMX(20, x16); //  2607 matint z[1::2] -= x[188] (*) y[78]           toeplitz.py:42
+  ADD(x10, x7, -2048);
+  AMX(20, x10); //  2611 matint z[1::2] -= x[252] (*) y[74]           toeplitz.py:42
+  ADD(x5, x15, -2048);
+  AMX(20, x5); //  2615 matint z[1::2] -= x[316] (*) y[70]           toeplitz.py:42
+  ADD(x6, x13, -2048);
+  AMX(20, x6); //  2619 matint z[1::2] -= x[380] (*) y[66]           toeplitz.py:42
+  ADD(x9, x11, 320);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  2544 ldy y1, [scratch+8256]                       matrices.py:25
+  ADD(x14, x11, 384);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //  2545 ldy y2, [scratch+8320]                       matrices.py:25
+  ADD(x7, x8, -2048);
+  AMX(20, x7); //  2623 matint z[1::2] -= x[58] (*) y[86]            toeplitz.py:42
+  ADD(x15, x12, -2048);
+  AMX(20, x15); //  2627 matint z[1::2] -= x[122] (*) y[82]           toeplitz.py:42
+  ADD(x13, x16, -2048);
+  AMX(20, x13); //  2631 matint z[1::2] -= x[186] (*) y[78]           toeplitz.py:42
+  ADD(x11, x10, -2048);
+  AMX(20, x11); //  2635 matint z[1::2] -= x[250] (*) y[74]           toeplitz.py:42
+  ADD(x8, x5, -2048);
+  AMX(20, x8); //  2639 matint z[1::2] -= x[314] (*) y[70]           toeplitz.py:42
+  ADD(x12, x6, -2048);
+  AMX(20, x12); //  2643 matint z[1::2] -= x[378] (*) y[66]           toeplitz.py:42
+  ADD(x16, x9, 320);
+  MOVK(x16, 0x4100, 48);
+  AMX(1, x16); //  2568 ldy y1,y2, [scratch+8576]                    matrices.py:25
+  ADD(x10, x7, -2048);
+  AMX(20, x10); //  2647 matint z[1::2] -= x[56] (*) y[86]            toeplitz.py:42
+  ADD(x5, x15, -2048);
+  AMX(20, x5); //  2651 matint z[1::2] -= x[120] (*) y[82]           toeplitz.py:42
+  ADD(x6, x13, -2048);
+  AMX(20, x6); //  2655 matint z[1::2] -= x[184] (*) y[78]           toeplitz.py:42
+  ADD(x9, x11, -2048);
+  AMX(20, x9); //  2659 matint z[1::2] -= x[248] (*) y[74]           toeplitz.py:42
+  ADD(x14, x8, -2048);
+  AMX(20, x14); //  2663 matint z[1::2] -= x[312] (*) y[70]           toeplitz.py:42
+  ADD(x7, x12, -2048);
+  AMX(20, x7); //  2667 matint z[1::2] -= x[376] (*) y[66]           toeplitz.py:42
+  ADD(x15, x16, 320);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //  2592 ldy y1, [scratch+8896]                       matrices.py:25
+  ADD(x13, x16, 384);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //  2593 ldy y2, [scratch+8960]                       matrices.py:25
+  ADD(x11, x10, -2048);
+  AMX(20, x11); //  2671 matint z[1::2] -= x[54] (*) y[86]            toeplitz.py:42
+  ADD(x8, x5, -2048);
+  AMX(20, x8); //  2675 matint z[1::2] -= x[118] (*) y[82]           toeplitz.py:42
+  ADD(x12, x6, -2048);
+  AMX(20, x12); //  2679 matint z[1::2] -= x[182] (*) y[78]           toeplitz.py:42
+  ADD(x16, x9, -2048);
+  AMX(20, x16); //  2683 matint z[1::2] -= x[246] (*) y[74]           toeplitz.py:42
+  ADD(x10, x14, -2048);
+  AMX(20, x10); //  2687 matint z[1::2] -= x[310] (*) y[70]           toeplitz.py:42
+  ADD(x5, x7, -2048);
+  AMX(20, x5); //  2691 matint z[1::2] -= x[374] (*) y[66]           toeplitz.py:42
+  ADD(x6, x13, 256);
+  MOVK(x6, 0x4100, 48);
+  AMX(1, x6); //  2616 ldy y1,y2, [scratch+9216]                    matrices.py:25
+  ADD(x9, x11, -2048);
+  AMX(20, x9); //  2695 matint z[1::2] -= x[52] (*) y[86]            toeplitz.py:42
+  ADD(x14, x8, -2048);
+  AMX(20, x14); //  2699 matint z[1::2] -= x[116] (*) y[82]           toeplitz.py:42
+  ADD(x7, x12, -2048);
+  AMX(20, x7); //  2703 matint z[1::2] -= x[180] (*) y[78]           toeplitz.py:42
+  ADD(x15, x16, -2048);
+  AMX(20, x15); //  2707 matint z[1::2] -= x[244] (*) y[74]           toeplitz.py:42
+  ADD(x13, x10, -2048);
+  AMX(20, x13); //  2711 matint z[1::2] -= x[308] (*) y[70]           toeplitz.py:42
+  ADD(x11, x5, -2048);
+  AMX(20, x11); //  2715 matint z[1::2] -= x[372] (*) y[66]           toeplitz.py:42
+  ADD(x8, x6, 320);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //  2640 ldy y1, [scratch+9536]                       matrices.py:25
+  ADD(x12, x6, 384);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //  2641 ldy y2, [scratch+9600]                       matrices.py:25
+  ADD(x16, x9, -2048);
+  AMX(20, x16); //  2719 matint z[1::2] -= x[50] (*) y[86]            toeplitz.py:42
+  ADD(x10, x14, -2048);
+  AMX(20, x10); //  2723 matint z[1::2] -= x[114] (*) y[82]           toeplitz.py:42
+  ADD(x5, x7, -2048);
+  AMX(20, x5); //  2727 matint z[1::2] -= x[178] (*) y[78]           toeplitz.py:42
+  ADD(x6, x15, -2048);
+  AMX(20, x6); //  2731 matint z[1::2] -= x[242] (*) y[74]           toeplitz.py:42
+  ADD(x9, x13, -2048);
+  AMX(20, x9); //  2735 matint z[1::2] -= x[306] (*) y[70]           toeplitz.py:42
+  ADD(x14, x11, -2048);
+  AMX(20, x14); //  2739 matint z[1::2] -= x[370] (*) y[66]           toeplitz.py:42
+  ADD(x7, x8, 320);
+  MOVK(x7, 0x4100, 48);
+  AMX(1, x7); //  2664 ldy y1,y2, [scratch+9856]                    matrices.py:25
+  ADD(x15, x16, -2048);
+  AMX(20, x15); //  2743 matint z[1::2] -= x[48] (*) y[86]            toeplitz.py:42
+  ADD(x13, x10, -2048);
+  AMX(20, x13); //  2747 matint z[1::2] -= x[112] (*) y[82]           toeplitz.py:42
+  ADD(x11, x5, -2048);
+  AMX(20, x11); //  2751 matint z[1::2] -= x[176] (*) y[78]           toeplitz.py:42
+  ADD(x8, x6, -2048);
+  AMX(20, x8); //  2755 matint z[1::2] -= x[240] (*) y[74]           toeplitz.py:42
+  ADD(x12, x9, -2048);
+  AMX(20, x12); //  2759 matint z[1::2] -= x[304] (*) y[70]           toeplitz.py:42
+  ADD(x16, x14, -2048);
+  AMX(20, x16); //  2763 matint z[1::2] -= x[368] (*) y[66]           toeplitz.py:42
+  ADD(x10, x7, 320);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //  2688 ldy y1, [scratch+10176]                      matrices.py:25
+  ADD(x5, x7, 384);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //  2689 ldy y2, [scratch+10240]                      matrices.py:25
+  ADD(x6, x15, -2048);
+  AMX(20, x6); //  2767 matint z[1::2] -= x[46] (*) y[86]            toeplitz.py:42
+  ADD(x9, x13, -2048);
+  AMX(20, x9); //  2771 matint z[1::2] -= x[110] (*) y[82]           toeplitz.py:42
+  ADD(x14, x11, -2048);
+  AMX(20, x14); //  2775 matint z[1::2] -= x[174] (*) y[78]           toeplitz.py:42
+  ADD(x7, x8, -2048);
+  AMX(20, x7); //  2779 matint z[1::2] -= x[238] (*) y[74]           toeplitz.py:42
+  ADD(x15, x12, -2048);
+  AMX(20, x15); //  2783 matint z[1::2] -= x[302] (*) y[70]           toeplitz.py:42
+  ADD(x13, x16, -2048);
+  AMX(20, x13); //  2787 matint z[1::2] -= x[366] (*) y[66]           toeplitz.py:42
+  ADD(x11, x5, 256);
+  MOVK(x11, 0x4100, 48);
+  AMX(1, x11); //  2712 ldy y1,y2, [scratch+10496]                   matrices.py:25
+  ADD(x8, x6, -2048);
+  AMX(20, x8); //  2791 matint z[1::2] -= x[44] (*) y[86]            toeplitz.py:42
+  ADD(x12, x9, -2048);
+  AMX(20, x12); //  2795 matint z[1::2] -= x[108] (*) y[82]           toeplitz.py:42
+  ADD(x16, x14, -2048);
+  AMX(20, x16); //  2799 matint z[1::2] -= x[172] (*) y[78]           toeplitz.py:42
+  ADD(x10, x7, -2048);
+  AMX(20, x10); //  2803 matint z[1::2] -= x[236] (*) y[74]           toeplitz.py:42
+  ADD(x5, x15, -2048);
+  AMX(20, x5); //  2807 matint z[1::2] -= x[300] (*) y[70]           toeplitz.py:42
+  ADD(x6, x13, -2048);
+  AMX(20, x6); //  2811 matint z[1::2] -= x[364] (*) y[66]           toeplitz.py:42
+  ADD(x9, x11, 320);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  2736 ldy y1, [scratch+10816]                      matrices.py:25
+  ADD(x14, x11, 384);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //  2737 ldy y2, [scratch+10880]                      matrices.py:25
+  ADD(x7, x8, -2048);
+  AMX(20, x7); //  2815 matint z[1::2] -= x[42] (*) y[86]            toeplitz.py:42
+  ADD(x15, x12, -2048);
+  AMX(20, x15); //  2819 matint z[1::2] -= x[106] (*) y[82]           toeplitz.py:42
+  ADD(x13, x16, -2048);
+  AMX(20, x13); //  2823 matint z[1::2] -= x[170] (*) y[78]           toeplitz.py:42
+  ADD(x11, x10, -2048);
+  AMX(20, x11); //  2827 matint z[1::2] -= x[234] (*) y[74]           toeplitz.py:42
+  ADD(x8, x5, -2048);
+  AMX(20, x8); //  2831 matint z[1::2] -= x[298] (*) y[70]           toeplitz.py:42
+  ADD(x12, x6, -2048);
+  AMX(20, x12); //  2835 matint z[1::2] -= x[362] (*) y[66]           toeplitz.py:42
+  ADD(x16, x9, 320);
+  MOVK(x16, 0x4100, 48);
+  AMX(1, x16); //  2760 ldy y1,y2, [scratch+11136]                   matrices.py:25
+  ADD(x10, x7, -2048);
+  AMX(20, x10); //  2839 matint z[1::2] -= x[40] (*) y[86]            toeplitz.py:42
+  ADD(x5, x15, -2048);
+  AMX(20, x5); //  2843 matint z[1::2] -= x[104] (*) y[82]           toeplitz.py:42
+  ADD(x6, x13, -2048);
+  AMX(20, x6); //  2847 matint z[1::2] -= x[168] (*) y[78]           toeplitz.py:42
+  ADD(x9, x11, -2048);
+  AMX(20, x9); //  2851 matint z[1::2] -= x[232] (*) y[74]           toeplitz.py:42
+  ADD(x14, x8, -2048);
+  AMX(20, x14); //  2855 matint z[1::2] -= x[296] (*) y[70]           toeplitz.py:42
+  ADD(x7, x12, -2048);
+  AMX(20, x7); //  2859 matint z[1::2] -= x[360] (*) y[66]           toeplitz.py:42
+  ADD(x15, x16, 320);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //  2784 ldy y1, [scratch+11456]                      matrices.py:25
+  ADD(x13, x16, 384);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //  2785 ldy y2, [scratch+11520]                      matrices.py:25
+  ADD(x11, x10, -2048);
+  AMX(20, x11); //  2863 matint z[1::2] -= x[38] (*) y[86]            toeplitz.py:42
+  ADD(x8, x5, -2048);
+  AMX(20, x8); //  2867 matint z[1::2] -= x[102] (*) y[82]           toeplitz.py:42
+  ADD(x12, x6, -2048);
+  AMX(20, x12); //  2871 matint z[1::2] -= x[166] (*) y[78]           toeplitz.py:42
+  ADD(x16, x9, -2048);
+  AMX(20, x16); //  2875 matint z[1::2] -= x[230] (*) y[74]           toeplitz.py:42
+  ADD(x10, x14, -2048);
+  AMX(20, x10); //  2879 matint z[1::2] -= x[294] (*) y[70]           toeplitz.py:42
+  ADD(x5, x7, -2048);
+  AMX(20, x5); //  2883 matint z[1::2] -= x[358] (*) y[66]           toeplitz.py:42
+  ADD(x6, x13, 256);
+  MOVK(x6, 0x4100, 48);
+  AMX(1, x6); //  2808 ldy y1,y2, [scratch+11776]                   matrices.py:25
+  ADD(x9, x11, -2048);
+  AMX(20, x9); //  2887 matint z[1::2] -= x[36] (*) y[86]            toeplitz.py:42
+  ADD(x14, x8, -2048);
+  AMX(20, x14); //  2891 matint z[1::2] -= x[100] (*) y[82]           toeplitz.py:42
+  ADD(x7, x12, -2048);
+  AMX(20, x7); //  2895 matint z[1::2] -= x[164] (*) y[78]           toeplitz.py:42
+  ADD(x15, x16, -2048);
+  AMX(20, x15); //  2899 matint z[1::2] -= x[228] (*) y[74]           toeplitz.py:42
+  ADD(x13, x10, -2048);
+  AMX(20, x13); //  2903 matint z[1::2] -= x[292] (*) y[70]           toeplitz.py:42
+  ADD(x11, x5, -2048);
+  AMX(20, x11); //  2907 matint z[1::2] -= x[356] (*) y[66]           toeplitz.py:42
+  ADD(x8, x6, 320);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //  2832 ldy y1, [scratch+12096]                      matrices.py:25
+  ADD(x12, x6, 384);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //  2833 ldy y2, [scratch+12160]                      matrices.py:25
+  ADD(x16, x9, -2048);
+  AMX(20, x16); //  2911 matint z[1::2] -= x[34] (*) y[86]            toeplitz.py:42
+  ADD(x10, x14, -2048);
+  AMX(20, x10); //  2915 matint z[1::2] -= x[98] (*) y[82]            toeplitz.py:42
+  ADD(x5, x7, -2048);
+  AMX(20, x5); //  2919 matint z[1::2] -= x[162] (*) y[78]           toeplitz.py:42
+  ADD(x6, x15, -2048);
+  AMX(20, x6); //  2923 matint z[1::2] -= x[226] (*) y[74]           toeplitz.py:42
+  ADD(x9, x13, -2048);
+  AMX(20, x9); //  2927 matint z[1::2] -= x[290] (*) y[70]           toeplitz.py:42
+  ADD(x14, x11, -2048);
+  AMX(20, x14); //  2931 matint z[1::2] -= x[354] (*) y[66]           toeplitz.py:42
+  ADD(x7, x8, 960);
+  AMX(1, x7); //  2856 ldy y1, [scratch+13056]                      pieces.py:51
+  ADD(x15, x12, 1024);
+  AMX(1, x15); //  2857 ldy y2, [scratch+13184]                      pieces.py:51
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x410, 16);
+  AMX(8, x13); //  2937 extrh x[64] = z[1]                           toeplitz.py:56
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x450, 16);
+  AMX(8, x11); //  2938 extrh x[128] = z[5]                          toeplitz.py:56
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x490, 16);
+  AMX(8, x8); //  2939 extrh x[192] = z[9]                          toeplitz.py:56
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x4d0, 16);
+  AMX(8, x12); //  2940 extrh x[256] = z[13]                         toeplitz.py:56
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x510, 16);
+  AMX(8, x16); //  2941 extrh x[320] = z[17]                         toeplitz.py:56
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x550, 16);
+  AMX(8, x10); //  2942 extrh x[384] = z[21]                         toeplitz.py:56
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x590, 16);
+  AMX(8, x5); //  2943 extrh x[448] = z[25]                         toeplitz.py:56
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x5d0, 16);
+  AMX(8, x6); //  2944 extrh x[0] = z[29]                           toeplitz.py:56
+  MOVZ(x9, 0x8140, 0);
+  MOVK(x9, 0x31, 16);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  2955 vecint z[3] += x[96] + y[320]                pieces.py:28
+  MOVK(x13, 0x650, 16);
+  AMX(8, x13); //  2945 extrh x[64] = z[37]                          toeplitz.py:56
+  ADD(x14, x7, 192);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  2896 ldy y5, [scratch+13248]                      pieces.py:51
+  ADD(x7, x9, 64);
+  ADD(x7, x7, 8519680);
+  AMX(18, x7); //  2957 vecint z[11] += x[224] + y[384]              pieces.py:28
+  ADD(x15, x15, 192);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //  2900 ldy y6, [scratch+13376]                      pieces.py:51
+  MOVK(x9, 0x81c0, 0);
+  MOVK(x9, 0x135, 16);
+  AMX(18, x9); //  2959 vecint z[19] += x[352] + y[448]              pieces.py:28
+  ADD(x11, x14, -576);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //  2904 ldy y7, [scratch+12672]                      pieces.py:51
+  ADD(x8, x9, -12779520);
+  AMX(18, x8); //  2956 vecint z[7] += x[160] + y[448]               pieces.py:28
+  ADD(x12, x6, 128);
+  AMX(8, x12); //  2946 extrh x[128] = z[29]                         toeplitz.py:56
+  MOVK(x7, 0x8000, 0);
+  MOVK(x7, 0x1b7, 16);
+  AMX(18, x7); //  2961 vecint z[27] += x[480] + y[0]                pieces.py:28
+  ADD(x16, x6, 4194304);
+  AMX(8, x16); //  2947 extrh x[0] = z[33]                           toeplitz.py:56
+  ADD(x10, x3, 512);
+  ADD(x10, x10, 12288);
+  AMX(1, x10); //  2920 ldy y0, [scratch+12800]                      pieces.py:51
+  ADD(x5, x7, -12779520);
+  AMX(18, x5); //  2958 vecint z[15] += x[288] + y[0]                pieces.py:28
+  ADD(x6, x16, 192);
+  AMX(8, x6); //  2948 extrh x[192] = z[33]                         toeplitz.py:56
+  ADD(x13, x0, 0);
+  MOVK(x13, 0x300, 48);
+  AMX(5, x13); //  2962 stz z3, [c]                                  ntru.py:91
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x650, 16);
+  AMX(8, x14); //  2949 extrh x[256] = z[37]                         toeplitz.py:56
+  ADD(x15, x0, 128);
+  MOVK(x15, 0xb00, 48);
+  AMX(5, x15); //  2963 stz z11, [c+128]                             ntru.py:91
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x690, 16);
+  AMX(8, x9); //  2950 extrh x[320] = z[41]                         toeplitz.py:56
+  ADD(x11, x0, 256);
+  MOVK(x11, 0x1300, 48);
+  AMX(5, x11); //  2965 stz z19, [c+256]                             ntru.py:91
+  ADD(x8, x0, 64);
+  MOVK(x8, 0x700, 48);
+  AMX(5, x8); //  2964 stz z7, [c+64]                               ntru.py:91
+  ADD(x12, x0, 384);
+  MOVK(x12, 0x1b00, 48);
+  AMX(5, x12); //  2967 stz z27, [c+384]                             ntru.py:91
+  ADD(x7, x0, 192);
+  MOVK(x7, 0xf00, 48);
+  AMX(5, x7); //  2966 stz z15, [c+192]                             ntru.py:91
+  MOVK(x5, 0x80c0, 0);
+  MOVK(x5, 0x230, 16);
+  AMX(18, x5); //  2968 vecint z[35] += x[32] + y[192]               pieces.py:28
+  ADD(x16, x9, -320);
+  AMX(8, x16); //  2951 extrh x[0] = z[41]                           toeplitz.py:56
+  ADD(x10, x10, 128);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //  2946 ldy y3, [scratch+12928]                      pieces.py:51
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x6d0, 16);
+  AMX(8, x6); //  2952 extrh x[64] = z[45]                          toeplitz.py:56
+  ADD(x13, x5, -12189696);
+  AMX(18, x13); //  2960 vecint z[23] += x[416] + y[192]              pieces.py:28
+  ADD(x14, x10, -384);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //  2948 ldx x6, [scratch+12544]                      pieces.py:51
+  ADD(x15, x5, -128);
+  ADD(x15, x15, -4063232);
+  AMX(18, x15); //  2969 vecint z[31] += x[160] + y[64]               pieces.py:28
+  ADD(x9, x6, 384);
+  AMX(8, x9); //  2953 extrh x[448] = z[45]                         toeplitz.py:56
+  ADD(x11, x5, 4032);
+  ADD(x11, x11, 4452352);
+  AMX(18, x11); //  2970 vecint z[39] += x[288] + y[128]              pieces.py:28
+  ADD(x8, x0, 512);
+  MOVK(x8, 0x2300, 48);
+  AMX(5, x8); //  2974 stz z35, [c+512]                             ntru.py:91
+  ADD(x12, x0, 320);
+  MOVK(x12, 0x1700, 48);
+  AMX(5, x12); //  2971 stz z23, [c+320]                             ntru.py:91
+  ADD(x7, x0, 448);
+  MOVK(x7, 0x1f00, 48);
+  AMX(5, x7); //  2975 stz z31, [c+448]                             ntru.py:91
+  ADD(x5, x0, 576);
+  MOVK(x5, 0x2700, 48);
+  AMX(5, x5); //  2976 stz z39, [c+576]                             ntru.py:91
+  MOVK(x13, 0x8140, 0);
+  MOVK(x13, 0x2b0, 16);
+  AMX(18, x13); //  2972 vecint z[43] += x[32] + y[320]               pieces.py:28
+  ADD(x16, x16, 8388608);
+  AMX(8, x16); //  2957 extrh x[0] = z[49]                           toeplitz.py:56
+  ADD(x10, x6, 8388608);
+  AMX(8, x10); //  2958 extrh x[64] = z[53]                          toeplitz.py:56
+  ADD(x6, x0, 640);
+  MOVK(x6, 0x2b00, 48);
+  AMX(5, x6); //  2978 stz z43, [c+640]                             ntru.py:91
+  ADD(x14, x11, 128);
+  ADD(x14, x14, 8585216);
+  AMX(18, x14); //  2977 vecint z[47] += x[480] + y[256]              pieces.py:28
+  ADD(x15, x11, 256);
+  ADD(x15, x15, 12320768);
+  AMX(18, x15); //  2979 vecint z[51] += x[32] + y[384]               ntru.py:91
+  MOVZ(x9, 0x336, 16);
+  MOVK(x9, 0x5, 32);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  2983 vecint z[51] += x[384] + 0                   ntru.py:91
+  ADD(x11, x0, 704);
+  MOVK(x11, 0x2f00, 48);
+  AMX(5, x11); //  2984 stz z47, [c+704]                             ntru.py:91
+  ADD(x8, x0, 768);
+  MOVK(x8, 0x3300, 48);
+  AMX(5, x8); //  2989 stz z51, [c+768]                             ntru.py:91
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

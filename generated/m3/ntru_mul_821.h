@@ -4,7 +4,7 @@
 //
 // Choice: ways = 2
 // Choice: piece = 416
-// Valid on M3, M4. Work 2923; 2911 cycles a call, modelled and not measured.
+// Valid on M2, M3, M4. Work 2938; 2963 cycles a call, modelled and not measured.
 
 #ifndef AMX_NTRU_MUL_821_M3_H
 #define AMX_NTRU_MUL_821_M3_H
@@ -21,8 +21,8 @@
 #endif
 #endif
 
-#define AMX_NTRU_MUL_821_M3_SCRATCH_BYTES 14464
-#define AMX_NTRU_MUL_821_M3_VALID_ON 0xc // 1 for M1, 2 for M2, 4 for M3, 8 for M4
+#define AMX_NTRU_MUL_821_M3_SCRATCH_BYTES 14592
+#define AMX_NTRU_MUL_821_M3_VALID_ON 0xe // 1 for M1, 2 for M2, 4 for M3, 8 for M4
 
 #ifdef __cplusplus
 extern "C" {

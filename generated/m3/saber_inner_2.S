@@ -3,8 +3,8 @@
 // out = Σⱼ b[j]·s[j] mod (2¹⁶, x²⁵⁶ + 1).
 //
 // Choice: ways = 1
-// Choice: transposition = pairs
-// Valid on M2, M3, M4. Work 661; 664 cycles a call, modelled and not measured.
+// Choice: transposition = rows
+// Valid on M1, M2, M3, M4. Work 685; 662 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = b, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -61,659 +61,697 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x5, x2, #256
-  movk x5, #0x5400, lsl #48
-  .inst 0x00201005 //     0 ldx x4,x5,x6,x7, [s+256]                     strides.py:19
-  movz x6, #0x1003, lsl #32
-  movk x6, #0x2, lsl #48
-  .inst 0x00201286 //     9 matint z[0::4].32b = 0                       strides.py:19
-  movz x7, #0x8000
-  movk x7, #0x4244, lsl #16
-  movk x7, #0x5, lsl #32
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //    29 vecint z[36] += x[288].zip4 + 0              strides.py:21
-  add x8, x2, #0
-  movk x8, #0x5000, lsl #48
-  .inst 0x00201008 //     8 ldx x0,x1,x2,x3, [s]                         strides.py:19
-  add x9, x7, #2064, lsl #12
-  .inst 0x00201249 //    30 vecint z[44] += x[352].zip4 + 0              strides.py:21
-  movk x7, #0x4142, lsl #16
-  .inst 0x00201247 //    37 vecint z[20] += x[160].zip4 + 0              strides.py:21
-  sub x10, x7, #2064, lsl #12
-  .inst 0x0020124a //    38 vecint z[12] += x[96].zip4 + 0               strides.py:21
-  add x11, x7, #3096, lsl #12
-  .inst 0x0020124b //    31 vecint z[32] += x[256].zip4 + 0              strides.py:21
-  add x12, x7, #1032, lsl #12
-  .inst 0x0020124c //    39 vecint z[24] += x[192].zip4 + 0              strides.py:21
-  add x13, x9, #3096, lsl #12
-  .inst 0x0020124d //    32 vecint z[56] += x[448].zip4 + 0              strides.py:21
-  sub x14, x9, #1032, lsl #12
-  .inst 0x0020124e //    33 vecint z[40] += x[320].zip4 + 0              strides.py:21
-  sub x15, x10, #3096, lsl #12
-  .inst 0x0020124f //    40 vecint z[0] += x[0].zip4 + 0                 strides.py:21
-  movk x7, #0x4040, lsl #16
-  .inst 0x00201247 //    41 vecint z[4] += x[32].zip4 + 0                strides.py:21
-  add x16, x9, #2064, lsl #12
-  .inst 0x00201250 //    34 vecint z[52] += x[416].zip4 + 0              strides.py:21
-  movk x9, #0x41c3, lsl #16
-  .inst 0x00201249 //    42 vecint z[28] += x[224].zip4 + 0              strides.py:21
-  add x5, x4, #64
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //    16 ldy y3, [constants+64]                       saber.py:70
-  .inst 0x00201004 //    18 ldx x0, [constants]                          strides.py:19
-  add x6, x7, #3096, lsl #12
-  .inst 0x00201246 //    43 vecint z[16] += x[128].zip4 + 0              strides.py:21
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //    20 ldy y5, [constants+64]                       saber.py:56
-  movk x7, #0x43c7, lsl #16
-  .inst 0x00201247 //    44 vecint z[60] += x[480].zip4 + 0              strides.py:21
-  add x8, x1, #448
-  .inst 0x00201008 //    22 ldx x0, [b+448]                              saber.py:56
-  sub x10, x10, #1032, lsl #12
-  .inst 0x0020124a //    45 vecint z[8] += x[64].zip4 + 0                strides.py:21
-  movz x11, #0x140
-  movk x11, #0x8a0, lsl #16
-  movk x11, #0x8000, lsl #48
-  .inst 0x002011cb //    46 mac16 z[10] = x[0] * y[320]                  saber.py:56
-  movk x12, #0x4306, lsl #16
-  .inst 0x0020124c //    35 vecint z[48] += x[384].zip4 + 0              strides.py:21
-  add x13, x4, #0
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //    24 ldx x6, [constants]                          strides.py:19
-  movz x14, #0x4080
-  movk x14, #0x480, lsl #16
-  .inst 0x0020112e //    54 extrv x[128] = z[0::4, 2].32b                strides.py:23
-  movz x15, #0x40c0
-  movk x15, #0x400, lsl #16
-  .inst 0x0020112f //    55 extrv x[192] = z[0::4, 0].32b                strides.py:23
-  sub x16, x11, #128
-  sub x16, x16, #2000, lsl #12
-  .inst 0x002011d0 //    69 mac16 z[2] = x[192] * y[192]                 saber.py:70
-  add x9, x16, #4080, lsl #12
-  .inst 0x002011c9 //    68 mac16 z[18] = x[128] * y[192]                saber.py:70
-  add x6, x3, #2176
-  movk x6, #0xa00, lsl #48
-  .inst 0x002010a6 //    55 stz z10, [scratch+2176]                      saber.py:56
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //    83 ldx x5, [scratch+2176]                       saber.py:56
-  add x5, x3, #64
-  movk x5, #0x300, lsl #48
-  .inst 0x00201045 //    75 stx x3, [scratch+64]                         saber.py:70
-  add x7, x3, #192
-  movk x7, #0x200, lsl #48
-  .inst 0x00201047 //    76 stx x2, [scratch+192]                        saber.py:70
-  add x8, x2, #768
-  movk x8, #0x5200, lsl #48
-  .inst 0x00201008 //    26 ldx x2,x3,x4,x5, [s+768]                     strides.py:19
-  add x10, x4, #64
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //    34 ldy y2, [constants+64]                       saber.py:70
-  sub x11, x7, #192
-  .inst 0x002010ab //    78 stz z2, [scratch]                            saber.py:70
-  add x12, x3, #8
-  .inst 0x0020102c //   107 ldy y0, [scratch+8]                          matrices.py:25
-  movz x13, #0x41c0
-  movk x13, #0x700, lsl #16
-  .inst 0x0020112d //    56 extrv x[448] = z[0::4, 12].32b               strides.py:23
-  movk x16, #0xa67, lsl #16
-  .inst 0x002011d0 //    70 mac16 z[38] = x[448] * y[192]                saber.py:70
-  add x14, x3, #832
-  movk x14, #0x700, lsl #48
-  .inst 0x0020104e //    77 stx x7, [scratch+832]                        saber.py:70
-  movz x15, #0x4000
-  movk x15, #0x680, lsl #16
-  .inst 0x0020112f //    57 extrv x[0] = z[0::4, 10].32b                 strides.py:23
-  add x9, x3, #704
-  .inst 0x00201049 //    78 stx x0, [scratch+704]                        saber.py:70
-  movz x6, #0x3810, lsl #16
-  .inst 0x002011c6 //    47 mac16 z[1::2] = 0 (*) 0                      toeplitz.py:27
-  movk x16, #0x960, lsl #16
-  .inst 0x002011d0 //    71 mac16 z[22] = x[0] * y[192]                  saber.py:70
-  movk x15, #0x500, lsl #16
-  .inst 0x0020112f //    58 extrv x[0] = z[0::4, 4].32b                  strides.py:23
-  add x5, x16, #3072, lsl #12
-  .inst 0x002011c5 //    72 mac16 z[34] = x[0] * y[192]                  saber.py:70
-  add x7, x3, #320
-  .inst 0x00201047 //    79 stx x0, [scratch+320]                        saber.py:70
-  add x8, x3, #128
-  movk x8, #0x1200, lsl #48
-  .inst 0x002010a8 //    77 stz z18, [scratch+128]                       saber.py:70
-  movz x10, #0x4040
-  movk x10, #0x780, lsl #16
-  .inst 0x0020112a //    59 extrv x[64] = z[0::4, 14].32b                strides.py:23
-  add x11, x3, #960
-  movk x11, #0x100, lsl #48
-  .inst 0x0020104b //    80 stx x1, [scratch+960]                        saber.py:70
-  movk x16, #0xb61, lsl #16
-  .inst 0x002011d0 //    73 mac16 z[54] = x[64] * y[192]                 saber.py:70
-  movk x10, #0x580, lsl #16
-  .inst 0x0020112a //    60 extrv x[64] = z[0::4, 6].32b                 strides.py:23
-  sub x12, x11, #512
-  .inst 0x0020104c //    81 stx x1, [scratch+448]                        saber.py:70
-  movk x5, #0xb21, lsl #16
-  .inst 0x002011c5 //    74 mac16 z[50] = x[64] * y[192]                 saber.py:70
-  movk x13, #0x600, lsl #16
-  .inst 0x0020112d //    61 extrv x[448] = z[0::4, 8].32b                strides.py:23
-  sub x14, x14, #256
-  .inst 0x0020104e //    82 stx x7, [scratch+576]                        saber.py:70
-  movk x16, #0x867, lsl #16
-  .inst 0x002011d0 //    75 mac16 z[6] = x[448] * y[192]                 saber.py:70
-  add x9, x3, #512
-  movk x9, #0x600, lsl #48
-  .inst 0x002010a9 //    84 stz z6, [scratch+512]                        saber.py:70
-  movz x6, #0x1003, lsl #32
-  movk x6, #0x2, lsl #48
-  .inst 0x00201286 //    62 matint z[0::4].32b = 0                       strides.py:19
-  movz x15, #0x8000
-  movk x15, #0x43c5, lsl #16
-  movk x15, #0x5, lsl #32
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //    66 vecint z[60] += x[352].zip4 + 0              strides.py:21
-  add x7, x2, #512
-  movk x7, #0x5600, lsl #48
-  .inst 0x00201007 //    46 ldx x6,x7,x0,x1, [s+512]                     strides.py:19
-  movk x15, #0x4046, lsl #16
-  .inst 0x0020124f //    76 vecint z[4] += x[416].zip4 + 0               strides.py:21
-  movk x15, #0x42c3, lsl #16
-  .inst 0x0020124f //    67 vecint z[44] += x[224].zip4 + 0              strides.py:21
-  sub x8, x15, #2064, lsl #12
-  .inst 0x00201248 //    77 vecint z[36] += x[160].zip4 + 0              strides.py:21
-  sub x11, x15, #3096, lsl #12
-  .inst 0x0020124b //    78 vecint z[32] += x[128].zip4 + 0              strides.py:21
-  movk x15, #0x41c1, lsl #16
-  .inst 0x0020124f //    79 vecint z[28] += x[96].zip4 + 0               strides.py:21
-  movk x8, #0x4140, lsl #16
-  .inst 0x00201248 //    80 vecint z[20] += x[32].zip4 + 0               strides.py:21
-  add x10, x11, #2064, lsl #12
-  .inst 0x0020124a //    81 vecint z[40] += x[192].zip4 + 0              strides.py:21
-  sub x12, x11, #2064, lsl #12
-  .inst 0x0020124c //    82 vecint z[24] += x[64].zip4 + 0               strides.py:21
-  movk x15, #0x4344, lsl #16
-  .inst 0x0020124f //    83 vecint z[52] += x[288].zip4 + 0              strides.py:21
-  sub x5, x8, #1936, lsl #12
-  .inst 0x00201245 //    84 vecint z[12] += x[480].zip4 + 0              strides.py:21
-  add x13, x3, #72
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //   105 ldy y1, [scratch+72]                         matrices.py:25
-  movk x11, #0x4304, lsl #16
-  .inst 0x0020124b //    85 vecint z[48] += x[256].zip4 + 0              strides.py:21
-  movk x10, #0x4385, lsl #16
-  .inst 0x0020124a //    86 vecint z[56] += x[320].zip4 + 0              strides.py:21
-  add x14, x1, #0
-  movk x14, #0x5100, lsl #48
-  .inst 0x0020100e //    67 ldx x1,x2,x3,x4, [b]                         saber.py:56
-  sub x16, x8, #2968, lsl #12
-  .inst 0x00201250 //    87 vecint z[8] += x[448].zip4 + 0               strides.py:21
-  sub x9, x8, #1032, lsl #12
-  .inst 0x00201249 //    88 vecint z[16] += x[0].zip4 + 0                strides.py:21
-  add x6, x1, #384
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //    85 ldx x7, [b+384]                              saber.py:56
-  add x7, x3, #256
-  movk x7, #0x2200, lsl #48
-  .inst 0x002010a7 //    81 stz z34, [scratch+256]                       saber.py:70
-  add x8, x3, #640
-  movk x8, #0x1600, lsl #48
-  .inst 0x002010a8 //    80 stz z22, [scratch+640]                       saber.py:70
-  add x12, x3, #896
-  movk x12, #0x3600, lsl #48
-  .inst 0x002010ac //    82 stz z54, [scratch+896]                       saber.py:70
-  add x15, x3, #384
-  movk x15, #0x3200, lsl #48
-  .inst 0x002010af //    83 stz z50, [scratch+384]                       saber.py:70
-  add x5, x3, #768
-  movk x5, #0x2600, lsl #48
-  .inst 0x002010a5 //    79 stz z38, [scratch+768]                       saber.py:70
-  movk x11, #0x4006, lsl #16
-  .inst 0x0020124b //    89 vecint z[0] += x[384].zip4 + 0               strides.py:21
-  add x13, x1, #960
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //    87 ldx x6, [b+960]                              saber.py:56
-  movz x10, #0x140
-  movk x10, #0x9a6, lsl #16
-  movk x10, #0x8000, lsl #48
-  .inst 0x002011ca //   110 mac16 z[26] = x[384] * y[320]                saber.py:56
-  movz x14, #0x4000
-  movk x14, #0x700, lsl #16
-  .inst 0x0020112e //    98 extrv x[0] = z[0::4, 12].32b                 strides.py:23
-  movz x16, #0x4140
-  movk x16, #0x480, lsl #16
-  .inst 0x00201130 //    99 extrv x[320] = z[0::4, 2].32b                strides.py:23
-  sub x9, x10, #192
-  sub x9, x9, #2064, lsl #12
-  .inst 0x002011c9 //   113 mac16 z[18] = x[320] * y[128]                saber.py:70
-  add x6, x3, #1216
-  movk x6, #0x500, lsl #48
-  .inst 0x00201046 //   117 stx x5, [scratch+1216]                       saber.py:70
-  add x7, x1, #256
-  movk x7, #0x4500, lsl #48
-  .inst 0x00201007 //    89 ldx x5,x6, [b+256]                           saber.py:56
-  add x8, x3, #2304
-  movk x8, #0x1a00, lsl #48
-  .inst 0x002010a8 //   119 stz z26, [scratch+2304]                      saber.py:56
-  movk x9, #0xa60, lsl #16
-  .inst 0x002011c9 //   112 mac16 z[38] = x[0] * y[128]                  saber.py:70
-  add x12, x3, #1856
-  .inst 0x0020104c //   118 stx x0, [scratch+1856]                       saber.py:70
-  movk x14, #0x400, lsl #16
-  .inst 0x0020112e //   100 extrv x[0] = z[0::4, 0].32b                  strides.py:23
-  movk x9, #0x820, lsl #16
-  .inst 0x002011c9 //   114 mac16 z[2] = x[0] * y[128]                   saber.py:70
-  add x15, x5, #1024
-  .inst 0x002010af //   121 stz z38, [scratch+1792]                      saber.py:70
-  add x5, x3, #1088
-  .inst 0x00201045 //   119 stx x0, [scratch+1088]                       saber.py:70
-  add x11, x3, #1024
-  movk x11, #0x200, lsl #48
-  .inst 0x002010ab //   123 stz z2, [scratch+1024]                       saber.py:70
-  movk x14, #0x500, lsl #16
-  .inst 0x0020112e //   101 extrv x[0] = z[0::4, 4].32b                  strides.py:23
-  add x13, x3, #1344
-  .inst 0x0020104d //   120 stx x0, [scratch+1344]                       saber.py:70
-  movk x9, #0xa20, lsl #16
-  .inst 0x002011c9 //   115 mac16 z[34] = x[0] * y[128]                  saber.py:70
-  movk x14, #0x680, lsl #16
-  .inst 0x0020112e //   102 extrv x[0] = z[0::4, 10].32b                 strides.py:23
-  sub x10, x9, #3072, lsl #12
-  .inst 0x002011ca //   116 mac16 z[22] = x[0] * y[128]                  saber.py:70
-  add x16, x3, #1664
-  movk x16, #0x1600, lsl #48
-  .inst 0x002010b0 //   125 stz z22, [scratch+1664]                      saber.py:70
-  add x6, x3, #1280
-  movk x6, #0x2200, lsl #48
-  .inst 0x002010a6 //   124 stz z34, [scratch+1280]                      saber.py:70
-  movz x7, #0x32
-  movk x7, #0x11, lsl #16
-  .inst 0x002011c7 //   130 mac16 z[1::2] += x[64] (*) y[50]             toeplitz.py:42
-  movz x8, #0x2a
-  movk x8, #0x12, lsl #16
-  .inst 0x002011c8 //   134 mac16 z[1::2] += x[128] (*) y[42]            toeplitz.py:42
-  add x12, x3, #1728
-  .inst 0x0020104c //   121 stx x0, [scratch+1728]                       saber.py:70
-  movk x14, #0x780, lsl #16
-  .inst 0x0020112e //   103 extrv x[0] = z[0::4, 14].32b                 strides.py:23
-  movk x9, #0xb60, lsl #16
-  .inst 0x002011c9 //   117 mac16 z[54] = x[0] * y[128]                  saber.py:70
-  add x15, x3, #1920
-  movk x15, #0x3600, lsl #48
-  .inst 0x002010af //   126 stz z54, [scratch+1920]                      saber.py:70
-  add x5, x3, #1984
-  .inst 0x00201045 //   122 stx x0, [scratch+1984]                       saber.py:70
-  movz x11, #0x4040
-  movk x11, #0x580, lsl #16
-  .inst 0x0020112b //   104 extrv x[64] = z[0::4, 6].32b                 strides.py:23
-  sub x13, x9, #1008, lsl #12
-  .inst 0x002011cd //   118 mac16 z[50] = x[64] * y[128]                 saber.py:70
-  add x10, x3, #1408
-  movk x10, #0x3200, lsl #48
-  .inst 0x002010aa //   127 stz z50, [scratch+1408]                      saber.py:70
-  add x16, x3, #1472
-  movk x16, #0x100, lsl #48
-  .inst 0x00201050 //   123 stx x1, [scratch+1472]                       saber.py:70
-  movk x14, #0x600, lsl #16
-  .inst 0x0020112e //   105 extrv x[0] = z[0::4, 8].32b                  strides.py:23
-  movk x9, #0x860, lsl #16
-  .inst 0x002011c9 //   119 mac16 z[6] = x[0] * y[128]                   saber.py:70
-  add x6, x3, #1600
-  .inst 0x00201046 //   124 stx x0, [scratch+1600]                       saber.py:70
-  add x7, x3, #1536
+  .inst 0x00201082 //     0 ldz z0, [s]                                  strides.py:13
+  add x5, x2, #16
+  movk x5, #0x200, lsl #48
+  .inst 0x00201085 //     1 ldz z2, [s+16]                               strides.py:13
+  add x6, x2, #32
+  movk x6, #0x400, lsl #48
+  .inst 0x00201086 //     2 ldz z4, [s+32]                               strides.py:13
+  add x7, x2, #48
   movk x7, #0x600, lsl #48
-  .inst 0x002010a7 //   128 stz z6, [scratch+1536]                       saber.py:70
-  add x8, x3, #1152
-  movk x8, #0x1200, lsl #48
-  .inst 0x002010a8 //   122 stz z18, [scratch+1152]                      saber.py:70
-  movz x12, #0x22
-  movk x12, #0x13, lsl #16
-  add x15, x3, #136
-  add x5, x3, #2176
-  add x11, x1, #0
-  movk x11, #0x5100, lsl #48
-  add x13, x1, #256
-  movk x13, #0x4500, lsl #48
-  add x10, x1, #384
-  movk x10, #0x700, lsl #48
-  movz x16, #0x7
-  1: // for i0 < 7
-    .inst 0x00201005 //   102 ldx x0, [scratch+2176]                       saber.py:56
-    .inst 0x002011cc //   138 mac16 z[1::2] += x[192] (*) y[34] ...        toeplitz.py:42
-    add x14, x12, #4088
-    add x14, x14, #15, lsl #12
-    .inst 0x002011ce //   142 mac16 z[1::2] += x[256] (*) y[26] ...        toeplitz.py:42
-    add x9, x12, #4080
-    add x9, x9, #31, lsl #12
-    .inst 0x002011c9 //   146 mac16 z[1::2] += x[320] (*) y[18] ...        toeplitz.py:42
-    .inst 0x0020100b //   109 ldx x1,x2,x3,x4, [b]                         saber.py:56
-    add x6, x12, #4072
-    add x6, x6, #47, lsl #12
-    .inst 0x002011c6 //   150 mac16 z[1::2] += x[384] (*) y[10] ...        toeplitz.py:42
-    add x7, x12, #4064
-    add x7, x7, #63, lsl #12
-    .inst 0x002011c7 //   154 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
-    .inst 0x0020102f //   125 ldy y0, [scratch+128*i0+136]                 matrices.py:25
-    add x8, x15, #64
-    movk x8, #0x100, lsl #48
-    .inst 0x00201028 //   127 ldy y1, [scratch+128*i0+200]                 matrices.py:25
-    .inst 0x0020100d //   129 ldx x5,x6, [b+256]                           saber.py:56
-    sub x14, x12, #2032
-    sub x14, x14, #32, lsl #12
-    .inst 0x002011ce //   158 mac16 z[1::2] += x[62] (*) y[50] ...         toeplitz.py:42
-    .inst 0x0020100a //   133 ldx x7, [b+384]                              saber.py:56
-    sub x9, x12, #2040
-    sub x9, x9, #16, lsl #12
-    .inst 0x002011c9 //   162 mac16 z[1::2] += x[126] (*) y[42] ...        toeplitz.py:42
-    sub x12, x12, #2048
-    add x15, x15, #128
-  subs x16, x16, #1
-  b.ne 1b
-  movz x16, #0xc822
-  movk x16, #0x12, lsl #16
-  .inst 0x002011d0 //   334 mac16 z[1::2] += x[178] (*) y[34]            toeplitz.py:42
-  add x5, x3, #256
-  movk x5, #0x5400, lsl #48
-  .inst 0x00201025 //   255 ldy y4,y5,y6,y7, [scratch+256]               matrices.py:25
-  movz x12, #0xc81a
-  movk x12, #0x13, lsl #16
-  .inst 0x002011cc //   338 mac16 z[1::2] += x[242] (*) y[26]            toeplitz.py:42
-  movz x11, #0xc812
-  movk x11, #0x14, lsl #16
-  .inst 0x002011cb //   342 mac16 z[1::2] += x[306] (*) y[18]            toeplitz.py:42
-  add x6, x1, #512
-  movk x6, #0x5100, lsl #48
-  .inst 0x00201006 //   263 ldx x1,x2,x3,x4, [b+512]                     saber.py:56
-  movz x7, #0xc80a
-  movk x7, #0x15, lsl #16
-  .inst 0x002011c7 //   346 mac16 z[1::2] += x[370] (*) y[10]            toeplitz.py:42
-  movz x15, #0xc802
-  movk x15, #0x16, lsl #16
-  .inst 0x002011cf //   350 mac16 z[1::2] += x[434] (*) y[2]             toeplitz.py:42
-  movk x10, #0x4700, lsl #48
-  .inst 0x0020100a //   271 ldx x7,x0, [b+384]                           saber.py:56
-  add x8, x3, #0
-  movk x8, #0x5000, lsl #48
-  .inst 0x00201028 //   275 ldy y0,y1,y2,y3, [scratch]                   matrices.py:25
-  add x13, x13, #512
-  .inst 0x0020100d //   283 ldx x5,x6, [b+768]                           saber.py:56
-  movz x14, #0x2
-  movk x14, #0x10, lsl #16
-  .inst 0x002011ce //   354 mac16 z[1::2] += x[0] (*) y[2]               toeplitz.py:42
-  movz x9, #0xf882
-  movk x9, #0x17, lsl #16
-  .inst 0x002011c9 //   358 mac16 z[1::2] += x[510] (*) y[130]           toeplitz.py:42
-  add x16, x8, #512
-  .inst 0x00201030 //   287 ldy y0,y1,y2,y3, [scratch+512]               matrices.py:25
-  sub x5, x9, #1920
-  .inst 0x002011c5 //   362 mac16 z[1::2] += x[508] (*) y[258]           toeplitz.py:42
-  sub x12, x9, #3840
-  .inst 0x002011cc //   366 mac16 z[1::2] += x[506] (*) y[386]           toeplitz.py:42
-  add x11, x3, #768
-  movk x11, #0x5400, lsl #48
-  .inst 0x0020102b //   295 ldy y4,y5,y6,y7, [scratch+768]               matrices.py:25
-  movk x9, #0xe002
-  .inst 0x002011c9 //   370 mac16 z[1::2] += x[504] (*) y[2]             toeplitz.py:42
-  add x7, x3, #1032
-  .inst 0x00201027 //   303 ldy y0, [scratch+1032]                       matrices.py:25
-  add x15, x3, #1096
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //   305 ldy y1, [scratch+1096]                       matrices.py:25
-  movk x5, #0xd882
-  .inst 0x002011c5 //   374 mac16 z[1::2] += x[502] (*) y[130]           toeplitz.py:42
-  sub x10, x9, #3840
-  .inst 0x002011ca //   378 mac16 z[1::2] += x[500] (*) y[258]           toeplitz.py:42
-  movk x9, #0xc982
-  .inst 0x002011c9 //   382 mac16 z[1::2] += x[498] (*) y[386]           toeplitz.py:42
-  add x8, x3, #2304
-  .inst 0x00201008 //   307 ldx x0, [scratch+2304]                       saber.py:56
-  add x14, x1, #896
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //   309 ldx x7, [b+896]                              saber.py:56
-  movz x16, #0x32
-  movk x16, #0x11, lsl #16
-  .inst 0x002011d0 //   386 mac16 z[1::2] += x[64] (*) y[50]             toeplitz.py:42
-  movz x12, #0x2a
-  movk x12, #0x12, lsl #16
-  .inst 0x002011cc //   390 mac16 z[1::2] += x[128] (*) y[42]            toeplitz.py:42
-  movz x11, #0x22
-  movk x11, #0x13, lsl #16
-  add x7, x3, #1160
-  movz x15, #0x7
-  2: // for i0 < 7
-    .inst 0x00201008 //   311 ldx x0, [scratch+2304]                       saber.py:56
-    .inst 0x002011cb //   394 mac16 z[1::2] += x[192] (*) y[34] ...        toeplitz.py:42
-    add x5, x11, #4088
-    add x5, x5, #15, lsl #12
-    .inst 0x002011c5 //   398 mac16 z[1::2] += x[256] (*) y[26] ...        toeplitz.py:42
-    add x10, x11, #4080
-    add x10, x10, #31, lsl #12
-    .inst 0x002011ca //   402 mac16 z[1::2] += x[320] (*) y[18] ...        toeplitz.py:42
-    .inst 0x00201006 //   313 ldx x1,x2,x3,x4, [b+512]                     saber.py:56
-    add x9, x11, #4072
-    add x9, x9, #47, lsl #12
-    .inst 0x002011c9 //   406 mac16 z[1::2] += x[384] (*) y[10] ...        toeplitz.py:42
-    add x16, x11, #4064
-    add x16, x16, #63, lsl #12
-    .inst 0x002011d0 //   410 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
-    .inst 0x00201027 //   321 ldy y0, [scratch+128*i0+1160]                matrices.py:25
-    add x12, x7, #64
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   323 ldy y1, [scratch+128*i0+1224]                matrices.py:25
-    .inst 0x0020100d //   325 ldx x5,x6, [b+768]                           saber.py:56
-    sub x5, x11, #2032
-    sub x5, x5, #32, lsl #12
-    .inst 0x002011c5 //   414 mac16 z[1::2] += x[62] (*) y[50] ...         toeplitz.py:42
-    .inst 0x0020100e //   329 ldx x7, [b+896]                              saber.py:56
-    sub x10, x11, #2040
-    sub x10, x10, #16, lsl #12
-    .inst 0x002011ca //   418 mac16 z[1::2] += x[126] (*) y[42] ...        toeplitz.py:42
-    sub x11, x11, #2048
-    add x7, x7, #128
-  subs x15, x15, #1
-  b.ne 2b
-  movz x15, #0xc822
-  movk x15, #0x12, lsl #16
-  .inst 0x002011cf //   590 mac16 z[1::2] += x[178] (*) y[34]            toeplitz.py:42
-  add x8, x3, #1280
-  movk x8, #0x5400, lsl #48
-  .inst 0x00201028 //   455 ldy y4,y5,y6,y7, [scratch+1280]              matrices.py:25
-  movz x11, #0xc81a
-  movk x11, #0x13, lsl #16
-  .inst 0x002011cb //   594 mac16 z[1::2] += x[242] (*) y[26]            toeplitz.py:42
-  movz x6, #0xc812
-  movk x6, #0x14, lsl #16
-  .inst 0x002011c6 //   598 mac16 z[1::2] += x[306] (*) y[18]            toeplitz.py:42
-  movz x9, #0xc80a
-  movk x9, #0x15, lsl #16
-  .inst 0x002011c9 //   602 mac16 z[1::2] += x[370] (*) y[10]            toeplitz.py:42
-  movz x16, #0xc802
-  movk x16, #0x16, lsl #16
-  .inst 0x002011d0 //   606 mac16 z[1::2] += x[434] (*) y[2]             toeplitz.py:42
-  movk x14, #0x4700, lsl #48
-  .inst 0x0020100e //   471 ldx x7,x0, [b+896]                           saber.py:56
-  add x7, x3, #1024
-  movk x7, #0x5000, lsl #48
-  .inst 0x00201027 //   475 ldy y0,y1,y2,y3, [scratch+1024]              matrices.py:25
-  movz x12, #0x2
-  movk x12, #0x10, lsl #16
-  .inst 0x002011cc //   610 mac16 z[1::2] += x[0] (*) y[2]               toeplitz.py:42
-  movz x13, #0xf882
-  movk x13, #0x17, lsl #16
-  .inst 0x002011cd //   614 mac16 z[1::2] += x[510] (*) y[130]           toeplitz.py:42
-  add x5, x7, #512
-  .inst 0x00201025 //   483 ldy y0,y1,y2,y3, [scratch+1536]              matrices.py:25
-  sub x10, x13, #1920
-  .inst 0x002011ca //   618 mac16 z[1::2] += x[508] (*) y[258]           toeplitz.py:42
-  sub x15, x13, #3840
-  .inst 0x002011cf //   622 mac16 z[1::2] += x[506] (*) y[386]           toeplitz.py:42
-  add x8, x8, #512
-  .inst 0x00201028 //   491 ldy y4,y5,y6,y7, [scratch+1792]              matrices.py:25
-  add x11, x12, #126, lsl #12
-  .inst 0x002011cb //   626 mac16 z[1::2] += x[504] (*) y[2]             toeplitz.py:42
-  sub x6, x13, #2, lsl #12
-  .inst 0x002011c6 //   630 mac16 z[1::2] += x[502] (*) y[130]           toeplitz.py:42
-  movk x13, #0xd102
-  .inst 0x002011cd //   634 mac16 z[1::2] += x[500] (*) y[258]           toeplitz.py:42
-  sub x9, x6, #3840
-  .inst 0x002011c9 //   638 mac16 z[1::2] += x[498] (*) y[386]           toeplitz.py:42
-  .inst 0x00201004 //   503 ldx x0, [constants]                          toeplitz.py:55
-  add x16, x4, #0
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //   505 ldy y7, [constants]                          toeplitz.py:55
-  movz x14, #0x1040
-  movk x14, #0x410, lsl #16
-  .inst 0x0020110e //   647 extrh x[64] = z[1]                           toeplitz.py:56
-  movk x16, #0x100, lsl #48
-  .inst 0x00201090 //   647 ldz z1, [constants]                          toeplitz.py:55
-  movz x7, #0x1080
-  movk x7, #0x490, lsl #16
-  .inst 0x00201107 //   648 extrh x[128] = z[9]                          toeplitz.py:56
-  movz x12, #0x1400
-  movk x12, #0x430, lsl #16
-  .inst 0x0020110c //   649 extrh y[0] = z[3]                            toeplitz.py:56
-  movz x5, #0x1440
-  movk x5, #0x4b0, lsl #16
-  .inst 0x00201105 //   650 extrh y[64] = z[11]                          toeplitz.py:56
-  movz x10, #0x10c0
-  movk x10, #0x510, lsl #16
-  .inst 0x0020110a //   651 extrh x[192] = z[17]                         toeplitz.py:56
-  movz x15, #0x1480
-  movk x15, #0x530, lsl #16
-  .inst 0x0020110f //   652 extrh y[128] = z[19]                         toeplitz.py:56
-  movz x8, #0x1100
-  movk x8, #0x590, lsl #16
-  .inst 0x00201108 //   653 extrh x[256] = z[25]                         toeplitz.py:56
-  movz x11, #0x14c0
-  movk x11, #0x5b0, lsl #16
-  .inst 0x0020110b //   654 extrh y[192] = z[27]                         toeplitz.py:56
-  movz x6, #0x1140
-  movk x6, #0x610, lsl #16
-  .inst 0x00201106 //   655 extrh x[320] = z[33]                         toeplitz.py:56
-  movz x13, #0x1500
-  movk x13, #0x630, lsl #16
-  .inst 0x0020110d //   656 extrh y[256] = z[35]                         toeplitz.py:56
-  movz x9, #0x1180
-  movk x9, #0x690, lsl #16
-  .inst 0x00201109 //   657 extrh x[384] = z[41]                         toeplitz.py:56
-  movz x14, #0x1540
-  movk x14, #0x6b0, lsl #16
-  .inst 0x0020110e //   658 extrh y[320] = z[43]                         toeplitz.py:56
+  .inst 0x00201087 //     3 ldz z6, [s+48]                               strides.py:13
+  add x8, x2, #64
+  movk x8, #0x800, lsl #48
+  .inst 0x00201088 //     4 ldz z8, [s+64]                               strides.py:13
+  add x9, x2, #80
+  movk x9, #0xa00, lsl #48
+  .inst 0x00201089 //     5 ldz z10, [s+80]                              strides.py:13
+  add x10, x2, #96
+  movk x10, #0xc00, lsl #48
+  .inst 0x0020108a //     6 ldz z12, [s+96]                              strides.py:13
+  add x11, x2, #112
+  movk x11, #0xe00, lsl #48
+  .inst 0x0020108b //     7 ldz z14, [s+112]                             strides.py:13
+  add x12, x2, #128
+  movk x12, #0x1000, lsl #48
+  .inst 0x0020108c //     8 ldz z16, [s+128]                             strides.py:13
+  add x13, x2, #144
+  movk x13, #0x1200, lsl #48
+  .inst 0x0020108d //     9 ldz z18, [s+144]                             strides.py:13
+  add x14, x2, #160
+  movk x14, #0x1400, lsl #48
+  .inst 0x0020108e //    10 ldz z20, [s+160]                             strides.py:13
+  add x15, x2, #176
+  movk x15, #0x1600, lsl #48
+  .inst 0x0020108f //    11 ldz z22, [s+176]                             strides.py:13
+  add x16, x2, #192
+  movk x16, #0x1800, lsl #48
+  .inst 0x00201090 //    12 ldz z24, [s+192]                             strides.py:13
+  add x5, x2, #208
+  movk x5, #0x1a00, lsl #48
+  .inst 0x00201085 //    13 ldz z26, [s+208]                             strides.py:13
+  add x6, x2, #224
+  movk x6, #0x1c00, lsl #48
+  .inst 0x00201086 //    14 ldz z28, [s+224]                             strides.py:13
+  add x7, x2, #240
+  movk x7, #0x1e00, lsl #48
+  .inst 0x00201087 //    15 ldz z30, [s+240]                             strides.py:13
+  add x8, x2, #256
+  movk x8, #0x2000, lsl #48
+  .inst 0x00201088 //    16 ldz z32, [s+256]                             strides.py:13
+  add x9, x2, #272
+  movk x9, #0x2200, lsl #48
+  .inst 0x00201089 //    17 ldz z34, [s+272]                             strides.py:13
+  add x10, x2, #288
+  movk x10, #0x2400, lsl #48
+  .inst 0x0020108a //    18 ldz z36, [s+288]                             strides.py:13
+  add x11, x2, #304
+  movk x11, #0x2600, lsl #48
+  .inst 0x0020108b //    19 ldz z38, [s+304]                             strides.py:13
+  add x12, x2, #320
+  movk x12, #0x2800, lsl #48
+  .inst 0x0020108c //    20 ldz z40, [s+320]                             strides.py:13
+  add x13, x2, #336
+  movk x13, #0x2a00, lsl #48
+  .inst 0x0020108d //    21 ldz z42, [s+336]                             strides.py:13
+  add x14, x2, #352
+  movk x14, #0x2c00, lsl #48
+  .inst 0x0020108e //    22 ldz z44, [s+352]                             strides.py:13
+  .inst 0x00201024 //    14 ldy y0, [constants]                          saber.py:70
+  add x15, x2, #368
+  movk x15, #0x2e00, lsl #48
+  .inst 0x0020108f //    23 ldz z46, [s+368]                             strides.py:13
+  add x16, x2, #384
+  movk x16, #0x3000, lsl #48
+  .inst 0x00201090 //    24 ldz z48, [s+384]                             strides.py:13
+  add x5, x2, #400
+  movk x5, #0x3200, lsl #48
+  .inst 0x00201085 //    25 ldz z50, [s+400]                             strides.py:13
+  add x6, x2, #416
+  movk x6, #0x3400, lsl #48
+  .inst 0x00201086 //    26 ldz z52, [s+416]                             strides.py:13
+  add x7, x2, #432
+  movk x7, #0x3600, lsl #48
+  .inst 0x00201087 //    27 ldz z54, [s+432]                             strides.py:13
+  add x8, x2, #448
+  movk x8, #0x3800, lsl #48
+  .inst 0x00201088 //    28 ldz z56, [s+448]                             strides.py:13
+  add x9, x2, #464
+  movk x9, #0x3a00, lsl #48
+  .inst 0x00201089 //    29 ldz z58, [s+464]                             strides.py:13
+  add x10, x2, #480
+  movk x10, #0x3c00, lsl #48
+  .inst 0x0020108a //    30 ldz z60, [s+480]                             strides.py:13
+  add x11, x2, #496
+  movk x11, #0x3e00, lsl #48
+  .inst 0x0020108b //    31 ldz z62, [s+496]                             strides.py:13
+  movz x12, #0x1000
+  movk x12, #0x400, lsl #16
+  .inst 0x0020112c //    37 extrv x[0] = z[0::2, 0]                      saber.py:69
+  movz x13, #0x1040
+  movk x13, #0x420, lsl #16
+  .inst 0x0020112d //    38 extrv x[64] = z[0::2, 1]                     saber.py:69
+  movz x14, #0x1080
+  movk x14, #0x440, lsl #16
+  .inst 0x0020112e //    39 extrv x[128] = z[0::2, 2]                    saber.py:69
+  movz x15, #0x10c0
+  movk x15, #0x460, lsl #16
+  .inst 0x0020112f //    40 extrv x[192] = z[0::2, 3]                    saber.py:69
+  movz x16, #0x1100
+  movk x16, #0x480, lsl #16
+  .inst 0x00201130 //    41 extrv x[256] = z[0::2, 4]                    saber.py:69
+  movz x5, #0x1140
+  movk x5, #0x4a0, lsl #16
+  .inst 0x00201125 //    42 extrv x[320] = z[0::2, 5]                    saber.py:69
+  movz x6, #0x1180
+  movk x6, #0x4c0, lsl #16
+  .inst 0x00201126 //    43 extrv x[384] = z[0::2, 6]                    saber.py:69
   movz x7, #0x11c0
-  movk x7, #0x710, lsl #16
-  .inst 0x00201107 //   659 extrh x[448] = z[49]                         toeplitz.py:56
-  movz x12, #0x1580
-  movk x12, #0x730, lsl #16
-  .inst 0x0020110c //   660 extrh y[384] = z[51]                         toeplitz.py:56
-  movz x5, #0xc1e0
-  movk x5, #0x10, lsl #16
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   663 vecint z[1] += x[48] + y[480]                toeplitz.py:68
-  movz x10, #0x1000
-  movk x10, #0x790, lsl #16
-  .inst 0x0020110a //   661 extrh x[0] = z[57]                           toeplitz.py:56
-  add x15, x5, #3648
-  add x15, x15, #1551, lsl #12
-  .inst 0x0020124f //   664 vecint z[7] += x[112] + y[32]                toeplitz.py:68
-  movz x8, #0x15c0
-  movk x8, #0x7b0, lsl #16
-  .inst 0x00201108 //   662 extrh y[448] = z[59]                         toeplitz.py:56
-  .inst 0x00201010 //   579 ldx x1, [constants]                          toeplitz.py:55
-  add x11, x5, #3712
-  add x11, x11, #3615, lsl #12
-  .inst 0x0020124b //   666 vecint z[15] += x[176] + y[96]               toeplitz.py:68
-  .inst 0x00201024 //   583 ldy y0, [constants]                          toeplitz.py:55
-  movz x6, #0x1080
-  movk x6, #0x450, lsl #16
-  .inst 0x00201106 //   663 extrh x[128] = z[5]                          toeplitz.py:56
-  movk x5, #0xc0a0
-  movk x5, #0x173, lsl #16
-  .inst 0x00201245 //   668 vecint z[23] += x[240] + y[160]              toeplitz.py:68
-  movz x13, #0x10c0
-  movk x13, #0x4d0, lsl #16
-  .inst 0x0020110d //   664 extrh x[192] = z[13]                         toeplitz.py:56
-  add x9, x5, #64
-  add x9, x9, #2064, lsl #12
-  .inst 0x00201249 //   670 vecint z[31] += x[304] + y[224]              toeplitz.py:68
-  movz x14, #0x1100
-  movk x14, #0x550, lsl #16
-  .inst 0x0020110e //   665 extrh x[256] = z[21]                         toeplitz.py:56
-  movk x5, #0xc120
-  movk x5, #0x275, lsl #16
-  .inst 0x00201245 //   672 vecint z[39] += x[368] + y[288]              toeplitz.py:68
-  movz x7, #0x1140
-  movk x7, #0x5d0, lsl #16
-  .inst 0x00201107 //   666 extrh x[320] = z[29]                         toeplitz.py:56
-  movz x12, #0x1440
-  movk x12, #0x410, lsl #16
-  .inst 0x0020110c //   672 extrh y[64] = z[1]                           toeplitz.py:69
-  movk x11, #0xc160
-  movk x11, #0x2f6, lsl #16
-  .inst 0x0020124b //   677 vecint z[47] += x[432] + y[352]              toeplitz.py:68
-  movz x10, #0x1180
-  movk x10, #0x650, lsl #16
-  .inst 0x0020110a //   667 extrh x[384] = z[37]                         toeplitz.py:56
-  movk x15, #0xc1a0
-  movk x15, #0x377, lsl #16
-  .inst 0x0020124f //   678 vecint z[55] += x[496] + y[416]              toeplitz.py:68
-  movz x8, #0x11c0
-  movk x8, #0x6d0, lsl #16
-  .inst 0x00201108 //   668 extrh x[448] = z[45]                         toeplitz.py:56
-  movk x5, #0x4000
-  movk x5, #0x72, lsl #16
-  movk x5, #0x5, lsl #32
-  .inst 0x00201245 //   679 vecint z[7] += x[144] + 0                    toeplitz.py:69
+  movk x7, #0x4e0, lsl #16
+  .inst 0x00201127 //    44 extrv x[448] = z[0::2, 7]                    saber.py:69
+  add x8, x2, #512
+  .inst 0x00201088 //    44 ldz z0, [s+512]                              strides.py:13
+  add x9, x2, #528
+  movk x9, #0x200, lsl #48
+  .inst 0x00201089 //    45 ldz z2, [s+528]                              strides.py:13
+  add x10, x2, #544
+  movk x10, #0x400, lsl #48
+  .inst 0x0020108a //    46 ldz z4, [s+544]                              strides.py:13
+  add x11, x2, #560
+  movk x11, #0x600, lsl #48
+  .inst 0x0020108b //    47 ldz z6, [s+560]                              strides.py:13
+  add x12, x2, #576
+  movk x12, #0x800, lsl #48
+  .inst 0x0020108c //    48 ldz z8, [s+576]                              strides.py:13
+  add x13, x2, #592
+  movk x13, #0xa00, lsl #48
+  .inst 0x0020108d //    49 ldz z10, [s+592]                             strides.py:13
+  add x14, x2, #608
+  movk x14, #0xc00, lsl #48
+  .inst 0x0020108e //    50 ldz z12, [s+608]                             strides.py:13
+  add x15, x2, #624
+  movk x15, #0xe00, lsl #48
+  .inst 0x0020108f //    51 ldz z14, [s+624]                             strides.py:13
+  add x16, x2, #640
+  movk x16, #0x1000, lsl #48
+  .inst 0x00201090 //    52 ldz z16, [s+640]                             strides.py:13
+  add x5, x2, #656
+  movk x5, #0x1200, lsl #48
+  .inst 0x00201085 //    53 ldz z18, [s+656]                             strides.py:13
+  add x6, x2, #672
+  movk x6, #0x1400, lsl #48
+  .inst 0x00201086 //    54 ldz z20, [s+672]                             strides.py:13
+  add x7, x2, #688
+  movk x7, #0x1600, lsl #48
+  .inst 0x00201087 //    55 ldz z22, [s+688]                             strides.py:13
+  add x8, x2, #704
+  movk x8, #0x1800, lsl #48
+  .inst 0x00201088 //    56 ldz z24, [s+704]                             strides.py:13
+  add x9, x2, #720
+  movk x9, #0x1a00, lsl #48
+  .inst 0x00201089 //    57 ldz z26, [s+720]                             strides.py:13
+  movz x10, #0x810, lsl #16
+  movk x10, #0x8000, lsl #48
+  .inst 0x002011ca //    54 mac16 z[1] = x[0] * y[0]                     saber.py:70
+  add x11, x3, #64
+  .inst 0x0020104b //    54 stx x0, [scratch+64]                         saber.py:70
+  add x12, x2, #736
+  movk x12, #0x1c00, lsl #48
+  .inst 0x0020108c //    58 ldz z28, [s+736]                             strides.py:13
+  movk x10, #0x911, lsl #16
+  .inst 0x002011ca //    55 mac16 z[17] = x[64] * y[0]                   saber.py:70
+  add x13, x3, #192
+  movk x13, #0x100, lsl #48
+  .inst 0x0020104d //    55 stx x1, [scratch+192]                        saber.py:70
+  add x14, x2, #752
+  movk x14, #0x1e00, lsl #48
+  .inst 0x0020108e //    59 ldz z30, [s+752]                             strides.py:13
+  movk x10, #0xa12, lsl #16
+  .inst 0x002011ca //    56 mac16 z[33] = x[128] * y[0]                  saber.py:70
+  add x15, x3, #320
+  movk x15, #0x200, lsl #48
+  .inst 0x0020104f //    56 stx x2, [scratch+320]                        saber.py:70
+  add x16, x2, #768
+  movk x16, #0x2000, lsl #48
+  .inst 0x00201090 //    60 ldz z32, [s+768]                             strides.py:13
+  movk x10, #0xb13, lsl #16
+  .inst 0x002011ca //    57 mac16 z[49] = x[192] * y[0]                  saber.py:70
+  add x5, x3, #448
+  movk x5, #0x300, lsl #48
+  .inst 0x00201045 //    57 stx x3, [scratch+448]                        saber.py:70
+  add x6, x2, #784
+  movk x6, #0x2200, lsl #48
+  .inst 0x00201086 //    61 ldz z34, [s+784]                             strides.py:13
+  movk x10, #0x834, lsl #16
+  .inst 0x002011ca //    58 mac16 z[3] = x[256] * y[0]                   saber.py:70
+  add x7, x3, #576
+  movk x7, #0x400, lsl #48
+  .inst 0x00201047 //    58 stx x4, [scratch+576]                        saber.py:70
+  add x8, x2, #800
+  movk x8, #0x2400, lsl #48
+  .inst 0x00201088 //    62 ldz z36, [s+800]                             strides.py:13
+  movk x10, #0x935, lsl #16
+  .inst 0x002011ca //    59 mac16 z[19] = x[320] * y[0]                  saber.py:70
+  add x9, x3, #704
+  movk x9, #0x500, lsl #48
+  .inst 0x00201049 //    59 stx x5, [scratch+704]                        saber.py:70
+  add x11, x2, #816
+  movk x11, #0x2600, lsl #48
+  .inst 0x0020108b //    63 ldz z38, [s+816]                             strides.py:13
+  movk x10, #0xa36, lsl #16
+  .inst 0x002011ca //    60 mac16 z[35] = x[384] * y[0]                  saber.py:70
+  add x12, x3, #832
+  movk x12, #0x600, lsl #48
+  .inst 0x0020104c //    60 stx x6, [scratch+832]                        saber.py:70
+  add x13, x2, #832
+  movk x13, #0x2800, lsl #48
+  .inst 0x0020108d //    64 ldz z40, [s+832]                             strides.py:13
+  movk x10, #0xb37, lsl #16
+  .inst 0x002011ca //    61 mac16 z[51] = x[448] * y[0]                  saber.py:70
+  add x14, x3, #960
+  movk x14, #0x700, lsl #48
+  .inst 0x0020104e //    61 stx x7, [scratch+960]                        saber.py:70
+  add x15, x2, #848
+  movk x15, #0x2a00, lsl #48
+  .inst 0x0020108f //    65 ldz z42, [s+848]                             strides.py:13
+  add x16, x3, #0
+  movk x16, #0x100, lsl #48
+  .inst 0x002010b0 //    62 stz z1, [scratch]                            saber.py:70
+  add x5, x2, #864
+  movk x5, #0x2c00, lsl #48
+  .inst 0x00201085 //    66 ldz z44, [s+864]                             strides.py:13
+  add x6, x3, #128
+  movk x6, #0x1100, lsl #48
+  .inst 0x002010a6 //    63 stz z17, [scratch+128]                       saber.py:70
+  add x7, x2, #880
+  movk x7, #0x2e00, lsl #48
+  .inst 0x00201087 //    67 ldz z46, [s+880]                             strides.py:13
+  add x8, x3, #256
+  movk x8, #0x2100, lsl #48
+  .inst 0x002010a8 //    64 stz z33, [scratch+256]                       saber.py:70
+  add x9, x2, #896
+  movk x9, #0x3000, lsl #48
+  .inst 0x00201089 //    68 ldz z48, [s+896]                             strides.py:13
+  add x11, x3, #384
+  movk x11, #0x3100, lsl #48
+  .inst 0x002010ab //    65 stz z49, [scratch+384]                       saber.py:70
+  add x12, x2, #912
+  movk x12, #0x3200, lsl #48
+  .inst 0x0020108c //    69 ldz z50, [s+912]                             strides.py:13
+  add x13, x3, #512
+  movk x13, #0x300, lsl #48
+  .inst 0x002010ad //    66 stz z3, [scratch+512]                        saber.py:70
+  .inst 0x00201024 //    59 ldy y0, [constants]                          saber.py:70
+  add x10, x2, #928
+  movk x10, #0x3400, lsl #48
+  .inst 0x0020108a //    70 ldz z52, [s+928]                             strides.py:13
+  add x14, x3, #640
+  movk x14, #0x1300, lsl #48
+  .inst 0x002010ae //    67 stz z19, [scratch+640]                       saber.py:70
+  add x15, x2, #944
+  movk x15, #0x3600, lsl #48
+  .inst 0x0020108f //    71 ldz z54, [s+944]                             strides.py:13
+  add x16, x4, #0
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //    66 ldy y1, [constants]                          saber.py:56
+  add x5, x3, #768
+  movk x5, #0x2300, lsl #48
+  .inst 0x002010a5 //    68 stz z35, [scratch+768]                       saber.py:70
+  add x6, x2, #960
+  movk x6, #0x3800, lsl #48
+  .inst 0x00201086 //    72 ldz z56, [s+960]                             strides.py:13
+  add x7, x1, #448
+  .inst 0x00201007 //    62 ldx x0, [b+448]                              saber.py:56
+  add x8, x3, #896
+  movk x8, #0x3300, lsl #48
+  .inst 0x002010a8 //    69 stz z51, [scratch+896]                       saber.py:70
+  add x9, x2, #976
+  movk x9, #0x3a00, lsl #48
+  .inst 0x00201089 //    73 ldz z58, [s+976]                             strides.py:13
+  add x11, x2, #992
+  movk x11, #0x3c00, lsl #48
+  .inst 0x0020108b //    74 ldz z60, [s+992]                             strides.py:13
+  movz x12, #0x40
+  movk x12, #0x850, lsl #16
+  movk x12, #0x8000, lsl #48
+  .inst 0x002011cc //    70 mac16 z[5] = x[0] * y[64]                    saber.py:56
+  add x13, x1, #960
+  .inst 0x0020100d //    64 ldx x0, [b+960]                              saber.py:56
+  add x10, x2, #1008
+  movk x10, #0x3e00, lsl #48
+  .inst 0x0020108a //    75 ldz z62, [s+1008]                            strides.py:13
+  movk x12, #0x950, lsl #16
+  .inst 0x002011cc //    71 mac16 z[21] = x[0] * y[64]                   saber.py:56
+  add x14, x3, #2176
+  movk x14, #0x500, lsl #48
+  .inst 0x002010ae //    76 stz z5, [scratch+2176]                       saber.py:56
+  movz x15, #0x11c0
+  movk x15, #0x400, lsl #16
+  .inst 0x0020112f //    81 extrv x[448] = z[0::2, 0]                    saber.py:69
+  movz x16, #0x1040
+  movk x16, #0x420, lsl #16
+  .inst 0x00201130 //    82 extrv x[64] = z[0::2, 1]                     saber.py:69
+  movz x5, #0x1080
+  movk x5, #0x440, lsl #16
+  .inst 0x00201125 //    83 extrv x[128] = z[0::2, 2]                    saber.py:69
+  movz x6, #0x10c0
+  movk x6, #0x460, lsl #16
+  .inst 0x00201126 //    84 extrv x[192] = z[0::2, 3]                    saber.py:69
+  movz x7, #0x1100
+  movk x7, #0x480, lsl #16
+  .inst 0x00201127 //    85 extrv x[256] = z[0::2, 4]                    saber.py:69
+  movz x8, #0x1140
+  movk x8, #0x4a0, lsl #16
+  .inst 0x00201128 //    86 extrv x[320] = z[0::2, 5]                    saber.py:69
+  movz x9, #0x1180
+  movk x9, #0x4c0, lsl #16
+  .inst 0x00201129 //    87 extrv x[384] = z[0::2, 6]                    saber.py:69
+  movz x11, #0x1000
+  movk x11, #0x4e0, lsl #16
+  .inst 0x0020112b //    88 extrv x[0] = z[0::2, 7]                      saber.py:69
+  add x13, x3, #2304
+  movk x13, #0x1500, lsl #48
+  .inst 0x002010ad //    77 stz z21, [scratch+2304]                      saber.py:56
+  movz x10, #0x817, lsl #16
+  movk x10, #0x8000, lsl #48
+  .inst 0x002011ca //    98 mac16 z[1] = x[448] * y[0]                   saber.py:70
+  add x12, x3, #1088
+  movk x12, #0x700, lsl #48
+  .inst 0x0020104c //    98 stx x7, [scratch+1088]                       saber.py:70
+  add x14, x10, #4000, lsl #12
+  .inst 0x002011ce //    99 mac16 z[17] = x[64] * y[0]                   saber.py:70
+  add x15, x3, #1216
+  movk x15, #0x100, lsl #48
+  .inst 0x0020104f //    99 stx x1, [scratch+1216]                       saber.py:70
+  movk x10, #0xa12, lsl #16
+  .inst 0x002011ca //   100 mac16 z[33] = x[128] * y[0]                  saber.py:70
+  add x16, x3, #1344
   movk x16, #0x200, lsl #48
-  .inst 0x00201010 //   635 ldx x2, [constants]                          toeplitz.py:55
-  add x6, x5, #2064, lsl #12
-  .inst 0x00201246 //   680 vecint z[15] += x[208] + 0                   toeplitz.py:69
-  sub x13, x13, #2048, lsl #12
-  .inst 0x0020110d //   669 extrh x[192] = z[5]                          toeplitz.py:56
-  movk x5, #0x174, lsl #16
-  .inst 0x00201245 //   681 vecint z[23] += x[272] + 0                   toeplitz.py:69
-  add x9, x5, #2064, lsl #12
-  .inst 0x00201249 //   682 vecint z[31] += x[336] + 0                   toeplitz.py:69
-  add x14, x11, #128
-  add x14, x14, #4000, lsl #12
-  .inst 0x0020124e //   683 vecint z[63] += x[48] + y[480]               toeplitz.py:68
-  movz x7, #0x1000
-  movk x7, #0x750, lsl #16
-  .inst 0x00201107 //   670 extrh x[0] = z[53]                           toeplitz.py:56
-  movz x12, #0x1040
-  movk x12, #0x7d0, lsl #16
-  .inst 0x0020110c //   671 extrh x[64] = z[61]                          toeplitz.py:56
+  .inst 0x00201050 //   100 stx x2, [scratch+1344]                       saber.py:70
+  movk x10, #0xb13, lsl #16
+  .inst 0x002011ca //   101 mac16 z[49] = x[192] * y[0]                  saber.py:70
+  add x5, x3, #1472
+  movk x5, #0x300, lsl #48
+  .inst 0x00201045 //   101 stx x3, [scratch+1472]                       saber.py:70
+  sub x6, x14, #3536, lsl #12
+  .inst 0x002011c6 //   102 mac16 z[3] = x[256] * y[0]                   saber.py:70
+  add x7, x3, #1600
+  movk x7, #0x400, lsl #48
+  .inst 0x00201047 //   102 stx x4, [scratch+1600]                       saber.py:70
+  add x8, x14, #576, lsl #12
+  .inst 0x002011c8 //   103 mac16 z[19] = x[320] * y[0]                  saber.py:70
+  add x9, x3, #1728
+  movk x9, #0x500, lsl #48
+  .inst 0x00201049 //   103 stx x5, [scratch+1728]                       saber.py:70
+  movk x14, #0xa36, lsl #16
+  .inst 0x002011ce //   104 mac16 z[35] = x[384] * y[0]                  saber.py:70
+  add x11, x3, #1856
+  movk x11, #0x600, lsl #48
+  .inst 0x0020104b //   104 stx x6, [scratch+1856]                       saber.py:70
+  movk x6, #0xb30, lsl #16
+  .inst 0x002011c6 //   105 mac16 z[51] = x[0] * y[0]                    saber.py:70
+  add x13, x3, #1984
+  .inst 0x0020104d //   105 stx x0, [scratch+1984]                       saber.py:70
+  add x12, x3, #1152
+  movk x12, #0x1100, lsl #48
+  .inst 0x002010ac //   106 stz z17, [scratch+1152]                      saber.py:70
+  add x15, x3, #1280
+  movk x15, #0x2100, lsl #48
+  .inst 0x002010af //   107 stz z33, [scratch+1280]                      saber.py:70
+  add x16, x3, #1408
+  movk x16, #0x3100, lsl #48
+  .inst 0x002010b0 //   108 stz z49, [scratch+1408]                      saber.py:70
+  add x10, x5, #64
+  .inst 0x002010aa //   109 stz z3, [scratch+1536]                       saber.py:70
+  add x5, x3, #1792
+  movk x5, #0x2300, lsl #48
+  .inst 0x002010a5 //   110 stz z35, [scratch+1792]                      saber.py:70
+  add x7, x3, #1664
+  movk x7, #0x1300, lsl #48
+  .inst 0x002010a7 //   111 stz z19, [scratch+1664]                      saber.py:70
+  add x8, x3, #1920
+  movk x8, #0x3300, lsl #48
+  .inst 0x002010a8 //   112 stz z51, [scratch+1920]                      saber.py:70
+  add x9, x3, #1024
+  movk x9, #0x100, lsl #48
+  .inst 0x002010a9 //   113 stz z1, [scratch+1024]                       saber.py:70
+  movz x14, #0x3810, lsl #16
+  .inst 0x002011ce //   114 mac16 z[1::2] = 0 (*) 0                      toeplitz.py:27
+  add x11, x3, #8
+  movz x6, #0x32
+  movk x6, #0x11, lsl #16
+  add x13, x3, #2176
+  add x12, x1, #0
+  movk x12, #0x100, lsl #48
+  add x15, x1, #64
+  movk x15, #0x200, lsl #48
+  add x16, x1, #128
+  movk x16, #0x300, lsl #48
+  movz x10, #0x8
+  1: // for i0 < 8
+    .inst 0x0020100d //   108 ldx x0, [scratch+2176]                       saber.py:56
+    .inst 0x0020100c //    88 ldx x1, [b]                                  saber.py:56
+    .inst 0x0020102b //    93 ldy y0, [scratch+128*i0+8]                   matrices.py:25
+    add x5, x11, #64
+    movk x5, #0x100, lsl #48
+    .inst 0x00201025 //    95 ldy y1, [scratch+128*i0+72]                  matrices.py:25
+    .inst 0x002011c6 //   118 mac16 z[1::2] += x[64] (*) y[50] ...         toeplitz.py:42
+    .inst 0x0020100f //    97 ldx x2, [b+64]                               saber.py:56
+    add x7, x6, #4088
+    add x7, x7, #15, lsl #12
+    .inst 0x002011c7 //   122 mac16 z[1::2] += x[128] (*) y[42] ...        toeplitz.py:42
+    .inst 0x00201010 //    99 ldx x3, [b+128]                              saber.py:56
+    add x8, x6, #4080
+    add x8, x8, #31, lsl #12
+    .inst 0x002011c8 //   126 mac16 z[1::2] += x[192] (*) y[34] ...        toeplitz.py:42
+    add x9, x1, #192
+    movk x9, #0x400, lsl #48
+    .inst 0x00201009 //   100 ldx x4, [b+192]                              saber.py:56
+    add x14, x6, #4072
+    add x14, x14, #47, lsl #12
+    .inst 0x002011ce //   130 mac16 z[1::2] += x[256] (*) y[26] ...        toeplitz.py:42
+    add x5, x1, #256
+    movk x5, #0x500, lsl #48
+    .inst 0x00201005 //   101 ldx x5, [b+256]                              saber.py:56
+    add x9, x6, #4064
+    add x9, x9, #63, lsl #12
+    .inst 0x002011c9 //   134 mac16 z[1::2] += x[320] (*) y[18] ...        toeplitz.py:42
+    add x5, x1, #320
+    movk x5, #0x600, lsl #48
+    .inst 0x00201005 //   102 ldx x6, [b+320]                              saber.py:56
+    add x5, x6, #4056
+    add x5, x5, #79, lsl #12
+    .inst 0x002011c5 //   138 mac16 z[1::2] += x[384] (*) y[10] ...        toeplitz.py:42
+    add x5, x1, #384
+    movk x5, #0x700, lsl #48
+    .inst 0x00201005 //   103 ldx x7, [b+384]                              saber.py:56
+    add x5, x6, #4048
+    add x5, x5, #95, lsl #12
+    .inst 0x002011c5 //   142 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
+    add x11, x11, #128
+    sub x6, x6, #2048
+  subs x10, x10, #1
+  b.ne 1b
+  add x10, x3, #0
+  movz x13, #0x2
+  movk x13, #0x11, lsl #16
+  add x12, x1, #384
+  add x11, x1, #448
+  movk x11, #0x100, lsl #48
+  movz x6, #0x8
+  2: // for i0 < 8
+    .inst 0x0020100c //   266 ldx x0, [b+384]                              saber.py:56
+    .inst 0x0020100b //   267 ldx x1, [b+448]                              saber.py:56
+    .inst 0x0020102a //   268 ldy y0, [scratch+128*i0]                     matrices.py:25
+    add x15, x10, #64
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //   269 ldy y1, [scratch+128*i0+64]                  matrices.py:25
+    .inst 0x002011cd //   342 mac16 z[1::2] += x[64] (*) y[2] ...          toeplitz.py:42
+    add x10, x10, #128
+    sub x13, x13, #2048
+  subs x6, x6, #1
+  b.ne 2b
+  add x16, x3, #1032
+  movz x5, #0x32
+  movk x5, #0x11, lsl #16
+  add x6, x3, #2304
+  add x12, x11, #64
+  add x11, x1, #576
+  movk x11, #0x200, lsl #48
+  add x10, x1, #640
+  movk x10, #0x300, lsl #48
+  movz x15, #0x8
+  3: // for i0 < 8
+    .inst 0x00201006 //   311 ldx x0, [scratch+2304]                       saber.py:56
+    .inst 0x0020100c //   312 ldx x1, [b+512]                              saber.py:56
+    .inst 0x00201030 //   313 ldy y0, [scratch+128*i0+1032]                matrices.py:25
+    add x13, x16, #64
+    movk x13, #0x100, lsl #48
+    .inst 0x0020102d //   317 ldy y1, [scratch+128*i0+1096]                matrices.py:25
+    .inst 0x002011c5 //   374 mac16 z[1::2] += x[64] (*) y[50] ...         toeplitz.py:42
+    .inst 0x0020100b //   319 ldx x2, [b+576]                              saber.py:56
+    add x7, x5, #4088
+    add x7, x7, #15, lsl #12
+    .inst 0x002011c7 //   378 mac16 z[1::2] += x[128] (*) y[42] ...        toeplitz.py:42
+    .inst 0x0020100a //   320 ldx x3, [b+640]                              saber.py:56
+    add x8, x5, #4080
+    add x8, x8, #31, lsl #12
+    .inst 0x002011c8 //   382 mac16 z[1::2] += x[192] (*) y[34] ...        toeplitz.py:42
+    add x13, x1, #704
+    movk x13, #0x400, lsl #48
+    .inst 0x0020100d //   321 ldx x4, [b+704]                              saber.py:56
+    add x14, x5, #4072
+    add x14, x14, #47, lsl #12
+    .inst 0x002011ce //   386 mac16 z[1::2] += x[256] (*) y[26] ...        toeplitz.py:42
+    add x7, x1, #768
+    movk x7, #0x500, lsl #48
+    .inst 0x00201007 //   322 ldx x5, [b+768]                              saber.py:56
+    add x9, x5, #4064
+    add x9, x9, #63, lsl #12
+    .inst 0x002011c9 //   390 mac16 z[1::2] += x[320] (*) y[18] ...        toeplitz.py:42
+    add x8, x1, #832
+    movk x8, #0x600, lsl #48
+    .inst 0x00201008 //   323 ldx x6, [b+832]                              saber.py:56
+    add x13, x5, #4056
+    add x13, x13, #79, lsl #12
+    .inst 0x002011cd //   394 mac16 z[1::2] += x[384] (*) y[10] ...        toeplitz.py:42
+    add x14, x1, #896
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //   324 ldx x7, [b+896]                              saber.py:56
+    add x7, x5, #4048
+    add x7, x7, #95, lsl #12
+    .inst 0x002011c7 //   398 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
+    add x16, x16, #128
+    sub x5, x5, #2048
+  subs x15, x15, #1
+  b.ne 3b
+  add x15, x3, #1024
+  movz x6, #0x2
+  movk x6, #0x11, lsl #16
+  add x12, x1, #896
+  add x16, x1, #960
+  movk x16, #0x100, lsl #48
+  movz x5, #0x8
+  4: // for i0 < 8
+    .inst 0x0020100c //   522 ldx x0, [b+896]                              saber.py:56
+    .inst 0x00201010 //   523 ldx x1, [b+960]                              saber.py:56
+    .inst 0x0020102f //   524 ldy y0, [scratch+128*i0+1024]                matrices.py:25
+    add x11, x15, #64
+    movk x11, #0x100, lsl #48
+    .inst 0x0020102b //   525 ldy y1, [scratch+128*i0+1088]                matrices.py:25
+    .inst 0x002011c6 //   598 mac16 z[1::2] += x[64] (*) y[2] ...          toeplitz.py:42
+    add x15, x15, #128
+    sub x6, x6, #2048
+  subs x5, x5, #1
+  b.ne 4b
+  movz x10, #0x1180
+  movk x10, #0x710, lsl #16
+  .inst 0x0020110a //   632 extrh x[384] = z[49]                         toeplitz.py:56
+  movz x9, #0x1000
+  movk x9, #0x410, lsl #16
+  .inst 0x00201109 //   633 extrh x[0] = z[1]                            toeplitz.py:56
+  movz x8, #0x1440
+  movk x8, #0x430, lsl #16
+  .inst 0x00201108 //   634 extrh y[64] = z[3]                           toeplitz.py:56
+  movz x13, #0x15c0
+  movk x13, #0x730, lsl #16
+  .inst 0x0020110d //   635 extrh y[448] = z[51]                         toeplitz.py:56
+  add x14, x4, #64
+  movk x14, #0x100, lsl #48
+  .inst 0x0020108e //   636 ldz z1, [constants+64]                       toeplitz.py:55
+  add x7, x4, #64
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //   573 ldx x7, [constants+64]                       toeplitz.py:55
+  add x5, x4, #64
+  .inst 0x00201025 //   580 ldy y0, [constants+64]                       toeplitz.py:55
+  movz x12, #0xc020
+  movk x12, #0x17, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //   651 vecint z[1] += x[496] + y[32]                toeplitz.py:68
+  movz x16, #0x1400
+  movk x16, #0x7b0, lsl #16
+  .inst 0x00201110 //   637 extrh y[0] = z[59]                           toeplitz.py:56
+  movz x15, #0x11c0
+  movk x15, #0x790, lsl #16
+  .inst 0x0020110f //   638 extrh x[448] = z[57]                         toeplitz.py:56
+  movk x12, #0xc1e0
+  movk x12, #0x376, lsl #16
+  .inst 0x0020124c //   655 vecint z[55] += x[432] + y[480]              toeplitz.py:68
+  movz x11, #0x1040
+  movk x11, #0x490, lsl #16
+  .inst 0x0020110b //   639 extrh x[64] = z[9]                           toeplitz.py:56
+  movz x6, #0x1480
+  movk x6, #0x4b0, lsl #16
+  .inst 0x00201106 //   640 extrh y[128] = z[11]                         toeplitz.py:56
+  movk x12, #0xc060
+  movk x12, #0x70, lsl #16
+  .inst 0x0020124c //   657 vecint z[7] += x[48] + y[96]                 toeplitz.py:68
+  .inst 0x00201005 //   599 ldx x0, [constants+64]                       toeplitz.py:55
+  .inst 0x0020102e //   606 ldy y1, [constants+64]                       toeplitz.py:55
+  movk x12, #0xc020
+  movk x12, #0x3f7, lsl #16
+  .inst 0x0020124c //   656 vecint z[63] += x[496] + y[32]               toeplitz.py:68
+  sub x10, x15, #1024, lsl #12
+  .inst 0x0020110a //   641 extrh x[448] = z[53]                         toeplitz.py:56
+  movk x9, #0x7d0, lsl #16
+  .inst 0x00201109 //   642 extrh x[0] = z[61]                           toeplitz.py:56
+  movz x8, #0x1140
+  movk x8, #0x690, lsl #16
+  .inst 0x00201108 //   643 extrh x[320] = z[41]                         toeplitz.py:56
+  movz x13, #0x1580
+  movk x13, #0x6b0, lsl #16
+  .inst 0x0020110d //   644 extrh y[384] = z[43]                         toeplitz.py:56
+  movz x7, #0x1100
+  movk x7, #0x610, lsl #16
+  .inst 0x00201107 //   645 extrh x[256] = z[33]                         toeplitz.py:56
+  movz x16, #0x1540
+  movk x16, #0x630, lsl #16
+  .inst 0x00201110 //   646 extrh y[320] = z[35]                         toeplitz.py:56
+  movz x15, #0x10c0
+  movk x15, #0x590, lsl #16
+  .inst 0x0020110f //   647 extrh x[192] = z[25]                         toeplitz.py:56
+  movz x11, #0x1500
+  movk x11, #0x5b0, lsl #16
+  .inst 0x0020110b //   648 extrh y[256] = z[27]                         toeplitz.py:56
+  movk x12, #0xc120
+  movk x12, #0x1f3, lsl #16
+  .inst 0x0020124c //   665 vecint z[31] += x[240] + y[288]              toeplitz.py:68
+  movz x6, #0x14c0
+  movk x6, #0x530, lsl #16
+  .inst 0x00201106 //   649 extrh y[192] = z[19]                         toeplitz.py:56
+  movk x12, #0xc1a0
+  movk x12, #0x2f5, lsl #16
+  .inst 0x0020124c //   661 vecint z[47] += x[368] + y[416]              toeplitz.py:68
+  movz x5, #0x1080
+  movk x5, #0x510, lsl #16
+  .inst 0x00201105 //   650 extrh x[128] = z[17]                         toeplitz.py:56
+  movk x12, #0xc0e0
+  movk x12, #0x172, lsl #16
+  .inst 0x0020124c //   667 vecint z[23] += x[176] + y[224]              toeplitz.py:68
+  sub x10, x15, #1024, lsl #12
+  .inst 0x0020110a //   651 extrh x[192] = z[21]                         toeplitz.py:56
+  sub x9, x12, #64
+  sub x9, x9, #2064, lsl #12
+  .inst 0x00201249 //   668 vecint z[15] += x[112] + y[160]              toeplitz.py:68
+  sub x8, x5, #3072, lsl #12
+  .inst 0x00201108 //   652 extrh x[128] = z[5]                          toeplitz.py:56
+  .inst 0x0020100e //   642 ldx x1, [constants+64]                       toeplitz.py:55
+  movk x12, #0x4000
+  movk x12, #0x3f0, lsl #16
+  movk x12, #0x5, lsl #32
+  .inst 0x0020124c //   660 vecint z[63] += x[16] + 0                    saber.py:74
+  movz x13, #0x1400
+  movk x13, #0x410, lsl #16
+  .inst 0x0020110d //   657 extrh y[0] = z[1]                            toeplitz.py:69
+  movk x12, #0x3f1, lsl #16
+  movk x12, #0x8000, lsl #32
+  .inst 0x0020124c //   674 vecint z[63] -= x[80] + y[0]                 saber.py:74
+  add x7, x0, #448
+  movk x7, #0x3f00, lsl #48
+  .inst 0x002010a7 //   680 stz z63, [out+448]                           saber.py:51
+  sub x16, x8, #64
+  .inst 0x00201110 //   653 extrh x[64] = z[5]                           toeplitz.py:56
+  sub x15, x5, #1024, lsl #12
+  .inst 0x0020110f //   654 extrh x[128] = z[13]                         toeplitz.py:56
+  movk x12, #0xf2, lsl #16
+  movk x12, #0x5, lsl #32
+  .inst 0x0020124c //   672 vecint z[15] += x[144] + 0                   toeplitz.py:69
+  movz x11, #0x1180
+  movk x11, #0x6d0, lsl #16
+  .inst 0x0020110b //   655 extrh x[384] = z[45]                         toeplitz.py:56
+  sub x6, x12, #2064, lsl #12
+  .inst 0x00201246 //   671 vecint z[7] += x[80] + 0                     toeplitz.py:69
+  movk x12, #0x2f6, lsl #16
+  .inst 0x0020124c //   673 vecint z[47] += x[400] + 0                   toeplitz.py:69
+  add x5, x0, #320
+  movk x5, #0x2f00, lsl #48
+  .inst 0x002010a5 //   679 stz z47, [out+320]                           saber.py:51
+  movk x9, #0xc160
+  movk x9, #0x274, lsl #16
+  .inst 0x00201249 //   663 vecint z[39] += x[304] + y[352]              toeplitz.py:68
+  movz x10, #0x1140
+  movk x10, #0x650, lsl #16
+  .inst 0x0020110a //   656 extrh x[320] = z[37]                         toeplitz.py:56
+  movk x6, #0x377, lsl #16
+  .inst 0x00201246 //   659 vecint z[55] += x[464] + 0                   toeplitz.py:69
+  add x8, x0, #384
+  movk x8, #0x3700, lsl #48
+  .inst 0x002010a8 //   666 stz z55, [out+384]                           saber.py:51
+  movz x14, #0x1100
+  movk x14, #0x5d0, lsl #16
+  .inst 0x0020110e //   658 extrh x[256] = z[29]                         toeplitz.py:56
+  movk x12, #0x173, lsl #16
+  .inst 0x0020124c //   675 vecint z[23] += x[208] + 0                   toeplitz.py:69
+  add x13, x0, #64
+  movk x13, #0xf00, lsl #48
+  .inst 0x002010ad //   678 stz z15, [out+64]                            saber.py:51
+  add x7, x0, #128
+  movk x7, #0x1700, lsl #48
+  .inst 0x002010a7 //   681 stz z23, [out+128]                           saber.py:51
+  movk x6, #0x1f4, lsl #16
+  .inst 0x00201246 //   676 vecint z[31] += x[272] + 0                   toeplitz.py:69
+  add x16, x0, #192
+  movk x16, #0x1f00, lsl #48
+  .inst 0x002010b0 //   682 stz z31, [out+192]                           saber.py:51
+  movk x12, #0x275, lsl #16
+  .inst 0x0020124c //   677 vecint z[39] += x[336] + 0                   toeplitz.py:69
+  add x15, x0, #256
+  movk x15, #0x2700, lsl #48
+  .inst 0x002010af //   683 stz z39, [out+256]                           saber.py:51
   add x11, x0, #0
   movk x11, #0x700, lsl #48
-  .inst 0x002010ab //   688 stz z7, [out]                                saber.py:51
-  movk x5, #0x276, lsl #16
-  .inst 0x00201245 //   684 vecint z[39] += x[400] + 0                   toeplitz.py:69
-  add x10, x0, #64
-  movk x10, #0xf00, lsl #48
-  .inst 0x002010aa //   689 stz z15, [out+64]                            saber.py:51
-  add x15, x0, #128
-  movk x15, #0x1700, lsl #48
-  .inst 0x002010af //   690 stz z23, [out+128]                           saber.py:51
-  add x8, x0, #192
-  movk x8, #0x1f00, lsl #48
-  .inst 0x002010a8 //   691 stz z31, [out+192]                           saber.py:51
-  add x16, x0, #256
-  movk x16, #0x2700, lsl #48
-  .inst 0x002010b0 //   693 stz z39, [out+256]                           saber.py:51
-  movk x6, #0x2f7, lsl #16
-  .inst 0x00201246 //   685 vecint z[47] += x[464] + 0                   toeplitz.py:69
-  add x13, x5, #4000, lsl #12
-  .inst 0x0020124d //   686 vecint z[55] += x[16] + 0                    toeplitz.py:69
-  movk x5, #0x3f1, lsl #16
-  .inst 0x00201245 //   687 vecint z[63] += x[80] + 0                    saber.py:74
-  movk x14, #0x4040
-  movk x14, #0x3f2, lsl #16
-  movk x14, #0x8000, lsl #32
-  .inst 0x0020124e //   691 vecint z[63] -= x[144] + y[64]               saber.py:74
-  add x9, x0, #320
-  movk x9, #0x2f00, lsl #48
-  .inst 0x002010a9 //   694 stz z47, [out+320]                           saber.py:51
-  add x7, x0, #384
-  movk x7, #0x3700, lsl #48
-  .inst 0x002010a7 //   695 stz z55, [out+384]                           saber.py:51
-  add x12, x0, #448
-  movk x12, #0x3f00, lsl #48
-  .inst 0x002010ac //   700 stz z63, [out+448]                           saber.py:51
+  .inst 0x002010ab //   684 stz z7, [out]                                saber.py:51
   cbz x17, 1f
   nop
   nop
@@ -734,14 +772,14 @@ RAW_ENTRY:
 #endif
   .p2align 7
 CONSTANTS:
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
   .byte 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255
   .byte 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255
   .byte 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255
   .byte 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255
+  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
+  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
+  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
+  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
 
 #ifndef __APPLE__
   .section .note.GNU-stack, "", %progbits

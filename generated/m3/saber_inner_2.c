@@ -3,8 +3,8 @@
 // out = Σⱼ b[j]·s[j] mod (2¹⁶, x²⁵⁶ + 1).
 //
 // Choice: ways = 1
-// Choice: transposition = pairs
-// Valid on M2, M3, M4. Work 661; 664 cycles a call, modelled and not measured.
+// Choice: transposition = rows
+// Valid on M1, M2, M3, M4. Work 685; 662 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_inner_2.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -44,14 +44,14 @@ __attribute__((weak, visibility("default"))) _Thread_local unsigned amxgen_emula
 #endif
 
 static _Alignas(128) const uint8_t constants[] = {
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
   255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255,
   255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255,
   255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255,
   255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255,
+  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
+  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
+  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
+  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
 };
 
 // One function for both entry points, so that whatever it saves on the stack is saved before AMX is on.
@@ -63,657 +63,693 @@ __attribute__((noinline)) static void amx_saber_inner_2_m3_body(uint64_t x0, uin
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x5, x2, 256);
-  MOVK(x5, 0x5400, 48);
-  AMX(0, x5); //     0 ldx x4,x5,x6,x7, [s+256]                     strides.py:19
-  MOVZ(x6, 0x1003, 32);
-  MOVK(x6, 0x2, 48);
-  AMX(20, x6); //     9 matint z[0::4].32b = 0                       strides.py:19
-  MOVZ(x7, 0x8000, 0);
-  MOVK(x7, 0x4244, 16);
-  MOVK(x7, 0x5, 32);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //    29 vecint z[36] += x[288].zip4 + 0              strides.py:21
-  ADD(x8, x2, 0);
-  MOVK(x8, 0x5000, 48);
-  AMX(0, x8); //     8 ldx x0,x1,x2,x3, [s]                         strides.py:19
-  ADD(x9, x7, 8454144);
-  AMX(18, x9); //    30 vecint z[44] += x[352].zip4 + 0              strides.py:21
-  MOVK(x7, 0x4142, 16);
-  AMX(18, x7); //    37 vecint z[20] += x[160].zip4 + 0              strides.py:21
-  ADD(x10, x7, -8454144);
-  AMX(18, x10); //    38 vecint z[12] += x[96].zip4 + 0               strides.py:21
-  ADD(x11, x7, 12681216);
-  AMX(18, x11); //    31 vecint z[32] += x[256].zip4 + 0              strides.py:21
-  ADD(x12, x7, 4227072);
-  AMX(18, x12); //    39 vecint z[24] += x[192].zip4 + 0              strides.py:21
-  ADD(x13, x9, 12681216);
-  AMX(18, x13); //    32 vecint z[56] += x[448].zip4 + 0              strides.py:21
-  ADD(x14, x9, -4227072);
-  AMX(18, x14); //    33 vecint z[40] += x[320].zip4 + 0              strides.py:21
-  ADD(x15, x10, -12681216);
-  AMX(18, x15); //    40 vecint z[0] += x[0].zip4 + 0                 strides.py:21
-  MOVK(x7, 0x4040, 16);
-  AMX(18, x7); //    41 vecint z[4] += x[32].zip4 + 0                strides.py:21
-  ADD(x16, x9, 8454144);
-  AMX(18, x16); //    34 vecint z[52] += x[416].zip4 + 0              strides.py:21
-  MOVK(x9, 0x41c3, 16);
-  AMX(18, x9); //    42 vecint z[28] += x[224].zip4 + 0              strides.py:21
-  ADD(x5, x4, 64);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //    16 ldy y3, [constants+64]                       saber.py:70
-  AMX(0, x4); //    18 ldx x0, [constants]                          strides.py:19
-  ADD(x6, x7, 12681216);
-  AMX(18, x6); //    43 vecint z[16] += x[128].zip4 + 0              strides.py:21
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //    20 ldy y5, [constants+64]                       saber.py:56
-  MOVK(x7, 0x43c7, 16);
-  AMX(18, x7); //    44 vecint z[60] += x[480].zip4 + 0              strides.py:21
-  ADD(x8, x1, 448);
-  AMX(0, x8); //    22 ldx x0, [b+448]                              saber.py:56
-  ADD(x10, x10, -4227072);
-  AMX(18, x10); //    45 vecint z[8] += x[64].zip4 + 0                strides.py:21
-  MOVZ(x11, 0x140, 0);
-  MOVK(x11, 0x8a0, 16);
-  MOVK(x11, 0x8000, 48);
-  AMX(14, x11); //    46 mac16 z[10] = x[0] * y[320]                  saber.py:56
-  MOVK(x12, 0x4306, 16);
-  AMX(18, x12); //    35 vecint z[48] += x[384].zip4 + 0              strides.py:21
-  ADD(x13, x4, 0);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //    24 ldx x6, [constants]                          strides.py:19
-  MOVZ(x14, 0x4080, 0);
-  MOVK(x14, 0x480, 16);
-  AMX(9, x14); //    54 extrv x[128] = z[0::4, 2].32b                strides.py:23
-  MOVZ(x15, 0x40c0, 0);
-  MOVK(x15, 0x400, 16);
-  AMX(9, x15); //    55 extrv x[192] = z[0::4, 0].32b                strides.py:23
-  ADD(x16, x11, -128);
-  ADD(x16, x16, -8192000);
-  AMX(14, x16); //    69 mac16 z[2] = x[192] * y[192]                 saber.py:70
-  ADD(x9, x16, 16711680);
-  AMX(14, x9); //    68 mac16 z[18] = x[128] * y[192]                saber.py:70
-  ADD(x6, x3, 2176);
-  MOVK(x6, 0xa00, 48);
-  AMX(5, x6); //    55 stz z10, [scratch+2176]                      saber.py:56
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //    83 ldx x5, [scratch+2176]                       saber.py:56
-  ADD(x5, x3, 64);
-  MOVK(x5, 0x300, 48);
-  AMX(2, x5); //    75 stx x3, [scratch+64]                         saber.py:70
-  ADD(x7, x3, 192);
-  MOVK(x7, 0x200, 48);
-  AMX(2, x7); //    76 stx x2, [scratch+192]                        saber.py:70
-  ADD(x8, x2, 768);
-  MOVK(x8, 0x5200, 48);
-  AMX(0, x8); //    26 ldx x2,x3,x4,x5, [s+768]                     strides.py:19
-  ADD(x10, x4, 64);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //    34 ldy y2, [constants+64]                       saber.py:70
-  ADD(x11, x7, -192);
-  AMX(5, x11); //    78 stz z2, [scratch]                            saber.py:70
-  ADD(x12, x3, 8);
-  AMX(1, x12); //   107 ldy y0, [scratch+8]                          matrices.py:25
-  MOVZ(x13, 0x41c0, 0);
-  MOVK(x13, 0x700, 16);
-  AMX(9, x13); //    56 extrv x[448] = z[0::4, 12].32b               strides.py:23
-  MOVK(x16, 0xa67, 16);
-  AMX(14, x16); //    70 mac16 z[38] = x[448] * y[192]                saber.py:70
-  ADD(x14, x3, 832);
-  MOVK(x14, 0x700, 48);
-  AMX(2, x14); //    77 stx x7, [scratch+832]                        saber.py:70
-  MOVZ(x15, 0x4000, 0);
-  MOVK(x15, 0x680, 16);
-  AMX(9, x15); //    57 extrv x[0] = z[0::4, 10].32b                 strides.py:23
-  ADD(x9, x3, 704);
-  AMX(2, x9); //    78 stx x0, [scratch+704]                        saber.py:70
-  MOVZ(x6, 0x3810, 16);
-  AMX(14, x6); //    47 mac16 z[1::2] = 0 (*) 0                      toeplitz.py:27
-  MOVK(x16, 0x960, 16);
-  AMX(14, x16); //    71 mac16 z[22] = x[0] * y[192]                  saber.py:70
-  MOVK(x15, 0x500, 16);
-  AMX(9, x15); //    58 extrv x[0] = z[0::4, 4].32b                  strides.py:23
-  ADD(x5, x16, 12582912);
-  AMX(14, x5); //    72 mac16 z[34] = x[0] * y[192]                  saber.py:70
-  ADD(x7, x3, 320);
-  AMX(2, x7); //    79 stx x0, [scratch+320]                        saber.py:70
-  ADD(x8, x3, 128);
-  MOVK(x8, 0x1200, 48);
-  AMX(5, x8); //    77 stz z18, [scratch+128]                       saber.py:70
-  MOVZ(x10, 0x4040, 0);
-  MOVK(x10, 0x780, 16);
-  AMX(9, x10); //    59 extrv x[64] = z[0::4, 14].32b                strides.py:23
-  ADD(x11, x3, 960);
-  MOVK(x11, 0x100, 48);
-  AMX(2, x11); //    80 stx x1, [scratch+960]                        saber.py:70
-  MOVK(x16, 0xb61, 16);
-  AMX(14, x16); //    73 mac16 z[54] = x[64] * y[192]                 saber.py:70
-  MOVK(x10, 0x580, 16);
-  AMX(9, x10); //    60 extrv x[64] = z[0::4, 6].32b                 strides.py:23
-  ADD(x12, x11, -512);
-  AMX(2, x12); //    81 stx x1, [scratch+448]                        saber.py:70
-  MOVK(x5, 0xb21, 16);
-  AMX(14, x5); //    74 mac16 z[50] = x[64] * y[192]                 saber.py:70
-  MOVK(x13, 0x600, 16);
-  AMX(9, x13); //    61 extrv x[448] = z[0::4, 8].32b                strides.py:23
-  ADD(x14, x14, -256);
-  AMX(2, x14); //    82 stx x7, [scratch+576]                        saber.py:70
-  MOVK(x16, 0x867, 16);
-  AMX(14, x16); //    75 mac16 z[6] = x[448] * y[192]                 saber.py:70
-  ADD(x9, x3, 512);
-  MOVK(x9, 0x600, 48);
-  AMX(5, x9); //    84 stz z6, [scratch+512]                        saber.py:70
-  MOVZ(x6, 0x1003, 32);
-  MOVK(x6, 0x2, 48);
-  AMX(20, x6); //    62 matint z[0::4].32b = 0                       strides.py:19
-  MOVZ(x15, 0x8000, 0);
-  MOVK(x15, 0x43c5, 16);
-  MOVK(x15, 0x5, 32);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //    66 vecint z[60] += x[352].zip4 + 0              strides.py:21
-  ADD(x7, x2, 512);
-  MOVK(x7, 0x5600, 48);
-  AMX(0, x7); //    46 ldx x6,x7,x0,x1, [s+512]                     strides.py:19
-  MOVK(x15, 0x4046, 16);
-  AMX(18, x15); //    76 vecint z[4] += x[416].zip4 + 0               strides.py:21
-  MOVK(x15, 0x42c3, 16);
-  AMX(18, x15); //    67 vecint z[44] += x[224].zip4 + 0              strides.py:21
-  ADD(x8, x15, -8454144);
-  AMX(18, x8); //    77 vecint z[36] += x[160].zip4 + 0              strides.py:21
-  ADD(x11, x15, -12681216);
-  AMX(18, x11); //    78 vecint z[32] += x[128].zip4 + 0              strides.py:21
-  MOVK(x15, 0x41c1, 16);
-  AMX(18, x15); //    79 vecint z[28] += x[96].zip4 + 0               strides.py:21
-  MOVK(x8, 0x4140, 16);
-  AMX(18, x8); //    80 vecint z[20] += x[32].zip4 + 0               strides.py:21
-  ADD(x10, x11, 8454144);
-  AMX(18, x10); //    81 vecint z[40] += x[192].zip4 + 0              strides.py:21
-  ADD(x12, x11, -8454144);
-  AMX(18, x12); //    82 vecint z[24] += x[64].zip4 + 0               strides.py:21
-  MOVK(x15, 0x4344, 16);
-  AMX(18, x15); //    83 vecint z[52] += x[288].zip4 + 0              strides.py:21
-  ADD(x5, x8, -7929856);
-  AMX(18, x5); //    84 vecint z[12] += x[480].zip4 + 0              strides.py:21
-  ADD(x13, x3, 72);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //   105 ldy y1, [scratch+72]                         matrices.py:25
-  MOVK(x11, 0x4304, 16);
-  AMX(18, x11); //    85 vecint z[48] += x[256].zip4 + 0              strides.py:21
-  MOVK(x10, 0x4385, 16);
-  AMX(18, x10); //    86 vecint z[56] += x[320].zip4 + 0              strides.py:21
-  ADD(x14, x1, 0);
-  MOVK(x14, 0x5100, 48);
-  AMX(0, x14); //    67 ldx x1,x2,x3,x4, [b]                         saber.py:56
-  ADD(x16, x8, -12156928);
-  AMX(18, x16); //    87 vecint z[8] += x[448].zip4 + 0               strides.py:21
-  ADD(x9, x8, -4227072);
-  AMX(18, x9); //    88 vecint z[16] += x[0].zip4 + 0                strides.py:21
-  ADD(x6, x1, 384);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //    85 ldx x7, [b+384]                              saber.py:56
-  ADD(x7, x3, 256);
-  MOVK(x7, 0x2200, 48);
-  AMX(5, x7); //    81 stz z34, [scratch+256]                       saber.py:70
-  ADD(x8, x3, 640);
-  MOVK(x8, 0x1600, 48);
-  AMX(5, x8); //    80 stz z22, [scratch+640]                       saber.py:70
-  ADD(x12, x3, 896);
-  MOVK(x12, 0x3600, 48);
-  AMX(5, x12); //    82 stz z54, [scratch+896]                       saber.py:70
-  ADD(x15, x3, 384);
-  MOVK(x15, 0x3200, 48);
-  AMX(5, x15); //    83 stz z50, [scratch+384]                       saber.py:70
-  ADD(x5, x3, 768);
-  MOVK(x5, 0x2600, 48);
-  AMX(5, x5); //    79 stz z38, [scratch+768]                       saber.py:70
-  MOVK(x11, 0x4006, 16);
-  AMX(18, x11); //    89 vecint z[0] += x[384].zip4 + 0               strides.py:21
-  ADD(x13, x1, 960);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //    87 ldx x6, [b+960]                              saber.py:56
-  MOVZ(x10, 0x140, 0);
-  MOVK(x10, 0x9a6, 16);
-  MOVK(x10, 0x8000, 48);
-  AMX(14, x10); //   110 mac16 z[26] = x[384] * y[320]                saber.py:56
-  MOVZ(x14, 0x4000, 0);
-  MOVK(x14, 0x700, 16);
-  AMX(9, x14); //    98 extrv x[0] = z[0::4, 12].32b                 strides.py:23
-  MOVZ(x16, 0x4140, 0);
-  MOVK(x16, 0x480, 16);
-  AMX(9, x16); //    99 extrv x[320] = z[0::4, 2].32b                strides.py:23
-  ADD(x9, x10, -192);
-  ADD(x9, x9, -8454144);
-  AMX(14, x9); //   113 mac16 z[18] = x[320] * y[128]                saber.py:70
-  ADD(x6, x3, 1216);
-  MOVK(x6, 0x500, 48);
-  AMX(2, x6); //   117 stx x5, [scratch+1216]                       saber.py:70
-  ADD(x7, x1, 256);
-  MOVK(x7, 0x4500, 48);
-  AMX(0, x7); //    89 ldx x5,x6, [b+256]                           saber.py:56
-  ADD(x8, x3, 2304);
-  MOVK(x8, 0x1a00, 48);
-  AMX(5, x8); //   119 stz z26, [scratch+2304]                      saber.py:56
-  MOVK(x9, 0xa60, 16);
-  AMX(14, x9); //   112 mac16 z[38] = x[0] * y[128]                  saber.py:70
-  ADD(x12, x3, 1856);
-  AMX(2, x12); //   118 stx x0, [scratch+1856]                       saber.py:70
-  MOVK(x14, 0x400, 16);
-  AMX(9, x14); //   100 extrv x[0] = z[0::4, 0].32b                  strides.py:23
-  MOVK(x9, 0x820, 16);
-  AMX(14, x9); //   114 mac16 z[2] = x[0] * y[128]                   saber.py:70
-  ADD(x15, x5, 1024);
-  AMX(5, x15); //   121 stz z38, [scratch+1792]                      saber.py:70
-  ADD(x5, x3, 1088);
-  AMX(2, x5); //   119 stx x0, [scratch+1088]                       saber.py:70
-  ADD(x11, x3, 1024);
-  MOVK(x11, 0x200, 48);
-  AMX(5, x11); //   123 stz z2, [scratch+1024]                       saber.py:70
-  MOVK(x14, 0x500, 16);
-  AMX(9, x14); //   101 extrv x[0] = z[0::4, 4].32b                  strides.py:23
-  ADD(x13, x3, 1344);
-  AMX(2, x13); //   120 stx x0, [scratch+1344]                       saber.py:70
-  MOVK(x9, 0xa20, 16);
-  AMX(14, x9); //   115 mac16 z[34] = x[0] * y[128]                  saber.py:70
-  MOVK(x14, 0x680, 16);
-  AMX(9, x14); //   102 extrv x[0] = z[0::4, 10].32b                 strides.py:23
-  ADD(x10, x9, -12582912);
-  AMX(14, x10); //   116 mac16 z[22] = x[0] * y[128]                  saber.py:70
-  ADD(x16, x3, 1664);
-  MOVK(x16, 0x1600, 48);
-  AMX(5, x16); //   125 stz z22, [scratch+1664]                      saber.py:70
-  ADD(x6, x3, 1280);
-  MOVK(x6, 0x2200, 48);
-  AMX(5, x6); //   124 stz z34, [scratch+1280]                      saber.py:70
-  MOVZ(x7, 0x32, 0);
-  MOVK(x7, 0x11, 16);
-  AMX(14, x7); //   130 mac16 z[1::2] += x[64] (*) y[50]             toeplitz.py:42
-  MOVZ(x8, 0x2a, 0);
-  MOVK(x8, 0x12, 16);
-  AMX(14, x8); //   134 mac16 z[1::2] += x[128] (*) y[42]            toeplitz.py:42
-  ADD(x12, x3, 1728);
-  AMX(2, x12); //   121 stx x0, [scratch+1728]                       saber.py:70
-  MOVK(x14, 0x780, 16);
-  AMX(9, x14); //   103 extrv x[0] = z[0::4, 14].32b                 strides.py:23
-  MOVK(x9, 0xb60, 16);
-  AMX(14, x9); //   117 mac16 z[54] = x[0] * y[128]                  saber.py:70
-  ADD(x15, x3, 1920);
-  MOVK(x15, 0x3600, 48);
-  AMX(5, x15); //   126 stz z54, [scratch+1920]                      saber.py:70
-  ADD(x5, x3, 1984);
-  AMX(2, x5); //   122 stx x0, [scratch+1984]                       saber.py:70
-  MOVZ(x11, 0x4040, 0);
-  MOVK(x11, 0x580, 16);
-  AMX(9, x11); //   104 extrv x[64] = z[0::4, 6].32b                 strides.py:23
-  ADD(x13, x9, -4128768);
-  AMX(14, x13); //   118 mac16 z[50] = x[64] * y[128]                 saber.py:70
-  ADD(x10, x3, 1408);
-  MOVK(x10, 0x3200, 48);
-  AMX(5, x10); //   127 stz z50, [scratch+1408]                      saber.py:70
-  ADD(x16, x3, 1472);
-  MOVK(x16, 0x100, 48);
-  AMX(2, x16); //   123 stx x1, [scratch+1472]                       saber.py:70
-  MOVK(x14, 0x600, 16);
-  AMX(9, x14); //   105 extrv x[0] = z[0::4, 8].32b                  strides.py:23
-  MOVK(x9, 0x860, 16);
-  AMX(14, x9); //   119 mac16 z[6] = x[0] * y[128]                   saber.py:70
-  ADD(x6, x3, 1600);
-  AMX(2, x6); //   124 stx x0, [scratch+1600]                       saber.py:70
-  ADD(x7, x3, 1536);
+  AMX(4, x2); //     0 ldz z0, [s]                                  strides.py:13
+  ADD(x5, x2, 16);
+  MOVK(x5, 0x200, 48);
+  AMX(4, x5); //     1 ldz z2, [s+16]                               strides.py:13
+  ADD(x6, x2, 32);
+  MOVK(x6, 0x400, 48);
+  AMX(4, x6); //     2 ldz z4, [s+32]                               strides.py:13
+  ADD(x7, x2, 48);
   MOVK(x7, 0x600, 48);
-  AMX(5, x7); //   128 stz z6, [scratch+1536]                       saber.py:70
-  ADD(x8, x3, 1152);
-  MOVK(x8, 0x1200, 48);
-  AMX(5, x8); //   122 stz z18, [scratch+1152]                      saber.py:70
-  MOVZ(x12, 0x22, 0);
-  MOVK(x12, 0x13, 16);
-  ADD(x15, x3, 136);
-  ADD(x5, x3, 2176);
-  ADD(x11, x1, 0);
-  MOVK(x11, 0x5100, 48);
-  ADD(x13, x1, 256);
-  MOVK(x13, 0x4500, 48);
-  ADD(x10, x1, 384);
-  MOVK(x10, 0x700, 48);
-  MOVZ(x16, 0x7, 0);
-  do { // for i0 < 7
-    AMX(0, x5); //   102 ldx x0, [scratch+2176]                       saber.py:56
-    AMX(14, x12); //   138 mac16 z[1::2] += x[192] (*) y[34] ...        toeplitz.py:42
-    ADD(x14, x12, 4088);
-    ADD(x14, x14, 61440);
-    AMX(14, x14); //   142 mac16 z[1::2] += x[256] (*) y[26] ...        toeplitz.py:42
-    ADD(x9, x12, 4080);
-    ADD(x9, x9, 126976);
-    AMX(14, x9); //   146 mac16 z[1::2] += x[320] (*) y[18] ...        toeplitz.py:42
-    AMX(0, x11); //   109 ldx x1,x2,x3,x4, [b]                         saber.py:56
-    ADD(x6, x12, 4072);
-    ADD(x6, x6, 192512);
-    AMX(14, x6); //   150 mac16 z[1::2] += x[384] (*) y[10] ...        toeplitz.py:42
-    ADD(x7, x12, 4064);
-    ADD(x7, x7, 258048);
-    AMX(14, x7); //   154 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
-    AMX(1, x15); //   125 ldy y0, [scratch+128*i0+136]                 matrices.py:25
-    ADD(x8, x15, 64);
-    MOVK(x8, 0x100, 48);
-    AMX(1, x8); //   127 ldy y1, [scratch+128*i0+200]                 matrices.py:25
-    AMX(0, x13); //   129 ldx x5,x6, [b+256]                           saber.py:56
-    ADD(x14, x12, -2032);
-    ADD(x14, x14, -131072);
-    AMX(14, x14); //   158 mac16 z[1::2] += x[62] (*) y[50] ...         toeplitz.py:42
-    AMX(0, x10); //   133 ldx x7, [b+384]                              saber.py:56
-    ADD(x9, x12, -2040);
-    ADD(x9, x9, -65536);
-    AMX(14, x9); //   162 mac16 z[1::2] += x[126] (*) y[42] ...        toeplitz.py:42
-    ADD(x12, x12, -2048);
-    ADD(x15, x15, 128);
-  } while (AGAIN(x16));
-  MOVZ(x16, 0xc822, 0);
-  MOVK(x16, 0x12, 16);
-  AMX(14, x16); //   334 mac16 z[1::2] += x[178] (*) y[34]            toeplitz.py:42
-  ADD(x5, x3, 256);
-  MOVK(x5, 0x5400, 48);
-  AMX(1, x5); //   255 ldy y4,y5,y6,y7, [scratch+256]               matrices.py:25
-  MOVZ(x12, 0xc81a, 0);
-  MOVK(x12, 0x13, 16);
-  AMX(14, x12); //   338 mac16 z[1::2] += x[242] (*) y[26]            toeplitz.py:42
-  MOVZ(x11, 0xc812, 0);
-  MOVK(x11, 0x14, 16);
-  AMX(14, x11); //   342 mac16 z[1::2] += x[306] (*) y[18]            toeplitz.py:42
-  ADD(x6, x1, 512);
-  MOVK(x6, 0x5100, 48);
-  AMX(0, x6); //   263 ldx x1,x2,x3,x4, [b+512]                     saber.py:56
-  MOVZ(x7, 0xc80a, 0);
-  MOVK(x7, 0x15, 16);
-  AMX(14, x7); //   346 mac16 z[1::2] += x[370] (*) y[10]            toeplitz.py:42
-  MOVZ(x15, 0xc802, 0);
-  MOVK(x15, 0x16, 16);
-  AMX(14, x15); //   350 mac16 z[1::2] += x[434] (*) y[2]             toeplitz.py:42
-  MOVK(x10, 0x4700, 48);
-  AMX(0, x10); //   271 ldx x7,x0, [b+384]                           saber.py:56
-  ADD(x8, x3, 0);
-  MOVK(x8, 0x5000, 48);
-  AMX(1, x8); //   275 ldy y0,y1,y2,y3, [scratch]                   matrices.py:25
-  ADD(x13, x13, 512);
-  AMX(0, x13); //   283 ldx x5,x6, [b+768]                           saber.py:56
-  MOVZ(x14, 0x2, 0);
-  MOVK(x14, 0x10, 16);
-  AMX(14, x14); //   354 mac16 z[1::2] += x[0] (*) y[2]               toeplitz.py:42
-  MOVZ(x9, 0xf882, 0);
-  MOVK(x9, 0x17, 16);
-  AMX(14, x9); //   358 mac16 z[1::2] += x[510] (*) y[130]           toeplitz.py:42
-  ADD(x16, x8, 512);
-  AMX(1, x16); //   287 ldy y0,y1,y2,y3, [scratch+512]               matrices.py:25
-  ADD(x5, x9, -1920);
-  AMX(14, x5); //   362 mac16 z[1::2] += x[508] (*) y[258]           toeplitz.py:42
-  ADD(x12, x9, -3840);
-  AMX(14, x12); //   366 mac16 z[1::2] += x[506] (*) y[386]           toeplitz.py:42
-  ADD(x11, x3, 768);
-  MOVK(x11, 0x5400, 48);
-  AMX(1, x11); //   295 ldy y4,y5,y6,y7, [scratch+768]               matrices.py:25
-  MOVK(x9, 0xe002, 0);
-  AMX(14, x9); //   370 mac16 z[1::2] += x[504] (*) y[2]             toeplitz.py:42
-  ADD(x7, x3, 1032);
-  AMX(1, x7); //   303 ldy y0, [scratch+1032]                       matrices.py:25
-  ADD(x15, x3, 1096);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //   305 ldy y1, [scratch+1096]                       matrices.py:25
-  MOVK(x5, 0xd882, 0);
-  AMX(14, x5); //   374 mac16 z[1::2] += x[502] (*) y[130]           toeplitz.py:42
-  ADD(x10, x9, -3840);
-  AMX(14, x10); //   378 mac16 z[1::2] += x[500] (*) y[258]           toeplitz.py:42
-  MOVK(x9, 0xc982, 0);
-  AMX(14, x9); //   382 mac16 z[1::2] += x[498] (*) y[386]           toeplitz.py:42
-  ADD(x8, x3, 2304);
-  AMX(0, x8); //   307 ldx x0, [scratch+2304]                       saber.py:56
-  ADD(x14, x1, 896);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //   309 ldx x7, [b+896]                              saber.py:56
-  MOVZ(x16, 0x32, 0);
-  MOVK(x16, 0x11, 16);
-  AMX(14, x16); //   386 mac16 z[1::2] += x[64] (*) y[50]             toeplitz.py:42
-  MOVZ(x12, 0x2a, 0);
-  MOVK(x12, 0x12, 16);
-  AMX(14, x12); //   390 mac16 z[1::2] += x[128] (*) y[42]            toeplitz.py:42
-  MOVZ(x11, 0x22, 0);
-  MOVK(x11, 0x13, 16);
-  ADD(x7, x3, 1160);
-  MOVZ(x15, 0x7, 0);
-  do { // for i0 < 7
-    AMX(0, x8); //   311 ldx x0, [scratch+2304]                       saber.py:56
-    AMX(14, x11); //   394 mac16 z[1::2] += x[192] (*) y[34] ...        toeplitz.py:42
-    ADD(x5, x11, 4088);
-    ADD(x5, x5, 61440);
-    AMX(14, x5); //   398 mac16 z[1::2] += x[256] (*) y[26] ...        toeplitz.py:42
-    ADD(x10, x11, 4080);
-    ADD(x10, x10, 126976);
-    AMX(14, x10); //   402 mac16 z[1::2] += x[320] (*) y[18] ...        toeplitz.py:42
-    AMX(0, x6); //   313 ldx x1,x2,x3,x4, [b+512]                     saber.py:56
-    ADD(x9, x11, 4072);
-    ADD(x9, x9, 192512);
-    AMX(14, x9); //   406 mac16 z[1::2] += x[384] (*) y[10] ...        toeplitz.py:42
-    ADD(x16, x11, 4064);
-    ADD(x16, x16, 258048);
-    AMX(14, x16); //   410 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
-    AMX(1, x7); //   321 ldy y0, [scratch+128*i0+1160]                matrices.py:25
-    ADD(x12, x7, 64);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   323 ldy y1, [scratch+128*i0+1224]                matrices.py:25
-    AMX(0, x13); //   325 ldx x5,x6, [b+768]                           saber.py:56
-    ADD(x5, x11, -2032);
-    ADD(x5, x5, -131072);
-    AMX(14, x5); //   414 mac16 z[1::2] += x[62] (*) y[50] ...         toeplitz.py:42
-    AMX(0, x14); //   329 ldx x7, [b+896]                              saber.py:56
-    ADD(x10, x11, -2040);
-    ADD(x10, x10, -65536);
-    AMX(14, x10); //   418 mac16 z[1::2] += x[126] (*) y[42] ...        toeplitz.py:42
-    ADD(x11, x11, -2048);
-    ADD(x7, x7, 128);
-  } while (AGAIN(x15));
-  MOVZ(x15, 0xc822, 0);
-  MOVK(x15, 0x12, 16);
-  AMX(14, x15); //   590 mac16 z[1::2] += x[178] (*) y[34]            toeplitz.py:42
-  ADD(x8, x3, 1280);
-  MOVK(x8, 0x5400, 48);
-  AMX(1, x8); //   455 ldy y4,y5,y6,y7, [scratch+1280]              matrices.py:25
-  MOVZ(x11, 0xc81a, 0);
-  MOVK(x11, 0x13, 16);
-  AMX(14, x11); //   594 mac16 z[1::2] += x[242] (*) y[26]            toeplitz.py:42
-  MOVZ(x6, 0xc812, 0);
-  MOVK(x6, 0x14, 16);
-  AMX(14, x6); //   598 mac16 z[1::2] += x[306] (*) y[18]            toeplitz.py:42
-  MOVZ(x9, 0xc80a, 0);
-  MOVK(x9, 0x15, 16);
-  AMX(14, x9); //   602 mac16 z[1::2] += x[370] (*) y[10]            toeplitz.py:42
-  MOVZ(x16, 0xc802, 0);
-  MOVK(x16, 0x16, 16);
-  AMX(14, x16); //   606 mac16 z[1::2] += x[434] (*) y[2]             toeplitz.py:42
-  MOVK(x14, 0x4700, 48);
-  AMX(0, x14); //   471 ldx x7,x0, [b+896]                           saber.py:56
-  ADD(x7, x3, 1024);
-  MOVK(x7, 0x5000, 48);
-  AMX(1, x7); //   475 ldy y0,y1,y2,y3, [scratch+1024]              matrices.py:25
-  MOVZ(x12, 0x2, 0);
-  MOVK(x12, 0x10, 16);
-  AMX(14, x12); //   610 mac16 z[1::2] += x[0] (*) y[2]               toeplitz.py:42
-  MOVZ(x13, 0xf882, 0);
-  MOVK(x13, 0x17, 16);
-  AMX(14, x13); //   614 mac16 z[1::2] += x[510] (*) y[130]           toeplitz.py:42
-  ADD(x5, x7, 512);
-  AMX(1, x5); //   483 ldy y0,y1,y2,y3, [scratch+1536]              matrices.py:25
-  ADD(x10, x13, -1920);
-  AMX(14, x10); //   618 mac16 z[1::2] += x[508] (*) y[258]           toeplitz.py:42
-  ADD(x15, x13, -3840);
-  AMX(14, x15); //   622 mac16 z[1::2] += x[506] (*) y[386]           toeplitz.py:42
-  ADD(x8, x8, 512);
-  AMX(1, x8); //   491 ldy y4,y5,y6,y7, [scratch+1792]              matrices.py:25
-  ADD(x11, x12, 516096);
-  AMX(14, x11); //   626 mac16 z[1::2] += x[504] (*) y[2]             toeplitz.py:42
-  ADD(x6, x13, -8192);
-  AMX(14, x6); //   630 mac16 z[1::2] += x[502] (*) y[130]           toeplitz.py:42
-  MOVK(x13, 0xd102, 0);
-  AMX(14, x13); //   634 mac16 z[1::2] += x[500] (*) y[258]           toeplitz.py:42
-  ADD(x9, x6, -3840);
-  AMX(14, x9); //   638 mac16 z[1::2] += x[498] (*) y[386]           toeplitz.py:42
-  AMX(0, x4); //   503 ldx x0, [constants]                          toeplitz.py:55
-  ADD(x16, x4, 0);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //   505 ldy y7, [constants]                          toeplitz.py:55
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x410, 16);
-  AMX(8, x14); //   647 extrh x[64] = z[1]                           toeplitz.py:56
-  MOVK(x16, 0x100, 48);
-  AMX(4, x16); //   647 ldz z1, [constants]                          toeplitz.py:55
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x490, 16);
-  AMX(8, x7); //   648 extrh x[128] = z[9]                          toeplitz.py:56
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x430, 16);
-  AMX(8, x12); //   649 extrh y[0] = z[3]                            toeplitz.py:56
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x4b0, 16);
-  AMX(8, x5); //   650 extrh y[64] = z[11]                          toeplitz.py:56
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x510, 16);
-  AMX(8, x10); //   651 extrh x[192] = z[17]                         toeplitz.py:56
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x530, 16);
-  AMX(8, x15); //   652 extrh y[128] = z[19]                         toeplitz.py:56
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x590, 16);
-  AMX(8, x8); //   653 extrh x[256] = z[25]                         toeplitz.py:56
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x5b0, 16);
-  AMX(8, x11); //   654 extrh y[192] = z[27]                         toeplitz.py:56
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x610, 16);
-  AMX(8, x6); //   655 extrh x[320] = z[33]                         toeplitz.py:56
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x630, 16);
-  AMX(8, x13); //   656 extrh y[256] = z[35]                         toeplitz.py:56
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x690, 16);
-  AMX(8, x9); //   657 extrh x[384] = z[41]                         toeplitz.py:56
-  MOVZ(x14, 0x1540, 0);
-  MOVK(x14, 0x6b0, 16);
-  AMX(8, x14); //   658 extrh y[320] = z[43]                         toeplitz.py:56
+  AMX(4, x7); //     3 ldz z6, [s+48]                               strides.py:13
+  ADD(x8, x2, 64);
+  MOVK(x8, 0x800, 48);
+  AMX(4, x8); //     4 ldz z8, [s+64]                               strides.py:13
+  ADD(x9, x2, 80);
+  MOVK(x9, 0xa00, 48);
+  AMX(4, x9); //     5 ldz z10, [s+80]                              strides.py:13
+  ADD(x10, x2, 96);
+  MOVK(x10, 0xc00, 48);
+  AMX(4, x10); //     6 ldz z12, [s+96]                              strides.py:13
+  ADD(x11, x2, 112);
+  MOVK(x11, 0xe00, 48);
+  AMX(4, x11); //     7 ldz z14, [s+112]                             strides.py:13
+  ADD(x12, x2, 128);
+  MOVK(x12, 0x1000, 48);
+  AMX(4, x12); //     8 ldz z16, [s+128]                             strides.py:13
+  ADD(x13, x2, 144);
+  MOVK(x13, 0x1200, 48);
+  AMX(4, x13); //     9 ldz z18, [s+144]                             strides.py:13
+  ADD(x14, x2, 160);
+  MOVK(x14, 0x1400, 48);
+  AMX(4, x14); //    10 ldz z20, [s+160]                             strides.py:13
+  ADD(x15, x2, 176);
+  MOVK(x15, 0x1600, 48);
+  AMX(4, x15); //    11 ldz z22, [s+176]                             strides.py:13
+  ADD(x16, x2, 192);
+  MOVK(x16, 0x1800, 48);
+  AMX(4, x16); //    12 ldz z24, [s+192]                             strides.py:13
+  ADD(x5, x2, 208);
+  MOVK(x5, 0x1a00, 48);
+  AMX(4, x5); //    13 ldz z26, [s+208]                             strides.py:13
+  ADD(x6, x2, 224);
+  MOVK(x6, 0x1c00, 48);
+  AMX(4, x6); //    14 ldz z28, [s+224]                             strides.py:13
+  ADD(x7, x2, 240);
+  MOVK(x7, 0x1e00, 48);
+  AMX(4, x7); //    15 ldz z30, [s+240]                             strides.py:13
+  ADD(x8, x2, 256);
+  MOVK(x8, 0x2000, 48);
+  AMX(4, x8); //    16 ldz z32, [s+256]                             strides.py:13
+  ADD(x9, x2, 272);
+  MOVK(x9, 0x2200, 48);
+  AMX(4, x9); //    17 ldz z34, [s+272]                             strides.py:13
+  ADD(x10, x2, 288);
+  MOVK(x10, 0x2400, 48);
+  AMX(4, x10); //    18 ldz z36, [s+288]                             strides.py:13
+  ADD(x11, x2, 304);
+  MOVK(x11, 0x2600, 48);
+  AMX(4, x11); //    19 ldz z38, [s+304]                             strides.py:13
+  ADD(x12, x2, 320);
+  MOVK(x12, 0x2800, 48);
+  AMX(4, x12); //    20 ldz z40, [s+320]                             strides.py:13
+  ADD(x13, x2, 336);
+  MOVK(x13, 0x2a00, 48);
+  AMX(4, x13); //    21 ldz z42, [s+336]                             strides.py:13
+  ADD(x14, x2, 352);
+  MOVK(x14, 0x2c00, 48);
+  AMX(4, x14); //    22 ldz z44, [s+352]                             strides.py:13
+  AMX(1, x4); //    14 ldy y0, [constants]                          saber.py:70
+  ADD(x15, x2, 368);
+  MOVK(x15, 0x2e00, 48);
+  AMX(4, x15); //    23 ldz z46, [s+368]                             strides.py:13
+  ADD(x16, x2, 384);
+  MOVK(x16, 0x3000, 48);
+  AMX(4, x16); //    24 ldz z48, [s+384]                             strides.py:13
+  ADD(x5, x2, 400);
+  MOVK(x5, 0x3200, 48);
+  AMX(4, x5); //    25 ldz z50, [s+400]                             strides.py:13
+  ADD(x6, x2, 416);
+  MOVK(x6, 0x3400, 48);
+  AMX(4, x6); //    26 ldz z52, [s+416]                             strides.py:13
+  ADD(x7, x2, 432);
+  MOVK(x7, 0x3600, 48);
+  AMX(4, x7); //    27 ldz z54, [s+432]                             strides.py:13
+  ADD(x8, x2, 448);
+  MOVK(x8, 0x3800, 48);
+  AMX(4, x8); //    28 ldz z56, [s+448]                             strides.py:13
+  ADD(x9, x2, 464);
+  MOVK(x9, 0x3a00, 48);
+  AMX(4, x9); //    29 ldz z58, [s+464]                             strides.py:13
+  ADD(x10, x2, 480);
+  MOVK(x10, 0x3c00, 48);
+  AMX(4, x10); //    30 ldz z60, [s+480]                             strides.py:13
+  ADD(x11, x2, 496);
+  MOVK(x11, 0x3e00, 48);
+  AMX(4, x11); //    31 ldz z62, [s+496]                             strides.py:13
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x400, 16);
+  AMX(9, x12); //    37 extrv x[0] = z[0::2, 0]                      saber.py:69
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x420, 16);
+  AMX(9, x13); //    38 extrv x[64] = z[0::2, 1]                     saber.py:69
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x440, 16);
+  AMX(9, x14); //    39 extrv x[128] = z[0::2, 2]                    saber.py:69
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x460, 16);
+  AMX(9, x15); //    40 extrv x[192] = z[0::2, 3]                    saber.py:69
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x480, 16);
+  AMX(9, x16); //    41 extrv x[256] = z[0::2, 4]                    saber.py:69
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x4a0, 16);
+  AMX(9, x5); //    42 extrv x[320] = z[0::2, 5]                    saber.py:69
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x4c0, 16);
+  AMX(9, x6); //    43 extrv x[384] = z[0::2, 6]                    saber.py:69
   MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x710, 16);
-  AMX(8, x7); //   659 extrh x[448] = z[49]                         toeplitz.py:56
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x730, 16);
-  AMX(8, x12); //   660 extrh y[384] = z[51]                         toeplitz.py:56
-  MOVZ(x5, 0xc1e0, 0);
-  MOVK(x5, 0x10, 16);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   663 vecint z[1] += x[48] + y[480]                toeplitz.py:68
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x790, 16);
-  AMX(8, x10); //   661 extrh x[0] = z[57]                           toeplitz.py:56
-  ADD(x15, x5, 3648);
-  ADD(x15, x15, 6352896);
-  AMX(18, x15); //   664 vecint z[7] += x[112] + y[32]                toeplitz.py:68
-  MOVZ(x8, 0x15c0, 0);
-  MOVK(x8, 0x7b0, 16);
-  AMX(8, x8); //   662 extrh y[448] = z[59]                         toeplitz.py:56
-  AMX(0, x16); //   579 ldx x1, [constants]                          toeplitz.py:55
-  ADD(x11, x5, 3712);
-  ADD(x11, x11, 14807040);
-  AMX(18, x11); //   666 vecint z[15] += x[176] + y[96]               toeplitz.py:68
-  AMX(1, x4); //   583 ldy y0, [constants]                          toeplitz.py:55
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x450, 16);
-  AMX(8, x6); //   663 extrh x[128] = z[5]                          toeplitz.py:56
-  MOVK(x5, 0xc0a0, 0);
-  MOVK(x5, 0x173, 16);
-  AMX(18, x5); //   668 vecint z[23] += x[240] + y[160]              toeplitz.py:68
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x4d0, 16);
-  AMX(8, x13); //   664 extrh x[192] = z[13]                         toeplitz.py:56
-  ADD(x9, x5, 64);
-  ADD(x9, x9, 8454144);
-  AMX(18, x9); //   670 vecint z[31] += x[304] + y[224]              toeplitz.py:68
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x550, 16);
-  AMX(8, x14); //   665 extrh x[256] = z[21]                         toeplitz.py:56
-  MOVK(x5, 0xc120, 0);
-  MOVK(x5, 0x275, 16);
-  AMX(18, x5); //   672 vecint z[39] += x[368] + y[288]              toeplitz.py:68
-  MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x5d0, 16);
-  AMX(8, x7); //   666 extrh x[320] = z[29]                         toeplitz.py:56
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x410, 16);
-  AMX(8, x12); //   672 extrh y[64] = z[1]                           toeplitz.py:69
-  MOVK(x11, 0xc160, 0);
-  MOVK(x11, 0x2f6, 16);
-  AMX(18, x11); //   677 vecint z[47] += x[432] + y[352]              toeplitz.py:68
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x650, 16);
-  AMX(8, x10); //   667 extrh x[384] = z[37]                         toeplitz.py:56
-  MOVK(x15, 0xc1a0, 0);
-  MOVK(x15, 0x377, 16);
-  AMX(18, x15); //   678 vecint z[55] += x[496] + y[416]              toeplitz.py:68
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x6d0, 16);
-  AMX(8, x8); //   668 extrh x[448] = z[45]                         toeplitz.py:56
-  MOVK(x5, 0x4000, 0);
-  MOVK(x5, 0x72, 16);
-  MOVK(x5, 0x5, 32);
-  AMX(18, x5); //   679 vecint z[7] += x[144] + 0                    toeplitz.py:69
+  MOVK(x7, 0x4e0, 16);
+  AMX(9, x7); //    44 extrv x[448] = z[0::2, 7]                    saber.py:69
+  ADD(x8, x2, 512);
+  AMX(4, x8); //    44 ldz z0, [s+512]                              strides.py:13
+  ADD(x9, x2, 528);
+  MOVK(x9, 0x200, 48);
+  AMX(4, x9); //    45 ldz z2, [s+528]                              strides.py:13
+  ADD(x10, x2, 544);
+  MOVK(x10, 0x400, 48);
+  AMX(4, x10); //    46 ldz z4, [s+544]                              strides.py:13
+  ADD(x11, x2, 560);
+  MOVK(x11, 0x600, 48);
+  AMX(4, x11); //    47 ldz z6, [s+560]                              strides.py:13
+  ADD(x12, x2, 576);
+  MOVK(x12, 0x800, 48);
+  AMX(4, x12); //    48 ldz z8, [s+576]                              strides.py:13
+  ADD(x13, x2, 592);
+  MOVK(x13, 0xa00, 48);
+  AMX(4, x13); //    49 ldz z10, [s+592]                             strides.py:13
+  ADD(x14, x2, 608);
+  MOVK(x14, 0xc00, 48);
+  AMX(4, x14); //    50 ldz z12, [s+608]                             strides.py:13
+  ADD(x15, x2, 624);
+  MOVK(x15, 0xe00, 48);
+  AMX(4, x15); //    51 ldz z14, [s+624]                             strides.py:13
+  ADD(x16, x2, 640);
+  MOVK(x16, 0x1000, 48);
+  AMX(4, x16); //    52 ldz z16, [s+640]                             strides.py:13
+  ADD(x5, x2, 656);
+  MOVK(x5, 0x1200, 48);
+  AMX(4, x5); //    53 ldz z18, [s+656]                             strides.py:13
+  ADD(x6, x2, 672);
+  MOVK(x6, 0x1400, 48);
+  AMX(4, x6); //    54 ldz z20, [s+672]                             strides.py:13
+  ADD(x7, x2, 688);
+  MOVK(x7, 0x1600, 48);
+  AMX(4, x7); //    55 ldz z22, [s+688]                             strides.py:13
+  ADD(x8, x2, 704);
+  MOVK(x8, 0x1800, 48);
+  AMX(4, x8); //    56 ldz z24, [s+704]                             strides.py:13
+  ADD(x9, x2, 720);
+  MOVK(x9, 0x1a00, 48);
+  AMX(4, x9); //    57 ldz z26, [s+720]                             strides.py:13
+  MOVZ(x10, 0x810, 16);
+  MOVK(x10, 0x8000, 48);
+  AMX(14, x10); //    54 mac16 z[1] = x[0] * y[0]                     saber.py:70
+  ADD(x11, x3, 64);
+  AMX(2, x11); //    54 stx x0, [scratch+64]                         saber.py:70
+  ADD(x12, x2, 736);
+  MOVK(x12, 0x1c00, 48);
+  AMX(4, x12); //    58 ldz z28, [s+736]                             strides.py:13
+  MOVK(x10, 0x911, 16);
+  AMX(14, x10); //    55 mac16 z[17] = x[64] * y[0]                   saber.py:70
+  ADD(x13, x3, 192);
+  MOVK(x13, 0x100, 48);
+  AMX(2, x13); //    55 stx x1, [scratch+192]                        saber.py:70
+  ADD(x14, x2, 752);
+  MOVK(x14, 0x1e00, 48);
+  AMX(4, x14); //    59 ldz z30, [s+752]                             strides.py:13
+  MOVK(x10, 0xa12, 16);
+  AMX(14, x10); //    56 mac16 z[33] = x[128] * y[0]                  saber.py:70
+  ADD(x15, x3, 320);
+  MOVK(x15, 0x200, 48);
+  AMX(2, x15); //    56 stx x2, [scratch+320]                        saber.py:70
+  ADD(x16, x2, 768);
+  MOVK(x16, 0x2000, 48);
+  AMX(4, x16); //    60 ldz z32, [s+768]                             strides.py:13
+  MOVK(x10, 0xb13, 16);
+  AMX(14, x10); //    57 mac16 z[49] = x[192] * y[0]                  saber.py:70
+  ADD(x5, x3, 448);
+  MOVK(x5, 0x300, 48);
+  AMX(2, x5); //    57 stx x3, [scratch+448]                        saber.py:70
+  ADD(x6, x2, 784);
+  MOVK(x6, 0x2200, 48);
+  AMX(4, x6); //    61 ldz z34, [s+784]                             strides.py:13
+  MOVK(x10, 0x834, 16);
+  AMX(14, x10); //    58 mac16 z[3] = x[256] * y[0]                   saber.py:70
+  ADD(x7, x3, 576);
+  MOVK(x7, 0x400, 48);
+  AMX(2, x7); //    58 stx x4, [scratch+576]                        saber.py:70
+  ADD(x8, x2, 800);
+  MOVK(x8, 0x2400, 48);
+  AMX(4, x8); //    62 ldz z36, [s+800]                             strides.py:13
+  MOVK(x10, 0x935, 16);
+  AMX(14, x10); //    59 mac16 z[19] = x[320] * y[0]                  saber.py:70
+  ADD(x9, x3, 704);
+  MOVK(x9, 0x500, 48);
+  AMX(2, x9); //    59 stx x5, [scratch+704]                        saber.py:70
+  ADD(x11, x2, 816);
+  MOVK(x11, 0x2600, 48);
+  AMX(4, x11); //    63 ldz z38, [s+816]                             strides.py:13
+  MOVK(x10, 0xa36, 16);
+  AMX(14, x10); //    60 mac16 z[35] = x[384] * y[0]                  saber.py:70
+  ADD(x12, x3, 832);
+  MOVK(x12, 0x600, 48);
+  AMX(2, x12); //    60 stx x6, [scratch+832]                        saber.py:70
+  ADD(x13, x2, 832);
+  MOVK(x13, 0x2800, 48);
+  AMX(4, x13); //    64 ldz z40, [s+832]                             strides.py:13
+  MOVK(x10, 0xb37, 16);
+  AMX(14, x10); //    61 mac16 z[51] = x[448] * y[0]                  saber.py:70
+  ADD(x14, x3, 960);
+  MOVK(x14, 0x700, 48);
+  AMX(2, x14); //    61 stx x7, [scratch+960]                        saber.py:70
+  ADD(x15, x2, 848);
+  MOVK(x15, 0x2a00, 48);
+  AMX(4, x15); //    65 ldz z42, [s+848]                             strides.py:13
+  ADD(x16, x3, 0);
+  MOVK(x16, 0x100, 48);
+  AMX(5, x16); //    62 stz z1, [scratch]                            saber.py:70
+  ADD(x5, x2, 864);
+  MOVK(x5, 0x2c00, 48);
+  AMX(4, x5); //    66 ldz z44, [s+864]                             strides.py:13
+  ADD(x6, x3, 128);
+  MOVK(x6, 0x1100, 48);
+  AMX(5, x6); //    63 stz z17, [scratch+128]                       saber.py:70
+  ADD(x7, x2, 880);
+  MOVK(x7, 0x2e00, 48);
+  AMX(4, x7); //    67 ldz z46, [s+880]                             strides.py:13
+  ADD(x8, x3, 256);
+  MOVK(x8, 0x2100, 48);
+  AMX(5, x8); //    64 stz z33, [scratch+256]                       saber.py:70
+  ADD(x9, x2, 896);
+  MOVK(x9, 0x3000, 48);
+  AMX(4, x9); //    68 ldz z48, [s+896]                             strides.py:13
+  ADD(x11, x3, 384);
+  MOVK(x11, 0x3100, 48);
+  AMX(5, x11); //    65 stz z49, [scratch+384]                       saber.py:70
+  ADD(x12, x2, 912);
+  MOVK(x12, 0x3200, 48);
+  AMX(4, x12); //    69 ldz z50, [s+912]                             strides.py:13
+  ADD(x13, x3, 512);
+  MOVK(x13, 0x300, 48);
+  AMX(5, x13); //    66 stz z3, [scratch+512]                        saber.py:70
+  AMX(1, x4); //    59 ldy y0, [constants]                          saber.py:70
+  ADD(x10, x2, 928);
+  MOVK(x10, 0x3400, 48);
+  AMX(4, x10); //    70 ldz z52, [s+928]                             strides.py:13
+  ADD(x14, x3, 640);
+  MOVK(x14, 0x1300, 48);
+  AMX(5, x14); //    67 stz z19, [scratch+640]                       saber.py:70
+  ADD(x15, x2, 944);
+  MOVK(x15, 0x3600, 48);
+  AMX(4, x15); //    71 ldz z54, [s+944]                             strides.py:13
+  ADD(x16, x4, 0);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //    66 ldy y1, [constants]                          saber.py:56
+  ADD(x5, x3, 768);
+  MOVK(x5, 0x2300, 48);
+  AMX(5, x5); //    68 stz z35, [scratch+768]                       saber.py:70
+  ADD(x6, x2, 960);
+  MOVK(x6, 0x3800, 48);
+  AMX(4, x6); //    72 ldz z56, [s+960]                             strides.py:13
+  ADD(x7, x1, 448);
+  AMX(0, x7); //    62 ldx x0, [b+448]                              saber.py:56
+  ADD(x8, x3, 896);
+  MOVK(x8, 0x3300, 48);
+  AMX(5, x8); //    69 stz z51, [scratch+896]                       saber.py:70
+  ADD(x9, x2, 976);
+  MOVK(x9, 0x3a00, 48);
+  AMX(4, x9); //    73 ldz z58, [s+976]                             strides.py:13
+  ADD(x11, x2, 992);
+  MOVK(x11, 0x3c00, 48);
+  AMX(4, x11); //    74 ldz z60, [s+992]                             strides.py:13
+  MOVZ(x12, 0x40, 0);
+  MOVK(x12, 0x850, 16);
+  MOVK(x12, 0x8000, 48);
+  AMX(14, x12); //    70 mac16 z[5] = x[0] * y[64]                    saber.py:56
+  ADD(x13, x1, 960);
+  AMX(0, x13); //    64 ldx x0, [b+960]                              saber.py:56
+  ADD(x10, x2, 1008);
+  MOVK(x10, 0x3e00, 48);
+  AMX(4, x10); //    75 ldz z62, [s+1008]                            strides.py:13
+  MOVK(x12, 0x950, 16);
+  AMX(14, x12); //    71 mac16 z[21] = x[0] * y[64]                   saber.py:56
+  ADD(x14, x3, 2176);
+  MOVK(x14, 0x500, 48);
+  AMX(5, x14); //    76 stz z5, [scratch+2176]                       saber.py:56
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x400, 16);
+  AMX(9, x15); //    81 extrv x[448] = z[0::2, 0]                    saber.py:69
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x420, 16);
+  AMX(9, x16); //    82 extrv x[64] = z[0::2, 1]                     saber.py:69
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x440, 16);
+  AMX(9, x5); //    83 extrv x[128] = z[0::2, 2]                    saber.py:69
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x460, 16);
+  AMX(9, x6); //    84 extrv x[192] = z[0::2, 3]                    saber.py:69
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x480, 16);
+  AMX(9, x7); //    85 extrv x[256] = z[0::2, 4]                    saber.py:69
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x4a0, 16);
+  AMX(9, x8); //    86 extrv x[320] = z[0::2, 5]                    saber.py:69
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x4c0, 16);
+  AMX(9, x9); //    87 extrv x[384] = z[0::2, 6]                    saber.py:69
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x4e0, 16);
+  AMX(9, x11); //    88 extrv x[0] = z[0::2, 7]                      saber.py:69
+  ADD(x13, x3, 2304);
+  MOVK(x13, 0x1500, 48);
+  AMX(5, x13); //    77 stz z21, [scratch+2304]                      saber.py:56
+  MOVZ(x10, 0x817, 16);
+  MOVK(x10, 0x8000, 48);
+  AMX(14, x10); //    98 mac16 z[1] = x[448] * y[0]                   saber.py:70
+  ADD(x12, x3, 1088);
+  MOVK(x12, 0x700, 48);
+  AMX(2, x12); //    98 stx x7, [scratch+1088]                       saber.py:70
+  ADD(x14, x10, 16384000);
+  AMX(14, x14); //    99 mac16 z[17] = x[64] * y[0]                   saber.py:70
+  ADD(x15, x3, 1216);
+  MOVK(x15, 0x100, 48);
+  AMX(2, x15); //    99 stx x1, [scratch+1216]                       saber.py:70
+  MOVK(x10, 0xa12, 16);
+  AMX(14, x10); //   100 mac16 z[33] = x[128] * y[0]                  saber.py:70
+  ADD(x16, x3, 1344);
   MOVK(x16, 0x200, 48);
-  AMX(0, x16); //   635 ldx x2, [constants]                          toeplitz.py:55
-  ADD(x6, x5, 8454144);
-  AMX(18, x6); //   680 vecint z[15] += x[208] + 0                   toeplitz.py:69
-  ADD(x13, x13, -8388608);
-  AMX(8, x13); //   669 extrh x[192] = z[5]                          toeplitz.py:56
-  MOVK(x5, 0x174, 16);
-  AMX(18, x5); //   681 vecint z[23] += x[272] + 0                   toeplitz.py:69
-  ADD(x9, x5, 8454144);
-  AMX(18, x9); //   682 vecint z[31] += x[336] + 0                   toeplitz.py:69
-  ADD(x14, x11, 128);
-  ADD(x14, x14, 16384000);
-  AMX(18, x14); //   683 vecint z[63] += x[48] + y[480]               toeplitz.py:68
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x750, 16);
-  AMX(8, x7); //   670 extrh x[0] = z[53]                           toeplitz.py:56
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x7d0, 16);
-  AMX(8, x12); //   671 extrh x[64] = z[61]                          toeplitz.py:56
+  AMX(2, x16); //   100 stx x2, [scratch+1344]                       saber.py:70
+  MOVK(x10, 0xb13, 16);
+  AMX(14, x10); //   101 mac16 z[49] = x[192] * y[0]                  saber.py:70
+  ADD(x5, x3, 1472);
+  MOVK(x5, 0x300, 48);
+  AMX(2, x5); //   101 stx x3, [scratch+1472]                       saber.py:70
+  ADD(x6, x14, -14483456);
+  AMX(14, x6); //   102 mac16 z[3] = x[256] * y[0]                   saber.py:70
+  ADD(x7, x3, 1600);
+  MOVK(x7, 0x400, 48);
+  AMX(2, x7); //   102 stx x4, [scratch+1600]                       saber.py:70
+  ADD(x8, x14, 2359296);
+  AMX(14, x8); //   103 mac16 z[19] = x[320] * y[0]                  saber.py:70
+  ADD(x9, x3, 1728);
+  MOVK(x9, 0x500, 48);
+  AMX(2, x9); //   103 stx x5, [scratch+1728]                       saber.py:70
+  MOVK(x14, 0xa36, 16);
+  AMX(14, x14); //   104 mac16 z[35] = x[384] * y[0]                  saber.py:70
+  ADD(x11, x3, 1856);
+  MOVK(x11, 0x600, 48);
+  AMX(2, x11); //   104 stx x6, [scratch+1856]                       saber.py:70
+  MOVK(x6, 0xb30, 16);
+  AMX(14, x6); //   105 mac16 z[51] = x[0] * y[0]                    saber.py:70
+  ADD(x13, x3, 1984);
+  AMX(2, x13); //   105 stx x0, [scratch+1984]                       saber.py:70
+  ADD(x12, x3, 1152);
+  MOVK(x12, 0x1100, 48);
+  AMX(5, x12); //   106 stz z17, [scratch+1152]                      saber.py:70
+  ADD(x15, x3, 1280);
+  MOVK(x15, 0x2100, 48);
+  AMX(5, x15); //   107 stz z33, [scratch+1280]                      saber.py:70
+  ADD(x16, x3, 1408);
+  MOVK(x16, 0x3100, 48);
+  AMX(5, x16); //   108 stz z49, [scratch+1408]                      saber.py:70
+  ADD(x10, x5, 64);
+  AMX(5, x10); //   109 stz z3, [scratch+1536]                       saber.py:70
+  ADD(x5, x3, 1792);
+  MOVK(x5, 0x2300, 48);
+  AMX(5, x5); //   110 stz z35, [scratch+1792]                      saber.py:70
+  ADD(x7, x3, 1664);
+  MOVK(x7, 0x1300, 48);
+  AMX(5, x7); //   111 stz z19, [scratch+1664]                      saber.py:70
+  ADD(x8, x3, 1920);
+  MOVK(x8, 0x3300, 48);
+  AMX(5, x8); //   112 stz z51, [scratch+1920]                      saber.py:70
+  ADD(x9, x3, 1024);
+  MOVK(x9, 0x100, 48);
+  AMX(5, x9); //   113 stz z1, [scratch+1024]                       saber.py:70
+  MOVZ(x14, 0x3810, 16);
+  AMX(14, x14); //   114 mac16 z[1::2] = 0 (*) 0                      toeplitz.py:27
+  ADD(x11, x3, 8);
+  MOVZ(x6, 0x32, 0);
+  MOVK(x6, 0x11, 16);
+  ADD(x13, x3, 2176);
+  ADD(x12, x1, 0);
+  MOVK(x12, 0x100, 48);
+  ADD(x15, x1, 64);
+  MOVK(x15, 0x200, 48);
+  ADD(x16, x1, 128);
+  MOVK(x16, 0x300, 48);
+  MOVZ(x10, 0x8, 0);
+  do { // for i0 < 8
+    AMX(0, x13); //   108 ldx x0, [scratch+2176]                       saber.py:56
+    AMX(0, x12); //    88 ldx x1, [b]                                  saber.py:56
+    AMX(1, x11); //    93 ldy y0, [scratch+128*i0+8]                   matrices.py:25
+    ADD(x5, x11, 64);
+    MOVK(x5, 0x100, 48);
+    AMX(1, x5); //    95 ldy y1, [scratch+128*i0+72]                  matrices.py:25
+    AMX(14, x6); //   118 mac16 z[1::2] += x[64] (*) y[50] ...         toeplitz.py:42
+    AMX(0, x15); //    97 ldx x2, [b+64]                               saber.py:56
+    ADD(x7, x6, 4088);
+    ADD(x7, x7, 61440);
+    AMX(14, x7); //   122 mac16 z[1::2] += x[128] (*) y[42] ...        toeplitz.py:42
+    AMX(0, x16); //    99 ldx x3, [b+128]                              saber.py:56
+    ADD(x8, x6, 4080);
+    ADD(x8, x8, 126976);
+    AMX(14, x8); //   126 mac16 z[1::2] += x[192] (*) y[34] ...        toeplitz.py:42
+    ADD(x9, x1, 192);
+    MOVK(x9, 0x400, 48);
+    AMX(0, x9); //   100 ldx x4, [b+192]                              saber.py:56
+    ADD(x14, x6, 4072);
+    ADD(x14, x14, 192512);
+    AMX(14, x14); //   130 mac16 z[1::2] += x[256] (*) y[26] ...        toeplitz.py:42
+    ADD(x5, x1, 256);
+    MOVK(x5, 0x500, 48);
+    AMX(0, x5); //   101 ldx x5, [b+256]                              saber.py:56
+    ADD(x9, x6, 4064);
+    ADD(x9, x9, 258048);
+    AMX(14, x9); //   134 mac16 z[1::2] += x[320] (*) y[18] ...        toeplitz.py:42
+    ADD(x5, x1, 320);
+    MOVK(x5, 0x600, 48);
+    AMX(0, x5); //   102 ldx x6, [b+320]                              saber.py:56
+    ADD(x5, x6, 4056);
+    ADD(x5, x5, 323584);
+    AMX(14, x5); //   138 mac16 z[1::2] += x[384] (*) y[10] ...        toeplitz.py:42
+    ADD(x5, x1, 384);
+    MOVK(x5, 0x700, 48);
+    AMX(0, x5); //   103 ldx x7, [b+384]                              saber.py:56
+    ADD(x5, x6, 4048);
+    ADD(x5, x5, 389120);
+    AMX(14, x5); //   142 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
+    ADD(x11, x11, 128);
+    ADD(x6, x6, -2048);
+  } while (AGAIN(x10));
+  ADD(x10, x3, 0);
+  MOVZ(x13, 0x2, 0);
+  MOVK(x13, 0x11, 16);
+  ADD(x12, x1, 384);
+  ADD(x11, x1, 448);
+  MOVK(x11, 0x100, 48);
+  MOVZ(x6, 0x8, 0);
+  do { // for i0 < 8
+    AMX(0, x12); //   266 ldx x0, [b+384]                              saber.py:56
+    AMX(0, x11); //   267 ldx x1, [b+448]                              saber.py:56
+    AMX(1, x10); //   268 ldy y0, [scratch+128*i0]                     matrices.py:25
+    ADD(x15, x10, 64);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //   269 ldy y1, [scratch+128*i0+64]                  matrices.py:25
+    AMX(14, x13); //   342 mac16 z[1::2] += x[64] (*) y[2] ...          toeplitz.py:42
+    ADD(x10, x10, 128);
+    ADD(x13, x13, -2048);
+  } while (AGAIN(x6));
+  ADD(x16, x3, 1032);
+  MOVZ(x5, 0x32, 0);
+  MOVK(x5, 0x11, 16);
+  ADD(x6, x3, 2304);
+  ADD(x12, x11, 64);
+  ADD(x11, x1, 576);
+  MOVK(x11, 0x200, 48);
+  ADD(x10, x1, 640);
+  MOVK(x10, 0x300, 48);
+  MOVZ(x15, 0x8, 0);
+  do { // for i0 < 8
+    AMX(0, x6); //   311 ldx x0, [scratch+2304]                       saber.py:56
+    AMX(0, x12); //   312 ldx x1, [b+512]                              saber.py:56
+    AMX(1, x16); //   313 ldy y0, [scratch+128*i0+1032]                matrices.py:25
+    ADD(x13, x16, 64);
+    MOVK(x13, 0x100, 48);
+    AMX(1, x13); //   317 ldy y1, [scratch+128*i0+1096]                matrices.py:25
+    AMX(14, x5); //   374 mac16 z[1::2] += x[64] (*) y[50] ...         toeplitz.py:42
+    AMX(0, x11); //   319 ldx x2, [b+576]                              saber.py:56
+    ADD(x7, x5, 4088);
+    ADD(x7, x7, 61440);
+    AMX(14, x7); //   378 mac16 z[1::2] += x[128] (*) y[42] ...        toeplitz.py:42
+    AMX(0, x10); //   320 ldx x3, [b+640]                              saber.py:56
+    ADD(x8, x5, 4080);
+    ADD(x8, x8, 126976);
+    AMX(14, x8); //   382 mac16 z[1::2] += x[192] (*) y[34] ...        toeplitz.py:42
+    ADD(x13, x1, 704);
+    MOVK(x13, 0x400, 48);
+    AMX(0, x13); //   321 ldx x4, [b+704]                              saber.py:56
+    ADD(x14, x5, 4072);
+    ADD(x14, x14, 192512);
+    AMX(14, x14); //   386 mac16 z[1::2] += x[256] (*) y[26] ...        toeplitz.py:42
+    ADD(x7, x1, 768);
+    MOVK(x7, 0x500, 48);
+    AMX(0, x7); //   322 ldx x5, [b+768]                              saber.py:56
+    ADD(x9, x5, 4064);
+    ADD(x9, x9, 258048);
+    AMX(14, x9); //   390 mac16 z[1::2] += x[320] (*) y[18] ...        toeplitz.py:42
+    ADD(x8, x1, 832);
+    MOVK(x8, 0x600, 48);
+    AMX(0, x8); //   323 ldx x6, [b+832]                              saber.py:56
+    ADD(x13, x5, 4056);
+    ADD(x13, x13, 323584);
+    AMX(14, x13); //   394 mac16 z[1::2] += x[384] (*) y[10] ...        toeplitz.py:42
+    ADD(x14, x1, 896);
+    MOVK(x14, 0x700, 48);
+    AMX(0, x14); //   324 ldx x7, [b+896]                              saber.py:56
+    ADD(x7, x5, 4048);
+    ADD(x7, x7, 389120);
+    AMX(14, x7); //   398 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
+    ADD(x16, x16, 128);
+    ADD(x5, x5, -2048);
+  } while (AGAIN(x15));
+  ADD(x15, x3, 1024);
+  MOVZ(x6, 0x2, 0);
+  MOVK(x6, 0x11, 16);
+  ADD(x12, x1, 896);
+  ADD(x16, x1, 960);
+  MOVK(x16, 0x100, 48);
+  MOVZ(x5, 0x8, 0);
+  do { // for i0 < 8
+    AMX(0, x12); //   522 ldx x0, [b+896]                              saber.py:56
+    AMX(0, x16); //   523 ldx x1, [b+960]                              saber.py:56
+    AMX(1, x15); //   524 ldy y0, [scratch+128*i0+1024]                matrices.py:25
+    ADD(x11, x15, 64);
+    MOVK(x11, 0x100, 48);
+    AMX(1, x11); //   525 ldy y1, [scratch+128*i0+1088]                matrices.py:25
+    AMX(14, x6); //   598 mac16 z[1::2] += x[64] (*) y[2] ...          toeplitz.py:42
+    ADD(x15, x15, 128);
+    ADD(x6, x6, -2048);
+  } while (AGAIN(x5));
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x710, 16);
+  AMX(8, x10); //   632 extrh x[384] = z[49]                         toeplitz.py:56
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x410, 16);
+  AMX(8, x9); //   633 extrh x[0] = z[1]                            toeplitz.py:56
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x430, 16);
+  AMX(8, x8); //   634 extrh y[64] = z[3]                           toeplitz.py:56
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x730, 16);
+  AMX(8, x13); //   635 extrh y[448] = z[51]                         toeplitz.py:56
+  ADD(x14, x4, 64);
+  MOVK(x14, 0x100, 48);
+  AMX(4, x14); //   636 ldz z1, [constants+64]                       toeplitz.py:55
+  ADD(x7, x4, 64);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //   573 ldx x7, [constants+64]                       toeplitz.py:55
+  ADD(x5, x4, 64);
+  AMX(1, x5); //   580 ldy y0, [constants+64]                       toeplitz.py:55
+  MOVZ(x12, 0xc020, 0);
+  MOVK(x12, 0x17, 16);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //   651 vecint z[1] += x[496] + y[32]                toeplitz.py:68
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x7b0, 16);
+  AMX(8, x16); //   637 extrh y[0] = z[59]                           toeplitz.py:56
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x790, 16);
+  AMX(8, x15); //   638 extrh x[448] = z[57]                         toeplitz.py:56
+  MOVK(x12, 0xc1e0, 0);
+  MOVK(x12, 0x376, 16);
+  AMX(18, x12); //   655 vecint z[55] += x[432] + y[480]              toeplitz.py:68
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x490, 16);
+  AMX(8, x11); //   639 extrh x[64] = z[9]                           toeplitz.py:56
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x4b0, 16);
+  AMX(8, x6); //   640 extrh y[128] = z[11]                         toeplitz.py:56
+  MOVK(x12, 0xc060, 0);
+  MOVK(x12, 0x70, 16);
+  AMX(18, x12); //   657 vecint z[7] += x[48] + y[96]                 toeplitz.py:68
+  AMX(0, x5); //   599 ldx x0, [constants+64]                       toeplitz.py:55
+  AMX(1, x14); //   606 ldy y1, [constants+64]                       toeplitz.py:55
+  MOVK(x12, 0xc020, 0);
+  MOVK(x12, 0x3f7, 16);
+  AMX(18, x12); //   656 vecint z[63] += x[496] + y[32]               toeplitz.py:68
+  ADD(x10, x15, -4194304);
+  AMX(8, x10); //   641 extrh x[448] = z[53]                         toeplitz.py:56
+  MOVK(x9, 0x7d0, 16);
+  AMX(8, x9); //   642 extrh x[0] = z[61]                           toeplitz.py:56
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x690, 16);
+  AMX(8, x8); //   643 extrh x[320] = z[41]                         toeplitz.py:56
+  MOVZ(x13, 0x1580, 0);
+  MOVK(x13, 0x6b0, 16);
+  AMX(8, x13); //   644 extrh y[384] = z[43]                         toeplitz.py:56
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x610, 16);
+  AMX(8, x7); //   645 extrh x[256] = z[33]                         toeplitz.py:56
+  MOVZ(x16, 0x1540, 0);
+  MOVK(x16, 0x630, 16);
+  AMX(8, x16); //   646 extrh y[320] = z[35]                         toeplitz.py:56
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x590, 16);
+  AMX(8, x15); //   647 extrh x[192] = z[25]                         toeplitz.py:56
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x5b0, 16);
+  AMX(8, x11); //   648 extrh y[256] = z[27]                         toeplitz.py:56
+  MOVK(x12, 0xc120, 0);
+  MOVK(x12, 0x1f3, 16);
+  AMX(18, x12); //   665 vecint z[31] += x[240] + y[288]              toeplitz.py:68
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x530, 16);
+  AMX(8, x6); //   649 extrh y[192] = z[19]                         toeplitz.py:56
+  MOVK(x12, 0xc1a0, 0);
+  MOVK(x12, 0x2f5, 16);
+  AMX(18, x12); //   661 vecint z[47] += x[368] + y[416]              toeplitz.py:68
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x510, 16);
+  AMX(8, x5); //   650 extrh x[128] = z[17]                         toeplitz.py:56
+  MOVK(x12, 0xc0e0, 0);
+  MOVK(x12, 0x172, 16);
+  AMX(18, x12); //   667 vecint z[23] += x[176] + y[224]              toeplitz.py:68
+  ADD(x10, x15, -4194304);
+  AMX(8, x10); //   651 extrh x[192] = z[21]                         toeplitz.py:56
+  ADD(x9, x12, -64);
+  ADD(x9, x9, -8454144);
+  AMX(18, x9); //   668 vecint z[15] += x[112] + y[160]              toeplitz.py:68
+  ADD(x8, x5, -12582912);
+  AMX(8, x8); //   652 extrh x[128] = z[5]                          toeplitz.py:56
+  AMX(0, x14); //   642 ldx x1, [constants+64]                       toeplitz.py:55
+  MOVK(x12, 0x4000, 0);
+  MOVK(x12, 0x3f0, 16);
+  MOVK(x12, 0x5, 32);
+  AMX(18, x12); //   660 vecint z[63] += x[16] + 0                    saber.py:74
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x410, 16);
+  AMX(8, x13); //   657 extrh y[0] = z[1]                            toeplitz.py:69
+  MOVK(x12, 0x3f1, 16);
+  MOVK(x12, 0x8000, 32);
+  AMX(18, x12); //   674 vecint z[63] -= x[80] + y[0]                 saber.py:74
+  ADD(x7, x0, 448);
+  MOVK(x7, 0x3f00, 48);
+  AMX(5, x7); //   680 stz z63, [out+448]                           saber.py:51
+  ADD(x16, x8, -64);
+  AMX(8, x16); //   653 extrh x[64] = z[5]                           toeplitz.py:56
+  ADD(x15, x5, -4194304);
+  AMX(8, x15); //   654 extrh x[128] = z[13]                         toeplitz.py:56
+  MOVK(x12, 0xf2, 16);
+  MOVK(x12, 0x5, 32);
+  AMX(18, x12); //   672 vecint z[15] += x[144] + 0                   toeplitz.py:69
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x6d0, 16);
+  AMX(8, x11); //   655 extrh x[384] = z[45]                         toeplitz.py:56
+  ADD(x6, x12, -8454144);
+  AMX(18, x6); //   671 vecint z[7] += x[80] + 0                     toeplitz.py:69
+  MOVK(x12, 0x2f6, 16);
+  AMX(18, x12); //   673 vecint z[47] += x[400] + 0                   toeplitz.py:69
+  ADD(x5, x0, 320);
+  MOVK(x5, 0x2f00, 48);
+  AMX(5, x5); //   679 stz z47, [out+320]                           saber.py:51
+  MOVK(x9, 0xc160, 0);
+  MOVK(x9, 0x274, 16);
+  AMX(18, x9); //   663 vecint z[39] += x[304] + y[352]              toeplitz.py:68
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x650, 16);
+  AMX(8, x10); //   656 extrh x[320] = z[37]                         toeplitz.py:56
+  MOVK(x6, 0x377, 16);
+  AMX(18, x6); //   659 vecint z[55] += x[464] + 0                   toeplitz.py:69
+  ADD(x8, x0, 384);
+  MOVK(x8, 0x3700, 48);
+  AMX(5, x8); //   666 stz z55, [out+384]                           saber.py:51
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x5d0, 16);
+  AMX(8, x14); //   658 extrh x[256] = z[29]                         toeplitz.py:56
+  MOVK(x12, 0x173, 16);
+  AMX(18, x12); //   675 vecint z[23] += x[208] + 0                   toeplitz.py:69
+  ADD(x13, x0, 64);
+  MOVK(x13, 0xf00, 48);
+  AMX(5, x13); //   678 stz z15, [out+64]                            saber.py:51
+  ADD(x7, x0, 128);
+  MOVK(x7, 0x1700, 48);
+  AMX(5, x7); //   681 stz z23, [out+128]                           saber.py:51
+  MOVK(x6, 0x1f4, 16);
+  AMX(18, x6); //   676 vecint z[31] += x[272] + 0                   toeplitz.py:69
+  ADD(x16, x0, 192);
+  MOVK(x16, 0x1f00, 48);
+  AMX(5, x16); //   682 stz z31, [out+192]                           saber.py:51
+  MOVK(x12, 0x275, 16);
+  AMX(18, x12); //   677 vecint z[39] += x[336] + 0                   toeplitz.py:69
+  ADD(x15, x0, 256);
+  MOVK(x15, 0x2700, 48);
+  AMX(5, x15); //   683 stz z39, [out+256]                           saber.py:51
   ADD(x11, x0, 0);
   MOVK(x11, 0x700, 48);
-  AMX(5, x11); //   688 stz z7, [out]                                saber.py:51
-  MOVK(x5, 0x276, 16);
-  AMX(18, x5); //   684 vecint z[39] += x[400] + 0                   toeplitz.py:69
-  ADD(x10, x0, 64);
-  MOVK(x10, 0xf00, 48);
-  AMX(5, x10); //   689 stz z15, [out+64]                            saber.py:51
-  ADD(x15, x0, 128);
-  MOVK(x15, 0x1700, 48);
-  AMX(5, x15); //   690 stz z23, [out+128]                           saber.py:51
-  ADD(x8, x0, 192);
-  MOVK(x8, 0x1f00, 48);
-  AMX(5, x8); //   691 stz z31, [out+192]                           saber.py:51
-  ADD(x16, x0, 256);
-  MOVK(x16, 0x2700, 48);
-  AMX(5, x16); //   693 stz z39, [out+256]                           saber.py:51
-  MOVK(x6, 0x2f7, 16);
-  AMX(18, x6); //   685 vecint z[47] += x[464] + 0                   toeplitz.py:69
-  ADD(x13, x5, 16384000);
-  AMX(18, x13); //   686 vecint z[55] += x[16] + 0                    toeplitz.py:69
-  MOVK(x5, 0x3f1, 16);
-  AMX(18, x5); //   687 vecint z[63] += x[80] + 0                    saber.py:74
-  MOVK(x14, 0x4040, 0);
-  MOVK(x14, 0x3f2, 16);
-  MOVK(x14, 0x8000, 32);
-  AMX(18, x14); //   691 vecint z[63] -= x[144] + y[64]               saber.py:74
-  ADD(x9, x0, 320);
-  MOVK(x9, 0x2f00, 48);
-  AMX(5, x9); //   694 stz z47, [out+320]                           saber.py:51
-  ADD(x7, x0, 384);
-  MOVK(x7, 0x3700, 48);
-  AMX(5, x7); //   695 stz z55, [out+384]                           saber.py:51
-  ADD(x12, x0, 448);
-  MOVK(x12, 0x3f00, 48);
-  AMX(5, x12); //   700 stz z63, [out+448]                           saber.py:51
+  AMX(5, x11); //   684 stz z7, [out]                                saber.py:51
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

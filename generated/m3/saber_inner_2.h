@@ -3,8 +3,8 @@
 // out = Σⱼ b[j]·s[j] mod (2¹⁶, x²⁵⁶ + 1).
 //
 // Choice: ways = 1
-// Choice: transposition = pairs
-// Valid on M2, M3, M4. Work 661; 664 cycles a call, modelled and not measured.
+// Choice: transposition = rows
+// Valid on M1, M2, M3, M4. Work 685; 662 cycles a call, modelled and not measured.
 
 #ifndef AMX_SABER_INNER_2_M3_H
 #define AMX_SABER_INNER_2_M3_H
@@ -22,7 +22,7 @@
 #endif
 
 #define AMX_SABER_INNER_2_M3_SCRATCH_BYTES 2432
-#define AMX_SABER_INNER_2_M3_VALID_ON 0xe // 1 for M1, 2 for M2, 4 for M3, 8 for M4
+#define AMX_SABER_INNER_2_M3_VALID_ON 0xf // 1 for M1, 2 for M2, 4 for M3, 8 for M4
 
 #ifdef __cplusplus
 extern "C" {

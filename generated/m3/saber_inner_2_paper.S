@@ -2,7 +2,7 @@
 //
 // out = Σⱼ b[j]·s[j] mod (2¹⁶, x²⁵⁶ + 1), by product scanning with lazy accumulation (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 929; 877 cycles a call, modelled and not measured.
+// Valid on M3, M4. Work 914; 861 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = b, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -59,2304 +59,2005 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x5, x1, #64
-  .inst 0x00201005 //     0 ldx x0, [b+64]                               scanning.py:58
-  add x6, x2, #128
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //     2 ldy y3, [s+128]                              scanning.py:58
-  add x7, x2, #0
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //     4 ldy y7, [s]                                  scanning.py:56
-  add x8, x2, #192
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //     6 ldy y2, [s+192]                              scanning.py:58
-  add x9, x1, #0
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //     8 ldx x1, [b]                                  scanning.py:56
-  add x10, x1, #448
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //    10 ldx x7, [b+448]                              scanning.py:58
-  add x11, x2, #64
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //    12 ldy y6, [s+64]                               scanning.py:58
-  add x12, x1, #320
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //    14 ldx x5, [b+320]                              scanning.py:58
-  movz x13, #0x1c0
-  movk x13, #0x810, lsl #16
-  .inst 0x002011cd //    35 mac16 z[1::2] = x[0] (*) y[448]              scanning.py:56
-  movz x14, #0x180
-  movk x14, #0x11, lsl #16
-  .inst 0x002011ce //    39 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  movz x15, #0xc0
-  movk x15, #0x17, lsl #16
-  movk x15, #0x8000, lsl #32
-  .inst 0x0020128f //    44 matint z[1::2] -= x[448] (*) y[192]          scanning.py:60
-  add x16, x1, #384
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //    16 ldx x4, [b+384]                              scanning.py:58
-  add x5, x2, #256
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //    18 ldy y1, [s+256]                              scanning.py:58
-  sub x6, x13, #240, lsl #12
-  .inst 0x002011c6 //    48 mac16 z[0::2] = x[64] (*) y[448]             scanning.py:56
-  add x7, x1, #256
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //    20 ldx x6, [b+256]                              scanning.py:58
-  movk x14, #0x7, lsl #16
-  movk x14, #0x8000, lsl #32
-  .inst 0x0020128e //    52 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  sub x8, x15, #304, lsl #12
-  .inst 0x00201288 //    56 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-  sub x9, x15, #64
-  sub x9, x9, #288, lsl #12
-  .inst 0x00201289 //    60 matint z[0::2] -= x[320] (*) y[128]          scanning.py:60
-  sub x10, x15, #128
-  sub x10, x10, #272, lsl #12
-  .inst 0x0020128a //    64 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
-  add x11, x2, #320
-  .inst 0x0020102b //    22 ldy y0, [s+320]                              scanning.py:58
-  add x12, x9, #240, lsl #12
-  .inst 0x0020128c //    68 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
-  add x13, x10, #240, lsl #12
-  .inst 0x0020128d //    72 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
-  movz x15, #0x16, lsl #16
-  movk x15, #0x8000, lsl #32
-  .inst 0x0020128f //    76 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-  sub x16, x7, #64
-  .inst 0x00201010 //    24 ldx x6, [b+192]                              scanning.py:58
-  add x5, x1, #128
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //    26 ldx x2, [b+128]                              scanning.py:58
-  add x6, x1, #896
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //    28 ldx x3, [b+896]                              scanning.py:58
-  add x7, x2, #448
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //    30 ldy y4, [s+448]                              scanning.py:58
-  add x14, x2, #512
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //    32 ldy y6, [s+512]                              scanning.py:56
-  add x8, x1, #576
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //    34 ldx x7, [b+576]                              scanning.py:58
-  add x9, x2, #640
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //    36 ldy y7, [s+640]                              scanning.py:58
-  add x10, x2, #576
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //    38 ldy y3, [s+576]                              scanning.py:58
-  add x11, x2, #384
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //    40 ldy y5, [s+384]                              scanning.py:58
-  add x12, x1, #960
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //    42 ldx x1, [b+960]                              scanning.py:58
-  add x13, x1, #768
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //    44 ldx x4, [b+768]                              scanning.py:58
-  add x15, x15, #320
-  .inst 0x0020128f //    80 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
-  add x16, x1, #512
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //    46 ldx x5, [b+512]                              scanning.py:56
-  movz x5, #0x6, lsl #16
-  movk x5, #0x8000, lsl #32
-  .inst 0x00201285 //    84 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-  add x6, x2, #960
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //    48 ldy y2, [s+960]                              scanning.py:58
-  add x7, x2, #896
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //    50 ldy y1, [s+896]                              scanning.py:58
-  sub x14, x15, #320, lsl #12
-  .inst 0x0020128e //    88 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
-  movz x8, #0x100
-  movk x8, #0x8000, lsl #32
-  .inst 0x00201288 //    92 matint z[0::2] -= x[0] (*) y[256]            scanning.py:60
-  movz x9, #0x180
-  movk x9, #0x5, lsl #16
-  .inst 0x002011c9 //    96 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
-  add x10, x2, #768
-  .inst 0x0020102a //    52 ldy y0, [s+768]                              scanning.py:58
-  sub x11, x5, #3904
-  sub x11, x11, #79, lsl #12
-  .inst 0x0020128b //   100 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
-  sub x12, x5, #3648
-  sub x12, x12, #47, lsl #12
-  .inst 0x0020128c //   104 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  add x13, x1, #704
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //    54 ldx x6, [b+704]                              scanning.py:58
-  add x15, x8, #288, lsl #12
-  .inst 0x0020128f //   108 matint z[1::2] -= x[128] (*) y[256]          scanning.py:60
-  add x16, x9, #288, lsl #12
-  .inst 0x002011d0 //   112 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-  add x5, x2, #704
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //    56 ldy y6, [s+704]                              scanning.py:58
-  movz x6, #0xc0
-  movk x6, #0x15, lsl #16
-  .inst 0x002011c6 //   116 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-  add x7, x12, #224, lsl #12
-  .inst 0x00201287 //   120 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
-  add x14, x2, #832
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //    58 ldy y7, [s+832]                              scanning.py:58
-  add x8, x1, #832
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //    60 ldx x5, [b+832]                              scanning.py:58
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201289 //   124 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
-  movz x10, #0x4, lsl #16
-  movk x10, #0x8000, lsl #32
-  .inst 0x0020128a //   128 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-  add x11, x12, #48, lsl #12
-  .inst 0x0020128b //   132 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
-  add x12, x1, #640
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //    62 ldx x1, [b+640]                              scanning.py:58
-  sub x13, x10, #4032
-  sub x13, x13, #47, lsl #12
-  .inst 0x0020128d //   136 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-  add x15, x9, #224, lsl #12
-  .inst 0x0020128f //   140 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-  add x16, x10, #272, lsl #12
-  .inst 0x00201290 //   144 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
-  add x5, x4, #0
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //    64 ldx x2, [constants]                          scanning.py:32
-  add x6, x10, #128
-  add x6, x6, #48, lsl #12
-  .inst 0x00201286 //   148 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-  movz x7, #0x10c0
-  movk x7, #0x420, lsl #16
-  .inst 0x00201107 //   160 extrh x[192] = z[2]                          scanning.py:32
-  movz x14, #0xf800
-  movk x14, #0x2, lsl #16
-  movk x14, #0x5, lsl #32
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   174 vecint z[0] += x[190] + 0                    scanning.py:23
-  add x8, x11, #224, lsl #12
-  .inst 0x00201288 //   152 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-  add x9, x13, #336, lsl #12
-  .inst 0x00201289 //   156 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
-  add x10, x6, #160, lsl #12
-  .inst 0x0020128a //   161 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //    66 ldy y5, [constants]                          scanning.py:32
-  .inst 0x00201005 //    68 ldx x5, [constants]                          scanning.py:32
-  movz x11, #0x1100
-  movk x11, #0x430, lsl #16
-  .inst 0x0020110b //   170 extrh x[256] = z[3]                          scanning.py:32
-  add x12, x14, #272, lsl #12
-  .inst 0x0020124c //   184 vecint z[1] += x[254] + 0                    scanning.py:23
-  add x13, x7, #512, lsl #12
-  .inst 0x0020110d //   165 extrh x[192] = z[4]                          scanning.py:32
-  movz x15, #0x14c0
-  movk x15, #0x470, lsl #16
-  .inst 0x0020110f //   171 extrh y[192] = z[7]                          scanning.py:32
-  movz x16, #0x1480
-  movk x16, #0x460, lsl #16
-  .inst 0x00201110 //   166 extrh y[128] = z[6]                          scanning.py:32
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //    70 ldy y1, [constants]                          scanning.py:32
-  movk x14, #0xf07a
-  movk x14, #0x0, lsl #32
-  .inst 0x0020124e //   180 vecint z[0] += x[188] + y[122]               scanning.py:26
-  movz x6, #0x1580
-  movk x6, #0x4a0, lsl #16
-  .inst 0x00201106 //   167 extrh y[384] = z[10]                         scanning.py:32
-  movz x7, #0x1180
-  movk x7, #0x480, lsl #16
-  .inst 0x00201107 //   168 extrh x[384] = z[8]                          scanning.py:32
-  add x8, x14, #252
-  add x8, x8, #47, lsl #12
-  .inst 0x00201248 //   185 vecint z[0] += x[376] + y[374]               scanning.py:26
-  movz x9, #0x1540
-  movk x9, #0x520, lsl #16
-  .inst 0x00201109 //   169 extrh y[320] = z[18]                         scanning.py:32
-  add x10, x3, #0
-  movk x10, #0x400, lsl #48
-  .inst 0x0020104a //   184 stx x4, [scratch]                            scanning.py:32
-  add x11, x11, #512, lsl #12
-  .inst 0x0020110b //   172 extrh x[256] = z[5]                          scanning.py:32
-  movk x12, #0xf0ba
-  movk x12, #0x0, lsl #32
-  .inst 0x0020124c //   188 vecint z[1] += x[252] + y[186]               scanning.py:26
-  add x13, x16, #2048, lsl #12
-  .inst 0x0020110d //   173 extrh y[128] = z[14]                         scanning.py:32
-  add x15, x10, #128
-  .inst 0x0020104f //   186 stx x4, [scratch+128]                        scanning.py:32
-  add x16, x11, #2048, lsl #12
-  .inst 0x00201110 //   174 extrh x[256] = z[13]                         scanning.py:32
-  movz x5, #0x10c0
-  movk x5, #0x4c0, lsl #16
-  .inst 0x00201105 //   175 extrh x[192] = z[12]                         scanning.py:32
-  movk x14, #0xd072
-  .inst 0x0020124e //   189 vecint z[0] += x[180] + y[114]               scanning.py:26
-  add x6, x4, #0
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //   105 ldy y4, [constants]                          scanning.py:32
-  movz x7, #0x15c0
-  movk x7, #0x4b0, lsl #16
-  .inst 0x00201107 //   176 extrh y[448] = z[11]                         scanning.py:32
-  movz x8, #0x11c0
-  movk x8, #0x490, lsl #16
-  .inst 0x00201108 //   177 extrh x[448] = z[9]                          scanning.py:32
-  add x9, x12, #252
-  add x9, x9, #47, lsl #12
-  .inst 0x00201249 //   192 vecint z[1] += x[440] + y[438]               scanning.py:26
-  movz x10, #0x1580
-  movk x10, #0x530, lsl #16
-  .inst 0x0020110a //   178 extrh y[384] = z[19]                         scanning.py:32
-  movz x11, #0x1180
-  movk x11, #0x500, lsl #16
-  .inst 0x0020110b //   179 extrh x[384] = z[16]                         scanning.py:32
-  sub x12, x12, #3980
-  sub x12, x12, #226, lsl #12
-  .inst 0x0020124c //   193 vecint z[0] += x[368] + y[302]               scanning.py:26
-  add x13, x3, #256
-  movk x13, #0x300, lsl #48
-  .inst 0x0020106d //   185 sty y3, [scratch+256]                        scanning.py:32
-  movz x15, #0x14c0
-  movk x15, #0x4f0, lsl #16
-  .inst 0x0020110f //   180 extrh y[192] = z[15]                         scanning.py:32
-  add x16, x14, #64
-  add x16, x16, #272, lsl #12
-  .inst 0x00201250 //   196 vecint z[1] += x[244] + y[178]               scanning.py:26
-  movz x5, #0x1480
-  movk x5, #0x560, lsl #16
-  .inst 0x00201105 //   181 extrh y[128] = z[22]                         scanning.py:32
-  .inst 0x00201024 //   145 ldy y0, [constants]                          scanning.py:32
-  movz x14, #0x10c0
-  movk x14, #0x540, lsl #16
-  .inst 0x0020110e //   182 extrh x[192] = z[20]                         scanning.py:32
-  sub x6, x9, #332
-  sub x6, x6, #323, lsl #12
-  .inst 0x00201246 //   197 vecint z[0] += x[172] + y[106]               scanning.py:26
-  add x7, x3, #384
-  movk x7, #0x700, lsl #48
-  .inst 0x00201047 //   191 stx x7, [scratch+384]                        scanning.py:32
-  add x8, x8, #2048, lsl #12
-  .inst 0x00201108 //   183 extrh x[448] = z[17]                         scanning.py:32
-  add x9, x3, #512
-  movk x9, #0x400, lsl #48
-  .inst 0x00201049 //   189 stx x4, [scratch+512]                        scanning.py:32
-  add x10, x13, #384
-  .inst 0x0020106a //   194 sty y3, [scratch+640]                        scanning.py:32
-  add x11, x15, #2048, lsl #12
-  .inst 0x0020110b //   184 extrh y[192] = z[23]                         scanning.py:32
-  add x12, x13, #1152
-  .inst 0x0020106c //   198 sty y3, [scratch+1408]                       scanning.py:32
-  add x13, x16, #188
-  add x13, x13, #47, lsl #12
-  .inst 0x0020124d //   200 vecint z[1] += x[432] + y[366]               scanning.py:26
-  movz x15, #0x1180
-  movk x15, #0x580, lsl #16
-  .inst 0x0020110f //   185 extrh x[384] = z[24]                         scanning.py:32
-  movz x16, #0x1540
-  movk x16, #0x5a0, lsl #16
-  .inst 0x00201110 //   186 extrh y[320] = z[26]                         scanning.py:32
-  movz x5, #0x1100
-  movk x5, #0x550, lsl #16
-  .inst 0x00201105 //   187 extrh x[256] = z[21]                         scanning.py:32
-  add x14, x6, #64
-  add x14, x14, #272, lsl #12
-  .inst 0x0020124e //   204 vecint z[1] += x[236] + y[170]               scanning.py:26
-  movz x6, #0x1480
-  movk x6, #0x5f0, lsl #16
-  .inst 0x00201106 //   188 extrh y[128] = z[31]                         scanning.py:32
-  add x7, x4, #0
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //   174 ldy y3, [constants]                          scanning.py:32
-  movz x8, #0x10c0
-  movk x8, #0x5c0, lsl #16
-  .inst 0x00201108 //   189 extrh x[192] = z[28]                         scanning.py:32
-  add x9, x3, #896
-  movk x9, #0x600, lsl #48
-  .inst 0x00201069 //   192 sty y6, [scratch+896]                        scanning.py:32
-  movz x10, #0x1580
-  movk x10, #0x5b0, lsl #16
-  .inst 0x0020110a //   190 extrh y[384] = z[27]                         scanning.py:32
-  sub x11, x13, #72
-  sub x11, x11, #274, lsl #12
-  .inst 0x0020124b //   201 vecint z[0] += x[360] + y[294]               scanning.py:26
-  movz x12, #0x1440
-  movk x12, #0x5e0, lsl #16
-  .inst 0x0020110c //   191 extrh y[64] = z[30]                          scanning.py:32
-  add x13, x3, #1152
-  movk x13, #0x400, lsl #48
-  .inst 0x0020104d //   201 stx x4, [scratch+1152]                       scanning.py:32
-  add x15, x5, #2048, lsl #12
-  .inst 0x0020110f //   192 extrh x[256] = z[29]                         scanning.py:32
-  add x16, x13, #384
-  .inst 0x00201050 //   206 stx x4, [scratch+1536]                       scanning.py:32
-  movz x5, #0x1500
-  movk x5, #0x620, lsl #16
-  .inst 0x00201105 //   193 extrh y[256] = z[34]                         scanning.py:32
-  add x14, x3, #768
-  movk x14, #0x700, lsl #48
-  .inst 0x0020104e //   197 stx x7, [scratch+768]                        scanning.py:32
-  add x6, x3, #1664
-  movk x6, #0x200, lsl #48
-  .inst 0x00201066 //   202 sty y2, [scratch+1664]                       scanning.py:32
-  add x7, x9, #128
-  .inst 0x00201067 //   204 sty y6, [scratch+1024]                       scanning.py:32
-  sub x8, x11, #260
-  sub x8, x8, #49, lsl #12
-  .inst 0x00201248 //   205 vecint z[0] += x[164] + y[34]                scanning.py:26
-  movz x9, #0x11c0
-  movk x9, #0x590, lsl #16
-  .inst 0x00201109 //   194 extrh x[448] = z[25]                         scanning.py:32
-  add x10, x11, #64
-  add x10, x10, #272, lsl #12
-  .inst 0x0020124a //   208 vecint z[1] += x[424] + y[358]               scanning.py:26
-  movz x11, #0x1180
-  movk x11, #0x600, lsl #16
-  .inst 0x0020110b //   195 extrh x[384] = z[32]                         scanning.py:32
-  add x12, x2, #64
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //   187 ldy y6, [s+64]                               scanning.py:58
-  add x13, x8, #64
-  add x13, x13, #272, lsl #12
-  .inst 0x0020124d //   212 vecint z[1] += x[228] + y[98]                scanning.py:26
-  movz x15, #0x1480
-  movk x15, #0x670, lsl #16
-  .inst 0x0020110f //   196 extrh y[128] = z[39]                         scanning.py:32
-  movz x16, #0x1540
-  movk x16, #0x630, lsl #16
-  .inst 0x00201110 //   197 extrh y[320] = z[35]                         scanning.py:32
-  add x5, x14, #512
-  .inst 0x00201045 //   208 stx x7, [scratch+1280]                       scanning.py:32
-  movz x14, #0x10c0
-  movk x14, #0x640, lsl #16
-  .inst 0x0020110e //   198 extrh x[192] = z[36]                         scanning.py:32
-  movz x6, #0x1440
-  movk x6, #0x660, lsl #16
-  .inst 0x00201106 //   199 extrh y[64] = z[38]                          scanning.py:32
-  add x7, x9, #2048, lsl #12
-  .inst 0x00201107 //   200 extrh x[448] = z[33]                         scanning.py:32
-  add x8, x3, #1920
-  movk x8, #0x500, lsl #48
-  .inst 0x00201068 //   211 sty y5, [scratch+1920]                       scanning.py:32
-  sub x9, x10, #136
-  sub x9, x9, #274, lsl #12
-  .inst 0x00201249 //   209 vecint z[0] += x[352] + y[222]               scanning.py:26
-  movz x10, #0x1100
-  movk x10, #0x650, lsl #16
-  .inst 0x0020110a //   201 extrh x[256] = z[37]                         scanning.py:32
-  add x11, x3, #1984
-  movk x11, #0x400, lsl #48
-  .inst 0x0020104b //   215 stx x4, [scratch+1984]                       scanning.py:32
-  add x12, x3, #2048
-  movk x12, #0x200, lsl #48
-  .inst 0x0020106c //   210 sty y2, [scratch+2048]                       scanning.py:32
-  add x13, x9, #64
-  add x13, x13, #272, lsl #12
-  .inst 0x0020124d //   216 vecint z[1] += x[416] + y[286]               scanning.py:26
-  sub x15, x9, #196
-  sub x15, x15, #49, lsl #12
-  .inst 0x0020124f //   213 vecint z[0] += x[156] + y[26]                scanning.py:26
-  movz x16, #0x1180
-  movk x16, #0x680, lsl #16
-  .inst 0x00201110 //   202 extrh x[384] = z[40]                         scanning.py:32
-  movz x5, #0x1500
-  movk x5, #0x6a0, lsl #16
-  .inst 0x00201105 //   203 extrh y[256] = z[42]                         scanning.py:32
-  movz x14, #0x1540
-  movk x14, #0x6b0, lsl #16
-  .inst 0x0020110e //   204 extrh y[320] = z[43]                         scanning.py:32
-  add x6, x3, #1792
-  movk x6, #0x700, lsl #48
-  .inst 0x00201046 //   214 stx x7, [scratch+1792]                       scanning.py:32
-  add x7, x7, #2048, lsl #12
-  .inst 0x00201107 //   205 extrh x[448] = z[41]                         scanning.py:32
-  add x8, x9, #3964
-  add x8, x8, #222, lsl #12
-  .inst 0x00201248 //   220 vecint z[1] += x[220] + y[90]                scanning.py:26
-  movk x13, #0x6116
-  .inst 0x0020124d //   224 vecint z[1] += x[408] + y[278]               scanning.py:26
-  add x9, x3, #2176
-  movk x9, #0x500, lsl #48
-  .inst 0x00201069 //   218 sty y5, [scratch+2176]                       scanning.py:32
-  sub x10, x8, #3972
-  sub x10, x10, #224, lsl #12
-  .inst 0x0020124a //   217 vecint z[0] += x[344] + y[214]               scanning.py:26
-  movz x11, #0x1440
-  movk x11, #0x6e0, lsl #16
-  .inst 0x0020110b //   206 extrh y[64] = z[46]                          scanning.py:32
-  add x12, x6, #320
-  .inst 0x0020104c //   219 stx x7, [scratch+2112]                       scanning.py:32
-  movz x15, #0x10c0
-  movk x15, #0x6c0, lsl #16
-  .inst 0x0020110f //   207 extrh x[192] = z[44]                         scanning.py:32
-  add x16, x16, #2048, lsl #12
-  .inst 0x00201110 //   208 extrh x[384] = z[48]                         scanning.py:32
-  add x5, x5, #2048, lsl #12
-  .inst 0x00201105 //   209 extrh y[256] = z[50]                         scanning.py:32
-  sub x14, x8, #72
-  sub x14, x14, #274, lsl #12
-  .inst 0x0020124e //   221 vecint z[0] += x[148] + y[18]                scanning.py:26
-  movz x6, #0x1480
-  movk x6, #0x6f0, lsl #16
-  .inst 0x00201106 //   210 extrh y[128] = z[47]                         scanning.py:32
-  movz x7, #0x1540
-  movk x7, #0x730, lsl #16
-  .inst 0x00201107 //   211 extrh y[320] = z[51]                         scanning.py:32
-  movz x8, #0x1100
-  movk x8, #0x6d0, lsl #16
-  .inst 0x00201108 //   212 extrh x[256] = z[45]                         scanning.py:32
-  sub x13, x13, #196
-  sub x13, x13, #49, lsl #12
-  .inst 0x0020124d //   228 vecint z[1] += x[212] + y[82]                scanning.py:26
-  add x9, x9, #256
-  .inst 0x00201069 //   225 sty y5, [scratch+2432]                       scanning.py:32
-  add x10, x11, #2048, lsl #12
-  .inst 0x0020110a //   213 extrh y[64] = z[54]                          scanning.py:32
-  movz x11, #0x11c0
-  movk x11, #0x710, lsl #16
-  .inst 0x0020110b //   214 extrh x[448] = z[49]                         scanning.py:32
-  add x12, x15, #2048, lsl #12
-  .inst 0x0020110c //   215 extrh x[192] = z[52]                         scanning.py:32
-  add x15, x14, #252
-  add x15, x15, #319, lsl #12
-  .inst 0x0020124f //   232 vecint z[1] += x[400] + y[270]               scanning.py:26
-  add x16, x14, #188
-  add x16, x16, #47, lsl #12
-  .inst 0x00201250 //   225 vecint z[0] += x[336] + y[206]               scanning.py:26
-  add x5, x3, #2304
-  movk x5, #0x200, lsl #48
-  .inst 0x00201065 //   224 sty y2, [scratch+2304]                       scanning.py:32
-  add x14, x6, #2048, lsl #12
-  .inst 0x0020110e //   216 extrh y[128] = z[55]                         scanning.py:32
-  add x6, x5, #256
-  .inst 0x00201066 //   230 sty y2, [scratch+2560]                       scanning.py:32
-  sub x7, x13, #72
-  sub x7, x7, #274, lsl #12
-  .inst 0x00201247 //   229 vecint z[0] += x[140] + y[10]                scanning.py:26
-  movz x8, #0x1180
-  movk x8, #0x780, lsl #16
-  .inst 0x00201108 //   217 extrh x[384] = z[56]                         scanning.py:32
-  movz x13, #0x1500
-  movk x13, #0x7a0, lsl #16
-  .inst 0x0020110d //   218 extrh y[256] = z[58]                         scanning.py:32
-  movk x16, #0x20c6
-  .inst 0x00201250 //   233 vecint z[0] += x[328] + y[198]               scanning.py:26
-  movz x9, #0x1540
-  movk x9, #0x7b0, lsl #16
-  .inst 0x00201109 //   219 extrh y[320] = z[59]                         scanning.py:32
-  add x10, x2, #0
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //   212 ldy y3, [s]                                  scanning.py:56
-  add x11, x3, #2368
-  movk x11, #0x700, lsl #48
-  .inst 0x0020104b //   229 stx x7, [scratch+2368]                       scanning.py:32
-  add x12, x3, #2240
-  movk x12, #0x400, lsl #48
-  .inst 0x0020104c //   226 stx x4, [scratch+2240]                       scanning.py:32
-  add x15, x1, #128
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //   216 ldx x5, [b+128]                              scanning.py:58
-  movz x5, #0x11c0
-  movk x5, #0x790, lsl #16
-  .inst 0x00201105 //   220 extrh x[448] = z[57]                         scanning.py:32
-  sub x14, x11, #640
-  .inst 0x0020104e //   235 stx x7, [scratch+1728]                       scanning.py:32
-  movz x6, #0x1100
-  movk x6, #0x750, lsl #16
-  .inst 0x00201106 //   221 extrh x[256] = z[53]                         scanning.py:32
-  add x7, x7, #64
-  add x7, x7, #272, lsl #12
-  .inst 0x00201247 //   236 vecint z[1] += x[204] + y[74]                scanning.py:26
-  movz x8, #0x10c0
-  movk x8, #0x7c0, lsl #16
-  .inst 0x00201108 //   222 extrh x[192] = z[60]                         scanning.py:32
-  movz x13, #0x1440
-  movk x13, #0x7e0, lsl #16
-  .inst 0x0020110d //   223 extrh y[64] = z[62]                          scanning.py:32
-  sub x16, x16, #196
-  sub x16, x16, #49, lsl #12
-  .inst 0x00201250 //   237 vecint z[0] += x[132] + y[2]                 scanning.py:26
-  .inst 0x002010a0 //   246 stz z0, [out]                                scanning.py:33
-  add x9, x12, #256
-  .inst 0x00201049 //   236 stx x4, [scratch+2496]                       scanning.py:32
-  add x10, x1, #192
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //   220 ldx x2, [b+192]                              scanning.py:58
-  add x11, x2, #128
-  .inst 0x0020102b //   222 ldy y0, [s+128]                              scanning.py:58
-  add x12, x8, #1103, lsl #12
-  .inst 0x002011cc //   247 mac16 z[0::2] = x[320] (*) y[192]            scanning.py:56
-  movz x15, #0x180
-  .inst 0x002011cf //   251 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
-  add x5, x6, #2048, lsl #12
-  .inst 0x00201105 //   224 extrh x[256] = z[61]                         scanning.py:32
-  add x14, x7, #188
-  add x14, x14, #47, lsl #12
-  .inst 0x0020124e //   240 vecint z[1] += x[392] + y[262]               scanning.py:26
-  movz x6, #0x1480
-  movk x6, #0x7f0, lsl #16
-  .inst 0x00201106 //   225 extrh y[128] = z[63]                         scanning.py:32
-  add x7, x1, #0
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //   227 ldx x6, [b]                                  scanning.py:56
+  add x5, x2, #0
+  movk x5, #0x5000, lsl #48
+  .inst 0x00201025 //     0 ldy y0,y1,y2,y3, [s]                         scanning.py:56
+  add x6, x1, #0
+  movk x6, #0x4000, lsl #48
+  .inst 0x00201006 //     4 ldx x0,x1, [b]                               scanning.py:56
+  movz x7, #0x811, lsl #16
+  .inst 0x002011c7 //    25 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
   add x8, x1, #448
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //   231 ldx x7, [b+448]                              scanning.py:58
-  add x13, x2, #192
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //   233 ldy y4, [s+192]                              scanning.py:58
-  movz x16, #0x6, lsl #16
-  .inst 0x002011d0 //   255 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-  sub x9, x14, #196
-  sub x9, x9, #49, lsl #12
-  .inst 0x00201249 //   244 vecint z[1] += x[196] + y[66]                scanning.py:26
-  movz x10, #0x100
-  movk x10, #0x7, lsl #16
-  movk x10, #0x8000, lsl #32
-  .inst 0x0020128a //   259 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-  add x11, x3, #1856
-  movk x11, #0x200, lsl #48
-  .inst 0x0020106b //   239 sty y2, [scratch+1856]                       scanning.py:32
-  add x12, x0, #64
-  movk x12, #0x100, lsl #48
-  .inst 0x002010ac //   263 stz z1, [out+64]                             scanning.py:33
-  movz x15, #0xc0
-  movk x15, #0x812, lsl #16
-  .inst 0x002011cf //   264 mac16 z[1::2] = x[128] (*) y[192]            scanning.py:56
-  movz x5, #0x180
-  movk x5, #0x15, lsl #16
-  .inst 0x002011c5 //   268 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-  movz x14, #0x10, lsl #16
-  .inst 0x002011ce //   272 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
-  movz x6, #0x100
-  movk x6, #0x16, lsl #16
-  .inst 0x002011c6 //   276 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
-  add x7, x2, #256
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //   237 ldy y2, [s+256]                              scanning.py:58
-  add x8, x1, #320
-  .inst 0x00201008 //   240 ldx x0, [b+320]                              scanning.py:58
-  add x13, x10, #3968
-  add x13, x13, #255, lsl #12
-  .inst 0x0020128d //   280 matint z[1::2] -= x[448] (*) y[128]          scanning.py:60
-  add x16, x2, #320
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //   242 ldy y3, [s+320]                              scanning.py:58
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //     6 ldx x6, [b+448]                              scanning.py:58
   add x9, x1, #384
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //   244 ldx x5, [b+384]                              scanning.py:58
-  sub x10, x13, #288, lsl #12
-  .inst 0x0020128a //   284 matint z[0::2] -= x[320] (*) y[128]          scanning.py:60
-  movz x11, #0xc0
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020128b //   288 matint z[0::2] -= x[0] (*) y[192]            scanning.py:60
-  add x12, x2, #384
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //   246 ldy y6, [s+384]                              scanning.py:58
-  add x15, x1, #256
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //   248 ldx x3, [b+256]                              scanning.py:58
-  add x5, x7, #192
-  .inst 0x00201025 //   250 ldy y2, [s+448]                              scanning.py:58
-  add x14, x11, #192
-  add x14, x14, #48, lsl #12
-  .inst 0x0020128e //   292 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  sub x6, x13, #336, lsl #12
-  .inst 0x00201286 //   296 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-  add x7, x2, #512
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   252 ldy y1, [s+512]                              scanning.py:56
-  movz x8, #0x40
-  movk x8, #0x1, lsl #16
-  .inst 0x002011c8 //   300 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  add x13, x11, #336, lsl #12
-  .inst 0x0020128d //   304 matint z[1::2] -= x[320] (*) y[192]          scanning.py:60
-  add x16, x16, #384
-  .inst 0x00201030 //   254 ldy y3, [s+704]                              scanning.py:58
-  add x9, x1, #576
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //   256 ldx x2, [b+576]                              scanning.py:58
-  add x10, x14, #208, lsl #12
-  .inst 0x0020128a //   308 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
-  add x11, x2, #576
-  .inst 0x0020102b //   258 ldy y0, [s+576]                              scanning.py:58
-  add x12, x2, #832
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //   260 ldy y4, [s+832]                              scanning.py:58
-  add x15, x3, #1344
-  movk x15, #0x500, lsl #48
-  .inst 0x0020106f //   262 sty y5, [scratch+1344]                       scanning.py:32
-  add x5, x6, #272, lsl #12
-  .inst 0x00201285 //   312 matint z[1::2] -= x[192] (*) y[128]          scanning.py:60
-  add x14, x1, #832
-  .inst 0x0020100e //   263 ldx x0, [b+832]                              scanning.py:58
-  movz x6, #0x2, lsl #16
-  .inst 0x002011c6 //   316 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-  add x7, x1, #704
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //   265 ldx x3, [b+704]                              scanning.py:58
-  sub x8, x15, #1216
-  .inst 0x00201008 //   267 ldx x5, [scratch+128]                        scanning.py:32
-  movz x13, #0x40
-  movk x13, #0x13, lsl #16
-  .inst 0x002011cd //   320 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-  movz x16, #0x11, lsl #16
-  .inst 0x002011d0 //   324 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-  add x9, x2, #640
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //   269 ldy y6, [s+640]                              scanning.py:58
-  movz x10, #0x180
-  movk x10, #0x12, lsl #16
-  .inst 0x002011ca //   328 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  add x11, x2, #896
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //   271 ldy y2, [s+896]                              scanning.py:58
-  add x12, x1, #960
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   273 ldx x6, [b+960]                              scanning.py:58
-  add x15, x2, #768
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //   275 ldy y1, [s+768]                              scanning.py:58
-  add x5, x1, #512
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //   277 ldx x7, [b+512]                              scanning.py:56
-  movz x14, #0xc0
-  movk x14, #0x17, lsl #16
-  .inst 0x002011ce //   332 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-  movk x13, #0x16, lsl #16
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020128d //   336 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
-  add x6, x3, #0
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //   279 ldx x1, [scratch]                            scanning.py:32
-  add x7, x3, #256
-  .inst 0x00201027 //   281 ldy y0, [scratch+256]                        scanning.py:32
-  add x8, x1, #768
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //   283 ldx x2, [b+768]                              scanning.py:58
-  sub x16, x10, #176, lsl #12
-  .inst 0x002011d0 //   340 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  movk x14, #0x6, lsl #16
-  movk x14, #0x8000, lsl #32
-  .inst 0x0020128e //   344 matint z[0::2] -= x[384] (*) y[192]          scanning.py:60
-  add x9, x9, #320
-  .inst 0x00201029 //   285 ldy y6, [s+960]                              scanning.py:58
-  add x10, x5, #384
-  .inst 0x0020100a //   287 ldx x7, [b+896]                              scanning.py:58
-  add x11, x13, #192
-  add x11, x11, #16, lsl #12
-  .inst 0x0020128b //   348 matint z[1::2] -= x[448] (*) y[256]          scanning.py:60
-  sub x12, x13, #4032
-  sub x12, x12, #95, lsl #12
-  .inst 0x0020128c //   352 matint z[1::2] -= x[0] (*) y[128]            scanning.py:60
-  sub x15, x13, #240, lsl #12
-  .inst 0x0020128f //   356 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
-  sub x5, x11, #368, lsl #12
-  .inst 0x00201285 //   360 matint z[0::2] -= x[0] (*) y[256]            scanning.py:60
-  movk x16, #0x12, lsl #16
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201290 //   364 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
-  movz x13, #0x11c0
-  movk x13, #0x450, lsl #16
-  .inst 0x0020110d //   376 extrh x[448] = z[5]                          scanning.py:42
-  movz x6, #0x1000
-  movk x6, #0x490, lsl #16
-  .inst 0x00201106 //   377 extrh x[0] = z[9]                            scanning.py:42
-  movz x7, #0x1540
-  movk x7, #0x4f0, lsl #16
-  .inst 0x00201107 //   378 extrh y[320] = z[15]                         scanning.py:42
-  sub x8, x12, #224, lsl #12
-  .inst 0x00201288 //   368 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-  sub x14, x16, #240, lsl #12
-  .inst 0x0020128e //   372 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  movz x9, #0x1080
-  movk x9, #0x420, lsl #16
-  .inst 0x00201109 //   381 extrh x[128] = z[2]                          scanning.py:42
-  movz x10, #0x10c0
-  movk x10, #0x430, lsl #16
-  .inst 0x0020110a //   379 extrh x[192] = z[3]                          scanning.py:42
-  movz x11, #0x1440
-  movk x11, #0x460, lsl #16
-  .inst 0x0020110b //   382 extrh y[64] = z[6]                           scanning.py:42
-  movk x16, #0xf800
-  movk x16, #0x5, lsl #32
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   395 vecint z[1] += x[190] + 0                    scanning.py:23
-  sub x12, x16, #272, lsl #12
-  .inst 0x0020124c //   396 vecint z[0] += x[126] + 0                    scanning.py:23
-  add x15, x3, #1600
-  movk x15, #0x700, lsl #48
-  .inst 0x0020104f //   390 stx x7, [scratch+1600]                       scanning.py:42
-  movz x5, #0x1180
-  movk x5, #0x440, lsl #16
-  .inst 0x00201105 //   383 extrh x[384] = z[4]                          scanning.py:42
-  add x13, x3, #640
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //   289 ldy y3, [scratch+640]                        scanning.py:32
-  add x6, x3, #1408
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //   291 ldy y6, [scratch+1408]                       scanning.py:32
-  movz x7, #0x1480
-  movk x7, #0x470, lsl #16
-  .inst 0x00201107 //   380 extrh y[128] = z[7]                          scanning.py:42
-  movz x8, #0xf07a
-  movk x8, #0x16, lsl #16
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   399 vecint z[1] += x[444] + y[122]               scanning.py:26
-  add x14, x3, #512
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //   293 ldx x1, [scratch+512]                        scanning.py:32
-  add x9, x9, #2560, lsl #12
-  .inst 0x00201109 //   384 extrh x[128] = z[12]                         scanning.py:42
-  sub x10, x8, #64
-  sub x10, x10, #272, lsl #12
-  .inst 0x0020124a //   400 vecint z[0] += x[380] + y[58]                scanning.py:26
-  movz x11, #0x11c0
-  movk x11, #0x480, lsl #16
-  .inst 0x0020110b //   385 extrh x[448] = z[8]                          scanning.py:42
-  sub x16, x6, #1024
-  .inst 0x00201010 //   297 ldx x6, [scratch+384]                        scanning.py:32
-  movz x12, #0x1400
-  movk x12, #0x4a0, lsl #16
-  .inst 0x0020110c //   386 extrh y[0] = z[10]                           scanning.py:42
-  movz x15, #0x1500
-  movk x15, #0x4e0, lsl #16
-  .inst 0x0020110f //   387 extrh y[256] = z[14]                         scanning.py:42
-  sub x5, x8, #3716
-  sub x5, x5, #256, lsl #12
-  .inst 0x00201245 //   404 vecint z[0] += x[440] + y[502]               scanning.py:26
-  sub x13, x8, #3976
-  sub x13, x13, #337, lsl #12
-  .inst 0x0020124d //   408 vecint z[0] += x[116] + y[242]               scanning.py:26
-  add x6, x14, #640
-  .inst 0x00201006 //   313 ldx x1, [scratch+1152]                       scanning.py:32
-  add x7, x3, #2624
-  movk x7, #0x300, lsl #48
-  .inst 0x00201047 //   393 stx x3, [scratch+2624]                       scanning.py:42
-  add x8, x3, #1088
-  movk x8, #0x500, lsl #48
-  .inst 0x00201068 //   392 sty y5, [scratch+1088]                       scanning.py:42
-  movz x14, #0x10c0
-  movk x14, #0x4d0, lsl #16
-  .inst 0x0020110e //   388 extrh x[192] = z[13]                         scanning.py:42
-  add x9, x8, #192
-  .inst 0x00201009 //   325 ldx x5, [scratch+1280]                       scanning.py:32
-  sub x10, x7, #1600
-  .inst 0x0020102a //   327 ldy y3, [scratch+1024]                       scanning.py:32
-  movz x11, #0x1440
-  movk x11, #0x4b0, lsl #16
-  .inst 0x0020110b //   389 extrh y[64] = z[11]                          scanning.py:42
-  add x16, x5, #3648
-  add x16, x16, #271, lsl #12
-  .inst 0x00201250 //   403 vecint z[1] += x[504] + y[54]                scanning.py:26
-  add x12, x5, #3900
-  add x12, x12, #190, lsl #12
-  .inst 0x0020124c //   407 vecint z[1] += x[180] + y[306]               scanning.py:26
-  add x15, x3, #1472
-  .inst 0x0020104f //   391 stx x0, [scratch+1472]                       scanning.py:42
-  add x5, x3, #896
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //   341 ldy y4, [scratch+896]                        scanning.py:32
-  add x13, x3, #768
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //   343 ldx x6, [scratch+768]                        scanning.py:32
-  movz x6, #0x1080
-  movk x6, #0x540, lsl #16
-  .inst 0x00201106 //   390 extrh x[128] = z[20]                         scanning.py:42
-  sub x7, x7, #1408
-  .inst 0x00201047 //   402 stx x3, [scratch+1216]                       scanning.py:42
-  movz x8, #0x15c0
-  movk x8, #0x560, lsl #16
-  .inst 0x00201108 //   391 extrh y[448] = z[22]                         scanning.py:42
-  movz x14, #0x11c0
-  movk x14, #0x500, lsl #16
-  .inst 0x0020110e //   392 extrh x[448] = z[16]                         scanning.py:42
-  movz x9, #0x1540
-  movk x9, #0x520, lsl #16
-  .inst 0x00201109 //   393 extrh y[320] = z[18]                         scanning.py:42
-  sub x10, x12, #4
-  sub x10, x10, #193, lsl #12
-  .inst 0x0020124a //   412 vecint z[0] += x[432] + y[302]               scanning.py:26
-  movz x11, #0x1500
-  movk x11, #0x5a0, lsl #16
-  .inst 0x0020110b //   394 extrh y[256] = z[26]                         scanning.py:42
-  sub x16, x12, #3976
-  sub x16, x16, #273, lsl #12
-  .inst 0x00201250 //   416 vecint z[0] += x[108] + y[426]               scanning.py:26
-  add x12, x3, #1792
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //   373 ldx x1, [scratch+1792]                       scanning.py:32
-  movz x15, #0x1180
-  movk x15, #0x580, lsl #16
-  .inst 0x0020110f //   395 extrh x[384] = z[24]                         scanning.py:42
-  sub x5, x10, #72
-  sub x5, x5, #18, lsl #12
-  .inst 0x00201245 //   420 vecint z[0] += x[360] + y[230]               scanning.py:26
-  add x13, x3, #1536
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //   378 ldx x5, [scratch+1536]                       scanning.py:32
-  movz x6, #0x1580
-  movk x6, #0x530, lsl #16
-  .inst 0x00201106 //   396 extrh y[384] = z[19]                         scanning.py:42
-  add x7, x7, #448
-  .inst 0x00201027 //   380 ldy y3, [scratch+1664]                       scanning.py:32
-  movz x8, #0x1000
-  movk x8, #0x510, lsl #16
-  .inst 0x00201108 //   397 extrh x[0] = z[17]                           scanning.py:42
-  movz x14, #0x10c0
-  movk x14, #0x550, lsl #16
-  .inst 0x0020110e //   398 extrh x[192] = z[21]                         scanning.py:42
-  add x9, x10, #64
-  add x9, x9, #272, lsl #12
-  .inst 0x00201249 //   411 vecint z[1] += x[496] + y[366]               scanning.py:26
-  movz x10, #0x1400
-  movk x10, #0x570, lsl #16
-  .inst 0x0020110a //   399 extrh y[0] = z[23]                           scanning.py:42
-  add x11, x16, #64
-  add x11, x11, #272, lsl #12
-  .inst 0x0020124b //   415 vecint z[1] += x[172] + y[490]               scanning.py:26
-  add x16, x3, #832
-  movk x16, #0x600, lsl #48
-  .inst 0x00201070 //   410 sty y6, [scratch+832]                        scanning.py:42
-  add x12, x3, #960
-  .inst 0x0020104c //   411 stx x0, [scratch+960]                        scanning.py:42
-  add x15, x3, #1984
-  .inst 0x0020100f //   386 ldx x0, [scratch+1984]                       scanning.py:32
-  movz x5, #0x1540
-  movk x5, #0x5b0, lsl #16
-  .inst 0x00201105 //   400 extrh y[320] = z[27]                         scanning.py:42
-  sub x13, x7, #960
-  .inst 0x0020104d //   412 stx x3, [scratch+704]                        scanning.py:42
-  add x6, x3, #320
-  movk x6, #0x500, lsl #48
-  .inst 0x00201066 //   414 sty y5, [scratch+320]                        scanning.py:42
-  movz x7, #0x11c0
-  movk x7, #0x590, lsl #16
-  .inst 0x00201107 //   401 extrh x[448] = z[25]                         scanning.py:42
-  sub x8, x9, #72
-  sub x8, x8, #18, lsl #12
-  .inst 0x00201248 //   419 vecint z[1] += x[424] + y[294]               scanning.py:26
-  add x14, x5, #1024, lsl #12
-  .inst 0x0020110e //   402 extrh y[320] = z[31]                         scanning.py:42
-  add x9, x16, #1088
-  .inst 0x00201029 //   394 ldy y6, [scratch+1920]                       scanning.py:32
-  movz x10, #0x1080
-  movk x10, #0x600, lsl #16
-  .inst 0x0020110a //   403 extrh x[128] = z[32]                         scanning.py:42
-  add x11, x3, #576
-  .inst 0x0020106b //   413 sty y0, [scratch+576]                        scanning.py:42
-  movz x16, #0x15c0
-  movk x16, #0x620, lsl #16
-  .inst 0x00201110 //   404 extrh y[448] = z[34]                         scanning.py:42
-  movz x12, #0x1180
-  movk x12, #0x5c0, lsl #16
-  .inst 0x0020110c //   405 extrh x[384] = z[28]                         scanning.py:42
-  movz x15, #0x1500
-  movk x15, #0x5e0, lsl #16
-  .inst 0x0020110f //   406 extrh y[256] = z[30]                         scanning.py:42
-  sub x5, x8, #68
-  sub x5, x5, #273, lsl #12
-  .inst 0x00201245 //   424 vecint z[0] += x[356] + y[226]               scanning.py:26
-  add x13, x3, #448
-  movk x13, #0x700, lsl #48
-  .inst 0x0020104d //   415 stx x7, [scratch+448]                        scanning.py:42
-  add x6, x6, #1792
-  .inst 0x00201006 //   396 ldx x5, [scratch+2112]                       scanning.py:32
-  sub x7, x8, #3976
-  sub x7, x7, #337, lsl #12
-  .inst 0x00201247 //   428 vecint z[0] += x[96] + y[414]                scanning.py:26
-  add x8, x3, #2176
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   398 ldy y3, [scratch+2176]                       scanning.py:32
-  add x14, x9, #128
-  .inst 0x0020102e //   400 ldy y6, [scratch+2048]                       scanning.py:32
-  movz x9, #0x10c0
-  movk x9, #0x610, lsl #16
-  .inst 0x00201109 //   407 extrh x[192] = z[33]                         scanning.py:42
-  movz x10, #0x1400
-  movk x10, #0x630, lsl #16
-  .inst 0x0020110a //   408 extrh y[0] = z[35]                           scanning.py:42
-  movz x11, #0x11c0
-  movk x11, #0x5d0, lsl #16
-  .inst 0x0020110b //   409 extrh x[448] = z[29]                         scanning.py:42
-  add x16, x5, #64
-  add x16, x16, #272, lsl #12
-  .inst 0x00201250 //   423 vecint z[1] += x[420] + y[290]               scanning.py:26
-  add x12, x5, #252
-  add x12, x12, #207, lsl #12
-  .inst 0x0020124c //   427 vecint z[1] += x[160] + y[478]               scanning.py:26
-  sub x15, x6, #2048
-  .inst 0x0020106f //   416 sty y5, [scratch+64]                         scanning.py:42
-  add x5, x3, #128
-  .inst 0x00201065 //   423 sty y0, [scratch+128]                        scanning.py:42
-  movz x13, #0x1040
-  movk x13, #0x640, lsl #16
-  .inst 0x0020110d //   410 extrh x[64] = z[36]                          scanning.py:42
-  movz x6, #0x1180
-  movk x6, #0x680, lsl #16
-  .inst 0x00201106 //   411 extrh x[384] = z[40]                         scanning.py:42
-  movz x7, #0x1080
-  movk x7, #0x650, lsl #16
-  .inst 0x00201107 //   412 extrh x[128] = z[37]                         scanning.py:42
-  movz x8, #0x15c0
-  movk x8, #0x660, lsl #16
-  .inst 0x00201108 //   413 extrh y[448] = z[38]                         scanning.py:42
-  movz x14, #0x719a
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   432 vecint z[0] += x[28] + y[410]                scanning.py:26
-  add x9, x3, #192
-  movk x9, #0x700, lsl #48
-  .inst 0x00201049 //   424 stx x7, [scratch+192]                        scanning.py:42
-  add x10, x3, #2304
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //   404 ldy y6, [scratch+2304]                       scanning.py:32
-  add x11, x3, #2240
-  .inst 0x0020100b //   406 ldx x0, [scratch+2240]                       scanning.py:32
-  movz x16, #0x1500
-  movk x16, #0x6a0, lsl #16
-  .inst 0x00201110 //   414 extrh y[256] = z[42]                         scanning.py:42
-  add x12, x14, #3900
-  add x12, x12, #78, lsl #12
-  .inst 0x0020124c //   436 vecint z[0] += x[344] + y[214]               scanning.py:26
-  add x15, x3, #256
-  movk x15, #0x200, lsl #48
-  .inst 0x0020104f //   427 stx x2, [scratch+256]                        scanning.py:42
-  add x5, x3, #2368
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //   408 ldx x5, [scratch+2368]                       scanning.py:32
-  movz x13, #0x1400
-  movk x13, #0x670, lsl #16
-  .inst 0x0020110d //   415 extrh y[0] = z[39]                           scanning.py:42
-  add x6, x14, #64
-  add x6, x6, #272, lsl #12
-  .inst 0x00201246 //   431 vecint z[1] += x[92] + y[474]                scanning.py:26
-  movz x7, #0x1040
-  movk x7, #0x6c0, lsl #16
-  .inst 0x00201107 //   416 extrh x[64] = z[44]                          scanning.py:42
-  movz x8, #0x1540
-  movk x8, #0x6b0, lsl #16
-  .inst 0x00201108 //   417 extrh y[320] = z[43]                         scanning.py:42
-  add x14, x3, #384
-  .inst 0x0020106e //   430 sty y0, [scratch+384]                        scanning.py:42
-  add x9, x3, #2432
   movk x9, #0x300, lsl #48
-  .inst 0x00201029 //   417 ldy y3, [scratch+2432]                       scanning.py:32
-  movz x10, #0x1080
-  movk x10, #0x6d0, lsl #16
-  .inst 0x0020110a //   418 extrh x[128] = z[45]                         scanning.py:42
-  movz x11, #0x15c0
-  movk x11, #0x6e0, lsl #16
-  .inst 0x0020110b //   419 extrh y[448] = z[46]                         scanning.py:42
-  movz x16, #0x5192
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   440 vecint z[0] += x[20] + y[402]                scanning.py:26
-  movz x12, #0x11c0
-  movk x12, #0x690, lsl #16
-  .inst 0x0020110c //   420 extrh x[448] = z[41]                         scanning.py:42
-  add x15, x16, #3972
-  add x15, x15, #352, lsl #12
-  .inst 0x0020124f //   435 vecint z[1] += x[408] + y[278]               scanning.py:26
-  add x5, x13, #2048, lsl #12
-  .inst 0x00201105 //   421 extrh y[0] = z[47]                           scanning.py:42
-  movk x6, #0x51d2
-  .inst 0x00201246 //   439 vecint z[1] += x[84] + y[466]                scanning.py:26
-  add x13, x7, #2304, lsl #12
-  .inst 0x0020110d //   422 extrh x[64] = z[53]                          scanning.py:42
-  add x7, x3, #512
-  movk x7, #0x700, lsl #48
-  .inst 0x00201047 //   434 stx x7, [scratch+512]                        scanning.py:42
-  add x8, x7, #1984
-  .inst 0x00201008 //   419 ldx x7, [scratch+2496]                       scanning.py:32
-  add x14, x11, #2048, lsl #12
-  .inst 0x0020110e //   423 extrh y[448] = z[54]                         scanning.py:42
-  movz x9, #0x1000
-  movk x9, #0x740, lsl #16
-  .inst 0x00201109 //   424 extrh x[0] = z[52]                           scanning.py:42
-  add x10, x3, #2560
+  .inst 0x00201009 //     7 ldx x3, [b+384]                              scanning.py:58
+  add x10, x2, #256
+  movk x10, #0x5400, lsl #48
+  .inst 0x0020102a //     8 ldy y4,y5,y6,y7, [s+256]                     scanning.py:58
+  add x11, x1, #256
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //    12 ldx x7, [b+256]                              scanning.py:58
+  movz x12, #0x800, lsl #16
+  .inst 0x002011cc //    30 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  movz x13, #0x40
+  movk x13, #0x6, lsl #16
+  movk x13, #0x8000, lsl #32
+  .inst 0x0020128d //    34 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
+  sub x14, x13, #4032
+  sub x14, x14, #47, lsl #12
+  .inst 0x0020128e //    38 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+  movz x15, #0x40
+  movk x15, #0x10, lsl #16
+  .inst 0x002011cf //    42 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+  add x16, x14, #304, lsl #12
+  .inst 0x00201290 //    46 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
+  add x5, x2, #512
+  .inst 0x00201025 //    13 ldy y0, [s+512]                              scanning.py:56
+  add x6, x13, #128
+  add x6, x6, #208, lsl #12
+  .inst 0x00201286 //    50 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
+  add x7, x1, #192
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //    14 ldx x2, [b+192]                              scanning.py:58
+  add x8, x1, #576
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //    15 ldx x5, [b+576]                              scanning.py:58
+  add x9, x9, #128
+  .inst 0x00201009 //    16 ldx x3, [b+512]                              scanning.py:56
+  add x10, x1, #320
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //    17 ldx x4, [b+320]                              scanning.py:58
+  sub x11, x6, #240, lsl #12
+  .inst 0x0020128b //    54 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
+  add x12, x13, #192
+  add x12, x12, #224, lsl #12
+  .inst 0x0020128c //    58 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
+  add x13, x13, #256
+  add x13, x13, #272, lsl #12
+  .inst 0x0020128d //    62 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
+  sub x14, x12, #208, lsl #12
+  .inst 0x0020128e //    66 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
+  add x15, x1, #128
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //    18 ldx x7, [b+128]                              scanning.py:58
+  sub x16, x13, #336, lsl #12
+  .inst 0x00201290 //    70 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
+  add x5, x14, #128
+  .inst 0x00201285 //    74 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+  sub x6, x6, #3840
+  sub x6, x6, #287, lsl #12
+  .inst 0x00201286 //    78 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
+  add x7, x5, #176, lsl #12
+  .inst 0x00201287 //    82 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
+  add x8, x13, #128
+  .inst 0x00201288 //    86 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
+  movz x9, #0x3, lsl #16
+  .inst 0x002011c9 //    90 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
+  add x10, x2, #576
   movk x10, #0x600, lsl #48
-  .inst 0x0020102a //   421 ldy y6, [scratch+2560]                       scanning.py:32
-  movz x11, #0x1180
-  movk x11, #0x700, lsl #16
-  .inst 0x0020110b //   425 extrh x[384] = z[48]                         scanning.py:42
-  movz x16, #0x1500
-  movk x16, #0x720, lsl #16
-  .inst 0x00201110 //   426 extrh y[256] = z[50]                         scanning.py:42
-  sub x12, x15, #72
-  sub x12, x12, #274, lsl #12
-  .inst 0x0020124c //   444 vecint z[0] += x[336] + y[206]               scanning.py:26
-  sub x15, x15, #3980
-  sub x15, x15, #242, lsl #12
-  .inst 0x0020124f //   448 vecint z[0] += x[460] + y[394]               scanning.py:26
-  add x5, x3, #1728
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //   425 ldx x5, [scratch+1728]                       scanning.py:32
-  add x6, x3, #1344
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //   428 ldy y3, [scratch+1344]                       scanning.py:32
-  sub x13, x10, #704
-  .inst 0x0020102d //   431 ldy y6, [scratch+1856]                       scanning.py:32
-  add x7, x3, #896
-  .inst 0x00201067 //   435 sty y0, [scratch+896]                        scanning.py:42
-  movz x8, #0x1400
-  movk x8, #0x770, lsl #16
-  .inst 0x00201108 //   427 extrh y[0] = z[55]                           scanning.py:42
-  movz x14, #0x11c0
-  movk x14, #0x710, lsl #16
-  .inst 0x0020110e //   428 extrh x[448] = z[49]                         scanning.py:42
-  sub x9, x5, #1088
-  .inst 0x00201069 //   433 sty y5, [scratch+640]                        scanning.py:42
-  movz x10, #0x1540
-  movk x10, #0x730, lsl #16
-  .inst 0x0020110a //   429 extrh y[320] = z[51]                         scanning.py:42
-  add x11, x12, #64
-  add x11, x11, #272, lsl #12
-  .inst 0x0020124b //   443 vecint z[1] += x[400] + y[270]               scanning.py:26
-  add x16, x12, #252
-  add x16, x16, #175, lsl #12
-  .inst 0x00201250 //   447 vecint z[1] += x[12] + y[458]                scanning.py:26
-  add x12, x1, #320
-  .inst 0x0020100c //   436 ldx x0, [b+320]                              scanning.py:58
-  movz x15, #0x1500
-  movk x15, #0x7a0, lsl #16
-  .inst 0x0020110f //   430 extrh y[256] = z[58]                         scanning.py:42
-  movz x5, #0x1180
-  movk x5, #0x780, lsl #16
-  .inst 0x00201105 //   431 extrh x[384] = z[56]                         scanning.py:42
-  add x6, x3, #1152
-  movk x6, #0x700, lsl #48
-  .inst 0x00201046 //   442 stx x7, [scratch+1152]                       scanning.py:42
-  movz x13, #0x15c0
-  movk x13, #0x7e0, lsl #16
-  .inst 0x0020110d //   432 extrh y[448] = z[62]                         scanning.py:42
-  add x7, x14, #2048, lsl #12
-  .inst 0x00201107 //   433 extrh x[448] = z[57]                         scanning.py:42
-  add x8, x3, #1280
-  .inst 0x00201068 //   443 sty y0, [scratch+1280]                       scanning.py:42
-  movz x14, #0x1400
-  movk x14, #0x7f0, lsl #16
-  .inst 0x0020110e //   434 extrh y[0] = z[63]                           scanning.py:42
-  add x9, x9, #768
-  .inst 0x00201069 //   444 sty y5, [scratch+1408]                       scanning.py:42
-  add x10, x10, #2048, lsl #12
-  .inst 0x0020110a //   435 extrh y[320] = z[59]                         scanning.py:42
-  sub x11, x11, #72
-  sub x11, x11, #274, lsl #12
-  .inst 0x0020124b //   452 vecint z[0] += x[328] + y[198]               scanning.py:26
+  .inst 0x0020102a //    23 ldy y6, [s+576]                              scanning.py:58
+  add x11, x1, #896
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //    24 ldx x4, [b+896]                              scanning.py:58
+  movz x12, #0x15, lsl #16
+  .inst 0x002011cc //    94 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+  add x13, x2, #768
+  .inst 0x0020102d //    25 ldy y0, [s+768]                              scanning.py:58
+  add x14, x2, #640
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //    26 ldy y7, [s+640]                              scanning.py:58
+  movz x15, #0x180
+  movk x15, #0x13, lsl #16
+  .inst 0x002011cf //    98 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
+  add x16, x1, #960
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //    27 ldx x3, [b+960]                              scanning.py:58
+  sub x5, x5, #64, lsl #12
+  .inst 0x00201285 //   102 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+  add x6, x10, #256
+  .inst 0x00201026 //    30 ldy y6, [s+832]                              scanning.py:58
+  sub x7, x8, #64, lsl #12
+  .inst 0x00201287 //   106 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+  sub x8, x8, #304, lsl #12
+  .inst 0x00201288 //   110 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+  add x9, x14, #64
+  .inst 0x00201029 //    35 ldy y7, [s+704]                              scanning.py:58
+  add x10, x7, #16, lsl #12
+  .inst 0x0020128a //   114 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
+  sub x11, x11, #64
+  .inst 0x0020100b //    39 ldx x4, [b+832]                              scanning.py:58
+  .inst 0x00201288 //   118 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+  add x12, x14, #256
+  .inst 0x0020102c //    43 ldy y7, [s+896]                              scanning.py:58
+  sub x13, x10, #448
+  .inst 0x0020128d //   122 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
+  sub x14, x11, #128
+  .inst 0x0020100e //    47 ldx x4, [b+704]                              scanning.py:58
+  sub x15, x16, #192
+  .inst 0x0020100f //    48 ldx x3, [b+768]                              scanning.py:58
+  sub x16, x5, #384
+  .inst 0x00201290 //   126 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
+  add x5, x2, #960
+  .inst 0x00201025 //    51 ldy y0, [s+960]                              scanning.py:58
+  sub x6, x7, #64
+  .inst 0x00201286 //   130 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
+  .inst 0x0020128a //   134 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
+  sub x7, x8, #64
+  .inst 0x00201287 //   138 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
+  add x9, x4, #0
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //    63 ldx x3, [constants]                          scanning.py:32
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //    70 ldy y6, [constants]                          scanning.py:32
+  sub x11, x11, #192
+  .inst 0x0020100b //    67 ldx x4, [b+640]                              scanning.py:58
+  .inst 0x00201288 //   142 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+  sub x12, x13, #240, lsl #12
+  .inst 0x0020128c //   146 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+  .inst 0x0020128d //   150 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
+  movz x14, #0x1100
+  movk x14, #0x420, lsl #16
+  .inst 0x0020110e //   154 extrh x[256] = z[2]                          scanning.py:32
+  sub x15, x8, #2496
+  movk x15, #0x5, lsl #32
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //   171 vecint z[0] += x[254] + 0                    scanning.py:23
   movz x16, #0x1140
-  movk x16, #0x7c0, lsl #16
-  .inst 0x00201110 //   436 extrh x[320] = z[60]                         scanning.py:42
-  add x12, x2, #0
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   438 ldy y3, [s]                                  scanning.py:56
-  sub x15, x11, #3908
-  sub x15, x15, #16, lsl #12
-  .inst 0x0020124f //   456 vecint z[0] += x[260] + y[386]               scanning.py:26
-  add x5, x0, #128
-  .inst 0x002010a5 //   465 stz z0, [out+128]                            scanning.py:37
+  movk x16, #0x430, lsl #16
+  .inst 0x00201110 //   156 extrh x[320] = z[3]                          scanning.py:32
+  add x5, x15, #272, lsl #12
+  .inst 0x00201245 //   173 vecint z[1] += x[318] + 0                    scanning.py:23
+  add x6, x14, #512, lsl #12
+  .inst 0x00201106 //   155 extrh x[256] = z[4]                          scanning.py:32
+  add x10, x3, #0
+  movk x10, #0x500, lsl #48
+  .inst 0x0020104a //   173 stx x5, [scratch]                            scanning.py:32
+  add x7, x16, #512, lsl #12
+  .inst 0x00201107 //   157 extrh x[320] = z[5]                          scanning.py:32
+  movz x9, #0x1400
+  movk x9, #0x470, lsl #16
+  .inst 0x00201109 //   158 extrh y[0] = z[7]                            scanning.py:32
+  movz x11, #0x15c0
+  movk x11, #0x460, lsl #16
+  .inst 0x0020110b //   159 extrh y[448] = z[6]                          scanning.py:32
+  add x8, x10, #128
+  .inst 0x00201048 //   174 stx x5, [scratch+128]                        scanning.py:32
+  movk x15, #0xf1ba
+  movk x15, #0x0, lsl #32
+  .inst 0x0020124f //   176 vecint z[0] += x[252] + y[442]               scanning.py:26
+  add x12, x3, #256
+  .inst 0x0020106c //   175 sty y0, [scratch+256]                        scanning.py:32
+  movk x5, #0xf1fa
+  movk x5, #0x0, lsl #32
+  .inst 0x00201245 //   177 vecint z[1] += x[316] + y[506]               scanning.py:26
+  add x13, x11, #1024, lsl #12
+  .inst 0x0020110d //   160 extrh y[448] = z[10]                         scanning.py:32
+  add x14, x16, #1536, lsl #12
+  .inst 0x0020110e //   161 extrh x[320] = z[9]                          scanning.py:32
+  add x16, x9, #1024, lsl #12
+  .inst 0x00201110 //   162 extrh y[0] = z[11]                           scanning.py:32
+  add x6, x6, #1024, lsl #12
+  .inst 0x00201106 //   163 extrh x[256] = z[8]                          scanning.py:32
+  movk x5, #0xe1f6
+  .inst 0x00201245 //   181 vecint z[1] += x[312] + y[502]               scanning.py:26
+  add x10, x10, #384
+  .inst 0x0020104a //   178 stx x5, [scratch+384]                        scanning.py:32
+  add x7, x7, #2048, lsl #12
+  .inst 0x00201107 //   164 extrh x[320] = z[13]                         scanning.py:32
+  add x9, x8, #512
+  .inst 0x00201049 //   181 stx x5, [scratch+640]                        scanning.py:32
+  movk x15, #0xe1b6
+  .inst 0x0020124f //   180 vecint z[0] += x[248] + y[438]               scanning.py:26
+  add x11, x6, #1024, lsl #12
+  .inst 0x0020110b //   165 extrh x[256] = z[12]                         scanning.py:32
+  add x8, x13, #1024, lsl #12
+  .inst 0x00201108 //   166 extrh y[448] = z[14]                         scanning.py:32
+  movk x15, #0xd1b2
+  .inst 0x0020124f //   184 vecint z[0] += x[244] + y[434]               scanning.py:26
+  add x12, x3, #512
+  .inst 0x0020106c //   179 sty y0, [scratch+512]                        scanning.py:32
+  add x13, x16, #1024, lsl #12
+  .inst 0x0020110d //   167 extrh y[0] = z[15]                           scanning.py:32
+  movk x5, #0xd1f2
+  .inst 0x00201245 //   185 vecint z[1] += x[308] + y[498]               scanning.py:26
+  add x14, x14, #2048, lsl #12
+  .inst 0x0020110e //   168 extrh x[320] = z[17]                         scanning.py:32
+  add x16, x10, #512
+  .inst 0x00201050 //   185 stx x5, [scratch+896]                        scanning.py:32
+  add x6, x3, #768
+  .inst 0x00201066 //   184 sty y0, [scratch+768]                        scanning.py:32
+  add x10, x13, #1024, lsl #12
+  .inst 0x0020110a //   169 extrh y[0] = z[19]                           scanning.py:32
+  add x7, x3, #1024
+  .inst 0x00201067 //   186 sty y0, [scratch+1024]                       scanning.py:32
+  add x9, x8, #1024, lsl #12
+  .inst 0x00201109 //   170 extrh y[448] = z[18]                         scanning.py:32
+  add x11, x11, #1024, lsl #12
+  .inst 0x0020110b //   171 extrh x[256] = z[16]                         scanning.py:32
+  movk x15, #0xc1ae
+  .inst 0x0020124f //   188 vecint z[0] += x[240] + y[430]               scanning.py:26
+  movk x5, #0xc1ee
+  .inst 0x00201245 //   189 vecint z[1] += x[304] + y[494]               scanning.py:26
+  add x8, x13, #2048, lsl #12
+  .inst 0x00201108 //   172 extrh y[0] = z[23]                           scanning.py:32
+  add x12, x14, #1024, lsl #12
+  .inst 0x0020110c //   173 extrh x[320] = z[21]                         scanning.py:32
+  add x13, x16, #256
+  .inst 0x0020104d //   190 stx x5, [scratch+1152]                       scanning.py:32
+  add x14, x11, #1024, lsl #12
+  .inst 0x0020110e //   174 extrh x[256] = z[20]                         scanning.py:32
+  add x16, x9, #1024, lsl #12
+  .inst 0x00201110 //   175 extrh y[448] = z[22]                         scanning.py:32
+  movk x5, #0xb1ea
+  .inst 0x00201245 //   193 vecint z[1] += x[300] + y[490]               scanning.py:26
+  add x6, x3, #1280
+  .inst 0x00201066 //   189 sty y0, [scratch+1280]                       scanning.py:32
+  movk x15, #0xb1aa
+  .inst 0x0020124f //   192 vecint z[0] += x[236] + y[426]               scanning.py:26
+  add x10, x11, #2048, lsl #12
+  .inst 0x0020110a //   176 extrh x[256] = z[24]                         scanning.py:32
+  add x7, x12, #1024, lsl #12
+  .inst 0x00201107 //   177 extrh x[320] = z[25]                         scanning.py:32
+  add x9, x13, #256
+  .inst 0x00201049 //   194 stx x5, [scratch+1408]                       scanning.py:32
+  add x11, x16, #1024, lsl #12
+  .inst 0x0020110b //   178 extrh y[448] = z[26]                         scanning.py:32
+  add x8, x8, #1024, lsl #12
+  .inst 0x00201108 //   179 extrh y[0] = z[27]                           scanning.py:32
+  movk x5, #0xa1e6
+  .inst 0x00201245 //   197 vecint z[1] += x[296] + y[486]               scanning.py:26
+  movk x15, #0xa1a6
+  .inst 0x0020124f //   196 vecint z[0] += x[232] + y[422]               scanning.py:26
+  add x12, x12, #2048, lsl #12
+  .inst 0x0020110c //   180 extrh x[320] = z[29]                         scanning.py:32
+  add x13, x13, #512
+  .inst 0x0020104d //   197 stx x5, [scratch+1664]                       scanning.py:32
+  add x14, x3, #1536
+  .inst 0x0020106e //   196 sty y0, [scratch+1536]                       scanning.py:32
+  add x16, x16, #2048, lsl #12
+  .inst 0x00201110 //   181 extrh y[448] = z[30]                         scanning.py:32
+  add x6, x8, #1024, lsl #12
+  .inst 0x00201106 //   182 extrh y[0] = z[31]                           scanning.py:32
+  add x10, x10, #1024, lsl #12
+  .inst 0x0020110a //   183 extrh x[256] = z[28]                         scanning.py:32
+  movk x5, #0x91e2
+  .inst 0x00201245 //   201 vecint z[1] += x[292] + y[482]               scanning.py:26
+  add x7, x7, #2048, lsl #12
+  .inst 0x00201107 //   184 extrh x[320] = z[33]                         scanning.py:32
+  add x9, x3, #1792
+  .inst 0x00201069 //   199 sty y0, [scratch+1792]                       scanning.py:32
+  movk x15, #0x91a2
+  .inst 0x0020124f //   200 vecint z[0] += x[228] + y[418]               scanning.py:26
+  add x11, x10, #1024, lsl #12
+  .inst 0x0020110b //   185 extrh x[256] = z[32]                         scanning.py:32
+  add x8, x16, #1024, lsl #12
+  .inst 0x00201108 //   186 extrh y[448] = z[34]                         scanning.py:32
+  add x12, x6, #1024, lsl #12
+  .inst 0x0020110c //   187 extrh y[0] = z[35]                           scanning.py:32
+  movk x5, #0x81de
+  .inst 0x00201245 //   205 vecint z[1] += x[288] + y[478]               scanning.py:26
+  add x13, x13, #256
+  .inst 0x0020104d //   201 stx x5, [scratch+1920]                       scanning.py:32
+  add x14, x7, #1024, lsl #12
+  .inst 0x0020110e //   188 extrh x[320] = z[37]                         scanning.py:32
+  add x16, x3, #1984
+  .inst 0x00201070 //   204 sty y0, [scratch+1984]                       scanning.py:32
+  add x6, x6, #2048, lsl #12
+  .inst 0x00201106 //   189 extrh y[0] = z[39]                           scanning.py:32
+  movk x15, #0x819e
+  .inst 0x0020124f //   204 vecint z[0] += x[224] + y[414]               scanning.py:26
+  add x10, x8, #1024, lsl #12
+  .inst 0x0020110a //   190 extrh y[448] = z[38]                         scanning.py:32
+  add x7, x11, #1024, lsl #12
+  .inst 0x00201107 //   191 extrh x[256] = z[36]                         scanning.py:32
+  movk x15, #0x719a
+  .inst 0x0020124f //   208 vecint z[0] += x[220] + y[410]               scanning.py:26
+  movk x5, #0x71da
+  .inst 0x00201245 //   209 vecint z[1] += x[284] + y[474]               scanning.py:26
+  add x9, x11, #2048, lsl #12
+  .inst 0x00201109 //   192 extrh x[256] = z[40]                         scanning.py:32
+  add x11, x3, #2112
+  .inst 0x0020106b //   206 sty y0, [scratch+2112]                       scanning.py:32
+  add x8, x13, #128
+  .inst 0x00201048 //   205 stx x5, [scratch+2048]                       scanning.py:32
+  add x12, x10, #1024, lsl #12
+  .inst 0x0020110c //   193 extrh y[448] = z[42]                         scanning.py:32
+  add x13, x14, #1024, lsl #12
+  .inst 0x0020110d //   194 extrh x[320] = z[41]                         scanning.py:32
+  add x14, x6, #1024, lsl #12
+  .inst 0x0020110e //   195 extrh y[0] = z[43]                           scanning.py:32
+  movk x15, #0x6196
+  .inst 0x0020124f //   212 vecint z[0] += x[216] + y[406]               scanning.py:26
+  add x16, x3, #2240
+  .inst 0x00201070 //   212 sty y0, [scratch+2240]                       scanning.py:32
+  movk x5, #0x61d6
+  .inst 0x00201245 //   213 vecint z[1] += x[280] + y[470]               scanning.py:26
+  add x6, x8, #128
+  .inst 0x00201046 //   211 stx x5, [scratch+2176]                       scanning.py:32
+  add x10, x13, #1024, lsl #12
+  .inst 0x0020110a //   196 extrh x[320] = z[45]                         scanning.py:32
+  add x7, x12, #1024, lsl #12
+  .inst 0x00201107 //   197 extrh y[448] = z[46]                         scanning.py:32
+  add x9, x9, #1024, lsl #12
+  .inst 0x00201109 //   198 extrh x[256] = z[44]                         scanning.py:32
+  add x11, x8, #256
+  .inst 0x0020104b //   213 stx x5, [scratch+2304]                       scanning.py:32
+  movk x15, #0x5192
+  .inst 0x0020124f //   216 vecint z[0] += x[212] + y[402]               scanning.py:26
+  add x8, x14, #1024, lsl #12
+  .inst 0x00201108 //   199 extrh y[0] = z[47]                           scanning.py:32
+  movk x5, #0x51d2
+  .inst 0x00201245 //   217 vecint z[1] += x[276] + y[466]               scanning.py:26
+  add x12, x3, #2368
+  .inst 0x0020106c //   216 sty y0, [scratch+2368]                       scanning.py:32
+  add x13, x14, #2048, lsl #12
+  .inst 0x0020110d //   200 extrh y[0] = z[51]                           scanning.py:32
+  add x14, x7, #1024, lsl #12
+  .inst 0x0020110e //   201 extrh y[448] = z[50]                         scanning.py:32
+  add x16, x10, #1024, lsl #12
+  .inst 0x00201110 //   202 extrh x[320] = z[49]                         scanning.py:32
+  add x6, x3, #2496
+  .inst 0x00201066 //   217 sty y0, [scratch+2496]                       scanning.py:32
+  add x10, x11, #128
+  .inst 0x0020104a //   219 stx x5, [scratch+2432]                       scanning.py:32
+  add x7, x9, #1024, lsl #12
+  .inst 0x00201107 //   203 extrh x[256] = z[48]                         scanning.py:32
+  movk x5, #0x41ce
+  .inst 0x00201245 //   221 vecint z[1] += x[272] + y[462]               scanning.py:26
+  add x9, x8, #2048, lsl #12
+  .inst 0x00201109 //   204 extrh y[0] = z[55]                           scanning.py:32
+  add x11, x3, #2624
+  .inst 0x0020106b //   221 sty y0, [scratch+2624]                       scanning.py:32
+  add x15, x16, #1024, lsl #12
+  .inst 0x0020110f //   205 extrh x[320] = z[53]                         scanning.py:32
+  sub x8, x5, #64
+  sub x8, x8, #272, lsl #12
+  .inst 0x00201248 //   220 vecint z[0] += x[208] + y[398]               scanning.py:26
+  add x12, x7, #1024, lsl #12
+  .inst 0x0020110c //   206 extrh x[256] = z[52]                         scanning.py:32
+  add x13, x14, #1024, lsl #12
+  .inst 0x0020110d //   207 extrh y[448] = z[54]                         scanning.py:32
+  movk x5, #0x31ca
+  .inst 0x00201245 //   225 vecint z[1] += x[268] + y[458]               scanning.py:26
+  add x14, x9, #1024, lsl #12
+  .inst 0x0020110e //   208 extrh y[0] = z[59]                           scanning.py:32
+  add x16, x10, #128
+  .inst 0x00201050 //   222 stx x5, [scratch+2560]                       scanning.py:32
+  movk x8, #0x318a
+  .inst 0x00201248 //   224 vecint z[0] += x[204] + y[394]               scanning.py:26
+  add x6, x13, #1024, lsl #12
+  .inst 0x00201106 //   209 extrh y[448] = z[58]                         scanning.py:32
+  add x10, x7, #2048, lsl #12
+  .inst 0x0020110a //   210 extrh x[256] = z[56]                         scanning.py:32
+  add x7, x15, #1024, lsl #12
+  .inst 0x00201107 //   211 extrh x[320] = z[57]                         scanning.py:32
+  movk x8, #0x2186
+  .inst 0x00201248 //   228 vecint z[0] += x[200] + y[390]               scanning.py:26
+  add x9, x3, #2752
+  .inst 0x00201069 //   225 sty y0, [scratch+2752]                       scanning.py:32
+  add x11, x16, #128
+  .inst 0x0020104b //   228 stx x5, [scratch+2688]                       scanning.py:32
+  movk x5, #0x21c6
+  .inst 0x00201245 //   229 vecint z[1] += x[264] + y[454]               scanning.py:26
+  add x15, x10, #1024, lsl #12
+  .inst 0x0020110f //   212 extrh x[256] = z[60]                         scanning.py:32
+  add x12, x13, #2048, lsl #12
+  .inst 0x0020110c //   213 extrh y[448] = z[62]                         scanning.py:32
+  movk x8, #0x1182
+  .inst 0x00201248 //   232 vecint z[0] += x[196] + y[386]               scanning.py:26
+  add x13, x2, #0
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //   208 ldy y6, [s]                                  scanning.py:56
+  add x14, x14, #1024, lsl #12
+  .inst 0x0020110e //   214 extrh y[0] = z[63]                           scanning.py:32
+  add x16, x7, #1024, lsl #12
+  .inst 0x00201110 //   215 extrh x[320] = z[61]                         scanning.py:32
+  movk x5, #0x11c2
+  .inst 0x00201245 //   233 vecint z[1] += x[260] + y[450]               scanning.py:26
+  add x6, x0, #0
+  movk x6, #0x4000, lsl #48
+  .inst 0x002010a6 //   239 stz z0,z1, [out]                             scanning.py:33
+  movz x10, #0x180
+  movk x10, #0x812, lsl #16
+  .inst 0x002011ca //   241 mac16 z[1::2] = x[128] (*) y[384]            scanning.py:56
+  movz x7, #0x40
+  movk x7, #0x17, lsl #16
+  .inst 0x002011c7 //   245 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
+  add x9, x1, #320
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //   212 ldx x3, [b+320]                              scanning.py:58
+  sub x11, x10, #176, lsl #12
+  .inst 0x002011cb //   249 mac16 z[0::2] = x[448] (*) y[384]            scanning.py:56
+  sub x15, x7, #352, lsl #12
+  .inst 0x002011cf //   253 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  add x12, x2, #576
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //   213 ldy y1, [s+576]                              scanning.py:58
+  movz x8, #0x80
+  .inst 0x002011c8 //   257 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
+  movz x13, #0xc0
+  movk x13, #0x6, lsl #16
+  movk x13, #0x8000, lsl #32
+  .inst 0x0020128d //   261 matint z[0::2] -= x[384] (*) y[192]          scanning.py:60
+  add x14, x1, #384
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //   214 ldx x7, [b+384]                              scanning.py:58
+  add x16, x13, #64
+  add x16, x16, #16, lsl #12
+  .inst 0x00201290 //   265 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
+  add x5, x2, #384
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //   215 ldy y6, [s+384]                              scanning.py:58
   add x6, x1, #256
   movk x6, #0x400, lsl #48
-  .inst 0x00201006 //   440 ldx x4, [b+256]                              scanning.py:58
-  add x13, x11, #64
-  add x13, x13, #272, lsl #12
-  .inst 0x0020124d //   451 vecint z[1] += x[392] + y[262]               scanning.py:26
-  add x7, x2, #64
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //   445 ldy y4, [s+64]                               scanning.py:58
-  movz x8, #0xc0
-  movk x8, #0x804, lsl #16
-  .inst 0x002011c8 //   466 mac16 z[0::2] = x[256] (*) y[192]            scanning.py:56
-  movz x14, #0x1180
-  movk x14, #0x7d0, lsl #16
-  .inst 0x0020110e //   437 extrh x[384] = z[61]                         scanning.py:42
-  add x9, x11, #252
-  add x9, x9, #255, lsl #12
-  .inst 0x00201249 //   455 vecint z[1] += x[324] + y[450]               scanning.py:26
-  add x10, x0, #192
-  movk x10, #0x100, lsl #48
-  .inst 0x002010aa //   464 stz z1, [out+192]                            scanning.py:37
-  add x11, x8, #192, lsl #12
-  .inst 0x002011cb //   470 mac16 z[1::2] = x[0] (*) y[192]              scanning.py:56
-  movz x16, #0x100
-  movk x16, #0x14, lsl #16
-  .inst 0x002011d0 //   474 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
-  sub x12, x6, #192
-  .inst 0x0020100c //   447 ldx x4, [b+64]                               scanning.py:58
-  add x15, x3, #1536
-  movk x15, #0x100, lsl #48
-  .inst 0x0020104f //   449 stx x1, [scratch+1536]                       scanning.py:42
-  add x5, x1, #192
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //   450 ldx x1, [b+192]                              scanning.py:58
-  add x6, x2, #128
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //   452 ldy y6, [s+128]                              scanning.py:58
-  add x13, x1, #128
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //   454 ldx x5, [b+128]                              scanning.py:58
-  sub x7, x16, #304, lsl #12
-  .inst 0x002011c7 //   478 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
-  movz x8, #0x180
-  movk x8, #0x5, lsl #16
-  .inst 0x002011c8 //   482 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
-  add x14, x2, #192
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //   456 ldy y7, [s+192]                              scanning.py:58
-  movz x9, #0x1c0
-  movk x9, #0x4, lsl #16
-  .inst 0x002011c9 //   486 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-  add x10, x8, #192, lsl #12
-  .inst 0x002011ca //   490 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  add x11, x9, #272, lsl #12
-  .inst 0x002011cb //   494 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  add x12, x2, #448
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   458 ldy y3, [s+448]                              scanning.py:58
-  sub x15, x5, #192
-  .inst 0x0020100f //   460 ldx x1, [b]                                  scanning.py:56
-  add x5, x14, #64
-  .inst 0x00201025 //   462 ldy y7, [s+256]                              scanning.py:58
-  add x6, x9, #256, lsl #12
-  .inst 0x002011c6 //   498 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  add x13, x1, #448
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //   464 ldx x4, [b+448]                              scanning.py:58
-  add x7, x2, #384
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //   466 ldy y6, [s+384]                              scanning.py:58
-  add x8, x2, #320
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //   468 ldy y4, [s+320]                              scanning.py:58
-  sub x14, x16, #48, lsl #12
-  .inst 0x002011ce //   502 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-  add x9, x16, #128
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201289 //   506 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
-  add x12, x1, #384
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //   470 ldx x5, [b+384]                              scanning.py:58
-  sub x15, x11, #256
-  movk x15, #0x8000, lsl #32
-  .inst 0x0020128f //   510 matint z[1::2] -= x[320] (*) y[192]          scanning.py:60
-  add x5, x3, #768
-  movk x5, #0x200, lsl #48
-  .inst 0x00201045 //   472 stx x2, [scratch+768]                        scanning.py:42
-  sub x6, x6, #304, lsl #12
-  .inst 0x002011c6 //   514 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
-  sub x13, x16, #256, lsl #12
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020128d //   518 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
-  add x7, x2, #576
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //   473 ldy y7, [s+576]                              scanning.py:58
-  sub x8, x9, #240, lsl #12
-  .inst 0x00201288 //   522 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
-  sub x14, x15, #336, lsl #12
-  .inst 0x0020128e //   526 matint z[0::2] -= x[0] (*) y[192]            scanning.py:60
-  add x9, x2, #896
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //   475 ldy y3, [s+896]                              scanning.py:58
-  add x12, x2, #512
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //   477 ldy y4, [s+512]                              scanning.py:56
-  add x15, x1, #768
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //   479 ldx x5, [b+768]                              scanning.py:58
-  add x5, x1, #704
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //   481 ldx x1, [b+704]                              scanning.py:58
-  add x13, x1, #832
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //   483 ldx x4, [b+832]                              scanning.py:58
-  .inst 0x002011d0 //   530 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
-  add x7, x3, #1792
-  .inst 0x00201067 //   485 sty y0, [scratch+1792]                       scanning.py:42
-  add x8, x3, #0
-  movk x8, #0x300, lsl #48
-  .inst 0x00201048 //   486 stx x3, [scratch]                            scanning.py:42
-  sub x14, x16, #240, lsl #12
-  .inst 0x002011ce //   534 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
-  add x9, x12, #256
-  .inst 0x00201029 //   487 ldy y4, [s+768]                              scanning.py:58
-  add x12, x2, #960
-  .inst 0x0020102c //   489 ldy y0, [s+960]                              scanning.py:58
-  .inst 0x002011cb //   538 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  sub x15, x15, #192
-  .inst 0x0020100f //   491 ldx x5, [b+576]                              scanning.py:58
-  add x5, x1, #512
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //   493 ldx x2, [b+512]                              scanning.py:56
-  add x13, x2, #640
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   495 ldy y6, [s+640]                              scanning.py:58
-  .inst 0x002011ca //   542 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  add x16, x1, #640
-  .inst 0x00201010 //   497 ldx x0, [b+640]                              scanning.py:58
-  .inst 0x002011c6 //   546 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
-  movz x7, #0x180
-  .inst 0x002011c7 //   550 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
-  add x8, x2, #704
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //   499 ldy y7, [s+704]                              scanning.py:58
-  sub x14, x11, #80, lsl #12
-  .inst 0x002011ce //   554 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
-  sub x9, x11, #192
-  .inst 0x002011c9 //   558 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
-  sub x12, x11, #256, lsl #12
-  .inst 0x002011cc //   562 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-  add x11, x8, #128
-  .inst 0x0020102b //   501 ldy y7, [s+832]                              scanning.py:58
-  add x15, x1, #896
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //   503 ldx x1, [b+896]                              scanning.py:58
-  sub x5, x9, #304, lsl #12
-  .inst 0x002011c5 //   566 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
-  add x13, x1, #960
-  .inst 0x0020100d //   505 ldx x0, [b+960]                              scanning.py:58
-  movz x10, #0x1c0
-  movk x10, #0x8000, lsl #32
-  .inst 0x0020128a //   570 matint z[0::2] -= x[0] (*) y[448]            scanning.py:60
-  add x16, x6, #272, lsl #12
-  .inst 0x002011d0 //   574 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  add x6, x10, #3840
-  add x6, x6, #255, lsl #12
-  .inst 0x00201286 //   578 matint z[1::2] -= x[0] (*) y[192]            scanning.py:60
-  movz x7, #0x11, lsl #16
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201287 //   582 matint z[1::2] -= x[64] (*) y[0]             scanning.py:60
-  movz x8, #0x1140
-  movk x8, #0x430, lsl #16
-  .inst 0x00201108 //   594 extrh x[320] = z[3]                          scanning.py:42
-  movz x14, #0x1080
-  movk x14, #0x450, lsl #16
-  .inst 0x0020110e //   595 extrh x[128] = z[5]                          scanning.py:42
-  movz x9, #0x1500
-  movk x9, #0x470, lsl #16
-  .inst 0x00201109 //   596 extrh y[256] = z[7]                          scanning.py:42
-  sub x12, x6, #240, lsl #12
-  .inst 0x0020128c //   586 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
-  sub x11, x7, #208, lsl #12
-  .inst 0x0020128b //   590 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-  movz x15, #0x1100
-  movk x15, #0x420, lsl #16
-  .inst 0x0020110f //   599 extrh x[256] = z[2]                          scanning.py:42
-  movz x5, #0x14c0
-  movk x5, #0x460, lsl #16
-  .inst 0x00201105 //   600 extrh y[192] = z[6]                          scanning.py:42
-  movz x13, #0xf800
-  movk x13, #0x14, lsl #16
-  movk x13, #0x5, lsl #32
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   613 vecint z[1] += x[318] + 0                    scanning.py:23
-  movz x10, #0x1040
-  movk x10, #0x440, lsl #16
-  .inst 0x0020110a //   601 extrh x[64] = z[4]                           scanning.py:42
-  movz x16, #0xf0fa
-  movk x16, #0x11, lsl #16
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   617 vecint z[1] += x[124] + y[250]               scanning.py:26
-  add x6, x3, #1664
-  movk x6, #0x200, lsl #48
-  .inst 0x00201046 //   609 stx x2, [scratch+1664]                       scanning.py:42
-  sub x7, x6, #960
-  .inst 0x00201007 //   507 ldx x2, [scratch+704]                        scanning.py:42
-  add x8, x3, #2624
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //   509 ldx x3, [scratch+2624]                       scanning.py:42
-  add x14, x3, #1088
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //   511 ldy y6, [scratch+1088]                       scanning.py:42
-  sub x9, x13, #272, lsl #12
-  .inst 0x00201249 //   614 vecint z[0] += x[254] + 0                    scanning.py:23
-  sub x12, x8, #1152
-  .inst 0x0020100c //   513 ldx x3, [scratch+1472]                       scanning.py:42
-  movz x11, #0x1400
-  movk x11, #0x4f0, lsl #16
-  .inst 0x0020110b //   597 extrh y[0] = z[15]                           scanning.py:42
-  add x15, x3, #2112
-  .inst 0x0020106f //   612 sty y0, [scratch+2112]                       scanning.py:42
-  movz x5, #0x1100
-  movk x5, #0x480, lsl #16
-  .inst 0x00201105 //   602 extrh x[256] = z[8]                          scanning.py:42
-  add x13, x3, #1024
-  movk x13, #0x500, lsl #48
-  .inst 0x0020104d //   608 stx x5, [scratch+1024]                       scanning.py:42
-  movz x10, #0x1140
-  movk x10, #0x490, lsl #16
-  .inst 0x0020110a //   598 extrh x[320] = z[9]                          scanning.py:42
-  add x16, x13, #896
-  .inst 0x00201050 //   613 stx x5, [scratch+1920]                       scanning.py:42
-  movz x6, #0x15c0
-  movk x6, #0x4e0, lsl #16
-  .inst 0x00201106 //   603 extrh y[448] = z[14]                         scanning.py:42
-  add x7, x3, #1600
-  .inst 0x00201007 //   523 ldx x0, [scratch+1600]                       scanning.py:42
-  movz x8, #0xf0ba
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   618 vecint z[0] += x[60] + y[186]                scanning.py:26
-  movz x14, #0x1480
-  movk x14, #0x4a0, lsl #16
-  .inst 0x0020110e //   604 extrh y[128] = z[10]                         scanning.py:42
-  add x9, x8, #4028
-  add x9, x9, #46, lsl #12
-  .inst 0x00201249 //   622 vecint z[0] += x[248] + y[118]               scanning.py:26
-  sub x12, x12, #256
-  .inst 0x0020100c //   535 ldx x3, [scratch+1216]                       scanning.py:42
-  movz x11, #0x14c0
-  movk x11, #0x4b0, lsl #16
-  .inst 0x0020110b //   605 extrh y[192] = z[11]                         scanning.py:42
-  add x15, x8, #4092
-  add x15, x15, #318, lsl #12
-  .inst 0x0020124f //   621 vecint z[1] += x[312] + y[182]               scanning.py:26
-  add x5, x3, #576
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //   543 ldy y1, [scratch+576]                        scanning.py:42
-  add x13, x3, #960
-  .inst 0x0020100d //   545 ldx x0, [scratch+960]                        scanning.py:42
-  movz x10, #0x1040
-  movk x10, #0x500, lsl #16
-  .inst 0x0020110a //   606 extrh x[64] = z[16]                          scanning.py:42
-  movz x16, #0x1140
-  movk x16, #0x4d0, lsl #16
-  .inst 0x00201110 //   607 extrh x[320] = z[13]                         scanning.py:42
-  movz x6, #0x1100
-  movk x6, #0x4c0, lsl #16
-  .inst 0x00201106 //   608 extrh x[256] = z[12]                         scanning.py:42
-  sub x7, x9, #3780
-  .inst 0x00201247 //   626 vecint z[0] += x[244] + y[434]               scanning.py:26
-  add x8, x3, #832
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //   559 ldy y6, [scratch+832]                        scanning.py:42
-  sub x14, x15, #3780
-  .inst 0x0020124e //   625 vecint z[1] += x[308] + y[498]               scanning.py:26
-  movz x9, #0x15c0
-  movk x9, #0x520, lsl #16
-  .inst 0x00201109 //   609 extrh y[448] = z[18]                         scanning.py:42
-  movz x12, #0xc1ae
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   630 vecint z[0] += x[48] + y[430]                scanning.py:26
-  sub x11, x8, #512
-  .inst 0x0020102b //   571 ldy y6, [scratch+320]                        scanning.py:42
-  movz x15, #0x10c0
-  movk x15, #0x540, lsl #16
-  .inst 0x0020110f //   610 extrh x[192] = z[20]                         scanning.py:42
-  movz x5, #0x1480
-  movk x5, #0x560, lsl #16
-  .inst 0x00201105 //   611 extrh y[128] = z[22]                         scanning.py:42
-  movz x13, #0x1400
-  movk x13, #0x530, lsl #16
-  .inst 0x0020110d //   612 extrh y[0] = z[19]                           scanning.py:42
-  add x10, x12, #3772
-  add x10, x10, #30, lsl #12
-  .inst 0x0020124a //   634 vecint z[0] += x[172] + y[106]               scanning.py:26
-  movz x16, #0x1080
-  movk x16, #0x510, lsl #16
-  .inst 0x00201110 //   613 extrh x[128] = z[17]                         scanning.py:42
-  add x6, x12, #64
-  add x6, x6, #272, lsl #12
-  .inst 0x00201246 //   629 vecint z[1] += x[112] + y[494]               scanning.py:26
-  add x7, x3, #448
-  .inst 0x00201007 //   595 ldx x0, [scratch+448]                        scanning.py:42
-  movz x8, #0x1040
-  movk x8, #0x580, lsl #16
-  .inst 0x00201108 //   614 extrh x[64] = z[24]                          scanning.py:42
-  add x14, x9, #2048, lsl #12
-  .inst 0x0020110e //   615 extrh y[448] = z[26]                         scanning.py:42
-  movk x12, #0xa1a6
-  .inst 0x0020124c //   638 vecint z[0] += x[40] + y[422]                scanning.py:26
-  .inst 0x00201003 //   598 ldx x0, [scratch]                            scanning.py:42
-  add x9, x11, #64
-  .inst 0x00201029 //   600 ldy y6, [scratch+384]                        scanning.py:42
-  add x11, x3, #2176
-  movk x11, #0x200, lsl #48
-  .inst 0x0020104b //   627 stx x2, [scratch+2176]                       scanning.py:42
-  add x15, x3, #1984
-  movk x15, #0x300, lsl #48
-  .inst 0x0020106f //   619 sty y3, [scratch+1984]                       scanning.py:42
-  add x5, x16, #2048, lsl #12
-  .inst 0x00201105 //   616 extrh x[128] = z[25]                         scanning.py:42
-  movz x13, #0x1100
-  movk x13, #0x550, lsl #16
-  .inst 0x0020110d //   617 extrh x[256] = z[21]                         scanning.py:42
-  add x10, x3, #64
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   602 ldy y1, [scratch+64]                         scanning.py:42
-  movz x16, #0x14c0
-  movk x16, #0x570, lsl #16
-  .inst 0x00201110 //   618 extrh y[192] = z[23]                         scanning.py:42
-  add x6, x15, #384
-  .inst 0x00201066 //   632 sty y3, [scratch+2368]                       scanning.py:42
-  add x7, x12, #3844
-  add x7, x7, #304, lsl #12
-  .inst 0x00201247 //   633 vecint z[1] += x[236] + y[170]               scanning.py:26
-  sub x8, x15, #1792
-  .inst 0x00201008 //   605 ldx x3, [scratch+192]                        scanning.py:42
-  add x14, x3, #2304
-  movk x14, #0x400, lsl #48
-  .inst 0x0020104e //   631 stx x4, [scratch+2304]                       scanning.py:42
-  add x12, x13, #1792, lsl #12
-  .inst 0x0020110c //   619 extrh x[256] = z[28]                         scanning.py:42
-  movz x9, #0x1480
-  movk x9, #0x5e0, lsl #16
-  .inst 0x00201109 //   620 extrh y[128] = z[30]                         scanning.py:42
-  add x11, x3, #2048
-  movk x11, #0x500, lsl #48
-  .inst 0x0020104b //   622 stx x5, [scratch+2048]                       scanning.py:42
-  sub x15, x7, #72
-  sub x15, x15, #258, lsl #12
-  .inst 0x0020124f //   642 vecint z[0] += x[228] + y[98]                scanning.py:26
-  sub x5, x6, #2112
-  .inst 0x00201005 //   610 ldx x3, [scratch+256]                        scanning.py:42
-  add x13, x16, #2048, lsl #12
-  .inst 0x0020110d //   621 extrh y[192] = z[31]                         scanning.py:42
-  add x10, x3, #2240
-  .inst 0x0020106a //   628 sty y0, [scratch+2240]                       scanning.py:42
-  movz x16, #0x1140
-  movk x16, #0x5d0, lsl #16
-  .inst 0x00201110 //   622 extrh x[320] = z[29]                         scanning.py:42
-  add x6, x11, #512
-  .inst 0x00201046 //   636 stx x5, [scratch+2560]                       scanning.py:42
-  add x7, x3, #128
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   614 ldy y1, [scratch+128]                        scanning.py:42
-  add x8, x8, #1536
-  .inst 0x00201068 //   637 sty y3, [scratch+1728]                       scanning.py:42
-  movz x14, #0x1400
-  movk x14, #0x5b0, lsl #16
-  .inst 0x0020110e //   623 extrh y[0] = z[27]                           scanning.py:42
-  add x12, x15, #388
-  add x12, x12, #225, lsl #12
-  .inst 0x0020124c //   637 vecint z[1] += x[104] + y[486]               scanning.py:26
-  add x9, x3, #2432
-  movk x9, #0x200, lsl #48
-  .inst 0x00201049 //   633 stx x2, [scratch+2432]                       scanning.py:42
-  movz x11, #0x1040
-  movk x11, #0x600, lsl #16
-  .inst 0x0020110b //   624 extrh x[64] = z[32]                          scanning.py:42
-  movz x15, #0x1080
-  movk x15, #0x610, lsl #16
-  .inst 0x0020110f //   625 extrh x[128] = z[33]                         scanning.py:42
-  add x5, x12, #3772
-  add x5, x5, #46, lsl #12
-  .inst 0x00201245 //   641 vecint z[1] += x[292] + y[162]               scanning.py:26
-  movz x13, #0x15c0
-  movk x13, #0x660, lsl #16
-  .inst 0x0020110d //   626 extrh y[448] = z[38]                         scanning.py:42
-  movz x10, #0x14c0
-  movk x10, #0x630, lsl #16
-  .inst 0x0020110a //   627 extrh y[192] = z[35]                         scanning.py:42
-  movz x16, #0x1480
-  movk x16, #0x620, lsl #16
-  .inst 0x00201110 //   628 extrh y[128] = z[34]                         scanning.py:42
-  movz x6, #0x1100
-  movk x6, #0x640, lsl #16
-  .inst 0x00201106 //   629 extrh x[256] = z[36]                         scanning.py:42
-  movz x7, #0x805e
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   646 vecint z[0] += x[32] + y[94]                 scanning.py:26
-  add x8, x7, #316
-  add x8, x8, #47, lsl #12
-  .inst 0x00201248 //   650 vecint z[0] += x[220] + y[410]               scanning.py:26
-  add x14, x3, #1280
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //   620 ldy y6, [scratch+1280]                       scanning.py:42
-  movk x12, #0x809e
-  .inst 0x0020124c //   645 vecint z[1] += x[96] + y[158]                scanning.py:26
-  add x9, x16, #2048, lsl #12
-  .inst 0x00201109 //   630 extrh y[128] = z[42]                         scanning.py:42
-  add x11, x3, #640
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   623 ldy y1, [scratch+640]                        scanning.py:42
-  add x15, x3, #512
-  .inst 0x0020100f //   625 ldx x0, [scratch+512]                        scanning.py:42
-  movz x5, #0x1040
-  movk x5, #0x680, lsl #16
-  .inst 0x00201105 //   631 extrh x[64] = z[40]                          scanning.py:42
-  movk x7, #0x6056
-  .inst 0x00201247 //   654 vecint z[0] += x[24] + y[86]                 scanning.py:26
-  movz x13, #0x1140
-  movk x13, #0x650, lsl #16
-  .inst 0x0020110d //   632 extrh x[320] = z[37]                         scanning.py:42
-  add x10, x3, #1344
-  movk x10, #0x200, lsl #48
-  .inst 0x0020104a //   639 stx x2, [scratch+1344]                       scanning.py:42
-  add x16, x3, #768
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //   629 ldx x3, [scratch+768]                        scanning.py:42
-  add x6, x16, #1088
-  .inst 0x00201066 //   642 sty y3, [scratch+1856]                       scanning.py:42
-  add x8, x3, #2496
-  .inst 0x00201068 //   638 sty y0, [scratch+2496]                       scanning.py:42
-  movz x14, #0x14c0
-  movk x14, #0x6b0, lsl #16
-  .inst 0x0020110e //   633 extrh y[192] = z[43]                         scanning.py:42
-  add x12, x11, #256
-  .inst 0x0020102c //   634 ldy y1, [scratch+896]                        scanning.py:42
-  movz x9, #0x1400
-  movk x9, #0x670, lsl #16
-  .inst 0x00201109 //   634 extrh y[0] = z[39]                           scanning.py:42
-  movz x11, #0x1080
-  movk x11, #0x690, lsl #16
-  .inst 0x0020110b //   635 extrh x[128] = z[41]                         scanning.py:42
-  add x15, x7, #388
-  add x15, x15, #321, lsl #12
-  .inst 0x0020124f //   649 vecint z[1] += x[284] + y[474]               scanning.py:26
-  add x5, x7, #64
-  add x5, x5, #272, lsl #12
-  .inst 0x00201245 //   653 vecint z[1] += x[88] + y[150]                scanning.py:26
-  movz x7, #0x1100
-  movk x7, #0x6c0, lsl #16
-  .inst 0x00201107 //   636 extrh x[256] = z[44]                         scanning.py:42
-  movz x13, #0x1480
-  movk x13, #0x6e0, lsl #16
-  .inst 0x0020110d //   637 extrh y[128] = z[46]                         scanning.py:42
-  sub x10, x5, #68
-  sub x10, x10, #225, lsl #12
-  .inst 0x0020124a //   658 vecint z[0] += x[212] + y[82]                scanning.py:26
-  add x16, x3, #1152
-  .inst 0x00201010 //   640 ldx x0, [scratch+1152]                       scanning.py:42
-  movz x6, #0x15c0
-  movk x6, #0x760, lsl #16
-  .inst 0x00201106 //   638 extrh y[448] = z[54]                         scanning.py:42
-  add x8, x3, #1600
-  .inst 0x00201068 //   648 sty y0, [scratch+1600]                       scanning.py:42
-  add x14, x3, #1408
-  .inst 0x0020102e //   643 ldy y0, [scratch+1408]                       scanning.py:42
-  movz x12, #0x1040
-  movk x12, #0x700, lsl #16
-  .inst 0x0020110c //   639 extrh x[64] = z[48]                          scanning.py:42
-  movz x9, #0x1440
-  movk x9, #0x720, lsl #16
-  .inst 0x00201109 //   640 extrh y[64] = z[50]                          scanning.py:42
-  movz x11, #0x400e
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   666 vecint z[0] += x[16] + y[14]                 scanning.py:26
-  add x15, x3, #1472
-  movk x15, #0x200, lsl #48
-  .inst 0x0020104f //   649 stx x2, [scratch+1472]                       scanning.py:42
-  add x5, x15, #64
-  .inst 0x00201005 //   645 ldx x2, [scratch+1536]                       scanning.py:42
-  add x7, x3, #2624
-  movk x7, #0x500, lsl #48
-  .inst 0x00201047 //   647 stx x5, [scratch+2624]                       scanning.py:42
-  movz x13, #0x1000
-  movk x13, #0x780, lsl #16
-  .inst 0x0020110d //   641 extrh x[0] = z[56]                           scanning.py:42
-  add x10, x3, #1216
-  movk x10, #0x300, lsl #48
-  .inst 0x0020106a //   650 sty y3, [scratch+1216]                       scanning.py:42
-  movz x16, #0x14c0
-  movk x16, #0x6f0, lsl #16
-  .inst 0x00201110 //   642 extrh y[192] = z[47]                         scanning.py:42
-  movz x6, #0x1140
-  movk x6, #0x6d0, lsl #16
-  .inst 0x00201106 //   643 extrh x[320] = z[45]                         scanning.py:42
-  add x8, x11, #132
-  add x8, x8, #321, lsl #12
-  .inst 0x00201248 //   657 vecint z[1] += x[276] + y[146]               scanning.py:26
-  movz x14, #0x1480
-  movk x14, #0x730, lsl #16
-  .inst 0x0020110e //   644 extrh y[128] = z[51]                         scanning.py:42
-  sub x12, x15, #640
-  .inst 0x0020106c //   659 sty y2, [scratch+832]                        scanning.py:42
-  add x9, x3, #1792
-  .inst 0x00201029 //   651 ldy y0, [scratch+1792]                       scanning.py:42
-  movz x11, #0x10c0
-  movk x11, #0x740, lsl #16
-  .inst 0x0020110b //   645 extrh x[192] = z[52]                         scanning.py:42
-  sub x15, x8, #3848
-  sub x15, x15, #289, lsl #12
-  .inst 0x0020124f //   670 vecint z[0] += x[140] + y[394]               scanning.py:26
-  movz x5, #0x1100
-  movk x5, #0x750, lsl #16
-  .inst 0x00201105 //   646 extrh x[256] = z[53]                         scanning.py:42
-  movz x7, #0x1080
-  movk x7, #0x710, lsl #16
-  .inst 0x00201107 //   647 extrh x[128] = z[49]                         scanning.py:42
-  movz x13, #0x1580
-  movk x13, #0x7a0, lsl #16
-  .inst 0x0020110d //   648 extrh y[384] = z[58]                         scanning.py:42
-  sub x10, x8, #68
-  sub x10, x10, #49, lsl #12
-  .inst 0x0020124a //   661 vecint z[1] += x[80] + y[78]                 scanning.py:26
-  movz x16, #0x1440
-  movk x16, #0x7e0, lsl #16
-  .inst 0x00201110 //   649 extrh y[64] = z[62]                          scanning.py:42
-  sub x6, x8, #3916
-  sub x6, x6, #210, lsl #12
-  .inst 0x00201246 //   674 vecint z[0] += x[456] + y[326]               scanning.py:26
-  movz x8, #0x11c0
-  movk x8, #0x7c0, lsl #16
-  .inst 0x00201108 //   650 extrh x[448] = z[60]                         scanning.py:42
-  sub x14, x6, #324
-  sub x14, x14, #17, lsl #12
-  .inst 0x0020124e //   678 vecint z[0] += x[388] + y[2]                 scanning.py:26
-  movz x12, #0x1400
-  movk x12, #0x770, lsl #16
-  .inst 0x0020110c //   651 extrh y[0] = z[55]                           scanning.py:42
-  add x9, x6, #132
-  add x9, x9, #193, lsl #12
-  .inst 0x00201249 //   665 vecint z[1] += x[204] + y[458]               scanning.py:26
-  movz x11, #0x15c0
-  movk x11, #0x7b0, lsl #16
-  .inst 0x0020110b //   652 extrh y[448] = z[59]                         scanning.py:42
-  movz x15, #0x1040
-  movk x15, #0x790, lsl #16
-  .inst 0x0020110f //   653 extrh x[64] = z[57]                          scanning.py:42
-  add x5, x6, #64
-  add x5, x5, #144, lsl #12
-  .inst 0x00201245 //   669 vecint z[1] += x[8] + y[390]                 scanning.py:26
-  movz x7, #0x1000
-  movk x7, #0x7d0, lsl #16
-  .inst 0x00201107 //   654 extrh x[0] = z[61]                           scanning.py:42
-  movz x13, #0x1480
-  movk x13, #0x7f0, lsl #16
-  .inst 0x0020110d //   655 extrh y[128] = z[63]                         scanning.py:42
-  add x10, x6, #3836
-  add x10, x10, #254, lsl #12
-  .inst 0x0020124a //   673 vecint z[1] += x[452] + y[66]                scanning.py:26
-  add x16, x2, #0
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //   653 ldy y5, [s]                                  scanning.py:56
-  add x6, x1, #448
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //   655 ldx x6, [b+448]                              scanning.py:58
-  add x8, x0, #320
-  movk x8, #0x100, lsl #48
-  .inst 0x002010a8 //   682 stz z1, [out+320]                            scanning.py:37
-  movz x14, #0x140
-  movk x14, #0x816, lsl #16
-  .inst 0x002011ce //   683 mac16 z[1::2] = x[384] (*) y[320]            scanning.py:56
-  add x12, x1, #384
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //   657 ldx x3, [b+384]                              scanning.py:58
-  add x9, x3, #448
-  movk x9, #0x200, lsl #48
-  .inst 0x00201069 //   669 sty y2, [scratch+448]                        scanning.py:42
-  add x11, x2, #64
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   660 ldy y1, [s+64]                               scanning.py:58
-  movz x15, #0x40
-  movk x15, #0x13, lsl #16
-  .inst 0x002011cf //   687 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-  add x5, x3, #320
-  movk x5, #0x400, lsl #48
-  .inst 0x00201045 //   662 stx x4, [scratch+320]                        scanning.py:42
-  add x7, x1, #320
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //   663 ldx x4, [b+320]                              scanning.py:58
-  add x13, x2, #128
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   665 ldy y6, [s+128]                              scanning.py:58
-  add x10, x0, #256
-  .inst 0x002010aa //   691 stz z0, [out+256]                            scanning.py:37
-  sub x16, x14, #304, lsl #12
-  .inst 0x002011d0 //   692 mac16 z[0::2] = x[192] (*) y[320]            scanning.py:56
-  sub x8, x15, #240, lsl #12
-  .inst 0x002011c8 //   696 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
-  add x14, x2, #192
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //   667 ldy y2, [s+192]                              scanning.py:58
-  add x12, x1, #256
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //   670 ldx x7, [b+256]                              scanning.py:58
-  movz x9, #0x180
-  movk x9, #0x7, lsl #16
-  .inst 0x002011c9 //   700 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  add x11, x1, #192
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //   672 ldx x3, [b+192]                              scanning.py:58
-  movz x15, #0x80
-  movk x15, #0x3, lsl #16
-  .inst 0x002011cf //   704 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  add x5, x9, #208, lsl #12
-  .inst 0x002011c5 //   708 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-  add x7, x15, #320, lsl #12
-  .inst 0x002011c7 //   712 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-  sub x13, x12, #192
-  .inst 0x0020100d //   674 ldx x7, [b+64]                               scanning.py:58
-  add x10, x2, #256
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //   676 ldy y6, [s+256]                              scanning.py:58
-  add x16, x9, #192, lsl #12
-  .inst 0x002011d0 //   716 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
-  sub x8, x6, #320
-  .inst 0x00201008 //   678 ldx x6, [b+128]                              scanning.py:58
-  sub x14, x9, #16, lsl #12
-  .inst 0x002011ce //   720 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
-  sub x12, x11, #192
-  .inst 0x0020100c //   680 ldx x3, [b]                                  scanning.py:56
-  add x9, x2, #320
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //   682 ldy y2, [s+320]                              scanning.py:58
-  add x11, x15, #64, lsl #12
-  .inst 0x002011cb //   724 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-  add x15, x15, #304, lsl #12
-  .inst 0x002011cf //   728 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-  .inst 0x00201006 //   684 ldx x6, [b+448]                              scanning.py:58
-  add x5, x2, #384
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   686 ldy y5, [s+384]                              scanning.py:58
-  movz x7, #0x140
-  movk x7, #0x3, lsl #16
-  .inst 0x002011c7 //   732 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
-  add x13, x2, #448
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //   688 ldy y1, [s+448]                              scanning.py:58
-  movk x14, #0x40
-  movk x14, #0x8000, lsl #32
-  .inst 0x0020128e //   736 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
-  add x10, x3, #960
-  movk x10, #0x300, lsl #48
-  .inst 0x0020106a //   690 sty y3, [scratch+960]                        scanning.py:42
-  add x16, x1, #896
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //   691 ldx x4, [b+896]                              scanning.py:58
-  add x8, x9, #192
-  .inst 0x00201028 //   693 ldy y2, [s+512]                              scanning.py:56
-  add x12, x3, #1088
-  movk x12, #0x500, lsl #48
-  .inst 0x0020104c //   695 stx x5, [scratch+1088]                       scanning.py:42
-  add x9, x1, #832
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //   696 ldx x5, [b+832]                              scanning.py:58
-  add x11, x2, #576
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //   698 ldy y3, [s+576]                              scanning.py:58
-  sub x6, x15, #288, lsl #12
-  .inst 0x002011c6 //   740 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-  movz x5, #0xc0
-  movk x5, #0x5, lsl #16
-  .inst 0x002011c5 //   744 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-  add x7, x7, #320, lsl #12
-  .inst 0x002011c7 //   748 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  add x13, x3, #192
-  movk x13, #0x700, lsl #48
-  .inst 0x0020106d //   700 sty y7, [scratch+192]                        scanning.py:42
-  add x14, x2, #832
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //   701 ldy y6, [s+832]                              scanning.py:58
-  add x10, x2, #640
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //   703 ldy y7, [s+640]                              scanning.py:58
-  movz x16, #0x40
-  movk x16, #0x13, lsl #16
-  .inst 0x002011d0 //   752 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-  add x8, x1, #960
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //   705 ldx x6, [b+960]                              scanning.py:58
-  .inst 0x002011cf //   756 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-  add x12, x1, #768
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //   707 ldx x3, [b+768]                              scanning.py:58
-  add x9, x1, #704
+  .inst 0x00201006 //   216 ldx x4, [b+256]                              scanning.py:58
+  sub x10, x13, #3968
+  sub x10, x10, #47, lsl #12
+  .inst 0x0020128a //   269 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
+  add x9, x2, #448
   movk x9, #0x700, lsl #48
-  .inst 0x00201009 //   709 ldx x7, [b+704]                              scanning.py:58
-  add x11, x2, #896
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   711 ldy y5, [s+896]                              scanning.py:58
-  add x6, x3, #704
-  .inst 0x00201046 //   713 stx x0, [scratch+704]                        scanning.py:42
-  add x5, x1, #640
-  .inst 0x00201005 //   714 ldx x0, [b+640]                              scanning.py:58
-  movz x7, #0xc0
-  movk x7, #0x14, lsl #16
-  .inst 0x002011c7 //   760 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
+  .inst 0x00201029 //   217 ldy y7, [s+448]                              scanning.py:58
+  movk x11, #0x4, lsl #16
+  movk x11, #0x8000, lsl #32
+  .inst 0x0020128b //   273 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
+  add x15, x8, #272, lsl #12
+  .inst 0x002011cf //   277 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
+  movz x12, #0xc0
+  movk x12, #0x10, lsl #16
+  .inst 0x002011cc //   281 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
+  sub x8, x13, #3840
+  sub x8, x8, #63, lsl #12
+  .inst 0x00201288 //   285 matint z[0::2] -= x[128] (*) y[448]          scanning.py:60
   add x13, x1, #576
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //   716 ldx x4, [b+576]                              scanning.py:58
-  add x14, x2, #768
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //   718 ldy y3, [s+768]                              scanning.py:58
-  movz x10, #0x1c0
-  movk x10, #0x3, lsl #16
-  .inst 0x002011ca //   764 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-  add x8, x2, #960
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //   720 ldy y2, [s+960]                              scanning.py:58
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //   222 ldx x2, [b+576]                              scanning.py:58
+  add x14, x16, #240, lsl #12
+  .inst 0x0020128e //   289 matint z[1::2] -= x[384] (*) y[256]          scanning.py:60
+  add x16, x10, #320, lsl #12
+  .inst 0x00201290 //   293 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
+  add x5, x1, #704
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //   226 ldx x6, [b+704]                              scanning.py:58
+  add x6, x2, #512
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //   227 ldy y5, [s+512]                              scanning.py:56
+  add x10, x1, #640
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //   228 ldx x7, [b+640]                              scanning.py:58
+  add x9, x11, #240, lsl #12
+  .inst 0x00201289 //   297 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
+  add x11, x8, #288, lsl #12
+  .inst 0x0020128b //   301 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
+  movz x15, #0x140
+  movk x15, #0x16, lsl #16
+  .inst 0x002011cf //   305 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
   add x12, x1, #512
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   722 ldx x6, [b+512]                              scanning.py:56
-  add x9, x10, #288, lsl #12
-  .inst 0x002011c9 //   768 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  add x11, x3, #576
-  movk x11, #0x100, lsl #48
-  .inst 0x0020104b //   724 stx x1, [scratch+576]                        scanning.py:42
-  add x6, x4, #0
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //   725 ldx x1, [constants]                          scanning.py:32
-  add x5, x2, #704
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //   727 ldy y1, [s+704]                              scanning.py:58
-  sub x7, x16, #192, lsl #12
-  .inst 0x002011c7 //   772 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
-  movz x13, #0xc0
-  .inst 0x002011cd //   776 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  movz x14, #0x180
-  movk x14, #0x4, lsl #16
-  .inst 0x002011ce //   780 mac16 z[0::2] += x[256] (*) y[384]           scanning.py:56
-  .inst 0x002011d0 //   784 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-  add x10, x13, #368, lsl #12
-  .inst 0x002011ca //   788 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-  movz x8, #0x140
-  movk x8, #0x6, lsl #16
-  .inst 0x002011c8 //   792 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
-  add x12, x1, #960
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //   729 ldx x3, [b+960]                              scanning.py:58
-  sub x9, x15, #304, lsl #12
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201289 //   796 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  movz x11, #0x11c0
-  movk x11, #0x420, lsl #16
-  .inst 0x0020110b //   808 extrh x[448] = z[2]                          scanning.py:42
-  add x6, x0, #0
-  movk x6, #0x200, lsl #48
-  .inst 0x00201086 //   808 ldz z2, [out]                                scanning.py:69
-  add x5, x14, #192, lsl #12
-  .inst 0x002011c5 //   800 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-  add x7, x8, #224, lsl #12
-  .inst 0x002011c7 //   804 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
-  movz x13, #0x1540
-  movk x13, #0x460, lsl #16
-  .inst 0x0020110d //   809 extrh y[320] = z[6]                          scanning.py:42
-  .inst 0x002011cf //   810 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-  movz x14, #0x1000
-  movk x14, #0x430, lsl #16
-  .inst 0x0020110e //   819 extrh x[0] = z[3]                            scanning.py:42
-  movz x16, #0x1100
-  movk x16, #0x440, lsl #16
-  .inst 0x00201110 //   814 extrh x[256] = z[4]                          scanning.py:42
-  add x10, x3, #1024
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //   731 ldx x6, [scratch+1024]                       scanning.py:42
-  movk x8, #0xf800
-  movk x8, #0x5, lsl #32
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   822 vecint z[0] += x[446] + 0                    scanning.py:23
-  movz x12, #0x14c0
-  movk x12, #0x470, lsl #16
-  .inst 0x0020110c //   820 extrh y[192] = z[7]                          scanning.py:42
-  add x9, x3, #1664
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //   733 ldx x3, [scratch+1664]                       scanning.py:42
-  movz x11, #0x1140
-  movk x11, #0x450, lsl #16
-  .inst 0x0020110b //   821 extrh x[320] = z[5]                          scanning.py:42
-  add x6, x8, #272, lsl #12
-  .inst 0x00201246 //   833 vecint z[1] += x[510] + 0                    scanning.py:23
-  add x5, x12, #192
-  .inst 0x00201105 //   822 extrh y[384] = z[7]                          scanning.py:42
-  movk x7, #0xf17a
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   837 vecint z[1] += x[316] + y[378]               scanning.py:26
-  sub x13, x7, #64
-  sub x13, x13, #272, lsl #12
-  .inst 0x0020124d //   828 vecint z[0] += x[252] + y[314]               scanning.py:26
-  add x15, x4, #0
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //   735 ldy y4, [constants]                          scanning.py:32
-  movk x7, #0xf8fa
-  movk x7, #0x20, lsl #16
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201247 //   834 vecint z[2] -= x[62] + y[250]                scanning.py:69
-  add x14, x12, #1024, lsl #12
-  .inst 0x0020110e //   823 extrh y[192] = z[11]                         scanning.py:42
-  add x16, x3, #1984
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //   737 ldy y1, [scratch+1984]                       scanning.py:42
-  add x10, x4, #0
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //   739 ldx x6, [constants]                          scanning.py:32
-  add x8, x7, #2044
-  add x8, x8, #79, lsl #12
-  .inst 0x00201248 //   838 vecint z[2] -= x[380] + y[246]               scanning.py:69
-  movz x12, #0x11c0
-  movk x12, #0x480, lsl #16
-  .inst 0x0020110c //   815 extrh x[448] = z[8]                          scanning.py:42
-  add x9, x3, #2112
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //   741 ldy y5, [scratch+2112]                       scanning.py:42
-  add x11, x3, #1920
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //   743 ldx x6, [scratch+1920]                       scanning.py:42
-  movz x6, #0x1480
-  movk x6, #0x4a0, lsl #16
-  .inst 0x00201106 //   816 extrh y[128] = z[10]                         scanning.py:42
-  add x5, x13, #3900
-  add x5, x5, #46, lsl #12
-  .inst 0x00201245 //   832 vecint z[0] += x[440] + y[118]               scanning.py:26
-  add x13, x16, #256
-  .inst 0x0020102d //   745 ldy y1, [scratch+2240]                       scanning.py:42
-  movz x7, #0x1000
-  movk x7, #0x490, lsl #16
-  .inst 0x00201107 //   824 extrh x[0] = z[9]                            scanning.py:42
-  add x14, x11, #128
-  .inst 0x0020100e //   749 ldx x6, [scratch+2048]                       scanning.py:42
-  add x16, x5, #64
-  add x16, x16, #272, lsl #12
-  .inst 0x00201250 //   841 vecint z[1] += x[504] + y[182]               scanning.py:26
-  add x10, x12, #1024, lsl #12
-  .inst 0x0020110a //   817 extrh x[448] = z[12]                         scanning.py:42
-  add x8, x9, #64
-  .inst 0x00201008 //   757 ldx x5, [scratch+2176]                       scanning.py:42
-  movz x12, #0x14c0
-  movk x12, #0x4f0, lsl #16
-  .inst 0x0020110c //   825 extrh y[192] = z[15]                         scanning.py:42
-  movz x9, #0x1580
-  movk x9, #0x4e0, lsl #16
-  .inst 0x00201109 //   818 extrh y[384] = z[14]                         scanning.py:42
-  movk x5, #0xe0f2
-  movk x5, #0x20, lsl #16
-  movk x5, #0x8000, lsl #32
-  .inst 0x00201245 //   842 vecint z[2] -= x[56] + y[242]                scanning.py:69
-  add x11, x12, #256
-  .inst 0x0020110b //   826 extrh y[448] = z[15]                         scanning.py:42
-  .inst 0x0020100f //   773 ldx x4, [constants]                          scanning.py:32
-  add x6, x12, #1024, lsl #12
-  .inst 0x00201106 //   827 extrh y[192] = z[19]                         scanning.py:42
-  movz x13, #0x1480
-  movk x13, #0x520, lsl #16
-  .inst 0x0020110d //   828 extrh y[128] = z[18]                         scanning.py:42
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //   781 ldx x1, [constants]                          scanning.py:32
-  add x7, x7, #1024, lsl #12
-  .inst 0x00201107 //   829 extrh x[0] = z[13]                           scanning.py:42
-  sub x14, x16, #3844
-  .inst 0x0020124e //   845 vecint z[1] += x[500] + y[434]               scanning.py:26
-  .inst 0x00201004 //   789 ldx x0, [constants]                          scanning.py:32
-  sub x16, x16, #3908
-  sub x16, x16, #272, lsl #12
-  .inst 0x00201250 //   836 vecint z[0] += x[436] + y[370]               scanning.py:26
-  movz x10, #0x1180
-  movk x10, #0x500, lsl #16
-  .inst 0x0020110a //   830 extrh x[384] = z[16]                         scanning.py:42
-  add x8, x7, #192
-  .inst 0x00201108 //   831 extrh x[192] = z[13]                         scanning.py:42
-  sub x12, x14, #324
-  sub x12, x12, #289, lsl #12
-  .inst 0x0020124c //   844 vecint z[0] += x[368] + y[110]               scanning.py:26
-  add x9, x3, #2368
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //   805 ldy y5, [scratch+2368]                       scanning.py:42
-  movz x5, #0x1580
-  movk x5, #0x560, lsl #16
-  .inst 0x00201105 //   832 extrh y[384] = z[22]                         scanning.py:42
-  movz x11, #0x11c0
-  movk x11, #0x510, lsl #16
-  .inst 0x0020110b //   833 extrh x[448] = z[17]                         scanning.py:42
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //   809 ldx x5, [constants]                          scanning.py:32
-  add x6, x3, #2496
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //   811 ldy y1, [scratch+2496]                       scanning.py:42
-  sub x13, x14, #260
-  sub x13, x13, #17, lsl #12
-  .inst 0x0020124d //   849 vecint z[1] += x[432] + y[174]               scanning.py:26
-  movz x7, #0x1480
-  movk x7, #0x5a0, lsl #16
-  .inst 0x00201107 //   834 extrh y[128] = z[26]                         scanning.py:42
-  add x14, x3, #2432
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //   813 ldx x6, [scratch+2432]                       scanning.py:42
-  movk x16, #0xd0ee
-  movk x16, #0x23, lsl #16
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201250 //   846 vecint z[2] -= x[244] + y[238]               scanning.py:69
-  movz x10, #0x14c0
-  movk x10, #0x570, lsl #16
-  .inst 0x0020110a //   835 extrh y[192] = z[23]                         scanning.py:42
-  add x8, x16, #4092
-  add x8, x8, #62, lsl #12
-  .inst 0x00201248 //   850 vecint z[2] -= x[496] + y[234]               scanning.py:69
-  add x12, x3, #2304
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //   817 ldx x3, [scratch+2304]                       scanning.py:42
-  add x9, x11, #1792, lsl #12
-  .inst 0x00201109 //   836 extrh x[448] = z[24]                         scanning.py:42
-  movz x5, #0x1000
-  movk x5, #0x590, lsl #16
-  .inst 0x00201105 //   837 extrh x[0] = z[25]                           scanning.py:42
-  movz x11, #0x1100
-  movk x11, #0x540, lsl #16
-  .inst 0x0020110b //   838 extrh x[256] = z[20]                         scanning.py:42
-  sub x15, x13, #3908
-  sub x15, x15, #304, lsl #12
-  .inst 0x0020124f //   852 vecint z[0] += x[236] + y[362]               scanning.py:26
-  add x6, x11, #256, lsl #12
-  .inst 0x00201106 //   839 extrh x[256] = z[21]                         scanning.py:42
-  add x13, x10, #1024, lsl #12
-  .inst 0x0020110d //   840 extrh y[192] = z[27]                         scanning.py:42
-  add x7, x3, #1728
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //   823 ldy y5, [scratch+1728]                       scanning.py:42
-  add x14, x10, #256
-  .inst 0x0020110e //   841 extrh y[448] = z[23]                         scanning.py:42
-  add x16, x15, #3836
-  add x16, x16, #46, lsl #12
-  .inst 0x00201250 //   856 vecint z[0] += x[424] + y[102]               scanning.py:26
-  add x10, x3, #1856
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   825 ldy y1, [scratch+1856]                       scanning.py:42
-  movz x8, #0x1180
-  movk x8, #0x600, lsl #16
-  .inst 0x00201108 //   842 extrh x[384] = z[32]                         scanning.py:42
-  movk x15, #0xb0e6
-  movk x15, #0x24, lsl #16
-  movk x15, #0x8000, lsl #32
-  .inst 0x0020124f //   854 vecint z[2] -= x[300] + y[230]               scanning.py:69
-  sub x12, x11, #64
-  .inst 0x0020110c //   843 extrh x[192] = z[20]                         scanning.py:42
-  add x9, x16, #324
-  add x9, x9, #209, lsl #12
-  .inst 0x00201249 //   857 vecint z[1] += x[236] + y[426]               scanning.py:26
-  sub x5, x7, #384
-  .inst 0x00201005 //   828 ldx x5, [scratch+1344]                       scanning.py:42
-  add x11, x16, #64
-  add x11, x11, #272, lsl #12
-  .inst 0x0020124b //   861 vecint z[1] += x[488] + y[166]               scanning.py:26
-  add x6, x14, #2048, lsl #12
-  .inst 0x00201106 //   844 extrh y[448] = z[31]                         scanning.py:42
-  add x13, x3, #2560
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //   830 ldx x3, [scratch+2560]                       scanning.py:42
-  sub x7, x6, #256
-  .inst 0x00201107 //   845 extrh y[192] = z[31]                         scanning.py:42
-  movz x14, #0x1480
-  movk x14, #0x620, lsl #16
-  .inst 0x0020110e //   846 extrh y[128] = z[34]                         scanning.py:42
-  movz x16, #0x1580
-  movk x16, #0x5e0, lsl #16
-  .inst 0x00201110 //   847 extrh y[384] = z[30]                         scanning.py:42
-  movz x10, #0x1100
-  movk x10, #0x5c0, lsl #16
-  .inst 0x0020110a //   848 extrh x[256] = z[28]                         scanning.py:42
-  sub x8, x9, #72
-  sub x8, x8, #258, lsl #12
-  .inst 0x00201248 //   862 vecint z[0] += x[228] + y[354]               scanning.py:26
-  add x15, x5, #256
-  .inst 0x0020102f //   833 ldy y5, [scratch+1600]                       scanning.py:42
-  add x12, x10, #192
-  .inst 0x0020110c //   849 extrh x[448] = z[28]                         scanning.py:42
-  movk x9, #0xa0e2
-  movk x9, #0x20, lsl #16
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201249 //   859 vecint z[2] -= x[40] + y[226]                scanning.py:69
-  sub x5, x11, #72
-  sub x5, x5, #290, lsl #12
-  .inst 0x00201245 //   866 vecint z[0] += x[352] + y[94]                scanning.py:26
-  add x11, x7, #1024, lsl #12
-  .inst 0x0020110b //   850 extrh y[192] = z[35]                         scanning.py:42
-  add x6, x3, #1216
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //   836 ldy y1, [scratch+1216]                       scanning.py:42
-  movz x13, #0x1000
-  movk x13, #0x5d0, lsl #16
-  .inst 0x0020110d //   851 extrh x[0] = z[29]                           scanning.py:42
-  add x7, x5, #324
-  add x7, x7, #289, lsl #12
-  .inst 0x00201247 //   865 vecint z[1] += x[484] + y[418]               scanning.py:26
-  add x14, x12, #1280, lsl #12
-  .inst 0x0020110e //   852 extrh x[448] = z[33]                         scanning.py:42
-  add x16, x5, #64
-  add x16, x16, #272, lsl #12
-  .inst 0x00201250 //   869 vecint z[1] += x[416] + y[158]               scanning.py:26
-  movz x10, #0x15c0
-  movk x10, #0x670, lsl #16
-  .inst 0x0020110a //   853 extrh y[448] = z[39]                         scanning.py:42
-  movk x9, #0x90de
-  .inst 0x00201249 //   867 vecint z[2] -= x[36] + y[222]                scanning.py:69
-  add x8, x3, #2624
+  .inst 0x0020100c //   233 ldx x0, [b+512]                              scanning.py:56
+  add x8, x2, #960
   movk x8, #0x600, lsl #48
-  .inst 0x00201008 //   839 ldx x6, [scratch+2624]                       scanning.py:42
-  movz x15, #0x1580
-  movk x15, #0x660, lsl #16
-  .inst 0x0020110f //   854 extrh y[384] = z[38]                         scanning.py:42
-  movz x12, #0x1480
-  movk x12, #0x6a0, lsl #16
-  .inst 0x0020110c //   855 extrh y[128] = z[42]                         scanning.py:42
-  add x5, x13, #1024, lsl #12
-  .inst 0x00201105 //   856 extrh x[0] = z[33]                           scanning.py:42
-  sub x11, x10, #256
-  .inst 0x0020110b //   857 extrh y[192] = z[39]                         scanning.py:42
-  add x6, x3, #1472
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //   842 ldx x3, [scratch+1472]                       scanning.py:42
-  movk x9, #0x80da
-  .inst 0x00201249 //   871 vecint z[2] -= x[32] + y[218]                scanning.py:69
-  add x13, x11, #1024, lsl #12
-  .inst 0x0020110d //   858 extrh y[192] = z[43]                         scanning.py:42
-  movz x7, #0x1140
-  movk x7, #0x690, lsl #16
-  .inst 0x00201107 //   859 extrh x[320] = z[41]                         scanning.py:42
-  add x14, x5, #1024, lsl #12
-  .inst 0x0020110e //   860 extrh x[0] = z[37]                           scanning.py:42
-  movz x16, #0x11c0
-  movk x16, #0x640, lsl #16
-  .inst 0x00201110 //   861 extrh x[448] = z[36]                         scanning.py:42
-  movz x10, #0x715a
-  movk x10, #0x6, lsl #16
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   875 vecint z[0] += x[412] + y[346]               scanning.py:26
-  add x8, x10, #64
-  add x8, x8, #272, lsl #12
-  .inst 0x00201248 //   876 vecint z[1] += x[476] + y[410]               scanning.py:26
-  add x15, x15, #2048, lsl #12
-  .inst 0x0020110f //   862 extrh y[384] = z[46]                         scanning.py:42
-  movk x9, #0x70d6
-  .inst 0x00201249 //   877 vecint z[2] -= x[28] + y[214]                scanning.py:69
-  add x12, x3, #1088
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   847 ldx x6, [scratch+1088]                       scanning.py:42
-  add x5, x3, #960
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   849 ldy y5, [scratch+960]                        scanning.py:42
+  .inst 0x00201028 //   234 ldy y6, [s+960]                              scanning.py:58
+  add x13, x2, #768
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //   235 ldy y2, [s+768]                              scanning.py:58
+  add x14, x2, #640
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //   236 ldy y7, [s+640]                              scanning.py:58
+  .inst 0x002011c7 //   309 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
+  movz x16, #0x1c0
+  movk x16, #0x12, lsl #16
+  .inst 0x002011d0 //   313 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
+  sub x5, x15, #240, lsl #12
+  .inst 0x002011c5 //   317 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
+  add x6, x6, #192
+  .inst 0x00201026 //   242 ldy y5, [s+704]                              scanning.py:58
+  sub x10, x15, #96, lsl #12
+  .inst 0x002011ca //   321 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
+  sub x9, x7, #336, lsl #12
+  .inst 0x002011c9 //   325 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:56
+  add x11, x1, #896
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //   250 ldx x2, [b+896]                              scanning.py:58
+  add x15, x1, #960
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //   251 ldx x7, [b+960]                              scanning.py:58
+  add x12, x2, #832
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //   252 ldy y1, [s+832]                              scanning.py:58
+  movk x7, #0x80
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201287 //   329 matint z[1::2] -= x[448] (*) y[128]          scanning.py:60
+  movk x16, #0x40
+  movk x16, #0x8000, lsl #32
+  .inst 0x00201290 //   333 matint z[1::2] -= x[128] (*) y[64]           scanning.py:60
+  movz x8, #0x1c0
+  .inst 0x002011c8 //   337 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
+  movk x5, #0x8000, lsl #32
+  .inst 0x00201285 //   341 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
+  sub x13, x7, #336, lsl #12
+  .inst 0x0020128d //   345 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
+  .inst 0x00201003 //   270 ldx x0, [scratch]                            scanning.py:32
+  add x14, x14, #256
+  .inst 0x0020102e //   271 ldy y7, [s+896]                              scanning.py:58
+  add x6, x1, #832
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //   272 ldx x1, [b+832]                              scanning.py:58
+  sub x10, x16, #272, lsl #12
+  .inst 0x0020128a //   349 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
+  movk x8, #0x11, lsl #16
+  movk x8, #0x8000, lsl #32
+  .inst 0x00201288 //   353 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
+  add x9, x3, #128
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //   278 ldx x7, [scratch+128]                        scanning.py:32
+  add x11, x3, #256
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //   279 ldy y5, [scratch+256]                        scanning.py:32
+  add x15, x1, #768
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //   280 ldx x2, [b+768]                              scanning.py:58
+  sub x12, x8, #240, lsl #12
+  .inst 0x0020128c //   357 matint z[0::2] -= x[128] (*) y[448]          scanning.py:60
+  sub x7, x8, #64
+  sub x7, x7, #176, lsl #12
+  .inst 0x00201287 //   361 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
+  movz x16, #0x1040
+  movk x16, #0x420, lsl #16
+  .inst 0x00201110 //   369 extrh x[64] = z[2]                           scanning.py:42
+  movz x5, #0xf800
+  movk x5, #0x5, lsl #32
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   386 vecint z[0] += x[62] + 0                     scanning.py:23
+  add x13, x7, #192, lsl #12
+  .inst 0x0020128d //   365 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
+  movz x14, #0x1080
+  movk x14, #0x430, lsl #16
+  .inst 0x0020110e //   371 extrh x[128] = z[3]                          scanning.py:42
+  add x6, x5, #272, lsl #12
+  .inst 0x00201246 //   388 vecint z[1] += x[126] + 0                    scanning.py:23
+  movz x10, #0x1580
+  movk x10, #0x460, lsl #16
+  .inst 0x0020110a //   370 extrh y[384] = z[6]                          scanning.py:42
+  movz x8, #0x1000
+  movk x8, #0x440, lsl #16
+  .inst 0x00201108 //   372 extrh x[0] = z[4]                            scanning.py:42
+  movz x9, #0xf17a
+  movk x9, #0x7, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //   390 vecint z[0] += x[508] + y[378]               scanning.py:26
   movz x11, #0x15c0
-  movk x11, #0x6f0, lsl #16
-  .inst 0x0020110b //   863 extrh y[448] = z[47]                         scanning.py:42
-  sub x6, x7, #320
-  .inst 0x00201106 //   864 extrh x[0] = z[41]                           scanning.py:42
+  movk x11, #0x470, lsl #16
+  .inst 0x0020110b //   373 extrh y[448] = z[7]                          scanning.py:42
+  add x15, x16, #768, lsl #12
+  .inst 0x0020110f //   374 extrh x[64] = z[5]                           scanning.py:42
+  add x12, x9, #64
+  add x12, x12, #144, lsl #12
+  .inst 0x0020124c //   392 vecint z[1] += x[60] + y[442]                scanning.py:26
+  add x7, x8, #1280, lsl #12
+  .inst 0x00201107 //   375 extrh x[0] = z[9]                            scanning.py:42
+  add x16, x3, #1600
+  movk x16, #0x700, lsl #48
+  .inst 0x00201070 //   390 sty y7, [scratch+1600]                       scanning.py:42
+  movz x5, #0x11c0
+  movk x5, #0x480, lsl #16
+  .inst 0x00201105 //   376 extrh x[448] = z[8]                          scanning.py:42
+  add x13, x3, #512
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //   338 ldy y5, [scratch+512]                        scanning.py:32
+  add x14, x3, #384
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //   339 ldx x6, [scratch+384]                        scanning.py:32
+  add x6, x11, #1024, lsl #12
+  .inst 0x00201106 //   377 extrh y[448] = z[11]                         scanning.py:42
+  add x10, x10, #1024, lsl #12
+  .inst 0x0020110a //   378 extrh y[384] = z[10]                         scanning.py:42
+  sub x8, x9, #4
+  sub x8, x8, #17, lsl #12
+  .inst 0x00201248 //   395 vecint z[0] += x[440] + y[374]               scanning.py:26
+  add x9, x9, #60
+  add x9, x9, #255, lsl #12
+  .inst 0x00201249 //   396 vecint z[1] += x[504] + y[438]               scanning.py:26
+  sub x11, x16, #960
+  .inst 0x0020100b //   354 ldx x7, [scratch+640]                        scanning.py:32
+  add x15, x3, #1472
+  .inst 0x0020104f //   392 stx x0, [scratch+1472]                       scanning.py:42
+  add x12, x3, #1728
+  movk x12, #0x100, lsl #48
+  .inst 0x0020104c //   391 stx x1, [scratch+1728]                       scanning.py:42
+  sub x7, x16, #256
+  .inst 0x00201067 //   394 sty y7, [scratch+1344]                       scanning.py:42
+  movz x16, #0x1040
+  movk x16, #0x4d0, lsl #16
+  .inst 0x00201110 //   379 extrh x[64] = z[13]                          scanning.py:42
+  add x5, x13, #256
+  .inst 0x00201025 //   358 ldy y5, [scratch+768]                        scanning.py:32
+  add x13, x14, #512
+  .inst 0x0020100d //   359 ldx x6, [scratch+896]                        scanning.py:32
+  movz x14, #0x1000
+  movk x14, #0x4c0, lsl #16
+  .inst 0x0020110e //   380 extrh x[0] = z[12]                           scanning.py:42
+  add x6, x6, #1024, lsl #12
+  .inst 0x00201106 //   381 extrh y[448] = z[15]                         scanning.py:42
+  add x10, x10, #1024, lsl #12
+  .inst 0x0020110a //   382 extrh y[384] = z[14]                         scanning.py:42
+  add x8, x8, #4092
+  add x8, x8, #14, lsl #12
+  .inst 0x00201248 //   399 vecint z[0] += x[500] + y[370]               scanning.py:26
+  movz x9, #0x11c0
+  movk x9, #0x500, lsl #16
+  .inst 0x00201109 //   383 extrh x[448] = z[16]                         scanning.py:42
+  add x11, x5, #256
+  .inst 0x0020102b //   372 ldy y5, [scratch+1024]                       scanning.py:32
+  add x15, x8, #64
+  add x15, x15, #144, lsl #12
+  .inst 0x0020124f //   400 vecint z[1] += x[52] + y[434]                scanning.py:26
+  add x12, x10, #1024, lsl #12
+  .inst 0x0020110c //   384 extrh y[384] = z[18]                         scanning.py:42
+  sub x7, x8, #4
+  sub x7, x7, #17, lsl #12
+  .inst 0x00201247 //   403 vecint z[0] += x[432] + y[366]               scanning.py:26
+  add x16, x13, #256
+  .inst 0x00201010 //   375 ldx x6, [scratch+1152]                       scanning.py:32
+  add x5, x14, #1280, lsl #12
+  .inst 0x00201105 //   385 extrh x[0] = z[17]                           scanning.py:42
+  add x13, x3, #1088
+  movk x13, #0x700, lsl #48
+  .inst 0x0020106d //   398 sty y7, [scratch+1088]                       scanning.py:42
+  add x14, x6, #1024, lsl #12
+  .inst 0x0020110e //   386 extrh y[448] = z[19]                         scanning.py:42
+  add x6, x8, #60
+  add x6, x6, #255, lsl #12
+  .inst 0x00201246 //   404 vecint z[1] += x[496] + y[430]               scanning.py:26
+  add x10, x11, #256
+  .inst 0x0020102a //   378 ldy y5, [scratch+1280]                       scanning.py:32
+  sub x8, x13, #256
+  .inst 0x00201068 //   403 sty y7, [scratch+832]                        scanning.py:42
+  add x9, x9, #1024, lsl #12
+  .inst 0x00201109 //   387 extrh x[448] = z[20]                         scanning.py:42
+  add x11, x3, #960
+  .inst 0x0020104b //   402 stx x0, [scratch+960]                        scanning.py:42
+  add x15, x12, #1024, lsl #12
+  .inst 0x0020110f //   388 extrh y[384] = z[22]                         scanning.py:42
+  add x12, x5, #1024, lsl #12
+  .inst 0x0020110c //   389 extrh x[0] = z[21]                           scanning.py:42
+  add x7, x3, #1216
+  movk x7, #0x100, lsl #48
+  .inst 0x00201047 //   396 stx x1, [scratch+1216]                       scanning.py:42
+  sub x16, x6, #68
+  sub x16, x16, #273, lsl #12
+  .inst 0x00201250 //   407 vecint z[0] += x[428] + y[362]               scanning.py:26
+  movz x5, #0x1040
+  movk x5, #0x580, lsl #16
+  .inst 0x00201105 //   390 extrh x[64] = z[24]                          scanning.py:42
+  add x13, x14, #1024, lsl #12
+  .inst 0x0020110d //   391 extrh y[448] = z[23]                         scanning.py:42
+  add x14, x3, #704
+  .inst 0x0020104e //   406 stx x0, [scratch+704]                        scanning.py:42
+  add x6, x10, #256
+  .inst 0x00201026 //   384 ldy y5, [scratch+1536]                       scanning.py:32
+  sub x10, x8, #256
+  .inst 0x0020106a //   408 sty y7, [scratch+576]                        scanning.py:42
+  add x8, x3, #1856
+  movk x8, #0x200, lsl #48
+  .inst 0x00201048 //   388 stx x2, [scratch+1856]                       scanning.py:42
+  add x9, x16, #64
+  add x9, x9, #272, lsl #12
+  .inst 0x00201249 //   408 vecint z[1] += x[492] + y[426]               scanning.py:26
+  add x11, x3, #1408
+  .inst 0x0020100b //   385 ldx x0, [scratch+1408]                       scanning.py:32
+  add x15, x13, #1024, lsl #12
+  .inst 0x0020110f //   392 extrh y[448] = z[27]                         scanning.py:42
+  sub x12, x10, #256
+  .inst 0x0020106c //   409 sty y7, [scratch+320]                        scanning.py:42
+  movz x7, #0x1580
+  movk x7, #0x5a0, lsl #16
+  .inst 0x00201107 //   393 extrh y[384] = z[26]                         scanning.py:42
+  movz x16, #0x1080
+  movk x16, #0x590, lsl #16
+  .inst 0x00201110 //   394 extrh x[128] = z[25]                         scanning.py:42
+  sub x5, x8, #1408
+  .inst 0x00201045 //   411 stx x2, [scratch+448]                        scanning.py:42
+  sub x13, x9, #4
+  sub x13, x13, #97, lsl #12
+  .inst 0x0020124d //   412 vecint z[1] += x[104] + y[422]               scanning.py:26
+  movz x14, #0xa166
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //   411 vecint z[0] += x[40] + y[358]                scanning.py:26
+  add x6, x16, #1024, lsl #12
+  .inst 0x00201106 //   395 extrh x[128] = z[29]                         scanning.py:42
+  add x10, x15, #1024, lsl #12
+  .inst 0x0020110a //   396 extrh y[448] = z[31]                         scanning.py:42
+  add x8, x3, #1664
+  .inst 0x00201008 //   390 ldx x0, [scratch+1664]                       scanning.py:32
+  sub x9, x12, #256
+  .inst 0x00201069 //   413 sty y7, [scratch+64]                         scanning.py:42
+  add x11, x3, #1792
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //   391 ldy y5, [scratch+1792]                       scanning.py:32
+  add x15, x7, #1024, lsl #12
+  .inst 0x0020110f //   397 extrh y[384] = z[30]                         scanning.py:42
+  movz x12, #0x1040
+  movk x12, #0x5c0, lsl #16
+  .inst 0x0020110c //   398 extrh x[64] = z[28]                          scanning.py:42
+  movk x14, #0x9162
+  .inst 0x0020124e //   415 vecint z[0] += x[36] + y[354]                scanning.py:26
+  movz x7, #0x11c0
+  movk x7, #0x600, lsl #16
+  .inst 0x00201107 //   399 extrh x[448] = z[32]                         scanning.py:42
+  movz x16, #0x1000
+  movk x16, #0x610, lsl #16
+  .inst 0x00201110 //   400 extrh x[0] = z[33]                           scanning.py:42
+  .inst 0x00201043 //   417 stx x0, [scratch]                            scanning.py:42
+  movk x13, #0x91a2
+  .inst 0x0020124d //   416 vecint z[1] += x[100] + y[418]               scanning.py:26
+  add x5, x10, #1024, lsl #12
+  .inst 0x00201105 //   401 extrh y[448] = z[35]                         scanning.py:42
+  add x6, x15, #1024, lsl #12
+  .inst 0x00201106 //   402 extrh y[384] = z[34]                         scanning.py:42
+  add x10, x14, #60
+  add x10, x10, #367, lsl #12
+  .inst 0x0020124a //   420 vecint z[1] += x[480] + y[414]               scanning.py:26
+  add x8, x9, #64
+  .inst 0x00201068 //   418 sty y7, [scratch+128]                        scanning.py:42
+  add x9, x5, #1024, lsl #12
+  .inst 0x00201109 //   403 extrh y[448] = z[39]                         scanning.py:42
+  add x11, x8, #256
+  .inst 0x0020106b //   420 sty y7, [scratch+384]                        scanning.py:42
+  add x15, x3, #1920
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //   397 ldx x6, [scratch+1920]                       scanning.py:32
+  add x12, x3, #1984
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //   398 ldy y5, [scratch+1984]                       scanning.py:32
+  add x14, x14, #4092
+  add x14, x14, #94, lsl #12
+  .inst 0x0020124e //   419 vecint z[0] += x[416] + y[350]               scanning.py:26
+  add x7, x6, #1024, lsl #12
+  .inst 0x00201107 //   404 extrh y[384] = z[38]                         scanning.py:42
+  movz x16, #0x1040
+  movk x16, #0x640, lsl #16
+  .inst 0x00201110 //   405 extrh x[64] = z[36]                          scanning.py:42
+  add x13, x3, #2048
+  .inst 0x0020100d //   399 ldx x0, [scratch+2048]                       scanning.py:32
+  add x5, x3, #192
+  movk x5, #0x200, lsl #48
+  .inst 0x00201045 //   412 stx x2, [scratch+192]                        scanning.py:42
+  movz x6, #0x1080
+  movk x6, #0x650, lsl #16
+  .inst 0x00201106 //   406 extrh x[128] = z[37]                         scanning.py:42
+  sub x10, x10, #4
+  sub x10, x10, #97, lsl #12
+  .inst 0x0020124a //   424 vecint z[1] += x[92] + y[410]                scanning.py:26
+  add x8, x12, #128
+  .inst 0x00201028 //   400 ldy y5, [scratch+2112]                       scanning.py:32
+  movz x9, #0x715a
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //   423 vecint z[0] += x[28] + y[346]                scanning.py:26
+  add x11, x7, #1024, lsl #12
+  .inst 0x0020110b //   407 extrh y[384] = z[42]                         scanning.py:42
+  movz x15, #0x11c0
+  movk x15, #0x680, lsl #16
+  .inst 0x0020110f //   408 extrh x[448] = z[40]                         scanning.py:42
+  add x12, x3, #2176
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //   402 ldx x6, [scratch+2176]                       scanning.py:32
+  movz x14, #0x1000
+  movk x14, #0x690, lsl #16
+  .inst 0x0020110e //   409 extrh x[0] = z[41]                           scanning.py:42
+  movz x7, #0x15c0
+  movk x7, #0x6b0, lsl #16
+  .inst 0x00201107 //   410 extrh y[448] = z[43]                         scanning.py:42
+  add x16, x9, #60
+  add x16, x16, #367, lsl #12
+  .inst 0x00201250 //   428 vecint z[1] += x[472] + y[406]               scanning.py:26
+  add x13, x8, #128
+  .inst 0x0020102d //   404 ldy y5, [scratch+2240]                       scanning.py:32
+  add x5, x9, #4092
+  add x5, x5, #94, lsl #12
+  .inst 0x00201245 //   427 vecint z[0] += x[408] + y[342]               scanning.py:26
+  add x6, x11, #1024, lsl #12
+  .inst 0x00201106 //   411 extrh y[384] = z[46]                         scanning.py:42
+  add x10, x15, #1024, lsl #12
+  .inst 0x0020110a //   412 extrh x[448] = z[44]                         scanning.py:42
+  add x8, x8, #256
+  .inst 0x00201028 //   406 ldy y5, [scratch+2368]                       scanning.py:32
+  add x9, x12, #128
+  .inst 0x00201009 //   407 ldx x6, [scratch+2304]                       scanning.py:32
+  add x11, x3, #512
+  .inst 0x0020104b //   426 stx x0, [scratch+512]                        scanning.py:42
+  movk x5, #0x5152
+  .inst 0x00201245 //   431 vecint z[0] += x[404] + y[338]               scanning.py:26
+  add x15, x14, #1024, lsl #12
+  .inst 0x0020110f //   413 extrh x[0] = z[45]                           scanning.py:42
+  add x12, x3, #640
+  movk x12, #0x700, lsl #48
+  .inst 0x0020106c //   427 sty y7, [scratch+640]                        scanning.py:42
+  add x14, x7, #1024, lsl #12
+  .inst 0x0020110e //   414 extrh y[448] = z[47]                         scanning.py:42
+  movk x16, #0x5192
+  .inst 0x00201250 //   432 vecint z[1] += x[468] + y[402]               scanning.py:26
+  add x7, x12, #256
+  .inst 0x00201067 //   431 sty y7, [scratch+896]                        scanning.py:42
+  add x13, x3, #768
+  .inst 0x0020104d //   430 stx x0, [scratch+768]                        scanning.py:42
+  add x6, x3, #2432
+  .inst 0x00201006 //   410 ldx x0, [scratch+2432]                       scanning.py:32
+  movz x10, #0x1580
+  movk x10, #0x720, lsl #16
+  .inst 0x0020110a //   415 extrh y[384] = z[50]                         scanning.py:42
+  add x8, x8, #128
+  .inst 0x00201028 //   411 ldy y5, [scratch+2496]                       scanning.py:32
+  add x9, x14, #1024, lsl #12
+  .inst 0x00201109 //   416 extrh y[448] = z[51]                         scanning.py:42
+  movz x11, #0x1040
+  movk x11, #0x700, lsl #16
+  .inst 0x0020110b //   417 extrh x[64] = z[48]                          scanning.py:42
+  movz x5, #0x414e
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   435 vecint z[0] += x[16] + y[334]                scanning.py:26
+  add x15, x8, #128
+  .inst 0x0020102f //   412 ldy y5, [scratch+2624]                       scanning.py:32
+  add x12, x3, #256
+  movk x12, #0x200, lsl #48
+  .inst 0x0020104c //   423 stx x2, [scratch+256]                        scanning.py:42
+  movz x14, #0x1080
+  movk x14, #0x710, lsl #16
+  .inst 0x0020110e //   418 extrh x[128] = z[49]                         scanning.py:42
+  add x16, x5, #64
+  add x16, x16, #272, lsl #12
+  .inst 0x00201250 //   436 vecint z[1] += x[80] + y[398]                scanning.py:26
+  add x7, x10, #1024, lsl #12
+  .inst 0x00201107 //   419 extrh y[384] = z[54]                         scanning.py:42
+  add x13, x11, #1280, lsl #12
+  .inst 0x0020110d //   420 extrh x[64] = z[53]                          scanning.py:42
+  movz x6, #0x1000
+  movk x6, #0x740, lsl #16
+  .inst 0x00201106 //   421 extrh x[0] = z[52]                           scanning.py:42
+  add x10, x3, #2560
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //   415 ldx x7, [scratch+2560]                       scanning.py:32
+  add x8, x5, #4092
+  add x8, x8, #110, lsl #12
+  .inst 0x00201248 //   439 vecint z[0] += x[460] + y[330]               scanning.py:26
+  sub x9, x10, #1408
+  .inst 0x00201069 //   433 sty y7, [scratch+1152]                       scanning.py:42
+  movz x11, #0x15c0
+  movk x11, #0x770, lsl #16
+  .inst 0x0020110b //   422 extrh y[448] = z[55]                         scanning.py:42
+  add x5, x5, #60
+  add x5, x5, #255, lsl #12
+  .inst 0x00201245 //   440 vecint z[1] += x[12] + y[394]                scanning.py:26
+  add x15, x3, #2688
+  .inst 0x0020100f //   417 ldx x0, [scratch+2688]                       scanning.py:32
+  add x12, x3, #2752
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //   418 ldy y5, [scratch+2752]                       scanning.py:32
+  add x14, x3, #1280
+  movk x14, #0x100, lsl #48
+  .inst 0x0020104e //   437 stx x1, [scratch+1280]                       scanning.py:42
+  add x16, x13, #768, lsl #12
+  .inst 0x00201110 //   423 extrh x[64] = z[56]                          scanning.py:42
+  add x7, x3, #1024
+  movk x7, #0x200, lsl #48
+  .inst 0x00201047 //   435 stx x2, [scratch+1024]                       scanning.py:42
+  movz x13, #0x1080
+  movk x13, #0x790, lsl #16
+  .inst 0x0020110d //   424 extrh x[128] = z[57]                         scanning.py:42
+  sub x6, x10, #1152
+  .inst 0x00201066 //   439 sty y7, [scratch+1408]                       scanning.py:42
+  movz x10, #0x1580
+  movk x10, #0x7a0, lsl #16
+  .inst 0x0020110a //   425 extrh y[384] = z[58]                         scanning.py:42
+  movz x8, #0x2146
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   443 vecint z[0] += x[8] + y[326]                 scanning.py:26
+  add x9, x11, #1024, lsl #12
+  .inst 0x00201109 //   426 extrh y[448] = z[59]                         scanning.py:42
+  add x11, x8, #64
+  add x11, x11, #272, lsl #12
+  .inst 0x0020124b //   444 vecint z[1] += x[72] + y[390]                scanning.py:26
+  movz x5, #0x1440
+  movk x5, #0x7e0, lsl #16
+  .inst 0x00201105 //   427 extrh y[64] = z[62]                          scanning.py:42
+  add x15, x2, #64
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //   421 ldy y5, [s+64]                               scanning.py:58
+  movz x12, #0x1180
+  movk x12, #0x7c0, lsl #16
+  .inst 0x0020110c //   428 extrh x[384] = z[60]                         scanning.py:42
+  add x14, x8, #3772
+  add x14, x14, #78, lsl #12
+  .inst 0x0020124e //   447 vecint z[0] += x[324] + y[2]                 scanning.py:26
+  .inst 0x00201022 //   423 ldy y0, [s]                                  scanning.py:56
+  movz x16, #0x1480
+  movk x16, #0x7f0, lsl #16
+  .inst 0x00201110 //   429 extrh y[128] = z[63]                         scanning.py:42
+  movz x7, #0x11c0
+  movk x7, #0x7d0, lsl #16
+  .inst 0x00201107 //   430 extrh x[448] = z[61]                         scanning.py:42
+  add x13, x8, #3836
+  add x13, x13, #350, lsl #12
+  .inst 0x0020124d //   448 vecint z[1] += x[388] + y[66]                scanning.py:26
+  add x6, x0, #128
+  movk x6, #0x4000, lsl #48
+  .inst 0x002010a6 //   454 stz z0,z1, [out+128]                         scanning.py:37
+  movz x10, #0x804, lsl #16
+  .inst 0x002011ca //   456 mac16 z[0::2] = x[256] (*) y[0]              scanning.py:56
+  movz x8, #0x813, lsl #16
+  .inst 0x002011c8 //   460 mac16 z[1::2] = x[192] (*) y[0]              scanning.py:56
+  add x9, x1, #192
+  .inst 0x00201009 //   427 ldx x0, [b+192]                              scanning.py:58
+  add x11, x2, #128
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //   428 ldy y6, [s+128]                              scanning.py:58
+  add x5, x1, #128
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //   429 ldx x1, [b+128]                              scanning.py:58
+  movz x15, #0x140
+  .inst 0x002011cf //   464 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+  movz x12, #0x180
+  movk x12, #0x1, lsl #16
+  .inst 0x002011cc //   468 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
+  add x14, x1, #448
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //   430 ldx x6, [b+448]                              scanning.py:58
+  add x16, x2, #320
+  .inst 0x00201030 //   431 ldy y0, [s+320]                              scanning.py:58
+  add x7, x1, #0
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //   432 ldx x5, [b]                                  scanning.py:56
+  add x13, x15, #320, lsl #12
+  .inst 0x002011cd //   472 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
+  add x6, x12, #240, lsl #12
+  .inst 0x002011c6 //   476 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
+  movz x10, #0xc0
+  movk x10, #0x11, lsl #16
+  .inst 0x002011ca //   480 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
+  add x8, x1, #64
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //   433 ldx x4, [b+64]                               scanning.py:58
+  sub x9, x10, #208, lsl #12
+  .inst 0x002011c9 //   484 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
+  movz x11, #0x100
+  movk x11, #0x5, lsl #16
+  .inst 0x002011cb //   488 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
+  movz x5, #0x6, lsl #16
+  movk x5, #0x8000, lsl #32
+  .inst 0x00201285 //   492 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
+  add x15, x11, #240, lsl #12
+  .inst 0x002011cf //   496 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  movz x12, #0x15, lsl #16
+  .inst 0x002011cc //   500 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+  add x14, x2, #384
+  .inst 0x0020102e //   437 ldy y0, [s+384]                              scanning.py:58
+  add x16, x1, #768
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //   438 ldx x1, [b+768]                              scanning.py:58
+  add x7, x2, #448
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //   439 ldy y1, [s+448]                              scanning.py:58
+  add x13, x1, #384
+  .inst 0x0020100d //   440 ldx x0, [b+384]                              scanning.py:58
+  add x6, x5, #256, lsl #12
+  .inst 0x00201286 //   504 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
+  movz x10, #0x8000, lsl #32
+  .inst 0x0020128a //   508 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
+  add x8, x10, #64
+  add x8, x8, #48, lsl #12
+  .inst 0x00201288 //   512 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
+  add x9, x2, #512
+  .inst 0x00201029 //   444 ldy y0, [s+512]                              scanning.py:56
+  movz x11, #0x1, lsl #16
+  .inst 0x002011cb //   516 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
+  add x5, x1, #704
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //   445 ldx x3, [b+704]                              scanning.py:58
+  add x15, x1, #832
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //   446 ldx x5, [b+832]                              scanning.py:58
+  add x14, x3, #1664
+  movk x14, #0x200, lsl #48
+  .inst 0x0020106e //   446 sty y2, [scratch+1664]                       scanning.py:42
+  add x16, x2, #832
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //   447 ldy y2, [s+832]                              scanning.py:58
+  add x7, x1, #640
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //   448 ldx x6, [b+640]                              scanning.py:58
+  add x13, x8, #208, lsl #12
+  .inst 0x0020128d //   520 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
+  add x6, x2, #576
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //   449 ldy y1, [s+576]                              scanning.py:58
+  add x10, x1, #576
+  .inst 0x0020100a //   450 ldx x0, [b+576]                              scanning.py:58
+  .inst 0x002011cc //   524 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+  movz x8, #0x40
+  movk x8, #0x11, lsl #16
+  .inst 0x002011c8 //   528 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  sub x9, x8, #224, lsl #12
+  .inst 0x002011c9 //   532 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
+  add x11, x1, #960
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //   457 ldx x1, [b+960]                              scanning.py:58
+  add x5, x6, #64
+  .inst 0x00201025 //   458 ldy y1, [s+640]                              scanning.py:58
+  sub x15, x8, #176, lsl #12
+  .inst 0x002011cf //   536 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
+  add x14, x8, #32, lsl #12
+  .inst 0x002011ce //   540 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
+  add x16, x6, #192
+  .inst 0x00201030 //   465 ldy y1, [s+768]                              scanning.py:58
+  add x7, x1, #512
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //   466 ldx x3, [b+512]                              scanning.py:56
+  add x13, x3, #1856
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //   467 ldx x4, [scratch+1856]                       scanning.py:42
+  add x6, x2, #704
+  .inst 0x00201026 //   468 ldy y0, [s+704]                              scanning.py:58
+  movz x10, #0x0
+  .inst 0x002011ca //   544 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+  movz x12, #0x16, lsl #16
+  .inst 0x002011cc //   548 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
+  sub x8, x8, #16, lsl #12
+  .inst 0x002011c8 //   552 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+  add x11, x1, #896
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //   477 ldx x6, [b+896]                              scanning.py:58
+  add x5, x3, #1600
+  .inst 0x00201025 //   478 ldy y0, [scratch+1600]                       scanning.py:42
+  .inst 0x002011c9 //   556 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
+  movz x15, #0x80
+  movk x15, #0x1, lsl #16
+  movk x15, #0x8000, lsl #32
+  .inst 0x0020128f //   560 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
+  add x14, x16, #128
+  .inst 0x0020102e //   485 ldy y1, [s+896]                              scanning.py:58
+  movk x8, #0x6, lsl #16
+  movk x8, #0x8000, lsl #32
+  .inst 0x00201288 //   564 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
+  movz x16, #0x80
+  movk x16, #0x13, lsl #16
+  .inst 0x002011d0 //   568 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
+  add x7, x2, #960
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //   493 ldy y2, [s+960]                              scanning.py:58
+  add x13, x8, #176, lsl #12
+  .inst 0x0020128d //   572 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
+  add x6, x3, #1728
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //   497 ldx x3, [scratch+1728]                       scanning.py:42
+  add x10, x15, #64, lsl #12
+  .inst 0x0020128a //   576 matint z[0::2] -= x[320] (*) y[128]          scanning.py:60
+  add x12, x15, #336, lsl #12
+  .inst 0x0020128c //   580 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
+  movz x11, #0x1180
+  movk x11, #0x430, lsl #16
+  .inst 0x0020110b //   586 extrh x[384] = z[3]                          scanning.py:42
+  movz x5, #0x1140
+  movk x5, #0x420, lsl #16
+  .inst 0x00201105 //   584 extrh x[320] = z[2]                          scanning.py:42
+  sub x9, x12, #2176
+  movk x9, #0x5, lsl #32
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //   603 vecint z[1] += x[382] + 0                    scanning.py:23
+  add x15, x3, #1536
+  movk x15, #0x600, lsl #48
+  .inst 0x0020104f //   603 stx x6, [scratch+1536]                       scanning.py:42
+  add x14, x11, #1536, lsl #12
+  .inst 0x0020110e //   587 extrh x[384] = z[9]                          scanning.py:42
+  movz x8, #0x1440
+  movk x8, #0x460, lsl #16
+  .inst 0x00201108 //   585 extrh y[64] = z[6]                           scanning.py:42
+  movz x16, #0x1480
+  movk x16, #0x470, lsl #16
+  .inst 0x00201110 //   588 extrh y[128] = z[7]                          scanning.py:42
+  add x7, x3, #1920
+  movk x7, #0x200, lsl #48
+  .inst 0x00201067 //   605 sty y2, [scratch+1920]                       scanning.py:42
+  add x13, x15, #448
+  .inst 0x0020104d //   604 stx x6, [scratch+1984]                       scanning.py:42
+  sub x6, x9, #272, lsl #12
+  .inst 0x00201246 //   601 vecint z[0] += x[318] + 0                    scanning.py:23
+  movz x10, #0x1100
+  movk x10, #0x440, lsl #16
+  .inst 0x0020110a //   589 extrh x[256] = z[4]                          scanning.py:42
+  add x12, x5, #768, lsl #12
+  .inst 0x0020110c //   590 extrh x[320] = z[5]                          scanning.py:42
+  add x11, x3, #1792
+  movk x11, #0x500, lsl #48
+  .inst 0x0020104b //   607 stx x5, [scratch+1792]                       scanning.py:42
+  movz x5, #0xf07a
+  movk x5, #0x14, lsl #16
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   607 vecint z[1] += x[316] + y[122]               scanning.py:26
+  add x9, x16, #1024, lsl #12
+  .inst 0x00201109 //   591 extrh y[128] = z[11]                         scanning.py:42
+  add x15, x7, #128
+  .inst 0x0020106f //   608 sty y2, [scratch+2048]                       scanning.py:42
+  add x14, x12, #768, lsl #12
+  .inst 0x0020110e //   592 extrh x[320] = z[8]                          scanning.py:42
+  sub x8, x5, #64
+  sub x8, x8, #272, lsl #12
+  .inst 0x00201248 //   606 vecint z[0] += x[252] + y[58]                scanning.py:26
+  add x16, x3, #1216
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //   557 ldx x3, [scratch+1216]                       scanning.py:42
+  movz x7, #0x1440
+  movk x7, #0x4a0, lsl #16
+  .inst 0x00201107 //   593 extrh y[64] = z[10]                          scanning.py:42
+  add x13, x5, #4092
+  add x13, x13, #14, lsl #12
+  .inst 0x0020124d //   611 vecint z[1] += x[376] + y[118]               scanning.py:26
+  add x6, x3, #1344
+  .inst 0x00201026 //   565 ldy y0, [scratch+1344]                       scanning.py:42
+  add x10, x3, #1472
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //   566 ldx x4, [scratch+1472]                       scanning.py:42
+  sub x12, x5, #68
+  sub x12, x12, #257, lsl #12
+  .inst 0x0020124c //   610 vecint z[0] += x[312] + y[54]                scanning.py:26
+  movz x11, #0x1100
+  movk x11, #0x4c0, lsl #16
+  .inst 0x0020110b //   594 extrh x[256] = z[12]                         scanning.py:42
+  add x5, x7, #1024, lsl #12
+  .inst 0x00201105 //   595 extrh y[64] = z[14]                          scanning.py:42
+  add x9, x9, #1024, lsl #12
+  .inst 0x00201109 //   596 extrh y[128] = z[15]                         scanning.py:42
+  add x15, x14, #1280, lsl #12
+  .inst 0x0020110f //   597 extrh x[320] = z[13]                         scanning.py:42
+  add x14, x8, #56
+  add x14, x14, #270, lsl #12
+  .inst 0x0020124e //   615 vecint z[1] += x[308] + y[114]               scanning.py:26
+  add x8, x3, #1088
+  .inst 0x00201028 //   586 ldy y0, [scratch+1088]                       scanning.py:42
+  sub x16, x12, #4
+  sub x16, x16, #17, lsl #12
+  .inst 0x00201250 //   614 vecint z[0] += x[244] + y[50]                scanning.py:26
+  add x7, x3, #832
+  .inst 0x00201027 //   587 ldy y0, [scratch+832]                        scanning.py:42
+  movz x13, #0x1180
+  movk x13, #0x510, lsl #16
+  .inst 0x0020110d //   598 extrh x[384] = z[17]                         scanning.py:42
+  add x6, x3, #2240
+  movk x6, #0x600, lsl #48
+  .inst 0x00201046 //   615 stx x6, [scratch+2240]                       scanning.py:42
+  add x10, x3, #2112
+  movk x10, #0x500, lsl #48
+  .inst 0x0020104a //   614 stx x5, [scratch+2112]                       scanning.py:42
+  add x12, x3, #960
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //   589 ldx x4, [scratch+960]                        scanning.py:42
+  add x11, x5, #1024, lsl #12
+  .inst 0x0020110b //   599 extrh y[64] = z[18]                          scanning.py:42
+  add x5, x15, #768, lsl #12
+  .inst 0x00201105 //   600 extrh x[320] = z[16]                         scanning.py:42
+  sub x9, x14, #68
+  sub x9, x9, #257, lsl #12
+  .inst 0x00201249 //   618 vecint z[0] += x[304] + y[46]                scanning.py:26
+  add x15, x3, #576
+  .inst 0x0020102f //   591 ldy y0, [scratch+576]                        scanning.py:42
+  sub x14, x12, #256
+  .inst 0x0020100e //   592 ldx x4, [scratch+704]                        scanning.py:42
+  add x8, x3, #2176
+  movk x8, #0x200, lsl #48
+  .inst 0x00201068 //   613 sty y2, [scratch+2176]                       scanning.py:42
+  movz x16, #0x1480
+  movk x16, #0x530, lsl #16
+  .inst 0x00201110 //   601 extrh y[128] = z[19]                         scanning.py:42
+  add x7, x9, #64
+  add x7, x7, #272, lsl #12
+  .inst 0x00201247 //   619 vecint z[1] += x[368] + y[110]               scanning.py:26
+  add x13, x11, #1024, lsl #12
+  .inst 0x0020110d //   602 extrh y[64] = z[22]                          scanning.py:42
+  add x6, x8, #128
+  .inst 0x00201066 //   618 sty y2, [scratch+2304]                       scanning.py:42
+  add x10, x16, #1024, lsl #12
+  .inst 0x0020110a //   603 extrh y[128] = z[23]                         scanning.py:42
+  add x12, x8, #256
+  .inst 0x0020106c //   620 sty y2, [scratch+2432]                       scanning.py:42
+  add x11, x5, #1024, lsl #12
+  .inst 0x0020110b //   604 extrh x[320] = z[20]                         scanning.py:42
+  movz x5, #0x1180
+  movk x5, #0x550, lsl #16
+  .inst 0x00201105 //   605 extrh x[384] = z[21]                         scanning.py:42
+  movk x7, #0xb06a
+  .inst 0x00201247 //   623 vecint z[1] += x[364] + y[106]               scanning.py:26
+  add x9, x3, #2368
+  movk x9, #0x600, lsl #48
+  .inst 0x00201049 //   622 stx x6, [scratch+2368]                       scanning.py:42
+  add x15, x3, #448
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //   598 ldx x3, [scratch+448]                        scanning.py:42
+  add x14, x5, #3072, lsl #12
+  .inst 0x0020110e //   606 extrh x[384] = z[33]                         scanning.py:42
+  add x8, x16, #2048, lsl #12
+  .inst 0x00201108 //   607 extrh y[128] = z[27]                         scanning.py:42
+  add x16, x6, #256
+  .inst 0x00201070 //   624 sty y2, [scratch+2560]                       scanning.py:42
+  add x13, x9, #384
+  .inst 0x0020104d //   623 stx x6, [scratch+2752]                       scanning.py:42
+  sub x6, x7, #64
+  sub x6, x6, #272, lsl #12
+  .inst 0x00201246 //   622 vecint z[0] += x[300] + y[42]                scanning.py:26
+  movz x10, #0x1100
+  movk x10, #0x580, lsl #16
+  .inst 0x0020110a //   608 extrh x[256] = z[24]                         scanning.py:42
+  movz x12, #0x1440
+  movk x12, #0x5a0, lsl #16
+  .inst 0x0020110c //   609 extrh y[64] = z[26]                          scanning.py:42
+  add x11, x3, #320
+  .inst 0x0020102b //   602 ldy y0, [scratch+320]                        scanning.py:42
+  sub x5, x7, #68
+  sub x5, x5, #289, lsl #12
+  .inst 0x00201245 //   626 vecint z[0] += x[232] + y[38]                scanning.py:26
+  movz x7, #0x1140
+  movk x7, #0x590, lsl #16
+  .inst 0x00201107 //   610 extrh x[320] = z[25]                         scanning.py:42
+  add x9, x5, #64
+  add x9, x9, #272, lsl #12
+  .inst 0x00201249 //   627 vecint z[1] += x[296] + y[102]               scanning.py:26
+  add x15, x12, #1024, lsl #12
+  .inst 0x0020110f //   611 extrh y[64] = z[30]                          scanning.py:42
+  add x14, x10, #1024, lsl #12
+  .inst 0x0020110e //   612 extrh x[256] = z[28]                         scanning.py:42
+  add x8, x3, #2496
+  movk x8, #0x500, lsl #48
+  .inst 0x00201048 //   627 stx x5, [scratch+2496]                       scanning.py:42
+  add x16, x7, #1024, lsl #12
+  .inst 0x00201110 //   613 extrh x[320] = z[29]                         scanning.py:42
+  add x13, x8, #128
+  .inst 0x0020104d //   630 stx x5, [scratch+2624]                       scanning.py:42
+  movz x6, #0x1480
+  movk x6, #0x5f0, lsl #16
+  .inst 0x00201106 //   614 extrh y[128] = z[31]                         scanning.py:42
+  movk x9, #0x9062
+  .inst 0x00201249 //   631 vecint z[1] += x[292] + y[98]                scanning.py:26
+  add x10, x7, #1792, lsl #12
+  .inst 0x0020110a //   615 extrh x[320] = z[32]                         scanning.py:42
+  add x12, x3, #192
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //   608 ldx x3, [scratch+192]                        scanning.py:42
+  add x11, x3, #64
+  .inst 0x0020102b //   609 ldy y0, [scratch+64]                         scanning.py:42
+  movk x5, #0x9022
+  .inst 0x00201245 //   630 vecint z[0] += x[228] + y[34]                scanning.py:26
+  add x7, x3, #128
+  .inst 0x00201027 //   610 ldy y0, [scratch+128]                        scanning.py:42
+  add x15, x12, #320
+  .inst 0x0020100f //   611 ldx x3, [scratch+512]                        scanning.py:42
+  add x14, x3, #2688
+  movk x14, #0x200, lsl #48
+  .inst 0x0020106e //   631 sty y2, [scratch+2688]                       scanning.py:42
+  add x8, x6, #1024, lsl #12
+  .inst 0x00201108 //   616 extrh y[128] = z[35]                         scanning.py:42
+  add x16, x3, #0
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //   612 ldx x4, [scratch]                            scanning.py:42
+  sub x13, x14, #832
+  .inst 0x0020106d //   633 sty y2, [scratch+1856]                       scanning.py:42
+  movz x6, #0x1440
+  movk x6, #0x620, lsl #16
+  .inst 0x00201106 //   617 extrh y[64] = z[34]                          scanning.py:42
+  add x9, x5, #4092
+  add x9, x9, #14, lsl #12
+  .inst 0x00201249 //   634 vecint z[0] += x[288] + y[30]                scanning.py:26
+  add x10, x3, #384
+  .inst 0x0020102a //   613 ldy y0, [scratch+384]                        scanning.py:42
+  add x12, x5, #60
+  add x12, x12, #287, lsl #12
+  .inst 0x0020124c //   635 vecint z[1] += x[352] + y[94]                scanning.py:26
+  movz x11, #0x1140
+  movk x11, #0x640, lsl #16
+  .inst 0x0020110b //   618 extrh x[320] = z[36]                         scanning.py:42
+  add x5, x6, #1024, lsl #12
+  .inst 0x00201105 //   619 extrh y[64] = z[38]                          scanning.py:42
+  movz x7, #0x1180
+  movk x7, #0x650, lsl #16
+  .inst 0x00201107 //   620 extrh x[384] = z[37]                         scanning.py:42
+  add x15, x16, #256
+  .inst 0x0020100f //   614 ldx x4, [scratch+256]                        scanning.py:42
+  movk x9, #0x701a
+  .inst 0x00201249 //   638 vecint z[0] += x[284] + y[26]                scanning.py:26
+  add x14, x8, #1024, lsl #12
+  .inst 0x0020110e //   621 extrh y[128] = z[39]                         scanning.py:42
+  movk x12, #0x705a
+  .inst 0x0020124c //   639 vecint z[1] += x[348] + y[90]                scanning.py:26
+  add x8, x11, #1280, lsl #12
+  .inst 0x00201108 //   622 extrh x[320] = z[41]                         scanning.py:42
+  sub x16, x13, #256
+  .inst 0x00201070 //   638 sty y2, [scratch+1600]                       scanning.py:42
   movz x13, #0x1100
   movk x13, #0x680, lsl #16
-  .inst 0x0020110d //   865 extrh x[256] = z[40]                         scanning.py:42
-  sub x7, x10, #260
-  sub x7, x7, #49, lsl #12
-  .inst 0x00201247 //   879 vecint z[0] += x[216] + y[86]                scanning.py:26
-  add x14, x16, #2048, lsl #12
-  .inst 0x0020110e //   866 extrh x[448] = z[44]                         scanning.py:42
-  movk x10, #0x5152
-  .inst 0x0020124a //   883 vecint z[0] += x[404] + y[338]               scanning.py:26
-  movz x16, #0x10c0
-  movk x16, #0x700, lsl #16
-  .inst 0x00201110 //   867 extrh x[192] = z[48]                         scanning.py:42
-  add x8, x3, #832
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   852 ldy y1, [scratch+832]                        scanning.py:42
-  add x15, x10, #3908
-  add x15, x15, #224, lsl #12
-  .inst 0x0020124f //   880 vecint z[1] += x[280] + y[150]               scanning.py:26
-  sub x9, x11, #256
-  .inst 0x00201109 //   868 extrh y[192] = z[47]                         scanning.py:42
-  movk x10, #0x60d2
-  movk x10, #0x20, lsl #16
-  movk x10, #0x8000, lsl #32
-  .inst 0x0020124a //   882 vecint z[2] -= x[24] + y[210]                scanning.py:69
-  add x12, x6, #1024, lsl #12
-  .inst 0x0020110c //   869 extrh x[0] = z[45]                           scanning.py:42
-  add x5, x7, #316
-  add x5, x5, #319, lsl #12
-  .inst 0x00201245 //   884 vecint z[1] += x[468] + y[402]               scanning.py:26
-  movz x11, #0x1580
-  movk x11, #0x7a0, lsl #16
-  .inst 0x0020110b //   870 extrh y[384] = z[58]                         scanning.py:42
-  add x6, x4, #0
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //   855 ldx x5, [constants]                          scanning.py:32
-  add x13, x9, #1024, lsl #12
-  .inst 0x0020110d //   871 extrh y[192] = z[51]                         scanning.py:42
-  movz x7, #0x1100
-  movk x7, #0x710, lsl #16
-  .inst 0x00201107 //   872 extrh x[256] = z[49]                         scanning.py:42
-  movk x10, #0x50ce
-  .inst 0x0020124a //   886 vecint z[2] -= x[20] + y[206]                scanning.py:69
-  movz x14, #0x1480
-  movk x14, #0x720, lsl #16
-  .inst 0x0020110e //   873 extrh y[128] = z[50]                         scanning.py:42
-  sub x16, x15, #8
-  sub x16, x16, #18, lsl #12
-  .inst 0x00201250 //   888 vecint z[1] += x[208] + y[142]               scanning.py:26
-  add x8, x9, #2048, lsl #12
-  .inst 0x00201108 //   874 extrh y[192] = z[55]                         scanning.py:42
-  add x15, x12, #3072, lsl #12
-  .inst 0x0020110f //   875 extrh x[0] = z[57]                           scanning.py:42
-  add x9, x3, #192
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //   860 ldy y5, [scratch+192]                        scanning.py:42
-  sub x12, x5, #324
-  sub x12, x12, #337, lsl #12
-  .inst 0x0020124c //   887 vecint z[0] += x[144] + y[78]                scanning.py:26
-  movz x5, #0x10c0
-  movk x5, #0x740, lsl #16
-  .inst 0x00201105 //   876 extrh x[192] = z[52]                         scanning.py:42
-  add x11, x7, #1024, lsl #12
-  .inst 0x0020110b //   877 extrh x[256] = z[53]                         scanning.py:42
-  movz x6, #0x1440
-  movk x6, #0x760, lsl #16
-  .inst 0x00201106 //   878 extrh y[64] = z[54]                          scanning.py:42
-  add x13, x3, #320
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //   862 ldx x2, [scratch+320]                        scanning.py:42
-  movz x7, #0x11c0
-  movk x7, #0x780, lsl #16
-  .inst 0x00201107 //   879 extrh x[448] = z[56]                         scanning.py:42
-  movk x12, #0x300a
-  .inst 0x0020124c //   892 vecint z[0] += x[140] + y[10]                scanning.py:26
-  add x10, x3, #576
+  .inst 0x0020110d //   623 extrh x[256] = z[40]                         scanning.py:42
+  add x6, x14, #1024, lsl #12
+  .inst 0x00201106 //   624 extrh y[128] = z[43]                         scanning.py:42
+  sub x10, x16, #256
+  .inst 0x0020106a //   641 sty y2, [scratch+1344]                       scanning.py:42
+  add x11, x5, #1024, lsl #12
+  .inst 0x0020110b //   625 extrh y[64] = z[42]                          scanning.py:42
+  add x5, x9, #60
+  add x5, x5, #255, lsl #12
+  .inst 0x00201245 //   643 vecint z[1] += x[280] + y[86]                scanning.py:26
+  add x7, x3, #1472
+  movk x7, #0x500, lsl #48
+  .inst 0x00201047 //   639 stx x5, [scratch+1472]                       scanning.py:42
+  add x15, x3, #640
+  .inst 0x0020102f //   619 ldy y0, [scratch+640]                        scanning.py:42
+  sub x9, x9, #4
+  sub x9, x9, #17, lsl #12
+  .inst 0x00201249 //   642 vecint z[0] += x[216] + y[22]                scanning.py:26
+  add x14, x3, #768
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //   620 ldx x3, [scratch+768]                        scanning.py:42
+  add x12, x11, #1024, lsl #12
+  .inst 0x0020110c //   626 extrh y[64] = z[46]                          scanning.py:42
+  add x8, x13, #1024, lsl #12
+  .inst 0x00201108 //   627 extrh x[256] = z[44]                         scanning.py:42
+  add x16, x3, #896
+  .inst 0x00201030 //   621 ldy y0, [scratch+896]                        scanning.py:42
+  movk x9, #0x5012
+  .inst 0x00201249 //   646 vecint z[0] += x[212] + y[18]                scanning.py:26
+  movz x13, #0x1140
+  movk x13, #0x6d0, lsl #16
+  .inst 0x0020110d //   628 extrh x[320] = z[45]                         scanning.py:42
+  sub x6, x7, #256
+  .inst 0x00201046 //   645 stx x5, [scratch+1216]                       scanning.py:42
+  add x10, x3, #1728
   movk x10, #0x600, lsl #48
-  .inst 0x0020100a //   864 ldx x6, [scratch+576]                        scanning.py:42
-  add x14, x3, #448
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //   866 ldy y1, [scratch+448]                        scanning.py:42
-  add x16, x6, #64
-  .inst 0x00201110 //   880 extrh y[128] = z[54]                         scanning.py:42
-  add x8, x12, #128
-  add x8, x8, #272, lsl #12
-  .inst 0x00201248 //   894 vecint z[1] += x[204] + y[138]               scanning.py:26
-  add x15, x16, #2048, lsl #12
-  .inst 0x0020110f //   881 extrh y[128] = z[62]                         scanning.py:42
-  add x9, x5, #2048, lsl #12
-  .inst 0x00201109 //   882 extrh x[192] = z[60]                         scanning.py:42
-  movz x5, #0x15c0
-  movk x5, #0x7b0, lsl #16
-  .inst 0x00201105 //   883 extrh y[448] = z[59]                         scanning.py:42
-  add x11, x12, #380
-  add x11, x11, #335, lsl #12
-  .inst 0x0020124b //   898 vecint z[1] += x[456] + y[390]               scanning.py:26
-  movz x6, #0x1000
-  movk x6, #0x710, lsl #16
-  .inst 0x00201106 //   884 extrh x[0] = z[49]                           scanning.py:42
-  movk x12, #0x40ca
-  movk x12, #0x20, lsl #16
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020124c //   899 vecint z[2] -= x[16] + y[202]                scanning.py:69
-  sub x13, x5, #256
-  .inst 0x0020110d //   885 extrh y[192] = z[59]                         scanning.py:42
-  add x7, x12, #4092
-  add x7, x7, #62, lsl #12
-  .inst 0x00201247 //   903 vecint z[2] -= x[268] + y[198]               scanning.py:69
+  .inst 0x0020104a //   637 stx x6, [scratch+1728]                       scanning.py:42
+  movz x11, #0x1480
+  movk x11, #0x6f0, lsl #16
+  .inst 0x0020110b //   629 extrh y[128] = z[47]                         scanning.py:42
+  movk x5, #0x5052
+  .inst 0x00201245 //   647 vecint z[1] += x[276] + y[82]                scanning.py:26
+  add x7, x3, #1024
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //   624 ldx x4, [scratch+1024]                       scanning.py:42
+  add x15, x13, #768, lsl #12
+  .inst 0x0020110f //   630 extrh x[320] = z[48]                         scanning.py:42
+  add x14, x3, #1152
+  .inst 0x0020102e //   625 ldy y0, [scratch+1152]                       scanning.py:42
+  add x12, x12, #1024, lsl #12
+  .inst 0x0020110c //   631 extrh y[64] = z[50]                          scanning.py:42
+  sub x8, x5, #68
+  sub x8, x8, #257, lsl #12
+  .inst 0x00201248 //   650 vecint z[0] += x[272] + y[14]                scanning.py:26
+  add x16, x3, #1408
+  .inst 0x00201030 //   626 ldy y0, [scratch+1408]                       scanning.py:42
+  movz x9, #0x1180
+  movk x9, #0x710, lsl #16
+  .inst 0x00201109 //   632 extrh x[384] = z[49]                         scanning.py:42
+  movz x13, #0x10c0
+  movk x13, #0x780, lsl #16
+  .inst 0x0020110d //   633 extrh x[192] = z[56]                         scanning.py:42
+  add x6, x7, #256
+  .inst 0x00201006 //   627 ldx x4, [scratch+1280]                       scanning.py:42
+  sub x10, x10, #768
+  .inst 0x0020104a //   649 stx x6, [scratch+960]                        scanning.py:42
+  add x11, x3, #1088
+  movk x11, #0x200, lsl #48
+  .inst 0x0020106b //   646 sty y2, [scratch+1088]                       scanning.py:42
+  movz x5, #0x1480
+  movk x5, #0x730, lsl #16
+  .inst 0x00201105 //   634 extrh y[128] = z[51]                         scanning.py:42
+  sub x7, x11, #256
+  .inst 0x00201067 //   651 sty y2, [scratch+832]                        scanning.py:42
+  add x15, x8, #64
+  add x15, x15, #272, lsl #12
+  .inst 0x0020124f //   651 vecint z[1] += x[336] + y[78]                scanning.py:26
+  movz x14, #0x1140
+  movk x14, #0x740, lsl #16
+  .inst 0x0020110e //   635 extrh x[320] = z[52]                         scanning.py:42
+  add x12, x12, #1024, lsl #12
+  .inst 0x0020110c //   636 extrh y[64] = z[54]                          scanning.py:42
+  movk x8, #0x300a
+  .inst 0x00201248 //   654 vecint z[0] += x[268] + y[10]                scanning.py:26
+  add x16, x9, #1024, lsl #12
+  .inst 0x00201110 //   637 extrh x[384] = z[53]                         scanning.py:42
+  add x9, x5, #1024, lsl #12
+  .inst 0x00201109 //   638 extrh y[128] = z[55]                         scanning.py:42
+  movk x15, #0x304a
+  .inst 0x0020124f //   655 vecint z[1] += x[332] + y[74]                scanning.py:26
+  movz x13, #0x1400
+  movk x13, #0x7a0, lsl #16
+  .inst 0x0020110d //   639 extrh y[0] = z[58]                           scanning.py:42
+  movz x6, #0x1040
+  movk x6, #0x7d0, lsl #16
+  .inst 0x00201106 //   640 extrh x[64] = z[61]                          scanning.py:42
   movz x10, #0x1100
   movk x10, #0x790, lsl #16
-  .inst 0x0020110a //   886 extrh x[256] = z[57]                         scanning.py:42
+  .inst 0x0020110a //   641 extrh x[256] = z[57]                         scanning.py:42
+  add x11, x12, #1280, lsl #12
+  .inst 0x0020110b //   642 extrh y[64] = z[59]                          scanning.py:42
+  add x5, x8, #4092
+  add x5, x5, #238, lsl #12
+  .inst 0x00201245 //   659 vecint z[1] += x[200] + y[6]                 scanning.py:26
+  sub x7, x8, #3652
+  sub x7, x7, #32, lsl #12
+  .inst 0x00201247 //   658 vecint z[0] += x[136] + y[454]               scanning.py:26
   add x14, x13, #1024, lsl #12
-  .inst 0x0020110e //   887 extrh y[192] = z[63]                         scanning.py:42
-  movk x7, #0x20c2
-  .inst 0x00201247 //   907 vecint z[2] -= x[264] + y[194]               scanning.py:69
-  add x16, x3, #704
+  .inst 0x0020110e //   643 extrh y[0] = z[62]                           scanning.py:42
+  movz x12, #0x1000
+  movk x12, #0x7c0, lsl #16
+  .inst 0x0020110c //   644 extrh x[0] = z[60]                           scanning.py:42
+  add x8, x3, #1664
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //   638 ldy y7, [scratch+1664]                       scanning.py:42
+  add x16, x1, #320
   movk x16, #0x200, lsl #48
-  .inst 0x00201010 //   872 ldx x2, [scratch+704]                        scanning.py:42
-  add x8, x10, #1024, lsl #12
-  .inst 0x00201108 //   888 extrh x[256] = z[61]                         scanning.py:42
-  movk x7, #0x1000
-  movk x7, #0x8005, lsl #32
-  .inst 0x00201247 //   911 vecint z[2] -= x[260] + 0                    scanning.py:69
-  sub x15, x11, #260
-  sub x15, x15, #65, lsl #12
-  .inst 0x0020124f //   902 vecint z[1] += x[196] + y[130]               scanning.py:26
-  add x9, x0, #448
+  .inst 0x00201010 //   639 ldx x2, [b+320]                              scanning.py:58
+  add x9, x3, #704
   movk x9, #0x100, lsl #48
-  .inst 0x002010a9 //   911 stz z1, [out+448]                            scanning.py:37
-  add x5, x0, #0
+  .inst 0x00201069 //   659 sty y1, [scratch+704]                        scanning.py:42
+  add x15, x11, #1024, lsl #12
+  .inst 0x0020110f //   645 extrh y[64] = z[63]                          scanning.py:42
+  sub x13, x5, #4
+  sub x13, x13, #49, lsl #12
+  .inst 0x0020124d //   663 vecint z[1] += x[4] + y[2]                   scanning.py:26
+  sub x6, x5, #3652
+  sub x6, x6, #192, lsl #12
+  .inst 0x00201246 //   662 vecint z[0] += x[452] + y[450]               scanning.py:26
+  .inst 0x00201022 //   640 ldy y0, [s]                                  scanning.py:56
+  add x10, x0, #256
+  movk x10, #0x4000, lsl #48
+  .inst 0x002010aa //   669 stz z0,z1, [out+256]                         scanning.py:37
+  add x11, x1, #384
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //   641 ldx x5, [b+384]                              scanning.py:58
+  movz x5, #0x805, lsl #16
+  .inst 0x002011c5 //   671 mac16 z[0::2] = x[320] (*) y[0]              scanning.py:56
+  movz x7, #0x140
+  movk x7, #0x2, lsl #16
+  .inst 0x002011c7 //   675 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+  add x14, x3, #448
+  movk x14, #0x400, lsl #48
+  .inst 0x0020104e //   658 stx x4, [scratch+448]                        scanning.py:42
+  add x12, x1, #64
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //   642 ldx x4, [b+64]                               scanning.py:58
+  add x8, x1, #256
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //   643 ldx x3, [b+256]                              scanning.py:58
+  add x16, x1, #448
+  .inst 0x00201010 //   644 ldx x0, [b+448]                              scanning.py:58
+  add x9, x2, #320
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //   645 ldy y7, [s+320]                              scanning.py:58
+  movz x15, #0x810, lsl #16
+  .inst 0x002011cf //   679 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
+  add x13, x1, #128
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //   646 ldx x7, [b+128]                              scanning.py:58
+  movz x6, #0x180
+  movk x6, #0x3, lsl #16
+  .inst 0x002011c6 //   683 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
+  add x10, x7, #304, lsl #12
+  .inst 0x002011ca //   687 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  add x11, x6, #240, lsl #12
+  .inst 0x002011cb //   691 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
+  add x5, x1, #192
   movk x5, #0x200, lsl #48
-  .inst 0x002010a5 //   920 stz z2, [out]                                scanning.py:69
-  sub x11, x11, #64
+  .inst 0x00201005 //   647 ldx x2, [b+192]                              scanning.py:58
+  sub x7, x7, #128
+  .inst 0x002011c7 //   695 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
+  add x14, x7, #272, lsl #12
+  .inst 0x002011ce //   699 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  sub x12, x11, #128
+  .inst 0x002011cc //   703 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
+  sub x8, x12, #176, lsl #12
+  .inst 0x002011c8 //   707 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
+  movz x16, #0x1c0
+  movk x16, #0x4, lsl #16
+  .inst 0x002011d0 //   711 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
+  add x9, x16, #304, lsl #12
+  .inst 0x002011c9 //   715 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  add x15, x2, #384
+  movk x15, #0x4500, lsl #48
+  .inst 0x0020102f //   652 ldy y5,y6, [s+384]                           scanning.py:58
+  sub x13, x10, #16, lsl #12
+  .inst 0x002011cd //   719 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
+  add x6, x1, #768
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //   655 ldx x7, [b+768]                              scanning.py:58
+  add x10, x3, #576
+  movk x10, #0x100, lsl #48
+  .inst 0x0020104a //   657 stx x1, [scratch+576]                        scanning.py:42
+  add x11, x1, #0
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //   656 ldx x5, [b]                                  scanning.py:56
+  add x5, x2, #640
+  .inst 0x00201025 //   657 ldy y0, [s+640]                              scanning.py:58
+  add x7, x2, #576
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //   658 ldy y4, [s+576]                              scanning.py:58
+  add x14, x1, #512
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //   659 ldx x2, [b+512]                              scanning.py:56
+  movz x12, #0x180
+  movk x12, #0x15, lsl #16
+  .inst 0x002011cc //   723 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
+  sub x8, x13, #240, lsl #12
+  .inst 0x002011c8 //   727 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  movz x16, #0x180
+  movk x16, #0x8000, lsl #32
+  .inst 0x00201290 //   731 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
+  add x9, x2, #704
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //   660 ldy y5, [s+704]                              scanning.py:58
+  add x15, x2, #512
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //   661 ldy y3, [s+512]                              scanning.py:56
+  add x13, x11, #832
+  .inst 0x0020100d //   662 ldx x5, [b+832]                              scanning.py:58
+  add x6, x1, #896
+  movk x6, #0x4300, lsl #48
+  .inst 0x00201006 //   663 ldx x3,x4, [b+896]                           scanning.py:58
+  movz x10, #0xc0
+  movk x10, #0x3, lsl #16
+  .inst 0x002011ca //   735 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+  sub x11, x8, #64
+  .inst 0x002011cb //   739 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
+  movz x5, #0x7, lsl #16
+  .inst 0x002011c5 //   743 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
+  add x7, x10, #272, lsl #12
+  .inst 0x002011c7 //   747 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
+  add x14, x11, #224, lsl #12
+  .inst 0x002011ce //   751 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
+  movz x16, #0x15, lsl #16
+  .inst 0x002011d0 //   755 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+  add x9, x8, #288, lsl #12
+  .inst 0x002011c9 //   759 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
+  add x15, x1, #640
+  movk x15, #0x6100, lsl #48
+  .inst 0x0020100f //   684 ldx x1,x5, [b+640]                           scanning.py:58
+  add x13, x2, #768
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //   686 ldy y6, [s+768]                              scanning.py:58
+  .inst 0x002011cc //   763 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
+  add x6, x3, #1536
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //   688 ldx x7, [scratch+1536]                       scanning.py:42
+  add x10, x2, #896
+  movk x10, #0x6700, lsl #48
+  .inst 0x0020102a //   689 ldy y7,y3, [s+896]                           scanning.py:58
+  add x11, x1, #576
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //   691 ldx x3, [b+576]                              scanning.py:58
+  .inst 0x002011c8 //   767 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  add x5, x3, #1920
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //   692 ldy y4, [scratch+1920]                       scanning.py:42
+  sub x7, x12, #320, lsl #12
+  .inst 0x002011c7 //   771 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
+  add x14, x2, #832
+  .inst 0x0020102e //   696 ldy y0, [s+832]                              scanning.py:58
+  movz x16, #0x3, lsl #16
+  .inst 0x002011d0 //   775 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
+  movz x9, #0x1c0
+  movk x9, #0x2, lsl #16
+  .inst 0x002011c9 //   779 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
+  movz x15, #0xc0
+  movk x15, #0x4, lsl #16
+  movk x15, #0x8000, lsl #32
+  .inst 0x0020128f //   783 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
+  movz x13, #0x11, lsl #16
+  .inst 0x002011cd //   787 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
+  add x12, x9, #272, lsl #12
+  .inst 0x002011cc //   791 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
+  movz x6, #0xc0
+  movk x6, #0x12, lsl #16
+  .inst 0x002011c6 //   795 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+  movz x10, #0x1000
+  movk x10, #0x420, lsl #16
+  .inst 0x0020110a //   799 extrh x[0] = z[2]                            scanning.py:42
+  movz x11, #0x1040
+  movk x11, #0x430, lsl #16
+  .inst 0x0020110b //   801 extrh x[64] = z[3]                           scanning.py:42
+  movz x8, #0x1580
+  movk x8, #0x470, lsl #16
+  .inst 0x00201108 //   802 extrh y[384] = z[7]                          scanning.py:42
+  add x5, x3, #1792
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //   732 ldx x2, [scratch+1792]                       scanning.py:42
+  movz x7, #0x10c0
+  movk x7, #0x440, lsl #16
+  .inst 0x00201107 //   800 extrh x[192] = z[4]                          scanning.py:42
+  movz x14, #0x1100
+  movk x14, #0x450, lsl #16
+  .inst 0x0020110e //   803 extrh x[256] = z[5]                          scanning.py:42
+  sub x16, x13, #2048
+  movk x16, #0x5, lsl #32
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //   818 vecint z[1] += x[62] + 0                     scanning.py:23
+  sub x9, x16, #144, lsl #12
+  .inst 0x00201249 //   816 vecint z[0] += x[510] + 0                    scanning.py:23
+  movz x15, #0x1540
+  movk x15, #0x460, lsl #16
+  .inst 0x0020110f //   804 extrh y[320] = z[6]                          scanning.py:42
+  movk x12, #0xf17a
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //   822 vecint z[1] += x[252] + y[378]               scanning.py:26
+  add x13, x10, #1536, lsl #12
+  .inst 0x0020110d //   805 extrh x[0] = z[8]                            scanning.py:42
+  add x6, x0, #0
+  movk x6, #0x200, lsl #48
+  .inst 0x00201086 //   806 ldz z2, [out]                                scanning.py:69
+  add x10, x3, #1984
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //   764 ldx x7, [scratch+1984]                       scanning.py:42
+  sub x11, x12, #64
   sub x11, x11, #272, lsl #12
-  .inst 0x0020124b //   896 vecint z[0] += x[392] + y[326]               scanning.py:26
-  sub x6, x11, #260
-  sub x6, x6, #65, lsl #12
-  .inst 0x00201246 //   900 vecint z[0] += x[132] + y[66]                scanning.py:26
-  add x12, x0, #384
-  .inst 0x002010ac //   909 stz z0, [out+384]                            scanning.py:37
+  .inst 0x0020124b //   821 vecint z[0] += x[188] + y[314]               scanning.py:26
+  add x8, x4, #0
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //   768 ldx x2, [constants]                          scanning.py:32
+  add x5, x15, #1024, lsl #12
+  .inst 0x00201105 //   807 extrh y[320] = z[10]                         scanning.py:42
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //   775 ldy y7, [constants]                          scanning.py:32
+  movk x16, #0xf9ba
+  movk x16, #0x21, lsl #16
+  movk x16, #0x8000, lsl #32
+  .inst 0x00201250 //   819 vecint z[2] -= x[126] + y[442]               scanning.py:69
+  movz x7, #0x1040
+  movk x7, #0x490, lsl #16
+  .inst 0x00201107 //   808 extrh x[64] = z[9]                           scanning.py:42
+  movz x14, #0x1580
+  movk x14, #0x4b0, lsl #16
+  .inst 0x0020110e //   809 extrh y[384] = z[11]                         scanning.py:42
+  sub x9, x12, #4
+  sub x9, x9, #49, lsl #12
+  .inst 0x00201249 //   826 vecint z[1] += x[56] + y[374]                scanning.py:26
+  add x15, x3, #2048
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //   788 ldy y4, [scratch+2048]                       scanning.py:42
+  sub x12, x12, #68
+  sub x12, x12, #193, lsl #12
+  .inst 0x0020124c //   825 vecint z[0] += x[504] + y[310]               scanning.py:26
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //   792 ldx x5, [constants]                          scanning.py:32
+  add x13, x16, #2044
+  add x13, x13, #47, lsl #12
+  .inst 0x0020124d //   827 vecint z[2] -= x[316] + y[438]               scanning.py:69
+  add x6, x14, #1024, lsl #12
+  .inst 0x00201106 //   810 extrh y[384] = z[15]                         scanning.py:42
+  add x10, x3, #2112
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   800 ldx x3, [scratch+2112]                       scanning.py:42
+  add x11, x15, #128
+  .inst 0x0020102b //   801 ldy y4, [scratch+2176]                       scanning.py:42
+  add x5, x5, #1024, lsl #12
+  .inst 0x00201105 //   811 extrh y[320] = z[14]                         scanning.py:42
+  add x16, x3, #2240
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //   802 ldx x7, [scratch+2240]                       scanning.py:42
+  movz x7, #0x1100
+  movk x7, #0x4c0, lsl #16
+  .inst 0x00201107 //   812 extrh x[256] = z[12]                         scanning.py:42
+  sub x14, x9, #68
+  sub x14, x14, #209, lsl #12
+  .inst 0x0020124e //   829 vecint z[0] += x[244] + y[306]               scanning.py:26
+  movz x9, #0x1140
+  movk x9, #0x4d0, lsl #16
+  .inst 0x00201109 //   813 extrh x[320] = z[13]                         scanning.py:42
+  add x15, x12, #60
+  add x15, x15, #207, lsl #12
+  .inst 0x0020124f //   830 vecint z[1] += x[308] + y[370]               scanning.py:26
+  movz x12, #0x1000
+  movk x12, #0x500, lsl #16
+  .inst 0x0020110c //   814 extrh x[0] = z[16]                           scanning.py:42
+  add x8, x5, #1024, lsl #12
+  .inst 0x00201108 //   815 extrh y[320] = z[18]                         scanning.py:42
+  add x13, x11, #128
+  .inst 0x0020102d //   807 ldy y4, [scratch+2304]                       scanning.py:42
+  movk x14, #0xe1b2
+  movk x14, #0x21, lsl #16
+  movk x14, #0x8000, lsl #32
+  .inst 0x0020124e //   831 vecint z[2] -= x[120] + y[434]               scanning.py:69
+  add x6, x6, #1024, lsl #12
+  .inst 0x00201106 //   816 extrh y[384] = z[19]                         scanning.py:42
+  movz x10, #0x1040
+  movk x10, #0x510, lsl #16
+  .inst 0x0020110a //   817 extrh x[64] = z[17]                          scanning.py:42
+  sub x11, x15, #4
+  sub x11, x11, #65, lsl #12
+  .inst 0x0020124b //   834 vecint z[1] += x[48] + y[366]                scanning.py:26
+  sub x5, x15, #68
+  sub x5, x5, #209, lsl #12
+  .inst 0x00201245 //   833 vecint z[0] += x[496] + y[302]               scanning.py:26
+  add x16, x3, #320
+  movk x16, #0x600, lsl #48
+  .inst 0x00201050 //   811 stx x6, [scratch+320]                        scanning.py:42
+  add x7, x4, #0
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //   812 ldx x6, [constants]                          scanning.py:32
+  add x9, x14, #4092
+  add x9, x9, #62, lsl #12
+  .inst 0x00201249 //   835 vecint z[2] -= x[372] + y[430]               scanning.py:69
+  add x15, x3, #2368
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //   813 ldx x3, [scratch+2368]                       scanning.py:42
+  movz x12, #0x1100
+  movk x12, #0x540, lsl #16
+  .inst 0x0020110c //   818 extrh x[256] = z[20]                         scanning.py:42
+  add x8, x13, #128
+  .inst 0x00201028 //   814 ldy y4, [scratch+2432]                       scanning.py:42
+  movz x13, #0x1540
+  movk x13, #0x560, lsl #16
+  .inst 0x0020110d //   819 extrh y[320] = z[22]                         scanning.py:42
+  sub x14, x5, #4
+  sub x14, x14, #65, lsl #12
+  .inst 0x0020124e //   837 vecint z[0] += x[236] + y[298]               scanning.py:26
+  movz x6, #0x1140
+  movk x6, #0x550, lsl #16
+  .inst 0x00201106 //   820 extrh x[320] = z[21]                         scanning.py:42
+  movz x10, #0x1580
+  movk x10, #0x570, lsl #16
+  .inst 0x0020110a //   821 extrh y[384] = z[23]                         scanning.py:42
+  add x11, x5, #60
+  add x11, x11, #207, lsl #12
+  .inst 0x0020124b //   838 vecint z[1] += x[300] + y[362]               scanning.py:26
+  sub x5, x9, #4
+  sub x5, x5, #65, lsl #12
+  .inst 0x00201245 //   839 vecint z[2] -= x[112] + y[426]               scanning.py:69
+  add x16, x3, #2496
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //   819 ldx x7, [scratch+2496]                       scanning.py:42
+  movz x7, #0x1000
+  movk x7, #0x580, lsl #16
+  .inst 0x00201107 //   822 extrh x[0] = z[24]                           scanning.py:42
+  add x9, x8, #128
+  .inst 0x00201029 //   820 ldy y4, [scratch+2560]                       scanning.py:42
+  add x15, x13, #1024, lsl #12
+  .inst 0x0020110f //   823 extrh y[320] = z[26]                         scanning.py:42
+  sub x12, x11, #68
+  sub x12, x12, #209, lsl #12
+  .inst 0x0020124c //   841 vecint z[0] += x[488] + y[294]               scanning.py:26
+  movz x8, #0x1040
+  movk x8, #0x590, lsl #16
+  .inst 0x00201108 //   824 extrh x[64] = z[25]                          scanning.py:42
+  add x13, x10, #1024, lsl #12
+  .inst 0x0020110d //   825 extrh y[384] = z[27]                         scanning.py:42
+  sub x14, x11, #4
+  sub x14, x14, #65, lsl #12
+  .inst 0x0020124e //   842 vecint z[1] += x[40] + y[358]                scanning.py:26
+  add x6, x5, #4092
+  add x6, x6, #62, lsl #12
+  .inst 0x00201246 //   843 vecint z[2] -= x[364] + y[422]               scanning.py:69
+  add x10, x3, #2624
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   823 ldx x3, [scratch+2624]                       scanning.py:42
+  movz x11, #0x1100
+  movk x11, #0x5c0, lsl #16
+  .inst 0x0020110b //   826 extrh x[256] = z[28]                         scanning.py:42
+  add x5, x9, #128
+  .inst 0x00201025 //   824 ldy y4, [scratch+2688]                       scanning.py:42
+  add x16, x15, #1024, lsl #12
+  .inst 0x00201110 //   827 extrh y[320] = z[30]                         scanning.py:42
+  sub x7, x12, #4
+  sub x7, x7, #65, lsl #12
+  .inst 0x00201247 //   845 vecint z[0] += x[228] + y[290]               scanning.py:26
+  movz x9, #0x1140
+  movk x9, #0x5d0, lsl #16
+  .inst 0x00201109 //   828 extrh x[320] = z[29]                         scanning.py:42
+  add x15, x13, #1024, lsl #12
+  .inst 0x0020110f //   829 extrh y[384] = z[31]                         scanning.py:42
+  add x12, x12, #60
+  add x12, x12, #207, lsl #12
+  .inst 0x0020124c //   846 vecint z[1] += x[292] + y[354]               scanning.py:26
+  sub x8, x6, #4
+  sub x8, x8, #65, lsl #12
+  .inst 0x00201248 //   847 vecint z[2] -= x[104] + y[418]               scanning.py:69
+  add x13, x3, #2752
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //   827 ldx x7, [scratch+2752]                       scanning.py:42
+  movz x14, #0x1000
+  movk x14, #0x600, lsl #16
+  .inst 0x0020110e //   830 extrh x[0] = z[32]                           scanning.py:42
+  sub x6, x5, #832
+  .inst 0x00201026 //   828 ldy y4, [scratch+1856]                       scanning.py:42
+  add x10, x16, #1024, lsl #12
+  .inst 0x0020110a //   831 extrh y[320] = z[34]                         scanning.py:42
+  add x11, x7, #4092
+  add x11, x11, #62, lsl #12
+  .inst 0x0020124b //   849 vecint z[0] += x[480] + y[286]               scanning.py:26
+  movz x5, #0x1040
+  movk x5, #0x610, lsl #16
+  .inst 0x00201105 //   832 extrh x[64] = z[33]                          scanning.py:42
+  add x16, x15, #1024, lsl #12
+  .inst 0x00201110 //   833 extrh y[384] = z[35]                         scanning.py:42
+  add x7, x7, #60
+  add x7, x7, #207, lsl #12
+  .inst 0x00201247 //   850 vecint z[1] += x[32] + y[350]                scanning.py:26
+  add x9, x8, #4092
+  add x9, x9, #62, lsl #12
+  .inst 0x00201249 //   851 vecint z[2] -= x[356] + y[414]               scanning.py:69
+  add x15, x3, #1728
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //   831 ldx x3, [scratch+1728]                       scanning.py:42
+  movz x12, #0x1100
+  movk x12, #0x640, lsl #16
+  .inst 0x0020110c //   834 extrh x[256] = z[36]                         scanning.py:42
+  sub x8, x6, #256
+  .inst 0x00201028 //   832 ldy y4, [scratch+1600]                       scanning.py:42
+  add x13, x10, #1024, lsl #12
+  .inst 0x0020110d //   835 extrh y[320] = z[38]                         scanning.py:42
+  sub x14, x7, #68
+  sub x14, x14, #209, lsl #12
+  .inst 0x0020124e //   853 vecint z[0] += x[220] + y[282]               scanning.py:26
+  movz x6, #0x1140
+  movk x6, #0x650, lsl #16
+  .inst 0x00201106 //   836 extrh x[320] = z[37]                         scanning.py:42
+  add x10, x16, #1024, lsl #12
+  .inst 0x0020110a //   837 extrh y[384] = z[39]                         scanning.py:42
+  add x11, x7, #4092
+  add x11, x11, #62, lsl #12
+  .inst 0x0020124b //   854 vecint z[1] += x[284] + y[346]               scanning.py:26
+  sub x5, x9, #4
+  sub x5, x5, #65, lsl #12
+  .inst 0x00201245 //   855 vecint z[2] -= x[96] + y[410]                scanning.py:69
+  add x16, x3, #1472
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //   835 ldx x7, [scratch+1472]                       scanning.py:42
+  movz x7, #0x1000
+  movk x7, #0x680, lsl #16
+  .inst 0x00201107 //   838 extrh x[0] = z[40]                           scanning.py:42
+  sub x9, x8, #256
+  .inst 0x00201029 //   836 ldy y4, [scratch+1344]                       scanning.py:42
+  add x15, x13, #1024, lsl #12
+  .inst 0x0020110f //   839 extrh y[320] = z[42]                         scanning.py:42
+  sub x12, x11, #68
+  sub x12, x12, #209, lsl #12
+  .inst 0x0020124c //   857 vecint z[0] += x[472] + y[278]               scanning.py:26
+  movz x8, #0x1040
+  movk x8, #0x690, lsl #16
+  .inst 0x00201108 //   840 extrh x[64] = z[41]                          scanning.py:42
+  add x13, x10, #1024, lsl #12
+  .inst 0x0020110d //   841 extrh y[384] = z[43]                         scanning.py:42
+  sub x14, x11, #4
+  sub x14, x14, #65, lsl #12
+  .inst 0x0020124e //   858 vecint z[1] += x[24] + y[342]                scanning.py:26
+  add x6, x5, #4092
+  add x6, x6, #62, lsl #12
+  .inst 0x00201246 //   859 vecint z[2] -= x[348] + y[406]               scanning.py:69
+  add x10, x3, #1216
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   839 ldx x3, [scratch+1216]                       scanning.py:42
+  movz x11, #0x1100
+  movk x11, #0x6c0, lsl #16
+  .inst 0x0020110b //   842 extrh x[256] = z[44]                         scanning.py:42
+  sub x5, x9, #256
+  .inst 0x00201025 //   840 ldy y4, [scratch+1088]                       scanning.py:42
+  add x16, x15, #1024, lsl #12
+  .inst 0x00201110 //   843 extrh y[320] = z[46]                         scanning.py:42
+  sub x7, x12, #4
+  sub x7, x7, #65, lsl #12
+  .inst 0x00201247 //   861 vecint z[0] += x[212] + y[274]               scanning.py:26
+  movz x9, #0x1140
+  movk x9, #0x6d0, lsl #16
+  .inst 0x00201109 //   844 extrh x[320] = z[45]                         scanning.py:42
+  add x15, x13, #1024, lsl #12
+  .inst 0x0020110f //   845 extrh y[384] = z[47]                         scanning.py:42
+  add x12, x12, #60
+  add x12, x12, #207, lsl #12
+  .inst 0x0020124c //   862 vecint z[1] += x[276] + y[338]               scanning.py:26
+  sub x8, x6, #4
+  sub x8, x8, #65, lsl #12
+  .inst 0x00201248 //   863 vecint z[2] -= x[88] + y[402]                scanning.py:69
+  add x13, x3, #960
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //   843 ldx x7, [scratch+960]                        scanning.py:42
+  movz x14, #0x1000
+  movk x14, #0x700, lsl #16
+  .inst 0x0020110e //   846 extrh x[0] = z[48]                           scanning.py:42
+  sub x6, x5, #256
+  .inst 0x00201026 //   844 ldy y4, [scratch+832]                        scanning.py:42
+  add x10, x16, #1024, lsl #12
+  .inst 0x0020110a //   847 extrh y[320] = z[50]                         scanning.py:42
+  add x11, x7, #4092
+  add x11, x11, #62, lsl #12
+  .inst 0x0020124b //   865 vecint z[0] += x[464] + y[270]               scanning.py:26
+  movz x5, #0x1040
+  movk x5, #0x710, lsl #16
+  .inst 0x00201105 //   848 extrh x[64] = z[49]                          scanning.py:42
+  add x16, x15, #1024, lsl #12
+  .inst 0x00201110 //   849 extrh y[384] = z[51]                         scanning.py:42
+  add x7, x7, #60
+  add x7, x7, #207, lsl #12
+  .inst 0x00201247 //   866 vecint z[1] += x[16] + y[334]                scanning.py:26
+  add x9, x8, #4092
+  add x9, x9, #62, lsl #12
+  .inst 0x00201249 //   867 vecint z[2] -= x[340] + y[398]               scanning.py:69
+  add x15, x3, #320
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //   847 ldx x3, [scratch+320]                        scanning.py:42
+  movz x12, #0x1100
+  movk x12, #0x740, lsl #16
+  .inst 0x0020110c //   850 extrh x[256] = z[52]                         scanning.py:42
+  movz x8, #0x14c0
+  movk x8, #0x760, lsl #16
+  .inst 0x00201108 //   851 extrh y[192] = z[54]                         scanning.py:42
+  sub x13, x7, #196
+  sub x13, x13, #209, lsl #12
+  .inst 0x0020124d //   869 vecint z[0] += x[204] + y[138]               scanning.py:26
+  movz x14, #0x1140
+  movk x14, #0x750, lsl #16
+  .inst 0x0020110e //   852 extrh x[320] = z[53]                         scanning.py:42
+  movz x6, #0x1500
+  movk x6, #0x770, lsl #16
+  .inst 0x00201106 //   853 extrh y[256] = z[55]                         scanning.py:42
+  add x10, x7, #3964
+  add x10, x10, #62, lsl #12
+  .inst 0x0020124a //   870 vecint z[1] += x[268] + y[202]               scanning.py:26
+  add x11, x4, #0
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //   851 ldy y5, [constants]                          scanning.py:32
+  sub x5, x9, #132
+  sub x5, x5, #65, lsl #12
+  .inst 0x00201245 //   871 vecint z[2] -= x[80] + y[266]                scanning.py:69
+  add x16, x3, #448
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //   852 ldx x7, [scratch+448]                        scanning.py:42
+  movz x7, #0x1000
+  movk x7, #0x780, lsl #16
+  .inst 0x00201107 //   854 extrh x[0] = z[56]                           scanning.py:42
+  add x9, x3, #704
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //   853 ldy y2, [scratch+704]                        scanning.py:42
+  add x15, x8, #1024, lsl #12
+  .inst 0x0020110f //   855 extrh y[192] = z[58]                         scanning.py:42
+  sub x12, x10, #68
+  sub x12, x12, #209, lsl #12
+  .inst 0x0020124c //   873 vecint z[0] += x[456] + y[134]               scanning.py:26
+  movz x8, #0x1040
+  movk x8, #0x790, lsl #16
+  .inst 0x00201108 //   856 extrh x[64] = z[57]                          scanning.py:42
+  add x13, x6, #1024, lsl #12
+  .inst 0x0020110d //   857 extrh y[256] = z[59]                         scanning.py:42
+  sub x14, x10, #4
+  sub x14, x14, #65, lsl #12
+  .inst 0x0020124e //   874 vecint z[1] += x[8] + y[198]                 scanning.py:26
+  add x6, x5, #4092
+  add x6, x6, #62, lsl #12
+  .inst 0x00201246 //   875 vecint z[2] -= x[332] + y[262]               scanning.py:69
+  add x10, x3, #576
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   855 ldx x3, [scratch+576]                        scanning.py:42
+  movz x11, #0x1100
+  movk x11, #0x7c0, lsl #16
+  .inst 0x0020110b //   858 extrh x[256] = z[60]                         scanning.py:42
+  movz x5, #0x1480
+  movk x5, #0x7e0, lsl #16
+  .inst 0x00201105 //   859 extrh y[128] = z[62]                         scanning.py:42
+  sub x16, x12, #68
+  sub x16, x16, #65, lsl #12
+  .inst 0x00201250 //   877 vecint z[0] += x[196] + y[66]                scanning.py:26
+  movz x7, #0x1140
+  movk x7, #0x7d0, lsl #16
+  .inst 0x00201107 //   860 extrh x[320] = z[61]                         scanning.py:42
+  add x9, x15, #1280, lsl #12
+  .inst 0x00201109 //   861 extrh y[192] = z[63]                         scanning.py:42
+  add x15, x12, #4092
+  add x15, x15, #206, lsl #12
+  .inst 0x0020124f //   878 vecint z[1] += x[260] + y[130]               scanning.py:26
+  add x12, x4, #0
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //   859 ldy y4, [constants]                          scanning.py:32
+  sub x8, x6, #68
+  sub x8, x8, #65, lsl #12
+  .inst 0x00201248 //   879 vecint z[2] -= x[72] + y[194]                scanning.py:69
+  add x13, x0, #384
+  movk x13, #0x4000, lsl #48
+  .inst 0x002010ad //   884 stz z0,z1, [out+384]                         scanning.py:37
+  movk x6, #0x1000
+  movk x6, #0x8005, lsl #32
+  .inst 0x00201246 //   883 vecint z[2] -= x[324] + 0                    scanning.py:69
+  add x14, x0, #0
+  movk x14, #0x200, lsl #48
+  .inst 0x002010ae //   890 stz z2, [out]                                scanning.py:69
   cbz x17, 1f
   nop
   nop

@@ -2,7 +2,7 @@
 //
 // out = Σⱼ b[j]·s[j] mod (2¹⁶, x²⁵⁶ + 1), by product scanning with lazy accumulation (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 929; 877 cycles a call, modelled and not measured.
+// Valid on M3, M4. Work 914; 861 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_inner_2_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -57,2304 +57,2005 @@ __attribute__((noinline)) static void amx_saber_inner_2_paper_m3_body(uint64_t x
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x5, x1, 64);
-  AMX(0, x5); //     0 ldx x0, [b+64]                               scanning.py:58
-  ADD(x6, x2, 128);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //     2 ldy y3, [s+128]                              scanning.py:58
-  ADD(x7, x2, 0);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //     4 ldy y7, [s]                                  scanning.py:56
-  ADD(x8, x2, 192);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //     6 ldy y2, [s+192]                              scanning.py:58
-  ADD(x9, x1, 0);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //     8 ldx x1, [b]                                  scanning.py:56
-  ADD(x10, x1, 448);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //    10 ldx x7, [b+448]                              scanning.py:58
-  ADD(x11, x2, 64);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //    12 ldy y6, [s+64]                               scanning.py:58
-  ADD(x12, x1, 320);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //    14 ldx x5, [b+320]                              scanning.py:58
-  MOVZ(x13, 0x1c0, 0);
-  MOVK(x13, 0x810, 16);
-  AMX(14, x13); //    35 mac16 z[1::2] = x[0] (*) y[448]              scanning.py:56
-  MOVZ(x14, 0x180, 0);
-  MOVK(x14, 0x11, 16);
-  AMX(14, x14); //    39 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  MOVZ(x15, 0xc0, 0);
-  MOVK(x15, 0x17, 16);
-  MOVK(x15, 0x8000, 32);
-  AMX(20, x15); //    44 matint z[1::2] -= x[448] (*) y[192]          scanning.py:60
-  ADD(x16, x1, 384);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //    16 ldx x4, [b+384]                              scanning.py:58
-  ADD(x5, x2, 256);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //    18 ldy y1, [s+256]                              scanning.py:58
-  ADD(x6, x13, -983040);
-  AMX(14, x6); //    48 mac16 z[0::2] = x[64] (*) y[448]             scanning.py:56
-  ADD(x7, x1, 256);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //    20 ldx x6, [b+256]                              scanning.py:58
-  MOVK(x14, 0x7, 16);
-  MOVK(x14, 0x8000, 32);
-  AMX(20, x14); //    52 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  ADD(x8, x15, -1245184);
-  AMX(20, x8); //    56 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-  ADD(x9, x15, -64);
-  ADD(x9, x9, -1179648);
-  AMX(20, x9); //    60 matint z[0::2] -= x[320] (*) y[128]          scanning.py:60
-  ADD(x10, x15, -128);
-  ADD(x10, x10, -1114112);
-  AMX(20, x10); //    64 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
-  ADD(x11, x2, 320);
-  AMX(1, x11); //    22 ldy y0, [s+320]                              scanning.py:58
-  ADD(x12, x9, 983040);
-  AMX(20, x12); //    68 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
-  ADD(x13, x10, 983040);
-  AMX(20, x13); //    72 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
-  MOVZ(x15, 0x16, 16);
-  MOVK(x15, 0x8000, 32);
-  AMX(20, x15); //    76 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-  ADD(x16, x7, -64);
-  AMX(0, x16); //    24 ldx x6, [b+192]                              scanning.py:58
-  ADD(x5, x1, 128);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //    26 ldx x2, [b+128]                              scanning.py:58
-  ADD(x6, x1, 896);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //    28 ldx x3, [b+896]                              scanning.py:58
-  ADD(x7, x2, 448);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //    30 ldy y4, [s+448]                              scanning.py:58
-  ADD(x14, x2, 512);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //    32 ldy y6, [s+512]                              scanning.py:56
-  ADD(x8, x1, 576);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //    34 ldx x7, [b+576]                              scanning.py:58
-  ADD(x9, x2, 640);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //    36 ldy y7, [s+640]                              scanning.py:58
-  ADD(x10, x2, 576);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //    38 ldy y3, [s+576]                              scanning.py:58
-  ADD(x11, x2, 384);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //    40 ldy y5, [s+384]                              scanning.py:58
-  ADD(x12, x1, 960);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //    42 ldx x1, [b+960]                              scanning.py:58
-  ADD(x13, x1, 768);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //    44 ldx x4, [b+768]                              scanning.py:58
-  ADD(x15, x15, 320);
-  AMX(20, x15); //    80 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
-  ADD(x16, x1, 512);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //    46 ldx x5, [b+512]                              scanning.py:56
-  MOVZ(x5, 0x6, 16);
-  MOVK(x5, 0x8000, 32);
-  AMX(20, x5); //    84 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-  ADD(x6, x2, 960);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //    48 ldy y2, [s+960]                              scanning.py:58
-  ADD(x7, x2, 896);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //    50 ldy y1, [s+896]                              scanning.py:58
-  ADD(x14, x15, -1310720);
-  AMX(20, x14); //    88 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
-  MOVZ(x8, 0x100, 0);
-  MOVK(x8, 0x8000, 32);
-  AMX(20, x8); //    92 matint z[0::2] -= x[0] (*) y[256]            scanning.py:60
-  MOVZ(x9, 0x180, 0);
-  MOVK(x9, 0x5, 16);
-  AMX(14, x9); //    96 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
-  ADD(x10, x2, 768);
-  AMX(1, x10); //    52 ldy y0, [s+768]                              scanning.py:58
-  ADD(x11, x5, -3904);
-  ADD(x11, x11, -323584);
-  AMX(20, x11); //   100 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
-  ADD(x12, x5, -3648);
-  ADD(x12, x12, -192512);
-  AMX(20, x12); //   104 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  ADD(x13, x1, 704);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //    54 ldx x6, [b+704]                              scanning.py:58
-  ADD(x15, x8, 1179648);
-  AMX(20, x15); //   108 matint z[1::2] -= x[128] (*) y[256]          scanning.py:60
-  ADD(x16, x9, 1179648);
-  AMX(14, x16); //   112 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-  ADD(x5, x2, 704);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //    56 ldy y6, [s+704]                              scanning.py:58
-  MOVZ(x6, 0xc0, 0);
-  MOVK(x6, 0x15, 16);
-  AMX(14, x6); //   116 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-  ADD(x7, x12, 917504);
-  AMX(20, x7); //   120 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
-  ADD(x14, x2, 832);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //    58 ldy y7, [s+832]                              scanning.py:58
-  ADD(x8, x1, 832);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //    60 ldx x5, [b+832]                              scanning.py:58
-  MOVK(x9, 0x8000, 32);
-  AMX(20, x9); //   124 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
-  MOVZ(x10, 0x4, 16);
-  MOVK(x10, 0x8000, 32);
-  AMX(20, x10); //   128 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-  ADD(x11, x12, 196608);
-  AMX(20, x11); //   132 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
-  ADD(x12, x1, 640);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //    62 ldx x1, [b+640]                              scanning.py:58
-  ADD(x13, x10, -4032);
-  ADD(x13, x13, -192512);
-  AMX(20, x13); //   136 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-  ADD(x15, x9, 917504);
-  AMX(20, x15); //   140 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-  ADD(x16, x10, 1114112);
-  AMX(20, x16); //   144 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
-  ADD(x5, x4, 0);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //    64 ldx x2, [constants]                          scanning.py:32
-  ADD(x6, x10, 128);
-  ADD(x6, x6, 196608);
-  AMX(20, x6); //   148 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x420, 16);
-  AMX(8, x7); //   160 extrh x[192] = z[2]                          scanning.py:32
-  MOVZ(x14, 0xf800, 0);
-  MOVK(x14, 0x2, 16);
-  MOVK(x14, 0x5, 32);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   174 vecint z[0] += x[190] + 0                    scanning.py:23
-  ADD(x8, x11, 917504);
-  AMX(20, x8); //   152 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-  ADD(x9, x13, 1376256);
-  AMX(20, x9); //   156 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
-  ADD(x10, x6, 655360);
-  AMX(20, x10); //   161 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //    66 ldy y5, [constants]                          scanning.py:32
-  AMX(0, x5); //    68 ldx x5, [constants]                          scanning.py:32
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x430, 16);
-  AMX(8, x11); //   170 extrh x[256] = z[3]                          scanning.py:32
-  ADD(x12, x14, 1114112);
-  AMX(18, x12); //   184 vecint z[1] += x[254] + 0                    scanning.py:23
-  ADD(x13, x7, 2097152);
-  AMX(8, x13); //   165 extrh x[192] = z[4]                          scanning.py:32
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x470, 16);
-  AMX(8, x15); //   171 extrh y[192] = z[7]                          scanning.py:32
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x460, 16);
-  AMX(8, x16); //   166 extrh y[128] = z[6]                          scanning.py:32
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //    70 ldy y1, [constants]                          scanning.py:32
-  MOVK(x14, 0xf07a, 0);
-  MOVK(x14, 0x0, 32);
-  AMX(18, x14); //   180 vecint z[0] += x[188] + y[122]               scanning.py:26
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x4a0, 16);
-  AMX(8, x6); //   167 extrh y[384] = z[10]                         scanning.py:32
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x480, 16);
-  AMX(8, x7); //   168 extrh x[384] = z[8]                          scanning.py:32
-  ADD(x8, x14, 252);
-  ADD(x8, x8, 192512);
-  AMX(18, x8); //   185 vecint z[0] += x[376] + y[374]               scanning.py:26
-  MOVZ(x9, 0x1540, 0);
-  MOVK(x9, 0x520, 16);
-  AMX(8, x9); //   169 extrh y[320] = z[18]                         scanning.py:32
-  ADD(x10, x3, 0);
-  MOVK(x10, 0x400, 48);
-  AMX(2, x10); //   184 stx x4, [scratch]                            scanning.py:32
-  ADD(x11, x11, 2097152);
-  AMX(8, x11); //   172 extrh x[256] = z[5]                          scanning.py:32
-  MOVK(x12, 0xf0ba, 0);
-  MOVK(x12, 0x0, 32);
-  AMX(18, x12); //   188 vecint z[1] += x[252] + y[186]               scanning.py:26
-  ADD(x13, x16, 8388608);
-  AMX(8, x13); //   173 extrh y[128] = z[14]                         scanning.py:32
-  ADD(x15, x10, 128);
-  AMX(2, x15); //   186 stx x4, [scratch+128]                        scanning.py:32
-  ADD(x16, x11, 8388608);
-  AMX(8, x16); //   174 extrh x[256] = z[13]                         scanning.py:32
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x4c0, 16);
-  AMX(8, x5); //   175 extrh x[192] = z[12]                         scanning.py:32
-  MOVK(x14, 0xd072, 0);
-  AMX(18, x14); //   189 vecint z[0] += x[180] + y[114]               scanning.py:26
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //   105 ldy y4, [constants]                          scanning.py:32
-  MOVZ(x7, 0x15c0, 0);
-  MOVK(x7, 0x4b0, 16);
-  AMX(8, x7); //   176 extrh y[448] = z[11]                         scanning.py:32
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x490, 16);
-  AMX(8, x8); //   177 extrh x[448] = z[9]                          scanning.py:32
-  ADD(x9, x12, 252);
-  ADD(x9, x9, 192512);
-  AMX(18, x9); //   192 vecint z[1] += x[440] + y[438]               scanning.py:26
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x530, 16);
-  AMX(8, x10); //   178 extrh y[384] = z[19]                         scanning.py:32
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x500, 16);
-  AMX(8, x11); //   179 extrh x[384] = z[16]                         scanning.py:32
-  ADD(x12, x12, -3980);
-  ADD(x12, x12, -925696);
-  AMX(18, x12); //   193 vecint z[0] += x[368] + y[302]               scanning.py:26
-  ADD(x13, x3, 256);
-  MOVK(x13, 0x300, 48);
-  AMX(3, x13); //   185 sty y3, [scratch+256]                        scanning.py:32
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x4f0, 16);
-  AMX(8, x15); //   180 extrh y[192] = z[15]                         scanning.py:32
-  ADD(x16, x14, 64);
-  ADD(x16, x16, 1114112);
-  AMX(18, x16); //   196 vecint z[1] += x[244] + y[178]               scanning.py:26
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x560, 16);
-  AMX(8, x5); //   181 extrh y[128] = z[22]                         scanning.py:32
-  AMX(1, x4); //   145 ldy y0, [constants]                          scanning.py:32
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x540, 16);
-  AMX(8, x14); //   182 extrh x[192] = z[20]                         scanning.py:32
-  ADD(x6, x9, -332);
-  ADD(x6, x6, -1323008);
-  AMX(18, x6); //   197 vecint z[0] += x[172] + y[106]               scanning.py:26
-  ADD(x7, x3, 384);
-  MOVK(x7, 0x700, 48);
-  AMX(2, x7); //   191 stx x7, [scratch+384]                        scanning.py:32
-  ADD(x8, x8, 8388608);
-  AMX(8, x8); //   183 extrh x[448] = z[17]                         scanning.py:32
-  ADD(x9, x3, 512);
-  MOVK(x9, 0x400, 48);
-  AMX(2, x9); //   189 stx x4, [scratch+512]                        scanning.py:32
-  ADD(x10, x13, 384);
-  AMX(3, x10); //   194 sty y3, [scratch+640]                        scanning.py:32
-  ADD(x11, x15, 8388608);
-  AMX(8, x11); //   184 extrh y[192] = z[23]                         scanning.py:32
-  ADD(x12, x13, 1152);
-  AMX(3, x12); //   198 sty y3, [scratch+1408]                       scanning.py:32
-  ADD(x13, x16, 188);
-  ADD(x13, x13, 192512);
-  AMX(18, x13); //   200 vecint z[1] += x[432] + y[366]               scanning.py:26
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x580, 16);
-  AMX(8, x15); //   185 extrh x[384] = z[24]                         scanning.py:32
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x5a0, 16);
-  AMX(8, x16); //   186 extrh y[320] = z[26]                         scanning.py:32
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x550, 16);
-  AMX(8, x5); //   187 extrh x[256] = z[21]                         scanning.py:32
-  ADD(x14, x6, 64);
-  ADD(x14, x14, 1114112);
-  AMX(18, x14); //   204 vecint z[1] += x[236] + y[170]               scanning.py:26
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x5f0, 16);
-  AMX(8, x6); //   188 extrh y[128] = z[31]                         scanning.py:32
-  ADD(x7, x4, 0);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //   174 ldy y3, [constants]                          scanning.py:32
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x5c0, 16);
-  AMX(8, x8); //   189 extrh x[192] = z[28]                         scanning.py:32
-  ADD(x9, x3, 896);
-  MOVK(x9, 0x600, 48);
-  AMX(3, x9); //   192 sty y6, [scratch+896]                        scanning.py:32
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x5b0, 16);
-  AMX(8, x10); //   190 extrh y[384] = z[27]                         scanning.py:32
-  ADD(x11, x13, -72);
-  ADD(x11, x11, -1122304);
-  AMX(18, x11); //   201 vecint z[0] += x[360] + y[294]               scanning.py:26
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x5e0, 16);
-  AMX(8, x12); //   191 extrh y[64] = z[30]                          scanning.py:32
-  ADD(x13, x3, 1152);
-  MOVK(x13, 0x400, 48);
-  AMX(2, x13); //   201 stx x4, [scratch+1152]                       scanning.py:32
-  ADD(x15, x5, 8388608);
-  AMX(8, x15); //   192 extrh x[256] = z[29]                         scanning.py:32
-  ADD(x16, x13, 384);
-  AMX(2, x16); //   206 stx x4, [scratch+1536]                       scanning.py:32
-  MOVZ(x5, 0x1500, 0);
-  MOVK(x5, 0x620, 16);
-  AMX(8, x5); //   193 extrh y[256] = z[34]                         scanning.py:32
-  ADD(x14, x3, 768);
-  MOVK(x14, 0x700, 48);
-  AMX(2, x14); //   197 stx x7, [scratch+768]                        scanning.py:32
-  ADD(x6, x3, 1664);
-  MOVK(x6, 0x200, 48);
-  AMX(3, x6); //   202 sty y2, [scratch+1664]                       scanning.py:32
-  ADD(x7, x9, 128);
-  AMX(3, x7); //   204 sty y6, [scratch+1024]                       scanning.py:32
-  ADD(x8, x11, -260);
-  ADD(x8, x8, -200704);
-  AMX(18, x8); //   205 vecint z[0] += x[164] + y[34]                scanning.py:26
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x590, 16);
-  AMX(8, x9); //   194 extrh x[448] = z[25]                         scanning.py:32
-  ADD(x10, x11, 64);
-  ADD(x10, x10, 1114112);
-  AMX(18, x10); //   208 vecint z[1] += x[424] + y[358]               scanning.py:26
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x600, 16);
-  AMX(8, x11); //   195 extrh x[384] = z[32]                         scanning.py:32
-  ADD(x12, x2, 64);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //   187 ldy y6, [s+64]                               scanning.py:58
-  ADD(x13, x8, 64);
-  ADD(x13, x13, 1114112);
-  AMX(18, x13); //   212 vecint z[1] += x[228] + y[98]                scanning.py:26
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x670, 16);
-  AMX(8, x15); //   196 extrh y[128] = z[39]                         scanning.py:32
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x630, 16);
-  AMX(8, x16); //   197 extrh y[320] = z[35]                         scanning.py:32
-  ADD(x5, x14, 512);
-  AMX(2, x5); //   208 stx x7, [scratch+1280]                       scanning.py:32
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x640, 16);
-  AMX(8, x14); //   198 extrh x[192] = z[36]                         scanning.py:32
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x660, 16);
-  AMX(8, x6); //   199 extrh y[64] = z[38]                          scanning.py:32
-  ADD(x7, x9, 8388608);
-  AMX(8, x7); //   200 extrh x[448] = z[33]                         scanning.py:32
-  ADD(x8, x3, 1920);
-  MOVK(x8, 0x500, 48);
-  AMX(3, x8); //   211 sty y5, [scratch+1920]                       scanning.py:32
-  ADD(x9, x10, -136);
-  ADD(x9, x9, -1122304);
-  AMX(18, x9); //   209 vecint z[0] += x[352] + y[222]               scanning.py:26
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x650, 16);
-  AMX(8, x10); //   201 extrh x[256] = z[37]                         scanning.py:32
-  ADD(x11, x3, 1984);
-  MOVK(x11, 0x400, 48);
-  AMX(2, x11); //   215 stx x4, [scratch+1984]                       scanning.py:32
-  ADD(x12, x3, 2048);
-  MOVK(x12, 0x200, 48);
-  AMX(3, x12); //   210 sty y2, [scratch+2048]                       scanning.py:32
-  ADD(x13, x9, 64);
-  ADD(x13, x13, 1114112);
-  AMX(18, x13); //   216 vecint z[1] += x[416] + y[286]               scanning.py:26
-  ADD(x15, x9, -196);
-  ADD(x15, x15, -200704);
-  AMX(18, x15); //   213 vecint z[0] += x[156] + y[26]                scanning.py:26
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x680, 16);
-  AMX(8, x16); //   202 extrh x[384] = z[40]                         scanning.py:32
-  MOVZ(x5, 0x1500, 0);
-  MOVK(x5, 0x6a0, 16);
-  AMX(8, x5); //   203 extrh y[256] = z[42]                         scanning.py:32
-  MOVZ(x14, 0x1540, 0);
-  MOVK(x14, 0x6b0, 16);
-  AMX(8, x14); //   204 extrh y[320] = z[43]                         scanning.py:32
-  ADD(x6, x3, 1792);
-  MOVK(x6, 0x700, 48);
-  AMX(2, x6); //   214 stx x7, [scratch+1792]                       scanning.py:32
-  ADD(x7, x7, 8388608);
-  AMX(8, x7); //   205 extrh x[448] = z[41]                         scanning.py:32
-  ADD(x8, x9, 3964);
-  ADD(x8, x8, 909312);
-  AMX(18, x8); //   220 vecint z[1] += x[220] + y[90]                scanning.py:26
-  MOVK(x13, 0x6116, 0);
-  AMX(18, x13); //   224 vecint z[1] += x[408] + y[278]               scanning.py:26
-  ADD(x9, x3, 2176);
-  MOVK(x9, 0x500, 48);
-  AMX(3, x9); //   218 sty y5, [scratch+2176]                       scanning.py:32
-  ADD(x10, x8, -3972);
-  ADD(x10, x10, -917504);
-  AMX(18, x10); //   217 vecint z[0] += x[344] + y[214]               scanning.py:26
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x6e0, 16);
-  AMX(8, x11); //   206 extrh y[64] = z[46]                          scanning.py:32
-  ADD(x12, x6, 320);
-  AMX(2, x12); //   219 stx x7, [scratch+2112]                       scanning.py:32
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x6c0, 16);
-  AMX(8, x15); //   207 extrh x[192] = z[44]                         scanning.py:32
-  ADD(x16, x16, 8388608);
-  AMX(8, x16); //   208 extrh x[384] = z[48]                         scanning.py:32
-  ADD(x5, x5, 8388608);
-  AMX(8, x5); //   209 extrh y[256] = z[50]                         scanning.py:32
-  ADD(x14, x8, -72);
-  ADD(x14, x14, -1122304);
-  AMX(18, x14); //   221 vecint z[0] += x[148] + y[18]                scanning.py:26
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x6f0, 16);
-  AMX(8, x6); //   210 extrh y[128] = z[47]                         scanning.py:32
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x730, 16);
-  AMX(8, x7); //   211 extrh y[320] = z[51]                         scanning.py:32
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x6d0, 16);
-  AMX(8, x8); //   212 extrh x[256] = z[45]                         scanning.py:32
-  ADD(x13, x13, -196);
-  ADD(x13, x13, -200704);
-  AMX(18, x13); //   228 vecint z[1] += x[212] + y[82]                scanning.py:26
-  ADD(x9, x9, 256);
-  AMX(3, x9); //   225 sty y5, [scratch+2432]                       scanning.py:32
-  ADD(x10, x11, 8388608);
-  AMX(8, x10); //   213 extrh y[64] = z[54]                          scanning.py:32
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x710, 16);
-  AMX(8, x11); //   214 extrh x[448] = z[49]                         scanning.py:32
-  ADD(x12, x15, 8388608);
-  AMX(8, x12); //   215 extrh x[192] = z[52]                         scanning.py:32
-  ADD(x15, x14, 252);
-  ADD(x15, x15, 1306624);
-  AMX(18, x15); //   232 vecint z[1] += x[400] + y[270]               scanning.py:26
-  ADD(x16, x14, 188);
-  ADD(x16, x16, 192512);
-  AMX(18, x16); //   225 vecint z[0] += x[336] + y[206]               scanning.py:26
-  ADD(x5, x3, 2304);
-  MOVK(x5, 0x200, 48);
-  AMX(3, x5); //   224 sty y2, [scratch+2304]                       scanning.py:32
-  ADD(x14, x6, 8388608);
-  AMX(8, x14); //   216 extrh y[128] = z[55]                         scanning.py:32
-  ADD(x6, x5, 256);
-  AMX(3, x6); //   230 sty y2, [scratch+2560]                       scanning.py:32
-  ADD(x7, x13, -72);
-  ADD(x7, x7, -1122304);
-  AMX(18, x7); //   229 vecint z[0] += x[140] + y[10]                scanning.py:26
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x780, 16);
-  AMX(8, x8); //   217 extrh x[384] = z[56]                         scanning.py:32
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x7a0, 16);
-  AMX(8, x13); //   218 extrh y[256] = z[58]                         scanning.py:32
-  MOVK(x16, 0x20c6, 0);
-  AMX(18, x16); //   233 vecint z[0] += x[328] + y[198]               scanning.py:26
-  MOVZ(x9, 0x1540, 0);
-  MOVK(x9, 0x7b0, 16);
-  AMX(8, x9); //   219 extrh y[320] = z[59]                         scanning.py:32
-  ADD(x10, x2, 0);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //   212 ldy y3, [s]                                  scanning.py:56
-  ADD(x11, x3, 2368);
-  MOVK(x11, 0x700, 48);
-  AMX(2, x11); //   229 stx x7, [scratch+2368]                       scanning.py:32
-  ADD(x12, x3, 2240);
-  MOVK(x12, 0x400, 48);
-  AMX(2, x12); //   226 stx x4, [scratch+2240]                       scanning.py:32
-  ADD(x15, x1, 128);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //   216 ldx x5, [b+128]                              scanning.py:58
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x790, 16);
-  AMX(8, x5); //   220 extrh x[448] = z[57]                         scanning.py:32
-  ADD(x14, x11, -640);
-  AMX(2, x14); //   235 stx x7, [scratch+1728]                       scanning.py:32
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x750, 16);
-  AMX(8, x6); //   221 extrh x[256] = z[53]                         scanning.py:32
-  ADD(x7, x7, 64);
-  ADD(x7, x7, 1114112);
-  AMX(18, x7); //   236 vecint z[1] += x[204] + y[74]                scanning.py:26
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x7c0, 16);
-  AMX(8, x8); //   222 extrh x[192] = z[60]                         scanning.py:32
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x7e0, 16);
-  AMX(8, x13); //   223 extrh y[64] = z[62]                          scanning.py:32
-  ADD(x16, x16, -196);
-  ADD(x16, x16, -200704);
-  AMX(18, x16); //   237 vecint z[0] += x[132] + y[2]                 scanning.py:26
-  AMX(5, x0); //   246 stz z0, [out]                                scanning.py:33
-  ADD(x9, x12, 256);
-  AMX(2, x9); //   236 stx x4, [scratch+2496]                       scanning.py:32
-  ADD(x10, x1, 192);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //   220 ldx x2, [b+192]                              scanning.py:58
-  ADD(x11, x2, 128);
-  AMX(1, x11); //   222 ldy y0, [s+128]                              scanning.py:58
-  ADD(x12, x8, 4517888);
-  AMX(14, x12); //   247 mac16 z[0::2] = x[320] (*) y[192]            scanning.py:56
-  MOVZ(x15, 0x180, 0);
-  AMX(14, x15); //   251 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
-  ADD(x5, x6, 8388608);
-  AMX(8, x5); //   224 extrh x[256] = z[61]                         scanning.py:32
-  ADD(x14, x7, 188);
-  ADD(x14, x14, 192512);
-  AMX(18, x14); //   240 vecint z[1] += x[392] + y[262]               scanning.py:26
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x7f0, 16);
-  AMX(8, x6); //   225 extrh y[128] = z[63]                         scanning.py:32
-  ADD(x7, x1, 0);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //   227 ldx x6, [b]                                  scanning.py:56
+  ADD(x5, x2, 0);
+  MOVK(x5, 0x5000, 48);
+  AMX(1, x5); //     0 ldy y0,y1,y2,y3, [s]                         scanning.py:56
+  ADD(x6, x1, 0);
+  MOVK(x6, 0x4000, 48);
+  AMX(0, x6); //     4 ldx x0,x1, [b]                               scanning.py:56
+  MOVZ(x7, 0x811, 16);
+  AMX(14, x7); //    25 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
   ADD(x8, x1, 448);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //   231 ldx x7, [b+448]                              scanning.py:58
-  ADD(x13, x2, 192);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //   233 ldy y4, [s+192]                              scanning.py:58
-  MOVZ(x16, 0x6, 16);
-  AMX(14, x16); //   255 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-  ADD(x9, x14, -196);
-  ADD(x9, x9, -200704);
-  AMX(18, x9); //   244 vecint z[1] += x[196] + y[66]                scanning.py:26
-  MOVZ(x10, 0x100, 0);
-  MOVK(x10, 0x7, 16);
-  MOVK(x10, 0x8000, 32);
-  AMX(20, x10); //   259 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-  ADD(x11, x3, 1856);
-  MOVK(x11, 0x200, 48);
-  AMX(3, x11); //   239 sty y2, [scratch+1856]                       scanning.py:32
-  ADD(x12, x0, 64);
-  MOVK(x12, 0x100, 48);
-  AMX(5, x12); //   263 stz z1, [out+64]                             scanning.py:33
-  MOVZ(x15, 0xc0, 0);
-  MOVK(x15, 0x812, 16);
-  AMX(14, x15); //   264 mac16 z[1::2] = x[128] (*) y[192]            scanning.py:56
-  MOVZ(x5, 0x180, 0);
-  MOVK(x5, 0x15, 16);
-  AMX(14, x5); //   268 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-  MOVZ(x14, 0x10, 16);
-  AMX(14, x14); //   272 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
-  MOVZ(x6, 0x100, 0);
-  MOVK(x6, 0x16, 16);
-  AMX(14, x6); //   276 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
-  ADD(x7, x2, 256);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //   237 ldy y2, [s+256]                              scanning.py:58
-  ADD(x8, x1, 320);
-  AMX(0, x8); //   240 ldx x0, [b+320]                              scanning.py:58
-  ADD(x13, x10, 3968);
-  ADD(x13, x13, 1044480);
-  AMX(20, x13); //   280 matint z[1::2] -= x[448] (*) y[128]          scanning.py:60
-  ADD(x16, x2, 320);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //   242 ldy y3, [s+320]                              scanning.py:58
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //     6 ldx x6, [b+448]                              scanning.py:58
   ADD(x9, x1, 384);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //   244 ldx x5, [b+384]                              scanning.py:58
-  ADD(x10, x13, -1179648);
-  AMX(20, x10); //   284 matint z[0::2] -= x[320] (*) y[128]          scanning.py:60
-  MOVZ(x11, 0xc0, 0);
-  MOVK(x11, 0x8000, 32);
-  AMX(20, x11); //   288 matint z[0::2] -= x[0] (*) y[192]            scanning.py:60
-  ADD(x12, x2, 384);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //   246 ldy y6, [s+384]                              scanning.py:58
-  ADD(x15, x1, 256);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //   248 ldx x3, [b+256]                              scanning.py:58
-  ADD(x5, x7, 192);
-  AMX(1, x5); //   250 ldy y2, [s+448]                              scanning.py:58
-  ADD(x14, x11, 192);
-  ADD(x14, x14, 196608);
-  AMX(20, x14); //   292 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  ADD(x6, x13, -1376256);
-  AMX(20, x6); //   296 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-  ADD(x7, x2, 512);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   252 ldy y1, [s+512]                              scanning.py:56
-  MOVZ(x8, 0x40, 0);
-  MOVK(x8, 0x1, 16);
-  AMX(14, x8); //   300 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  ADD(x13, x11, 1376256);
-  AMX(20, x13); //   304 matint z[1::2] -= x[320] (*) y[192]          scanning.py:60
-  ADD(x16, x16, 384);
-  AMX(1, x16); //   254 ldy y3, [s+704]                              scanning.py:58
-  ADD(x9, x1, 576);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //   256 ldx x2, [b+576]                              scanning.py:58
-  ADD(x10, x14, 851968);
-  AMX(20, x10); //   308 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
-  ADD(x11, x2, 576);
-  AMX(1, x11); //   258 ldy y0, [s+576]                              scanning.py:58
-  ADD(x12, x2, 832);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //   260 ldy y4, [s+832]                              scanning.py:58
-  ADD(x15, x3, 1344);
-  MOVK(x15, 0x500, 48);
-  AMX(3, x15); //   262 sty y5, [scratch+1344]                       scanning.py:32
-  ADD(x5, x6, 1114112);
-  AMX(20, x5); //   312 matint z[1::2] -= x[192] (*) y[128]          scanning.py:60
-  ADD(x14, x1, 832);
-  AMX(0, x14); //   263 ldx x0, [b+832]                              scanning.py:58
-  MOVZ(x6, 0x2, 16);
-  AMX(14, x6); //   316 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-  ADD(x7, x1, 704);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //   265 ldx x3, [b+704]                              scanning.py:58
-  ADD(x8, x15, -1216);
-  AMX(0, x8); //   267 ldx x5, [scratch+128]                        scanning.py:32
-  MOVZ(x13, 0x40, 0);
-  MOVK(x13, 0x13, 16);
-  AMX(14, x13); //   320 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-  MOVZ(x16, 0x11, 16);
-  AMX(14, x16); //   324 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-  ADD(x9, x2, 640);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //   269 ldy y6, [s+640]                              scanning.py:58
-  MOVZ(x10, 0x180, 0);
-  MOVK(x10, 0x12, 16);
-  AMX(14, x10); //   328 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  ADD(x11, x2, 896);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //   271 ldy y2, [s+896]                              scanning.py:58
-  ADD(x12, x1, 960);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //   273 ldx x6, [b+960]                              scanning.py:58
-  ADD(x15, x2, 768);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //   275 ldy y1, [s+768]                              scanning.py:58
-  ADD(x5, x1, 512);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //   277 ldx x7, [b+512]                              scanning.py:56
-  MOVZ(x14, 0xc0, 0);
-  MOVK(x14, 0x17, 16);
-  AMX(14, x14); //   332 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-  MOVK(x13, 0x16, 16);
-  MOVK(x13, 0x8000, 32);
-  AMX(20, x13); //   336 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
-  ADD(x6, x3, 0);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //   279 ldx x1, [scratch]                            scanning.py:32
-  ADD(x7, x3, 256);
-  AMX(1, x7); //   281 ldy y0, [scratch+256]                        scanning.py:32
-  ADD(x8, x1, 768);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //   283 ldx x2, [b+768]                              scanning.py:58
-  ADD(x16, x10, -720896);
-  AMX(14, x16); //   340 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  MOVK(x14, 0x6, 16);
-  MOVK(x14, 0x8000, 32);
-  AMX(20, x14); //   344 matint z[0::2] -= x[384] (*) y[192]          scanning.py:60
-  ADD(x9, x9, 320);
-  AMX(1, x9); //   285 ldy y6, [s+960]                              scanning.py:58
-  ADD(x10, x5, 384);
-  AMX(0, x10); //   287 ldx x7, [b+896]                              scanning.py:58
-  ADD(x11, x13, 192);
-  ADD(x11, x11, 65536);
-  AMX(20, x11); //   348 matint z[1::2] -= x[448] (*) y[256]          scanning.py:60
-  ADD(x12, x13, -4032);
-  ADD(x12, x12, -389120);
-  AMX(20, x12); //   352 matint z[1::2] -= x[0] (*) y[128]            scanning.py:60
-  ADD(x15, x13, -983040);
-  AMX(20, x15); //   356 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
-  ADD(x5, x11, -1507328);
-  AMX(20, x5); //   360 matint z[0::2] -= x[0] (*) y[256]            scanning.py:60
-  MOVK(x16, 0x12, 16);
-  MOVK(x16, 0x8000, 32);
-  AMX(20, x16); //   364 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x450, 16);
-  AMX(8, x13); //   376 extrh x[448] = z[5]                          scanning.py:42
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x490, 16);
-  AMX(8, x6); //   377 extrh x[0] = z[9]                            scanning.py:42
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x4f0, 16);
-  AMX(8, x7); //   378 extrh y[320] = z[15]                         scanning.py:42
-  ADD(x8, x12, -917504);
-  AMX(20, x8); //   368 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-  ADD(x14, x16, -983040);
-  AMX(20, x14); //   372 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x420, 16);
-  AMX(8, x9); //   381 extrh x[128] = z[2]                          scanning.py:42
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x430, 16);
-  AMX(8, x10); //   379 extrh x[192] = z[3]                          scanning.py:42
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x460, 16);
-  AMX(8, x11); //   382 extrh y[64] = z[6]                           scanning.py:42
-  MOVK(x16, 0xf800, 0);
-  MOVK(x16, 0x5, 32);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //   395 vecint z[1] += x[190] + 0                    scanning.py:23
-  ADD(x12, x16, -1114112);
-  AMX(18, x12); //   396 vecint z[0] += x[126] + 0                    scanning.py:23
-  ADD(x15, x3, 1600);
-  MOVK(x15, 0x700, 48);
-  AMX(2, x15); //   390 stx x7, [scratch+1600]                       scanning.py:42
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x440, 16);
-  AMX(8, x5); //   383 extrh x[384] = z[4]                          scanning.py:42
-  ADD(x13, x3, 640);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //   289 ldy y3, [scratch+640]                        scanning.py:32
-  ADD(x6, x3, 1408);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //   291 ldy y6, [scratch+1408]                       scanning.py:32
-  MOVZ(x7, 0x1480, 0);
-  MOVK(x7, 0x470, 16);
-  AMX(8, x7); //   380 extrh y[128] = z[7]                          scanning.py:42
-  MOVZ(x8, 0xf07a, 0);
-  MOVK(x8, 0x16, 16);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //   399 vecint z[1] += x[444] + y[122]               scanning.py:26
-  ADD(x14, x3, 512);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //   293 ldx x1, [scratch+512]                        scanning.py:32
-  ADD(x9, x9, 10485760);
-  AMX(8, x9); //   384 extrh x[128] = z[12]                         scanning.py:42
-  ADD(x10, x8, -64);
-  ADD(x10, x10, -1114112);
-  AMX(18, x10); //   400 vecint z[0] += x[380] + y[58]                scanning.py:26
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x480, 16);
-  AMX(8, x11); //   385 extrh x[448] = z[8]                          scanning.py:42
-  ADD(x16, x6, -1024);
-  AMX(0, x16); //   297 ldx x6, [scratch+384]                        scanning.py:32
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x4a0, 16);
-  AMX(8, x12); //   386 extrh y[0] = z[10]                           scanning.py:42
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x4e0, 16);
-  AMX(8, x15); //   387 extrh y[256] = z[14]                         scanning.py:42
-  ADD(x5, x8, -3716);
-  ADD(x5, x5, -1048576);
-  AMX(18, x5); //   404 vecint z[0] += x[440] + y[502]               scanning.py:26
-  ADD(x13, x8, -3976);
-  ADD(x13, x13, -1380352);
-  AMX(18, x13); //   408 vecint z[0] += x[116] + y[242]               scanning.py:26
-  ADD(x6, x14, 640);
-  AMX(0, x6); //   313 ldx x1, [scratch+1152]                       scanning.py:32
-  ADD(x7, x3, 2624);
-  MOVK(x7, 0x300, 48);
-  AMX(2, x7); //   393 stx x3, [scratch+2624]                       scanning.py:42
-  ADD(x8, x3, 1088);
-  MOVK(x8, 0x500, 48);
-  AMX(3, x8); //   392 sty y5, [scratch+1088]                       scanning.py:42
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x4d0, 16);
-  AMX(8, x14); //   388 extrh x[192] = z[13]                         scanning.py:42
-  ADD(x9, x8, 192);
-  AMX(0, x9); //   325 ldx x5, [scratch+1280]                       scanning.py:32
-  ADD(x10, x7, -1600);
-  AMX(1, x10); //   327 ldy y3, [scratch+1024]                       scanning.py:32
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x4b0, 16);
-  AMX(8, x11); //   389 extrh y[64] = z[11]                          scanning.py:42
-  ADD(x16, x5, 3648);
-  ADD(x16, x16, 1110016);
-  AMX(18, x16); //   403 vecint z[1] += x[504] + y[54]                scanning.py:26
-  ADD(x12, x5, 3900);
-  ADD(x12, x12, 778240);
-  AMX(18, x12); //   407 vecint z[1] += x[180] + y[306]               scanning.py:26
-  ADD(x15, x3, 1472);
-  AMX(2, x15); //   391 stx x0, [scratch+1472]                       scanning.py:42
-  ADD(x5, x3, 896);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //   341 ldy y4, [scratch+896]                        scanning.py:32
-  ADD(x13, x3, 768);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //   343 ldx x6, [scratch+768]                        scanning.py:32
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x540, 16);
-  AMX(8, x6); //   390 extrh x[128] = z[20]                         scanning.py:42
-  ADD(x7, x7, -1408);
-  AMX(2, x7); //   402 stx x3, [scratch+1216]                       scanning.py:42
-  MOVZ(x8, 0x15c0, 0);
-  MOVK(x8, 0x560, 16);
-  AMX(8, x8); //   391 extrh y[448] = z[22]                         scanning.py:42
-  MOVZ(x14, 0x11c0, 0);
-  MOVK(x14, 0x500, 16);
-  AMX(8, x14); //   392 extrh x[448] = z[16]                         scanning.py:42
-  MOVZ(x9, 0x1540, 0);
-  MOVK(x9, 0x520, 16);
-  AMX(8, x9); //   393 extrh y[320] = z[18]                         scanning.py:42
-  ADD(x10, x12, -4);
-  ADD(x10, x10, -790528);
-  AMX(18, x10); //   412 vecint z[0] += x[432] + y[302]               scanning.py:26
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x5a0, 16);
-  AMX(8, x11); //   394 extrh y[256] = z[26]                         scanning.py:42
-  ADD(x16, x12, -3976);
-  ADD(x16, x16, -1118208);
-  AMX(18, x16); //   416 vecint z[0] += x[108] + y[426]               scanning.py:26
-  ADD(x12, x3, 1792);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //   373 ldx x1, [scratch+1792]                       scanning.py:32
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x580, 16);
-  AMX(8, x15); //   395 extrh x[384] = z[24]                         scanning.py:42
-  ADD(x5, x10, -72);
-  ADD(x5, x5, -73728);
-  AMX(18, x5); //   420 vecint z[0] += x[360] + y[230]               scanning.py:26
-  ADD(x13, x3, 1536);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //   378 ldx x5, [scratch+1536]                       scanning.py:32
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x530, 16);
-  AMX(8, x6); //   396 extrh y[384] = z[19]                         scanning.py:42
-  ADD(x7, x7, 448);
-  AMX(1, x7); //   380 ldy y3, [scratch+1664]                       scanning.py:32
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x510, 16);
-  AMX(8, x8); //   397 extrh x[0] = z[17]                           scanning.py:42
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x550, 16);
-  AMX(8, x14); //   398 extrh x[192] = z[21]                         scanning.py:42
-  ADD(x9, x10, 64);
-  ADD(x9, x9, 1114112);
-  AMX(18, x9); //   411 vecint z[1] += x[496] + y[366]               scanning.py:26
-  MOVZ(x10, 0x1400, 0);
-  MOVK(x10, 0x570, 16);
-  AMX(8, x10); //   399 extrh y[0] = z[23]                           scanning.py:42
-  ADD(x11, x16, 64);
-  ADD(x11, x11, 1114112);
-  AMX(18, x11); //   415 vecint z[1] += x[172] + y[490]               scanning.py:26
-  ADD(x16, x3, 832);
-  MOVK(x16, 0x600, 48);
-  AMX(3, x16); //   410 sty y6, [scratch+832]                        scanning.py:42
-  ADD(x12, x3, 960);
-  AMX(2, x12); //   411 stx x0, [scratch+960]                        scanning.py:42
-  ADD(x15, x3, 1984);
-  AMX(0, x15); //   386 ldx x0, [scratch+1984]                       scanning.py:32
-  MOVZ(x5, 0x1540, 0);
-  MOVK(x5, 0x5b0, 16);
-  AMX(8, x5); //   400 extrh y[320] = z[27]                         scanning.py:42
-  ADD(x13, x7, -960);
-  AMX(2, x13); //   412 stx x3, [scratch+704]                        scanning.py:42
-  ADD(x6, x3, 320);
-  MOVK(x6, 0x500, 48);
-  AMX(3, x6); //   414 sty y5, [scratch+320]                        scanning.py:42
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x590, 16);
-  AMX(8, x7); //   401 extrh x[448] = z[25]                         scanning.py:42
-  ADD(x8, x9, -72);
-  ADD(x8, x8, -73728);
-  AMX(18, x8); //   419 vecint z[1] += x[424] + y[294]               scanning.py:26
-  ADD(x14, x5, 4194304);
-  AMX(8, x14); //   402 extrh y[320] = z[31]                         scanning.py:42
-  ADD(x9, x16, 1088);
-  AMX(1, x9); //   394 ldy y6, [scratch+1920]                       scanning.py:32
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x600, 16);
-  AMX(8, x10); //   403 extrh x[128] = z[32]                         scanning.py:42
-  ADD(x11, x3, 576);
-  AMX(3, x11); //   413 sty y0, [scratch+576]                        scanning.py:42
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x620, 16);
-  AMX(8, x16); //   404 extrh y[448] = z[34]                         scanning.py:42
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x5c0, 16);
-  AMX(8, x12); //   405 extrh x[384] = z[28]                         scanning.py:42
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x5e0, 16);
-  AMX(8, x15); //   406 extrh y[256] = z[30]                         scanning.py:42
-  ADD(x5, x8, -68);
-  ADD(x5, x5, -1118208);
-  AMX(18, x5); //   424 vecint z[0] += x[356] + y[226]               scanning.py:26
-  ADD(x13, x3, 448);
-  MOVK(x13, 0x700, 48);
-  AMX(2, x13); //   415 stx x7, [scratch+448]                        scanning.py:42
-  ADD(x6, x6, 1792);
-  AMX(0, x6); //   396 ldx x5, [scratch+2112]                       scanning.py:32
-  ADD(x7, x8, -3976);
-  ADD(x7, x7, -1380352);
-  AMX(18, x7); //   428 vecint z[0] += x[96] + y[414]                scanning.py:26
-  ADD(x8, x3, 2176);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   398 ldy y3, [scratch+2176]                       scanning.py:32
-  ADD(x14, x9, 128);
-  AMX(1, x14); //   400 ldy y6, [scratch+2048]                       scanning.py:32
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x610, 16);
-  AMX(8, x9); //   407 extrh x[192] = z[33]                         scanning.py:42
-  MOVZ(x10, 0x1400, 0);
-  MOVK(x10, 0x630, 16);
-  AMX(8, x10); //   408 extrh y[0] = z[35]                           scanning.py:42
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x5d0, 16);
-  AMX(8, x11); //   409 extrh x[448] = z[29]                         scanning.py:42
-  ADD(x16, x5, 64);
-  ADD(x16, x16, 1114112);
-  AMX(18, x16); //   423 vecint z[1] += x[420] + y[290]               scanning.py:26
-  ADD(x12, x5, 252);
-  ADD(x12, x12, 847872);
-  AMX(18, x12); //   427 vecint z[1] += x[160] + y[478]               scanning.py:26
-  ADD(x15, x6, -2048);
-  AMX(3, x15); //   416 sty y5, [scratch+64]                         scanning.py:42
-  ADD(x5, x3, 128);
-  AMX(3, x5); //   423 sty y0, [scratch+128]                        scanning.py:42
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x640, 16);
-  AMX(8, x13); //   410 extrh x[64] = z[36]                          scanning.py:42
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x680, 16);
-  AMX(8, x6); //   411 extrh x[384] = z[40]                         scanning.py:42
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x650, 16);
-  AMX(8, x7); //   412 extrh x[128] = z[37]                         scanning.py:42
-  MOVZ(x8, 0x15c0, 0);
-  MOVK(x8, 0x660, 16);
-  AMX(8, x8); //   413 extrh y[448] = z[38]                         scanning.py:42
-  MOVZ(x14, 0x719a, 0);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   432 vecint z[0] += x[28] + y[410]                scanning.py:26
-  ADD(x9, x3, 192);
-  MOVK(x9, 0x700, 48);
-  AMX(2, x9); //   424 stx x7, [scratch+192]                        scanning.py:42
-  ADD(x10, x3, 2304);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //   404 ldy y6, [scratch+2304]                       scanning.py:32
-  ADD(x11, x3, 2240);
-  AMX(0, x11); //   406 ldx x0, [scratch+2240]                       scanning.py:32
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x6a0, 16);
-  AMX(8, x16); //   414 extrh y[256] = z[42]                         scanning.py:42
-  ADD(x12, x14, 3900);
-  ADD(x12, x12, 319488);
-  AMX(18, x12); //   436 vecint z[0] += x[344] + y[214]               scanning.py:26
-  ADD(x15, x3, 256);
-  MOVK(x15, 0x200, 48);
-  AMX(2, x15); //   427 stx x2, [scratch+256]                        scanning.py:42
-  ADD(x5, x3, 2368);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //   408 ldx x5, [scratch+2368]                       scanning.py:32
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x670, 16);
-  AMX(8, x13); //   415 extrh y[0] = z[39]                           scanning.py:42
-  ADD(x6, x14, 64);
-  ADD(x6, x6, 1114112);
-  AMX(18, x6); //   431 vecint z[1] += x[92] + y[474]                scanning.py:26
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x6c0, 16);
-  AMX(8, x7); //   416 extrh x[64] = z[44]                          scanning.py:42
-  MOVZ(x8, 0x1540, 0);
-  MOVK(x8, 0x6b0, 16);
-  AMX(8, x8); //   417 extrh y[320] = z[43]                         scanning.py:42
-  ADD(x14, x3, 384);
-  AMX(3, x14); //   430 sty y0, [scratch+384]                        scanning.py:42
-  ADD(x9, x3, 2432);
   MOVK(x9, 0x300, 48);
-  AMX(1, x9); //   417 ldy y3, [scratch+2432]                       scanning.py:32
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x6d0, 16);
-  AMX(8, x10); //   418 extrh x[128] = z[45]                         scanning.py:42
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x6e0, 16);
-  AMX(8, x11); //   419 extrh y[448] = z[46]                         scanning.py:42
-  MOVZ(x16, 0x5192, 0);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //   440 vecint z[0] += x[20] + y[402]                scanning.py:26
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x690, 16);
-  AMX(8, x12); //   420 extrh x[448] = z[41]                         scanning.py:42
-  ADD(x15, x16, 3972);
-  ADD(x15, x15, 1441792);
-  AMX(18, x15); //   435 vecint z[1] += x[408] + y[278]               scanning.py:26
-  ADD(x5, x13, 8388608);
-  AMX(8, x5); //   421 extrh y[0] = z[47]                           scanning.py:42
-  MOVK(x6, 0x51d2, 0);
-  AMX(18, x6); //   439 vecint z[1] += x[84] + y[466]                scanning.py:26
-  ADD(x13, x7, 9437184);
-  AMX(8, x13); //   422 extrh x[64] = z[53]                          scanning.py:42
-  ADD(x7, x3, 512);
-  MOVK(x7, 0x700, 48);
-  AMX(2, x7); //   434 stx x7, [scratch+512]                        scanning.py:42
-  ADD(x8, x7, 1984);
-  AMX(0, x8); //   419 ldx x7, [scratch+2496]                       scanning.py:32
-  ADD(x14, x11, 8388608);
-  AMX(8, x14); //   423 extrh y[448] = z[54]                         scanning.py:42
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x740, 16);
-  AMX(8, x9); //   424 extrh x[0] = z[52]                           scanning.py:42
-  ADD(x10, x3, 2560);
+  AMX(0, x9); //     7 ldx x3, [b+384]                              scanning.py:58
+  ADD(x10, x2, 256);
+  MOVK(x10, 0x5400, 48);
+  AMX(1, x10); //     8 ldy y4,y5,y6,y7, [s+256]                     scanning.py:58
+  ADD(x11, x1, 256);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //    12 ldx x7, [b+256]                              scanning.py:58
+  MOVZ(x12, 0x800, 16);
+  AMX(14, x12); //    30 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  MOVZ(x13, 0x40, 0);
+  MOVK(x13, 0x6, 16);
+  MOVK(x13, 0x8000, 32);
+  AMX(20, x13); //    34 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
+  ADD(x14, x13, -4032);
+  ADD(x14, x14, -192512);
+  AMX(20, x14); //    38 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+  MOVZ(x15, 0x40, 0);
+  MOVK(x15, 0x10, 16);
+  AMX(14, x15); //    42 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+  ADD(x16, x14, 1245184);
+  AMX(20, x16); //    46 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
+  ADD(x5, x2, 512);
+  AMX(1, x5); //    13 ldy y0, [s+512]                              scanning.py:56
+  ADD(x6, x13, 128);
+  ADD(x6, x6, 851968);
+  AMX(20, x6); //    50 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
+  ADD(x7, x1, 192);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //    14 ldx x2, [b+192]                              scanning.py:58
+  ADD(x8, x1, 576);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //    15 ldx x5, [b+576]                              scanning.py:58
+  ADD(x9, x9, 128);
+  AMX(0, x9); //    16 ldx x3, [b+512]                              scanning.py:56
+  ADD(x10, x1, 320);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //    17 ldx x4, [b+320]                              scanning.py:58
+  ADD(x11, x6, -983040);
+  AMX(20, x11); //    54 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
+  ADD(x12, x13, 192);
+  ADD(x12, x12, 917504);
+  AMX(20, x12); //    58 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
+  ADD(x13, x13, 256);
+  ADD(x13, x13, 1114112);
+  AMX(20, x13); //    62 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
+  ADD(x14, x12, -851968);
+  AMX(20, x14); //    66 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
+  ADD(x15, x1, 128);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //    18 ldx x7, [b+128]                              scanning.py:58
+  ADD(x16, x13, -1376256);
+  AMX(20, x16); //    70 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
+  ADD(x5, x14, 128);
+  AMX(20, x5); //    74 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
+  ADD(x6, x6, -3840);
+  ADD(x6, x6, -1175552);
+  AMX(20, x6); //    78 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
+  ADD(x7, x5, 720896);
+  AMX(20, x7); //    82 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
+  ADD(x8, x13, 128);
+  AMX(20, x8); //    86 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
+  MOVZ(x9, 0x3, 16);
+  AMX(14, x9); //    90 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
+  ADD(x10, x2, 576);
   MOVK(x10, 0x600, 48);
-  AMX(1, x10); //   421 ldy y6, [scratch+2560]                       scanning.py:32
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x700, 16);
-  AMX(8, x11); //   425 extrh x[384] = z[48]                         scanning.py:42
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x720, 16);
-  AMX(8, x16); //   426 extrh y[256] = z[50]                         scanning.py:42
-  ADD(x12, x15, -72);
-  ADD(x12, x12, -1122304);
-  AMX(18, x12); //   444 vecint z[0] += x[336] + y[206]               scanning.py:26
-  ADD(x15, x15, -3980);
-  ADD(x15, x15, -991232);
-  AMX(18, x15); //   448 vecint z[0] += x[460] + y[394]               scanning.py:26
-  ADD(x5, x3, 1728);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //   425 ldx x5, [scratch+1728]                       scanning.py:32
-  ADD(x6, x3, 1344);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //   428 ldy y3, [scratch+1344]                       scanning.py:32
-  ADD(x13, x10, -704);
-  AMX(1, x13); //   431 ldy y6, [scratch+1856]                       scanning.py:32
-  ADD(x7, x3, 896);
-  AMX(3, x7); //   435 sty y0, [scratch+896]                        scanning.py:42
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x770, 16);
-  AMX(8, x8); //   427 extrh y[0] = z[55]                           scanning.py:42
-  MOVZ(x14, 0x11c0, 0);
-  MOVK(x14, 0x710, 16);
-  AMX(8, x14); //   428 extrh x[448] = z[49]                         scanning.py:42
-  ADD(x9, x5, -1088);
-  AMX(3, x9); //   433 sty y5, [scratch+640]                        scanning.py:42
-  MOVZ(x10, 0x1540, 0);
-  MOVK(x10, 0x730, 16);
-  AMX(8, x10); //   429 extrh y[320] = z[51]                         scanning.py:42
-  ADD(x11, x12, 64);
-  ADD(x11, x11, 1114112);
-  AMX(18, x11); //   443 vecint z[1] += x[400] + y[270]               scanning.py:26
-  ADD(x16, x12, 252);
-  ADD(x16, x16, 716800);
-  AMX(18, x16); //   447 vecint z[1] += x[12] + y[458]                scanning.py:26
-  ADD(x12, x1, 320);
-  AMX(0, x12); //   436 ldx x0, [b+320]                              scanning.py:58
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x7a0, 16);
-  AMX(8, x15); //   430 extrh y[256] = z[58]                         scanning.py:42
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x780, 16);
-  AMX(8, x5); //   431 extrh x[384] = z[56]                         scanning.py:42
-  ADD(x6, x3, 1152);
-  MOVK(x6, 0x700, 48);
-  AMX(2, x6); //   442 stx x7, [scratch+1152]                       scanning.py:42
-  MOVZ(x13, 0x15c0, 0);
-  MOVK(x13, 0x7e0, 16);
-  AMX(8, x13); //   432 extrh y[448] = z[62]                         scanning.py:42
-  ADD(x7, x14, 8388608);
-  AMX(8, x7); //   433 extrh x[448] = z[57]                         scanning.py:42
-  ADD(x8, x3, 1280);
-  AMX(3, x8); //   443 sty y0, [scratch+1280]                       scanning.py:42
-  MOVZ(x14, 0x1400, 0);
-  MOVK(x14, 0x7f0, 16);
-  AMX(8, x14); //   434 extrh y[0] = z[63]                           scanning.py:42
-  ADD(x9, x9, 768);
-  AMX(3, x9); //   444 sty y5, [scratch+1408]                       scanning.py:42
-  ADD(x10, x10, 8388608);
-  AMX(8, x10); //   435 extrh y[320] = z[59]                         scanning.py:42
-  ADD(x11, x11, -72);
-  ADD(x11, x11, -1122304);
-  AMX(18, x11); //   452 vecint z[0] += x[328] + y[198]               scanning.py:26
+  AMX(1, x10); //    23 ldy y6, [s+576]                              scanning.py:58
+  ADD(x11, x1, 896);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //    24 ldx x4, [b+896]                              scanning.py:58
+  MOVZ(x12, 0x15, 16);
+  AMX(14, x12); //    94 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+  ADD(x13, x2, 768);
+  AMX(1, x13); //    25 ldy y0, [s+768]                              scanning.py:58
+  ADD(x14, x2, 640);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //    26 ldy y7, [s+640]                              scanning.py:58
+  MOVZ(x15, 0x180, 0);
+  MOVK(x15, 0x13, 16);
+  AMX(14, x15); //    98 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
+  ADD(x16, x1, 960);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //    27 ldx x3, [b+960]                              scanning.py:58
+  ADD(x5, x5, -262144);
+  AMX(20, x5); //   102 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+  ADD(x6, x10, 256);
+  AMX(1, x6); //    30 ldy y6, [s+832]                              scanning.py:58
+  ADD(x7, x8, -262144);
+  AMX(20, x7); //   106 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
+  ADD(x8, x8, -1245184);
+  AMX(20, x8); //   110 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+  ADD(x9, x14, 64);
+  AMX(1, x9); //    35 ldy y7, [s+704]                              scanning.py:58
+  ADD(x10, x7, 65536);
+  AMX(20, x10); //   114 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
+  ADD(x11, x11, -64);
+  AMX(0, x11); //    39 ldx x4, [b+832]                              scanning.py:58
+  AMX(20, x8); //   118 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+  ADD(x12, x14, 256);
+  AMX(1, x12); //    43 ldy y7, [s+896]                              scanning.py:58
+  ADD(x13, x10, -448);
+  AMX(20, x13); //   122 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
+  ADD(x14, x11, -128);
+  AMX(0, x14); //    47 ldx x4, [b+704]                              scanning.py:58
+  ADD(x15, x16, -192);
+  AMX(0, x15); //    48 ldx x3, [b+768]                              scanning.py:58
+  ADD(x16, x5, -384);
+  AMX(20, x16); //   126 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
+  ADD(x5, x2, 960);
+  AMX(1, x5); //    51 ldy y0, [s+960]                              scanning.py:58
+  ADD(x6, x7, -64);
+  AMX(20, x6); //   130 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
+  AMX(20, x10); //   134 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
+  ADD(x7, x8, -64);
+  AMX(20, x7); //   138 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
+  ADD(x9, x4, 0);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //    63 ldx x3, [constants]                          scanning.py:32
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //    70 ldy y6, [constants]                          scanning.py:32
+  ADD(x11, x11, -192);
+  AMX(0, x11); //    67 ldx x4, [b+640]                              scanning.py:58
+  AMX(20, x8); //   142 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+  ADD(x12, x13, -983040);
+  AMX(20, x12); //   146 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+  AMX(20, x13); //   150 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x420, 16);
+  AMX(8, x14); //   154 extrh x[256] = z[2]                          scanning.py:32
+  ADD(x15, x8, -2496);
+  MOVK(x15, 0x5, 32);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   171 vecint z[0] += x[254] + 0                    scanning.py:23
   MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x7c0, 16);
-  AMX(8, x16); //   436 extrh x[320] = z[60]                         scanning.py:42
-  ADD(x12, x2, 0);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //   438 ldy y3, [s]                                  scanning.py:56
-  ADD(x15, x11, -3908);
-  ADD(x15, x15, -65536);
-  AMX(18, x15); //   456 vecint z[0] += x[260] + y[386]               scanning.py:26
-  ADD(x5, x0, 128);
-  AMX(5, x5); //   465 stz z0, [out+128]                            scanning.py:37
+  MOVK(x16, 0x430, 16);
+  AMX(8, x16); //   156 extrh x[320] = z[3]                          scanning.py:32
+  ADD(x5, x15, 1114112);
+  AMX(18, x5); //   173 vecint z[1] += x[318] + 0                    scanning.py:23
+  ADD(x6, x14, 2097152);
+  AMX(8, x6); //   155 extrh x[256] = z[4]                          scanning.py:32
+  ADD(x10, x3, 0);
+  MOVK(x10, 0x500, 48);
+  AMX(2, x10); //   173 stx x5, [scratch]                            scanning.py:32
+  ADD(x7, x16, 2097152);
+  AMX(8, x7); //   157 extrh x[320] = z[5]                          scanning.py:32
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x470, 16);
+  AMX(8, x9); //   158 extrh y[0] = z[7]                            scanning.py:32
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x460, 16);
+  AMX(8, x11); //   159 extrh y[448] = z[6]                          scanning.py:32
+  ADD(x8, x10, 128);
+  AMX(2, x8); //   174 stx x5, [scratch+128]                        scanning.py:32
+  MOVK(x15, 0xf1ba, 0);
+  MOVK(x15, 0x0, 32);
+  AMX(18, x15); //   176 vecint z[0] += x[252] + y[442]               scanning.py:26
+  ADD(x12, x3, 256);
+  AMX(3, x12); //   175 sty y0, [scratch+256]                        scanning.py:32
+  MOVK(x5, 0xf1fa, 0);
+  MOVK(x5, 0x0, 32);
+  AMX(18, x5); //   177 vecint z[1] += x[316] + y[506]               scanning.py:26
+  ADD(x13, x11, 4194304);
+  AMX(8, x13); //   160 extrh y[448] = z[10]                         scanning.py:32
+  ADD(x14, x16, 6291456);
+  AMX(8, x14); //   161 extrh x[320] = z[9]                          scanning.py:32
+  ADD(x16, x9, 4194304);
+  AMX(8, x16); //   162 extrh y[0] = z[11]                           scanning.py:32
+  ADD(x6, x6, 4194304);
+  AMX(8, x6); //   163 extrh x[256] = z[8]                          scanning.py:32
+  MOVK(x5, 0xe1f6, 0);
+  AMX(18, x5); //   181 vecint z[1] += x[312] + y[502]               scanning.py:26
+  ADD(x10, x10, 384);
+  AMX(2, x10); //   178 stx x5, [scratch+384]                        scanning.py:32
+  ADD(x7, x7, 8388608);
+  AMX(8, x7); //   164 extrh x[320] = z[13]                         scanning.py:32
+  ADD(x9, x8, 512);
+  AMX(2, x9); //   181 stx x5, [scratch+640]                        scanning.py:32
+  MOVK(x15, 0xe1b6, 0);
+  AMX(18, x15); //   180 vecint z[0] += x[248] + y[438]               scanning.py:26
+  ADD(x11, x6, 4194304);
+  AMX(8, x11); //   165 extrh x[256] = z[12]                         scanning.py:32
+  ADD(x8, x13, 4194304);
+  AMX(8, x8); //   166 extrh y[448] = z[14]                         scanning.py:32
+  MOVK(x15, 0xd1b2, 0);
+  AMX(18, x15); //   184 vecint z[0] += x[244] + y[434]               scanning.py:26
+  ADD(x12, x3, 512);
+  AMX(3, x12); //   179 sty y0, [scratch+512]                        scanning.py:32
+  ADD(x13, x16, 4194304);
+  AMX(8, x13); //   167 extrh y[0] = z[15]                           scanning.py:32
+  MOVK(x5, 0xd1f2, 0);
+  AMX(18, x5); //   185 vecint z[1] += x[308] + y[498]               scanning.py:26
+  ADD(x14, x14, 8388608);
+  AMX(8, x14); //   168 extrh x[320] = z[17]                         scanning.py:32
+  ADD(x16, x10, 512);
+  AMX(2, x16); //   185 stx x5, [scratch+896]                        scanning.py:32
+  ADD(x6, x3, 768);
+  AMX(3, x6); //   184 sty y0, [scratch+768]                        scanning.py:32
+  ADD(x10, x13, 4194304);
+  AMX(8, x10); //   169 extrh y[0] = z[19]                           scanning.py:32
+  ADD(x7, x3, 1024);
+  AMX(3, x7); //   186 sty y0, [scratch+1024]                       scanning.py:32
+  ADD(x9, x8, 4194304);
+  AMX(8, x9); //   170 extrh y[448] = z[18]                         scanning.py:32
+  ADD(x11, x11, 4194304);
+  AMX(8, x11); //   171 extrh x[256] = z[16]                         scanning.py:32
+  MOVK(x15, 0xc1ae, 0);
+  AMX(18, x15); //   188 vecint z[0] += x[240] + y[430]               scanning.py:26
+  MOVK(x5, 0xc1ee, 0);
+  AMX(18, x5); //   189 vecint z[1] += x[304] + y[494]               scanning.py:26
+  ADD(x8, x13, 8388608);
+  AMX(8, x8); //   172 extrh y[0] = z[23]                           scanning.py:32
+  ADD(x12, x14, 4194304);
+  AMX(8, x12); //   173 extrh x[320] = z[21]                         scanning.py:32
+  ADD(x13, x16, 256);
+  AMX(2, x13); //   190 stx x5, [scratch+1152]                       scanning.py:32
+  ADD(x14, x11, 4194304);
+  AMX(8, x14); //   174 extrh x[256] = z[20]                         scanning.py:32
+  ADD(x16, x9, 4194304);
+  AMX(8, x16); //   175 extrh y[448] = z[22]                         scanning.py:32
+  MOVK(x5, 0xb1ea, 0);
+  AMX(18, x5); //   193 vecint z[1] += x[300] + y[490]               scanning.py:26
+  ADD(x6, x3, 1280);
+  AMX(3, x6); //   189 sty y0, [scratch+1280]                       scanning.py:32
+  MOVK(x15, 0xb1aa, 0);
+  AMX(18, x15); //   192 vecint z[0] += x[236] + y[426]               scanning.py:26
+  ADD(x10, x11, 8388608);
+  AMX(8, x10); //   176 extrh x[256] = z[24]                         scanning.py:32
+  ADD(x7, x12, 4194304);
+  AMX(8, x7); //   177 extrh x[320] = z[25]                         scanning.py:32
+  ADD(x9, x13, 256);
+  AMX(2, x9); //   194 stx x5, [scratch+1408]                       scanning.py:32
+  ADD(x11, x16, 4194304);
+  AMX(8, x11); //   178 extrh y[448] = z[26]                         scanning.py:32
+  ADD(x8, x8, 4194304);
+  AMX(8, x8); //   179 extrh y[0] = z[27]                           scanning.py:32
+  MOVK(x5, 0xa1e6, 0);
+  AMX(18, x5); //   197 vecint z[1] += x[296] + y[486]               scanning.py:26
+  MOVK(x15, 0xa1a6, 0);
+  AMX(18, x15); //   196 vecint z[0] += x[232] + y[422]               scanning.py:26
+  ADD(x12, x12, 8388608);
+  AMX(8, x12); //   180 extrh x[320] = z[29]                         scanning.py:32
+  ADD(x13, x13, 512);
+  AMX(2, x13); //   197 stx x5, [scratch+1664]                       scanning.py:32
+  ADD(x14, x3, 1536);
+  AMX(3, x14); //   196 sty y0, [scratch+1536]                       scanning.py:32
+  ADD(x16, x16, 8388608);
+  AMX(8, x16); //   181 extrh y[448] = z[30]                         scanning.py:32
+  ADD(x6, x8, 4194304);
+  AMX(8, x6); //   182 extrh y[0] = z[31]                           scanning.py:32
+  ADD(x10, x10, 4194304);
+  AMX(8, x10); //   183 extrh x[256] = z[28]                         scanning.py:32
+  MOVK(x5, 0x91e2, 0);
+  AMX(18, x5); //   201 vecint z[1] += x[292] + y[482]               scanning.py:26
+  ADD(x7, x7, 8388608);
+  AMX(8, x7); //   184 extrh x[320] = z[33]                         scanning.py:32
+  ADD(x9, x3, 1792);
+  AMX(3, x9); //   199 sty y0, [scratch+1792]                       scanning.py:32
+  MOVK(x15, 0x91a2, 0);
+  AMX(18, x15); //   200 vecint z[0] += x[228] + y[418]               scanning.py:26
+  ADD(x11, x10, 4194304);
+  AMX(8, x11); //   185 extrh x[256] = z[32]                         scanning.py:32
+  ADD(x8, x16, 4194304);
+  AMX(8, x8); //   186 extrh y[448] = z[34]                         scanning.py:32
+  ADD(x12, x6, 4194304);
+  AMX(8, x12); //   187 extrh y[0] = z[35]                           scanning.py:32
+  MOVK(x5, 0x81de, 0);
+  AMX(18, x5); //   205 vecint z[1] += x[288] + y[478]               scanning.py:26
+  ADD(x13, x13, 256);
+  AMX(2, x13); //   201 stx x5, [scratch+1920]                       scanning.py:32
+  ADD(x14, x7, 4194304);
+  AMX(8, x14); //   188 extrh x[320] = z[37]                         scanning.py:32
+  ADD(x16, x3, 1984);
+  AMX(3, x16); //   204 sty y0, [scratch+1984]                       scanning.py:32
+  ADD(x6, x6, 8388608);
+  AMX(8, x6); //   189 extrh y[0] = z[39]                           scanning.py:32
+  MOVK(x15, 0x819e, 0);
+  AMX(18, x15); //   204 vecint z[0] += x[224] + y[414]               scanning.py:26
+  ADD(x10, x8, 4194304);
+  AMX(8, x10); //   190 extrh y[448] = z[38]                         scanning.py:32
+  ADD(x7, x11, 4194304);
+  AMX(8, x7); //   191 extrh x[256] = z[36]                         scanning.py:32
+  MOVK(x15, 0x719a, 0);
+  AMX(18, x15); //   208 vecint z[0] += x[220] + y[410]               scanning.py:26
+  MOVK(x5, 0x71da, 0);
+  AMX(18, x5); //   209 vecint z[1] += x[284] + y[474]               scanning.py:26
+  ADD(x9, x11, 8388608);
+  AMX(8, x9); //   192 extrh x[256] = z[40]                         scanning.py:32
+  ADD(x11, x3, 2112);
+  AMX(3, x11); //   206 sty y0, [scratch+2112]                       scanning.py:32
+  ADD(x8, x13, 128);
+  AMX(2, x8); //   205 stx x5, [scratch+2048]                       scanning.py:32
+  ADD(x12, x10, 4194304);
+  AMX(8, x12); //   193 extrh y[448] = z[42]                         scanning.py:32
+  ADD(x13, x14, 4194304);
+  AMX(8, x13); //   194 extrh x[320] = z[41]                         scanning.py:32
+  ADD(x14, x6, 4194304);
+  AMX(8, x14); //   195 extrh y[0] = z[43]                           scanning.py:32
+  MOVK(x15, 0x6196, 0);
+  AMX(18, x15); //   212 vecint z[0] += x[216] + y[406]               scanning.py:26
+  ADD(x16, x3, 2240);
+  AMX(3, x16); //   212 sty y0, [scratch+2240]                       scanning.py:32
+  MOVK(x5, 0x61d6, 0);
+  AMX(18, x5); //   213 vecint z[1] += x[280] + y[470]               scanning.py:26
+  ADD(x6, x8, 128);
+  AMX(2, x6); //   211 stx x5, [scratch+2176]                       scanning.py:32
+  ADD(x10, x13, 4194304);
+  AMX(8, x10); //   196 extrh x[320] = z[45]                         scanning.py:32
+  ADD(x7, x12, 4194304);
+  AMX(8, x7); //   197 extrh y[448] = z[46]                         scanning.py:32
+  ADD(x9, x9, 4194304);
+  AMX(8, x9); //   198 extrh x[256] = z[44]                         scanning.py:32
+  ADD(x11, x8, 256);
+  AMX(2, x11); //   213 stx x5, [scratch+2304]                       scanning.py:32
+  MOVK(x15, 0x5192, 0);
+  AMX(18, x15); //   216 vecint z[0] += x[212] + y[402]               scanning.py:26
+  ADD(x8, x14, 4194304);
+  AMX(8, x8); //   199 extrh y[0] = z[47]                           scanning.py:32
+  MOVK(x5, 0x51d2, 0);
+  AMX(18, x5); //   217 vecint z[1] += x[276] + y[466]               scanning.py:26
+  ADD(x12, x3, 2368);
+  AMX(3, x12); //   216 sty y0, [scratch+2368]                       scanning.py:32
+  ADD(x13, x14, 8388608);
+  AMX(8, x13); //   200 extrh y[0] = z[51]                           scanning.py:32
+  ADD(x14, x7, 4194304);
+  AMX(8, x14); //   201 extrh y[448] = z[50]                         scanning.py:32
+  ADD(x16, x10, 4194304);
+  AMX(8, x16); //   202 extrh x[320] = z[49]                         scanning.py:32
+  ADD(x6, x3, 2496);
+  AMX(3, x6); //   217 sty y0, [scratch+2496]                       scanning.py:32
+  ADD(x10, x11, 128);
+  AMX(2, x10); //   219 stx x5, [scratch+2432]                       scanning.py:32
+  ADD(x7, x9, 4194304);
+  AMX(8, x7); //   203 extrh x[256] = z[48]                         scanning.py:32
+  MOVK(x5, 0x41ce, 0);
+  AMX(18, x5); //   221 vecint z[1] += x[272] + y[462]               scanning.py:26
+  ADD(x9, x8, 8388608);
+  AMX(8, x9); //   204 extrh y[0] = z[55]                           scanning.py:32
+  ADD(x11, x3, 2624);
+  AMX(3, x11); //   221 sty y0, [scratch+2624]                       scanning.py:32
+  ADD(x15, x16, 4194304);
+  AMX(8, x15); //   205 extrh x[320] = z[53]                         scanning.py:32
+  ADD(x8, x5, -64);
+  ADD(x8, x8, -1114112);
+  AMX(18, x8); //   220 vecint z[0] += x[208] + y[398]               scanning.py:26
+  ADD(x12, x7, 4194304);
+  AMX(8, x12); //   206 extrh x[256] = z[52]                         scanning.py:32
+  ADD(x13, x14, 4194304);
+  AMX(8, x13); //   207 extrh y[448] = z[54]                         scanning.py:32
+  MOVK(x5, 0x31ca, 0);
+  AMX(18, x5); //   225 vecint z[1] += x[268] + y[458]               scanning.py:26
+  ADD(x14, x9, 4194304);
+  AMX(8, x14); //   208 extrh y[0] = z[59]                           scanning.py:32
+  ADD(x16, x10, 128);
+  AMX(2, x16); //   222 stx x5, [scratch+2560]                       scanning.py:32
+  MOVK(x8, 0x318a, 0);
+  AMX(18, x8); //   224 vecint z[0] += x[204] + y[394]               scanning.py:26
+  ADD(x6, x13, 4194304);
+  AMX(8, x6); //   209 extrh y[448] = z[58]                         scanning.py:32
+  ADD(x10, x7, 8388608);
+  AMX(8, x10); //   210 extrh x[256] = z[56]                         scanning.py:32
+  ADD(x7, x15, 4194304);
+  AMX(8, x7); //   211 extrh x[320] = z[57]                         scanning.py:32
+  MOVK(x8, 0x2186, 0);
+  AMX(18, x8); //   228 vecint z[0] += x[200] + y[390]               scanning.py:26
+  ADD(x9, x3, 2752);
+  AMX(3, x9); //   225 sty y0, [scratch+2752]                       scanning.py:32
+  ADD(x11, x16, 128);
+  AMX(2, x11); //   228 stx x5, [scratch+2688]                       scanning.py:32
+  MOVK(x5, 0x21c6, 0);
+  AMX(18, x5); //   229 vecint z[1] += x[264] + y[454]               scanning.py:26
+  ADD(x15, x10, 4194304);
+  AMX(8, x15); //   212 extrh x[256] = z[60]                         scanning.py:32
+  ADD(x12, x13, 8388608);
+  AMX(8, x12); //   213 extrh y[448] = z[62]                         scanning.py:32
+  MOVK(x8, 0x1182, 0);
+  AMX(18, x8); //   232 vecint z[0] += x[196] + y[386]               scanning.py:26
+  ADD(x13, x2, 0);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //   208 ldy y6, [s]                                  scanning.py:56
+  ADD(x14, x14, 4194304);
+  AMX(8, x14); //   214 extrh y[0] = z[63]                           scanning.py:32
+  ADD(x16, x7, 4194304);
+  AMX(8, x16); //   215 extrh x[320] = z[61]                         scanning.py:32
+  MOVK(x5, 0x11c2, 0);
+  AMX(18, x5); //   233 vecint z[1] += x[260] + y[450]               scanning.py:26
+  ADD(x6, x0, 0);
+  MOVK(x6, 0x4000, 48);
+  AMX(5, x6); //   239 stz z0,z1, [out]                             scanning.py:33
+  MOVZ(x10, 0x180, 0);
+  MOVK(x10, 0x812, 16);
+  AMX(14, x10); //   241 mac16 z[1::2] = x[128] (*) y[384]            scanning.py:56
+  MOVZ(x7, 0x40, 0);
+  MOVK(x7, 0x17, 16);
+  AMX(14, x7); //   245 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
+  ADD(x9, x1, 320);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //   212 ldx x3, [b+320]                              scanning.py:58
+  ADD(x11, x10, -720896);
+  AMX(14, x11); //   249 mac16 z[0::2] = x[448] (*) y[384]            scanning.py:56
+  ADD(x15, x7, -1441792);
+  AMX(14, x15); //   253 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  ADD(x12, x2, 576);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //   213 ldy y1, [s+576]                              scanning.py:58
+  MOVZ(x8, 0x80, 0);
+  AMX(14, x8); //   257 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
+  MOVZ(x13, 0xc0, 0);
+  MOVK(x13, 0x6, 16);
+  MOVK(x13, 0x8000, 32);
+  AMX(20, x13); //   261 matint z[0::2] -= x[384] (*) y[192]          scanning.py:60
+  ADD(x14, x1, 384);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //   214 ldx x7, [b+384]                              scanning.py:58
+  ADD(x16, x13, 64);
+  ADD(x16, x16, 65536);
+  AMX(20, x16); //   265 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
+  ADD(x5, x2, 384);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //   215 ldy y6, [s+384]                              scanning.py:58
   ADD(x6, x1, 256);
   MOVK(x6, 0x400, 48);
-  AMX(0, x6); //   440 ldx x4, [b+256]                              scanning.py:58
-  ADD(x13, x11, 64);
-  ADD(x13, x13, 1114112);
-  AMX(18, x13); //   451 vecint z[1] += x[392] + y[262]               scanning.py:26
-  ADD(x7, x2, 64);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //   445 ldy y4, [s+64]                               scanning.py:58
-  MOVZ(x8, 0xc0, 0);
-  MOVK(x8, 0x804, 16);
-  AMX(14, x8); //   466 mac16 z[0::2] = x[256] (*) y[192]            scanning.py:56
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x7d0, 16);
-  AMX(8, x14); //   437 extrh x[384] = z[61]                         scanning.py:42
-  ADD(x9, x11, 252);
-  ADD(x9, x9, 1044480);
-  AMX(18, x9); //   455 vecint z[1] += x[324] + y[450]               scanning.py:26
-  ADD(x10, x0, 192);
-  MOVK(x10, 0x100, 48);
-  AMX(5, x10); //   464 stz z1, [out+192]                            scanning.py:37
-  ADD(x11, x8, 786432);
-  AMX(14, x11); //   470 mac16 z[1::2] = x[0] (*) y[192]              scanning.py:56
-  MOVZ(x16, 0x100, 0);
-  MOVK(x16, 0x14, 16);
-  AMX(14, x16); //   474 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
-  ADD(x12, x6, -192);
-  AMX(0, x12); //   447 ldx x4, [b+64]                               scanning.py:58
-  ADD(x15, x3, 1536);
-  MOVK(x15, 0x100, 48);
-  AMX(2, x15); //   449 stx x1, [scratch+1536]                       scanning.py:42
-  ADD(x5, x1, 192);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //   450 ldx x1, [b+192]                              scanning.py:58
-  ADD(x6, x2, 128);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //   452 ldy y6, [s+128]                              scanning.py:58
-  ADD(x13, x1, 128);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //   454 ldx x5, [b+128]                              scanning.py:58
-  ADD(x7, x16, -1245184);
-  AMX(14, x7); //   478 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
-  MOVZ(x8, 0x180, 0);
-  MOVK(x8, 0x5, 16);
-  AMX(14, x8); //   482 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
-  ADD(x14, x2, 192);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //   456 ldy y7, [s+192]                              scanning.py:58
-  MOVZ(x9, 0x1c0, 0);
-  MOVK(x9, 0x4, 16);
-  AMX(14, x9); //   486 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-  ADD(x10, x8, 786432);
-  AMX(14, x10); //   490 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  ADD(x11, x9, 1114112);
-  AMX(14, x11); //   494 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  ADD(x12, x2, 448);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //   458 ldy y3, [s+448]                              scanning.py:58
-  ADD(x15, x5, -192);
-  AMX(0, x15); //   460 ldx x1, [b]                                  scanning.py:56
-  ADD(x5, x14, 64);
-  AMX(1, x5); //   462 ldy y7, [s+256]                              scanning.py:58
-  ADD(x6, x9, 1048576);
-  AMX(14, x6); //   498 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  ADD(x13, x1, 448);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //   464 ldx x4, [b+448]                              scanning.py:58
-  ADD(x7, x2, 384);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //   466 ldy y6, [s+384]                              scanning.py:58
-  ADD(x8, x2, 320);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //   468 ldy y4, [s+320]                              scanning.py:58
-  ADD(x14, x16, -196608);
-  AMX(14, x14); //   502 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-  ADD(x9, x16, 128);
-  MOVK(x9, 0x8000, 32);
-  AMX(20, x9); //   506 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
-  ADD(x12, x1, 384);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //   470 ldx x5, [b+384]                              scanning.py:58
-  ADD(x15, x11, -256);
-  MOVK(x15, 0x8000, 32);
-  AMX(20, x15); //   510 matint z[1::2] -= x[320] (*) y[192]          scanning.py:60
-  ADD(x5, x3, 768);
-  MOVK(x5, 0x200, 48);
-  AMX(2, x5); //   472 stx x2, [scratch+768]                        scanning.py:42
-  ADD(x6, x6, -1245184);
-  AMX(14, x6); //   514 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
-  ADD(x13, x16, -1048576);
-  MOVK(x13, 0x8000, 32);
-  AMX(20, x13); //   518 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
-  ADD(x7, x2, 576);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //   473 ldy y7, [s+576]                              scanning.py:58
-  ADD(x8, x9, -983040);
-  AMX(20, x8); //   522 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
-  ADD(x14, x15, -1376256);
-  AMX(20, x14); //   526 matint z[0::2] -= x[0] (*) y[192]            scanning.py:60
-  ADD(x9, x2, 896);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //   475 ldy y3, [s+896]                              scanning.py:58
-  ADD(x12, x2, 512);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //   477 ldy y4, [s+512]                              scanning.py:56
-  ADD(x15, x1, 768);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //   479 ldx x5, [b+768]                              scanning.py:58
-  ADD(x5, x1, 704);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //   481 ldx x1, [b+704]                              scanning.py:58
-  ADD(x13, x1, 832);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //   483 ldx x4, [b+832]                              scanning.py:58
-  AMX(14, x16); //   530 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
-  ADD(x7, x3, 1792);
-  AMX(3, x7); //   485 sty y0, [scratch+1792]                       scanning.py:42
-  ADD(x8, x3, 0);
-  MOVK(x8, 0x300, 48);
-  AMX(2, x8); //   486 stx x3, [scratch]                            scanning.py:42
-  ADD(x14, x16, -983040);
-  AMX(14, x14); //   534 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
-  ADD(x9, x12, 256);
-  AMX(1, x9); //   487 ldy y4, [s+768]                              scanning.py:58
-  ADD(x12, x2, 960);
-  AMX(1, x12); //   489 ldy y0, [s+960]                              scanning.py:58
-  AMX(14, x11); //   538 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  ADD(x15, x15, -192);
-  AMX(0, x15); //   491 ldx x5, [b+576]                              scanning.py:58
-  ADD(x5, x1, 512);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //   493 ldx x2, [b+512]                              scanning.py:56
-  ADD(x13, x2, 640);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   495 ldy y6, [s+640]                              scanning.py:58
-  AMX(14, x10); //   542 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  ADD(x16, x1, 640);
-  AMX(0, x16); //   497 ldx x0, [b+640]                              scanning.py:58
-  AMX(14, x6); //   546 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
-  MOVZ(x7, 0x180, 0);
-  AMX(14, x7); //   550 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
-  ADD(x8, x2, 704);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //   499 ldy y7, [s+704]                              scanning.py:58
-  ADD(x14, x11, -327680);
-  AMX(14, x14); //   554 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
-  ADD(x9, x11, -192);
-  AMX(14, x9); //   558 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
-  ADD(x12, x11, -1048576);
-  AMX(14, x12); //   562 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-  ADD(x11, x8, 128);
-  AMX(1, x11); //   501 ldy y7, [s+832]                              scanning.py:58
-  ADD(x15, x1, 896);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //   503 ldx x1, [b+896]                              scanning.py:58
-  ADD(x5, x9, -1245184);
-  AMX(14, x5); //   566 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
-  ADD(x13, x1, 960);
-  AMX(0, x13); //   505 ldx x0, [b+960]                              scanning.py:58
-  MOVZ(x10, 0x1c0, 0);
-  MOVK(x10, 0x8000, 32);
-  AMX(20, x10); //   570 matint z[0::2] -= x[0] (*) y[448]            scanning.py:60
-  ADD(x16, x6, 1114112);
-  AMX(14, x16); //   574 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  ADD(x6, x10, 3840);
-  ADD(x6, x6, 1044480);
-  AMX(20, x6); //   578 matint z[1::2] -= x[0] (*) y[192]            scanning.py:60
-  MOVZ(x7, 0x11, 16);
-  MOVK(x7, 0x8000, 32);
-  AMX(20, x7); //   582 matint z[1::2] -= x[64] (*) y[0]             scanning.py:60
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x430, 16);
-  AMX(8, x8); //   594 extrh x[320] = z[3]                          scanning.py:42
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x450, 16);
-  AMX(8, x14); //   595 extrh x[128] = z[5]                          scanning.py:42
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x470, 16);
-  AMX(8, x9); //   596 extrh y[256] = z[7]                          scanning.py:42
-  ADD(x12, x6, -983040);
-  AMX(20, x12); //   586 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
-  ADD(x11, x7, -851968);
-  AMX(20, x11); //   590 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x420, 16);
-  AMX(8, x15); //   599 extrh x[256] = z[2]                          scanning.py:42
-  MOVZ(x5, 0x14c0, 0);
-  MOVK(x5, 0x460, 16);
-  AMX(8, x5); //   600 extrh y[192] = z[6]                          scanning.py:42
-  MOVZ(x13, 0xf800, 0);
-  MOVK(x13, 0x14, 16);
-  MOVK(x13, 0x5, 32);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   613 vecint z[1] += x[318] + 0                    scanning.py:23
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x440, 16);
-  AMX(8, x10); //   601 extrh x[64] = z[4]                           scanning.py:42
-  MOVZ(x16, 0xf0fa, 0);
-  MOVK(x16, 0x11, 16);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //   617 vecint z[1] += x[124] + y[250]               scanning.py:26
-  ADD(x6, x3, 1664);
-  MOVK(x6, 0x200, 48);
-  AMX(2, x6); //   609 stx x2, [scratch+1664]                       scanning.py:42
-  ADD(x7, x6, -960);
-  AMX(0, x7); //   507 ldx x2, [scratch+704]                        scanning.py:42
-  ADD(x8, x3, 2624);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //   509 ldx x3, [scratch+2624]                       scanning.py:42
-  ADD(x14, x3, 1088);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //   511 ldy y6, [scratch+1088]                       scanning.py:42
-  ADD(x9, x13, -1114112);
-  AMX(18, x9); //   614 vecint z[0] += x[254] + 0                    scanning.py:23
-  ADD(x12, x8, -1152);
-  AMX(0, x12); //   513 ldx x3, [scratch+1472]                       scanning.py:42
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x4f0, 16);
-  AMX(8, x11); //   597 extrh y[0] = z[15]                           scanning.py:42
-  ADD(x15, x3, 2112);
-  AMX(3, x15); //   612 sty y0, [scratch+2112]                       scanning.py:42
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x480, 16);
-  AMX(8, x5); //   602 extrh x[256] = z[8]                          scanning.py:42
-  ADD(x13, x3, 1024);
-  MOVK(x13, 0x500, 48);
-  AMX(2, x13); //   608 stx x5, [scratch+1024]                       scanning.py:42
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x490, 16);
-  AMX(8, x10); //   598 extrh x[320] = z[9]                          scanning.py:42
-  ADD(x16, x13, 896);
-  AMX(2, x16); //   613 stx x5, [scratch+1920]                       scanning.py:42
-  MOVZ(x6, 0x15c0, 0);
-  MOVK(x6, 0x4e0, 16);
-  AMX(8, x6); //   603 extrh y[448] = z[14]                         scanning.py:42
-  ADD(x7, x3, 1600);
-  AMX(0, x7); //   523 ldx x0, [scratch+1600]                       scanning.py:42
-  MOVZ(x8, 0xf0ba, 0);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //   618 vecint z[0] += x[60] + y[186]                scanning.py:26
-  MOVZ(x14, 0x1480, 0);
-  MOVK(x14, 0x4a0, 16);
-  AMX(8, x14); //   604 extrh y[128] = z[10]                         scanning.py:42
-  ADD(x9, x8, 4028);
-  ADD(x9, x9, 188416);
-  AMX(18, x9); //   622 vecint z[0] += x[248] + y[118]               scanning.py:26
-  ADD(x12, x12, -256);
-  AMX(0, x12); //   535 ldx x3, [scratch+1216]                       scanning.py:42
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x4b0, 16);
-  AMX(8, x11); //   605 extrh y[192] = z[11]                         scanning.py:42
-  ADD(x15, x8, 4092);
-  ADD(x15, x15, 1302528);
-  AMX(18, x15); //   621 vecint z[1] += x[312] + y[182]               scanning.py:26
-  ADD(x5, x3, 576);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //   543 ldy y1, [scratch+576]                        scanning.py:42
-  ADD(x13, x3, 960);
-  AMX(0, x13); //   545 ldx x0, [scratch+960]                        scanning.py:42
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x500, 16);
-  AMX(8, x10); //   606 extrh x[64] = z[16]                          scanning.py:42
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x4d0, 16);
-  AMX(8, x16); //   607 extrh x[320] = z[13]                         scanning.py:42
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x4c0, 16);
-  AMX(8, x6); //   608 extrh x[256] = z[12]                         scanning.py:42
-  ADD(x7, x9, -3780);
-  AMX(18, x7); //   626 vecint z[0] += x[244] + y[434]               scanning.py:26
-  ADD(x8, x3, 832);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //   559 ldy y6, [scratch+832]                        scanning.py:42
-  ADD(x14, x15, -3780);
-  AMX(18, x14); //   625 vecint z[1] += x[308] + y[498]               scanning.py:26
-  MOVZ(x9, 0x15c0, 0);
-  MOVK(x9, 0x520, 16);
-  AMX(8, x9); //   609 extrh y[448] = z[18]                         scanning.py:42
-  MOVZ(x12, 0xc1ae, 0);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   630 vecint z[0] += x[48] + y[430]                scanning.py:26
-  ADD(x11, x8, -512);
-  AMX(1, x11); //   571 ldy y6, [scratch+320]                        scanning.py:42
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x540, 16);
-  AMX(8, x15); //   610 extrh x[192] = z[20]                         scanning.py:42
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x560, 16);
-  AMX(8, x5); //   611 extrh y[128] = z[22]                         scanning.py:42
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x530, 16);
-  AMX(8, x13); //   612 extrh y[0] = z[19]                           scanning.py:42
-  ADD(x10, x12, 3772);
-  ADD(x10, x10, 122880);
-  AMX(18, x10); //   634 vecint z[0] += x[172] + y[106]               scanning.py:26
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x510, 16);
-  AMX(8, x16); //   613 extrh x[128] = z[17]                         scanning.py:42
-  ADD(x6, x12, 64);
-  ADD(x6, x6, 1114112);
-  AMX(18, x6); //   629 vecint z[1] += x[112] + y[494]               scanning.py:26
-  ADD(x7, x3, 448);
-  AMX(0, x7); //   595 ldx x0, [scratch+448]                        scanning.py:42
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x580, 16);
-  AMX(8, x8); //   614 extrh x[64] = z[24]                          scanning.py:42
-  ADD(x14, x9, 8388608);
-  AMX(8, x14); //   615 extrh y[448] = z[26]                         scanning.py:42
-  MOVK(x12, 0xa1a6, 0);
-  AMX(18, x12); //   638 vecint z[0] += x[40] + y[422]                scanning.py:26
-  AMX(0, x3); //   598 ldx x0, [scratch]                            scanning.py:42
-  ADD(x9, x11, 64);
-  AMX(1, x9); //   600 ldy y6, [scratch+384]                        scanning.py:42
-  ADD(x11, x3, 2176);
-  MOVK(x11, 0x200, 48);
-  AMX(2, x11); //   627 stx x2, [scratch+2176]                       scanning.py:42
-  ADD(x15, x3, 1984);
-  MOVK(x15, 0x300, 48);
-  AMX(3, x15); //   619 sty y3, [scratch+1984]                       scanning.py:42
-  ADD(x5, x16, 8388608);
-  AMX(8, x5); //   616 extrh x[128] = z[25]                         scanning.py:42
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x550, 16);
-  AMX(8, x13); //   617 extrh x[256] = z[21]                         scanning.py:42
-  ADD(x10, x3, 64);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   602 ldy y1, [scratch+64]                         scanning.py:42
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x570, 16);
-  AMX(8, x16); //   618 extrh y[192] = z[23]                         scanning.py:42
-  ADD(x6, x15, 384);
-  AMX(3, x6); //   632 sty y3, [scratch+2368]                       scanning.py:42
-  ADD(x7, x12, 3844);
-  ADD(x7, x7, 1245184);
-  AMX(18, x7); //   633 vecint z[1] += x[236] + y[170]               scanning.py:26
-  ADD(x8, x15, -1792);
-  AMX(0, x8); //   605 ldx x3, [scratch+192]                        scanning.py:42
-  ADD(x14, x3, 2304);
-  MOVK(x14, 0x400, 48);
-  AMX(2, x14); //   631 stx x4, [scratch+2304]                       scanning.py:42
-  ADD(x12, x13, 7340032);
-  AMX(8, x12); //   619 extrh x[256] = z[28]                         scanning.py:42
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x5e0, 16);
-  AMX(8, x9); //   620 extrh y[128] = z[30]                         scanning.py:42
-  ADD(x11, x3, 2048);
-  MOVK(x11, 0x500, 48);
-  AMX(2, x11); //   622 stx x5, [scratch+2048]                       scanning.py:42
-  ADD(x15, x7, -72);
-  ADD(x15, x15, -1056768);
-  AMX(18, x15); //   642 vecint z[0] += x[228] + y[98]                scanning.py:26
-  ADD(x5, x6, -2112);
-  AMX(0, x5); //   610 ldx x3, [scratch+256]                        scanning.py:42
-  ADD(x13, x16, 8388608);
-  AMX(8, x13); //   621 extrh y[192] = z[31]                         scanning.py:42
-  ADD(x10, x3, 2240);
-  AMX(3, x10); //   628 sty y0, [scratch+2240]                       scanning.py:42
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x5d0, 16);
-  AMX(8, x16); //   622 extrh x[320] = z[29]                         scanning.py:42
-  ADD(x6, x11, 512);
-  AMX(2, x6); //   636 stx x5, [scratch+2560]                       scanning.py:42
-  ADD(x7, x3, 128);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   614 ldy y1, [scratch+128]                        scanning.py:42
-  ADD(x8, x8, 1536);
-  AMX(3, x8); //   637 sty y3, [scratch+1728]                       scanning.py:42
-  MOVZ(x14, 0x1400, 0);
-  MOVK(x14, 0x5b0, 16);
-  AMX(8, x14); //   623 extrh y[0] = z[27]                           scanning.py:42
-  ADD(x12, x15, 388);
-  ADD(x12, x12, 921600);
-  AMX(18, x12); //   637 vecint z[1] += x[104] + y[486]               scanning.py:26
-  ADD(x9, x3, 2432);
-  MOVK(x9, 0x200, 48);
-  AMX(2, x9); //   633 stx x2, [scratch+2432]                       scanning.py:42
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x600, 16);
-  AMX(8, x11); //   624 extrh x[64] = z[32]                          scanning.py:42
-  MOVZ(x15, 0x1080, 0);
-  MOVK(x15, 0x610, 16);
-  AMX(8, x15); //   625 extrh x[128] = z[33]                         scanning.py:42
-  ADD(x5, x12, 3772);
-  ADD(x5, x5, 188416);
-  AMX(18, x5); //   641 vecint z[1] += x[292] + y[162]               scanning.py:26
-  MOVZ(x13, 0x15c0, 0);
-  MOVK(x13, 0x660, 16);
-  AMX(8, x13); //   626 extrh y[448] = z[38]                         scanning.py:42
-  MOVZ(x10, 0x14c0, 0);
-  MOVK(x10, 0x630, 16);
-  AMX(8, x10); //   627 extrh y[192] = z[35]                         scanning.py:42
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x620, 16);
-  AMX(8, x16); //   628 extrh y[128] = z[34]                         scanning.py:42
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x640, 16);
-  AMX(8, x6); //   629 extrh x[256] = z[36]                         scanning.py:42
-  MOVZ(x7, 0x805e, 0);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   646 vecint z[0] += x[32] + y[94]                 scanning.py:26
-  ADD(x8, x7, 316);
-  ADD(x8, x8, 192512);
-  AMX(18, x8); //   650 vecint z[0] += x[220] + y[410]               scanning.py:26
-  ADD(x14, x3, 1280);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //   620 ldy y6, [scratch+1280]                       scanning.py:42
-  MOVK(x12, 0x809e, 0);
-  AMX(18, x12); //   645 vecint z[1] += x[96] + y[158]                scanning.py:26
-  ADD(x9, x16, 8388608);
-  AMX(8, x9); //   630 extrh y[128] = z[42]                         scanning.py:42
-  ADD(x11, x3, 640);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //   623 ldy y1, [scratch+640]                        scanning.py:42
-  ADD(x15, x3, 512);
-  AMX(0, x15); //   625 ldx x0, [scratch+512]                        scanning.py:42
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x680, 16);
-  AMX(8, x5); //   631 extrh x[64] = z[40]                          scanning.py:42
-  MOVK(x7, 0x6056, 0);
-  AMX(18, x7); //   654 vecint z[0] += x[24] + y[86]                 scanning.py:26
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x650, 16);
-  AMX(8, x13); //   632 extrh x[320] = z[37]                         scanning.py:42
-  ADD(x10, x3, 1344);
-  MOVK(x10, 0x200, 48);
-  AMX(2, x10); //   639 stx x2, [scratch+1344]                       scanning.py:42
-  ADD(x16, x3, 768);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //   629 ldx x3, [scratch+768]                        scanning.py:42
-  ADD(x6, x16, 1088);
-  AMX(3, x6); //   642 sty y3, [scratch+1856]                       scanning.py:42
-  ADD(x8, x3, 2496);
-  AMX(3, x8); //   638 sty y0, [scratch+2496]                       scanning.py:42
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x6b0, 16);
-  AMX(8, x14); //   633 extrh y[192] = z[43]                         scanning.py:42
-  ADD(x12, x11, 256);
-  AMX(1, x12); //   634 ldy y1, [scratch+896]                        scanning.py:42
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x670, 16);
-  AMX(8, x9); //   634 extrh y[0] = z[39]                           scanning.py:42
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x690, 16);
-  AMX(8, x11); //   635 extrh x[128] = z[41]                         scanning.py:42
-  ADD(x15, x7, 388);
-  ADD(x15, x15, 1314816);
-  AMX(18, x15); //   649 vecint z[1] += x[284] + y[474]               scanning.py:26
-  ADD(x5, x7, 64);
-  ADD(x5, x5, 1114112);
-  AMX(18, x5); //   653 vecint z[1] += x[88] + y[150]                scanning.py:26
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x6c0, 16);
-  AMX(8, x7); //   636 extrh x[256] = z[44]                         scanning.py:42
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x6e0, 16);
-  AMX(8, x13); //   637 extrh y[128] = z[46]                         scanning.py:42
-  ADD(x10, x5, -68);
-  ADD(x10, x10, -921600);
-  AMX(18, x10); //   658 vecint z[0] += x[212] + y[82]                scanning.py:26
-  ADD(x16, x3, 1152);
-  AMX(0, x16); //   640 ldx x0, [scratch+1152]                       scanning.py:42
-  MOVZ(x6, 0x15c0, 0);
-  MOVK(x6, 0x760, 16);
-  AMX(8, x6); //   638 extrh y[448] = z[54]                         scanning.py:42
-  ADD(x8, x3, 1600);
-  AMX(3, x8); //   648 sty y0, [scratch+1600]                       scanning.py:42
-  ADD(x14, x3, 1408);
-  AMX(1, x14); //   643 ldy y0, [scratch+1408]                       scanning.py:42
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x700, 16);
-  AMX(8, x12); //   639 extrh x[64] = z[48]                          scanning.py:42
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x720, 16);
-  AMX(8, x9); //   640 extrh y[64] = z[50]                          scanning.py:42
-  MOVZ(x11, 0x400e, 0);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   666 vecint z[0] += x[16] + y[14]                 scanning.py:26
-  ADD(x15, x3, 1472);
-  MOVK(x15, 0x200, 48);
-  AMX(2, x15); //   649 stx x2, [scratch+1472]                       scanning.py:42
-  ADD(x5, x15, 64);
-  AMX(0, x5); //   645 ldx x2, [scratch+1536]                       scanning.py:42
-  ADD(x7, x3, 2624);
-  MOVK(x7, 0x500, 48);
-  AMX(2, x7); //   647 stx x5, [scratch+2624]                       scanning.py:42
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x780, 16);
-  AMX(8, x13); //   641 extrh x[0] = z[56]                           scanning.py:42
-  ADD(x10, x3, 1216);
-  MOVK(x10, 0x300, 48);
-  AMX(3, x10); //   650 sty y3, [scratch+1216]                       scanning.py:42
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x6f0, 16);
-  AMX(8, x16); //   642 extrh y[192] = z[47]                         scanning.py:42
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x6d0, 16);
-  AMX(8, x6); //   643 extrh x[320] = z[45]                         scanning.py:42
-  ADD(x8, x11, 132);
-  ADD(x8, x8, 1314816);
-  AMX(18, x8); //   657 vecint z[1] += x[276] + y[146]               scanning.py:26
-  MOVZ(x14, 0x1480, 0);
-  MOVK(x14, 0x730, 16);
-  AMX(8, x14); //   644 extrh y[128] = z[51]                         scanning.py:42
-  ADD(x12, x15, -640);
-  AMX(3, x12); //   659 sty y2, [scratch+832]                        scanning.py:42
-  ADD(x9, x3, 1792);
-  AMX(1, x9); //   651 ldy y0, [scratch+1792]                       scanning.py:42
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x740, 16);
-  AMX(8, x11); //   645 extrh x[192] = z[52]                         scanning.py:42
-  ADD(x15, x8, -3848);
-  ADD(x15, x15, -1183744);
-  AMX(18, x15); //   670 vecint z[0] += x[140] + y[394]               scanning.py:26
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x750, 16);
-  AMX(8, x5); //   646 extrh x[256] = z[53]                         scanning.py:42
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x710, 16);
-  AMX(8, x7); //   647 extrh x[128] = z[49]                         scanning.py:42
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x7a0, 16);
-  AMX(8, x13); //   648 extrh y[384] = z[58]                         scanning.py:42
-  ADD(x10, x8, -68);
-  ADD(x10, x10, -200704);
-  AMX(18, x10); //   661 vecint z[1] += x[80] + y[78]                 scanning.py:26
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x7e0, 16);
-  AMX(8, x16); //   649 extrh y[64] = z[62]                          scanning.py:42
-  ADD(x6, x8, -3916);
-  ADD(x6, x6, -860160);
-  AMX(18, x6); //   674 vecint z[0] += x[456] + y[326]               scanning.py:26
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x7c0, 16);
-  AMX(8, x8); //   650 extrh x[448] = z[60]                         scanning.py:42
-  ADD(x14, x6, -324);
-  ADD(x14, x14, -69632);
-  AMX(18, x14); //   678 vecint z[0] += x[388] + y[2]                 scanning.py:26
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x770, 16);
-  AMX(8, x12); //   651 extrh y[0] = z[55]                           scanning.py:42
-  ADD(x9, x6, 132);
-  ADD(x9, x9, 790528);
-  AMX(18, x9); //   665 vecint z[1] += x[204] + y[458]               scanning.py:26
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x7b0, 16);
-  AMX(8, x11); //   652 extrh y[448] = z[59]                         scanning.py:42
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x790, 16);
-  AMX(8, x15); //   653 extrh x[64] = z[57]                          scanning.py:42
-  ADD(x5, x6, 64);
-  ADD(x5, x5, 589824);
-  AMX(18, x5); //   669 vecint z[1] += x[8] + y[390]                 scanning.py:26
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x7d0, 16);
-  AMX(8, x7); //   654 extrh x[0] = z[61]                           scanning.py:42
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x7f0, 16);
-  AMX(8, x13); //   655 extrh y[128] = z[63]                         scanning.py:42
-  ADD(x10, x6, 3836);
-  ADD(x10, x10, 1040384);
-  AMX(18, x10); //   673 vecint z[1] += x[452] + y[66]                scanning.py:26
-  ADD(x16, x2, 0);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //   653 ldy y5, [s]                                  scanning.py:56
-  ADD(x6, x1, 448);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //   655 ldx x6, [b+448]                              scanning.py:58
-  ADD(x8, x0, 320);
-  MOVK(x8, 0x100, 48);
-  AMX(5, x8); //   682 stz z1, [out+320]                            scanning.py:37
-  MOVZ(x14, 0x140, 0);
-  MOVK(x14, 0x816, 16);
-  AMX(14, x14); //   683 mac16 z[1::2] = x[384] (*) y[320]            scanning.py:56
-  ADD(x12, x1, 384);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //   657 ldx x3, [b+384]                              scanning.py:58
-  ADD(x9, x3, 448);
-  MOVK(x9, 0x200, 48);
-  AMX(3, x9); //   669 sty y2, [scratch+448]                        scanning.py:42
-  ADD(x11, x2, 64);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //   660 ldy y1, [s+64]                               scanning.py:58
-  MOVZ(x15, 0x40, 0);
-  MOVK(x15, 0x13, 16);
-  AMX(14, x15); //   687 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-  ADD(x5, x3, 320);
-  MOVK(x5, 0x400, 48);
-  AMX(2, x5); //   662 stx x4, [scratch+320]                        scanning.py:42
-  ADD(x7, x1, 320);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //   663 ldx x4, [b+320]                              scanning.py:58
-  ADD(x13, x2, 128);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   665 ldy y6, [s+128]                              scanning.py:58
-  ADD(x10, x0, 256);
-  AMX(5, x10); //   691 stz z0, [out+256]                            scanning.py:37
-  ADD(x16, x14, -1245184);
-  AMX(14, x16); //   692 mac16 z[0::2] = x[192] (*) y[320]            scanning.py:56
-  ADD(x8, x15, -983040);
-  AMX(14, x8); //   696 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
-  ADD(x14, x2, 192);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //   667 ldy y2, [s+192]                              scanning.py:58
-  ADD(x12, x1, 256);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //   670 ldx x7, [b+256]                              scanning.py:58
-  MOVZ(x9, 0x180, 0);
-  MOVK(x9, 0x7, 16);
-  AMX(14, x9); //   700 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-  ADD(x11, x1, 192);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //   672 ldx x3, [b+192]                              scanning.py:58
-  MOVZ(x15, 0x80, 0);
-  MOVK(x15, 0x3, 16);
-  AMX(14, x15); //   704 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  ADD(x5, x9, 851968);
-  AMX(14, x5); //   708 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-  ADD(x7, x15, 1310720);
-  AMX(14, x7); //   712 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-  ADD(x13, x12, -192);
-  AMX(0, x13); //   674 ldx x7, [b+64]                               scanning.py:58
-  ADD(x10, x2, 256);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //   676 ldy y6, [s+256]                              scanning.py:58
-  ADD(x16, x9, 786432);
-  AMX(14, x16); //   716 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
-  ADD(x8, x6, -320);
-  AMX(0, x8); //   678 ldx x6, [b+128]                              scanning.py:58
-  ADD(x14, x9, -65536);
-  AMX(14, x14); //   720 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
-  ADD(x12, x11, -192);
-  AMX(0, x12); //   680 ldx x3, [b]                                  scanning.py:56
-  ADD(x9, x2, 320);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //   682 ldy y2, [s+320]                              scanning.py:58
-  ADD(x11, x15, 262144);
-  AMX(14, x11); //   724 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-  ADD(x15, x15, 1245184);
-  AMX(14, x15); //   728 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-  AMX(0, x6); //   684 ldx x6, [b+448]                              scanning.py:58
-  ADD(x5, x2, 384);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   686 ldy y5, [s+384]                              scanning.py:58
-  MOVZ(x7, 0x140, 0);
-  MOVK(x7, 0x3, 16);
-  AMX(14, x7); //   732 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
-  ADD(x13, x2, 448);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //   688 ldy y1, [s+448]                              scanning.py:58
-  MOVK(x14, 0x40, 0);
-  MOVK(x14, 0x8000, 32);
-  AMX(20, x14); //   736 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
-  ADD(x10, x3, 960);
-  MOVK(x10, 0x300, 48);
-  AMX(3, x10); //   690 sty y3, [scratch+960]                        scanning.py:42
-  ADD(x16, x1, 896);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //   691 ldx x4, [b+896]                              scanning.py:58
-  ADD(x8, x9, 192);
-  AMX(1, x8); //   693 ldy y2, [s+512]                              scanning.py:56
-  ADD(x12, x3, 1088);
-  MOVK(x12, 0x500, 48);
-  AMX(2, x12); //   695 stx x5, [scratch+1088]                       scanning.py:42
-  ADD(x9, x1, 832);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //   696 ldx x5, [b+832]                              scanning.py:58
-  ADD(x11, x2, 576);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //   698 ldy y3, [s+576]                              scanning.py:58
-  ADD(x6, x15, -1179648);
-  AMX(14, x6); //   740 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-  MOVZ(x5, 0xc0, 0);
-  MOVK(x5, 0x5, 16);
-  AMX(14, x5); //   744 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-  ADD(x7, x7, 1310720);
-  AMX(14, x7); //   748 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  ADD(x13, x3, 192);
-  MOVK(x13, 0x700, 48);
-  AMX(3, x13); //   700 sty y7, [scratch+192]                        scanning.py:42
-  ADD(x14, x2, 832);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //   701 ldy y6, [s+832]                              scanning.py:58
-  ADD(x10, x2, 640);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //   703 ldy y7, [s+640]                              scanning.py:58
-  MOVZ(x16, 0x40, 0);
-  MOVK(x16, 0x13, 16);
-  AMX(14, x16); //   752 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-  ADD(x8, x1, 960);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //   705 ldx x6, [b+960]                              scanning.py:58
-  AMX(14, x15); //   756 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-  ADD(x12, x1, 768);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //   707 ldx x3, [b+768]                              scanning.py:58
-  ADD(x9, x1, 704);
+  AMX(0, x6); //   216 ldx x4, [b+256]                              scanning.py:58
+  ADD(x10, x13, -3968);
+  ADD(x10, x10, -192512);
+  AMX(20, x10); //   269 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
+  ADD(x9, x2, 448);
   MOVK(x9, 0x700, 48);
-  AMX(0, x9); //   709 ldx x7, [b+704]                              scanning.py:58
-  ADD(x11, x2, 896);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   711 ldy y5, [s+896]                              scanning.py:58
-  ADD(x6, x3, 704);
-  AMX(2, x6); //   713 stx x0, [scratch+704]                        scanning.py:42
-  ADD(x5, x1, 640);
-  AMX(0, x5); //   714 ldx x0, [b+640]                              scanning.py:58
-  MOVZ(x7, 0xc0, 0);
-  MOVK(x7, 0x14, 16);
-  AMX(14, x7); //   760 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
+  AMX(1, x9); //   217 ldy y7, [s+448]                              scanning.py:58
+  MOVK(x11, 0x4, 16);
+  MOVK(x11, 0x8000, 32);
+  AMX(20, x11); //   273 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
+  ADD(x15, x8, 1114112);
+  AMX(14, x15); //   277 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
+  MOVZ(x12, 0xc0, 0);
+  MOVK(x12, 0x10, 16);
+  AMX(14, x12); //   281 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
+  ADD(x8, x13, -3840);
+  ADD(x8, x8, -258048);
+  AMX(20, x8); //   285 matint z[0::2] -= x[128] (*) y[448]          scanning.py:60
   ADD(x13, x1, 576);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //   716 ldx x4, [b+576]                              scanning.py:58
-  ADD(x14, x2, 768);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //   718 ldy y3, [s+768]                              scanning.py:58
-  MOVZ(x10, 0x1c0, 0);
-  MOVK(x10, 0x3, 16);
-  AMX(14, x10); //   764 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-  ADD(x8, x2, 960);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //   720 ldy y2, [s+960]                              scanning.py:58
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //   222 ldx x2, [b+576]                              scanning.py:58
+  ADD(x14, x16, 983040);
+  AMX(20, x14); //   289 matint z[1::2] -= x[384] (*) y[256]          scanning.py:60
+  ADD(x16, x10, 1310720);
+  AMX(20, x16); //   293 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
+  ADD(x5, x1, 704);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //   226 ldx x6, [b+704]                              scanning.py:58
+  ADD(x6, x2, 512);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //   227 ldy y5, [s+512]                              scanning.py:56
+  ADD(x10, x1, 640);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //   228 ldx x7, [b+640]                              scanning.py:58
+  ADD(x9, x11, 983040);
+  AMX(20, x9); //   297 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
+  ADD(x11, x8, 1179648);
+  AMX(20, x11); //   301 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
+  MOVZ(x15, 0x140, 0);
+  MOVK(x15, 0x16, 16);
+  AMX(14, x15); //   305 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
   ADD(x12, x1, 512);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //   722 ldx x6, [b+512]                              scanning.py:56
-  ADD(x9, x10, 1179648);
-  AMX(14, x9); //   768 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  ADD(x11, x3, 576);
-  MOVK(x11, 0x100, 48);
-  AMX(2, x11); //   724 stx x1, [scratch+576]                        scanning.py:42
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //   725 ldx x1, [constants]                          scanning.py:32
-  ADD(x5, x2, 704);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //   727 ldy y1, [s+704]                              scanning.py:58
-  ADD(x7, x16, -786432);
-  AMX(14, x7); //   772 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
-  MOVZ(x13, 0xc0, 0);
-  AMX(14, x13); //   776 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  MOVZ(x14, 0x180, 0);
-  MOVK(x14, 0x4, 16);
-  AMX(14, x14); //   780 mac16 z[0::2] += x[256] (*) y[384]           scanning.py:56
-  AMX(14, x16); //   784 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-  ADD(x10, x13, 1507328);
-  AMX(14, x10); //   788 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-  MOVZ(x8, 0x140, 0);
-  MOVK(x8, 0x6, 16);
-  AMX(14, x8); //   792 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
-  ADD(x12, x1, 960);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //   729 ldx x3, [b+960]                              scanning.py:58
-  ADD(x9, x15, -1245184);
-  MOVK(x9, 0x8000, 32);
-  AMX(20, x9); //   796 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x420, 16);
-  AMX(8, x11); //   808 extrh x[448] = z[2]                          scanning.py:42
-  ADD(x6, x0, 0);
-  MOVK(x6, 0x200, 48);
-  AMX(4, x6); //   808 ldz z2, [out]                                scanning.py:69
-  ADD(x5, x14, 786432);
-  AMX(14, x5); //   800 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-  ADD(x7, x8, 917504);
-  AMX(14, x7); //   804 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
-  MOVZ(x13, 0x1540, 0);
-  MOVK(x13, 0x460, 16);
-  AMX(8, x13); //   809 extrh y[320] = z[6]                          scanning.py:42
-  AMX(14, x15); //   810 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x430, 16);
-  AMX(8, x14); //   819 extrh x[0] = z[3]                            scanning.py:42
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x440, 16);
-  AMX(8, x16); //   814 extrh x[256] = z[4]                          scanning.py:42
-  ADD(x10, x3, 1024);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //   731 ldx x6, [scratch+1024]                       scanning.py:42
-  MOVK(x8, 0xf800, 0);
-  MOVK(x8, 0x5, 32);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //   822 vecint z[0] += x[446] + 0                    scanning.py:23
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x470, 16);
-  AMX(8, x12); //   820 extrh y[192] = z[7]                          scanning.py:42
-  ADD(x9, x3, 1664);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //   733 ldx x3, [scratch+1664]                       scanning.py:42
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x450, 16);
-  AMX(8, x11); //   821 extrh x[320] = z[5]                          scanning.py:42
-  ADD(x6, x8, 1114112);
-  AMX(18, x6); //   833 vecint z[1] += x[510] + 0                    scanning.py:23
-  ADD(x5, x12, 192);
-  AMX(8, x5); //   822 extrh y[384] = z[7]                          scanning.py:42
-  MOVK(x7, 0xf17a, 0);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   837 vecint z[1] += x[316] + y[378]               scanning.py:26
-  ADD(x13, x7, -64);
-  ADD(x13, x13, -1114112);
-  AMX(18, x13); //   828 vecint z[0] += x[252] + y[314]               scanning.py:26
-  ADD(x15, x4, 0);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //   735 ldy y4, [constants]                          scanning.py:32
-  MOVK(x7, 0xf8fa, 0);
-  MOVK(x7, 0x20, 16);
-  MOVK(x7, 0x8000, 32);
-  AMX(18, x7); //   834 vecint z[2] -= x[62] + y[250]                scanning.py:69
-  ADD(x14, x12, 4194304);
-  AMX(8, x14); //   823 extrh y[192] = z[11]                         scanning.py:42
-  ADD(x16, x3, 1984);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //   737 ldy y1, [scratch+1984]                       scanning.py:42
-  ADD(x10, x4, 0);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //   739 ldx x6, [constants]                          scanning.py:32
-  ADD(x8, x7, 2044);
-  ADD(x8, x8, 323584);
-  AMX(18, x8); //   838 vecint z[2] -= x[380] + y[246]               scanning.py:69
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x480, 16);
-  AMX(8, x12); //   815 extrh x[448] = z[8]                          scanning.py:42
-  ADD(x9, x3, 2112);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //   741 ldy y5, [scratch+2112]                       scanning.py:42
-  ADD(x11, x3, 1920);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //   743 ldx x6, [scratch+1920]                       scanning.py:42
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x4a0, 16);
-  AMX(8, x6); //   816 extrh y[128] = z[10]                         scanning.py:42
-  ADD(x5, x13, 3900);
-  ADD(x5, x5, 188416);
-  AMX(18, x5); //   832 vecint z[0] += x[440] + y[118]               scanning.py:26
-  ADD(x13, x16, 256);
-  AMX(1, x13); //   745 ldy y1, [scratch+2240]                       scanning.py:42
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x490, 16);
-  AMX(8, x7); //   824 extrh x[0] = z[9]                            scanning.py:42
-  ADD(x14, x11, 128);
-  AMX(0, x14); //   749 ldx x6, [scratch+2048]                       scanning.py:42
-  ADD(x16, x5, 64);
-  ADD(x16, x16, 1114112);
-  AMX(18, x16); //   841 vecint z[1] += x[504] + y[182]               scanning.py:26
-  ADD(x10, x12, 4194304);
-  AMX(8, x10); //   817 extrh x[448] = z[12]                         scanning.py:42
-  ADD(x8, x9, 64);
-  AMX(0, x8); //   757 ldx x5, [scratch+2176]                       scanning.py:42
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x4f0, 16);
-  AMX(8, x12); //   825 extrh y[192] = z[15]                         scanning.py:42
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x4e0, 16);
-  AMX(8, x9); //   818 extrh y[384] = z[14]                         scanning.py:42
-  MOVK(x5, 0xe0f2, 0);
-  MOVK(x5, 0x20, 16);
-  MOVK(x5, 0x8000, 32);
-  AMX(18, x5); //   842 vecint z[2] -= x[56] + y[242]                scanning.py:69
-  ADD(x11, x12, 256);
-  AMX(8, x11); //   826 extrh y[448] = z[15]                         scanning.py:42
-  AMX(0, x15); //   773 ldx x4, [constants]                          scanning.py:32
-  ADD(x6, x12, 4194304);
-  AMX(8, x6); //   827 extrh y[192] = z[19]                         scanning.py:42
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x520, 16);
-  AMX(8, x13); //   828 extrh y[128] = z[18]                         scanning.py:42
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //   781 ldx x1, [constants]                          scanning.py:32
-  ADD(x7, x7, 4194304);
-  AMX(8, x7); //   829 extrh x[0] = z[13]                           scanning.py:42
-  ADD(x14, x16, -3844);
-  AMX(18, x14); //   845 vecint z[1] += x[500] + y[434]               scanning.py:26
-  AMX(0, x4); //   789 ldx x0, [constants]                          scanning.py:32
-  ADD(x16, x16, -3908);
-  ADD(x16, x16, -1114112);
-  AMX(18, x16); //   836 vecint z[0] += x[436] + y[370]               scanning.py:26
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x500, 16);
-  AMX(8, x10); //   830 extrh x[384] = z[16]                         scanning.py:42
-  ADD(x8, x7, 192);
-  AMX(8, x8); //   831 extrh x[192] = z[13]                         scanning.py:42
-  ADD(x12, x14, -324);
-  ADD(x12, x12, -1183744);
-  AMX(18, x12); //   844 vecint z[0] += x[368] + y[110]               scanning.py:26
-  ADD(x9, x3, 2368);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //   805 ldy y5, [scratch+2368]                       scanning.py:42
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x560, 16);
-  AMX(8, x5); //   832 extrh y[384] = z[22]                         scanning.py:42
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x510, 16);
-  AMX(8, x11); //   833 extrh x[448] = z[17]                         scanning.py:42
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //   809 ldx x5, [constants]                          scanning.py:32
-  ADD(x6, x3, 2496);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //   811 ldy y1, [scratch+2496]                       scanning.py:42
-  ADD(x13, x14, -260);
-  ADD(x13, x13, -69632);
-  AMX(18, x13); //   849 vecint z[1] += x[432] + y[174]               scanning.py:26
-  MOVZ(x7, 0x1480, 0);
-  MOVK(x7, 0x5a0, 16);
-  AMX(8, x7); //   834 extrh y[128] = z[26]                         scanning.py:42
-  ADD(x14, x3, 2432);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //   813 ldx x6, [scratch+2432]                       scanning.py:42
-  MOVK(x16, 0xd0ee, 0);
-  MOVK(x16, 0x23, 16);
-  MOVK(x16, 0x8000, 32);
-  AMX(18, x16); //   846 vecint z[2] -= x[244] + y[238]               scanning.py:69
-  MOVZ(x10, 0x14c0, 0);
-  MOVK(x10, 0x570, 16);
-  AMX(8, x10); //   835 extrh y[192] = z[23]                         scanning.py:42
-  ADD(x8, x16, 4092);
-  ADD(x8, x8, 253952);
-  AMX(18, x8); //   850 vecint z[2] -= x[496] + y[234]               scanning.py:69
-  ADD(x12, x3, 2304);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //   817 ldx x3, [scratch+2304]                       scanning.py:42
-  ADD(x9, x11, 7340032);
-  AMX(8, x9); //   836 extrh x[448] = z[24]                         scanning.py:42
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x590, 16);
-  AMX(8, x5); //   837 extrh x[0] = z[25]                           scanning.py:42
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x540, 16);
-  AMX(8, x11); //   838 extrh x[256] = z[20]                         scanning.py:42
-  ADD(x15, x13, -3908);
-  ADD(x15, x15, -1245184);
-  AMX(18, x15); //   852 vecint z[0] += x[236] + y[362]               scanning.py:26
-  ADD(x6, x11, 1048576);
-  AMX(8, x6); //   839 extrh x[256] = z[21]                         scanning.py:42
-  ADD(x13, x10, 4194304);
-  AMX(8, x13); //   840 extrh y[192] = z[27]                         scanning.py:42
-  ADD(x7, x3, 1728);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //   823 ldy y5, [scratch+1728]                       scanning.py:42
-  ADD(x14, x10, 256);
-  AMX(8, x14); //   841 extrh y[448] = z[23]                         scanning.py:42
-  ADD(x16, x15, 3836);
-  ADD(x16, x16, 188416);
-  AMX(18, x16); //   856 vecint z[0] += x[424] + y[102]               scanning.py:26
-  ADD(x10, x3, 1856);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   825 ldy y1, [scratch+1856]                       scanning.py:42
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x600, 16);
-  AMX(8, x8); //   842 extrh x[384] = z[32]                         scanning.py:42
-  MOVK(x15, 0xb0e6, 0);
-  MOVK(x15, 0x24, 16);
-  MOVK(x15, 0x8000, 32);
-  AMX(18, x15); //   854 vecint z[2] -= x[300] + y[230]               scanning.py:69
-  ADD(x12, x11, -64);
-  AMX(8, x12); //   843 extrh x[192] = z[20]                         scanning.py:42
-  ADD(x9, x16, 324);
-  ADD(x9, x9, 856064);
-  AMX(18, x9); //   857 vecint z[1] += x[236] + y[426]               scanning.py:26
-  ADD(x5, x7, -384);
-  AMX(0, x5); //   828 ldx x5, [scratch+1344]                       scanning.py:42
-  ADD(x11, x16, 64);
-  ADD(x11, x11, 1114112);
-  AMX(18, x11); //   861 vecint z[1] += x[488] + y[166]               scanning.py:26
-  ADD(x6, x14, 8388608);
-  AMX(8, x6); //   844 extrh y[448] = z[31]                         scanning.py:42
-  ADD(x13, x3, 2560);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //   830 ldx x3, [scratch+2560]                       scanning.py:42
-  ADD(x7, x6, -256);
-  AMX(8, x7); //   845 extrh y[192] = z[31]                         scanning.py:42
-  MOVZ(x14, 0x1480, 0);
-  MOVK(x14, 0x620, 16);
-  AMX(8, x14); //   846 extrh y[128] = z[34]                         scanning.py:42
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x5e0, 16);
-  AMX(8, x16); //   847 extrh y[384] = z[30]                         scanning.py:42
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x5c0, 16);
-  AMX(8, x10); //   848 extrh x[256] = z[28]                         scanning.py:42
-  ADD(x8, x9, -72);
-  ADD(x8, x8, -1056768);
-  AMX(18, x8); //   862 vecint z[0] += x[228] + y[354]               scanning.py:26
-  ADD(x15, x5, 256);
-  AMX(1, x15); //   833 ldy y5, [scratch+1600]                       scanning.py:42
-  ADD(x12, x10, 192);
-  AMX(8, x12); //   849 extrh x[448] = z[28]                         scanning.py:42
-  MOVK(x9, 0xa0e2, 0);
-  MOVK(x9, 0x20, 16);
-  MOVK(x9, 0x8000, 32);
-  AMX(18, x9); //   859 vecint z[2] -= x[40] + y[226]                scanning.py:69
-  ADD(x5, x11, -72);
-  ADD(x5, x5, -1187840);
-  AMX(18, x5); //   866 vecint z[0] += x[352] + y[94]                scanning.py:26
-  ADD(x11, x7, 4194304);
-  AMX(8, x11); //   850 extrh y[192] = z[35]                         scanning.py:42
-  ADD(x6, x3, 1216);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //   836 ldy y1, [scratch+1216]                       scanning.py:42
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x5d0, 16);
-  AMX(8, x13); //   851 extrh x[0] = z[29]                           scanning.py:42
-  ADD(x7, x5, 324);
-  ADD(x7, x7, 1183744);
-  AMX(18, x7); //   865 vecint z[1] += x[484] + y[418]               scanning.py:26
-  ADD(x14, x12, 5242880);
-  AMX(8, x14); //   852 extrh x[448] = z[33]                         scanning.py:42
-  ADD(x16, x5, 64);
-  ADD(x16, x16, 1114112);
-  AMX(18, x16); //   869 vecint z[1] += x[416] + y[158]               scanning.py:26
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x670, 16);
-  AMX(8, x10); //   853 extrh y[448] = z[39]                         scanning.py:42
-  MOVK(x9, 0x90de, 0);
-  AMX(18, x9); //   867 vecint z[2] -= x[36] + y[222]                scanning.py:69
-  ADD(x8, x3, 2624);
+  AMX(0, x12); //   233 ldx x0, [b+512]                              scanning.py:56
+  ADD(x8, x2, 960);
   MOVK(x8, 0x600, 48);
-  AMX(0, x8); //   839 ldx x6, [scratch+2624]                       scanning.py:42
-  MOVZ(x15, 0x1580, 0);
-  MOVK(x15, 0x660, 16);
-  AMX(8, x15); //   854 extrh y[384] = z[38]                         scanning.py:42
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x6a0, 16);
-  AMX(8, x12); //   855 extrh y[128] = z[42]                         scanning.py:42
-  ADD(x5, x13, 4194304);
-  AMX(8, x5); //   856 extrh x[0] = z[33]                           scanning.py:42
-  ADD(x11, x10, -256);
-  AMX(8, x11); //   857 extrh y[192] = z[39]                         scanning.py:42
-  ADD(x6, x3, 1472);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //   842 ldx x3, [scratch+1472]                       scanning.py:42
-  MOVK(x9, 0x80da, 0);
-  AMX(18, x9); //   871 vecint z[2] -= x[32] + y[218]                scanning.py:69
-  ADD(x13, x11, 4194304);
-  AMX(8, x13); //   858 extrh y[192] = z[43]                         scanning.py:42
-  MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x690, 16);
-  AMX(8, x7); //   859 extrh x[320] = z[41]                         scanning.py:42
-  ADD(x14, x5, 4194304);
-  AMX(8, x14); //   860 extrh x[0] = z[37]                           scanning.py:42
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x640, 16);
-  AMX(8, x16); //   861 extrh x[448] = z[36]                         scanning.py:42
-  MOVZ(x10, 0x715a, 0);
-  MOVK(x10, 0x6, 16);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   875 vecint z[0] += x[412] + y[346]               scanning.py:26
-  ADD(x8, x10, 64);
-  ADD(x8, x8, 1114112);
-  AMX(18, x8); //   876 vecint z[1] += x[476] + y[410]               scanning.py:26
-  ADD(x15, x15, 8388608);
-  AMX(8, x15); //   862 extrh y[384] = z[46]                         scanning.py:42
-  MOVK(x9, 0x70d6, 0);
-  AMX(18, x9); //   877 vecint z[2] -= x[28] + y[214]                scanning.py:69
-  ADD(x12, x3, 1088);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //   847 ldx x6, [scratch+1088]                       scanning.py:42
-  ADD(x5, x3, 960);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   849 ldy y5, [scratch+960]                        scanning.py:42
+  AMX(1, x8); //   234 ldy y6, [s+960]                              scanning.py:58
+  ADD(x13, x2, 768);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //   235 ldy y2, [s+768]                              scanning.py:58
+  ADD(x14, x2, 640);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //   236 ldy y7, [s+640]                              scanning.py:58
+  AMX(14, x7); //   309 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
+  MOVZ(x16, 0x1c0, 0);
+  MOVK(x16, 0x12, 16);
+  AMX(14, x16); //   313 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
+  ADD(x5, x15, -983040);
+  AMX(14, x5); //   317 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
+  ADD(x6, x6, 192);
+  AMX(1, x6); //   242 ldy y5, [s+704]                              scanning.py:58
+  ADD(x10, x15, -393216);
+  AMX(14, x10); //   321 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
+  ADD(x9, x7, -1376256);
+  AMX(14, x9); //   325 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:56
+  ADD(x11, x1, 896);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //   250 ldx x2, [b+896]                              scanning.py:58
+  ADD(x15, x1, 960);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //   251 ldx x7, [b+960]                              scanning.py:58
+  ADD(x12, x2, 832);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //   252 ldy y1, [s+832]                              scanning.py:58
+  MOVK(x7, 0x80, 0);
+  MOVK(x7, 0x8000, 32);
+  AMX(20, x7); //   329 matint z[1::2] -= x[448] (*) y[128]          scanning.py:60
+  MOVK(x16, 0x40, 0);
+  MOVK(x16, 0x8000, 32);
+  AMX(20, x16); //   333 matint z[1::2] -= x[128] (*) y[64]           scanning.py:60
+  MOVZ(x8, 0x1c0, 0);
+  AMX(14, x8); //   337 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
+  MOVK(x5, 0x8000, 32);
+  AMX(20, x5); //   341 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
+  ADD(x13, x7, -1376256);
+  AMX(20, x13); //   345 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
+  AMX(0, x3); //   270 ldx x0, [scratch]                            scanning.py:32
+  ADD(x14, x14, 256);
+  AMX(1, x14); //   271 ldy y7, [s+896]                              scanning.py:58
+  ADD(x6, x1, 832);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //   272 ldx x1, [b+832]                              scanning.py:58
+  ADD(x10, x16, -1114112);
+  AMX(20, x10); //   349 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
+  MOVK(x8, 0x11, 16);
+  MOVK(x8, 0x8000, 32);
+  AMX(20, x8); //   353 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
+  ADD(x9, x3, 128);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //   278 ldx x7, [scratch+128]                        scanning.py:32
+  ADD(x11, x3, 256);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //   279 ldy y5, [scratch+256]                        scanning.py:32
+  ADD(x15, x1, 768);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //   280 ldx x2, [b+768]                              scanning.py:58
+  ADD(x12, x8, -983040);
+  AMX(20, x12); //   357 matint z[0::2] -= x[128] (*) y[448]          scanning.py:60
+  ADD(x7, x8, -64);
+  ADD(x7, x7, -720896);
+  AMX(20, x7); //   361 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x420, 16);
+  AMX(8, x16); //   369 extrh x[64] = z[2]                           scanning.py:42
+  MOVZ(x5, 0xf800, 0);
+  MOVK(x5, 0x5, 32);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   386 vecint z[0] += x[62] + 0                     scanning.py:23
+  ADD(x13, x7, 786432);
+  AMX(20, x13); //   365 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x430, 16);
+  AMX(8, x14); //   371 extrh x[128] = z[3]                          scanning.py:42
+  ADD(x6, x5, 1114112);
+  AMX(18, x6); //   388 vecint z[1] += x[126] + 0                    scanning.py:23
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x460, 16);
+  AMX(8, x10); //   370 extrh y[384] = z[6]                          scanning.py:42
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x440, 16);
+  AMX(8, x8); //   372 extrh x[0] = z[4]                            scanning.py:42
+  MOVZ(x9, 0xf17a, 0);
+  MOVK(x9, 0x7, 16);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //   390 vecint z[0] += x[508] + y[378]               scanning.py:26
   MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x6f0, 16);
-  AMX(8, x11); //   863 extrh y[448] = z[47]                         scanning.py:42
-  ADD(x6, x7, -320);
-  AMX(8, x6); //   864 extrh x[0] = z[41]                           scanning.py:42
+  MOVK(x11, 0x470, 16);
+  AMX(8, x11); //   373 extrh y[448] = z[7]                          scanning.py:42
+  ADD(x15, x16, 3145728);
+  AMX(8, x15); //   374 extrh x[64] = z[5]                           scanning.py:42
+  ADD(x12, x9, 64);
+  ADD(x12, x12, 589824);
+  AMX(18, x12); //   392 vecint z[1] += x[60] + y[442]                scanning.py:26
+  ADD(x7, x8, 5242880);
+  AMX(8, x7); //   375 extrh x[0] = z[9]                            scanning.py:42
+  ADD(x16, x3, 1600);
+  MOVK(x16, 0x700, 48);
+  AMX(3, x16); //   390 sty y7, [scratch+1600]                       scanning.py:42
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x480, 16);
+  AMX(8, x5); //   376 extrh x[448] = z[8]                          scanning.py:42
+  ADD(x13, x3, 512);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //   338 ldy y5, [scratch+512]                        scanning.py:32
+  ADD(x14, x3, 384);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //   339 ldx x6, [scratch+384]                        scanning.py:32
+  ADD(x6, x11, 4194304);
+  AMX(8, x6); //   377 extrh y[448] = z[11]                         scanning.py:42
+  ADD(x10, x10, 4194304);
+  AMX(8, x10); //   378 extrh y[384] = z[10]                         scanning.py:42
+  ADD(x8, x9, -4);
+  ADD(x8, x8, -69632);
+  AMX(18, x8); //   395 vecint z[0] += x[440] + y[374]               scanning.py:26
+  ADD(x9, x9, 60);
+  ADD(x9, x9, 1044480);
+  AMX(18, x9); //   396 vecint z[1] += x[504] + y[438]               scanning.py:26
+  ADD(x11, x16, -960);
+  AMX(0, x11); //   354 ldx x7, [scratch+640]                        scanning.py:32
+  ADD(x15, x3, 1472);
+  AMX(2, x15); //   392 stx x0, [scratch+1472]                       scanning.py:42
+  ADD(x12, x3, 1728);
+  MOVK(x12, 0x100, 48);
+  AMX(2, x12); //   391 stx x1, [scratch+1728]                       scanning.py:42
+  ADD(x7, x16, -256);
+  AMX(3, x7); //   394 sty y7, [scratch+1344]                       scanning.py:42
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x4d0, 16);
+  AMX(8, x16); //   379 extrh x[64] = z[13]                          scanning.py:42
+  ADD(x5, x13, 256);
+  AMX(1, x5); //   358 ldy y5, [scratch+768]                        scanning.py:32
+  ADD(x13, x14, 512);
+  AMX(0, x13); //   359 ldx x6, [scratch+896]                        scanning.py:32
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x4c0, 16);
+  AMX(8, x14); //   380 extrh x[0] = z[12]                           scanning.py:42
+  ADD(x6, x6, 4194304);
+  AMX(8, x6); //   381 extrh y[448] = z[15]                         scanning.py:42
+  ADD(x10, x10, 4194304);
+  AMX(8, x10); //   382 extrh y[384] = z[14]                         scanning.py:42
+  ADD(x8, x8, 4092);
+  ADD(x8, x8, 57344);
+  AMX(18, x8); //   399 vecint z[0] += x[500] + y[370]               scanning.py:26
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x500, 16);
+  AMX(8, x9); //   383 extrh x[448] = z[16]                         scanning.py:42
+  ADD(x11, x5, 256);
+  AMX(1, x11); //   372 ldy y5, [scratch+1024]                       scanning.py:32
+  ADD(x15, x8, 64);
+  ADD(x15, x15, 589824);
+  AMX(18, x15); //   400 vecint z[1] += x[52] + y[434]                scanning.py:26
+  ADD(x12, x10, 4194304);
+  AMX(8, x12); //   384 extrh y[384] = z[18]                         scanning.py:42
+  ADD(x7, x8, -4);
+  ADD(x7, x7, -69632);
+  AMX(18, x7); //   403 vecint z[0] += x[432] + y[366]               scanning.py:26
+  ADD(x16, x13, 256);
+  AMX(0, x16); //   375 ldx x6, [scratch+1152]                       scanning.py:32
+  ADD(x5, x14, 5242880);
+  AMX(8, x5); //   385 extrh x[0] = z[17]                           scanning.py:42
+  ADD(x13, x3, 1088);
+  MOVK(x13, 0x700, 48);
+  AMX(3, x13); //   398 sty y7, [scratch+1088]                       scanning.py:42
+  ADD(x14, x6, 4194304);
+  AMX(8, x14); //   386 extrh y[448] = z[19]                         scanning.py:42
+  ADD(x6, x8, 60);
+  ADD(x6, x6, 1044480);
+  AMX(18, x6); //   404 vecint z[1] += x[496] + y[430]               scanning.py:26
+  ADD(x10, x11, 256);
+  AMX(1, x10); //   378 ldy y5, [scratch+1280]                       scanning.py:32
+  ADD(x8, x13, -256);
+  AMX(3, x8); //   403 sty y7, [scratch+832]                        scanning.py:42
+  ADD(x9, x9, 4194304);
+  AMX(8, x9); //   387 extrh x[448] = z[20]                         scanning.py:42
+  ADD(x11, x3, 960);
+  AMX(2, x11); //   402 stx x0, [scratch+960]                        scanning.py:42
+  ADD(x15, x12, 4194304);
+  AMX(8, x15); //   388 extrh y[384] = z[22]                         scanning.py:42
+  ADD(x12, x5, 4194304);
+  AMX(8, x12); //   389 extrh x[0] = z[21]                           scanning.py:42
+  ADD(x7, x3, 1216);
+  MOVK(x7, 0x100, 48);
+  AMX(2, x7); //   396 stx x1, [scratch+1216]                       scanning.py:42
+  ADD(x16, x6, -68);
+  ADD(x16, x16, -1118208);
+  AMX(18, x16); //   407 vecint z[0] += x[428] + y[362]               scanning.py:26
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x580, 16);
+  AMX(8, x5); //   390 extrh x[64] = z[24]                          scanning.py:42
+  ADD(x13, x14, 4194304);
+  AMX(8, x13); //   391 extrh y[448] = z[23]                         scanning.py:42
+  ADD(x14, x3, 704);
+  AMX(2, x14); //   406 stx x0, [scratch+704]                        scanning.py:42
+  ADD(x6, x10, 256);
+  AMX(1, x6); //   384 ldy y5, [scratch+1536]                       scanning.py:32
+  ADD(x10, x8, -256);
+  AMX(3, x10); //   408 sty y7, [scratch+576]                        scanning.py:42
+  ADD(x8, x3, 1856);
+  MOVK(x8, 0x200, 48);
+  AMX(2, x8); //   388 stx x2, [scratch+1856]                       scanning.py:42
+  ADD(x9, x16, 64);
+  ADD(x9, x9, 1114112);
+  AMX(18, x9); //   408 vecint z[1] += x[492] + y[426]               scanning.py:26
+  ADD(x11, x3, 1408);
+  AMX(0, x11); //   385 ldx x0, [scratch+1408]                       scanning.py:32
+  ADD(x15, x13, 4194304);
+  AMX(8, x15); //   392 extrh y[448] = z[27]                         scanning.py:42
+  ADD(x12, x10, -256);
+  AMX(3, x12); //   409 sty y7, [scratch+320]                        scanning.py:42
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x5a0, 16);
+  AMX(8, x7); //   393 extrh y[384] = z[26]                         scanning.py:42
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x590, 16);
+  AMX(8, x16); //   394 extrh x[128] = z[25]                         scanning.py:42
+  ADD(x5, x8, -1408);
+  AMX(2, x5); //   411 stx x2, [scratch+448]                        scanning.py:42
+  ADD(x13, x9, -4);
+  ADD(x13, x13, -397312);
+  AMX(18, x13); //   412 vecint z[1] += x[104] + y[422]               scanning.py:26
+  MOVZ(x14, 0xa166, 0);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //   411 vecint z[0] += x[40] + y[358]                scanning.py:26
+  ADD(x6, x16, 4194304);
+  AMX(8, x6); //   395 extrh x[128] = z[29]                         scanning.py:42
+  ADD(x10, x15, 4194304);
+  AMX(8, x10); //   396 extrh y[448] = z[31]                         scanning.py:42
+  ADD(x8, x3, 1664);
+  AMX(0, x8); //   390 ldx x0, [scratch+1664]                       scanning.py:32
+  ADD(x9, x12, -256);
+  AMX(3, x9); //   413 sty y7, [scratch+64]                         scanning.py:42
+  ADD(x11, x3, 1792);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //   391 ldy y5, [scratch+1792]                       scanning.py:32
+  ADD(x15, x7, 4194304);
+  AMX(8, x15); //   397 extrh y[384] = z[30]                         scanning.py:42
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x5c0, 16);
+  AMX(8, x12); //   398 extrh x[64] = z[28]                          scanning.py:42
+  MOVK(x14, 0x9162, 0);
+  AMX(18, x14); //   415 vecint z[0] += x[36] + y[354]                scanning.py:26
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x600, 16);
+  AMX(8, x7); //   399 extrh x[448] = z[32]                         scanning.py:42
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x610, 16);
+  AMX(8, x16); //   400 extrh x[0] = z[33]                           scanning.py:42
+  AMX(2, x3); //   417 stx x0, [scratch]                            scanning.py:42
+  MOVK(x13, 0x91a2, 0);
+  AMX(18, x13); //   416 vecint z[1] += x[100] + y[418]               scanning.py:26
+  ADD(x5, x10, 4194304);
+  AMX(8, x5); //   401 extrh y[448] = z[35]                         scanning.py:42
+  ADD(x6, x15, 4194304);
+  AMX(8, x6); //   402 extrh y[384] = z[34]                         scanning.py:42
+  ADD(x10, x14, 60);
+  ADD(x10, x10, 1503232);
+  AMX(18, x10); //   420 vecint z[1] += x[480] + y[414]               scanning.py:26
+  ADD(x8, x9, 64);
+  AMX(3, x8); //   418 sty y7, [scratch+128]                        scanning.py:42
+  ADD(x9, x5, 4194304);
+  AMX(8, x9); //   403 extrh y[448] = z[39]                         scanning.py:42
+  ADD(x11, x8, 256);
+  AMX(3, x11); //   420 sty y7, [scratch+384]                        scanning.py:42
+  ADD(x15, x3, 1920);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //   397 ldx x6, [scratch+1920]                       scanning.py:32
+  ADD(x12, x3, 1984);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //   398 ldy y5, [scratch+1984]                       scanning.py:32
+  ADD(x14, x14, 4092);
+  ADD(x14, x14, 385024);
+  AMX(18, x14); //   419 vecint z[0] += x[416] + y[350]               scanning.py:26
+  ADD(x7, x6, 4194304);
+  AMX(8, x7); //   404 extrh y[384] = z[38]                         scanning.py:42
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x640, 16);
+  AMX(8, x16); //   405 extrh x[64] = z[36]                          scanning.py:42
+  ADD(x13, x3, 2048);
+  AMX(0, x13); //   399 ldx x0, [scratch+2048]                       scanning.py:32
+  ADD(x5, x3, 192);
+  MOVK(x5, 0x200, 48);
+  AMX(2, x5); //   412 stx x2, [scratch+192]                        scanning.py:42
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x650, 16);
+  AMX(8, x6); //   406 extrh x[128] = z[37]                         scanning.py:42
+  ADD(x10, x10, -4);
+  ADD(x10, x10, -397312);
+  AMX(18, x10); //   424 vecint z[1] += x[92] + y[410]                scanning.py:26
+  ADD(x8, x12, 128);
+  AMX(1, x8); //   400 ldy y5, [scratch+2112]                       scanning.py:32
+  MOVZ(x9, 0x715a, 0);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //   423 vecint z[0] += x[28] + y[346]                scanning.py:26
+  ADD(x11, x7, 4194304);
+  AMX(8, x11); //   407 extrh y[384] = z[42]                         scanning.py:42
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x680, 16);
+  AMX(8, x15); //   408 extrh x[448] = z[40]                         scanning.py:42
+  ADD(x12, x3, 2176);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //   402 ldx x6, [scratch+2176]                       scanning.py:32
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x690, 16);
+  AMX(8, x14); //   409 extrh x[0] = z[41]                           scanning.py:42
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x6b0, 16);
+  AMX(8, x7); //   410 extrh y[448] = z[43]                         scanning.py:42
+  ADD(x16, x9, 60);
+  ADD(x16, x16, 1503232);
+  AMX(18, x16); //   428 vecint z[1] += x[472] + y[406]               scanning.py:26
+  ADD(x13, x8, 128);
+  AMX(1, x13); //   404 ldy y5, [scratch+2240]                       scanning.py:32
+  ADD(x5, x9, 4092);
+  ADD(x5, x5, 385024);
+  AMX(18, x5); //   427 vecint z[0] += x[408] + y[342]               scanning.py:26
+  ADD(x6, x11, 4194304);
+  AMX(8, x6); //   411 extrh y[384] = z[46]                         scanning.py:42
+  ADD(x10, x15, 4194304);
+  AMX(8, x10); //   412 extrh x[448] = z[44]                         scanning.py:42
+  ADD(x8, x8, 256);
+  AMX(1, x8); //   406 ldy y5, [scratch+2368]                       scanning.py:32
+  ADD(x9, x12, 128);
+  AMX(0, x9); //   407 ldx x6, [scratch+2304]                       scanning.py:32
+  ADD(x11, x3, 512);
+  AMX(2, x11); //   426 stx x0, [scratch+512]                        scanning.py:42
+  MOVK(x5, 0x5152, 0);
+  AMX(18, x5); //   431 vecint z[0] += x[404] + y[338]               scanning.py:26
+  ADD(x15, x14, 4194304);
+  AMX(8, x15); //   413 extrh x[0] = z[45]                           scanning.py:42
+  ADD(x12, x3, 640);
+  MOVK(x12, 0x700, 48);
+  AMX(3, x12); //   427 sty y7, [scratch+640]                        scanning.py:42
+  ADD(x14, x7, 4194304);
+  AMX(8, x14); //   414 extrh y[448] = z[47]                         scanning.py:42
+  MOVK(x16, 0x5192, 0);
+  AMX(18, x16); //   432 vecint z[1] += x[468] + y[402]               scanning.py:26
+  ADD(x7, x12, 256);
+  AMX(3, x7); //   431 sty y7, [scratch+896]                        scanning.py:42
+  ADD(x13, x3, 768);
+  AMX(2, x13); //   430 stx x0, [scratch+768]                        scanning.py:42
+  ADD(x6, x3, 2432);
+  AMX(0, x6); //   410 ldx x0, [scratch+2432]                       scanning.py:32
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x720, 16);
+  AMX(8, x10); //   415 extrh y[384] = z[50]                         scanning.py:42
+  ADD(x8, x8, 128);
+  AMX(1, x8); //   411 ldy y5, [scratch+2496]                       scanning.py:32
+  ADD(x9, x14, 4194304);
+  AMX(8, x9); //   416 extrh y[448] = z[51]                         scanning.py:42
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x700, 16);
+  AMX(8, x11); //   417 extrh x[64] = z[48]                          scanning.py:42
+  MOVZ(x5, 0x414e, 0);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   435 vecint z[0] += x[16] + y[334]                scanning.py:26
+  ADD(x15, x8, 128);
+  AMX(1, x15); //   412 ldy y5, [scratch+2624]                       scanning.py:32
+  ADD(x12, x3, 256);
+  MOVK(x12, 0x200, 48);
+  AMX(2, x12); //   423 stx x2, [scratch+256]                        scanning.py:42
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x710, 16);
+  AMX(8, x14); //   418 extrh x[128] = z[49]                         scanning.py:42
+  ADD(x16, x5, 64);
+  ADD(x16, x16, 1114112);
+  AMX(18, x16); //   436 vecint z[1] += x[80] + y[398]                scanning.py:26
+  ADD(x7, x10, 4194304);
+  AMX(8, x7); //   419 extrh y[384] = z[54]                         scanning.py:42
+  ADD(x13, x11, 5242880);
+  AMX(8, x13); //   420 extrh x[64] = z[53]                          scanning.py:42
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x740, 16);
+  AMX(8, x6); //   421 extrh x[0] = z[52]                           scanning.py:42
+  ADD(x10, x3, 2560);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //   415 ldx x7, [scratch+2560]                       scanning.py:32
+  ADD(x8, x5, 4092);
+  ADD(x8, x8, 450560);
+  AMX(18, x8); //   439 vecint z[0] += x[460] + y[330]               scanning.py:26
+  ADD(x9, x10, -1408);
+  AMX(3, x9); //   433 sty y7, [scratch+1152]                       scanning.py:42
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x770, 16);
+  AMX(8, x11); //   422 extrh y[448] = z[55]                         scanning.py:42
+  ADD(x5, x5, 60);
+  ADD(x5, x5, 1044480);
+  AMX(18, x5); //   440 vecint z[1] += x[12] + y[394]                scanning.py:26
+  ADD(x15, x3, 2688);
+  AMX(0, x15); //   417 ldx x0, [scratch+2688]                       scanning.py:32
+  ADD(x12, x3, 2752);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //   418 ldy y5, [scratch+2752]                       scanning.py:32
+  ADD(x14, x3, 1280);
+  MOVK(x14, 0x100, 48);
+  AMX(2, x14); //   437 stx x1, [scratch+1280]                       scanning.py:42
+  ADD(x16, x13, 3145728);
+  AMX(8, x16); //   423 extrh x[64] = z[56]                          scanning.py:42
+  ADD(x7, x3, 1024);
+  MOVK(x7, 0x200, 48);
+  AMX(2, x7); //   435 stx x2, [scratch+1024]                       scanning.py:42
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x790, 16);
+  AMX(8, x13); //   424 extrh x[128] = z[57]                         scanning.py:42
+  ADD(x6, x10, -1152);
+  AMX(3, x6); //   439 sty y7, [scratch+1408]                       scanning.py:42
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x7a0, 16);
+  AMX(8, x10); //   425 extrh y[384] = z[58]                         scanning.py:42
+  MOVZ(x8, 0x2146, 0);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //   443 vecint z[0] += x[8] + y[326]                 scanning.py:26
+  ADD(x9, x11, 4194304);
+  AMX(8, x9); //   426 extrh y[448] = z[59]                         scanning.py:42
+  ADD(x11, x8, 64);
+  ADD(x11, x11, 1114112);
+  AMX(18, x11); //   444 vecint z[1] += x[72] + y[390]                scanning.py:26
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x7e0, 16);
+  AMX(8, x5); //   427 extrh y[64] = z[62]                          scanning.py:42
+  ADD(x15, x2, 64);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //   421 ldy y5, [s+64]                               scanning.py:58
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x7c0, 16);
+  AMX(8, x12); //   428 extrh x[384] = z[60]                         scanning.py:42
+  ADD(x14, x8, 3772);
+  ADD(x14, x14, 319488);
+  AMX(18, x14); //   447 vecint z[0] += x[324] + y[2]                 scanning.py:26
+  AMX(1, x2); //   423 ldy y0, [s]                                  scanning.py:56
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x7f0, 16);
+  AMX(8, x16); //   429 extrh y[128] = z[63]                         scanning.py:42
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x7d0, 16);
+  AMX(8, x7); //   430 extrh x[448] = z[61]                         scanning.py:42
+  ADD(x13, x8, 3836);
+  ADD(x13, x13, 1433600);
+  AMX(18, x13); //   448 vecint z[1] += x[388] + y[66]                scanning.py:26
+  ADD(x6, x0, 128);
+  MOVK(x6, 0x4000, 48);
+  AMX(5, x6); //   454 stz z0,z1, [out+128]                         scanning.py:37
+  MOVZ(x10, 0x804, 16);
+  AMX(14, x10); //   456 mac16 z[0::2] = x[256] (*) y[0]              scanning.py:56
+  MOVZ(x8, 0x813, 16);
+  AMX(14, x8); //   460 mac16 z[1::2] = x[192] (*) y[0]              scanning.py:56
+  ADD(x9, x1, 192);
+  AMX(0, x9); //   427 ldx x0, [b+192]                              scanning.py:58
+  ADD(x11, x2, 128);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //   428 ldy y6, [s+128]                              scanning.py:58
+  ADD(x5, x1, 128);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //   429 ldx x1, [b+128]                              scanning.py:58
+  MOVZ(x15, 0x140, 0);
+  AMX(14, x15); //   464 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+  MOVZ(x12, 0x180, 0);
+  MOVK(x12, 0x1, 16);
+  AMX(14, x12); //   468 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
+  ADD(x14, x1, 448);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //   430 ldx x6, [b+448]                              scanning.py:58
+  ADD(x16, x2, 320);
+  AMX(1, x16); //   431 ldy y0, [s+320]                              scanning.py:58
+  ADD(x7, x1, 0);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //   432 ldx x5, [b]                                  scanning.py:56
+  ADD(x13, x15, 1310720);
+  AMX(14, x13); //   472 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
+  ADD(x6, x12, 983040);
+  AMX(14, x6); //   476 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
+  MOVZ(x10, 0xc0, 0);
+  MOVK(x10, 0x11, 16);
+  AMX(14, x10); //   480 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
+  ADD(x8, x1, 64);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //   433 ldx x4, [b+64]                               scanning.py:58
+  ADD(x9, x10, -851968);
+  AMX(14, x9); //   484 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
+  MOVZ(x11, 0x100, 0);
+  MOVK(x11, 0x5, 16);
+  AMX(14, x11); //   488 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
+  MOVZ(x5, 0x6, 16);
+  MOVK(x5, 0x8000, 32);
+  AMX(20, x5); //   492 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
+  ADD(x15, x11, 983040);
+  AMX(14, x15); //   496 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  MOVZ(x12, 0x15, 16);
+  AMX(14, x12); //   500 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+  ADD(x14, x2, 384);
+  AMX(1, x14); //   437 ldy y0, [s+384]                              scanning.py:58
+  ADD(x16, x1, 768);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //   438 ldx x1, [b+768]                              scanning.py:58
+  ADD(x7, x2, 448);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //   439 ldy y1, [s+448]                              scanning.py:58
+  ADD(x13, x1, 384);
+  AMX(0, x13); //   440 ldx x0, [b+384]                              scanning.py:58
+  ADD(x6, x5, 1048576);
+  AMX(20, x6); //   504 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
+  MOVZ(x10, 0x8000, 32);
+  AMX(20, x10); //   508 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
+  ADD(x8, x10, 64);
+  ADD(x8, x8, 196608);
+  AMX(20, x8); //   512 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
+  ADD(x9, x2, 512);
+  AMX(1, x9); //   444 ldy y0, [s+512]                              scanning.py:56
+  MOVZ(x11, 0x1, 16);
+  AMX(14, x11); //   516 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
+  ADD(x5, x1, 704);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //   445 ldx x3, [b+704]                              scanning.py:58
+  ADD(x15, x1, 832);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //   446 ldx x5, [b+832]                              scanning.py:58
+  ADD(x14, x3, 1664);
+  MOVK(x14, 0x200, 48);
+  AMX(3, x14); //   446 sty y2, [scratch+1664]                       scanning.py:42
+  ADD(x16, x2, 832);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //   447 ldy y2, [s+832]                              scanning.py:58
+  ADD(x7, x1, 640);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //   448 ldx x6, [b+640]                              scanning.py:58
+  ADD(x13, x8, 851968);
+  AMX(20, x13); //   520 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
+  ADD(x6, x2, 576);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //   449 ldy y1, [s+576]                              scanning.py:58
+  ADD(x10, x1, 576);
+  AMX(0, x10); //   450 ldx x0, [b+576]                              scanning.py:58
+  AMX(14, x12); //   524 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+  MOVZ(x8, 0x40, 0);
+  MOVK(x8, 0x11, 16);
+  AMX(14, x8); //   528 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  ADD(x9, x8, -917504);
+  AMX(14, x9); //   532 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
+  ADD(x11, x1, 960);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //   457 ldx x1, [b+960]                              scanning.py:58
+  ADD(x5, x6, 64);
+  AMX(1, x5); //   458 ldy y1, [s+640]                              scanning.py:58
+  ADD(x15, x8, -720896);
+  AMX(14, x15); //   536 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
+  ADD(x14, x8, 131072);
+  AMX(14, x14); //   540 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
+  ADD(x16, x6, 192);
+  AMX(1, x16); //   465 ldy y1, [s+768]                              scanning.py:58
+  ADD(x7, x1, 512);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //   466 ldx x3, [b+512]                              scanning.py:56
+  ADD(x13, x3, 1856);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //   467 ldx x4, [scratch+1856]                       scanning.py:42
+  ADD(x6, x2, 704);
+  AMX(1, x6); //   468 ldy y0, [s+704]                              scanning.py:58
+  MOVZ(x10, 0x0, 0);
+  AMX(14, x10); //   544 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+  MOVZ(x12, 0x16, 16);
+  AMX(14, x12); //   548 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
+  ADD(x8, x8, -65536);
+  AMX(14, x8); //   552 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+  ADD(x11, x1, 896);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //   477 ldx x6, [b+896]                              scanning.py:58
+  ADD(x5, x3, 1600);
+  AMX(1, x5); //   478 ldy y0, [scratch+1600]                       scanning.py:42
+  AMX(14, x9); //   556 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
+  MOVZ(x15, 0x80, 0);
+  MOVK(x15, 0x1, 16);
+  MOVK(x15, 0x8000, 32);
+  AMX(20, x15); //   560 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
+  ADD(x14, x16, 128);
+  AMX(1, x14); //   485 ldy y1, [s+896]                              scanning.py:58
+  MOVK(x8, 0x6, 16);
+  MOVK(x8, 0x8000, 32);
+  AMX(20, x8); //   564 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
+  MOVZ(x16, 0x80, 0);
+  MOVK(x16, 0x13, 16);
+  AMX(14, x16); //   568 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
+  ADD(x7, x2, 960);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //   493 ldy y2, [s+960]                              scanning.py:58
+  ADD(x13, x8, 720896);
+  AMX(20, x13); //   572 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
+  ADD(x6, x3, 1728);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //   497 ldx x3, [scratch+1728]                       scanning.py:42
+  ADD(x10, x15, 262144);
+  AMX(20, x10); //   576 matint z[0::2] -= x[320] (*) y[128]          scanning.py:60
+  ADD(x12, x15, 1376256);
+  AMX(20, x12); //   580 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x430, 16);
+  AMX(8, x11); //   586 extrh x[384] = z[3]                          scanning.py:42
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x420, 16);
+  AMX(8, x5); //   584 extrh x[320] = z[2]                          scanning.py:42
+  ADD(x9, x12, -2176);
+  MOVK(x9, 0x5, 32);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //   603 vecint z[1] += x[382] + 0                    scanning.py:23
+  ADD(x15, x3, 1536);
+  MOVK(x15, 0x600, 48);
+  AMX(2, x15); //   603 stx x6, [scratch+1536]                       scanning.py:42
+  ADD(x14, x11, 6291456);
+  AMX(8, x14); //   587 extrh x[384] = z[9]                          scanning.py:42
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x460, 16);
+  AMX(8, x8); //   585 extrh y[64] = z[6]                           scanning.py:42
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x470, 16);
+  AMX(8, x16); //   588 extrh y[128] = z[7]                          scanning.py:42
+  ADD(x7, x3, 1920);
+  MOVK(x7, 0x200, 48);
+  AMX(3, x7); //   605 sty y2, [scratch+1920]                       scanning.py:42
+  ADD(x13, x15, 448);
+  AMX(2, x13); //   604 stx x6, [scratch+1984]                       scanning.py:42
+  ADD(x6, x9, -1114112);
+  AMX(18, x6); //   601 vecint z[0] += x[318] + 0                    scanning.py:23
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x440, 16);
+  AMX(8, x10); //   589 extrh x[256] = z[4]                          scanning.py:42
+  ADD(x12, x5, 3145728);
+  AMX(8, x12); //   590 extrh x[320] = z[5]                          scanning.py:42
+  ADD(x11, x3, 1792);
+  MOVK(x11, 0x500, 48);
+  AMX(2, x11); //   607 stx x5, [scratch+1792]                       scanning.py:42
+  MOVZ(x5, 0xf07a, 0);
+  MOVK(x5, 0x14, 16);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   607 vecint z[1] += x[316] + y[122]               scanning.py:26
+  ADD(x9, x16, 4194304);
+  AMX(8, x9); //   591 extrh y[128] = z[11]                         scanning.py:42
+  ADD(x15, x7, 128);
+  AMX(3, x15); //   608 sty y2, [scratch+2048]                       scanning.py:42
+  ADD(x14, x12, 3145728);
+  AMX(8, x14); //   592 extrh x[320] = z[8]                          scanning.py:42
+  ADD(x8, x5, -64);
+  ADD(x8, x8, -1114112);
+  AMX(18, x8); //   606 vecint z[0] += x[252] + y[58]                scanning.py:26
+  ADD(x16, x3, 1216);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //   557 ldx x3, [scratch+1216]                       scanning.py:42
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x4a0, 16);
+  AMX(8, x7); //   593 extrh y[64] = z[10]                          scanning.py:42
+  ADD(x13, x5, 4092);
+  ADD(x13, x13, 57344);
+  AMX(18, x13); //   611 vecint z[1] += x[376] + y[118]               scanning.py:26
+  ADD(x6, x3, 1344);
+  AMX(1, x6); //   565 ldy y0, [scratch+1344]                       scanning.py:42
+  ADD(x10, x3, 1472);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //   566 ldx x4, [scratch+1472]                       scanning.py:42
+  ADD(x12, x5, -68);
+  ADD(x12, x12, -1052672);
+  AMX(18, x12); //   610 vecint z[0] += x[312] + y[54]                scanning.py:26
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x4c0, 16);
+  AMX(8, x11); //   594 extrh x[256] = z[12]                         scanning.py:42
+  ADD(x5, x7, 4194304);
+  AMX(8, x5); //   595 extrh y[64] = z[14]                          scanning.py:42
+  ADD(x9, x9, 4194304);
+  AMX(8, x9); //   596 extrh y[128] = z[15]                         scanning.py:42
+  ADD(x15, x14, 5242880);
+  AMX(8, x15); //   597 extrh x[320] = z[13]                         scanning.py:42
+  ADD(x14, x8, 56);
+  ADD(x14, x14, 1105920);
+  AMX(18, x14); //   615 vecint z[1] += x[308] + y[114]               scanning.py:26
+  ADD(x8, x3, 1088);
+  AMX(1, x8); //   586 ldy y0, [scratch+1088]                       scanning.py:42
+  ADD(x16, x12, -4);
+  ADD(x16, x16, -69632);
+  AMX(18, x16); //   614 vecint z[0] += x[244] + y[50]                scanning.py:26
+  ADD(x7, x3, 832);
+  AMX(1, x7); //   587 ldy y0, [scratch+832]                        scanning.py:42
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x510, 16);
+  AMX(8, x13); //   598 extrh x[384] = z[17]                         scanning.py:42
+  ADD(x6, x3, 2240);
+  MOVK(x6, 0x600, 48);
+  AMX(2, x6); //   615 stx x6, [scratch+2240]                       scanning.py:42
+  ADD(x10, x3, 2112);
+  MOVK(x10, 0x500, 48);
+  AMX(2, x10); //   614 stx x5, [scratch+2112]                       scanning.py:42
+  ADD(x12, x3, 960);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //   589 ldx x4, [scratch+960]                        scanning.py:42
+  ADD(x11, x5, 4194304);
+  AMX(8, x11); //   599 extrh y[64] = z[18]                          scanning.py:42
+  ADD(x5, x15, 3145728);
+  AMX(8, x5); //   600 extrh x[320] = z[16]                         scanning.py:42
+  ADD(x9, x14, -68);
+  ADD(x9, x9, -1052672);
+  AMX(18, x9); //   618 vecint z[0] += x[304] + y[46]                scanning.py:26
+  ADD(x15, x3, 576);
+  AMX(1, x15); //   591 ldy y0, [scratch+576]                        scanning.py:42
+  ADD(x14, x12, -256);
+  AMX(0, x14); //   592 ldx x4, [scratch+704]                        scanning.py:42
+  ADD(x8, x3, 2176);
+  MOVK(x8, 0x200, 48);
+  AMX(3, x8); //   613 sty y2, [scratch+2176]                       scanning.py:42
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x530, 16);
+  AMX(8, x16); //   601 extrh y[128] = z[19]                         scanning.py:42
+  ADD(x7, x9, 64);
+  ADD(x7, x7, 1114112);
+  AMX(18, x7); //   619 vecint z[1] += x[368] + y[110]               scanning.py:26
+  ADD(x13, x11, 4194304);
+  AMX(8, x13); //   602 extrh y[64] = z[22]                          scanning.py:42
+  ADD(x6, x8, 128);
+  AMX(3, x6); //   618 sty y2, [scratch+2304]                       scanning.py:42
+  ADD(x10, x16, 4194304);
+  AMX(8, x10); //   603 extrh y[128] = z[23]                         scanning.py:42
+  ADD(x12, x8, 256);
+  AMX(3, x12); //   620 sty y2, [scratch+2432]                       scanning.py:42
+  ADD(x11, x5, 4194304);
+  AMX(8, x11); //   604 extrh x[320] = z[20]                         scanning.py:42
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x550, 16);
+  AMX(8, x5); //   605 extrh x[384] = z[21]                         scanning.py:42
+  MOVK(x7, 0xb06a, 0);
+  AMX(18, x7); //   623 vecint z[1] += x[364] + y[106]               scanning.py:26
+  ADD(x9, x3, 2368);
+  MOVK(x9, 0x600, 48);
+  AMX(2, x9); //   622 stx x6, [scratch+2368]                       scanning.py:42
+  ADD(x15, x3, 448);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //   598 ldx x3, [scratch+448]                        scanning.py:42
+  ADD(x14, x5, 12582912);
+  AMX(8, x14); //   606 extrh x[384] = z[33]                         scanning.py:42
+  ADD(x8, x16, 8388608);
+  AMX(8, x8); //   607 extrh y[128] = z[27]                         scanning.py:42
+  ADD(x16, x6, 256);
+  AMX(3, x16); //   624 sty y2, [scratch+2560]                       scanning.py:42
+  ADD(x13, x9, 384);
+  AMX(2, x13); //   623 stx x6, [scratch+2752]                       scanning.py:42
+  ADD(x6, x7, -64);
+  ADD(x6, x6, -1114112);
+  AMX(18, x6); //   622 vecint z[0] += x[300] + y[42]                scanning.py:26
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x580, 16);
+  AMX(8, x10); //   608 extrh x[256] = z[24]                         scanning.py:42
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x5a0, 16);
+  AMX(8, x12); //   609 extrh y[64] = z[26]                          scanning.py:42
+  ADD(x11, x3, 320);
+  AMX(1, x11); //   602 ldy y0, [scratch+320]                        scanning.py:42
+  ADD(x5, x7, -68);
+  ADD(x5, x5, -1183744);
+  AMX(18, x5); //   626 vecint z[0] += x[232] + y[38]                scanning.py:26
+  MOVZ(x7, 0x1140, 0);
+  MOVK(x7, 0x590, 16);
+  AMX(8, x7); //   610 extrh x[320] = z[25]                         scanning.py:42
+  ADD(x9, x5, 64);
+  ADD(x9, x9, 1114112);
+  AMX(18, x9); //   627 vecint z[1] += x[296] + y[102]               scanning.py:26
+  ADD(x15, x12, 4194304);
+  AMX(8, x15); //   611 extrh y[64] = z[30]                          scanning.py:42
+  ADD(x14, x10, 4194304);
+  AMX(8, x14); //   612 extrh x[256] = z[28]                         scanning.py:42
+  ADD(x8, x3, 2496);
+  MOVK(x8, 0x500, 48);
+  AMX(2, x8); //   627 stx x5, [scratch+2496]                       scanning.py:42
+  ADD(x16, x7, 4194304);
+  AMX(8, x16); //   613 extrh x[320] = z[29]                         scanning.py:42
+  ADD(x13, x8, 128);
+  AMX(2, x13); //   630 stx x5, [scratch+2624]                       scanning.py:42
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x5f0, 16);
+  AMX(8, x6); //   614 extrh y[128] = z[31]                         scanning.py:42
+  MOVK(x9, 0x9062, 0);
+  AMX(18, x9); //   631 vecint z[1] += x[292] + y[98]                scanning.py:26
+  ADD(x10, x7, 7340032);
+  AMX(8, x10); //   615 extrh x[320] = z[32]                         scanning.py:42
+  ADD(x12, x3, 192);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //   608 ldx x3, [scratch+192]                        scanning.py:42
+  ADD(x11, x3, 64);
+  AMX(1, x11); //   609 ldy y0, [scratch+64]                         scanning.py:42
+  MOVK(x5, 0x9022, 0);
+  AMX(18, x5); //   630 vecint z[0] += x[228] + y[34]                scanning.py:26
+  ADD(x7, x3, 128);
+  AMX(1, x7); //   610 ldy y0, [scratch+128]                        scanning.py:42
+  ADD(x15, x12, 320);
+  AMX(0, x15); //   611 ldx x3, [scratch+512]                        scanning.py:42
+  ADD(x14, x3, 2688);
+  MOVK(x14, 0x200, 48);
+  AMX(3, x14); //   631 sty y2, [scratch+2688]                       scanning.py:42
+  ADD(x8, x6, 4194304);
+  AMX(8, x8); //   616 extrh y[128] = z[35]                         scanning.py:42
+  ADD(x16, x3, 0);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //   612 ldx x4, [scratch]                            scanning.py:42
+  ADD(x13, x14, -832);
+  AMX(3, x13); //   633 sty y2, [scratch+1856]                       scanning.py:42
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x620, 16);
+  AMX(8, x6); //   617 extrh y[64] = z[34]                          scanning.py:42
+  ADD(x9, x5, 4092);
+  ADD(x9, x9, 57344);
+  AMX(18, x9); //   634 vecint z[0] += x[288] + y[30]                scanning.py:26
+  ADD(x10, x3, 384);
+  AMX(1, x10); //   613 ldy y0, [scratch+384]                        scanning.py:42
+  ADD(x12, x5, 60);
+  ADD(x12, x12, 1175552);
+  AMX(18, x12); //   635 vecint z[1] += x[352] + y[94]                scanning.py:26
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x640, 16);
+  AMX(8, x11); //   618 extrh x[320] = z[36]                         scanning.py:42
+  ADD(x5, x6, 4194304);
+  AMX(8, x5); //   619 extrh y[64] = z[38]                          scanning.py:42
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x650, 16);
+  AMX(8, x7); //   620 extrh x[384] = z[37]                         scanning.py:42
+  ADD(x15, x16, 256);
+  AMX(0, x15); //   614 ldx x4, [scratch+256]                        scanning.py:42
+  MOVK(x9, 0x701a, 0);
+  AMX(18, x9); //   638 vecint z[0] += x[284] + y[26]                scanning.py:26
+  ADD(x14, x8, 4194304);
+  AMX(8, x14); //   621 extrh y[128] = z[39]                         scanning.py:42
+  MOVK(x12, 0x705a, 0);
+  AMX(18, x12); //   639 vecint z[1] += x[348] + y[90]                scanning.py:26
+  ADD(x8, x11, 5242880);
+  AMX(8, x8); //   622 extrh x[320] = z[41]                         scanning.py:42
+  ADD(x16, x13, -256);
+  AMX(3, x16); //   638 sty y2, [scratch+1600]                       scanning.py:42
   MOVZ(x13, 0x1100, 0);
   MOVK(x13, 0x680, 16);
-  AMX(8, x13); //   865 extrh x[256] = z[40]                         scanning.py:42
-  ADD(x7, x10, -260);
-  ADD(x7, x7, -200704);
-  AMX(18, x7); //   879 vecint z[0] += x[216] + y[86]                scanning.py:26
-  ADD(x14, x16, 8388608);
-  AMX(8, x14); //   866 extrh x[448] = z[44]                         scanning.py:42
-  MOVK(x10, 0x5152, 0);
-  AMX(18, x10); //   883 vecint z[0] += x[404] + y[338]               scanning.py:26
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x700, 16);
-  AMX(8, x16); //   867 extrh x[192] = z[48]                         scanning.py:42
-  ADD(x8, x3, 832);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   852 ldy y1, [scratch+832]                        scanning.py:42
-  ADD(x15, x10, 3908);
-  ADD(x15, x15, 917504);
-  AMX(18, x15); //   880 vecint z[1] += x[280] + y[150]               scanning.py:26
-  ADD(x9, x11, -256);
-  AMX(8, x9); //   868 extrh y[192] = z[47]                         scanning.py:42
-  MOVK(x10, 0x60d2, 0);
-  MOVK(x10, 0x20, 16);
-  MOVK(x10, 0x8000, 32);
-  AMX(18, x10); //   882 vecint z[2] -= x[24] + y[210]                scanning.py:69
-  ADD(x12, x6, 4194304);
-  AMX(8, x12); //   869 extrh x[0] = z[45]                           scanning.py:42
-  ADD(x5, x7, 316);
-  ADD(x5, x5, 1306624);
-  AMX(18, x5); //   884 vecint z[1] += x[468] + y[402]               scanning.py:26
-  MOVZ(x11, 0x1580, 0);
-  MOVK(x11, 0x7a0, 16);
-  AMX(8, x11); //   870 extrh y[384] = z[58]                         scanning.py:42
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //   855 ldx x5, [constants]                          scanning.py:32
-  ADD(x13, x9, 4194304);
-  AMX(8, x13); //   871 extrh y[192] = z[51]                         scanning.py:42
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x710, 16);
-  AMX(8, x7); //   872 extrh x[256] = z[49]                         scanning.py:42
-  MOVK(x10, 0x50ce, 0);
-  AMX(18, x10); //   886 vecint z[2] -= x[20] + y[206]                scanning.py:69
-  MOVZ(x14, 0x1480, 0);
-  MOVK(x14, 0x720, 16);
-  AMX(8, x14); //   873 extrh y[128] = z[50]                         scanning.py:42
-  ADD(x16, x15, -8);
-  ADD(x16, x16, -73728);
-  AMX(18, x16); //   888 vecint z[1] += x[208] + y[142]               scanning.py:26
-  ADD(x8, x9, 8388608);
-  AMX(8, x8); //   874 extrh y[192] = z[55]                         scanning.py:42
-  ADD(x15, x12, 12582912);
-  AMX(8, x15); //   875 extrh x[0] = z[57]                           scanning.py:42
-  ADD(x9, x3, 192);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //   860 ldy y5, [scratch+192]                        scanning.py:42
-  ADD(x12, x5, -324);
-  ADD(x12, x12, -1380352);
-  AMX(18, x12); //   887 vecint z[0] += x[144] + y[78]                scanning.py:26
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x740, 16);
-  AMX(8, x5); //   876 extrh x[192] = z[52]                         scanning.py:42
-  ADD(x11, x7, 4194304);
-  AMX(8, x11); //   877 extrh x[256] = z[53]                         scanning.py:42
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x760, 16);
-  AMX(8, x6); //   878 extrh y[64] = z[54]                          scanning.py:42
-  ADD(x13, x3, 320);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //   862 ldx x2, [scratch+320]                        scanning.py:42
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x780, 16);
-  AMX(8, x7); //   879 extrh x[448] = z[56]                         scanning.py:42
-  MOVK(x12, 0x300a, 0);
-  AMX(18, x12); //   892 vecint z[0] += x[140] + y[10]                scanning.py:26
-  ADD(x10, x3, 576);
+  AMX(8, x13); //   623 extrh x[256] = z[40]                         scanning.py:42
+  ADD(x6, x14, 4194304);
+  AMX(8, x6); //   624 extrh y[128] = z[43]                         scanning.py:42
+  ADD(x10, x16, -256);
+  AMX(3, x10); //   641 sty y2, [scratch+1344]                       scanning.py:42
+  ADD(x11, x5, 4194304);
+  AMX(8, x11); //   625 extrh y[64] = z[42]                          scanning.py:42
+  ADD(x5, x9, 60);
+  ADD(x5, x5, 1044480);
+  AMX(18, x5); //   643 vecint z[1] += x[280] + y[86]                scanning.py:26
+  ADD(x7, x3, 1472);
+  MOVK(x7, 0x500, 48);
+  AMX(2, x7); //   639 stx x5, [scratch+1472]                       scanning.py:42
+  ADD(x15, x3, 640);
+  AMX(1, x15); //   619 ldy y0, [scratch+640]                        scanning.py:42
+  ADD(x9, x9, -4);
+  ADD(x9, x9, -69632);
+  AMX(18, x9); //   642 vecint z[0] += x[216] + y[22]                scanning.py:26
+  ADD(x14, x3, 768);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //   620 ldx x3, [scratch+768]                        scanning.py:42
+  ADD(x12, x11, 4194304);
+  AMX(8, x12); //   626 extrh y[64] = z[46]                          scanning.py:42
+  ADD(x8, x13, 4194304);
+  AMX(8, x8); //   627 extrh x[256] = z[44]                         scanning.py:42
+  ADD(x16, x3, 896);
+  AMX(1, x16); //   621 ldy y0, [scratch+896]                        scanning.py:42
+  MOVK(x9, 0x5012, 0);
+  AMX(18, x9); //   646 vecint z[0] += x[212] + y[18]                scanning.py:26
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x6d0, 16);
+  AMX(8, x13); //   628 extrh x[320] = z[45]                         scanning.py:42
+  ADD(x6, x7, -256);
+  AMX(2, x6); //   645 stx x5, [scratch+1216]                       scanning.py:42
+  ADD(x10, x3, 1728);
   MOVK(x10, 0x600, 48);
-  AMX(0, x10); //   864 ldx x6, [scratch+576]                        scanning.py:42
-  ADD(x14, x3, 448);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //   866 ldy y1, [scratch+448]                        scanning.py:42
-  ADD(x16, x6, 64);
-  AMX(8, x16); //   880 extrh y[128] = z[54]                         scanning.py:42
-  ADD(x8, x12, 128);
-  ADD(x8, x8, 1114112);
-  AMX(18, x8); //   894 vecint z[1] += x[204] + y[138]               scanning.py:26
-  ADD(x15, x16, 8388608);
-  AMX(8, x15); //   881 extrh y[128] = z[62]                         scanning.py:42
-  ADD(x9, x5, 8388608);
-  AMX(8, x9); //   882 extrh x[192] = z[60]                         scanning.py:42
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x7b0, 16);
-  AMX(8, x5); //   883 extrh y[448] = z[59]                         scanning.py:42
-  ADD(x11, x12, 380);
-  ADD(x11, x11, 1372160);
-  AMX(18, x11); //   898 vecint z[1] += x[456] + y[390]               scanning.py:26
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x710, 16);
-  AMX(8, x6); //   884 extrh x[0] = z[49]                           scanning.py:42
-  MOVK(x12, 0x40ca, 0);
-  MOVK(x12, 0x20, 16);
-  MOVK(x12, 0x8000, 32);
-  AMX(18, x12); //   899 vecint z[2] -= x[16] + y[202]                scanning.py:69
-  ADD(x13, x5, -256);
-  AMX(8, x13); //   885 extrh y[192] = z[59]                         scanning.py:42
-  ADD(x7, x12, 4092);
-  ADD(x7, x7, 253952);
-  AMX(18, x7); //   903 vecint z[2] -= x[268] + y[198]               scanning.py:69
+  AMX(2, x10); //   637 stx x6, [scratch+1728]                       scanning.py:42
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x6f0, 16);
+  AMX(8, x11); //   629 extrh y[128] = z[47]                         scanning.py:42
+  MOVK(x5, 0x5052, 0);
+  AMX(18, x5); //   647 vecint z[1] += x[276] + y[82]                scanning.py:26
+  ADD(x7, x3, 1024);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //   624 ldx x4, [scratch+1024]                       scanning.py:42
+  ADD(x15, x13, 3145728);
+  AMX(8, x15); //   630 extrh x[320] = z[48]                         scanning.py:42
+  ADD(x14, x3, 1152);
+  AMX(1, x14); //   625 ldy y0, [scratch+1152]                       scanning.py:42
+  ADD(x12, x12, 4194304);
+  AMX(8, x12); //   631 extrh y[64] = z[50]                          scanning.py:42
+  ADD(x8, x5, -68);
+  ADD(x8, x8, -1052672);
+  AMX(18, x8); //   650 vecint z[0] += x[272] + y[14]                scanning.py:26
+  ADD(x16, x3, 1408);
+  AMX(1, x16); //   626 ldy y0, [scratch+1408]                       scanning.py:42
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x710, 16);
+  AMX(8, x9); //   632 extrh x[384] = z[49]                         scanning.py:42
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x780, 16);
+  AMX(8, x13); //   633 extrh x[192] = z[56]                         scanning.py:42
+  ADD(x6, x7, 256);
+  AMX(0, x6); //   627 ldx x4, [scratch+1280]                       scanning.py:42
+  ADD(x10, x10, -768);
+  AMX(2, x10); //   649 stx x6, [scratch+960]                        scanning.py:42
+  ADD(x11, x3, 1088);
+  MOVK(x11, 0x200, 48);
+  AMX(3, x11); //   646 sty y2, [scratch+1088]                       scanning.py:42
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x730, 16);
+  AMX(8, x5); //   634 extrh y[128] = z[51]                         scanning.py:42
+  ADD(x7, x11, -256);
+  AMX(3, x7); //   651 sty y2, [scratch+832]                        scanning.py:42
+  ADD(x15, x8, 64);
+  ADD(x15, x15, 1114112);
+  AMX(18, x15); //   651 vecint z[1] += x[336] + y[78]                scanning.py:26
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x740, 16);
+  AMX(8, x14); //   635 extrh x[320] = z[52]                         scanning.py:42
+  ADD(x12, x12, 4194304);
+  AMX(8, x12); //   636 extrh y[64] = z[54]                          scanning.py:42
+  MOVK(x8, 0x300a, 0);
+  AMX(18, x8); //   654 vecint z[0] += x[268] + y[10]                scanning.py:26
+  ADD(x16, x9, 4194304);
+  AMX(8, x16); //   637 extrh x[384] = z[53]                         scanning.py:42
+  ADD(x9, x5, 4194304);
+  AMX(8, x9); //   638 extrh y[128] = z[55]                         scanning.py:42
+  MOVK(x15, 0x304a, 0);
+  AMX(18, x15); //   655 vecint z[1] += x[332] + y[74]                scanning.py:26
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x7a0, 16);
+  AMX(8, x13); //   639 extrh y[0] = z[58]                           scanning.py:42
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x7d0, 16);
+  AMX(8, x6); //   640 extrh x[64] = z[61]                          scanning.py:42
   MOVZ(x10, 0x1100, 0);
   MOVK(x10, 0x790, 16);
-  AMX(8, x10); //   886 extrh x[256] = z[57]                         scanning.py:42
+  AMX(8, x10); //   641 extrh x[256] = z[57]                         scanning.py:42
+  ADD(x11, x12, 5242880);
+  AMX(8, x11); //   642 extrh y[64] = z[59]                          scanning.py:42
+  ADD(x5, x8, 4092);
+  ADD(x5, x5, 974848);
+  AMX(18, x5); //   659 vecint z[1] += x[200] + y[6]                 scanning.py:26
+  ADD(x7, x8, -3652);
+  ADD(x7, x7, -131072);
+  AMX(18, x7); //   658 vecint z[0] += x[136] + y[454]               scanning.py:26
   ADD(x14, x13, 4194304);
-  AMX(8, x14); //   887 extrh y[192] = z[63]                         scanning.py:42
-  MOVK(x7, 0x20c2, 0);
-  AMX(18, x7); //   907 vecint z[2] -= x[264] + y[194]               scanning.py:69
-  ADD(x16, x3, 704);
+  AMX(8, x14); //   643 extrh y[0] = z[62]                           scanning.py:42
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x7c0, 16);
+  AMX(8, x12); //   644 extrh x[0] = z[60]                           scanning.py:42
+  ADD(x8, x3, 1664);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //   638 ldy y7, [scratch+1664]                       scanning.py:42
+  ADD(x16, x1, 320);
   MOVK(x16, 0x200, 48);
-  AMX(0, x16); //   872 ldx x2, [scratch+704]                        scanning.py:42
-  ADD(x8, x10, 4194304);
-  AMX(8, x8); //   888 extrh x[256] = z[61]                         scanning.py:42
-  MOVK(x7, 0x1000, 0);
-  MOVK(x7, 0x8005, 32);
-  AMX(18, x7); //   911 vecint z[2] -= x[260] + 0                    scanning.py:69
-  ADD(x15, x11, -260);
-  ADD(x15, x15, -266240);
-  AMX(18, x15); //   902 vecint z[1] += x[196] + y[130]               scanning.py:26
-  ADD(x9, x0, 448);
+  AMX(0, x16); //   639 ldx x2, [b+320]                              scanning.py:58
+  ADD(x9, x3, 704);
   MOVK(x9, 0x100, 48);
-  AMX(5, x9); //   911 stz z1, [out+448]                            scanning.py:37
-  ADD(x5, x0, 0);
+  AMX(3, x9); //   659 sty y1, [scratch+704]                        scanning.py:42
+  ADD(x15, x11, 4194304);
+  AMX(8, x15); //   645 extrh y[64] = z[63]                          scanning.py:42
+  ADD(x13, x5, -4);
+  ADD(x13, x13, -200704);
+  AMX(18, x13); //   663 vecint z[1] += x[4] + y[2]                   scanning.py:26
+  ADD(x6, x5, -3652);
+  ADD(x6, x6, -786432);
+  AMX(18, x6); //   662 vecint z[0] += x[452] + y[450]               scanning.py:26
+  AMX(1, x2); //   640 ldy y0, [s]                                  scanning.py:56
+  ADD(x10, x0, 256);
+  MOVK(x10, 0x4000, 48);
+  AMX(5, x10); //   669 stz z0,z1, [out+256]                         scanning.py:37
+  ADD(x11, x1, 384);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //   641 ldx x5, [b+384]                              scanning.py:58
+  MOVZ(x5, 0x805, 16);
+  AMX(14, x5); //   671 mac16 z[0::2] = x[320] (*) y[0]              scanning.py:56
+  MOVZ(x7, 0x140, 0);
+  MOVK(x7, 0x2, 16);
+  AMX(14, x7); //   675 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+  ADD(x14, x3, 448);
+  MOVK(x14, 0x400, 48);
+  AMX(2, x14); //   658 stx x4, [scratch+448]                        scanning.py:42
+  ADD(x12, x1, 64);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //   642 ldx x4, [b+64]                               scanning.py:58
+  ADD(x8, x1, 256);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //   643 ldx x3, [b+256]                              scanning.py:58
+  ADD(x16, x1, 448);
+  AMX(0, x16); //   644 ldx x0, [b+448]                              scanning.py:58
+  ADD(x9, x2, 320);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   645 ldy y7, [s+320]                              scanning.py:58
+  MOVZ(x15, 0x810, 16);
+  AMX(14, x15); //   679 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
+  ADD(x13, x1, 128);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //   646 ldx x7, [b+128]                              scanning.py:58
+  MOVZ(x6, 0x180, 0);
+  MOVK(x6, 0x3, 16);
+  AMX(14, x6); //   683 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
+  ADD(x10, x7, 1245184);
+  AMX(14, x10); //   687 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  ADD(x11, x6, 983040);
+  AMX(14, x11); //   691 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
+  ADD(x5, x1, 192);
   MOVK(x5, 0x200, 48);
-  AMX(5, x5); //   920 stz z2, [out]                                scanning.py:69
-  ADD(x11, x11, -64);
+  AMX(0, x5); //   647 ldx x2, [b+192]                              scanning.py:58
+  ADD(x7, x7, -128);
+  AMX(14, x7); //   695 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
+  ADD(x14, x7, 1114112);
+  AMX(14, x14); //   699 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  ADD(x12, x11, -128);
+  AMX(14, x12); //   703 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
+  ADD(x8, x12, -720896);
+  AMX(14, x8); //   707 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
+  MOVZ(x16, 0x1c0, 0);
+  MOVK(x16, 0x4, 16);
+  AMX(14, x16); //   711 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
+  ADD(x9, x16, 1245184);
+  AMX(14, x9); //   715 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  ADD(x15, x2, 384);
+  MOVK(x15, 0x4500, 48);
+  AMX(1, x15); //   652 ldy y5,y6, [s+384]                           scanning.py:58
+  ADD(x13, x10, -65536);
+  AMX(14, x13); //   719 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
+  ADD(x6, x1, 768);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //   655 ldx x7, [b+768]                              scanning.py:58
+  ADD(x10, x3, 576);
+  MOVK(x10, 0x100, 48);
+  AMX(2, x10); //   657 stx x1, [scratch+576]                        scanning.py:42
+  ADD(x11, x1, 0);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //   656 ldx x5, [b]                                  scanning.py:56
+  ADD(x5, x2, 640);
+  AMX(1, x5); //   657 ldy y0, [s+640]                              scanning.py:58
+  ADD(x7, x2, 576);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //   658 ldy y4, [s+576]                              scanning.py:58
+  ADD(x14, x1, 512);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //   659 ldx x2, [b+512]                              scanning.py:56
+  MOVZ(x12, 0x180, 0);
+  MOVK(x12, 0x15, 16);
+  AMX(14, x12); //   723 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
+  ADD(x8, x13, -983040);
+  AMX(14, x8); //   727 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  MOVZ(x16, 0x180, 0);
+  MOVK(x16, 0x8000, 32);
+  AMX(20, x16); //   731 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
+  ADD(x9, x2, 704);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //   660 ldy y5, [s+704]                              scanning.py:58
+  ADD(x15, x2, 512);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //   661 ldy y3, [s+512]                              scanning.py:56
+  ADD(x13, x11, 832);
+  AMX(0, x13); //   662 ldx x5, [b+832]                              scanning.py:58
+  ADD(x6, x1, 896);
+  MOVK(x6, 0x4300, 48);
+  AMX(0, x6); //   663 ldx x3,x4, [b+896]                           scanning.py:58
+  MOVZ(x10, 0xc0, 0);
+  MOVK(x10, 0x3, 16);
+  AMX(14, x10); //   735 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+  ADD(x11, x8, -64);
+  AMX(14, x11); //   739 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
+  MOVZ(x5, 0x7, 16);
+  AMX(14, x5); //   743 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
+  ADD(x7, x10, 1114112);
+  AMX(14, x7); //   747 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
+  ADD(x14, x11, 917504);
+  AMX(14, x14); //   751 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
+  MOVZ(x16, 0x15, 16);
+  AMX(14, x16); //   755 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+  ADD(x9, x8, 1179648);
+  AMX(14, x9); //   759 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
+  ADD(x15, x1, 640);
+  MOVK(x15, 0x6100, 48);
+  AMX(0, x15); //   684 ldx x1,x5, [b+640]                           scanning.py:58
+  ADD(x13, x2, 768);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //   686 ldy y6, [s+768]                              scanning.py:58
+  AMX(14, x12); //   763 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
+  ADD(x6, x3, 1536);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //   688 ldx x7, [scratch+1536]                       scanning.py:42
+  ADD(x10, x2, 896);
+  MOVK(x10, 0x6700, 48);
+  AMX(1, x10); //   689 ldy y7,y3, [s+896]                           scanning.py:58
+  ADD(x11, x1, 576);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //   691 ldx x3, [b+576]                              scanning.py:58
+  AMX(14, x8); //   767 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  ADD(x5, x3, 1920);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //   692 ldy y4, [scratch+1920]                       scanning.py:42
+  ADD(x7, x12, -1310720);
+  AMX(14, x7); //   771 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
+  ADD(x14, x2, 832);
+  AMX(1, x14); //   696 ldy y0, [s+832]                              scanning.py:58
+  MOVZ(x16, 0x3, 16);
+  AMX(14, x16); //   775 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
+  MOVZ(x9, 0x1c0, 0);
+  MOVK(x9, 0x2, 16);
+  AMX(14, x9); //   779 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
+  MOVZ(x15, 0xc0, 0);
+  MOVK(x15, 0x4, 16);
+  MOVK(x15, 0x8000, 32);
+  AMX(20, x15); //   783 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
+  MOVZ(x13, 0x11, 16);
+  AMX(14, x13); //   787 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
+  ADD(x12, x9, 1114112);
+  AMX(14, x12); //   791 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
+  MOVZ(x6, 0xc0, 0);
+  MOVK(x6, 0x12, 16);
+  AMX(14, x6); //   795 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x420, 16);
+  AMX(8, x10); //   799 extrh x[0] = z[2]                            scanning.py:42
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x430, 16);
+  AMX(8, x11); //   801 extrh x[64] = z[3]                           scanning.py:42
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x470, 16);
+  AMX(8, x8); //   802 extrh y[384] = z[7]                          scanning.py:42
+  ADD(x5, x3, 1792);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //   732 ldx x2, [scratch+1792]                       scanning.py:42
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x440, 16);
+  AMX(8, x7); //   800 extrh x[192] = z[4]                          scanning.py:42
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x450, 16);
+  AMX(8, x14); //   803 extrh x[256] = z[5]                          scanning.py:42
+  ADD(x16, x13, -2048);
+  MOVK(x16, 0x5, 32);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //   818 vecint z[1] += x[62] + 0                     scanning.py:23
+  ADD(x9, x16, -589824);
+  AMX(18, x9); //   816 vecint z[0] += x[510] + 0                    scanning.py:23
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x460, 16);
+  AMX(8, x15); //   804 extrh y[320] = z[6]                          scanning.py:42
+  MOVK(x12, 0xf17a, 0);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //   822 vecint z[1] += x[252] + y[378]               scanning.py:26
+  ADD(x13, x10, 6291456);
+  AMX(8, x13); //   805 extrh x[0] = z[8]                            scanning.py:42
+  ADD(x6, x0, 0);
+  MOVK(x6, 0x200, 48);
+  AMX(4, x6); //   806 ldz z2, [out]                                scanning.py:69
+  ADD(x10, x3, 1984);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //   764 ldx x7, [scratch+1984]                       scanning.py:42
+  ADD(x11, x12, -64);
   ADD(x11, x11, -1114112);
-  AMX(18, x11); //   896 vecint z[0] += x[392] + y[326]               scanning.py:26
-  ADD(x6, x11, -260);
-  ADD(x6, x6, -266240);
-  AMX(18, x6); //   900 vecint z[0] += x[132] + y[66]                scanning.py:26
-  ADD(x12, x0, 384);
-  AMX(5, x12); //   909 stz z0, [out+384]                            scanning.py:37
+  AMX(18, x11); //   821 vecint z[0] += x[188] + y[314]               scanning.py:26
+  ADD(x8, x4, 0);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //   768 ldx x2, [constants]                          scanning.py:32
+  ADD(x5, x15, 4194304);
+  AMX(8, x5); //   807 extrh y[320] = z[10]                         scanning.py:42
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //   775 ldy y7, [constants]                          scanning.py:32
+  MOVK(x16, 0xf9ba, 0);
+  MOVK(x16, 0x21, 16);
+  MOVK(x16, 0x8000, 32);
+  AMX(18, x16); //   819 vecint z[2] -= x[126] + y[442]               scanning.py:69
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x490, 16);
+  AMX(8, x7); //   808 extrh x[64] = z[9]                           scanning.py:42
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x4b0, 16);
+  AMX(8, x14); //   809 extrh y[384] = z[11]                         scanning.py:42
+  ADD(x9, x12, -4);
+  ADD(x9, x9, -200704);
+  AMX(18, x9); //   826 vecint z[1] += x[56] + y[374]                scanning.py:26
+  ADD(x15, x3, 2048);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //   788 ldy y4, [scratch+2048]                       scanning.py:42
+  ADD(x12, x12, -68);
+  ADD(x12, x12, -790528);
+  AMX(18, x12); //   825 vecint z[0] += x[504] + y[310]               scanning.py:26
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //   792 ldx x5, [constants]                          scanning.py:32
+  ADD(x13, x16, 2044);
+  ADD(x13, x13, 192512);
+  AMX(18, x13); //   827 vecint z[2] -= x[316] + y[438]               scanning.py:69
+  ADD(x6, x14, 4194304);
+  AMX(8, x6); //   810 extrh y[384] = z[15]                         scanning.py:42
+  ADD(x10, x3, 2112);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   800 ldx x3, [scratch+2112]                       scanning.py:42
+  ADD(x11, x15, 128);
+  AMX(1, x11); //   801 ldy y4, [scratch+2176]                       scanning.py:42
+  ADD(x5, x5, 4194304);
+  AMX(8, x5); //   811 extrh y[320] = z[14]                         scanning.py:42
+  ADD(x16, x3, 2240);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //   802 ldx x7, [scratch+2240]                       scanning.py:42
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x4c0, 16);
+  AMX(8, x7); //   812 extrh x[256] = z[12]                         scanning.py:42
+  ADD(x14, x9, -68);
+  ADD(x14, x14, -856064);
+  AMX(18, x14); //   829 vecint z[0] += x[244] + y[306]               scanning.py:26
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x4d0, 16);
+  AMX(8, x9); //   813 extrh x[320] = z[13]                         scanning.py:42
+  ADD(x15, x12, 60);
+  ADD(x15, x15, 847872);
+  AMX(18, x15); //   830 vecint z[1] += x[308] + y[370]               scanning.py:26
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x500, 16);
+  AMX(8, x12); //   814 extrh x[0] = z[16]                           scanning.py:42
+  ADD(x8, x5, 4194304);
+  AMX(8, x8); //   815 extrh y[320] = z[18]                         scanning.py:42
+  ADD(x13, x11, 128);
+  AMX(1, x13); //   807 ldy y4, [scratch+2304]                       scanning.py:42
+  MOVK(x14, 0xe1b2, 0);
+  MOVK(x14, 0x21, 16);
+  MOVK(x14, 0x8000, 32);
+  AMX(18, x14); //   831 vecint z[2] -= x[120] + y[434]               scanning.py:69
+  ADD(x6, x6, 4194304);
+  AMX(8, x6); //   816 extrh y[384] = z[19]                         scanning.py:42
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x510, 16);
+  AMX(8, x10); //   817 extrh x[64] = z[17]                          scanning.py:42
+  ADD(x11, x15, -4);
+  ADD(x11, x11, -266240);
+  AMX(18, x11); //   834 vecint z[1] += x[48] + y[366]                scanning.py:26
+  ADD(x5, x15, -68);
+  ADD(x5, x5, -856064);
+  AMX(18, x5); //   833 vecint z[0] += x[496] + y[302]               scanning.py:26
+  ADD(x16, x3, 320);
+  MOVK(x16, 0x600, 48);
+  AMX(2, x16); //   811 stx x6, [scratch+320]                        scanning.py:42
+  ADD(x7, x4, 0);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //   812 ldx x6, [constants]                          scanning.py:32
+  ADD(x9, x14, 4092);
+  ADD(x9, x9, 253952);
+  AMX(18, x9); //   835 vecint z[2] -= x[372] + y[430]               scanning.py:69
+  ADD(x15, x3, 2368);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //   813 ldx x3, [scratch+2368]                       scanning.py:42
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x540, 16);
+  AMX(8, x12); //   818 extrh x[256] = z[20]                         scanning.py:42
+  ADD(x8, x13, 128);
+  AMX(1, x8); //   814 ldy y4, [scratch+2432]                       scanning.py:42
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x560, 16);
+  AMX(8, x13); //   819 extrh y[320] = z[22]                         scanning.py:42
+  ADD(x14, x5, -4);
+  ADD(x14, x14, -266240);
+  AMX(18, x14); //   837 vecint z[0] += x[236] + y[298]               scanning.py:26
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x550, 16);
+  AMX(8, x6); //   820 extrh x[320] = z[21]                         scanning.py:42
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x570, 16);
+  AMX(8, x10); //   821 extrh y[384] = z[23]                         scanning.py:42
+  ADD(x11, x5, 60);
+  ADD(x11, x11, 847872);
+  AMX(18, x11); //   838 vecint z[1] += x[300] + y[362]               scanning.py:26
+  ADD(x5, x9, -4);
+  ADD(x5, x5, -266240);
+  AMX(18, x5); //   839 vecint z[2] -= x[112] + y[426]               scanning.py:69
+  ADD(x16, x3, 2496);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //   819 ldx x7, [scratch+2496]                       scanning.py:42
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x580, 16);
+  AMX(8, x7); //   822 extrh x[0] = z[24]                           scanning.py:42
+  ADD(x9, x8, 128);
+  AMX(1, x9); //   820 ldy y4, [scratch+2560]                       scanning.py:42
+  ADD(x15, x13, 4194304);
+  AMX(8, x15); //   823 extrh y[320] = z[26]                         scanning.py:42
+  ADD(x12, x11, -68);
+  ADD(x12, x12, -856064);
+  AMX(18, x12); //   841 vecint z[0] += x[488] + y[294]               scanning.py:26
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x590, 16);
+  AMX(8, x8); //   824 extrh x[64] = z[25]                          scanning.py:42
+  ADD(x13, x10, 4194304);
+  AMX(8, x13); //   825 extrh y[384] = z[27]                         scanning.py:42
+  ADD(x14, x11, -4);
+  ADD(x14, x14, -266240);
+  AMX(18, x14); //   842 vecint z[1] += x[40] + y[358]                scanning.py:26
+  ADD(x6, x5, 4092);
+  ADD(x6, x6, 253952);
+  AMX(18, x6); //   843 vecint z[2] -= x[364] + y[422]               scanning.py:69
+  ADD(x10, x3, 2624);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   823 ldx x3, [scratch+2624]                       scanning.py:42
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x5c0, 16);
+  AMX(8, x11); //   826 extrh x[256] = z[28]                         scanning.py:42
+  ADD(x5, x9, 128);
+  AMX(1, x5); //   824 ldy y4, [scratch+2688]                       scanning.py:42
+  ADD(x16, x15, 4194304);
+  AMX(8, x16); //   827 extrh y[320] = z[30]                         scanning.py:42
+  ADD(x7, x12, -4);
+  ADD(x7, x7, -266240);
+  AMX(18, x7); //   845 vecint z[0] += x[228] + y[290]               scanning.py:26
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x5d0, 16);
+  AMX(8, x9); //   828 extrh x[320] = z[29]                         scanning.py:42
+  ADD(x15, x13, 4194304);
+  AMX(8, x15); //   829 extrh y[384] = z[31]                         scanning.py:42
+  ADD(x12, x12, 60);
+  ADD(x12, x12, 847872);
+  AMX(18, x12); //   846 vecint z[1] += x[292] + y[354]               scanning.py:26
+  ADD(x8, x6, -4);
+  ADD(x8, x8, -266240);
+  AMX(18, x8); //   847 vecint z[2] -= x[104] + y[418]               scanning.py:69
+  ADD(x13, x3, 2752);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //   827 ldx x7, [scratch+2752]                       scanning.py:42
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x600, 16);
+  AMX(8, x14); //   830 extrh x[0] = z[32]                           scanning.py:42
+  ADD(x6, x5, -832);
+  AMX(1, x6); //   828 ldy y4, [scratch+1856]                       scanning.py:42
+  ADD(x10, x16, 4194304);
+  AMX(8, x10); //   831 extrh y[320] = z[34]                         scanning.py:42
+  ADD(x11, x7, 4092);
+  ADD(x11, x11, 253952);
+  AMX(18, x11); //   849 vecint z[0] += x[480] + y[286]               scanning.py:26
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x610, 16);
+  AMX(8, x5); //   832 extrh x[64] = z[33]                          scanning.py:42
+  ADD(x16, x15, 4194304);
+  AMX(8, x16); //   833 extrh y[384] = z[35]                         scanning.py:42
+  ADD(x7, x7, 60);
+  ADD(x7, x7, 847872);
+  AMX(18, x7); //   850 vecint z[1] += x[32] + y[350]                scanning.py:26
+  ADD(x9, x8, 4092);
+  ADD(x9, x9, 253952);
+  AMX(18, x9); //   851 vecint z[2] -= x[356] + y[414]               scanning.py:69
+  ADD(x15, x3, 1728);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //   831 ldx x3, [scratch+1728]                       scanning.py:42
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x640, 16);
+  AMX(8, x12); //   834 extrh x[256] = z[36]                         scanning.py:42
+  ADD(x8, x6, -256);
+  AMX(1, x8); //   832 ldy y4, [scratch+1600]                       scanning.py:42
+  ADD(x13, x10, 4194304);
+  AMX(8, x13); //   835 extrh y[320] = z[38]                         scanning.py:42
+  ADD(x14, x7, -68);
+  ADD(x14, x14, -856064);
+  AMX(18, x14); //   853 vecint z[0] += x[220] + y[282]               scanning.py:26
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x650, 16);
+  AMX(8, x6); //   836 extrh x[320] = z[37]                         scanning.py:42
+  ADD(x10, x16, 4194304);
+  AMX(8, x10); //   837 extrh y[384] = z[39]                         scanning.py:42
+  ADD(x11, x7, 4092);
+  ADD(x11, x11, 253952);
+  AMX(18, x11); //   854 vecint z[1] += x[284] + y[346]               scanning.py:26
+  ADD(x5, x9, -4);
+  ADD(x5, x5, -266240);
+  AMX(18, x5); //   855 vecint z[2] -= x[96] + y[410]                scanning.py:69
+  ADD(x16, x3, 1472);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //   835 ldx x7, [scratch+1472]                       scanning.py:42
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x680, 16);
+  AMX(8, x7); //   838 extrh x[0] = z[40]                           scanning.py:42
+  ADD(x9, x8, -256);
+  AMX(1, x9); //   836 ldy y4, [scratch+1344]                       scanning.py:42
+  ADD(x15, x13, 4194304);
+  AMX(8, x15); //   839 extrh y[320] = z[42]                         scanning.py:42
+  ADD(x12, x11, -68);
+  ADD(x12, x12, -856064);
+  AMX(18, x12); //   857 vecint z[0] += x[472] + y[278]               scanning.py:26
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x690, 16);
+  AMX(8, x8); //   840 extrh x[64] = z[41]                          scanning.py:42
+  ADD(x13, x10, 4194304);
+  AMX(8, x13); //   841 extrh y[384] = z[43]                         scanning.py:42
+  ADD(x14, x11, -4);
+  ADD(x14, x14, -266240);
+  AMX(18, x14); //   858 vecint z[1] += x[24] + y[342]                scanning.py:26
+  ADD(x6, x5, 4092);
+  ADD(x6, x6, 253952);
+  AMX(18, x6); //   859 vecint z[2] -= x[348] + y[406]               scanning.py:69
+  ADD(x10, x3, 1216);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   839 ldx x3, [scratch+1216]                       scanning.py:42
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x6c0, 16);
+  AMX(8, x11); //   842 extrh x[256] = z[44]                         scanning.py:42
+  ADD(x5, x9, -256);
+  AMX(1, x5); //   840 ldy y4, [scratch+1088]                       scanning.py:42
+  ADD(x16, x15, 4194304);
+  AMX(8, x16); //   843 extrh y[320] = z[46]                         scanning.py:42
+  ADD(x7, x12, -4);
+  ADD(x7, x7, -266240);
+  AMX(18, x7); //   861 vecint z[0] += x[212] + y[274]               scanning.py:26
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x6d0, 16);
+  AMX(8, x9); //   844 extrh x[320] = z[45]                         scanning.py:42
+  ADD(x15, x13, 4194304);
+  AMX(8, x15); //   845 extrh y[384] = z[47]                         scanning.py:42
+  ADD(x12, x12, 60);
+  ADD(x12, x12, 847872);
+  AMX(18, x12); //   862 vecint z[1] += x[276] + y[338]               scanning.py:26
+  ADD(x8, x6, -4);
+  ADD(x8, x8, -266240);
+  AMX(18, x8); //   863 vecint z[2] -= x[88] + y[402]                scanning.py:69
+  ADD(x13, x3, 960);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //   843 ldx x7, [scratch+960]                        scanning.py:42
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x700, 16);
+  AMX(8, x14); //   846 extrh x[0] = z[48]                           scanning.py:42
+  ADD(x6, x5, -256);
+  AMX(1, x6); //   844 ldy y4, [scratch+832]                        scanning.py:42
+  ADD(x10, x16, 4194304);
+  AMX(8, x10); //   847 extrh y[320] = z[50]                         scanning.py:42
+  ADD(x11, x7, 4092);
+  ADD(x11, x11, 253952);
+  AMX(18, x11); //   865 vecint z[0] += x[464] + y[270]               scanning.py:26
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x710, 16);
+  AMX(8, x5); //   848 extrh x[64] = z[49]                          scanning.py:42
+  ADD(x16, x15, 4194304);
+  AMX(8, x16); //   849 extrh y[384] = z[51]                         scanning.py:42
+  ADD(x7, x7, 60);
+  ADD(x7, x7, 847872);
+  AMX(18, x7); //   866 vecint z[1] += x[16] + y[334]                scanning.py:26
+  ADD(x9, x8, 4092);
+  ADD(x9, x9, 253952);
+  AMX(18, x9); //   867 vecint z[2] -= x[340] + y[398]               scanning.py:69
+  ADD(x15, x3, 320);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //   847 ldx x3, [scratch+320]                        scanning.py:42
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x740, 16);
+  AMX(8, x12); //   850 extrh x[256] = z[52]                         scanning.py:42
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x760, 16);
+  AMX(8, x8); //   851 extrh y[192] = z[54]                         scanning.py:42
+  ADD(x13, x7, -196);
+  ADD(x13, x13, -856064);
+  AMX(18, x13); //   869 vecint z[0] += x[204] + y[138]               scanning.py:26
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x750, 16);
+  AMX(8, x14); //   852 extrh x[320] = z[53]                         scanning.py:42
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x770, 16);
+  AMX(8, x6); //   853 extrh y[256] = z[55]                         scanning.py:42
+  ADD(x10, x7, 3964);
+  ADD(x10, x10, 253952);
+  AMX(18, x10); //   870 vecint z[1] += x[268] + y[202]               scanning.py:26
+  ADD(x11, x4, 0);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //   851 ldy y5, [constants]                          scanning.py:32
+  ADD(x5, x9, -132);
+  ADD(x5, x5, -266240);
+  AMX(18, x5); //   871 vecint z[2] -= x[80] + y[266]                scanning.py:69
+  ADD(x16, x3, 448);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //   852 ldx x7, [scratch+448]                        scanning.py:42
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x780, 16);
+  AMX(8, x7); //   854 extrh x[0] = z[56]                           scanning.py:42
+  ADD(x9, x3, 704);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //   853 ldy y2, [scratch+704]                        scanning.py:42
+  ADD(x15, x8, 4194304);
+  AMX(8, x15); //   855 extrh y[192] = z[58]                         scanning.py:42
+  ADD(x12, x10, -68);
+  ADD(x12, x12, -856064);
+  AMX(18, x12); //   873 vecint z[0] += x[456] + y[134]               scanning.py:26
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x790, 16);
+  AMX(8, x8); //   856 extrh x[64] = z[57]                          scanning.py:42
+  ADD(x13, x6, 4194304);
+  AMX(8, x13); //   857 extrh y[256] = z[59]                         scanning.py:42
+  ADD(x14, x10, -4);
+  ADD(x14, x14, -266240);
+  AMX(18, x14); //   874 vecint z[1] += x[8] + y[198]                 scanning.py:26
+  ADD(x6, x5, 4092);
+  ADD(x6, x6, 253952);
+  AMX(18, x6); //   875 vecint z[2] -= x[332] + y[262]               scanning.py:69
+  ADD(x10, x3, 576);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   855 ldx x3, [scratch+576]                        scanning.py:42
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x7c0, 16);
+  AMX(8, x11); //   858 extrh x[256] = z[60]                         scanning.py:42
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x7e0, 16);
+  AMX(8, x5); //   859 extrh y[128] = z[62]                         scanning.py:42
+  ADD(x16, x12, -68);
+  ADD(x16, x16, -266240);
+  AMX(18, x16); //   877 vecint z[0] += x[196] + y[66]                scanning.py:26
+  MOVZ(x7, 0x1140, 0);
+  MOVK(x7, 0x7d0, 16);
+  AMX(8, x7); //   860 extrh x[320] = z[61]                         scanning.py:42
+  ADD(x9, x15, 5242880);
+  AMX(8, x9); //   861 extrh y[192] = z[63]                         scanning.py:42
+  ADD(x15, x12, 4092);
+  ADD(x15, x15, 843776);
+  AMX(18, x15); //   878 vecint z[1] += x[260] + y[130]               scanning.py:26
+  ADD(x12, x4, 0);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //   859 ldy y4, [constants]                          scanning.py:32
+  ADD(x8, x6, -68);
+  ADD(x8, x8, -266240);
+  AMX(18, x8); //   879 vecint z[2] -= x[72] + y[194]                scanning.py:69
+  ADD(x13, x0, 384);
+  MOVK(x13, 0x4000, 48);
+  AMX(5, x13); //   884 stz z0,z1, [out+384]                         scanning.py:37
+  MOVK(x6, 0x1000, 0);
+  MOVK(x6, 0x8005, 32);
+  AMX(18, x6); //   883 vecint z[2] -= x[324] + 0                    scanning.py:69
+  ADD(x14, x0, 0);
+  MOVK(x14, 0x200, 48);
+  AMX(5, x14); //   890 stz z2, [out]                                scanning.py:69
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

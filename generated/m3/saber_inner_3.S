@@ -3,8 +3,8 @@
 // out = Σⱼ b[j]·s[j] mod (2¹⁶, x²⁵⁶ + 1).
 //
 // Choice: ways = 1
-// Choice: transposition = pairs
-// Valid on M1, M2, M3, M4. Work 964; 930 cycles a call, modelled and not measured.
+// Choice: transposition = rows
+// Valid on M1, M2, M3, M4. Work 999; 962 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = b, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -61,1429 +61,781 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  movz x5, #0x1003, lsl #32
-  movk x5, #0x2, lsl #48
-  .inst 0x00201285 //    16 matint z[0::4].32b = 0                       strides.py:19
-  add x6, x2, #64
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //     0 ldx x3, [s+64]                               strides.py:19
-  add x7, x2, #128
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //     2 ldx x4, [s+128]                              strides.py:19
-  movz x8, #0x8000
-  movk x8, #0x40c3, lsl #16
-  movk x8, #0x5, lsl #32
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //    25 vecint z[12] += x[224].zip4 + 0              strides.py:21
-  add x9, x2, #448
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //     4 ldx x1, [s+448]                              strides.py:19
-  add x10, x2, #384
-  .inst 0x0020100a //     6 ldx x0, [s+384]                              strides.py:19
-  add x11, x2, #256
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //     8 ldx x6, [s+256]                              strides.py:19
-  add x12, x5, #256, lsl #12
-  .inst 0x0020128c //     7 matint z[1::4].32b = 0                       strides.py:19
-  add x13, x2, #320
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //    10 ldx x7, [s+320]                              strides.py:19
-  movk x8, #0x4340, lsl #16
-  .inst 0x00201248 //    29 vecint z[52] += x[32].zip4 + 0               strides.py:21
-  movk x8, #0x0
-  movk x8, #0x4104, lsl #16
-  .inst 0x00201248 //    26 vecint z[16] += x[256].zip4 + 0              strides.py:21
-  add x14, x4, #0
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //    12 ldx x2, [constants]                          strides.py:19
-  movk x8, #0x8000
-  movk x8, #0x43c1, lsl #16
-  .inst 0x00201248 //    35 vecint z[60] += x[96].zip4 + 0               strides.py:21
-  add x15, x2, #192
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //    14 ldx x5, [s+192]                              strides.py:19
-  movk x8, #0x41c5, lsl #16
-  .inst 0x00201248 //    37 vecint z[28] += x[352].zip4 + 0              strides.py:21
-  add x16, x2, #0
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //    16 ldx x2, [s]                                  strides.py:19
-  movk x8, #0x0
-  movk x8, #0x4381, lsl #16
-  .inst 0x00201248 //    27 vecint z[56] += x[64].zip4 + 0               strides.py:21
-  movk x8, #0x4002, lsl #16
-  .inst 0x00201248 //    39 vecint z[0] += x[128].zip4 + 0               strides.py:21
-  add x5, x8, #1032, lsl #12
-  .inst 0x00201245 //    40 vecint z[4] += x[160].zip4 + 0               strides.py:21
-  add x6, x8, #2064, lsl #12
-  .inst 0x00201246 //    30 vecint z[8] += x[192].zip4 + 0               strides.py:21
-  movk x8, #0x4300, lsl #16
-  .inst 0x00201248 //    31 vecint z[48] += x[0].zip4 + 0                strides.py:21
-  add x7, x11, #384
-  .inst 0x00201027 //    18 ldy y6, [s+640]                              strides.py:19
-  add x9, x15, #896
-  .inst 0x00201029 //    20 ldy y5, [s+1088]                             strides.py:19
-  add x10, x13, #384
-  .inst 0x0020102a //    22 ldy y7, [s+704]                              strides.py:19
-  add x11, x2, #1024
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //    24 ldy y4, [s+1024]                             strides.py:19
-  movk x6, #0x4185, lsl #16
-  .inst 0x00201246 //    38 vecint z[24] += x[320].zip4 + 0              strides.py:21
-  add x12, x2, #960
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //    26 ldy y3, [s+960]                              strides.py:19
-  .inst 0x0020102e //    28 ldy y2, [constants]                          strides.py:19
-  movk x5, #0x4144, lsl #16
-  .inst 0x00201245 //    41 vecint z[20] += x[288].zip4 + 0              strides.py:21
-  movz x13, #0x20, lsl #16
-  movk x13, #0x1003, lsl #32
-  movk x13, #0x2, lsl #48
-  .inst 0x0020128d //    42 matint z[2::4].32b = 0                       strides.py:19
-  movk x8, #0x180
-  movk x8, #0x1120, lsl #16
-  movk x8, #0x4, lsl #32
-  .inst 0x00201248 //    46 vecint z[18] += 0 + y[384].zip4              strides.py:21
-  sub x15, x8, #64
-  sub x15, x15, #2304, lsl #12
-  .inst 0x0020124f //    47 vecint z[9] += 0 + y[320].zip4               strides.py:21
-  add x16, x2, #960
-  .inst 0x00201030 //    30 ldy y0, [s+960]                              strides.py:19
-  sub x7, x8, #96
-  sub x7, x7, #3328, lsl #12
-  .inst 0x00201247 //    48 vecint z[5] += 0 + y[288].zip4               strides.py:21
-  sub x9, x9, #512
-  .inst 0x00201029 //    32 ldy y5, [s+576]                              strides.py:19
-  movk x6, #0x4287, lsl #16
-  .inst 0x00201246 //    33 vecint z[40] += x[448].zip4 + 0              strides.py:21
-  add x10, x8, #32
-  add x10, x10, #1024, lsl #12
-  .inst 0x0020124a //    49 vecint z[22] += 0 + y[416].zip4              strides.py:21
-  sub x12, x8, #32
-  sub x12, x12, #1024, lsl #12
-  .inst 0x0020124c //    55 vecint z[14] += 0 + y[352].zip4              strides.py:21
-  add x14, x4, #64
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //    34 ldy y6, [constants+64]                       saber.py:70
-  add x5, x5, #3096, lsl #12
-  .inst 0x00201245 //    32 vecint z[32] += x[384].zip4 + 0              strides.py:21
-  add x13, x5, #1032, lsl #12
-  .inst 0x0020124d //    34 vecint z[36] += x[416].zip4 + 0              strides.py:21
-  add x8, x5, #3096, lsl #12
-  .inst 0x00201248 //    36 vecint z[44] += x[480].zip4 + 0              strides.py:21
-  movz x15, #0x4040
-  movk x15, #0x400, lsl #16
-  .inst 0x0020112f //    50 extrv x[64] = z[0::4, 0].32b                 strides.py:23
-  movz x16, #0x180
-  movk x16, #0x831, lsl #16
-  movk x16, #0x8000, lsl #48
-  .inst 0x002011d0 //    64 mac16 z[3] = x[64] * y[384]                  saber.py:70
-  sub x7, x11, #512
-  .inst 0x00201027 //    36 ldy y4, [s+512]                              strides.py:19
-  movk x10, #0x100
-  movk x10, #0x1020, lsl #16
-  .inst 0x0020124a //    59 vecint z[2] += 0 + y[256].zip4               strides.py:21
-  sub x9, x12, #64
-  sub x9, x9, #2048, lsl #12
-  .inst 0x00201249 //    60 vecint z[6] += 0 + y[288].zip4               strides.py:21
-  .inst 0x0020102b //    38 ldy y4, [s+1024]                             strides.py:19
-  movz x6, #0x41c0
-  movk x6, #0x580, lsl #16
-  .inst 0x00201126 //    51 extrv x[448] = z[0::4, 6].32b                strides.py:23
-  add x12, x1, #1472
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //    40 ldx x5, [b+1472]                             saber.py:56
-  add x14, x3, #0
-  movk x14, #0x300, lsl #48
-  .inst 0x002010ae //    73 stz z3, [scratch]                            saber.py:70
-  add x5, x9, #32
-  add x5, x5, #1024, lsl #12
-  .inst 0x00201245 //    56 vecint z[10] += 0 + y[320].zip4              strides.py:21
-  add x13, x2, #1472
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //    42 ldy y5, [s+1472]                             strides.py:19
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //    44 ldy y1, [s+1472]                             strides.py:19
-  movk x9, #0x60
-  movk x9, #0x13d0, lsl #16
-  .inst 0x00201249 //    67 vecint z[61] += 0 + y[96].zip4               strides.py:21
-  add x8, x2, #896
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //    46 ldy y2, [s+896]                              strides.py:19
-  movk x10, #0x80
-  movk x10, #0x1320, lsl #16
-  .inst 0x0020124a //    69 vecint z[50] += 0 + y[128].zip4              strides.py:21
-  add x15, x4, #0
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //    48 ldy y1, [constants]                          strides.py:19
-  movk x5, #0x20
-  movk x5, #0x13e0, lsl #16
-  .inst 0x00201245 //    71 vecint z[62] += 0 + y[32].zip4               strides.py:21
-  add x16, x2, #768
-  .inst 0x00201030 //    50 ldy y0, [s+768]                              strides.py:19
-  movk x9, #0x0
-  movk x9, #0x1220, lsl #16
-  .inst 0x00201249 //    73 vecint z[34] += 0 + y[0].zip4                strides.py:21
-  sub x7, x13, #640
-  .inst 0x00201027 //    52 ldy y1, [s+832]                              strides.py:19
-  sub x11, x10, #64
-  sub x11, x11, #2048, lsl #12
-  .inst 0x0020124b //    75 vecint z[42] += 0 + y[64].zip4               strides.py:21
-  movk x5, #0x1260, lsl #16
-  .inst 0x00201245 //    76 vecint z[38] += 0 + y[32].zip4               strides.py:21
-  movz x6, #0x40c0
-  movk x6, #0x480, lsl #16
-  .inst 0x00201126 //    52 extrv x[192] = z[0::4, 2].32b                strides.py:23
-  sub x12, x10, #32
-  sub x12, x12, #1024, lsl #12
-  .inst 0x0020124c //    77 vecint z[46] += 0 + y[96].zip4               strides.py:21
-  sub x14, x13, #256
-  .inst 0x0020102e //    54 ldy y1, [s+1216]                             strides.py:19
-  add x13, x10, #32
-  add x13, x13, #1024, lsl #12
-  .inst 0x0020124d //    70 vecint z[54] += 0 + y[160].zip4              strides.py:21
-  movz x8, #0x4080
-  movk x8, #0x780, lsl #16
-  .inst 0x00201128 //    53 extrv x[128] = z[0::4, 14].32b               strides.py:23
-  add x10, x2, #1280
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //    56 ldy y2, [s+1280]                             strides.py:19
-  movk x12, #0x11d0, lsl #16
-  .inst 0x0020124c //    79 vecint z[29] += 0 + y[96].zip4               strides.py:21
-  movz x15, #0x4000
-  movk x15, #0x500, lsl #16
-  .inst 0x0020112f //    54 extrv x[0] = z[0::4, 4].32b                  strides.py:23
-  movz x16, #0x4180
-  movk x16, #0x700, lsl #16
-  .inst 0x00201130 //    57 extrv x[384] = z[0::4, 12].32b               strides.py:23
-  movz x9, #0x180
-  movk x9, #0xa76, lsl #16
-  movk x9, #0x8000, lsl #48
-  .inst 0x002011c9 //    72 mac16 z[39] = x[384] * y[384]                saber.py:70
-  movk x11, #0x100
-  movk x11, #0x1010, lsl #16
-  .inst 0x0020124b //    61 vecint z[1] += 0 + y[256].zip4               strides.py:21
-  movk x13, #0x1c0
-  movk x13, #0x11a0, lsl #16
-  .inst 0x0020124d //    58 vecint z[26] += 0 + y[448].zip4              strides.py:21
-  movz x7, #0x4100
-  movk x7, #0x600, lsl #16
-  .inst 0x00201127 //    62 extrv x[256] = z[0::4, 8].32b                strides.py:23
-  add x5, x3, #320
-  .inst 0x00201045 //    69 stx x0, [scratch+320]                        saber.py:70
-  movk x9, #0x874, lsl #16
-  .inst 0x002011c9 //    78 mac16 z[7] = x[256] * y[384]                 saber.py:70
-  add x6, x9, #3056, lsl #12
-  .inst 0x002011c6 //    66 mac16 z[19] = x[192] * y[384]                saber.py:70
-  add x14, x3, #576
-  movk x14, #0x400, lsl #48
-  .inst 0x0020104e //    77 stx x4, [scratch+576]                        saber.py:70
-  add x8, x12, #384
-  add x8, x8, #256, lsl #12
-  .inst 0x00201248 //    74 vecint z[30] += 0 + y[480].zip4              strides.py:21
-  add x10, x2, #1408
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //    58 ldy y4, [s+1408]                             strides.py:19
-  movk x12, #0x120
-  movk x12, #0x1350, lsl #16
-  .inst 0x0020124c //    81 vecint z[53] += 0 + y[288].zip4              strides.py:21
-  movk x11, #0xc0
-  movk x11, #0x13a0, lsl #16
-  .inst 0x0020124b //    63 vecint z[58] += 0 + y[192].zip4              strides.py:21
-  add x15, x2, #1088
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //    60 ldy y7, [s+1088]                             strides.py:19
-  add x16, x3, #64
-  movk x16, #0x100, lsl #48
-  .inst 0x00201050 //    64 stx x1, [scratch+64]                         saber.py:70
-  add x13, x2, #1152
-  .inst 0x0020102d //    62 ldy y0, [s+1152]                             strides.py:19
-  add x7, x3, #128
-  movk x7, #0x1300, lsl #48
-  .inst 0x002010a7 //    75 stz z19, [scratch+128]                       saber.py:70
-  movz x5, #0x4100
-  movk x5, #0x680, lsl #16
-  .inst 0x00201125 //    65 extrv x[256] = z[0::4, 10].32b               strides.py:23
-  movk x9, #0xa30, lsl #16
-  .inst 0x002011c9 //    68 mac16 z[35] = x[0] * y[384]                  saber.py:70
-  movk x8, #0x140
-  movk x8, #0x1390, lsl #16
-  .inst 0x00201248 //    80 vecint z[57] += 0 + y[320].zip4              strides.py:21
-  movk x12, #0x80
-  movk x12, #0x1210, lsl #16
-  .inst 0x0020124c //    82 vecint z[33] += 0 + y[128].zip4              strides.py:21
-  movk x11, #0x1e0
-  movk x11, #0x10d0, lsl #16
-  .inst 0x0020124b //    85 vecint z[13] += 0 + y[480].zip4              strides.py:21
-  movk x8, #0x20
-  movk x8, #0x1150, lsl #16
-  .inst 0x00201248 //    86 vecint z[21] += 0 + y[32].zip4               strides.py:21
-  movk x12, #0x0
-  movk x12, #0x1110, lsl #16
-  .inst 0x0020124c //    87 vecint z[17] += 0 + y[0].zip4                strides.py:21
-  add x6, x3, #256
-  movk x6, #0x2300, lsl #48
-  .inst 0x002010a6 //    77 stz z35, [scratch+256]                       saber.py:70
-  add x14, x3, #512
-  movk x14, #0x700, lsl #48
-  .inst 0x002010ae //    87 stz z7, [scratch+512]                        saber.py:70
-  movk x9, #0xb72, lsl #16
-  .inst 0x002011c9 //    83 mac16 z[55] = x[128] * y[384]                saber.py:70
-  add x10, x2, #1344
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //    65 ldy y3, [s+1344]                             strides.py:19
-  movk x11, #0xc0
-  movk x11, #0x1290, lsl #16
-  .inst 0x0020124b //    88 vecint z[41] += 0 + y[192].zip4              strides.py:21
-  movk x8, #0xa0
-  movk x8, #0x1250, lsl #16
-  .inst 0x00201248 //    89 vecint z[37] += 0 + y[160].zip4              strides.py:21
-  movk x12, #0x100
-  movk x12, #0x1310, lsl #16
-  .inst 0x0020124c //    84 vecint z[49] += 0 + y[256].zip4              strides.py:21
-  add x15, x11, #32
-  add x15, x15, #1024, lsl #12
-  .inst 0x0020124f //    90 vecint z[45] += 0 + y[224].zip4              strides.py:21
-  add x16, x4, #64
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //    67 ldy y5, [constants+64]                       saber.py:70
-  movk x11, #0x40
-  movk x11, #0x1190, lsl #16
-  .inst 0x0020124b //    91 vecint z[25] += 0 + y[64].zip4               strides.py:21
-  add x13, x3, #704
-  movk x13, #0x400, lsl #48
-  .inst 0x0020104d //    80 stx x4, [scratch+704]                        saber.py:70
-  sub x7, x14, #440
-  .inst 0x00201027 //   103 ldy y7, [scratch+72]                         matrices.py:25
-  movk x9, #0x974, lsl #16
-  .inst 0x002011c9 //    92 mac16 z[23] = x[256] * y[384]                saber.py:70
-  add x5, x3, #960
+  .inst 0x00201082 //     0 ldz z0, [s]                                  strides.py:13
+  add x5, x2, #16
   movk x5, #0x200, lsl #48
-  .inst 0x00201045 //    70 stx x2, [scratch+960]                        saber.py:70
-  add x6, x3, #192
-  movk x6, #0x300, lsl #48
-  .inst 0x00201046 //    71 stx x3, [scratch+192]                        saber.py:70
-  movz x14, #0x40c0
-  movk x14, #0x420, lsl #16
-  .inst 0x0020112e //    93 extrv x[192] = z[2::4, 0].32b                strides.py:23
-  movz x10, #0x4000
-  movk x10, #0x7a0, lsl #16
-  .inst 0x0020112a //    94 extrv x[0] = z[2::4, 14].32b                 strides.py:23
-  add x8, x7, #376
-  .inst 0x00201048 //    72 stx x7, [scratch+448]                        saber.py:70
-  movz x12, #0x4100
-  movk x12, #0x4a0, lsl #16
-  .inst 0x0020112c //    95 extrv x[256] = z[2::4, 2].32b                strides.py:23
-  movk x9, #0x140
-  movk x9, #0xbf0, lsl #16
-  .inst 0x002011c9 //   108 mac16 z[63] = x[0] * y[320]                  saber.py:70
-  movk x9, #0x9b4, lsl #16
-  .inst 0x002011c9 //   109 mac16 z[27] = x[256] * y[320]                saber.py:70
-  movk x9, #0x180
-  movk x9, #0xb37, lsl #16
-  .inst 0x002011c9 //    96 mac16 z[51] = x[448] * y[384]                saber.py:70
-  movz x15, #0x41c0
-  movk x15, #0x6a0, lsl #16
-  .inst 0x0020112f //    97 extrv x[448] = z[2::4, 10].32b               strides.py:23
-  add x16, x6, #896
-  .inst 0x00201050 //   107 stx x3, [scratch+1088]                       saber.py:70
-  add x11, x3, #640
-  movk x11, #0x1700, lsl #48
-  .inst 0x002010ab //   101 stz z23, [scratch+640]                       saber.py:70
-  add x13, x7, #1656
-  .inst 0x0020104d //   111 stx x7, [scratch+1728]                       saber.py:70
-  add x7, x1, #448
-  .inst 0x00201007 //    75 ldx x0, [b+448]                              saber.py:56
-  add x5, x3, #1216
-  movk x5, #0x400, lsl #48
-  .inst 0x00201045 //   110 stx x4, [scratch+1216]                       saber.py:70
-  movz x6, #0x4040
-  movk x6, #0x790, lsl #16
-  .inst 0x00201126 //   100 extrv x[64] = z[1::4, 14].32b                strides.py:23
-  add x14, x3, #896
-  movk x14, #0x3700, lsl #48
-  .inst 0x002010ae //    92 stz z55, [scratch+896]                       saber.py:70
-  add x10, x3, #384
-  movk x10, #0x3300, lsl #48
-  .inst 0x002010aa //   105 stz z51, [scratch+384]                       saber.py:70
-  add x8, x1, #64
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //    78 ldx x2, [b+64]                               saber.py:56
-  add x12, x3, #832
-  movk x12, #0x600, lsl #48
-  .inst 0x0020104c //    81 stx x6, [scratch+832]                        saber.py:70
-  add x9, x3, #768
-  movk x9, #0x2700, lsl #48
-  .inst 0x002010a9 //    81 stz z39, [scratch+768]                       saber.py:70
-  add x15, x3, #264
-  .inst 0x0020102f //   105 ldy y0, [scratch+264]                        matrices.py:25
-  movz x16, #0x4180
-  movk x16, #0x610, lsl #16
-  .inst 0x00201130 //   101 extrv x[384] = z[1::4, 8].32b                strides.py:23
-  add x11, x12, #1792
-  .inst 0x0020104b //   115 stx x6, [scratch+2624]                       saber.py:70
-  add x13, x3, #1152
-  movk x13, #0x1b00, lsl #48
-  .inst 0x002010ad //   118 stz z27, [scratch+1152]                      saber.py:70
-  movz x7, #0x140
-  movk x7, #0x9b5, lsl #16
-  movk x7, #0x8000, lsl #48
-  .inst 0x002011c7 //   118 mac16 z[27] = x[320] * y[320]                saber.py:56
-  add x5, x1, #960
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //    82 ldx x4, [b+960]                              saber.py:56
-  add x6, x7, #1056, lsl #12
-  .inst 0x002011c6 //   111 mac16 z[31] = x[448] * y[320]                saber.py:70
-  movz x14, #0x4140
-  movk x14, #0x5a0, lsl #16
-  .inst 0x0020112e //    98 extrv x[320] = z[2::4, 6].32b                strides.py:23
-  movk x7, #0x8b3, lsl #16
-  .inst 0x002011c7 //   107 mac16 z[11] = x[192] * y[320]                saber.py:70
-  add x10, x1, #128
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //    84 ldx x3, [b+128]                              saber.py:56
-  add x8, x3, #1472
-  movk x8, #0x500, lsl #48
-  .inst 0x00201048 //   112 stx x5, [scratch+1472]                       saber.py:70
-  add x12, x3, #1024
-  movk x12, #0xb00, lsl #48
-  .inst 0x002010ac //   116 stz z11, [scratch+1024]                      saber.py:70
-  movz x9, #0x41c0
-  movk x9, #0x690, lsl #16
-  .inst 0x00201129 //   102 extrv x[448] = z[1::4, 10].32b               strides.py:23
-  sub x15, x6, #2048, lsl #12
-  .inst 0x002011cf //   116 mac16 z[23] = x[448] * y[320]                saber.py:70
-  add x16, x3, #2752
-  movk x16, #0x700, lsl #48
-  .inst 0x00201050 //   116 stx x7, [scratch+2752]                       saber.py:70
-  sub x11, x9, #1792, lsl #12
-  .inst 0x0020112b //    99 extrv x[448] = z[2::4, 8].32b                strides.py:23
-  movk x6, #0x8b4, lsl #16
-  .inst 0x002011c6 //   117 mac16 z[11] = x[256] * y[320]                saber.py:56
-  movk x7, #0xbb5, lsl #16
-  .inst 0x002011c7 //   112 mac16 z[59] = x[320] * y[320]                saber.py:70
-  movz x13, #0x4100
-  movk x13, #0x710, lsl #16
-  .inst 0x0020112d //   103 extrv x[256] = z[1::4, 12].32b               strides.py:23
-  add x5, x3, #2880
-  movk x5, #0x400, lsl #48
-  .inst 0x00201045 //   117 stx x4, [scratch+2880]                       saber.py:70
-  add x14, x3, #8
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //   101 ldy y6, [scratch+8]                          matrices.py:25
-  sub x10, x6, #2864, lsl #12
-  .inst 0x002011ca //   114 mac16 z[0] = x[64] * y[320]                  saber.py:70
-  add x8, x3, #1920
-  movk x8, #0x3f00, lsl #48
-  .inst 0x002010a8 //   117 stz z63, [scratch+1920]                      saber.py:70
-  add x12, x3, #2944
-  .inst 0x002010ac //   123 stz z0, [scratch+2944]                       saber.py:70
-  movk x6, #0xb70, lsl #16
-  .inst 0x002011c6 //   104 mac16 z[55] = x[0] * y[320]                  saber.py:56
-  movz x9, #0x4000
-  movk x9, #0x510, lsl #16
-  .inst 0x00201129 //   105 extrv x[0] = z[1::4, 4].32b                  strides.py:23
-  add x15, x3, #3008
-  movk x15, #0x100, lsl #48
-  .inst 0x0020104f //   114 stx x1, [scratch+3008]                       saber.py:70
-  movk x7, #0x8f7, lsl #16
-  .inst 0x002011c7 //   113 mac16 z[15] = x[448] * y[320]                saber.py:70
-  add x16, x1, #0
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //    99 ldx x1, [b]                                  saber.py:56
-  add x11, x1, #256
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //   108 ldx x5, [b+256]                              saber.py:56
-  add x13, x3, #1408
-  movk x13, #0x3b00, lsl #48
-  .inst 0x002010ad //   121 stz z59, [scratch+1408]                      saber.py:70
-  movk x6, #0xa30, lsl #16
-  .inst 0x002011c6 //   119 mac16 z[35] = x[0] * y[320]                  saber.py:70
-  add x5, x3, #2368
-  .inst 0x00201045 //   120 stx x0, [scratch+2368]                       saber.py:70
-  movk x7, #0xa74, lsl #16
-  .inst 0x002011c7 //   120 mac16 z[39] = x[256] * y[320]                saber.py:70
-  add x14, x10, #1872, lsl #12
-  .inst 0x002011ce //   115 mac16 z[7] = x[384] * y[320]                 saber.py:70
-  add x10, x3, #1600
-  movk x10, #0x700, lsl #48
-  .inst 0x0020104a //   113 stx x7, [scratch+1600]                       saber.py:70
-  movz x8, #0x4100
-  movk x8, #0x720, lsl #16
-  .inst 0x00201128 //   106 extrv x[256] = z[2::4, 12].32b               strides.py:23
-  add x12, x9, #256, lsl #12
-  .inst 0x0020112c //   110 extrv x[0] = z[2::4, 4].32b                  strides.py:23
-  add x9, x6, #2048, lsl #12
-  .inst 0x002011c9 //   124 mac16 z[43] = x[0] * y[320]                  saber.py:70
-  add x15, x3, #1344
-  .inst 0x0020104f //   124 stx x0, [scratch+1344]                       saber.py:70
-  movz x16, #0x1000
-  movk x16, #0x770, lsl #16
-  .inst 0x00201110 //   113 extrh x[0] = z[55]                           saber.py:56
-  movz x11, #0x41c0
-  movk x11, #0x410, lsl #16
-  .inst 0x0020112b //   121 extrv x[448] = z[1::4, 0].32b                strides.py:23
-  add x13, x6, #3136, lsl #12
-  .inst 0x002011cd //   122 mac16 z[47] = x[256] * y[320]                saber.py:70
-  add x6, x3, #1856
+  .inst 0x00201085 //     1 ldz z2, [s+16]                               strides.py:13
+  add x6, x2, #32
   movk x6, #0x400, lsl #48
-  .inst 0x00201046 //   121 stx x4, [scratch+1856]                       saber.py:70
-  add x5, x8, #2048, lsl #12
-  .inst 0x00201125 //   123 extrv x[256] = z[2::4, 14].32b               strides.py:23
-  add x7, x6, #128
-  .inst 0x00201047 //   138 stx x4, [scratch+1984]                       saber.py:70
-  add x14, x1, #192
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //   118 ldx x4, [b+192]                              saber.py:56
-  movz x10, #0x1b2
-  movk x10, #0x801, lsl #16
-  .inst 0x002011ca //   126 mac16 z[0::2] = x[64] (*) y[434]             toeplitz.py:42
-  sub x8, x6, #1656
-  .inst 0x00201028 //   122 ldy y4, [scratch+200]                        matrices.py:25
-  movk x9, #0x837, lsl #16
-  .inst 0x002011c9 //   138 mac16 z[3] = x[448] * y[320]                 saber.py:70
-  add x12, x3, #2112
-  movk x12, #0x700, lsl #48
-  .inst 0x0020104c //   135 stx x7, [scratch+2112]                       saber.py:70
-  add x15, x3, #136
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //   125 ldy y3, [scratch+136]                        matrices.py:25
-  add x16, x3, #328
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //   133 ldy y1, [scratch+328]                        matrices.py:25
-  movz x11, #0x4180
-  movk x11, #0x590, lsl #16
-  .inst 0x0020112b //   125 extrv x[384] = z[1::4, 6].32b                strides.py:23
-  add x13, x13, #1056, lsl #12
-  .inst 0x002011cd //   139 mac16 z[51] = x[384] * y[320]                saber.py:70
-  add x6, x3, #2496
-  movk x6, #0x600, lsl #48
-  .inst 0x00201046 //   139 stx x6, [scratch+2496]                       saber.py:70
-  add x5, x3, #1664
-  movk x5, #0x1f00, lsl #48
-  .inst 0x002010a5 //   120 stz z31, [scratch+1664]                      saber.py:70
-  add x7, x1, #320
+  .inst 0x00201086 //     2 ldz z4, [s+32]                               strides.py:13
+  add x7, x2, #48
   movk x7, #0x600, lsl #48
-  .inst 0x00201007 //   127 ldx x6, [b+320]                              saber.py:56
-  add x14, x3, #1536
-  movk x14, #0xf00, lsl #48
-  .inst 0x002010ae //   122 stz z15, [scratch+1536]                      saber.py:70
-  movz x10, #0x1aa
-  movk x10, #0x2, lsl #16
-  .inst 0x002011ca //   130 mac16 z[0::2] += x[128] (*) y[426]           toeplitz.py:42
-  movz x8, #0x1a2
-  movk x8, #0x3, lsl #16
-  .inst 0x002011c8 //   134 mac16 z[0::2] += x[192] (*) y[418]           toeplitz.py:42
-  movz x9, #0x41c0
-  movk x9, #0x490, lsl #16
-  .inst 0x00201129 //   140 extrv x[448] = z[1::4, 2].32b                strides.py:23
-  movz x12, #0x19a
-  movk x12, #0x4, lsl #16
-  .inst 0x002011cc //   141 mac16 z[0::2] += x[256] (*) y[410]           toeplitz.py:42
-  movz x15, #0x192
-  movk x15, #0x5, lsl #16
-  .inst 0x002011cf //   145 mac16 z[0::2] += x[320] (*) y[402]           toeplitz.py:42
-  movz x16, #0x18a
-  movk x16, #0x6, lsl #16
-  .inst 0x002011d0 //   150 mac16 z[0::2] += x[384] (*) y[394]           toeplitz.py:42
-  add x11, x3, #2240
-  movk x11, #0x700, lsl #48
-  .inst 0x0020104b //   154 stx x7, [scratch+2240]                       saber.py:70
-  movk x13, #0x937, lsl #16
-  .inst 0x002011cd //   154 mac16 z[19] = x[448] * y[320]                saber.py:70
-  add x6, x1, #384
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //   129 ldx x7, [b+384]                              saber.py:56
-  movz x5, #0x182
-  movk x5, #0x7, lsl #16
-  .inst 0x002011c5 //   155 mac16 z[0::2] += x[448] (*) y[386]           toeplitz.py:42
-  add x7, x11, #320
-  .inst 0x002010a7 //   124 stz z7, [scratch+2560]                       saber.py:70
-  movz x14, #0xf8f2
-  .inst 0x002011ce //   159 mac16 z[0::2] += x[62] (*) y[242]            toeplitz.py:42
-  sub x10, x10, #2240
-  .inst 0x002011ca //   163 mac16 z[0::2] += x[126] (*) y[234]           toeplitz.py:42
-  sub x8, x8, #2240
-  .inst 0x002011c8 //   167 mac16 z[0::2] += x[190] (*) y[226]           toeplitz.py:42
-  sub x9, x12, #2240
-  .inst 0x002011c9 //   171 mac16 z[0::2] += x[254] (*) y[218]           toeplitz.py:42
-  add x12, x3, #2688
-  movk x12, #0x1700, lsl #48
-  .inst 0x002010ac //   125 stz z23, [scratch+2688]                      saber.py:70
-  add x15, x3, #2432
-  movk x15, #0x3300, lsl #48
-  .inst 0x002010af //   149 stz z51, [scratch+2432]                      saber.py:70
-  add x16, x3, #1280
-  movk x16, #0x2b00, lsl #48
-  .inst 0x002010b0 //   138 stz z43, [scratch+1280]                      saber.py:70
-  add x11, x3, #392
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   136 ldy y5, [scratch+392]                        matrices.py:25
-  sub x13, x7, #2040
-  .inst 0x0020102d //   131 ldy y7, [scratch+520]                        matrices.py:25
-  movz x6, #0xf8d2
-  movk x6, #0x4, lsl #16
-  .inst 0x002011c6 //   175 mac16 z[0::2] += x[318] (*) y[210]           toeplitz.py:42
-  movz x5, #0xf8ca
-  movk x5, #0x5, lsl #16
-  .inst 0x002011c5 //   179 mac16 z[0::2] += x[382] (*) y[202]           toeplitz.py:42
-  movz x7, #0xf8c2
-  movk x7, #0x6, lsl #16
-  .inst 0x002011c7 //   183 mac16 z[0::2] += x[446] (*) y[194]           toeplitz.py:42
-  add x14, x3, #320
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //   140 ldy y4, [scratch+320]                        matrices.py:25
-  movz x10, #0xf032
-  .inst 0x002011ca //   187 mac16 z[0::2] += x[60] (*) y[50]             toeplitz.py:42
-  movz x8, #0xf02a
-  movk x8, #0x1, lsl #16
-  .inst 0x002011c8 //   191 mac16 z[0::2] += x[124] (*) y[42]            toeplitz.py:42
-  movz x9, #0xf022
-  movk x9, #0x2, lsl #16
-  .inst 0x002011c9 //   195 mac16 z[0::2] += x[188] (*) y[34]            toeplitz.py:42
-  movz x12, #0xf01a
-  movk x12, #0x3, lsl #16
-  .inst 0x002011cc //   199 mac16 z[0::2] += x[252] (*) y[26]            toeplitz.py:42
-  sub x15, x6, #2240
-  .inst 0x002011cf //   203 mac16 z[0::2] += x[316] (*) y[18]            toeplitz.py:42
-  sub x16, x5, #2240
-  .inst 0x002011d0 //   207 mac16 z[0::2] += x[380] (*) y[10]            toeplitz.py:42
-  add x11, x3, #456
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   142 ldy y6, [scratch+456]                        matrices.py:25
-  sub x13, x7, #2240
-  .inst 0x002011cd //   211 mac16 z[0::2] += x[444] (*) y[2]             toeplitz.py:42
-  movz x6, #0xe972
-  .inst 0x002011c6 //   215 mac16 z[0::2] += x[58] (*) y[370]            toeplitz.py:42
-  add x5, x3, #2816
-  movk x5, #0x2700, lsl #48
-  .inst 0x002010a5 //   139 stz z39, [scratch+2816]                      saber.py:70
-  add x7, x3, #2304
-  movk x7, #0x2300, lsl #48
-  .inst 0x002010a7 //   140 stz z35, [scratch+2304]                      saber.py:70
-  add x14, x3, #2048
-  movk x14, #0x300, lsl #48
-  .inst 0x002010ae //   154 stz z3, [scratch+2048]                       saber.py:70
-  add x10, x3, #2176
-  movk x10, #0x1300, lsl #48
-  .inst 0x002010aa //   219 stz z19, [scratch+2176]                      saber.py:70
-  add x8, x3, #648
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //   144 ldy y2, [scratch+648]                        matrices.py:25
-  movz x9, #0xe96a
-  movk x9, #0x1, lsl #16
-  .inst 0x002011c9 //   220 mac16 z[0::2] += x[122] (*) y[362]           toeplitz.py:42
-  add x12, x3, #1792
-  movk x12, #0x2f00, lsl #48
-  .inst 0x002010ac //   224 stz z47, [scratch+1792]                      saber.py:70
-  add x15, x3, #584
-  .inst 0x0020102f //   146 ldy y0, [scratch+584]                        matrices.py:25
-  movz x16, #0xe962
-  movk x16, #0x2, lsl #16
-  .inst 0x002011d0 //   225 mac16 z[0::2] += x[186] (*) y[354]           toeplitz.py:42
-  movz x11, #0xe95a
-  movk x11, #0x3, lsl #16
-  .inst 0x002011cb //   229 mac16 z[0::2] += x[250] (*) y[346]           toeplitz.py:42
-  movz x13, #0xe952
-  movk x13, #0x4, lsl #16
-  .inst 0x002011cd //   233 mac16 z[0::2] += x[314] (*) y[338]           toeplitz.py:42
-  add x6, x3, #968
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //   148 ldy y1, [scratch+968]                        matrices.py:25
-  movz x5, #0xe94a
-  movk x5, #0x5, lsl #16
-  .inst 0x002011c5 //   237 mac16 z[0::2] += x[378] (*) y[330]           toeplitz.py:42
-  movz x7, #0xe942
-  movk x7, #0x6, lsl #16
-  .inst 0x002011c7 //   241 mac16 z[0::2] += x[442] (*) y[322]           toeplitz.py:42
-  sub x14, x14, #1336
-  .inst 0x0020102e //   150 ldy y3, [scratch+712]                        matrices.py:25
-  movz x10, #0xe1f2
-  .inst 0x002011ca //   245 mac16 z[0::2] += x[56] (*) y[498]            toeplitz.py:42
-  sub x8, x9, #1920
-  .inst 0x002011c8 //   249 mac16 z[0::2] += x[120] (*) y[490]           toeplitz.py:42
-  sub x9, x16, #1920
-  .inst 0x002011c9 //   253 mac16 z[0::2] += x[184] (*) y[482]           toeplitz.py:42
-  sub x12, x11, #1920
-  .inst 0x002011cc //   257 mac16 z[0::2] += x[248] (*) y[474]           toeplitz.py:42
-  sub x15, x13, #1920
-  .inst 0x002011cf //   261 mac16 z[0::2] += x[312] (*) y[466]           toeplitz.py:42
-  sub x16, x5, #1920
-  .inst 0x002011d0 //   265 mac16 z[0::2] += x[376] (*) y[458]           toeplitz.py:42
-  sub x11, x7, #1920
-  .inst 0x002011cb //   269 mac16 z[0::2] += x[440] (*) y[450]           toeplitz.py:42
-  movz x13, #0xd8b2
-  .inst 0x002011cd //   273 mac16 z[0::2] += x[54] (*) y[178]            toeplitz.py:42
-  sub x6, x8, #2368
-  .inst 0x002011c6 //   277 mac16 z[0::2] += x[118] (*) y[170]           toeplitz.py:42
-  sub x5, x9, #2368
-  .inst 0x002011c5 //   281 mac16 z[0::2] += x[182] (*) y[162]           toeplitz.py:42
-  add x7, x3, #840
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //   156 ldy y6, [scratch+840]                        matrices.py:25
-  add x14, x3, #776
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //   158 ldy y5, [scratch+776]                        matrices.py:25
-  add x10, x3, #904
-  .inst 0x0020102a //   160 ldy y0, [scratch+904]                        matrices.py:25
-  sub x8, x12, #2368
-  .inst 0x002011c8 //   285 mac16 z[0::2] += x[246] (*) y[154]           toeplitz.py:42
-  sub x9, x15, #2368
-  .inst 0x002011c9 //   289 mac16 z[0::2] += x[310] (*) y[146]           toeplitz.py:42
-  sub x12, x16, #2368
-  .inst 0x002011cc //   293 mac16 z[0::2] += x[374] (*) y[138]           toeplitz.py:42
-  sub x15, x11, #2368
-  .inst 0x002011cf //   297 mac16 z[0::2] += x[438] (*) y[130]           toeplitz.py:42
-  movz x16, #0xd172
-  .inst 0x002011d0 //   301 mac16 z[0::2] += x[52] (*) y[370]            toeplitz.py:42
-  sub x11, x6, #1856
-  .inst 0x002011cb //   305 mac16 z[0::2] += x[116] (*) y[362]           toeplitz.py:42
-  sub x13, x5, #1856
-  .inst 0x002011cd //   309 mac16 z[0::2] += x[180] (*) y[354]           toeplitz.py:42
-  sub x6, x8, #1856
-  .inst 0x002011c6 //   313 mac16 z[0::2] += x[244] (*) y[346]           toeplitz.py:42
-  sub x5, x9, #1856
-  .inst 0x002011c5 //   317 mac16 z[0::2] += x[308] (*) y[338]           toeplitz.py:42
-  sub x7, x12, #1856
-  .inst 0x002011c7 //   321 mac16 z[0::2] += x[372] (*) y[330]           toeplitz.py:42
-  sub x14, x15, #1856
-  .inst 0x002011ce //   325 mac16 z[0::2] += x[436] (*) y[322]           toeplitz.py:42
-  movz x10, #0xc832
-  .inst 0x002011ca //   329 mac16 z[0::2] += x[50] (*) y[50]             toeplitz.py:42
-  add x8, x3, #768
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //   200 ldy y7, [scratch+768]                        matrices.py:25
-  sub x9, x11, #2368
-  .inst 0x002011c9 //   333 mac16 z[0::2] += x[114] (*) y[42]            toeplitz.py:42
-  sub x12, x13, #2368
-  .inst 0x002011cc //   337 mac16 z[0::2] += x[178] (*) y[34]            toeplitz.py:42
-  sub x15, x6, #2368
-  .inst 0x002011cf //   341 mac16 z[0::2] += x[242] (*) y[26]            toeplitz.py:42
-  sub x16, x5, #2368
-  .inst 0x002011d0 //   345 mac16 z[0::2] += x[306] (*) y[18]            toeplitz.py:42
-  add x11, x3, #0
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //   216 ldy y2, [scratch]                            matrices.py:25
-  add x13, x3, #128
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //   218 ldy y5, [scratch+128]                        matrices.py:25
-  add x6, x1, #448
-  .inst 0x00201006 //   220 ldx x0, [b+448]                              saber.py:56
-  add x5, x3, #192
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //   222 ldy y6, [scratch+192]                        matrices.py:25
-  add x7, x3, #64
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //   224 ldy y3, [scratch+64]                         matrices.py:25
-  add x14, x1, #768
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //   226 ldx x2, [b+768]                              saber.py:56
-  movz x10, #0xc80a
-  movk x10, #0x5, lsl #16
-  .inst 0x002011ca //   349 mac16 z[0::2] += x[370] (*) y[10]            toeplitz.py:42
-  movz x8, #0xc802
-  movk x8, #0x6, lsl #16
-  .inst 0x002011c8 //   353 mac16 z[0::2] += x[434] (*) y[2]             toeplitz.py:42
-  add x9, x3, #384
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //   228 ldy y1, [scratch+384]                        matrices.py:25
-  add x12, x1, #512
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   230 ldx x6, [b+512]                              saber.py:56
-  movz x15, #0x82
-  .inst 0x002011cf //   357 mac16 z[0::2] += x[0] (*) y[130]             toeplitz.py:42
-  movz x16, #0xf942
-  movk x16, #0x7, lsl #16
-  .inst 0x002011d0 //   361 mac16 z[0::2] += x[510] (*) y[322]           toeplitz.py:42
-  add x11, x7, #192
-  .inst 0x0020102b //   232 ldy y3, [scratch+256]                        matrices.py:25
-  add x13, x5, #768
-  .inst 0x0020102d //   234 ldy y6, [scratch+960]                        matrices.py:25
-  sub x6, x16, #2176
-  .inst 0x002011c6 //   365 mac16 z[0::2] += x[508] (*) y[194]           toeplitz.py:42
-  add x5, x3, #448
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //   236 ldy y2, [scratch+448]                        matrices.py:25
-  movk x16, #0xe842
-  .inst 0x002011d0 //   369 mac16 z[0::2] += x[506] (*) y[66]            toeplitz.py:42
-  add x7, x5, #64
-  .inst 0x00201027 //   238 ldy y2, [scratch+512]                        matrices.py:25
-  add x14, x11, #320
-  .inst 0x0020102e //   240 ldy y3, [scratch+576]                        matrices.py:25
-  add x10, x15, #126, lsl #12
-  .inst 0x002011ca //   373 mac16 z[0::2] += x[504] (*) y[130]           toeplitz.py:42
-  add x8, x11, #448
-  .inst 0x00201028 //   242 ldy y3, [scratch+704]                        matrices.py:25
-  add x9, x5, #192
-  .inst 0x00201029 //   244 ldy y2, [scratch+640]                        matrices.py:25
-  sub x12, x10, #2048
-  .inst 0x002011cc //   377 mac16 z[0::2] += x[502] (*) y[130]           toeplitz.py:42
-  add x15, x3, #1032
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //   246 ldy y4, [scratch+1032]                       matrices.py:25
-  add x11, x3, #832
-  .inst 0x0020102b //   248 ldy y0, [scratch+832]                        matrices.py:25
-  sub x13, x10, #3776
-  .inst 0x002011cd //   381 mac16 z[0::2] += x[500] (*) y[450]           toeplitz.py:42
-  movz x6, #0x1140
-  movk x6, #0x4b0, lsl #16
-  .inst 0x00201106 //   385 extrh x[320] = z[11]                         saber.py:56
-  add x5, x3, #896
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   250 ldy y5, [scratch+896]                        matrices.py:25
-  add x16, x1, #704
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //   252 ldx x1, [b+704]                              saber.py:56
-  movk x10, #0xc942
-  .inst 0x002011ca //   386 mac16 z[0::2] += x[498] (*) y[322]           toeplitz.py:42
-  add x7, x3, #1224
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //   254 ldy y7, [scratch+1224]                       matrices.py:25
-  add x14, x1, #640
-  .inst 0x0020100e //   256 ldx x0, [b+640]                              saber.py:56
-  add x8, x1, #576
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //   258 ldx x7, [b+576]                              saber.py:56
-  add x9, x1, #896
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //   260 ldx x4, [b+896]                              saber.py:56
-  add x12, x1, #832
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //   262 ldx x3, [b+832]                              saber.py:56
-  add x15, x5, #200
-  .inst 0x0020102f //   264 ldy y5, [scratch+1096]                       matrices.py:25
-  movz x11, #0x132
-  movk x11, #0x6, lsl #16
-  .inst 0x002011cb //   390 mac16 z[0::2] += x[384] (*) y[306]           toeplitz.py:42
-  movk x10, #0x12a
-  .inst 0x002011ca //   394 mac16 z[0::2] += x[448] (*) y[298]           toeplitz.py:42
-  movz x13, #0x122
-  .inst 0x002011cd //   398 mac16 z[0::2] += x[0] (*) y[290]             toeplitz.py:42
-  add x6, x3, #1160
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //   266 ldy y6, [scratch+1160]                       matrices.py:25
-  movz x5, #0x11a
-  movk x5, #0x1, lsl #16
-  .inst 0x002011c5 //   402 mac16 z[0::2] += x[64] (*) y[282]            toeplitz.py:42
-  movz x16, #0x112
-  movk x16, #0x2, lsl #16
-  .inst 0x002011d0 //   406 mac16 z[0::2] += x[128] (*) y[274]           toeplitz.py:42
-  movz x7, #0x10a
-  movk x7, #0x3, lsl #16
-  .inst 0x002011c7 //   410 mac16 z[0::2] += x[192] (*) y[266]           toeplitz.py:42
-  movz x14, #0x102
-  movk x14, #0x4, lsl #16
-  .inst 0x002011ce //   414 mac16 z[0::2] += x[256] (*) y[258]           toeplitz.py:42
-  sub x8, x11, #1920
-  .inst 0x002011c8 //   418 mac16 z[0::2] += x[382] (*) y[434]           toeplitz.py:42
-  movk x11, #0xf9aa
-  .inst 0x002011cb //   422 mac16 z[0::2] += x[446] (*) y[426]           toeplitz.py:42
-  movk x10, #0xf9a2
-  .inst 0x002011ca //   426 mac16 z[0::2] += x[510] (*) y[418]           toeplitz.py:42
-  movz x9, #0xf99a
-  .inst 0x002011c9 //   430 mac16 z[0::2] += x[62] (*) y[410]            toeplitz.py:42
-  movk x5, #0xf992
-  .inst 0x002011c5 //   434 mac16 z[0::2] += x[126] (*) y[402]           toeplitz.py:42
-  add x12, x3, #1288
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //   302 ldy y1, [scratch+1288]                       matrices.py:25
-  add x15, x3, #1352
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //   304 ldy y2, [scratch+1352]                       matrices.py:25
-  sub x13, x7, #1920
-  .inst 0x002011cd //   438 mac16 z[0::2] += x[190] (*) y[394]           toeplitz.py:42
-  movk x7, #0xf982
-  .inst 0x002011c7 //   442 mac16 z[0::2] += x[254] (*) y[386]           toeplitz.py:42
-  sub x6, x8, #2368
-  .inst 0x002011c6 //   446 mac16 z[0::2] += x[380] (*) y[114]           toeplitz.py:42
-  sub x16, x11, #2368
-  .inst 0x002011d0 //   450 mac16 z[0::2] += x[444] (*) y[106]           toeplitz.py:42
-  sub x14, x10, #2368
-  .inst 0x002011ce //   454 mac16 z[0::2] += x[508] (*) y[98]            toeplitz.py:42
-  add x8, x3, #1416
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //   322 ldy y5, [scratch+1416]                       matrices.py:25
-  add x11, x3, #1480
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   324 ldy y6, [scratch+1480]                       matrices.py:25
-  movz x10, #0xf05a
-  .inst 0x002011ca //   458 mac16 z[0::2] += x[60] (*) y[90]             toeplitz.py:42
-  sub x9, x5, #2368
-  .inst 0x002011c9 //   462 mac16 z[0::2] += x[124] (*) y[82]            toeplitz.py:42
-  sub x5, x13, #2368
-  .inst 0x002011c5 //   466 mac16 z[0::2] += x[188] (*) y[74]            toeplitz.py:42
-  sub x12, x7, #2368
-  .inst 0x002011cc //   470 mac16 z[0::2] += x[252] (*) y[66]            toeplitz.py:42
-  sub x15, x6, #1792
-  .inst 0x002011cf //   474 mac16 z[0::2] += x[378] (*) y[370]           toeplitz.py:42
-  sub x13, x16, #1792
-  .inst 0x002011cd //   478 mac16 z[0::2] += x[442] (*) y[362]           toeplitz.py:42
-  sub x7, x14, #1792
-  .inst 0x002011c7 //   482 mac16 z[0::2] += x[506] (*) y[354]           toeplitz.py:42
-  movz x6, #0xe95a
-  .inst 0x002011c6 //   486 mac16 z[0::2] += x[58] (*) y[346]            toeplitz.py:42
-  sub x16, x9, #1792
-  .inst 0x002011d0 //   490 mac16 z[0::2] += x[122] (*) y[338]           toeplitz.py:42
-  sub x14, x5, #1792
-  .inst 0x002011ce //   494 mac16 z[0::2] += x[186] (*) y[330]           toeplitz.py:42
-  sub x8, x12, #1792
-  .inst 0x002011c8 //   498 mac16 z[0::2] += x[250] (*) y[322]           toeplitz.py:42
-  add x11, x3, #1608
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //   366 ldy y4, [scratch+1608]                       matrices.py:25
-  add x10, x3, #1544
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //   368 ldy y3, [scratch+1544]                       matrices.py:25
-  sub x9, x15, #2176
-  .inst 0x002011c9 //   502 mac16 z[0::2] += x[376] (*) y[242]           toeplitz.py:42
-  sub x5, x13, #2176
-  .inst 0x002011c5 //   506 mac16 z[0::2] += x[440] (*) y[234]           toeplitz.py:42
-  sub x12, x7, #2176
-  .inst 0x002011cc //   510 mac16 z[0::2] += x[504] (*) y[226]           toeplitz.py:42
-  movz x15, #0xe0da
-  .inst 0x002011cf //   514 mac16 z[0::2] += x[56] (*) y[218]            toeplitz.py:42
-  sub x13, x16, #2176
-  .inst 0x002011cd //   518 mac16 z[0::2] += x[120] (*) y[210]           toeplitz.py:42
-  sub x7, x14, #2176
-  .inst 0x002011c7 //   522 mac16 z[0::2] += x[184] (*) y[202]           toeplitz.py:42
-  add x6, x3, #1736
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //   387 ldy y2, [scratch+1736]                       matrices.py:25
-  add x16, x3, #1864
-  .inst 0x00201030 //   389 ldy y0, [scratch+1864]                       matrices.py:25
-  sub x14, x8, #2176
-  .inst 0x002011ce //   526 mac16 z[0::2] += x[248] (*) y[194]           toeplitz.py:42
-  add x8, x3, #1672
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   391 ldy y1, [scratch+1672]                       matrices.py:25
-  sub x11, x9, #2176
-  .inst 0x002011cb //   530 mac16 z[0::2] += x[374] (*) y[114]           toeplitz.py:42
-  sub x10, x5, #2176
-  .inst 0x002011ca //   534 mac16 z[0::2] += x[438] (*) y[106]           toeplitz.py:42
-  sub x9, x12, #2176
-  .inst 0x002011c9 //   538 mac16 z[0::2] += x[502] (*) y[98]            toeplitz.py:42
-  movz x5, #0xd85a
-  .inst 0x002011c5 //   542 mac16 z[0::2] += x[54] (*) y[90]             toeplitz.py:42
-  sub x12, x13, #2176
-  .inst 0x002011cc //   546 mac16 z[0::2] += x[118] (*) y[82]            toeplitz.py:42
-  sub x15, x7, #2176
-  .inst 0x002011cf //   550 mac16 z[0::2] += x[182] (*) y[74]            toeplitz.py:42
-  sub x13, x14, #2176
-  .inst 0x002011cd //   554 mac16 z[0::2] += x[246] (*) y[66]            toeplitz.py:42
-  add x7, x3, #1800
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //   419 ldy y7, [scratch+1800]                       matrices.py:25
-  sub x6, x11, #1664
-  .inst 0x002011c6 //   558 mac16 z[0::2] += x[372] (*) y[498]           toeplitz.py:42
-  sub x16, x10, #1664
-  .inst 0x002011d0 //   562 mac16 z[0::2] += x[436] (*) y[490]           toeplitz.py:42
-  sub x14, x9, #1664
-  .inst 0x002011ce //   566 mac16 z[0::2] += x[500] (*) y[482]           toeplitz.py:42
-  movz x8, #0xd1da
-  .inst 0x002011c8 //   570 mac16 z[0::2] += x[52] (*) y[474]            toeplitz.py:42
-  sub x11, x12, #1664
-  .inst 0x002011cb //   574 mac16 z[0::2] += x[116] (*) y[466]           toeplitz.py:42
-  sub x10, x15, #1664
-  .inst 0x002011ca //   578 mac16 z[0::2] += x[180] (*) y[458]           toeplitz.py:42
-  add x9, x3, #1928
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //   443 ldy y5, [scratch+1928]                       matrices.py:25
-  sub x5, x13, #1664
-  .inst 0x002011c5 //   582 mac16 z[0::2] += x[244] (*) y[450]           toeplitz.py:42
-  add x12, x3, #1024
-  .inst 0x0020102c //   447 ldy y0, [scratch+1024]                       matrices.py:25
-  add x15, x3, #1992
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //   449 ldy y6, [scratch+1992]                       matrices.py:25
-  add x13, x3, #1088
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //   451 ldy y1, [scratch+1088]                       matrices.py:25
-  sub x7, x6, #2176
-  .inst 0x002011c7 //   586 mac16 z[0::2] += x[370] (*) y[370]           toeplitz.py:42
-  add x6, x1, #960
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //   453 ldx x5, [b+960]                              saber.py:56
-  sub x16, x16, #2176
-  .inst 0x002011d0 //   590 mac16 z[0::2] += x[434] (*) y[362]           toeplitz.py:42
-  sub x14, x14, #2176
-  .inst 0x002011ce //   594 mac16 z[0::2] += x[498] (*) y[354]           toeplitz.py:42
-  movz x8, #0xc95a
-  .inst 0x002011c8 //   598 mac16 z[0::2] += x[50] (*) y[346]            toeplitz.py:42
-  sub x11, x11, #2176
-  .inst 0x002011cb //   602 mac16 z[0::2] += x[114] (*) y[338]           toeplitz.py:42
-  sub x10, x10, #2176
-  .inst 0x002011ca //   606 mac16 z[0::2] += x[178] (*) y[330]           toeplitz.py:42
-  sub x9, x5, #2176
-  .inst 0x002011c9 //   610 mac16 z[0::2] += x[242] (*) y[322]           toeplitz.py:42
-  movk x7, #0x2
-  .inst 0x002011c7 //   614 mac16 z[0::2] += x[320] (*) y[2]             toeplitz.py:42
-  add x5, x3, #1408
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //   479 ldy y4, [scratch+1408]                       matrices.py:25
-  add x12, x3, #1152
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //   481 ldy y7, [scratch+1152]                       matrices.py:25
-  add x15, x3, #1472
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   483 ldy y5, [scratch+1472]                       matrices.py:25
-  add x13, x3, #1216
-  .inst 0x0020102d //   485 ldy y0, [scratch+1216]                       matrices.py:25
-  sub x6, x7, #1600
-  .inst 0x002011c6 //   618 mac16 z[0::2] += x[318] (*) y[450]           toeplitz.py:42
-  add x16, x3, #1280
-  .inst 0x00201030 //   487 ldy y0, [scratch+1280]                       matrices.py:25
-  add x14, x3, #1344
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //   489 ldy y1, [scratch+1344]                       matrices.py:25
-  add x8, x3, #1920
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //   491 ldy y2, [scratch+1920]                       matrices.py:25
-  add x11, x3, #1984
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //   493 ldy y3, [scratch+1984]                       matrices.py:25
-  add x10, x1, #1344
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //   495 ldx x6, [b+1344]                             saber.py:56
-  add x9, x1, #1408
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //   497 ldx x7, [b+1408]                             saber.py:56
-  movz x7, #0x1000
-  movk x7, #0x5b0, lsl #16
-  .inst 0x00201107 //   622 extrh x[0] = z[27]                           saber.py:56
-  add x5, x1, #1152
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //   499 ldx x3, [b+1152]                             saber.py:56
-  add x12, x1, #1088
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //   501 ldx x2, [b+1088]                             saber.py:56
-  sub x15, x6, #2496
-  .inst 0x002011cf //   623 mac16 z[0::2] += x[316] (*) y[2]             toeplitz.py:42
-  movk x6, #0xe902
-  .inst 0x002011c6 //   627 mac16 z[0::2] += x[314] (*) y[258]           toeplitz.py:42
-  add x13, x3, #1728
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //   503 ldy y5, [scratch+1728]                       matrices.py:25
-  add x16, x3, #1664
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //   505 ldy y4, [scratch+1664]                       matrices.py:25
-  add x14, x3, #1600
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //   507 ldy y7, [scratch+1600]                       matrices.py:25
-  add x8, x3, #1536
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //   509 ldy y6, [scratch+1536]                       matrices.py:25
-  sub x11, x6, #1920
-  .inst 0x002011cb //   631 mac16 z[0::2] += x[312] (*) y[386]           toeplitz.py:42
-  sub x10, x6, #1, lsl #12
-  .inst 0x002011ca //   635 mac16 z[0::2] += x[310] (*) y[258]           toeplitz.py:42
-  add x9, x16, #128
-  .inst 0x00201029 //   511 ldy y4, [scratch+1792]                       matrices.py:25
-  add x7, x3, #2120
-  .inst 0x00201027 //   513 ldy y0, [scratch+2120]                       matrices.py:25
-  add x5, x13, #128
-  .inst 0x00201025 //   515 ldy y5, [scratch+1856]                       matrices.py:25
-  movk x6, #0xd102
-  .inst 0x002011c6 //   639 mac16 z[0::2] += x[308] (*) y[258]           toeplitz.py:42
-  movk x15, #0xc882
-  .inst 0x002011cf //   643 mac16 z[0::2] += x[306] (*) y[130]           toeplitz.py:42
-  add x12, x1, #1280
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //   517 ldx x5, [b+1280]                             saber.py:56
-  add x13, x1, #1216
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //   519 ldx x4, [b+1216]                             saber.py:56
-  add x16, x1, #1024
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //   521 ldx x1, [b+1024]                             saber.py:56
-  add x14, x14, #456
-  .inst 0x0020102e //   523 ldy y7, [scratch+2056]                       matrices.py:25
-  movz x8, #0x1f2
-  movk x8, #0x1, lsl #16
-  .inst 0x002011c8 //   647 mac16 z[0::2] += x[64] (*) y[498]            toeplitz.py:42
-  movz x11, #0x1ea
-  movk x11, #0x2, lsl #16
-  .inst 0x002011cb //   651 mac16 z[0::2] += x[128] (*) y[490]           toeplitz.py:42
-  movz x10, #0x1e2
-  movk x10, #0x3, lsl #16
-  .inst 0x002011ca //   655 mac16 z[0::2] += x[192] (*) y[482]           toeplitz.py:42
-  movk x6, #0x1da
-  .inst 0x002011c6 //   659 mac16 z[0::2] += x[256] (*) y[474]           toeplitz.py:42
-  movz x9, #0x1d2
-  movk x9, #0x5, lsl #16
-  .inst 0x002011c9 //   663 mac16 z[0::2] += x[320] (*) y[466]           toeplitz.py:42
-  add x7, x3, #2312
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   531 ldy y1, [scratch+2312]                       matrices.py:25
-  add x5, x3, #2376
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //   533 ldy y2, [scratch+2376]                       matrices.py:25
-  add x15, x3, #2248
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //   535 ldy y4, [scratch+2248]                       matrices.py:25
-  add x12, x3, #2184
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   537 ldy y3, [scratch+2184]                       matrices.py:25
-  movz x13, #0x1ca
-  movk x13, #0x6, lsl #16
-  .inst 0x002011cd //   667 mac16 z[0::2] += x[384] (*) y[458]           toeplitz.py:42
-  movz x16, #0x1c2
-  movk x16, #0x7, lsl #16
-  .inst 0x002011d0 //   671 mac16 z[0::2] += x[448] (*) y[450]           toeplitz.py:42
-  movz x14, #0xf8f2
-  .inst 0x002011ce //   675 mac16 z[0::2] += x[62] (*) y[242]            toeplitz.py:42
-  movk x8, #0xf8ea
-  .inst 0x002011c8 //   679 mac16 z[0::2] += x[126] (*) y[234]           toeplitz.py:42
-  sub x11, x10, #2304
-  .inst 0x002011cb //   683 mac16 z[0::2] += x[190] (*) y[226]           toeplitz.py:42
-  movk x10, #0xf8da
-  .inst 0x002011ca //   687 mac16 z[0::2] += x[254] (*) y[218]           toeplitz.py:42
-  sub x6, x9, #2304
-  .inst 0x002011c6 //   691 mac16 z[0::2] += x[318] (*) y[210]           toeplitz.py:42
-  movk x9, #0xf8ca
-  .inst 0x002011c9 //   695 mac16 z[0::2] += x[382] (*) y[202]           toeplitz.py:42
-  movk x13, #0xf8c2
-  .inst 0x002011cd //   699 mac16 z[0::2] += x[446] (*) y[194]           toeplitz.py:42
-  add x7, x3, #2504
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //   567 ldy y5, [scratch+2504]                       matrices.py:25
-  movz x5, #0xf072
-  .inst 0x002011c5 //   703 mac16 z[0::2] += x[60] (*) y[114]            toeplitz.py:42
-  sub x15, x8, #2176
-  .inst 0x002011cf //   707 mac16 z[0::2] += x[124] (*) y[106]           toeplitz.py:42
-  sub x12, x11, #2176
-  .inst 0x002011cc //   711 mac16 z[0::2] += x[188] (*) y[98]            toeplitz.py:42
-  add x16, x3, #2568
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   579 ldy y6, [scratch+2568]                       matrices.py:25
-  add x14, x3, #2440
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //   581 ldy y4, [scratch+2440]                       matrices.py:25
-  sub x8, x10, #2176
-  .inst 0x002011c8 //   715 mac16 z[0::2] += x[252] (*) y[90]            toeplitz.py:42
-  sub x11, x6, #2176
-  .inst 0x002011cb //   719 mac16 z[0::2] += x[316] (*) y[82]            toeplitz.py:42
-  sub x10, x9, #2176
-  .inst 0x002011ca //   723 mac16 z[0::2] += x[380] (*) y[74]            toeplitz.py:42
-  sub x6, x13, #2176
-  .inst 0x002011c6 //   727 mac16 z[0::2] += x[444] (*) y[66]            toeplitz.py:42
-  add x9, x3, #2696
-  .inst 0x00201029 //   595 ldy y0, [scratch+2696]                       matrices.py:25
-  add x13, x3, #2632
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //   597 ldy y7, [scratch+2632]                       matrices.py:25
-  add x7, x3, #2824
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //   599 ldy y3, [scratch+2824]                       matrices.py:25
-  add x5, x3, #2048
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //   601 ldy y2, [scratch+2048]                       matrices.py:25
-  movz x15, #0xe932
-  .inst 0x002011cf //   731 mac16 z[0::2] += x[58] (*) y[306]            toeplitz.py:42
-  movz x12, #0xe92a
-  movk x12, #0x1, lsl #16
-  .inst 0x002011cc //   735 mac16 z[0::2] += x[122] (*) y[298]           toeplitz.py:42
-  movz x16, #0xe922
-  movk x16, #0x2, lsl #16
-  .inst 0x002011d0 //   739 mac16 z[0::2] += x[186] (*) y[290]           toeplitz.py:42
-  sub x14, x8, #1856
-  .inst 0x002011ce //   743 mac16 z[0::2] += x[250] (*) y[282]           toeplitz.py:42
-  sub x8, x11, #1856
-  .inst 0x002011c8 //   747 mac16 z[0::2] += x[314] (*) y[274]           toeplitz.py:42
-  sub x11, x10, #1856
-  .inst 0x002011cb //   751 mac16 z[0::2] += x[378] (*) y[266]           toeplitz.py:42
-  sub x10, x6, #1856
-  .inst 0x002011ca //   755 mac16 z[0::2] += x[442] (*) y[258]           toeplitz.py:42
-  movz x6, #0xe1b2
-  .inst 0x002011c6 //   759 mac16 z[0::2] += x[56] (*) y[434]            toeplitz.py:42
-  sub x9, x12, #1920
-  .inst 0x002011c9 //   763 mac16 z[0::2] += x[120] (*) y[426]           toeplitz.py:42
-  sub x13, x16, #1920
-  .inst 0x002011cd //   767 mac16 z[0::2] += x[184] (*) y[418]           toeplitz.py:42
-  sub x7, x14, #1920
-  .inst 0x002011c7 //   771 mac16 z[0::2] += x[248] (*) y[410]           toeplitz.py:42
-  sub x5, x8, #1920
-  .inst 0x002011c5 //   775 mac16 z[0::2] += x[312] (*) y[402]           toeplitz.py:42
-  sub x15, x11, #1920
-  .inst 0x002011cf //   779 mac16 z[0::2] += x[376] (*) y[394]           toeplitz.py:42
-  sub x12, x10, #1920
-  .inst 0x002011cc //   783 mac16 z[0::2] += x[440] (*) y[386]           toeplitz.py:42
-  add x16, x3, #2888
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //   648 ldy y4, [scratch+2888]                       matrices.py:25
-  add x14, x3, #2760
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //   650 ldy y1, [scratch+2760]                       matrices.py:25
-  movz x8, #0xd832
-  .inst 0x002011c8 //   787 mac16 z[0::2] += x[54] (*) y[50]             toeplitz.py:42
-  sub x11, x9, #2432
-  .inst 0x002011cb //   791 mac16 z[0::2] += x[118] (*) y[42]            toeplitz.py:42
-  sub x10, x13, #2432
-  .inst 0x002011ca //   795 mac16 z[0::2] += x[182] (*) y[34]            toeplitz.py:42
-  sub x6, x7, #2432
-  .inst 0x002011c6 //   799 mac16 z[0::2] += x[246] (*) y[26]            toeplitz.py:42
-  sub x9, x5, #2432
-  .inst 0x002011c9 //   803 mac16 z[0::2] += x[310] (*) y[18]            toeplitz.py:42
-  sub x13, x15, #2432
-  .inst 0x002011cd //   807 mac16 z[0::2] += x[374] (*) y[10]            toeplitz.py:42
-  sub x7, x12, #2432
-  .inst 0x002011c7 //   811 mac16 z[0::2] += x[438] (*) y[2]             toeplitz.py:42
-  movz x5, #0xd0f2
-  .inst 0x002011c5 //   815 mac16 z[0::2] += x[52] (*) y[242]            toeplitz.py:42
-  sub x15, x11, #1856
-  .inst 0x002011cf //   819 mac16 z[0::2] += x[116] (*) y[234]           toeplitz.py:42
-  sub x12, x10, #1856
-  .inst 0x002011cc //   823 mac16 z[0::2] += x[180] (*) y[226]           toeplitz.py:42
-  sub x16, x6, #1856
-  .inst 0x002011d0 //   827 mac16 z[0::2] += x[244] (*) y[218]           toeplitz.py:42
-  sub x14, x9, #1856
-  .inst 0x002011ce //   831 mac16 z[0::2] += x[308] (*) y[210]           toeplitz.py:42
-  sub x8, x13, #1856
-  .inst 0x002011c8 //   835 mac16 z[0::2] += x[372] (*) y[202]           toeplitz.py:42
-  add x11, x3, #2952
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   700 ldy y6, [scratch+2952]                       matrices.py:25
-  add x10, x3, #3016
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //   702 ldy y7, [scratch+3016]                       matrices.py:25
-  add x6, x3, #2304
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //   704 ldy y5, [scratch+2304]                       matrices.py:25
-  add x9, x3, #2240
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //   706 ldy y1, [scratch+2240]                       matrices.py:25
-  sub x13, x7, #1856
-  .inst 0x002011cd //   839 mac16 z[0::2] += x[436] (*) y[194]           toeplitz.py:42
-  add x7, x3, #2112
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //   708 ldy y3, [scratch+2112]                       matrices.py:25
-  add x5, x3, #2176
-  .inst 0x00201025 //   710 ldy y0, [scratch+2176]                       matrices.py:25
-  movz x15, #0xc9b2
-  .inst 0x002011cf //   843 mac16 z[0::2] += x[50] (*) y[434]            toeplitz.py:42
-  add x12, x1, #1472
-  .inst 0x0020100c //   712 ldx x0, [b+1472]                             saber.py:56
-  movz x16, #0xc9aa
-  movk x16, #0x1, lsl #16
-  .inst 0x002011d0 //   847 mac16 z[0::2] += x[114] (*) y[426]           toeplitz.py:42
-  movz x14, #0xc9a2
-  movk x14, #0x2, lsl #16
-  .inst 0x002011ce //   851 mac16 z[0::2] += x[178] (*) y[418]           toeplitz.py:42
-  movz x8, #0xc99a
-  movk x8, #0x3, lsl #16
-  .inst 0x002011c8 //   855 mac16 z[0::2] += x[242] (*) y[410]           toeplitz.py:42
-  movz x11, #0xc992
-  movk x11, #0x4, lsl #16
-  .inst 0x002011cb //   859 mac16 z[0::2] += x[306] (*) y[402]           toeplitz.py:42
-  movz x10, #0xc98a
-  movk x10, #0x5, lsl #16
-  .inst 0x002011ca //   863 mac16 z[0::2] += x[370] (*) y[394]           toeplitz.py:42
-  sub x6, x13, #1856
-  .inst 0x002011c6 //   867 mac16 z[0::2] += x[434] (*) y[386]           toeplitz.py:42
-  movz x9, #0x82
-  .inst 0x002011c9 //   871 mac16 z[0::2] += x[0] (*) y[130]             toeplitz.py:42
-  add x13, x7, #384
-  .inst 0x0020102d //   736 ldy y3, [scratch+2496]                       matrices.py:25
-  add x7, x3, #2368
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //   738 ldy y6, [scratch+2368]                       matrices.py:25
-  add x5, x3, #2432
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //   740 ldy y2, [scratch+2432]                       matrices.py:25
-  movz x15, #0xf802
-  movk x15, #0x7, lsl #16
-  .inst 0x002011cf //   875 mac16 z[0::2] += x[510] (*) y[2]             toeplitz.py:42
-  sub x12, x15, #1728
-  .inst 0x002011cc //   879 mac16 z[0::2] += x[508] (*) y[322]           toeplitz.py:42
-  sub x16, x15, #3968
-  .inst 0x002011d0 //   883 mac16 z[0::2] += x[506] (*) y[130]           toeplitz.py:42
-  add x14, x3, #2752
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //   748 ldy y4, [scratch+2752]                       matrices.py:25
-  add x8, x3, #2560
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //   750 ldy y5, [scratch+2560]                       matrices.py:25
-  add x11, x3, #2816
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //   752 ldy y7, [scratch+2816]                       matrices.py:25
-  add x10, x3, #2880
-  .inst 0x0020102a //   754 ldy y0, [scratch+2880]                       matrices.py:25
-  add x6, x13, #192
-  .inst 0x00201026 //   756 ldy y3, [scratch+2688]                       matrices.py:25
-  add x9, x7, #256
-  .inst 0x00201029 //   758 ldy y6, [scratch+2624]                       matrices.py:25
-  movk x15, #0xe142
-  .inst 0x002011cf //   887 mac16 z[0::2] += x[504] (*) y[322]           toeplitz.py:42
-  movk x12, #0xd8c2
-  .inst 0x002011cc //   891 mac16 z[0::2] += x[502] (*) y[194]           toeplitz.py:42
-  sub x13, x15, #3968
-  .inst 0x002011cd //   895 mac16 z[0::2] += x[500] (*) y[450]           toeplitz.py:42
-  add x7, x3, #2944
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   760 ldy y1, [scratch+2944]                       matrices.py:25
-  add x5, x5, #576
-  .inst 0x00201025 //   762 ldy y2, [scratch+3008]                       matrices.py:25
-  movk x15, #0xc842
-  .inst 0x002011cf //   899 mac16 z[0::2] += x[498] (*) y[66]            toeplitz.py:42
-  movz x16, #0x1180
-  movk x16, #0x400, lsl #16
-  .inst 0x00201110 //   908 extrh x[384] = z[0]                          toeplitz.py:56
-  movz x14, #0x10c0
-  movk x14, #0x680, lsl #16
-  .inst 0x0020110e //   909 extrh x[192] = z[40]                         toeplitz.py:56
-  movz x8, #0x1440
-  movk x8, #0x620, lsl #16
-  .inst 0x00201108 //   910 extrh y[64] = z[34]                          toeplitz.py:56
-  movz x11, #0x1080
-  movk x11, #0x600, lsl #16
-  .inst 0x0020110b //   911 extrh x[128] = z[32]                         toeplitz.py:56
-  movz x10, #0x1480
-  movk x10, #0x6a0, lsl #16
-  .inst 0x0020110a //   912 extrh y[128] = z[42]                         toeplitz.py:56
-  movz x6, #0xc060
-  movk x6, #0x262, lsl #16
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   926 vecint z[38] += x[176] + y[96]               toeplitz.py:68
-  .inst 0x00201084 //   908 ldz z0, [constants]                          strides.py:19
-  movz x9, #0x1100
-  movk x9, #0x640, lsl #16
-  .inst 0x00201109 //   913 extrh x[256] = z[36]                         toeplitz.py:56
-  add x12, x4, #0
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //   796 ldy y5, [constants]                          strides.py:19
-  movz x13, #0x1140
-  movk x13, #0x6c0, lsl #16
-  .inst 0x0020110d //   914 extrh x[320] = z[44]                         toeplitz.py:56
-  movz x7, #0x1400
-  movk x7, #0x5a0, lsl #16
-  .inst 0x00201107 //   915 extrh y[0] = z[26]                           toeplitz.py:56
-  movz x5, #0x15c0
-  movk x5, #0x520, lsl #16
-  .inst 0x00201105 //   916 extrh y[448] = z[18]                         toeplitz.py:56
-  movz x15, #0x11c0
-  movk x15, #0x480, lsl #16
-  .inst 0x0020110f //   917 extrh x[448] = z[8]                          toeplitz.py:56
+  .inst 0x00201087 //     3 ldz z6, [s+48]                               strides.py:13
+  add x8, x2, #64
+  movk x8, #0x800, lsl #48
+  .inst 0x00201088 //     4 ldz z8, [s+64]                               strides.py:13
+  add x9, x2, #80
+  movk x9, #0xa00, lsl #48
+  .inst 0x00201089 //     5 ldz z10, [s+80]                              strides.py:13
+  add x10, x2, #96
+  movk x10, #0xc00, lsl #48
+  .inst 0x0020108a //     6 ldz z12, [s+96]                              strides.py:13
+  add x11, x2, #112
+  movk x11, #0xe00, lsl #48
+  .inst 0x0020108b //     7 ldz z14, [s+112]                             strides.py:13
+  add x12, x2, #128
+  movk x12, #0x1000, lsl #48
+  .inst 0x0020108c //     8 ldz z16, [s+128]                             strides.py:13
+  add x13, x2, #144
+  movk x13, #0x1200, lsl #48
+  .inst 0x0020108d //     9 ldz z18, [s+144]                             strides.py:13
+  add x14, x2, #160
+  movk x14, #0x1400, lsl #48
+  .inst 0x0020108e //    10 ldz z20, [s+160]                             strides.py:13
+  add x15, x2, #176
+  movk x15, #0x1600, lsl #48
+  .inst 0x0020108f //    11 ldz z22, [s+176]                             strides.py:13
+  add x16, x2, #192
+  movk x16, #0x1800, lsl #48
+  .inst 0x00201090 //    12 ldz z24, [s+192]                             strides.py:13
+  add x5, x2, #208
+  movk x5, #0x1a00, lsl #48
+  .inst 0x00201085 //    13 ldz z26, [s+208]                             strides.py:13
+  add x6, x2, #224
+  movk x6, #0x1c00, lsl #48
+  .inst 0x00201086 //    14 ldz z28, [s+224]                             strides.py:13
+  add x7, x2, #240
+  movk x7, #0x1e00, lsl #48
+  .inst 0x00201087 //    15 ldz z30, [s+240]                             strides.py:13
+  add x8, x2, #256
+  movk x8, #0x2000, lsl #48
+  .inst 0x00201088 //    16 ldz z32, [s+256]                             strides.py:13
+  add x9, x2, #272
+  movk x9, #0x2200, lsl #48
+  .inst 0x00201089 //    17 ldz z34, [s+272]                             strides.py:13
+  add x10, x2, #288
+  movk x10, #0x2400, lsl #48
+  .inst 0x0020108a //    18 ldz z36, [s+288]                             strides.py:13
+  add x11, x2, #304
+  movk x11, #0x2600, lsl #48
+  .inst 0x0020108b //    19 ldz z38, [s+304]                             strides.py:13
+  add x12, x2, #320
+  movk x12, #0x2800, lsl #48
+  .inst 0x0020108c //    20 ldz z40, [s+320]                             strides.py:13
+  add x13, x2, #336
+  movk x13, #0x2a00, lsl #48
+  .inst 0x0020108d //    21 ldz z42, [s+336]                             strides.py:13
+  add x14, x2, #352
+  movk x14, #0x2c00, lsl #48
+  .inst 0x0020108e //    22 ldz z44, [s+352]                             strides.py:13
+  add x15, x2, #368
+  movk x15, #0x2e00, lsl #48
+  .inst 0x0020108f //    23 ldz z46, [s+368]                             strides.py:13
+  add x16, x2, #384
+  movk x16, #0x3000, lsl #48
+  .inst 0x00201090 //    24 ldz z48, [s+384]                             strides.py:13
+  add x5, x2, #400
+  movk x5, #0x3200, lsl #48
+  .inst 0x00201085 //    25 ldz z50, [s+400]                             strides.py:13
+  add x6, x2, #416
+  movk x6, #0x3400, lsl #48
+  .inst 0x00201086 //    26 ldz z52, [s+416]                             strides.py:13
+  add x7, x2, #432
+  movk x7, #0x3600, lsl #48
+  .inst 0x00201087 //    27 ldz z54, [s+432]                             strides.py:13
+  add x8, x2, #448
+  movk x8, #0x3800, lsl #48
+  .inst 0x00201088 //    28 ldz z56, [s+448]                             strides.py:13
+  add x9, x2, #464
+  movk x9, #0x3a00, lsl #48
+  .inst 0x00201089 //    29 ldz z58, [s+464]                             strides.py:13
+  add x10, x2, #480
+  movk x10, #0x3c00, lsl #48
+  .inst 0x0020108a //    30 ldz z60, [s+480]                             strides.py:13
+  add x11, x2, #496
+  movk x11, #0x3e00, lsl #48
+  .inst 0x0020108b //    31 ldz z62, [s+496]                             strides.py:13
+  add x12, x2, #512
+  add x13, x3, #64
+  add x14, x4, #0
+  movz x15, #0x1000
+  movk x15, #0x400, lsl #16
   movz x16, #0x1040
-  movk x16, #0x580, lsl #16
-  .inst 0x00201110 //   918 extrh x[64] = z[24]                          toeplitz.py:56
-  movz x14, #0x1000
-  movk x14, #0x500, lsl #16
-  .inst 0x0020110e //   919 extrh x[0] = z[16]                           toeplitz.py:56
-  movz x8, #0x1580
-  movk x8, #0x4a0, lsl #16
-  .inst 0x00201108 //   920 extrh y[384] = z[10]                         toeplitz.py:56
-  movk x6, #0xc1a0
-  movk x6, #0xe7, lsl #16
-  .inst 0x00201246 //   934 vecint z[14] += x[496] + y[416]              toeplitz.py:68
-  add x11, x6, #3712
-  add x11, x11, #3999, lsl #12
-  .inst 0x0020124b //   932 vecint z[30] += x[112] + y[32]               toeplitz.py:68
-  movk x6, #0x4000
-  movk x6, #0x264, lsl #16
-  movk x6, #0x5, lsl #32
-  .inst 0x00201246 //   930 vecint z[38] += x[272] + 0                   toeplitz.py:69
-  .inst 0x0020100c //   836 ldx x5, [constants]                          strides.py:19
-  sub x10, x11, #3648
-  sub x10, x10, #2063, lsl #12
-  .inst 0x0020124a //   933 vecint z[22] += x[48] + y[480]               toeplitz.py:68
-  sub x9, x8, #2048, lsl #12
-  .inst 0x00201109 //   921 extrh y[384] = z[2]                          toeplitz.py:56
-  sub x13, x5, #2048, lsl #12
-  .inst 0x0020110d //   922 extrh y[448] = z[10]                         toeplitz.py:56
-  movk x11, #0xc1a0
-  movk x11, #0x66, lsl #16
-  .inst 0x0020124b //   936 vecint z[6] += x[432] + y[416]               toeplitz.py:68
-  sub x7, x16, #3072, lsl #12
-  .inst 0x00201107 //   923 extrh x[64] = z[12]                          toeplitz.py:56
+  movk x16, #0x420, lsl #16
   movz x5, #0x1080
-  movk x5, #0x540, lsl #16
-  .inst 0x00201105 //   924 extrh x[128] = z[20]                         toeplitz.py:56
-  movk x6, #0xe1, lsl #16
-  .inst 0x00201246 //   941 vecint z[14] += x[80] + 0                    toeplitz.py:69
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //   864 ldx x7, [constants]                          strides.py:19
-  add x15, x0, #256
-  movk x15, #0x2600, lsl #48
-  .inst 0x002010af //   941 stz z38, [out+256]                           saber.py:51
-  movz x16, #0x14c0
-  movk x16, #0x720, lsl #16
-  .inst 0x00201110 //   925 extrh y[192] = z[50]                         toeplitz.py:56
-  movz x14, #0x1100
-  movk x14, #0x700, lsl #16
-  .inst 0x0020110e //   926 extrh x[256] = z[48]                         toeplitz.py:56
-  movk x10, #0xc0a0
-  movk x10, #0x2e3, lsl #16
-  .inst 0x0020124a //   942 vecint z[46] += x[240] + y[160]              toeplitz.py:68
-  sub x8, x14, #64
-  .inst 0x00201108 //   927 extrh x[192] = z[48]                         toeplitz.py:56
-  movz x9, #0x1500
-  movk x9, #0x7a0, lsl #16
-  .inst 0x00201109 //   928 extrh y[256] = z[58]                         toeplitz.py:56
-  add x13, x14, #2048, lsl #12
-  .inst 0x0020110d //   929 extrh x[256] = z[56]                         toeplitz.py:56
-  movz x11, #0x1000
-  movk x11, #0x440, lsl #16
-  .inst 0x0020110b //   930 extrh x[0] = z[4]                            toeplitz.py:56
-  sub x7, x6, #2064, lsl #12
-  .inst 0x00201247 //   944 vecint z[6] += x[16] + 0                     toeplitz.py:69
-  add x5, x0, #0
-  movk x5, #0x600, lsl #48
-  .inst 0x002010a5 //   953 stz z6, [out]                                saber.py:51
-  add x6, x10, #64
-  add x6, x6, #2048, lsl #12
-  .inst 0x00201246 //   943 vecint z[54] += x[240] + y[224]              toeplitz.py:68
-  add x12, x0, #64
-  movk x12, #0xe00, lsl #48
-  .inst 0x002010ac //   950 stz z14, [out+64]                            saber.py:51
-  movk x10, #0xc120
-  movk x10, #0x3e4, lsl #16
-  .inst 0x0020124a //   945 vecint z[62] += x[304] + y[288]              toeplitz.py:68
-  add x15, x8, #1024, lsl #12
-  .inst 0x0020110f //   931 extrh x[192] = z[52]                         toeplitz.py:56
+  movk x5, #0x440, lsl #16
+  movz x6, #0x2
+  1: // for i0 < 2
+    .inst 0x00201024 //    18 ldy y0, [constants]                          saber.py:70
+    .inst 0x0020112f //    37 extrv x[0] = z[0::2, 0]                      saber.py:69
+    .inst 0x00201130 //    38 extrv x[64] = z[0::2, 1]                     saber.py:69
+    .inst 0x00201125 //    39 extrv x[128] = z[0::2, 2]                    saber.py:69
+    movz x7, #0x10c0
+    movk x7, #0x460, lsl #16
+    .inst 0x00201127 //    40 extrv x[192] = z[0::2, 3]                    saber.py:69
+    movz x8, #0x1100
+    movk x8, #0x480, lsl #16
+    .inst 0x00201128 //    41 extrv x[256] = z[0::2, 4]                    saber.py:69
+    movz x9, #0x1140
+    movk x9, #0x4a0, lsl #16
+    .inst 0x00201129 //    42 extrv x[320] = z[0::2, 5]                    saber.py:69
+    movz x10, #0x1180
+    movk x10, #0x4c0, lsl #16
+    .inst 0x0020112a //    43 extrv x[384] = z[0::2, 6]                    saber.py:69
+    movz x11, #0x11c0
+    movk x11, #0x4e0, lsl #16
+    .inst 0x0020112b //    44 extrv x[448] = z[0::2, 7]                    saber.py:69
+    .inst 0x0020108c //    44 ldz z0, [s+512*i0+512]                       strides.py:13
+    add x7, x12, #16
+    movk x7, #0x200, lsl #48
+    .inst 0x00201087 //    45 ldz z2, [s+512*i0+528]                       strides.py:13
+    add x8, x12, #32
+    movk x8, #0x400, lsl #48
+    .inst 0x00201088 //    46 ldz z4, [s+512*i0+544]                       strides.py:13
+    add x9, x12, #48
+    movk x9, #0x600, lsl #48
+    .inst 0x00201089 //    47 ldz z6, [s+512*i0+560]                       strides.py:13
+    add x10, x12, #64
+    movk x10, #0x800, lsl #48
+    .inst 0x0020108a //    48 ldz z8, [s+512*i0+576]                       strides.py:13
+    add x11, x12, #80
+    movk x11, #0xa00, lsl #48
+    .inst 0x0020108b //    49 ldz z10, [s+512*i0+592]                      strides.py:13
+    add x7, x12, #96
+    movk x7, #0xc00, lsl #48
+    .inst 0x00201087 //    50 ldz z12, [s+512*i0+608]                      strides.py:13
+    add x8, x12, #112
+    movk x8, #0xe00, lsl #48
+    .inst 0x00201088 //    51 ldz z14, [s+512*i0+624]                      strides.py:13
+    add x9, x12, #128
+    movk x9, #0x1000, lsl #48
+    .inst 0x00201089 //    52 ldz z16, [s+512*i0+640]                      strides.py:13
+    add x10, x12, #144
+    movk x10, #0x1200, lsl #48
+    .inst 0x0020108a //    53 ldz z18, [s+512*i0+656]                      strides.py:13
+    add x11, x12, #160
+    movk x11, #0x1400, lsl #48
+    .inst 0x0020108b //    54 ldz z20, [s+512*i0+672]                      strides.py:13
+    add x7, x12, #176
+    movk x7, #0x1600, lsl #48
+    .inst 0x00201087 //    55 ldz z22, [s+512*i0+688]                      strides.py:13
+    add x8, x12, #192
+    movk x8, #0x1800, lsl #48
+    .inst 0x00201088 //    56 ldz z24, [s+512*i0+704]                      strides.py:13
+    add x9, x12, #208
+    movk x9, #0x1a00, lsl #48
+    .inst 0x00201089 //    57 ldz z26, [s+512*i0+720]                      strides.py:13
+    add x10, x12, #224
+    movk x10, #0x1c00, lsl #48
+    .inst 0x0020108a //    58 ldz z28, [s+512*i0+736]                      strides.py:13
+    add x11, x12, #240
+    movk x11, #0x1e00, lsl #48
+    .inst 0x0020108b //    59 ldz z30, [s+512*i0+752]                      strides.py:13
+    add x7, x12, #256
+    movk x7, #0x2000, lsl #48
+    .inst 0x00201087 //    60 ldz z32, [s+512*i0+768]                      strides.py:13
+    add x8, x12, #272
+    movk x8, #0x2200, lsl #48
+    .inst 0x00201088 //    61 ldz z34, [s+512*i0+784]                      strides.py:13
+    add x9, x12, #288
+    movk x9, #0x2400, lsl #48
+    .inst 0x00201089 //    62 ldz z36, [s+512*i0+800]                      strides.py:13
+    add x10, x12, #304
+    movk x10, #0x2600, lsl #48
+    .inst 0x0020108a //    63 ldz z38, [s+512*i0+816]                      strides.py:13
+    add x11, x12, #320
+    movk x11, #0x2800, lsl #48
+    .inst 0x0020108b //    64 ldz z40, [s+512*i0+832]                      strides.py:13
+    add x7, x12, #336
+    movk x7, #0x2a00, lsl #48
+    .inst 0x00201087 //    65 ldz z42, [s+512*i0+848]                      strides.py:13
+    add x8, x12, #352
+    movk x8, #0x2c00, lsl #48
+    .inst 0x00201088 //    66 ldz z44, [s+512*i0+864]                      strides.py:13
+    movz x9, #0x810, lsl #16
+    movk x9, #0x8000, lsl #48
+    .inst 0x002011c9 //    54 mac16 z[1] = x[0] * y[0]                     saber.py:70
+    .inst 0x0020104d //    54 stx x0, [scratch+1024*i0+64]                 saber.py:70
+    movk x9, #0x911, lsl #16
+    .inst 0x002011c9 //    55 mac16 z[17] = x[64] * y[0]                   saber.py:70
+    add x10, x13, #128
+    movk x10, #0x100, lsl #48
+    .inst 0x0020104a //    55 stx x1, [scratch+1024*i0+192]                saber.py:70
+    movk x9, #0xa12, lsl #16
+    .inst 0x002011c9 //    56 mac16 z[33] = x[128] * y[0]                  saber.py:70
+    add x11, x13, #256
+    movk x11, #0x200, lsl #48
+    .inst 0x0020104b //    56 stx x2, [scratch+1024*i0+320]                saber.py:70
+    movk x9, #0xb13, lsl #16
+    .inst 0x002011c9 //    57 mac16 z[49] = x[192] * y[0]                  saber.py:70
+    add x7, x13, #384
+    movk x7, #0x300, lsl #48
+    .inst 0x00201047 //    57 stx x3, [scratch+1024*i0+448]                saber.py:70
+    movk x9, #0x834, lsl #16
+    .inst 0x002011c9 //    58 mac16 z[3] = x[256] * y[0]                   saber.py:70
+    add x8, x13, #512
+    movk x8, #0x400, lsl #48
+    .inst 0x00201048 //    58 stx x4, [scratch+1024*i0+576]                saber.py:70
+    movk x9, #0x935, lsl #16
+    .inst 0x002011c9 //    59 mac16 z[19] = x[320] * y[0]                  saber.py:70
+    add x10, x13, #640
+    movk x10, #0x500, lsl #48
+    .inst 0x0020104a //    59 stx x5, [scratch+1024*i0+704]                saber.py:70
+    movk x9, #0xa36, lsl #16
+    .inst 0x002011c9 //    60 mac16 z[35] = x[384] * y[0]                  saber.py:70
+    add x11, x13, #768
+    movk x11, #0x600, lsl #48
+    .inst 0x0020104b //    60 stx x6, [scratch+1024*i0+832]                saber.py:70
+    movk x9, #0xb37, lsl #16
+    .inst 0x002011c9 //    61 mac16 z[51] = x[448] * y[0]                  saber.py:70
+    add x7, x13, #896
+    movk x7, #0x700, lsl #48
+    .inst 0x00201047 //    61 stx x7, [scratch+1024*i0+960]                saber.py:70
+    add x8, x12, #368
+    movk x8, #0x2e00, lsl #48
+    .inst 0x00201088 //    67 ldz z46, [s+512*i0+880]                      strides.py:13
+    add x10, x12, #384
+    movk x10, #0x3000, lsl #48
+    .inst 0x0020108a //    68 ldz z48, [s+512*i0+896]                      strides.py:13
+    add x11, x12, #400
+    movk x11, #0x3200, lsl #48
+    .inst 0x0020108b //    69 ldz z50, [s+512*i0+912]                      strides.py:13
+    add x9, x12, #416
+    movk x9, #0x3400, lsl #48
+    .inst 0x00201089 //    70 ldz z52, [s+512*i0+928]                      strides.py:13
+    add x7, x12, #432
+    movk x7, #0x3600, lsl #48
+    .inst 0x00201087 //    71 ldz z54, [s+512*i0+944]                      strides.py:13
+    add x8, x12, #448
+    movk x8, #0x3800, lsl #48
+    .inst 0x00201088 //    72 ldz z56, [s+512*i0+960]                      strides.py:13
+    sub x10, x13, #64
+    movk x10, #0x100, lsl #48
+    .inst 0x002010aa //    62 stz z1, [scratch+1024*i0]                    saber.py:70
+    add x11, x13, #64
+    movk x11, #0x1100, lsl #48
+    .inst 0x002010ab //    63 stz z17, [scratch+1024*i0+128]               saber.py:70
+    add x9, x13, #192
+    movk x9, #0x2100, lsl #48
+    .inst 0x002010a9 //    64 stz z33, [scratch+1024*i0+256]               saber.py:70
+    add x7, x13, #320
+    movk x7, #0x3100, lsl #48
+    .inst 0x002010a7 //    65 stz z49, [scratch+1024*i0+384]               saber.py:70
+    add x8, x13, #448
+    movk x8, #0x300, lsl #48
+    .inst 0x002010a8 //    66 stz z3, [scratch+1024*i0+512]                saber.py:70
+    add x10, x13, #576
+    movk x10, #0x1300, lsl #48
+    .inst 0x002010aa //    67 stz z19, [scratch+1024*i0+640]               saber.py:70
+    add x11, x13, #704
+    movk x11, #0x2300, lsl #48
+    .inst 0x002010ab //    68 stz z35, [scratch+1024*i0+768]               saber.py:70
+    add x9, x13, #832
+    movk x9, #0x3300, lsl #48
+    .inst 0x002010a9 //    69 stz z51, [scratch+1024*i0+896]               saber.py:70
+    add x7, x12, #464
+    movk x7, #0x3a00, lsl #48
+    .inst 0x00201087 //    73 ldz z58, [s+512*i0+976]                      strides.py:13
+    add x8, x12, #480
+    movk x8, #0x3c00, lsl #48
+    .inst 0x00201088 //    74 ldz z60, [s+512*i0+992]                      strides.py:13
+    add x10, x12, #496
+    movk x10, #0x3e00, lsl #48
+    .inst 0x0020108a //    75 ldz z62, [s+512*i0+1008]                     strides.py:13
+    add x12, x12, #512
+    add x13, x13, #1024
+  subs x6, x6, #1
+  b.ne 1b
+  add x6, x4, #0
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //   108 ldy y3, [constants]                          saber.py:70
+  add x15, x15, #320
+  .inst 0x0020112f //   125 extrv x[320] = z[0::2, 0]                    saber.py:69
+  add x16, x16, #384
+  .inst 0x00201130 //   126 extrv x[448] = z[0::2, 1]                    saber.py:69
+  add x5, x1, #448
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //   109 ldx x2, [b+448]                              saber.py:56
+  movz x12, #0x1040
+  movk x12, #0x440, lsl #16
+  .inst 0x0020112c //   127 extrv x[64] = z[0::2, 2]                     saber.py:69
+  .inst 0x00201024 //   115 ldy y0, [constants]                          saber.py:56
+  movz x14, #0x1180
+  movk x14, #0x460, lsl #16
+  .inst 0x0020112e //   128 extrv x[384] = z[0::2, 3]                    saber.py:69
+  add x13, x1, #960
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //   110 ldx x4, [b+960]                              saber.py:56
+  movz x11, #0x10c0
+  movk x11, #0x480, lsl #16
+  .inst 0x0020112b //   129 extrv x[192] = z[0::2, 4]                    saber.py:69
+  add x9, x1, #1472
+  .inst 0x00201009 //   111 ldx x0, [b+1472]                             saber.py:56
+  movz x7, #0x954, lsl #16
+  movk x7, #0x8000, lsl #48
+  .inst 0x002011c7 //   116 mac16 z[21] = x[256] * y[0]                  saber.py:56
+  movz x8, #0x1100
+  movk x8, #0x4a0, lsl #16
+  .inst 0x00201128 //   130 extrv x[256] = z[0::2, 5]                    saber.py:69
+  movk x7, #0x852, lsl #16
+  .inst 0x002011c7 //   117 mac16 z[5] = x[128] * y[0]                   saber.py:56
+  movz x10, #0x1080
+  movk x10, #0x4c0, lsl #16
+  .inst 0x0020112a //   131 extrv x[128] = z[0::2, 6]                    saber.py:69
+  movk x7, #0xa50, lsl #16
+  .inst 0x002011c7 //   118 mac16 z[37] = x[0] * y[0]                    saber.py:56
+  movz x6, #0x1000
+  movk x6, #0x4e0, lsl #16
+  .inst 0x00201126 //   132 extrv x[0] = z[0::2, 7]                      saber.py:69
+  add x15, x3, #3328
+  movk x15, #0x1500, lsl #48
+  .inst 0x002010af //   122 stz z21, [scratch+3328]                      saber.py:56
+  add x16, x3, #3200
+  movk x16, #0x500, lsl #48
+  .inst 0x002010b0 //   123 stz z5, [scratch+3200]                       saber.py:56
+  add x5, x3, #3456
+  movk x5, #0x2500, lsl #48
+  .inst 0x002010a5 //   124 stz z37, [scratch+3456]                      saber.py:56
+  movk x7, #0xc0
+  movk x7, #0x815, lsl #16
+  .inst 0x002011c7 //   142 mac16 z[1] = x[320] * y[192]                 saber.py:70
+  sub x12, x16, #1088
+  .inst 0x0020104c //   142 stx x5, [scratch+2112]                       saber.py:70
+  movk x7, #0x917, lsl #16
+  .inst 0x002011c7 //   143 mac16 z[17] = x[448] * y[192]                saber.py:70
+  add x14, x3, #2240
+  movk x14, #0x700, lsl #48
+  .inst 0x0020104e //   143 stx x7, [scratch+2240]                       saber.py:70
+  add x13, x7, #4000, lsl #12
+  .inst 0x002011cd //   144 mac16 z[33] = x[64] * y[192]                 saber.py:70
+  add x11, x3, #2368
+  movk x11, #0x100, lsl #48
+  .inst 0x0020104b //   144 stx x1, [scratch+2368]                       saber.py:70
+  movk x7, #0xb16, lsl #16
+  .inst 0x002011c7 //   145 mac16 z[49] = x[384] * y[192]                saber.py:70
+  add x9, x3, #2496
+  movk x9, #0x600, lsl #48
+  .inst 0x00201049 //   145 stx x6, [scratch+2496]                       saber.py:70
+  movk x7, #0x833, lsl #16
+  .inst 0x002011c7 //   146 mac16 z[3] = x[192] * y[192]                 saber.py:70
+  add x8, x3, #2624
+  movk x8, #0x300, lsl #48
+  .inst 0x00201048 //   146 stx x3, [scratch+2624]                       saber.py:70
+  sub x10, x13, #3536, lsl #12
+  .inst 0x002011ca //   147 mac16 z[19] = x[256] * y[192]                saber.py:70
+  add x6, x3, #2752
+  movk x6, #0x400, lsl #48
+  .inst 0x00201046 //   147 stx x4, [scratch+2752]                       saber.py:70
+  sub x15, x11, #320
+  .inst 0x002010af //   148 stz z1, [scratch+2048]                       saber.py:70
+  add x16, x13, #528, lsl #12
+  .inst 0x002011d0 //   149 mac16 z[35] = x[128] * y[192]                saber.py:70
+  add x5, x3, #2880
+  movk x5, #0x200, lsl #48
+  .inst 0x00201045 //   148 stx x2, [scratch+2880]                       saber.py:70
+  add x12, x3, #2176
+  movk x12, #0x1100, lsl #48
+  .inst 0x002010ac //   150 stz z17, [scratch+2176]                      saber.py:70
+  movk x13, #0xb30, lsl #16
+  .inst 0x002011cd //   151 mac16 z[51] = x[0] * y[192]                  saber.py:70
+  add x14, x3, #3008
+  .inst 0x0020104e //   149 stx x0, [scratch+3008]                       saber.py:70
+  add x11, x3, #2304
+  movk x11, #0x2100, lsl #48
+  .inst 0x002010ab //   152 stz z33, [scratch+2304]                      saber.py:70
+  add x9, x3, #2432
+  movk x9, #0x3100, lsl #48
+  .inst 0x002010a9 //   153 stz z49, [scratch+2432]                      saber.py:70
+  sub x7, x8, #64
+  .inst 0x002010a7 //   154 stz z3, [scratch+2560]                       saber.py:70
+  add x8, x3, #2688
+  movk x8, #0x1300, lsl #48
+  .inst 0x002010a8 //   155 stz z19, [scratch+2688]                      saber.py:70
+  add x10, x3, #2816
+  movk x10, #0x2300, lsl #48
+  .inst 0x002010aa //   156 stz z35, [scratch+2816]                      saber.py:70
+  add x6, x3, #2944
+  movk x6, #0x3300, lsl #48
+  .inst 0x002010a6 //   157 stz z51, [scratch+2944]                      saber.py:70
+  movz x15, #0x3810, lsl #16
+  .inst 0x002011cf //   158 mac16 z[1::2] = 0 (*) 0                      toeplitz.py:27
+  add x16, x3, #8
+  movz x5, #0x32
+  movk x5, #0x11, lsl #16
+  add x12, x3, #3200
+  add x13, x1, #0
+  movk x13, #0x100, lsl #48
+  add x14, x1, #64
+  movk x14, #0x200, lsl #48
+  add x11, x1, #128
+  movk x11, #0x300, lsl #48
+  movz x9, #0x8
+  2: // for i0 < 8
+    .inst 0x0020100c //   154 ldx x0, [scratch+3200]                       saber.py:56
+    .inst 0x0020100d //   132 ldx x1, [b]                                  saber.py:56
+    .inst 0x00201030 //   133 ldy y0, [scratch+128*i0+8]                   matrices.py:25
+    add x7, x16, #64
+    movk x7, #0x100, lsl #48
+    .inst 0x00201027 //   135 ldy y1, [scratch+128*i0+72]                  matrices.py:25
+    .inst 0x002011c5 //   162 mac16 z[1::2] += x[64] (*) y[50] ...         toeplitz.py:42
+    .inst 0x0020100e //   137 ldx x2, [b+64]                               saber.py:56
+    add x8, x5, #4088
+    add x8, x8, #15, lsl #12
+    .inst 0x002011c8 //   166 mac16 z[1::2] += x[128] (*) y[42] ...        toeplitz.py:42
+    .inst 0x0020100b //   143 ldx x3, [b+128]                              saber.py:56
+    add x10, x5, #4080
+    add x10, x10, #31, lsl #12
+    .inst 0x002011ca //   170 mac16 z[1::2] += x[192] (*) y[34] ...        toeplitz.py:42
+    add x6, x1, #192
+    movk x6, #0x400, lsl #48
+    .inst 0x00201006 //   144 ldx x4, [b+192]                              saber.py:56
+    add x15, x5, #4072
+    add x15, x15, #47, lsl #12
+    .inst 0x002011cf //   174 mac16 z[1::2] += x[256] (*) y[26] ...        toeplitz.py:42
+    add x7, x1, #256
+    movk x7, #0x500, lsl #48
+    .inst 0x00201007 //   145 ldx x5, [b+256]                              saber.py:56
+    add x6, x5, #4064
+    add x6, x6, #63, lsl #12
+    .inst 0x002011c6 //   178 mac16 z[1::2] += x[320] (*) y[18] ...        toeplitz.py:42
+    add x7, x1, #320
+    movk x7, #0x600, lsl #48
+    .inst 0x00201007 //   146 ldx x6, [b+320]                              saber.py:56
+    add x7, x5, #4056
+    add x7, x7, #79, lsl #12
+    .inst 0x002011c7 //   182 mac16 z[1::2] += x[384] (*) y[10] ...        toeplitz.py:42
+    add x7, x1, #384
+    movk x7, #0x700, lsl #48
+    .inst 0x00201007 //   147 ldx x7, [b+384]                              saber.py:56
+    add x7, x5, #4048
+    add x7, x7, #95, lsl #12
+    .inst 0x002011c7 //   186 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
+    add x16, x16, #128
+    sub x5, x5, #2048
+  subs x9, x9, #1
+  b.ne 2b
+  add x9, x3, #0
+  movz x12, #0x2
+  movk x12, #0x11, lsl #16
+  add x13, x1, #384
+  add x16, x1, #448
+  movk x16, #0x100, lsl #48
+  movz x5, #0x8
+  3: // for i0 < 8
+    .inst 0x0020100d //   310 ldx x0, [b+384]                              saber.py:56
+    .inst 0x00201010 //   311 ldx x1, [b+448]                              saber.py:56
+    .inst 0x00201029 //   312 ldy y0, [scratch+128*i0]                     matrices.py:25
+    add x14, x9, #64
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //   313 ldy y1, [scratch+128*i0+64]                  matrices.py:25
+    .inst 0x002011cc //   386 mac16 z[1::2] += x[64] (*) y[2] ...          toeplitz.py:42
+    add x9, x9, #128
+    sub x12, x12, #2048
+  subs x5, x5, #1
+  b.ne 3b
+  add x11, x3, #1032
+  movz x7, #0x32
+  movk x7, #0x11, lsl #16
+  add x5, x3, #3328
+  add x13, x16, #64
+  add x16, x1, #576
+  movk x16, #0x200, lsl #48
+  add x9, x1, #640
+  movk x9, #0x300, lsl #48
+  movz x14, #0x8
+  4: // for i0 < 8
+    .inst 0x00201005 //   355 ldx x0, [scratch+3328]                       saber.py:56
+    .inst 0x0020100d //   356 ldx x1, [b+512]                              saber.py:56
+    .inst 0x0020102b //   357 ldy y0, [scratch+128*i0+1032]                matrices.py:25
+    add x12, x11, #64
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //   361 ldy y1, [scratch+128*i0+1096]                matrices.py:25
+    .inst 0x002011c7 //   418 mac16 z[1::2] += x[64] (*) y[50] ...         toeplitz.py:42
+    .inst 0x00201010 //   363 ldx x2, [b+576]                              saber.py:56
+    add x8, x7, #4088
+    add x8, x8, #15, lsl #12
+    .inst 0x002011c8 //   422 mac16 z[1::2] += x[128] (*) y[42] ...        toeplitz.py:42
+    .inst 0x00201009 //   364 ldx x3, [b+640]                              saber.py:56
+    add x10, x7, #4080
+    add x10, x10, #31, lsl #12
+    .inst 0x002011ca //   426 mac16 z[1::2] += x[192] (*) y[34] ...        toeplitz.py:42
+    add x12, x1, #704
+    movk x12, #0x400, lsl #48
+    .inst 0x0020100c //   365 ldx x4, [b+704]                              saber.py:56
+    add x15, x7, #4072
+    add x15, x15, #47, lsl #12
+    .inst 0x002011cf //   430 mac16 z[1::2] += x[256] (*) y[26] ...        toeplitz.py:42
+    add x12, x1, #768
+    movk x12, #0x500, lsl #48
+    .inst 0x0020100c //   366 ldx x5, [b+768]                              saber.py:56
+    add x6, x7, #4064
+    add x6, x6, #63, lsl #12
+    .inst 0x002011c6 //   434 mac16 z[1::2] += x[320] (*) y[18] ...        toeplitz.py:42
+    add x12, x1, #832
+    movk x12, #0x600, lsl #48
+    .inst 0x0020100c //   367 ldx x6, [b+832]                              saber.py:56
+    add x12, x7, #4056
+    add x12, x12, #79, lsl #12
+    .inst 0x002011cc //   438 mac16 z[1::2] += x[384] (*) y[10] ...        toeplitz.py:42
+    add x12, x1, #896
+    movk x12, #0x700, lsl #48
+    .inst 0x0020100c //   368 ldx x7, [b+896]                              saber.py:56
+    add x12, x7, #4048
+    add x12, x12, #95, lsl #12
+    .inst 0x002011cc //   442 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
+    add x11, x11, #128
+    sub x7, x7, #2048
+  subs x14, x14, #1
+  b.ne 4b
+  add x14, x3, #1024
+  movz x5, #0x2
+  movk x5, #0x11, lsl #16
+  add x13, x1, #896
+  add x11, x1, #960
+  movk x11, #0x100, lsl #48
+  movz x7, #0x8
+  5: // for i0 < 8
+    .inst 0x0020100d //   566 ldx x0, [b+896]                              saber.py:56
+    .inst 0x0020100b //   567 ldx x1, [b+960]                              saber.py:56
+    .inst 0x0020102e //   568 ldy y0, [scratch+128*i0+1024]                matrices.py:25
+    add x16, x14, #64
+    movk x16, #0x100, lsl #48
+    .inst 0x00201030 //   569 ldy y1, [scratch+128*i0+1088]                matrices.py:25
+    .inst 0x002011c5 //   642 mac16 z[1::2] += x[64] (*) y[2] ...          toeplitz.py:42
+    add x14, x14, #128
+    sub x5, x5, #2048
+  subs x7, x7, #1
+  b.ne 5b
+  add x9, x3, #2056
+  movz x12, #0x32
+  movk x12, #0x11, lsl #16
+  add x7, x3, #3456
+  add x13, x11, #64
+  add x11, x1, #1088
+  movk x11, #0x200, lsl #48
+  add x14, x1, #1152
+  movk x14, #0x300, lsl #48
+  movz x16, #0x8
+  6: // for i0 < 8
+    .inst 0x00201007 //   611 ldx x0, [scratch+3456]                       saber.py:56
+    .inst 0x0020100d //   612 ldx x1, [b+1024]                             saber.py:56
+    .inst 0x00201029 //   613 ldy y0, [scratch+128*i0+2056]                matrices.py:25
+    add x5, x9, #64
+    movk x5, #0x100, lsl #48
+    .inst 0x00201025 //   617 ldy y1, [scratch+128*i0+2120]                matrices.py:25
+    .inst 0x002011cc //   674 mac16 z[1::2] += x[64] (*) y[50] ...         toeplitz.py:42
+    .inst 0x0020100b //   619 ldx x2, [b+1088]                             saber.py:56
+    add x8, x12, #4088
+    add x8, x8, #15, lsl #12
+    .inst 0x002011c8 //   678 mac16 z[1::2] += x[128] (*) y[42] ...        toeplitz.py:42
+    .inst 0x0020100e //   620 ldx x3, [b+1152]                             saber.py:56
+    add x10, x12, #4080
+    add x10, x10, #31, lsl #12
+    .inst 0x002011ca //   682 mac16 z[1::2] += x[192] (*) y[34] ...        toeplitz.py:42
+    add x5, x1, #1216
+    movk x5, #0x400, lsl #48
+    .inst 0x00201005 //   621 ldx x4, [b+1216]                             saber.py:56
+    add x15, x12, #4072
+    add x15, x15, #47, lsl #12
+    .inst 0x002011cf //   686 mac16 z[1::2] += x[256] (*) y[26] ...        toeplitz.py:42
+    add x8, x1, #1280
+    movk x8, #0x500, lsl #48
+    .inst 0x00201008 //   622 ldx x5, [b+1280]                             saber.py:56
+    add x6, x12, #4064
+    add x6, x6, #63, lsl #12
+    .inst 0x002011c6 //   690 mac16 z[1::2] += x[320] (*) y[18] ...        toeplitz.py:42
+    add x10, x1, #1344
+    movk x10, #0x600, lsl #48
+    .inst 0x0020100a //   623 ldx x6, [b+1344]                             saber.py:56
+    add x5, x12, #4056
+    add x5, x5, #79, lsl #12
+    .inst 0x002011c5 //   694 mac16 z[1::2] += x[384] (*) y[10] ...        toeplitz.py:42
+    add x15, x1, #1408
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //   624 ldx x7, [b+1408]                             saber.py:56
+    add x8, x12, #4048
+    add x8, x8, #95, lsl #12
+    .inst 0x002011c8 //   698 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
+    add x9, x9, #128
+    sub x12, x12, #2048
+  subs x16, x16, #1
+  b.ne 6b
+  add x16, x3, #2048
+  movz x7, #0x2
+  movk x7, #0x11, lsl #16
+  add x13, x1, #1408
+  add x9, x1, #1472
+  movk x9, #0x100, lsl #48
+  movz x12, #0x8
+  7: // for i0 < 8
+    .inst 0x0020100d //   822 ldx x0, [b+1408]                             saber.py:56
+    .inst 0x00201009 //   823 ldx x1, [b+1472]                             saber.py:56
+    .inst 0x00201030 //   824 ldy y0, [scratch+128*i0+2048]                matrices.py:25
+    add x11, x16, #64
+    movk x11, #0x100, lsl #48
+    .inst 0x0020102b //   825 ldy y1, [scratch+128*i0+2112]                matrices.py:25
+    .inst 0x002011c7 //   898 mac16 z[1::2] += x[64] (*) y[2] ...          toeplitz.py:42
+    add x16, x16, #128
+    sub x7, x7, #2048
+  subs x12, x12, #1
+  b.ne 7b
+  movz x14, #0x1180
+  movk x14, #0x710, lsl #16
+  .inst 0x0020110e //   932 extrh x[384] = z[49]                         toeplitz.py:56
+  movz x6, #0x1000
+  movk x6, #0x410, lsl #16
+  .inst 0x00201106 //   933 extrh x[0] = z[1]                            toeplitz.py:56
+  movz x10, #0x1440
+  movk x10, #0x430, lsl #16
+  .inst 0x0020110a //   934 extrh y[64] = z[3]                           toeplitz.py:56
+  movz x5, #0x15c0
+  movk x5, #0x730, lsl #16
+  .inst 0x00201105 //   935 extrh y[448] = z[51]                         toeplitz.py:56
+  add x15, x4, #64
+  movk x15, #0x100, lsl #48
+  .inst 0x0020108f //   936 ldz z1, [constants+64]                       toeplitz.py:55
+  add x8, x4, #64
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //   873 ldx x7, [constants+64]                       toeplitz.py:55
+  add x12, x4, #64
+  .inst 0x0020102c //   880 ldy y0, [constants+64]                       toeplitz.py:55
+  movz x13, #0xc020
+  movk x13, #0x17, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   951 vecint z[1] += x[496] + y[32]                toeplitz.py:68
+  movz x9, #0x1400
+  movk x9, #0x7b0, lsl #16
+  .inst 0x00201109 //   937 extrh y[0] = z[59]                           toeplitz.py:56
+  movz x16, #0x11c0
+  movk x16, #0x790, lsl #16
+  .inst 0x00201110 //   938 extrh x[448] = z[57]                         toeplitz.py:56
+  movk x13, #0xc1e0
+  movk x13, #0x376, lsl #16
+  .inst 0x0020124d //   955 vecint z[55] += x[432] + y[480]              toeplitz.py:68
+  movz x11, #0x1040
+  movk x11, #0x490, lsl #16
+  .inst 0x0020110b //   939 extrh x[64] = z[9]                           toeplitz.py:56
+  movz x7, #0x1480
+  movk x7, #0x4b0, lsl #16
+  .inst 0x00201107 //   940 extrh y[128] = z[11]                         toeplitz.py:56
+  movk x13, #0xc060
+  movk x13, #0x70, lsl #16
+  .inst 0x0020124d //   957 vecint z[7] += x[48] + y[96]                 toeplitz.py:68
+  .inst 0x0020100c //   899 ldx x0, [constants+64]                       toeplitz.py:55
+  .inst 0x0020102f //   906 ldy y1, [constants+64]                       toeplitz.py:55
+  movk x13, #0xc020
+  movk x13, #0x3f7, lsl #16
+  .inst 0x0020124d //   956 vecint z[63] += x[496] + y[32]               toeplitz.py:68
+  sub x14, x16, #1024, lsl #12
+  .inst 0x0020110e //   941 extrh x[448] = z[53]                         toeplitz.py:56
+  movk x6, #0x7d0, lsl #16
+  .inst 0x00201106 //   942 extrh x[0] = z[61]                           toeplitz.py:56
+  movz x10, #0x1140
+  movk x10, #0x690, lsl #16
+  .inst 0x0020110a //   943 extrh x[320] = z[41]                         toeplitz.py:56
+  movz x5, #0x1580
+  movk x5, #0x6b0, lsl #16
+  .inst 0x00201105 //   944 extrh y[384] = z[43]                         toeplitz.py:56
+  movz x8, #0x1100
+  movk x8, #0x610, lsl #16
+  .inst 0x00201108 //   945 extrh x[256] = z[33]                         toeplitz.py:56
+  movz x9, #0x1540
+  movk x9, #0x630, lsl #16
+  .inst 0x00201109 //   946 extrh y[320] = z[35]                         toeplitz.py:56
+  movz x16, #0x10c0
+  movk x16, #0x590, lsl #16
+  .inst 0x00201110 //   947 extrh x[192] = z[25]                         toeplitz.py:56
+  movz x11, #0x1500
+  movk x11, #0x5b0, lsl #16
+  .inst 0x0020110b //   948 extrh y[256] = z[27]                         toeplitz.py:56
+  movk x13, #0xc120
+  movk x13, #0x1f3, lsl #16
+  .inst 0x0020124d //   965 vecint z[31] += x[240] + y[288]              toeplitz.py:68
+  movz x7, #0x14c0
+  movk x7, #0x530, lsl #16
+  .inst 0x00201107 //   949 extrh y[192] = z[19]                         toeplitz.py:56
+  movk x13, #0xc1a0
+  movk x13, #0x2f5, lsl #16
+  .inst 0x0020124d //   961 vecint z[47] += x[368] + y[416]              toeplitz.py:68
+  movz x12, #0x1080
+  movk x12, #0x510, lsl #16
+  .inst 0x0020110c //   950 extrh x[128] = z[17]                         toeplitz.py:56
+  movk x13, #0xc0e0
+  movk x13, #0x172, lsl #16
+  .inst 0x0020124d //   967 vecint z[23] += x[176] + y[224]              toeplitz.py:68
+  sub x14, x16, #1024, lsl #12
+  .inst 0x0020110e //   951 extrh x[192] = z[21]                         toeplitz.py:56
+  sub x6, x13, #64
+  sub x6, x6, #2064, lsl #12
+  .inst 0x00201246 //   968 vecint z[15] += x[112] + y[160]              toeplitz.py:68
+  sub x10, x12, #3072, lsl #12
+  .inst 0x0020110a //   952 extrh x[128] = z[5]                          toeplitz.py:56
+  .inst 0x0020100f //   942 ldx x1, [constants+64]                       toeplitz.py:55
+  movk x13, #0x4000
+  movk x13, #0x3f0, lsl #16
+  movk x13, #0x5, lsl #32
+  .inst 0x0020124d //   960 vecint z[63] += x[16] + 0                    saber.py:74
+  movz x5, #0x1400
+  movk x5, #0x410, lsl #16
+  .inst 0x00201105 //   957 extrh y[0] = z[1]                            toeplitz.py:69
+  movk x13, #0x3f1, lsl #16
+  movk x13, #0x8000, lsl #32
+  .inst 0x0020124d //   974 vecint z[63] -= x[80] + y[0]                 saber.py:74
+  add x8, x0, #448
+  movk x8, #0x3f00, lsl #48
+  .inst 0x002010a8 //   980 stz z63, [out+448]                           saber.py:51
+  sub x9, x10, #64
+  .inst 0x00201109 //   953 extrh x[64] = z[5]                           toeplitz.py:56
+  sub x16, x12, #1024, lsl #12
+  .inst 0x00201110 //   954 extrh x[128] = z[13]                         toeplitz.py:56
+  movk x13, #0xf2, lsl #16
+  movk x13, #0x5, lsl #32
+  .inst 0x0020124d //   972 vecint z[15] += x[144] + 0                   toeplitz.py:69
+  movz x11, #0x1180
+  movk x11, #0x6d0, lsl #16
+  .inst 0x0020110b //   955 extrh x[384] = z[45]                         toeplitz.py:56
+  sub x7, x13, #2064, lsl #12
+  .inst 0x00201247 //   971 vecint z[7] += x[80] + 0                     toeplitz.py:69
+  movk x13, #0x2f6, lsl #16
+  .inst 0x0020124d //   973 vecint z[47] += x[400] + 0                   toeplitz.py:69
+  add x12, x0, #320
+  movk x12, #0x2f00, lsl #48
+  .inst 0x002010ac //   979 stz z47, [out+320]                           saber.py:51
   movk x6, #0xc160
-  movk x6, #0x5, lsl #16
-  .inst 0x00201246 //   935 vecint z[0] += x[368] + y[352]               toeplitz.py:68
-  add x16, x14, #3072, lsl #12
-  .inst 0x00201110 //   932 extrh x[256] = z[60]                         toeplitz.py:56
-  movk x7, #0x363, lsl #16
-  .inst 0x00201247 //   950 vecint z[54] += x[208] + 0                   toeplitz.py:69
-  movk x8, #0x5c0, lsl #16
-  .inst 0x00201108 //   933 extrh x[192] = z[28]                         toeplitz.py:56
-  movk x7, #0x162, lsl #16
-  .inst 0x00201247 //   951 vecint z[22] += x[144] + 0                   toeplitz.py:69
-  movk x7, #0x3e4, lsl #16
-  .inst 0x00201247 //   952 vecint z[62] += x[272] + 0                   saber.py:74
-  movz x14, #0x1580
-  movk x14, #0x400, lsl #16
-  .inst 0x0020110e //   944 extrh y[384] = z[0]                          toeplitz.py:69
-  movk x13, #0x640, lsl #16
-  .inst 0x0020110d //   934 extrh x[256] = z[36]                         toeplitz.py:56
-  movk x7, #0x1e3, lsl #16
-  .inst 0x00201247 //   953 vecint z[30] += x[208] + 0                   toeplitz.py:69
-  movk x10, #0x4180
-  movk x10, #0x3e7, lsl #16
-  movk x10, #0x8000, lsl #32
-  .inst 0x0020124a //   958 vecint z[62] -= x[464] + y[384]              saber.py:74
-  sub x9, x15, #64
-  .inst 0x00201109 //   935 extrh x[128] = z[52]                         toeplitz.py:56
-  add x11, x0, #192
-  movk x11, #0x1e00, lsl #48
-  .inst 0x002010ab //   962 stz z30, [out+192]                           saber.py:51
-  add x5, x0, #448
-  movk x5, #0x3e00, lsl #48
-  .inst 0x002010a5 //   967 stz z62, [out+448]                           saber.py:51
-  add x12, x0, #128
-  movk x12, #0x1600, lsl #48
-  .inst 0x002010ac //   960 stz z22, [out+128]                           saber.py:51
-  movz x15, #0x1040
-  movk x15, #0x6c0, lsl #16
-  .inst 0x0020110f //   936 extrh x[64] = z[44]                          toeplitz.py:56
-  add x6, x0, #384
-  movk x6, #0x3600, lsl #48
-  .inst 0x002010a6 //   959 stz z54, [out+384]                           saber.py:51
-  add x16, x7, #4064, lsl #12
-  .inst 0x00201250 //   954 vecint z[46] += x[80] + 0                    toeplitz.py:69
-  add x8, x0, #320
-  movk x8, #0x2e00, lsl #48
-  .inst 0x002010a8 //   963 stz z46, [out+320]                           saber.py:51
+  movk x6, #0x274, lsl #16
+  .inst 0x00201246 //   963 vecint z[39] += x[304] + y[352]              toeplitz.py:68
+  movz x14, #0x1140
+  movk x14, #0x650, lsl #16
+  .inst 0x0020110e //   956 extrh x[320] = z[37]                         toeplitz.py:56
+  movk x7, #0x377, lsl #16
+  .inst 0x00201247 //   959 vecint z[55] += x[464] + 0                   toeplitz.py:69
+  add x10, x0, #384
+  movk x10, #0x3700, lsl #48
+  .inst 0x002010aa //   966 stz z55, [out+384]                           saber.py:51
+  movz x15, #0x1100
+  movk x15, #0x5d0, lsl #16
+  .inst 0x0020110f //   958 extrh x[256] = z[29]                         toeplitz.py:56
+  movk x13, #0x173, lsl #16
+  .inst 0x0020124d //   975 vecint z[23] += x[208] + 0                   toeplitz.py:69
+  add x5, x0, #64
+  movk x5, #0xf00, lsl #48
+  .inst 0x002010a5 //   978 stz z15, [out+64]                            saber.py:51
+  add x8, x0, #128
+  movk x8, #0x1700, lsl #48
+  .inst 0x002010a8 //   981 stz z23, [out+128]                           saber.py:51
+  movk x7, #0x1f4, lsl #16
+  .inst 0x00201247 //   976 vecint z[31] += x[272] + 0                   toeplitz.py:69
+  add x9, x0, #192
+  movk x9, #0x1f00, lsl #48
+  .inst 0x002010a9 //   982 stz z31, [out+192]                           saber.py:51
+  movk x13, #0x275, lsl #16
+  .inst 0x0020124d //   977 vecint z[39] += x[336] + 0                   toeplitz.py:69
+  add x16, x0, #256
+  movk x16, #0x2700, lsl #48
+  .inst 0x002010b0 //   983 stz z39, [out+256]                           saber.py:51
+  add x11, x0, #0
+  movk x11, #0x700, lsl #48
+  .inst 0x002010ab //   984 stz z7, [out]                                saber.py:51
   cbz x17, 1f
   nop
   nop
@@ -1504,14 +856,14 @@ RAW_ENTRY:
 #endif
   .p2align 7
 CONSTANTS:
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
   .byte 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255
   .byte 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255
   .byte 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255
   .byte 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255
+  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
+  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
+  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
+  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
 
 #ifndef __APPLE__
   .section .note.GNU-stack, "", %progbits

@@ -3,8 +3,8 @@
 // out = Σⱼ b[j]·s[j] mod (2¹⁶, x²⁵⁶ + 1).
 //
 // Choice: ways = 1
-// Choice: transposition = pairs
-// Valid on M1, M2, M3, M4. Work 964; 930 cycles a call, modelled and not measured.
+// Choice: transposition = rows
+// Valid on M1, M2, M3, M4. Work 999; 962 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_inner_3.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -44,14 +44,14 @@ __attribute__((weak, visibility("default"))) _Thread_local unsigned amxgen_emula
 #endif
 
 static _Alignas(128) const uint8_t constants[] = {
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
   255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255,
   255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255,
   255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255,
   255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255,
+  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
+  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
+  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
+  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
 };
 
 // One function for both entry points, so that whatever it saves on the stack is saved before AMX is on.
@@ -63,1429 +63,774 @@ __attribute__((noinline)) static void amx_saber_inner_3_m3_body(uint64_t x0, uin
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  MOVZ(x5, 0x1003, 32);
-  MOVK(x5, 0x2, 48);
-  AMX(20, x5); //    16 matint z[0::4].32b = 0                       strides.py:19
-  ADD(x6, x2, 64);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //     0 ldx x3, [s+64]                               strides.py:19
-  ADD(x7, x2, 128);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //     2 ldx x4, [s+128]                              strides.py:19
-  MOVZ(x8, 0x8000, 0);
-  MOVK(x8, 0x40c3, 16);
-  MOVK(x8, 0x5, 32);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //    25 vecint z[12] += x[224].zip4 + 0              strides.py:21
-  ADD(x9, x2, 448);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //     4 ldx x1, [s+448]                              strides.py:19
-  ADD(x10, x2, 384);
-  AMX(0, x10); //     6 ldx x0, [s+384]                              strides.py:19
-  ADD(x11, x2, 256);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //     8 ldx x6, [s+256]                              strides.py:19
-  ADD(x12, x5, 1048576);
-  AMX(20, x12); //     7 matint z[1::4].32b = 0                       strides.py:19
-  ADD(x13, x2, 320);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //    10 ldx x7, [s+320]                              strides.py:19
-  MOVK(x8, 0x4340, 16);
-  AMX(18, x8); //    29 vecint z[52] += x[32].zip4 + 0               strides.py:21
-  MOVK(x8, 0x0, 0);
-  MOVK(x8, 0x4104, 16);
-  AMX(18, x8); //    26 vecint z[16] += x[256].zip4 + 0              strides.py:21
-  ADD(x14, x4, 0);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //    12 ldx x2, [constants]                          strides.py:19
-  MOVK(x8, 0x8000, 0);
-  MOVK(x8, 0x43c1, 16);
-  AMX(18, x8); //    35 vecint z[60] += x[96].zip4 + 0               strides.py:21
-  ADD(x15, x2, 192);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //    14 ldx x5, [s+192]                              strides.py:19
-  MOVK(x8, 0x41c5, 16);
-  AMX(18, x8); //    37 vecint z[28] += x[352].zip4 + 0              strides.py:21
-  ADD(x16, x2, 0);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //    16 ldx x2, [s]                                  strides.py:19
-  MOVK(x8, 0x0, 0);
-  MOVK(x8, 0x4381, 16);
-  AMX(18, x8); //    27 vecint z[56] += x[64].zip4 + 0               strides.py:21
-  MOVK(x8, 0x4002, 16);
-  AMX(18, x8); //    39 vecint z[0] += x[128].zip4 + 0               strides.py:21
-  ADD(x5, x8, 4227072);
-  AMX(18, x5); //    40 vecint z[4] += x[160].zip4 + 0               strides.py:21
-  ADD(x6, x8, 8454144);
-  AMX(18, x6); //    30 vecint z[8] += x[192].zip4 + 0               strides.py:21
-  MOVK(x8, 0x4300, 16);
-  AMX(18, x8); //    31 vecint z[48] += x[0].zip4 + 0                strides.py:21
-  ADD(x7, x11, 384);
-  AMX(1, x7); //    18 ldy y6, [s+640]                              strides.py:19
-  ADD(x9, x15, 896);
-  AMX(1, x9); //    20 ldy y5, [s+1088]                             strides.py:19
-  ADD(x10, x13, 384);
-  AMX(1, x10); //    22 ldy y7, [s+704]                              strides.py:19
-  ADD(x11, x2, 1024);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //    24 ldy y4, [s+1024]                             strides.py:19
-  MOVK(x6, 0x4185, 16);
-  AMX(18, x6); //    38 vecint z[24] += x[320].zip4 + 0              strides.py:21
-  ADD(x12, x2, 960);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //    26 ldy y3, [s+960]                              strides.py:19
-  AMX(1, x14); //    28 ldy y2, [constants]                          strides.py:19
-  MOVK(x5, 0x4144, 16);
-  AMX(18, x5); //    41 vecint z[20] += x[288].zip4 + 0              strides.py:21
-  MOVZ(x13, 0x20, 16);
-  MOVK(x13, 0x1003, 32);
-  MOVK(x13, 0x2, 48);
-  AMX(20, x13); //    42 matint z[2::4].32b = 0                       strides.py:19
-  MOVK(x8, 0x180, 0);
-  MOVK(x8, 0x1120, 16);
-  MOVK(x8, 0x4, 32);
-  AMX(18, x8); //    46 vecint z[18] += 0 + y[384].zip4              strides.py:21
-  ADD(x15, x8, -64);
-  ADD(x15, x15, -9437184);
-  AMX(18, x15); //    47 vecint z[9] += 0 + y[320].zip4               strides.py:21
-  ADD(x16, x2, 960);
-  AMX(1, x16); //    30 ldy y0, [s+960]                              strides.py:19
-  ADD(x7, x8, -96);
-  ADD(x7, x7, -13631488);
-  AMX(18, x7); //    48 vecint z[5] += 0 + y[288].zip4               strides.py:21
-  ADD(x9, x9, -512);
-  AMX(1, x9); //    32 ldy y5, [s+576]                              strides.py:19
-  MOVK(x6, 0x4287, 16);
-  AMX(18, x6); //    33 vecint z[40] += x[448].zip4 + 0              strides.py:21
-  ADD(x10, x8, 32);
-  ADD(x10, x10, 4194304);
-  AMX(18, x10); //    49 vecint z[22] += 0 + y[416].zip4              strides.py:21
-  ADD(x12, x8, -32);
-  ADD(x12, x12, -4194304);
-  AMX(18, x12); //    55 vecint z[14] += 0 + y[352].zip4              strides.py:21
-  ADD(x14, x4, 64);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //    34 ldy y6, [constants+64]                       saber.py:70
-  ADD(x5, x5, 12681216);
-  AMX(18, x5); //    32 vecint z[32] += x[384].zip4 + 0              strides.py:21
-  ADD(x13, x5, 4227072);
-  AMX(18, x13); //    34 vecint z[36] += x[416].zip4 + 0              strides.py:21
-  ADD(x8, x5, 12681216);
-  AMX(18, x8); //    36 vecint z[44] += x[480].zip4 + 0              strides.py:21
-  MOVZ(x15, 0x4040, 0);
-  MOVK(x15, 0x400, 16);
-  AMX(9, x15); //    50 extrv x[64] = z[0::4, 0].32b                 strides.py:23
-  MOVZ(x16, 0x180, 0);
-  MOVK(x16, 0x831, 16);
-  MOVK(x16, 0x8000, 48);
-  AMX(14, x16); //    64 mac16 z[3] = x[64] * y[384]                  saber.py:70
-  ADD(x7, x11, -512);
-  AMX(1, x7); //    36 ldy y4, [s+512]                              strides.py:19
-  MOVK(x10, 0x100, 0);
-  MOVK(x10, 0x1020, 16);
-  AMX(18, x10); //    59 vecint z[2] += 0 + y[256].zip4               strides.py:21
-  ADD(x9, x12, -64);
-  ADD(x9, x9, -8388608);
-  AMX(18, x9); //    60 vecint z[6] += 0 + y[288].zip4               strides.py:21
-  AMX(1, x11); //    38 ldy y4, [s+1024]                             strides.py:19
-  MOVZ(x6, 0x41c0, 0);
-  MOVK(x6, 0x580, 16);
-  AMX(9, x6); //    51 extrv x[448] = z[0::4, 6].32b                strides.py:23
-  ADD(x12, x1, 1472);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //    40 ldx x5, [b+1472]                             saber.py:56
-  ADD(x14, x3, 0);
-  MOVK(x14, 0x300, 48);
-  AMX(5, x14); //    73 stz z3, [scratch]                            saber.py:70
-  ADD(x5, x9, 32);
-  ADD(x5, x5, 4194304);
-  AMX(18, x5); //    56 vecint z[10] += 0 + y[320].zip4              strides.py:21
-  ADD(x13, x2, 1472);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //    42 ldy y5, [s+1472]                             strides.py:19
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //    44 ldy y1, [s+1472]                             strides.py:19
-  MOVK(x9, 0x60, 0);
-  MOVK(x9, 0x13d0, 16);
-  AMX(18, x9); //    67 vecint z[61] += 0 + y[96].zip4               strides.py:21
-  ADD(x8, x2, 896);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //    46 ldy y2, [s+896]                              strides.py:19
-  MOVK(x10, 0x80, 0);
-  MOVK(x10, 0x1320, 16);
-  AMX(18, x10); //    69 vecint z[50] += 0 + y[128].zip4              strides.py:21
-  ADD(x15, x4, 0);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //    48 ldy y1, [constants]                          strides.py:19
-  MOVK(x5, 0x20, 0);
-  MOVK(x5, 0x13e0, 16);
-  AMX(18, x5); //    71 vecint z[62] += 0 + y[32].zip4               strides.py:21
-  ADD(x16, x2, 768);
-  AMX(1, x16); //    50 ldy y0, [s+768]                              strides.py:19
-  MOVK(x9, 0x0, 0);
-  MOVK(x9, 0x1220, 16);
-  AMX(18, x9); //    73 vecint z[34] += 0 + y[0].zip4                strides.py:21
-  ADD(x7, x13, -640);
-  AMX(1, x7); //    52 ldy y1, [s+832]                              strides.py:19
-  ADD(x11, x10, -64);
-  ADD(x11, x11, -8388608);
-  AMX(18, x11); //    75 vecint z[42] += 0 + y[64].zip4               strides.py:21
-  MOVK(x5, 0x1260, 16);
-  AMX(18, x5); //    76 vecint z[38] += 0 + y[32].zip4               strides.py:21
-  MOVZ(x6, 0x40c0, 0);
-  MOVK(x6, 0x480, 16);
-  AMX(9, x6); //    52 extrv x[192] = z[0::4, 2].32b                strides.py:23
-  ADD(x12, x10, -32);
-  ADD(x12, x12, -4194304);
-  AMX(18, x12); //    77 vecint z[46] += 0 + y[96].zip4               strides.py:21
-  ADD(x14, x13, -256);
-  AMX(1, x14); //    54 ldy y1, [s+1216]                             strides.py:19
-  ADD(x13, x10, 32);
-  ADD(x13, x13, 4194304);
-  AMX(18, x13); //    70 vecint z[54] += 0 + y[160].zip4              strides.py:21
-  MOVZ(x8, 0x4080, 0);
-  MOVK(x8, 0x780, 16);
-  AMX(9, x8); //    53 extrv x[128] = z[0::4, 14].32b               strides.py:23
-  ADD(x10, x2, 1280);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //    56 ldy y2, [s+1280]                             strides.py:19
-  MOVK(x12, 0x11d0, 16);
-  AMX(18, x12); //    79 vecint z[29] += 0 + y[96].zip4               strides.py:21
-  MOVZ(x15, 0x4000, 0);
-  MOVK(x15, 0x500, 16);
-  AMX(9, x15); //    54 extrv x[0] = z[0::4, 4].32b                  strides.py:23
-  MOVZ(x16, 0x4180, 0);
-  MOVK(x16, 0x700, 16);
-  AMX(9, x16); //    57 extrv x[384] = z[0::4, 12].32b               strides.py:23
-  MOVZ(x9, 0x180, 0);
-  MOVK(x9, 0xa76, 16);
-  MOVK(x9, 0x8000, 48);
-  AMX(14, x9); //    72 mac16 z[39] = x[384] * y[384]                saber.py:70
-  MOVK(x11, 0x100, 0);
-  MOVK(x11, 0x1010, 16);
-  AMX(18, x11); //    61 vecint z[1] += 0 + y[256].zip4               strides.py:21
-  MOVK(x13, 0x1c0, 0);
-  MOVK(x13, 0x11a0, 16);
-  AMX(18, x13); //    58 vecint z[26] += 0 + y[448].zip4              strides.py:21
-  MOVZ(x7, 0x4100, 0);
-  MOVK(x7, 0x600, 16);
-  AMX(9, x7); //    62 extrv x[256] = z[0::4, 8].32b                strides.py:23
-  ADD(x5, x3, 320);
-  AMX(2, x5); //    69 stx x0, [scratch+320]                        saber.py:70
-  MOVK(x9, 0x874, 16);
-  AMX(14, x9); //    78 mac16 z[7] = x[256] * y[384]                 saber.py:70
-  ADD(x6, x9, 12517376);
-  AMX(14, x6); //    66 mac16 z[19] = x[192] * y[384]                saber.py:70
-  ADD(x14, x3, 576);
-  MOVK(x14, 0x400, 48);
-  AMX(2, x14); //    77 stx x4, [scratch+576]                        saber.py:70
-  ADD(x8, x12, 384);
-  ADD(x8, x8, 1048576);
-  AMX(18, x8); //    74 vecint z[30] += 0 + y[480].zip4              strides.py:21
-  ADD(x10, x2, 1408);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //    58 ldy y4, [s+1408]                             strides.py:19
-  MOVK(x12, 0x120, 0);
-  MOVK(x12, 0x1350, 16);
-  AMX(18, x12); //    81 vecint z[53] += 0 + y[288].zip4              strides.py:21
-  MOVK(x11, 0xc0, 0);
-  MOVK(x11, 0x13a0, 16);
-  AMX(18, x11); //    63 vecint z[58] += 0 + y[192].zip4              strides.py:21
-  ADD(x15, x2, 1088);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //    60 ldy y7, [s+1088]                             strides.py:19
-  ADD(x16, x3, 64);
-  MOVK(x16, 0x100, 48);
-  AMX(2, x16); //    64 stx x1, [scratch+64]                         saber.py:70
-  ADD(x13, x2, 1152);
-  AMX(1, x13); //    62 ldy y0, [s+1152]                             strides.py:19
-  ADD(x7, x3, 128);
-  MOVK(x7, 0x1300, 48);
-  AMX(5, x7); //    75 stz z19, [scratch+128]                       saber.py:70
-  MOVZ(x5, 0x4100, 0);
-  MOVK(x5, 0x680, 16);
-  AMX(9, x5); //    65 extrv x[256] = z[0::4, 10].32b               strides.py:23
-  MOVK(x9, 0xa30, 16);
-  AMX(14, x9); //    68 mac16 z[35] = x[0] * y[384]                  saber.py:70
-  MOVK(x8, 0x140, 0);
-  MOVK(x8, 0x1390, 16);
-  AMX(18, x8); //    80 vecint z[57] += 0 + y[320].zip4              strides.py:21
-  MOVK(x12, 0x80, 0);
-  MOVK(x12, 0x1210, 16);
-  AMX(18, x12); //    82 vecint z[33] += 0 + y[128].zip4              strides.py:21
-  MOVK(x11, 0x1e0, 0);
-  MOVK(x11, 0x10d0, 16);
-  AMX(18, x11); //    85 vecint z[13] += 0 + y[480].zip4              strides.py:21
-  MOVK(x8, 0x20, 0);
-  MOVK(x8, 0x1150, 16);
-  AMX(18, x8); //    86 vecint z[21] += 0 + y[32].zip4               strides.py:21
-  MOVK(x12, 0x0, 0);
-  MOVK(x12, 0x1110, 16);
-  AMX(18, x12); //    87 vecint z[17] += 0 + y[0].zip4                strides.py:21
-  ADD(x6, x3, 256);
-  MOVK(x6, 0x2300, 48);
-  AMX(5, x6); //    77 stz z35, [scratch+256]                       saber.py:70
-  ADD(x14, x3, 512);
-  MOVK(x14, 0x700, 48);
-  AMX(5, x14); //    87 stz z7, [scratch+512]                        saber.py:70
-  MOVK(x9, 0xb72, 16);
-  AMX(14, x9); //    83 mac16 z[55] = x[128] * y[384]                saber.py:70
-  ADD(x10, x2, 1344);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //    65 ldy y3, [s+1344]                             strides.py:19
-  MOVK(x11, 0xc0, 0);
-  MOVK(x11, 0x1290, 16);
-  AMX(18, x11); //    88 vecint z[41] += 0 + y[192].zip4              strides.py:21
-  MOVK(x8, 0xa0, 0);
-  MOVK(x8, 0x1250, 16);
-  AMX(18, x8); //    89 vecint z[37] += 0 + y[160].zip4              strides.py:21
-  MOVK(x12, 0x100, 0);
-  MOVK(x12, 0x1310, 16);
-  AMX(18, x12); //    84 vecint z[49] += 0 + y[256].zip4              strides.py:21
-  ADD(x15, x11, 32);
-  ADD(x15, x15, 4194304);
-  AMX(18, x15); //    90 vecint z[45] += 0 + y[224].zip4              strides.py:21
-  ADD(x16, x4, 64);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //    67 ldy y5, [constants+64]                       saber.py:70
-  MOVK(x11, 0x40, 0);
-  MOVK(x11, 0x1190, 16);
-  AMX(18, x11); //    91 vecint z[25] += 0 + y[64].zip4               strides.py:21
-  ADD(x13, x3, 704);
-  MOVK(x13, 0x400, 48);
-  AMX(2, x13); //    80 stx x4, [scratch+704]                        saber.py:70
-  ADD(x7, x14, -440);
-  AMX(1, x7); //   103 ldy y7, [scratch+72]                         matrices.py:25
-  MOVK(x9, 0x974, 16);
-  AMX(14, x9); //    92 mac16 z[23] = x[256] * y[384]                saber.py:70
-  ADD(x5, x3, 960);
+  AMX(4, x2); //     0 ldz z0, [s]                                  strides.py:13
+  ADD(x5, x2, 16);
   MOVK(x5, 0x200, 48);
-  AMX(2, x5); //    70 stx x2, [scratch+960]                        saber.py:70
-  ADD(x6, x3, 192);
-  MOVK(x6, 0x300, 48);
-  AMX(2, x6); //    71 stx x3, [scratch+192]                        saber.py:70
-  MOVZ(x14, 0x40c0, 0);
-  MOVK(x14, 0x420, 16);
-  AMX(9, x14); //    93 extrv x[192] = z[2::4, 0].32b                strides.py:23
-  MOVZ(x10, 0x4000, 0);
-  MOVK(x10, 0x7a0, 16);
-  AMX(9, x10); //    94 extrv x[0] = z[2::4, 14].32b                 strides.py:23
-  ADD(x8, x7, 376);
-  AMX(2, x8); //    72 stx x7, [scratch+448]                        saber.py:70
-  MOVZ(x12, 0x4100, 0);
-  MOVK(x12, 0x4a0, 16);
-  AMX(9, x12); //    95 extrv x[256] = z[2::4, 2].32b                strides.py:23
-  MOVK(x9, 0x140, 0);
-  MOVK(x9, 0xbf0, 16);
-  AMX(14, x9); //   108 mac16 z[63] = x[0] * y[320]                  saber.py:70
-  MOVK(x9, 0x9b4, 16);
-  AMX(14, x9); //   109 mac16 z[27] = x[256] * y[320]                saber.py:70
-  MOVK(x9, 0x180, 0);
-  MOVK(x9, 0xb37, 16);
-  AMX(14, x9); //    96 mac16 z[51] = x[448] * y[384]                saber.py:70
-  MOVZ(x15, 0x41c0, 0);
-  MOVK(x15, 0x6a0, 16);
-  AMX(9, x15); //    97 extrv x[448] = z[2::4, 10].32b               strides.py:23
-  ADD(x16, x6, 896);
-  AMX(2, x16); //   107 stx x3, [scratch+1088]                       saber.py:70
-  ADD(x11, x3, 640);
-  MOVK(x11, 0x1700, 48);
-  AMX(5, x11); //   101 stz z23, [scratch+640]                       saber.py:70
-  ADD(x13, x7, 1656);
-  AMX(2, x13); //   111 stx x7, [scratch+1728]                       saber.py:70
-  ADD(x7, x1, 448);
-  AMX(0, x7); //    75 ldx x0, [b+448]                              saber.py:56
-  ADD(x5, x3, 1216);
-  MOVK(x5, 0x400, 48);
-  AMX(2, x5); //   110 stx x4, [scratch+1216]                       saber.py:70
-  MOVZ(x6, 0x4040, 0);
-  MOVK(x6, 0x790, 16);
-  AMX(9, x6); //   100 extrv x[64] = z[1::4, 14].32b                strides.py:23
-  ADD(x14, x3, 896);
-  MOVK(x14, 0x3700, 48);
-  AMX(5, x14); //    92 stz z55, [scratch+896]                       saber.py:70
-  ADD(x10, x3, 384);
-  MOVK(x10, 0x3300, 48);
-  AMX(5, x10); //   105 stz z51, [scratch+384]                       saber.py:70
-  ADD(x8, x1, 64);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //    78 ldx x2, [b+64]                               saber.py:56
-  ADD(x12, x3, 832);
-  MOVK(x12, 0x600, 48);
-  AMX(2, x12); //    81 stx x6, [scratch+832]                        saber.py:70
-  ADD(x9, x3, 768);
-  MOVK(x9, 0x2700, 48);
-  AMX(5, x9); //    81 stz z39, [scratch+768]                       saber.py:70
-  ADD(x15, x3, 264);
-  AMX(1, x15); //   105 ldy y0, [scratch+264]                        matrices.py:25
-  MOVZ(x16, 0x4180, 0);
-  MOVK(x16, 0x610, 16);
-  AMX(9, x16); //   101 extrv x[384] = z[1::4, 8].32b                strides.py:23
-  ADD(x11, x12, 1792);
-  AMX(2, x11); //   115 stx x6, [scratch+2624]                       saber.py:70
-  ADD(x13, x3, 1152);
-  MOVK(x13, 0x1b00, 48);
-  AMX(5, x13); //   118 stz z27, [scratch+1152]                      saber.py:70
-  MOVZ(x7, 0x140, 0);
-  MOVK(x7, 0x9b5, 16);
-  MOVK(x7, 0x8000, 48);
-  AMX(14, x7); //   118 mac16 z[27] = x[320] * y[320]                saber.py:56
-  ADD(x5, x1, 960);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //    82 ldx x4, [b+960]                              saber.py:56
-  ADD(x6, x7, 4325376);
-  AMX(14, x6); //   111 mac16 z[31] = x[448] * y[320]                saber.py:70
-  MOVZ(x14, 0x4140, 0);
-  MOVK(x14, 0x5a0, 16);
-  AMX(9, x14); //    98 extrv x[320] = z[2::4, 6].32b                strides.py:23
-  MOVK(x7, 0x8b3, 16);
-  AMX(14, x7); //   107 mac16 z[11] = x[192] * y[320]                saber.py:70
-  ADD(x10, x1, 128);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //    84 ldx x3, [b+128]                              saber.py:56
-  ADD(x8, x3, 1472);
-  MOVK(x8, 0x500, 48);
-  AMX(2, x8); //   112 stx x5, [scratch+1472]                       saber.py:70
-  ADD(x12, x3, 1024);
-  MOVK(x12, 0xb00, 48);
-  AMX(5, x12); //   116 stz z11, [scratch+1024]                      saber.py:70
-  MOVZ(x9, 0x41c0, 0);
-  MOVK(x9, 0x690, 16);
-  AMX(9, x9); //   102 extrv x[448] = z[1::4, 10].32b               strides.py:23
-  ADD(x15, x6, -8388608);
-  AMX(14, x15); //   116 mac16 z[23] = x[448] * y[320]                saber.py:70
-  ADD(x16, x3, 2752);
-  MOVK(x16, 0x700, 48);
-  AMX(2, x16); //   116 stx x7, [scratch+2752]                       saber.py:70
-  ADD(x11, x9, -7340032);
-  AMX(9, x11); //    99 extrv x[448] = z[2::4, 8].32b                strides.py:23
-  MOVK(x6, 0x8b4, 16);
-  AMX(14, x6); //   117 mac16 z[11] = x[256] * y[320]                saber.py:56
-  MOVK(x7, 0xbb5, 16);
-  AMX(14, x7); //   112 mac16 z[59] = x[320] * y[320]                saber.py:70
-  MOVZ(x13, 0x4100, 0);
-  MOVK(x13, 0x710, 16);
-  AMX(9, x13); //   103 extrv x[256] = z[1::4, 12].32b               strides.py:23
-  ADD(x5, x3, 2880);
-  MOVK(x5, 0x400, 48);
-  AMX(2, x5); //   117 stx x4, [scratch+2880]                       saber.py:70
-  ADD(x14, x3, 8);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //   101 ldy y6, [scratch+8]                          matrices.py:25
-  ADD(x10, x6, -11730944);
-  AMX(14, x10); //   114 mac16 z[0] = x[64] * y[320]                  saber.py:70
-  ADD(x8, x3, 1920);
-  MOVK(x8, 0x3f00, 48);
-  AMX(5, x8); //   117 stz z63, [scratch+1920]                      saber.py:70
-  ADD(x12, x3, 2944);
-  AMX(5, x12); //   123 stz z0, [scratch+2944]                       saber.py:70
-  MOVK(x6, 0xb70, 16);
-  AMX(14, x6); //   104 mac16 z[55] = x[0] * y[320]                  saber.py:56
-  MOVZ(x9, 0x4000, 0);
-  MOVK(x9, 0x510, 16);
-  AMX(9, x9); //   105 extrv x[0] = z[1::4, 4].32b                  strides.py:23
-  ADD(x15, x3, 3008);
-  MOVK(x15, 0x100, 48);
-  AMX(2, x15); //   114 stx x1, [scratch+3008]                       saber.py:70
-  MOVK(x7, 0x8f7, 16);
-  AMX(14, x7); //   113 mac16 z[15] = x[448] * y[320]                saber.py:70
-  ADD(x16, x1, 0);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //    99 ldx x1, [b]                                  saber.py:56
-  ADD(x11, x1, 256);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //   108 ldx x5, [b+256]                              saber.py:56
-  ADD(x13, x3, 1408);
-  MOVK(x13, 0x3b00, 48);
-  AMX(5, x13); //   121 stz z59, [scratch+1408]                      saber.py:70
-  MOVK(x6, 0xa30, 16);
-  AMX(14, x6); //   119 mac16 z[35] = x[0] * y[320]                  saber.py:70
-  ADD(x5, x3, 2368);
-  AMX(2, x5); //   120 stx x0, [scratch+2368]                       saber.py:70
-  MOVK(x7, 0xa74, 16);
-  AMX(14, x7); //   120 mac16 z[39] = x[256] * y[320]                saber.py:70
-  ADD(x14, x10, 7667712);
-  AMX(14, x14); //   115 mac16 z[7] = x[384] * y[320]                 saber.py:70
-  ADD(x10, x3, 1600);
-  MOVK(x10, 0x700, 48);
-  AMX(2, x10); //   113 stx x7, [scratch+1600]                       saber.py:70
-  MOVZ(x8, 0x4100, 0);
-  MOVK(x8, 0x720, 16);
-  AMX(9, x8); //   106 extrv x[256] = z[2::4, 12].32b               strides.py:23
-  ADD(x12, x9, 1048576);
-  AMX(9, x12); //   110 extrv x[0] = z[2::4, 4].32b                  strides.py:23
-  ADD(x9, x6, 8388608);
-  AMX(14, x9); //   124 mac16 z[43] = x[0] * y[320]                  saber.py:70
-  ADD(x15, x3, 1344);
-  AMX(2, x15); //   124 stx x0, [scratch+1344]                       saber.py:70
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x770, 16);
-  AMX(8, x16); //   113 extrh x[0] = z[55]                           saber.py:56
-  MOVZ(x11, 0x41c0, 0);
-  MOVK(x11, 0x410, 16);
-  AMX(9, x11); //   121 extrv x[448] = z[1::4, 0].32b                strides.py:23
-  ADD(x13, x6, 12845056);
-  AMX(14, x13); //   122 mac16 z[47] = x[256] * y[320]                saber.py:70
-  ADD(x6, x3, 1856);
+  AMX(4, x5); //     1 ldz z2, [s+16]                               strides.py:13
+  ADD(x6, x2, 32);
   MOVK(x6, 0x400, 48);
-  AMX(2, x6); //   121 stx x4, [scratch+1856]                       saber.py:70
-  ADD(x5, x8, 8388608);
-  AMX(9, x5); //   123 extrv x[256] = z[2::4, 14].32b               strides.py:23
-  ADD(x7, x6, 128);
-  AMX(2, x7); //   138 stx x4, [scratch+1984]                       saber.py:70
-  ADD(x14, x1, 192);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //   118 ldx x4, [b+192]                              saber.py:56
-  MOVZ(x10, 0x1b2, 0);
-  MOVK(x10, 0x801, 16);
-  AMX(14, x10); //   126 mac16 z[0::2] = x[64] (*) y[434]             toeplitz.py:42
-  ADD(x8, x6, -1656);
-  AMX(1, x8); //   122 ldy y4, [scratch+200]                        matrices.py:25
-  MOVK(x9, 0x837, 16);
-  AMX(14, x9); //   138 mac16 z[3] = x[448] * y[320]                 saber.py:70
-  ADD(x12, x3, 2112);
-  MOVK(x12, 0x700, 48);
-  AMX(2, x12); //   135 stx x7, [scratch+2112]                       saber.py:70
-  ADD(x15, x3, 136);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //   125 ldy y3, [scratch+136]                        matrices.py:25
-  ADD(x16, x3, 328);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //   133 ldy y1, [scratch+328]                        matrices.py:25
-  MOVZ(x11, 0x4180, 0);
-  MOVK(x11, 0x590, 16);
-  AMX(9, x11); //   125 extrv x[384] = z[1::4, 6].32b                strides.py:23
-  ADD(x13, x13, 4325376);
-  AMX(14, x13); //   139 mac16 z[51] = x[384] * y[320]                saber.py:70
-  ADD(x6, x3, 2496);
-  MOVK(x6, 0x600, 48);
-  AMX(2, x6); //   139 stx x6, [scratch+2496]                       saber.py:70
-  ADD(x5, x3, 1664);
-  MOVK(x5, 0x1f00, 48);
-  AMX(5, x5); //   120 stz z31, [scratch+1664]                      saber.py:70
-  ADD(x7, x1, 320);
+  AMX(4, x6); //     2 ldz z4, [s+32]                               strides.py:13
+  ADD(x7, x2, 48);
   MOVK(x7, 0x600, 48);
-  AMX(0, x7); //   127 ldx x6, [b+320]                              saber.py:56
-  ADD(x14, x3, 1536);
-  MOVK(x14, 0xf00, 48);
-  AMX(5, x14); //   122 stz z15, [scratch+1536]                      saber.py:70
-  MOVZ(x10, 0x1aa, 0);
-  MOVK(x10, 0x2, 16);
-  AMX(14, x10); //   130 mac16 z[0::2] += x[128] (*) y[426]           toeplitz.py:42
-  MOVZ(x8, 0x1a2, 0);
-  MOVK(x8, 0x3, 16);
-  AMX(14, x8); //   134 mac16 z[0::2] += x[192] (*) y[418]           toeplitz.py:42
-  MOVZ(x9, 0x41c0, 0);
-  MOVK(x9, 0x490, 16);
-  AMX(9, x9); //   140 extrv x[448] = z[1::4, 2].32b                strides.py:23
-  MOVZ(x12, 0x19a, 0);
-  MOVK(x12, 0x4, 16);
-  AMX(14, x12); //   141 mac16 z[0::2] += x[256] (*) y[410]           toeplitz.py:42
-  MOVZ(x15, 0x192, 0);
-  MOVK(x15, 0x5, 16);
-  AMX(14, x15); //   145 mac16 z[0::2] += x[320] (*) y[402]           toeplitz.py:42
-  MOVZ(x16, 0x18a, 0);
-  MOVK(x16, 0x6, 16);
-  AMX(14, x16); //   150 mac16 z[0::2] += x[384] (*) y[394]           toeplitz.py:42
-  ADD(x11, x3, 2240);
-  MOVK(x11, 0x700, 48);
-  AMX(2, x11); //   154 stx x7, [scratch+2240]                       saber.py:70
-  MOVK(x13, 0x937, 16);
-  AMX(14, x13); //   154 mac16 z[19] = x[448] * y[320]                saber.py:70
-  ADD(x6, x1, 384);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //   129 ldx x7, [b+384]                              saber.py:56
-  MOVZ(x5, 0x182, 0);
-  MOVK(x5, 0x7, 16);
-  AMX(14, x5); //   155 mac16 z[0::2] += x[448] (*) y[386]           toeplitz.py:42
-  ADD(x7, x11, 320);
-  AMX(5, x7); //   124 stz z7, [scratch+2560]                       saber.py:70
-  MOVZ(x14, 0xf8f2, 0);
-  AMX(14, x14); //   159 mac16 z[0::2] += x[62] (*) y[242]            toeplitz.py:42
-  ADD(x10, x10, -2240);
-  AMX(14, x10); //   163 mac16 z[0::2] += x[126] (*) y[234]           toeplitz.py:42
-  ADD(x8, x8, -2240);
-  AMX(14, x8); //   167 mac16 z[0::2] += x[190] (*) y[226]           toeplitz.py:42
-  ADD(x9, x12, -2240);
-  AMX(14, x9); //   171 mac16 z[0::2] += x[254] (*) y[218]           toeplitz.py:42
-  ADD(x12, x3, 2688);
-  MOVK(x12, 0x1700, 48);
-  AMX(5, x12); //   125 stz z23, [scratch+2688]                      saber.py:70
-  ADD(x15, x3, 2432);
-  MOVK(x15, 0x3300, 48);
-  AMX(5, x15); //   149 stz z51, [scratch+2432]                      saber.py:70
-  ADD(x16, x3, 1280);
-  MOVK(x16, 0x2b00, 48);
-  AMX(5, x16); //   138 stz z43, [scratch+1280]                      saber.py:70
-  ADD(x11, x3, 392);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   136 ldy y5, [scratch+392]                        matrices.py:25
-  ADD(x13, x7, -2040);
-  AMX(1, x13); //   131 ldy y7, [scratch+520]                        matrices.py:25
-  MOVZ(x6, 0xf8d2, 0);
-  MOVK(x6, 0x4, 16);
-  AMX(14, x6); //   175 mac16 z[0::2] += x[318] (*) y[210]           toeplitz.py:42
-  MOVZ(x5, 0xf8ca, 0);
-  MOVK(x5, 0x5, 16);
-  AMX(14, x5); //   179 mac16 z[0::2] += x[382] (*) y[202]           toeplitz.py:42
-  MOVZ(x7, 0xf8c2, 0);
-  MOVK(x7, 0x6, 16);
-  AMX(14, x7); //   183 mac16 z[0::2] += x[446] (*) y[194]           toeplitz.py:42
-  ADD(x14, x3, 320);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //   140 ldy y4, [scratch+320]                        matrices.py:25
-  MOVZ(x10, 0xf032, 0);
-  AMX(14, x10); //   187 mac16 z[0::2] += x[60] (*) y[50]             toeplitz.py:42
-  MOVZ(x8, 0xf02a, 0);
-  MOVK(x8, 0x1, 16);
-  AMX(14, x8); //   191 mac16 z[0::2] += x[124] (*) y[42]            toeplitz.py:42
-  MOVZ(x9, 0xf022, 0);
-  MOVK(x9, 0x2, 16);
-  AMX(14, x9); //   195 mac16 z[0::2] += x[188] (*) y[34]            toeplitz.py:42
-  MOVZ(x12, 0xf01a, 0);
-  MOVK(x12, 0x3, 16);
-  AMX(14, x12); //   199 mac16 z[0::2] += x[252] (*) y[26]            toeplitz.py:42
-  ADD(x15, x6, -2240);
-  AMX(14, x15); //   203 mac16 z[0::2] += x[316] (*) y[18]            toeplitz.py:42
-  ADD(x16, x5, -2240);
-  AMX(14, x16); //   207 mac16 z[0::2] += x[380] (*) y[10]            toeplitz.py:42
-  ADD(x11, x3, 456);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   142 ldy y6, [scratch+456]                        matrices.py:25
-  ADD(x13, x7, -2240);
-  AMX(14, x13); //   211 mac16 z[0::2] += x[444] (*) y[2]             toeplitz.py:42
-  MOVZ(x6, 0xe972, 0);
-  AMX(14, x6); //   215 mac16 z[0::2] += x[58] (*) y[370]            toeplitz.py:42
-  ADD(x5, x3, 2816);
-  MOVK(x5, 0x2700, 48);
-  AMX(5, x5); //   139 stz z39, [scratch+2816]                      saber.py:70
-  ADD(x7, x3, 2304);
-  MOVK(x7, 0x2300, 48);
-  AMX(5, x7); //   140 stz z35, [scratch+2304]                      saber.py:70
-  ADD(x14, x3, 2048);
-  MOVK(x14, 0x300, 48);
-  AMX(5, x14); //   154 stz z3, [scratch+2048]                       saber.py:70
-  ADD(x10, x3, 2176);
-  MOVK(x10, 0x1300, 48);
-  AMX(5, x10); //   219 stz z19, [scratch+2176]                      saber.py:70
-  ADD(x8, x3, 648);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //   144 ldy y2, [scratch+648]                        matrices.py:25
-  MOVZ(x9, 0xe96a, 0);
-  MOVK(x9, 0x1, 16);
-  AMX(14, x9); //   220 mac16 z[0::2] += x[122] (*) y[362]           toeplitz.py:42
-  ADD(x12, x3, 1792);
-  MOVK(x12, 0x2f00, 48);
-  AMX(5, x12); //   224 stz z47, [scratch+1792]                      saber.py:70
-  ADD(x15, x3, 584);
-  AMX(1, x15); //   146 ldy y0, [scratch+584]                        matrices.py:25
-  MOVZ(x16, 0xe962, 0);
-  MOVK(x16, 0x2, 16);
-  AMX(14, x16); //   225 mac16 z[0::2] += x[186] (*) y[354]           toeplitz.py:42
-  MOVZ(x11, 0xe95a, 0);
-  MOVK(x11, 0x3, 16);
-  AMX(14, x11); //   229 mac16 z[0::2] += x[250] (*) y[346]           toeplitz.py:42
-  MOVZ(x13, 0xe952, 0);
-  MOVK(x13, 0x4, 16);
-  AMX(14, x13); //   233 mac16 z[0::2] += x[314] (*) y[338]           toeplitz.py:42
-  ADD(x6, x3, 968);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //   148 ldy y1, [scratch+968]                        matrices.py:25
-  MOVZ(x5, 0xe94a, 0);
-  MOVK(x5, 0x5, 16);
-  AMX(14, x5); //   237 mac16 z[0::2] += x[378] (*) y[330]           toeplitz.py:42
-  MOVZ(x7, 0xe942, 0);
-  MOVK(x7, 0x6, 16);
-  AMX(14, x7); //   241 mac16 z[0::2] += x[442] (*) y[322]           toeplitz.py:42
-  ADD(x14, x14, -1336);
-  AMX(1, x14); //   150 ldy y3, [scratch+712]                        matrices.py:25
-  MOVZ(x10, 0xe1f2, 0);
-  AMX(14, x10); //   245 mac16 z[0::2] += x[56] (*) y[498]            toeplitz.py:42
-  ADD(x8, x9, -1920);
-  AMX(14, x8); //   249 mac16 z[0::2] += x[120] (*) y[490]           toeplitz.py:42
-  ADD(x9, x16, -1920);
-  AMX(14, x9); //   253 mac16 z[0::2] += x[184] (*) y[482]           toeplitz.py:42
-  ADD(x12, x11, -1920);
-  AMX(14, x12); //   257 mac16 z[0::2] += x[248] (*) y[474]           toeplitz.py:42
-  ADD(x15, x13, -1920);
-  AMX(14, x15); //   261 mac16 z[0::2] += x[312] (*) y[466]           toeplitz.py:42
-  ADD(x16, x5, -1920);
-  AMX(14, x16); //   265 mac16 z[0::2] += x[376] (*) y[458]           toeplitz.py:42
-  ADD(x11, x7, -1920);
-  AMX(14, x11); //   269 mac16 z[0::2] += x[440] (*) y[450]           toeplitz.py:42
-  MOVZ(x13, 0xd8b2, 0);
-  AMX(14, x13); //   273 mac16 z[0::2] += x[54] (*) y[178]            toeplitz.py:42
-  ADD(x6, x8, -2368);
-  AMX(14, x6); //   277 mac16 z[0::2] += x[118] (*) y[170]           toeplitz.py:42
-  ADD(x5, x9, -2368);
-  AMX(14, x5); //   281 mac16 z[0::2] += x[182] (*) y[162]           toeplitz.py:42
-  ADD(x7, x3, 840);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //   156 ldy y6, [scratch+840]                        matrices.py:25
-  ADD(x14, x3, 776);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //   158 ldy y5, [scratch+776]                        matrices.py:25
-  ADD(x10, x3, 904);
-  AMX(1, x10); //   160 ldy y0, [scratch+904]                        matrices.py:25
-  ADD(x8, x12, -2368);
-  AMX(14, x8); //   285 mac16 z[0::2] += x[246] (*) y[154]           toeplitz.py:42
-  ADD(x9, x15, -2368);
-  AMX(14, x9); //   289 mac16 z[0::2] += x[310] (*) y[146]           toeplitz.py:42
-  ADD(x12, x16, -2368);
-  AMX(14, x12); //   293 mac16 z[0::2] += x[374] (*) y[138]           toeplitz.py:42
-  ADD(x15, x11, -2368);
-  AMX(14, x15); //   297 mac16 z[0::2] += x[438] (*) y[130]           toeplitz.py:42
-  MOVZ(x16, 0xd172, 0);
-  AMX(14, x16); //   301 mac16 z[0::2] += x[52] (*) y[370]            toeplitz.py:42
-  ADD(x11, x6, -1856);
-  AMX(14, x11); //   305 mac16 z[0::2] += x[116] (*) y[362]           toeplitz.py:42
-  ADD(x13, x5, -1856);
-  AMX(14, x13); //   309 mac16 z[0::2] += x[180] (*) y[354]           toeplitz.py:42
-  ADD(x6, x8, -1856);
-  AMX(14, x6); //   313 mac16 z[0::2] += x[244] (*) y[346]           toeplitz.py:42
-  ADD(x5, x9, -1856);
-  AMX(14, x5); //   317 mac16 z[0::2] += x[308] (*) y[338]           toeplitz.py:42
-  ADD(x7, x12, -1856);
-  AMX(14, x7); //   321 mac16 z[0::2] += x[372] (*) y[330]           toeplitz.py:42
-  ADD(x14, x15, -1856);
-  AMX(14, x14); //   325 mac16 z[0::2] += x[436] (*) y[322]           toeplitz.py:42
-  MOVZ(x10, 0xc832, 0);
-  AMX(14, x10); //   329 mac16 z[0::2] += x[50] (*) y[50]             toeplitz.py:42
-  ADD(x8, x3, 768);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //   200 ldy y7, [scratch+768]                        matrices.py:25
-  ADD(x9, x11, -2368);
-  AMX(14, x9); //   333 mac16 z[0::2] += x[114] (*) y[42]            toeplitz.py:42
-  ADD(x12, x13, -2368);
-  AMX(14, x12); //   337 mac16 z[0::2] += x[178] (*) y[34]            toeplitz.py:42
-  ADD(x15, x6, -2368);
-  AMX(14, x15); //   341 mac16 z[0::2] += x[242] (*) y[26]            toeplitz.py:42
-  ADD(x16, x5, -2368);
-  AMX(14, x16); //   345 mac16 z[0::2] += x[306] (*) y[18]            toeplitz.py:42
-  ADD(x11, x3, 0);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //   216 ldy y2, [scratch]                            matrices.py:25
-  ADD(x13, x3, 128);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //   218 ldy y5, [scratch+128]                        matrices.py:25
-  ADD(x6, x1, 448);
-  AMX(0, x6); //   220 ldx x0, [b+448]                              saber.py:56
-  ADD(x5, x3, 192);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   222 ldy y6, [scratch+192]                        matrices.py:25
-  ADD(x7, x3, 64);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //   224 ldy y3, [scratch+64]                         matrices.py:25
-  ADD(x14, x1, 768);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //   226 ldx x2, [b+768]                              saber.py:56
-  MOVZ(x10, 0xc80a, 0);
-  MOVK(x10, 0x5, 16);
-  AMX(14, x10); //   349 mac16 z[0::2] += x[370] (*) y[10]            toeplitz.py:42
-  MOVZ(x8, 0xc802, 0);
-  MOVK(x8, 0x6, 16);
-  AMX(14, x8); //   353 mac16 z[0::2] += x[434] (*) y[2]             toeplitz.py:42
-  ADD(x9, x3, 384);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //   228 ldy y1, [scratch+384]                        matrices.py:25
-  ADD(x12, x1, 512);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //   230 ldx x6, [b+512]                              saber.py:56
-  MOVZ(x15, 0x82, 0);
-  AMX(14, x15); //   357 mac16 z[0::2] += x[0] (*) y[130]             toeplitz.py:42
-  MOVZ(x16, 0xf942, 0);
-  MOVK(x16, 0x7, 16);
-  AMX(14, x16); //   361 mac16 z[0::2] += x[510] (*) y[322]           toeplitz.py:42
-  ADD(x11, x7, 192);
-  AMX(1, x11); //   232 ldy y3, [scratch+256]                        matrices.py:25
-  ADD(x13, x5, 768);
-  AMX(1, x13); //   234 ldy y6, [scratch+960]                        matrices.py:25
-  ADD(x6, x16, -2176);
-  AMX(14, x6); //   365 mac16 z[0::2] += x[508] (*) y[194]           toeplitz.py:42
-  ADD(x5, x3, 448);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //   236 ldy y2, [scratch+448]                        matrices.py:25
-  MOVK(x16, 0xe842, 0);
-  AMX(14, x16); //   369 mac16 z[0::2] += x[506] (*) y[66]            toeplitz.py:42
-  ADD(x7, x5, 64);
-  AMX(1, x7); //   238 ldy y2, [scratch+512]                        matrices.py:25
-  ADD(x14, x11, 320);
-  AMX(1, x14); //   240 ldy y3, [scratch+576]                        matrices.py:25
-  ADD(x10, x15, 516096);
-  AMX(14, x10); //   373 mac16 z[0::2] += x[504] (*) y[130]           toeplitz.py:42
-  ADD(x8, x11, 448);
-  AMX(1, x8); //   242 ldy y3, [scratch+704]                        matrices.py:25
-  ADD(x9, x5, 192);
-  AMX(1, x9); //   244 ldy y2, [scratch+640]                        matrices.py:25
-  ADD(x12, x10, -2048);
-  AMX(14, x12); //   377 mac16 z[0::2] += x[502] (*) y[130]           toeplitz.py:42
-  ADD(x15, x3, 1032);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //   246 ldy y4, [scratch+1032]                       matrices.py:25
-  ADD(x11, x3, 832);
-  AMX(1, x11); //   248 ldy y0, [scratch+832]                        matrices.py:25
-  ADD(x13, x10, -3776);
-  AMX(14, x13); //   381 mac16 z[0::2] += x[500] (*) y[450]           toeplitz.py:42
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x4b0, 16);
-  AMX(8, x6); //   385 extrh x[320] = z[11]                         saber.py:56
-  ADD(x5, x3, 896);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   250 ldy y5, [scratch+896]                        matrices.py:25
-  ADD(x16, x1, 704);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //   252 ldx x1, [b+704]                              saber.py:56
-  MOVK(x10, 0xc942, 0);
-  AMX(14, x10); //   386 mac16 z[0::2] += x[498] (*) y[322]           toeplitz.py:42
-  ADD(x7, x3, 1224);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //   254 ldy y7, [scratch+1224]                       matrices.py:25
-  ADD(x14, x1, 640);
-  AMX(0, x14); //   256 ldx x0, [b+640]                              saber.py:56
-  ADD(x8, x1, 576);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //   258 ldx x7, [b+576]                              saber.py:56
-  ADD(x9, x1, 896);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //   260 ldx x4, [b+896]                              saber.py:56
-  ADD(x12, x1, 832);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //   262 ldx x3, [b+832]                              saber.py:56
-  ADD(x15, x5, 200);
-  AMX(1, x15); //   264 ldy y5, [scratch+1096]                       matrices.py:25
-  MOVZ(x11, 0x132, 0);
-  MOVK(x11, 0x6, 16);
-  AMX(14, x11); //   390 mac16 z[0::2] += x[384] (*) y[306]           toeplitz.py:42
-  MOVK(x10, 0x12a, 0);
-  AMX(14, x10); //   394 mac16 z[0::2] += x[448] (*) y[298]           toeplitz.py:42
-  MOVZ(x13, 0x122, 0);
-  AMX(14, x13); //   398 mac16 z[0::2] += x[0] (*) y[290]             toeplitz.py:42
-  ADD(x6, x3, 1160);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //   266 ldy y6, [scratch+1160]                       matrices.py:25
-  MOVZ(x5, 0x11a, 0);
-  MOVK(x5, 0x1, 16);
-  AMX(14, x5); //   402 mac16 z[0::2] += x[64] (*) y[282]            toeplitz.py:42
-  MOVZ(x16, 0x112, 0);
-  MOVK(x16, 0x2, 16);
-  AMX(14, x16); //   406 mac16 z[0::2] += x[128] (*) y[274]           toeplitz.py:42
-  MOVZ(x7, 0x10a, 0);
-  MOVK(x7, 0x3, 16);
-  AMX(14, x7); //   410 mac16 z[0::2] += x[192] (*) y[266]           toeplitz.py:42
-  MOVZ(x14, 0x102, 0);
-  MOVK(x14, 0x4, 16);
-  AMX(14, x14); //   414 mac16 z[0::2] += x[256] (*) y[258]           toeplitz.py:42
-  ADD(x8, x11, -1920);
-  AMX(14, x8); //   418 mac16 z[0::2] += x[382] (*) y[434]           toeplitz.py:42
-  MOVK(x11, 0xf9aa, 0);
-  AMX(14, x11); //   422 mac16 z[0::2] += x[446] (*) y[426]           toeplitz.py:42
-  MOVK(x10, 0xf9a2, 0);
-  AMX(14, x10); //   426 mac16 z[0::2] += x[510] (*) y[418]           toeplitz.py:42
-  MOVZ(x9, 0xf99a, 0);
-  AMX(14, x9); //   430 mac16 z[0::2] += x[62] (*) y[410]            toeplitz.py:42
-  MOVK(x5, 0xf992, 0);
-  AMX(14, x5); //   434 mac16 z[0::2] += x[126] (*) y[402]           toeplitz.py:42
-  ADD(x12, x3, 1288);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //   302 ldy y1, [scratch+1288]                       matrices.py:25
-  ADD(x15, x3, 1352);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //   304 ldy y2, [scratch+1352]                       matrices.py:25
-  ADD(x13, x7, -1920);
-  AMX(14, x13); //   438 mac16 z[0::2] += x[190] (*) y[394]           toeplitz.py:42
-  MOVK(x7, 0xf982, 0);
-  AMX(14, x7); //   442 mac16 z[0::2] += x[254] (*) y[386]           toeplitz.py:42
-  ADD(x6, x8, -2368);
-  AMX(14, x6); //   446 mac16 z[0::2] += x[380] (*) y[114]           toeplitz.py:42
-  ADD(x16, x11, -2368);
-  AMX(14, x16); //   450 mac16 z[0::2] += x[444] (*) y[106]           toeplitz.py:42
-  ADD(x14, x10, -2368);
-  AMX(14, x14); //   454 mac16 z[0::2] += x[508] (*) y[98]            toeplitz.py:42
-  ADD(x8, x3, 1416);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //   322 ldy y5, [scratch+1416]                       matrices.py:25
-  ADD(x11, x3, 1480);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   324 ldy y6, [scratch+1480]                       matrices.py:25
-  MOVZ(x10, 0xf05a, 0);
-  AMX(14, x10); //   458 mac16 z[0::2] += x[60] (*) y[90]             toeplitz.py:42
-  ADD(x9, x5, -2368);
-  AMX(14, x9); //   462 mac16 z[0::2] += x[124] (*) y[82]            toeplitz.py:42
-  ADD(x5, x13, -2368);
-  AMX(14, x5); //   466 mac16 z[0::2] += x[188] (*) y[74]            toeplitz.py:42
-  ADD(x12, x7, -2368);
-  AMX(14, x12); //   470 mac16 z[0::2] += x[252] (*) y[66]            toeplitz.py:42
-  ADD(x15, x6, -1792);
-  AMX(14, x15); //   474 mac16 z[0::2] += x[378] (*) y[370]           toeplitz.py:42
-  ADD(x13, x16, -1792);
-  AMX(14, x13); //   478 mac16 z[0::2] += x[442] (*) y[362]           toeplitz.py:42
-  ADD(x7, x14, -1792);
-  AMX(14, x7); //   482 mac16 z[0::2] += x[506] (*) y[354]           toeplitz.py:42
-  MOVZ(x6, 0xe95a, 0);
-  AMX(14, x6); //   486 mac16 z[0::2] += x[58] (*) y[346]            toeplitz.py:42
-  ADD(x16, x9, -1792);
-  AMX(14, x16); //   490 mac16 z[0::2] += x[122] (*) y[338]           toeplitz.py:42
-  ADD(x14, x5, -1792);
-  AMX(14, x14); //   494 mac16 z[0::2] += x[186] (*) y[330]           toeplitz.py:42
-  ADD(x8, x12, -1792);
-  AMX(14, x8); //   498 mac16 z[0::2] += x[250] (*) y[322]           toeplitz.py:42
-  ADD(x11, x3, 1608);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //   366 ldy y4, [scratch+1608]                       matrices.py:25
-  ADD(x10, x3, 1544);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //   368 ldy y3, [scratch+1544]                       matrices.py:25
-  ADD(x9, x15, -2176);
-  AMX(14, x9); //   502 mac16 z[0::2] += x[376] (*) y[242]           toeplitz.py:42
-  ADD(x5, x13, -2176);
-  AMX(14, x5); //   506 mac16 z[0::2] += x[440] (*) y[234]           toeplitz.py:42
-  ADD(x12, x7, -2176);
-  AMX(14, x12); //   510 mac16 z[0::2] += x[504] (*) y[226]           toeplitz.py:42
-  MOVZ(x15, 0xe0da, 0);
-  AMX(14, x15); //   514 mac16 z[0::2] += x[56] (*) y[218]            toeplitz.py:42
-  ADD(x13, x16, -2176);
-  AMX(14, x13); //   518 mac16 z[0::2] += x[120] (*) y[210]           toeplitz.py:42
-  ADD(x7, x14, -2176);
-  AMX(14, x7); //   522 mac16 z[0::2] += x[184] (*) y[202]           toeplitz.py:42
-  ADD(x6, x3, 1736);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //   387 ldy y2, [scratch+1736]                       matrices.py:25
-  ADD(x16, x3, 1864);
-  AMX(1, x16); //   389 ldy y0, [scratch+1864]                       matrices.py:25
-  ADD(x14, x8, -2176);
-  AMX(14, x14); //   526 mac16 z[0::2] += x[248] (*) y[194]           toeplitz.py:42
-  ADD(x8, x3, 1672);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   391 ldy y1, [scratch+1672]                       matrices.py:25
-  ADD(x11, x9, -2176);
-  AMX(14, x11); //   530 mac16 z[0::2] += x[374] (*) y[114]           toeplitz.py:42
-  ADD(x10, x5, -2176);
-  AMX(14, x10); //   534 mac16 z[0::2] += x[438] (*) y[106]           toeplitz.py:42
-  ADD(x9, x12, -2176);
-  AMX(14, x9); //   538 mac16 z[0::2] += x[502] (*) y[98]            toeplitz.py:42
-  MOVZ(x5, 0xd85a, 0);
-  AMX(14, x5); //   542 mac16 z[0::2] += x[54] (*) y[90]             toeplitz.py:42
-  ADD(x12, x13, -2176);
-  AMX(14, x12); //   546 mac16 z[0::2] += x[118] (*) y[82]            toeplitz.py:42
-  ADD(x15, x7, -2176);
-  AMX(14, x15); //   550 mac16 z[0::2] += x[182] (*) y[74]            toeplitz.py:42
-  ADD(x13, x14, -2176);
-  AMX(14, x13); //   554 mac16 z[0::2] += x[246] (*) y[66]            toeplitz.py:42
-  ADD(x7, x3, 1800);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //   419 ldy y7, [scratch+1800]                       matrices.py:25
-  ADD(x6, x11, -1664);
-  AMX(14, x6); //   558 mac16 z[0::2] += x[372] (*) y[498]           toeplitz.py:42
-  ADD(x16, x10, -1664);
-  AMX(14, x16); //   562 mac16 z[0::2] += x[436] (*) y[490]           toeplitz.py:42
-  ADD(x14, x9, -1664);
-  AMX(14, x14); //   566 mac16 z[0::2] += x[500] (*) y[482]           toeplitz.py:42
-  MOVZ(x8, 0xd1da, 0);
-  AMX(14, x8); //   570 mac16 z[0::2] += x[52] (*) y[474]            toeplitz.py:42
-  ADD(x11, x12, -1664);
-  AMX(14, x11); //   574 mac16 z[0::2] += x[116] (*) y[466]           toeplitz.py:42
-  ADD(x10, x15, -1664);
-  AMX(14, x10); //   578 mac16 z[0::2] += x[180] (*) y[458]           toeplitz.py:42
-  ADD(x9, x3, 1928);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //   443 ldy y5, [scratch+1928]                       matrices.py:25
-  ADD(x5, x13, -1664);
-  AMX(14, x5); //   582 mac16 z[0::2] += x[244] (*) y[450]           toeplitz.py:42
-  ADD(x12, x3, 1024);
-  AMX(1, x12); //   447 ldy y0, [scratch+1024]                       matrices.py:25
-  ADD(x15, x3, 1992);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //   449 ldy y6, [scratch+1992]                       matrices.py:25
-  ADD(x13, x3, 1088);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //   451 ldy y1, [scratch+1088]                       matrices.py:25
-  ADD(x7, x6, -2176);
-  AMX(14, x7); //   586 mac16 z[0::2] += x[370] (*) y[370]           toeplitz.py:42
-  ADD(x6, x1, 960);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //   453 ldx x5, [b+960]                              saber.py:56
-  ADD(x16, x16, -2176);
-  AMX(14, x16); //   590 mac16 z[0::2] += x[434] (*) y[362]           toeplitz.py:42
-  ADD(x14, x14, -2176);
-  AMX(14, x14); //   594 mac16 z[0::2] += x[498] (*) y[354]           toeplitz.py:42
-  MOVZ(x8, 0xc95a, 0);
-  AMX(14, x8); //   598 mac16 z[0::2] += x[50] (*) y[346]            toeplitz.py:42
-  ADD(x11, x11, -2176);
-  AMX(14, x11); //   602 mac16 z[0::2] += x[114] (*) y[338]           toeplitz.py:42
-  ADD(x10, x10, -2176);
-  AMX(14, x10); //   606 mac16 z[0::2] += x[178] (*) y[330]           toeplitz.py:42
-  ADD(x9, x5, -2176);
-  AMX(14, x9); //   610 mac16 z[0::2] += x[242] (*) y[322]           toeplitz.py:42
-  MOVK(x7, 0x2, 0);
-  AMX(14, x7); //   614 mac16 z[0::2] += x[320] (*) y[2]             toeplitz.py:42
-  ADD(x5, x3, 1408);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //   479 ldy y4, [scratch+1408]                       matrices.py:25
-  ADD(x12, x3, 1152);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //   481 ldy y7, [scratch+1152]                       matrices.py:25
-  ADD(x15, x3, 1472);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //   483 ldy y5, [scratch+1472]                       matrices.py:25
-  ADD(x13, x3, 1216);
-  AMX(1, x13); //   485 ldy y0, [scratch+1216]                       matrices.py:25
-  ADD(x6, x7, -1600);
-  AMX(14, x6); //   618 mac16 z[0::2] += x[318] (*) y[450]           toeplitz.py:42
-  ADD(x16, x3, 1280);
-  AMX(1, x16); //   487 ldy y0, [scratch+1280]                       matrices.py:25
-  ADD(x14, x3, 1344);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //   489 ldy y1, [scratch+1344]                       matrices.py:25
-  ADD(x8, x3, 1920);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //   491 ldy y2, [scratch+1920]                       matrices.py:25
-  ADD(x11, x3, 1984);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //   493 ldy y3, [scratch+1984]                       matrices.py:25
-  ADD(x10, x1, 1344);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //   495 ldx x6, [b+1344]                             saber.py:56
-  ADD(x9, x1, 1408);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //   497 ldx x7, [b+1408]                             saber.py:56
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x5b0, 16);
-  AMX(8, x7); //   622 extrh x[0] = z[27]                           saber.py:56
-  ADD(x5, x1, 1152);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //   499 ldx x3, [b+1152]                             saber.py:56
-  ADD(x12, x1, 1088);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //   501 ldx x2, [b+1088]                             saber.py:56
-  ADD(x15, x6, -2496);
-  AMX(14, x15); //   623 mac16 z[0::2] += x[316] (*) y[2]             toeplitz.py:42
-  MOVK(x6, 0xe902, 0);
-  AMX(14, x6); //   627 mac16 z[0::2] += x[314] (*) y[258]           toeplitz.py:42
-  ADD(x13, x3, 1728);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //   503 ldy y5, [scratch+1728]                       matrices.py:25
-  ADD(x16, x3, 1664);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //   505 ldy y4, [scratch+1664]                       matrices.py:25
-  ADD(x14, x3, 1600);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //   507 ldy y7, [scratch+1600]                       matrices.py:25
-  ADD(x8, x3, 1536);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //   509 ldy y6, [scratch+1536]                       matrices.py:25
-  ADD(x11, x6, -1920);
-  AMX(14, x11); //   631 mac16 z[0::2] += x[312] (*) y[386]           toeplitz.py:42
-  ADD(x10, x6, -4096);
-  AMX(14, x10); //   635 mac16 z[0::2] += x[310] (*) y[258]           toeplitz.py:42
-  ADD(x9, x16, 128);
-  AMX(1, x9); //   511 ldy y4, [scratch+1792]                       matrices.py:25
-  ADD(x7, x3, 2120);
-  AMX(1, x7); //   513 ldy y0, [scratch+2120]                       matrices.py:25
-  ADD(x5, x13, 128);
-  AMX(1, x5); //   515 ldy y5, [scratch+1856]                       matrices.py:25
-  MOVK(x6, 0xd102, 0);
-  AMX(14, x6); //   639 mac16 z[0::2] += x[308] (*) y[258]           toeplitz.py:42
-  MOVK(x15, 0xc882, 0);
-  AMX(14, x15); //   643 mac16 z[0::2] += x[306] (*) y[130]           toeplitz.py:42
-  ADD(x12, x1, 1280);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //   517 ldx x5, [b+1280]                             saber.py:56
-  ADD(x13, x1, 1216);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //   519 ldx x4, [b+1216]                             saber.py:56
-  ADD(x16, x1, 1024);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //   521 ldx x1, [b+1024]                             saber.py:56
-  ADD(x14, x14, 456);
-  AMX(1, x14); //   523 ldy y7, [scratch+2056]                       matrices.py:25
-  MOVZ(x8, 0x1f2, 0);
-  MOVK(x8, 0x1, 16);
-  AMX(14, x8); //   647 mac16 z[0::2] += x[64] (*) y[498]            toeplitz.py:42
-  MOVZ(x11, 0x1ea, 0);
-  MOVK(x11, 0x2, 16);
-  AMX(14, x11); //   651 mac16 z[0::2] += x[128] (*) y[490]           toeplitz.py:42
-  MOVZ(x10, 0x1e2, 0);
-  MOVK(x10, 0x3, 16);
-  AMX(14, x10); //   655 mac16 z[0::2] += x[192] (*) y[482]           toeplitz.py:42
-  MOVK(x6, 0x1da, 0);
-  AMX(14, x6); //   659 mac16 z[0::2] += x[256] (*) y[474]           toeplitz.py:42
-  MOVZ(x9, 0x1d2, 0);
-  MOVK(x9, 0x5, 16);
-  AMX(14, x9); //   663 mac16 z[0::2] += x[320] (*) y[466]           toeplitz.py:42
-  ADD(x7, x3, 2312);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   531 ldy y1, [scratch+2312]                       matrices.py:25
-  ADD(x5, x3, 2376);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //   533 ldy y2, [scratch+2376]                       matrices.py:25
-  ADD(x15, x3, 2248);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //   535 ldy y4, [scratch+2248]                       matrices.py:25
-  ADD(x12, x3, 2184);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //   537 ldy y3, [scratch+2184]                       matrices.py:25
-  MOVZ(x13, 0x1ca, 0);
-  MOVK(x13, 0x6, 16);
-  AMX(14, x13); //   667 mac16 z[0::2] += x[384] (*) y[458]           toeplitz.py:42
-  MOVZ(x16, 0x1c2, 0);
-  MOVK(x16, 0x7, 16);
-  AMX(14, x16); //   671 mac16 z[0::2] += x[448] (*) y[450]           toeplitz.py:42
-  MOVZ(x14, 0xf8f2, 0);
-  AMX(14, x14); //   675 mac16 z[0::2] += x[62] (*) y[242]            toeplitz.py:42
-  MOVK(x8, 0xf8ea, 0);
-  AMX(14, x8); //   679 mac16 z[0::2] += x[126] (*) y[234]           toeplitz.py:42
-  ADD(x11, x10, -2304);
-  AMX(14, x11); //   683 mac16 z[0::2] += x[190] (*) y[226]           toeplitz.py:42
-  MOVK(x10, 0xf8da, 0);
-  AMX(14, x10); //   687 mac16 z[0::2] += x[254] (*) y[218]           toeplitz.py:42
-  ADD(x6, x9, -2304);
-  AMX(14, x6); //   691 mac16 z[0::2] += x[318] (*) y[210]           toeplitz.py:42
-  MOVK(x9, 0xf8ca, 0);
-  AMX(14, x9); //   695 mac16 z[0::2] += x[382] (*) y[202]           toeplitz.py:42
-  MOVK(x13, 0xf8c2, 0);
-  AMX(14, x13); //   699 mac16 z[0::2] += x[446] (*) y[194]           toeplitz.py:42
-  ADD(x7, x3, 2504);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //   567 ldy y5, [scratch+2504]                       matrices.py:25
-  MOVZ(x5, 0xf072, 0);
-  AMX(14, x5); //   703 mac16 z[0::2] += x[60] (*) y[114]            toeplitz.py:42
-  ADD(x15, x8, -2176);
-  AMX(14, x15); //   707 mac16 z[0::2] += x[124] (*) y[106]           toeplitz.py:42
-  ADD(x12, x11, -2176);
-  AMX(14, x12); //   711 mac16 z[0::2] += x[188] (*) y[98]            toeplitz.py:42
-  ADD(x16, x3, 2568);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //   579 ldy y6, [scratch+2568]                       matrices.py:25
-  ADD(x14, x3, 2440);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //   581 ldy y4, [scratch+2440]                       matrices.py:25
-  ADD(x8, x10, -2176);
-  AMX(14, x8); //   715 mac16 z[0::2] += x[252] (*) y[90]            toeplitz.py:42
-  ADD(x11, x6, -2176);
-  AMX(14, x11); //   719 mac16 z[0::2] += x[316] (*) y[82]            toeplitz.py:42
-  ADD(x10, x9, -2176);
-  AMX(14, x10); //   723 mac16 z[0::2] += x[380] (*) y[74]            toeplitz.py:42
-  ADD(x6, x13, -2176);
-  AMX(14, x6); //   727 mac16 z[0::2] += x[444] (*) y[66]            toeplitz.py:42
-  ADD(x9, x3, 2696);
-  AMX(1, x9); //   595 ldy y0, [scratch+2696]                       matrices.py:25
-  ADD(x13, x3, 2632);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //   597 ldy y7, [scratch+2632]                       matrices.py:25
-  ADD(x7, x3, 2824);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //   599 ldy y3, [scratch+2824]                       matrices.py:25
-  ADD(x5, x3, 2048);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //   601 ldy y2, [scratch+2048]                       matrices.py:25
-  MOVZ(x15, 0xe932, 0);
-  AMX(14, x15); //   731 mac16 z[0::2] += x[58] (*) y[306]            toeplitz.py:42
-  MOVZ(x12, 0xe92a, 0);
-  MOVK(x12, 0x1, 16);
-  AMX(14, x12); //   735 mac16 z[0::2] += x[122] (*) y[298]           toeplitz.py:42
-  MOVZ(x16, 0xe922, 0);
-  MOVK(x16, 0x2, 16);
-  AMX(14, x16); //   739 mac16 z[0::2] += x[186] (*) y[290]           toeplitz.py:42
-  ADD(x14, x8, -1856);
-  AMX(14, x14); //   743 mac16 z[0::2] += x[250] (*) y[282]           toeplitz.py:42
-  ADD(x8, x11, -1856);
-  AMX(14, x8); //   747 mac16 z[0::2] += x[314] (*) y[274]           toeplitz.py:42
-  ADD(x11, x10, -1856);
-  AMX(14, x11); //   751 mac16 z[0::2] += x[378] (*) y[266]           toeplitz.py:42
-  ADD(x10, x6, -1856);
-  AMX(14, x10); //   755 mac16 z[0::2] += x[442] (*) y[258]           toeplitz.py:42
-  MOVZ(x6, 0xe1b2, 0);
-  AMX(14, x6); //   759 mac16 z[0::2] += x[56] (*) y[434]            toeplitz.py:42
-  ADD(x9, x12, -1920);
-  AMX(14, x9); //   763 mac16 z[0::2] += x[120] (*) y[426]           toeplitz.py:42
-  ADD(x13, x16, -1920);
-  AMX(14, x13); //   767 mac16 z[0::2] += x[184] (*) y[418]           toeplitz.py:42
-  ADD(x7, x14, -1920);
-  AMX(14, x7); //   771 mac16 z[0::2] += x[248] (*) y[410]           toeplitz.py:42
-  ADD(x5, x8, -1920);
-  AMX(14, x5); //   775 mac16 z[0::2] += x[312] (*) y[402]           toeplitz.py:42
-  ADD(x15, x11, -1920);
-  AMX(14, x15); //   779 mac16 z[0::2] += x[376] (*) y[394]           toeplitz.py:42
-  ADD(x12, x10, -1920);
-  AMX(14, x12); //   783 mac16 z[0::2] += x[440] (*) y[386]           toeplitz.py:42
-  ADD(x16, x3, 2888);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //   648 ldy y4, [scratch+2888]                       matrices.py:25
-  ADD(x14, x3, 2760);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //   650 ldy y1, [scratch+2760]                       matrices.py:25
-  MOVZ(x8, 0xd832, 0);
-  AMX(14, x8); //   787 mac16 z[0::2] += x[54] (*) y[50]             toeplitz.py:42
-  ADD(x11, x9, -2432);
-  AMX(14, x11); //   791 mac16 z[0::2] += x[118] (*) y[42]            toeplitz.py:42
-  ADD(x10, x13, -2432);
-  AMX(14, x10); //   795 mac16 z[0::2] += x[182] (*) y[34]            toeplitz.py:42
-  ADD(x6, x7, -2432);
-  AMX(14, x6); //   799 mac16 z[0::2] += x[246] (*) y[26]            toeplitz.py:42
-  ADD(x9, x5, -2432);
-  AMX(14, x9); //   803 mac16 z[0::2] += x[310] (*) y[18]            toeplitz.py:42
-  ADD(x13, x15, -2432);
-  AMX(14, x13); //   807 mac16 z[0::2] += x[374] (*) y[10]            toeplitz.py:42
-  ADD(x7, x12, -2432);
-  AMX(14, x7); //   811 mac16 z[0::2] += x[438] (*) y[2]             toeplitz.py:42
-  MOVZ(x5, 0xd0f2, 0);
-  AMX(14, x5); //   815 mac16 z[0::2] += x[52] (*) y[242]            toeplitz.py:42
-  ADD(x15, x11, -1856);
-  AMX(14, x15); //   819 mac16 z[0::2] += x[116] (*) y[234]           toeplitz.py:42
-  ADD(x12, x10, -1856);
-  AMX(14, x12); //   823 mac16 z[0::2] += x[180] (*) y[226]           toeplitz.py:42
-  ADD(x16, x6, -1856);
-  AMX(14, x16); //   827 mac16 z[0::2] += x[244] (*) y[218]           toeplitz.py:42
-  ADD(x14, x9, -1856);
-  AMX(14, x14); //   831 mac16 z[0::2] += x[308] (*) y[210]           toeplitz.py:42
-  ADD(x8, x13, -1856);
-  AMX(14, x8); //   835 mac16 z[0::2] += x[372] (*) y[202]           toeplitz.py:42
-  ADD(x11, x3, 2952);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   700 ldy y6, [scratch+2952]                       matrices.py:25
-  ADD(x10, x3, 3016);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //   702 ldy y7, [scratch+3016]                       matrices.py:25
-  ADD(x6, x3, 2304);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //   704 ldy y5, [scratch+2304]                       matrices.py:25
-  ADD(x9, x3, 2240);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //   706 ldy y1, [scratch+2240]                       matrices.py:25
-  ADD(x13, x7, -1856);
-  AMX(14, x13); //   839 mac16 z[0::2] += x[436] (*) y[194]           toeplitz.py:42
-  ADD(x7, x3, 2112);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //   708 ldy y3, [scratch+2112]                       matrices.py:25
-  ADD(x5, x3, 2176);
-  AMX(1, x5); //   710 ldy y0, [scratch+2176]                       matrices.py:25
-  MOVZ(x15, 0xc9b2, 0);
-  AMX(14, x15); //   843 mac16 z[0::2] += x[50] (*) y[434]            toeplitz.py:42
-  ADD(x12, x1, 1472);
-  AMX(0, x12); //   712 ldx x0, [b+1472]                             saber.py:56
-  MOVZ(x16, 0xc9aa, 0);
-  MOVK(x16, 0x1, 16);
-  AMX(14, x16); //   847 mac16 z[0::2] += x[114] (*) y[426]           toeplitz.py:42
-  MOVZ(x14, 0xc9a2, 0);
-  MOVK(x14, 0x2, 16);
-  AMX(14, x14); //   851 mac16 z[0::2] += x[178] (*) y[418]           toeplitz.py:42
-  MOVZ(x8, 0xc99a, 0);
-  MOVK(x8, 0x3, 16);
-  AMX(14, x8); //   855 mac16 z[0::2] += x[242] (*) y[410]           toeplitz.py:42
-  MOVZ(x11, 0xc992, 0);
-  MOVK(x11, 0x4, 16);
-  AMX(14, x11); //   859 mac16 z[0::2] += x[306] (*) y[402]           toeplitz.py:42
-  MOVZ(x10, 0xc98a, 0);
-  MOVK(x10, 0x5, 16);
-  AMX(14, x10); //   863 mac16 z[0::2] += x[370] (*) y[394]           toeplitz.py:42
-  ADD(x6, x13, -1856);
-  AMX(14, x6); //   867 mac16 z[0::2] += x[434] (*) y[386]           toeplitz.py:42
-  MOVZ(x9, 0x82, 0);
-  AMX(14, x9); //   871 mac16 z[0::2] += x[0] (*) y[130]             toeplitz.py:42
-  ADD(x13, x7, 384);
-  AMX(1, x13); //   736 ldy y3, [scratch+2496]                       matrices.py:25
-  ADD(x7, x3, 2368);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //   738 ldy y6, [scratch+2368]                       matrices.py:25
-  ADD(x5, x3, 2432);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //   740 ldy y2, [scratch+2432]                       matrices.py:25
-  MOVZ(x15, 0xf802, 0);
-  MOVK(x15, 0x7, 16);
-  AMX(14, x15); //   875 mac16 z[0::2] += x[510] (*) y[2]             toeplitz.py:42
-  ADD(x12, x15, -1728);
-  AMX(14, x12); //   879 mac16 z[0::2] += x[508] (*) y[322]           toeplitz.py:42
-  ADD(x16, x15, -3968);
-  AMX(14, x16); //   883 mac16 z[0::2] += x[506] (*) y[130]           toeplitz.py:42
-  ADD(x14, x3, 2752);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //   748 ldy y4, [scratch+2752]                       matrices.py:25
-  ADD(x8, x3, 2560);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //   750 ldy y5, [scratch+2560]                       matrices.py:25
-  ADD(x11, x3, 2816);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //   752 ldy y7, [scratch+2816]                       matrices.py:25
-  ADD(x10, x3, 2880);
-  AMX(1, x10); //   754 ldy y0, [scratch+2880]                       matrices.py:25
-  ADD(x6, x13, 192);
-  AMX(1, x6); //   756 ldy y3, [scratch+2688]                       matrices.py:25
-  ADD(x9, x7, 256);
-  AMX(1, x9); //   758 ldy y6, [scratch+2624]                       matrices.py:25
-  MOVK(x15, 0xe142, 0);
-  AMX(14, x15); //   887 mac16 z[0::2] += x[504] (*) y[322]           toeplitz.py:42
-  MOVK(x12, 0xd8c2, 0);
-  AMX(14, x12); //   891 mac16 z[0::2] += x[502] (*) y[194]           toeplitz.py:42
-  ADD(x13, x15, -3968);
-  AMX(14, x13); //   895 mac16 z[0::2] += x[500] (*) y[450]           toeplitz.py:42
-  ADD(x7, x3, 2944);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   760 ldy y1, [scratch+2944]                       matrices.py:25
-  ADD(x5, x5, 576);
-  AMX(1, x5); //   762 ldy y2, [scratch+3008]                       matrices.py:25
-  MOVK(x15, 0xc842, 0);
-  AMX(14, x15); //   899 mac16 z[0::2] += x[498] (*) y[66]            toeplitz.py:42
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x400, 16);
-  AMX(8, x16); //   908 extrh x[384] = z[0]                          toeplitz.py:56
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x680, 16);
-  AMX(8, x14); //   909 extrh x[192] = z[40]                         toeplitz.py:56
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x620, 16);
-  AMX(8, x8); //   910 extrh y[64] = z[34]                          toeplitz.py:56
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x600, 16);
-  AMX(8, x11); //   911 extrh x[128] = z[32]                         toeplitz.py:56
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x6a0, 16);
-  AMX(8, x10); //   912 extrh y[128] = z[42]                         toeplitz.py:56
-  MOVZ(x6, 0xc060, 0);
-  MOVK(x6, 0x262, 16);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   926 vecint z[38] += x[176] + y[96]               toeplitz.py:68
-  AMX(4, x4); //   908 ldz z0, [constants]                          strides.py:19
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x640, 16);
-  AMX(8, x9); //   913 extrh x[256] = z[36]                         toeplitz.py:56
-  ADD(x12, x4, 0);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //   796 ldy y5, [constants]                          strides.py:19
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x6c0, 16);
-  AMX(8, x13); //   914 extrh x[320] = z[44]                         toeplitz.py:56
-  MOVZ(x7, 0x1400, 0);
-  MOVK(x7, 0x5a0, 16);
-  AMX(8, x7); //   915 extrh y[0] = z[26]                           toeplitz.py:56
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x520, 16);
-  AMX(8, x5); //   916 extrh y[448] = z[18]                         toeplitz.py:56
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x480, 16);
-  AMX(8, x15); //   917 extrh x[448] = z[8]                          toeplitz.py:56
+  AMX(4, x7); //     3 ldz z6, [s+48]                               strides.py:13
+  ADD(x8, x2, 64);
+  MOVK(x8, 0x800, 48);
+  AMX(4, x8); //     4 ldz z8, [s+64]                               strides.py:13
+  ADD(x9, x2, 80);
+  MOVK(x9, 0xa00, 48);
+  AMX(4, x9); //     5 ldz z10, [s+80]                              strides.py:13
+  ADD(x10, x2, 96);
+  MOVK(x10, 0xc00, 48);
+  AMX(4, x10); //     6 ldz z12, [s+96]                              strides.py:13
+  ADD(x11, x2, 112);
+  MOVK(x11, 0xe00, 48);
+  AMX(4, x11); //     7 ldz z14, [s+112]                             strides.py:13
+  ADD(x12, x2, 128);
+  MOVK(x12, 0x1000, 48);
+  AMX(4, x12); //     8 ldz z16, [s+128]                             strides.py:13
+  ADD(x13, x2, 144);
+  MOVK(x13, 0x1200, 48);
+  AMX(4, x13); //     9 ldz z18, [s+144]                             strides.py:13
+  ADD(x14, x2, 160);
+  MOVK(x14, 0x1400, 48);
+  AMX(4, x14); //    10 ldz z20, [s+160]                             strides.py:13
+  ADD(x15, x2, 176);
+  MOVK(x15, 0x1600, 48);
+  AMX(4, x15); //    11 ldz z22, [s+176]                             strides.py:13
+  ADD(x16, x2, 192);
+  MOVK(x16, 0x1800, 48);
+  AMX(4, x16); //    12 ldz z24, [s+192]                             strides.py:13
+  ADD(x5, x2, 208);
+  MOVK(x5, 0x1a00, 48);
+  AMX(4, x5); //    13 ldz z26, [s+208]                             strides.py:13
+  ADD(x6, x2, 224);
+  MOVK(x6, 0x1c00, 48);
+  AMX(4, x6); //    14 ldz z28, [s+224]                             strides.py:13
+  ADD(x7, x2, 240);
+  MOVK(x7, 0x1e00, 48);
+  AMX(4, x7); //    15 ldz z30, [s+240]                             strides.py:13
+  ADD(x8, x2, 256);
+  MOVK(x8, 0x2000, 48);
+  AMX(4, x8); //    16 ldz z32, [s+256]                             strides.py:13
+  ADD(x9, x2, 272);
+  MOVK(x9, 0x2200, 48);
+  AMX(4, x9); //    17 ldz z34, [s+272]                             strides.py:13
+  ADD(x10, x2, 288);
+  MOVK(x10, 0x2400, 48);
+  AMX(4, x10); //    18 ldz z36, [s+288]                             strides.py:13
+  ADD(x11, x2, 304);
+  MOVK(x11, 0x2600, 48);
+  AMX(4, x11); //    19 ldz z38, [s+304]                             strides.py:13
+  ADD(x12, x2, 320);
+  MOVK(x12, 0x2800, 48);
+  AMX(4, x12); //    20 ldz z40, [s+320]                             strides.py:13
+  ADD(x13, x2, 336);
+  MOVK(x13, 0x2a00, 48);
+  AMX(4, x13); //    21 ldz z42, [s+336]                             strides.py:13
+  ADD(x14, x2, 352);
+  MOVK(x14, 0x2c00, 48);
+  AMX(4, x14); //    22 ldz z44, [s+352]                             strides.py:13
+  ADD(x15, x2, 368);
+  MOVK(x15, 0x2e00, 48);
+  AMX(4, x15); //    23 ldz z46, [s+368]                             strides.py:13
+  ADD(x16, x2, 384);
+  MOVK(x16, 0x3000, 48);
+  AMX(4, x16); //    24 ldz z48, [s+384]                             strides.py:13
+  ADD(x5, x2, 400);
+  MOVK(x5, 0x3200, 48);
+  AMX(4, x5); //    25 ldz z50, [s+400]                             strides.py:13
+  ADD(x6, x2, 416);
+  MOVK(x6, 0x3400, 48);
+  AMX(4, x6); //    26 ldz z52, [s+416]                             strides.py:13
+  ADD(x7, x2, 432);
+  MOVK(x7, 0x3600, 48);
+  AMX(4, x7); //    27 ldz z54, [s+432]                             strides.py:13
+  ADD(x8, x2, 448);
+  MOVK(x8, 0x3800, 48);
+  AMX(4, x8); //    28 ldz z56, [s+448]                             strides.py:13
+  ADD(x9, x2, 464);
+  MOVK(x9, 0x3a00, 48);
+  AMX(4, x9); //    29 ldz z58, [s+464]                             strides.py:13
+  ADD(x10, x2, 480);
+  MOVK(x10, 0x3c00, 48);
+  AMX(4, x10); //    30 ldz z60, [s+480]                             strides.py:13
+  ADD(x11, x2, 496);
+  MOVK(x11, 0x3e00, 48);
+  AMX(4, x11); //    31 ldz z62, [s+496]                             strides.py:13
+  ADD(x12, x2, 512);
+  ADD(x13, x3, 64);
+  ADD(x14, x4, 0);
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x400, 16);
   MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x580, 16);
-  AMX(8, x16); //   918 extrh x[64] = z[24]                          toeplitz.py:56
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x500, 16);
-  AMX(8, x14); //   919 extrh x[0] = z[16]                           toeplitz.py:56
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x4a0, 16);
-  AMX(8, x8); //   920 extrh y[384] = z[10]                         toeplitz.py:56
-  MOVK(x6, 0xc1a0, 0);
-  MOVK(x6, 0xe7, 16);
-  AMX(18, x6); //   934 vecint z[14] += x[496] + y[416]              toeplitz.py:68
-  ADD(x11, x6, 3712);
-  ADD(x11, x11, 16379904);
-  AMX(18, x11); //   932 vecint z[30] += x[112] + y[32]               toeplitz.py:68
-  MOVK(x6, 0x4000, 0);
-  MOVK(x6, 0x264, 16);
-  MOVK(x6, 0x5, 32);
-  AMX(18, x6); //   930 vecint z[38] += x[272] + 0                   toeplitz.py:69
-  AMX(0, x12); //   836 ldx x5, [constants]                          strides.py:19
-  ADD(x10, x11, -3648);
-  ADD(x10, x10, -8450048);
-  AMX(18, x10); //   933 vecint z[22] += x[48] + y[480]               toeplitz.py:68
-  ADD(x9, x8, -8388608);
-  AMX(8, x9); //   921 extrh y[384] = z[2]                          toeplitz.py:56
-  ADD(x13, x5, -8388608);
-  AMX(8, x13); //   922 extrh y[448] = z[10]                         toeplitz.py:56
-  MOVK(x11, 0xc1a0, 0);
-  MOVK(x11, 0x66, 16);
-  AMX(18, x11); //   936 vecint z[6] += x[432] + y[416]               toeplitz.py:68
-  ADD(x7, x16, -12582912);
-  AMX(8, x7); //   923 extrh x[64] = z[12]                          toeplitz.py:56
+  MOVK(x16, 0x420, 16);
   MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x540, 16);
-  AMX(8, x5); //   924 extrh x[128] = z[20]                         toeplitz.py:56
-  MOVK(x6, 0xe1, 16);
-  AMX(18, x6); //   941 vecint z[14] += x[80] + 0                    toeplitz.py:69
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //   864 ldx x7, [constants]                          strides.py:19
-  ADD(x15, x0, 256);
-  MOVK(x15, 0x2600, 48);
-  AMX(5, x15); //   941 stz z38, [out+256]                           saber.py:51
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x720, 16);
-  AMX(8, x16); //   925 extrh y[192] = z[50]                         toeplitz.py:56
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x700, 16);
-  AMX(8, x14); //   926 extrh x[256] = z[48]                         toeplitz.py:56
-  MOVK(x10, 0xc0a0, 0);
-  MOVK(x10, 0x2e3, 16);
-  AMX(18, x10); //   942 vecint z[46] += x[240] + y[160]              toeplitz.py:68
-  ADD(x8, x14, -64);
-  AMX(8, x8); //   927 extrh x[192] = z[48]                         toeplitz.py:56
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x7a0, 16);
-  AMX(8, x9); //   928 extrh y[256] = z[58]                         toeplitz.py:56
-  ADD(x13, x14, 8388608);
-  AMX(8, x13); //   929 extrh x[256] = z[56]                         toeplitz.py:56
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x440, 16);
-  AMX(8, x11); //   930 extrh x[0] = z[4]                            toeplitz.py:56
-  ADD(x7, x6, -8454144);
-  AMX(18, x7); //   944 vecint z[6] += x[16] + 0                     toeplitz.py:69
-  ADD(x5, x0, 0);
-  MOVK(x5, 0x600, 48);
-  AMX(5, x5); //   953 stz z6, [out]                                saber.py:51
-  ADD(x6, x10, 64);
-  ADD(x6, x6, 8388608);
-  AMX(18, x6); //   943 vecint z[54] += x[240] + y[224]              toeplitz.py:68
-  ADD(x12, x0, 64);
-  MOVK(x12, 0xe00, 48);
-  AMX(5, x12); //   950 stz z14, [out+64]                            saber.py:51
-  MOVK(x10, 0xc120, 0);
-  MOVK(x10, 0x3e4, 16);
-  AMX(18, x10); //   945 vecint z[62] += x[304] + y[288]              toeplitz.py:68
-  ADD(x15, x8, 4194304);
-  AMX(8, x15); //   931 extrh x[192] = z[52]                         toeplitz.py:56
+  MOVK(x5, 0x440, 16);
+  MOVZ(x6, 0x2, 0);
+  do { // for i0 < 2
+    AMX(1, x4); //    18 ldy y0, [constants]                          saber.py:70
+    AMX(9, x15); //    37 extrv x[0] = z[0::2, 0]                      saber.py:69
+    AMX(9, x16); //    38 extrv x[64] = z[0::2, 1]                     saber.py:69
+    AMX(9, x5); //    39 extrv x[128] = z[0::2, 2]                    saber.py:69
+    MOVZ(x7, 0x10c0, 0);
+    MOVK(x7, 0x460, 16);
+    AMX(9, x7); //    40 extrv x[192] = z[0::2, 3]                    saber.py:69
+    MOVZ(x8, 0x1100, 0);
+    MOVK(x8, 0x480, 16);
+    AMX(9, x8); //    41 extrv x[256] = z[0::2, 4]                    saber.py:69
+    MOVZ(x9, 0x1140, 0);
+    MOVK(x9, 0x4a0, 16);
+    AMX(9, x9); //    42 extrv x[320] = z[0::2, 5]                    saber.py:69
+    MOVZ(x10, 0x1180, 0);
+    MOVK(x10, 0x4c0, 16);
+    AMX(9, x10); //    43 extrv x[384] = z[0::2, 6]                    saber.py:69
+    MOVZ(x11, 0x11c0, 0);
+    MOVK(x11, 0x4e0, 16);
+    AMX(9, x11); //    44 extrv x[448] = z[0::2, 7]                    saber.py:69
+    AMX(4, x12); //    44 ldz z0, [s+512*i0+512]                       strides.py:13
+    ADD(x7, x12, 16);
+    MOVK(x7, 0x200, 48);
+    AMX(4, x7); //    45 ldz z2, [s+512*i0+528]                       strides.py:13
+    ADD(x8, x12, 32);
+    MOVK(x8, 0x400, 48);
+    AMX(4, x8); //    46 ldz z4, [s+512*i0+544]                       strides.py:13
+    ADD(x9, x12, 48);
+    MOVK(x9, 0x600, 48);
+    AMX(4, x9); //    47 ldz z6, [s+512*i0+560]                       strides.py:13
+    ADD(x10, x12, 64);
+    MOVK(x10, 0x800, 48);
+    AMX(4, x10); //    48 ldz z8, [s+512*i0+576]                       strides.py:13
+    ADD(x11, x12, 80);
+    MOVK(x11, 0xa00, 48);
+    AMX(4, x11); //    49 ldz z10, [s+512*i0+592]                      strides.py:13
+    ADD(x7, x12, 96);
+    MOVK(x7, 0xc00, 48);
+    AMX(4, x7); //    50 ldz z12, [s+512*i0+608]                      strides.py:13
+    ADD(x8, x12, 112);
+    MOVK(x8, 0xe00, 48);
+    AMX(4, x8); //    51 ldz z14, [s+512*i0+624]                      strides.py:13
+    ADD(x9, x12, 128);
+    MOVK(x9, 0x1000, 48);
+    AMX(4, x9); //    52 ldz z16, [s+512*i0+640]                      strides.py:13
+    ADD(x10, x12, 144);
+    MOVK(x10, 0x1200, 48);
+    AMX(4, x10); //    53 ldz z18, [s+512*i0+656]                      strides.py:13
+    ADD(x11, x12, 160);
+    MOVK(x11, 0x1400, 48);
+    AMX(4, x11); //    54 ldz z20, [s+512*i0+672]                      strides.py:13
+    ADD(x7, x12, 176);
+    MOVK(x7, 0x1600, 48);
+    AMX(4, x7); //    55 ldz z22, [s+512*i0+688]                      strides.py:13
+    ADD(x8, x12, 192);
+    MOVK(x8, 0x1800, 48);
+    AMX(4, x8); //    56 ldz z24, [s+512*i0+704]                      strides.py:13
+    ADD(x9, x12, 208);
+    MOVK(x9, 0x1a00, 48);
+    AMX(4, x9); //    57 ldz z26, [s+512*i0+720]                      strides.py:13
+    ADD(x10, x12, 224);
+    MOVK(x10, 0x1c00, 48);
+    AMX(4, x10); //    58 ldz z28, [s+512*i0+736]                      strides.py:13
+    ADD(x11, x12, 240);
+    MOVK(x11, 0x1e00, 48);
+    AMX(4, x11); //    59 ldz z30, [s+512*i0+752]                      strides.py:13
+    ADD(x7, x12, 256);
+    MOVK(x7, 0x2000, 48);
+    AMX(4, x7); //    60 ldz z32, [s+512*i0+768]                      strides.py:13
+    ADD(x8, x12, 272);
+    MOVK(x8, 0x2200, 48);
+    AMX(4, x8); //    61 ldz z34, [s+512*i0+784]                      strides.py:13
+    ADD(x9, x12, 288);
+    MOVK(x9, 0x2400, 48);
+    AMX(4, x9); //    62 ldz z36, [s+512*i0+800]                      strides.py:13
+    ADD(x10, x12, 304);
+    MOVK(x10, 0x2600, 48);
+    AMX(4, x10); //    63 ldz z38, [s+512*i0+816]                      strides.py:13
+    ADD(x11, x12, 320);
+    MOVK(x11, 0x2800, 48);
+    AMX(4, x11); //    64 ldz z40, [s+512*i0+832]                      strides.py:13
+    ADD(x7, x12, 336);
+    MOVK(x7, 0x2a00, 48);
+    AMX(4, x7); //    65 ldz z42, [s+512*i0+848]                      strides.py:13
+    ADD(x8, x12, 352);
+    MOVK(x8, 0x2c00, 48);
+    AMX(4, x8); //    66 ldz z44, [s+512*i0+864]                      strides.py:13
+    MOVZ(x9, 0x810, 16);
+    MOVK(x9, 0x8000, 48);
+    AMX(14, x9); //    54 mac16 z[1] = x[0] * y[0]                     saber.py:70
+    AMX(2, x13); //    54 stx x0, [scratch+1024*i0+64]                 saber.py:70
+    MOVK(x9, 0x911, 16);
+    AMX(14, x9); //    55 mac16 z[17] = x[64] * y[0]                   saber.py:70
+    ADD(x10, x13, 128);
+    MOVK(x10, 0x100, 48);
+    AMX(2, x10); //    55 stx x1, [scratch+1024*i0+192]                saber.py:70
+    MOVK(x9, 0xa12, 16);
+    AMX(14, x9); //    56 mac16 z[33] = x[128] * y[0]                  saber.py:70
+    ADD(x11, x13, 256);
+    MOVK(x11, 0x200, 48);
+    AMX(2, x11); //    56 stx x2, [scratch+1024*i0+320]                saber.py:70
+    MOVK(x9, 0xb13, 16);
+    AMX(14, x9); //    57 mac16 z[49] = x[192] * y[0]                  saber.py:70
+    ADD(x7, x13, 384);
+    MOVK(x7, 0x300, 48);
+    AMX(2, x7); //    57 stx x3, [scratch+1024*i0+448]                saber.py:70
+    MOVK(x9, 0x834, 16);
+    AMX(14, x9); //    58 mac16 z[3] = x[256] * y[0]                   saber.py:70
+    ADD(x8, x13, 512);
+    MOVK(x8, 0x400, 48);
+    AMX(2, x8); //    58 stx x4, [scratch+1024*i0+576]                saber.py:70
+    MOVK(x9, 0x935, 16);
+    AMX(14, x9); //    59 mac16 z[19] = x[320] * y[0]                  saber.py:70
+    ADD(x10, x13, 640);
+    MOVK(x10, 0x500, 48);
+    AMX(2, x10); //    59 stx x5, [scratch+1024*i0+704]                saber.py:70
+    MOVK(x9, 0xa36, 16);
+    AMX(14, x9); //    60 mac16 z[35] = x[384] * y[0]                  saber.py:70
+    ADD(x11, x13, 768);
+    MOVK(x11, 0x600, 48);
+    AMX(2, x11); //    60 stx x6, [scratch+1024*i0+832]                saber.py:70
+    MOVK(x9, 0xb37, 16);
+    AMX(14, x9); //    61 mac16 z[51] = x[448] * y[0]                  saber.py:70
+    ADD(x7, x13, 896);
+    MOVK(x7, 0x700, 48);
+    AMX(2, x7); //    61 stx x7, [scratch+1024*i0+960]                saber.py:70
+    ADD(x8, x12, 368);
+    MOVK(x8, 0x2e00, 48);
+    AMX(4, x8); //    67 ldz z46, [s+512*i0+880]                      strides.py:13
+    ADD(x10, x12, 384);
+    MOVK(x10, 0x3000, 48);
+    AMX(4, x10); //    68 ldz z48, [s+512*i0+896]                      strides.py:13
+    ADD(x11, x12, 400);
+    MOVK(x11, 0x3200, 48);
+    AMX(4, x11); //    69 ldz z50, [s+512*i0+912]                      strides.py:13
+    ADD(x9, x12, 416);
+    MOVK(x9, 0x3400, 48);
+    AMX(4, x9); //    70 ldz z52, [s+512*i0+928]                      strides.py:13
+    ADD(x7, x12, 432);
+    MOVK(x7, 0x3600, 48);
+    AMX(4, x7); //    71 ldz z54, [s+512*i0+944]                      strides.py:13
+    ADD(x8, x12, 448);
+    MOVK(x8, 0x3800, 48);
+    AMX(4, x8); //    72 ldz z56, [s+512*i0+960]                      strides.py:13
+    ADD(x10, x13, -64);
+    MOVK(x10, 0x100, 48);
+    AMX(5, x10); //    62 stz z1, [scratch+1024*i0]                    saber.py:70
+    ADD(x11, x13, 64);
+    MOVK(x11, 0x1100, 48);
+    AMX(5, x11); //    63 stz z17, [scratch+1024*i0+128]               saber.py:70
+    ADD(x9, x13, 192);
+    MOVK(x9, 0x2100, 48);
+    AMX(5, x9); //    64 stz z33, [scratch+1024*i0+256]               saber.py:70
+    ADD(x7, x13, 320);
+    MOVK(x7, 0x3100, 48);
+    AMX(5, x7); //    65 stz z49, [scratch+1024*i0+384]               saber.py:70
+    ADD(x8, x13, 448);
+    MOVK(x8, 0x300, 48);
+    AMX(5, x8); //    66 stz z3, [scratch+1024*i0+512]                saber.py:70
+    ADD(x10, x13, 576);
+    MOVK(x10, 0x1300, 48);
+    AMX(5, x10); //    67 stz z19, [scratch+1024*i0+640]               saber.py:70
+    ADD(x11, x13, 704);
+    MOVK(x11, 0x2300, 48);
+    AMX(5, x11); //    68 stz z35, [scratch+1024*i0+768]               saber.py:70
+    ADD(x9, x13, 832);
+    MOVK(x9, 0x3300, 48);
+    AMX(5, x9); //    69 stz z51, [scratch+1024*i0+896]               saber.py:70
+    ADD(x7, x12, 464);
+    MOVK(x7, 0x3a00, 48);
+    AMX(4, x7); //    73 ldz z58, [s+512*i0+976]                      strides.py:13
+    ADD(x8, x12, 480);
+    MOVK(x8, 0x3c00, 48);
+    AMX(4, x8); //    74 ldz z60, [s+512*i0+992]                      strides.py:13
+    ADD(x10, x12, 496);
+    MOVK(x10, 0x3e00, 48);
+    AMX(4, x10); //    75 ldz z62, [s+512*i0+1008]                     strides.py:13
+    ADD(x12, x12, 512);
+    ADD(x13, x13, 1024);
+  } while (AGAIN(x6));
+  ADD(x6, x4, 0);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //   108 ldy y3, [constants]                          saber.py:70
+  ADD(x15, x15, 320);
+  AMX(9, x15); //   125 extrv x[320] = z[0::2, 0]                    saber.py:69
+  ADD(x16, x16, 384);
+  AMX(9, x16); //   126 extrv x[448] = z[0::2, 1]                    saber.py:69
+  ADD(x5, x1, 448);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //   109 ldx x2, [b+448]                              saber.py:56
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x440, 16);
+  AMX(9, x12); //   127 extrv x[64] = z[0::2, 2]                     saber.py:69
+  AMX(1, x4); //   115 ldy y0, [constants]                          saber.py:56
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x460, 16);
+  AMX(9, x14); //   128 extrv x[384] = z[0::2, 3]                    saber.py:69
+  ADD(x13, x1, 960);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //   110 ldx x4, [b+960]                              saber.py:56
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x480, 16);
+  AMX(9, x11); //   129 extrv x[192] = z[0::2, 4]                    saber.py:69
+  ADD(x9, x1, 1472);
+  AMX(0, x9); //   111 ldx x0, [b+1472]                             saber.py:56
+  MOVZ(x7, 0x954, 16);
+  MOVK(x7, 0x8000, 48);
+  AMX(14, x7); //   116 mac16 z[21] = x[256] * y[0]                  saber.py:56
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x4a0, 16);
+  AMX(9, x8); //   130 extrv x[256] = z[0::2, 5]                    saber.py:69
+  MOVK(x7, 0x852, 16);
+  AMX(14, x7); //   117 mac16 z[5] = x[128] * y[0]                   saber.py:56
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x4c0, 16);
+  AMX(9, x10); //   131 extrv x[128] = z[0::2, 6]                    saber.py:69
+  MOVK(x7, 0xa50, 16);
+  AMX(14, x7); //   118 mac16 z[37] = x[0] * y[0]                    saber.py:56
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x4e0, 16);
+  AMX(9, x6); //   132 extrv x[0] = z[0::2, 7]                      saber.py:69
+  ADD(x15, x3, 3328);
+  MOVK(x15, 0x1500, 48);
+  AMX(5, x15); //   122 stz z21, [scratch+3328]                      saber.py:56
+  ADD(x16, x3, 3200);
+  MOVK(x16, 0x500, 48);
+  AMX(5, x16); //   123 stz z5, [scratch+3200]                       saber.py:56
+  ADD(x5, x3, 3456);
+  MOVK(x5, 0x2500, 48);
+  AMX(5, x5); //   124 stz z37, [scratch+3456]                      saber.py:56
+  MOVK(x7, 0xc0, 0);
+  MOVK(x7, 0x815, 16);
+  AMX(14, x7); //   142 mac16 z[1] = x[320] * y[192]                 saber.py:70
+  ADD(x12, x16, -1088);
+  AMX(2, x12); //   142 stx x5, [scratch+2112]                       saber.py:70
+  MOVK(x7, 0x917, 16);
+  AMX(14, x7); //   143 mac16 z[17] = x[448] * y[192]                saber.py:70
+  ADD(x14, x3, 2240);
+  MOVK(x14, 0x700, 48);
+  AMX(2, x14); //   143 stx x7, [scratch+2240]                       saber.py:70
+  ADD(x13, x7, 16384000);
+  AMX(14, x13); //   144 mac16 z[33] = x[64] * y[192]                 saber.py:70
+  ADD(x11, x3, 2368);
+  MOVK(x11, 0x100, 48);
+  AMX(2, x11); //   144 stx x1, [scratch+2368]                       saber.py:70
+  MOVK(x7, 0xb16, 16);
+  AMX(14, x7); //   145 mac16 z[49] = x[384] * y[192]                saber.py:70
+  ADD(x9, x3, 2496);
+  MOVK(x9, 0x600, 48);
+  AMX(2, x9); //   145 stx x6, [scratch+2496]                       saber.py:70
+  MOVK(x7, 0x833, 16);
+  AMX(14, x7); //   146 mac16 z[3] = x[192] * y[192]                 saber.py:70
+  ADD(x8, x3, 2624);
+  MOVK(x8, 0x300, 48);
+  AMX(2, x8); //   146 stx x3, [scratch+2624]                       saber.py:70
+  ADD(x10, x13, -14483456);
+  AMX(14, x10); //   147 mac16 z[19] = x[256] * y[192]                saber.py:70
+  ADD(x6, x3, 2752);
+  MOVK(x6, 0x400, 48);
+  AMX(2, x6); //   147 stx x4, [scratch+2752]                       saber.py:70
+  ADD(x15, x11, -320);
+  AMX(5, x15); //   148 stz z1, [scratch+2048]                       saber.py:70
+  ADD(x16, x13, 2162688);
+  AMX(14, x16); //   149 mac16 z[35] = x[128] * y[192]                saber.py:70
+  ADD(x5, x3, 2880);
+  MOVK(x5, 0x200, 48);
+  AMX(2, x5); //   148 stx x2, [scratch+2880]                       saber.py:70
+  ADD(x12, x3, 2176);
+  MOVK(x12, 0x1100, 48);
+  AMX(5, x12); //   150 stz z17, [scratch+2176]                      saber.py:70
+  MOVK(x13, 0xb30, 16);
+  AMX(14, x13); //   151 mac16 z[51] = x[0] * y[192]                  saber.py:70
+  ADD(x14, x3, 3008);
+  AMX(2, x14); //   149 stx x0, [scratch+3008]                       saber.py:70
+  ADD(x11, x3, 2304);
+  MOVK(x11, 0x2100, 48);
+  AMX(5, x11); //   152 stz z33, [scratch+2304]                      saber.py:70
+  ADD(x9, x3, 2432);
+  MOVK(x9, 0x3100, 48);
+  AMX(5, x9); //   153 stz z49, [scratch+2432]                      saber.py:70
+  ADD(x7, x8, -64);
+  AMX(5, x7); //   154 stz z3, [scratch+2560]                       saber.py:70
+  ADD(x8, x3, 2688);
+  MOVK(x8, 0x1300, 48);
+  AMX(5, x8); //   155 stz z19, [scratch+2688]                      saber.py:70
+  ADD(x10, x3, 2816);
+  MOVK(x10, 0x2300, 48);
+  AMX(5, x10); //   156 stz z35, [scratch+2816]                      saber.py:70
+  ADD(x6, x3, 2944);
+  MOVK(x6, 0x3300, 48);
+  AMX(5, x6); //   157 stz z51, [scratch+2944]                      saber.py:70
+  MOVZ(x15, 0x3810, 16);
+  AMX(14, x15); //   158 mac16 z[1::2] = 0 (*) 0                      toeplitz.py:27
+  ADD(x16, x3, 8);
+  MOVZ(x5, 0x32, 0);
+  MOVK(x5, 0x11, 16);
+  ADD(x12, x3, 3200);
+  ADD(x13, x1, 0);
+  MOVK(x13, 0x100, 48);
+  ADD(x14, x1, 64);
+  MOVK(x14, 0x200, 48);
+  ADD(x11, x1, 128);
+  MOVK(x11, 0x300, 48);
+  MOVZ(x9, 0x8, 0);
+  do { // for i0 < 8
+    AMX(0, x12); //   154 ldx x0, [scratch+3200]                       saber.py:56
+    AMX(0, x13); //   132 ldx x1, [b]                                  saber.py:56
+    AMX(1, x16); //   133 ldy y0, [scratch+128*i0+8]                   matrices.py:25
+    ADD(x7, x16, 64);
+    MOVK(x7, 0x100, 48);
+    AMX(1, x7); //   135 ldy y1, [scratch+128*i0+72]                  matrices.py:25
+    AMX(14, x5); //   162 mac16 z[1::2] += x[64] (*) y[50] ...         toeplitz.py:42
+    AMX(0, x14); //   137 ldx x2, [b+64]                               saber.py:56
+    ADD(x8, x5, 4088);
+    ADD(x8, x8, 61440);
+    AMX(14, x8); //   166 mac16 z[1::2] += x[128] (*) y[42] ...        toeplitz.py:42
+    AMX(0, x11); //   143 ldx x3, [b+128]                              saber.py:56
+    ADD(x10, x5, 4080);
+    ADD(x10, x10, 126976);
+    AMX(14, x10); //   170 mac16 z[1::2] += x[192] (*) y[34] ...        toeplitz.py:42
+    ADD(x6, x1, 192);
+    MOVK(x6, 0x400, 48);
+    AMX(0, x6); //   144 ldx x4, [b+192]                              saber.py:56
+    ADD(x15, x5, 4072);
+    ADD(x15, x15, 192512);
+    AMX(14, x15); //   174 mac16 z[1::2] += x[256] (*) y[26] ...        toeplitz.py:42
+    ADD(x7, x1, 256);
+    MOVK(x7, 0x500, 48);
+    AMX(0, x7); //   145 ldx x5, [b+256]                              saber.py:56
+    ADD(x6, x5, 4064);
+    ADD(x6, x6, 258048);
+    AMX(14, x6); //   178 mac16 z[1::2] += x[320] (*) y[18] ...        toeplitz.py:42
+    ADD(x7, x1, 320);
+    MOVK(x7, 0x600, 48);
+    AMX(0, x7); //   146 ldx x6, [b+320]                              saber.py:56
+    ADD(x7, x5, 4056);
+    ADD(x7, x7, 323584);
+    AMX(14, x7); //   182 mac16 z[1::2] += x[384] (*) y[10] ...        toeplitz.py:42
+    ADD(x7, x1, 384);
+    MOVK(x7, 0x700, 48);
+    AMX(0, x7); //   147 ldx x7, [b+384]                              saber.py:56
+    ADD(x7, x5, 4048);
+    ADD(x7, x7, 389120);
+    AMX(14, x7); //   186 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
+    ADD(x16, x16, 128);
+    ADD(x5, x5, -2048);
+  } while (AGAIN(x9));
+  ADD(x9, x3, 0);
+  MOVZ(x12, 0x2, 0);
+  MOVK(x12, 0x11, 16);
+  ADD(x13, x1, 384);
+  ADD(x16, x1, 448);
+  MOVK(x16, 0x100, 48);
+  MOVZ(x5, 0x8, 0);
+  do { // for i0 < 8
+    AMX(0, x13); //   310 ldx x0, [b+384]                              saber.py:56
+    AMX(0, x16); //   311 ldx x1, [b+448]                              saber.py:56
+    AMX(1, x9); //   312 ldy y0, [scratch+128*i0]                     matrices.py:25
+    ADD(x14, x9, 64);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //   313 ldy y1, [scratch+128*i0+64]                  matrices.py:25
+    AMX(14, x12); //   386 mac16 z[1::2] += x[64] (*) y[2] ...          toeplitz.py:42
+    ADD(x9, x9, 128);
+    ADD(x12, x12, -2048);
+  } while (AGAIN(x5));
+  ADD(x11, x3, 1032);
+  MOVZ(x7, 0x32, 0);
+  MOVK(x7, 0x11, 16);
+  ADD(x5, x3, 3328);
+  ADD(x13, x16, 64);
+  ADD(x16, x1, 576);
+  MOVK(x16, 0x200, 48);
+  ADD(x9, x1, 640);
+  MOVK(x9, 0x300, 48);
+  MOVZ(x14, 0x8, 0);
+  do { // for i0 < 8
+    AMX(0, x5); //   355 ldx x0, [scratch+3328]                       saber.py:56
+    AMX(0, x13); //   356 ldx x1, [b+512]                              saber.py:56
+    AMX(1, x11); //   357 ldy y0, [scratch+128*i0+1032]                matrices.py:25
+    ADD(x12, x11, 64);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //   361 ldy y1, [scratch+128*i0+1096]                matrices.py:25
+    AMX(14, x7); //   418 mac16 z[1::2] += x[64] (*) y[50] ...         toeplitz.py:42
+    AMX(0, x16); //   363 ldx x2, [b+576]                              saber.py:56
+    ADD(x8, x7, 4088);
+    ADD(x8, x8, 61440);
+    AMX(14, x8); //   422 mac16 z[1::2] += x[128] (*) y[42] ...        toeplitz.py:42
+    AMX(0, x9); //   364 ldx x3, [b+640]                              saber.py:56
+    ADD(x10, x7, 4080);
+    ADD(x10, x10, 126976);
+    AMX(14, x10); //   426 mac16 z[1::2] += x[192] (*) y[34] ...        toeplitz.py:42
+    ADD(x12, x1, 704);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //   365 ldx x4, [b+704]                              saber.py:56
+    ADD(x15, x7, 4072);
+    ADD(x15, x15, 192512);
+    AMX(14, x15); //   430 mac16 z[1::2] += x[256] (*) y[26] ...        toeplitz.py:42
+    ADD(x12, x1, 768);
+    MOVK(x12, 0x500, 48);
+    AMX(0, x12); //   366 ldx x5, [b+768]                              saber.py:56
+    ADD(x6, x7, 4064);
+    ADD(x6, x6, 258048);
+    AMX(14, x6); //   434 mac16 z[1::2] += x[320] (*) y[18] ...        toeplitz.py:42
+    ADD(x12, x1, 832);
+    MOVK(x12, 0x600, 48);
+    AMX(0, x12); //   367 ldx x6, [b+832]                              saber.py:56
+    ADD(x12, x7, 4056);
+    ADD(x12, x12, 323584);
+    AMX(14, x12); //   438 mac16 z[1::2] += x[384] (*) y[10] ...        toeplitz.py:42
+    ADD(x12, x1, 896);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //   368 ldx x7, [b+896]                              saber.py:56
+    ADD(x12, x7, 4048);
+    ADD(x12, x12, 389120);
+    AMX(14, x12); //   442 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
+    ADD(x11, x11, 128);
+    ADD(x7, x7, -2048);
+  } while (AGAIN(x14));
+  ADD(x14, x3, 1024);
+  MOVZ(x5, 0x2, 0);
+  MOVK(x5, 0x11, 16);
+  ADD(x13, x1, 896);
+  ADD(x11, x1, 960);
+  MOVK(x11, 0x100, 48);
+  MOVZ(x7, 0x8, 0);
+  do { // for i0 < 8
+    AMX(0, x13); //   566 ldx x0, [b+896]                              saber.py:56
+    AMX(0, x11); //   567 ldx x1, [b+960]                              saber.py:56
+    AMX(1, x14); //   568 ldy y0, [scratch+128*i0+1024]                matrices.py:25
+    ADD(x16, x14, 64);
+    MOVK(x16, 0x100, 48);
+    AMX(1, x16); //   569 ldy y1, [scratch+128*i0+1088]                matrices.py:25
+    AMX(14, x5); //   642 mac16 z[1::2] += x[64] (*) y[2] ...          toeplitz.py:42
+    ADD(x14, x14, 128);
+    ADD(x5, x5, -2048);
+  } while (AGAIN(x7));
+  ADD(x9, x3, 2056);
+  MOVZ(x12, 0x32, 0);
+  MOVK(x12, 0x11, 16);
+  ADD(x7, x3, 3456);
+  ADD(x13, x11, 64);
+  ADD(x11, x1, 1088);
+  MOVK(x11, 0x200, 48);
+  ADD(x14, x1, 1152);
+  MOVK(x14, 0x300, 48);
+  MOVZ(x16, 0x8, 0);
+  do { // for i0 < 8
+    AMX(0, x7); //   611 ldx x0, [scratch+3456]                       saber.py:56
+    AMX(0, x13); //   612 ldx x1, [b+1024]                             saber.py:56
+    AMX(1, x9); //   613 ldy y0, [scratch+128*i0+2056]                matrices.py:25
+    ADD(x5, x9, 64);
+    MOVK(x5, 0x100, 48);
+    AMX(1, x5); //   617 ldy y1, [scratch+128*i0+2120]                matrices.py:25
+    AMX(14, x12); //   674 mac16 z[1::2] += x[64] (*) y[50] ...         toeplitz.py:42
+    AMX(0, x11); //   619 ldx x2, [b+1088]                             saber.py:56
+    ADD(x8, x12, 4088);
+    ADD(x8, x8, 61440);
+    AMX(14, x8); //   678 mac16 z[1::2] += x[128] (*) y[42] ...        toeplitz.py:42
+    AMX(0, x14); //   620 ldx x3, [b+1152]                             saber.py:56
+    ADD(x10, x12, 4080);
+    ADD(x10, x10, 126976);
+    AMX(14, x10); //   682 mac16 z[1::2] += x[192] (*) y[34] ...        toeplitz.py:42
+    ADD(x5, x1, 1216);
+    MOVK(x5, 0x400, 48);
+    AMX(0, x5); //   621 ldx x4, [b+1216]                             saber.py:56
+    ADD(x15, x12, 4072);
+    ADD(x15, x15, 192512);
+    AMX(14, x15); //   686 mac16 z[1::2] += x[256] (*) y[26] ...        toeplitz.py:42
+    ADD(x8, x1, 1280);
+    MOVK(x8, 0x500, 48);
+    AMX(0, x8); //   622 ldx x5, [b+1280]                             saber.py:56
+    ADD(x6, x12, 4064);
+    ADD(x6, x6, 258048);
+    AMX(14, x6); //   690 mac16 z[1::2] += x[320] (*) y[18] ...        toeplitz.py:42
+    ADD(x10, x1, 1344);
+    MOVK(x10, 0x600, 48);
+    AMX(0, x10); //   623 ldx x6, [b+1344]                             saber.py:56
+    ADD(x5, x12, 4056);
+    ADD(x5, x5, 323584);
+    AMX(14, x5); //   694 mac16 z[1::2] += x[384] (*) y[10] ...        toeplitz.py:42
+    ADD(x15, x1, 1408);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //   624 ldx x7, [b+1408]                             saber.py:56
+    ADD(x8, x12, 4048);
+    ADD(x8, x8, 389120);
+    AMX(14, x8); //   698 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
+    ADD(x9, x9, 128);
+    ADD(x12, x12, -2048);
+  } while (AGAIN(x16));
+  ADD(x16, x3, 2048);
+  MOVZ(x7, 0x2, 0);
+  MOVK(x7, 0x11, 16);
+  ADD(x13, x1, 1408);
+  ADD(x9, x1, 1472);
+  MOVK(x9, 0x100, 48);
+  MOVZ(x12, 0x8, 0);
+  do { // for i0 < 8
+    AMX(0, x13); //   822 ldx x0, [b+1408]                             saber.py:56
+    AMX(0, x9); //   823 ldx x1, [b+1472]                             saber.py:56
+    AMX(1, x16); //   824 ldy y0, [scratch+128*i0+2048]                matrices.py:25
+    ADD(x11, x16, 64);
+    MOVK(x11, 0x100, 48);
+    AMX(1, x11); //   825 ldy y1, [scratch+128*i0+2112]                matrices.py:25
+    AMX(14, x7); //   898 mac16 z[1::2] += x[64] (*) y[2] ...          toeplitz.py:42
+    ADD(x16, x16, 128);
+    ADD(x7, x7, -2048);
+  } while (AGAIN(x12));
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x710, 16);
+  AMX(8, x14); //   932 extrh x[384] = z[49]                         toeplitz.py:56
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x410, 16);
+  AMX(8, x6); //   933 extrh x[0] = z[1]                            toeplitz.py:56
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x430, 16);
+  AMX(8, x10); //   934 extrh y[64] = z[3]                           toeplitz.py:56
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x730, 16);
+  AMX(8, x5); //   935 extrh y[448] = z[51]                         toeplitz.py:56
+  ADD(x15, x4, 64);
+  MOVK(x15, 0x100, 48);
+  AMX(4, x15); //   936 ldz z1, [constants+64]                       toeplitz.py:55
+  ADD(x8, x4, 64);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //   873 ldx x7, [constants+64]                       toeplitz.py:55
+  ADD(x12, x4, 64);
+  AMX(1, x12); //   880 ldy y0, [constants+64]                       toeplitz.py:55
+  MOVZ(x13, 0xc020, 0);
+  MOVK(x13, 0x17, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   951 vecint z[1] += x[496] + y[32]                toeplitz.py:68
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x7b0, 16);
+  AMX(8, x9); //   937 extrh y[0] = z[59]                           toeplitz.py:56
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x790, 16);
+  AMX(8, x16); //   938 extrh x[448] = z[57]                         toeplitz.py:56
+  MOVK(x13, 0xc1e0, 0);
+  MOVK(x13, 0x376, 16);
+  AMX(18, x13); //   955 vecint z[55] += x[432] + y[480]              toeplitz.py:68
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x490, 16);
+  AMX(8, x11); //   939 extrh x[64] = z[9]                           toeplitz.py:56
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x4b0, 16);
+  AMX(8, x7); //   940 extrh y[128] = z[11]                         toeplitz.py:56
+  MOVK(x13, 0xc060, 0);
+  MOVK(x13, 0x70, 16);
+  AMX(18, x13); //   957 vecint z[7] += x[48] + y[96]                 toeplitz.py:68
+  AMX(0, x12); //   899 ldx x0, [constants+64]                       toeplitz.py:55
+  AMX(1, x15); //   906 ldy y1, [constants+64]                       toeplitz.py:55
+  MOVK(x13, 0xc020, 0);
+  MOVK(x13, 0x3f7, 16);
+  AMX(18, x13); //   956 vecint z[63] += x[496] + y[32]               toeplitz.py:68
+  ADD(x14, x16, -4194304);
+  AMX(8, x14); //   941 extrh x[448] = z[53]                         toeplitz.py:56
+  MOVK(x6, 0x7d0, 16);
+  AMX(8, x6); //   942 extrh x[0] = z[61]                           toeplitz.py:56
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x690, 16);
+  AMX(8, x10); //   943 extrh x[320] = z[41]                         toeplitz.py:56
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x6b0, 16);
+  AMX(8, x5); //   944 extrh y[384] = z[43]                         toeplitz.py:56
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x610, 16);
+  AMX(8, x8); //   945 extrh x[256] = z[33]                         toeplitz.py:56
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x630, 16);
+  AMX(8, x9); //   946 extrh y[320] = z[35]                         toeplitz.py:56
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x590, 16);
+  AMX(8, x16); //   947 extrh x[192] = z[25]                         toeplitz.py:56
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x5b0, 16);
+  AMX(8, x11); //   948 extrh y[256] = z[27]                         toeplitz.py:56
+  MOVK(x13, 0xc120, 0);
+  MOVK(x13, 0x1f3, 16);
+  AMX(18, x13); //   965 vecint z[31] += x[240] + y[288]              toeplitz.py:68
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x530, 16);
+  AMX(8, x7); //   949 extrh y[192] = z[19]                         toeplitz.py:56
+  MOVK(x13, 0xc1a0, 0);
+  MOVK(x13, 0x2f5, 16);
+  AMX(18, x13); //   961 vecint z[47] += x[368] + y[416]              toeplitz.py:68
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x510, 16);
+  AMX(8, x12); //   950 extrh x[128] = z[17]                         toeplitz.py:56
+  MOVK(x13, 0xc0e0, 0);
+  MOVK(x13, 0x172, 16);
+  AMX(18, x13); //   967 vecint z[23] += x[176] + y[224]              toeplitz.py:68
+  ADD(x14, x16, -4194304);
+  AMX(8, x14); //   951 extrh x[192] = z[21]                         toeplitz.py:56
+  ADD(x6, x13, -64);
+  ADD(x6, x6, -8454144);
+  AMX(18, x6); //   968 vecint z[15] += x[112] + y[160]              toeplitz.py:68
+  ADD(x10, x12, -12582912);
+  AMX(8, x10); //   952 extrh x[128] = z[5]                          toeplitz.py:56
+  AMX(0, x15); //   942 ldx x1, [constants+64]                       toeplitz.py:55
+  MOVK(x13, 0x4000, 0);
+  MOVK(x13, 0x3f0, 16);
+  MOVK(x13, 0x5, 32);
+  AMX(18, x13); //   960 vecint z[63] += x[16] + 0                    saber.py:74
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x410, 16);
+  AMX(8, x5); //   957 extrh y[0] = z[1]                            toeplitz.py:69
+  MOVK(x13, 0x3f1, 16);
+  MOVK(x13, 0x8000, 32);
+  AMX(18, x13); //   974 vecint z[63] -= x[80] + y[0]                 saber.py:74
+  ADD(x8, x0, 448);
+  MOVK(x8, 0x3f00, 48);
+  AMX(5, x8); //   980 stz z63, [out+448]                           saber.py:51
+  ADD(x9, x10, -64);
+  AMX(8, x9); //   953 extrh x[64] = z[5]                           toeplitz.py:56
+  ADD(x16, x12, -4194304);
+  AMX(8, x16); //   954 extrh x[128] = z[13]                         toeplitz.py:56
+  MOVK(x13, 0xf2, 16);
+  MOVK(x13, 0x5, 32);
+  AMX(18, x13); //   972 vecint z[15] += x[144] + 0                   toeplitz.py:69
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x6d0, 16);
+  AMX(8, x11); //   955 extrh x[384] = z[45]                         toeplitz.py:56
+  ADD(x7, x13, -8454144);
+  AMX(18, x7); //   971 vecint z[7] += x[80] + 0                     toeplitz.py:69
+  MOVK(x13, 0x2f6, 16);
+  AMX(18, x13); //   973 vecint z[47] += x[400] + 0                   toeplitz.py:69
+  ADD(x12, x0, 320);
+  MOVK(x12, 0x2f00, 48);
+  AMX(5, x12); //   979 stz z47, [out+320]                           saber.py:51
   MOVK(x6, 0xc160, 0);
-  MOVK(x6, 0x5, 16);
-  AMX(18, x6); //   935 vecint z[0] += x[368] + y[352]               toeplitz.py:68
-  ADD(x16, x14, 12582912);
-  AMX(8, x16); //   932 extrh x[256] = z[60]                         toeplitz.py:56
-  MOVK(x7, 0x363, 16);
-  AMX(18, x7); //   950 vecint z[54] += x[208] + 0                   toeplitz.py:69
-  MOVK(x8, 0x5c0, 16);
-  AMX(8, x8); //   933 extrh x[192] = z[28]                         toeplitz.py:56
-  MOVK(x7, 0x162, 16);
-  AMX(18, x7); //   951 vecint z[22] += x[144] + 0                   toeplitz.py:69
-  MOVK(x7, 0x3e4, 16);
-  AMX(18, x7); //   952 vecint z[62] += x[272] + 0                   saber.py:74
-  MOVZ(x14, 0x1580, 0);
-  MOVK(x14, 0x400, 16);
-  AMX(8, x14); //   944 extrh y[384] = z[0]                          toeplitz.py:69
-  MOVK(x13, 0x640, 16);
-  AMX(8, x13); //   934 extrh x[256] = z[36]                         toeplitz.py:56
-  MOVK(x7, 0x1e3, 16);
-  AMX(18, x7); //   953 vecint z[30] += x[208] + 0                   toeplitz.py:69
-  MOVK(x10, 0x4180, 0);
-  MOVK(x10, 0x3e7, 16);
-  MOVK(x10, 0x8000, 32);
-  AMX(18, x10); //   958 vecint z[62] -= x[464] + y[384]              saber.py:74
-  ADD(x9, x15, -64);
-  AMX(8, x9); //   935 extrh x[128] = z[52]                         toeplitz.py:56
-  ADD(x11, x0, 192);
-  MOVK(x11, 0x1e00, 48);
-  AMX(5, x11); //   962 stz z30, [out+192]                           saber.py:51
-  ADD(x5, x0, 448);
-  MOVK(x5, 0x3e00, 48);
-  AMX(5, x5); //   967 stz z62, [out+448]                           saber.py:51
-  ADD(x12, x0, 128);
-  MOVK(x12, 0x1600, 48);
-  AMX(5, x12); //   960 stz z22, [out+128]                           saber.py:51
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x6c0, 16);
-  AMX(8, x15); //   936 extrh x[64] = z[44]                          toeplitz.py:56
-  ADD(x6, x0, 384);
-  MOVK(x6, 0x3600, 48);
-  AMX(5, x6); //   959 stz z54, [out+384]                           saber.py:51
-  ADD(x16, x7, 16646144);
-  AMX(18, x16); //   954 vecint z[46] += x[80] + 0                    toeplitz.py:69
-  ADD(x8, x0, 320);
-  MOVK(x8, 0x2e00, 48);
-  AMX(5, x8); //   963 stz z46, [out+320]                           saber.py:51
+  MOVK(x6, 0x274, 16);
+  AMX(18, x6); //   963 vecint z[39] += x[304] + y[352]              toeplitz.py:68
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x650, 16);
+  AMX(8, x14); //   956 extrh x[320] = z[37]                         toeplitz.py:56
+  MOVK(x7, 0x377, 16);
+  AMX(18, x7); //   959 vecint z[55] += x[464] + 0                   toeplitz.py:69
+  ADD(x10, x0, 384);
+  MOVK(x10, 0x3700, 48);
+  AMX(5, x10); //   966 stz z55, [out+384]                           saber.py:51
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x5d0, 16);
+  AMX(8, x15); //   958 extrh x[256] = z[29]                         toeplitz.py:56
+  MOVK(x13, 0x173, 16);
+  AMX(18, x13); //   975 vecint z[23] += x[208] + 0                   toeplitz.py:69
+  ADD(x5, x0, 64);
+  MOVK(x5, 0xf00, 48);
+  AMX(5, x5); //   978 stz z15, [out+64]                            saber.py:51
+  ADD(x8, x0, 128);
+  MOVK(x8, 0x1700, 48);
+  AMX(5, x8); //   981 stz z23, [out+128]                           saber.py:51
+  MOVK(x7, 0x1f4, 16);
+  AMX(18, x7); //   976 vecint z[31] += x[272] + 0                   toeplitz.py:69
+  ADD(x9, x0, 192);
+  MOVK(x9, 0x1f00, 48);
+  AMX(5, x9); //   982 stz z31, [out+192]                           saber.py:51
+  MOVK(x13, 0x275, 16);
+  AMX(18, x13); //   977 vecint z[39] += x[336] + 0                   toeplitz.py:69
+  ADD(x16, x0, 256);
+  MOVK(x16, 0x2700, 48);
+  AMX(5, x16); //   983 stz z39, [out+256]                           saber.py:51
+  ADD(x11, x0, 0);
+  MOVK(x11, 0x700, 48);
+  AMX(5, x11); //   984 stz z7, [out]                                saber.py:51
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

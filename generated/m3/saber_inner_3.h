@@ -3,8 +3,8 @@
 // out = Σⱼ b[j]·s[j] mod (2¹⁶, x²⁵⁶ + 1).
 //
 // Choice: ways = 1
-// Choice: transposition = pairs
-// Valid on M1, M2, M3, M4. Work 964; 930 cycles a call, modelled and not measured.
+// Choice: transposition = rows
+// Valid on M1, M2, M3, M4. Work 999; 962 cycles a call, modelled and not measured.
 
 #ifndef AMX_SABER_INNER_3_M3_H
 #define AMX_SABER_INNER_3_M3_H
@@ -21,7 +21,7 @@
 #endif
 #endif
 
-#define AMX_SABER_INNER_3_M3_SCRATCH_BYTES 3200
+#define AMX_SABER_INNER_3_M3_SCRATCH_BYTES 3584
 #define AMX_SABER_INNER_3_M3_VALID_ON 0xf // 1 for M1, 2 for M2, 4 for M3, 8 for M4
 
 #ifdef __cplusplus

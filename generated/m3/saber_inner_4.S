@@ -3,8 +3,8 @@
 // out = Σⱼ b[j]·s[j] mod (2¹⁶, x²⁵⁶ + 1).
 //
 // Choice: ways = 1
-// Choice: transposition = pairs
-// Valid on M1, M2, M3, M4. Work 1266; 1221 cycles a call, modelled and not measured.
+// Choice: transposition = rows
+// Valid on M1, M2, M3, M4. Work 1313; 1262 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = b, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -61,1854 +61,863 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  movz x5, #0x1003, lsl #32
-  movk x5, #0x2, lsl #48
-  .inst 0x00201285 //    16 matint z[0::4].32b = 0                       strides.py:19
-  .inst 0x00201002 //     0 ldx x0, [s]                                  strides.py:19
-  add x6, x2, #64
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //     2 ldx x1, [s+64]                               strides.py:19
-  add x7, x5, #512, lsl #12
-  .inst 0x00201287 //    38 matint z[2::4].32b = 0                       strides.py:19
-  add x8, x2, #128
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //     4 ldx x2, [s+128]                              strides.py:19
-  add x9, x2, #192
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //     6 ldx x3, [s+192]                              strides.py:19
-  add x10, x5, #256, lsl #12
-  .inst 0x0020128a //     7 matint z[1::4].32b = 0                       strides.py:19
-  add x11, x2, #256
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //     8 ldx x4, [s+256]                              strides.py:19
-  add x12, x2, #320
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //    10 ldx x5, [s+320]                              strides.py:19
-  movz x13, #0x4000, lsl #16
-  movk x13, #0x5, lsl #32
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //    25 vecint z[0] += x[0].zip4 + 0                 strides.py:21
-  add x14, x2, #384
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //    12 ldx x6, [s+384]                              strides.py:19
-  add x15, x13, #1032, lsl #12
-  .inst 0x0020124f //    26 vecint z[4] += x[32].zip4 + 0                strides.py:21
-  add x16, x2, #448
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //    14 ldx x7, [s+448]                              strides.py:19
-  add x5, x13, #2064, lsl #12
-  .inst 0x00201245 //    27 vecint z[8] += x[64].zip4 + 0                strides.py:21
-  add x6, x13, #3096, lsl #12
-  .inst 0x00201246 //    29 vecint z[12] += x[96].zip4 + 0               strides.py:21
-  add x7, x2, #512
-  .inst 0x00201027 //    16 ldy y0, [s+512]                              strides.py:19
-  movk x13, #0x4102, lsl #16
-  .inst 0x0020124d //    30 vecint z[16] += x[128].zip4 + 0              strides.py:21
-  add x8, x5, #3096, lsl #12
-  .inst 0x00201248 //    31 vecint z[20] += x[160].zip4 + 0              strides.py:21
-  add x9, x2, #576
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //    18 ldy y1, [s+576]                              strides.py:19
-  movk x5, #0x4183, lsl #16
-  .inst 0x00201245 //    32 vecint z[24] += x[192].zip4 + 0              strides.py:21
-  movk x13, #0x4204, lsl #16
-  .inst 0x0020124d //    33 vecint z[32] += x[256].zip4 + 0              strides.py:21
-  add x10, x2, #640
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //    20 ldy y2, [s+640]                              strides.py:19
-  movk x6, #0x41c3, lsl #16
-  .inst 0x00201246 //    34 vecint z[28] += x[224].zip4 + 0              strides.py:21
-  movk x5, #0x4285, lsl #16
-  .inst 0x00201245 //    35 vecint z[40] += x[320].zip4 + 0              strides.py:21
-  .inst 0x00201004 //    22 ldx x0, [constants]                          strides.py:19
-  movk x15, #0x4244, lsl #16
-  .inst 0x0020124f //    36 vecint z[36] += x[288].zip4 + 0              strides.py:21
-  add x11, x2, #704
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //    24 ldy y3, [s+704]                              strides.py:19
-  add x12, x2, #768
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //    26 ldy y4, [s+768]                              strides.py:19
-  movk x13, #0x4306, lsl #16
-  .inst 0x0020124d //    37 vecint z[48] += x[384].zip4 + 0              strides.py:21
-  movk x6, #0x42c5, lsl #16
-  .inst 0x00201246 //    42 vecint z[44] += x[352].zip4 + 0              strides.py:21
-  add x14, x2, #832
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //    28 ldy y5, [s+832]                              strides.py:19
-  movk x5, #0x4387, lsl #16
-  .inst 0x00201245 //    43 vecint z[56] += x[448].zip4 + 0              strides.py:21
-  movk x8, #0x4346, lsl #16
-  .inst 0x00201248 //    44 vecint z[52] += x[416].zip4 + 0              strides.py:21
-  add x16, x2, #896
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //    30 ldy y6, [s+896]                              strides.py:19
-  movk x13, #0x1020, lsl #16
-  movk x13, #0x4, lsl #32
-  .inst 0x0020124d //    45 vecint z[2] += 0 + y[0].zip4                 strides.py:21
-  add x7, x2, #960
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //    32 ldy y7, [s+960]                              strides.py:19
-  add x9, x13, #64
-  add x9, x9, #2048, lsl #12
-  .inst 0x00201249 //    46 vecint z[10] += 0 + y[64].zip4               strides.py:21
-  add x10, x13, #32
-  add x10, x10, #1024, lsl #12
-  .inst 0x0020124a //    47 vecint z[6] += 0 + y[32].zip4                strides.py:21
-  add x15, x2, #1024
-  .inst 0x0020102f //    34 ldy y0, [s+1024]                             strides.py:19
-  movk x13, #0x80
-  movk x13, #0x1120, lsl #16
-  .inst 0x0020124d //    48 vecint z[18] += 0 + y[128].zip4              strides.py:21
-  add x11, x9, #32
-  add x11, x11, #1024, lsl #12
-  .inst 0x0020124b //    49 vecint z[14] += 0 + y[96].zip4               strides.py:21
-  add x12, x2, #1088
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //    36 ldy y1, [s+1088]                             strides.py:19
-  movk x6, #0x43c7, lsl #16
-  .inst 0x00201246 //    50 vecint z[60] += x[480].zip4 + 0              strides.py:21
-  movk x9, #0xc0
-  movk x9, #0x11a0, lsl #16
-  .inst 0x00201249 //    51 vecint z[26] += 0 + y[192].zip4              strides.py:21
-  movk x10, #0xa0
-  movk x10, #0x1160, lsl #16
-  .inst 0x0020124a //    52 vecint z[22] += 0 + y[160].zip4              strides.py:21
-  add x14, x2, #1152
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //    38 ldy y2, [s+1152]                             strides.py:19
-  movk x13, #0x100
-  movk x13, #0x1220, lsl #16
-  .inst 0x0020124d //    53 vecint z[34] += 0 + y[256].zip4              strides.py:21
-  add x5, x9, #32
-  add x5, x5, #1024, lsl #12
-  .inst 0x00201245 //    54 vecint z[30] += 0 + y[224].zip4              strides.py:21
-  add x8, x2, #1216
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //    40 ldy y3, [s+1216]                             strides.py:19
-  movz x16, #0x4040
-  movk x16, #0x400, lsl #16
-  .inst 0x00201130 //    59 extrv x[64] = z[0::4, 0].32b                 strides.py:23
-  movz x7, #0x4080
-  movk x7, #0x480, lsl #16
-  .inst 0x00201127 //    60 extrv x[128] = z[0::4, 2].32b                strides.py:23
-  movk x9, #0x140
-  movk x9, #0x12a0, lsl #16
-  .inst 0x00201249 //    55 vecint z[42] += 0 + y[320].zip4              strides.py:21
-  movk x10, #0x120
-  movk x10, #0x1260, lsl #16
-  .inst 0x0020124a //    56 vecint z[38] += 0 + y[288].zip4              strides.py:21
-  add x15, x2, #1280
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //    42 ldy y4, [s+1280]                             strides.py:19
-  movk x11, #0x180
-  movk x11, #0x1320, lsl #16
-  .inst 0x0020124b //    57 vecint z[50] += 0 + y[384].zip4              strides.py:21
-  add x12, x13, #96
-  add x12, x12, #3072, lsl #12
-  .inst 0x0020124c //    58 vecint z[46] += 0 + y[352].zip4              strides.py:21
-  add x6, x4, #64
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //    44 ldy y5, [constants+64]                       saber.py:70
-  movk x13, #0x1c0
-  movk x13, #0x13a0, lsl #16
-  .inst 0x0020124d //    61 vecint z[58] += 0 + y[448].zip4              strides.py:21
-  movz x14, #0x40c0
-  movk x14, #0x500, lsl #16
-  .inst 0x0020112e //    62 extrv x[192] = z[0::4, 4].32b                strides.py:23
-  movk x5, #0x0
-  movk x5, #0x1010, lsl #16
-  .inst 0x00201245 //    63 vecint z[1] += 0 + y[0].zip4                 strides.py:21
-  movz x8, #0x4100
-  movk x8, #0x580, lsl #16
-  .inst 0x00201128 //    64 extrv x[256] = z[0::4, 6].32b                strides.py:23
-  movk x9, #0x40
-  movk x9, #0x1090, lsl #16
-  .inst 0x00201249 //    65 vecint z[9] += 0 + y[64].zip4                strides.py:21
-  movz x16, #0x4140
-  movk x16, #0x600, lsl #16
-  .inst 0x00201130 //    66 extrv x[320] = z[0::4, 8].32b                strides.py:23
-  add x7, x3, #192
-  movk x7, #0x200, lsl #48
-  .inst 0x00201047 //    74 stx x2, [scratch+192]                        saber.py:70
-  movz x10, #0x4180
-  movk x10, #0x680, lsl #16
-  .inst 0x0020112a //    67 extrv x[384] = z[0::4, 10].32b               strides.py:23
-  movk x11, #0x20
-  movk x11, #0x1050, lsl #16
-  .inst 0x0020124b //    68 vecint z[5] += 0 + y[32].zip4                strides.py:21
-  .inst 0x00201024 //    46 ldy y0, [constants]                          strides.py:19
-  add x15, x12, #64
-  add x15, x15, #2048, lsl #12
-  .inst 0x0020124f //    69 vecint z[54] += 0 + y[416].zip4              strides.py:21
-  movk x12, #0x1e0
-  movk x12, #0x13e0, lsl #16
-  .inst 0x0020124c //    70 vecint z[62] += 0 + y[480].zip4              strides.py:21
-  movz x6, #0x140
-  movk x6, #0x831, lsl #16
-  movk x6, #0x8000, lsl #48
-  .inst 0x002011c6 //    73 mac16 z[3] = x[64] * y[320]                  saber.py:70
-  add x13, x3, #64
-  movk x13, #0x100, lsl #48
-  .inst 0x0020104d //    73 stx x1, [scratch+64]                         saber.py:70
-  movz x14, #0x4040
-  movk x14, #0x7a0, lsl #16
-  .inst 0x0020112e //    79 extrv x[64] = z[2::4, 14].32b                strides.py:23
-  movz x5, #0x4000
-  movk x5, #0x420, lsl #16
-  .inst 0x00201125 //    80 extrv x[0] = z[2::4, 0].32b                  strides.py:23
-  add x8, x6, #1088, lsl #12
-  .inst 0x002011c8 //    81 mac16 z[7] = x[320] * y[320]                 saber.py:70
-  add x9, x3, #704
-  movk x9, #0x600, lsl #48
-  .inst 0x00201049 //    81 stx x6, [scratch+704]                        saber.py:70
-  movk x11, #0x100
-  movk x11, #0x1210, lsl #16
-  .inst 0x0020124b //    71 vecint z[33] += 0 + y[256].zip4              strides.py:21
-  add x16, x3, #0
-  movk x16, #0x300, lsl #48
-  .inst 0x002010b0 //    82 stz z3, [scratch]                            saber.py:70
-  add x7, x3, #576
-  movk x7, #0x500, lsl #48
-  .inst 0x00201047 //    80 stx x5, [scratch+576]                        saber.py:70
-  movk x6, #0x976, lsl #16
-  .inst 0x002011c6 //    82 mac16 z[23] = x[384] * y[320]                saber.py:70
-  add x10, x10, #2048, lsl #12
-  .inst 0x0020112a //    72 extrv x[384] = z[0::4, 12].32b               strides.py:23
-  add x15, x2, #1472
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //    49 ldy y7, [s+1472]                             strides.py:19
-  add x12, x9, #128
-  .inst 0x0020104c //    86 stx x6, [scratch+832]                        saber.py:70
-  movz x13, #0x41c0
-  movk x13, #0x780, lsl #16
-  .inst 0x0020112d //    74 extrv x[448] = z[0::4, 14].32b               strides.py:23
-  sub x14, x11, #32
-  sub x14, x14, #1024, lsl #12
-  .inst 0x0020124e //    75 vecint z[29] += 0 + y[224].zip4              strides.py:21
-  sub x5, x6, #1088, lsl #12
-  .inst 0x002011c5 //    76 mac16 z[19] = x[128] * y[320]                saber.py:70
-  add x8, x6, #3024, lsl #12
-  .inst 0x002011c8 //    77 mac16 z[35] = x[192] * y[320]                saber.py:70
-  add x9, x2, #1408
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //    54 ldy y6, [s+1408]                             strides.py:19
-  movk x6, #0xb34, lsl #16
-  .inst 0x002011c6 //    78 mac16 z[51] = x[256] * y[320]                saber.py:70
-  movz x11, #0x4080
-  movk x11, #0x520, lsl #16
-  .inst 0x0020112b //    83 extrv x[128] = z[2::4, 4].32b                strides.py:23
-  add x16, x5, #3328, lsl #12
-  .inst 0x002011d0 //    97 mac16 z[32] = x[128] * y[320]                saber.py:70
-  movk x5, #0xb41, lsl #16
-  .inst 0x002011c5 //    93 mac16 z[52] = x[64] * y[320]                 saber.py:70
-  add x7, x3, #512
-  movk x7, #0x700, lsl #48
-  .inst 0x002010a7 //    90 stz z7, [scratch+512]                        saber.py:70
-  movk x6, #0x800, lsl #16
-  .inst 0x002011c6 //    94 mac16 z[0] = x[0] * y[320]                   saber.py:70
-  add x10, x8, #1072, lsl #12
-  .inst 0x002011ca //    86 mac16 z[39] = x[384] * y[320]                saber.py:70
-  add x15, x3, #1344
-  movk x15, #0x200, lsl #48
-  .inst 0x0020104f //    97 stx x2, [scratch+1344]                       saber.py:70
-  movk x14, #0x1e0
-  movk x14, #0x13d0, lsl #16
-  .inst 0x0020124e //    84 vecint z[61] += 0 + y[480].zip4              strides.py:21
-  add x12, x3, #128
-  movk x12, #0x1300, lsl #48
-  .inst 0x002010ac //    85 stz z19, [scratch+128]                       saber.py:70
-  movk x14, #0xc0
-  movk x14, #0x1190, lsl #16
-  .inst 0x0020124e //    85 vecint z[25] += 0 + y[192].zip4              strides.py:21
-  sub x13, x14, #96
-  sub x13, x13, #3072, lsl #12
-  .inst 0x0020124d //    87 vecint z[13] += 0 + y[96].zip4               strides.py:21
-  movk x14, #0x1c0
-  movk x14, #0x1390, lsl #16
-  .inst 0x0020124e //    88 vecint z[57] += 0 + y[448].zip4              strides.py:21
-  add x8, x3, #256
-  movk x8, #0x2300, lsl #48
-  .inst 0x002010a8 //    86 stz z35, [scratch+256]                       saber.py:70
-  sub x9, x11, #2048, lsl #12
-  .inst 0x00201129 //    89 extrv x[128] = z[2::4, 2].32b                strides.py:23
-  movk x5, #0x902, lsl #16
-  .inst 0x002011c5 //   105 mac16 z[16] = x[128] * y[320]                saber.py:70
-  add x11, x13, #64
-  add x11, x11, #2048, lsl #12
-  .inst 0x0020124b //    90 vecint z[21] += 0 + y[160].zip4              strides.py:21
-  movk x6, #0xb77, lsl #16
-  .inst 0x002011c6 //    91 mac16 z[55] = x[448] * y[320]                saber.py:70
-  add x16, x3, #640
-  movk x16, #0x1700, lsl #48
-  .inst 0x002010b0 //    91 stz z23, [scratch+640]                       saber.py:70
-  add x7, x3, #896
-  movk x7, #0x3700, lsl #48
-  .inst 0x002010a7 //   100 stz z55, [scratch+896]                       saber.py:70
-  add x10, x3, #768
-  movk x10, #0x2700, lsl #48
-  .inst 0x002010aa //    95 stz z39, [scratch+768]                       saber.py:70
-  movk x13, #0x1a0
-  movk x13, #0x1350, lsl #16
-  .inst 0x0020124d //    92 vecint z[53] += 0 + y[416].zip4              strides.py:21
-  movz x15, #0x4180
-  movk x15, #0x6a0, lsl #16
-  .inst 0x0020112f //    95 extrv x[384] = z[2::4, 10].32b               strides.py:23
-  add x12, x5, #1088, lsl #12
-  .inst 0x002011cc //   109 mac16 z[20] = x[384] * y[320]                saber.py:70
-  add x14, x3, #960
-  movk x14, #0x700, lsl #48
-  .inst 0x0020104e //    89 stx x7, [scratch+960]                        saber.py:70
-  add x8, x3, #1728
-  movk x8, #0x600, lsl #48
-  .inst 0x00201048 //   110 stx x6, [scratch+1728]                       saber.py:70
-  movz x9, #0x41c0
-  movk x9, #0x5a0, lsl #16
-  .inst 0x00201129 //    96 extrv x[448] = z[2::4, 6].32b                strides.py:23
-  movk x5, #0xb07, lsl #16
-  .inst 0x002011c5 //   110 mac16 z[48] = x[448] * y[320]                saber.py:70
-  sub x11, x11, #32
-  sub x11, x11, #1024, lsl #12
-  .inst 0x0020124b //    98 vecint z[17] += 0 + y[128].zip4              strides.py:21
-  add x6, x2, #1536
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //    82 ldy y2, [s+1536]                             strides.py:19
-  movz x16, #0x4140
-  movk x16, #0x720, lsl #16
-  .inst 0x00201130 //    99 extrv x[320] = z[2::4, 12].32b               strides.py:23
-  sub x7, x5, #3104, lsl #12
-  .inst 0x002011c7 //   113 mac16 z[36] = x[320] * y[320]                saber.py:70
-  sub x10, x15, #2048, lsl #12
-  .inst 0x0020112a //   100 extrv x[384] = z[2::4, 8].32b                strides.py:23
-  movk x5, #0x846, lsl #16
-  .inst 0x002011c5 //   114 mac16 z[4] = x[384] * y[320]                 saber.py:70
-  add x13, x2, #1344
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //    84 ldy y5, [s+1344]                             strides.py:19
-  movk x11, #0x160
-  movk x11, #0x12d0, lsl #16
-  .inst 0x0020124b //   107 vecint z[45] += 0 + y[352].zip4              strides.py:21
-  add x15, x3, #384
-  movk x15, #0x3300, lsl #48
-  .inst 0x002010af //    87 stz z51, [scratch+384]                       saber.py:70
-  movz x12, #0x30, lsl #16
-  movk x12, #0x1003, lsl #32
-  movk x12, #0x2, lsl #48
-  .inst 0x0020128c //   101 matint z[3::4].32b = 0                       strides.py:19
-  movk x11, #0x80
-  movk x11, #0x1030, lsl #16
-  .inst 0x0020124b //   106 vecint z[3] += 0 + y[128].zip4               strides.py:21
-  movk x11, #0x120
-  movk x11, #0x1250, lsl #16
-  .inst 0x0020124b //   108 vecint z[37] += 0 + y[288].zip4              strides.py:21
-  add x14, x2, #1856
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //    87 ldy y7, [s+1856]                             strides.py:19
-  add x8, x3, #1152
-  movk x8, #0x1000, lsl #48
-  .inst 0x002010a8 //   114 stz z16, [scratch+1152]                      saber.py:70
-  add x9, x11, #32
-  add x9, x9, #1024, lsl #12
-  .inst 0x00201249 //   111 vecint z[41] += 0 + y[320].zip4              strides.py:21
-  add x6, x11, #96
-  add x6, x6, #3072, lsl #12
-  .inst 0x00201246 //   112 vecint z[49] += 0 + y[384].zip4              strides.py:21
-  add x16, x13, #384
-  .inst 0x00201030 //    90 ldy y5, [s+1728]                             strides.py:19
-  add x7, x3, #1920
-  movk x7, #0x3400, lsl #48
-  .inst 0x002010a7 //   105 stz z52, [scratch+1920]                      saber.py:70
-  add x10, x3, #1984
-  movk x10, #0x100, lsl #48
-  .inst 0x0020104a //    94 stx x1, [scratch+1984]                       saber.py:70
-  add x5, x3, #1216
+  .inst 0x00201082 //     0 ldz z0, [s]                                  strides.py:13
+  add x5, x2, #16
   movk x5, #0x200, lsl #48
-  .inst 0x00201045 //   103 stx x2, [scratch+1216]                       saber.py:70
-  add x13, x2, #1600
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //    92 ldy y3, [s+1600]                             strides.py:19
-  add x15, x2, #1664
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //    95 ldy y4, [s+1664]                             strides.py:19
-  movk x11, #0x100
-  movk x11, #0x1130, lsl #16
-  .inst 0x0020124b //   118 vecint z[19] += 0 + y[256].zip4              strides.py:21
-  sub x12, x9, #3584, lsl #12
-  .inst 0x0020124c //   115 vecint z[27] += 0 + y[320].zip4              strides.py:21
-  movz x14, #0x4080
-  movk x14, #0x410, lsl #16
-  .inst 0x0020112e //   121 extrv x[128] = z[1::4, 0].32b                strides.py:23
-  add x8, x3, #1792
-  movk x8, #0x2400, lsl #48
-  .inst 0x002010a8 //   122 stz z36, [scratch+1792]                      saber.py:70
-  add x9, x2, #1792
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //    98 ldy y6, [s+1792]                             strides.py:19
-  add x6, x2, #1984
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //   100 ldy y1, [s+1984]                             strides.py:19
-  add x16, x3, #1088
-  .inst 0x00201050 //   102 stx x0, [scratch+1088]                       saber.py:70
-  movz x7, #0x4000
-  movk x7, #0x510, lsl #16
-  .inst 0x00201127 //   122 extrv x[0] = z[1::4, 4].32b                  strides.py:23
-  add x10, x11, #32
-  add x10, x10, #1024, lsl #12
-  .inst 0x0020124a //   119 vecint z[23] += 0 + y[288].zip4              strides.py:21
-  add x5, x11, #96
-  add x5, x5, #3072, lsl #12
-  .inst 0x00201245 //   123 vecint z[31] += 0 + y[352].zip4              strides.py:21
-  movk x11, #0x1a0
-  movk x11, #0x1270, lsl #16
-  .inst 0x0020124b //   124 vecint z[39] += 0 + y[416].zip4              strides.py:21
-  movk x12, #0xa0
-  movk x12, #0x1070, lsl #16
-  .inst 0x0020124c //   116 vecint z[7] += 0 + y[160].zip4               strides.py:21
-  add x13, x4, #0
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //   104 ldy y2, [constants]                          strides.py:19
-  add x15, x5, #32
-  add x15, x15, #1024, lsl #12
-  .inst 0x0020124f //   125 vecint z[35] += 0 + y[384].zip4              strides.py:21
-  add x14, x3, #1280
-  movk x14, #0x2000, lsl #48
-  .inst 0x002010ae //   106 stz z32, [scratch+1280]                      saber.py:70
-  add x8, x3, #1408
-  movk x8, #0x3000, lsl #48
-  .inst 0x002010a8 //   119 stz z48, [scratch+1408]                      saber.py:70
-  add x9, x3, #1856
-  movk x9, #0x500, lsl #48
-  .inst 0x00201049 //   114 stx x5, [scratch+1856]                       saber.py:70
-  add x6, x5, #96
-  add x6, x6, #3072, lsl #12
-  .inst 0x00201246 //   117 vecint z[43] += 0 + y[448].zip4              strides.py:21
-  add x16, x3, #320
-  movk x16, #0x300, lsl #48
-  .inst 0x00201050 //   106 stx x3, [scratch+320]                        saber.py:70
-  movz x7, #0x40c0
-  movk x7, #0x710, lsl #16
-  .inst 0x00201127 //   126 extrv x[192] = z[1::4, 12].32b               strides.py:23
-  add x10, x16, #2560
-  .inst 0x0020104a //   140 stx x3, [scratch+2880]                       saber.py:70
-  add x5, x3, #1472
-  movk x5, #0x700, lsl #48
-  .inst 0x00201045 //   111 stx x7, [scratch+1472]                       saber.py:70
-  movz x11, #0x41c0
-  movk x11, #0x610, lsl #16
-  .inst 0x0020112b //   127 extrv x[448] = z[1::4, 8].32b                strides.py:23
-  add x12, x3, #448
-  movk x12, #0x400, lsl #48
-  .inst 0x0020104c //   107 stx x4, [scratch+448]                        saber.py:70
-  movz x13, #0x4100
-  movk x13, #0x490, lsl #16
-  .inst 0x0020112d //   128 extrv x[256] = z[1::4, 2].32b                strides.py:23
-  add x15, x12, #1792
-  .inst 0x0020104f //   142 stx x4, [scratch+2240]                       saber.py:70
-  add x14, x2, #1920
-  .inst 0x0020102e //   108 ldy y0, [s+1920]                             strides.py:19
-  add x8, x6, #3648
-  add x8, x8, #2047, lsl #12
-  .inst 0x00201248 //   131 vecint z[51] += 0 + y[0].zip4                strides.py:21
-  movz x9, #0x4140
-  movk x9, #0x590, lsl #16
-  .inst 0x00201129 //   129 extrv x[320] = z[1::4, 6].32b                strides.py:23
-  add x6, x4, #64
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //   112 ldy y6, [constants+64]                       saber.py:70
-  movz x16, #0x180
-  movk x16, #0x984, lsl #16
-  movk x16, #0x8000, lsl #48
-  .inst 0x002011d0 //   142 mac16 z[24] = x[256] * y[384]                saber.py:70
-  movk x16, #0xb85, lsl #16
-  .inst 0x002011d0 //   143 mac16 z[56] = x[320] * y[384]                saber.py:70
-  movk x16, #0x8c7, lsl #16
-  .inst 0x002011d0 //   141 mac16 z[12] = x[448] * y[384]                saber.py:70
-  sub x7, x16, #1104, lsl #12
-  .inst 0x002011c7 //   135 mac16 z[8] = x[128] * y[384]                 saber.py:70
-  movk x16, #0xa80, lsl #16
-  .inst 0x002011d0 //   136 mac16 z[40] = x[0] * y[384]                  saber.py:70
-  movk x7, #0xac3, lsl #16
-  .inst 0x002011c7 //   140 mac16 z[44] = x[192] * y[384]                saber.py:70
-  add x10, x3, #2816
-  movk x10, #0x2c00, lsl #48
-  .inst 0x002010aa //   149 stz z44, [scratch+2816]                      saber.py:70
-  sub x5, x8, #3616
-  sub x5, x5, #1023, lsl #12
-  .inst 0x00201245 //   132 vecint z[47] += 0 + y[480].zip4              strides.py:21
-  movz x11, #0x4040
-  movk x11, #0x690, lsl #16
-  .inst 0x0020112b //   130 extrv x[64] = z[1::4, 10].32b                strides.py:23
-  add x12, x3, #2752
-  movk x12, #0x100, lsl #48
-  .inst 0x0020104c //   144 stx x1, [scratch+2752]                       saber.py:70
-  add x13, x3, #2496
-  movk x13, #0x500, lsl #48
-  .inst 0x0020104d //   143 stx x5, [scratch+2496]                       saber.py:70
-  add x15, x1, #0
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //   115 ldx x4, [b]                                  saber.py:56
-  sub x14, x13, #2424
-  .inst 0x0020102e //   117 ldy y5, [scratch+72]                         matrices.py:25
-  add x8, x3, #2368
-  .inst 0x00201048 //   136 stx x0, [scratch+2368]                       saber.py:70
-  add x9, x5, #3712
-  add x9, x9, #4095, lsl #12
-  .inst 0x00201249 //   133 vecint z[63] += 0 + y[96].zip4               strides.py:21
-  add x6, x1, #448
-  .inst 0x00201006 //   119 ldx x0, [b+448]                              saber.py:56
-  add x16, x3, #1664
-  movk x16, #0x1400, lsl #48
-  .inst 0x002010b0 //   118 stz z20, [scratch+1664]                      saber.py:70
-  add x7, x5, #3648
-  add x7, x7, #2047, lsl #12
-  .inst 0x00201247 //   134 vecint z[55] += 0 + y[32].zip4               strides.py:21
-  add x10, x5, #3680
-  add x10, x10, #3071, lsl #12
-  .inst 0x0020124a //   137 vecint z[59] += 0 + y[64].zip4               strides.py:21
-  add x5, x1, #960
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //   121 ldx x3, [b+960]                              saber.py:56
-  add x11, x3, #1536
-  movk x11, #0x400, lsl #48
-  .inst 0x002010ab //   123 stz z4, [scratch+1536]                       saber.py:70
-  add x12, x3, #2624
-  movk x12, #0x700, lsl #48
-  .inst 0x0020104c //   141 stx x7, [scratch+2624]                       saber.py:70
-  movk x7, #0xe0
-  movk x7, #0x10f0, lsl #16
-  .inst 0x00201247 //   120 vecint z[15] += 0 + y[224].zip4              strides.py:21
-  sub x13, x11, #1528
-  .inst 0x0020102d //   123 ldy y4, [scratch+8]                          matrices.py:25
-  add x15, x3, #2048
-  movk x15, #0x800, lsl #48
-  .inst 0x002010af //   144 stz z8, [scratch+2048]                       saber.py:70
-  sub x14, x12, #2488
-  .inst 0x0020102e //   125 ldy y7, [scratch+136]                        matrices.py:25
-  movk x9, #0xc0
-  movk x9, #0x10b0, lsl #16
-  .inst 0x00201249 //   138 vecint z[11] += 0 + y[192].zip4              strides.py:21
-  movz x8, #0x180
-  movk x8, #0x9c1, lsl #16
-  movk x8, #0x8000, lsl #48
-  .inst 0x002011c8 //   144 mac16 z[28] = x[64] * y[384]                 saber.py:70
-  movz x6, #0x41c0
-  movk x6, #0x4b0, lsl #16
-  .inst 0x00201126 //   147 extrv x[448] = z[3::4, 2].32b                strides.py:23
-  add x16, x3, #2112
-  movk x16, #0x200, lsl #48
-  .inst 0x00201050 //   137 stx x2, [scratch+2112]                       saber.py:70
-  add x10, x3, #2304
-  movk x10, #0x2800, lsl #48
-  .inst 0x002010aa //   145 stz z40, [scratch+2304]                      saber.py:70
-  add x5, x12, #640
-  .inst 0x00201045 //   162 stx x7, [scratch+3264]                       saber.py:70
-  add x11, x3, #2688
-  movk x11, #0x1c00, lsl #48
-  .inst 0x002010ab //   153 stz z28, [scratch+2688]                      saber.py:70
-  movz x12, #0x4040
-  movk x12, #0x430, lsl #16
-  .inst 0x0020112c //   148 extrv x[64] = z[3::4, 0].32b                 strides.py:23
-  add x7, x3, #1600
-  movk x7, #0x600, lsl #48
-  .inst 0x00201047 //   127 stx x6, [scratch+1600]                       saber.py:70
-  movz x13, #0x4080
-  movk x13, #0x790, lsl #16
-  .inst 0x0020112d //   139 extrv x[128] = z[1::4, 14].32b               strides.py:23
-  sub x15, x8, #784, lsl #12
-  .inst 0x002011cf //   145 mac16 z[25] = x[0] * y[384]                  saber.py:56
-  movz x14, #0x4000
-  movk x14, #0x6b0, lsl #16
-  .inst 0x0020112e //   149 extrv x[0] = z[3::4, 10].32b                 strides.py:23
-  add x9, x1, #64
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //   128 ldx x6, [b+64]                               saber.py:56
-  add x8, x3, #3776
-  .inst 0x00201048 //   163 stx x0, [scratch+3776]                       saber.py:70
-  add x6, x3, #2432
-  movk x6, #0x3800, lsl #48
-  .inst 0x002010a6 //   152 stz z56, [scratch+2432]                      saber.py:70
-  add x16, x3, #1024
-  .inst 0x002010b0 //   129 stz z0, [scratch+1024]                       saber.py:70
-  add x10, x3, #2560
-  movk x10, #0xc00, lsl #48
-  .inst 0x002010aa //   150 stz z12, [scratch+2560]                      saber.py:70
-  add x5, x3, #584
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //   130 ldy y2, [scratch+584]                        matrices.py:25
-  movk x15, #0xa93, lsl #16
-  .inst 0x002011cf //   146 mac16 z[41] = x[192] * y[384]                saber.py:56
-  sub x11, x15, #1984, lsl #12
-  .inst 0x002011cb //   162 mac16 z[33] = x[448] * y[384]                saber.py:70
-  add x12, x1, #128
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //   132 ldx x7, [b+128]                              saber.py:56
-  sub x7, x15, #1072, lsl #12
-  .inst 0x002011c7 //   163 mac16 z[37] = x[0] * y[384]                  saber.py:70
-  add x13, x3, #264
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //   134 ldy y3, [scratch+264]                        matrices.py:25
-  movz x14, #0x4140
-  movk x14, #0x530, lsl #16
-  .inst 0x0020112e //   150 extrv x[320] = z[3::4, 4].32b                strides.py:23
-  add x9, x3, #3136
-  movk x9, #0x100, lsl #48
-  .inst 0x00201049 //   164 stx x1, [scratch+3136]                       saber.py:70
-  movk x15, #0x812, lsl #16
-  .inst 0x002011cf //   153 mac16 z[1] = x[128] * y[384]                 saber.py:70
-  add x8, x7, #3152, lsl #12
-  .inst 0x002011c8 //   164 mac16 z[49] = x[320] * y[384]                saber.py:70
-  add x6, x3, #2176
-  movk x6, #0x1800, lsl #48
-  .inst 0x002010a6 //   151 stz z24, [scratch+2176]                      saber.py:70
-  movz x16, #0x132
-  movk x16, #0x804, lsl #16
-  .inst 0x002011d0 //   154 mac16 z[0::2] = x[256] (*) y[306]            toeplitz.py:42
-  movz x10, #0x4100
-  movk x10, #0x630, lsl #16
-  .inst 0x0020112a //   151 extrv x[256] = z[3::4, 8].32b                strides.py:23
-  add x5, x3, #3648
-  movk x5, #0x400, lsl #48
-  .inst 0x00201045 //   165 stx x4, [scratch+3648]                       saber.py:70
-  movz x11, #0x12a
-  movk x11, #0x6, lsl #16
-  .inst 0x002011cb //   158 mac16 z[0::2] += x[384] (*) y[298]           toeplitz.py:42
-  movz x12, #0x122
-  movk x12, #0x7, lsl #16
-  .inst 0x002011cc //   165 mac16 z[0::2] += x[448] (*) y[290]           toeplitz.py:42
-  add x7, x1, #192
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //   145 ldx x7, [b+192]                              saber.py:56
-  add x13, x1, #1984
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //   147 ldx x6, [b+1984]                             saber.py:56
-  sub x14, x9, #192
-  .inst 0x002010ae //   162 stz z1, [scratch+2944]                       saber.py:70
-  movk x15, #0x954, lsl #16
-  .inst 0x002011cf //   169 mac16 z[21] = x[256] * y[384]                saber.py:70
-  movk x8, #0x911, lsl #16
-  .inst 0x002011c8 //   170 mac16 z[17] = x[64] * y[384]                 saber.py:70
-  movz x9, #0x4000
-  movk x9, #0x5b0, lsl #16
-  .inst 0x00201129 //   152 extrv x[0] = z[3::4, 6].32b                  strides.py:23
-  movz x6, #0x4040
-  movk x6, #0x730, lsl #16
-  .inst 0x00201126 //   171 extrv x[64] = z[3::4, 12].32b                strides.py:23
-  add x16, x14, #960
-  .inst 0x00201050 //   185 stx x1, [scratch+3904]                       saber.py:70
-  add x10, x1, #64
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //   149 ldx x4, [b+64]                               saber.py:56
-  add x5, x3, #3520
-  .inst 0x00201045 //   166 stx x0, [scratch+3520]                       saber.py:70
-  add x11, x3, #3008
-  movk x11, #0x200, lsl #48
-  .inst 0x0020104b //   153 stx x2, [scratch+3008]                       saber.py:70
-  movk x15, #0x850, lsl #16
-  .inst 0x002011cf //   172 mac16 z[5] = x[0] * y[384]                   saber.py:70
-  add x12, x1, #320
-  .inst 0x0020100c //   151 ldx x0, [b+320]                              saber.py:56
-  movz x7, #0x11a
-  movk x7, #0x7, lsl #16
-  .inst 0x002011c7 //   173 mac16 z[0::2] += x[448] (*) y[282]           toeplitz.py:42
-  add x13, x1, #256
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //   154 ldx x7, [b+256]                              saber.py:56
-  sub x14, x7, #8
-  .inst 0x002011ce //   177 mac16 z[0::2] += x[448] (*) y[274]           toeplitz.py:42
-  movk x8, #0xb51, lsl #16
-  .inst 0x002011c8 //   187 mac16 z[53] = x[64] * y[384]                 saber.py:70
-  add x9, x1, #384
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //   156 ldx x1, [b+384]                              saber.py:56
-  add x6, x3, #3328
-  movk x6, #0x3100, lsl #48
-  .inst 0x002010a6 //   181 stz z49, [scratch+3328]                      saber.py:70
-  movz x16, #0x4080
-  movk x16, #0x7b0, lsl #16
-  .inst 0x00201130 //   181 extrv x[128] = z[3::4, 14].32b               strides.py:23
-  add x10, x15, #1056, lsl #12
-  .inst 0x002011ca //   196 mac16 z[9] = x[128] * y[384]                 saber.py:70
-  add x5, x16, #64
-  .inst 0x00201125 //   182 extrv x[192] = z[3::4, 14].32b               strides.py:23
-  movz x11, #0x10a
-  .inst 0x002011cb //   183 mac16 z[0::2] += x[0] (*) y[266]             toeplitz.py:42
-  add x15, x3, #200
-  .inst 0x0020102f //   158 ldy y0, [scratch+200]                        matrices.py:25
-  add x12, x3, #3968
-  movk x12, #0x900, lsl #48
-  .inst 0x002010ac //   206 stz z9, [scratch+3968]                       saber.py:70
-  movz x7, #0x102
-  movk x7, #0x1, lsl #16
-  .inst 0x002011c7 //   188 mac16 z[0::2] += x[64] (*) y[258]            toeplitz.py:42
-  movz x13, #0x1080
-  movk x13, #0x590, lsl #16
-  .inst 0x0020110d //   163 extrh x[128] = z[25]                         saber.py:56
-  add x14, x3, #4032
-  movk x14, #0x300, lsl #48
-  .inst 0x0020104e //   196 stx x3, [scratch+4032]                       saber.py:70
-  add x8, x1, #0
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //   160 ldx x3, [b]                                  saber.py:56
-  movz x9, #0xf9f2
-  movk x9, #0x2, lsl #16
-  .inst 0x002011c9 //   192 mac16 z[0::2] += x[190] (*) y[498]           toeplitz.py:42
-  add x6, x3, #3392
-  movk x6, #0x500, lsl #48
-  .inst 0x00201046 //   167 stx x5, [scratch+3392]                       saber.py:70
-  add x16, x1, #1472
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //   168 ldx x5, [b+1472]                             saber.py:56
-  movk x10, #0xb95, lsl #16
-  .inst 0x002011ca //   197 mac16 z[57] = x[320] * y[384]                saber.py:56
-  sub x5, x16, #1344
-  .inst 0x00201005 //   170 ldx x5, [b+128]                              saber.py:56
-  movz x11, #0xf9ea
-  movk x11, #0x3, lsl #16
-  .inst 0x002011cb //   198 mac16 z[0::2] += x[254] (*) y[490]           toeplitz.py:42
-  movz x15, #0xf9e2
-  movk x15, #0x4, lsl #16
-  .inst 0x002011cf //   202 mac16 z[0::2] += x[318] (*) y[482]           toeplitz.py:42
-  movk x10, #0x8d6, lsl #16
-  .inst 0x002011ca //   206 mac16 z[13] = x[384] * y[384]                saber.py:56
-  add x12, x3, #328
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //   172 ldy y4, [scratch+328]                        matrices.py:25
-  sub x7, x6, #3000
-  .inst 0x00201027 //   174 ldy y5, [scratch+392]                        matrices.py:25
-  add x13, x6, #64
-  .inst 0x002010ad //   182 stz z5, [scratch+3456]                       saber.py:70
-  add x14, x3, #520
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //   176 ldy y1, [scratch+520]                        matrices.py:25
-  add x8, x3, #3200
-  movk x8, #0x2100, lsl #48
-  .inst 0x002010a8 //   171 stz z33, [scratch+3200]                      saber.py:70
-  add x9, x3, #3072
-  movk x9, #0x1100, lsl #48
-  .inst 0x002010a9 //   187 stz z17, [scratch+3072]                      saber.py:70
-  add x6, x3, #3712
-  movk x6, #0x2500, lsl #48
-  .inst 0x002010a6 //   172 stz z37, [scratch+3712]                      saber.py:70
-  add x16, x3, #3840
-  movk x16, #0x3500, lsl #48
-  .inst 0x002010b0 //   196 stz z53, [scratch+3840]                      saber.py:70
-  add x5, x3, #3584
-  movk x5, #0x1500, lsl #48
-  .inst 0x002010a5 //   197 stz z21, [scratch+3584]                      saber.py:70
-  add x11, x1, #192
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //   178 ldx x6, [b+192]                              saber.py:56
-  movz x15, #0xf9da
-  movk x15, #0x5, lsl #16
-  .inst 0x002011cf //   207 mac16 z[0::2] += x[382] (*) y[474]           toeplitz.py:42
-  add x10, x3, #456
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //   180 ldy y6, [scratch+456]                        matrices.py:25
-  movz x12, #0xf9d2
-  movk x12, #0x6, lsl #16
-  .inst 0x002011cc //   211 mac16 z[0::2] += x[446] (*) y[466]           toeplitz.py:42
-  movz x7, #0xf9ca
-  movk x7, #0x7, lsl #16
-  .inst 0x002011c7 //   215 mac16 z[0::2] += x[510] (*) y[458]           toeplitz.py:42
-  movz x13, #0xf9c2
-  .inst 0x002011cd //   219 mac16 z[0::2] += x[62] (*) y[450]            toeplitz.py:42
-  movz x14, #0xf0f2
-  movk x14, #0x2, lsl #16
-  .inst 0x002011ce //   223 mac16 z[0::2] += x[188] (*) y[242]           toeplitz.py:42
-  movz x8, #0xf0ea
-  movk x8, #0x3, lsl #16
-  .inst 0x002011c8 //   227 mac16 z[0::2] += x[252] (*) y[234]           toeplitz.py:42
-  movz x9, #0xf0e2
-  movk x9, #0x4, lsl #16
-  .inst 0x002011c9 //   231 mac16 z[0::2] += x[316] (*) y[226]           toeplitz.py:42
-  sub x6, x15, #2304
-  .inst 0x002011c6 //   235 mac16 z[0::2] += x[380] (*) y[218]           toeplitz.py:42
-  sub x16, x12, #2304
-  .inst 0x002011d0 //   239 mac16 z[0::2] += x[444] (*) y[210]           toeplitz.py:42
-  sub x5, x7, #2304
-  .inst 0x002011c5 //   243 mac16 z[0::2] += x[508] (*) y[202]           toeplitz.py:42
-  movz x11, #0xf0c2
-  .inst 0x002011cb //   247 mac16 z[0::2] += x[60] (*) y[194]            toeplitz.py:42
-  sub x15, x14, #1920
-  .inst 0x002011cf //   251 mac16 z[0::2] += x[186] (*) y[370]           toeplitz.py:42
-  sub x10, x8, #1920
-  .inst 0x002011ca //   255 mac16 z[0::2] += x[250] (*) y[362]           toeplitz.py:42
-  sub x12, x9, #1920
-  .inst 0x002011cc //   259 mac16 z[0::2] += x[314] (*) y[354]           toeplitz.py:42
-  sub x7, x6, #1920
-  .inst 0x002011c7 //   263 mac16 z[0::2] += x[378] (*) y[346]           toeplitz.py:42
-  sub x13, x16, #1920
-  .inst 0x002011cd //   267 mac16 z[0::2] += x[442] (*) y[338]           toeplitz.py:42
-  sub x14, x5, #1920
-  .inst 0x002011ce //   271 mac16 z[0::2] += x[506] (*) y[330]           toeplitz.py:42
-  movz x8, #0xe942
-  .inst 0x002011c8 //   275 mac16 z[0::2] += x[58] (*) y[322]            toeplitz.py:42
-  sub x9, x15, #2304
-  .inst 0x002011c9 //   279 mac16 z[0::2] += x[184] (*) y[114]           toeplitz.py:42
-  sub x6, x10, #2304
-  .inst 0x002011c6 //   283 mac16 z[0::2] += x[248] (*) y[106]           toeplitz.py:42
-  sub x16, x12, #2304
-  .inst 0x002011d0 //   287 mac16 z[0::2] += x[312] (*) y[98]            toeplitz.py:42
-  sub x5, x7, #2304
-  .inst 0x002011c5 //   291 mac16 z[0::2] += x[376] (*) y[90]            toeplitz.py:42
-  add x11, x3, #904
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //   188 ldy y3, [scratch+904]                        matrices.py:25
-  add x15, x3, #712
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //   190 ldy y6, [scratch+712]                        matrices.py:25
-  add x10, x3, #648
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //   192 ldy y5, [scratch+648]                        matrices.py:25
-  add x12, x3, #776
-  .inst 0x0020102c //   194 ldy y0, [scratch+776]                        matrices.py:25
-  add x7, x3, #128
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //   197 ldy y7, [scratch+128]                        matrices.py:25
-  add x13, x3, #968
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //   199 ldy y4, [scratch+968]                        matrices.py:25
-  movz x14, #0xe052
-  movk x14, #0x6, lsl #16
-  .inst 0x002011ce //   295 mac16 z[0::2] += x[440] (*) y[82]            toeplitz.py:42
-  movz x8, #0xe04a
-  movk x8, #0x7, lsl #16
-  .inst 0x002011c8 //   299 mac16 z[0::2] += x[504] (*) y[74]            toeplitz.py:42
-  movz x9, #0xe042
-  .inst 0x002011c9 //   303 mac16 z[0::2] += x[56] (*) y[66]             toeplitz.py:42
-  movz x6, #0xd972
-  movk x6, #0x2, lsl #16
-  .inst 0x002011c6 //   307 mac16 z[0::2] += x[182] (*) y[370]           toeplitz.py:42
-  movz x16, #0xd96a
-  movk x16, #0x3, lsl #16
-  .inst 0x002011d0 //   311 mac16 z[0::2] += x[246] (*) y[362]           toeplitz.py:42
-  movz x5, #0xd962
-  movk x5, #0x4, lsl #16
-  .inst 0x002011c5 //   315 mac16 z[0::2] += x[310] (*) y[354]           toeplitz.py:42
-  movz x11, #0xd95a
-  movk x11, #0x5, lsl #16
-  .inst 0x002011cb //   319 mac16 z[0::2] += x[374] (*) y[346]           toeplitz.py:42
-  sub x15, x14, #1792
-  .inst 0x002011cf //   323 mac16 z[0::2] += x[438] (*) y[338]           toeplitz.py:42
-  sub x10, x8, #1792
-  .inst 0x002011ca //   327 mac16 z[0::2] += x[502] (*) y[330]           toeplitz.py:42
-  movz x12, #0xd942
-  .inst 0x002011cc //   331 mac16 z[0::2] += x[54] (*) y[322]            toeplitz.py:42
-  add x7, x3, #840
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   203 ldy y1, [scratch+840]                        matrices.py:25
-  sub x13, x6, #2368
-  .inst 0x002011cd //   335 mac16 z[0::2] += x[180] (*) y[50]            toeplitz.py:42
-  sub x14, x16, #2368
-  .inst 0x002011ce //   339 mac16 z[0::2] += x[244] (*) y[42]            toeplitz.py:42
-  sub x8, x5, #2368
-  .inst 0x002011c8 //   343 mac16 z[0::2] += x[308] (*) y[34]            toeplitz.py:42
-  sub x9, x11, #2368
-  .inst 0x002011c9 //   347 mac16 z[0::2] += x[372] (*) y[26]            toeplitz.py:42
-  sub x6, x15, #2368
-  .inst 0x002011c6 //   351 mac16 z[0::2] += x[436] (*) y[18]            toeplitz.py:42
-  sub x16, x10, #2368
-  .inst 0x002011d0 //   355 mac16 z[0::2] += x[500] (*) y[10]            toeplitz.py:42
-  movz x5, #0xd002
-  .inst 0x002011c5 //   359 mac16 z[0::2] += x[52] (*) y[2]              toeplitz.py:42
-  sub x11, x13, #1856
-  .inst 0x002011cb //   363 mac16 z[0::2] += x[178] (*) y[242]           toeplitz.py:42
-  add x15, x3, #0
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //   228 ldy y2, [scratch]                            matrices.py:25
-  add x10, x3, #320
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //   230 ldy y6, [scratch+320]                        matrices.py:25
-  add x12, x3, #256
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //   232 ldy y5, [scratch+256]                        matrices.py:25
-  sub x7, x14, #1856
-  .inst 0x002011c7 //   367 mac16 z[0::2] += x[242] (*) y[234]           toeplitz.py:42
-  sub x13, x8, #1856
-  .inst 0x002011cd //   371 mac16 z[0::2] += x[306] (*) y[226]           toeplitz.py:42
-  sub x14, x9, #1856
-  .inst 0x002011ce //   375 mac16 z[0::2] += x[370] (*) y[218]           toeplitz.py:42
-  add x8, x1, #512
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //   240 ldx x5, [b+512]                              saber.py:56
-  sub x9, x6, #1856
-  .inst 0x002011c9 //   379 mac16 z[0::2] += x[434] (*) y[210]           toeplitz.py:42
-  add x6, x3, #576
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //   244 ldy y1, [scratch+576]                        matrices.py:25
-  sub x16, x16, #1856
-  .inst 0x002011d0 //   383 mac16 z[0::2] += x[498] (*) y[202]           toeplitz.py:42
-  movz x5, #0xc8c2
-  .inst 0x002011c5 //   387 mac16 z[0::2] += x[50] (*) y[194]            toeplitz.py:42
-  add x11, x3, #64
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //   252 ldy y3, [scratch+64]                         matrices.py:25
-  add x15, x1, #448
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //   254 ldx x2, [b+448]                              saber.py:56
-  movz x10, #0x82
-  movk x10, #0x2, lsl #16
-  .inst 0x002011ca //   391 mac16 z[0::2] += x[128] (*) y[130]           toeplitz.py:42
-  add x12, x3, #192
-  .inst 0x0020102c //   256 ldy y0, [scratch+192]                        matrices.py:25
-  sub x7, x10, #1728
-  .inst 0x002011c7 //   395 mac16 z[0::2] += x[126] (*) y[450]           toeplitz.py:42
-  sub x13, x10, #3904
-  .inst 0x002011cd //   399 mac16 z[0::2] += x[124] (*) y[322]           toeplitz.py:42
-  add x14, x3, #1096
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //   264 ldy y4, [scratch+1096]                       matrices.py:25
-  add x8, x3, #448
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //   266 ldy y7, [scratch+448]                        matrices.py:25
-  add x9, x11, #640
-  .inst 0x00201029 //   268 ldy y3, [scratch+704]                        matrices.py:25
-  add x6, x3, #512
-  .inst 0x00201026 //   270 ldy y0, [scratch+512]                        matrices.py:25
-  add x16, x3, #384
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   272 ldy y6, [scratch+384]                        matrices.py:25
-  movk x7, #0xe982
-  .inst 0x002011c7 //   403 mac16 z[0::2] += x[122] (*) y[386]           toeplitz.py:42
-  movk x13, #0xe002
-  .inst 0x002011cd //   407 mac16 z[0::2] += x[120] (*) y[2]             toeplitz.py:42
-  add x5, x1, #576
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //   274 ldx x6, [b+576]                              saber.py:56
-  add x11, x3, #896
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   276 ldy y1, [scratch+896]                        matrices.py:25
-  add x15, x3, #640
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //   278 ldy y2, [scratch+640]                        matrices.py:25
-  movk x7, #0xd882
-  .inst 0x002011c7 //   411 mac16 z[0::2] += x[118] (*) y[130]           toeplitz.py:42
-  add x10, x3, #768
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //   280 ldy y5, [scratch+768]                        matrices.py:25
-  add x12, x15, #320
-  .inst 0x0020102c //   282 ldy y2, [scratch+960]                        matrices.py:25
-  add x14, x16, #448
-  .inst 0x0020102e //   284 ldy y6, [scratch+832]                        matrices.py:25
-  sub x8, x13, #3776
-  .inst 0x002011c8 //   415 mac16 z[0::2] += x[116] (*) y[322]           toeplitz.py:42
-  movk x13, #0xc842
-  .inst 0x002011cd //   419 mac16 z[0::2] += x[114] (*) y[66]            toeplitz.py:42
-  add x9, x11, #392
-  .inst 0x00201029 //   286 ldy y1, [scratch+1288]                       matrices.py:25
-  add x6, x1, #640
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //   288 ldx x7, [b+640]                              saber.py:56
-  add x16, x1, #704
-  .inst 0x00201010 //   290 ldx x0, [b+704]                              saber.py:56
-  movz x5, #0x1100
-  movk x5, #0x690, lsl #16
-  .inst 0x00201105 //   423 extrh x[256] = z[41]                         saber.py:56
-  add x11, x1, #896
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //   292 ldx x3, [b+896]                              saber.py:56
-  add x15, x3, #1224
-  .inst 0x0020102f //   294 ldy y0, [scratch+1224]                       matrices.py:25
-  add x7, x3, #1160
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //   296 ldy y7, [scratch+1160]                       matrices.py:25
-  add x10, x1, #768
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //   298 ldx x1, [b+768]                              saber.py:56
-  add x12, x1, #832
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //   300 ldx x2, [b+832]                              saber.py:56
-  add x14, x3, #1352
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //   302 ldy y2, [scratch+1352]                       matrices.py:25
-  add x8, x3, #1480
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //   304 ldy y6, [scratch+1480]                       matrices.py:25
-  add x13, x3, #1416
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //   306 ldy y5, [scratch+1416]                       matrices.py:25
-  add x9, x3, #1032
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //   308 ldy y3, [scratch+1032]                       matrices.py:25
-  movz x6, #0xf2
-  movk x6, #0x5, lsl #16
-  .inst 0x002011c6 //   424 mac16 z[0::2] += x[320] (*) y[242]           toeplitz.py:42
-  movz x16, #0xea
-  movk x16, #0x6, lsl #16
-  .inst 0x002011d0 //   428 mac16 z[0::2] += x[384] (*) y[234]           toeplitz.py:42
-  movz x5, #0xe2
-  movk x5, #0x7, lsl #16
-  .inst 0x002011c5 //   432 mac16 z[0::2] += x[448] (*) y[226]           toeplitz.py:42
-  movz x11, #0xda
-  .inst 0x002011cb //   436 mac16 z[0::2] += x[0] (*) y[218]             toeplitz.py:42
-  movz x15, #0xd2
-  movk x15, #0x1, lsl #16
-  .inst 0x002011cf //   440 mac16 z[0::2] += x[64] (*) y[210]            toeplitz.py:42
-  movz x7, #0xca
-  movk x7, #0x2, lsl #16
-  .inst 0x002011c7 //   444 mac16 z[0::2] += x[128] (*) y[202]           toeplitz.py:42
-  movz x10, #0xc2
-  movk x10, #0x3, lsl #16
-  .inst 0x002011ca //   448 mac16 z[0::2] += x[192] (*) y[194]           toeplitz.py:42
-  sub x12, x6, #1792
-  .inst 0x002011cc //   452 mac16 z[0::2] += x[318] (*) y[498]           toeplitz.py:42
-  movk x6, #0xf9ea
-  .inst 0x002011c6 //   456 mac16 z[0::2] += x[382] (*) y[490]           toeplitz.py:42
-  sub x14, x5, #1792
-  .inst 0x002011ce //   460 mac16 z[0::2] += x[446] (*) y[482]           toeplitz.py:42
-  movk x5, #0xf9da
-  .inst 0x002011c5 //   464 mac16 z[0::2] += x[510] (*) y[474]           toeplitz.py:42
-  movz x8, #0xf9d2
-  .inst 0x002011c8 //   468 mac16 z[0::2] += x[62] (*) y[466]            toeplitz.py:42
-  sub x13, x7, #1792
-  .inst 0x002011cd //   472 mac16 z[0::2] += x[126] (*) y[458]           toeplitz.py:42
-  movk x7, #0xf9c2
-  .inst 0x002011c7 //   476 mac16 z[0::2] += x[190] (*) y[450]           toeplitz.py:42
-  sub x9, x12, #2432
-  .inst 0x002011c9 //   480 mac16 z[0::2] += x[316] (*) y[114]           toeplitz.py:42
-  sub x16, x6, #2432
-  .inst 0x002011d0 //   484 mac16 z[0::2] += x[380] (*) y[106]           toeplitz.py:42
-  sub x11, x14, #2432
-  .inst 0x002011cb //   488 mac16 z[0::2] += x[444] (*) y[98]            toeplitz.py:42
-  sub x15, x5, #2432
-  .inst 0x002011cf //   492 mac16 z[0::2] += x[508] (*) y[90]            toeplitz.py:42
-  movz x10, #0xf052
-  .inst 0x002011ca //   496 mac16 z[0::2] += x[60] (*) y[82]             toeplitz.py:42
-  sub x12, x13, #2432
-  .inst 0x002011cc //   500 mac16 z[0::2] += x[124] (*) y[74]            toeplitz.py:42
-  sub x6, x7, #2432
-  .inst 0x002011c6 //   504 mac16 z[0::2] += x[188] (*) y[66]            toeplitz.py:42
-  sub x14, x9, #1792
-  .inst 0x002011ce //   508 mac16 z[0::2] += x[314] (*) y[370]           toeplitz.py:42
-  sub x5, x16, #1792
-  .inst 0x002011c5 //   512 mac16 z[0::2] += x[378] (*) y[362]           toeplitz.py:42
-  sub x8, x11, #1792
-  .inst 0x002011c8 //   516 mac16 z[0::2] += x[442] (*) y[354]           toeplitz.py:42
-  sub x13, x15, #1792
-  .inst 0x002011cd //   520 mac16 z[0::2] += x[506] (*) y[346]           toeplitz.py:42
-  add x7, x3, #1544
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   388 ldy y1, [scratch+1544]                       matrices.py:25
-  add x9, x3, #1864
-  .inst 0x00201029 //   390 ldy y0, [scratch+1864]                       matrices.py:25
-  add x16, x3, #1800
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //   392 ldy y7, [scratch+1800]                       matrices.py:25
-  movz x11, #0xe952
-  .inst 0x002011cb //   524 mac16 z[0::2] += x[58] (*) y[338]            toeplitz.py:42
-  sub x15, x12, #1792
-  .inst 0x002011cf //   528 mac16 z[0::2] += x[122] (*) y[330]           toeplitz.py:42
-  sub x10, x6, #1792
-  .inst 0x002011ca //   532 mac16 z[0::2] += x[186] (*) y[322]           toeplitz.py:42
-  add x12, x3, #1736
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //   400 ldy y5, [scratch+1736]                       matrices.py:25
-  add x6, x3, #1928
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //   402 ldy y6, [scratch+1928]                       matrices.py:25
-  add x14, x3, #1608
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //   404 ldy y2, [scratch+1608]                       matrices.py:25
-  movz x5, #0xe072
-  movk x5, #0x4, lsl #16
-  .inst 0x002011c5 //   536 mac16 z[0::2] += x[312] (*) y[114]           toeplitz.py:42
-  movz x8, #0xe06a
-  movk x8, #0x5, lsl #16
-  .inst 0x002011c8 //   540 mac16 z[0::2] += x[376] (*) y[106]           toeplitz.py:42
-  movz x13, #0xe062
-  movk x13, #0x6, lsl #16
-  .inst 0x002011cd //   544 mac16 z[0::2] += x[440] (*) y[98]            toeplitz.py:42
-  movz x7, #0xe05a
-  movk x7, #0x7, lsl #16
-  .inst 0x002011c7 //   548 mac16 z[0::2] += x[504] (*) y[90]            toeplitz.py:42
-  add x9, x3, #1672
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //   416 ldy y4, [scratch+1672]                       matrices.py:25
-  movz x16, #0xe052
-  .inst 0x002011d0 //   552 mac16 z[0::2] += x[56] (*) y[82]             toeplitz.py:42
-  sub x11, x15, #2304
-  .inst 0x002011cb //   556 mac16 z[0::2] += x[120] (*) y[74]            toeplitz.py:42
-  sub x15, x10, #2304
-  .inst 0x002011cf //   560 mac16 z[0::2] += x[184] (*) y[66]            toeplitz.py:42
-  sub x10, x5, #1856
-  .inst 0x002011ca //   564 mac16 z[0::2] += x[310] (*) y[306]           toeplitz.py:42
-  sub x12, x8, #1856
-  .inst 0x002011cc //   568 mac16 z[0::2] += x[374] (*) y[298]           toeplitz.py:42
-  sub x6, x13, #1856
-  .inst 0x002011c6 //   572 mac16 z[0::2] += x[438] (*) y[290]           toeplitz.py:42
-  sub x14, x7, #1856
-  .inst 0x002011ce //   576 mac16 z[0::2] += x[502] (*) y[282]           toeplitz.py:42
-  movz x5, #0xd912
-  .inst 0x002011c5 //   580 mac16 z[0::2] += x[54] (*) y[274]            toeplitz.py:42
-  sub x8, x11, #1856
-  .inst 0x002011c8 //   584 mac16 z[0::2] += x[118] (*) y[266]           toeplitz.py:42
-  sub x13, x15, #1856
-  .inst 0x002011cd //   588 mac16 z[0::2] += x[182] (*) y[258]           toeplitz.py:42
-  sub x7, x10, #1856
-  .inst 0x002011c7 //   592 mac16 z[0::2] += x[308] (*) y[498]           toeplitz.py:42
-  sub x9, x12, #1856
-  .inst 0x002011c9 //   596 mac16 z[0::2] += x[372] (*) y[490]           toeplitz.py:42
-  sub x16, x6, #1856
-  .inst 0x002011d0 //   600 mac16 z[0::2] += x[436] (*) y[482]           toeplitz.py:42
-  add x11, x3, #1152
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //   465 ldy y4, [scratch+1152]                       matrices.py:25
-  sub x15, x14, #1856
-  .inst 0x002011cf //   604 mac16 z[0::2] += x[500] (*) y[474]           toeplitz.py:42
-  movz x10, #0xd1d2
-  .inst 0x002011ca //   608 mac16 z[0::2] += x[52] (*) y[466]            toeplitz.py:42
-  sub x12, x8, #1856
-  .inst 0x002011cc //   612 mac16 z[0::2] += x[116] (*) y[458]           toeplitz.py:42
-  sub x6, x13, #1856
-  .inst 0x002011c6 //   616 mac16 z[0::2] += x[180] (*) y[450]           toeplitz.py:42
-  add x14, x3, #1992
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //   481 ldy y7, [scratch+1992]                       matrices.py:25
-  sub x5, x7, #2112
-  .inst 0x002011c5 //   620 mac16 z[0::2] += x[306] (*) y[434]           toeplitz.py:42
-  sub x8, x9, #2112
-  .inst 0x002011c8 //   624 mac16 z[0::2] += x[370] (*) y[426]           toeplitz.py:42
-  add x13, x3, #1088
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //   489 ldy y3, [scratch+1088]                       matrices.py:25
-  add x7, x3, #1024
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //   491 ldy y2, [scratch+1024]                       matrices.py:25
-  sub x9, x16, #2112
-  .inst 0x002011c9 //   628 mac16 z[0::2] += x[434] (*) y[418]           toeplitz.py:42
-  sub x16, x15, #2112
-  .inst 0x002011d0 //   632 mac16 z[0::2] += x[498] (*) y[410]           toeplitz.py:42
-  add x11, x1, #960
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //   497 ldx x4, [b+960]                              saber.py:56
-  add x15, x3, #1216
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   499 ldy y5, [scratch+1216]                       matrices.py:25
-  add x10, x3, #1344
-  .inst 0x0020102a //   501 ldy y0, [scratch+1344]                       matrices.py:25
-  add x12, x3, #1408
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //   503 ldy y1, [scratch+1408]                       matrices.py:25
-  movz x6, #0x1140
-  movk x6, #0x790, lsl #16
-  .inst 0x00201106 //   636 extrh x[320] = z[57]                         saber.py:56
-  add x14, x1, #1024
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //   505 ldx x6, [b+1024]                             saber.py:56
-  add x5, x1, #1088
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //   507 ldx x7, [b+1088]                             saber.py:56
-  movz x8, #0xc992
-  .inst 0x002011c8 //   637 mac16 z[0::2] += x[50] (*) y[402]            toeplitz.py:42
-  movz x13, #0xc98a
-  movk x13, #0x1, lsl #16
-  .inst 0x002011cd //   641 mac16 z[0::2] += x[114] (*) y[394]           toeplitz.py:42
-  movz x7, #0xc982
-  movk x7, #0x2, lsl #16
-  .inst 0x002011c7 //   645 mac16 z[0::2] += x[178] (*) y[386]           toeplitz.py:42
-  movz x9, #0x82
-  movk x9, #0x4, lsl #16
-  .inst 0x002011c9 //   649 mac16 z[0::2] += x[256] (*) y[130]           toeplitz.py:42
-  sub x16, x9, #1920
-  .inst 0x002011d0 //   653 mac16 z[0::2] += x[254] (*) y[258]           toeplitz.py:42
-  add x11, x3, #1536
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //   521 ldy y4, [scratch+1536]                       matrices.py:25
-  add x15, x15, #384
-  .inst 0x0020102f //   523 ldy y5, [scratch+1600]                       matrices.py:25
-  add x10, x3, #1920
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //   525 ldy y6, [scratch+1920]                       matrices.py:25
-  add x12, x3, #1280
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //   527 ldy y7, [scratch+1280]                       matrices.py:25
-  sub x6, x9, #3776
-  .inst 0x002011c6 //   657 mac16 z[0::2] += x[252] (*) y[450]           toeplitz.py:42
-  add x14, x12, #704
-  .inst 0x0020102e //   529 ldy y7, [scratch+1984]                       matrices.py:25
-  add x5, x3, #1664
-  .inst 0x00201025 //   531 ldy y0, [scratch+1664]                       matrices.py:25
-  add x8, x3, #1472
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //   533 ldy y2, [scratch+1472]                       matrices.py:25
-  sub x13, x6, #2432
-  .inst 0x002011cd //   661 mac16 z[0::2] += x[250] (*) y[66]            toeplitz.py:42
-  movk x6, #0xe102
-  .inst 0x002011c6 //   665 mac16 z[0::2] += x[248] (*) y[258]           toeplitz.py:42
-  add x7, x3, #1728
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   535 ldy y1, [scratch+1728]                       matrices.py:25
-  movk x16, #0xd802
-  .inst 0x002011d0 //   669 mac16 z[0::2] += x[246] (*) y[2]             toeplitz.py:42
-  add x9, x3, #2056
-  .inst 0x00201029 //   537 ldy y0, [scratch+2056]                       matrices.py:25
-  add x11, x1, #1216
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   539 ldx x1, [b+1216]                             saber.py:56
-  add x15, x1, #1152
-  .inst 0x0020100f //   541 ldx x0, [b+1152]                             saber.py:56
-  add x10, x3, #1856
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //   543 ldy y4, [scratch+1856]                       matrices.py:25
-  add x12, x7, #392
-  .inst 0x0020102c //   545 ldy y1, [scratch+2120]                       matrices.py:25
-  add x14, x1, #1280
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //   547 ldx x2, [b+1280]                             saber.py:56
-  add x5, x3, #2184
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   549 ldy y5, [scratch+2184]                       matrices.py:25
-  add x8, x3, #1792
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   551 ldy y3, [scratch+1792]                       matrices.py:25
-  movk x6, #0xd0c2
-  .inst 0x002011c6 //   673 mac16 z[0::2] += x[244] (*) y[194]           toeplitz.py:42
-  movk x13, #0xc982
-  .inst 0x002011cd //   677 mac16 z[0::2] += x[242] (*) y[386]           toeplitz.py:42
-  add x7, x3, #2312
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //   553 ldy y2, [scratch+2312]                       matrices.py:25
-  movz x16, #0x32
-  movk x16, #0x6, lsl #16
-  .inst 0x002011d0 //   681 mac16 z[0::2] += x[384] (*) y[50]            toeplitz.py:42
-  movz x9, #0x2a
-  movk x9, #0x7, lsl #16
-  .inst 0x002011c9 //   685 mac16 z[0::2] += x[448] (*) y[42]            toeplitz.py:42
-  movz x11, #0x22
-  .inst 0x002011cb //   689 mac16 z[0::2] += x[0] (*) y[34]              toeplitz.py:42
-  movz x15, #0x1a
-  movk x15, #0x1, lsl #16
-  .inst 0x002011cf //   693 mac16 z[0::2] += x[64] (*) y[26]             toeplitz.py:42
-  add x10, x3, #2248
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //   561 ldy y6, [scratch+2248]                       matrices.py:25
-  add x12, x1, #1408
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   563 ldx x4, [b+1408]                             saber.py:56
-  add x14, x1, #1344
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   565 ldx x3, [b+1344]                             saber.py:56
-  movz x5, #0x12
-  movk x5, #0x2, lsl #16
-  .inst 0x002011c5 //   697 mac16 z[0::2] += x[128] (*) y[18]            toeplitz.py:42
-  movk x6, #0xa
-  .inst 0x002011c6 //   701 mac16 z[0::2] += x[192] (*) y[10]            toeplitz.py:42
-  movz x8, #0x2
-  movk x8, #0x4, lsl #16
-  .inst 0x002011c8 //   705 mac16 z[0::2] += x[256] (*) y[2]             toeplitz.py:42
-  add x13, x3, #2440
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //   573 ldy y7, [scratch+2440]                       matrices.py:25
-  add x7, x3, #2376
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //   575 ldy y3, [scratch+2376]                       matrices.py:25
-  add x16, x3, #2824
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //   577 ldy y4, [scratch+2824]                       matrices.py:25
-  add x9, x3, #2504
-  .inst 0x00201029 //   579 ldy y0, [scratch+2504]                       matrices.py:25
-  add x11, x3, #2760
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   581 ldy y1, [scratch+2760]                       matrices.py:25
-  movz x15, #0xf972
-  movk x15, #0x5, lsl #16
-  .inst 0x002011cf //   709 mac16 z[0::2] += x[382] (*) y[370]           toeplitz.py:42
-  movz x10, #0xf96a
-  movk x10, #0x6, lsl #16
-  .inst 0x002011ca //   713 mac16 z[0::2] += x[446] (*) y[362]           toeplitz.py:42
-  movz x12, #0xf962
-  movk x12, #0x7, lsl #16
-  .inst 0x002011cc //   717 mac16 z[0::2] += x[510] (*) y[354]           toeplitz.py:42
-  movz x14, #0xf95a
-  .inst 0x002011ce //   721 mac16 z[0::2] += x[62] (*) y[346]            toeplitz.py:42
-  sub x5, x5, #1728
-  .inst 0x002011c5 //   725 mac16 z[0::2] += x[126] (*) y[338]           toeplitz.py:42
-  sub x6, x6, #1728
-  .inst 0x002011c6 //   729 mac16 z[0::2] += x[190] (*) y[330]           toeplitz.py:42
-  sub x8, x8, #1728
-  .inst 0x002011c8 //   733 mac16 z[0::2] += x[254] (*) y[322]           toeplitz.py:42
-  sub x13, x15, #2240
-  .inst 0x002011cd //   737 mac16 z[0::2] += x[380] (*) y[178]           toeplitz.py:42
-  sub x7, x10, #2240
-  .inst 0x002011c7 //   741 mac16 z[0::2] += x[444] (*) y[170]           toeplitz.py:42
-  sub x16, x12, #2240
-  .inst 0x002011d0 //   745 mac16 z[0::2] += x[508] (*) y[162]           toeplitz.py:42
-  movz x9, #0xf09a
-  .inst 0x002011c9 //   749 mac16 z[0::2] += x[60] (*) y[154]            toeplitz.py:42
-  sub x11, x5, #2240
-  .inst 0x002011cb //   753 mac16 z[0::2] += x[124] (*) y[146]           toeplitz.py:42
-  sub x15, x6, #2240
-  .inst 0x002011cf //   757 mac16 z[0::2] += x[188] (*) y[138]           toeplitz.py:42
-  sub x10, x8, #2240
-  .inst 0x002011ca //   761 mac16 z[0::2] += x[252] (*) y[130]           toeplitz.py:42
-  sub x12, x13, #1728
-  .inst 0x002011cc //   765 mac16 z[0::2] += x[378] (*) y[498]           toeplitz.py:42
-  sub x14, x7, #1728
-  .inst 0x002011ce //   769 mac16 z[0::2] += x[442] (*) y[490]           toeplitz.py:42
-  sub x5, x16, #1728
-  .inst 0x002011c5 //   773 mac16 z[0::2] += x[506] (*) y[482]           toeplitz.py:42
-  movz x6, #0xe9da
-  .inst 0x002011c6 //   777 mac16 z[0::2] += x[58] (*) y[474]            toeplitz.py:42
-  add x8, x3, #2568
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //   642 ldy y2, [scratch+2568]                       matrices.py:25
-  add x13, x3, #2632
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //   644 ldy y3, [scratch+2632]                       matrices.py:25
-  add x7, x3, #2888
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //   646 ldy y5, [scratch+2888]                       matrices.py:25
-  add x16, x3, #3016
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   648 ldy y6, [scratch+3016]                       matrices.py:25
-  sub x9, x11, #1728
-  .inst 0x002011c9 //   781 mac16 z[0::2] += x[122] (*) y[466]           toeplitz.py:42
-  sub x11, x15, #1728
-  .inst 0x002011cb //   785 mac16 z[0::2] += x[186] (*) y[458]           toeplitz.py:42
-  sub x15, x10, #1728
-  .inst 0x002011cf //   789 mac16 z[0::2] += x[250] (*) y[450]           toeplitz.py:42
-  sub x10, x12, #2368
-  .inst 0x002011ca //   793 mac16 z[0::2] += x[376] (*) y[178]           toeplitz.py:42
-  add x12, x3, #2696
-  .inst 0x0020102c //   658 ldy y0, [scratch+2696]                       matrices.py:25
-  add x14, x3, #2240
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //   660 ldy y7, [scratch+2240]                       matrices.py:25
-  movz x5, #0xe0aa
-  movk x5, #0x6, lsl #16
-  .inst 0x002011c5 //   797 mac16 z[0::2] += x[440] (*) y[170]           toeplitz.py:42
-  movz x6, #0xe0a2
-  movk x6, #0x7, lsl #16
-  .inst 0x002011c6 //   801 mac16 z[0::2] += x[504] (*) y[162]           toeplitz.py:42
-  movz x8, #0xe09a
-  .inst 0x002011c8 //   805 mac16 z[0::2] += x[56] (*) y[154]            toeplitz.py:42
-  sub x13, x9, #2368
-  .inst 0x002011cd //   809 mac16 z[0::2] += x[120] (*) y[146]           toeplitz.py:42
-  sub x7, x11, #2368
-  .inst 0x002011c7 //   813 mac16 z[0::2] += x[184] (*) y[138]           toeplitz.py:42
-  sub x16, x15, #2368
-  .inst 0x002011d0 //   817 mac16 z[0::2] += x[248] (*) y[130]           toeplitz.py:42
-  sub x9, x10, #2176
-  .inst 0x002011c9 //   821 mac16 z[0::2] += x[374] (*) y[50]            toeplitz.py:42
-  sub x11, x5, #2176
-  .inst 0x002011cb //   825 mac16 z[0::2] += x[438] (*) y[42]            toeplitz.py:42
-  sub x15, x6, #2176
-  .inst 0x002011cf //   829 mac16 z[0::2] += x[502] (*) y[34]            toeplitz.py:42
-  movz x10, #0xd81a
-  .inst 0x002011ca //   833 mac16 z[0::2] += x[54] (*) y[26]             toeplitz.py:42
-  sub x12, x13, #2176
-  .inst 0x002011cc //   837 mac16 z[0::2] += x[118] (*) y[18]            toeplitz.py:42
-  sub x14, x7, #2176
-  .inst 0x002011ce //   841 mac16 z[0::2] += x[182] (*) y[10]            toeplitz.py:42
-  sub x5, x16, #2176
-  .inst 0x002011c5 //   845 mac16 z[0::2] += x[246] (*) y[2]             toeplitz.py:42
-  sub x6, x9, #1792
-  .inst 0x002011c6 //   849 mac16 z[0::2] += x[372] (*) y[306]           toeplitz.py:42
-  sub x8, x11, #1792
-  .inst 0x002011c8 //   853 mac16 z[0::2] += x[436] (*) y[298]           toeplitz.py:42
-  sub x13, x15, #1792
-  .inst 0x002011cd //   857 mac16 z[0::2] += x[500] (*) y[290]           toeplitz.py:42
-  movz x7, #0xd11a
-  .inst 0x002011c7 //   861 mac16 z[0::2] += x[52] (*) y[282]            toeplitz.py:42
-  sub x16, x12, #1792
-  .inst 0x002011d0 //   865 mac16 z[0::2] += x[116] (*) y[274]           toeplitz.py:42
-  sub x9, x14, #1792
-  .inst 0x002011c9 //   869 mac16 z[0::2] += x[180] (*) y[266]           toeplitz.py:42
-  add x11, x3, #2048
-  .inst 0x0020102b //   734 ldy y0, [scratch+2048]                       matrices.py:25
-  add x15, x3, #2112
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //   736 ldy y1, [scratch+2112]                       matrices.py:25
-  add x10, x3, #2496
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //   738 ldy y2, [scratch+2496]                       matrices.py:25
-  sub x12, x5, #1792
-  .inst 0x002011cc //   873 mac16 z[0::2] += x[244] (*) y[258]           toeplitz.py:42
-  add x14, x3, #2952
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //   740 ldy y5, [scratch+2952]                       matrices.py:25
-  add x5, x3, #2688
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //   742 ldy y3, [scratch+2688]                       matrices.py:25
-  sub x6, x6, #1984
-  .inst 0x002011c6 //   877 mac16 z[0::2] += x[370] (*) y[370]           toeplitz.py:42
-  add x8, x1, #1472
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //   744 ldx x5, [b+1472]                             saber.py:56
-  movz x13, #0xc96a
-  movk x13, #0x6, lsl #16
-  .inst 0x002011cd //   881 mac16 z[0::2] += x[434] (*) y[362]           toeplitz.py:42
-  movz x7, #0xc962
-  movk x7, #0x7, lsl #16
-  .inst 0x002011c7 //   885 mac16 z[0::2] += x[498] (*) y[354]           toeplitz.py:42
-  add x16, x3, #2304
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //   750 ldy y4, [scratch+2304]                       matrices.py:25
-  movz x9, #0xc95a
-  .inst 0x002011c9 //   889 mac16 z[0::2] += x[50] (*) y[346]            toeplitz.py:42
-  movz x11, #0xc952
-  movk x11, #0x1, lsl #16
-  .inst 0x002011cb //   893 mac16 z[0::2] += x[114] (*) y[338]           toeplitz.py:42
-  movz x15, #0xc94a
-  movk x15, #0x2, lsl #16
-  .inst 0x002011cf //   897 mac16 z[0::2] += x[178] (*) y[330]           toeplitz.py:42
-  sub x10, x12, #1984
-  .inst 0x002011ca //   901 mac16 z[0::2] += x[242] (*) y[322]           toeplitz.py:42
-  add x12, x3, #2176
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //   766 ldy y6, [scratch+2176]                       matrices.py:25
-  movk x6, #0x2
-  .inst 0x002011c6 //   905 mac16 z[0::2] += x[320] (*) y[2]             toeplitz.py:42
-  sub x14, x6, #1664
-  .inst 0x002011ce //   909 mac16 z[0::2] += x[318] (*) y[386]           toeplitz.py:42
-  add x5, x3, #2368
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   774 ldy y5, [scratch+2368]                       matrices.py:25
-  add x8, x3, #2432
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   776 ldy y1, [scratch+2432]                       matrices.py:25
-  sub x13, x6, #3840
-  .inst 0x002011cd //   913 mac16 z[0::2] += x[316] (*) y[258]           toeplitz.py:42
-  sub x7, x13, #2240
-  .inst 0x002011c7 //   917 mac16 z[0::2] += x[314] (*) y[66]            toeplitz.py:42
-  add x16, x16, #448
-  .inst 0x00201030 //   782 ldy y4, [scratch+2752]                       matrices.py:25
-  add x9, x3, #2624
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //   784 ldy y2, [scratch+2624]                       matrices.py:25
-  add x11, x8, #128
-  .inst 0x0020102b //   786 ldy y1, [scratch+2560]                       matrices.py:25
-  movk x13, #0xe042
-  .inst 0x002011cd //   921 mac16 z[0::2] += x[312] (*) y[66]            toeplitz.py:42
-  movk x14, #0xd8c2
-  .inst 0x002011ce //   925 mac16 z[0::2] += x[310] (*) y[194]           toeplitz.py:42
-  add x15, x5, #576
-  .inst 0x0020102f //   790 ldy y5, [scratch+2944]                       matrices.py:25
-  add x10, x3, #2816
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //   792 ldy y3, [scratch+2816]                       matrices.py:25
-  add x12, x12, #832
-  .inst 0x0020102c //   794 ldy y6, [scratch+3008]                       matrices.py:25
-  add x6, x3, #3528
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //   796 ldy y7, [scratch+3528]                       matrices.py:25
-  add x5, x1, #1600
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //   798 ldx x1, [b+1600]                             saber.py:56
-  add x8, x8, #712
-  .inst 0x00201028 //   800 ldy y1, [scratch+3144]                       matrices.py:25
-  add x7, x1, #1664
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //   802 ldx x2, [b+1664]                             saber.py:56
-  add x16, x1, #1536
-  .inst 0x00201010 //   804 ldx x0, [b+1536]                             saber.py:56
-  add x9, x9, #584
-  .inst 0x00201029 //   806 ldy y2, [scratch+3208]                       matrices.py:25
-  add x11, x3, #2880
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //   808 ldy y4, [scratch+2880]                       matrices.py:25
-  sub x13, x13, #3968
-  .inst 0x002011cd //   929 mac16 z[0::2] += x[308] (*) y[194]           toeplitz.py:42
-  sub x14, x14, #3968
-  .inst 0x002011ce //   933 mac16 z[0::2] += x[306] (*) y[322]           toeplitz.py:42
-  movz x15, #0x11c0
-  movk x15, #0x4d0, lsl #16
-  .inst 0x0020110f //   937 extrh x[448] = z[13]                         saber.py:56
-  add x10, x10, #456
-  .inst 0x0020102a //   810 ldy y3, [scratch+3272]                       matrices.py:25
-  add x12, x3, #3080
-  .inst 0x0020102c //   812 ldy y0, [scratch+3080]                       matrices.py:25
-  add x6, x1, #1920
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //   814 ldx x6, [b+1920]                             saber.py:56
-  add x5, x1, #1792
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //   816 ldx x4, [b+1792]                             saber.py:56
-  add x8, x1, #1856
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //   818 ldx x5, [b+1856]                             saber.py:56
-  add x7, x3, #3400
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //   820 ldy y5, [scratch+3400]                       matrices.py:25
-  movz x16, #0x32
-  .inst 0x002011d0 //   938 mac16 z[0::2] += x[0] (*) y[50]              toeplitz.py:42
-  movz x9, #0x2a
-  movk x9, #0x1, lsl #16
-  .inst 0x002011c9 //   942 mac16 z[0::2] += x[64] (*) y[42]             toeplitz.py:42
-  movz x11, #0x22
-  movk x11, #0x2, lsl #16
-  .inst 0x002011cb //   946 mac16 z[0::2] += x[128] (*) y[34]            toeplitz.py:42
-  add x13, x1, #1728
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //   822 ldx x3, [b+1728]                             saber.py:56
-  movz x14, #0x1a
-  movk x14, #0x3, lsl #16
-  .inst 0x002011ce //   950 mac16 z[0::2] += x[192] (*) y[26]            toeplitz.py:42
-  movz x15, #0x12
-  movk x15, #0x4, lsl #16
-  .inst 0x002011cf //   954 mac16 z[0::2] += x[256] (*) y[18]            toeplitz.py:42
-  movz x10, #0xa
-  movk x10, #0x5, lsl #16
-  .inst 0x002011ca //   958 mac16 z[0::2] += x[320] (*) y[10]            toeplitz.py:42
-  add x12, x3, #3464
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //   826 ldy y6, [scratch+3464]                       matrices.py:25
-  add x6, x3, #3336
+  .inst 0x00201085 //     1 ldz z2, [s+16]                               strides.py:13
+  add x6, x2, #32
   movk x6, #0x400, lsl #48
-  .inst 0x00201026 //   828 ldy y4, [scratch+3336]                       matrices.py:25
-  movz x5, #0x2
-  movk x5, #0x6, lsl #16
-  .inst 0x002011c5 //   962 mac16 z[0::2] += x[384] (*) y[2]             toeplitz.py:42
-  movz x8, #0xf8b2
-  movk x8, #0x7, lsl #16
-  .inst 0x002011c8 //   966 mac16 z[0::2] += x[510] (*) y[178]           toeplitz.py:42
-  movz x7, #0xf8aa
-  .inst 0x002011c7 //   970 mac16 z[0::2] += x[62] (*) y[170]            toeplitz.py:42
-  movk x9, #0xf8a2
-  .inst 0x002011c9 //   974 mac16 z[0::2] += x[126] (*) y[162]           toeplitz.py:42
-  movk x11, #0xf89a
-  .inst 0x002011cb //   978 mac16 z[0::2] += x[190] (*) y[154]           toeplitz.py:42
-  movk x14, #0xf892
-  .inst 0x002011ce //   982 mac16 z[0::2] += x[254] (*) y[146]           toeplitz.py:42
-  add x16, x3, #3592
-  .inst 0x00201030 //   850 ldy y0, [scratch+3592]                       matrices.py:25
-  sub x13, x10, #1920
-  .inst 0x002011cd //   986 mac16 z[0::2] += x[318] (*) y[138]           toeplitz.py:42
-  sub x15, x5, #1920
-  .inst 0x002011cf //   990 mac16 z[0::2] += x[382] (*) y[130]           toeplitz.py:42
-  sub x10, x8, #1920
-  .inst 0x002011ca //   994 mac16 z[0::2] += x[508] (*) y[306]           toeplitz.py:42
-  movz x12, #0xf12a
-  .inst 0x002011cc //   998 mac16 z[0::2] += x[60] (*) y[298]            toeplitz.py:42
-  sub x6, x9, #1920
-  .inst 0x002011c6 //  1002 mac16 z[0::2] += x[124] (*) y[290]           toeplitz.py:42
-  sub x5, x11, #1920
-  .inst 0x002011c5 //  1006 mac16 z[0::2] += x[188] (*) y[282]           toeplitz.py:42
-  sub x8, x14, #1920
-  .inst 0x002011c8 //  1010 mac16 z[0::2] += x[252] (*) y[274]           toeplitz.py:42
-  add x7, x3, #3656
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   878 ldy y1, [scratch+3656]                       matrices.py:25
-  sub x9, x13, #1920
-  .inst 0x002011c9 //  1014 mac16 z[0::2] += x[316] (*) y[266]           toeplitz.py:42
-  sub x11, x15, #1920
-  .inst 0x002011cb //  1018 mac16 z[0::2] += x[380] (*) y[258]           toeplitz.py:42
-  sub x14, x10, #1920
-  .inst 0x002011ce //  1022 mac16 z[0::2] += x[506] (*) y[434]           toeplitz.py:42
-  movz x16, #0xe9aa
-  .inst 0x002011d0 //  1026 mac16 z[0::2] += x[58] (*) y[426]            toeplitz.py:42
-  sub x13, x6, #1920
-  .inst 0x002011cd //  1030 mac16 z[0::2] += x[122] (*) y[418]           toeplitz.py:42
-  sub x15, x5, #1920
-  .inst 0x002011cf //  1034 mac16 z[0::2] += x[186] (*) y[410]           toeplitz.py:42
-  sub x10, x8, #1920
-  .inst 0x002011ca //  1038 mac16 z[0::2] += x[250] (*) y[402]           toeplitz.py:42
-  sub x12, x9, #1920
-  .inst 0x002011cc //  1042 mac16 z[0::2] += x[314] (*) y[394]           toeplitz.py:42
-  sub x6, x11, #1920
-  .inst 0x002011c6 //  1046 mac16 z[0::2] += x[378] (*) y[386]           toeplitz.py:42
-  sub x5, x14, #2432
-  .inst 0x002011c5 //  1050 mac16 z[0::2] += x[504] (*) y[50]            toeplitz.py:42
-  movz x8, #0xe02a
-  .inst 0x002011c8 //  1054 mac16 z[0::2] += x[56] (*) y[42]             toeplitz.py:42
-  sub x7, x13, #2432
-  .inst 0x002011c7 //  1058 mac16 z[0::2] += x[120] (*) y[34]            toeplitz.py:42
-  sub x9, x15, #2432
-  .inst 0x002011c9 //  1062 mac16 z[0::2] += x[184] (*) y[26]            toeplitz.py:42
-  sub x11, x10, #2432
-  .inst 0x002011cb //  1066 mac16 z[0::2] += x[248] (*) y[18]            toeplitz.py:42
-  sub x14, x12, #2432
-  .inst 0x002011ce //  1070 mac16 z[0::2] += x[312] (*) y[10]            toeplitz.py:42
-  sub x16, x6, #2432
-  .inst 0x002011d0 //  1074 mac16 z[0::2] += x[376] (*) y[2]             toeplitz.py:42
-  add x13, x3, #3912
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   939 ldy y6, [scratch+3912]                       matrices.py:25
-  add x15, x3, #3784
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //   941 ldy y3, [scratch+3784]                       matrices.py:25
-  add x10, x3, #3720
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //   943 ldy y2, [scratch+3720]                       matrices.py:25
-  sub x12, x5, #1920
-  .inst 0x002011cc //  1078 mac16 z[0::2] += x[502] (*) y[178]           toeplitz.py:42
-  add x6, x3, #3848
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //   945 ldy y5, [scratch+3848]                       matrices.py:25
-  add x5, x3, #3976
-  .inst 0x00201025 //   947 ldy y0, [scratch+3976]                       matrices.py:25
-  add x8, x3, #4040
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   949 ldy y1, [scratch+4040]                       matrices.py:25
-  add x7, x3, #3520
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //   951 ldy y4, [scratch+3520]                       matrices.py:25
-  add x9, x3, #3136
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //   953 ldy y7, [scratch+3136]                       matrices.py:25
-  movz x11, #0xd8aa
-  .inst 0x002011cb //  1082 mac16 z[0::2] += x[54] (*) y[170]            toeplitz.py:42
-  movz x14, #0xd8a2
-  movk x14, #0x1, lsl #16
-  .inst 0x002011ce //  1086 mac16 z[0::2] += x[118] (*) y[162]           toeplitz.py:42
-  movz x16, #0xd89a
-  movk x16, #0x2, lsl #16
-  .inst 0x002011d0 //  1090 mac16 z[0::2] += x[182] (*) y[154]           toeplitz.py:42
-  movz x13, #0xd892
-  movk x13, #0x3, lsl #16
-  .inst 0x002011cd //  1094 mac16 z[0::2] += x[246] (*) y[146]           toeplitz.py:42
-  movz x15, #0xd88a
-  movk x15, #0x4, lsl #16
-  .inst 0x002011cf //  1098 mac16 z[0::2] += x[310] (*) y[138]           toeplitz.py:42
-  movz x10, #0xd882
-  movk x10, #0x5, lsl #16
-  .inst 0x002011ca //  1102 mac16 z[0::2] += x[374] (*) y[130]           toeplitz.py:42
-  sub x12, x12, #1856
-  .inst 0x002011cc //  1106 mac16 z[0::2] += x[500] (*) y[370]           toeplitz.py:42
-  movz x6, #0xd16a
-  .inst 0x002011c6 //  1110 mac16 z[0::2] += x[52] (*) y[362]            toeplitz.py:42
-  sub x5, x14, #1856
-  .inst 0x002011c5 //  1114 mac16 z[0::2] += x[116] (*) y[354]           toeplitz.py:42
-  sub x8, x16, #1856
-  .inst 0x002011c8 //  1118 mac16 z[0::2] += x[180] (*) y[346]           toeplitz.py:42
-  sub x7, x13, #1856
-  .inst 0x002011c7 //  1122 mac16 z[0::2] += x[244] (*) y[338]           toeplitz.py:42
-  sub x9, x15, #1856
-  .inst 0x002011c9 //  1126 mac16 z[0::2] += x[308] (*) y[330]           toeplitz.py:42
-  sub x11, x10, #1856
-  .inst 0x002011cb //  1130 mac16 z[0::2] += x[372] (*) y[322]           toeplitz.py:42
-  sub x14, x12, #2368
-  .inst 0x002011ce //  1134 mac16 z[0::2] += x[498] (*) y[50]            toeplitz.py:42
-  movz x16, #0xc82a
-  .inst 0x002011d0 //  1138 mac16 z[0::2] += x[50] (*) y[42]             toeplitz.py:42
-  sub x13, x5, #2368
-  .inst 0x002011cd //  1142 mac16 z[0::2] += x[114] (*) y[34]            toeplitz.py:42
-  add x15, x3, #3072
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //  1007 ldy y6, [scratch+3072]                       matrices.py:25
-  add x10, x1, #1984
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //  1009 ldx x7, [b+1984]                             saber.py:56
-  add x12, x3, #3456
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //  1011 ldy y3, [scratch+3456]                       matrices.py:25
-  sub x6, x8, #2368
-  .inst 0x002011c6 //  1146 mac16 z[0::2] += x[178] (*) y[26]            toeplitz.py:42
-  sub x5, x7, #2368
-  .inst 0x002011c5 //  1150 mac16 z[0::2] += x[242] (*) y[18]            toeplitz.py:42
-  sub x8, x9, #2368
-  .inst 0x002011c8 //  1154 mac16 z[0::2] += x[306] (*) y[10]            toeplitz.py:42
-  sub x7, x11, #2368
-  .inst 0x002011c7 //  1158 mac16 z[0::2] += x[370] (*) y[2]             toeplitz.py:42
-  add x9, x3, #3904
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  1023 ldy y2, [scratch+3904]                       matrices.py:25
-  movk x14, #0x182
-  .inst 0x002011ce //  1162 mac16 z[0::2] += x[448] (*) y[386]           toeplitz.py:42
-  add x11, x15, #320
-  .inst 0x0020102b //  1027 ldy y6, [scratch+3392]                       matrices.py:25
-  add x16, x3, #3264
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  1029 ldy y1, [scratch+3264]                       matrices.py:25
-  add x13, x3, #3200
-  .inst 0x0020102d //  1031 ldy y0, [scratch+3200]                       matrices.py:25
-  add x15, x3, #3648
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //  1033 ldy y7, [scratch+3648]                       matrices.py:25
-  add x10, x7, #19, lsl #12
-  .inst 0x002011ca //  1166 mac16 z[0::2] += x[446] (*) y[2]             toeplitz.py:42
-  add x12, x16, #576
-  .inst 0x0020102c //  1035 ldy y1, [scratch+3840]                       matrices.py:25
-  add x6, x3, #3776
-  .inst 0x00201026 //  1037 ldy y0, [scratch+3776]                       matrices.py:25
-  add x5, x3, #3328
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //  1039 ldy y5, [scratch+3328]                       matrices.py:25
-  sub x8, x10, #1728
-  .inst 0x002011c8 //  1170 mac16 z[0::2] += x[444] (*) y[322]           toeplitz.py:42
-  add x7, x11, #192
-  .inst 0x00201027 //  1041 ldy y6, [scratch+3584]                       matrices.py:25
-  sub x9, x10, #3904
-  .inst 0x002011c9 //  1174 mac16 z[0::2] += x[442] (*) y[194]           toeplitz.py:42
-  movk x10, #0xe182
-  .inst 0x002011ca //  1178 mac16 z[0::2] += x[440] (*) y[386]           toeplitz.py:42
-  add x14, x15, #64
-  .inst 0x0020102e //  1043 ldy y7, [scratch+3712]                       matrices.py:25
-  add x11, x3, #4032
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //  1045 ldy y4, [scratch+4032]                       matrices.py:25
-  add x16, x3, #3968
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  1047 ldy y3, [scratch+3968]                       matrices.py:25
-  movk x8, #0xd9c2
-  .inst 0x002011c8 //  1182 mac16 z[0::2] += x[438] (*) y[450]           toeplitz.py:42
-  movk x9, #0xd042
-  .inst 0x002011c9 //  1186 mac16 z[0::2] += x[436] (*) y[66]            toeplitz.py:42
-  movk x10, #0xc8c2
-  .inst 0x002011ca //  1190 mac16 z[0::2] += x[434] (*) y[194]           toeplitz.py:42
-  movz x13, #0x1180
-  movk x13, #0x600, lsl #16
-  .inst 0x0020110d //  1199 extrh x[384] = z[32]                         toeplitz.py:56
-  movz x15, #0x1480
-  movk x15, #0x620, lsl #16
-  .inst 0x0020110f //  1200 extrh y[128] = z[34]                         toeplitz.py:56
-  movz x12, #0x11c0
-  movk x12, #0x680, lsl #16
-  .inst 0x0020110c //  1201 extrh x[448] = z[40]                         toeplitz.py:56
-  movz x6, #0x14c0
-  movk x6, #0x6a0, lsl #16
-  .inst 0x00201106 //  1202 extrh y[192] = z[42]                         toeplitz.py:56
-  movz x5, #0xc0a0
-  movk x5, #0x266, lsl #16
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  1216 vecint z[38] += x[432] + y[160]              toeplitz.py:68
-  add x7, x4, #0
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  1075 ldx x1, [constants]                          strides.py:19
+  .inst 0x00201086 //     2 ldz z4, [s+32]                               strides.py:13
+  add x7, x2, #48
   movk x7, #0x600, lsl #48
-  .inst 0x00201027 //  1077 ldy y6, [constants]                          strides.py:19
-  movz x14, #0x1080
-  movk x14, #0x400, lsl #16
-  .inst 0x0020110e //  1203 extrh x[128] = z[0]                          toeplitz.py:56
-  movz x11, #0x1140
-  movk x11, #0x6c0, lsl #16
-  .inst 0x0020110b //  1204 extrh x[320] = z[44]                         toeplitz.py:56
-  movz x16, #0x1100
-  movk x16, #0x640, lsl #16
-  .inst 0x00201110 //  1205 extrh x[256] = z[36]                         toeplitz.py:56
-  movk x5, #0x4000
-  movk x5, #0x264, lsl #16
-  movk x5, #0x5, lsl #32
-  .inst 0x00201245 //  1220 vecint z[38] += x[272] + 0                   toeplitz.py:69
-  movk x16, #0x500, lsl #16
-  .inst 0x00201110 //  1206 extrh x[256] = z[16]                         toeplitz.py:56
-  movk x11, #0x580, lsl #16
-  .inst 0x0020110b //  1207 extrh x[320] = z[24]                         toeplitz.py:56
-  movz x8, #0x1440
-  movk x8, #0x5a0, lsl #16
-  .inst 0x00201108 //  1208 extrh y[64] = z[26]                          toeplitz.py:56
-  movz x9, #0x1400
-  movk x9, #0x520, lsl #16
-  .inst 0x00201109 //  1209 extrh y[0] = z[18]                           toeplitz.py:56
-  movz x10, #0x10c0
-  movk x10, #0x480, lsl #16
-  .inst 0x0020110a //  1210 extrh x[192] = z[8]                          toeplitz.py:56
-  movz x13, #0x15c0
-  movk x13, #0x4a0, lsl #16
-  .inst 0x0020110d //  1211 extrh y[448] = z[10]                         toeplitz.py:56
-  movz x15, #0xc1e0
-  movk x15, #0xe3, lsl #16
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  1225 vecint z[14] += x[240] + y[480]              toeplitz.py:68
-  sub x12, x13, #2048, lsl #12
-  .inst 0x0020110c //  1212 extrh y[448] = z[2]                          toeplitz.py:56
-  add x6, x15, #3648
-  add x6, x6, #2063, lsl #12
-  .inst 0x00201246 //  1223 vecint z[22] += x[304] + y[32]               toeplitz.py:68
-  sub x7, x9, #2048, lsl #12
-  .inst 0x00201107 //  1213 extrh y[0] = z[10]                           toeplitz.py:56
-  sub x14, x15, #2064, lsl #12
-  .inst 0x0020124e //  1227 vecint z[6] += x[176] + y[480]               toeplitz.py:68
-  add x5, x10, #1024, lsl #12
-  .inst 0x00201105 //  1214 extrh x[192] = z[12]                         toeplitz.py:56
-  add x16, x16, #1024, lsl #12
-  .inst 0x00201110 //  1215 extrh x[256] = z[20]                         toeplitz.py:56
-  movk x15, #0x4000
-  movk x15, #0x5, lsl #32
-  .inst 0x0020124f //  1232 vecint z[14] += x[208] + 0                   toeplitz.py:69
-  add x11, x0, #64
+  .inst 0x00201087 //     3 ldz z6, [s+48]                               strides.py:13
+  add x8, x2, #64
+  movk x8, #0x800, lsl #48
+  .inst 0x00201088 //     4 ldz z8, [s+64]                               strides.py:13
+  add x9, x2, #80
+  movk x9, #0xa00, lsl #48
+  .inst 0x00201089 //     5 ldz z10, [s+80]                              strides.py:13
+  add x10, x2, #96
+  movk x10, #0xc00, lsl #48
+  .inst 0x0020108a //     6 ldz z12, [s+96]                              strides.py:13
+  add x11, x2, #112
   movk x11, #0xe00, lsl #48
-  .inst 0x002010ab //  1241 stz z14, [out+64]                            saber.py:51
-  .inst 0x00201084 //  1203 ldz z0, [constants]                          strides.py:19
-  movz x8, #0x1000
-  movk x8, #0x700, lsl #16
-  .inst 0x00201108 //  1216 extrh x[0] = z[48]                           toeplitz.py:56
-  movz x9, #0x1500
-  movk x9, #0x720, lsl #16
-  .inst 0x00201109 //  1217 extrh y[256] = z[50]                         toeplitz.py:56
-  movz x10, #0x1540
-  movk x10, #0x7a0, lsl #16
-  .inst 0x0020110a //  1218 extrh y[320] = z[58]                         toeplitz.py:56
-  movk x14, #0xc0e0
-  movk x14, #0x2e7, lsl #16
-  .inst 0x0020124e //  1233 vecint z[46] += x[496] + y[224]              toeplitz.py:68
-  add x13, x8, #2048, lsl #12
-  .inst 0x0020110d //  1219 extrh x[0] = z[56]                           toeplitz.py:56
-  movk x6, #0xc160
-  movk x6, #0x3e0, lsl #16
-  .inst 0x00201246 //  1234 vecint z[62] += x[48] + y[352]               toeplitz.py:68
-  add x12, x0, #256
-  movk x12, #0x2600, lsl #48
-  .inst 0x002010ac //  1232 stz z38, [out+256]                           saber.py:51
-  add x7, x8, #448
-  .inst 0x00201107 //  1220 extrh x[448] = z[48]                         toeplitz.py:56
-  movk x14, #0xc1a0
-  movk x14, #0x1, lsl #16
-  .inst 0x0020124e //  1226 vecint z[0] += x[112] + y[416]               toeplitz.py:68
+  .inst 0x0020108b //     7 ldz z14, [s+112]                             strides.py:13
+  add x12, x2, #128
+  movk x12, #0x1000, lsl #48
+  .inst 0x0020108c //     8 ldz z16, [s+128]                             strides.py:13
+  add x13, x2, #144
+  movk x13, #0x1200, lsl #48
+  .inst 0x0020108d //     9 ldz z18, [s+144]                             strides.py:13
+  add x14, x2, #160
+  movk x14, #0x1400, lsl #48
+  .inst 0x0020108e //    10 ldz z20, [s+160]                             strides.py:13
+  add x15, x2, #176
+  movk x15, #0x1600, lsl #48
+  .inst 0x0020108f //    11 ldz z22, [s+176]                             strides.py:13
+  add x16, x2, #192
+  movk x16, #0x1800, lsl #48
+  .inst 0x00201090 //    12 ldz z24, [s+192]                             strides.py:13
+  add x5, x2, #208
+  movk x5, #0x1a00, lsl #48
+  .inst 0x00201085 //    13 ldz z26, [s+208]                             strides.py:13
+  add x6, x2, #224
+  movk x6, #0x1c00, lsl #48
+  .inst 0x00201086 //    14 ldz z28, [s+224]                             strides.py:13
+  add x7, x2, #240
+  movk x7, #0x1e00, lsl #48
+  .inst 0x00201087 //    15 ldz z30, [s+240]                             strides.py:13
+  add x8, x2, #256
+  movk x8, #0x2000, lsl #48
+  .inst 0x00201088 //    16 ldz z32, [s+256]                             strides.py:13
+  add x9, x2, #272
+  movk x9, #0x2200, lsl #48
+  .inst 0x00201089 //    17 ldz z34, [s+272]                             strides.py:13
+  add x10, x2, #288
+  movk x10, #0x2400, lsl #48
+  .inst 0x0020108a //    18 ldz z36, [s+288]                             strides.py:13
+  add x11, x2, #304
+  movk x11, #0x2600, lsl #48
+  .inst 0x0020108b //    19 ldz z38, [s+304]                             strides.py:13
+  add x12, x2, #320
+  movk x12, #0x2800, lsl #48
+  .inst 0x0020108c //    20 ldz z40, [s+320]                             strides.py:13
+  add x13, x2, #336
+  movk x13, #0x2a00, lsl #48
+  .inst 0x0020108d //    21 ldz z42, [s+336]                             strides.py:13
+  add x14, x2, #352
+  movk x14, #0x2c00, lsl #48
+  .inst 0x0020108e //    22 ldz z44, [s+352]                             strides.py:13
+  add x15, x2, #368
+  movk x15, #0x2e00, lsl #48
+  .inst 0x0020108f //    23 ldz z46, [s+368]                             strides.py:13
+  add x16, x2, #384
+  movk x16, #0x3000, lsl #48
+  .inst 0x00201090 //    24 ldz z48, [s+384]                             strides.py:13
+  add x5, x2, #400
+  movk x5, #0x3200, lsl #48
+  .inst 0x00201085 //    25 ldz z50, [s+400]                             strides.py:13
+  add x6, x2, #416
+  movk x6, #0x3400, lsl #48
+  .inst 0x00201086 //    26 ldz z52, [s+416]                             strides.py:13
+  add x7, x2, #432
+  movk x7, #0x3600, lsl #48
+  .inst 0x00201087 //    27 ldz z54, [s+432]                             strides.py:13
+  add x8, x2, #448
+  movk x8, #0x3800, lsl #48
+  .inst 0x00201088 //    28 ldz z56, [s+448]                             strides.py:13
+  add x9, x2, #464
+  movk x9, #0x3a00, lsl #48
+  .inst 0x00201089 //    29 ldz z58, [s+464]                             strides.py:13
+  add x10, x2, #480
+  movk x10, #0x3c00, lsl #48
+  .inst 0x0020108a //    30 ldz z60, [s+480]                             strides.py:13
+  add x11, x2, #496
+  movk x11, #0x3e00, lsl #48
+  .inst 0x0020108b //    31 ldz z62, [s+496]                             strides.py:13
+  add x12, x2, #512
+  add x13, x3, #64
+  add x14, x4, #0
+  movz x15, #0x1000
+  movk x15, #0x400, lsl #16
+  movz x16, #0x1040
+  movk x16, #0x420, lsl #16
   movz x5, #0x1080
   movk x5, #0x440, lsl #16
-  .inst 0x00201105 //  1221 extrh x[128] = z[4]                          toeplitz.py:56
-  movk x6, #0xc060
-  movk x6, #0x1e5, lsl #16
-  .inst 0x00201246 //  1222 vecint z[30] += x[368] + y[96]               toeplitz.py:68
-  movz x16, #0x1580
-  movk x16, #0x400, lsl #16
-  .inst 0x00201110 //  1235 extrh y[384] = z[0]                          toeplitz.py:69
-  movz x15, #0x1180
-  movk x15, #0x640, lsl #16
-  .inst 0x0020110f //  1222 extrh x[384] = z[36]                         toeplitz.py:56
-  movk x14, #0x4000
-  movk x14, #0x62, lsl #16
-  movk x14, #0x5, lsl #32
-  .inst 0x0020124e //  1235 vecint z[6] += x[144] + 0                    toeplitz.py:69
-  add x11, x0, #0
+  movz x6, #0x3
+  1: // for i0 < 3
+    .inst 0x00201024 //    18 ldy y0, [constants]                          saber.py:70
+    .inst 0x0020112f //    37 extrv x[0] = z[0::2, 0]                      saber.py:69
+    .inst 0x00201130 //    38 extrv x[64] = z[0::2, 1]                     saber.py:69
+    .inst 0x00201125 //    39 extrv x[128] = z[0::2, 2]                    saber.py:69
+    movz x7, #0x10c0
+    movk x7, #0x460, lsl #16
+    .inst 0x00201127 //    40 extrv x[192] = z[0::2, 3]                    saber.py:69
+    movz x8, #0x1100
+    movk x8, #0x480, lsl #16
+    .inst 0x00201128 //    41 extrv x[256] = z[0::2, 4]                    saber.py:69
+    movz x9, #0x1140
+    movk x9, #0x4a0, lsl #16
+    .inst 0x00201129 //    42 extrv x[320] = z[0::2, 5]                    saber.py:69
+    movz x10, #0x1180
+    movk x10, #0x4c0, lsl #16
+    .inst 0x0020112a //    43 extrv x[384] = z[0::2, 6]                    saber.py:69
+    movz x11, #0x11c0
+    movk x11, #0x4e0, lsl #16
+    .inst 0x0020112b //    44 extrv x[448] = z[0::2, 7]                    saber.py:69
+    .inst 0x0020108c //    44 ldz z0, [s+512*i0+512]                       strides.py:13
+    add x7, x12, #16
+    movk x7, #0x200, lsl #48
+    .inst 0x00201087 //    45 ldz z2, [s+512*i0+528]                       strides.py:13
+    add x8, x12, #32
+    movk x8, #0x400, lsl #48
+    .inst 0x00201088 //    46 ldz z4, [s+512*i0+544]                       strides.py:13
+    add x9, x12, #48
+    movk x9, #0x600, lsl #48
+    .inst 0x00201089 //    47 ldz z6, [s+512*i0+560]                       strides.py:13
+    add x10, x12, #64
+    movk x10, #0x800, lsl #48
+    .inst 0x0020108a //    48 ldz z8, [s+512*i0+576]                       strides.py:13
+    add x11, x12, #80
+    movk x11, #0xa00, lsl #48
+    .inst 0x0020108b //    49 ldz z10, [s+512*i0+592]                      strides.py:13
+    add x7, x12, #96
+    movk x7, #0xc00, lsl #48
+    .inst 0x00201087 //    50 ldz z12, [s+512*i0+608]                      strides.py:13
+    add x8, x12, #112
+    movk x8, #0xe00, lsl #48
+    .inst 0x00201088 //    51 ldz z14, [s+512*i0+624]                      strides.py:13
+    add x9, x12, #128
+    movk x9, #0x1000, lsl #48
+    .inst 0x00201089 //    52 ldz z16, [s+512*i0+640]                      strides.py:13
+    add x10, x12, #144
+    movk x10, #0x1200, lsl #48
+    .inst 0x0020108a //    53 ldz z18, [s+512*i0+656]                      strides.py:13
+    add x11, x12, #160
+    movk x11, #0x1400, lsl #48
+    .inst 0x0020108b //    54 ldz z20, [s+512*i0+672]                      strides.py:13
+    add x7, x12, #176
+    movk x7, #0x1600, lsl #48
+    .inst 0x00201087 //    55 ldz z22, [s+512*i0+688]                      strides.py:13
+    add x8, x12, #192
+    movk x8, #0x1800, lsl #48
+    .inst 0x00201088 //    56 ldz z24, [s+512*i0+704]                      strides.py:13
+    add x9, x12, #208
+    movk x9, #0x1a00, lsl #48
+    .inst 0x00201089 //    57 ldz z26, [s+512*i0+720]                      strides.py:13
+    add x10, x12, #224
+    movk x10, #0x1c00, lsl #48
+    .inst 0x0020108a //    58 ldz z28, [s+512*i0+736]                      strides.py:13
+    add x11, x12, #240
+    movk x11, #0x1e00, lsl #48
+    .inst 0x0020108b //    59 ldz z30, [s+512*i0+752]                      strides.py:13
+    add x7, x12, #256
+    movk x7, #0x2000, lsl #48
+    .inst 0x00201087 //    60 ldz z32, [s+512*i0+768]                      strides.py:13
+    add x8, x12, #272
+    movk x8, #0x2200, lsl #48
+    .inst 0x00201088 //    61 ldz z34, [s+512*i0+784]                      strides.py:13
+    add x9, x12, #288
+    movk x9, #0x2400, lsl #48
+    .inst 0x00201089 //    62 ldz z36, [s+512*i0+800]                      strides.py:13
+    add x10, x12, #304
+    movk x10, #0x2600, lsl #48
+    .inst 0x0020108a //    63 ldz z38, [s+512*i0+816]                      strides.py:13
+    add x11, x12, #320
+    movk x11, #0x2800, lsl #48
+    .inst 0x0020108b //    64 ldz z40, [s+512*i0+832]                      strides.py:13
+    add x7, x12, #336
+    movk x7, #0x2a00, lsl #48
+    .inst 0x00201087 //    65 ldz z42, [s+512*i0+848]                      strides.py:13
+    add x8, x12, #352
+    movk x8, #0x2c00, lsl #48
+    .inst 0x00201088 //    66 ldz z44, [s+512*i0+864]                      strides.py:13
+    movz x9, #0x810, lsl #16
+    movk x9, #0x8000, lsl #48
+    .inst 0x002011c9 //    54 mac16 z[1] = x[0] * y[0]                     saber.py:70
+    .inst 0x0020104d //    54 stx x0, [scratch+1024*i0+64]                 saber.py:70
+    movk x9, #0x911, lsl #16
+    .inst 0x002011c9 //    55 mac16 z[17] = x[64] * y[0]                   saber.py:70
+    add x10, x13, #128
+    movk x10, #0x100, lsl #48
+    .inst 0x0020104a //    55 stx x1, [scratch+1024*i0+192]                saber.py:70
+    movk x9, #0xa12, lsl #16
+    .inst 0x002011c9 //    56 mac16 z[33] = x[128] * y[0]                  saber.py:70
+    add x11, x13, #256
+    movk x11, #0x200, lsl #48
+    .inst 0x0020104b //    56 stx x2, [scratch+1024*i0+320]                saber.py:70
+    movk x9, #0xb13, lsl #16
+    .inst 0x002011c9 //    57 mac16 z[49] = x[192] * y[0]                  saber.py:70
+    add x7, x13, #384
+    movk x7, #0x300, lsl #48
+    .inst 0x00201047 //    57 stx x3, [scratch+1024*i0+448]                saber.py:70
+    movk x9, #0x834, lsl #16
+    .inst 0x002011c9 //    58 mac16 z[3] = x[256] * y[0]                   saber.py:70
+    add x8, x13, #512
+    movk x8, #0x400, lsl #48
+    .inst 0x00201048 //    58 stx x4, [scratch+1024*i0+576]                saber.py:70
+    movk x9, #0x935, lsl #16
+    .inst 0x002011c9 //    59 mac16 z[19] = x[320] * y[0]                  saber.py:70
+    add x10, x13, #640
+    movk x10, #0x500, lsl #48
+    .inst 0x0020104a //    59 stx x5, [scratch+1024*i0+704]                saber.py:70
+    movk x9, #0xa36, lsl #16
+    .inst 0x002011c9 //    60 mac16 z[35] = x[384] * y[0]                  saber.py:70
+    add x11, x13, #768
+    movk x11, #0x600, lsl #48
+    .inst 0x0020104b //    60 stx x6, [scratch+1024*i0+832]                saber.py:70
+    movk x9, #0xb37, lsl #16
+    .inst 0x002011c9 //    61 mac16 z[51] = x[448] * y[0]                  saber.py:70
+    add x7, x13, #896
+    movk x7, #0x700, lsl #48
+    .inst 0x00201047 //    61 stx x7, [scratch+1024*i0+960]                saber.py:70
+    add x8, x12, #368
+    movk x8, #0x2e00, lsl #48
+    .inst 0x00201088 //    67 ldz z46, [s+512*i0+880]                      strides.py:13
+    add x10, x12, #384
+    movk x10, #0x3000, lsl #48
+    .inst 0x0020108a //    68 ldz z48, [s+512*i0+896]                      strides.py:13
+    add x11, x12, #400
+    movk x11, #0x3200, lsl #48
+    .inst 0x0020108b //    69 ldz z50, [s+512*i0+912]                      strides.py:13
+    add x9, x12, #416
+    movk x9, #0x3400, lsl #48
+    .inst 0x00201089 //    70 ldz z52, [s+512*i0+928]                      strides.py:13
+    add x7, x12, #432
+    movk x7, #0x3600, lsl #48
+    .inst 0x00201087 //    71 ldz z54, [s+512*i0+944]                      strides.py:13
+    add x8, x12, #448
+    movk x8, #0x3800, lsl #48
+    .inst 0x00201088 //    72 ldz z56, [s+512*i0+960]                      strides.py:13
+    sub x10, x13, #64
+    movk x10, #0x100, lsl #48
+    .inst 0x002010aa //    62 stz z1, [scratch+1024*i0]                    saber.py:70
+    add x11, x13, #64
+    movk x11, #0x1100, lsl #48
+    .inst 0x002010ab //    63 stz z17, [scratch+1024*i0+128]               saber.py:70
+    add x9, x13, #192
+    movk x9, #0x2100, lsl #48
+    .inst 0x002010a9 //    64 stz z33, [scratch+1024*i0+256]               saber.py:70
+    add x7, x13, #320
+    movk x7, #0x3100, lsl #48
+    .inst 0x002010a7 //    65 stz z49, [scratch+1024*i0+384]               saber.py:70
+    add x8, x13, #448
+    movk x8, #0x300, lsl #48
+    .inst 0x002010a8 //    66 stz z3, [scratch+1024*i0+512]                saber.py:70
+    add x10, x13, #576
+    movk x10, #0x1300, lsl #48
+    .inst 0x002010aa //    67 stz z19, [scratch+1024*i0+640]               saber.py:70
+    add x11, x13, #704
+    movk x11, #0x2300, lsl #48
+    .inst 0x002010ab //    68 stz z35, [scratch+1024*i0+768]               saber.py:70
+    add x9, x13, #832
+    movk x9, #0x3300, lsl #48
+    .inst 0x002010a9 //    69 stz z51, [scratch+1024*i0+896]               saber.py:70
+    add x7, x12, #464
+    movk x7, #0x3a00, lsl #48
+    .inst 0x00201087 //    73 ldz z58, [s+512*i0+976]                      strides.py:13
+    add x8, x12, #480
+    movk x8, #0x3c00, lsl #48
+    .inst 0x00201088 //    74 ldz z60, [s+512*i0+992]                      strides.py:13
+    add x10, x12, #496
+    movk x10, #0x3e00, lsl #48
+    .inst 0x0020108a //    75 ldz z62, [s+512*i0+1008]                     strides.py:13
+    add x12, x12, #512
+    add x13, x13, #1024
+  subs x6, x6, #1
+  b.ne 1b
+  add x6, x4, #0
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //   152 ldy y3, [constants]                          saber.py:70
+  add x15, x1, #448
+  .inst 0x0020100f //   153 ldx x0, [b+448]                              saber.py:56
+  add x16, x5, #2048, lsl #12
+  .inst 0x00201130 //   169 extrv x[128] = z[0::2, 6]                    saber.py:69
+  add x5, x1, #1472
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //   154 ldx x7, [b+1472]                             saber.py:56
+  movz x12, #0x1140
+  movk x12, #0x4e0, lsl #16
+  .inst 0x0020112c //   170 extrv x[320] = z[0::2, 7]                    saber.py:69
+  movz x13, #0x1040
+  movk x13, #0x400, lsl #16
+  .inst 0x0020112d //   171 extrv x[64] = z[0::2, 0]                     saber.py:69
+  add x11, x1, #960
   movk x11, #0x600, lsl #48
-  .inst 0x002010ab //  1244 stz z6, [out]                                saber.py:51
-  movk x6, #0xc120
-  movk x6, #0x367, lsl #16
-  .inst 0x00201246 //  1236 vecint z[54] += x[496] + y[288]              toeplitz.py:68
-  add x8, x8, #3072, lsl #12
-  .inst 0x00201108 //  1223 extrh x[0] = z[60]                           toeplitz.py:56
-  movz x9, #0x1140
-  movk x9, #0x5c0, lsl #16
-  .inst 0x00201109 //  1224 extrh x[320] = z[28]                         toeplitz.py:56
-  movk x14, #0x3e0, lsl #16
-  .inst 0x0020124e //  1241 vecint z[62] += x[16] + 0                    saber.py:74
-  add x10, x7, #1024, lsl #12
-  .inst 0x0020110a //  1225 extrh x[448] = z[52]                         toeplitz.py:56
-  sub x13, x14, #1936, lsl #12
-  .inst 0x0020124d //  1242 vecint z[54] += x[464] + 0                   toeplitz.py:69
-  add x12, x0, #384
-  movk x12, #0x3600, lsl #48
-  .inst 0x002010ac //  1251 stz z54, [out+384]                           saber.py:51
-  movk x14, #0x1e5, lsl #16
-  .inst 0x0020124e //  1243 vecint z[30] += x[336] + 0                   toeplitz.py:69
-  add x7, x0, #192
-  movk x7, #0x1e00, lsl #48
-  .inst 0x002010a7 //  1252 stz z30, [out+192]                           saber.py:51
-  movk x13, #0x164, lsl #16
-  .inst 0x0020124d //  1244 vecint z[22] += x[272] + 0                   toeplitz.py:69
-  add x5, x15, #2048, lsl #12
-  .inst 0x00201105 //  1226 extrh x[384] = z[44]                         toeplitz.py:56
-  .inst 0x0020110a //  1227 extrh x[448] = z[52]                         toeplitz.py:56
-  movk x14, #0x2e6, lsl #16
-  .inst 0x0020124e //  1245 vecint z[46] += x[400] + 0                   toeplitz.py:69
-  add x16, x0, #320
-  movk x16, #0x2e00, lsl #48
-  .inst 0x002010b0 //  1254 stz z46, [out+320]                           saber.py:51
-  add x15, x4, #0
+  .inst 0x0020100b //   155 ldx x6, [b+960]                              saber.py:56
+  movz x9, #0x1100
+  movk x9, #0x480, lsl #16
+  .inst 0x00201129 //   172 extrv x[256] = z[0::2, 4]                    saber.py:69
+  movz x7, #0xc0
+  movk x7, #0xa32, lsl #16
+  movk x7, #0x8000, lsl #48
+  .inst 0x002011c7 //   186 mac16 z[35] = x[128] * y[192]                saber.py:70
+  add x8, x3, #3648
+  movk x8, #0x400, lsl #48
+  .inst 0x00201048 //   189 stx x4, [scratch+3648]                       saber.py:70
+  movz x10, #0x10c0
+  movk x10, #0x460, lsl #16
+  .inst 0x0020112a //   173 extrv x[192] = z[0::2, 3]                    saber.py:69
+  add x6, x3, #3520
+  movk x6, #0x300, lsl #48
+  .inst 0x00201046 //   190 stx x3, [scratch+3520]                       saber.py:70
+  .inst 0x00201024 //   159 ldy y0, [constants]                          saber.py:56
+  movz x14, #0x850, lsl #16
+  movk x14, #0x8000, lsl #48
+  .inst 0x002011ce //   160 mac16 z[5] = x[0] * y[0]                     saber.py:56
+  add x15, x6, #704
+  movk x15, #0x500, lsl #48
+  .inst 0x002010af //   166 stz z5, [scratch+4224]                       saber.py:56
+  movk x14, #0xa57, lsl #16
+  .inst 0x002011ce //   161 mac16 z[37] = x[448] * y[0]                  saber.py:56
+  add x16, x6, #960
+  movk x16, #0x2500, lsl #48
+  .inst 0x002010b0 //   167 stz z37, [scratch+4480]                      saber.py:56
+  movz x5, #0x11c0
+  movk x5, #0x440, lsl #16
+  .inst 0x00201125 //   174 extrv x[448] = z[0::2, 2]                    saber.py:69
+  sub x12, x7, #432, lsl #12
+  .inst 0x002011cc //   191 mac16 z[33] = x[448] * y[192]                saber.py:70
+  add x13, x3, #3840
+  movk x13, #0x2300, lsl #48
+  .inst 0x002010ad //   192 stz z35, [scratch+3840]                      saber.py:70
+  movz x11, #0x1000
+  movk x11, #0x420, lsl #16
+  .inst 0x0020112b //   175 extrv x[0] = z[0::2, 1]                      saber.py:69
+  movk x7, #0x910, lsl #16
+  .inst 0x002011c7 //   193 mac16 z[17] = x[0] * y[192]                  saber.py:70
+  add x9, x3, #3264
+  .inst 0x00201049 //   192 stx x0, [scratch+3264]                       saber.py:70
+  add x8, x11, #2048, lsl #12
+  .inst 0x00201128 //   176 extrv x[0] = z[0::2, 5]                      saber.py:69
+  add x10, x3, #3200
+  movk x10, #0x1100, lsl #48
+  .inst 0x002010aa //   199 stz z17, [scratch+3200]                      saber.py:70
+  add x6, x7, #512, lsl #12
+  .inst 0x002011c6 //   194 mac16 z[19] = x[0] * y[192]                  saber.py:70
+  sub x15, x15, #192
+  .inst 0x0020104f //   187 stx x5, [scratch+4032]                       saber.py:70
+  movk x14, #0x956, lsl #16
+  .inst 0x002011ce //   162 mac16 z[21] = x[384] * y[0]                  saber.py:56
+  add x16, x3, #3392
+  movk x16, #0x700, lsl #48
+  .inst 0x00201050 //   191 stx x7, [scratch+3392]                       saber.py:70
+  sub x5, x7, #3520, lsl #12
+  .inst 0x002011c5 //   189 mac16 z[3] = x[256] * y[192]                 saber.py:70
+  add x12, x1, #1984
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //   163 ldx x6, [b+1984]                             saber.py:56
+  movk x14, #0xb56, lsl #16
+  .inst 0x002011ce //   164 mac16 z[53] = x[384] * y[0]                  saber.py:56
+  add x13, x9, #1344
+  movk x13, #0x3500, lsl #48
+  .inst 0x002010ad //   177 stz z53, [scratch+4608]                      saber.py:56
+  add x11, x3, #3328
+  movk x11, #0x2100, lsl #48
+  .inst 0x002010ab //   197 stz z33, [scratch+3328]                      saber.py:70
+  add x7, x9, #1088
+  movk x7, #0x1500, lsl #48
+  .inst 0x002010a7 //   168 stz z21, [scratch+4352]                      saber.py:56
+  add x9, x3, #3584
+  movk x9, #0x300, lsl #48
+  .inst 0x002010a9 //   195 stz z3, [scratch+3584]                       saber.py:70
+  add x8, x3, #3712
+  movk x8, #0x1300, lsl #48
+  .inst 0x002010a8 //   200 stz z19, [scratch+3712]                      saber.py:70
+  add x10, x3, #3776
+  .inst 0x0020104a //   193 stx x0, [scratch+3776]                       saber.py:70
+  movk x5, #0xb35, lsl #16
+  .inst 0x002011c5 //   187 mac16 z[51] = x[320] * y[192]                saber.py:70
+  movk x6, #0x811, lsl #16
+  .inst 0x002011c6 //   188 mac16 z[1] = x[64] * y[192]                  saber.py:70
+  add x15, x3, #3968
+  movk x15, #0x3300, lsl #48
+  .inst 0x002010af //   196 stz z51, [scratch+3968]                      saber.py:70
+  add x16, x3, #3136
+  movk x16, #0x100, lsl #48
+  .inst 0x00201050 //   188 stx x1, [scratch+3136]                       saber.py:70
+  sub x12, x5, #544, lsl #12
+  .inst 0x002011cc //   190 mac16 z[49] = x[192] * y[192]                saber.py:70
+  add x14, x3, #3456
+  movk x14, #0x3100, lsl #48
+  .inst 0x002010ae //   198 stz z49, [scratch+3456]                      saber.py:70
+  sub x13, x16, #64
+  .inst 0x002010ad //   201 stz z1, [scratch+3072]                       saber.py:70
+  movz x11, #0x3810, lsl #16
+  .inst 0x002011cb //   202 mac16 z[1::2] = 0 (*) 0                      toeplitz.py:27
+  add x7, x3, #3904
+  movk x7, #0x200, lsl #48
+  .inst 0x00201047 //   186 stx x2, [scratch+3904]                       saber.py:70
+  add x9, x3, #8
+  movz x8, #0x32
+  movk x8, #0x11, lsl #16
+  add x10, x10, #448
+  add x5, x1, #0
+  movk x5, #0x100, lsl #48
+  add x6, x1, #64
+  movk x6, #0x200, lsl #48
+  add x15, x1, #128
+  movk x15, #0x300, lsl #48
+  movz x16, #0x8
+  2: // for i0 < 8
+    .inst 0x0020100a //   198 ldx x0, [scratch+4224]                       saber.py:56
+    .inst 0x00201005 //   177 ldx x1, [b]                                  saber.py:56
+    .inst 0x00201029 //   178 ldy y0, [scratch+128*i0+8]                   matrices.py:25
+    add x12, x9, #64
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //   180 ldy y1, [scratch+128*i0+72]                  matrices.py:25
+    .inst 0x002011c8 //   206 mac16 z[1::2] += x[64] (*) y[50] ...         toeplitz.py:42
+    .inst 0x00201006 //   182 ldx x2, [b+64]                               saber.py:56
+    add x14, x8, #4088
+    add x14, x14, #15, lsl #12
+    .inst 0x002011ce //   210 mac16 z[1::2] += x[128] (*) y[42] ...        toeplitz.py:42
+    .inst 0x0020100f //   187 ldx x3, [b+128]                              saber.py:56
+    add x13, x8, #4080
+    add x13, x13, #31, lsl #12
+    .inst 0x002011cd //   214 mac16 z[1::2] += x[192] (*) y[34] ...        toeplitz.py:42
+    add x11, x1, #192
+    movk x11, #0x400, lsl #48
+    .inst 0x0020100b //   188 ldx x4, [b+192]                              saber.py:56
+    add x7, x8, #4072
+    add x7, x7, #47, lsl #12
+    .inst 0x002011c7 //   218 mac16 z[1::2] += x[256] (*) y[26] ...        toeplitz.py:42
+    add x12, x1, #256
+    movk x12, #0x500, lsl #48
+    .inst 0x0020100c //   189 ldx x5, [b+256]                              saber.py:56
+    add x11, x8, #4064
+    add x11, x11, #63, lsl #12
+    .inst 0x002011cb //   222 mac16 z[1::2] += x[320] (*) y[18] ...        toeplitz.py:42
+    add x12, x1, #320
+    movk x12, #0x600, lsl #48
+    .inst 0x0020100c //   190 ldx x6, [b+320]                              saber.py:56
+    add x12, x8, #4056
+    add x12, x12, #79, lsl #12
+    .inst 0x002011cc //   226 mac16 z[1::2] += x[384] (*) y[10] ...        toeplitz.py:42
+    add x12, x1, #384
+    movk x12, #0x700, lsl #48
+    .inst 0x0020100c //   191 ldx x7, [b+384]                              saber.py:56
+    add x12, x8, #4048
+    add x12, x12, #95, lsl #12
+    .inst 0x002011cc //   230 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
+    add x9, x9, #128
+    sub x8, x8, #2048
+  subs x16, x16, #1
+  b.ne 2b
+  add x16, x3, #0
+  movz x10, #0x2
+  movk x10, #0x11, lsl #16
+  add x5, x1, #384
+  add x9, x1, #448
+  movk x9, #0x100, lsl #48
+  movz x8, #0x8
+  3: // for i0 < 8
+    .inst 0x00201005 //   354 ldx x0, [b+384]                              saber.py:56
+    .inst 0x00201009 //   355 ldx x1, [b+448]                              saber.py:56
+    .inst 0x00201030 //   356 ldy y0, [scratch+128*i0]                     matrices.py:25
+    add x6, x16, #64
+    movk x6, #0x100, lsl #48
+    .inst 0x00201026 //   357 ldy y1, [scratch+128*i0+64]                  matrices.py:25
+    .inst 0x002011ca //   430 mac16 z[1::2] += x[64] (*) y[2] ...          toeplitz.py:42
+    add x16, x16, #128
+    sub x10, x10, #2048
+  subs x8, x8, #1
+  b.ne 3b
+  add x15, x3, #1032
+  movz x12, #0x32
+  movk x12, #0x11, lsl #16
+  add x8, x15, #3320
+  add x5, x9, #64
+  add x9, x1, #576
+  movk x9, #0x200, lsl #48
+  add x16, x1, #640
+  movk x16, #0x300, lsl #48
+  movz x6, #0x8
+  4: // for i0 < 8
+    .inst 0x00201008 //   399 ldx x0, [scratch+4352]                       saber.py:56
+    .inst 0x00201005 //   400 ldx x1, [b+512]                              saber.py:56
+    .inst 0x0020102f //   401 ldy y0, [scratch+128*i0+1032]                matrices.py:25
+    add x10, x15, #64
+    movk x10, #0x100, lsl #48
+    .inst 0x0020102a //   405 ldy y1, [scratch+128*i0+1096]                matrices.py:25
+    .inst 0x002011cc //   462 mac16 z[1::2] += x[64] (*) y[50] ...         toeplitz.py:42
+    .inst 0x00201009 //   407 ldx x2, [b+576]                              saber.py:56
+    add x14, x12, #4088
+    add x14, x14, #15, lsl #12
+    .inst 0x002011ce //   466 mac16 z[1::2] += x[128] (*) y[42] ...        toeplitz.py:42
+    .inst 0x00201010 //   408 ldx x3, [b+640]                              saber.py:56
+    add x13, x12, #4080
+    add x13, x13, #31, lsl #12
+    .inst 0x002011cd //   470 mac16 z[1::2] += x[192] (*) y[34] ...        toeplitz.py:42
+    add x10, x1, #704
+    movk x10, #0x400, lsl #48
+    .inst 0x0020100a //   409 ldx x4, [b+704]                              saber.py:56
+    add x7, x12, #4072
+    add x7, x7, #47, lsl #12
+    .inst 0x002011c7 //   474 mac16 z[1::2] += x[256] (*) y[26] ...        toeplitz.py:42
+    add x10, x1, #768
+    movk x10, #0x500, lsl #48
+    .inst 0x0020100a //   410 ldx x5, [b+768]                              saber.py:56
+    add x11, x12, #4064
+    add x11, x11, #63, lsl #12
+    .inst 0x002011cb //   478 mac16 z[1::2] += x[320] (*) y[18] ...        toeplitz.py:42
+    add x10, x1, #832
+    movk x10, #0x600, lsl #48
+    .inst 0x0020100a //   411 ldx x6, [b+832]                              saber.py:56
+    add x10, x12, #4056
+    add x10, x10, #79, lsl #12
+    .inst 0x002011ca //   482 mac16 z[1::2] += x[384] (*) y[10] ...        toeplitz.py:42
+    add x10, x1, #896
+    movk x10, #0x700, lsl #48
+    .inst 0x0020100a //   412 ldx x7, [b+896]                              saber.py:56
+    add x10, x12, #4048
+    add x10, x10, #95, lsl #12
+    .inst 0x002011ca //   486 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
+    add x15, x15, #128
+    sub x12, x12, #2048
+  subs x6, x6, #1
+  b.ne 4b
+  add x6, x3, #1024
+  movz x8, #0x2
+  movk x8, #0x11, lsl #16
+  add x5, x1, #896
+  add x15, x1, #960
   movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  1217 ldx x1, [constants]                          strides.py:19
-  add x11, x0, #128
-  movk x11, #0x1600, lsl #48
-  .inst 0x002010ab //  1253 stz z22, [out+128]                           saber.py:51
-  movk x6, #0x4180
-  movk x6, #0x3e1, lsl #16
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201246 //  1249 vecint z[62] -= x[80] + y[384]               saber.py:74
-  add x8, x0, #448
-  movk x8, #0x3e00, lsl #48
-  .inst 0x002010a8 //  1258 stz z62, [out+448]                           saber.py:51
+  movz x12, #0x8
+  5: // for i0 < 8
+    .inst 0x00201005 //   610 ldx x0, [b+896]                              saber.py:56
+    .inst 0x0020100f //   611 ldx x1, [b+960]                              saber.py:56
+    .inst 0x00201026 //   612 ldy y0, [scratch+128*i0+1024]                matrices.py:25
+    add x9, x6, #64
+    movk x9, #0x100, lsl #48
+    .inst 0x00201029 //   613 ldy y1, [scratch+128*i0+1088]                matrices.py:25
+    .inst 0x002011c8 //   686 mac16 z[1::2] += x[64] (*) y[2] ...          toeplitz.py:42
+    add x6, x6, #128
+    sub x8, x8, #2048
+  subs x12, x12, #1
+  b.ne 5b
+  add x16, x3, #2056
+  movz x10, #0x32
+  movk x10, #0x11, lsl #16
+  add x12, x16, #2424
+  add x5, x15, #64
+  add x15, x1, #1088
+  movk x15, #0x200, lsl #48
+  add x6, x1, #1152
+  movk x6, #0x300, lsl #48
+  movz x9, #0x8
+  6: // for i0 < 8
+    .inst 0x0020100c //   655 ldx x0, [scratch+4480]                       saber.py:56
+    .inst 0x00201005 //   656 ldx x1, [b+1024]                             saber.py:56
+    .inst 0x00201030 //   657 ldy y0, [scratch+128*i0+2056]                matrices.py:25
+    add x8, x16, #64
+    movk x8, #0x100, lsl #48
+    .inst 0x00201028 //   661 ldy y1, [scratch+128*i0+2120]                matrices.py:25
+    .inst 0x002011ca //   718 mac16 z[1::2] += x[64] (*) y[50] ...         toeplitz.py:42
+    .inst 0x0020100f //   663 ldx x2, [b+1088]                             saber.py:56
+    add x14, x10, #4088
+    add x14, x14, #15, lsl #12
+    .inst 0x002011ce //   722 mac16 z[1::2] += x[128] (*) y[42] ...        toeplitz.py:42
+    .inst 0x00201006 //   664 ldx x3, [b+1152]                             saber.py:56
+    add x13, x10, #4080
+    add x13, x13, #31, lsl #12
+    .inst 0x002011cd //   726 mac16 z[1::2] += x[192] (*) y[34] ...        toeplitz.py:42
+    add x8, x1, #1216
+    movk x8, #0x400, lsl #48
+    .inst 0x00201008 //   665 ldx x4, [b+1216]                             saber.py:56
+    add x7, x10, #4072
+    add x7, x7, #47, lsl #12
+    .inst 0x002011c7 //   730 mac16 z[1::2] += x[256] (*) y[26] ...        toeplitz.py:42
+    add x8, x1, #1280
+    movk x8, #0x500, lsl #48
+    .inst 0x00201008 //   666 ldx x5, [b+1280]                             saber.py:56
+    add x11, x10, #4064
+    add x11, x11, #63, lsl #12
+    .inst 0x002011cb //   734 mac16 z[1::2] += x[320] (*) y[18] ...        toeplitz.py:42
+    add x8, x1, #1344
+    movk x8, #0x600, lsl #48
+    .inst 0x00201008 //   667 ldx x6, [b+1344]                             saber.py:56
+    add x8, x10, #4056
+    add x8, x8, #79, lsl #12
+    .inst 0x002011c8 //   738 mac16 z[1::2] += x[384] (*) y[10] ...        toeplitz.py:42
+    add x8, x1, #1408
+    movk x8, #0x700, lsl #48
+    .inst 0x00201008 //   668 ldx x7, [b+1408]                             saber.py:56
+    add x8, x10, #4048
+    add x8, x8, #95, lsl #12
+    .inst 0x002011c8 //   742 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
+    add x16, x16, #128
+    sub x10, x10, #2048
+  subs x9, x9, #1
+  b.ne 6b
+  add x9, x3, #2048
+  movz x12, #0x2
+  movk x12, #0x11, lsl #16
+  add x5, x1, #1408
+  add x16, x1, #1472
+  movk x16, #0x100, lsl #48
+  movz x10, #0x8
+  7: // for i0 < 8
+    .inst 0x00201005 //   866 ldx x0, [b+1408]                             saber.py:56
+    .inst 0x00201010 //   867 ldx x1, [b+1472]                             saber.py:56
+    .inst 0x00201029 //   868 ldy y0, [scratch+128*i0+2048]                matrices.py:25
+    add x15, x9, #64
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //   869 ldy y1, [scratch+128*i0+2112]                matrices.py:25
+    .inst 0x002011cc //   942 mac16 z[1::2] += x[64] (*) y[2] ...          toeplitz.py:42
+    add x9, x9, #128
+    sub x12, x12, #2048
+  subs x10, x10, #1
+  b.ne 7b
+  add x6, x3, #3080
+  movz x8, #0x32
+  movk x8, #0x11, lsl #16
+  add x10, x6, #1528
+  add x5, x16, #64
+  add x16, x1, #1600
+  movk x16, #0x200, lsl #48
+  add x9, x1, #1664
+  movk x9, #0x300, lsl #48
+  movz x15, #0x8
+  8: // for i0 < 8
+    .inst 0x0020100a //   911 ldx x0, [scratch+4608]                       saber.py:56
+    .inst 0x00201005 //   912 ldx x1, [b+1536]                             saber.py:56
+    .inst 0x00201026 //   913 ldy y0, [scratch+128*i0+3080]                matrices.py:25
+    add x12, x6, #64
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //   917 ldy y1, [scratch+128*i0+3144]                matrices.py:25
+    .inst 0x002011c8 //   974 mac16 z[1::2] += x[64] (*) y[50] ...         toeplitz.py:42
+    .inst 0x00201010 //   919 ldx x2, [b+1600]                             saber.py:56
+    add x14, x8, #4088
+    add x14, x14, #15, lsl #12
+    .inst 0x002011ce //   978 mac16 z[1::2] += x[128] (*) y[42] ...        toeplitz.py:42
+    .inst 0x00201009 //   920 ldx x3, [b+1664]                             saber.py:56
+    add x13, x8, #4080
+    add x13, x13, #31, lsl #12
+    .inst 0x002011cd //   982 mac16 z[1::2] += x[192] (*) y[34] ...        toeplitz.py:42
+    add x12, x1, #1728
+    movk x12, #0x400, lsl #48
+    .inst 0x0020100c //   921 ldx x4, [b+1728]                             saber.py:56
+    add x7, x8, #4072
+    add x7, x7, #47, lsl #12
+    .inst 0x002011c7 //   986 mac16 z[1::2] += x[256] (*) y[26] ...        toeplitz.py:42
+    add x14, x1, #1792
+    movk x14, #0x500, lsl #48
+    .inst 0x0020100e //   922 ldx x5, [b+1792]                             saber.py:56
+    add x11, x8, #4064
+    add x11, x11, #63, lsl #12
+    .inst 0x002011cb //   990 mac16 z[1::2] += x[320] (*) y[18] ...        toeplitz.py:42
+    add x13, x1, #1856
+    movk x13, #0x600, lsl #48
+    .inst 0x0020100d //   923 ldx x6, [b+1856]                             saber.py:56
+    add x12, x8, #4056
+    add x12, x12, #79, lsl #12
+    .inst 0x002011cc //   994 mac16 z[1::2] += x[384] (*) y[10] ...        toeplitz.py:42
+    add x7, x1, #1920
+    movk x7, #0x700, lsl #48
+    .inst 0x00201007 //   924 ldx x7, [b+1920]                             saber.py:56
+    add x14, x8, #4048
+    add x14, x14, #95, lsl #12
+    .inst 0x002011ce //   998 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
+    add x6, x6, #128
+    sub x8, x8, #2048
+  subs x15, x15, #1
+  b.ne 8b
+  add x15, x3, #3072
+  movz x10, #0x2
+  movk x10, #0x11, lsl #16
+  add x5, x1, #1920
+  add x6, x1, #1984
+  movk x6, #0x100, lsl #48
+  movz x8, #0x8
+  9: // for i0 < 8
+    .inst 0x00201005 //  1122 ldx x0, [b+1920]                             saber.py:56
+    .inst 0x00201006 //  1123 ldx x1, [b+1984]                             saber.py:56
+    .inst 0x0020102f //  1124 ldy y0, [scratch+128*i0+3072]                matrices.py:25
+    add x16, x15, #64
+    movk x16, #0x100, lsl #48
+    .inst 0x00201030 //  1125 ldy y1, [scratch+128*i0+3136]                matrices.py:25
+    .inst 0x002011ca //  1198 mac16 z[1::2] += x[64] (*) y[2] ...          toeplitz.py:42
+    add x15, x15, #128
+    sub x10, x10, #2048
+  subs x8, x8, #1
+  b.ne 9b
+  movz x9, #0x1180
+  movk x9, #0x710, lsl #16
+  .inst 0x00201109 //  1232 extrh x[384] = z[49]                         toeplitz.py:56
+  movz x11, #0x1000
+  movk x11, #0x410, lsl #16
+  .inst 0x0020110b //  1233 extrh x[0] = z[1]                            toeplitz.py:56
+  movz x13, #0x1440
+  movk x13, #0x430, lsl #16
+  .inst 0x0020110d //  1234 extrh y[64] = z[3]                           toeplitz.py:56
+  movz x12, #0x15c0
+  movk x12, #0x730, lsl #16
+  .inst 0x0020110c //  1235 extrh y[448] = z[51]                         toeplitz.py:56
+  add x7, x4, #64
+  movk x7, #0x100, lsl #48
+  .inst 0x00201087 //  1236 ldz z1, [constants+64]                       toeplitz.py:55
+  add x14, x4, #64
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //  1173 ldx x7, [constants+64]                       toeplitz.py:55
+  add x8, x4, #64
+  .inst 0x00201028 //  1180 ldy y0, [constants+64]                       toeplitz.py:55
+  movz x5, #0xc020
+  movk x5, #0x17, lsl #16
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //  1251 vecint z[1] += x[496] + y[32]                toeplitz.py:68
+  movz x6, #0x1400
+  movk x6, #0x7b0, lsl #16
+  .inst 0x00201106 //  1237 extrh y[0] = z[59]                           toeplitz.py:56
+  movz x15, #0x11c0
+  movk x15, #0x790, lsl #16
+  .inst 0x0020110f //  1238 extrh x[448] = z[57]                         toeplitz.py:56
+  movk x5, #0xc1e0
+  movk x5, #0x376, lsl #16
+  .inst 0x00201245 //  1255 vecint z[55] += x[432] + y[480]              toeplitz.py:68
+  movz x16, #0x1040
+  movk x16, #0x490, lsl #16
+  .inst 0x00201110 //  1239 extrh x[64] = z[9]                           toeplitz.py:56
+  movz x10, #0x1480
+  movk x10, #0x4b0, lsl #16
+  .inst 0x0020110a //  1240 extrh y[128] = z[11]                         toeplitz.py:56
+  movk x5, #0xc060
+  movk x5, #0x70, lsl #16
+  .inst 0x00201245 //  1257 vecint z[7] += x[48] + y[96]                 toeplitz.py:68
+  .inst 0x00201008 //  1199 ldx x0, [constants+64]                       toeplitz.py:55
+  .inst 0x00201027 //  1206 ldy y1, [constants+64]                       toeplitz.py:55
+  movk x5, #0xc020
+  movk x5, #0x3f7, lsl #16
+  .inst 0x00201245 //  1256 vecint z[63] += x[496] + y[32]               toeplitz.py:68
+  sub x9, x15, #1024, lsl #12
+  .inst 0x00201109 //  1241 extrh x[448] = z[53]                         toeplitz.py:56
+  movk x11, #0x7d0, lsl #16
+  .inst 0x0020110b //  1242 extrh x[0] = z[61]                           toeplitz.py:56
+  movz x13, #0x1140
+  movk x13, #0x690, lsl #16
+  .inst 0x0020110d //  1243 extrh x[320] = z[41]                         toeplitz.py:56
+  movz x12, #0x1580
+  movk x12, #0x6b0, lsl #16
+  .inst 0x0020110c //  1244 extrh y[384] = z[43]                         toeplitz.py:56
+  movz x14, #0x1100
+  movk x14, #0x610, lsl #16
+  .inst 0x0020110e //  1245 extrh x[256] = z[33]                         toeplitz.py:56
+  movz x6, #0x1540
+  movk x6, #0x630, lsl #16
+  .inst 0x00201106 //  1246 extrh y[320] = z[35]                         toeplitz.py:56
+  movz x15, #0x10c0
+  movk x15, #0x590, lsl #16
+  .inst 0x0020110f //  1247 extrh x[192] = z[25]                         toeplitz.py:56
+  movz x16, #0x1500
+  movk x16, #0x5b0, lsl #16
+  .inst 0x00201110 //  1248 extrh y[256] = z[27]                         toeplitz.py:56
+  movk x5, #0xc120
+  movk x5, #0x1f3, lsl #16
+  .inst 0x00201245 //  1265 vecint z[31] += x[240] + y[288]              toeplitz.py:68
+  movz x10, #0x14c0
+  movk x10, #0x530, lsl #16
+  .inst 0x0020110a //  1249 extrh y[192] = z[19]                         toeplitz.py:56
+  movk x5, #0xc1a0
+  movk x5, #0x2f5, lsl #16
+  .inst 0x00201245 //  1261 vecint z[47] += x[368] + y[416]              toeplitz.py:68
+  movz x8, #0x1080
+  movk x8, #0x510, lsl #16
+  .inst 0x00201108 //  1250 extrh x[128] = z[17]                         toeplitz.py:56
+  movk x5, #0xc0e0
+  movk x5, #0x172, lsl #16
+  .inst 0x00201245 //  1267 vecint z[23] += x[176] + y[224]              toeplitz.py:68
+  sub x9, x15, #1024, lsl #12
+  .inst 0x00201109 //  1251 extrh x[192] = z[21]                         toeplitz.py:56
+  sub x11, x5, #64
+  sub x11, x11, #2064, lsl #12
+  .inst 0x0020124b //  1268 vecint z[15] += x[112] + y[160]              toeplitz.py:68
+  sub x13, x8, #3072, lsl #12
+  .inst 0x0020110d //  1252 extrh x[128] = z[5]                          toeplitz.py:56
+  .inst 0x00201007 //  1242 ldx x1, [constants+64]                       toeplitz.py:55
+  movk x5, #0x4000
+  movk x5, #0x3f0, lsl #16
+  movk x5, #0x5, lsl #32
+  .inst 0x00201245 //  1260 vecint z[63] += x[16] + 0                    saber.py:74
+  movz x12, #0x1400
+  movk x12, #0x410, lsl #16
+  .inst 0x0020110c //  1257 extrh y[0] = z[1]                            toeplitz.py:69
+  movk x5, #0x3f1, lsl #16
+  movk x5, #0x8000, lsl #32
+  .inst 0x00201245 //  1274 vecint z[63] -= x[80] + y[0]                 saber.py:74
+  add x14, x0, #448
+  movk x14, #0x3f00, lsl #48
+  .inst 0x002010ae //  1280 stz z63, [out+448]                           saber.py:51
+  sub x6, x13, #64
+  .inst 0x00201106 //  1253 extrh x[64] = z[5]                           toeplitz.py:56
+  sub x15, x8, #1024, lsl #12
+  .inst 0x0020110f //  1254 extrh x[128] = z[13]                         toeplitz.py:56
+  movk x5, #0xf2, lsl #16
+  movk x5, #0x5, lsl #32
+  .inst 0x00201245 //  1272 vecint z[15] += x[144] + 0                   toeplitz.py:69
+  movz x16, #0x1180
+  movk x16, #0x6d0, lsl #16
+  .inst 0x00201110 //  1255 extrh x[384] = z[45]                         toeplitz.py:56
+  sub x10, x5, #2064, lsl #12
+  .inst 0x0020124a //  1271 vecint z[7] += x[80] + 0                     toeplitz.py:69
+  movk x5, #0x2f6, lsl #16
+  .inst 0x00201245 //  1273 vecint z[47] += x[400] + 0                   toeplitz.py:69
+  add x8, x0, #320
+  movk x8, #0x2f00, lsl #48
+  .inst 0x002010a8 //  1279 stz z47, [out+320]                           saber.py:51
+  movk x11, #0xc160
+  movk x11, #0x274, lsl #16
+  .inst 0x0020124b //  1263 vecint z[39] += x[304] + y[352]              toeplitz.py:68
+  movz x9, #0x1140
+  movk x9, #0x650, lsl #16
+  .inst 0x00201109 //  1256 extrh x[320] = z[37]                         toeplitz.py:56
+  add x13, x5, #2064, lsl #12
+  .inst 0x0020124d //  1259 vecint z[55] += x[464] + 0                   toeplitz.py:69
+  add x7, x0, #384
+  movk x7, #0x3700, lsl #48
+  .inst 0x002010a7 //  1266 stz z55, [out+384]                           saber.py:51
+  movz x12, #0x1100
+  movk x12, #0x5d0, lsl #16
+  .inst 0x0020110c //  1258 extrh x[256] = z[29]                         toeplitz.py:56
+  movk x5, #0x173, lsl #16
+  .inst 0x00201245 //  1275 vecint z[23] += x[208] + 0                   toeplitz.py:69
+  add x14, x0, #64
+  movk x14, #0xf00, lsl #48
+  .inst 0x002010ae //  1278 stz z15, [out+64]                            saber.py:51
+  add x6, x0, #128
+  movk x6, #0x1700, lsl #48
+  .inst 0x002010a6 //  1281 stz z23, [out+128]                           saber.py:51
+  movk x10, #0x1f4, lsl #16
+  .inst 0x0020124a //  1276 vecint z[31] += x[272] + 0                   toeplitz.py:69
+  add x15, x0, #192
+  movk x15, #0x1f00, lsl #48
+  .inst 0x002010af //  1282 stz z31, [out+192]                           saber.py:51
+  movk x5, #0x275, lsl #16
+  .inst 0x00201245 //  1277 vecint z[39] += x[336] + 0                   toeplitz.py:69
+  add x16, x0, #256
+  movk x16, #0x2700, lsl #48
+  .inst 0x002010b0 //  1283 stz z39, [out+256]                           saber.py:51
+  add x8, x0, #0
+  movk x8, #0x700, lsl #48
+  .inst 0x002010a8 //  1284 stz z7, [out]                                saber.py:51
   cbz x17, 1f
   nop
   nop
@@ -1929,14 +938,14 @@ RAW_ENTRY:
 #endif
   .p2align 7
 CONSTANTS:
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
   .byte 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255
   .byte 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255
   .byte 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255
   .byte 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255
+  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
+  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
+  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
+  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
 
 #ifndef __APPLE__
   .section .note.GNU-stack, "", %progbits

@@ -3,8 +3,8 @@
 // out = Σⱼ b[j]·s[j] mod (2¹⁶, x²⁵⁶ + 1).
 //
 // Choice: ways = 1
-// Choice: transposition = pairs
-// Valid on M1, M2, M3, M4. Work 1266; 1221 cycles a call, modelled and not measured.
+// Choice: transposition = rows
+// Valid on M1, M2, M3, M4. Work 1313; 1262 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_inner_4.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -44,14 +44,14 @@ __attribute__((weak, visibility("default"))) _Thread_local unsigned amxgen_emula
 #endif
 
 static _Alignas(128) const uint8_t constants[] = {
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
   255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255,
   255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255,
   255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255,
   255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255,
+  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
+  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
+  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
+  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
 };
 
 // One function for both entry points, so that whatever it saves on the stack is saved before AMX is on.
@@ -63,1854 +63,854 @@ __attribute__((noinline)) static void amx_saber_inner_4_m3_body(uint64_t x0, uin
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  MOVZ(x5, 0x1003, 32);
-  MOVK(x5, 0x2, 48);
-  AMX(20, x5); //    16 matint z[0::4].32b = 0                       strides.py:19
-  AMX(0, x2); //     0 ldx x0, [s]                                  strides.py:19
-  ADD(x6, x2, 64);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //     2 ldx x1, [s+64]                               strides.py:19
-  ADD(x7, x5, 2097152);
-  AMX(20, x7); //    38 matint z[2::4].32b = 0                       strides.py:19
-  ADD(x8, x2, 128);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //     4 ldx x2, [s+128]                              strides.py:19
-  ADD(x9, x2, 192);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //     6 ldx x3, [s+192]                              strides.py:19
-  ADD(x10, x5, 1048576);
-  AMX(20, x10); //     7 matint z[1::4].32b = 0                       strides.py:19
-  ADD(x11, x2, 256);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //     8 ldx x4, [s+256]                              strides.py:19
-  ADD(x12, x2, 320);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //    10 ldx x5, [s+320]                              strides.py:19
-  MOVZ(x13, 0x4000, 16);
-  MOVK(x13, 0x5, 32);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //    25 vecint z[0] += x[0].zip4 + 0                 strides.py:21
-  ADD(x14, x2, 384);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //    12 ldx x6, [s+384]                              strides.py:19
-  ADD(x15, x13, 4227072);
-  AMX(18, x15); //    26 vecint z[4] += x[32].zip4 + 0                strides.py:21
-  ADD(x16, x2, 448);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //    14 ldx x7, [s+448]                              strides.py:19
-  ADD(x5, x13, 8454144);
-  AMX(18, x5); //    27 vecint z[8] += x[64].zip4 + 0                strides.py:21
-  ADD(x6, x13, 12681216);
-  AMX(18, x6); //    29 vecint z[12] += x[96].zip4 + 0               strides.py:21
-  ADD(x7, x2, 512);
-  AMX(1, x7); //    16 ldy y0, [s+512]                              strides.py:19
-  MOVK(x13, 0x4102, 16);
-  AMX(18, x13); //    30 vecint z[16] += x[128].zip4 + 0              strides.py:21
-  ADD(x8, x5, 12681216);
-  AMX(18, x8); //    31 vecint z[20] += x[160].zip4 + 0              strides.py:21
-  ADD(x9, x2, 576);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //    18 ldy y1, [s+576]                              strides.py:19
-  MOVK(x5, 0x4183, 16);
-  AMX(18, x5); //    32 vecint z[24] += x[192].zip4 + 0              strides.py:21
-  MOVK(x13, 0x4204, 16);
-  AMX(18, x13); //    33 vecint z[32] += x[256].zip4 + 0              strides.py:21
-  ADD(x10, x2, 640);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //    20 ldy y2, [s+640]                              strides.py:19
-  MOVK(x6, 0x41c3, 16);
-  AMX(18, x6); //    34 vecint z[28] += x[224].zip4 + 0              strides.py:21
-  MOVK(x5, 0x4285, 16);
-  AMX(18, x5); //    35 vecint z[40] += x[320].zip4 + 0              strides.py:21
-  AMX(0, x4); //    22 ldx x0, [constants]                          strides.py:19
-  MOVK(x15, 0x4244, 16);
-  AMX(18, x15); //    36 vecint z[36] += x[288].zip4 + 0              strides.py:21
-  ADD(x11, x2, 704);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //    24 ldy y3, [s+704]                              strides.py:19
-  ADD(x12, x2, 768);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //    26 ldy y4, [s+768]                              strides.py:19
-  MOVK(x13, 0x4306, 16);
-  AMX(18, x13); //    37 vecint z[48] += x[384].zip4 + 0              strides.py:21
-  MOVK(x6, 0x42c5, 16);
-  AMX(18, x6); //    42 vecint z[44] += x[352].zip4 + 0              strides.py:21
-  ADD(x14, x2, 832);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //    28 ldy y5, [s+832]                              strides.py:19
-  MOVK(x5, 0x4387, 16);
-  AMX(18, x5); //    43 vecint z[56] += x[448].zip4 + 0              strides.py:21
-  MOVK(x8, 0x4346, 16);
-  AMX(18, x8); //    44 vecint z[52] += x[416].zip4 + 0              strides.py:21
-  ADD(x16, x2, 896);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //    30 ldy y6, [s+896]                              strides.py:19
-  MOVK(x13, 0x1020, 16);
-  MOVK(x13, 0x4, 32);
-  AMX(18, x13); //    45 vecint z[2] += 0 + y[0].zip4                 strides.py:21
-  ADD(x7, x2, 960);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //    32 ldy y7, [s+960]                              strides.py:19
-  ADD(x9, x13, 64);
-  ADD(x9, x9, 8388608);
-  AMX(18, x9); //    46 vecint z[10] += 0 + y[64].zip4               strides.py:21
-  ADD(x10, x13, 32);
-  ADD(x10, x10, 4194304);
-  AMX(18, x10); //    47 vecint z[6] += 0 + y[32].zip4                strides.py:21
-  ADD(x15, x2, 1024);
-  AMX(1, x15); //    34 ldy y0, [s+1024]                             strides.py:19
-  MOVK(x13, 0x80, 0);
-  MOVK(x13, 0x1120, 16);
-  AMX(18, x13); //    48 vecint z[18] += 0 + y[128].zip4              strides.py:21
-  ADD(x11, x9, 32);
-  ADD(x11, x11, 4194304);
-  AMX(18, x11); //    49 vecint z[14] += 0 + y[96].zip4               strides.py:21
-  ADD(x12, x2, 1088);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //    36 ldy y1, [s+1088]                             strides.py:19
-  MOVK(x6, 0x43c7, 16);
-  AMX(18, x6); //    50 vecint z[60] += x[480].zip4 + 0              strides.py:21
-  MOVK(x9, 0xc0, 0);
-  MOVK(x9, 0x11a0, 16);
-  AMX(18, x9); //    51 vecint z[26] += 0 + y[192].zip4              strides.py:21
-  MOVK(x10, 0xa0, 0);
-  MOVK(x10, 0x1160, 16);
-  AMX(18, x10); //    52 vecint z[22] += 0 + y[160].zip4              strides.py:21
-  ADD(x14, x2, 1152);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //    38 ldy y2, [s+1152]                             strides.py:19
-  MOVK(x13, 0x100, 0);
-  MOVK(x13, 0x1220, 16);
-  AMX(18, x13); //    53 vecint z[34] += 0 + y[256].zip4              strides.py:21
-  ADD(x5, x9, 32);
-  ADD(x5, x5, 4194304);
-  AMX(18, x5); //    54 vecint z[30] += 0 + y[224].zip4              strides.py:21
-  ADD(x8, x2, 1216);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //    40 ldy y3, [s+1216]                             strides.py:19
-  MOVZ(x16, 0x4040, 0);
-  MOVK(x16, 0x400, 16);
-  AMX(9, x16); //    59 extrv x[64] = z[0::4, 0].32b                 strides.py:23
-  MOVZ(x7, 0x4080, 0);
-  MOVK(x7, 0x480, 16);
-  AMX(9, x7); //    60 extrv x[128] = z[0::4, 2].32b                strides.py:23
-  MOVK(x9, 0x140, 0);
-  MOVK(x9, 0x12a0, 16);
-  AMX(18, x9); //    55 vecint z[42] += 0 + y[320].zip4              strides.py:21
-  MOVK(x10, 0x120, 0);
-  MOVK(x10, 0x1260, 16);
-  AMX(18, x10); //    56 vecint z[38] += 0 + y[288].zip4              strides.py:21
-  ADD(x15, x2, 1280);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //    42 ldy y4, [s+1280]                             strides.py:19
-  MOVK(x11, 0x180, 0);
-  MOVK(x11, 0x1320, 16);
-  AMX(18, x11); //    57 vecint z[50] += 0 + y[384].zip4              strides.py:21
-  ADD(x12, x13, 96);
-  ADD(x12, x12, 12582912);
-  AMX(18, x12); //    58 vecint z[46] += 0 + y[352].zip4              strides.py:21
-  ADD(x6, x4, 64);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //    44 ldy y5, [constants+64]                       saber.py:70
-  MOVK(x13, 0x1c0, 0);
-  MOVK(x13, 0x13a0, 16);
-  AMX(18, x13); //    61 vecint z[58] += 0 + y[448].zip4              strides.py:21
-  MOVZ(x14, 0x40c0, 0);
-  MOVK(x14, 0x500, 16);
-  AMX(9, x14); //    62 extrv x[192] = z[0::4, 4].32b                strides.py:23
-  MOVK(x5, 0x0, 0);
-  MOVK(x5, 0x1010, 16);
-  AMX(18, x5); //    63 vecint z[1] += 0 + y[0].zip4                 strides.py:21
-  MOVZ(x8, 0x4100, 0);
-  MOVK(x8, 0x580, 16);
-  AMX(9, x8); //    64 extrv x[256] = z[0::4, 6].32b                strides.py:23
-  MOVK(x9, 0x40, 0);
-  MOVK(x9, 0x1090, 16);
-  AMX(18, x9); //    65 vecint z[9] += 0 + y[64].zip4                strides.py:21
-  MOVZ(x16, 0x4140, 0);
-  MOVK(x16, 0x600, 16);
-  AMX(9, x16); //    66 extrv x[320] = z[0::4, 8].32b                strides.py:23
-  ADD(x7, x3, 192);
-  MOVK(x7, 0x200, 48);
-  AMX(2, x7); //    74 stx x2, [scratch+192]                        saber.py:70
-  MOVZ(x10, 0x4180, 0);
-  MOVK(x10, 0x680, 16);
-  AMX(9, x10); //    67 extrv x[384] = z[0::4, 10].32b               strides.py:23
-  MOVK(x11, 0x20, 0);
-  MOVK(x11, 0x1050, 16);
-  AMX(18, x11); //    68 vecint z[5] += 0 + y[32].zip4                strides.py:21
-  AMX(1, x4); //    46 ldy y0, [constants]                          strides.py:19
-  ADD(x15, x12, 64);
-  ADD(x15, x15, 8388608);
-  AMX(18, x15); //    69 vecint z[54] += 0 + y[416].zip4              strides.py:21
-  MOVK(x12, 0x1e0, 0);
-  MOVK(x12, 0x13e0, 16);
-  AMX(18, x12); //    70 vecint z[62] += 0 + y[480].zip4              strides.py:21
-  MOVZ(x6, 0x140, 0);
-  MOVK(x6, 0x831, 16);
-  MOVK(x6, 0x8000, 48);
-  AMX(14, x6); //    73 mac16 z[3] = x[64] * y[320]                  saber.py:70
-  ADD(x13, x3, 64);
-  MOVK(x13, 0x100, 48);
-  AMX(2, x13); //    73 stx x1, [scratch+64]                         saber.py:70
-  MOVZ(x14, 0x4040, 0);
-  MOVK(x14, 0x7a0, 16);
-  AMX(9, x14); //    79 extrv x[64] = z[2::4, 14].32b                strides.py:23
-  MOVZ(x5, 0x4000, 0);
-  MOVK(x5, 0x420, 16);
-  AMX(9, x5); //    80 extrv x[0] = z[2::4, 0].32b                  strides.py:23
-  ADD(x8, x6, 4456448);
-  AMX(14, x8); //    81 mac16 z[7] = x[320] * y[320]                 saber.py:70
-  ADD(x9, x3, 704);
-  MOVK(x9, 0x600, 48);
-  AMX(2, x9); //    81 stx x6, [scratch+704]                        saber.py:70
-  MOVK(x11, 0x100, 0);
-  MOVK(x11, 0x1210, 16);
-  AMX(18, x11); //    71 vecint z[33] += 0 + y[256].zip4              strides.py:21
-  ADD(x16, x3, 0);
-  MOVK(x16, 0x300, 48);
-  AMX(5, x16); //    82 stz z3, [scratch]                            saber.py:70
-  ADD(x7, x3, 576);
-  MOVK(x7, 0x500, 48);
-  AMX(2, x7); //    80 stx x5, [scratch+576]                        saber.py:70
-  MOVK(x6, 0x976, 16);
-  AMX(14, x6); //    82 mac16 z[23] = x[384] * y[320]                saber.py:70
-  ADD(x10, x10, 8388608);
-  AMX(9, x10); //    72 extrv x[384] = z[0::4, 12].32b               strides.py:23
-  ADD(x15, x2, 1472);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //    49 ldy y7, [s+1472]                             strides.py:19
-  ADD(x12, x9, 128);
-  AMX(2, x12); //    86 stx x6, [scratch+832]                        saber.py:70
-  MOVZ(x13, 0x41c0, 0);
-  MOVK(x13, 0x780, 16);
-  AMX(9, x13); //    74 extrv x[448] = z[0::4, 14].32b               strides.py:23
-  ADD(x14, x11, -32);
-  ADD(x14, x14, -4194304);
-  AMX(18, x14); //    75 vecint z[29] += 0 + y[224].zip4              strides.py:21
-  ADD(x5, x6, -4456448);
-  AMX(14, x5); //    76 mac16 z[19] = x[128] * y[320]                saber.py:70
-  ADD(x8, x6, 12386304);
-  AMX(14, x8); //    77 mac16 z[35] = x[192] * y[320]                saber.py:70
-  ADD(x9, x2, 1408);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //    54 ldy y6, [s+1408]                             strides.py:19
-  MOVK(x6, 0xb34, 16);
-  AMX(14, x6); //    78 mac16 z[51] = x[256] * y[320]                saber.py:70
-  MOVZ(x11, 0x4080, 0);
-  MOVK(x11, 0x520, 16);
-  AMX(9, x11); //    83 extrv x[128] = z[2::4, 4].32b                strides.py:23
-  ADD(x16, x5, 13631488);
-  AMX(14, x16); //    97 mac16 z[32] = x[128] * y[320]                saber.py:70
-  MOVK(x5, 0xb41, 16);
-  AMX(14, x5); //    93 mac16 z[52] = x[64] * y[320]                 saber.py:70
-  ADD(x7, x3, 512);
-  MOVK(x7, 0x700, 48);
-  AMX(5, x7); //    90 stz z7, [scratch+512]                        saber.py:70
-  MOVK(x6, 0x800, 16);
-  AMX(14, x6); //    94 mac16 z[0] = x[0] * y[320]                   saber.py:70
-  ADD(x10, x8, 4390912);
-  AMX(14, x10); //    86 mac16 z[39] = x[384] * y[320]                saber.py:70
-  ADD(x15, x3, 1344);
-  MOVK(x15, 0x200, 48);
-  AMX(2, x15); //    97 stx x2, [scratch+1344]                       saber.py:70
-  MOVK(x14, 0x1e0, 0);
-  MOVK(x14, 0x13d0, 16);
-  AMX(18, x14); //    84 vecint z[61] += 0 + y[480].zip4              strides.py:21
-  ADD(x12, x3, 128);
-  MOVK(x12, 0x1300, 48);
-  AMX(5, x12); //    85 stz z19, [scratch+128]                       saber.py:70
-  MOVK(x14, 0xc0, 0);
-  MOVK(x14, 0x1190, 16);
-  AMX(18, x14); //    85 vecint z[25] += 0 + y[192].zip4              strides.py:21
-  ADD(x13, x14, -96);
-  ADD(x13, x13, -12582912);
-  AMX(18, x13); //    87 vecint z[13] += 0 + y[96].zip4               strides.py:21
-  MOVK(x14, 0x1c0, 0);
-  MOVK(x14, 0x1390, 16);
-  AMX(18, x14); //    88 vecint z[57] += 0 + y[448].zip4              strides.py:21
-  ADD(x8, x3, 256);
-  MOVK(x8, 0x2300, 48);
-  AMX(5, x8); //    86 stz z35, [scratch+256]                       saber.py:70
-  ADD(x9, x11, -8388608);
-  AMX(9, x9); //    89 extrv x[128] = z[2::4, 2].32b                strides.py:23
-  MOVK(x5, 0x902, 16);
-  AMX(14, x5); //   105 mac16 z[16] = x[128] * y[320]                saber.py:70
-  ADD(x11, x13, 64);
-  ADD(x11, x11, 8388608);
-  AMX(18, x11); //    90 vecint z[21] += 0 + y[160].zip4              strides.py:21
-  MOVK(x6, 0xb77, 16);
-  AMX(14, x6); //    91 mac16 z[55] = x[448] * y[320]                saber.py:70
-  ADD(x16, x3, 640);
-  MOVK(x16, 0x1700, 48);
-  AMX(5, x16); //    91 stz z23, [scratch+640]                       saber.py:70
-  ADD(x7, x3, 896);
-  MOVK(x7, 0x3700, 48);
-  AMX(5, x7); //   100 stz z55, [scratch+896]                       saber.py:70
-  ADD(x10, x3, 768);
-  MOVK(x10, 0x2700, 48);
-  AMX(5, x10); //    95 stz z39, [scratch+768]                       saber.py:70
-  MOVK(x13, 0x1a0, 0);
-  MOVK(x13, 0x1350, 16);
-  AMX(18, x13); //    92 vecint z[53] += 0 + y[416].zip4              strides.py:21
-  MOVZ(x15, 0x4180, 0);
-  MOVK(x15, 0x6a0, 16);
-  AMX(9, x15); //    95 extrv x[384] = z[2::4, 10].32b               strides.py:23
-  ADD(x12, x5, 4456448);
-  AMX(14, x12); //   109 mac16 z[20] = x[384] * y[320]                saber.py:70
-  ADD(x14, x3, 960);
-  MOVK(x14, 0x700, 48);
-  AMX(2, x14); //    89 stx x7, [scratch+960]                        saber.py:70
-  ADD(x8, x3, 1728);
-  MOVK(x8, 0x600, 48);
-  AMX(2, x8); //   110 stx x6, [scratch+1728]                       saber.py:70
-  MOVZ(x9, 0x41c0, 0);
-  MOVK(x9, 0x5a0, 16);
-  AMX(9, x9); //    96 extrv x[448] = z[2::4, 6].32b                strides.py:23
-  MOVK(x5, 0xb07, 16);
-  AMX(14, x5); //   110 mac16 z[48] = x[448] * y[320]                saber.py:70
-  ADD(x11, x11, -32);
-  ADD(x11, x11, -4194304);
-  AMX(18, x11); //    98 vecint z[17] += 0 + y[128].zip4              strides.py:21
-  ADD(x6, x2, 1536);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //    82 ldy y2, [s+1536]                             strides.py:19
-  MOVZ(x16, 0x4140, 0);
-  MOVK(x16, 0x720, 16);
-  AMX(9, x16); //    99 extrv x[320] = z[2::4, 12].32b               strides.py:23
-  ADD(x7, x5, -12713984);
-  AMX(14, x7); //   113 mac16 z[36] = x[320] * y[320]                saber.py:70
-  ADD(x10, x15, -8388608);
-  AMX(9, x10); //   100 extrv x[384] = z[2::4, 8].32b                strides.py:23
-  MOVK(x5, 0x846, 16);
-  AMX(14, x5); //   114 mac16 z[4] = x[384] * y[320]                 saber.py:70
-  ADD(x13, x2, 1344);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //    84 ldy y5, [s+1344]                             strides.py:19
-  MOVK(x11, 0x160, 0);
-  MOVK(x11, 0x12d0, 16);
-  AMX(18, x11); //   107 vecint z[45] += 0 + y[352].zip4              strides.py:21
-  ADD(x15, x3, 384);
-  MOVK(x15, 0x3300, 48);
-  AMX(5, x15); //    87 stz z51, [scratch+384]                       saber.py:70
-  MOVZ(x12, 0x30, 16);
-  MOVK(x12, 0x1003, 32);
-  MOVK(x12, 0x2, 48);
-  AMX(20, x12); //   101 matint z[3::4].32b = 0                       strides.py:19
-  MOVK(x11, 0x80, 0);
-  MOVK(x11, 0x1030, 16);
-  AMX(18, x11); //   106 vecint z[3] += 0 + y[128].zip4               strides.py:21
-  MOVK(x11, 0x120, 0);
-  MOVK(x11, 0x1250, 16);
-  AMX(18, x11); //   108 vecint z[37] += 0 + y[288].zip4              strides.py:21
-  ADD(x14, x2, 1856);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //    87 ldy y7, [s+1856]                             strides.py:19
-  ADD(x8, x3, 1152);
-  MOVK(x8, 0x1000, 48);
-  AMX(5, x8); //   114 stz z16, [scratch+1152]                      saber.py:70
-  ADD(x9, x11, 32);
-  ADD(x9, x9, 4194304);
-  AMX(18, x9); //   111 vecint z[41] += 0 + y[320].zip4              strides.py:21
-  ADD(x6, x11, 96);
-  ADD(x6, x6, 12582912);
-  AMX(18, x6); //   112 vecint z[49] += 0 + y[384].zip4              strides.py:21
-  ADD(x16, x13, 384);
-  AMX(1, x16); //    90 ldy y5, [s+1728]                             strides.py:19
-  ADD(x7, x3, 1920);
-  MOVK(x7, 0x3400, 48);
-  AMX(5, x7); //   105 stz z52, [scratch+1920]                      saber.py:70
-  ADD(x10, x3, 1984);
-  MOVK(x10, 0x100, 48);
-  AMX(2, x10); //    94 stx x1, [scratch+1984]                       saber.py:70
-  ADD(x5, x3, 1216);
+  AMX(4, x2); //     0 ldz z0, [s]                                  strides.py:13
+  ADD(x5, x2, 16);
   MOVK(x5, 0x200, 48);
-  AMX(2, x5); //   103 stx x2, [scratch+1216]                       saber.py:70
-  ADD(x13, x2, 1600);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //    92 ldy y3, [s+1600]                             strides.py:19
-  ADD(x15, x2, 1664);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //    95 ldy y4, [s+1664]                             strides.py:19
-  MOVK(x11, 0x100, 0);
-  MOVK(x11, 0x1130, 16);
-  AMX(18, x11); //   118 vecint z[19] += 0 + y[256].zip4              strides.py:21
-  ADD(x12, x9, -14680064);
-  AMX(18, x12); //   115 vecint z[27] += 0 + y[320].zip4              strides.py:21
-  MOVZ(x14, 0x4080, 0);
-  MOVK(x14, 0x410, 16);
-  AMX(9, x14); //   121 extrv x[128] = z[1::4, 0].32b                strides.py:23
-  ADD(x8, x3, 1792);
-  MOVK(x8, 0x2400, 48);
-  AMX(5, x8); //   122 stz z36, [scratch+1792]                      saber.py:70
-  ADD(x9, x2, 1792);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //    98 ldy y6, [s+1792]                             strides.py:19
-  ADD(x6, x2, 1984);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //   100 ldy y1, [s+1984]                             strides.py:19
-  ADD(x16, x3, 1088);
-  AMX(2, x16); //   102 stx x0, [scratch+1088]                       saber.py:70
-  MOVZ(x7, 0x4000, 0);
-  MOVK(x7, 0x510, 16);
-  AMX(9, x7); //   122 extrv x[0] = z[1::4, 4].32b                  strides.py:23
-  ADD(x10, x11, 32);
-  ADD(x10, x10, 4194304);
-  AMX(18, x10); //   119 vecint z[23] += 0 + y[288].zip4              strides.py:21
-  ADD(x5, x11, 96);
-  ADD(x5, x5, 12582912);
-  AMX(18, x5); //   123 vecint z[31] += 0 + y[352].zip4              strides.py:21
-  MOVK(x11, 0x1a0, 0);
-  MOVK(x11, 0x1270, 16);
-  AMX(18, x11); //   124 vecint z[39] += 0 + y[416].zip4              strides.py:21
-  MOVK(x12, 0xa0, 0);
-  MOVK(x12, 0x1070, 16);
-  AMX(18, x12); //   116 vecint z[7] += 0 + y[160].zip4               strides.py:21
-  ADD(x13, x4, 0);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //   104 ldy y2, [constants]                          strides.py:19
-  ADD(x15, x5, 32);
-  ADD(x15, x15, 4194304);
-  AMX(18, x15); //   125 vecint z[35] += 0 + y[384].zip4              strides.py:21
-  ADD(x14, x3, 1280);
-  MOVK(x14, 0x2000, 48);
-  AMX(5, x14); //   106 stz z32, [scratch+1280]                      saber.py:70
-  ADD(x8, x3, 1408);
-  MOVK(x8, 0x3000, 48);
-  AMX(5, x8); //   119 stz z48, [scratch+1408]                      saber.py:70
-  ADD(x9, x3, 1856);
-  MOVK(x9, 0x500, 48);
-  AMX(2, x9); //   114 stx x5, [scratch+1856]                       saber.py:70
-  ADD(x6, x5, 96);
-  ADD(x6, x6, 12582912);
-  AMX(18, x6); //   117 vecint z[43] += 0 + y[448].zip4              strides.py:21
-  ADD(x16, x3, 320);
-  MOVK(x16, 0x300, 48);
-  AMX(2, x16); //   106 stx x3, [scratch+320]                        saber.py:70
-  MOVZ(x7, 0x40c0, 0);
-  MOVK(x7, 0x710, 16);
-  AMX(9, x7); //   126 extrv x[192] = z[1::4, 12].32b               strides.py:23
-  ADD(x10, x16, 2560);
-  AMX(2, x10); //   140 stx x3, [scratch+2880]                       saber.py:70
-  ADD(x5, x3, 1472);
-  MOVK(x5, 0x700, 48);
-  AMX(2, x5); //   111 stx x7, [scratch+1472]                       saber.py:70
-  MOVZ(x11, 0x41c0, 0);
-  MOVK(x11, 0x610, 16);
-  AMX(9, x11); //   127 extrv x[448] = z[1::4, 8].32b                strides.py:23
-  ADD(x12, x3, 448);
-  MOVK(x12, 0x400, 48);
-  AMX(2, x12); //   107 stx x4, [scratch+448]                        saber.py:70
-  MOVZ(x13, 0x4100, 0);
-  MOVK(x13, 0x490, 16);
-  AMX(9, x13); //   128 extrv x[256] = z[1::4, 2].32b                strides.py:23
-  ADD(x15, x12, 1792);
-  AMX(2, x15); //   142 stx x4, [scratch+2240]                       saber.py:70
-  ADD(x14, x2, 1920);
-  AMX(1, x14); //   108 ldy y0, [s+1920]                             strides.py:19
-  ADD(x8, x6, 3648);
-  ADD(x8, x8, 8384512);
-  AMX(18, x8); //   131 vecint z[51] += 0 + y[0].zip4                strides.py:21
-  MOVZ(x9, 0x4140, 0);
-  MOVK(x9, 0x590, 16);
-  AMX(9, x9); //   129 extrv x[320] = z[1::4, 6].32b                strides.py:23
-  ADD(x6, x4, 64);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //   112 ldy y6, [constants+64]                       saber.py:70
-  MOVZ(x16, 0x180, 0);
-  MOVK(x16, 0x984, 16);
-  MOVK(x16, 0x8000, 48);
-  AMX(14, x16); //   142 mac16 z[24] = x[256] * y[384]                saber.py:70
-  MOVK(x16, 0xb85, 16);
-  AMX(14, x16); //   143 mac16 z[56] = x[320] * y[384]                saber.py:70
-  MOVK(x16, 0x8c7, 16);
-  AMX(14, x16); //   141 mac16 z[12] = x[448] * y[384]                saber.py:70
-  ADD(x7, x16, -4521984);
-  AMX(14, x7); //   135 mac16 z[8] = x[128] * y[384]                 saber.py:70
-  MOVK(x16, 0xa80, 16);
-  AMX(14, x16); //   136 mac16 z[40] = x[0] * y[384]                  saber.py:70
-  MOVK(x7, 0xac3, 16);
-  AMX(14, x7); //   140 mac16 z[44] = x[192] * y[384]                saber.py:70
-  ADD(x10, x3, 2816);
-  MOVK(x10, 0x2c00, 48);
-  AMX(5, x10); //   149 stz z44, [scratch+2816]                      saber.py:70
-  ADD(x5, x8, -3616);
-  ADD(x5, x5, -4190208);
-  AMX(18, x5); //   132 vecint z[47] += 0 + y[480].zip4              strides.py:21
-  MOVZ(x11, 0x4040, 0);
-  MOVK(x11, 0x690, 16);
-  AMX(9, x11); //   130 extrv x[64] = z[1::4, 10].32b                strides.py:23
-  ADD(x12, x3, 2752);
-  MOVK(x12, 0x100, 48);
-  AMX(2, x12); //   144 stx x1, [scratch+2752]                       saber.py:70
-  ADD(x13, x3, 2496);
-  MOVK(x13, 0x500, 48);
-  AMX(2, x13); //   143 stx x5, [scratch+2496]                       saber.py:70
-  ADD(x15, x1, 0);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //   115 ldx x4, [b]                                  saber.py:56
-  ADD(x14, x13, -2424);
-  AMX(1, x14); //   117 ldy y5, [scratch+72]                         matrices.py:25
-  ADD(x8, x3, 2368);
-  AMX(2, x8); //   136 stx x0, [scratch+2368]                       saber.py:70
-  ADD(x9, x5, 3712);
-  ADD(x9, x9, 16773120);
-  AMX(18, x9); //   133 vecint z[63] += 0 + y[96].zip4               strides.py:21
-  ADD(x6, x1, 448);
-  AMX(0, x6); //   119 ldx x0, [b+448]                              saber.py:56
-  ADD(x16, x3, 1664);
-  MOVK(x16, 0x1400, 48);
-  AMX(5, x16); //   118 stz z20, [scratch+1664]                      saber.py:70
-  ADD(x7, x5, 3648);
-  ADD(x7, x7, 8384512);
-  AMX(18, x7); //   134 vecint z[55] += 0 + y[32].zip4               strides.py:21
-  ADD(x10, x5, 3680);
-  ADD(x10, x10, 12578816);
-  AMX(18, x10); //   137 vecint z[59] += 0 + y[64].zip4               strides.py:21
-  ADD(x5, x1, 960);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //   121 ldx x3, [b+960]                              saber.py:56
-  ADD(x11, x3, 1536);
-  MOVK(x11, 0x400, 48);
-  AMX(5, x11); //   123 stz z4, [scratch+1536]                       saber.py:70
-  ADD(x12, x3, 2624);
-  MOVK(x12, 0x700, 48);
-  AMX(2, x12); //   141 stx x7, [scratch+2624]                       saber.py:70
-  MOVK(x7, 0xe0, 0);
-  MOVK(x7, 0x10f0, 16);
-  AMX(18, x7); //   120 vecint z[15] += 0 + y[224].zip4              strides.py:21
-  ADD(x13, x11, -1528);
-  AMX(1, x13); //   123 ldy y4, [scratch+8]                          matrices.py:25
-  ADD(x15, x3, 2048);
-  MOVK(x15, 0x800, 48);
-  AMX(5, x15); //   144 stz z8, [scratch+2048]                       saber.py:70
-  ADD(x14, x12, -2488);
-  AMX(1, x14); //   125 ldy y7, [scratch+136]                        matrices.py:25
-  MOVK(x9, 0xc0, 0);
-  MOVK(x9, 0x10b0, 16);
-  AMX(18, x9); //   138 vecint z[11] += 0 + y[192].zip4              strides.py:21
-  MOVZ(x8, 0x180, 0);
-  MOVK(x8, 0x9c1, 16);
-  MOVK(x8, 0x8000, 48);
-  AMX(14, x8); //   144 mac16 z[28] = x[64] * y[384]                 saber.py:70
-  MOVZ(x6, 0x41c0, 0);
-  MOVK(x6, 0x4b0, 16);
-  AMX(9, x6); //   147 extrv x[448] = z[3::4, 2].32b                strides.py:23
-  ADD(x16, x3, 2112);
-  MOVK(x16, 0x200, 48);
-  AMX(2, x16); //   137 stx x2, [scratch+2112]                       saber.py:70
-  ADD(x10, x3, 2304);
-  MOVK(x10, 0x2800, 48);
-  AMX(5, x10); //   145 stz z40, [scratch+2304]                      saber.py:70
-  ADD(x5, x12, 640);
-  AMX(2, x5); //   162 stx x7, [scratch+3264]                       saber.py:70
-  ADD(x11, x3, 2688);
-  MOVK(x11, 0x1c00, 48);
-  AMX(5, x11); //   153 stz z28, [scratch+2688]                      saber.py:70
-  MOVZ(x12, 0x4040, 0);
-  MOVK(x12, 0x430, 16);
-  AMX(9, x12); //   148 extrv x[64] = z[3::4, 0].32b                 strides.py:23
-  ADD(x7, x3, 1600);
-  MOVK(x7, 0x600, 48);
-  AMX(2, x7); //   127 stx x6, [scratch+1600]                       saber.py:70
-  MOVZ(x13, 0x4080, 0);
-  MOVK(x13, 0x790, 16);
-  AMX(9, x13); //   139 extrv x[128] = z[1::4, 14].32b               strides.py:23
-  ADD(x15, x8, -3211264);
-  AMX(14, x15); //   145 mac16 z[25] = x[0] * y[384]                  saber.py:56
-  MOVZ(x14, 0x4000, 0);
-  MOVK(x14, 0x6b0, 16);
-  AMX(9, x14); //   149 extrv x[0] = z[3::4, 10].32b                 strides.py:23
-  ADD(x9, x1, 64);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //   128 ldx x6, [b+64]                               saber.py:56
-  ADD(x8, x3, 3776);
-  AMX(2, x8); //   163 stx x0, [scratch+3776]                       saber.py:70
-  ADD(x6, x3, 2432);
-  MOVK(x6, 0x3800, 48);
-  AMX(5, x6); //   152 stz z56, [scratch+2432]                      saber.py:70
-  ADD(x16, x3, 1024);
-  AMX(5, x16); //   129 stz z0, [scratch+1024]                       saber.py:70
-  ADD(x10, x3, 2560);
-  MOVK(x10, 0xc00, 48);
-  AMX(5, x10); //   150 stz z12, [scratch+2560]                      saber.py:70
-  ADD(x5, x3, 584);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //   130 ldy y2, [scratch+584]                        matrices.py:25
-  MOVK(x15, 0xa93, 16);
-  AMX(14, x15); //   146 mac16 z[41] = x[192] * y[384]                saber.py:56
-  ADD(x11, x15, -8126464);
-  AMX(14, x11); //   162 mac16 z[33] = x[448] * y[384]                saber.py:70
-  ADD(x12, x1, 128);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //   132 ldx x7, [b+128]                              saber.py:56
-  ADD(x7, x15, -4390912);
-  AMX(14, x7); //   163 mac16 z[37] = x[0] * y[384]                  saber.py:70
-  ADD(x13, x3, 264);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //   134 ldy y3, [scratch+264]                        matrices.py:25
-  MOVZ(x14, 0x4140, 0);
-  MOVK(x14, 0x530, 16);
-  AMX(9, x14); //   150 extrv x[320] = z[3::4, 4].32b                strides.py:23
-  ADD(x9, x3, 3136);
-  MOVK(x9, 0x100, 48);
-  AMX(2, x9); //   164 stx x1, [scratch+3136]                       saber.py:70
-  MOVK(x15, 0x812, 16);
-  AMX(14, x15); //   153 mac16 z[1] = x[128] * y[384]                 saber.py:70
-  ADD(x8, x7, 12910592);
-  AMX(14, x8); //   164 mac16 z[49] = x[320] * y[384]                saber.py:70
-  ADD(x6, x3, 2176);
-  MOVK(x6, 0x1800, 48);
-  AMX(5, x6); //   151 stz z24, [scratch+2176]                      saber.py:70
-  MOVZ(x16, 0x132, 0);
-  MOVK(x16, 0x804, 16);
-  AMX(14, x16); //   154 mac16 z[0::2] = x[256] (*) y[306]            toeplitz.py:42
-  MOVZ(x10, 0x4100, 0);
-  MOVK(x10, 0x630, 16);
-  AMX(9, x10); //   151 extrv x[256] = z[3::4, 8].32b                strides.py:23
-  ADD(x5, x3, 3648);
-  MOVK(x5, 0x400, 48);
-  AMX(2, x5); //   165 stx x4, [scratch+3648]                       saber.py:70
-  MOVZ(x11, 0x12a, 0);
-  MOVK(x11, 0x6, 16);
-  AMX(14, x11); //   158 mac16 z[0::2] += x[384] (*) y[298]           toeplitz.py:42
-  MOVZ(x12, 0x122, 0);
-  MOVK(x12, 0x7, 16);
-  AMX(14, x12); //   165 mac16 z[0::2] += x[448] (*) y[290]           toeplitz.py:42
-  ADD(x7, x1, 192);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //   145 ldx x7, [b+192]                              saber.py:56
-  ADD(x13, x1, 1984);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //   147 ldx x6, [b+1984]                             saber.py:56
-  ADD(x14, x9, -192);
-  AMX(5, x14); //   162 stz z1, [scratch+2944]                       saber.py:70
-  MOVK(x15, 0x954, 16);
-  AMX(14, x15); //   169 mac16 z[21] = x[256] * y[384]                saber.py:70
-  MOVK(x8, 0x911, 16);
-  AMX(14, x8); //   170 mac16 z[17] = x[64] * y[384]                 saber.py:70
-  MOVZ(x9, 0x4000, 0);
-  MOVK(x9, 0x5b0, 16);
-  AMX(9, x9); //   152 extrv x[0] = z[3::4, 6].32b                  strides.py:23
-  MOVZ(x6, 0x4040, 0);
-  MOVK(x6, 0x730, 16);
-  AMX(9, x6); //   171 extrv x[64] = z[3::4, 12].32b                strides.py:23
-  ADD(x16, x14, 960);
-  AMX(2, x16); //   185 stx x1, [scratch+3904]                       saber.py:70
-  ADD(x10, x1, 64);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //   149 ldx x4, [b+64]                               saber.py:56
-  ADD(x5, x3, 3520);
-  AMX(2, x5); //   166 stx x0, [scratch+3520]                       saber.py:70
-  ADD(x11, x3, 3008);
-  MOVK(x11, 0x200, 48);
-  AMX(2, x11); //   153 stx x2, [scratch+3008]                       saber.py:70
-  MOVK(x15, 0x850, 16);
-  AMX(14, x15); //   172 mac16 z[5] = x[0] * y[384]                   saber.py:70
-  ADD(x12, x1, 320);
-  AMX(0, x12); //   151 ldx x0, [b+320]                              saber.py:56
-  MOVZ(x7, 0x11a, 0);
-  MOVK(x7, 0x7, 16);
-  AMX(14, x7); //   173 mac16 z[0::2] += x[448] (*) y[282]           toeplitz.py:42
-  ADD(x13, x1, 256);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //   154 ldx x7, [b+256]                              saber.py:56
-  ADD(x14, x7, -8);
-  AMX(14, x14); //   177 mac16 z[0::2] += x[448] (*) y[274]           toeplitz.py:42
-  MOVK(x8, 0xb51, 16);
-  AMX(14, x8); //   187 mac16 z[53] = x[64] * y[384]                 saber.py:70
-  ADD(x9, x1, 384);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //   156 ldx x1, [b+384]                              saber.py:56
-  ADD(x6, x3, 3328);
-  MOVK(x6, 0x3100, 48);
-  AMX(5, x6); //   181 stz z49, [scratch+3328]                      saber.py:70
-  MOVZ(x16, 0x4080, 0);
-  MOVK(x16, 0x7b0, 16);
-  AMX(9, x16); //   181 extrv x[128] = z[3::4, 14].32b               strides.py:23
-  ADD(x10, x15, 4325376);
-  AMX(14, x10); //   196 mac16 z[9] = x[128] * y[384]                 saber.py:70
-  ADD(x5, x16, 64);
-  AMX(9, x5); //   182 extrv x[192] = z[3::4, 14].32b               strides.py:23
-  MOVZ(x11, 0x10a, 0);
-  AMX(14, x11); //   183 mac16 z[0::2] += x[0] (*) y[266]             toeplitz.py:42
-  ADD(x15, x3, 200);
-  AMX(1, x15); //   158 ldy y0, [scratch+200]                        matrices.py:25
-  ADD(x12, x3, 3968);
-  MOVK(x12, 0x900, 48);
-  AMX(5, x12); //   206 stz z9, [scratch+3968]                       saber.py:70
-  MOVZ(x7, 0x102, 0);
-  MOVK(x7, 0x1, 16);
-  AMX(14, x7); //   188 mac16 z[0::2] += x[64] (*) y[258]            toeplitz.py:42
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x590, 16);
-  AMX(8, x13); //   163 extrh x[128] = z[25]                         saber.py:56
-  ADD(x14, x3, 4032);
-  MOVK(x14, 0x300, 48);
-  AMX(2, x14); //   196 stx x3, [scratch+4032]                       saber.py:70
-  ADD(x8, x1, 0);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //   160 ldx x3, [b]                                  saber.py:56
-  MOVZ(x9, 0xf9f2, 0);
-  MOVK(x9, 0x2, 16);
-  AMX(14, x9); //   192 mac16 z[0::2] += x[190] (*) y[498]           toeplitz.py:42
-  ADD(x6, x3, 3392);
-  MOVK(x6, 0x500, 48);
-  AMX(2, x6); //   167 stx x5, [scratch+3392]                       saber.py:70
-  ADD(x16, x1, 1472);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //   168 ldx x5, [b+1472]                             saber.py:56
-  MOVK(x10, 0xb95, 16);
-  AMX(14, x10); //   197 mac16 z[57] = x[320] * y[384]                saber.py:56
-  ADD(x5, x16, -1344);
-  AMX(0, x5); //   170 ldx x5, [b+128]                              saber.py:56
-  MOVZ(x11, 0xf9ea, 0);
-  MOVK(x11, 0x3, 16);
-  AMX(14, x11); //   198 mac16 z[0::2] += x[254] (*) y[490]           toeplitz.py:42
-  MOVZ(x15, 0xf9e2, 0);
-  MOVK(x15, 0x4, 16);
-  AMX(14, x15); //   202 mac16 z[0::2] += x[318] (*) y[482]           toeplitz.py:42
-  MOVK(x10, 0x8d6, 16);
-  AMX(14, x10); //   206 mac16 z[13] = x[384] * y[384]                saber.py:56
-  ADD(x12, x3, 328);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //   172 ldy y4, [scratch+328]                        matrices.py:25
-  ADD(x7, x6, -3000);
-  AMX(1, x7); //   174 ldy y5, [scratch+392]                        matrices.py:25
-  ADD(x13, x6, 64);
-  AMX(5, x13); //   182 stz z5, [scratch+3456]                       saber.py:70
-  ADD(x14, x3, 520);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //   176 ldy y1, [scratch+520]                        matrices.py:25
-  ADD(x8, x3, 3200);
-  MOVK(x8, 0x2100, 48);
-  AMX(5, x8); //   171 stz z33, [scratch+3200]                      saber.py:70
-  ADD(x9, x3, 3072);
-  MOVK(x9, 0x1100, 48);
-  AMX(5, x9); //   187 stz z17, [scratch+3072]                      saber.py:70
-  ADD(x6, x3, 3712);
-  MOVK(x6, 0x2500, 48);
-  AMX(5, x6); //   172 stz z37, [scratch+3712]                      saber.py:70
-  ADD(x16, x3, 3840);
-  MOVK(x16, 0x3500, 48);
-  AMX(5, x16); //   196 stz z53, [scratch+3840]                      saber.py:70
-  ADD(x5, x3, 3584);
-  MOVK(x5, 0x1500, 48);
-  AMX(5, x5); //   197 stz z21, [scratch+3584]                      saber.py:70
-  ADD(x11, x1, 192);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //   178 ldx x6, [b+192]                              saber.py:56
-  MOVZ(x15, 0xf9da, 0);
-  MOVK(x15, 0x5, 16);
-  AMX(14, x15); //   207 mac16 z[0::2] += x[382] (*) y[474]           toeplitz.py:42
-  ADD(x10, x3, 456);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //   180 ldy y6, [scratch+456]                        matrices.py:25
-  MOVZ(x12, 0xf9d2, 0);
-  MOVK(x12, 0x6, 16);
-  AMX(14, x12); //   211 mac16 z[0::2] += x[446] (*) y[466]           toeplitz.py:42
-  MOVZ(x7, 0xf9ca, 0);
-  MOVK(x7, 0x7, 16);
-  AMX(14, x7); //   215 mac16 z[0::2] += x[510] (*) y[458]           toeplitz.py:42
-  MOVZ(x13, 0xf9c2, 0);
-  AMX(14, x13); //   219 mac16 z[0::2] += x[62] (*) y[450]            toeplitz.py:42
-  MOVZ(x14, 0xf0f2, 0);
-  MOVK(x14, 0x2, 16);
-  AMX(14, x14); //   223 mac16 z[0::2] += x[188] (*) y[242]           toeplitz.py:42
-  MOVZ(x8, 0xf0ea, 0);
-  MOVK(x8, 0x3, 16);
-  AMX(14, x8); //   227 mac16 z[0::2] += x[252] (*) y[234]           toeplitz.py:42
-  MOVZ(x9, 0xf0e2, 0);
-  MOVK(x9, 0x4, 16);
-  AMX(14, x9); //   231 mac16 z[0::2] += x[316] (*) y[226]           toeplitz.py:42
-  ADD(x6, x15, -2304);
-  AMX(14, x6); //   235 mac16 z[0::2] += x[380] (*) y[218]           toeplitz.py:42
-  ADD(x16, x12, -2304);
-  AMX(14, x16); //   239 mac16 z[0::2] += x[444] (*) y[210]           toeplitz.py:42
-  ADD(x5, x7, -2304);
-  AMX(14, x5); //   243 mac16 z[0::2] += x[508] (*) y[202]           toeplitz.py:42
-  MOVZ(x11, 0xf0c2, 0);
-  AMX(14, x11); //   247 mac16 z[0::2] += x[60] (*) y[194]            toeplitz.py:42
-  ADD(x15, x14, -1920);
-  AMX(14, x15); //   251 mac16 z[0::2] += x[186] (*) y[370]           toeplitz.py:42
-  ADD(x10, x8, -1920);
-  AMX(14, x10); //   255 mac16 z[0::2] += x[250] (*) y[362]           toeplitz.py:42
-  ADD(x12, x9, -1920);
-  AMX(14, x12); //   259 mac16 z[0::2] += x[314] (*) y[354]           toeplitz.py:42
-  ADD(x7, x6, -1920);
-  AMX(14, x7); //   263 mac16 z[0::2] += x[378] (*) y[346]           toeplitz.py:42
-  ADD(x13, x16, -1920);
-  AMX(14, x13); //   267 mac16 z[0::2] += x[442] (*) y[338]           toeplitz.py:42
-  ADD(x14, x5, -1920);
-  AMX(14, x14); //   271 mac16 z[0::2] += x[506] (*) y[330]           toeplitz.py:42
-  MOVZ(x8, 0xe942, 0);
-  AMX(14, x8); //   275 mac16 z[0::2] += x[58] (*) y[322]            toeplitz.py:42
-  ADD(x9, x15, -2304);
-  AMX(14, x9); //   279 mac16 z[0::2] += x[184] (*) y[114]           toeplitz.py:42
-  ADD(x6, x10, -2304);
-  AMX(14, x6); //   283 mac16 z[0::2] += x[248] (*) y[106]           toeplitz.py:42
-  ADD(x16, x12, -2304);
-  AMX(14, x16); //   287 mac16 z[0::2] += x[312] (*) y[98]            toeplitz.py:42
-  ADD(x5, x7, -2304);
-  AMX(14, x5); //   291 mac16 z[0::2] += x[376] (*) y[90]            toeplitz.py:42
-  ADD(x11, x3, 904);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //   188 ldy y3, [scratch+904]                        matrices.py:25
-  ADD(x15, x3, 712);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //   190 ldy y6, [scratch+712]                        matrices.py:25
-  ADD(x10, x3, 648);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //   192 ldy y5, [scratch+648]                        matrices.py:25
-  ADD(x12, x3, 776);
-  AMX(1, x12); //   194 ldy y0, [scratch+776]                        matrices.py:25
-  ADD(x7, x3, 128);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //   197 ldy y7, [scratch+128]                        matrices.py:25
-  ADD(x13, x3, 968);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //   199 ldy y4, [scratch+968]                        matrices.py:25
-  MOVZ(x14, 0xe052, 0);
-  MOVK(x14, 0x6, 16);
-  AMX(14, x14); //   295 mac16 z[0::2] += x[440] (*) y[82]            toeplitz.py:42
-  MOVZ(x8, 0xe04a, 0);
-  MOVK(x8, 0x7, 16);
-  AMX(14, x8); //   299 mac16 z[0::2] += x[504] (*) y[74]            toeplitz.py:42
-  MOVZ(x9, 0xe042, 0);
-  AMX(14, x9); //   303 mac16 z[0::2] += x[56] (*) y[66]             toeplitz.py:42
-  MOVZ(x6, 0xd972, 0);
-  MOVK(x6, 0x2, 16);
-  AMX(14, x6); //   307 mac16 z[0::2] += x[182] (*) y[370]           toeplitz.py:42
-  MOVZ(x16, 0xd96a, 0);
-  MOVK(x16, 0x3, 16);
-  AMX(14, x16); //   311 mac16 z[0::2] += x[246] (*) y[362]           toeplitz.py:42
-  MOVZ(x5, 0xd962, 0);
-  MOVK(x5, 0x4, 16);
-  AMX(14, x5); //   315 mac16 z[0::2] += x[310] (*) y[354]           toeplitz.py:42
-  MOVZ(x11, 0xd95a, 0);
-  MOVK(x11, 0x5, 16);
-  AMX(14, x11); //   319 mac16 z[0::2] += x[374] (*) y[346]           toeplitz.py:42
-  ADD(x15, x14, -1792);
-  AMX(14, x15); //   323 mac16 z[0::2] += x[438] (*) y[338]           toeplitz.py:42
-  ADD(x10, x8, -1792);
-  AMX(14, x10); //   327 mac16 z[0::2] += x[502] (*) y[330]           toeplitz.py:42
-  MOVZ(x12, 0xd942, 0);
-  AMX(14, x12); //   331 mac16 z[0::2] += x[54] (*) y[322]            toeplitz.py:42
-  ADD(x7, x3, 840);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   203 ldy y1, [scratch+840]                        matrices.py:25
-  ADD(x13, x6, -2368);
-  AMX(14, x13); //   335 mac16 z[0::2] += x[180] (*) y[50]            toeplitz.py:42
-  ADD(x14, x16, -2368);
-  AMX(14, x14); //   339 mac16 z[0::2] += x[244] (*) y[42]            toeplitz.py:42
-  ADD(x8, x5, -2368);
-  AMX(14, x8); //   343 mac16 z[0::2] += x[308] (*) y[34]            toeplitz.py:42
-  ADD(x9, x11, -2368);
-  AMX(14, x9); //   347 mac16 z[0::2] += x[372] (*) y[26]            toeplitz.py:42
-  ADD(x6, x15, -2368);
-  AMX(14, x6); //   351 mac16 z[0::2] += x[436] (*) y[18]            toeplitz.py:42
-  ADD(x16, x10, -2368);
-  AMX(14, x16); //   355 mac16 z[0::2] += x[500] (*) y[10]            toeplitz.py:42
-  MOVZ(x5, 0xd002, 0);
-  AMX(14, x5); //   359 mac16 z[0::2] += x[52] (*) y[2]              toeplitz.py:42
-  ADD(x11, x13, -1856);
-  AMX(14, x11); //   363 mac16 z[0::2] += x[178] (*) y[242]           toeplitz.py:42
-  ADD(x15, x3, 0);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //   228 ldy y2, [scratch]                            matrices.py:25
-  ADD(x10, x3, 320);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //   230 ldy y6, [scratch+320]                        matrices.py:25
-  ADD(x12, x3, 256);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //   232 ldy y5, [scratch+256]                        matrices.py:25
-  ADD(x7, x14, -1856);
-  AMX(14, x7); //   367 mac16 z[0::2] += x[242] (*) y[234]           toeplitz.py:42
-  ADD(x13, x8, -1856);
-  AMX(14, x13); //   371 mac16 z[0::2] += x[306] (*) y[226]           toeplitz.py:42
-  ADD(x14, x9, -1856);
-  AMX(14, x14); //   375 mac16 z[0::2] += x[370] (*) y[218]           toeplitz.py:42
-  ADD(x8, x1, 512);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   240 ldx x5, [b+512]                              saber.py:56
-  ADD(x9, x6, -1856);
-  AMX(14, x9); //   379 mac16 z[0::2] += x[434] (*) y[210]           toeplitz.py:42
-  ADD(x6, x3, 576);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //   244 ldy y1, [scratch+576]                        matrices.py:25
-  ADD(x16, x16, -1856);
-  AMX(14, x16); //   383 mac16 z[0::2] += x[498] (*) y[202]           toeplitz.py:42
-  MOVZ(x5, 0xc8c2, 0);
-  AMX(14, x5); //   387 mac16 z[0::2] += x[50] (*) y[194]            toeplitz.py:42
-  ADD(x11, x3, 64);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //   252 ldy y3, [scratch+64]                         matrices.py:25
-  ADD(x15, x1, 448);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //   254 ldx x2, [b+448]                              saber.py:56
-  MOVZ(x10, 0x82, 0);
-  MOVK(x10, 0x2, 16);
-  AMX(14, x10); //   391 mac16 z[0::2] += x[128] (*) y[130]           toeplitz.py:42
-  ADD(x12, x3, 192);
-  AMX(1, x12); //   256 ldy y0, [scratch+192]                        matrices.py:25
-  ADD(x7, x10, -1728);
-  AMX(14, x7); //   395 mac16 z[0::2] += x[126] (*) y[450]           toeplitz.py:42
-  ADD(x13, x10, -3904);
-  AMX(14, x13); //   399 mac16 z[0::2] += x[124] (*) y[322]           toeplitz.py:42
-  ADD(x14, x3, 1096);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //   264 ldy y4, [scratch+1096]                       matrices.py:25
-  ADD(x8, x3, 448);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //   266 ldy y7, [scratch+448]                        matrices.py:25
-  ADD(x9, x11, 640);
-  AMX(1, x9); //   268 ldy y3, [scratch+704]                        matrices.py:25
-  ADD(x6, x3, 512);
-  AMX(1, x6); //   270 ldy y0, [scratch+512]                        matrices.py:25
-  ADD(x16, x3, 384);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //   272 ldy y6, [scratch+384]                        matrices.py:25
-  MOVK(x7, 0xe982, 0);
-  AMX(14, x7); //   403 mac16 z[0::2] += x[122] (*) y[386]           toeplitz.py:42
-  MOVK(x13, 0xe002, 0);
-  AMX(14, x13); //   407 mac16 z[0::2] += x[120] (*) y[2]             toeplitz.py:42
-  ADD(x5, x1, 576);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //   274 ldx x6, [b+576]                              saber.py:56
-  ADD(x11, x3, 896);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //   276 ldy y1, [scratch+896]                        matrices.py:25
-  ADD(x15, x3, 640);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //   278 ldy y2, [scratch+640]                        matrices.py:25
-  MOVK(x7, 0xd882, 0);
-  AMX(14, x7); //   411 mac16 z[0::2] += x[118] (*) y[130]           toeplitz.py:42
-  ADD(x10, x3, 768);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //   280 ldy y5, [scratch+768]                        matrices.py:25
-  ADD(x12, x15, 320);
-  AMX(1, x12); //   282 ldy y2, [scratch+960]                        matrices.py:25
-  ADD(x14, x16, 448);
-  AMX(1, x14); //   284 ldy y6, [scratch+832]                        matrices.py:25
-  ADD(x8, x13, -3776);
-  AMX(14, x8); //   415 mac16 z[0::2] += x[116] (*) y[322]           toeplitz.py:42
-  MOVK(x13, 0xc842, 0);
-  AMX(14, x13); //   419 mac16 z[0::2] += x[114] (*) y[66]            toeplitz.py:42
-  ADD(x9, x11, 392);
-  AMX(1, x9); //   286 ldy y1, [scratch+1288]                       matrices.py:25
-  ADD(x6, x1, 640);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //   288 ldx x7, [b+640]                              saber.py:56
-  ADD(x16, x1, 704);
-  AMX(0, x16); //   290 ldx x0, [b+704]                              saber.py:56
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x690, 16);
-  AMX(8, x5); //   423 extrh x[256] = z[41]                         saber.py:56
-  ADD(x11, x1, 896);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //   292 ldx x3, [b+896]                              saber.py:56
-  ADD(x15, x3, 1224);
-  AMX(1, x15); //   294 ldy y0, [scratch+1224]                       matrices.py:25
-  ADD(x7, x3, 1160);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //   296 ldy y7, [scratch+1160]                       matrices.py:25
-  ADD(x10, x1, 768);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //   298 ldx x1, [b+768]                              saber.py:56
-  ADD(x12, x1, 832);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //   300 ldx x2, [b+832]                              saber.py:56
-  ADD(x14, x3, 1352);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //   302 ldy y2, [scratch+1352]                       matrices.py:25
-  ADD(x8, x3, 1480);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //   304 ldy y6, [scratch+1480]                       matrices.py:25
-  ADD(x13, x3, 1416);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //   306 ldy y5, [scratch+1416]                       matrices.py:25
-  ADD(x9, x3, 1032);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //   308 ldy y3, [scratch+1032]                       matrices.py:25
-  MOVZ(x6, 0xf2, 0);
-  MOVK(x6, 0x5, 16);
-  AMX(14, x6); //   424 mac16 z[0::2] += x[320] (*) y[242]           toeplitz.py:42
-  MOVZ(x16, 0xea, 0);
-  MOVK(x16, 0x6, 16);
-  AMX(14, x16); //   428 mac16 z[0::2] += x[384] (*) y[234]           toeplitz.py:42
-  MOVZ(x5, 0xe2, 0);
-  MOVK(x5, 0x7, 16);
-  AMX(14, x5); //   432 mac16 z[0::2] += x[448] (*) y[226]           toeplitz.py:42
-  MOVZ(x11, 0xda, 0);
-  AMX(14, x11); //   436 mac16 z[0::2] += x[0] (*) y[218]             toeplitz.py:42
-  MOVZ(x15, 0xd2, 0);
-  MOVK(x15, 0x1, 16);
-  AMX(14, x15); //   440 mac16 z[0::2] += x[64] (*) y[210]            toeplitz.py:42
-  MOVZ(x7, 0xca, 0);
-  MOVK(x7, 0x2, 16);
-  AMX(14, x7); //   444 mac16 z[0::2] += x[128] (*) y[202]           toeplitz.py:42
-  MOVZ(x10, 0xc2, 0);
-  MOVK(x10, 0x3, 16);
-  AMX(14, x10); //   448 mac16 z[0::2] += x[192] (*) y[194]           toeplitz.py:42
-  ADD(x12, x6, -1792);
-  AMX(14, x12); //   452 mac16 z[0::2] += x[318] (*) y[498]           toeplitz.py:42
-  MOVK(x6, 0xf9ea, 0);
-  AMX(14, x6); //   456 mac16 z[0::2] += x[382] (*) y[490]           toeplitz.py:42
-  ADD(x14, x5, -1792);
-  AMX(14, x14); //   460 mac16 z[0::2] += x[446] (*) y[482]           toeplitz.py:42
-  MOVK(x5, 0xf9da, 0);
-  AMX(14, x5); //   464 mac16 z[0::2] += x[510] (*) y[474]           toeplitz.py:42
-  MOVZ(x8, 0xf9d2, 0);
-  AMX(14, x8); //   468 mac16 z[0::2] += x[62] (*) y[466]            toeplitz.py:42
-  ADD(x13, x7, -1792);
-  AMX(14, x13); //   472 mac16 z[0::2] += x[126] (*) y[458]           toeplitz.py:42
-  MOVK(x7, 0xf9c2, 0);
-  AMX(14, x7); //   476 mac16 z[0::2] += x[190] (*) y[450]           toeplitz.py:42
-  ADD(x9, x12, -2432);
-  AMX(14, x9); //   480 mac16 z[0::2] += x[316] (*) y[114]           toeplitz.py:42
-  ADD(x16, x6, -2432);
-  AMX(14, x16); //   484 mac16 z[0::2] += x[380] (*) y[106]           toeplitz.py:42
-  ADD(x11, x14, -2432);
-  AMX(14, x11); //   488 mac16 z[0::2] += x[444] (*) y[98]            toeplitz.py:42
-  ADD(x15, x5, -2432);
-  AMX(14, x15); //   492 mac16 z[0::2] += x[508] (*) y[90]            toeplitz.py:42
-  MOVZ(x10, 0xf052, 0);
-  AMX(14, x10); //   496 mac16 z[0::2] += x[60] (*) y[82]             toeplitz.py:42
-  ADD(x12, x13, -2432);
-  AMX(14, x12); //   500 mac16 z[0::2] += x[124] (*) y[74]            toeplitz.py:42
-  ADD(x6, x7, -2432);
-  AMX(14, x6); //   504 mac16 z[0::2] += x[188] (*) y[66]            toeplitz.py:42
-  ADD(x14, x9, -1792);
-  AMX(14, x14); //   508 mac16 z[0::2] += x[314] (*) y[370]           toeplitz.py:42
-  ADD(x5, x16, -1792);
-  AMX(14, x5); //   512 mac16 z[0::2] += x[378] (*) y[362]           toeplitz.py:42
-  ADD(x8, x11, -1792);
-  AMX(14, x8); //   516 mac16 z[0::2] += x[442] (*) y[354]           toeplitz.py:42
-  ADD(x13, x15, -1792);
-  AMX(14, x13); //   520 mac16 z[0::2] += x[506] (*) y[346]           toeplitz.py:42
-  ADD(x7, x3, 1544);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   388 ldy y1, [scratch+1544]                       matrices.py:25
-  ADD(x9, x3, 1864);
-  AMX(1, x9); //   390 ldy y0, [scratch+1864]                       matrices.py:25
-  ADD(x16, x3, 1800);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //   392 ldy y7, [scratch+1800]                       matrices.py:25
-  MOVZ(x11, 0xe952, 0);
-  AMX(14, x11); //   524 mac16 z[0::2] += x[58] (*) y[338]            toeplitz.py:42
-  ADD(x15, x12, -1792);
-  AMX(14, x15); //   528 mac16 z[0::2] += x[122] (*) y[330]           toeplitz.py:42
-  ADD(x10, x6, -1792);
-  AMX(14, x10); //   532 mac16 z[0::2] += x[186] (*) y[322]           toeplitz.py:42
-  ADD(x12, x3, 1736);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //   400 ldy y5, [scratch+1736]                       matrices.py:25
-  ADD(x6, x3, 1928);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //   402 ldy y6, [scratch+1928]                       matrices.py:25
-  ADD(x14, x3, 1608);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //   404 ldy y2, [scratch+1608]                       matrices.py:25
-  MOVZ(x5, 0xe072, 0);
-  MOVK(x5, 0x4, 16);
-  AMX(14, x5); //   536 mac16 z[0::2] += x[312] (*) y[114]           toeplitz.py:42
-  MOVZ(x8, 0xe06a, 0);
-  MOVK(x8, 0x5, 16);
-  AMX(14, x8); //   540 mac16 z[0::2] += x[376] (*) y[106]           toeplitz.py:42
-  MOVZ(x13, 0xe062, 0);
-  MOVK(x13, 0x6, 16);
-  AMX(14, x13); //   544 mac16 z[0::2] += x[440] (*) y[98]            toeplitz.py:42
-  MOVZ(x7, 0xe05a, 0);
-  MOVK(x7, 0x7, 16);
-  AMX(14, x7); //   548 mac16 z[0::2] += x[504] (*) y[90]            toeplitz.py:42
-  ADD(x9, x3, 1672);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //   416 ldy y4, [scratch+1672]                       matrices.py:25
-  MOVZ(x16, 0xe052, 0);
-  AMX(14, x16); //   552 mac16 z[0::2] += x[56] (*) y[82]             toeplitz.py:42
-  ADD(x11, x15, -2304);
-  AMX(14, x11); //   556 mac16 z[0::2] += x[120] (*) y[74]            toeplitz.py:42
-  ADD(x15, x10, -2304);
-  AMX(14, x15); //   560 mac16 z[0::2] += x[184] (*) y[66]            toeplitz.py:42
-  ADD(x10, x5, -1856);
-  AMX(14, x10); //   564 mac16 z[0::2] += x[310] (*) y[306]           toeplitz.py:42
-  ADD(x12, x8, -1856);
-  AMX(14, x12); //   568 mac16 z[0::2] += x[374] (*) y[298]           toeplitz.py:42
-  ADD(x6, x13, -1856);
-  AMX(14, x6); //   572 mac16 z[0::2] += x[438] (*) y[290]           toeplitz.py:42
-  ADD(x14, x7, -1856);
-  AMX(14, x14); //   576 mac16 z[0::2] += x[502] (*) y[282]           toeplitz.py:42
-  MOVZ(x5, 0xd912, 0);
-  AMX(14, x5); //   580 mac16 z[0::2] += x[54] (*) y[274]            toeplitz.py:42
-  ADD(x8, x11, -1856);
-  AMX(14, x8); //   584 mac16 z[0::2] += x[118] (*) y[266]           toeplitz.py:42
-  ADD(x13, x15, -1856);
-  AMX(14, x13); //   588 mac16 z[0::2] += x[182] (*) y[258]           toeplitz.py:42
-  ADD(x7, x10, -1856);
-  AMX(14, x7); //   592 mac16 z[0::2] += x[308] (*) y[498]           toeplitz.py:42
-  ADD(x9, x12, -1856);
-  AMX(14, x9); //   596 mac16 z[0::2] += x[372] (*) y[490]           toeplitz.py:42
-  ADD(x16, x6, -1856);
-  AMX(14, x16); //   600 mac16 z[0::2] += x[436] (*) y[482]           toeplitz.py:42
-  ADD(x11, x3, 1152);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //   465 ldy y4, [scratch+1152]                       matrices.py:25
-  ADD(x15, x14, -1856);
-  AMX(14, x15); //   604 mac16 z[0::2] += x[500] (*) y[474]           toeplitz.py:42
-  MOVZ(x10, 0xd1d2, 0);
-  AMX(14, x10); //   608 mac16 z[0::2] += x[52] (*) y[466]            toeplitz.py:42
-  ADD(x12, x8, -1856);
-  AMX(14, x12); //   612 mac16 z[0::2] += x[116] (*) y[458]           toeplitz.py:42
-  ADD(x6, x13, -1856);
-  AMX(14, x6); //   616 mac16 z[0::2] += x[180] (*) y[450]           toeplitz.py:42
-  ADD(x14, x3, 1992);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //   481 ldy y7, [scratch+1992]                       matrices.py:25
-  ADD(x5, x7, -2112);
-  AMX(14, x5); //   620 mac16 z[0::2] += x[306] (*) y[434]           toeplitz.py:42
-  ADD(x8, x9, -2112);
-  AMX(14, x8); //   624 mac16 z[0::2] += x[370] (*) y[426]           toeplitz.py:42
-  ADD(x13, x3, 1088);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //   489 ldy y3, [scratch+1088]                       matrices.py:25
-  ADD(x7, x3, 1024);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //   491 ldy y2, [scratch+1024]                       matrices.py:25
-  ADD(x9, x16, -2112);
-  AMX(14, x9); //   628 mac16 z[0::2] += x[434] (*) y[418]           toeplitz.py:42
-  ADD(x16, x15, -2112);
-  AMX(14, x16); //   632 mac16 z[0::2] += x[498] (*) y[410]           toeplitz.py:42
-  ADD(x11, x1, 960);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //   497 ldx x4, [b+960]                              saber.py:56
-  ADD(x15, x3, 1216);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //   499 ldy y5, [scratch+1216]                       matrices.py:25
-  ADD(x10, x3, 1344);
-  AMX(1, x10); //   501 ldy y0, [scratch+1344]                       matrices.py:25
-  ADD(x12, x3, 1408);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //   503 ldy y1, [scratch+1408]                       matrices.py:25
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x790, 16);
-  AMX(8, x6); //   636 extrh x[320] = z[57]                         saber.py:56
-  ADD(x14, x1, 1024);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //   505 ldx x6, [b+1024]                             saber.py:56
-  ADD(x5, x1, 1088);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //   507 ldx x7, [b+1088]                             saber.py:56
-  MOVZ(x8, 0xc992, 0);
-  AMX(14, x8); //   637 mac16 z[0::2] += x[50] (*) y[402]            toeplitz.py:42
-  MOVZ(x13, 0xc98a, 0);
-  MOVK(x13, 0x1, 16);
-  AMX(14, x13); //   641 mac16 z[0::2] += x[114] (*) y[394]           toeplitz.py:42
-  MOVZ(x7, 0xc982, 0);
-  MOVK(x7, 0x2, 16);
-  AMX(14, x7); //   645 mac16 z[0::2] += x[178] (*) y[386]           toeplitz.py:42
-  MOVZ(x9, 0x82, 0);
-  MOVK(x9, 0x4, 16);
-  AMX(14, x9); //   649 mac16 z[0::2] += x[256] (*) y[130]           toeplitz.py:42
-  ADD(x16, x9, -1920);
-  AMX(14, x16); //   653 mac16 z[0::2] += x[254] (*) y[258]           toeplitz.py:42
-  ADD(x11, x3, 1536);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //   521 ldy y4, [scratch+1536]                       matrices.py:25
-  ADD(x15, x15, 384);
-  AMX(1, x15); //   523 ldy y5, [scratch+1600]                       matrices.py:25
-  ADD(x10, x3, 1920);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //   525 ldy y6, [scratch+1920]                       matrices.py:25
-  ADD(x12, x3, 1280);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //   527 ldy y7, [scratch+1280]                       matrices.py:25
-  ADD(x6, x9, -3776);
-  AMX(14, x6); //   657 mac16 z[0::2] += x[252] (*) y[450]           toeplitz.py:42
-  ADD(x14, x12, 704);
-  AMX(1, x14); //   529 ldy y7, [scratch+1984]                       matrices.py:25
-  ADD(x5, x3, 1664);
-  AMX(1, x5); //   531 ldy y0, [scratch+1664]                       matrices.py:25
-  ADD(x8, x3, 1472);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //   533 ldy y2, [scratch+1472]                       matrices.py:25
-  ADD(x13, x6, -2432);
-  AMX(14, x13); //   661 mac16 z[0::2] += x[250] (*) y[66]            toeplitz.py:42
-  MOVK(x6, 0xe102, 0);
-  AMX(14, x6); //   665 mac16 z[0::2] += x[248] (*) y[258]           toeplitz.py:42
-  ADD(x7, x3, 1728);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   535 ldy y1, [scratch+1728]                       matrices.py:25
-  MOVK(x16, 0xd802, 0);
-  AMX(14, x16); //   669 mac16 z[0::2] += x[246] (*) y[2]             toeplitz.py:42
-  ADD(x9, x3, 2056);
-  AMX(1, x9); //   537 ldy y0, [scratch+2056]                       matrices.py:25
-  ADD(x11, x1, 1216);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //   539 ldx x1, [b+1216]                             saber.py:56
-  ADD(x15, x1, 1152);
-  AMX(0, x15); //   541 ldx x0, [b+1152]                             saber.py:56
-  ADD(x10, x3, 1856);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //   543 ldy y4, [scratch+1856]                       matrices.py:25
-  ADD(x12, x7, 392);
-  AMX(1, x12); //   545 ldy y1, [scratch+2120]                       matrices.py:25
-  ADD(x14, x1, 1280);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //   547 ldx x2, [b+1280]                             saber.py:56
-  ADD(x5, x3, 2184);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   549 ldy y5, [scratch+2184]                       matrices.py:25
-  ADD(x8, x3, 1792);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   551 ldy y3, [scratch+1792]                       matrices.py:25
-  MOVK(x6, 0xd0c2, 0);
-  AMX(14, x6); //   673 mac16 z[0::2] += x[244] (*) y[194]           toeplitz.py:42
-  MOVK(x13, 0xc982, 0);
-  AMX(14, x13); //   677 mac16 z[0::2] += x[242] (*) y[386]           toeplitz.py:42
-  ADD(x7, x3, 2312);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //   553 ldy y2, [scratch+2312]                       matrices.py:25
-  MOVZ(x16, 0x32, 0);
-  MOVK(x16, 0x6, 16);
-  AMX(14, x16); //   681 mac16 z[0::2] += x[384] (*) y[50]            toeplitz.py:42
-  MOVZ(x9, 0x2a, 0);
-  MOVK(x9, 0x7, 16);
-  AMX(14, x9); //   685 mac16 z[0::2] += x[448] (*) y[42]            toeplitz.py:42
-  MOVZ(x11, 0x22, 0);
-  AMX(14, x11); //   689 mac16 z[0::2] += x[0] (*) y[34]              toeplitz.py:42
-  MOVZ(x15, 0x1a, 0);
-  MOVK(x15, 0x1, 16);
-  AMX(14, x15); //   693 mac16 z[0::2] += x[64] (*) y[26]             toeplitz.py:42
-  ADD(x10, x3, 2248);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //   561 ldy y6, [scratch+2248]                       matrices.py:25
-  ADD(x12, x1, 1408);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   563 ldx x4, [b+1408]                             saber.py:56
-  ADD(x14, x1, 1344);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //   565 ldx x3, [b+1344]                             saber.py:56
-  MOVZ(x5, 0x12, 0);
-  MOVK(x5, 0x2, 16);
-  AMX(14, x5); //   697 mac16 z[0::2] += x[128] (*) y[18]            toeplitz.py:42
-  MOVK(x6, 0xa, 0);
-  AMX(14, x6); //   701 mac16 z[0::2] += x[192] (*) y[10]            toeplitz.py:42
-  MOVZ(x8, 0x2, 0);
-  MOVK(x8, 0x4, 16);
-  AMX(14, x8); //   705 mac16 z[0::2] += x[256] (*) y[2]             toeplitz.py:42
-  ADD(x13, x3, 2440);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //   573 ldy y7, [scratch+2440]                       matrices.py:25
-  ADD(x7, x3, 2376);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //   575 ldy y3, [scratch+2376]                       matrices.py:25
-  ADD(x16, x3, 2824);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //   577 ldy y4, [scratch+2824]                       matrices.py:25
-  ADD(x9, x3, 2504);
-  AMX(1, x9); //   579 ldy y0, [scratch+2504]                       matrices.py:25
-  ADD(x11, x3, 2760);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //   581 ldy y1, [scratch+2760]                       matrices.py:25
-  MOVZ(x15, 0xf972, 0);
-  MOVK(x15, 0x5, 16);
-  AMX(14, x15); //   709 mac16 z[0::2] += x[382] (*) y[370]           toeplitz.py:42
-  MOVZ(x10, 0xf96a, 0);
-  MOVK(x10, 0x6, 16);
-  AMX(14, x10); //   713 mac16 z[0::2] += x[446] (*) y[362]           toeplitz.py:42
-  MOVZ(x12, 0xf962, 0);
-  MOVK(x12, 0x7, 16);
-  AMX(14, x12); //   717 mac16 z[0::2] += x[510] (*) y[354]           toeplitz.py:42
-  MOVZ(x14, 0xf95a, 0);
-  AMX(14, x14); //   721 mac16 z[0::2] += x[62] (*) y[346]            toeplitz.py:42
-  ADD(x5, x5, -1728);
-  AMX(14, x5); //   725 mac16 z[0::2] += x[126] (*) y[338]           toeplitz.py:42
-  ADD(x6, x6, -1728);
-  AMX(14, x6); //   729 mac16 z[0::2] += x[190] (*) y[330]           toeplitz.py:42
-  ADD(x8, x8, -1728);
-  AMX(14, x8); //   733 mac16 z[0::2] += x[254] (*) y[322]           toeplitz.py:42
-  ADD(x13, x15, -2240);
-  AMX(14, x13); //   737 mac16 z[0::2] += x[380] (*) y[178]           toeplitz.py:42
-  ADD(x7, x10, -2240);
-  AMX(14, x7); //   741 mac16 z[0::2] += x[444] (*) y[170]           toeplitz.py:42
-  ADD(x16, x12, -2240);
-  AMX(14, x16); //   745 mac16 z[0::2] += x[508] (*) y[162]           toeplitz.py:42
-  MOVZ(x9, 0xf09a, 0);
-  AMX(14, x9); //   749 mac16 z[0::2] += x[60] (*) y[154]            toeplitz.py:42
-  ADD(x11, x5, -2240);
-  AMX(14, x11); //   753 mac16 z[0::2] += x[124] (*) y[146]           toeplitz.py:42
-  ADD(x15, x6, -2240);
-  AMX(14, x15); //   757 mac16 z[0::2] += x[188] (*) y[138]           toeplitz.py:42
-  ADD(x10, x8, -2240);
-  AMX(14, x10); //   761 mac16 z[0::2] += x[252] (*) y[130]           toeplitz.py:42
-  ADD(x12, x13, -1728);
-  AMX(14, x12); //   765 mac16 z[0::2] += x[378] (*) y[498]           toeplitz.py:42
-  ADD(x14, x7, -1728);
-  AMX(14, x14); //   769 mac16 z[0::2] += x[442] (*) y[490]           toeplitz.py:42
-  ADD(x5, x16, -1728);
-  AMX(14, x5); //   773 mac16 z[0::2] += x[506] (*) y[482]           toeplitz.py:42
-  MOVZ(x6, 0xe9da, 0);
-  AMX(14, x6); //   777 mac16 z[0::2] += x[58] (*) y[474]            toeplitz.py:42
-  ADD(x8, x3, 2568);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //   642 ldy y2, [scratch+2568]                       matrices.py:25
-  ADD(x13, x3, 2632);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //   644 ldy y3, [scratch+2632]                       matrices.py:25
-  ADD(x7, x3, 2888);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //   646 ldy y5, [scratch+2888]                       matrices.py:25
-  ADD(x16, x3, 3016);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //   648 ldy y6, [scratch+3016]                       matrices.py:25
-  ADD(x9, x11, -1728);
-  AMX(14, x9); //   781 mac16 z[0::2] += x[122] (*) y[466]           toeplitz.py:42
-  ADD(x11, x15, -1728);
-  AMX(14, x11); //   785 mac16 z[0::2] += x[186] (*) y[458]           toeplitz.py:42
-  ADD(x15, x10, -1728);
-  AMX(14, x15); //   789 mac16 z[0::2] += x[250] (*) y[450]           toeplitz.py:42
-  ADD(x10, x12, -2368);
-  AMX(14, x10); //   793 mac16 z[0::2] += x[376] (*) y[178]           toeplitz.py:42
-  ADD(x12, x3, 2696);
-  AMX(1, x12); //   658 ldy y0, [scratch+2696]                       matrices.py:25
-  ADD(x14, x3, 2240);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //   660 ldy y7, [scratch+2240]                       matrices.py:25
-  MOVZ(x5, 0xe0aa, 0);
-  MOVK(x5, 0x6, 16);
-  AMX(14, x5); //   797 mac16 z[0::2] += x[440] (*) y[170]           toeplitz.py:42
-  MOVZ(x6, 0xe0a2, 0);
-  MOVK(x6, 0x7, 16);
-  AMX(14, x6); //   801 mac16 z[0::2] += x[504] (*) y[162]           toeplitz.py:42
-  MOVZ(x8, 0xe09a, 0);
-  AMX(14, x8); //   805 mac16 z[0::2] += x[56] (*) y[154]            toeplitz.py:42
-  ADD(x13, x9, -2368);
-  AMX(14, x13); //   809 mac16 z[0::2] += x[120] (*) y[146]           toeplitz.py:42
-  ADD(x7, x11, -2368);
-  AMX(14, x7); //   813 mac16 z[0::2] += x[184] (*) y[138]           toeplitz.py:42
-  ADD(x16, x15, -2368);
-  AMX(14, x16); //   817 mac16 z[0::2] += x[248] (*) y[130]           toeplitz.py:42
-  ADD(x9, x10, -2176);
-  AMX(14, x9); //   821 mac16 z[0::2] += x[374] (*) y[50]            toeplitz.py:42
-  ADD(x11, x5, -2176);
-  AMX(14, x11); //   825 mac16 z[0::2] += x[438] (*) y[42]            toeplitz.py:42
-  ADD(x15, x6, -2176);
-  AMX(14, x15); //   829 mac16 z[0::2] += x[502] (*) y[34]            toeplitz.py:42
-  MOVZ(x10, 0xd81a, 0);
-  AMX(14, x10); //   833 mac16 z[0::2] += x[54] (*) y[26]             toeplitz.py:42
-  ADD(x12, x13, -2176);
-  AMX(14, x12); //   837 mac16 z[0::2] += x[118] (*) y[18]            toeplitz.py:42
-  ADD(x14, x7, -2176);
-  AMX(14, x14); //   841 mac16 z[0::2] += x[182] (*) y[10]            toeplitz.py:42
-  ADD(x5, x16, -2176);
-  AMX(14, x5); //   845 mac16 z[0::2] += x[246] (*) y[2]             toeplitz.py:42
-  ADD(x6, x9, -1792);
-  AMX(14, x6); //   849 mac16 z[0::2] += x[372] (*) y[306]           toeplitz.py:42
-  ADD(x8, x11, -1792);
-  AMX(14, x8); //   853 mac16 z[0::2] += x[436] (*) y[298]           toeplitz.py:42
-  ADD(x13, x15, -1792);
-  AMX(14, x13); //   857 mac16 z[0::2] += x[500] (*) y[290]           toeplitz.py:42
-  MOVZ(x7, 0xd11a, 0);
-  AMX(14, x7); //   861 mac16 z[0::2] += x[52] (*) y[282]            toeplitz.py:42
-  ADD(x16, x12, -1792);
-  AMX(14, x16); //   865 mac16 z[0::2] += x[116] (*) y[274]           toeplitz.py:42
-  ADD(x9, x14, -1792);
-  AMX(14, x9); //   869 mac16 z[0::2] += x[180] (*) y[266]           toeplitz.py:42
-  ADD(x11, x3, 2048);
-  AMX(1, x11); //   734 ldy y0, [scratch+2048]                       matrices.py:25
-  ADD(x15, x3, 2112);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //   736 ldy y1, [scratch+2112]                       matrices.py:25
-  ADD(x10, x3, 2496);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //   738 ldy y2, [scratch+2496]                       matrices.py:25
-  ADD(x12, x5, -1792);
-  AMX(14, x12); //   873 mac16 z[0::2] += x[244] (*) y[258]           toeplitz.py:42
-  ADD(x14, x3, 2952);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //   740 ldy y5, [scratch+2952]                       matrices.py:25
-  ADD(x5, x3, 2688);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //   742 ldy y3, [scratch+2688]                       matrices.py:25
-  ADD(x6, x6, -1984);
-  AMX(14, x6); //   877 mac16 z[0::2] += x[370] (*) y[370]           toeplitz.py:42
-  ADD(x8, x1, 1472);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   744 ldx x5, [b+1472]                             saber.py:56
-  MOVZ(x13, 0xc96a, 0);
-  MOVK(x13, 0x6, 16);
-  AMX(14, x13); //   881 mac16 z[0::2] += x[434] (*) y[362]           toeplitz.py:42
-  MOVZ(x7, 0xc962, 0);
-  MOVK(x7, 0x7, 16);
-  AMX(14, x7); //   885 mac16 z[0::2] += x[498] (*) y[354]           toeplitz.py:42
-  ADD(x16, x3, 2304);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //   750 ldy y4, [scratch+2304]                       matrices.py:25
-  MOVZ(x9, 0xc95a, 0);
-  AMX(14, x9); //   889 mac16 z[0::2] += x[50] (*) y[346]            toeplitz.py:42
-  MOVZ(x11, 0xc952, 0);
-  MOVK(x11, 0x1, 16);
-  AMX(14, x11); //   893 mac16 z[0::2] += x[114] (*) y[338]           toeplitz.py:42
-  MOVZ(x15, 0xc94a, 0);
-  MOVK(x15, 0x2, 16);
-  AMX(14, x15); //   897 mac16 z[0::2] += x[178] (*) y[330]           toeplitz.py:42
-  ADD(x10, x12, -1984);
-  AMX(14, x10); //   901 mac16 z[0::2] += x[242] (*) y[322]           toeplitz.py:42
-  ADD(x12, x3, 2176);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //   766 ldy y6, [scratch+2176]                       matrices.py:25
-  MOVK(x6, 0x2, 0);
-  AMX(14, x6); //   905 mac16 z[0::2] += x[320] (*) y[2]             toeplitz.py:42
-  ADD(x14, x6, -1664);
-  AMX(14, x14); //   909 mac16 z[0::2] += x[318] (*) y[386]           toeplitz.py:42
-  ADD(x5, x3, 2368);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   774 ldy y5, [scratch+2368]                       matrices.py:25
-  ADD(x8, x3, 2432);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   776 ldy y1, [scratch+2432]                       matrices.py:25
-  ADD(x13, x6, -3840);
-  AMX(14, x13); //   913 mac16 z[0::2] += x[316] (*) y[258]           toeplitz.py:42
-  ADD(x7, x13, -2240);
-  AMX(14, x7); //   917 mac16 z[0::2] += x[314] (*) y[66]            toeplitz.py:42
-  ADD(x16, x16, 448);
-  AMX(1, x16); //   782 ldy y4, [scratch+2752]                       matrices.py:25
-  ADD(x9, x3, 2624);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //   784 ldy y2, [scratch+2624]                       matrices.py:25
-  ADD(x11, x8, 128);
-  AMX(1, x11); //   786 ldy y1, [scratch+2560]                       matrices.py:25
-  MOVK(x13, 0xe042, 0);
-  AMX(14, x13); //   921 mac16 z[0::2] += x[312] (*) y[66]            toeplitz.py:42
-  MOVK(x14, 0xd8c2, 0);
-  AMX(14, x14); //   925 mac16 z[0::2] += x[310] (*) y[194]           toeplitz.py:42
-  ADD(x15, x5, 576);
-  AMX(1, x15); //   790 ldy y5, [scratch+2944]                       matrices.py:25
-  ADD(x10, x3, 2816);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //   792 ldy y3, [scratch+2816]                       matrices.py:25
-  ADD(x12, x12, 832);
-  AMX(1, x12); //   794 ldy y6, [scratch+3008]                       matrices.py:25
-  ADD(x6, x3, 3528);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   796 ldy y7, [scratch+3528]                       matrices.py:25
-  ADD(x5, x1, 1600);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //   798 ldx x1, [b+1600]                             saber.py:56
-  ADD(x8, x8, 712);
-  AMX(1, x8); //   800 ldy y1, [scratch+3144]                       matrices.py:25
-  ADD(x7, x1, 1664);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //   802 ldx x2, [b+1664]                             saber.py:56
-  ADD(x16, x1, 1536);
-  AMX(0, x16); //   804 ldx x0, [b+1536]                             saber.py:56
-  ADD(x9, x9, 584);
-  AMX(1, x9); //   806 ldy y2, [scratch+3208]                       matrices.py:25
-  ADD(x11, x3, 2880);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //   808 ldy y4, [scratch+2880]                       matrices.py:25
-  ADD(x13, x13, -3968);
-  AMX(14, x13); //   929 mac16 z[0::2] += x[308] (*) y[194]           toeplitz.py:42
-  ADD(x14, x14, -3968);
-  AMX(14, x14); //   933 mac16 z[0::2] += x[306] (*) y[322]           toeplitz.py:42
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x4d0, 16);
-  AMX(8, x15); //   937 extrh x[448] = z[13]                         saber.py:56
-  ADD(x10, x10, 456);
-  AMX(1, x10); //   810 ldy y3, [scratch+3272]                       matrices.py:25
-  ADD(x12, x3, 3080);
-  AMX(1, x12); //   812 ldy y0, [scratch+3080]                       matrices.py:25
-  ADD(x6, x1, 1920);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //   814 ldx x6, [b+1920]                             saber.py:56
-  ADD(x5, x1, 1792);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //   816 ldx x4, [b+1792]                             saber.py:56
-  ADD(x8, x1, 1856);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   818 ldx x5, [b+1856]                             saber.py:56
-  ADD(x7, x3, 3400);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //   820 ldy y5, [scratch+3400]                       matrices.py:25
-  MOVZ(x16, 0x32, 0);
-  AMX(14, x16); //   938 mac16 z[0::2] += x[0] (*) y[50]              toeplitz.py:42
-  MOVZ(x9, 0x2a, 0);
-  MOVK(x9, 0x1, 16);
-  AMX(14, x9); //   942 mac16 z[0::2] += x[64] (*) y[42]             toeplitz.py:42
-  MOVZ(x11, 0x22, 0);
-  MOVK(x11, 0x2, 16);
-  AMX(14, x11); //   946 mac16 z[0::2] += x[128] (*) y[34]            toeplitz.py:42
-  ADD(x13, x1, 1728);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //   822 ldx x3, [b+1728]                             saber.py:56
-  MOVZ(x14, 0x1a, 0);
-  MOVK(x14, 0x3, 16);
-  AMX(14, x14); //   950 mac16 z[0::2] += x[192] (*) y[26]            toeplitz.py:42
-  MOVZ(x15, 0x12, 0);
-  MOVK(x15, 0x4, 16);
-  AMX(14, x15); //   954 mac16 z[0::2] += x[256] (*) y[18]            toeplitz.py:42
-  MOVZ(x10, 0xa, 0);
-  MOVK(x10, 0x5, 16);
-  AMX(14, x10); //   958 mac16 z[0::2] += x[320] (*) y[10]            toeplitz.py:42
-  ADD(x12, x3, 3464);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //   826 ldy y6, [scratch+3464]                       matrices.py:25
-  ADD(x6, x3, 3336);
+  AMX(4, x5); //     1 ldz z2, [s+16]                               strides.py:13
+  ADD(x6, x2, 32);
   MOVK(x6, 0x400, 48);
-  AMX(1, x6); //   828 ldy y4, [scratch+3336]                       matrices.py:25
-  MOVZ(x5, 0x2, 0);
-  MOVK(x5, 0x6, 16);
-  AMX(14, x5); //   962 mac16 z[0::2] += x[384] (*) y[2]             toeplitz.py:42
-  MOVZ(x8, 0xf8b2, 0);
-  MOVK(x8, 0x7, 16);
-  AMX(14, x8); //   966 mac16 z[0::2] += x[510] (*) y[178]           toeplitz.py:42
-  MOVZ(x7, 0xf8aa, 0);
-  AMX(14, x7); //   970 mac16 z[0::2] += x[62] (*) y[170]            toeplitz.py:42
-  MOVK(x9, 0xf8a2, 0);
-  AMX(14, x9); //   974 mac16 z[0::2] += x[126] (*) y[162]           toeplitz.py:42
-  MOVK(x11, 0xf89a, 0);
-  AMX(14, x11); //   978 mac16 z[0::2] += x[190] (*) y[154]           toeplitz.py:42
-  MOVK(x14, 0xf892, 0);
-  AMX(14, x14); //   982 mac16 z[0::2] += x[254] (*) y[146]           toeplitz.py:42
-  ADD(x16, x3, 3592);
-  AMX(1, x16); //   850 ldy y0, [scratch+3592]                       matrices.py:25
-  ADD(x13, x10, -1920);
-  AMX(14, x13); //   986 mac16 z[0::2] += x[318] (*) y[138]           toeplitz.py:42
-  ADD(x15, x5, -1920);
-  AMX(14, x15); //   990 mac16 z[0::2] += x[382] (*) y[130]           toeplitz.py:42
-  ADD(x10, x8, -1920);
-  AMX(14, x10); //   994 mac16 z[0::2] += x[508] (*) y[306]           toeplitz.py:42
-  MOVZ(x12, 0xf12a, 0);
-  AMX(14, x12); //   998 mac16 z[0::2] += x[60] (*) y[298]            toeplitz.py:42
-  ADD(x6, x9, -1920);
-  AMX(14, x6); //  1002 mac16 z[0::2] += x[124] (*) y[290]           toeplitz.py:42
-  ADD(x5, x11, -1920);
-  AMX(14, x5); //  1006 mac16 z[0::2] += x[188] (*) y[282]           toeplitz.py:42
-  ADD(x8, x14, -1920);
-  AMX(14, x8); //  1010 mac16 z[0::2] += x[252] (*) y[274]           toeplitz.py:42
-  ADD(x7, x3, 3656);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   878 ldy y1, [scratch+3656]                       matrices.py:25
-  ADD(x9, x13, -1920);
-  AMX(14, x9); //  1014 mac16 z[0::2] += x[316] (*) y[266]           toeplitz.py:42
-  ADD(x11, x15, -1920);
-  AMX(14, x11); //  1018 mac16 z[0::2] += x[380] (*) y[258]           toeplitz.py:42
-  ADD(x14, x10, -1920);
-  AMX(14, x14); //  1022 mac16 z[0::2] += x[506] (*) y[434]           toeplitz.py:42
-  MOVZ(x16, 0xe9aa, 0);
-  AMX(14, x16); //  1026 mac16 z[0::2] += x[58] (*) y[426]            toeplitz.py:42
-  ADD(x13, x6, -1920);
-  AMX(14, x13); //  1030 mac16 z[0::2] += x[122] (*) y[418]           toeplitz.py:42
-  ADD(x15, x5, -1920);
-  AMX(14, x15); //  1034 mac16 z[0::2] += x[186] (*) y[410]           toeplitz.py:42
-  ADD(x10, x8, -1920);
-  AMX(14, x10); //  1038 mac16 z[0::2] += x[250] (*) y[402]           toeplitz.py:42
-  ADD(x12, x9, -1920);
-  AMX(14, x12); //  1042 mac16 z[0::2] += x[314] (*) y[394]           toeplitz.py:42
-  ADD(x6, x11, -1920);
-  AMX(14, x6); //  1046 mac16 z[0::2] += x[378] (*) y[386]           toeplitz.py:42
-  ADD(x5, x14, -2432);
-  AMX(14, x5); //  1050 mac16 z[0::2] += x[504] (*) y[50]            toeplitz.py:42
-  MOVZ(x8, 0xe02a, 0);
-  AMX(14, x8); //  1054 mac16 z[0::2] += x[56] (*) y[42]             toeplitz.py:42
-  ADD(x7, x13, -2432);
-  AMX(14, x7); //  1058 mac16 z[0::2] += x[120] (*) y[34]            toeplitz.py:42
-  ADD(x9, x15, -2432);
-  AMX(14, x9); //  1062 mac16 z[0::2] += x[184] (*) y[26]            toeplitz.py:42
-  ADD(x11, x10, -2432);
-  AMX(14, x11); //  1066 mac16 z[0::2] += x[248] (*) y[18]            toeplitz.py:42
-  ADD(x14, x12, -2432);
-  AMX(14, x14); //  1070 mac16 z[0::2] += x[312] (*) y[10]            toeplitz.py:42
-  ADD(x16, x6, -2432);
-  AMX(14, x16); //  1074 mac16 z[0::2] += x[376] (*) y[2]             toeplitz.py:42
-  ADD(x13, x3, 3912);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   939 ldy y6, [scratch+3912]                       matrices.py:25
-  ADD(x15, x3, 3784);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //   941 ldy y3, [scratch+3784]                       matrices.py:25
-  ADD(x10, x3, 3720);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //   943 ldy y2, [scratch+3720]                       matrices.py:25
-  ADD(x12, x5, -1920);
-  AMX(14, x12); //  1078 mac16 z[0::2] += x[502] (*) y[178]           toeplitz.py:42
-  ADD(x6, x3, 3848);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //   945 ldy y5, [scratch+3848]                       matrices.py:25
-  ADD(x5, x3, 3976);
-  AMX(1, x5); //   947 ldy y0, [scratch+3976]                       matrices.py:25
-  ADD(x8, x3, 4040);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   949 ldy y1, [scratch+4040]                       matrices.py:25
-  ADD(x7, x3, 3520);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //   951 ldy y4, [scratch+3520]                       matrices.py:25
-  ADD(x9, x3, 3136);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //   953 ldy y7, [scratch+3136]                       matrices.py:25
-  MOVZ(x11, 0xd8aa, 0);
-  AMX(14, x11); //  1082 mac16 z[0::2] += x[54] (*) y[170]            toeplitz.py:42
-  MOVZ(x14, 0xd8a2, 0);
-  MOVK(x14, 0x1, 16);
-  AMX(14, x14); //  1086 mac16 z[0::2] += x[118] (*) y[162]           toeplitz.py:42
-  MOVZ(x16, 0xd89a, 0);
-  MOVK(x16, 0x2, 16);
-  AMX(14, x16); //  1090 mac16 z[0::2] += x[182] (*) y[154]           toeplitz.py:42
-  MOVZ(x13, 0xd892, 0);
-  MOVK(x13, 0x3, 16);
-  AMX(14, x13); //  1094 mac16 z[0::2] += x[246] (*) y[146]           toeplitz.py:42
-  MOVZ(x15, 0xd88a, 0);
-  MOVK(x15, 0x4, 16);
-  AMX(14, x15); //  1098 mac16 z[0::2] += x[310] (*) y[138]           toeplitz.py:42
-  MOVZ(x10, 0xd882, 0);
-  MOVK(x10, 0x5, 16);
-  AMX(14, x10); //  1102 mac16 z[0::2] += x[374] (*) y[130]           toeplitz.py:42
-  ADD(x12, x12, -1856);
-  AMX(14, x12); //  1106 mac16 z[0::2] += x[500] (*) y[370]           toeplitz.py:42
-  MOVZ(x6, 0xd16a, 0);
-  AMX(14, x6); //  1110 mac16 z[0::2] += x[52] (*) y[362]            toeplitz.py:42
-  ADD(x5, x14, -1856);
-  AMX(14, x5); //  1114 mac16 z[0::2] += x[116] (*) y[354]           toeplitz.py:42
-  ADD(x8, x16, -1856);
-  AMX(14, x8); //  1118 mac16 z[0::2] += x[180] (*) y[346]           toeplitz.py:42
-  ADD(x7, x13, -1856);
-  AMX(14, x7); //  1122 mac16 z[0::2] += x[244] (*) y[338]           toeplitz.py:42
-  ADD(x9, x15, -1856);
-  AMX(14, x9); //  1126 mac16 z[0::2] += x[308] (*) y[330]           toeplitz.py:42
-  ADD(x11, x10, -1856);
-  AMX(14, x11); //  1130 mac16 z[0::2] += x[372] (*) y[322]           toeplitz.py:42
-  ADD(x14, x12, -2368);
-  AMX(14, x14); //  1134 mac16 z[0::2] += x[498] (*) y[50]            toeplitz.py:42
-  MOVZ(x16, 0xc82a, 0);
-  AMX(14, x16); //  1138 mac16 z[0::2] += x[50] (*) y[42]             toeplitz.py:42
-  ADD(x13, x5, -2368);
-  AMX(14, x13); //  1142 mac16 z[0::2] += x[114] (*) y[34]            toeplitz.py:42
-  ADD(x15, x3, 3072);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //  1007 ldy y6, [scratch+3072]                       matrices.py:25
-  ADD(x10, x1, 1984);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //  1009 ldx x7, [b+1984]                             saber.py:56
-  ADD(x12, x3, 3456);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //  1011 ldy y3, [scratch+3456]                       matrices.py:25
-  ADD(x6, x8, -2368);
-  AMX(14, x6); //  1146 mac16 z[0::2] += x[178] (*) y[26]            toeplitz.py:42
-  ADD(x5, x7, -2368);
-  AMX(14, x5); //  1150 mac16 z[0::2] += x[242] (*) y[18]            toeplitz.py:42
-  ADD(x8, x9, -2368);
-  AMX(14, x8); //  1154 mac16 z[0::2] += x[306] (*) y[10]            toeplitz.py:42
-  ADD(x7, x11, -2368);
-  AMX(14, x7); //  1158 mac16 z[0::2] += x[370] (*) y[2]             toeplitz.py:42
-  ADD(x9, x3, 3904);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //  1023 ldy y2, [scratch+3904]                       matrices.py:25
-  MOVK(x14, 0x182, 0);
-  AMX(14, x14); //  1162 mac16 z[0::2] += x[448] (*) y[386]           toeplitz.py:42
-  ADD(x11, x15, 320);
-  AMX(1, x11); //  1027 ldy y6, [scratch+3392]                       matrices.py:25
-  ADD(x16, x3, 3264);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //  1029 ldy y1, [scratch+3264]                       matrices.py:25
-  ADD(x13, x3, 3200);
-  AMX(1, x13); //  1031 ldy y0, [scratch+3200]                       matrices.py:25
-  ADD(x15, x3, 3648);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //  1033 ldy y7, [scratch+3648]                       matrices.py:25
-  ADD(x10, x7, 77824);
-  AMX(14, x10); //  1166 mac16 z[0::2] += x[446] (*) y[2]             toeplitz.py:42
-  ADD(x12, x16, 576);
-  AMX(1, x12); //  1035 ldy y1, [scratch+3840]                       matrices.py:25
-  ADD(x6, x3, 3776);
-  AMX(1, x6); //  1037 ldy y0, [scratch+3776]                       matrices.py:25
-  ADD(x5, x3, 3328);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //  1039 ldy y5, [scratch+3328]                       matrices.py:25
-  ADD(x8, x10, -1728);
-  AMX(14, x8); //  1170 mac16 z[0::2] += x[444] (*) y[322]           toeplitz.py:42
-  ADD(x7, x11, 192);
-  AMX(1, x7); //  1041 ldy y6, [scratch+3584]                       matrices.py:25
-  ADD(x9, x10, -3904);
-  AMX(14, x9); //  1174 mac16 z[0::2] += x[442] (*) y[194]           toeplitz.py:42
-  MOVK(x10, 0xe182, 0);
-  AMX(14, x10); //  1178 mac16 z[0::2] += x[440] (*) y[386]           toeplitz.py:42
-  ADD(x14, x15, 64);
-  AMX(1, x14); //  1043 ldy y7, [scratch+3712]                       matrices.py:25
-  ADD(x11, x3, 4032);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //  1045 ldy y4, [scratch+4032]                       matrices.py:25
-  ADD(x16, x3, 3968);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  1047 ldy y3, [scratch+3968]                       matrices.py:25
-  MOVK(x8, 0xd9c2, 0);
-  AMX(14, x8); //  1182 mac16 z[0::2] += x[438] (*) y[450]           toeplitz.py:42
-  MOVK(x9, 0xd042, 0);
-  AMX(14, x9); //  1186 mac16 z[0::2] += x[436] (*) y[66]            toeplitz.py:42
-  MOVK(x10, 0xc8c2, 0);
-  AMX(14, x10); //  1190 mac16 z[0::2] += x[434] (*) y[194]           toeplitz.py:42
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x600, 16);
-  AMX(8, x13); //  1199 extrh x[384] = z[32]                         toeplitz.py:56
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x620, 16);
-  AMX(8, x15); //  1200 extrh y[128] = z[34]                         toeplitz.py:56
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x680, 16);
-  AMX(8, x12); //  1201 extrh x[448] = z[40]                         toeplitz.py:56
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x6a0, 16);
-  AMX(8, x6); //  1202 extrh y[192] = z[42]                         toeplitz.py:56
-  MOVZ(x5, 0xc0a0, 0);
-  MOVK(x5, 0x266, 16);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  1216 vecint z[38] += x[432] + y[160]              toeplitz.py:68
-  ADD(x7, x4, 0);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  1075 ldx x1, [constants]                          strides.py:19
+  AMX(4, x6); //     2 ldz z4, [s+32]                               strides.py:13
+  ADD(x7, x2, 48);
   MOVK(x7, 0x600, 48);
-  AMX(1, x7); //  1077 ldy y6, [constants]                          strides.py:19
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x400, 16);
-  AMX(8, x14); //  1203 extrh x[128] = z[0]                          toeplitz.py:56
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x6c0, 16);
-  AMX(8, x11); //  1204 extrh x[320] = z[44]                         toeplitz.py:56
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x640, 16);
-  AMX(8, x16); //  1205 extrh x[256] = z[36]                         toeplitz.py:56
-  MOVK(x5, 0x4000, 0);
-  MOVK(x5, 0x264, 16);
-  MOVK(x5, 0x5, 32);
-  AMX(18, x5); //  1220 vecint z[38] += x[272] + 0                   toeplitz.py:69
-  MOVK(x16, 0x500, 16);
-  AMX(8, x16); //  1206 extrh x[256] = z[16]                         toeplitz.py:56
-  MOVK(x11, 0x580, 16);
-  AMX(8, x11); //  1207 extrh x[320] = z[24]                         toeplitz.py:56
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x5a0, 16);
-  AMX(8, x8); //  1208 extrh y[64] = z[26]                          toeplitz.py:56
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x520, 16);
-  AMX(8, x9); //  1209 extrh y[0] = z[18]                           toeplitz.py:56
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x480, 16);
-  AMX(8, x10); //  1210 extrh x[192] = z[8]                          toeplitz.py:56
-  MOVZ(x13, 0x15c0, 0);
-  MOVK(x13, 0x4a0, 16);
-  AMX(8, x13); //  1211 extrh y[448] = z[10]                         toeplitz.py:56
-  MOVZ(x15, 0xc1e0, 0);
-  MOVK(x15, 0xe3, 16);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  1225 vecint z[14] += x[240] + y[480]              toeplitz.py:68
-  ADD(x12, x13, -8388608);
-  AMX(8, x12); //  1212 extrh y[448] = z[2]                          toeplitz.py:56
-  ADD(x6, x15, 3648);
-  ADD(x6, x6, 8450048);
-  AMX(18, x6); //  1223 vecint z[22] += x[304] + y[32]               toeplitz.py:68
-  ADD(x7, x9, -8388608);
-  AMX(8, x7); //  1213 extrh y[0] = z[10]                           toeplitz.py:56
-  ADD(x14, x15, -8454144);
-  AMX(18, x14); //  1227 vecint z[6] += x[176] + y[480]               toeplitz.py:68
-  ADD(x5, x10, 4194304);
-  AMX(8, x5); //  1214 extrh x[192] = z[12]                         toeplitz.py:56
-  ADD(x16, x16, 4194304);
-  AMX(8, x16); //  1215 extrh x[256] = z[20]                         toeplitz.py:56
-  MOVK(x15, 0x4000, 0);
-  MOVK(x15, 0x5, 32);
-  AMX(18, x15); //  1232 vecint z[14] += x[208] + 0                   toeplitz.py:69
-  ADD(x11, x0, 64);
+  AMX(4, x7); //     3 ldz z6, [s+48]                               strides.py:13
+  ADD(x8, x2, 64);
+  MOVK(x8, 0x800, 48);
+  AMX(4, x8); //     4 ldz z8, [s+64]                               strides.py:13
+  ADD(x9, x2, 80);
+  MOVK(x9, 0xa00, 48);
+  AMX(4, x9); //     5 ldz z10, [s+80]                              strides.py:13
+  ADD(x10, x2, 96);
+  MOVK(x10, 0xc00, 48);
+  AMX(4, x10); //     6 ldz z12, [s+96]                              strides.py:13
+  ADD(x11, x2, 112);
   MOVK(x11, 0xe00, 48);
-  AMX(5, x11); //  1241 stz z14, [out+64]                            saber.py:51
-  AMX(4, x4); //  1203 ldz z0, [constants]                          strides.py:19
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x700, 16);
-  AMX(8, x8); //  1216 extrh x[0] = z[48]                           toeplitz.py:56
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x720, 16);
-  AMX(8, x9); //  1217 extrh y[256] = z[50]                         toeplitz.py:56
-  MOVZ(x10, 0x1540, 0);
-  MOVK(x10, 0x7a0, 16);
-  AMX(8, x10); //  1218 extrh y[320] = z[58]                         toeplitz.py:56
-  MOVK(x14, 0xc0e0, 0);
-  MOVK(x14, 0x2e7, 16);
-  AMX(18, x14); //  1233 vecint z[46] += x[496] + y[224]              toeplitz.py:68
-  ADD(x13, x8, 8388608);
-  AMX(8, x13); //  1219 extrh x[0] = z[56]                           toeplitz.py:56
-  MOVK(x6, 0xc160, 0);
-  MOVK(x6, 0x3e0, 16);
-  AMX(18, x6); //  1234 vecint z[62] += x[48] + y[352]               toeplitz.py:68
-  ADD(x12, x0, 256);
-  MOVK(x12, 0x2600, 48);
-  AMX(5, x12); //  1232 stz z38, [out+256]                           saber.py:51
-  ADD(x7, x8, 448);
-  AMX(8, x7); //  1220 extrh x[448] = z[48]                         toeplitz.py:56
-  MOVK(x14, 0xc1a0, 0);
-  MOVK(x14, 0x1, 16);
-  AMX(18, x14); //  1226 vecint z[0] += x[112] + y[416]               toeplitz.py:68
+  AMX(4, x11); //     7 ldz z14, [s+112]                             strides.py:13
+  ADD(x12, x2, 128);
+  MOVK(x12, 0x1000, 48);
+  AMX(4, x12); //     8 ldz z16, [s+128]                             strides.py:13
+  ADD(x13, x2, 144);
+  MOVK(x13, 0x1200, 48);
+  AMX(4, x13); //     9 ldz z18, [s+144]                             strides.py:13
+  ADD(x14, x2, 160);
+  MOVK(x14, 0x1400, 48);
+  AMX(4, x14); //    10 ldz z20, [s+160]                             strides.py:13
+  ADD(x15, x2, 176);
+  MOVK(x15, 0x1600, 48);
+  AMX(4, x15); //    11 ldz z22, [s+176]                             strides.py:13
+  ADD(x16, x2, 192);
+  MOVK(x16, 0x1800, 48);
+  AMX(4, x16); //    12 ldz z24, [s+192]                             strides.py:13
+  ADD(x5, x2, 208);
+  MOVK(x5, 0x1a00, 48);
+  AMX(4, x5); //    13 ldz z26, [s+208]                             strides.py:13
+  ADD(x6, x2, 224);
+  MOVK(x6, 0x1c00, 48);
+  AMX(4, x6); //    14 ldz z28, [s+224]                             strides.py:13
+  ADD(x7, x2, 240);
+  MOVK(x7, 0x1e00, 48);
+  AMX(4, x7); //    15 ldz z30, [s+240]                             strides.py:13
+  ADD(x8, x2, 256);
+  MOVK(x8, 0x2000, 48);
+  AMX(4, x8); //    16 ldz z32, [s+256]                             strides.py:13
+  ADD(x9, x2, 272);
+  MOVK(x9, 0x2200, 48);
+  AMX(4, x9); //    17 ldz z34, [s+272]                             strides.py:13
+  ADD(x10, x2, 288);
+  MOVK(x10, 0x2400, 48);
+  AMX(4, x10); //    18 ldz z36, [s+288]                             strides.py:13
+  ADD(x11, x2, 304);
+  MOVK(x11, 0x2600, 48);
+  AMX(4, x11); //    19 ldz z38, [s+304]                             strides.py:13
+  ADD(x12, x2, 320);
+  MOVK(x12, 0x2800, 48);
+  AMX(4, x12); //    20 ldz z40, [s+320]                             strides.py:13
+  ADD(x13, x2, 336);
+  MOVK(x13, 0x2a00, 48);
+  AMX(4, x13); //    21 ldz z42, [s+336]                             strides.py:13
+  ADD(x14, x2, 352);
+  MOVK(x14, 0x2c00, 48);
+  AMX(4, x14); //    22 ldz z44, [s+352]                             strides.py:13
+  ADD(x15, x2, 368);
+  MOVK(x15, 0x2e00, 48);
+  AMX(4, x15); //    23 ldz z46, [s+368]                             strides.py:13
+  ADD(x16, x2, 384);
+  MOVK(x16, 0x3000, 48);
+  AMX(4, x16); //    24 ldz z48, [s+384]                             strides.py:13
+  ADD(x5, x2, 400);
+  MOVK(x5, 0x3200, 48);
+  AMX(4, x5); //    25 ldz z50, [s+400]                             strides.py:13
+  ADD(x6, x2, 416);
+  MOVK(x6, 0x3400, 48);
+  AMX(4, x6); //    26 ldz z52, [s+416]                             strides.py:13
+  ADD(x7, x2, 432);
+  MOVK(x7, 0x3600, 48);
+  AMX(4, x7); //    27 ldz z54, [s+432]                             strides.py:13
+  ADD(x8, x2, 448);
+  MOVK(x8, 0x3800, 48);
+  AMX(4, x8); //    28 ldz z56, [s+448]                             strides.py:13
+  ADD(x9, x2, 464);
+  MOVK(x9, 0x3a00, 48);
+  AMX(4, x9); //    29 ldz z58, [s+464]                             strides.py:13
+  ADD(x10, x2, 480);
+  MOVK(x10, 0x3c00, 48);
+  AMX(4, x10); //    30 ldz z60, [s+480]                             strides.py:13
+  ADD(x11, x2, 496);
+  MOVK(x11, 0x3e00, 48);
+  AMX(4, x11); //    31 ldz z62, [s+496]                             strides.py:13
+  ADD(x12, x2, 512);
+  ADD(x13, x3, 64);
+  ADD(x14, x4, 0);
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x400, 16);
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x420, 16);
   MOVZ(x5, 0x1080, 0);
   MOVK(x5, 0x440, 16);
-  AMX(8, x5); //  1221 extrh x[128] = z[4]                          toeplitz.py:56
-  MOVK(x6, 0xc060, 0);
-  MOVK(x6, 0x1e5, 16);
-  AMX(18, x6); //  1222 vecint z[30] += x[368] + y[96]               toeplitz.py:68
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x400, 16);
-  AMX(8, x16); //  1235 extrh y[384] = z[0]                          toeplitz.py:69
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x640, 16);
-  AMX(8, x15); //  1222 extrh x[384] = z[36]                         toeplitz.py:56
-  MOVK(x14, 0x4000, 0);
-  MOVK(x14, 0x62, 16);
-  MOVK(x14, 0x5, 32);
-  AMX(18, x14); //  1235 vecint z[6] += x[144] + 0                    toeplitz.py:69
-  ADD(x11, x0, 0);
+  MOVZ(x6, 0x3, 0);
+  do { // for i0 < 3
+    AMX(1, x4); //    18 ldy y0, [constants]                          saber.py:70
+    AMX(9, x15); //    37 extrv x[0] = z[0::2, 0]                      saber.py:69
+    AMX(9, x16); //    38 extrv x[64] = z[0::2, 1]                     saber.py:69
+    AMX(9, x5); //    39 extrv x[128] = z[0::2, 2]                    saber.py:69
+    MOVZ(x7, 0x10c0, 0);
+    MOVK(x7, 0x460, 16);
+    AMX(9, x7); //    40 extrv x[192] = z[0::2, 3]                    saber.py:69
+    MOVZ(x8, 0x1100, 0);
+    MOVK(x8, 0x480, 16);
+    AMX(9, x8); //    41 extrv x[256] = z[0::2, 4]                    saber.py:69
+    MOVZ(x9, 0x1140, 0);
+    MOVK(x9, 0x4a0, 16);
+    AMX(9, x9); //    42 extrv x[320] = z[0::2, 5]                    saber.py:69
+    MOVZ(x10, 0x1180, 0);
+    MOVK(x10, 0x4c0, 16);
+    AMX(9, x10); //    43 extrv x[384] = z[0::2, 6]                    saber.py:69
+    MOVZ(x11, 0x11c0, 0);
+    MOVK(x11, 0x4e0, 16);
+    AMX(9, x11); //    44 extrv x[448] = z[0::2, 7]                    saber.py:69
+    AMX(4, x12); //    44 ldz z0, [s+512*i0+512]                       strides.py:13
+    ADD(x7, x12, 16);
+    MOVK(x7, 0x200, 48);
+    AMX(4, x7); //    45 ldz z2, [s+512*i0+528]                       strides.py:13
+    ADD(x8, x12, 32);
+    MOVK(x8, 0x400, 48);
+    AMX(4, x8); //    46 ldz z4, [s+512*i0+544]                       strides.py:13
+    ADD(x9, x12, 48);
+    MOVK(x9, 0x600, 48);
+    AMX(4, x9); //    47 ldz z6, [s+512*i0+560]                       strides.py:13
+    ADD(x10, x12, 64);
+    MOVK(x10, 0x800, 48);
+    AMX(4, x10); //    48 ldz z8, [s+512*i0+576]                       strides.py:13
+    ADD(x11, x12, 80);
+    MOVK(x11, 0xa00, 48);
+    AMX(4, x11); //    49 ldz z10, [s+512*i0+592]                      strides.py:13
+    ADD(x7, x12, 96);
+    MOVK(x7, 0xc00, 48);
+    AMX(4, x7); //    50 ldz z12, [s+512*i0+608]                      strides.py:13
+    ADD(x8, x12, 112);
+    MOVK(x8, 0xe00, 48);
+    AMX(4, x8); //    51 ldz z14, [s+512*i0+624]                      strides.py:13
+    ADD(x9, x12, 128);
+    MOVK(x9, 0x1000, 48);
+    AMX(4, x9); //    52 ldz z16, [s+512*i0+640]                      strides.py:13
+    ADD(x10, x12, 144);
+    MOVK(x10, 0x1200, 48);
+    AMX(4, x10); //    53 ldz z18, [s+512*i0+656]                      strides.py:13
+    ADD(x11, x12, 160);
+    MOVK(x11, 0x1400, 48);
+    AMX(4, x11); //    54 ldz z20, [s+512*i0+672]                      strides.py:13
+    ADD(x7, x12, 176);
+    MOVK(x7, 0x1600, 48);
+    AMX(4, x7); //    55 ldz z22, [s+512*i0+688]                      strides.py:13
+    ADD(x8, x12, 192);
+    MOVK(x8, 0x1800, 48);
+    AMX(4, x8); //    56 ldz z24, [s+512*i0+704]                      strides.py:13
+    ADD(x9, x12, 208);
+    MOVK(x9, 0x1a00, 48);
+    AMX(4, x9); //    57 ldz z26, [s+512*i0+720]                      strides.py:13
+    ADD(x10, x12, 224);
+    MOVK(x10, 0x1c00, 48);
+    AMX(4, x10); //    58 ldz z28, [s+512*i0+736]                      strides.py:13
+    ADD(x11, x12, 240);
+    MOVK(x11, 0x1e00, 48);
+    AMX(4, x11); //    59 ldz z30, [s+512*i0+752]                      strides.py:13
+    ADD(x7, x12, 256);
+    MOVK(x7, 0x2000, 48);
+    AMX(4, x7); //    60 ldz z32, [s+512*i0+768]                      strides.py:13
+    ADD(x8, x12, 272);
+    MOVK(x8, 0x2200, 48);
+    AMX(4, x8); //    61 ldz z34, [s+512*i0+784]                      strides.py:13
+    ADD(x9, x12, 288);
+    MOVK(x9, 0x2400, 48);
+    AMX(4, x9); //    62 ldz z36, [s+512*i0+800]                      strides.py:13
+    ADD(x10, x12, 304);
+    MOVK(x10, 0x2600, 48);
+    AMX(4, x10); //    63 ldz z38, [s+512*i0+816]                      strides.py:13
+    ADD(x11, x12, 320);
+    MOVK(x11, 0x2800, 48);
+    AMX(4, x11); //    64 ldz z40, [s+512*i0+832]                      strides.py:13
+    ADD(x7, x12, 336);
+    MOVK(x7, 0x2a00, 48);
+    AMX(4, x7); //    65 ldz z42, [s+512*i0+848]                      strides.py:13
+    ADD(x8, x12, 352);
+    MOVK(x8, 0x2c00, 48);
+    AMX(4, x8); //    66 ldz z44, [s+512*i0+864]                      strides.py:13
+    MOVZ(x9, 0x810, 16);
+    MOVK(x9, 0x8000, 48);
+    AMX(14, x9); //    54 mac16 z[1] = x[0] * y[0]                     saber.py:70
+    AMX(2, x13); //    54 stx x0, [scratch+1024*i0+64]                 saber.py:70
+    MOVK(x9, 0x911, 16);
+    AMX(14, x9); //    55 mac16 z[17] = x[64] * y[0]                   saber.py:70
+    ADD(x10, x13, 128);
+    MOVK(x10, 0x100, 48);
+    AMX(2, x10); //    55 stx x1, [scratch+1024*i0+192]                saber.py:70
+    MOVK(x9, 0xa12, 16);
+    AMX(14, x9); //    56 mac16 z[33] = x[128] * y[0]                  saber.py:70
+    ADD(x11, x13, 256);
+    MOVK(x11, 0x200, 48);
+    AMX(2, x11); //    56 stx x2, [scratch+1024*i0+320]                saber.py:70
+    MOVK(x9, 0xb13, 16);
+    AMX(14, x9); //    57 mac16 z[49] = x[192] * y[0]                  saber.py:70
+    ADD(x7, x13, 384);
+    MOVK(x7, 0x300, 48);
+    AMX(2, x7); //    57 stx x3, [scratch+1024*i0+448]                saber.py:70
+    MOVK(x9, 0x834, 16);
+    AMX(14, x9); //    58 mac16 z[3] = x[256] * y[0]                   saber.py:70
+    ADD(x8, x13, 512);
+    MOVK(x8, 0x400, 48);
+    AMX(2, x8); //    58 stx x4, [scratch+1024*i0+576]                saber.py:70
+    MOVK(x9, 0x935, 16);
+    AMX(14, x9); //    59 mac16 z[19] = x[320] * y[0]                  saber.py:70
+    ADD(x10, x13, 640);
+    MOVK(x10, 0x500, 48);
+    AMX(2, x10); //    59 stx x5, [scratch+1024*i0+704]                saber.py:70
+    MOVK(x9, 0xa36, 16);
+    AMX(14, x9); //    60 mac16 z[35] = x[384] * y[0]                  saber.py:70
+    ADD(x11, x13, 768);
+    MOVK(x11, 0x600, 48);
+    AMX(2, x11); //    60 stx x6, [scratch+1024*i0+832]                saber.py:70
+    MOVK(x9, 0xb37, 16);
+    AMX(14, x9); //    61 mac16 z[51] = x[448] * y[0]                  saber.py:70
+    ADD(x7, x13, 896);
+    MOVK(x7, 0x700, 48);
+    AMX(2, x7); //    61 stx x7, [scratch+1024*i0+960]                saber.py:70
+    ADD(x8, x12, 368);
+    MOVK(x8, 0x2e00, 48);
+    AMX(4, x8); //    67 ldz z46, [s+512*i0+880]                      strides.py:13
+    ADD(x10, x12, 384);
+    MOVK(x10, 0x3000, 48);
+    AMX(4, x10); //    68 ldz z48, [s+512*i0+896]                      strides.py:13
+    ADD(x11, x12, 400);
+    MOVK(x11, 0x3200, 48);
+    AMX(4, x11); //    69 ldz z50, [s+512*i0+912]                      strides.py:13
+    ADD(x9, x12, 416);
+    MOVK(x9, 0x3400, 48);
+    AMX(4, x9); //    70 ldz z52, [s+512*i0+928]                      strides.py:13
+    ADD(x7, x12, 432);
+    MOVK(x7, 0x3600, 48);
+    AMX(4, x7); //    71 ldz z54, [s+512*i0+944]                      strides.py:13
+    ADD(x8, x12, 448);
+    MOVK(x8, 0x3800, 48);
+    AMX(4, x8); //    72 ldz z56, [s+512*i0+960]                      strides.py:13
+    ADD(x10, x13, -64);
+    MOVK(x10, 0x100, 48);
+    AMX(5, x10); //    62 stz z1, [scratch+1024*i0]                    saber.py:70
+    ADD(x11, x13, 64);
+    MOVK(x11, 0x1100, 48);
+    AMX(5, x11); //    63 stz z17, [scratch+1024*i0+128]               saber.py:70
+    ADD(x9, x13, 192);
+    MOVK(x9, 0x2100, 48);
+    AMX(5, x9); //    64 stz z33, [scratch+1024*i0+256]               saber.py:70
+    ADD(x7, x13, 320);
+    MOVK(x7, 0x3100, 48);
+    AMX(5, x7); //    65 stz z49, [scratch+1024*i0+384]               saber.py:70
+    ADD(x8, x13, 448);
+    MOVK(x8, 0x300, 48);
+    AMX(5, x8); //    66 stz z3, [scratch+1024*i0+512]                saber.py:70
+    ADD(x10, x13, 576);
+    MOVK(x10, 0x1300, 48);
+    AMX(5, x10); //    67 stz z19, [scratch+1024*i0+640]               saber.py:70
+    ADD(x11, x13, 704);
+    MOVK(x11, 0x2300, 48);
+    AMX(5, x11); //    68 stz z35, [scratch+1024*i0+768]               saber.py:70
+    ADD(x9, x13, 832);
+    MOVK(x9, 0x3300, 48);
+    AMX(5, x9); //    69 stz z51, [scratch+1024*i0+896]               saber.py:70
+    ADD(x7, x12, 464);
+    MOVK(x7, 0x3a00, 48);
+    AMX(4, x7); //    73 ldz z58, [s+512*i0+976]                      strides.py:13
+    ADD(x8, x12, 480);
+    MOVK(x8, 0x3c00, 48);
+    AMX(4, x8); //    74 ldz z60, [s+512*i0+992]                      strides.py:13
+    ADD(x10, x12, 496);
+    MOVK(x10, 0x3e00, 48);
+    AMX(4, x10); //    75 ldz z62, [s+512*i0+1008]                     strides.py:13
+    ADD(x12, x12, 512);
+    ADD(x13, x13, 1024);
+  } while (AGAIN(x6));
+  ADD(x6, x4, 0);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //   152 ldy y3, [constants]                          saber.py:70
+  ADD(x15, x1, 448);
+  AMX(0, x15); //   153 ldx x0, [b+448]                              saber.py:56
+  ADD(x16, x5, 8388608);
+  AMX(9, x16); //   169 extrv x[128] = z[0::2, 6]                    saber.py:69
+  ADD(x5, x1, 1472);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //   154 ldx x7, [b+1472]                             saber.py:56
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x4e0, 16);
+  AMX(9, x12); //   170 extrv x[320] = z[0::2, 7]                    saber.py:69
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x400, 16);
+  AMX(9, x13); //   171 extrv x[64] = z[0::2, 0]                     saber.py:69
+  ADD(x11, x1, 960);
   MOVK(x11, 0x600, 48);
-  AMX(5, x11); //  1244 stz z6, [out]                                saber.py:51
-  MOVK(x6, 0xc120, 0);
-  MOVK(x6, 0x367, 16);
-  AMX(18, x6); //  1236 vecint z[54] += x[496] + y[288]              toeplitz.py:68
-  ADD(x8, x8, 12582912);
-  AMX(8, x8); //  1223 extrh x[0] = z[60]                           toeplitz.py:56
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x5c0, 16);
-  AMX(8, x9); //  1224 extrh x[320] = z[28]                         toeplitz.py:56
-  MOVK(x14, 0x3e0, 16);
-  AMX(18, x14); //  1241 vecint z[62] += x[16] + 0                    saber.py:74
-  ADD(x10, x7, 4194304);
-  AMX(8, x10); //  1225 extrh x[448] = z[52]                         toeplitz.py:56
-  ADD(x13, x14, -7929856);
-  AMX(18, x13); //  1242 vecint z[54] += x[464] + 0                   toeplitz.py:69
-  ADD(x12, x0, 384);
-  MOVK(x12, 0x3600, 48);
-  AMX(5, x12); //  1251 stz z54, [out+384]                           saber.py:51
-  MOVK(x14, 0x1e5, 16);
-  AMX(18, x14); //  1243 vecint z[30] += x[336] + 0                   toeplitz.py:69
-  ADD(x7, x0, 192);
-  MOVK(x7, 0x1e00, 48);
-  AMX(5, x7); //  1252 stz z30, [out+192]                           saber.py:51
-  MOVK(x13, 0x164, 16);
-  AMX(18, x13); //  1244 vecint z[22] += x[272] + 0                   toeplitz.py:69
-  ADD(x5, x15, 8388608);
-  AMX(8, x5); //  1226 extrh x[384] = z[44]                         toeplitz.py:56
-  AMX(8, x10); //  1227 extrh x[448] = z[52]                         toeplitz.py:56
-  MOVK(x14, 0x2e6, 16);
-  AMX(18, x14); //  1245 vecint z[46] += x[400] + 0                   toeplitz.py:69
-  ADD(x16, x0, 320);
-  MOVK(x16, 0x2e00, 48);
-  AMX(5, x16); //  1254 stz z46, [out+320]                           saber.py:51
-  ADD(x15, x4, 0);
+  AMX(0, x11); //   155 ldx x6, [b+960]                              saber.py:56
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x480, 16);
+  AMX(9, x9); //   172 extrv x[256] = z[0::2, 4]                    saber.py:69
+  MOVZ(x7, 0xc0, 0);
+  MOVK(x7, 0xa32, 16);
+  MOVK(x7, 0x8000, 48);
+  AMX(14, x7); //   186 mac16 z[35] = x[128] * y[192]                saber.py:70
+  ADD(x8, x3, 3648);
+  MOVK(x8, 0x400, 48);
+  AMX(2, x8); //   189 stx x4, [scratch+3648]                       saber.py:70
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x460, 16);
+  AMX(9, x10); //   173 extrv x[192] = z[0::2, 3]                    saber.py:69
+  ADD(x6, x3, 3520);
+  MOVK(x6, 0x300, 48);
+  AMX(2, x6); //   190 stx x3, [scratch+3520]                       saber.py:70
+  AMX(1, x4); //   159 ldy y0, [constants]                          saber.py:56
+  MOVZ(x14, 0x850, 16);
+  MOVK(x14, 0x8000, 48);
+  AMX(14, x14); //   160 mac16 z[5] = x[0] * y[0]                     saber.py:56
+  ADD(x15, x6, 704);
+  MOVK(x15, 0x500, 48);
+  AMX(5, x15); //   166 stz z5, [scratch+4224]                       saber.py:56
+  MOVK(x14, 0xa57, 16);
+  AMX(14, x14); //   161 mac16 z[37] = x[448] * y[0]                  saber.py:56
+  ADD(x16, x6, 960);
+  MOVK(x16, 0x2500, 48);
+  AMX(5, x16); //   167 stz z37, [scratch+4480]                      saber.py:56
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x440, 16);
+  AMX(9, x5); //   174 extrv x[448] = z[0::2, 2]                    saber.py:69
+  ADD(x12, x7, -1769472);
+  AMX(14, x12); //   191 mac16 z[33] = x[448] * y[192]                saber.py:70
+  ADD(x13, x3, 3840);
+  MOVK(x13, 0x2300, 48);
+  AMX(5, x13); //   192 stz z35, [scratch+3840]                      saber.py:70
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x420, 16);
+  AMX(9, x11); //   175 extrv x[0] = z[0::2, 1]                      saber.py:69
+  MOVK(x7, 0x910, 16);
+  AMX(14, x7); //   193 mac16 z[17] = x[0] * y[192]                  saber.py:70
+  ADD(x9, x3, 3264);
+  AMX(2, x9); //   192 stx x0, [scratch+3264]                       saber.py:70
+  ADD(x8, x11, 8388608);
+  AMX(9, x8); //   176 extrv x[0] = z[0::2, 5]                      saber.py:69
+  ADD(x10, x3, 3200);
+  MOVK(x10, 0x1100, 48);
+  AMX(5, x10); //   199 stz z17, [scratch+3200]                      saber.py:70
+  ADD(x6, x7, 2097152);
+  AMX(14, x6); //   194 mac16 z[19] = x[0] * y[192]                  saber.py:70
+  ADD(x15, x15, -192);
+  AMX(2, x15); //   187 stx x5, [scratch+4032]                       saber.py:70
+  MOVK(x14, 0x956, 16);
+  AMX(14, x14); //   162 mac16 z[21] = x[384] * y[0]                  saber.py:56
+  ADD(x16, x3, 3392);
+  MOVK(x16, 0x700, 48);
+  AMX(2, x16); //   191 stx x7, [scratch+3392]                       saber.py:70
+  ADD(x5, x7, -14417920);
+  AMX(14, x5); //   189 mac16 z[3] = x[256] * y[192]                 saber.py:70
+  ADD(x12, x1, 1984);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //   163 ldx x6, [b+1984]                             saber.py:56
+  MOVK(x14, 0xb56, 16);
+  AMX(14, x14); //   164 mac16 z[53] = x[384] * y[0]                  saber.py:56
+  ADD(x13, x9, 1344);
+  MOVK(x13, 0x3500, 48);
+  AMX(5, x13); //   177 stz z53, [scratch+4608]                      saber.py:56
+  ADD(x11, x3, 3328);
+  MOVK(x11, 0x2100, 48);
+  AMX(5, x11); //   197 stz z33, [scratch+3328]                      saber.py:70
+  ADD(x7, x9, 1088);
+  MOVK(x7, 0x1500, 48);
+  AMX(5, x7); //   168 stz z21, [scratch+4352]                      saber.py:56
+  ADD(x9, x3, 3584);
+  MOVK(x9, 0x300, 48);
+  AMX(5, x9); //   195 stz z3, [scratch+3584]                       saber.py:70
+  ADD(x8, x3, 3712);
+  MOVK(x8, 0x1300, 48);
+  AMX(5, x8); //   200 stz z19, [scratch+3712]                      saber.py:70
+  ADD(x10, x3, 3776);
+  AMX(2, x10); //   193 stx x0, [scratch+3776]                       saber.py:70
+  MOVK(x5, 0xb35, 16);
+  AMX(14, x5); //   187 mac16 z[51] = x[320] * y[192]                saber.py:70
+  MOVK(x6, 0x811, 16);
+  AMX(14, x6); //   188 mac16 z[1] = x[64] * y[192]                  saber.py:70
+  ADD(x15, x3, 3968);
+  MOVK(x15, 0x3300, 48);
+  AMX(5, x15); //   196 stz z51, [scratch+3968]                      saber.py:70
+  ADD(x16, x3, 3136);
+  MOVK(x16, 0x100, 48);
+  AMX(2, x16); //   188 stx x1, [scratch+3136]                       saber.py:70
+  ADD(x12, x5, -2228224);
+  AMX(14, x12); //   190 mac16 z[49] = x[192] * y[192]                saber.py:70
+  ADD(x14, x3, 3456);
+  MOVK(x14, 0x3100, 48);
+  AMX(5, x14); //   198 stz z49, [scratch+3456]                      saber.py:70
+  ADD(x13, x16, -64);
+  AMX(5, x13); //   201 stz z1, [scratch+3072]                       saber.py:70
+  MOVZ(x11, 0x3810, 16);
+  AMX(14, x11); //   202 mac16 z[1::2] = 0 (*) 0                      toeplitz.py:27
+  ADD(x7, x3, 3904);
+  MOVK(x7, 0x200, 48);
+  AMX(2, x7); //   186 stx x2, [scratch+3904]                       saber.py:70
+  ADD(x9, x3, 8);
+  MOVZ(x8, 0x32, 0);
+  MOVK(x8, 0x11, 16);
+  ADD(x10, x10, 448);
+  ADD(x5, x1, 0);
+  MOVK(x5, 0x100, 48);
+  ADD(x6, x1, 64);
+  MOVK(x6, 0x200, 48);
+  ADD(x15, x1, 128);
+  MOVK(x15, 0x300, 48);
+  MOVZ(x16, 0x8, 0);
+  do { // for i0 < 8
+    AMX(0, x10); //   198 ldx x0, [scratch+4224]                       saber.py:56
+    AMX(0, x5); //   177 ldx x1, [b]                                  saber.py:56
+    AMX(1, x9); //   178 ldy y0, [scratch+128*i0+8]                   matrices.py:25
+    ADD(x12, x9, 64);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //   180 ldy y1, [scratch+128*i0+72]                  matrices.py:25
+    AMX(14, x8); //   206 mac16 z[1::2] += x[64] (*) y[50] ...         toeplitz.py:42
+    AMX(0, x6); //   182 ldx x2, [b+64]                               saber.py:56
+    ADD(x14, x8, 4088);
+    ADD(x14, x14, 61440);
+    AMX(14, x14); //   210 mac16 z[1::2] += x[128] (*) y[42] ...        toeplitz.py:42
+    AMX(0, x15); //   187 ldx x3, [b+128]                              saber.py:56
+    ADD(x13, x8, 4080);
+    ADD(x13, x13, 126976);
+    AMX(14, x13); //   214 mac16 z[1::2] += x[192] (*) y[34] ...        toeplitz.py:42
+    ADD(x11, x1, 192);
+    MOVK(x11, 0x400, 48);
+    AMX(0, x11); //   188 ldx x4, [b+192]                              saber.py:56
+    ADD(x7, x8, 4072);
+    ADD(x7, x7, 192512);
+    AMX(14, x7); //   218 mac16 z[1::2] += x[256] (*) y[26] ...        toeplitz.py:42
+    ADD(x12, x1, 256);
+    MOVK(x12, 0x500, 48);
+    AMX(0, x12); //   189 ldx x5, [b+256]                              saber.py:56
+    ADD(x11, x8, 4064);
+    ADD(x11, x11, 258048);
+    AMX(14, x11); //   222 mac16 z[1::2] += x[320] (*) y[18] ...        toeplitz.py:42
+    ADD(x12, x1, 320);
+    MOVK(x12, 0x600, 48);
+    AMX(0, x12); //   190 ldx x6, [b+320]                              saber.py:56
+    ADD(x12, x8, 4056);
+    ADD(x12, x12, 323584);
+    AMX(14, x12); //   226 mac16 z[1::2] += x[384] (*) y[10] ...        toeplitz.py:42
+    ADD(x12, x1, 384);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //   191 ldx x7, [b+384]                              saber.py:56
+    ADD(x12, x8, 4048);
+    ADD(x12, x12, 389120);
+    AMX(14, x12); //   230 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
+    ADD(x9, x9, 128);
+    ADD(x8, x8, -2048);
+  } while (AGAIN(x16));
+  ADD(x16, x3, 0);
+  MOVZ(x10, 0x2, 0);
+  MOVK(x10, 0x11, 16);
+  ADD(x5, x1, 384);
+  ADD(x9, x1, 448);
+  MOVK(x9, 0x100, 48);
+  MOVZ(x8, 0x8, 0);
+  do { // for i0 < 8
+    AMX(0, x5); //   354 ldx x0, [b+384]                              saber.py:56
+    AMX(0, x9); //   355 ldx x1, [b+448]                              saber.py:56
+    AMX(1, x16); //   356 ldy y0, [scratch+128*i0]                     matrices.py:25
+    ADD(x6, x16, 64);
+    MOVK(x6, 0x100, 48);
+    AMX(1, x6); //   357 ldy y1, [scratch+128*i0+64]                  matrices.py:25
+    AMX(14, x10); //   430 mac16 z[1::2] += x[64] (*) y[2] ...          toeplitz.py:42
+    ADD(x16, x16, 128);
+    ADD(x10, x10, -2048);
+  } while (AGAIN(x8));
+  ADD(x15, x3, 1032);
+  MOVZ(x12, 0x32, 0);
+  MOVK(x12, 0x11, 16);
+  ADD(x8, x15, 3320);
+  ADD(x5, x9, 64);
+  ADD(x9, x1, 576);
+  MOVK(x9, 0x200, 48);
+  ADD(x16, x1, 640);
+  MOVK(x16, 0x300, 48);
+  MOVZ(x6, 0x8, 0);
+  do { // for i0 < 8
+    AMX(0, x8); //   399 ldx x0, [scratch+4352]                       saber.py:56
+    AMX(0, x5); //   400 ldx x1, [b+512]                              saber.py:56
+    AMX(1, x15); //   401 ldy y0, [scratch+128*i0+1032]                matrices.py:25
+    ADD(x10, x15, 64);
+    MOVK(x10, 0x100, 48);
+    AMX(1, x10); //   405 ldy y1, [scratch+128*i0+1096]                matrices.py:25
+    AMX(14, x12); //   462 mac16 z[1::2] += x[64] (*) y[50] ...         toeplitz.py:42
+    AMX(0, x9); //   407 ldx x2, [b+576]                              saber.py:56
+    ADD(x14, x12, 4088);
+    ADD(x14, x14, 61440);
+    AMX(14, x14); //   466 mac16 z[1::2] += x[128] (*) y[42] ...        toeplitz.py:42
+    AMX(0, x16); //   408 ldx x3, [b+640]                              saber.py:56
+    ADD(x13, x12, 4080);
+    ADD(x13, x13, 126976);
+    AMX(14, x13); //   470 mac16 z[1::2] += x[192] (*) y[34] ...        toeplitz.py:42
+    ADD(x10, x1, 704);
+    MOVK(x10, 0x400, 48);
+    AMX(0, x10); //   409 ldx x4, [b+704]                              saber.py:56
+    ADD(x7, x12, 4072);
+    ADD(x7, x7, 192512);
+    AMX(14, x7); //   474 mac16 z[1::2] += x[256] (*) y[26] ...        toeplitz.py:42
+    ADD(x10, x1, 768);
+    MOVK(x10, 0x500, 48);
+    AMX(0, x10); //   410 ldx x5, [b+768]                              saber.py:56
+    ADD(x11, x12, 4064);
+    ADD(x11, x11, 258048);
+    AMX(14, x11); //   478 mac16 z[1::2] += x[320] (*) y[18] ...        toeplitz.py:42
+    ADD(x10, x1, 832);
+    MOVK(x10, 0x600, 48);
+    AMX(0, x10); //   411 ldx x6, [b+832]                              saber.py:56
+    ADD(x10, x12, 4056);
+    ADD(x10, x10, 323584);
+    AMX(14, x10); //   482 mac16 z[1::2] += x[384] (*) y[10] ...        toeplitz.py:42
+    ADD(x10, x1, 896);
+    MOVK(x10, 0x700, 48);
+    AMX(0, x10); //   412 ldx x7, [b+896]                              saber.py:56
+    ADD(x10, x12, 4048);
+    ADD(x10, x10, 389120);
+    AMX(14, x10); //   486 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
+    ADD(x15, x15, 128);
+    ADD(x12, x12, -2048);
+  } while (AGAIN(x6));
+  ADD(x6, x3, 1024);
+  MOVZ(x8, 0x2, 0);
+  MOVK(x8, 0x11, 16);
+  ADD(x5, x1, 896);
+  ADD(x15, x1, 960);
   MOVK(x15, 0x100, 48);
-  AMX(0, x15); //  1217 ldx x1, [constants]                          strides.py:19
-  ADD(x11, x0, 128);
-  MOVK(x11, 0x1600, 48);
-  AMX(5, x11); //  1253 stz z22, [out+128]                           saber.py:51
-  MOVK(x6, 0x4180, 0);
-  MOVK(x6, 0x3e1, 16);
-  MOVK(x6, 0x8000, 32);
-  AMX(18, x6); //  1249 vecint z[62] -= x[80] + y[384]               saber.py:74
-  ADD(x8, x0, 448);
-  MOVK(x8, 0x3e00, 48);
-  AMX(5, x8); //  1258 stz z62, [out+448]                           saber.py:51
+  MOVZ(x12, 0x8, 0);
+  do { // for i0 < 8
+    AMX(0, x5); //   610 ldx x0, [b+896]                              saber.py:56
+    AMX(0, x15); //   611 ldx x1, [b+960]                              saber.py:56
+    AMX(1, x6); //   612 ldy y0, [scratch+128*i0+1024]                matrices.py:25
+    ADD(x9, x6, 64);
+    MOVK(x9, 0x100, 48);
+    AMX(1, x9); //   613 ldy y1, [scratch+128*i0+1088]                matrices.py:25
+    AMX(14, x8); //   686 mac16 z[1::2] += x[64] (*) y[2] ...          toeplitz.py:42
+    ADD(x6, x6, 128);
+    ADD(x8, x8, -2048);
+  } while (AGAIN(x12));
+  ADD(x16, x3, 2056);
+  MOVZ(x10, 0x32, 0);
+  MOVK(x10, 0x11, 16);
+  ADD(x12, x16, 2424);
+  ADD(x5, x15, 64);
+  ADD(x15, x1, 1088);
+  MOVK(x15, 0x200, 48);
+  ADD(x6, x1, 1152);
+  MOVK(x6, 0x300, 48);
+  MOVZ(x9, 0x8, 0);
+  do { // for i0 < 8
+    AMX(0, x12); //   655 ldx x0, [scratch+4480]                       saber.py:56
+    AMX(0, x5); //   656 ldx x1, [b+1024]                             saber.py:56
+    AMX(1, x16); //   657 ldy y0, [scratch+128*i0+2056]                matrices.py:25
+    ADD(x8, x16, 64);
+    MOVK(x8, 0x100, 48);
+    AMX(1, x8); //   661 ldy y1, [scratch+128*i0+2120]                matrices.py:25
+    AMX(14, x10); //   718 mac16 z[1::2] += x[64] (*) y[50] ...         toeplitz.py:42
+    AMX(0, x15); //   663 ldx x2, [b+1088]                             saber.py:56
+    ADD(x14, x10, 4088);
+    ADD(x14, x14, 61440);
+    AMX(14, x14); //   722 mac16 z[1::2] += x[128] (*) y[42] ...        toeplitz.py:42
+    AMX(0, x6); //   664 ldx x3, [b+1152]                             saber.py:56
+    ADD(x13, x10, 4080);
+    ADD(x13, x13, 126976);
+    AMX(14, x13); //   726 mac16 z[1::2] += x[192] (*) y[34] ...        toeplitz.py:42
+    ADD(x8, x1, 1216);
+    MOVK(x8, 0x400, 48);
+    AMX(0, x8); //   665 ldx x4, [b+1216]                             saber.py:56
+    ADD(x7, x10, 4072);
+    ADD(x7, x7, 192512);
+    AMX(14, x7); //   730 mac16 z[1::2] += x[256] (*) y[26] ...        toeplitz.py:42
+    ADD(x8, x1, 1280);
+    MOVK(x8, 0x500, 48);
+    AMX(0, x8); //   666 ldx x5, [b+1280]                             saber.py:56
+    ADD(x11, x10, 4064);
+    ADD(x11, x11, 258048);
+    AMX(14, x11); //   734 mac16 z[1::2] += x[320] (*) y[18] ...        toeplitz.py:42
+    ADD(x8, x1, 1344);
+    MOVK(x8, 0x600, 48);
+    AMX(0, x8); //   667 ldx x6, [b+1344]                             saber.py:56
+    ADD(x8, x10, 4056);
+    ADD(x8, x8, 323584);
+    AMX(14, x8); //   738 mac16 z[1::2] += x[384] (*) y[10] ...        toeplitz.py:42
+    ADD(x8, x1, 1408);
+    MOVK(x8, 0x700, 48);
+    AMX(0, x8); //   668 ldx x7, [b+1408]                             saber.py:56
+    ADD(x8, x10, 4048);
+    ADD(x8, x8, 389120);
+    AMX(14, x8); //   742 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
+    ADD(x16, x16, 128);
+    ADD(x10, x10, -2048);
+  } while (AGAIN(x9));
+  ADD(x9, x3, 2048);
+  MOVZ(x12, 0x2, 0);
+  MOVK(x12, 0x11, 16);
+  ADD(x5, x1, 1408);
+  ADD(x16, x1, 1472);
+  MOVK(x16, 0x100, 48);
+  MOVZ(x10, 0x8, 0);
+  do { // for i0 < 8
+    AMX(0, x5); //   866 ldx x0, [b+1408]                             saber.py:56
+    AMX(0, x16); //   867 ldx x1, [b+1472]                             saber.py:56
+    AMX(1, x9); //   868 ldy y0, [scratch+128*i0+2048]                matrices.py:25
+    ADD(x15, x9, 64);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //   869 ldy y1, [scratch+128*i0+2112]                matrices.py:25
+    AMX(14, x12); //   942 mac16 z[1::2] += x[64] (*) y[2] ...          toeplitz.py:42
+    ADD(x9, x9, 128);
+    ADD(x12, x12, -2048);
+  } while (AGAIN(x10));
+  ADD(x6, x3, 3080);
+  MOVZ(x8, 0x32, 0);
+  MOVK(x8, 0x11, 16);
+  ADD(x10, x6, 1528);
+  ADD(x5, x16, 64);
+  ADD(x16, x1, 1600);
+  MOVK(x16, 0x200, 48);
+  ADD(x9, x1, 1664);
+  MOVK(x9, 0x300, 48);
+  MOVZ(x15, 0x8, 0);
+  do { // for i0 < 8
+    AMX(0, x10); //   911 ldx x0, [scratch+4608]                       saber.py:56
+    AMX(0, x5); //   912 ldx x1, [b+1536]                             saber.py:56
+    AMX(1, x6); //   913 ldy y0, [scratch+128*i0+3080]                matrices.py:25
+    ADD(x12, x6, 64);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //   917 ldy y1, [scratch+128*i0+3144]                matrices.py:25
+    AMX(14, x8); //   974 mac16 z[1::2] += x[64] (*) y[50] ...         toeplitz.py:42
+    AMX(0, x16); //   919 ldx x2, [b+1600]                             saber.py:56
+    ADD(x14, x8, 4088);
+    ADD(x14, x14, 61440);
+    AMX(14, x14); //   978 mac16 z[1::2] += x[128] (*) y[42] ...        toeplitz.py:42
+    AMX(0, x9); //   920 ldx x3, [b+1664]                             saber.py:56
+    ADD(x13, x8, 4080);
+    ADD(x13, x13, 126976);
+    AMX(14, x13); //   982 mac16 z[1::2] += x[192] (*) y[34] ...        toeplitz.py:42
+    ADD(x12, x1, 1728);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //   921 ldx x4, [b+1728]                             saber.py:56
+    ADD(x7, x8, 4072);
+    ADD(x7, x7, 192512);
+    AMX(14, x7); //   986 mac16 z[1::2] += x[256] (*) y[26] ...        toeplitz.py:42
+    ADD(x14, x1, 1792);
+    MOVK(x14, 0x500, 48);
+    AMX(0, x14); //   922 ldx x5, [b+1792]                             saber.py:56
+    ADD(x11, x8, 4064);
+    ADD(x11, x11, 258048);
+    AMX(14, x11); //   990 mac16 z[1::2] += x[320] (*) y[18] ...        toeplitz.py:42
+    ADD(x13, x1, 1856);
+    MOVK(x13, 0x600, 48);
+    AMX(0, x13); //   923 ldx x6, [b+1856]                             saber.py:56
+    ADD(x12, x8, 4056);
+    ADD(x12, x12, 323584);
+    AMX(14, x12); //   994 mac16 z[1::2] += x[384] (*) y[10] ...        toeplitz.py:42
+    ADD(x7, x1, 1920);
+    MOVK(x7, 0x700, 48);
+    AMX(0, x7); //   924 ldx x7, [b+1920]                             saber.py:56
+    ADD(x14, x8, 4048);
+    ADD(x14, x14, 389120);
+    AMX(14, x14); //   998 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
+    ADD(x6, x6, 128);
+    ADD(x8, x8, -2048);
+  } while (AGAIN(x15));
+  ADD(x15, x3, 3072);
+  MOVZ(x10, 0x2, 0);
+  MOVK(x10, 0x11, 16);
+  ADD(x5, x1, 1920);
+  ADD(x6, x1, 1984);
+  MOVK(x6, 0x100, 48);
+  MOVZ(x8, 0x8, 0);
+  do { // for i0 < 8
+    AMX(0, x5); //  1122 ldx x0, [b+1920]                             saber.py:56
+    AMX(0, x6); //  1123 ldx x1, [b+1984]                             saber.py:56
+    AMX(1, x15); //  1124 ldy y0, [scratch+128*i0+3072]                matrices.py:25
+    ADD(x16, x15, 64);
+    MOVK(x16, 0x100, 48);
+    AMX(1, x16); //  1125 ldy y1, [scratch+128*i0+3136]                matrices.py:25
+    AMX(14, x10); //  1198 mac16 z[1::2] += x[64] (*) y[2] ...          toeplitz.py:42
+    ADD(x15, x15, 128);
+    ADD(x10, x10, -2048);
+  } while (AGAIN(x8));
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x710, 16);
+  AMX(8, x9); //  1232 extrh x[384] = z[49]                         toeplitz.py:56
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x410, 16);
+  AMX(8, x11); //  1233 extrh x[0] = z[1]                            toeplitz.py:56
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x430, 16);
+  AMX(8, x13); //  1234 extrh y[64] = z[3]                           toeplitz.py:56
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x730, 16);
+  AMX(8, x12); //  1235 extrh y[448] = z[51]                         toeplitz.py:56
+  ADD(x7, x4, 64);
+  MOVK(x7, 0x100, 48);
+  AMX(4, x7); //  1236 ldz z1, [constants+64]                       toeplitz.py:55
+  ADD(x14, x4, 64);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //  1173 ldx x7, [constants+64]                       toeplitz.py:55
+  ADD(x8, x4, 64);
+  AMX(1, x8); //  1180 ldy y0, [constants+64]                       toeplitz.py:55
+  MOVZ(x5, 0xc020, 0);
+  MOVK(x5, 0x17, 16);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //  1251 vecint z[1] += x[496] + y[32]                toeplitz.py:68
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x7b0, 16);
+  AMX(8, x6); //  1237 extrh y[0] = z[59]                           toeplitz.py:56
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x790, 16);
+  AMX(8, x15); //  1238 extrh x[448] = z[57]                         toeplitz.py:56
+  MOVK(x5, 0xc1e0, 0);
+  MOVK(x5, 0x376, 16);
+  AMX(18, x5); //  1255 vecint z[55] += x[432] + y[480]              toeplitz.py:68
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x490, 16);
+  AMX(8, x16); //  1239 extrh x[64] = z[9]                           toeplitz.py:56
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x4b0, 16);
+  AMX(8, x10); //  1240 extrh y[128] = z[11]                         toeplitz.py:56
+  MOVK(x5, 0xc060, 0);
+  MOVK(x5, 0x70, 16);
+  AMX(18, x5); //  1257 vecint z[7] += x[48] + y[96]                 toeplitz.py:68
+  AMX(0, x8); //  1199 ldx x0, [constants+64]                       toeplitz.py:55
+  AMX(1, x7); //  1206 ldy y1, [constants+64]                       toeplitz.py:55
+  MOVK(x5, 0xc020, 0);
+  MOVK(x5, 0x3f7, 16);
+  AMX(18, x5); //  1256 vecint z[63] += x[496] + y[32]               toeplitz.py:68
+  ADD(x9, x15, -4194304);
+  AMX(8, x9); //  1241 extrh x[448] = z[53]                         toeplitz.py:56
+  MOVK(x11, 0x7d0, 16);
+  AMX(8, x11); //  1242 extrh x[0] = z[61]                           toeplitz.py:56
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x690, 16);
+  AMX(8, x13); //  1243 extrh x[320] = z[41]                         toeplitz.py:56
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x6b0, 16);
+  AMX(8, x12); //  1244 extrh y[384] = z[43]                         toeplitz.py:56
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x610, 16);
+  AMX(8, x14); //  1245 extrh x[256] = z[33]                         toeplitz.py:56
+  MOVZ(x6, 0x1540, 0);
+  MOVK(x6, 0x630, 16);
+  AMX(8, x6); //  1246 extrh y[320] = z[35]                         toeplitz.py:56
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x590, 16);
+  AMX(8, x15); //  1247 extrh x[192] = z[25]                         toeplitz.py:56
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x5b0, 16);
+  AMX(8, x16); //  1248 extrh y[256] = z[27]                         toeplitz.py:56
+  MOVK(x5, 0xc120, 0);
+  MOVK(x5, 0x1f3, 16);
+  AMX(18, x5); //  1265 vecint z[31] += x[240] + y[288]              toeplitz.py:68
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x530, 16);
+  AMX(8, x10); //  1249 extrh y[192] = z[19]                         toeplitz.py:56
+  MOVK(x5, 0xc1a0, 0);
+  MOVK(x5, 0x2f5, 16);
+  AMX(18, x5); //  1261 vecint z[47] += x[368] + y[416]              toeplitz.py:68
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x510, 16);
+  AMX(8, x8); //  1250 extrh x[128] = z[17]                         toeplitz.py:56
+  MOVK(x5, 0xc0e0, 0);
+  MOVK(x5, 0x172, 16);
+  AMX(18, x5); //  1267 vecint z[23] += x[176] + y[224]              toeplitz.py:68
+  ADD(x9, x15, -4194304);
+  AMX(8, x9); //  1251 extrh x[192] = z[21]                         toeplitz.py:56
+  ADD(x11, x5, -64);
+  ADD(x11, x11, -8454144);
+  AMX(18, x11); //  1268 vecint z[15] += x[112] + y[160]              toeplitz.py:68
+  ADD(x13, x8, -12582912);
+  AMX(8, x13); //  1252 extrh x[128] = z[5]                          toeplitz.py:56
+  AMX(0, x7); //  1242 ldx x1, [constants+64]                       toeplitz.py:55
+  MOVK(x5, 0x4000, 0);
+  MOVK(x5, 0x3f0, 16);
+  MOVK(x5, 0x5, 32);
+  AMX(18, x5); //  1260 vecint z[63] += x[16] + 0                    saber.py:74
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x410, 16);
+  AMX(8, x12); //  1257 extrh y[0] = z[1]                            toeplitz.py:69
+  MOVK(x5, 0x3f1, 16);
+  MOVK(x5, 0x8000, 32);
+  AMX(18, x5); //  1274 vecint z[63] -= x[80] + y[0]                 saber.py:74
+  ADD(x14, x0, 448);
+  MOVK(x14, 0x3f00, 48);
+  AMX(5, x14); //  1280 stz z63, [out+448]                           saber.py:51
+  ADD(x6, x13, -64);
+  AMX(8, x6); //  1253 extrh x[64] = z[5]                           toeplitz.py:56
+  ADD(x15, x8, -4194304);
+  AMX(8, x15); //  1254 extrh x[128] = z[13]                         toeplitz.py:56
+  MOVK(x5, 0xf2, 16);
+  MOVK(x5, 0x5, 32);
+  AMX(18, x5); //  1272 vecint z[15] += x[144] + 0                   toeplitz.py:69
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x6d0, 16);
+  AMX(8, x16); //  1255 extrh x[384] = z[45]                         toeplitz.py:56
+  ADD(x10, x5, -8454144);
+  AMX(18, x10); //  1271 vecint z[7] += x[80] + 0                     toeplitz.py:69
+  MOVK(x5, 0x2f6, 16);
+  AMX(18, x5); //  1273 vecint z[47] += x[400] + 0                   toeplitz.py:69
+  ADD(x8, x0, 320);
+  MOVK(x8, 0x2f00, 48);
+  AMX(5, x8); //  1279 stz z47, [out+320]                           saber.py:51
+  MOVK(x11, 0xc160, 0);
+  MOVK(x11, 0x274, 16);
+  AMX(18, x11); //  1263 vecint z[39] += x[304] + y[352]              toeplitz.py:68
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x650, 16);
+  AMX(8, x9); //  1256 extrh x[320] = z[37]                         toeplitz.py:56
+  ADD(x13, x5, 8454144);
+  AMX(18, x13); //  1259 vecint z[55] += x[464] + 0                   toeplitz.py:69
+  ADD(x7, x0, 384);
+  MOVK(x7, 0x3700, 48);
+  AMX(5, x7); //  1266 stz z55, [out+384]                           saber.py:51
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x5d0, 16);
+  AMX(8, x12); //  1258 extrh x[256] = z[29]                         toeplitz.py:56
+  MOVK(x5, 0x173, 16);
+  AMX(18, x5); //  1275 vecint z[23] += x[208] + 0                   toeplitz.py:69
+  ADD(x14, x0, 64);
+  MOVK(x14, 0xf00, 48);
+  AMX(5, x14); //  1278 stz z15, [out+64]                            saber.py:51
+  ADD(x6, x0, 128);
+  MOVK(x6, 0x1700, 48);
+  AMX(5, x6); //  1281 stz z23, [out+128]                           saber.py:51
+  MOVK(x10, 0x1f4, 16);
+  AMX(18, x10); //  1276 vecint z[31] += x[272] + 0                   toeplitz.py:69
+  ADD(x15, x0, 192);
+  MOVK(x15, 0x1f00, 48);
+  AMX(5, x15); //  1282 stz z31, [out+192]                           saber.py:51
+  MOVK(x5, 0x275, 16);
+  AMX(18, x5); //  1277 vecint z[39] += x[336] + 0                   toeplitz.py:69
+  ADD(x16, x0, 256);
+  MOVK(x16, 0x2700, 48);
+  AMX(5, x16); //  1283 stz z39, [out+256]                           saber.py:51
+  ADD(x8, x0, 0);
+  MOVK(x8, 0x700, 48);
+  AMX(5, x8); //  1284 stz z7, [out]                                saber.py:51
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -2,7 +2,7 @@
 //
 // out = Σⱼ b[j]·s[j] mod (2¹⁶, x²⁵⁶ + 1), by product scanning with lazy accumulation (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 1443; 1387 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1436; 1375 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = b, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -59,3216 +59,3190 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x5, x1, #64
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //     0 ldx x6, [b+64]                               scanning.py:58
-  .inst 0x00201022 //     2 ldy y0, [s]                                  scanning.py:56
-  .inst 0x00201001 //     4 ldx x0, [b]                                  scanning.py:56
-  movz x6, #0x800, lsl #16
-  .inst 0x002011c6 //    40 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-  add x7, x2, #64
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //     6 ldy y6, [s+64]                               scanning.py:58
-  movz x8, #0x816, lsl #16
-  .inst 0x002011c8 //    35 mac16 z[1::2] = x[384] (*) y[0]              scanning.py:56
-  movz x9, #0x180
-  movk x9, #0x10, lsl #16
-  .inst 0x002011c9 //    44 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-  add x10, x2, #128
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //     8 ldy y2, [s+128]                              scanning.py:58
-  add x11, x1, #448
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //    10 ldx x2, [b+448]                              scanning.py:58
-  movk x9, #0x2, lsl #16
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201289 //    48 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
-  add x12, x1, #384
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //    12 ldx x3, [b+384]                              scanning.py:58
-  add x13, x2, #192
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //    14 ldy y1, [s+192]                              scanning.py:58
-  add x14, x9, #3840
-  add x14, x14, #255, lsl #12
-  .inst 0x0020128e //    52 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
-  add x15, x9, #3776
-  add x15, x15, #271, lsl #12
-  .inst 0x0020128f //    56 matint z[1::2] -= x[192] (*) y[64]           scanning.py:60
-  sub x16, x14, #240, lsl #12
-  .inst 0x00201290 //    60 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  add x5, x12, #576
-  .inst 0x00201005 //    16 ldx x3, [b+960]                              scanning.py:58
-  add x6, x2, #256
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //    18 ldy y4, [s+256]                              scanning.py:58
-  add x7, x1, #192
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //    20 ldx x1, [b+192]                              scanning.py:58
-  add x8, x2, #512
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //    22 ldy y3, [s+512]                              scanning.py:56
-  add x10, x1, #256
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //    24 ldx x5, [b+256]                              scanning.py:58
-  add x11, x1, #320
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //    26 ldx x4, [b+320]                              scanning.py:58
-  add x9, x9, #3968
-  add x9, x9, #287, lsl #12
-  .inst 0x00201289 //    64 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
-  add x12, x2, #448
-  .inst 0x0020102c //    28 ldy y0, [s+448]                              scanning.py:58
-  add x13, x2, #384
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //    30 ldy y6, [s+384]                              scanning.py:58
-  add x14, x2, #320
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //    32 ldy y5, [s+320]                              scanning.py:58
-  add x15, x1, #128
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //    34 ldx x7, [b+128]                              scanning.py:58
-  sub x16, x9, #192
-  sub x16, x16, #256, lsl #12
-  .inst 0x00201290 //    68 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
-  sub x5, x9, #240, lsl #12
-  .inst 0x00201285 //    72 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-  add x6, x11, #192
-  .inst 0x00201006 //    36 ldx x4, [b+512]                              scanning.py:56
-  add x7, x2, #640
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //    38 ldy y2, [s+640]                              scanning.py:58
-  add x8, x2, #576
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //    40 ldy y1, [s+576]                              scanning.py:58
-  add x10, x2, #768
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //    42 ldy y7, [s+768]                              scanning.py:58
-  sub x11, x9, #4032
-  sub x11, x11, #303, lsl #12
-  .inst 0x0020128b //    76 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
-  sub x9, x9, #3968
-  sub x9, x9, #207, lsl #12
-  .inst 0x00201289 //    80 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  movz x12, #0x6, lsl #16
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020128c //    84 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-  movz x13, #0xc0
-  movk x13, #0x4, lsl #16
-  .inst 0x002011cd //    88 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
-  sub x14, x16, #16, lsl #12
-  .inst 0x0020128e //    92 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
-  add x15, x1, #896
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //    44 ldx x6, [b+896]                              scanning.py:58
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //    46 ldy y4, [s+768]                              scanning.py:58
-  add x16, x1, #832
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //    48 ldx x2, [b+832]                              scanning.py:58
-  add x5, x11, #320, lsl #12
-  .inst 0x00201285 //    96 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-  add x6, x9, #160, lsl #12
-  .inst 0x00201286 //   100 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
-  add x7, x1, #576
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //    50 ldx x1, [b+576]                              scanning.py:58
-  add x8, x12, #272, lsl #12
-  .inst 0x00201288 //   104 matint z[1::2] -= x[448] (*) y[0]            scanning.py:60
-  add x11, x13, #208, lsl #12
-  .inst 0x002011cb //   108 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
-  movz x9, #0x40
-  movk x9, #0x14, lsl #16
-  .inst 0x002011c9 //   112 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  add x12, x12, #128
-  add x12, x12, #208, lsl #12
-  .inst 0x0020128c //   116 matint z[1::2] -= x[192] (*) y[128]          scanning.py:60
-  add x13, x2, #704
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //    52 ldy y5, [s+704]                              scanning.py:58
-  add x14, x1, #704
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //    54 ldx x4, [b+704]                              scanning.py:58
-  add x15, x2, #896
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //    56 ldy y1, [s+896]                              scanning.py:58
-  add x10, x1, #1088
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //    58 ldx x3, [b+1088]                             scanning.py:58
-  add x16, x5, #16, lsl #12
-  .inst 0x00201290 //   120 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
-  sub x5, x8, #3840
-  sub x5, x5, #79, lsl #12
-  .inst 0x00201285 //   124 matint z[1::2] -= x[128] (*) y[256]          scanning.py:60
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //    60 ldy y4, [s+896]                              scanning.py:58
-  add x6, x1, #768
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //    62 ldx x2, [b+768]                              scanning.py:58
-  add x7, x2, #832
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //    64 ldy y3, [s+832]                              scanning.py:58
-  sub x8, x5, #64
-  .inst 0x00201288 //   128 matint z[1::2] -= x[128] (*) y[192]          scanning.py:60
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201289 //   132 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //    66 ldy y5, [s+832]                              scanning.py:58
-  sub x11, x14, #64
-  .inst 0x0020100b //    68 ldx x4, [b+640]                              scanning.py:58
-  add x12, x2, #960
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //    70 ldy y1, [s+960]                              scanning.py:58
-  .inst 0x00201289 //   136 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
-  add x13, x12, #64
-  .inst 0x0020102d //    72 ldy y1, [s+1024]                             scanning.py:56
-  add x14, x2, #1088
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //    74 ldy y3, [s+1088]                             scanning.py:58
-  add x10, x11, #384
-  .inst 0x0020100a //    76 ldx x4, [b+1024]                             scanning.py:56
-  add x16, x1, #640
-  .inst 0x00201010 //    78 ldx x0, [b+640]                              scanning.py:58
-  add x5, x2, #1280
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //    80 ldy y6, [s+1280]                             scanning.py:58
-  add x15, x1, #704
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //    82 ldx x6, [b+704]                              scanning.py:58
-  add x8, x2, #704
-  .inst 0x00201028 //    84 ldy y0, [s+704]                              scanning.py:58
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //    86 ldx x7, [b+1024]                             scanning.py:56
-  add x7, x6, #640
-  .inst 0x00201007 //    88 ldx x2, [b+1408]                             scanning.py:58
-  movz x11, #0x40
-  movk x11, #0x13, lsl #16
-  .inst 0x002011cb //   140 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-  movz x12, #0xc0
-  movk x12, #0x14, lsl #16
-  .inst 0x002011cc //   144 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-  add x9, x14, #64
-  .inst 0x00201029 //    90 ldy y3, [s+1152]                             scanning.py:58
-  add x13, x1, #1472
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //    92 ldx x4, [b+1472]                             scanning.py:58
-  add x14, x2, #1216
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //    94 ldy y1, [s+1216]                             scanning.py:58
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020128c //   148 matint z[1::2] -= x[256] (*) y[192]          scanning.py:60
-  movk x11, #0x12, lsl #16
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020128b //   152 matint z[1::2] -= x[128] (*) y[64]           scanning.py:60
-  sub x16, x9, #192
-  .inst 0x00201030 //    96 ldy y3, [s+960]                              scanning.py:58
-  .inst 0x00201006 //    98 ldx x2, [b+768]                              scanning.py:58
-  add x5, x1, #896
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //   100 ldx x5, [b+896]                              scanning.py:58
-  sub x15, x12, #64
-  sub x15, x15, #240, lsl #12
-  .inst 0x0020128f //   156 matint z[0::2] -= x[320] (*) y[128]          scanning.py:60
-  add x8, x2, #1024
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //   102 ldy y2, [s+1024]                             scanning.py:56
-  add x10, x5, #448
-  .inst 0x0020100a //   104 ldx x5, [b+1344]                             scanning.py:58
-  sub x7, x13, #640
-  .inst 0x00201007 //   106 ldx x4, [b+832]                              scanning.py:58
-  movz x9, #0x4, lsl #16
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201289 //   160 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-  sub x14, x9, #3648
-  sub x14, x14, #31, lsl #12
-  .inst 0x0020128e //   164 matint z[0::2] -= x[128] (*) y[448]          scanning.py:60
-  add x12, x9, #320
-  add x12, x12, #32, lsl #12
-  .inst 0x0020128c //   168 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-  movz x11, #0x100
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020128b //   172 matint z[0::2] -= x[0] (*) y[256]            scanning.py:60
-  add x16, x1, #1408
-  .inst 0x00201010 //   108 ldx x0, [b+1408]                             scanning.py:58
-  add x6, x2, #1088
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //   110 ldy y1, [s+1088]                             scanning.py:58
-  add x5, x2, #1152
-  .inst 0x00201025 //   112 ldy y0, [s+1152]                             scanning.py:58
-  sub x15, x9, #3904
-  sub x15, x15, #47, lsl #12
-  .inst 0x0020128f //   176 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
-  movz x8, #0x80
-  movk x8, #0x7, lsl #16
-  .inst 0x002011c8 //   180 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-  add x10, x1, #1280
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //   114 ldx x7, [b+1280]                             scanning.py:58
-  .inst 0x0020100d //   116 ldx x4, [b+1472]                             scanning.py:58
-  add x7, x9, #64
-  .inst 0x00201287 //   184 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
-  add x9, x2, #1216
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //   118 ldy y4, [s+1216]                             scanning.py:58
-  add x14, x6, #384
-  .inst 0x0020102e //   120 ldy y1, [s+1472]                             scanning.py:58
-  movz x12, #0x8000, lsl #32
-  .inst 0x0020128c //   188 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
-  add x11, x11, #80, lsl #12
-  .inst 0x0020128b //   192 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-  add x16, x12, #384
-  add x16, x16, #112, lsl #12
-  .inst 0x00201290 //   196 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  sub x6, x10, #64
-  .inst 0x00201006 //   122 ldx x7, [b+1216]                             scanning.py:58
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //   124 ldx x4, [b+1280]                             scanning.py:58
-  add x5, x9, #576
-  .inst 0x00201025 //   126 ldy y4, [s+1792]                             scanning.py:58
-  add x15, x1, #1344
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //   128 ldx x2, [b+1344]                             scanning.py:58
-  add x8, x2, #1408
-  .inst 0x00201028 //   130 ldy y0, [s+1408]                             scanning.py:58
-  add x13, x1, #1216
-  .inst 0x0020100d //   132 ldx x0, [b+1216]                             scanning.py:58
-  add x7, x2, #1344
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //   134 ldy y6, [s+1344]                             scanning.py:58
-  add x9, x2, #1728
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //   136 ldy y3, [s+1728]                             scanning.py:58
-  add x14, x1, #1856
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //   138 ldx x5, [b+1856]                             scanning.py:58
-  add x12, x1, #1600
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //   140 ldx x1, [b+1600]                             scanning.py:58
-  add x11, x4, #0
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   142 ldy y5, [constants]                          scanning.py:32
-  add x16, x2, #1280
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //   144 ldy y2, [s+1280]                             scanning.py:58
-  movz x6, #0x80
-  movk x6, #0x12, lsl #16
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201286 //   200 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
-  add x10, x6, #256
-  add x10, x10, #32, lsl #12
-  .inst 0x0020128a //   204 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
-  movz x5, #0x10, lsl #16
-  movk x5, #0x8000, lsl #32
-  .inst 0x00201285 //   208 matint z[1::2] -= x[0] (*) y[0]              scanning.py:60
-  add x15, x16, #256
-  .inst 0x0020102f //   146 ldy y2, [s+1536]                             scanning.py:56
-  add x8, x1, #1536
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //   148 ldx x4, [b+1536]                             scanning.py:56
-  add x13, x1, #1984
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //   150 ldx x2, [b+1984]                             scanning.py:58
-  .inst 0x00201004 //   152 ldx x0, [constants]                          scanning.py:32
-  add x7, x7, #512
-  .inst 0x00201027 //   154 ldy y6, [s+1856]                             scanning.py:58
-  add x9, x2, #1344
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //   156 ldy y7, [s+1344]                             scanning.py:58
-  sub x14, x5, #3648
-  sub x14, x14, #143, lsl #12
-  .inst 0x0020128e //   212 matint z[0::2] -= x[448] (*) y[448]          scanning.py:60
-  add x12, x1, #1152
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //   158 ldx x7, [b+1152]                             scanning.py:58
-  add x11, x9, #320
-  .inst 0x0020102b //   160 ldy y7, [s+1664]                             scanning.py:58
-  sub x16, x5, #144, lsl #12
-  .inst 0x00201290 //   216 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
-  sub x6, x5, #4032
-  sub x6, x6, #207, lsl #12
-  .inst 0x00201286 //   220 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
-  add x10, x1, #1920
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   162 ldx x3, [b+1920]                             scanning.py:58
-  add x5, x6, #320, lsl #12
-  .inst 0x00201285 //   224 matint z[1::2] -= x[448] (*) y[64]           scanning.py:60
-  add x15, x2, #1600
-  .inst 0x0020102f //   164 ldy y0, [s+1600]                             scanning.py:58
-  movz x8, #0x80
-  movk x8, #0x4, lsl #16
-  .inst 0x002011c8 //   228 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-  add x13, x2, #1984
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //   166 ldy y1, [s+1984]                             scanning.py:58
-  sub x7, x16, #80, lsl #12
-  .inst 0x00201287 //   232 matint z[0::2] -= x[128] (*) y[0]            scanning.py:60
-  add x9, x8, #208, lsl #12
-  .inst 0x002011c9 //   236 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  add x14, x2, #1856
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //   168 ldy y2, [s+1856]                             scanning.py:58
-  add x12, x1, #1664
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   170 ldx x6, [b+1664]                             scanning.py:58
-  add x11, x6, #384
-  .inst 0x0020128b //   240 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  sub x16, x16, #3904
-  sub x16, x16, #31, lsl #12
-  .inst 0x00201290 //   244 matint z[0::2] -= x[320] (*) y[192]          scanning.py:60
-  movz x6, #0x14, lsl #16
-  .inst 0x002011c6 //   248 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-  add x10, x11, #240, lsl #12
-  .inst 0x0020128a //   252 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
-  add x5, x16, #224, lsl #12
-  .inst 0x00201285 //   256 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
-  add x15, x7, #256
-  add x15, x15, #304, lsl #12
-  .inst 0x0020128f //   260 matint z[1::2] -= x[320] (*) y[256]          scanning.py:60
-  add x8, x1, #1792
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //   172 ldx x2, [b+1792]                             scanning.py:58
-  add x13, x1, #1728
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //   174 ldx x5, [b+1728]                             scanning.py:58
-  add x7, x7, #256
-  .inst 0x00201287 //   264 matint z[0::2] -= x[128] (*) y[256]          scanning.py:60
-  add x9, x16, #192
-  .inst 0x00201289 //   268 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
-  add x14, x2, #1920
-  .inst 0x0020102e //   176 ldy y0, [s+1920]                             scanning.py:58
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   178 ldx x4, [b+1664]                             scanning.py:58
-  movz x11, #0x4, lsl #16
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020128b //   272 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-  sub x16, x11, #4032
-  sub x16, x16, #47, lsl #12
-  .inst 0x00201290 //   276 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-  .inst 0x00201008 //   180 ldx x2, [b+1792]                             scanning.py:58
-  .inst 0x0020100d //   182 ldx x5, [b+1728]                             scanning.py:58
-  add x6, x2, #1984
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //   184 ldy y3, [s+1984]                             scanning.py:58
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //   186 ldy y7, [s+1920]                             scanning.py:58
-  sub x10, x10, #320
-  .inst 0x0020128a //   280 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
-  add x5, x15, #192
-  .inst 0x00201285 //   284 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-  add x15, x11, #192
-  add x15, x15, #288, lsl #12
-  .inst 0x0020128f //   288 matint z[1::2] -= x[384] (*) y[192]          scanning.py:60
-  movz x7, #0x1140
-  movk x7, #0x430, lsl #16
-  .inst 0x00201107 //   297 extrh x[320] = z[3]                          scanning.py:32
-  movz x9, #0x1100
-  movk x9, #0x420, lsl #16
-  .inst 0x00201109 //   292 extrh x[256] = z[2]                          scanning.py:32
-  sub x12, x5, #2496
-  movk x12, #0x5, lsl #32
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   311 vecint z[1] += x[318] + 0                    scanning.py:23
-  movz x11, #0x15c0
-  movk x11, #0x4b0, lsl #16
-  .inst 0x0020110b //   298 extrh y[448] = z[11]                         scanning.py:32
-  add x16, x4, #0
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //   188 ldx x3, [constants]                          scanning.py:32
-  movz x8, #0x1500
-  movk x8, #0x470, lsl #16
-  .inst 0x00201108 //   299 extrh y[256] = z[7]                          scanning.py:32
-  movz x13, #0x14c0
-  movk x13, #0x460, lsl #16
-  .inst 0x0020110d //   293 extrh y[192] = z[6]                          scanning.py:32
-  movz x6, #0x1580
-  movk x6, #0x4a0, lsl #16
-  .inst 0x00201106 //   294 extrh y[384] = z[10]                         scanning.py:32
-  sub x14, x12, #272, lsl #12
-  .inst 0x0020124e //   306 vecint z[0] += x[254] + 0                    scanning.py:23
-  add x10, x9, #512, lsl #12
-  .inst 0x0020110a //   295 extrh x[256] = z[4]                          scanning.py:32
-  add x5, x3, #0
-  movk x5, #0x500, lsl #48
-  .inst 0x00201045 //   311 stx x5, [scratch]                            scanning.py:32
-  add x15, x7, #512, lsl #12
-  .inst 0x0020110f //   300 extrh x[320] = z[5]                          scanning.py:32
-  movk x12, #0xf0fa
-  movk x12, #0x0, lsl #32
-  .inst 0x0020124c //   315 vecint z[1] += x[316] + y[250]               scanning.py:26
-  movz x7, #0x1040
-  movk x7, #0x480, lsl #16
-  .inst 0x00201107 //   296 extrh x[64] = z[8]                           scanning.py:32
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //   205 ldy y2, [constants]                          scanning.py:32
-  movk x14, #0xf0ba
-  movk x14, #0x0, lsl #32
-  .inst 0x0020124e //   310 vecint z[0] += x[252] + y[186]               scanning.py:26
-  movz x9, #0xe176
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   314 vecint z[0] += x[56] + y[374]                scanning.py:26
-  movz x11, #0x1080
-  movk x11, #0x490, lsl #16
-  .inst 0x0020110b //   301 extrh x[128] = z[9]                          scanning.py:32
-  add x8, x9, #64
-  add x8, x8, #272, lsl #12
-  .inst 0x00201248 //   319 vecint z[1] += x[120] + y[438]               scanning.py:26
-  add x13, x6, #2048, lsl #12
-  .inst 0x0020110d //   302 extrh y[384] = z[18]                         scanning.py:32
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //   225 ldy y1, [constants]                          scanning.py:32
-  movz x6, #0x14c0
-  movk x6, #0x4e0, lsl #16
-  .inst 0x00201106 //   303 extrh y[192] = z[14]                         scanning.py:32
-  add x10, x10, #2048, lsl #12
-  .inst 0x0020110a //   304 extrh x[256] = z[12]                         scanning.py:32
-  movk x14, #0xd0b2
-  .inst 0x0020124e //   318 vecint z[0] += x[244] + y[178]               scanning.py:26
-  add x5, x5, #128
-  .inst 0x00201045 //   314 stx x5, [scratch+128]                        scanning.py:32
-  add x15, x15, #2048, lsl #12
-  .inst 0x0020110f //   305 extrh x[320] = z[13]                         scanning.py:32
-  movz x12, #0x1480
-  movk x12, #0x560, lsl #16
-  .inst 0x0020110c //   306 extrh y[128] = z[22]                         scanning.py:32
-  add x7, x3, #512
-  movk x7, #0x700, lsl #48
-  .inst 0x00201067 //   312 sty y7, [scratch+512]                        scanning.py:32
-  .inst 0x00201024 //   253 ldy y0, [constants]                          scanning.py:32
-  add x9, x3, #256
-  movk x9, #0x400, lsl #48
-  .inst 0x00201069 //   313 sty y4, [scratch+256]                        scanning.py:32
-  movz x11, #0x1500
-  movk x11, #0x4f0, lsl #16
-  .inst 0x0020110b //   307 extrh y[256] = z[15]                         scanning.py:32
-  add x8, x9, #1408
-  .inst 0x00201068 //   321 sty y4, [scratch+1664]                       scanning.py:32
-  add x13, x3, #384
-  movk x13, #0x200, lsl #48
-  .inst 0x0020104d //   315 stx x2, [scratch+384]                        scanning.py:32
-  movz x16, #0x1040
-  movk x16, #0x500, lsl #16
-  .inst 0x00201110 //   308 extrh x[64] = z[16]                          scanning.py:32
-  add x6, x14, #64
-  add x6, x6, #272, lsl #12
-  .inst 0x00201246 //   323 vecint z[1] += x[308] + y[242]               scanning.py:26
-  movz x10, #0xc16e
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   322 vecint z[0] += x[48] + y[366]                scanning.py:26
-  add x14, x1, #448
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //   281 ldx x6, [b+448]                              scanning.py:58
-  movz x5, #0x15c0
-  movk x5, #0x530, lsl #16
-  .inst 0x00201105 //   309 extrh y[448] = z[19]                         scanning.py:32
-  add x15, x3, #640
-  movk x15, #0x500, lsl #48
-  .inst 0x0020104f //   319 stx x5, [scratch+640]                        scanning.py:32
-  movz x12, #0x1100
-  movk x12, #0x540, lsl #16
-  .inst 0x0020110c //   310 extrh x[256] = z[20]                         scanning.py:32
-  movz x7, #0x1080
-  movk x7, #0x510, lsl #16
-  .inst 0x00201107 //   311 extrh x[128] = z[17]                         scanning.py:32
-  add x9, x10, #64
-  add x9, x9, #272, lsl #12
-  .inst 0x00201249 //   327 vecint z[1] += x[112] + y[430]               scanning.py:26
-  add x11, x16, #2048, lsl #12
-  .inst 0x0020110b //   312 extrh x[64] = z[24]                          scanning.py:32
-  add x8, x10, #3836
-  add x8, x8, #46, lsl #12
-  .inst 0x00201248 //   326 vecint z[0] += x[236] + y[106]               scanning.py:26
-  movz x13, #0x1580
-  movk x13, #0x5a0, lsl #16
-  .inst 0x0020110d //   313 extrh y[384] = z[26]                         scanning.py:32
-  movz x16, #0x1140
-  movk x16, #0x550, lsl #16
-  .inst 0x00201110 //   314 extrh x[320] = z[21]                         scanning.py:32
-  movk x10, #0xa166
-  .inst 0x0020124a //   330 vecint z[0] += x[40] + y[358]                scanning.py:26
-  movz x6, #0x14c0
-  movk x6, #0x570, lsl #16
-  .inst 0x00201106 //   315 extrh y[192] = z[23]                         scanning.py:32
-  add x14, x10, #3908
-  add x14, x14, #320, lsl #12
-  .inst 0x0020124e //   331 vecint z[1] += x[300] + y[170]               scanning.py:26
-  add x5, x4, #0
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   302 ldy y5, [constants]                          scanning.py:32
-  movz x15, #0x1480
-  movk x15, #0x5e0, lsl #16
-  .inst 0x0020110f //   316 extrh y[128] = z[30]                         scanning.py:32
-  add x12, x12, #2048, lsl #12
-  .inst 0x0020110c //   317 extrh x[256] = z[28]                         scanning.py:32
-  movk x8, #0x9062
-  .inst 0x00201248 //   334 vecint z[0] += x[228] + y[98]                scanning.py:26
-  movz x7, #0x1440
-  movk x7, #0x620, lsl #16
-  .inst 0x00201107 //   318 extrh y[64] = z[34]                          scanning.py:32
-  add x9, x3, #1152
-  movk x9, #0x300, lsl #48
-  .inst 0x00201069 //   329 sty y3, [scratch+1152]                       scanning.py:32
-  add x11, x6, #2048, lsl #12
-  .inst 0x0020110b //   319 extrh y[192] = z[31]                         scanning.py:32
-  add x13, x3, #896
-  movk x13, #0x700, lsl #48
-  .inst 0x0020106d //   323 sty y7, [scratch+896]                        scanning.py:32
-  add x16, x3, #768
-  movk x16, #0x200, lsl #48
-  .inst 0x00201050 //   326 stx x2, [scratch+768]                        scanning.py:32
-  movz x10, #0x1080
-  movk x10, #0x590, lsl #16
-  .inst 0x0020110a //   320 extrh x[128] = z[25]                         scanning.py:32
-  add x6, x16, #640
-  .inst 0x00201046 //   334 stx x2, [scratch+1408]                       scanning.py:32
-  add x14, x3, #1024
-  movk x14, #0x500, lsl #48
-  .inst 0x0020104e //   328 stx x5, [scratch+1024]                       scanning.py:32
-  movz x5, #0x1140
-  movk x5, #0x5d0, lsl #16
-  .inst 0x00201105 //   321 extrh x[320] = z[29]                         scanning.py:32
-  movz x15, #0x15c0
-  movk x15, #0x5b0, lsl #16
-  .inst 0x0020110f //   322 extrh y[448] = z[27]                         scanning.py:32
-  add x12, x8, #324
-  add x12, x12, #225, lsl #12
-  .inst 0x0020124c //   336 vecint z[1] += x[104] + y[422]               scanning.py:26
-  add x8, x13, #384
-  .inst 0x00201068 //   336 sty y7, [scratch+1280]                       scanning.py:32
-  add x7, x15, #3072, lsl #12
-  .inst 0x00201107 //   323 extrh y[448] = z[39]                         scanning.py:32
-  movz x9, #0x1040
-  movk x9, #0x600, lsl #16
-  .inst 0x00201109 //   324 extrh x[64] = z[32]                          scanning.py:32
-  movz x11, #0x1580
-  movk x11, #0x660, lsl #16
-  .inst 0x0020110b //   325 extrh y[384] = z[38]                         scanning.py:32
-  movz x13, #0x801e
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   338 vecint z[0] += x[32] + y[30]                 scanning.py:26
-  add x16, x14, #512
-  .inst 0x00201050 //   335 stx x5, [scratch+1536]                       scanning.py:32
-  add x10, x10, #2048, lsl #12
-  .inst 0x0020110a //   326 extrh x[128] = z[33]                         scanning.py:32
-  add x6, x13, #132
-  add x6, x6, #321, lsl #12
-  .inst 0x00201246 //   340 vecint z[1] += x[292] + y[162]               scanning.py:26
-  add x14, x3, #1792
-  movk x14, #0x200, lsl #48
-  .inst 0x0020104e //   340 stx x2, [scratch+1792]                       scanning.py:32
-  movz x5, #0x1100
-  movk x5, #0x640, lsl #16
-  .inst 0x00201105 //   327 extrh x[256] = z[36]                         scanning.py:32
-  add x15, x8, #768
-  .inst 0x0020106f //   337 sty y7, [scratch+2048]                       scanning.py:32
-  movz x12, #0x1480
-  movk x12, #0x630, lsl #16
-  .inst 0x0020110c //   328 extrh y[128] = z[35]                         scanning.py:32
-  add x8, x14, #128
-  .inst 0x00201068 //   343 sty y2, [scratch+1920]                       scanning.py:32
-  add x7, x13, #64
-  add x7, x7, #272, lsl #12
-  .inst 0x00201247 //   344 vecint z[1] += x[96] + y[94]                 scanning.py:26
-  add x9, x9, #2048, lsl #12
-  .inst 0x00201109 //   329 extrh x[64] = z[40]                          scanning.py:32
-  add x11, x10, #2048, lsl #12
-  .inst 0x0020110b //   330 extrh x[128] = z[41]                         scanning.py:32
-  movz x13, #0x1440
-  movk x13, #0x6a0, lsl #16
-  .inst 0x0020110d //   331 extrh y[64] = z[42]                          scanning.py:32
-  movz x16, #0x1140
-  movk x16, #0x650, lsl #16
-  .inst 0x00201110 //   332 extrh x[320] = z[37]                         scanning.py:32
-  add x10, x3, #1984
-  movk x10, #0x500, lsl #48
-  .inst 0x0020104a //   347 stx x5, [scratch+1984]                       scanning.py:32
-  movk x6, #0x719a
-  .inst 0x00201246 //   348 vecint z[1] += x[284] + y[410]               scanning.py:26
-  add x14, x14, #320
-  .inst 0x0020104e //   344 stx x2, [scratch+2112]                       scanning.py:32
-  add x5, x12, #2048, lsl #12
-  .inst 0x00201105 //   333 extrh y[128] = z[43]                         scanning.py:32
-  add x15, x8, #256
-  .inst 0x0020106f //   348 sty y2, [scratch+2176]                       scanning.py:32
-  add x12, x2, #0
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //   324 ldy y4, [s]                                  scanning.py:56
-  movz x8, #0x15c0
-  movk x8, #0x6f0, lsl #16
-  .inst 0x00201108 //   334 extrh y[448] = z[47]                         scanning.py:32
-  sub x7, x7, #3844
-  sub x7, x7, #224, lsl #12
-  .inst 0x00201247 //   342 vecint z[0] += x[220] + y[346]               scanning.py:26
-  sub x9, x6, #324
-  sub x9, x9, #49, lsl #12
-  .inst 0x00201249 //   352 vecint z[1] += x[88] + y[86]                 scanning.py:26
-  movz x11, #0x1100
-  movk x11, #0x6c0, lsl #16
-  .inst 0x0020110b //   335 extrh x[256] = z[44]                         scanning.py:32
-  movz x13, #0x1580
-  movk x13, #0x6e0, lsl #16
-  .inst 0x0020110d //   336 extrh y[384] = z[46]                         scanning.py:32
-  movz x16, #0x6016
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   346 vecint z[0] += x[24] + y[22]                 scanning.py:26
-  movk x7, #0x5152
-  .inst 0x00201247 //   350 vecint z[0] += x[212] + y[338]               scanning.py:26
-  movz x10, #0x1440
-  movk x10, #0x720, lsl #16
-  .inst 0x0020110a //   337 extrh y[64] = z[50]                          scanning.py:32
-  movz x6, #0x1040
-  movk x6, #0x700, lsl #16
-  .inst 0x00201106 //   338 extrh x[64] = z[48]                          scanning.py:32
-  movz x14, #0x1140
-  movk x14, #0x6d0, lsl #16
-  .inst 0x0020110e //   339 extrh x[320] = z[45]                         scanning.py:32
-  add x5, x3, #2240
-  movk x5, #0x500, lsl #48
-  .inst 0x00201045 //   354 stx x5, [scratch+2240]                       scanning.py:32
-  movz x15, #0x1080
-  movk x15, #0x710, lsl #16
-  .inst 0x0020110f //   340 extrh x[128] = z[49]                         scanning.py:32
-  add x12, x3, #2368
-  movk x12, #0x200, lsl #48
-  .inst 0x0020104c //   355 stx x2, [scratch+2368]                       scanning.py:32
-  movz x8, #0x1480
-  movk x8, #0x730, lsl #16
-  .inst 0x00201108 //   341 extrh y[128] = z[51]                         scanning.py:32
-  add x9, x16, #380
-  add x9, x9, #319, lsl #12
-  .inst 0x00201249 //   356 vecint z[1] += x[276] + y[402]               scanning.py:26
-  movk x16, #0x400e
-  .inst 0x00201250 //   354 vecint z[0] += x[16] + y[14]                 scanning.py:26
-  add x11, x16, #64
-  add x11, x11, #272, lsl #12
-  .inst 0x0020124b //   360 vecint z[1] += x[80] + y[78]                 scanning.py:26
-  add x13, x3, #2304
-  movk x13, #0x700, lsl #48
-  .inst 0x0020106d //   349 sty y7, [scratch+2304]                       scanning.py:32
-  add x7, x12, #64
-  .inst 0x00201067 //   356 sty y2, [scratch+2432]                       scanning.py:32
-  movz x10, #0x1100
-  movk x10, #0x740, lsl #16
-  .inst 0x0020110a //   342 extrh x[256] = z[52]                         scanning.py:32
-  movz x6, #0x1580
-  movk x6, #0x760, lsl #16
-  .inst 0x00201106 //   343 extrh y[384] = z[54]                         scanning.py:32
-  movz x14, #0x15c0
-  movk x14, #0x770, lsl #16
-  .inst 0x0020110e //   344 extrh y[448] = z[55]                         scanning.py:32
-  add x5, x13, #256
-  .inst 0x00201065 //   359 sty y7, [scratch+2560]                       scanning.py:32
-  add x15, x16, #316
-  add x15, x15, #47, lsl #12
-  .inst 0x0020124f //   358 vecint z[0] += x[204] + y[330]               scanning.py:26
-  movz x12, #0x1440
-  movk x12, #0x7a0, lsl #16
-  .inst 0x0020110c //   345 extrh y[64] = z[58]                          scanning.py:32
-  movz x8, #0x1040
-  movk x8, #0x780, lsl #16
-  .inst 0x00201108 //   346 extrh x[64] = z[56]                          scanning.py:32
-  movk x16, #0x2006
-  .inst 0x00201250 //   362 vecint z[0] += x[8] + y[6]                   scanning.py:26
-  add x9, x1, #192
-  .inst 0x00201009 //   338 ldx x0, [b+192]                              scanning.py:58
-  movz x11, #0x1080
-  movk x11, #0x790, lsl #16
-  .inst 0x0020110b //   347 extrh x[128] = z[57]                         scanning.py:32
-  add x13, x2, #64
-  .inst 0x0020102d //   341 ldy y0, [s+64]                               scanning.py:58
-  movz x7, #0x1480
-  movk x7, #0x7b0, lsl #16
-  .inst 0x00201107 //   348 extrh y[128] = z[59]                         scanning.py:32
-  movz x10, #0x1140
-  movk x10, #0x750, lsl #16
-  .inst 0x0020110a //   349 extrh x[320] = z[53]                         scanning.py:32
-  add x6, x16, #388
-  add x6, x6, #321, lsl #12
-  .inst 0x00201246 //   364 vecint z[1] += x[268] + y[394]               scanning.py:26
-  add x14, x14, #2048, lsl #12
-  .inst 0x0020110e //   350 extrh y[448] = z[63]                         scanning.py:32
-  movz x5, #0x1580
-  movk x5, #0x7e0, lsl #16
-  .inst 0x00201105 //   351 extrh y[384] = z[62]                         scanning.py:32
-  movz x15, #0x1100
-  movk x15, #0x7c0, lsl #16
-  .inst 0x0020110f //   352 extrh x[256] = z[60]                         scanning.py:32
-  add x12, x16, #316
-  add x12, x12, #47, lsl #12
-  .inst 0x0020124c //   366 vecint z[0] += x[196] + y[322]               scanning.py:26
-  add x8, x16, #64
-  add x8, x8, #272, lsl #12
-  .inst 0x00201248 //   368 vecint z[1] += x[72] + y[70]                 scanning.py:26
-  add x16, x1, #128
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //   345 ldx x3, [b+128]                              scanning.py:58
-  .inst 0x002010a0 //   375 stz z0, [out]                                scanning.py:33
-  add x9, x3, #2496
-  movk x9, #0x500, lsl #48
-  .inst 0x00201049 //   364 stx x5, [scratch+2496]                       scanning.py:32
-  add x11, x10, #2048, lsl #12
-  .inst 0x0020110b //   353 extrh x[320] = z[61]                         scanning.py:32
-  movk x6, #0x1182
-  .inst 0x00201246 //   372 vecint z[1] += x[260] + y[386]               scanning.py:26
-  add x13, x0, #64
-  movk x13, #0x100, lsl #48
-  .inst 0x002010ad //   384 stz z1, [out+64]                             scanning.py:33
-  add x7, x15, #1279, lsl #12
-  .inst 0x002011c7 //   385 mac16 z[1::2] = x[0] (*) y[256]              scanning.py:56
-  add x10, x1, #64
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //   350 ldx x1, [b+64]                               scanning.py:58
-  add x14, x2, #128
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //   352 ldy y6, [s+128]                              scanning.py:58
   add x5, x1, #0
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //   357 ldx x4, [b]                                  scanning.py:56
-  add x15, x15, #1071, lsl #12
-  .inst 0x002011cf //   376 mac16 z[0::2] = x[192] (*) y[256]            scanning.py:56
-  movz x12, #0x13, lsl #16
-  .inst 0x002011cc //   389 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-  add x8, x2, #256
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //   360 ldy y5, [s+256]                              scanning.py:58
-  movz x16, #0x180
-  movk x16, #0x11, lsl #16
-  .inst 0x002011d0 //   393 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  add x9, x2, #192
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //   362 ldy y1, [s+192]                              scanning.py:58
-  movz x11, #0x1, lsl #16
-  .inst 0x002011cb //   380 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
-  sub x6, x16, #208, lsl #12
-  .inst 0x002011c6 //   397 mac16 z[0::2] += x[256] (*) y[384]           scanning.py:56
-  add x13, x2, #320
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //   365 ldy y4, [s+320]                              scanning.py:58
-  movz x7, #0x40
-  movk x7, #0x14, lsl #16
-  .inst 0x002011c7 //   401 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  movz x10, #0x140
-  movk x10, #0x16, lsl #16
-  movk x10, #0x8000, lsl #32
-  .inst 0x0020128a //   405 matint z[1::2] -= x[384] (*) y[320]          scanning.py:60
-  add x14, x2, #448
-  .inst 0x0020102e //   367 ldy y0, [s+448]                              scanning.py:58
-  add x5, x1, #320
   movk x5, #0x100, lsl #48
-  .inst 0x00201005 //   369 ldx x1, [b+320]                              scanning.py:58
-  movk x7, #0x6, lsl #16
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201287 //   409 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
-  add x15, x1, #384
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //   371 ldx x3, [b+384]                              scanning.py:58
-  sub x12, x10, #304, lsl #12
-  .inst 0x0020128c //   413 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
-  movk x11, #0x100
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020128b //   417 matint z[0::2] -= x[64] (*) y[256]           scanning.py:60
-  add x8, x11, #288, lsl #12
-  .inst 0x00201288 //   421 matint z[1::2] -= x[192] (*) y[256]          scanning.py:60
-  add x9, x13, #192
-  .inst 0x00201029 //   373 ldy y4, [s+512]                              scanning.py:56
-  add x6, x2, #576
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //   375 ldy y1, [s+576]                              scanning.py:58
-  add x13, x1, #256
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //   377 ldx x6, [b+256]                              scanning.py:58
-  add x10, x2, #384
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //   379 ldy y6, [s+384]                              scanning.py:58
-  add x14, x16, #0
-  movk x14, #0x8000, lsl #32
-  .inst 0x0020128e //   425 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
-  movz x5, #0x16, lsl #16
-  movk x5, #0x8000, lsl #32
-  .inst 0x00201285 //   429 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-  add x15, x2, #640
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   381 ldy y5, [s+640]                              scanning.py:58
-  add x12, x1, #512
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //   383 ldx x1, [b+512]                              scanning.py:56
-  add x11, x7, #320
-  .inst 0x0020128b //   433 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
-  movz x8, #0x8000, lsl #32
-  .inst 0x00201288 //   437 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
-  add x9, x1, #704
-  .inst 0x00201009 //   385 ldx x0, [b+704]                              scanning.py:58
-  add x6, x1, #960
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //   387 ldx x3, [b+960]                              scanning.py:58
-  movz x13, #0x100
-  movk x13, #0x10, lsl #16
-  .inst 0x002011cd //   441 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-  add x10, x1, #576
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //   389 ldx x4, [b+576]                              scanning.py:58
-  add x14, x1, #640
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //   391 ldx x6, [b+640]                              scanning.py:58
-  movz x5, #0x40
-  movk x5, #0x16, lsl #16
-  .inst 0x002011c5 //   445 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-  movz x15, #0x140
-  movk x15, #0x14, lsl #16
-  .inst 0x002011cf //   449 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
-  add x12, x2, #704
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //   393 ldy y6, [s+704]                              scanning.py:58
-  sub x11, x13, #160, lsl #12
-  .inst 0x002011cb //   453 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:56
-  add x8, x14, #192
-  .inst 0x00201008 //   395 ldx x6, [b+832]                              scanning.py:58
-  sub x9, x5, #288, lsl #12
-  .inst 0x002011c9 //   457 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
-  sub x6, x15, #304, lsl #12
-  .inst 0x002011c6 //   461 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  sub x13, x16, #224, lsl #12
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020128d //   465 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  .inst 0x002011d0 //   469 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  add x10, x2, #768
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   397 ldy y1, [s+768]                              scanning.py:58
-  add x14, x1, #896
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //   399 ldx x4, [b+896]                              scanning.py:58
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201289 //   473 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
-  add x5, x7, #208, lsl #12
-  .inst 0x00201285 //   477 matint z[1::2] -= x[192] (*) y[64]           scanning.py:60
-  add x15, x10, #64
-  .inst 0x0020102f //   401 ldy y1, [s+832]                              scanning.py:58
-  .inst 0x00201287 //   481 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
-  add x12, x2, #960
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //   403 ldy y4, [s+960]                              scanning.py:58
-  add x11, x2, #896
-  .inst 0x0020102b //   405 ldy y0, [s+896]                              scanning.py:58
-  add x8, x2, #1024
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //   407 ldy y5, [s+1024]                             scanning.py:56
-  add x6, x2, #1088
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //   409 ldy y6, [s+1088]                             scanning.py:58
-  add x13, x1, #768
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //   411 ldx x3, [b+768]                              scanning.py:58
-  movz x16, #0x3, lsl #16
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201290 //   485 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-  movz x10, #0x100
-  movk x10, #0x8000, lsl #32
-  .inst 0x0020128a //   489 matint z[0::2] -= x[0] (*) y[256]            scanning.py:60
-  movz x14, #0x140
-  movk x14, #0x7, lsl #16
-  .inst 0x002011ce //   493 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-  add x9, x1, #1088
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //   413 ldx x1, [b+1088]                             scanning.py:58
-  add x5, x1, #1472
-  .inst 0x00201005 //   415 ldx x0, [b+1472]                             scanning.py:58
-  movz x15, #0x180
-  movk x15, #0x1, lsl #16
-  .inst 0x002011cf //   497 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-  add x7, x1, #1344
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //   417 ldx x7, [b+1344]                             scanning.py:58
-  add x12, x10, #3904
-  add x12, x12, #319, lsl #12
-  .inst 0x0020128c //   501 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
-  add x11, x2, #1216
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   419 ldy y1, [s+1216]                             scanning.py:58
-  add x8, x1, #1408
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //   421 ldx x4, [b+1408]                             scanning.py:58
-  add x6, x16, #304, lsl #12
-  .inst 0x00201286 //   505 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-  add x13, x10, #304, lsl #12
-  .inst 0x0020128d //   509 matint z[1::2] -= x[192] (*) y[256]          scanning.py:60
-  add x16, x1, #1024
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //   423 ldx x3, [b+1024]                             scanning.py:56
-  add x10, x2, #1280
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //   425 ldy y4, [s+1280]                             scanning.py:58
-  add x14, x2, #1152
-  .inst 0x0020102e //   427 ldy y0, [s+1152]                             scanning.py:58
-  add x9, x1, #1280
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //   429 ldx x6, [b+1280]                             scanning.py:58
-  movz x5, #0x3, lsl #16
-  .inst 0x002011c5 //   513 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-  sub x15, x12, #320, lsl #12
-  .inst 0x0020128f //   517 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-  sub x7, x13, #240, lsl #12
-  .inst 0x00201287 //   521 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
-  add x12, x10, #64
-  .inst 0x0020102c //   431 ldy y4, [s+1344]                             scanning.py:58
-  sub x11, x13, #192, lsl #12
-  .inst 0x0020128b //   525 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-  add x8, x10, #128
-  .inst 0x00201028 //   433 ldy y4, [s+1408]                             scanning.py:58
-  sub x6, x13, #208, lsl #12
-  .inst 0x00201286 //   529 matint z[0::2] -= x[384] (*) y[256]          scanning.py:60
-  sub x13, x9, #64
-  .inst 0x0020100d //   435 ldx x6, [b+1216]                             scanning.py:58
-  add x16, x1, #1664
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //   437 ldx x7, [b+1664]                             scanning.py:58
-  add x14, x10, #192
-  .inst 0x0020102e //   439 ldy y4, [s+1472]                             scanning.py:58
-  .inst 0x00201286 //   533 matint z[0::2] -= x[384] (*) y[256]          scanning.py:60
-  add x9, x10, #256
-  .inst 0x00201029 //   441 ldy y4, [s+1536]                             scanning.py:56
-  movz x5, #0x100
-  movk x5, #0x7, lsl #16
-  .inst 0x002011c5 //   537 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
-  sub x15, x16, #64
-  .inst 0x0020100f //   443 ldx x7, [b+1600]                             scanning.py:58
-  add x7, x10, #320
-  .inst 0x00201027 //   445 ldy y4, [s+1600]                             scanning.py:58
-  .inst 0x002011c5 //   541 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
-  add x12, x10, #384
-  .inst 0x0020102c //   447 ldy y4, [s+1664]                             scanning.py:58
-  sub x8, x16, #128
-  .inst 0x00201008 //   449 ldx x7, [b+1536]                             scanning.py:56
-  .inst 0x002011c5 //   545 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
-  add x13, x16, #320
-  .inst 0x0020100d //   451 ldx x7, [b+1984]                             scanning.py:58
-  add x16, x10, #448
-  .inst 0x00201030 //   453 ldy y4, [s+1728]                             scanning.py:58
-  .inst 0x0020128b //   549 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-  add x14, x8, #384
-  .inst 0x0020100e //   455 ldx x7, [b+1920]                             scanning.py:58
-  add x6, x10, #512
-  .inst 0x00201026 //   457 ldy y4, [s+1792]                             scanning.py:58
-  .inst 0x0020128b //   553 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-  add x9, x8, #320
-  .inst 0x00201009 //   459 ldx x7, [b+1856]                             scanning.py:58
-  add x15, x10, #576
-  .inst 0x0020102f //   461 ldy y4, [s+1856]                             scanning.py:58
-  .inst 0x0020128b //   557 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-  add x7, x8, #256
-  .inst 0x00201007 //   463 ldx x7, [b+1792]                             scanning.py:58
-  add x12, x10, #640
-  .inst 0x0020102c //   465 ldy y4, [s+1920]                             scanning.py:58
-  .inst 0x0020128b //   561 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-  add x8, x8, #192
-  .inst 0x00201008 //   467 ldx x7, [b+1728]                             scanning.py:58
-  .inst 0x0020102a //   469 ldy y4, [s+1280]                             scanning.py:58
-  add x5, x3, #1728
-  movk x5, #0x200, lsl #48
-  .inst 0x00201065 //   471 sty y2, [scratch+1728]                       scanning.py:32
-  movz x13, #0x140
-  movk x13, #0x16, lsl #16
-  .inst 0x002011cd //   565 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-  add x16, x1, #1152
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //   472 ldx x6, [b+1152]                             scanning.py:58
-  add x14, x13, #64
-  .inst 0x002011ce //   569 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
-  movz x6, #0x11, lsl #16
-  .inst 0x002011c6 //   573 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-  add x9, x2, #1344
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //   474 ldy y2, [s+1344]                             scanning.py:58
-  movz x15, #0x40
-  movk x15, #0x13, lsl #16
-  .inst 0x002011cf //   577 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-  add x7, x2, #1408
-  .inst 0x00201027 //   476 ldy y0, [s+1408]                             scanning.py:58
-  add x12, x1, #1344
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //   478 ldx x1, [b+1344]                             scanning.py:58
-  add x11, x11, #144, lsl #12
-  .inst 0x0020128b //   581 matint z[1::2] -= x[0] (*) y[256]            scanning.py:60
-  add x8, x11, #3968
-  add x8, x8, #63, lsl #12
-  .inst 0x00201288 //   585 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
-  add x10, x3, #1344
-  movk x10, #0x500, lsl #48
-  .inst 0x0020104a //   480 stx x5, [scratch+1344]                       scanning.py:32
-  add x5, x1, #1280
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //   481 ldx x4, [b+1280]                             scanning.py:58
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201286 //   589 matint z[1::2] -= x[64] (*) y[0]             scanning.py:60
-  add x13, x1, #1728
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //   483 ldx x5, [b+1728]                             scanning.py:58
-  add x16, x2, #1536
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //   485 ldy y5, [s+1536]                             scanning.py:56
-  add x14, x2, #1600
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //   487 ldy y1, [s+1600]                             scanning.py:58
-  add x9, x2, #1472
-  .inst 0x00201029 //   489 ldy y0, [s+1472]                             scanning.py:58
-  add x15, x6, #48, lsl #12
-  .inst 0x0020128f //   593 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
-  movz x7, #0x140
-  movk x7, #0x15, lsl #16
-  .inst 0x002011c7 //   597 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-  sub x12, x13, #64
-  .inst 0x0020100c //   491 ldx x5, [b+1664]                             scanning.py:58
-  sub x11, x7, #256
-  .inst 0x002011cb //   601 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-  add x8, x14, #384
-  .inst 0x00201028 //   493 ldy y1, [s+1984]                             scanning.py:58
-  add x10, x1, #1536
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //   495 ldx x1, [b+1536]                             scanning.py:56
-  add x5, x1, #1920
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //   497 ldx x6, [b+1920]                             scanning.py:58
-  add x6, x1, #1600
-  .inst 0x00201006 //   499 ldx x0, [b+1600]                             scanning.py:58
-  add x13, x2, #1728
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   501 ldy y6, [s+1728]                             scanning.py:58
-  add x16, x2, #1664
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //   503 ldy y4, [s+1664]                             scanning.py:58
-  movz x14, #0x100
-  movk x14, #0x10, lsl #16
-  .inst 0x002011ce //   605 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-  movz x9, #0x180
-  movk x9, #0x11, lsl #16
-  .inst 0x002011c9 //   609 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  .inst 0x00201003 //   505 ldx x0, [scratch]                            scanning.py:32
-  add x15, x2, #1792
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //   507 ldy y2, [s+1792]                             scanning.py:58
-  movk x11, #0x7, lsl #16
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020128b //   613 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
-  movz x7, #0x1040
-  movk x7, #0x420, lsl #16
-  .inst 0x00201107 //   625 extrh x[64] = z[2]                           scanning.py:42
-  movz x12, #0xf800
-  movk x12, #0x5, lsl #32
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   639 vecint z[0] += x[62] + 0                     scanning.py:23
-  add x8, x1, #1856
+  .inst 0x00201005 //     0 ldx x1, [b]                                  scanning.py:56
+  add x6, x1, #64
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //     1 ldx x5, [b+64]                               scanning.py:58
+  add x7, x2, #64
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //     2 ldy y1, [s+64]                               scanning.py:58
+  add x8, x2, #0
   movk x8, #0x300, lsl #48
-  .inst 0x00201008 //   509 ldx x3, [b+1856]                             scanning.py:58
-  add x10, x1, #1984
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //   511 ldx x7, [b+1984]                             scanning.py:58
-  add x5, x3, #1856
-  movk x5, #0x200, lsl #48
-  .inst 0x00201045 //   513 stx x2, [scratch+1856]                       scanning.py:32
-  add x6, x2, #1856
-  .inst 0x00201026 //   514 ldy y0, [s+1856]                             scanning.py:58
-  add x13, x13, #192
-  .inst 0x0020102d //   516 ldy y6, [s+1920]                             scanning.py:58
-  add x16, x11, #64
-  add x16, x16, #256, lsl #12
-  .inst 0x00201290 //   617 matint z[1::2] -= x[448] (*) y[128]          scanning.py:60
-  movz x14, #0x16, lsl #16
+  .inst 0x00201028 //     3 ldy y3, [s]                                  scanning.py:56
+  movz x9, #0xc0
+  movk x9, #0x815, lsl #16
+  .inst 0x002011c9 //    26 mac16 z[1::2] = x[320] (*) y[192]            scanning.py:56
+  movz x10, #0x40
+  movk x10, #0x11, lsl #16
+  .inst 0x002011ca //    31 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  add x11, x2, #128
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //     4 ldy y2, [s+128]                              scanning.py:58
+  add x12, x1, #448
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //     5 ldx x3, [b+448]                              scanning.py:58
+  sub x13, x9, #320, lsl #12
+  .inst 0x002011cd //    35 mac16 z[0::2] = x[64] (*) y[192]             scanning.py:56
+  movz x14, #0x80
+  movk x14, #0x13, lsl #16
   movk x14, #0x8000, lsl #32
-  .inst 0x0020128e //   621 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-  movk x9, #0x13, lsl #16
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201289 //   626 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-  add x15, x1, #1792
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //   518 ldx x4, [b+1792]                             scanning.py:58
-  add x11, x11, #208, lsl #12
-  .inst 0x0020128b //   630 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
-  movz x7, #0x1080
-  movk x7, #0x430, lsl #16
-  .inst 0x00201107 //   639 extrh x[128] = z[3]                          scanning.py:42
-  add x12, x3, #2624
-  movk x12, #0x700, lsl #48
-  .inst 0x0020106c //   520 sty y7, [scratch+2624]                       scanning.py:32
-  sub x8, x12, #2240
-  .inst 0x00201008 //   521 ldx x7, [scratch+384]                        scanning.py:32
-  add x10, x3, #128
+  .inst 0x0020128e //    39 matint z[1::2] -= x[192] (*) y[128]          scanning.py:60
+  add x15, x2, #192
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //     6 ldy y5, [s+192]                              scanning.py:58
+  movk x10, #0x3, lsl #16
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020128a //    43 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
+  add x16, x1, #384
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //     7 ldx x2, [b+384]                              scanning.py:58
+  sub x5, x14, #272, lsl #12
+  .inst 0x00201285 //    47 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
+  add x6, x1, #320
+  .inst 0x00201006 //     8 ldx x0, [b+320]                              scanning.py:58
+  movz x7, #0x140
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201287 //    51 matint z[0::2] -= x[0] (*) y[320]            scanning.py:60
+  add x8, x1, #896
+  .inst 0x00201008 //     9 ldx x0, [b+896]                              scanning.py:58
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //    14 ldx x7, [b+384]                              scanning.py:58
+  add x9, x2, #256
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //    10 ldy y4, [s+256]                              scanning.py:58
+  add x11, x1, #192
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //    11 ldx x6, [b+192]                              scanning.py:58
+  add x12, x1, #256
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //    12 ldx x2, [b+256]                              scanning.py:58
+  add x13, x5, #128
+  .inst 0x0020128d //    55 matint z[0::2] -= x[128] (*) y[256]          scanning.py:60
+  add x14, x2, #320
+  .inst 0x0020102e //    13 ldy y0, [s+320]                              scanning.py:58
+  movz x15, #0x6, lsl #16
+  movk x15, #0x8000, lsl #32
+  .inst 0x0020128f //    59 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
+  add x10, x1, #128
   movk x10, #0x400, lsl #48
-  .inst 0x0020100a //   523 ldx x4, [scratch+128]                        scanning.py:32
-  add x5, x3, #256
-  .inst 0x00201025 //   525 ldy y0, [scratch+256]                        scanning.py:32
-  movz x6, #0x1440
-  movk x6, #0x460, lsl #16
-  .inst 0x00201106 //   634 extrh y[64] = z[6]                           scanning.py:42
-  movz x13, #0x1140
-  movk x13, #0x440, lsl #16
-  .inst 0x0020110d //   635 extrh x[320] = z[4]                          scanning.py:42
-  movz x16, #0x1480
-  movk x16, #0x470, lsl #16
-  .inst 0x00201110 //   640 extrh y[128] = z[7]                          scanning.py:42
-  movz x14, #0xf03a
-  movk x14, #0x4, lsl #16
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   649 vecint z[0] += x[316] + y[58]                scanning.py:26
-  movz x9, #0x1000
-  movk x9, #0x480, lsl #16
-  .inst 0x00201109 //   636 extrh x[0] = z[8]                            scanning.py:42
-  sub x15, x12, #960
-  .inst 0x0020102f //   527 ldy y7, [scratch+1664]                       scanning.py:32
-  movz x11, #0x1400
-  movk x11, #0x4e0, lsl #16
-  .inst 0x0020110b //   637 extrh y[0] = z[14]                           scanning.py:42
-  movz x7, #0x1180
-  movk x7, #0x450, lsl #16
-  .inst 0x00201107 //   641 extrh x[384] = z[5]                          scanning.py:42
-  add x12, x3, #1600
-  movk x12, #0x600, lsl #48
-  .inst 0x0020104c //   655 stx x6, [scratch+1600]                       scanning.py:42
-  add x8, x10, #384
-  .inst 0x00201028 //   538 ldy y4, [scratch+512]                        scanning.py:32
-  movk x14, #0xf800
-  movk x14, #0x11, lsl #16
-  movk x14, #0x5, lsl #32
-  .inst 0x0020124e //   653 vecint z[1] += x[126] + 0                    scanning.py:23
-  movz x10, #0x1580
-  movk x10, #0x4b0, lsl #16
-  .inst 0x0020110a //   642 extrh y[384] = z[11]                         scanning.py:42
-  movz x5, #0xf07a
-  movk x5, #0x15, lsl #16
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   657 vecint z[1] += x[380] + y[122]               scanning.py:26
-  add x6, x3, #640
+  .inst 0x0020100a //    15 ldx x4, [b+128]                              scanning.py:58
+  add x5, x12, #256
+  .inst 0x00201005 //    16 ldx x2, [b+512]                              scanning.py:56
+  add x6, x2, #384
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //    17 ldy y7, [s+384]                              scanning.py:58
+  add x8, x9, #192
+  .inst 0x00201028 //    18 ldy y4, [s+448]                              scanning.py:58
+  add x16, x7, #368, lsl #12
+  .inst 0x00201290 //    63 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
+  add x9, x7, #128
+  add x9, x9, #64, lsl #12
+  .inst 0x00201289 //    67 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+  add x11, x13, #48, lsl #12
+  .inst 0x0020128b //    71 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
+  add x12, x2, #512
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //    19 ldy y5, [s+512]                              scanning.py:56
+  movz x13, #0x140
+  movk x13, #0x2, lsl #16
+  .inst 0x002011cd //    75 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
+  add x15, x12, #384
+  .inst 0x0020102f //    20 ldy y5, [s+896]                              scanning.py:58
+  add x10, x2, #832
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //    21 ldy y6, [s+832]                              scanning.py:58
+  add x5, x1, #768
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //    22 ldx x1, [b+768]                              scanning.py:58
+  add x6, x2, #640
   movk x6, #0x300, lsl #48
-  .inst 0x00201006 //   550 ldx x3, [scratch+640]                        scanning.py:32
+  .inst 0x00201026 //    23 ldy y3, [s+640]                              scanning.py:58
+  add x8, x1, #832
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //    24 ldx x7, [b+832]                              scanning.py:58
+  add x16, x2, #768
+  .inst 0x00201030 //    25 ldy y0, [s+768]                              scanning.py:58
+  add x9, x1, #704
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //    26 ldx x5, [b+704]                              scanning.py:58
+  add x11, x1, #960
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //    27 ldx x6, [b+960]                              scanning.py:58
+  add x12, x2, #576
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //    28 ldy y4, [s+576]                              scanning.py:58
+  add x13, x7, #4032
+  add x13, x13, #95, lsl #12
+  .inst 0x0020128d //    79 matint z[0::2] -= x[384] (*) y[256]          scanning.py:60
+  sub x15, x7, #128
+  .inst 0x0020128f //    83 matint z[0::2] -= x[0] (*) y[192]            scanning.py:60
+  add x10, x6, #64
+  .inst 0x0020102a //    29 ldy y3, [s+704]                              scanning.py:58
+  add x5, x15, #112, lsl #12
+  .inst 0x00201285 //    87 matint z[0::2] -= x[448] (*) y[192]          scanning.py:60
+  add x6, x1, #640
+  .inst 0x00201006 //    30 ldx x0, [b+640]                              scanning.py:58
+  movz x8, #0x1, lsl #16
+  movk x8, #0x8000, lsl #32
+  .inst 0x00201288 //    91 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
+  add x16, x7, #64
+  add x16, x16, #80, lsl #12
+  .inst 0x00201290 //    95 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
+  .inst 0x00201287 //    99 matint z[0::2] -= x[0] (*) y[320]            scanning.py:60
+  add x9, x1, #320
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //    31 ldx x1, [b+320]                              scanning.py:58
+  add x11, x2, #256
+  .inst 0x0020102b //    32 ldy y0, [s+256]                              scanning.py:58
+  add x12, x8, #256, lsl #12
+  .inst 0x0020128c //   103 matint z[1::2] -= x[64] (*) y[0]             scanning.py:60
+  .inst 0x0020102e //    33 ldy y0, [s+320]                              scanning.py:58
+  add x13, x1, #256
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //    34 ldx x7, [b+256]                              scanning.py:58
+  add x15, x8, #352, lsl #12
+  .inst 0x0020128f //   107 matint z[1::2] -= x[448] (*) y[0]            scanning.py:60
+  add x10, x1, #576
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //    35 ldx x2, [b+576]                              scanning.py:58
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //    42 ldx x4, [b+576]                              scanning.py:58
+  add x5, x1, #1024
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //    36 ldx x3, [b+1024]                             scanning.py:56
+  add x6, x1, #192
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //    37 ldx x6, [b+192]                              scanning.py:58
+  add x8, x2, #512
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //    38 ldy y7, [s+512]                              scanning.py:56
+  add x16, x2, #960
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //    39 ldy y3, [s+960]                              scanning.py:58
+  add x7, x2, #384
+  .inst 0x00201027 //    40 ldy y0, [s+384]                              scanning.py:58
+  sub x9, x12, #3904
+  sub x9, x9, #239, lsl #12
+  .inst 0x00201289 //   111 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
+  add x11, x2, #1024
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //    41 ldy y6, [s+1024]                             scanning.py:56
+  movz x12, #0x180
+  movk x12, #0x3, lsl #16
+  .inst 0x002011cc //   115 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
+  sub x14, x15, #16, lsl #12
+  .inst 0x0020128e //   119 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
+  add x13, x5, #448
+  .inst 0x0020100d //    44 ldx x3, [b+1472]                             scanning.py:58
+  add x15, x2, #1088
+  .inst 0x0020102f //    45 ldy y0, [s+1088]                             scanning.py:58
+  sub x10, x14, #304, lsl #12
+  .inst 0x0020128a //   123 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
+  sub x5, x11, #576
+  .inst 0x00201025 //    48 ldy y6, [s+448]                              scanning.py:58
+  add x6, x1, #128
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //    49 ldx x2, [b+128]                              scanning.py:58
+  add x8, x2, #1152
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //    50 ldy y4, [s+1152]                             scanning.py:58
+  add x16, x1, #1344
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //    51 ldx x5, [b+1344]                             scanning.py:58
+  movk x12, #0x12, lsl #16
+  movk x12, #0x8000, lsl #32
+  .inst 0x0020128c //   127 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
+  movz x7, #0x1c0
+  movk x7, #0x14, lsl #16
+  .inst 0x002011c7 //   131 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
+  add x9, x2, #1216
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //    56 ldy y3, [s+1216]                             scanning.py:58
+  add x11, x1, #1408
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //    57 ldx x6, [b+1408]                             scanning.py:58
+  sub x14, x12, #128
+  sub x14, x14, #192, lsl #12
+  .inst 0x0020128e //   135 matint z[0::2] -= x[384] (*) y[256]          scanning.py:60
+  sub x13, x12, #192
+  sub x13, x13, #208, lsl #12
+  .inst 0x0020128d //   139 matint z[0::2] -= x[320] (*) y[192]          scanning.py:60
+  add x15, x1, #960
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //    64 ldx x1, [b+960]                              scanning.py:58
+  add x10, x2, #640
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //    65 ldy y7, [s+640]                              scanning.py:58
+  add x5, x1, #512
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //    66 ldx x4, [b+512]                              scanning.py:56
+  add x6, x1, #1280
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //    67 ldx x3, [b+1280]                             scanning.py:58
+  add x8, x2, #576
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //    68 ldy y6, [s+576]                              scanning.py:58
+  sub x16, x7, #64
+  .inst 0x002011d0 //   143 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
+  movk x7, #0x11, lsl #16
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201287 //   147 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
+  add x12, x10, #704
+  .inst 0x0020102c //    72 ldy y7, [s+1344]                             scanning.py:58
+  add x9, x8, #704
+  .inst 0x00201029 //    73 ldy y6, [s+1280]                             scanning.py:58
+  movk x16, #0x3, lsl #16
+  movk x16, #0x8000, lsl #32
+  .inst 0x00201290 //   151 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
+  add x11, x5, #704
+  .inst 0x0020100b //    76 ldx x4, [b+1216]                             scanning.py:58
+  sub x14, x7, #208, lsl #12
+  .inst 0x0020128e //   155 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+  add x13, x1, #768
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //    80 ldx x7, [b+768]                              scanning.py:58
+  add x15, x2, #768
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //    81 ldy y5, [s+768]                              scanning.py:58
+  add x10, x1, #640
+  .inst 0x0020100a //    82 ldx x0, [b+640]                              scanning.py:58
+  add x5, x5, #576
+  .inst 0x00201005 //    83 ldx x4, [b+1088]                             scanning.py:58
+  add x6, x8, #896
+  .inst 0x00201026 //    84 ldy y6, [s+1472]                             scanning.py:58
+  add x8, x1, #1984
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //    85 ldx x1, [b+1984]                             scanning.py:58
+  add x7, x2, #1408
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //    86 ldy y4, [s+1408]                             scanning.py:58
+  add x12, x1, #896
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //    87 ldx x6, [b+896]                              scanning.py:58
+  add x9, x1, #1152
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //    88 ldx x5, [b+1152]                             scanning.py:58
+  add x16, x14, #3904
+  add x16, x16, #15, lsl #12
+  .inst 0x00201290 //   159 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
+  sub x11, x9, #320
+  .inst 0x0020100b //    89 ldx x5, [b+832]                              scanning.py:58
+  add x14, x2, #704
+  .inst 0x0020102e //    90 ldy y0, [s+704]                              scanning.py:58
+  movz x13, #0x16, lsl #16
+  movk x13, #0x8000, lsl #32
+  .inst 0x0020128d //   163 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
+  sub x15, x13, #3776
+  sub x15, x15, #15, lsl #12
+  .inst 0x0020128f //   167 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
+  add x10, x2, #832
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //    92 ldy y5, [s+832]                              scanning.py:58
+  add x5, x15, #32, lsl #12
+  .inst 0x00201285 //   171 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
+  sub x6, x13, #3712
+  sub x6, x6, #287, lsl #12
+  .inst 0x00201286 //   175 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
+  add x8, x2, #896
+  .inst 0x00201028 //   100 ldy y0, [s+896]                              scanning.py:58
+  add x7, x1, #704
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //   101 ldx x3, [b+704]                              scanning.py:58
+  sub x12, x13, #48, lsl #12
+  .inst 0x0020128c //   179 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
+  add x9, x2, #1536
+  .inst 0x00201029 //   104 ldy y0, [s+1536]                             scanning.py:56
+  add x16, x2, #960
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //   105 ldy y6, [s+960]                              scanning.py:58
+  add x11, x6, #192, lsl #12
+  .inst 0x0020128b //   183 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
+  add x14, x2, #1280
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //   108 ldy y3, [s+1280]                             scanning.py:58
+  add x13, x16, #64
+  .inst 0x0020102d //   109 ldy y6, [s+1024]                             scanning.py:56
+  add x15, x2, #1152
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //   110 ldy y4, [s+1152]                             scanning.py:58
+  movz x10, #0x180
+  movk x10, #0x14, lsl #16
+  .inst 0x002011ca //   187 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
+  add x5, x1, #1024
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //   112 ldx x7, [b+1024]                             scanning.py:56
+  add x6, x16, #128
+  .inst 0x00201026 //   113 ldy y6, [s+1088]                             scanning.py:58
+  add x8, x10, #48, lsl #12
+  .inst 0x002011c8 //   191 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+  add x7, x5, #384
+  .inst 0x00201007 //   116 ldx x7, [b+1408]                             scanning.py:58
+  add x12, x1, #1472
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //   117 ldx x3, [b+1472]                             scanning.py:58
+  add x9, x11, #3968
+  add x9, x9, #47, lsl #12
+  .inst 0x00201289 //   195 matint z[1::2] -= x[192] (*) y[256]          scanning.py:60
+  add x16, x16, #256
+  .inst 0x00201030 //   120 ldy y6, [s+1216]                             scanning.py:58
+  movk x8, #0x8000, lsl #32
+  .inst 0x00201288 //   199 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
+  add x11, x5, #512
+  .inst 0x0020100b //   124 ldx x7, [b+1536]                             scanning.py:56
+  movz x14, #0x7, lsl #16
+  .inst 0x002011ce //   203 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
+  add x13, x1, #1344
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //   128 ldx x4, [b+1344]                             scanning.py:58
+  movk x10, #0xc0
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020128a //   207 matint z[1::2] -= x[256] (*) y[192]          scanning.py:60
+  add x15, x1, #1600
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //   132 ldx x6, [b+1600]                             scanning.py:58
+  add x5, x2, #1536
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   133 ldy y5, [s+1536]                             scanning.py:56
+  add x6, x2, #1408
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //   134 ldy y7, [s+1408]                             scanning.py:58
+  sub x7, x13, #128
+  .inst 0x00201007 //   135 ldx x4, [b+1216]                             scanning.py:58
+  sub x12, x12, #192
+  .inst 0x0020100c //   136 ldx x3, [b+1280]                             scanning.py:58
+  add x9, x2, #1344
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //   137 ldy y3, [s+1344]                             scanning.py:58
+  sub x16, x10, #16, lsl #12
+  .inst 0x00201290 //   211 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
+  add x8, x10, #256
+  .inst 0x00201288 //   215 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
+  add x11, x13, #192
+  .inst 0x0020100b //   140 ldx x4, [b+1536]                             scanning.py:56
+  add x14, x2, #1600
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //   141 ldy y4, [s+1600]                             scanning.py:58
+  add x13, x2, #1664
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //   142 ldy y6, [s+1664]                             scanning.py:58
+  add x10, x1, #1920
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //   143 ldx x5, [b+1920]                             scanning.py:58
+  sub x15, x12, #128
+  .inst 0x0020100f //   144 ldx x3, [b+1152]                             scanning.py:58
+  sub x5, x8, #192
+  sub x5, x5, #304, lsl #12
+  .inst 0x00201285 //   219 matint z[0::2] -= x[64] (*) y[256]           scanning.py:60
+  sub x6, x8, #64
+  sub x6, x6, #240, lsl #12
+  .inst 0x00201286 //   223 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
+  add x7, x2, #1792
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //   148 ldy y7, [s+1792]                             scanning.py:58
+  sub x12, x13, #192
+  .inst 0x0020102c //   149 ldy y6, [s+1472]                             scanning.py:58
+  add x9, x16, #192
+  .inst 0x00201289 //   227 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
+  movz x8, #0x140
+  movk x8, #0x16, lsl #16
+  .inst 0x002011c8 //   231 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
+  add x11, x15, #640
+  .inst 0x0020100b //   156 ldx x3, [b+1792]                             scanning.py:58
+  add x14, x14, #128
+  .inst 0x0020102e //   157 ldy y4, [s+1728]                             scanning.py:58
+  add x13, x10, #64
+  .inst 0x0020100d //   158 ldx x5, [b+1984]                             scanning.py:58
+  add x15, x2, #1600
+  .inst 0x0020102f //   159 ldy y0, [s+1600]                             scanning.py:58
+  add x5, x2, #1856
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //   160 ldy y3, [s+1856]                             scanning.py:58
+  add x6, x12, #448
+  .inst 0x00201026 //   161 ldy y6, [s+1920]                             scanning.py:58
+  add x7, x1, #1728
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //   162 ldx x1, [b+1728]                             scanning.py:58
+  add x12, x2, #1664
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //   163 ldy y5, [s+1664]                             scanning.py:58
+  add x9, x1, #1856
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //   164 ldx x7, [b+1856]                             scanning.py:58
+  sub x8, x16, #4032
+  sub x8, x8, #191, lsl #12
+  .inst 0x00201288 //   235 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
+  sub x11, x16, #3840
+  sub x11, x11, #255, lsl #12
+  .inst 0x0020128b //   239 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+  movz x14, #0x14, lsl #16
+  .inst 0x002011ce //   243 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
+  add x13, x2, #1984
+  .inst 0x0020102d //   168 ldy y0, [s+1984]                             scanning.py:58
+  add x15, x1, #1664
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //   169 ldx x4, [b+1664]                             scanning.py:58
+  add x5, x16, #128
+  add x5, x5, #32, lsl #12
+  .inst 0x00201285 //   247 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
+  .inst 0x0020100a //   172 ldx x5, [b+1920]                             scanning.py:58
+  sub x6, x5, #64
+  .inst 0x00201286 //   251 matint z[1::2] -= x[320] (*) y[256]          scanning.py:60
+  sub x7, x16, #288, lsl #12
+  .inst 0x00201287 //   255 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
+  sub x12, x16, #3904
+  sub x12, x12, #239, lsl #12
+  .inst 0x0020128c //   259 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
+  movz x9, #0x6, lsl #16
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201289 //   263 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
+  movz x8, #0x1180
+  movk x8, #0x420, lsl #16
+  .inst 0x00201108 //   271 extrh x[384] = z[2]                          scanning.py:32
+  add x11, x11, #320, lsl #12
+  .inst 0x0020128b //   267 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
+  .inst 0x00201290 //   272 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
+  add x14, x12, #208, lsl #12
+  .inst 0x0020128e //   276 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
+  add x13, x9, #224, lsl #12
+  .inst 0x0020128d //   280 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
+  movz x15, #0x11c0
+  movk x15, #0x430, lsl #16
+  .inst 0x0020110f //   286 extrh x[448] = z[3]                          scanning.py:32
+  sub x5, x11, #2496
+  movk x5, #0x5, lsl #32
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   303 vecint z[1] += x[446] + 0                    scanning.py:23
+  add x10, x3, #0
+  movk x10, #0x700, lsl #48
+  .inst 0x0020104a //   303 stx x7, [scratch]                            scanning.py:32
+  add x6, x15, #512, lsl #12
+  .inst 0x00201106 //   287 extrh x[448] = z[5]                          scanning.py:32
+  movz x7, #0x1540
+  movk x7, #0x460, lsl #16
+  .inst 0x00201107 //   284 extrh y[320] = z[6]                          scanning.py:32
+  add x12, x10, #128
+  .inst 0x0020104c //   304 stx x7, [scratch+128]                        scanning.py:32
+  add x9, x4, #0
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //   224 ldx x5, [constants]                          scanning.py:32
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //   231 ldy y4, [constants]                          scanning.py:32
+  movz x8, #0x1580
+  movk x8, #0x470, lsl #16
+  .inst 0x00201108 //   288 extrh y[384] = z[7]                          scanning.py:32
+  add x11, x3, #256
+  movk x11, #0x600, lsl #48
+  .inst 0x0020106b //   305 sty y6, [scratch+256]                        scanning.py:32
+  sub x16, x5, #272, lsl #12
+  .inst 0x00201250 //   288 vecint z[0] += x[382] + 0                    scanning.py:23
+  movz x14, #0x1180
+  movk x14, #0x440, lsl #16
+  .inst 0x0020110e //   285 extrh x[384] = z[4]                          scanning.py:32
+  movk x16, #0xf13a
+  movk x16, #0x0, lsl #32
+  .inst 0x00201250 //   302 vecint z[0] += x[380] + y[314]               scanning.py:26
+  movk x5, #0xf17a
+  movk x5, #0x0, lsl #32
+  .inst 0x00201245 //   307 vecint z[1] += x[444] + y[378]               scanning.py:26
+  add x13, x7, #1024, lsl #12
+  .inst 0x0020110d //   289 extrh y[320] = z[10]                         scanning.py:32
+  add x15, x8, #1024, lsl #12
+  .inst 0x0020110f //   290 extrh y[384] = z[11]                         scanning.py:32
+  add x10, x14, #1024, lsl #12
+  .inst 0x0020110a //   291 extrh x[384] = z[8]                          scanning.py:32
+  add x6, x6, #1024, lsl #12
+  .inst 0x00201106 //   292 extrh x[448] = z[9]                          scanning.py:32
+  movk x5, #0xe176
+  .inst 0x00201245 //   311 vecint z[1] += x[440] + y[374]               scanning.py:26
+  add x7, x12, #256
+  .inst 0x00201047 //   309 stx x7, [scratch+384]                        scanning.py:32
+  add x12, x6, #1024, lsl #12
+  .inst 0x0020110c //   293 extrh x[448] = z[13]                         scanning.py:32
+  movk x16, #0xe136
+  .inst 0x00201250 //   308 vecint z[0] += x[376] + y[310]               scanning.py:26
+  add x9, x13, #1024, lsl #12
+  .inst 0x00201109 //   294 extrh y[320] = z[14]                         scanning.py:32
+  add x8, x11, #256
+  .inst 0x00201068 //   307 sty y6, [scratch+512]                        scanning.py:32
+  add x11, x14, #2048, lsl #12
+  .inst 0x0020110b //   295 extrh x[384] = z[12]                         scanning.py:32
+  add x14, x15, #1024, lsl #12
+  .inst 0x0020110e //   296 extrh y[384] = z[15]                         scanning.py:32
+  movk x5, #0xd172
+  .inst 0x00201245 //   315 vecint z[1] += x[436] + y[370]               scanning.py:26
+  movk x16, #0xd132
+  .inst 0x00201250 //   312 vecint z[0] += x[372] + y[306]               scanning.py:26
+  add x13, x7, #256
+  .inst 0x0020104d //   310 stx x7, [scratch+640]                        scanning.py:32
+  add x15, x10, #2048, lsl #12
+  .inst 0x0020110f //   297 extrh x[384] = z[16]                         scanning.py:32
+  add x10, x8, #256
+  .inst 0x0020106a //   313 sty y6, [scratch+768]                        scanning.py:32
+  add x6, x14, #1024, lsl #12
+  .inst 0x00201106 //   298 extrh y[384] = z[19]                         scanning.py:32
+  add x7, x9, #1024, lsl #12
+  .inst 0x00201107 //   299 extrh y[320] = z[18]                         scanning.py:32
+  add x12, x12, #1024, lsl #12
+  .inst 0x0020110c //   300 extrh x[448] = z[17]                         scanning.py:32
+  movk x5, #0xc16e
+  .inst 0x00201245 //   319 vecint z[1] += x[432] + y[366]               scanning.py:26
+  add x9, x13, #256
+  .inst 0x00201049 //   317 stx x7, [scratch+896]                        scanning.py:32
+  add x8, x12, #1024, lsl #12
+  .inst 0x00201108 //   301 extrh x[448] = z[21]                         scanning.py:32
+  movk x16, #0xc12e
+  .inst 0x00201250 //   316 vecint z[0] += x[368] + y[302]               scanning.py:26
+  add x11, x10, #256
+  .inst 0x0020106b //   315 sty y6, [scratch+1024]                       scanning.py:32
+  add x14, x7, #1024, lsl #12
+  .inst 0x0020110e //   302 extrh y[320] = z[22]                         scanning.py:32
+  add x13, x15, #1024, lsl #12
+  .inst 0x0020110d //   303 extrh x[384] = z[20]                         scanning.py:32
+  add x15, x6, #1024, lsl #12
+  .inst 0x0020110f //   304 extrh y[384] = z[23]                         scanning.py:32
+  add x10, x10, #512
+  .inst 0x0020106a //   321 sty y6, [scratch+1280]                       scanning.py:32
+  movk x5, #0xb16a
+  .inst 0x00201245 //   323 vecint z[1] += x[428] + y[362]               scanning.py:26
+  add x6, x6, #2048, lsl #12
+  .inst 0x00201106 //   305 extrh y[384] = z[27]                         scanning.py:32
+  add x7, x10, #256
+  .inst 0x00201067 //   322 sty y6, [scratch+1536]                       scanning.py:32
+  movk x16, #0xb12a
+  .inst 0x00201250 //   320 vecint z[0] += x[364] + y[298]               scanning.py:26
+  add x12, x13, #1024, lsl #12
+  .inst 0x0020110c //   306 extrh x[384] = z[24]                         scanning.py:32
+  add x9, x14, #1024, lsl #12
+  .inst 0x00201109 //   307 extrh y[320] = z[26]                         scanning.py:32
+  movk x16, #0xa126
+  .inst 0x00201250 //   324 vecint z[0] += x[360] + y[294]               scanning.py:26
+  add x8, x3, #1152
+  movk x8, #0x700, lsl #48
+  .inst 0x00201048 //   318 stx x7, [scratch+1152]                       scanning.py:32
+  movz x11, #0x11c0
+  movk x11, #0x590, lsl #16
+  .inst 0x0020110b //   308 extrh x[448] = z[25]                         scanning.py:32
+  movk x5, #0xa166
+  .inst 0x00201245 //   327 vecint z[1] += x[424] + y[358]               scanning.py:26
+  add x14, x13, #2048, lsl #12
+  .inst 0x0020110e //   309 extrh x[384] = z[28]                         scanning.py:32
+  add x13, x8, #256
+  .inst 0x0020104d //   325 stx x7, [scratch+1408]                       scanning.py:32
+  add x15, x11, #1024, lsl #12
+  .inst 0x0020110f //   310 extrh x[448] = z[29]                         scanning.py:32
+  add x10, x9, #1024, lsl #12
+  .inst 0x0020110a //   311 extrh y[320] = z[30]                         scanning.py:32
+  movk x16, #0x9122
+  .inst 0x00201250 //   328 vecint z[0] += x[356] + y[290]               scanning.py:26
+  add x6, x6, #1024, lsl #12
+  .inst 0x00201106 //   312 extrh y[384] = z[31]                         scanning.py:32
+  add x7, x7, #256
+  .inst 0x00201067 //   329 sty y6, [scratch+1792]                       scanning.py:32
+  movk x5, #0x9162
+  .inst 0x00201245 //   331 vecint z[1] += x[420] + y[354]               scanning.py:26
+  add x12, x6, #1024, lsl #12
+  .inst 0x0020110c //   313 extrh y[384] = z[35]                         scanning.py:32
+  add x9, x7, #192
+  .inst 0x00201069 //   330 sty y6, [scratch+1984]                       scanning.py:32
+  add x8, x10, #1024, lsl #12
+  .inst 0x00201108 //   314 extrh y[320] = z[34]                         scanning.py:32
+  add x11, x14, #1024, lsl #12
+  .inst 0x0020110b //   315 extrh x[384] = z[32]                         scanning.py:32
+  movk x16, #0x811e
+  .inst 0x00201250 //   332 vecint z[0] += x[352] + y[286]               scanning.py:26
+  add x14, x13, #256
+  .inst 0x0020104e //   327 stx x7, [scratch+1664]                       scanning.py:32
+  add x13, x15, #1024, lsl #12
+  .inst 0x0020110d //   316 extrh x[448] = z[33]                         scanning.py:32
+  movk x5, #0x815e
+  .inst 0x00201245 //   335 vecint z[1] += x[416] + y[350]               scanning.py:26
+  add x15, x14, #256
+  .inst 0x0020104f //   333 stx x7, [scratch+1920]                       scanning.py:32
+  add x10, x13, #1024, lsl #12
+  .inst 0x0020110a //   317 extrh x[448] = z[37]                         scanning.py:32
+  add x6, x11, #1024, lsl #12
+  .inst 0x00201106 //   318 extrh x[384] = z[36]                         scanning.py:32
+  add x7, x8, #1024, lsl #12
+  .inst 0x00201107 //   319 extrh y[320] = z[38]                         scanning.py:32
+  add x12, x12, #1024, lsl #12
+  .inst 0x0020110c //   320 extrh y[384] = z[39]                         scanning.py:32
+  add x9, x9, #128
+  .inst 0x00201069 //   337 sty y6, [scratch+2112]                       scanning.py:32
+  movk x5, #0x715a
+  .inst 0x00201245 //   339 vecint z[1] += x[412] + y[346]               scanning.py:26
+  add x8, x12, #1024, lsl #12
+  .inst 0x00201108 //   321 extrh y[384] = z[43]                         scanning.py:32
+  add x11, x14, #384
+  .inst 0x0020104b //   334 stx x7, [scratch+2048]                       scanning.py:32
+  movk x16, #0x711a
+  .inst 0x00201250 //   336 vecint z[0] += x[348] + y[282]               scanning.py:26
+  add x14, x7, #1024, lsl #12
+  .inst 0x0020110e //   322 extrh y[320] = z[42]                         scanning.py:32
+  add x13, x6, #1024, lsl #12
+  .inst 0x0020110d //   323 extrh x[384] = z[40]                         scanning.py:32
+  add x15, x10, #1024, lsl #12
+  .inst 0x0020110f //   324 extrh x[448] = z[41]                         scanning.py:32
+  movk x5, #0x6156
+  .inst 0x00201245 //   343 vecint z[1] += x[408] + y[342]               scanning.py:26
+  movk x16, #0x6116
+  .inst 0x00201250 //   340 vecint z[0] += x[344] + y[278]               scanning.py:26
+  add x10, x6, #2048, lsl #12
+  .inst 0x0020110a //   325 extrh x[384] = z[44]                         scanning.py:32
+  add x6, x11, #128
+  .inst 0x00201046 //   341 stx x7, [scratch+2176]                       scanning.py:32
+  add x7, x7, #2048, lsl #12
+  .inst 0x00201107 //   326 extrh y[320] = z[46]                         scanning.py:32
+  add x12, x9, #128
+  .inst 0x0020106c //   338 sty y6, [scratch+2240]                       scanning.py:32
+  add x9, x8, #1024, lsl #12
+  .inst 0x00201109 //   327 extrh y[384] = z[47]                         scanning.py:32
+  add x8, x15, #1024, lsl #12
+  .inst 0x00201108 //   328 extrh x[448] = z[45]                         scanning.py:32
+  movk x5, #0x5152
+  .inst 0x00201245 //   347 vecint z[1] += x[404] + y[338]               scanning.py:26
+  add x11, x11, #256
+  .inst 0x0020104b //   345 stx x7, [scratch+2304]                       scanning.py:32
+  add x14, x15, #2048, lsl #12
+  .inst 0x0020110e //   329 extrh x[448] = z[49]                         scanning.py:32
+  add x13, x6, #256
+  .inst 0x0020104d //   346 stx x7, [scratch+2432]                       scanning.py:32
+  movk x16, #0x5112
+  .inst 0x00201250 //   344 vecint z[0] += x[340] + y[274]               scanning.py:26
+  add x15, x12, #128
+  .inst 0x0020106f //   344 sty y6, [scratch+2368]                       scanning.py:32
+  add x10, x7, #1024, lsl #12
+  .inst 0x0020110a //   330 extrh y[320] = z[50]                         scanning.py:32
+  movz x6, #0x1180
+  movk x6, #0x700, lsl #16
+  .inst 0x00201106 //   331 extrh x[384] = z[48]                         scanning.py:32
+  movk x16, #0x410e
+  .inst 0x00201250 //   348 vecint z[0] += x[336] + y[270]               scanning.py:26
+  add x7, x9, #1024, lsl #12
+  .inst 0x00201107 //   332 extrh y[384] = z[51]                         scanning.py:32
+  movk x5, #0x414e
+  .inst 0x00201245 //   351 vecint z[1] += x[400] + y[334]               scanning.py:26
+  add x12, x10, #1024, lsl #12
+  .inst 0x0020110c //   333 extrh y[320] = z[54]                         scanning.py:32
+  add x9, x6, #1024, lsl #12
+  .inst 0x00201109 //   334 extrh x[384] = z[52]                         scanning.py:32
+  movk x16, #0x310a
+  .inst 0x00201250 //   352 vecint z[0] += x[332] + y[266]               scanning.py:26
+  add x8, x15, #128
+  .inst 0x00201068 //   349 sty y6, [scratch+2496]                       scanning.py:32
+  add x11, x14, #1024, lsl #12
+  .inst 0x0020110b //   335 extrh x[448] = z[53]                         scanning.py:32
+  add x14, x7, #1024, lsl #12
+  .inst 0x0020110e //   336 extrh y[384] = z[55]                         scanning.py:32
+  add x13, x13, #128
+  .inst 0x0020104d //   352 stx x7, [scratch+2560]                       scanning.py:32
+  add x15, x15, #256
+  .inst 0x0020106f //   353 sty y6, [scratch+2624]                       scanning.py:32
+  movk x5, #0x314a
+  .inst 0x00201245 //   355 vecint z[1] += x[396] + y[330]               scanning.py:26
+  add x10, x10, #2048, lsl #12
+  .inst 0x0020110a //   337 extrh y[320] = z[58]                         scanning.py:32
+  add x6, x6, #2048, lsl #12
+  .inst 0x00201106 //   338 extrh x[384] = z[56]                         scanning.py:32
+  add x7, x7, #2048, lsl #12
+  .inst 0x00201107 //   339 extrh y[384] = z[59]                         scanning.py:32
+  add x12, x11, #1024, lsl #12
+  .inst 0x0020110c //   340 extrh x[448] = z[57]                         scanning.py:32
+  movk x5, #0x2146
+  .inst 0x00201245 //   359 vecint z[1] += x[392] + y[326]               scanning.py:26
+  movk x16, #0x2106
+  .inst 0x00201250 //   356 vecint z[0] += x[328] + y[262]               scanning.py:26
+  add x9, x10, #1024, lsl #12
+  .inst 0x00201109 //   341 extrh y[320] = z[62]                         scanning.py:32
+  add x8, x6, #1024, lsl #12
+  .inst 0x00201108 //   342 extrh x[384] = z[60]                         scanning.py:32
+  movk x16, #0x1102
+  .inst 0x00201250 //   360 vecint z[0] += x[324] + y[258]               scanning.py:26
+  add x11, x15, #128
+  .inst 0x0020106b //   356 sty y6, [scratch+2752]                       scanning.py:32
+  .inst 0x002010a0 //   366 stz z0, [out]                                scanning.py:33
+  add x14, x13, #128
+  .inst 0x0020104e //   357 stx x7, [scratch+2688]                       scanning.py:32
+  add x13, x12, #1024, lsl #12
+  .inst 0x0020110d //   343 extrh x[448] = z[61]                         scanning.py:32
+  add x15, x7, #1024, lsl #12
+  .inst 0x0020110f //   344 extrh y[384] = z[63]                         scanning.py:32
+  movk x5, #0x1142
+  .inst 0x00201245 //   363 vecint z[1] += x[388] + y[322]               scanning.py:26
+  add x10, x2, #0
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //   340 ldy y5, [s]                                  scanning.py:56
+  movz x6, #0x140
+  movk x6, #0x802, lsl #16
+  .inst 0x002011c6 //   367 mac16 z[0::2] = x[128] (*) y[320]            scanning.py:56
+  add x7, x1, #64
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //   341 ldx x6, [b+64]                               scanning.py:58
+  movz x12, #0x40
+  movk x12, #0x6, lsl #16
+  .inst 0x002011cc //   371 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
+  add x9, x0, #64
+  movk x9, #0x100, lsl #48
+  .inst 0x002010a9 //   375 stz z1, [out+64]                             scanning.py:33
+  add x8, x1, #0
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //   342 ldx x5, [b]                                  scanning.py:56
+  movz x16, #0x80
+  movk x16, #0x5, lsl #16
+  .inst 0x002011d0 //   376 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
+  add x11, x1, #192
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //   343 ldx x3, [b+192]                              scanning.py:58
+  add x14, x6, #272, lsl #12
+  .inst 0x002011ce //   380 mac16 z[1::2] = x[192] (*) y[320]            scanning.py:56
+  add x13, x1, #448
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //   344 ldx x4, [b+448]                              scanning.py:58
+  add x15, x2, #192
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //   345 ldy y4, [s+192]                              scanning.py:58
+  movz x5, #0x100
+  movk x5, #0x4, lsl #16
+  movk x5, #0x8000, lsl #32
+  .inst 0x00201285 //   384 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
+  add x10, x12, #192, lsl #12
+  .inst 0x002011ca //   388 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
+  add x6, x1, #384
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //   346 ldx x2, [b+384]                              scanning.py:58
+  add x7, x2, #256
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //   347 ldy y1, [s+256]                              scanning.py:58
+  movk x12, #0x2, lsl #16
+  movk x12, #0x8000, lsl #32
+  .inst 0x0020128c //   392 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
+  add x9, x16, #272, lsl #12
+  .inst 0x002011c9 //   396 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
+  add x8, x1, #320
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //   348 ldx x6, [b+320]                              scanning.py:58
+  add x16, x2, #320
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //   349 ldy y2, [s+320]                              scanning.py:58
+  add x11, x5, #3968
+  add x11, x11, #31, lsl #12
+  .inst 0x0020128b //   400 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
+  movz x14, #0x100
+  movk x14, #0x15, lsl #16
+  .inst 0x002011ce //   404 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
+  add x13, x1, #256
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //   350 ldx x5, [b+256]                              scanning.py:58
+  add x15, x15, #192
+  .inst 0x0020102f //   351 ldy y4, [s+384]                              scanning.py:58
+  add x5, x5, #16, lsl #12
+  .inst 0x00201285 //   408 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
+  add x10, x12, #288, lsl #12
+  .inst 0x0020128a //   412 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
+  add x6, x7, #192
+  .inst 0x00201026 //   353 ldy y1, [s+448]                              scanning.py:58
+  add x7, x12, #16, lsl #12
+  .inst 0x00201287 //   416 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
+  add x12, x11, #192, lsl #12
+  .inst 0x0020128c //   420 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
+  add x9, x16, #192
+  .inst 0x00201029 //   357 ldy y2, [s+512]                              scanning.py:56
+  movz x8, #0x80
+  .inst 0x002011c8 //   424 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
+  add x16, x5, #272, lsl #12
+  .inst 0x00201290 //   428 matint z[1::2] -= x[384] (*) y[256]          scanning.py:60
+  add x11, x1, #576
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //   361 ldx x2, [b+576]                              scanning.py:58
+  add x14, x15, #192
+  .inst 0x0020102e //   362 ldy y4, [s+576]                              scanning.py:58
+  movz x13, #0x100
+  movk x13, #0x2, lsl #16
+  .inst 0x002011cd //   432 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
+  add x15, x7, #288, lsl #12
+  .inst 0x0020128f //   436 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
+  add x5, x1, #512
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //   367 ldx x4, [b+512]                              scanning.py:56
+  add x10, x6, #192
+  .inst 0x0020102a //   368 ldy y1, [s+640]                              scanning.py:58
+  movz x6, #0x40
+  movk x6, #0x4, lsl #16
+  .inst 0x002011c6 //   440 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
+  add x7, x1, #960
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //   369 ldx x6, [b+960]                              scanning.py:58
+  add x12, x2, #704
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //   370 ldy y5, [s+704]                              scanning.py:58
+  sub x9, x16, #4032
+  sub x9, x9, #255, lsl #12
+  .inst 0x00201289 //   444 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
+  add x8, x1, #896
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //   372 ldx x3, [b+896]                              scanning.py:58
+  add x16, x2, #768
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //   373 ldy y7, [s+768]                              scanning.py:58
+  sub x11, x15, #3712
+  sub x11, x11, #287, lsl #12
+  .inst 0x0020128b //   448 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+  add x14, x1, #832
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //   376 ldx x5, [b+832]                              scanning.py:58
+  add x13, x2, #832
+  .inst 0x0020102d //   377 ldy y0, [s+832]                              scanning.py:58
+  movz x15, #0x5, lsl #16
+  movk x15, #0x8000, lsl #32
+  .inst 0x0020128f //   452 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+  add x5, x1, #768
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //   378 ldx x1, [b+768]                              scanning.py:58
+  add x10, x2, #896
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //   379 ldy y3, [s+896]                              scanning.py:58
+  sub x6, x15, #3904
+  sub x6, x6, #63, lsl #12
+  .inst 0x00201286 //   456 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
+  add x7, x1, #704
+  .inst 0x00201007 //   381 ldx x0, [b+704]                              scanning.py:58
+  add x12, x12, #256
+  .inst 0x0020102c //   382 ldy y5, [s+960]                              scanning.py:58
+  sub x9, x9, #96, lsl #12
+  .inst 0x00201289 //   460 matint z[0::2] -= x[0] (*) y[320]            scanning.py:60
+  add x8, x1, #1152
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //   385 ldx x6, [b+1152]                             scanning.py:58
+  add x16, x16, #256
+  .inst 0x00201030 //   386 ldy y7, [s+1024]                             scanning.py:56
+  movz x11, #0x1c0
+  movk x11, #0x6, lsl #16
+  .inst 0x002011cb //   464 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
+  add x14, x1, #1088
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //   389 ldx x3, [b+1088]                             scanning.py:58
+  add x13, x2, #1088
+  .inst 0x0020102d //   390 ldy y0, [s+1088]                             scanning.py:58
+  movz x15, #0x3, lsl #16
+  .inst 0x002011cf //   468 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
+  add x5, x1, #1024
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //   393 ldx x5, [b+1024]                             scanning.py:56
+  add x10, x10, #256
+  .inst 0x0020102a //   394 ldy y3, [s+1152]                             scanning.py:58
+  movz x6, #0xc0
+  movk x6, #0x5, lsl #16
+  .inst 0x002011c6 //   472 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
+  add x7, x1, #1472
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //   397 ldx x1, [b+1472]                             scanning.py:58
+  add x12, x12, #256
+  .inst 0x0020102c //   398 ldy y5, [s+1216]                             scanning.py:58
+  add x9, x9, #16, lsl #12
+  .inst 0x00201289 //   476 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
+  add x8, x8, #256
+  .inst 0x00201008 //   401 ldx x6, [b+1408]                             scanning.py:58
+  add x16, x16, #256
+  .inst 0x00201030 //   402 ldy y7, [s+1280]                             scanning.py:58
+  movk x11, #0x8000, lsl #32
+  .inst 0x0020128b //   480 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
+  add x14, x14, #256
+  .inst 0x0020100e //   405 ldx x3, [b+1344]                             scanning.py:58
+  add x13, x2, #1344
+  .inst 0x0020102d //   406 ldy y0, [s+1344]                             scanning.py:58
+  movk x15, #0x8000, lsl #32
+  .inst 0x0020128f //   484 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
+  add x5, x5, #256
+  .inst 0x00201005 //   409 ldx x5, [b+1280]                             scanning.py:58
+  add x10, x10, #256
+  .inst 0x0020102a //   410 ldy y3, [s+1408]                             scanning.py:58
+  movk x6, #0x8000, lsl #32
+  .inst 0x00201286 //   488 matint z[0::2] -= x[320] (*) y[192]          scanning.py:60
+  sub x7, x5, #64
+  .inst 0x00201007 //   413 ldx x5, [b+1216]                             scanning.py:58
+  add x12, x12, #256
+  .inst 0x0020102c //   414 ldy y5, [s+1472]                             scanning.py:58
+  add x8, x6, #128
+  .inst 0x00201288 //   492 matint z[0::2] -= x[320] (*) y[320]          scanning.py:60
+  add x16, x1, #1664
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //   417 ldx x1, [b+1664]                             scanning.py:58
+  add x14, x2, #1536
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //   418 ldy y7, [s+1536]                             scanning.py:56
+  movz x13, #0x1c0
+  movk x13, #0x1, lsl #16
+  .inst 0x002011cd //   496 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
+  add x5, x1, #1600
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //   421 ldx x6, [b+1600]                             scanning.py:58
+  add x10, x2, #1600
+  .inst 0x0020102a //   422 ldy y0, [s+1600]                             scanning.py:58
+  movz x6, #0x6, lsl #16
+  .inst 0x002011c6 //   500 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
+  add x7, x1, #1536
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //   425 ldx x3, [b+1536]                             scanning.py:56
+  add x12, x2, #1664
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //   426 ldy y3, [s+1664]                             scanning.py:58
+  movz x8, #0xc0
+  movk x8, #0x3, lsl #16
+  .inst 0x002011c8 //   504 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+  add x16, x16, #320
+  .inst 0x00201010 //   429 ldx x1, [b+1984]                             scanning.py:58
+  add x14, x2, #1728
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //   430 ldy y5, [s+1728]                             scanning.py:58
+  .inst 0x00201289 //   508 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
+  add x13, x5, #320
+  .inst 0x0020100d //   433 ldx x6, [b+1920]                             scanning.py:58
+  add x5, x2, #1792
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //   434 ldy y7, [s+1792]                             scanning.py:58
+  .inst 0x0020128b //   512 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
+  add x10, x7, #320
+  .inst 0x0020100a //   437 ldx x3, [b+1856]                             scanning.py:58
+  add x6, x2, #1856
+  .inst 0x00201026 //   438 ldy y0, [s+1856]                             scanning.py:58
+  .inst 0x0020128f //   516 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
+  sub x7, x16, #192
+  .inst 0x00201007 //   441 ldx x1, [b+1792]                             scanning.py:58
+  add x12, x12, #256
+  .inst 0x0020102c //   442 ldy y3, [s+1920]                             scanning.py:58
+  sub x8, x9, #128
+  .inst 0x00201288 //   520 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
+  sub x16, x16, #256
+  .inst 0x00201010 //   445 ldx x1, [b+1728]                             scanning.py:58
+  add x14, x14, #256
+  .inst 0x0020102e //   446 ldy y5, [s+1984]                             scanning.py:58
+  .inst 0x00201289 //   524 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
+  movz x13, #0x80
+  movk x13, #0x10, lsl #16
+  .inst 0x002011cd //   528 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:56
+  .inst 0x00201003 //   453 ldx x0, [scratch]                            scanning.py:32
+  movz x5, #0x1040
+  movk x5, #0x420, lsl #16
+  .inst 0x00201105 //   532 extrh x[64] = z[2]                           scanning.py:42
+  movz x11, #0xf800
+  movk x11, #0x5, lsl #32
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //   549 vecint z[0] += x[62] + 0                     scanning.py:23
+  add x10, x1, #640
+  .inst 0x0020100a //   461 ldx x0, [b+640]                              scanning.py:58
+  add x6, x13, #128
+  .inst 0x002011c6 //   533 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
+  movz x15, #0x40
+  movk x15, #0x12, lsl #16
+  .inst 0x002011cf //   537 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
+  add x7, x2, #704
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //   469 ldy y1, [s+704]                              scanning.py:58
+  add x12, x15, #32, lsl #12
+  .inst 0x002011cc //   541 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+  add x8, x1, #960
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //   473 ldx x4, [b+960]                              scanning.py:58
+  add x16, x7, #64
+  .inst 0x00201030 //   474 ldy y1, [s+768]                              scanning.py:58
+  movk x15, #0x14, lsl #16
+  movk x15, #0x8000, lsl #32
+  .inst 0x0020128f //   545 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
+  sub x14, x8, #64
+  .inst 0x0020100e //   477 ldx x4, [b+896]                              scanning.py:58
+  add x9, x7, #128
+  .inst 0x00201029 //   478 ldy y1, [s+832]                              scanning.py:58
+  .inst 0x0020128f //   550 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
+  sub x13, x8, #128
+  .inst 0x0020100d //   481 ldx x4, [b+832]                              scanning.py:58
+  add x5, x7, #192
+  .inst 0x00201025 //   482 ldy y1, [s+896]                              scanning.py:58
+  .inst 0x0020128f //   554 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
+  add x11, x7, #256
+  .inst 0x0020102b //   485 ldy y1, [s+960]                              scanning.py:58
+  add x10, x1, #768
+  .inst 0x0020100a //   486 ldx x0, [b+768]                              scanning.py:58
+  add x6, x2, #1024
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //   487 ldy y4, [s+1024]                             scanning.py:56
+  sub x7, x15, #64, lsl #12
+  .inst 0x00201287 //   558 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
+  movz x8, #0x100
+  movk x8, #0x15, lsl #16
+  .inst 0x002011c8 //   562 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
+  add x16, x5, #192
+  .inst 0x00201030 //   493 ldy y1, [s+1088]                             scanning.py:58
+  add x14, x13, #320
+  .inst 0x0020100e //   494 ldx x4, [b+1152]                             scanning.py:58
+  .inst 0x002011cc //   566 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+  add x9, x5, #256
+  .inst 0x00201029 //   497 ldy y1, [s+1152]                             scanning.py:58
+  add x13, x6, #256
+  .inst 0x0020102d //   498 ldy y4, [s+1280]                             scanning.py:58
+  add x5, x1, #1024
+  .inst 0x00201005 //   499 ldx x0, [b+1024]                             scanning.py:56
+  add x11, x1, #1472
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //   500 ldx x2, [b+1472]                             scanning.py:58
+  add x10, x1, #1088
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //   501 ldx x5, [b+1088]                             scanning.py:58
+  sub x6, x8, #192
+  .inst 0x002011c6 //   570 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
+  add x7, x9, #64
+  .inst 0x00201027 //   502 ldy y1, [s+1216]                             scanning.py:58
+  sub x8, x6, #80, lsl #12
+  .inst 0x002011c8 //   574 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+  add x16, x9, #192
+  .inst 0x00201030 //   505 ldy y1, [s+1344]                             scanning.py:58
+  sub x14, x15, #3904
+  sub x14, x14, #31, lsl #12
+  .inst 0x0020128e //   578 matint z[1::2] -= x[128] (*) y[256]          scanning.py:60
+  add x12, x1, #1408
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //   509 ldx x4, [b+1408]                             scanning.py:58
+  .inst 0x0020128f //   582 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
+  add x9, x12, #256
+  .inst 0x00201009 //   513 ldx x4, [b+1664]                             scanning.py:58
+  add x13, x3, #1600
+  movk x13, #0x600, lsl #48
+  .inst 0x0020106d //   513 sty y6, [scratch+1600]                       scanning.py:32
+  add x5, x2, #1472
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //   514 ldy y6, [s+1472]                             scanning.py:58
+  add x11, x3, #1856
+  movk x11, #0x700, lsl #48
+  .inst 0x0020104b //   514 stx x7, [scratch+1856]                       scanning.py:32
+  sub x10, x11, #1216
+  .inst 0x0020100a //   515 ldx x7, [scratch+640]                        scanning.py:32
+  add x6, x2, #1408
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //   516 ldy y4, [s+1408]                             scanning.py:58
+  add x7, x1, #1344
+  .inst 0x00201007 //   517 ldx x0, [b+1344]                             scanning.py:58
+  sub x16, x14, #32, lsl #12
+  .inst 0x00201290 //   586 matint z[1::2] -= x[0] (*) y[256]            scanning.py:60
+  add x14, x2, #1536
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //   518 ldy y1, [s+1536]                             scanning.py:56
+  add x12, x1, #1280
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //   519 ldx x5, [b+1280]                             scanning.py:58
+  add x15, x15, #320
+  add x15, x15, #16, lsl #12
+  .inst 0x0020128f //   590 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
+  add x9, x1, #1600
+  .inst 0x00201009 //   521 ldx x0, [b+1600]                             scanning.py:58
+  add x13, x5, #256
+  .inst 0x0020102d //   522 ldy y6, [s+1728]                             scanning.py:58
+  movz x5, #0x1140
+  movk x5, #0x480, lsl #16
+  .inst 0x00201105 //   549 extrh x[320] = z[8]                          scanning.py:42
+  add x11, x6, #192
+  .inst 0x0020102b //   525 ldy y4, [s+1600]                             scanning.py:58
+  add x10, x1, #1728
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //   526 ldx x2, [b+1728]                             scanning.py:58
+  add x6, x8, #32, lsl #12
+  .inst 0x002011c6 //   594 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
+  add x7, x14, #128
+  .inst 0x00201027 //   529 ldy y1, [s+1664]                             scanning.py:58
+  sub x16, x10, #192
+  .inst 0x00201010 //   530 ldx x2, [b+1536]                             scanning.py:56
+  movz x14, #0x100
+  movk x14, #0x14, lsl #16
+  .inst 0x002011ce //   598 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  add x12, x1, #1792
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //   533 ldx x4, [b+1792]                             scanning.py:58
+  .inst 0x002011c8 //   602 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+  add x15, x1, #1984
+  .inst 0x0020100f //   534 ldx x0, [b+1984]                             scanning.py:58
+  add x9, x6, #320
+  .inst 0x002011c9 //   606 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
+  movk x8, #0x1c0
+  movk x8, #0x8000, lsl #32
+  .inst 0x00201288 //   610 matint z[1::2] -= x[0] (*) y[448]            scanning.py:60
+  movz x13, #0x16, lsl #16
+  movk x13, #0x8000, lsl #32
+  .inst 0x0020128d //   614 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
+  sub x5, x13, #3904
+  sub x5, x5, #47, lsl #12
+  .inst 0x00201285 //   618 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
+  sub x11, x13, #3776
+  sub x11, x11, #31, lsl #12
+  .inst 0x0020128b //   622 matint z[1::2] -= x[256] (*) y[320]          scanning.py:60
+  movz x10, #0x1080
+  movk x10, #0x430, lsl #16
+  .inst 0x0020110a //   628 extrh x[128] = z[3]                          scanning.py:42
+  add x6, x3, #1728
+  movk x6, #0x200, lsl #48
+  .inst 0x00201046 //   645 stx x2, [scratch+1728]                       scanning.py:42
+  add x7, x3, #256
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //   551 ldy y7, [scratch+256]                        scanning.py:32
+  movz x16, #0x1440
+  movk x16, #0x470, lsl #16
+  .inst 0x00201110 //   629 extrh y[64] = z[7]                           scanning.py:42
+  sub x14, x9, #2432
+  movk x14, #0x5, lsl #32
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //   645 vecint z[1] += x[126] + 0                    scanning.py:23
+  add x12, x10, #256, lsl #12
+  .inst 0x0020110c //   626 extrh x[128] = z[4]                          scanning.py:42
+  movz x15, #0x10c0
+  movk x15, #0x450, lsl #16
+  .inst 0x0020110f //   630 extrh x[192] = z[5]                          scanning.py:42
+  movz x9, #0x1400
+  movk x9, #0x460, lsl #16
+  .inst 0x00201109 //   627 extrh y[0] = z[6]                            scanning.py:42
+  movz x8, #0xf03a
+  movk x8, #0x12, lsl #16
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   649 vecint z[1] += x[188] + y[58]                scanning.py:26
   movz x13, #0x1540
   movk x13, #0x4a0, lsl #16
-  .inst 0x0020110d //   638 extrh y[320] = z[10]                         scanning.py:42
-  movz x16, #0x1100
-  movk x16, #0x4c0, lsl #16
-  .inst 0x00201110 //   643 extrh x[256] = z[12]                         scanning.py:42
-  sub x9, x5, #3908
-  sub x9, x9, #224, lsl #12
-  .inst 0x00201249 //   654 vecint z[0] += x[504] + y[310]               scanning.py:26
-  sub x15, x5, #3720
-  sub x15, x15, #289, lsl #12
-  .inst 0x0020124f //   658 vecint z[0] += x[244] + y[498]               scanning.py:26
-  sub x11, x12, #576
-  .inst 0x0020100b //   566 ldx x6, [scratch+1024]                       scanning.py:32
-  add x7, x6, #128
-  .inst 0x00201007 //   568 ldx x3, [scratch+768]                        scanning.py:32
-  add x12, x3, #1472
-  movk x12, #0x200, lsl #48
-  .inst 0x0020104c //   654 stx x2, [scratch+1472]                       scanning.py:42
-  movz x8, #0x1040
-  movk x8, #0x490, lsl #16
-  .inst 0x00201108 //   644 extrh x[64] = z[9]                           scanning.py:42
-  sub x14, x5, #3844
-  sub x14, x14, #80, lsl #12
-  .inst 0x0020124e //   661 vecint z[1] += x[56] + y[374]                scanning.py:26
-  movz x10, #0x1140
-  movk x10, #0x4d0, lsl #16
-  .inst 0x0020110a //   645 extrh x[320] = z[13]                         scanning.py:42
-  movz x5, #0x1440
-  movk x5, #0x4f0, lsl #16
-  .inst 0x00201105 //   646 extrh y[64] = z[15]                          scanning.py:42
-  add x6, x3, #1216
-  movk x6, #0x100, lsl #48
-  .inst 0x00201066 //   660 sty y1, [scratch+1216]                       scanning.py:42
-  add x13, x9, #3836
-  add x13, x13, #206, lsl #12
-  .inst 0x0020124d //   665 vecint z[1] += x[308] + y[50]                scanning.py:26
-  sub x16, x6, #320
-  .inst 0x00201030 //   594 ldy y1, [scratch+896]                        scanning.py:32
-  add x9, x3, #1152
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //   596 ldy y4, [scratch+1152]                       scanning.py:32
-  add x15, x3, #1920
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //   598 ldy y7, [scratch+1920]                       scanning.py:32
-  add x11, x3, #704
-  movk x11, #0x500, lsl #48
-  .inst 0x0020104b //   659 stx x5, [scratch+704]                        scanning.py:42
+  .inst 0x0020110d //   631 extrh y[320] = z[10]                         scanning.py:42
+  add x5, x3, #128
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //   579 ldx x1, [scratch+128]                        scanning.py:32
+  add x11, x3, #384
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //   580 ldx x4, [scratch+384]                        scanning.py:32
+  sub x10, x8, #3648
+  sub x10, x10, #271, lsl #12
+  .inst 0x0020124a //   644 vecint z[0] += x[124] + y[506]               scanning.py:26
+  add x6, x7, #512
+  .inst 0x00201026 //   583 ldy y7, [scratch+768]                        scanning.py:32
+  movz x7, #0x1000
+  movk x7, #0x4c0, lsl #16
+  .inst 0x00201107 //   632 extrh x[0] = z[12]                           scanning.py:42
+  add x16, x9, #2048, lsl #12
+  .inst 0x00201110 //   633 extrh y[0] = z[14]                           scanning.py:42
+  add x14, x11, #128
+  .inst 0x0020102e //   591 ldy y4, [scratch+512]                        scanning.py:32
+  sub x12, x8, #3844
+  sub x12, x12, #224, lsl #12
+  .inst 0x0020124c //   648 vecint z[0] += x[312] + y[310]               scanning.py:26
+  sub x15, x8, #3656
+  sub x15, x15, #177, lsl #12
+  .inst 0x0020124f //   652 vecint z[0] += x[500] + y[498]               scanning.py:26
+  add x9, x6, #512
+  .inst 0x00201029 //   599 ldy y7, [scratch+1280]                       scanning.py:32
+  add x8, x5, #1216
+  .inst 0x00201068 //   646 sty y1, [scratch+1344]                       scanning.py:42
+  add x13, x3, #1024
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //   600 ldy y3, [scratch+1024]                       scanning.py:32
+  movz x5, #0x1580
+  movk x5, #0x4b0, lsl #16
+  .inst 0x00201105 //   634 extrh y[384] = z[11]                         scanning.py:42
+  add x11, x3, #1088
+  movk x11, #0x600, lsl #48
+  .inst 0x0020106b //   651 sty y6, [scratch+1088]                       scanning.py:42
+  movz x10, #0x1180
+  movk x10, #0x490, lsl #16
+  .inst 0x0020110a //   635 extrh x[384] = z[9]                          scanning.py:42
+  add x6, x11, #128
+  .inst 0x00201046 //   652 stx x6, [scratch+1216]                       scanning.py:42
+  add x7, x13, #448
+  .inst 0x00201047 //   647 stx x3, [scratch+1472]                       scanning.py:42
+  sub x16, x13, #128
+  .inst 0x00201010 //   607 ldx x3, [scratch+896]                        scanning.py:32
+  movz x14, #0x1040
+  movk x14, #0x4d0, lsl #16
+  .inst 0x0020110e //   636 extrh x[64] = z[13]                          scanning.py:42
+  movz x12, #0x1500
+  movk x12, #0x520, lsl #16
+  .inst 0x0020110c //   637 extrh y[256] = z[18]                         scanning.py:42
+  movz x15, #0x1100
+  movk x15, #0x500, lsl #16
+  .inst 0x0020110f //   638 extrh x[256] = z[16]                         scanning.py:42
+  add x9, x3, #1664
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //   619 ldx x2, [scratch+1664]                       scanning.py:32
+  movz x8, #0x1440
+  movk x8, #0x4f0, lsl #16
+  .inst 0x00201108 //   639 extrh y[64] = z[15]                          scanning.py:42
+  movz x13, #0xc0ee
+  movk x13, #0x3, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   656 vecint z[0] += x[240] + y[238]               scanning.py:26
+  add x5, x7, #64
+  .inst 0x00201025 //   627 ldy y3, [scratch+1536]                       scanning.py:32
+  add x11, x3, #960
+  movk x11, #0x100, lsl #48
+  .inst 0x0020104b //   653 stx x1, [scratch+960]                        scanning.py:42
+  sub x10, x11, #128
+  .inst 0x0020106a //   656 sty y1, [scratch+832]                        scanning.py:42
+  sub x6, x7, #64
+  .inst 0x00201006 //   628 ldx x3, [scratch+1408]                       scanning.py:32
   movz x7, #0x11c0
   movk x7, #0x540, lsl #16
-  .inst 0x00201107 //   647 extrh x[448] = z[20]                         scanning.py:42
-  sub x12, x12, #896
-  .inst 0x0020106c //   656 sty y2, [scratch+576]                        scanning.py:42
-  movz x8, #0x1480
-  movk x8, #0x520, lsl #16
-  .inst 0x00201108 //   648 extrh y[128] = z[18]                         scanning.py:42
-  movz x14, #0x1540
-  movk x14, #0x560, lsl #16
-  .inst 0x0020110e //   649 extrh y[320] = z[22]                         scanning.py:42
-  sub x10, x6, #128
-  .inst 0x0020104a //   658 stx x1, [scratch+1088]                       scanning.py:42
+  .inst 0x00201107 //   640 extrh x[448] = z[20]                         scanning.py:42
+  add x16, x13, #136
+  add x16, x16, #290, lsl #12
+  .inst 0x00201250 //   653 vecint z[1] += x[376] + y[374]               scanning.py:26
+  add x14, x13, #3908
+  add x14, x14, #208, lsl #12
+  .inst 0x0020124e //   657 vecint z[1] += x[52] + y[50]                 scanning.py:26
+  add x12, x3, #1152
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //   630 ldx x6, [scratch+1152]                       scanning.py:32
+  add x15, x8, #2048, lsl #12
+  .inst 0x0020110f //   641 extrh y[64] = z[23]                          scanning.py:42
+  movz x9, #0x1400
+  movk x9, #0x560, lsl #16
+  .inst 0x00201109 //   642 extrh y[0] = z[22]                           scanning.py:42
+  movz x8, #0x1140
+  movk x8, #0x510, lsl #16
+  .inst 0x00201108 //   643 extrh x[320] = z[17]                         scanning.py:42
+  add x13, x3, #704
+  movk x13, #0x500, lsl #48
+  .inst 0x0020104d //   660 stx x5, [scratch+704]                        scanning.py:42
+  sub x5, x14, #3656
+  sub x5, x5, #161, lsl #12
+  .inst 0x00201245 //   660 vecint z[0] += x[428] + y[490]               scanning.py:26
+  add x11, x12, #768
+  .inst 0x0020100b //   634 ldx x6, [scratch+1920]                       scanning.py:32
+  movz x10, #0x1540
+  movk x10, #0x530, lsl #16
+  .inst 0x0020110a //   644 extrh y[320] = z[19]                         scanning.py:42
+  sub x6, x13, #128
+  .inst 0x00201066 //   661 sty y5, [scratch+576]                        scanning.py:42
+  movz x7, #0x1000
+  movk x7, #0x550, lsl #16
+  .inst 0x00201107 //   645 extrh x[0] = z[21]                           scanning.py:42
+  add x16, x3, #1792
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //   636 ldy y7, [scratch+1792]                       scanning.py:32
+  add x14, x3, #320
+  movk x14, #0x100, lsl #48
+  .inst 0x0020106e //   658 sty y1, [scratch+320]                        scanning.py:42
+  add x12, x12, #832
+  .inst 0x0020102c //   637 ldy y6, [scratch+1984]                       scanning.py:32
+  add x15, x3, #448
+  .inst 0x0020104f //   662 stx x0, [scratch+448]                        scanning.py:42
+  add x9, x14, #1984
+  .inst 0x00201009 //   638 ldx x1, [scratch+2304]                       scanning.py:32
+  add x8, x5, #3908
+  add x8, x8, #224, lsl #12
+  .inst 0x00201248 //   661 vecint z[1] += x[304] + y[302]               scanning.py:26
+  movz x13, #0x1100
+  movk x13, #0x580, lsl #16
+  .inst 0x0020110d //   646 extrh x[256] = z[24]                         scanning.py:42
+  movz x5, #0x1500
+  movk x5, #0x5a0, lsl #16
+  .inst 0x00201105 //   647 extrh y[256] = z[26]                         scanning.py:42
+  add x11, x8, #3836
+  add x11, x11, #46, lsl #12
+  .inst 0x0020124b //   665 vecint z[1] += x[492] + y[42]                scanning.py:26
+  movz x10, #0x1140
+  movk x10, #0x590, lsl #16
+  .inst 0x0020110a //   648 extrh x[320] = z[25]                         scanning.py:42
+  movz x6, #0x1540
+  movk x6, #0x5b0, lsl #16
+  .inst 0x00201106 //   649 extrh y[320] = z[27]                         scanning.py:42
+  sub x7, x8, #72
+  sub x7, x7, #274, lsl #12
+  .inst 0x00201247 //   664 vecint z[0] += x[232] + y[230]               scanning.py:26
+  movz x16, #0x1400
+  movk x16, #0x5e0, lsl #16
+  .inst 0x00201110 //   650 extrh y[0] = z[30]                           scanning.py:42
+  movz x14, #0x10c0
+  movk x14, #0x5c0, lsl #16
+  .inst 0x0020110e //   651 extrh x[192] = z[28]                         scanning.py:42
+  sub x12, x8, #3916
+  sub x12, x12, #290, lsl #12
+  .inst 0x0020124c //   668 vecint z[0] += x[164] + y[482]               scanning.py:26
+  movk x8, #0xa126
+  .inst 0x00201248 //   669 vecint z[1] += x[296] + y[294]               scanning.py:26
+  movz x15, #0x15c0
+  movk x15, #0x620, lsl #16
+  .inst 0x0020110f //   652 extrh y[448] = z[34]                         scanning.py:42
+  movz x9, #0x1440
+  movk x9, #0x5f0, lsl #16
+  .inst 0x00201109 //   653 extrh y[64] = z[31]                          scanning.py:42
+  add x13, x3, #2112
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //   647 ldy y3, [scratch+2112]                       scanning.py:32
   movz x5, #0x1100
-  movk x5, #0x500, lsl #16
-  .inst 0x00201105 //   650 extrh x[256] = z[16]                         scanning.py:42
-  add x6, x12, #832
-  .inst 0x00201006 //   622 ldx x2, [scratch+1408]                       scanning.py:32
-  add x13, x3, #1280
-  .inst 0x0020102d //   624 ldy y0, [scratch+1280]                       scanning.py:32
-  movz x16, #0x1000
-  movk x16, #0x550, lsl #16
-  .inst 0x00201110 //   651 extrh x[0] = z[21]                           scanning.py:42
-  movz x9, #0x1140
-  movk x9, #0x510, lsl #16
-  .inst 0x00201109 //   652 extrh x[320] = z[17]                         scanning.py:42
-  movz x15, #0xc06e
-  movk x15, #0x3, lsl #16
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   664 vecint z[0] += x[240] + y[110]               scanning.py:26
-  movz x11, #0x1440
-  movk x11, #0x5a0, lsl #16
-  .inst 0x0020110b //   653 extrh y[64] = z[26]                          scanning.py:42
-  add x7, x10, #448
-  .inst 0x00201007 //   635 ldx x1, [scratch+1536]                       scanning.py:32
-  movz x12, #0x10c0
-  movk x12, #0x580, lsl #16
-  .inst 0x0020110c //   654 extrh x[192] = z[24]                         scanning.py:42
-  add x8, x15, #188
-  add x8, x8, #47, lsl #12
-  .inst 0x00201248 //   668 vecint z[0] += x[428] + y[298]               scanning.py:26
-  sub x14, x15, #72
-  sub x14, x14, #18, lsl #12
-  .inst 0x0020124e //   672 vecint z[0] += x[168] + y[38]                scanning.py:26
-  movz x10, #0x1500
-  movk x10, #0x5e0, lsl #16
-  .inst 0x0020110a //   655 extrh y[256] = z[30]                         scanning.py:42
-  add x5, x3, #1792
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //   639 ldx x6, [scratch+1792]                       scanning.py:32
-  movz x6, #0x1080
-  movk x6, #0x5c0, lsl #16
-  .inst 0x00201106 //   656 extrh x[128] = z[28]                         scanning.py:42
-  sub x13, x15, #3980
-  sub x13, x13, #34, lsl #12
-  .inst 0x0020124d //   676 vecint z[0] += x[100] + y[226]               scanning.py:26
-  add x16, x3, #192
-  movk x16, #0x500, lsl #48
-  .inst 0x00201050 //   666 stx x5, [scratch+192]                        scanning.py:42
-  movz x9, #0x14c0
-  movk x9, #0x530, lsl #16
-  .inst 0x00201109 //   657 extrh y[192] = z[19]                         scanning.py:42
-  add x15, x3, #832
-  movk x15, #0x300, lsl #48
-  .inst 0x0020106f //   671 sty y3, [scratch+832]                        scanning.py:42
-  add x11, x7, #704
-  .inst 0x0020100b //   643 ldx x1, [scratch+2240]                       scanning.py:32
-  add x7, x8, #3972
-  add x7, x7, #224, lsl #12
-  .inst 0x00201247 //   671 vecint z[1] += x[304] + y[174]               scanning.py:26
+  movk x5, #0x5d0, lsl #16
+  .inst 0x00201105 //   654 extrh x[256] = z[29]                         scanning.py:42
+  sub x11, x8, #260
+  sub x11, x11, #17, lsl #12
+  .inst 0x0020124b //   673 vecint z[1] += x[228] + y[34]                scanning.py:26
+  add x10, x3, #192
+  movk x10, #0x500, lsl #48
+  .inst 0x0020104a //   665 stx x5, [scratch+192]                        scanning.py:42
+  movz x6, #0x11c0
+  movk x6, #0x600, lsl #16
+  .inst 0x00201106 //   655 extrh x[448] = z[32]                         scanning.py:42
+  movz x7, #0x1500
+  movk x7, #0x660, lsl #16
+  .inst 0x00201107 //   656 extrh y[256] = z[38]                         scanning.py:42
+  add x16, x3, #0
+  movk x16, #0x400, lsl #48
+  .inst 0x00201050 //   671 stx x4, [scratch]                            scanning.py:42
+  add x14, x10, #1984
+  .inst 0x0020100e //   650 ldx x5, [scratch+2176]                       scanning.py:32
+  movz x12, #0x1400
+  movk x12, #0x630, lsl #16
+  .inst 0x0020110c //   657 extrh y[0] = z[35]                           scanning.py:42
+  add x8, x3, #2048
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //   651 ldx x2, [scratch+2048]                       scanning.py:32
+  sub x15, x10, #128
+  .inst 0x0020106f //   666 sty y5, [scratch+64]                         scanning.py:42
+  sub x9, x11, #3716
+  sub x9, x9, #208, lsl #12
+  .inst 0x00201249 //   672 vecint z[0] += x[416] + y[414]               scanning.py:26
+  movz x13, #0x10c0
+  movk x13, #0x640, lsl #16
+  .inst 0x0020110d //   658 extrh x[192] = z[36]                         scanning.py:42
+  sub x5, x11, #3912
+  sub x5, x5, #273, lsl #12
+  .inst 0x00201245 //   676 vecint z[0] += x[156] + y[218]               scanning.py:26
+  movz x11, #0x1000
+  movk x11, #0x610, lsl #16
+  .inst 0x0020110b //   659 extrh x[0] = z[33]                           scanning.py:42
+  add x10, x5, #260
+  add x10, x10, #337, lsl #12
+  .inst 0x0020124a //   677 vecint z[1] += x[480] + y[478]               scanning.py:26
+  add x6, x6, #2304, lsl #12
+  .inst 0x00201106 //   660 extrh x[448] = z[41]                         scanning.py:42
+  add x7, x3, #768
+  movk x7, #0x700, lsl #48
+  .inst 0x00201047 //   677 stx x7, [scratch+768]                        scanning.py:42
+  movz x16, #0x15c0
+  movk x16, #0x6a0, lsl #16
+  .inst 0x00201110 //   661 extrh y[448] = z[42]                         scanning.py:42
+  add x14, x3, #2368
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //   655 ldy y3, [scratch+2368]                       scanning.py:32
   movz x12, #0x1100
-  movk x12, #0x590, lsl #16
-  .inst 0x0020110c //   658 extrh x[256] = z[25]                         scanning.py:42
-  sub x8, x5, #832
-  .inst 0x00201068 //   657 sty y6, [scratch+960]                        scanning.py:42
-  add x14, x15, #1344
-  .inst 0x0020102e //   646 ldy y3, [scratch+2176]                       scanning.py:32
-  add x10, x16, #1792
-  .inst 0x0020100a //   648 ldx x5, [scratch+1984]                       scanning.py:32
-  movz x5, #0x1480
-  movk x5, #0x5b0, lsl #16
-  .inst 0x00201105 //   659 extrh y[128] = z[27]                         scanning.py:42
-  movz x6, #0x1580
-  movk x6, #0x570, lsl #16
-  .inst 0x00201106 //   660 extrh y[384] = z[23]                         scanning.py:42
-  add x13, x3, #320
-  movk x13, #0x200, lsl #48
-  .inst 0x0020106d //   673 sty y2, [scratch+320]                        scanning.py:42
-  add x16, x7, #188
-  add x16, x16, #47, lsl #12
-  .inst 0x00201250 //   675 vecint z[1] += x[492] + y[362]               scanning.py:26
-  add x9, x8, #64
-  .inst 0x00201069 //   674 sty y6, [scratch+1024]                       scanning.py:42
-  add x15, x8, #1344
-  .inst 0x0020102f //   650 ldy y6, [scratch+2304]                       scanning.py:32
-  sub x11, x7, #72
-  sub x11, x11, #18, lsl #12
-  .inst 0x0020124b //   679 vecint z[1] += x[232] + y[102]               scanning.py:26
-  add x7, x5, #2816, lsl #12
-  .inst 0x00201107 //   661 extrh y[128] = z[38]                         scanning.py:42
-  add x12, x3, #2048
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //   652 ldy y1, [scratch+2048]                       scanning.py:32
-  movz x8, #0x10c0
-  movk x8, #0x5d0, lsl #16
-  .inst 0x00201108 //   662 extrh x[192] = z[29]                         scanning.py:42
-  movz x14, #0x1540
-  movk x14, #0x5f0, lsl #16
-  .inst 0x0020110e //   663 extrh y[320] = z[31]                         scanning.py:42
-  sub x10, x11, #3908
-  sub x10, x10, #16, lsl #12
-  .inst 0x0020124a //   683 vecint z[1] += x[164] + y[290]               scanning.py:26
-  movz x5, #0x1400
-  movk x5, #0x620, lsl #16
-  .inst 0x00201105 //   664 extrh y[0] = z[34]                           scanning.py:42
-  add x6, x3, #256
-  movk x6, #0x500, lsl #48
-  .inst 0x00201066 //   677 sty y5, [scratch+256]                        scanning.py:42
+  movk x12, #0x650, lsl #16
+  .inst 0x0020110c //   662 extrh x[256] = z[37]                         scanning.py:42
+  movz x8, #0x1180
+  movk x8, #0x680, lsl #16
+  .inst 0x00201108 //   663 extrh x[384] = z[40]                         scanning.py:42
+  movz x15, #0x1540
+  movk x15, #0x670, lsl #16
+  .inst 0x0020110f //   664 extrh y[320] = z[39]                         scanning.py:42
+  add x9, x3, #640
+  movk x9, #0x500, lsl #48
+  .inst 0x00201069 //   681 sty y5, [scratch+640]                        scanning.py:42
   movz x13, #0x1080
   movk x13, #0x6c0, lsl #16
   .inst 0x0020110d //   665 extrh x[128] = z[44]                         scanning.py:42
-  movz x16, #0x11c0
-  movk x16, #0x600, lsl #16
-  .inst 0x00201110 //   666 extrh x[448] = z[32]                         scanning.py:42
-  sub x9, x11, #3720
-  sub x9, x9, #209, lsl #12
-  .inst 0x00201249 //   680 vecint z[0] += x[416] + y[478]               scanning.py:26
-  add x15, x3, #448
-  movk x15, #0x400, lsl #48
-  .inst 0x0020104f //   672 stx x4, [scratch+448]                        scanning.py:42
-  movz x11, #0x1180
-  movk x11, #0x640, lsl #16
-  .inst 0x0020110b //   667 extrh x[384] = z[36]                         scanning.py:42
-  sub x7, x9, #388
-  sub x7, x7, #17, lsl #12
-  .inst 0x00201247 //   684 vecint z[0] += x[348] + y[90]                scanning.py:26
-  movz x12, #0x1500
-  movk x12, #0x6a0, lsl #16
-  .inst 0x0020110c //   668 extrh y[256] = z[42]                         scanning.py:42
-  movz x8, #0x1140
-  movk x8, #0x680, lsl #16
-  .inst 0x00201108 //   669 extrh x[320] = z[40]                         scanning.py:42
-  add x14, x15, #1664
-  .inst 0x0020100e //   661 ldx x4, [scratch+2112]                       scanning.py:32
-  sub x10, x9, #264
-  sub x10, x10, #34, lsl #12
-  .inst 0x0020124a //   688 vecint z[0] += x[280] + y[214]               scanning.py:26
-  movz x5, #0x15c0
-  movk x5, #0x6e0, lsl #16
-  .inst 0x00201105 //   670 extrh y[448] = z[46]                         scanning.py:42
-  movz x6, #0x1440
-  movk x6, #0x630, lsl #16
-  .inst 0x00201106 //   671 extrh y[64] = z[35]                          scanning.py:42
-  add x13, x3, #64
-  .inst 0x0020104d //   665 stx x0, [scratch+64]                         scanning.py:42
-  movz x16, #0x1000
-  movk x16, #0x610, lsl #16
-  .inst 0x00201110 //   672 extrh x[0] = z[33]                           scanning.py:42
-  add x9, x3, #1664
-  .inst 0x00201049 //   687 stx x0, [scratch+1664]                       scanning.py:42
-  add x15, x7, #4036
-  add x15, x15, #288, lsl #12
-  .inst 0x0020124f //   687 vecint z[1] += x[480] + y[30]                scanning.py:26
-  add x11, x3, #2368
-  .inst 0x0020100b //   663 ldx x0, [scratch+2368]                       scanning.py:32
-  sub x7, x7, #3784
-  sub x7, x7, #65, lsl #12
-  .inst 0x00201247 //   692 vecint z[0] += x[84] + y[402]                scanning.py:26
-  add x12, x14, #384
-  .inst 0x0020100c //   667 ldx x4, [scratch+2496]                       scanning.py:32
-  movz x8, #0x11c0
-  movk x8, #0x650, lsl #16
-  .inst 0x00201108 //   673 extrh x[448] = z[37]                         scanning.py:42
-  movz x14, #0x14c0
-  movk x14, #0x670, lsl #16
-  .inst 0x0020110e //   674 extrh y[192] = z[39]                         scanning.py:42
-  add x10, x10, #4036
-  add x10, x10, #288, lsl #12
-  .inst 0x0020124a //   691 vecint z[1] += x[412] + y[154]               scanning.py:26
-  movz x5, #0x1540
-  movk x5, #0x6b0, lsl #16
-  .inst 0x00201105 //   675 extrh y[320] = z[43]                         scanning.py:42
-  add x6, x3, #384
-  movk x6, #0x500, lsl #48
-  .inst 0x00201066 //   689 sty y5, [scratch+384]                        scanning.py:42
-  movz x13, #0x1040
-  movk x13, #0x700, lsl #16
-  .inst 0x0020110d //   676 extrh x[64] = z[48]                          scanning.py:42
-  add x16, x3, #128
-  movk x16, #0x300, lsl #48
-  .inst 0x00201070 //   688 sty y3, [scratch+128]                        scanning.py:42
-  add x9, x14, #2816, lsl #12
-  .inst 0x00201109 //   677 extrh y[192] = z[50]                         scanning.py:42
-  movz x15, #0x1180
-  movk x15, #0x690, lsl #16
-  .inst 0x0020110f //   678 extrh x[384] = z[41]                         scanning.py:42
-  add x11, x3, #2432
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //   669 ldy y2, [scratch+2432]                       scanning.py:32
-  add x7, x7, #3972
-  add x7, x7, #320, lsl #12
-  .inst 0x00201247 //   695 vecint z[1] += x[344] + y[278]               scanning.py:26
-  movz x12, #0x408e
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   696 vecint z[0] += x[16] + y[142]                scanning.py:26
-  add x8, x3, #2560
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //   675 ldy y4, [scratch+2560]                       scanning.py:32
-  add x14, x5, #2816, lsl #12
-  .inst 0x0020110e //   679 extrh y[320] = z[54]                         scanning.py:42
-  movz x10, #0x1140
-  movk x10, #0x740, lsl #16
-  .inst 0x0020110a //   680 extrh x[320] = z[52]                         scanning.py:42
-  add x5, x12, #124
-  add x5, x5, #63, lsl #12
-  .inst 0x00201245 //   700 vecint z[0] += x[268] + y[266]               scanning.py:26
-  movz x6, #0x1500
-  movk x6, #0x730, lsl #16
-  .inst 0x00201106 //   681 extrh y[256] = z[51]                         scanning.py:42
-  movz x13, #0x1580
-  movk x13, #0x770, lsl #16
-  .inst 0x0020110d //   682 extrh y[384] = z[55]                         scanning.py:42
+  add x5, x5, #64
+  add x5, x5, #272, lsl #12
+  .inst 0x00201245 //   681 vecint z[1] += x[220] + y[282]               scanning.py:26
+  add x11, x3, #384
+  .inst 0x0020106b //   674 sty y0, [scratch+384]                        scanning.py:42
+  add x10, x3, #2240
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //   658 ldy y6, [scratch+2240]                       scanning.py:32
+  sub x6, x5, #3972
+  sub x6, x6, #224, lsl #12
+  .inst 0x00201246 //   680 vecint z[0] += x[344] + y[406]               scanning.py:26
+  movz x7, #0x1500
+  movk x7, #0x6e0, lsl #16
+  .inst 0x00201107 //   666 extrh y[256] = z[46]                         scanning.py:42
   movz x16, #0x1400
-  movk x16, #0x6f0, lsl #16
-  .inst 0x00201110 //   683 extrh y[0] = z[47]                           scanning.py:42
-  add x9, x3, #0
-  movk x9, #0x700, lsl #48
-  .inst 0x00201049 //   690 stx x7, [scratch]                            scanning.py:42
-  movz x15, #0x1000
-  movk x15, #0x7c0, lsl #16
-  .inst 0x0020110f //   684 extrh x[0] = z[60]                           scanning.py:42
-  add x11, x3, #512
-  movk x11, #0x300, lsl #48
-  .inst 0x0020104b //   678 stx x3, [scratch+512]                        scanning.py:42
-  movz x7, #0x10c0
-  movk x7, #0x6d0, lsl #16
-  .inst 0x00201107 //   685 extrh x[192] = z[45]                         scanning.py:42
-  add x12, x12, #324
-  add x12, x12, #289, lsl #12
-  .inst 0x0020124c //   699 vecint z[1] += x[148] + y[466]               scanning.py:26
-  movz x8, #0x1080
-  movk x8, #0x710, lsl #16
-  .inst 0x00201108 //   686 extrh x[128] = z[49]                         scanning.py:42
-  add x14, x5, #4036
-  add x14, x14, #208, lsl #12
-  .inst 0x0020124e //   703 vecint z[1] += x[80] + y[206]                scanning.py:26
-  add x10, x3, #1856
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //   679 ldx x1, [scratch+1856]                       scanning.py:32
-  add x5, x9, #1728
-  .inst 0x00201025 //   681 ldy y7, [scratch+1728]                       scanning.py:32
-  add x6, x9, #1344
-  .inst 0x00201006 //   683 ldx x7, [scratch+1344]                       scanning.py:32
-  add x13, x3, #2624
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //   685 ldy y2, [scratch+2624]                       scanning.py:32
-  add x16, x3, #1408
-  .inst 0x00201070 //   698 sty y0, [scratch+1408]                       scanning.py:42
-  movz x9, #0x14c0
-  movk x9, #0x7e0, lsl #16
-  .inst 0x00201109 //   687 extrh y[192] = z[62]                         scanning.py:42
-  movz x15, #0x1400
-  movk x15, #0x7a0, lsl #16
-  .inst 0x0020110f //   688 extrh y[0] = z[58]                           scanning.py:42
-  add x11, x1, #256
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //   691 ldx x4, [b+256]                              scanning.py:58
-  sub x7, x13, #1856
-  .inst 0x00201047 //   701 stx x2, [scratch+768]                        scanning.py:42
-  add x12, x8, #1792, lsl #12
-  .inst 0x0020110c //   689 extrh x[128] = z[56]                         scanning.py:42
-  sub x8, x14, #3848
-  sub x8, x8, #257, lsl #12
-  .inst 0x00201248 //   704 vecint z[0] += x[72] + y[454]                scanning.py:26
-  add x14, x2, #0
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //   693 ldy y7, [s]                                  scanning.py:56
-  movz x10, #0x1040
-  movk x10, #0x7d0, lsl #16
-  .inst 0x0020110a //   690 extrh x[64] = z[61]                          scanning.py:42
+  movk x16, #0x6b0, lsl #16
+  .inst 0x00201110 //   667 extrh y[0] = z[43]                           scanning.py:42
+  movz x14, #0x10c0
+  movk x14, #0x6d0, lsl #16
+  .inst 0x0020110e //   668 extrh x[192] = z[45]                         scanning.py:42
+  add x12, x5, #188
+  add x12, x12, #47, lsl #12
+  .inst 0x0020124c //   685 vecint z[1] += x[408] + y[470]               scanning.py:26
+  add x8, x15, #2048, lsl #12
+  .inst 0x00201108 //   669 extrh y[320] = z[47]                         scanning.py:42
+  sub x15, x5, #72
+  sub x15, x15, #290, lsl #12
+  .inst 0x0020124f //   684 vecint z[0] += x[84] + y[210]                scanning.py:26
+  sub x9, x5, #8
+  sub x9, x9, #18, lsl #12
+  .inst 0x00201249 //   689 vecint z[1] += x[148] + y[274]               scanning.py:26
+  add x13, x3, #2752
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //   664 ldy y4, [scratch+2752]                       scanning.py:32
   add x5, x3, #896
-  movk x5, #0x600, lsl #48
-  .inst 0x00201045 //   695 stx x6, [scratch+896]                        scanning.py:42
-  movz x6, #0x1180
-  movk x6, #0x750, lsl #16
-  .inst 0x00201106 //   691 extrh x[384] = z[53]                         scanning.py:42
-  add x13, x8, #3972
-  add x13, x13, #320, lsl #12
-  .inst 0x0020124d //   707 vecint z[1] += x[332] + y[330]               scanning.py:26
+  .inst 0x00201065 //   684 sty y0, [scratch+896]                        scanning.py:42
+  add x11, x3, #256
+  .inst 0x0020104b //   676 stx x0, [scratch+256]                        scanning.py:42
+  add x10, x10, #256
+  .inst 0x0020102a //   665 ldy y6, [scratch+2496]                       scanning.py:32
+  movz x6, #0x1040
+  movk x6, #0x700, lsl #16
+  .inst 0x00201106 //   670 extrh x[64] = z[48]                          scanning.py:42
+  add x7, x3, #2432
+  .inst 0x00201007 //   666 ldx x0, [scratch+2432]                       scanning.py:32
+  add x16, x3, #2560
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //   667 ldx x5, [scratch+2560]                       scanning.py:32
+  movz x14, #0x15c0
+  movk x14, #0x720, lsl #16
+  .inst 0x0020110e //   671 extrh y[448] = z[50]                         scanning.py:42
+  movz x12, #0x418e
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //   688 vecint z[0] += x[16] + y[398]                scanning.py:26
+  add x8, x10, #128
+  .inst 0x00201028 //   668 ldy y6, [scratch+2624]                       scanning.py:32
+  sub x15, x16, #1408
+  .inst 0x0020106f //   686 sty y5, [scratch+1152]                       scanning.py:42
+  movz x9, #0x1180
+  movk x9, #0x740, lsl #16
+  .inst 0x00201109 //   672 extrh x[384] = z[52]                         scanning.py:42
+  add x13, x3, #2688
+  .inst 0x0020100d //   669 ldx x0, [scratch+2688]                       scanning.py:32
+  movz x5, #0x1400
+  movk x5, #0x730, lsl #16
+  .inst 0x00201105 //   673 extrh y[0] = z[51]                           scanning.py:42
+  movz x11, #0x1080
+  movk x11, #0x710, lsl #16
+  .inst 0x0020110b //   674 extrh x[128] = z[49]                         scanning.py:42
+  add x10, x12, #64
+  add x10, x10, #272, lsl #12
+  .inst 0x0020124a //   693 vecint z[1] += x[80] + y[462]                scanning.py:26
+  add x6, x14, #1024, lsl #12
+  .inst 0x00201106 //   675 extrh y[448] = z[54]                         scanning.py:42
+  add x7, x12, #4092
+  add x7, x7, #78, lsl #12
+  .inst 0x00201247 //   692 vecint z[0] += x[332] + y[394]               scanning.py:26
+  movz x16, #0x1040
+  movk x16, #0x780, lsl #16
+  .inst 0x00201110 //   676 extrh x[64] = z[56]                          scanning.py:42
+  movz x14, #0x1580
+  movk x14, #0x7b0, lsl #16
+  .inst 0x0020110e //   677 extrh y[384] = z[59]                         scanning.py:42
+  add x12, x3, #1408
+  .inst 0x0020106c //   690 sty y0, [scratch+1408]                       scanning.py:42
+  add x8, x5, #1024, lsl #12
+  .inst 0x00201108 //   678 extrh y[0] = z[55]                           scanning.py:42
+  movz x15, #0x1540
+  movk x15, #0x7a0, lsl #16
+  .inst 0x0020110f //   679 extrh y[320] = z[58]                         scanning.py:42
+  movz x9, #0x11c0
+  movk x9, #0x750, lsl #16
+  .inst 0x00201109 //   680 extrh x[448] = z[53]                         scanning.py:42
+  add x13, x7, #64
+  add x13, x13, #272, lsl #12
+  .inst 0x0020124d //   697 vecint z[1] += x[396] + y[458]               scanning.py:26
+  movz x5, #0x2106
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   696 vecint z[0] += x[8] + y[262]                 scanning.py:26
+  movz x11, #0x1180
+  movk x11, #0x7c0, lsl #16
+  .inst 0x0020110b //   681 extrh x[384] = z[60]                         scanning.py:42
+  add x10, x3, #1600
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //   675 ldy y7, [scratch+1600]                       scanning.py:32
+  add x6, x3, #1856
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //   676 ldx x5, [scratch+1856]                       scanning.py:32
+  add x7, x3, #1280
+  movk x7, #0x200, lsl #48
+  .inst 0x00201047 //   691 stx x2, [scratch+1280]                       scanning.py:42
+  movz x16, #0x1080
+  movk x16, #0x790, lsl #16
+  .inst 0x00201110 //   682 extrh x[128] = z[57]                         scanning.py:42
+  add x14, x5, #64
+  add x14, x14, #272, lsl #12
+  .inst 0x0020124e //   701 vecint z[1] += x[72] + y[326]                scanning.py:26
+  add x12, x1, #256
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //   677 ldx x1, [b+256]                              scanning.py:58
+  add x8, x2, #0
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //   678 ldy y3, [s]                                  scanning.py:56
+  add x15, x1, #320
+  .inst 0x0020100f //   679 ldx x0, [b+320]                              scanning.py:58
+  add x9, x3, #1664
+  .inst 0x00201069 //   695 sty y0, [scratch+1664]                       scanning.py:42
+  movz x13, #0x1400
+  movk x13, #0x7e0, lsl #16
+  .inst 0x0020110d //   683 extrh y[0] = z[62]                           scanning.py:42
+  add x5, x5, #188
+  add x5, x5, #79, lsl #12
+  .inst 0x00201245 //   700 vecint z[0] += x[324] + y[450]               scanning.py:26
+  add x11, x2, #64
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //   680 ldy y7, [s+64]                               scanning.py:58
+  add x10, x3, #128
+  movk x10, #0x100, lsl #48
+  .inst 0x0020106a //   679 sty y1, [scratch+128]                        scanning.py:42
+  movz x6, #0x1440
+  movk x6, #0x7f0, lsl #16
+  .inst 0x00201106 //   684 extrh y[64] = z[63]                          scanning.py:42
+  add x7, x2, #128
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //   681 ldy y5, [s+128]                              scanning.py:58
   add x16, x1, #192
   movk x16, #0x500, lsl #48
-  .inst 0x00201010 //   696 ldx x5, [b+192]                              scanning.py:58
-  add x9, x8, #3772
-  add x9, x9, #94, lsl #12
-  .inst 0x00201249 //   708 vecint z[0] += x[452] + y[130]               scanning.py:26
-  add x15, x2, #64
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //   699 ldy y2, [s+64]                               scanning.py:58
-  add x11, x3, #1152
-  movk x11, #0x300, lsl #48
-  .inst 0x0020104b //   702 stx x3, [scratch+1152]                       scanning.py:42
-  add x7, x1, #320
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //   703 ldx x7, [b+320]                              scanning.py:58
-  add x12, x3, #640
-  movk x12, #0x100, lsl #48
-  .inst 0x0020106c //   705 sty y1, [scratch+640]                        scanning.py:42
-  movz x8, #0x10c0
-  movk x8, #0x790, lsl #16
-  .inst 0x00201108 //   692 extrh x[192] = z[57]                         scanning.py:42
-  movz x14, #0x1440
-  movk x14, #0x7b0, lsl #16
-  .inst 0x0020110e //   693 extrh y[64] = z[59]                          scanning.py:42
-  add x10, x9, #3972
-  add x10, x10, #176, lsl #12
-  .inst 0x0020124a //   711 vecint z[1] += x[136] + y[6]                 scanning.py:26
-  add x5, x3, #1280
-  movk x5, #0x400, lsl #48
-  .inst 0x00201065 //   706 sty y4, [scratch+1280]                       scanning.py:42
-  movz x6, #0x1500
-  movk x6, #0x7f0, lsl #16
-  .inst 0x00201106 //   694 extrh y[256] = z[63]                         scanning.py:42
-  add x13, x9, #64
-  add x13, x13, #144, lsl #12
-  .inst 0x0020124d //   715 vecint z[1] += x[4] + y[194]                 scanning.py:26
-  add x16, x2, #128
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //   707 ldy y5, [s+128]                              scanning.py:58
-  add x9, x1, #128
-  .inst 0x00201009 //   709 ldx x0, [b+128]                              scanning.py:58
-  add x15, x0, #192
-  movk x15, #0x100, lsl #48
-  .inst 0x002010af //   726 stz z1, [out+192]                            scanning.py:37
-  movz x11, #0x1c0
-  movk x11, #0x817, lsl #16
-  .inst 0x002011cb //   727 mac16 z[1::2] = x[448] (*) y[448]            scanning.py:56
-  movz x7, #0x80
-  movk x7, #0x14, lsl #16
-  .inst 0x002011c7 //   731 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
+  .inst 0x00201010 //   682 ldx x5, [b+192]                              scanning.py:58
+  add x14, x3, #1536
+  movk x14, #0x700, lsl #48
+  .inst 0x0020104e //   697 stx x7, [scratch+1536]                       scanning.py:42
+  add x12, x2, #384
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //   683 ldy y4, [s+384]                              scanning.py:58
+  movz x8, #0x11c0
+  movk x8, #0x7d0, lsl #16
+  .inst 0x00201108 //   685 extrh x[448] = z[61]                         scanning.py:42
+  add x15, x5, #3648
+  add x15, x15, #271, lsl #12
+  .inst 0x0020124f //   705 vecint z[1] += x[388] + y[2]                 scanning.py:26
+  add x9, x2, #320
+  .inst 0x00201029 //   684 ldy y0, [s+320]                              scanning.py:58
+  add x13, x0, #192
+  movk x13, #0x100, lsl #48
+  .inst 0x002010ad //   711 stz z1, [out+192]                            scanning.py:37
+  add x5, x1, #128
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //   685 ldx x6, [b+128]                              scanning.py:58
+  add x11, x0, #128
+  .inst 0x002010ab //   706 stz z0, [out+128]                            scanning.py:37
+  movz x10, #0xc0
+  movk x10, #0x810, lsl #16
+  .inst 0x002011ca //   712 mac16 z[1::2] = x[0] (*) y[192]              scanning.py:56
+  movz x6, #0x1c0
+  movk x6, #0x11, lsl #16
+  .inst 0x002011c6 //   716 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
+  sub x7, x10, #240, lsl #12
+  .inst 0x002011c7 //   707 mac16 z[0::2] = x[64] (*) y[192]             scanning.py:56
+  sub x16, x6, #192, lsl #12
+  .inst 0x002011d0 //   720 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
+  add x14, x2, #192
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //   686 ldy y3, [s+192]                              scanning.py:58
   movz x12, #0x140
   movk x12, #0x15, lsl #16
-  .inst 0x002011cc //   735 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-  add x8, x0, #128
-  .inst 0x002010a8 //   717 stz z0, [out+128]                            scanning.py:37
-  sub x14, x11, #304, lsl #12
-  .inst 0x002011ce //   718 mac16 z[0::2] = x[256] (*) y[448]            scanning.py:56
-  add x10, x2, #192
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //   711 ldy y7, [s+192]                              scanning.py:58
-  sub x5, x7, #240, lsl #12
-  .inst 0x002011c5 //   722 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-  movz x6, #0x140
-  .inst 0x002011c6 //   739 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-  movk x11, #0x10, lsl #16
-  .inst 0x002011cb //   743 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
-  add x13, x1, #64
-  .inst 0x0020100d //   713 ldx x0, [b+64]                               scanning.py:58
-  add x16, x1, #384
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //   715 ldx x2, [b+384]                              scanning.py:58
-  add x9, x2, #384
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //   717 ldy y3, [s+384]                              scanning.py:58
-  movz x15, #0x1c0
-  .inst 0x002011cf //   747 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
-  add x12, x2, #768
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //   719 ldy y5, [s+768]                              scanning.py:58
-  add x8, x2, #256
-  .inst 0x00201028 //   721 ldy y0, [s+256]                              scanning.py:58
-  add x14, x1, #448
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //   723 ldx x5, [b+448]                              scanning.py:58
-  add x10, x2, #320
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //   725 ldy y2, [s+320]                              scanning.py:58
-  movz x5, #0x10, lsl #16
-  .inst 0x002011c5 //   751 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
-  add x6, x2, #512
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //   727 ldy y7, [s+512]                              scanning.py:56
+  .inst 0x002011cc //   724 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  add x8, x1, #64
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //   687 ldx x1, [b+64]                               scanning.py:58
+  sub x15, x12, #240, lsl #12
+  .inst 0x002011cf //   728 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
+  movk x10, #0x1, lsl #16
+  .inst 0x002011ca //   732 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
+  movk x7, #0x16, lsl #16
+  .inst 0x002011c7 //   736 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
+  add x9, x14, #64
+  .inst 0x00201029 //   688 ldy y3, [s+256]                              scanning.py:58
+  sub x13, x6, #256
+  .inst 0x002011cd //   740 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
+  add x5, x8, #384
+  .inst 0x00201005 //   689 ldx x1, [b+448]                              scanning.py:58
   add x11, x1, #0
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //   729 ldx x4, [b]                                  scanning.py:56
-  movz x13, #0x4, lsl #16
-  .inst 0x002011cd //   755 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  sub x16, x7, #240, lsl #12
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201290 //   759 matint z[0::2] -= x[320] (*) y[128]          scanning.py:60
-  sub x9, x16, #4032
-  sub x9, x9, #47, lsl #12
-  .inst 0x00201289 //   763 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
-  .inst 0x002011c7 //   767 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
-  add x15, x9, #304, lsl #12
-  .inst 0x0020128f //   771 matint z[1::2] -= x[320] (*) y[192]          scanning.py:60
-  add x12, x2, #448
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   731 ldy y3, [s+448]                              scanning.py:58
-  add x8, x9, #80, lsl #12
-  .inst 0x00201288 //   775 matint z[0::2] -= x[448] (*) y[192]          scanning.py:60
-  add x14, x1, #704
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //   733 ldx x7, [b+704]                              scanning.py:58
-  add x10, x1, #832
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //   690 ldx x6, [b]                                  scanning.py:56
+  movz x6, #0x16, lsl #16
+  .inst 0x002011c6 //   744 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
+  add x16, x10, #80, lsl #12
+  .inst 0x002011d0 //   748 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
+  movz x14, #0x1, lsl #16
+  movk x14, #0x8000, lsl #32
+  .inst 0x0020128e //   752 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
+  add x12, x2, #832
+  .inst 0x0020102c //   694 ldy y0, [s+832]                              scanning.py:58
+  add x8, x14, #256
+  add x8, x8, #256, lsl #12
+  .inst 0x00201288 //   756 matint z[1::2] -= x[64] (*) y[256]           scanning.py:60
+  add x15, x3, #1024
+  movk x15, #0x300, lsl #48
+  .inst 0x0020104f //   696 stx x3, [scratch+1024]                       scanning.py:42
+  add x10, x1, #384
   movk x10, #0x500, lsl #48
-  .inst 0x0020100a //   735 ldx x5, [b+832]                              scanning.py:58
-  add x5, x11, #768
-  .inst 0x00201005 //   737 ldx x4, [b+768]                              scanning.py:58
-  add x6, x13, #448
-  .inst 0x002011c6 //   779 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-  add x11, x2, #576
-  .inst 0x0020102b //   739 ldy y0, [s+576]                              scanning.py:58
-  movz x13, #0x7, lsl #16
-  .inst 0x002011cd //   783 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
-  add x16, x1, #640
-  .inst 0x00201010 //   741 ldx x0, [b+640]                              scanning.py:58
-  add x9, x2, #640
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //   743 ldy y2, [s+640]                              scanning.py:58
-  add x7, x8, #176, lsl #12
-  .inst 0x00201287 //   787 matint z[1::2] -= x[128] (*) y[192]          scanning.py:60
-  add x15, x6, #272, lsl #12
-  .inst 0x002011cf //   791 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  add x12, x2, #704
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //   745 ldy y7, [s+704]                              scanning.py:58
-  add x8, x2, #1024
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   747 ldy y3, [s+1024]                             scanning.py:56
-  add x14, x1, #576
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //   749 ldx x2, [b+576]                              scanning.py:58
-  movz x10, #0x14, lsl #16
-  .inst 0x002011ca //   795 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-  movz x5, #0x80
-  movk x5, #0x17, lsl #16
-  .inst 0x002011c5 //   799 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-  add x6, x1, #512
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //   751 ldx x7, [b+512]                              scanning.py:56
-  sub x11, x15, #80, lsl #12
-  .inst 0x002011cb //   803 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
-  movz x13, #0x140
-  movk x13, #0x12, lsl #16
-  .inst 0x002011cd //   807 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-  movz x16, #0x80
-  .inst 0x002011d0 //   811 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-  sub x9, x15, #304, lsl #12
-  .inst 0x002011c9 //   815 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
-  sub x7, x13, #176, lsl #12
-  .inst 0x002011c7 //   819 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-  add x15, x2, #896
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   753 ldy y5, [s+896]                              scanning.py:58
-  add x12, x1, #1280
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   755 ldx x4, [b+1280]                             scanning.py:58
-  add x8, x2, #960
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //   757 ldy y2, [s+960]                              scanning.py:58
-  add x14, x2, #1088
-  .inst 0x0020102e //   759 ldy y0, [s+1088]                             scanning.py:58
-  add x10, x1, #960
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //   761 ldx x2, [b+960]                              scanning.py:58
-  add x5, x2, #832
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //   763 ldy y7, [s+832]                              scanning.py:58
-  add x6, x9, #336, lsl #12
-  .inst 0x002011c6 //   823 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  add x11, x1, #1152
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //   765 ldx x7, [b+1152]                             scanning.py:58
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201289 //   827 matint z[0::2] -= x[128] (*) y[448]          scanning.py:60
-  add x13, x1, #896
-  .inst 0x0020100d //   767 ldx x0, [b+896]                              scanning.py:58
-  movz x16, #0x140
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201290 //   831 matint z[0::2] -= x[0] (*) y[320]            scanning.py:60
-  add x7, x5, #320
-  .inst 0x00201027 //   769 ldy y7, [s+1152]                             scanning.py:58
-  add x15, x16, #3904
-  add x15, x15, #79, lsl #12
-  .inst 0x0020128f //   835 matint z[0::2] -= x[320] (*) y[128]          scanning.py:60
-  add x12, x16, #288, lsl #12
-  .inst 0x0020128c //   839 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
-  add x8, x10, #128
-  .inst 0x00201008 //   771 ldx x2, [b+1088]                             scanning.py:58
-  movz x14, #0xc0
-  movk x14, #0x4, lsl #16
-  .inst 0x002011ce //   843 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
-  add x10, x1, #1216
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //   773 ldx x5, [b+1216]                             scanning.py:58
-  movz x5, #0x5, lsl #16
-  .inst 0x002011c5 //   847 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
-  sub x6, x6, #256, lsl #12
-  .inst 0x002011c6 //   851 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
-  add x11, x2, #1216
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   775 ldy y5, [s+1216]                             scanning.py:58
-  movz x9, #0x140
-  movk x9, #0x2, lsl #16
-  .inst 0x002011c9 //   855 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  add x13, x11, #64
-  .inst 0x0020102d //   777 ldy y5, [s+1280]                             scanning.py:58
-  sub x16, x10, #192
-  .inst 0x00201010 //   779 ldx x5, [b+1024]                             scanning.py:56
-  add x7, x1, #1472
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //   781 ldx x7, [b+1472]                             scanning.py:58
-  add x15, x5, #320
-  .inst 0x002011cf //   859 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  add x12, x11, #128
-  .inst 0x0020102c //   783 ldy y5, [s+1344]                             scanning.py:58
-  movk x9, #0x7, lsl #16
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201289 //   863 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
-  add x8, x11, #192
-  .inst 0x00201028 //   785 ldy y5, [s+1408]                             scanning.py:58
-  add x14, x1, #1344
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //   787 ldx x2, [b+1344]                             scanning.py:58
-  add x10, x10, #192
-  .inst 0x0020100a //   789 ldx x5, [b+1408]                             scanning.py:58
-  sub x5, x9, #32, lsl #12
-  .inst 0x00201285 //   867 matint z[0::2] -= x[320] (*) y[320]          scanning.py:60
-  add x6, x11, #256
-  .inst 0x00201026 //   791 ldy y5, [s+1472]                             scanning.py:58
-  sub x11, x9, #80, lsl #12
-  .inst 0x0020128b //   871 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
-  add x13, x10, #384
-  .inst 0x0020100d //   793 ldx x5, [b+1792]                             scanning.py:58
-  add x16, x6, #64
-  .inst 0x00201030 //   795 ldy y5, [s+1536]                             scanning.py:56
-  .inst 0x002011cf //   875 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  add x7, x6, #128
-  .inst 0x00201027 //   797 ldy y5, [s+1600]                             scanning.py:58
-  add x12, x1, #1728
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //   799 ldx x7, [b+1728]                             scanning.py:58
-  add x8, x15, #32, lsl #12
-  .inst 0x002011c8 //   879 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-  add x14, x6, #192
-  .inst 0x0020102e //   801 ldy y5, [s+1664]                             scanning.py:58
-  add x10, x12, #256
-  .inst 0x0020100a //   803 ldx x7, [b+1984]                             scanning.py:58
-  sub x6, x13, #128
-  .inst 0x00201006 //   805 ldx x5, [b+1664]                             scanning.py:58
-  .inst 0x002011cf //   883 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  add x11, x7, #128
-  .inst 0x0020102b //   807 ldy y5, [s+1728]                             scanning.py:58
-  sub x13, x13, #192
-  .inst 0x0020100d //   809 ldx x5, [b+1600]                             scanning.py:58
-  .inst 0x002011cf //   887 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  sub x16, x6, #128
-  .inst 0x00201010 //   811 ldx x5, [b+1536]                             scanning.py:56
-  add x7, x7, #192
-  .inst 0x00201027 //   813 ldy y5, [s+1792]                             scanning.py:58
-  .inst 0x002011cf //   891 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  add x12, x14, #192
-  .inst 0x0020102c //   815 ldy y5, [s+1856]                             scanning.py:58
-  .inst 0x00201289 //   895 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
-  add x8, x6, #256
-  .inst 0x00201008 //   817 ldx x5, [b+1920]                             scanning.py:58
-  add x14, x14, #256
-  .inst 0x0020102e //   819 ldy y5, [s+1920]                             scanning.py:58
-  .inst 0x00201285 //   899 matint z[0::2] -= x[320] (*) y[320]          scanning.py:60
-  add x10, x6, #192
-  .inst 0x0020100a //   821 ldx x5, [b+1856]                             scanning.py:58
-  add x6, x7, #192
-  .inst 0x00201026 //   823 ldy y5, [s+1984]                             scanning.py:58
-  .inst 0x00201285 //   903 matint z[0::2] -= x[320] (*) y[320]          scanning.py:60
-  add x11, x9, #3904
-  add x11, x11, #143, lsl #12
-  .inst 0x0020128b //   907 matint z[1::2] -= x[0] (*) y[128]            scanning.py:60
+  .inst 0x0020100a //   697 ldx x5, [b+384]                              scanning.py:58
+  sub x7, x8, #192, lsl #12
+  .inst 0x00201287 //   760 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
+  add x9, x9, #192
+  .inst 0x00201029 //   698 ldy y3, [s+448]                              scanning.py:58
   movz x13, #0xc0
-  movk x13, #0x12, lsl #16
-  .inst 0x002011cd //   911 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  add x16, x3, #1472
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //   825 ldx x7, [scratch+1472]                       scanning.py:42
-  movz x7, #0x1000
-  movk x7, #0x420, lsl #16
-  .inst 0x00201107 //   915 extrh x[0] = z[2]                            scanning.py:42
+  movk x13, #0x8000, lsl #32
+  .inst 0x0020128d //   764 matint z[0::2] -= x[0] (*) y[192]            scanning.py:60
+  add x5, x1, #704
+  .inst 0x00201005 //   701 ldx x0, [b+704]                              scanning.py:58
+  add x11, x2, #576
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //   702 ldy y5, [s+576]                              scanning.py:58
+  add x6, x2, #640
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //   703 ldy y7, [s+640]                              scanning.py:58
+  add x16, x1, #576
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //   704 ldx x6, [b+576]                              scanning.py:58
+  add x14, x2, #768
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //   705 ldy y4, [s+768]                              scanning.py:58
+  add x12, x1, #768
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //   706 ldx x3, [b+768]                              scanning.py:58
+  add x8, x1, #512
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //   707 ldx x1, [b+512]                              scanning.py:56
+  movz x15, #0x80
+  movk x15, #0x3, lsl #16
+  .inst 0x002011cf //   768 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
+  movz x10, #0x140
+  .inst 0x002011ca //   772 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+  sub x7, x12, #128
+  .inst 0x00201007 //   708 ldx x3, [b+640]                              scanning.py:58
+  add x9, x2, #704
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //   709 ldy y2, [s+704]                              scanning.py:58
+  add x13, x15, #320
+  .inst 0x002011cd //   776 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
+  add x5, x15, #48, lsl #12
+  .inst 0x002011c5 //   780 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
+  add x11, x16, #256
+  .inst 0x0020100b //   710 ldx x6, [b+832]                              scanning.py:58
+  add x6, x9, #448
+  .inst 0x00201026 //   711 ldy y2, [s+1152]                             scanning.py:58
+  add x16, x12, #192
+  .inst 0x00201010 //   712 ldx x3, [b+960]                              scanning.py:58
+  movz x14, #0x100
+  movk x14, #0x1, lsl #16
+  .inst 0x002011ce //   784 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
+  movz x12, #0x3, lsl #16
+  movk x12, #0x8000, lsl #32
+  .inst 0x0020128c //   788 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
+  add x8, x1, #896
+  .inst 0x00201008 //   713 ldx x0, [b+896]                              scanning.py:58
+  add x10, x2, #960
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //   714 ldy y5, [s+960]                              scanning.py:58
+  add x7, x2, #896
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //   715 ldy y4, [s+896]                              scanning.py:58
+  movz x9, #0x100
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201289 //   792 matint z[0::2] -= x[0] (*) y[256]            scanning.py:60
+  add x5, x9, #64
+  add x5, x5, #96, lsl #12
+  .inst 0x00201285 //   796 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
+  add x11, x16, #320
+  .inst 0x0020100b //   721 ldx x3, [b+1280]                             scanning.py:58
+  add x6, x2, #1024
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //   722 ldy y7, [s+1024]                             scanning.py:56
+  .inst 0x002011cd //   800 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
+  add x16, x6, #64
+  .inst 0x00201030 //   725 ldy y7, [s+1088]                             scanning.py:58
+  add x14, x10, #512
+  .inst 0x0020102e //   726 ldy y5, [s+1472]                             scanning.py:58
+  add x12, x7, #512
+  .inst 0x0020102c //   727 ldy y4, [s+1408]                             scanning.py:58
+  sub x8, x11, #192
+  .inst 0x00201008 //   728 ldx x3, [b+1088]                             scanning.py:58
+  add x10, x1, #1472
+  .inst 0x0020100a //   729 ldx x0, [b+1472]                             scanning.py:58
+  add x7, x3, #512
+  movk x7, #0x400, lsl #48
+  .inst 0x00201047 //   729 stx x4, [scratch+512]                        scanning.py:42
+  add x9, x1, #1216
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //   730 ldx x4, [b+1216]                             scanning.py:58
+  add x5, x13, #16, lsl #12
+  .inst 0x002011c5 //   804 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
+  sub x11, x9, #64
+  .inst 0x0020100b //   731 ldx x4, [b+1152]                             scanning.py:58
+  add x6, x15, #16, lsl #12
+  .inst 0x002011c6 //   808 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
+  add x16, x2, #1216
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //   733 ldy y2, [s+1216]                             scanning.py:58
+  .inst 0x002011cf //   812 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
+  add x14, x8, #704
+  .inst 0x0020100e //   737 ldx x3, [b+1792]                             scanning.py:58
+  add x12, x2, #1280
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //   738 ldy y7, [s+1280]                             scanning.py:58
+  add x8, x16, #128
+  .inst 0x00201028 //   739 ldy y2, [s+1344]                             scanning.py:58
+  sub x10, x9, #192
+  .inst 0x0020100a //   740 ldx x4, [b+1024]                             scanning.py:56
+  .inst 0x002011c5 //   816 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
+  add x7, x9, #192
+  .inst 0x00201007 //   741 ldx x4, [b+1408]                             scanning.py:58
+  movz x9, #0x80
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201289 //   820 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
+  add x11, x9, #128
+  add x11, x11, #64, lsl #12
+  .inst 0x0020128b //   824 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
+  add x16, x1, #1344
+  .inst 0x00201010 //   749 ldx x0, [b+1344]                             scanning.py:58
+  add x15, x9, #192
+  .inst 0x0020128f //   828 matint z[0::2] -= x[0] (*) y[320]            scanning.py:60
+  add x14, x12, #256
+  .inst 0x0020102e //   753 ldy y7, [s+1536]                             scanning.py:56
+  add x12, x8, #256
+  .inst 0x0020102c //   754 ldy y2, [s+1600]                             scanning.py:58
+  add x8, x2, #1792
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //   755 ldy y4, [s+1792]                             scanning.py:58
+  .inst 0x002011cd //   832 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
+  add x10, x2, #1664
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //   757 ldy y5, [s+1664]                             scanning.py:58
+  add x5, x1, #1664
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //   758 ldx x3, [b+1664]                             scanning.py:58
+  add x7, x7, #320
+  .inst 0x00201007 //   759 ldx x4, [b+1728]                             scanning.py:58
+  .inst 0x002011c6 //   836 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
+  sub x9, x13, #128
+  .inst 0x002011c9 //   840 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
+  add x11, x14, #192
+  .inst 0x0020102b //   765 ldy y7, [s+1728]                             scanning.py:58
+  sub x16, x7, #192
+  .inst 0x00201010 //   766 ldx x4, [b+1536]                             scanning.py:56
+  sub x15, x5, #64
+  .inst 0x0020100f //   767 ldx x3, [b+1600]                             scanning.py:58
+  .inst 0x002011cd //   844 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
+  add x14, x6, #128
+  .inst 0x002011ce //   848 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  add x12, x5, #320
+  .inst 0x0020100c //   773 ldx x3, [b+1984]                             scanning.py:58
+  add x8, x2, #1856
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //   774 ldy y2, [s+1856]                             scanning.py:58
+  movk x6, #0x3, lsl #16
+  movk x6, #0x8000, lsl #32
+  .inst 0x00201286 //   852 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+  add x10, x7, #192
+  .inst 0x0020100a //   777 ldx x4, [b+1920]                             scanning.py:58
+  add x5, x2, #1920
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   778 ldy y5, [s+1920]                             scanning.py:58
+  movk x9, #0x4, lsl #16
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201289 //   856 matint z[0::2] -= x[256] (*) y[320]          scanning.py:60
+  add x7, x7, #128
+  .inst 0x00201007 //   781 ldx x4, [b+1856]                             scanning.py:58
+  add x11, x11, #256
+  .inst 0x0020102b //   782 ldy y7, [s+1984]                             scanning.py:58
+  add x16, x9, #128
+  .inst 0x00201290 //   860 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
+  add x15, x6, #64
+  add x15, x15, #288, lsl #12
+  .inst 0x0020128f //   864 matint z[1::2] -= x[320] (*) y[192]          scanning.py:60
+  add x13, x3, #1728
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //   789 ldx x4, [scratch+1728]                       scanning.py:42
+  movz x14, #0x1140
+  movk x14, #0x420, lsl #16
+  .inst 0x0020110e //   868 extrh x[320] = z[2]                          scanning.py:42
   movk x9, #0xf800
   movk x9, #0x5, lsl #32
   movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   932 vecint z[0] += x[510] + 0                    scanning.py:23
-  add x15, x1, #1088
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //   827 ldx x7, [b+1088]                             scanning.py:58
-  add x12, x2, #1216
+  .inst 0x00201249 //   885 vecint z[0] += x[318] + 0                    scanning.py:23
+  add x12, x2, #512
   movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   829 ldy y3, [s+1216]                             scanning.py:58
-  add x8, x1, #1216
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //   831 ldx x2, [b+1216]                             scanning.py:58
-  movz x14, #0x14, lsl #16
-  .inst 0x002011ce //   916 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-  add x10, x13, #256
-  .inst 0x002011ca //   920 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  sub x6, x8, #64
-  .inst 0x00201006 //   833 ldx x2, [b+1152]                             scanning.py:58
-  .inst 0x002011cd //   924 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  add x5, x2, #1280
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //   835 ldy y2, [s+1280]                             scanning.py:58
-  movz x11, #0x80
-  movk x11, #0x17, lsl #16
-  .inst 0x002011cb //   928 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-  add x16, x3, #1984
-  movk x16, #0x600, lsl #48
-  .inst 0x00201050 //   837 stx x6, [scratch+1984]                       scanning.py:42
-  add x7, x8, #256
-  .inst 0x00201007 //   838 ldx x2, [b+1472]                             scanning.py:58
-  sub x9, x15, #64
-  .inst 0x00201009 //   840 ldx x7, [b+1024]                             scanning.py:56
-  add x15, x12, #192
-  .inst 0x0020102f //   842 ldy y3, [s+1408]                             scanning.py:58
-  add x12, x2, #1472
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //   844 ldy y7, [s+1472]                             scanning.py:58
-  add x8, x2, #1344
-  .inst 0x00201028 //   846 ldy y0, [s+1344]                             scanning.py:58
-  movz x14, #0x17, lsl #16
-  .inst 0x002011ce //   933 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020128d //   937 matint z[1::2] -= x[128] (*) y[192]          scanning.py:60
-  add x10, x3, #1920
-  movk x10, #0x100, lsl #48
-  .inst 0x0020106a //   848 sty y1, [scratch+1920]                       scanning.py:42
-  add x6, x1, #1408
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //   849 ldx x4, [b+1408]                             scanning.py:58
-  add x5, x9, #640
-  .inst 0x00201005 //   851 ldx x7, [b+1664]                             scanning.py:58
-  add x16, x7, #256
-  .inst 0x00201010 //   853 ldx x2, [b+1728]                             scanning.py:58
-  add x7, x13, #256
-  add x7, x7, #32, lsl #12
-  .inst 0x00201287 //   941 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-  add x9, x2, #1536
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //   855 ldy y2, [s+1536]                             scanning.py:56
-  add x15, x3, #1472
-  movk x15, #0x600, lsl #48
-  .inst 0x0020106f //   857 sty y6, [scratch+1472]                       scanning.py:42
-  add x12, x2, #1664
-  .inst 0x0020102c //   858 ldy y0, [s+1664]                             scanning.py:58
-  add x8, x6, #192
-  .inst 0x00201008 //   860 ldx x4, [b+1600]                             scanning.py:58
-  sub x14, x11, #32, lsl #12
-  .inst 0x002011ce //   945 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-  add x13, x1, #1792
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //   862 ldx x6, [b+1792]                             scanning.py:58
-  add x10, x2, #1792
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //   864 ldy y3, [s+1792]                             scanning.py:58
-  add x6, x9, #192
-  .inst 0x00201026 //   866 ldy y2, [s+1728]                             scanning.py:58
-  add x5, x2, #1600
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //   868 ldy y7, [s+1600]                             scanning.py:58
-  add x16, x2, #1920
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //   870 ldy y1, [s+1920]                             scanning.py:58
-  movz x7, #0x1c0
-  movk x7, #0x16, lsl #16
-  .inst 0x002011c7 //   949 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
-  movz x9, #0x12, lsl #16
-  .inst 0x002011c9 //   953 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
-  add x15, x2, #1856
-  .inst 0x0020102f //   872 ldy y0, [s+1856]                             scanning.py:58
-  add x12, x1, #1920
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //   874 ldx x5, [b+1920]                             scanning.py:58
-  add x8, x1, #1536
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //   876 ldx x2, [b+1536]                             scanning.py:56
-  .inst 0x002011cb //   957 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-  movz x14, #0xc0
-  movk x14, #0x14, lsl #16
-  .inst 0x002011ce //   961 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-  .inst 0x002011c9 //   965 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
-  add x13, x13, #192
-  .inst 0x0020100d //   878 ldx x6, [b+1984]                             scanning.py:58
-  add x10, x3, #2048
-  movk x10, #0x400, lsl #48
-  .inst 0x0020106a //   880 sty y4, [scratch+2048]                       scanning.py:42
-  add x6, x3, #192
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //   881 ldx x7, [scratch+192]                        scanning.py:42
-  movk x7, #0x40
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201287 //   969 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
-  sub x5, x7, #3840
-  sub x5, x5, #15, lsl #12
-  .inst 0x00201285 //   973 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-  add x16, x3, #576
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   883 ldy y6, [scratch+576]                        scanning.py:42
-  movz x15, #0x1540
-  movk x15, #0x4b0, lsl #16
-  .inst 0x0020110f //   982 extrh y[320] = z[11]                         scanning.py:42
-  movz x12, #0x1140
-  movk x12, #0x440, lsl #16
-  .inst 0x0020110c //   932 extrh x[320] = z[4]                          scanning.py:42
-  movz x8, #0x1400
-  movk x8, #0x470, lsl #16
-  .inst 0x00201108 //   983 extrh y[0] = z[7]                            scanning.py:42
-  movz x11, #0x1500
-  movk x11, #0x4a0, lsl #16
-  .inst 0x0020110b //   977 extrh y[256] = z[10]                         scanning.py:42
-  add x14, x3, #832
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //   885 ldy y2, [scratch+832]                        scanning.py:42
-  add x9, x3, #1536
-  movk x9, #0x100, lsl #48
-  .inst 0x00201049 //   887 stx x1, [scratch+1536]                       scanning.py:42
-  movz x13, #0x15c0
-  movk x13, #0x460, lsl #16
-  .inst 0x0020110d //   978 extrh y[448] = z[6]                          scanning.py:42
-  sub x10, x10, #448
-  .inst 0x0020100a //   888 ldx x4, [scratch+1600]                       scanning.py:42
-  movz x6, #0xf1ba
-  movk x6, #0x4, lsl #16
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   992 vecint z[0] += x[316] + y[442]               scanning.py:26
-  movz x7, #0x1040
-  movk x7, #0x430, lsl #16
-  .inst 0x00201107 //   984 extrh x[64] = z[3]                           scanning.py:42
-  movz x5, #0x1180
-  movk x5, #0x450, lsl #16
-  .inst 0x00201105 //   985 extrh x[384] = z[5]                          scanning.py:42
-  movk x6, #0xf800
-  movk x6, #0x10, lsl #16
-  movk x6, #0x5, lsl #32
-  .inst 0x00201246 //   998 vecint z[1] += x[62] + 0                     scanning.py:23
-  movz x16, #0xf1fa
-  movk x16, #0x15, lsl #16
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  1002 vecint z[1] += x[380] + y[506]               scanning.py:26
-  sub x15, x9, #1280
-  .inst 0x0020102f //   890 ldy y1, [scratch+256]                        scanning.py:42
-  add x12, x14, #256
-  .inst 0x0020100c //   892 ldx x2, [scratch+1088]                       scanning.py:42
-  add x8, x3, #2176
-  movk x8, #0x300, lsl #48
-  .inst 0x00201048 //   894 stx x3, [scratch+2176]                       scanning.py:42
-  add x11, x9, #256
-  .inst 0x0020104b //   998 stx x1, [scratch+1792]                       scanning.py:42
-  add x14, x3, #2368
-  movk x14, #0x600, lsl #48
-  .inst 0x0020104e //   999 stx x6, [scratch+2368]                       scanning.py:42
-  movz x9, #0x10c0
-  movk x9, #0x480, lsl #16
-  .inst 0x00201109 //   979 extrh x[192] = z[8]                          scanning.py:42
-  movz x13, #0x1000
-  movk x13, #0x500, lsl #16
-  .inst 0x0020110d //   980 extrh x[0] = z[16]                           scanning.py:42
-  add x10, x7, #3584, lsl #12
-  .inst 0x0020110a //   986 extrh x[64] = z[17]                          scanning.py:42
-  add x7, x5, #1792, lsl #12
-  .inst 0x00201107 //   981 extrh x[384] = z[12]                         scanning.py:42
-  sub x5, x14, #1152
-  .inst 0x00201025 //   908 ldy y6, [scratch+1216]                       scanning.py:42
-  add x6, x3, #704
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //   910 ldx x5, [scratch+704]                        scanning.py:42
-  sub x16, x8, #1216
-  .inst 0x00201030 //   912 ldy y3, [scratch+960]                        scanning.py:42
-  movz x15, #0xe0f6
-  movk x15, #0x2, lsl #16
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   996 vecint z[0] += x[184] + y[246]               scanning.py:26
-  movz x12, #0x1100
-  movk x12, #0x490, lsl #16
-  .inst 0x0020110c //   987 extrh x[256] = z[9]                          scanning.py:42
-  add x8, x15, #64
-  add x8, x8, #272, lsl #12
-  .inst 0x00201248 //  1006 vecint z[1] += x[248] + y[310]               scanning.py:26
-  add x11, x3, #2304
-  .inst 0x0020106b //   997 sty y0, [scratch+2304]                       scanning.py:42
-  movz x14, #0x15c0
-  movk x14, #0x4e0, lsl #16
-  .inst 0x0020110e //   988 extrh y[448] = z[14]                         scanning.py:42
-  add x9, x3, #448
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //   925 ldx x2, [scratch+448]                        scanning.py:42
-  movz x13, #0x1400
-  movk x13, #0x4f0, lsl #16
-  .inst 0x0020110d //   989 extrh y[0] = z[15]                           scanning.py:42
-  movz x10, #0x14c0
-  movk x10, #0x520, lsl #16
-  .inst 0x0020110a //   990 extrh y[192] = z[18]                         scanning.py:42
-  add x7, x15, #188
-  add x7, x7, #47, lsl #12
-  .inst 0x00201247 //  1003 vecint z[0] += x[372] + y[434]               scanning.py:26
-  sub x5, x5, #576
-  .inst 0x00201025 //   933 ldy y6, [scratch+640]                        scanning.py:42
-  add x6, x3, #2560
-  .inst 0x00201066 //  1004 sty y0, [scratch+2560]                       scanning.py:42
-  add x16, x15, #4024
-  add x16, x16, #77, lsl #12
-  .inst 0x00201250 //  1007 vecint z[0] += x[496] + y[174]               scanning.py:26
-  sub x15, x9, #128
-  .inst 0x0020102f //   938 ldy y2, [scratch+320]                        scanning.py:42
-  movz x12, #0x11c0
-  movk x12, #0x4d0, lsl #16
-  .inst 0x0020110c //   991 extrh x[448] = z[13]                         scanning.py:42
-  add x8, x7, #64
-  add x8, x8, #272, lsl #12
-  .inst 0x00201248 //  1010 vecint z[1] += x[436] + y[498]               scanning.py:26
-  add x11, x3, #128
-  .inst 0x0020102b //   946 ldy y0, [scratch+128]                        scanning.py:42
-  movz x14, #0x1500
-  movk x14, #0x530, lsl #16
-  .inst 0x0020110e //   992 extrh y[256] = z[19]                         scanning.py:42
-  add x9, x7, #3900
-  add x9, x9, #174, lsl #12
-  .inst 0x00201249 //  1014 vecint z[1] += x[48] + y[238]                scanning.py:26
-  add x13, x3, #1664
-  .inst 0x0020100d //   954 ldx x0, [scratch+1664]                       scanning.py:42
-  add x10, x3, #2432
-  movk x10, #0x400, lsl #48
-  .inst 0x0020104a //  1001 stx x4, [scratch+2432]                       scanning.py:42
-  sub x7, x10, #1920
-  .inst 0x00201007 //   958 ldx x4, [scratch+512]                        scanning.py:42
-  add x5, x3, #2112
-  movk x5, #0x500, lsl #48
-  .inst 0x00201065 //   996 sty y5, [scratch+2112]                       scanning.py:42
-  add x6, x3, #2240
-  movk x6, #0x700, lsl #48
-  .inst 0x00201046 //  1005 stx x7, [scratch+2240]                       scanning.py:42
-  add x16, x3, #1024
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //   966 ldy y3, [scratch+1024]                       scanning.py:42
-  sub x15, x5, #2048
-  .inst 0x0020100f //   968 ldx x5, [scratch+64]                         scanning.py:42
-  movz x12, #0x1540
-  movk x12, #0x570, lsl #16
-  .inst 0x0020110c //   993 extrh y[320] = z[23]                         scanning.py:42
-  movz x8, #0x1180
-  movk x8, #0x540, lsl #16
-  .inst 0x00201108 //   994 extrh x[384] = z[20]                         scanning.py:42
-  movz x11, #0x11c0
-  movk x11, #0x550, lsl #16
-  .inst 0x0020110b //   995 extrh x[448] = z[21]                         scanning.py:42
-  sub x14, x10, #576
-  .inst 0x0020106e //  1006 sty y4, [scratch+1856]                       scanning.py:42
-  movz x9, #0x1500
-  movk x9, #0x560, lsl #16
-  .inst 0x00201109 //   996 extrh y[256] = z[22]                         scanning.py:42
-  movz x13, #0xb12a
-  movk x13, #0x16, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  1018 vecint z[1] += x[428] + y[298]               scanning.py:26
-  add x10, x6, #384
-  .inst 0x0020104a //  1010 stx x7, [scratch+2624]                       scanning.py:42
-  sub x7, x6, #1344
-  .inst 0x00201007 //   982 ldx x7, [scratch+896]                        scanning.py:42
-  add x5, x5, #384
-  .inst 0x00201065 //  1007 sty y5, [scratch+2496]                       scanning.py:42
-  movz x6, #0x10c0
-  movk x6, #0x580, lsl #16
-  .inst 0x00201106 //   997 extrh x[192] = z[24]                         scanning.py:42
-  sub x16, x5, #2112
-  .inst 0x00201030 //   984 ldy y5, [scratch+384]                        scanning.py:42
-  sub x15, x13, #64
-  sub x15, x15, #272, lsl #12
-  .inst 0x0020124f //  1011 vecint z[0] += x[364] + y[234]               scanning.py:26
-  add x12, x3, #1728
-  movk x12, #0x100, lsl #48
-  .inst 0x0020104c //  1000 stx x1, [scratch+1728]                       scanning.py:42
-  movz x8, #0x15c0
-  movk x8, #0x620, lsl #16
-  .inst 0x00201108 //   998 extrh y[448] = z[34]                         scanning.py:42
-  movz x11, #0x1140
-  movk x11, #0x5c0, lsl #16
-  .inst 0x0020110b //   999 extrh x[320] = z[28]                         scanning.py:42
-  movz x14, #0x14c0
-  movk x14, #0x5a0, lsl #16
-  .inst 0x0020110e //  1000 extrh y[192] = z[26]                         scanning.py:42
-  sub x9, x13, #132
-  sub x9, x9, #321, lsl #12
-  .inst 0x00201249 //  1015 vecint z[0] += x[168] + y[166]               scanning.py:26
-  movz x13, #0x1480
-  movk x13, #0x5e0, lsl #16
-  .inst 0x0020110d //  1001 extrh y[128] = z[30]                         scanning.py:42
-  movz x10, #0x1180
-  movk x10, #0x5d0, lsl #16
-  .inst 0x0020110a //  1002 extrh x[384] = z[29]                         scanning.py:42
-  movz x7, #0x1500
-  movk x7, #0x5b0, lsl #16
-  .inst 0x00201107 //  1003 extrh y[256] = z[27]                         scanning.py:42
-  movz x5, #0x1040
-  movk x5, #0x600, lsl #16
-  .inst 0x00201105 //  1004 extrh x[64] = z[32]                          scanning.py:42
-  add x6, x3, #0
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //   993 ldx x2, [scratch]                            scanning.py:42
-  add x16, x3, #576
-  movk x16, #0x400, lsl #48
-  .inst 0x00201070 //  1017 sty y4, [scratch+576]                        scanning.py:42
-  add x15, x3, #1344
-  movk x15, #0x600, lsl #48
-  .inst 0x0020104f //  1018 stx x6, [scratch+1344]                       scanning.py:42
-  add x12, x9, #4028
-  add x12, x12, #30, lsl #12
-  .inst 0x0020124c //  1019 vecint z[0] += x[292] + y[98]                scanning.py:26
-  movz x8, #0x1100
-  movk x8, #0x590, lsl #16
-  .inst 0x00201108 //  1005 extrh x[256] = z[25]                         scanning.py:42
-  add x11, x9, #64
-  add x11, x11, #272, lsl #12
-  .inst 0x0020124b //  1022 vecint z[1] += x[232] + y[230]               scanning.py:26
-  add x14, x16, #1024
-  .inst 0x0020104e //  1019 stx x4, [scratch+1600]                       scanning.py:42
-  movz x9, #0x14c0
-  movk x9, #0x5f0, lsl #16
-  .inst 0x00201109 //  1006 extrh y[192] = z[31]                         scanning.py:42
-  movz x13, #0x819e
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  1023 vecint z[0] += x[32] + y[414]                scanning.py:26
-  movz x10, #0x1440
-  movk x10, #0x660, lsl #16
-  .inst 0x0020110a //  1007 extrh y[64] = z[38]                          scanning.py:42
-  movz x7, #0x10c0
-  movk x7, #0x640, lsl #16
-  .inst 0x00201107 //  1008 extrh x[192] = z[36]                         scanning.py:42
-  add x5, x13, #3708
-  add x5, x5, #30, lsl #12
-  .inst 0x00201245 //  1027 vecint z[0] += x[156] + y[26]                scanning.py:26
-  add x6, x16, #704
-  .inst 0x00201026 //  1002 ldy y4, [scratch+1280]                       scanning.py:42
-  movz x16, #0x1000
-  movk x16, #0x680, lsl #16
-  .inst 0x00201110 //  1009 extrh x[0] = z[40]                           scanning.py:42
-  movz x15, #0x1580
-  movk x15, #0x6a0, lsl #16
-  .inst 0x0020110f //  1010 extrh y[384] = z[42]                         scanning.py:42
-  add x12, x13, #4024
-  add x12, x12, #109, lsl #12
-  .inst 0x0020124c //  1031 vecint z[0] += x[472] + y[342]               scanning.py:26
-  movz x8, #0x1400
-  movk x8, #0x630, lsl #16
-  .inst 0x00201108 //  1011 extrh y[0] = z[35]                           scanning.py:42
-  movz x11, #0x1540
-  movk x11, #0x720, lsl #16
-  .inst 0x0020110b //  1012 extrh y[320] = z[50]                         scanning.py:42
-  add x14, x3, #1088
-  movk x14, #0x300, lsl #48
-  .inst 0x0020106e //  1020 sty y3, [scratch+1088]                       scanning.py:42
-  add x9, x13, #3844
-  add x9, x9, #336, lsl #12
-  .inst 0x00201249 //  1026 vecint z[1] += x[356] + y[162]               scanning.py:26
-  movz x13, #0x1100
-  movk x13, #0x650, lsl #16
-  .inst 0x0020110d //  1013 extrh x[256] = z[37]                         scanning.py:42
-  movz x10, #0x1480
-  movk x10, #0x670, lsl #16
-  .inst 0x0020110a //  1014 extrh y[128] = z[39]                         scanning.py:42
-  movz x7, #0x1180
-  movk x7, #0x6c0, lsl #16
-  .inst 0x00201107 //  1015 extrh x[384] = z[44]                         scanning.py:42
-  movz x5, #0x1080
-  movk x5, #0x610, lsl #16
-  .inst 0x00201105 //  1016 extrh x[128] = z[33]                         scanning.py:42
-  sub x6, x9, #3780
-  sub x6, x6, #64, lsl #12
-  .inst 0x00201246 //  1030 vecint z[1] += x[96] + y[478]                scanning.py:26
-  movz x16, #0x1040
-  movk x16, #0x690, lsl #16
-  .inst 0x00201110 //  1017 extrh x[64] = z[41]                          scanning.py:42
-  movz x15, #0x15c0
-  movk x15, #0x6b0, lsl #16
-  .inst 0x0020110f //  1018 extrh y[448] = z[43]                         scanning.py:42
-  sub x12, x9, #72
-  sub x12, x12, #34, lsl #12
-  .inst 0x0020124c //  1034 vecint z[1] += x[220] + y[90]                scanning.py:26
-  add x8, x3, #1408
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //  1008 ldy y1, [scratch+1408]                       scanning.py:42
-  add x11, x3, #960
-  movk x11, #0x200, lsl #48
-  .inst 0x0020104b //  1030 stx x2, [scratch+960]                        scanning.py:42
-  add x14, x3, #64
-  movk x14, #0x700, lsl #48
-  .inst 0x0020106e //  1033 sty y7, [scratch+64]                         scanning.py:42
-  sub x9, x11, #192
-  .inst 0x00201009 //  1011 ldx x2, [scratch+768]                        scanning.py:42
-  sub x13, x11, #128
-  .inst 0x0020106d //  1029 sty y2, [scratch+832]                        scanning.py:42
-  add x10, x10, #1792, lsl #12
-  .inst 0x0020110a //  1019 extrh y[128] = z[46]                         scanning.py:42
-  add x7, x3, #1152
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //  1013 ldx x5, [scratch+1152]                       scanning.py:42
-  sub x5, x6, #396
-  sub x5, x5, #195, lsl #12
-  .inst 0x00201245 //  1036 vecint z[0] += x[340] + y[82]                scanning.py:26
-  add x6, x8, #640
-  .inst 0x00201026 //  1015 ldy y1, [scratch+2048]                       scanning.py:42
-  movz x16, #0x11c0
-  movk x16, #0x6d0, lsl #16
-  .inst 0x00201110 //  1020 extrh x[448] = z[45]                         scanning.py:42
-  add x15, x14, #960
-  .inst 0x0020104f //  1034 stx x7, [scratch+1024]                       scanning.py:42
-  movz x12, #0x14c0
-  movk x12, #0x6f0, lsl #16
-  .inst 0x0020110c //  1021 extrh y[192] = z[47]                         scanning.py:42
-  add x8, x5, #324
-  add x8, x8, #177, lsl #12
-  .inst 0x00201248 //  1038 vecint z[1] += x[24] + y[406]                scanning.py:26
-  movz x11, #0x10c0
-  movk x11, #0x700, lsl #16
-  .inst 0x0020110b //  1022 extrh x[192] = z[48]                         scanning.py:42
-  sub x14, x5, #3908
-  sub x14, x14, #48, lsl #12
-  .inst 0x0020124e //  1040 vecint z[0] += x[144] + y[270]               scanning.py:26
-  add x9, x15, #448
-  .inst 0x00201029 //  1021 ldy y7, [scratch+1472]                       scanning.py:42
-  add x13, x7, #832
-  .inst 0x0020100d //  1023 ldx x5, [scratch+1984]                       scanning.py:42
-  movz x10, #0x1580
-  movk x10, #0x730, lsl #16
-  .inst 0x0020110a //  1023 extrh y[384] = z[51]                         scanning.py:42
-  add x7, x5, #64
-  add x7, x7, #272, lsl #12
-  .inst 0x00201247 //  1042 vecint z[1] += x[404] + y[146]               scanning.py:26
-  add x5, x3, #1920
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //  1025 ldy y2, [scratch+1920]                       scanning.py:42
-  movz x6, #0x1180
-  movk x6, #0x740, lsl #16
-  .inst 0x00201106 //  1024 extrh x[384] = z[52]                         scanning.py:42
-  add x16, x15, #1152
-  .inst 0x00201010 //  1027 ldx x7, [scratch+2176]                       scanning.py:42
-  sub x15, x5, #384
-  .inst 0x0020100f //  1031 ldx x2, [scratch+1536]                       scanning.py:42
-  add x12, x3, #704
-  .inst 0x0020106c //  1035 sty y0, [scratch+704]                        scanning.py:42
-  movz x8, #0x1400
-  movk x8, #0x760, lsl #16
-  .inst 0x00201108 //  1025 extrh y[0] = z[54]                           scanning.py:42
-  sub x11, x7, #3784
-  sub x11, x11, #273, lsl #12
-  .inst 0x0020124b //  1046 vecint z[0] += x[332] + y[458]               scanning.py:26
-  add x14, x1, #384
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //  1036 ldx x5, [b+384]                              scanning.py:58
-  movz x9, #0x1000
-  movk x9, #0x780, lsl #16
-  .inst 0x00201109 //  1026 extrh x[0] = z[56]                           scanning.py:42
-  add x13, x3, #448
-  movk x13, #0x300, lsl #48
-  .inst 0x0020106d //  1038 sty y3, [scratch+448]                        scanning.py:42
-  movz x10, #0x14c0
-  movk x10, #0x7a0, lsl #16
-  .inst 0x0020110a //  1027 extrh y[192] = z[58]                         scanning.py:42
-  sub x7, x7, #12
-  sub x7, x7, #243, lsl #12
-  .inst 0x00201247 //  1050 vecint z[0] += x[456] + y[134]               scanning.py:26
-  movz x5, #0x11c0
-  movk x5, #0x750, lsl #16
-  .inst 0x00201105 //  1028 extrh x[448] = z[53]                         scanning.py:42
-  movz x6, #0x1480
-  movk x6, #0x7e0, lsl #16
-  .inst 0x00201106 //  1029 extrh y[128] = z[62]                         scanning.py:42
-  add x16, x3, #1216
-  movk x16, #0x100, lsl #48
-  .inst 0x00201050 //  1039 stx x1, [scratch+1216]                       scanning.py:42
-  movz x15, #0x1040
-  movk x15, #0x790, lsl #16
-  .inst 0x0020110f //  1030 extrh x[64] = z[57]                          scanning.py:42
-  movz x12, #0x1500
-  movk x12, #0x7b0, lsl #16
-  .inst 0x0020110c //  1031 extrh y[256] = z[59]                         scanning.py:42
-  add x8, x2, #0
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  1040 ldy y7, [s]                                  scanning.py:56
-  add x11, x3, #192
-  movk x11, #0x400, lsl #48
-  .inst 0x0020104b //  1042 stx x4, [scratch+192]                        scanning.py:42
-  movz x14, #0x1100
-  movk x14, #0x710, lsl #16
-  .inst 0x0020110e //  1032 extrh x[256] = z[49]                         scanning.py:42
-  add x9, x11, #128
-  .inst 0x00201049 //  1047 stx x4, [scratch+320]                        scanning.py:42
-  add x13, x7, #200
-  add x13, x13, #194, lsl #12
-  .inst 0x0020124d //  1047 vecint z[1] += x[208] + y[334]               scanning.py:26
-  add x10, x14, #3072, lsl #12
-  .inst 0x0020110a //  1033 extrh x[256] = z[61]                         scanning.py:42
-  movz x7, #0x10c0
-  movk x7, #0x7c0, lsl #16
-  .inst 0x00201107 //  1034 extrh x[192] = z[60]                         scanning.py:42
-  sub x5, x13, #268
-  sub x5, x5, #275, lsl #12
-  .inst 0x00201245 //  1054 vecint z[0] += x[132] + y[66]                scanning.py:26
-  movz x6, #0x1440
-  movk x6, #0x770, lsl #16
-  .inst 0x00201106 //  1035 extrh y[64] = z[55]                          scanning.py:42
-  add x16, x13, #3772
-  add x16, x16, #46, lsl #12
-  .inst 0x00201250 //  1051 vecint z[1] += x[396] + y[10]                scanning.py:26
-  add x15, x0, #256
-  .inst 0x002010af //  1063 stz z0, [out+256]                            scanning.py:37
-  sub x12, x13, #136
-  sub x12, x12, #50, lsl #12
-  .inst 0x0020124c //  1055 vecint z[1] += x[8] + y[198]                 scanning.py:26
-  movz x8, #0x14c0
-  movk x8, #0x7f0, lsl #16
-  .inst 0x00201108 //  1036 extrh y[192] = z[63]                         scanning.py:42
-  add x11, x1, #448
-  .inst 0x0020100b //  1043 ldx x0, [b+448]                              scanning.py:58
-  add x14, x2, #64
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  1045 ldy y5, [s+64]                               scanning.py:58
-  movk x13, #0x1082
-  .inst 0x0020124d //  1059 vecint z[1] += x[196] + y[130]               scanning.py:26
-  add x9, x0, #320
-  movk x9, #0x100, lsl #48
-  .inst 0x002010a9 //  1068 stz z1, [out+320]                            scanning.py:37
-  movz x10, #0x1c0
-  movk x10, #0x810, lsl #16
-  .inst 0x002011ca //  1069 mac16 z[1::2] = x[0] (*) y[448]              scanning.py:56
-  movz x7, #0x140
-  movk x7, #0x15, lsl #16
-  .inst 0x002011c7 //  1073 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-  add x5, x1, #320
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //  1048 ldx x2, [b+320]                              scanning.py:58
-  add x6, x1, #256
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //  1050 ldx x6, [b+256]                              scanning.py:58
-  sub x16, x10, #176, lsl #12
-  .inst 0x002011d0 //  1064 mac16 z[0::2] = x[320] (*) y[448]            scanning.py:56
-  add x15, x1, #64
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //  1052 ldx x5, [b+64]                               scanning.py:58
-  add x12, x2, #128
-  .inst 0x0020102c //  1054 ldy y0, [s+128]                              scanning.py:58
-  add x8, x3, #640
-  movk x8, #0x400, lsl #48
-  .inst 0x00201068 //  1056 sty y4, [scratch+640]                        scanning.py:42
-  sub x11, x7, #304, lsl #12
-  .inst 0x002011cb //  1077 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  add x14, x2, #192
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  1057 ldy y2, [s+192]                              scanning.py:58
-  sub x13, x8, #384
-  .inst 0x0020104d //  1059 stx x4, [scratch+256]                        scanning.py:42
-  add x9, x2, #256
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //  1060 ldy y7, [s+256]                              scanning.py:58
-  movz x10, #0x6, lsl #16
-  .inst 0x002011ca //  1081 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-  movz x7, #0x12, lsl #16
-  .inst 0x002011c7 //  1085 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
-  add x5, x1, #192
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //  1062 ldx x4, [b+192]                              scanning.py:58
-  add x6, x1, #128
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  1064 ldx x3, [b+128]                              scanning.py:58
-  add x16, x2, #704
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  1066 ldy y5, [s+704]                              scanning.py:58
-  add x15, x2, #320
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  1068 ldy y4, [s+320]                              scanning.py:58
-  add x12, x2, #384
-  .inst 0x0020102c //  1070 ldy y0, [s+384]                              scanning.py:58
-  movz x8, #0x80
+  .inst 0x0020102c //   797 ldy y3, [s+512]                              scanning.py:56
+  movz x8, #0xc0
   movk x8, #0x16, lsl #16
-  .inst 0x002011c8 //  1089 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-  sub x11, x8, #288, lsl #12
-  .inst 0x002011cb //  1093 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-  movz x14, #0x1c0
-  movk x14, #0x3, lsl #16
-  .inst 0x002011ce //  1097 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-  add x13, x14, #272, lsl #12
-  .inst 0x002011cd //  1101 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  add x9, x3, #0
-  movk x9, #0x700, lsl #48
-  .inst 0x00201049 //  1072 stx x7, [scratch]                            scanning.py:42
-  add x7, x1, #768
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //  1073 ldx x2, [b+768]                              scanning.py:58
-  add x5, x1, #576
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //  1075 ldx x7, [b+576]                              scanning.py:58
-  add x6, x3, #1664
-  movk x6, #0x300, lsl #48
-  .inst 0x00201066 //  1077 sty y3, [scratch+1664]                       scanning.py:42
-  add x16, x2, #896
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  1078 ldy y3, [s+896]                              scanning.py:58
-  movz x15, #0x100
-  movk x15, #0x5, lsl #16
-  .inst 0x002011cf //  1105 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
-  add x12, x1, #0
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //  1080 ldx x6, [b]                                  scanning.py:56
-  add x8, x15, #224, lsl #12
-  .inst 0x002011c8 //  1109 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
-  movz x11, #0x15, lsl #16
-  .inst 0x002011cb //  1113 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-  .inst 0x002011ca //  1117 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-  add x14, x2, #448
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //  1082 ldy y4, [s+448]                              scanning.py:58
-  add x13, x15, #272, lsl #12
-  .inst 0x002011cd //  1121 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
-  add x9, x12, #704
-  .inst 0x00201009 //  1084 ldx x6, [b+704]                              scanning.py:58
-  add x7, x3, #512
-  movk x7, #0x600, lsl #48
-  .inst 0x00201067 //  1086 sty y6, [scratch+512]                        scanning.py:42
-  add x5, x2, #512
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //  1087 ldy y2, [s+512]                              scanning.py:56
-  movz x6, #0x100
+  .inst 0x002011c8 //   869 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
+  sub x6, x7, #1088
+  .inst 0x00201006 //   801 ldx x4, [b+768]                              scanning.py:58
+  add x10, x12, #64
+  .inst 0x0020102a //   802 ldy y3, [s+576]                              scanning.py:58
+  sub x5, x8, #32, lsl #12
+  .inst 0x002011c5 //   873 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
+  sub x7, x7, #1152
+  .inst 0x00201007 //   805 ldx x4, [b+704]                              scanning.py:58
+  add x11, x12, #128
+  .inst 0x0020102b //   806 ldy y3, [s+640]                              scanning.py:58
+  .inst 0x002011c5 //   877 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
+  sub x16, x6, #128
+  .inst 0x00201010 //   809 ldx x4, [b+640]                              scanning.py:58
+  add x15, x12, #192
+  .inst 0x0020102f //   810 ldy y3, [s+704]                              scanning.py:58
+  .inst 0x002011c5 //   881 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
+  sub x13, x6, #192
+  .inst 0x0020100d //   813 ldx x4, [b+576]                              scanning.py:58
+  add x14, x12, #256
+  .inst 0x0020102e //   814 ldy y3, [s+768]                              scanning.py:58
+  .inst 0x002011c5 //   886 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
+  movz x9, #0x11, lsl #16
+  .inst 0x002011c9 //   890 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
+  add x12, x12, #384
+  .inst 0x0020102c //   821 ldy y3, [s+896]                              scanning.py:58
+  add x8, x1, #960
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //   822 ldx x6, [b+960]                              scanning.py:58
+  add x6, x5, #32, lsl #12
   movk x6, #0x8000, lsl #32
-  .inst 0x00201286 //  1125 matint z[0::2] -= x[0] (*) y[256]            scanning.py:60
-  add x16, x2, #1024
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //  1089 ldy y6, [s+1024]                             scanning.py:56
-  add x15, x1, #896
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //  1091 ldx x5, [b+896]                              scanning.py:58
-  add x12, x1, #960
-  .inst 0x0020100c //  1093 ldx x0, [b+960]                              scanning.py:58
-  add x10, x1, #832
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  1095 ldx x3, [b+832]                              scanning.py:58
-  add x14, x14, #320
-  .inst 0x0020102e //  1097 ldy y4, [s+768]                              scanning.py:58
-  add x9, x2, #640
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //  1099 ldy y7, [s+640]                              scanning.py:58
-  movz x7, #0x80
-  movk x7, #0x10, lsl #16
-  .inst 0x002011c7 //  1129 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:56
-  add x5, x1, #512
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //  1101 ldx x4, [b+512]                              scanning.py:56
-  sub x6, x7, #176, lsl #12
-  .inst 0x002011c6 //  1133 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-  add x16, x2, #576
-  .inst 0x00201030 //  1103 ldy y0, [s+576]                              scanning.py:58
-  movz x15, #0x3, lsl #16
-  .inst 0x002011cf //  1137 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-  movz x12, #0x1c0
-  movk x12, #0x2, lsl #16
-  .inst 0x002011cc //  1141 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
-  movz x10, #0x140
-  movk x10, #0x6, lsl #16
-  .inst 0x002011ca //  1145 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
-  .inst 0x002011cb //  1149 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-  add x14, x12, #272, lsl #12
-  .inst 0x002011ce //  1153 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-  add x9, x10, #192, lsl #12
-  .inst 0x002011c9 //  1157 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-  .inst 0x002011cd //  1161 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
-  add x7, x1, #640
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //  1105 ldx x3, [b+640]                              scanning.py:58
-  add x5, x15, #256
-  .inst 0x002011c5 //  1165 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:56
-  add x6, x2, #832
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //  1107 ldy y4, [s+832]                              scanning.py:58
-  .inst 0x002011c8 //  1169 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
-  add x16, x7, #832
-  .inst 0x00201010 //  1109 ldx x3, [b+1472]                             scanning.py:58
-  add x15, x2, #1344
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //  1111 ldy y7, [s+1344]                             scanning.py:58
-  add x12, x2, #960
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //  1113 ldy y2, [s+960]                              scanning.py:58
-  add x10, x1, #1408
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //  1115 ldx x5, [b+1408]                             scanning.py:58
-  add x11, x2, #1088
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //  1117 ldy y5, [s+1088]                             scanning.py:58
-  add x14, x2, #1216
-  .inst 0x0020102e //  1119 ldy y0, [s+1216]                             scanning.py:58
-  add x9, x1, #1344
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //  1121 ldx x6, [b+1344]                             scanning.py:58
-  add x7, x5, #64, lsl #12
-  .inst 0x002011c7 //  1173 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
-  add x5, x6, #512
-  .inst 0x00201025 //  1123 ldy y4, [s+1344]                             scanning.py:58
-  movz x6, #0xc0
-  movk x6, #0x4, lsl #16
-  .inst 0x002011c6 //  1177 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
-  movz x8, #0x80
-  movk x8, #0x8000, lsl #32
-  .inst 0x00201288 //  1181 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
-  movz x16, #0x180
-  movk x16, #0x5, lsl #16
-  .inst 0x002011d0 //  1185 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
-  add x15, x1, #1344
-  .inst 0x0020100f //  1125 ldx x0, [b+1344]                             scanning.py:58
-  movz x12, #0x140
-  .inst 0x002011cc //  1189 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-  add x10, x6, #304, lsl #12
-  .inst 0x002011ca //  1193 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-  add x11, x2, #1152
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //  1127 ldy y3, [s+1152]                             scanning.py:58
+  .inst 0x00201286 //   894 matint z[1::2] -= x[384] (*) y[192]          scanning.py:60
+  add x10, x10, #448
+  .inst 0x0020102a //   825 ldy y3, [s+1024]                             scanning.py:56
+  sub x7, x8, #64
+  .inst 0x00201007 //   826 ldx x6, [b+896]                              scanning.py:58
+  add x11, x2, #960
+  .inst 0x0020102b //   827 ldy y0, [s+960]                              scanning.py:58
+  sub x16, x6, #192
+  .inst 0x00201290 //   898 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
+  sub x15, x5, #64, lsl #12
+  .inst 0x002011cf //   902 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
+  add x13, x1, #1152
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //   833 ldx x1, [b+1152]                             scanning.py:58
   add x14, x1, #1280
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //  1129 ldx x7, [b+1280]                             scanning.py:58
-  movz x9, #0x80
-  movk x9, #0x14, lsl #16
-  .inst 0x002011c9 //  1197 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
-  add x7, x16, #224, lsl #12
-  .inst 0x002011c7 //  1201 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
-  add x5, x6, #48, lsl #12
-  .inst 0x002011c5 //  1205 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
-  add x6, x12, #336, lsl #12
-  .inst 0x002011c6 //  1209 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-  add x8, x5, #240, lsl #12
-  .inst 0x002011c8 //  1213 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-  .inst 0x0020100e //  1131 ldx x7, [b+1280]                             scanning.py:58
-  add x16, x1, #1216
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //  1133 ldx x4, [b+1216]                             scanning.py:58
-  add x15, x1, #1152
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //  1135 ldx x6, [b+1152]                             scanning.py:58
-  add x12, x2, #1280
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  1137 ldy y5, [s+1280]                             scanning.py:58
-  movz x10, #0x17, lsl #16
-  .inst 0x002011ca //  1217 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
-  sub x11, x6, #16, lsl #12
-  .inst 0x002011cb //  1221 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
-  .inst 0x002011cd //  1225 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
-  add x9, x15, #640
-  .inst 0x00201009 //  1139 ldx x6, [b+1792]                             scanning.py:58
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  1141 ldx x2, [b+1152]                             scanning.py:58
-  .inst 0x00201010 //  1143 ldx x4, [b+1216]                             scanning.py:58
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //  1145 ldy y6, [s+1280]                             scanning.py:58
-  add x7, x1, #1088
-  .inst 0x00201007 //  1147 ldx x0, [b+1088]                             scanning.py:58
-  add x5, x2, #1216
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //  1149 ldy y2, [s+1216]                             scanning.py:58
-  movz x6, #0x80
-  movk x6, #0x4, lsl #16
-  .inst 0x002011c6 //  1229 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-  movz x8, #0x180
-  movk x8, #0x2, lsl #16
-  .inst 0x002011c8 //  1233 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-  add x14, x5, #448
-  .inst 0x0020102e //  1151 ldy y2, [s+1664]                             scanning.py:58
-  add x10, x2, #1408
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //  1153 ldy y3, [s+1408]                             scanning.py:58
-  add x11, x3, #128
-  movk x11, #0x100, lsl #48
-  .inst 0x0020104b //  1155 stx x1, [scratch+128]                        scanning.py:42
-  add x13, x15, #704
-  .inst 0x0020100d //  1156 ldx x2, [b+1856]                             scanning.py:58
-  add x9, x1, #1024
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  1158 ldx x1, [b+1024]                             scanning.py:56
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //  1160 ldx x7, [b+1088]                             scanning.py:58
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //  1162 ldy y4, [s+1408]                             scanning.py:58
-  movz x15, #0x1c0
-  movk x15, #0x7, lsl #16
-  .inst 0x002011cf //  1237 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
-  add x16, x7, #832
-  .inst 0x00201010 //  1164 ldx x7, [b+1920]                             scanning.py:58
-  add x12, x2, #1600
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //  1166 ldy y7, [s+1600]                             scanning.py:58
-  movz x5, #0x100
-  movk x5, #0x1, lsl #16
-  .inst 0x002011c5 //  1241 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
-  add x6, x2, #1472
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //  1168 ldy y5, [s+1472]                             scanning.py:58
-  add x8, x2, #1536
-  .inst 0x00201028 //  1170 ldy y0, [s+1536]                             scanning.py:56
-  movz x14, #0x140
-  movk x14, #0x3, lsl #16
-  movk x14, #0x8000, lsl #32
-  .inst 0x0020128e //  1245 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
-  movz x11, #0x7, lsl #16
-  .inst 0x002011cb //  1249 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
-  add x13, x10, #320
-  .inst 0x0020102d //  1172 ldy y4, [s+1728]                             scanning.py:58
-  add x9, x1, #1664
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //  1174 ldx x5, [b+1664]                             scanning.py:58
-  sub x7, x15, #80, lsl #12
-  .inst 0x002011c7 //  1253 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
-  movz x10, #0x80
-  movk x10, #0x6, lsl #16
-  .inst 0x002011ca //  1257 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-  sub x15, x16, #192
-  .inst 0x0020100f //  1176 ldx x7, [b+1728]                             scanning.py:58
-  add x16, x11, #256
-  .inst 0x002011d0 //  1261 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
-  add x12, x2, #1792
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //  1178 ldy y6, [s+1792]                             scanning.py:58
-  movz x5, #0x180
-  movk x5, #0x5, lsl #16
-  .inst 0x002011c5 //  1265 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
-  add x14, x9, #320
-  .inst 0x0020100e //  1180 ldx x5, [b+1984]                             scanning.py:58
-  add x11, x2, #1600
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //  1182 ldy y2, [s+1600]                             scanning.py:58
-  .inst 0x00201028 //  1184 ldy y0, [s+1536]                             scanning.py:56
-  .inst 0x00201026 //  1186 ldy y5, [s+1472]                             scanning.py:58
-  add x9, x1, #1024
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //  1188 ldx x4, [b+1024]                             scanning.py:56
-  add x7, x1, #1792
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //   834 ldx x4, [b+1280]                             scanning.py:58
+  add x12, x1, #1216
+  .inst 0x0020100c //   835 ldx x0, [b+1216]                             scanning.py:58
+  add x8, x2, #1152
+  .inst 0x00201028 //   836 ldy y0, [s+1152]                             scanning.py:58
+  add x6, x10, #64
+  .inst 0x00201026 //   837 ldy y3, [s+1088]                             scanning.py:58
+  .inst 0x002011c5 //   906 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
+  movz x10, #0x10, lsl #16
+  .inst 0x002011ca //   910 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+  add x7, x2, #1216
+  .inst 0x00201027 //   841 ldy y0, [s+1216]                             scanning.py:58
+  .inst 0x002011c9 //   914 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
+  add x11, x1, #1088
+  .inst 0x0020100b //   845 ldx x0, [b+1088]                             scanning.py:58
+  sub x16, x14, #256
+  .inst 0x00201010 //   846 ldx x4, [b+1024]                             scanning.py:56
+  add x13, x6, #192
+  .inst 0x0020102d //   847 ldy y3, [s+1280]                             scanning.py:58
+  .inst 0x002011cf //   918 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
+  add x14, x2, #1344
+  .inst 0x0020102e //   849 ldy y0, [s+1344]                             scanning.py:58
+  movz x12, #0x14, lsl #16
+  .inst 0x002011cc //   922 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
+  add x8, x16, #768
+  .inst 0x00201008 //   853 ldx x4, [b+1792]                             scanning.py:58
+  add x6, x3, #1792
+  movk x6, #0x600, lsl #48
+  .inst 0x00201066 //   853 sty y6, [scratch+1792]                       scanning.py:42
+  add x5, x2, #1664
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //   854 ldy y6, [s+1664]                             scanning.py:58
+  add x10, x3, #1920
+  movk x10, #0x200, lsl #48
+  .inst 0x0020104a //   854 stx x2, [scratch+1920]                       scanning.py:42
+  add x7, x3, #2112
   movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  1190 ldx x1, [b+1792]                             scanning.py:58
-  movz x10, #0xc0
-  movk x10, #0x10, lsl #16
-  .inst 0x002011ca //  1269 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  movz x15, #0x140
-  movk x15, #0x14, lsl #16
-  .inst 0x002011cf //  1273 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
-  movz x16, #0x15, lsl #16
-  .inst 0x002011d0 //  1277 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-  add x12, x2, #1856
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //  1192 ldy y3, [s+1856]                             scanning.py:58
-  add x5, x9, #576
-  .inst 0x00201005 //  1194 ldx x4, [b+1600]                             scanning.py:58
-  add x14, x6, #448
-  .inst 0x0020102e //  1196 ldy y5, [s+1920]                             scanning.py:58
-  add x11, x1, #1536
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //  1198 ldx x6, [b+1536]                             scanning.py:56
-  add x8, x2, #1984
-  .inst 0x00201028 //  1200 ldy y0, [s+1984]                             scanning.py:58
-  add x6, x1, #1856
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //  1202 ldx x7, [b+1856]                             scanning.py:58
-  .inst 0x0020102d //  1204 ldy y4, [s+1728]                             scanning.py:58
-  add x9, x2, #1664
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //  1206 ldy y7, [s+1664]                             scanning.py:58
-  add x7, x1, #1664
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //  1208 ldx x3, [b+1664]                             scanning.py:58
-  add x10, x1, #1728
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  1210 ldx x2, [b+1728]                             scanning.py:58
-  movz x15, #0xc0
-  movk x15, #0x4, lsl #16
-  .inst 0x002011cf //  1281 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
-  add x16, x5, #320
-  .inst 0x00201010 //  1212 ldx x4, [b+1920]                             scanning.py:58
-  movz x12, #0x80
-  movk x12, #0x14, lsl #16
-  .inst 0x002011cc //  1285 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
-  movz x5, #0x1c0
-  movk x5, #0x17, lsl #16
-  .inst 0x002011c5 //  1289 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  movz x14, #0x140
-  movk x14, #0x6, lsl #16
-  .inst 0x002011ce //  1293 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
-  movz x8, #0x5, lsl #16
-  movk x8, #0x8000, lsl #32
-  .inst 0x00201288 //  1297 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-  movz x6, #0x100
-  movk x6, #0x11, lsl #16
-  .inst 0x002011c6 //  1301 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-  add x13, x13, #64
-  .inst 0x0020102d //  1214 ldy y4, [s+1792]                             scanning.py:58
-  add x9, x6, #16, lsl #12
-  .inst 0x002011c9 //  1305 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
-  add x7, x3, #2304
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //  1216 ldy y4, [scratch+2304]                       scanning.py:42
-  add x10, x2, #1856
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //  1218 ldy y6, [s+1856]                             scanning.py:58
-  movz x15, #0x1540
-  movk x15, #0x460, lsl #16
-  .inst 0x0020110f //  1309 extrh y[320] = z[6]                          scanning.py:42
-  movz x16, #0x1080
-  movk x16, #0x420, lsl #16
-  .inst 0x00201110 //  1310 extrh x[128] = z[2]                          scanning.py:42
-  add x12, x2, #1920
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //  1220 ldy y7, [s+1920]                             scanning.py:58
-  .inst 0x0020100b //  1222 ldx x6, [b+1536]                             scanning.py:56
-  add x5, x3, #2240
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //  1224 ldx x7, [scratch+2240]                       scanning.py:42
-  add x14, x3, #1792
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //  1226 ldx x1, [scratch+1792]                       scanning.py:42
-  movz x8, #0xf800
-  movk x8, #0x1, lsl #16
-  movk x8, #0x5, lsl #32
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  1324 vecint z[0] += x[126] + 0                    scanning.py:23
-  movz x6, #0x180
-  movk x6, #0x13, lsl #16
-  .inst 0x002011c6 //  1311 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
-  add x13, x1, #1600
-  .inst 0x0020100d //  1228 ldx x0, [b+1600]                             scanning.py:58
-  movz x9, #0x1c0
-  movk x9, #0x10, lsl #16
-  .inst 0x002011c9 //  1315 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
-  movz x7, #0x16, lsl #16
-  .inst 0x002011c7 //  1319 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  add x10, x3, #2112
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  1230 ldy y2, [scratch+2112]                       scanning.py:42
-  add x15, x14, #640
-  .inst 0x0020100f //  1232 ldx x1, [scratch+2432]                       scanning.py:42
-  movz x16, #0x10c0
-  movk x16, #0x430, lsl #16
-  .inst 0x00201110 //  1328 extrh x[192] = z[3]                          scanning.py:42
-  movz x12, #0x15c0
-  movk x12, #0x470, lsl #16
-  .inst 0x0020110c //  1329 extrh y[448] = z[7]                          scanning.py:42
-  add x11, x3, #2368
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //  1234 ldx x5, [scratch+2368]                       scanning.py:42
-  movz x5, #0x1180
-  movk x5, #0x440, lsl #16
-  .inst 0x00201105 //  1323 extrh x[384] = z[4]                          scanning.py:42
-  movz x14, #0x14c0
-  movk x14, #0x4a0, lsl #16
-  .inst 0x0020110e //  1324 extrh y[192] = z[10]                         scanning.py:42
-  add x8, x8, #272, lsl #12
-  .inst 0x00201248 //  1342 vecint z[1] += x[190] + 0                    scanning.py:23
-  movz x6, #0x1000
-  movk x6, #0x4c0, lsl #16
-  .inst 0x00201106 //  1325 extrh x[0] = z[12]                           scanning.py:42
-  movz x13, #0x1580
-  movk x13, #0x4e0, lsl #16
-  .inst 0x0020110d //  1326 extrh y[384] = z[14]                         scanning.py:42
-  add x9, x4, #0
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //  1236 ldx x4, [constants]                          scanning.py:32
-  .inst 0x00201024 //  1238 ldy y0, [constants]                          scanning.py:32
-  add x7, x0, #0
-  movk x7, #0x200, lsl #48
-  .inst 0x00201087 //  1310 ldz z2, [out]                                scanning.py:69
-  movz x10, #0xf13a
-  movk x10, #0x5, lsl #16
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  1337 vecint z[0] += x[380] + y[314]               scanning.py:26
-  add x15, x11, #192
-  .inst 0x0020102f //  1240 ldy y5, [scratch+2560]                       scanning.py:42
-  movz x16, #0x1080
-  movk x16, #0x480, lsl #16
-  .inst 0x00201110 //  1327 extrh x[128] = z[8]                          scanning.py:42
-  sub x12, x10, #132
-  sub x12, x12, #65, lsl #12
-  .inst 0x0020124c //  1341 vecint z[0] += x[120] + y[182]               scanning.py:26
-  add x11, x10, #56
-  add x11, x11, #30, lsl #12
-  .inst 0x0020124b //  1345 vecint z[0] += x[500] + y[370]               scanning.py:26
-  sub x5, x13, #2048, lsl #12
-  .inst 0x00201105 //  1330 extrh y[384] = z[6]                          scanning.py:42
-  movz x14, #0x11c0
-  movk x14, #0x450, lsl #16
-  .inst 0x0020110e //  1331 extrh x[448] = z[5]                          scanning.py:42
-  add x8, x3, #1728
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //  1250 ldx x1, [scratch+1728]                       scanning.py:42
-  movz x6, #0x1500
-  movk x6, #0x4b0, lsl #16
-  .inst 0x00201106 //  1332 extrh y[256] = z[11]                         scanning.py:42
-  add x7, x3, #576
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //  1254 ldy y2, [scratch+576]                        scanning.py:42
-  add x10, x10, #128
-  add x10, x10, #272, lsl #12
-  .inst 0x0020124a //  1346 vecint z[1] += x[444] + y[442]               scanning.py:26
-  sub x15, x15, #64
-  .inst 0x0020102f //  1258 ldy y5, [scratch+2496]                       scanning.py:42
-  .inst 0x00201004 //  1260 ldx x0, [constants]                          scanning.py:32
-  movz x16, #0x1180
-  movk x16, #0x4c0, lsl #16
-  .inst 0x00201110 //  1333 extrh x[384] = z[12]                         scanning.py:42
-  .inst 0x0020110d //  1334 extrh y[384] = z[14]                         scanning.py:42
-  sub x12, x15, #896
-  .inst 0x0020100c //  1266 ldx x5, [scratch+1600]                       scanning.py:42
-  movk x10, #0xf9fa
-  movk x10, #0x23, lsl #16
-  movk x10, #0x8000, lsl #32
-  .inst 0x0020124a //  1343 vecint z[2] -= x[254] + y[506]               scanning.py:69
-  .inst 0x00201009 //  1270 ldx x4, [constants]                          scanning.py:32
-  movz x11, #0x10c0
-  movk x11, #0x490, lsl #16
-  .inst 0x0020110b //  1335 extrh x[192] = z[9]                          scanning.py:42
-  add x5, x6, #192
-  .inst 0x00201105 //  1336 extrh y[448] = z[11]                         scanning.py:42
-  movz x14, #0xe0f6
-  movk x14, #0x12, lsl #16
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  1350 vecint z[1] += x[184] + y[246]               scanning.py:26
-  add x8, x10, #2044
-  add x8, x8, #63, lsl #12
-  .inst 0x00201248 //  1351 vecint z[2] -= x[508] + y[502]               scanning.py:69
-  add x6, x5, #1024, lsl #12
-  .inst 0x00201106 //  1337 extrh y[448] = z[15]                         scanning.py:42
-  movz x7, #0x1080
-  movk x7, #0x500, lsl #16
-  .inst 0x00201107 //  1338 extrh x[128] = z[16]                         scanning.py:42
-  add x15, x3, #1856
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //  1294 ldy y3, [scratch+1856]                       scanning.py:42
-  movz x16, #0x11c0
-  movk x16, #0x4d0, lsl #16
-  .inst 0x00201110 //  1339 extrh x[448] = z[13]                         scanning.py:42
-  movz x13, #0x1500
-  movk x13, #0x520, lsl #16
-  .inst 0x0020110d //  1340 extrh y[256] = z[18]                         scanning.py:42
-  sub x12, x14, #8
-  sub x12, x12, #274, lsl #12
-  .inst 0x0020124c //  1354 vecint z[0] += x[112] + y[238]               scanning.py:26
-  movz x10, #0x1040
-  movk x10, #0x540, lsl #16
-  .inst 0x0020110a //  1341 extrh x[64] = z[20]                          scanning.py:42
-  add x11, x3, #2624
-  .inst 0x0020100b //  1310 ldx x0, [scratch+2624]                       scanning.py:42
-  movz x5, #0x14c0
-  movk x5, #0x5a0, lsl #16
-  .inst 0x00201105 //  1342 extrh y[192] = z[26]                         scanning.py:42
-  add x14, x14, #188
-  add x14, x14, #63, lsl #12
-  .inst 0x0020124e //  1355 vecint z[1] += x[436] + y[434]               scanning.py:26
-  movz x8, #0x1580
-  movk x8, #0x560, lsl #16
-  .inst 0x00201108 //  1343 extrh y[384] = z[22]                         scanning.py:42
-  movz x6, #0xb16a
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  1358 vecint z[0] += x[44] + y[362]                scanning.py:26
-  .inst 0x00201004 //  1316 ldx x0, [constants]                          scanning.py:32
-  movz x7, #0x1540
-  movk x7, #0x530, lsl #16
-  .inst 0x00201107 //  1344 extrh y[320] = z[19]                         scanning.py:42
-  movk x6, #0xe1f2
-  movk x6, #0x23, lsl #16
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201246 //  1356 vecint z[2] -= x[248] + y[498]               scanning.py:69
-  .inst 0x00201009 //  1324 ldx x4, [constants]                          scanning.py:32
-  movz x15, #0x10c0
-  movk x15, #0x510, lsl #16
-  .inst 0x0020110f //  1345 extrh x[192] = z[17]                         scanning.py:42
-  add x16, x7, #128
-  .inst 0x00201110 //  1346 extrh y[448] = z[19]                         scanning.py:42
-  add x13, x6, #4092
-  add x13, x13, #62, lsl #12
-  .inst 0x0020124d //  1360 vecint z[2] -= x[500] + y[494]               scanning.py:69
-  add x12, x16, #1024, lsl #12
-  .inst 0x0020110c //  1347 extrh y[448] = z[23]                         scanning.py:42
-  .inst 0x00201024 //  1327 ldy y0, [constants]                          scanning.py:32
-  movz x10, #0x1180
-  movk x10, #0x580, lsl #16
-  .inst 0x0020110a //  1348 extrh x[384] = z[24]                         scanning.py:42
-  movk x6, #0xc1ea
-  .inst 0x00201246 //  1364 vecint z[2] -= x[240] + y[490]               scanning.py:69
-  sub x11, x14, #132
-  sub x11, x11, #65, lsl #12
-  .inst 0x0020124b //  1359 vecint z[1] += x[176] + y[302]               scanning.py:26
-  movz x5, #0x1080
-  movk x5, #0x550, lsl #16
-  .inst 0x00201105 //  1349 extrh x[128] = z[21]                         scanning.py:42
-  add x14, x4, #0
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //  1331 ldx x3, [constants]                          scanning.py:32
-  movz x8, #0x1500
-  movk x8, #0x5f0, lsl #16
-  .inst 0x00201108 //  1350 extrh y[256] = z[31]                         scanning.py:42
-  sub x7, x11, #136
-  sub x7, x7, #210, lsl #12
-  .inst 0x00201247 //  1362 vecint z[0] += x[360] + y[166]               scanning.py:26
-  add x15, x3, #960
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //  1333 ldx x5, [scratch+960]                        scanning.py:42
-  sub x16, x15, #128
-  .inst 0x00201030 //  1335 ldy y5, [scratch+832]                        scanning.py:42
-  sub x13, x11, #3972
-  sub x13, x13, #16, lsl #12
-  .inst 0x0020124d //  1363 vecint z[1] += x[108] + y[426]               scanning.py:26
-  add x12, x12, #1024, lsl #12
-  .inst 0x0020110c //  1351 extrh y[448] = z[27]                         scanning.py:42
-  add x6, x3, #1088
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //  1337 ldy y2, [scratch+1088]                       scanning.py:42
-  movz x11, #0x11c0
-  movk x11, #0x590, lsl #16
-  .inst 0x0020110b //  1352 extrh x[448] = z[25]                         scanning.py:42
-  movk x7, #0xb1e6
-  movk x7, #0x22, lsl #16
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201247 //  1368 vecint z[2] -= x[172] + y[486]               scanning.py:69
-  movz x5, #0x10c0
-  movk x5, #0x5d0, lsl #16
-  .inst 0x00201105 //  1353 extrh x[192] = z[29]                         scanning.py:42
-  movz x14, #0x14c0
-  movk x14, #0x5e0, lsl #16
-  .inst 0x0020110e //  1354 extrh y[192] = z[30]                         scanning.py:42
-  movz x8, #0x1080
-  movk x8, #0x5c0, lsl #16
-  .inst 0x00201108 //  1355 extrh x[128] = z[28]                         scanning.py:42
-  movz x15, #0x1580
-  movk x15, #0x5a0, lsl #16
-  .inst 0x0020110f //  1356 extrh y[384] = z[26]                         scanning.py:42
-  .inst 0x00201009 //  1340 ldx x4, [constants]                          scanning.py:32
-  add x16, x3, #1344
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  1342 ldx x1, [scratch+1344]                       scanning.py:42
-  .inst 0x0020110a //  1357 extrh x[384] = z[24]                         scanning.py:42
-  add x13, x13, #4092
-  add x13, x13, #78, lsl #12
-  .inst 0x0020124d //  1371 vecint z[1] += x[424] + y[422]               scanning.py:26
-  add x12, x12, #1024, lsl #12
-  .inst 0x0020110c //  1358 extrh y[448] = z[31]                         scanning.py:42
-  add x6, x7, #4092
-  add x6, x6, #78, lsl #12
-  .inst 0x00201246 //  1372 vecint z[2] -= x[488] + y[482]               scanning.py:69
-  sub x11, x13, #260
-  sub x11, x11, #337, lsl #12
-  .inst 0x0020124b //  1369 vecint z[0] += x[100] + y[162]               scanning.py:26
-  add x7, x10, #2048, lsl #12
-  .inst 0x00201107 //  1359 extrh x[384] = z[32]                         scanning.py:42
-  .inst 0x00201004 //  1344 ldx x0, [constants]                          scanning.py:32
-  add x5, x12, #1024, lsl #12
-  .inst 0x00201105 //  1360 extrh y[448] = z[35]                         scanning.py:42
-  movz x14, #0x11c0
-  movk x14, #0x610, lsl #16
-  .inst 0x0020110e //  1361 extrh x[448] = z[33]                         scanning.py:42
-  sub x8, x6, #4
-  sub x8, x8, #65, lsl #12
-  .inst 0x00201248 //  1376 vecint z[2] -= x[228] + y[478]               scanning.py:69
-  add x15, x15, #3072, lsl #12
-  .inst 0x0020110f //  1362 extrh y[384] = z[38]                         scanning.py:42
-  add x9, x12, #2048, lsl #12
-  .inst 0x00201109 //  1363 extrh y[448] = z[39]                         scanning.py:42
-  add x16, x3, #704
+  .inst 0x00201067 //   855 sty y1, [scratch+2112]                       scanning.py:42
+  add x9, x1, #1536
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //   855 ldx x6, [b+1536]                             scanning.py:56
+  add x11, x2, #1600
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //   856 ldy y1, [s+1600]                             scanning.py:58
+  add x16, x1, #1408
   movk x16, #0x200, lsl #48
-  .inst 0x00201030 //  1347 ldy y2, [scratch+704]                        scanning.py:42
-  add x10, x3, #1216
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //  1349 ldx x1, [scratch+1216]                       scanning.py:42
-  sub x13, x13, #196
-  sub x13, x13, #65, lsl #12
-  .inst 0x0020124d //  1375 vecint z[1] += x[164] + y[226]               scanning.py:26
-  movz x12, #0x14c0
-  movk x12, #0x620, lsl #16
-  .inst 0x0020110c //  1364 extrh y[192] = z[34]                         scanning.py:42
-  sub x6, x5, #192
-  .inst 0x00201106 //  1365 extrh y[256] = z[35]                         scanning.py:42
-  add x11, x11, #60
-  add x11, x11, #335, lsl #12
-  .inst 0x0020124b //  1379 vecint z[1] += x[416] + y[222]               scanning.py:26
-  sub x7, x14, #256
-  .inst 0x00201107 //  1366 extrh x[192] = z[33]                         scanning.py:42
-  sub x5, x13, #68
-  sub x5, x5, #209, lsl #12
-  .inst 0x00201245 //  1378 vecint z[0] += x[352] + y[158]               scanning.py:26
-  sub x14, x16, #256
-  .inst 0x0020102e //  1351 ldy y2, [scratch+448]                        scanning.py:42
-  add x8, x6, #1792, lsl #12
-  .inst 0x00201108 //  1367 extrh y[256] = z[42]                         scanning.py:42
-  add x15, x3, #192
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //  1353 ldx x5, [scratch+192]                        scanning.py:42
-  movz x9, #0x1180
-  movk x9, #0x640, lsl #16
-  .inst 0x00201109 //  1368 extrh x[384] = z[36]                         scanning.py:42
-  sub x16, x5, #3908
-  .inst 0x00201250 //  1382 vecint z[0] += x[348] + y[346]               scanning.py:26
-  movz x10, #0x11c0
-  movk x10, #0x650, lsl #16
-  .inst 0x0020110a //  1369 extrh x[448] = z[37]                         scanning.py:42
-  sub x13, x11, #3908
-  .inst 0x0020124d //  1383 vecint z[1] += x[412] + y[410]               scanning.py:26
-  add x12, x9, #3072, lsl #12
-  .inst 0x0020110c //  1370 extrh x[384] = z[48]                         scanning.py:42
-  movk x5, #0x81da
-  movk x5, #0x23, lsl #16
-  movk x5, #0x8000, lsl #32
-  .inst 0x00201245 //  1380 vecint z[2] -= x[224] + y[474]               scanning.py:69
-  movz x6, #0x1080
-  movk x6, #0x680, lsl #16
-  .inst 0x00201106 //  1371 extrh x[128] = z[40]                         scanning.py:42
-  add x11, x3, #64
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //  1356 ldy y3, [scratch+64]                         scanning.py:42
-  sub x7, x13, #196
-  sub x7, x7, #337, lsl #12
-  .inst 0x00201247 //  1386 vecint z[0] += x[88] + y[214]                scanning.py:26
-  add x14, x3, #0
+  .inst 0x00201010 //   857 ldx x2, [b+1408]                             scanning.py:58
+  add x13, x13, #128
+  .inst 0x0020102d //   858 ldy y3, [s+1408]                             scanning.py:58
+  add x15, x1, #1472
+  .inst 0x0020100f //   859 ldx x0, [b+1472]                             scanning.py:58
+  add x14, x1, #1728
   movk x14, #0x100, lsl #48
-  .inst 0x0020100e //  1358 ldx x1, [scratch]                            scanning.py:42
-  movz x8, #0x1540
-  movk x8, #0x720, lsl #16
-  .inst 0x00201108 //  1372 extrh y[320] = z[50]                         scanning.py:42
-  movz x15, #0x15c0
-  movk x15, #0x6b0, lsl #16
-  .inst 0x0020110f //  1373 extrh y[448] = z[43]                         scanning.py:42
-  movz x9, #0x10c0
-  movk x9, #0x690, lsl #16
-  .inst 0x00201109 //  1374 extrh x[192] = z[41]                         scanning.py:42
-  add x16, x5, #4092
-  add x16, x16, #62, lsl #12
-  .inst 0x00201250 //  1387 vecint z[2] -= x[476] + y[470]               scanning.py:69
-  add x10, x4, #0
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //  1360 ldx x5, [constants]                          scanning.py:32
-  movz x13, #0x11c0
-  movk x13, #0x710, lsl #16
-  .inst 0x0020110d //  1375 extrh x[448] = z[49]                         scanning.py:42
-  movz x12, #0x14c0
-  movk x12, #0x6e0, lsl #16
-  .inst 0x0020110c //  1376 extrh y[192] = z[46]                         scanning.py:42
-  add x5, x3, #512
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //  1362 ldy y4, [scratch+512]                        scanning.py:42
-  movz x6, #0x1580
-  movk x6, #0x6a0, lsl #16
-  .inst 0x00201106 //  1377 extrh y[384] = z[42]                         scanning.py:42
-  add x11, x7, #192
-  add x11, x11, #272, lsl #12
-  .inst 0x0020124b //  1391 vecint z[1] += x[152] + y[406]               scanning.py:26
-  add x7, x15, #1024, lsl #12
-  .inst 0x00201107 //  1378 extrh y[448] = z[47]                         scanning.py:42
-  sub x14, x16, #4
-  sub x14, x14, #65, lsl #12
-  .inst 0x0020124e //  1392 vecint z[2] -= x[216] + y[466]               scanning.py:69
-  movz x8, #0x1100
-  movk x8, #0x6d0, lsl #16
-  .inst 0x00201108 //  1379 extrh x[256] = z[45]                         scanning.py:42
-  add x15, x3, #1024
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  1364 ldx x2, [scratch+1024]                       scanning.py:42
-  add x9, x9, #768, lsl #12
-  .inst 0x00201109 //  1380 extrh x[192] = z[44]                         scanning.py:42
-  add x16, x6, #1024, lsl #12
-  .inst 0x00201110 //  1381 extrh y[384] = z[46]                         scanning.py:42
-  add x10, x11, #4092
-  add x10, x10, #14, lsl #12
-  .inst 0x0020124a //  1395 vecint z[1] += x[212] + y[402]               scanning.py:26
-  sub x13, x11, #260
-  sub x13, x13, #257, lsl #12
-  .inst 0x0020124d //  1394 vecint z[0] += x[148] + y[146]               scanning.py:26
-  add x12, x3, #320
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1367 ldx x3, [scratch+320]                        scanning.py:42
-  add x5, x7, #1024, lsl #12
-  .inst 0x00201105 //  1382 extrh y[448] = z[51]                         scanning.py:42
-  add x6, x14, #4092
-  add x6, x6, #14, lsl #12
-  .inst 0x00201246 //  1396 vecint z[2] -= x[276] + y[462]               scanning.py:69
-  add x11, x16, #1280, lsl #12
-  .inst 0x0020110b //  1383 extrh y[384] = z[51]                         scanning.py:42
-  add x7, x8, #768, lsl #12
-  .inst 0x00201107 //  1384 extrh x[256] = z[48]                         scanning.py:42
-  sub x14, x10, #132
-  sub x14, x14, #257, lsl #12
-  .inst 0x0020124e //  1398 vecint z[0] += x[208] + y[270]               scanning.py:26
-  add x8, x4, #0
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //  1370 ldx x4, [constants]                          scanning.py:32
-  add x15, x9, #2304, lsl #12
-  .inst 0x0020110f //  1385 extrh x[192] = z[53]                         scanning.py:42
-  movz x9, #0x1480
-  movk x9, #0x760, lsl #16
-  .inst 0x00201109 //  1386 extrh y[128] = z[54]                         scanning.py:42
+  .inst 0x0020100e //   860 ldx x1, [b+1728]                             scanning.py:58
+  add x12, x2, #1472
+  .inst 0x0020102c //   861 ldy y0, [s+1472]                             scanning.py:58
+  movz x8, #0xc0
+  movk x8, #0x10, lsl #16
+  movk x8, #0x8000, lsl #32
+  .inst 0x00201288 //   926 matint z[1::2] -= x[0] (*) y[192]            scanning.py:60
+  movz x6, #0x12, lsl #16
+  movk x6, #0x8000, lsl #32
+  .inst 0x00201286 //   930 matint z[1::2] -= x[128] (*) y[0]            scanning.py:60
+  movz x5, #0x1400
+  movk x5, #0x520, lsl #16
+  .inst 0x00201105 //   885 extrh y[0] = z[18]                           scanning.py:42
+  add x10, x16, #448
+  .inst 0x0020100a //   865 ldx x2, [b+1856]                             scanning.py:58
+  add x7, x13, #128
+  .inst 0x00201027 //   866 ldy y3, [s+1536]                             scanning.py:56
+  movz x9, #0xc0
+  movk x9, #0x12, lsl #16
+  .inst 0x002011c9 //   934 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
+  movz x11, #0x40
+  movk x11, #0x14, lsl #16
+  .inst 0x002011cb //   938 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+  add x16, x1, #1664
+  .inst 0x00201010 //   870 ldx x0, [b+1664]                             scanning.py:58
+  sub x13, x10, #256
+  .inst 0x0020100d //   871 ldx x2, [b+1600]                             scanning.py:58
+  add x15, x3, #1088
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //   872 ldy y3, [scratch+1088]                       scanning.py:42
+  add x14, x2, #1728
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //   873 ldy y1, [s+1728]                             scanning.py:58
+  add x12, x1, #1920
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //   874 ldx x4, [b+1920]                             scanning.py:58
+  movz x8, #0x180
+  movk x8, #0x11, lsl #16
+  .inst 0x002011c8 //   942 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
+  sub x6, x11, #64, lsl #12
+  .inst 0x002011c6 //   946 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+  add x5, x9, #64
+  .inst 0x002011c5 //   950 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
+  add x10, x3, #832
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //   882 ldy y1, [scratch+832]                        scanning.py:42
+  add x7, x3, #1344
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //   883 ldy y4, [scratch+1344]                       scanning.py:42
+  movz x9, #0x80
+  movk x9, #0x16, lsl #16
+  .inst 0x002011c9 //   954 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
+  movz x11, #0x140
+  movk x11, #0x13, lsl #16
+  movk x11, #0x8000, lsl #32
+  .inst 0x0020128b //   958 matint z[1::2] -= x[192] (*) y[320]          scanning.py:60
+  add x16, x15, #128
+  .inst 0x00201010 //   886 ldx x3, [scratch+1216]                       scanning.py:42
+  add x13, x11, #128
+  add x13, x13, #16, lsl #12
+  .inst 0x0020128d //   962 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
+  movz x15, #0x1180
+  movk x15, #0x430, lsl #16
+  .inst 0x0020110f //   968 extrh x[384] = z[3]                          scanning.py:42
+  movz x14, #0x1040
+  movk x14, #0x440, lsl #16
+  .inst 0x0020110e //   966 extrh x[64] = z[4]                           scanning.py:42
+  movz x12, #0x1540
+  movk x12, #0x460, lsl #16
+  .inst 0x0020110c //   967 extrh y[320] = z[6]                          scanning.py:42
+  add x8, x3, #1472
+  .inst 0x00201008 //   899 ldx x0, [scratch+1472]                       scanning.py:42
+  movz x6, #0x1100
+  movk x6, #0x480, lsl #16
+  .inst 0x00201106 //   969 extrh x[256] = z[8]                          scanning.py:42
+  movz x5, #0xf13a
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   984 vecint z[0] += x[60] + y[314]                scanning.py:26
+  movz x10, #0x1080
+  movk x10, #0x450, lsl #16
+  .inst 0x0020110a //   970 extrh x[128] = z[5]                          scanning.py:42
+  movz x7, #0x1500
+  movk x7, #0x4a0, lsl #16
+  .inst 0x00201107 //   971 extrh y[256] = z[10]                         scanning.py:42
+  movz x9, #0x1580
+  movk x9, #0x470, lsl #16
+  .inst 0x00201109 //   972 extrh y[384] = z[7]                          scanning.py:42
+  movz x11, #0x1480
+  movk x11, #0x4e0, lsl #16
+  .inst 0x0020110b //   973 extrh y[128] = z[14]                         scanning.py:42
+  add x16, x5, #4028
+  add x16, x16, #46, lsl #12
+  .inst 0x00201250 //   988 vecint z[0] += x[248] + y[246]               scanning.py:26
+  movk x5, #0xf800
+  movk x5, #0x15, lsl #16
+  movk x5, #0x5, lsl #32
+  .inst 0x00201245 //   985 vecint z[1] += x[382] + 0                    scanning.py:23
+  movz x13, #0x1140
+  movk x13, #0x490, lsl #16
+  .inst 0x0020110d //   974 extrh x[320] = z[9]                          scanning.py:42
+  add x15, x3, #2048
+  movk x15, #0x500, lsl #48
+  .inst 0x0020104f //   991 stx x5, [scratch+2048]                       scanning.py:42
+  add x14, x3, #1984
+  movk x14, #0x200, lsl #48
+  .inst 0x0020104e //   987 stx x2, [scratch+1984]                       scanning.py:42
+  add x12, x3, #576
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //   935 ldy y7, [scratch+576]                        scanning.py:42
+  add x8, x3, #960
+  .inst 0x00201008 //   936 ldx x0, [scratch+960]                        scanning.py:42
+  add x6, x16, #132
+  add x6, x6, #225, lsl #12
+  .inst 0x00201246 //   989 vecint z[1] += x[124] + y[378]               scanning.py:26
+  movz x10, #0x1040
+  movk x10, #0x4c0, lsl #16
+  .inst 0x0020110a //   975 extrh x[64] = z[12]                          scanning.py:42
+  movz x7, #0xd072
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   992 vecint z[0] += x[52] + y[114]                scanning.py:26
+  movz x9, #0x1540
+  movk x9, #0x4b0, lsl #16
+  .inst 0x00201109 //   976 extrh y[320] = z[11]                         scanning.py:42
+  add x11, x7, #196
+  add x11, x11, #321, lsl #12
+  .inst 0x0020124b //   993 vecint z[1] += x[312] + y[310]               scanning.py:26
   movz x16, #0x1080
-  movk x16, #0x740, lsl #16
-  .inst 0x00201110 //  1387 extrh x[128] = z[52]                         scanning.py:42
-  add x10, x10, #4028
-  add x10, x10, #46, lsl #12
-  .inst 0x0020124a //  1399 vecint z[1] += x[400] + y[334]               scanning.py:26
+  movk x16, #0x4d0, lsl #16
+  .inst 0x00201110 //   977 extrh x[128] = z[13]                         scanning.py:42
+  add x5, x3, #192
+  .inst 0x00201005 //   959 ldx x0, [scratch+192]                        scanning.py:42
+  movz x13, #0x1100
+  movk x13, #0x500, lsl #16
+  .inst 0x0020110d //   978 extrh x[256] = z[16]                         scanning.py:42
+  add x15, x3, #704
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //   963 ldx x3, [scratch+704]                        scanning.py:42
+  movz x14, #0x14c0
+  movk x14, #0x4f0, lsl #16
+  .inst 0x0020110e //   979 extrh y[192] = z[15]                         scanning.py:42
+  add x12, x7, #380
+  add x12, x12, #47, lsl #12
+  .inst 0x0020124c //   996 vecint z[0] += x[240] + y[494]               scanning.py:26
+  sub x8, x15, #256
+  .inst 0x00201008 //   968 ldx x3, [scratch+448]                        scanning.py:42
+  movk x6, #0xd0b2
+  .inst 0x00201246 //   997 vecint z[1] += x[116] + y[178]               scanning.py:26
+  movz x10, #0x1140
+  movk x10, #0x510, lsl #16
+  .inst 0x0020110a //   980 extrh x[320] = z[17]                         scanning.py:42
+  movz x7, #0x1440
+  movk x7, #0x530, lsl #16
+  .inst 0x00201107 //   981 extrh y[64] = z[19]                          scanning.py:42
+  movk x11, #0xc02e
+  .inst 0x0020124b //  1001 vecint z[1] += x[304] + y[46]                scanning.py:26
+  add x9, x13, #1024, lsl #12
+  .inst 0x00201109 //   982 extrh x[256] = z[20]                         scanning.py:42
+  add x16, x3, #2368
+  movk x16, #0x100, lsl #48
+  .inst 0x00201070 //   998 sty y1, [scratch+2368]                       scanning.py:42
+  sub x5, x16, #2048
+  .inst 0x00201025 //   973 ldy y1, [scratch+320]                        scanning.py:42
+  movz x13, #0x1480
+  movk x13, #0x560, lsl #16
+  .inst 0x0020110d //   983 extrh y[128] = z[22]                         scanning.py:42
+  movk x12, #0xb06a
+  .inst 0x0020124c //  1000 vecint z[0] += x[236] + y[106]               scanning.py:26
+  sub x15, x15, #704
+  .inst 0x0020100f //   975 ldx x3, [scratch]                            scanning.py:42
+  add x14, x3, #2304
+  movk x14, #0x500, lsl #48
+  .inst 0x0020104e //   997 stx x5, [scratch+2304]                       scanning.py:42
+  add x8, x10, #1024, lsl #12
+  .inst 0x00201108 //   984 extrh x[320] = z[21]                         scanning.py:42
+  add x6, x3, #2176
+  movk x6, #0x200, lsl #48
+  .inst 0x00201046 //   994 stx x2, [scratch+2176]                       scanning.py:42
+  movz x10, #0x1040
+  movk x10, #0x580, lsl #16
+  .inst 0x0020110a //   985 extrh x[64] = z[24]                          scanning.py:42
+  add x7, x3, #64
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //   977 ldy y7, [scratch+64]                         scanning.py:42
+  movz x11, #0x1400
+  movk x11, #0x5a0, lsl #16
+  .inst 0x0020110b //   986 extrh y[0] = z[26]                           scanning.py:42
+  movz x9, #0xa1e6
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  1004 vecint z[0] += x[40] + y[486]                scanning.py:26
+  sub x16, x16, #2240
+  .inst 0x00201030 //   979 ldy y1, [scratch+128]                        scanning.py:42
+  add x5, x15, #2240
+  .inst 0x00201065 //   996 sty y3, [scratch+2240]                       scanning.py:42
+  add x13, x7, #320
+  .inst 0x0020102d //   980 ldy y7, [scratch+384]                        scanning.py:42
+  movz x12, #0x14c0
+  movk x12, #0x570, lsl #16
+  .inst 0x0020110c //   987 extrh y[192] = z[23]                         scanning.py:42
+  add x15, x3, #256
+  .inst 0x0020100f //   981 ldx x0, [scratch+256]                        scanning.py:42
+  movz x14, #0x1080
+  movk x14, #0x590, lsl #16
+  .inst 0x0020110e //   988 extrh x[128] = z[25]                         scanning.py:42
+  add x8, x9, #3780
+  add x8, x8, #320, lsl #12
+  .inst 0x00201248 //  1005 vecint z[1] += x[300] + y[170]               scanning.py:26
+  movz x6, #0x1480
+  movk x6, #0x5e0, lsl #16
+  .inst 0x00201106 //   989 extrh y[128] = z[30]                         scanning.py:42
+  movz x10, #0x1100
+  movk x10, #0x5c0, lsl #16
+  .inst 0x0020110a //   990 extrh x[256] = z[28]                         scanning.py:42
+  add x7, x9, #3708
+  add x7, x7, #46, lsl #12
+  .inst 0x00201247 //  1008 vecint z[0] += x[228] + y[98]                scanning.py:26
+  sub x11, x5, #1728
+  .inst 0x0020100b //   985 ldx x3, [scratch+512]                        scanning.py:42
+  movz x9, #0x1440
+  movk x9, #0x5b0, lsl #16
+  .inst 0x00201109 //   991 extrh y[64] = z[27]                          scanning.py:42
+  add x16, x7, #4036
+  add x16, x16, #224, lsl #12
+  .inst 0x00201250 //  1009 vecint z[1] += x[104] + y[38]                scanning.py:26
+  movz x5, #0x1400
+  movk x5, #0x620, lsl #16
+  .inst 0x00201105 //   992 extrh y[0] = z[34]                           scanning.py:42
+  movz x13, #0x1040
+  movk x13, #0x600, lsl #16
+  .inst 0x0020110d //   993 extrh x[64] = z[32]                          scanning.py:42
+  add x12, x3, #2432
+  movk x12, #0x500, lsl #48
+  .inst 0x0020104c //  1001 stx x5, [scratch+2432]                       scanning.py:42
+  movz x15, #0x1140
+  movk x15, #0x5d0, lsl #16
+  .inst 0x0020110f //   994 extrh x[320] = z[29]                         scanning.py:42
+  add x14, x11, #1984
+  .inst 0x0020106e //  1004 sty y3, [scratch+2496]                       scanning.py:42
+  movz x8, #0x14c0
+  movk x8, #0x5f0, lsl #16
+  .inst 0x00201108 //   995 extrh y[192] = z[31]                         scanning.py:42
+  add x6, x7, #64
+  add x6, x6, #272, lsl #12
+  .inst 0x00201246 //  1013 vecint z[1] += x[292] + y[162]               scanning.py:26
+  add x10, x3, #640
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //   989 ldy y2, [scratch+640]                        scanning.py:42
+  movz x7, #0x81de
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //  1012 vecint z[0] += x[32] + y[478]                scanning.py:26
+  add x11, x10, #1920
+  .inst 0x0020104b //  1005 stx x2, [scratch+2560]                       scanning.py:42
+  movz x9, #0x1080
+  movk x9, #0x610, lsl #16
+  .inst 0x00201109 //   996 extrh x[128] = z[33]                         scanning.py:42
+  add x16, x3, #896
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //   991 ldy y7, [scratch+896]                        scanning.py:42
+  add x5, x12, #256
+  .inst 0x00201045 //  1011 stx x5, [scratch+2688]                       scanning.py:42
+  add x13, x15, #2048, lsl #12
+  .inst 0x0020110d //   997 extrh x[320] = z[37]                         scanning.py:42
+  add x12, x3, #2624
+  movk x12, #0x100, lsl #48
+  .inst 0x0020106c //  1008 sty y1, [scratch+2624]                       scanning.py:42
+  movz x15, #0x1100
+  movk x15, #0x640, lsl #16
+  .inst 0x0020110f //   998 extrh x[256] = z[36]                         scanning.py:42
+  add x14, x14, #256
+  .inst 0x0020106e //  1012 sty y3, [scratch+2752]                       scanning.py:42
+  add x8, x8, #1792, lsl #12
+  .inst 0x00201108 //   999 extrh y[192] = z[38]                         scanning.py:42
+  movz x6, #0x1440
+  movk x6, #0x630, lsl #16
+  .inst 0x00201106 //  1000 extrh y[64] = z[35]                          scanning.py:42
+  add x10, x7, #3648
+  add x10, x10, #271, lsl #12
+  .inst 0x0020124a //  1017 vecint z[1] += x[96] + y[30]                 scanning.py:26
+  sub x7, x12, #1024
+  .inst 0x00201067 //  1017 sty y1, [scratch+1600]                       scanning.py:42
+  add x11, x6, #2048, lsl #12
+  .inst 0x0020110b //  1001 extrh y[64] = z[43]                          scanning.py:42
+  movz x9, #0x1040
+  movk x9, #0x680, lsl #16
+  .inst 0x00201109 //  1002 extrh x[64] = z[40]                          scanning.py:42
+  add x16, x3, #768
+  .inst 0x00201010 //   995 ldx x0, [scratch+768]                        scanning.py:42
+  movz x5, #0x1400
+  movk x5, #0x6a0, lsl #16
+  .inst 0x00201105 //  1003 extrh y[0] = z[42]                           scanning.py:42
+  movz x13, #0x1500
+  movk x13, #0x670, lsl #16
+  .inst 0x0020110d //  1004 extrh y[256] = z[39]                         scanning.py:42
+  sub x12, x10, #3972
+  sub x12, x12, #224, lsl #12
+  .inst 0x0020124c //  1016 vecint z[0] += x[220] + y[154]               scanning.py:26
+  sub x15, x14, #1728
+  .inst 0x0020100f //   997 ldx x3, [scratch+1024]                       scanning.py:42
+  add x14, x3, #1152
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //   998 ldy y2, [scratch+1152]                       scanning.py:42
+  movz x8, #0x61d6
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  1020 vecint z[0] += x[24] + y[470]                scanning.py:26
+  add x6, x3, #1408
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //   999 ldy y7, [scratch+1408]                       scanning.py:42
+  add x10, x14, #704
+  .inst 0x0020104a //  1013 stx x2, [scratch+1856]                       scanning.py:42
+  add x7, x3, #1472
+  movk x7, #0x400, lsl #48
+  .inst 0x00201067 //  1021 sty y4, [scratch+1472]                       scanning.py:42
+  add x11, x3, #1728
+  movk x11, #0x500, lsl #48
+  .inst 0x0020104b //  1014 stx x5, [scratch+1728]                       scanning.py:42
+  movz x9, #0x1080
+  movk x9, #0x690, lsl #16
+  .inst 0x00201109 //  1005 extrh x[128] = z[41]                         scanning.py:42
+  add x16, x8, #3844
+  add x16, x16, #320, lsl #12
+  .inst 0x00201250 //  1021 vecint z[1] += x[284] + y[218]               scanning.py:26
+  add x5, x8, #3648
+  add x5, x5, #271, lsl #12
+  .inst 0x00201245 //  1025 vecint z[1] += x[88] + y[22]                 scanning.py:26
+  movz x13, #0x14c0
+  movk x13, #0x6e0, lsl #16
+  .inst 0x0020110d //  1006 extrh y[192] = z[46]                         scanning.py:42
+  movz x12, #0x1100
+  movk x12, #0x6c0, lsl #16
+  .inst 0x0020110c //  1007 extrh x[256] = z[44]                         scanning.py:42
+  movz x15, #0x1500
+  movk x15, #0x6f0, lsl #16
+  .inst 0x0020110f //  1008 extrh y[256] = z[47]                         scanning.py:42
+  movz x14, #0x1140
+  movk x14, #0x6d0, lsl #16
+  .inst 0x0020110e //  1009 extrh x[320] = z[45]                         scanning.py:42
+  movk x16, #0x50d2
+  .inst 0x00201250 //  1029 vecint z[1] += x[276] + y[210]               scanning.py:26
+  sub x8, x10, #512
+  .inst 0x00201048 //  1022 stx x2, [scratch+1344]                       scanning.py:42
+  add x6, x3, #1280
+  .inst 0x00201006 //  1003 ldx x0, [scratch+1280]                       scanning.py:42
+  sub x10, x10, #320
+  .inst 0x0020100a //  1004 ldx x2, [scratch+1536]                       scanning.py:42
+  sub x7, x5, #3972
+  sub x7, x7, #224, lsl #12
+  .inst 0x00201247 //  1024 vecint z[0] += x[212] + y[146]               scanning.py:26
+  movz x11, #0x1040
+  movk x11, #0x700, lsl #16
+  .inst 0x0020110b //  1010 extrh x[64] = z[48]                          scanning.py:42
+  movz x9, #0x1400
+  movk x9, #0x720, lsl #16
+  .inst 0x00201109 //  1011 extrh y[0] = z[50]                           scanning.py:42
+  add x5, x3, #1216
+  movk x5, #0x100, lsl #48
+  .inst 0x00201065 //  1018 sty y1, [scratch+1216]                       scanning.py:42
+  movz x13, #0x1480
+  movk x13, #0x760, lsl #16
+  .inst 0x0020110d //  1012 extrh y[128] = z[54]                         scanning.py:42
+  add x12, x5, #448
+  .inst 0x0020102c //  1006 ldy y1, [scratch+1664]                       scanning.py:42
+  movz x15, #0x41ce
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  1028 vecint z[0] += x[16] + y[462]                scanning.py:26
+  movz x14, #0x10c0
+  movk x14, #0x740, lsl #16
+  .inst 0x0020110e //  1013 extrh x[192] = z[52]                         scanning.py:42
+  add x16, x15, #3708
+  add x16, x16, #30, lsl #12
+  .inst 0x00201250 //  1032 vecint z[0] += x[140] + y[74]                scanning.py:26
+  movz x8, #0x1080
+  movk x8, #0x710, lsl #16
+  .inst 0x00201108 //  1014 extrh x[128] = z[49]                         scanning.py:42
+  movz x6, #0x1440
+  movk x6, #0x730, lsl #16
+  .inst 0x00201106 //  1015 extrh y[64] = z[51]                          scanning.py:42
+  add x10, x3, #1920
+  .inst 0x0020100a //  1009 ldx x0, [scratch+1920]                       scanning.py:42
+  add x7, x3, #1792
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //  1010 ldy y7, [scratch+1792]                       scanning.py:42
+  add x11, x15, #3648
+  add x11, x11, #271, lsl #12
+  .inst 0x0020124b //  1033 vecint z[1] += x[80] + y[14]                 scanning.py:26
+  add x9, x9, #2048, lsl #12
+  .inst 0x00201109 //  1016 extrh y[0] = z[58]                           scanning.py:42
+  movz x5, #0x1040
+  movk x5, #0x780, lsl #16
+  .inst 0x00201105 //  1017 extrh x[64] = z[56]                          scanning.py:42
+  movk x15, #0x21c6
+  .inst 0x0020124f //  1036 vecint z[0] += x[8] + y[454]                 scanning.py:26
   movz x13, #0x14c0
   movk x13, #0x770, lsl #16
-  .inst 0x0020110d //  1388 extrh y[192] = z[55]                         scanning.py:42
-  sub x12, x10, #260
-  sub x12, x12, #337, lsl #12
-  .inst 0x0020124c //  1402 vecint z[0] += x[76] + y[74]                 scanning.py:26
-  add x5, x13, #256
-  .inst 0x00201105 //  1389 extrh y[448] = z[55]                         scanning.py:42
-  movz x6, #0x1040
-  movk x6, #0x7d0, lsl #16
-  .inst 0x00201106 //  1390 extrh x[64] = z[61]                          scanning.py:42
-  add x11, x3, #1664
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //  1374 ldy y4, [scratch+1664]                       scanning.py:42
-  movk x10, #0x41ca
-  movk x10, #0x27, lsl #16
-  movk x10, #0x8000, lsl #32
-  .inst 0x0020124a //  1403 vecint z[2] -= x[464] + y[458]               scanning.py:69
-  add x7, x5, #1024, lsl #12
-  .inst 0x00201107 //  1391 extrh y[448] = z[59]                         scanning.py:42
-  add x14, x14, #3964
-  add x14, x14, #238, lsl #12
-  .inst 0x0020124e //  1404 vecint z[1] += x[140] + y[138]               scanning.py:26
+  .inst 0x0020110d //  1018 extrh y[192] = z[55]                         scanning.py:42
+  movz x12, #0x1100
+  movk x12, #0x750, lsl #16
+  .inst 0x0020110c //  1019 extrh x[256] = z[53]                         scanning.py:42
+  movz x14, #0x1000
+  movk x14, #0x7c0, lsl #16
+  .inst 0x0020110e //  1020 extrh x[0] = z[60]                           scanning.py:42
+  add x16, x15, #3780
+  add x16, x16, #304, lsl #12
+  .inst 0x00201250 //  1037 vecint z[1] += x[204] + y[138]               scanning.py:26
+  add x8, x3, #2112
   movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  1376 ldx x2, [constants]                          scanning.py:32
-  add x15, x3, #640
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //  1378 ldy y5, [scratch+640]                        scanning.py:42
-  sub x9, x15, #512
-  .inst 0x00201009 //  1380 ldx x5, [scratch+128]                        scanning.py:42
-  movz x16, #0x1180
-  movk x16, #0x780, lsl #16
-  .inst 0x00201110 //  1392 extrh x[384] = z[56]                         scanning.py:42
-  movz x13, #0x1580
-  movk x13, #0x7a0, lsl #16
-  .inst 0x0020110d //  1393 extrh y[384] = z[58]                         scanning.py:42
-  movz x12, #0x11c0
-  movk x12, #0x790, lsl #16
-  .inst 0x0020110c //  1394 extrh x[448] = z[57]                         scanning.py:42
-  add x5, x14, #252
-  add x5, x5, #63, lsl #12
-  .inst 0x00201245 //  1408 vecint z[1] += x[392] + y[390]               scanning.py:26
-  add x6, x3, #256
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //  1382 ldx x7, [scratch+256]                        scanning.py:42
-  sub x11, x14, #3908
-  sub x11, x11, #208, lsl #12
-  .inst 0x0020124b //  1407 vecint z[0] += x[328] + y[326]               scanning.py:26
-  movz x10, #0x1000
-  movk x10, #0x7c0, lsl #16
-  .inst 0x0020110a //  1395 extrh x[0] = z[60]                           scanning.py:42
-  movz x7, #0x1540
-  movk x7, #0x7e0, lsl #16
-  .inst 0x00201107 //  1396 extrh y[320] = z[62]                         scanning.py:42
-  add x14, x7, #64
-  .inst 0x0020110e //  1397 extrh y[384] = z[62]                         scanning.py:42
-  movk x5, #0x31c6
-  movk x5, #0x23, lsl #16
-  movk x5, #0x8000, lsl #32
-  .inst 0x00201245 //  1409 vecint z[2] -= x[204] + y[454]               scanning.py:69
-  movz x8, #0x15c0
-  movk x8, #0x7f0, lsl #16
-  .inst 0x00201108 //  1398 extrh y[448] = z[63]                         scanning.py:42
-  sub x15, x12, #256
-  .inst 0x0020110f //  1399 extrh x[192] = z[57]                         scanning.py:42
-  add x9, x11, #60
-  add x9, x9, #175, lsl #12
-  .inst 0x00201249 //  1412 vecint z[1] += x[4] + y[386]                 scanning.py:26
-  add x16, x11, #4028
-  add x16, x16, #30, lsl #12
-  .inst 0x00201250 //  1411 vecint z[0] += x[452] + y[258]               scanning.py:26
-  add x13, x0, #384
-  .inst 0x002010ad //  1420 stz z0, [out+384]                            scanning.py:37
-  add x12, x0, #448
-  movk x12, #0x100, lsl #48
-  .inst 0x002010ac //  1421 stz z1, [out+448]                            scanning.py:37
-  movk x5, #0x21c2
-  .inst 0x00201245 //  1413 vecint z[2] -= x[200] + y[450]               scanning.py:69
-  movk x10, #0x21, lsl #16
-  movk x10, #0x8005, lsl #32
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  1417 vecint z[2] -= x[68] + 0                     scanning.py:69
-  add x6, x0, #0
+  .inst 0x00201028 //  1014 ldy y2, [scratch+2112]                       scanning.py:42
+  add x6, x3, #576
+  movk x6, #0x300, lsl #48
+  .inst 0x00201066 //  1035 sty y3, [scratch+576]                        scanning.py:42
+  add x10, x13, #1792, lsl #12
+  .inst 0x0020110a //  1021 extrh y[192] = z[62]                         scanning.py:42
+  add x7, x15, #3772
+  add x7, x7, #110, lsl #12
+  .inst 0x00201247 //  1040 vecint z[0] += x[452] + y[130]               scanning.py:26
+  add x11, x0, #256
+  .inst 0x002010ab //  1046 stz z0, [out+256]                            scanning.py:37
+  add x9, x3, #704
+  movk x9, #0x100, lsl #48
+  .inst 0x00201069 //  1032 sty y1, [scratch+704]                        scanning.py:42
+  add x5, x2, #0
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //  1017 ldy y7, [s]                                  scanning.py:56
+  add x15, x1, #384
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //  1018 ldx x7, [b+384]                              scanning.py:58
+  movz x13, #0x1c0
+  movk x13, #0x807, lsl #16
+  .inst 0x002011cd //  1047 mac16 z[0::2] = x[448] (*) y[448]            scanning.py:56
+  add x12, x1, #448
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1019 ldx x3, [b+448]                              scanning.py:58
+  add x14, x3, #960
+  movk x14, #0x400, lsl #48
+  .inst 0x0020106e //  1025 sty y4, [scratch+960]                        scanning.py:42
+  movz x16, #0x1500
+  movk x16, #0x7f0, lsl #16
+  .inst 0x00201110 //  1022 extrh y[256] = z[63]                         scanning.py:42
+  movz x8, #0x1440
+  movk x8, #0x7b0, lsl #16
+  .inst 0x00201108 //  1023 extrh y[64] = z[59]                          scanning.py:42
+  add x6, x2, #64
   movk x6, #0x200, lsl #48
-  .inst 0x002010a6 //  1426 stz z2, [out]                                scanning.py:69
+  .inst 0x00201026 //  1020 ldy y2, [s+64]                               scanning.py:58
+  add x10, x3, #832
+  movk x10, #0x200, lsl #48
+  .inst 0x0020104a //  1031 stx x2, [scratch+832]                        scanning.py:42
+  movz x7, #0x1080
+  movk x7, #0x790, lsl #16
+  .inst 0x00201107 //  1024 extrh x[128] = z[57]                         scanning.py:42
+  movz x11, #0x2006
+  movk x11, #0x11, lsl #16
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  1041 vecint z[1] += x[72] + y[6]                  scanning.py:26
+  movz x9, #0x1040
+  movk x9, #0x7d0, lsl #16
+  .inst 0x00201109 //  1025 extrh x[64] = z[61]                          scanning.py:42
+  sub x5, x11, #3908
+  sub x5, x5, #16, lsl #12
+  .inst 0x00201245 //  1045 vecint z[1] += x[4] + y[194]                 scanning.py:26
+  add x15, x0, #320
+  movk x15, #0x100, lsl #48
+  .inst 0x002010af //  1051 stz z1, [out+320]                            scanning.py:37
+  add x13, x1, #320
+  .inst 0x0020100d //  1022 ldx x0, [b+320]                              scanning.py:58
+  movz x12, #0x80
+  .inst 0x002011cc //  1052 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
+  add x14, x2, #128
+  .inst 0x0020102e //  1023 ldy y0, [s+128]                              scanning.py:58
+  movz x16, #0x1c0
+  movk x16, #0x813, lsl #16
+  .inst 0x002011d0 //  1056 mac16 z[1::2] = x[192] (*) y[448]            scanning.py:56
+  add x8, x12, #368, lsl #12
+  .inst 0x002011c8 //  1060 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
+  add x6, x2, #192
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //  1024 ldy y3, [s+192]                              scanning.py:58
+  add x10, x1, #256
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //  1025 ldx x7, [b+256]                              scanning.py:58
+  movz x7, #0x10, lsl #16
+  .inst 0x002011c7 //  1064 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+  add x11, x1, #256
+  .inst 0x0020100b //  1032 ldx x0, [b+256]                              scanning.py:58
+  add x9, x7, #192
+  .inst 0x002011c9 //  1068 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
+  add x5, x1, #192
+  .inst 0x00201005 //  1026 ldx x0, [b+192]                              scanning.py:58
+  movz x15, #0x7, lsl #16
+  .inst 0x002011cf //  1072 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
+  movz x13, #0xc0
+  .inst 0x002011cd //  1076 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
+  sub x12, x10, #128
+  .inst 0x0020100c //  1029 ldx x7, [b+128]                              scanning.py:58
+  add x14, x3, #1088
+  movk x14, #0x500, lsl #48
+  .inst 0x0020104e //  1029 stx x5, [scratch+1088]                       scanning.py:42
+  add x16, x2, #256
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //  1030 ldy y7, [s+256]                              scanning.py:58
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //  1033 ldx x5, [b+192]                              scanning.py:58
+  movz x8, #0x1c0
+  movk x8, #0x15, lsl #16
+  .inst 0x002011c8 //  1080 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
+  add x6, x15, #448
+  .inst 0x002011c6 //  1084 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
+  sub x10, x5, #192
+  .inst 0x0020100a //  1034 ldx x5, [b]                                  scanning.py:56
+  add x7, x1, #64
+  .inst 0x00201007 //  1035 ldx x0, [b+64]                               scanning.py:58
+  add x11, x2, #384
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //  1036 ldy y3, [s+384]                              scanning.py:58
+  add x15, x2, #576
+  .inst 0x0020102f //  1037 ldy y0, [s+576]                              scanning.py:58
+  add x13, x16, #64
+  .inst 0x0020102d //  1038 ldy y7, [s+320]                              scanning.py:58
+  add x12, x6, #256, lsl #12
+  .inst 0x002011cc //  1088 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  add x14, x2, #448
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //  1039 ldy y2, [s+448]                              scanning.py:58
+  add x16, x3, #320
+  movk x16, #0x400, lsl #48
+  .inst 0x00201050 //  1037 stx x4, [scratch+320]                        scanning.py:42
+  .inst 0x002011c9 //  1092 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //  1041 ldx x4, [b]                                  scanning.py:56
+  movz x5, #0x80
+  movk x5, #0x14, lsl #16
+  .inst 0x002011c5 //  1096 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
+  add x8, x10, #704
+  .inst 0x00201008 //  1040 ldx x4, [b+704]                              scanning.py:58
+  movz x7, #0x1c0
+  .inst 0x002011c7 //  1100 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
+  sub x11, x9, #176, lsl #12
+  .inst 0x002011cb //  1104 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
+  add x15, x13, #192
+  .inst 0x0020102f //  1042 ldy y7, [s+512]                              scanning.py:56
+  movk x5, #0x3, lsl #16
+  movk x5, #0x8000, lsl #32
+  .inst 0x00201285 //  1108 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+  add x13, x3, #192
+  movk x13, #0x200, lsl #48
+  .inst 0x0020104d //  1042 stx x2, [scratch+192]                        scanning.py:42
+  add x12, x1, #832
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //  1043 ldx x2, [b+832]                              scanning.py:58
+  add x14, x1, #896
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //  1044 ldx x7, [b+896]                              scanning.py:58
+  .inst 0x002011c6 //  1112 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //  1049 ldy y3, [s+512]                              scanning.py:56
+  add x16, x1, #960
+  .inst 0x00201010 //  1047 ldx x0, [b+960]                              scanning.py:58
+  .inst 0x002011c9 //  1116 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
+  movz x10, #0x2, lsl #16
+  .inst 0x002011ca //  1120 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
+  add x8, x2, #640
+  .inst 0x00201028 //  1050 ldy y0, [s+640]                              scanning.py:58
+  .inst 0x0020100c //  1051 ldx x2, [b+832]                              scanning.py:58
+  add x7, x1, #768
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //  1052 ldx x3, [b+768]                              scanning.py:58
+  add x11, x3, #64
+  movk x11, #0x100, lsl #48
+  .inst 0x0020106b //  1052 sty y1, [scratch+64]                         scanning.py:42
+  add x5, x2, #704
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //  1053 ldy y7, [s+704]                              scanning.py:58
+  movz x13, #0x3, lsl #16
+  .inst 0x002011cd //  1124 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
+  sub x14, x7, #192
+  .inst 0x0020100e //  1054 ldx x3, [b+576]                              scanning.py:58
+  sub x6, x6, #48, lsl #12
+  .inst 0x002011c6 //  1128 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
+  add x15, x5, #256
+  .inst 0x0020102f //  1055 ldy y7, [s+960]                              scanning.py:58
+  add x16, x1, #640
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //  1056 ldx x5, [b+640]                              scanning.py:58
+  add x9, x2, #832
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //  1057 ldy y3, [s+832]                              scanning.py:58
+  add x10, x2, #768
+  .inst 0x0020102a //  1058 ldy y0, [s+768]                              scanning.py:58
+  movz x8, #0x5, lsl #16
+  .inst 0x002011c8 //  1132 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
+  sub x12, x16, #128
+  .inst 0x0020100c //  1059 ldx x5, [b+512]                              scanning.py:56
+  add x7, x2, #576
+  .inst 0x00201027 //  1060 ldy y0, [s+576]                              scanning.py:58
+  movz x11, #0x17, lsl #16
+  .inst 0x002011cb //  1136 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
+  add x5, x2, #640
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //  1061 ldy y1, [s+640]                              scanning.py:58
+  movz x13, #0x40
+  movk x13, #0x12, lsl #16
+  .inst 0x002011cd //  1140 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
+  movz x14, #0xc0
+  movk x14, #0x3, lsl #16
+  .inst 0x002011ce //  1144 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+  add x6, x3, #448
+  movk x6, #0x100, lsl #48
+  .inst 0x00201046 //  1065 stx x1, [scratch+448]                        scanning.py:42
+  add x15, x2, #896
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //  1069 ldy y2, [s+896]                              scanning.py:58
+  add x16, x8, #128
+  .inst 0x002011d0 //  1148 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
+  movz x9, #0x1c0
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201289 //  1152 matint z[0::2] -= x[0] (*) y[448]            scanning.py:60
+  add x10, x12, #896
+  .inst 0x0020100a //  1077 ldx x5, [b+1408]                             scanning.py:58
+  add x8, x2, #1024
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //  1078 ldy y7, [s+1024]                             scanning.py:56
+  add x12, x16, #320
+  .inst 0x002011cc //  1156 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
+  add x7, x5, #448
+  .inst 0x00201027 //  1081 ldy y1, [s+1088]                             scanning.py:58
+  add x11, x2, #1536
+  .inst 0x0020102b //  1082 ldy y0, [s+1536]                             scanning.py:56
+  add x5, x1, #512
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //  1083 ldx x7, [b+512]                              scanning.py:56
+  add x13, x1, #1344
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //  1084 ldx x3, [b+1344]                             scanning.py:58
+  sub x14, x14, #128
+  .inst 0x002011ce //  1160 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
+  add x6, x1, #1280
+  .inst 0x00201006 //  1085 ldx x0, [b+1280]                             scanning.py:58
+  add x9, x7, #64
+  .inst 0x00201029 //  1086 ldy y1, [s+1152]                             scanning.py:58
+  movz x10, #0x40
+  .inst 0x002011ca //  1164 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
+  add x8, x2, #1280
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //  1089 ldy y3, [s+1280]                             scanning.py:58
+  add x12, x15, #320
+  .inst 0x0020102c //  1090 ldy y2, [s+1216]                             scanning.py:58
+  add x7, x1, #1216
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //  1091 ldx x5, [b+1216]                             scanning.py:58
+  .inst 0x002011d0 //  1168 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
+  sub x11, x15, #192
+  .inst 0x0020102b //  1093 ldy y2, [s+704]                              scanning.py:58
+  add x5, x2, #832
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //  1094 ldy y7, [s+832]                              scanning.py:58
+  add x13, x1, #768
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //  1095 ldx x2, [b+768]                              scanning.py:58
+  sub x14, x9, #192
+  .inst 0x0020102e //  1096 ldy y1, [s+960]                              scanning.py:58
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //  1098 ldx x1, [b+1216]                             scanning.py:58
+  add x6, x16, #208, lsl #12
+  .inst 0x002011c6 //  1172 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  .inst 0x0020102f //  1099 ldy y2, [s+896]                              scanning.py:58
+  add x9, x13, #512
+  .inst 0x00201009 //  1100 ldx x2, [b+1280]                             scanning.py:58
+  add x10, x1, #1152
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //  1101 ldx x5, [b+1152]                             scanning.py:58
+  add x8, x16, #64
+  .inst 0x002011c8 //  1176 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
+  add x12, x2, #768
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //  1102 ldy y3, [s+768]                              scanning.py:58
+  add x16, x8, #240, lsl #12
+  .inst 0x002011d0 //  1180 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
+  sub x11, x10, #576
+  .inst 0x0020100b //  1105 ldx x5, [b+576]                              scanning.py:58
+  add x5, x1, #640
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //  1106 ldx x4, [b+640]                              scanning.py:58
+  add x13, x16, #256
+  .inst 0x002011cd //  1184 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
+  add x14, x6, #48, lsl #12
+  .inst 0x002011ce //  1188 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
+  movz x7, #0x40
+  movk x7, #0x17, lsl #16
+  .inst 0x002011c7 //  1192 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
+  add x6, x2, #1024
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //  1117 ldy y1, [s+1024]                             scanning.py:56
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //  1118 ldx x3, [b+1152]                             scanning.py:58
+  add x15, x1, #1472
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //  1119 ldx x7, [b+1472]                             scanning.py:58
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //  1126 ldx x5, [b+1472]                             scanning.py:58
+  sub x9, x7, #32, lsl #12
+  .inst 0x002011c9 //  1196 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
+  add x12, x12, #640
+  .inst 0x0020102c //  1125 ldy y3, [s+1408]                             scanning.py:58
+  add x16, x2, #1152
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //  1127 ldy y7, [s+1152]                             scanning.py:58
+  add x11, x5, #704
+  .inst 0x0020100b //  1128 ldx x4, [b+1344]                             scanning.py:58
+  sub x5, x15, #384
+  .inst 0x00201005 //  1129 ldx x5, [b+1088]                             scanning.py:58
+  add x14, x6, #320
+  .inst 0x0020102e //  1130 ldy y1, [s+1344]                             scanning.py:58
+  add x7, x2, #1088
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //  1131 ldy y2, [s+1088]                             scanning.py:58
+  sub x6, x8, #128
+  .inst 0x002011c6 //  1200 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
+  sub x10, x15, #448
+  .inst 0x0020100a //  1132 ldx x5, [b+1024]                             scanning.py:56
+  .inst 0x002011c8 //  1204 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
+  add x15, x14, #128
+  .inst 0x0020102f //  1133 ldy y1, [s+1472]                             scanning.py:58
+  movk x9, #0x7, lsl #16
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201289 //  1208 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
+  add x12, x1, #1664
+  .inst 0x0020100c //  1134 ldx x0, [b+1664]                             scanning.py:58
+  add x16, x1, #1408
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //  1135 ldx x7, [b+1408]                             scanning.py:58
+  movz x11, #0x80
+  movk x11, #0x17, lsl #16
+  .inst 0x002011cb //  1212 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
+  .inst 0x002011cd //  1216 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //  1141 ldy y3, [s+1344]                             scanning.py:58
+  add x5, x2, #1408
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //  1142 ldy y7, [s+1408]                             scanning.py:58
+  sub x7, x15, #256
+  .inst 0x00201027 //  1143 ldy y1, [s+1216]                             scanning.py:58
+  add x6, x6, #208, lsl #12
+  .inst 0x002011c6 //  1220 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
+  add x10, x2, #1280
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //  1145 ldy y2, [s+1280]                             scanning.py:58
+  add x8, x1, #1088
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //  1146 ldx x2, [b+1088]                             scanning.py:58
+  sub x9, x11, #96, lsl #12
+  .inst 0x002011c9 //  1224 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
+  movz x12, #0xc0
+  movk x12, #0x13, lsl #16
+  .inst 0x002011cc //  1228 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  add x16, x6, #384
+  .inst 0x002011d0 //  1232 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
+  add x11, x8, #768
+  .inst 0x0020100b //  1157 ldx x2, [b+1856]                             scanning.py:58
+  add x13, x1, #1024
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //  1158 ldx x4, [b+1024]                             scanning.py:56
+  add x14, x1, #1984
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //  1159 ldx x5, [b+1984]                             scanning.py:58
+  add x5, x1, #1792
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //  1160 ldx x1, [b+1792]                             scanning.py:58
+  add x7, x10, #320
+  .inst 0x00201027 //  1161 ldy y2, [s+1600]                             scanning.py:58
+  add x10, x1, #1728
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //  1162 ldx x7, [b+1728]                             scanning.py:58
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //  1169 ldx x3, [b+1728]                             scanning.py:58
+  add x8, x2, #1792
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //  1163 ldy y7, [s+1792]                             scanning.py:58
+  .inst 0x0020102f //  1164 ldy y1, [s+1472]                             scanning.py:58
+  add x9, x6, #32, lsl #12
+  .inst 0x002011c9 //  1236 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+  add x12, x13, #896
+  .inst 0x0020100c //  1165 ldx x4, [b+1920]                             scanning.py:58
+  add x16, x15, #64
+  .inst 0x00201030 //  1166 ldy y1, [s+1536]                             scanning.py:56
+  movz x11, #0x4, lsl #16
+  .inst 0x002011cb //  1240 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
+  add x13, x13, #576
+  .inst 0x0020100d //  1170 ldx x4, [b+1600]                             scanning.py:58
+  add x14, x2, #1856
+  .inst 0x0020102e //  1171 ldy y0, [s+1856]                             scanning.py:58
+  movz x5, #0x80
+  movk x5, #0x2, lsl #16
+  .inst 0x002011c5 //  1244 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  add x7, x1, #1984
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //  1172 ldx x2, [b+1984]                             scanning.py:58
+  .inst 0x002011c6 //  1248 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
+  sub x10, x7, #448
+  .inst 0x0020100a //  1173 ldx x2, [b+1536]                             scanning.py:56
+  add x8, x15, #128
+  .inst 0x00201028 //  1174 ldy y1, [s+1600]                             scanning.py:58
+  add x15, x2, #1664
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //  1175 ldy y2, [s+1664]                             scanning.py:58
+  sub x9, x5, #16, lsl #12
+  .inst 0x002011c9 //  1252 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
+  add x12, x15, #64
+  .inst 0x0020102c //  1177 ldy y2, [s+1728]                             scanning.py:58
+  add x16, x5, #80, lsl #12
+  .inst 0x002011d0 //  1256 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
+  movz x13, #0x1c0
+  .inst 0x002011cd //  1260 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
+  add x14, x1, #1920
+  .inst 0x0020100e //  1185 ldx x0, [b+1920]                             scanning.py:58
+  add x5, x1, #1856
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //  1186 ldx x7, [b+1856]                             scanning.py:58
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //  1187 ldy y7, [s+1664]                             scanning.py:58
+  add x7, x12, #256
+  .inst 0x00201027 //  1188 ldy y2, [s+1984]                             scanning.py:58
+  sub x6, x6, #32, lsl #12
+  .inst 0x002011c6 //  1264 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
+  add x10, x13, #368, lsl #12
+  .inst 0x002011ca //  1268 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  add x8, x8, #320
+  .inst 0x00201028 //  1193 ldy y1, [s+1920]                             scanning.py:58
+  .inst 0x002011cb //  1272 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
+  sub x9, x6, #224, lsl #12
+  .inst 0x002011c9 //  1276 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:56
+  movk x16, #0x5, lsl #16
+  movk x16, #0x8000, lsl #32
+  .inst 0x00201290 //  1280 matint z[0::2] -= x[320] (*) y[128]          scanning.py:60
+  movz x12, #0x15c0
+  movk x12, #0x460, lsl #16
+  .inst 0x0020110c //  1288 extrh y[448] = z[6]                          scanning.py:42
+  add x13, x2, #1728
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //  1209 ldy y3, [s+1728]                             scanning.py:58
+  add x14, x1, #1792
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //  1210 ldx x4, [b+1792]                             scanning.py:58
+  movz x5, #0xc0
+  movk x5, #0x14, lsl #16
+  .inst 0x002011c5 //  1284 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
+  add x15, x13, #64
+  .inst 0x0020102f //  1213 ldy y3, [s+1792]                             scanning.py:58
+  add x7, x1, #1664
+  .inst 0x00201007 //  1214 ldx x0, [b+1664]                             scanning.py:58
+  movz x6, #0x11c0
+  movk x6, #0x420, lsl #16
+  .inst 0x00201106 //  1289 extrh x[448] = z[2]                          scanning.py:42
+  movz x10, #0xf800
+  movk x10, #0x6, lsl #16
+  movk x10, #0x5, lsl #32
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //  1307 vecint z[0] += x[446] + 0                    scanning.py:23
+  movz x8, #0x1100
+  movk x8, #0x440, lsl #16
+  .inst 0x00201108 //  1290 extrh x[256] = z[4]                          scanning.py:42
+  sub x11, x5, #16, lsl #12
+  .inst 0x002011cb //  1291 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  add x9, x3, #1984
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  1229 ldx x3, [scratch+1984]                       scanning.py:42
+  movz x16, #0xf1ba
+  movk x16, #0x3, lsl #16
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  1311 vecint z[0] += x[252] + y[442]               scanning.py:26
+  movz x12, #0x10, lsl #16
+  .inst 0x002011cc //  1295 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+  add x13, x1, #1600
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //  1237 ldx x3, [b+1600]                             scanning.py:58
+  sub x14, x11, #128
+  .inst 0x002011ce //  1299 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
+  add x5, x1, #1536
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //  1241 ldx x5, [b+1536]                             scanning.py:56
+  movz x15, #0x80
+  movk x15, #0x15, lsl #16
+  .inst 0x002011cf //  1303 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
+  movz x7, #0x1000
+  movk x7, #0x430, lsl #16
+  .inst 0x00201107 //  1309 extrh x[0] = z[3]                            scanning.py:42
+  add x6, x4, #0
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //  1249 ldx x1, [constants]                          scanning.py:32
+  add x10, x0, #0
+  movk x10, #0x200, lsl #48
+  .inst 0x0020108a //  1307 ldz z2, [out]                                scanning.py:69
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //  1256 ldy y3, [constants]                          scanning.py:32
+  movz x8, #0x1480
+  movk x8, #0x470, lsl #16
+  .inst 0x00201108 //  1310 extrh y[128] = z[7]                          scanning.py:42
+  movz x11, #0x1140
+  movk x11, #0x450, lsl #16
+  .inst 0x0020110b //  1311 extrh x[320] = z[5]                          scanning.py:42
+  movk x16, #0xf8ba
+  movk x16, #0x20, lsl #16
+  movk x16, #0x8000, lsl #32
+  .inst 0x00201250 //  1327 vecint z[2] -= x[62] + y[186]                scanning.py:69
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //  1265 ldx x6, [constants]                          scanning.py:32
+  add x9, x8, #1024, lsl #12
+  .inst 0x00201109 //  1312 extrh y[128] = z[11]                         scanning.py:42
+  add x12, x16, #2044
+  add x12, x12, #79, lsl #12
+  .inst 0x0020124c //  1331 vecint z[2] -= x[380] + y[182]               scanning.py:69
+  movk x16, #0xf800
+  movk x16, #0x17, lsl #16
+  movk x16, #0x5, lsl #32
+  .inst 0x00201250 //  1326 vecint z[1] += x[510] + 0                    scanning.py:23
+  add x13, x3, #2176
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //  1277 ldx x3, [scratch+2176]                       scanning.py:42
+  sub x14, x8, #128
+  .inst 0x0020110e //  1313 extrh y[0] = z[7]                            scanning.py:42
+  movz x5, #0x1580
+  movk x5, #0x4a0, lsl #16
+  .inst 0x00201105 //  1308 extrh y[384] = z[10]                         scanning.py:42
+  add x15, x7, #1280, lsl #12
+  .inst 0x0020110f //  1314 extrh x[0] = z[8]                            scanning.py:42
+  movz x7, #0x1040
+  movk x7, #0x490, lsl #16
+  .inst 0x00201107 //  1315 extrh x[64] = z[9]                           scanning.py:42
+  add x10, x8, #2048, lsl #12
+  .inst 0x0020110a //  1316 extrh y[128] = z[15]                         scanning.py:42
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //  1291 ldx x2, [constants]                          scanning.py:32
+  sub x8, x12, #4
+  sub x8, x8, #65, lsl #12
+  .inst 0x00201248 //  1335 vecint z[2] -= x[120] + y[178]               scanning.py:69
+  add x11, x3, #2048
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //  1292 ldx x7, [scratch+2048]                       scanning.py:42
+  movz x9, #0xe176
+  movk x9, #0x7, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  1332 vecint z[0] += x[504] + y[374]               scanning.py:26
+  add x12, x3, #2368
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  1296 ldy y5, [scratch+2368]                       scanning.py:42
+  add x16, x11, #256
+  .inst 0x00201010 //  1297 ldx x7, [scratch+2304]                       scanning.py:42
+  add x13, x9, #132
+  add x13, x13, #209, lsl #12
+  .inst 0x0020124d //  1330 vecint z[1] += x[316] + y[506]               scanning.py:26
+  movz x14, #0x1100
+  movk x14, #0x4c0, lsl #16
+  .inst 0x0020110e //  1317 extrh x[256] = z[12]                         scanning.py:42
+  movz x5, #0x1400
+  movk x5, #0x4e0, lsl #16
+  .inst 0x00201105 //  1318 extrh y[0] = z[14]                           scanning.py:42
+  movz x15, #0x1140
+  movk x15, #0x4d0, lsl #16
+  .inst 0x0020110f //  1319 extrh x[320] = z[13]                         scanning.py:42
+  movz x7, #0x15c0
+  movk x7, #0x4b0, lsl #16
+  .inst 0x00201107 //  1320 extrh y[448] = z[11]                         scanning.py:42
+  add x10, x9, #64
+  add x10, x10, #144, lsl #12
+  .inst 0x0020124a //  1337 vecint z[1] += x[56] + y[438]                scanning.py:26
+  movz x6, #0x1000
+  movk x6, #0x500, lsl #16
+  .inst 0x00201106 //  1321 extrh x[0] = z[16]                           scanning.py:42
+  movz x8, #0x1580
+  movk x8, #0x520, lsl #16
+  .inst 0x00201108 //  1322 extrh y[384] = z[18]                         scanning.py:42
+  movz x11, #0x1440
+  movk x11, #0x4f0, lsl #16
+  .inst 0x0020110b //  1323 extrh y[64] = z[15]                          scanning.py:42
+  movk x13, #0xd032
+  .inst 0x0020124d //  1341 vecint z[1] += x[308] + y[50]                scanning.py:26
+  movz x9, #0x1480
+  movk x9, #0x530, lsl #16
+  .inst 0x00201109 //  1324 extrh y[128] = z[19]                         scanning.py:42
+  sub x12, x16, #64
+  .inst 0x0020102c //  1314 ldy y7, [scratch+2240]                       scanning.py:42
+  sub x16, x10, #4036
+  sub x16, x16, #208, lsl #12
+  .inst 0x00201250 //  1336 vecint z[0] += x[244] + y[498]               scanning.py:26
+  sub x14, x10, #72
+  sub x14, x14, #146, lsl #12
+  .inst 0x0020124e //  1340 vecint z[0] += x[496] + y[366]               scanning.py:26
+  movk x10, #0xd0ae
+  movk x10, #0x25, lsl #16
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020124a //  1342 vecint z[2] -= x[372] + y[174]               scanning.py:69
+  add x5, x3, #2432
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //  1317 ldx x3, [scratch+2432]                       scanning.py:42
+  movz x15, #0x1100
+  movk x15, #0x540, lsl #16
+  .inst 0x0020110f //  1325 extrh x[256] = z[20]                         scanning.py:42
+  add x7, x3, #2496
+  .inst 0x00201027 //  1318 ldy y0, [scratch+2496]                       scanning.py:42
+  add x6, x11, #1792, lsl #12
+  .inst 0x00201106 //  1326 extrh y[64] = z[22]                          scanning.py:42
+  movk x16, #0xb02a
+  .inst 0x00201250 //  1344 vecint z[0] += x[236] + y[42]                scanning.py:26
+  movz x8, #0x1040
+  movk x8, #0x510, lsl #16
+  .inst 0x00201108 //  1327 extrh x[64] = z[17]                          scanning.py:42
+  add x11, x9, #320
+  .inst 0x0020110b //  1328 extrh y[448] = z[19]                         scanning.py:42
+  sub x13, x13, #3716
+  sub x13, x13, #64, lsl #12
+  .inst 0x0020124d //  1345 vecint z[1] += x[48] + y[430]                scanning.py:26
+  add x9, x9, #1024, lsl #12
+  .inst 0x00201109 //  1329 extrh y[128] = z[23]                         scanning.py:42
+  sub x12, x10, #4
+  sub x12, x12, #65, lsl #12
+  .inst 0x0020124c //  1346 vecint z[2] -= x[112] + y[170]               scanning.py:69
+  add x14, x3, #2560
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //  1325 ldx x7, [scratch+2560]                       scanning.py:42
+  movz x10, #0x1000
+  movk x10, #0x580, lsl #16
+  .inst 0x0020110a //  1330 extrh x[0] = z[24]                           scanning.py:42
+  add x5, x3, #2624
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //  1326 ldy y5, [scratch+2624]                       scanning.py:42
+  movz x15, #0x1580
+  movk x15, #0x5a0, lsl #16
+  .inst 0x0020110f //  1331 extrh y[384] = z[26]                         scanning.py:42
+  sub x7, x13, #72
+  sub x7, x7, #146, lsl #12
+  .inst 0x00201247 //  1348 vecint z[0] += x[488] + y[358]               scanning.py:26
+  movz x6, #0x1140
+  movk x6, #0x550, lsl #16
+  .inst 0x00201106 //  1332 extrh x[320] = z[21]                         scanning.py:42
+  add x16, x13, #3772
+  add x16, x16, #62, lsl #12
+  .inst 0x00201250 //  1349 vecint z[1] += x[300] + y[106]               scanning.py:26
+  add x8, x9, #1024, lsl #12
+  .inst 0x00201108 //  1333 extrh y[128] = z[27]                         scanning.py:42
+  add x11, x12, #4092
+  add x11, x11, #62, lsl #12
+  .inst 0x0020124b //  1350 vecint z[2] -= x[364] + y[166]               scanning.py:69
+  add x13, x3, #2688
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //  1330 ldx x3, [scratch+2688]                       scanning.py:42
+  movz x9, #0x1100
+  movk x9, #0x5c0, lsl #16
+  .inst 0x00201109 //  1334 extrh x[256] = z[28]                         scanning.py:42
+  add x12, x3, #2752
+  .inst 0x0020102c //  1331 ldy y0, [scratch+2752]                       scanning.py:42
+  movz x14, #0x1440
+  movk x14, #0x5e0, lsl #16
+  .inst 0x0020110e //  1335 extrh y[64] = z[30]                          scanning.py:42
+  sub x10, x7, #324
+  sub x10, x10, #65, lsl #12
+  .inst 0x0020124a //  1352 vecint z[0] += x[228] + y[34]                scanning.py:26
+  movz x5, #0x1040
+  movk x5, #0x590, lsl #16
+  .inst 0x00201105 //  1336 extrh x[64] = z[25]                          scanning.py:42
+  add x15, x8, #320
+  .inst 0x0020110f //  1337 extrh y[448] = z[27]                         scanning.py:42
+  add x7, x7, #64
+  add x7, x7, #144, lsl #12
+  .inst 0x00201247 //  1354 vecint z[1] += x[40] + y[422]                scanning.py:26
+  add x6, x8, #1024, lsl #12
+  .inst 0x00201106 //  1338 extrh y[128] = z[31]                         scanning.py:42
+  sub x16, x11, #4
+  sub x16, x16, #65, lsl #12
+  .inst 0x00201250 //  1355 vecint z[2] -= x[104] + y[162]               scanning.py:69
+  add x8, x3, #1856
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //  1335 ldx x7, [scratch+1856]                       scanning.py:42
+  movz x11, #0x1000
+  movk x11, #0x600, lsl #16
+  .inst 0x0020110b //  1339 extrh x[0] = z[32]                           scanning.py:42
+  add x13, x3, #1600
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  1336 ldy y5, [scratch+1600]                       scanning.py:42
+  movz x9, #0x1580
+  movk x9, #0x620, lsl #16
+  .inst 0x00201109 //  1340 extrh y[384] = z[34]                         scanning.py:42
+  sub x12, x7, #72
+  sub x12, x12, #146, lsl #12
+  .inst 0x0020124c //  1357 vecint z[0] += x[480] + y[350]               scanning.py:26
+  movz x14, #0x1140
+  movk x14, #0x5d0, lsl #16
+  .inst 0x0020110e //  1341 extrh x[320] = z[29]                         scanning.py:42
+  add x10, x7, #3772
+  add x10, x10, #62, lsl #12
+  .inst 0x0020124a //  1358 vecint z[1] += x[292] + y[98]                scanning.py:26
+  add x5, x6, #1024, lsl #12
+  .inst 0x00201105 //  1342 extrh y[128] = z[35]                         scanning.py:42
+  add x15, x16, #4092
+  add x15, x15, #62, lsl #12
+  .inst 0x0020124f //  1359 vecint z[2] -= x[356] + y[158]               scanning.py:69
+  add x7, x3, #1728
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //  1339 ldx x3, [scratch+1728]                       scanning.py:42
+  movz x6, #0x1100
+  movk x6, #0x640, lsl #16
+  .inst 0x00201106 //  1343 extrh x[256] = z[36]                         scanning.py:42
+  add x16, x3, #1472
+  .inst 0x00201030 //  1340 ldy y0, [scratch+1472]                       scanning.py:42
+  movz x8, #0x1440
+  movk x8, #0x660, lsl #16
+  .inst 0x00201108 //  1344 extrh y[64] = z[38]                          scanning.py:42
+  sub x11, x10, #72
+  sub x11, x11, #274, lsl #12
+  .inst 0x0020124b //  1361 vecint z[0] += x[220] + y[26]                scanning.py:26
+  movz x13, #0x1040
+  movk x13, #0x610, lsl #16
+  .inst 0x0020110d //  1345 extrh x[64] = z[33]                          scanning.py:42
+  add x9, x5, #320
+  .inst 0x00201109 //  1346 extrh y[448] = z[35]                         scanning.py:42
+  sub x12, x10, #3780
+  sub x12, x12, #64, lsl #12
+  .inst 0x0020124c //  1363 vecint z[1] += x[32] + y[414]                scanning.py:26
+  add x14, x5, #1024, lsl #12
+  .inst 0x0020110e //  1347 extrh y[128] = z[39]                         scanning.py:42
+  sub x10, x15, #4
+  sub x10, x10, #65, lsl #12
+  .inst 0x0020124a //  1364 vecint z[2] -= x[96] + y[154]                scanning.py:69
+  add x5, x3, #1344
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //  1344 ldx x7, [scratch+1344]                       scanning.py:42
+  movz x15, #0x1000
+  movk x15, #0x680, lsl #16
+  .inst 0x0020110f //  1348 extrh x[0] = z[40]                           scanning.py:42
+  add x7, x3, #1216
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //  1345 ldy y5, [scratch+1216]                       scanning.py:42
+  movz x6, #0x1580
+  movk x6, #0x6a0, lsl #16
+  .inst 0x00201106 //  1349 extrh y[384] = z[42]                         scanning.py:42
+  add x16, x11, #316
+  add x16, x16, #63, lsl #12
+  .inst 0x00201250 //  1366 vecint z[0] += x[472] + y[342]               scanning.py:26
+  movz x8, #0x1140
+  movk x8, #0x650, lsl #16
+  .inst 0x00201108 //  1350 extrh x[320] = z[37]                         scanning.py:42
+  add x11, x11, #64
+  add x11, x11, #272, lsl #12
+  .inst 0x0020124b //  1367 vecint z[1] += x[284] + y[90]                scanning.py:26
+  add x13, x14, #1024, lsl #12
+  .inst 0x0020110d //  1351 extrh y[128] = z[43]                         scanning.py:42
+  add x9, x10, #4092
+  add x9, x9, #62, lsl #12
+  .inst 0x00201249 //  1368 vecint z[2] -= x[348] + y[150]               scanning.py:69
+  add x12, x3, #1088
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1348 ldx x3, [scratch+1088]                       scanning.py:42
+  movz x14, #0x1100
+  movk x14, #0x6c0, lsl #16
+  .inst 0x0020110e //  1352 extrh x[256] = z[44]                         scanning.py:42
+  add x10, x3, #960
+  .inst 0x0020102a //  1349 ldy y0, [scratch+960]                        scanning.py:42
+  movz x5, #0x1440
+  movk x5, #0x6e0, lsl #16
+  .inst 0x00201105 //  1353 extrh y[64] = z[46]                          scanning.py:42
+  sub x15, x11, #72
+  sub x15, x15, #274, lsl #12
+  .inst 0x0020124f //  1370 vecint z[0] += x[212] + y[18]                scanning.py:26
+  movz x7, #0x1040
+  movk x7, #0x690, lsl #16
+  .inst 0x00201107 //  1354 extrh x[64] = z[41]                          scanning.py:42
+  add x6, x13, #320
+  .inst 0x00201106 //  1355 extrh y[448] = z[43]                         scanning.py:42
+  sub x16, x11, #3780
+  sub x16, x16, #64, lsl #12
+  .inst 0x00201250 //  1372 vecint z[1] += x[24] + y[406]                scanning.py:26
+  add x8, x13, #1024, lsl #12
+  .inst 0x00201108 //  1356 extrh y[128] = z[47]                         scanning.py:42
+  sub x11, x9, #4
+  sub x11, x11, #65, lsl #12
+  .inst 0x0020124b //  1373 vecint z[2] -= x[88] + y[146]                scanning.py:69
+  add x13, x3, #832
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //  1353 ldx x7, [scratch+832]                        scanning.py:42
+  movz x9, #0x1000
+  movk x9, #0x700, lsl #16
+  .inst 0x00201109 //  1357 extrh x[0] = z[48]                           scanning.py:42
+  add x12, x3, #704
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  1354 ldy y5, [scratch+704]                        scanning.py:42
+  movz x14, #0x1580
+  movk x14, #0x720, lsl #16
+  .inst 0x0020110e //  1358 extrh y[384] = z[50]                         scanning.py:42
+  add x10, x15, #316
+  add x10, x10, #63, lsl #12
+  .inst 0x0020124a //  1375 vecint z[0] += x[464] + y[334]               scanning.py:26
+  movz x5, #0x1140
+  movk x5, #0x6d0, lsl #16
+  .inst 0x00201105 //  1359 extrh x[320] = z[45]                         scanning.py:42
+  add x15, x15, #64
+  add x15, x15, #272, lsl #12
+  .inst 0x0020124f //  1376 vecint z[1] += x[276] + y[82]                scanning.py:26
+  add x7, x8, #1024, lsl #12
+  .inst 0x00201107 //  1360 extrh y[128] = z[51]                         scanning.py:42
+  add x6, x11, #4092
+  add x6, x6, #62, lsl #12
+  .inst 0x00201246 //  1377 vecint z[2] -= x[340] + y[142]               scanning.py:69
+  add x16, x3, #320
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //  1357 ldx x3, [scratch+320]                        scanning.py:42
+  movz x8, #0x1100
+  movk x8, #0x740, lsl #16
+  .inst 0x00201108 //  1361 extrh x[256] = z[52]                         scanning.py:42
+  add x11, x3, #576
+  .inst 0x0020102b //  1358 ldy y0, [scratch+576]                        scanning.py:42
+  movz x13, #0x1440
+  movk x13, #0x760, lsl #16
+  .inst 0x0020110d //  1362 extrh y[64] = z[54]                          scanning.py:42
+  sub x9, x10, #324
+  sub x9, x9, #65, lsl #12
+  .inst 0x00201249 //  1379 vecint z[0] += x[204] + y[10]                scanning.py:26
+  movz x12, #0x1040
+  movk x12, #0x710, lsl #16
+  .inst 0x0020110c //  1363 extrh x[64] = z[49]                          scanning.py:42
+  add x14, x7, #320
+  .inst 0x0020110e //  1364 extrh y[448] = z[51]                         scanning.py:42
+  add x10, x10, #64
+  add x10, x10, #144, lsl #12
+  .inst 0x0020124a //  1381 vecint z[1] += x[16] + y[398]                scanning.py:26
+  add x5, x7, #1024, lsl #12
+  .inst 0x00201105 //  1365 extrh y[128] = z[55]                         scanning.py:42
+  sub x15, x6, #4
+  sub x15, x15, #65, lsl #12
+  .inst 0x0020124f //  1382 vecint z[2] -= x[80] + y[138]                scanning.py:69
+  add x7, x3, #192
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //  1362 ldx x7, [scratch+192]                        scanning.py:42
+  movz x6, #0x1000
+  movk x6, #0x780, lsl #16
+  .inst 0x00201106 //  1366 extrh x[0] = z[56]                           scanning.py:42
+  add x16, x3, #64
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //  1363 ldy y5, [scratch+64]                         scanning.py:42
+  movz x8, #0x1580
+  movk x8, #0x7a0, lsl #16
+  .inst 0x00201108 //  1367 extrh y[384] = z[58]                         scanning.py:42
+  add x11, x9, #316
+  add x11, x11, #63, lsl #12
+  .inst 0x0020124b //  1384 vecint z[0] += x[456] + y[326]               scanning.py:26
+  movz x13, #0x1140
+  movk x13, #0x750, lsl #16
+  .inst 0x0020110d //  1368 extrh x[320] = z[53]                         scanning.py:42
+  add x9, x9, #64
+  add x9, x9, #272, lsl #12
+  .inst 0x00201249 //  1385 vecint z[1] += x[268] + y[74]                scanning.py:26
+  add x12, x5, #1024, lsl #12
+  .inst 0x0020110c //  1369 extrh y[128] = z[59]                         scanning.py:42
+  add x14, x15, #4092
+  add x14, x14, #62, lsl #12
+  .inst 0x0020124e //  1386 vecint z[2] -= x[332] + y[134]               scanning.py:69
+  add x10, x3, #448
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //  1366 ldx x3, [scratch+448]                        scanning.py:42
+  movz x5, #0x1100
+  movk x5, #0x7c0, lsl #16
+  .inst 0x00201105 //  1370 extrh x[256] = z[60]                         scanning.py:42
+  movz x15, #0x1540
+  movk x15, #0x7e0, lsl #16
+  .inst 0x0020110f //  1371 extrh y[320] = z[62]                         scanning.py:42
+  sub x7, x9, #3912
+  sub x7, x7, #273, lsl #12
+  .inst 0x00201247 //  1388 vecint z[0] += x[196] + y[258]               scanning.py:26
+  movz x6, #0x1040
+  movk x6, #0x790, lsl #16
+  .inst 0x00201106 //  1372 extrh x[64] = z[57]                          scanning.py:42
+  sub x16, x8, #320
+  .inst 0x00201110 //  1373 extrh y[64] = z[58]                          scanning.py:42
+  sub x8, x9, #4
+  sub x8, x8, #65, lsl #12
+  .inst 0x00201248 //  1390 vecint z[1] += x[8] + y[70]                  scanning.py:26
+  add x11, x12, #1024, lsl #12
+  .inst 0x0020110b //  1374 extrh y[128] = z[63]                         scanning.py:42
+  sub x13, x14, #4
+  sub x13, x13, #65, lsl #12
+  .inst 0x0020124d //  1391 vecint z[2] -= x[72] + y[130]                scanning.py:69
+  movz x9, #0x1140
+  movk x9, #0x7d0, lsl #16
+  .inst 0x00201109 //  1375 extrh x[320] = z[61]                         scanning.py:42
+  add x12, x11, #256
+  .inst 0x0020110c //  1376 extrh y[384] = z[63]                         scanning.py:42
+  add x14, x7, #64
+  add x14, x14, #272, lsl #12
+  .inst 0x0020124e //  1394 vecint z[1] += x[260] + y[322]               scanning.py:26
+  add x10, x0, #384
+  .inst 0x002010aa //  1395 stz z0, [out+384]                            scanning.py:37
+  movk x7, #0x1000
+  movk x7, #0x25, lsl #16
+  movk x7, #0x8005, lsl #32
+  .inst 0x00201247 //  1396 vecint z[2] -= x[324] + 0                    scanning.py:69
+  add x5, x0, #448
+  movk x5, #0x100, lsl #48
+  .inst 0x002010a5 //  1400 stz z1, [out+448]                            scanning.py:37
+  add x15, x0, #0
+  movk x15, #0x200, lsl #48
+  .inst 0x002010af //  1405 stz z2, [out]                                scanning.py:69
   cbz x17, 1f
   nop
   nop

@@ -2,7 +2,7 @@
 //
 // out = Σⱼ b[j]·s[j] mod (2¹⁶, x²⁵⁶ + 1), by product scanning with lazy accumulation (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 1443; 1387 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1436; 1375 cycles a call, modelled and not measured.
 
 #ifndef AMX_SABER_INNER_4_PAPER_M3_H
 #define AMX_SABER_INNER_4_PAPER_M3_H
@@ -19,7 +19,7 @@
 #endif
 #endif
 
-#define AMX_SABER_INNER_4_PAPER_M3_SCRATCH_BYTES 2688
+#define AMX_SABER_INNER_4_PAPER_M3_SCRATCH_BYTES 2816
 #define AMX_SABER_INNER_4_PAPER_M3_VALID_ON 0xf // 1 for M1, 2 for M2, 4 for M3, 8 for M4
 
 #ifdef __cplusplus

@@ -2,7 +2,7 @@
 //
 // out[i] = (Σⱼ a[i][j]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1), as one such inner product for each i (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 1940; 1785 cycles a call, modelled and not measured.
+// Valid on M3, M4. Work 1908; 1898 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = a, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -59,4922 +59,2380 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x5, x1, #64
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //     0 ldx x1, [a+64]                               scanning.py:58
-  add x6, x2, #0
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //     2 ldy y3, [s]                                  scanning.py:56
-  add x7, x1, #0
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //     4 ldx x7, [a]                                  scanning.py:56
-  add x8, x2, #64
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //     6 ldy y5, [s+64]                               scanning.py:58
-  add x9, x2, #128
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //     8 ldy y1, [s+128]                              scanning.py:58
-  add x10, x1, #448
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //    10 ldx x2, [a+448]                              scanning.py:58
-  movz x11, #0xc0
-  movk x11, #0x811, lsl #16
-  .inst 0x002011cb //    34 mac16 z[1::2] = x[64] (*) y[192]             scanning.py:56
-  movz x12, #0x140
-  movk x12, #0x17, lsl #16
-  .inst 0x002011cc //    38 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  movz x13, #0x40
-  movk x13, #0x12, lsl #16
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020128d //    43 matint z[1::2] -= x[128] (*) y[64]           scanning.py:60
-  add x14, x2, #192
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //    12 ldy y4, [s+192]                              scanning.py:58
-  add x15, x1, #384
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //    14 ldx x3, [a+384]                              scanning.py:58
-  add x16, x1, #320
-  .inst 0x00201010 //    16 ldx x0, [a+320]                              scanning.py:58
-  add x5, x2, #256
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //    18 ldy y6, [s+256]                              scanning.py:58
-  add x6, x1, #256
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //    20 ldx x6, [a+256]                              scanning.py:58
-  add x7, x13, #192
-  add x7, x7, #16, lsl #12
-  .inst 0x00201287 //    47 matint z[1::2] -= x[192] (*) y[256]          scanning.py:60
-  add x8, x2, #384
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //    22 ldy y7, [s+384]                              scanning.py:58
-  sub x9, x13, #3776
-  sub x9, x9, #31, lsl #12
-  .inst 0x00201289 //    51 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
-  sub x10, x11, #160, lsl #12
-  .inst 0x002011ca //    86 mac16 z[0::2] = x[448] (*) y[192]            scanning.py:56
-  movk x12, #0x2, lsl #16
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020128c //    90 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
-  add x11, x2, #320
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //    24 ldy y3, [s+320]                              scanning.py:58
-  movk x10, #0x16, lsl #16
-  movk x10, #0x8000, lsl #32
-  .inst 0x0020128a //    56 matint z[1::2] -= x[384] (*) y[192]          scanning.py:60
-  add x13, x1, #192
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //    26 ldx x5, [a+192]                              scanning.py:58
-  add x14, x12, #128
-  add x14, x14, #304, lsl #12
-  .inst 0x0020128e //    62 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-  add x15, x2, #512
-  .inst 0x0020102f //    28 ldy y0, [s+512]                              scanning.py:56
-  add x16, x2, #960
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //    30 ldy y5, [s+960]                              scanning.py:58
-  add x5, x2, #640
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //    32 ldy y2, [s+640]                              scanning.py:58
-  add x6, x1, #128
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //    34 ldx x4, [a+128]                              scanning.py:58
-  add x7, x12, #3840
-  add x7, x7, #15, lsl #12
-  .inst 0x00201287 //    94 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
-  movz x8, #0x100
-  movk x8, #0x8000, lsl #32
-  .inst 0x00201288 //    98 matint z[0::2] -= x[0] (*) y[256]            scanning.py:60
-  sub x12, x9, #160, lsl #12
-  .inst 0x0020128c //   102 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
-  sub x11, x10, #272, lsl #12
-  .inst 0x0020128b //   106 matint z[0::2] -= x[320] (*) y[192]          scanning.py:60
-  add x10, x2, #448
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //    36 ldy y4, [s+448]                              scanning.py:58
-  add x13, x1, #576
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //    38 ldx x2, [a+576]                              scanning.py:58
-  add x14, x2, #576
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //    40 ldy y1, [s+576]                              scanning.py:58
-  add x15, x1, #960
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //    42 ldx x5, [a+960]                              scanning.py:58
-  add x16, x8, #192
-  add x16, x16, #64, lsl #12
-  .inst 0x00201290 //   110 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  add x5, x2, #768
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //    44 ldy y6, [s+768]                              scanning.py:58
-  add x6, x1, #512
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //    46 ldx x6, [a+512]                              scanning.py:56
-  add x7, x1, #896
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //    48 ldx x3, [a+896]                              scanning.py:58
-  add x8, x2, #704
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //    50 ldy y7, [s+704]                              scanning.py:58
-  add x12, x1, #832
-  .inst 0x0020100c //    52 ldx x0, [a+832]                              scanning.py:58
-  add x11, x16, #3904
-  add x11, x11, #255, lsl #12
-  .inst 0x0020128b //    67 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
-  movz x10, #0x12, lsl #16
-  .inst 0x002011ca //    72 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
-  movz x13, #0x40
-  movk x13, #0x16, lsl #16
-  .inst 0x002011cd //    77 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-  add x14, x16, #3776
-  add x14, x14, #271, lsl #12
-  .inst 0x0020128e //    81 matint z[1::2] -= x[320] (*) y[128]          scanning.py:60
-  add x15, x16, #240, lsl #12
-  .inst 0x0020128f //   114 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-  .inst 0x00201289 //   118 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
-  sub x16, x11, #304, lsl #12
-  .inst 0x00201290 //   122 matint z[0::2] -= x[64] (*) y[256]           scanning.py:60
-  add x5, x1, #768
+  add x5, x2, #0
   movk x5, #0x700, lsl #48
-  .inst 0x00201005 //    54 ldx x7, [a+768]                              scanning.py:58
-  movz x6, #0x6, lsl #16
-  .inst 0x002011c6 //   126 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-  add x7, x1, #704
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //    56 ldx x4, [a+704]                              scanning.py:58
-  movk x13, #0x5, lsl #16
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020128d //   130 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-  sub x8, x14, #288, lsl #12
-  .inst 0x00201288 //   134 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  add x12, x2, #896
-  .inst 0x0020102c //    58 ldy y0, [s+896]                              scanning.py:58
-  add x11, x1, #640
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //    60 ldx x5, [a+640]                              scanning.py:58
-  add x10, x4, #0
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //    62 ldy y4, [constants]                          scanning.py:32
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //    64 ldx x6, [constants]                          scanning.py:32
-  add x14, x2, #832
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //    66 ldy y3, [s+832]                              scanning.py:58
-  sub x15, x15, #304, lsl #12
-  .inst 0x0020128f //   138 matint z[0::2] -= x[0] (*) y[448]            scanning.py:60
-  sub x9, x9, #144, lsl #12
-  .inst 0x00201289 //   142 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  sub x16, x13, #3968
-  sub x16, x16, #15, lsl #12
-  .inst 0x00201290 //   146 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-  sub x5, x13, #64
-  .inst 0x00201285 //   150 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-  sub x6, x13, #3840
-  sub x6, x6, #47, lsl #12
-  .inst 0x00201286 //   154 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
-  movz x7, #0x10c0
-  movk x7, #0x420, lsl #16
-  .inst 0x00201107 //   166 extrh x[192] = z[2]                          scanning.py:32
-  add x13, x16, #304, lsl #12
-  .inst 0x0020128d //   158 matint z[1::2] -= x[448] (*) y[192]          scanning.py:60
-  add x8, x5, #240, lsl #12
-  .inst 0x00201288 //   162 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
-  add x12, x6, #304, lsl #12
-  .inst 0x0020128c //   167 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-  movz x11, #0x1100
-  movk x11, #0x430, lsl #16
-  .inst 0x0020110b //   176 extrh x[256] = z[3]                          scanning.py:32
-  sub x10, x8, #2048
-  movk x10, #0x5, lsl #32
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   190 vecint z[1] += x[254] + 0                    scanning.py:23
-  add x14, x3, #0
-  movk x14, #0x400, lsl #48
-  .inst 0x0020104e //   190 stx x4, [scratch]                            scanning.py:32
-  add x15, x4, #0
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //    68 ldx x2, [constants]                          scanning.py:32
-  sub x9, x10, #272, lsl #12
-  .inst 0x00201249 //   180 vecint z[0] += x[190] + 0                    scanning.py:23
-  add x16, x7, #512, lsl #12
-  .inst 0x00201110 //   171 extrh x[192] = z[4]                          scanning.py:32
-  movz x5, #0x1440
-  movk x5, #0x460, lsl #16
-  .inst 0x00201105 //   172 extrh y[64] = z[6]                           scanning.py:32
-  .inst 0x00201024 //    72 ldy y0, [constants]                          scanning.py:32
-  movk x9, #0xf03a
-  movk x9, #0x0, lsl #32
-  .inst 0x00201249 //   186 vecint z[0] += x[188] + y[58]                scanning.py:26
-  add x6, x11, #512, lsl #12
-  .inst 0x00201106 //   177 extrh x[256] = z[5]                          scanning.py:32
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //    77 ldy y5, [constants]                          scanning.py:32
-  movz x7, #0x1580
-  movk x7, #0x4a0, lsl #16
-  .inst 0x00201107 //   173 extrh y[384] = z[10]                         scanning.py:32
-  movz x13, #0x11c0
-  movk x13, #0x480, lsl #16
-  .inst 0x0020110d //   174 extrh x[448] = z[8]                          scanning.py:32
-  add x8, x9, #316
-  add x8, x8, #63, lsl #12
-  .inst 0x00201248 //   191 vecint z[0] += x[440] + y[374]               scanning.py:26
-  movz x12, #0x1480
-  movk x12, #0x470, lsl #16
-  .inst 0x0020110c //   178 extrh y[128] = z[7]                          scanning.py:32
-  movk x10, #0xf07a
-  movk x10, #0x0, lsl #32
-  .inst 0x0020124a //   194 vecint z[1] += x[252] + y[122]               scanning.py:26
-  add x11, x16, #2048, lsl #12
-  .inst 0x0020110b //   175 extrh x[192] = z[12]                         scanning.py:32
-  add x14, x5, #2048, lsl #12
-  .inst 0x0020110e //   179 extrh y[64] = z[14]                          scanning.py:32
-  movk x9, #0xd032
-  .inst 0x00201249 //   195 vecint z[0] += x[180] + y[50]                scanning.py:26
-  movz x16, #0x1000
-  movk x16, #0x490, lsl #16
-  .inst 0x00201110 //   180 extrh x[0] = z[9]                            scanning.py:32
-  movz x5, #0x1540
-  movk x5, #0x520, lsl #16
-  .inst 0x00201105 //   181 extrh y[320] = z[18]                         scanning.py:32
-  movz x6, #0x15c0
-  movk x6, #0x4b0, lsl #16
-  .inst 0x00201106 //   182 extrh y[448] = z[11]                         scanning.py:32
-  add x15, x10, #316
-  add x15, x15, #63, lsl #12
-  .inst 0x0020124f //   198 vecint z[1] += x[504] + y[438]               scanning.py:26
-  add x7, x3, #256
-  movk x7, #0x200, lsl #48
-  .inst 0x00201067 //   192 sty y2, [scratch+256]                        scanning.py:32
-  add x13, x12, #2048, lsl #12
-  .inst 0x0020110d //   183 extrh y[128] = z[15]                         scanning.py:32
-  movz x8, #0x11c0
-  movk x8, #0x500, lsl #16
-  .inst 0x00201108 //   184 extrh x[448] = z[16]                         scanning.py:32
-  add x12, x3, #128
-  movk x12, #0x400, lsl #48
-  .inst 0x0020104c //   191 stx x4, [scratch+128]                        scanning.py:32
-  movz x10, #0x1100
-  movk x10, #0x4d0, lsl #16
-  .inst 0x0020110a //   185 extrh x[256] = z[13]                         scanning.py:32
-  add x11, x4, #0
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //   135 ldy y3, [constants]                          scanning.py:32
-  add x14, x9, #64
-  add x14, x14, #272, lsl #12
-  .inst 0x0020124e //   202 vecint z[1] += x[244] + y[114]               scanning.py:26
-  movz x9, #0x1440
-  movk x9, #0x560, lsl #16
-  .inst 0x00201109 //   186 extrh y[64] = z[22]                          scanning.py:32
-  movz x16, #0x10c0
-  movk x16, #0x540, lsl #16
-  .inst 0x00201110 //   187 extrh x[192] = z[20]                         scanning.py:32
-  add x5, x12, #384
-  .inst 0x00201045 //   200 stx x4, [scratch+512]                        scanning.py:32
-  sub x6, x15, #136
-  sub x6, x6, #274, lsl #12
-  .inst 0x00201246 //   199 vecint z[0] += x[432] + y[302]               scanning.py:26
-  sub x15, x15, #396
-  sub x15, x15, #339, lsl #12
-  .inst 0x0020124f //   203 vecint z[0] += x[172] + y[42]                scanning.py:26
-  .inst 0x00201024 //   159 ldy y0, [constants]                          scanning.py:32
-  movz x7, #0x1580
-  movk x7, #0x530, lsl #16
-  .inst 0x00201107 //   188 extrh y[384] = z[19]                         scanning.py:32
-  add x13, x3, #640
-  movk x13, #0x200, lsl #48
-  .inst 0x0020106d //   197 sty y2, [scratch+640]                        scanning.py:32
-  add x8, x10, #2048, lsl #12
-  .inst 0x00201108 //   189 extrh x[256] = z[21]                         scanning.py:32
-  add x12, x12, #1024
-  .inst 0x0020104c //   203 stx x4, [scratch+1152]                       scanning.py:32
-  movz x10, #0x1480
-  movk x10, #0x570, lsl #16
-  .inst 0x0020110a //   190 extrh y[128] = z[23]                         scanning.py:32
-  add x11, x13, #768
-  .inst 0x0020106b //   204 sty y2, [scratch+1408]                       scanning.py:32
-  add x14, x3, #384
-  .inst 0x0020104e //   194 stx x0, [scratch+384]                        scanning.py:32
-  movz x9, #0x1000
-  movk x9, #0x510, lsl #16
-  .inst 0x00201109 //   191 extrh x[0] = z[17]                           scanning.py:32
-  add x16, x6, #64
-  add x16, x16, #272, lsl #12
-  .inst 0x00201250 //   206 vecint z[1] += x[496] + y[366]               scanning.py:26
-  add x5, x6, #3900
-  add x5, x5, #206, lsl #12
-  .inst 0x00201245 //   210 vecint z[1] += x[236] + y[106]               scanning.py:26
-  movz x6, #0x11c0
-  movk x6, #0x580, lsl #16
-  .inst 0x00201106 //   192 extrh x[448] = z[24]                         scanning.py:32
-  movz x15, #0x1540
-  movk x15, #0x5a0, lsl #16
-  .inst 0x0020110f //   193 extrh y[320] = z[26]                         scanning.py:32
-  add x7, x3, #896
-  movk x7, #0x600, lsl #48
-  .inst 0x00201067 //   202 sty y6, [scratch+896]                        scanning.py:32
-  movz x13, #0x1440
-  movk x13, #0x5e0, lsl #16
-  .inst 0x0020110d //   194 extrh y[64] = z[30]                          scanning.py:32
-  movz x8, #0x10c0
-  movk x8, #0x5c0, lsl #16
-  .inst 0x00201108 //   195 extrh x[192] = z[28]                         scanning.py:32
-  movz x12, #0x1580
-  movk x12, #0x5b0, lsl #16
-  .inst 0x0020110c //   196 extrh y[384] = z[27]                         scanning.py:32
-  sub x10, x5, #3908
-  sub x10, x10, #208, lsl #12
-  .inst 0x0020124a //   207 vecint z[0] += x[424] + y[294]               scanning.py:26
-  sub x11, x5, #72
-  sub x11, x11, #274, lsl #12
-  .inst 0x0020124b //   211 vecint z[0] += x[164] + y[34]                scanning.py:26
-  movz x14, #0x1480
-  movk x14, #0x5f0, lsl #16
-  .inst 0x0020110e //   197 extrh y[128] = z[31]                         scanning.py:32
-  add x9, x3, #768
-  .inst 0x00201049 //   205 stx x0, [scratch+768]                        scanning.py:32
-  movz x16, #0x1100
-  movk x16, #0x5d0, lsl #16
-  .inst 0x00201110 //   198 extrh x[256] = z[29]                         scanning.py:32
-  movz x5, #0x1000
-  movk x5, #0x590, lsl #16
-  .inst 0x00201105 //   199 extrh x[0] = z[25]                           scanning.py:32
-  movz x6, #0x1500
-  movk x6, #0x620, lsl #16
-  .inst 0x00201106 //   200 extrh y[256] = z[34]                         scanning.py:32
-  add x15, x10, #64
-  add x15, x15, #272, lsl #12
-  .inst 0x0020124f //   214 vecint z[1] += x[488] + y[358]               scanning.py:26
-  movz x7, #0x11c0
-  movk x7, #0x600, lsl #16
-  .inst 0x00201107 //   201 extrh x[448] = z[32]                         scanning.py:32
-  movk x10, #0x80de
-  .inst 0x0020124a //   215 vecint z[0] += x[416] + y[222]               scanning.py:26
-  add x13, x11, #64
-  add x13, x13, #272, lsl #12
-  .inst 0x0020124d //   218 vecint z[1] += x[228] + y[98]                scanning.py:26
-  movz x8, #0x1440
-  movk x8, #0x660, lsl #16
-  .inst 0x00201108 //   202 extrh y[64] = z[38]                          scanning.py:32
-  add x12, x3, #1664
-  movk x12, #0x200, lsl #48
-  .inst 0x0020106c //   211 sty y2, [scratch+1664]                       scanning.py:32
-  add x11, x3, #1280
-  .inst 0x0020104b //   213 stx x0, [scratch+1280]                       scanning.py:32
-  add x14, x14, #2048, lsl #12
-  .inst 0x0020110e //   203 extrh y[128] = z[39]                         scanning.py:32
-  add x9, x3, #1536
-  movk x9, #0x400, lsl #48
-  .inst 0x00201049 //   212 stx x4, [scratch+1536]                       scanning.py:32
-  movz x16, #0x10c0
-  movk x16, #0x640, lsl #16
-  .inst 0x00201110 //   204 extrh x[192] = z[36]                         scanning.py:32
-  movz x5, #0x1540
-  movk x5, #0x630, lsl #16
-  .inst 0x00201105 //   205 extrh y[320] = z[35]                         scanning.py:32
-  add x6, x12, #384
-  .inst 0x00201066 //   217 sty y2, [scratch+2048]                       scanning.py:32
-  add x15, x3, #1024
-  movk x15, #0x600, lsl #48
-  .inst 0x0020106f //   210 sty y6, [scratch+1024]                       scanning.py:32
-  movz x7, #0x1000
-  movk x7, #0x610, lsl #16
-  .inst 0x00201107 //   206 extrh x[0] = z[33]                           scanning.py:32
-  movz x10, #0x1100
-  movk x10, #0x650, lsl #16
-  .inst 0x0020110a //   207 extrh x[256] = z[37]                         scanning.py:32
-  add x13, x2, #64
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   198 ldy y6, [s+64]                               scanning.py:58
-  add x8, x3, #1920
-  movk x8, #0x500, lsl #48
-  .inst 0x00201068 //   220 sty y5, [scratch+1920]                       scanning.py:32
-  movz x12, #0x701a
-  movk x12, #0x2, lsl #16
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   219 vecint z[0] += x[156] + y[26]                scanning.py:26
-  add x11, x3, #1792
-  .inst 0x0020104b //   221 stx x0, [scratch+1792]                       scanning.py:32
-  add x14, x9, #448
-  .inst 0x0020104e //   222 stx x4, [scratch+1984]                       scanning.py:32
-  add x9, x12, #260
-  add x9, x9, #337, lsl #12
-  .inst 0x00201249 //   222 vecint z[1] += x[480] + y[286]               scanning.py:26
-  movz x16, #0x11c0
-  movk x16, #0x680, lsl #16
-  .inst 0x00201110 //   208 extrh x[448] = z[40]                         scanning.py:32
-  movz x5, #0x1500
-  movk x5, #0x6a0, lsl #16
-  .inst 0x00201105 //   209 extrh y[256] = z[42]                         scanning.py:32
-  movz x6, #0x1540
-  movk x6, #0x6b0, lsl #16
-  .inst 0x00201106 //   210 extrh y[320] = z[43]                         scanning.py:32
-  add x15, x12, #64
-  add x15, x15, #272, lsl #12
-  .inst 0x0020124f //   226 vecint z[1] += x[220] + y[90]                scanning.py:26
-  add x7, x12, #188
-  add x7, x7, #63, lsl #12
-  .inst 0x00201247 //   223 vecint z[0] += x[408] + y[214]               scanning.py:26
-  movz x10, #0x1000
-  movk x10, #0x690, lsl #16
-  .inst 0x0020110a //   211 extrh x[0] = z[41]                           scanning.py:32
-  movz x13, #0x10c0
-  movk x13, #0x6c0, lsl #16
-  .inst 0x0020110d //   212 extrh x[192] = z[44]                         scanning.py:32
-  movz x8, #0x1440
-  movk x8, #0x6e0, lsl #16
-  .inst 0x00201108 //   213 extrh y[64] = z[46]                          scanning.py:32
-  movk x9, #0x6116
-  .inst 0x00201249 //   230 vecint z[1] += x[472] + y[278]               scanning.py:26
-  add x12, x3, #2176
-  movk x12, #0x500, lsl #48
-  .inst 0x0020106c //   225 sty y5, [scratch+2176]                       scanning.py:32
-  add x11, x5, #2048, lsl #12
-  .inst 0x0020110b //   214 extrh y[256] = z[50]                         scanning.py:32
-  movz x14, #0x1100
-  movk x14, #0x6d0, lsl #16
-  .inst 0x0020110e //   215 extrh x[256] = z[45]                         scanning.py:32
-  add x16, x3, #2240
-  movk x16, #0x400, lsl #48
-  .inst 0x00201050 //   229 stx x4, [scratch+2240]                       scanning.py:32
-  movz x5, #0x1480
-  movk x5, #0x6f0, lsl #16
-  .inst 0x00201105 //   216 extrh y[128] = z[47]                         scanning.py:32
-  movz x6, #0x11c0
-  movk x6, #0x700, lsl #16
-  .inst 0x00201106 //   217 extrh x[448] = z[48]                         scanning.py:32
-  add x15, x3, #2112
-  .inst 0x0020104f //   226 stx x0, [scratch+2112]                       scanning.py:32
-  add x7, x10, #2048, lsl #12
-  .inst 0x00201107 //   218 extrh x[0] = z[49]                           scanning.py:32
-  add x10, x3, #2368
-  .inst 0x0020104a //   233 stx x0, [scratch+2368]                       scanning.py:32
-  sub x13, x9, #260
-  sub x13, x13, #337, lsl #12
-  .inst 0x0020124d //   227 vecint z[0] += x[148] + y[18]                scanning.py:26
-  sub x8, x9, #196
-  sub x8, x8, #65, lsl #12
-  .inst 0x00201248 //   234 vecint z[1] += x[212] + y[82]                scanning.py:26
-  sub x9, x9, #72
-  sub x9, x9, #274, lsl #12
-  .inst 0x00201249 //   231 vecint z[0] += x[400] + y[206]               scanning.py:26
-  movz x12, #0x10c0
-  movk x12, #0x740, lsl #16
-  .inst 0x0020110c //   219 extrh x[192] = z[52]                         scanning.py:32
-  movz x11, #0x1440
-  movk x11, #0x760, lsl #16
-  .inst 0x0020110b //   220 extrh y[64] = z[54]                          scanning.py:32
-  movk x13, #0x300a
-  .inst 0x0020124d //   235 vecint z[0] += x[140] + y[10]                scanning.py:26
-  movz x14, #0x1540
-  movk x14, #0x730, lsl #16
-  .inst 0x0020110e //   221 extrh y[320] = z[51]                         scanning.py:32
-  add x16, x8, #188
-  add x16, x16, #63, lsl #12
-  .inst 0x00201250 //   238 vecint z[1] += x[464] + y[270]               scanning.py:26
-  add x5, x6, #2048, lsl #12
-  .inst 0x00201105 //   222 extrh x[448] = z[56]                         scanning.py:32
-  movz x6, #0x1500
-  movk x6, #0x7a0, lsl #16
-  .inst 0x00201106 //   223 extrh y[256] = z[58]                         scanning.py:32
-  movk x9, #0x20c6
-  .inst 0x00201249 //   239 vecint z[0] += x[392] + y[198]               scanning.py:26
-  add x15, x1, #128
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //   215 ldx x6, [a+128]                              scanning.py:58
-  add x7, x3, #2304
-  movk x7, #0x200, lsl #48
-  .inst 0x00201067 //   230 sty y2, [scratch+2304]                       scanning.py:32
-  movz x10, #0x1480
-  movk x10, #0x770, lsl #16
-  .inst 0x0020110a //   224 extrh y[128] = z[55]                         scanning.py:32
-  add x8, x2, #0
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   218 ldy y3, [s]                                  scanning.py:56
-  movz x12, #0x1100
-  movk x12, #0x750, lsl #16
-  .inst 0x0020110c //   225 extrh x[256] = z[53]                         scanning.py:32
-  add x11, x3, #2432
-  movk x11, #0x500, lsl #48
-  .inst 0x0020106b //   236 sty y5, [scratch+2432]                       scanning.py:32
-  add x13, x14, #2048, lsl #12
-  .inst 0x0020110d //   226 extrh y[320] = z[59]                         scanning.py:32
-  add x14, x9, #3972
-  add x14, x14, #208, lsl #12
-  .inst 0x0020124e //   242 vecint z[1] += x[204] + y[74]                scanning.py:26
-  movz x16, #0x10c0
-  movk x16, #0x7c0, lsl #16
-  .inst 0x00201110 //   227 extrh x[192] = z[60]                         scanning.py:32
-  movz x5, #0x1440
-  movk x5, #0x7e0, lsl #16
-  .inst 0x00201105 //   228 extrh y[64] = z[62]                          scanning.py:32
-  sub x6, x9, #196
-  sub x6, x6, #65, lsl #12
-  .inst 0x00201246 //   243 vecint z[0] += x[132] + y[2]                 scanning.py:26
-  movz x9, #0x1000
-  movk x9, #0x790, lsl #16
-  .inst 0x00201109 //   229 extrh x[0] = z[57]                           scanning.py:32
-  add x15, x6, #260
-  add x15, x15, #337, lsl #12
-  .inst 0x0020124f //   246 vecint z[1] += x[456] + y[262]               scanning.py:26
-  add x7, x1, #192
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //   223 ldx x7, [a+192]                              scanning.py:58
-  add x10, x3, #2496
-  movk x10, #0x400, lsl #48
-  .inst 0x0020104a //   239 stx x4, [scratch+2496]                       scanning.py:32
-  add x8, x2, #128
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //   227 ldy y4, [s+128]                              scanning.py:58
-  add x12, x1, #0
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //   231 ldx x2, [a]                                  scanning.py:56
-  add x11, x3, #2560
-  movk x11, #0x200, lsl #48
-  .inst 0x0020106b //   240 sty y2, [scratch+2560]                       scanning.py:32
-  movz x13, #0x1100
-  movk x13, #0x7d0, lsl #16
-  .inst 0x0020110d //   230 extrh x[256] = z[61]                         scanning.py:32
-  movz x14, #0x1480
-  movk x14, #0x7f0, lsl #16
-  .inst 0x0020110e //   231 extrh y[128] = z[63]                         scanning.py:32
-  add x16, x6, #64
-  add x16, x16, #272, lsl #12
-  .inst 0x00201250 //   250 vecint z[1] += x[196] + y[66]                scanning.py:26
-  add x5, x0, #64
-  movk x5, #0x100, lsl #48
-  .inst 0x002010a5 //   261 stz z1, [out+64]                             scanning.py:33
-  add x6, x2, #192
-  .inst 0x00201026 //   234 ldy y0, [s+192]                              scanning.py:58
-  .inst 0x002010a0 //   252 stz z0, [out]                                scanning.py:33
-  movz x9, #0xc0
-  movk x9, #0x817, lsl #16
-  .inst 0x002011c9 //   262 mac16 z[1::2] = x[448] (*) y[192]            scanning.py:56
-  movz x15, #0x180
-  movk x15, #0x16, lsl #16
-  .inst 0x002011cf //   266 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
-  movz x7, #0x100
-  movk x7, #0x11, lsl #16
-  .inst 0x002011c7 //   270 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-  movz x10, #0x12, lsl #16
-  .inst 0x002011ca //   274 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
-  sub x8, x9, #272, lsl #12
-  .inst 0x002011c8 //   253 mac16 z[0::2] = x[384] (*) y[192]            scanning.py:56
-  sub x12, x15, #336, lsl #12
-  .inst 0x002011cc //   257 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-  sub x11, x7, #240, lsl #12
-  .inst 0x002011cb //   278 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
-  add x13, x1, #960
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //   237 ldx x1, [a+960]                              scanning.py:58
-  add x14, x1, #448
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   241 ldx x3, [a+448]                              scanning.py:58
-  add x16, x2, #256
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //   243 ldy y1, [s+256]                              scanning.py:58
-  movz x5, #0x40
-  movk x5, #0x13, lsl #16
-  movk x5, #0x8000, lsl #32
-  .inst 0x00201285 //   282 matint z[1::2] -= x[192] (*) y[64]           scanning.py:60
-  movz x6, #0x3, lsl #16
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201286 //   286 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-  sub x9, x14, #128
-  .inst 0x00201009 //   245 ldx x3, [a+320]                              scanning.py:58
-  add x15, x2, #384
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //   247 ldy y3, [s+384]                              scanning.py:58
-  add x7, x1, #384
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //   249 ldx x2, [a+384]                              scanning.py:58
-  add x10, x2, #320
-  .inst 0x0020102a //   251 ldy y0, [s+320]                              scanning.py:58
-  sub x8, x5, #272, lsl #12
-  .inst 0x00201288 //   290 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-  add x12, x6, #240, lsl #12
-  .inst 0x0020128c //   294 matint z[1::2] -= x[128] (*) y[0]            scanning.py:60
-  sub x11, x7, #128
-  .inst 0x0020100b //   253 ldx x2, [a+256]                              scanning.py:58
-  .inst 0x00201286 //   298 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-  add x13, x16, #192
-  .inst 0x0020102d //   255 ldy y1, [s+448]                              scanning.py:58
-  add x14, x8, #128
-  .inst 0x0020128e //   302 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
-  sub x16, x5, #192, lsl #12
-  .inst 0x00201290 //   306 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
-  add x5, x3, #1856
-  movk x5, #0x200, lsl #48
-  .inst 0x00201065 //   257 sty y2, [scratch+1856]                       scanning.py:32
-  add x9, x14, #272, lsl #12
-  .inst 0x00201289 //   310 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
-  add x15, x1, #896
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //   258 ldx x3, [a+896]                              scanning.py:58
-  add x7, x3, #1728
-  .inst 0x00201047 //   260 stx x0, [scratch+1728]                       scanning.py:32
-  add x10, x1, #832
-  .inst 0x0020100a //   261 ldx x0, [a+832]                              scanning.py:58
-  add x8, x2, #512
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //   263 ldy y6, [s+512]                              scanning.py:56
-  movz x12, #0x180
-  movk x12, #0x5, lsl #16
-  .inst 0x002011cc //   314 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
-  add x11, x2, #576
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //   265 ldy y4, [s+576]                              scanning.py:58
-  add x6, x1, #576
+  .inst 0x00201025 //     0 ldy y7, [s]                                  scanning.py:56
+  add x6, x2, #64
   movk x6, #0x600, lsl #48
-  .inst 0x00201006 //   267 ldx x6, [a+576]                              scanning.py:58
-  add x13, x16, #176, lsl #12
-  .inst 0x0020128d //   318 matint z[1::2] -= x[128] (*) y[64]           scanning.py:60
-  add x14, x1, #704
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //   269 ldx x2, [a+704]                              scanning.py:58
-  add x16, x1, #512
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //   271 ldx x7, [a+512]                              scanning.py:56
-  movz x5, #0x100
-  movk x5, #0x6, lsl #16
-  .inst 0x002011c5 //   322 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:56
-  add x9, x2, #704
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //   273 ldy y2, [s+704]                              scanning.py:58
-  add x15, x2, #896
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //   275 ldy y3, [s+896]                              scanning.py:58
-  add x7, x3, #1344
-  movk x7, #0x500, lsl #48
-  .inst 0x00201067 //   277 sty y5, [scratch+1344]                       scanning.py:32
-  add x10, x12, #208, lsl #12
-  .inst 0x002011ca //   326 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  add x8, x5, #240, lsl #12
-  .inst 0x002011c8 //   330 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
-  add x12, x2, #768
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //   278 ldy y6, [s+768]                              scanning.py:58
-  add x11, x1, #768
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //   280 ldx x5, [a+768]                              scanning.py:58
-  add x6, x2, #640
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //   282 ldy y1, [s+640]                              scanning.py:58
-  movz x13, #0x40
-  movk x13, #0x7, lsl #16
-  .inst 0x002011cd //   334 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
-  add x14, x3, #256
-  .inst 0x0020102e //   284 ldy y0, [scratch+256]                        scanning.py:32
-  sub x16, x7, #704
-  .inst 0x00201030 //   286 ldy y5, [scratch+640]                        scanning.py:32
-  add x5, x3, #896
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //   288 ldy y4, [scratch+896]                        scanning.py:32
-  add x9, x13, #240, lsl #12
-  .inst 0x002011c9 //   338 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-  movz x15, #0x80
-  movk x15, #0x17, lsl #16
-  .inst 0x002011cf //   342 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-  movk x10, #0x11, lsl #16
-  movk x10, #0x8000, lsl #32
-  .inst 0x0020128a //   346 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
-  add x7, x6, #320
-  .inst 0x00201027 //   290 ldy y1, [s+960]                              scanning.py:58
-  add x8, x3, #0
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //   292 ldx x7, [scratch]                            scanning.py:32
-  add x12, x3, #384
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   294 ldx x6, [scratch+384]                        scanning.py:32
-  movk x15, #0x1, lsl #16
-  movk x15, #0x8000, lsl #32
-  .inst 0x0020128f //   350 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
-  sub x11, x10, #224, lsl #12
-  .inst 0x0020128b //   354 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  add x6, x2, #832
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //   296 ldy y2, [s+832]                              scanning.py:58
-  sub x13, x15, #16, lsl #12
-  .inst 0x0020128d //   358 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
-  add x14, x15, #288, lsl #12
-  .inst 0x0020128e //   362 matint z[1::2] -= x[192] (*) y[128]          scanning.py:60
-  add x16, x15, #64
-  add x16, x16, #240, lsl #12
-  .inst 0x00201290 //   366 matint z[1::2] -= x[0] (*) y[192]            scanning.py:60
-  movk x9, #0x15, lsl #16
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201289 //   370 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
-  movz x5, #0x1040
-  movk x5, #0x430, lsl #16
-  .inst 0x00201105 //   382 extrh x[64] = z[3]                           scanning.py:42
-  movz x10, #0x1480
-  movk x10, #0x470, lsl #16
-  .inst 0x0020110a //   383 extrh y[128] = z[7]                          scanning.py:42
-  sub x7, x16, #176, lsl #12
-  .inst 0x00201287 //   374 matint z[0::2] -= x[320] (*) y[192]          scanning.py:60
-  sub x8, x9, #304, lsl #12
-  .inst 0x00201288 //   378 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-  add x12, x3, #1280
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //   298 ldx x5, [scratch+1280]                       scanning.py:32
-  add x15, x3, #2624
-  movk x15, #0x100, lsl #48
-  .inst 0x0020104f //   396 stx x1, [scratch+2624]                       scanning.py:42
-  movz x11, #0x1000
-  movk x11, #0x420, lsl #16
-  .inst 0x0020110b //   387 extrh x[0] = z[2]                            scanning.py:42
-  movk x16, #0xf800
-  movk x16, #0x5, lsl #32
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   401 vecint z[1] += x[62] + 0                     scanning.py:23
-  movz x6, #0x10c0
-  movk x6, #0x450, lsl #16
-  .inst 0x00201106 //   384 extrh x[192] = z[5]                          scanning.py:42
-  movz x13, #0x1440
-  movk x13, #0x460, lsl #16
-  .inst 0x0020110d //   388 extrh y[64] = z[6]                           scanning.py:42
-  add x14, x3, #1600
-  movk x14, #0x300, lsl #48
-  .inst 0x0020104e //   399 stx x3, [scratch+1600]                       scanning.py:42
-  sub x9, x16, #144, lsl #12
-  .inst 0x00201249 //   402 vecint z[0] += x[510] + 0                    scanning.py:23
-  add x5, x11, #1792, lsl #12
-  .inst 0x00201105 //   385 extrh x[0] = z[9]                            scanning.py:42
-  add x10, x3, #1472
-  .inst 0x0020104a //   400 stx x0, [scratch+1472]                       scanning.py:42
-  sub x7, x14, #576
-  .inst 0x00201027 //   300 ldy y3, [scratch+1024]                       scanning.py:32
-  sub x8, x15, #2496
-  .inst 0x00201008 //   302 ldx x1, [scratch+128]                        scanning.py:32
-  movz x12, #0x11c0
-  movk x12, #0x480, lsl #16
-  .inst 0x0020110c //   389 extrh x[448] = z[8]                          scanning.py:42
-  movz x15, #0x1080
-  movk x15, #0x440, lsl #16
-  .inst 0x0020110f //   390 extrh x[128] = z[4]                          scanning.py:42
-  movz x11, #0xf07a
-  movk x11, #0x12, lsl #16
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   405 vecint z[1] += x[188] + y[122]               scanning.py:26
-  add x16, x6, #2048, lsl #12
-  .inst 0x00201110 //   386 extrh x[192] = z[13]                         scanning.py:42
-  sub x6, x11, #64
-  sub x6, x6, #272, lsl #12
-  .inst 0x00201246 //   406 vecint z[0] += x[124] + y[58]                scanning.py:26
-  add x13, x15, #2048, lsl #12
-  .inst 0x0020110d //   391 extrh x[128] = z[12]                         scanning.py:42
-  movz x14, #0x1440
-  movk x14, #0x4b0, lsl #16
-  .inst 0x0020110e //   392 extrh y[64] = z[11]                          scanning.py:42
-  movz x9, #0x1400
-  movk x9, #0x4a0, lsl #16
-  .inst 0x00201109 //   393 extrh y[0] = z[10]                           scanning.py:42
-  add x5, x11, #4028
-  add x5, x5, #78, lsl #12
-  .inst 0x00201245 //   409 vecint z[1] += x[504] + y[54]                scanning.py:26
-  sub x10, x11, #3716
-  sub x10, x10, #192, lsl #12
-  .inst 0x0020124a //   410 vecint z[0] += x[440] + y[502]               scanning.py:26
-  movz x7, #0x15c0
-  movk x7, #0x4f0, lsl #16
-  .inst 0x00201107 //   394 extrh y[448] = z[15]                         scanning.py:42
-  add x8, x8, #384
-  .inst 0x00201008 //   331 ldx x1, [scratch+512]                        scanning.py:32
-  add x12, x3, #1088
-  movk x12, #0x700, lsl #48
-  .inst 0x0020106c //   408 sty y7, [scratch+1088]                       scanning.py:42
-  add x15, x3, #768
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //   335 ldx x6, [scratch+768]                        scanning.py:32
-  add x11, x3, #1216
-  movk x11, #0x300, lsl #48
-  .inst 0x0020104b //   401 stx x3, [scratch+1216]                       scanning.py:42
-  movz x16, #0x11c0
-  movk x16, #0x500, lsl #16
-  .inst 0x00201110 //   395 extrh x[448] = z[16]                         scanning.py:42
-  movz x6, #0x1580
-  movk x6, #0x4e0, lsl #16
-  .inst 0x00201106 //   396 extrh y[384] = z[14]                         scanning.py:42
-  sub x13, x5, #3780
-  sub x13, x13, #352, lsl #12
-  .inst 0x0020124d //   414 vecint z[0] += x[116] + y[370]               scanning.py:26
-  add x14, x8, #640
-  .inst 0x0020100e //   351 ldx x1, [scratch+1152]                       scanning.py:32
-  sub x9, x5, #3716
-  sub x9, x9, #80, lsl #12
-  .inst 0x00201249 //   413 vecint z[1] += x[180] + y[434]               scanning.py:26
-  add x5, x15, #640
-  .inst 0x00201025 //   355 ldy y6, [scratch+1408]                       scanning.py:32
-  add x10, x7, #1792, lsl #12
-  .inst 0x0020110a //   397 extrh y[448] = z[22]                         scanning.py:42
-  movz x7, #0x1080
-  movk x7, #0x540, lsl #16
-  .inst 0x00201107 //   398 extrh x[128] = z[20]                         scanning.py:42
-  movz x8, #0x1540
-  movk x8, #0x520, lsl #16
-  .inst 0x00201108 //   399 extrh y[320] = z[18]                         scanning.py:42
-  sub x12, x9, #132
-  sub x12, x12, #193, lsl #12
-  .inst 0x0020124c //   418 vecint z[0] += x[432] + y[302]               scanning.py:26
-  movz x15, #0x1500
-  movk x15, #0x5a0, lsl #16
-  .inst 0x0020110f //   400 extrh y[256] = z[26]                         scanning.py:42
-  movk x13, #0xb1aa
-  .inst 0x0020124d //   422 vecint z[0] += x[108] + y[426]               scanning.py:26
-  add x11, x14, #640
-  .inst 0x0020100b //   379 ldx x1, [scratch+1792]                       scanning.py:32
-  movz x16, #0x1180
-  movk x16, #0x580, lsl #16
-  .inst 0x00201110 //   401 extrh x[384] = z[24]                         scanning.py:42
-  sub x6, x9, #204
-  sub x6, x6, #211, lsl #12
-  .inst 0x00201246 //   426 vecint z[0] += x[360] + y[230]               scanning.py:26
-  add x14, x3, #1536
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //   384 ldx x5, [scratch+1536]                       scanning.py:32
-  movz x9, #0x1580
-  movk x9, #0x530, lsl #16
-  .inst 0x00201109 //   402 extrh y[384] = z[19]                         scanning.py:42
-  add x5, x3, #1664
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //   386 ldy y3, [scratch+1664]                       scanning.py:32
-  movz x10, #0x1000
-  movk x10, #0x510, lsl #16
-  .inst 0x0020110a //   403 extrh x[0] = z[17]                           scanning.py:42
-  movz x7, #0x10c0
-  movk x7, #0x550, lsl #16
-  .inst 0x00201107 //   404 extrh x[192] = z[21]                         scanning.py:42
-  add x8, x13, #4036
-  add x8, x8, #352, lsl #12
-  .inst 0x00201248 //   417 vecint z[1] += x[496] + y[366]               scanning.py:26
-  movz x12, #0x1400
-  movk x12, #0x570, lsl #16
-  .inst 0x0020110c //   405 extrh y[0] = z[23]                           scanning.py:42
-  add x15, x13, #64
-  add x15, x15, #272, lsl #12
-  .inst 0x0020124f //   421 vecint z[1] += x[172] + y[490]               scanning.py:26
-  add x13, x3, #832
-  movk x13, #0x600, lsl #48
-  .inst 0x0020106d //   416 sty y6, [scratch+832]                        scanning.py:42
-  add x11, x3, #960
-  .inst 0x0020104b //   417 stx x0, [scratch+960]                        scanning.py:42
-  add x16, x3, #1984
-  .inst 0x00201010 //   392 ldx x0, [scratch+1984]                       scanning.py:32
-  movz x6, #0x1540
-  movk x6, #0x5b0, lsl #16
-  .inst 0x00201106 //   406 extrh y[320] = z[27]                         scanning.py:42
-  sub x14, x5, #960
-  .inst 0x0020104e //   418 stx x3, [scratch+704]                        scanning.py:42
-  add x9, x3, #320
-  movk x9, #0x500, lsl #48
-  .inst 0x00201069 //   420 sty y5, [scratch+320]                        scanning.py:42
-  movz x5, #0x11c0
-  movk x5, #0x590, lsl #16
-  .inst 0x00201105 //   407 extrh x[448] = z[25]                         scanning.py:42
-  sub x10, x8, #72
-  sub x10, x10, #18, lsl #12
-  .inst 0x0020124a //   425 vecint z[1] += x[424] + y[294]               scanning.py:26
-  add x7, x6, #1024, lsl #12
-  .inst 0x00201107 //   408 extrh y[320] = z[31]                         scanning.py:42
-  add x8, x13, #1088
-  .inst 0x00201028 //   397 ldy y6, [scratch+1920]                       scanning.py:32
-  movz x12, #0x1080
-  movk x12, #0x600, lsl #16
-  .inst 0x0020110c //   409 extrh x[128] = z[32]                         scanning.py:42
-  add x15, x3, #576
-  .inst 0x0020106f //   419 sty y0, [scratch+576]                        scanning.py:42
-  movz x13, #0x15c0
-  movk x13, #0x620, lsl #16
-  .inst 0x0020110d //   410 extrh y[448] = z[34]                         scanning.py:42
-  movz x11, #0x1180
-  movk x11, #0x5c0, lsl #16
-  .inst 0x0020110b //   411 extrh x[384] = z[28]                         scanning.py:42
-  movz x16, #0x1500
-  movk x16, #0x5e0, lsl #16
-  .inst 0x00201110 //   412 extrh y[256] = z[30]                         scanning.py:42
-  sub x6, x10, #68
-  sub x6, x6, #273, lsl #12
-  .inst 0x00201246 //   430 vecint z[0] += x[356] + y[226]               scanning.py:26
-  add x14, x3, #448
-  movk x14, #0x700, lsl #48
-  .inst 0x0020104e //   421 stx x7, [scratch+448]                        scanning.py:42
-  add x9, x9, #1792
-  .inst 0x00201009 //   402 ldx x5, [scratch+2112]                       scanning.py:32
-  sub x5, x10, #3976
-  sub x5, x5, #337, lsl #12
-  .inst 0x00201245 //   434 vecint z[0] += x[96] + y[414]                scanning.py:26
-  add x10, x3, #2176
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //   404 ldy y3, [scratch+2176]                       scanning.py:32
-  add x7, x8, #128
-  .inst 0x00201027 //   406 ldy y6, [scratch+2048]                       scanning.py:32
-  movz x8, #0x10c0
-  movk x8, #0x610, lsl #16
-  .inst 0x00201108 //   413 extrh x[192] = z[33]                         scanning.py:42
-  movz x12, #0x1400
-  movk x12, #0x630, lsl #16
-  .inst 0x0020110c //   414 extrh y[0] = z[35]                           scanning.py:42
-  movz x15, #0x11c0
-  movk x15, #0x5d0, lsl #16
-  .inst 0x0020110f //   415 extrh x[448] = z[29]                         scanning.py:42
-  add x13, x5, #3972
-  add x13, x13, #336, lsl #12
-  .inst 0x0020124d //   429 vecint z[1] += x[420] + y[290]               scanning.py:26
-  add x11, x5, #64
-  add x11, x11, #272, lsl #12
-  .inst 0x0020124b //   433 vecint z[1] += x[160] + y[478]               scanning.py:26
-  sub x16, x9, #2048
-  .inst 0x00201070 //   422 sty y5, [scratch+64]                         scanning.py:42
-  add x6, x3, #128
-  .inst 0x00201066 //   429 sty y0, [scratch+128]                        scanning.py:42
-  movz x14, #0x1040
-  movk x14, #0x640, lsl #16
-  .inst 0x0020110e //   416 extrh x[64] = z[36]                          scanning.py:42
-  movz x9, #0x1180
-  movk x9, #0x680, lsl #16
-  .inst 0x00201109 //   417 extrh x[384] = z[40]                         scanning.py:42
-  movz x5, #0x1080
-  movk x5, #0x650, lsl #16
-  .inst 0x00201105 //   418 extrh x[128] = z[37]                         scanning.py:42
-  movz x10, #0x15c0
-  movk x10, #0x660, lsl #16
-  .inst 0x0020110a //   419 extrh y[448] = z[38]                         scanning.py:42
-  movz x7, #0x719a
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   438 vecint z[0] += x[28] + y[410]                scanning.py:26
-  add x8, x3, #192
-  movk x8, #0x700, lsl #48
-  .inst 0x00201048 //   430 stx x7, [scratch+192]                        scanning.py:42
-  add x12, x3, #2304
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //   410 ldy y6, [scratch+2304]                       scanning.py:32
-  add x15, x3, #2240
-  .inst 0x0020100f //   412 ldx x0, [scratch+2240]                       scanning.py:32
-  movz x13, #0x1500
-  movk x13, #0x6a0, lsl #16
-  .inst 0x0020110d //   420 extrh y[256] = z[42]                         scanning.py:42
-  add x11, x7, #3900
-  add x11, x11, #78, lsl #12
-  .inst 0x0020124b //   442 vecint z[0] += x[344] + y[214]               scanning.py:26
-  add x16, x3, #256
-  movk x16, #0x200, lsl #48
-  .inst 0x00201050 //   433 stx x2, [scratch+256]                        scanning.py:42
-  add x6, x3, #2368
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //   414 ldx x5, [scratch+2368]                       scanning.py:32
-  movz x14, #0x1400
-  movk x14, #0x670, lsl #16
-  .inst 0x0020110e //   421 extrh y[0] = z[39]                           scanning.py:42
-  add x9, x7, #64
-  add x9, x9, #272, lsl #12
-  .inst 0x00201249 //   437 vecint z[1] += x[92] + y[474]                scanning.py:26
-  movz x5, #0x1040
-  movk x5, #0x6c0, lsl #16
-  .inst 0x00201105 //   422 extrh x[64] = z[44]                          scanning.py:42
-  movz x10, #0x1540
-  movk x10, #0x6b0, lsl #16
-  .inst 0x0020110a //   423 extrh y[320] = z[43]                         scanning.py:42
-  add x7, x3, #384
-  .inst 0x00201067 //   436 sty y0, [scratch+384]                        scanning.py:42
-  add x8, x3, #2432
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   423 ldy y3, [scratch+2432]                       scanning.py:32
-  movz x12, #0x1080
-  movk x12, #0x6d0, lsl #16
-  .inst 0x0020110c //   424 extrh x[128] = z[45]                         scanning.py:42
-  movz x15, #0x15c0
-  movk x15, #0x6e0, lsl #16
-  .inst 0x0020110f //   425 extrh y[448] = z[46]                         scanning.py:42
-  movz x13, #0x5192
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   446 vecint z[0] += x[20] + y[402]                scanning.py:26
-  movz x11, #0x11c0
-  movk x11, #0x690, lsl #16
-  .inst 0x0020110b //   426 extrh x[448] = z[41]                         scanning.py:42
-  add x16, x13, #3972
-  add x16, x16, #352, lsl #12
-  .inst 0x00201250 //   441 vecint z[1] += x[408] + y[278]               scanning.py:26
-  add x6, x14, #2048, lsl #12
-  .inst 0x00201106 //   427 extrh y[0] = z[47]                           scanning.py:42
-  movk x9, #0x51d2
-  .inst 0x00201249 //   445 vecint z[1] += x[84] + y[466]                scanning.py:26
-  add x14, x5, #2304, lsl #12
-  .inst 0x0020110e //   428 extrh x[64] = z[53]                          scanning.py:42
-  add x5, x3, #512
-  movk x5, #0x700, lsl #48
-  .inst 0x00201045 //   440 stx x7, [scratch+512]                        scanning.py:42
-  add x10, x5, #1984
-  .inst 0x0020100a //   425 ldx x7, [scratch+2496]                       scanning.py:32
-  add x7, x15, #2048, lsl #12
-  .inst 0x00201107 //   429 extrh y[448] = z[54]                         scanning.py:42
-  movz x8, #0x1000
-  movk x8, #0x740, lsl #16
-  .inst 0x00201108 //   430 extrh x[0] = z[52]                           scanning.py:42
-  add x12, x3, #2560
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //   427 ldy y6, [scratch+2560]                       scanning.py:32
-  movz x15, #0x1180
-  movk x15, #0x700, lsl #16
-  .inst 0x0020110f //   431 extrh x[384] = z[48]                         scanning.py:42
-  movz x13, #0x1500
-  movk x13, #0x720, lsl #16
-  .inst 0x0020110d //   432 extrh y[256] = z[50]                         scanning.py:42
-  sub x11, x16, #72
-  sub x11, x11, #274, lsl #12
-  .inst 0x0020124b //   450 vecint z[0] += x[336] + y[206]               scanning.py:26
-  sub x16, x16, #3980
-  sub x16, x16, #242, lsl #12
-  .inst 0x00201250 //   454 vecint z[0] += x[460] + y[394]               scanning.py:26
-  add x6, x3, #1728
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //   431 ldx x5, [scratch+1728]                       scanning.py:32
-  add x9, x3, #1344
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //   434 ldy y3, [scratch+1344]                       scanning.py:32
-  sub x14, x12, #704
-  .inst 0x0020102e //   437 ldy y6, [scratch+1856]                       scanning.py:32
-  add x5, x3, #896
-  .inst 0x00201065 //   441 sty y0, [scratch+896]                        scanning.py:42
-  movz x10, #0x1400
-  movk x10, #0x770, lsl #16
-  .inst 0x0020110a //   433 extrh y[0] = z[55]                           scanning.py:42
-  movz x7, #0x11c0
-  movk x7, #0x710, lsl #16
-  .inst 0x00201107 //   434 extrh x[448] = z[49]                         scanning.py:42
-  sub x8, x6, #1088
-  .inst 0x00201068 //   439 sty y5, [scratch+640]                        scanning.py:42
-  movz x12, #0x1540
-  movk x12, #0x730, lsl #16
-  .inst 0x0020110c //   435 extrh y[320] = z[51]                         scanning.py:42
-  add x15, x11, #64
-  add x15, x15, #272, lsl #12
-  .inst 0x0020124f //   449 vecint z[1] += x[400] + y[270]               scanning.py:26
-  add x13, x11, #252
-  add x13, x13, #175, lsl #12
-  .inst 0x0020124d //   453 vecint z[1] += x[12] + y[458]                scanning.py:26
-  add x11, x1, #320
-  .inst 0x0020100b //   442 ldx x0, [a+320]                              scanning.py:58
-  movz x16, #0x1500
-  movk x16, #0x7a0, lsl #16
-  .inst 0x00201110 //   436 extrh y[256] = z[58]                         scanning.py:42
-  movz x6, #0x1180
-  movk x6, #0x780, lsl #16
-  .inst 0x00201106 //   437 extrh x[384] = z[56]                         scanning.py:42
-  add x9, x3, #1152
-  movk x9, #0x700, lsl #48
-  .inst 0x00201049 //   448 stx x7, [scratch+1152]                       scanning.py:42
-  movz x14, #0x15c0
-  movk x14, #0x7e0, lsl #16
-  .inst 0x0020110e //   438 extrh y[448] = z[62]                         scanning.py:42
-  add x5, x7, #2048, lsl #12
-  .inst 0x00201105 //   439 extrh x[448] = z[57]                         scanning.py:42
-  add x10, x3, #1280
-  .inst 0x0020106a //   449 sty y0, [scratch+1280]                       scanning.py:42
-  movz x7, #0x1400
-  movk x7, #0x7f0, lsl #16
-  .inst 0x00201107 //   440 extrh y[0] = z[63]                           scanning.py:42
-  add x8, x8, #768
-  .inst 0x00201068 //   450 sty y5, [scratch+1408]                       scanning.py:42
-  add x12, x12, #2048, lsl #12
-  .inst 0x0020110c //   441 extrh y[320] = z[59]                         scanning.py:42
-  sub x15, x13, #260
-  sub x15, x15, #177, lsl #12
-  .inst 0x0020124f //   458 vecint z[0] += x[328] + y[198]               scanning.py:26
-  movz x13, #0x1140
-  movk x13, #0x7c0, lsl #16
-  .inst 0x0020110d //   442 extrh x[320] = z[60]                         scanning.py:42
-  add x11, x2, #0
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //   444 ldy y3, [s]                                  scanning.py:56
-  sub x16, x15, #3908
-  sub x16, x16, #16, lsl #12
-  .inst 0x00201250 //   462 vecint z[0] += x[260] + y[386]               scanning.py:26
-  add x6, x0, #128
-  .inst 0x002010a6 //   471 stz z0, [out+128]                            scanning.py:37
-  add x9, x1, #256
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //   446 ldx x4, [a+256]                              scanning.py:58
-  add x14, x15, #64
-  add x14, x14, #272, lsl #12
-  .inst 0x0020124e //   457 vecint z[1] += x[392] + y[262]               scanning.py:26
-  add x5, x2, #64
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //   451 ldy y4, [s+64]                               scanning.py:58
-  movz x10, #0xc0
-  movk x10, #0x804, lsl #16
-  .inst 0x002011ca //   472 mac16 z[0::2] = x[256] (*) y[192]            scanning.py:56
-  movz x7, #0x1180
-  movk x7, #0x7d0, lsl #16
-  .inst 0x00201107 //   443 extrh x[384] = z[61]                         scanning.py:42
-  add x8, x15, #252
-  add x8, x8, #255, lsl #12
-  .inst 0x00201248 //   461 vecint z[1] += x[324] + y[450]               scanning.py:26
-  add x12, x0, #192
-  movk x12, #0x100, lsl #48
-  .inst 0x002010ac //   470 stz z1, [out+192]                            scanning.py:37
-  add x15, x10, #192, lsl #12
-  .inst 0x002011cf //   476 mac16 z[1::2] = x[0] (*) y[192]              scanning.py:56
-  movz x13, #0x100
-  movk x13, #0x14, lsl #16
-  .inst 0x002011cd //   480 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
-  sub x11, x9, #192
-  .inst 0x0020100b //   453 ldx x4, [a+64]                               scanning.py:58
-  add x16, x3, #1536
-  movk x16, #0x100, lsl #48
-  .inst 0x00201050 //   455 stx x1, [scratch+1536]                       scanning.py:42
-  add x6, x1, #192
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //   456 ldx x1, [a+192]                              scanning.py:58
-  add x9, x2, #128
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //   458 ldy y6, [s+128]                              scanning.py:58
-  add x14, x1, #128
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //   460 ldx x5, [a+128]                              scanning.py:58
-  sub x5, x13, #304, lsl #12
-  .inst 0x002011c5 //   484 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
-  movz x10, #0x180
-  movk x10, #0x5, lsl #16
-  .inst 0x002011ca //   488 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
-  add x7, x2, #192
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //   462 ldy y7, [s+192]                              scanning.py:58
-  movz x8, #0x1c0
-  movk x8, #0x4, lsl #16
-  .inst 0x002011c8 //   492 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-  add x12, x10, #192, lsl #12
-  .inst 0x002011cc //   496 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  add x15, x8, #272, lsl #12
-  .inst 0x002011cf //   500 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  add x13, x3, #1792
-  .inst 0x0020106d //   464 sty y0, [scratch+1792]                       scanning.py:42
-  add x11, x2, #576
-  .inst 0x0020102b //   465 ldy y0, [s+576]                              scanning.py:58
-  add x16, x2, #256
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //   467 ldy y3, [s+256]                              scanning.py:58
-  movz x6, #0xc0
-  movk x6, #0x14, lsl #16
-  .inst 0x002011c6 //   504 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-  add x9, x2, #384
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //   469 ldy y4, [s+384]                              scanning.py:58
-  add x14, x1, #448
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //   471 ldx x1, [a+448]                              scanning.py:58
-  add x5, x7, #128
-  .inst 0x00201025 //   473 ldy y7, [s+320]                              scanning.py:58
-  add x10, x1, #0
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //   475 ldx x5, [a]                                  scanning.py:56
-  .inst 0x002011cf //   508 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  sub x7, x6, #240, lsl #12
-  .inst 0x002011c7 //   512 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-  add x8, x10, #384
-  .inst 0x00201008 //   477 ldx x5, [a+384]                              scanning.py:58
-  movk x15, #0x1, lsl #16
-  movk x15, #0x8000, lsl #32
-  .inst 0x0020128f //   516 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-  movk x7, #0x100
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201287 //   520 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-  add x12, x16, #192
-  .inst 0x0020102c //   479 ldy y3, [s+448]                              scanning.py:58
-  movz x13, #0xc0
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020128d //   524 matint z[0::2] -= x[0] (*) y[192]            scanning.py:60
-  add x11, x7, #192, lsl #12
-  .inst 0x0020128b //   528 matint z[1::2] -= x[64] (*) y[256]           scanning.py:60
-  add x16, x13, #336, lsl #12
-  .inst 0x00201290 //   532 matint z[1::2] -= x[320] (*) y[192]          scanning.py:60
-  add x6, x12, #192
-  .inst 0x00201026 //   481 ldy y3, [s+640]                              scanning.py:58
-  add x9, x1, #832
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //   483 ldx x4, [a+832]                              scanning.py:58
-  add x14, x2, #704
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //   485 ldy y4, [s+704]                              scanning.py:58
-  add x5, x2, #512
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //   487 ldy y6, [s+512]                              scanning.py:56
-  movz x10, #0x180
-  movk x10, #0x14, lsl #16
-  .inst 0x002011ca //   536 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-  add x8, x3, #0
-  movk x8, #0x300, lsl #48
-  .inst 0x00201048 //   489 stx x3, [scratch]                            scanning.py:42
-  add x15, x1, #640
-  .inst 0x0020100f //   490 ldx x0, [a+640]                              scanning.py:58
-  add x7, x1, #576
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //   492 ldx x3, [a+576]                              scanning.py:58
-  add x12, x2, #832
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //   494 ldy y7, [s+832]                              scanning.py:58
-  add x13, x3, #768
-  movk x13, #0x200, lsl #48
-  .inst 0x0020104d //   496 stx x2, [scratch+768]                        scanning.py:42
-  add x11, x1, #704
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   497 ldx x1, [a+704]                              scanning.py:58
-  add x16, x1, #512
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //   499 ldx x2, [a+512]                              scanning.py:56
-  add x6, x1, #768
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //   501 ldx x5, [a+768]                              scanning.py:58
-  movz x9, #0x15, lsl #16
-  .inst 0x002011c9 //   540 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-  sub x14, x10, #240, lsl #12
-  .inst 0x002011ce //   544 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
-  add x5, x5, #384
-  .inst 0x00201025 //   503 ldy y6, [s+896]                              scanning.py:58
-  movz x10, #0x1, lsl #16
-  .inst 0x002011ca //   548 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
-  add x8, x2, #768
-  .inst 0x00201028 //   505 ldy y0, [s+768]                              scanning.py:58
-  movz x15, #0xc0
-  .inst 0x002011cf //   552 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  add x7, x15, #272, lsl #12
-  .inst 0x002011c7 //   556 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
-  movz x12, #0x100
-  movk x12, #0x3, lsl #16
-  .inst 0x002011cc //   560 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:56
-  add x13, x2, #960
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //   507 ldy y3, [s+960]                              scanning.py:58
-  movz x11, #0x2, lsl #16
-  .inst 0x002011cb //   564 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-  add x16, x1, #896
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //   509 ldx x1, [a+896]                              scanning.py:58
-  add x6, x6, #192
-  .inst 0x00201006 //   511 ldx x5, [a+960]                              scanning.py:58
-  movk x14, #0x1c0
-  movk x14, #0x8000, lsl #32
-  .inst 0x0020128e //   568 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-  add x9, x12, #208, lsl #12
-  .inst 0x002011c9 //   572 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-  movz x5, #0x13, lsl #16
-  .inst 0x002011c5 //   576 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-  movz x10, #0x1c0
-  movk x10, #0x12, lsl #16
-  .inst 0x002011ca //   580 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  add x8, x3, #2624
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //   513 ldx x3, [scratch+2624]                       scanning.py:42
-  add x15, x3, #1600
-  .inst 0x0020100f //   515 ldx x0, [scratch+1600]                       scanning.py:42
-  add x7, x14, #4032
-  add x7, x7, #255, lsl #12
-  .inst 0x00201287 //   584 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
-  add x12, x14, #3840
-  add x12, x12, #191, lsl #12
-  .inst 0x0020128c //   588 matint z[1::2] -= x[64] (*) y[192]           scanning.py:60
-  movz x13, #0x1080
-  movk x13, #0x450, lsl #16
-  .inst 0x0020110d //   600 extrh x[128] = z[5]                          scanning.py:42
-  add x11, x3, #1664
-  movk x11, #0x200, lsl #48
-  .inst 0x0020104b //   614 stx x2, [scratch+1664]                       scanning.py:42
-  movz x16, #0x1140
-  movk x16, #0x430, lsl #16
-  .inst 0x00201110 //   601 extrh x[320] = z[3]                          scanning.py:42
-  sub x6, x7, #320, lsl #12
-  .inst 0x00201286 //   592 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
-  sub x14, x12, #208, lsl #12
-  .inst 0x0020128e //   596 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-  movz x9, #0x1100
-  movk x9, #0x420, lsl #16
-  .inst 0x00201109 //   605 extrh x[256] = z[2]                          scanning.py:42
-  movz x5, #0x14c0
-  movk x5, #0x460, lsl #16
-  .inst 0x00201105 //   606 extrh y[192] = z[6]                          scanning.py:42
-  movz x10, #0x1040
-  movk x10, #0x440, lsl #16
-  .inst 0x0020110a //   607 extrh x[64] = z[4]                           scanning.py:42
-  movz x8, #0x1500
-  movk x8, #0x470, lsl #16
-  .inst 0x00201108 //   602 extrh y[256] = z[7]                          scanning.py:42
-  sub x15, x7, #2432
-  movk x15, #0x5, lsl #32
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   619 vecint z[1] += x[318] + 0                    scanning.py:23
-  movz x7, #0xf0fa
-  movk x7, #0x11, lsl #16
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   623 vecint z[1] += x[124] + y[250]               scanning.py:26
-  sub x12, x15, #272, lsl #12
-  .inst 0x0020124c //   620 vecint z[0] += x[254] + 0                    scanning.py:23
-  movz x13, #0xf0ba
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   624 vecint z[0] += x[60] + y[186]                scanning.py:26
-  movz x11, #0x1080
-  movk x11, #0x490, lsl #16
-  .inst 0x0020110b //   603 extrh x[128] = z[9]                          scanning.py:42
-  movz x16, #0x1480
-  movk x16, #0x4a0, lsl #16
-  .inst 0x00201110 //   608 extrh y[128] = z[10]                         scanning.py:42
-  add x6, x3, #1472
-  .inst 0x00201006 //   517 ldx x0, [scratch+1472]                       scanning.py:42
-  add x14, x5, #1280, lsl #12
-  .inst 0x0020110e //   604 extrh y[192] = z[11]                         scanning.py:42
-  add x9, x3, #1216
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //   519 ldx x3, [scratch+1216]                       scanning.py:42
-  add x5, x10, #1024, lsl #12
-  .inst 0x00201105 //   609 extrh x[64] = z[8]                           scanning.py:42
-  add x10, x3, #832
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //   521 ldy y6, [scratch+832]                        scanning.py:42
-  add x8, x3, #1088
-  .inst 0x00201028 //   523 ldy y0, [scratch+1088]                       scanning.py:42
-  movk x13, #0xe076
-  .inst 0x0020124d //   628 vecint z[0] += x[56] + y[118]                scanning.py:26
-  movz x15, #0x1440
-  movk x15, #0x4e0, lsl #16
-  .inst 0x0020110f //   610 extrh y[64] = z[14]                          scanning.py:42
-  movz x7, #0x1100
-  movk x7, #0x4c0, lsl #16
-  .inst 0x00201107 //   611 extrh x[256] = z[12]                         scanning.py:42
-  add x12, x13, #4028
-  add x12, x12, #46, lsl #12
-  .inst 0x0020124c //   632 vecint z[0] += x[244] + y[50]                scanning.py:26
-  movz x11, #0x1400
-  movk x11, #0x530, lsl #16
-  .inst 0x0020110b //   612 extrh y[0] = z[19]                           scanning.py:42
-  add x16, x13, #64
-  add x16, x16, #272, lsl #12
-  .inst 0x00201250 //   627 vecint z[1] += x[120] + y[182]               scanning.py:26
-  add x6, x5, #2048, lsl #12
-  .inst 0x00201106 //   613 extrh x[64] = z[16]                          scanning.py:42
-  add x14, x3, #960
-  .inst 0x0020100e //   549 ldx x0, [scratch+960]                        scanning.py:42
-  movz x9, #0x15c0
-  movk x9, #0x520, lsl #16
-  .inst 0x00201109 //   614 extrh y[448] = z[18]                         scanning.py:42
-  movk x13, #0xc1ae
-  .inst 0x0020124d //   636 vecint z[0] += x[48] + y[430]                scanning.py:26
-  add x5, x3, #704
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //   557 ldx x3, [scratch+704]                        scanning.py:42
-  add x10, x3, #1024
-  movk x10, #0x500, lsl #48
-  .inst 0x0020104a //   615 stx x5, [scratch+1024]                       scanning.py:42
-  movz x8, #0x1480
-  movk x8, #0x4f0, lsl #16
-  .inst 0x00201108 //   615 extrh y[128] = z[15]                         scanning.py:42
-  add x15, x3, #320
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //   565 ldy y6, [scratch+320]                        scanning.py:42
-  add x7, x3, #2112
-  movk x7, #0x200, lsl #48
-  .inst 0x00201067 //   629 sty y2, [scratch+2112]                       scanning.py:42
-  movz x12, #0x1140
-  movk x12, #0x4d0, lsl #16
-  .inst 0x0020110c //   616 extrh x[320] = z[13]                         scanning.py:42
-  add x11, x13, #3780
-  add x11, x11, #320, lsl #12
-  .inst 0x0020124b //   631 vecint z[1] += x[308] + y[114]               scanning.py:26
-  add x16, x8, #1792, lsl #12
-  .inst 0x00201110 //   617 extrh y[128] = z[22]                         scanning.py:42
-  add x6, x3, #448
-  .inst 0x00201006 //   581 ldx x0, [scratch+448]                        scanning.py:42
-  add x14, x3, #576
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //   583 ldy y1, [scratch+576]                        scanning.py:42
-  movz x9, #0x1100
-  movk x9, #0x540, lsl #16
-  .inst 0x00201109 //   618 extrh x[256] = z[20]                         scanning.py:42
-  add x13, x13, #3772
-  add x13, x13, #46, lsl #12
-  .inst 0x0020124d //   640 vecint z[0] += x[236] + y[106]               scanning.py:26
-  sub x5, x7, #192
-  .inst 0x00201045 //   618 stx x2, [scratch+1920]                       scanning.py:42
-  movz x10, #0x1080
-  movk x10, #0x510, lsl #16
-  .inst 0x0020110a //   619 extrh x[128] = z[17]                         scanning.py:42
-  sub x8, x11, #3716
-  sub x8, x8, #48, lsl #12
-  .inst 0x00201248 //   635 vecint z[1] += x[112] + y[494]               scanning.py:26
-  movz x15, #0x1040
-  movk x15, #0x580, lsl #16
-  .inst 0x0020110f //   620 extrh x[64] = z[24]                          scanning.py:42
-  sub x7, x14, #512
-  .inst 0x00201027 //   602 ldy y1, [scratch+64]                         scanning.py:42
-  movz x12, #0x15c0
-  movk x12, #0x5a0, lsl #16
-  .inst 0x0020110c //   621 extrh y[448] = z[26]                         scanning.py:42
-  movz x11, #0xa1a6
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   644 vecint z[0] += x[40] + y[422]                scanning.py:26
-  .inst 0x00201003 //   604 ldx x0, [scratch]                            scanning.py:42
-  add x16, x5, #256
-  .inst 0x00201050 //   633 stx x2, [scratch+2176]                       scanning.py:42
-  add x6, x3, #2048
-  movk x6, #0x500, lsl #48
-  .inst 0x00201046 //   630 stx x5, [scratch+2048]                       scanning.py:42
-  add x14, x3, #2240
-  .inst 0x0020106e //   626 sty y0, [scratch+2240]                       scanning.py:42
-  movz x9, #0x1140
-  movk x9, #0x550, lsl #16
-  .inst 0x00201109 //   622 extrh x[320] = z[21]                         scanning.py:42
-  add x13, x3, #192
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //   608 ldx x3, [scratch+192]                        scanning.py:42
-  add x5, x13, #1792
-  .inst 0x00201065 //   619 sty y3, [scratch+1984]                       scanning.py:42
-  movz x10, #0x14c0
-  movk x10, #0x570, lsl #16
-  .inst 0x0020110a //   623 extrh y[192] = z[23]                         scanning.py:42
-  add x8, x13, #2176
-  .inst 0x00201068 //   637 sty y3, [scratch+2368]                       scanning.py:42
-  add x15, x11, #3844
-  add x15, x15, #320, lsl #12
-  .inst 0x0020124f //   639 vecint z[1] += x[300] + y[170]               scanning.py:26
-  movz x7, #0x1100
-  movk x7, #0x5c0, lsl #16
-  .inst 0x00201107 //   624 extrh x[256] = z[28]                         scanning.py:42
-  movz x12, #0x1480
-  movk x12, #0x5e0, lsl #16
-  .inst 0x0020110c //   625 extrh y[128] = z[30]                         scanning.py:42
-  add x11, x11, #3772
-  add x11, x11, #46, lsl #12
-  .inst 0x0020124b //   648 vecint z[0] += x[228] + y[98]                scanning.py:26
-  movz x16, #0x1080
-  movk x16, #0x590, lsl #16
-  .inst 0x00201110 //   626 extrh x[128] = z[25]                         scanning.py:42
-  add x6, x13, #64
-  .inst 0x00201006 //   616 ldx x3, [scratch+256]                        scanning.py:42
-  add x14, x3, #128
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //   620 ldy y6, [scratch+128]                        scanning.py:42
-  movz x9, #0x1400
-  movk x9, #0x5b0, lsl #16
-  .inst 0x00201109 //   627 extrh y[0] = z[27]                           scanning.py:42
-  add x13, x3, #2432
-  movk x13, #0x200, lsl #48
-  .inst 0x0020104d //   640 stx x2, [scratch+2432]                       scanning.py:42
-  add x5, x3, #2304
-  movk x5, #0x500, lsl #48
-  .inst 0x00201045 //   636 stx x5, [scratch+2304]                       scanning.py:42
-  add x10, x10, #2048, lsl #12
-  .inst 0x0020110a //   628 extrh y[192] = z[31]                         scanning.py:42
-  add x8, x3, #2496
-  .inst 0x00201068 //   641 sty y0, [scratch+2496]                       scanning.py:42
-  add x15, x3, #384
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //   622 ldy y1, [scratch+384]                        scanning.py:42
-  add x7, x6, #1472
-  .inst 0x00201067 //   642 sty y3, [scratch+1728]                       scanning.py:42
-  add x12, x11, #388
-  add x12, x12, #225, lsl #12
-  .inst 0x0020124c //   643 vecint z[1] += x[104] + y[486]               scanning.py:26
-  add x11, x16, #2048, lsl #12
-  .inst 0x0020110b //   629 extrh x[128] = z[33]                         scanning.py:42
-  movz x16, #0x1140
-  movk x16, #0x5d0, lsl #16
-  .inst 0x00201110 //   630 extrh x[320] = z[29]                         scanning.py:42
-  add x6, x5, #256
-  .inst 0x00201046 //   644 stx x5, [scratch+2560]                       scanning.py:42
-  movz x14, #0x15c0
-  movk x14, #0x620, lsl #16
-  .inst 0x0020110e //   631 extrh y[448] = z[34]                         scanning.py:42
-  movz x9, #0x1040
-  movk x9, #0x600, lsl #16
-  .inst 0x00201109 //   632 extrh x[64] = z[32]                          scanning.py:42
-  movz x13, #0x819e
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   652 vecint z[0] += x[32] + y[414]                scanning.py:26
-  movz x5, #0x1400
-  movk x5, #0x630, lsl #16
-  .inst 0x00201105 //   633 extrh y[0] = z[35]                           scanning.py:42
-  add x10, x13, #3844
-  add x10, x10, #320, lsl #12
-  .inst 0x0020124a //   647 vecint z[1] += x[292] + y[162]               scanning.py:26
-  movk x12, #0x81de
-  .inst 0x0020124c //   651 vecint z[1] += x[96] + y[478]                scanning.py:26
-  movz x8, #0x1100
-  movk x8, #0x640, lsl #16
-  .inst 0x00201108 //   634 extrh x[256] = z[36]                         scanning.py:42
-  add x15, x3, #512
-  .inst 0x0020100f //   627 ldx x0, [scratch+512]                        scanning.py:42
-  movz x7, #0x1480
-  movk x7, #0x660, lsl #16
-  .inst 0x00201107 //   635 extrh y[128] = z[38]                         scanning.py:42
-  add x11, x13, #3772
-  add x11, x11, #46, lsl #12
-  .inst 0x0020124b //   656 vecint z[0] += x[220] + y[90]                scanning.py:26
-  add x16, x3, #640
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //   631 ldy y1, [scratch+640]                        scanning.py:42
-  movz x6, #0x1140
-  movk x6, #0x650, lsl #16
-  .inst 0x00201106 //   636 extrh x[320] = z[37]                         scanning.py:42
-  add x14, x9, #2048, lsl #12
-  .inst 0x0020110e //   637 extrh x[64] = z[40]                          scanning.py:42
-  movz x9, #0x14c0
-  movk x9, #0x670, lsl #16
-  .inst 0x00201109 //   638 extrh y[192] = z[39]                         scanning.py:42
-  movk x10, #0x709a
-  .inst 0x0020124a //   655 vecint z[1] += x[284] + y[154]               scanning.py:26
-  add x13, x7, #1024, lsl #12
-  .inst 0x0020110d //   639 extrh y[128] = z[42]                         scanning.py:42
-  movz x5, #0x6056
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   660 vecint z[0] += x[24] + y[86]                 scanning.py:26
-  add x12, x3, #896
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //   634 ldy y6, [scratch+896]                        scanning.py:42
-  add x8, x3, #768
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //   638 ldx x3, [scratch+768]                        scanning.py:42
-  movz x15, #0x15c0
-  movk x15, #0x6e0, lsl #16
-  .inst 0x0020110f //   640 extrh y[448] = z[46]                         scanning.py:42
-  add x7, x8, #832
-  .inst 0x00201067 //   652 sty y3, [scratch+1600]                       scanning.py:42
-  add x11, x3, #2624
-  movk x11, #0x500, lsl #48
-  .inst 0x0020104b //   651 stx x5, [scratch+2624]                       scanning.py:42
-  movz x16, #0x1100
-  movk x16, #0x6c0, lsl #16
-  .inst 0x00201110 //   641 extrh x[256] = z[44]                         scanning.py:42
-  add x6, x3, #1344
-  movk x6, #0x200, lsl #48
-  .inst 0x00201046 //   643 stx x2, [scratch+1344]                       scanning.py:42
-  movz x14, #0x1080
-  movk x14, #0x690, lsl #16
-  .inst 0x0020110e //   642 extrh x[128] = z[41]                         scanning.py:42
-  add x9, x9, #1024, lsl #12
-  .inst 0x00201109 //   643 extrh y[192] = z[43]                         scanning.py:42
-  add x10, x5, #64
-  add x10, x10, #272, lsl #12
-  .inst 0x0020124a //   659 vecint z[1] += x[88] + y[150]                scanning.py:26
-  add x13, x5, #316
-  add x13, x13, #47, lsl #12
-  .inst 0x0020124d //   664 vecint z[0] += x[212] + y[402]               scanning.py:26
-  add x5, x3, #1152
-  .inst 0x00201005 //   645 ldx x0, [scratch+1152]                       scanning.py:42
-  add x12, x3, #1408
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //   647 ldy y1, [scratch+1408]                       scanning.py:42
-  movz x8, #0x1480
-  movk x8, #0x720, lsl #16
-  .inst 0x00201108 //   644 extrh y[128] = z[50]                         scanning.py:42
-  movz x15, #0x1040
-  movk x15, #0x700, lsl #16
-  .inst 0x0020110f //   645 extrh x[64] = z[48]                          scanning.py:42
-  movz x7, #0x404e
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   670 vecint z[0] += x[16] + y[78]                 scanning.py:26
-  add x11, x3, #1536
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //   649 ldx x3, [scratch+1536]                       scanning.py:42
-  movz x16, #0x1140
-  movk x16, #0x6d0, lsl #16
-  .inst 0x00201110 //   646 extrh x[320] = z[45]                         scanning.py:42
-  add x6, x3, #1280
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //   653 ldy y6, [scratch+1280]                       scanning.py:42
-  sub x14, x11, #320
-  .inst 0x0020106e //   658 sty y3, [scratch+1216]                       scanning.py:42
-  add x9, x9, #2048, lsl #12
-  .inst 0x00201109 //   647 extrh y[192] = z[51]                         scanning.py:42
-  add x10, x3, #1856
-  .inst 0x0020106a //   655 sty y0, [scratch+1856]                       scanning.py:42
-  movz x13, #0x1400
-  movk x13, #0x6f0, lsl #16
-  .inst 0x0020110d //   648 extrh y[0] = z[47]                           scanning.py:42
-  add x5, x7, #388
-  add x5, x5, #321, lsl #12
-  .inst 0x00201245 //   663 vecint z[1] += x[276] + y[466]               scanning.py:26
-  add x12, x3, #960
-  .inst 0x0020106c //   663 sty y0, [scratch+960]                        scanning.py:42
-  add x8, x3, #1792
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   656 ldy y1, [scratch+1792]                       scanning.py:42
-  add x15, x3, #1088
-  movk x15, #0x500, lsl #48
-  .inst 0x0020104f //   660 stx x5, [scratch+1088]                       scanning.py:42
-  add x7, x16, #2048, lsl #12
-  .inst 0x00201107 //   649 extrh x[320] = z[53]                         scanning.py:42
-  add x11, x3, #1472
-  movk x11, #0x200, lsl #48
-  .inst 0x0020104b //   659 stx x2, [scratch+1472]                       scanning.py:42
-  movz x16, #0x1080
-  movk x16, #0x710, lsl #16
-  .inst 0x00201110 //   650 extrh x[128] = z[49]                         scanning.py:42
-  sub x6, x5, #324
-  sub x6, x6, #49, lsl #12
-  .inst 0x00201246 //   667 vecint z[1] += x[80] + y[142]                scanning.py:26
-  movz x14, #0x1040
-  movk x14, #0x790, lsl #16
-  .inst 0x0020110e //   651 extrh x[64] = z[57]                          scanning.py:42
-  movz x9, #0x1100
-  movk x9, #0x740, lsl #16
-  .inst 0x00201109 //   652 extrh x[256] = z[52]                         scanning.py:42
-  movz x10, #0x15c0
-  movk x10, #0x760, lsl #16
-  .inst 0x0020110a //   653 extrh y[448] = z[54]                         scanning.py:42
-  movz x13, #0x1000
-  movk x13, #0x780, lsl #16
-  .inst 0x0020110d //   654 extrh x[0] = z[56]                           scanning.py:42
-  sub x5, x5, #72
-  sub x5, x5, #274, lsl #12
-  .inst 0x00201245 //   676 vecint z[0] += x[204] + y[394]               scanning.py:26
-  movz x12, #0x1580
-  movk x12, #0x7a0, lsl #16
-  .inst 0x0020110c //   655 extrh y[384] = z[58]                         scanning.py:42
-  add x8, x5, #4028
-  add x8, x8, #62, lsl #12
-  .inst 0x00201248 //   680 vecint z[0] += x[456] + y[326]               scanning.py:26
-  movz x15, #0x11c0
-  movk x15, #0x7c0, lsl #16
-  .inst 0x0020110f //   656 extrh x[448] = z[60]                         scanning.py:42
-  add x7, x2, #0
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //   661 ldy y5, [s]                                  scanning.py:56
-  movz x11, #0x1400
-  movk x11, #0x770, lsl #16
-  .inst 0x0020110b //   657 extrh y[0] = z[55]                           scanning.py:42
-  add x16, x3, #320
-  .inst 0x00201070 //   671 sty y0, [scratch+320]                        scanning.py:42
-  movz x6, #0x1480
-  movk x6, #0x7e0, lsl #16
-  .inst 0x00201106 //   658 extrh y[128] = z[62]                         scanning.py:42
-  add x14, x5, #3768
-  add x14, x14, #45, lsl #12
-  .inst 0x0020124e //   684 vecint z[0] += x[388] + y[66]                scanning.py:26
-  add x9, x5, #64
-  add x9, x9, #272, lsl #12
-  .inst 0x00201249 //   671 vecint z[1] += x[268] + y[458]               scanning.py:26
-  add x10, x1, #448
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   664 ldx x3, [a+448]                              scanning.py:58
-  add x13, x1, #384
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //   666 ldx x4, [a+384]                              scanning.py:58
-  add x5, x3, #832
-  movk x5, #0x300, lsl #48
-  .inst 0x00201065 //   668 sty y3, [scratch+832]                        scanning.py:42
-  movz x12, #0x14c0
-  movk x12, #0x7f0, lsl #16
-  .inst 0x0020110c //   659 extrh y[192] = z[63]                         scanning.py:42
-  movz x8, #0x15c0
-  movk x8, #0x7b0, lsl #16
-  .inst 0x00201108 //   660 extrh y[448] = z[59]                         scanning.py:42
-  sub x15, x9, #68
-  sub x15, x15, #65, lsl #12
-  .inst 0x0020124f //   675 vecint z[1] += x[8] + y[390]                 scanning.py:26
-  movz x7, #0x1000
-  movk x7, #0x7d0, lsl #16
-  .inst 0x00201107 //   661 extrh x[0] = z[61]                           scanning.py:42
-  add x11, x2, #64
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   669 ldy y6, [s+64]                               scanning.py:58
-  add x16, x9, #3768
-  add x16, x16, #45, lsl #12
-  .inst 0x00201250 //   679 vecint z[1] += x[452] + y[130]               scanning.py:26
-  add x6, x3, #448
-  movk x6, #0x200, lsl #48
-  .inst 0x00201046 //   672 stx x2, [scratch+448]                        scanning.py:42
-  add x14, x2, #128
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //   673 ldy y1, [s+128]                              scanning.py:58
-  add x9, x1, #320
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //   675 ldx x6, [a+320]                              scanning.py:58
-  add x10, x1, #256
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //   677 ldx x7, [a+256]                              scanning.py:58
-  add x13, x0, #320
-  movk x13, #0x100, lsl #48
-  .inst 0x002010ad //   688 stz z1, [out+320]                            scanning.py:37
-  movz x5, #0x140
-  movk x5, #0x813, lsl #16
-  .inst 0x002011c5 //   689 mac16 z[1::2] = x[192] (*) y[320]            scanning.py:56
-  movz x12, #0x180
-  movk x12, #0x14, lsl #16
-  .inst 0x002011cc //   693 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-  add x8, x0, #256
-  .inst 0x002010a8 //   697 stz z0, [out+256]                            scanning.py:37
-  sub x15, x5, #240, lsl #12
-  .inst 0x002011cf //   698 mac16 z[0::2] = x[256] (*) y[320]            scanning.py:56
-  add x7, x1, #128
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //   679 ldx x2, [a+128]                              scanning.py:58
-  add x11, x2, #192
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   681 ldy y5, [s+192]                              scanning.py:58
-  movz x16, #0x40
-  movk x16, #0x16, lsl #16
-  .inst 0x002011d0 //   702 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-  add x6, x1, #192
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //   683 ldx x3, [a+192]                              scanning.py:58
-  add x14, x2, #256
-  .inst 0x0020102e //   685 ldy y0, [s+256]                              scanning.py:58
-  sub x9, x12, #224, lsl #12
-  .inst 0x002011c9 //   706 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
-  sub x10, x16, #240, lsl #12
-  .inst 0x002011ca //   710 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
-  movk x5, #0x17, lsl #16
-  .inst 0x002011c5 //   714 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  add x13, x1, #0
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //   687 ldx x7, [a]                                  scanning.py:56
-  add x12, x2, #320
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //   689 ldy y6, [s+320]                              scanning.py:58
-  add x8, x1, #64
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //   691 ldx x6, [a+64]                               scanning.py:58
-  sub x15, x5, #320, lsl #12
-  .inst 0x002011cf //   718 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
-  movz x7, #0x2, lsl #16
-  .inst 0x002011c7 //   722 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-  .inst 0x002011c9 //   726 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
-  add x11, x2, #384
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   693 ldy y1, [s+384]                              scanning.py:58
-  movz x6, #0x13, lsl #16
-  .inst 0x002011c6 //   730 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-  .inst 0x002011ca //   734 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
-  add x14, x9, #192, lsl #12
-  .inst 0x002011ce //   738 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  add x13, x2, #448
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //   695 ldy y5, [s+448]                              scanning.py:58
-  .inst 0x002011d0 //   742 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-  add x12, x11, #512
-  .inst 0x0020102c //   697 ldy y1, [s+896]                              scanning.py:58
-  add x8, x2, #640
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //   699 ldy y2, [s+640]                              scanning.py:58
-  add x15, x1, #896
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //   701 ldx x3, [a+896]                              scanning.py:58
-  add x9, x3, #704
-  .inst 0x00201049 //   703 stx x0, [scratch+704]                        scanning.py:42
-  add x11, x2, #576
-  .inst 0x0020102b //   704 ldy y0, [s+576]                              scanning.py:58
-  add x10, x1, #640
-  .inst 0x0020100a //   706 ldx x0, [a+640]                              scanning.py:58
-  add x14, x1, #960
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //   708 ldx x4, [a+960]                              scanning.py:58
-  add x13, x1, #448
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //   710 ldx x2, [a+448]                              scanning.py:58
-  add x16, x7, #320
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201290 //   746 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
-  add x12, x13, #384
-  .inst 0x0020100c //   712 ldx x2, [a+832]                              scanning.py:58
-  .inst 0x002011c5 //   750 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  add x8, x3, #1024
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //   714 ldx x6, [scratch+1024]                       scanning.py:42
-  add x15, x1, #768
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //   716 ldx x7, [a+768]                              scanning.py:58
-  add x9, x2, #832
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //   718 ldy y5, [s+832]                              scanning.py:58
-  add x11, x2, #512
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   720 ldy y6, [s+512]                              scanning.py:56
-  movz x10, #0x180
-  movk x10, #0x3, lsl #16
-  .inst 0x002011ca //   754 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-  .inst 0x002011c7 //   758 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-  add x14, x10, #272, lsl #12
-  .inst 0x002011ce //   762 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-  .inst 0x002011c6 //   766 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-  movz x13, #0x80
-  movk x13, #0x12, lsl #16
-  .inst 0x002011cd //   770 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
-  sub x16, x12, #128
-  .inst 0x00201010 //   722 ldx x2, [a+704]                              scanning.py:58
-  add x12, x1, #512
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //   724 ldx x3, [a+512]                              scanning.py:56
-  add x5, x2, #704
-  .inst 0x00201025 //   726 ldy y0, [s+704]                              scanning.py:58
-  sub x8, x13, #176, lsl #12
-  .inst 0x002011c8 //   774 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-  add x15, x2, #768
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //   728 ldy y2, [s+768]                              scanning.py:58
-  movz x9, #0x17, lsl #16
-  .inst 0x002011c9 //   778 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
-  .inst 0x002011cd //   782 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
-  movz x11, #0x140
-  movk x11, #0x10, lsl #16
-  .inst 0x002011cb //   786 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-  add x10, x1, #576
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //   730 ldx x4, [a+576]                              scanning.py:58
-  add x14, x2, #960
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //   732 ldy y6, [s+960]                              scanning.py:58
-  movz x6, #0x40
-  movk x6, #0x14, lsl #16
-  .inst 0x002011c6 //   790 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  movz x16, #0x180
-  movk x16, #0x13, lsl #16
-  .inst 0x002011d0 //   794 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
-  .inst 0x002011c7 //   798 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-  movz x12, #0x1400
-  movk x12, #0x4b0, lsl #16
-  .inst 0x0020110c //   806 extrh y[0] = z[11]                           scanning.py:42
-  add x5, x3, #576
-  .inst 0x00201065 //   820 sty y0, [scratch+576]                        scanning.py:42
-  add x8, x12, #1024, lsl #12
-  .inst 0x00201108 //   807 extrh y[0] = z[15]                           scanning.py:42
-  add x15, x3, #64
-  .inst 0x0020106f //   821 sty y0, [scratch+64]                         scanning.py:42
-  add x9, x3, #1984
-  .inst 0x00201029 //   734 ldy y0, [scratch+1984]                       scanning.py:42
-  add x13, x1, #960
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //   736 ldx x7, [a+960]                              scanning.py:58
-  add x11, x3, #0
-  movk x11, #0x500, lsl #48
-  .inst 0x0020104b //   738 stx x5, [scratch]                            scanning.py:42
-  movz x10, #0x1080
-  movk x10, #0x490, lsl #16
-  .inst 0x0020110a //   808 extrh x[128] = z[9]                          scanning.py:42
-  add x14, x11, #1664
-  .inst 0x0020100e //   739 ldx x5, [scratch+1664]                       scanning.py:42
-  movz x6, #0x80
-  .inst 0x002011c6 //   802 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-  movz x16, #0x140
-  movk x16, #0x4, lsl #16
-  .inst 0x002011d0 //   809 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-  movz x7, #0x40
-  movk x7, #0x3, lsl #16
-  .inst 0x002011c7 //   813 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-  movz x12, #0x180
-  movk x12, #0x7, lsl #16
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020128c //   817 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  movz x5, #0x11c0
-  movk x5, #0x420, lsl #16
-  .inst 0x00201105 //   826 extrh x[448] = z[2]                          scanning.py:42
-  sub x8, x5, #256
-  .inst 0x00201108 //   827 extrh x[192] = z[2]                          scanning.py:42
-  movz x15, #0x1540
-  movk x15, #0x460, lsl #16
-  .inst 0x0020110f //   828 extrh y[320] = z[6]                          scanning.py:42
-  movz x9, #0x1000
-  movk x9, #0x480, lsl #16
-  .inst 0x00201109 //   829 extrh x[0] = z[8]                            scanning.py:42
-  movz x13, #0x1580
-  movk x13, #0x5a0, lsl #16
-  .inst 0x0020110d //   830 extrh y[384] = z[26]                         scanning.py:42
-  movz x11, #0x1100
-  movk x11, #0x430, lsl #16
-  .inst 0x0020110b //   821 extrh x[256] = z[3]                          scanning.py:42
-  movz x10, #0xf800
-  movk x10, #0x13, lsl #16
-  movk x10, #0x5, lsl #32
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   841 vecint z[1] += x[254] + 0                    scanning.py:23
-  movz x14, #0x1440
-  movk x14, #0x4a0, lsl #16
-  .inst 0x0020110e //   831 extrh y[64] = z[10]                          scanning.py:42
-  sub x6, x10, #208, lsl #12
-  .inst 0x00201246 //   840 vecint z[0] += x[446] + 0                    scanning.py:23
-  add x16, x3, #1920
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //   741 ldx x7, [scratch+1920]                       scanning.py:42
-  movz x7, #0x1180
-  movk x7, #0x440, lsl #16
-  .inst 0x00201107 //   832 extrh x[384] = z[4]                          scanning.py:42
-  add x12, x3, #128
-  movk x12, #0x100, lsl #48
-  .inst 0x0020104c //   743 stx x1, [scratch+128]                        scanning.py:42
-  movz x5, #0x1040
-  movk x5, #0x4c0, lsl #16
-  .inst 0x00201105 //   833 extrh x[64] = z[12]                          scanning.py:42
-  add x8, x4, #0
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //   744 ldy y2, [constants]                          scanning.py:32
-  add x15, x0, #192
-  movk x15, #0xb00, lsl #48
-  .inst 0x0020108f //   806 ldz z11, [out+192]                           saber.py:30
-  movz x9, #0x10c0
-  movk x9, #0x500, lsl #16
-  .inst 0x00201109 //   834 extrh x[192] = z[16]                         scanning.py:42
-  add x13, x0, #320
-  movk x13, #0xf00, lsl #48
-  .inst 0x0020108d //   807 ldz z15, [out+320]                           saber.py:30
-  movz x11, #0x20f0, lsl #16
-  movk x11, #0xc02, lsl #48
-  .inst 0x0020124b //   821 vecint z[15] = z.u16 >> 3 round              saber.py:30
-  add x10, x0, #0
-  movk x10, #0x300, lsl #48
-  .inst 0x0020108a //   822 ldz z3, [out]                                scanning.py:69
-  sub x14, x11, #1024, lsl #12
-  .inst 0x0020124e //   823 vecint z[11] = z.u16 >> 3 round              saber.py:30
-  add x6, x3, #192
-  movk x6, #0x200, lsl #48
-  .inst 0x00201046 //   822 stx x2, [scratch+192]                        scanning.py:42
-  add x16, x6, #1984
-  .inst 0x00201010 //   771 ldx x2, [scratch+2176]                       scanning.py:42
-  movz x7, #0xf13a
-  movk x7, #0x5, lsl #16
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   846 vecint z[0] += x[380] + y[314]               scanning.py:26
-  add x12, x7, #3836
-  add x12, x12, #30, lsl #12
-  .inst 0x0020124c //   850 vecint z[0] += x[504] + y[54]                scanning.py:26
-  movz x5, #0x1440
-  movk x5, #0x4e0, lsl #16
-  .inst 0x00201105 //   835 extrh y[64] = z[14]                          scanning.py:42
-  add x8, x3, #2048
-  .inst 0x00201008 //   783 ldx x0, [scratch+2048]                       scanning.py:42
-  add x15, x3, #2304
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //   785 ldx x5, [scratch+2304]                       scanning.py:42
-  add x9, x3, #2112
-  .inst 0x00201029 //   787 ldy y0, [scratch+2112]                       scanning.py:42
-  add x13, x3, #2240
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //   789 ldy y4, [scratch+2240]                       scanning.py:42
-  movz x11, #0x1540
-  movk x11, #0x520, lsl #16
-  .inst 0x0020110b //   836 extrh y[320] = z[18]                         scanning.py:42
-  movz x10, #0xd032
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   854 vecint z[0] += x[52] + y[50]                 scanning.py:26
-  add x14, x10, #252
-  add x14, x14, #31, lsl #12
-  .inst 0x0020124e //   858 vecint z[0] += x[176] + y[302]               scanning.py:26
-  movz x6, #0x1080
-  movk x6, #0x580, lsl #16
-  .inst 0x00201106 //   837 extrh x[128] = z[24]                         scanning.py:42
-  add x16, x11, #1024, lsl #12
-  .inst 0x00201110 //   838 extrh y[320] = z[22]                         scanning.py:42
-  sub x7, x5, #1792, lsl #12
-  .inst 0x00201107 //   822 extrh y[64] = z[7]                           scanning.py:42
-  add x12, x3, #2432
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //   807 ldx x1, [scratch+2432]                       scanning.py:42
-  add x5, x0, #64
-  movk x5, #0x700, lsl #48
-  .inst 0x00201085 //   824 ldz z7, [out+64]                             saber.py:30
-  movz x8, #0x1180
-  movk x8, #0x540, lsl #16
-  .inst 0x00201108 //   839 extrh x[384] = z[20]                         scanning.py:42
-  movz x15, #0x1400
-  movk x15, #0x460, lsl #16
-  .inst 0x0020110f //   840 extrh y[0] = z[6]                            scanning.py:42
-  movz x9, #0x1000
-  movk x9, #0x440, lsl #16
-  .inst 0x00201109 //   841 extrh x[0] = z[4]                            scanning.py:42
-  add x13, x0, #128
-  movk x13, #0x900, lsl #48
-  .inst 0x0020108d //   825 ldz z9, [out+128]                            saber.py:30
-  movz x11, #0x10c0
-  movk x11, #0x480, lsl #16
-  .inst 0x0020110b //   842 extrh x[192] = z[8]                          scanning.py:42
-  add x10, x4, #0
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //   814 ldx x7, [constants]                          scanning.py:32
-  add x14, x3, #2368
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //   816 ldy y4, [scratch+2368]                       scanning.py:42
-  movz x6, #0xb12a
-  movk x6, #0x5, lsl #16
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   862 vecint z[0] += x[364] + y[298]               scanning.py:26
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //   818 ldx x5, [constants]                          scanning.py:32
-  add x16, x3, #2496
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //   823 ldy y5, [scratch+2496]                       scanning.py:42
-  sub x7, x6, #4036
-  sub x7, x7, #64, lsl #12
-  .inst 0x00201247 //   866 vecint z[0] += x[104] + y[358]               scanning.py:26
-  movz x12, #0x1040
-  movk x12, #0x450, lsl #16
-  .inst 0x0020110c //   823 extrh x[64] = z[5]                           scanning.py:42
-  add x5, x6, #3856
-  add x5, x5, #179, lsl #12
-  .inst 0x00201245 //   855 vecint z[1] += x[60] + y[58]                 scanning.py:26
-  movk x6, #0xf87a
-  movk x6, #0x34, lsl #16
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201246 //   842 vecint z[3] -= x[318] + y[122]               scanning.py:69
-  add x8, x3, #576
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   848 ldy y1, [scratch+576]                        scanning.py:42
-  movz x15, #0x1180
-  movk x15, #0x4d0, lsl #16
-  .inst 0x0020110f //   824 extrh x[384] = z[13]                         scanning.py:42
-  add x9, x12, #192
-  .inst 0x00201109 //   825 extrh x[256] = z[5]                          scanning.py:42
-  sub x13, x6, #2052
-  .inst 0x0020124d //   871 vecint z[3] -= x[316] + y[118]               scanning.py:69
-  sub x11, x14, #2176
-  .inst 0x0020100b //   850 ldx x4, [scratch+192]                        scanning.py:42
-  movz x14, #0x1400
-  movk x14, #0x4a0, lsl #16
-  .inst 0x0020110e //   843 extrh y[0] = z[10]                           scanning.py:42
-  add x10, x5, #4092
-  add x10, x10, #46, lsl #12
-  .inst 0x0020124a //   873 vecint z[1] += x[248] + y[54]                scanning.py:26
-  sub x16, x8, #512
-  .inst 0x00201030 //   852 ldy y1, [scratch+64]                         scanning.py:42
-  movk x6, #0xe072
-  .inst 0x00201246 //   875 vecint z[3] -= x[312] + y[114]               scanning.py:69
-  movz x7, #0x1140
-  movk x7, #0x4c0, lsl #16
-  .inst 0x00201107 //   844 extrh x[320] = z[12]                         scanning.py:42
-  movz x12, #0x1540
-  movk x12, #0x4e0, lsl #16
-  .inst 0x0020110c //   845 extrh y[320] = z[14]                         scanning.py:42
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   854 ldy y6, [scratch+64]                         scanning.py:42
-  add x5, x5, #312
-  add x5, x5, #78, lsl #12
-  .inst 0x00201245 //   877 vecint z[1] += x[372] + y[370]               scanning.py:26
-  add x8, x11, #1664
-  .inst 0x00201028 //   830 ldy y4, [scratch+1856]                       scanning.py:42
-  movz x15, #0x1040
-  movk x15, #0x5c0, lsl #16
-  .inst 0x0020110f //   846 extrh x[64] = z[28]                          scanning.py:42
-  add x9, x3, #1728
-  .inst 0x00201029 //   832 ldy y0, [scratch+1728]                       scanning.py:42
-  movz x13, #0x1440
-  movk x13, #0x5e0, lsl #16
-  .inst 0x0020110d //   847 extrh y[64] = z[30]                          scanning.py:42
-  movz x11, #0x1100
-  movk x11, #0x600, lsl #16
-  .inst 0x0020110b //   848 extrh x[256] = z[32]                         scanning.py:42
-  add x14, x3, #1344
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   834 ldx x3, [scratch+1344]                       scanning.py:42
-  add x10, x3, #2560
-  .inst 0x0020100a //   836 ldx x0, [scratch+2560]                       scanning.py:42
-  movk x12, #0x620, lsl #16
-  .inst 0x0020110c //   849 extrh y[320] = z[34]                         scanning.py:42
-  movz x6, #0x9022
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   870 vecint z[0] += x[36] + y[34]                 scanning.py:26
-  add x7, x6, #252
-  add x7, x7, #47, lsl #12
-  .inst 0x00201247 //   874 vecint z[0] += x[224] + y[286]               scanning.py:26
-  sub x16, x11, #3072, lsl #12
-  .inst 0x00201110 //   850 extrh x[256] = z[20]                         scanning.py:42
-  movz x5, #0x1140
-  movk x5, #0x500, lsl #16
-  .inst 0x00201105 //   851 extrh x[320] = z[16]                         scanning.py:42
-  sub x8, x13, #2816, lsl #12
-  .inst 0x00201108 //   852 extrh y[64] = z[19]                          scanning.py:42
-  add x15, x0, #256
-  movk x15, #0xd00, lsl #48
-  .inst 0x0020108f //   839 ldz z13, [out+256]                           saber.py:30
-  movk x6, #0xd06e
-  movk x6, #0x36, lsl #16
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201246 //   879 vecint z[3] -= x[436] + y[110]               scanning.py:69
-  movz x9, #0x1180
-  movk x9, #0x510, lsl #16
-  .inst 0x00201109 //   853 extrh x[384] = z[17]                         scanning.py:42
-  movz x13, #0x2070, lsl #16
-  movk x13, #0xc02, lsl #48
-  .inst 0x0020124d //   843 vecint z[7] = z.u16 >> 3 round               saber.py:30
-  add x11, x0, #320
-  movk x11, #0xf00, lsl #48
-  .inst 0x002010ab //   854 stz z15, [out+320]                           saber.py:30
-  .inst 0x00201004 //   842 ldx x0, [constants]                          scanning.py:32
-  add x14, x13, #1536, lsl #12
-  .inst 0x0020124e //   844 vecint z[13] = z.u16 >> 3 round              saber.py:30
-  movz x10, #0x1580
-  movk x10, #0x6a0, lsl #16
-  .inst 0x0020110a //   855 extrh y[384] = z[42]                         scanning.py:42
-  add x12, x3, #1600
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //   844 ldy y4, [scratch+1600]                       scanning.py:42
-  movz x7, #0x10c0
-  movk x7, #0x590, lsl #16
-  .inst 0x00201107 //   856 extrh x[192] = z[25]                         scanning.py:42
-  add x16, x13, #512, lsl #12
-  .inst 0x00201250 //   845 vecint z[9] = z.u16 >> 3 round               saber.py:30
-  movz x5, #0x1540
-  movk x5, #0x660, lsl #16
-  .inst 0x00201105 //   857 extrh y[320] = z[38]                         scanning.py:42
-  movz x8, #0x1400
-  movk x8, #0x520, lsl #16
-  .inst 0x00201108 //   858 extrh y[0] = z[18]                           scanning.py:42
-  movz x15, #0xc02e
-  movk x15, #0x15, lsl #16
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   881 vecint z[1] += x[368] + y[46]                scanning.py:26
-  movz x6, #0x1440
-  movk x6, #0x570, lsl #16
-  .inst 0x00201106 //   859 extrh y[64] = z[23]                          scanning.py:42
-  movz x9, #0x1140
-  movk x9, #0x550, lsl #16
-  .inst 0x00201109 //   860 extrh x[320] = z[21]                         scanning.py:42
-  add x13, x8, #1024, lsl #12
-  .inst 0x0020110d //   861 extrh y[0] = z[22]                           scanning.py:42
-  sub x11, x15, #4
-  sub x11, x11, #17, lsl #12
-  .inst 0x0020124b //   885 vecint z[1] += x[300] + y[42]                scanning.py:26
-  add x14, x12, #1024
-  .inst 0x0020100e //   856 ldx x4, [scratch+2624]                       scanning.py:42
-  movk x15, #0xc06a
-  movk x15, #0x36, lsl #16
-  movk x15, #0x8000, lsl #32
-  .inst 0x0020124f //   883 vecint z[3] -= x[432] + y[106]               scanning.py:69
-  add x10, x4, #0
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //   858 ldx x6, [constants]                          scanning.py:32
-  add x12, x8, #2048, lsl #12
-  .inst 0x0020110c //   862 extrh y[0] = z[26]                           scanning.py:42
-  add x7, x6, #1024, lsl #12
-  .inst 0x00201107 //   863 extrh y[64] = z[27]                          scanning.py:42
-  sub x16, x15, #4
-  sub x16, x16, #17, lsl #12
-  .inst 0x00201250 //   887 vecint z[3] -= x[364] + y[102]               scanning.py:69
-  sub x5, x11, #4
-  sub x5, x5, #33, lsl #12
-  .inst 0x00201245 //   889 vecint z[1] += x[168] + y[38]                scanning.py:26
-  add x8, x8, #3072, lsl #12
-  .inst 0x00201108 //   864 extrh y[0] = z[30]                           scanning.py:42
-  movz x6, #0x1080
-  movk x6, #0x5d0, lsl #16
-  .inst 0x00201106 //   865 extrh x[128] = z[29]                         scanning.py:42
-  add x9, x9, #3840, lsl #12
-  .inst 0x00201109 //   866 extrh x[320] = z[36]                         scanning.py:42
-  sub x13, x11, #3856
-  sub x13, x13, #259, lsl #12
-  .inst 0x0020124d //   880 vecint z[0] += x[284] + y[282]               scanning.py:26
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //   860 ldx x4, [constants]                          scanning.py:32
-  add x11, x3, #1216
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   862 ldy y5, [scratch+1216]                       scanning.py:42
-  add x14, x6, #256
-  .inst 0x0020110e //   867 extrh x[384] = z[29]                         scanning.py:42
-  add x15, x3, #832
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //   864 ldy y4, [scratch+832]                        scanning.py:42
-  add x12, x7, #1024, lsl #12
-  .inst 0x0020110c //   868 extrh y[64] = z[31]                          scanning.py:42
-  sub x7, x5, #4
-  sub x7, x7, #17, lsl #12
-  .inst 0x00201247 //   893 vecint z[1] += x[100] + y[34]                scanning.py:26
-  add x16, x6, #2816, lsl #12
-  .inst 0x00201110 //   869 extrh x[128] = z[40]                         scanning.py:42
-  add x5, x3, #1472
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //   866 ldx x1, [scratch+1472]                       scanning.py:42
-  sub x8, x13, #4036
-  sub x8, x8, #48, lsl #12
-  .inst 0x00201248 //   890 vecint z[0] += x[88] + y[342]                scanning.py:26
-  movk x13, #0xa062
-  movk x13, #0x33, lsl #16
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020124d //   891 vecint z[3] -= x[232] + y[98]                scanning.py:69
-  add x6, x12, #1024, lsl #12
-  .inst 0x00201106 //   870 extrh y[64] = z[35]                          scanning.py:42
-  add x9, x13, #4092
-  add x9, x9, #46, lsl #12
-  .inst 0x00201249 //   895 vecint z[3] -= x[420] + y[94]                scanning.py:69
-  movz x10, #0x1580
-  movk x10, #0x6e0, lsl #16
-  .inst 0x0020110a //   871 extrh y[384] = z[46]                         scanning.py:42
-  sub x11, x11, #256
-  .inst 0x0020102b //   868 ldy y5, [scratch+960]                        scanning.py:42
-  add x14, x3, #1088
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   870 ldx x3, [scratch+1088]                       scanning.py:42
-  movz x15, #0x1100
-  movk x15, #0x6c0, lsl #16
-  .inst 0x0020110f //   872 extrh x[256] = z[44]                         scanning.py:42
-  sub x12, x7, #3792
-  sub x12, x12, #227, lsl #12
-  .inst 0x0020124c //   894 vecint z[0] += x[212] + y[338]               scanning.py:26
-  movz x7, #0x1540
-  movk x7, #0x720, lsl #16
-  .inst 0x00201107 //   873 extrh y[320] = z[50]                         scanning.py:42
-  movz x16, #0x10c0
-  movk x16, #0x690, lsl #16
-  .inst 0x00201110 //   874 extrh x[192] = z[41]                         scanning.py:42
-  add x5, x3, #448
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //   872 ldx x6, [scratch+448]                        scanning.py:42
-  movz x8, #0x11c0
-  movk x8, #0x700, lsl #16
-  .inst 0x00201108 //   875 extrh x[448] = z[48]                         scanning.py:42
-  add x13, x12, #4028
-  add x13, x13, #46, lsl #12
-  .inst 0x0020124d //   898 vecint z[0] += x[400] + y[270]               scanning.py:26
-  add x6, x3, #320
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //   874 ldy y4, [scratch+320]                        scanning.py:42
-  sub x9, x5, #448
-  .inst 0x00201009 //   876 ldx x6, [scratch]                            scanning.py:42
-  add x11, x8, #1024, lsl #12
-  .inst 0x0020110b //   876 extrh x[448] = z[52]                         scanning.py:42
-  movz x14, #0x1400
-  movk x14, #0x620, lsl #16
-  .inst 0x0020110e //   877 extrh y[0] = z[34]                           scanning.py:42
-  .inst 0x0020110a //   878 extrh y[384] = z[46]                         scanning.py:42
-  add x15, x7, #1024, lsl #12
-  .inst 0x0020110f //   879 extrh y[320] = z[54]                         scanning.py:42
-  add x12, x3, #128
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //   878 ldx x1, [scratch+128]                        scanning.py:42
-  movk x13, #0x310a
-  .inst 0x0020124d //   902 vecint z[0] += x[396] + y[266]               scanning.py:26
-  sub x7, x8, #3840, lsl #12
-  .inst 0x00201107 //   880 extrh x[448] = z[33]                         scanning.py:42
-  movz x16, #0x1180
-  movk x16, #0x600, lsl #16
-  .inst 0x00201110 //   881 extrh x[384] = z[32]                         scanning.py:42
-  add x5, x13, #3860
-  add x5, x5, #260, lsl #12
-  .inst 0x00201245 //   897 vecint z[1] += x[416] + y[30]                scanning.py:26
-  movz x8, #0x1440
-  movk x8, #0x670, lsl #16
-  .inst 0x00201108 //   882 extrh y[64] = z[39]                          scanning.py:42
-  add x6, x16, #1280, lsl #12
-  .inst 0x00201106 //   883 extrh x[384] = z[37]                         scanning.py:42
-  add x9, x14, #1024, lsl #12
-  .inst 0x00201109 //   884 extrh y[0] = z[38]                           scanning.py:42
-  add x11, x13, #3856
-  add x11, x11, #243, lsl #12
-  .inst 0x0020124b //   901 vecint z[1] += x[348] + y[26]                scanning.py:26
-  movk x13, #0x805a
-  movk x13, #0x37, lsl #16
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020124d //   899 vecint z[3] -= x[480] + y[90]                scanning.py:69
-  add x14, x4, #0
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //   880 ldx x7, [constants]                          scanning.py:32
-  add x10, x9, #1024, lsl #12
-  .inst 0x0020110a //   885 extrh y[0] = z[42]                           scanning.py:42
-  add x15, x8, #1024, lsl #12
-  .inst 0x0020110f //   886 extrh y[64] = z[43]                          scanning.py:42
-  sub x12, x5, #8
-  sub x12, x12, #66, lsl #12
-  .inst 0x0020124c //   905 vecint z[1] += x[152] + y[22]                scanning.py:26
-  movk x9, #0x7a0, lsl #16
-  .inst 0x00201109 //   887 extrh y[0] = z[58]                           scanning.py:42
-  movz x7, #0x1140
-  movk x7, #0x6d0, lsl #16
-  .inst 0x00201107 //   888 extrh x[320] = z[45]                         scanning.py:42
-  movz x16, #0x1080
-  movk x16, #0x780, lsl #16
-  .inst 0x00201110 //   889 extrh x[128] = z[56]                         scanning.py:42
-  sub x5, x5, #3672
-  sub x5, x5, #341, lsl #12
-  .inst 0x00201245 //   906 vecint z[0] += x[72] + y[454]                scanning.py:26
-  movz x8, #0x15c0
-  movk x8, #0x6f0, lsl #16
-  .inst 0x00201108 //   890 extrh y[448] = z[47]                         scanning.py:42
-  sub x6, x11, #3720
-  sub x6, x6, #17, lsl #12
-  .inst 0x00201246 //   909 vecint z[1] += x[276] + y[402]               scanning.py:26
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //   882 ldx x4, [constants]                          scanning.py:32
-  sub x11, x13, #4
-  sub x11, x11, #17, lsl #12
-  .inst 0x0020124b //   903 vecint z[3] -= x[412] + y[86]                scanning.py:69
-  sub x13, x8, #384
-  .inst 0x0020110d //   891 extrh y[64] = z[47]                          scanning.py:42
-  sub x10, x11, #4
-  sub x10, x10, #49, lsl #12
-  .inst 0x0020124a //   907 vecint z[3] -= x[216] + y[82]                scanning.py:69
-  add x15, x3, #704
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //   884 ldx x4, [scratch+704]                        scanning.py:42
-  movz x12, #0x1000
-  movk x12, #0x700, lsl #16
-  .inst 0x0020110c //   892 extrh x[0] = z[48]                           scanning.py:42
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //   886 ldx x6, [constants]                          scanning.py:32
-  add x9, x13, #1024, lsl #12
-  .inst 0x00201109 //   893 extrh y[64] = z[51]                          scanning.py:42
-  sub x7, x11, #8
-  sub x7, x7, #18, lsl #12
-  .inst 0x00201247 //   911 vecint z[3] -= x[340] + y[78]                scanning.py:69
-  add x16, x8, #1024, lsl #12
-  .inst 0x00201110 //   894 extrh y[448] = z[51]                         scanning.py:42
-  movz x5, #0x10c0
-  movk x5, #0x740, lsl #16
-  .inst 0x00201105 //   895 extrh x[192] = z[52]                         scanning.py:42
-  movz x8, #0x1040
-  movk x8, #0x710, lsl #16
-  .inst 0x00201108 //   896 extrh x[64] = z[49]                          scanning.py:42
-  movz x6, #0x1500
-  movk x6, #0x7e0, lsl #16
-  .inst 0x00201106 //   897 extrh y[256] = z[62]                         scanning.py:42
-  movz x11, #0x1140
-  movk x11, #0x7c0, lsl #16
-  .inst 0x0020110b //   898 extrh x[320] = z[60]                         scanning.py:42
-  movz x13, #0x10c2
-  movk x13, #0x4, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   912 vecint z[0] += x[260] + y[194]               scanning.py:26
-  add x10, x0, #384
-  .inst 0x002010aa //   921 stz z0, [out+384]                            scanning.py:37
-  movz x15, #0x1580
-  movk x15, #0x720, lsl #16
-  .inst 0x0020110f //   899 extrh y[384] = z[50]                         scanning.py:42
-  add x12, x13, #204
-  add x12, x12, #195, lsl #12
-  .inst 0x0020124c //   913 vecint z[1] += x[16] + y[398]                scanning.py:26
-  movz x14, #0x1100
-  movk x14, #0x750, lsl #16
-  .inst 0x0020110e //   900 extrh x[256] = z[53]                         scanning.py:42
-  add x9, x2, #0
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //   889 ldy y3, [s]                                  scanning.py:56
-  add x7, x1, #1024
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //   891 ldx x6, [a+1024]                             scanning.py:56
-  add x16, x5, #3167, lsl #12
-  .inst 0x002011d0 //   922 mac16 z[0::2] = x[384] (*) y[192]            scanning.py:56
-  add x5, x9, #192
-  .inst 0x00201025 //   893 ldy y3, [s+192]                              scanning.py:58
-  add x8, x1, #1472
-  .inst 0x00201008 //   895 ldx x0, [a+1472]                             scanning.py:58
-  movz x6, #0x1440
-  movk x6, #0x770, lsl #16
-  .inst 0x00201106 //   901 extrh y[64] = z[55]                          scanning.py:42
-  movz x11, #0x1180
-  movk x11, #0x710, lsl #16
-  .inst 0x0020110b //   902 extrh x[384] = z[49]                         scanning.py:42
-  add x13, x6, #320
-  .inst 0x0020110d //   903 extrh y[384] = z[55]                         scanning.py:42
-  movk x12, #0x404a
-  movk x12, #0x36, lsl #16
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020124c //   916 vecint z[3] -= x[400] + y[74]                scanning.py:69
-  add x10, x6, #1024, lsl #12
-  .inst 0x0020110a //   904 extrh y[64] = z[59]                          scanning.py:42
-  add x15, x11, #1024, lsl #12
-  .inst 0x0020110f //   905 extrh x[384] = z[53]                         scanning.py:42
-  movz x14, #0x314a
-  movk x14, #0x13, lsl #16
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   917 vecint z[1] += x[204] + y[330]               scanning.py:26
-  add x9, x4, #0
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //   897 ldx x4, [constants]                          scanning.py:32
-  sub x7, x16, #1887, lsl #12
-  .inst 0x00201107 //   906 extrh x[192] = z[57]                         scanning.py:42
-  sub x16, x14, #324
-  sub x16, x16, #17, lsl #12
-  .inst 0x00201250 //   921 vecint z[1] += x[136] + y[6]                 scanning.py:26
-  movk x12, #0x3046
-  .inst 0x0020124c //   920 vecint z[3] -= x[396] + y[70]                scanning.py:69
-  add x5, x0, #256
-  movk x5, #0xd00, lsl #48
-  .inst 0x002010a5 //   907 stz z13, [out+256]                           saber.py:30
-  add x8, x6, #2048, lsl #12
-  .inst 0x00201108 //   908 extrh y[64] = z[63]                          scanning.py:42
-  add x6, x1, #1280
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //   899 ldx x2, [a+1280]                             scanning.py:58
-  add x11, x1, #1408
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   901 ldx x1, [a+1408]                             scanning.py:58
-  add x13, x0, #384
-  movk x13, #0x1100, lsl #48
-  .inst 0x0020108d //   949 ldz z17, [out+384]                           saber.py:30
-  movz x10, #0x2110, lsl #16
-  movk x10, #0xc02, lsl #48
-  .inst 0x0020124a //   954 vecint z[17] = z.u16 >> 3 round              saber.py:30
-  add x15, x8, #256
-  .inst 0x0020110f //   909 extrh y[320] = z[63]                         scanning.py:42
-  movz x14, #0x1180
-  movk x14, #0x7d0, lsl #16
-  .inst 0x0020110e //   910 extrh x[384] = z[61]                         scanning.py:42
-  sub x9, x12, #4
-  sub x9, x9, #49, lsl #12
-  .inst 0x00201249 //   926 vecint z[3] -= x[200] + y[66]                scanning.py:69
-  add x7, x1, #1344
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //   903 ldx x3, [a+1344]                             scanning.py:58
-  add x16, x2, #64
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //   905 ldy y7, [s+64]                               scanning.py:58
-  add x12, x2, #128
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   907 ldy y2, [s+128]                              scanning.py:58
-  movz x5, #0x1c0
-  movk x5, #0x8000, lsl #32
-  .inst 0x00201285 //   928 matint z[0::2] -= x[0] (*) y[448]            scanning.py:60
-  movz x8, #0x1102
-  movk x8, #0x15, lsl #16
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   927 vecint z[1] += x[324] + y[258]               scanning.py:26
-  add x6, x2, #256
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //   909 ldy y6, [s+256]                              scanning.py:58
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //   911 ldx x5, [a+1408]                             scanning.py:58
-  add x13, x1, #1216
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //   913 ldx x4, [a+1216]                             scanning.py:58
-  add x10, x2, #704
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   915 ldy y1, [s+704]                              scanning.py:58
-  add x15, x2, #384
-  .inst 0x0020102f //   917 ldy y0, [s+384]                              scanning.py:58
-  add x14, x1, #1088
-  .inst 0x0020100e //   919 ldx x0, [a+1088]                             scanning.py:58
-  add x9, x2, #320
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //   921 ldy y5, [s+320]                              scanning.py:58
-  add x7, x0, #448
-  movk x7, #0x100, lsl #48
-  .inst 0x002010a7 //   936 stz z1, [out+448]                            scanning.py:37
-  movk x7, #0x1300, lsl #48
-  .inst 0x00201087 //   967 ldz z19, [out+448]                           saber.py:30
-  add x16, x5, #3776
-  add x16, x16, #15, lsl #12
-  .inst 0x00201290 //   932 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
-  add x12, x1, #1152
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //   923 ldx x1, [a+1152]                             scanning.py:58
-  add x5, x5, #3840
-  add x5, x5, #47, lsl #12
-  .inst 0x00201285 //   937 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
-  sub x8, x5, #3904
-  sub x8, x8, #15, lsl #12
-  .inst 0x00201288 //   941 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
-  add x6, x2, #448
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //   925 ldy y3, [s+448]                              scanning.py:58
-  add x11, x1, #1984
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //   927 ldx x3, [a+1984]                             scanning.py:58
-  movz x13, #0x1000
-  movk x13, #0x36, lsl #16
-  movk x13, #0x8005, lsl #32
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   936 vecint z[3] -= x[388] + 0                    scanning.py:69
-  add x10, x5, #128
-  add x10, x10, #16, lsl #12
-  .inst 0x0020128a //   945 matint z[0::2] -= x[256] (*) y[320]          scanning.py:60
-  add x15, x2, #512
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //   929 ldy y7, [s+512]                              scanning.py:56
-  sub x14, x16, #128
-  .inst 0x0020128e //   950 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-  add x9, x1, #1536
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //   931 ldx x6, [a+1536]                             scanning.py:56
-  add x16, x0, #0
-  movk x16, #0x300, lsl #48
-  .inst 0x002010b0 //   949 stz z3, [out]                                scanning.py:69
-  add x12, x1, #1920
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //   933 ldx x2, [a+1920]                             scanning.py:58
-  movk x16, #0x500, lsl #48
-  .inst 0x00201090 //   977 ldz z5, [out]                                saber.py:30
-  movz x5, #0x2130, lsl #16
-  movk x5, #0xc02, lsl #48
-  .inst 0x00201245 //   972 vecint z[19] = z.u16 >> 3 round              saber.py:30
-  movz x8, #0xc0
-  movk x8, #0x8000, lsl #32
-  .inst 0x00201288 //   955 matint z[0::2] -= x[0] (*) y[192]            scanning.py:60
-  movz x6, #0x1c0
-  movk x6, #0x6, lsl #16
-  .inst 0x002011c6 //   959 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
-  .inst 0x002010a7 //   982 stz z19, [out+448]                           saber.py:30
-  add x11, x2, #576
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //   935 ldy y4, [s+576]                              scanning.py:58
-  add x13, x2, #640
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //   937 ldy y2, [s+640]                              scanning.py:58
-  add x10, x0, #128
-  movk x10, #0x900, lsl #48
-  .inst 0x002010aa //   919 stz z9, [out+128]                            saber.py:30
-  add x15, x8, #64
-  add x15, x15, #48, lsl #12
-  .inst 0x0020128f //   963 matint z[0::2] -= x[192] (*) y[256]          scanning.py:60
-  add x14, x0, #64
-  movk x14, #0x700, lsl #48
-  .inst 0x002010ae //   920 stz z7, [out+64]                             saber.py:30
-  add x9, x8, #4032
-  add x9, x9, #31, lsl #12
-  .inst 0x00201289 //   968 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-  sub x12, x12, #64
-  .inst 0x0020100c //   939 ldx x2, [a+1856]                             scanning.py:58
-  add x5, x0, #384
-  movk x5, #0x1100, lsl #48
-  .inst 0x002010a5 //   967 stz z17, [out+384]                           saber.py:30
-  sub x8, x9, #64
-  .inst 0x00201288 //   973 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-  movz x6, #0x2050, lsl #16
-  movk x6, #0xc02, lsl #48
-  .inst 0x00201246 //   982 vecint z[5] = z.u16 >> 3 round               saber.py:30
-  sub x7, x11, #576
-  .inst 0x00201027 //   941 ldy y4, [s]                                  scanning.py:56
-  .inst 0x002010b0 //   991 stz z5, [out]                                saber.py:30
-  add x11, x1, #1024
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //   943 ldx x7, [a+1024]                             scanning.py:56
-  add x13, x0, #192
-  movk x13, #0xb00, lsl #48
-  .inst 0x002010ad //   926 stz z11, [out+192]                           saber.py:30
-  add x10, x2, #128
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //   945 ldy y2, [s+128]                              scanning.py:58
-  add x15, x2, #768
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //   947 ldy y1, [s+768]                              scanning.py:58
-  movz x14, #0x100
-  movk x14, #0x810, lsl #16
-  .inst 0x002011ce //   992 mac16 z[1::2] = x[0] (*) y[256]              scanning.py:56
-  add x9, x7, #64
-  .inst 0x00201029 //   949 ldy y4, [s+64]                               scanning.py:58
-  movk x14, #0x17, lsl #16
-  .inst 0x002011ce //   996 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
-  add x12, x7, #192
-  .inst 0x0020102c //   951 ldy y4, [s+192]                              scanning.py:58
-  add x5, x1, #1792
-  .inst 0x00201005 //   953 ldx x0, [a+1792]                             scanning.py:58
-  sub x8, x8, #32, lsl #12
-  .inst 0x00201288 //   978 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-  add x6, x11, #448
-  .inst 0x00201006 //   955 ldx x7, [a+1472]                             scanning.py:58
-  movk x14, #0x80
-  movk x14, #0x8000, lsl #32
-  .inst 0x0020128e //  1000 matint z[1::2] -= x[448] (*) y[128]          scanning.py:60
-  add x7, x10, #704
-  .inst 0x00201027 //   957 ldy y2, [s+832]                              scanning.py:58
-  add x16, x1, #1728
-  .inst 0x00201010 //   959 ldx x0, [a+1728]                             scanning.py:58
-  sub x11, x14, #368, lsl #12
-  .inst 0x0020128b //   983 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
-  add x13, x6, #192
-  .inst 0x0020100d //   961 ldx x7, [a+1664]                             scanning.py:58
-  sub x10, x14, #3968
-  sub x10, x10, #31, lsl #12
-  .inst 0x0020128a //  1004 matint z[1::2] -= x[320] (*) y[256]          scanning.py:60
-  add x15, x9, #832
-  .inst 0x0020102f //   963 ldy y4, [s+896]                              scanning.py:58
-  sub x9, x10, #224, lsl #12
-  .inst 0x00201289 //   987 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-  add x12, x12, #768
-  .inst 0x0020102c //   965 ldy y4, [s+960]                              scanning.py:58
-  add x5, x6, #128
-  .inst 0x00201005 //   967 ldx x7, [a+1600]                             scanning.py:58
-  add x8, x1, #1344
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //   969 ldx x5, [a+1344]                             scanning.py:58
-  add x6, x7, #64
-  .inst 0x00201026 //   971 ldy y2, [s+896]                              scanning.py:58
-  .inst 0x00201289 //  1008 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-  sub x14, x12, #256
-  .inst 0x0020102e //   973 ldy y4, [s+704]                              scanning.py:58
-  add x7, x10, #128
-  .inst 0x00201287 //  1012 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
-  sub x16, x8, #64
-  .inst 0x00201010 //   975 ldx x5, [a+1280]                             scanning.py:58
-  add x11, x10, #64
-  .inst 0x0020128b //  1016 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-  movz x13, #0x14, lsl #16
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020128d //  1020 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
-  sub x10, x13, #3904
-  sub x10, x10, #47, lsl #12
-  .inst 0x0020128a //  1024 matint z[1::2] -= x[64] (*) y[192]           scanning.py:60
-  add x15, x2, #576
-  .inst 0x0020102f //   977 ldy y0, [s+576]                              scanning.py:58
-  movz x12, #0x1c0
-  movk x12, #0x17, lsl #16
-  .inst 0x002011cc //  1028 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  movz x5, #0x1040
-  movk x5, #0x480, lsl #16
-  .inst 0x00201105 //  1032 extrh x[64] = z[8]                           scanning.py:32
-  movz x8, #0x1140
-  movk x8, #0x440, lsl #16
-  .inst 0x00201108 //  1033 extrh x[320] = z[4]                          scanning.py:32
-  add x6, x1, #1920
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //   979 ldx x7, [a+1920]                             scanning.py:58
-  add x9, x2, #640
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //   981 ldy y3, [s+640]                              scanning.py:58
-  add x14, x2, #960
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //   983 ldy y7, [s+960]                              scanning.py:58
-  movz x7, #0x16, lsl #16
-  .inst 0x002011c7 //  1034 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  add x16, x1, #1792
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //   985 ldx x6, [a+1792]                             scanning.py:58
-  .inst 0x00201024 //   987 ldy y0, [constants]                          scanning.py:32
-  add x11, x4, #0
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //   989 ldx x4, [constants]                          scanning.py:32
-  add x13, x10, #32, lsl #12
-  .inst 0x0020128d //  1038 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
-  movz x10, #0x14c0
-  movk x10, #0x4a0, lsl #16
-  .inst 0x0020110a //  1042 extrh y[192] = z[10]                         scanning.py:32
-  movz x15, #0x10c0
-  movk x15, #0x4c0, lsl #16
-  .inst 0x0020110f //  1043 extrh x[192] = z[12]                         scanning.py:32
-  movk x12, #0x100
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020128c //  1044 matint z[1::2] -= x[448] (*) y[256]          scanning.py:60
-  sub x5, x12, #192
-  sub x5, x5, #80, lsl #12
-  .inst 0x00201285 //  1048 matint z[1::2] -= x[128] (*) y[64]           scanning.py:60
-  movz x8, #0x1440
-  movk x8, #0x460, lsl #16
-  .inst 0x00201108 //  1052 extrh y[64] = z[6]                           scanning.py:32
-  movz x6, #0x1580
-  movk x6, #0x420, lsl #16
-  .inst 0x00201106 //  1053 extrh y[384] = z[2]                          scanning.py:32
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //   991 ldx x7, [constants]                          scanning.py:32
-  add x9, x2, #832
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //   993 ldy y4, [s+832]                              scanning.py:58
-  sub x14, x12, #16, lsl #12
-  .inst 0x0020128e //  1054 matint z[1::2] -= x[384] (*) y[256]          scanning.py:60
-  sub x7, x12, #128
-  sub x7, x7, #112, lsl #12
-  .inst 0x00201287 //  1058 matint z[1::2] -= x[0] (*) y[128]            scanning.py:60
-  add x16, x4, #0
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //   995 ldy y2, [constants]                          scanning.py:32
-  add x13, x4, #0
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //   997 ldy y5, [constants]                          scanning.py:32
-  add x10, x1, #1664
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //   999 ldx x2, [a+1664]                             scanning.py:58
-  add x15, x5, #384
-  .inst 0x0020128f //  1062 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
-  movz x12, #0x17e
-  movk x12, #0x4, lsl #32
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  1067 vecint z[0] += 0 + y[382]                    scanning.py:23
-  movz x5, #0xf03a
-  movk x5, #0x4, lsl #16
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  1071 vecint z[0] += x[316] + y[58]                scanning.py:26
-  .inst 0x0020102d //  1001 ldy y5, [constants]                          scanning.py:32
-  movz x8, #0x15c0
-  movk x8, #0x430, lsl #16
-  .inst 0x00201108 //  1071 extrh y[448] = z[3]                          scanning.py:32
-  add x6, x12, #64
-  add x6, x6, #256, lsl #12
-  .inst 0x00201246 //  1085 vecint z[1] += 0 + y[446]                    scanning.py:23
-  movz x9, #0x1580
-  movk x9, #0x4e0, lsl #16
-  .inst 0x00201109 //  1066 extrh y[384] = z[14]                         scanning.py:32
-  .inst 0x00201004 //  1003 ldx x0, [constants]                          scanning.py:32
-  movz x14, #0xe0b6
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  1075 vecint z[0] += x[56] + y[182]                scanning.py:26
-  movz x7, #0x1180
-  movk x7, #0x450, lsl #16
-  .inst 0x00201107 //  1072 extrh x[384] = z[5]                          scanning.py:32
-  .inst 0x00201010 //  1005 ldx x2, [constants]                          scanning.py:32
-  add x10, x14, #188
-  add x10, x10, #31, lsl #12
-  .inst 0x0020124a //  1080 vecint z[0] += x[180] + y[370]               scanning.py:26
-  movz x15, #0x1480
-  movk x15, #0x470, lsl #16
-  .inst 0x0020110f //  1073 extrh y[128] = z[7]                          scanning.py:32
-  add x12, x14, #4036
-  add x12, x12, #336, lsl #12
-  .inst 0x0020124c //  1089 vecint z[1] += x[380] + y[122]               scanning.py:26
-  add x5, x3, #256
-  movk x5, #0x700, lsl #48
-  .inst 0x00201065 //  1085 sty y7, [scratch+256]                        scanning.py:32
-  movz x13, #0x1140
-  movk x13, #0x500, lsl #16
-  .inst 0x0020110d //  1067 extrh x[320] = z[16]                         scanning.py:32
-  movz x8, #0x1440
-  movk x8, #0x520, lsl #16
-  .inst 0x00201108 //  1068 extrh y[64] = z[18]                          scanning.py:32
-  .inst 0x0020102b //  1007 ldy y7, [constants]                          scanning.py:32
-  add x6, x14, #3960
-  add x6, x6, #61, lsl #12
-  .inst 0x00201246 //  1084 vecint z[0] += x[304] + y[46]                scanning.py:26
-  movz x9, #0x1500
-  movk x9, #0x4b0, lsl #16
-  .inst 0x00201109 //  1074 extrh y[256] = z[11]                         scanning.py:32
-  movz x14, #0x1400
-  movk x14, #0x560, lsl #16
-  .inst 0x0020110e //  1069 extrh y[0] = z[22]                           scanning.py:32
-  movz x7, #0x1080
-  movk x7, #0x490, lsl #16
-  .inst 0x00201107 //  1075 extrh x[128] = z[9]                          scanning.py:32
-  add x10, x6, #200
-  add x10, x10, #210, lsl #12
-  .inst 0x0020124a //  1093 vecint z[1] += x[120] + y[246]               scanning.py:26
-  movz x15, #0x1040
-  movk x15, #0x540, lsl #16
-  .inst 0x0020110f //  1070 extrh x[64] = z[20]                          scanning.py:32
-  movz x12, #0xb1ea
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  1088 vecint z[0] += x[44] + y[490]                scanning.py:26
-  movz x5, #0x1100
-  movk x5, #0x4d0, lsl #16
-  .inst 0x00201105 //  1076 extrh x[256] = z[13]                         scanning.py:32
-  add x13, x3, #640
-  movk x13, #0x400, lsl #48
-  .inst 0x0020104d //  1090 stx x4, [scratch+640]                        scanning.py:32
-  movz x8, #0x15c0
-  movk x8, #0x4f0, lsl #16
-  .inst 0x00201108 //  1077 extrh y[448] = z[15]                         scanning.py:32
-  add x11, x12, #4040
-  add x11, x11, #305, lsl #12
-  .inst 0x0020124b //  1097 vecint z[1] += x[244] + y[434]               scanning.py:26
-  add x6, x4, #0
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //  1035 ldx x4, [constants]                          scanning.py:32
-  add x9, x3, #512
-  movk x9, #0x200, lsl #48
-  .inst 0x00201069 //  1087 sty y2, [scratch+512]                        scanning.py:32
-  add x14, x3, #384
-  movk x14, #0x600, lsl #48
-  .inst 0x0020104e //  1086 stx x6, [scratch+384]                        scanning.py:32
-  movz x7, #0x1180
-  movk x7, #0x510, lsl #16
-  .inst 0x00201107 //  1078 extrh x[384] = z[17]                         scanning.py:32
-  movz x10, #0x1480
-  movk x10, #0x530, lsl #16
-  .inst 0x0020110a //  1079 extrh y[128] = z[19]                         scanning.py:32
-  movz x15, #0x1580
-  movk x15, #0x5a0, lsl #16
-  .inst 0x0020110f //  1080 extrh y[384] = z[26]                         scanning.py:32
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  1049 ldx x3, [constants]                          scanning.py:32
-  add x12, x12, #3716
-  add x12, x12, #336, lsl #12
-  .inst 0x0020124c //  1101 vecint z[1] += x[368] + y[110]               scanning.py:26
-  movz x5, #0x1140
-  movk x5, #0x5c0, lsl #16
-  .inst 0x00201105 //  1081 extrh x[320] = z[28]                         scanning.py:32
-  add x13, x9, #256
-  .inst 0x0020106d //  1093 sty y2, [scratch+768]                        scanning.py:32
-  .inst 0x00201030 //  1055 ldy y2, [constants]                          scanning.py:32
-  movz x8, #0x1000
-  movk x8, #0x580, lsl #16
-  .inst 0x00201108 //  1082 extrh x[0] = z[24]                           scanning.py:32
-  sub x11, x11, #76
-  sub x11, x11, #195, lsl #12
-  .inst 0x0020124b //  1096 vecint z[0] += x[488] + y[358]               scanning.py:26
-  movz x9, #0x14c0
-  movk x9, #0x5e0, lsl #16
-  .inst 0x00201109 //  1083 extrh y[192] = z[30]                         scanning.py:32
-  add x14, x3, #1152
-  movk x14, #0x700, lsl #48
-  .inst 0x0020106e //  1091 sty y7, [scratch+1152]                       scanning.py:32
-  add x7, x13, #128
-  .inst 0x00201047 //  1089 stx x2, [scratch+896]                        scanning.py:32
-  movz x10, #0x15c0
-  movk x10, #0x5b0, lsl #16
-  .inst 0x0020110a //  1084 extrh y[448] = z[27]                         scanning.py:32
-  movz x15, #0x1440
-  movk x15, #0x570, lsl #16
-  .inst 0x0020110f //  1085 extrh y[64] = z[23]                          scanning.py:32
-  movz x6, #0x1080
-  movk x6, #0x550, lsl #16
-  .inst 0x00201106 //  1086 extrh x[128] = z[21]                         scanning.py:32
-  sub x12, x12, #68
-  sub x12, x12, #65, lsl #12
-  .inst 0x0020124c //  1105 vecint z[1] += x[108] + y[42]                scanning.py:26
-  movz x5, #0x1040
-  movk x5, #0x590, lsl #16
-  .inst 0x00201105 //  1087 extrh x[64] = z[25]                          scanning.py:32
-  add x13, x11, #64
-  add x13, x13, #144, lsl #12
-  .inst 0x0020124d //  1109 vecint z[1] += x[40] + y[422]                scanning.py:26
-  add x16, x8, #3072, lsl #12
-  .inst 0x00201110 //  1088 extrh x[0] = z[36]                           scanning.py:32
-  sub x8, x11, #196
-  sub x8, x8, #49, lsl #12
-  .inst 0x00201248 //  1100 vecint z[0] += x[292] + y[162]               scanning.py:26
-  movz x11, #0x1100
-  movk x11, #0x600, lsl #16
-  .inst 0x0020110b //  1089 extrh x[256] = z[32]                         scanning.py:32
-  add x9, x9, #1024, lsl #12
-  .inst 0x00201109 //  1090 extrh y[192] = z[34]                         scanning.py:32
-  movz x14, #0x1580
-  movk x14, #0x660, lsl #16
-  .inst 0x0020110e //  1091 extrh y[384] = z[38]                         scanning.py:32
-  add x7, x3, #1536
-  movk x7, #0x700, lsl #48
-  .inst 0x00201067 //  1098 sty y7, [scratch+1536]                       scanning.py:32
-  sub x10, x12, #3980
-  sub x10, x10, #226, lsl #12
-  .inst 0x0020124a //  1104 vecint z[0] += x[224] + y[158]               scanning.py:26
-  sub x15, x12, #3792
-  sub x15, x15, #163, lsl #12
-  .inst 0x0020124f //  1108 vecint z[0] += x[476] + y[346]               scanning.py:26
-  add x6, x3, #1280
-  movk x6, #0x400, lsl #48
-  .inst 0x00201066 //  1088 sty y4, [scratch+1280]                       scanning.py:32
-  movz x12, #0x1400
-  movk x12, #0x5f0, lsl #16
-  .inst 0x0020110c //  1092 extrh y[0] = z[31]                           scanning.py:32
-  add x5, x3, #1408
-  movk x5, #0x600, lsl #48
-  .inst 0x00201045 //  1092 stx x6, [scratch+1408]                       scanning.py:32
-  movz x13, #0x1180
-  movk x13, #0x5d0, lsl #16
-  .inst 0x0020110d //  1093 extrh x[384] = z[29]                         scanning.py:32
-  movz x16, #0x15c0
-  movk x16, #0x5e0, lsl #16
-  .inst 0x00201110 //  1094 extrh y[448] = z[30]                         scanning.py:32
-  add x8, x8, #320
-  add x8, x8, #272, lsl #12
-  .inst 0x00201248 //  1113 vecint z[1] += x[356] + y[482]               scanning.py:26
-  movz x11, #0x1140
-  movk x11, #0x610, lsl #16
-  .inst 0x0020110b //  1095 extrh x[320] = z[33]                         scanning.py:32
-  movz x9, #0x1500
-  movk x9, #0x630, lsl #16
-  .inst 0x00201109 //  1096 extrh y[256] = z[35]                         scanning.py:32
-  add x14, x10, #64
-  add x14, x14, #272, lsl #12
-  .inst 0x0020124e //  1117 vecint z[1] += x[288] + y[222]               scanning.py:26
-  movz x7, #0x1000
-  movk x7, #0x680, lsl #16
-  .inst 0x00201107 //  1097 extrh x[0] = z[40]                           scanning.py:32
-  add x10, x3, #1920
-  movk x10, #0x500, lsl #48
-  .inst 0x0020104a //  1109 stx x5, [scratch+1920]                       scanning.py:32
-  movz x15, #0x1580
-  movk x15, #0x6a0, lsl #16
-  .inst 0x0020110f //  1098 extrh y[384] = z[42]                         scanning.py:32
-  add x6, x3, #1664
-  movk x6, #0x100, lsl #48
-  .inst 0x00201046 //  1101 stx x1, [scratch+1664]                       scanning.py:32
-  add x12, x16, #3328, lsl #12
-  .inst 0x0020110c //  1099 extrh y[448] = z[43]                         scanning.py:32
-  sub x5, x8, #140
-  sub x5, x5, #227, lsl #12
-  .inst 0x00201245 //  1112 vecint z[0] += x[472] + y[342]               scanning.py:26
-  movz x13, #0x1100
-  movk x13, #0x6c0, lsl #16
-  .inst 0x0020110d //  1100 extrh x[256] = z[44]                         scanning.py:32
-  add x16, x3, #1984
-  movk x16, #0x400, lsl #48
-  .inst 0x00201070 //  1110 sty y4, [scratch+1984]                       scanning.py:32
-  movz x8, #0x14c0
-  movk x8, #0x6e0, lsl #16
-  .inst 0x00201108 //  1101 extrh y[192] = z[46]                         scanning.py:32
-  sub x11, x14, #76
-  sub x11, x11, #275, lsl #12
-  .inst 0x0020124b //  1116 vecint z[0] += x[212] + y[146]               scanning.py:26
-  add x9, x13, #1024, lsl #12
-  .inst 0x00201109 //  1102 extrh x[256] = z[48]                         scanning.py:32
-  add x14, x8, #1024, lsl #12
-  .inst 0x0020110e //  1103 extrh y[192] = z[50]                         scanning.py:32
-  movk x11, #0x408e
-  .inst 0x0020124b //  1120 vecint z[0] += x[208] + y[142]               scanning.py:26
-  sub x7, x8, #2048, lsl #12
-  .inst 0x00201107 //  1104 extrh y[192] = z[38]                         scanning.py:32
-  add x10, x3, #1792
-  movk x10, #0x600, lsl #48
-  .inst 0x0020104a //  1107 stx x6, [scratch+1792]                       scanning.py:32
-  movz x15, #0x1500
-  movk x15, #0x670, lsl #16
-  .inst 0x0020110f //  1105 extrh y[256] = z[39]                         scanning.py:32
-  movz x6, #0x1040
-  movk x6, #0x690, lsl #16
-  .inst 0x00201106 //  1106 extrh x[64] = z[41]                          scanning.py:32
-  movz x12, #0x1180
-  movk x12, #0x640, lsl #16
-  .inst 0x0020110c //  1107 extrh x[384] = z[36]                         scanning.py:32
-  movz x5, #0x11c0
-  movk x5, #0x650, lsl #16
-  .inst 0x00201105 //  1108 extrh x[448] = z[37]                         scanning.py:32
-  add x13, x11, #76
-  add x13, x13, #307, lsl #12
-  .inst 0x0020124d //  1122 vecint z[1] += x[412] + y[218]               scanning.py:26
-  add x16, x11, #264
-  add x16, x16, #210, lsl #12
-  .inst 0x00201250 //  1126 vecint z[1] += x[24] + y[406]                scanning.py:26
-  movz x8, #0x1580
-  movk x8, #0x760, lsl #16
-  .inst 0x00201108 //  1109 extrh y[384] = z[54]                         scanning.py:32
-  add x9, x9, #1024, lsl #12
-  .inst 0x00201109 //  1110 extrh x[256] = z[52]                         scanning.py:32
-  add x14, x3, #1024
-  .inst 0x0020106e //  1106 sty y0, [scratch+1024]                       scanning.py:32
-  add x11, x3, #2240
-  movk x11, #0x700, lsl #48
-  .inst 0x0020106b //  1113 sty y7, [scratch+2240]                       scanning.py:32
-  sub x7, x13, #3984
-  sub x7, x7, #307, lsl #12
-  .inst 0x00201247 //  1124 vecint z[0] += x[204] + y[330]               scanning.py:26
-  movz x10, #0x1540
-  movk x10, #0x6f0, lsl #16
-  .inst 0x0020110a //  1111 extrh y[320] = z[47]                         scanning.py:32
-  add x15, x9, #1024, lsl #12
-  .inst 0x0020110f //  1112 extrh x[256] = z[56]                         scanning.py:32
-  movz x6, #0x14c0
-  movk x6, #0x7a0, lsl #16
-  .inst 0x00201106 //  1113 extrh y[192] = z[58]                         scanning.py:32
-  movk x7, #0x2086
-  .inst 0x00201247 //  1128 vecint z[0] += x[200] + y[134]               scanning.py:26
-  add x12, x9, #2048, lsl #12
-  .inst 0x0020110c //  1114 extrh x[256] = z[60]                         scanning.py:32
-  add x5, x6, #1024, lsl #12
-  .inst 0x00201105 //  1115 extrh y[192] = z[62]                         scanning.py:32
-  movk x7, #0x1082
-  .inst 0x00201247 //  1132 vecint z[0] += x[196] + y[130]               scanning.py:26
-  add x13, x3, #2112
-  movk x13, #0x500, lsl #48
-  .inst 0x0020106d //  1125 sty y5, [scratch+2112]                       scanning.py:32
-  add x16, x1, #1088
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //  1103 ldx x3, [a+1088]                             scanning.py:58
-  movz x8, #0x15c0
-  movk x8, #0x770, lsl #16
-  .inst 0x00201108 //  1116 extrh y[448] = z[55]                         scanning.py:32
-  movz x9, #0x1180
-  movk x9, #0x6d0, lsl #16
-  .inst 0x00201109 //  1117 extrh x[384] = z[45]                         scanning.py:32
-  add x14, x3, #2432
-  movk x14, #0x400, lsl #48
-  .inst 0x0020106e //  1120 sty y4, [scratch+2432]                       scanning.py:32
-  movz x11, #0x1500
-  movk x11, #0x6e0, lsl #16
-  .inst 0x0020110b //  1118 extrh y[256] = z[46]                         scanning.py:32
-  movz x10, #0x1140
-  movk x10, #0x6c0, lsl #16
-  .inst 0x0020110a //  1119 extrh x[320] = z[44]                         scanning.py:32
-  add x15, x7, #144
-  add x15, x15, #292, lsl #12
-  .inst 0x0020124f //  1133 vecint z[1] += x[340] + y[274]               scanning.py:26
-  movz x6, #0x1540
-  movk x6, #0x730, lsl #16
-  .inst 0x00201106 //  1120 extrh y[320] = z[51]                         scanning.py:32
-  add x12, x3, #2048
-  movk x12, #0x600, lsl #48
-  .inst 0x0020104c //  1131 stx x6, [scratch+2048]                       scanning.py:32
-  add x5, x11, #1024, lsl #12
-  .inst 0x00201105 //  1121 extrh y[256] = z[50]                         scanning.py:32
-  add x7, x10, #1024, lsl #12
-  .inst 0x00201107 //  1122 extrh x[320] = z[48]                         scanning.py:32
-  add x13, x9, #1024, lsl #12
-  .inst 0x0020110d //  1123 extrh x[384] = z[49]                         scanning.py:32
-  movk x15, #0x410e
-  .inst 0x0020124f //  1137 vecint z[1] += x[336] + y[270]               scanning.py:26
-  movk x11, #0x7f0, lsl #16
-  .inst 0x0020110b //  1124 extrh y[256] = z[63]                         scanning.py:32
-  add x16, x1, #1152
-  .inst 0x00201010 //  1111 ldx x0, [a+1152]                             scanning.py:58
-  add x8, x12, #128
-  .inst 0x00201048 //  1138 stx x6, [scratch+2176]                       scanning.py:32
-  movz x9, #0x1400
-  movk x9, #0x7b0, lsl #16
-  .inst 0x00201109 //  1125 extrh y[0] = z[59]                           scanning.py:32
-  add x14, x2, #0
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  1114 ldy y2, [s]                                  scanning.py:56
-  add x10, x0, #512
-  .inst 0x002010aa //  1141 stz z0, [out+512]                            scanning.py:33
-  add x6, x7, #1024, lsl #12
-  .inst 0x00201106 //  1126 extrh x[320] = z[52]                         scanning.py:32
-  add x12, x13, #1024, lsl #12
-  .inst 0x0020110c //  1127 extrh x[384] = z[53]                         scanning.py:32
-  sub x5, x15, #3972
-  .inst 0x00201245 //  1141 vecint z[1] += x[332] + y[394]               scanning.py:26
-  add x7, x8, #128
-  .inst 0x00201047 //  1141 stx x6, [scratch+2304]                       scanning.py:32
-  add x13, x6, #1024, lsl #12
-  .inst 0x0020110d //  1128 extrh x[320] = z[56]                         scanning.py:32
-  add x15, x12, #1024, lsl #12
-  .inst 0x0020110f //  1129 extrh x[384] = z[57]                         scanning.py:32
-  add x11, x2, #128
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //  1116 ldy y6, [s+128]                              scanning.py:58
-  add x16, x3, #2368
-  movk x16, #0x700, lsl #48
-  .inst 0x00201070 //  1130 sty y7, [scratch+2368]                       scanning.py:32
-  movz x8, #0x15c0
-  movk x8, #0x7a0, lsl #16
-  .inst 0x00201108 //  1130 extrh y[448] = z[58]                         scanning.py:32
-  movz x9, #0x80
-  movk x9, #0x800, lsl #16
-  .inst 0x002011c9 //  1142 mac16 z[0::2] = x[0] (*) y[128]              scanning.py:56
-  sub x14, x5, #4036
-  .inst 0x0020124e //  1146 vecint z[1] += x[328] + y[454]               scanning.py:26
-  add x10, x2, #64
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //  1118 ldy y7, [s+64]                               scanning.py:58
-  movz x6, #0x1c0
-  movk x6, #0x3, lsl #16
-  .inst 0x002011c6 //  1147 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-  add x12, x1, #1216
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1121 ldx x3, [a+1216]                             scanning.py:58
-  add x5, x13, #1280, lsl #12
-  .inst 0x00201105 //  1131 extrh x[320] = z[61]                         scanning.py:32
-  sub x7, x14, #260
-  sub x7, x7, #17, lsl #12
-  .inst 0x00201247 //  1151 vecint z[1] += x[260] + y[194]               scanning.py:26
-  add x13, x1, #1024
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //  1123 ldx x4, [a+1024]                             scanning.py:56
-  movz x15, #0x180
-  movk x15, #0x4, lsl #16
-  .inst 0x002011cf //  1152 mac16 z[0::2] += x[256] (*) y[384]           scanning.py:56
-  add x11, x13, #448
-  .inst 0x0020100b //  1126 ldx x4, [a+1472]                             scanning.py:58
-  add x16, x2, #192
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  1128 ldy y3, [s+192]                              scanning.py:58
-  movk x15, #0xc0
-  movk x15, #0x8000, lsl #32
-  .inst 0x0020128f //  1156 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-  add x8, x2, #256
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //  1132 ldy y6, [s+256]                              scanning.py:58
-  add x9, x13, #384
-  .inst 0x00201009 //  1134 ldx x4, [a+1408]                             scanning.py:58
-  add x14, x15, #192
-  .inst 0x0020128e //  1160 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
-  add x10, x0, #576
-  movk x10, #0x100, lsl #48
-  .inst 0x002010aa //  1164 stz z1, [out+576]                            scanning.py:33
-  movz x6, #0x80
-  movk x6, #0x813, lsl #16
-  .inst 0x002011c6 //  1165 mac16 z[1::2] = x[192] (*) y[128]            scanning.py:56
-  add x12, x2, #128
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //  1136 ldy y2, [s+128]                              scanning.py:58
-  movz x5, #0x1c0
-  movk x5, #0x10, lsl #16
-  .inst 0x002011c5 //  1169 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
-  add x7, x1, #1088
-  .inst 0x00201007 //  1139 ldx x0, [a+1088]                             scanning.py:58
-  sub x13, x5, #320
-  .inst 0x002011cd //  1173 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:56
-  .inst 0x00201030 //  1142 ldy y3, [s+192]                              scanning.py:58
-  add x11, x1, #1024
-  .inst 0x0020100b //  1144 ldx x0, [a+1024]                             scanning.py:56
-  sub x15, x5, #256
-  .inst 0x002011cf //  1177 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  add x8, x1, #1472
-  .inst 0x00201008 //  1146 ldx x0, [a+1472]                             scanning.py:58
-  add x9, x2, #320
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //  1148 ldy y7, [s+320]                              scanning.py:58
-  add x14, x14, #192, lsl #12
-  .inst 0x0020128e //  1181 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
-  add x10, x1, #1408
-  .inst 0x0020100a //  1150 ldx x0, [a+1408]                             scanning.py:58
-  movk x5, #0x8000, lsl #32
-  .inst 0x00201285 //  1185 matint z[1::2] -= x[0] (*) y[448]            scanning.py:60
-  add x6, x1, #1344
-  .inst 0x00201006 //  1152 ldx x0, [a+1344]                             scanning.py:58
-  sub x12, x5, #256, lsl #12
-  .inst 0x0020128c //  1189 matint z[0::2] -= x[0] (*) y[448]            scanning.py:60
-  add x7, x1, #1280
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //  1154 ldx x4, [a+1280]                             scanning.py:58
-  add x13, x2, #384
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  1156 ldy y2, [s+384]                              scanning.py:58
-  sub x16, x5, #320
-  sub x16, x16, #192, lsl #12
-  .inst 0x00201290 //  1193 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
-  add x11, x2, #448
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //  1158 ldy y6, [s+448]                              scanning.py:58
-  sub x15, x14, #208, lsl #12
-  .inst 0x0020128f //  1197 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  add x8, x13, #192
-  .inst 0x00201028 //  1160 ldy y2, [s+576]                              scanning.py:58
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //  1162 ldy y3, [s+384]                              scanning.py:58
-  sub x9, x5, #256
-  .inst 0x00201289 //  1201 matint z[1::2] -= x[0] (*) y[192]            scanning.py:60
-  add x14, x7, #320
-  .inst 0x0020100e //  1164 ldx x4, [a+1600]                             scanning.py:58
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //  1166 ldy y7, [s+448]                              scanning.py:58
-  add x10, x1, #1280
-  .inst 0x0020100a //  1168 ldx x0, [a+1280]                             scanning.py:58
-  add x6, x2, #512
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //  1170 ldy y6, [s+512]                              scanning.py:56
-  add x12, x1, #1664
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1172 ldx x3, [a+1664]                             scanning.py:58
-  movk x15, #0x0, lsl #32
-  .inst 0x002011cf //  1205 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-  movk x16, #0x0, lsl #32
-  .inst 0x002011d0 //  1209 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-  .inst 0x00201285 //  1213 matint z[1::2] -= x[0] (*) y[448]            scanning.py:60
-  add x7, x1, #1728
-  .inst 0x00201007 //  1174 ldx x0, [a+1728]                             scanning.py:58
-  sub x8, x14, #64
-  .inst 0x00201008 //  1176 ldx x4, [a+1536]                             scanning.py:56
-  add x13, x11, #192
-  .inst 0x0020102d //  1178 ldy y7, [s+640]                              scanning.py:58
-  add x9, x15, #208, lsl #12
-  .inst 0x002011c9 //  1217 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-  add x11, x16, #240, lsl #12
-  .inst 0x002011cb //  1221 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-  add x10, x6, #128
-  .inst 0x0020102a //  1180 ldy y6, [s+640]                              scanning.py:58
-  add x6, x16, #256
-  .inst 0x002011c6 //  1225 mac16 z[0::2] += x[256] (*) y[384]           scanning.py:56
-  .inst 0x0020100e //  1182 ldx x4, [a+1600]                             scanning.py:58
-  movz x12, #0x1c0
-  movk x12, #0x14, lsl #16
-  .inst 0x002011cc //  1229 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  add x15, x2, #832
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //  1184 ldy y3, [s+832]                              scanning.py:58
-  add x16, x3, #576
-  .inst 0x00201070 //  1186 sty y0, [scratch+576]                        scanning.py:32
-  add x5, x3, #192
-  movk x5, #0x400, lsl #48
-  .inst 0x00201065 //  1187 sty y4, [scratch+192]                        scanning.py:32
-  add x7, x2, #960
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //  1188 ldy y4, [s+960]                              scanning.py:58
-  add x8, x2, #896
-  .inst 0x00201028 //  1190 ldy y0, [s+896]                              scanning.py:58
-  add x13, x10, #64
-  .inst 0x0020102d //  1192 ldy y6, [s+704]                              scanning.py:58
-  add x9, x14, #384
-  .inst 0x00201009 //  1194 ldx x4, [a+1984]                             scanning.py:58
-  add x11, x2, #768
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //  1196 ldy y7, [s+768]                              scanning.py:58
-  add x10, x1, #1536
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  1198 ldx x3, [a+1536]                             scanning.py:56
-  add x6, x6, #240, lsl #12
-  .inst 0x002011c6 //  1233 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020128c //  1237 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-  add x14, x10, #384
-  .inst 0x0020100e //  1200 ldx x3, [a+1920]                             scanning.py:58
-  sub x16, x12, #256
-  sub x16, x16, #16, lsl #12
-  .inst 0x00201290 //  1241 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
-  sub x5, x15, #128
-  .inst 0x00201025 //  1202 ldy y3, [s+704]                              scanning.py:58
-  add x7, x10, #448
-  .inst 0x00201007 //  1204 ldx x3, [a+1984]                             scanning.py:58
-  sub x8, x16, #256, lsl #12
-  .inst 0x00201288 //  1245 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
-  .inst 0x0020100e //  1206 ldx x3, [a+1920]                             scanning.py:58
-  sub x13, x12, #272, lsl #12
-  .inst 0x0020128d //  1249 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  add x9, x10, #256
-  .inst 0x00201009 //  1208 ldx x3, [a+1792]                             scanning.py:58
-  add x11, x1, #1856
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //  1210 ldx x4, [a+1856]                             scanning.py:58
-  .inst 0x0020102f //  1212 ldy y3, [s+832]                              scanning.py:58
-  sub x10, x16, #240, lsl #12
-  .inst 0x0020128a //  1253 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-  sub x6, x13, #448
-  .inst 0x00201286 //  1257 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-  movz x12, #0x100
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020128c //  1261 matint z[0::2] -= x[0] (*) y[256]            scanning.py:60
-  add x16, x2, #896
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //  1214 ldy y2, [s+896]                              scanning.py:58
-  add x5, x2, #960
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //  1216 ldy y7, [s+960]                              scanning.py:58
-  add x7, x3, #512
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //  1218 ldy y6, [scratch+512]                        scanning.py:32
-  add x8, x3, #384
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //  1220 ldx x3, [scratch+384]                        scanning.py:32
-  add x14, x1, #1792
-  .inst 0x0020100e //  1222 ldx x0, [a+1792]                             scanning.py:58
-  add x13, x12, #3968
-  add x13, x13, #319, lsl #12
-  .inst 0x0020128d //  1265 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
-  add x9, x12, #192
-  add x9, x9, #256, lsl #12
-  .inst 0x00201289 //  1269 matint z[1::2] -= x[0] (*) y[448]            scanning.py:60
-  movz x11, #0x1400
-  movk x11, #0x470, lsl #16
-  .inst 0x0020110b //  1278 extrh y[0] = z[7]                            scanning.py:42
-  movz x15, #0x1500
-  movk x15, #0x430, lsl #16
-  .inst 0x0020110f //  1279 extrh y[256] = z[3]                          scanning.py:42
-  add x10, x3, #64
-  movk x10, #0x400, lsl #48
-  .inst 0x0020106a //  1293 sty y4, [scratch+64]                         scanning.py:42
-  movz x6, #0x1100
-  movk x6, #0x440, lsl #16
-  .inst 0x00201106 //  1273 extrh x[256] = z[4]                          scanning.py:42
-  movz x12, #0x14c0
-  movk x12, #0x420, lsl #16
-  .inst 0x0020110c //  1274 extrh y[192] = z[2]                          scanning.py:42
-  movk x9, #0xfe
-  movk x9, #0x4, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1293 vecint z[1] += 0 + y[254]                    scanning.py:23
-  movz x16, #0x15c0
-  movk x16, #0x460, lsl #16
-  .inst 0x00201110 //  1275 extrh y[448] = z[6]                          scanning.py:42
-  add x5, x3, #1728
-  .inst 0x00201065 //  1292 sty y0, [scratch+1728]                       scanning.py:42
-  add x7, x15, #2048, lsl #12
-  .inst 0x00201107 //  1280 extrh y[256] = z[11]                         scanning.py:42
-  add x8, x10, #1280
-  .inst 0x00201068 //  1294 sty y4, [scratch+1344]                       scanning.py:42
-  add x14, x3, #256
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  1224 ldy y2, [scratch+256]                        scanning.py:32
-  sub x13, x9, #64
-  sub x13, x13, #256, lsl #12
-  .inst 0x0020124d //  1288 vecint z[0] += 0 + y[190]                    scanning.py:23
-  add x11, x14, #1024
-  .inst 0x0020102b //  1226 ldy y2, [scratch+1280]                       scanning.py:32
-  movz x15, #0xf1ba
-  movk x15, #0x3, lsl #16
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  1292 vecint z[0] += x[252] + y[442]               scanning.py:26
-  add x10, x3, #896
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  1228 ldx x3, [scratch+896]                        scanning.py:32
-  add x6, x6, #1024, lsl #12
-  .inst 0x00201106 //  1276 extrh x[256] = z[8]                          scanning.py:42
-  add x12, x12, #2048, lsl #12
-  .inst 0x0020110c //  1277 extrh y[192] = z[10]                         scanning.py:42
-  movk x15, #0xe0b6
-  .inst 0x0020124f //  1296 vecint z[0] += x[248] + y[182]               scanning.py:26
-  sub x9, x6, #768, lsl #12
-  .inst 0x00201109 //  1281 extrh x[256] = z[5]                          scanning.py:42
-  add x16, x3, #1152
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //  1230 ldy y6, [scratch+1152]                       scanning.py:32
-  add x5, x8, #1152
-  .inst 0x00201045 //  1295 stx x4, [scratch+2496]                       scanning.py:42
-  movz x7, #0x10c0
-  movk x7, #0x440, lsl #16
-  .inst 0x00201107 //  1282 extrh x[192] = z[4]                          scanning.py:42
-  add x8, x15, #324
-  add x8, x8, #257, lsl #12
-  .inst 0x00201248 //  1297 vecint z[1] += x[252] + y[506]               scanning.py:26
-  sub x14, x10, #256
-  .inst 0x0020100e //  1232 ldx x3, [scratch+640]                        scanning.py:32
-  add x13, x6, #1024, lsl #12
-  .inst 0x0020110d //  1283 extrh x[256] = z[12]                         scanning.py:42
-  movz x11, #0x15c0
-  movk x11, #0x4e0, lsl #16
-  .inst 0x0020110b //  1284 extrh y[448] = z[14]                         scanning.py:42
-  sub x10, x15, #3844
-  .inst 0x0020124a //  1300 vecint z[0] += x[244] + y[434]               scanning.py:26
-  add x6, x3, #768
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //  1234 ldy y2, [scratch+768]                        scanning.py:32
-  add x12, x9, #1024, lsl #12
-  .inst 0x0020110c //  1285 extrh x[256] = z[9]                          scanning.py:42
-  add x15, x7, #1024, lsl #12
-  .inst 0x0020110f //  1286 extrh x[192] = z[8]                          scanning.py:42
-  add x9, x16, #384
-  .inst 0x00201029 //  1236 ldy y6, [scratch+1536]                       scanning.py:32
-  movk x8, #0xe0f6
-  .inst 0x00201248 //  1301 vecint z[1] += x[248] + y[246]               scanning.py:26
-  movz x16, #0x1400
-  movk x16, #0x4f0, lsl #16
-  .inst 0x00201110 //  1287 extrh y[0] = z[15]                           scanning.py:42
-  movz x5, #0x14c0
-  movk x5, #0x520, lsl #16
-  .inst 0x00201105 //  1288 extrh y[192] = z[18]                         scanning.py:42
-  add x7, x14, #768
-  .inst 0x00201007 //  1242 ldx x3, [scratch+1408]                       scanning.py:32
-  add x14, x3, #1600
-  .inst 0x0020106e //  1302 sty y0, [scratch+1600]                       scanning.py:42
-  add x13, x3, #2560
-  movk x13, #0x400, lsl #48
-  .inst 0x0020104d //  1299 stx x4, [scratch+2560]                       scanning.py:42
-  add x11, x12, #1792, lsl #12
-  .inst 0x0020110b //  1289 extrh x[256] = z[16]                         scanning.py:42
-  movk x10, #0xc0ae
-  .inst 0x0020124a //  1304 vecint z[0] += x[240] + y[174]               scanning.py:26
-  add x6, x15, #3072, lsl #12
-  .inst 0x00201106 //  1290 extrh x[192] = z[20]                         scanning.py:42
-  movz x12, #0x1480
-  movk x12, #0x560, lsl #16
-  .inst 0x0020110c //  1291 extrh y[128] = z[22]                         scanning.py:42
-  sub x15, x10, #68
-  sub x15, x15, #17, lsl #12
-  .inst 0x0020124f //  1308 vecint z[0] += x[172] + y[106]               scanning.py:26
-  add x9, x3, #1664
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //  1270 ldx x2, [scratch+1664]                       scanning.py:32
-  sub x8, x6, #2048, lsl #12
-  .inst 0x00201108 //  1292 extrh x[192] = z[12]                         scanning.py:42
-  sub x16, x11, #768, lsl #12
-  .inst 0x00201110 //  1293 extrh x[256] = z[13]                         scanning.py:42
-  add x5, x10, #324
-  add x5, x5, #257, lsl #12
-  .inst 0x00201245 //  1307 vecint z[1] += x[244] + y[498]               scanning.py:26
-  add x7, x3, #1024
-  .inst 0x00201027 //  1276 ldy y0, [scratch+1024]                       scanning.py:32
-  movz x14, #0x15c0
-  movk x14, #0x5a0, lsl #16
-  .inst 0x0020110e //  1294 extrh y[448] = z[26]                         scanning.py:42
-  add x13, x6, #1024, lsl #12
-  .inst 0x0020110d //  1295 extrh x[192] = z[24]                         scanning.py:42
-  sub x11, x15, #3780
-  .inst 0x0020124b //  1312 vecint z[0] += x[168] + y[422]               scanning.py:26
-  sub x10, x6, #768, lsl #12
-  .inst 0x0020110a //  1296 extrh x[192] = z[17]                         scanning.py:42
-  add x12, x3, #1856
-  movk x12, #0x300, lsl #48
-  .inst 0x0020104c //  1310 stx x3, [scratch+1856]                       scanning.py:42
-  movz x15, #0x1080
-  movk x15, #0x500, lsl #16
-  .inst 0x0020110f //  1297 extrh x[128] = z[16]                         scanning.py:42
-  movz x9, #0x1500
-  movk x9, #0x530, lsl #16
-  .inst 0x00201109 //  1298 extrh y[256] = z[19]                         scanning.py:42
-  sub x8, x5, #260
-  sub x8, x8, #17, lsl #12
-  .inst 0x00201248 //  1313 vecint z[1] += x[176] + y[238]               scanning.py:26
-  add x16, x6, #2048, lsl #12
-  .inst 0x00201110 //  1299 extrh x[192] = z[28]                         scanning.py:42
-  movz x5, #0x1440
-  movk x5, #0x5e0, lsl #16
-  .inst 0x00201105 //  1300 extrh y[64] = z[30]                          scanning.py:42
-  add x7, x3, #1792
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //  1286 ldx x2, [scratch+1792]                       scanning.py:32
-  movk x11, #0x9022
-  .inst 0x0020124b //  1316 vecint z[0] += x[164] + y[34]                scanning.py:26
-  .inst 0x00201106 //  1301 extrh x[192] = z[20]                         scanning.py:42
-  add x14, x3, #1984
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //  1288 ldy y6, [scratch+1984]                       scanning.py:32
-  movz x10, #0x14c0
-  movk x10, #0x570, lsl #16
-  .inst 0x0020110a //  1302 extrh y[192] = z[23]                         scanning.py:42
-  sub x12, x12, #640
-  .inst 0x0020106c //  1317 sty y3, [scratch+1216]                       scanning.py:42
-  add x15, x7, #128
-  .inst 0x0020100f //  1290 ldx x2, [scratch+1920]                       scanning.py:32
-  movz x9, #0x1400
-  movk x9, #0x5b0, lsl #16
-  .inst 0x00201109 //  1303 extrh y[0] = z[27]                           scanning.py:42
-  add x8, x3, #256
-  movk x8, #0x400, lsl #48
-  .inst 0x00201048 //  1307 stx x4, [scratch+256]                        scanning.py:42
-  movz x16, #0x1100
-  movk x16, #0x550, lsl #16
-  .inst 0x00201110 //  1304 extrh x[256] = z[21]                         scanning.py:42
-  add x5, x11, #136
-  add x5, x5, #274, lsl #12
-  .inst 0x00201245 //  1318 vecint z[1] += x[236] + y[170]               scanning.py:26
-  .inst 0x0020110d //  1305 extrh x[192] = z[24]                         scanning.py:42
-  add x7, x8, #2368
-  .inst 0x00201047 //  1318 stx x4, [scratch+2624]                       scanning.py:42
-  add x11, x16, #1024, lsl #12
-  .inst 0x0020110b //  1306 extrh x[256] = z[25]                         scanning.py:42
-  sub x6, x5, #3780
-  .inst 0x00201246 //  1322 vecint z[1] += x[232] + y[486]               scanning.py:26
-  movz x14, #0x1480
-  movk x14, #0x5f0, lsl #16
-  .inst 0x0020110e //  1307 extrh y[128] = z[31]                         scanning.py:42
-  sub x10, x15, #1472
-  .inst 0x0020106a //  1321 sty y2, [scratch+448]                        scanning.py:42
-  movz x12, #0x1000
-  movk x12, #0x640, lsl #16
-  .inst 0x0020110c //  1308 extrh x[0] = z[36]                           scanning.py:42
-  add x15, x3, #960
-  .inst 0x0020106f //  1319 sty y0, [scratch+960]                        scanning.py:42
-  add x9, x13, #2048, lsl #12
-  .inst 0x00201109 //  1309 extrh x[192] = z[32]                         scanning.py:42
-  add x8, x8, #1216
-  .inst 0x00201048 //  1320 stx x4, [scratch+1472]                       scanning.py:42
-  movz x16, #0x15c0
-  movk x16, #0x620, lsl #16
-  .inst 0x00201110 //  1310 extrh y[448] = z[34]                         scanning.py:42
-  sub x5, x5, #3852
-  sub x5, x5, #274, lsl #12
-  .inst 0x00201245 //  1324 vecint z[0] += x[160] + y[414]               scanning.py:26
-  add x13, x13, #1280, lsl #12
-  .inst 0x0020110d //  1311 extrh x[192] = z[29]                         scanning.py:42
-  add x7, x3, #2240
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //  1300 ldy y6, [scratch+2240]                       scanning.py:32
-  movz x11, #0x1080
-  movk x11, #0x5c0, lsl #16
-  .inst 0x0020110b //  1312 extrh x[128] = z[28]                         scanning.py:42
-  sub x6, x6, #388
-  sub x6, x6, #17, lsl #12
-  .inst 0x00201246 //  1326 vecint z[1] += x[164] + y[98]                scanning.py:26
-  add x14, x3, #1088
-  movk x14, #0x300, lsl #48
-  .inst 0x0020104e //  1325 stx x3, [scratch+1088]                       scanning.py:42
-  movz x10, #0x1480
-  movk x10, #0x660, lsl #16
-  .inst 0x0020110a //  1313 extrh y[128] = z[38]                         scanning.py:42
-  add x12, x3, #2432
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //  1303 ldy y1, [scratch+2432]                       scanning.py:32
-  add x15, x5, #3772
-  add x15, x15, #78, lsl #12
-  .inst 0x0020124f //  1328 vecint z[0] += x[476] + y[90]                scanning.py:26
-  add x8, x3, #2048
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //  1305 ldx x7, [scratch+2048]                       scanning.py:32
-  add x16, x11, #3072, lsl #12
-  .inst 0x00201110 //  1314 extrh x[128] = z[40]                         scanning.py:42
-  .inst 0x00201109 //  1315 extrh x[192] = z[32]                         scanning.py:42
-  movz x5, #0x1100
-  movk x5, #0x610, lsl #16
-  .inst 0x00201105 //  1316 extrh x[256] = z[33]                         scanning.py:42
-  movz x13, #0x1400
-  movk x13, #0x630, lsl #16
-  .inst 0x0020110d //  1317 extrh y[0] = z[35]                           scanning.py:42
-  add x7, x6, #380
-  add x7, x7, #15, lsl #12
-  .inst 0x00201247 //  1331 vecint z[1] += x[224] + y[478]               scanning.py:26
-  movz x11, #0x15c0
-  movk x11, #0x6a0, lsl #16
-  .inst 0x0020110b //  1318 extrh y[448] = z[42]                         scanning.py:42
-  sub x6, x6, #3788
-  sub x6, x6, #274, lsl #12
-  .inst 0x00201246 //  1332 vecint z[0] += x[88] + y[406]                scanning.py:26
-  movz x14, #0x1040
-  movk x14, #0x650, lsl #16
-  .inst 0x0020110e //  1319 extrh x[64] = z[37]                          scanning.py:42
-  movz x10, #0x14c0
-  movk x10, #0x670, lsl #16
-  .inst 0x0020110a //  1320 extrh y[192] = z[39]                         scanning.py:42
-  sub x12, x12, #320
-  .inst 0x0020102c //  1308 ldy y1, [scratch+2112]                       scanning.py:32
-  add x15, x15, #64
-  add x15, x15, #144, lsl #12
-  .inst 0x0020124f //  1335 vecint z[1] += x[28] + y[154]                scanning.py:26
-  movz x8, #0x1000
-  movk x8, #0x6c0, lsl #16
-  .inst 0x00201108 //  1321 extrh x[0] = z[44]                           scanning.py:42
-  movz x16, #0x1480
-  movk x16, #0x6e0, lsl #16
-  .inst 0x00201110 //  1322 extrh y[128] = z[46]                         scanning.py:42
-  add x9, x6, #3772
-  add x9, x9, #94, lsl #12
-  .inst 0x00201249 //  1336 vecint z[0] += x[468] + y[82]                scanning.py:26
-  add x5, x12, #256
-  .inst 0x00201025 //  1311 ldy y1, [scratch+2368]                       scanning.py:32
-  .inst 0x00201063 //  1331 sty y0, [scratch]                            scanning.py:42
-  sub x13, x12, #1984
-  .inst 0x0020104d //  1334 stx x1, [scratch+128]                        scanning.py:42
-  add x7, x3, #832
-  movk x7, #0x400, lsl #48
-  .inst 0x00201047 //  1330 stx x4, [scratch+832]                        scanning.py:42
-  add x11, x3, #2304
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //  1313 ldx x7, [scratch+2304]                       scanning.py:32
-  movz x6, #0x10c0
-  movk x6, #0x690, lsl #16
-  .inst 0x00201106 //  1323 extrh x[192] = z[41]                         scanning.py:42
-  movz x14, #0x1400
-  movk x14, #0x6b0, lsl #16
-  .inst 0x0020110e //  1324 extrh y[0] = z[43]                           scanning.py:42
-  add x10, x15, #316
-  add x10, x10, #31, lsl #12
-  .inst 0x0020124a //  1339 vecint z[1] += x[152] + y[470]               scanning.py:26
-  add x12, x3, #320
-  movk x12, #0x300, lsl #48
-  .inst 0x0020104c //  1338 stx x3, [scratch+320]                        scanning.py:42
-  add x15, x6, #1792, lsl #12
-  .inst 0x0020110f //  1325 extrh x[192] = z[48]                         scanning.py:42
-  add x8, x3, #2176
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  1315 ldx x2, [scratch+2176]                       scanning.py:32
-  movz x16, #0x1580
-  movk x16, #0x720, lsl #16
-  .inst 0x00201110 //  1326 extrh y[384] = z[50]                         scanning.py:42
-  add x9, x12, #384
-  .inst 0x00201069 //  1335 sty y3, [scratch+704]                        scanning.py:42
-  movz x5, #0x14c0
-  movk x5, #0x6f0, lsl #16
-  .inst 0x00201105 //  1327 extrh y[192] = z[47]                         scanning.py:42
-  movz x13, #0x1040
-  movk x13, #0x6d0, lsl #16
-  .inst 0x0020110d //  1328 extrh x[64] = z[45]                          scanning.py:42
-  sub x7, x10, #324
-  sub x7, x7, #33, lsl #12
-  .inst 0x00201247 //  1343 vecint z[1] += x[20] + y[146]                scanning.py:26
-  sub x11, x10, #136
-  sub x11, x11, #258, lsl #12
-  .inst 0x0020124b //  1340 vecint z[0] += x[144] + y[334]               scanning.py:26
-  movz x6, #0x1000
-  movk x6, #0x740, lsl #16
-  .inst 0x00201106 //  1329 extrh x[0] = z[52]                           scanning.py:42
-  movz x14, #0x1480
-  movk x14, #0x760, lsl #16
-  .inst 0x0020110e //  1330 extrh y[128] = z[54]                         scanning.py:42
-  sub x10, x10, #396
-  sub x10, x10, #179, lsl #12
-  .inst 0x0020124a //  1344 vecint z[0] += x[460] + y[74]                scanning.py:26
-  movz x12, #0x15c0
-  movk x12, #0x730, lsl #16
-  .inst 0x0020110c //  1331 extrh y[448] = z[51]                         scanning.py:42
-  movz x15, #0x11c0
-  movk x15, #0x780, lsl #16
-  .inst 0x0020110f //  1332 extrh x[448] = z[56]                         scanning.py:42
-  movz x8, #0x1100
-  movk x8, #0x710, lsl #16
-  .inst 0x00201108 //  1333 extrh x[256] = z[49]                         scanning.py:42
-  add x16, x7, #252
-  add x16, x16, #47, lsl #12
-  .inst 0x00201250 //  1347 vecint z[1] += x[208] + y[398]               scanning.py:26
-  movz x9, #0x1580
-  movk x9, #0x7a0, lsl #16
-  .inst 0x00201109 //  1334 extrh y[384] = z[58]                         scanning.py:42
-  add x5, x3, #576
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //  1323 ldy y5, [scratch+576]                        scanning.py:32
-  add x13, x3, #512
-  movk x13, #0x300, lsl #48
-  .inst 0x0020106d //  1341 sty y3, [scratch+512]                        scanning.py:42
-  add x7, x3, #384
-  movk x7, #0x100, lsl #48
-  .inst 0x00201047 //  1342 stx x1, [scratch+384]                        scanning.py:42
-  movz x11, #0x1040
-  movk x11, #0x750, lsl #16
-  .inst 0x0020110b //  1335 extrh x[64] = z[53]                          scanning.py:42
-  sub x6, x10, #3844
-  sub x6, x6, #16, lsl #12
-  .inst 0x00201246 //  1348 vecint z[0] += x[392] + y[326]               scanning.py:26
-  sub x14, x7, #192
-  .inst 0x0020102e //  1326 ldy y1, [scratch+192]                        scanning.py:32
-  add x10, x2, #0
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //  1328 ldy y5, [s]                                  scanning.py:56
-  movz x12, #0x14c0
-  movk x12, #0x770, lsl #16
-  .inst 0x0020110c //  1336 extrh y[192] = z[55]                         scanning.py:42
-  add x15, x6, #3908
-  add x15, x15, #160, lsl #12
-  .inst 0x0020124f //  1351 vecint z[1] += x[12] + y[138]                scanning.py:26
-  movz x8, #0x1480
-  movk x8, #0x7e0, lsl #16
-  .inst 0x00201108 //  1337 extrh y[128] = z[62]                         scanning.py:42
-  add x16, x3, #896
-  movk x16, #0x700, lsl #48
-  .inst 0x00201070 //  1345 sty y7, [scratch+896]                        scanning.py:42
-  movz x9, #0x1180
-  movk x9, #0x7c0, lsl #16
-  .inst 0x00201109 //  1338 extrh x[384] = z[60]                         scanning.py:42
-  sub x5, x6, #260
-  sub x5, x5, #17, lsl #12
-  .inst 0x00201245 //  1352 vecint z[0] += x[324] + y[66]                scanning.py:26
-  add x13, x1, #1280
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //  1332 ldx x5, [a+1280]                             scanning.py:58
-  add x7, x0, #640
-  .inst 0x002010a7 //  1361 stz z0, [out+640]                            scanning.py:37
-  add x11, x2, #64
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  1336 ldy y1, [s+64]                               scanning.py:58
-  movz x6, #0x1000
-  movk x6, #0x790, lsl #16
-  .inst 0x00201106 //  1339 extrh x[0] = z[57]                           scanning.py:42
-  movz x14, #0x15c0
-  movk x14, #0x7b0, lsl #16
-  .inst 0x0020110e //  1340 extrh y[448] = z[59]                         scanning.py:42
-  add x10, x1, #1216
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  1339 ldx x3, [a+1216]                             scanning.py:58
-  add x12, x1, #1344
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  1343 ldx x2, [a+1344]                             scanning.py:58
-  add x15, x3, #1280
-  movk x15, #0x300, lsl #48
-  .inst 0x0020106f //  1350 sty y3, [scratch+1280]                       scanning.py:42
-  add x8, x5, #324
-  add x8, x8, #289, lsl #12
-  .inst 0x00201248 //  1355 vecint z[1] += x[456] + y[390]               scanning.py:26
-  movz x16, #0x140
-  movk x16, #0x805, lsl #16
-  .inst 0x002011d0 //  1362 mac16 z[0::2] = x[320] (*) y[320]            scanning.py:56
-  movz x9, #0x14c0
-  movk x9, #0x7f0, lsl #16
-  .inst 0x00201109 //  1341 extrh y[192] = z[63]                         scanning.py:42
-  movz x5, #0x11c0
-  movk x5, #0x7d0, lsl #16
-  .inst 0x00201105 //  1342 extrh x[448] = z[61]                         scanning.py:42
-  sub x13, x8, #260
-  sub x13, x13, #17, lsl #12
-  .inst 0x0020124d //  1359 vecint z[1] += x[388] + y[130]               scanning.py:26
+  .inst 0x00201026 //     1 ldy y6, [s+64]                               scanning.py:58
   add x7, x2, #128
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //  1346 ldy y2, [s+128]                              scanning.py:58
-  add x11, x0, #704
-  movk x11, #0x100, lsl #48
-  .inst 0x002010ab //  1370 stz z1, [out+704]                            scanning.py:37
-  add x6, x1, #1088
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //  1348 ldx x6, [a+1088]                             scanning.py:58
-  add x14, x2, #192
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //  1351 ldy y6, [s+192]                              scanning.py:58
-  add x10, x16, #208, lsl #12
-  .inst 0x002011ca //  1371 mac16 z[1::2] = x[128] (*) y[320]            scanning.py:56
-  sub x12, x12, #192
-  .inst 0x0020100c //  1353 ldx x2, [a+1152]                             scanning.py:58
-  movz x15, #0x40
-  movk x15, #0x3, lsl #16
-  .inst 0x002011cf //  1366 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-  movz x8, #0x80
-  movk x8, #0x2, lsl #16
-  .inst 0x002011c8 //  1379 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
-  movz x16, #0x180
-  movk x16, #0x6, lsl #16
-  .inst 0x002011d0 //  1383 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
-  add x9, x15, #288, lsl #12
-  .inst 0x002011c9 //  1375 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-  add x5, x1, #1024
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //  1355 ldx x5, [a+1024]                             scanning.py:56
-  add x13, x8, #272, lsl #12
-  .inst 0x002011cd //  1387 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-  add x7, x2, #256
   movk x7, #0x500, lsl #48
-  .inst 0x00201027 //  1357 ldy y5, [s+256]                              scanning.py:58
-  add x11, x1, #1344
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //  1359 ldx x3, [a+1344]                             scanning.py:58
-  add x6, x3, #768
-  movk x6, #0x400, lsl #48
-  .inst 0x00201046 //  1361 stx x4, [scratch+768]                        scanning.py:42
-  add x14, x2, #320
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  1362 ldy y1, [s+320]                              scanning.py:58
-  add x10, x16, #192, lsl #12
-  .inst 0x002011ca //  1391 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  add x12, x2, #384
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //  1364 ldy y2, [s+384]                              scanning.py:58
-  movz x15, #0x140
-  movk x15, #0x16, lsl #16
-  .inst 0x002011cf //  1395 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-  add x8, x1, #1408
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  1366 ldx x2, [a+1408]                             scanning.py:58
-  sub x16, x15, #272, lsl #12
-  .inst 0x002011d0 //  1399 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  .inst 0x002011c9 //  1403 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-  add x5, x1, #1472
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //  1368 ldx x6, [a+1472]                             scanning.py:58
-  add x13, x1, #1856
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //  1370 ldx x4, [a+1856]                             scanning.py:58
-  add x7, x1, #1792
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //  1372 ldx x5, [a+1792]                             scanning.py:58
-  sub x11, x9, #240, lsl #12
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020128b //  1407 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
-  sub x6, x11, #4032
-  sub x6, x6, #63, lsl #12
-  .inst 0x00201286 //  1411 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-  add x14, x2, #448
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  1374 ldy y5, [s+448]                              scanning.py:58
-  sub x10, x15, #304, lsl #12
-  movk x10, #0x8000, lsl #32
-  .inst 0x0020128a //  1415 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
-  add x12, x6, #320, lsl #12
-  .inst 0x0020128c //  1419 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
-  add x8, x5, #384
-  .inst 0x00201008 //  1376 ldx x6, [a+1856]                             scanning.py:58
-  add x16, x10, #240, lsl #12
-  .inst 0x00201290 //  1423 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
-  add x5, x2, #576
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  1378 ldy y1, [s+576]                              scanning.py:58
-  add x13, x2, #512
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //  1380 ldy y6, [s+512]                              scanning.py:56
-  add x7, x15, #64
-  .inst 0x002011c7 //  1427 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
-  sub x11, x7, #272, lsl #12
-  .inst 0x002011cb //  1431 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
-  sub x6, x8, #128
-  .inst 0x00201006 //  1382 ldx x6, [a+1728]                             scanning.py:58
-  sub x14, x9, #240, lsl #12
-  .inst 0x002011ce //  1435 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
-  add x10, x2, #704
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  1384 ldy y2, [s+704]                              scanning.py:58
-  .inst 0x002011c9 //  1439 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-  add x12, x2, #640
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  1386 ldy y5, [s+640]                              scanning.py:58
-  add x8, x1, #1664
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  1388 ldx x2, [a+1664]                             scanning.py:58
-  .inst 0x002011cf //  1443 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-  movz x16, #0x80
-  movk x16, #0x12, lsl #16
-  .inst 0x002011d0 //  1447 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
-  sub x5, x15, #320, lsl #12
-  .inst 0x002011c5 //  1451 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  add x13, x3, #2496
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //  1390 ldx x2, [scratch+2496]                       scanning.py:42
-  add x11, x3, #640
-  movk x11, #0x300, lsl #48
-  .inst 0x0020106b //  1392 sty y3, [scratch+640]                        scanning.py:42
-  add x6, x2, #768
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //  1393 ldy y3, [s+768]                              scanning.py:58
-  add x14, x1, #1600
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //  1395 ldx x3, [a+1600]                             scanning.py:58
-  add x10, x3, #1152
-  movk x10, #0x700, lsl #48
-  .inst 0x0020104a //  1397 stx x7, [scratch+1152]                       scanning.py:42
-  sub x9, x16, #240, lsl #12
-  .inst 0x002011c9 //  1455 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  add x12, x10, #512
-  .inst 0x0020106c //  1398 sty y7, [scratch+1664]                       scanning.py:42
-  add x8, x2, #960
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  1399 ldy y7, [s+960]                              scanning.py:58
-  add x15, x3, #2560
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //  1401 ldx x5, [scratch+2560]                       scanning.py:42
-  add x16, x1, #1536
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //  1403 ldx x6, [a+1536]                             scanning.py:56
-  movz x5, #0xc0
-  movk x5, #0x13, lsl #16
-  .inst 0x002011c5 //  1459 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
-  add x13, x2, #832
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //  1405 ldy y6, [s+832]                              scanning.py:58
-  .inst 0x002011c7 //  1463 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
-  add x11, x1, #1920
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //  1407 ldx x7, [a+1920]                             scanning.py:58
-  sub x6, x15, #2496
-  .inst 0x00201026 //  1409 ldy y5, [scratch+64]                         scanning.py:42
-  add x14, x2, #896
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  1411 ldy y1, [s+896]                              scanning.py:58
-  sub x10, x5, #208, lsl #12
-  .inst 0x002011ca //  1467 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
-  add x9, x1, #1984
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //  1413 ldx x3, [a+1984]                             scanning.py:58
-  movk x7, #0x3, lsl #16
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201287 //  1471 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  add x12, x7, #3776
-  add x12, x12, #63, lsl #12
-  .inst 0x0020128c //  1475 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
-  add x8, x7, #64
-  add x8, x8, #16, lsl #12
-  .inst 0x00201288 //  1479 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  movz x15, #0x1580
-  movk x15, #0x420, lsl #16
-  .inst 0x0020110f //  1491 extrh y[384] = z[2]                          scanning.py:42
-  add x16, x12, #192, lsl #12
-  .inst 0x00201290 //  1483 matint z[1::2] -= x[192] (*) y[64]           scanning.py:60
-  add x5, x8, #304, lsl #12
-  .inst 0x00201285 //  1487 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
-  movz x13, #0x15c0
-  movk x13, #0x430, lsl #16
-  .inst 0x0020110d //  1496 extrh y[448] = z[3]                          scanning.py:42
-  movz x11, #0x1180
-  movk x11, #0x480, lsl #16
-  .inst 0x0020110b //  1492 extrh x[384] = z[8]                          scanning.py:42
-  add x6, x3, #1728
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  1415 ldy y1, [scratch+1728]                       scanning.py:42
-  movz x14, #0x1100
-  movk x14, #0x450, lsl #16
-  .inst 0x0020110e //  1497 extrh x[256] = z[5]                          scanning.py:42
-  movz x10, #0x11c0
-  movk x10, #0x490, lsl #16
-  .inst 0x0020110a //  1498 extrh x[448] = z[9]                          scanning.py:42
-  movz x9, #0x1be
-  movk x9, #0x10, lsl #16
-  movk x9, #0x4, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1510 vecint z[1] += 0 + y[446]                    scanning.py:23
-  sub x7, x9, #64
-  sub x7, x7, #256, lsl #12
-  .inst 0x00201247 //  1505 vecint z[0] += 0 + y[382]                    scanning.py:23
-  movz x12, #0x10c0
-  movk x12, #0x440, lsl #16
-  .inst 0x0020110c //  1493 extrh x[192] = z[4]                          scanning.py:42
-  add x8, x3, #1536
+  .inst 0x00201027 //     2 ldy y5, [s+128]                              scanning.py:58
+  add x8, x2, #192
   movk x8, #0x400, lsl #48
-  .inst 0x00201048 //  1511 stx x4, [scratch+1536]                       scanning.py:42
-  movz x15, #0x1480
-  movk x15, #0x460, lsl #16
-  .inst 0x0020110f //  1494 extrh y[128] = z[6]                          scanning.py:42
-  movz x16, #0xf07a
-  movk x16, #0x2, lsl #16
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  1509 vecint z[0] += x[188] + y[122]               scanning.py:26
-  add x5, x3, #1344
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //  1417 ldy y5, [scratch+1344]                       scanning.py:42
-  movz x13, #0x1580
-  movk x13, #0x4a0, lsl #16
-  .inst 0x0020110d //  1495 extrh y[384] = z[10]                         scanning.py:42
-  movz x11, #0x14c0
-  movk x11, #0x470, lsl #16
-  .inst 0x0020110b //  1499 extrh y[192] = z[7]                          scanning.py:42
-  add x6, x3, #1792
-  movk x6, #0x300, lsl #48
-  .inst 0x00201066 //  1513 sty y3, [scratch+1792]                       scanning.py:42
-  add x14, x16, #64
-  add x14, x14, #272, lsl #12
-  .inst 0x0020124e //  1514 vecint z[1] += x[252] + y[186]               scanning.py:26
-  add x10, x11, #2048, lsl #12
-  .inst 0x0020110a //  1500 extrh y[192] = z[15]                         scanning.py:42
-  movz x9, #0x1100
-  movk x9, #0x4d0, lsl #16
-  .inst 0x00201109 //  1501 extrh x[256] = z[13]                         scanning.py:42
-  add x7, x3, #256
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //  1420 ldx x2, [scratch+256]                        scanning.py:42
-  add x12, x12, #2048, lsl #12
-  .inst 0x0020110c //  1502 extrh x[192] = z[12]                         scanning.py:42
-  add x8, x15, #2048, lsl #12
-  .inst 0x00201108 //  1503 extrh y[128] = z[14]                         scanning.py:42
-  add x15, x16, #252
-  add x15, x15, #47, lsl #12
-  .inst 0x0020124f //  1513 vecint z[0] += x[376] + y[374]               scanning.py:26
-  add x16, x3, #1600
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  1432 ldy y1, [scratch+1600]                       scanning.py:42
-  add x5, x5, #1280
-  .inst 0x00201005 //  1434 ldx x5, [scratch+2624]                       scanning.py:42
-  sub x13, x14, #72
-  sub x13, x13, #274, lsl #12
-  .inst 0x0020124d //  1517 vecint z[0] += x[180] + y[114]               scanning.py:26
-  movz x11, #0x1540
-  movk x11, #0x520, lsl #16
-  .inst 0x0020110b //  1504 extrh y[320] = z[18]                         scanning.py:42
-  add x6, x3, #1408
-  movk x6, #0x700, lsl #48
-  .inst 0x00201066 //  1510 sty y7, [scratch+1408]                       scanning.py:42
-  movz x14, #0x15c0
-  movk x14, #0x4b0, lsl #16
-  .inst 0x0020110e //  1505 extrh y[448] = z[11]                         scanning.py:42
-  add x10, x15, #64
-  add x10, x10, #272, lsl #12
-  .inst 0x0020124a //  1519 vecint z[1] += x[440] + y[438]               scanning.py:26
-  movz x9, #0x1580
-  movk x9, #0x530, lsl #16
-  .inst 0x00201109 //  1506 extrh y[384] = z[19]                         scanning.py:42
-  sub x7, x16, #384
-  .inst 0x00201027 //  1456 ldy y1, [scratch+1216]                       scanning.py:42
-  add x12, x15, #3900
-  add x12, x12, #222, lsl #12
-  .inst 0x0020124c //  1523 vecint z[1] += x[244] + y[178]               scanning.py:26
-  movz x8, #0x10c0
-  movk x8, #0x500, lsl #16
-  .inst 0x00201108 //  1507 extrh x[192] = z[16]                         scanning.py:42
-  add x15, x3, #1856
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  1464 ldx x2, [scratch+1856]                       scanning.py:42
-  sub x16, x13, #3908
-  .inst 0x00201250 //  1521 vecint z[0] += x[176] + y[302]               scanning.py:26
-  add x5, x3, #960
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //  1468 ldy y4, [scratch+960]                        scanning.py:42
-  movz x13, #0x1180
-  movk x13, #0x540, lsl #16
-  .inst 0x0020110d //  1508 extrh x[384] = z[20]                         scanning.py:42
-  movz x11, #0x1480
-  movk x11, #0x560, lsl #16
-  .inst 0x0020110b //  1509 extrh y[128] = z[22]                         scanning.py:42
-  sub x6, x15, #384
-  .inst 0x00201006 //  1476 ldx x2, [scratch+1472]                       scanning.py:42
-  sub x14, x10, #332
-  sub x14, x14, #275, lsl #12
-  .inst 0x0020124e //  1525 vecint z[0] += x[364] + y[106]               scanning.py:26
-  add x10, x3, #1024
-  movk x10, #0x700, lsl #48
-  .inst 0x0020104a //  1512 stx x7, [scratch+1024]                       scanning.py:42
-  add x9, x3, #1984
-  movk x9, #0x300, lsl #48
-  .inst 0x00201069 //  1514 sty y3, [scratch+1984]                       scanning.py:42
-  movz x7, #0x14c0
-  movk x7, #0x570, lsl #16
-  .inst 0x00201107 //  1510 extrh y[192] = z[23]                         scanning.py:42
-  add x12, x3, #448
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //  1492 ldy y1, [scratch+448]                        scanning.py:42
-  add x8, x3, #1088
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //  1494 ldx x5, [scratch+1088]                       scanning.py:42
-  movz x15, #0x11c0
-  movk x15, #0x550, lsl #16
-  .inst 0x0020110f //  1511 extrh x[448] = z[21]                         scanning.py:42
-  add x16, x9, #128
-  .inst 0x00201070 //  1525 sty y3, [scratch+2112]                       scanning.py:42
-  add x5, x10, #1024
-  .inst 0x00201045 //  1526 stx x7, [scratch+2048]                       scanning.py:42
-  add x13, x3, #1920
-  movk x13, #0x400, lsl #48
-  .inst 0x0020104d //  1515 stx x4, [scratch+1920]                       scanning.py:42
-  movz x11, #0x1100
-  movk x11, #0x510, lsl #16
-  .inst 0x0020110b //  1512 extrh x[256] = z[17]                         scanning.py:42
-  add x6, x14, #260
-  add x6, x6, #225, lsl #12
-  .inst 0x00201246 //  1527 vecint z[1] += x[240] + y[366]               scanning.py:26
-  movz x14, #0x1540
-  movk x14, #0x5a0, lsl #16
-  .inst 0x0020110e //  1513 extrh y[320] = z[26]                         scanning.py:42
-  add x10, x13, #512
-  .inst 0x0020104a //  1527 stx x4, [scratch+2432]                       scanning.py:42
-  movz x9, #0x10c0
-  movk x9, #0x580, lsl #16
-  .inst 0x00201109 //  1514 extrh x[192] = z[24]                         scanning.py:42
-  sub x7, x6, #72
-  sub x7, x7, #274, lsl #12
-  .inst 0x00201247 //  1529 vecint z[0] += x[168] + y[294]               scanning.py:26
-  add x12, x3, #832
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  1502 ldx x2, [scratch+832]                        scanning.py:42
-  add x8, x6, #3900
-  add x8, x8, #46, lsl #12
-  .inst 0x00201248 //  1531 vecint z[1] += x[428] + y[170]               scanning.py:26
-  movz x15, #0x1180
-  movk x15, #0x5c0, lsl #16
-  .inst 0x0020110f //  1515 extrh x[384] = z[28]                         scanning.py:42
-  sub x16, x13, #1920
-  .inst 0x00201030 //  1504 ldy y4, [scratch]                            scanning.py:42
-  movz x5, #0x14c0
-  movk x5, #0x5f0, lsl #16
-  .inst 0x00201105 //  1516 extrh y[192] = z[31]                         scanning.py:42
-  movz x13, #0x1480
-  movk x13, #0x5e0, lsl #16
-  .inst 0x0020110d //  1517 extrh y[128] = z[30]                         scanning.py:42
-  sub x11, x6, #268
-  sub x11, x11, #227, lsl #12
-  .inst 0x0020124b //  1533 vecint z[0] += x[356] + y[98]                scanning.py:26
-  add x6, x3, #704
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  1506 ldy y1, [scratch+704]                        scanning.py:42
-  add x14, x3, #128
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //  1508 ldx x5, [scratch+128]                        scanning.py:42
-  movz x10, #0x1100
-  movk x10, #0x590, lsl #16
-  .inst 0x0020110a //  1518 extrh x[256] = z[25]                         scanning.py:42
-  add x9, x16, #2176
-  .inst 0x00201049 //  1533 stx x4, [scratch+2176]                       scanning.py:42
-  movz x7, #0x11c0
-  movk x7, #0x5d0, lsl #16
-  .inst 0x00201107 //  1519 extrh x[448] = z[29]                         scanning.py:42
-  add x12, x3, #2368
-  movk x12, #0x700, lsl #48
-  .inst 0x0020104c //  1534 stx x7, [scratch+2368]                       scanning.py:42
-  add x8, x3, #2240
-  movk x8, #0x600, lsl #48
-  .inst 0x00201068 //  1520 sty y6, [scratch+2240]                       scanning.py:42
-  movz x15, #0x1580
-  movk x15, #0x5b0, lsl #16
-  .inst 0x0020110f //  1520 extrh y[384] = z[27]                         scanning.py:42
-  add x16, x11, #260
-  add x16, x16, #225, lsl #12
-  .inst 0x00201250 //  1535 vecint z[1] += x[232] + y[358]               scanning.py:26
-  movz x5, #0x10c0
-  movk x5, #0x600, lsl #16
-  .inst 0x00201105 //  1521 extrh x[192] = z[32]                         scanning.py:42
-  add x13, x10, #2048, lsl #12
-  .inst 0x0020110d //  1522 extrh x[256] = z[33]                         scanning.py:42
-  movz x11, #0x1540
-  movk x11, #0x620, lsl #16
-  .inst 0x0020110b //  1523 extrh y[320] = z[34]                         scanning.py:42
-  sub x6, x16, #72
-  sub x6, x6, #274, lsl #12
-  .inst 0x00201246 //  1537 vecint z[0] += x[160] + y[286]               scanning.py:26
-  add x14, x16, #3900
-  add x14, x14, #46, lsl #12
-  .inst 0x0020124e //  1539 vecint z[1] += x[420] + y[162]               scanning.py:26
-  add x10, x8, #64
-  .inst 0x0020106a //  1535 sty y6, [scratch+2304]                       scanning.py:42
-  sub x9, x9, #1664
-  .inst 0x00201029 //  1516 ldy y4, [scratch+512]                        scanning.py:42
-  add x7, x3, #320
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //  1518 ldx x2, [scratch+320]                        scanning.py:42
-  movz x12, #0x1180
-  movk x12, #0x640, lsl #16
-  .inst 0x0020110c //  1524 extrh x[384] = z[36]                         scanning.py:42
-  movz x8, #0x1480
-  movk x8, #0x660, lsl #16
-  .inst 0x00201108 //  1525 extrh y[128] = z[38]                         scanning.py:42
-  sub x15, x16, #268
-  sub x15, x15, #227, lsl #12
-  .inst 0x0020124f //  1541 vecint z[0] += x[348] + y[90]                scanning.py:26
-  movz x16, #0x1580
-  movk x16, #0x630, lsl #16
-  .inst 0x00201110 //  1526 extrh y[384] = z[35]                         scanning.py:42
-  add x5, x6, #64
-  add x5, x5, #272, lsl #12
-  .inst 0x00201245 //  1543 vecint z[1] += x[224] + y[350]               scanning.py:26
-  add x13, x10, #192
-  .inst 0x0020106d //  1541 sty y6, [scratch+2496]                       scanning.py:42
-  movz x11, #0x1440
-  movk x11, #0x6a0, lsl #16
-  .inst 0x0020110b //  1527 extrh y[64] = z[42]                          scanning.py:42
-  movz x6, #0x10c0
-  movk x6, #0x680, lsl #16
-  .inst 0x00201106 //  1528 extrh x[192] = z[40]                         scanning.py:42
-  sub x14, x14, #140
-  sub x14, x14, #323, lsl #12
-  .inst 0x0020124e //  1545 vecint z[0] += x[152] + y[22]                scanning.py:26
-  add x10, x7, #448
-  .inst 0x0020100a //  1521 ldx x2, [scratch+768]                        scanning.py:42
-  add x9, x16, #3072, lsl #12
-  .inst 0x00201109 //  1529 extrh y[384] = z[47]                         scanning.py:42
-  movz x7, #0x11c0
-  movk x7, #0x650, lsl #16
-  .inst 0x00201107 //  1530 extrh x[448] = z[37]                         scanning.py:42
-  add x12, x3, #384
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //  1523 ldx x5, [scratch+384]                        scanning.py:42
-  movz x8, #0x1540
-  movk x8, #0x6e0, lsl #16
-  .inst 0x00201108 //  1531 extrh y[320] = z[46]                         scanning.py:42
-  add x15, x3, #896
-  .inst 0x0020102f //  1528 ldy y0, [scratch+896]                        scanning.py:42
-  add x16, x3, #576
-  movk x16, #0x300, lsl #48
-  .inst 0x00201070 //  1530 sty y3, [scratch+576]                        scanning.py:42
-  add x5, x3, #64
-  movk x5, #0x700, lsl #48
-  .inst 0x00201045 //  1544 stx x7, [scratch+64]                         scanning.py:42
-  movz x13, #0x14c0
-  movk x13, #0x670, lsl #16
-  .inst 0x0020110d //  1532 extrh y[192] = z[39]                         scanning.py:42
-  add x11, x14, #132
-  add x11, x11, #321, lsl #12
-  .inst 0x0020124b //  1547 vecint z[1] += x[412] + y[154]               scanning.py:26
-  add x6, x16, #640
-  .inst 0x00201066 //  1546 sty y3, [scratch+1216]                       scanning.py:42
-  movz x14, #0x1180
-  movk x14, #0x6c0, lsl #16
-  .inst 0x0020110e //  1533 extrh x[384] = z[44]                         scanning.py:42
-  sub x10, x11, #3976
-  sub x10, x10, #273, lsl #12
-  .inst 0x0020124a //  1549 vecint z[0] += x[340] + y[274]               scanning.py:26
-  add x9, x3, #1280
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //  1531 ldy y4, [scratch+1280]                       scanning.py:42
-  add x7, x7, #2048, lsl #12
-  .inst 0x00201107 //  1534 extrh x[448] = z[45]                         scanning.py:42
-  movz x12, #0x1140
-  movk x12, #0x7c0, lsl #16
-  .inst 0x0020110c //  1535 extrh x[320] = z[60]                         scanning.py:42
-  movz x8, #0x1480
-  movk x8, #0x6b0, lsl #16
-  .inst 0x00201108 //  1536 extrh y[128] = z[43]                         scanning.py:42
-  add x15, x3, #2560
-  movk x15, #0x200, lsl #48
-  .inst 0x0020106f //  1551 sty y2, [scratch+2560]                       scanning.py:42
-  sub x16, x9, #1088
-  .inst 0x00201050 //  1536 stx x4, [scratch+192]                        scanning.py:42
-  movz x5, #0x1100
-  movk x5, #0x690, lsl #16
-  .inst 0x00201105 //  1537 extrh x[256] = z[41]                         scanning.py:42
-  add x13, x9, #448
-  .inst 0x0020104d //  1552 stx x4, [scratch+1728]                       scanning.py:42
-  sub x11, x11, #68
-  sub x11, x11, #49, lsl #12
-  .inst 0x0020124b //  1551 vecint z[1] += x[216] + y[86]                scanning.py:26
-  add x6, x10, #64
-  add x6, x6, #272, lsl #12
-  .inst 0x00201246 //  1555 vecint z[1] += x[404] + y[338]               scanning.py:26
-  movz x14, #0x1440
-  movk x14, #0x720, lsl #16
-  .inst 0x0020110e //  1538 extrh y[64] = z[50]                          scanning.py:42
-  movz x10, #0x10c0
-  movk x10, #0x700, lsl #16
-  .inst 0x0020110a //  1539 extrh x[192] = z[48]                         scanning.py:42
-  sub x9, x11, #72
-  sub x9, x9, #274, lsl #12
-  .inst 0x00201249 //  1553 vecint z[0] += x[144] + y[14]                scanning.py:26
-  movz x7, #0x1080
-  movk x7, #0x740, lsl #16
-  .inst 0x00201107 //  1540 extrh x[128] = z[52]                         scanning.py:42
-  movz x12, #0x1540
-  movk x12, #0x760, lsl #16
-  .inst 0x0020110c //  1541 extrh y[320] = z[54]                         scanning.py:42
-  add x8, x5, #2048, lsl #12
-  .inst 0x00201108 //  1542 extrh x[256] = z[49]                         scanning.py:42
-  sub x15, x13, #1728
-  .inst 0x0020104f //  1557 stx x4, [scratch]                            scanning.py:42
-  sub x16, x11, #3916
-  sub x16, x16, #290, lsl #12
-  .inst 0x00201250 //  1557 vecint z[0] += x[76] + y[266]                scanning.py:26
-  add x5, x3, #1664
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //  1537 ldy y3, [scratch+1664]                       scanning.py:42
-  movz x13, #0x1480
-  movk x13, #0x730, lsl #16
-  .inst 0x0020110d //  1543 extrh y[128] = z[51]                         scanning.py:42
-  add x11, x3, #640
-  .inst 0x0020102b //  1539 ldy y0, [scratch+640]                        scanning.py:42
-  movz x6, #0x1500
-  movk x6, #0x7a0, lsl #16
-  .inst 0x00201106 //  1544 extrh y[256] = z[58]                         scanning.py:42
-  add x14, x3, #256
-  movk x14, #0x200, lsl #48
-  .inst 0x0020106e //  1558 sty y2, [scratch+256]                        scanning.py:42
-  add x10, x9, #64
-  add x10, x10, #272, lsl #12
-  .inst 0x0020124a //  1559 vecint z[1] += x[208] + y[78]                scanning.py:26
-  movz x9, #0x1040
-  movk x9, #0x780, lsl #16
-  .inst 0x00201109 //  1545 extrh x[64] = z[56]                          scanning.py:42
-  movz x7, #0x1440
-  movk x7, #0x7e0, lsl #16
-  .inst 0x00201107 //  1546 extrh y[64] = z[62]                          scanning.py:42
-  movz x12, #0x20c6
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  1561 vecint z[0] += x[8] + y[198]                 scanning.py:26
-  add x8, x15, #1152
-  .inst 0x00201008 //  1542 ldx x4, [scratch+1152]                       scanning.py:42
-  add x15, x12, #3900
-  add x15, x15, #62, lsl #12
-  .inst 0x0020124f //  1565 vecint z[0] += x[260] + y[2]                 scanning.py:26
-  add x16, x3, #1344
-  movk x16, #0x600, lsl #48
-  .inst 0x00201070 //  1545 sty y6, [scratch+1344]                       scanning.py:42
-  movz x5, #0x1580
-  movk x5, #0x770, lsl #16
-  .inst 0x00201105 //  1547 extrh y[384] = z[55]                         scanning.py:42
-  add x13, x0, #768
-  .inst 0x002010ad //  1574 stz z0, [out+768]                            scanning.py:37
-  add x11, x1, #1408
-  .inst 0x0020100b //  1547 ldx x0, [a+1408]                             scanning.py:58
-  .inst 0x00201022 //  1549 ldy y0, [s]                                  scanning.py:56
-  movz x6, #0x1180
-  movk x6, #0x7d0, lsl #16
-  .inst 0x00201106 //  1548 extrh x[384] = z[61]                         scanning.py:42
-  movz x14, #0x1480
-  movk x14, #0x7f0, lsl #16
-  .inst 0x0020110e //  1549 extrh y[128] = z[63]                         scanning.py:42
-  add x10, x2, #64
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //  1553 ldy y3, [s+64]                               scanning.py:58
-  add x9, x1, #1344
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //  1555 ldx x4, [a+1344]                             scanning.py:58
-  movz x7, #0x10c0
-  movk x7, #0x750, lsl #16
-  .inst 0x00201107 //  1550 extrh x[192] = z[53]                         scanning.py:42
-  add x12, x12, #132
-  add x12, x12, #289, lsl #12
-  .inst 0x0020124c //  1564 vecint z[1] += x[140] + y[330]               scanning.py:26
-  movz x8, #0x1080
-  movk x8, #0x790, lsl #16
-  .inst 0x00201108 //  1551 extrh x[128] = z[57]                         scanning.py:42
-  movz x15, #0x1540
-  movk x15, #0x7b0, lsl #16
-  .inst 0x0020110f //  1552 extrh y[320] = z[59]                         scanning.py:42
-  sub x16, x12, #68
-  sub x16, x16, #17, lsl #12
-  .inst 0x00201250 //  1568 vecint z[1] += x[72] + y[262]                scanning.py:26
-  add x5, x12, #3832
-  add x5, x5, #45, lsl #12
-  .inst 0x00201245 //  1572 vecint z[1] += x[324] + y[66]                scanning.py:26
-  add x13, x0, #832
-  movk x13, #0x100, lsl #48
-  .inst 0x002010ad //  1583 stz z1, [out+832]                            scanning.py:37
-  add x11, x1, #1472
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //  1559 ldx x5, [a+1472]                             scanning.py:58
-  movz x6, #0x815, lsl #16
-  .inst 0x002011c6 //  1584 mac16 z[1::2] = x[320] (*) y[0]              scanning.py:56
-  movz x14, #0xc0
-  movk x14, #0x10, lsl #16
-  .inst 0x002011ce //  1588 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  movz x10, #0x800, lsl #16
-  .inst 0x002011ca //  1575 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-  add x9, x2, #128
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  1561 ldy y1, [s+128]                              scanning.py:58
-  sub x7, x14, #192, lsl #12
-  .inst 0x002011c7 //  1579 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
-  add x12, x3, #1600
-  movk x12, #0x700, lsl #48
-  .inst 0x0020104c //  1563 stx x7, [scratch+1600]                       scanning.py:42
-  add x8, x1, #1280
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //  1564 ldx x1, [a+1280]                             scanning.py:58
-  add x15, x1, #1216
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //  1566 ldx x7, [a+1216]                             scanning.py:58
-  add x16, x2, #192
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  1568 ldy y3, [s+192]                              scanning.py:58
-  movz x5, #0x40
-  movk x5, #0x1, lsl #16
-  .inst 0x002011c5 //  1592 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  add x13, x2, #256
-  .inst 0x0020102d //  1570 ldy y0, [s+256]                              scanning.py:58
-  sub x11, x11, #320
-  .inst 0x0020100b //  1572 ldx x5, [a+1152]                             scanning.py:58
-  add x6, x3, #1472
-  movk x6, #0x600, lsl #48
-  .inst 0x00201046 //  1574 stx x6, [scratch+1472]                       scanning.py:42
-  add x14, x3, #2624
-  movk x14, #0x500, lsl #48
-  .inst 0x0020106e //  1575 sty y5, [scratch+2624]                       scanning.py:42
-  add x10, x6, #384
-  .inst 0x0020106a //  1576 sty y6, [scratch+1856]                       scanning.py:42
-  add x9, x2, #320
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //  1577 ldy y6, [s+320]                              scanning.py:58
-  add x7, x2, #960
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //  1579 ldy y4, [s+960]                              scanning.py:58
-  add x12, x3, #1088
-  movk x12, #0x200, lsl #48
-  .inst 0x0020106c //  1581 sty y2, [scratch+1088]                       scanning.py:42
-  movz x8, #0xc0
-  movk x8, #0x7, lsl #16
-  .inst 0x002011c8 //  1596 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
-  movz x15, #0x5, lsl #16
-  .inst 0x002011cf //  1600 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
-  add x16, x2, #512
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //  1582 ldy y2, [s+512]                              scanning.py:56
-  add x5, x1, #1024
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //  1584 ldx x6, [a+1024]                             scanning.py:56
-  add x13, x1, #1664
-  .inst 0x0020100d //  1586 ldx x0, [a+1664]                             scanning.py:58
-  add x11, x2, #832
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //  1588 ldy y5, [s+832]                              scanning.py:58
-  movz x6, #0x40
-  movk x6, #0x14, lsl #16
-  .inst 0x002011c6 //  1604 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  add x14, x1, #1088
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //  1590 ldx x4, [a+1088]                             scanning.py:58
-  add x10, x8, #160, lsl #12
-  .inst 0x002011ca //  1608 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
-  add x9, x2, #640
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  1592 ldy y1, [s+640]                              scanning.py:58
-  movz x7, #0x17, lsl #16
-  .inst 0x002011c7 //  1612 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
-  add x12, x2, #448
-  .inst 0x0020102c //  1594 ldy y0, [s+448]                              scanning.py:58
-  add x8, x2, #384
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //  1596 ldy y3, [s+384]                              scanning.py:58
-  movz x15, #0x180
-  movk x15, #0x15, lsl #16
-  .inst 0x002011cf //  1616 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-  add x16, x6, #128
-  .inst 0x002011d0 //  1620 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-  movz x5, #0x16, lsl #16
-  .inst 0x002011c5 //  1624 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  add x13, x1, #1472
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  1598 ldx x1, [a+1472]                             scanning.py:58
-  add x11, x1, #1920
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //  1600 ldx x5, [a+1920]                             scanning.py:58
-  add x6, x1, #1536
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //  1602 ldx x7, [a+1536]                             scanning.py:56
-  sub x14, x15, #272, lsl #12
-  .inst 0x002011ce //  1628 mac16 z[0::2] += x[256] (*) y[384]           scanning.py:56
-  sub x10, x10, #176, lsl #12
-  .inst 0x002011ca //  1632 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
-  add x9, x1, #1856
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //  1604 ldx x6, [a+1856]                             scanning.py:58
-  add x7, x1, #1984
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //  1606 ldx x4, [a+1984]                             scanning.py:58
-  movz x12, #0x1, lsl #16
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020128c //  1636 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-  add x8, x8, #384
-  .inst 0x00201028 //  1608 ldy y3, [s+768]                              scanning.py:58
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  1610 ldx x1, [a+1984]                             scanning.py:58
-  movz x16, #0x80
-  movk x16, #0x5, lsl #16
-  .inst 0x002011d0 //  1640 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-  add x13, x16, #192, lsl #12
-  .inst 0x002011cd //  1644 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  add x11, x2, #576
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //  1612 ldy y6, [s+576]                              scanning.py:58
-  sub x6, x15, #240, lsl #12
-  .inst 0x002011c6 //  1648 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
-  .inst 0x002011cf //  1652 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-  add x14, x2, #704
-  .inst 0x0020102e //  1614 ldy y0, [s+704]                              scanning.py:58
-  sub x10, x7, #256
-  .inst 0x0020100a //  1616 ldx x1, [a+1728]                             scanning.py:58
-  add x9, x5, #64
-  .inst 0x002011c9 //  1656 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-  add x12, x1, #1600
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //  1618 ldx x5, [a+1600]                             scanning.py:58
-  add x8, x1, #1792
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //  1620 ldx x6, [a+1792]                             scanning.py:58
-  sub x7, x9, #256, lsl #12
-  .inst 0x002011c7 //  1660 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
-  movz x16, #0x1, lsl #16
-  .inst 0x002011d0 //  1664 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
-  movz x13, #0xc0
-  .inst 0x002011cd //  1668 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  movz x11, #0x140
-  movk x11, #0x5, lsl #16
-  .inst 0x002011cb //  1672 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  add x6, x3, #960
-  movk x6, #0x700, lsl #48
-  .inst 0x00201066 //  1622 sty y7, [scratch+960]                        scanning.py:42
-  add x15, x2, #896
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //  1623 ldy y7, [s+896]                              scanning.py:58
-  movz x14, #0x1c0
-  movk x14, #0x7, lsl #16
-  .inst 0x002011ce //  1676 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
-  add x10, x3, #1408
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //  1625 ldy y1, [scratch+1408]                       scanning.py:42
-  movz x9, #0x100
-  movk x9, #0x4, lsl #16
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201289 //  1680 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
-  movz x12, #0x1580
-  movk x12, #0x4a0, lsl #16
-  .inst 0x0020110c //  1692 extrh y[384] = z[10]                         scanning.py:42
-  .inst 0x002011c5 //  1684 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  movz x8, #0x1100
-  movk x8, #0x4c0, lsl #16
-  .inst 0x00201108 //  1693 extrh x[256] = z[12]                         scanning.py:42
-  add x7, x3, #832
-  movk x7, #0x400, lsl #48
-  .inst 0x00201047 //  1707 stx x4, [scratch+832]                        scanning.py:42
-  movz x16, #0x1480
-  movk x16, #0x420, lsl #16
-  .inst 0x00201110 //  1694 extrh y[128] = z[2]                          scanning.py:42
-  add x13, x13, #272, lsl #12
-  .inst 0x002011cd //  1688 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
-  add x11, x11, #176, lsl #12
-  .inst 0x002011cb //  1695 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-  add x6, x0, #768
-  movk x6, #0xc00, lsl #48
-  .inst 0x00201086 //  1693 ldz z12, [out+768]                           saber.py:30
-  add x15, x3, #448
-  movk x15, #0x600, lsl #48
-  .inst 0x0020106f //  1706 sty y6, [scratch+448]                        scanning.py:42
-  add x14, x14, #224, lsl #12
-  .inst 0x002011ce //  1699 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  movz x10, #0x100
-  movk x10, #0x17, lsl #16
-  .inst 0x002011ca //  1703 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
-  movz x9, #0x1500
-  movk x9, #0x430, lsl #16
-  .inst 0x00201109 //  1712 extrh y[256] = z[3]                          scanning.py:42
-  add x12, x4, #0
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //  1627 ldx x1, [constants]                          scanning.py:32
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //  1736 ldx x6, [scratch+832]                        scanning.py:42
-  add x5, x3, #1792
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //  1629 ldy y7, [scratch+1792]                       scanning.py:42
-  movz x8, #0x1400
-  movk x8, #0x460, lsl #16
-  .inst 0x00201108 //  1707 extrh y[0] = z[6]                            scanning.py:42
-  add x16, x0, #576
-  movk x16, #0x600, lsl #48
-  .inst 0x00201090 //  1707 ldz z6, [out+576]                            saber.py:30
-  movz x13, #0x11c0
-  movk x13, #0x440, lsl #16
-  .inst 0x0020110d //  1708 extrh x[448] = z[4]                          scanning.py:42
-  movz x11, #0x1000
-  movk x11, #0x450, lsl #16
-  .inst 0x0020110b //  1713 extrh x[0] = z[5]                            scanning.py:42
-  add x6, x3, #1536
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //  1631 ldx x4, [scratch+1536]                       scanning.py:42
-  movz x14, #0x7e
-  movk x14, #0x4, lsl #32
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  1708 vecint z[0] += 0 + y[126]                    scanning.py:23
-  add x10, x0, #512
-  movk x10, #0x200, lsl #48
-  .inst 0x0020108a //  1694 ldz z2, [out+512]                            scanning.py:69
-  movz x9, #0x1440
-  movk x9, #0x470, lsl #16
-  .inst 0x00201109 //  1714 extrh y[64] = z[7]                           scanning.py:42
-  movz x12, #0x14c0
-  movk x12, #0x430, lsl #16
-  .inst 0x0020110c //  1715 extrh y[192] = z[3]                          scanning.py:42
-  add x7, x14, #64
-  add x7, x7, #256, lsl #12
-  .inst 0x00201247 //  1729 vecint z[1] += 0 + y[190]                    scanning.py:23
-  movz x5, #0xf03a
-  movk x5, #0x17, lsl #16
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  1733 vecint z[1] += x[508] + y[58]                scanning.py:26
-  movz x8, #0x2060, lsl #16
-  movk x8, #0xc02, lsl #48
-  .inst 0x00201248 //  1711 vecint z[6] = z.u16 >> 3 round               saber.py:30
-  add x16, x0, #704
-  movk x16, #0xa00, lsl #48
-  .inst 0x00201090 //  1692 ldz z10, [out+704]                           saber.py:30
-  add x13, x4, #0
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //  1645 ldy y5, [constants]                          scanning.py:32
-  .inst 0x0020102f //  1734 ldy y6, [scratch+448]                        scanning.py:42
-  movz x11, #0x1140
-  movk x11, #0x440, lsl #16
-  .inst 0x0020110b //  1709 extrh x[320] = z[4]                          scanning.py:42
-  movk x5, #0xf13e
-  movk x5, #0x20, lsl #16
-  movk x5, #0x8000, lsl #32
-  .inst 0x00201245 //  1727 vecint z[2] -= x[60] + y[318]                scanning.py:69
-  movz x6, #0x1000
-  movk x6, #0x480, lsl #16
-  .inst 0x00201106 //  1710 extrh x[0] = z[8]                            scanning.py:42
-  movz x14, #0xf1fa
-  movk x14, #0x4, lsl #16
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  1723 vecint z[0] += x[316] + y[506]               scanning.py:26
-  add x10, x3, #1920
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //  1665 ldx x4, [scratch+1920]                       scanning.py:42
-  movz x9, #0x15c0
-  movk x9, #0x4b0, lsl #16
-  .inst 0x00201109 //  1716 extrh y[448] = z[11]                         scanning.py:42
-  add x12, x3, #832
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //  1738 ldx x5, [scratch+832]                        scanning.py:42
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //  1740 ldy y3, [scratch+448]                        scanning.py:42
-  movz x7, #0x1500
-  movk x7, #0x4e0, lsl #16
-  .inst 0x00201107 //  1711 extrh y[256] = z[14]                         scanning.py:42
-  add x8, x3, #1024
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //  1681 ldx x7, [scratch+1024]                       scanning.py:42
-  movz x16, #0x1040
-  movk x16, #0x490, lsl #16
-  .inst 0x00201110 //  1717 extrh x[64] = z[9]                           scanning.py:42
-  add x13, x14, #4028
-  add x13, x13, #190, lsl #12
-  .inst 0x0020124d //  1757 vecint z[1] += x[56] + y[438]                scanning.py:26
-  .inst 0x00201024 //  1689 ldy y0, [constants]                          scanning.py:32
-  movz x11, #0x1540
-  movk x11, #0x4f0, lsl #16
-  .inst 0x0020110b //  1718 extrh y[320] = z[15]                         scanning.py:42
-  add x5, x3, #960
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //  1693 ldy y2, [scratch+960]                        scanning.py:42
-  add x6, x14, #3772
-  add x6, x6, #46, lsl #12
-  .inst 0x00201246 //  1763 vecint z[0] += x[504] + y[182]               scanning.py:26
-  add x14, x15, #1536
-  .inst 0x0020102e //  1695 ldy y3, [scratch+1984]                       scanning.py:42
-  sub x10, x6, #4036
-  sub x10, x10, #48, lsl #12
-  .inst 0x0020124a //  1767 vecint z[0] += x[308] + y[242]               scanning.py:26
-  add x9, x4, #0
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  1697 ldy y2, [constants]                          scanning.py:32
-  add x12, x16, #384
-  .inst 0x0020110c //  1719 extrh x[448] = z[9]                          scanning.py:42
-  .inst 0x00201004 //  1699 ldx x0, [constants]                          scanning.py:32
-  movk x6, #0xe07a
-  movk x6, #0x27, lsl #16
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201246 //  1734 vecint z[2] -= x[504] + y[122]               scanning.py:69
-  add x15, x12, #1024, lsl #12
-  .inst 0x0020110f //  1720 extrh x[448] = z[13]                         scanning.py:42
-  add x7, x13, #3964
-  add x7, x7, #94, lsl #12
-  .inst 0x00201247 //  1761 vecint z[1] += x[436] + y[306]               scanning.py:26
-  movz x8, #0x1180
-  movk x8, #0x500, lsl #16
-  .inst 0x00201108 //  1721 extrh x[384] = z[16]                         scanning.py:42
-  movz x16, #0x1480
-  movk x16, #0x520, lsl #16
-  .inst 0x00201110 //  1722 extrh y[128] = z[18]                         scanning.py:42
-  sub x13, x6, #3716
-  .inst 0x0020124d //  1738 vecint z[2] -= x[500] + y[502]               scanning.py:69
-  add x11, x12, #2048, lsl #12
-  .inst 0x0020110b //  1723 extrh x[448] = z[17]                         scanning.py:42
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //  1708 ldy y4, [constants]                          scanning.py:32
-  movz x5, #0x14c0
-  movk x5, #0x530, lsl #16
-  .inst 0x00201105 //  1724 extrh y[192] = z[19]                         scanning.py:42
-  movk x7, #0xc0ae
-  .inst 0x00201247 //  1765 vecint z[1] += x[432] + y[174]               scanning.py:26
-  movz x14, #0x20c0, lsl #16
-  movk x14, #0xc02, lsl #48
-  .inst 0x0020124e //  1709 vecint z[12] = z.u16 >> 3 round              saber.py:30
-  add x10, x3, #2432
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //  1710 ldx x4, [scratch+2432]                       scanning.py:42
-  add x12, x0, #640
-  movk x12, #0x800, lsl #48
-  .inst 0x0020108c //  1710 ldz z8, [out+640]                            saber.py:30
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  1712 ldx x1, [constants]                          scanning.py:32
-  sub x6, x14, #512, lsl #12
-  .inst 0x00201246 //  1712 vecint z[10] = z.u16 >> 3 round              saber.py:30
-  movz x15, #0x15c0
-  movk x15, #0x570, lsl #16
-  .inst 0x0020110f //  1725 extrh y[448] = z[23]                         scanning.py:42
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //  1714 ldy y6, [constants]                          scanning.py:32
-  movk x13, #0xc172
-  .inst 0x0020124d //  1742 vecint z[2] -= x[496] + y[370]               scanning.py:69
-  add x8, x11, #1024, lsl #12
-  .inst 0x00201108 //  1726 extrh x[448] = z[21]                         scanning.py:42
-  movk x13, #0xb0ee
-  .inst 0x0020124d //  1746 vecint z[2] -= x[492] + y[238]               scanning.py:69
-  add x16, x5, #2048, lsl #12
-  .inst 0x00201110 //  1727 extrh y[192] = z[27]                         scanning.py:42
-  sub x11, x14, #1024, lsl #12
-  .inst 0x0020124b //  1715 vecint z[8] = z.u16 >> 3 round               saber.py:30
-  sub x5, x8, #64
-  .inst 0x00201105 //  1728 extrh x[384] = z[21]                         scanning.py:42
-  add x7, x0, #832
-  movk x7, #0xe00, lsl #48
-  .inst 0x00201087 //  1716 ldz z14, [out+832]                           saber.py:30
-  add x14, x3, #2240
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  1716 ldy y1, [scratch+2240]                       scanning.py:42
-  add x10, x8, #768, lsl #12
-  .inst 0x0020110a //  1729 extrh x[448] = z[24]                         scanning.py:42
-  add x6, x3, #2112
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //  1718 ldy y5, [scratch+2112]                       scanning.py:42
-  movz x15, #0x1000
-  movk x15, #0x590, lsl #16
-  .inst 0x0020110f //  1730 extrh x[0] = z[25]                           scanning.py:42
-  sub x9, x13, #3844
-  sub x9, x9, #112, lsl #12
-  .inst 0x00201249 //  1750 vecint z[2] -= x[40] + y[490]                scanning.py:69
-  add x8, x15, #1024, lsl #12
-  .inst 0x00201108 //  1731 extrh x[0] = z[29]                           scanning.py:42
-  movk x9, #0x90e6
-  .inst 0x00201249 //  1754 vecint z[2] -= x[36] + y[230]                scanning.py:69
-  add x13, x8, #64
-  .inst 0x0020110d //  1732 extrh x[64] = z[29]                          scanning.py:42
-  add x16, x0, #768
-  movk x16, #0xc00, lsl #48
-  .inst 0x002010b0 //  1733 stz z12, [out+768]                           saber.py:30
-  add x11, x0, #576
-  movk x11, #0x600, lsl #48
-  .inst 0x002010ab //  1734 stz z6, [out+576]                            saber.py:30
-  movz x5, #0x1140
-  movk x5, #0x500, lsl #16
-  .inst 0x00201105 //  1735 extrh x[320] = z[16]                         scanning.py:42
-  .inst 0x0020110f //  1736 extrh x[0] = z[25]                           scanning.py:42
-  .inst 0x002010ac //  1737 stz z8, [out+640]                            saber.py:30
-  movz x7, #0xc06e
-  movk x7, #0x4, lsl #16
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  1771 vecint z[0] += x[304] + y[110]               scanning.py:26
-  add x14, x3, #2048
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //  1724 ldx x4, [scratch+2048]                       scanning.py:42
-  add x10, x5, #1024, lsl #12
-  .inst 0x0020110a //  1738 extrh x[320] = z[20]                         scanning.py:42
-  movz x6, #0x1580
-  movk x6, #0x560, lsl #16
-  .inst 0x00201106 //  1739 extrh y[384] = z[22]                         scanning.py:42
-  sub x8, x7, #3844
-  .inst 0x00201248 //  1775 vecint z[0] += x[300] + y[362]               scanning.py:26
-  add x9, x3, #576
+  .inst 0x00201028 //     3 ldy y4, [s+192]                              scanning.py:58
+  add x9, x1, #256
   movk x9, #0x500, lsl #48
-  .inst 0x00201029 //  1726 ldy y5, [scratch+576]                        scanning.py:42
-  add x13, x7, #316
-  add x13, x13, #271, lsl #12
-  .inst 0x0020124d //  1769 vecint z[1] += x[364] + y[426]               scanning.py:26
-  movz x16, #0x1100
-  movk x16, #0x610, lsl #16
-  .inst 0x00201110 //  1740 extrh x[256] = z[33]                         scanning.py:42
-  add x11, x4, #0
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //  1728 ldx x5, [constants]                          scanning.py:32
-  movz x5, #0x15c0
-  movk x5, #0x5f0, lsl #16
-  .inst 0x00201105 //  1741 extrh y[448] = z[31]                         scanning.py:42
-  movz x15, #0x1480
-  movk x15, #0x5a0, lsl #16
-  .inst 0x0020110f //  1742 extrh y[128] = z[26]                         scanning.py:42
-  add x12, x7, #56
-  add x12, x12, #302, lsl #12
-  .inst 0x0020124c //  1773 vecint z[1] += x[488] + y[166]               scanning.py:26
-  add x7, x3, #2176
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //  1730 ldx x6, [scratch+2176]                       scanning.py:42
-  add x14, x6, #2048, lsl #12
-  .inst 0x0020110e //  1743 extrh y[384] = z[30]                         scanning.py:42
-  movz x10, #0x20e0, lsl #16
-  movk x10, #0xc02, lsl #48
-  .inst 0x0020124a //  1731 vecint z[14] = z.u16 >> 3 round              saber.py:30
-  movz x6, #0x1000
-  movk x6, #0x5c0, lsl #16
-  .inst 0x00201106 //  1744 extrh x[0] = z[28]                           scanning.py:42
-  add x8, x8, #56
-  add x8, x8, #190, lsl #12
-  .inst 0x00201248 //  1777 vecint z[1] += x[36] + y[418]                scanning.py:26
-  add x9, x3, #2368
-  .inst 0x00201009 //  1732 ldx x0, [scratch+2368]                       scanning.py:42
-  movk x12, #0x81e2
-  movk x12, #0x24, lsl #16
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020124c //  1758 vecint z[2] -= x[288] + y[482]               scanning.py:69
-  movz x13, #0x14c0
-  movk x13, #0x630, lsl #16
-  .inst 0x0020110d //  1745 extrh y[192] = z[35]                         scanning.py:42
-  add x16, x6, #64
-  .inst 0x00201110 //  1746 extrh x[64] = z[28]                          scanning.py:42
-  add x11, x3, #2304
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  1742 ldy y1, [scratch+2304]                       scanning.py:42
-  sub x5, x8, #316
-  sub x5, x5, #159, lsl #12
-  .inst 0x00201245 //  1779 vecint z[0] += x[424] + y[102]               scanning.py:26
-  add x15, x15, #2048, lsl #12
-  .inst 0x0020110f //  1747 extrh y[128] = z[34]                         scanning.py:42
-  add x7, x11, #192
-  .inst 0x00201027 //  1744 ldy y1, [scratch+2496]                       scanning.py:42
-  movz x14, #0x15c0
-  movk x14, #0x670, lsl #16
-  .inst 0x0020110e //  1748 extrh y[448] = z[39]                         scanning.py:42
-  movz x10, #0x1100
-  movk x10, #0x650, lsl #16
-  .inst 0x0020110a //  1749 extrh x[256] = z[37]                         scanning.py:42
-  movk x12, #0x70de
-  .inst 0x0020124c //  1764 vecint z[2] -= x[284] + y[222]               scanning.py:69
-  add x6, x10, #1024, lsl #12
-  .inst 0x00201106 //  1750 extrh x[256] = z[41]                         scanning.py:42
-  movz x8, #0x9162
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  1783 vecint z[0] += x[36] + y[354]                scanning.py:26
-  sub x9, x12, #3844
-  .inst 0x00201249 //  1768 vecint z[2] -= x[280] + y[474]               scanning.py:69
-  add x13, x10, #2048, lsl #12
-  .inst 0x0020110d //  1751 extrh x[256] = z[45]                         scanning.py:42
-  movz x16, #0x1000
-  movk x16, #0x600, lsl #16
-  .inst 0x00201110 //  1752 extrh x[0] = z[32]                           scanning.py:42
-  add x11, x3, #192
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //  1746 ldx x7, [scratch+192]                        scanning.py:42
-  movz x5, #0x1180
-  movk x5, #0x640, lsl #16
-  .inst 0x00201105 //  1753 extrh x[384] = z[36]                         scanning.py:42
-  add x15, x8, #3836
-  add x15, x15, #110, lsl #12
-  .inst 0x0020124f //  1787 vecint z[0] += x[480] + y[94]                scanning.py:26
-  movz x7, #0x1580
-  movk x7, #0x660, lsl #16
-  .inst 0x00201107 //  1754 extrh y[384] = z[38]                         scanning.py:42
-  add x14, x10, #192
-  .inst 0x0020110e //  1755 extrh x[448] = z[37]                         scanning.py:42
-  movz x10, #0x1040
-  movk x10, #0x610, lsl #16
-  .inst 0x0020110a //  1756 extrh x[64] = z[33]                          scanning.py:42
-  add x12, x8, #3900
-  add x12, x12, #254, lsl #12
-  .inst 0x0020124c //  1781 vecint z[1] += x[32] + y[158]                scanning.py:26
-  movz x6, #0x14c0
-  movk x6, #0x6b0, lsl #16
-  .inst 0x00201106 //  1757 extrh y[192] = z[43]                         scanning.py:42
-  movk x9, #0x50d6
-  .inst 0x00201249 //  1772 vecint z[2] -= x[276] + y[214]               scanning.py:69
-  add x8, x13, #1024, lsl #12
-  .inst 0x00201108 //  1758 extrh x[256] = z[49]                         scanning.py:42
-  add x13, x16, #2048, lsl #12
-  .inst 0x0020110d //  1759 extrh x[0] = z[40]                           scanning.py:42
-  add x16, x10, #2048, lsl #12
-  .inst 0x00201110 //  1760 extrh x[64] = z[41]                          scanning.py:42
-  movz x11, #0x1480
-  movk x11, #0x6a0, lsl #16
-  .inst 0x0020110b //  1761 extrh y[128] = z[42]                         scanning.py:42
-  add x5, x3, #1216
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //  1748 ldy y5, [scratch+1216]                       scanning.py:42
-  add x15, x3, #2560
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  1750 ldy y1, [scratch+2560]                       scanning.py:42
-  add x7, x12, #252
-  add x7, x7, #95, lsl #12
-  .inst 0x00201247 //  1785 vecint z[1] += x[412] + y[410]               scanning.py:26
-  add x14, x3, #64
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //  1752 ldx x6, [scratch+64]                         scanning.py:42
-  movz x10, #0x11c0
-  movk x10, #0x640, lsl #16
-  .inst 0x0020110a //  1762 extrh x[448] = z[36]                         scanning.py:42
-  movz x12, #0x15c0
-  movk x12, #0x6f0, lsl #16
-  .inst 0x0020110c //  1763 extrh y[448] = z[47]                         scanning.py:42
-  sub x6, x7, #260
-  sub x6, x6, #97, lsl #12
-  .inst 0x00201246 //  1789 vecint z[1] += x[24] + y[150]                scanning.py:26
-  add x9, x4, #0
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  1754 ldx x1, [constants]                          scanning.py:32
-  sub x8, x7, #64
-  sub x8, x8, #256, lsl #12
-  .inst 0x00201248 //  1791 vecint z[0] += x[412] + y[346]               scanning.py:26
-  add x13, x5, #128
-  .inst 0x0020102d //  1756 ldy y5, [scratch+1344]                       scanning.py:42
-  add x16, x3, #1728
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //  1758 ldx x7, [scratch+1728]                       scanning.py:42
-  movz x11, #0x1580
-  movk x11, #0x6e0, lsl #16
-  .inst 0x0020110b //  1764 extrh y[384] = z[46]                         scanning.py:42
-  add x5, x14, #1536
-  .inst 0x00201005 //  1760 ldx x6, [scratch+1600]                       scanning.py:42
-  movz x15, #0x14c0
-  movk x15, #0x730, lsl #16
-  .inst 0x0020110f //  1765 extrh y[192] = z[51]                         scanning.py:42
-  sub x7, x7, #324
-  sub x7, x7, #241, lsl #12
-  .inst 0x00201247 //  1795 vecint z[0] += x[472] + y[86]                scanning.py:26
-  add x14, x10, #2048, lsl #12
-  .inst 0x0020110e //  1766 extrh x[448] = z[44]                         scanning.py:42
-  movz x10, #0x1000
-  movk x10, #0x6d0, lsl #16
-  .inst 0x0020110a //  1767 extrh x[0] = z[45]                           scanning.py:42
-  movk x8, #0x5152
-  .inst 0x00201248 //  1799 vecint z[0] += x[404] + y[338]               scanning.py:26
-  add x12, x6, #252
-  add x12, x12, #111, lsl #12
-  .inst 0x0020124c //  1793 vecint z[1] += x[468] + y[402]               scanning.py:26
-  sub x6, x5, #1600
-  .inst 0x00201006 //  1762 ldx x6, [scratch]                            scanning.py:42
-  add x9, x11, #2048, lsl #12
-  .inst 0x00201109 //  1768 extrh y[384] = z[54]                         scanning.py:42
-  add x13, x3, #256
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  1764 ldy y1, [scratch+256]                        scanning.py:42
-  movz x16, #0x1480
-  movk x16, #0x720, lsl #16
-  .inst 0x00201110 //  1769 extrh y[128] = z[50]                         scanning.py:42
-  add x11, x10, #1024, lsl #12
-  .inst 0x0020110b //  1770 extrh x[0] = z[49]                           scanning.py:42
-  add x5, x14, #1024, lsl #12
-  .inst 0x00201105 //  1771 extrh x[448] = z[48]                         scanning.py:42
-  movk x8, #0x404e
-  .inst 0x00201248 //  1803 vecint z[0] += x[400] + y[78]                scanning.py:26
-  .inst 0x00201105 //  1772 extrh x[448] = z[48]                         scanning.py:42
-  movk x12, #0x408e
-  .inst 0x0020124c //  1797 vecint z[1] += x[464] + y[142]               scanning.py:26
-  add x15, x10, #2048, lsl #12
-  .inst 0x0020110f //  1773 extrh x[0] = z[53]                           scanning.py:42
-  movk x7, #0x41d2
-  movk x7, #0x24, lsl #16
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201247 //  1778 vecint z[2] -= x[272] + y[466]               scanning.py:69
-  movz x14, #0x15c0
-  movk x14, #0x770, lsl #16
-  .inst 0x0020110e //  1774 extrh y[448] = z[55]                         scanning.py:42
-  add x10, x3, #1856
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //  1766 ldy y5, [scratch+1856]                       scanning.py:42
-  add x6, x5, #1024, lsl #12
-  .inst 0x00201106 //  1775 extrh x[448] = z[52]                         scanning.py:42
-  sub x9, x12, #3844
-  .inst 0x00201249 //  1801 vecint z[1] += x[460] + y[394]               scanning.py:26
-  sub x13, x6, #192
-  .inst 0x0020110d //  1776 extrh x[256] = z[52]                         scanning.py:42
-  sub x16, x8, #3844
-  sub x16, x16, #48, lsl #12
-  .inst 0x00201250 //  1807 vecint z[0] += x[204] + y[330]               scanning.py:26
-  sub x11, x7, #260
-  sub x11, x11, #65, lsl #12
-  .inst 0x0020124b //  1788 vecint z[2] -= x[12] + y[206]                scanning.py:69
-  movz x8, #0x14c0
-  movk x8, #0x7b0, lsl #16
-  .inst 0x00201108 //  1777 extrh y[192] = z[59]                         scanning.py:42
-  add x5, x13, #1280, lsl #12
-  .inst 0x00201105 //  1778 extrh x[256] = z[57]                         scanning.py:42
-  add x12, x3, #2624
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //  1769 ldy y1, [scratch+2624]                       scanning.py:42
-  movz x15, #0x10c0
-  movk x15, #0x780, lsl #16
-  .inst 0x0020110f //  1779 extrh x[192] = z[56]                         scanning.py:42
-  movz x7, #0x1480
-  movk x7, #0x7a0, lsl #16
-  .inst 0x00201107 //  1780 extrh y[128] = z[58]                         scanning.py:42
-  sub x14, x9, #260
-  sub x14, x14, #65, lsl #12
-  .inst 0x0020124e //  1805 vecint z[1] += x[200] + y[134]               scanning.py:26
-  add x10, x3, #1472
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //  1771 ldx x6, [scratch+1472]                       scanning.py:42
-  add x6, x6, #2048, lsl #12
-  .inst 0x00201106 //  1781 extrh x[448] = z[60]                         scanning.py:42
-  add x9, x11, #252
-  add x9, x9, #63, lsl #12
-  .inst 0x00201249 //  1792 vecint z[2] -= x[264] + y[458]               scanning.py:69
-  add x13, x13, #2304, lsl #12
-  .inst 0x0020110d //  1782 extrh x[256] = z[61]                         scanning.py:42
-  movz x16, #0x1580
-  movk x16, #0x7e0, lsl #16
-  .inst 0x00201110 //  1783 extrh y[384] = z[62]                         scanning.py:42
-  movz x11, #0x15c0
-  movk x11, #0x7f0, lsl #16
-  .inst 0x0020110b //  1784 extrh y[448] = z[63]                         scanning.py:42
-  sub x8, x13, #256
-  .inst 0x00201108 //  1785 extrh x[0] = z[61]                           scanning.py:42
-  add x5, x3, #1088
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //  1774 ldy y5, [scratch+1088]                       scanning.py:42
-  add x12, x0, #704
-  movk x12, #0xa00, lsl #48
-  .inst 0x002010ac //  1786 stz z10, [out+704]                           saber.py:30
-  add x15, x0, #832
-  movk x15, #0xe00, lsl #48
-  .inst 0x002010af //  1787 stz z14, [out+832]                           saber.py:30
-  add x7, x14, #252
-  add x7, x7, #63, lsl #12
-  .inst 0x00201247 //  1809 vecint z[1] += x[452] + y[386]               scanning.py:26
-  add x14, x0, #960
-  movk x14, #0x100, lsl #48
-  .inst 0x002010ae //  1818 stz z1, [out+960]                            scanning.py:37
-  movk x14, #0x1200, lsl #48
-  .inst 0x0020108e //  1846 ldz z18, [out+960]                           saber.py:30
-  movk x9, #0x10c6
-  .inst 0x00201249 //  1796 vecint z[2] -= x[260] + y[198]               scanning.py:69
-  movk x7, #0x1c2
-  movk x7, #0x20, lsl #16
-  movk x7, #0x8004, lsl #32
-  .inst 0x00201247 //  1800 vecint z[2] -= 0 + y[450]                    scanning.py:69
-  add x10, x0, #512
-  movk x10, #0x200, lsl #48
-  .inst 0x002010aa //  1809 stz z2, [out+512]                            scanning.py:69
-  movk x10, #0x400, lsl #48
-  .inst 0x0020108a //  1840 ldz z4, [out+512]                            saber.py:30
-  movz x6, #0x2040, lsl #16
-  movk x6, #0xc02, lsl #48
-  .inst 0x00201246 //  1845 vecint z[4] = z.u16 >> 3 round               saber.py:30
-  .inst 0x002010aa //  1856 stz z4, [out+512]                            saber.py:30
-  movz x13, #0x2046
-  movk x13, #0x2, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  1811 vecint z[0] += x[136] + y[70]                scanning.py:26
-  add x16, x13, #252
-  add x16, x16, #63, lsl #12
-  .inst 0x00201250 //  1815 vecint z[0] += x[388] + y[322]               scanning.py:26
-  add x11, x0, #896
-  .inst 0x002010ab //  1827 stz z0, [out+896]                            scanning.py:37
-  movk x11, #0x1000, lsl #48
-  .inst 0x0020108b //  1856 ldz z16, [out+896]                           saber.py:30
-  add x8, x6, #3072, lsl #12
-  .inst 0x00201248 //  1861 vecint z[16] = z.u16 >> 3 round              saber.py:30
-  .inst 0x002010ab //  1870 stz z16, [out+896]                           saber.py:30
-  add x5, x6, #3584, lsl #12
-  .inst 0x00201245 //  1851 vecint z[18] = z.u16 >> 3 round              saber.py:30
-  .inst 0x002010ae //  1861 stz z18, [out+960]                           saber.py:30
+  add x10, x0, #0
+  movk x10, #0x4000, lsl #48
+  movz x11, #0x1c0
+  movk x11, #0x811, lsl #16
+  add x12, x2, #256
+  movk x12, #0x5000, lsl #48
+  add x13, x4, #0
+  movk x13, #0x300, lsl #48
+  add x14, x3, #0
+  movk x14, #0x500, lsl #48
+  movz x15, #0x2
+  1: // for i0 < 2
+    .inst 0x00201009 //     4 ldx x5, [a+1024*i0+256]                      scanning.py:58
+    add x16, x9, #64
+    movk x16, #0x400, lsl #48
+    .inst 0x00201010 //     5 ldx x4, [a+1024*i0+320]                      scanning.py:58
+    sub x5, x9, #256
+    movk x5, #0x4000, lsl #48
+    .inst 0x00201005 //     6 ldx x0,x1, [a+1024*i0]                       scanning.py:56
+    add x6, x9, #128
+    movk x6, #0x300, lsl #48
+    .inst 0x00201006 //     8 ldx x3, [a+1024*i0+384]                      scanning.py:58
+    add x7, x9, #192
+    movk x7, #0x200, lsl #48
+    .inst 0x00201007 //     9 ldx x2, [a+1024*i0+448]                      scanning.py:58
+    .inst 0x002011cb //     9 mac16 z[1::2] = x[64] (*) y[448]             scanning.py:56
+    .inst 0x0020102c //    10 ldy y0,y1,y2,y3, [s+256]                     scanning.py:58
+    movz x8, #0x180
+    movk x8, #0x10, lsl #16
+    .inst 0x002011c8 //    15 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
+    movz x16, #0x140
+    movk x16, #0x12, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //    19 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
+    add x5, x16, #4032
+    add x5, x5, #15, lsl #12
+    .inst 0x00201285 //    23 matint z[1::2] -= x[192] (*) y[256]          scanning.py:60
+    movz x6, #0x14, lsl #16
+    movk x6, #0x8000, lsl #32
+    .inst 0x00201286 //    27 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
+    add x7, x6, #64
+    add x7, x7, #16, lsl #12
+    .inst 0x00201287 //    31 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
+    sub x8, x11, #272, lsl #12
+    .inst 0x002011c8 //   143 mac16 z[0::2] = x[0] (*) y[448]              scanning.py:56
+    sub x16, x6, #3712
+    sub x16, x16, #287, lsl #12
+    .inst 0x00201290 //   147 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
+    sub x5, x6, #3776
+    sub x5, x5, #271, lsl #12
+    .inst 0x00201285 //   151 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
+    sub x6, x6, #3840
+    sub x6, x6, #255, lsl #12
+    .inst 0x00201286 //   155 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
+    sub x7, x9, #64
+    movk x7, #0x600, lsl #48
+    .inst 0x00201007 //    14 ldx x6, [a+1024*i0+192]                      scanning.py:58
+    add x8, x5, #3904
+    add x8, x8, #303, lsl #12
+    .inst 0x00201288 //    35 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
+    add x16, x9, #256
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //    15 ldx x3, [a+1024*i0+512]                      scanning.py:56
+    movz x5, #0x5, lsl #16
+    movk x5, #0x8000, lsl #32
+    .inst 0x00201285 //   159 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+    add x6, x9, #320
+    movk x6, #0x400, lsl #48
+    .inst 0x00201006 //    16 ldx x4, [a+1024*i0+576]                      scanning.py:58
+    sub x7, x9, #128
+    movk x7, #0x700, lsl #48
+    .inst 0x00201007 //    17 ldx x7, [a+1024*i0+128]                      scanning.py:58
+    add x8, x5, #192
+    add x8, x8, #288, lsl #12
+    .inst 0x00201288 //    39 matint z[1::2] -= x[448] (*) y[192]          scanning.py:60
+    add x16, x2, #512
+    .inst 0x00201030 //    20 ldy y0, [s+512]                              scanning.py:56
+    movz x6, #0x14, lsl #16
+    .inst 0x002011c6 //    43 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
+    add x7, x5, #64
+    add x7, x7, #16, lsl #12
+    .inst 0x00201287 //   163 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
+    add x8, x2, #576
+    movk x8, #0x100, lsl #48
+    .inst 0x00201028 //    28 ldy y1, [s+576]                              scanning.py:58
+    movz x16, #0x40
+    movk x16, #0x13, lsl #16
+    .inst 0x002011d0 //    47 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
+    add x6, x5, #128
+    add x6, x6, #32, lsl #12
+    .inst 0x00201286 //   167 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
+    sub x7, x5, #3904
+    sub x7, x7, #63, lsl #12
+    .inst 0x00201287 //   171 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
+    movz x8, #0x3, lsl #16
+    .inst 0x002011c8 //   175 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
+    add x16, x9, #576
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //    44 ldx x3, [a+1024*i0+832]                      scanning.py:58
+    add x6, x9, #704
+    .inst 0x00201006 //    45 ldx x5, [a+1024*i0+960]                      scanning.py:58
+    add x7, x5, #64
+    .inst 0x00201287 //   179 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
+    add x8, x2, #768
+    movk x8, #0x100, lsl #48
+    .inst 0x00201028 //    48 ldy y1, [s+768]                              scanning.py:58
+    add x16, x2, #640
+    .inst 0x00201030 //    49 ldy y0, [s+640]                              scanning.py:58
+    add x6, x2, #832
+    movk x6, #0x300, lsl #48
+    .inst 0x00201026 //    50 ldy y3, [s+832]                              scanning.py:58
+    add x8, x5, #256, lsl #12
+    .inst 0x00201288 //    51 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
+    add x16, x2, #704
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //    52 ldy y2, [s+704]                              scanning.py:58
+    add x6, x9, #640
+    .inst 0x00201006 //    53 ldx x5, [a+1024*i0+896]                      scanning.py:58
+    add x8, x8, #128
+    .inst 0x00201288 //    55 matint z[1::2] -= x[320] (*) y[128]          scanning.py:60
+    add x16, x7, #224, lsl #12
+    .inst 0x00201290 //    59 matint z[1::2] -= x[192] (*) y[64]           scanning.py:60
+    .inst 0x00201285 //   183 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+    add x6, x9, #512
+    .inst 0x00201006 //   124 ldx x5, [a+1024*i0+768]                      scanning.py:58
+    add x8, x8, #64
+    .inst 0x00201288 //   125 matint z[1::2] -= x[320] (*) y[192]          scanning.py:60
+    add x16, x2, #896
+    .inst 0x00201030 //   125 ldy y0, [s+896]                              scanning.py:58
+    sub x6, x5, #3968
+    sub x6, x6, #31, lsl #12
+    .inst 0x00201286 //   187 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+    add x8, x9, #448
+    movk x8, #0x300, lsl #48
+    .inst 0x00201008 //   126 ldx x3, [a+1024*i0+704]                      scanning.py:58
+    add x16, x5, #224, lsl #12
+    .inst 0x00201290 //   131 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
+    .inst 0x00201287 //   191 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
+    add x6, x6, #64
+    .inst 0x00201286 //   195 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
+    add x8, x9, #384
+    .inst 0x00201008 //   131 ldx x5, [a+1024*i0+640]                      scanning.py:58
+    .inst 0x00201285 //   199 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+    .inst 0x0020100d //   132 ldx x3, [constants]                          scanning.py:32
+    add x16, x2, #960
+    movk x16, #0x100, lsl #48
+    .inst 0x00201030 //   133 ldy y1, [s+960]                              scanning.py:58
+    add x7, x7, #256, lsl #12
+    .inst 0x00201287 //   138 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
+    movz x6, #0x1140
+    movk x6, #0x430, lsl #16
+    .inst 0x00201106 //   203 extrh x[320] = z[3]                          scanning.py:32
+    sub x8, x7, #272, lsl #12
+    .inst 0x00201288 //   204 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
+    movz x5, #0x1100
+    movk x5, #0x420, lsl #16
+    .inst 0x00201105 //   210 extrh x[256] = z[2]                          scanning.py:32
+    sub x16, x8, #2112
+    movk x16, #0x5, lsl #32
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   227 vecint z[0] += x[254] + 0                    scanning.py:23
+    add x7, x16, #272, lsl #12
+    .inst 0x00201247 //   228 vecint z[1] += x[318] + 0                    scanning.py:23
+    add x6, x5, #512, lsl #12
+    .inst 0x00201106 //   211 extrh x[256] = z[4]                          scanning.py:32
+    .inst 0x0020104e //   220 stx x5, [scratch]                            scanning.py:32
+    movz x8, #0x14c0
+    movk x8, #0x460, lsl #16
+    .inst 0x00201108 //   212 extrh y[192] = z[6]                          scanning.py:32
+    sub x5, x8, #192
+    .inst 0x00201105 //   213 extrh y[0] = z[6]                            scanning.py:32
+    movz x16, #0x1140
+    movk x16, #0x450, lsl #16
+    .inst 0x00201110 //   208 extrh x[320] = z[5]                          scanning.py:32
+    add x7, x4, #0
+    movk x7, #0x200, lsl #48
+    .inst 0x00201027 //   160 ldy y2, [constants]                          scanning.py:32
+    movz x6, #0xf0ba
+    movk x6, #0x3, lsl #16
+    movk x6, #0x1, lsl #48
+    .inst 0x00201246 //   231 vecint z[0] += x[252] + y[186]               scanning.py:26
+    movz x8, #0x1440
+    movk x8, #0x470, lsl #16
+    .inst 0x00201108 //   209 extrh y[64] = z[7]                           scanning.py:32
+    add x5, x6, #3968
+    add x5, x5, #271, lsl #12
+    .inst 0x00201245 //   232 vecint z[1] += x[316] + y[58]                scanning.py:26
+    movz x16, #0x1100
+    movk x16, #0x480, lsl #16
+    .inst 0x00201110 //   214 extrh x[256] = z[8]                          scanning.py:32
+    movz x7, #0x14c0
+    movk x7, #0x4a0, lsl #16
+    .inst 0x00201107 //   215 extrh y[192] = z[10]                         scanning.py:32
+    movk x6, #0xe0b6
+    .inst 0x00201246 //   235 vecint z[0] += x[248] + y[182]               scanning.py:26
+    add x8, x7, #1024, lsl #12
+    .inst 0x00201108 //   216 extrh y[192] = z[14]                         scanning.py:32
+    add x5, x14, #128
+    .inst 0x00201045 //   225 stx x5, [scratch+128]                        scanning.py:32
+    movz x16, #0x1140
+    movk x16, #0x490, lsl #16
+    .inst 0x00201110 //   217 extrh x[320] = z[9]                          scanning.py:32
+    sub x7, x7, #192
+    .inst 0x00201107 //   218 extrh y[0] = z[10]                           scanning.py:32
+    add x6, x3, #256
+    movk x6, #0x100, lsl #48
+    .inst 0x00201066 //   226 sty y1, [scratch+256]                        scanning.py:32
+    movz x8, #0x1440
+    movk x8, #0x4b0, lsl #16
+    .inst 0x00201108 //   219 extrh y[64] = z[11]                          scanning.py:32
+    movz x5, #0xe036
+    movk x5, #0x14, lsl #16
+    movk x5, #0x1, lsl #48
+    .inst 0x00201245 //   236 vecint z[1] += x[312] + y[54]                scanning.py:26
+    add x16, x14, #384
+    .inst 0x00201050 //   234 stx x5, [scratch+384]                        scanning.py:32
+    movz x7, #0x1140
+    movk x7, #0x4d0, lsl #16
+    .inst 0x00201107 //   220 extrh x[320] = z[13]                         scanning.py:32
+    add x6, x14, #640
+    .inst 0x00201046 //   237 stx x5, [scratch+640]                        scanning.py:32
+    movz x8, #0x1100
+    movk x8, #0x4c0, lsl #16
+    .inst 0x00201108 //   221 extrh x[256] = z[12]                         scanning.py:32
+    add x5, x3, #512
+    movk x5, #0x100, lsl #48
+    .inst 0x00201065 //   236 sty y1, [scratch+512]                        scanning.py:32
+    movz x16, #0x1400
+    movk x16, #0x4e0, lsl #16
+    .inst 0x00201110 //   222 extrh y[0] = z[14]                           scanning.py:32
+    movz x7, #0x1440
+    movk x7, #0x4f0, lsl #16
+    .inst 0x00201107 //   223 extrh y[64] = z[15]                          scanning.py:32
+    movz x6, #0xd032
+    movk x6, #0x14, lsl #16
+    movk x6, #0x1, lsl #48
+    .inst 0x00201246 //   240 vecint z[1] += x[308] + y[50]                scanning.py:26
+    movz x8, #0x1140
+    movk x8, #0x510, lsl #16
+    .inst 0x00201108 //   224 extrh x[320] = z[17]                         scanning.py:32
+    sub x5, x6, #3968
+    sub x5, x5, #271, lsl #12
+    .inst 0x00201245 //   239 vecint z[0] += x[244] + y[178]               scanning.py:26
+    add x16, x3, #768
+    movk x16, #0x100, lsl #48
+    .inst 0x00201070 //   240 sty y1, [scratch+768]                        scanning.py:32
+    movz x7, #0x1100
+    movk x7, #0x500, lsl #16
+    .inst 0x00201107 //   225 extrh x[256] = z[16]                         scanning.py:32
+    movz x6, #0x1440
+    movk x6, #0x530, lsl #16
+    .inst 0x00201106 //   226 extrh y[64] = z[19]                          scanning.py:32
+    movz x8, #0x1400
+    movk x8, #0x520, lsl #16
+    .inst 0x00201108 //   227 extrh y[0] = z[18]                           scanning.py:32
+    add x5, x5, #3964
+    add x5, x5, #270, lsl #12
+    .inst 0x00201245 //   244 vecint z[1] += x[304] + y[46]                scanning.py:26
+    add x16, x16, #256
+    .inst 0x00201070 //   243 sty y1, [scratch+1024]                       scanning.py:32
+    add x7, x14, #896
+    .inst 0x00201047 //   241 stx x5, [scratch+896]                        scanning.py:32
+    add x6, x8, #192
+    .inst 0x00201106 //   228 extrh y[192] = z[18]                         scanning.py:32
+    movz x8, #0x1140
+    movk x8, #0x550, lsl #16
+    .inst 0x00201108 //   229 extrh x[320] = z[21]                         scanning.py:32
+    movz x5, #0x1440
+    movk x5, #0x570, lsl #16
+    .inst 0x00201105 //   230 extrh y[64] = z[23]                          scanning.py:32
+    movz x16, #0xc0ae
+    movk x16, #0x3, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   245 vecint z[0] += x[240] + y[174]               scanning.py:26
+    movz x7, #0x1400
+    movk x7, #0x560, lsl #16
+    .inst 0x00201107 //   231 extrh y[0] = z[22]                           scanning.py:32
+    movz x6, #0x1100
+    movk x6, #0x540, lsl #16
+    .inst 0x00201106 //   232 extrh x[256] = z[20]                         scanning.py:32
+    add x8, x16, #3964
+    add x8, x8, #270, lsl #12
+    .inst 0x00201248 //   249 vecint z[1] += x[300] + y[42]                scanning.py:26
+    add x5, x14, #1152
+    .inst 0x00201045 //   246 stx x5, [scratch+1152]                       scanning.py:32
+    add x16, x7, #192
+    .inst 0x00201110 //   233 extrh y[192] = z[22]                         scanning.py:32
+    movz x7, #0x1140
+    movk x7, #0x590, lsl #16
+    .inst 0x00201107 //   234 extrh x[320] = z[25]                         scanning.py:32
+    movz x6, #0x1400
+    movk x6, #0x5a0, lsl #16
+    .inst 0x00201106 //   235 extrh y[0] = z[26]                           scanning.py:32
+    add x8, x14, #1408
+    .inst 0x00201048 //   251 stx x5, [scratch+1408]                       scanning.py:32
+    movz x5, #0xb0aa
+    movk x5, #0x3, lsl #16
+    movk x5, #0x1, lsl #48
+    .inst 0x00201245 //   250 vecint z[0] += x[236] + y[170]               scanning.py:26
+    movz x16, #0x1100
+    movk x16, #0x580, lsl #16
+    .inst 0x00201110 //   236 extrh x[256] = z[24]                         scanning.py:32
+    add x7, x6, #192
+    .inst 0x00201107 //   237 extrh y[192] = z[26]                         scanning.py:32
+    add x6, x3, #1280
+    movk x6, #0x100, lsl #48
+    .inst 0x00201066 //   247 sty y1, [scratch+1280]                       scanning.py:32
+    movz x8, #0x1440
+    movk x8, #0x5b0, lsl #16
+    .inst 0x00201108 //   238 extrh y[64] = z[27]                          scanning.py:32
+    add x5, x6, #256
+    .inst 0x00201065 //   255 sty y1, [scratch+1536]                       scanning.py:32
+    movz x16, #0xa026
+    movk x16, #0x14, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   255 vecint z[1] += x[296] + y[38]                scanning.py:26
+    add x7, x8, #1024, lsl #12
+    .inst 0x00201107 //   239 extrh y[64] = z[31]                          scanning.py:32
+    add x6, x6, #512
+    .inst 0x00201066 //   256 sty y1, [scratch+1792]                       scanning.py:32
+    movz x8, #0x1400
+    movk x8, #0x5e0, lsl #16
+    .inst 0x00201108 //   240 extrh y[0] = z[30]                           scanning.py:32
+    movz x5, #0x1140
+    movk x5, #0x5d0, lsl #16
+    .inst 0x00201105 //   241 extrh x[320] = z[29]                         scanning.py:32
+    add x16, x14, #1664
+    .inst 0x00201050 //   258 stx x5, [scratch+1664]                       scanning.py:32
+    movz x7, #0xa0a6
+    movk x7, #0x3, lsl #16
+    movk x7, #0x1, lsl #48
+    .inst 0x00201247 //   254 vecint z[0] += x[232] + y[166]               scanning.py:26
+    add x6, x8, #192
+    .inst 0x00201106 //   242 extrh y[192] = z[30]                         scanning.py:32
+    movz x8, #0x1100
+    movk x8, #0x5c0, lsl #16
+    .inst 0x00201108 //   243 extrh x[256] = z[28]                         scanning.py:32
+    movk x7, #0x90a2
+    .inst 0x00201247 //   260 vecint z[0] += x[228] + y[162]               scanning.py:26
+    add x5, x6, #1024, lsl #12
+    .inst 0x00201105 //   244 extrh y[192] = z[34]                         scanning.py:32
+    add x16, x7, #3968
+    add x16, x16, #271, lsl #12
+    .inst 0x00201250 //   261 vecint z[1] += x[292] + y[34]                scanning.py:26
+    add x6, x8, #1024, lsl #12
+    .inst 0x00201106 //   245 extrh x[256] = z[32]                         scanning.py:32
+    sub x8, x5, #192
+    .inst 0x00201108 //   246 extrh y[0] = z[34]                           scanning.py:32
+    movk x7, #0x809e
+    .inst 0x00201247 //   264 vecint z[0] += x[224] + y[158]               scanning.py:26
+    add x5, x5, #1024, lsl #12
+    .inst 0x00201105 //   247 extrh y[192] = z[38]                         scanning.py:32
+    movz x16, #0x1140
+    movk x16, #0x610, lsl #16
+    .inst 0x00201110 //   248 extrh x[320] = z[33]                         scanning.py:32
+    movz x6, #0x1440
+    movk x6, #0x630, lsl #16
+    .inst 0x00201106 //   249 extrh y[64] = z[35]                          scanning.py:32
+    add x8, x7, #3968
+    add x8, x8, #271, lsl #12
+    .inst 0x00201248 //   266 vecint z[1] += x[288] + y[30]                scanning.py:26
+    movz x7, #0x1100
+    movk x7, #0x640, lsl #16
+    .inst 0x00201107 //   250 extrh x[256] = z[36]                         scanning.py:32
+    sub x5, x8, #3972
+    sub x5, x5, #272, lsl #12
+    .inst 0x00201245 //   268 vecint z[0] += x[220] + y[154]               scanning.py:26
+    movz x16, #0x14c0
+    movk x16, #0x6a0, lsl #16
+    .inst 0x00201110 //   251 extrh y[192] = z[42]                         scanning.py:32
+    add x6, x3, #1984
+    movk x6, #0x100, lsl #48
+    .inst 0x00201066 //   266 sty y1, [scratch+1984]                       scanning.py:32
+    movz x8, #0x1440
+    movk x8, #0x670, lsl #16
+    .inst 0x00201108 //   252 extrh y[64] = z[39]                          scanning.py:32
+    movz x7, #0x1400
+    movk x7, #0x660, lsl #16
+    .inst 0x00201107 //   253 extrh y[0] = z[38]                           scanning.py:32
+    add x5, x14, #1920
+    .inst 0x00201045 //   265 stx x5, [scratch+1920]                       scanning.py:32
+    movz x16, #0x1140
+    movk x16, #0x650, lsl #16
+    .inst 0x00201110 //   254 extrh x[320] = z[37]                         scanning.py:32
+    movz x6, #0x701a
+    movk x6, #0x14, lsl #16
+    movk x6, #0x1, lsl #48
+    .inst 0x00201246 //   271 vecint z[1] += x[284] + y[26]                scanning.py:26
+    movz x8, #0x1100
+    movk x8, #0x680, lsl #16
+    .inst 0x00201108 //   255 extrh x[256] = z[40]                         scanning.py:32
+    sub x7, x6, #3972
+    sub x7, x7, #272, lsl #12
+    .inst 0x00201247 //   272 vecint z[0] += x[216] + y[150]               scanning.py:26
+    movz x5, #0x14c0
+    movk x5, #0x6e0, lsl #16
+    .inst 0x00201105 //   256 extrh y[192] = z[46]                         scanning.py:32
+    add x16, x3, #2112
+    movk x16, #0x100, lsl #48
+    .inst 0x00201070 //   269 sty y1, [scratch+2112]                       scanning.py:32
+    add x6, x14, #2048
+    .inst 0x00201046 //   271 stx x5, [scratch+2048]                       scanning.py:32
+    movz x8, #0x1400
+    movk x8, #0x6a0, lsl #16
+    .inst 0x00201108 //   257 extrh y[0] = z[42]                           scanning.py:32
+    movz x7, #0x1440
+    movk x7, #0x6b0, lsl #16
+    .inst 0x00201107 //   258 extrh y[64] = z[43]                          scanning.py:32
+    movz x5, #0x1140
+    movk x5, #0x690, lsl #16
+    .inst 0x00201105 //   259 extrh x[320] = z[41]                         scanning.py:32
+    movz x16, #0x6016
+    movk x16, #0x14, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   276 vecint z[1] += x[280] + y[22]                scanning.py:26
+    add x6, x3, #2240
+    movk x6, #0x100, lsl #48
+    .inst 0x00201066 //   275 sty y1, [scratch+2240]                       scanning.py:32
+    add x8, x7, #1024, lsl #12
+    .inst 0x00201108 //   260 extrh y[64] = z[47]                          scanning.py:32
+    add x7, x6, #128
+    .inst 0x00201067 //   277 sty y1, [scratch+2368]                       scanning.py:32
+    movz x5, #0x1400
+    movk x5, #0x6e0, lsl #16
+    .inst 0x00201105 //   261 extrh y[0] = z[46]                           scanning.py:32
+    movz x16, #0x1100
+    movk x16, #0x6c0, lsl #16
+    .inst 0x00201110 //   262 extrh x[256] = z[44]                         scanning.py:32
+    movz x6, #0x5092
+    movk x6, #0x3, lsl #16
+    movk x6, #0x1, lsl #48
+    .inst 0x00201246 //   279 vecint z[0] += x[212] + y[146]               scanning.py:26
+    movz x8, #0x14c0
+    movk x8, #0x720, lsl #16
+    .inst 0x00201108 //   263 extrh y[192] = z[50]                         scanning.py:32
+    add x7, x14, #2176
+    .inst 0x00201047 //   276 stx x5, [scratch+2176]                       scanning.py:32
+    movz x5, #0x1140
+    movk x5, #0x6d0, lsl #16
+    .inst 0x00201105 //   264 extrh x[320] = z[45]                         scanning.py:32
+    add x16, x14, #2304
+    .inst 0x00201050 //   281 stx x5, [scratch+2304]                       scanning.py:32
+    add x6, x6, #3968
+    add x6, x6, #271, lsl #12
+    .inst 0x00201246 //   281 vecint z[1] += x[276] + y[18]                scanning.py:26
+    movz x8, #0x1100
+    movk x8, #0x700, lsl #16
+    .inst 0x00201108 //   265 extrh x[256] = z[48]                         scanning.py:32
+    add x7, x5, #1024, lsl #12
+    .inst 0x00201107 //   266 extrh x[320] = z[49]                         scanning.py:32
+    movz x5, #0x1400
+    movk x5, #0x720, lsl #16
+    .inst 0x00201105 //   267 extrh y[0] = z[50]                           scanning.py:32
+    sub x16, x6, #3972
+    sub x16, x16, #272, lsl #12
+    .inst 0x00201250 //   283 vecint z[0] += x[208] + y[142]               scanning.py:26
+    movz x6, #0x1440
+    movk x6, #0x730, lsl #16
+    .inst 0x00201106 //   268 extrh y[64] = z[51]                          scanning.py:32
+    add x8, x16, #3968
+    add x8, x8, #271, lsl #12
+    .inst 0x00201248 //   285 vecint z[1] += x[272] + y[14]                scanning.py:26
+    movz x7, #0x1100
+    movk x7, #0x740, lsl #16
+    .inst 0x00201107 //   269 extrh x[256] = z[52]                         scanning.py:32
+    add x5, x14, #2432
+    .inst 0x00201045 //   283 stx x5, [scratch+2432]                       scanning.py:32
+    movz x16, #0x1140
+    movk x16, #0x750, lsl #16
+    .inst 0x00201110 //   270 extrh x[320] = z[53]                         scanning.py:32
+    add x6, x3, #2496
+    movk x6, #0x100, lsl #48
+    .inst 0x00201066 //   285 sty y1, [scratch+2496]                       scanning.py:32
+    movz x8, #0x1440
+    movk x8, #0x770, lsl #16
+    .inst 0x00201108 //   271 extrh y[64] = z[55]                          scanning.py:32
+    movz x7, #0x1400
+    movk x7, #0x760, lsl #16
+    .inst 0x00201107 //   272 extrh y[0] = z[54]                           scanning.py:32
+    movz x5, #0x300a
+    movk x5, #0x14, lsl #16
+    movk x5, #0x1, lsl #48
+    .inst 0x00201245 //   289 vecint z[1] += x[268] + y[10]                scanning.py:26
+    add x16, x14, #2560
+    .inst 0x00201050 //   287 stx x5, [scratch+2560]                       scanning.py:32
+    movz x6, #0x1140
+    movk x6, #0x790, lsl #16
+    .inst 0x00201106 //   273 extrh x[320] = z[57]                         scanning.py:32
+    add x8, x14, #2688
+    .inst 0x00201048 //   290 stx x5, [scratch+2688]                       scanning.py:32
+    add x7, x7, #192
+    .inst 0x00201107 //   274 extrh y[192] = z[54]                         scanning.py:32
+    sub x5, x5, #3968
+    sub x5, x5, #271, lsl #12
+    .inst 0x00201245 //   291 vecint z[0] += x[204] + y[138]               scanning.py:26
+    add x16, x7, #1024, lsl #12
+    .inst 0x00201110 //   275 extrh y[192] = z[58]                         scanning.py:32
+    add x6, x3, #2624
+    movk x6, #0x100, lsl #48
+    .inst 0x00201066 //   288 sty y1, [scratch+2624]                       scanning.py:32
+    movz x8, #0x1100
+    movk x8, #0x780, lsl #16
+    .inst 0x00201108 //   276 extrh x[256] = z[56]                         scanning.py:32
+    movk x5, #0x2086
+    .inst 0x00201245 //   295 vecint z[0] += x[200] + y[134]               scanning.py:26
+    add x7, x7, #2048, lsl #12
+    .inst 0x00201107 //   277 extrh y[192] = z[62]                         scanning.py:32
+    sub x16, x16, #192
+    .inst 0x00201110 //   278 extrh y[0] = z[58]                           scanning.py:32
+    movz x6, #0x1440
+    movk x6, #0x7b0, lsl #16
+    .inst 0x00201106 //   279 extrh y[64] = z[59]                          scanning.py:32
+    add x8, x5, #3968
+    add x8, x8, #271, lsl #12
+    .inst 0x00201248 //   296 vecint z[1] += x[264] + y[6]                 scanning.py:26
+    movz x5, #0x1100
+    movk x5, #0x7c0, lsl #16
+    .inst 0x00201105 //   280 extrh x[256] = z[60]                         scanning.py:32
+    sub x7, x8, #3972
+    sub x7, x7, #272, lsl #12
+    .inst 0x00201247 //   299 vecint z[0] += x[196] + y[130]               scanning.py:26
+    movz x16, #0x1480
+    movk x16, #0x7e0, lsl #16
+    .inst 0x00201110 //   281 extrh y[128] = z[62]                         scanning.py:32
+    movz x6, #0x14c0
+    movk x6, #0x7f0, lsl #16
+    .inst 0x00201106 //   282 extrh y[192] = z[63]                         scanning.py:32
+    movz x8, #0x1140
+    movk x8, #0x7d0, lsl #16
+    .inst 0x00201108 //   283 extrh x[320] = z[61]                         scanning.py:32
+    add x5, x7, #272, lsl #12
+    .inst 0x00201245 //   300 vecint z[1] += x[260] + y[130]               scanning.py:26
+    add x7, x9, #0
+    movk x7, #0x400, lsl #48
+    .inst 0x00201007 //   276 ldx x4, [a+1024*i0+256]                      scanning.py:58
+    .inst 0x002010aa //   306 stz z0,z1, [out+512*i0]                      scanning.py:33
+    sub x16, x11, #160, lsl #12
+    .inst 0x002011d0 //   308 mac16 z[0::2] = x[448] (*) y[448]            scanning.py:56
+    movz x6, #0x180
+    movk x6, #0x1, lsl #16
+    .inst 0x002011c6 //   312 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
+    movz x8, #0x140
+    .inst 0x002011c8 //   316 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+    add x5, x3, #1728
+    movk x5, #0x300, lsl #48
+    .inst 0x00201065 //   299 sty y3, [scratch+1728]                       scanning.py:32
+    add x7, x2, #256
+    .inst 0x00201027 //   279 ldy y0, [s+256]                              scanning.py:58
+    add x16, x3, #2752
+    movk x16, #0x100, lsl #48
+    .inst 0x00201070 //   296 sty y1, [scratch+2752]                       scanning.py:32
+    add x6, x11, #80, lsl #12
+    .inst 0x002011c6 //   320 mac16 z[1::2] = x[384] (*) y[448]            scanning.py:56
+    movz x8, #0x180
+    movk x8, #0x17, lsl #16
+    .inst 0x002011c8 //   324 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+    movz x5, #0x140
+    movk x5, #0x11, lsl #16
+    .inst 0x002011c5 //   328 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+    movz x7, #0x100
+    movk x7, #0x10, lsl #16
+    .inst 0x002011c7 //   332 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
+    add x16, x2, #320
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //   282 ldy y2, [s+320]                              scanning.py:58
+    movz x6, #0x12, lsl #16
+    movk x6, #0x8000, lsl #32
+    .inst 0x00201286 //   336 matint z[1::2] -= x[128] (*) y[0]            scanning.py:60
+    add x8, x9, #128
+    movk x8, #0x700, lsl #48
+    .inst 0x00201008 //   283 ldx x7, [a+1024*i0+384]                      scanning.py:58
+    add x5, x6, #128
+    add x5, x5, #80, lsl #12
+    .inst 0x00201285 //   340 matint z[1::2] -= x[448] (*) y[128]          scanning.py:60
+    sub x7, x6, #3840
+    sub x7, x7, #255, lsl #12
+    .inst 0x00201287 //   344 matint z[0::2] -= x[128] (*) y[256]          scanning.py:60
+    add x16, x9, #64
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //   284 ldx x3, [a+1024*i0+320]                      scanning.py:58
+    add x6, x9, #384
+    movk x6, #0x100, lsl #48
+    .inst 0x00201006 //   285 ldx x1, [a+1024*i0+640]                      scanning.py:58
+    add x8, x2, #384
+    movk x8, #0x300, lsl #48
+    .inst 0x00201028 //   286 ldy y3, [s+384]                              scanning.py:58
+    add x5, x2, #448
+    movk x5, #0x100, lsl #48
+    .inst 0x00201025 //   287 ldy y1, [s+448]                              scanning.py:58
+    movz x7, #0x7, lsl #16
+    movk x7, #0x8000, lsl #32
+    .inst 0x00201287 //   348 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
+    sub x16, x7, #3968
+    sub x16, x16, #63, lsl #12
+    .inst 0x00201290 //   352 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+    add x6, x7, #192
+    add x6, x6, #192, lsl #12
+    .inst 0x00201286 //   356 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
+    add x8, x2, #576
+    .inst 0x00201028 //   290 ldy y0, [s+576]                              scanning.py:58
+    sub x5, x6, #240, lsl #12
+    .inst 0x00201285 //   360 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
+    add x7, x2, #512
+    movk x7, #0x300, lsl #48
+    .inst 0x00201027 //   292 ldy y3, [s+512]                              scanning.py:56
+    sub x16, x6, #128
+    sub x16, x16, #208, lsl #12
+    .inst 0x00201290 //   364 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
+    movz x6, #0xc0
+    movk x6, #0x1, lsl #16
+    .inst 0x002011c6 //   368 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
+    add x8, x9, #448
+    movk x8, #0x700, lsl #48
+    .inst 0x00201008 //   297 ldx x7, [a+1024*i0+704]                      scanning.py:58
+    add x5, x2, #640
+    movk x5, #0x200, lsl #48
+    .inst 0x00201025 //   298 ldy y2, [s+640]                              scanning.py:58
+    add x7, x9, #320
+    movk x7, #0x0, lsl #48
+    .inst 0x00201007 //   299 ldx x0, [a+1024*i0+576]                      scanning.py:58
+    add x16, x9, #512
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //   300 ldx x2, [a+1024*i0+768]                      scanning.py:58
+    movz x6, #0x0
+    .inst 0x002011c6 //   372 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    add x8, x9, #256
+    movk x8, #0x600, lsl #48
+    .inst 0x00201008 //   301 ldx x6, [a+1024*i0+512]                      scanning.py:56
+    movz x5, #0x80
+    movk x5, #0x6, lsl #16
+    .inst 0x002011c5 //   376 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
+    movz x7, #0x40
+    movk x7, #0x14, lsl #16
+    movk x7, #0x8000, lsl #32
+    .inst 0x00201287 //   380 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
+    movz x16, #0xc0
+    movk x16, #0x17, lsl #16
+    .inst 0x002011d0 //   384 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
+    movz x6, #0x11, lsl #16
+    .inst 0x002011c6 //   388 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
+    add x8, x5, #160, lsl #12
+    .inst 0x002011c8 //   392 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:56
+    add x5, x2, #704
+    movk x5, #0x100, lsl #48
+    .inst 0x00201025 //   317 ldy y1, [s+704]                              scanning.py:58
+    add x7, x9, #704
+    movk x7, #0x0, lsl #48
+    .inst 0x00201007 //   318 ldx x0, [a+1024*i0+960]                      scanning.py:58
+    add x16, x2, #768
+    .inst 0x00201030 //   319 ldy y0, [s+768]                              scanning.py:58
+    add x6, x9, #640
+    movk x6, #0x100, lsl #48
+    .inst 0x00201006 //   320 ldx x1, [a+1024*i0+896]                      scanning.py:58
+    movz x8, #0x40
+    movk x8, #0x8000, lsl #32
+    .inst 0x00201288 //   396 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
+    movz x5, #0x1, lsl #16
+    movk x5, #0x8000, lsl #32
+    .inst 0x00201285 //   400 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
+    movz x7, #0x40
+    movk x7, #0x16, lsl #16
+    .inst 0x002011c7 //   404 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
+    add x16, x9, #576
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //   329 ldx x6, [a+1024*i0+832]                      scanning.py:58
+    add x6, x2, #832
+    movk x6, #0x300, lsl #48
+    .inst 0x00201026 //   330 ldy y3, [s+832]                              scanning.py:58
+    add x8, x2, #896
+    movk x8, #0x200, lsl #48
+    .inst 0x00201028 //   331 ldy y2, [s+896]                              scanning.py:58
+    add x5, x5, #192
+    add x5, x5, #80, lsl #12
+    .inst 0x00201285 //   408 matint z[0::2] -= x[384] (*) y[192]          scanning.py:60
+    sub x7, x5, #64
+    sub x7, x7, #64, lsl #12
+    .inst 0x00201287 //   412 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
+    movz x16, #0x10, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //   416 matint z[1::2] -= x[0] (*) y[0]              scanning.py:60
+    add x6, x2, #960
+    .inst 0x00201026 //   341 ldy y0, [s+960]                              scanning.py:58
+    sub x8, x16, #144, lsl #12
+    .inst 0x00201288 //   420 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
+    add x5, x5, #176, lsl #12
+    .inst 0x00201285 //   424 matint z[1::2] -= x[64] (*) y[192]           scanning.py:60
+    add x7, x7, #320, lsl #12
+    .inst 0x00201287 //   428 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
+    add x16, x16, #32, lsl #12
+    .inst 0x00201290 //   432 matint z[1::2] -= x[128] (*) y[0]            scanning.py:60
+    movz x6, #0x1080
+    movk x6, #0x430, lsl #16
+    .inst 0x00201106 //   438 extrh x[128] = z[3]                          scanning.py:42
+    movz x8, #0x1040
+    movk x8, #0x420, lsl #16
+    .inst 0x00201108 //   436 extrh x[64] = z[2]                           scanning.py:42
+    sub x5, x16, #2048
+    movk x5, #0x5, lsl #32
+    movk x5, #0x1, lsl #48
+    .inst 0x00201245 //   455 vecint z[1] += x[126] + 0                    scanning.py:23
+    add x7, x3, #128
+    movk x7, #0x600, lsl #48
+    .inst 0x00201007 //   369 ldx x6, [scratch+128]                        scanning.py:32
+    .inst 0x00201003 //   370 ldx x0, [scratch]                            scanning.py:32
+    add x16, x3, #256
+    .inst 0x00201030 //   371 ldy y0, [scratch+256]                        scanning.py:32
+    sub x6, x5, #272, lsl #12
+    .inst 0x00201246 //   453 vecint z[0] += x[62] + 0                     scanning.py:23
+    movz x8, #0x1000
+    movk x8, #0x450, lsl #16
+    .inst 0x00201108 //   439 extrh x[0] = z[5]                            scanning.py:42
+    movz x5, #0x1440
+    movk x5, #0x460, lsl #16
+    .inst 0x00201105 //   437 extrh y[64] = z[6]                           scanning.py:42
+    movz x7, #0x11c0
+    movk x7, #0x440, lsl #16
+    .inst 0x00201107 //   440 extrh x[448] = z[4]                          scanning.py:42
+    movz x16, #0xf03a
+    movk x16, #0x6, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   457 vecint z[0] += x[444] + y[58]                scanning.py:26
+    sub x6, x5, #64
+    .inst 0x00201106 //   441 extrh y[0] = z[6]                            scanning.py:42
+    add x8, x5, #256, lsl #12
+    .inst 0x00201108 //   442 extrh y[64] = z[7]                           scanning.py:42
+    add x5, x16, #272, lsl #12
+    .inst 0x00201245 //   459 vecint z[1] += x[508] + y[58]                scanning.py:26
+    add x7, x3, #1472
+    movk x7, #0x100, lsl #48
+    .inst 0x00201067 //   459 sty y1, [scratch+1472]                       scanning.py:42
+    sub x16, x7, #960
+    .inst 0x00201030 //   401 ldy y1, [scratch+512]                        scanning.py:32
+    movz x6, #0x1040
+    movk x6, #0x480, lsl #16
+    .inst 0x00201106 //   443 extrh x[64] = z[8]                           scanning.py:42
+    add x8, x3, #1600
+    .inst 0x00201048 //   456 stx x0, [scratch+1600]                       scanning.py:42
+    add x5, x3, #1856
+    movk x5, #0x200, lsl #48
+    .inst 0x00201045 //   455 stx x2, [scratch+1856]                       scanning.py:42
+    add x7, x3, #640
+    movk x7, #0x700, lsl #48
+    .inst 0x00201007 //   405 ldx x7, [scratch+640]                        scanning.py:32
+    movz x16, #0x1080
+    movk x16, #0x490, lsl #16
+    .inst 0x00201110 //   444 extrh x[128] = z[9]                          scanning.py:42
+    add x6, x3, #384
+    .inst 0x00201006 //   409 ldx x0, [scratch+384]                        scanning.py:32
+    movz x8, #0x1480
+    movk x8, #0x4a0, lsl #16
+    .inst 0x00201108 //   445 extrh y[128] = z[10]                         scanning.py:42
+    movz x5, #0x14c0
+    movk x5, #0x4b0, lsl #16
+    .inst 0x00201105 //   446 extrh y[192] = z[11]                         scanning.py:42
+    movz x7, #0xe0b6
+    movk x7, #0x11, lsl #16
+    movk x7, #0x1, lsl #48
+    .inst 0x00201247 //   463 vecint z[1] += x[120] + y[182]               scanning.py:26
+    movz x16, #0xe076
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   462 vecint z[0] += x[56] + y[118]                scanning.py:26
+    movz x6, #0x1440
+    movk x6, #0x4e0, lsl #16
+    .inst 0x00201106 //   447 extrh y[64] = z[14]                          scanning.py:42
+    movz x8, #0x1000
+    movk x8, #0x4c0, lsl #16
+    .inst 0x00201108 //   448 extrh x[0] = z[12]                           scanning.py:42
+    add x5, x3, #896
+    movk x5, #0x600, lsl #48
+    .inst 0x00201005 //   433 ldx x6, [scratch+896]                        scanning.py:32
+    add x7, x3, #768
+    .inst 0x00201027 //   434 ldy y0, [scratch+768]                        scanning.py:32
+    movz x16, #0x1480
+    movk x16, #0x4f0, lsl #16
+    .inst 0x00201110 //   449 extrh y[128] = z[15]                         scanning.py:42
+    movz x6, #0x1040
+    movk x6, #0x4d0, lsl #16
+    .inst 0x00201106 //   450 extrh x[64] = z[13]                          scanning.py:42
+    movz x8, #0xd032
+    movk x8, #0x7, lsl #16
+    movk x8, #0x1, lsl #48
+    .inst 0x00201248 //   466 vecint z[0] += x[500] + y[50]                scanning.py:26
+    add x5, x8, #64
+    add x5, x5, #144, lsl #12
+    .inst 0x00201245 //   467 vecint z[1] += x[52] + y[114]                scanning.py:26
+    add x7, x3, #1088
+    movk x7, #0x100, lsl #48
+    .inst 0x00201047 //   467 stx x1, [scratch+1088]                       scanning.py:42
+    movz x16, #0x1440
+    movk x16, #0x520, lsl #16
+    .inst 0x00201110 //   451 extrh y[64] = z[18]                          scanning.py:42
+    movz x6, #0x11c0
+    movk x6, #0x500, lsl #16
+    .inst 0x00201106 //   452 extrh x[448] = z[16]                         scanning.py:42
+    add x8, x3, #1024
+    .inst 0x00201028 //   442 ldy y0, [scratch+1024]                       scanning.py:32
+    sub x5, x5, #68
+    sub x5, x5, #161, lsl #12
+    .inst 0x00201245 //   470 vecint z[0] += x[432] + y[46]                scanning.py:26
+    add x7, x3, #1408
+    movk x7, #0x600, lsl #48
+    .inst 0x00201007 //   443 ldx x6, [scratch+1408]                       scanning.py:32
+    movz x16, #0x1000
+    movk x16, #0x510, lsl #16
+    .inst 0x00201110 //   453 extrh x[0] = z[17]                           scanning.py:42
+    add x6, x3, #1344
+    movk x6, #0x200, lsl #48
+    .inst 0x00201046 //   461 stx x2, [scratch+1344]                       scanning.py:42
+    sub x8, x6, #384
+    .inst 0x00201068 //   466 sty y2, [scratch+960]                        scanning.py:42
+    add x5, x3, #1280
+    .inst 0x00201025 //   445 ldy y0, [scratch+1280]                       scanning.py:32
+    movz x7, #0x1480
+    movk x7, #0x530, lsl #16
+    .inst 0x00201107 //   454 extrh y[128] = z[19]                         scanning.py:42
+    add x16, x3, #832
+    .inst 0x00201050 //   470 stx x0, [scratch+832]                        scanning.py:42
+    movz x6, #0xc06e
+    movk x6, #0x17, lsl #16
+    movk x6, #0x1, lsl #48
+    .inst 0x00201246 //   471 vecint z[1] += x[496] + y[110]               scanning.py:26
+    add x8, x3, #1152
+    .inst 0x00201008 //   446 ldx x0, [scratch+1152]                       scanning.py:32
+    movz x5, #0x1040
+    movk x5, #0x540, lsl #16
+    .inst 0x00201105 //   455 extrh x[64] = z[20]                          scanning.py:42
+    movz x7, #0x1440
+    movk x7, #0x560, lsl #16
+    .inst 0x00201107 //   456 extrh y[64] = z[22]                          scanning.py:42
+    add x16, x3, #704
+    movk x16, #0x200, lsl #48
+    .inst 0x00201070 //   471 sty y2, [scratch+704]                        scanning.py:42
+    movz x6, #0x1480
+    movk x6, #0x570, lsl #16
+    .inst 0x00201106 //   457 extrh y[128] = z[23]                         scanning.py:42
+    movz x8, #0xb02a
+    movk x8, #0x1, lsl #48
+    .inst 0x00201248 //   474 vecint z[0] += x[44] + y[42]                 scanning.py:26
+    add x5, x3, #1536
+    .inst 0x00201025 //   450 ldy y0, [scratch+1536]                       scanning.py:32
+    movz x7, #0x1080
+    movk x7, #0x550, lsl #16
+    .inst 0x00201107 //   458 extrh x[128] = z[21]                         scanning.py:42
+    sub x16, x16, #256
+    .inst 0x00201070 //   474 sty y2, [scratch+448]                        scanning.py:42
+    movz x6, #0x11c0
+    movk x6, #0x580, lsl #16
+    .inst 0x00201106 //   459 extrh x[448] = z[24]                         scanning.py:42
+    add x8, x8, #64
+    add x8, x8, #272, lsl #12
+    .inst 0x00201248 //   475 vecint z[1] += x[108] + y[106]               scanning.py:26
+    movz x5, #0x1440
+    movk x5, #0x5a0, lsl #16
+    .inst 0x00201105 //   460 extrh y[64] = z[26]                          scanning.py:42
+    sub x7, x8, #68
+    sub x7, x7, #177, lsl #12
+    .inst 0x00201247 //   478 vecint z[0] += x[424] + y[38]                scanning.py:26
+    add x16, x3, #1792
+    .inst 0x00201030 //   454 ldy y0, [scratch+1792]                       scanning.py:32
+    movz x6, #0x1000
+    movk x6, #0x590, lsl #16
+    .inst 0x00201106 //   461 extrh x[0] = z[25]                           scanning.py:42
+    add x8, x3, #320
+    .inst 0x00201048 //   478 stx x0, [scratch+320]                        scanning.py:42
+    movz x5, #0x1480
+    movk x5, #0x5b0, lsl #16
+    .inst 0x00201105 //   462 extrh y[128] = z[27]                         scanning.py:42
+    add x7, x3, #192
+    movk x7, #0x200, lsl #48
+    .inst 0x00201067 //   479 sty y2, [scratch+192]                        scanning.py:42
+    movz x16, #0xa066
+    movk x16, #0x17, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   479 vecint z[1] += x[488] + y[102]               scanning.py:26
+    add x6, x6, #1024, lsl #12
+    .inst 0x00201106 //   463 extrh x[0] = z[29]                           scanning.py:42
+    add x8, x3, #1664
+    movk x8, #0x600, lsl #48
+    .inst 0x00201008 //   457 ldx x6, [scratch+1664]                       scanning.py:32
+    movz x5, #0x1440
+    movk x5, #0x5e0, lsl #16
+    .inst 0x00201105 //   464 extrh y[64] = z[30]                          scanning.py:42
+    movz x7, #0x11c0
+    movk x7, #0x5c0, lsl #16
+    .inst 0x00201107 //   465 extrh x[448] = z[28]                         scanning.py:42
+    sub x16, x16, #68
+    sub x16, x16, #273, lsl #12
+    .inst 0x00201250 //   482 vecint z[0] += x[420] + y[34]                scanning.py:26
+    movz x6, #0x1480
+    movk x6, #0x5f0, lsl #16
+    .inst 0x00201106 //   466 extrh y[128] = z[31]                         scanning.py:42
+    add x8, x16, #64
+    add x8, x8, #272, lsl #12
+    .inst 0x00201248 //   483 vecint z[1] += x[484] + y[98]                scanning.py:26
+    add x5, x3, #1920
+    movk x5, #0x700, lsl #48
+    .inst 0x00201005 //   460 ldx x7, [scratch+1920]                       scanning.py:32
+    add x7, x3, #0
+    movk x7, #0x200, lsl #48
+    .inst 0x00201067 //   483 sty y2, [scratch]                            scanning.py:42
+    movz x16, #0x1040
+    movk x16, #0x610, lsl #16
+    .inst 0x00201110 //   467 extrh x[64] = z[33]                          scanning.py:42
+    movz x6, #0x1440
+    movk x6, #0x620, lsl #16
+    .inst 0x00201106 //   468 extrh y[64] = z[34]                          scanning.py:42
+    add x8, x3, #64
+    .inst 0x00201048 //   480 stx x0, [scratch+64]                         scanning.py:42
+    movz x5, #0x1000
+    movk x5, #0x600, lsl #16
+    .inst 0x00201105 //   469 extrh x[0] = z[32]                           scanning.py:42
+    movz x7, #0x1480
+    movk x7, #0x630, lsl #16
+    .inst 0x00201107 //   470 extrh y[128] = z[35]                         scanning.py:42
+    movz x16, #0x805e
+    movk x16, #0x10, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   487 vecint z[1] += x[32] + y[94]                 scanning.py:26
+    add x6, x3, #1984
+    .inst 0x00201026 //   464 ldy y0, [scratch+1984]                       scanning.py:32
+    sub x8, x16, #64
+    sub x8, x8, #144, lsl #12
+    .inst 0x00201248 //   486 vecint z[0] += x[480] + y[30]                scanning.py:26
+    add x5, x3, #256
+    movk x5, #0x200, lsl #48
+    .inst 0x00201065 //   487 sty y2, [scratch+256]                        scanning.py:42
+    movz x7, #0x11c0
+    movk x7, #0x640, lsl #16
+    .inst 0x00201107 //   471 extrh x[448] = z[36]                         scanning.py:42
+    movz x16, #0x1000
+    movk x16, #0x650, lsl #16
+    .inst 0x00201110 //   472 extrh x[0] = z[37]                           scanning.py:42
+    movz x6, #0x1440
+    movk x6, #0x660, lsl #16
+    .inst 0x00201106 //   473 extrh y[64] = z[38]                          scanning.py:42
+    movz x8, #0x1480
+    movk x8, #0x670, lsl #16
+    .inst 0x00201108 //   474 extrh y[128] = z[39]                         scanning.py:42
+    movz x5, #0x705a
+    movk x5, #0x17, lsl #16
+    movk x5, #0x1, lsl #48
+    .inst 0x00201245 //   491 vecint z[1] += x[476] + y[90]                scanning.py:26
+    add x7, x3, #384
+    .inst 0x00201047 //   489 stx x0, [scratch+384]                        scanning.py:42
+    add x16, x16, #1024, lsl #12
+    .inst 0x00201110 //   475 extrh x[0] = z[41]                           scanning.py:42
+    add x6, x3, #640
+    .inst 0x00201046 //   492 stx x0, [scratch+640]                        scanning.py:42
+    add x8, x3, #2112
+    .inst 0x00201028 //   468 ldy y0, [scratch+2112]                       scanning.py:32
+    add x5, x3, #2048
+    movk x5, #0x600, lsl #48
+    .inst 0x00201005 //   469 ldx x6, [scratch+2048]                       scanning.py:32
+    add x7, x3, #1216
+    movk x7, #0x300, lsl #48
+    .inst 0x00201067 //   469 sty y3, [scratch+1216]                       scanning.py:42
+    add x16, x3, #512
+    movk x16, #0x200, lsl #48
+    .inst 0x00201070 //   491 sty y2, [scratch+512]                        scanning.py:42
+    movz x6, #0x701a
+    movk x6, #0x6, lsl #16
+    movk x6, #0x1, lsl #48
+    .inst 0x00201246 //   490 vecint z[0] += x[412] + y[26]                scanning.py:26
+    movz x8, #0x11c0
+    movk x8, #0x680, lsl #16
+    .inst 0x00201108 //   476 extrh x[448] = z[40]                         scanning.py:42
+    movz x5, #0x1480
+    movk x5, #0x6a0, lsl #16
+    .inst 0x00201105 //   477 extrh y[128] = z[42]                         scanning.py:42
+    add x7, x3, #2176
+    movk x7, #0x600, lsl #48
+    .inst 0x00201007 //   471 ldx x6, [scratch+2176]                       scanning.py:32
+    add x16, x3, #2240
+    movk x16, #0x100, lsl #48
+    .inst 0x00201030 //   472 ldy y1, [scratch+2240]                       scanning.py:32
+    sub x6, x6, #4036
+    .inst 0x00201246 //   494 vecint z[0] += x[408] + y[86]                scanning.py:26
+    add x8, x7, #256
+    .inst 0x00201008 //   473 ldx x6, [scratch+2432]                       scanning.py:32
+    movz x5, #0x14c0
+    movk x5, #0x6b0, lsl #16
+    .inst 0x00201105 //   478 extrh y[192] = z[43]                         scanning.py:42
+    add x7, x6, #64
+    add x7, x7, #272, lsl #12
+    .inst 0x00201247 //   495 vecint z[1] += x[472] + y[150]               scanning.py:26
+    movz x16, #0x1000
+    movk x16, #0x6c0, lsl #16
+    .inst 0x00201110 //   479 extrh x[0] = z[44]                           scanning.py:42
+    add x6, x3, #2368
+    .inst 0x00201026 //   474 ldy y0, [scratch+2368]                       scanning.py:32
+    movz x8, #0x1440
+    movk x8, #0x6e0, lsl #16
+    .inst 0x00201108 //   480 extrh y[64] = z[46]                          scanning.py:42
+    add x5, x3, #2304
+    movk x5, #0x700, lsl #48
+    .inst 0x00201005 //   475 ldx x7, [scratch+2304]                       scanning.py:32
+    add x7, x3, #128
+    movk x7, #0x100, lsl #48
+    .inst 0x00201047 //   484 stx x1, [scratch+128]                        scanning.py:42
+    movz x16, #0x1040
+    movk x16, #0x6d0, lsl #16
+    .inst 0x00201110 //   481 extrh x[64] = z[45]                          scanning.py:42
+    movz x6, #0x1480
+    movk x6, #0x6f0, lsl #16
+    .inst 0x00201106 //   482 extrh y[128] = z[47]                         scanning.py:42
+    movz x8, #0x5052
+    movk x8, #0x10, lsl #16
+    movk x8, #0x1, lsl #48
+    .inst 0x00201248 //   499 vecint z[1] += x[20] + y[82]                 scanning.py:26
+    add x5, x3, #1024
+    movk x5, #0x200, lsl #48
+    .inst 0x00201065 //   499 sty y2, [scratch+1024]                       scanning.py:42
+    sub x7, x8, #64
+    sub x7, x7, #144, lsl #12
+    .inst 0x00201247 //   498 vecint z[0] += x[468] + y[18]                scanning.py:26
+    movz x16, #0x1440
+    movk x16, #0x720, lsl #16
+    .inst 0x00201110 //   483 extrh y[64] = z[50]                          scanning.py:42
+    add x6, x3, #2496
+    .inst 0x00201026 //   477 ldy y0, [scratch+2496]                       scanning.py:32
+    movz x8, #0x1480
+    movk x8, #0x730, lsl #16
+    .inst 0x00201108 //   484 extrh y[128] = z[51]                         scanning.py:42
+    add x5, x5, #256
+    .inst 0x00201065 //   501 sty y2, [scratch+1280]                       scanning.py:42
+    movz x7, #0x11c0
+    movk x7, #0x700, lsl #16
+    .inst 0x00201107 //   485 extrh x[448] = z[48]                         scanning.py:42
+    movz x16, #0x1000
+    movk x16, #0x710, lsl #16
+    .inst 0x00201110 //   486 extrh x[0] = z[49]                           scanning.py:42
+    movz x6, #0x404e
+    movk x6, #0x17, lsl #16
+    movk x6, #0x1, lsl #48
+    .inst 0x00201246 //   503 vecint z[1] += x[464] + y[78]                scanning.py:26
+    add x8, x8, #1024, lsl #12
+    .inst 0x00201108 //   487 extrh y[128] = z[55]                         scanning.py:42
+    add x5, x3, #1152
+    .inst 0x00201045 //   503 stx x0, [scratch+1152]                       scanning.py:42
+    sub x7, x6, #64
+    sub x7, x7, #272, lsl #12
+    .inst 0x00201247 //   502 vecint z[0] += x[400] + y[14]                scanning.py:26
+    add x16, x3, #2560
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //   481 ldx x6, [scratch+2560]                       scanning.py:32
+    sub x6, x11, #3343, lsl #12
+    .inst 0x00201106 //   488 extrh x[448] = z[52]                         scanning.py:42
+    movz x8, #0x1440
+    movk x8, #0x760, lsl #16
+    .inst 0x00201108 //   489 extrh y[64] = z[54]                          scanning.py:42
+    add x5, x3, #2624
+    .inst 0x00201025 //   483 ldy y0, [scratch+2624]                       scanning.py:32
+    movz x7, #0x1000
+    movk x7, #0x750, lsl #16
+    .inst 0x00201107 //   490 extrh x[0] = z[53]                           scanning.py:42
+    add x16, x3, #1408
+    .inst 0x00201050 //   507 stx x0, [scratch+1408]                       scanning.py:42
+    movz x6, #0x300a
+    movk x6, #0x6, lsl #16
+    movk x6, #0x1, lsl #48
+    .inst 0x00201246 //   506 vecint z[0] += x[396] + y[10]                scanning.py:26
+    add x8, x6, #64
+    add x8, x8, #272, lsl #12
+    .inst 0x00201248 //   507 vecint z[1] += x[460] + y[74]                scanning.py:26
+    movz x5, #0x1440
+    movk x5, #0x7a0, lsl #16
+    .inst 0x00201105 //   491 extrh y[64] = z[58]                          scanning.py:42
+    add x7, x3, #896
+    movk x7, #0x100, lsl #48
+    .inst 0x00201047 //   498 stx x1, [scratch+896]                        scanning.py:42
+    add x16, x3, #2752
+    .inst 0x00201030 //   485 ldy y0, [scratch+2752]                       scanning.py:32
+    add x6, x3, #2688
+    .inst 0x00201006 //   486 ldx x0, [scratch+2688]                       scanning.py:32
+    movz x8, #0x1040
+    movk x8, #0x780, lsl #16
+    .inst 0x00201108 //   492 extrh x[64] = z[56]                          scanning.py:42
+    add x5, x3, #576
+    movk x5, #0x200, lsl #48
+    .inst 0x00201045 //   486 stx x2, [scratch+576]                        scanning.py:42
+    movz x7, #0x2006
+    movk x7, #0x1, lsl #48
+    .inst 0x00201247 //   510 vecint z[0] += x[8] + y[6]                   scanning.py:26
+    add x16, x3, #1728
+    .inst 0x00201030 //   487 ldy y0, [scratch+1728]                       scanning.py:32
+    movz x6, #0x1080
+    movk x6, #0x790, lsl #16
+    .inst 0x00201106 //   493 extrh x[128] = z[57]                         scanning.py:42
+    add x8, x5, #960
+    .inst 0x00201068 //   504 sty y2, [scratch+1536]                       scanning.py:42
+    movz x5, #0x1480
+    movk x5, #0x7b0, lsl #16
+    .inst 0x00201105 //   494 extrh y[128] = z[59]                         scanning.py:42
+    movz x7, #0x1180
+    movk x7, #0x7c0, lsl #16
+    .inst 0x00201107 //   495 extrh x[384] = z[60]                         scanning.py:42
+    movz x16, #0x2046
+    movk x16, #0x11, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   511 vecint z[1] += x[72] + y[70]                 scanning.py:26
+    sub x6, x11, #1039, lsl #12
+    .inst 0x00201106 //   496 extrh x[448] = z[61]                         scanning.py:42
+    movz x8, #0x1440
+    movk x8, #0x7e0, lsl #16
+    .inst 0x00201108 //   497 extrh y[64] = z[62]                          scanning.py:42
+    add x5, x3, #1664
+    movk x5, #0x200, lsl #48
+    .inst 0x00201065 //   511 sty y2, [scratch+1664]                       scanning.py:42
+    movz x7, #0x1480
+    movk x7, #0x7f0, lsl #16
+    .inst 0x00201107 //   498 extrh y[128] = z[63]                         scanning.py:42
+    add x16, x16, #4092
+    add x16, x16, #78, lsl #12
+    .inst 0x00201250 //   515 vecint z[1] += x[388] + y[66]                scanning.py:26
+    sub x6, x16, #64
+    sub x6, x6, #272, lsl #12
+    .inst 0x00201246 //   514 vecint z[0] += x[324] + y[2]                 scanning.py:26
+    add x8, x10, #128
+    .inst 0x002010a8 //   521 stz z0,z1, [out+512*i0+128]                  scanning.py:37
+    add x5, x11, #32, lsl #12
+    .inst 0x002011c5 //   523 mac16 z[1::2] = x[192] (*) y[448]            scanning.py:56
+    sub x7, x9, #64
+    movk x7, #0x0, lsl #48
+    .inst 0x00201007 //   494 ldx x0, [a+1024*i0+192]                      scanning.py:58
+    sub x16, x9, #256
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //   495 ldx x1, [a+1024*i0]                          scanning.py:56
+    movz x6, #0x180
+    movk x6, #0x14, lsl #16
+    .inst 0x002011c6 //   527 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
+    movz x8, #0x140
+    movk x8, #0x10, lsl #16
+    .inst 0x002011c8 //   531 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
+    sub x5, x11, #208, lsl #12
+    .inst 0x002011c5 //   535 mac16 z[0::2] = x[256] (*) y[448]            scanning.py:56
+    add x7, x3, #768
+    movk x7, #0x300, lsl #48
+    .inst 0x00201067 //   496 sty y3, [scratch+768]                        scanning.py:42
+    sub x16, x9, #192
+    .inst 0x00201010 //   496 ldx x5, [a+1024*i0+64]                       scanning.py:58
+    movz x6, #0x180
+    .inst 0x002011c6 //   539 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
+    sub x8, x9, #128
+    movk x8, #0x600, lsl #48
+    .inst 0x00201008 //   497 ldx x6, [a+1024*i0+128]                      scanning.py:58
+    movz x5, #0x100
+    movk x5, #0x16, lsl #16
+    .inst 0x002011c5 //   543 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
+    movz x7, #0x140
+    movk x7, #0x6, lsl #16
+    .inst 0x002011c7 //   547 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
+    add x16, x2, #384
+    .inst 0x00201030 //   498 ldy y0, [s+384]                              scanning.py:58
+    sub x6, x5, #272, lsl #12
+    .inst 0x002011c6 //   551 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
+    add x8, x3, #1920
+    movk x8, #0x200, lsl #48
+    .inst 0x00201068 //   515 sty y2, [scratch+1920]                       scanning.py:42
+    add x5, x2, #320
+    movk x5, #0x100, lsl #48
+    .inst 0x00201025 //   499 ldy y1, [s+320]                              scanning.py:58
+    add x7, x9, #128
+    movk x7, #0x400, lsl #48
+    .inst 0x00201007 //   500 ldx x4, [a+1024*i0+384]                      scanning.py:58
+    add x16, x2, #576
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //   501 ldy y2, [s+576]                              scanning.py:58
+    add x6, x2, #256
+    movk x6, #0x300, lsl #48
+    .inst 0x00201026 //   502 ldy y3, [s+256]                              scanning.py:58
+    movz x8, #0xc0
+    movk x8, #0x15, lsl #16
+    .inst 0x002011c8 //   555 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
+    sub x5, x8, #320, lsl #12
+    .inst 0x002011c5 //   559 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
+    add x7, x9, #512
+    movk x7, #0x600, lsl #48
+    .inst 0x00201007 //   503 ldx x6, [a+1024*i0+768]                      scanning.py:58
+    movz x16, #0x40
+    movk x16, #0x11, lsl #16
+    .inst 0x002011d0 //   563 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    add x6, x9, #192
+    movk x6, #0x100, lsl #48
+    .inst 0x00201006 //   504 ldx x1, [a+1024*i0+448]                      scanning.py:58
+    sub x8, x16, #256, lsl #12
+    movk x8, #0x8000, lsl #32
+    .inst 0x00201288 //   567 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
+    movz x5, #0x4, lsl #16
+    movk x5, #0x8000, lsl #32
+    .inst 0x00201285 //   571 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
+    add x7, x5, #208, lsl #12
+    .inst 0x00201287 //   575 matint z[1::2] -= x[64] (*) y[0]             scanning.py:60
+    add x6, x6, #384
+    .inst 0x00201006 //   508 ldx x1, [a+1024*i0+832]                      scanning.py:58
+    add x8, x9, #704
+    .inst 0x00201008 //   509 ldx x5, [a+1024*i0+960]                      scanning.py:58
+    add x5, x2, #448
+    .inst 0x00201025 //   510 ldy y0, [s+448]                              scanning.py:58
+    add x7, x7, #48, lsl #12
+    .inst 0x00201287 //   579 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
+    sub x6, x7, #272, lsl #12
+    .inst 0x00201286 //   583 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
+    add x8, x2, #512
+    movk x8, #0x100, lsl #48
+    .inst 0x00201028 //   512 ldy y1, [s+512]                              scanning.py:56
+    add x5, x9, #448
+    movk x5, #0x300, lsl #48
+    .inst 0x00201005 //   513 ldx x3, [a+1024*i0+704]                      scanning.py:58
+    add x7, x3, #1856
+    movk x7, #0x400, lsl #48
+    .inst 0x00201007 //   514 ldx x4, [scratch+1856]                       scanning.py:42
+    .inst 0x002011d0 //   587 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    movz x6, #0x80
+    movk x6, #0x16, lsl #16
+    .inst 0x002011c6 //   591 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
+    add x8, x2, #768
+    .inst 0x00201028 //   516 ldy y0, [s+768]                              scanning.py:58
+    sub x5, x16, #176, lsl #12
+    .inst 0x002011c5 //   595 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
+    sub x7, x6, #304, lsl #12
+    .inst 0x002011c7 //   599 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
+    add x16, x9, #384
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //   524 ldx x6, [a+1024*i0+640]                      scanning.py:58
+    add x8, x2, #640
+    movk x8, #0x100, lsl #48
+    .inst 0x00201028 //   525 ldy y1, [s+640]                              scanning.py:58
+    add x7, x5, #208, lsl #12
+    .inst 0x002011c7 //   603 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
+    .inst 0x002011c5 //   607 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
+    add x16, x2, #704
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //   532 ldy y2, [s+704]                              scanning.py:58
+    .inst 0x002011c6 //   611 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
+    add x8, x9, #320
+    movk x8, #0x0, lsl #48
+    .inst 0x00201008 //   536 ldx x0, [a+1024*i0+576]                      scanning.py:58
+    movz x7, #0x80
+    .inst 0x002011c7 //   615 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
+    add x5, x2, #960
+    movk x5, #0x100, lsl #48
+    .inst 0x00201025 //   540 ldy y1, [s+960]                              scanning.py:58
+    add x16, x9, #256
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //   541 ldx x6, [a+1024*i0+512]                      scanning.py:56
+    add x8, x9, #640
+    movk x8, #0x300, lsl #48
+    .inst 0x00201008 //   542 ldx x3, [a+1024*i0+896]                      scanning.py:58
+    add x7, x2, #832
+    movk x7, #0x200, lsl #48
+    .inst 0x00201027 //   543 ldy y2, [s+832]                              scanning.py:58
+    movz x5, #0x10, lsl #16
+    .inst 0x002011c5 //   619 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    movz x16, #0x6, lsl #16
+    .inst 0x002011d0 //   623 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
+    .inst 0x002011c6 //   627 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
+    movk x6, #0x5, lsl #16
+    movk x6, #0x8000, lsl #32
+    .inst 0x00201286 //   631 matint z[0::2] -= x[320] (*) y[128]          scanning.py:60
+    add x8, x7, #64
+    .inst 0x00201028 //   556 ldy y2, [s+896]                              scanning.py:58
+    sub x7, x6, #32, lsl #12
+    .inst 0x00201287 //   635 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+    sub x5, x6, #64
+    sub x5, x5, #64, lsl #12
+    .inst 0x00201285 //   639 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
+    add x16, x6, #256, lsl #12
+    .inst 0x00201290 //   643 matint z[1::2] -= x[320] (*) y[128]          scanning.py:60
+    add x6, x5, #288, lsl #12
+    .inst 0x00201286 //   647 matint z[1::2] -= x[192] (*) y[64]           scanning.py:60
+    movz x8, #0x1440
+    movk x8, #0x460, lsl #16
+    .inst 0x00201108 //   651 extrh y[64] = z[6]                           scanning.py:42
+    add x7, x3, #1472
+    .inst 0x00201027 //   576 ldy y0, [scratch+1472]                       scanning.py:42
+    movz x5, #0x1180
+    movk x5, #0x430, lsl #16
+    .inst 0x00201105 //   653 extrh x[384] = z[3]                          scanning.py:42
+    movz x16, #0x1140
+    movk x16, #0x420, lsl #16
+    .inst 0x00201110 //   652 extrh x[320] = z[2]                          scanning.py:42
+    movz x6, #0xf800
+    movk x6, #0x15, lsl #16
+    movk x6, #0x5, lsl #32
+    movk x6, #0x1, lsl #48
+    .inst 0x00201246 //   670 vecint z[1] += x[382] + 0                    scanning.py:23
+    sub x8, x6, #272, lsl #12
+    .inst 0x00201248 //   669 vecint z[0] += x[318] + 0                    scanning.py:23
+    add x7, x16, #512, lsl #12
+    .inst 0x00201107 //   654 extrh x[320] = z[4]                          scanning.py:42
+    add x5, x3, #1600
+    movk x5, #0x400, lsl #48
+    .inst 0x00201005 //   596 ldx x4, [scratch+1600]                       scanning.py:42
+    movk x8, #0xf03a
+    movk x8, #0x0, lsl #32
+    .inst 0x00201248 //   673 vecint z[0] += x[316] + y[58]                scanning.py:26
+    movz x16, #0x1100
+    movk x16, #0x480, lsl #16
+    .inst 0x00201110 //   655 extrh x[256] = z[8]                          scanning.py:42
+    add x6, x3, #1344
+    movk x6, #0x300, lsl #48
+    .inst 0x00201006 //   604 ldx x3, [scratch+1344]                       scanning.py:42
+    add x7, x3, #1792
+    movk x7, #0x600, lsl #48
+    .inst 0x00201047 //   670 stx x6, [scratch+1792]                       scanning.py:42
+    movz x5, #0x1480
+    movk x5, #0x470, lsl #16
+    .inst 0x00201105 //   656 extrh y[128] = z[7]                          scanning.py:42
+    movz x8, #0x1180
+    movk x8, #0x450, lsl #16
+    .inst 0x00201108 //   657 extrh x[384] = z[5]                          scanning.py:42
+    movz x16, #0xf07a
+    movk x16, #0x15, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   674 vecint z[1] += x[380] + y[122]               scanning.py:26
+    add x6, x3, #1216
+    .inst 0x00201026 //   616 ldy y0, [scratch+1216]                       scanning.py:42
+    movz x7, #0x1440
+    movk x7, #0x4a0, lsl #16
+    .inst 0x00201107 //   658 extrh y[64] = z[10]                          scanning.py:42
+    sub x5, x16, #68
+    sub x5, x5, #289, lsl #12
+    .inst 0x00201245 //   677 vecint z[0] += x[248] + y[54]                scanning.py:26
+    add x8, x3, #2048
+    movk x8, #0x200, lsl #48
+    .inst 0x00201068 //   673 sty y2, [scratch+2048]                       scanning.py:42
+    movz x16, #0x1480
+    movk x16, #0x4b0, lsl #16
+    .inst 0x00201110 //   659 extrh y[128] = z[11]                         scanning.py:42
+    movz x6, #0x1140
+    movk x6, #0x490, lsl #16
+    .inst 0x00201106 //   660 extrh x[320] = z[9]                          scanning.py:42
+    add x7, x5, #64
+    add x7, x7, #272, lsl #12
+    .inst 0x00201247 //   678 vecint z[1] += x[312] + y[118]               scanning.py:26
+    movz x5, #0x1440
+    movk x5, #0x4e0, lsl #16
+    .inst 0x00201105 //   661 extrh y[64] = z[14]                          scanning.py:42
+    add x8, x3, #1984
+    movk x8, #0x600, lsl #48
+    .inst 0x00201048 //   674 stx x6, [scratch+1984]                       scanning.py:42
+    add x16, x14, #2112
+    .inst 0x00201050 //   677 stx x5, [scratch+2112]                       scanning.py:42
+    add x6, x3, #1088
+    movk x6, #0x300, lsl #48
+    .inst 0x00201006 //   640 ldx x3, [scratch+1088]                       scanning.py:42
+    add x7, x3, #2176
+    movk x7, #0x200, lsl #48
+    .inst 0x00201067 //   676 sty y2, [scratch+2176]                       scanning.py:42
+    movz x5, #0x1100
+    movk x5, #0x4c0, lsl #16
+    .inst 0x00201105 //   662 extrh x[256] = z[12]                         scanning.py:42
+    movz x8, #0x1480
+    movk x8, #0x4f0, lsl #16
+    .inst 0x00201108 //   663 extrh y[128] = z[15]                         scanning.py:42
+    movz x16, #0x1140
+    movk x16, #0x4d0, lsl #16
+    .inst 0x00201110 //   664 extrh x[320] = z[13]                         scanning.py:42
+    movz x6, #0xd072
+    movk x6, #0x14, lsl #16
+    movk x6, #0x1, lsl #48
+    .inst 0x00201246 //   682 vecint z[1] += x[308] + y[114]               scanning.py:26
+    add x7, x14, #2240
+    .inst 0x00201047 //   681 stx x5, [scratch+2240]                       scanning.py:42
+    add x5, x16, #768, lsl #12
+    .inst 0x00201105 //   665 extrh x[320] = z[16]                         scanning.py:42
+    add x8, x3, #960
+    .inst 0x00201028 //   654 ldy y0, [scratch+960]                        scanning.py:42
+    sub x16, x6, #64
+    sub x16, x16, #272, lsl #12
+    .inst 0x00201250 //   681 vecint z[0] += x[244] + y[50]                scanning.py:26
+    add x6, x3, #832
+    movk x6, #0x400, lsl #48
+    .inst 0x00201006 //   655 ldx x4, [scratch+832]                        scanning.py:42
+    add x7, x3, #704
+    .inst 0x00201027 //   656 ldy y0, [scratch+704]                        scanning.py:42
+    movz x5, #0x1440
+    movk x5, #0x520, lsl #16
+    .inst 0x00201105 //   666 extrh y[64] = z[18]                          scanning.py:42
+    add x8, x16, #4092
+    add x8, x8, #14, lsl #12
+    .inst 0x00201248 //   685 vecint z[0] += x[304] + y[46]                scanning.py:26
+    movz x16, #0x1180
+    movk x16, #0x510, lsl #16
+    .inst 0x00201110 //   667 extrh x[384] = z[17]                         scanning.py:42
+    add x6, x3, #2304
+    movk x6, #0x200, lsl #48
+    .inst 0x00201066 //   680 sty y2, [scratch+2304]                       scanning.py:42
+    movz x7, #0x1480
+    movk x7, #0x530, lsl #16
+    .inst 0x00201107 //   668 extrh y[128] = z[19]                         scanning.py:42
+    add x5, x8, #64
+    add x5, x5, #272, lsl #12
+    .inst 0x00201245 //   686 vecint z[1] += x[368] + y[110]               scanning.py:26
+    add x8, x3, #576
+    movk x8, #0x400, lsl #48
+    .inst 0x00201008 //   660 ldx x4, [scratch+576]                        scanning.py:42
+    movz x16, #0x1140
+    movk x16, #0x540, lsl #16
+    .inst 0x00201110 //   669 extrh x[320] = z[20]                         scanning.py:42
+    add x6, x3, #448
+    .inst 0x00201026 //   661 ldy y0, [scratch+448]                        scanning.py:42
+    movz x7, #0x1440
+    movk x7, #0x560, lsl #16
+    .inst 0x00201107 //   670 extrh y[64] = z[22]                          scanning.py:42
+    sub x5, x5, #68
+    sub x5, x5, #273, lsl #12
+    .inst 0x00201245 //   689 vecint z[0] += x[300] + y[42]                scanning.py:26
+    add x8, x3, #2368
+    movk x8, #0x600, lsl #48
+    .inst 0x00201048 //   684 stx x6, [scratch+2368]                       scanning.py:42
+    movz x16, #0x1180
+    movk x16, #0x550, lsl #16
+    .inst 0x00201110 //   671 extrh x[384] = z[21]                         scanning.py:42
+    add x6, x3, #2432
+    movk x6, #0x200, lsl #48
+    .inst 0x00201066 //   685 sty y2, [scratch+2432]                       scanning.py:42
+    movz x7, #0x1480
+    movk x7, #0x570, lsl #16
+    .inst 0x00201107 //   672 extrh y[128] = z[23]                         scanning.py:42
+    add x5, x5, #64
+    add x5, x5, #272, lsl #12
+    .inst 0x00201245 //   690 vecint z[1] += x[364] + y[106]               scanning.py:26
+    add x8, x3, #320
+    movk x8, #0x400, lsl #48
+    .inst 0x00201008 //   666 ldx x4, [scratch+320]                        scanning.py:42
+    movz x16, #0x1140
+    movk x16, #0x580, lsl #16
+    .inst 0x00201110 //   673 extrh x[320] = z[24]                         scanning.py:42
+    add x6, x3, #192
+    .inst 0x00201026 //   667 ldy y0, [scratch+192]                        scanning.py:42
+    movz x7, #0x1440
+    movk x7, #0x5a0, lsl #16
+    .inst 0x00201107 //   674 extrh y[64] = z[26]                          scanning.py:42
+    sub x5, x5, #68
+    sub x5, x5, #273, lsl #12
+    .inst 0x00201245 //   693 vecint z[0] += x[296] + y[38]                scanning.py:26
+    add x8, x3, #2496
+    movk x8, #0x600, lsl #48
+    .inst 0x00201048 //   688 stx x6, [scratch+2496]                       scanning.py:42
+    movz x16, #0x1180
+    movk x16, #0x590, lsl #16
+    .inst 0x00201110 //   675 extrh x[384] = z[25]                         scanning.py:42
+    add x6, x3, #2560
+    movk x6, #0x200, lsl #48
+    .inst 0x00201066 //   689 sty y2, [scratch+2560]                       scanning.py:42
+    movz x7, #0x1480
+    movk x7, #0x5b0, lsl #16
+    .inst 0x00201107 //   676 extrh y[128] = z[27]                         scanning.py:42
+    add x5, x5, #64
+    add x5, x5, #272, lsl #12
+    .inst 0x00201245 //   694 vecint z[1] += x[360] + y[102]               scanning.py:26
+    add x8, x3, #64
+    movk x8, #0x400, lsl #48
+    .inst 0x00201008 //   671 ldx x4, [scratch+64]                         scanning.py:42
+    movz x16, #0x1140
+    movk x16, #0x5c0, lsl #16
+    .inst 0x00201110 //   677 extrh x[320] = z[28]                         scanning.py:42
+    .inst 0x00201023 //   672 ldy y0, [scratch]                            scanning.py:42
+    movz x6, #0x1440
+    movk x6, #0x5e0, lsl #16
+    .inst 0x00201106 //   678 extrh y[64] = z[30]                          scanning.py:42
+    sub x7, x5, #68
+    sub x7, x7, #273, lsl #12
+    .inst 0x00201247 //   697 vecint z[0] += x[292] + y[34]                scanning.py:26
+    add x5, x3, #2624
+    movk x5, #0x600, lsl #48
+    .inst 0x00201045 //   692 stx x6, [scratch+2624]                       scanning.py:42
+    movz x8, #0x1180
+    movk x8, #0x5d0, lsl #16
+    .inst 0x00201108 //   679 extrh x[384] = z[29]                         scanning.py:42
+    add x16, x3, #2688
+    movk x16, #0x200, lsl #48
+    .inst 0x00201070 //   693 sty y2, [scratch+2688]                       scanning.py:42
+    movz x6, #0x1480
+    movk x6, #0x5f0, lsl #16
+    .inst 0x00201106 //   680 extrh y[128] = z[31]                         scanning.py:42
+    add x7, x7, #64
+    add x7, x7, #272, lsl #12
+    .inst 0x00201247 //   698 vecint z[1] += x[356] + y[98]                scanning.py:26
+    add x5, x3, #128
+    movk x5, #0x400, lsl #48
+    .inst 0x00201005 //   675 ldx x4, [scratch+128]                        scanning.py:42
+    movz x8, #0x1140
+    movk x8, #0x600, lsl #16
+    .inst 0x00201108 //   681 extrh x[320] = z[32]                         scanning.py:42
+    add x16, x3, #256
+    .inst 0x00201030 //   676 ldy y0, [scratch+256]                        scanning.py:42
+    movz x6, #0x1440
+    movk x6, #0x620, lsl #16
+    .inst 0x00201106 //   682 extrh y[64] = z[34]                          scanning.py:42
+    sub x7, x7, #68
+    sub x7, x7, #273, lsl #12
+    .inst 0x00201247 //   701 vecint z[0] += x[288] + y[30]                scanning.py:26
+    add x5, x3, #2752
+    movk x5, #0x600, lsl #48
+    .inst 0x00201045 //   696 stx x6, [scratch+2752]                       scanning.py:42
+    movz x8, #0x1180
+    movk x8, #0x610, lsl #16
+    .inst 0x00201108 //   683 extrh x[384] = z[33]                         scanning.py:42
+    add x16, x3, #1728
+    movk x16, #0x200, lsl #48
+    .inst 0x00201070 //   697 sty y2, [scratch+1728]                       scanning.py:42
+    movz x6, #0x1480
+    movk x6, #0x630, lsl #16
+    .inst 0x00201106 //   684 extrh y[128] = z[35]                         scanning.py:42
+    add x7, x7, #64
+    add x7, x7, #272, lsl #12
+    .inst 0x00201247 //   702 vecint z[1] += x[352] + y[94]                scanning.py:26
+    sub x5, x16, #128
+    .inst 0x00201065 //   701 sty y2, [scratch+1600]                       scanning.py:42
+    add x8, x6, #1024, lsl #12
+    .inst 0x00201108 //   685 extrh y[128] = z[39]                         scanning.py:42
+    movz x16, #0x1140
+    movk x16, #0x650, lsl #16
+    .inst 0x00201110 //   686 extrh x[320] = z[37]                         scanning.py:42
+    movz x6, #0x1440
+    movk x6, #0x660, lsl #16
+    .inst 0x00201106 //   687 extrh y[64] = z[38]                          scanning.py:42
+    movz x7, #0x1100
+    movk x7, #0x640, lsl #16
+    .inst 0x00201107 //   688 extrh x[256] = z[36]                         scanning.py:42
+    movz x5, #0x705a
+    movk x5, #0x14, lsl #16
+    movk x5, #0x1, lsl #48
+    .inst 0x00201245 //   706 vecint z[1] += x[284] + y[90]                scanning.py:26
+    add x8, x3, #384
+    movk x8, #0x300, lsl #48
+    .inst 0x00201008 //   682 ldx x3, [scratch+384]                        scanning.py:42
+    add x16, x14, #1472
+    .inst 0x00201050 //   703 stx x5, [scratch+1472]                       scanning.py:42
+    add x6, x3, #512
+    .inst 0x00201026 //   683 ldy y0, [scratch+512]                        scanning.py:42
+    sub x7, x5, #64
+    sub x7, x7, #272, lsl #12
+    .inst 0x00201247 //   705 vecint z[0] += x[220] + y[26]                scanning.py:26
+    movz x5, #0x1100
+    movk x5, #0x680, lsl #16
+    .inst 0x00201105 //   689 extrh x[256] = z[40]                         scanning.py:42
+    movz x8, #0x1440
+    movk x8, #0x6a0, lsl #16
+    .inst 0x00201108 //   690 extrh y[64] = z[42]                          scanning.py:42
+    add x16, x3, #640
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //   684 ldx x3, [scratch+640]                        scanning.py:42
+    movz x6, #0x1140
+    movk x6, #0x690, lsl #16
+    .inst 0x00201106 //   691 extrh x[320] = z[41]                         scanning.py:42
+    add x7, x14, #1216
+    .inst 0x00201047 //   708 stx x5, [scratch+1216]                       scanning.py:42
+    add x5, x3, #768
+    .inst 0x00201025 //   685 ldy y0, [scratch+768]                        scanning.py:42
+    movz x8, #0x6016
+    movk x8, #0x3, lsl #16
+    movk x8, #0x1, lsl #48
+    .inst 0x00201248 //   709 vecint z[0] += x[216] + y[22]                scanning.py:26
+    add x16, x16, #256
+    .inst 0x00201010 //   686 ldx x3, [scratch+896]                        scanning.py:42
+    add x6, x3, #1024
+    .inst 0x00201026 //   687 ldy y0, [scratch+1024]                       scanning.py:42
+    add x7, x3, #1856
+    movk x7, #0x600, lsl #48
+    .inst 0x00201047 //   700 stx x6, [scratch+1856]                       scanning.py:42
+    movz x5, #0x1180
+    movk x5, #0x710, lsl #16
+    .inst 0x00201105 //   692 extrh x[384] = z[49]                         scanning.py:42
+    add x8, x3, #1344
+    movk x8, #0x200, lsl #48
+    .inst 0x00201068 //   702 sty y2, [scratch+1344]                       scanning.py:42
+    movz x16, #0x1480
+    movk x16, #0x6b0, lsl #16
+    .inst 0x00201110 //   693 extrh y[128] = z[43]                         scanning.py:42
+    sub x6, x8, #256
+    .inst 0x00201066 //   710 sty y2, [scratch+1088]                       scanning.py:42
+    movz x7, #0x6056
+    movk x7, #0x14, lsl #16
+    movk x7, #0x1, lsl #48
+    .inst 0x00201247 //   710 vecint z[1] += x[280] + y[86]                scanning.py:26
+    movz x5, #0x1100
+    movk x5, #0x6c0, lsl #16
+    .inst 0x00201105 //   694 extrh x[256] = z[44]                         scanning.py:42
+    movz x8, #0x1440
+    movk x8, #0x6e0, lsl #16
+    .inst 0x00201108 //   695 extrh y[64] = z[46]                          scanning.py:42
+    sub x16, x7, #68
+    sub x16, x16, #273, lsl #12
+    .inst 0x00201250 //   713 vecint z[0] += x[212] + y[18]                scanning.py:26
+    add x6, x3, #1280
+    .inst 0x00201026 //   690 ldy y0, [scratch+1280]                       scanning.py:42
+    movz x7, #0x1480
+    movk x7, #0x6f0, lsl #16
+    .inst 0x00201107 //   696 extrh y[128] = z[47]                         scanning.py:42
+    movz x5, #0x1140
+    movk x5, #0x6d0, lsl #16
+    .inst 0x00201105 //   697 extrh x[320] = z[45]                         scanning.py:42
+    add x8, x14, #960
+    .inst 0x00201048 //   714 stx x5, [scratch+960]                        scanning.py:42
+    add x16, x16, #64
+    add x16, x16, #272, lsl #12
+    .inst 0x00201250 //   714 vecint z[1] += x[276] + y[82]                scanning.py:26
+    add x6, x5, #768, lsl #12
+    .inst 0x00201106 //   698 extrh x[320] = z[48]                         scanning.py:42
+    movz x7, #0x1440
+    movk x7, #0x720, lsl #16
+    .inst 0x00201107 //   699 extrh y[64] = z[50]                          scanning.py:42
+    add x5, x3, #1152
+    movk x5, #0x400, lsl #48
+    .inst 0x00201005 //   693 ldx x4, [scratch+1152]                       scanning.py:42
+    sub x8, x16, #68
+    sub x8, x8, #257, lsl #12
+    .inst 0x00201248 //   717 vecint z[0] += x[272] + y[14]                scanning.py:26
+    movz x16, #0x1100
+    movk x16, #0x740, lsl #16
+    .inst 0x00201110 //   700 extrh x[256] = z[52]                         scanning.py:42
+    add x6, x3, #1536
+    .inst 0x00201026 //   694 ldy y0, [scratch+1536]                       scanning.py:42
+    add x7, x3, #1408
+    movk x7, #0x300, lsl #48
+    .inst 0x00201007 //   695 ldx x3, [scratch+1408]                       scanning.py:42
+    add x5, x3, #832
+    movk x5, #0x200, lsl #48
+    .inst 0x00201065 //   713 sty y2, [scratch+832]                        scanning.py:42
+    movz x8, #0x1480
+    movk x8, #0x730, lsl #16
+    .inst 0x00201108 //   701 extrh y[128] = z[51]                         scanning.py:42
+    movz x16, #0x404e
+    movk x16, #0x15, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   718 vecint z[1] += x[336] + y[78]                scanning.py:26
+    movz x6, #0x1440
+    movk x6, #0x760, lsl #16
+    .inst 0x00201106 //   702 extrh y[64] = z[54]                          scanning.py:42
+    sub x7, x16, #68
+    sub x7, x7, #289, lsl #12
+    .inst 0x00201247 //   721 vecint z[0] += x[204] + y[10]                scanning.py:26
+    add x5, x3, #1664
+    .inst 0x00201025 //   697 ldy y0, [scratch+1664]                       scanning.py:42
+    add x8, x3, #576
+    movk x8, #0x200, lsl #48
+    .inst 0x00201068 //   718 sty y2, [scratch+576]                        scanning.py:42
+    movz x16, #0x1140
+    movk x16, #0x750, lsl #16
+    .inst 0x00201110 //   703 extrh x[320] = z[53]                         scanning.py:42
+    movz x6, #0x10c0
+    movk x6, #0x780, lsl #16
+    .inst 0x00201106 //   704 extrh x[192] = z[56]                         scanning.py:42
+    movz x7, #0x1480
+    movk x7, #0x770, lsl #16
+    .inst 0x00201107 //   705 extrh y[128] = z[55]                         scanning.py:42
+    movz x5, #0x304a
+    movk x5, #0x14, lsl #16
+    movk x5, #0x1, lsl #48
+    .inst 0x00201245 //   722 vecint z[1] += x[268] + y[74]                scanning.py:26
+    movz x8, #0x1440
+    movk x8, #0x7a0, lsl #16
+    .inst 0x00201108 //   706 extrh y[64] = z[58]                          scanning.py:42
+    sub x16, x5, #68
+    sub x16, x16, #289, lsl #12
+    .inst 0x00201250 //   725 vecint z[0] += x[136] + y[6]                 scanning.py:26
+    add x6, x3, #1920
+    .inst 0x00201026 //   701 ldy y0, [scratch+1920]                       scanning.py:42
+    add x7, x3, #448
+    movk x7, #0x200, lsl #48
+    .inst 0x00201067 //   722 sty y2, [scratch+448]                        scanning.py:42
+    movz x5, #0x1100
+    movk x5, #0x790, lsl #16
+    .inst 0x00201105 //   707 extrh x[256] = z[57]                         scanning.py:42
+    movz x8, #0x1480
+    movk x8, #0x7b0, lsl #16
+    .inst 0x00201108 //   708 extrh y[128] = z[59]                         scanning.py:42
+    add x16, x16, #64
+    add x16, x16, #272, lsl #12
+    .inst 0x00201250 //   726 vecint z[1] += x[200] + y[70]                scanning.py:26
+    movz x6, #0x1440
+    movk x6, #0x7e0, lsl #16
+    .inst 0x00201106 //   709 extrh y[64] = z[62]                          scanning.py:42
+    sub x7, x7, #128
+    .inst 0x00201067 //   725 sty y2, [scratch+320]                        scanning.py:42
+    movz x5, #0x1000
+    movk x5, #0x7c0, lsl #16
+    .inst 0x00201105 //   710 extrh x[0] = z[60]                           scanning.py:42
+    sub x8, x16, #68
+    sub x8, x8, #193, lsl #12
+    .inst 0x00201248 //   729 vecint z[0] += x[452] + y[2]                 scanning.py:26
+    add x16, x3, #64
+    movk x16, #0x400, lsl #48
+    .inst 0x00201050 //   724 stx x4, [scratch+64]                         scanning.py:42
+    add x6, x9, #128
+    movk x6, #0x400, lsl #48
+    .inst 0x00201006 //   705 ldx x4, [a+1024*i0+384]                      scanning.py:58
+    movz x7, #0x1040
+    movk x7, #0x7d0, lsl #16
+    .inst 0x00201107 //   711 extrh x[64] = z[61]                          scanning.py:42
+    add x5, x9, #192
+    movk x5, #0x200, lsl #48
+    .inst 0x00201005 //   706 ldx x2, [a+1024*i0+448]                      scanning.py:58
+    add x8, x9, #64
+    movk x8, #0x700, lsl #48
+    .inst 0x00201008 //   707 ldx x7, [a+1024*i0+320]                      scanning.py:58
+    add x16, x3, #192
+    movk x16, #0x100, lsl #48
+    .inst 0x00201050 //   728 stx x1, [scratch+192]                        scanning.py:42
+    movz x6, #0x1480
+    movk x6, #0x7f0, lsl #16
+    .inst 0x00201106 //   712 extrh y[128] = z[63]                         scanning.py:42
+    movz x7, #0x1042
+    movk x7, #0x10, lsl #16
+    movk x7, #0x1, lsl #48
+    .inst 0x00201247 //   730 vecint z[1] += x[4] + y[66]                  scanning.py:26
+    add x5, x10, #256
+    .inst 0x002010a5 //   736 stz z0,z1, [out+512*i0+256]                  scanning.py:37
+    sub x8, x11, #208, lsl #12
+    .inst 0x002011c8 //   738 mac16 z[0::2] = x[256] (*) y[448]            scanning.py:56
+    sub x16, x9, #256
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //   708 ldx x3, [a+1024*i0]                          scanning.py:56
+    add x6, x2, #384
+    .inst 0x00201026 //   709 ldy y0, [s+384]                              scanning.py:58
+    add x7, x3, #0
+    movk x7, #0x200, lsl #48
+    .inst 0x00201067 //   729 sty y2, [scratch]                            scanning.py:42
+    sub x5, x9, #64
+    movk x5, #0x0, lsl #48
+    .inst 0x00201005 //   710 ldx x0, [a+1024*i0+192]                      scanning.py:58
+    add x8, x9, #0
+    movk x8, #0x100, lsl #48
+    .inst 0x00201008 //   711 ldx x1, [a+1024*i0+256]                      scanning.py:58
+    movz x16, #0x180
+    movk x16, #0x7, lsl #16
+    .inst 0x002011d0 //   742 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+    add x6, x2, #320
+    movk x6, #0x100, lsl #48
+    .inst 0x00201026 //   712 ldy y1, [s+320]                              scanning.py:58
+    add x7, x2, #448
+    movk x7, #0x200, lsl #48
+    .inst 0x00201027 //   713 ldy y2, [s+448]                              scanning.py:58
+    add x5, x11, #16, lsl #12
+    .inst 0x002011c5 //   746 mac16 z[1::2] = x[128] (*) y[448]            scanning.py:56
+    add x8, x16, #208, lsl #12
+    .inst 0x002011c8 //   750 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
+    sub x16, x9, #128
+    movk x16, #0x400, lsl #48
+    .inst 0x00201010 //   714 ldx x4, [a+1024*i0+128]                      scanning.py:58
+    add x6, x3, #704
+    movk x6, #0x600, lsl #48
+    .inst 0x00201046 //   712 stx x6, [scratch+704]                        scanning.py:42
+    movz x7, #0x140
+    movk x7, #0x17, lsl #16
+    .inst 0x002011c7 //   754 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
+    movz x5, #0x100
+    movk x5, #0x11, lsl #16
+    .inst 0x002011c5 //   758 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+    movz x8, #0xc0
+    movk x8, #0x10, lsl #16
+    .inst 0x002011c8 //   762 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
+    movz x16, #0x40
+    movk x16, #0x14, lsl #16
+    .inst 0x002011d0 //   766 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+    sub x6, x9, #192
+    movk x6, #0x700, lsl #48
+    .inst 0x00201006 //   715 ldx x7, [a+1024*i0+64]                       scanning.py:58
+    sub x7, x7, #352, lsl #12
+    .inst 0x002011c7 //   770 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+    movz x5, #0x100
+    .inst 0x002011c5 //   774 mac16 z[0::2] += x[0] (*) y[256]             scanning.py:56
+    sub x8, x8, #192, lsl #12
+    .inst 0x002011c8 //   778 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
+    add x16, x2, #512
+    movk x16, #0x300, lsl #48
+    .inst 0x00201030 //   718 ldy y3, [s+512]                              scanning.py:56
+    add x6, x9, #576
+    movk x6, #0x100, lsl #48
+    .inst 0x00201006 //   719 ldx x1, [a+1024*i0+832]                      scanning.py:58
+    movz x7, #0x40
+    movk x7, #0x7, lsl #16
+    .inst 0x002011c7 //   782 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
+    movz x5, #0x3, lsl #16
+    .inst 0x002011c5 //   786 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
+    movz x8, #0x80
+    movk x8, #0x2, lsl #16
+    movk x8, #0x8000, lsl #32
+    .inst 0x00201288 //   790 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
+    add x16, x9, #512
+    movk x16, #0x400, lsl #48
+    .inst 0x00201010 //   723 ldx x4, [a+1024*i0+768]                      scanning.py:58
+    add x6, x14, #128
+    .inst 0x00201046 //   723 stx x5, [scratch+128]                        scanning.py:42
+    add x7, x9, #256
+    movk x7, #0x0, lsl #48
+    .inst 0x00201007 //   724 ldx x0, [a+1024*i0+512]                      scanning.py:56
+    add x5, x2, #576
+    movk x5, #0x100, lsl #48
+    .inst 0x00201025 //   725 ldy y1, [s+576]                              scanning.py:58
+    movz x8, #0x17, lsl #16
+    .inst 0x002011c8 //   794 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
+    movz x16, #0x80
+    movk x16, #0x13, lsl #16
+    .inst 0x002011d0 //   798 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
+    add x6, x9, #640
+    movk x6, #0x4600, lsl #48
+    .inst 0x00201006 //   727 ldx x6,x7, [a+1024*i0+896]                   scanning.py:58
+    add x7, x8, #192
+    .inst 0x002011c7 //   802 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
+    sub x5, x7, #272, lsl #12
+    .inst 0x002011c5 //   806 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
+    add x8, x2, #704
+    movk x8, #0x300, lsl #48
+    .inst 0x00201028 //   731 ldy y3, [s+704]                              scanning.py:58
+    movz x16, #0x40
+    movk x16, #0x16, lsl #16
+    .inst 0x002011d0 //   810 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
+    add x6, x2, #640
+    .inst 0x00201026 //   737 ldy y0, [s+640]                              scanning.py:58
+    movz x7, #0x11, lsl #16
+    .inst 0x002011c7 //   814 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
+    sub x5, x16, #336, lsl #12
+    .inst 0x002011c5 //   818 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    add x8, x9, #384
+    movk x8, #0x6500, lsl #48
+    .inst 0x00201008 //   743 ldx x5,x1, [a+1024*i0+640]                   scanning.py:58
+    movz x16, #0x4, lsl #16
+    .inst 0x002011d0 //   822 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
+    movz x6, #0xc0
+    movk x6, #0x14, lsl #16
+    .inst 0x002011c6 //   826 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
+    add x7, x2, #768
+    movk x7, #0x200, lsl #48
+    .inst 0x00201027 //   751 ldy y2, [s+768]                              scanning.py:58
+    movz x5, #0x80
+    movk x5, #0x11, lsl #16
+    .inst 0x002011c5 //   830 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
+    sub x8, x6, #304, lsl #12
+    .inst 0x002011c8 //   834 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
+    add x16, x3, #1984
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //   759 ldx x3, [scratch+1984]                       scanning.py:42
+    add x6, x2, #832
+    movk x6, #0x300, lsl #48
+    .inst 0x00201026 //   760 ldy y3, [s+832]                              scanning.py:58
+    sub x7, x5, #192, lsl #12
+    .inst 0x002011c7 //   838 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
+    add x5, x3, #2240
+    movk x5, #0x200, lsl #48
+    .inst 0x00201005 //   763 ldx x2, [scratch+2240]                       scanning.py:42
+    add x8, x2, #896
+    movk x8, #0x100, lsl #48
+    .inst 0x00201028 //   764 ldy y1, [s+896]                              scanning.py:58
+    add x16, x3, #1792
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //   765 ldx x6, [scratch+1792]                       scanning.py:42
+    add x6, x4, #0
+    movk x6, #0x100, lsl #48
+    .inst 0x00201006 //   766 ldx x1, [constants]                          scanning.py:32
+    add x7, x2, #960
+    .inst 0x00201027 //   767 ldy y0, [s+960]                              scanning.py:58
+    add x5, x9, #320
+    movk x5, #0x400, lsl #48
+    .inst 0x00201005 //   768 ldx x4, [a+1024*i0+576]                      scanning.py:58
+    movz x8, #0xc0
+    movk x8, #0x15, lsl #16
+    .inst 0x002011c8 //   842 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
+    sub x16, x8, #272, lsl #12
+    .inst 0x002011d0 //   846 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
+    movz x6, #0x40
+    movk x6, #0x14, lsl #16
+    .inst 0x002011c6 //   850 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+    .inst 0x0020102d //   775 ldy y3, [constants]                          scanning.py:32
+    movz x7, #0x40
+    .inst 0x002011c7 //   854 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
+    movz x5, #0x7, lsl #16
+    movk x5, #0x8000, lsl #32
+    .inst 0x00201285 //   858 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
+    movz x8, #0x1100
+    movk x8, #0x440, lsl #16
+    .inst 0x00201108 //   866 extrh x[256] = z[4]                          scanning.py:42
+    movz x16, #0x11c0
+    movk x16, #0x420, lsl #16
+    .inst 0x00201110 //   867 extrh x[448] = z[2]                          scanning.py:42
+    movz x6, #0x1440
+    movk x6, #0x460, lsl #16
+    .inst 0x00201106 //   868 extrh y[64] = z[6]                           scanning.py:42
+    movz x7, #0x10, lsl #16
+    .inst 0x002011c7 //   862 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    movz x5, #0x1000
+    movk x5, #0x430, lsl #16
+    .inst 0x00201105 //   869 extrh x[0] = z[3]                            scanning.py:42
+    movz x8, #0x1480
+    movk x8, #0x470, lsl #16
+    .inst 0x00201108 //   870 extrh y[128] = z[7]                          scanning.py:42
+    movz x16, #0xf800
+    movk x16, #0x17, lsl #16
+    movk x16, #0x5, lsl #32
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   886 vecint z[1] += x[510] + 0                    scanning.py:23
+    movz x6, #0x1140
+    movk x6, #0x450, lsl #16
+    .inst 0x00201106 //   871 extrh x[320] = z[5]                          scanning.py:42
+    movz x7, #0xf07a
+    movk x7, #0x14, lsl #16
+    movk x7, #0x1, lsl #48
+    .inst 0x00201247 //   890 vecint z[1] += x[316] + y[122]               scanning.py:26
+    add x5, x10, #0
+    movk x5, #0x200, lsl #48
+    .inst 0x00201085 //   872 ldz z2, [out+512*i0]                         scanning.py:69
+    movk x7, #0xf8ba
+    movk x7, #0x20, lsl #16
+    movk x7, #0x8000, lsl #32
+    .inst 0x00201247 //   887 vecint z[2] -= x[62] + y[186]                scanning.py:69
+    sub x8, x16, #272, lsl #12
+    .inst 0x00201248 //   884 vecint z[0] += x[446] + 0                    scanning.py:23
+    add x16, x3, #2048
+    .inst 0x00201030 //   831 ldy y0, [scratch+2048]                       scanning.py:42
+    movz x6, #0x11c0
+    movk x6, #0x480, lsl #16
+    .inst 0x00201106 //   873 extrh x[448] = z[8]                          scanning.py:42
+    movz x5, #0x1480
+    movk x5, #0x4b0, lsl #16
+    .inst 0x00201105 //   874 extrh y[128] = z[11]                         scanning.py:42
+    movz x7, #0x1000
+    movk x7, #0x490, lsl #16
+    .inst 0x00201107 //   875 extrh x[0] = z[9]                            scanning.py:42
+    add x8, x3, #2112
+    movk x8, #0x600, lsl #48
+    .inst 0x00201008 //   843 ldx x6, [scratch+2112]                       scanning.py:42
+    movz x16, #0xf03a
+    movk x16, #0x3, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   888 vecint z[0] += x[252] + y[58]                scanning.py:26
+    movz x6, #0x1440
+    movk x6, #0x4a0, lsl #16
+    .inst 0x00201106 //   876 extrh y[64] = z[10]                          scanning.py:42
+    add x5, x16, #60
+    add x5, x5, #319, lsl #12
+    .inst 0x00201245 //   894 vecint z[1] += x[504] + y[118]               scanning.py:26
+    movz x7, #0x10c0
+    movk x7, #0x4c0, lsl #16
+    .inst 0x00201107 //   877 extrh x[192] = z[12]                         scanning.py:42
+    add x8, x3, #2176
+    .inst 0x00201028 //   859 ldy y0, [scratch+2176]                       scanning.py:42
+    add x16, x16, #4092
+    add x16, x16, #46, lsl #12
+    .inst 0x00201250 //   893 vecint z[0] += x[440] + y[54]                scanning.py:26
+    add x6, x4, #0
+    movk x6, #0x600, lsl #48
+    .inst 0x00201006 //   863 ldx x6, [constants]                          scanning.py:32
+    movz x5, #0x1440
+    movk x5, #0x4e0, lsl #16
+    .inst 0x00201105 //   878 extrh y[64] = z[14]                          scanning.py:42
+    movz x7, #0x1100
+    movk x7, #0x4d0, lsl #16
+    .inst 0x00201107 //   879 extrh x[256] = z[13]                         scanning.py:42
+    add x8, x3, #2304
+    .inst 0x00201028 //   868 ldy y0, [scratch+2304]                       scanning.py:42
+    sub x16, x16, #4
+    sub x16, x16, #65, lsl #12
+    .inst 0x00201250 //   897 vecint z[0] += x[180] + y[50]                scanning.py:26
+    movk x16, #0xf0b6
+    movk x16, #0x25, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201250 //   891 vecint z[2] -= x[380] + y[182]               scanning.py:69
+    movz x6, #0x1480
+    movk x6, #0x4f0, lsl #16
+    .inst 0x00201106 //   880 extrh y[128] = z[15]                         scanning.py:42
+    movz x5, #0xd072
+    movk x5, #0x13, lsl #16
+    movk x5, #0x1, lsl #48
+    .inst 0x00201245 //   898 vecint z[1] += x[244] + y[114]               scanning.py:26
+    movz x7, #0x1440
+    movk x7, #0x520, lsl #16
+    .inst 0x00201107 //   881 extrh y[64] = z[18]                          scanning.py:42
+    add x8, x3, #2432
+    .inst 0x00201028 //   873 ldy y0, [scratch+2432]                       scanning.py:42
+    movz x16, #0x11c0
+    movk x16, #0x500, lsl #16
+    .inst 0x00201110 //   882 extrh x[448] = z[16]                         scanning.py:42
+    add x6, x3, #2368
+    movk x6, #0x600, lsl #48
+    .inst 0x00201006 //   874 ldx x6, [scratch+2368]                       scanning.py:42
+    sub x5, x5, #68
+    sub x5, x5, #209, lsl #12
+    .inst 0x00201245 //   901 vecint z[0] += x[432] + y[46]                scanning.py:26
+    add x7, x6, #256
+    .inst 0x00201007 //   875 ldx x6, [scratch+2624]                       scanning.py:42
+    add x8, x3, #2496
+    movk x8, #0x200, lsl #48
+    .inst 0x00201008 //   876 ldx x2, [scratch+2496]                       scanning.py:42
+    movz x16, #0x10c0
+    movk x16, #0x540, lsl #16
+    .inst 0x00201110 //   883 extrh x[192] = z[20]                         scanning.py:42
+    add x6, x4, #0
+    movk x6, #0x500, lsl #48
+    .inst 0x00201006 //   877 ldx x5, [constants]                          scanning.py:32
+    movk x5, #0xe0b2
+    movk x5, #0x20, lsl #16
+    movk x5, #0x8000, lsl #32
+    .inst 0x00201245 //   899 vecint z[2] -= x[56] + y[178]                scanning.py:69
+    movz x7, #0x1480
+    movk x7, #0x530, lsl #16
+    .inst 0x00201107 //   884 extrh y[128] = z[19]                         scanning.py:42
+    movz x8, #0x1000
+    movk x8, #0x510, lsl #16
+    .inst 0x00201108 //   885 extrh x[0] = z[17]                           scanning.py:42
+    movz x16, #0xc06e
+    movk x16, #0x17, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   902 vecint z[1] += x[496] + y[110]               scanning.py:26
+    movz x6, #0x1440
+    movk x6, #0x560, lsl #16
+    .inst 0x00201106 //   886 extrh y[64] = z[22]                          scanning.py:42
+    add x5, x5, #4092
+    add x5, x5, #62, lsl #12
+    .inst 0x00201245 //   903 vecint z[2] -= x[308] + y[174]               scanning.py:69
+    add x7, x7, #1024, lsl #12
+    .inst 0x00201107 //   887 extrh y[128] = z[23]                         scanning.py:42
+    add x8, x3, #2560
+    .inst 0x00201028 //   883 ldy y0, [scratch+2560]                       scanning.py:42
+    sub x16, x16, #68
+    sub x16, x16, #337, lsl #12
+    .inst 0x00201250 //   905 vecint z[0] += x[172] + y[42]                scanning.py:26
+    movz x6, #0x1100
+    movk x6, #0x550, lsl #16
+    .inst 0x00201106 //   888 extrh x[256] = z[21]                         scanning.py:42
+    movz x5, #0x11c0
+    movk x5, #0x580, lsl #16
+    .inst 0x00201105 //   889 extrh x[448] = z[24]                         scanning.py:42
+    add x7, x16, #64
+    add x7, x7, #272, lsl #12
+    .inst 0x00201247 //   906 vecint z[1] += x[236] + y[106]               scanning.py:26
+    add x8, x3, #2688
+    .inst 0x00201028 //   886 ldy y0, [scratch+2688]                       scanning.py:42
+    movz x16, #0x1440
+    movk x16, #0x5a0, lsl #16
+    .inst 0x00201110 //   890 extrh y[64] = z[26]                          scanning.py:42
+    add x6, x3, #2752
+    movk x6, #0x200, lsl #48
+    .inst 0x00201006 //   887 ldx x2, [scratch+2752]                       scanning.py:42
+    sub x5, x7, #68
+    sub x5, x5, #209, lsl #12
+    .inst 0x00201245 //   909 vecint z[0] += x[424] + y[38]                scanning.py:26
+    add x7, x3, #1728
+    .inst 0x00201027 //   888 ldy y0, [scratch+1728]                       scanning.py:42
+    movk x5, #0xc0aa
+    movk x5, #0x20, lsl #16
+    movk x5, #0x8000, lsl #32
+    .inst 0x00201245 //   907 vecint z[2] -= x[48] + y[170]                scanning.py:69
+    movz x8, #0x1480
+    movk x8, #0x5b0, lsl #16
+    .inst 0x00201108 //   891 extrh y[128] = z[27]                         scanning.py:42
+    movz x16, #0x1000
+    movk x16, #0x590, lsl #16
+    .inst 0x00201110 //   892 extrh x[0] = z[25]                           scanning.py:42
+    movz x6, #0xa066
+    movk x6, #0x17, lsl #16
+    movk x6, #0x1, lsl #48
+    .inst 0x00201246 //   910 vecint z[1] += x[488] + y[102]               scanning.py:26
+    movz x7, #0x1440
+    movk x7, #0x5e0, lsl #16
+    .inst 0x00201107 //   893 extrh y[64] = z[30]                          scanning.py:42
+    movz x5, #0x10c0
+    movk x5, #0x5c0, lsl #16
+    .inst 0x00201105 //   894 extrh x[192] = z[28]                         scanning.py:42
+    movz x8, #0x11c0
+    movk x8, #0x600, lsl #16
+    .inst 0x00201108 //   895 extrh x[448] = z[32]                         scanning.py:42
+    movk x6, #0xb0a6
+    movk x6, #0x24, lsl #16
+    movk x6, #0x8000, lsl #32
+    .inst 0x00201246 //   911 vecint z[2] -= x[300] + y[166]               scanning.py:69
+    movz x16, #0x1100
+    movk x16, #0x5d0, lsl #16
+    .inst 0x00201110 //   896 extrh x[256] = z[29]                         scanning.py:42
+    movz x7, #0x1480
+    movk x7, #0x5f0, lsl #16
+    .inst 0x00201107 //   897 extrh y[128] = z[31]                         scanning.py:42
+    movz x5, #0x9022
+    movk x5, #0x2, lsl #16
+    movk x5, #0x1, lsl #48
+    .inst 0x00201245 //   913 vecint z[0] += x[164] + y[34]                scanning.py:26
+    add x8, x3, #1600
+    .inst 0x00201028 //   894 ldy y0, [scratch+1600]                       scanning.py:42
+    sub x6, x6, #4
+    sub x6, x6, #65, lsl #12
+    .inst 0x00201246 //   915 vecint z[2] -= x[40] + y[162]                scanning.py:69
+    add x16, x5, #64
+    add x16, x16, #272, lsl #12
+    .inst 0x00201250 //   914 vecint z[1] += x[228] + y[98]                scanning.py:26
+    movz x7, #0x1440
+    movk x7, #0x620, lsl #16
+    .inst 0x00201107 //   898 extrh y[64] = z[34]                          scanning.py:42
+    add x5, x3, #1856
+    movk x5, #0x600, lsl #48
+    .inst 0x00201005 //   895 ldx x6, [scratch+1856]                       scanning.py:42
+    sub x8, x16, #68
+    sub x8, x8, #209, lsl #12
+    .inst 0x00201248 //   917 vecint z[0] += x[416] + y[30]                scanning.py:26
+    movz x6, #0x1480
+    movk x6, #0x630, lsl #16
+    .inst 0x00201106 //   899 extrh y[128] = z[35]                         scanning.py:42
+    movz x16, #0x1000
+    movk x16, #0x610, lsl #16
+    .inst 0x00201110 //   900 extrh x[0] = z[33]                           scanning.py:42
+    add x7, x3, #1472
+    movk x7, #0x200, lsl #48
+    .inst 0x00201007 //   898 ldx x2, [scratch+1472]                       scanning.py:42
+    movk x8, #0x909e
+    movk x8, #0x24, lsl #16
+    movk x8, #0x8000, lsl #32
+    .inst 0x00201248 //   919 vecint z[2] -= x[292] + y[158]               scanning.py:69
+    movz x5, #0x10c0
+    movk x5, #0x640, lsl #16
+    .inst 0x00201105 //   901 extrh x[192] = z[36]                         scanning.py:42
+    movz x6, #0x1100
+    movk x6, #0x650, lsl #16
+    .inst 0x00201106 //   902 extrh x[256] = z[37]                         scanning.py:42
+    movz x16, #0x805e
+    movk x16, #0x17, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   918 vecint z[1] += x[480] + y[94]                scanning.py:26
+    movz x7, #0x1480
+    movk x7, #0x670, lsl #16
+    .inst 0x00201107 //   903 extrh y[128] = z[39]                         scanning.py:42
+    movz x8, #0x1440
+    movk x8, #0x660, lsl #16
+    .inst 0x00201108 //   904 extrh y[64] = z[38]                          scanning.py:42
+    sub x5, x16, #4
+    sub x5, x5, #65, lsl #12
+    .inst 0x00201245 //   922 vecint z[1] += x[220] + y[90]                scanning.py:26
+    add x6, x3, #1344
+    .inst 0x00201026 //   902 ldy y0, [scratch+1344]                       scanning.py:42
+    sub x16, x16, #68
+    sub x16, x16, #337, lsl #12
+    .inst 0x00201250 //   921 vecint z[0] += x[156] + y[26]                scanning.py:26
+    movz x7, #0x11c0
+    movk x7, #0x680, lsl #16
+    .inst 0x00201107 //   905 extrh x[448] = z[40]                         scanning.py:42
+    add x8, x3, #1216
+    movk x8, #0x600, lsl #48
+    .inst 0x00201008 //   903 ldx x6, [scratch+1216]                       scanning.py:42
+    movz x5, #0x10c0
+    movk x5, #0x6c0, lsl #16
+    .inst 0x00201105 //   906 extrh x[192] = z[44]                         scanning.py:42
+    movk x16, #0x809a
+    movk x16, #0x20, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201250 //   923 vecint z[2] -= x[32] + y[154]                scanning.py:69
+    movz x6, #0x1000
+    movk x6, #0x690, lsl #16
+    .inst 0x00201106 //   907 extrh x[0] = z[41]                           scanning.py:42
+    add x7, x3, #1088
+    .inst 0x00201027 //   904 ldy y0, [scratch+1088]                       scanning.py:42
+    movz x8, #0x1440
+    movk x8, #0x6a0, lsl #16
+    .inst 0x00201108 //   908 extrh y[64] = z[42]                          scanning.py:42
+    movz x5, #0x1480
+    movk x5, #0x6b0, lsl #16
+    .inst 0x00201105 //   909 extrh y[128] = z[43]                         scanning.py:42
+    movz x16, #0x6056
+    movk x16, #0x17, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   926 vecint z[1] += x[472] + y[86]                scanning.py:26
+    add x6, x3, #960
+    movk x6, #0x200, lsl #48
+    .inst 0x00201006 //   906 ldx x2, [scratch+960]                        scanning.py:42
+    sub x7, x16, #64
+    sub x7, x7, #272, lsl #12
+    .inst 0x00201247 //   925 vecint z[0] += x[408] + y[22]                scanning.py:26
+    movk x16, #0x7096
+    movk x16, #0x24, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201250 //   927 vecint z[2] -= x[284] + y[150]               scanning.py:69
+    movz x8, #0x1100
+    movk x8, #0x6d0, lsl #16
+    .inst 0x00201108 //   910 extrh x[256] = z[45]                         scanning.py:42
+    add x5, x3, #832
+    .inst 0x00201025 //   908 ldy y0, [scratch+832]                        scanning.py:42
+    movz x6, #0x1480
+    movk x6, #0x6f0, lsl #16
+    .inst 0x00201106 //   911 extrh y[128] = z[47]                         scanning.py:42
+    movz x7, #0x1440
+    movk x7, #0x6e0, lsl #16
+    .inst 0x00201107 //   912 extrh y[64] = z[46]                          scanning.py:42
+    sub x16, x16, #4
+    sub x16, x16, #65, lsl #12
+    .inst 0x00201250 //   931 vecint z[2] -= x[24] + y[146]                scanning.py:69
+    movz x8, #0x5012
+    movk x8, #0x2, lsl #16
+    movk x8, #0x1, lsl #48
+    .inst 0x00201248 //   929 vecint z[0] += x[148] + y[18]                scanning.py:26
+    add x5, x8, #64
+    add x5, x5, #272, lsl #12
+    .inst 0x00201245 //   930 vecint z[1] += x[212] + y[82]                scanning.py:26
+    movz x6, #0x11c0
+    movk x6, #0x700, lsl #16
+    .inst 0x00201106 //   913 extrh x[448] = z[48]                         scanning.py:42
+    add x7, x7, #1024, lsl #12
+    .inst 0x00201107 //   914 extrh y[64] = z[50]                          scanning.py:42
+    movz x16, #0x1480
+    movk x16, #0x730, lsl #16
+    .inst 0x00201110 //   915 extrh y[128] = z[51]                         scanning.py:42
+    movz x8, #0x1000
+    movk x8, #0x710, lsl #16
+    .inst 0x00201108 //   916 extrh x[0] = z[49]                           scanning.py:42
+    add x5, x5, #4092
+    add x5, x5, #62, lsl #12
+    .inst 0x00201245 //   934 vecint z[1] += x[464] + y[78]                scanning.py:26
+    add x6, x3, #704
+    movk x6, #0x600, lsl #48
+    .inst 0x00201006 //   914 ldx x6, [scratch+704]                        scanning.py:42
+    add x7, x3, #576
+    .inst 0x00201027 //   915 ldy y0, [scratch+576]                        scanning.py:42
+    sub x16, x5, #64
+    sub x16, x16, #272, lsl #12
+    .inst 0x00201250 //   933 vecint z[0] += x[400] + y[14]                scanning.py:26
+    movz x8, #0x1440
+    movk x8, #0x760, lsl #16
+    .inst 0x00201108 //   917 extrh y[64] = z[54]                          scanning.py:42
+    movz x5, #0x10c0
+    movk x5, #0x740, lsl #16
+    .inst 0x00201105 //   918 extrh x[192] = z[52]                         scanning.py:42
+    movk x16, #0x508e
+    movk x16, #0x24, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201250 //   935 vecint z[2] -= x[276] + y[142]               scanning.py:69
+    movz x6, #0x1480
+    movk x6, #0x770, lsl #16
+    .inst 0x00201106 //   919 extrh y[128] = z[55]                         scanning.py:42
+    sub x7, x16, #4
+    sub x7, x7, #65, lsl #12
+    .inst 0x00201247 //   939 vecint z[2] -= x[16] + y[138]                scanning.py:69
+    add x8, x3, #128
+    movk x8, #0x200, lsl #48
+    .inst 0x00201008 //   917 ldx x2, [scratch+128]                        scanning.py:42
+    add x5, x3, #448
+    .inst 0x00201025 //   918 ldy y0, [scratch+448]                        scanning.py:42
+    movz x16, #0x300a
+    movk x16, #0x2, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   937 vecint z[0] += x[140] + y[10]                scanning.py:26
+    movz x6, #0x1100
+    movk x6, #0x750, lsl #16
+    .inst 0x00201106 //   920 extrh x[256] = z[53]                         scanning.py:42
+    add x7, x16, #64
+    add x7, x7, #272, lsl #12
+    .inst 0x00201247 //   938 vecint z[1] += x[204] + y[74]                scanning.py:26
+    movz x8, #0x1480
+    movk x8, #0x7b0, lsl #16
+    .inst 0x00201108 //   921 extrh y[128] = z[59]                         scanning.py:42
+    movk x16, #0x3086
+    movk x16, #0x24, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201250 //   943 vecint z[2] -= x[268] + y[134]               scanning.py:69
+    movz x5, #0x1440
+    movk x5, #0x7a0, lsl #16
+    .inst 0x00201105 //   922 extrh y[64] = z[58]                          scanning.py:42
+    sub x6, x11, #2319, lsl #12
+    .inst 0x00201106 //   923 extrh x[448] = z[56]                         scanning.py:42
+    add x7, x3, #320
+    .inst 0x00201027 //   921 ldy y0, [scratch+320]                        scanning.py:42
+    add x8, x3, #64
+    movk x8, #0x600, lsl #48
+    .inst 0x00201008 //   922 ldx x6, [scratch+64]                         scanning.py:42
+    movz x16, #0x2006
+    movk x16, #0x6, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   941 vecint z[0] += x[392] + y[6]                 scanning.py:26
+    movz x5, #0x1000
+    movk x5, #0x790, lsl #16
+    .inst 0x00201105 //   924 extrh x[0] = z[57]                           scanning.py:42
+    add x6, x16, #64
+    add x6, x6, #272, lsl #12
+    .inst 0x00201246 //   942 vecint z[1] += x[456] + y[70]                scanning.py:26
+    movz x7, #0x1440
+    movk x7, #0x7e0, lsl #16
+    .inst 0x00201107 //   925 extrh y[64] = z[62]                          scanning.py:42
+    movz x8, #0x1480
+    movk x8, #0x7f0, lsl #16
+    .inst 0x00201108 //   926 extrh y[128] = z[63]                         scanning.py:42
+    add x16, x3, #192
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //   924 ldx x2, [scratch+192]                        scanning.py:42
+    movz x5, #0x10c0
+    movk x5, #0x7c0, lsl #16
+    .inst 0x00201105 //   927 extrh x[192] = z[60]                         scanning.py:42
+    add x6, x10, #192
+    movk x6, #0xa00, lsl #48
+    .inst 0x00201086 //   928 ldz z10, [out+512*i0+192]                    saber.py:30
+    movz x7, #0x1100
+    movk x7, #0x7d0, lsl #16
+    .inst 0x00201107 //   929 extrh x[256] = z[61]                         scanning.py:42
+    movz x8, #0x1042
+    movk x8, #0x13, lsl #16
+    movk x8, #0x1, lsl #48
+    .inst 0x00201248 //   946 vecint z[1] += x[196] + y[66]                scanning.py:26
+    .inst 0x00201023 //   926 ldy y0, [scratch]                            scanning.py:42
+    sub x16, x8, #64
+    sub x16, x16, #272, lsl #12
+    .inst 0x00201250 //   945 vecint z[0] += x[132] + y[2]                 scanning.py:26
+    add x5, x10, #384
+    .inst 0x002010a5 //   952 stz z0,z1, [out+512*i0+384]                  scanning.py:37
+    add x7, x10, #448
+    movk x7, #0x1200, lsl #48
+    .inst 0x00201087 //  1072 ldz z18, [out+512*i0+448]                    saber.py:30
+    movz x8, #0x2120, lsl #16
+    movk x8, #0xc02, lsl #48
+    .inst 0x00201248 //  1078 vecint z[18] = z.u16 >> 3 round              saber.py:30
+    movk x16, #0x2082
+    movk x16, #0x20, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201250 //   947 vecint z[2] -= x[8] + y[130]                 scanning.py:69
+    movk x16, #0x1000
+    movk x16, #0x24, lsl #16
+    movk x16, #0x8005, lsl #32
+    .inst 0x00201250 //   951 vecint z[2] -= x[260] + 0                    scanning.py:69
+    movk x5, #0x1000, lsl #48
+    .inst 0x00201085 //  1073 ldz z16, [out+512*i0+384]                    saber.py:30
+    add x8, x10, #0
+    movk x8, #0x200, lsl #48
+    .inst 0x002010a8 //   957 stz z2, [out+512*i0]                         scanning.py:69
+    movz x16, #0x2100, lsl #16
+    movk x16, #0xc02, lsl #48
+    .inst 0x00201250 //  1079 vecint z[16] = z.u16 >> 3 round              saber.py:30
+    movk x8, #0x400, lsl #48
+    .inst 0x00201088 //  1078 ldz z4, [out+512*i0]                         saber.py:30
+    sub x16, x16, #3072, lsl #12
+    .inst 0x00201250 //  1084 vecint z[4] = z.u16 >> 3 round               saber.py:30
+    add x16, x10, #128
+    movk x16, #0x800, lsl #48
+    .inst 0x00201090 //   935 ldz z8, [out+512*i0+128]                     saber.py:30
+    .inst 0x002010a8 //  1091 stz z4, [out+512*i0]                         saber.py:30
+    .inst 0x002010a5 //  1085 stz z16, [out+512*i0+384]                    saber.py:30
+    add x8, x10, #320
+    movk x8, #0xe00, lsl #48
+    .inst 0x00201088 //   938 ldz z14, [out+512*i0+320]                    saber.py:30
+    movz x5, #0x20a0, lsl #16
+    movk x5, #0xc02, lsl #48
+    .inst 0x00201245 //   940 vecint z[10] = z.u16 >> 3 round              saber.py:30
+    .inst 0x002010a6 //   948 stz z10, [out+512*i0+192]                    saber.py:30
+    add x5, x5, #1024, lsl #12
+    .inst 0x00201245 //   944 vecint z[14] = z.u16 >> 3 round              saber.py:30
+    sub x6, x5, #1536, lsl #12
+    .inst 0x00201246 //   949 vecint z[8] = z.u16 >> 3 round               saber.py:30
+    .inst 0x002010b0 //   955 stz z8, [out+512*i0+128]                     saber.py:30
+    .inst 0x002010a8 //   950 stz z14, [out+512*i0+320]                    saber.py:30
+    add x5, x10, #64
+    movk x5, #0x600, lsl #48
+    .inst 0x00201085 //   944 ldz z6, [out+512*i0+64]                      saber.py:30
+    sub x6, x6, #512, lsl #12
+    .inst 0x00201246 //   954 vecint z[6] = z.u16 >> 3 round               saber.py:30
+    .inst 0x002010a5 //   962 stz z6, [out+512*i0+64]                      saber.py:30
+    .inst 0x002010a7 //  1086 stz z18, [out+512*i0+448]                    saber.py:30
+    add x16, x10, #256
+    movk x16, #0xc00, lsl #48
+    .inst 0x00201090 //   947 ldz z12, [out+512*i0+256]                    saber.py:30
+    add x8, x6, #1536, lsl #12
+    .inst 0x00201248 //   956 vecint z[12] = z.u16 >> 3 round              saber.py:30
+    .inst 0x002010b0 //   963 stz z12, [out+512*i0+256]                    saber.py:30
+    add x9, x9, #1024
+    add x10, x10, #512
+  subs x15, x15, #1
+  b.ne 1b
   cbz x17, 1f
   nop
   nop

@@ -2,7 +2,7 @@
 //
 // out[i] = (Σⱼ a[i][j]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1), as one such inner product for each i (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 1940; 1785 cycles a call, modelled and not measured.
+// Valid on M3, M4. Work 1908; 1898 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_matvec_2_lazy_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -57,4922 +57,2379 @@ __attribute__((noinline)) static void amx_saber_matvec_2_lazy_paper_m3_body(uint
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x5, x1, 64);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //     0 ldx x1, [a+64]                               scanning.py:58
-  ADD(x6, x2, 0);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //     2 ldy y3, [s]                                  scanning.py:56
-  ADD(x7, x1, 0);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //     4 ldx x7, [a]                                  scanning.py:56
-  ADD(x8, x2, 64);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //     6 ldy y5, [s+64]                               scanning.py:58
-  ADD(x9, x2, 128);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //     8 ldy y1, [s+128]                              scanning.py:58
-  ADD(x10, x1, 448);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //    10 ldx x2, [a+448]                              scanning.py:58
-  MOVZ(x11, 0xc0, 0);
-  MOVK(x11, 0x811, 16);
-  AMX(14, x11); //    34 mac16 z[1::2] = x[64] (*) y[192]             scanning.py:56
-  MOVZ(x12, 0x140, 0);
-  MOVK(x12, 0x17, 16);
-  AMX(14, x12); //    38 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  MOVZ(x13, 0x40, 0);
-  MOVK(x13, 0x12, 16);
-  MOVK(x13, 0x8000, 32);
-  AMX(20, x13); //    43 matint z[1::2] -= x[128] (*) y[64]           scanning.py:60
-  ADD(x14, x2, 192);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //    12 ldy y4, [s+192]                              scanning.py:58
-  ADD(x15, x1, 384);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //    14 ldx x3, [a+384]                              scanning.py:58
-  ADD(x16, x1, 320);
-  AMX(0, x16); //    16 ldx x0, [a+320]                              scanning.py:58
-  ADD(x5, x2, 256);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //    18 ldy y6, [s+256]                              scanning.py:58
-  ADD(x6, x1, 256);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //    20 ldx x6, [a+256]                              scanning.py:58
-  ADD(x7, x13, 192);
-  ADD(x7, x7, 65536);
-  AMX(20, x7); //    47 matint z[1::2] -= x[192] (*) y[256]          scanning.py:60
-  ADD(x8, x2, 384);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //    22 ldy y7, [s+384]                              scanning.py:58
-  ADD(x9, x13, -3776);
-  ADD(x9, x9, -126976);
-  AMX(20, x9); //    51 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
-  ADD(x10, x11, -655360);
-  AMX(14, x10); //    86 mac16 z[0::2] = x[448] (*) y[192]            scanning.py:56
-  MOVK(x12, 0x2, 16);
-  MOVK(x12, 0x8000, 32);
-  AMX(20, x12); //    90 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
-  ADD(x11, x2, 320);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //    24 ldy y3, [s+320]                              scanning.py:58
-  MOVK(x10, 0x16, 16);
-  MOVK(x10, 0x8000, 32);
-  AMX(20, x10); //    56 matint z[1::2] -= x[384] (*) y[192]          scanning.py:60
-  ADD(x13, x1, 192);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //    26 ldx x5, [a+192]                              scanning.py:58
-  ADD(x14, x12, 128);
-  ADD(x14, x14, 1245184);
-  AMX(20, x14); //    62 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-  ADD(x15, x2, 512);
-  AMX(1, x15); //    28 ldy y0, [s+512]                              scanning.py:56
-  ADD(x16, x2, 960);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //    30 ldy y5, [s+960]                              scanning.py:58
-  ADD(x5, x2, 640);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //    32 ldy y2, [s+640]                              scanning.py:58
-  ADD(x6, x1, 128);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //    34 ldx x4, [a+128]                              scanning.py:58
-  ADD(x7, x12, 3840);
-  ADD(x7, x7, 61440);
-  AMX(20, x7); //    94 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
-  MOVZ(x8, 0x100, 0);
-  MOVK(x8, 0x8000, 32);
-  AMX(20, x8); //    98 matint z[0::2] -= x[0] (*) y[256]            scanning.py:60
-  ADD(x12, x9, -655360);
-  AMX(20, x12); //   102 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
-  ADD(x11, x10, -1114112);
-  AMX(20, x11); //   106 matint z[0::2] -= x[320] (*) y[192]          scanning.py:60
-  ADD(x10, x2, 448);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //    36 ldy y4, [s+448]                              scanning.py:58
-  ADD(x13, x1, 576);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //    38 ldx x2, [a+576]                              scanning.py:58
-  ADD(x14, x2, 576);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //    40 ldy y1, [s+576]                              scanning.py:58
-  ADD(x15, x1, 960);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //    42 ldx x5, [a+960]                              scanning.py:58
-  ADD(x16, x8, 192);
-  ADD(x16, x16, 262144);
-  AMX(20, x16); //   110 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  ADD(x5, x2, 768);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //    44 ldy y6, [s+768]                              scanning.py:58
-  ADD(x6, x1, 512);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //    46 ldx x6, [a+512]                              scanning.py:56
-  ADD(x7, x1, 896);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //    48 ldx x3, [a+896]                              scanning.py:58
-  ADD(x8, x2, 704);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //    50 ldy y7, [s+704]                              scanning.py:58
-  ADD(x12, x1, 832);
-  AMX(0, x12); //    52 ldx x0, [a+832]                              scanning.py:58
-  ADD(x11, x16, 3904);
-  ADD(x11, x11, 1044480);
-  AMX(20, x11); //    67 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
-  MOVZ(x10, 0x12, 16);
-  AMX(14, x10); //    72 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
-  MOVZ(x13, 0x40, 0);
-  MOVK(x13, 0x16, 16);
-  AMX(14, x13); //    77 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-  ADD(x14, x16, 3776);
-  ADD(x14, x14, 1110016);
-  AMX(20, x14); //    81 matint z[1::2] -= x[320] (*) y[128]          scanning.py:60
-  ADD(x15, x16, 983040);
-  AMX(20, x15); //   114 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-  AMX(20, x9); //   118 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
-  ADD(x16, x11, -1245184);
-  AMX(20, x16); //   122 matint z[0::2] -= x[64] (*) y[256]           scanning.py:60
-  ADD(x5, x1, 768);
+  ADD(x5, x2, 0);
   MOVK(x5, 0x700, 48);
-  AMX(0, x5); //    54 ldx x7, [a+768]                              scanning.py:58
-  MOVZ(x6, 0x6, 16);
-  AMX(14, x6); //   126 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-  ADD(x7, x1, 704);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //    56 ldx x4, [a+704]                              scanning.py:58
-  MOVK(x13, 0x5, 16);
-  MOVK(x13, 0x8000, 32);
-  AMX(20, x13); //   130 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-  ADD(x8, x14, -1179648);
-  AMX(20, x8); //   134 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  ADD(x12, x2, 896);
-  AMX(1, x12); //    58 ldy y0, [s+896]                              scanning.py:58
-  ADD(x11, x1, 640);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //    60 ldx x5, [a+640]                              scanning.py:58
-  ADD(x10, x4, 0);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //    62 ldy y4, [constants]                          scanning.py:32
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //    64 ldx x6, [constants]                          scanning.py:32
-  ADD(x14, x2, 832);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //    66 ldy y3, [s+832]                              scanning.py:58
-  ADD(x15, x15, -1245184);
-  AMX(20, x15); //   138 matint z[0::2] -= x[0] (*) y[448]            scanning.py:60
-  ADD(x9, x9, -589824);
-  AMX(20, x9); //   142 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  ADD(x16, x13, -3968);
-  ADD(x16, x16, -61440);
-  AMX(20, x16); //   146 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-  ADD(x5, x13, -64);
-  AMX(20, x5); //   150 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-  ADD(x6, x13, -3840);
-  ADD(x6, x6, -192512);
-  AMX(20, x6); //   154 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x420, 16);
-  AMX(8, x7); //   166 extrh x[192] = z[2]                          scanning.py:32
-  ADD(x13, x16, 1245184);
-  AMX(20, x13); //   158 matint z[1::2] -= x[448] (*) y[192]          scanning.py:60
-  ADD(x8, x5, 983040);
-  AMX(20, x8); //   162 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
-  ADD(x12, x6, 1245184);
-  AMX(20, x12); //   167 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x430, 16);
-  AMX(8, x11); //   176 extrh x[256] = z[3]                          scanning.py:32
-  ADD(x10, x8, -2048);
-  MOVK(x10, 0x5, 32);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   190 vecint z[1] += x[254] + 0                    scanning.py:23
-  ADD(x14, x3, 0);
-  MOVK(x14, 0x400, 48);
-  AMX(2, x14); //   190 stx x4, [scratch]                            scanning.py:32
-  ADD(x15, x4, 0);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //    68 ldx x2, [constants]                          scanning.py:32
-  ADD(x9, x10, -1114112);
-  AMX(18, x9); //   180 vecint z[0] += x[190] + 0                    scanning.py:23
-  ADD(x16, x7, 2097152);
-  AMX(8, x16); //   171 extrh x[192] = z[4]                          scanning.py:32
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x460, 16);
-  AMX(8, x5); //   172 extrh y[64] = z[6]                           scanning.py:32
-  AMX(1, x4); //    72 ldy y0, [constants]                          scanning.py:32
-  MOVK(x9, 0xf03a, 0);
-  MOVK(x9, 0x0, 32);
-  AMX(18, x9); //   186 vecint z[0] += x[188] + y[58]                scanning.py:26
-  ADD(x6, x11, 2097152);
-  AMX(8, x6); //   177 extrh x[256] = z[5]                          scanning.py:32
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //    77 ldy y5, [constants]                          scanning.py:32
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x4a0, 16);
-  AMX(8, x7); //   173 extrh y[384] = z[10]                         scanning.py:32
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x480, 16);
-  AMX(8, x13); //   174 extrh x[448] = z[8]                          scanning.py:32
-  ADD(x8, x9, 316);
-  ADD(x8, x8, 258048);
-  AMX(18, x8); //   191 vecint z[0] += x[440] + y[374]               scanning.py:26
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x470, 16);
-  AMX(8, x12); //   178 extrh y[128] = z[7]                          scanning.py:32
-  MOVK(x10, 0xf07a, 0);
-  MOVK(x10, 0x0, 32);
-  AMX(18, x10); //   194 vecint z[1] += x[252] + y[122]               scanning.py:26
-  ADD(x11, x16, 8388608);
-  AMX(8, x11); //   175 extrh x[192] = z[12]                         scanning.py:32
-  ADD(x14, x5, 8388608);
-  AMX(8, x14); //   179 extrh y[64] = z[14]                          scanning.py:32
-  MOVK(x9, 0xd032, 0);
-  AMX(18, x9); //   195 vecint z[0] += x[180] + y[50]                scanning.py:26
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x490, 16);
-  AMX(8, x16); //   180 extrh x[0] = z[9]                            scanning.py:32
-  MOVZ(x5, 0x1540, 0);
-  MOVK(x5, 0x520, 16);
-  AMX(8, x5); //   181 extrh y[320] = z[18]                         scanning.py:32
-  MOVZ(x6, 0x15c0, 0);
-  MOVK(x6, 0x4b0, 16);
-  AMX(8, x6); //   182 extrh y[448] = z[11]                         scanning.py:32
-  ADD(x15, x10, 316);
-  ADD(x15, x15, 258048);
-  AMX(18, x15); //   198 vecint z[1] += x[504] + y[438]               scanning.py:26
-  ADD(x7, x3, 256);
-  MOVK(x7, 0x200, 48);
-  AMX(3, x7); //   192 sty y2, [scratch+256]                        scanning.py:32
-  ADD(x13, x12, 8388608);
-  AMX(8, x13); //   183 extrh y[128] = z[15]                         scanning.py:32
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x500, 16);
-  AMX(8, x8); //   184 extrh x[448] = z[16]                         scanning.py:32
-  ADD(x12, x3, 128);
-  MOVK(x12, 0x400, 48);
-  AMX(2, x12); //   191 stx x4, [scratch+128]                        scanning.py:32
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x4d0, 16);
-  AMX(8, x10); //   185 extrh x[256] = z[13]                         scanning.py:32
-  ADD(x11, x4, 0);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //   135 ldy y3, [constants]                          scanning.py:32
-  ADD(x14, x9, 64);
-  ADD(x14, x14, 1114112);
-  AMX(18, x14); //   202 vecint z[1] += x[244] + y[114]               scanning.py:26
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x560, 16);
-  AMX(8, x9); //   186 extrh y[64] = z[22]                          scanning.py:32
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x540, 16);
-  AMX(8, x16); //   187 extrh x[192] = z[20]                         scanning.py:32
-  ADD(x5, x12, 384);
-  AMX(2, x5); //   200 stx x4, [scratch+512]                        scanning.py:32
-  ADD(x6, x15, -136);
-  ADD(x6, x6, -1122304);
-  AMX(18, x6); //   199 vecint z[0] += x[432] + y[302]               scanning.py:26
-  ADD(x15, x15, -396);
-  ADD(x15, x15, -1388544);
-  AMX(18, x15); //   203 vecint z[0] += x[172] + y[42]                scanning.py:26
-  AMX(1, x4); //   159 ldy y0, [constants]                          scanning.py:32
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x530, 16);
-  AMX(8, x7); //   188 extrh y[384] = z[19]                         scanning.py:32
-  ADD(x13, x3, 640);
-  MOVK(x13, 0x200, 48);
-  AMX(3, x13); //   197 sty y2, [scratch+640]                        scanning.py:32
-  ADD(x8, x10, 8388608);
-  AMX(8, x8); //   189 extrh x[256] = z[21]                         scanning.py:32
-  ADD(x12, x12, 1024);
-  AMX(2, x12); //   203 stx x4, [scratch+1152]                       scanning.py:32
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x570, 16);
-  AMX(8, x10); //   190 extrh y[128] = z[23]                         scanning.py:32
-  ADD(x11, x13, 768);
-  AMX(3, x11); //   204 sty y2, [scratch+1408]                       scanning.py:32
-  ADD(x14, x3, 384);
-  AMX(2, x14); //   194 stx x0, [scratch+384]                        scanning.py:32
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x510, 16);
-  AMX(8, x9); //   191 extrh x[0] = z[17]                           scanning.py:32
-  ADD(x16, x6, 64);
-  ADD(x16, x16, 1114112);
-  AMX(18, x16); //   206 vecint z[1] += x[496] + y[366]               scanning.py:26
-  ADD(x5, x6, 3900);
-  ADD(x5, x5, 843776);
-  AMX(18, x5); //   210 vecint z[1] += x[236] + y[106]               scanning.py:26
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x580, 16);
-  AMX(8, x6); //   192 extrh x[448] = z[24]                         scanning.py:32
-  MOVZ(x15, 0x1540, 0);
-  MOVK(x15, 0x5a0, 16);
-  AMX(8, x15); //   193 extrh y[320] = z[26]                         scanning.py:32
-  ADD(x7, x3, 896);
-  MOVK(x7, 0x600, 48);
-  AMX(3, x7); //   202 sty y6, [scratch+896]                        scanning.py:32
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x5e0, 16);
-  AMX(8, x13); //   194 extrh y[64] = z[30]                          scanning.py:32
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x5c0, 16);
-  AMX(8, x8); //   195 extrh x[192] = z[28]                         scanning.py:32
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x5b0, 16);
-  AMX(8, x12); //   196 extrh y[384] = z[27]                         scanning.py:32
-  ADD(x10, x5, -3908);
-  ADD(x10, x10, -851968);
-  AMX(18, x10); //   207 vecint z[0] += x[424] + y[294]               scanning.py:26
-  ADD(x11, x5, -72);
-  ADD(x11, x11, -1122304);
-  AMX(18, x11); //   211 vecint z[0] += x[164] + y[34]                scanning.py:26
-  MOVZ(x14, 0x1480, 0);
-  MOVK(x14, 0x5f0, 16);
-  AMX(8, x14); //   197 extrh y[128] = z[31]                         scanning.py:32
-  ADD(x9, x3, 768);
-  AMX(2, x9); //   205 stx x0, [scratch+768]                        scanning.py:32
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x5d0, 16);
-  AMX(8, x16); //   198 extrh x[256] = z[29]                         scanning.py:32
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x590, 16);
-  AMX(8, x5); //   199 extrh x[0] = z[25]                           scanning.py:32
-  MOVZ(x6, 0x1500, 0);
-  MOVK(x6, 0x620, 16);
-  AMX(8, x6); //   200 extrh y[256] = z[34]                         scanning.py:32
-  ADD(x15, x10, 64);
-  ADD(x15, x15, 1114112);
-  AMX(18, x15); //   214 vecint z[1] += x[488] + y[358]               scanning.py:26
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x600, 16);
-  AMX(8, x7); //   201 extrh x[448] = z[32]                         scanning.py:32
-  MOVK(x10, 0x80de, 0);
-  AMX(18, x10); //   215 vecint z[0] += x[416] + y[222]               scanning.py:26
-  ADD(x13, x11, 64);
-  ADD(x13, x13, 1114112);
-  AMX(18, x13); //   218 vecint z[1] += x[228] + y[98]                scanning.py:26
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x660, 16);
-  AMX(8, x8); //   202 extrh y[64] = z[38]                          scanning.py:32
-  ADD(x12, x3, 1664);
-  MOVK(x12, 0x200, 48);
-  AMX(3, x12); //   211 sty y2, [scratch+1664]                       scanning.py:32
-  ADD(x11, x3, 1280);
-  AMX(2, x11); //   213 stx x0, [scratch+1280]                       scanning.py:32
-  ADD(x14, x14, 8388608);
-  AMX(8, x14); //   203 extrh y[128] = z[39]                         scanning.py:32
-  ADD(x9, x3, 1536);
-  MOVK(x9, 0x400, 48);
-  AMX(2, x9); //   212 stx x4, [scratch+1536]                       scanning.py:32
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x640, 16);
-  AMX(8, x16); //   204 extrh x[192] = z[36]                         scanning.py:32
-  MOVZ(x5, 0x1540, 0);
-  MOVK(x5, 0x630, 16);
-  AMX(8, x5); //   205 extrh y[320] = z[35]                         scanning.py:32
-  ADD(x6, x12, 384);
-  AMX(3, x6); //   217 sty y2, [scratch+2048]                       scanning.py:32
-  ADD(x15, x3, 1024);
-  MOVK(x15, 0x600, 48);
-  AMX(3, x15); //   210 sty y6, [scratch+1024]                       scanning.py:32
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x610, 16);
-  AMX(8, x7); //   206 extrh x[0] = z[33]                           scanning.py:32
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x650, 16);
-  AMX(8, x10); //   207 extrh x[256] = z[37]                         scanning.py:32
-  ADD(x13, x2, 64);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   198 ldy y6, [s+64]                               scanning.py:58
-  ADD(x8, x3, 1920);
-  MOVK(x8, 0x500, 48);
-  AMX(3, x8); //   220 sty y5, [scratch+1920]                       scanning.py:32
-  MOVZ(x12, 0x701a, 0);
-  MOVK(x12, 0x2, 16);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   219 vecint z[0] += x[156] + y[26]                scanning.py:26
-  ADD(x11, x3, 1792);
-  AMX(2, x11); //   221 stx x0, [scratch+1792]                       scanning.py:32
-  ADD(x14, x9, 448);
-  AMX(2, x14); //   222 stx x4, [scratch+1984]                       scanning.py:32
-  ADD(x9, x12, 260);
-  ADD(x9, x9, 1380352);
-  AMX(18, x9); //   222 vecint z[1] += x[480] + y[286]               scanning.py:26
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x680, 16);
-  AMX(8, x16); //   208 extrh x[448] = z[40]                         scanning.py:32
-  MOVZ(x5, 0x1500, 0);
-  MOVK(x5, 0x6a0, 16);
-  AMX(8, x5); //   209 extrh y[256] = z[42]                         scanning.py:32
-  MOVZ(x6, 0x1540, 0);
-  MOVK(x6, 0x6b0, 16);
-  AMX(8, x6); //   210 extrh y[320] = z[43]                         scanning.py:32
-  ADD(x15, x12, 64);
-  ADD(x15, x15, 1114112);
-  AMX(18, x15); //   226 vecint z[1] += x[220] + y[90]                scanning.py:26
-  ADD(x7, x12, 188);
-  ADD(x7, x7, 258048);
-  AMX(18, x7); //   223 vecint z[0] += x[408] + y[214]               scanning.py:26
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x690, 16);
-  AMX(8, x10); //   211 extrh x[0] = z[41]                           scanning.py:32
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x6c0, 16);
-  AMX(8, x13); //   212 extrh x[192] = z[44]                         scanning.py:32
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x6e0, 16);
-  AMX(8, x8); //   213 extrh y[64] = z[46]                          scanning.py:32
-  MOVK(x9, 0x6116, 0);
-  AMX(18, x9); //   230 vecint z[1] += x[472] + y[278]               scanning.py:26
-  ADD(x12, x3, 2176);
-  MOVK(x12, 0x500, 48);
-  AMX(3, x12); //   225 sty y5, [scratch+2176]                       scanning.py:32
-  ADD(x11, x5, 8388608);
-  AMX(8, x11); //   214 extrh y[256] = z[50]                         scanning.py:32
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x6d0, 16);
-  AMX(8, x14); //   215 extrh x[256] = z[45]                         scanning.py:32
-  ADD(x16, x3, 2240);
-  MOVK(x16, 0x400, 48);
-  AMX(2, x16); //   229 stx x4, [scratch+2240]                       scanning.py:32
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x6f0, 16);
-  AMX(8, x5); //   216 extrh y[128] = z[47]                         scanning.py:32
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x700, 16);
-  AMX(8, x6); //   217 extrh x[448] = z[48]                         scanning.py:32
-  ADD(x15, x3, 2112);
-  AMX(2, x15); //   226 stx x0, [scratch+2112]                       scanning.py:32
-  ADD(x7, x10, 8388608);
-  AMX(8, x7); //   218 extrh x[0] = z[49]                           scanning.py:32
-  ADD(x10, x3, 2368);
-  AMX(2, x10); //   233 stx x0, [scratch+2368]                       scanning.py:32
-  ADD(x13, x9, -260);
-  ADD(x13, x13, -1380352);
-  AMX(18, x13); //   227 vecint z[0] += x[148] + y[18]                scanning.py:26
-  ADD(x8, x9, -196);
-  ADD(x8, x8, -266240);
-  AMX(18, x8); //   234 vecint z[1] += x[212] + y[82]                scanning.py:26
-  ADD(x9, x9, -72);
-  ADD(x9, x9, -1122304);
-  AMX(18, x9); //   231 vecint z[0] += x[400] + y[206]               scanning.py:26
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x740, 16);
-  AMX(8, x12); //   219 extrh x[192] = z[52]                         scanning.py:32
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x760, 16);
-  AMX(8, x11); //   220 extrh y[64] = z[54]                          scanning.py:32
-  MOVK(x13, 0x300a, 0);
-  AMX(18, x13); //   235 vecint z[0] += x[140] + y[10]                scanning.py:26
-  MOVZ(x14, 0x1540, 0);
-  MOVK(x14, 0x730, 16);
-  AMX(8, x14); //   221 extrh y[320] = z[51]                         scanning.py:32
-  ADD(x16, x8, 188);
-  ADD(x16, x16, 258048);
-  AMX(18, x16); //   238 vecint z[1] += x[464] + y[270]               scanning.py:26
-  ADD(x5, x6, 8388608);
-  AMX(8, x5); //   222 extrh x[448] = z[56]                         scanning.py:32
-  MOVZ(x6, 0x1500, 0);
-  MOVK(x6, 0x7a0, 16);
-  AMX(8, x6); //   223 extrh y[256] = z[58]                         scanning.py:32
-  MOVK(x9, 0x20c6, 0);
-  AMX(18, x9); //   239 vecint z[0] += x[392] + y[198]               scanning.py:26
-  ADD(x15, x1, 128);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //   215 ldx x6, [a+128]                              scanning.py:58
-  ADD(x7, x3, 2304);
-  MOVK(x7, 0x200, 48);
-  AMX(3, x7); //   230 sty y2, [scratch+2304]                       scanning.py:32
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x770, 16);
-  AMX(8, x10); //   224 extrh y[128] = z[55]                         scanning.py:32
-  ADD(x8, x2, 0);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   218 ldy y3, [s]                                  scanning.py:56
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x750, 16);
-  AMX(8, x12); //   225 extrh x[256] = z[53]                         scanning.py:32
-  ADD(x11, x3, 2432);
-  MOVK(x11, 0x500, 48);
-  AMX(3, x11); //   236 sty y5, [scratch+2432]                       scanning.py:32
-  ADD(x13, x14, 8388608);
-  AMX(8, x13); //   226 extrh y[320] = z[59]                         scanning.py:32
-  ADD(x14, x9, 3972);
-  ADD(x14, x14, 851968);
-  AMX(18, x14); //   242 vecint z[1] += x[204] + y[74]                scanning.py:26
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x7c0, 16);
-  AMX(8, x16); //   227 extrh x[192] = z[60]                         scanning.py:32
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x7e0, 16);
-  AMX(8, x5); //   228 extrh y[64] = z[62]                          scanning.py:32
-  ADD(x6, x9, -196);
-  ADD(x6, x6, -266240);
-  AMX(18, x6); //   243 vecint z[0] += x[132] + y[2]                 scanning.py:26
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x790, 16);
-  AMX(8, x9); //   229 extrh x[0] = z[57]                           scanning.py:32
-  ADD(x15, x6, 260);
-  ADD(x15, x15, 1380352);
-  AMX(18, x15); //   246 vecint z[1] += x[456] + y[262]               scanning.py:26
-  ADD(x7, x1, 192);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //   223 ldx x7, [a+192]                              scanning.py:58
-  ADD(x10, x3, 2496);
-  MOVK(x10, 0x400, 48);
-  AMX(2, x10); //   239 stx x4, [scratch+2496]                       scanning.py:32
-  ADD(x8, x2, 128);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //   227 ldy y4, [s+128]                              scanning.py:58
-  ADD(x12, x1, 0);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //   231 ldx x2, [a]                                  scanning.py:56
-  ADD(x11, x3, 2560);
-  MOVK(x11, 0x200, 48);
-  AMX(3, x11); //   240 sty y2, [scratch+2560]                       scanning.py:32
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x7d0, 16);
-  AMX(8, x13); //   230 extrh x[256] = z[61]                         scanning.py:32
-  MOVZ(x14, 0x1480, 0);
-  MOVK(x14, 0x7f0, 16);
-  AMX(8, x14); //   231 extrh y[128] = z[63]                         scanning.py:32
-  ADD(x16, x6, 64);
-  ADD(x16, x16, 1114112);
-  AMX(18, x16); //   250 vecint z[1] += x[196] + y[66]                scanning.py:26
-  ADD(x5, x0, 64);
-  MOVK(x5, 0x100, 48);
-  AMX(5, x5); //   261 stz z1, [out+64]                             scanning.py:33
-  ADD(x6, x2, 192);
-  AMX(1, x6); //   234 ldy y0, [s+192]                              scanning.py:58
-  AMX(5, x0); //   252 stz z0, [out]                                scanning.py:33
-  MOVZ(x9, 0xc0, 0);
-  MOVK(x9, 0x817, 16);
-  AMX(14, x9); //   262 mac16 z[1::2] = x[448] (*) y[192]            scanning.py:56
-  MOVZ(x15, 0x180, 0);
-  MOVK(x15, 0x16, 16);
-  AMX(14, x15); //   266 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
-  MOVZ(x7, 0x100, 0);
-  MOVK(x7, 0x11, 16);
-  AMX(14, x7); //   270 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-  MOVZ(x10, 0x12, 16);
-  AMX(14, x10); //   274 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
-  ADD(x8, x9, -1114112);
-  AMX(14, x8); //   253 mac16 z[0::2] = x[384] (*) y[192]            scanning.py:56
-  ADD(x12, x15, -1376256);
-  AMX(14, x12); //   257 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-  ADD(x11, x7, -983040);
-  AMX(14, x11); //   278 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
-  ADD(x13, x1, 960);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //   237 ldx x1, [a+960]                              scanning.py:58
-  ADD(x14, x1, 448);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //   241 ldx x3, [a+448]                              scanning.py:58
-  ADD(x16, x2, 256);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //   243 ldy y1, [s+256]                              scanning.py:58
-  MOVZ(x5, 0x40, 0);
-  MOVK(x5, 0x13, 16);
-  MOVK(x5, 0x8000, 32);
-  AMX(20, x5); //   282 matint z[1::2] -= x[192] (*) y[64]           scanning.py:60
-  MOVZ(x6, 0x3, 16);
-  MOVK(x6, 0x8000, 32);
-  AMX(20, x6); //   286 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-  ADD(x9, x14, -128);
-  AMX(0, x9); //   245 ldx x3, [a+320]                              scanning.py:58
-  ADD(x15, x2, 384);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //   247 ldy y3, [s+384]                              scanning.py:58
-  ADD(x7, x1, 384);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //   249 ldx x2, [a+384]                              scanning.py:58
-  ADD(x10, x2, 320);
-  AMX(1, x10); //   251 ldy y0, [s+320]                              scanning.py:58
-  ADD(x8, x5, -1114112);
-  AMX(20, x8); //   290 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-  ADD(x12, x6, 983040);
-  AMX(20, x12); //   294 matint z[1::2] -= x[128] (*) y[0]            scanning.py:60
-  ADD(x11, x7, -128);
-  AMX(0, x11); //   253 ldx x2, [a+256]                              scanning.py:58
-  AMX(20, x6); //   298 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-  ADD(x13, x16, 192);
-  AMX(1, x13); //   255 ldy y1, [s+448]                              scanning.py:58
-  ADD(x14, x8, 128);
-  AMX(20, x14); //   302 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
-  ADD(x16, x5, -786432);
-  AMX(20, x16); //   306 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
-  ADD(x5, x3, 1856);
-  MOVK(x5, 0x200, 48);
-  AMX(3, x5); //   257 sty y2, [scratch+1856]                       scanning.py:32
-  ADD(x9, x14, 1114112);
-  AMX(20, x9); //   310 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
-  ADD(x15, x1, 896);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //   258 ldx x3, [a+896]                              scanning.py:58
-  ADD(x7, x3, 1728);
-  AMX(2, x7); //   260 stx x0, [scratch+1728]                       scanning.py:32
-  ADD(x10, x1, 832);
-  AMX(0, x10); //   261 ldx x0, [a+832]                              scanning.py:58
-  ADD(x8, x2, 512);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //   263 ldy y6, [s+512]                              scanning.py:56
-  MOVZ(x12, 0x180, 0);
-  MOVK(x12, 0x5, 16);
-  AMX(14, x12); //   314 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
-  ADD(x11, x2, 576);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //   265 ldy y4, [s+576]                              scanning.py:58
-  ADD(x6, x1, 576);
+  AMX(1, x5); //     0 ldy y7, [s]                                  scanning.py:56
+  ADD(x6, x2, 64);
   MOVK(x6, 0x600, 48);
-  AMX(0, x6); //   267 ldx x6, [a+576]                              scanning.py:58
-  ADD(x13, x16, 720896);
-  AMX(20, x13); //   318 matint z[1::2] -= x[128] (*) y[64]           scanning.py:60
-  ADD(x14, x1, 704);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //   269 ldx x2, [a+704]                              scanning.py:58
-  ADD(x16, x1, 512);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //   271 ldx x7, [a+512]                              scanning.py:56
-  MOVZ(x5, 0x100, 0);
-  MOVK(x5, 0x6, 16);
-  AMX(14, x5); //   322 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:56
-  ADD(x9, x2, 704);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //   273 ldy y2, [s+704]                              scanning.py:58
-  ADD(x15, x2, 896);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //   275 ldy y3, [s+896]                              scanning.py:58
-  ADD(x7, x3, 1344);
-  MOVK(x7, 0x500, 48);
-  AMX(3, x7); //   277 sty y5, [scratch+1344]                       scanning.py:32
-  ADD(x10, x12, 851968);
-  AMX(14, x10); //   326 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  ADD(x8, x5, 983040);
-  AMX(14, x8); //   330 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
-  ADD(x12, x2, 768);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //   278 ldy y6, [s+768]                              scanning.py:58
-  ADD(x11, x1, 768);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //   280 ldx x5, [a+768]                              scanning.py:58
-  ADD(x6, x2, 640);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //   282 ldy y1, [s+640]                              scanning.py:58
-  MOVZ(x13, 0x40, 0);
-  MOVK(x13, 0x7, 16);
-  AMX(14, x13); //   334 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
-  ADD(x14, x3, 256);
-  AMX(1, x14); //   284 ldy y0, [scratch+256]                        scanning.py:32
-  ADD(x16, x7, -704);
-  AMX(1, x16); //   286 ldy y5, [scratch+640]                        scanning.py:32
-  ADD(x5, x3, 896);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //   288 ldy y4, [scratch+896]                        scanning.py:32
-  ADD(x9, x13, 983040);
-  AMX(14, x9); //   338 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-  MOVZ(x15, 0x80, 0);
-  MOVK(x15, 0x17, 16);
-  AMX(14, x15); //   342 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-  MOVK(x10, 0x11, 16);
-  MOVK(x10, 0x8000, 32);
-  AMX(20, x10); //   346 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
-  ADD(x7, x6, 320);
-  AMX(1, x7); //   290 ldy y1, [s+960]                              scanning.py:58
-  ADD(x8, x3, 0);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //   292 ldx x7, [scratch]                            scanning.py:32
-  ADD(x12, x3, 384);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //   294 ldx x6, [scratch+384]                        scanning.py:32
-  MOVK(x15, 0x1, 16);
-  MOVK(x15, 0x8000, 32);
-  AMX(20, x15); //   350 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
-  ADD(x11, x10, -917504);
-  AMX(20, x11); //   354 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  ADD(x6, x2, 832);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //   296 ldy y2, [s+832]                              scanning.py:58
-  ADD(x13, x15, -65536);
-  AMX(20, x13); //   358 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
-  ADD(x14, x15, 1179648);
-  AMX(20, x14); //   362 matint z[1::2] -= x[192] (*) y[128]          scanning.py:60
-  ADD(x16, x15, 64);
-  ADD(x16, x16, 983040);
-  AMX(20, x16); //   366 matint z[1::2] -= x[0] (*) y[192]            scanning.py:60
-  MOVK(x9, 0x15, 16);
-  MOVK(x9, 0x8000, 32);
-  AMX(20, x9); //   370 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x430, 16);
-  AMX(8, x5); //   382 extrh x[64] = z[3]                           scanning.py:42
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x470, 16);
-  AMX(8, x10); //   383 extrh y[128] = z[7]                          scanning.py:42
-  ADD(x7, x16, -720896);
-  AMX(20, x7); //   374 matint z[0::2] -= x[320] (*) y[192]          scanning.py:60
-  ADD(x8, x9, -1245184);
-  AMX(20, x8); //   378 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-  ADD(x12, x3, 1280);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //   298 ldx x5, [scratch+1280]                       scanning.py:32
-  ADD(x15, x3, 2624);
-  MOVK(x15, 0x100, 48);
-  AMX(2, x15); //   396 stx x1, [scratch+2624]                       scanning.py:42
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x420, 16);
-  AMX(8, x11); //   387 extrh x[0] = z[2]                            scanning.py:42
-  MOVK(x16, 0xf800, 0);
-  MOVK(x16, 0x5, 32);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //   401 vecint z[1] += x[62] + 0                     scanning.py:23
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x450, 16);
-  AMX(8, x6); //   384 extrh x[192] = z[5]                          scanning.py:42
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x460, 16);
-  AMX(8, x13); //   388 extrh y[64] = z[6]                           scanning.py:42
-  ADD(x14, x3, 1600);
-  MOVK(x14, 0x300, 48);
-  AMX(2, x14); //   399 stx x3, [scratch+1600]                       scanning.py:42
-  ADD(x9, x16, -589824);
-  AMX(18, x9); //   402 vecint z[0] += x[510] + 0                    scanning.py:23
-  ADD(x5, x11, 7340032);
-  AMX(8, x5); //   385 extrh x[0] = z[9]                            scanning.py:42
-  ADD(x10, x3, 1472);
-  AMX(2, x10); //   400 stx x0, [scratch+1472]                       scanning.py:42
-  ADD(x7, x14, -576);
-  AMX(1, x7); //   300 ldy y3, [scratch+1024]                       scanning.py:32
-  ADD(x8, x15, -2496);
-  AMX(0, x8); //   302 ldx x1, [scratch+128]                        scanning.py:32
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x480, 16);
-  AMX(8, x12); //   389 extrh x[448] = z[8]                          scanning.py:42
-  MOVZ(x15, 0x1080, 0);
-  MOVK(x15, 0x440, 16);
-  AMX(8, x15); //   390 extrh x[128] = z[4]                          scanning.py:42
-  MOVZ(x11, 0xf07a, 0);
-  MOVK(x11, 0x12, 16);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   405 vecint z[1] += x[188] + y[122]               scanning.py:26
-  ADD(x16, x6, 8388608);
-  AMX(8, x16); //   386 extrh x[192] = z[13]                         scanning.py:42
-  ADD(x6, x11, -64);
-  ADD(x6, x6, -1114112);
-  AMX(18, x6); //   406 vecint z[0] += x[124] + y[58]                scanning.py:26
-  ADD(x13, x15, 8388608);
-  AMX(8, x13); //   391 extrh x[128] = z[12]                         scanning.py:42
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x4b0, 16);
-  AMX(8, x14); //   392 extrh y[64] = z[11]                          scanning.py:42
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x4a0, 16);
-  AMX(8, x9); //   393 extrh y[0] = z[10]                           scanning.py:42
-  ADD(x5, x11, 4028);
-  ADD(x5, x5, 319488);
-  AMX(18, x5); //   409 vecint z[1] += x[504] + y[54]                scanning.py:26
-  ADD(x10, x11, -3716);
-  ADD(x10, x10, -786432);
-  AMX(18, x10); //   410 vecint z[0] += x[440] + y[502]               scanning.py:26
-  MOVZ(x7, 0x15c0, 0);
-  MOVK(x7, 0x4f0, 16);
-  AMX(8, x7); //   394 extrh y[448] = z[15]                         scanning.py:42
-  ADD(x8, x8, 384);
-  AMX(0, x8); //   331 ldx x1, [scratch+512]                        scanning.py:32
-  ADD(x12, x3, 1088);
-  MOVK(x12, 0x700, 48);
-  AMX(3, x12); //   408 sty y7, [scratch+1088]                       scanning.py:42
-  ADD(x15, x3, 768);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //   335 ldx x6, [scratch+768]                        scanning.py:32
-  ADD(x11, x3, 1216);
-  MOVK(x11, 0x300, 48);
-  AMX(2, x11); //   401 stx x3, [scratch+1216]                       scanning.py:42
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x500, 16);
-  AMX(8, x16); //   395 extrh x[448] = z[16]                         scanning.py:42
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x4e0, 16);
-  AMX(8, x6); //   396 extrh y[384] = z[14]                         scanning.py:42
-  ADD(x13, x5, -3780);
-  ADD(x13, x13, -1441792);
-  AMX(18, x13); //   414 vecint z[0] += x[116] + y[370]               scanning.py:26
-  ADD(x14, x8, 640);
-  AMX(0, x14); //   351 ldx x1, [scratch+1152]                       scanning.py:32
-  ADD(x9, x5, -3716);
-  ADD(x9, x9, -327680);
-  AMX(18, x9); //   413 vecint z[1] += x[180] + y[434]               scanning.py:26
-  ADD(x5, x15, 640);
-  AMX(1, x5); //   355 ldy y6, [scratch+1408]                       scanning.py:32
-  ADD(x10, x7, 7340032);
-  AMX(8, x10); //   397 extrh y[448] = z[22]                         scanning.py:42
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x540, 16);
-  AMX(8, x7); //   398 extrh x[128] = z[20]                         scanning.py:42
-  MOVZ(x8, 0x1540, 0);
-  MOVK(x8, 0x520, 16);
-  AMX(8, x8); //   399 extrh y[320] = z[18]                         scanning.py:42
-  ADD(x12, x9, -132);
-  ADD(x12, x12, -790528);
-  AMX(18, x12); //   418 vecint z[0] += x[432] + y[302]               scanning.py:26
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x5a0, 16);
-  AMX(8, x15); //   400 extrh y[256] = z[26]                         scanning.py:42
-  MOVK(x13, 0xb1aa, 0);
-  AMX(18, x13); //   422 vecint z[0] += x[108] + y[426]               scanning.py:26
-  ADD(x11, x14, 640);
-  AMX(0, x11); //   379 ldx x1, [scratch+1792]                       scanning.py:32
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x580, 16);
-  AMX(8, x16); //   401 extrh x[384] = z[24]                         scanning.py:42
-  ADD(x6, x9, -204);
-  ADD(x6, x6, -864256);
-  AMX(18, x6); //   426 vecint z[0] += x[360] + y[230]               scanning.py:26
-  ADD(x14, x3, 1536);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //   384 ldx x5, [scratch+1536]                       scanning.py:32
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x530, 16);
-  AMX(8, x9); //   402 extrh y[384] = z[19]                         scanning.py:42
-  ADD(x5, x3, 1664);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //   386 ldy y3, [scratch+1664]                       scanning.py:32
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x510, 16);
-  AMX(8, x10); //   403 extrh x[0] = z[17]                           scanning.py:42
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x550, 16);
-  AMX(8, x7); //   404 extrh x[192] = z[21]                         scanning.py:42
-  ADD(x8, x13, 4036);
-  ADD(x8, x8, 1441792);
-  AMX(18, x8); //   417 vecint z[1] += x[496] + y[366]               scanning.py:26
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x570, 16);
-  AMX(8, x12); //   405 extrh y[0] = z[23]                           scanning.py:42
-  ADD(x15, x13, 64);
-  ADD(x15, x15, 1114112);
-  AMX(18, x15); //   421 vecint z[1] += x[172] + y[490]               scanning.py:26
-  ADD(x13, x3, 832);
-  MOVK(x13, 0x600, 48);
-  AMX(3, x13); //   416 sty y6, [scratch+832]                        scanning.py:42
-  ADD(x11, x3, 960);
-  AMX(2, x11); //   417 stx x0, [scratch+960]                        scanning.py:42
-  ADD(x16, x3, 1984);
-  AMX(0, x16); //   392 ldx x0, [scratch+1984]                       scanning.py:32
-  MOVZ(x6, 0x1540, 0);
-  MOVK(x6, 0x5b0, 16);
-  AMX(8, x6); //   406 extrh y[320] = z[27]                         scanning.py:42
-  ADD(x14, x5, -960);
-  AMX(2, x14); //   418 stx x3, [scratch+704]                        scanning.py:42
-  ADD(x9, x3, 320);
-  MOVK(x9, 0x500, 48);
-  AMX(3, x9); //   420 sty y5, [scratch+320]                        scanning.py:42
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x590, 16);
-  AMX(8, x5); //   407 extrh x[448] = z[25]                         scanning.py:42
-  ADD(x10, x8, -72);
-  ADD(x10, x10, -73728);
-  AMX(18, x10); //   425 vecint z[1] += x[424] + y[294]               scanning.py:26
-  ADD(x7, x6, 4194304);
-  AMX(8, x7); //   408 extrh y[320] = z[31]                         scanning.py:42
-  ADD(x8, x13, 1088);
-  AMX(1, x8); //   397 ldy y6, [scratch+1920]                       scanning.py:32
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x600, 16);
-  AMX(8, x12); //   409 extrh x[128] = z[32]                         scanning.py:42
-  ADD(x15, x3, 576);
-  AMX(3, x15); //   419 sty y0, [scratch+576]                        scanning.py:42
-  MOVZ(x13, 0x15c0, 0);
-  MOVK(x13, 0x620, 16);
-  AMX(8, x13); //   410 extrh y[448] = z[34]                         scanning.py:42
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x5c0, 16);
-  AMX(8, x11); //   411 extrh x[384] = z[28]                         scanning.py:42
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x5e0, 16);
-  AMX(8, x16); //   412 extrh y[256] = z[30]                         scanning.py:42
-  ADD(x6, x10, -68);
-  ADD(x6, x6, -1118208);
-  AMX(18, x6); //   430 vecint z[0] += x[356] + y[226]               scanning.py:26
-  ADD(x14, x3, 448);
-  MOVK(x14, 0x700, 48);
-  AMX(2, x14); //   421 stx x7, [scratch+448]                        scanning.py:42
-  ADD(x9, x9, 1792);
-  AMX(0, x9); //   402 ldx x5, [scratch+2112]                       scanning.py:32
-  ADD(x5, x10, -3976);
-  ADD(x5, x5, -1380352);
-  AMX(18, x5); //   434 vecint z[0] += x[96] + y[414]                scanning.py:26
-  ADD(x10, x3, 2176);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //   404 ldy y3, [scratch+2176]                       scanning.py:32
-  ADD(x7, x8, 128);
-  AMX(1, x7); //   406 ldy y6, [scratch+2048]                       scanning.py:32
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x610, 16);
-  AMX(8, x8); //   413 extrh x[192] = z[33]                         scanning.py:42
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x630, 16);
-  AMX(8, x12); //   414 extrh y[0] = z[35]                           scanning.py:42
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x5d0, 16);
-  AMX(8, x15); //   415 extrh x[448] = z[29]                         scanning.py:42
-  ADD(x13, x5, 3972);
-  ADD(x13, x13, 1376256);
-  AMX(18, x13); //   429 vecint z[1] += x[420] + y[290]               scanning.py:26
-  ADD(x11, x5, 64);
-  ADD(x11, x11, 1114112);
-  AMX(18, x11); //   433 vecint z[1] += x[160] + y[478]               scanning.py:26
-  ADD(x16, x9, -2048);
-  AMX(3, x16); //   422 sty y5, [scratch+64]                         scanning.py:42
-  ADD(x6, x3, 128);
-  AMX(3, x6); //   429 sty y0, [scratch+128]                        scanning.py:42
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x640, 16);
-  AMX(8, x14); //   416 extrh x[64] = z[36]                          scanning.py:42
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x680, 16);
-  AMX(8, x9); //   417 extrh x[384] = z[40]                         scanning.py:42
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x650, 16);
-  AMX(8, x5); //   418 extrh x[128] = z[37]                         scanning.py:42
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x660, 16);
-  AMX(8, x10); //   419 extrh y[448] = z[38]                         scanning.py:42
-  MOVZ(x7, 0x719a, 0);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   438 vecint z[0] += x[28] + y[410]                scanning.py:26
-  ADD(x8, x3, 192);
-  MOVK(x8, 0x700, 48);
-  AMX(2, x8); //   430 stx x7, [scratch+192]                        scanning.py:42
-  ADD(x12, x3, 2304);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //   410 ldy y6, [scratch+2304]                       scanning.py:32
-  ADD(x15, x3, 2240);
-  AMX(0, x15); //   412 ldx x0, [scratch+2240]                       scanning.py:32
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x6a0, 16);
-  AMX(8, x13); //   420 extrh y[256] = z[42]                         scanning.py:42
-  ADD(x11, x7, 3900);
-  ADD(x11, x11, 319488);
-  AMX(18, x11); //   442 vecint z[0] += x[344] + y[214]               scanning.py:26
-  ADD(x16, x3, 256);
-  MOVK(x16, 0x200, 48);
-  AMX(2, x16); //   433 stx x2, [scratch+256]                        scanning.py:42
-  ADD(x6, x3, 2368);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //   414 ldx x5, [scratch+2368]                       scanning.py:32
-  MOVZ(x14, 0x1400, 0);
-  MOVK(x14, 0x670, 16);
-  AMX(8, x14); //   421 extrh y[0] = z[39]                           scanning.py:42
-  ADD(x9, x7, 64);
-  ADD(x9, x9, 1114112);
-  AMX(18, x9); //   437 vecint z[1] += x[92] + y[474]                scanning.py:26
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x6c0, 16);
-  AMX(8, x5); //   422 extrh x[64] = z[44]                          scanning.py:42
-  MOVZ(x10, 0x1540, 0);
-  MOVK(x10, 0x6b0, 16);
-  AMX(8, x10); //   423 extrh y[320] = z[43]                         scanning.py:42
-  ADD(x7, x3, 384);
-  AMX(3, x7); //   436 sty y0, [scratch+384]                        scanning.py:42
-  ADD(x8, x3, 2432);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   423 ldy y3, [scratch+2432]                       scanning.py:32
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x6d0, 16);
-  AMX(8, x12); //   424 extrh x[128] = z[45]                         scanning.py:42
-  MOVZ(x15, 0x15c0, 0);
-  MOVK(x15, 0x6e0, 16);
-  AMX(8, x15); //   425 extrh y[448] = z[46]                         scanning.py:42
-  MOVZ(x13, 0x5192, 0);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   446 vecint z[0] += x[20] + y[402]                scanning.py:26
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x690, 16);
-  AMX(8, x11); //   426 extrh x[448] = z[41]                         scanning.py:42
-  ADD(x16, x13, 3972);
-  ADD(x16, x16, 1441792);
-  AMX(18, x16); //   441 vecint z[1] += x[408] + y[278]               scanning.py:26
-  ADD(x6, x14, 8388608);
-  AMX(8, x6); //   427 extrh y[0] = z[47]                           scanning.py:42
-  MOVK(x9, 0x51d2, 0);
-  AMX(18, x9); //   445 vecint z[1] += x[84] + y[466]                scanning.py:26
-  ADD(x14, x5, 9437184);
-  AMX(8, x14); //   428 extrh x[64] = z[53]                          scanning.py:42
-  ADD(x5, x3, 512);
-  MOVK(x5, 0x700, 48);
-  AMX(2, x5); //   440 stx x7, [scratch+512]                        scanning.py:42
-  ADD(x10, x5, 1984);
-  AMX(0, x10); //   425 ldx x7, [scratch+2496]                       scanning.py:32
-  ADD(x7, x15, 8388608);
-  AMX(8, x7); //   429 extrh y[448] = z[54]                         scanning.py:42
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x740, 16);
-  AMX(8, x8); //   430 extrh x[0] = z[52]                           scanning.py:42
-  ADD(x12, x3, 2560);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //   427 ldy y6, [scratch+2560]                       scanning.py:32
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x700, 16);
-  AMX(8, x15); //   431 extrh x[384] = z[48]                         scanning.py:42
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x720, 16);
-  AMX(8, x13); //   432 extrh y[256] = z[50]                         scanning.py:42
-  ADD(x11, x16, -72);
-  ADD(x11, x11, -1122304);
-  AMX(18, x11); //   450 vecint z[0] += x[336] + y[206]               scanning.py:26
-  ADD(x16, x16, -3980);
-  ADD(x16, x16, -991232);
-  AMX(18, x16); //   454 vecint z[0] += x[460] + y[394]               scanning.py:26
-  ADD(x6, x3, 1728);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //   431 ldx x5, [scratch+1728]                       scanning.py:32
-  ADD(x9, x3, 1344);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //   434 ldy y3, [scratch+1344]                       scanning.py:32
-  ADD(x14, x12, -704);
-  AMX(1, x14); //   437 ldy y6, [scratch+1856]                       scanning.py:32
-  ADD(x5, x3, 896);
-  AMX(3, x5); //   441 sty y0, [scratch+896]                        scanning.py:42
-  MOVZ(x10, 0x1400, 0);
-  MOVK(x10, 0x770, 16);
-  AMX(8, x10); //   433 extrh y[0] = z[55]                           scanning.py:42
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x710, 16);
-  AMX(8, x7); //   434 extrh x[448] = z[49]                         scanning.py:42
-  ADD(x8, x6, -1088);
-  AMX(3, x8); //   439 sty y5, [scratch+640]                        scanning.py:42
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x730, 16);
-  AMX(8, x12); //   435 extrh y[320] = z[51]                         scanning.py:42
-  ADD(x15, x11, 64);
-  ADD(x15, x15, 1114112);
-  AMX(18, x15); //   449 vecint z[1] += x[400] + y[270]               scanning.py:26
-  ADD(x13, x11, 252);
-  ADD(x13, x13, 716800);
-  AMX(18, x13); //   453 vecint z[1] += x[12] + y[458]                scanning.py:26
-  ADD(x11, x1, 320);
-  AMX(0, x11); //   442 ldx x0, [a+320]                              scanning.py:58
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x7a0, 16);
-  AMX(8, x16); //   436 extrh y[256] = z[58]                         scanning.py:42
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x780, 16);
-  AMX(8, x6); //   437 extrh x[384] = z[56]                         scanning.py:42
-  ADD(x9, x3, 1152);
-  MOVK(x9, 0x700, 48);
-  AMX(2, x9); //   448 stx x7, [scratch+1152]                       scanning.py:42
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x7e0, 16);
-  AMX(8, x14); //   438 extrh y[448] = z[62]                         scanning.py:42
-  ADD(x5, x7, 8388608);
-  AMX(8, x5); //   439 extrh x[448] = z[57]                         scanning.py:42
-  ADD(x10, x3, 1280);
-  AMX(3, x10); //   449 sty y0, [scratch+1280]                       scanning.py:42
-  MOVZ(x7, 0x1400, 0);
-  MOVK(x7, 0x7f0, 16);
-  AMX(8, x7); //   440 extrh y[0] = z[63]                           scanning.py:42
-  ADD(x8, x8, 768);
-  AMX(3, x8); //   450 sty y5, [scratch+1408]                       scanning.py:42
-  ADD(x12, x12, 8388608);
-  AMX(8, x12); //   441 extrh y[320] = z[59]                         scanning.py:42
-  ADD(x15, x13, -260);
-  ADD(x15, x15, -724992);
-  AMX(18, x15); //   458 vecint z[0] += x[328] + y[198]               scanning.py:26
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x7c0, 16);
-  AMX(8, x13); //   442 extrh x[320] = z[60]                         scanning.py:42
-  ADD(x11, x2, 0);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //   444 ldy y3, [s]                                  scanning.py:56
-  ADD(x16, x15, -3908);
-  ADD(x16, x16, -65536);
-  AMX(18, x16); //   462 vecint z[0] += x[260] + y[386]               scanning.py:26
-  ADD(x6, x0, 128);
-  AMX(5, x6); //   471 stz z0, [out+128]                            scanning.py:37
-  ADD(x9, x1, 256);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //   446 ldx x4, [a+256]                              scanning.py:58
-  ADD(x14, x15, 64);
-  ADD(x14, x14, 1114112);
-  AMX(18, x14); //   457 vecint z[1] += x[392] + y[262]               scanning.py:26
-  ADD(x5, x2, 64);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //   451 ldy y4, [s+64]                               scanning.py:58
-  MOVZ(x10, 0xc0, 0);
-  MOVK(x10, 0x804, 16);
-  AMX(14, x10); //   472 mac16 z[0::2] = x[256] (*) y[192]            scanning.py:56
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x7d0, 16);
-  AMX(8, x7); //   443 extrh x[384] = z[61]                         scanning.py:42
-  ADD(x8, x15, 252);
-  ADD(x8, x8, 1044480);
-  AMX(18, x8); //   461 vecint z[1] += x[324] + y[450]               scanning.py:26
-  ADD(x12, x0, 192);
-  MOVK(x12, 0x100, 48);
-  AMX(5, x12); //   470 stz z1, [out+192]                            scanning.py:37
-  ADD(x15, x10, 786432);
-  AMX(14, x15); //   476 mac16 z[1::2] = x[0] (*) y[192]              scanning.py:56
-  MOVZ(x13, 0x100, 0);
-  MOVK(x13, 0x14, 16);
-  AMX(14, x13); //   480 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
-  ADD(x11, x9, -192);
-  AMX(0, x11); //   453 ldx x4, [a+64]                               scanning.py:58
-  ADD(x16, x3, 1536);
-  MOVK(x16, 0x100, 48);
-  AMX(2, x16); //   455 stx x1, [scratch+1536]                       scanning.py:42
-  ADD(x6, x1, 192);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //   456 ldx x1, [a+192]                              scanning.py:58
-  ADD(x9, x2, 128);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //   458 ldy y6, [s+128]                              scanning.py:58
-  ADD(x14, x1, 128);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //   460 ldx x5, [a+128]                              scanning.py:58
-  ADD(x5, x13, -1245184);
-  AMX(14, x5); //   484 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
-  MOVZ(x10, 0x180, 0);
-  MOVK(x10, 0x5, 16);
-  AMX(14, x10); //   488 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
-  ADD(x7, x2, 192);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //   462 ldy y7, [s+192]                              scanning.py:58
-  MOVZ(x8, 0x1c0, 0);
-  MOVK(x8, 0x4, 16);
-  AMX(14, x8); //   492 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-  ADD(x12, x10, 786432);
-  AMX(14, x12); //   496 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  ADD(x15, x8, 1114112);
-  AMX(14, x15); //   500 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  ADD(x13, x3, 1792);
-  AMX(3, x13); //   464 sty y0, [scratch+1792]                       scanning.py:42
-  ADD(x11, x2, 576);
-  AMX(1, x11); //   465 ldy y0, [s+576]                              scanning.py:58
-  ADD(x16, x2, 256);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //   467 ldy y3, [s+256]                              scanning.py:58
-  MOVZ(x6, 0xc0, 0);
-  MOVK(x6, 0x14, 16);
-  AMX(14, x6); //   504 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-  ADD(x9, x2, 384);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //   469 ldy y4, [s+384]                              scanning.py:58
-  ADD(x14, x1, 448);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //   471 ldx x1, [a+448]                              scanning.py:58
-  ADD(x5, x7, 128);
-  AMX(1, x5); //   473 ldy y7, [s+320]                              scanning.py:58
-  ADD(x10, x1, 0);
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //   475 ldx x5, [a]                                  scanning.py:56
-  AMX(14, x15); //   508 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  ADD(x7, x6, -983040);
-  AMX(14, x7); //   512 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-  ADD(x8, x10, 384);
-  AMX(0, x8); //   477 ldx x5, [a+384]                              scanning.py:58
-  MOVK(x15, 0x1, 16);
-  MOVK(x15, 0x8000, 32);
-  AMX(20, x15); //   516 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-  MOVK(x7, 0x100, 0);
-  MOVK(x7, 0x8000, 32);
-  AMX(20, x7); //   520 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-  ADD(x12, x16, 192);
-  AMX(1, x12); //   479 ldy y3, [s+448]                              scanning.py:58
-  MOVZ(x13, 0xc0, 0);
-  MOVK(x13, 0x8000, 32);
-  AMX(20, x13); //   524 matint z[0::2] -= x[0] (*) y[192]            scanning.py:60
-  ADD(x11, x7, 786432);
-  AMX(20, x11); //   528 matint z[1::2] -= x[64] (*) y[256]           scanning.py:60
-  ADD(x16, x13, 1376256);
-  AMX(20, x16); //   532 matint z[1::2] -= x[320] (*) y[192]          scanning.py:60
-  ADD(x6, x12, 192);
-  AMX(1, x6); //   481 ldy y3, [s+640]                              scanning.py:58
-  ADD(x9, x1, 832);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //   483 ldx x4, [a+832]                              scanning.py:58
-  ADD(x14, x2, 704);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //   485 ldy y4, [s+704]                              scanning.py:58
-  ADD(x5, x2, 512);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   487 ldy y6, [s+512]                              scanning.py:56
-  MOVZ(x10, 0x180, 0);
-  MOVK(x10, 0x14, 16);
-  AMX(14, x10); //   536 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-  ADD(x8, x3, 0);
-  MOVK(x8, 0x300, 48);
-  AMX(2, x8); //   489 stx x3, [scratch]                            scanning.py:42
-  ADD(x15, x1, 640);
-  AMX(0, x15); //   490 ldx x0, [a+640]                              scanning.py:58
-  ADD(x7, x1, 576);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //   492 ldx x3, [a+576]                              scanning.py:58
-  ADD(x12, x2, 832);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //   494 ldy y7, [s+832]                              scanning.py:58
-  ADD(x13, x3, 768);
-  MOVK(x13, 0x200, 48);
-  AMX(2, x13); //   496 stx x2, [scratch+768]                        scanning.py:42
-  ADD(x11, x1, 704);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //   497 ldx x1, [a+704]                              scanning.py:58
-  ADD(x16, x1, 512);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //   499 ldx x2, [a+512]                              scanning.py:56
-  ADD(x6, x1, 768);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //   501 ldx x5, [a+768]                              scanning.py:58
-  MOVZ(x9, 0x15, 16);
-  AMX(14, x9); //   540 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-  ADD(x14, x10, -983040);
-  AMX(14, x14); //   544 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
-  ADD(x5, x5, 384);
-  AMX(1, x5); //   503 ldy y6, [s+896]                              scanning.py:58
-  MOVZ(x10, 0x1, 16);
-  AMX(14, x10); //   548 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
-  ADD(x8, x2, 768);
-  AMX(1, x8); //   505 ldy y0, [s+768]                              scanning.py:58
-  MOVZ(x15, 0xc0, 0);
-  AMX(14, x15); //   552 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  ADD(x7, x15, 1114112);
-  AMX(14, x7); //   556 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
-  MOVZ(x12, 0x100, 0);
-  MOVK(x12, 0x3, 16);
-  AMX(14, x12); //   560 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:56
-  ADD(x13, x2, 960);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //   507 ldy y3, [s+960]                              scanning.py:58
-  MOVZ(x11, 0x2, 16);
-  AMX(14, x11); //   564 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-  ADD(x16, x1, 896);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //   509 ldx x1, [a+896]                              scanning.py:58
-  ADD(x6, x6, 192);
-  AMX(0, x6); //   511 ldx x5, [a+960]                              scanning.py:58
-  MOVK(x14, 0x1c0, 0);
-  MOVK(x14, 0x8000, 32);
-  AMX(20, x14); //   568 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-  ADD(x9, x12, 851968);
-  AMX(14, x9); //   572 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-  MOVZ(x5, 0x13, 16);
-  AMX(14, x5); //   576 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-  MOVZ(x10, 0x1c0, 0);
-  MOVK(x10, 0x12, 16);
-  AMX(14, x10); //   580 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  ADD(x8, x3, 2624);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //   513 ldx x3, [scratch+2624]                       scanning.py:42
-  ADD(x15, x3, 1600);
-  AMX(0, x15); //   515 ldx x0, [scratch+1600]                       scanning.py:42
-  ADD(x7, x14, 4032);
-  ADD(x7, x7, 1044480);
-  AMX(20, x7); //   584 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
-  ADD(x12, x14, 3840);
-  ADD(x12, x12, 782336);
-  AMX(20, x12); //   588 matint z[1::2] -= x[64] (*) y[192]           scanning.py:60
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x450, 16);
-  AMX(8, x13); //   600 extrh x[128] = z[5]                          scanning.py:42
-  ADD(x11, x3, 1664);
-  MOVK(x11, 0x200, 48);
-  AMX(2, x11); //   614 stx x2, [scratch+1664]                       scanning.py:42
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x430, 16);
-  AMX(8, x16); //   601 extrh x[320] = z[3]                          scanning.py:42
-  ADD(x6, x7, -1310720);
-  AMX(20, x6); //   592 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
-  ADD(x14, x12, -851968);
-  AMX(20, x14); //   596 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x420, 16);
-  AMX(8, x9); //   605 extrh x[256] = z[2]                          scanning.py:42
-  MOVZ(x5, 0x14c0, 0);
-  MOVK(x5, 0x460, 16);
-  AMX(8, x5); //   606 extrh y[192] = z[6]                          scanning.py:42
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x440, 16);
-  AMX(8, x10); //   607 extrh x[64] = z[4]                           scanning.py:42
-  MOVZ(x8, 0x1500, 0);
-  MOVK(x8, 0x470, 16);
-  AMX(8, x8); //   602 extrh y[256] = z[7]                          scanning.py:42
-  ADD(x15, x7, -2432);
-  MOVK(x15, 0x5, 32);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   619 vecint z[1] += x[318] + 0                    scanning.py:23
-  MOVZ(x7, 0xf0fa, 0);
-  MOVK(x7, 0x11, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   623 vecint z[1] += x[124] + y[250]               scanning.py:26
-  ADD(x12, x15, -1114112);
-  AMX(18, x12); //   620 vecint z[0] += x[254] + 0                    scanning.py:23
-  MOVZ(x13, 0xf0ba, 0);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   624 vecint z[0] += x[60] + y[186]                scanning.py:26
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x490, 16);
-  AMX(8, x11); //   603 extrh x[128] = z[9]                          scanning.py:42
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x4a0, 16);
-  AMX(8, x16); //   608 extrh y[128] = z[10]                         scanning.py:42
-  ADD(x6, x3, 1472);
-  AMX(0, x6); //   517 ldx x0, [scratch+1472]                       scanning.py:42
-  ADD(x14, x5, 5242880);
-  AMX(8, x14); //   604 extrh y[192] = z[11]                         scanning.py:42
-  ADD(x9, x3, 1216);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //   519 ldx x3, [scratch+1216]                       scanning.py:42
-  ADD(x5, x10, 4194304);
-  AMX(8, x5); //   609 extrh x[64] = z[8]                           scanning.py:42
-  ADD(x10, x3, 832);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //   521 ldy y6, [scratch+832]                        scanning.py:42
-  ADD(x8, x3, 1088);
-  AMX(1, x8); //   523 ldy y0, [scratch+1088]                       scanning.py:42
-  MOVK(x13, 0xe076, 0);
-  AMX(18, x13); //   628 vecint z[0] += x[56] + y[118]                scanning.py:26
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x4e0, 16);
-  AMX(8, x15); //   610 extrh y[64] = z[14]                          scanning.py:42
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x4c0, 16);
-  AMX(8, x7); //   611 extrh x[256] = z[12]                         scanning.py:42
-  ADD(x12, x13, 4028);
-  ADD(x12, x12, 188416);
-  AMX(18, x12); //   632 vecint z[0] += x[244] + y[50]                scanning.py:26
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x530, 16);
-  AMX(8, x11); //   612 extrh y[0] = z[19]                           scanning.py:42
-  ADD(x16, x13, 64);
-  ADD(x16, x16, 1114112);
-  AMX(18, x16); //   627 vecint z[1] += x[120] + y[182]               scanning.py:26
-  ADD(x6, x5, 8388608);
-  AMX(8, x6); //   613 extrh x[64] = z[16]                          scanning.py:42
-  ADD(x14, x3, 960);
-  AMX(0, x14); //   549 ldx x0, [scratch+960]                        scanning.py:42
-  MOVZ(x9, 0x15c0, 0);
-  MOVK(x9, 0x520, 16);
-  AMX(8, x9); //   614 extrh y[448] = z[18]                         scanning.py:42
-  MOVK(x13, 0xc1ae, 0);
-  AMX(18, x13); //   636 vecint z[0] += x[48] + y[430]                scanning.py:26
-  ADD(x5, x3, 704);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //   557 ldx x3, [scratch+704]                        scanning.py:42
-  ADD(x10, x3, 1024);
-  MOVK(x10, 0x500, 48);
-  AMX(2, x10); //   615 stx x5, [scratch+1024]                       scanning.py:42
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x4f0, 16);
-  AMX(8, x8); //   615 extrh y[128] = z[15]                         scanning.py:42
-  ADD(x15, x3, 320);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //   565 ldy y6, [scratch+320]                        scanning.py:42
-  ADD(x7, x3, 2112);
-  MOVK(x7, 0x200, 48);
-  AMX(3, x7); //   629 sty y2, [scratch+2112]                       scanning.py:42
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x4d0, 16);
-  AMX(8, x12); //   616 extrh x[320] = z[13]                         scanning.py:42
-  ADD(x11, x13, 3780);
-  ADD(x11, x11, 1310720);
-  AMX(18, x11); //   631 vecint z[1] += x[308] + y[114]               scanning.py:26
-  ADD(x16, x8, 7340032);
-  AMX(8, x16); //   617 extrh y[128] = z[22]                         scanning.py:42
-  ADD(x6, x3, 448);
-  AMX(0, x6); //   581 ldx x0, [scratch+448]                        scanning.py:42
-  ADD(x14, x3, 576);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //   583 ldy y1, [scratch+576]                        scanning.py:42
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x540, 16);
-  AMX(8, x9); //   618 extrh x[256] = z[20]                         scanning.py:42
-  ADD(x13, x13, 3772);
-  ADD(x13, x13, 188416);
-  AMX(18, x13); //   640 vecint z[0] += x[236] + y[106]               scanning.py:26
-  ADD(x5, x7, -192);
-  AMX(2, x5); //   618 stx x2, [scratch+1920]                       scanning.py:42
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x510, 16);
-  AMX(8, x10); //   619 extrh x[128] = z[17]                         scanning.py:42
-  ADD(x8, x11, -3716);
-  ADD(x8, x8, -196608);
-  AMX(18, x8); //   635 vecint z[1] += x[112] + y[494]               scanning.py:26
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x580, 16);
-  AMX(8, x15); //   620 extrh x[64] = z[24]                          scanning.py:42
-  ADD(x7, x14, -512);
-  AMX(1, x7); //   602 ldy y1, [scratch+64]                         scanning.py:42
-  MOVZ(x12, 0x15c0, 0);
-  MOVK(x12, 0x5a0, 16);
-  AMX(8, x12); //   621 extrh y[448] = z[26]                         scanning.py:42
-  MOVZ(x11, 0xa1a6, 0);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   644 vecint z[0] += x[40] + y[422]                scanning.py:26
-  AMX(0, x3); //   604 ldx x0, [scratch]                            scanning.py:42
-  ADD(x16, x5, 256);
-  AMX(2, x16); //   633 stx x2, [scratch+2176]                       scanning.py:42
-  ADD(x6, x3, 2048);
-  MOVK(x6, 0x500, 48);
-  AMX(2, x6); //   630 stx x5, [scratch+2048]                       scanning.py:42
-  ADD(x14, x3, 2240);
-  AMX(3, x14); //   626 sty y0, [scratch+2240]                       scanning.py:42
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x550, 16);
-  AMX(8, x9); //   622 extrh x[320] = z[21]                         scanning.py:42
-  ADD(x13, x3, 192);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //   608 ldx x3, [scratch+192]                        scanning.py:42
-  ADD(x5, x13, 1792);
-  AMX(3, x5); //   619 sty y3, [scratch+1984]                       scanning.py:42
-  MOVZ(x10, 0x14c0, 0);
-  MOVK(x10, 0x570, 16);
-  AMX(8, x10); //   623 extrh y[192] = z[23]                         scanning.py:42
-  ADD(x8, x13, 2176);
-  AMX(3, x8); //   637 sty y3, [scratch+2368]                       scanning.py:42
-  ADD(x15, x11, 3844);
-  ADD(x15, x15, 1310720);
-  AMX(18, x15); //   639 vecint z[1] += x[300] + y[170]               scanning.py:26
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x5c0, 16);
-  AMX(8, x7); //   624 extrh x[256] = z[28]                         scanning.py:42
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x5e0, 16);
-  AMX(8, x12); //   625 extrh y[128] = z[30]                         scanning.py:42
-  ADD(x11, x11, 3772);
-  ADD(x11, x11, 188416);
-  AMX(18, x11); //   648 vecint z[0] += x[228] + y[98]                scanning.py:26
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x590, 16);
-  AMX(8, x16); //   626 extrh x[128] = z[25]                         scanning.py:42
-  ADD(x6, x13, 64);
-  AMX(0, x6); //   616 ldx x3, [scratch+256]                        scanning.py:42
-  ADD(x14, x3, 128);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //   620 ldy y6, [scratch+128]                        scanning.py:42
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x5b0, 16);
-  AMX(8, x9); //   627 extrh y[0] = z[27]                           scanning.py:42
-  ADD(x13, x3, 2432);
-  MOVK(x13, 0x200, 48);
-  AMX(2, x13); //   640 stx x2, [scratch+2432]                       scanning.py:42
-  ADD(x5, x3, 2304);
-  MOVK(x5, 0x500, 48);
-  AMX(2, x5); //   636 stx x5, [scratch+2304]                       scanning.py:42
-  ADD(x10, x10, 8388608);
-  AMX(8, x10); //   628 extrh y[192] = z[31]                         scanning.py:42
-  ADD(x8, x3, 2496);
-  AMX(3, x8); //   641 sty y0, [scratch+2496]                       scanning.py:42
-  ADD(x15, x3, 384);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //   622 ldy y1, [scratch+384]                        scanning.py:42
-  ADD(x7, x6, 1472);
-  AMX(3, x7); //   642 sty y3, [scratch+1728]                       scanning.py:42
-  ADD(x12, x11, 388);
-  ADD(x12, x12, 921600);
-  AMX(18, x12); //   643 vecint z[1] += x[104] + y[486]               scanning.py:26
-  ADD(x11, x16, 8388608);
-  AMX(8, x11); //   629 extrh x[128] = z[33]                         scanning.py:42
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x5d0, 16);
-  AMX(8, x16); //   630 extrh x[320] = z[29]                         scanning.py:42
-  ADD(x6, x5, 256);
-  AMX(2, x6); //   644 stx x5, [scratch+2560]                       scanning.py:42
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x620, 16);
-  AMX(8, x14); //   631 extrh y[448] = z[34]                         scanning.py:42
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x600, 16);
-  AMX(8, x9); //   632 extrh x[64] = z[32]                          scanning.py:42
-  MOVZ(x13, 0x819e, 0);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   652 vecint z[0] += x[32] + y[414]                scanning.py:26
-  MOVZ(x5, 0x1400, 0);
-  MOVK(x5, 0x630, 16);
-  AMX(8, x5); //   633 extrh y[0] = z[35]                           scanning.py:42
-  ADD(x10, x13, 3844);
-  ADD(x10, x10, 1310720);
-  AMX(18, x10); //   647 vecint z[1] += x[292] + y[162]               scanning.py:26
-  MOVK(x12, 0x81de, 0);
-  AMX(18, x12); //   651 vecint z[1] += x[96] + y[478]                scanning.py:26
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x640, 16);
-  AMX(8, x8); //   634 extrh x[256] = z[36]                         scanning.py:42
-  ADD(x15, x3, 512);
-  AMX(0, x15); //   627 ldx x0, [scratch+512]                        scanning.py:42
-  MOVZ(x7, 0x1480, 0);
-  MOVK(x7, 0x660, 16);
-  AMX(8, x7); //   635 extrh y[128] = z[38]                         scanning.py:42
-  ADD(x11, x13, 3772);
-  ADD(x11, x11, 188416);
-  AMX(18, x11); //   656 vecint z[0] += x[220] + y[90]                scanning.py:26
-  ADD(x16, x3, 640);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //   631 ldy y1, [scratch+640]                        scanning.py:42
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x650, 16);
-  AMX(8, x6); //   636 extrh x[320] = z[37]                         scanning.py:42
-  ADD(x14, x9, 8388608);
-  AMX(8, x14); //   637 extrh x[64] = z[40]                          scanning.py:42
-  MOVZ(x9, 0x14c0, 0);
-  MOVK(x9, 0x670, 16);
-  AMX(8, x9); //   638 extrh y[192] = z[39]                         scanning.py:42
-  MOVK(x10, 0x709a, 0);
-  AMX(18, x10); //   655 vecint z[1] += x[284] + y[154]               scanning.py:26
-  ADD(x13, x7, 4194304);
-  AMX(8, x13); //   639 extrh y[128] = z[42]                         scanning.py:42
-  MOVZ(x5, 0x6056, 0);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   660 vecint z[0] += x[24] + y[86]                 scanning.py:26
-  ADD(x12, x3, 896);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //   634 ldy y6, [scratch+896]                        scanning.py:42
-  ADD(x8, x3, 768);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //   638 ldx x3, [scratch+768]                        scanning.py:42
-  MOVZ(x15, 0x15c0, 0);
-  MOVK(x15, 0x6e0, 16);
-  AMX(8, x15); //   640 extrh y[448] = z[46]                         scanning.py:42
-  ADD(x7, x8, 832);
-  AMX(3, x7); //   652 sty y3, [scratch+1600]                       scanning.py:42
-  ADD(x11, x3, 2624);
-  MOVK(x11, 0x500, 48);
-  AMX(2, x11); //   651 stx x5, [scratch+2624]                       scanning.py:42
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x6c0, 16);
-  AMX(8, x16); //   641 extrh x[256] = z[44]                         scanning.py:42
-  ADD(x6, x3, 1344);
-  MOVK(x6, 0x200, 48);
-  AMX(2, x6); //   643 stx x2, [scratch+1344]                       scanning.py:42
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x690, 16);
-  AMX(8, x14); //   642 extrh x[128] = z[41]                         scanning.py:42
-  ADD(x9, x9, 4194304);
-  AMX(8, x9); //   643 extrh y[192] = z[43]                         scanning.py:42
-  ADD(x10, x5, 64);
-  ADD(x10, x10, 1114112);
-  AMX(18, x10); //   659 vecint z[1] += x[88] + y[150]                scanning.py:26
-  ADD(x13, x5, 316);
-  ADD(x13, x13, 192512);
-  AMX(18, x13); //   664 vecint z[0] += x[212] + y[402]               scanning.py:26
-  ADD(x5, x3, 1152);
-  AMX(0, x5); //   645 ldx x0, [scratch+1152]                       scanning.py:42
-  ADD(x12, x3, 1408);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //   647 ldy y1, [scratch+1408]                       scanning.py:42
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x720, 16);
-  AMX(8, x8); //   644 extrh y[128] = z[50]                         scanning.py:42
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x700, 16);
-  AMX(8, x15); //   645 extrh x[64] = z[48]                          scanning.py:42
-  MOVZ(x7, 0x404e, 0);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   670 vecint z[0] += x[16] + y[78]                 scanning.py:26
-  ADD(x11, x3, 1536);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //   649 ldx x3, [scratch+1536]                       scanning.py:42
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x6d0, 16);
-  AMX(8, x16); //   646 extrh x[320] = z[45]                         scanning.py:42
-  ADD(x6, x3, 1280);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //   653 ldy y6, [scratch+1280]                       scanning.py:42
-  ADD(x14, x11, -320);
-  AMX(3, x14); //   658 sty y3, [scratch+1216]                       scanning.py:42
-  ADD(x9, x9, 8388608);
-  AMX(8, x9); //   647 extrh y[192] = z[51]                         scanning.py:42
-  ADD(x10, x3, 1856);
-  AMX(3, x10); //   655 sty y0, [scratch+1856]                       scanning.py:42
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x6f0, 16);
-  AMX(8, x13); //   648 extrh y[0] = z[47]                           scanning.py:42
-  ADD(x5, x7, 388);
-  ADD(x5, x5, 1314816);
-  AMX(18, x5); //   663 vecint z[1] += x[276] + y[466]               scanning.py:26
-  ADD(x12, x3, 960);
-  AMX(3, x12); //   663 sty y0, [scratch+960]                        scanning.py:42
-  ADD(x8, x3, 1792);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   656 ldy y1, [scratch+1792]                       scanning.py:42
-  ADD(x15, x3, 1088);
-  MOVK(x15, 0x500, 48);
-  AMX(2, x15); //   660 stx x5, [scratch+1088]                       scanning.py:42
-  ADD(x7, x16, 8388608);
-  AMX(8, x7); //   649 extrh x[320] = z[53]                         scanning.py:42
-  ADD(x11, x3, 1472);
-  MOVK(x11, 0x200, 48);
-  AMX(2, x11); //   659 stx x2, [scratch+1472]                       scanning.py:42
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x710, 16);
-  AMX(8, x16); //   650 extrh x[128] = z[49]                         scanning.py:42
-  ADD(x6, x5, -324);
-  ADD(x6, x6, -200704);
-  AMX(18, x6); //   667 vecint z[1] += x[80] + y[142]                scanning.py:26
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x790, 16);
-  AMX(8, x14); //   651 extrh x[64] = z[57]                          scanning.py:42
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x740, 16);
-  AMX(8, x9); //   652 extrh x[256] = z[52]                         scanning.py:42
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x760, 16);
-  AMX(8, x10); //   653 extrh y[448] = z[54]                         scanning.py:42
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x780, 16);
-  AMX(8, x13); //   654 extrh x[0] = z[56]                           scanning.py:42
-  ADD(x5, x5, -72);
-  ADD(x5, x5, -1122304);
-  AMX(18, x5); //   676 vecint z[0] += x[204] + y[394]               scanning.py:26
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x7a0, 16);
-  AMX(8, x12); //   655 extrh y[384] = z[58]                         scanning.py:42
-  ADD(x8, x5, 4028);
-  ADD(x8, x8, 253952);
-  AMX(18, x8); //   680 vecint z[0] += x[456] + y[326]               scanning.py:26
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x7c0, 16);
-  AMX(8, x15); //   656 extrh x[448] = z[60]                         scanning.py:42
-  ADD(x7, x2, 0);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //   661 ldy y5, [s]                                  scanning.py:56
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x770, 16);
-  AMX(8, x11); //   657 extrh y[0] = z[55]                           scanning.py:42
-  ADD(x16, x3, 320);
-  AMX(3, x16); //   671 sty y0, [scratch+320]                        scanning.py:42
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x7e0, 16);
-  AMX(8, x6); //   658 extrh y[128] = z[62]                         scanning.py:42
-  ADD(x14, x5, 3768);
-  ADD(x14, x14, 184320);
-  AMX(18, x14); //   684 vecint z[0] += x[388] + y[66]                scanning.py:26
-  ADD(x9, x5, 64);
-  ADD(x9, x9, 1114112);
-  AMX(18, x9); //   671 vecint z[1] += x[268] + y[458]               scanning.py:26
-  ADD(x10, x1, 448);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   664 ldx x3, [a+448]                              scanning.py:58
-  ADD(x13, x1, 384);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //   666 ldx x4, [a+384]                              scanning.py:58
-  ADD(x5, x3, 832);
-  MOVK(x5, 0x300, 48);
-  AMX(3, x5); //   668 sty y3, [scratch+832]                        scanning.py:42
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x7f0, 16);
-  AMX(8, x12); //   659 extrh y[192] = z[63]                         scanning.py:42
-  MOVZ(x8, 0x15c0, 0);
-  MOVK(x8, 0x7b0, 16);
-  AMX(8, x8); //   660 extrh y[448] = z[59]                         scanning.py:42
-  ADD(x15, x9, -68);
-  ADD(x15, x15, -266240);
-  AMX(18, x15); //   675 vecint z[1] += x[8] + y[390]                 scanning.py:26
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x7d0, 16);
-  AMX(8, x7); //   661 extrh x[0] = z[61]                           scanning.py:42
-  ADD(x11, x2, 64);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   669 ldy y6, [s+64]                               scanning.py:58
-  ADD(x16, x9, 3768);
-  ADD(x16, x16, 184320);
-  AMX(18, x16); //   679 vecint z[1] += x[452] + y[130]               scanning.py:26
-  ADD(x6, x3, 448);
-  MOVK(x6, 0x200, 48);
-  AMX(2, x6); //   672 stx x2, [scratch+448]                        scanning.py:42
-  ADD(x14, x2, 128);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //   673 ldy y1, [s+128]                              scanning.py:58
-  ADD(x9, x1, 320);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //   675 ldx x6, [a+320]                              scanning.py:58
-  ADD(x10, x1, 256);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //   677 ldx x7, [a+256]                              scanning.py:58
-  ADD(x13, x0, 320);
-  MOVK(x13, 0x100, 48);
-  AMX(5, x13); //   688 stz z1, [out+320]                            scanning.py:37
-  MOVZ(x5, 0x140, 0);
-  MOVK(x5, 0x813, 16);
-  AMX(14, x5); //   689 mac16 z[1::2] = x[192] (*) y[320]            scanning.py:56
-  MOVZ(x12, 0x180, 0);
-  MOVK(x12, 0x14, 16);
-  AMX(14, x12); //   693 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-  ADD(x8, x0, 256);
-  AMX(5, x8); //   697 stz z0, [out+256]                            scanning.py:37
-  ADD(x15, x5, -983040);
-  AMX(14, x15); //   698 mac16 z[0::2] = x[256] (*) y[320]            scanning.py:56
-  ADD(x7, x1, 128);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //   679 ldx x2, [a+128]                              scanning.py:58
-  ADD(x11, x2, 192);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   681 ldy y5, [s+192]                              scanning.py:58
-  MOVZ(x16, 0x40, 0);
-  MOVK(x16, 0x16, 16);
-  AMX(14, x16); //   702 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-  ADD(x6, x1, 192);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //   683 ldx x3, [a+192]                              scanning.py:58
-  ADD(x14, x2, 256);
-  AMX(1, x14); //   685 ldy y0, [s+256]                              scanning.py:58
-  ADD(x9, x12, -917504);
-  AMX(14, x9); //   706 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
-  ADD(x10, x16, -983040);
-  AMX(14, x10); //   710 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
-  MOVK(x5, 0x17, 16);
-  AMX(14, x5); //   714 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  ADD(x13, x1, 0);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //   687 ldx x7, [a]                                  scanning.py:56
-  ADD(x12, x2, 320);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //   689 ldy y6, [s+320]                              scanning.py:58
-  ADD(x8, x1, 64);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //   691 ldx x6, [a+64]                               scanning.py:58
-  ADD(x15, x5, -1310720);
-  AMX(14, x15); //   718 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
-  MOVZ(x7, 0x2, 16);
-  AMX(14, x7); //   722 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-  AMX(14, x9); //   726 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
-  ADD(x11, x2, 384);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //   693 ldy y1, [s+384]                              scanning.py:58
-  MOVZ(x6, 0x13, 16);
-  AMX(14, x6); //   730 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-  AMX(14, x10); //   734 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
-  ADD(x14, x9, 786432);
-  AMX(14, x14); //   738 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  ADD(x13, x2, 448);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //   695 ldy y5, [s+448]                              scanning.py:58
-  AMX(14, x16); //   742 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-  ADD(x12, x11, 512);
-  AMX(1, x12); //   697 ldy y1, [s+896]                              scanning.py:58
-  ADD(x8, x2, 640);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //   699 ldy y2, [s+640]                              scanning.py:58
-  ADD(x15, x1, 896);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //   701 ldx x3, [a+896]                              scanning.py:58
-  ADD(x9, x3, 704);
-  AMX(2, x9); //   703 stx x0, [scratch+704]                        scanning.py:42
-  ADD(x11, x2, 576);
-  AMX(1, x11); //   704 ldy y0, [s+576]                              scanning.py:58
-  ADD(x10, x1, 640);
-  AMX(0, x10); //   706 ldx x0, [a+640]                              scanning.py:58
-  ADD(x14, x1, 960);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //   708 ldx x4, [a+960]                              scanning.py:58
-  ADD(x13, x1, 448);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //   710 ldx x2, [a+448]                              scanning.py:58
-  ADD(x16, x7, 320);
-  MOVK(x16, 0x8000, 32);
-  AMX(20, x16); //   746 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
-  ADD(x12, x13, 384);
-  AMX(0, x12); //   712 ldx x2, [a+832]                              scanning.py:58
-  AMX(14, x5); //   750 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  ADD(x8, x3, 1024);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //   714 ldx x6, [scratch+1024]                       scanning.py:42
-  ADD(x15, x1, 768);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //   716 ldx x7, [a+768]                              scanning.py:58
-  ADD(x9, x2, 832);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //   718 ldy y5, [s+832]                              scanning.py:58
-  ADD(x11, x2, 512);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   720 ldy y6, [s+512]                              scanning.py:56
-  MOVZ(x10, 0x180, 0);
-  MOVK(x10, 0x3, 16);
-  AMX(14, x10); //   754 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-  AMX(14, x7); //   758 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-  ADD(x14, x10, 1114112);
-  AMX(14, x14); //   762 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-  AMX(14, x6); //   766 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-  MOVZ(x13, 0x80, 0);
-  MOVK(x13, 0x12, 16);
-  AMX(14, x13); //   770 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
-  ADD(x16, x12, -128);
-  AMX(0, x16); //   722 ldx x2, [a+704]                              scanning.py:58
-  ADD(x12, x1, 512);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //   724 ldx x3, [a+512]                              scanning.py:56
-  ADD(x5, x2, 704);
-  AMX(1, x5); //   726 ldy y0, [s+704]                              scanning.py:58
-  ADD(x8, x13, -720896);
-  AMX(14, x8); //   774 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-  ADD(x15, x2, 768);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //   728 ldy y2, [s+768]                              scanning.py:58
-  MOVZ(x9, 0x17, 16);
-  AMX(14, x9); //   778 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
-  AMX(14, x13); //   782 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
-  MOVZ(x11, 0x140, 0);
-  MOVK(x11, 0x10, 16);
-  AMX(14, x11); //   786 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-  ADD(x10, x1, 576);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //   730 ldx x4, [a+576]                              scanning.py:58
-  ADD(x14, x2, 960);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //   732 ldy y6, [s+960]                              scanning.py:58
-  MOVZ(x6, 0x40, 0);
-  MOVK(x6, 0x14, 16);
-  AMX(14, x6); //   790 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  MOVZ(x16, 0x180, 0);
-  MOVK(x16, 0x13, 16);
-  AMX(14, x16); //   794 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
-  AMX(14, x7); //   798 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x4b0, 16);
-  AMX(8, x12); //   806 extrh y[0] = z[11]                           scanning.py:42
-  ADD(x5, x3, 576);
-  AMX(3, x5); //   820 sty y0, [scratch+576]                        scanning.py:42
-  ADD(x8, x12, 4194304);
-  AMX(8, x8); //   807 extrh y[0] = z[15]                           scanning.py:42
-  ADD(x15, x3, 64);
-  AMX(3, x15); //   821 sty y0, [scratch+64]                         scanning.py:42
-  ADD(x9, x3, 1984);
-  AMX(1, x9); //   734 ldy y0, [scratch+1984]                       scanning.py:42
-  ADD(x13, x1, 960);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //   736 ldx x7, [a+960]                              scanning.py:58
-  ADD(x11, x3, 0);
-  MOVK(x11, 0x500, 48);
-  AMX(2, x11); //   738 stx x5, [scratch]                            scanning.py:42
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x490, 16);
-  AMX(8, x10); //   808 extrh x[128] = z[9]                          scanning.py:42
-  ADD(x14, x11, 1664);
-  AMX(0, x14); //   739 ldx x5, [scratch+1664]                       scanning.py:42
-  MOVZ(x6, 0x80, 0);
-  AMX(14, x6); //   802 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-  MOVZ(x16, 0x140, 0);
-  MOVK(x16, 0x4, 16);
-  AMX(14, x16); //   809 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-  MOVZ(x7, 0x40, 0);
-  MOVK(x7, 0x3, 16);
-  AMX(14, x7); //   813 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-  MOVZ(x12, 0x180, 0);
-  MOVK(x12, 0x7, 16);
-  MOVK(x12, 0x8000, 32);
-  AMX(20, x12); //   817 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x420, 16);
-  AMX(8, x5); //   826 extrh x[448] = z[2]                          scanning.py:42
-  ADD(x8, x5, -256);
-  AMX(8, x8); //   827 extrh x[192] = z[2]                          scanning.py:42
-  MOVZ(x15, 0x1540, 0);
-  MOVK(x15, 0x460, 16);
-  AMX(8, x15); //   828 extrh y[320] = z[6]                          scanning.py:42
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x480, 16);
-  AMX(8, x9); //   829 extrh x[0] = z[8]                            scanning.py:42
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x5a0, 16);
-  AMX(8, x13); //   830 extrh y[384] = z[26]                         scanning.py:42
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x430, 16);
-  AMX(8, x11); //   821 extrh x[256] = z[3]                          scanning.py:42
-  MOVZ(x10, 0xf800, 0);
-  MOVK(x10, 0x13, 16);
-  MOVK(x10, 0x5, 32);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   841 vecint z[1] += x[254] + 0                    scanning.py:23
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x4a0, 16);
-  AMX(8, x14); //   831 extrh y[64] = z[10]                          scanning.py:42
-  ADD(x6, x10, -851968);
-  AMX(18, x6); //   840 vecint z[0] += x[446] + 0                    scanning.py:23
-  ADD(x16, x3, 1920);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //   741 ldx x7, [scratch+1920]                       scanning.py:42
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x440, 16);
-  AMX(8, x7); //   832 extrh x[384] = z[4]                          scanning.py:42
-  ADD(x12, x3, 128);
-  MOVK(x12, 0x100, 48);
-  AMX(2, x12); //   743 stx x1, [scratch+128]                        scanning.py:42
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x4c0, 16);
-  AMX(8, x5); //   833 extrh x[64] = z[12]                          scanning.py:42
-  ADD(x8, x4, 0);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //   744 ldy y2, [constants]                          scanning.py:32
-  ADD(x15, x0, 192);
-  MOVK(x15, 0xb00, 48);
-  AMX(4, x15); //   806 ldz z11, [out+192]                           saber.py:30
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x500, 16);
-  AMX(8, x9); //   834 extrh x[192] = z[16]                         scanning.py:42
-  ADD(x13, x0, 320);
-  MOVK(x13, 0xf00, 48);
-  AMX(4, x13); //   807 ldz z15, [out+320]                           saber.py:30
-  MOVZ(x11, 0x20f0, 16);
-  MOVK(x11, 0xc02, 48);
-  AMX(18, x11); //   821 vecint z[15] = z.u16 >> 3 round              saber.py:30
-  ADD(x10, x0, 0);
-  MOVK(x10, 0x300, 48);
-  AMX(4, x10); //   822 ldz z3, [out]                                scanning.py:69
-  ADD(x14, x11, -4194304);
-  AMX(18, x14); //   823 vecint z[11] = z.u16 >> 3 round              saber.py:30
-  ADD(x6, x3, 192);
-  MOVK(x6, 0x200, 48);
-  AMX(2, x6); //   822 stx x2, [scratch+192]                        scanning.py:42
-  ADD(x16, x6, 1984);
-  AMX(0, x16); //   771 ldx x2, [scratch+2176]                       scanning.py:42
-  MOVZ(x7, 0xf13a, 0);
-  MOVK(x7, 0x5, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   846 vecint z[0] += x[380] + y[314]               scanning.py:26
-  ADD(x12, x7, 3836);
-  ADD(x12, x12, 122880);
-  AMX(18, x12); //   850 vecint z[0] += x[504] + y[54]                scanning.py:26
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x4e0, 16);
-  AMX(8, x5); //   835 extrh y[64] = z[14]                          scanning.py:42
-  ADD(x8, x3, 2048);
-  AMX(0, x8); //   783 ldx x0, [scratch+2048]                       scanning.py:42
-  ADD(x15, x3, 2304);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //   785 ldx x5, [scratch+2304]                       scanning.py:42
-  ADD(x9, x3, 2112);
-  AMX(1, x9); //   787 ldy y0, [scratch+2112]                       scanning.py:42
-  ADD(x13, x3, 2240);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //   789 ldy y4, [scratch+2240]                       scanning.py:42
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x520, 16);
-  AMX(8, x11); //   836 extrh y[320] = z[18]                         scanning.py:42
-  MOVZ(x10, 0xd032, 0);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   854 vecint z[0] += x[52] + y[50]                 scanning.py:26
-  ADD(x14, x10, 252);
-  ADD(x14, x14, 126976);
-  AMX(18, x14); //   858 vecint z[0] += x[176] + y[302]               scanning.py:26
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x580, 16);
-  AMX(8, x6); //   837 extrh x[128] = z[24]                         scanning.py:42
-  ADD(x16, x11, 4194304);
-  AMX(8, x16); //   838 extrh y[320] = z[22]                         scanning.py:42
-  ADD(x7, x5, -7340032);
-  AMX(8, x7); //   822 extrh y[64] = z[7]                           scanning.py:42
-  ADD(x12, x3, 2432);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //   807 ldx x1, [scratch+2432]                       scanning.py:42
-  ADD(x5, x0, 64);
-  MOVK(x5, 0x700, 48);
-  AMX(4, x5); //   824 ldz z7, [out+64]                             saber.py:30
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x540, 16);
-  AMX(8, x8); //   839 extrh x[384] = z[20]                         scanning.py:42
-  MOVZ(x15, 0x1400, 0);
-  MOVK(x15, 0x460, 16);
-  AMX(8, x15); //   840 extrh y[0] = z[6]                            scanning.py:42
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x440, 16);
-  AMX(8, x9); //   841 extrh x[0] = z[4]                            scanning.py:42
-  ADD(x13, x0, 128);
-  MOVK(x13, 0x900, 48);
-  AMX(4, x13); //   825 ldz z9, [out+128]                            saber.py:30
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x480, 16);
-  AMX(8, x11); //   842 extrh x[192] = z[8]                          scanning.py:42
-  ADD(x10, x4, 0);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //   814 ldx x7, [constants]                          scanning.py:32
-  ADD(x14, x3, 2368);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //   816 ldy y4, [scratch+2368]                       scanning.py:42
-  MOVZ(x6, 0xb12a, 0);
-  MOVK(x6, 0x5, 16);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   862 vecint z[0] += x[364] + y[298]               scanning.py:26
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //   818 ldx x5, [constants]                          scanning.py:32
-  ADD(x16, x3, 2496);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //   823 ldy y5, [scratch+2496]                       scanning.py:42
-  ADD(x7, x6, -4036);
-  ADD(x7, x7, -262144);
-  AMX(18, x7); //   866 vecint z[0] += x[104] + y[358]               scanning.py:26
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x450, 16);
-  AMX(8, x12); //   823 extrh x[64] = z[5]                           scanning.py:42
-  ADD(x5, x6, 3856);
-  ADD(x5, x5, 733184);
-  AMX(18, x5); //   855 vecint z[1] += x[60] + y[58]                 scanning.py:26
-  MOVK(x6, 0xf87a, 0);
-  MOVK(x6, 0x34, 16);
-  MOVK(x6, 0x8000, 32);
-  AMX(18, x6); //   842 vecint z[3] -= x[318] + y[122]               scanning.py:69
-  ADD(x8, x3, 576);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   848 ldy y1, [scratch+576]                        scanning.py:42
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x4d0, 16);
-  AMX(8, x15); //   824 extrh x[384] = z[13]                         scanning.py:42
-  ADD(x9, x12, 192);
-  AMX(8, x9); //   825 extrh x[256] = z[5]                          scanning.py:42
-  ADD(x13, x6, -2052);
-  AMX(18, x13); //   871 vecint z[3] -= x[316] + y[118]               scanning.py:69
-  ADD(x11, x14, -2176);
-  AMX(0, x11); //   850 ldx x4, [scratch+192]                        scanning.py:42
-  MOVZ(x14, 0x1400, 0);
-  MOVK(x14, 0x4a0, 16);
-  AMX(8, x14); //   843 extrh y[0] = z[10]                           scanning.py:42
-  ADD(x10, x5, 4092);
-  ADD(x10, x10, 188416);
-  AMX(18, x10); //   873 vecint z[1] += x[248] + y[54]                scanning.py:26
-  ADD(x16, x8, -512);
-  AMX(1, x16); //   852 ldy y1, [scratch+64]                         scanning.py:42
-  MOVK(x6, 0xe072, 0);
-  AMX(18, x6); //   875 vecint z[3] -= x[312] + y[114]               scanning.py:69
-  MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x4c0, 16);
-  AMX(8, x7); //   844 extrh x[320] = z[12]                         scanning.py:42
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x4e0, 16);
-  AMX(8, x12); //   845 extrh y[320] = z[14]                         scanning.py:42
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //   854 ldy y6, [scratch+64]                         scanning.py:42
-  ADD(x5, x5, 312);
-  ADD(x5, x5, 319488);
-  AMX(18, x5); //   877 vecint z[1] += x[372] + y[370]               scanning.py:26
-  ADD(x8, x11, 1664);
-  AMX(1, x8); //   830 ldy y4, [scratch+1856]                       scanning.py:42
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x5c0, 16);
-  AMX(8, x15); //   846 extrh x[64] = z[28]                          scanning.py:42
-  ADD(x9, x3, 1728);
-  AMX(1, x9); //   832 ldy y0, [scratch+1728]                       scanning.py:42
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x5e0, 16);
-  AMX(8, x13); //   847 extrh y[64] = z[30]                          scanning.py:42
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x600, 16);
-  AMX(8, x11); //   848 extrh x[256] = z[32]                         scanning.py:42
-  ADD(x14, x3, 1344);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //   834 ldx x3, [scratch+1344]                       scanning.py:42
-  ADD(x10, x3, 2560);
-  AMX(0, x10); //   836 ldx x0, [scratch+2560]                       scanning.py:42
-  MOVK(x12, 0x620, 16);
-  AMX(8, x12); //   849 extrh y[320] = z[34]                         scanning.py:42
-  MOVZ(x6, 0x9022, 0);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   870 vecint z[0] += x[36] + y[34]                 scanning.py:26
-  ADD(x7, x6, 252);
-  ADD(x7, x7, 192512);
-  AMX(18, x7); //   874 vecint z[0] += x[224] + y[286]               scanning.py:26
-  ADD(x16, x11, -12582912);
-  AMX(8, x16); //   850 extrh x[256] = z[20]                         scanning.py:42
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x500, 16);
-  AMX(8, x5); //   851 extrh x[320] = z[16]                         scanning.py:42
-  ADD(x8, x13, -11534336);
-  AMX(8, x8); //   852 extrh y[64] = z[19]                          scanning.py:42
-  ADD(x15, x0, 256);
-  MOVK(x15, 0xd00, 48);
-  AMX(4, x15); //   839 ldz z13, [out+256]                           saber.py:30
-  MOVK(x6, 0xd06e, 0);
-  MOVK(x6, 0x36, 16);
-  MOVK(x6, 0x8000, 32);
-  AMX(18, x6); //   879 vecint z[3] -= x[436] + y[110]               scanning.py:69
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x510, 16);
-  AMX(8, x9); //   853 extrh x[384] = z[17]                         scanning.py:42
-  MOVZ(x13, 0x2070, 16);
-  MOVK(x13, 0xc02, 48);
-  AMX(18, x13); //   843 vecint z[7] = z.u16 >> 3 round               saber.py:30
-  ADD(x11, x0, 320);
-  MOVK(x11, 0xf00, 48);
-  AMX(5, x11); //   854 stz z15, [out+320]                           saber.py:30
-  AMX(0, x4); //   842 ldx x0, [constants]                          scanning.py:32
-  ADD(x14, x13, 6291456);
-  AMX(18, x14); //   844 vecint z[13] = z.u16 >> 3 round              saber.py:30
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x6a0, 16);
-  AMX(8, x10); //   855 extrh y[384] = z[42]                         scanning.py:42
-  ADD(x12, x3, 1600);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //   844 ldy y4, [scratch+1600]                       scanning.py:42
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x590, 16);
-  AMX(8, x7); //   856 extrh x[192] = z[25]                         scanning.py:42
-  ADD(x16, x13, 2097152);
-  AMX(18, x16); //   845 vecint z[9] = z.u16 >> 3 round               saber.py:30
-  MOVZ(x5, 0x1540, 0);
-  MOVK(x5, 0x660, 16);
-  AMX(8, x5); //   857 extrh y[320] = z[38]                         scanning.py:42
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x520, 16);
-  AMX(8, x8); //   858 extrh y[0] = z[18]                           scanning.py:42
-  MOVZ(x15, 0xc02e, 0);
-  MOVK(x15, 0x15, 16);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   881 vecint z[1] += x[368] + y[46]                scanning.py:26
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x570, 16);
-  AMX(8, x6); //   859 extrh y[64] = z[23]                          scanning.py:42
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x550, 16);
-  AMX(8, x9); //   860 extrh x[320] = z[21]                         scanning.py:42
-  ADD(x13, x8, 4194304);
-  AMX(8, x13); //   861 extrh y[0] = z[22]                           scanning.py:42
-  ADD(x11, x15, -4);
-  ADD(x11, x11, -69632);
-  AMX(18, x11); //   885 vecint z[1] += x[300] + y[42]                scanning.py:26
-  ADD(x14, x12, 1024);
-  AMX(0, x14); //   856 ldx x4, [scratch+2624]                       scanning.py:42
-  MOVK(x15, 0xc06a, 0);
-  MOVK(x15, 0x36, 16);
-  MOVK(x15, 0x8000, 32);
-  AMX(18, x15); //   883 vecint z[3] -= x[432] + y[106]               scanning.py:69
-  ADD(x10, x4, 0);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //   858 ldx x6, [constants]                          scanning.py:32
-  ADD(x12, x8, 8388608);
-  AMX(8, x12); //   862 extrh y[0] = z[26]                           scanning.py:42
-  ADD(x7, x6, 4194304);
-  AMX(8, x7); //   863 extrh y[64] = z[27]                          scanning.py:42
-  ADD(x16, x15, -4);
-  ADD(x16, x16, -69632);
-  AMX(18, x16); //   887 vecint z[3] -= x[364] + y[102]               scanning.py:69
-  ADD(x5, x11, -4);
-  ADD(x5, x5, -135168);
-  AMX(18, x5); //   889 vecint z[1] += x[168] + y[38]                scanning.py:26
-  ADD(x8, x8, 12582912);
-  AMX(8, x8); //   864 extrh y[0] = z[30]                           scanning.py:42
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x5d0, 16);
-  AMX(8, x6); //   865 extrh x[128] = z[29]                         scanning.py:42
-  ADD(x9, x9, 15728640);
-  AMX(8, x9); //   866 extrh x[320] = z[36]                         scanning.py:42
-  ADD(x13, x11, -3856);
-  ADD(x13, x13, -1060864);
-  AMX(18, x13); //   880 vecint z[0] += x[284] + y[282]               scanning.py:26
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //   860 ldx x4, [constants]                          scanning.py:32
-  ADD(x11, x3, 1216);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   862 ldy y5, [scratch+1216]                       scanning.py:42
-  ADD(x14, x6, 256);
-  AMX(8, x14); //   867 extrh x[384] = z[29]                         scanning.py:42
-  ADD(x15, x3, 832);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //   864 ldy y4, [scratch+832]                        scanning.py:42
-  ADD(x12, x7, 4194304);
-  AMX(8, x12); //   868 extrh y[64] = z[31]                          scanning.py:42
-  ADD(x7, x5, -4);
-  ADD(x7, x7, -69632);
-  AMX(18, x7); //   893 vecint z[1] += x[100] + y[34]                scanning.py:26
-  ADD(x16, x6, 11534336);
-  AMX(8, x16); //   869 extrh x[128] = z[40]                         scanning.py:42
-  ADD(x5, x3, 1472);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //   866 ldx x1, [scratch+1472]                       scanning.py:42
-  ADD(x8, x13, -4036);
-  ADD(x8, x8, -196608);
-  AMX(18, x8); //   890 vecint z[0] += x[88] + y[342]                scanning.py:26
-  MOVK(x13, 0xa062, 0);
-  MOVK(x13, 0x33, 16);
-  MOVK(x13, 0x8000, 32);
-  AMX(18, x13); //   891 vecint z[3] -= x[232] + y[98]                scanning.py:69
-  ADD(x6, x12, 4194304);
-  AMX(8, x6); //   870 extrh y[64] = z[35]                          scanning.py:42
-  ADD(x9, x13, 4092);
-  ADD(x9, x9, 188416);
-  AMX(18, x9); //   895 vecint z[3] -= x[420] + y[94]                scanning.py:69
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x6e0, 16);
-  AMX(8, x10); //   871 extrh y[384] = z[46]                         scanning.py:42
-  ADD(x11, x11, -256);
-  AMX(1, x11); //   868 ldy y5, [scratch+960]                        scanning.py:42
-  ADD(x14, x3, 1088);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //   870 ldx x3, [scratch+1088]                       scanning.py:42
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x6c0, 16);
-  AMX(8, x15); //   872 extrh x[256] = z[44]                         scanning.py:42
-  ADD(x12, x7, -3792);
-  ADD(x12, x12, -929792);
-  AMX(18, x12); //   894 vecint z[0] += x[212] + y[338]               scanning.py:26
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x720, 16);
-  AMX(8, x7); //   873 extrh y[320] = z[50]                         scanning.py:42
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x690, 16);
-  AMX(8, x16); //   874 extrh x[192] = z[41]                         scanning.py:42
-  ADD(x5, x3, 448);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //   872 ldx x6, [scratch+448]                        scanning.py:42
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x700, 16);
-  AMX(8, x8); //   875 extrh x[448] = z[48]                         scanning.py:42
-  ADD(x13, x12, 4028);
-  ADD(x13, x13, 188416);
-  AMX(18, x13); //   898 vecint z[0] += x[400] + y[270]               scanning.py:26
-  ADD(x6, x3, 320);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //   874 ldy y4, [scratch+320]                        scanning.py:42
-  ADD(x9, x5, -448);
-  AMX(0, x9); //   876 ldx x6, [scratch]                            scanning.py:42
-  ADD(x11, x8, 4194304);
-  AMX(8, x11); //   876 extrh x[448] = z[52]                         scanning.py:42
-  MOVZ(x14, 0x1400, 0);
-  MOVK(x14, 0x620, 16);
-  AMX(8, x14); //   877 extrh y[0] = z[34]                           scanning.py:42
-  AMX(8, x10); //   878 extrh y[384] = z[46]                         scanning.py:42
-  ADD(x15, x7, 4194304);
-  AMX(8, x15); //   879 extrh y[320] = z[54]                         scanning.py:42
-  ADD(x12, x3, 128);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //   878 ldx x1, [scratch+128]                        scanning.py:42
-  MOVK(x13, 0x310a, 0);
-  AMX(18, x13); //   902 vecint z[0] += x[396] + y[266]               scanning.py:26
-  ADD(x7, x8, -15728640);
-  AMX(8, x7); //   880 extrh x[448] = z[33]                         scanning.py:42
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x600, 16);
-  AMX(8, x16); //   881 extrh x[384] = z[32]                         scanning.py:42
-  ADD(x5, x13, 3860);
-  ADD(x5, x5, 1064960);
-  AMX(18, x5); //   897 vecint z[1] += x[416] + y[30]                scanning.py:26
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x670, 16);
-  AMX(8, x8); //   882 extrh y[64] = z[39]                          scanning.py:42
-  ADD(x6, x16, 5242880);
-  AMX(8, x6); //   883 extrh x[384] = z[37]                         scanning.py:42
-  ADD(x9, x14, 4194304);
-  AMX(8, x9); //   884 extrh y[0] = z[38]                           scanning.py:42
-  ADD(x11, x13, 3856);
-  ADD(x11, x11, 995328);
-  AMX(18, x11); //   901 vecint z[1] += x[348] + y[26]                scanning.py:26
-  MOVK(x13, 0x805a, 0);
-  MOVK(x13, 0x37, 16);
-  MOVK(x13, 0x8000, 32);
-  AMX(18, x13); //   899 vecint z[3] -= x[480] + y[90]                scanning.py:69
-  ADD(x14, x4, 0);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //   880 ldx x7, [constants]                          scanning.py:32
-  ADD(x10, x9, 4194304);
-  AMX(8, x10); //   885 extrh y[0] = z[42]                           scanning.py:42
-  ADD(x15, x8, 4194304);
-  AMX(8, x15); //   886 extrh y[64] = z[43]                          scanning.py:42
-  ADD(x12, x5, -8);
-  ADD(x12, x12, -270336);
-  AMX(18, x12); //   905 vecint z[1] += x[152] + y[22]                scanning.py:26
-  MOVK(x9, 0x7a0, 16);
-  AMX(8, x9); //   887 extrh y[0] = z[58]                           scanning.py:42
-  MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x6d0, 16);
-  AMX(8, x7); //   888 extrh x[320] = z[45]                         scanning.py:42
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x780, 16);
-  AMX(8, x16); //   889 extrh x[128] = z[56]                         scanning.py:42
-  ADD(x5, x5, -3672);
-  ADD(x5, x5, -1396736);
-  AMX(18, x5); //   906 vecint z[0] += x[72] + y[454]                scanning.py:26
-  MOVZ(x8, 0x15c0, 0);
-  MOVK(x8, 0x6f0, 16);
-  AMX(8, x8); //   890 extrh y[448] = z[47]                         scanning.py:42
-  ADD(x6, x11, -3720);
-  ADD(x6, x6, -69632);
-  AMX(18, x6); //   909 vecint z[1] += x[276] + y[402]               scanning.py:26
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //   882 ldx x4, [constants]                          scanning.py:32
-  ADD(x11, x13, -4);
-  ADD(x11, x11, -69632);
-  AMX(18, x11); //   903 vecint z[3] -= x[412] + y[86]                scanning.py:69
-  ADD(x13, x8, -384);
-  AMX(8, x13); //   891 extrh y[64] = z[47]                          scanning.py:42
-  ADD(x10, x11, -4);
-  ADD(x10, x10, -200704);
-  AMX(18, x10); //   907 vecint z[3] -= x[216] + y[82]                scanning.py:69
-  ADD(x15, x3, 704);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //   884 ldx x4, [scratch+704]                        scanning.py:42
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x700, 16);
-  AMX(8, x12); //   892 extrh x[0] = z[48]                           scanning.py:42
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //   886 ldx x6, [constants]                          scanning.py:32
-  ADD(x9, x13, 4194304);
-  AMX(8, x9); //   893 extrh y[64] = z[51]                          scanning.py:42
-  ADD(x7, x11, -8);
-  ADD(x7, x7, -73728);
-  AMX(18, x7); //   911 vecint z[3] -= x[340] + y[78]                scanning.py:69
-  ADD(x16, x8, 4194304);
-  AMX(8, x16); //   894 extrh y[448] = z[51]                         scanning.py:42
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x740, 16);
-  AMX(8, x5); //   895 extrh x[192] = z[52]                         scanning.py:42
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x710, 16);
-  AMX(8, x8); //   896 extrh x[64] = z[49]                          scanning.py:42
-  MOVZ(x6, 0x1500, 0);
-  MOVK(x6, 0x7e0, 16);
-  AMX(8, x6); //   897 extrh y[256] = z[62]                         scanning.py:42
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x7c0, 16);
-  AMX(8, x11); //   898 extrh x[320] = z[60]                         scanning.py:42
-  MOVZ(x13, 0x10c2, 0);
-  MOVK(x13, 0x4, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   912 vecint z[0] += x[260] + y[194]               scanning.py:26
-  ADD(x10, x0, 384);
-  AMX(5, x10); //   921 stz z0, [out+384]                            scanning.py:37
-  MOVZ(x15, 0x1580, 0);
-  MOVK(x15, 0x720, 16);
-  AMX(8, x15); //   899 extrh y[384] = z[50]                         scanning.py:42
-  ADD(x12, x13, 204);
-  ADD(x12, x12, 798720);
-  AMX(18, x12); //   913 vecint z[1] += x[16] + y[398]                scanning.py:26
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x750, 16);
-  AMX(8, x14); //   900 extrh x[256] = z[53]                         scanning.py:42
-  ADD(x9, x2, 0);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //   889 ldy y3, [s]                                  scanning.py:56
-  ADD(x7, x1, 1024);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //   891 ldx x6, [a+1024]                             scanning.py:56
-  ADD(x16, x5, 12972032);
-  AMX(14, x16); //   922 mac16 z[0::2] = x[384] (*) y[192]            scanning.py:56
-  ADD(x5, x9, 192);
-  AMX(1, x5); //   893 ldy y3, [s+192]                              scanning.py:58
-  ADD(x8, x1, 1472);
-  AMX(0, x8); //   895 ldx x0, [a+1472]                             scanning.py:58
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x770, 16);
-  AMX(8, x6); //   901 extrh y[64] = z[55]                          scanning.py:42
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x710, 16);
-  AMX(8, x11); //   902 extrh x[384] = z[49]                         scanning.py:42
-  ADD(x13, x6, 320);
-  AMX(8, x13); //   903 extrh y[384] = z[55]                         scanning.py:42
-  MOVK(x12, 0x404a, 0);
-  MOVK(x12, 0x36, 16);
-  MOVK(x12, 0x8000, 32);
-  AMX(18, x12); //   916 vecint z[3] -= x[400] + y[74]                scanning.py:69
-  ADD(x10, x6, 4194304);
-  AMX(8, x10); //   904 extrh y[64] = z[59]                          scanning.py:42
-  ADD(x15, x11, 4194304);
-  AMX(8, x15); //   905 extrh x[384] = z[53]                         scanning.py:42
-  MOVZ(x14, 0x314a, 0);
-  MOVK(x14, 0x13, 16);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   917 vecint z[1] += x[204] + y[330]               scanning.py:26
-  ADD(x9, x4, 0);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //   897 ldx x4, [constants]                          scanning.py:32
-  ADD(x7, x16, -7729152);
-  AMX(8, x7); //   906 extrh x[192] = z[57]                         scanning.py:42
-  ADD(x16, x14, -324);
-  ADD(x16, x16, -69632);
-  AMX(18, x16); //   921 vecint z[1] += x[136] + y[6]                 scanning.py:26
-  MOVK(x12, 0x3046, 0);
-  AMX(18, x12); //   920 vecint z[3] -= x[396] + y[70]                scanning.py:69
-  ADD(x5, x0, 256);
-  MOVK(x5, 0xd00, 48);
-  AMX(5, x5); //   907 stz z13, [out+256]                           saber.py:30
-  ADD(x8, x6, 8388608);
-  AMX(8, x8); //   908 extrh y[64] = z[63]                          scanning.py:42
-  ADD(x6, x1, 1280);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //   899 ldx x2, [a+1280]                             scanning.py:58
-  ADD(x11, x1, 1408);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //   901 ldx x1, [a+1408]                             scanning.py:58
-  ADD(x13, x0, 384);
-  MOVK(x13, 0x1100, 48);
-  AMX(4, x13); //   949 ldz z17, [out+384]                           saber.py:30
-  MOVZ(x10, 0x2110, 16);
-  MOVK(x10, 0xc02, 48);
-  AMX(18, x10); //   954 vecint z[17] = z.u16 >> 3 round              saber.py:30
-  ADD(x15, x8, 256);
-  AMX(8, x15); //   909 extrh y[320] = z[63]                         scanning.py:42
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x7d0, 16);
-  AMX(8, x14); //   910 extrh x[384] = z[61]                         scanning.py:42
-  ADD(x9, x12, -4);
-  ADD(x9, x9, -200704);
-  AMX(18, x9); //   926 vecint z[3] -= x[200] + y[66]                scanning.py:69
-  ADD(x7, x1, 1344);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //   903 ldx x3, [a+1344]                             scanning.py:58
-  ADD(x16, x2, 64);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //   905 ldy y7, [s+64]                               scanning.py:58
-  ADD(x12, x2, 128);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //   907 ldy y2, [s+128]                              scanning.py:58
-  MOVZ(x5, 0x1c0, 0);
-  MOVK(x5, 0x8000, 32);
-  AMX(20, x5); //   928 matint z[0::2] -= x[0] (*) y[448]            scanning.py:60
-  MOVZ(x8, 0x1102, 0);
-  MOVK(x8, 0x15, 16);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //   927 vecint z[1] += x[324] + y[258]               scanning.py:26
-  ADD(x6, x2, 256);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //   909 ldy y6, [s+256]                              scanning.py:58
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //   911 ldx x5, [a+1408]                             scanning.py:58
-  ADD(x13, x1, 1216);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //   913 ldx x4, [a+1216]                             scanning.py:58
-  ADD(x10, x2, 704);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   915 ldy y1, [s+704]                              scanning.py:58
-  ADD(x15, x2, 384);
-  AMX(1, x15); //   917 ldy y0, [s+384]                              scanning.py:58
-  ADD(x14, x1, 1088);
-  AMX(0, x14); //   919 ldx x0, [a+1088]                             scanning.py:58
-  ADD(x9, x2, 320);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //   921 ldy y5, [s+320]                              scanning.py:58
-  ADD(x7, x0, 448);
-  MOVK(x7, 0x100, 48);
-  AMX(5, x7); //   936 stz z1, [out+448]                            scanning.py:37
-  MOVK(x7, 0x1300, 48);
-  AMX(4, x7); //   967 ldz z19, [out+448]                           saber.py:30
-  ADD(x16, x5, 3776);
-  ADD(x16, x16, 61440);
-  AMX(20, x16); //   932 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
-  ADD(x12, x1, 1152);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //   923 ldx x1, [a+1152]                             scanning.py:58
-  ADD(x5, x5, 3840);
-  ADD(x5, x5, 192512);
-  AMX(20, x5); //   937 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
-  ADD(x8, x5, -3904);
-  ADD(x8, x8, -61440);
-  AMX(20, x8); //   941 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
-  ADD(x6, x2, 448);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //   925 ldy y3, [s+448]                              scanning.py:58
-  ADD(x11, x1, 1984);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //   927 ldx x3, [a+1984]                             scanning.py:58
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x36, 16);
-  MOVK(x13, 0x8005, 32);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   936 vecint z[3] -= x[388] + 0                    scanning.py:69
-  ADD(x10, x5, 128);
-  ADD(x10, x10, 65536);
-  AMX(20, x10); //   945 matint z[0::2] -= x[256] (*) y[320]          scanning.py:60
-  ADD(x15, x2, 512);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //   929 ldy y7, [s+512]                              scanning.py:56
-  ADD(x14, x16, -128);
-  AMX(20, x14); //   950 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-  ADD(x9, x1, 1536);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //   931 ldx x6, [a+1536]                             scanning.py:56
-  ADD(x16, x0, 0);
-  MOVK(x16, 0x300, 48);
-  AMX(5, x16); //   949 stz z3, [out]                                scanning.py:69
-  ADD(x12, x1, 1920);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //   933 ldx x2, [a+1920]                             scanning.py:58
-  MOVK(x16, 0x500, 48);
-  AMX(4, x16); //   977 ldz z5, [out]                                saber.py:30
-  MOVZ(x5, 0x2130, 16);
-  MOVK(x5, 0xc02, 48);
-  AMX(18, x5); //   972 vecint z[19] = z.u16 >> 3 round              saber.py:30
-  MOVZ(x8, 0xc0, 0);
-  MOVK(x8, 0x8000, 32);
-  AMX(20, x8); //   955 matint z[0::2] -= x[0] (*) y[192]            scanning.py:60
-  MOVZ(x6, 0x1c0, 0);
-  MOVK(x6, 0x6, 16);
-  AMX(14, x6); //   959 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
-  AMX(5, x7); //   982 stz z19, [out+448]                           saber.py:30
-  ADD(x11, x2, 576);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //   935 ldy y4, [s+576]                              scanning.py:58
-  ADD(x13, x2, 640);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //   937 ldy y2, [s+640]                              scanning.py:58
-  ADD(x10, x0, 128);
-  MOVK(x10, 0x900, 48);
-  AMX(5, x10); //   919 stz z9, [out+128]                            saber.py:30
-  ADD(x15, x8, 64);
-  ADD(x15, x15, 196608);
-  AMX(20, x15); //   963 matint z[0::2] -= x[192] (*) y[256]          scanning.py:60
-  ADD(x14, x0, 64);
-  MOVK(x14, 0x700, 48);
-  AMX(5, x14); //   920 stz z7, [out+64]                             saber.py:30
-  ADD(x9, x8, 4032);
-  ADD(x9, x9, 126976);
-  AMX(20, x9); //   968 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-  ADD(x12, x12, -64);
-  AMX(0, x12); //   939 ldx x2, [a+1856]                             scanning.py:58
-  ADD(x5, x0, 384);
-  MOVK(x5, 0x1100, 48);
-  AMX(5, x5); //   967 stz z17, [out+384]                           saber.py:30
-  ADD(x8, x9, -64);
-  AMX(20, x8); //   973 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-  MOVZ(x6, 0x2050, 16);
-  MOVK(x6, 0xc02, 48);
-  AMX(18, x6); //   982 vecint z[5] = z.u16 >> 3 round               saber.py:30
-  ADD(x7, x11, -576);
-  AMX(1, x7); //   941 ldy y4, [s]                                  scanning.py:56
-  AMX(5, x16); //   991 stz z5, [out]                                saber.py:30
-  ADD(x11, x1, 1024);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //   943 ldx x7, [a+1024]                             scanning.py:56
-  ADD(x13, x0, 192);
-  MOVK(x13, 0xb00, 48);
-  AMX(5, x13); //   926 stz z11, [out+192]                           saber.py:30
-  ADD(x10, x2, 128);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //   945 ldy y2, [s+128]                              scanning.py:58
-  ADD(x15, x2, 768);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //   947 ldy y1, [s+768]                              scanning.py:58
-  MOVZ(x14, 0x100, 0);
-  MOVK(x14, 0x810, 16);
-  AMX(14, x14); //   992 mac16 z[1::2] = x[0] (*) y[256]              scanning.py:56
-  ADD(x9, x7, 64);
-  AMX(1, x9); //   949 ldy y4, [s+64]                               scanning.py:58
-  MOVK(x14, 0x17, 16);
-  AMX(14, x14); //   996 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
-  ADD(x12, x7, 192);
-  AMX(1, x12); //   951 ldy y4, [s+192]                              scanning.py:58
-  ADD(x5, x1, 1792);
-  AMX(0, x5); //   953 ldx x0, [a+1792]                             scanning.py:58
-  ADD(x8, x8, -131072);
-  AMX(20, x8); //   978 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-  ADD(x6, x11, 448);
-  AMX(0, x6); //   955 ldx x7, [a+1472]                             scanning.py:58
-  MOVK(x14, 0x80, 0);
-  MOVK(x14, 0x8000, 32);
-  AMX(20, x14); //  1000 matint z[1::2] -= x[448] (*) y[128]          scanning.py:60
-  ADD(x7, x10, 704);
-  AMX(1, x7); //   957 ldy y2, [s+832]                              scanning.py:58
-  ADD(x16, x1, 1728);
-  AMX(0, x16); //   959 ldx x0, [a+1728]                             scanning.py:58
-  ADD(x11, x14, -1507328);
-  AMX(20, x11); //   983 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
-  ADD(x13, x6, 192);
-  AMX(0, x13); //   961 ldx x7, [a+1664]                             scanning.py:58
-  ADD(x10, x14, -3968);
-  ADD(x10, x10, -126976);
-  AMX(20, x10); //  1004 matint z[1::2] -= x[320] (*) y[256]          scanning.py:60
-  ADD(x15, x9, 832);
-  AMX(1, x15); //   963 ldy y4, [s+896]                              scanning.py:58
-  ADD(x9, x10, -917504);
-  AMX(20, x9); //   987 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-  ADD(x12, x12, 768);
-  AMX(1, x12); //   965 ldy y4, [s+960]                              scanning.py:58
-  ADD(x5, x6, 128);
-  AMX(0, x5); //   967 ldx x7, [a+1600]                             scanning.py:58
-  ADD(x8, x1, 1344);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   969 ldx x5, [a+1344]                             scanning.py:58
-  ADD(x6, x7, 64);
-  AMX(1, x6); //   971 ldy y2, [s+896]                              scanning.py:58
-  AMX(20, x9); //  1008 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-  ADD(x14, x12, -256);
-  AMX(1, x14); //   973 ldy y4, [s+704]                              scanning.py:58
-  ADD(x7, x10, 128);
-  AMX(20, x7); //  1012 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
-  ADD(x16, x8, -64);
-  AMX(0, x16); //   975 ldx x5, [a+1280]                             scanning.py:58
-  ADD(x11, x10, 64);
-  AMX(20, x11); //  1016 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-  MOVZ(x13, 0x14, 16);
-  MOVK(x13, 0x8000, 32);
-  AMX(20, x13); //  1020 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
-  ADD(x10, x13, -3904);
-  ADD(x10, x10, -192512);
-  AMX(20, x10); //  1024 matint z[1::2] -= x[64] (*) y[192]           scanning.py:60
-  ADD(x15, x2, 576);
-  AMX(1, x15); //   977 ldy y0, [s+576]                              scanning.py:58
-  MOVZ(x12, 0x1c0, 0);
-  MOVK(x12, 0x17, 16);
-  AMX(14, x12); //  1028 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x480, 16);
-  AMX(8, x5); //  1032 extrh x[64] = z[8]                           scanning.py:32
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x440, 16);
-  AMX(8, x8); //  1033 extrh x[320] = z[4]                          scanning.py:32
-  ADD(x6, x1, 1920);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //   979 ldx x7, [a+1920]                             scanning.py:58
-  ADD(x9, x2, 640);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //   981 ldy y3, [s+640]                              scanning.py:58
-  ADD(x14, x2, 960);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //   983 ldy y7, [s+960]                              scanning.py:58
-  MOVZ(x7, 0x16, 16);
-  AMX(14, x7); //  1034 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  ADD(x16, x1, 1792);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //   985 ldx x6, [a+1792]                             scanning.py:58
-  AMX(1, x4); //   987 ldy y0, [constants]                          scanning.py:32
-  ADD(x11, x4, 0);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //   989 ldx x4, [constants]                          scanning.py:32
-  ADD(x13, x10, 131072);
-  AMX(20, x13); //  1038 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
-  MOVZ(x10, 0x14c0, 0);
-  MOVK(x10, 0x4a0, 16);
-  AMX(8, x10); //  1042 extrh y[192] = z[10]                         scanning.py:32
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x4c0, 16);
-  AMX(8, x15); //  1043 extrh x[192] = z[12]                         scanning.py:32
-  MOVK(x12, 0x100, 0);
-  MOVK(x12, 0x8000, 32);
-  AMX(20, x12); //  1044 matint z[1::2] -= x[448] (*) y[256]          scanning.py:60
-  ADD(x5, x12, -192);
-  ADD(x5, x5, -327680);
-  AMX(20, x5); //  1048 matint z[1::2] -= x[128] (*) y[64]           scanning.py:60
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x460, 16);
-  AMX(8, x8); //  1052 extrh y[64] = z[6]                           scanning.py:32
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x420, 16);
-  AMX(8, x6); //  1053 extrh y[384] = z[2]                          scanning.py:32
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //   991 ldx x7, [constants]                          scanning.py:32
-  ADD(x9, x2, 832);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //   993 ldy y4, [s+832]                              scanning.py:58
-  ADD(x14, x12, -65536);
-  AMX(20, x14); //  1054 matint z[1::2] -= x[384] (*) y[256]          scanning.py:60
-  ADD(x7, x12, -128);
-  ADD(x7, x7, -458752);
-  AMX(20, x7); //  1058 matint z[1::2] -= x[0] (*) y[128]            scanning.py:60
-  ADD(x16, x4, 0);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //   995 ldy y2, [constants]                          scanning.py:32
-  ADD(x13, x4, 0);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //   997 ldy y5, [constants]                          scanning.py:32
-  ADD(x10, x1, 1664);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //   999 ldx x2, [a+1664]                             scanning.py:58
-  ADD(x15, x5, 384);
-  AMX(20, x15); //  1062 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
-  MOVZ(x12, 0x17e, 0);
-  MOVK(x12, 0x4, 32);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  1067 vecint z[0] += 0 + y[382]                    scanning.py:23
-  MOVZ(x5, 0xf03a, 0);
-  MOVK(x5, 0x4, 16);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  1071 vecint z[0] += x[316] + y[58]                scanning.py:26
-  AMX(1, x13); //  1001 ldy y5, [constants]                          scanning.py:32
-  MOVZ(x8, 0x15c0, 0);
-  MOVK(x8, 0x430, 16);
-  AMX(8, x8); //  1071 extrh y[448] = z[3]                          scanning.py:32
-  ADD(x6, x12, 64);
-  ADD(x6, x6, 1048576);
-  AMX(18, x6); //  1085 vecint z[1] += 0 + y[446]                    scanning.py:23
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x4e0, 16);
-  AMX(8, x9); //  1066 extrh y[384] = z[14]                         scanning.py:32
-  AMX(0, x4); //  1003 ldx x0, [constants]                          scanning.py:32
-  MOVZ(x14, 0xe0b6, 0);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  1075 vecint z[0] += x[56] + y[182]                scanning.py:26
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x450, 16);
-  AMX(8, x7); //  1072 extrh x[384] = z[5]                          scanning.py:32
-  AMX(0, x16); //  1005 ldx x2, [constants]                          scanning.py:32
-  ADD(x10, x14, 188);
-  ADD(x10, x10, 126976);
-  AMX(18, x10); //  1080 vecint z[0] += x[180] + y[370]               scanning.py:26
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x470, 16);
-  AMX(8, x15); //  1073 extrh y[128] = z[7]                          scanning.py:32
-  ADD(x12, x14, 4036);
-  ADD(x12, x12, 1376256);
-  AMX(18, x12); //  1089 vecint z[1] += x[380] + y[122]               scanning.py:26
-  ADD(x5, x3, 256);
-  MOVK(x5, 0x700, 48);
-  AMX(3, x5); //  1085 sty y7, [scratch+256]                        scanning.py:32
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x500, 16);
-  AMX(8, x13); //  1067 extrh x[320] = z[16]                         scanning.py:32
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x520, 16);
-  AMX(8, x8); //  1068 extrh y[64] = z[18]                          scanning.py:32
-  AMX(1, x11); //  1007 ldy y7, [constants]                          scanning.py:32
-  ADD(x6, x14, 3960);
-  ADD(x6, x6, 249856);
-  AMX(18, x6); //  1084 vecint z[0] += x[304] + y[46]                scanning.py:26
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x4b0, 16);
-  AMX(8, x9); //  1074 extrh y[256] = z[11]                         scanning.py:32
-  MOVZ(x14, 0x1400, 0);
-  MOVK(x14, 0x560, 16);
-  AMX(8, x14); //  1069 extrh y[0] = z[22]                           scanning.py:32
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x490, 16);
-  AMX(8, x7); //  1075 extrh x[128] = z[9]                          scanning.py:32
-  ADD(x10, x6, 200);
-  ADD(x10, x10, 860160);
-  AMX(18, x10); //  1093 vecint z[1] += x[120] + y[246]               scanning.py:26
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x540, 16);
-  AMX(8, x15); //  1070 extrh x[64] = z[20]                          scanning.py:32
-  MOVZ(x12, 0xb1ea, 0);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  1088 vecint z[0] += x[44] + y[490]                scanning.py:26
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x4d0, 16);
-  AMX(8, x5); //  1076 extrh x[256] = z[13]                         scanning.py:32
-  ADD(x13, x3, 640);
-  MOVK(x13, 0x400, 48);
-  AMX(2, x13); //  1090 stx x4, [scratch+640]                        scanning.py:32
-  MOVZ(x8, 0x15c0, 0);
-  MOVK(x8, 0x4f0, 16);
-  AMX(8, x8); //  1077 extrh y[448] = z[15]                         scanning.py:32
-  ADD(x11, x12, 4040);
-  ADD(x11, x11, 1249280);
-  AMX(18, x11); //  1097 vecint z[1] += x[244] + y[434]               scanning.py:26
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //  1035 ldx x4, [constants]                          scanning.py:32
-  ADD(x9, x3, 512);
-  MOVK(x9, 0x200, 48);
-  AMX(3, x9); //  1087 sty y2, [scratch+512]                        scanning.py:32
-  ADD(x14, x3, 384);
-  MOVK(x14, 0x600, 48);
-  AMX(2, x14); //  1086 stx x6, [scratch+384]                        scanning.py:32
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x510, 16);
-  AMX(8, x7); //  1078 extrh x[384] = z[17]                         scanning.py:32
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x530, 16);
-  AMX(8, x10); //  1079 extrh y[128] = z[19]                         scanning.py:32
-  MOVZ(x15, 0x1580, 0);
-  MOVK(x15, 0x5a0, 16);
-  AMX(8, x15); //  1080 extrh y[384] = z[26]                         scanning.py:32
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //  1049 ldx x3, [constants]                          scanning.py:32
-  ADD(x12, x12, 3716);
-  ADD(x12, x12, 1376256);
-  AMX(18, x12); //  1101 vecint z[1] += x[368] + y[110]               scanning.py:26
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x5c0, 16);
-  AMX(8, x5); //  1081 extrh x[320] = z[28]                         scanning.py:32
-  ADD(x13, x9, 256);
-  AMX(3, x13); //  1093 sty y2, [scratch+768]                        scanning.py:32
-  AMX(1, x16); //  1055 ldy y2, [constants]                          scanning.py:32
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x580, 16);
-  AMX(8, x8); //  1082 extrh x[0] = z[24]                           scanning.py:32
-  ADD(x11, x11, -76);
-  ADD(x11, x11, -798720);
-  AMX(18, x11); //  1096 vecint z[0] += x[488] + y[358]               scanning.py:26
-  MOVZ(x9, 0x14c0, 0);
-  MOVK(x9, 0x5e0, 16);
-  AMX(8, x9); //  1083 extrh y[192] = z[30]                         scanning.py:32
-  ADD(x14, x3, 1152);
-  MOVK(x14, 0x700, 48);
-  AMX(3, x14); //  1091 sty y7, [scratch+1152]                       scanning.py:32
-  ADD(x7, x13, 128);
-  AMX(2, x7); //  1089 stx x2, [scratch+896]                        scanning.py:32
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x5b0, 16);
-  AMX(8, x10); //  1084 extrh y[448] = z[27]                         scanning.py:32
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x570, 16);
-  AMX(8, x15); //  1085 extrh y[64] = z[23]                          scanning.py:32
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x550, 16);
-  AMX(8, x6); //  1086 extrh x[128] = z[21]                         scanning.py:32
-  ADD(x12, x12, -68);
-  ADD(x12, x12, -266240);
-  AMX(18, x12); //  1105 vecint z[1] += x[108] + y[42]                scanning.py:26
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x590, 16);
-  AMX(8, x5); //  1087 extrh x[64] = z[25]                          scanning.py:32
-  ADD(x13, x11, 64);
-  ADD(x13, x13, 589824);
-  AMX(18, x13); //  1109 vecint z[1] += x[40] + y[422]                scanning.py:26
-  ADD(x16, x8, 12582912);
-  AMX(8, x16); //  1088 extrh x[0] = z[36]                           scanning.py:32
-  ADD(x8, x11, -196);
-  ADD(x8, x8, -200704);
-  AMX(18, x8); //  1100 vecint z[0] += x[292] + y[162]               scanning.py:26
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x600, 16);
-  AMX(8, x11); //  1089 extrh x[256] = z[32]                         scanning.py:32
-  ADD(x9, x9, 4194304);
-  AMX(8, x9); //  1090 extrh y[192] = z[34]                         scanning.py:32
-  MOVZ(x14, 0x1580, 0);
-  MOVK(x14, 0x660, 16);
-  AMX(8, x14); //  1091 extrh y[384] = z[38]                         scanning.py:32
-  ADD(x7, x3, 1536);
-  MOVK(x7, 0x700, 48);
-  AMX(3, x7); //  1098 sty y7, [scratch+1536]                       scanning.py:32
-  ADD(x10, x12, -3980);
-  ADD(x10, x10, -925696);
-  AMX(18, x10); //  1104 vecint z[0] += x[224] + y[158]               scanning.py:26
-  ADD(x15, x12, -3792);
-  ADD(x15, x15, -667648);
-  AMX(18, x15); //  1108 vecint z[0] += x[476] + y[346]               scanning.py:26
-  ADD(x6, x3, 1280);
-  MOVK(x6, 0x400, 48);
-  AMX(3, x6); //  1088 sty y4, [scratch+1280]                       scanning.py:32
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x5f0, 16);
-  AMX(8, x12); //  1092 extrh y[0] = z[31]                           scanning.py:32
-  ADD(x5, x3, 1408);
-  MOVK(x5, 0x600, 48);
-  AMX(2, x5); //  1092 stx x6, [scratch+1408]                       scanning.py:32
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x5d0, 16);
-  AMX(8, x13); //  1093 extrh x[384] = z[29]                         scanning.py:32
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x5e0, 16);
-  AMX(8, x16); //  1094 extrh y[448] = z[30]                         scanning.py:32
-  ADD(x8, x8, 320);
-  ADD(x8, x8, 1114112);
-  AMX(18, x8); //  1113 vecint z[1] += x[356] + y[482]               scanning.py:26
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x610, 16);
-  AMX(8, x11); //  1095 extrh x[320] = z[33]                         scanning.py:32
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x630, 16);
-  AMX(8, x9); //  1096 extrh y[256] = z[35]                         scanning.py:32
-  ADD(x14, x10, 64);
-  ADD(x14, x14, 1114112);
-  AMX(18, x14); //  1117 vecint z[1] += x[288] + y[222]               scanning.py:26
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x680, 16);
-  AMX(8, x7); //  1097 extrh x[0] = z[40]                           scanning.py:32
-  ADD(x10, x3, 1920);
-  MOVK(x10, 0x500, 48);
-  AMX(2, x10); //  1109 stx x5, [scratch+1920]                       scanning.py:32
-  MOVZ(x15, 0x1580, 0);
-  MOVK(x15, 0x6a0, 16);
-  AMX(8, x15); //  1098 extrh y[384] = z[42]                         scanning.py:32
-  ADD(x6, x3, 1664);
-  MOVK(x6, 0x100, 48);
-  AMX(2, x6); //  1101 stx x1, [scratch+1664]                       scanning.py:32
-  ADD(x12, x16, 13631488);
-  AMX(8, x12); //  1099 extrh y[448] = z[43]                         scanning.py:32
-  ADD(x5, x8, -140);
-  ADD(x5, x5, -929792);
-  AMX(18, x5); //  1112 vecint z[0] += x[472] + y[342]               scanning.py:26
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x6c0, 16);
-  AMX(8, x13); //  1100 extrh x[256] = z[44]                         scanning.py:32
-  ADD(x16, x3, 1984);
-  MOVK(x16, 0x400, 48);
-  AMX(3, x16); //  1110 sty y4, [scratch+1984]                       scanning.py:32
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x6e0, 16);
-  AMX(8, x8); //  1101 extrh y[192] = z[46]                         scanning.py:32
-  ADD(x11, x14, -76);
-  ADD(x11, x11, -1126400);
-  AMX(18, x11); //  1116 vecint z[0] += x[212] + y[146]               scanning.py:26
-  ADD(x9, x13, 4194304);
-  AMX(8, x9); //  1102 extrh x[256] = z[48]                         scanning.py:32
-  ADD(x14, x8, 4194304);
-  AMX(8, x14); //  1103 extrh y[192] = z[50]                         scanning.py:32
-  MOVK(x11, 0x408e, 0);
-  AMX(18, x11); //  1120 vecint z[0] += x[208] + y[142]               scanning.py:26
-  ADD(x7, x8, -8388608);
-  AMX(8, x7); //  1104 extrh y[192] = z[38]                         scanning.py:32
-  ADD(x10, x3, 1792);
-  MOVK(x10, 0x600, 48);
-  AMX(2, x10); //  1107 stx x6, [scratch+1792]                       scanning.py:32
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x670, 16);
-  AMX(8, x15); //  1105 extrh y[256] = z[39]                         scanning.py:32
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x690, 16);
-  AMX(8, x6); //  1106 extrh x[64] = z[41]                          scanning.py:32
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x640, 16);
-  AMX(8, x12); //  1107 extrh x[384] = z[36]                         scanning.py:32
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x650, 16);
-  AMX(8, x5); //  1108 extrh x[448] = z[37]                         scanning.py:32
-  ADD(x13, x11, 76);
-  ADD(x13, x13, 1257472);
-  AMX(18, x13); //  1122 vecint z[1] += x[412] + y[218]               scanning.py:26
-  ADD(x16, x11, 264);
-  ADD(x16, x16, 860160);
-  AMX(18, x16); //  1126 vecint z[1] += x[24] + y[406]                scanning.py:26
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x760, 16);
-  AMX(8, x8); //  1109 extrh y[384] = z[54]                         scanning.py:32
-  ADD(x9, x9, 4194304);
-  AMX(8, x9); //  1110 extrh x[256] = z[52]                         scanning.py:32
-  ADD(x14, x3, 1024);
-  AMX(3, x14); //  1106 sty y0, [scratch+1024]                       scanning.py:32
-  ADD(x11, x3, 2240);
-  MOVK(x11, 0x700, 48);
-  AMX(3, x11); //  1113 sty y7, [scratch+2240]                       scanning.py:32
-  ADD(x7, x13, -3984);
-  ADD(x7, x7, -1257472);
-  AMX(18, x7); //  1124 vecint z[0] += x[204] + y[330]               scanning.py:26
-  MOVZ(x10, 0x1540, 0);
-  MOVK(x10, 0x6f0, 16);
-  AMX(8, x10); //  1111 extrh y[320] = z[47]                         scanning.py:32
-  ADD(x15, x9, 4194304);
-  AMX(8, x15); //  1112 extrh x[256] = z[56]                         scanning.py:32
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x7a0, 16);
-  AMX(8, x6); //  1113 extrh y[192] = z[58]                         scanning.py:32
-  MOVK(x7, 0x2086, 0);
-  AMX(18, x7); //  1128 vecint z[0] += x[200] + y[134]               scanning.py:26
-  ADD(x12, x9, 8388608);
-  AMX(8, x12); //  1114 extrh x[256] = z[60]                         scanning.py:32
-  ADD(x5, x6, 4194304);
-  AMX(8, x5); //  1115 extrh y[192] = z[62]                         scanning.py:32
-  MOVK(x7, 0x1082, 0);
-  AMX(18, x7); //  1132 vecint z[0] += x[196] + y[130]               scanning.py:26
-  ADD(x13, x3, 2112);
-  MOVK(x13, 0x500, 48);
-  AMX(3, x13); //  1125 sty y5, [scratch+2112]                       scanning.py:32
-  ADD(x16, x1, 1088);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //  1103 ldx x3, [a+1088]                             scanning.py:58
-  MOVZ(x8, 0x15c0, 0);
-  MOVK(x8, 0x770, 16);
-  AMX(8, x8); //  1116 extrh y[448] = z[55]                         scanning.py:32
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x6d0, 16);
-  AMX(8, x9); //  1117 extrh x[384] = z[45]                         scanning.py:32
-  ADD(x14, x3, 2432);
-  MOVK(x14, 0x400, 48);
-  AMX(3, x14); //  1120 sty y4, [scratch+2432]                       scanning.py:32
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x6e0, 16);
-  AMX(8, x11); //  1118 extrh y[256] = z[46]                         scanning.py:32
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x6c0, 16);
-  AMX(8, x10); //  1119 extrh x[320] = z[44]                         scanning.py:32
-  ADD(x15, x7, 144);
-  ADD(x15, x15, 1196032);
-  AMX(18, x15); //  1133 vecint z[1] += x[340] + y[274]               scanning.py:26
-  MOVZ(x6, 0x1540, 0);
-  MOVK(x6, 0x730, 16);
-  AMX(8, x6); //  1120 extrh y[320] = z[51]                         scanning.py:32
-  ADD(x12, x3, 2048);
-  MOVK(x12, 0x600, 48);
-  AMX(2, x12); //  1131 stx x6, [scratch+2048]                       scanning.py:32
-  ADD(x5, x11, 4194304);
-  AMX(8, x5); //  1121 extrh y[256] = z[50]                         scanning.py:32
-  ADD(x7, x10, 4194304);
-  AMX(8, x7); //  1122 extrh x[320] = z[48]                         scanning.py:32
-  ADD(x13, x9, 4194304);
-  AMX(8, x13); //  1123 extrh x[384] = z[49]                         scanning.py:32
-  MOVK(x15, 0x410e, 0);
-  AMX(18, x15); //  1137 vecint z[1] += x[336] + y[270]               scanning.py:26
-  MOVK(x11, 0x7f0, 16);
-  AMX(8, x11); //  1124 extrh y[256] = z[63]                         scanning.py:32
-  ADD(x16, x1, 1152);
-  AMX(0, x16); //  1111 ldx x0, [a+1152]                             scanning.py:58
-  ADD(x8, x12, 128);
-  AMX(2, x8); //  1138 stx x6, [scratch+2176]                       scanning.py:32
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x7b0, 16);
-  AMX(8, x9); //  1125 extrh y[0] = z[59]                           scanning.py:32
-  ADD(x14, x2, 0);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //  1114 ldy y2, [s]                                  scanning.py:56
-  ADD(x10, x0, 512);
-  AMX(5, x10); //  1141 stz z0, [out+512]                            scanning.py:33
-  ADD(x6, x7, 4194304);
-  AMX(8, x6); //  1126 extrh x[320] = z[52]                         scanning.py:32
-  ADD(x12, x13, 4194304);
-  AMX(8, x12); //  1127 extrh x[384] = z[53]                         scanning.py:32
-  ADD(x5, x15, -3972);
-  AMX(18, x5); //  1141 vecint z[1] += x[332] + y[394]               scanning.py:26
-  ADD(x7, x8, 128);
-  AMX(2, x7); //  1141 stx x6, [scratch+2304]                       scanning.py:32
-  ADD(x13, x6, 4194304);
-  AMX(8, x13); //  1128 extrh x[320] = z[56]                         scanning.py:32
-  ADD(x15, x12, 4194304);
-  AMX(8, x15); //  1129 extrh x[384] = z[57]                         scanning.py:32
-  ADD(x11, x2, 128);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //  1116 ldy y6, [s+128]                              scanning.py:58
-  ADD(x16, x3, 2368);
-  MOVK(x16, 0x700, 48);
-  AMX(3, x16); //  1130 sty y7, [scratch+2368]                       scanning.py:32
-  MOVZ(x8, 0x15c0, 0);
-  MOVK(x8, 0x7a0, 16);
-  AMX(8, x8); //  1130 extrh y[448] = z[58]                         scanning.py:32
-  MOVZ(x9, 0x80, 0);
-  MOVK(x9, 0x800, 16);
-  AMX(14, x9); //  1142 mac16 z[0::2] = x[0] (*) y[128]              scanning.py:56
-  ADD(x14, x5, -4036);
-  AMX(18, x14); //  1146 vecint z[1] += x[328] + y[454]               scanning.py:26
-  ADD(x10, x2, 64);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //  1118 ldy y7, [s+64]                               scanning.py:58
-  MOVZ(x6, 0x1c0, 0);
-  MOVK(x6, 0x3, 16);
-  AMX(14, x6); //  1147 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-  ADD(x12, x1, 1216);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  1121 ldx x3, [a+1216]                             scanning.py:58
-  ADD(x5, x13, 5242880);
-  AMX(8, x5); //  1131 extrh x[320] = z[61]                         scanning.py:32
-  ADD(x7, x14, -260);
-  ADD(x7, x7, -69632);
-  AMX(18, x7); //  1151 vecint z[1] += x[260] + y[194]               scanning.py:26
-  ADD(x13, x1, 1024);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //  1123 ldx x4, [a+1024]                             scanning.py:56
-  MOVZ(x15, 0x180, 0);
-  MOVK(x15, 0x4, 16);
-  AMX(14, x15); //  1152 mac16 z[0::2] += x[256] (*) y[384]           scanning.py:56
-  ADD(x11, x13, 448);
-  AMX(0, x11); //  1126 ldx x4, [a+1472]                             scanning.py:58
-  ADD(x16, x2, 192);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  1128 ldy y3, [s+192]                              scanning.py:58
-  MOVK(x15, 0xc0, 0);
-  MOVK(x15, 0x8000, 32);
-  AMX(20, x15); //  1156 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-  ADD(x8, x2, 256);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //  1132 ldy y6, [s+256]                              scanning.py:58
-  ADD(x9, x13, 384);
-  AMX(0, x9); //  1134 ldx x4, [a+1408]                             scanning.py:58
-  ADD(x14, x15, 192);
-  AMX(20, x14); //  1160 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
-  ADD(x10, x0, 576);
-  MOVK(x10, 0x100, 48);
-  AMX(5, x10); //  1164 stz z1, [out+576]                            scanning.py:33
-  MOVZ(x6, 0x80, 0);
-  MOVK(x6, 0x813, 16);
-  AMX(14, x6); //  1165 mac16 z[1::2] = x[192] (*) y[128]            scanning.py:56
-  ADD(x12, x2, 128);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //  1136 ldy y2, [s+128]                              scanning.py:58
-  MOVZ(x5, 0x1c0, 0);
-  MOVK(x5, 0x10, 16);
-  AMX(14, x5); //  1169 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
-  ADD(x7, x1, 1088);
-  AMX(0, x7); //  1139 ldx x0, [a+1088]                             scanning.py:58
-  ADD(x13, x5, -320);
-  AMX(14, x13); //  1173 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:56
-  AMX(1, x16); //  1142 ldy y3, [s+192]                              scanning.py:58
-  ADD(x11, x1, 1024);
-  AMX(0, x11); //  1144 ldx x0, [a+1024]                             scanning.py:56
-  ADD(x15, x5, -256);
-  AMX(14, x15); //  1177 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  ADD(x8, x1, 1472);
-  AMX(0, x8); //  1146 ldx x0, [a+1472]                             scanning.py:58
-  ADD(x9, x2, 320);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //  1148 ldy y7, [s+320]                              scanning.py:58
-  ADD(x14, x14, 786432);
-  AMX(20, x14); //  1181 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
-  ADD(x10, x1, 1408);
-  AMX(0, x10); //  1150 ldx x0, [a+1408]                             scanning.py:58
-  MOVK(x5, 0x8000, 32);
-  AMX(20, x5); //  1185 matint z[1::2] -= x[0] (*) y[448]            scanning.py:60
-  ADD(x6, x1, 1344);
-  AMX(0, x6); //  1152 ldx x0, [a+1344]                             scanning.py:58
-  ADD(x12, x5, -1048576);
-  AMX(20, x12); //  1189 matint z[0::2] -= x[0] (*) y[448]            scanning.py:60
-  ADD(x7, x1, 1280);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //  1154 ldx x4, [a+1280]                             scanning.py:58
-  ADD(x13, x2, 384);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //  1156 ldy y2, [s+384]                              scanning.py:58
-  ADD(x16, x5, -320);
-  ADD(x16, x16, -786432);
-  AMX(20, x16); //  1193 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
-  ADD(x11, x2, 448);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //  1158 ldy y6, [s+448]                              scanning.py:58
-  ADD(x15, x14, -851968);
-  AMX(20, x15); //  1197 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  ADD(x8, x13, 192);
-  AMX(1, x8); //  1160 ldy y2, [s+576]                              scanning.py:58
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //  1162 ldy y3, [s+384]                              scanning.py:58
-  ADD(x9, x5, -256);
-  AMX(20, x9); //  1201 matint z[1::2] -= x[0] (*) y[192]            scanning.py:60
-  ADD(x14, x7, 320);
-  AMX(0, x14); //  1164 ldx x4, [a+1600]                             scanning.py:58
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //  1166 ldy y7, [s+448]                              scanning.py:58
-  ADD(x10, x1, 1280);
-  AMX(0, x10); //  1168 ldx x0, [a+1280]                             scanning.py:58
-  ADD(x6, x2, 512);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //  1170 ldy y6, [s+512]                              scanning.py:56
-  ADD(x12, x1, 1664);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  1172 ldx x3, [a+1664]                             scanning.py:58
-  MOVK(x15, 0x0, 32);
-  AMX(14, x15); //  1205 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-  MOVK(x16, 0x0, 32);
-  AMX(14, x16); //  1209 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-  AMX(20, x5); //  1213 matint z[1::2] -= x[0] (*) y[448]            scanning.py:60
-  ADD(x7, x1, 1728);
-  AMX(0, x7); //  1174 ldx x0, [a+1728]                             scanning.py:58
-  ADD(x8, x14, -64);
-  AMX(0, x8); //  1176 ldx x4, [a+1536]                             scanning.py:56
-  ADD(x13, x11, 192);
-  AMX(1, x13); //  1178 ldy y7, [s+640]                              scanning.py:58
-  ADD(x9, x15, 851968);
-  AMX(14, x9); //  1217 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-  ADD(x11, x16, 983040);
-  AMX(14, x11); //  1221 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-  ADD(x10, x6, 128);
-  AMX(1, x10); //  1180 ldy y6, [s+640]                              scanning.py:58
-  ADD(x6, x16, 256);
-  AMX(14, x6); //  1225 mac16 z[0::2] += x[256] (*) y[384]           scanning.py:56
-  AMX(0, x14); //  1182 ldx x4, [a+1600]                             scanning.py:58
-  MOVZ(x12, 0x1c0, 0);
-  MOVK(x12, 0x14, 16);
-  AMX(14, x12); //  1229 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  ADD(x15, x2, 832);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //  1184 ldy y3, [s+832]                              scanning.py:58
-  ADD(x16, x3, 576);
-  AMX(3, x16); //  1186 sty y0, [scratch+576]                        scanning.py:32
-  ADD(x5, x3, 192);
-  MOVK(x5, 0x400, 48);
-  AMX(3, x5); //  1187 sty y4, [scratch+192]                        scanning.py:32
-  ADD(x7, x2, 960);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //  1188 ldy y4, [s+960]                              scanning.py:58
-  ADD(x8, x2, 896);
-  AMX(1, x8); //  1190 ldy y0, [s+896]                              scanning.py:58
-  ADD(x13, x10, 64);
-  AMX(1, x13); //  1192 ldy y6, [s+704]                              scanning.py:58
-  ADD(x9, x14, 384);
-  AMX(0, x9); //  1194 ldx x4, [a+1984]                             scanning.py:58
-  ADD(x11, x2, 768);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //  1196 ldy y7, [s+768]                              scanning.py:58
-  ADD(x10, x1, 1536);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  1198 ldx x3, [a+1536]                             scanning.py:56
-  ADD(x6, x6, 983040);
-  AMX(14, x6); //  1233 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
-  MOVK(x12, 0x8000, 32);
-  AMX(20, x12); //  1237 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-  ADD(x14, x10, 384);
-  AMX(0, x14); //  1200 ldx x3, [a+1920]                             scanning.py:58
-  ADD(x16, x12, -256);
-  ADD(x16, x16, -65536);
-  AMX(20, x16); //  1241 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
-  ADD(x5, x15, -128);
-  AMX(1, x5); //  1202 ldy y3, [s+704]                              scanning.py:58
-  ADD(x7, x10, 448);
-  AMX(0, x7); //  1204 ldx x3, [a+1984]                             scanning.py:58
-  ADD(x8, x16, -1048576);
-  AMX(20, x8); //  1245 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
-  AMX(0, x14); //  1206 ldx x3, [a+1920]                             scanning.py:58
-  ADD(x13, x12, -1114112);
-  AMX(20, x13); //  1249 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  ADD(x9, x10, 256);
-  AMX(0, x9); //  1208 ldx x3, [a+1792]                             scanning.py:58
-  ADD(x11, x1, 1856);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //  1210 ldx x4, [a+1856]                             scanning.py:58
-  AMX(1, x15); //  1212 ldy y3, [s+832]                              scanning.py:58
-  ADD(x10, x16, -983040);
-  AMX(20, x10); //  1253 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-  ADD(x6, x13, -448);
-  AMX(20, x6); //  1257 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-  MOVZ(x12, 0x100, 0);
-  MOVK(x12, 0x8000, 32);
-  AMX(20, x12); //  1261 matint z[0::2] -= x[0] (*) y[256]            scanning.py:60
-  ADD(x16, x2, 896);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //  1214 ldy y2, [s+896]                              scanning.py:58
-  ADD(x5, x2, 960);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //  1216 ldy y7, [s+960]                              scanning.py:58
-  ADD(x7, x3, 512);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //  1218 ldy y6, [scratch+512]                        scanning.py:32
-  ADD(x8, x3, 384);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //  1220 ldx x3, [scratch+384]                        scanning.py:32
-  ADD(x14, x1, 1792);
-  AMX(0, x14); //  1222 ldx x0, [a+1792]                             scanning.py:58
-  ADD(x13, x12, 3968);
-  ADD(x13, x13, 1306624);
-  AMX(20, x13); //  1265 matint z[1::2] -= x[256] (*) y[128]          scanning.py:60
-  ADD(x9, x12, 192);
-  ADD(x9, x9, 1048576);
-  AMX(20, x9); //  1269 matint z[1::2] -= x[0] (*) y[448]            scanning.py:60
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x470, 16);
-  AMX(8, x11); //  1278 extrh y[0] = z[7]                            scanning.py:42
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x430, 16);
-  AMX(8, x15); //  1279 extrh y[256] = z[3]                          scanning.py:42
-  ADD(x10, x3, 64);
-  MOVK(x10, 0x400, 48);
-  AMX(3, x10); //  1293 sty y4, [scratch+64]                         scanning.py:42
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x440, 16);
-  AMX(8, x6); //  1273 extrh x[256] = z[4]                          scanning.py:42
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x420, 16);
-  AMX(8, x12); //  1274 extrh y[192] = z[2]                          scanning.py:42
-  MOVK(x9, 0xfe, 0);
-  MOVK(x9, 0x4, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1293 vecint z[1] += 0 + y[254]                    scanning.py:23
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x460, 16);
-  AMX(8, x16); //  1275 extrh y[448] = z[6]                          scanning.py:42
-  ADD(x5, x3, 1728);
-  AMX(3, x5); //  1292 sty y0, [scratch+1728]                       scanning.py:42
-  ADD(x7, x15, 8388608);
-  AMX(8, x7); //  1280 extrh y[256] = z[11]                         scanning.py:42
-  ADD(x8, x10, 1280);
-  AMX(3, x8); //  1294 sty y4, [scratch+1344]                       scanning.py:42
-  ADD(x14, x3, 256);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //  1224 ldy y2, [scratch+256]                        scanning.py:32
-  ADD(x13, x9, -64);
-  ADD(x13, x13, -1048576);
-  AMX(18, x13); //  1288 vecint z[0] += 0 + y[190]                    scanning.py:23
-  ADD(x11, x14, 1024);
-  AMX(1, x11); //  1226 ldy y2, [scratch+1280]                       scanning.py:32
-  MOVZ(x15, 0xf1ba, 0);
-  MOVK(x15, 0x3, 16);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  1292 vecint z[0] += x[252] + y[442]               scanning.py:26
-  ADD(x10, x3, 896);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  1228 ldx x3, [scratch+896]                        scanning.py:32
-  ADD(x6, x6, 4194304);
-  AMX(8, x6); //  1276 extrh x[256] = z[8]                          scanning.py:42
-  ADD(x12, x12, 8388608);
-  AMX(8, x12); //  1277 extrh y[192] = z[10]                         scanning.py:42
-  MOVK(x15, 0xe0b6, 0);
-  AMX(18, x15); //  1296 vecint z[0] += x[248] + y[182]               scanning.py:26
-  ADD(x9, x6, -3145728);
-  AMX(8, x9); //  1281 extrh x[256] = z[5]                          scanning.py:42
-  ADD(x16, x3, 1152);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //  1230 ldy y6, [scratch+1152]                       scanning.py:32
-  ADD(x5, x8, 1152);
-  AMX(2, x5); //  1295 stx x4, [scratch+2496]                       scanning.py:42
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x440, 16);
-  AMX(8, x7); //  1282 extrh x[192] = z[4]                          scanning.py:42
-  ADD(x8, x15, 324);
-  ADD(x8, x8, 1052672);
-  AMX(18, x8); //  1297 vecint z[1] += x[252] + y[506]               scanning.py:26
-  ADD(x14, x10, -256);
-  AMX(0, x14); //  1232 ldx x3, [scratch+640]                        scanning.py:32
-  ADD(x13, x6, 4194304);
-  AMX(8, x13); //  1283 extrh x[256] = z[12]                         scanning.py:42
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x4e0, 16);
-  AMX(8, x11); //  1284 extrh y[448] = z[14]                         scanning.py:42
-  ADD(x10, x15, -3844);
-  AMX(18, x10); //  1300 vecint z[0] += x[244] + y[434]               scanning.py:26
-  ADD(x6, x3, 768);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //  1234 ldy y2, [scratch+768]                        scanning.py:32
-  ADD(x12, x9, 4194304);
-  AMX(8, x12); //  1285 extrh x[256] = z[9]                          scanning.py:42
-  ADD(x15, x7, 4194304);
-  AMX(8, x15); //  1286 extrh x[192] = z[8]                          scanning.py:42
-  ADD(x9, x16, 384);
-  AMX(1, x9); //  1236 ldy y6, [scratch+1536]                       scanning.py:32
-  MOVK(x8, 0xe0f6, 0);
-  AMX(18, x8); //  1301 vecint z[1] += x[248] + y[246]               scanning.py:26
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x4f0, 16);
-  AMX(8, x16); //  1287 extrh y[0] = z[15]                           scanning.py:42
-  MOVZ(x5, 0x14c0, 0);
-  MOVK(x5, 0x520, 16);
-  AMX(8, x5); //  1288 extrh y[192] = z[18]                         scanning.py:42
-  ADD(x7, x14, 768);
-  AMX(0, x7); //  1242 ldx x3, [scratch+1408]                       scanning.py:32
-  ADD(x14, x3, 1600);
-  AMX(3, x14); //  1302 sty y0, [scratch+1600]                       scanning.py:42
-  ADD(x13, x3, 2560);
-  MOVK(x13, 0x400, 48);
-  AMX(2, x13); //  1299 stx x4, [scratch+2560]                       scanning.py:42
-  ADD(x11, x12, 7340032);
-  AMX(8, x11); //  1289 extrh x[256] = z[16]                         scanning.py:42
-  MOVK(x10, 0xc0ae, 0);
-  AMX(18, x10); //  1304 vecint z[0] += x[240] + y[174]               scanning.py:26
-  ADD(x6, x15, 12582912);
-  AMX(8, x6); //  1290 extrh x[192] = z[20]                         scanning.py:42
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x560, 16);
-  AMX(8, x12); //  1291 extrh y[128] = z[22]                         scanning.py:42
-  ADD(x15, x10, -68);
-  ADD(x15, x15, -69632);
-  AMX(18, x15); //  1308 vecint z[0] += x[172] + y[106]               scanning.py:26
-  ADD(x9, x3, 1664);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //  1270 ldx x2, [scratch+1664]                       scanning.py:32
-  ADD(x8, x6, -8388608);
-  AMX(8, x8); //  1292 extrh x[192] = z[12]                         scanning.py:42
-  ADD(x16, x11, -3145728);
-  AMX(8, x16); //  1293 extrh x[256] = z[13]                         scanning.py:42
-  ADD(x5, x10, 324);
-  ADD(x5, x5, 1052672);
-  AMX(18, x5); //  1307 vecint z[1] += x[244] + y[498]               scanning.py:26
-  ADD(x7, x3, 1024);
-  AMX(1, x7); //  1276 ldy y0, [scratch+1024]                       scanning.py:32
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x5a0, 16);
-  AMX(8, x14); //  1294 extrh y[448] = z[26]                         scanning.py:42
-  ADD(x13, x6, 4194304);
-  AMX(8, x13); //  1295 extrh x[192] = z[24]                         scanning.py:42
-  ADD(x11, x15, -3780);
-  AMX(18, x11); //  1312 vecint z[0] += x[168] + y[422]               scanning.py:26
-  ADD(x10, x6, -3145728);
-  AMX(8, x10); //  1296 extrh x[192] = z[17]                         scanning.py:42
-  ADD(x12, x3, 1856);
-  MOVK(x12, 0x300, 48);
-  AMX(2, x12); //  1310 stx x3, [scratch+1856]                       scanning.py:42
-  MOVZ(x15, 0x1080, 0);
-  MOVK(x15, 0x500, 16);
-  AMX(8, x15); //  1297 extrh x[128] = z[16]                         scanning.py:42
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x530, 16);
-  AMX(8, x9); //  1298 extrh y[256] = z[19]                         scanning.py:42
-  ADD(x8, x5, -260);
-  ADD(x8, x8, -69632);
-  AMX(18, x8); //  1313 vecint z[1] += x[176] + y[238]               scanning.py:26
-  ADD(x16, x6, 8388608);
-  AMX(8, x16); //  1299 extrh x[192] = z[28]                         scanning.py:42
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x5e0, 16);
-  AMX(8, x5); //  1300 extrh y[64] = z[30]                          scanning.py:42
-  ADD(x7, x3, 1792);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //  1286 ldx x2, [scratch+1792]                       scanning.py:32
-  MOVK(x11, 0x9022, 0);
-  AMX(18, x11); //  1316 vecint z[0] += x[164] + y[34]                scanning.py:26
-  AMX(8, x6); //  1301 extrh x[192] = z[20]                         scanning.py:42
-  ADD(x14, x3, 1984);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //  1288 ldy y6, [scratch+1984]                       scanning.py:32
-  MOVZ(x10, 0x14c0, 0);
-  MOVK(x10, 0x570, 16);
-  AMX(8, x10); //  1302 extrh y[192] = z[23]                         scanning.py:42
-  ADD(x12, x12, -640);
-  AMX(3, x12); //  1317 sty y3, [scratch+1216]                       scanning.py:42
-  ADD(x15, x7, 128);
-  AMX(0, x15); //  1290 ldx x2, [scratch+1920]                       scanning.py:32
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x5b0, 16);
-  AMX(8, x9); //  1303 extrh y[0] = z[27]                           scanning.py:42
-  ADD(x8, x3, 256);
-  MOVK(x8, 0x400, 48);
-  AMX(2, x8); //  1307 stx x4, [scratch+256]                        scanning.py:42
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x550, 16);
-  AMX(8, x16); //  1304 extrh x[256] = z[21]                         scanning.py:42
-  ADD(x5, x11, 136);
-  ADD(x5, x5, 1122304);
-  AMX(18, x5); //  1318 vecint z[1] += x[236] + y[170]               scanning.py:26
-  AMX(8, x13); //  1305 extrh x[192] = z[24]                         scanning.py:42
-  ADD(x7, x8, 2368);
-  AMX(2, x7); //  1318 stx x4, [scratch+2624]                       scanning.py:42
-  ADD(x11, x16, 4194304);
-  AMX(8, x11); //  1306 extrh x[256] = z[25]                         scanning.py:42
-  ADD(x6, x5, -3780);
-  AMX(18, x6); //  1322 vecint z[1] += x[232] + y[486]               scanning.py:26
-  MOVZ(x14, 0x1480, 0);
-  MOVK(x14, 0x5f0, 16);
-  AMX(8, x14); //  1307 extrh y[128] = z[31]                         scanning.py:42
-  ADD(x10, x15, -1472);
-  AMX(3, x10); //  1321 sty y2, [scratch+448]                        scanning.py:42
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x640, 16);
-  AMX(8, x12); //  1308 extrh x[0] = z[36]                           scanning.py:42
-  ADD(x15, x3, 960);
-  AMX(3, x15); //  1319 sty y0, [scratch+960]                        scanning.py:42
-  ADD(x9, x13, 8388608);
-  AMX(8, x9); //  1309 extrh x[192] = z[32]                         scanning.py:42
-  ADD(x8, x8, 1216);
-  AMX(2, x8); //  1320 stx x4, [scratch+1472]                       scanning.py:42
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x620, 16);
-  AMX(8, x16); //  1310 extrh y[448] = z[34]                         scanning.py:42
-  ADD(x5, x5, -3852);
-  ADD(x5, x5, -1122304);
-  AMX(18, x5); //  1324 vecint z[0] += x[160] + y[414]               scanning.py:26
-  ADD(x13, x13, 5242880);
-  AMX(8, x13); //  1311 extrh x[192] = z[29]                         scanning.py:42
-  ADD(x7, x3, 2240);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //  1300 ldy y6, [scratch+2240]                       scanning.py:32
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x5c0, 16);
-  AMX(8, x11); //  1312 extrh x[128] = z[28]                         scanning.py:42
-  ADD(x6, x6, -388);
-  ADD(x6, x6, -69632);
-  AMX(18, x6); //  1326 vecint z[1] += x[164] + y[98]                scanning.py:26
-  ADD(x14, x3, 1088);
-  MOVK(x14, 0x300, 48);
-  AMX(2, x14); //  1325 stx x3, [scratch+1088]                       scanning.py:42
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x660, 16);
-  AMX(8, x10); //  1313 extrh y[128] = z[38]                         scanning.py:42
-  ADD(x12, x3, 2432);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //  1303 ldy y1, [scratch+2432]                       scanning.py:32
-  ADD(x15, x5, 3772);
-  ADD(x15, x15, 319488);
-  AMX(18, x15); //  1328 vecint z[0] += x[476] + y[90]                scanning.py:26
-  ADD(x8, x3, 2048);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //  1305 ldx x7, [scratch+2048]                       scanning.py:32
-  ADD(x16, x11, 12582912);
-  AMX(8, x16); //  1314 extrh x[128] = z[40]                         scanning.py:42
-  AMX(8, x9); //  1315 extrh x[192] = z[32]                         scanning.py:42
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x610, 16);
-  AMX(8, x5); //  1316 extrh x[256] = z[33]                         scanning.py:42
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x630, 16);
-  AMX(8, x13); //  1317 extrh y[0] = z[35]                           scanning.py:42
-  ADD(x7, x6, 380);
-  ADD(x7, x7, 61440);
-  AMX(18, x7); //  1331 vecint z[1] += x[224] + y[478]               scanning.py:26
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x6a0, 16);
-  AMX(8, x11); //  1318 extrh y[448] = z[42]                         scanning.py:42
-  ADD(x6, x6, -3788);
-  ADD(x6, x6, -1122304);
-  AMX(18, x6); //  1332 vecint z[0] += x[88] + y[406]                scanning.py:26
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x650, 16);
-  AMX(8, x14); //  1319 extrh x[64] = z[37]                          scanning.py:42
-  MOVZ(x10, 0x14c0, 0);
-  MOVK(x10, 0x670, 16);
-  AMX(8, x10); //  1320 extrh y[192] = z[39]                         scanning.py:42
-  ADD(x12, x12, -320);
-  AMX(1, x12); //  1308 ldy y1, [scratch+2112]                       scanning.py:32
-  ADD(x15, x15, 64);
-  ADD(x15, x15, 589824);
-  AMX(18, x15); //  1335 vecint z[1] += x[28] + y[154]                scanning.py:26
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x6c0, 16);
-  AMX(8, x8); //  1321 extrh x[0] = z[44]                           scanning.py:42
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x6e0, 16);
-  AMX(8, x16); //  1322 extrh y[128] = z[46]                         scanning.py:42
-  ADD(x9, x6, 3772);
-  ADD(x9, x9, 385024);
-  AMX(18, x9); //  1336 vecint z[0] += x[468] + y[82]                scanning.py:26
-  ADD(x5, x12, 256);
-  AMX(1, x5); //  1311 ldy y1, [scratch+2368]                       scanning.py:32
-  AMX(3, x3); //  1331 sty y0, [scratch]                            scanning.py:42
-  ADD(x13, x12, -1984);
-  AMX(2, x13); //  1334 stx x1, [scratch+128]                        scanning.py:42
-  ADD(x7, x3, 832);
-  MOVK(x7, 0x400, 48);
-  AMX(2, x7); //  1330 stx x4, [scratch+832]                        scanning.py:42
-  ADD(x11, x3, 2304);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //  1313 ldx x7, [scratch+2304]                       scanning.py:32
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x690, 16);
-  AMX(8, x6); //  1323 extrh x[192] = z[41]                         scanning.py:42
-  MOVZ(x14, 0x1400, 0);
-  MOVK(x14, 0x6b0, 16);
-  AMX(8, x14); //  1324 extrh y[0] = z[43]                           scanning.py:42
-  ADD(x10, x15, 316);
-  ADD(x10, x10, 126976);
-  AMX(18, x10); //  1339 vecint z[1] += x[152] + y[470]               scanning.py:26
-  ADD(x12, x3, 320);
-  MOVK(x12, 0x300, 48);
-  AMX(2, x12); //  1338 stx x3, [scratch+320]                        scanning.py:42
-  ADD(x15, x6, 7340032);
-  AMX(8, x15); //  1325 extrh x[192] = z[48]                         scanning.py:42
-  ADD(x8, x3, 2176);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //  1315 ldx x2, [scratch+2176]                       scanning.py:32
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x720, 16);
-  AMX(8, x16); //  1326 extrh y[384] = z[50]                         scanning.py:42
-  ADD(x9, x12, 384);
-  AMX(3, x9); //  1335 sty y3, [scratch+704]                        scanning.py:42
-  MOVZ(x5, 0x14c0, 0);
-  MOVK(x5, 0x6f0, 16);
-  AMX(8, x5); //  1327 extrh y[192] = z[47]                         scanning.py:42
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x6d0, 16);
-  AMX(8, x13); //  1328 extrh x[64] = z[45]                          scanning.py:42
-  ADD(x7, x10, -324);
-  ADD(x7, x7, -135168);
-  AMX(18, x7); //  1343 vecint z[1] += x[20] + y[146]                scanning.py:26
-  ADD(x11, x10, -136);
-  ADD(x11, x11, -1056768);
-  AMX(18, x11); //  1340 vecint z[0] += x[144] + y[334]               scanning.py:26
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x740, 16);
-  AMX(8, x6); //  1329 extrh x[0] = z[52]                           scanning.py:42
-  MOVZ(x14, 0x1480, 0);
-  MOVK(x14, 0x760, 16);
-  AMX(8, x14); //  1330 extrh y[128] = z[54]                         scanning.py:42
-  ADD(x10, x10, -396);
-  ADD(x10, x10, -733184);
-  AMX(18, x10); //  1344 vecint z[0] += x[460] + y[74]                scanning.py:26
-  MOVZ(x12, 0x15c0, 0);
-  MOVK(x12, 0x730, 16);
-  AMX(8, x12); //  1331 extrh y[448] = z[51]                         scanning.py:42
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x780, 16);
-  AMX(8, x15); //  1332 extrh x[448] = z[56]                         scanning.py:42
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x710, 16);
-  AMX(8, x8); //  1333 extrh x[256] = z[49]                         scanning.py:42
-  ADD(x16, x7, 252);
-  ADD(x16, x16, 192512);
-  AMX(18, x16); //  1347 vecint z[1] += x[208] + y[398]               scanning.py:26
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x7a0, 16);
-  AMX(8, x9); //  1334 extrh y[384] = z[58]                         scanning.py:42
-  ADD(x5, x3, 576);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //  1323 ldy y5, [scratch+576]                        scanning.py:32
-  ADD(x13, x3, 512);
-  MOVK(x13, 0x300, 48);
-  AMX(3, x13); //  1341 sty y3, [scratch+512]                        scanning.py:42
-  ADD(x7, x3, 384);
-  MOVK(x7, 0x100, 48);
-  AMX(2, x7); //  1342 stx x1, [scratch+384]                        scanning.py:42
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x750, 16);
-  AMX(8, x11); //  1335 extrh x[64] = z[53]                          scanning.py:42
-  ADD(x6, x10, -3844);
-  ADD(x6, x6, -65536);
-  AMX(18, x6); //  1348 vecint z[0] += x[392] + y[326]               scanning.py:26
-  ADD(x14, x7, -192);
-  AMX(1, x14); //  1326 ldy y1, [scratch+192]                        scanning.py:32
-  ADD(x10, x2, 0);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //  1328 ldy y5, [s]                                  scanning.py:56
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x770, 16);
-  AMX(8, x12); //  1336 extrh y[192] = z[55]                         scanning.py:42
-  ADD(x15, x6, 3908);
-  ADD(x15, x15, 655360);
-  AMX(18, x15); //  1351 vecint z[1] += x[12] + y[138]                scanning.py:26
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x7e0, 16);
-  AMX(8, x8); //  1337 extrh y[128] = z[62]                         scanning.py:42
-  ADD(x16, x3, 896);
-  MOVK(x16, 0x700, 48);
-  AMX(3, x16); //  1345 sty y7, [scratch+896]                        scanning.py:42
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x7c0, 16);
-  AMX(8, x9); //  1338 extrh x[384] = z[60]                         scanning.py:42
-  ADD(x5, x6, -260);
-  ADD(x5, x5, -69632);
-  AMX(18, x5); //  1352 vecint z[0] += x[324] + y[66]                scanning.py:26
-  ADD(x13, x1, 1280);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //  1332 ldx x5, [a+1280]                             scanning.py:58
-  ADD(x7, x0, 640);
-  AMX(5, x7); //  1361 stz z0, [out+640]                            scanning.py:37
-  ADD(x11, x2, 64);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //  1336 ldy y1, [s+64]                               scanning.py:58
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x790, 16);
-  AMX(8, x6); //  1339 extrh x[0] = z[57]                           scanning.py:42
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x7b0, 16);
-  AMX(8, x14); //  1340 extrh y[448] = z[59]                         scanning.py:42
-  ADD(x10, x1, 1216);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  1339 ldx x3, [a+1216]                             scanning.py:58
-  ADD(x12, x1, 1344);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  1343 ldx x2, [a+1344]                             scanning.py:58
-  ADD(x15, x3, 1280);
-  MOVK(x15, 0x300, 48);
-  AMX(3, x15); //  1350 sty y3, [scratch+1280]                       scanning.py:42
-  ADD(x8, x5, 324);
-  ADD(x8, x8, 1183744);
-  AMX(18, x8); //  1355 vecint z[1] += x[456] + y[390]               scanning.py:26
-  MOVZ(x16, 0x140, 0);
-  MOVK(x16, 0x805, 16);
-  AMX(14, x16); //  1362 mac16 z[0::2] = x[320] (*) y[320]            scanning.py:56
-  MOVZ(x9, 0x14c0, 0);
-  MOVK(x9, 0x7f0, 16);
-  AMX(8, x9); //  1341 extrh y[192] = z[63]                         scanning.py:42
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x7d0, 16);
-  AMX(8, x5); //  1342 extrh x[448] = z[61]                         scanning.py:42
-  ADD(x13, x8, -260);
-  ADD(x13, x13, -69632);
-  AMX(18, x13); //  1359 vecint z[1] += x[388] + y[130]               scanning.py:26
+  AMX(1, x6); //     1 ldy y6, [s+64]                               scanning.py:58
   ADD(x7, x2, 128);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //  1346 ldy y2, [s+128]                              scanning.py:58
-  ADD(x11, x0, 704);
-  MOVK(x11, 0x100, 48);
-  AMX(5, x11); //  1370 stz z1, [out+704]                            scanning.py:37
-  ADD(x6, x1, 1088);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //  1348 ldx x6, [a+1088]                             scanning.py:58
-  ADD(x14, x2, 192);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //  1351 ldy y6, [s+192]                              scanning.py:58
-  ADD(x10, x16, 851968);
-  AMX(14, x10); //  1371 mac16 z[1::2] = x[128] (*) y[320]            scanning.py:56
-  ADD(x12, x12, -192);
-  AMX(0, x12); //  1353 ldx x2, [a+1152]                             scanning.py:58
-  MOVZ(x15, 0x40, 0);
-  MOVK(x15, 0x3, 16);
-  AMX(14, x15); //  1366 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-  MOVZ(x8, 0x80, 0);
-  MOVK(x8, 0x2, 16);
-  AMX(14, x8); //  1379 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
-  MOVZ(x16, 0x180, 0);
-  MOVK(x16, 0x6, 16);
-  AMX(14, x16); //  1383 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
-  ADD(x9, x15, 1179648);
-  AMX(14, x9); //  1375 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-  ADD(x5, x1, 1024);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //  1355 ldx x5, [a+1024]                             scanning.py:56
-  ADD(x13, x8, 1114112);
-  AMX(14, x13); //  1387 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-  ADD(x7, x2, 256);
   MOVK(x7, 0x500, 48);
-  AMX(1, x7); //  1357 ldy y5, [s+256]                              scanning.py:58
-  ADD(x11, x1, 1344);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //  1359 ldx x3, [a+1344]                             scanning.py:58
-  ADD(x6, x3, 768);
-  MOVK(x6, 0x400, 48);
-  AMX(2, x6); //  1361 stx x4, [scratch+768]                        scanning.py:42
-  ADD(x14, x2, 320);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //  1362 ldy y1, [s+320]                              scanning.py:58
-  ADD(x10, x16, 786432);
-  AMX(14, x10); //  1391 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  ADD(x12, x2, 384);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //  1364 ldy y2, [s+384]                              scanning.py:58
-  MOVZ(x15, 0x140, 0);
-  MOVK(x15, 0x16, 16);
-  AMX(14, x15); //  1395 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-  ADD(x8, x1, 1408);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //  1366 ldx x2, [a+1408]                             scanning.py:58
-  ADD(x16, x15, -1114112);
-  AMX(14, x16); //  1399 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  AMX(14, x9); //  1403 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-  ADD(x5, x1, 1472);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //  1368 ldx x6, [a+1472]                             scanning.py:58
-  ADD(x13, x1, 1856);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //  1370 ldx x4, [a+1856]                             scanning.py:58
-  ADD(x7, x1, 1792);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //  1372 ldx x5, [a+1792]                             scanning.py:58
-  ADD(x11, x9, -983040);
-  MOVK(x11, 0x8000, 32);
-  AMX(20, x11); //  1407 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
-  ADD(x6, x11, -4032);
-  ADD(x6, x6, -258048);
-  AMX(20, x6); //  1411 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-  ADD(x14, x2, 448);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //  1374 ldy y5, [s+448]                              scanning.py:58
-  ADD(x10, x15, -1245184);
-  MOVK(x10, 0x8000, 32);
-  AMX(20, x10); //  1415 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
-  ADD(x12, x6, 1310720);
-  AMX(20, x12); //  1419 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
-  ADD(x8, x5, 384);
-  AMX(0, x8); //  1376 ldx x6, [a+1856]                             scanning.py:58
-  ADD(x16, x10, 983040);
-  AMX(20, x16); //  1423 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
-  ADD(x5, x2, 576);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  1378 ldy y1, [s+576]                              scanning.py:58
-  ADD(x13, x2, 512);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //  1380 ldy y6, [s+512]                              scanning.py:56
-  ADD(x7, x15, 64);
-  AMX(14, x7); //  1427 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
-  ADD(x11, x7, -1114112);
-  AMX(14, x11); //  1431 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
-  ADD(x6, x8, -128);
-  AMX(0, x6); //  1382 ldx x6, [a+1728]                             scanning.py:58
-  ADD(x14, x9, -983040);
-  AMX(14, x14); //  1435 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
-  ADD(x10, x2, 704);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  1384 ldy y2, [s+704]                              scanning.py:58
-  AMX(14, x9); //  1439 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-  ADD(x12, x2, 640);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  1386 ldy y5, [s+640]                              scanning.py:58
-  ADD(x8, x1, 1664);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //  1388 ldx x2, [a+1664]                             scanning.py:58
-  AMX(14, x15); //  1443 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-  MOVZ(x16, 0x80, 0);
-  MOVK(x16, 0x12, 16);
-  AMX(14, x16); //  1447 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
-  ADD(x5, x15, -1310720);
-  AMX(14, x5); //  1451 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  ADD(x13, x3, 2496);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //  1390 ldx x2, [scratch+2496]                       scanning.py:42
-  ADD(x11, x3, 640);
-  MOVK(x11, 0x300, 48);
-  AMX(3, x11); //  1392 sty y3, [scratch+640]                        scanning.py:42
-  ADD(x6, x2, 768);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //  1393 ldy y3, [s+768]                              scanning.py:58
-  ADD(x14, x1, 1600);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //  1395 ldx x3, [a+1600]                             scanning.py:58
-  ADD(x10, x3, 1152);
-  MOVK(x10, 0x700, 48);
-  AMX(2, x10); //  1397 stx x7, [scratch+1152]                       scanning.py:42
-  ADD(x9, x16, -983040);
-  AMX(14, x9); //  1455 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  ADD(x12, x10, 512);
-  AMX(3, x12); //  1398 sty y7, [scratch+1664]                       scanning.py:42
-  ADD(x8, x2, 960);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  1399 ldy y7, [s+960]                              scanning.py:58
-  ADD(x15, x3, 2560);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //  1401 ldx x5, [scratch+2560]                       scanning.py:42
-  ADD(x16, x1, 1536);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //  1403 ldx x6, [a+1536]                             scanning.py:56
-  MOVZ(x5, 0xc0, 0);
-  MOVK(x5, 0x13, 16);
-  AMX(14, x5); //  1459 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
-  ADD(x13, x2, 832);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //  1405 ldy y6, [s+832]                              scanning.py:58
-  AMX(14, x7); //  1463 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
-  ADD(x11, x1, 1920);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //  1407 ldx x7, [a+1920]                             scanning.py:58
-  ADD(x6, x15, -2496);
-  AMX(1, x6); //  1409 ldy y5, [scratch+64]                         scanning.py:42
-  ADD(x14, x2, 896);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //  1411 ldy y1, [s+896]                              scanning.py:58
-  ADD(x10, x5, -851968);
-  AMX(14, x10); //  1467 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
-  ADD(x9, x1, 1984);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //  1413 ldx x3, [a+1984]                             scanning.py:58
-  MOVK(x7, 0x3, 16);
-  MOVK(x7, 0x8000, 32);
-  AMX(20, x7); //  1471 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  ADD(x12, x7, 3776);
-  ADD(x12, x12, 258048);
-  AMX(20, x12); //  1475 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
-  ADD(x8, x7, 64);
-  ADD(x8, x8, 65536);
-  AMX(20, x8); //  1479 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  MOVZ(x15, 0x1580, 0);
-  MOVK(x15, 0x420, 16);
-  AMX(8, x15); //  1491 extrh y[384] = z[2]                          scanning.py:42
-  ADD(x16, x12, 786432);
-  AMX(20, x16); //  1483 matint z[1::2] -= x[192] (*) y[64]           scanning.py:60
-  ADD(x5, x8, 1245184);
-  AMX(20, x5); //  1487 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
-  MOVZ(x13, 0x15c0, 0);
-  MOVK(x13, 0x430, 16);
-  AMX(8, x13); //  1496 extrh y[448] = z[3]                          scanning.py:42
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x480, 16);
-  AMX(8, x11); //  1492 extrh x[384] = z[8]                          scanning.py:42
-  ADD(x6, x3, 1728);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  1415 ldy y1, [scratch+1728]                       scanning.py:42
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x450, 16);
-  AMX(8, x14); //  1497 extrh x[256] = z[5]                          scanning.py:42
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x490, 16);
-  AMX(8, x10); //  1498 extrh x[448] = z[9]                          scanning.py:42
-  MOVZ(x9, 0x1be, 0);
-  MOVK(x9, 0x10, 16);
-  MOVK(x9, 0x4, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1510 vecint z[1] += 0 + y[446]                    scanning.py:23
-  ADD(x7, x9, -64);
-  ADD(x7, x7, -1048576);
-  AMX(18, x7); //  1505 vecint z[0] += 0 + y[382]                    scanning.py:23
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x440, 16);
-  AMX(8, x12); //  1493 extrh x[192] = z[4]                          scanning.py:42
-  ADD(x8, x3, 1536);
+  AMX(1, x7); //     2 ldy y5, [s+128]                              scanning.py:58
+  ADD(x8, x2, 192);
   MOVK(x8, 0x400, 48);
-  AMX(2, x8); //  1511 stx x4, [scratch+1536]                       scanning.py:42
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x460, 16);
-  AMX(8, x15); //  1494 extrh y[128] = z[6]                          scanning.py:42
-  MOVZ(x16, 0xf07a, 0);
-  MOVK(x16, 0x2, 16);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  1509 vecint z[0] += x[188] + y[122]               scanning.py:26
-  ADD(x5, x3, 1344);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //  1417 ldy y5, [scratch+1344]                       scanning.py:42
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x4a0, 16);
-  AMX(8, x13); //  1495 extrh y[384] = z[10]                         scanning.py:42
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x470, 16);
-  AMX(8, x11); //  1499 extrh y[192] = z[7]                          scanning.py:42
-  ADD(x6, x3, 1792);
-  MOVK(x6, 0x300, 48);
-  AMX(3, x6); //  1513 sty y3, [scratch+1792]                       scanning.py:42
-  ADD(x14, x16, 64);
-  ADD(x14, x14, 1114112);
-  AMX(18, x14); //  1514 vecint z[1] += x[252] + y[186]               scanning.py:26
-  ADD(x10, x11, 8388608);
-  AMX(8, x10); //  1500 extrh y[192] = z[15]                         scanning.py:42
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x4d0, 16);
-  AMX(8, x9); //  1501 extrh x[256] = z[13]                         scanning.py:42
-  ADD(x7, x3, 256);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //  1420 ldx x2, [scratch+256]                        scanning.py:42
-  ADD(x12, x12, 8388608);
-  AMX(8, x12); //  1502 extrh x[192] = z[12]                         scanning.py:42
-  ADD(x8, x15, 8388608);
-  AMX(8, x8); //  1503 extrh y[128] = z[14]                         scanning.py:42
-  ADD(x15, x16, 252);
-  ADD(x15, x15, 192512);
-  AMX(18, x15); //  1513 vecint z[0] += x[376] + y[374]               scanning.py:26
-  ADD(x16, x3, 1600);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //  1432 ldy y1, [scratch+1600]                       scanning.py:42
-  ADD(x5, x5, 1280);
-  AMX(0, x5); //  1434 ldx x5, [scratch+2624]                       scanning.py:42
-  ADD(x13, x14, -72);
-  ADD(x13, x13, -1122304);
-  AMX(18, x13); //  1517 vecint z[0] += x[180] + y[114]               scanning.py:26
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x520, 16);
-  AMX(8, x11); //  1504 extrh y[320] = z[18]                         scanning.py:42
-  ADD(x6, x3, 1408);
-  MOVK(x6, 0x700, 48);
-  AMX(3, x6); //  1510 sty y7, [scratch+1408]                       scanning.py:42
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x4b0, 16);
-  AMX(8, x14); //  1505 extrh y[448] = z[11]                         scanning.py:42
-  ADD(x10, x15, 64);
-  ADD(x10, x10, 1114112);
-  AMX(18, x10); //  1519 vecint z[1] += x[440] + y[438]               scanning.py:26
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x530, 16);
-  AMX(8, x9); //  1506 extrh y[384] = z[19]                         scanning.py:42
-  ADD(x7, x16, -384);
-  AMX(1, x7); //  1456 ldy y1, [scratch+1216]                       scanning.py:42
-  ADD(x12, x15, 3900);
-  ADD(x12, x12, 909312);
-  AMX(18, x12); //  1523 vecint z[1] += x[244] + y[178]               scanning.py:26
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x500, 16);
-  AMX(8, x8); //  1507 extrh x[192] = z[16]                         scanning.py:42
-  ADD(x15, x3, 1856);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //  1464 ldx x2, [scratch+1856]                       scanning.py:42
-  ADD(x16, x13, -3908);
-  AMX(18, x16); //  1521 vecint z[0] += x[176] + y[302]               scanning.py:26
-  ADD(x5, x3, 960);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //  1468 ldy y4, [scratch+960]                        scanning.py:42
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x540, 16);
-  AMX(8, x13); //  1508 extrh x[384] = z[20]                         scanning.py:42
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x560, 16);
-  AMX(8, x11); //  1509 extrh y[128] = z[22]                         scanning.py:42
-  ADD(x6, x15, -384);
-  AMX(0, x6); //  1476 ldx x2, [scratch+1472]                       scanning.py:42
-  ADD(x14, x10, -332);
-  ADD(x14, x14, -1126400);
-  AMX(18, x14); //  1525 vecint z[0] += x[364] + y[106]               scanning.py:26
-  ADD(x10, x3, 1024);
-  MOVK(x10, 0x700, 48);
-  AMX(2, x10); //  1512 stx x7, [scratch+1024]                       scanning.py:42
-  ADD(x9, x3, 1984);
-  MOVK(x9, 0x300, 48);
-  AMX(3, x9); //  1514 sty y3, [scratch+1984]                       scanning.py:42
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x570, 16);
-  AMX(8, x7); //  1510 extrh y[192] = z[23]                         scanning.py:42
-  ADD(x12, x3, 448);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //  1492 ldy y1, [scratch+448]                        scanning.py:42
-  ADD(x8, x3, 1088);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //  1494 ldx x5, [scratch+1088]                       scanning.py:42
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x550, 16);
-  AMX(8, x15); //  1511 extrh x[448] = z[21]                         scanning.py:42
-  ADD(x16, x9, 128);
-  AMX(3, x16); //  1525 sty y3, [scratch+2112]                       scanning.py:42
-  ADD(x5, x10, 1024);
-  AMX(2, x5); //  1526 stx x7, [scratch+2048]                       scanning.py:42
-  ADD(x13, x3, 1920);
-  MOVK(x13, 0x400, 48);
-  AMX(2, x13); //  1515 stx x4, [scratch+1920]                       scanning.py:42
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x510, 16);
-  AMX(8, x11); //  1512 extrh x[256] = z[17]                         scanning.py:42
-  ADD(x6, x14, 260);
-  ADD(x6, x6, 921600);
-  AMX(18, x6); //  1527 vecint z[1] += x[240] + y[366]               scanning.py:26
-  MOVZ(x14, 0x1540, 0);
-  MOVK(x14, 0x5a0, 16);
-  AMX(8, x14); //  1513 extrh y[320] = z[26]                         scanning.py:42
-  ADD(x10, x13, 512);
-  AMX(2, x10); //  1527 stx x4, [scratch+2432]                       scanning.py:42
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x580, 16);
-  AMX(8, x9); //  1514 extrh x[192] = z[24]                         scanning.py:42
-  ADD(x7, x6, -72);
-  ADD(x7, x7, -1122304);
-  AMX(18, x7); //  1529 vecint z[0] += x[168] + y[294]               scanning.py:26
-  ADD(x12, x3, 832);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  1502 ldx x2, [scratch+832]                        scanning.py:42
-  ADD(x8, x6, 3900);
-  ADD(x8, x8, 188416);
-  AMX(18, x8); //  1531 vecint z[1] += x[428] + y[170]               scanning.py:26
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x5c0, 16);
-  AMX(8, x15); //  1515 extrh x[384] = z[28]                         scanning.py:42
-  ADD(x16, x13, -1920);
-  AMX(1, x16); //  1504 ldy y4, [scratch]                            scanning.py:42
-  MOVZ(x5, 0x14c0, 0);
-  MOVK(x5, 0x5f0, 16);
-  AMX(8, x5); //  1516 extrh y[192] = z[31]                         scanning.py:42
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x5e0, 16);
-  AMX(8, x13); //  1517 extrh y[128] = z[30]                         scanning.py:42
-  ADD(x11, x6, -268);
-  ADD(x11, x11, -929792);
-  AMX(18, x11); //  1533 vecint z[0] += x[356] + y[98]                scanning.py:26
-  ADD(x6, x3, 704);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  1506 ldy y1, [scratch+704]                        scanning.py:42
-  ADD(x14, x3, 128);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //  1508 ldx x5, [scratch+128]                        scanning.py:42
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x590, 16);
-  AMX(8, x10); //  1518 extrh x[256] = z[25]                         scanning.py:42
-  ADD(x9, x16, 2176);
-  AMX(2, x9); //  1533 stx x4, [scratch+2176]                       scanning.py:42
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x5d0, 16);
-  AMX(8, x7); //  1519 extrh x[448] = z[29]                         scanning.py:42
-  ADD(x12, x3, 2368);
-  MOVK(x12, 0x700, 48);
-  AMX(2, x12); //  1534 stx x7, [scratch+2368]                       scanning.py:42
-  ADD(x8, x3, 2240);
-  MOVK(x8, 0x600, 48);
-  AMX(3, x8); //  1520 sty y6, [scratch+2240]                       scanning.py:42
-  MOVZ(x15, 0x1580, 0);
-  MOVK(x15, 0x5b0, 16);
-  AMX(8, x15); //  1520 extrh y[384] = z[27]                         scanning.py:42
-  ADD(x16, x11, 260);
-  ADD(x16, x16, 921600);
-  AMX(18, x16); //  1535 vecint z[1] += x[232] + y[358]               scanning.py:26
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x600, 16);
-  AMX(8, x5); //  1521 extrh x[192] = z[32]                         scanning.py:42
-  ADD(x13, x10, 8388608);
-  AMX(8, x13); //  1522 extrh x[256] = z[33]                         scanning.py:42
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x620, 16);
-  AMX(8, x11); //  1523 extrh y[320] = z[34]                         scanning.py:42
-  ADD(x6, x16, -72);
-  ADD(x6, x6, -1122304);
-  AMX(18, x6); //  1537 vecint z[0] += x[160] + y[286]               scanning.py:26
-  ADD(x14, x16, 3900);
-  ADD(x14, x14, 188416);
-  AMX(18, x14); //  1539 vecint z[1] += x[420] + y[162]               scanning.py:26
-  ADD(x10, x8, 64);
-  AMX(3, x10); //  1535 sty y6, [scratch+2304]                       scanning.py:42
-  ADD(x9, x9, -1664);
-  AMX(1, x9); //  1516 ldy y4, [scratch+512]                        scanning.py:42
-  ADD(x7, x3, 320);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //  1518 ldx x2, [scratch+320]                        scanning.py:42
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x640, 16);
-  AMX(8, x12); //  1524 extrh x[384] = z[36]                         scanning.py:42
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x660, 16);
-  AMX(8, x8); //  1525 extrh y[128] = z[38]                         scanning.py:42
-  ADD(x15, x16, -268);
-  ADD(x15, x15, -929792);
-  AMX(18, x15); //  1541 vecint z[0] += x[348] + y[90]                scanning.py:26
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x630, 16);
-  AMX(8, x16); //  1526 extrh y[384] = z[35]                         scanning.py:42
-  ADD(x5, x6, 64);
-  ADD(x5, x5, 1114112);
-  AMX(18, x5); //  1543 vecint z[1] += x[224] + y[350]               scanning.py:26
-  ADD(x13, x10, 192);
-  AMX(3, x13); //  1541 sty y6, [scratch+2496]                       scanning.py:42
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x6a0, 16);
-  AMX(8, x11); //  1527 extrh y[64] = z[42]                          scanning.py:42
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x680, 16);
-  AMX(8, x6); //  1528 extrh x[192] = z[40]                         scanning.py:42
-  ADD(x14, x14, -140);
-  ADD(x14, x14, -1323008);
-  AMX(18, x14); //  1545 vecint z[0] += x[152] + y[22]                scanning.py:26
-  ADD(x10, x7, 448);
-  AMX(0, x10); //  1521 ldx x2, [scratch+768]                        scanning.py:42
-  ADD(x9, x16, 12582912);
-  AMX(8, x9); //  1529 extrh y[384] = z[47]                         scanning.py:42
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x650, 16);
-  AMX(8, x7); //  1530 extrh x[448] = z[37]                         scanning.py:42
-  ADD(x12, x3, 384);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //  1523 ldx x5, [scratch+384]                        scanning.py:42
-  MOVZ(x8, 0x1540, 0);
-  MOVK(x8, 0x6e0, 16);
-  AMX(8, x8); //  1531 extrh y[320] = z[46]                         scanning.py:42
-  ADD(x15, x3, 896);
-  AMX(1, x15); //  1528 ldy y0, [scratch+896]                        scanning.py:42
-  ADD(x16, x3, 576);
-  MOVK(x16, 0x300, 48);
-  AMX(3, x16); //  1530 sty y3, [scratch+576]                        scanning.py:42
-  ADD(x5, x3, 64);
-  MOVK(x5, 0x700, 48);
-  AMX(2, x5); //  1544 stx x7, [scratch+64]                         scanning.py:42
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x670, 16);
-  AMX(8, x13); //  1532 extrh y[192] = z[39]                         scanning.py:42
-  ADD(x11, x14, 132);
-  ADD(x11, x11, 1314816);
-  AMX(18, x11); //  1547 vecint z[1] += x[412] + y[154]               scanning.py:26
-  ADD(x6, x16, 640);
-  AMX(3, x6); //  1546 sty y3, [scratch+1216]                       scanning.py:42
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x6c0, 16);
-  AMX(8, x14); //  1533 extrh x[384] = z[44]                         scanning.py:42
-  ADD(x10, x11, -3976);
-  ADD(x10, x10, -1118208);
-  AMX(18, x10); //  1549 vecint z[0] += x[340] + y[274]               scanning.py:26
-  ADD(x9, x3, 1280);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //  1531 ldy y4, [scratch+1280]                       scanning.py:42
-  ADD(x7, x7, 8388608);
-  AMX(8, x7); //  1534 extrh x[448] = z[45]                         scanning.py:42
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x7c0, 16);
-  AMX(8, x12); //  1535 extrh x[320] = z[60]                         scanning.py:42
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x6b0, 16);
-  AMX(8, x8); //  1536 extrh y[128] = z[43]                         scanning.py:42
-  ADD(x15, x3, 2560);
-  MOVK(x15, 0x200, 48);
-  AMX(3, x15); //  1551 sty y2, [scratch+2560]                       scanning.py:42
-  ADD(x16, x9, -1088);
-  AMX(2, x16); //  1536 stx x4, [scratch+192]                        scanning.py:42
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x690, 16);
-  AMX(8, x5); //  1537 extrh x[256] = z[41]                         scanning.py:42
-  ADD(x13, x9, 448);
-  AMX(2, x13); //  1552 stx x4, [scratch+1728]                       scanning.py:42
-  ADD(x11, x11, -68);
-  ADD(x11, x11, -200704);
-  AMX(18, x11); //  1551 vecint z[1] += x[216] + y[86]                scanning.py:26
-  ADD(x6, x10, 64);
-  ADD(x6, x6, 1114112);
-  AMX(18, x6); //  1555 vecint z[1] += x[404] + y[338]               scanning.py:26
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x720, 16);
-  AMX(8, x14); //  1538 extrh y[64] = z[50]                          scanning.py:42
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x700, 16);
-  AMX(8, x10); //  1539 extrh x[192] = z[48]                         scanning.py:42
-  ADD(x9, x11, -72);
-  ADD(x9, x9, -1122304);
-  AMX(18, x9); //  1553 vecint z[0] += x[144] + y[14]                scanning.py:26
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x740, 16);
-  AMX(8, x7); //  1540 extrh x[128] = z[52]                         scanning.py:42
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x760, 16);
-  AMX(8, x12); //  1541 extrh y[320] = z[54]                         scanning.py:42
-  ADD(x8, x5, 8388608);
-  AMX(8, x8); //  1542 extrh x[256] = z[49]                         scanning.py:42
-  ADD(x15, x13, -1728);
-  AMX(2, x15); //  1557 stx x4, [scratch]                            scanning.py:42
-  ADD(x16, x11, -3916);
-  ADD(x16, x16, -1187840);
-  AMX(18, x16); //  1557 vecint z[0] += x[76] + y[266]                scanning.py:26
-  ADD(x5, x3, 1664);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //  1537 ldy y3, [scratch+1664]                       scanning.py:42
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x730, 16);
-  AMX(8, x13); //  1543 extrh y[128] = z[51]                         scanning.py:42
-  ADD(x11, x3, 640);
-  AMX(1, x11); //  1539 ldy y0, [scratch+640]                        scanning.py:42
-  MOVZ(x6, 0x1500, 0);
-  MOVK(x6, 0x7a0, 16);
-  AMX(8, x6); //  1544 extrh y[256] = z[58]                         scanning.py:42
-  ADD(x14, x3, 256);
-  MOVK(x14, 0x200, 48);
-  AMX(3, x14); //  1558 sty y2, [scratch+256]                        scanning.py:42
-  ADD(x10, x9, 64);
-  ADD(x10, x10, 1114112);
-  AMX(18, x10); //  1559 vecint z[1] += x[208] + y[78]                scanning.py:26
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x780, 16);
-  AMX(8, x9); //  1545 extrh x[64] = z[56]                          scanning.py:42
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x7e0, 16);
-  AMX(8, x7); //  1546 extrh y[64] = z[62]                          scanning.py:42
-  MOVZ(x12, 0x20c6, 0);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  1561 vecint z[0] += x[8] + y[198]                 scanning.py:26
-  ADD(x8, x15, 1152);
-  AMX(0, x8); //  1542 ldx x4, [scratch+1152]                       scanning.py:42
-  ADD(x15, x12, 3900);
-  ADD(x15, x15, 253952);
-  AMX(18, x15); //  1565 vecint z[0] += x[260] + y[2]                 scanning.py:26
-  ADD(x16, x3, 1344);
-  MOVK(x16, 0x600, 48);
-  AMX(3, x16); //  1545 sty y6, [scratch+1344]                       scanning.py:42
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x770, 16);
-  AMX(8, x5); //  1547 extrh y[384] = z[55]                         scanning.py:42
-  ADD(x13, x0, 768);
-  AMX(5, x13); //  1574 stz z0, [out+768]                            scanning.py:37
-  ADD(x11, x1, 1408);
-  AMX(0, x11); //  1547 ldx x0, [a+1408]                             scanning.py:58
-  AMX(1, x2); //  1549 ldy y0, [s]                                  scanning.py:56
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x7d0, 16);
-  AMX(8, x6); //  1548 extrh x[384] = z[61]                         scanning.py:42
-  MOVZ(x14, 0x1480, 0);
-  MOVK(x14, 0x7f0, 16);
-  AMX(8, x14); //  1549 extrh y[128] = z[63]                         scanning.py:42
-  ADD(x10, x2, 64);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //  1553 ldy y3, [s+64]                               scanning.py:58
-  ADD(x9, x1, 1344);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //  1555 ldx x4, [a+1344]                             scanning.py:58
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x750, 16);
-  AMX(8, x7); //  1550 extrh x[192] = z[53]                         scanning.py:42
-  ADD(x12, x12, 132);
-  ADD(x12, x12, 1183744);
-  AMX(18, x12); //  1564 vecint z[1] += x[140] + y[330]               scanning.py:26
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x790, 16);
-  AMX(8, x8); //  1551 extrh x[128] = z[57]                         scanning.py:42
-  MOVZ(x15, 0x1540, 0);
-  MOVK(x15, 0x7b0, 16);
-  AMX(8, x15); //  1552 extrh y[320] = z[59]                         scanning.py:42
-  ADD(x16, x12, -68);
-  ADD(x16, x16, -69632);
-  AMX(18, x16); //  1568 vecint z[1] += x[72] + y[262]                scanning.py:26
-  ADD(x5, x12, 3832);
-  ADD(x5, x5, 184320);
-  AMX(18, x5); //  1572 vecint z[1] += x[324] + y[66]                scanning.py:26
-  ADD(x13, x0, 832);
-  MOVK(x13, 0x100, 48);
-  AMX(5, x13); //  1583 stz z1, [out+832]                            scanning.py:37
-  ADD(x11, x1, 1472);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //  1559 ldx x5, [a+1472]                             scanning.py:58
-  MOVZ(x6, 0x815, 16);
-  AMX(14, x6); //  1584 mac16 z[1::2] = x[320] (*) y[0]              scanning.py:56
-  MOVZ(x14, 0xc0, 0);
-  MOVK(x14, 0x10, 16);
-  AMX(14, x14); //  1588 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  MOVZ(x10, 0x800, 16);
-  AMX(14, x10); //  1575 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-  ADD(x9, x2, 128);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  1561 ldy y1, [s+128]                              scanning.py:58
-  ADD(x7, x14, -786432);
-  AMX(14, x7); //  1579 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
-  ADD(x12, x3, 1600);
-  MOVK(x12, 0x700, 48);
-  AMX(2, x12); //  1563 stx x7, [scratch+1600]                       scanning.py:42
-  ADD(x8, x1, 1280);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //  1564 ldx x1, [a+1280]                             scanning.py:58
-  ADD(x15, x1, 1216);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //  1566 ldx x7, [a+1216]                             scanning.py:58
-  ADD(x16, x2, 192);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  1568 ldy y3, [s+192]                              scanning.py:58
-  MOVZ(x5, 0x40, 0);
-  MOVK(x5, 0x1, 16);
-  AMX(14, x5); //  1592 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  ADD(x13, x2, 256);
-  AMX(1, x13); //  1570 ldy y0, [s+256]                              scanning.py:58
-  ADD(x11, x11, -320);
-  AMX(0, x11); //  1572 ldx x5, [a+1152]                             scanning.py:58
-  ADD(x6, x3, 1472);
-  MOVK(x6, 0x600, 48);
-  AMX(2, x6); //  1574 stx x6, [scratch+1472]                       scanning.py:42
-  ADD(x14, x3, 2624);
-  MOVK(x14, 0x500, 48);
-  AMX(3, x14); //  1575 sty y5, [scratch+2624]                       scanning.py:42
-  ADD(x10, x6, 384);
-  AMX(3, x10); //  1576 sty y6, [scratch+1856]                       scanning.py:42
-  ADD(x9, x2, 320);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //  1577 ldy y6, [s+320]                              scanning.py:58
-  ADD(x7, x2, 960);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //  1579 ldy y4, [s+960]                              scanning.py:58
-  ADD(x12, x3, 1088);
-  MOVK(x12, 0x200, 48);
-  AMX(3, x12); //  1581 sty y2, [scratch+1088]                       scanning.py:42
-  MOVZ(x8, 0xc0, 0);
-  MOVK(x8, 0x7, 16);
-  AMX(14, x8); //  1596 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
-  MOVZ(x15, 0x5, 16);
-  AMX(14, x15); //  1600 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
-  ADD(x16, x2, 512);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //  1582 ldy y2, [s+512]                              scanning.py:56
-  ADD(x5, x1, 1024);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //  1584 ldx x6, [a+1024]                             scanning.py:56
-  ADD(x13, x1, 1664);
-  AMX(0, x13); //  1586 ldx x0, [a+1664]                             scanning.py:58
-  ADD(x11, x2, 832);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //  1588 ldy y5, [s+832]                              scanning.py:58
-  MOVZ(x6, 0x40, 0);
-  MOVK(x6, 0x14, 16);
-  AMX(14, x6); //  1604 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  ADD(x14, x1, 1088);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //  1590 ldx x4, [a+1088]                             scanning.py:58
-  ADD(x10, x8, 655360);
-  AMX(14, x10); //  1608 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
-  ADD(x9, x2, 640);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  1592 ldy y1, [s+640]                              scanning.py:58
-  MOVZ(x7, 0x17, 16);
-  AMX(14, x7); //  1612 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
-  ADD(x12, x2, 448);
-  AMX(1, x12); //  1594 ldy y0, [s+448]                              scanning.py:58
-  ADD(x8, x2, 384);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //  1596 ldy y3, [s+384]                              scanning.py:58
-  MOVZ(x15, 0x180, 0);
-  MOVK(x15, 0x15, 16);
-  AMX(14, x15); //  1616 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-  ADD(x16, x6, 128);
-  AMX(14, x16); //  1620 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-  MOVZ(x5, 0x16, 16);
-  AMX(14, x5); //  1624 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  ADD(x13, x1, 1472);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  1598 ldx x1, [a+1472]                             scanning.py:58
-  ADD(x11, x1, 1920);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //  1600 ldx x5, [a+1920]                             scanning.py:58
-  ADD(x6, x1, 1536);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //  1602 ldx x7, [a+1536]                             scanning.py:56
-  ADD(x14, x15, -1114112);
-  AMX(14, x14); //  1628 mac16 z[0::2] += x[256] (*) y[384]           scanning.py:56
-  ADD(x10, x10, -720896);
-  AMX(14, x10); //  1632 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
-  ADD(x9, x1, 1856);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //  1604 ldx x6, [a+1856]                             scanning.py:58
-  ADD(x7, x1, 1984);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //  1606 ldx x4, [a+1984]                             scanning.py:58
-  MOVZ(x12, 0x1, 16);
-  MOVK(x12, 0x8000, 32);
-  AMX(20, x12); //  1636 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-  ADD(x8, x8, 384);
-  AMX(1, x8); //  1608 ldy y3, [s+768]                              scanning.py:58
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  1610 ldx x1, [a+1984]                             scanning.py:58
-  MOVZ(x16, 0x80, 0);
-  MOVK(x16, 0x5, 16);
-  AMX(14, x16); //  1640 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-  ADD(x13, x16, 786432);
-  AMX(14, x13); //  1644 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  ADD(x11, x2, 576);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //  1612 ldy y6, [s+576]                              scanning.py:58
-  ADD(x6, x15, -983040);
-  AMX(14, x6); //  1648 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
-  AMX(14, x15); //  1652 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-  ADD(x14, x2, 704);
-  AMX(1, x14); //  1614 ldy y0, [s+704]                              scanning.py:58
-  ADD(x10, x7, -256);
-  AMX(0, x10); //  1616 ldx x1, [a+1728]                             scanning.py:58
-  ADD(x9, x5, 64);
-  AMX(14, x9); //  1656 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-  ADD(x12, x1, 1600);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //  1618 ldx x5, [a+1600]                             scanning.py:58
-  ADD(x8, x1, 1792);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //  1620 ldx x6, [a+1792]                             scanning.py:58
-  ADD(x7, x9, -1048576);
-  AMX(14, x7); //  1660 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
-  MOVZ(x16, 0x1, 16);
-  AMX(14, x16); //  1664 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
-  MOVZ(x13, 0xc0, 0);
-  AMX(14, x13); //  1668 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  MOVZ(x11, 0x140, 0);
-  MOVK(x11, 0x5, 16);
-  AMX(14, x11); //  1672 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  ADD(x6, x3, 960);
-  MOVK(x6, 0x700, 48);
-  AMX(3, x6); //  1622 sty y7, [scratch+960]                        scanning.py:42
-  ADD(x15, x2, 896);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //  1623 ldy y7, [s+896]                              scanning.py:58
-  MOVZ(x14, 0x1c0, 0);
-  MOVK(x14, 0x7, 16);
-  AMX(14, x14); //  1676 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
-  ADD(x10, x3, 1408);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //  1625 ldy y1, [scratch+1408]                       scanning.py:42
-  MOVZ(x9, 0x100, 0);
-  MOVK(x9, 0x4, 16);
-  MOVK(x9, 0x8000, 32);
-  AMX(20, x9); //  1680 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x4a0, 16);
-  AMX(8, x12); //  1692 extrh y[384] = z[10]                         scanning.py:42
-  AMX(14, x5); //  1684 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x4c0, 16);
-  AMX(8, x8); //  1693 extrh x[256] = z[12]                         scanning.py:42
-  ADD(x7, x3, 832);
-  MOVK(x7, 0x400, 48);
-  AMX(2, x7); //  1707 stx x4, [scratch+832]                        scanning.py:42
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x420, 16);
-  AMX(8, x16); //  1694 extrh y[128] = z[2]                          scanning.py:42
-  ADD(x13, x13, 1114112);
-  AMX(14, x13); //  1688 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
-  ADD(x11, x11, 720896);
-  AMX(14, x11); //  1695 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-  ADD(x6, x0, 768);
-  MOVK(x6, 0xc00, 48);
-  AMX(4, x6); //  1693 ldz z12, [out+768]                           saber.py:30
-  ADD(x15, x3, 448);
-  MOVK(x15, 0x600, 48);
-  AMX(3, x15); //  1706 sty y6, [scratch+448]                        scanning.py:42
-  ADD(x14, x14, 917504);
-  AMX(14, x14); //  1699 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  MOVZ(x10, 0x100, 0);
-  MOVK(x10, 0x17, 16);
-  AMX(14, x10); //  1703 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x430, 16);
-  AMX(8, x9); //  1712 extrh y[256] = z[3]                          scanning.py:42
-  ADD(x12, x4, 0);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //  1627 ldx x1, [constants]                          scanning.py:32
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //  1736 ldx x6, [scratch+832]                        scanning.py:42
-  ADD(x5, x3, 1792);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //  1629 ldy y7, [scratch+1792]                       scanning.py:42
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x460, 16);
-  AMX(8, x8); //  1707 extrh y[0] = z[6]                            scanning.py:42
-  ADD(x16, x0, 576);
-  MOVK(x16, 0x600, 48);
-  AMX(4, x16); //  1707 ldz z6, [out+576]                            saber.py:30
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x440, 16);
-  AMX(8, x13); //  1708 extrh x[448] = z[4]                          scanning.py:42
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x450, 16);
-  AMX(8, x11); //  1713 extrh x[0] = z[5]                            scanning.py:42
-  ADD(x6, x3, 1536);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //  1631 ldx x4, [scratch+1536]                       scanning.py:42
-  MOVZ(x14, 0x7e, 0);
-  MOVK(x14, 0x4, 32);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  1708 vecint z[0] += 0 + y[126]                    scanning.py:23
-  ADD(x10, x0, 512);
-  MOVK(x10, 0x200, 48);
-  AMX(4, x10); //  1694 ldz z2, [out+512]                            scanning.py:69
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x470, 16);
-  AMX(8, x9); //  1714 extrh y[64] = z[7]                           scanning.py:42
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x430, 16);
-  AMX(8, x12); //  1715 extrh y[192] = z[3]                          scanning.py:42
-  ADD(x7, x14, 64);
-  ADD(x7, x7, 1048576);
-  AMX(18, x7); //  1729 vecint z[1] += 0 + y[190]                    scanning.py:23
-  MOVZ(x5, 0xf03a, 0);
-  MOVK(x5, 0x17, 16);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  1733 vecint z[1] += x[508] + y[58]                scanning.py:26
-  MOVZ(x8, 0x2060, 16);
-  MOVK(x8, 0xc02, 48);
-  AMX(18, x8); //  1711 vecint z[6] = z.u16 >> 3 round               saber.py:30
-  ADD(x16, x0, 704);
-  MOVK(x16, 0xa00, 48);
-  AMX(4, x16); //  1692 ldz z10, [out+704]                           saber.py:30
-  ADD(x13, x4, 0);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //  1645 ldy y5, [constants]                          scanning.py:32
-  AMX(1, x15); //  1734 ldy y6, [scratch+448]                        scanning.py:42
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x440, 16);
-  AMX(8, x11); //  1709 extrh x[320] = z[4]                          scanning.py:42
-  MOVK(x5, 0xf13e, 0);
-  MOVK(x5, 0x20, 16);
-  MOVK(x5, 0x8000, 32);
-  AMX(18, x5); //  1727 vecint z[2] -= x[60] + y[318]                scanning.py:69
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x480, 16);
-  AMX(8, x6); //  1710 extrh x[0] = z[8]                            scanning.py:42
-  MOVZ(x14, 0xf1fa, 0);
-  MOVK(x14, 0x4, 16);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  1723 vecint z[0] += x[316] + y[506]               scanning.py:26
-  ADD(x10, x3, 1920);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //  1665 ldx x4, [scratch+1920]                       scanning.py:42
-  MOVZ(x9, 0x15c0, 0);
-  MOVK(x9, 0x4b0, 16);
-  AMX(8, x9); //  1716 extrh y[448] = z[11]                         scanning.py:42
-  ADD(x12, x3, 832);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //  1738 ldx x5, [scratch+832]                        scanning.py:42
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //  1740 ldy y3, [scratch+448]                        scanning.py:42
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x4e0, 16);
-  AMX(8, x7); //  1711 extrh y[256] = z[14]                         scanning.py:42
-  ADD(x8, x3, 1024);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //  1681 ldx x7, [scratch+1024]                       scanning.py:42
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x490, 16);
-  AMX(8, x16); //  1717 extrh x[64] = z[9]                           scanning.py:42
-  ADD(x13, x14, 4028);
-  ADD(x13, x13, 778240);
-  AMX(18, x13); //  1757 vecint z[1] += x[56] + y[438]                scanning.py:26
-  AMX(1, x4); //  1689 ldy y0, [constants]                          scanning.py:32
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x4f0, 16);
-  AMX(8, x11); //  1718 extrh y[320] = z[15]                         scanning.py:42
-  ADD(x5, x3, 960);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //  1693 ldy y2, [scratch+960]                        scanning.py:42
-  ADD(x6, x14, 3772);
-  ADD(x6, x6, 188416);
-  AMX(18, x6); //  1763 vecint z[0] += x[504] + y[182]               scanning.py:26
-  ADD(x14, x15, 1536);
-  AMX(1, x14); //  1695 ldy y3, [scratch+1984]                       scanning.py:42
-  ADD(x10, x6, -4036);
-  ADD(x10, x10, -196608);
-  AMX(18, x10); //  1767 vecint z[0] += x[308] + y[242]               scanning.py:26
-  ADD(x9, x4, 0);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //  1697 ldy y2, [constants]                          scanning.py:32
-  ADD(x12, x16, 384);
-  AMX(8, x12); //  1719 extrh x[448] = z[9]                          scanning.py:42
-  AMX(0, x4); //  1699 ldx x0, [constants]                          scanning.py:32
-  MOVK(x6, 0xe07a, 0);
-  MOVK(x6, 0x27, 16);
-  MOVK(x6, 0x8000, 32);
-  AMX(18, x6); //  1734 vecint z[2] -= x[504] + y[122]               scanning.py:69
-  ADD(x15, x12, 4194304);
-  AMX(8, x15); //  1720 extrh x[448] = z[13]                         scanning.py:42
-  ADD(x7, x13, 3964);
-  ADD(x7, x7, 385024);
-  AMX(18, x7); //  1761 vecint z[1] += x[436] + y[306]               scanning.py:26
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x500, 16);
-  AMX(8, x8); //  1721 extrh x[384] = z[16]                         scanning.py:42
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x520, 16);
-  AMX(8, x16); //  1722 extrh y[128] = z[18]                         scanning.py:42
-  ADD(x13, x6, -3716);
-  AMX(18, x13); //  1738 vecint z[2] -= x[500] + y[502]               scanning.py:69
-  ADD(x11, x12, 8388608);
-  AMX(8, x11); //  1723 extrh x[448] = z[17]                         scanning.py:42
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //  1708 ldy y4, [constants]                          scanning.py:32
-  MOVZ(x5, 0x14c0, 0);
-  MOVK(x5, 0x530, 16);
-  AMX(8, x5); //  1724 extrh y[192] = z[19]                         scanning.py:42
-  MOVK(x7, 0xc0ae, 0);
-  AMX(18, x7); //  1765 vecint z[1] += x[432] + y[174]               scanning.py:26
-  MOVZ(x14, 0x20c0, 16);
-  MOVK(x14, 0xc02, 48);
-  AMX(18, x14); //  1709 vecint z[12] = z.u16 >> 3 round              saber.py:30
-  ADD(x10, x3, 2432);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //  1710 ldx x4, [scratch+2432]                       scanning.py:42
-  ADD(x12, x0, 640);
-  MOVK(x12, 0x800, 48);
-  AMX(4, x12); //  1710 ldz z8, [out+640]                            saber.py:30
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  1712 ldx x1, [constants]                          scanning.py:32
-  ADD(x6, x14, -2097152);
-  AMX(18, x6); //  1712 vecint z[10] = z.u16 >> 3 round              saber.py:30
-  MOVZ(x15, 0x15c0, 0);
-  MOVK(x15, 0x570, 16);
-  AMX(8, x15); //  1725 extrh y[448] = z[23]                         scanning.py:42
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //  1714 ldy y6, [constants]                          scanning.py:32
-  MOVK(x13, 0xc172, 0);
-  AMX(18, x13); //  1742 vecint z[2] -= x[496] + y[370]               scanning.py:69
-  ADD(x8, x11, 4194304);
-  AMX(8, x8); //  1726 extrh x[448] = z[21]                         scanning.py:42
-  MOVK(x13, 0xb0ee, 0);
-  AMX(18, x13); //  1746 vecint z[2] -= x[492] + y[238]               scanning.py:69
-  ADD(x16, x5, 8388608);
-  AMX(8, x16); //  1727 extrh y[192] = z[27]                         scanning.py:42
-  ADD(x11, x14, -4194304);
-  AMX(18, x11); //  1715 vecint z[8] = z.u16 >> 3 round               saber.py:30
-  ADD(x5, x8, -64);
-  AMX(8, x5); //  1728 extrh x[384] = z[21]                         scanning.py:42
-  ADD(x7, x0, 832);
-  MOVK(x7, 0xe00, 48);
-  AMX(4, x7); //  1716 ldz z14, [out+832]                           saber.py:30
-  ADD(x14, x3, 2240);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //  1716 ldy y1, [scratch+2240]                       scanning.py:42
-  ADD(x10, x8, 3145728);
-  AMX(8, x10); //  1729 extrh x[448] = z[24]                         scanning.py:42
-  ADD(x6, x3, 2112);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //  1718 ldy y5, [scratch+2112]                       scanning.py:42
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x590, 16);
-  AMX(8, x15); //  1730 extrh x[0] = z[25]                           scanning.py:42
-  ADD(x9, x13, -3844);
-  ADD(x9, x9, -458752);
-  AMX(18, x9); //  1750 vecint z[2] -= x[40] + y[490]                scanning.py:69
-  ADD(x8, x15, 4194304);
-  AMX(8, x8); //  1731 extrh x[0] = z[29]                           scanning.py:42
-  MOVK(x9, 0x90e6, 0);
-  AMX(18, x9); //  1754 vecint z[2] -= x[36] + y[230]                scanning.py:69
-  ADD(x13, x8, 64);
-  AMX(8, x13); //  1732 extrh x[64] = z[29]                          scanning.py:42
-  ADD(x16, x0, 768);
-  MOVK(x16, 0xc00, 48);
-  AMX(5, x16); //  1733 stz z12, [out+768]                           saber.py:30
-  ADD(x11, x0, 576);
-  MOVK(x11, 0x600, 48);
-  AMX(5, x11); //  1734 stz z6, [out+576]                            saber.py:30
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x500, 16);
-  AMX(8, x5); //  1735 extrh x[320] = z[16]                         scanning.py:42
-  AMX(8, x15); //  1736 extrh x[0] = z[25]                           scanning.py:42
-  AMX(5, x12); //  1737 stz z8, [out+640]                            saber.py:30
-  MOVZ(x7, 0xc06e, 0);
-  MOVK(x7, 0x4, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  1771 vecint z[0] += x[304] + y[110]               scanning.py:26
-  ADD(x14, x3, 2048);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //  1724 ldx x4, [scratch+2048]                       scanning.py:42
-  ADD(x10, x5, 4194304);
-  AMX(8, x10); //  1738 extrh x[320] = z[20]                         scanning.py:42
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x560, 16);
-  AMX(8, x6); //  1739 extrh y[384] = z[22]                         scanning.py:42
-  ADD(x8, x7, -3844);
-  AMX(18, x8); //  1775 vecint z[0] += x[300] + y[362]               scanning.py:26
-  ADD(x9, x3, 576);
+  AMX(1, x8); //     3 ldy y4, [s+192]                              scanning.py:58
+  ADD(x9, x1, 256);
   MOVK(x9, 0x500, 48);
-  AMX(1, x9); //  1726 ldy y5, [scratch+576]                        scanning.py:42
-  ADD(x13, x7, 316);
-  ADD(x13, x13, 1110016);
-  AMX(18, x13); //  1769 vecint z[1] += x[364] + y[426]               scanning.py:26
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x610, 16);
-  AMX(8, x16); //  1740 extrh x[256] = z[33]                         scanning.py:42
-  ADD(x11, x4, 0);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //  1728 ldx x5, [constants]                          scanning.py:32
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x5f0, 16);
-  AMX(8, x5); //  1741 extrh y[448] = z[31]                         scanning.py:42
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x5a0, 16);
-  AMX(8, x15); //  1742 extrh y[128] = z[26]                         scanning.py:42
-  ADD(x12, x7, 56);
-  ADD(x12, x12, 1236992);
-  AMX(18, x12); //  1773 vecint z[1] += x[488] + y[166]               scanning.py:26
-  ADD(x7, x3, 2176);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //  1730 ldx x6, [scratch+2176]                       scanning.py:42
-  ADD(x14, x6, 8388608);
-  AMX(8, x14); //  1743 extrh y[384] = z[30]                         scanning.py:42
-  MOVZ(x10, 0x20e0, 16);
-  MOVK(x10, 0xc02, 48);
-  AMX(18, x10); //  1731 vecint z[14] = z.u16 >> 3 round              saber.py:30
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x5c0, 16);
-  AMX(8, x6); //  1744 extrh x[0] = z[28]                           scanning.py:42
-  ADD(x8, x8, 56);
-  ADD(x8, x8, 778240);
-  AMX(18, x8); //  1777 vecint z[1] += x[36] + y[418]                scanning.py:26
-  ADD(x9, x3, 2368);
-  AMX(0, x9); //  1732 ldx x0, [scratch+2368]                       scanning.py:42
-  MOVK(x12, 0x81e2, 0);
-  MOVK(x12, 0x24, 16);
-  MOVK(x12, 0x8000, 32);
-  AMX(18, x12); //  1758 vecint z[2] -= x[288] + y[482]               scanning.py:69
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x630, 16);
-  AMX(8, x13); //  1745 extrh y[192] = z[35]                         scanning.py:42
-  ADD(x16, x6, 64);
-  AMX(8, x16); //  1746 extrh x[64] = z[28]                          scanning.py:42
-  ADD(x11, x3, 2304);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //  1742 ldy y1, [scratch+2304]                       scanning.py:42
-  ADD(x5, x8, -316);
-  ADD(x5, x5, -651264);
-  AMX(18, x5); //  1779 vecint z[0] += x[424] + y[102]               scanning.py:26
-  ADD(x15, x15, 8388608);
-  AMX(8, x15); //  1747 extrh y[128] = z[34]                         scanning.py:42
-  ADD(x7, x11, 192);
-  AMX(1, x7); //  1744 ldy y1, [scratch+2496]                       scanning.py:42
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x670, 16);
-  AMX(8, x14); //  1748 extrh y[448] = z[39]                         scanning.py:42
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x650, 16);
-  AMX(8, x10); //  1749 extrh x[256] = z[37]                         scanning.py:42
-  MOVK(x12, 0x70de, 0);
-  AMX(18, x12); //  1764 vecint z[2] -= x[284] + y[222]               scanning.py:69
-  ADD(x6, x10, 4194304);
-  AMX(8, x6); //  1750 extrh x[256] = z[41]                         scanning.py:42
-  MOVZ(x8, 0x9162, 0);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  1783 vecint z[0] += x[36] + y[354]                scanning.py:26
-  ADD(x9, x12, -3844);
-  AMX(18, x9); //  1768 vecint z[2] -= x[280] + y[474]               scanning.py:69
-  ADD(x13, x10, 8388608);
-  AMX(8, x13); //  1751 extrh x[256] = z[45]                         scanning.py:42
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x600, 16);
-  AMX(8, x16); //  1752 extrh x[0] = z[32]                           scanning.py:42
-  ADD(x11, x3, 192);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //  1746 ldx x7, [scratch+192]                        scanning.py:42
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x640, 16);
-  AMX(8, x5); //  1753 extrh x[384] = z[36]                         scanning.py:42
-  ADD(x15, x8, 3836);
-  ADD(x15, x15, 450560);
-  AMX(18, x15); //  1787 vecint z[0] += x[480] + y[94]                scanning.py:26
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x660, 16);
-  AMX(8, x7); //  1754 extrh y[384] = z[38]                         scanning.py:42
-  ADD(x14, x10, 192);
-  AMX(8, x14); //  1755 extrh x[448] = z[37]                         scanning.py:42
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x610, 16);
-  AMX(8, x10); //  1756 extrh x[64] = z[33]                          scanning.py:42
-  ADD(x12, x8, 3900);
-  ADD(x12, x12, 1040384);
-  AMX(18, x12); //  1781 vecint z[1] += x[32] + y[158]                scanning.py:26
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x6b0, 16);
-  AMX(8, x6); //  1757 extrh y[192] = z[43]                         scanning.py:42
-  MOVK(x9, 0x50d6, 0);
-  AMX(18, x9); //  1772 vecint z[2] -= x[276] + y[214]               scanning.py:69
-  ADD(x8, x13, 4194304);
-  AMX(8, x8); //  1758 extrh x[256] = z[49]                         scanning.py:42
-  ADD(x13, x16, 8388608);
-  AMX(8, x13); //  1759 extrh x[0] = z[40]                           scanning.py:42
-  ADD(x16, x10, 8388608);
-  AMX(8, x16); //  1760 extrh x[64] = z[41]                          scanning.py:42
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x6a0, 16);
-  AMX(8, x11); //  1761 extrh y[128] = z[42]                         scanning.py:42
-  ADD(x5, x3, 1216);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //  1748 ldy y5, [scratch+1216]                       scanning.py:42
-  ADD(x15, x3, 2560);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  1750 ldy y1, [scratch+2560]                       scanning.py:42
-  ADD(x7, x12, 252);
-  ADD(x7, x7, 389120);
-  AMX(18, x7); //  1785 vecint z[1] += x[412] + y[410]               scanning.py:26
-  ADD(x14, x3, 64);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //  1752 ldx x6, [scratch+64]                         scanning.py:42
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x640, 16);
-  AMX(8, x10); //  1762 extrh x[448] = z[36]                         scanning.py:42
-  MOVZ(x12, 0x15c0, 0);
-  MOVK(x12, 0x6f0, 16);
-  AMX(8, x12); //  1763 extrh y[448] = z[47]                         scanning.py:42
-  ADD(x6, x7, -260);
-  ADD(x6, x6, -397312);
-  AMX(18, x6); //  1789 vecint z[1] += x[24] + y[150]                scanning.py:26
-  ADD(x9, x4, 0);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  1754 ldx x1, [constants]                          scanning.py:32
-  ADD(x8, x7, -64);
-  ADD(x8, x8, -1048576);
-  AMX(18, x8); //  1791 vecint z[0] += x[412] + y[346]               scanning.py:26
-  ADD(x13, x5, 128);
-  AMX(1, x13); //  1756 ldy y5, [scratch+1344]                       scanning.py:42
-  ADD(x16, x3, 1728);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //  1758 ldx x7, [scratch+1728]                       scanning.py:42
-  MOVZ(x11, 0x1580, 0);
-  MOVK(x11, 0x6e0, 16);
-  AMX(8, x11); //  1764 extrh y[384] = z[46]                         scanning.py:42
-  ADD(x5, x14, 1536);
-  AMX(0, x5); //  1760 ldx x6, [scratch+1600]                       scanning.py:42
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x730, 16);
-  AMX(8, x15); //  1765 extrh y[192] = z[51]                         scanning.py:42
-  ADD(x7, x7, -324);
-  ADD(x7, x7, -987136);
-  AMX(18, x7); //  1795 vecint z[0] += x[472] + y[86]                scanning.py:26
-  ADD(x14, x10, 8388608);
-  AMX(8, x14); //  1766 extrh x[448] = z[44]                         scanning.py:42
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x6d0, 16);
-  AMX(8, x10); //  1767 extrh x[0] = z[45]                           scanning.py:42
-  MOVK(x8, 0x5152, 0);
-  AMX(18, x8); //  1799 vecint z[0] += x[404] + y[338]               scanning.py:26
-  ADD(x12, x6, 252);
-  ADD(x12, x12, 454656);
-  AMX(18, x12); //  1793 vecint z[1] += x[468] + y[402]               scanning.py:26
-  ADD(x6, x5, -1600);
-  AMX(0, x6); //  1762 ldx x6, [scratch]                            scanning.py:42
-  ADD(x9, x11, 8388608);
-  AMX(8, x9); //  1768 extrh y[384] = z[54]                         scanning.py:42
-  ADD(x13, x3, 256);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //  1764 ldy y1, [scratch+256]                        scanning.py:42
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x720, 16);
-  AMX(8, x16); //  1769 extrh y[128] = z[50]                         scanning.py:42
-  ADD(x11, x10, 4194304);
-  AMX(8, x11); //  1770 extrh x[0] = z[49]                           scanning.py:42
-  ADD(x5, x14, 4194304);
-  AMX(8, x5); //  1771 extrh x[448] = z[48]                         scanning.py:42
-  MOVK(x8, 0x404e, 0);
-  AMX(18, x8); //  1803 vecint z[0] += x[400] + y[78]                scanning.py:26
-  AMX(8, x5); //  1772 extrh x[448] = z[48]                         scanning.py:42
-  MOVK(x12, 0x408e, 0);
-  AMX(18, x12); //  1797 vecint z[1] += x[464] + y[142]               scanning.py:26
-  ADD(x15, x10, 8388608);
-  AMX(8, x15); //  1773 extrh x[0] = z[53]                           scanning.py:42
-  MOVK(x7, 0x41d2, 0);
-  MOVK(x7, 0x24, 16);
-  MOVK(x7, 0x8000, 32);
-  AMX(18, x7); //  1778 vecint z[2] -= x[272] + y[466]               scanning.py:69
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x770, 16);
-  AMX(8, x14); //  1774 extrh y[448] = z[55]                         scanning.py:42
-  ADD(x10, x3, 1856);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //  1766 ldy y5, [scratch+1856]                       scanning.py:42
-  ADD(x6, x5, 4194304);
-  AMX(8, x6); //  1775 extrh x[448] = z[52]                         scanning.py:42
-  ADD(x9, x12, -3844);
-  AMX(18, x9); //  1801 vecint z[1] += x[460] + y[394]               scanning.py:26
-  ADD(x13, x6, -192);
-  AMX(8, x13); //  1776 extrh x[256] = z[52]                         scanning.py:42
-  ADD(x16, x8, -3844);
-  ADD(x16, x16, -196608);
-  AMX(18, x16); //  1807 vecint z[0] += x[204] + y[330]               scanning.py:26
-  ADD(x11, x7, -260);
-  ADD(x11, x11, -266240);
-  AMX(18, x11); //  1788 vecint z[2] -= x[12] + y[206]                scanning.py:69
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x7b0, 16);
-  AMX(8, x8); //  1777 extrh y[192] = z[59]                         scanning.py:42
-  ADD(x5, x13, 5242880);
-  AMX(8, x5); //  1778 extrh x[256] = z[57]                         scanning.py:42
-  ADD(x12, x3, 2624);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //  1769 ldy y1, [scratch+2624]                       scanning.py:42
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x780, 16);
-  AMX(8, x15); //  1779 extrh x[192] = z[56]                         scanning.py:42
-  MOVZ(x7, 0x1480, 0);
-  MOVK(x7, 0x7a0, 16);
-  AMX(8, x7); //  1780 extrh y[128] = z[58]                         scanning.py:42
-  ADD(x14, x9, -260);
-  ADD(x14, x14, -266240);
-  AMX(18, x14); //  1805 vecint z[1] += x[200] + y[134]               scanning.py:26
-  ADD(x10, x3, 1472);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //  1771 ldx x6, [scratch+1472]                       scanning.py:42
-  ADD(x6, x6, 8388608);
-  AMX(8, x6); //  1781 extrh x[448] = z[60]                         scanning.py:42
-  ADD(x9, x11, 252);
-  ADD(x9, x9, 258048);
-  AMX(18, x9); //  1792 vecint z[2] -= x[264] + y[458]               scanning.py:69
-  ADD(x13, x13, 9437184);
-  AMX(8, x13); //  1782 extrh x[256] = z[61]                         scanning.py:42
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x7e0, 16);
-  AMX(8, x16); //  1783 extrh y[384] = z[62]                         scanning.py:42
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x7f0, 16);
-  AMX(8, x11); //  1784 extrh y[448] = z[63]                         scanning.py:42
-  ADD(x8, x13, -256);
-  AMX(8, x8); //  1785 extrh x[0] = z[61]                           scanning.py:42
-  ADD(x5, x3, 1088);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //  1774 ldy y5, [scratch+1088]                       scanning.py:42
-  ADD(x12, x0, 704);
-  MOVK(x12, 0xa00, 48);
-  AMX(5, x12); //  1786 stz z10, [out+704]                           saber.py:30
-  ADD(x15, x0, 832);
-  MOVK(x15, 0xe00, 48);
-  AMX(5, x15); //  1787 stz z14, [out+832]                           saber.py:30
-  ADD(x7, x14, 252);
-  ADD(x7, x7, 258048);
-  AMX(18, x7); //  1809 vecint z[1] += x[452] + y[386]               scanning.py:26
-  ADD(x14, x0, 960);
-  MOVK(x14, 0x100, 48);
-  AMX(5, x14); //  1818 stz z1, [out+960]                            scanning.py:37
-  MOVK(x14, 0x1200, 48);
-  AMX(4, x14); //  1846 ldz z18, [out+960]                           saber.py:30
-  MOVK(x9, 0x10c6, 0);
-  AMX(18, x9); //  1796 vecint z[2] -= x[260] + y[198]               scanning.py:69
-  MOVK(x7, 0x1c2, 0);
-  MOVK(x7, 0x20, 16);
-  MOVK(x7, 0x8004, 32);
-  AMX(18, x7); //  1800 vecint z[2] -= 0 + y[450]                    scanning.py:69
-  ADD(x10, x0, 512);
-  MOVK(x10, 0x200, 48);
-  AMX(5, x10); //  1809 stz z2, [out+512]                            scanning.py:69
-  MOVK(x10, 0x400, 48);
-  AMX(4, x10); //  1840 ldz z4, [out+512]                            saber.py:30
-  MOVZ(x6, 0x2040, 16);
-  MOVK(x6, 0xc02, 48);
-  AMX(18, x6); //  1845 vecint z[4] = z.u16 >> 3 round               saber.py:30
-  AMX(5, x10); //  1856 stz z4, [out+512]                            saber.py:30
-  MOVZ(x13, 0x2046, 0);
-  MOVK(x13, 0x2, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  1811 vecint z[0] += x[136] + y[70]                scanning.py:26
-  ADD(x16, x13, 252);
-  ADD(x16, x16, 258048);
-  AMX(18, x16); //  1815 vecint z[0] += x[388] + y[322]               scanning.py:26
-  ADD(x11, x0, 896);
-  AMX(5, x11); //  1827 stz z0, [out+896]                            scanning.py:37
-  MOVK(x11, 0x1000, 48);
-  AMX(4, x11); //  1856 ldz z16, [out+896]                           saber.py:30
-  ADD(x8, x6, 12582912);
-  AMX(18, x8); //  1861 vecint z[16] = z.u16 >> 3 round              saber.py:30
-  AMX(5, x11); //  1870 stz z16, [out+896]                           saber.py:30
-  ADD(x5, x6, 14680064);
-  AMX(18, x5); //  1851 vecint z[18] = z.u16 >> 3 round              saber.py:30
-  AMX(5, x14); //  1861 stz z18, [out+960]                           saber.py:30
+  ADD(x10, x0, 0);
+  MOVK(x10, 0x4000, 48);
+  MOVZ(x11, 0x1c0, 0);
+  MOVK(x11, 0x811, 16);
+  ADD(x12, x2, 256);
+  MOVK(x12, 0x5000, 48);
+  ADD(x13, x4, 0);
+  MOVK(x13, 0x300, 48);
+  ADD(x14, x3, 0);
+  MOVK(x14, 0x500, 48);
+  MOVZ(x15, 0x2, 0);
+  do { // for i0 < 2
+    AMX(0, x9); //     4 ldx x5, [a+1024*i0+256]                      scanning.py:58
+    ADD(x16, x9, 64);
+    MOVK(x16, 0x400, 48);
+    AMX(0, x16); //     5 ldx x4, [a+1024*i0+320]                      scanning.py:58
+    ADD(x5, x9, -256);
+    MOVK(x5, 0x4000, 48);
+    AMX(0, x5); //     6 ldx x0,x1, [a+1024*i0]                       scanning.py:56
+    ADD(x6, x9, 128);
+    MOVK(x6, 0x300, 48);
+    AMX(0, x6); //     8 ldx x3, [a+1024*i0+384]                      scanning.py:58
+    ADD(x7, x9, 192);
+    MOVK(x7, 0x200, 48);
+    AMX(0, x7); //     9 ldx x2, [a+1024*i0+448]                      scanning.py:58
+    AMX(14, x11); //     9 mac16 z[1::2] = x[64] (*) y[448]             scanning.py:56
+    AMX(1, x12); //    10 ldy y0,y1,y2,y3, [s+256]                     scanning.py:58
+    MOVZ(x8, 0x180, 0);
+    MOVK(x8, 0x10, 16);
+    AMX(14, x8); //    15 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
+    MOVZ(x16, 0x140, 0);
+    MOVK(x16, 0x12, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //    19 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
+    ADD(x5, x16, 4032);
+    ADD(x5, x5, 61440);
+    AMX(20, x5); //    23 matint z[1::2] -= x[192] (*) y[256]          scanning.py:60
+    MOVZ(x6, 0x14, 16);
+    MOVK(x6, 0x8000, 32);
+    AMX(20, x6); //    27 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
+    ADD(x7, x6, 64);
+    ADD(x7, x7, 65536);
+    AMX(20, x7); //    31 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
+    ADD(x8, x11, -1114112);
+    AMX(14, x8); //   143 mac16 z[0::2] = x[0] (*) y[448]              scanning.py:56
+    ADD(x16, x6, -3712);
+    ADD(x16, x16, -1175552);
+    AMX(20, x16); //   147 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
+    ADD(x5, x6, -3776);
+    ADD(x5, x5, -1110016);
+    AMX(20, x5); //   151 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
+    ADD(x6, x6, -3840);
+    ADD(x6, x6, -1044480);
+    AMX(20, x6); //   155 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
+    ADD(x7, x9, -64);
+    MOVK(x7, 0x600, 48);
+    AMX(0, x7); //    14 ldx x6, [a+1024*i0+192]                      scanning.py:58
+    ADD(x8, x5, 3904);
+    ADD(x8, x8, 1241088);
+    AMX(20, x8); //    35 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
+    ADD(x16, x9, 256);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //    15 ldx x3, [a+1024*i0+512]                      scanning.py:56
+    MOVZ(x5, 0x5, 16);
+    MOVK(x5, 0x8000, 32);
+    AMX(20, x5); //   159 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+    ADD(x6, x9, 320);
+    MOVK(x6, 0x400, 48);
+    AMX(0, x6); //    16 ldx x4, [a+1024*i0+576]                      scanning.py:58
+    ADD(x7, x9, -128);
+    MOVK(x7, 0x700, 48);
+    AMX(0, x7); //    17 ldx x7, [a+1024*i0+128]                      scanning.py:58
+    ADD(x8, x5, 192);
+    ADD(x8, x8, 1179648);
+    AMX(20, x8); //    39 matint z[1::2] -= x[448] (*) y[192]          scanning.py:60
+    ADD(x16, x2, 512);
+    AMX(1, x16); //    20 ldy y0, [s+512]                              scanning.py:56
+    MOVZ(x6, 0x14, 16);
+    AMX(14, x6); //    43 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
+    ADD(x7, x5, 64);
+    ADD(x7, x7, 65536);
+    AMX(20, x7); //   163 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
+    ADD(x8, x2, 576);
+    MOVK(x8, 0x100, 48);
+    AMX(1, x8); //    28 ldy y1, [s+576]                              scanning.py:58
+    MOVZ(x16, 0x40, 0);
+    MOVK(x16, 0x13, 16);
+    AMX(14, x16); //    47 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
+    ADD(x6, x5, 128);
+    ADD(x6, x6, 131072);
+    AMX(20, x6); //   167 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
+    ADD(x7, x5, -3904);
+    ADD(x7, x7, -258048);
+    AMX(20, x7); //   171 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
+    MOVZ(x8, 0x3, 16);
+    AMX(14, x8); //   175 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
+    ADD(x16, x9, 576);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //    44 ldx x3, [a+1024*i0+832]                      scanning.py:58
+    ADD(x6, x9, 704);
+    AMX(0, x6); //    45 ldx x5, [a+1024*i0+960]                      scanning.py:58
+    ADD(x7, x5, 64);
+    AMX(20, x7); //   179 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
+    ADD(x8, x2, 768);
+    MOVK(x8, 0x100, 48);
+    AMX(1, x8); //    48 ldy y1, [s+768]                              scanning.py:58
+    ADD(x16, x2, 640);
+    AMX(1, x16); //    49 ldy y0, [s+640]                              scanning.py:58
+    ADD(x6, x2, 832);
+    MOVK(x6, 0x300, 48);
+    AMX(1, x6); //    50 ldy y3, [s+832]                              scanning.py:58
+    ADD(x8, x5, 1048576);
+    AMX(20, x8); //    51 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
+    ADD(x16, x2, 704);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //    52 ldy y2, [s+704]                              scanning.py:58
+    ADD(x6, x9, 640);
+    AMX(0, x6); //    53 ldx x5, [a+1024*i0+896]                      scanning.py:58
+    ADD(x8, x8, 128);
+    AMX(20, x8); //    55 matint z[1::2] -= x[320] (*) y[128]          scanning.py:60
+    ADD(x16, x7, 917504);
+    AMX(20, x16); //    59 matint z[1::2] -= x[192] (*) y[64]           scanning.py:60
+    AMX(20, x5); //   183 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+    ADD(x6, x9, 512);
+    AMX(0, x6); //   124 ldx x5, [a+1024*i0+768]                      scanning.py:58
+    ADD(x8, x8, 64);
+    AMX(20, x8); //   125 matint z[1::2] -= x[320] (*) y[192]          scanning.py:60
+    ADD(x16, x2, 896);
+    AMX(1, x16); //   125 ldy y0, [s+896]                              scanning.py:58
+    ADD(x6, x5, -3968);
+    ADD(x6, x6, -126976);
+    AMX(20, x6); //   187 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+    ADD(x8, x9, 448);
+    MOVK(x8, 0x300, 48);
+    AMX(0, x8); //   126 ldx x3, [a+1024*i0+704]                      scanning.py:58
+    ADD(x16, x5, 917504);
+    AMX(20, x16); //   131 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
+    AMX(20, x7); //   191 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
+    ADD(x6, x6, 64);
+    AMX(20, x6); //   195 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
+    ADD(x8, x9, 384);
+    AMX(0, x8); //   131 ldx x5, [a+1024*i0+640]                      scanning.py:58
+    AMX(20, x5); //   199 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
+    AMX(0, x13); //   132 ldx x3, [constants]                          scanning.py:32
+    ADD(x16, x2, 960);
+    MOVK(x16, 0x100, 48);
+    AMX(1, x16); //   133 ldy y1, [s+960]                              scanning.py:58
+    ADD(x7, x7, 1048576);
+    AMX(20, x7); //   138 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
+    MOVZ(x6, 0x1140, 0);
+    MOVK(x6, 0x430, 16);
+    AMX(8, x6); //   203 extrh x[320] = z[3]                          scanning.py:32
+    ADD(x8, x7, -1114112);
+    AMX(20, x8); //   204 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
+    MOVZ(x5, 0x1100, 0);
+    MOVK(x5, 0x420, 16);
+    AMX(8, x5); //   210 extrh x[256] = z[2]                          scanning.py:32
+    ADD(x16, x8, -2112);
+    MOVK(x16, 0x5, 32);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   227 vecint z[0] += x[254] + 0                    scanning.py:23
+    ADD(x7, x16, 1114112);
+    AMX(18, x7); //   228 vecint z[1] += x[318] + 0                    scanning.py:23
+    ADD(x6, x5, 2097152);
+    AMX(8, x6); //   211 extrh x[256] = z[4]                          scanning.py:32
+    AMX(2, x14); //   220 stx x5, [scratch]                            scanning.py:32
+    MOVZ(x8, 0x14c0, 0);
+    MOVK(x8, 0x460, 16);
+    AMX(8, x8); //   212 extrh y[192] = z[6]                          scanning.py:32
+    ADD(x5, x8, -192);
+    AMX(8, x5); //   213 extrh y[0] = z[6]                            scanning.py:32
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x450, 16);
+    AMX(8, x16); //   208 extrh x[320] = z[5]                          scanning.py:32
+    ADD(x7, x4, 0);
+    MOVK(x7, 0x200, 48);
+    AMX(1, x7); //   160 ldy y2, [constants]                          scanning.py:32
+    MOVZ(x6, 0xf0ba, 0);
+    MOVK(x6, 0x3, 16);
+    MOVK(x6, 0x1, 48);
+    AMX(18, x6); //   231 vecint z[0] += x[252] + y[186]               scanning.py:26
+    MOVZ(x8, 0x1440, 0);
+    MOVK(x8, 0x470, 16);
+    AMX(8, x8); //   209 extrh y[64] = z[7]                           scanning.py:32
+    ADD(x5, x6, 3968);
+    ADD(x5, x5, 1110016);
+    AMX(18, x5); //   232 vecint z[1] += x[316] + y[58]                scanning.py:26
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x480, 16);
+    AMX(8, x16); //   214 extrh x[256] = z[8]                          scanning.py:32
+    MOVZ(x7, 0x14c0, 0);
+    MOVK(x7, 0x4a0, 16);
+    AMX(8, x7); //   215 extrh y[192] = z[10]                         scanning.py:32
+    MOVK(x6, 0xe0b6, 0);
+    AMX(18, x6); //   235 vecint z[0] += x[248] + y[182]               scanning.py:26
+    ADD(x8, x7, 4194304);
+    AMX(8, x8); //   216 extrh y[192] = z[14]                         scanning.py:32
+    ADD(x5, x14, 128);
+    AMX(2, x5); //   225 stx x5, [scratch+128]                        scanning.py:32
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x490, 16);
+    AMX(8, x16); //   217 extrh x[320] = z[9]                          scanning.py:32
+    ADD(x7, x7, -192);
+    AMX(8, x7); //   218 extrh y[0] = z[10]                           scanning.py:32
+    ADD(x6, x3, 256);
+    MOVK(x6, 0x100, 48);
+    AMX(3, x6); //   226 sty y1, [scratch+256]                        scanning.py:32
+    MOVZ(x8, 0x1440, 0);
+    MOVK(x8, 0x4b0, 16);
+    AMX(8, x8); //   219 extrh y[64] = z[11]                          scanning.py:32
+    MOVZ(x5, 0xe036, 0);
+    MOVK(x5, 0x14, 16);
+    MOVK(x5, 0x1, 48);
+    AMX(18, x5); //   236 vecint z[1] += x[312] + y[54]                scanning.py:26
+    ADD(x16, x14, 384);
+    AMX(2, x16); //   234 stx x5, [scratch+384]                        scanning.py:32
+    MOVZ(x7, 0x1140, 0);
+    MOVK(x7, 0x4d0, 16);
+    AMX(8, x7); //   220 extrh x[320] = z[13]                         scanning.py:32
+    ADD(x6, x14, 640);
+    AMX(2, x6); //   237 stx x5, [scratch+640]                        scanning.py:32
+    MOVZ(x8, 0x1100, 0);
+    MOVK(x8, 0x4c0, 16);
+    AMX(8, x8); //   221 extrh x[256] = z[12]                         scanning.py:32
+    ADD(x5, x3, 512);
+    MOVK(x5, 0x100, 48);
+    AMX(3, x5); //   236 sty y1, [scratch+512]                        scanning.py:32
+    MOVZ(x16, 0x1400, 0);
+    MOVK(x16, 0x4e0, 16);
+    AMX(8, x16); //   222 extrh y[0] = z[14]                           scanning.py:32
+    MOVZ(x7, 0x1440, 0);
+    MOVK(x7, 0x4f0, 16);
+    AMX(8, x7); //   223 extrh y[64] = z[15]                          scanning.py:32
+    MOVZ(x6, 0xd032, 0);
+    MOVK(x6, 0x14, 16);
+    MOVK(x6, 0x1, 48);
+    AMX(18, x6); //   240 vecint z[1] += x[308] + y[50]                scanning.py:26
+    MOVZ(x8, 0x1140, 0);
+    MOVK(x8, 0x510, 16);
+    AMX(8, x8); //   224 extrh x[320] = z[17]                         scanning.py:32
+    ADD(x5, x6, -3968);
+    ADD(x5, x5, -1110016);
+    AMX(18, x5); //   239 vecint z[0] += x[244] + y[178]               scanning.py:26
+    ADD(x16, x3, 768);
+    MOVK(x16, 0x100, 48);
+    AMX(3, x16); //   240 sty y1, [scratch+768]                        scanning.py:32
+    MOVZ(x7, 0x1100, 0);
+    MOVK(x7, 0x500, 16);
+    AMX(8, x7); //   225 extrh x[256] = z[16]                         scanning.py:32
+    MOVZ(x6, 0x1440, 0);
+    MOVK(x6, 0x530, 16);
+    AMX(8, x6); //   226 extrh y[64] = z[19]                          scanning.py:32
+    MOVZ(x8, 0x1400, 0);
+    MOVK(x8, 0x520, 16);
+    AMX(8, x8); //   227 extrh y[0] = z[18]                           scanning.py:32
+    ADD(x5, x5, 3964);
+    ADD(x5, x5, 1105920);
+    AMX(18, x5); //   244 vecint z[1] += x[304] + y[46]                scanning.py:26
+    ADD(x16, x16, 256);
+    AMX(3, x16); //   243 sty y1, [scratch+1024]                       scanning.py:32
+    ADD(x7, x14, 896);
+    AMX(2, x7); //   241 stx x5, [scratch+896]                        scanning.py:32
+    ADD(x6, x8, 192);
+    AMX(8, x6); //   228 extrh y[192] = z[18]                         scanning.py:32
+    MOVZ(x8, 0x1140, 0);
+    MOVK(x8, 0x550, 16);
+    AMX(8, x8); //   229 extrh x[320] = z[21]                         scanning.py:32
+    MOVZ(x5, 0x1440, 0);
+    MOVK(x5, 0x570, 16);
+    AMX(8, x5); //   230 extrh y[64] = z[23]                          scanning.py:32
+    MOVZ(x16, 0xc0ae, 0);
+    MOVK(x16, 0x3, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   245 vecint z[0] += x[240] + y[174]               scanning.py:26
+    MOVZ(x7, 0x1400, 0);
+    MOVK(x7, 0x560, 16);
+    AMX(8, x7); //   231 extrh y[0] = z[22]                           scanning.py:32
+    MOVZ(x6, 0x1100, 0);
+    MOVK(x6, 0x540, 16);
+    AMX(8, x6); //   232 extrh x[256] = z[20]                         scanning.py:32
+    ADD(x8, x16, 3964);
+    ADD(x8, x8, 1105920);
+    AMX(18, x8); //   249 vecint z[1] += x[300] + y[42]                scanning.py:26
+    ADD(x5, x14, 1152);
+    AMX(2, x5); //   246 stx x5, [scratch+1152]                       scanning.py:32
+    ADD(x16, x7, 192);
+    AMX(8, x16); //   233 extrh y[192] = z[22]                         scanning.py:32
+    MOVZ(x7, 0x1140, 0);
+    MOVK(x7, 0x590, 16);
+    AMX(8, x7); //   234 extrh x[320] = z[25]                         scanning.py:32
+    MOVZ(x6, 0x1400, 0);
+    MOVK(x6, 0x5a0, 16);
+    AMX(8, x6); //   235 extrh y[0] = z[26]                           scanning.py:32
+    ADD(x8, x14, 1408);
+    AMX(2, x8); //   251 stx x5, [scratch+1408]                       scanning.py:32
+    MOVZ(x5, 0xb0aa, 0);
+    MOVK(x5, 0x3, 16);
+    MOVK(x5, 0x1, 48);
+    AMX(18, x5); //   250 vecint z[0] += x[236] + y[170]               scanning.py:26
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x580, 16);
+    AMX(8, x16); //   236 extrh x[256] = z[24]                         scanning.py:32
+    ADD(x7, x6, 192);
+    AMX(8, x7); //   237 extrh y[192] = z[26]                         scanning.py:32
+    ADD(x6, x3, 1280);
+    MOVK(x6, 0x100, 48);
+    AMX(3, x6); //   247 sty y1, [scratch+1280]                       scanning.py:32
+    MOVZ(x8, 0x1440, 0);
+    MOVK(x8, 0x5b0, 16);
+    AMX(8, x8); //   238 extrh y[64] = z[27]                          scanning.py:32
+    ADD(x5, x6, 256);
+    AMX(3, x5); //   255 sty y1, [scratch+1536]                       scanning.py:32
+    MOVZ(x16, 0xa026, 0);
+    MOVK(x16, 0x14, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   255 vecint z[1] += x[296] + y[38]                scanning.py:26
+    ADD(x7, x8, 4194304);
+    AMX(8, x7); //   239 extrh y[64] = z[31]                          scanning.py:32
+    ADD(x6, x6, 512);
+    AMX(3, x6); //   256 sty y1, [scratch+1792]                       scanning.py:32
+    MOVZ(x8, 0x1400, 0);
+    MOVK(x8, 0x5e0, 16);
+    AMX(8, x8); //   240 extrh y[0] = z[30]                           scanning.py:32
+    MOVZ(x5, 0x1140, 0);
+    MOVK(x5, 0x5d0, 16);
+    AMX(8, x5); //   241 extrh x[320] = z[29]                         scanning.py:32
+    ADD(x16, x14, 1664);
+    AMX(2, x16); //   258 stx x5, [scratch+1664]                       scanning.py:32
+    MOVZ(x7, 0xa0a6, 0);
+    MOVK(x7, 0x3, 16);
+    MOVK(x7, 0x1, 48);
+    AMX(18, x7); //   254 vecint z[0] += x[232] + y[166]               scanning.py:26
+    ADD(x6, x8, 192);
+    AMX(8, x6); //   242 extrh y[192] = z[30]                         scanning.py:32
+    MOVZ(x8, 0x1100, 0);
+    MOVK(x8, 0x5c0, 16);
+    AMX(8, x8); //   243 extrh x[256] = z[28]                         scanning.py:32
+    MOVK(x7, 0x90a2, 0);
+    AMX(18, x7); //   260 vecint z[0] += x[228] + y[162]               scanning.py:26
+    ADD(x5, x6, 4194304);
+    AMX(8, x5); //   244 extrh y[192] = z[34]                         scanning.py:32
+    ADD(x16, x7, 3968);
+    ADD(x16, x16, 1110016);
+    AMX(18, x16); //   261 vecint z[1] += x[292] + y[34]                scanning.py:26
+    ADD(x6, x8, 4194304);
+    AMX(8, x6); //   245 extrh x[256] = z[32]                         scanning.py:32
+    ADD(x8, x5, -192);
+    AMX(8, x8); //   246 extrh y[0] = z[34]                           scanning.py:32
+    MOVK(x7, 0x809e, 0);
+    AMX(18, x7); //   264 vecint z[0] += x[224] + y[158]               scanning.py:26
+    ADD(x5, x5, 4194304);
+    AMX(8, x5); //   247 extrh y[192] = z[38]                         scanning.py:32
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x610, 16);
+    AMX(8, x16); //   248 extrh x[320] = z[33]                         scanning.py:32
+    MOVZ(x6, 0x1440, 0);
+    MOVK(x6, 0x630, 16);
+    AMX(8, x6); //   249 extrh y[64] = z[35]                          scanning.py:32
+    ADD(x8, x7, 3968);
+    ADD(x8, x8, 1110016);
+    AMX(18, x8); //   266 vecint z[1] += x[288] + y[30]                scanning.py:26
+    MOVZ(x7, 0x1100, 0);
+    MOVK(x7, 0x640, 16);
+    AMX(8, x7); //   250 extrh x[256] = z[36]                         scanning.py:32
+    ADD(x5, x8, -3972);
+    ADD(x5, x5, -1114112);
+    AMX(18, x5); //   268 vecint z[0] += x[220] + y[154]               scanning.py:26
+    MOVZ(x16, 0x14c0, 0);
+    MOVK(x16, 0x6a0, 16);
+    AMX(8, x16); //   251 extrh y[192] = z[42]                         scanning.py:32
+    ADD(x6, x3, 1984);
+    MOVK(x6, 0x100, 48);
+    AMX(3, x6); //   266 sty y1, [scratch+1984]                       scanning.py:32
+    MOVZ(x8, 0x1440, 0);
+    MOVK(x8, 0x670, 16);
+    AMX(8, x8); //   252 extrh y[64] = z[39]                          scanning.py:32
+    MOVZ(x7, 0x1400, 0);
+    MOVK(x7, 0x660, 16);
+    AMX(8, x7); //   253 extrh y[0] = z[38]                           scanning.py:32
+    ADD(x5, x14, 1920);
+    AMX(2, x5); //   265 stx x5, [scratch+1920]                       scanning.py:32
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x650, 16);
+    AMX(8, x16); //   254 extrh x[320] = z[37]                         scanning.py:32
+    MOVZ(x6, 0x701a, 0);
+    MOVK(x6, 0x14, 16);
+    MOVK(x6, 0x1, 48);
+    AMX(18, x6); //   271 vecint z[1] += x[284] + y[26]                scanning.py:26
+    MOVZ(x8, 0x1100, 0);
+    MOVK(x8, 0x680, 16);
+    AMX(8, x8); //   255 extrh x[256] = z[40]                         scanning.py:32
+    ADD(x7, x6, -3972);
+    ADD(x7, x7, -1114112);
+    AMX(18, x7); //   272 vecint z[0] += x[216] + y[150]               scanning.py:26
+    MOVZ(x5, 0x14c0, 0);
+    MOVK(x5, 0x6e0, 16);
+    AMX(8, x5); //   256 extrh y[192] = z[46]                         scanning.py:32
+    ADD(x16, x3, 2112);
+    MOVK(x16, 0x100, 48);
+    AMX(3, x16); //   269 sty y1, [scratch+2112]                       scanning.py:32
+    ADD(x6, x14, 2048);
+    AMX(2, x6); //   271 stx x5, [scratch+2048]                       scanning.py:32
+    MOVZ(x8, 0x1400, 0);
+    MOVK(x8, 0x6a0, 16);
+    AMX(8, x8); //   257 extrh y[0] = z[42]                           scanning.py:32
+    MOVZ(x7, 0x1440, 0);
+    MOVK(x7, 0x6b0, 16);
+    AMX(8, x7); //   258 extrh y[64] = z[43]                          scanning.py:32
+    MOVZ(x5, 0x1140, 0);
+    MOVK(x5, 0x690, 16);
+    AMX(8, x5); //   259 extrh x[320] = z[41]                         scanning.py:32
+    MOVZ(x16, 0x6016, 0);
+    MOVK(x16, 0x14, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   276 vecint z[1] += x[280] + y[22]                scanning.py:26
+    ADD(x6, x3, 2240);
+    MOVK(x6, 0x100, 48);
+    AMX(3, x6); //   275 sty y1, [scratch+2240]                       scanning.py:32
+    ADD(x8, x7, 4194304);
+    AMX(8, x8); //   260 extrh y[64] = z[47]                          scanning.py:32
+    ADD(x7, x6, 128);
+    AMX(3, x7); //   277 sty y1, [scratch+2368]                       scanning.py:32
+    MOVZ(x5, 0x1400, 0);
+    MOVK(x5, 0x6e0, 16);
+    AMX(8, x5); //   261 extrh y[0] = z[46]                           scanning.py:32
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x6c0, 16);
+    AMX(8, x16); //   262 extrh x[256] = z[44]                         scanning.py:32
+    MOVZ(x6, 0x5092, 0);
+    MOVK(x6, 0x3, 16);
+    MOVK(x6, 0x1, 48);
+    AMX(18, x6); //   279 vecint z[0] += x[212] + y[146]               scanning.py:26
+    MOVZ(x8, 0x14c0, 0);
+    MOVK(x8, 0x720, 16);
+    AMX(8, x8); //   263 extrh y[192] = z[50]                         scanning.py:32
+    ADD(x7, x14, 2176);
+    AMX(2, x7); //   276 stx x5, [scratch+2176]                       scanning.py:32
+    MOVZ(x5, 0x1140, 0);
+    MOVK(x5, 0x6d0, 16);
+    AMX(8, x5); //   264 extrh x[320] = z[45]                         scanning.py:32
+    ADD(x16, x14, 2304);
+    AMX(2, x16); //   281 stx x5, [scratch+2304]                       scanning.py:32
+    ADD(x6, x6, 3968);
+    ADD(x6, x6, 1110016);
+    AMX(18, x6); //   281 vecint z[1] += x[276] + y[18]                scanning.py:26
+    MOVZ(x8, 0x1100, 0);
+    MOVK(x8, 0x700, 16);
+    AMX(8, x8); //   265 extrh x[256] = z[48]                         scanning.py:32
+    ADD(x7, x5, 4194304);
+    AMX(8, x7); //   266 extrh x[320] = z[49]                         scanning.py:32
+    MOVZ(x5, 0x1400, 0);
+    MOVK(x5, 0x720, 16);
+    AMX(8, x5); //   267 extrh y[0] = z[50]                           scanning.py:32
+    ADD(x16, x6, -3972);
+    ADD(x16, x16, -1114112);
+    AMX(18, x16); //   283 vecint z[0] += x[208] + y[142]               scanning.py:26
+    MOVZ(x6, 0x1440, 0);
+    MOVK(x6, 0x730, 16);
+    AMX(8, x6); //   268 extrh y[64] = z[51]                          scanning.py:32
+    ADD(x8, x16, 3968);
+    ADD(x8, x8, 1110016);
+    AMX(18, x8); //   285 vecint z[1] += x[272] + y[14]                scanning.py:26
+    MOVZ(x7, 0x1100, 0);
+    MOVK(x7, 0x740, 16);
+    AMX(8, x7); //   269 extrh x[256] = z[52]                         scanning.py:32
+    ADD(x5, x14, 2432);
+    AMX(2, x5); //   283 stx x5, [scratch+2432]                       scanning.py:32
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x750, 16);
+    AMX(8, x16); //   270 extrh x[320] = z[53]                         scanning.py:32
+    ADD(x6, x3, 2496);
+    MOVK(x6, 0x100, 48);
+    AMX(3, x6); //   285 sty y1, [scratch+2496]                       scanning.py:32
+    MOVZ(x8, 0x1440, 0);
+    MOVK(x8, 0x770, 16);
+    AMX(8, x8); //   271 extrh y[64] = z[55]                          scanning.py:32
+    MOVZ(x7, 0x1400, 0);
+    MOVK(x7, 0x760, 16);
+    AMX(8, x7); //   272 extrh y[0] = z[54]                           scanning.py:32
+    MOVZ(x5, 0x300a, 0);
+    MOVK(x5, 0x14, 16);
+    MOVK(x5, 0x1, 48);
+    AMX(18, x5); //   289 vecint z[1] += x[268] + y[10]                scanning.py:26
+    ADD(x16, x14, 2560);
+    AMX(2, x16); //   287 stx x5, [scratch+2560]                       scanning.py:32
+    MOVZ(x6, 0x1140, 0);
+    MOVK(x6, 0x790, 16);
+    AMX(8, x6); //   273 extrh x[320] = z[57]                         scanning.py:32
+    ADD(x8, x14, 2688);
+    AMX(2, x8); //   290 stx x5, [scratch+2688]                       scanning.py:32
+    ADD(x7, x7, 192);
+    AMX(8, x7); //   274 extrh y[192] = z[54]                         scanning.py:32
+    ADD(x5, x5, -3968);
+    ADD(x5, x5, -1110016);
+    AMX(18, x5); //   291 vecint z[0] += x[204] + y[138]               scanning.py:26
+    ADD(x16, x7, 4194304);
+    AMX(8, x16); //   275 extrh y[192] = z[58]                         scanning.py:32
+    ADD(x6, x3, 2624);
+    MOVK(x6, 0x100, 48);
+    AMX(3, x6); //   288 sty y1, [scratch+2624]                       scanning.py:32
+    MOVZ(x8, 0x1100, 0);
+    MOVK(x8, 0x780, 16);
+    AMX(8, x8); //   276 extrh x[256] = z[56]                         scanning.py:32
+    MOVK(x5, 0x2086, 0);
+    AMX(18, x5); //   295 vecint z[0] += x[200] + y[134]               scanning.py:26
+    ADD(x7, x7, 8388608);
+    AMX(8, x7); //   277 extrh y[192] = z[62]                         scanning.py:32
+    ADD(x16, x16, -192);
+    AMX(8, x16); //   278 extrh y[0] = z[58]                           scanning.py:32
+    MOVZ(x6, 0x1440, 0);
+    MOVK(x6, 0x7b0, 16);
+    AMX(8, x6); //   279 extrh y[64] = z[59]                          scanning.py:32
+    ADD(x8, x5, 3968);
+    ADD(x8, x8, 1110016);
+    AMX(18, x8); //   296 vecint z[1] += x[264] + y[6]                 scanning.py:26
+    MOVZ(x5, 0x1100, 0);
+    MOVK(x5, 0x7c0, 16);
+    AMX(8, x5); //   280 extrh x[256] = z[60]                         scanning.py:32
+    ADD(x7, x8, -3972);
+    ADD(x7, x7, -1114112);
+    AMX(18, x7); //   299 vecint z[0] += x[196] + y[130]               scanning.py:26
+    MOVZ(x16, 0x1480, 0);
+    MOVK(x16, 0x7e0, 16);
+    AMX(8, x16); //   281 extrh y[128] = z[62]                         scanning.py:32
+    MOVZ(x6, 0x14c0, 0);
+    MOVK(x6, 0x7f0, 16);
+    AMX(8, x6); //   282 extrh y[192] = z[63]                         scanning.py:32
+    MOVZ(x8, 0x1140, 0);
+    MOVK(x8, 0x7d0, 16);
+    AMX(8, x8); //   283 extrh x[320] = z[61]                         scanning.py:32
+    ADD(x5, x7, 1114112);
+    AMX(18, x5); //   300 vecint z[1] += x[260] + y[130]               scanning.py:26
+    ADD(x7, x9, 0);
+    MOVK(x7, 0x400, 48);
+    AMX(0, x7); //   276 ldx x4, [a+1024*i0+256]                      scanning.py:58
+    AMX(5, x10); //   306 stz z0,z1, [out+512*i0]                      scanning.py:33
+    ADD(x16, x11, -655360);
+    AMX(14, x16); //   308 mac16 z[0::2] = x[448] (*) y[448]            scanning.py:56
+    MOVZ(x6, 0x180, 0);
+    MOVK(x6, 0x1, 16);
+    AMX(14, x6); //   312 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
+    MOVZ(x8, 0x140, 0);
+    AMX(14, x8); //   316 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
+    ADD(x5, x3, 1728);
+    MOVK(x5, 0x300, 48);
+    AMX(3, x5); //   299 sty y3, [scratch+1728]                       scanning.py:32
+    ADD(x7, x2, 256);
+    AMX(1, x7); //   279 ldy y0, [s+256]                              scanning.py:58
+    ADD(x16, x3, 2752);
+    MOVK(x16, 0x100, 48);
+    AMX(3, x16); //   296 sty y1, [scratch+2752]                       scanning.py:32
+    ADD(x6, x11, 327680);
+    AMX(14, x6); //   320 mac16 z[1::2] = x[384] (*) y[448]            scanning.py:56
+    MOVZ(x8, 0x180, 0);
+    MOVK(x8, 0x17, 16);
+    AMX(14, x8); //   324 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
+    MOVZ(x5, 0x140, 0);
+    MOVK(x5, 0x11, 16);
+    AMX(14, x5); //   328 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
+    MOVZ(x7, 0x100, 0);
+    MOVK(x7, 0x10, 16);
+    AMX(14, x7); //   332 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
+    ADD(x16, x2, 320);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //   282 ldy y2, [s+320]                              scanning.py:58
+    MOVZ(x6, 0x12, 16);
+    MOVK(x6, 0x8000, 32);
+    AMX(20, x6); //   336 matint z[1::2] -= x[128] (*) y[0]            scanning.py:60
+    ADD(x8, x9, 128);
+    MOVK(x8, 0x700, 48);
+    AMX(0, x8); //   283 ldx x7, [a+1024*i0+384]                      scanning.py:58
+    ADD(x5, x6, 128);
+    ADD(x5, x5, 327680);
+    AMX(20, x5); //   340 matint z[1::2] -= x[448] (*) y[128]          scanning.py:60
+    ADD(x7, x6, -3840);
+    ADD(x7, x7, -1044480);
+    AMX(20, x7); //   344 matint z[0::2] -= x[128] (*) y[256]          scanning.py:60
+    ADD(x16, x9, 64);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //   284 ldx x3, [a+1024*i0+320]                      scanning.py:58
+    ADD(x6, x9, 384);
+    MOVK(x6, 0x100, 48);
+    AMX(0, x6); //   285 ldx x1, [a+1024*i0+640]                      scanning.py:58
+    ADD(x8, x2, 384);
+    MOVK(x8, 0x300, 48);
+    AMX(1, x8); //   286 ldy y3, [s+384]                              scanning.py:58
+    ADD(x5, x2, 448);
+    MOVK(x5, 0x100, 48);
+    AMX(1, x5); //   287 ldy y1, [s+448]                              scanning.py:58
+    MOVZ(x7, 0x7, 16);
+    MOVK(x7, 0x8000, 32);
+    AMX(20, x7); //   348 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
+    ADD(x16, x7, -3968);
+    ADD(x16, x16, -258048);
+    AMX(20, x16); //   352 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+    ADD(x6, x7, 192);
+    ADD(x6, x6, 786432);
+    AMX(20, x6); //   356 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
+    ADD(x8, x2, 576);
+    AMX(1, x8); //   290 ldy y0, [s+576]                              scanning.py:58
+    ADD(x5, x6, -983040);
+    AMX(20, x5); //   360 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
+    ADD(x7, x2, 512);
+    MOVK(x7, 0x300, 48);
+    AMX(1, x7); //   292 ldy y3, [s+512]                              scanning.py:56
+    ADD(x16, x6, -128);
+    ADD(x16, x16, -851968);
+    AMX(20, x16); //   364 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
+    MOVZ(x6, 0xc0, 0);
+    MOVK(x6, 0x1, 16);
+    AMX(14, x6); //   368 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
+    ADD(x8, x9, 448);
+    MOVK(x8, 0x700, 48);
+    AMX(0, x8); //   297 ldx x7, [a+1024*i0+704]                      scanning.py:58
+    ADD(x5, x2, 640);
+    MOVK(x5, 0x200, 48);
+    AMX(1, x5); //   298 ldy y2, [s+640]                              scanning.py:58
+    ADD(x7, x9, 320);
+    MOVK(x7, 0x0, 48);
+    AMX(0, x7); //   299 ldx x0, [a+1024*i0+576]                      scanning.py:58
+    ADD(x16, x9, 512);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //   300 ldx x2, [a+1024*i0+768]                      scanning.py:58
+    MOVZ(x6, 0x0, 0);
+    AMX(14, x6); //   372 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    ADD(x8, x9, 256);
+    MOVK(x8, 0x600, 48);
+    AMX(0, x8); //   301 ldx x6, [a+1024*i0+512]                      scanning.py:56
+    MOVZ(x5, 0x80, 0);
+    MOVK(x5, 0x6, 16);
+    AMX(14, x5); //   376 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
+    MOVZ(x7, 0x40, 0);
+    MOVK(x7, 0x14, 16);
+    MOVK(x7, 0x8000, 32);
+    AMX(20, x7); //   380 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
+    MOVZ(x16, 0xc0, 0);
+    MOVK(x16, 0x17, 16);
+    AMX(14, x16); //   384 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
+    MOVZ(x6, 0x11, 16);
+    AMX(14, x6); //   388 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
+    ADD(x8, x5, 655360);
+    AMX(14, x8); //   392 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:56
+    ADD(x5, x2, 704);
+    MOVK(x5, 0x100, 48);
+    AMX(1, x5); //   317 ldy y1, [s+704]                              scanning.py:58
+    ADD(x7, x9, 704);
+    MOVK(x7, 0x0, 48);
+    AMX(0, x7); //   318 ldx x0, [a+1024*i0+960]                      scanning.py:58
+    ADD(x16, x2, 768);
+    AMX(1, x16); //   319 ldy y0, [s+768]                              scanning.py:58
+    ADD(x6, x9, 640);
+    MOVK(x6, 0x100, 48);
+    AMX(0, x6); //   320 ldx x1, [a+1024*i0+896]                      scanning.py:58
+    MOVZ(x8, 0x40, 0);
+    MOVK(x8, 0x8000, 32);
+    AMX(20, x8); //   396 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
+    MOVZ(x5, 0x1, 16);
+    MOVK(x5, 0x8000, 32);
+    AMX(20, x5); //   400 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
+    MOVZ(x7, 0x40, 0);
+    MOVK(x7, 0x16, 16);
+    AMX(14, x7); //   404 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
+    ADD(x16, x9, 576);
+    MOVK(x16, 0x600, 48);
+    AMX(0, x16); //   329 ldx x6, [a+1024*i0+832]                      scanning.py:58
+    ADD(x6, x2, 832);
+    MOVK(x6, 0x300, 48);
+    AMX(1, x6); //   330 ldy y3, [s+832]                              scanning.py:58
+    ADD(x8, x2, 896);
+    MOVK(x8, 0x200, 48);
+    AMX(1, x8); //   331 ldy y2, [s+896]                              scanning.py:58
+    ADD(x5, x5, 192);
+    ADD(x5, x5, 327680);
+    AMX(20, x5); //   408 matint z[0::2] -= x[384] (*) y[192]          scanning.py:60
+    ADD(x7, x5, -64);
+    ADD(x7, x7, -262144);
+    AMX(20, x7); //   412 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
+    MOVZ(x16, 0x10, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //   416 matint z[1::2] -= x[0] (*) y[0]              scanning.py:60
+    ADD(x6, x2, 960);
+    AMX(1, x6); //   341 ldy y0, [s+960]                              scanning.py:58
+    ADD(x8, x16, -589824);
+    AMX(20, x8); //   420 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
+    ADD(x5, x5, 720896);
+    AMX(20, x5); //   424 matint z[1::2] -= x[64] (*) y[192]           scanning.py:60
+    ADD(x7, x7, 1310720);
+    AMX(20, x7); //   428 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
+    ADD(x16, x16, 131072);
+    AMX(20, x16); //   432 matint z[1::2] -= x[128] (*) y[0]            scanning.py:60
+    MOVZ(x6, 0x1080, 0);
+    MOVK(x6, 0x430, 16);
+    AMX(8, x6); //   438 extrh x[128] = z[3]                          scanning.py:42
+    MOVZ(x8, 0x1040, 0);
+    MOVK(x8, 0x420, 16);
+    AMX(8, x8); //   436 extrh x[64] = z[2]                           scanning.py:42
+    ADD(x5, x16, -2048);
+    MOVK(x5, 0x5, 32);
+    MOVK(x5, 0x1, 48);
+    AMX(18, x5); //   455 vecint z[1] += x[126] + 0                    scanning.py:23
+    ADD(x7, x3, 128);
+    MOVK(x7, 0x600, 48);
+    AMX(0, x7); //   369 ldx x6, [scratch+128]                        scanning.py:32
+    AMX(0, x3); //   370 ldx x0, [scratch]                            scanning.py:32
+    ADD(x16, x3, 256);
+    AMX(1, x16); //   371 ldy y0, [scratch+256]                        scanning.py:32
+    ADD(x6, x5, -1114112);
+    AMX(18, x6); //   453 vecint z[0] += x[62] + 0                     scanning.py:23
+    MOVZ(x8, 0x1000, 0);
+    MOVK(x8, 0x450, 16);
+    AMX(8, x8); //   439 extrh x[0] = z[5]                            scanning.py:42
+    MOVZ(x5, 0x1440, 0);
+    MOVK(x5, 0x460, 16);
+    AMX(8, x5); //   437 extrh y[64] = z[6]                           scanning.py:42
+    MOVZ(x7, 0x11c0, 0);
+    MOVK(x7, 0x440, 16);
+    AMX(8, x7); //   440 extrh x[448] = z[4]                          scanning.py:42
+    MOVZ(x16, 0xf03a, 0);
+    MOVK(x16, 0x6, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   457 vecint z[0] += x[444] + y[58]                scanning.py:26
+    ADD(x6, x5, -64);
+    AMX(8, x6); //   441 extrh y[0] = z[6]                            scanning.py:42
+    ADD(x8, x5, 1048576);
+    AMX(8, x8); //   442 extrh y[64] = z[7]                           scanning.py:42
+    ADD(x5, x16, 1114112);
+    AMX(18, x5); //   459 vecint z[1] += x[508] + y[58]                scanning.py:26
+    ADD(x7, x3, 1472);
+    MOVK(x7, 0x100, 48);
+    AMX(3, x7); //   459 sty y1, [scratch+1472]                       scanning.py:42
+    ADD(x16, x7, -960);
+    AMX(1, x16); //   401 ldy y1, [scratch+512]                        scanning.py:32
+    MOVZ(x6, 0x1040, 0);
+    MOVK(x6, 0x480, 16);
+    AMX(8, x6); //   443 extrh x[64] = z[8]                           scanning.py:42
+    ADD(x8, x3, 1600);
+    AMX(2, x8); //   456 stx x0, [scratch+1600]                       scanning.py:42
+    ADD(x5, x3, 1856);
+    MOVK(x5, 0x200, 48);
+    AMX(2, x5); //   455 stx x2, [scratch+1856]                       scanning.py:42
+    ADD(x7, x3, 640);
+    MOVK(x7, 0x700, 48);
+    AMX(0, x7); //   405 ldx x7, [scratch+640]                        scanning.py:32
+    MOVZ(x16, 0x1080, 0);
+    MOVK(x16, 0x490, 16);
+    AMX(8, x16); //   444 extrh x[128] = z[9]                          scanning.py:42
+    ADD(x6, x3, 384);
+    AMX(0, x6); //   409 ldx x0, [scratch+384]                        scanning.py:32
+    MOVZ(x8, 0x1480, 0);
+    MOVK(x8, 0x4a0, 16);
+    AMX(8, x8); //   445 extrh y[128] = z[10]                         scanning.py:42
+    MOVZ(x5, 0x14c0, 0);
+    MOVK(x5, 0x4b0, 16);
+    AMX(8, x5); //   446 extrh y[192] = z[11]                         scanning.py:42
+    MOVZ(x7, 0xe0b6, 0);
+    MOVK(x7, 0x11, 16);
+    MOVK(x7, 0x1, 48);
+    AMX(18, x7); //   463 vecint z[1] += x[120] + y[182]               scanning.py:26
+    MOVZ(x16, 0xe076, 0);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   462 vecint z[0] += x[56] + y[118]                scanning.py:26
+    MOVZ(x6, 0x1440, 0);
+    MOVK(x6, 0x4e0, 16);
+    AMX(8, x6); //   447 extrh y[64] = z[14]                          scanning.py:42
+    MOVZ(x8, 0x1000, 0);
+    MOVK(x8, 0x4c0, 16);
+    AMX(8, x8); //   448 extrh x[0] = z[12]                           scanning.py:42
+    ADD(x5, x3, 896);
+    MOVK(x5, 0x600, 48);
+    AMX(0, x5); //   433 ldx x6, [scratch+896]                        scanning.py:32
+    ADD(x7, x3, 768);
+    AMX(1, x7); //   434 ldy y0, [scratch+768]                        scanning.py:32
+    MOVZ(x16, 0x1480, 0);
+    MOVK(x16, 0x4f0, 16);
+    AMX(8, x16); //   449 extrh y[128] = z[15]                         scanning.py:42
+    MOVZ(x6, 0x1040, 0);
+    MOVK(x6, 0x4d0, 16);
+    AMX(8, x6); //   450 extrh x[64] = z[13]                          scanning.py:42
+    MOVZ(x8, 0xd032, 0);
+    MOVK(x8, 0x7, 16);
+    MOVK(x8, 0x1, 48);
+    AMX(18, x8); //   466 vecint z[0] += x[500] + y[50]                scanning.py:26
+    ADD(x5, x8, 64);
+    ADD(x5, x5, 589824);
+    AMX(18, x5); //   467 vecint z[1] += x[52] + y[114]                scanning.py:26
+    ADD(x7, x3, 1088);
+    MOVK(x7, 0x100, 48);
+    AMX(2, x7); //   467 stx x1, [scratch+1088]                       scanning.py:42
+    MOVZ(x16, 0x1440, 0);
+    MOVK(x16, 0x520, 16);
+    AMX(8, x16); //   451 extrh y[64] = z[18]                          scanning.py:42
+    MOVZ(x6, 0x11c0, 0);
+    MOVK(x6, 0x500, 16);
+    AMX(8, x6); //   452 extrh x[448] = z[16]                         scanning.py:42
+    ADD(x8, x3, 1024);
+    AMX(1, x8); //   442 ldy y0, [scratch+1024]                       scanning.py:32
+    ADD(x5, x5, -68);
+    ADD(x5, x5, -659456);
+    AMX(18, x5); //   470 vecint z[0] += x[432] + y[46]                scanning.py:26
+    ADD(x7, x3, 1408);
+    MOVK(x7, 0x600, 48);
+    AMX(0, x7); //   443 ldx x6, [scratch+1408]                       scanning.py:32
+    MOVZ(x16, 0x1000, 0);
+    MOVK(x16, 0x510, 16);
+    AMX(8, x16); //   453 extrh x[0] = z[17]                           scanning.py:42
+    ADD(x6, x3, 1344);
+    MOVK(x6, 0x200, 48);
+    AMX(2, x6); //   461 stx x2, [scratch+1344]                       scanning.py:42
+    ADD(x8, x6, -384);
+    AMX(3, x8); //   466 sty y2, [scratch+960]                        scanning.py:42
+    ADD(x5, x3, 1280);
+    AMX(1, x5); //   445 ldy y0, [scratch+1280]                       scanning.py:32
+    MOVZ(x7, 0x1480, 0);
+    MOVK(x7, 0x530, 16);
+    AMX(8, x7); //   454 extrh y[128] = z[19]                         scanning.py:42
+    ADD(x16, x3, 832);
+    AMX(2, x16); //   470 stx x0, [scratch+832]                        scanning.py:42
+    MOVZ(x6, 0xc06e, 0);
+    MOVK(x6, 0x17, 16);
+    MOVK(x6, 0x1, 48);
+    AMX(18, x6); //   471 vecint z[1] += x[496] + y[110]               scanning.py:26
+    ADD(x8, x3, 1152);
+    AMX(0, x8); //   446 ldx x0, [scratch+1152]                       scanning.py:32
+    MOVZ(x5, 0x1040, 0);
+    MOVK(x5, 0x540, 16);
+    AMX(8, x5); //   455 extrh x[64] = z[20]                          scanning.py:42
+    MOVZ(x7, 0x1440, 0);
+    MOVK(x7, 0x560, 16);
+    AMX(8, x7); //   456 extrh y[64] = z[22]                          scanning.py:42
+    ADD(x16, x3, 704);
+    MOVK(x16, 0x200, 48);
+    AMX(3, x16); //   471 sty y2, [scratch+704]                        scanning.py:42
+    MOVZ(x6, 0x1480, 0);
+    MOVK(x6, 0x570, 16);
+    AMX(8, x6); //   457 extrh y[128] = z[23]                         scanning.py:42
+    MOVZ(x8, 0xb02a, 0);
+    MOVK(x8, 0x1, 48);
+    AMX(18, x8); //   474 vecint z[0] += x[44] + y[42]                 scanning.py:26
+    ADD(x5, x3, 1536);
+    AMX(1, x5); //   450 ldy y0, [scratch+1536]                       scanning.py:32
+    MOVZ(x7, 0x1080, 0);
+    MOVK(x7, 0x550, 16);
+    AMX(8, x7); //   458 extrh x[128] = z[21]                         scanning.py:42
+    ADD(x16, x16, -256);
+    AMX(3, x16); //   474 sty y2, [scratch+448]                        scanning.py:42
+    MOVZ(x6, 0x11c0, 0);
+    MOVK(x6, 0x580, 16);
+    AMX(8, x6); //   459 extrh x[448] = z[24]                         scanning.py:42
+    ADD(x8, x8, 64);
+    ADD(x8, x8, 1114112);
+    AMX(18, x8); //   475 vecint z[1] += x[108] + y[106]               scanning.py:26
+    MOVZ(x5, 0x1440, 0);
+    MOVK(x5, 0x5a0, 16);
+    AMX(8, x5); //   460 extrh y[64] = z[26]                          scanning.py:42
+    ADD(x7, x8, -68);
+    ADD(x7, x7, -724992);
+    AMX(18, x7); //   478 vecint z[0] += x[424] + y[38]                scanning.py:26
+    ADD(x16, x3, 1792);
+    AMX(1, x16); //   454 ldy y0, [scratch+1792]                       scanning.py:32
+    MOVZ(x6, 0x1000, 0);
+    MOVK(x6, 0x590, 16);
+    AMX(8, x6); //   461 extrh x[0] = z[25]                           scanning.py:42
+    ADD(x8, x3, 320);
+    AMX(2, x8); //   478 stx x0, [scratch+320]                        scanning.py:42
+    MOVZ(x5, 0x1480, 0);
+    MOVK(x5, 0x5b0, 16);
+    AMX(8, x5); //   462 extrh y[128] = z[27]                         scanning.py:42
+    ADD(x7, x3, 192);
+    MOVK(x7, 0x200, 48);
+    AMX(3, x7); //   479 sty y2, [scratch+192]                        scanning.py:42
+    MOVZ(x16, 0xa066, 0);
+    MOVK(x16, 0x17, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   479 vecint z[1] += x[488] + y[102]               scanning.py:26
+    ADD(x6, x6, 4194304);
+    AMX(8, x6); //   463 extrh x[0] = z[29]                           scanning.py:42
+    ADD(x8, x3, 1664);
+    MOVK(x8, 0x600, 48);
+    AMX(0, x8); //   457 ldx x6, [scratch+1664]                       scanning.py:32
+    MOVZ(x5, 0x1440, 0);
+    MOVK(x5, 0x5e0, 16);
+    AMX(8, x5); //   464 extrh y[64] = z[30]                          scanning.py:42
+    MOVZ(x7, 0x11c0, 0);
+    MOVK(x7, 0x5c0, 16);
+    AMX(8, x7); //   465 extrh x[448] = z[28]                         scanning.py:42
+    ADD(x16, x16, -68);
+    ADD(x16, x16, -1118208);
+    AMX(18, x16); //   482 vecint z[0] += x[420] + y[34]                scanning.py:26
+    MOVZ(x6, 0x1480, 0);
+    MOVK(x6, 0x5f0, 16);
+    AMX(8, x6); //   466 extrh y[128] = z[31]                         scanning.py:42
+    ADD(x8, x16, 64);
+    ADD(x8, x8, 1114112);
+    AMX(18, x8); //   483 vecint z[1] += x[484] + y[98]                scanning.py:26
+    ADD(x5, x3, 1920);
+    MOVK(x5, 0x700, 48);
+    AMX(0, x5); //   460 ldx x7, [scratch+1920]                       scanning.py:32
+    ADD(x7, x3, 0);
+    MOVK(x7, 0x200, 48);
+    AMX(3, x7); //   483 sty y2, [scratch]                            scanning.py:42
+    MOVZ(x16, 0x1040, 0);
+    MOVK(x16, 0x610, 16);
+    AMX(8, x16); //   467 extrh x[64] = z[33]                          scanning.py:42
+    MOVZ(x6, 0x1440, 0);
+    MOVK(x6, 0x620, 16);
+    AMX(8, x6); //   468 extrh y[64] = z[34]                          scanning.py:42
+    ADD(x8, x3, 64);
+    AMX(2, x8); //   480 stx x0, [scratch+64]                         scanning.py:42
+    MOVZ(x5, 0x1000, 0);
+    MOVK(x5, 0x600, 16);
+    AMX(8, x5); //   469 extrh x[0] = z[32]                           scanning.py:42
+    MOVZ(x7, 0x1480, 0);
+    MOVK(x7, 0x630, 16);
+    AMX(8, x7); //   470 extrh y[128] = z[35]                         scanning.py:42
+    MOVZ(x16, 0x805e, 0);
+    MOVK(x16, 0x10, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   487 vecint z[1] += x[32] + y[94]                 scanning.py:26
+    ADD(x6, x3, 1984);
+    AMX(1, x6); //   464 ldy y0, [scratch+1984]                       scanning.py:32
+    ADD(x8, x16, -64);
+    ADD(x8, x8, -589824);
+    AMX(18, x8); //   486 vecint z[0] += x[480] + y[30]                scanning.py:26
+    ADD(x5, x3, 256);
+    MOVK(x5, 0x200, 48);
+    AMX(3, x5); //   487 sty y2, [scratch+256]                        scanning.py:42
+    MOVZ(x7, 0x11c0, 0);
+    MOVK(x7, 0x640, 16);
+    AMX(8, x7); //   471 extrh x[448] = z[36]                         scanning.py:42
+    MOVZ(x16, 0x1000, 0);
+    MOVK(x16, 0x650, 16);
+    AMX(8, x16); //   472 extrh x[0] = z[37]                           scanning.py:42
+    MOVZ(x6, 0x1440, 0);
+    MOVK(x6, 0x660, 16);
+    AMX(8, x6); //   473 extrh y[64] = z[38]                          scanning.py:42
+    MOVZ(x8, 0x1480, 0);
+    MOVK(x8, 0x670, 16);
+    AMX(8, x8); //   474 extrh y[128] = z[39]                         scanning.py:42
+    MOVZ(x5, 0x705a, 0);
+    MOVK(x5, 0x17, 16);
+    MOVK(x5, 0x1, 48);
+    AMX(18, x5); //   491 vecint z[1] += x[476] + y[90]                scanning.py:26
+    ADD(x7, x3, 384);
+    AMX(2, x7); //   489 stx x0, [scratch+384]                        scanning.py:42
+    ADD(x16, x16, 4194304);
+    AMX(8, x16); //   475 extrh x[0] = z[41]                           scanning.py:42
+    ADD(x6, x3, 640);
+    AMX(2, x6); //   492 stx x0, [scratch+640]                        scanning.py:42
+    ADD(x8, x3, 2112);
+    AMX(1, x8); //   468 ldy y0, [scratch+2112]                       scanning.py:32
+    ADD(x5, x3, 2048);
+    MOVK(x5, 0x600, 48);
+    AMX(0, x5); //   469 ldx x6, [scratch+2048]                       scanning.py:32
+    ADD(x7, x3, 1216);
+    MOVK(x7, 0x300, 48);
+    AMX(3, x7); //   469 sty y3, [scratch+1216]                       scanning.py:42
+    ADD(x16, x3, 512);
+    MOVK(x16, 0x200, 48);
+    AMX(3, x16); //   491 sty y2, [scratch+512]                        scanning.py:42
+    MOVZ(x6, 0x701a, 0);
+    MOVK(x6, 0x6, 16);
+    MOVK(x6, 0x1, 48);
+    AMX(18, x6); //   490 vecint z[0] += x[412] + y[26]                scanning.py:26
+    MOVZ(x8, 0x11c0, 0);
+    MOVK(x8, 0x680, 16);
+    AMX(8, x8); //   476 extrh x[448] = z[40]                         scanning.py:42
+    MOVZ(x5, 0x1480, 0);
+    MOVK(x5, 0x6a0, 16);
+    AMX(8, x5); //   477 extrh y[128] = z[42]                         scanning.py:42
+    ADD(x7, x3, 2176);
+    MOVK(x7, 0x600, 48);
+    AMX(0, x7); //   471 ldx x6, [scratch+2176]                       scanning.py:32
+    ADD(x16, x3, 2240);
+    MOVK(x16, 0x100, 48);
+    AMX(1, x16); //   472 ldy y1, [scratch+2240]                       scanning.py:32
+    ADD(x6, x6, -4036);
+    AMX(18, x6); //   494 vecint z[0] += x[408] + y[86]                scanning.py:26
+    ADD(x8, x7, 256);
+    AMX(0, x8); //   473 ldx x6, [scratch+2432]                       scanning.py:32
+    MOVZ(x5, 0x14c0, 0);
+    MOVK(x5, 0x6b0, 16);
+    AMX(8, x5); //   478 extrh y[192] = z[43]                         scanning.py:42
+    ADD(x7, x6, 64);
+    ADD(x7, x7, 1114112);
+    AMX(18, x7); //   495 vecint z[1] += x[472] + y[150]               scanning.py:26
+    MOVZ(x16, 0x1000, 0);
+    MOVK(x16, 0x6c0, 16);
+    AMX(8, x16); //   479 extrh x[0] = z[44]                           scanning.py:42
+    ADD(x6, x3, 2368);
+    AMX(1, x6); //   474 ldy y0, [scratch+2368]                       scanning.py:32
+    MOVZ(x8, 0x1440, 0);
+    MOVK(x8, 0x6e0, 16);
+    AMX(8, x8); //   480 extrh y[64] = z[46]                          scanning.py:42
+    ADD(x5, x3, 2304);
+    MOVK(x5, 0x700, 48);
+    AMX(0, x5); //   475 ldx x7, [scratch+2304]                       scanning.py:32
+    ADD(x7, x3, 128);
+    MOVK(x7, 0x100, 48);
+    AMX(2, x7); //   484 stx x1, [scratch+128]                        scanning.py:42
+    MOVZ(x16, 0x1040, 0);
+    MOVK(x16, 0x6d0, 16);
+    AMX(8, x16); //   481 extrh x[64] = z[45]                          scanning.py:42
+    MOVZ(x6, 0x1480, 0);
+    MOVK(x6, 0x6f0, 16);
+    AMX(8, x6); //   482 extrh y[128] = z[47]                         scanning.py:42
+    MOVZ(x8, 0x5052, 0);
+    MOVK(x8, 0x10, 16);
+    MOVK(x8, 0x1, 48);
+    AMX(18, x8); //   499 vecint z[1] += x[20] + y[82]                 scanning.py:26
+    ADD(x5, x3, 1024);
+    MOVK(x5, 0x200, 48);
+    AMX(3, x5); //   499 sty y2, [scratch+1024]                       scanning.py:42
+    ADD(x7, x8, -64);
+    ADD(x7, x7, -589824);
+    AMX(18, x7); //   498 vecint z[0] += x[468] + y[18]                scanning.py:26
+    MOVZ(x16, 0x1440, 0);
+    MOVK(x16, 0x720, 16);
+    AMX(8, x16); //   483 extrh y[64] = z[50]                          scanning.py:42
+    ADD(x6, x3, 2496);
+    AMX(1, x6); //   477 ldy y0, [scratch+2496]                       scanning.py:32
+    MOVZ(x8, 0x1480, 0);
+    MOVK(x8, 0x730, 16);
+    AMX(8, x8); //   484 extrh y[128] = z[51]                         scanning.py:42
+    ADD(x5, x5, 256);
+    AMX(3, x5); //   501 sty y2, [scratch+1280]                       scanning.py:42
+    MOVZ(x7, 0x11c0, 0);
+    MOVK(x7, 0x700, 16);
+    AMX(8, x7); //   485 extrh x[448] = z[48]                         scanning.py:42
+    MOVZ(x16, 0x1000, 0);
+    MOVK(x16, 0x710, 16);
+    AMX(8, x16); //   486 extrh x[0] = z[49]                           scanning.py:42
+    MOVZ(x6, 0x404e, 0);
+    MOVK(x6, 0x17, 16);
+    MOVK(x6, 0x1, 48);
+    AMX(18, x6); //   503 vecint z[1] += x[464] + y[78]                scanning.py:26
+    ADD(x8, x8, 4194304);
+    AMX(8, x8); //   487 extrh y[128] = z[55]                         scanning.py:42
+    ADD(x5, x3, 1152);
+    AMX(2, x5); //   503 stx x0, [scratch+1152]                       scanning.py:42
+    ADD(x7, x6, -64);
+    ADD(x7, x7, -1114112);
+    AMX(18, x7); //   502 vecint z[0] += x[400] + y[14]                scanning.py:26
+    ADD(x16, x3, 2560);
+    MOVK(x16, 0x600, 48);
+    AMX(0, x16); //   481 ldx x6, [scratch+2560]                       scanning.py:32
+    ADD(x6, x11, -13692928);
+    AMX(8, x6); //   488 extrh x[448] = z[52]                         scanning.py:42
+    MOVZ(x8, 0x1440, 0);
+    MOVK(x8, 0x760, 16);
+    AMX(8, x8); //   489 extrh y[64] = z[54]                          scanning.py:42
+    ADD(x5, x3, 2624);
+    AMX(1, x5); //   483 ldy y0, [scratch+2624]                       scanning.py:32
+    MOVZ(x7, 0x1000, 0);
+    MOVK(x7, 0x750, 16);
+    AMX(8, x7); //   490 extrh x[0] = z[53]                           scanning.py:42
+    ADD(x16, x3, 1408);
+    AMX(2, x16); //   507 stx x0, [scratch+1408]                       scanning.py:42
+    MOVZ(x6, 0x300a, 0);
+    MOVK(x6, 0x6, 16);
+    MOVK(x6, 0x1, 48);
+    AMX(18, x6); //   506 vecint z[0] += x[396] + y[10]                scanning.py:26
+    ADD(x8, x6, 64);
+    ADD(x8, x8, 1114112);
+    AMX(18, x8); //   507 vecint z[1] += x[460] + y[74]                scanning.py:26
+    MOVZ(x5, 0x1440, 0);
+    MOVK(x5, 0x7a0, 16);
+    AMX(8, x5); //   491 extrh y[64] = z[58]                          scanning.py:42
+    ADD(x7, x3, 896);
+    MOVK(x7, 0x100, 48);
+    AMX(2, x7); //   498 stx x1, [scratch+896]                        scanning.py:42
+    ADD(x16, x3, 2752);
+    AMX(1, x16); //   485 ldy y0, [scratch+2752]                       scanning.py:32
+    ADD(x6, x3, 2688);
+    AMX(0, x6); //   486 ldx x0, [scratch+2688]                       scanning.py:32
+    MOVZ(x8, 0x1040, 0);
+    MOVK(x8, 0x780, 16);
+    AMX(8, x8); //   492 extrh x[64] = z[56]                          scanning.py:42
+    ADD(x5, x3, 576);
+    MOVK(x5, 0x200, 48);
+    AMX(2, x5); //   486 stx x2, [scratch+576]                        scanning.py:42
+    MOVZ(x7, 0x2006, 0);
+    MOVK(x7, 0x1, 48);
+    AMX(18, x7); //   510 vecint z[0] += x[8] + y[6]                   scanning.py:26
+    ADD(x16, x3, 1728);
+    AMX(1, x16); //   487 ldy y0, [scratch+1728]                       scanning.py:32
+    MOVZ(x6, 0x1080, 0);
+    MOVK(x6, 0x790, 16);
+    AMX(8, x6); //   493 extrh x[128] = z[57]                         scanning.py:42
+    ADD(x8, x5, 960);
+    AMX(3, x8); //   504 sty y2, [scratch+1536]                       scanning.py:42
+    MOVZ(x5, 0x1480, 0);
+    MOVK(x5, 0x7b0, 16);
+    AMX(8, x5); //   494 extrh y[128] = z[59]                         scanning.py:42
+    MOVZ(x7, 0x1180, 0);
+    MOVK(x7, 0x7c0, 16);
+    AMX(8, x7); //   495 extrh x[384] = z[60]                         scanning.py:42
+    MOVZ(x16, 0x2046, 0);
+    MOVK(x16, 0x11, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   511 vecint z[1] += x[72] + y[70]                 scanning.py:26
+    ADD(x6, x11, -4255744);
+    AMX(8, x6); //   496 extrh x[448] = z[61]                         scanning.py:42
+    MOVZ(x8, 0x1440, 0);
+    MOVK(x8, 0x7e0, 16);
+    AMX(8, x8); //   497 extrh y[64] = z[62]                          scanning.py:42
+    ADD(x5, x3, 1664);
+    MOVK(x5, 0x200, 48);
+    AMX(3, x5); //   511 sty y2, [scratch+1664]                       scanning.py:42
+    MOVZ(x7, 0x1480, 0);
+    MOVK(x7, 0x7f0, 16);
+    AMX(8, x7); //   498 extrh y[128] = z[63]                         scanning.py:42
+    ADD(x16, x16, 4092);
+    ADD(x16, x16, 319488);
+    AMX(18, x16); //   515 vecint z[1] += x[388] + y[66]                scanning.py:26
+    ADD(x6, x16, -64);
+    ADD(x6, x6, -1114112);
+    AMX(18, x6); //   514 vecint z[0] += x[324] + y[2]                 scanning.py:26
+    ADD(x8, x10, 128);
+    AMX(5, x8); //   521 stz z0,z1, [out+512*i0+128]                  scanning.py:37
+    ADD(x5, x11, 131072);
+    AMX(14, x5); //   523 mac16 z[1::2] = x[192] (*) y[448]            scanning.py:56
+    ADD(x7, x9, -64);
+    MOVK(x7, 0x0, 48);
+    AMX(0, x7); //   494 ldx x0, [a+1024*i0+192]                      scanning.py:58
+    ADD(x16, x9, -256);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //   495 ldx x1, [a+1024*i0]                          scanning.py:56
+    MOVZ(x6, 0x180, 0);
+    MOVK(x6, 0x14, 16);
+    AMX(14, x6); //   527 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
+    MOVZ(x8, 0x140, 0);
+    MOVK(x8, 0x10, 16);
+    AMX(14, x8); //   531 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
+    ADD(x5, x11, -851968);
+    AMX(14, x5); //   535 mac16 z[0::2] = x[256] (*) y[448]            scanning.py:56
+    ADD(x7, x3, 768);
+    MOVK(x7, 0x300, 48);
+    AMX(3, x7); //   496 sty y3, [scratch+768]                        scanning.py:42
+    ADD(x16, x9, -192);
+    AMX(0, x16); //   496 ldx x5, [a+1024*i0+64]                       scanning.py:58
+    MOVZ(x6, 0x180, 0);
+    AMX(14, x6); //   539 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
+    ADD(x8, x9, -128);
+    MOVK(x8, 0x600, 48);
+    AMX(0, x8); //   497 ldx x6, [a+1024*i0+128]                      scanning.py:58
+    MOVZ(x5, 0x100, 0);
+    MOVK(x5, 0x16, 16);
+    AMX(14, x5); //   543 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
+    MOVZ(x7, 0x140, 0);
+    MOVK(x7, 0x6, 16);
+    AMX(14, x7); //   547 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
+    ADD(x16, x2, 384);
+    AMX(1, x16); //   498 ldy y0, [s+384]                              scanning.py:58
+    ADD(x6, x5, -1114112);
+    AMX(14, x6); //   551 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
+    ADD(x8, x3, 1920);
+    MOVK(x8, 0x200, 48);
+    AMX(3, x8); //   515 sty y2, [scratch+1920]                       scanning.py:42
+    ADD(x5, x2, 320);
+    MOVK(x5, 0x100, 48);
+    AMX(1, x5); //   499 ldy y1, [s+320]                              scanning.py:58
+    ADD(x7, x9, 128);
+    MOVK(x7, 0x400, 48);
+    AMX(0, x7); //   500 ldx x4, [a+1024*i0+384]                      scanning.py:58
+    ADD(x16, x2, 576);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //   501 ldy y2, [s+576]                              scanning.py:58
+    ADD(x6, x2, 256);
+    MOVK(x6, 0x300, 48);
+    AMX(1, x6); //   502 ldy y3, [s+256]                              scanning.py:58
+    MOVZ(x8, 0xc0, 0);
+    MOVK(x8, 0x15, 16);
+    AMX(14, x8); //   555 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
+    ADD(x5, x8, -1310720);
+    AMX(14, x5); //   559 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
+    ADD(x7, x9, 512);
+    MOVK(x7, 0x600, 48);
+    AMX(0, x7); //   503 ldx x6, [a+1024*i0+768]                      scanning.py:58
+    MOVZ(x16, 0x40, 0);
+    MOVK(x16, 0x11, 16);
+    AMX(14, x16); //   563 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    ADD(x6, x9, 192);
+    MOVK(x6, 0x100, 48);
+    AMX(0, x6); //   504 ldx x1, [a+1024*i0+448]                      scanning.py:58
+    ADD(x8, x16, -1048576);
+    MOVK(x8, 0x8000, 32);
+    AMX(20, x8); //   567 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
+    MOVZ(x5, 0x4, 16);
+    MOVK(x5, 0x8000, 32);
+    AMX(20, x5); //   571 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
+    ADD(x7, x5, 851968);
+    AMX(20, x7); //   575 matint z[1::2] -= x[64] (*) y[0]             scanning.py:60
+    ADD(x6, x6, 384);
+    AMX(0, x6); //   508 ldx x1, [a+1024*i0+832]                      scanning.py:58
+    ADD(x8, x9, 704);
+    AMX(0, x8); //   509 ldx x5, [a+1024*i0+960]                      scanning.py:58
+    ADD(x5, x2, 448);
+    AMX(1, x5); //   510 ldy y0, [s+448]                              scanning.py:58
+    ADD(x7, x7, 196608);
+    AMX(20, x7); //   579 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
+    ADD(x6, x7, -1114112);
+    AMX(20, x6); //   583 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
+    ADD(x8, x2, 512);
+    MOVK(x8, 0x100, 48);
+    AMX(1, x8); //   512 ldy y1, [s+512]                              scanning.py:56
+    ADD(x5, x9, 448);
+    MOVK(x5, 0x300, 48);
+    AMX(0, x5); //   513 ldx x3, [a+1024*i0+704]                      scanning.py:58
+    ADD(x7, x3, 1856);
+    MOVK(x7, 0x400, 48);
+    AMX(0, x7); //   514 ldx x4, [scratch+1856]                       scanning.py:42
+    AMX(14, x16); //   587 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    MOVZ(x6, 0x80, 0);
+    MOVK(x6, 0x16, 16);
+    AMX(14, x6); //   591 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
+    ADD(x8, x2, 768);
+    AMX(1, x8); //   516 ldy y0, [s+768]                              scanning.py:58
+    ADD(x5, x16, -720896);
+    AMX(14, x5); //   595 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
+    ADD(x7, x6, -1245184);
+    AMX(14, x7); //   599 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
+    ADD(x16, x9, 384);
+    MOVK(x16, 0x600, 48);
+    AMX(0, x16); //   524 ldx x6, [a+1024*i0+640]                      scanning.py:58
+    ADD(x8, x2, 640);
+    MOVK(x8, 0x100, 48);
+    AMX(1, x8); //   525 ldy y1, [s+640]                              scanning.py:58
+    ADD(x7, x5, 851968);
+    AMX(14, x7); //   603 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
+    AMX(14, x5); //   607 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
+    ADD(x16, x2, 704);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //   532 ldy y2, [s+704]                              scanning.py:58
+    AMX(14, x6); //   611 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
+    ADD(x8, x9, 320);
+    MOVK(x8, 0x0, 48);
+    AMX(0, x8); //   536 ldx x0, [a+1024*i0+576]                      scanning.py:58
+    MOVZ(x7, 0x80, 0);
+    AMX(14, x7); //   615 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
+    ADD(x5, x2, 960);
+    MOVK(x5, 0x100, 48);
+    AMX(1, x5); //   540 ldy y1, [s+960]                              scanning.py:58
+    ADD(x16, x9, 256);
+    MOVK(x16, 0x600, 48);
+    AMX(0, x16); //   541 ldx x6, [a+1024*i0+512]                      scanning.py:56
+    ADD(x8, x9, 640);
+    MOVK(x8, 0x300, 48);
+    AMX(0, x8); //   542 ldx x3, [a+1024*i0+896]                      scanning.py:58
+    ADD(x7, x2, 832);
+    MOVK(x7, 0x200, 48);
+    AMX(1, x7); //   543 ldy y2, [s+832]                              scanning.py:58
+    MOVZ(x5, 0x10, 16);
+    AMX(14, x5); //   619 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    MOVZ(x16, 0x6, 16);
+    AMX(14, x16); //   623 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
+    AMX(14, x6); //   627 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
+    MOVK(x6, 0x5, 16);
+    MOVK(x6, 0x8000, 32);
+    AMX(20, x6); //   631 matint z[0::2] -= x[320] (*) y[128]          scanning.py:60
+    ADD(x8, x7, 64);
+    AMX(1, x8); //   556 ldy y2, [s+896]                              scanning.py:58
+    ADD(x7, x6, -131072);
+    AMX(20, x7); //   635 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
+    ADD(x5, x6, -64);
+    ADD(x5, x5, -262144);
+    AMX(20, x5); //   639 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
+    ADD(x16, x6, 1048576);
+    AMX(20, x16); //   643 matint z[1::2] -= x[320] (*) y[128]          scanning.py:60
+    ADD(x6, x5, 1179648);
+    AMX(20, x6); //   647 matint z[1::2] -= x[192] (*) y[64]           scanning.py:60
+    MOVZ(x8, 0x1440, 0);
+    MOVK(x8, 0x460, 16);
+    AMX(8, x8); //   651 extrh y[64] = z[6]                           scanning.py:42
+    ADD(x7, x3, 1472);
+    AMX(1, x7); //   576 ldy y0, [scratch+1472]                       scanning.py:42
+    MOVZ(x5, 0x1180, 0);
+    MOVK(x5, 0x430, 16);
+    AMX(8, x5); //   653 extrh x[384] = z[3]                          scanning.py:42
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x420, 16);
+    AMX(8, x16); //   652 extrh x[320] = z[2]                          scanning.py:42
+    MOVZ(x6, 0xf800, 0);
+    MOVK(x6, 0x15, 16);
+    MOVK(x6, 0x5, 32);
+    MOVK(x6, 0x1, 48);
+    AMX(18, x6); //   670 vecint z[1] += x[382] + 0                    scanning.py:23
+    ADD(x8, x6, -1114112);
+    AMX(18, x8); //   669 vecint z[0] += x[318] + 0                    scanning.py:23
+    ADD(x7, x16, 2097152);
+    AMX(8, x7); //   654 extrh x[320] = z[4]                          scanning.py:42
+    ADD(x5, x3, 1600);
+    MOVK(x5, 0x400, 48);
+    AMX(0, x5); //   596 ldx x4, [scratch+1600]                       scanning.py:42
+    MOVK(x8, 0xf03a, 0);
+    MOVK(x8, 0x0, 32);
+    AMX(18, x8); //   673 vecint z[0] += x[316] + y[58]                scanning.py:26
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x480, 16);
+    AMX(8, x16); //   655 extrh x[256] = z[8]                          scanning.py:42
+    ADD(x6, x3, 1344);
+    MOVK(x6, 0x300, 48);
+    AMX(0, x6); //   604 ldx x3, [scratch+1344]                       scanning.py:42
+    ADD(x7, x3, 1792);
+    MOVK(x7, 0x600, 48);
+    AMX(2, x7); //   670 stx x6, [scratch+1792]                       scanning.py:42
+    MOVZ(x5, 0x1480, 0);
+    MOVK(x5, 0x470, 16);
+    AMX(8, x5); //   656 extrh y[128] = z[7]                          scanning.py:42
+    MOVZ(x8, 0x1180, 0);
+    MOVK(x8, 0x450, 16);
+    AMX(8, x8); //   657 extrh x[384] = z[5]                          scanning.py:42
+    MOVZ(x16, 0xf07a, 0);
+    MOVK(x16, 0x15, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   674 vecint z[1] += x[380] + y[122]               scanning.py:26
+    ADD(x6, x3, 1216);
+    AMX(1, x6); //   616 ldy y0, [scratch+1216]                       scanning.py:42
+    MOVZ(x7, 0x1440, 0);
+    MOVK(x7, 0x4a0, 16);
+    AMX(8, x7); //   658 extrh y[64] = z[10]                          scanning.py:42
+    ADD(x5, x16, -68);
+    ADD(x5, x5, -1183744);
+    AMX(18, x5); //   677 vecint z[0] += x[248] + y[54]                scanning.py:26
+    ADD(x8, x3, 2048);
+    MOVK(x8, 0x200, 48);
+    AMX(3, x8); //   673 sty y2, [scratch+2048]                       scanning.py:42
+    MOVZ(x16, 0x1480, 0);
+    MOVK(x16, 0x4b0, 16);
+    AMX(8, x16); //   659 extrh y[128] = z[11]                         scanning.py:42
+    MOVZ(x6, 0x1140, 0);
+    MOVK(x6, 0x490, 16);
+    AMX(8, x6); //   660 extrh x[320] = z[9]                          scanning.py:42
+    ADD(x7, x5, 64);
+    ADD(x7, x7, 1114112);
+    AMX(18, x7); //   678 vecint z[1] += x[312] + y[118]               scanning.py:26
+    MOVZ(x5, 0x1440, 0);
+    MOVK(x5, 0x4e0, 16);
+    AMX(8, x5); //   661 extrh y[64] = z[14]                          scanning.py:42
+    ADD(x8, x3, 1984);
+    MOVK(x8, 0x600, 48);
+    AMX(2, x8); //   674 stx x6, [scratch+1984]                       scanning.py:42
+    ADD(x16, x14, 2112);
+    AMX(2, x16); //   677 stx x5, [scratch+2112]                       scanning.py:42
+    ADD(x6, x3, 1088);
+    MOVK(x6, 0x300, 48);
+    AMX(0, x6); //   640 ldx x3, [scratch+1088]                       scanning.py:42
+    ADD(x7, x3, 2176);
+    MOVK(x7, 0x200, 48);
+    AMX(3, x7); //   676 sty y2, [scratch+2176]                       scanning.py:42
+    MOVZ(x5, 0x1100, 0);
+    MOVK(x5, 0x4c0, 16);
+    AMX(8, x5); //   662 extrh x[256] = z[12]                         scanning.py:42
+    MOVZ(x8, 0x1480, 0);
+    MOVK(x8, 0x4f0, 16);
+    AMX(8, x8); //   663 extrh y[128] = z[15]                         scanning.py:42
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x4d0, 16);
+    AMX(8, x16); //   664 extrh x[320] = z[13]                         scanning.py:42
+    MOVZ(x6, 0xd072, 0);
+    MOVK(x6, 0x14, 16);
+    MOVK(x6, 0x1, 48);
+    AMX(18, x6); //   682 vecint z[1] += x[308] + y[114]               scanning.py:26
+    ADD(x7, x14, 2240);
+    AMX(2, x7); //   681 stx x5, [scratch+2240]                       scanning.py:42
+    ADD(x5, x16, 3145728);
+    AMX(8, x5); //   665 extrh x[320] = z[16]                         scanning.py:42
+    ADD(x8, x3, 960);
+    AMX(1, x8); //   654 ldy y0, [scratch+960]                        scanning.py:42
+    ADD(x16, x6, -64);
+    ADD(x16, x16, -1114112);
+    AMX(18, x16); //   681 vecint z[0] += x[244] + y[50]                scanning.py:26
+    ADD(x6, x3, 832);
+    MOVK(x6, 0x400, 48);
+    AMX(0, x6); //   655 ldx x4, [scratch+832]                        scanning.py:42
+    ADD(x7, x3, 704);
+    AMX(1, x7); //   656 ldy y0, [scratch+704]                        scanning.py:42
+    MOVZ(x5, 0x1440, 0);
+    MOVK(x5, 0x520, 16);
+    AMX(8, x5); //   666 extrh y[64] = z[18]                          scanning.py:42
+    ADD(x8, x16, 4092);
+    ADD(x8, x8, 57344);
+    AMX(18, x8); //   685 vecint z[0] += x[304] + y[46]                scanning.py:26
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x510, 16);
+    AMX(8, x16); //   667 extrh x[384] = z[17]                         scanning.py:42
+    ADD(x6, x3, 2304);
+    MOVK(x6, 0x200, 48);
+    AMX(3, x6); //   680 sty y2, [scratch+2304]                       scanning.py:42
+    MOVZ(x7, 0x1480, 0);
+    MOVK(x7, 0x530, 16);
+    AMX(8, x7); //   668 extrh y[128] = z[19]                         scanning.py:42
+    ADD(x5, x8, 64);
+    ADD(x5, x5, 1114112);
+    AMX(18, x5); //   686 vecint z[1] += x[368] + y[110]               scanning.py:26
+    ADD(x8, x3, 576);
+    MOVK(x8, 0x400, 48);
+    AMX(0, x8); //   660 ldx x4, [scratch+576]                        scanning.py:42
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x540, 16);
+    AMX(8, x16); //   669 extrh x[320] = z[20]                         scanning.py:42
+    ADD(x6, x3, 448);
+    AMX(1, x6); //   661 ldy y0, [scratch+448]                        scanning.py:42
+    MOVZ(x7, 0x1440, 0);
+    MOVK(x7, 0x560, 16);
+    AMX(8, x7); //   670 extrh y[64] = z[22]                          scanning.py:42
+    ADD(x5, x5, -68);
+    ADD(x5, x5, -1118208);
+    AMX(18, x5); //   689 vecint z[0] += x[300] + y[42]                scanning.py:26
+    ADD(x8, x3, 2368);
+    MOVK(x8, 0x600, 48);
+    AMX(2, x8); //   684 stx x6, [scratch+2368]                       scanning.py:42
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x550, 16);
+    AMX(8, x16); //   671 extrh x[384] = z[21]                         scanning.py:42
+    ADD(x6, x3, 2432);
+    MOVK(x6, 0x200, 48);
+    AMX(3, x6); //   685 sty y2, [scratch+2432]                       scanning.py:42
+    MOVZ(x7, 0x1480, 0);
+    MOVK(x7, 0x570, 16);
+    AMX(8, x7); //   672 extrh y[128] = z[23]                         scanning.py:42
+    ADD(x5, x5, 64);
+    ADD(x5, x5, 1114112);
+    AMX(18, x5); //   690 vecint z[1] += x[364] + y[106]               scanning.py:26
+    ADD(x8, x3, 320);
+    MOVK(x8, 0x400, 48);
+    AMX(0, x8); //   666 ldx x4, [scratch+320]                        scanning.py:42
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x580, 16);
+    AMX(8, x16); //   673 extrh x[320] = z[24]                         scanning.py:42
+    ADD(x6, x3, 192);
+    AMX(1, x6); //   667 ldy y0, [scratch+192]                        scanning.py:42
+    MOVZ(x7, 0x1440, 0);
+    MOVK(x7, 0x5a0, 16);
+    AMX(8, x7); //   674 extrh y[64] = z[26]                          scanning.py:42
+    ADD(x5, x5, -68);
+    ADD(x5, x5, -1118208);
+    AMX(18, x5); //   693 vecint z[0] += x[296] + y[38]                scanning.py:26
+    ADD(x8, x3, 2496);
+    MOVK(x8, 0x600, 48);
+    AMX(2, x8); //   688 stx x6, [scratch+2496]                       scanning.py:42
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x590, 16);
+    AMX(8, x16); //   675 extrh x[384] = z[25]                         scanning.py:42
+    ADD(x6, x3, 2560);
+    MOVK(x6, 0x200, 48);
+    AMX(3, x6); //   689 sty y2, [scratch+2560]                       scanning.py:42
+    MOVZ(x7, 0x1480, 0);
+    MOVK(x7, 0x5b0, 16);
+    AMX(8, x7); //   676 extrh y[128] = z[27]                         scanning.py:42
+    ADD(x5, x5, 64);
+    ADD(x5, x5, 1114112);
+    AMX(18, x5); //   694 vecint z[1] += x[360] + y[102]               scanning.py:26
+    ADD(x8, x3, 64);
+    MOVK(x8, 0x400, 48);
+    AMX(0, x8); //   671 ldx x4, [scratch+64]                         scanning.py:42
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x5c0, 16);
+    AMX(8, x16); //   677 extrh x[320] = z[28]                         scanning.py:42
+    AMX(1, x3); //   672 ldy y0, [scratch]                            scanning.py:42
+    MOVZ(x6, 0x1440, 0);
+    MOVK(x6, 0x5e0, 16);
+    AMX(8, x6); //   678 extrh y[64] = z[30]                          scanning.py:42
+    ADD(x7, x5, -68);
+    ADD(x7, x7, -1118208);
+    AMX(18, x7); //   697 vecint z[0] += x[292] + y[34]                scanning.py:26
+    ADD(x5, x3, 2624);
+    MOVK(x5, 0x600, 48);
+    AMX(2, x5); //   692 stx x6, [scratch+2624]                       scanning.py:42
+    MOVZ(x8, 0x1180, 0);
+    MOVK(x8, 0x5d0, 16);
+    AMX(8, x8); //   679 extrh x[384] = z[29]                         scanning.py:42
+    ADD(x16, x3, 2688);
+    MOVK(x16, 0x200, 48);
+    AMX(3, x16); //   693 sty y2, [scratch+2688]                       scanning.py:42
+    MOVZ(x6, 0x1480, 0);
+    MOVK(x6, 0x5f0, 16);
+    AMX(8, x6); //   680 extrh y[128] = z[31]                         scanning.py:42
+    ADD(x7, x7, 64);
+    ADD(x7, x7, 1114112);
+    AMX(18, x7); //   698 vecint z[1] += x[356] + y[98]                scanning.py:26
+    ADD(x5, x3, 128);
+    MOVK(x5, 0x400, 48);
+    AMX(0, x5); //   675 ldx x4, [scratch+128]                        scanning.py:42
+    MOVZ(x8, 0x1140, 0);
+    MOVK(x8, 0x600, 16);
+    AMX(8, x8); //   681 extrh x[320] = z[32]                         scanning.py:42
+    ADD(x16, x3, 256);
+    AMX(1, x16); //   676 ldy y0, [scratch+256]                        scanning.py:42
+    MOVZ(x6, 0x1440, 0);
+    MOVK(x6, 0x620, 16);
+    AMX(8, x6); //   682 extrh y[64] = z[34]                          scanning.py:42
+    ADD(x7, x7, -68);
+    ADD(x7, x7, -1118208);
+    AMX(18, x7); //   701 vecint z[0] += x[288] + y[30]                scanning.py:26
+    ADD(x5, x3, 2752);
+    MOVK(x5, 0x600, 48);
+    AMX(2, x5); //   696 stx x6, [scratch+2752]                       scanning.py:42
+    MOVZ(x8, 0x1180, 0);
+    MOVK(x8, 0x610, 16);
+    AMX(8, x8); //   683 extrh x[384] = z[33]                         scanning.py:42
+    ADD(x16, x3, 1728);
+    MOVK(x16, 0x200, 48);
+    AMX(3, x16); //   697 sty y2, [scratch+1728]                       scanning.py:42
+    MOVZ(x6, 0x1480, 0);
+    MOVK(x6, 0x630, 16);
+    AMX(8, x6); //   684 extrh y[128] = z[35]                         scanning.py:42
+    ADD(x7, x7, 64);
+    ADD(x7, x7, 1114112);
+    AMX(18, x7); //   702 vecint z[1] += x[352] + y[94]                scanning.py:26
+    ADD(x5, x16, -128);
+    AMX(3, x5); //   701 sty y2, [scratch+1600]                       scanning.py:42
+    ADD(x8, x6, 4194304);
+    AMX(8, x8); //   685 extrh y[128] = z[39]                         scanning.py:42
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x650, 16);
+    AMX(8, x16); //   686 extrh x[320] = z[37]                         scanning.py:42
+    MOVZ(x6, 0x1440, 0);
+    MOVK(x6, 0x660, 16);
+    AMX(8, x6); //   687 extrh y[64] = z[38]                          scanning.py:42
+    MOVZ(x7, 0x1100, 0);
+    MOVK(x7, 0x640, 16);
+    AMX(8, x7); //   688 extrh x[256] = z[36]                         scanning.py:42
+    MOVZ(x5, 0x705a, 0);
+    MOVK(x5, 0x14, 16);
+    MOVK(x5, 0x1, 48);
+    AMX(18, x5); //   706 vecint z[1] += x[284] + y[90]                scanning.py:26
+    ADD(x8, x3, 384);
+    MOVK(x8, 0x300, 48);
+    AMX(0, x8); //   682 ldx x3, [scratch+384]                        scanning.py:42
+    ADD(x16, x14, 1472);
+    AMX(2, x16); //   703 stx x5, [scratch+1472]                       scanning.py:42
+    ADD(x6, x3, 512);
+    AMX(1, x6); //   683 ldy y0, [scratch+512]                        scanning.py:42
+    ADD(x7, x5, -64);
+    ADD(x7, x7, -1114112);
+    AMX(18, x7); //   705 vecint z[0] += x[220] + y[26]                scanning.py:26
+    MOVZ(x5, 0x1100, 0);
+    MOVK(x5, 0x680, 16);
+    AMX(8, x5); //   689 extrh x[256] = z[40]                         scanning.py:42
+    MOVZ(x8, 0x1440, 0);
+    MOVK(x8, 0x6a0, 16);
+    AMX(8, x8); //   690 extrh y[64] = z[42]                          scanning.py:42
+    ADD(x16, x3, 640);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //   684 ldx x3, [scratch+640]                        scanning.py:42
+    MOVZ(x6, 0x1140, 0);
+    MOVK(x6, 0x690, 16);
+    AMX(8, x6); //   691 extrh x[320] = z[41]                         scanning.py:42
+    ADD(x7, x14, 1216);
+    AMX(2, x7); //   708 stx x5, [scratch+1216]                       scanning.py:42
+    ADD(x5, x3, 768);
+    AMX(1, x5); //   685 ldy y0, [scratch+768]                        scanning.py:42
+    MOVZ(x8, 0x6016, 0);
+    MOVK(x8, 0x3, 16);
+    MOVK(x8, 0x1, 48);
+    AMX(18, x8); //   709 vecint z[0] += x[216] + y[22]                scanning.py:26
+    ADD(x16, x16, 256);
+    AMX(0, x16); //   686 ldx x3, [scratch+896]                        scanning.py:42
+    ADD(x6, x3, 1024);
+    AMX(1, x6); //   687 ldy y0, [scratch+1024]                       scanning.py:42
+    ADD(x7, x3, 1856);
+    MOVK(x7, 0x600, 48);
+    AMX(2, x7); //   700 stx x6, [scratch+1856]                       scanning.py:42
+    MOVZ(x5, 0x1180, 0);
+    MOVK(x5, 0x710, 16);
+    AMX(8, x5); //   692 extrh x[384] = z[49]                         scanning.py:42
+    ADD(x8, x3, 1344);
+    MOVK(x8, 0x200, 48);
+    AMX(3, x8); //   702 sty y2, [scratch+1344]                       scanning.py:42
+    MOVZ(x16, 0x1480, 0);
+    MOVK(x16, 0x6b0, 16);
+    AMX(8, x16); //   693 extrh y[128] = z[43]                         scanning.py:42
+    ADD(x6, x8, -256);
+    AMX(3, x6); //   710 sty y2, [scratch+1088]                       scanning.py:42
+    MOVZ(x7, 0x6056, 0);
+    MOVK(x7, 0x14, 16);
+    MOVK(x7, 0x1, 48);
+    AMX(18, x7); //   710 vecint z[1] += x[280] + y[86]                scanning.py:26
+    MOVZ(x5, 0x1100, 0);
+    MOVK(x5, 0x6c0, 16);
+    AMX(8, x5); //   694 extrh x[256] = z[44]                         scanning.py:42
+    MOVZ(x8, 0x1440, 0);
+    MOVK(x8, 0x6e0, 16);
+    AMX(8, x8); //   695 extrh y[64] = z[46]                          scanning.py:42
+    ADD(x16, x7, -68);
+    ADD(x16, x16, -1118208);
+    AMX(18, x16); //   713 vecint z[0] += x[212] + y[18]                scanning.py:26
+    ADD(x6, x3, 1280);
+    AMX(1, x6); //   690 ldy y0, [scratch+1280]                       scanning.py:42
+    MOVZ(x7, 0x1480, 0);
+    MOVK(x7, 0x6f0, 16);
+    AMX(8, x7); //   696 extrh y[128] = z[47]                         scanning.py:42
+    MOVZ(x5, 0x1140, 0);
+    MOVK(x5, 0x6d0, 16);
+    AMX(8, x5); //   697 extrh x[320] = z[45]                         scanning.py:42
+    ADD(x8, x14, 960);
+    AMX(2, x8); //   714 stx x5, [scratch+960]                        scanning.py:42
+    ADD(x16, x16, 64);
+    ADD(x16, x16, 1114112);
+    AMX(18, x16); //   714 vecint z[1] += x[276] + y[82]                scanning.py:26
+    ADD(x6, x5, 3145728);
+    AMX(8, x6); //   698 extrh x[320] = z[48]                         scanning.py:42
+    MOVZ(x7, 0x1440, 0);
+    MOVK(x7, 0x720, 16);
+    AMX(8, x7); //   699 extrh y[64] = z[50]                          scanning.py:42
+    ADD(x5, x3, 1152);
+    MOVK(x5, 0x400, 48);
+    AMX(0, x5); //   693 ldx x4, [scratch+1152]                       scanning.py:42
+    ADD(x8, x16, -68);
+    ADD(x8, x8, -1052672);
+    AMX(18, x8); //   717 vecint z[0] += x[272] + y[14]                scanning.py:26
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x740, 16);
+    AMX(8, x16); //   700 extrh x[256] = z[52]                         scanning.py:42
+    ADD(x6, x3, 1536);
+    AMX(1, x6); //   694 ldy y0, [scratch+1536]                       scanning.py:42
+    ADD(x7, x3, 1408);
+    MOVK(x7, 0x300, 48);
+    AMX(0, x7); //   695 ldx x3, [scratch+1408]                       scanning.py:42
+    ADD(x5, x3, 832);
+    MOVK(x5, 0x200, 48);
+    AMX(3, x5); //   713 sty y2, [scratch+832]                        scanning.py:42
+    MOVZ(x8, 0x1480, 0);
+    MOVK(x8, 0x730, 16);
+    AMX(8, x8); //   701 extrh y[128] = z[51]                         scanning.py:42
+    MOVZ(x16, 0x404e, 0);
+    MOVK(x16, 0x15, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   718 vecint z[1] += x[336] + y[78]                scanning.py:26
+    MOVZ(x6, 0x1440, 0);
+    MOVK(x6, 0x760, 16);
+    AMX(8, x6); //   702 extrh y[64] = z[54]                          scanning.py:42
+    ADD(x7, x16, -68);
+    ADD(x7, x7, -1183744);
+    AMX(18, x7); //   721 vecint z[0] += x[204] + y[10]                scanning.py:26
+    ADD(x5, x3, 1664);
+    AMX(1, x5); //   697 ldy y0, [scratch+1664]                       scanning.py:42
+    ADD(x8, x3, 576);
+    MOVK(x8, 0x200, 48);
+    AMX(3, x8); //   718 sty y2, [scratch+576]                        scanning.py:42
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x750, 16);
+    AMX(8, x16); //   703 extrh x[320] = z[53]                         scanning.py:42
+    MOVZ(x6, 0x10c0, 0);
+    MOVK(x6, 0x780, 16);
+    AMX(8, x6); //   704 extrh x[192] = z[56]                         scanning.py:42
+    MOVZ(x7, 0x1480, 0);
+    MOVK(x7, 0x770, 16);
+    AMX(8, x7); //   705 extrh y[128] = z[55]                         scanning.py:42
+    MOVZ(x5, 0x304a, 0);
+    MOVK(x5, 0x14, 16);
+    MOVK(x5, 0x1, 48);
+    AMX(18, x5); //   722 vecint z[1] += x[268] + y[74]                scanning.py:26
+    MOVZ(x8, 0x1440, 0);
+    MOVK(x8, 0x7a0, 16);
+    AMX(8, x8); //   706 extrh y[64] = z[58]                          scanning.py:42
+    ADD(x16, x5, -68);
+    ADD(x16, x16, -1183744);
+    AMX(18, x16); //   725 vecint z[0] += x[136] + y[6]                 scanning.py:26
+    ADD(x6, x3, 1920);
+    AMX(1, x6); //   701 ldy y0, [scratch+1920]                       scanning.py:42
+    ADD(x7, x3, 448);
+    MOVK(x7, 0x200, 48);
+    AMX(3, x7); //   722 sty y2, [scratch+448]                        scanning.py:42
+    MOVZ(x5, 0x1100, 0);
+    MOVK(x5, 0x790, 16);
+    AMX(8, x5); //   707 extrh x[256] = z[57]                         scanning.py:42
+    MOVZ(x8, 0x1480, 0);
+    MOVK(x8, 0x7b0, 16);
+    AMX(8, x8); //   708 extrh y[128] = z[59]                         scanning.py:42
+    ADD(x16, x16, 64);
+    ADD(x16, x16, 1114112);
+    AMX(18, x16); //   726 vecint z[1] += x[200] + y[70]                scanning.py:26
+    MOVZ(x6, 0x1440, 0);
+    MOVK(x6, 0x7e0, 16);
+    AMX(8, x6); //   709 extrh y[64] = z[62]                          scanning.py:42
+    ADD(x7, x7, -128);
+    AMX(3, x7); //   725 sty y2, [scratch+320]                        scanning.py:42
+    MOVZ(x5, 0x1000, 0);
+    MOVK(x5, 0x7c0, 16);
+    AMX(8, x5); //   710 extrh x[0] = z[60]                           scanning.py:42
+    ADD(x8, x16, -68);
+    ADD(x8, x8, -790528);
+    AMX(18, x8); //   729 vecint z[0] += x[452] + y[2]                 scanning.py:26
+    ADD(x16, x3, 64);
+    MOVK(x16, 0x400, 48);
+    AMX(2, x16); //   724 stx x4, [scratch+64]                         scanning.py:42
+    ADD(x6, x9, 128);
+    MOVK(x6, 0x400, 48);
+    AMX(0, x6); //   705 ldx x4, [a+1024*i0+384]                      scanning.py:58
+    MOVZ(x7, 0x1040, 0);
+    MOVK(x7, 0x7d0, 16);
+    AMX(8, x7); //   711 extrh x[64] = z[61]                          scanning.py:42
+    ADD(x5, x9, 192);
+    MOVK(x5, 0x200, 48);
+    AMX(0, x5); //   706 ldx x2, [a+1024*i0+448]                      scanning.py:58
+    ADD(x8, x9, 64);
+    MOVK(x8, 0x700, 48);
+    AMX(0, x8); //   707 ldx x7, [a+1024*i0+320]                      scanning.py:58
+    ADD(x16, x3, 192);
+    MOVK(x16, 0x100, 48);
+    AMX(2, x16); //   728 stx x1, [scratch+192]                        scanning.py:42
+    MOVZ(x6, 0x1480, 0);
+    MOVK(x6, 0x7f0, 16);
+    AMX(8, x6); //   712 extrh y[128] = z[63]                         scanning.py:42
+    MOVZ(x7, 0x1042, 0);
+    MOVK(x7, 0x10, 16);
+    MOVK(x7, 0x1, 48);
+    AMX(18, x7); //   730 vecint z[1] += x[4] + y[66]                  scanning.py:26
+    ADD(x5, x10, 256);
+    AMX(5, x5); //   736 stz z0,z1, [out+512*i0+256]                  scanning.py:37
+    ADD(x8, x11, -851968);
+    AMX(14, x8); //   738 mac16 z[0::2] = x[256] (*) y[448]            scanning.py:56
+    ADD(x16, x9, -256);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //   708 ldx x3, [a+1024*i0]                          scanning.py:56
+    ADD(x6, x2, 384);
+    AMX(1, x6); //   709 ldy y0, [s+384]                              scanning.py:58
+    ADD(x7, x3, 0);
+    MOVK(x7, 0x200, 48);
+    AMX(3, x7); //   729 sty y2, [scratch]                            scanning.py:42
+    ADD(x5, x9, -64);
+    MOVK(x5, 0x0, 48);
+    AMX(0, x5); //   710 ldx x0, [a+1024*i0+192]                      scanning.py:58
+    ADD(x8, x9, 0);
+    MOVK(x8, 0x100, 48);
+    AMX(0, x8); //   711 ldx x1, [a+1024*i0+256]                      scanning.py:58
+    MOVZ(x16, 0x180, 0);
+    MOVK(x16, 0x7, 16);
+    AMX(14, x16); //   742 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
+    ADD(x6, x2, 320);
+    MOVK(x6, 0x100, 48);
+    AMX(1, x6); //   712 ldy y1, [s+320]                              scanning.py:58
+    ADD(x7, x2, 448);
+    MOVK(x7, 0x200, 48);
+    AMX(1, x7); //   713 ldy y2, [s+448]                              scanning.py:58
+    ADD(x5, x11, 65536);
+    AMX(14, x5); //   746 mac16 z[1::2] = x[128] (*) y[448]            scanning.py:56
+    ADD(x8, x16, 851968);
+    AMX(14, x8); //   750 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
+    ADD(x16, x9, -128);
+    MOVK(x16, 0x400, 48);
+    AMX(0, x16); //   714 ldx x4, [a+1024*i0+128]                      scanning.py:58
+    ADD(x6, x3, 704);
+    MOVK(x6, 0x600, 48);
+    AMX(2, x6); //   712 stx x6, [scratch+704]                        scanning.py:42
+    MOVZ(x7, 0x140, 0);
+    MOVK(x7, 0x17, 16);
+    AMX(14, x7); //   754 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
+    MOVZ(x5, 0x100, 0);
+    MOVK(x5, 0x11, 16);
+    AMX(14, x5); //   758 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
+    MOVZ(x8, 0xc0, 0);
+    MOVK(x8, 0x10, 16);
+    AMX(14, x8); //   762 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
+    MOVZ(x16, 0x40, 0);
+    MOVK(x16, 0x14, 16);
+    AMX(14, x16); //   766 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+    ADD(x6, x9, -192);
+    MOVK(x6, 0x700, 48);
+    AMX(0, x6); //   715 ldx x7, [a+1024*i0+64]                       scanning.py:58
+    ADD(x7, x7, -1441792);
+    AMX(14, x7); //   770 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
+    MOVZ(x5, 0x100, 0);
+    AMX(14, x5); //   774 mac16 z[0::2] += x[0] (*) y[256]             scanning.py:56
+    ADD(x8, x8, -786432);
+    AMX(14, x8); //   778 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
+    ADD(x16, x2, 512);
+    MOVK(x16, 0x300, 48);
+    AMX(1, x16); //   718 ldy y3, [s+512]                              scanning.py:56
+    ADD(x6, x9, 576);
+    MOVK(x6, 0x100, 48);
+    AMX(0, x6); //   719 ldx x1, [a+1024*i0+832]                      scanning.py:58
+    MOVZ(x7, 0x40, 0);
+    MOVK(x7, 0x7, 16);
+    AMX(14, x7); //   782 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
+    MOVZ(x5, 0x3, 16);
+    AMX(14, x5); //   786 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
+    MOVZ(x8, 0x80, 0);
+    MOVK(x8, 0x2, 16);
+    MOVK(x8, 0x8000, 32);
+    AMX(20, x8); //   790 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
+    ADD(x16, x9, 512);
+    MOVK(x16, 0x400, 48);
+    AMX(0, x16); //   723 ldx x4, [a+1024*i0+768]                      scanning.py:58
+    ADD(x6, x14, 128);
+    AMX(2, x6); //   723 stx x5, [scratch+128]                        scanning.py:42
+    ADD(x7, x9, 256);
+    MOVK(x7, 0x0, 48);
+    AMX(0, x7); //   724 ldx x0, [a+1024*i0+512]                      scanning.py:56
+    ADD(x5, x2, 576);
+    MOVK(x5, 0x100, 48);
+    AMX(1, x5); //   725 ldy y1, [s+576]                              scanning.py:58
+    MOVZ(x8, 0x17, 16);
+    AMX(14, x8); //   794 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
+    MOVZ(x16, 0x80, 0);
+    MOVK(x16, 0x13, 16);
+    AMX(14, x16); //   798 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
+    ADD(x6, x9, 640);
+    MOVK(x6, 0x4600, 48);
+    AMX(0, x6); //   727 ldx x6,x7, [a+1024*i0+896]                   scanning.py:58
+    ADD(x7, x8, 192);
+    AMX(14, x7); //   802 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
+    ADD(x5, x7, -1114112);
+    AMX(14, x5); //   806 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
+    ADD(x8, x2, 704);
+    MOVK(x8, 0x300, 48);
+    AMX(1, x8); //   731 ldy y3, [s+704]                              scanning.py:58
+    MOVZ(x16, 0x40, 0);
+    MOVK(x16, 0x16, 16);
+    AMX(14, x16); //   810 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
+    ADD(x6, x2, 640);
+    AMX(1, x6); //   737 ldy y0, [s+640]                              scanning.py:58
+    MOVZ(x7, 0x11, 16);
+    AMX(14, x7); //   814 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
+    ADD(x5, x16, -1376256);
+    AMX(14, x5); //   818 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    ADD(x8, x9, 384);
+    MOVK(x8, 0x6500, 48);
+    AMX(0, x8); //   743 ldx x5,x1, [a+1024*i0+640]                   scanning.py:58
+    MOVZ(x16, 0x4, 16);
+    AMX(14, x16); //   822 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
+    MOVZ(x6, 0xc0, 0);
+    MOVK(x6, 0x14, 16);
+    AMX(14, x6); //   826 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
+    ADD(x7, x2, 768);
+    MOVK(x7, 0x200, 48);
+    AMX(1, x7); //   751 ldy y2, [s+768]                              scanning.py:58
+    MOVZ(x5, 0x80, 0);
+    MOVK(x5, 0x11, 16);
+    AMX(14, x5); //   830 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
+    ADD(x8, x6, -1245184);
+    AMX(14, x8); //   834 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
+    ADD(x16, x3, 1984);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //   759 ldx x3, [scratch+1984]                       scanning.py:42
+    ADD(x6, x2, 832);
+    MOVK(x6, 0x300, 48);
+    AMX(1, x6); //   760 ldy y3, [s+832]                              scanning.py:58
+    ADD(x7, x5, -786432);
+    AMX(14, x7); //   838 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
+    ADD(x5, x3, 2240);
+    MOVK(x5, 0x200, 48);
+    AMX(0, x5); //   763 ldx x2, [scratch+2240]                       scanning.py:42
+    ADD(x8, x2, 896);
+    MOVK(x8, 0x100, 48);
+    AMX(1, x8); //   764 ldy y1, [s+896]                              scanning.py:58
+    ADD(x16, x3, 1792);
+    MOVK(x16, 0x600, 48);
+    AMX(0, x16); //   765 ldx x6, [scratch+1792]                       scanning.py:42
+    ADD(x6, x4, 0);
+    MOVK(x6, 0x100, 48);
+    AMX(0, x6); //   766 ldx x1, [constants]                          scanning.py:32
+    ADD(x7, x2, 960);
+    AMX(1, x7); //   767 ldy y0, [s+960]                              scanning.py:58
+    ADD(x5, x9, 320);
+    MOVK(x5, 0x400, 48);
+    AMX(0, x5); //   768 ldx x4, [a+1024*i0+576]                      scanning.py:58
+    MOVZ(x8, 0xc0, 0);
+    MOVK(x8, 0x15, 16);
+    AMX(14, x8); //   842 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
+    ADD(x16, x8, -1114112);
+    AMX(14, x16); //   846 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
+    MOVZ(x6, 0x40, 0);
+    MOVK(x6, 0x14, 16);
+    AMX(14, x6); //   850 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
+    AMX(1, x13); //   775 ldy y3, [constants]                          scanning.py:32
+    MOVZ(x7, 0x40, 0);
+    AMX(14, x7); //   854 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
+    MOVZ(x5, 0x7, 16);
+    MOVK(x5, 0x8000, 32);
+    AMX(20, x5); //   858 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
+    MOVZ(x8, 0x1100, 0);
+    MOVK(x8, 0x440, 16);
+    AMX(8, x8); //   866 extrh x[256] = z[4]                          scanning.py:42
+    MOVZ(x16, 0x11c0, 0);
+    MOVK(x16, 0x420, 16);
+    AMX(8, x16); //   867 extrh x[448] = z[2]                          scanning.py:42
+    MOVZ(x6, 0x1440, 0);
+    MOVK(x6, 0x460, 16);
+    AMX(8, x6); //   868 extrh y[64] = z[6]                           scanning.py:42
+    MOVZ(x7, 0x10, 16);
+    AMX(14, x7); //   862 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    MOVZ(x5, 0x1000, 0);
+    MOVK(x5, 0x430, 16);
+    AMX(8, x5); //   869 extrh x[0] = z[3]                            scanning.py:42
+    MOVZ(x8, 0x1480, 0);
+    MOVK(x8, 0x470, 16);
+    AMX(8, x8); //   870 extrh y[128] = z[7]                          scanning.py:42
+    MOVZ(x16, 0xf800, 0);
+    MOVK(x16, 0x17, 16);
+    MOVK(x16, 0x5, 32);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   886 vecint z[1] += x[510] + 0                    scanning.py:23
+    MOVZ(x6, 0x1140, 0);
+    MOVK(x6, 0x450, 16);
+    AMX(8, x6); //   871 extrh x[320] = z[5]                          scanning.py:42
+    MOVZ(x7, 0xf07a, 0);
+    MOVK(x7, 0x14, 16);
+    MOVK(x7, 0x1, 48);
+    AMX(18, x7); //   890 vecint z[1] += x[316] + y[122]               scanning.py:26
+    ADD(x5, x10, 0);
+    MOVK(x5, 0x200, 48);
+    AMX(4, x5); //   872 ldz z2, [out+512*i0]                         scanning.py:69
+    MOVK(x7, 0xf8ba, 0);
+    MOVK(x7, 0x20, 16);
+    MOVK(x7, 0x8000, 32);
+    AMX(18, x7); //   887 vecint z[2] -= x[62] + y[186]                scanning.py:69
+    ADD(x8, x16, -1114112);
+    AMX(18, x8); //   884 vecint z[0] += x[446] + 0                    scanning.py:23
+    ADD(x16, x3, 2048);
+    AMX(1, x16); //   831 ldy y0, [scratch+2048]                       scanning.py:42
+    MOVZ(x6, 0x11c0, 0);
+    MOVK(x6, 0x480, 16);
+    AMX(8, x6); //   873 extrh x[448] = z[8]                          scanning.py:42
+    MOVZ(x5, 0x1480, 0);
+    MOVK(x5, 0x4b0, 16);
+    AMX(8, x5); //   874 extrh y[128] = z[11]                         scanning.py:42
+    MOVZ(x7, 0x1000, 0);
+    MOVK(x7, 0x490, 16);
+    AMX(8, x7); //   875 extrh x[0] = z[9]                            scanning.py:42
+    ADD(x8, x3, 2112);
+    MOVK(x8, 0x600, 48);
+    AMX(0, x8); //   843 ldx x6, [scratch+2112]                       scanning.py:42
+    MOVZ(x16, 0xf03a, 0);
+    MOVK(x16, 0x3, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   888 vecint z[0] += x[252] + y[58]                scanning.py:26
+    MOVZ(x6, 0x1440, 0);
+    MOVK(x6, 0x4a0, 16);
+    AMX(8, x6); //   876 extrh y[64] = z[10]                          scanning.py:42
+    ADD(x5, x16, 60);
+    ADD(x5, x5, 1306624);
+    AMX(18, x5); //   894 vecint z[1] += x[504] + y[118]               scanning.py:26
+    MOVZ(x7, 0x10c0, 0);
+    MOVK(x7, 0x4c0, 16);
+    AMX(8, x7); //   877 extrh x[192] = z[12]                         scanning.py:42
+    ADD(x8, x3, 2176);
+    AMX(1, x8); //   859 ldy y0, [scratch+2176]                       scanning.py:42
+    ADD(x16, x16, 4092);
+    ADD(x16, x16, 188416);
+    AMX(18, x16); //   893 vecint z[0] += x[440] + y[54]                scanning.py:26
+    ADD(x6, x4, 0);
+    MOVK(x6, 0x600, 48);
+    AMX(0, x6); //   863 ldx x6, [constants]                          scanning.py:32
+    MOVZ(x5, 0x1440, 0);
+    MOVK(x5, 0x4e0, 16);
+    AMX(8, x5); //   878 extrh y[64] = z[14]                          scanning.py:42
+    MOVZ(x7, 0x1100, 0);
+    MOVK(x7, 0x4d0, 16);
+    AMX(8, x7); //   879 extrh x[256] = z[13]                         scanning.py:42
+    ADD(x8, x3, 2304);
+    AMX(1, x8); //   868 ldy y0, [scratch+2304]                       scanning.py:42
+    ADD(x16, x16, -4);
+    ADD(x16, x16, -266240);
+    AMX(18, x16); //   897 vecint z[0] += x[180] + y[50]                scanning.py:26
+    MOVK(x16, 0xf0b6, 0);
+    MOVK(x16, 0x25, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(18, x16); //   891 vecint z[2] -= x[380] + y[182]               scanning.py:69
+    MOVZ(x6, 0x1480, 0);
+    MOVK(x6, 0x4f0, 16);
+    AMX(8, x6); //   880 extrh y[128] = z[15]                         scanning.py:42
+    MOVZ(x5, 0xd072, 0);
+    MOVK(x5, 0x13, 16);
+    MOVK(x5, 0x1, 48);
+    AMX(18, x5); //   898 vecint z[1] += x[244] + y[114]               scanning.py:26
+    MOVZ(x7, 0x1440, 0);
+    MOVK(x7, 0x520, 16);
+    AMX(8, x7); //   881 extrh y[64] = z[18]                          scanning.py:42
+    ADD(x8, x3, 2432);
+    AMX(1, x8); //   873 ldy y0, [scratch+2432]                       scanning.py:42
+    MOVZ(x16, 0x11c0, 0);
+    MOVK(x16, 0x500, 16);
+    AMX(8, x16); //   882 extrh x[448] = z[16]                         scanning.py:42
+    ADD(x6, x3, 2368);
+    MOVK(x6, 0x600, 48);
+    AMX(0, x6); //   874 ldx x6, [scratch+2368]                       scanning.py:42
+    ADD(x5, x5, -68);
+    ADD(x5, x5, -856064);
+    AMX(18, x5); //   901 vecint z[0] += x[432] + y[46]                scanning.py:26
+    ADD(x7, x6, 256);
+    AMX(0, x7); //   875 ldx x6, [scratch+2624]                       scanning.py:42
+    ADD(x8, x3, 2496);
+    MOVK(x8, 0x200, 48);
+    AMX(0, x8); //   876 ldx x2, [scratch+2496]                       scanning.py:42
+    MOVZ(x16, 0x10c0, 0);
+    MOVK(x16, 0x540, 16);
+    AMX(8, x16); //   883 extrh x[192] = z[20]                         scanning.py:42
+    ADD(x6, x4, 0);
+    MOVK(x6, 0x500, 48);
+    AMX(0, x6); //   877 ldx x5, [constants]                          scanning.py:32
+    MOVK(x5, 0xe0b2, 0);
+    MOVK(x5, 0x20, 16);
+    MOVK(x5, 0x8000, 32);
+    AMX(18, x5); //   899 vecint z[2] -= x[56] + y[178]                scanning.py:69
+    MOVZ(x7, 0x1480, 0);
+    MOVK(x7, 0x530, 16);
+    AMX(8, x7); //   884 extrh y[128] = z[19]                         scanning.py:42
+    MOVZ(x8, 0x1000, 0);
+    MOVK(x8, 0x510, 16);
+    AMX(8, x8); //   885 extrh x[0] = z[17]                           scanning.py:42
+    MOVZ(x16, 0xc06e, 0);
+    MOVK(x16, 0x17, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   902 vecint z[1] += x[496] + y[110]               scanning.py:26
+    MOVZ(x6, 0x1440, 0);
+    MOVK(x6, 0x560, 16);
+    AMX(8, x6); //   886 extrh y[64] = z[22]                          scanning.py:42
+    ADD(x5, x5, 4092);
+    ADD(x5, x5, 253952);
+    AMX(18, x5); //   903 vecint z[2] -= x[308] + y[174]               scanning.py:69
+    ADD(x7, x7, 4194304);
+    AMX(8, x7); //   887 extrh y[128] = z[23]                         scanning.py:42
+    ADD(x8, x3, 2560);
+    AMX(1, x8); //   883 ldy y0, [scratch+2560]                       scanning.py:42
+    ADD(x16, x16, -68);
+    ADD(x16, x16, -1380352);
+    AMX(18, x16); //   905 vecint z[0] += x[172] + y[42]                scanning.py:26
+    MOVZ(x6, 0x1100, 0);
+    MOVK(x6, 0x550, 16);
+    AMX(8, x6); //   888 extrh x[256] = z[21]                         scanning.py:42
+    MOVZ(x5, 0x11c0, 0);
+    MOVK(x5, 0x580, 16);
+    AMX(8, x5); //   889 extrh x[448] = z[24]                         scanning.py:42
+    ADD(x7, x16, 64);
+    ADD(x7, x7, 1114112);
+    AMX(18, x7); //   906 vecint z[1] += x[236] + y[106]               scanning.py:26
+    ADD(x8, x3, 2688);
+    AMX(1, x8); //   886 ldy y0, [scratch+2688]                       scanning.py:42
+    MOVZ(x16, 0x1440, 0);
+    MOVK(x16, 0x5a0, 16);
+    AMX(8, x16); //   890 extrh y[64] = z[26]                          scanning.py:42
+    ADD(x6, x3, 2752);
+    MOVK(x6, 0x200, 48);
+    AMX(0, x6); //   887 ldx x2, [scratch+2752]                       scanning.py:42
+    ADD(x5, x7, -68);
+    ADD(x5, x5, -856064);
+    AMX(18, x5); //   909 vecint z[0] += x[424] + y[38]                scanning.py:26
+    ADD(x7, x3, 1728);
+    AMX(1, x7); //   888 ldy y0, [scratch+1728]                       scanning.py:42
+    MOVK(x5, 0xc0aa, 0);
+    MOVK(x5, 0x20, 16);
+    MOVK(x5, 0x8000, 32);
+    AMX(18, x5); //   907 vecint z[2] -= x[48] + y[170]                scanning.py:69
+    MOVZ(x8, 0x1480, 0);
+    MOVK(x8, 0x5b0, 16);
+    AMX(8, x8); //   891 extrh y[128] = z[27]                         scanning.py:42
+    MOVZ(x16, 0x1000, 0);
+    MOVK(x16, 0x590, 16);
+    AMX(8, x16); //   892 extrh x[0] = z[25]                           scanning.py:42
+    MOVZ(x6, 0xa066, 0);
+    MOVK(x6, 0x17, 16);
+    MOVK(x6, 0x1, 48);
+    AMX(18, x6); //   910 vecint z[1] += x[488] + y[102]               scanning.py:26
+    MOVZ(x7, 0x1440, 0);
+    MOVK(x7, 0x5e0, 16);
+    AMX(8, x7); //   893 extrh y[64] = z[30]                          scanning.py:42
+    MOVZ(x5, 0x10c0, 0);
+    MOVK(x5, 0x5c0, 16);
+    AMX(8, x5); //   894 extrh x[192] = z[28]                         scanning.py:42
+    MOVZ(x8, 0x11c0, 0);
+    MOVK(x8, 0x600, 16);
+    AMX(8, x8); //   895 extrh x[448] = z[32]                         scanning.py:42
+    MOVK(x6, 0xb0a6, 0);
+    MOVK(x6, 0x24, 16);
+    MOVK(x6, 0x8000, 32);
+    AMX(18, x6); //   911 vecint z[2] -= x[300] + y[166]               scanning.py:69
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x5d0, 16);
+    AMX(8, x16); //   896 extrh x[256] = z[29]                         scanning.py:42
+    MOVZ(x7, 0x1480, 0);
+    MOVK(x7, 0x5f0, 16);
+    AMX(8, x7); //   897 extrh y[128] = z[31]                         scanning.py:42
+    MOVZ(x5, 0x9022, 0);
+    MOVK(x5, 0x2, 16);
+    MOVK(x5, 0x1, 48);
+    AMX(18, x5); //   913 vecint z[0] += x[164] + y[34]                scanning.py:26
+    ADD(x8, x3, 1600);
+    AMX(1, x8); //   894 ldy y0, [scratch+1600]                       scanning.py:42
+    ADD(x6, x6, -4);
+    ADD(x6, x6, -266240);
+    AMX(18, x6); //   915 vecint z[2] -= x[40] + y[162]                scanning.py:69
+    ADD(x16, x5, 64);
+    ADD(x16, x16, 1114112);
+    AMX(18, x16); //   914 vecint z[1] += x[228] + y[98]                scanning.py:26
+    MOVZ(x7, 0x1440, 0);
+    MOVK(x7, 0x620, 16);
+    AMX(8, x7); //   898 extrh y[64] = z[34]                          scanning.py:42
+    ADD(x5, x3, 1856);
+    MOVK(x5, 0x600, 48);
+    AMX(0, x5); //   895 ldx x6, [scratch+1856]                       scanning.py:42
+    ADD(x8, x16, -68);
+    ADD(x8, x8, -856064);
+    AMX(18, x8); //   917 vecint z[0] += x[416] + y[30]                scanning.py:26
+    MOVZ(x6, 0x1480, 0);
+    MOVK(x6, 0x630, 16);
+    AMX(8, x6); //   899 extrh y[128] = z[35]                         scanning.py:42
+    MOVZ(x16, 0x1000, 0);
+    MOVK(x16, 0x610, 16);
+    AMX(8, x16); //   900 extrh x[0] = z[33]                           scanning.py:42
+    ADD(x7, x3, 1472);
+    MOVK(x7, 0x200, 48);
+    AMX(0, x7); //   898 ldx x2, [scratch+1472]                       scanning.py:42
+    MOVK(x8, 0x909e, 0);
+    MOVK(x8, 0x24, 16);
+    MOVK(x8, 0x8000, 32);
+    AMX(18, x8); //   919 vecint z[2] -= x[292] + y[158]               scanning.py:69
+    MOVZ(x5, 0x10c0, 0);
+    MOVK(x5, 0x640, 16);
+    AMX(8, x5); //   901 extrh x[192] = z[36]                         scanning.py:42
+    MOVZ(x6, 0x1100, 0);
+    MOVK(x6, 0x650, 16);
+    AMX(8, x6); //   902 extrh x[256] = z[37]                         scanning.py:42
+    MOVZ(x16, 0x805e, 0);
+    MOVK(x16, 0x17, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   918 vecint z[1] += x[480] + y[94]                scanning.py:26
+    MOVZ(x7, 0x1480, 0);
+    MOVK(x7, 0x670, 16);
+    AMX(8, x7); //   903 extrh y[128] = z[39]                         scanning.py:42
+    MOVZ(x8, 0x1440, 0);
+    MOVK(x8, 0x660, 16);
+    AMX(8, x8); //   904 extrh y[64] = z[38]                          scanning.py:42
+    ADD(x5, x16, -4);
+    ADD(x5, x5, -266240);
+    AMX(18, x5); //   922 vecint z[1] += x[220] + y[90]                scanning.py:26
+    ADD(x6, x3, 1344);
+    AMX(1, x6); //   902 ldy y0, [scratch+1344]                       scanning.py:42
+    ADD(x16, x16, -68);
+    ADD(x16, x16, -1380352);
+    AMX(18, x16); //   921 vecint z[0] += x[156] + y[26]                scanning.py:26
+    MOVZ(x7, 0x11c0, 0);
+    MOVK(x7, 0x680, 16);
+    AMX(8, x7); //   905 extrh x[448] = z[40]                         scanning.py:42
+    ADD(x8, x3, 1216);
+    MOVK(x8, 0x600, 48);
+    AMX(0, x8); //   903 ldx x6, [scratch+1216]                       scanning.py:42
+    MOVZ(x5, 0x10c0, 0);
+    MOVK(x5, 0x6c0, 16);
+    AMX(8, x5); //   906 extrh x[192] = z[44]                         scanning.py:42
+    MOVK(x16, 0x809a, 0);
+    MOVK(x16, 0x20, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(18, x16); //   923 vecint z[2] -= x[32] + y[154]                scanning.py:69
+    MOVZ(x6, 0x1000, 0);
+    MOVK(x6, 0x690, 16);
+    AMX(8, x6); //   907 extrh x[0] = z[41]                           scanning.py:42
+    ADD(x7, x3, 1088);
+    AMX(1, x7); //   904 ldy y0, [scratch+1088]                       scanning.py:42
+    MOVZ(x8, 0x1440, 0);
+    MOVK(x8, 0x6a0, 16);
+    AMX(8, x8); //   908 extrh y[64] = z[42]                          scanning.py:42
+    MOVZ(x5, 0x1480, 0);
+    MOVK(x5, 0x6b0, 16);
+    AMX(8, x5); //   909 extrh y[128] = z[43]                         scanning.py:42
+    MOVZ(x16, 0x6056, 0);
+    MOVK(x16, 0x17, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   926 vecint z[1] += x[472] + y[86]                scanning.py:26
+    ADD(x6, x3, 960);
+    MOVK(x6, 0x200, 48);
+    AMX(0, x6); //   906 ldx x2, [scratch+960]                        scanning.py:42
+    ADD(x7, x16, -64);
+    ADD(x7, x7, -1114112);
+    AMX(18, x7); //   925 vecint z[0] += x[408] + y[22]                scanning.py:26
+    MOVK(x16, 0x7096, 0);
+    MOVK(x16, 0x24, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(18, x16); //   927 vecint z[2] -= x[284] + y[150]               scanning.py:69
+    MOVZ(x8, 0x1100, 0);
+    MOVK(x8, 0x6d0, 16);
+    AMX(8, x8); //   910 extrh x[256] = z[45]                         scanning.py:42
+    ADD(x5, x3, 832);
+    AMX(1, x5); //   908 ldy y0, [scratch+832]                        scanning.py:42
+    MOVZ(x6, 0x1480, 0);
+    MOVK(x6, 0x6f0, 16);
+    AMX(8, x6); //   911 extrh y[128] = z[47]                         scanning.py:42
+    MOVZ(x7, 0x1440, 0);
+    MOVK(x7, 0x6e0, 16);
+    AMX(8, x7); //   912 extrh y[64] = z[46]                          scanning.py:42
+    ADD(x16, x16, -4);
+    ADD(x16, x16, -266240);
+    AMX(18, x16); //   931 vecint z[2] -= x[24] + y[146]                scanning.py:69
+    MOVZ(x8, 0x5012, 0);
+    MOVK(x8, 0x2, 16);
+    MOVK(x8, 0x1, 48);
+    AMX(18, x8); //   929 vecint z[0] += x[148] + y[18]                scanning.py:26
+    ADD(x5, x8, 64);
+    ADD(x5, x5, 1114112);
+    AMX(18, x5); //   930 vecint z[1] += x[212] + y[82]                scanning.py:26
+    MOVZ(x6, 0x11c0, 0);
+    MOVK(x6, 0x700, 16);
+    AMX(8, x6); //   913 extrh x[448] = z[48]                         scanning.py:42
+    ADD(x7, x7, 4194304);
+    AMX(8, x7); //   914 extrh y[64] = z[50]                          scanning.py:42
+    MOVZ(x16, 0x1480, 0);
+    MOVK(x16, 0x730, 16);
+    AMX(8, x16); //   915 extrh y[128] = z[51]                         scanning.py:42
+    MOVZ(x8, 0x1000, 0);
+    MOVK(x8, 0x710, 16);
+    AMX(8, x8); //   916 extrh x[0] = z[49]                           scanning.py:42
+    ADD(x5, x5, 4092);
+    ADD(x5, x5, 253952);
+    AMX(18, x5); //   934 vecint z[1] += x[464] + y[78]                scanning.py:26
+    ADD(x6, x3, 704);
+    MOVK(x6, 0x600, 48);
+    AMX(0, x6); //   914 ldx x6, [scratch+704]                        scanning.py:42
+    ADD(x7, x3, 576);
+    AMX(1, x7); //   915 ldy y0, [scratch+576]                        scanning.py:42
+    ADD(x16, x5, -64);
+    ADD(x16, x16, -1114112);
+    AMX(18, x16); //   933 vecint z[0] += x[400] + y[14]                scanning.py:26
+    MOVZ(x8, 0x1440, 0);
+    MOVK(x8, 0x760, 16);
+    AMX(8, x8); //   917 extrh y[64] = z[54]                          scanning.py:42
+    MOVZ(x5, 0x10c0, 0);
+    MOVK(x5, 0x740, 16);
+    AMX(8, x5); //   918 extrh x[192] = z[52]                         scanning.py:42
+    MOVK(x16, 0x508e, 0);
+    MOVK(x16, 0x24, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(18, x16); //   935 vecint z[2] -= x[276] + y[142]               scanning.py:69
+    MOVZ(x6, 0x1480, 0);
+    MOVK(x6, 0x770, 16);
+    AMX(8, x6); //   919 extrh y[128] = z[55]                         scanning.py:42
+    ADD(x7, x16, -4);
+    ADD(x7, x7, -266240);
+    AMX(18, x7); //   939 vecint z[2] -= x[16] + y[138]                scanning.py:69
+    ADD(x8, x3, 128);
+    MOVK(x8, 0x200, 48);
+    AMX(0, x8); //   917 ldx x2, [scratch+128]                        scanning.py:42
+    ADD(x5, x3, 448);
+    AMX(1, x5); //   918 ldy y0, [scratch+448]                        scanning.py:42
+    MOVZ(x16, 0x300a, 0);
+    MOVK(x16, 0x2, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   937 vecint z[0] += x[140] + y[10]                scanning.py:26
+    MOVZ(x6, 0x1100, 0);
+    MOVK(x6, 0x750, 16);
+    AMX(8, x6); //   920 extrh x[256] = z[53]                         scanning.py:42
+    ADD(x7, x16, 64);
+    ADD(x7, x7, 1114112);
+    AMX(18, x7); //   938 vecint z[1] += x[204] + y[74]                scanning.py:26
+    MOVZ(x8, 0x1480, 0);
+    MOVK(x8, 0x7b0, 16);
+    AMX(8, x8); //   921 extrh y[128] = z[59]                         scanning.py:42
+    MOVK(x16, 0x3086, 0);
+    MOVK(x16, 0x24, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(18, x16); //   943 vecint z[2] -= x[268] + y[134]               scanning.py:69
+    MOVZ(x5, 0x1440, 0);
+    MOVK(x5, 0x7a0, 16);
+    AMX(8, x5); //   922 extrh y[64] = z[58]                          scanning.py:42
+    ADD(x6, x11, -9498624);
+    AMX(8, x6); //   923 extrh x[448] = z[56]                         scanning.py:42
+    ADD(x7, x3, 320);
+    AMX(1, x7); //   921 ldy y0, [scratch+320]                        scanning.py:42
+    ADD(x8, x3, 64);
+    MOVK(x8, 0x600, 48);
+    AMX(0, x8); //   922 ldx x6, [scratch+64]                         scanning.py:42
+    MOVZ(x16, 0x2006, 0);
+    MOVK(x16, 0x6, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   941 vecint z[0] += x[392] + y[6]                 scanning.py:26
+    MOVZ(x5, 0x1000, 0);
+    MOVK(x5, 0x790, 16);
+    AMX(8, x5); //   924 extrh x[0] = z[57]                           scanning.py:42
+    ADD(x6, x16, 64);
+    ADD(x6, x6, 1114112);
+    AMX(18, x6); //   942 vecint z[1] += x[456] + y[70]                scanning.py:26
+    MOVZ(x7, 0x1440, 0);
+    MOVK(x7, 0x7e0, 16);
+    AMX(8, x7); //   925 extrh y[64] = z[62]                          scanning.py:42
+    MOVZ(x8, 0x1480, 0);
+    MOVK(x8, 0x7f0, 16);
+    AMX(8, x8); //   926 extrh y[128] = z[63]                         scanning.py:42
+    ADD(x16, x3, 192);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //   924 ldx x2, [scratch+192]                        scanning.py:42
+    MOVZ(x5, 0x10c0, 0);
+    MOVK(x5, 0x7c0, 16);
+    AMX(8, x5); //   927 extrh x[192] = z[60]                         scanning.py:42
+    ADD(x6, x10, 192);
+    MOVK(x6, 0xa00, 48);
+    AMX(4, x6); //   928 ldz z10, [out+512*i0+192]                    saber.py:30
+    MOVZ(x7, 0x1100, 0);
+    MOVK(x7, 0x7d0, 16);
+    AMX(8, x7); //   929 extrh x[256] = z[61]                         scanning.py:42
+    MOVZ(x8, 0x1042, 0);
+    MOVK(x8, 0x13, 16);
+    MOVK(x8, 0x1, 48);
+    AMX(18, x8); //   946 vecint z[1] += x[196] + y[66]                scanning.py:26
+    AMX(1, x3); //   926 ldy y0, [scratch]                            scanning.py:42
+    ADD(x16, x8, -64);
+    ADD(x16, x16, -1114112);
+    AMX(18, x16); //   945 vecint z[0] += x[132] + y[2]                 scanning.py:26
+    ADD(x5, x10, 384);
+    AMX(5, x5); //   952 stz z0,z1, [out+512*i0+384]                  scanning.py:37
+    ADD(x7, x10, 448);
+    MOVK(x7, 0x1200, 48);
+    AMX(4, x7); //  1072 ldz z18, [out+512*i0+448]                    saber.py:30
+    MOVZ(x8, 0x2120, 16);
+    MOVK(x8, 0xc02, 48);
+    AMX(18, x8); //  1078 vecint z[18] = z.u16 >> 3 round              saber.py:30
+    MOVK(x16, 0x2082, 0);
+    MOVK(x16, 0x20, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(18, x16); //   947 vecint z[2] -= x[8] + y[130]                 scanning.py:69
+    MOVK(x16, 0x1000, 0);
+    MOVK(x16, 0x24, 16);
+    MOVK(x16, 0x8005, 32);
+    AMX(18, x16); //   951 vecint z[2] -= x[260] + 0                    scanning.py:69
+    MOVK(x5, 0x1000, 48);
+    AMX(4, x5); //  1073 ldz z16, [out+512*i0+384]                    saber.py:30
+    ADD(x8, x10, 0);
+    MOVK(x8, 0x200, 48);
+    AMX(5, x8); //   957 stz z2, [out+512*i0]                         scanning.py:69
+    MOVZ(x16, 0x2100, 16);
+    MOVK(x16, 0xc02, 48);
+    AMX(18, x16); //  1079 vecint z[16] = z.u16 >> 3 round              saber.py:30
+    MOVK(x8, 0x400, 48);
+    AMX(4, x8); //  1078 ldz z4, [out+512*i0]                         saber.py:30
+    ADD(x16, x16, -12582912);
+    AMX(18, x16); //  1084 vecint z[4] = z.u16 >> 3 round               saber.py:30
+    ADD(x16, x10, 128);
+    MOVK(x16, 0x800, 48);
+    AMX(4, x16); //   935 ldz z8, [out+512*i0+128]                     saber.py:30
+    AMX(5, x8); //  1091 stz z4, [out+512*i0]                         saber.py:30
+    AMX(5, x5); //  1085 stz z16, [out+512*i0+384]                    saber.py:30
+    ADD(x8, x10, 320);
+    MOVK(x8, 0xe00, 48);
+    AMX(4, x8); //   938 ldz z14, [out+512*i0+320]                    saber.py:30
+    MOVZ(x5, 0x20a0, 16);
+    MOVK(x5, 0xc02, 48);
+    AMX(18, x5); //   940 vecint z[10] = z.u16 >> 3 round              saber.py:30
+    AMX(5, x6); //   948 stz z10, [out+512*i0+192]                    saber.py:30
+    ADD(x5, x5, 4194304);
+    AMX(18, x5); //   944 vecint z[14] = z.u16 >> 3 round              saber.py:30
+    ADD(x6, x5, -6291456);
+    AMX(18, x6); //   949 vecint z[8] = z.u16 >> 3 round               saber.py:30
+    AMX(5, x16); //   955 stz z8, [out+512*i0+128]                     saber.py:30
+    AMX(5, x8); //   950 stz z14, [out+512*i0+320]                    saber.py:30
+    ADD(x5, x10, 64);
+    MOVK(x5, 0x600, 48);
+    AMX(4, x5); //   944 ldz z6, [out+512*i0+64]                      saber.py:30
+    ADD(x6, x6, -2097152);
+    AMX(18, x6); //   954 vecint z[6] = z.u16 >> 3 round               saber.py:30
+    AMX(5, x5); //   962 stz z6, [out+512*i0+64]                      saber.py:30
+    AMX(5, x7); //  1086 stz z18, [out+512*i0+448]                    saber.py:30
+    ADD(x16, x10, 256);
+    MOVK(x16, 0xc00, 48);
+    AMX(4, x16); //   947 ldz z12, [out+512*i0+256]                    saber.py:30
+    ADD(x8, x6, 6291456);
+    AMX(18, x8); //   956 vecint z[12] = z.u16 >> 3 round              saber.py:30
+    AMX(5, x16); //   963 stz z12, [out+512*i0+256]                    saber.py:30
+    ADD(x9, x9, 1024);
+    ADD(x10, x10, 512);
+  } while (AGAIN(x15));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

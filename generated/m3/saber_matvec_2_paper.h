@@ -8,7 +8,7 @@
 //
 // where a negative subscript wraps around and changes the sign.
 //
-// Valid on M3, M4. Work 2208; 2258 cycles a call, modelled and not measured.
+// Valid on M3, M4. Work 2208; 2335 cycles a call, modelled and not measured.
 
 #ifndef AMX_SABER_MATVEC_2_PAPER_M3_H
 #define AMX_SABER_MATVEC_2_PAPER_M3_H

@@ -4,7 +4,7 @@
 //
 // Choice: ways = 2
 // Choice: transposition = pairs
-// Valid on M3. Work 2631; 2421 cycles a call, modelled and not measured.
+// Valid on M3. Work 2631; 2472 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = a, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -61,4149 +61,4121 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x5, x2, #0
-  movk x5, #0x5500, lsl #48
-  .inst 0x00201005 //     0 ldx x5,x6,x7,x0, [s]                         strides.py:19
-  add x6, x4, #0
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //     8 ldx x1, [constants]                          strides.py:19
-  movz x7, #0x1003, lsl #32
-  movk x7, #0x2, lsl #48
-  .inst 0x00201287 //     4 matint z[0::4].32b = 0                       strides.py:19
-  movz x8, #0xc000
-  movk x8, #0xe2c5, lsl #16
-  movk x8, #0x5, lsl #32
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //    32 vecint.x4 z[12] += x[368].zip8 + 0           strides.py:21
-  sub x9, x8, #2056, lsl #12
-  .inst 0x00201249 //    41 vecint.x4 z[4] += x[336].zip8 + 0            strides.py:21
-  add x10, x7, #512, lsl #12
-  .inst 0x0020128a //    91 matint z[2::4].32b = 0                       strides.py:19
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //    10 ldx x3, [constants]                          strides.py:19
-  sub x11, x8, #1028, lsl #12
-  .inst 0x0020124b //    50 vecint.x4 z[8] += x[352].zip8 + 0            strides.py:21
-  add x12, x7, #768, lsl #12
-  .inst 0x0020128c //    79 matint z[3::4].32b = 0                       strides.py:19
-  sub x13, x8, #3084, lsl #12
-  .inst 0x0020124d //    23 vecint.x4 z[0] += x[320].zip8 + 0            strides.py:21
-  add x14, x2, #256
-  movk x14, #0x5400, lsl #48
-  .inst 0x0020100e //    21 ldx x4,x5,x6,x7, [s+256]                     strides.py:19
-  movk x11, #0x60a4, lsl #16
-  .inst 0x0020124b //    95 vecint z[10] += x[288].zip8 + 0              strides.py:21
-  movk x8, #0x62e6, lsl #16
-  .inst 0x00201248 //    96 vecint z[46] += x[432].zip8 + 0              strides.py:21
-  movk x8, #0x60e4, lsl #16
-  .inst 0x00201248 //    97 vecint z[14] += x[304].zip8 + 0              strides.py:21
-  add x15, x2, #448
-  .inst 0x0020100f //    29 ldx x0, [s+448]                              strides.py:19
-  movk x9, #0x6266, lsl #16
-  .inst 0x00201249 //    98 vecint z[38] += x[400].zip8 + 0              strides.py:21
-  add x16, x9, #1028, lsl #12
-  .inst 0x00201250 //    99 vecint z[42] += x[416].zip8 + 0              strides.py:21
-  add x5, x7, #256, lsl #12
-  .inst 0x00201285 //    59 matint z[1::4].32b = 0                       strides.py:19
-  sub x7, x8, #2056, lsl #12
-  .inst 0x00201247 //   100 vecint z[6] += x[272].zip8 + 0               strides.py:21
-  movk x8, #0x63e0, lsl #16
-  .inst 0x00201248 //   101 vecint z[62] += x[48].zip8 + 0               strides.py:21
-  add x10, x9, #4000, lsl #12
-  .inst 0x0020124a //   102 vecint z[54] += x[16].zip8 + 0               strides.py:21
-  sub x6, x9, #2056, lsl #12
-  .inst 0x00201246 //   103 vecint z[30] += x[368].zip8 + 0              strides.py:21
-  movk x11, #0x63a0, lsl #16
-  .inst 0x0020124b //   104 vecint z[58] += x[32].zip8 + 0               strides.py:21
-  movk x9, #0x6165, lsl #16
-  .inst 0x00201249 //   105 vecint z[22] += x[336].zip8 + 0              strides.py:21
-  sub x12, x6, #1028, lsl #12
-  .inst 0x0020124c //   106 vecint z[26] += x[352].zip8 + 0              strides.py:21
-  add x13, x13, #496, lsl #12
-  .inst 0x0020124d //   107 vecint.x4 z[2] += x[256].zip8 + 0            strides.py:21
-  add x14, x2, #512
-  movk x14, #0x5700, lsl #48
-  .inst 0x0020100e //    51 ldx x7,x0,x1,x2, [s+512]                     strides.py:19
-  sub x15, x13, #208, lsl #12
-  .inst 0x0020124f //    74 vecint.x4 z[1] += x[448].zip8 + 0            strides.py:21
-  add x16, x13, #820, lsl #12
-  .inst 0x00201250 //    83 vecint.x4 z[5] += x[464].zip8 + 0            strides.py:21
-  add x5, x13, #2876, lsl #12
-  .inst 0x00201245 //    87 vecint.x4 z[13] += x[496].zip8 + 0           strides.py:21
-  add x7, x13, #1848, lsl #12
-  .inst 0x00201247 //   111 vecint.x4 z[9] += x[480].zip8 + 0            strides.py:21
-  add x8, x2, #960
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //    59 ldx x2, [s+960]                              strides.py:19
-  movk x5, #0x63f2, lsl #16
-  .inst 0x00201245 //   115 vecint z[63] += x[176].zip8 + 0              strides.py:21
-  add x10, x2, #768
-  movk x10, #0x5400, lsl #48
-  .inst 0x0020100a //    61 ldx x4,x5,x6,x7, [s+768]                     strides.py:19
-  sub x6, x9, #3856, lsl #12
-  .inst 0x00201246 //   116 vecint z[7] += x[272].zip8 + 0               strides.py:21
-  movz x11, #0x45c0
-  movk x11, #0x8620, lsl #16
-  .inst 0x0020112b //   117 extrv.x4 y[448] = z[2::4, 0].32b             strides.py:23
-  add x9, x3, #1472
-  movk x9, #0x200, lsl #48
-  .inst 0x00201069 //   134 sty y2, [scratch+1472]                       saber.py:90
-  sub x12, x5, #4032, lsl #12
-  .inst 0x0020124c //   121 vecint z[47] += x[432].zip8 + 0              strides.py:21
-  movz x13, #0x44c0
-  movk x13, #0x8600, lsl #16
-  .inst 0x0020112d //    69 extrv.x4 y[192] = z[0::4, 0].32b             strides.py:23
-  add x14, x3, #640
-  movk x14, #0x400, lsl #48
-  .inst 0x0020106e //    86 sty y4, [scratch+640]                        saber.py:90
-  movk x16, #0x6175, lsl #16
-  .inst 0x00201250 //   122 vecint z[23] += x[336].zip8 + 0              strides.py:21
-  add x15, x3, #320
-  movk x15, #0x700, lsl #48
-  .inst 0x0020106f //   135 sty y7, [scratch+320]                        saber.py:90
-  movk x7, #0x60b4, lsl #16
-  .inst 0x00201247 //   123 vecint z[11] += x[288].zip8 + 0              strides.py:21
-  movk x6, #0x6276, lsl #16
-  .inst 0x00201246 //   124 vecint z[39] += x[400].zip8 + 0              strides.py:21
-  movk x5, #0x0
-  movk x5, #0xe234, lsl #16
-  .inst 0x00201245 //   125 vecint.x4 z[3] += x[256].zip8 + 0            strides.py:21
-  add x8, x16, #2056, lsl #12
-  .inst 0x00201248 //   129 vecint z[31] += x[368].zip8 + 0              strides.py:21
-  movk x7, #0x61b5, lsl #16
-  .inst 0x00201247 //   130 vecint z[27] += x[352].zip8 + 0              strides.py:21
-  add x10, x6, #1028, lsl #12
-  .inst 0x0020124a //   131 vecint z[43] += x[416].zip8 + 0              strides.py:21
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //   163 ldx x6, [scratch+320]                        saber.py:94
-  add x9, x3, #704
-  .inst 0x00201069 //   136 sty y0, [scratch+704]                        saber.py:90
-  add x12, x3, #1088
-  movk x12, #0x100, lsl #48
-  .inst 0x0020106c //   137 sty y1, [scratch+1088]                       saber.py:90
-  movk x7, #0x63b2, lsl #16
-  .inst 0x00201247 //   132 vecint z[59] += x[160].zip8 + 0              strides.py:21
-  add x13, x3, #256
-  movk x13, #0x300, lsl #48
-  .inst 0x0020106d //    87 sty y3, [scratch+256]                        saber.py:90
-  movk x16, #0x6372, lsl #16
-  .inst 0x00201250 //   133 vecint z[55] += x[144].zip8 + 0              strides.py:21
-  movk x8, #0x60f4, lsl #16
-  .inst 0x00201248 //   134 vecint z[15] += x[304].zip8 + 0              strides.py:21
-  sub x14, x11, #256, lsl #12
-  .inst 0x0020112e //   135 extrv.x4 y[448] = z[1::4, 0].32b             strides.py:23
-  add x6, x4, #0
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //    92 ldx x4, [constants]                          strides.py:19
-  add x5, x3, #2944
-  movk x5, #0x200, lsl #48
-  .inst 0x00201065 //   152 sty y2, [scratch+2944]                       saber.py:90
-  add x10, x2, #1280
-  movk x10, #0x5000, lsl #48
-  .inst 0x0020100a //    96 ldx x0,x1,x2,x3, [s+1280]                    strides.py:19
-  add x15, x3, #2176
-  .inst 0x0020106f //   153 sty y0, [scratch+2176]                       saber.py:90
-  add x9, x3, #1024
-  movk x9, #0x500, lsl #48
-  .inst 0x00201069 //   104 sty y5, [scratch+1024]                       saber.py:90
-  movz x12, #0x4480
-  movk x12, #0x8630, lsl #16
-  .inst 0x0020112c //   143 extrv.x4 y[128] = z[3::4, 0].32b             strides.py:23
-  add x7, x3, #2624
-  movk x7, #0x400, lsl #48
-  .inst 0x00201067 //   160 sty y4, [scratch+2624]                       saber.py:90
-  add x13, x3, #1792
-  movk x13, #0x700, lsl #48
-  .inst 0x0020106d //   154 sty y7, [scratch+1792]                       saber.py:90
-  add x16, x3, #2560
-  movk x16, #0x100, lsl #48
-  .inst 0x00201070 //   155 sty y1, [scratch+2560]                       saber.py:90
-  movz x8, #0x20, lsl #16
-  movk x8, #0x1003, lsl #32
-  movk x8, #0x2, lsl #48
-  .inst 0x00201288 //   139 matint z[2::4].32b = 0                       strides.py:19
-  movz x14, #0xe220, lsl #16
-  movk x14, #0x5, lsl #32
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   147 vecint.x4 z[2] += x[0].zip8 + 0              strides.py:21
-  add x6, x9, #1984
-  .inst 0x00201066 //   161 sty y5, [scratch+3008]                       saber.py:90
-  add x5, x14, #1028, lsl #12
-  .inst 0x00201245 //   151 vecint.x4 z[6] += x[16].zip8 + 0             strides.py:21
-  add x10, x14, #2056, lsl #12
-  .inst 0x0020124a //   155 vecint.x4 z[10] += x[32].zip8 + 0            strides.py:21
-  add x15, x3, #1856
-  movk x15, #0x200, lsl #48
-  .inst 0x0020106f //   162 sty y2, [scratch+1856]                       saber.py:90
-  add x9, x14, #3084, lsl #12
-  .inst 0x00201249 //   159 vecint.x4 z[14] += x[48].zip8 + 0            strides.py:21
-  .inst 0x0020112b //   171 extrv.x4 y[448] = z[2::4, 0].32b             strides.py:23
-  sub x12, x8, #512, lsl #12
-  .inst 0x0020128c //   163 matint z[0::4].32b = 0                       strides.py:19
-  add x7, x2, #1024
-  movk x7, #0x5100, lsl #48
-  .inst 0x00201007 //   116 ldx x1,x2,x3,x4, [s+1024]                    strides.py:19
-  add x13, x4, #0
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //   124 ldx x5, [constants]                          strides.py:19
-  add x16, x14, #532, lsl #12
-  .inst 0x00201250 //   167 vecint.x4 z[4] += x[80].zip8 + 0             strides.py:21
-  add x8, x3, #1408
-  movk x8, #0x600, lsl #48
-  .inst 0x00201068 //   126 sty y6, [scratch+1408]                       saber.py:90
-  add x14, x14, #1560, lsl #12
-  .inst 0x0020124e //   175 vecint.x4 z[8] += x[96].zip8 + 0             strides.py:21
-  add x6, x3, #3392
-  movk x6, #0x700, lsl #48
-  .inst 0x00201066 //   188 sty y7, [scratch+3392]                       saber.py:90
-  add x5, x5, #1560, lsl #12
-  .inst 0x00201245 //   179 vecint.x4 z[12] += x[112].zip8 + 0           strides.py:21
-  add x10, x3, #3776
-  .inst 0x0020106a //   189 sty y0, [scratch+3776]                       saber.py:90
-  sub x15, x9, #3580, lsl #12
-  .inst 0x0020124f //   183 vecint.x4 z[0] += x[64].zip8 + 0             strides.py:21
-  movz x9, #0x4540
-  movk x9, #0x8600, lsl #16
-  .inst 0x00201129 //   192 extrv.x4 y[320] = z[0::4, 0].32b             strides.py:23
-  add x11, x3, #2240
-  movk x11, #0x300, lsl #48
-  .inst 0x0020106b //   165 sty y3, [scratch+2240]                       saber.py:90
-  movz x12, #0x3810, lsl #16
-  .inst 0x002011cc //   187 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
-  add x7, x3, #1088
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //   166 ldx x2, [scratch+1088]                       saber.py:94
-  movk x15, #0x172, lsl #16
-  movk x15, #0x8005, lsl #32
-  .inst 0x0020124f //   191 vecint z[23] -= x[128] + 0                   pieces.py:62
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //   194 ldx x5, [scratch+2240]                       saber.py:94
-  add x13, x11, #1088
-  .inst 0x0020106d //   209 sty y5, [scratch+3328]                       saber.py:90
-  add x16, x8, #2304
-  .inst 0x00201070 //   210 sty y6, [scratch+3712]                       saber.py:90
-  sub x8, x11, #64
-  .inst 0x00201028 //   182 ldy y5, [scratch+2176]                       saber.py:94
-  add x14, x3, #1856
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //   190 ldx x1, [scratch+1856]                       saber.py:94
-  sub x6, x16, #1152
-  .inst 0x00201026 //   184 ldy y6, [scratch+2560]                       saber.py:94
-  add x5, x10, #704
-  .inst 0x00201065 //   211 sty y0, [scratch+4480]                       saber.py:90
-  add x10, x3, #256
-  .inst 0x0020102a //   138 ldy y0, [scratch+256]                        saber.py:94
-  movk x15, #0x56, lsl #16
-  movk x15, #0x8000, lsl #32
-  .inst 0x0020124f //   196 vecint z[5] -= x[384] + y[0]                 pieces.py:62
-  add x9, x3, #1472
-  .inst 0x00201009 //   168 ldx x0, [scratch+1472]                       saber.py:94
-  add x12, x3, #2624
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //   192 ldx x7, [scratch+2624]                       saber.py:94
-  add x7, x3, #960
-  movk x7, #0x1700, lsl #48
-  .inst 0x002010a7 //   203 stz z23, [scratch+960]                       saber.py:95
-  add x11, x3, #704
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //   170 ldx x3, [scratch+704]                        saber.py:94
-  movk x15, #0xb3, lsl #16
-  movk x15, #0x5, lsl #32
-  .inst 0x0020124f //   197 vecint z[11] += x[192] + 0                   pieces.py:62
-  movk x15, #0x1f0, lsl #16
-  movk x15, #0x8005, lsl #32
-  .inst 0x0020124f //   198 vecint z[31] -= x[0] + 0                     pieces.py:62
-  add x13, x11, #704
-  .inst 0x0020102d //   156 ldy y3, [scratch+1408]                       saber.py:94
-  add x16, x9, #3072
-  movk x16, #0x200, lsl #48
-  .inst 0x00201070 //   196 sty y2, [scratch+4544]                       saber.py:90
-  sub x8, x16, #3520
-  .inst 0x00201028 //   158 ldy y2, [scratch+1024]                       saber.py:94
-  movz x14, #0x3800, lsl #16
-  .inst 0x002011ce //   199 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  add x6, x3, #128
-  movk x6, #0x500, lsl #48
-  .inst 0x002010a6 //   205 stz z5, [scratch+128]                        saber.py:95
-  add x5, x9, #2688
+  movz x5, #0x1003, lsl #32
+  movk x5, #0x2, lsl #48
+  .inst 0x00201285 //     0 matint z[0::4].32b = 0                       strides.py:19
+  add x6, x5, #512, lsl #12
+  .inst 0x00201286 //    38 matint z[2::4].32b = 0                       strides.py:19
+  add x7, x5, #256, lsl #12
+  .inst 0x00201287 //     8 matint z[1::4].32b = 0                       strides.py:19
+  add x8, x5, #768, lsl #12
+  .inst 0x00201288 //    33 matint z[3::4].32b = 0                       strides.py:19
+  add x9, x2, #0
+  movk x9, #0x5000, lsl #48
+  .inst 0x00201009 //     6 ldx x0,x1,x2,x3, [s]                         strides.py:19
+  movz x10, #0xe200, lsl #16
+  movk x10, #0x5, lsl #32
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //    16 vecint.x4 z[0] += x[0].zip8 + 0              strides.py:21
+  add x11, x4, #0
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //    10 ldx x4, [constants]                          strides.py:19
+  add x12, x10, #1028, lsl #12
+  .inst 0x0020124c //    27 vecint.x4 z[4] += x[16].zip8 + 0             strides.py:21
+  add x13, x10, #2056, lsl #12
+  .inst 0x0020124d //    42 vecint.x4 z[8] += x[32].zip8 + 0             strides.py:21
+  add x14, x10, #3084, lsl #12
+  .inst 0x0020124e //    46 vecint.x4 z[12] += x[48].zip8 + 0            strides.py:21
+  movz x15, #0x4400
+  movk x15, #0x8600, lsl #16
+  .inst 0x0020112f //    54 extrv.x4 y[0] = z[0::4, 0].32b               strides.py:23
+  add x16, x3, #256
+  .inst 0x00201070 //    74 sty y0, [scratch+256]                        saber.py:90
+  add x5, x3, #640
   movk x5, #0x100, lsl #48
-  .inst 0x00201065 //   197 sty y1, [scratch+4160]                       saber.py:90
-  add x10, x12, #1472
-  .inst 0x0020106a //   212 sty y7, [scratch+4096]                       saber.py:90
-  add x9, x3, #1344
-  movk x9, #0x1f00, lsl #48
-  .inst 0x002010a9 //   207 stz z31, [scratch+1344]                      saber.py:95
-  movz x12, #0x180
-  movk x12, #0x107, lsl #16
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   215 vecint z[16] += x[448] + y[384]              pieces.py:62
-  sub x7, x10, #1152
-  .inst 0x00201027 //   180 ldy y7, [scratch+2944]                       saber.py:94
-  sub x11, x5, #3520
-  .inst 0x0020102b //   172 ldy y1, [scratch+640]                        saber.py:94
-  movk x15, #0x21, lsl #16
-  movk x15, #0x5, lsl #32
-  .inst 0x0020124f //   213 vecint z[2] += x[64] + 0                     pieces.py:62
-  movk x12, #0xc0
-  movk x12, #0x1d0, lsl #16
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020124c //   203 vecint z[29] -= x[0] + y[192]                pieces.py:62
-  movk x12, #0x190, lsl #16
-  movk x12, #0x0, lsl #32
-  .inst 0x0020124c //   204 vecint z[25] += x[0] + y[192]                pieces.py:62
-  movk x15, #0x1b0, lsl #16
-  .inst 0x0020124f //   205 vecint z[27] += x[0] + 0                     pieces.py:62
-  movk x15, #0xa5, lsl #16
-  .inst 0x0020124f //   217 vecint z[10] += x[320] + 0                   pieces.py:62
-  movk x15, #0xf3, lsl #16
-  movk x15, #0x8005, lsl #32
-  .inst 0x0020124f //   206 vecint z[15] -= x[192] + 0                   pieces.py:62
-  add x13, x3, #576
-  movk x13, #0xf00, lsl #48
-  .inst 0x002010ad //   215 stz z15, [scratch+576]                       saber.py:95
-  sub x16, x15, #2000, lsl #12
-  .inst 0x00201250 //   207 vecint z[7] -= x[384] + 0                    pieces.py:62
-  movk x12, #0x140
-  movk x12, #0xc5, lsl #16
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020124c //   218 vecint z[12] -= x[320] + y[320]              pieces.py:62
-  add x8, x3, #3008
-  .inst 0x00201008 //   198 ldx x0, [scratch+3008]                       saber.py:94
-  add x14, x12, #3840
-  add x14, x14, #223, lsl #12
-  .inst 0x0020124e //   208 vecint z[13] -= x[192] + y[64]               pieces.py:62
+  .inst 0x00201065 //    75 sty y1, [scratch+640]                        saber.py:90
+  add x6, x3, #1024
+  movk x6, #0x200, lsl #48
+  .inst 0x00201066 //    76 sty y2, [scratch+1024]                       saber.py:90
+  add x7, x3, #1408
+  movk x7, #0x300, lsl #48
+  .inst 0x00201067 //    77 sty y3, [scratch+1408]                       saber.py:90
+  add x8, x2, #256
+  movk x8, #0x5500, lsl #48
+  .inst 0x00201008 //    13 ldx x5,x6,x7,x0, [s+256]                     strides.py:19
+  add x9, x10, #592, lsl #12
+  .inst 0x00201249 //    50 vecint.x4 z[2] += x[320].zip8 + 0            strides.py:21
+  movk x12, #0x6065, lsl #16
+  .inst 0x0020124c //    58 vecint z[6] += x[336].zip8 + 0               strides.py:21
+  movk x13, #0x60a5, lsl #16
+  .inst 0x0020124d //    59 vecint z[10] += x[352].zip8 + 0              strides.py:21
+  movk x14, #0x60e5, lsl #16
+  .inst 0x0020124e //    60 vecint z[14] += x[368].zip8 + 0              strides.py:21
+  movk x12, #0x6166, lsl #16
+  .inst 0x0020124c //    61 vecint z[22] += x[400].zip8 + 0              strides.py:21
+  movk x13, #0x61a6, lsl #16
+  .inst 0x0020124d //    62 vecint z[26] += x[416].zip8 + 0              strides.py:21
+  movk x14, #0x61e6, lsl #16
+  .inst 0x0020124e //    63 vecint z[30] += x[432].zip8 + 0              strides.py:21
+  movk x12, #0x6267, lsl #16
+  .inst 0x0020124c //    64 vecint z[38] += x[464].zip8 + 0              strides.py:21
+  movk x13, #0x62a7, lsl #16
+  .inst 0x0020124d //    65 vecint z[42] += x[480].zip8 + 0              strides.py:21
+  movk x14, #0x62e7, lsl #16
+  .inst 0x0020124e //    66 vecint z[46] += x[496].zip8 + 0              strides.py:21
+  add x10, x2, #448
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //    27 ldx x3, [s+448]                              strides.py:19
+  add x11, x12, #4032, lsl #12
+  .inst 0x0020124b //    67 vecint z[54] += x[208].zip8 + 0              strides.py:21
+  add x15, x13, #4032, lsl #12
+  .inst 0x0020124f //    68 vecint z[58] += x[224].zip8 + 0              strides.py:21
+  add x16, x14, #4032, lsl #12
+  .inst 0x00201250 //    69 vecint z[62] += x[240].zip8 + 0              strides.py:21
+  movz x5, #0x4500
+  movk x5, #0x8620, lsl #16
+  .inst 0x00201125 //    78 extrv.x4 y[256] = z[2::4, 0].32b             strides.py:23
+  add x6, x3, #320
+  movk x6, #0x400, lsl #48
+  .inst 0x00201066 //    98 sty y4, [scratch+320]                        saber.py:90
+  add x7, x3, #704
+  movk x7, #0x500, lsl #48
+  .inst 0x00201067 //    99 sty y5, [scratch+704]                        saber.py:90
+  add x8, x3, #1088
+  movk x8, #0x600, lsl #48
+  .inst 0x00201068 //   100 sty y6, [scratch+1088]                       saber.py:90
+  add x9, x3, #1472
+  movk x9, #0x700, lsl #48
+  .inst 0x00201069 //   101 sty y7, [scratch+1472]                       saber.py:90
+  add x12, x2, #512
+  movk x12, #0x5200, lsl #48
+  .inst 0x0020100c //    34 ldx x2,x3,x4,x5, [s+512]                     strides.py:19
+  movk x13, #0x0
+  movk x13, #0xe212, lsl #16
+  .inst 0x0020124d //    70 vecint.x4 z[1] += x[128].zip8 + 0            strides.py:21
+  add x14, x4, #0
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //    38 ldx x6, [constants]                          strides.py:19
+  movk x15, #0xe292, lsl #16
+  .inst 0x0020124f //    74 vecint.x4 z[9] += x[160].zip8 + 0            strides.py:21
+  movk x16, #0xe2d2, lsl #16
+  .inst 0x00201250 //    82 vecint.x4 z[13] += x[176].zip8 + 0           strides.py:21
+  movk x11, #0xe252, lsl #16
+  .inst 0x0020124b //    86 vecint.x4 z[5] += x[144].zip8 + 0            strides.py:21
+  add x10, x2, #768
+  movk x10, #0x5100, lsl #48
+  .inst 0x0020100a //    47 ldx x1,x2,x3,x4, [s+768]                     strides.py:19
+  sub x5, x11, #532, lsl #12
+  .inst 0x00201245 //    90 vecint.x4 z[3] += x[64].zip8 + 0             strides.py:21
+  movk x11, #0x6273, lsl #16
+  .inst 0x0020124b //    94 vecint z[39] += x[208].zip8 + 0              strides.py:21
+  movk x15, #0x60b1, lsl #16
+  .inst 0x0020124f //    95 vecint z[11] += x[96].zip8 + 0               strides.py:21
+  movk x16, #0x61f2, lsl #16
+  .inst 0x00201250 //    96 vecint z[31] += x[176].zip8 + 0              strides.py:21
+  add x6, x2, #960
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //    60 ldx x5, [s+960]                              strides.py:19
+  movk x16, #0x63f5, lsl #16
+  .inst 0x00201250 //    97 vecint z[63] += x[368].zip8 + 0              strides.py:21
+  movk x11, #0x6172, lsl #16
+  .inst 0x0020124b //    98 vecint z[23] += x[144].zip8 + 0              strides.py:21
+  movk x15, #0x61b2, lsl #16
+  .inst 0x0020124f //    99 vecint z[27] += x[160].zip8 + 0              strides.py:21
+  movk x15, #0x63b5, lsl #16
+  .inst 0x0020124f //   100 vecint z[59] += x[352].zip8 + 0              strides.py:21
+  movk x11, #0x6375, lsl #16
+  .inst 0x0020124b //   101 vecint z[55] += x[336].zip8 + 0              strides.py:21
+  movk x16, #0x62f3, lsl #16
+  .inst 0x00201250 //   102 vecint z[47] += x[240].zip8 + 0              strides.py:21
+  sub x8, x11, #3100, lsl #12
+  .inst 0x00201248 //   103 vecint z[43] += x[224].zip8 + 0              strides.py:21
+  movk x16, #0x60f1, lsl #16
+  .inst 0x00201250 //   104 vecint z[15] += x[112].zip8 + 0              strides.py:21
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //    68 ldx x3, [constants]                          strides.py:19
+  movk x11, #0x6071, lsl #16
+  .inst 0x0020124b //   105 vecint z[7] += x[80].zip8 + 0                strides.py:21
+  movz x9, #0x44c0
+  movk x9, #0x8630, lsl #16
+  .inst 0x00201129 //   114 extrv.x4 y[192] = z[3::4, 0].32b             strides.py:23
+  add x12, x7, #1920
+  .inst 0x0020106c //   134 sty y5, [scratch+2624]                       saber.py:90
+  add x13, x3, #3008
+  movk x13, #0x600, lsl #48
+  .inst 0x0020106d //   135 sty y6, [scratch+3008]                       saber.py:90
+  movz x10, #0x45c0
+  movk x10, #0x8610, lsl #16
+  .inst 0x0020112a //   106 extrv.x4 y[448] = z[1::4, 0].32b             strides.py:23
+  add x5, x2, #1280
+  movk x5, #0x5600, lsl #48
+  .inst 0x00201005 //    71 ldx x6,x7,x0,x1, [s+1280]                    strides.py:19
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //    75 ldx x2, [constants]                          strides.py:19
+  movz x6, #0x20, lsl #16
+  movk x6, #0x1003, lsl #32
+  movk x6, #0x2, lsl #48
+  .inst 0x00201286 //   110 matint z[2::4].32b = 0                       strides.py:19
+  movk x15, #0xe2a6, lsl #16
+  .inst 0x0020124f //   118 vecint.x4 z[10] += x[416].zip8 + 0           strides.py:21
+  movk x11, #0xe266, lsl #16
+  .inst 0x0020124b //   122 vecint.x4 z[6] += x[400].zip8 + 0            strides.py:21
+  sub x8, x15, #2056, lsl #12
+  .inst 0x00201248 //   126 vecint.x4 z[2] += x[384].zip8 + 0            strides.py:21
+  add x16, x15, #1028, lsl #12
+  .inst 0x00201250 //   130 vecint.x4 z[14] += x[432].zip8 + 0           strides.py:21
+  movz x9, #0x3810, lsl #16
+  .inst 0x002011c9 //   134 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
+  sub x12, x6, #512, lsl #12
+  .inst 0x0020128c //   138 matint z[0::4].32b = 0                       strides.py:19
+  add x13, x2, #1024
+  movk x13, #0x5700, lsl #48
+  .inst 0x0020100d //    96 ldx x7,x0,x1,x2, [s+1024]                    strides.py:19
+  sub x10, x15, #496, lsl #12
+  .inst 0x0020124a //   142 vecint.x4 z[8] += x[480].zip8 + 0            strides.py:21
+  sub x5, x15, #2552, lsl #12
+  .inst 0x00201245 //   146 vecint.x4 z[0] += x[448].zip8 + 0            strides.py:21
+  sub x14, x15, #1524, lsl #12
+  .inst 0x0020124e //   150 vecint.x4 z[4] += x[464].zip8 + 0            strides.py:21
+  .inst 0x00201007 //   130 ldx x5, [scratch+704]                        saber.py:94
+  add x6, x3, #1792
+  movk x6, #0x700, lsl #48
+  .inst 0x00201066 //   126 sty y7, [scratch+1792]                       saber.py:90
+  add x15, x3, #2176
+  .inst 0x0020106f //   127 sty y0, [scratch+2176]                       saber.py:90
+  movz x11, #0x4540
+  movk x11, #0x8620, lsl #16
+  .inst 0x0020112b //   154 extrv.x4 y[320] = z[2::4, 0].32b             strides.py:23
+  add x8, x3, #3776
+  movk x8, #0x600, lsl #48
+  .inst 0x00201068 //   174 sty y6, [scratch+3776]                       saber.py:90
+  sub x16, x8, #3136
+  .inst 0x00201030 //   106 ldy y6, [scratch+640]                        saber.py:94
+  add x9, x3, #2240
+  movk x9, #0x400, lsl #48
+  .inst 0x00201069 //   136 sty y4, [scratch+2240]                       saber.py:90
+  add x12, x3, #2560
+  movk x12, #0x100, lsl #48
+  .inst 0x0020106c //   128 sty y1, [scratch+2560]                       saber.py:90
+  add x13, x3, #2944
+  movk x13, #0x200, lsl #48
+  .inst 0x0020106d //   129 sty y2, [scratch+2944]                       saber.py:90
+  add x10, x5, #3084, lsl #12
+  .inst 0x0020124a //   158 vecint.x4 z[12] += x[496].zip8 + 0           strides.py:21
+  add x5, x3, #320
+  .inst 0x00201005 //   129 ldx x0, [scratch+320]                        saber.py:94
+  movz x14, #0x70, lsl #16
+  movk x14, #0x8005, lsl #32
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //   162 vecint z[7] -= x[0] + 0                      pieces.py:62
+  add x7, x15, #2368
+  .inst 0x00201067 //   175 sty y0, [scratch+4544]                       saber.py:90
   add x6, x1, #128
   movk x6, #0x400, lsl #48
-  .inst 0x00201006 //   186 ldx x4, [a+128]                              saber.py:56
-  sub x5, x15, #2336, lsl #12
-  .inst 0x00201245 //   214 vecint z[6] -= x[64] + 0                     pieces.py:62
-  add x10, x3, #1792
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //   200 ldy y4, [scratch+1792]                       saber.py:94
-  add x9, x15, #1856, lsl #12
-  .inst 0x00201249 //   216 vecint z[22] -= x[448] + 0                   pieces.py:62
-  add x7, x12, #64
-  add x7, x7, #2080, lsl #12
-  .inst 0x00201247 //   219 vecint z[20] -= x[448] + y[384]              pieces.py:62
-  add x11, x3, #2432
-  movk x11, #0x1400, lsl #48
-  .inst 0x002010ab //   228 stz z20, [scratch+2432]                      saber.py:95
-  add x15, x12, #3904
-  add x15, x15, #2255, lsl #12
-  .inst 0x0020124f //   209 vecint z[21] -= x[128] + y[128]              pieces.py:62
-  add x13, x5, #2112, lsl #12
-  .inst 0x0020124d //   220 vecint z[14] -= x[320] + 0                   pieces.py:62
-  movz x16, #0x16, lsl #16
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   210 vecint z[1] += x[384] + y[0]                 pieces.py:62
-  add x12, x3, #896
-  movk x12, #0x1500, lsl #48
-  .inst 0x002010ac //   218 stz z21, [scratch+896]                       saber.py:95
-  add x8, x3, #1280
-  movk x8, #0x1d00, lsl #48
-  .inst 0x002010a8 //   212 stz z29, [scratch+1280]                      saber.py:95
+  .inst 0x00201006 //   105 ldx x4, [a+128]                              saber.py:56
+  sub x15, x8, #1536
+  .inst 0x0020100f //   167 ldx x6, [scratch+2240]                       saber.py:94
+  movk x14, #0xb5, lsl #16
+  movk x14, #0x5, lsl #32
+  .inst 0x0020124e //   163 vecint z[11] += x[320] + 0                   pieces.py:62
+  add x11, x3, #1856
+  movk x11, #0x300, lsl #48
+  .inst 0x0020106b //   137 sty y3, [scratch+1856]                       saber.py:90
+  movz x8, #0x4400
+  movk x8, #0x8600, lsl #16
+  .inst 0x00201128 //   164 extrv.x4 y[0] = z[0::4, 0].32b               strides.py:23
+  movk x14, #0xf5, lsl #16
+  movk x14, #0x8005, lsl #32
+  .inst 0x0020124e //   168 vecint z[15] -= x[320] + 0                   pieces.py:62
+  movz x16, #0x3800, lsl #16
+  .inst 0x002011d0 //   169 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
+  add x9, x3, #2624
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //   165 ldx x7, [scratch+2624]                       saber.py:94
+  movk x14, #0x127, lsl #16
+  movk x14, #0x5, lsl #32
+  .inst 0x0020124e //   173 vecint z[18] += x[448] + 0                   pieces.py:62
+  sub x13, x12, #1472
+  .inst 0x0020100d //   131 ldx x1, [scratch+1088]                       saber.py:94
+  movk x14, #0x180
+  movk x14, #0xd5, lsl #16
+  movk x14, #0x8000, lsl #32
+  .inst 0x0020124e //   174 vecint z[13] -= x[320] + y[384]              pieces.py:62
+  movk x10, #0x0
+  movk x10, #0xa6, lsl #16
+  .inst 0x0020124a //   175 vecint z[10] += x[384] + 0                   pieces.py:62
+  movk x14, #0x95, lsl #16
+  movk x14, #0x0, lsl #32
+  .inst 0x0020124e //   176 vecint z[9] += x[320] + y[384]               pieces.py:62
+  sub x5, x11, #384
+  .inst 0x00201005 //   132 ldx x3, [scratch+1472]                       saber.py:94
+  add x7, x9, #1536
+  .inst 0x00201067 //   176 sty y7, [scratch+4160]                       saber.py:90
+  add x6, x1, #1408
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //   133 ldy y7, [a+1408]                             saber.py:56
   movk x14, #0xb0, lsl #16
   movk x14, #0x8004, lsl #32
-  .inst 0x0020124e //   211 vecint z[11] -= 0 + y[64]                    pieces.py:62
-  movk x16, #0x127, lsl #16
-  movk x16, #0x5, lsl #32
-  .inst 0x00201250 //   221 vecint z[18] += x[448] + 0                   pieces.py:62
-  movk x14, #0x93, lsl #16
-  movk x14, #0x0, lsl #32
-  .inst 0x0020124e //   212 vecint z[9] += x[192] + y[64]                pieces.py:62
-  movk x5, #0x1e0, lsl #16
-  .inst 0x00201245 //   222 vecint z[30] -= x[0] + 0                     pieces.py:62
-  add x6, x1, #1024
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //   202 ldx x7, [a+1024]                             saber.py:56
-  sub x10, x14, #3904
-  sub x10, x10, #2335, lsl #12
-  .inst 0x0020124a //   223 vecint z[0] += x[64] + y[256]                pieces.py:62
-  add x9, x3, #1536
-  .inst 0x002010a9 //   232 stz z0, [scratch+1536]                       saber.py:95
-  add x7, x7, #64
-  add x7, x7, #1936, lsl #12
-  .inst 0x00201247 //   224 vecint z[28] -= x[0] + y[448]                pieces.py:62
-  movk x7, #0x180, lsl #16
-  movk x7, #0x0, lsl #32
-  .inst 0x00201247 //   225 vecint z[24] += x[0] + y[448]                pieces.py:62
-  movk x16, #0x180
-  movk x16, #0x120, lsl #16
-  movk x16, #0x8004, lsl #32
-  .inst 0x00201250 //   226 vecint z[18] -= 0 + y[384]                   pieces.py:62
-  movk x5, #0x1a0, lsl #16
-  movk x5, #0x5, lsl #32
-  .inst 0x00201245 //   227 vecint z[26] += x[0] + 0                     pieces.py:62
-  add x11, x1, #384
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   205 ldy y6, [a+384]                              saber.py:56
-  add x15, x3, #1152
-  movk x15, #0x1900, lsl #48
-  .inst 0x002010af //   213 stz z25, [scratch+1152]                      saber.py:95
-  sub x13, x16, #64
-  sub x13, x13, #2048, lsl #12
-  .inst 0x0020124d //   228 vecint z[10] -= 0 + y[320]                   pieces.py:62
-  add x12, x16, #64
-  add x12, x12, #2048, lsl #12
-  .inst 0x0020124c //   231 vecint z[26] -= 0 + y[448]                   pieces.py:62
-  sub x8, x6, #768
-  .inst 0x00201028 //   207 ldy y7, [a+256]                              saber.py:56
-  add x14, x3, #2112
-  movk x14, #0xe00, lsl #48
-  .inst 0x002010ae //   229 stz z14, [scratch+2112]                      saber.py:95
-  add x6, x3, #1984
-  movk x6, #0xa00, lsl #48
-  .inst 0x002010a6 //   237 stz z10, [scratch+1984]                      saber.py:95
+  .inst 0x0020124e //   177 vecint z[11] -= 0 + y[384]                   pieces.py:62
+  add x15, x3, #448
+  movk x15, #0xb00, lsl #48
+  .inst 0x002010af //   183 stz z11, [scratch+448]                       saber.py:95
+  add x11, x3, #1, lsl #12
+  movk x11, #0x200, lsl #48
+  .inst 0x0020106b //   184 sty y2, [scratch+4096]                       saber.py:90
+  sub x8, x11, #1088
+  .inst 0x00201008 //   166 ldx x2, [scratch+3008]                       saber.py:94
+  sub x16, x11, #3072
+  .inst 0x00201030 //   139 ldy y2, [scratch+1024]                       saber.py:94
+  add x9, x10, #2224, lsl #12
+  .inst 0x00201249 //   178 vecint z[19] += x[64] + 0                    pieces.py:62
+  add x13, x3, #576
+  movk x13, #0xf00, lsl #48
+  .inst 0x002010ad //   179 stz z15, [scratch+576]                       saber.py:95
+  add x10, x14, #3840
+  add x10, x10, #2047, lsl #12
+  .inst 0x0020124a //   182 vecint z[19] -= 0 + y[128]                   pieces.py:62
+  add x5, x5, #3008
+  .inst 0x00201065 //   185 sty y3, [scratch+4480]                       saber.py:90
+  add x7, x12, #1152
+  .inst 0x00201067 //   186 sty y1, [scratch+3712]                       saber.py:90
+  sub x6, x5, #3072
+  .inst 0x00201026 //   151 ldy y3, [scratch+1408]                       saber.py:94
+  add x14, x3, #2176
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //   158 ldy y4, [scratch+2176]                       saber.py:94
+  movk x10, #0x151, lsl #16
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020124a //   180 vecint z[21] -= x[64] + y[128]               pieces.py:62
+  movz x15, #0x100
+  movk x15, #0x86, lsl #16
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //   181 vecint z[8] += x[384] + y[256]               pieces.py:62
+  movk x15, #0xc0
+  movk x15, #0x193, lsl #16
+  .inst 0x0020124f //   184 vecint z[25] += x[192] + y[192]              pieces.py:62
+  movk x9, #0x1e2, lsl #16
+  movk x9, #0x8005, lsl #32
+  .inst 0x00201249 //   185 vecint z[30] -= x[128] + 0                   pieces.py:62
+  .inst 0x0020102c //   164 ldy y1, [scratch+2560]                       saber.py:94
+  add x11, x3, #192
+  movk x11, #0x700, lsl #48
+  .inst 0x002010ab //   186 stz z7, [scratch+192]                        saber.py:95
+  add x8, x9, #272, lsl #12
+  .inst 0x00201248 //   187 vecint z[31] -= x[192] + 0                   pieces.py:62
+  add x16, x3, #1344
+  movk x16, #0x1f00, lsl #48
+  .inst 0x002010b0 //   193 stz z31, [scratch+1344]                      saber.py:95
+  add x13, x3, #1152
+  movk x13, #0x1900, lsl #48
+  .inst 0x002010ad //   190 stz z25, [scratch+1152]                      saber.py:95
+  sub x5, x15, #128
+  sub x5, x5, #2240, lsl #12
+  .inst 0x00201245 //   188 vecint z[16] += x[448] + y[64]               pieces.py:62
+  movk x5, #0x147, lsl #16
+  movk x5, #0x8000, lsl #32
+  .inst 0x00201245 //   189 vecint z[20] -= x[448] + y[64]               pieces.py:62
+  sub x7, x15, #64
+  sub x7, x7, #2080, lsl #12
+  .inst 0x00201247 //   191 vecint z[17] += x[64] + y[128]               pieces.py:62
+  add x6, x3, #512
+  movk x6, #0xd00, lsl #48
+  .inst 0x002010a6 //   192 stz z13, [scratch+512]                       saber.py:95
+  add x14, x3, #1856
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //   175 ldx x5, [scratch+1856]                       saber.py:94
+  movk x9, #0x30, lsl #16
+  movk x9, #0x5, lsl #32
+  .inst 0x00201249 //   194 vecint z[3] += x[0] + 0                      pieces.py:62
+  movk x8, #0x65, lsl #16
+  .inst 0x00201248 //   195 vecint z[6] -= x[320] + 0                    pieces.py:62
+  movk x9, #0x1b3, lsl #16
+  .inst 0x00201249 //   196 vecint z[27] += x[192] + 0                   pieces.py:62
+  movk x15, #0x1b0, lsl #16
+  movk x15, #0x8004, lsl #32
+  .inst 0x0020124f //   200 vecint z[27] -= 0 + y[192]                   pieces.py:62
+  add x10, x14, #1536
+  .inst 0x0020106a //   178 sty y5, [scratch+3392]                       saber.py:90
+  add x12, x3, #3328
+  .inst 0x0020106c //   187 sty y0, [scratch+3328]                       saber.py:90
+  add x11, x3, #2944
+  .inst 0x0020102b //   179 ldy y0, [scratch+2944]                       saber.py:94
+  sub x16, x9, #272, lsl #12
+  .inst 0x00201250 //   197 vecint z[26] += x[128] + 0                   pieces.py:62
+  sub x13, x15, #192
+  sub x13, x13, #256, lsl #12
+  .inst 0x0020124d //   201 vecint z[26] -= 0 + y[0]                     pieces.py:62
+  add x5, x3, #896
+  movk x5, #0x1500, lsl #48
+  .inst 0x002010a5 //   198 stz z21, [scratch+896]                       saber.py:95
+  movk x13, #0x1c2, lsl #16
+  movk x13, #0x8000, lsl #32
+  .inst 0x0020124d //   199 vecint z[28] -= x[128] + y[0]                pieces.py:62
+  movk x15, #0x1d3, lsl #16
+  movk x15, #0x8000, lsl #32
+  .inst 0x0020124f //   202 vecint z[29] -= x[192] + y[192]              pieces.py:62
+  add x7, x3, #1280
+  movk x7, #0x1d00, lsl #48
+  .inst 0x002010a7 //   208 stz z29, [scratch+1280]                      saber.py:95
+  movk x8, #0x171, lsl #16
+  .inst 0x00201248 //   203 vecint z[23] -= x[64] + 0                    pieces.py:62
+  movk x15, #0x100
+  movk x15, #0xc6, lsl #16
+  .inst 0x0020124f //   204 vecint z[12] -= x[384] + y[256]              pieces.py:62
+  add x6, x3, #2304
+  movk x6, #0x1000, lsl #48
+  .inst 0x002010a6 //   205 stz z16, [scratch+2304]                      saber.py:95
+  add x14, x3, #768
+  movk x14, #0x1100, lsl #48
+  .inst 0x002010ae //   206 stz z17, [scratch+768]                       saber.py:95
+  sub x9, x8, #160, lsl #12
+  .inst 0x00201249 //   207 vecint z[22] -= x[448] + 0                   pieces.py:62
+  add x10, x3, #2048
+  movk x10, #0xc00, lsl #48
+  .inst 0x002010aa //   210 stz z12, [scratch+2048]                      saber.py:95
+  movk x15, #0xa0, lsl #16
+  movk x15, #0x8004, lsl #32
+  .inst 0x0020124f //   209 vecint z[10] -= 0 + y[256]                   pieces.py:62
+  add x12, x3, #1920
+  movk x12, #0x800, lsl #48
+  .inst 0x002010ac //   211 stz z8, [scratch+1920]                       saber.py:95
+  sub x11, x8, #2224, lsl #12
+  .inst 0x0020124b //   212 vecint z[14] -= x[384] + 0                   pieces.py:62
+  add x16, x1, #384
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //   194 ldy y5, [a+384]                              saber.py:56
+  add x5, x3, #1792
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //   195 ldy y4, [scratch+1792]                       saber.py:94
+  add x13, x3, #2752
+  movk x13, #0x1a00, lsl #48
+  .inst 0x002010ad //   213 stz z26, [scratch+2752]                      saber.py:95
+  movk x15, #0x5, lsl #16
+  movk x15, #0x0, lsl #32
+  .inst 0x0020124f //   214 vecint z[0] += x[320] + y[256]               pieces.py:62
+  movz x7, #0x182, lsl #16
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   215 vecint z[24] += x[128] + y[0]                pieces.py:62
+  add x8, x3, #2496
+  movk x8, #0x1600, lsl #48
+  .inst 0x002010a8 //   216 stz z22, [scratch+2496]                      saber.py:95
+  add x6, x3, #1536
+  .inst 0x002010a6 //   220 stz z0, [scratch+1536]                       saber.py:95
+  movk x7, #0x25, lsl #16
+  movk x7, #0x5, lsl #32
+  .inst 0x00201247 //   217 vecint z[2] += x[320] + 0                    pieces.py:62
+  movk x15, #0x20, lsl #16
+  movk x15, #0x8004, lsl #32
+  .inst 0x0020124f //   221 vecint z[2] -= 0 + y[256]                    pieces.py:62
+  add x14, x3, #2816
+  movk x14, #0x1c00, lsl #48
+  .inst 0x002010ae //   218 stz z28, [scratch+2816]                      saber.py:95
+  movk x15, #0x45, lsl #16
+  movk x15, #0x8000, lsl #32
+  .inst 0x0020124f //   219 vecint z[4] -= x[320] + y[256]               pieces.py:62
+  add x9, x3, #2688
+  movk x9, #0x1800, lsl #48
+  .inst 0x002010a9 //   222 stz z24, [scratch+2688]                      saber.py:95
   add x10, x3, #1728
   movk x10, #0x600, lsl #48
   .inst 0x002010aa //   223 stz z6, [scratch+1728]                       saber.py:95
-  movk x13, #0x85, lsl #16
-  movk x13, #0x0, lsl #32
-  .inst 0x0020124d //   229 vecint z[8] += x[320] + y[320]               pieces.py:62
-  add x9, x3, #1920
-  movk x9, #0x800, lsl #48
-  .inst 0x002010a9 //   238 stz z8, [scratch+1920]                       saber.py:95
-  add x7, x1, #320
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //   213 ldy y5, [a+320]                              saber.py:56
-  movk x16, #0x100
-  movk x16, #0x20, lsl #16
-  .inst 0x00201250 //   230 vecint z[2] -= 0 + y[256]                    pieces.py:62
-  add x5, x3, #1600
-  movk x5, #0x200, lsl #48
-  .inst 0x002010a5 //   239 stz z2, [scratch+1600]                       saber.py:95
-  add x11, x3, #2048
-  movk x11, #0xc00, lsl #48
-  .inst 0x002010ab //   227 stz z12, [scratch+2048]                      saber.py:95
-  add x15, x3, #0
+  add x12, x3, #2880
+  movk x12, #0x1e00, lsl #48
+  .inst 0x002010ac //   224 stz z30, [scratch+2880]                      saber.py:95
+  add x11, x3, #1600
+  movk x11, #0x200, lsl #48
+  .inst 0x002010ab //   227 stz z2, [scratch+1600]                       saber.py:95
+  add x16, x3, #1984
+  movk x16, #0xa00, lsl #48
+  .inst 0x002010b0 //   225 stz z10, [scratch+1984]                      saber.py:95
+  sub x5, x5, #128
+  .inst 0x002010a5 //   226 stz z4, [scratch+1664]                       saber.py:95
+  movk x7, #0x40
+  movk x7, #0x120, lsl #16
+  movk x7, #0x8004, lsl #32
+  .inst 0x00201247 //   228 vecint z[18] -= 0 + y[64]                    pieces.py:62
+  add x13, x3, #2368
+  movk x13, #0x1200, lsl #48
+  .inst 0x002010ad //   234 stz z18, [scratch+2368]                      saber.py:95
+  add x8, x3, #2112
+  movk x8, #0xe00, lsl #48
+  .inst 0x002010a8 //   229 stz z14, [scratch+2112]                      saber.py:95
+  add x6, x1, #64
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //   212 ldx x5, [a+64]                               saber.py:56
+  add x14, x1, #320
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //   213 ldy y1, [a+320]                              saber.py:56
+  add x15, x3, #384
+  movk x15, #0x900, lsl #48
+  .inst 0x002010af //   230 stz z9, [scratch+384]                        saber.py:95
+  add x9, x3, #960
+  movk x9, #0x1700, lsl #48
+  .inst 0x002010a9 //   231 stz z23, [scratch+960]                       saber.py:95
+  add x10, x14, #832
+  .inst 0x0020100a //   214 ldx x1, [a+1152]                             saber.py:56
+  add x12, x1, #1088
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //   215 ldx x2, [a+1088]                             saber.py:56
+  add x11, x3, #384
+  add x11, x11, #1, lsl #12
+  .inst 0x0020102b //   216 ldy y0, [scratch+4480]                       saber.py:94
+  add x16, x1, #512
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //   217 ldx x3, [a+512]                              saber.py:56
+  add x5, x1, #576
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //   218 ldx x7, [a+576]                              saber.py:56
+  add x7, x3, #1216
+  movk x7, #0x1b00, lsl #48
+  .inst 0x002010a7 //   232 stz z27, [scratch+1216]                      saber.py:95
+  add x13, x3, #832
+  movk x13, #0x1300, lsl #48
+  .inst 0x002010ad //   233 stz z19, [scratch+832]                       saber.py:95
+  add x8, x3, #2432
+  movk x8, #0x1400, lsl #48
+  .inst 0x002010a8 //   235 stz z20, [scratch+2432]                      saber.py:95
+  movz x6, #0x3800, lsl #16
+  .inst 0x002011c6 //   236 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
+  movz x14, #0x40
+  movk x14, #0x45, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //   240 vecint z[4] += x[320] + y[64]                pieces.py:62
+  add x15, x3, #256
   movk x15, #0x100, lsl #48
-  .inst 0x002010af //   219 stz z1, [scratch]                            saber.py:95
-  add x12, x3, #2752
-  movk x12, #0x1a00, lsl #48
-  .inst 0x002010ac //   240 stz z26, [scratch+2752]                      saber.py:95
-  add x8, x3, #448
-  movk x8, #0xb00, lsl #48
-  .inst 0x002010a8 //   220 stz z11, [scratch+448]                       saber.py:95
-  sub x14, x7, #256
-  .inst 0x0020100e //   215 ldx x5, [a+64]                               saber.py:56
-  add x6, x3, #2304
-  movk x6, #0x1000, lsl #48
-  .inst 0x002010a6 //   224 stz z16, [scratch+2304]                      saber.py:95
-  add x10, x3, #2816
-  movk x10, #0x1c00, lsl #48
-  .inst 0x002010aa //   233 stz z28, [scratch+2816]                      saber.py:95
-  movk x16, #0x41, lsl #16
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201250 //   232 vecint z[4] -= x[64] + y[256]                pieces.py:62
-  add x13, x3, #1664
-  movk x13, #0x400, lsl #48
-  .inst 0x002010ad //   241 stz z4, [scratch+1664]                       saber.py:95
-  add x9, x3, #2368
-  movk x9, #0x1200, lsl #48
-  .inst 0x002010a9 //   235 stz z18, [scratch+2368]                      saber.py:95
-  add x7, x3, #2688
-  movk x7, #0x1800, lsl #48
-  .inst 0x002010a7 //   234 stz z24, [scratch+2688]                      saber.py:95
-  add x5, x1, #0
+  .inst 0x0020102f //   219 ldy y1, [scratch+256]                        saber.py:94
+  movk x14, #0x1c0
+  movk x14, #0x1a1, lsl #16
+  .inst 0x0020124e //   241 vecint z[26] += x[64] + y[448]               pieces.py:62
+  add x9, x5, #192
+  .inst 0x00201029 //   220 ldy y7, [a+768]                              saber.py:56
+  add x10, x1, #640
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //   221 ldx x5, [a+640]                              saber.py:56
+  sub x12, x14, #3552, lsl #12
+  .inst 0x0020124c //   242 vecint z[12] += x[192] + y[448]              pieces.py:62
+  movk x14, #0x40
+  movk x14, #0x50, lsl #16
+  movk x14, #0x8000, lsl #32
+  .inst 0x0020124e //   243 vecint z[5] -= x[0] + y[64]                  pieces.py:62
+  sub x11, x12, #384
+  sub x11, x11, #2864, lsl #12
+  .inst 0x0020124b //   244 vecint z[1] += x[0] + y[64]                  pieces.py:62
+  sub x16, x15, #256
+  .inst 0x002010b0 //   250 stz z1, [scratch]                            saber.py:95
+  movk x11, #0x30, lsl #16
+  movk x11, #0x8004, lsl #32
+  .inst 0x0020124b //   245 vecint z[3] -= 0 + y[64]                     pieces.py:62
+  add x5, x3, #64
   movk x5, #0x300, lsl #48
-  .inst 0x00201005 //   217 ldx x3, [a]                                  saber.py:56
-  add x11, x1, #512
-  .inst 0x0020100b //   219 ldx x0, [a+512]                              saber.py:56
-  add x15, x3, #2880
-  movk x15, #0x1e00, lsl #48
-  .inst 0x002010af //   231 stz z30, [scratch+2880]                      saber.py:95
-  add x12, x3, #384
-  movk x12, #0x900, lsl #48
-  .inst 0x002010ac //   221 stz z9, [scratch+384]                        saber.py:95
-  add x8, x3, #3776
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //   221 ldx x1, [scratch+3776]                       saber.py:94
-  add x14, x3, #2496
-  movk x14, #0x1600, lsl #48
-  .inst 0x002010ae //   225 stz z22, [scratch+2496]                      saber.py:95
-  movz x6, #0x132, lsl #16
-  movk x6, #0x5, lsl #32
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   233 vecint z[19] += x[128] + 0                   pieces.py:62
-  movz x10, #0x80
-  movk x10, #0x112, lsl #16
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   234 vecint z[17] += x[128] + y[128]              pieces.py:62
-  movz x16, #0x3800, lsl #16
-  .inst 0x002011d0 //   242 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  sub x13, x10, #3904
-  sub x13, x13, #3279, lsl #12
-  .inst 0x0020124d //   246 vecint z[4] += x[320] + y[320]               pieces.py:62
-  sub x9, x10, #3776
-  sub x9, x9, #3823, lsl #12
-  .inst 0x00201249 //   247 vecint z[2] += x[192] + y[448]               pieces.py:62
-  add x7, x1, #960
+  .inst 0x002010a5 //   251 stz z3, [scratch+64]                         saber.py:95
+  add x7, x3, #128
   movk x7, #0x500, lsl #48
-  .inst 0x00201007 //   223 ldx x5, [a+960]                              saber.py:56
-  sub x5, x10, #3840
-  sub x5, x5, #2783, lsl #12
-  .inst 0x00201245 //   248 vecint z[6] += x[256] + y[384]               pieces.py:62
-  movk x6, #0xc0
-  movk x6, #0x1b0, lsl #16
-  movk x6, #0x8004, lsl #32
-  .inst 0x00201246 //   235 vecint z[27] -= 0 + y[192]                   pieces.py:62
-  add x11, x1, #1280
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   225 ldy y6, [a+1280]                             saber.py:56
-  movk x5, #0x167, lsl #16
-  .inst 0x00201245 //   249 vecint z[22] += x[448] + y[384]              pieces.py:62
-  add x15, x4, #64
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //   227 ldy y6, [constants+64]                       saber.py:56
-  add x12, x1, #448
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //   229 ldx x7, [a+448]                              saber.py:56
+  .inst 0x002010a7 //   249 stz z5, [scratch+128]                        saber.py:95
+  movz x13, #0x3810, lsl #16
+  .inst 0x002011cd //   252 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
+  add x8, x8, #2112
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //   228 ldx x6, [scratch+4544]                       saber.py:94
+  movk x14, #0x0
+  movk x14, #0x1d6, lsl #16
+  .inst 0x0020124e //   256 vecint z[29] -= x[384] + y[0]                pieces.py:62
+  add x6, x9, #128
+  .inst 0x00201026 //   229 ldy y7, [a+896]                              saber.py:56
+  add x15, x12, #1056, lsl #12
+  .inst 0x0020124f //   246 vecint z[16] += x[320] + y[448]              pieces.py:62
+  add x9, x9, #64
+  .inst 0x00201029 //   230 ldy y7, [a+832]                              saber.py:56
+  add x10, x12, #576, lsl #12
+  .inst 0x0020124a //   247 vecint z[14] += x[448] + y[448]              pieces.py:62
+  sub x12, x6, #640
+  .inst 0x0020102c //   231 ldy y7, [a+256]                              saber.py:56
+  add x16, x1, #0
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //   232 ldx x1, [a]                                  saber.py:56
+  sub x11, x10, #3168, lsl #12
+  .inst 0x0020124b //   248 vecint z[2] += x[64] + y[448]                pieces.py:62
+  add x5, x5, #1, lsl #12
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //   233 ldx x7, [scratch+4160]                       saber.py:94
+  add x7, x6, #448
+  .inst 0x00201027 //   234 ldy y7, [a+1344]                             saber.py:56
+  add x13, x3, #3392
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //   235 ldx x1, [scratch+3392]                       saber.py:94
   add x8, x1, #1472
   movk x8, #0x300, lsl #48
-  .inst 0x00201008 //   231 ldx x3, [a+1472]                             saber.py:56
-  add x14, x3, #512
-  movk x14, #0xd00, lsl #48
-  .inst 0x002010ae //   230 stz z13, [scratch+512]                       saber.py:95
-  add x10, x3, #192
-  movk x10, #0x700, lsl #48
-  .inst 0x002010aa //   236 stz z7, [scratch+192]                        saber.py:95
-  add x16, x3, #1216
-  movk x16, #0x1b00, lsl #48
-  .inst 0x002010b0 //   246 stz z27, [scratch+1216]                      saber.py:95
-  movz x13, #0x36, lsl #16
-  movk x13, #0x5, lsl #32
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   236 vecint z[3] += x[384] + 0                    pieces.py:62
-  add x9, x14, #4032
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //   233 ldx x6, [scratch+4544]                       saber.py:94
-  add x7, x3, #768
-  movk x7, #0x1100, lsl #48
-  .inst 0x002010a7 //   247 stz z17, [scratch+768]                       saber.py:95
-  movk x13, #0x30, lsl #16
-  movk x13, #0x8004, lsl #32
-  .inst 0x0020124d //   240 vecint z[3] -= 0 + y[0]                      pieces.py:62
-  add x6, x3, #64
-  movk x6, #0x300, lsl #48
-  .inst 0x002010a6 //   249 stz z3, [scratch+64]                         saber.py:95
-  add x11, x12, #320
-  .inst 0x0020102b //   235 ldy y7, [a+768]                              saber.py:56
-  add x5, x1, #192
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   237 ldy y5, [a+192]                              saber.py:56
-  movz x15, #0x140
-  movk x15, #0x87, lsl #16
+  .inst 0x00201008 //   236 ldx x3, [a+1472]                             saber.py:56
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //   243 ldx x5, [a+1472]                             saber.py:56
+  sub x14, x10, #128
+  sub x14, x14, #2096, lsl #12
+  .inst 0x0020124e //   257 vecint z[6] += x[256] + y[320]               pieces.py:62
+  add x6, x4, #64
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //   237 ldy y5, [constants+64]                       saber.py:56
+  movz x15, #0x1b6, lsl #16
+  movk x15, #0x5, lsl #32
   movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   260 vecint z[8] += x[448] + y[320]               pieces.py:62
-  add x12, x3, #3392
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   239 ldx x4, [scratch+3392]                       saber.py:94
-  add x8, x15, #128
-  add x8, x8, #912, lsl #12
-  .inst 0x00201248 //   258 vecint z[12] += x[0] + y[448]                pieces.py:62
-  add x14, x10, #3520
-  .inst 0x0020102e //   241 ldy y7, [scratch+3712]                       saber.py:94
-  add x10, x6, #1, lsl #12
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //   243 ldx x2, [scratch+4160]                       saber.py:94
-  movk x13, #0x80
-  movk x13, #0x130, lsl #16
-  .inst 0x0020124d //   237 vecint z[19] -= 0 + y[128]                   pieces.py:62
-  add x16, x3, #832
-  movk x16, #0x1300, lsl #48
-  .inst 0x002010b0 //   248 stz z19, [scratch+832]                       saber.py:95
-  movz x9, #0x3810, lsl #16
-  .inst 0x002011c9 //   250 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
-  movz x7, #0x180
-  movk x7, #0xa17, lsl #16
-  movk x7, #0x8000, lsl #48
-  .inst 0x002011c7 //   254 mac16 z[33] = x[448] * y[384]                saber.py:56
-  add x6, x7, #448, lsl #12
-  .inst 0x002011c6 //   255 mac16 z[35] = x[192] * y[384]                saber.py:56
-  movz x11, #0x10c0
-  movk x11, #0x560, lsl #16
-  .inst 0x0020110b //   258 extrh x[192] = z[22]                         pieces.py:63
-  add x5, x12, #2624
-  movk x5, #0x300, lsl #48
-  .inst 0x00201045 //   272 stx x3, [scratch+6016]                       pieces.py:63
-  movk x11, #0x440, lsl #16
-  .inst 0x0020110b //   255 extrh x[192] = z[4]                          pieces.py:63
-  sub x15, x5, #256
-  .inst 0x0020104f //   269 stx x3, [scratch+5760]                       pieces.py:63
-  add x12, x7, #4064, lsl #12
-  .inst 0x002011cc //   256 mac16 z[49] = x[320] * y[384]                saber.py:56
-  add x8, x3, #1, lsl #12
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //   245 ldy y6, [scratch+4096]                       saber.py:94
-  movk x7, #0x112, lsl #16
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   268 vecint z[17] += x[128] + y[384]              pieces.py:62
-  add x14, x1, #1472
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //   247 ldx x7, [a+1472]                             saber.py:56
-  add x10, x3, #3840
-  movk x10, #0x1100, lsl #48
-  .inst 0x002010aa //   277 stz z17, [scratch+3840]                      saber.py:95
-  sub x13, x7, #4032
-  sub x13, x13, #2063, lsl #12
-  .inst 0x0020124d //   264 vecint z[9] += x[64] + y[448]                pieces.py:62
-  movk x13, #0xd1, lsl #16
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020124d //   265 vecint z[13] -= x[64] + y[448]               pieces.py:62
-  movz x16, #0xb1, lsl #16
-  movk x16, #0x5, lsl #32
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   257 vecint z[11] += x[64] + 0                    pieces.py:62
-  movk x13, #0xb0, lsl #16
-  movk x13, #0x8004, lsl #32
-  .inst 0x0020124d //   266 vecint z[11] -= 0 + y[448]                   pieces.py:62
-  sub x9, x14, #256
-  .inst 0x00201029 //   249 ldy y7, [a+1216]                             saber.py:56
-  add x6, x7, #64
-  add x6, x6, #2896, lsl #12
-  .inst 0x00201246 //   272 vecint z[28] += x[448] + y[448]              pieces.py:62
-  movk x16, #0x1f6, lsl #16
-  movk x16, #0x8005, lsl #32
-  .inst 0x00201250 //   259 vecint z[31] -= x[384] + 0                   pieces.py:62
-  movz x5, #0x1000
-  movk x5, #0x610, lsl #16
-  .inst 0x00201105 //   263 extrh x[0] = z[33]                           saber.py:56
-  sub x11, x16, #2112, lsl #12
-  .inst 0x0020124b //   267 vecint z[23] -= x[128] + 0                   pieces.py:62
-  movk x16, #0x132, lsl #16
-  movk x16, #0x5, lsl #32
-  .inst 0x00201250 //   269 vecint z[19] += x[128] + 0                   pieces.py:62
-  movk x7, #0x152, lsl #16
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201247 //   270 vecint z[21] -= x[128] + y[384]              pieces.py:62
-  movz x15, #0x1080
-  movk x15, #0x480, lsl #16
-  .inst 0x0020110f //   269 extrh x[128] = z[8]                          pieces.py:63
-  movz x12, #0x140
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   277 vecint z[0] += x[0] + y[320]                 pieces.py:62
-  movz x8, #0x11c0
-  movk x8, #0x630, lsl #16
-  .inst 0x00201108 //   264 extrh x[448] = z[35]                         saber.py:56
-  sub x14, x6, #2048, lsl #12
-  .inst 0x0020124e //   278 vecint z[20] += x[448] + y[448]              pieces.py:62
-  add x10, x10, #640
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //   251 ldy y5, [scratch+4480]                       saber.py:94
-  movk x12, #0x196, lsl #16
-  .inst 0x0020124c //   274 vecint z[25] += x[384] + y[320]              pieces.py:62
-  movk x12, #0x1d6, lsl #16
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020124c //   275 vecint z[29] -= x[384] + y[320]              pieces.py:62
-  sub x13, x11, #2064, lsl #12
-  .inst 0x0020124d //   261 vecint z[15] -= x[64] + 0                    pieces.py:62
-  add x9, x3, #3648
-  movk x9, #0xf00, lsl #48
-  .inst 0x002010a9 //   270 stz z15, [scratch+3648]                      saber.py:95
-  add x6, x16, #2112, lsl #12
-  .inst 0x00201246 //   262 vecint z[27] += x[384] + 0                   pieces.py:62
-  movk x7, #0x130, lsl #16
-  movk x7, #0x8004, lsl #32
-  .inst 0x00201247 //   273 vecint z[19] -= 0 + y[384]                   pieces.py:62
-  add x5, x1, #832
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //   253 ldy y7, [a+832]                              saber.py:56
-  add x11, x9, #1472
-  movk x11, #0x700, lsl #48
-  .inst 0x0020104b //   278 stx x7, [scratch+5120]                       saber.py:56
-  movk x12, #0x1b0, lsl #16
-  movk x12, #0x8004, lsl #32
-  .inst 0x0020124c //   276 vecint z[27] -= 0 + y[320]                   pieces.py:62
-  add x16, x1, #704
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //   255 ldy y5, [a+704]                              saber.py:56
-  movz x15, #0x1180
-  movk x15, #0x710, lsl #16
-  .inst 0x0020110f //   265 extrh x[384] = z[49]                         saber.py:56
-  movk x12, #0xa6, lsl #16
-  movk x12, #0x0, lsl #32
-  .inst 0x0020124c //   279 vecint z[10] += x[384] + y[320]              pieces.py:62
-  add x8, x12, #2032, lsl #12
-  .inst 0x00201248 //   280 vecint z[18] += x[320] + y[320]              pieces.py:62
-  movz x14, #0x1040
-  movk x14, #0x4c0, lsl #16
-  .inst 0x0020110e //   267 extrh x[64] = z[12]                          pieces.py:63
-  add x10, x3, #3328
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //   257 ldy y6, [scratch+3328]                       saber.py:94
-  add x13, x16, #448
-  .inst 0x0020100d //   259 ldx x5, [a+1152]                             saber.py:56
-  add x9, x10, #1920
-  .inst 0x00201049 //   279 stx x6, [scratch+5248]                       saber.py:56
-  movk x7, #0x14, lsl #16
-  movk x7, #0x0, lsl #32
-  .inst 0x00201247 //   281 vecint z[1] += x[256] + y[384]               pieces.py:62
-  movk x6, #0x74, lsl #16
-  movk x6, #0x8005, lsl #32
-  .inst 0x00201246 //   263 vecint z[7] -= x[256] + 0                    pieces.py:62
-  add x5, x3, #3904
-  movk x5, #0x1300, lsl #48
-  .inst 0x002010a5 //   282 stz z19, [scratch+3904]                      saber.py:95
-  movk x6, #0x34, lsl #16
-  movk x6, #0x5, lsl #32
-  .inst 0x00201246 //   271 vecint z[3] += x[256] + 0                    pieces.py:62
-  add x11, x1, #576
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //   261 ldx x6, [a+576]                              saber.py:56
-  add x16, x12, #128
-  add x16, x16, #1024, lsl #12
-  .inst 0x00201250 //   284 vecint z[14] += x[384] + y[448]              pieces.py:62
-  add x15, x1, #1408
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //   263 ldy y7, [a+1408]                             saber.py:56
-  add x12, x16, #3056, lsl #12
-  .inst 0x0020124c //   286 vecint z[26] += x[320] + y[448]              pieces.py:62
-  sub x8, x13, #512
-  .inst 0x00201008 //   265 ldx x5, [a+640]                              saber.py:56
-  add x14, x5, #2752
-  movk x14, #0x200, lsl #48
-  .inst 0x0020104e //   283 stx x2, [scratch+6656]                       pieces.py:63
-  add x10, x5, #448
-  movk x10, #0x1d00, lsl #48
-  .inst 0x002010aa //   284 stz z29, [scratch+4352]                      saber.py:95
-  sub x13, x13, #256
-  .inst 0x0020102d //   267 ldy y5, [a+896]                              saber.py:56
-  add x9, x3, #192
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //   270 ldy y7, [scratch+192]                        matrices.py:25
-  movk x7, #0x30, lsl #16
-  movk x7, #0x8004, lsl #32
-  .inst 0x00201247 //   282 vecint z[3] -= 0 + y[384]                    pieces.py:62
-  movk x7, #0x54, lsl #16
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201247 //   283 vecint z[5] -= x[256] + y[384]               pieces.py:62
-  add x5, x3, #3520
-  movk x5, #0xb00, lsl #48
-  .inst 0x002010a5 //   275 stz z11, [scratch+3520]                      saber.py:95
-  add x6, x5, #3008
-  movk x6, #0x100, lsl #48
-  .inst 0x00201046 //   281 stx x1, [scratch+6528]                       pieces.py:63
-  movz x11, #0x1180
-  movk x11, #0x460, lsl #16
-  .inst 0x0020110b //   268 extrh x[384] = z[6]                          pieces.py:63
-  add x16, x1, #1088
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //   273 ldx x1, [a+1088]                             saber.py:56
-  add x15, x3, #3456
-  movk x15, #0x900, lsl #48
-  .inst 0x002010af //   273 stz z9, [scratch+3456]                       saber.py:95
-  sub x12, x12, #128
-  sub x12, x12, #2560, lsl #12
-  .inst 0x0020124c //   290 vecint z[16] += x[320] + y[320]              pieces.py:62
-  movz x8, #0x11c0
-  movk x8, #0x500, lsl #16
-  .inst 0x00201108 //   299 extrh x[448] = z[16]                         pieces.py:63
-  add x14, x3, #3136
-  movk x14, #0x300, lsl #48
-  .inst 0x002010ae //   291 stz z3, [scratch+3136]                       saber.py:95
-  add x10, x9, #3072
-  .inst 0x002010aa //   272 stz z7, [scratch+3264]                       saber.py:95
-  movz x13, #0x1140
-  movk x13, #0x4a0, lsl #16
-  .inst 0x0020110d //   288 extrh x[320] = z[10]                         pieces.py:63
-  add x9, x5, #1856
-  movk x9, #0x500, lsl #48
-  .inst 0x00201049 //   302 stx x5, [scratch+5376]                       pieces.py:63
-  add x7, x3, #4032
-  movk x7, #0x1700, lsl #48
-  .inst 0x002010a7 //   276 stz z23, [scratch+4032]                      saber.py:95
-  add x5, x1, #1344
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   275 ldy y5, [a+1344]                             saber.py:56
-  add x6, x7, #384
-  movk x6, #0x1f00, lsl #48
-  .inst 0x002010a6 //   274 stz z31, [scratch+4416]                      saber.py:95
-  movz x11, #0x1100
-  movk x11, #0x540, lsl #16
-  .inst 0x0020110b //   287 extrh x[256] = z[20]                         pieces.py:63
-  add x16, x7, #1856
-  movk x16, #0x400, lsl #48
-  .inst 0x00201050 //   303 stx x4, [scratch+5888]                       pieces.py:63
-  add x15, x10, #2368
-  .inst 0x0020104f //   313 stx x7, [scratch+5632]                       pieces.py:63
-  sub x12, x9, #2176
-  .inst 0x002010ac //   292 stz z5, [scratch+3200]                       saber.py:95
-  add x8, x3, #3968
-  movk x8, #0x1500, lsl #48
-  .inst 0x002010a8 //   279 stz z21, [scratch+3968]                      saber.py:95
-  add x14, x3, #3072
-  movk x14, #0x100, lsl #48
-  .inst 0x002010ae //   290 stz z1, [scratch+3072]                       saber.py:95
-  add x10, x13, #2048, lsl #12
-  .inst 0x0020110a //   289 extrh x[320] = z[18]                         pieces.py:63
-  movz x13, #0x140
-  movk x13, #0x181, lsl #16
+  .inst 0x0020124f //   258 vecint z[27] += x[384] + 0                   pieces.py:62
+  movk x15, #0x1b0, lsl #16
+  movk x15, #0x8004, lsl #32
+  .inst 0x0020124f //   262 vecint z[27] -= 0 + y[0]                     pieces.py:62
+  movk x15, #0x137, lsl #16
+  movk x15, #0x5, lsl #32
+  .inst 0x0020124f //   259 vecint z[19] += x[448] + 0                   pieces.py:62
+  movk x14, #0xa03, lsl #16
+  movk x14, #0x8000, lsl #48
+  .inst 0x002011ce //   260 mac16 z[32] = x[192] * y[320]                saber.py:56
+  movz x9, #0x196, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //   261 vecint z[25] += x[384] + y[0]                pieces.py:62
+  add x10, x1, #192
+  .inst 0x0020102a //   242 ldy y0, [a+192]                              saber.py:56
+  movk x11, #0x182, lsl #16
+  .inst 0x0020124b //   263 vecint z[24] += x[128] + y[448]              pieces.py:62
+  add x12, x1, #448
+  .inst 0x0020100c //   244 ldx x0, [a+448]                              saber.py:56
+  add x16, x1, #960
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //   245 ldx x3, [a+960]                              saber.py:56
+  movk x14, #0xb13, lsl #16
+  .inst 0x002011ce //   264 mac16 z[49] = x[192] * y[320]                saber.py:56
+  movk x14, #0xa10, lsl #16
+  .inst 0x002011ce //   265 mac16 z[33] = x[0] * y[320]                  saber.py:56
+  sub x5, x8, #256
+  .inst 0x00201025 //   246 ldy y5, [a+1216]                             saber.py:56
+  add x7, x9, #320
+  add x7, x7, #752, lsl #12
+  .inst 0x00201247 //   266 vecint z[28] += x[320] + y[320]              pieces.py:62
+  movk x9, #0x71, lsl #16
+  movk x9, #0x8005, lsl #32
+  .inst 0x00201249 //   267 vecint z[7] -= x[64] + 0                     pieces.py:62
+  movz x13, #0x80, lsl #16
   movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   298 vecint z[24] += x[64] + y[320]               pieces.py:62
+  .inst 0x0020124d //   268 vecint z[8] += x[0] + y[0]                   pieces.py:62
+  add x8, x3, #3264
+  movk x8, #0x700, lsl #48
+  .inst 0x002010a8 //   273 stz z7, [scratch+3264]                       saber.py:95
+  add x6, x8, #832
+  .inst 0x00201026 //   248 ldy y7, [scratch+4096]                       saber.py:94
+  movk x11, #0x157, lsl #16
+  movk x11, #0x8000, lsl #32
+  .inst 0x0020124b //   269 vecint z[21] -= x[448] + y[448]              pieces.py:62
+  movz x15, #0x1000
+  movk x15, #0x580, lsl #16
+  .inst 0x0020110f //   269 extrh x[0] = z[24]                           pieces.py:63
+  add x10, x3, #3776
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //   250 ldx x5, [scratch+3776]                       saber.py:94
+  add x12, x9, #2112, lsl #12
+  .inst 0x0020124c //   270 vecint z[15] -= x[320] + 0                   pieces.py:62
+  add x16, x1, #1024
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //   251 ldx x4, [a+1024]                             saber.py:56
+  movk x13, #0x31, lsl #16
+  movk x13, #0x5, lsl #32
+  .inst 0x0020124d //   271 vecint z[3] += x[64] + 0                     pieces.py:62
+  movk x9, #0x1f6, lsl #16
+  .inst 0x00201249 //   272 vecint z[31] -= x[384] + 0                   pieces.py:62
+  add x14, x8, #1152
+  movk x14, #0x1f00, lsl #48
+  .inst 0x002010ae //   278 stz z31, [scratch+4416]                      saber.py:95
+  add x5, x13, #2112, lsl #12
+  .inst 0x00201245 //   274 vecint z[11] += x[320] + 0                   pieces.py:62
+  movk x11, #0x130, lsl #16
+  movk x11, #0x8004, lsl #32
+  .inst 0x0020124b //   275 vecint z[19] -= 0 + y[448]                   pieces.py:62
+  movz x7, #0x1180
+  movk x7, #0x600, lsl #16
+  .inst 0x00201107 //   266 extrh x[384] = z[32]                         saber.py:56
+  movk x11, #0x117, lsl #16
+  movk x11, #0x0, lsl #32
+  .inst 0x0020124b //   276 vecint z[17] += x[448] + y[448]              pieces.py:62
+  add x8, x3, #2048
+  add x8, x8, #1, lsl #12
+  .inst 0x00201048 //   286 stx x0, [scratch+6144]                       pieces.py:63
+  movz x6, #0x1080
+  movk x6, #0x610, lsl #16
+  .inst 0x00201106 //   271 extrh x[128] = z[33]                         saber.py:56
+  movz x15, #0x2, lsl #16
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //   288 vecint z[0] += x[128] + y[0]                 pieces.py:62
+  add x10, x3, #3712
+  .inst 0x0020102a //   263 ldy y0, [scratch+3712]                       saber.py:94
+  movk x15, #0x140
+  movk x15, #0x146, lsl #16
+  .inst 0x0020124f //   283 vecint z[20] += x[384] + y[320]              pieces.py:62
+  add x12, x1, #1280
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //   264 ldy y5, [a+1280]                             saber.py:56
+  movz x16, #0x1000
+  movk x16, #0x500, lsl #16
+  .inst 0x00201110 //   265 extrh x[0] = z[16]                           pieces.py:63
+  add x13, x10, #1920
+  .inst 0x0020104d //   282 stx x0, [scratch+5632]                       pieces.py:63
+  add x9, x3, #3840
+  movk x9, #0x1100, lsl #48
+  .inst 0x002010a9 //   282 stz z17, [scratch+3840]                      saber.py:95
+  movk x5, #0x177, lsl #16
+  movk x5, #0x8005, lsl #32
+  .inst 0x00201245 //   277 vecint z[23] -= x[448] + 0                   pieces.py:62
+  movk x5, #0xd5, lsl #16
+  movk x5, #0x8000, lsl #32
+  .inst 0x00201245 //   279 vecint z[13] -= x[320] + y[0]                pieces.py:62
+  add x14, x3, #3328
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //   267 ldy y7, [scratch+3328]                       saber.py:94
+  movk x11, #0x30, lsl #16
+  movk x11, #0x8004, lsl #32
+  .inst 0x0020124b //   280 vecint z[3] -= 0 + y[448]                    pieces.py:62
+  add x7, x15, #480, lsl #12
+  .inst 0x00201247 //   281 vecint z[22] += x[256] + y[320]              pieces.py:62
+  sub x8, x12, #576
+  .inst 0x00201028 //   268 ldy y5, [a+704]                              saber.py:56
+  sub x6, x5, #3648
+  sub x6, x6, #2111, lsl #12
+  .inst 0x00201246 //   284 vecint z[5] -= x[64] + y[448]                pieces.py:62
+  add x10, x3, #3136
+  movk x10, #0x300, lsl #48
+  .inst 0x002010aa //   286 stz z3, [scratch+3136]                       saber.py:95
+  movk x15, #0x1c0
+  movk x15, #0x11, lsl #16
+  .inst 0x0020124f //   285 vecint z[1] += x[64] + y[448]                pieces.py:62
+  add x12, x3, #3072
+  movk x12, #0x100, lsl #48
+  .inst 0x002010ac //   291 stz z1, [scratch+3072]                       saber.py:95
+  sub x16, x7, #1040, lsl #12
+  .inst 0x00201250 //   287 vecint z[18] += x[192] + y[320]              pieces.py:62
+  movz x13, #0x11c0
+  movk x13, #0x710, lsl #16
+  .inst 0x0020110d //   272 extrh x[448] = z[49]                         saber.py:56
+  movz x9, #0x10c0
+  movk x9, #0x440, lsl #16
+  .inst 0x00201109 //   273 extrh x[192] = z[4]                          pieces.py:63
+  movz x5, #0x1100
+  movk x5, #0x4c0, lsl #16
+  .inst 0x00201105 //   274 extrh x[256] = z[12]                         pieces.py:63
+  sub x14, x7, #3024, lsl #12
+  .inst 0x0020124e //   289 vecint z[10] += x[448] + y[320]              pieces.py:62
+  add x11, x10, #1984
+  movk x11, #0x600, lsl #48
+  .inst 0x0020104b //   283 stx x6, [scratch+5120]                       saber.py:56
+  add x7, x3, #3200
+  movk x7, #0x500, lsl #48
+  .inst 0x002010a7 //   290 stz z5, [scratch+3200]                       saber.py:95
+  movz x8, #0x95, lsl #16
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   292 vecint z[9] += x[320] + y[0]                 pieces.py:62
+  add x6, x7, #2048
+  movk x6, #0x700, lsl #48
+  .inst 0x00201046 //   289 stx x7, [scratch+5248]                       saber.py:56
+  add x10, x3, #3968
+  movk x10, #0x1500, lsl #48
+  .inst 0x002010aa //   293 stz z21, [scratch+3968]                      saber.py:95
+  movk x8, #0xb0, lsl #16
+  movk x8, #0x8004, lsl #32
+  .inst 0x00201248 //   294 vecint z[11] -= 0 + y[0]                     pieces.py:62
+  add x15, x3, #3520
+  movk x15, #0xb00, lsl #48
+  .inst 0x002010af //   300 stz z11, [scratch+3520]                      saber.py:95
+  add x12, x3, #3456
+  movk x12, #0x900, lsl #48
+  .inst 0x002010ac //   298 stz z9, [scratch+3456]                       saber.py:95
+  movk x13, #0x4e0, lsl #16
+  .inst 0x0020110d //   278 extrh x[448] = z[14]                         pieces.py:63
+  add x16, x6, #256
+  .inst 0x00201050 //   295 stx x7, [scratch+5504]                       pieces.py:63
+  movz x9, #0x1040
+  movk x9, #0x480, lsl #16
+  .inst 0x00201109 //   279 extrh x[64] = z[8]                           pieces.py:63
+  movz x5, #0x1180
+  movk x5, #0x420, lsl #16
+  .inst 0x00201105 //   280 extrh x[384] = z[2]                          pieces.py:63
+  add x14, x7, #1088
+  movk x14, #0x1b00, lsl #48
+  .inst 0x002010ae //   295 stz z27, [scratch+4288]                      saber.py:95
+  add x11, x7, #1152
+  movk x11, #0x1d00, lsl #48
+  .inst 0x002010ab //   296 stz z29, [scratch+4352]                      saber.py:95
+  add x7, x3, #3904
+  movk x7, #0x1300, lsl #48
+  .inst 0x002010a7 //   297 stz z19, [scratch+3904]                      saber.py:95
+  add x6, x7, #1856
+  movk x6, #0x300, lsl #48
+  .inst 0x00201046 //   290 stx x3, [scratch+5760]                       pieces.py:63
+  add x10, x3, #192
+  .inst 0x0020102a //   281 ldy y0, [scratch+192]                        matrices.py:25
+  add x8, x7, #2752
+  movk x8, #0x100, lsl #48
+  .inst 0x00201048 //   296 stx x1, [scratch+6656]                       pieces.py:63
+  add x15, x10, #4032
+  movk x15, #0x1900, lsl #48
+  .inst 0x002010af //   299 stz z25, [scratch+4224]                      saber.py:95
+  movz x12, #0x1000
+  movk x12, #0x460, lsl #16
+  .inst 0x0020110c //   282 extrh x[0] = z[6]                            pieces.py:63
+  add x13, x1, #64
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //   283 ldx x7, [a+64]                               saber.py:56
+  add x16, x3, #4032
+  movk x16, #0x1700, lsl #48
+  .inst 0x002010b0 //   301 stz z23, [scratch+4032]                      saber.py:95
   add x9, x3, #3584
   movk x9, #0xd00, lsl #48
-  .inst 0x002010a9 //   278 stz z13, [scratch+3584]                      saber.py:95
-  movz x7, #0x11c0
-  movk x7, #0x5c0, lsl #16
-  .inst 0x00201107 //   281 extrh x[448] = z[28]                         pieces.py:63
-  movk x11, #0x420, lsl #16
-  .inst 0x0020110b //   280 extrh x[256] = z[2]                          pieces.py:63
-  add x5, x8, #320
-  movk x5, #0x1b00, lsl #48
-  .inst 0x002010a5 //   285 stz z27, [scratch+4288]                      saber.py:95
-  add x6, x8, #256
-  movk x6, #0x1900, lsl #48
-  .inst 0x002010a6 //   283 stz z25, [scratch+4224]                      saber.py:95
-  movz x16, #0x1f2
-  movk x16, #0x814, lsl #16
-  .inst 0x002011d0 //   294 mac16 z[1::2] = x[256] (*) y[498]            toeplitz.py:42
-  movz x15, #0x1e2
-  movk x15, #0x13, lsl #16
-  .inst 0x002011cf //   300 mac16 z[1::2] += x[192] (*) y[482]           toeplitz.py:42
-  movz x12, #0x10c0
-  movk x12, #0x400, lsl #16
-  .inst 0x0020110c //   286 extrh x[192] = z[0]                          pieces.py:63
-  movz x8, #0x1d2
-  movk x8, #0x16, lsl #16
-  .inst 0x002011c8 //   304 mac16 z[1::2] += x[384] (*) y[466]           toeplitz.py:42
-  movz x14, #0x1c2
-  movk x14, #0x12, lsl #16
-  .inst 0x002011ce //   308 mac16 z[1::2] += x[128] (*) y[450]           toeplitz.py:42
-  add x10, x3, #576
-  .inst 0x0020102a //   284 ldy y0, [scratch+576]                        matrices.py:25
-  movk x15, #0xf832
-  .inst 0x002011cf //   312 mac16 z[1::2] += x[254] (*) y[50]            toeplitz.py:42
-  add x13, x9, #2816
-  movk x13, #0x700, lsl #48
-  .inst 0x0020104d //   295 stx x7, [scratch+6400]                       pieces.py:63
-  sub x9, x7, #3584, lsl #12
-  .inst 0x00201109 //   293 extrh x[448] = z[14]                         pieces.py:63
-  sub x7, x13, #896
-  .inst 0x00201047 //   307 stx x7, [scratch+5504]                       pieces.py:63
-  add x11, x9, #3072, lsl #12
-  .inst 0x0020110b //   298 extrh x[448] = z[26]                         pieces.py:63
-  add x5, x5, #2496
-  movk x5, #0x500, lsl #48
-  .inst 0x00201045 //   304 stx x5, [scratch+6784]                       pieces.py:63
-  sub x6, x13, #128
-  .inst 0x00201046 //   312 stx x7, [scratch+6272]                       pieces.py:63
-  add x16, x1, #0
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //   287 ldx x7, [a]                                  saber.py:56
-  movz x12, #0x1080
-  movk x12, #0x580, lsl #16
-  .inst 0x0020110c //   316 extrh x[128] = z[24]                         pieces.py:63
-  sub x8, x5, #1024
-  .inst 0x00201008 //   298 ldx x5, [scratch+5760]                       pieces.py:63
-  movz x14, #0xf822
-  movk x14, #0x14, lsl #16
-  .inst 0x002011ce //   321 mac16 z[1::2] += x[318] (*) y[34]            toeplitz.py:42
-  movz x10, #0xf812
-  movk x10, #0x15, lsl #16
-  .inst 0x002011ca //   325 mac16 z[1::2] += x[382] (*) y[18]            toeplitz.py:42
-  add x15, x3, #0
-  movk x15, #0x4600, lsl #48
-  .inst 0x0020102f //   289 ldy y6,y7, [scratch]                         matrices.py:25
-  movz x13, #0x1b2
-  movk x13, #0x807, lsl #16
-  .inst 0x002011cd //   317 mac16 z[0::2] = x[448] (*) y[434]            toeplitz.py:42
-  add x9, x6, #384
-  .inst 0x00201009 //   314 ldx x7, [scratch+6656]                       pieces.py:63
-  movz x7, #0xf802
-  movk x7, #0x16, lsl #16
-  .inst 0x002011c7 //   337 mac16 z[1::2] += x[446] (*) y[2]             toeplitz.py:42
-  add x11, x3, #960
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   293 ldy y1, [scratch+960]                        matrices.py:25
-  movz x5, #0xf072
-  movk x5, #0x13, lsl #16
-  .inst 0x002011c5 //   341 mac16 z[1::2] += x[252] (*) y[114]           toeplitz.py:42
-  sub x6, x14, #1984
-  .inst 0x002011c6 //   345 mac16 z[1::2] += x[316] (*) y[98]            toeplitz.py:42
-  sub x16, x10, #1984
-  .inst 0x002011d0 //   349 mac16 z[1::2] += x[380] (*) y[82]            toeplitz.py:42
-  sub x12, x7, #1984
-  .inst 0x002011cc //   353 mac16 z[1::2] += x[444] (*) y[66]            toeplitz.py:42
-  add x8, x3, #1344
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //   296 ldy y2, [scratch+1344]                       matrices.py:25
-  sub x14, x5, #1984
-  .inst 0x002011ce //   357 mac16 z[1::2] += x[250] (*) y[178]           toeplitz.py:42
-  add x10, x1, #128
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   300 ldx x3, [a+128]                              saber.py:56
-  add x15, x1, #64
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //   305 ldx x1, [a+64]                               saber.py:56
-  add x13, x8, #704
-  add x13, x13, #1, lsl #12
-  .inst 0x0020104d //   332 stx x2, [scratch+6144]                       pieces.py:63
-  sub x9, x6, #1984
-  .inst 0x002011c9 //   361 mac16 z[1::2] += x[314] (*) y[162]           toeplitz.py:42
-  sub x7, x16, #1984
-  .inst 0x002011c7 //   365 mac16 z[1::2] += x[378] (*) y[146]           toeplitz.py:42
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //   308 ldx x5, [a+64]                               saber.py:56
-  sub x11, x12, #1984
-  .inst 0x002011cb //   369 mac16 z[1::2] += x[442] (*) y[130]           toeplitz.py:42
-  movz x5, #0x1a2
-  movk x5, #0x1, lsl #16
-  .inst 0x002011c5 //   329 mac16 z[0::2] += x[64] (*) y[418]            toeplitz.py:42
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //   310 ldx x1, [a+128]                              saber.py:56
-  sub x6, x5, #16
-  .inst 0x002011c6 //   333 mac16 z[0::2] += x[64] (*) y[402]            toeplitz.py:42
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //   316 ldx x6, [a+128]                              saber.py:56
-  add x16, x3, #1152
-  movk x16, #0x4100, lsl #48
-  .inst 0x00201030 //   318 ldy y1,y2, [scratch+1152]                    matrices.py:25
-  add x12, x1, #192
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //   322 ldx x1, [a+192]                              saber.py:56
-  sub x8, x5, #32
-  .inst 0x002011c8 //   373 mac16 z[0::2] += x[64] (*) y[386]            toeplitz.py:42
-  add x14, x1, #0
-  movk x14, #0x4100, lsl #48
-  .inst 0x0020100e //   324 ldx x1,x2, [a]                               saber.py:56
-  add x13, x3, #384
-  movk x13, #0x4500, lsl #48
-  .inst 0x0020102d //   328 ldy y5,y6, [scratch+384]                     matrices.py:25
-  movz x9, #0xf972
-  .inst 0x002011c9 //   377 mac16 z[0::2] += x[62] (*) y[370]            toeplitz.py:42
-  movk x5, #0xf962
-  .inst 0x002011c5 //   381 mac16 z[0::2] += x[126] (*) y[354]           toeplitz.py:42
-  add x7, x14, #128
-  .inst 0x00201007 //   333 ldx x1,x2, [a+128]                           saber.py:56
-  add x15, x3, #768
-  movk x15, #0x4700, lsl #48
-  .inst 0x0020102f //   337 ldy y7,y0, [scratch+768]                     matrices.py:25
-  movz x11, #0xf952
-  movk x11, #0x5, lsl #16
-  .inst 0x002011cb //   385 mac16 z[0::2] += x[382] (*) y[338]           toeplitz.py:42
-  sub x6, x5, #32
-  .inst 0x002011c6 //   389 mac16 z[0::2] += x[126] (*) y[322]           toeplitz.py:42
-  .inst 0x0020100e //   341 ldx x1,x2, [a]                               saber.py:56
-  movz x10, #0xf1f2
-  .inst 0x002011ca //   393 mac16 z[0::2] += x[60] (*) y[498]            toeplitz.py:42
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   345 ldx x4, [a+192]                              saber.py:56
-  sub x16, x5, #1920
-  .inst 0x002011d0 //   397 mac16 z[0::2] += x[124] (*) y[482]           toeplitz.py:42
-  add x8, x1, #64
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //   347 ldx x2, [a+64]                               saber.py:56
-  movz x13, #0xf1d2
-  movk x13, #0x2, lsl #16
-  .inst 0x002011cd //   401 mac16 z[0::2] += x[188] (*) y[466]           toeplitz.py:42
-  .inst 0x00201008 //   349 ldx x2, [a+64]                               saber.py:56
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //   351 ldx x1, [a]                                  saber.py:56
-  movk x14, #0x4600, lsl #48
-  .inst 0x0020100e //   353 ldx x6,x7, [a]                               saber.py:56
-  movz x9, #0xf1c2
-  movk x9, #0x3, lsl #16
-  .inst 0x002011c9 //   405 mac16 z[0::2] += x[252] (*) y[450]           toeplitz.py:42
-  movz x5, #0xe872
-  .inst 0x002011c5 //   409 mac16 z[0::2] += x[58] (*) y[114]            toeplitz.py:42
-  add x7, x3, #1536
-  movk x7, #0x4500, lsl #48
-  .inst 0x00201027 //   357 ldy y5,y6, [scratch+1536]                    matrices.py:25
-  movz x15, #0xe862
-  movk x15, #0x6, lsl #16
-  .inst 0x002011cf //   413 mac16 z[0::2] += x[442] (*) y[98]            toeplitz.py:42
-  sub x11, x13, #2432
-  .inst 0x002011cb //   417 mac16 z[0::2] += x[186] (*) y[82]            toeplitz.py:42
-  sub x6, x9, #2432
-  .inst 0x002011c6 //   421 mac16 z[0::2] += x[250] (*) y[66]            toeplitz.py:42
-  add x10, x1, #512
-  movk x10, #0x5600, lsl #48
-  .inst 0x0020100a //   361 ldx x6,x7,x0,x1, [a+512]                     saber.py:56
-  movk x15, #0x172
-  .inst 0x002011cf //   425 mac16 z[0::2] += x[384] (*) y[370]           toeplitz.py:42
-  add x12, x3, #1920
-  movk x12, #0x4700, lsl #48
-  .inst 0x0020102c //   369 ldy y7,y0, [scratch+1920]                    matrices.py:25
-  add x16, x7, #3712
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //   373 ldx x5, [scratch+5248]                       saber.py:56
-  movz x13, #0x162
-  movk x13, #0x7, lsl #16
-  .inst 0x002011cd //   429 mac16 z[0::2] += x[448] (*) y[354]           toeplitz.py:42
-  movz x8, #0x152
-  .inst 0x002011c8 //   433 mac16 z[0::2] += x[0] (*) y[338]             toeplitz.py:42
-  movz x14, #0x142
-  movk x14, #0x1, lsl #16
-  .inst 0x002011ce //   437 mac16 z[0::2] += x[64] (*) y[322]            toeplitz.py:42
-  sub x9, x15, #1920
-  .inst 0x002011c9 //   441 mac16 z[0::2] += x[382] (*) y[498]           toeplitz.py:42
-  sub x5, x13, #1920
-  .inst 0x002011c5 //   445 mac16 z[0::2] += x[446] (*) y[482]           toeplitz.py:42
-  movk x13, #0xf9d2
-  .inst 0x002011cd //   449 mac16 z[0::2] += x[510] (*) y[466]           toeplitz.py:42
-  add x7, x7, #3712
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //   375 ldx x2, [scratch+5248]                       saber.py:56
-  add x11, x3, #1728
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //   377 ldy y3, [scratch+1728]                       matrices.py:25
-  add x6, x3, #2304
-  movk x6, #0x4100, lsl #48
-  .inst 0x00201026 //   379 ldy y1,y2, [scratch+2304]                    matrices.py:25
-  add x10, x1, #576
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //   383 ldx x4, [a+576]                              saber.py:56
-  add x15, x1, #512
+  .inst 0x002010a9 //   302 stz z13, [scratch+3584]                      saber.py:95
+  add x5, x3, #3648
+  movk x5, #0xf00, lsl #48
+  .inst 0x002010a5 //   303 stz z15, [scratch+3648]                      saber.py:95
+  movz x14, #0x32
+  movk x14, #0x816, lsl #16
+  .inst 0x002011ce //   304 mac16 z[1::2] = x[384] (*) y[50]             toeplitz.py:42
+  movz x11, #0x22
+  movk x11, #0x13, lsl #16
+  .inst 0x002011cb //   308 mac16 z[1::2] += x[192] (*) y[34]            toeplitz.py:42
+  movz x7, #0x12
+  movk x7, #0x10, lsl #16
+  .inst 0x002011c7 //   312 mac16 z[1::2] += x[0] (*) y[18]              toeplitz.py:42
+  movz x6, #0x2
+  movk x6, #0x11, lsl #16
+  .inst 0x002011c6 //   316 mac16 z[1::2] += x[64] (*) y[2]              toeplitz.py:42
+  add x10, x3, #0
+  movk x10, #0x4700, lsl #48
+  .inst 0x0020102a //   289 ldy y7,y0, [scratch]                         matrices.py:25
+  movz x8, #0x10c0
+  movk x8, #0x560, lsl #16
+  .inst 0x00201108 //   290 extrh x[192] = z[22]                         pieces.py:63
+  add x15, x5, #2368
   movk x15, #0x300, lsl #48
-  .inst 0x0020100f //   385 ldx x3, [a+512]                              saber.py:56
-  movz x12, #0xf9c2
-  .inst 0x002011cc //   453 mac16 z[0::2] += x[62] (*) y[450]            toeplitz.py:42
-  movz x8, #0xf072
-  movk x8, #0x2, lsl #16
-  .inst 0x002011c8 //   457 mac16 z[0::2] += x[188] (*) y[114]           toeplitz.py:42
-  movz x14, #0xf062
-  movk x14, #0x3, lsl #16
-  .inst 0x002011ce //   461 mac16 z[0::2] += x[252] (*) y[98]            toeplitz.py:42
-  add x9, x11, #704
-  add x9, x9, #1, lsl #12
-  .inst 0x00201009 //   387 ldx x3, [scratch+6528]                       pieces.py:63
-  add x5, x6, #3200
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //   389 ldx x4, [scratch+5504]                       pieces.py:63
+  .inst 0x0020104f //   307 stx x3, [scratch+6016]                       pieces.py:63
+  movz x12, #0x1040
+  movk x12, #0x520, lsl #16
+  .inst 0x0020110c //   293 extrh x[64] = z[18]                          pieces.py:63
+  add x13, x1, #0
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //   291 ldx x3, [a]                                  saber.py:56
+  add x16, x5, #2880
+  movk x16, #0x400, lsl #48
+  .inst 0x00201050 //   291 stx x4, [scratch+6528]                       pieces.py:63
+  movz x9, #0x1100
+  movk x9, #0x540, lsl #16
+  .inst 0x00201109 //   291 extrh x[256] = z[20]                         pieces.py:63
+  movz x5, #0x1140
+  movk x5, #0x5a0, lsl #16
+  .inst 0x00201105 //   292 extrh x[320] = z[26]                         pieces.py:63
+  add x14, x15, #256
+  movk x14, #0x500, lsl #48
+  .inst 0x0020104e //   309 stx x5, [scratch+6272]                       pieces.py:63
+  movk x5, #0x400, lsl #16
+  .inst 0x00201105 //   294 extrh x[320] = z[0]                          pieces.py:63
+  sub x11, x16, #640
+  .inst 0x0020104b //   308 stx x4, [scratch+5888]                       pieces.py:63
+  add x7, x3, #576
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //   293 ldy y5, [scratch+576]                        matrices.py:25
+  add x6, x9, #2048, lsl #12
+  .inst 0x00201106 //   295 extrh x[256] = z[28]                         pieces.py:63
+  sub x10, x16, #128
+  .inst 0x0020104a //   312 stx x4, [scratch+6400]                       pieces.py:63
+  sub x8, x9, #2560, lsl #12
+  .inst 0x00201108 //   296 extrh x[256] = z[10]                         pieces.py:63
+  sub x15, x16, #1152
+  .inst 0x0020104f //   313 stx x4, [scratch+5376]                       pieces.py:63
+  movz x12, #0x1f2
+  movk x12, #0x803, lsl #16
+  .inst 0x002011cc //   320 mac16 z[0::2] = x[192] (*) y[498]            toeplitz.py:42
+  movz x13, #0xf972
+  movk x13, #0x15, lsl #16
+  .inst 0x002011cd //   324 mac16 z[1::2] += x[382] (*) y[370]           toeplitz.py:42
+  add x16, x1, #128
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //   295 ldx x4, [a+128]                              saber.py:56
+  add x9, x3, #960
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //   296 ldy y1, [scratch+960]                        matrices.py:25
+  add x14, x9, #1728
+  add x14, x14, #1, lsl #12
+  .inst 0x0020104e //   310 stx x1, [scratch+6784]                       pieces.py:63
+  add x5, x1, #192
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //   297 ldx x1, [a+192]                              saber.py:56
+  movz x11, #0x1e2
+  movk x11, #0x7, lsl #16
+  .inst 0x002011cb //   328 mac16 z[0::2] += x[448] (*) y[482]           toeplitz.py:42
+  movz x7, #0x1d2
+  movk x7, #0x4, lsl #16
+  .inst 0x002011c7 //   332 mac16 z[0::2] += x[256] (*) y[466]           toeplitz.py:42
+  sub x6, x14, #1024
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //   321 ldx x7, [scratch+5760]                       pieces.py:63
+  movz x10, #0xf962
+  movk x10, #0x16, lsl #16
+  .inst 0x002011ca //   336 mac16 z[1::2] += x[446] (*) y[354]           toeplitz.py:42
+  add x8, x1, #0
+  movk x8, #0x4300, lsl #48
+  .inst 0x00201008 //   298 ldx x3,x4, [a]                               saber.py:56
+  movz x15, #0xf952
+  movk x15, #0x17, lsl #16
+  .inst 0x002011cf //   340 mac16 z[1::2] += x[510] (*) y[338]           toeplitz.py:42
+  movz x12, #0x1c2
+  movk x12, #0x1, lsl #16
+  .inst 0x002011cc //   344 mac16 z[0::2] += x[64] (*) y[450]            toeplitz.py:42
+  add x13, x3, #384
+  movk x13, #0x4700, lsl #48
+  .inst 0x0020102d //   300 ldy y7,y0, [scratch+384]                     matrices.py:25
+  sub x9, x14, #128
+  .inst 0x00201009 //   327 ldx x1, [scratch+6656]                       pieces.py:63
+  movz x14, #0xf942
+  movk x14, #0x10, lsl #16
+  .inst 0x002011ce //   348 mac16 z[1::2] += x[62] (*) y[322]            toeplitz.py:42
+  movz x5, #0xf9f2
+  movk x5, #0x2, lsl #16
+  .inst 0x002011c5 //   352 mac16 z[0::2] += x[190] (*) y[498]           toeplitz.py:42
+  sub x11, x7, #2032
+  .inst 0x002011cb //   356 mac16 z[0::2] += x[254] (*) y[482]           toeplitz.py:42
+  .inst 0x00201010 //   302 ldx x4, [a+128]                              saber.py:56
+  add x7, x1, #64
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //   303 ldx x3, [a+64]                               saber.py:56
+  sub x6, x11, #16
+  .inst 0x002011c6 //   360 mac16 z[0::2] += x[254] (*) y[466]           toeplitz.py:42
+  add x10, x8, #128
+  .inst 0x0020100a //   309 ldx x3,x4, [a+128]                           saber.py:56
+  sub x15, x11, #32
+  .inst 0x002011cf //   364 mac16 z[0::2] += x[254] (*) y[450]           toeplitz.py:42
+  .inst 0x00201008 //   305 ldx x3,x4, [a]                               saber.py:56
+  add x12, x13, #384
+  .inst 0x0020102c //   307 ldy y7,y0, [scratch+768]                     matrices.py:25
+  movz x13, #0xf072
+  movk x13, #0x15, lsl #16
+  .inst 0x002011cd //   368 mac16 z[1::2] += x[380] (*) y[114]           toeplitz.py:42
+  movz x9, #0xf062
+  movk x9, #0x16, lsl #16
+  .inst 0x002011c9 //   372 mac16 z[1::2] += x[444] (*) y[98]            toeplitz.py:42
+  sub x14, x5, #2048
+  .inst 0x002011ce //   376 mac16 z[0::2] += x[188] (*) y[498]           toeplitz.py:42
+  movz x5, #0xf052
+  movk x5, #0x17, lsl #16
+  .inst 0x002011c5 //   380 mac16 z[1::2] += x[508] (*) y[82]            toeplitz.py:42
+  sub x11, x11, #2048
+  .inst 0x002011cb //   384 mac16 z[0::2] += x[252] (*) y[482]           toeplitz.py:42
+  movz x6, #0xf042
+  movk x6, #0x10, lsl #16
+  .inst 0x002011c6 //   388 mac16 z[1::2] += x[60] (*) y[66]             toeplitz.py:42
+  .inst 0x00201007 //   322 ldx x3, [a+64]                               saber.py:56
+  .inst 0x00201010 //   323 ldx x4, [a+128]                              saber.py:56
+  sub x10, x11, #16
+  .inst 0x002011ca //   392 mac16 z[0::2] += x[252] (*) y[466]           toeplitz.py:42
+  add x15, x3, #1344
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //   324 ldy y2, [scratch+1344]                       matrices.py:25
+  sub x8, x13, #1984
+  .inst 0x002011c8 //   396 mac16 z[1::2] += x[378] (*) y[178]           toeplitz.py:42
+  add x12, x1, #192
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //   325 ldx x5, [a+192]                              saber.py:56
+  movz x13, #0xf1c2
+  movk x13, #0x4, lsl #16
+  .inst 0x002011cd //   400 mac16 z[0::2] += x[316] (*) y[450]           toeplitz.py:42
+  sub x9, x9, #1984
+  .inst 0x002011c9 //   404 mac16 z[1::2] += x[442] (*) y[162]           toeplitz.py:42
+  sub x14, x7, #64
+  .inst 0x0020100e //   329 ldx x3, [a]                                  saber.py:56
+  add x5, x3, #1152
+  movk x5, #0x4700, lsl #48
+  .inst 0x00201025 //   330 ldy y7,y0, [scratch+1152]                    matrices.py:25
+  movz x11, #0xe9f2
+  movk x11, #0x2, lsl #16
+  .inst 0x002011cb //   408 mac16 z[0::2] += x[186] (*) y[498]           toeplitz.py:42
+  movz x6, #0xe892
+  movk x6, #0x17, lsl #16
+  .inst 0x002011c6 //   412 mac16 z[1::2] += x[506] (*) y[146]           toeplitz.py:42
+  movk x14, #0x4600, lsl #48
+  .inst 0x0020100e //   337 ldx x6,x7, [a]                               saber.py:56
+  movz x16, #0xe9e2
+  movk x16, #0x6, lsl #16
+  .inst 0x002011d0 //   416 mac16 z[0::2] += x[442] (*) y[482]           toeplitz.py:42
+  movz x10, #0xe882
+  movk x10, #0x10, lsl #16
+  .inst 0x002011ca //   420 mac16 z[1::2] += x[58] (*) y[130]            toeplitz.py:42
+  .inst 0x00201007 //   345 ldx x3, [a+64]                               saber.py:56
+  movz x15, #0xe9d2
+  movk x15, #0x3, lsl #16
+  .inst 0x002011cf //   424 mac16 z[0::2] += x[250] (*) y[466]           toeplitz.py:42
+  add x8, x3, #2432
+  add x8, x8, #1, lsl #12
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //   349 ldx x3, [scratch+6528]                       pieces.py:63
+  add x12, x3, #1728
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //   350 ldy y3, [scratch+1728]                       matrices.py:25
   movz x13, #0xf2
   movk x13, #0x13, lsl #16
-  .inst 0x002011cd //   465 mac16 z[1::2] += x[192] (*) y[242]           toeplitz.py:42
-  add x7, x7, #384
-  .inst 0x00201007 //   391 ldx x2, [scratch+5632]                       pieces.py:63
+  .inst 0x002011cd //   428 mac16 z[1::2] += x[192] (*) y[242]           toeplitz.py:42
+  movz x9, #0xe9c2
+  movk x9, #0x4, lsl #16
+  .inst 0x002011c9 //   432 mac16 z[0::2] += x[314] (*) y[450]           toeplitz.py:42
+  add x5, x12, #3776
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //   357 ldx x4, [scratch+5504]                       pieces.py:63
   movz x11, #0xe2
   movk x11, #0x14, lsl #16
-  .inst 0x002011cb //   469 mac16 z[1::2] += x[256] (*) y[226]           toeplitz.py:42
-  movz x6, #0xd2
-  movk x6, #0x12, lsl #16
-  .inst 0x002011c6 //   473 mac16 z[1::2] += x[128] (*) y[210]           toeplitz.py:42
-  sub x10, x7, #256
-  .inst 0x0020100a //   393 ldx x2, [scratch+5376]                       pieces.py:63
-  movz x15, #0xf052
+  .inst 0x002011cb //   436 mac16 z[1::2] += x[256] (*) y[226]           toeplitz.py:42
+  add x6, x1, #512
+  movk x6, #0x5600, lsl #48
+  .inst 0x00201006 //   361 ldx x6,x7,x0,x1, [a+512]                     saber.py:56
+  add x14, x3, #1536
+  movk x14, #0x4100, lsl #48
+  .inst 0x0020102e //   365 ldy y1,y2, [scratch+1536]                    matrices.py:25
+  movk x16, #0x72
+  .inst 0x002011d0 //   440 mac16 z[0::2] += x[384] (*) y[114]           toeplitz.py:42
+  add x10, x12, #3904
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //   367 ldx x5, [scratch+5632]                       pieces.py:63
+  movz x7, #0xd2
+  movk x7, #0x15, lsl #16
+  .inst 0x002011c7 //   444 mac16 z[1::2] += x[320] (*) y[210]           toeplitz.py:42
+  movz x15, #0x62
   movk x15, #0x7, lsl #16
-  .inst 0x002011cf //   477 mac16 z[0::2] += x[508] (*) y[82]            toeplitz.py:42
-  movz x12, #0xf042
-  .inst 0x002011cc //   481 mac16 z[0::2] += x[60] (*) y[66]             toeplitz.py:42
-  add x8, x3, #2688
-  movk x8, #0x4100, lsl #48
-  .inst 0x00201028 //   395 ldy y1,y2, [scratch+2688]                    matrices.py:25
-  sub x14, x16, #2752
-  .inst 0x0020102e //   399 ldy y5, [scratch+2496]                       matrices.py:25
-  .inst 0x00201010 //   401 ldx x5, [scratch+5248]                       saber.py:56
+  .inst 0x002011cf //   448 mac16 z[0::2] += x[448] (*) y[98]            toeplitz.py:42
+  add x8, x8, #256
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //   373 ldx x2, [scratch+6784]                       pieces.py:63
+  movz x12, #0xc2
+  movk x12, #0x12, lsl #16
+  .inst 0x002011cc //   452 mac16 z[1::2] += x[128] (*) y[194]           toeplitz.py:42
+  movz x13, #0x52
+  .inst 0x002011cd //   456 mac16 z[0::2] += x[0] (*) y[82]              toeplitz.py:42
+  sub x9, x8, #1408
+  .inst 0x00201009 //   381 ldx x2, [scratch+5376]                       pieces.py:63
   add x5, x3, #2112
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //   403 ldy y7, [scratch+2112]                       matrices.py:25
-  add x13, x1, #512
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //   405 ldx x6, [a+512]                              saber.py:56
-  movz x7, #0xe872
-  movk x7, #0x5, lsl #16
-  .inst 0x002011c7 //   485 mac16 z[0::2] += x[378] (*) y[114]           toeplitz.py:42
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //   382 ldy y3, [scratch+2112]                       matrices.py:25
   add x11, x3, #2176
-  .inst 0x0020102b //   407 ldy y0, [scratch+2176]                       saber.py:94
-  .inst 0x0020100d //   409 ldx x6, [a+512]                              saber.py:56
-  movz x6, #0xe862
-  movk x6, #0x6, lsl #16
-  .inst 0x002011c6 //   489 mac16 z[0::2] += x[442] (*) y[98]            toeplitz.py:42
-  add x15, x3, #2560
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //   411 ldy y6, [scratch+2560]                       saber.py:94
-  add x12, x8, #1, lsl #12
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   413 ldx x6, [scratch+6784]                       pieces.py:63
-  movz x8, #0xc2
-  movk x8, #0x16, lsl #16
-  .inst 0x002011c8 //   493 mac16 z[1::2] += x[384] (*) y[194]           toeplitz.py:42
-  movz x14, #0xf9f2
-  movk x14, #0x12, lsl #16
-  .inst 0x002011ce //   497 mac16 z[1::2] += x[190] (*) y[498]           toeplitz.py:42
-  movz x16, #0xf9e2
-  movk x16, #0x13, lsl #16
-  .inst 0x002011d0 //   501 mac16 z[1::2] += x[254] (*) y[482]           toeplitz.py:42
-  add x5, x11, #3456
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //   415 ldx x5, [scratch+5632]                       pieces.py:63
-  movz x7, #0xf9d2
-  movk x7, #0x14, lsl #16
-  .inst 0x002011c7 //   505 mac16 z[1::2] += x[318] (*) y[466]           toeplitz.py:42
-  .inst 0x0020100c //   417 ldx x6, [scratch+6784]                       pieces.py:63
-  sub x11, x8, #1792
-  .inst 0x002011cb //   509 mac16 z[1::2] += x[382] (*) y[450]           toeplitz.py:42
-  sub x13, x14, #2176
-  .inst 0x002011cd //   513 mac16 z[1::2] += x[188] (*) y[370]           toeplitz.py:42
-  movz x6, #0xe852
-  movk x6, #0x7, lsl #16
-  .inst 0x002011c6 //   517 mac16 z[0::2] += x[506] (*) y[82]            toeplitz.py:42
-  add x15, x1, #1088
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //   419 ldx x7, [a+1088]                             saber.py:56
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //   383 ldy y4, [scratch+2176]                       saber.py:94
+  movk x12, #0xf8f2
+  .inst 0x002011cc //   460 mac16 z[1::2] += x[190] (*) y[242]           toeplitz.py:42
+  movz x6, #0x42
+  movk x6, #0x1, lsl #16
+  .inst 0x002011c6 //   464 mac16 z[0::2] += x[64] (*) y[66]             toeplitz.py:42
+  movz x14, #0xf8e2
+  movk x14, #0x13, lsl #16
+  .inst 0x002011ce //   468 mac16 z[1::2] += x[254] (*) y[226]           toeplitz.py:42
+  sub x16, x10, #384
+  .inst 0x00201010 //   393 ldx x5, [scratch+5248]                       saber.py:56
+  add x7, x3, #1920
+  movk x7, #0x4100, lsl #48
+  .inst 0x00201027 //   394 ldy y1,y2, [scratch+1920]                    matrices.py:25
+  movz x15, #0xf872
+  movk x15, #0x5, lsl #16
+  .inst 0x002011cf //   472 mac16 z[0::2] += x[382] (*) y[114]           toeplitz.py:42
+  .inst 0x0020100a //   397 ldx x5, [scratch+5632]                       pieces.py:63
+  movz x8, #0xf8d2
+  movk x8, #0x14, lsl #16
+  .inst 0x002011c8 //   476 mac16 z[1::2] += x[318] (*) y[210]           toeplitz.py:42
+  movz x13, #0xf862
+  movk x13, #0x6, lsl #16
+  .inst 0x002011cd //   480 mac16 z[0::2] += x[446] (*) y[98]            toeplitz.py:42
+  add x5, x10, #1152
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //   405 ldx x6, [scratch+6784]                       pieces.py:63
+  movz x11, #0xf8c2
+  movk x11, #0x15, lsl #16
+  .inst 0x002011cb //   484 mac16 z[1::2] += x[382] (*) y[194]           toeplitz.py:42
+  movz x12, #0xf852
+  movk x12, #0x7, lsl #16
+  .inst 0x002011cc //   488 mac16 z[0::2] += x[510] (*) y[82]            toeplitz.py:42
+  add x6, x3, #2496
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //   413 ldy y3, [scratch+2496]                       matrices.py:25
+  add x14, x3, #2560
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //   414 ldy y4, [scratch+2560]                       saber.py:94
+  movz x16, #0xf0f2
+  movk x16, #0x12, lsl #16
+  .inst 0x002011d0 //   492 mac16 z[1::2] += x[188] (*) y[242]           toeplitz.py:42
+  movz x7, #0xf842
+  .inst 0x002011c7 //   496 mac16 z[0::2] += x[62] (*) y[66]             toeplitz.py:42
+  movz x15, #0xf0e2
+  movk x15, #0x13, lsl #16
+  .inst 0x002011cf //   500 mac16 z[1::2] += x[252] (*) y[226]           toeplitz.py:42
+  sub x10, x9, #128
+  .inst 0x0020100a //   425 ldx x2, [scratch+5248]                       saber.py:56
+  add x8, x1, #512
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //   426 ldx x3, [a+512]                              saber.py:56
+  add x13, x3, #2304
+  movk x13, #0x4100, lsl #48
+  .inst 0x0020102d //   427 ldy y1,y2, [scratch+2304]                    matrices.py:25
+  movz x11, #0xf072
+  movk x11, #0x2, lsl #16
+  .inst 0x002011cb //   504 mac16 z[0::2] += x[188] (*) y[114]           toeplitz.py:42
+  movz x12, #0xf0d2
+  movk x12, #0x14, lsl #16
+  .inst 0x002011cc //   508 mac16 z[1::2] += x[316] (*) y[210]           toeplitz.py:42
+  add x6, x1, #576
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //   433 ldx x4, [a+576]                              saber.py:56
+  movz x14, #0xf062
+  movk x14, #0x3, lsl #16
+  .inst 0x002011ce //   512 mac16 z[0::2] += x[252] (*) y[98]            toeplitz.py:42
+  movz x16, #0xf0c2
+  movk x16, #0x15, lsl #16
+  .inst 0x002011d0 //   516 mac16 z[1::2] += x[380] (*) y[194]           toeplitz.py:42
+  movz x7, #0xf052
+  movk x7, #0x7, lsl #16
+  .inst 0x002011c7 //   520 mac16 z[0::2] += x[508] (*) y[82]            toeplitz.py:42
+  .inst 0x00201009 //   445 ldx x2, [scratch+5376]                       pieces.py:63
+  sub x15, x5, #256
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //   446 ldx x3, [scratch+6528]                       pieces.py:63
+  sub x10, x15, #3648
+  .inst 0x0020102a //   447 ldy y3, [scratch+2880]                       matrices.py:25
   add x8, x3, #2944
   movk x8, #0x400, lsl #48
-  .inst 0x00201028 //   421 ldy y4, [scratch+2944]                       saber.py:94
-  sub x14, x9, #3648
-  .inst 0x0020102e //   423 ldy y3, [scratch+2880]                       matrices.py:25
-  sub x16, x16, #2176
-  .inst 0x002011d0 //   521 mac16 z[1::2] += x[252] (*) y[354]           toeplitz.py:42
-  .inst 0x00201009 //   425 ldx x3, [scratch+6528]                       pieces.py:63
-  sub x5, x7, #2176
-  .inst 0x002011c5 //   525 mac16 z[1::2] += x[316] (*) y[338]           toeplitz.py:42
-  sub x7, x11, #2176
-  .inst 0x002011c7 //   529 mac16 z[1::2] += x[380] (*) y[322]           toeplitz.py:42
-  add x11, x8, #2560
-  .inst 0x0020100b //   427 ldx x4, [scratch+5504]                       pieces.py:63
-  .inst 0x0020100a //   429 ldx x2, [scratch+5376]                       pieces.py:63
-  sub x13, x13, #2176
-  .inst 0x002011cd //   533 mac16 z[1::2] += x[186] (*) y[242]           toeplitz.py:42
-  add x6, x4, #0
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //   431 ldy y7, [constants]                          strides.py:19
-  add x15, x1, #1024
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //   433 ldx x2, [a+1024]                             saber.py:56
-  .inst 0x0020100c //   435 ldx x6, [scratch+6784]                       pieces.py:63
-  sub x8, x16, #2176
-  .inst 0x002011c8 //   537 mac16 z[1::2] += x[250] (*) y[226]           toeplitz.py:42
-  sub x14, x9, #512
-  .inst 0x0020100e //   437 ldx x3, [scratch+6016]                       pieces.py:63
-  .inst 0x0020100b //   439 ldx x4, [scratch+5504]                       pieces.py:63
-  movz x16, #0xe842
-  .inst 0x002011d0 //   541 mac16 z[0::2] += x[58] (*) y[66]             toeplitz.py:42
-  add x9, x3, #3072
-  movk x9, #0x4100, lsl #48
-  .inst 0x00201029 //   441 ldy y1,y2, [scratch+3072]                    matrices.py:25
-  add x5, x1, #1152
-  movk x5, #0x4000, lsl #48
-  .inst 0x00201005 //   445 ldx x0,x1, [a+1152]                          saber.py:56
-  movz x7, #0xe8d2
-  movk x7, #0x14, lsl #16
-  .inst 0x002011c7 //   545 mac16 z[1::2] += x[314] (*) y[210]           toeplitz.py:42
-  add x10, x11, #640
-  .inst 0x0020100a //   449 ldx x4, [scratch+6144]                       pieces.py:63
-  movz x13, #0xe8c2
-  movk x13, #0x15, lsl #16
-  .inst 0x002011cd //   549 mac16 z[1::2] += x[378] (*) y[194]           toeplitz.py:42
-  sub x6, x14, #2752
-  .inst 0x00201026 //   451 ldy y3, [scratch+3264]                       matrices.py:25
-  sub x15, x11, #2176
-  .inst 0x0020102f //   453 ldy y4, [scratch+3328]                       saber.py:94
-  add x12, x9, #3200
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //   455 ldx x5, [scratch+6272]                       pieces.py:63
-  add x8, x9, #3328
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //   457 ldx x6, [scratch+6400]                       pieces.py:63
-  movz x14, #0x72
-  movk x14, #0x2, lsl #16
-  .inst 0x002011ce //   553 mac16 z[0::2] += x[128] (*) y[114]           toeplitz.py:42
-  add x11, x9, #2816
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //   459 ldx x2, [scratch+5888]                       pieces.py:63
-  movz x16, #0x62
-  movk x16, #0x7, lsl #16
-  .inst 0x002011d0 //   557 mac16 z[0::2] += x[448] (*) y[98]            toeplitz.py:42
-  movz x9, #0x52
-  .inst 0x002011c9 //   561 mac16 z[0::2] += x[0] (*) y[82]              toeplitz.py:42
-  movz x5, #0x42
-  movk x5, #0x1, lsl #16
-  .inst 0x002011c5 //   565 mac16 z[0::2] += x[64] (*) y[66]             toeplitz.py:42
-  add x7, x3, #3456
+  .inst 0x00201028 //   448 ldy y4, [scratch+2944]                       saber.py:94
+  movz x13, #0xe8f2
+  movk x13, #0x12, lsl #16
+  .inst 0x002011cd //   524 mac16 z[1::2] += x[186] (*) y[242]           toeplitz.py:42
+  movz x11, #0xf042
+  .inst 0x002011cb //   528 mac16 z[0::2] += x[60] (*) y[66]             toeplitz.py:42
+  add x12, x8, #2560
+  .inst 0x0020100c //   453 ldx x4, [scratch+5504]                       pieces.py:63
+  movz x6, #0xe8e2
+  movk x6, #0x13, lsl #16
+  .inst 0x002011c6 //   532 mac16 z[1::2] += x[250] (*) y[226]           toeplitz.py:42
+  sub x14, x15, #1280
+  .inst 0x0020100e //   457 ldx x3, [scratch+5248]                       saber.py:56
+  add x16, x1, #512
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //   458 ldx x4, [a+512]                              saber.py:56
+  add x7, x3, #2688
   movk x7, #0x4100, lsl #48
-  .inst 0x00201027 //   461 ldy y1,y2, [scratch+3456]                    matrices.py:25
-  movz x10, #0xf2
-  movk x10, #0x13, lsl #16
-  .inst 0x002011ca //   569 mac16 z[1::2] += x[192] (*) y[242]           toeplitz.py:42
-  movz x13, #0xe2
-  movk x13, #0x14, lsl #16
-  .inst 0x002011cd //   573 mac16 z[1::2] += x[256] (*) y[226]           toeplitz.py:42
-  movz x6, #0xd2
-  movk x6, #0x15, lsl #16
-  .inst 0x002011c6 //   577 mac16 z[1::2] += x[320] (*) y[210]           toeplitz.py:42
-  sub x15, x12, #1152
-  .inst 0x0020100f //   465 ldx x5, [scratch+5120]                       saber.py:56
-  movz x14, #0xc2
-  movk x14, #0x16, lsl #16
-  .inst 0x002011ce //   581 mac16 z[1::2] += x[384] (*) y[194]           toeplitz.py:42
+  .inst 0x00201027 //   459 ldy y1,y2, [scratch+2688]                    matrices.py:25
+  movz x9, #0xe872
+  movk x9, #0x3, lsl #16
+  .inst 0x002011c9 //   536 mac16 z[0::2] += x[250] (*) y[114]           toeplitz.py:42
+  .inst 0x0020100c //   461 ldx x4, [scratch+5504]                       pieces.py:63
+  movz x15, #0xe8d2
+  movk x15, #0x14, lsl #16
+  .inst 0x002011cf //   540 mac16 z[1::2] += x[314] (*) y[210]           toeplitz.py:42
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //   465 ldx x6, [a+512]                              saber.py:56
+  movz x10, #0xe862
+  movk x10, #0x6, lsl #16
+  .inst 0x002011ca //   544 mac16 z[0::2] += x[442] (*) y[98]            toeplitz.py:42
+  .inst 0x00201005 //   469 ldx x6, [scratch+6784]                       pieces.py:63
+  movz x8, #0xe8c2
+  movk x8, #0x15, lsl #16
+  .inst 0x002011c8 //   548 mac16 z[1::2] += x[378] (*) y[194]           toeplitz.py:42
+  movz x13, #0xe852
+  movk x13, #0x7, lsl #16
+  .inst 0x002011cd //   552 mac16 z[0::2] += x[506] (*) y[82]            toeplitz.py:42
+  add x11, x14, #768
+  .inst 0x0020100b //   477 ldx x3, [scratch+6016]                       pieces.py:63
+  sub x6, x14, #1984
+  .inst 0x00201026 //   478 ldy y3, [scratch+3264]                       matrices.py:25
+  sub x14, x12, #2176
+  .inst 0x0020102e //   479 ldy y4, [scratch+3328]                       saber.py:94
+  movz x7, #0xf2
+  movk x7, #0x13, lsl #16
+  .inst 0x002011c7 //   556 mac16 z[1::2] += x[192] (*) y[242]           toeplitz.py:42
+  movz x9, #0xe842
+  .inst 0x002011c9 //   560 mac16 z[0::2] += x[58] (*) y[66]             toeplitz.py:42
+  add x12, x12, #640
+  .inst 0x0020100c //   485 ldx x4, [scratch+6144]                       pieces.py:63
+  movk x15, #0xe2
+  .inst 0x002011cf //   564 mac16 z[1::2] += x[256] (*) y[226]           toeplitz.py:42
+  add x16, x1, #1024
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //   489 ldx x2, [a+1024]                             saber.py:56
+  add x10, x3, #3072
+  movk x10, #0x4100, lsl #48
+  .inst 0x0020102a //   490 ldy y1,y2, [scratch+3072]                    matrices.py:25
+  movz x5, #0x72
+  movk x5, #0x2, lsl #16
+  .inst 0x002011c5 //   568 mac16 z[0::2] += x[128] (*) y[114]           toeplitz.py:42
+  add x8, x10, #3200
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //   493 ldx x5, [scratch+6272]                       pieces.py:63
+  movz x13, #0xd2
+  movk x13, #0x15, lsl #16
+  .inst 0x002011cd //   572 mac16 z[1::2] += x[320] (*) y[210]           toeplitz.py:42
+  add x11, x1, #1088
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //   497 ldx x7, [a+1088]                             saber.py:56
+  movz x6, #0x62
+  movk x6, #0x7, lsl #16
+  .inst 0x002011c6 //   576 mac16 z[0::2] += x[448] (*) y[98]            toeplitz.py:42
+  add x14, x10, #3328
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //   501 ldx x6, [scratch+6400]                       pieces.py:63
+  movz x7, #0xc2
+  movk x7, #0x16, lsl #16
+  .inst 0x002011c7 //   580 mac16 z[1::2] += x[384] (*) y[194]           toeplitz.py:42
+  add x9, x1, #1152
+  movk x9, #0x4000, lsl #48
+  .inst 0x00201009 //   505 ldx x0,x1, [a+1152]                          saber.py:56
+  movz x12, #0x52
+  .inst 0x002011cc //   584 mac16 z[0::2] += x[0] (*) y[82]              toeplitz.py:42
+  add x15, x10, #2816
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //   509 ldx x2, [scratch+5888]                       pieces.py:63
   add x16, x3, #3648
   movk x16, #0x300, lsl #48
-  .inst 0x00201030 //   467 ldy y3, [scratch+3648]                       matrices.py:25
-  add x9, x3, #3712
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //   469 ldy y4, [scratch+3712]                       saber.py:94
-  add x5, x1, #1024
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //   471 ldx x6, [a+1024]                             saber.py:56
-  sub x7, x10, #2048
-  .inst 0x002011c7 //   585 mac16 z[1::2] += x[190] (*) y[242]           toeplitz.py:42
-  movk x10, #0xf8e2
-  .inst 0x002011ca //   589 mac16 z[1::2] += x[254] (*) y[226]           toeplitz.py:42
-  movz x13, #0xf872
-  movk x13, #0x5, lsl #16
-  .inst 0x002011cd //   593 mac16 z[0::2] += x[382] (*) y[114]           toeplitz.py:42
-  .inst 0x0020100c //   473 ldx x5, [scratch+6272]                       pieces.py:63
-  movz x6, #0xf862
-  movk x6, #0x6, lsl #16
-  .inst 0x002011c6 //   597 mac16 z[0::2] += x[446] (*) y[98]            toeplitz.py:42
-  movz x15, #0xf852
-  movk x15, #0x7, lsl #16
-  .inst 0x002011cf //   601 mac16 z[0::2] += x[510] (*) y[82]            toeplitz.py:42
-  movz x14, #0xf842
-  .inst 0x002011ce //   605 mac16 z[0::2] += x[62] (*) y[66]             toeplitz.py:42
-  add x16, x9, #512
-  movk x16, #0x4000, lsl #48
-  .inst 0x00201030 //   475 ldy y0,y1, [scratch+4224]                    matrices.py:25
-  movz x9, #0xf8d2
-  movk x9, #0x14, lsl #16
-  .inst 0x002011c9 //   609 mac16 z[1::2] += x[318] (*) y[210]           toeplitz.py:42
-  sub x5, x8, #1280
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //   479 ldx x7, [scratch+5120]                       saber.py:56
-  add x7, x1, #1024
-  movk x7, #0x4000, lsl #48
-  .inst 0x00201007 //   481 ldx x0,x1, [a+1024]                          saber.py:56
-  .inst 0x00201008 //   485 ldx x6, [scratch+6400]                       pieces.py:63
-  movz x10, #0xf8c2
-  movk x10, #0x15, lsl #16
-  .inst 0x002011ca //   613 mac16 z[1::2] += x[382] (*) y[194]           toeplitz.py:42
-  sub x13, x8, #1984
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //   487 ldy y3, [scratch+4416]                       matrices.py:25
-  add x12, x3, #4032
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //   489 ldy y4, [scratch+4032]                       matrices.py:25
-  add x6, x4, #0
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //   491 ldy y2, [constants]                          strides.py:19
-  add x15, x3, #1, lsl #12
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   493 ldy y5, [scratch+4096]                       saber.py:94
-  movz x14, #0xf132
-  movk x14, #0x12, lsl #16
-  .inst 0x002011ce //   617 mac16 z[1::2] += x[188] (*) y[306]           toeplitz.py:42
-  .inst 0x0020100b //   495 ldx x2, [scratch+5888]                       pieces.py:63
-  movz x16, #0xf122
-  movk x16, #0x13, lsl #16
-  .inst 0x002011d0 //   621 mac16 z[1::2] += x[252] (*) y[290]           toeplitz.py:42
-  sub x9, x9, #1984
-  .inst 0x002011c9 //   625 mac16 z[1::2] += x[316] (*) y[274]           toeplitz.py:42
-  sub x5, x10, #1984
-  .inst 0x002011c5 //   629 mac16 z[1::2] += x[380] (*) y[258]           toeplitz.py:42
-  add x7, x12, #448
-  .inst 0x00201027 //   497 ldy y4, [scratch+4480]                       saber.py:94
-  add x8, x13, #1600
-  .inst 0x00201008 //   499 ldx x3, [scratch+6016]                       pieces.py:63
-  sub x10, x14, #2112
-  .inst 0x002011ca //   633 mac16 z[1::2] += x[186] (*) y[242]           toeplitz.py:42
-  sub x13, x16, #2112
-  .inst 0x002011cd //   637 mac16 z[1::2] += x[250] (*) y[226]           toeplitz.py:42
-  sub x12, x9, #2112
-  .inst 0x002011cc //   641 mac16 z[1::2] += x[314] (*) y[210]           toeplitz.py:42
-  sub x15, x5, #2112
-  .inst 0x002011cf //   645 mac16 z[1::2] += x[378] (*) y[194]           toeplitz.py:42
-  add x14, x3, #3840
-  movk x14, #0x4500, lsl #48
-  .inst 0x0020102e //   510 ldy y5,y6, [scratch+3840]                    matrices.py:25
-  movz x11, #0xf172
-  movk x11, #0x7, lsl #16
-  .inst 0x002011cb //   649 mac16 z[0::2] += x[508] (*) y[370]           toeplitz.py:42
-  movz x16, #0xf162
-  .inst 0x002011d0 //   653 mac16 z[0::2] += x[60] (*) y[354]            toeplitz.py:42
-  add x9, x1, #1152
-  movk x9, #0x4700, lsl #48
-  .inst 0x00201009 //   518 ldx x7,x0, [a+1152]                          saber.py:56
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //   522 ldx x2, [a+1152]                             saber.py:56
-  movz x5, #0xf152
-  movk x5, #0x1, lsl #16
-  .inst 0x002011c5 //   657 mac16 z[0::2] += x[124] (*) y[338]           toeplitz.py:42
-  add x7, x14, #1280
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //   524 ldx x2, [scratch+5120]                       saber.py:56
-  sub x8, x11, #48
-  .inst 0x002011c8 //   661 mac16 z[0::2] += x[508] (*) y[322]           toeplitz.py:42
-  .inst 0x00201004 //   526 ldx x0, [constants]                          strides.py:19
-  add x10, x1, #1024
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   528 ldx x3, [a+1024]                             saber.py:56
-  movz x13, #0xe832
-  movk x13, #0x2, lsl #16
-  .inst 0x002011cd //   665 mac16 z[0::2] += x[186] (*) y[50]            toeplitz.py:42
-  add x12, x1, #1088
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   530 ldx x6, [a+1088]                             saber.py:56
-  movz x15, #0x14c0
-  movk x15, #0x8630, lsl #16
-  .inst 0x0020110f //   669 extrh.x4 y[192] = z[3]                       toeplitz.py:56
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   534 ldx x4, [a+1088]                             saber.py:56
-  movz x14, #0xe822
-  movk x14, #0x3, lsl #16
-  .inst 0x002011ce //   673 mac16 z[0::2] += x[250] (*) y[34]            toeplitz.py:42
-  movz x11, #0x1040
-  movk x11, #0x8610, lsl #16
-  .inst 0x0020110b //   677 extrh.x4 x[64] = z[1]                        toeplitz.py:56
-  add x16, x4, #0
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //   542 ldx x5, [constants]                          strides.py:19
-  movz x9, #0xe0f0
-  movk x9, #0x82f1, lsl #16
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   691 vecint.x4 z[15] += x[120] + y[240]           toeplitz.py:68
-  movk x16, #0x100, lsl #48
-  .inst 0x00201090 //   677 ldz z1, [constants]                          strides.py:19
-  sub x5, x7, #896
-  movk x5, #0x4400, lsl #48
-  .inst 0x00201025 //   550 ldy y4,y5, [scratch+4224]                    matrices.py:25
-  .inst 0x00201006 //   554 ldx x2, [constants]                          strides.py:19
-  add x7, x1, #1152
-  movk x7, #0x4300, lsl #48
-  .inst 0x00201007 //   556 ldx x3,x4, [a+1152]                          saber.py:56
-  movk x9, #0xe0b0
-  movk x9, #0x10, lsl #16
-  .inst 0x00201249 //   695 vecint z[1] += x[56] + y[176]                toeplitz.py:68
-  movz x8, #0xe812
-  movk x8, #0x6, lsl #16
-  .inst 0x002011c8 //   681 mac16 z[0::2] += x[442] (*) y[18]            toeplitz.py:42
-  add x10, x14, #224
-  .inst 0x002011ca //   685 mac16 z[0::2] += x[250] (*) y[258]           toeplitz.py:42
-  movz x13, #0x1180
-  movk x13, #0x8650, lsl #16
-  .inst 0x0020110d //   689 extrh.x4 x[384] = z[5]                       toeplitz.py:56
-  add x15, x15, #1024, lsl #12
-  .inst 0x0020110f //   693 extrh.x4 y[192] = z[7]                       toeplitz.py:56
-  movk x9, #0xa0e0
-  movk x9, #0x82f6, lsl #16
-  .inst 0x00201249 //   707 vecint.x4 z[15] += x[424] + y[224]           toeplitz.py:68
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //   574 ldx x7, [constants]                          strides.py:19
-  movk x9, #0xa0a0
-  movk x9, #0x15, lsl #16
-  .inst 0x00201249 //   711 vecint z[1] += x[360] + y[160]               toeplitz.py:68
-  movz x12, #0x10c0
-  movk x12, #0x8690, lsl #16
-  .inst 0x0020110c //   697 extrh.x4 x[192] = z[9]                       toeplitz.py:56
-  add x14, x15, #1024, lsl #12
-  .inst 0x0020110e //   701 extrh.x4 y[192] = z[11]                      toeplitz.py:56
-  movk x9, #0x60d0
-  movk x9, #0x82f3, lsl #16
-  .inst 0x00201249 //   715 vecint.x4 z[15] += x[216] + y[208]           toeplitz.py:68
-  movk x9, #0x6090
-  movk x9, #0x12, lsl #16
-  .inst 0x00201249 //   719 vecint z[1] += x[152] + y[144]               toeplitz.py:68
-  movz x11, #0x1400
-  movk x11, #0x86d0, lsl #16
-  .inst 0x0020110b //   705 extrh.x4 y[0] = z[13]                        toeplitz.py:56
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //   598 ldy y4, [constants]                          strides.py:19
-  movk x9, #0xc8
-  movk x9, #0x3f0, lsl #16
-  movk x9, #0x4, lsl #32
-  .inst 0x00201249 //   722 vecint z[63] += 0 + y[200]                   toeplitz.py:69
-  movk x9, #0x48
-  movk x9, #0x1f0, lsl #16
-  .inst 0x00201249 //   723 vecint z[31] += 0 + y[72]                    toeplitz.py:69
-  .inst 0x00201006 //   606 ldx x4, [constants]                          strides.py:19
-  movz x5, #0x1000
-  movk x5, #0x8600, lsl #16
-  .inst 0x00201105 //   709 extrh.x4 x[0] = z[0]                         toeplitz.py:56
-  movk x9, #0x8
-  movk x9, #0xf0, lsl #16
-  .inst 0x00201249 //   724 vecint z[15] += 0 + y[8]                     toeplitz.py:69
-  movk x9, #0x88
-  movk x9, #0x2f0, lsl #16
-  .inst 0x00201249 //   725 vecint z[47] += 0 + y[136]                   toeplitz.py:69
-  .inst 0x00201084 //   712 ldz z0, [constants]                          strides.py:19
-  movk x9, #0x1c8
-  movk x9, #0x10, lsl #16
-  .inst 0x00201249 //   726 vecint z[1] += 0 + y[456]                    toeplitz.py:69
-  sub x7, x11, #2816, lsl #12
-  .inst 0x00201107 //   713 extrh.x4 y[0] = z[2]                         toeplitz.py:56
-  movz x8, #0xe030
-  movk x8, #0x82e0, lsl #16
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   727 vecint.x4 z[14] += x[56] + y[48]             toeplitz.py:68
-  movk x8, #0xe1f0
-  movk x8, #0x7, lsl #16
-  .inst 0x00201248 //   731 vecint z[0] += x[504] + y[496]               toeplitz.py:68
-  add x10, x5, #1024, lsl #12
-  .inst 0x0020110a //   717 extrh.x4 x[0] = z[4]                         toeplitz.py:56
-  sub x13, x11, #1792, lsl #12
-  .inst 0x0020110d //   721 extrh.x4 y[0] = z[6]                         toeplitz.py:56
-  movk x8, #0xa020
-  movk x8, #0x82e0, lsl #16
-  .inst 0x00201248 //   735 vecint.x4 z[14] += x[40] + y[32]             toeplitz.py:68
-  .inst 0x00201010 //   650 ldx x1, [constants]                          strides.py:19
-  add x15, x3, #768
-  add x15, x15, #1, lsl #12
-  movk x15, #0x1f00, lsl #48
-  .inst 0x002010af //   733 stz z31, [scratch+4864]                      pieces.py:50
-  add x12, x3, #64
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   654 ldy y2, [scratch+64]                         matrices.py:25
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //   656 ldx x3, [constants]                          strides.py:19
-  movk x8, #0xa1e0
-  movk x8, #0x7, lsl #16
-  .inst 0x00201248 //   739 vecint z[0] += x[488] + y[480]               toeplitz.py:68
-  movz x14, #0x1540
-  movk x14, #0x86a0, lsl #16
-  .inst 0x0020110e //   725 extrh.x4 y[320] = z[10]                      toeplitz.py:56
-  movz x11, #0x1140
-  movk x11, #0x8680, lsl #16
-  .inst 0x0020110b //   729 extrh.x4 x[320] = z[8]                       toeplitz.py:56
-  .inst 0x00201030 //   666 ldy y1, [constants]                          strides.py:19
-  movk x8, #0x6150
-  movk x8, #0x82e5, lsl #16
-  .inst 0x00201248 //   746 vecint.x4 z[14] += x[344] + y[336]           toeplitz.py:68
-  add x5, x16, #64
-  .inst 0x00201025 //   670 ldy y1, [constants+64]                       saber.py:56
-  add x9, x15, #128
-  movk x9, #0x3f00, lsl #48
-  .inst 0x002010a9 //   734 stz z63, [scratch+4992]                      pieces.py:50
-  add x7, x1, #3008
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //   674 ldx x2, [a+3008]                             saber.py:56
-  add x10, x1, #2496
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //   676 ldx x1, [a+2496]                             saber.py:56
-  movk x8, #0x6110
-  movk x8, #0x4, lsl #16
-  .inst 0x00201248 //   750 vecint z[0] += x[280] + y[272]               toeplitz.py:68
-  movz x13, #0x40
-  movk x13, #0xb02, lsl #16
-  movk x13, #0x8000, lsl #48
-  .inst 0x002011cd //   713 mac16 z[48] = x[128] * y[64]                 saber.py:56
-  add x15, x1, #256
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //   678 ldx x5, [a+256]                              saber.py:56
-  add x12, x1, #192
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   680 ldx x4, [a+192]                              saber.py:56
-  add x6, x1, #320
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //   682 ldx x6, [a+320]                              saber.py:56
-  sub x14, x9, #192
-  movk x14, #0xf00, lsl #48
-  .inst 0x002010ae //   735 stz z15, [scratch+4800]                      pieces.py:50
-  movk x14, #0x0, lsl #48
-  .inst 0x0020102e //   764 ldy y0, [scratch+4800]                       pieces.py:51
-  sub x11, x9, #64
-  movk x11, #0x2f00, lsl #48
-  .inst 0x002010ab //   736 stz z47, [scratch+4928]                      pieces.py:50
-  add x16, x3, #128
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //   690 ldy y3, [scratch+128]                        matrices.py:25
-  movk x13, #0xa01, lsl #16
-  .inst 0x002011cd //   714 mac16 z[32] = x[64] * y[64]                  saber.py:56
-  movz x5, #0x11c0
-  movk x5, #0x86c0, lsl #16
-  .inst 0x00201105 //   737 extrh.x4 x[448] = z[12]                      toeplitz.py:56
-  add x9, x8, #3824
-  add x9, x9, #3627, lsl #12
-  .inst 0x00201249 //   787 vecint z[14] += x[456] + y[0]                pieces.py:28
-  add x7, x14, #192
-  .inst 0x00201027 //   762 ldy y0, [scratch+4992]                       pieces.py:51
-  sub x10, x11, #64
-  movk x10, #0x4600, lsl #48
-  .inst 0x0020102a //   766 ldy y6,y7, [scratch+4864]                    pieces.py:51
-  add x8, x3, #448
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //   702 ldy y4, [scratch+448]                        matrices.py:25
-  add x15, x3, #512
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   704 ldy y5, [scratch+512]                        matrices.py:25
-  movk x9, #0x3e2, lsl #16
-  .inst 0x00201249 //   788 vecint z[62] += x[136] + y[0]                saber.py:104
-  movk x9, #0x2180
-  movk x9, #0x1e0, lsl #16
-  .inst 0x00201249 //   793 vecint z[30] += x[8] + y[384]                pieces.py:28
-  add x12, x1, #384
-  movk x12, #0x4700, lsl #48
-  .inst 0x0020100c //   708 ldx x7,x0, [a+384]                           saber.py:56
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //   712 ldx x3, [a+384]                              saber.py:56
-  movk x9, #0x21c0
-  movk x9, #0x2e1, lsl #16
-  .inst 0x00201249 //   794 vecint z[46] += x[72] + y[448]               pieces.py:28
-  add x6, x1, #256
-  movk x6, #0x4100, lsl #48
-  .inst 0x00201006 //   714 ldx x1,x2, [a+256]                           saber.py:56
-  sub x14, x11, #192
-  movk x14, #0x100, lsl #48
-  .inst 0x002010ae //   741 stz z1, [scratch+4736]                       pieces.py:50
-  add x11, x3, #1280
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   718 ldy y6, [scratch+1280]                       matrices.py:25
-  movz x16, #0xb2
-  movk x16, #0x815, lsl #16
-  .inst 0x002011d0 //   742 mac16 z[1::2] = x[320] (*) y[178]            toeplitz.py:42
-  movz x13, #0xa2
-  movk x13, #0x16, lsl #16
-  .inst 0x002011cd //   751 mac16 z[1::2] += x[384] (*) y[162]           toeplitz.py:42
-  movz x5, #0x92
-  movk x5, #0x17, lsl #16
-  .inst 0x002011c5 //   755 mac16 z[1::2] += x[448] (*) y[146]           toeplitz.py:42
-  movz x7, #0x82
-  movk x7, #0x10, lsl #16
-  .inst 0x002011c7 //   759 mac16 z[1::2] += x[0] (*) y[130]             toeplitz.py:42
-  movz x10, #0xf932
-  movk x10, #0x14, lsl #16
-  .inst 0x002011ca //   763 mac16 z[1::2] += x[318] (*) y[306]           toeplitz.py:42
-  movz x8, #0xf922
-  movk x8, #0x11, lsl #16
-  .inst 0x002011c8 //   767 mac16 z[1::2] += x[126] (*) y[290]           toeplitz.py:42
-  add x15, x3, #896
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //   720 ldy y3, [scratch+896]                        matrices.py:25
-  movz x12, #0xf912
-  movk x12, #0x12, lsl #16
-  .inst 0x002011cc //   771 mac16 z[1::2] += x[190] (*) y[274]           toeplitz.py:42
-  add x9, x3, #832
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //   722 ldy y2, [scratch+832]                        matrices.py:25
-  movk x5, #0xf902
-  .inst 0x002011c5 //   775 mac16 z[1::2] += x[510] (*) y[258]           toeplitz.py:42
-  sub x6, x10, #2176
-  .inst 0x002011c6 //   779 mac16 z[1::2] += x[316] (*) y[178]           toeplitz.py:42
-  add x14, x3, #1216
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //   724 ldy y5, [scratch+1216]                       matrices.py:25
-  sub x11, x8, #2176
-  .inst 0x002011cb //   783 mac16 z[1::2] += x[124] (*) y[162]           toeplitz.py:42
-  add x16, x3, #1984
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //   726 ldy y4, [scratch+1984]                       matrices.py:25
-  add x13, x1, #768
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //   728 ldx x6, [a+768]                              saber.py:56
-  sub x7, x12, #2176
-  .inst 0x002011c7 //   789 mac16 z[1::2] += x[188] (*) y[146]           toeplitz.py:42
-  sub x10, x5, #2176
-  .inst 0x002011ca //   795 mac16 z[1::2] += x[508] (*) y[130]           toeplitz.py:42
-  sub x8, x6, #1856
-  .inst 0x002011c8 //   799 mac16 z[1::2] += x[314] (*) y[370]           toeplitz.py:42
-  sub x15, x11, #1856
-  .inst 0x002011cf //   803 mac16 z[1::2] += x[122] (*) y[354]           toeplitz.py:42
-  add x9, x9, #768
-  .inst 0x00201029 //   730 ldy y2, [scratch+1600]                       matrices.py:25
-  sub x5, x12, #4032
-  .inst 0x002011c5 //   807 mac16 z[1::2] += x[186] (*) y[338]           toeplitz.py:42
-  add x6, x3, #1664
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //   732 ldy y3, [scratch+1664]                       matrices.py:25
-  movk x13, #0x4100, lsl #48
-  .inst 0x0020100d //   734 ldx x1,x2, [a+768]                           saber.py:56
-  sub x14, x10, #1856
-  .inst 0x002011ce //   811 mac16 z[1::2] += x[506] (*) y[322]           toeplitz.py:42
-  add x16, x1, #896
-  movk x16, #0x6300, lsl #48
-  .inst 0x00201010 //   738 ldx x3,x7, [a+896]                           saber.py:56
-  movz x10, #0xb2
-  movk x10, #0x16, lsl #16
-  .inst 0x002011ca //   815 mac16 z[1::2] += x[384] (*) y[178]           toeplitz.py:42
-  add x8, x1, #704
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //   742 ldx x5, [a+704]                              saber.py:56
-  add x15, x3, #2048
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   744 ldy y5, [scratch+2048]                       matrices.py:25
-  movk x5, #0xa2
-  .inst 0x002011c5 //   819 mac16 z[1::2] += x[128] (*) y[162]           toeplitz.py:42
-  add x9, x12, #1920
-  .inst 0x002011c9 //   823 mac16 z[1::2] += x[192] (*) y[146]           toeplitz.py:42
-  movk x14, #0x82
-  .inst 0x002011ce //   827 mac16 z[1::2] += x[448] (*) y[130]           toeplitz.py:42
-  movk x13, #0x4700, lsl #48
-  .inst 0x0020100d //   746 ldx x7,x0, [a+768]                           saber.py:56
-  sub x6, x10, #1920
-  .inst 0x002011c6 //   831 mac16 z[1::2] += x[382] (*) y[306]           toeplitz.py:42
-  movk x14, #0xf922
-  .inst 0x002011ce //   835 mac16 z[1::2] += x[510] (*) y[290]           toeplitz.py:42
-  add x16, x1, #960
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //   750 ldx x4, [a+960]                              saber.py:56
-  add x10, x3, #2368
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //   752 ldy y2, [scratch+2368]                       matrices.py:25
-  add x8, x3, #2432
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   754 ldy y3, [scratch+2432]                       matrices.py:25
-  .inst 0x002011cc //   839 mac16 z[1::2] += x[190] (*) y[274]           toeplitz.py:42
-  movk x9, #0xf902
-  .inst 0x002011c9 //   843 mac16 z[1::2] += x[254] (*) y[258]           toeplitz.py:42
-  sub x15, x6, #2176
-  .inst 0x002011cf //   847 mac16 z[1::2] += x[380] (*) y[178]           toeplitz.py:42
-  .inst 0x002011cb //   851 mac16 z[1::2] += x[124] (*) y[162]           toeplitz.py:42
-  .inst 0x002011c7 //   855 mac16 z[1::2] += x[188] (*) y[146]           toeplitz.py:42
-  sub x5, x9, #2176
-  .inst 0x002011c5 //   859 mac16 z[1::2] += x[252] (*) y[130]           toeplitz.py:42
-  add x13, x10, #384
-  .inst 0x0020102d //   756 ldy y2, [scratch+2752]                       matrices.py:25
-  add x6, x8, #384
-  .inst 0x00201026 //   758 ldy y3, [scratch+2816]                       matrices.py:25
-  sub x14, x15, #2048
-  .inst 0x002011ce //   863 mac16 z[1::2] += x[378] (*) y[178]           toeplitz.py:42
-  add x16, x1, #1984
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //   760 ldx x6, [a+1984]                             saber.py:56
-  add x10, x3, #3136
+  .inst 0x00201030 //   510 ldy y3, [scratch+3648]                       matrices.py:25
+  add x10, x3, #3712
   movk x10, #0x400, lsl #48
-  .inst 0x0020102a //   770 ldy y4, [scratch+3136]                       matrices.py:25
-  add x8, x3, #3200
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //   772 ldy y5, [scratch+3200]                       matrices.py:25
-  sub x12, x11, #2048
-  .inst 0x002011cc //   867 mac16 z[1::2] += x[122] (*) y[162]           toeplitz.py:42
-  sub x9, x7, #2048
-  .inst 0x002011c9 //   871 mac16 z[1::2] += x[186] (*) y[146]           toeplitz.py:42
-  sub x15, x5, #2048
-  .inst 0x002011cf //   875 mac16 z[1::2] += x[250] (*) y[130]           toeplitz.py:42
-  add x11, x1, #1280
-  movk x11, #0x5000, lsl #48
-  .inst 0x0020100b //   774 ldx x0,x1,x2,x3, [a+1280]                    saber.py:56
-  movz x7, #0x132
-  movk x7, #0x10, lsl #16
-  .inst 0x002011c7 //   879 mac16 z[1::2] += x[0] (*) y[306]             toeplitz.py:42
-  movk x12, #0x122
-  .inst 0x002011cc //   883 mac16 z[1::2] += x[64] (*) y[290]            toeplitz.py:42
-  movk x9, #0x112
-  .inst 0x002011c9 //   887 mac16 z[1::2] += x[128] (*) y[274]           toeplitz.py:42
-  movk x5, #0x102
-  .inst 0x002011c5 //   891 mac16 z[1::2] += x[192] (*) y[258]           toeplitz.py:42
-  add x13, x3, #3584
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   782 ldy y6, [scratch+3584]                       matrices.py:25
-  add x6, x1, #1216
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //   784 ldx x7, [a+1216]                             saber.py:56
-  add x14, x8, #320
-  .inst 0x0020102e //   786 ldy y5, [scratch+3520]                       matrices.py:25
-  movz x16, #0xf972
-  movk x16, #0x17, lsl #16
-  .inst 0x002011d0 //   895 mac16 z[1::2] += x[510] (*) y[370]           toeplitz.py:42
-  movk x7, #0xf962
-  .inst 0x002011c7 //   899 mac16 z[1::2] += x[62] (*) y[354]            toeplitz.py:42
-  add x10, x3, #3968
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //   788 ldy y3, [scratch+3968]                       matrices.py:25
-  add x8, x3, #3904
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //   790 ldy y2, [scratch+3904]                       matrices.py:25
-  sub x15, x9, #1984
-  .inst 0x002011cf //   903 mac16 z[1::2] += x[126] (*) y[338]           toeplitz.py:42
-  movk x9, #0xf942
-  .inst 0x002011c9 //   907 mac16 z[1::2] += x[190] (*) y[322]           toeplitz.py:42
-  sub x11, x16, #2240
-  .inst 0x002011cb //   911 mac16 z[1::2] += x[508] (*) y[178]           toeplitz.py:42
-  sub x12, x7, #2240
-  .inst 0x002011cc //   915 mac16 z[1::2] += x[60] (*) y[162]            toeplitz.py:42
-  sub x5, x15, #2240
-  .inst 0x002011c5 //   919 mac16 z[1::2] += x[124] (*) y[146]           toeplitz.py:42
-  sub x13, x9, #2240
-  .inst 0x002011cd //   923 mac16 z[1::2] += x[188] (*) y[130]           toeplitz.py:42
-  add x6, x10, #320
-  .inst 0x00201026 //   794 ldy y3, [scratch+4288]                       matrices.py:25
-  add x14, x8, #448
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //   796 ldy y4, [scratch+4352]                       matrices.py:25
-  movk x16, #0xe8f2
-  .inst 0x002011d0 //   927 mac16 z[1::2] += x[506] (*) y[242]           toeplitz.py:42
-  movk x7, #0xe8e2
-  .inst 0x002011c7 //   931 mac16 z[1::2] += x[58] (*) y[226]            toeplitz.py:42
-  movk x15, #0xe8d2
-  .inst 0x002011cf //   935 mac16 z[1::2] += x[122] (*) y[210]           toeplitz.py:42
-  movk x9, #0xe8c2
-  .inst 0x002011c9 //   939 mac16 z[1::2] += x[186] (*) y[194]           toeplitz.py:42
-  movz x10, #0x1480
-  movk x10, #0x8630, lsl #16
-  .inst 0x0020110a //   948 extrh.x4 y[128] = z[3]                       toeplitz.py:56
-  add x8, x4, #0
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //   808 ldy y6, [constants]                          strides.py:19
-  add x11, x4, #0
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //   810 ldx x4, [constants]                          strides.py:19
-  movz x12, #0x1000
-  movk x12, #0x8610, lsl #16
-  .inst 0x0020110c //   952 extrh.x4 x[0] = z[1]                         toeplitz.py:56
-  movk x11, #0x100, lsl #48
-  .inst 0x0020108b //   952 ldz z1, [constants]                          strides.py:19
-  movz x5, #0x40
-  movk x5, #0x906, lsl #16
-  movk x5, #0x8000, lsl #48
-  .inst 0x002011c5 //   943 mac16 z[16] = x[384] * y[64]                 saber.py:56
-  .inst 0x0020102b //   820 ldy y1, [constants]                          strides.py:19
-  add x13, x4, #0
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //   822 ldx x7, [constants]                          strides.py:19
-  movk x16, #0xe070
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   970 vecint z[1] += x[504] + y[112]               toeplitz.py:68
-  movk x16, #0xe0b0
-  movk x16, #0x82f0, lsl #16
-  .inst 0x00201250 //   966 vecint.x4 z[15] += x[56] + y[176]            toeplitz.py:68
-  movz x6, #0x1140
-  movk x6, #0x8650, lsl #16
-  .inst 0x00201106 //   956 extrh.x4 x[320] = z[5]                       toeplitz.py:56
-  add x14, x10, #1024, lsl #12
-  .inst 0x0020110e //   960 extrh.x4 y[128] = z[7]                       toeplitz.py:56
-  movk x16, #0xa060
-  movk x16, #0x14, lsl #16
-  .inst 0x00201250 //   978 vecint z[1] += x[296] + y[96]                toeplitz.py:68
-  .inst 0x0020100b //   840 ldx x1, [constants]                          strides.py:19
-  movk x16, #0xa0a0
-  movk x16, #0x82f5, lsl #16
-  .inst 0x00201250 //   974 vecint.x4 z[15] += x[360] + y[160]           toeplitz.py:68
-  movz x7, #0x1080
-  movk x7, #0x8690, lsl #16
-  .inst 0x00201107 //   964 extrh.x4 x[128] = z[9]                       toeplitz.py:56
-  .inst 0x00201008 //   848 ldx x6, [constants]                          strides.py:19
-  add x15, x10, #2048, lsl #12
-  .inst 0x0020110f //   968 extrh.x4 y[128] = z[11]                      toeplitz.py:56
-  sub x9, x16, #16
-  sub x9, x9, #52, lsl #12
-  .inst 0x00201249 //   982 vecint.x4 z[15] += x[152] + y[144]           toeplitz.py:68
-  movk x16, #0x6050
-  movk x16, #0x11, lsl #16
-  .inst 0x00201250 //   986 vecint z[1] += x[88] + y[80]                 toeplitz.py:68
-  add x10, x1, #1856
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //   860 ldy y4, [a+1856]                             saber.py:56
-  movz x12, #0x11c0
-  movk x12, #0x86d0, lsl #16
-  .inst 0x0020110c //   972 extrh.x4 x[448] = z[13]                      toeplitz.py:56
-  movz x5, #0x1540
-  movk x5, #0x410, lsl #16
-  .inst 0x00201105 //   995 extrh y[320] = z[1]                          toeplitz.py:69
-  movk x9, #0x2140
-  movk x9, #0x3e6, lsl #16
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201249 //  1009 vecint z[62] -= x[392] + y[320]              saber.py:104
-  add x13, x3, #640
-  add x13, x13, #1, lsl #12
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //   872 ldx x6, [scratch+4736]                       pieces.py:51
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //   874 ldx x3, [constants]                          strides.py:19
-  movz x6, #0x22e0, lsl #16
-  movk x6, #0xc02, lsl #48
-  .inst 0x00201246 //   944 vecint z[46] = z.u16 >> 3 round              saber.py:31
-  add x14, x13, #64
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //   876 ldy y3, [scratch+4800]                       pieces.py:51
-  add x11, x1, #2176
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //   878 ldx x5, [a+2176]                             saber.py:56
-  movk x6, #0x20e0, lsl #16
-  .inst 0x00201246 //   945 vecint z[14] = z.u16 >> 3 round              saber.py:31
-  movk x16, #0x2000
-  movk x16, #0x3f2, lsl #16
-  .inst 0x00201250 //   989 vecint z[63] += x[136] + y[0]                saber.py:104
-  add x7, x1, #2240
-  .inst 0x00201027 //   884 ldy y0, [a+2240]                             saber.py:56
-  add x15, x13, #128
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //   886 ldy y1, [scratch+4864]                       pieces.py:51
-  add x10, x1, #2752
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //   888 ldy y2, [a+2752]                             saber.py:56
-  movk x6, #0x21e0, lsl #16
-  .inst 0x00201246 //   946 vecint z[30] = z.u16 >> 3 round              saber.py:31
-  add x12, x0, #320
-  movk x12, #0x1e00, lsl #48
-  .inst 0x002010ac //   976 stz z30, [out+320]                           saber.py:31
-  movk x16, #0x21c0
-  movk x16, #0x2f1, lsl #16
-  .inst 0x00201250 //   990 vecint z[47] += x[72] + y[448]               pieces.py:28
-  movz x5, #0x15c0
-  movk x5, #0x4c0, lsl #16
-  .inst 0x00201105 //   943 extrh y[448] = z[12]                         toeplitz.py:56
-  movz x9, #0x10c0
-  movk x9, #0x400, lsl #16
-  .inst 0x00201109 //   944 extrh x[192] = z[0]                          toeplitz.py:69
-  movk x16, #0x188
-  movk x16, #0x3f3, lsl #16
-  .inst 0x00201250 //   993 vecint z[63] += x[192] + y[392]              saber.py:104
-  movk x16, #0x20c0
-  movk x16, #0xf7, lsl #16
-  .inst 0x00201250 //   991 vecint z[15] += x[456] + y[192]              pieces.py:28
-  add x13, x1, #1728
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //   912 ldy y3, [a+1728]                             saber.py:56
-  movz x8, #0x3f6, lsl #16
-  movk x8, #0x5, lsl #32
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   997 vecint z[63] += x[384] + 0                   saber.py:104
-  movk x6, #0x23f0, lsl #16
-  .inst 0x00201246 //  1001 vecint z[63] = z.u16 >> 3 round              saber.py:31
-  add x14, x0, #384
-  movk x14, #0x2e00, lsl #48
-  .inst 0x002010ae //   977 stz z46, [out+384]                           saber.py:31
-  add x11, x0, #192
-  movk x11, #0x3f00, lsl #48
-  .inst 0x002010ab //  1010 stz z63, [out+192]                           saber.py:31
-  movz x7, #0x11c0
-  movk x7, #0x500, lsl #16
-  .inst 0x00201107 //   978 extrh x[448] = z[16]                         saber.py:56
-  add x15, x16, #3968
-  add x15, x15, #3983, lsl #12
-  .inst 0x0020124f //   992 vecint z[31] += x[8] + y[64]                 pieces.py:28
-  movk x6, #0x21f0, lsl #16
-  .inst 0x00201246 //   998 vecint z[31] = z.u16 >> 3 round              saber.py:31
-  add x10, x1, #2816
-  movk x10, #0x6100, lsl #48
-  .inst 0x0020102a //   940 ldy y1,y5, [a+2816]                          saber.py:56
-  add x12, x0, #64
-  movk x12, #0x1f00, lsl #48
-  .inst 0x002010ac //  1007 stz z31, [out+64]                            saber.py:31
-  add x5, x1, #1536
-  movk x5, #0x4200, lsl #48
-  .inst 0x00201005 //   944 ldx x2,x3, [a+1536]                          saber.py:56
-  add x9, x1, #1792
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //   948 ldy y7, [a+1792]                             saber.py:56
-  movk x6, #0xa0f0, lsl #16
-  .inst 0x00201246 //   995 vecint.x2 z[15] = z.u16 >> 3 round           saber.py:31
-  add x16, x0, #128
-  movk x16, #0x2f00, lsl #48
-  .inst 0x002010b0 //  1005 stz z47, [out+128]                           saber.py:31
-  add x13, x0, #0
-  movk x13, #0xf00, lsl #48
-  .inst 0x002010ad //  1006 stz z15, [out]                               saber.py:31
-  movz x8, #0x3810, lsl #16
-  .inst 0x002011c8 //  1011 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
-  movk x15, #0xc0
-  movk x15, #0x17, lsl #16
-  .inst 0x0020124f //  1015 vecint z[1] += x[448] + y[192]               pieces.py:62
-  add x14, x15, #256
-  add x14, x14, #432, lsl #12
-  .inst 0x0020124e //  1016 vecint z[3] += x[128] + y[448]               pieces.py:62
-  add x11, x9, #1152
-  .inst 0x0020102b //   950 ldy y7, [a+2944]                             saber.py:56
-  add x7, x15, #64
-  add x7, x7, #960, lsl #12
-  .inst 0x00201247 //  1017 vecint z[5] += x[192] + y[256]               pieces.py:62
-  add x10, x1, #2688
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   953 ldx x3, [a+2688]                             saber.py:56
-  movk x14, #0x1b3, lsl #16
-  .inst 0x0020124e //  1018 vecint z[27] += x[192] + y[448]              pieces.py:62
-  sub x12, x10, #704
-  .inst 0x0020100c //   955 ldx x3, [a+1984]                             saber.py:56
-  add x5, x15, #1984, lsl #12
-  .inst 0x00201245 //  1019 vecint z[9] += x[192] + y[192]               pieces.py:62
-  sub x9, x10, #256
-  .inst 0x00201029 //   957 ldy y3, [a+2432]                             saber.py:56
-  add x6, x15, #4064, lsl #12
-  .inst 0x00201246 //  1020 vecint z[17] += x[320] + y[192]              pieces.py:62
-  add x16, x1, #2496
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //   961 ldx x5, [a+2496]                             saber.py:56
-  movz x13, #0x135, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  1021 vecint z[19] += x[320] + y[0]                pieces.py:62
-  movz x8, #0x1100
-  movk x8, #0x410, lsl #16
-  .inst 0x00201108 //  1024 extrh x[256] = z[1]                          pieces.py:63
-  movz x15, #0x1000
-  movk x15, #0x600, lsl #16
-  .inst 0x0020110f //   979 extrh x[0] = z[32]                           saber.py:56
-  add x11, x1, #3008
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   969 ldx x1, [a+3008]                             saber.py:56
-  add x7, x13, #128
-  add x7, x7, #2496, lsl #12
-  .inst 0x00201247 //  1022 vecint z[29] += x[64] + y[128]               pieces.py:62
-  movz x10, #0x1040
-  movk x10, #0x450, lsl #16
-  .inst 0x0020110a //  1026 extrh x[64] = z[5]                           pieces.py:63
-  add x14, x1, #2112
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //   973 ldx x2, [a+2112]                             saber.py:56
-  add x12, x3, #2816
-  add x12, x12, #1, lsl #12
-  movk x12, #0x700, lsl #48
-  .inst 0x0020104c //   992 stx x7, [scratch+6912]                       saber.py:56
-  add x5, x3, #2624
-  add x5, x5, #1, lsl #12
-  .inst 0x00201045 //   993 stx x0, [scratch+6720]                       saber.py:56
-  sub x9, x9, #384
-  .inst 0x00201009 //   977 ldx x3, [a+2048]                             saber.py:56
-  add x6, x1, #2304
-  movk x6, #0x6700, lsl #48
-  .inst 0x00201026 //   979 ldy y7,y3, [a+2304]                          saber.py:56
-  sub x16, x13, #3648
-  sub x16, x16, #1567, lsl #12
-  .inst 0x00201250 //  1023 vecint z[13] += x[192] + y[448]              pieces.py:62
-  add x13, x9, #576
-  .inst 0x0020100d //   983 ldx x3, [a+2624]                             saber.py:56
-  sub x8, x7, #3904
-  sub x8, x8, #991, lsl #12
-  .inst 0x00201248 //  1024 vecint z[25] += x[192] + y[320]              pieces.py:62
-  add x15, x1, #2560
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //   985 ldx x5, [a+2560]                             saber.py:56
-  sub x11, x7, #64
-  sub x11, x11, #1472, lsl #12
-  .inst 0x0020124b //  1025 vecint z[23] += x[320] + y[64]               pieces.py:62
-  sub x7, x7, #4032
-  sub x7, x7, #3567, lsl #12
-  .inst 0x00201247 //  1026 vecint z[15] += x[128] + y[192]              pieces.py:62
-  movz x10, #0x1140
-  movk x10, #0x4d0, lsl #16
-  .inst 0x0020110a //  1032 extrh x[320] = z[13]                         pieces.py:63
-  movz x14, #0xb0, lsl #16
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  1027 vecint z[11] += x[0] + y[0]                  pieces.py:62
-  movz x12, #0x10c0
-  movk x12, #0x490, lsl #16
-  .inst 0x0020110c //  1028 extrh x[192] = z[9]                          pieces.py:63
-  add x5, x1, #1920
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //   990 ldy y4, [a+1920]                             saber.py:56
-  movz x9, #0x1000
-  movk x9, #0x4b0, lsl #16
-  .inst 0x00201109 //  1036 extrh x[0] = z[11]                           pieces.py:63
-  movz x6, #0x1080
-  movk x6, #0x700, lsl #16
-  .inst 0x00201106 //   991 extrh x[128] = z[48]                         saber.py:56
-  add x16, x3, #2752
-  add x16, x16, #1, lsl #12
-  movk x16, #0x200, lsl #48
-  .inst 0x00201050 //  1006 stx x2, [scratch+6848]                       saber.py:56
-  add x13, x3, #2496
-  add x13, x13, #1, lsl #12
-  .inst 0x0020104d //  1050 stx x0, [scratch+6592]                       pieces.py:63
-  sub x8, x13, #1152
-  movk x8, #0x500, lsl #48
-  .inst 0x00201048 //  1048 stx x5, [scratch+5440]                       pieces.py:63
-  add x15, x3, #1024
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //   994 ldy y3, [scratch+1024]                       saber.py:94
-  add x11, x1, #1664
-  .inst 0x0020100b //   996 ldx x0, [a+1664]                             saber.py:56
-  sub x7, x14, #3840
-  sub x7, x7, #1023, lsl #12
-  .inst 0x00201247 //  1028 vecint z[7] += x[0] + y[256]                 pieces.py:62
-  sub x10, x13, #384
-  movk x10, #0x400, lsl #48
-  .inst 0x0020104a //  1039 stx x4, [scratch+6208]                       pieces.py:63
-  add x14, x14, #128
-  add x14, x14, #2592, lsl #12
-  .inst 0x0020124e //  1029 vecint z[21] += x[128] + y[128]              pieces.py:62
-  sub x12, x13, #1280
-  movk x12, #0x100, lsl #48
-  .inst 0x0020104c //  1040 stx x1, [scratch+5312]                       pieces.py:63
-  add x5, x1, #1536
-  .inst 0x00201005 //   998 ldx x0, [a+1536]                             saber.py:56
-  add x9, x3, #256
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  1000 ldy y2, [scratch+256]                        saber.py:94
-  add x6, x3, #384
-  movk x6, #0x4700, lsl #48
-  .inst 0x00201026 //  1002 ldy y7,y0, [scratch+384]                     matrices.py:25
-  add x16, x3, #0
-  movk x16, #0x4400, lsl #48
-  .inst 0x00201030 //  1007 ldy y4,y5, [scratch]                         matrices.py:25
-  movz x13, #0x1080
-  movk x13, #0x4f0, lsl #16
-  .inst 0x0020110d //  1035 extrh x[128] = z[15]                         pieces.py:63
-  add x8, x1, #1600
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //  1011 ldx x5, [a+1600]                             saber.py:56
-  add x15, x15, #1856
-  add x15, x15, #1, lsl #12
-  .inst 0x0020104f //  1042 stx x3, [scratch+6976]                       pieces.py:63
-  add x11, x0, #256
-  movk x11, #0xe00, lsl #48
-  .inst 0x002010ab //  1008 stz z14, [out+256]                           saber.py:31
-  movz x7, #0x1100
-  movk x7, #0x590, lsl #16
-  .inst 0x00201107 //  1033 extrh x[256] = z[25]                         pieces.py:63
-  sub x10, x10, #384
-  .inst 0x0020104a //  1049 stx x4, [scratch+5824]                       pieces.py:63
-  add x14, x7, #512, lsl #12
-  .inst 0x0020110e //  1027 extrh x[256] = z[27]                         pieces.py:63
-  add x12, x3, #192
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //  1013 ldy y1, [scratch+192]                        matrices.py:25
-  add x5, x9, #2112
-  add x5, x5, #1, lsl #12
-  .inst 0x00201045 //  1051 stx x2, [scratch+6464]                       pieces.py:63
-  add x9, x13, #3584, lsl #12
-  .inst 0x00201109 //  1031 extrh x[128] = z[29]                         pieces.py:63
-  sub x6, x10, #128
-  .inst 0x00201046 //  1041 stx x4, [scratch+5696]                       pieces.py:63
-  sub x16, x7, #512, lsl #12
-  .inst 0x00201110 //  1034 extrh x[256] = z[23]                         pieces.py:63
-  add x13, x10, #128
-  .inst 0x0020104d //  1052 stx x4, [scratch+5952]                       pieces.py:63
-  sub x8, x7, #1536, lsl #12
-  .inst 0x00201108 //  1030 extrh x[256] = z[19]                         pieces.py:63
-  sub x15, x5, #896
-  .inst 0x0020104f //  1053 stx x2, [scratch+5568]                       pieces.py:63
-  movk x9, #0x470, lsl #16
-  .inst 0x00201109 //  1037 extrh x[128] = z[7]                          pieces.py:63
-  movz x11, #0x3e6, lsl #16
-  movk x11, #0x8005, lsl #32
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  1030 vecint z[62] -= x[384] + 0                   saber.py:104
-  movz x7, #0x1180
-  movk x7, #0x550, lsl #16
-  .inst 0x00201107 //  1038 extrh x[384] = z[21]                         pieces.py:63
-  sub x10, x5, #384
-  movk x10, #0x600, lsl #48
-  .inst 0x0020104a //  1054 stx x6, [scratch+6080]                       pieces.py:63
-  movz x14, #0x23e0, lsl #16
-  movk x14, #0xc02, lsl #48
-  .inst 0x0020124e //  1034 vecint z[62] = z.u16 >> 3 round              saber.py:31
-  add x12, x0, #448
-  movk x12, #0x3e00, lsl #48
-  .inst 0x002010ac //  1043 stz z62, [out+448]                           saber.py:31
-  sub x5, x7, #1024, lsl #12
-  .inst 0x00201105 //  1029 extrh x[384] = z[17]                         pieces.py:63
-  add x6, x10, #256
-  .inst 0x00201046 //  1043 stx x6, [scratch+6336]                       pieces.py:63
-  movk x7, #0x430, lsl #16
-  .inst 0x00201107 //  1025 extrh x[384] = z[3]                          pieces.py:63
-  movz x16, #0x72
-  movk x16, #0x806, lsl #16
-  .inst 0x002011d0 //  1044 mac16 z[0::2] = x[384] (*) y[114]            toeplitz.py:42
-  movz x13, #0x62
-  movk x13, #0x1, lsl #16
-  .inst 0x002011cd //  1048 mac16 z[0::2] += x[64] (*) y[98]             toeplitz.py:42
-  movz x8, #0x132
-  movk x8, #0x810, lsl #16
-  .inst 0x002011c8 //  1039 mac16 z[1::2] = x[0] (*) y[306]              toeplitz.py:42
-  add x15, x1, #1664
-  .inst 0x0020100f //  1027 ldx x0, [a+1664]                             saber.py:56
-  movz x9, #0x122
-  movk x9, #0x15, lsl #16
-  .inst 0x002011c9 //  1052 mac16 z[1::2] += x[320] (*) y[290]           toeplitz.py:42
-  add x11, x1, #1728
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //  1029 ldx x5, [a+1728]                             saber.py:56
-  movz x10, #0x112
-  movk x10, #0x10, lsl #16
-  .inst 0x002011ca //  1056 mac16 z[1::2] += x[0] (*) y[274]             toeplitz.py:42
-  sub x14, x9, #32
-  .inst 0x002011ce //  1060 mac16 z[1::2] += x[320] (*) y[258]           toeplitz.py:42
-  add x12, x1, #1536
-  .inst 0x0020100c //  1031 ldx x0, [a+1536]                             saber.py:56
-  movz x5, #0x52
-  movk x5, #0x2, lsl #16
-  .inst 0x002011c5 //  1064 mac16 z[0::2] += x[128] (*) y[82]            toeplitz.py:42
-  movz x6, #0x42
-  movk x6, #0x3, lsl #16
-  .inst 0x002011c6 //  1068 mac16 z[0::2] += x[192] (*) y[66]            toeplitz.py:42
-  add x7, x1, #1664
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  1033 ldx x1, [a+1664]                             saber.py:56
-  add x16, x3, #768
-  movk x16, #0x4100, lsl #48
-  .inst 0x00201030 //  1035 ldy y1,y2, [scratch+768]                     matrices.py:25
-  movz x13, #0xf9f2
-  movk x13, #0x17, lsl #16
-  .inst 0x002011cd //  1072 mac16 z[1::2] += x[510] (*) y[498]           toeplitz.py:42
-  movk x12, #0x4700, lsl #48
-  .inst 0x0020100c //  1044 ldx x7,x0, [a+1536]                          saber.py:56
-  sub x8, x13, #16
-  .inst 0x002011c8 //  1076 mac16 z[1::2] += x[510] (*) y[482]           toeplitz.py:42
-  add x9, x3, #2816
-  add x9, x9, #1, lsl #12
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //  1055 ldx x7, [scratch+6912]                       saber.py:56
-  add x11, x9, #64
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //  1073 ldx x3, [scratch+6976]                       pieces.py:63
-  movk x10, #0xf9d2
-  .inst 0x002011ca //  1080 mac16 z[1::2] += x[62] (*) y[466]            toeplitz.py:42
-  movk x7, #0x4000, lsl #48
-  .inst 0x00201007 //  1057 ldx x0,x1, [a+1664]                          saber.py:56
-  sub x14, x10, #16
-  .inst 0x002011ce //  1084 mac16 z[1::2] += x[62] (*) y[450]            toeplitz.py:42
-  movk x12, #0x4000, lsl #48
-  .inst 0x0020100c //  1061 ldx x0,x1, [a+1536]                          saber.py:56
-  sub x5, x13, #2432
-  .inst 0x002011c5 //  1088 mac16 z[1::2] += x[508] (*) y[114]           toeplitz.py:42
-  sub x6, x10, #2416
-  .inst 0x002011c6 //  1092 mac16 z[1::2] += x[60] (*) y[98]             toeplitz.py:42
-  .inst 0x0020100f //  1065 ldx x0, [a+1664]                             saber.py:56
-  add x16, x1, #1600
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //  1067 ldx x7, [a+1600]                             saber.py:56
-  sub x13, x13, #2464
-  .inst 0x002011cd //  1096 mac16 z[1::2] += x[508] (*) y[82]            toeplitz.py:42
-  .inst 0x00201007 //  1069 ldx x0,x1, [a+1664]                          saber.py:56
-  sub x8, x10, #2448
-  .inst 0x002011c8 //  1100 mac16 z[1::2] += x[60] (*) y[66]             toeplitz.py:42
-  add x9, x3, #576
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //  1075 ldy y4, [scratch+576]                        matrices.py:25
-  add x11, x3, #640
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //  1077 ldy y5, [scratch+640]                        saber.py:94
-  add x10, x11, #1472
-  add x10, x10, #1, lsl #12
-  .inst 0x0020100a //  1079 ldx x5, [scratch+6208]                       pieces.py:63
-  movz x14, #0xf932
-  movk x14, #0x5, lsl #16
-  .inst 0x002011ce //  1104 mac16 z[0::2] += x[382] (*) y[306]           toeplitz.py:42
-  add x12, x3, #1344
-  .inst 0x0020102c //  1081 ldy y0, [scratch+1344]                       matrices.py:25
-  add x5, x12, #3968
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //  1083 ldx x7, [scratch+5312]                       pieces.py:63
-  add x6, x3, #960
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //  1085 ldy y2, [scratch+960]                        matrices.py:25
-  movz x15, #0xf922
-  movk x15, #0x6, lsl #16
-  .inst 0x002011cf //  1108 mac16 z[0::2] += x[446] (*) y[290]           toeplitz.py:42
-  add x16, x12, #3968
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  1087 ldx x1, [scratch+5312]                       pieces.py:63
-  movz x13, #0xf912
-  movk x13, #0x1, lsl #16
-  .inst 0x002011cd //  1112 mac16 z[0::2] += x[126] (*) y[274]           toeplitz.py:42
-  movz x7, #0xf902
-  movk x7, #0x2, lsl #16
-  .inst 0x002011c7 //  1116 mac16 z[0::2] += x[190] (*) y[258]           toeplitz.py:42
-  .inst 0x00201005 //  1089 ldx x7, [scratch+5312]                       pieces.py:63
-  sub x8, x14, #2176
-  .inst 0x002011c8 //  1120 mac16 z[0::2] += x[380] (*) y[178]           toeplitz.py:42
-  sub x9, x15, #2176
-  .inst 0x002011c9 //  1124 mac16 z[0::2] += x[444] (*) y[162]           toeplitz.py:42
-  sub x11, x16, #3904
-  .inst 0x0020102b //  1091 ldy y1, [scratch+1408]                       saber.py:94
-  .inst 0x00201010 //  1093 ldx x1, [scratch+5312]                       pieces.py:63
-  .inst 0x00201005 //  1095 ldx x7, [scratch+5312]                       pieces.py:63
-  sub x10, x13, #2176
-  .inst 0x002011ca //  1128 mac16 z[0::2] += x[124] (*) y[146]           toeplitz.py:42
-  sub x14, x7, #2176
-  .inst 0x002011ce //  1132 mac16 z[0::2] += x[188] (*) y[130]           toeplitz.py:42
-  sub x12, x8, #2176
-  .inst 0x002011cc //  1136 mac16 z[0::2] += x[378] (*) y[50]            toeplitz.py:42
-  movk x15, #0xe822
-  .inst 0x002011cf //  1140 mac16 z[0::2] += x[442] (*) y[34]            toeplitz.py:42
-  .inst 0x00201010 //  1097 ldx x1, [scratch+5312]                       pieces.py:63
-  movk x13, #0xe812
-  .inst 0x002011cd //  1144 mac16 z[0::2] += x[122] (*) y[18]            toeplitz.py:42
-  movk x7, #0xe802
-  .inst 0x002011c7 //  1148 mac16 z[0::2] += x[186] (*) y[2]             toeplitz.py:42
-  sub x6, x16, #3584
-  .inst 0x00201026 //  1099 ldy y1, [scratch+1728]                       matrices.py:25
-  add x8, x3, #1792
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //  1101 ldy y2, [scratch+1792]                       saber.py:94
-  add x9, x3, #1152
-  movk x9, #0x4700, lsl #48
-  .inst 0x00201029 //  1103 ldy y7,y0, [scratch+1152]                    matrices.py:25
-  add x11, x5, #128
-  .inst 0x0020100b //  1107 ldx x7, [scratch+5440]                       pieces.py:63
-  add x5, x3, #2368
-  add x5, x5, #1, lsl #12
-  .inst 0x00201005 //  1109 ldx x0, [scratch+6464]                       pieces.py:63
-  add x10, x16, #1024
-  .inst 0x0020100a //  1111 ldx x1, [scratch+6336]                       pieces.py:63
-  add x14, x3, #2176
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  1113 ldy y5, [scratch+2176]                       saber.py:94
-  add x12, x3, #2112
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //  1115 ldy y4, [scratch+2112]                       matrices.py:25
-  add x15, x5, #128
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //  1117 ldx x6, [scratch+6592]                       pieces.py:63
-  movz x16, #0x72
-  movk x16, #0x7, lsl #16
-  .inst 0x002011d0 //  1152 mac16 z[0::2] += x[448] (*) y[114]           toeplitz.py:42
-  movz x13, #0x62
-  .inst 0x002011cd //  1156 mac16 z[0::2] += x[0] (*) y[98]              toeplitz.py:42
-  movz x7, #0x52
-  movk x7, #0x1, lsl #16
-  .inst 0x002011c7 //  1160 mac16 z[0::2] += x[64] (*) y[82]             toeplitz.py:42
-  movz x6, #0x42
-  movk x6, #0x4, lsl #16
-  .inst 0x002011c6 //  1164 mac16 z[0::2] += x[256] (*) y[66]            toeplitz.py:42
-  sub x8, x16, #1856
-  .inst 0x002011c8 //  1168 mac16 z[0::2] += x[446] (*) y[306]           toeplitz.py:42
-  movk x16, #0xf922
-  .inst 0x002011d0 //  1172 mac16 z[0::2] += x[510] (*) y[290]           toeplitz.py:42
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //  1119 ldx x5, [scratch+6464]                       pieces.py:63
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  1121 ldx x3, [scratch+6336]                       pieces.py:63
-  add x9, x5, #448
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  1123 ldx x1, [scratch+6912]                       saber.py:56
-  add x11, x1, #1536
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //  1125 ldx x2, [a+1536]                             saber.py:56
-  movz x14, #0xe9f2
-  movk x14, #0x11, lsl #16
-  .inst 0x002011ce //  1176 mac16 z[1::2] += x[122] (*) y[498]           toeplitz.py:42
-  movk x11, #0x5700, lsl #48
-  .inst 0x0020100b //  1127 ldx x7,x0,x1,x2, [a+1536]                    saber.py:56
-  movz x12, #0xe9e2
-  movk x12, #0x17, lsl #16
-  .inst 0x002011cc //  1180 mac16 z[1::2] += x[506] (*) y[482]           toeplitz.py:42
-  movz x15, #0xe9d2
-  movk x15, #0x10, lsl #16
-  .inst 0x002011cf //  1184 mac16 z[1::2] += x[58] (*) y[466]            toeplitz.py:42
-  sub x13, x14, #48
-  .inst 0x002011cd //  1188 mac16 z[1::2] += x[122] (*) y[450]           toeplitz.py:42
-  add x7, x3, #2304
-  movk x7, #0x4700, lsl #48
-  .inst 0x00201027 //  1135 ldy y7,y0, [scratch+2304]                    matrices.py:25
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //  1139 ldx x6, [scratch+6336]                       pieces.py:63
-  movz x6, #0xf912
-  movk x6, #0x5, lsl #16
-  .inst 0x002011c6 //  1192 mac16 z[0::2] += x[382] (*) y[274]           toeplitz.py:42
-  add x8, x3, #1536
-  movk x8, #0x4100, lsl #48
-  .inst 0x00201028 //  1141 ldy y1,y2, [scratch+1536]                    matrices.py:25
-  add x16, x10, #384
-  .inst 0x00201010 //  1145 ldx x6, [scratch+6720]                       saber.py:56
-  movz x5, #0xf902
-  movk x5, #0x3, lsl #16
-  .inst 0x002011c5 //  1196 mac16 z[0::2] += x[254] (*) y[258]           toeplitz.py:42
-  add x9, x3, #2496
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //  1147 ldy y3, [scratch+2496]                       matrices.py:25
-  add x14, x1, #2176
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //  1149 ldx x3, [a+2176]                             saber.py:56
-  add x11, x1, #2240
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //  1151 ldx x1, [a+2240]                             saber.py:56
-  add x12, x1, #2048
-  movk x12, #0x4700, lsl #48
-  .inst 0x0020100c //  1153 ldx x7,x0, [a+2048]                          saber.py:56
-  movz x15, #0x72
-  movk x15, #0x17, lsl #16
-  .inst 0x002011cf //  1200 mac16 z[1::2] += x[448] (*) y[114]           toeplitz.py:42
-  movz x13, #0x62
-  movk x13, #0x10, lsl #16
-  .inst 0x002011cd //  1204 mac16 z[1::2] += x[0] (*) y[98]              toeplitz.py:42
-  movz x7, #0x52
-  movk x7, #0x13, lsl #16
-  .inst 0x002011c7 //  1208 mac16 z[1::2] += x[192] (*) y[82]            toeplitz.py:42
-  movz x10, #0x42
-  movk x10, #0x11, lsl #16
-  .inst 0x002011ca //  1212 mac16 z[1::2] += x[64] (*) y[66]             toeplitz.py:42
-  add x6, x8, #384
-  .inst 0x00201026 //  1157 ldy y1,y2, [scratch+1920]                    matrices.py:25
-  sub x8, x15, #2048
-  .inst 0x002011c8 //  1216 mac16 z[1::2] += x[446] (*) y[114]           toeplitz.py:42
-  movk x14, #0x4100, lsl #48
-  .inst 0x0020100e //  1161 ldx x1,x2, [a+2176]                          saber.py:56
-  movk x15, #0xf862
-  .inst 0x002011cf //  1220 mac16 z[1::2] += x[510] (*) y[98]            toeplitz.py:42
-  add x5, x9, #1, lsl #12
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //  1165 ldx x5, [scratch+6592]                       pieces.py:63
-  .inst 0x00201010 //  1167 ldx x6, [scratch+6720]                       saber.py:56
-  sub x9, x10, #2032
-  .inst 0x002011c9 //  1224 mac16 z[1::2] += x[62] (*) y[82]             toeplitz.py:42
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //  1169 ldx x7, [a+2048]                             saber.py:56
-  movk x10, #0xf842
-  .inst 0x002011ca //  1228 mac16 z[1::2] += x[126] (*) y[66]            toeplitz.py:42
-  sub x11, x8, #1664
-  .inst 0x002011cb //  1232 mac16 z[1::2] += x[444] (*) y[498]           toeplitz.py:42
-  add x13, x3, #2560
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //  1171 ldy y4, [scratch+2560]                       saber.py:94
-  add x7, x13, #3776
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //  1173 ldx x3, [scratch+6336]                       pieces.py:63
-  .inst 0x0020100e //  1175 ldx x1,x2, [a+2176]                          saber.py:56
-  sub x6, x15, #1664
-  .inst 0x002011c6 //  1236 mac16 z[1::2] += x[508] (*) y[482]           toeplitz.py:42
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //  1179 ldx x6, [scratch+6592]                       pieces.py:63
-  add x8, x13, #2880
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //  1181 ldx x7, [scratch+5440]                       pieces.py:63
-  sub x15, x9, #1664
-  .inst 0x002011cf //  1240 mac16 z[1::2] += x[60] (*) y[466]            toeplitz.py:42
-  sub x16, x10, #1664
-  .inst 0x002011d0 //  1244 mac16 z[1::2] += x[124] (*) y[450]           toeplitz.py:42
-  add x9, x13, #3776
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //  1183 ldx x2, [scratch+6336]                       pieces.py:63
-  movz x12, #0xf0f2
-  movk x12, #0x6, lsl #16
-  .inst 0x002011cc //  1248 mac16 z[0::2] += x[444] (*) y[242]           toeplitz.py:42
-  add x10, x13, #3904
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //  1185 ldx x1, [scratch+6464]                       pieces.py:63
-  sub x11, x10, #3584
-  .inst 0x0020102b //  1187 ldy y1, [scratch+2880]                       matrices.py:25
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //  1189 ldx x6, [scratch+5440]                       pieces.py:63
-  movk x10, #0x0, lsl #48
-  .inst 0x0020100a //  1191 ldx x0, [scratch+6464]                       pieces.py:63
-  movz x13, #0xf0e2
-  movk x13, #0x7, lsl #16
-  .inst 0x002011cd //  1252 mac16 z[0::2] += x[508] (*) y[226]           toeplitz.py:42
-  movz x14, #0xf0d2
-  movk x14, #0x1, lsl #16
-  .inst 0x002011ce //  1256 mac16 z[0::2] += x[124] (*) y[210]           toeplitz.py:42
-  movz x6, #0xf0c2
-  movk x6, #0x3, lsl #16
-  .inst 0x002011c6 //  1260 mac16 z[0::2] += x[252] (*) y[194]           toeplitz.py:42
-  .inst 0x00201007 //  1193 ldx x3, [scratch+6336]                       pieces.py:63
-  sub x5, x9, #3392
-  .inst 0x00201025 //  1195 ldy y2, [scratch+2944]                       saber.py:94
-  movz x15, #0xe872
-  movk x15, #0x5, lsl #16
-  .inst 0x002011cf //  1264 mac16 z[0::2] += x[378] (*) y[114]           toeplitz.py:42
-  movk x8, #0x0, lsl #48
-  .inst 0x00201008 //  1197 ldx x0, [scratch+5440]                       pieces.py:63
-  movz x16, #0xe862
-  .inst 0x002011d0 //  1268 mac16 z[0::2] += x[58] (*) y[98]             toeplitz.py:42
-  sub x9, x14, #2176
-  .inst 0x002011c9 //  1272 mac16 z[0::2] += x[122] (*) y[82]            toeplitz.py:42
-  sub x12, x7, #640
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //  1199 ldx x7, [scratch+5696]                       pieces.py:63
-  add x11, x3, #2688
-  movk x11, #0x4700, lsl #48
-  .inst 0x0020102b //  1201 ldy y7,y0, [scratch+2688]                    matrices.py:25
-  add x10, x11, #3264
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //  1205 ldx x5, [scratch+5952]                       pieces.py:63
-  sub x13, x7, #3008
-  .inst 0x0020102d //  1207 ldy y3, [scratch+3328]                       saber.py:94
-  add x14, x11, #3136
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //  1209 ldx x6, [scratch+5824]                       pieces.py:63
-  add x6, x3, #3648
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //  1211 ldy y4, [scratch+3648]                       matrices.py:25
-  add x7, x6, #1920
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  1213 ldx x1, [scratch+5568]                       pieces.py:63
-  movk x7, #0x0, lsl #48
-  .inst 0x00201007 //  1215 ldx x0, [scratch+5568]                       pieces.py:63
-  movz x5, #0xe842
-  movk x5, #0x3, lsl #16
-  .inst 0x002011c5 //  1276 mac16 z[0::2] += x[250] (*) y[66]            toeplitz.py:42
-  sub x15, x10, #2240
-  .inst 0x0020102f //  1217 ldy y5, [scratch+3712]                       saber.py:94
-  add x8, x6, #2432
-  .inst 0x00201008 //  1219 ldx x4, [scratch+6080]                       pieces.py:63
-  add x16, x3, #3264
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //  1221 ldy y2, [scratch+3264]                       matrices.py:25
-  movz x9, #0xb2
-  movk x9, #0x5, lsl #16
-  .inst 0x002011c9 //  1280 mac16 z[0::2] += x[320] (*) y[178]           toeplitz.py:42
-  movz x12, #0xa2
-  movk x12, #0x6, lsl #16
-  .inst 0x002011cc //  1284 mac16 z[0::2] += x[384] (*) y[162]           toeplitz.py:42
-  movz x11, #0x92
-  movk x11, #0x7, lsl #16
-  .inst 0x002011cb //  1288 mac16 z[0::2] += x[448] (*) y[146]           toeplitz.py:42
-  movz x10, #0x82
-  movk x10, #0x1, lsl #16
-  .inst 0x002011ca //  1292 mac16 z[0::2] += x[64] (*) y[130]            toeplitz.py:42
-  sub x13, x9, #1920
-  .inst 0x002011cd //  1296 mac16 z[0::2] += x[318] (*) y[306]           toeplitz.py:42
-  add x14, x1, #2048
-  movk x14, #0x4200, lsl #48
-  .inst 0x0020100e //  1223 ldx x2,x3, [a+2048]                          saber.py:56
-  add x6, x6, #3072
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //  1227 ldx x1, [scratch+6720]                       saber.py:56
-  movz x5, #0xe9f2
-  movk x5, #0x11, lsl #16
-  .inst 0x002011c5 //  1300 mac16 z[1::2] += x[122] (*) y[498]           toeplitz.py:42
-  movz x15, #0xe9e2
-  movk x15, #0x12, lsl #16
-  .inst 0x002011cf //  1304 mac16 z[1::2] += x[186] (*) y[482]           toeplitz.py:42
-  add x16, x16, #832
-  .inst 0x00201030 //  1229 ldy y2, [scratch+4096]                       saber.py:94
-  movk x9, #0xf922
-  .inst 0x002011c9 //  1308 mac16 z[0::2] += x[382] (*) y[290]           toeplitz.py:42
-  sub x12, x11, #1920
-  .inst 0x002011cc //  1312 mac16 z[0::2] += x[446] (*) y[274]           toeplitz.py:42
-  movk x11, #0xf902
-  .inst 0x002011cb //  1316 mac16 z[0::2] += x[510] (*) y[258]           toeplitz.py:42
-  .inst 0x00201008 //  1231 ldx x4, [scratch+6080]                       pieces.py:63
-  sub x10, x8, #1600
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //  1233 ldy y5, [scratch+4480]                       saber.py:94
-  sub x13, x6, #2688
-  .inst 0x0020102d //  1235 ldy y1, [scratch+4032]                       matrices.py:25
-  movz x14, #0xf072
-  movk x14, #0x4, lsl #16
-  .inst 0x002011ce //  1320 mac16 z[0::2] += x[316] (*) y[114]           toeplitz.py:42
-  .inst 0x00201007 //  1237 ldx x0, [scratch+5568]                       pieces.py:63
-  sub x6, x8, #1664
-  .inst 0x00201026 //  1239 ldy y4, [scratch+4416]                       matrices.py:25
-  sub x5, x9, #2240
-  .inst 0x002011c5 //  1324 mac16 z[0::2] += x[380] (*) y[98]            toeplitz.py:42
-  sub x15, x12, #2240
-  .inst 0x002011cf //  1328 mac16 z[0::2] += x[444] (*) y[82]            toeplitz.py:42
-  sub x16, x11, #2240
-  .inst 0x002011d0 //  1332 mac16 z[0::2] += x[508] (*) y[66]            toeplitz.py:42
-  .inst 0x00201008 //  1241 ldx x4, [scratch+6080]                       pieces.py:63
-  sub x9, x14, #1856
-  .inst 0x002011c9 //  1336 mac16 z[0::2] += x[314] (*) y[306]           toeplitz.py:42
-  add x12, x1, #2176
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //  1243 ldx x4, [a+2176]                             saber.py:56
-  movz x11, #0xe9d2
-  movk x11, #0x13, lsl #16
-  .inst 0x002011cb //  1340 mac16 z[1::2] += x[250] (*) y[466]           toeplitz.py:42
-  movk x12, #0x4100, lsl #48
-  .inst 0x0020100c //  1245 ldx x1,x2, [a+2176]                          saber.py:56
-  movz x10, #0xe9c2
-  movk x10, #0x11, lsl #16
-  .inst 0x002011ca //  1344 mac16 z[1::2] += x[122] (*) y[450]           toeplitz.py:42
-  add x13, x3, #3072
-  movk x13, #0x4700, lsl #48
-  .inst 0x0020102d //  1249 ldy y7,y0, [scratch+3072]                    matrices.py:25
-  add x14, x7, #1280
-  .inst 0x0020100e //  1253 ldx x0, [scratch+6848]                       saber.py:56
-  add x6, x1, #2560
-  movk x6, #0x5100, lsl #48
-  .inst 0x00201006 //  1255 ldx x1,x2,x3,x4, [a+2560]                    saber.py:56
-  movk x10, #0x1f2
-  .inst 0x002011ca //  1348 mac16 z[1::2] += x[64] (*) y[498]            toeplitz.py:42
-  movz x5, #0x1e2
+  .inst 0x0020102a //   511 ldy y4, [scratch+3712]                       saber.py:94
+  movz x5, #0xf8f2
   movk x5, #0x12, lsl #16
-  .inst 0x002011c5 //  1352 mac16 z[1::2] += x[128] (*) y[482]           toeplitz.py:42
-  movk x11, #0x1d2
-  .inst 0x002011cb //  1356 mac16 z[1::2] += x[192] (*) y[466]           toeplitz.py:42
-  movz x15, #0x1c2
-  movk x15, #0x14, lsl #16
-  .inst 0x002011cf //  1360 mac16 z[1::2] += x[256] (*) y[450]           toeplitz.py:42
-  add x16, x13, #768
-  .inst 0x00201030 //  1263 ldy y7,y0, [scratch+3840]                    matrices.py:25
-  add x8, x1, #2752
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //  1267 ldx x4, [a+2752]                             saber.py:56
+  .inst 0x002011c5 //   588 mac16 z[1::2] += x[190] (*) y[242]           toeplitz.py:42
+  movz x13, #0x42
+  movk x13, #0x1, lsl #16
+  .inst 0x002011cd //   592 mac16 z[0::2] += x[64] (*) y[66]             toeplitz.py:42
+  movz x11, #0xf8e2
+  movk x11, #0x13, lsl #16
+  .inst 0x002011cb //   596 mac16 z[1::2] += x[254] (*) y[226]           toeplitz.py:42
+  sub x6, x8, #1152
+  .inst 0x00201006 //   521 ldx x5, [scratch+5120]                       saber.py:56
+  add x7, x1, #1024
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //   522 ldx x6, [a+1024]                             saber.py:56
   add x9, x3, #3456
-  movk x9, #0x4100, lsl #48
-  .inst 0x00201029 //  1269 ldy y1,y2, [scratch+3456]                    matrices.py:25
-  sub x12, x10, #2432
-  .inst 0x002011cc //  1364 mac16 z[1::2] += x[62] (*) y[114]            toeplitz.py:42
-  .inst 0x0020100e //  1273 ldx x0, [scratch+6848]                       saber.py:56
-  sub x13, x5, #2432
-  .inst 0x002011cd //  1368 mac16 z[1::2] += x[126] (*) y[98]            toeplitz.py:42
-  movk x5, #0xf852
-  .inst 0x002011c5 //  1372 mac16 z[1::2] += x[190] (*) y[82]            toeplitz.py:42
-  sub x6, x15, #2432
-  .inst 0x002011c6 //  1376 mac16 z[1::2] += x[254] (*) y[66]            toeplitz.py:42
-  sub x10, x10, #1, lsl #12
-  .inst 0x002011ca //  1380 mac16 z[1::2] += x[60] (*) y[498]            toeplitz.py:42
-  sub x11, x13, #1664
-  .inst 0x002011cb //  1384 mac16 z[1::2] += x[124] (*) y[482]           toeplitz.py:42
-  movz x15, #0xe922
-  movk x15, #0x5, lsl #16
-  .inst 0x002011cf //  1388 mac16 z[0::2] += x[378] (*) y[290]           toeplitz.py:42
-  movz x16, #0xe912
+  movk x9, #0x4000, lsl #48
+  .inst 0x00201029 //   523 ldy y0,y1, [scratch+3456]                    matrices.py:25
+  movz x12, #0xf832
+  movk x12, #0x5, lsl #16
+  .inst 0x002011cc //   600 mac16 z[0::2] += x[382] (*) y[50]            toeplitz.py:42
+  .inst 0x00201006 //   528 ldx x5, [scratch+5120]                       saber.py:56
+  movz x16, #0xf822
   movk x16, #0x6, lsl #16
-  .inst 0x002011d0 //  1392 mac16 z[0::2] += x[442] (*) y[274]           toeplitz.py:42
-  add x9, x1, #2688
-  movk x9, #0x4500, lsl #48
-  .inst 0x00201009 //  1275 ldx x5,x6, [a+2688]                          saber.py:56
-  sub x12, x7, #1344
-  movk x12, #0x4100, lsl #48
-  .inst 0x0020102c //  1279 ldy y1,y2, [scratch+4224]                    matrices.py:25
-  .inst 0x00201008 //  1283 ldx x4, [a+2752]                             saber.py:56
-  sub x13, x5, #1664
-  .inst 0x002011cd //  1396 mac16 z[1::2] += x[188] (*) y[466]           toeplitz.py:42
-  .inst 0x00201007 //  1285 ldx x0, [scratch+5568]                       pieces.py:63
-  movz x5, #0xe902
-  movk x5, #0x7, lsl #16
-  .inst 0x002011c5 //  1400 mac16 z[0::2] += x[506] (*) y[258]           toeplitz.py:42
-  .inst 0x0020100e //  1287 ldx x0, [scratch+6848]                       saber.py:56
-  sub x6, x6, #1664
-  .inst 0x002011c6 //  1404 mac16 z[1::2] += x[252] (*) y[450]           toeplitz.py:42
-  add x10, x4, #0
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //  1289 ldx x7, [constants]                          strides.py:19
-  movz x11, #0xe872
-  movk x11, #0x10, lsl #16
-  .inst 0x002011cb //  1408 mac16 z[1::2] += x[58] (*) y[114]            toeplitz.py:42
-  movz x15, #0xe862
-  movk x15, #0x11, lsl #16
-  .inst 0x002011cf //  1412 mac16 z[1::2] += x[122] (*) y[98]            toeplitz.py:42
-  sub x16, x13, #2432
-  .inst 0x002011d0 //  1416 mac16 z[1::2] += x[186] (*) y[82]            toeplitz.py:42
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //  1291 ldy y3, [constants]                          strides.py:19
+  .inst 0x002011d0 //   604 mac16 z[0::2] += x[446] (*) y[34]            toeplitz.py:42
+  sub x10, x15, #1472
+  .inst 0x0020102a //   529 ldy y2, [scratch+4416]                       matrices.py:25
+  sub x5, x14, #2304
+  .inst 0x00201025 //   530 ldy y6, [scratch+4096]                       saber.py:94
+  sub x13, x8, #2240
+  .inst 0x0020102d //   531 ldy y5, [scratch+4032]                       matrices.py:25
+  movz x11, #0xf812
+  movk x11, #0x7, lsl #16
+  .inst 0x002011cb //   608 mac16 z[0::2] += x[510] (*) y[18]            toeplitz.py:42
+  movz x7, #0xf802
+  .inst 0x002011c7 //   612 mac16 z[0::2] += x[62] (*) y[2]              toeplitz.py:42
+  add x9, x3, #3840
+  movk x9, #0x4700, lsl #48
+  .inst 0x00201029 //   537 ldy y7,y0, [scratch+3840]                    matrices.py:25
+  add x12, x1, #1024
+  movk x12, #0x4600, lsl #48
+  .inst 0x0020100c //   539 ldx x6,x7, [a+1024]                          saber.py:56
+  movz x6, #0xf1f2
+  movk x6, #0x5, lsl #16
+  .inst 0x002011c6 //   616 mac16 z[0::2] += x[380] (*) y[498]           toeplitz.py:42
+  add x16, x1, #1152
+  .inst 0x00201010 //   541 ldx x0, [a+1152]                             saber.py:56
+  .inst 0x00201008 //   542 ldx x5, [scratch+6272]                       pieces.py:63
+  movz x10, #0xf1e2
+  movk x10, #0x6, lsl #16
+  .inst 0x002011ca //   620 mac16 z[0::2] += x[444] (*) y[482]           toeplitz.py:42
+  sub x5, x11, #1600
+  .inst 0x002011c5 //   624 mac16 z[0::2] += x[508] (*) y[466]           toeplitz.py:42
+  .inst 0x0020100e //   549 ldx x6, [scratch+6400]                       pieces.py:63
+  movk x16, #0x4700, lsl #48
+  .inst 0x00201010 //   550 ldx x7,x0, [a+1152]                          saber.py:56
+  sub x13, x11, #1616
+  .inst 0x002011cd //   628 mac16 z[0::2] += x[508] (*) y[450]           toeplitz.py:42
+  movz x11, #0xf8d2
+  movk x11, #0x14, lsl #16
+  .inst 0x002011cb //   632 mac16 z[1::2] += x[318] (*) y[210]           toeplitz.py:42
+  movz x7, #0xf8c2
+  movk x7, #0x15, lsl #16
+  .inst 0x002011c7 //   636 mac16 z[1::2] += x[382] (*) y[194]           toeplitz.py:42
+  movz x9, #0xf172
+  movk x9, #0x12, lsl #16
+  .inst 0x002011c9 //   640 mac16 z[1::2] += x[188] (*) y[370]           toeplitz.py:42
+  movz x12, #0xf162
+  movk x12, #0x13, lsl #16
+  .inst 0x002011cc //   644 mac16 z[1::2] += x[252] (*) y[354]           toeplitz.py:42
+  .inst 0x0020100f //   569 ldx x2, [scratch+5888]                       pieces.py:63
+  sub x6, x8, #1792
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //   570 ldy y3, [scratch+4480]                       saber.py:94
+  sub x8, x11, #1920
+  .inst 0x002011c8 //   648 mac16 z[1::2] += x[316] (*) y[338]           toeplitz.py:42
+  sub x10, x7, #1920
+  .inst 0x002011ca //   652 mac16 z[1::2] += x[380] (*) y[322]           toeplitz.py:42
+  add x5, x6, #1536
+  .inst 0x00201005 //   577 ldx x3, [scratch+6016]                       pieces.py:63
+  sub x14, x9, #2240
+  .inst 0x002011ce //   656 mac16 z[1::2] += x[186] (*) y[178]           toeplitz.py:42
+  sub x16, x12, #2240
+  .inst 0x002011d0 //   660 mac16 z[1::2] += x[250] (*) y[162]           toeplitz.py:42
+  movk x11, #0xe892
+  .inst 0x002011cb //   664 mac16 z[1::2] += x[314] (*) y[146]           toeplitz.py:42
+  add x13, x1, #1024
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //   589 ldx x2, [a+1024]                             saber.py:56
+  sub x7, x15, #1664
+  movk x7, #0x4500, lsl #48
+  .inst 0x00201027 //   590 ldy y5,y6, [scratch+4224]                    matrices.py:25
+  .inst 0x00201004 //   592 ldx x0, [constants]                          strides.py:19
+  add x9, x4, #0
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //   599 ldy y7, [constants]                          strides.py:19
+  add x12, x1, #1088
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //   593 ldx x3, [a+1088]                             saber.py:56
+  sub x15, x10, #2240
+  .inst 0x002011cf //   668 mac16 z[1::2] += x[378] (*) y[130]           toeplitz.py:42
+  movz x6, #0x1400
+  movk x6, #0x8630, lsl #16
+  .inst 0x00201106 //   676 extrh.x4 y[0] = z[3]                         toeplitz.py:56
+  add x8, x4, #0
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //   606 ldx x5, [constants]                          strides.py:19
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //   613 ldy y4, [constants]                          strides.py:19
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //   605 ldx x6, [a+1088]                             saber.py:56
+  add x10, x7, #896
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //   607 ldx x1, [scratch+5120]                       saber.py:56
+  movz x5, #0xe972
+  movk x5, #0x1, lsl #16
+  .inst 0x002011c5 //   672 mac16 z[0::2] += x[122] (*) y[370]           toeplitz.py:42
+  movz x14, #0xe962
+  movk x14, #0x2, lsl #16
+  .inst 0x002011ce //   680 mac16 z[0::2] += x[186] (*) y[354]           toeplitz.py:42
+  movz x16, #0x1040
+  movk x16, #0x8610, lsl #16
+  .inst 0x00201110 //   684 extrh.x4 x[64] = z[1]                        toeplitz.py:56
+  movk x8, #0x100, lsl #48
+  .inst 0x00201088 //   688 ldz z1, [constants]                          strides.py:19
+  movz x11, #0xe952
+  movk x11, #0x6, lsl #16
+  .inst 0x002011cb //   689 mac16 z[0::2] += x[442] (*) y[338]           toeplitz.py:42
+  movz x13, #0xe1f0
+  movk x13, #0x10, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   705 vecint z[1] += x[56] + y[496]                toeplitz.py:68
+  movk x13, #0xe030
+  movk x13, #0x82f1, lsl #16
+  .inst 0x0020124d //   701 vecint.x4 z[15] += x[120] + y[48]            toeplitz.py:68
+  movz x7, #0x1180
+  movk x7, #0x8650, lsl #16
+  .inst 0x00201107 //   693 extrh.x4 x[384] = z[5]                       toeplitz.py:56
+  add x15, x4, #0
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //   629 ldx x2, [constants]                          strides.py:19
+  add x6, x6, #1024, lsl #12
+  .inst 0x00201106 //   697 extrh.x4 y[0] = z[7]                         toeplitz.py:56
+  movk x13, #0xa1e0
+  movk x13, #0x15, lsl #16
+  .inst 0x0020124d //   717 vecint z[1] += x[360] + y[480]               toeplitz.py:68
+  movk x13, #0xa020
+  movk x13, #0x82f6, lsl #16
+  .inst 0x0020124d //   718 vecint.x4 z[15] += x[424] + y[32]            toeplitz.py:68
+  .inst 0x00201009 //   641 ldx x7, [constants]                          strides.py:19
+  add x12, x6, #1024, lsl #12
+  .inst 0x0020110c //   701 extrh.x4 y[0] = z[11]                        toeplitz.py:56
+  movz x10, #0x10c0
+  movk x10, #0x8690, lsl #16
+  .inst 0x0020110a //   705 extrh.x4 x[192] = z[9]                       toeplitz.py:56
+  sub x5, x13, #16
+  sub x5, x5, #52, lsl #12
+  .inst 0x00201245 //   722 vecint.x4 z[15] += x[216] + y[16]            toeplitz.py:68
+  movk x13, #0x61d0
+  movk x13, #0x12, lsl #16
+  .inst 0x0020124d //   726 vecint z[1] += x[152] + y[464]               toeplitz.py:68
+  movz x14, #0x1540
+  movk x14, #0x86d0, lsl #16
+  .inst 0x0020110e //   709 extrh.x4 y[320] = z[13]                      toeplitz.py:56
+  movk x5, #0x108
+  movk x5, #0x10, lsl #16
+  movk x5, #0x4, lsl #32
+  .inst 0x00201245 //   730 vecint z[1] += 0 + y[264]                    toeplitz.py:69
+  add x16, x1, #1152
+  movk x16, #0x4000, lsl #48
+  .inst 0x00201010 //   665 ldx x0,x1, [a+1152]                          saber.py:56
+  movk x5, #0x1c8
+  movk x5, #0x2f0, lsl #16
+  .inst 0x00201245 //   729 vecint z[47] += 0 + y[456]                   toeplitz.py:69
+  .inst 0x00201028 //   669 ldy y1, [constants]                          strides.py:19
+  movk x5, #0x148
+  movk x5, #0xf0, lsl #16
+  .inst 0x00201245 //   731 vecint z[15] += 0 + y[328]                   toeplitz.py:69
+  add x11, x3, #128
+  add x11, x11, #1, lsl #12
+  movk x11, #0x4200, lsl #48
+  .inst 0x0020102b //   673 ldy y2,y3, [scratch+4224]                    matrices.py:25
+  movz x7, #0xe882
+  .inst 0x002011c7 //   713 mac16 z[0::2] += x[58] (*) y[130]            toeplitz.py:42
+  movk x5, #0x188
+  movk x5, #0x1f0, lsl #16
+  .inst 0x00201245 //   732 vecint z[31] += 0 + y[392]                   toeplitz.py:69
+  add x15, x1, #1984
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //   681 ldx x6, [a+1984]                             saber.py:56
+  movk x5, #0x8
+  movk x5, #0x3f0, lsl #16
+  .inst 0x00201245 //   733 vecint z[63] += 0 + y[8]                     toeplitz.py:69
+  sub x6, x14, #2816, lsl #12
+  .inst 0x00201106 //   719 extrh.x4 y[320] = z[2]                       toeplitz.py:56
   movz x9, #0x1000
   movk x9, #0x8600, lsl #16
-  .inst 0x00201109 //  1420 extrh.x4 x[0] = z[0]                         toeplitz.py:56
-  movz x12, #0xe842
-  movk x12, #0x15, lsl #16
-  .inst 0x002011cc //  1424 mac16 z[1::2] += x[378] (*) y[66]            toeplitz.py:42
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //  1293 ldx x4, [constants]                          strides.py:19
-  movz x8, #0x15c0
-  movk x8, #0x8620, lsl #16
-  .inst 0x00201108 //  1428 extrh.x4 y[448] = z[2]                       toeplitz.py:56
-  .inst 0x00201084 //  1420 ldz z0, [constants]                          strides.py:19
-  movz x13, #0xe1f0
-  movk x13, #0x82e0, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  1442 vecint.x4 z[14] += x[56] + y[496]            toeplitz.py:68
-  movk x5, #0xe1b0
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  1446 vecint z[0] += x[504] + y[432]               toeplitz.py:68
-  add x7, x8, #1024, lsl #12
-  .inst 0x00201107 //  1432 extrh.x4 y[448] = z[6]                       toeplitz.py:56
-  movz x14, #0x1140
-  movk x14, #0x8640, lsl #16
-  .inst 0x0020110e //  1436 extrh.x4 x[320] = z[4]                       toeplitz.py:56
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //  1313 ldx x1, [constants]                          strides.py:19
-  add x6, x13, #4080
-  add x6, x6, #75, lsl #12
-  .inst 0x00201246 //  1450 vecint.x4 z[14] += x[360] + y[480]           toeplitz.py:68
-  add x11, x4, #0
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //  1317 ldx x6, [constants]                          strides.py:19
-  movk x13, #0xa1a0
-  movk x13, #0x4, lsl #16
-  .inst 0x0020124d //  1454 vecint z[0] += x[296] + y[416]               toeplitz.py:68
-  movz x15, #0x1080
-  movk x15, #0x8680, lsl #16
-  .inst 0x0020110f //  1440 extrh.x4 x[128] = z[8]                       toeplitz.py:56
-  add x16, x8, #2048, lsl #12
-  .inst 0x00201110 //  1444 extrh.x4 y[448] = z[10]                      toeplitz.py:56
-  movk x5, #0x61d0
-  movk x5, #0x82e2, lsl #16
-  .inst 0x00201245 //  1458 vecint.x4 z[14] += x[152] + y[464]           toeplitz.py:68
-  add x9, x4, #64
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //  1333 ldy y5, [constants+64]                       saber.py:56
-  movk x6, #0x6190
-  movk x6, #0x1, lsl #16
-  .inst 0x00201246 //  1462 vecint z[0] += x[88] + y[400]                toeplitz.py:68
-  movz x12, #0x11c0
-  movk x12, #0x86c0, lsl #16
-  .inst 0x0020110c //  1448 extrh.x4 x[448] = z[12]                      toeplitz.py:56
-  movk x13, #0x2000
-  movk x13, #0xe7, lsl #16
-  movk x13, #0x5, lsl #32
-  .inst 0x0020124d //  1465 vecint z[14] += x[456] + 0                   toeplitz.py:69
-  sub x8, x13, #3600, lsl #12
-  .inst 0x00201248 //  1466 vecint z[0] += x[392] + 0                    toeplitz.py:69
-  movz x7, #0x1100
-  movk x7, #0x8610, lsl #16
-  .inst 0x00201107 //  1452 extrh.x4 x[256] = z[1]                       toeplitz.py:56
-  add x14, x1, #4032
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //  1353 ldx x3, [a+4032]                             saber.py:56
-  movz x11, #0x140
-  movk x11, #0xa13, lsl #16
-  movk x11, #0x8000, lsl #48
-  .inst 0x002011cb //  1455 mac16 z[33] = x[192] * y[320]                saber.py:56
-  sub x15, x14, #512
-  .inst 0x0020100f //  1357 ldx x3, [a+3520]                             saber.py:56
-  movk x11, #0x913, lsl #16
-  .inst 0x002011cb //  1456 mac16 z[17] = x[192] * y[320]                saber.py:56
-  add x16, x4, #0
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //  1361 ldx x3, [constants]                          strides.py:19
-  movk x13, #0x3e2, lsl #16
-  .inst 0x0020124d //  1467 vecint z[62] += x[136] + 0                   toeplitz.py:69
-  add x5, x3, #896
-  add x5, x5, #1, lsl #12
-  movk x5, #0x3e00, lsl #48
-  .inst 0x002010a5 //  1476 stz z62, [scratch+4992]                      pieces.py:50
-  movk x8, #0x1e0, lsl #16
-  .inst 0x00201248 //  1468 vecint z[30] += x[8] + 0                     toeplitz.py:69
-  .inst 0x0020108a //  1457 ldz z1, [constants]                          strides.py:19
-  movz x9, #0x15c0
-  movk x9, #0x8630, lsl #16
-  .inst 0x00201109 //  1456 extrh.x4 y[448] = z[3]                       toeplitz.py:56
-  add x6, x1, #448
-  add x6, x6, #1, lsl #12
-  .inst 0x00201006 //  1381 ldx x0, [a+4544]                             saber.py:56
-  movk x11, #0xb10, lsl #16
-  .inst 0x002011cb //  1463 mac16 z[49] = x[0] * y[320]                  saber.py:56
-  .inst 0x00201004 //  1385 ldx x0, [constants]                          strides.py:19
-  movz x12, #0xe1b0
-  movk x12, #0x13, lsl #16
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  1474 vecint z[1] += x[248] + y[432]               toeplitz.py:68
-  movk x12, #0xe1f0
-  movk x12, #0x82f4, lsl #16
-  .inst 0x0020124c //  1470 vecint.x4 z[15] += x[312] + y[496]           toeplitz.py:68
-  add x7, x7, #1024, lsl #12
-  .inst 0x00201107 //  1460 extrh.x4 x[256] = z[5]                       toeplitz.py:56
-  .inst 0x00201024 //  1397 ldy y0, [constants]                          strides.py:19
-  movz x14, #0x1500
-  movk x14, #0x8670, lsl #16
-  .inst 0x0020110e //  1464 extrh.x4 y[256] = z[7]                       toeplitz.py:56
-  movk x12, #0xa120
-  .inst 0x0020124c //  1478 vecint.x4 z[15] += x[296] + y[288]           toeplitz.py:68
-  movk x12, #0xa0e0
-  movk x12, #0x13, lsl #16
-  .inst 0x0020124c //  1482 vecint z[1] += x[232] + y[224]               toeplitz.py:68
-  add x15, x7, #1024, lsl #12
-  .inst 0x0020110f //  1468 extrh.x4 x[256] = z[9]                       toeplitz.py:56
-  sub x16, x5, #128
-  movk x16, #0x1e00, lsl #48
-  .inst 0x002010b0 //  1477 stz z30, [scratch+4864]                      pieces.py:50
-  add x13, x3, #640
-  add x13, x13, #1, lsl #12
-  .inst 0x002010ad //  1478 stz z0, [scratch+4736]                       pieces.py:50
-  add x5, x3, #64
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  1421 ldy y1, [scratch+64]                         matrices.py:25
-  add x8, x3, #128
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //  1423 ldy y2, [scratch+128]                        matrices.py:25
-  movk x12, #0x2000
-  movk x12, #0x2e1, lsl #16
-  movk x12, #0x5, lsl #32
-  .inst 0x0020124c //  1469 vecint z[46] += x[72] + 0                    toeplitz.py:69
-  add x10, x13, #64
-  movk x10, #0xe00, lsl #48
-  .inst 0x002010aa //  1479 stz z14, [scratch+4800]                      pieces.py:50
-  add x9, x14, #1024, lsl #12
-  .inst 0x00201109 //  1472 extrh.x4 y[256] = z[11]                      toeplitz.py:56
-  movz x6, #0x60d0
-  movk x6, #0x13, lsl #16
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  1491 vecint z[1] += x[216] + y[208]               toeplitz.py:68
-  movk x6, #0x6110
-  movk x6, #0x82f4, lsl #16
-  .inst 0x00201246 //  1487 vecint.x4 z[15] += x[280] + y[272]           toeplitz.py:68
-  add x11, x1, #1792
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //  1437 ldx x5, [a+1792]                             saber.py:56
-  add x7, x1, #1920
-  movk x7, #0x4700, lsl #48
-  .inst 0x00201007 //  1439 ldx x7,x0, [a+1920]                          saber.py:56
-  add x14, x1, #1856
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //  1443 ldx x1, [a+1856]                             saber.py:56
-  add x15, x13, #192
-  movk x15, #0x2e00, lsl #48
-  .inst 0x002010af //  1480 stz z46, [scratch+4928]                      pieces.py:50
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //  1445 ldx x6, [a+1856]                             saber.py:56
-  add x16, x3, #448
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //  1447 ldy y4, [scratch+448]                        matrices.py:25
-  add x13, x1, #1728
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //  1449 ldx x4, [a+1728]                             saber.py:56
-  movz x5, #0x72
-  movk x5, #0x805, lsl #16
-  .inst 0x002011c5 //  1483 mac16 z[0::2] = x[320] (*) y[114]            toeplitz.py:42
-  movz x8, #0x62
-  movk x8, #0x1, lsl #16
-  .inst 0x002011c8 //  1492 mac16 z[0::2] += x[64] (*) y[98]             toeplitz.py:42
-  movz x12, #0x52
-  movk x12, #0x7, lsl #16
-  .inst 0x002011cc //  1496 mac16 z[0::2] += x[448] (*) y[82]            toeplitz.py:42
-  add x10, x3, #512
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //  1451 ldy y5, [scratch+512]                        matrices.py:25
-  movk x11, #0x4200, lsl #48
-  .inst 0x0020100b //  1453 ldx x2,x3, [a+1792]                          saber.py:56
-  add x9, x3, #1600
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //  1457 ldy y7, [scratch+1600]                       matrices.py:25
-  add x6, x3, #2368
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //  1459 ldy y6, [scratch+2368]                       matrices.py:25
-  movz x7, #0x42
-  .inst 0x002011c7 //  1500 mac16 z[0::2] += x[0] (*) y[66]              toeplitz.py:42
-  movz x15, #0xf932
-  movk x15, #0x4, lsl #16
-  .inst 0x002011cf //  1504 mac16 z[0::2] += x[318] (*) y[306]           toeplitz.py:42
-  movz x14, #0xf922
-  movk x14, #0x2, lsl #16
-  .inst 0x002011ce //  1508 mac16 z[0::2] += x[190] (*) y[290]           toeplitz.py:42
-  sub x16, x12, #1856
-  .inst 0x002011d0 //  1512 mac16 z[0::2] += x[446] (*) y[274]           toeplitz.py:42
-  movk x12, #0xf902
-  .inst 0x002011cc //  1516 mac16 z[0::2] += x[510] (*) y[258]           toeplitz.py:42
-  add x13, x1, #2240
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  1461 ldx x1, [a+2240]                             saber.py:56
-  add x5, x3, #1280
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  1463 ldy y1, [scratch+1280]                       matrices.py:25
-  add x8, x3, #1216
-  .inst 0x00201028 //  1465 ldy y0, [scratch+1216]                       matrices.py:25
-  add x10, x3, #832
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //  1467 ldy y4, [scratch+832]                        matrices.py:25
-  add x11, x3, #896
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //  1469 ldy y5, [scratch+896]                        matrices.py:25
-  sub x9, x15, #2048
-  .inst 0x002011c9 //  1520 mac16 z[0::2] += x[316] (*) y[306]           toeplitz.py:42
-  movz x6, #0xf122
-  movk x6, #0x5, lsl #16
-  .inst 0x002011c6 //  1524 mac16 z[0::2] += x[380] (*) y[290]           toeplitz.py:42
-  sub x7, x16, #2048
-  .inst 0x002011c7 //  1528 mac16 z[0::2] += x[444] (*) y[274]           toeplitz.py:42
-  sub x15, x12, #2048
-  .inst 0x002011cf //  1532 mac16 z[0::2] += x[508] (*) y[258]           toeplitz.py:42
-  add x14, x10, #1920
-  .inst 0x0020102e //  1471 ldy y4, [scratch+2752]                       matrices.py:25
-  add x16, x11, #1920
-  .inst 0x00201030 //  1473 ldy y5, [scratch+2816]                       matrices.py:25
-  sub x12, x9, #2304
-  .inst 0x002011cc //  1536 mac16 z[0::2] += x[314] (*) y[50]            toeplitz.py:42
-  sub x13, x6, #2304
-  .inst 0x002011cd //  1540 mac16 z[0::2] += x[378] (*) y[34]            toeplitz.py:42
-  sub x5, x7, #2304
-  .inst 0x002011c5 //  1544 mac16 z[0::2] += x[442] (*) y[18]            toeplitz.py:42
-  sub x8, x15, #2304
-  .inst 0x002011c8 //  1548 mac16 z[0::2] += x[506] (*) y[2]             toeplitz.py:42
-  add x10, x1, #2304
-  movk x10, #0x5200, lsl #48
-  .inst 0x0020100a //  1475 ldx x2,x3,x4,x5, [a+2304]                    saber.py:56
-  add x11, x3, #2048
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //  1483 ldy y2, [scratch+2048]                       matrices.py:25
-  add x9, x3, #1984
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  1485 ldy y1, [scratch+1984]                       matrices.py:25
-  add x6, x1, #2752
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //  1487 ldx x6, [a+2752]                             saber.py:56
-  add x7, x3, #1664
-  .inst 0x00201027 //  1489 ldy y0, [scratch+1664]                       matrices.py:25
-  movz x15, #0x1f2
-  movk x15, #0x2, lsl #16
-  .inst 0x002011cf //  1552 mac16 z[0::2] += x[128] (*) y[498]           toeplitz.py:42
-  movz x14, #0x1e2
-  movk x14, #0x3, lsl #16
-  .inst 0x002011ce //  1556 mac16 z[0::2] += x[192] (*) y[482]           toeplitz.py:42
-  movk x12, #0x1d2
-  .inst 0x002011cc //  1560 mac16 z[0::2] += x[256] (*) y[466]           toeplitz.py:42
-  movk x13, #0x1c2
-  .inst 0x002011cd //  1564 mac16 z[0::2] += x[320] (*) y[450]           toeplitz.py:42
-  sub x16, x15, #2432
-  .inst 0x002011d0 //  1568 mac16 z[0::2] += x[126] (*) y[114]           toeplitz.py:42
-  sub x5, x14, #2432
-  .inst 0x002011c5 //  1572 mac16 z[0::2] += x[190] (*) y[98]            toeplitz.py:42
-  add x8, x3, #2432
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  1491 ldy y7, [scratch+2432]                       matrices.py:25
-  movk x14, #0xf852
-  .inst 0x002011ce //  1576 mac16 z[0::2] += x[254] (*) y[82]            toeplitz.py:42
-  sub x10, x13, #2432
-  .inst 0x002011ca //  1580 mac16 z[0::2] += x[318] (*) y[66]            toeplitz.py:42
-  add x11, x9, #2304
-  .inst 0x0020102b //  1493 ldy y1, [scratch+4288]                       matrices.py:25
-  add x9, x3, #3968
-  .inst 0x00201029 //  1495 ldy y0, [scratch+3968]                       matrices.py:25
-  sub x6, x16, #1728
-  .inst 0x002011c6 //  1584 mac16 z[0::2] += x[124] (*) y[434]           toeplitz.py:42
-  movk x15, #0xf1a2
-  .inst 0x002011cf //  1588 mac16 z[0::2] += x[188] (*) y[418]           toeplitz.py:42
-  sub x7, x14, #1728
-  .inst 0x002011c7 //  1592 mac16 z[0::2] += x[252] (*) y[402]           toeplitz.py:42
-  sub x12, x10, #1728
-  .inst 0x002011cc //  1596 mac16 z[0::2] += x[316] (*) y[386]           toeplitz.py:42
-  sub x13, x16, #3904
-  .inst 0x002011cd //  1600 mac16 z[0::2] += x[122] (*) y[306]           toeplitz.py:42
-  add x16, x8, #768
-  .inst 0x00201030 //  1497 ldy y7, [scratch+3200]                       matrices.py:25
-  add x5, x3, #3136
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //  1499 ldy y6, [scratch+3136]                       matrices.py:25
-  sub x8, x15, #2176
-  .inst 0x002011c8 //  1604 mac16 z[0::2] += x[186] (*) y[290]           toeplitz.py:42
-  add x14, x1, #2816
-  movk x14, #0x5700, lsl #48
-  .inst 0x0020100e //  1501 ldx x7,x0,x1,x2, [a+2816]                    saber.py:56
-  sub x10, x7, #2176
-  .inst 0x002011ca //  1608 mac16 z[0::2] += x[250] (*) y[274]           toeplitz.py:42
-  sub x11, x12, #2176
-  .inst 0x002011cb //  1612 mac16 z[0::2] += x[314] (*) y[258]           toeplitz.py:42
-  add x9, x6, #81, lsl #12
-  .inst 0x002011c9 //  1616 mac16 z[0::2] += x[448] (*) y[434]           toeplitz.py:42
-  movz x6, #0x1a2
-  .inst 0x002011c6 //  1620 mac16 z[0::2] += x[0] (*) y[418]             toeplitz.py:42
-  add x15, x5, #1216
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //  1509 ldy y2, [scratch+4352]                       matrices.py:25
-  add x7, x3, #3520
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //  1511 ldy y4, [scratch+3520]                       matrices.py:25
-  add x12, x3, #3584
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  1513 ldy y5, [scratch+3584]                       matrices.py:25
-  movk x13, #0x192
-  .inst 0x002011cd //  1624 mac16 z[0::2] += x[64] (*) y[402]            toeplitz.py:42
-  movk x8, #0x182
-  .inst 0x002011c8 //  1628 mac16 z[0::2] += x[128] (*) y[386]           toeplitz.py:42
-  sub x16, x9, #2176
-  .inst 0x002011d0 //  1632 mac16 z[0::2] += x[446] (*) y[306]           toeplitz.py:42
-  movk x9, #0xf922
-  .inst 0x002011c9 //  1636 mac16 z[0::2] += x[510] (*) y[290]           toeplitz.py:42
-  add x5, x3, #3904
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //  1515 ldy y7, [scratch+3904]                       matrices.py:25
-  movz x14, #0xf912
-  .inst 0x002011ce //  1640 mac16 z[0::2] += x[62] (*) y[274]            toeplitz.py:42
-  sub x10, x8, #2176
-  .inst 0x002011ca //  1644 mac16 z[0::2] += x[126] (*) y[258]           toeplitz.py:42
-  sub x11, x16, #1856
-  .inst 0x002011cb //  1648 mac16 z[0::2] += x[444] (*) y[498]           toeplitz.py:42
-  sub x6, x9, #1856
-  .inst 0x002011c6 //  1652 mac16 z[0::2] += x[508] (*) y[482]           toeplitz.py:42
-  movz x15, #0xf1d2
-  .inst 0x002011cf //  1656 mac16 z[0::2] += x[60] (*) y[466]            toeplitz.py:42
-  sub x7, x8, #4032
-  .inst 0x002011c7 //  1660 mac16 z[0::2] += x[124] (*) y[450]           toeplitz.py:42
-  movk x16, #0xe872
-  .inst 0x002011d0 //  1664 mac16 z[0::2] += x[442] (*) y[114]           toeplitz.py:42
-  movk x9, #0xe862
-  .inst 0x002011c9 //  1668 mac16 z[0::2] += x[506] (*) y[98]            toeplitz.py:42
-  add x12, x4, #0
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //  1533 ldx x5, [constants]                          strides.py:19
-  add x13, x4, #0
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //  1535 ldx x4, [constants]                          strides.py:19
-  movz x8, #0xe852
-  .inst 0x002011c8 //  1672 mac16 z[0::2] += x[58] (*) y[82]             toeplitz.py:42
-  sub x5, x7, #2432
-  .inst 0x002011c5 //  1676 mac16 z[0::2] += x[122] (*) y[66]            toeplitz.py:42
-  add x14, x3, #768
-  add x14, x14, #1, lsl #12
-  movk x14, #0x4700, lsl #48
-  .inst 0x0020102e //  1541 ldy y7,y0, [scratch+4864]                    pieces.py:51
-  sub x10, x14, #64
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //  1545 ldy y4, [scratch+4800]                       pieces.py:51
-  movz x11, #0x1000
-  movk x11, #0x86d0, lsl #16
-  .inst 0x0020110b //  1680 extrh.x4 x[0] = z[13]                        toeplitz.py:56
-  movz x6, #0x2100
-  movk x6, #0xf0, lsl #16
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  1697 vecint z[15] += x[8] + y[256]                pieces.py:28
-  movk x6, #0x21c0
-  movk x6, #0x1f1, lsl #16
-  .inst 0x00201246 //  1698 vecint z[31] += x[72] + y[448]               pieces.py:28
-  movz x15, #0x1180
-  movk x15, #0x8600, lsl #16
-  .inst 0x0020110f //  1685 extrh.x4 x[384] = z[0]                       toeplitz.py:56
-  .inst 0x0020102c //  1557 ldy y5, [constants]                          strides.py:19
-  movk x6, #0x2000
-  movk x6, #0x2f2, lsl #16
-  .inst 0x00201246 //  1699 vecint z[47] += x[136] + y[0]                pieces.py:28
-  movz x7, #0x1580
-  movk x7, #0x8620, lsl #16
-  .inst 0x00201107 //  1689 extrh.x4 y[384] = z[2]                       toeplitz.py:56
-  .inst 0x00201084 //  1685 ldz z0, [constants]                          strides.py:19
-  movk x6, #0xe170
-  movk x6, #0x5, lsl #16
-  .inst 0x00201246 //  1707 vecint z[0] += x[376] + y[368]               toeplitz.py:68
-  add x16, x14, #128
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //  1573 ldy y2, [scratch+4992]                       pieces.py:51
-  movk x6, #0x2080
-  movk x6, #0x3f3, lsl #16
-  .inst 0x00201246 //  1700 vecint z[63] += x[200] + y[128]              saber.py:104
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //  1577 ldy y2, [constants]                          strides.py:19
-  movz x9, #0x21f0, lsl #16
-  movk x9, #0xc02, lsl #48
-  .inst 0x00201249 //  1702 vecint z[31] = z.u16 >> 3 round              saber.py:31
-  add x8, x0, #832
-  movk x8, #0x1f00, lsl #48
-  .inst 0x002010a8 //  1713 stz z31, [out+832]                           saber.py:31
-  .inst 0x0020100c //  1585 ldx x2, [constants]                          strides.py:19
-  movk x6, #0xe1b0
-  movk x6, #0x82e6, lsl #16
-  .inst 0x00201246 //  1703 vecint.x4 z[14] += x[440] + y[432]           toeplitz.py:68
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //  1589 ldx x7, [constants]                          strides.py:19
-  add x5, x7, #1024, lsl #12
-  .inst 0x00201105 //  1693 extrh.x4 y[384] = z[6]                       toeplitz.py:56
-  movz x14, #0x10c0
-  movk x14, #0x8640, lsl #16
-  .inst 0x0020110e //  1697 extrh.x4 x[192] = z[4]                       toeplitz.py:56
-  sub x10, x6, #16
-  sub x10, x10, #52, lsl #12
-  .inst 0x0020124a //  1711 vecint.x4 z[14] += x[232] + y[416]           toeplitz.py:68
-  .inst 0x0020100d //  1601 ldx x4, [constants]                          strides.py:19
-  movk x6, #0xa160
-  movk x6, #0x2, lsl #16
-  .inst 0x00201246 //  1715 vecint z[0] += x[168] + y[352]               toeplitz.py:68
-  sub x11, x11, #1280, lsl #12
-  .inst 0x0020110b //  1701 extrh.x4 x[0] = z[8]                         toeplitz.py:56
-  add x15, x7, #2048, lsl #12
-  .inst 0x0020110f //  1705 extrh.x4 y[384] = z[10]                      toeplitz.py:56
-  movk x6, #0x6190
-  movk x6, #0x82e0, lsl #16
-  .inst 0x00201246 //  1719 vecint.x4 z[14] += x[24] + y[400]            toeplitz.py:68
-  sub x7, x16, #256
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //  1617 ldy y7, [scratch+4736]                       pieces.py:51
-  movk x10, #0x6150
-  movk x10, #0x7, lsl #16
-  .inst 0x0020124a //  1723 vecint z[0] += x[472] + y[336]               toeplitz.py:68
-  sub x9, x16, #128
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  1621 ldy y1, [scratch+4864]                       pieces.py:51
-  sub x8, x16, #64
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //  1623 ldy y6, [scratch+4928]                       pieces.py:51
-  .inst 0x00201030 //  1625 ldy y2, [scratch+4992]                       pieces.py:51
-  movz x12, #0x1140
-  movk x12, #0x86c0, lsl #16
-  .inst 0x0020110c //  1709 extrh.x4 x[320] = z[12]                      toeplitz.py:56
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  1627 ldx x1, [constants]                          strides.py:19
-  movk x6, #0x2080
-  movk x6, #0x3e0, lsl #16
-  .inst 0x00201246 //  1726 vecint z[62] += x[8] + y[128]                saber.py:104
-  movk x10, #0x2180
-  movk x10, #0x2e7, lsl #16
-  .inst 0x0020124a //  1727 vecint z[46] += x[456] + y[384]              pieces.py:28
-  movk x11, #0x410, lsl #16
-  .inst 0x0020110b //  1684 extrh x[0] = z[1]                            toeplitz.py:69
-  movk x6, #0x2100
-  movk x6, #0xe5, lsl #16
-  .inst 0x00201246 //  1728 vecint z[14] += x[328] + y[256]              pieces.py:28
-  movz x5, #0x1500
-  movk x5, #0x4d0, lsl #16
-  .inst 0x00201105 //  1714 extrh y[256] = z[13]                         toeplitz.py:56
-  add x14, x10, #3912
-  add x14, x14, #3981, lsl #12
-  .inst 0x0020124e //  1730 vecint z[62] += x[0] + y[200]                saber.py:104
-  movk x14, #0x1c0
-  movk x14, #0x4, lsl #32
-  .inst 0x0020124e //  1734 vecint z[62] += 0 + y[448]                   saber.py:104
-  movk x15, #0x400, lsl #16
-  .inst 0x0020110f //  1732 extrh y[384] = z[0]                          toeplitz.py:69
-  movk x10, #0x3f4, lsl #16
-  movk x10, #0x8000, lsl #32
-  .inst 0x0020124a //  1746 vecint z[63] -= x[264] + y[384]              saber.py:104
-  movz x7, #0xa0e0, lsl #16
-  movk x7, #0xc02, lsl #48
-  .inst 0x00201247 //  1732 vecint.x2 z[14] = z.u16 >> 3 round           saber.py:31
-  movk x14, #0x3f0, lsl #16
-  movk x14, #0x8004, lsl #32
-  .inst 0x0020124e //  1752 vecint z[63] -= 0 + y[448]                   saber.py:104
-  add x9, x1, #3392
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //  1669 ldy y6, [a+3392]                             saber.py:56
-  add x8, x0, #640
-  movk x8, #0x2e00, lsl #48
-  .inst 0x002010a8 //  1742 stz z46, [out+640]                           saber.py:31
-  add x16, x9, #1088
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //  1673 ldy y2, [a+4480]                             saber.py:56
-  movz x12, #0x1040
-  movk x12, #0x510, lsl #16
-  .inst 0x0020110c //  1715 extrh x[64] = z[17]                          saber.py:56
-  add x13, x1, #3264
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //  1677 ldy y3, [a+3264]                             saber.py:56
-  movk x6, #0x2040
-  movk x6, #0x1e6, lsl #16
-  .inst 0x00201246 //  1729 vecint z[30] += x[392] + y[64]               pieces.py:28
-  movk x7, #0x20f0, lsl #16
-  .inst 0x00201247 //  1701 vecint z[15] = z.u16 >> 3 round              saber.py:31
-  add x11, x1, #3328
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  1685 ldy y1, [a+3328]                             saber.py:56
-  movk x7, #0x23e0, lsl #16
-  .inst 0x00201247 //  1738 vecint z[62] = z.u16 >> 3 round              saber.py:31
-  add x5, x1, #1, lsl #12
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //  1687 ldx x7, [a+4096]                             saber.py:56
-  movk x7, #0x21e0, lsl #16
-  .inst 0x00201247 //  1735 vecint z[30] = z.u16 >> 3 round              saber.py:31
-  add x15, x1, #3072
-  movk x15, #0x4200, lsl #48
-  .inst 0x0020100f //  1689 ldx x2,x3, [a+3072]                          saber.py:56
-  add x10, x0, #704
-  movk x10, #0x3e00, lsl #48
-  .inst 0x002010aa //  1747 stz z62, [out+704]                           saber.py:31
-  add x14, x0, #512
-  movk x14, #0xe00, lsl #48
-  .inst 0x002010ae //  1743 stz z14, [out+512]                           saber.py:31
-  add x9, x0, #576
-  movk x9, #0x1e00, lsl #48
-  .inst 0x002010a9 //  1744 stz z30, [out+576]                           saber.py:31
-  movz x8, #0x3800, lsl #16
-  .inst 0x002011c8 //  1748 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  movk x6, #0x40
-  movk x6, #0x22, lsl #16
-  .inst 0x00201246 //  1753 vecint z[2] += x[128] + y[64]                pieces.py:62
-  add x16, x11, #960
-  .inst 0x00201030 //  1699 ldy y1, [a+4288]                             saber.py:56
-  add x12, x3, #1152
-  add x12, x12, #1, lsl #12
-  movk x12, #0x100, lsl #48
-  .inst 0x0020104c //  1729 stx x1, [scratch+5248]                       saber.py:56
-  add x13, x1, #3520
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //  1701 ldx x6, [a+3520]                             saber.py:56
-  add x11, x1, #3712
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //  1703 ldx x4, [a+3712]                             saber.py:56
-  add x5, x1, #320
-  add x5, x5, #1, lsl #12
-  .inst 0x00201025 //  1705 ldy y0, [a+4416]                             saber.py:56
-  add x7, x11, #640
-  .inst 0x00201027 //  1707 ldy y4, [a+4352]                             saber.py:56
-  add x15, x6, #320
-  add x15, x15, #528, lsl #12
-  .inst 0x0020124f //  1754 vecint z[4] += x[192] + y[384]               pieces.py:62
-  sub x10, x5, #256
-  .inst 0x0020100a //  1709 ldx x0, [a+4160]                             saber.py:56
-  add x14, x6, #128
-  add x14, x14, #1600, lsl #12
-  .inst 0x0020124e //  1755 vecint z[8] += x[384] + y[192]               pieces.py:62
-  movz x9, #0x22f0, lsl #16
-  movk x9, #0xc02, lsl #48
-  .inst 0x00201249 //  1708 vecint z[47] = z.u16 >> 3 round              saber.py:31
-  add x8, x13, #448
-  .inst 0x00201028 //  1711 ldy y6, [a+3968]                             saber.py:56
-  sub x6, x14, #2128, lsl #12
-  .inst 0x00201246 //  1756 vecint z[0] += x[64] + y[192]                pieces.py:62
-  add x16, x13, #1024
-  .inst 0x00201010 //  1713 ldx x6, [a+4544]                             saber.py:56
-  add x12, x14, #64
-  add x12, x12, #3600, lsl #12
-  .inst 0x0020124c //  1757 vecint z[22] += x[448] + y[256]              pieces.py:62
-  movz x13, #0x11c0
-  movk x13, #0x560, lsl #16
-  .inst 0x0020110d //  1766 extrh x[448] = z[22]                         pieces.py:63
-  add x11, x3, #1536
-  add x11, x11, #1, lsl #12
-  movk x11, #0x700, lsl #48
-  .inst 0x0020104b //  1780 stx x7, [scratch+5632]                       pieces.py:63
-  add x5, x15, #3088, lsl #12
-  .inst 0x00201245 //  1758 vecint z[16] += x[256] + y[384]              pieces.py:62
-  add x7, x1, #3840
-  movk x7, #0x4600, lsl #48
-  .inst 0x00201027 //  1715 ldy y6,y7, [a+3840]                          saber.py:56
-  movz x15, #0x1140
-  movk x15, #0x420, lsl #16
-  .inst 0x0020110f //  1762 extrh x[320] = z[2]                          pieces.py:63
-  sub x10, x11, #512
-  movk x10, #0x500, lsl #48
-  .inst 0x0020104a //  1777 stx x5, [scratch+5120]                       pieces.py:63
-  movk x14, #0x40
-  movk x14, #0x1c6, lsl #16
-  .inst 0x0020124e //  1759 vecint z[28] += x[384] + y[64]               pieces.py:62
-  sub x9, x7, #256
-  .inst 0x00201009 //  1719 ldx x6,x7, [a+3584]                          saber.py:56
-  movz x8, #0x23f0, lsl #16
-  movk x8, #0xc02, lsl #48
-  .inst 0x00201248 //  1760 vecint z[63] = z.u16 >> 3 round              saber.py:31
-  sub x6, x5, #992, lsl #12
-  .inst 0x00201246 //  1761 vecint z[12] += x[384] + y[384]              pieces.py:62
-  sub x16, x16, #1472
-  .inst 0x00201010 //  1723 ldx x6, [a+3072]                             saber.py:56
-  movz x12, #0x10c0
-  movk x12, #0x500, lsl #16
-  .inst 0x0020110c //  1767 extrh x[192] = z[16]                         pieces.py:63
-  movz x13, #0x1040
-  movk x13, #0x610, lsl #16
-  .inst 0x0020110d //  1720 extrh x[64] = z[33]                          saber.py:56
-  add x11, x1, #3456
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //  1725 ldy y3, [a+3456]                             saber.py:56
-  sub x5, x5, #4032
-  sub x5, x5, #463, lsl #12
-  .inst 0x00201245 //  1762 vecint z[14] += x[448] + y[448]              pieces.py:62
-  add x7, x1, #4032
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //  1727 ldx x2, [a+4032]                             saber.py:56
-  add x15, x0, #960
-  movk x15, #0x3f00, lsl #48
-  .inst 0x002010af //  1769 stz z63, [out+960]                           saber.py:31
-  movz x10, #0x180, lsl #16
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  1763 vecint z[24] += x[0] + y[0]                  pieces.py:62
-  add x14, x3, #2432
-  add x14, x14, #1, lsl #12
-  movk x14, #0x300, lsl #48
-  .inst 0x0020104e //  1781 stx x3, [scratch+6528]                       pieces.py:63
-  movz x9, #0x1000
-  movk x9, #0x480, lsl #16
-  .inst 0x00201109 //  1764 extrh x[0] = z[8]                            pieces.py:63
-  add x8, x1, #3776
+  .inst 0x00201109 //   723 extrh.x4 x[0] = z[0]                         toeplitz.py:56
+  .inst 0x00201084 //   727 ldz z0, [constants]                          strides.py:19
   movk x8, #0x400, lsl #48
-  .inst 0x00201028 //  1730 ldy y4, [a+3776]                             saber.py:56
-  sub x6, x10, #3840
-  sub x6, x6, #1503, lsl #12
-  .inst 0x00201246 //  1764 vecint z[18] += x[128] + y[256]              pieces.py:62
-  add x16, x12, #2048, lsl #12
-  .inst 0x00201110 //  1772 extrh x[192] = z[24]                         pieces.py:63
-  add x12, x14, #256
-  .inst 0x0020104c //  1786 stx x3, [scratch+6784]                       pieces.py:63
-  movk x16, #0x440, lsl #16
-  .inst 0x00201110 //  1763 extrh x[192] = z[4]                          pieces.py:63
-  movz x13, #0x1100
-  movk x13, #0x4e0, lsl #16
-  .inst 0x0020110d //  1771 extrh x[256] = z[14]                         pieces.py:63
-  movz x11, #0x11c0
-  movk x11, #0x710, lsl #16
-  .inst 0x0020110b //  1733 extrh x[448] = z[49]                         saber.py:56
-  sub x5, x10, #4032
-  sub x5, x5, #911, lsl #12
-  .inst 0x00201245 //  1765 vecint z[20] += x[448] + y[64]               pieces.py:62
-  add x7, x3, #640
-  .inst 0x00201027 //  1735 ldy y0, [scratch+640]                        saber.py:94
-  add x15, x8, #448
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  1737 ldx x2, [a+4224]                             saber.py:56
-  add x10, x10, #128
-  add x10, x10, #544, lsl #12
-  .inst 0x0020124a //  1766 vecint z[26] += x[128] + y[128]              pieces.py:62
-  add x14, x3, #576
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //  1739 ldy y7, [scratch+576]                        matrices.py:25
-  sub x9, x12, #1024
-  movk x9, #0x100, lsl #48
-  .inst 0x00201049 //  1741 stx x1, [scratch+5760]                       saber.py:56
-  add x8, x14, #512
-  add x8, x8, #1, lsl #12
-  .inst 0x00201048 //  1748 stx x7, [scratch+5184]                       saber.py:56
-  sub x6, x6, #2064, lsl #12
-  .inst 0x00201246 //  1767 vecint z[10] += x[64] + y[256]               pieces.py:62
-  sub x12, x12, #512
-  .inst 0x0020104c //  1778 stx x3, [scratch+6272]                       pieces.py:63
-  add x16, x1, #3200
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //  1744 ldx x7, [a+3200]                             saber.py:56
-  add x13, x3, #960
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //  1746 ldy y6, [scratch+960]                        matrices.py:25
-  add x11, x3, #2048
-  add x11, x11, #1, lsl #12
-  .inst 0x0020104b //  1779 stx x0, [scratch+6144]                       pieces.py:63
-  add x5, x0, #768
-  movk x5, #0xf00, lsl #48
-  .inst 0x002010a5 //  1752 stz z15, [out+768]                           saber.py:31
-  add x7, x0, #896
-  movk x7, #0x2f00, lsl #48
-  .inst 0x002010a7 //  1753 stz z47, [out+896]                           saber.py:31
-  add x15, x3, #256
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //  1749 ldy y2, [scratch+256]                        saber.py:94
-  movk x10, #0xc0
-  movk x10, #0x67, lsl #16
-  .inst 0x0020124a //  1768 vecint z[6] += x[448] + y[192]               pieces.py:62
-  sub x14, x11, #768
-  movk x14, #0x400, lsl #48
-  .inst 0x0020104e //  1785 stx x4, [scratch+5376]                       pieces.py:63
-  add x9, x3, #192
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  1751 ldy y1, [scratch+192]                        matrices.py:25
-  movz x8, #0x72
-  movk x8, #0x815, lsl #16
-  .inst 0x002011c8 //  1776 mac16 z[1::2] = x[320] (*) y[114]            toeplitz.py:42
-  movz x6, #0x62
-  movk x6, #0x13, lsl #16
-  .inst 0x002011c6 //  1780 mac16 z[1::2] += x[192] (*) y[98]            toeplitz.py:42
-  movz x12, #0x1040
-  movk x12, #0x5a0, lsl #16
-  .inst 0x0020110c //  1775 extrh x[64] = z[26]                          pieces.py:63
-  add x16, x3, #0
-  movk x16, #0x4300, lsl #48
-  .inst 0x00201030 //  1754 ldy y3,y4, [scratch]                         matrices.py:25
-  movz x13, #0x11c0
-  movk x13, #0x460, lsl #16
-  .inst 0x0020110d //  1784 extrh x[448] = z[6]                          pieces.py:63
-  movz x11, #0x52
-  movk x11, #0x17, lsl #16
-  .inst 0x002011cb //  1798 mac16 z[1::2] += x[448] (*) y[82]            toeplitz.py:42
-  movz x5, #0x42
-  movk x5, #0x10, lsl #16
-  .inst 0x002011c5 //  1802 mac16 z[1::2] += x[0] (*) y[66]              toeplitz.py:42
-  movz x7, #0x1000
-  movk x7, #0x4a0, lsl #16
-  .inst 0x00201107 //  1785 extrh x[0] = z[10]                           pieces.py:63
-  add x15, x3, #384
-  movk x15, #0x4100, lsl #48
-  .inst 0x0020102f //  1758 ldy y1,y2, [scratch+384]                     matrices.py:25
-  sub x10, x14, #256
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  1808 ldx x2, [scratch+5120]                       pieces.py:63
-  add x14, x3, #2560
-  add x14, x14, #1, lsl #12
-  .inst 0x0020104e //  1799 stx x0, [scratch+6656]                       pieces.py:63
-  add x9, x1, #3136
-  .inst 0x00201009 //  1762 ldx x0, [a+3136]                             saber.py:56
-  movz x8, #0x1100
-  movk x8, #0x400, lsl #16
-  .inst 0x00201108 //  1765 extrh x[256] = z[0]                          pieces.py:63
-  movz x6, #0xf9f2
-  movk x6, #0x14, lsl #16
-  .inst 0x002011c6 //  1806 mac16 z[1::2] += x[318] (*) y[498]           toeplitz.py:42
-  movz x12, #0xf9e2
-  movk x12, #0x12, lsl #16
-  .inst 0x002011cc //  1834 mac16 z[1::2] += x[190] (*) y[482]           toeplitz.py:42
-  movz x16, #0x10c0
-  movk x16, #0x4c0, lsl #16
-  .inst 0x00201110 //  1770 extrh x[192] = z[12]                         pieces.py:63
-  movz x13, #0x1080
-  movk x13, #0x520, lsl #16
-  .inst 0x0020110d //  1773 extrh x[128] = z[18]                         pieces.py:63
-  sub x11, x14, #1408
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //  1764 ldx x5, [scratch+5248]                       saber.py:56
-  sub x5, x14, #768
-  movk x5, #0x100, lsl #48
-  .inst 0x00201045 //  1791 stx x1, [scratch+5888]                       pieces.py:63
-  movz x7, #0x1040
-  movk x7, #0x540, lsl #16
-  .inst 0x00201107 //  1774 extrh x[64] = z[20]                          pieces.py:63
-  sub x15, x5, #384
-  .inst 0x0020104f //  1792 stx x1, [scratch+5504]                       pieces.py:63
-  add x10, x7, #2048, lsl #12
-  .inst 0x0020110a //  1768 extrh x[64] = z[28]                          pieces.py:63
-  add x14, x5, #128
-  .inst 0x0020104e //  1782 stx x1, [scratch+6016]                       pieces.py:63
-  movz x8, #0xf2
-  movk x8, #0x806, lsl #16
-  .inst 0x002011c8 //  1786 mac16 z[0::2] = x[384] (*) y[242]            toeplitz.py:42
-  add x6, x1, #3200
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //  1767 ldx x6, [a+3200]                             saber.py:56
-  movz x12, #0xe2
-  .inst 0x002011cc //  1790 mac16 z[0::2] += x[0] (*) y[226]             toeplitz.py:42
-  movz x16, #0xd2
-  movk x16, #0x6, lsl #16
-  .inst 0x002011d0 //  1794 mac16 z[0::2] += x[384] (*) y[210]           toeplitz.py:42
-  add x13, x6, #64
-  .inst 0x0020100d //  1769 ldx x6, [a+3264]                             saber.py:56
-  sub x11, x16, #16
-  .inst 0x002011cb //  1810 mac16 z[0::2] += x[384] (*) y[194]           toeplitz.py:42
-  sub x5, x6, #128
-  .inst 0x00201005 //  1771 ldx x6, [a+3072]                             saber.py:56
-  sub x7, x16, #2144
-  .inst 0x002011c7 //  1814 mac16 z[0::2] += x[382] (*) y[114]           toeplitz.py:42
-  movk x5, #0x4500, lsl #48
-  .inst 0x00201005 //  1773 ldx x5,x6, [a+3072]                          saber.py:56
-  sub x15, x16, #2160
-  .inst 0x002011cf //  1818 mac16 z[0::2] += x[382] (*) y[98]            toeplitz.py:42
-  .inst 0x00201009 //  1783 ldx x0, [a+3136]                             saber.py:56
-  add x10, x3, #768
-  movk x10, #0x4300, lsl #48
-  .inst 0x0020102a //  1787 ldy y3,y4, [scratch+768]                     matrices.py:25
-  movk x6, #0x4500, lsl #48
-  .inst 0x00201006 //  1793 ldx x5,x6, [a+3200]                          saber.py:56
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //  1797 ldx x1, [a+3200]                             saber.py:56
-  movz x14, #0xf852
-  .inst 0x002011ce //  1822 mac16 z[0::2] += x[62] (*) y[82]             toeplitz.py:42
-  sub x8, x16, #2192
-  .inst 0x002011c8 //  1826 mac16 z[0::2] += x[382] (*) y[66]            toeplitz.py:42
-  add x12, x3, #2176
-  add x12, x12, #1, lsl #12
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //  1810 ldx x6, [scratch+6272]                       pieces.py:63
-  movz x16, #0xf9d2
-  movk x16, #0x16, lsl #16
-  .inst 0x002011d0 //  1838 mac16 z[1::2] += x[446] (*) y[466]           toeplitz.py:42
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //  1800 ldx x1, [a+3072]                             saber.py:56
-  add x13, x3, #1152
-  add x13, x13, #1, lsl #12
-  .inst 0x0020100d //  1802 ldx x0, [scratch+5248]                       saber.py:56
-  movz x11, #0xf0f2
-  .inst 0x002011cb //  1830 mac16 z[0::2] += x[60] (*) y[242]            toeplitz.py:42
-  add x7, x13, #896
-  .inst 0x00201007 //  1812 ldx x0, [scratch+6144]                       pieces.py:63
-  movz x15, #0xf9c2
-  movk x15, #0x17, lsl #16
-  .inst 0x002011cf //  1842 mac16 z[1::2] += x[510] (*) y[450]           toeplitz.py:42
-  add x10, x1, #3072
-  movk x10, #0x4000, lsl #48
-  .inst 0x0020100a //  1804 ldx x0,x1, [a+3072]                          saber.py:56
-  movz x14, #0xf0e2
-  .inst 0x002011ce //  1846 mac16 z[0::2] += x[60] (*) y[226]            toeplitz.py:42
-  .inst 0x00201009 //  1814 ldx x0, [a+3136]                             saber.py:56
-  add x8, x13, #1152
-  movk x8, #0x200, lsl #48
-  .inst 0x00201048 //  1816 stx x2, [scratch+6400]                       pieces.py:63
-  sub x16, x13, #128
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //  1817 ldx x5, [scratch+5120]                       pieces.py:63
-  add x11, x3, #1024
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //  1819 ldy y7, [scratch+1024]                       saber.py:94
-  movz x15, #0xf1b2
-  movk x15, #0x14, lsl #16
-  .inst 0x002011cf //  1850 mac16 z[1::2] += x[316] (*) y[434]           toeplitz.py:42
-  .inst 0x00201006 //  1821 ldx x1, [a+3200]                             saber.py:56
-  movz x10, #0xf0d2
-  .inst 0x002011ca //  1854 mac16 z[0::2] += x[60] (*) y[210]            toeplitz.py:42
-  movk x6, #0x4000, lsl #48
-  .inst 0x00201006 //  1823 ldx x0,x1, [a+3200]                          saber.py:56
-  movz x14, #0xf0c2
-  .inst 0x002011ce //  1858 mac16 z[0::2] += x[60] (*) y[194]            toeplitz.py:42
-  .inst 0x00201005 //  1827 ldx x1, [a+3072]                             saber.py:56
-  .inst 0x0020100c //  1829 ldx x6, [scratch+6272]                       pieces.py:63
-  .inst 0x0020100d //  1831 ldx x0, [scratch+5248]                       saber.py:56
-  add x9, x3, #1152
-  movk x9, #0x4300, lsl #48
-  .inst 0x00201029 //  1833 ldy y3,y4, [scratch+1152]                    matrices.py:25
-  movz x8, #0xf1a2
-  movk x8, #0x15, lsl #16
-  .inst 0x002011c8 //  1862 mac16 z[1::2] += x[380] (*) y[418]           toeplitz.py:42
-  movz x11, #0xe8f2
-  .inst 0x002011cb //  1866 mac16 z[0::2] += x[58] (*) y[242]            toeplitz.py:42
-  .inst 0x0020100c //  1837 ldx x6, [scratch+6272]                       pieces.py:63
-  .inst 0x00201007 //  1839 ldx x0, [scratch+6144]                       pieces.py:63
-  movz x15, #0xf192
-  movk x15, #0x16, lsl #16
-  .inst 0x002011cf //  1870 mac16 z[1::2] += x[444] (*) y[402]           toeplitz.py:42
-  movz x10, #0xf182
-  movk x10, #0x17, lsl #16
-  .inst 0x002011ca //  1874 mac16 z[1::2] += x[508] (*) y[386]           toeplitz.py:42
-  add x6, x3, #1408
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //  1841 ldy y2, [scratch+1408]                       saber.py:94
-  .inst 0x00201010 //  1843 ldx x5, [scratch+5120]                       pieces.py:63
-  add x14, x3, #1344
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  1845 ldy y1, [scratch+1344]                       matrices.py:25
-  add x5, x13, #1024
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //  1847 ldx x1, [scratch+6272]                       pieces.py:63
-  sub x13, x13, #128
-  .inst 0x0020100d //  1849 ldx x0, [scratch+5120]                       pieces.py:63
-  movz x9, #0xe872
-  movk x9, #0x14, lsl #16
-  .inst 0x002011c9 //  1878 mac16 z[1::2] += x[314] (*) y[114]           toeplitz.py:42
-  movz x8, #0xe862
-  movk x8, #0x10, lsl #16
-  .inst 0x002011c8 //  1882 mac16 z[1::2] += x[58] (*) y[98]             toeplitz.py:42
-  .inst 0x00201007 //  1851 ldx x0, [scratch+6144]                       pieces.py:63
-  add x11, x3, #1728
-  .inst 0x0020102b //  1853 ldy y0, [scratch+1728]                       matrices.py:25
-  .inst 0x0020100c //  1855 ldx x6, [scratch+6272]                       pieces.py:63
-  sub x15, x15, #2368
-  .inst 0x002011cf //  1886 mac16 z[1::2] += x[442] (*) y[82]            toeplitz.py:42
-  sub x10, x10, #2368
-  .inst 0x002011ca //  1890 mac16 z[1::2] += x[506] (*) y[66]            toeplitz.py:42
-  add x6, x3, #2112
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //  1857 ldy y6, [scratch+2112]                       matrices.py:25
-  add x16, x14, #448
-  .inst 0x00201030 //  1859 ldy y1, [scratch+1792]                       saber.py:94
-  add x14, x11, #3648
-  .inst 0x0020100e //  1861 ldx x0, [scratch+5376]                       pieces.py:63
-  add x5, x3, #2176
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //  1863 ldy y7, [scratch+2176]                       saber.py:94
-  movz x13, #0x32
-  movk x13, #0x13, lsl #16
-  .inst 0x002011cd //  1894 mac16 z[1::2] += x[192] (*) y[50]            toeplitz.py:42
-  movk x8, #0x22
-  .inst 0x002011c8 //  1898 mac16 z[1::2] += x[0] (*) y[34]              toeplitz.py:42
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //  1865 ldx x4, [scratch+5376]                       pieces.py:63
-  add x9, x3, #2944
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  1867 ldy y2, [scratch+2944]                       saber.py:94
-  add x7, x1, #3200
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //  1869 ldx x7, [a+3200]                             saber.py:56
-  add x11, x9, #3584
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //  1871 ldx x1, [scratch+6528]                       pieces.py:63
-  movz x12, #0x12
-  movk x12, #0x11, lsl #16
-  .inst 0x002011cc //  1902 mac16 z[1::2] += x[64] (*) y[18]             toeplitz.py:42
-  movz x15, #0x2
-  movk x15, #0x12, lsl #16
-  .inst 0x002011cf //  1906 mac16 z[1::2] += x[128] (*) y[2]             toeplitz.py:42
-  add x10, x9, #3712
-  .inst 0x0020100a //  1873 ldx x2, [scratch+6656]                       pieces.py:63
-  sub x6, x13, #1664
-  .inst 0x002011c6 //  1910 mac16 z[1::2] += x[190] (*) y[434]           toeplitz.py:42
-  movk x13, #0xf9a2
-  .inst 0x002011cd //  1914 mac16 z[1::2] += x[254] (*) y[418]           toeplitz.py:42
-  sub x16, x12, #1664
-  .inst 0x002011d0 //  1918 mac16 z[1::2] += x[62] (*) y[402]            toeplitz.py:42
-  add x5, x9, #3456
-  .inst 0x00201005 //  1875 ldx x2, [scratch+6400]                       pieces.py:63
-  movk x12, #0xf982
-  .inst 0x002011cc //  1922 mac16 z[1::2] += x[126] (*) y[386]           toeplitz.py:42
-  add x8, x3, #2560
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  1877 ldy y7, [scratch+2560]                       saber.py:94
-  sub x14, x11, #3648
-  .inst 0x0020102e //  1879 ldy y1, [scratch+2880]                       matrices.py:25
-  .inst 0x0020100a //  1881 ldx x2, [scratch+6656]                       pieces.py:63
-  add x9, x3, #2496
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //  1883 ldy y6, [scratch+2496]                       matrices.py:25
-  movk x15, #0xf1b2
-  .inst 0x002011cf //  1926 mac16 z[1::2] += x[188] (*) y[434]           toeplitz.py:42
-  sub x7, x13, #2048
-  .inst 0x002011c7 //  1930 mac16 z[1::2] += x[252] (*) y[418]           toeplitz.py:42
-  .inst 0x0020100b //  1885 ldx x1, [scratch+6528]                       pieces.py:63
-  sub x6, x16, #2048
-  .inst 0x002011c6 //  1934 mac16 z[1::2] += x[60] (*) y[402]            toeplitz.py:42
-  add x13, x1, #3072
-  movk x13, #0x4500, lsl #48
-  .inst 0x0020100d //  1887 ldx x5,x6, [a+3072]                          saber.py:56
-  movz x16, #0xe8e2
-  movk x16, #0x5, lsl #16
-  .inst 0x002011d0 //  1938 mac16 z[0::2] += x[378] (*) y[226]           toeplitz.py:42
-  movz x12, #0xe8d2
-  movk x12, #0x6, lsl #16
-  .inst 0x002011cc //  1942 mac16 z[0::2] += x[442] (*) y[210]           toeplitz.py:42
-  .inst 0x00201005 //  1891 ldx x2, [scratch+6400]                       pieces.py:63
-  add x8, x1, #3264
-  .inst 0x00201008 //  1893 ldx x0, [a+3264]                             saber.py:56
-  movz x14, #0xe8c2
-  movk x14, #0x7, lsl #16
-  .inst 0x002011ce //  1946 mac16 z[0::2] += x[506] (*) y[194]           toeplitz.py:42
-  movz x9, #0xf182
-  movk x9, #0x11, lsl #16
-  .inst 0x002011c9 //  1950 mac16 z[1::2] += x[124] (*) y[386]           toeplitz.py:42
-  .inst 0x0020100a //  1895 ldx x2, [scratch+6656]                       pieces.py:63
-  add x15, x1, #3712
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  1897 ldx x1, [a+3712]                             saber.py:56
-  movz x7, #0xe872
-  movk x7, #0x12, lsl #16
-  .inst 0x002011c7 //  1954 mac16 z[1::2] += x[186] (*) y[114]           toeplitz.py:42
-  movz x11, #0xe862
-  movk x11, #0x13, lsl #16
-  .inst 0x002011cb //  1958 mac16 z[1::2] += x[250] (*) y[98]            toeplitz.py:42
-  add x6, x1, #3584
-  movk x6, #0x4200, lsl #48
-  .inst 0x00201006 //  1899 ldx x2,x3, [a+3584]                          saber.py:56
-  add x13, x1, #3776
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //  1903 ldx x4, [a+3776]                             saber.py:56
-  add x16, x3, #1536
-  movk x16, #0x4600, lsl #48
-  .inst 0x00201030 //  1905 ldy y6,y7, [scratch+1536]                    matrices.py:25
-  movz x12, #0x1b2
-  movk x12, #0x2, lsl #16
-  .inst 0x002011cc //  1962 mac16 z[0::2] += x[128] (*) y[434]           toeplitz.py:42
-  movz x5, #0x1a2
-  movk x5, #0x3, lsl #16
-  .inst 0x002011c5 //  1966 mac16 z[0::2] += x[192] (*) y[418]           toeplitz.py:42
-  movz x8, #0x192
-  movk x8, #0x1, lsl #16
-  .inst 0x002011c8 //  1970 mac16 z[0::2] += x[64] (*) y[402]            toeplitz.py:42
-  sub x14, x9, #223, lsl #12
-  .inst 0x002011ce //  1974 mac16 z[0::2] += x[256] (*) y[386]           toeplitz.py:42
-  sub x9, x10, #896
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  1909 ldx x1, [scratch+5760]                       saber.py:56
-  add x10, x16, #384
-  .inst 0x0020102a //  1911 ldy y6,y7, [scratch+1920]                    matrices.py:25
-  movk x8, #0xf9b2
-  .inst 0x002011c8 //  1978 mac16 z[0::2] += x[126] (*) y[434]           toeplitz.py:42
-  sub x15, x5, #2048
-  .inst 0x002011cf //  1982 mac16 z[0::2] += x[190] (*) y[418]           toeplitz.py:42
-  add x7, x3, #2432
+  .inst 0x00201008 //   694 ldx x4, [constants]                          strides.py:19
+  sub x12, x13, #160
+  sub x12, x12, #168, lsl #12
+  .inst 0x0020124c //   744 vecint z[0] += x[504] + y[304]               toeplitz.py:68
+  movk x13, #0xe170
+  movk x13, #0x82e0, lsl #16
+  .inst 0x0020124d //   740 vecint.x4 z[14] += x[56] + y[368]            toeplitz.py:68
+  sub x10, x14, #1792, lsl #12
+  .inst 0x0020110a //   728 extrh.x4 y[320] = z[6]                       toeplitz.py:56
+  add x14, x1, #2496
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //   702 ldx x5, [a+2496]                             saber.py:56
+  add x16, x4, #64
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //   703 ldy y2, [constants+64]                       saber.py:56
+  add x11, x9, #1024, lsl #12
+  .inst 0x0020110b //   732 extrh.x4 x[0] = z[4]                         toeplitz.py:56
+  movk x12, #0xa120
+  .inst 0x0020124c //   753 vecint z[0] += x[488] + y[288]               toeplitz.py:68
+  add x7, x3, #896
   add x7, x7, #1, lsl #12
-  .inst 0x00201007 //  1915 ldx x0, [scratch+6528]                       pieces.py:63
-  sub x11, x7, #1152
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //  1917 ldx x7, [scratch+5376]                       pieces.py:63
-  add x6, x9, #640
-  .inst 0x00201006 //  1919 ldx x1, [scratch+6400]                       pieces.py:63
-  movz x13, #0xe852
-  movk x13, #0x17, lsl #16
-  .inst 0x002011cd //  1986 mac16 z[1::2] += x[506] (*) y[82]            toeplitz.py:42
-  add x16, x3, #3648
-  .inst 0x00201030 //  1921 ldy y0, [scratch+3648]                       matrices.py:25
-  add x12, x3, #2304
-  movk x12, #0x4300, lsl #48
-  .inst 0x0020102c //  1923 ldy y3,y4, [scratch+2304]                    matrices.py:25
-  add x5, x1, #3712
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //  1927 ldx x4, [a+3712]                             saber.py:56
-  sub x14, x14, #2032
-  .inst 0x002011ce //  1990 mac16 z[0::2] += x[254] (*) y[402]           toeplitz.py:42
-  .inst 0x00201005 //  1929 ldx x4, [a+3712]                             saber.py:56
-  movk x5, #0x4600, lsl #48
-  .inst 0x00201005 //  1931 ldx x6,x7, [a+3712]                          saber.py:56
-  movz x10, #0xf982
-  movk x10, #0x6, lsl #16
-  .inst 0x002011ca //  1994 mac16 z[0::2] += x[446] (*) y[386]           toeplitz.py:42
-  movk x5, #0x4500, lsl #48
-  .inst 0x00201005 //  1935 ldx x5,x6, [a+3712]                          saber.py:56
-  add x8, x11, #512
-  .inst 0x00201008 //  1939 ldx x7, [scratch+5888]                       pieces.py:63
-  movz x15, #0xe842
-  movk x15, #0x10, lsl #16
-  .inst 0x002011cf //  1998 mac16 z[1::2] += x[58] (*) y[66]             toeplitz.py:42
-  .inst 0x00201009 //  1941 ldx x1, [scratch+5760]                       saber.py:56
-  add x7, x16, #2368
-  .inst 0x00201007 //  1943 ldx x0, [scratch+6016]                       pieces.py:63
-  sub x11, x9, #2048
-  .inst 0x0020102b //  1945 ldy y1, [scratch+3712]                       saber.py:94
-  movz x6, #0xf0f2
-  movk x6, #0x1, lsl #16
-  .inst 0x002011c6 //  2002 mac16 z[0::2] += x[124] (*) y[242]           toeplitz.py:42
-  movz x13, #0xf0e2
-  movk x13, #0x2, lsl #16
-  .inst 0x002011cd //  2006 mac16 z[0::2] += x[188] (*) y[226]           toeplitz.py:42
-  sub x16, x14, #2240
-  .inst 0x002011d0 //  2010 mac16 z[0::2] += x[252] (*) y[210]           toeplitz.py:42
-  movz x12, #0xf0c2
-  movk x12, #0x5, lsl #16
-  .inst 0x002011cc //  2014 mac16 z[0::2] += x[380] (*) y[194]           toeplitz.py:42
-  add x14, x7, #768
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //  1947 ldx x6, [scratch+6784]                       pieces.py:63
-  add x10, x3, #3328
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //  1949 ldy y4, [scratch+3328]                       saber.py:94
-  add x5, x3, #3264
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //  1951 ldy y3, [scratch+3264]                       matrices.py:25
-  add x8, x10, #2176
-  .inst 0x00201008 //  1953 ldx x4, [scratch+5504]                       pieces.py:63
-  add x15, x5, #2368
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //  1955 ldx x5, [scratch+5632]                       pieces.py:63
-  add x7, x6, #305, lsl #12
-  .inst 0x002011c7 //  2018 mac16 z[1::2] += x[320] (*) y[242]           toeplitz.py:42
-  add x11, x13, #305, lsl #12
-  .inst 0x002011cb //  2022 mac16 z[1::2] += x[384] (*) y[226]           toeplitz.py:42
-  add x6, x16, #305, lsl #12
-  .inst 0x002011c6 //  2026 mac16 z[1::2] += x[448] (*) y[210]           toeplitz.py:42
-  add x13, x12, #161, lsl #12
-  .inst 0x002011cd //  2030 mac16 z[1::2] += x[0] (*) y[194]             toeplitz.py:42
-  sub x16, x7, #2240
-  .inst 0x002011d0 //  2034 mac16 z[1::2] += x[318] (*) y[50]            toeplitz.py:42
-  sub x12, x14, #2752
-  .inst 0x0020102c //  1957 ldy y6, [scratch+4032]                       matrices.py:25
-  add x14, x3, #1, lsl #12
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //  1959 ldy y7, [scratch+4096]                       saber.py:94
-  .inst 0x00201009 //  1961 ldx x1, [scratch+5760]                       saber.py:56
-  add x10, x3, #2688
-  movk x10, #0x4200, lsl #48
-  .inst 0x0020102a //  1963 ldy y2,y3, [scratch+2688]                    matrices.py:25
-  movk x7, #0xf822
-  .inst 0x002011c7 //  2038 mac16 z[1::2] += x[382] (*) y[34]            toeplitz.py:42
-  movk x11, #0xf812
-  .inst 0x002011cb //  2042 mac16 z[1::2] += x[446] (*) y[18]            toeplitz.py:42
-  .inst 0x0020100f //  1967 ldx x5, [scratch+5632]                       pieces.py:63
-  .inst 0x00201008 //  1969 ldx x4, [scratch+5504]                       pieces.py:63
-  movk x6, #0xf802
-  .inst 0x002011c6 //  2046 mac16 z[1::2] += x[510] (*) y[2]             toeplitz.py:42
-  sub x5, x16, #1664
-  .inst 0x002011c5 //  2050 mac16 z[1::2] += x[316] (*) y[434]           toeplitz.py:42
-  sub x13, x7, #1664
-  .inst 0x002011cd //  2054 mac16 z[1::2] += x[380] (*) y[418]           toeplitz.py:42
-  add x16, x15, #1152
-  .inst 0x00201010 //  1971 ldx x5, [scratch+6784]                       pieces.py:63
-  sub x12, x11, #1664
-  .inst 0x002011cc //  2058 mac16 z[1::2] += x[444] (*) y[402]           toeplitz.py:42
-  sub x14, x6, #1664
-  .inst 0x002011ce //  2062 mac16 z[1::2] += x[508] (*) y[386]           toeplitz.py:42
-  add x9, x3, #3072
-  movk x9, #0x4700, lsl #48
-  .inst 0x00201029 //  1973 ldy y7,y0, [scratch+3072]                    matrices.py:25
-  add x10, x1, #1, lsl #12
-  movk x10, #0x4700, lsl #48
-  .inst 0x0020100a //  1977 ldx x7,x0, [a+4096]                          saber.py:56
-  add x7, x10, #128
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //  1981 ldx x4, [a+4224]                             saber.py:56
-  movz x11, #0xe8b2
-  movk x11, #0x1, lsl #16
-  .inst 0x002011cb //  2066 mac16 z[0::2] += x[122] (*) y[178]           toeplitz.py:42
-  add x15, x9, #2112
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //  1983 ldx x6, [scratch+5184]                       saber.py:56
-  add x8, x1, #3648
+  movk x7, #0x3f00, lsl #48
+  .inst 0x002010a7 //   739 stz z63, [scratch+4992]                      pieces.py:50
+  movz x15, #0x80
+  movk x15, #0xa05, lsl #16
+  movk x15, #0x8000, lsl #48
+  .inst 0x002011cf //   727 mac16 z[32] = x[320] * y[128]                saber.py:56
+  sub x5, x15, #4080, lsl #12
+  .inst 0x002011c5 //   728 mac16 z[16] = x[384] * y[128]                saber.py:56
+  movk x13, #0xa160
+  .inst 0x0020124d //   749 vecint.x4 z[14] += x[40] + y[352]            toeplitz.py:68
+  movz x6, #0x1480
+  movk x6, #0x86a0, lsl #16
+  .inst 0x00201106 //   736 extrh.x4 y[128] = z[10]                      toeplitz.py:56
+  sub x9, x7, #128
+  movk x9, #0x1f00, lsl #48
+  .inst 0x002010a9 //   738 stz z31, [scratch+4864]                      pieces.py:50
+  movz x8, #0x1140
+  movk x8, #0x8680, lsl #16
+  .inst 0x00201108 //   740 extrh.x4 x[320] = z[8]                       toeplitz.py:56
+  sub x10, x7, #192
+  movk x10, #0xf00, lsl #48
+  .inst 0x002010aa //   737 stz z15, [scratch+4800]                      pieces.py:50
+  sub x14, x12, #208
+  sub x14, x14, #52, lsl #12
+  .inst 0x0020124e //   762 vecint z[0] += x[280] + y[80]                toeplitz.py:68
+  add x16, x3, #64
+  .inst 0x00201030 //   728 ldy y0, [scratch+64]                         matrices.py:25
+  add x11, x1, #320
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //   729 ldx x4, [a+320]                              saber.py:56
+  sub x12, x7, #256
+  movk x12, #0x100, lsl #48
+  .inst 0x002010ac //   736 stz z1, [scratch+4736]                       pieces.py:50
+  add x7, x1, #256
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //   730 ldx x3, [a+256]                              saber.py:56
+  add x15, x1, #192
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //   731 ldx x2, [a+192]                              saber.py:56
+  add x5, x9, #64
+  movk x5, #0x2f00, lsl #48
+  .inst 0x002010a5 //   735 stz z47, [scratch+4928]                      pieces.py:50
+  add x13, x3, #128
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //   732 ldy y1, [scratch+128]                        matrices.py:25
+  movz x6, #0x32
+  movk x6, #0x813, lsl #16
+  .inst 0x002011c6 //   745 mac16 z[1::2] = x[192] (*) y[50]             toeplitz.py:42
+  movz x9, #0x22
+  movk x9, #0x14, lsl #16
+  .inst 0x002011c9 //   754 mac16 z[1::2] += x[256] (*) y[34]            toeplitz.py:42
+  .inst 0x0020100b //   736 ldx x4, [a+320]                              saber.py:56
+  add x8, x4, #0
   movk x8, #0x100, lsl #48
-  .inst 0x00201008 //  1985 ldx x1, [a+3648]                             saber.py:56
-  movz x6, #0xe8a2
-  movk x6, #0x2, lsl #16
-  .inst 0x002011c6 //  2070 mac16 z[0::2] += x[186] (*) y[162]           toeplitz.py:42
-  add x5, x1, #3712
-  movk x5, #0x4200, lsl #48
-  .inst 0x00201005 //  1987 ldx x2,x3, [a+3712]                          saber.py:56
-  sub x13, x11, #32
-  .inst 0x002011cd //  2074 mac16 z[0::2] += x[122] (*) y[146]           toeplitz.py:42
-  sub x16, x6, #32
-  .inst 0x002011d0 //  2078 mac16 z[0::2] += x[186] (*) y[130]           toeplitz.py:42
+  .inst 0x00201008 //   733 ldx x1, [constants]                          strides.py:19
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //   741 ldy y6, [constants]                          strides.py:19
+  movk x14, #0x6090
+  movk x14, #0x82e5, lsl #16
+  .inst 0x0020124e //   758 vecint.x4 z[14] += x[344] + y[144]           toeplitz.py:68
+  add x10, x1, #384
+  movk x10, #0x4500, lsl #48
+  .inst 0x0020100a //   734 ldx x5,x6, [a+384]                           saber.py:56
+  add x16, x3, #512
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //   737 ldy y6, [scratch+512]                        matrices.py:25
+  add x12, x3, #448
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //   738 ldy y5, [scratch+448]                        matrices.py:25
+  movz x7, #0x12
+  movk x7, #0x15, lsl #16
+  .inst 0x002011c7 //   763 mac16 z[1::2] += x[320] (*) y[18]            toeplitz.py:42
+  movz x15, #0x2
+  movk x15, #0x16, lsl #16
+  .inst 0x002011cf //   767 mac16 z[1::2] += x[384] (*) y[2]             toeplitz.py:42
+  movz x5, #0xf972
+  movk x5, #0x12, lsl #16
+  .inst 0x002011c5 //   771 mac16 z[1::2] += x[190] (*) y[370]           toeplitz.py:42
+  add x13, x1, #256
+  movk x13, #0x4700, lsl #48
+  .inst 0x0020100d //   739 ldx x7,x0, [a+256]                           saber.py:56
+  movz x6, #0xf962
+  movk x6, #0x17, lsl #16
+  .inst 0x002011c6 //   775 mac16 z[1::2] += x[510] (*) y[354]           toeplitz.py:42
+  sub x9, x7, #1728
+  .inst 0x002011c9 //   779 mac16 z[1::2] += x[318] (*) y[338]           toeplitz.py:42
+  movk x7, #0xf942
+  .inst 0x002011c7 //   783 mac16 z[1::2] += x[382] (*) y[322]           toeplitz.py:42
+  add x11, x12, #768
+  .inst 0x0020102b //   742 ldy y5, [scratch+1216]                       matrices.py:25
+  add x8, x3, #832
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //   743 ldy y1, [scratch+832]                        matrices.py:25
+  add x14, x3, #896
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //   744 ldy y2, [scratch+896]                        matrices.py:25
+  sub x10, x5, #2304
+  .inst 0x002011ca //   787 mac16 z[1::2] += x[188] (*) y[114]           toeplitz.py:42
+  add x16, x16, #768
+  .inst 0x00201030 //   745 ldy y6, [scratch+1280]                       matrices.py:25
+  movz x12, #0xf062
+  movk x12, #0x13, lsl #16
+  .inst 0x002011cc //   791 mac16 z[1::2] += x[252] (*) y[98]            toeplitz.py:42
+  sub x15, x9, #2304
+  .inst 0x002011cf //   795 mac16 z[1::2] += x[316] (*) y[82]            toeplitz.py:42
+  sub x5, x7, #2304
+  .inst 0x002011c5 //   799 mac16 z[1::2] += x[380] (*) y[66]            toeplitz.py:42
+  sub x13, x10, #1792
+  .inst 0x002011cd //   803 mac16 z[1::2] += x[186] (*) y[370]           toeplitz.py:42
+  sub x6, x6, #65, lsl #12
+  .inst 0x002011c6 //   807 mac16 z[1::2] += x[250] (*) y[354]           toeplitz.py:42
+  sub x9, x9, #1, lsl #12
+  .inst 0x002011c9 //   811 mac16 z[1::2] += x[314] (*) y[338]           toeplitz.py:42
+  sub x7, x7, #1, lsl #12
+  .inst 0x002011c7 //   815 mac16 z[1::2] += x[378] (*) y[322]           toeplitz.py:42
+  add x11, x3, #1600
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //   746 ldy y7, [scratch+1600]                       matrices.py:25
+  add x8, x16, #1472
+  .inst 0x00201028 //   747 ldy y6, [scratch+2752]                       matrices.py:25
+  add x14, x3, #2432
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //   748 ldy y3, [scratch+2432]                       matrices.py:25
+  movz x10, #0x1100
+  movk x10, #0x86c0, lsl #16
+  .inst 0x0020110a //   749 extrh.x4 x[256] = z[12]                      toeplitz.py:56
+  add x16, x11, #3200
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //   768 ldy y5, [scratch+4800]                       pieces.py:51
+  movz x12, #0x2140
+  movk x12, #0xe4, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //   819 vecint z[14] += x[264] + y[320]              pieces.py:28
+  add x15, x1, #768
+  movk x15, #0x5100, lsl #48
+  .inst 0x0020100f //   754 ldx x1,x2,x3,x4, [a+768]                     saber.py:56
+  add x5, x3, #2048
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //   758 ldy y2, [scratch+2048]                       matrices.py:25
+  add x13, x3, #1984
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //   759 ldy y1, [scratch+1984]                       matrices.py:25
+  add x6, x1, #704
+  .inst 0x00201006 //   760 ldx x0, [a+704]                              saber.py:56
+  add x9, x3, #1664
+  .inst 0x00201029 //   761 ldy y0, [scratch+1664]                       matrices.py:25
+  movz x7, #0x1f2
+  movk x7, #0x11, lsl #16
+  .inst 0x002011c7 //   820 mac16 z[1::2] += x[64] (*) y[498]            toeplitz.py:42
+  movz x11, #0x1e2
+  movk x11, #0x12, lsl #16
+  .inst 0x002011cb //   824 mac16 z[1::2] += x[128] (*) y[482]           toeplitz.py:42
+  movz x8, #0x1d2
+  movk x8, #0x13, lsl #16
+  .inst 0x002011c8 //   828 mac16 z[1::2] += x[192] (*) y[466]           toeplitz.py:42
+  movz x14, #0x1c2
+  movk x14, #0x14, lsl #16
+  .inst 0x002011ce //   832 mac16 z[1::2] += x[256] (*) y[450]           toeplitz.py:42
+  sub x10, x7, #2432
+  .inst 0x002011ca //   836 mac16 z[1::2] += x[62] (*) y[114]            toeplitz.py:42
+  movk x7, #0xf862
+  .inst 0x002011c7 //   840 mac16 z[1::2] += x[126] (*) y[98]            toeplitz.py:42
+  sub x16, x8, #2432
+  .inst 0x002011d0 //   844 mac16 z[1::2] += x[190] (*) y[82]            toeplitz.py:42
+  movk x8, #0xf842
+  .inst 0x002011c8 //   848 mac16 z[1::2] += x[254] (*) y[66]            toeplitz.py:42
+  add x12, x5, #320
+  .inst 0x0020102c //   776 ldy y2, [scratch+2368]                       matrices.py:25
+  sub x15, x10, #1984
+  .inst 0x002011cf //   852 mac16 z[1::2] += x[60] (*) y[178]            toeplitz.py:42
+  sub x5, x7, #1984
+  .inst 0x002011c5 //   856 mac16 z[1::2] += x[124] (*) y[162]           toeplitz.py:42
+  movk x11, #0xf092
+  .inst 0x002011cb //   860 mac16 z[1::2] += x[188] (*) y[146]           toeplitz.py:42
+  add x13, x3, #2816
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //   788 ldy y7, [scratch+2816]                       matrices.py:25
+  sub x6, x8, #1984
+  .inst 0x002011c6 //   864 mac16 z[1::2] += x[252] (*) y[130]           toeplitz.py:42
+  sub x9, x10, #3776
+  .inst 0x002011c9 //   868 mac16 z[1::2] += x[58] (*) y[434]            toeplitz.py:42
+  sub x14, x7, #3776
+  .inst 0x002011ce //   872 mac16 z[1::2] += x[122] (*) y[418]           toeplitz.py:42
+  sub x10, x11, #1792
+  .inst 0x002011ca //   876 mac16 z[1::2] += x[186] (*) y[402]           toeplitz.py:42
+  add x7, x3, #3584
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //   804 ldy y4, [scratch+3584]                       matrices.py:25
+  add x16, x3, #3136
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //   805 ldy y5, [scratch+3136]                       matrices.py:25
+  add x8, x3, #3520
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //   806 ldy y3, [scratch+3520]                       matrices.py:25
+  add x12, x12, #1984
+  .inst 0x0020102c //   807 ldy y2, [scratch+4352]                       matrices.py:25
+  sub x15, x6, #1792
+  .inst 0x002011cf //   880 mac16 z[1::2] += x[250] (*) y[386]           toeplitz.py:42
+  add x5, x3, #3200
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //   808 ldy y6, [scratch+3200]                       matrices.py:25
+  add x11, x1, #1216
+  .inst 0x0020100b //   809 ldx x0, [a+1216]                             saber.py:56
+  add x13, x1, #1280
+  movk x13, #0x5100, lsl #48
+  .inst 0x0020100d //   810 ldx x1,x2,x3,x4, [a+1280]                    saber.py:56
+  movk x14, #0x172
+  .inst 0x002011ce //   884 mac16 z[1::2] += x[64] (*) y[370]            toeplitz.py:42
+  movk x10, #0x162
+  .inst 0x002011ca //   888 mac16 z[1::2] += x[128] (*) y[354]           toeplitz.py:42
+  movk x6, #0x152
+  .inst 0x002011c6 //   892 mac16 z[1::2] += x[192] (*) y[338]           toeplitz.py:42
+  add x9, x3, #3904
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //   820 ldy y7, [scratch+3904]                       matrices.py:25
+  movz x7, #0x142
+  movk x7, #0x14, lsl #16
+  .inst 0x002011c7 //   896 mac16 z[1::2] += x[256] (*) y[322]           toeplitz.py:42
+  sub x16, x14, #2176
+  .inst 0x002011d0 //   900 mac16 z[1::2] += x[62] (*) y[242]            toeplitz.py:42
+  sub x8, x10, #2176
+  .inst 0x002011c8 //   904 mac16 z[1::2] += x[126] (*) y[226]           toeplitz.py:42
+  sub x12, x6, #2176
+  .inst 0x002011cc //   908 mac16 z[1::2] += x[190] (*) y[210]           toeplitz.py:42
+  sub x15, x7, #2176
+  .inst 0x002011cf //   912 mac16 z[1::2] += x[254] (*) y[194]           toeplitz.py:42
+  add x5, x3, #3968
+  .inst 0x00201025 //   837 ldy y0, [scratch+3968]                       matrices.py:25
+  sub x11, x14, #3968
+  .inst 0x002011cb //   916 mac16 z[1::2] += x[60] (*) y[498]            toeplitz.py:42
+  add x13, x5, #320
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //   841 ldy y1, [scratch+4288]                       matrices.py:25
+  sub x14, x10, #3968
+  .inst 0x002011ce //   920 mac16 z[1::2] += x[124] (*) y[482]           toeplitz.py:42
+  sub x10, x6, #3968
+  .inst 0x002011ca //   924 mac16 z[1::2] += x[188] (*) y[466]           toeplitz.py:42
+  sub x6, x7, #3968
+  .inst 0x002011c6 //   928 mac16 z[1::2] += x[252] (*) y[450]           toeplitz.py:42
+  add x9, x5, #896
+  movk x9, #0x4600, lsl #48
+  .inst 0x00201029 //   853 ldy y6,y7, [scratch+4864]                    pieces.py:51
+  sub x7, x11, #2432
+  .inst 0x002011c7 //   932 mac16 z[1::2] += x[58] (*) y[114]            toeplitz.py:42
+  movk x8, #0xe862
+  .inst 0x002011c8 //   936 mac16 z[1::2] += x[122] (*) y[98]            toeplitz.py:42
+  sub x16, x10, #2432
+  .inst 0x002011d0 //   940 mac16 z[1::2] += x[186] (*) y[82]            toeplitz.py:42
+  sub x12, x6, #2432
+  .inst 0x002011cc //   944 mac16 z[1::2] += x[250] (*) y[66]            toeplitz.py:42
+  movz x15, #0x2180
+  movk x15, #0x1e5, lsl #16
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //   948 vecint z[30] += x[328] + y[384]              pieces.py:28
+  movk x15, #0x21c0
+  movk x15, #0x2e6, lsl #16
+  .inst 0x0020124f //   949 vecint z[46] += x[392] + y[448]              pieces.py:28
+  .inst 0x00201004 //   877 ldx x0, [constants]                          strides.py:19
+  add x5, x4, #0
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   884 ldy y5, [constants]                          strides.py:19
+  add x11, x3, #896
+  add x11, x11, #1, lsl #12
+  .inst 0x0020102b //   881 ldy y0, [scratch+4992]                       pieces.py:51
+  movk x15, #0x2000
+  movk x15, #0x3e7, lsl #16
+  .inst 0x0020124f //   950 vecint z[62] += x[456] + y[0]                saber.py:104
+  .inst 0x00201005 //   891 ldx x5, [constants]                          strides.py:19
+  movz x13, #0x1440
+  movk x13, #0x8630, lsl #16
+  .inst 0x0020110d //   950 extrh.x4 y[64] = z[3]                        toeplitz.py:56
+  movz x14, #0x1040
+  movk x14, #0x8610, lsl #16
+  .inst 0x0020110e //   954 extrh.x4 x[64] = z[1]                        toeplitz.py:56
+  movk x5, #0x100, lsl #48
+  .inst 0x00201085 //   958 ldz z1, [constants]                          strides.py:19
+  movk x15, #0xe070
+  movk x15, #0x82f1, lsl #16
+  .inst 0x0020124f //   971 vecint.x4 z[15] += x[120] + y[112]           toeplitz.py:68
+  .inst 0x00201004 //   898 ldx x0, [constants]                          strides.py:19
+  .inst 0x00201024 //   905 ldy y0, [constants]                          strides.py:19
+  movk x7, #0xe030
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   975 vecint z[1] += x[56] + y[48]                 toeplitz.py:68
+  movz x10, #0x1180
+  movk x10, #0x8650, lsl #16
+  .inst 0x0020110a //   959 extrh.x4 x[384] = z[5]                       toeplitz.py:56
+  add x6, x13, #1024, lsl #12
+  .inst 0x00201106 //   963 extrh.x4 y[64] = z[7]                        toeplitz.py:56
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //   912 ldx x2, [constants]                          strides.py:19
+  movk x7, #0xa060
+  movk x7, #0x82f6, lsl #16
+  .inst 0x00201247 //   980 vecint.x4 z[15] += x[424] + y[96]            toeplitz.py:68
+  movk x15, #0xa020
+  movk x15, #0x15, lsl #16
+  .inst 0x0020124f //   984 vecint z[1] += x[360] + y[32]                toeplitz.py:68
+  movz x9, #0x10c0
+  movk x9, #0x8690, lsl #16
+  .inst 0x00201109 //   967 extrh.x4 x[192] = z[9]                       toeplitz.py:56
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //   921 ldx x7, [constants]                          strides.py:19
+  add x8, x13, #2048, lsl #12
+  .inst 0x00201108 //   971 extrh.x4 y[64] = z[11]                       toeplitz.py:56
+  sub x16, x7, #16
+  sub x16, x16, #52, lsl #12
+  .inst 0x00201250 //   988 vecint.x4 z[15] += x[216] + y[80]            toeplitz.py:68
+  movz x12, #0x22e0, lsl #16
+  movk x12, #0xc02, lsl #48
+  .inst 0x0020124c //   953 vecint z[46] = z.u16 >> 3 round              saber.py:31
+  movk x12, #0x20e0, lsl #16
+  .inst 0x0020124c //   951 vecint z[14] = z.u16 >> 3 round              saber.py:31
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //   937 ldx x4, [constants]                          strides.py:19
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //   938 ldy y2, [scratch+4992]                       pieces.py:51
+  movk x7, #0x6010
+  movk x7, #0x12, lsl #16
+  .inst 0x00201247 //   992 vecint z[1] += x[152] + y[16]                toeplitz.py:68
+  movz x13, #0x1000
+  movk x13, #0x86d0, lsl #16
+  .inst 0x0020110d //   975 extrh.x4 x[0] = z[13]                        toeplitz.py:56
+  movk x15, #0x2080
+  movk x15, #0x3f3, lsl #16
+  .inst 0x0020124f //   995 vecint z[63] += x[200] + y[128]              saber.py:104
+  add x14, x1, #1728
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //   949 ldy y4, [a+1728]                             saber.py:56
+  movz x10, #0x1100
+  movk x10, #0x400, lsl #16
+  .inst 0x0020110a //   979 extrh x[256] = z[0]                          toeplitz.py:69
+  add x6, x1, #2176
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //   950 ldx x5, [a+2176]                             saber.py:56
+  movk x7, #0x21c0
+  movk x7, #0x2f2, lsl #16
+  .inst 0x00201247 //   996 vecint z[47] += x[136] + y[448]              pieces.py:28
+  add x9, x1, #2752
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //   951 ldy y7, [a+2752]                             saber.py:56
+  sub x8, x11, #192
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //   952 ldy y3, [scratch+4800]                       pieces.py:51
+  movk x15, #0x20c0
+  movk x15, #0xf0, lsl #16
+  .inst 0x0020124f //   997 vecint z[15] += x[8] + y[192]                pieces.py:28
+  movk x16, #0x2180
+  movk x16, #0x1f1, lsl #16
+  .inst 0x00201250 //   998 vecint z[31] += x[72] + y[384]               pieces.py:28
+  add x12, x1, #3008
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //   953 ldx x2, [a+3008]                             saber.py:56
+  movz x5, #0x1580
+  movk x5, #0x4c0, lsl #16
+  .inst 0x00201105 //   980 extrh y[384] = z[12]                         toeplitz.py:56
+  movk x7, #0x148
+  movk x7, #0x3f4, lsl #16
+  .inst 0x00201247 //   999 vecint z[63] += x[256] + y[328]              saber.py:104
+  add x11, x1, #2304
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //   955 ldy y3, [a+2304]                             saber.py:56
+  sub x13, x8, #64
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //   956 ldx x6, [scratch+4736]                       pieces.py:51
+  movz x14, #0xa0f0, lsl #16
+  movk x14, #0xc02, lsl #48
+  .inst 0x0020124e //  1001 vecint.x2 z[15] = z.u16 >> 3 round           saber.py:31
+  movz x10, #0x3f6, lsl #16
+  movk x10, #0x5, lsl #32
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //  1003 vecint z[63] += x[384] + 0                   saber.py:104
+  movk x14, #0x23f0, lsl #16
+  .inst 0x0020124e //  1007 vecint z[63] = z.u16 >> 3 round              saber.py:31
+  add x6, x0, #384
+  movk x6, #0x2e00, lsl #48
+  .inst 0x002010a6 //   964 stz z46, [out+384]                           saber.py:31
+  add x9, x0, #192
+  movk x9, #0x3f00, lsl #48
+  .inst 0x002010a9 //  1013 stz z63, [out+192]                           saber.py:31
+  movz x8, #0x1480
+  movk x8, #0x410, lsl #16
+  .inst 0x00201108 //   998 extrh y[128] = z[1]                          toeplitz.py:69
+  add x15, x1, #1536
+  movk x15, #0x4300, lsl #48
+  .inst 0x0020100f //   972 ldx x3,x4, [a+1536]                          saber.py:56
+  add x16, x0, #0
+  movk x16, #0xf00, lsl #48
+  .inst 0x002010b0 //  1008 stz z15, [out]                               saber.py:31
+  add x12, x0, #128
+  movk x12, #0x2f00, lsl #48
+  .inst 0x002010ac //  1009 stz z47, [out+128]                           saber.py:31
+  add x5, x4, #64
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //   976 ldy y1, [constants+64]                       saber.py:56
+  add x7, x1, #1792
+  movk x7, #0x4500, lsl #48
+  .inst 0x00201027 //   977 ldy y5,y6, [a+1792]                          saber.py:56
+  movz x11, #0x1040
+  movk x11, #0x600, lsl #16
+  .inst 0x0020110b //   981 extrh x[64] = z[32]                          saber.py:56
+  movk x14, #0x21f0, lsl #16
+  .inst 0x0020124e //  1004 vecint z[31] = z.u16 >> 3 round              saber.py:31
+  add x13, x0, #64
+  movk x13, #0x1f00, lsl #48
+  .inst 0x002010ad //  1010 stz z31, [out+64]                            saber.py:31
+  movz x10, #0x3810, lsl #16
+  .inst 0x002011ca //  1014 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
+  movz x6, #0x40
+  movk x6, #0xa12, lsl #16
+  movk x6, #0x8000, lsl #48
+  .inst 0x002011c6 //  1018 mac16 z[33] = x[128] * y[64]                 saber.py:56
+  movz x9, #0x140
+  movk x9, #0x33, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  1019 vecint z[3] += x[192] + y[320]               pieces.py:62
+  add x8, x1, #1984
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //   985 ldx x2, [a+1984]                             saber.py:56
+  add x15, x9, #64
+  add x15, x15, #528, lsl #12
+  .inst 0x0020124f //  1020 vecint z[5] += x[256] + y[384]               pieces.py:62
+  add x16, x1, #1920
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //   989 ldy y6, [a+1920]                             saber.py:56
+  add x12, x9, #4032
+  add x12, x12, #1519, lsl #12
+  .inst 0x0020124c //  1021 vecint z[9] += x[128] + y[256]               pieces.py:62
+  movz x5, #0x1100
+  movk x5, #0x500, lsl #16
+  .inst 0x00201105 //   993 extrh x[256] = z[16]                         saber.py:56
+  add x7, x1, #2240
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //   994 ldy y1, [a+2240]                             saber.py:56
+  add x11, x3, #2624
+  add x11, x11, #1, lsl #12
+  movk x11, #0x100, lsl #48
+  .inst 0x0020104b //   998 stx x1, [scratch+6720]                       saber.py:56
+  sub x14, x14, #256, lsl #12
+  .inst 0x0020124e //  1000 vecint z[30] = z.u16 >> 3 round              saber.py:31
+  add x13, x1, #2112
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //   996 ldx x3, [a+2112]                             saber.py:56
+  movz x10, #0x1080
+  movk x10, #0x450, lsl #16
+  .inst 0x0020110a //  1026 extrh x[128] = z[5]                          pieces.py:63
+  sub x6, x10, #1679, lsl #12
+  movk x6, #0x8000, lsl #32
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  1022 vecint z[62] -= x[456] + y[128]              saber.py:104
+  sub x9, x12, #2016, lsl #12
+  .inst 0x00201249 //  1023 vecint z[1] += x[256] + y[256]               pieces.py:62
+  add x8, x1, #2048
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //   999 ldx x7, [a+2048]                             saber.py:56
+  add x15, x12, #4032
+  add x15, x15, #1103, lsl #12
+  .inst 0x0020124f //  1024 vecint z[13] += x[448] + y[192]              pieces.py:62
+  movz x16, #0x1000
+  movk x16, #0x410, lsl #16
+  .inst 0x00201110 //  1029 extrh x[0] = z[1]                            pieces.py:63
+  sub x12, x8, #384
+  .inst 0x0020100c //  1000 ldx x7, [a+1664]                             saber.py:56
+  add x5, x9, #128
+  add x5, x5, #1584, lsl #12
+  .inst 0x00201245 //  1025 vecint z[7] += x[448] + y[384]               pieces.py:62
+  movz x7, #0x3e6, lsl #16
+  movk x7, #0x8005, lsl #32
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //  1026 vecint z[62] -= x[384] + 0                   saber.py:104
+  add x11, x9, #3904
+  add x11, x11, #2511, lsl #12
+  .inst 0x0020124b //  1027 vecint z[11] += x[64] + y[64]                pieces.py:62
+  add x14, x3, #256
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //  1004 ldy y6, [scratch+256]                        saber.py:94
+  add x13, x8, #576
+  .inst 0x0020100d //  1005 ldx x7, [a+2624]                             saber.py:56
+  add x10, x1, #3008
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //  1006 ldx x6, [a+3008]                             saber.py:56
+  movk x9, #0x1c0
+  movk x9, #0x1d6, lsl #16
+  .inst 0x00201249 //  1028 vecint z[29] += x[384] + y[448]              pieces.py:62
+  add x6, x0, #320
+  movk x6, #0x1e00, lsl #48
+  .inst 0x002010a6 //  1011 stz z30, [out+320]                           saber.py:31
+  add x8, x0, #256
+  movk x8, #0xe00, lsl #48
+  .inst 0x002010a8 //  1012 stz z14, [out+256]                           saber.py:31
+  add x15, x1, #2496
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //  1009 ldx x1, [a+2496]                             saber.py:56
+  add x16, x1, #2368
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //  1010 ldy y2, [a+2368]                             saber.py:56
+  add x12, x3, #576
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //  1011 ldy y3, [scratch+576]                        matrices.py:25
+  add x5, x11, #2048, lsl #12
+  .inst 0x00201245 //  1029 vecint z[19] += x[64] + y[64]                pieces.py:62
+  add x7, x3, #2816
+  add x7, x7, #1, lsl #12
+  movk x7, #0x200, lsl #48
+  .inst 0x00201047 //  1043 stx x2, [scratch+6912]                       pieces.py:63
+  sub x11, x15, #64
+  .inst 0x0020102b //  1012 ldy y1, [a+2432]                             saber.py:56
+  sub x14, x5, #448, lsl #12
+  .inst 0x0020124e //  1030 vecint z[17] += x[320] + y[64]               pieces.py:62
+  movz x13, #0x1180
+  movk x13, #0x530, lsl #16
+  .inst 0x0020110d //  1035 extrh x[384] = z[19]                         pieces.py:63
+  movz x10, #0x1040
+  movk x10, #0x430, lsl #16
+  .inst 0x0020110a //  1025 extrh x[64] = z[3]                           pieces.py:63
+  add x9, x1, #2816
+  movk x9, #0x4400, lsl #48
+  .inst 0x00201029 //  1013 ldy y4,y5, [a+2816]                          saber.py:56
+  add x6, x5, #256
+  add x6, x6, #1632, lsl #12
+  .inst 0x00201246 //  1031 vecint z[25] += x[448] + y[320]              pieces.py:62
+  add x8, x1, #2560
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //  1015 ldx x7, [a+2560]                             saber.py:56
+  add x15, x3, #192
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //  1016 ldy y5, [scratch+192]                        matrices.py:25
+  sub x16, x7, #1600
+  movk x16, #0x600, lsl #48
+  .inst 0x00201050 //  1052 stx x6, [scratch+5312]                       pieces.py:63
+  add x12, x3, #1344
+  add x12, x12, #1, lsl #12
+  .inst 0x0020104c //  1046 stx x0, [scratch+5440]                       pieces.py:63
+  sub x5, x5, #4032
+  sub x5, x5, #991, lsl #12
+  .inst 0x00201245 //  1032 vecint z[15] += x[192] + y[128]              pieces.py:62
+  add x7, x1, #1536
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //  1017 ldx x3, [a+1536]                             saber.py:56
+  movz x11, #0x1000
+  movk x11, #0x610, lsl #16
+  .inst 0x0020110b //  1024 extrh x[0] = z[33]                           saber.py:56
+  movz x14, #0x23e0, lsl #16
+  movk x14, #0xc02, lsl #48
+  .inst 0x0020124e //  1033 vecint z[62] = z.u16 >> 3 round              saber.py:31
+  add x13, x0, #448
+  movk x13, #0x3e00, lsl #48
+  .inst 0x002010ad //  1039 stz z62, [out+448]                           saber.py:31
+  add x10, x5, #320
+  add x10, x10, #1488, lsl #12
+  .inst 0x0020124a //  1041 vecint z[21] += x[0] + y[448]                pieces.py:62
+  add x9, x12, #1408
+  .inst 0x00201049 //  1041 stx x0, [scratch+6848]                       saber.py:56
+  movz x6, #0x1140
+  movk x6, #0x510, lsl #16
+  .inst 0x00201106 //  1036 extrh x[320] = z[17]                         pieces.py:63
+  add x8, x12, #896
+  movk x8, #0x500, lsl #48
+  .inst 0x00201048 //  1053 stx x5, [scratch+6336]                       pieces.py:63
+  add x15, x1, #2688
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //  1023 ldx x5, [a+2688]                             saber.py:56
+  add x16, x5, #128
+  add x16, x16, #2112, lsl #12
+  .inst 0x00201250 //  1034 vecint z[23] += x[448] + y[256]              pieces.py:62
+  movz x5, #0x11c0
+  movk x5, #0x470, lsl #16
+  .inst 0x00201105 //  1031 extrh x[448] = z[7]                          pieces.py:63
+  sub x7, x11, #3072, lsl #12
+  .inst 0x00201107 //  1050 extrh x[0] = z[21]                           pieces.py:63
+  add x11, x3, #640
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //  1025 ldy y4, [scratch+640]                        saber.py:94
+  add x14, x12, #640
+  .inst 0x0020104e //  1067 stx x0, [scratch+6080]                       pieces.py:63
+  add x13, x1, #2944
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //  1026 ldy y7, [a+2944]                             saber.py:56
+  add x10, x10, #1616, lsl #12
+  .inst 0x0020124a //  1035 vecint z[27] += x[320] + y[448]              pieces.py:62
+  sub x9, x6, #2048, lsl #12
+  .inst 0x00201109 //  1027 extrh x[320] = z[9]                          pieces.py:63
+  .inst 0x0020100c //  1077 ldx x0, [scratch+5440]                       pieces.py:63
+  add x6, x3, #384
+  movk x6, #0x4100, lsl #48
+  .inst 0x00201026 //  1027 ldy y1,y2, [scratch+384]                     matrices.py:25
+  movz x8, #0x1180
+  movk x8, #0x4d0, lsl #16
+  .inst 0x00201108 //  1030 extrh x[384] = z[13]                         pieces.py:63
+  add x15, x12, #1152
+  movk x15, #0x600, lsl #48
+  .inst 0x0020104f //  1047 stx x6, [scratch+6592]                       pieces.py:63
+  add x16, x8, #3584, lsl #12
+  .inst 0x00201110 //  1041 extrh x[384] = z[27]                         pieces.py:63
+  add x5, x12, #1536
+  movk x5, #0x500, lsl #48
+  .inst 0x00201045 //  1044 stx x5, [scratch+6976]                       pieces.py:63
+  sub x7, x15, #896
+  .inst 0x00201047 //  1058 stx x6, [scratch+5696]                       pieces.py:63
+  movz x11, #0x172
+  movk x11, #0x801, lsl #16
+  .inst 0x002011cb //  1042 mac16 z[0::2] = x[64] (*) y[370]             toeplitz.py:42
+  movz x14, #0x162
+  movk x14, #0x2, lsl #16
+  .inst 0x002011ce //  1046 mac16 z[0::2] += x[128] (*) y[354]           toeplitz.py:42
+  movz x13, #0x152
+  movk x13, #0x7, lsl #16
+  .inst 0x002011cd //  1051 mac16 z[0::2] += x[448] (*) y[338]           toeplitz.py:42
+  movz x10, #0x142
+  movk x10, #0x5, lsl #16
+  .inst 0x002011ca //  1055 mac16 z[0::2] += x[320] (*) y[322]           toeplitz.py:42
+  movz x9, #0xf8f2
+  .inst 0x002011c9 //  1079 mac16 z[0::2] += x[62] (*) y[242]            toeplitz.py:42
+  movz x12, #0x1000
+  movk x12, #0x4b0, lsl #16
+  .inst 0x0020110c //  1033 extrh x[0] = z[11]                           pieces.py:63
+  movz x6, #0x1080
+  movk x6, #0x5d0, lsl #16
+  .inst 0x00201106 //  1034 extrh x[128] = z[29]                         pieces.py:63
+  add x8, x3, #0
+  movk x8, #0x4500, lsl #48
+  .inst 0x00201028 //  1032 ldy y5,y6, [scratch]                         matrices.py:25
+  add x15, x1, #1600
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //  1034 ldx x5, [a+1600]                             saber.py:56
+  sub x16, x5, #1408
+  movk x16, #0x200, lsl #48
+  .inst 0x00201050 //  1051 stx x2, [scratch+5568]                       pieces.py:63
+  add x5, x16, #1344
+  .inst 0x00201005 //  1074 ldx x2, [scratch+6912]                       pieces.py:63
+  movz x7, #0x1180
+  movk x7, #0x570, lsl #16
+  .inst 0x00201107 //  1040 extrh x[384] = z[23]                         pieces.py:63
+  add x11, x16, #384
+  movk x11, #0x600, lsl #48
+  .inst 0x0020104b //  1057 stx x6, [scratch+5952]                       pieces.py:63
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //  1081 ldx x6, [scratch+6912]                       pieces.py:63
+  sub x14, x14, #2176
+  .inst 0x002011ce //  1083 mac16 z[0::2] += x[126] (*) y[226]           toeplitz.py:42
+  sub x13, x13, #2176
+  .inst 0x002011cd //  1087 mac16 z[0::2] += x[446] (*) y[210]           toeplitz.py:42
+  add x10, x3, #2368
+  add x10, x10, #1, lsl #12
+  .inst 0x0020104a //  1050 stx x0, [scratch+6464]                       pieces.py:63
+  add x9, x1, #1664
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //  1035 ldx x6, [a+1664]                             saber.py:56
+  add x12, x12, #3584, lsl #12
+  .inst 0x0020110c //  1037 extrh x[0] = z[25]                           pieces.py:63
+  sub x6, x6, #3584, lsl #12
+  .inst 0x00201106 //  1038 extrh x[128] = z[15]                         pieces.py:63
+  movz x8, #0x172
+  movk x8, #0x813, lsl #16
+  .inst 0x002011c8 //  1059 mac16 z[1::2] = x[192] (*) y[370]            toeplitz.py:42
+  movz x15, #0x162
+  movk x15, #0x15, lsl #16
+  .inst 0x002011cf //  1063 mac16 z[1::2] += x[320] (*) y[354]           toeplitz.py:42
+  movz x16, #0x152
+  movk x16, #0x16, lsl #16
+  .inst 0x002011d0 //  1067 mac16 z[1::2] += x[384] (*) y[338]           toeplitz.py:42
+  sub x7, x9, #64
+  .inst 0x00201007 //  1041 ldx x6, [a+1600]                             saber.py:56
+  add x11, x1, #1536
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //  1039 ldx x5, [a+1536]                             saber.py:56
+  sub x5, x10, #256
+  movk x5, #0x200, lsl #48
+  .inst 0x00201045 //  1055 stx x2, [scratch+6208]                       pieces.py:63
+  add x14, x1, #1600
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //  1048 ldx x2, [a+1600]                             saber.py:56
+  add x13, x1, #1728
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //  1040 ldx x3, [a+1728]                             saber.py:56
+  movz x10, #0x142
+  movk x10, #0x13, lsl #16
+  .inst 0x002011ca //  1071 mac16 z[1::2] += x[192] (*) y[322]           toeplitz.py:42
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  1042 ldx x3, [a+1664]                             saber.py:56
+  sub x12, x15, #2288
+  .inst 0x002011cc //  1075 mac16 z[1::2] += x[318] (*) y[114]           toeplitz.py:42
+  movk x15, #0xf862
+  .inst 0x002011cf //  1091 mac16 z[1::2] += x[382] (*) y[98]            toeplitz.py:42
+  movk x9, #0x4500, lsl #48
+  .inst 0x00201009 //  1049 ldx x5,x6, [a+1664]                          saber.py:56
+  sub x6, x10, #2288
+  .inst 0x002011c6 //  1095 mac16 z[1::2] += x[190] (*) y[82]            toeplitz.py:42
+  sub x8, x16, #2320
+  .inst 0x002011c8 //  1099 mac16 z[1::2] += x[382] (*) y[66]            toeplitz.py:42
+  .inst 0x00201007 //  1055 ldx x6, [a+1600]                             saber.py:56
+  .inst 0x0020100b //  1051 ldx x5, [a+1536]                             saber.py:56
+  .inst 0x0020100e //  1062 ldx x2, [a+1600]                             saber.py:56
+  add x16, x3, #768
+  movk x16, #0x4600, lsl #48
+  .inst 0x00201030 //  1052 ldy y6,y7, [scratch+768]                     matrices.py:25
+  sub x5, x12, #1728
+  .inst 0x002011c5 //  1103 mac16 z[1::2] += x[316] (*) y[434]           toeplitz.py:42
+  sub x13, x8, #1696
+  .inst 0x002011cd //  1107 mac16 z[1::2] += x[380] (*) y[418]           toeplitz.py:42
+  .inst 0x00201009 //  1056 ldx x5,x6, [a+1664]                          saber.py:56
+  add x10, x3, #1728
+  add x10, x10, #1, lsl #12
+  .inst 0x0020104a //  1054 stx x0, [scratch+5824]                       pieces.py:63
+  sub x12, x6, #1728
+  .inst 0x002011cc //  1111 mac16 z[1::2] += x[188] (*) y[402]           toeplitz.py:42
+  add x15, x10, #1088
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //  1088 ldx x2, [scratch+6912]                       pieces.py:63
+  add x6, x10, #1152
+  .inst 0x00201006 //  1075 ldx x0, [scratch+6976]                       pieces.py:63
+  movz x8, #0xf8c2
+  movk x8, #0x7, lsl #16
+  .inst 0x002011c8 //  1115 mac16 z[0::2] += x[510] (*) y[194]           toeplitz.py:42
+  add x7, x3, #1024
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //  1063 ldy y2, [scratch+1024]                       saber.py:94
+  add x11, x3, #960
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //  1064 ldy y1, [scratch+960]                        matrices.py:25
+  sub x16, x10, #384
+  .inst 0x00201010 //  1084 ldx x0, [scratch+5440]                       pieces.py:63
+  movz x5, #0xf072
+  .inst 0x002011c5 //  1119 mac16 z[0::2] += x[60] (*) y[114]            toeplitz.py:42
+  .inst 0x00201006 //  1082 ldx x0, [scratch+6976]                       pieces.py:63
+  movz x13, #0xf062
+  movk x13, #0x1, lsl #16
+  .inst 0x002011cd //  1123 mac16 z[0::2] += x[124] (*) y[98]            toeplitz.py:42
+  movz x9, #0xf182
+  movk x9, #0x15, lsl #16
+  .inst 0x002011c9 //  1127 mac16 z[1::2] += x[380] (*) y[386]           toeplitz.py:42
+  add x10, x10, #1088
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //  1095 ldx x6, [scratch+6912]                       pieces.py:63
+  .inst 0x0020100f //  1102 ldx x2, [scratch+6912]                       pieces.py:63
+  add x12, x3, #1408
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  1078 ldy y5, [scratch+1408]                       saber.py:94
+  movz x8, #0xf052
+  movk x8, #0x6, lsl #16
+  .inst 0x002011c8 //  1131 mac16 z[0::2] += x[444] (*) y[82]            toeplitz.py:42
+  .inst 0x0020100a //  1109 ldx x6, [scratch+6912]                       pieces.py:63
+  add x7, x3, #1344
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //  1083 ldy y4, [scratch+1344]                       matrices.py:25
+  movz x11, #0xf042
+  movk x11, #0x7, lsl #16
+  .inst 0x002011cb //  1135 mac16 z[0::2] += x[508] (*) y[66]            toeplitz.py:42
+  .inst 0x00201010 //  1091 ldx x0, [scratch+5440]                       pieces.py:63
+  movz x5, #0xe932
+  .inst 0x002011c5 //  1139 mac16 z[0::2] += x[58] (*) y[306]            toeplitz.py:42
+  sub x13, x13, #1856
+  .inst 0x002011cd //  1143 mac16 z[0::2] += x[122] (*) y[290]           toeplitz.py:42
+  sub x9, x8, #1856
+  .inst 0x002011c9 //  1147 mac16 z[0::2] += x[442] (*) y[274]           toeplitz.py:42
+  add x15, x3, #1152
+  movk x15, #0x4600, lsl #48
+  .inst 0x0020102f //  1089 ldy y6,y7, [scratch+1152]                    matrices.py:25
+  add x12, x3, #2112
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //  1092 ldy y2, [scratch+2112]                       matrices.py:25
+  .inst 0x00201006 //  1093 ldx x0, [scratch+6976]                       pieces.py:63
+  .inst 0x0020100e //  1094 ldx x2, [a+1600]                             saber.py:56
+  sub x8, x11, #1856
+  .inst 0x002011c8 //  1151 mac16 z[0::2] += x[506] (*) y[258]           toeplitz.py:42
+  add x10, x1, #1536
+  movk x10, #0x6500, lsl #48
+  .inst 0x0020100a //  1096 ldx x5,x1, [a+1536]                          saber.py:56
+  movz x7, #0xe9b2
+  movk x7, #0x14, lsl #16
+  .inst 0x002011c7 //  1155 mac16 z[1::2] += x[314] (*) y[434]           toeplitz.py:42
+  add x11, x1, #1536
+  .inst 0x0020100b //  1103 ldx x0, [a+1536]                             saber.py:56
+  movz x16, #0xe9a2
+  movk x16, #0x10, lsl #16
+  .inst 0x002011d0 //  1159 mac16 z[1::2] += x[58] (*) y[418]            toeplitz.py:42
+  movz x5, #0xe992
+  movk x5, #0x12, lsl #16
+  .inst 0x002011c5 //  1163 mac16 z[1::2] += x[186] (*) y[402]           toeplitz.py:42
+  add x13, x1, #2112
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //  1100 ldx x5, [a+2112]                             saber.py:56
+  add x9, x1, #2048
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //  1101 ldx x1, [a+2048]                             saber.py:56
+  add x15, x1, #1728
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //  1104 ldx x4, [a+1728]                             saber.py:56
+  movz x12, #0xe982
+  movk x12, #0x13, lsl #16
+  .inst 0x002011cc //  1167 mac16 z[1::2] += x[250] (*) y[386]           toeplitz.py:42
+  add x6, x3, #1792
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //  1105 ldy y5, [scratch+1792]                       saber.py:94
+  add x14, x15, #448
+  .inst 0x0020100e //  1106 ldx x4, [a+2176]                             saber.py:56
+  add x8, x3, #1536
+  movk x8, #0x4300, lsl #48
+  .inst 0x00201028 //  1107 ldy y3,y4, [scratch+1536]                    matrices.py:25
+  movz x10, #0xf2
+  movk x10, #0x11, lsl #16
+  .inst 0x002011ca //  1171 mac16 z[1::2] += x[64] (*) y[242]            toeplitz.py:42
+  movz x7, #0xe2
+  movk x7, #0x15, lsl #16
+  .inst 0x002011c7 //  1175 mac16 z[1::2] += x[320] (*) y[226]           toeplitz.py:42
+  add x11, x1, #2240
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //  1110 ldx x6, [a+2240]                             saber.py:56
+  movz x16, #0xd2
+  movk x16, #0x14, lsl #16
+  .inst 0x002011d0 //  1179 mac16 z[1::2] += x[256] (*) y[210]           toeplitz.py:42
+  add x5, x3, #2496
+  add x5, x5, #1, lsl #12
+  .inst 0x00201005 //  1111 ldx x0, [scratch+6592]                       pieces.py:63
+  sub x13, x5, #128
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //  1112 ldx x7, [scratch+6464]                       pieces.py:63
+  sub x9, x5, #384
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //  1113 ldx x1, [scratch+6208]                       pieces.py:63
+  sub x15, x5, #256
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //  1114 ldx x2, [scratch+6336]                       pieces.py:63
+  sub x12, x5, #1280
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1115 ldx x3, [scratch+5312]                       pieces.py:63
+  movz x6, #0xc2
+  movk x6, #0x16, lsl #16
+  .inst 0x002011c6 //  1183 mac16 z[1::2] += x[384] (*) y[194]           toeplitz.py:42
+  add x14, x3, #1728
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //  1116 ldy y4, [scratch+1728]                       matrices.py:25
+  add x8, x3, #1920
+  movk x8, #0x4600, lsl #48
+  .inst 0x00201028 //  1117 ldy y6,y7, [scratch+1920]                    matrices.py:25
+  sub x10, x12, #3136
+  .inst 0x0020102a //  1119 ldy y3, [scratch+2176]                       saber.py:94
+  add x7, x5, #128
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //  1120 ldx x6, [scratch+6720]                       saber.py:56
+  movz x11, #0x132
+  .inst 0x002011cb //  1187 mac16 z[0::2] += x[0] (*) y[306]             toeplitz.py:42
+  movz x16, #0x122
+  movk x16, #0x1, lsl #16
+  .inst 0x002011d0 //  1191 mac16 z[0::2] += x[64] (*) y[290]            toeplitz.py:42
+  movz x5, #0x112
+  movk x5, #0x2, lsl #16
+  .inst 0x002011c5 //  1195 mac16 z[0::2] += x[128] (*) y[274]           toeplitz.py:42
+  movz x9, #0x102
+  movk x9, #0x3, lsl #16
+  .inst 0x002011c9 //  1199 mac16 z[0::2] += x[192] (*) y[258]           toeplitz.py:42
+  movz x15, #0xf8b2
+  movk x15, #0x7, lsl #16
+  .inst 0x002011cf //  1203 mac16 z[0::2] += x[510] (*) y[178]           toeplitz.py:42
+  movz x6, #0xf8a2
+  .inst 0x002011c6 //  1207 mac16 z[0::2] += x[62] (*) y[162]            toeplitz.py:42
+  sub x14, x5, #2176
+  .inst 0x002011ce //  1211 mac16 z[0::2] += x[126] (*) y[146]           toeplitz.py:42
+  add x8, x1, #2048
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //  1136 ldx x7, [a+2048]                             saber.py:56
+  movz x10, #0xf9b2
+  movk x10, #0x16, lsl #16
+  .inst 0x002011ca //  1215 mac16 z[1::2] += x[446] (*) y[434]           toeplitz.py:42
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //  1143 ldx x4, [a+2048]                             saber.py:56
+  movz x7, #0xf9a2
+  movk x7, #0x14, lsl #16
+  .inst 0x002011c7 //  1219 mac16 z[1::2] += x[318] (*) y[418]           toeplitz.py:42
+  movk x5, #0xf882
+  .inst 0x002011c5 //  1223 mac16 z[0::2] += x[190] (*) y[130]           toeplitz.py:42
+  add x11, x1, #2176
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //  1148 ldx x6, [a+2176]                             saber.py:56
+  movz x16, #0xf992
+  movk x16, #0x15, lsl #16
+  .inst 0x002011d0 //  1227 mac16 z[1::2] += x[382] (*) y[402]           toeplitz.py:42
+  .inst 0x0020100d //  1152 ldx x7, [scratch+6464]                       pieces.py:63
+  add x9, x3, #2496
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //  1153 ldy y2, [scratch+2496]                       matrices.py:25
+  sub x15, x12, #2752
+  .inst 0x0020102f //  1154 ldy y3, [scratch+2560]                       saber.py:94
+  movz x6, #0xf0b2
+  movk x6, #0x7, lsl #16
+  .inst 0x002011c6 //  1231 mac16 z[0::2] += x[508] (*) y[178]           toeplitz.py:42
+  add x14, x1, #2240
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //  1156 ldx x7, [a+2240]                             saber.py:56
+  sub x10, x10, #48
+  .inst 0x002011ca //  1235 mac16 z[1::2] += x[446] (*) y[386]           toeplitz.py:42
+  movz x8, #0xf0a2
+  .inst 0x002011c8 //  1239 mac16 z[0::2] += x[60] (*) y[162]            toeplitz.py:42
+  add x7, x12, #1408
+  .inst 0x00201007 //  1164 ldx x3, [scratch+6720]                       saber.py:56
+  add x5, x3, #2304
+  movk x5, #0x4600, lsl #48
+  .inst 0x00201025 //  1165 ldy y6,y7, [scratch+2304]                    matrices.py:25
+  movz x11, #0xf1b2
+  movk x11, #0x13, lsl #16
+  .inst 0x002011cb //  1243 mac16 z[1::2] += x[252] (*) y[434]           toeplitz.py:42
+  movz x16, #0xf092
+  movk x16, #0x1, lsl #16
+  .inst 0x002011d0 //  1247 mac16 z[0::2] += x[124] (*) y[146]           toeplitz.py:42
+  movz x9, #0xf1a2
+  movk x9, #0x14, lsl #16
+  .inst 0x002011c9 //  1251 mac16 z[1::2] += x[316] (*) y[418]           toeplitz.py:42
+  .inst 0x0020100c //  1176 ldx x3, [scratch+5312]                       pieces.py:63
+  movz x15, #0xf082
+  movk x15, #0x2, lsl #16
+  .inst 0x002011cf //  1255 mac16 z[0::2] += x[188] (*) y[130]           toeplitz.py:42
+  movz x6, #0xf192
+  movk x6, #0x15, lsl #16
+  .inst 0x002011c6 //  1259 mac16 z[1::2] += x[380] (*) y[402]           toeplitz.py:42
+  .inst 0x0020100d //  1184 ldx x7, [scratch+6464]                       pieces.py:63
+  add x10, x3, #2880
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //  1185 ldy y2, [scratch+2880]                       matrices.py:25
+  sub x8, x12, #2368
+  .inst 0x00201028 //  1186 ldy y3, [scratch+2944]                       saber.py:94
+  movz x7, #0xe8b2
+  movk x7, #0x7, lsl #16
+  .inst 0x002011c7 //  1263 mac16 z[0::2] += x[506] (*) y[178]           toeplitz.py:42
+  .inst 0x0020100e //  1188 ldx x7, [a+2240]                             saber.py:56
+  movz x5, #0xf182
+  movk x5, #0x16, lsl #16
+  .inst 0x002011c5 //  1267 mac16 z[1::2] += x[444] (*) y[386]           toeplitz.py:42
+  movz x11, #0xe8a2
+  .inst 0x002011cb //  1271 mac16 z[0::2] += x[58] (*) y[162]            toeplitz.py:42
+  add x16, x13, #256
+  .inst 0x00201010 //  1196 ldx x7, [scratch+6720]                       saber.py:56
+  add x9, x1, #2048
+  .inst 0x00201009 //  1197 ldx x0, [a+2048]                             saber.py:56
+  add x12, x3, #2688
+  movk x12, #0x4600, lsl #48
+  .inst 0x0020102c //  1198 ldy y6,y7, [scratch+2688]                    matrices.py:25
+  movz x15, #0xe9b2
+  movk x15, #0x17, lsl #16
+  .inst 0x002011cf //  1275 mac16 z[1::2] += x[506] (*) y[434]           toeplitz.py:42
+  movz x6, #0xe892
+  movk x6, #0x1, lsl #16
+  .inst 0x002011c6 //  1279 mac16 z[0::2] += x[122] (*) y[146]           toeplitz.py:42
+  movz x13, #0xe9a2
+  movk x13, #0x14, lsl #16
+  .inst 0x002011cd //  1283 mac16 z[1::2] += x[314] (*) y[418]           toeplitz.py:42
+  movz x10, #0xe882
+  movk x10, #0x2, lsl #16
+  .inst 0x002011ca //  1287 mac16 z[0::2] += x[186] (*) y[130]           toeplitz.py:42
+  movz x8, #0xe992
+  movk x8, #0x15, lsl #16
+  .inst 0x002011c8 //  1291 mac16 z[1::2] += x[378] (*) y[402]           toeplitz.py:42
+  add x7, x3, #1856
+  add x7, x7, #1, lsl #12
+  .inst 0x00201007 //  1216 ldx x0, [scratch+5952]                       pieces.py:63
+  add x5, x3, #3264
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //  1217 ldy y2, [scratch+3264]                       matrices.py:25
+  add x11, x3, #3328
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //  1218 ldy y3, [scratch+3328]                       saber.py:94
+  movz x16, #0xb2
+  .inst 0x002011d0 //  1295 mac16 z[0::2] += x[0] (*) y[178]             toeplitz.py:42
+  .inst 0x0020100e //  1220 ldx x7, [a+2240]                             saber.py:56
+  movz x9, #0xe982
+  movk x9, #0x16, lsl #16
+  .inst 0x002011c9 //  1299 mac16 z[1::2] += x[442] (*) y[386]           toeplitz.py:42
+  add x12, x5, #2560
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //  1224 ldx x1, [scratch+5824]                       pieces.py:63
+  movk x6, #0xa2
+  .inst 0x002011c6 //  1303 mac16 z[0::2] += x[64] (*) y[162]            toeplitz.py:42
+  add x15, x1, #2560
+  movk x15, #0x4600, lsl #48
+  .inst 0x0020100f //  1228 ldx x6,x7, [a+2560]                          saber.py:56
+  add x13, x3, #3072
+  movk x13, #0x4600, lsl #48
+  .inst 0x0020102d //  1230 ldy y6,y7, [scratch+3072]                    matrices.py:25
+  movk x9, #0x1b2
+  .inst 0x002011c9 //  1307 mac16 z[1::2] += x[384] (*) y[434]           toeplitz.py:42
+  add x10, x5, #2432
+  .inst 0x0020100a //  1232 ldx x2, [scratch+5696]                       pieces.py:63
+  movz x8, #0x92
+  movk x8, #0x2, lsl #16
+  .inst 0x002011c8 //  1311 mac16 z[0::2] += x[128] (*) y[146]           toeplitz.py:42
+  movz x7, #0x1a2
+  movk x7, #0x17, lsl #16
+  .inst 0x002011c7 //  1315 mac16 z[1::2] += x[448] (*) y[418]           toeplitz.py:42
+  add x5, x11, #2240
+  .inst 0x00201005 //  1240 ldx x3, [scratch+5568]                       pieces.py:63
+  movz x11, #0x82
+  movk x11, #0x3, lsl #16
+  .inst 0x002011cb //  1319 mac16 z[0::2] += x[192] (*) y[130]           toeplitz.py:42
+  add x16, x1, #2688
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //  1244 ldx x5, [a+2688]                             saber.py:56
+  movz x14, #0x192
+  movk x14, #0x15, lsl #16
+  .inst 0x002011ce //  1323 mac16 z[1::2] += x[320] (*) y[402]           toeplitz.py:42
+  add x12, x13, #3008
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //  1248 ldx x7, [scratch+6080]                       pieces.py:63
+  sub x6, x10, #2048
+  .inst 0x00201026 //  1249 ldy y2, [scratch+3648]                       matrices.py:25
+  sub x15, x5, #1856
+  .inst 0x0020102f //  1250 ldy y3, [scratch+3712]                       saber.py:94
+  movz x13, #0xf8b2
+  movk x13, #0x7, lsl #16
+  .inst 0x002011cd //  1327 mac16 z[0::2] += x[510] (*) y[178]           toeplitz.py:42
+  movz x9, #0xf8a2
+  .inst 0x002011c9 //  1331 mac16 z[0::2] += x[62] (*) y[162]            toeplitz.py:42
+  movk x12, #0x0, lsl #48
+  .inst 0x0020100c //  1256 ldx x0, [scratch+6080]                       pieces.py:63
+  sub x10, x5, #1152
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  1257 ldy y1, [scratch+4416]                       matrices.py:25
+  sub x8, x8, #2048
+  .inst 0x002011c8 //  1335 mac16 z[0::2] += x[126] (*) y[146]           toeplitz.py:42
+  sub x7, x11, #2048
+  .inst 0x002011c7 //  1339 mac16 z[0::2] += x[190] (*) y[130]           toeplitz.py:42
+  add x5, x1, #2752
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //  1264 ldx x2, [a+2752]                             saber.py:56
+  add x11, x6, #1920
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //  1265 ldx x4, [scratch+5568]                       pieces.py:63
+  movz x16, #0x182
+  movk x16, #0x12, lsl #16
+  .inst 0x002011d0 //  1343 mac16 z[1::2] += x[128] (*) y[386]           toeplitz.py:42
+  sub x14, x11, #1536
+  .inst 0x0020102e //  1268 ldy y4, [scratch+4032]                       matrices.py:25
+  add x6, x10, #1536
+  .inst 0x00201006 //  1269 ldx x1, [scratch+5952]                       pieces.py:63
+  add x15, x15, #2112
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //  1270 ldx x2, [scratch+5824]                       pieces.py:63
+  add x13, x3, #1, lsl #12
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  1271 ldy y5, [scratch+4096]                       saber.py:94
+  movz x9, #0xf132
+  .inst 0x002011c9 //  1347 mac16 z[0::2] += x[60] (*) y[306]            toeplitz.py:42
+  add x12, x13, #1600
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1272 ldx x3, [scratch+5696]                       pieces.py:63
+  sub x10, x15, #1344
+  .inst 0x0020102a //  1273 ldy y2, [scratch+4480]                       saber.py:94
+  sub x8, x8, #1904
+  .inst 0x002011c8 //  1351 mac16 z[0::2] += x[124] (*) y[290]           toeplitz.py:42
+  sub x7, x7, #1904
+  .inst 0x002011c7 //  1355 mac16 z[0::2] += x[188] (*) y[274]           toeplitz.py:42
+  movz x5, #0xf102
+  movk x5, #0x3, lsl #16
+  .inst 0x002011c5 //  1359 mac16 z[0::2] += x[252] (*) y[258]           toeplitz.py:42
+  movz x11, #0xe872
+  .inst 0x002011cb //  1363 mac16 z[0::2] += x[58] (*) y[114]            toeplitz.py:42
+  sub x16, x8, #2240
+  .inst 0x002011d0 //  1367 mac16 z[0::2] += x[122] (*) y[98]            toeplitz.py:42
+  sub x14, x7, #2240
+  .inst 0x002011ce //  1371 mac16 z[0::2] += x[186] (*) y[82]            toeplitz.py:42
+  sub x6, x5, #2240
+  .inst 0x002011c6 //  1375 mac16 z[0::2] += x[250] (*) y[66]            toeplitz.py:42
+  add x15, x13, #2752
+  .inst 0x0020100f //  1300 ldx x5, [scratch+6848]                       saber.py:56
+  add x13, x1, #2624
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //  1301 ldx x7, [a+2624]                             saber.py:56
+  add x9, x3, #3840
+  movk x9, #0x4600, lsl #48
+  .inst 0x00201029 //  1302 ldy y6,y7, [scratch+3840]                    matrices.py:25
   add x12, x3, #3456
   movk x12, #0x4100, lsl #48
-  .inst 0x0020102c //  1991 ldy y1,y2, [scratch+3456]                    matrices.py:25
-  movz x14, #0x1f2
-  movk x14, #0x7, lsl #16
-  .inst 0x002011ce //  2082 mac16 z[0::2] += x[448] (*) y[498]           toeplitz.py:42
-  movz x9, #0x1e2
-  .inst 0x002011c9 //  2086 mac16 z[0::2] += x[0] (*) y[482]             toeplitz.py:42
-  add x10, x5, #576
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  1995 ldx x3, [a+4288]                             saber.py:56
-  movk x7, #0x4100, lsl #48
-  .inst 0x00201007 //  1997 ldx x1,x2, [a+4224]                          saber.py:56
-  movz x11, #0x1d2
-  movk x11, #0x4, lsl #16
-  .inst 0x002011cb //  2090 mac16 z[0::2] += x[256] (*) y[466]           toeplitz.py:42
-  add x15, x12, #2176
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //  2001 ldx x4, [scratch+5632]                       pieces.py:63
-  movz x8, #0x1c2
-  movk x8, #0x3, lsl #16
-  .inst 0x002011c8 //  2094 mac16 z[0::2] += x[192] (*) y[450]           toeplitz.py:42
-  sub x6, x14, #2432
-  .inst 0x002011c6 //  2098 mac16 z[0::2] += x[446] (*) y[114]           toeplitz.py:42
-  movk x14, #0xf862
-  .inst 0x002011ce //  2102 mac16 z[0::2] += x[510] (*) y[98]            toeplitz.py:42
-  movz x5, #0xf852
-  .inst 0x002011c5 //  2106 mac16 z[0::2] += x[62] (*) y[82]             toeplitz.py:42
-  add x13, x13, #4016
-  .inst 0x002011cd //  2110 mac16 z[0::2] += x[126] (*) y[66]            toeplitz.py:42
-  add x16, x12, #768
-  movk x16, #0x4000, lsl #48
-  .inst 0x00201030 //  2003 ldy y0,y1, [scratch+4224]                    matrices.py:25
-  sub x12, x15, #1152
-  .inst 0x0020102c //  2007 ldy y4, [scratch+4480]                       saber.py:94
-  sub x9, x15, #128
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //  2009 ldx x3, [scratch+5504]                       pieces.py:63
-  add x10, x3, #3840
-  movk x10, #0x4600, lsl #48
-  .inst 0x0020102a //  2011 ldy y6,y7, [scratch+3840]                    matrices.py:25
-  sub x11, x6, #1728
-  .inst 0x002011cb //  2114 mac16 z[0::2] += x[444] (*) y[434]           toeplitz.py:42
-  sub x15, x9, #1088
-  .inst 0x0020102f //  2015 ldy y3, [scratch+4416]                       matrices.py:25
-  sub x8, x14, #1728
-  .inst 0x002011c8 //  2118 mac16 z[0::2] += x[508] (*) y[418]           toeplitz.py:42
-  movz x6, #0xe8f2
-  movk x6, #0x13, lsl #16
-  .inst 0x002011c6 //  2122 mac16 z[1::2] += x[250] (*) y[242]           toeplitz.py:42
-  movz x14, #0xe8e2
-  movk x14, #0x14, lsl #16
-  .inst 0x002011ce //  2126 mac16 z[1::2] += x[314] (*) y[226]           toeplitz.py:42
-  .inst 0x00201007 //  2017 ldx x1,x2, [a+4224]                          saber.py:56
-  movz x5, #0xf192
-  .inst 0x002011c5 //  2130 mac16 z[0::2] += x[60] (*) y[402]            toeplitz.py:42
-  sub x13, x13, #1728
-  .inst 0x002011cd //  2134 mac16 z[0::2] += x[124] (*) y[386]           toeplitz.py:42
-  sub x16, x11, #2432
-  .inst 0x002011d0 //  2138 mac16 z[0::2] += x[442] (*) y[50]            toeplitz.py:42
-  sub x12, x8, #2432
-  .inst 0x002011cc //  2142 mac16 z[0::2] += x[506] (*) y[34]            toeplitz.py:42
-  add x9, x10, #2048
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //  2021 ldx x6, [scratch+5888]                       pieces.py:63
-  add x10, x10, #2176
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //  2023 ldx x7, [scratch+6016]                       pieces.py:63
-  movz x11, #0xe8d2
-  movk x11, #0x15, lsl #16
-  .inst 0x002011cb //  2146 mac16 z[1::2] += x[378] (*) y[210]           toeplitz.py:42
-  movz x15, #0xe8c2
-  movk x15, #0x16, lsl #16
-  .inst 0x002011cf //  2150 mac16 z[1::2] += x[442] (*) y[194]           toeplitz.py:42
-  movz x8, #0xe812
-  .inst 0x002011c8 //  2154 mac16 z[0::2] += x[58] (*) y[18]             toeplitz.py:42
-  movz x6, #0x1180
-  movk x6, #0x8610, lsl #16
-  .inst 0x00201106 //  2162 extrh.x4 x[384] = z[1]                       toeplitz.py:56
-  add x14, x4, #0
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //  2025 ldy y4, [constants]                          strides.py:19
-  movk x7, #0x4300, lsl #48
-  .inst 0x00201007 //  2027 ldx x3,x4, [a+4224]                          saber.py:56
-  add x5, x4, #0
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //  2031 ldx x2, [constants]                          strides.py:19
-  movz x13, #0xe802
-  movk x13, #0x3, lsl #16
-  .inst 0x002011cd //  2158 mac16 z[0::2] += x[250] (*) y[2]             toeplitz.py:42
-  movz x16, #0x1400
-  movk x16, #0x8630, lsl #16
-  .inst 0x00201110 //  2166 extrh.x4 y[0] = z[3]                         toeplitz.py:56
-  add x12, x4, #0
-  movk x12, #0x100, lsl #48
-  .inst 0x0020108c //  2162 ldz z1, [constants]                          strides.py:19
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //  2035 ldx x5, [constants]                          strides.py:19
-  movz x9, #0xe030
-  movk x9, #0x82f6, lsl #16
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  2180 vecint.x4 z[15] += x[440] + y[48]            toeplitz.py:68
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //  2039 ldx x7, [constants]                          strides.py:19
-  .inst 0x0020102c //  2041 ldy y7, [constants]                          strides.py:19
-  movk x11, #0xe1f0
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  2184 vecint z[1] += x[376] + y[496]               toeplitz.py:68
-  movz x10, #0x10c0
-  movk x10, #0x8650, lsl #16
-  .inst 0x0020110a //  2170 extrh.x4 x[192] = z[5]                       toeplitz.py:56
-  add x15, x16, #1024, lsl #12
-  .inst 0x0020110f //  2174 extrh.x4 y[0] = z[7]                         toeplitz.py:56
-  movk x9, #0xa1e0
-  movk x9, #0x12, lsl #16
-  .inst 0x00201249 //  2192 vecint z[1] += x[168] + y[480]               toeplitz.py:68
-  movk x11, #0xa020
-  movk x11, #0x82f3, lsl #16
-  .inst 0x0020124b //  2188 vecint.x4 z[15] += x[232] + y[32]            toeplitz.py:68
-  add x8, x16, #2048, lsl #12
-  .inst 0x00201108 //  2178 extrh.x4 y[0] = z[11]                        toeplitz.py:56
-  .inst 0x0020100e //  2063 ldx x4, [constants]                          strides.py:19
-  movz x6, #0x1000
-  movk x6, #0x8690, lsl #16
-  .inst 0x00201106 //  2182 extrh.x4 x[0] = z[9]                         toeplitz.py:56
-  movk x9, #0x6010
-  movk x9, #0x82f0, lsl #16
-  .inst 0x00201249 //  2196 vecint.x4 z[15] += x[24] + y[16]             toeplitz.py:68
-  .inst 0x00201025 //  2071 ldy y2, [constants]                          strides.py:19
-  movk x11, #0x61d0
-  movk x11, #0x17, lsl #16
-  .inst 0x0020124b //  2200 vecint z[1] += x[472] + y[464]               toeplitz.py:68
-  movz x7, #0x1580
-  movk x7, #0x86d0, lsl #16
-  .inst 0x00201107 //  2186 extrh.x4 y[384] = z[13]                      toeplitz.py:56
-  movk x9, #0x48
-  movk x9, #0x3f0, lsl #16
-  movk x9, #0x4, lsl #32
-  .inst 0x00201249 //  2203 vecint z[63] += 0 + y[72]                    toeplitz.py:69
-  movk x9, #0x8
-  movk x9, #0x2f0, lsl #16
-  .inst 0x00201249 //  2204 vecint z[47] += 0 + y[8]                     toeplitz.py:69
-  movk x9, #0x188
-  movk x9, #0xf0, lsl #16
-  .inst 0x00201249 //  2205 vecint z[15] += 0 + y[392]                   toeplitz.py:69
-  add x13, x1, #3392
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //  2091 ldx x2, [a+3392]                             saber.py:56
+  .inst 0x0020102c //  1304 ldy y1,y2, [scratch+3456]                    matrices.py:25
+  add x10, x1, #2688
+  movk x10, #0x4000, lsl #48
+  .inst 0x0020100a //  1306 ldx x0,x1, [a+2688]                          saber.py:56
+  add x8, x11, #337, lsl #12
+  .inst 0x002011c8 //  1379 mac16 z[1::2] += x[382] (*) y[114]           toeplitz.py:42
+  add x7, x16, #337, lsl #12
+  .inst 0x002011c7 //  1383 mac16 z[1::2] += x[446] (*) y[98]            toeplitz.py:42
+  add x5, x14, #337, lsl #12
+  .inst 0x002011c5 //  1387 mac16 z[1::2] += x[510] (*) y[82]            toeplitz.py:42
+  add x11, x6, #209, lsl #12
+  .inst 0x002011cb //  1391 mac16 z[1::2] += x[62] (*) y[66]             toeplitz.py:42
+  sub x16, x8, #1728
+  .inst 0x002011d0 //  1395 mac16 z[1::2] += x[380] (*) y[434]           toeplitz.py:42
+  sub x14, x7, #1728
+  .inst 0x002011ce //  1399 mac16 z[1::2] += x[444] (*) y[418]           toeplitz.py:42
+  sub x6, x5, #1728
+  .inst 0x002011c6 //  1403 mac16 z[1::2] += x[508] (*) y[402]           toeplitz.py:42
+  sub x13, x11, #1728
+  .inst 0x002011cd //  1407 mac16 z[1::2] += x[60] (*) y[386]            toeplitz.py:42
+  add x9, x4, #0
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //  1332 ldx x4, [constants]                          strides.py:19
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  1339 ldy y1, [constants]                          strides.py:19
+  add x12, x12, #768
+  movk x12, #0x4600, lsl #48
+  .inst 0x0020102c //  1336 ldy y6,y7, [scratch+4224]                    matrices.py:25
+  add x10, x1, #2560
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //  1338 ldx x6, [a+2560]                             saber.py:56
+  movk x10, #0x4200, lsl #48
+  .inst 0x0020100a //  1345 ldx x2,x3, [a+2560]                          saber.py:56
+  .inst 0x0020100f //  1340 ldx x5, [scratch+6848]                       saber.py:56
+  sub x8, x8, #3776
+  .inst 0x002011c8 //  1411 mac16 z[1::2] += x[378] (*) y[434]           toeplitz.py:42
+  movz x7, #0xe9a2
+  movk x7, #0x12, lsl #16
+  .inst 0x002011c7 //  1415 mac16 z[1::2] += x[186] (*) y[418]           toeplitz.py:42
+  movz x5, #0x1480
+  movk x5, #0x8620, lsl #16
+  .inst 0x00201105 //  1419 extrh.x4 y[128] = z[2]                       toeplitz.py:56
+  .inst 0x00201009 //  1347 ldx x1, [constants]                          strides.py:19
+  sub x11, x6, #2048
+  .inst 0x002011cb //  1423 mac16 z[1::2] += x[506] (*) y[402]           toeplitz.py:42
   movz x16, #0x1140
   movk x16, #0x8600, lsl #16
-  .inst 0x00201110 //  2190 extrh.x4 x[320] = z[0]                       toeplitz.py:56
-  sub x10, x9, #64
-  sub x10, x10, #3584, lsl #12
-  .inst 0x0020124a //  2206 vecint z[1] += 0 + y[328]                    toeplitz.py:69
-  movk x9, #0x1c8
-  movk x9, #0x1f0, lsl #16
-  .inst 0x00201249 //  2207 vecint z[31] += 0 + y[456]                   toeplitz.py:69
-  sub x15, x7, #2816, lsl #12
-  .inst 0x0020110f //  2194 extrh.x4 y[384] = z[2]                       toeplitz.py:56
-  .inst 0x00201084 //  2193 ldz z0, [constants]                          strides.py:19
-  sub x8, x11, #96
-  sub x8, x8, #296, lsl #12
-  .inst 0x00201248 //  2212 vecint z[0] += x[312] + y[368]               toeplitz.py:68
-  add x14, x3, #832
-  add x14, x14, #1, lsl #12
-  movk x14, #0x2f00, lsl #48
-  .inst 0x002010ae //  2214 stz z47, [scratch+4928]                      pieces.py:50
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //  2119 ldx x1, [constants]                          strides.py:19
-  movk x11, #0xe1b0
-  movk x11, #0x82e5, lsl #16
-  .inst 0x0020124b //  2208 vecint.x4 z[14] += x[376] + y[432]           toeplitz.py:68
-  add x6, x16, #1024, lsl #12
-  .inst 0x00201106 //  2198 extrh.x4 x[320] = z[4]                       toeplitz.py:56
-  movz x7, #0x14c0
-  movk x7, #0x8660, lsl #16
-  .inst 0x00201107 //  2202 extrh.x4 y[192] = z[6]                       toeplitz.py:56
-  movk x8, #0xa0a0
-  .inst 0x00201248 //  2220 vecint z[0] += x[296] + y[160]               toeplitz.py:68
-  .inst 0x0020102c //  2135 ldy y7, [constants]                          strides.py:19
-  movk x11, #0xa0e0
-  .inst 0x0020124b //  2216 vecint.x4 z[14] += x[360] + y[224]           toeplitz.py:68
-  add x13, x16, #2048, lsl #12
-  .inst 0x0020110d //  2206 extrh.x4 x[320] = z[8]                       toeplitz.py:56
-  sub x16, x14, #128
-  movk x16, #0xf00, lsl #48
-  .inst 0x002010b0 //  2215 stz z15, [scratch+4800]                      pieces.py:50
-  add x10, x7, #1024, lsl #12
-  .inst 0x0020110a //  2210 extrh.x4 y[192] = z[10]                      toeplitz.py:56
-  add x9, x3, #896
+  .inst 0x00201110 //  1427 extrh.x4 x[320] = z[0]                       toeplitz.py:56
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //  1354 ldy y6, [constants]                          strides.py:19
+  movz x14, #0xe0b0
+  movk x14, #0x82e5, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  1444 vecint.x4 z[14] += x[376] + y[176]           toeplitz.py:68
+  .inst 0x00201084 //  1431 ldz z0, [constants]                          strides.py:19
+  movk x14, #0xe070
+  movk x14, #0x4, lsl #16
+  .inst 0x0020124e //  1448 vecint z[0] += x[312] + y[112]               toeplitz.py:68
+  add x6, x5, #1024, lsl #12
+  .inst 0x00201106 //  1432 extrh.x4 y[128] = z[6]                       toeplitz.py:56
+  .inst 0x00201009 //  1368 ldx x6, [constants]                          strides.py:19
+  movz x13, #0x1080
+  movk x13, #0x8640, lsl #16
+  .inst 0x0020110d //  1436 extrh.x4 x[128] = z[4]                       toeplitz.py:56
+  sub x12, x14, #16
+  sub x12, x12, #52, lsl #12
+  .inst 0x0020124c //  1456 vecint z[0] += x[104] + y[96]                toeplitz.py:68
+  movk x14, #0xa0a0
+  movk x14, #0x82e2, lsl #16
+  .inst 0x0020124e //  1457 vecint.x4 z[14] += x[168] + y[160]           toeplitz.py:68
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  1380 ldx x3, [constants]                          strides.py:19
+  movz x10, #0x11c0
+  movk x10, #0x8680, lsl #16
+  .inst 0x0020110a //  1440 extrh.x4 x[448] = z[8]                       toeplitz.py:56
+  add x15, x5, #2048, lsl #12
+  .inst 0x0020110f //  1444 extrh.x4 y[128] = z[10]                      toeplitz.py:56
+  movk x12, #0x6090
+  movk x12, #0x82e7, lsl #16
+  .inst 0x0020124c //  1461 vecint.x4 z[14] += x[472] + y[144]           toeplitz.py:68
+  .inst 0x00201004 //  1392 ldx x0, [constants]                          strides.py:19
+  .inst 0x00201029 //  1399 ldy y3, [constants]                          strides.py:19
+  movk x14, #0x6050
+  movk x14, #0x6, lsl #16
+  .inst 0x0020124e //  1465 vecint z[0] += x[408] + y[80]                toeplitz.py:68
+  movz x8, #0x1100
+  movk x8, #0x86c0, lsl #16
+  .inst 0x00201108 //  1448 extrh.x4 x[256] = z[12]                      toeplitz.py:56
+  movk x12, #0x2000
+  movk x12, #0xe4, lsl #16
+  movk x12, #0x5, lsl #32
+  .inst 0x0020124c //  1468 vecint z[14] += x[264] + 0                   toeplitz.py:69
+  movk x12, #0x1e5, lsl #16
+  .inst 0x0020124c //  1469 vecint z[30] += x[328] + 0                   toeplitz.py:69
+  add x7, x3, #128
+  add x7, x7, #1, lsl #12
+  movk x7, #0x4400, lsl #48
+  .inst 0x00201027 //  1408 ldy y4,y5, [scratch+4224]                    matrices.py:25
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //  1410 ldx x5, [constants]                          strides.py:19
+  add x5, x1, #2688
+  movk x5, #0x4100, lsl #48
+  .inst 0x00201005 //  1411 ldx x1,x2, [a+2688]                          saber.py:56
+  movz x11, #0xe902
+  movk x11, #0x11, lsl #16
+  .inst 0x002011cb //  1452 mac16 z[1::2] += x[122] (*) y[258]           toeplitz.py:42
+  movz x16, #0x1500
+  movk x16, #0x8630, lsl #16
+  .inst 0x00201110 //  1458 extrh.x4 y[256] = z[3]                       toeplitz.py:56
+  movk x12, #0x3, lsl #16
+  .inst 0x0020124c //  1470 vecint z[0] += x[200] + 0                    toeplitz.py:69
+  movz x6, #0x1040
+  movk x6, #0x8610, lsl #16
+  .inst 0x00201106 //  1462 extrh.x4 x[64] = z[1]                        toeplitz.py:56
+  movk x14, #0xe130
+  movk x14, #0x82f1, lsl #16
+  .inst 0x0020124e //  1479 vecint.x4 z[15] += x[120] + y[304]           toeplitz.py:68
   movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  2151 ldy y1, [scratch+896]                        matrices.py:25
-  movk x11, #0x60d0
-  .inst 0x0020124b //  2225 vecint.x4 z[14] += x[344] + y[208]           toeplitz.py:68
-  add x15, x3, #64
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //  2155 ldy y5, [scratch+64]                         matrices.py:25
-  add x14, x1, #3264
-  .inst 0x0020100e //  2157 ldx x0, [a+3264]                             saber.py:56
-  movk x8, #0x6090
-  .inst 0x00201248 //  2229 vecint z[0] += x[280] + y[144]               toeplitz.py:68
-  add x5, x3, #128
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //  2159 ldy y6, [scratch+128]                        matrices.py:25
-  add x6, x1, #3328
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //  2161 ldx x1, [a+3328]                             saber.py:56
-  add x7, x9, #3968
-  movk x7, #0x1f00, lsl #48
-  .inst 0x002010a7 //  2216 stz z31, [scratch+4864]                      pieces.py:50
-  add x12, x9, #1, lsl #12
-  movk x12, #0x3f00, lsl #48
-  .inst 0x002010ac //  2217 stz z63, [scratch+4992]                      pieces.py:50
-  add x13, x9, #3840
-  .inst 0x002010ad //  2218 stz z1, [scratch+4736]                       pieces.py:50
-  movz x16, #0x172
-  movk x16, #0x811, lsl #16
-  .inst 0x002011d0 //  2221 mac16 z[1::2] = x[64] (*) y[370]             toeplitz.py:42
-  add x10, x1, #3456
-  movk x10, #0x4300, lsl #48
-  .inst 0x0020100a //  2171 ldx x3,x4, [a+3456]                          saber.py:56
-  add x9, x3, #512
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //  2175 ldy y4, [scratch+512]                        matrices.py:25
-  movz x11, #0x162
-  movk x11, #0x12, lsl #16
-  .inst 0x002011cb //  2230 mac16 z[1::2] += x[128] (*) y[354]           toeplitz.py:42
-  add x15, x3, #832
-  .inst 0x0020102f //  2177 ldy y0, [scratch+832]                        matrices.py:25
-  movz x14, #0x152
-  movk x14, #0x13, lsl #16
-  .inst 0x002011ce //  2234 mac16 z[1::2] += x[192] (*) y[338]           toeplitz.py:42
-  movz x8, #0x142
-  movk x8, #0x14, lsl #16
-  .inst 0x002011c8 //  2238 mac16 z[1::2] += x[256] (*) y[322]           toeplitz.py:42
-  add x5, x3, #448
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //  2181 ldy y3, [scratch+448]                        matrices.py:25
-  movz x6, #0xf8f2
-  movk x6, #0x10, lsl #16
-  .inst 0x002011c6 //  2242 mac16 z[1::2] += x[62] (*) y[242]            toeplitz.py:42
-  sub x7, x11, #2176
-  .inst 0x002011c7 //  2246 mac16 z[1::2] += x[126] (*) y[226]           toeplitz.py:42
-  add x12, x3, #1216
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  2185 ldy y5, [scratch+1216]                       matrices.py:25
-  movk x11, #0xf8d2
-  .inst 0x002011cb //  2250 mac16 z[1::2] += x[190] (*) y[210]           toeplitz.py:42
-  sub x13, x8, #2176
-  .inst 0x002011cd //  2254 mac16 z[1::2] += x[254] (*) y[194]           toeplitz.py:42
-  sub x16, x6, #2240
-  .inst 0x002011d0 //  2258 mac16 z[1::2] += x[60] (*) y[50]             toeplitz.py:42
-  sub x10, x7, #2240
-  .inst 0x002011ca //  2262 mac16 z[1::2] += x[124] (*) y[34]            toeplitz.py:42
-  sub x9, x11, #2240
-  .inst 0x002011c9 //  2266 mac16 z[1::2] += x[188] (*) y[18]            toeplitz.py:42
-  movk x14, #0xf002
-  .inst 0x002011ce //  2270 mac16 z[1::2] += x[252] (*) y[2]             toeplitz.py:42
-  add x15, x3, #1280
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //  2195 ldy y6, [scratch+1280]                       matrices.py:25
-  add x8, x5, #1600
-  .inst 0x00201028 //  2197 ldy y3, [scratch+2048]                       matrices.py:25
-  add x5, x3, #2368
-  .inst 0x00201025 //  2199 ldy y0, [scratch+2368]                       matrices.py:25
-  sub x6, x6, #3968
-  .inst 0x002011c6 //  2274 mac16 z[1::2] += x[58] (*) y[370]            toeplitz.py:42
-  add x7, x3, #2432
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  2201 ldy y1, [scratch+2432]                       matrices.py:25
-  sub x12, x10, #1728
-  .inst 0x002011cc //  2278 mac16 z[1::2] += x[122] (*) y[354]           toeplitz.py:42
-  add x11, x3, #1600
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //  2203 ldy y4, [scratch+1600]                       matrices.py:25
-  sub x13, x9, #1728
-  .inst 0x002011cd //  2282 mac16 z[1::2] += x[186] (*) y[338]           toeplitz.py:42
-  sub x16, x14, #1728
-  .inst 0x002011d0 //  2286 mac16 z[1::2] += x[250] (*) y[322]           toeplitz.py:42
-  add x10, x3, #1984
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  2205 ldy y2, [scratch+1984]                       matrices.py:25
-  add x9, x1, #3840
-  movk x9, #0x5600, lsl #48
-  .inst 0x00201009 //  2207 ldx x6,x7,x0,x1, [a+3840]                    saber.py:56
-  add x14, x3, #1664
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  2215 ldy y5, [scratch+1664]                       matrices.py:25
-  movz x15, #0x132
-  movk x15, #0x16, lsl #16
-  .inst 0x002011cf //  2290 mac16 z[1::2] += x[384] (*) y[306]           toeplitz.py:42
-  movz x8, #0x122
-  movk x8, #0x17, lsl #16
-  .inst 0x002011c8 //  2294 mac16 z[1::2] += x[448] (*) y[290]           toeplitz.py:42
-  movk x6, #0x112
-  .inst 0x002011c6 //  2298 mac16 z[1::2] += x[0] (*) y[274]             toeplitz.py:42
-  movk x12, #0x102
-  .inst 0x002011cc //  2302 mac16 z[1::2] += x[64] (*) y[258]            toeplitz.py:42
-  add x5, x4, #0
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //  2217 ldx x3, [constants]                          strides.py:19
-  add x7, x1, #3776
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //  2219 ldx x5, [a+3776]                             saber.py:56
-  sub x11, x15, #2176
-  .inst 0x002011cb //  2306 mac16 z[1::2] += x[382] (*) y[178]           toeplitz.py:42
-  sub x13, x8, #2176
-  .inst 0x002011cd //  2310 mac16 z[1::2] += x[446] (*) y[162]           toeplitz.py:42
-  movk x8, #0xf892
-  .inst 0x002011c8 //  2314 mac16 z[1::2] += x[510] (*) y[146]           toeplitz.py:42
-  movk x6, #0xf882
-  .inst 0x002011c6 //  2318 mac16 z[1::2] += x[62] (*) y[130]            toeplitz.py:42
-  sub x16, x11, #2176
-  .inst 0x002011d0 //  2322 mac16 z[1::2] += x[380] (*) y[50]            toeplitz.py:42
-  movk x15, #0xf022
-  .inst 0x002011cf //  2326 mac16 z[1::2] += x[444] (*) y[34]            toeplitz.py:42
-  sub x10, x8, #2176
-  .inst 0x002011ca //  2330 mac16 z[1::2] += x[508] (*) y[18]            toeplitz.py:42
-  sub x9, x6, #2176
-  .inst 0x002011c9 //  2334 mac16 z[1::2] += x[60] (*) y[2]              toeplitz.py:42
-  add x14, x14, #2688
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  2221 ldy y1, [scratch+4352]                       matrices.py:25
-  add x12, x3, #2752
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //  2223 ldy y4, [scratch+2752]                       matrices.py:25
-  add x5, x3, #2816
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //  2225 ldy y5, [scratch+2816]                       matrices.py:25
-  sub x7, x11, #3968
-  .inst 0x002011c7 //  2338 mac16 z[1::2] += x[378] (*) y[306]           toeplitz.py:42
-  sub x11, x13, #3968
-  .inst 0x002011cb //  2342 mac16 z[1::2] += x[442] (*) y[290]           toeplitz.py:42
-  sub x13, x8, #3968
-  .inst 0x002011cd //  2346 mac16 z[1::2] += x[506] (*) y[274]           toeplitz.py:42
-  add x8, x3, #3136
+  .inst 0x00201089 //  1466 ldz z1, [constants]                          strides.py:19
+  movk x14, #0xe0f0
+  movk x14, #0x10, lsl #16
+  .inst 0x0020124e //  1483 vecint z[1] += x[56] + y[240]                toeplitz.py:68
+  add x13, x16, #1024, lsl #12
+  .inst 0x0020110d //  1467 extrh.x4 y[256] = z[7]                       toeplitz.py:56
+  add x10, x6, #1024, lsl #12
+  .inst 0x0020110a //  1471 extrh.x4 x[64] = z[5]                        toeplitz.py:56
+  movk x14, #0xa120
+  movk x14, #0x82f1, lsl #16
+  .inst 0x0020124e //  1488 vecint.x4 z[15] += x[104] + y[288]           toeplitz.py:68
+  movk x12, #0x3e7, lsl #16
+  .inst 0x0020124c //  1471 vecint z[62] += x[456] + 0                   toeplitz.py:69
+  add x15, x7, #768
+  movk x15, #0x3e00, lsl #48
+  .inst 0x002010af //  1477 stz z62, [scratch+4992]                      pieces.py:50
+  movk x12, #0x2e6, lsl #16
+  .inst 0x0020124c //  1472 vecint z[46] += x[392] + 0                   toeplitz.py:69
+  movk x14, #0xa0e0
+  movk x14, #0x10, lsl #16
+  .inst 0x0020124e //  1492 vecint z[1] += x[40] + y[224]                toeplitz.py:68
+  add x8, x7, #640
+  movk x8, #0x1e00, lsl #48
+  .inst 0x002010a8 //  1475 stz z30, [scratch+4864]                      pieces.py:50
+  add x7, x7, #704
+  movk x7, #0x2e00, lsl #48
+  .inst 0x002010a7 //  1478 stz z46, [scratch+4928]                      pieces.py:50
+  movz x5, #0x1180
+  movk x5, #0x8690, lsl #16
+  .inst 0x00201105 //  1475 extrh.x4 x[384] = z[9]                       toeplitz.py:56
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //  1459 ldx x2, [constants]                          strides.py:19
+  add x11, x16, #2048, lsl #12
+  .inst 0x0020110b //  1479 extrh.x4 y[256] = z[11]                      toeplitz.py:56
+  sub x16, x7, #128
+  movk x16, #0xe00, lsl #48
+  .inst 0x002010b0 //  1474 stz z14, [scratch+4800]                      pieces.py:50
+  add x6, x1, #1920
+  movk x6, #0x4300, lsl #48
+  .inst 0x00201006 //  1463 ldx x3,x4, [a+1920]                          saber.py:56
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //  1505 ldy y2, [scratch+4800]                       pieces.py:51
+  add x13, x14, #4080
+  add x13, x13, #75, lsl #12
+  .inst 0x0020124d //  1501 vecint z[1] += x[344] + y[208]               toeplitz.py:68
+  movk x14, #0x6110
+  movk x14, #0x82f6, lsl #16
+  .inst 0x0020124e //  1497 vecint.x4 z[15] += x[408] + y[272]           toeplitz.py:68
+  add x10, x3, #64
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //  1468 ldy y5, [scratch+64]                         matrices.py:25
+  add x15, x1, #1792
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //  1469 ldx x1, [a+1792]                             saber.py:56
+  add x12, x3, #128
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //  1470 ldy y6, [scratch+128]                        matrices.py:25
+  add x8, x1, #1856
   movk x8, #0x200, lsl #48
-  .inst 0x00201028 //  2227 ldy y2, [scratch+3136]                       matrices.py:25
-  sub x6, x6, #3968
-  .inst 0x002011c6 //  2350 mac16 z[1::2] += x[58] (*) y[258]            toeplitz.py:42
-  movz x16, #0x11c0
-  movk x16, #0x86c0, lsl #16
-  .inst 0x00201110 //  2226 extrh.x4 x[448] = z[12]                      toeplitz.py:56
-  add x15, x3, #3200
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //  2229 ldy y3, [scratch+3200]                       matrices.py:25
-  add x10, x1, #192
-  add x10, x10, #1, lsl #12
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //  2231 ldx x4, [a+4288]                             saber.py:56
-  add x9, x3, #192
-  add x9, x9, #1, lsl #12
-  .inst 0x00201029 //  2233 ldy y0, [scratch+4288]                       matrices.py:25
-  add x14, x5, #1984
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //  2243 ldy y6, [scratch+4800]                       pieces.py:51
-  movz x12, #0x2180
-  movk x12, #0xe7, lsl #16
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  2354 vecint z[14] += x[456] + y[384]              pieces.py:28
-  add x5, x5, #2048
-  movk x5, #0x4500, lsl #48
-  .inst 0x00201025 //  2245 ldy y5,y6, [scratch+4864]                    pieces.py:51
-  add x7, x12, #4032
-  add x7, x7, #3983, lsl #12
-  .inst 0x00201247 //  2355 vecint z[30] += x[8] + y[320]                pieces.py:28
-  add x11, x10, #64
-  movk x11, #0x5500, lsl #48
-  .inst 0x0020100b //  2235 ldx x5,x6,x7,x0, [a+4352]                    saber.py:56
-  movz x13, #0xb2
-  movk x13, #0x15, lsl #16
-  .inst 0x002011cd //  2356 mac16 z[1::2] += x[320] (*) y[178]           toeplitz.py:42
-  movz x8, #0xa2
-  movk x8, #0x16, lsl #16
-  .inst 0x002011c8 //  2360 mac16 z[1::2] += x[384] (*) y[162]           toeplitz.py:42
-  add x6, x3, #3520
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //  2249 ldy y4, [scratch+3520]                       matrices.py:25
-  add x16, x3, #3584
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  2251 ldy y5, [scratch+3584]                       matrices.py:25
-  movz x15, #0x92
-  movk x15, #0x17, lsl #16
-  .inst 0x002011cf //  2364 mac16 z[1::2] += x[448] (*) y[146]           toeplitz.py:42
-  movz x10, #0x82
-  movk x10, #0x10, lsl #16
-  .inst 0x002011ca //  2368 mac16 z[1::2] += x[0] (*) y[130]             toeplitz.py:42
-  sub x9, x13, #1920
-  .inst 0x002011c9 //  2372 mac16 z[1::2] += x[318] (*) y[306]           toeplitz.py:42
-  sub x14, x8, #1920
-  .inst 0x002011ce //  2376 mac16 z[1::2] += x[382] (*) y[290]           toeplitz.py:42
-  movk x8, #0xf912
-  .inst 0x002011c8 //  2380 mac16 z[1::2] += x[446] (*) y[274]           toeplitz.py:42
-  movk x12, #0x2e1, lsl #16
-  .inst 0x0020124c //  2384 vecint z[46] += x[72] + y[384]               pieces.py:28
-  movk x15, #0xf902
-  .inst 0x002011cf //  2385 mac16 z[1::2] += x[510] (*) y[258]           toeplitz.py:42
-  add x5, x3, #3904
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //  2259 ldy y2, [scratch+3904]                       matrices.py:25
-  add x7, x3, #3968
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //  2261 ldy y3, [scratch+3968]                       matrices.py:25
-  movz x11, #0x22e0, lsl #16
-  movk x11, #0xc02, lsl #48
-  .inst 0x0020124b //  2389 vecint z[46] = z.u16 >> 3 round              saber.py:31
-  add x13, x16, #1408
-  .inst 0x0020102d //  2263 ldy y5, [scratch+4992]                       pieces.py:51
-  sub x6, x9, #2176
-  .inst 0x002011c6 //  2390 mac16 z[1::2] += x[316] (*) y[178]           toeplitz.py:42
-  sub x16, x14, #2176
-  .inst 0x002011d0 //  2394 mac16 z[1::2] += x[380] (*) y[162]           toeplitz.py:42
-  movk x11, #0x20e0, lsl #16
-  .inst 0x0020124b //  2398 vecint z[14] = z.u16 >> 3 round              saber.py:31
-  sub x10, x8, #2176
-  .inst 0x002011ca //  2399 mac16 z[1::2] += x[444] (*) y[146]           toeplitz.py:42
-  sub x9, x15, #2176
-  .inst 0x002011c9 //  2403 mac16 z[1::2] += x[508] (*) y[130]           toeplitz.py:42
-  movk x12, #0x2140
-  movk x12, #0x3e2, lsl #16
-  .inst 0x0020124c //  2407 vecint z[62] += x[136] + y[320]              saber.py:104
-  sub x14, x6, #2176
-  .inst 0x002011ce //  2408 mac16 z[1::2] += x[314] (*) y[50]            toeplitz.py:42
-  sub x8, x16, #2176
-  .inst 0x002011c8 //  2412 mac16 z[1::2] += x[378] (*) y[34]            toeplitz.py:42
-  sub x15, x10, #2176
-  .inst 0x002011cf //  2416 mac16 z[1::2] += x[442] (*) y[18]            toeplitz.py:42
-  add x5, x4, #0
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //  2299 ldx x5, [constants]                          strides.py:19
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //  2301 ldx x2, [constants]                          strides.py:19
+  .inst 0x00201008 //  1471 ldx x2, [a+1856]                             saber.py:56
+  add x7, x3, #512
+  .inst 0x00201027 //  1472 ldy y0, [scratch+512]                        matrices.py:25
+  add x5, x3, #2368
   movk x5, #0x400, lsl #48
-  .inst 0x00201025 //  2303 ldy y4, [constants]                          strides.py:19
-  sub x7, x9, #2176
-  .inst 0x002011c7 //  2420 mac16 z[1::2] += x[506] (*) y[2]             toeplitz.py:42
+  .inst 0x00201025 //  1473 ldy y4, [scratch+2368]                       matrices.py:25
+  add x9, x3, #640
+  add x9, x9, #1, lsl #12
+  .inst 0x002010a9 //  1476 stz z0, [scratch+4736]                       pieces.py:50
+  movz x11, #0x172
+  movk x11, #0x801, lsl #16
+  .inst 0x002011cb //  1484 mac16 z[0::2] = x[64] (*) y[370]             toeplitz.py:42
+  add x6, x3, #448
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //  1474 ldy y7, [scratch+448]                        matrices.py:25
+  movz x16, #0x162
+  movk x16, #0x2, lsl #16
+  .inst 0x002011d0 //  1493 mac16 z[0::2] += x[128] (*) y[354]           toeplitz.py:42
+  movz x13, #0x152
+  movk x13, #0x3, lsl #16
+  .inst 0x002011cd //  1502 mac16 z[0::2] += x[192] (*) y[338]           toeplitz.py:42
+  add x14, x1, #1728
+  .inst 0x0020100e //  1475 ldx x0, [a+1728]                             saber.py:56
+  movz x10, #0x142
+  movk x10, #0x4, lsl #16
+  .inst 0x002011ca //  1506 mac16 z[0::2] += x[256] (*) y[322]           toeplitz.py:42
+  movz x15, #0xf9f2
+  .inst 0x002011cf //  1510 mac16 z[0::2] += x[62] (*) y[498]            toeplitz.py:42
+  add x12, x3, #832
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  1476 ldy y5, [scratch+832]                        matrices.py:25
+  sub x8, x16, #1920
+  .inst 0x002011c8 //  1514 mac16 z[0::2] += x[126] (*) y[482]           toeplitz.py:42
+  sub x7, x13, #1920
+  .inst 0x002011c7 //  1518 mac16 z[0::2] += x[190] (*) y[466]           toeplitz.py:42
+  sub x5, x10, #1920
+  .inst 0x002011c5 //  1522 mac16 z[0::2] += x[254] (*) y[450]           toeplitz.py:42
+  add x9, x3, #896
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //  1477 ldy y6, [scratch+896]                        matrices.py:25
+  movz x11, #0xf172
+  .inst 0x002011cb //  1526 mac16 z[0::2] += x[60] (*) y[370]            toeplitz.py:42
+  sub x6, x16, #1, lsl #12
+  .inst 0x002011c6 //  1530 mac16 z[0::2] += x[124] (*) y[354]           toeplitz.py:42
+  sub x16, x13, #1, lsl #12
+  .inst 0x002011d0 //  1534 mac16 z[0::2] += x[188] (*) y[338]           toeplitz.py:42
+  add x13, x3, #1216
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //  1479 ldy y7, [scratch+1216]                       matrices.py:25
+  sub x14, x10, #1, lsl #12
+  .inst 0x002011ce //  1538 mac16 z[0::2] += x[252] (*) y[322]           toeplitz.py:42
+  add x10, x3, #1280
+  .inst 0x0020102a //  1480 ldy y0, [scratch+1280]                       matrices.py:25
+  movz x15, #0xe9f2
+  .inst 0x002011cf //  1542 mac16 z[0::2] += x[58] (*) y[498]            toeplitz.py:42
+  sub x12, x6, #1920
+  .inst 0x002011cc //  1546 mac16 z[0::2] += x[122] (*) y[482]           toeplitz.py:42
+  movz x8, #0x1180
+  movk x8, #0x86d0, lsl #16
+  .inst 0x00201108 //  1488 extrh.x4 x[384] = z[13]                      toeplitz.py:56
+  movz x7, #0x2080
+  movk x7, #0xf6, lsl #16
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //  1550 vecint z[15] += x[392] + y[128]              pieces.py:28
+  sub x5, x16, #1920
+  .inst 0x002011c5 //  1551 mac16 z[0::2] += x[186] (*) y[466]           toeplitz.py:42
+  sub x9, x14, #1920
+  .inst 0x002011c9 //  1555 mac16 z[0::2] += x[250] (*) y[450]           toeplitz.py:42
+  add x11, x1, #2304
+  movk x11, #0x5300, lsl #48
+  .inst 0x0020100b //  1493 ldx x3,x4,x5,x6, [a+2304]                    saber.py:56
+  add x6, x13, #768
+  .inst 0x00201026 //  1497 ldy y7, [scratch+1984]                       matrices.py:25
+  add x16, x3, #2048
+  .inst 0x00201030 //  1498 ldy y0, [scratch+2048]                       matrices.py:25
+  add x13, x1, #2240
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //  1499 ldx x2, [a+2240]                             saber.py:56
+  add x14, x3, #1600
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  1500 ldy y5, [scratch+1600]                       matrices.py:25
+  add x10, x3, #1664
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //  1501 ldy y6, [scratch+1664]                       matrices.py:25
+  movk x9, #0x172
+  .inst 0x002011c9 //  1559 mac16 z[0::2] += x[192] (*) y[370]           toeplitz.py:42
+  movz x15, #0x162
+  movk x15, #0x4, lsl #16
+  .inst 0x002011cf //  1563 mac16 z[0::2] += x[256] (*) y[354]           toeplitz.py:42
+  movz x12, #0x152
+  movk x12, #0x5, lsl #16
+  .inst 0x002011cc //  1567 mac16 z[0::2] += x[320] (*) y[338]           toeplitz.py:42
+  movz x8, #0x142
+  movk x8, #0x6, lsl #16
+  .inst 0x002011c8 //  1571 mac16 z[0::2] += x[384] (*) y[322]           toeplitz.py:42
+  movk x5, #0xf9f2
+  .inst 0x002011c5 //  1575 mac16 z[0::2] += x[190] (*) y[498]           toeplitz.py:42
+  sub x7, x15, #1920
+  .inst 0x002011c7 //  1579 mac16 z[0::2] += x[254] (*) y[482]           toeplitz.py:42
+  add x11, x14, #832
+  .inst 0x0020102b //  1507 ldy y5, [scratch+2432]                       matrices.py:25
+  sub x6, x12, #1920
+  .inst 0x002011c6 //  1583 mac16 z[0::2] += x[318] (*) y[466]           toeplitz.py:42
+  sub x16, x8, #1920
+  .inst 0x002011d0 //  1587 mac16 z[0::2] += x[382] (*) y[450]           toeplitz.py:42
+  sub x13, x5, #2240
+  .inst 0x002011cd //  1591 mac16 z[0::2] += x[188] (*) y[306]           toeplitz.py:42
+  sub x14, x7, #2240
+  .inst 0x002011ce //  1595 mac16 z[0::2] += x[252] (*) y[290]           toeplitz.py:42
+  movk x15, #0xf112
+  .inst 0x002011cf //  1599 mac16 z[0::2] += x[316] (*) y[274]           toeplitz.py:42
+  movk x12, #0xf102
+  .inst 0x002011cc //  1603 mac16 z[0::2] += x[380] (*) y[258]           toeplitz.py:42
+  add x10, x11, #320
+  .inst 0x0020102a //  1531 ldy y5, [scratch+2752]                       matrices.py:25
+  add x9, x3, #2816
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //  1532 ldy y6, [scratch+2816]                       matrices.py:25
+  movk x5, #0xe972
+  .inst 0x002011c5 //  1607 mac16 z[0::2] += x[186] (*) y[370]           toeplitz.py:42
+  movk x7, #0xe962
+  .inst 0x002011c7 //  1611 mac16 z[0::2] += x[250] (*) y[354]           toeplitz.py:42
+  add x8, x3, #3200
+  .inst 0x00201028 //  1539 ldy y0, [scratch+3200]                       matrices.py:25
+  add x11, x3, #3136
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //  1540 ldy y7, [scratch+3136]                       matrices.py:25
+  movk x6, #0xe952
+  .inst 0x002011c6 //  1615 mac16 z[0::2] += x[314] (*) y[338]           toeplitz.py:42
+  sub x16, x12, #1984
+  .inst 0x002011d0 //  1619 mac16 z[0::2] += x[378] (*) y[322]           toeplitz.py:42
+  add x13, x1, #2816
+  movk x13, #0x5300, lsl #48
+  .inst 0x0020100d //  1547 ldx x3,x4,x5,x6, [a+2816]                    saber.py:56
+  movk x14, #0x1f2
+  .inst 0x002011ce //  1623 mac16 z[0::2] += x[192] (*) y[498]           toeplitz.py:42
+  movk x15, #0x1e2
+  .inst 0x002011cf //  1627 mac16 z[0::2] += x[256] (*) y[482]           toeplitz.py:42
+  movk x12, #0x1d2
+  .inst 0x002011cc //  1631 mac16 z[0::2] += x[320] (*) y[466]           toeplitz.py:42
+  add x10, x3, #3520
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //  1556 ldy y4, [scratch+3520]                       matrices.py:25
+  add x9, x1, #2752
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //  1557 ldx x2, [a+2752]                             saber.py:56
+  add x8, x3, #3584
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //  1558 ldy y5, [scratch+3584]                       matrices.py:25
+  movz x11, #0x1c2
+  movk x11, #0x6, lsl #16
+  .inst 0x002011cb //  1635 mac16 z[0::2] += x[384] (*) y[450]           toeplitz.py:42
+  sub x13, x14, #2240
+  .inst 0x002011cd //  1639 mac16 z[0::2] += x[190] (*) y[306]           toeplitz.py:42
+  add x14, x7, #4032
+  .inst 0x002011ce //  1643 mac16 z[0::2] += x[254] (*) y[290]           toeplitz.py:42
+  add x15, x6, #4032
+  .inst 0x002011cf //  1647 mac16 z[0::2] += x[318] (*) y[274]           toeplitz.py:42
+  sub x12, x11, #2240
+  .inst 0x002011cc //  1651 mac16 z[0::2] += x[382] (*) y[258]           toeplitz.py:42
+  add x10, x3, #3904
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //  1576 ldy y7, [scratch+3904]                       matrices.py:25
+  add x9, x3, #3968
+  .inst 0x00201029 //  1577 ldy y0, [scratch+3968]                       matrices.py:25
+  add x8, x5, #2176
+  .inst 0x002011c8 //  1655 mac16 z[0::2] += x[188] (*) y[498]           toeplitz.py:42
+  add x11, x7, #2176
+  .inst 0x002011cb //  1659 mac16 z[0::2] += x[252] (*) y[482]           toeplitz.py:42
+  add x13, x6, #2176
+  .inst 0x002011cd //  1663 mac16 z[0::2] += x[316] (*) y[466]           toeplitz.py:42
+  add x14, x9, #384
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //  1588 ldy y6, [scratch+4352]                       matrices.py:25
+  add x15, x9, #320
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //  1589 ldy y5, [scratch+4288]                       matrices.py:25
+  sub x12, x12, #1856
+  .inst 0x002011cc //  1667 mac16 z[0::2] += x[380] (*) y[450]           toeplitz.py:42
+  .inst 0x002011c5 //  1671 mac16 z[0::2] += x[186] (*) y[370]           toeplitz.py:42
+  add x10, x1, #3520
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //  1596 ldx x2, [a+3520]                             saber.py:56
+  .inst 0x002011c7 //  1675 mac16 z[0::2] += x[250] (*) y[354]           toeplitz.py:42
+  .inst 0x002011c6 //  1679 mac16 z[0::2] += x[314] (*) y[338]           toeplitz.py:42
+  .inst 0x002011d0 //  1683 mac16 z[0::2] += x[378] (*) y[322]           toeplitz.py:42
+  movz x9, #0x1540
+  movk x9, #0x8620, lsl #16
+  .inst 0x00201109 //  1689 extrh.x4 y[320] = z[2]                       toeplitz.py:56
+  movz x8, #0x10c0
+  movk x8, #0x8600, lsl #16
+  .inst 0x00201108 //  1693 extrh.x4 x[192] = z[0]                       toeplitz.py:56
+  .inst 0x00201084 //  1697 ldz z0, [constants]                          strides.py:19
+  add x11, x4, #64
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //  1620 ldy y2, [constants+64]                       saber.py:56
+  add x13, x14, #512
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //  1621 ldy y4, [scratch+4864]                       pieces.py:51
+  movz x14, #0x2100
+  movk x14, #0x1f7, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  1687 vecint z[31] += x[456] + y[256]              pieces.py:28
+  add x15, x13, #128
+  .inst 0x0020102f //  1624 ldy y4, [scratch+4992]                       pieces.py:51
+  movz x12, #0x80
+  movk x12, #0x912, lsl #16
+  movk x12, #0x8000, lsl #48
+  .inst 0x002011cc //  1688 mac16 z[17] = x[128] * y[128]                saber.py:56
+  sub x5, x11, #64
+  .inst 0x00201005 //  1628 ldx x2, [constants]                          strides.py:19
+  movk x14, #0x3f1, lsl #16
+  .inst 0x0020124e //  1689 vecint z[63] += x[72] + y[256]               saber.py:104
+  .inst 0x00201005 //  1635 ldx x2, [constants]                          strides.py:19
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //  1642 ldy y4, [constants]                          strides.py:19
+  movk x14, #0xe130
+  movk x14, #0x2, lsl #16
+  .inst 0x0020124e //  1714 vecint z[0] += x[184] + y[304]               toeplitz.py:68
+  add x10, x1, #4032
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //  1640 ldx x7, [a+4032]                             saber.py:56
+  movk x12, #0xa17, lsl #16
+  .inst 0x002011cc //  1690 mac16 z[33] = x[448] * y[128]                saber.py:56
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //  1649 ldx x7, [constants]                          strides.py:19
+  movk x14, #0xe170
+  movk x14, #0x82e3, lsl #16
+  .inst 0x0020124e //  1710 vecint.x4 z[14] += x[248] + y[368]           toeplitz.py:68
+  add x7, x9, #1024, lsl #12
+  .inst 0x00201107 //  1698 extrh.x4 y[320] = z[6]                       toeplitz.py:56
+  add x6, x8, #1024, lsl #12
+  .inst 0x00201106 //  1702 extrh.x4 x[192] = z[4]                       toeplitz.py:56
+  movk x14, #0xa120
+  movk x14, #0x2, lsl #16
+  .inst 0x0020124e //  1723 vecint z[0] += x[168] + y[288]               toeplitz.py:68
+  movk x14, #0xa160
+  movk x14, #0x82e3, lsl #16
+  .inst 0x0020124e //  1719 vecint.x4 z[14] += x[232] + y[352]           toeplitz.py:68
+  add x16, x9, #2048, lsl #12
+  .inst 0x00201110 //  1706 extrh.x4 y[320] = z[10]                      toeplitz.py:56
+  add x9, x8, #2048, lsl #12
+  .inst 0x00201109 //  1710 extrh.x4 x[192] = z[8]                       toeplitz.py:56
+  movk x14, #0x6150
+  .inst 0x0020124e //  1727 vecint.x4 z[14] += x[216] + y[336]           toeplitz.py:68
+  movk x14, #0x6110
+  movk x14, #0x2, lsl #16
+  .inst 0x0020124e //  1731 vecint z[0] += x[152] + y[272]               toeplitz.py:68
+  .inst 0x0020102f //  1676 ldy y4, [scratch+4992]                       pieces.py:51
+  add x8, x8, #3072, lsl #12
+  .inst 0x00201108 //  1714 extrh.x4 x[192] = z[12]                      toeplitz.py:56
+  movk x14, #0x2100
+  movk x14, #0x3e6, lsl #16
+  .inst 0x0020124e //  1734 vecint z[62] += x[392] + y[256]              saber.py:104
+  add x11, x3, #832
+  add x11, x11, #1, lsl #12
+  .inst 0x0020102b //  1684 ldy y0, [scratch+4928]                       pieces.py:51
+  sub x10, x14, #256
+  sub x10, x10, #3936, lsl #12
+  .inst 0x0020124a //  1691 vecint z[47] += x[8] + y[0]                  pieces.py:28
+  movz x12, #0x1480
+  movk x12, #0x4d0, lsl #16
+  .inst 0x0020110c //  1688 extrh y[128] = z[13]                         toeplitz.py:56
+  movz x5, #0x1000
+  movk x5, #0x410, lsl #16
+  .inst 0x00201105 //  1718 extrh x[0] = z[1]                            toeplitz.py:69
+  sub x7, x14, #184
+  sub x7, x7, #98, lsl #12
+  .inst 0x00201247 //  1738 vecint z[62] += x[0] + y[72]                 saber.py:104
+  sub x6, x11, #192
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //  1690 ldy y7, [scratch+4736]                       pieces.py:51
+  movk x7, #0x1c0
+  movk x7, #0x4, lsl #32
+  .inst 0x00201247 //  1742 vecint z[62] += 0 + y[448]                   saber.py:104
+  add x16, x1, #3072
+  movk x16, #0x4000, lsl #48
+  .inst 0x00201010 //  1691 ldx x0,x1, [a+3072]                          saber.py:56
+  sub x9, x11, #128
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //  1693 ldy y6, [scratch+4800]                       pieces.py:51
+  movk x14, #0x2180
+  movk x14, #0xe3, lsl #16
+  .inst 0x0020124e //  1735 vecint z[14] += x[200] + y[384]              pieces.py:28
+  movz x15, #0x22f0, lsl #16
+  movk x15, #0xc02, lsl #48
+  .inst 0x0020124f //  1695 vecint z[47] = z.u16 >> 3 round              saber.py:31
+  movk x15, #0x21f0, lsl #16
+  .inst 0x0020124f //  1694 vecint z[31] = z.u16 >> 3 round              saber.py:31
+  movk x15, #0x20f0, lsl #16
+  .inst 0x0020124f //  1696 vecint z[15] = z.u16 >> 3 round              saber.py:31
+  sub x8, x10, #176, lsl #12
+  .inst 0x00201248 //  1736 vecint z[46] += x[328] + y[0]                pieces.py:28
+  movk x15, #0xa0e0, lsl #16
+  .inst 0x0020124f //  1740 vecint.x2 z[14] = z.u16 >> 3 round           saber.py:31
+  add x11, x0, #640
+  movk x11, #0x2e00, lsl #48
+  .inst 0x002010ab //  1747 stz z46, [out+640]                           saber.py:31
+  .inst 0x0020102d //  1698 ldy y4, [scratch+4864]                       pieces.py:51
+  add x10, x1, #3648
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //  1699 ldx x7, [a+3648]                             saber.py:56
+  movk x14, #0x2100
+  movk x14, #0x1e4, lsl #16
+  .inst 0x0020124e //  1737 vecint z[30] += x[264] + y[256]              pieces.py:28
+  movk x15, #0x21e0, lsl #16
+  .inst 0x0020124f //  1743 vecint z[30] = z.u16 >> 3 round              saber.py:31
+  add x12, x0, #512
+  movk x12, #0xe00, lsl #48
+  .inst 0x002010ac //  1748 stz z14, [out+512]                           saber.py:31
+  movk x15, #0x23e0, lsl #16
+  .inst 0x0020124f //  1746 vecint z[62] = z.u16 >> 3 round              saber.py:31
+  add x5, x0, #576
+  movk x5, #0x1e00, lsl #48
+  .inst 0x002010a5 //  1749 stz z30, [out+576]                           saber.py:31
+  add x6, x1, #3712
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //  1711 ldx x4, [a+3712]                             saber.py:56
+  add x7, x0, #768
+  movk x7, #0xf00, lsl #48
+  .inst 0x002010a7 //  1715 stz z15, [out+768]                           saber.py:31
+  movz x16, #0x1180
+  movk x16, #0x610, lsl #16
+  .inst 0x00201110 //  1719 extrh x[384] = z[33]                         saber.py:56
+  add x9, x1, #3328
+  movk x9, #0x6600, lsl #48
+  .inst 0x00201029 //  1715 ldy y6,y2, [a+3328]                          saber.py:56
+  add x8, x1, #3968
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  1717 ldy y1, [a+3968]                             saber.py:56
+  movz x11, #0x1500
+  movk x11, #0x400, lsl #16
+  .inst 0x0020110b //  1737 extrh y[256] = z[0]                          toeplitz.py:69
+  add x13, x13, #896
+  movk x13, #0x600, lsl #48
+  .inst 0x0020104d //  1736 stx x6, [scratch+5760]                       saber.py:56
+  add x10, x1, #3456
+  .inst 0x0020102a //  1718 ldy y0, [a+3456]                             saber.py:56
+  add x14, x10, #832
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  1719 ldy y5, [a+4288]                             saber.py:56
+  add x12, x0, #704
+  movk x12, #0x3e00, lsl #48
+  .inst 0x002010ac //  1752 stz z62, [out+704]                           saber.py:31
+  movz x15, #0x3800, lsl #16
+  .inst 0x002011cf //  1753 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
+  movz x5, #0x180
+  movk x5, #0x20, lsl #16
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //  1757 vecint z[2] += x[0] + y[384]                 pieces.py:62
+  add x6, x4, #64
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //  1720 ldy y6, [constants+64]                       saber.py:56
+  add x7, x14, #256
+  .inst 0x00201007 //  1721 ldx x5, [a+4544]                             saber.py:56
+  movk x5, #0xa05, lsl #16
+  movk x5, #0x8000, lsl #48
+  .inst 0x002011c5 //  1758 mac16 z[32] = x[320] * y[384]                saber.py:56
+  add x16, x1, #3776
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //  1724 ldy y6, [a+3776]                             saber.py:56
+  movk x5, #0xa6, lsl #16
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //  1759 vecint z[10] += x[384] + y[384]              pieces.py:62
+  add x9, x1, #3200
+  .inst 0x00201009 //  1728 ldx x0, [a+3200]                             saber.py:56
+  movk x5, #0x2100
+  movk x5, #0x3f2, lsl #16
+  movk x5, #0x8000, lsl #32
+  .inst 0x00201245 //  1760 vecint z[63] -= x[136] + y[256]              saber.py:104
+  sub x8, x16, #192
+  .inst 0x00201008 //  1732 ldx x6, [a+3584]                             saber.py:56
+  movz x11, #0x40
+  movk x11, #0x104, lsl #16
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  1761 vecint z[16] += x[256] + y[64]               pieces.py:62
+  sub x13, x11, #4032
+  sub x13, x13, #3119, lsl #12
+  .inst 0x0020124d //  1762 vecint z[4] += x[64] + y[128]                pieces.py:62
+  movz x10, #0x60, lsl #16
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //  1763 vecint z[6] += x[0] + y[0]                   pieces.py:62
+  movz x14, #0x1000
+  movk x14, #0x440, lsl #16
+  .inst 0x0020110e //  1768 extrh x[0] = z[4]                            pieces.py:63
+  add x12, x3, #256
+  .inst 0x0020102c //  1738 ldy y0, [scratch+256]                        saber.py:94
+  movk x10, #0x140
+  movk x10, #0x1c5, lsl #16
+  .inst 0x0020124a //  1764 vecint z[28] += x[320] + y[320]              pieces.py:62
+  movz x15, #0x1100
+  movk x15, #0x510, lsl #16
+  .inst 0x0020110f //  1739 extrh x[256] = z[17]                         saber.py:56
+  add x6, x1, #3264
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //  1739 ldy y4, [a+3264]                             saber.py:56
+  add x7, x1, #3840
+  movk x7, #0x4100, lsl #48
+  .inst 0x00201027 //  1740 ldy y1,y2, [a+3840]                          saber.py:56
+  add x16, x13, #2656, lsl #12
+  .inst 0x00201250 //  1765 vecint z[14] += x[448] + y[128]              pieces.py:62
+  movz x9, #0x10c0
+  movk x9, #0x4e0, lsl #16
+  .inst 0x00201109 //  1771 extrh x[192] = z[14]                         pieces.py:63
+  add x5, x3, #1280
+  add x5, x5, #1, lsl #12
+  movk x5, #0x300, lsl #48
+  .inst 0x00201045 //  1788 stx x3, [scratch+5376]                       pieces.py:63
+  sub x8, x9, #1024, lsl #12
+  .inst 0x00201108 //  1765 extrh x[192] = z[10]                         pieces.py:63
+  movk x11, #0x1c0
+  movk x11, #0x3f0, lsl #16
+  movk x11, #0x8004, lsl #32
+  .inst 0x0020124b //  1766 vecint z[63] -= 0 + y[448]                   saber.py:104
+  movz x13, #0x23f0, lsl #16
+  movk x13, #0xc02, lsl #48
+  .inst 0x0020124d //  1770 vecint z[63] = z.u16 >> 3 round              saber.py:31
+  add x14, x1, #1, lsl #12
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //  1747 ldx x5, [a+4096]                             saber.py:56
+  add x12, x6, #1216
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //  1748 ldy y2, [a+4480]                             saber.py:56
+  add x10, x3, #192
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //  1749 ldy y7, [scratch+192]                        matrices.py:25
+  add x15, x6, #960
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //  1750 ldx x1, [a+4224]                             saber.py:56
+  sub x6, x16, #64
+  sub x6, x6, #528, lsl #12
+  .inst 0x00201246 //  1767 vecint z[12] += x[384] + y[64]               pieces.py:62
+  sub x7, x5, #128
+  movk x7, #0x400, lsl #48
+  .inst 0x00201047 //  1756 stx x4, [scratch+5248]                       saber.py:56
+  add x16, x16, #2976, lsl #12
+  .inst 0x00201250 //  1768 vecint z[26] += x[64] + y[128]               pieces.py:62
+  movz x9, #0x1180
+  movk x9, #0x600, lsl #16
+  .inst 0x00201109 //  1764 extrh x[384] = z[32]                         saber.py:56
+  sub x5, x16, #3904
+  sub x5, x5, #1455, lsl #12
+  .inst 0x00201245 //  1784 vecint z[20] += x[384] + y[320]              pieces.py:62
+  add x8, x14, #256
+  movk x8, #0x4100, lsl #48
+  .inst 0x00201028 //  1753 ldy y1,y2, [a+4352]                          saber.py:56
+  add x11, x6, #2544, lsl #12
+  .inst 0x0020124b //  1769 vecint z[22] += x[320] + y[64]               pieces.py:62
+  movz x13, #0x1140
+  movk x13, #0x420, lsl #16
+  .inst 0x0020110d //  1763 extrh x[320] = z[2]                          pieces.py:63
+  add x14, x7, #1408
+  movk x14, #0x300, lsl #48
+  .inst 0x0020104e //  1782 stx x3, [scratch+6656]                       pieces.py:63
+  sub x12, x15, #64
+  .inst 0x0020100c //  1758 ldx x1, [a+4160]                             saber.py:56
+  sub x10, x16, #512, lsl #12
+  .inst 0x0020124a //  1771 vecint z[24] += x[64] + y[128]               pieces.py:62
+  movz x15, #0x10c0
+  movk x15, #0x500, lsl #16
+  .inst 0x0020110f //  1767 extrh x[192] = z[16]                         pieces.py:63
+  sub x6, x14, #128
+  .inst 0x00201046 //  1784 stx x3, [scratch+6528]                       pieces.py:63
+  add x7, x0, #960
+  movk x7, #0x3f00, lsl #48
+  .inst 0x002010a7 //  1776 stz z63, [out+960]                           saber.py:31
+  movz x16, #0x1080
+  movk x16, #0x460, lsl #16
+  .inst 0x00201110 //  1769 extrh x[128] = z[6]                          pieces.py:63
+  sub x9, x14, #1472
+  movk x9, #0x600, lsl #48
+  .inst 0x00201049 //  1781 stx x6, [scratch+5184]                       saber.py:56
+  movk x10, #0x100
+  movk x10, #0x4, lsl #16
+  .inst 0x0020124a //  1772 vecint z[0] += x[256] + y[256]               pieces.py:62
+  add x5, x1, #4032
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //  1763 ldx x6, [a+4032]                             saber.py:56
+  sub x8, x11, #3776
+  sub x8, x8, #1007, lsl #12
+  .inst 0x00201248 //  1773 vecint z[18] += x[384] + y[384]              pieces.py:62
+  movz x11, #0x11c0
+  movk x11, #0x560, lsl #16
+  .inst 0x0020110b //  1775 extrh x[448] = z[22]                         pieces.py:63
   movz x13, #0x1180
-  movk x13, #0x8610, lsl #16
-  .inst 0x0020110d //  2429 extrh.x4 x[384] = z[1]                       toeplitz.py:56
+  movk x13, #0x520, lsl #16
+  .inst 0x0020110d //  1779 extrh x[384] = z[18]                         pieces.py:63
+  add x14, x15, #1024, lsl #12
+  .inst 0x0020110e //  1793 extrh x[192] = z[20]                         pieces.py:63
+  add x12, x0, #896
+  movk x12, #0x2f00, lsl #48
+  .inst 0x002010ac //  1774 stz z47, [out+896]                           saber.py:31
+  movz x15, #0x1040
+  movk x15, #0x5c0, lsl #16
+  .inst 0x0020110f //  1770 extrh x[64] = z[28]                          pieces.py:63
+  movz x6, #0x1100
+  movk x6, #0x400, lsl #16
+  .inst 0x00201106 //  1778 extrh x[256] = z[0]                          pieces.py:63
+  add x7, x9, #832
+  movk x7, #0x100, lsl #48
+  .inst 0x00201047 //  1787 stx x1, [scratch+6016]                       pieces.py:63
+  add x16, x0, #832
+  movk x16, #0x1f00, lsl #48
+  .inst 0x002010b0 //  1775 stz z31, [out+832]                           saber.py:31
+  add x9, x9, #320
+  movk x9, #0x300, lsl #48
+  .inst 0x00201049 //  1810 stx x3, [scratch+5504]                       pieces.py:63
+  sub x10, x15, #1024, lsl #12
+  .inst 0x0020110a //  1777 extrh x[64] = z[24]                          pieces.py:63
+  add x5, x1, #3520
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //  1768 ldx x3, [a+3520]                             saber.py:56
+  sub x8, x7, #384
+  movk x8, #0x700, lsl #48
+  .inst 0x00201048 //  1792 stx x7, [scratch+5632]                       pieces.py:63
+  sub x11, x11, #2560, lsl #12
+  .inst 0x0020110b //  1773 extrh x[448] = z[12]                         pieces.py:63
+  movz x13, #0x1f2
+  movk x13, #0x815, lsl #16
+  .inst 0x002011cd //  1780 mac16 z[1::2] = x[320] (*) y[498]            toeplitz.py:42
+  movz x14, #0x1e2
+  movk x14, #0x10, lsl #16
+  .inst 0x002011ce //  1785 mac16 z[1::2] += x[0] (*) y[482]             toeplitz.py:42
+  add x12, x7, #768
+  .inst 0x0020104c //  1794 stx x1, [scratch+6784]                       pieces.py:63
+  sub x15, x15, #512, lsl #12
+  .inst 0x0020110f //  1774 extrh x[64] = z[26]                          pieces.py:63
+  sub x6, x7, #128
+  .inst 0x00201046 //  1791 stx x1, [scratch+5888]                       pieces.py:63
+  add x7, x1, #3072
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //  1771 ldx x1, [a+3072]                             saber.py:56
+  add x16, x3, #0
+  movk x16, #0x4500, lsl #48
+  .inst 0x00201030 //  1772 ldy y5,y6, [scratch]                         matrices.py:25
+  movz x9, #0x1d2
+  movk x9, #0x12, lsl #16
+  .inst 0x002011c9 //  1789 mac16 z[1::2] += x[128] (*) y[466]           toeplitz.py:42
+  add x10, x3, #1024
+  add x10, x10, #1, lsl #12
+  .inst 0x0020104a //  1785 stx x0, [scratch+5120]                       pieces.py:63
+  add x5, x10, #1024
+  movk x5, #0x600, lsl #48
+  .inst 0x00201045 //  1796 stx x6, [scratch+6144]                       pieces.py:63
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //  1816 ldx x6, [scratch+5120]                       pieces.py:63
+  add x8, x3, #1152
+  add x8, x8, #1, lsl #12
+  .inst 0x00201008 //  1788 ldx x0, [scratch+5248]                       saber.py:56
+  movz x11, #0x100
+  movk x11, #0x83, lsl #16
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  1777 vecint z[8] += x[192] + y[256]               pieces.py:62
+  movz x13, #0x10c0
+  movk x13, #0x480, lsl #16
+  .inst 0x0020110d //  1784 extrh x[192] = z[8]                          pieces.py:63
+  movz x14, #0x172
+  movk x14, #0x801, lsl #16
+  .inst 0x002011ce //  1794 mac16 z[0::2] = x[64] (*) y[370]             toeplitz.py:42
+  add x12, x7, #64
+  .inst 0x0020100c //  1774 ldx x1, [a+3136]                             saber.py:56
+  movz x15, #0x162
+  movk x15, #0x1, lsl #16
+  .inst 0x002011cf //  1798 mac16 z[0::2] += x[64] (*) y[354]            toeplitz.py:42
+  movz x6, #0x1c2
+  movk x6, #0x13, lsl #16
+  .inst 0x002011c6 //  1802 mac16 z[1::2] += x[192] (*) y[450]           toeplitz.py:42
+  add x16, x3, #576
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //  1775 ldy y7, [scratch+576]                        matrices.py:25
+  add x9, x3, #640
+  .inst 0x00201029 //  1776 ldy y0, [scratch+640]                        saber.py:94
+  movz x5, #0xf9f2
+  movk x5, #0x14, lsl #16
+  .inst 0x002011c5 //  1806 mac16 z[1::2] += x[318] (*) y[498]           toeplitz.py:42
+  movz x10, #0xf9e2
+  movk x10, #0x15, lsl #16
+  .inst 0x002011ca //  1818 mac16 z[1::2] += x[382] (*) y[482]           toeplitz.py:42
+  add x11, x7, #128
+  .inst 0x0020100b //  1777 ldx x1, [a+3200]                             saber.py:56
+  sub x13, x15, #16
+  .inst 0x002011cd //  1810 mac16 z[0::2] += x[64] (*) y[338]            toeplitz.py:42
+  add x14, x7, #192
+  .inst 0x0020100e //  1778 ldx x1, [a+3264]                             saber.py:56
+  sub x12, x15, #32
+  .inst 0x002011cc //  1814 mac16 z[0::2] += x[64] (*) y[322]            toeplitz.py:42
+  .inst 0x00201007 //  1779 ldx x1, [a+3072]                             saber.py:56
+  add x15, x3, #384
+  movk x15, #0x4500, lsl #48
+  .inst 0x0020102f //  1780 ldy y5,y6, [scratch+384]                     matrices.py:25
+  movz x6, #0xf972
+  .inst 0x002011c6 //  1822 mac16 z[0::2] += x[62] (*) y[370]            toeplitz.py:42
+  sub x16, x8, #128
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //  1823 ldx x1, [scratch+5120]                       pieces.py:63
+  movz x9, #0xf9d2
+  movk x9, #0x11, lsl #16
+  .inst 0x002011c9 //  1826 mac16 z[1::2] += x[126] (*) y[466]           toeplitz.py:42
+  movz x5, #0xf9c2
+  movk x5, #0x12, lsl #16
+  .inst 0x002011c5 //  1830 mac16 z[1::2] += x[190] (*) y[450]           toeplitz.py:42
+  add x10, x3, #960
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //  1782 ldy y7, [scratch+960]                        matrices.py:25
+  add x13, x3, #1024
+  .inst 0x0020102d //  1783 ldy y0, [scratch+1024]                       saber.py:94
+  add x14, x1, #3072
+  movk x14, #0x4000, lsl #48
+  .inst 0x0020100e //  1786 ldx x0,x1, [a+3072]                          saber.py:56
+  movz x12, #0xf962
+  .inst 0x002011cc //  1834 mac16 z[0::2] += x[62] (*) y[354]            toeplitz.py:42
+  add x15, x1, #3136
+  .inst 0x0020100f //  1785 ldx x0, [a+3136]                             saber.py:56
+  .inst 0x0020100b //  1789 ldx x1, [a+3200]                             saber.py:56
+  movz x6, #0xf952
+  .inst 0x002011c6 //  1838 mac16 z[0::2] += x[62] (*) y[338]            toeplitz.py:42
+  add x9, x14, #128
+  .inst 0x00201009 //  1796 ldx x0,x1, [a+3200]                          saber.py:56
+  movz x5, #0xf942
+  .inst 0x002011c5 //  1842 mac16 z[0::2] += x[62] (*) y[322]            toeplitz.py:42
+  add x10, x3, #768
+  movk x10, #0x4500, lsl #48
+  .inst 0x0020102a //  1790 ldy y5,y6, [scratch+768]                     matrices.py:25
+  movz x13, #0xf1f2
+  movk x13, #0x14, lsl #16
+  .inst 0x002011cd //  1846 mac16 z[1::2] += x[316] (*) y[498]           toeplitz.py:42
+  movz x12, #0xf1e2
+  movk x12, #0x15, lsl #16
+  .inst 0x002011cc //  1850 mac16 z[1::2] += x[380] (*) y[482]           toeplitz.py:42
+  .inst 0x00201008 //  1795 ldx x0, [scratch+5248]                       saber.py:56
+  .inst 0x00201007 //  1794 ldx x1, [a+3072]                             saber.py:56
+  movz x6, #0xf172
+  .inst 0x002011c6 //  1854 mac16 z[0::2] += x[60] (*) y[370]            toeplitz.py:42
+  .inst 0x00201010 //  1830 ldx x1, [scratch+5120]                       pieces.py:63
+  movz x5, #0xf1d2
+  movk x5, #0x11, lsl #16
+  .inst 0x002011c5 //  1858 mac16 z[1::2] += x[124] (*) y[466]           toeplitz.py:42
+  .inst 0x0020100e //  1801 ldx x0,x1, [a+3072]                          saber.py:56
+  movz x10, #0xf162
+  .inst 0x002011ca //  1862 mac16 z[0::2] += x[60] (*) y[354]            toeplitz.py:42
+  .inst 0x0020100f //  1803 ldx x0, [a+3136]                             saber.py:56
+  .inst 0x0020100b //  1804 ldx x1, [a+3200]                             saber.py:56
+  movz x13, #0xf152
+  .inst 0x002011cd //  1866 mac16 z[0::2] += x[60] (*) y[338]            toeplitz.py:42
+  .inst 0x00201009 //  1811 ldx x0,x1, [a+3200]                          saber.py:56
+  movz x12, #0xf142
+  .inst 0x002011cc //  1870 mac16 z[0::2] += x[60] (*) y[322]            toeplitz.py:42
+  .inst 0x00201010 //  1837 ldx x1, [scratch+5120]                       pieces.py:63
+  movz x8, #0xf1c2
+  movk x8, #0x12, lsl #16
+  .inst 0x002011c8 //  1874 mac16 z[1::2] += x[188] (*) y[450]           toeplitz.py:42
+  add x7, x3, #1344
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //  1815 ldy y7, [scratch+1344]                       matrices.py:25
+  add x6, x3, #1408
+  .inst 0x00201026 //  1817 ldy y0, [scratch+1408]                       saber.py:94
+  movz x5, #0xe9f2
+  movk x5, #0x14, lsl #16
+  .inst 0x002011c5 //  1878 mac16 z[1::2] += x[314] (*) y[498]           toeplitz.py:42
+  movz x14, #0xe9e2
+  movk x14, #0x15, lsl #16
+  .inst 0x002011ce //  1882 mac16 z[1::2] += x[378] (*) y[482]           toeplitz.py:42
+  movz x10, #0xe9d2
+  movk x10, #0x11, lsl #16
+  .inst 0x002011ca //  1886 mac16 z[1::2] += x[122] (*) y[466]           toeplitz.py:42
+  sub x15, x8, #2048
+  .inst 0x002011cf //  1890 mac16 z[1::2] += x[186] (*) y[450]           toeplitz.py:42
+  add x11, x3, #1152
+  movk x11, #0x4500, lsl #48
+  .inst 0x0020102b //  1824 ldy y5,y6, [scratch+1152]                    matrices.py:25
+  add x13, x6, #3840
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //  1826 ldx x4, [scratch+5248]                       saber.py:56
+  add x9, x1, #3072
+  movk x9, #0x4500, lsl #48
+  .inst 0x00201009 //  1827 ldx x5,x6, [a+3072]                          saber.py:56
+  movz x12, #0xe972
+  movk x12, #0x4, lsl #16
+  .inst 0x002011cc //  1894 mac16 z[0::2] += x[314] (*) y[370]           toeplitz.py:42
+  movz x16, #0xe962
+  movk x16, #0x5, lsl #16
+  .inst 0x002011d0 //  1898 mac16 z[0::2] += x[378] (*) y[354]           toeplitz.py:42
+  add x8, x1, #3136
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //  1831 ldx x2, [a+3136]                             saber.py:56
+  add x7, x1, #3200
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //  1832 ldx x3, [a+3200]                             saber.py:56
+  movz x6, #0xe952
+  movk x6, #0x2, lsl #16
+  .inst 0x002011c6 //  1902 mac16 z[0::2] += x[186] (*) y[338]           toeplitz.py:42
+  add x5, x3, #1728
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //  1833 ldy y7, [scratch+1728]                       matrices.py:25
+  add x14, x3, #1792
+  .inst 0x0020102e //  1834 ldy y0, [scratch+1792]                       saber.py:94
+  add x10, x1, #3264
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //  1835 ldx x1, [a+3264]                             saber.py:56
+  add x15, x14, #3584
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //  1836 ldx x3, [scratch+5376]                       pieces.py:63
+  movz x11, #0x1f2
+  movk x11, #0x17, lsl #16
+  .inst 0x002011cb //  1906 mac16 z[1::2] += x[448] (*) y[498]           toeplitz.py:42
+  movz x13, #0x1e2
+  movk x13, #0x13, lsl #16
+  .inst 0x002011cd //  1910 mac16 z[1::2] += x[192] (*) y[482]           toeplitz.py:42
+  add x9, x9, #512
+  .inst 0x00201009 //  1838 ldx x5,x6, [a+3584]                          saber.py:56
+  add x12, x8, #576
+  .inst 0x0020100c //  1840 ldx x2, [a+3712]                             saber.py:56
+  add x16, x3, #2112
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //  1841 ldy y1, [scratch+2112]                       matrices.py:25
+  add x8, x3, #2176
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //  1842 ldy y2, [scratch+2176]                       saber.py:94
+  movz x7, #0xe942
+  .inst 0x002011c7 //  1914 mac16 z[0::2] += x[58] (*) y[322]            toeplitz.py:42
+  add x6, x3, #1536
+  movk x6, #0x4500, lsl #48
+  .inst 0x00201026 //  1843 ldy y5,y6, [scratch+1536]                    matrices.py:25
+  movz x5, #0x172
+  movk x5, #0x5, lsl #16
+  .inst 0x002011c5 //  1918 mac16 z[0::2] += x[320] (*) y[370]           toeplitz.py:42
+  movz x14, #0x162
+  movk x14, #0x6, lsl #16
+  .inst 0x002011ce //  1922 mac16 z[0::2] += x[384] (*) y[354]           toeplitz.py:42
+  movz x10, #0x152
+  movk x10, #0x2, lsl #16
+  .inst 0x002011ca //  1926 mac16 z[0::2] += x[128] (*) y[338]           toeplitz.py:42
+  add x15, x15, #1280
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //  1851 ldx x6, [scratch+6656]                       pieces.py:63
+  add x11, x3, #2048
+  add x11, x11, #1, lsl #12
+  .inst 0x0020100b //  1852 ldx x0, [scratch+6144]                       pieces.py:63
+  add x13, x1, #3776
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //  1853 ldx x1, [a+3776]                             saber.py:56
+  add x9, x11, #384
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //  1854 ldx x4, [scratch+6528]                       pieces.py:63
+  movz x12, #0x1d2
+  movk x12, #0x14, lsl #16
+  .inst 0x002011cc //  1930 mac16 z[1::2] += x[256] (*) y[466]           toeplitz.py:42
+  movz x16, #0x1c2
+  movk x16, #0x10, lsl #16
+  .inst 0x002011d0 //  1934 mac16 z[1::2] += x[0] (*) y[450]             toeplitz.py:42
+  movz x8, #0xf872
+  movk x8, #0x16, lsl #16
+  .inst 0x002011c8 //  1938 mac16 z[1::2] += x[446] (*) y[114]           toeplitz.py:42
+  movz x7, #0x142
+  movk x7, #0x1, lsl #16
+  .inst 0x002011c7 //  1942 mac16 z[0::2] += x[64] (*) y[322]            toeplitz.py:42
+  sub x6, x11, #768
+  .inst 0x00201006 //  1867 ldx x0, [scratch+5376]                       pieces.py:63
+  sub x5, x9, #768
+  .inst 0x00201005 //  1868 ldx x4, [scratch+5760]                       saber.py:56
+  add x14, x3, #1920
+  movk x14, #0x4700, lsl #48
+  .inst 0x0020102e //  1869 ldy y7,y0, [scratch+1920]                    matrices.py:25
+  movz x10, #0xf9f2
+  movk x10, #0x4, lsl #16
+  .inst 0x002011ca //  1946 mac16 z[0::2] += x[318] (*) y[498]           toeplitz.py:42
+  .inst 0x00201009 //  1871 ldx x4, [scratch+6528]                       pieces.py:63
+  add x11, x3, #2496
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //  1872 ldy y5, [scratch+2496]                       matrices.py:25
+  add x13, x1, #3648
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //  1873 ldx x6, [a+3648]                             saber.py:56
+  sub x12, x15, #1, lsl #12
+  .inst 0x0020102c //  1874 ldy y6, [scratch+2560]                       saber.py:94
+  movz x16, #0xf862
+  movk x16, #0x17, lsl #16
+  .inst 0x002011d0 //  1950 mac16 z[1::2] += x[510] (*) y[98]            toeplitz.py:42
+  movz x8, #0xf852
+  movk x8, #0x13, lsl #16
+  .inst 0x002011c8 //  1954 mac16 z[1::2] += x[254] (*) y[82]            toeplitz.py:42
+  movz x7, #0xf9e2
+  movk x7, #0x5, lsl #16
+  .inst 0x002011c7 //  1958 mac16 z[0::2] += x[382] (*) y[482]           toeplitz.py:42
+  .inst 0x0020100f //  1883 ldx x6, [scratch+6656]                       pieces.py:63
+  add x6, x11, #3648
+  .inst 0x00201006 //  1884 ldx x5, [scratch+6144]                       pieces.py:63
+  movz x14, #0xf842
+  movk x14, #0x14, lsl #16
+  .inst 0x002011ce //  1962 mac16 z[1::2] += x[318] (*) y[66]            toeplitz.py:42
+  movz x10, #0xf172
+  movk x10, #0x16, lsl #16
+  .inst 0x002011ca //  1966 mac16 z[1::2] += x[444] (*) y[370]           toeplitz.py:42
+  sub x9, x16, #1792
+  .inst 0x002011c9 //  1970 mac16 z[1::2] += x[508] (*) y[354]           toeplitz.py:42
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //  1895 ldx x1, [a+3648]                             saber.py:56
+  movz x11, #0xf9d2
+  movk x11, #0x1, lsl #16
+  .inst 0x002011cb //  1974 mac16 z[0::2] += x[126] (*) y[466]           toeplitz.py:42
+  add x12, x1, #3776
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1899 ldx x3, [a+3776]                             saber.py:56
+  sub x16, x5, #2880
+  .inst 0x00201030 //  1900 ldy y4, [scratch+2880]                       matrices.py:25
+  .inst 0x0020100f //  1901 ldx x6, [scratch+6656]                       pieces.py:63
+  add x8, x6, #384
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //  1902 ldx x1, [scratch+6528]                       pieces.py:63
+  movz x7, #0xf9c2
+  movk x7, #0x2, lsl #16
+  .inst 0x002011c7 //  1978 mac16 z[0::2] += x[190] (*) y[450]           toeplitz.py:42
+  movz x6, #0xf152
+  movk x6, #0x10, lsl #16
+  .inst 0x002011c6 //  1982 mac16 z[1::2] += x[60] (*) y[338]            toeplitz.py:42
+  add x14, x5, #384
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //  1907 ldx x2, [scratch+6144]                       pieces.py:63
+  movz x10, #0xf142
+  movk x10, #0x11, lsl #16
+  .inst 0x002011ca //  1986 mac16 z[1::2] += x[124] (*) y[322]           toeplitz.py:42
+  add x9, x3, #2944
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //  1911 ldy y5, [scratch+2944]                       saber.py:94
+  movz x11, #0xe932
+  movk x11, #0x16, lsl #16
+  .inst 0x002011cb //  1990 mac16 z[1::2] += x[442] (*) y[306]           toeplitz.py:42
+  .inst 0x00201008 //  1915 ldx x1, [scratch+6528]                       pieces.py:63
+  movz x12, #0xe922
+  movk x12, #0x17, lsl #16
+  .inst 0x002011cc //  1994 mac16 z[1::2] += x[506] (*) y[290]           toeplitz.py:42
+  sub x16, x6, #2112
+  .inst 0x002011d0 //  1998 mac16 z[1::2] += x[58] (*) y[274]            toeplitz.py:42
+  .inst 0x0020100e //  1923 ldx x2, [scratch+6144]                       pieces.py:63
+  sub x15, x10, #2112
+  .inst 0x002011cf //  2002 mac16 z[1::2] += x[122] (*) y[258]           toeplitz.py:42
+  add x7, x9, #768
+  .inst 0x00201027 //  1927 ldy y5, [scratch+3712]                       saber.py:94
+  .inst 0x0020100d //  1928 ldx x1, [a+3648]                             saber.py:56
+  .inst 0x00201005 //  1929 ldx x4, [scratch+5760]                       saber.py:56
+  add x6, x3, #2304
+  movk x6, #0x4100, lsl #48
+  .inst 0x00201026 //  1930 ldy y1,y2, [scratch+2304]                    matrices.py:25
+  add x10, x1, #3584
+  movk x10, #0x4500, lsl #48
+  .inst 0x0020100a //  1932 ldx x5,x6, [a+3584]                          saber.py:56
+  movz x9, #0xf072
+  movk x9, #0x4, lsl #16
+  .inst 0x002011c9 //  2006 mac16 z[0::2] += x[316] (*) y[114]           toeplitz.py:42
+  add x11, x1, #3712
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //  1934 ldx x2, [a+3712]                             saber.py:56
+  movz x8, #0xf062
+  movk x8, #0x5, lsl #16
+  .inst 0x002011c8 //  2010 mac16 z[0::2] += x[380] (*) y[98]            toeplitz.py:42
+  add x12, x3, #2688
+  movk x12, #0x4600, lsl #48
+  .inst 0x0020102c //  1935 ldy y6,y7, [scratch+2688]                    matrices.py:25
+  movz x16, #0xf052
+  movk x16, #0x1, lsl #16
+  .inst 0x002011d0 //  2014 mac16 z[0::2] += x[124] (*) y[82]            toeplitz.py:42
+  movz x14, #0xf042
+  movk x14, #0x2, lsl #16
+  .inst 0x002011ce //  2018 mac16 z[0::2] += x[188] (*) y[66]            toeplitz.py:42
+  sub x15, x9, #1728
+  .inst 0x002011cf //  2022 mac16 z[0::2] += x[314] (*) y[434]           toeplitz.py:42
+  add x7, x1, #3712
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //  1947 ldx x7, [a+3712]                             saber.py:56
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //  1948 ldx x6, [a+3648]                             saber.py:56
+  sub x5, x8, #1728
+  .inst 0x002011c5 //  2026 mac16 z[0::2] += x[378] (*) y[418]           toeplitz.py:42
+  .inst 0x0020100b //  1954 ldx x2, [a+3712]                             saber.py:56
+  movz x6, #0xe992
+  movk x6, #0x6, lsl #16
+  .inst 0x002011c6 //  2030 mac16 z[0::2] += x[442] (*) y[402]           toeplitz.py:42
+  sub x10, x14, #1728
+  .inst 0x002011ca //  2034 mac16 z[0::2] += x[186] (*) y[386]           toeplitz.py:42
+  add x9, x3, #3264
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //  1959 ldy y7, [scratch+3264]                       matrices.py:25
+  add x8, x9, #2368
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //  1960 ldx x4, [scratch+5632]                       pieces.py:63
+  add x12, x3, #3328
+  .inst 0x0020102c //  1961 ldy y0, [scratch+3328]                       saber.py:94
+  add x16, x12, #3456
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //  1962 ldx x5, [scratch+6784]                       pieces.py:63
+  movz x14, #0x1f2
+  movk x14, #0x14, lsl #16
+  .inst 0x002011ce //  2038 mac16 z[1::2] += x[256] (*) y[498]           toeplitz.py:42
+  movz x15, #0x1e2
+  movk x15, #0x15, lsl #16
+  .inst 0x002011cf //  2042 mac16 z[1::2] += x[320] (*) y[482]           toeplitz.py:42
+  sub x7, x8, #1984
+  .inst 0x00201027 //  1967 ldy y4, [scratch+3648]                       matrices.py:25
+  add x13, x3, #1, lsl #12
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //  1968 ldy y2, [scratch+4096]                       saber.py:94
+  add x5, x12, #2688
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //  1969 ldx x1, [scratch+6016]                       pieces.py:63
+  sub x11, x5, #1984
+  .inst 0x0020102b //  1970 ldy y1, [scratch+4032]                       matrices.py:25
+  add x6, x9, #2752
+  .inst 0x00201006 //  1976 ldx x7, [scratch+6016]                       pieces.py:63
+  add x10, x12, #2560
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //  1971 ldx x6, [scratch+5888]                       pieces.py:63
+  add x9, x12, #2176
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  1972 ldx x3, [scratch+5504]                       pieces.py:63
+  movz x8, #0x1d2
+  movk x8, #0x16, lsl #16
+  .inst 0x002011c8 //  2046 mac16 z[1::2] += x[384] (*) y[466]           toeplitz.py:42
+  movz x12, #0x1c2
+  movk x12, #0x11, lsl #16
+  .inst 0x002011cc //  2050 mac16 z[1::2] += x[64] (*) y[450]            toeplitz.py:42
+  sub x16, x14, #2240
+  .inst 0x002011d0 //  2054 mac16 z[1::2] += x[254] (*) y[306]           toeplitz.py:42
+  movk x14, #0xf922
+  .inst 0x002011ce //  2058 mac16 z[1::2] += x[318] (*) y[290]           toeplitz.py:42
+  sub x15, x8, #2240
+  .inst 0x002011cf //  2062 mac16 z[1::2] += x[382] (*) y[274]           toeplitz.py:42
+  movk x8, #0xf902
+  .inst 0x002011c8 //  2066 mac16 z[1::2] += x[446] (*) y[258]           toeplitz.py:42
+  .inst 0x00201009 //  1991 ldx x3, [scratch+5504]                       pieces.py:63
+  sub x7, x16, #2240
+  .inst 0x002011c7 //  2070 mac16 z[1::2] += x[252] (*) y[114]           toeplitz.py:42
+  sub x13, x14, #2240
+  .inst 0x002011cd //  2074 mac16 z[1::2] += x[316] (*) y[98]            toeplitz.py:42
+  sub x5, x15, #2240
+  .inst 0x002011c5 //  2078 mac16 z[1::2] += x[380] (*) y[82]            toeplitz.py:42
+  .inst 0x00201006 //  2003 ldx x7, [scratch+6016]                       pieces.py:63
+  sub x11, x8, #2240
+  .inst 0x002011cb //  2082 mac16 z[1::2] += x[444] (*) y[66]            toeplitz.py:42
+  add x10, x1, #1, lsl #12
+  movk x10, #0x4100, lsl #48
+  .inst 0x0020100a //  2007 ldx x1,x2, [a+4096]                          saber.py:56
+  sub x12, x6, #1600
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //  2009 ldy y6, [scratch+4416]                       matrices.py:25
+  .inst 0x00201009 //  2010 ldx x3, [scratch+5504]                       pieces.py:63
+  sub x16, x6, #1536
+  .inst 0x00201030 //  2011 ldy y7, [scratch+4480]                       saber.py:94
+  sub x14, x7, #1728
+  .inst 0x002011ce //  2086 mac16 z[1::2] += x[250] (*) y[434]           toeplitz.py:42
+  add x15, x10, #128
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //  2012 ldx x3, [a+4224]                             saber.py:56
+  add x8, x3, #1088
+  add x8, x8, #1, lsl #12
+  .inst 0x00201008 //  2013 ldx x0, [scratch+5184]                       saber.py:56
+  add x7, x3, #3456
+  movk x7, #0x4400, lsl #48
+  .inst 0x00201027 //  2014 ldy y4,y5, [scratch+3456]                    matrices.py:25
+  add x13, x10, #192
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //  2016 ldx x7, [a+4288]                             saber.py:56
+  add x5, x3, #3072
+  movk x5, #0x4000, lsl #48
+  .inst 0x00201025 //  2017 ldy y0,y1, [scratch+3072]                    matrices.py:25
+  movz x11, #0x32
+  movk x11, #0x1, lsl #16
+  .inst 0x002011cb //  2090 mac16 z[0::2] += x[64] (*) y[50]             toeplitz.py:42
+  movz x10, #0x22
+  movk x10, #0x2, lsl #16
+  .inst 0x002011ca //  2094 mac16 z[0::2] += x[128] (*) y[34]            toeplitz.py:42
+  movz x12, #0x12
+  movk x12, #0x3, lsl #16
+  .inst 0x002011cc //  2098 mac16 z[0::2] += x[192] (*) y[18]            toeplitz.py:42
+  movz x9, #0x2
+  movk x9, #0x7, lsl #16
+  .inst 0x002011c9 //  2102 mac16 z[0::2] += x[448] (*) y[2]             toeplitz.py:42
+  add x16, x5, #768
+  .inst 0x00201030 //  2027 ldy y0,y1, [scratch+3840]                    matrices.py:25
+  movz x14, #0xf932
+  .inst 0x002011ce //  2106 mac16 z[0::2] += x[62] (*) y[306]            toeplitz.py:42
+  movz x15, #0xe9a2
+  movk x15, #0x14, lsl #16
+  .inst 0x002011cf //  2110 mac16 z[1::2] += x[314] (*) y[418]           toeplitz.py:42
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //  2035 ldx x4, [a+4288]                             saber.py:56
+  sub x7, x10, #1792
+  .inst 0x002011c7 //  2114 mac16 z[0::2] += x[126] (*) y[290]           toeplitz.py:42
+  movk x10, #0xf912
+  .inst 0x002011ca //  2118 mac16 z[0::2] += x[190] (*) y[274]           toeplitz.py:42
+  movk x12, #0xf902
+  .inst 0x002011cc //  2122 mac16 z[0::2] += x[254] (*) y[258]           toeplitz.py:42
+  .inst 0x00201008 //  2047 ldx x0, [scratch+5184]                       saber.py:56
+  movz x5, #0xf032
+  .inst 0x002011c5 //  2126 mac16 z[0::2] += x[60] (*) y[50]             toeplitz.py:42
+  movk x11, #0xf022
+  .inst 0x002011cb //  2130 mac16 z[0::2] += x[124] (*) y[34]            toeplitz.py:42
+  sub x9, x10, #2304
+  .inst 0x002011c9 //  2134 mac16 z[0::2] += x[188] (*) y[18]            toeplitz.py:42
+  .inst 0x00201006 //  2059 ldx x7, [scratch+6016]                       pieces.py:63
+  .inst 0x0020100d //  2060 ldx x4, [a+4288]                             saber.py:56
+  sub x16, x12, #2304
+  .inst 0x002011d0 //  2138 mac16 z[0::2] += x[252] (*) y[2]             toeplitz.py:42
+  .inst 0x00201008 //  2063 ldx x0, [scratch+5184]                       saber.py:56
+  sub x14, x8, #960
+  movk x14, #0x4400, lsl #48
+  .inst 0x0020102e //  2064 ldy y4,y5, [scratch+4224]                    matrices.py:25
+  movz x15, #0xe932
+  .inst 0x002011cf //  2142 mac16 z[0::2] += x[58] (*) y[306]            toeplitz.py:42
+  sub x7, x7, #1, lsl #12
+  .inst 0x002011c7 //  2146 mac16 z[0::2] += x[122] (*) y[290]           toeplitz.py:42
+  movz x10, #0xe992
+  movk x10, #0x15, lsl #16
+  .inst 0x002011ca //  2150 mac16 z[1::2] += x[378] (*) y[402]           toeplitz.py:42
+  add x12, x4, #0
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //  2075 ldx x4, [constants]                          strides.py:19
+  movz x5, #0xe982
+  movk x5, #0x16, lsl #16
+  .inst 0x002011c5 //  2154 mac16 z[1::2] += x[442] (*) y[386]           toeplitz.py:42
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //  2082 ldy y6, [constants]                          strides.py:19
+  movz x11, #0x1140
+  movk x11, #0x8610, lsl #16
+  .inst 0x0020110b //  2162 extrh.x4 x[320] = z[1]                       toeplitz.py:56
+  movz x9, #0x15c0
+  movk x9, #0x8630, lsl #16
+  .inst 0x00201109 //  2166 extrh.x4 y[448] = z[3]                       toeplitz.py:56
   add x6, x4, #0
   movk x6, #0x100, lsl #48
-  .inst 0x00201086 //  2429 ldz z1, [constants]                          strides.py:19
-  movz x16, #0x1400
-  movk x16, #0x8630, lsl #16
-  .inst 0x00201110 //  2433 extrh.x4 y[0] = z[3]                         toeplitz.py:56
-  movk x8, #0xe1f0
+  .inst 0x00201086 //  2170 ldz z1, [constants]                          strides.py:19
+  movz x13, #0xe1b0
+  movk x13, #0x14, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  2187 vecint z[1] += x[312] + y[432]               toeplitz.py:68
+  .inst 0x00201006 //  2095 ldx x1, [constants]                          strides.py:19
+  movk x13, #0xe1f0
+  movk x13, #0x82f5, lsl #16
+  .inst 0x0020124d //  2183 vecint.x4 z[15] += x[376] + y[496]           toeplitz.py:68
+  add x16, x9, #1024, lsl #12
+  .inst 0x00201110 //  2171 extrh.x4 y[448] = z[7]                       toeplitz.py:56
+  add x8, x11, #1024, lsl #12
+  .inst 0x00201108 //  2175 extrh.x4 x[320] = z[5]                       toeplitz.py:56
+  movk x13, #0xa1a0
+  movk x13, #0x14, lsl #16
+  .inst 0x0020124d //  2195 vecint z[1] += x[296] + y[416]               toeplitz.py:68
+  movk x13, #0xa1e0
+  movk x13, #0x82f5, lsl #16
+  .inst 0x0020124d //  2196 vecint.x4 z[15] += x[360] + y[480]           toeplitz.py:68
+  add x15, x11, #2048, lsl #12
+  .inst 0x0020110f //  2179 extrh.x4 x[320] = z[9]                       toeplitz.py:56
+  add x7, x9, #2048, lsl #12
+  .inst 0x00201107 //  2183 extrh.x4 y[448] = z[11]                      toeplitz.py:56
+  movk x13, #0x6190
+  movk x13, #0x14, lsl #16
+  .inst 0x0020124d //  2204 vecint z[1] += x[280] + y[400]               toeplitz.py:68
+  movz x10, #0xe912
+  movk x10, #0x2, lsl #16
+  .inst 0x002011ca //  2158 mac16 z[0::2] += x[186] (*) y[274]           toeplitz.py:42
+  movk x13, #0x61d0
+  movk x13, #0x82f5, lsl #16
+  .inst 0x0020124d //  2200 vecint.x4 z[15] += x[344] + y[464]           toeplitz.py:68
+  add x5, x1, #128
+  add x5, x5, #1, lsl #12
+  movk x5, #0x4200, lsl #48
+  .inst 0x00201005 //  2135 ldx x2,x3, [a+4224]                          saber.py:56
+  .inst 0x0020102e //  2137 ldy y4,y5, [scratch+4224]                    matrices.py:25
+  add x11, x9, #2560, lsl #12
+  .inst 0x0020110b //  2187 extrh.x4 y[448] = z[13]                      toeplitz.py:56
+  movk x13, #0x188
+  movk x13, #0x10, lsl #16
+  movk x13, #0x4, lsl #32
+  .inst 0x0020124d //  2209 vecint z[1] += 0 + y[392]                    toeplitz.py:69
+  movk x13, #0x1c8
+  movk x13, #0x82f0, lsl #16
+  .inst 0x0020124d //  2205 vecint.x4 z[15] += 0 + y[456]                toeplitz.py:69
+  .inst 0x00201024 //  2147 ldy y0, [constants]                          strides.py:19
+  .inst 0x0020100c //  2154 ldx x6, [constants]                          strides.py:19
+  sub x9, x10, #16
+  .inst 0x002011c9 //  2191 mac16 z[0::2] += x[186] (*) y[258]           toeplitz.py:42
+  movz x6, #0x1080
+  movk x6, #0x8600, lsl #16
+  .inst 0x00201106 //  2197 extrh.x4 x[128] = z[0]                       toeplitz.py:56
+  .inst 0x00201084 //  2201 ldz z0, [constants]                          strides.py:19
+  movz x16, #0x1440
+  movk x16, #0x8620, lsl #16
+  .inst 0x00201110 //  2202 extrh.x4 y[64] = z[2]                        toeplitz.py:56
+  movz x8, #0xe030
+  movk x8, #0x1, lsl #16
   movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  2452 vecint z[1] += x[376] + y[496]               toeplitz.py:68
-  movk x12, #0xe030
-  movk x12, #0x82f6, lsl #16
-  .inst 0x0020124c //  2448 vecint.x4 z[15] += x[440] + y[48]            toeplitz.py:68
-  add x11, x4, #0
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //  2323 ldx x7, [constants]                          strides.py:19
-  movz x10, #0x10c0
-  movk x10, #0x8650, lsl #16
-  .inst 0x0020110a //  2437 extrh.x4 x[192] = z[5]                       toeplitz.py:56
-  add x9, x16, #1024, lsl #12
-  .inst 0x00201109 //  2441 extrh.x4 y[0] = z[7]                         toeplitz.py:56
-  sub x14, x8, #16
-  sub x14, x14, #52, lsl #12
-  .inst 0x0020124e //  2461 vecint z[1] += x[168] + y[480]               toeplitz.py:68
+  .inst 0x00201248 //  2223 vecint z[0] += x[120] + y[48]                toeplitz.py:68
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  2167 ldy y5, [constants]                          strides.py:19
+  movk x8, #0xe070
+  movk x8, #0x82e2, lsl #16
+  .inst 0x00201248 //  2219 vecint.x4 z[14] += x[184] + y[112]           toeplitz.py:68
+  add x15, x16, #1024, lsl #12
+  .inst 0x0020110f //  2206 extrh.x4 y[64] = z[6]                        toeplitz.py:56
+  add x7, x6, #1024, lsl #12
+  .inst 0x00201107 //  2210 extrh.x4 x[128] = z[4]                       toeplitz.py:56
   movk x8, #0xa020
-  movk x8, #0x82f3, lsl #16
-  .inst 0x00201248 //  2457 vecint.x4 z[15] += x[232] + y[32]            toeplitz.py:68
-  add x15, x16, #2048, lsl #12
-  .inst 0x0020110f //  2445 extrh.x4 y[0] = z[11]                        toeplitz.py:56
-  .inst 0x00201005 //  2343 ldx x4, [constants]                          strides.py:19
-  movz x7, #0x1000
-  movk x7, #0x8690, lsl #16
-  .inst 0x00201107 //  2449 extrh.x4 x[0] = z[9]                         toeplitz.py:56
-  movk x12, #0x61d0
-  movk x12, #0x17, lsl #16
-  .inst 0x0020124c //  2466 vecint z[1] += x[472] + y[464]               toeplitz.py:68
-  sub x13, x8, #16
-  sub x13, x13, #52, lsl #12
-  .inst 0x0020124d //  2467 vecint.x4 z[15] += x[24] + y[16]             toeplitz.py:68
-  movz x16, #0x1140
-  movk x16, #0x86d0, lsl #16
-  .inst 0x00201110 //  2453 extrh.x4 x[320] = z[13]                      toeplitz.py:56
-  movz x11, #0x15c0
-  movk x11, #0x410, lsl #16
-  .inst 0x0020110b //  2475 extrh y[448] = z[1]                          toeplitz.py:69
-  movk x8, #0x21c0
-  movk x8, #0x3e4, lsl #16
-  movk x8, #0x8000, lsl #32
-  .inst 0x00201248 //  2489 vecint z[62] -= x[264] + y[448]              saber.py:104
-  .inst 0x00201006 //  2361 ldx x1, [constants]                          strides.py:19
-  movk x14, #0x2140
-  movk x14, #0x3f0, lsl #16
-  .inst 0x0020124e //  2475 vecint z[63] += x[8] + y[320]                saber.py:104
-  movz x10, #0x1540
-  movk x10, #0x4c0, lsl #16
-  .inst 0x0020110a //  2384 extrh y[320] = z[12]                         toeplitz.py:56
-  movz x9, #0x10c0
-  movk x9, #0x400, lsl #16
-  .inst 0x00201109 //  2389 extrh x[192] = z[0]                          toeplitz.py:69
-  movk x12, #0x108
-  movk x12, #0x3f3, lsl #16
-  .inst 0x0020124c //  2479 vecint z[63] += x[192] + y[264]              saber.py:104
-  add x15, x3, #768
-  add x15, x15, #1, lsl #12
+  movk x8, #0x1, lsl #16
+  .inst 0x00201248 //  2232 vecint z[0] += x[104] + y[32]                toeplitz.py:68
+  movk x8, #0xa060
+  movk x8, #0x82e2, lsl #16
+  .inst 0x00201248 //  2228 vecint.x4 z[14] += x[168] + y[96]            toeplitz.py:68
+  add x10, x3, #512
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //  2184 ldy y5, [scratch+512]                        matrices.py:25
+  movz x5, #0x11c0
+  movk x5, #0x8680, lsl #16
+  .inst 0x00201105 //  2214 extrh.x4 x[448] = z[8]                       toeplitz.py:56
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  2185 ldx x3, [constants]                          strides.py:19
+  .inst 0x0020102c //  2192 ldy y3, [constants]                          strides.py:19
+  sub x14, x11, #768, lsl #12
+  .inst 0x0020110e //  2218 extrh.x4 y[448] = z[10]                      toeplitz.py:56
+  add x11, x8, #368
+  add x11, x11, #76, lsl #12
+  .inst 0x0020124b //  2237 vecint.x4 z[14] += x[472] + y[464]           toeplitz.py:68
+  add x13, x1, #3264
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //  2193 ldx x1, [a+3264]                             saber.py:56
+  add x9, x1, #3328
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //  2194 ldx x2, [a+3328]                             saber.py:56
+  add x6, x3, #128
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //  2195 ldy y2, [scratch+128]                        matrices.py:25
+  add x16, x3, #640
+  add x16, x16, #1, lsl #12
+  movk x16, #0x100, lsl #48
+  .inst 0x002010b0 //  2215 stz z1, [scratch+4736]                       pieces.py:50
+  add x15, x3, #64
   movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  2377 ldy y1, [scratch+4864]                       pieces.py:51
-  add x5, x0, #1408
-  movk x5, #0x2e00, lsl #48
-  .inst 0x002010a5 //  2398 stz z46, [out+1408]                          saber.py:31
-  sub x7, x15, #128
+  .inst 0x0020102f //  2196 ldy y1, [scratch+64]                         matrices.py:25
+  movk x8, #0x6190
+  movk x8, #0x6, lsl #16
+  .inst 0x00201248 //  2241 vecint z[0] += x[408] + y[400]               toeplitz.py:68
+  add x7, x3, #2368
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //  2197 ldy y7, [scratch+2368]                       matrices.py:25
+  add x10, x7, #2624
+  movk x10, #0x3f00, lsl #48
+  .inst 0x002010aa //  2214 stz z63, [scratch+4992]                      pieces.py:50
+  add x5, x7, #2496
+  movk x5, #0x1f00, lsl #48
+  .inst 0x002010a5 //  2216 stz z31, [scratch+4864]                      pieces.py:50
+  add x12, x7, #2560
+  movk x12, #0x2f00, lsl #48
+  .inst 0x002010ac //  2217 stz z47, [scratch+4928]                      pieces.py:50
+  add x14, x7, #2432
+  movk x14, #0xf00, lsl #48
+  .inst 0x002010ae //  2218 stz z15, [scratch+4800]                      pieces.py:50
+  movz x11, #0x72
+  movk x11, #0x812, lsl #16
+  .inst 0x002011cb //  2224 mac16 z[1::2] = x[128] (*) y[114]            toeplitz.py:42
+  add x13, x1, #3456
+  movk x13, #0x4400, lsl #48
+  .inst 0x0020100d //  2203 ldx x4,x5, [a+3456]                          saber.py:56
+  add x9, x3, #448
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //  2205 ldy y4, [scratch+448]                        matrices.py:25
+  add x6, x1, #3392
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //  2206 ldx x3, [a+3392]                             saber.py:56
+  add x16, x3, #1216
+  .inst 0x00201030 //  2207 ldy y0, [scratch+1216]                       matrices.py:25
+  movz x15, #0x62
+  movk x15, #0x13, lsl #16
+  .inst 0x002011cf //  2233 mac16 z[1::2] += x[192] (*) y[98]            toeplitz.py:42
+  movz x8, #0x52
+  movk x8, #0x14, lsl #16
+  .inst 0x002011c8 //  2242 mac16 z[1::2] += x[256] (*) y[82]            toeplitz.py:42
+  movz x7, #0x42
+  movk x7, #0x15, lsl #16
+  .inst 0x002011c7 //  2246 mac16 z[1::2] += x[320] (*) y[66]            toeplitz.py:42
+  movz x10, #0xf932
+  movk x10, #0x11, lsl #16
+  .inst 0x002011ca //  2250 mac16 z[1::2] += x[126] (*) y[306]           toeplitz.py:42
+  sub x5, x15, #1856
+  .inst 0x002011c5 //  2254 mac16 z[1::2] += x[190] (*) y[290]           toeplitz.py:42
+  sub x12, x8, #1856
+  .inst 0x002011cc //  2258 mac16 z[1::2] += x[254] (*) y[274]           toeplitz.py:42
+  sub x14, x7, #1856
+  .inst 0x002011ce //  2262 mac16 z[1::2] += x[318] (*) y[258]           toeplitz.py:42
+  add x11, x3, #896
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //  2215 ldy y5, [scratch+896]                        matrices.py:25
+  add x13, x9, #384
+  .inst 0x0020102d //  2216 ldy y4, [scratch+832]                        matrices.py:25
+  sub x9, x10, #2048
+  .inst 0x002011c9 //  2266 mac16 z[1::2] += x[124] (*) y[306]           toeplitz.py:42
+  add x6, x3, #1664
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //  2217 ldy y2, [scratch+1664]                       matrices.py:25
+  add x16, x3, #1280
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //  2218 ldy y1, [scratch+1280]                       matrices.py:25
+  sub x15, x15, #3904
+  .inst 0x002011cf //  2270 mac16 z[1::2] += x[188] (*) y[290]           toeplitz.py:42
+  sub x8, x8, #3904
+  .inst 0x002011c8 //  2274 mac16 z[1::2] += x[252] (*) y[274]           toeplitz.py:42
+  sub x7, x7, #3904
+  .inst 0x002011c7 //  2278 mac16 z[1::2] += x[316] (*) y[258]           toeplitz.py:42
+  add x10, x11, #3904
+  .inst 0x0020102a //  2249 ldy y5, [scratch+4800]                       pieces.py:51
+  sub x5, x9, #2304
+  .inst 0x002011c5 //  2282 mac16 z[1::2] += x[122] (*) y[50]            toeplitz.py:42
+  sub x12, x15, #2304
+  .inst 0x002011cc //  2286 mac16 z[1::2] += x[186] (*) y[34]            toeplitz.py:42
+  add x14, x1, #3776
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //  2224 ldx x2, [a+3776]                             saber.py:56
+  movz x11, #0x1180
+  movk x11, #0x86c0, lsl #16
+  .inst 0x0020110b //  2228 extrh.x4 x[384] = z[12]                      toeplitz.py:56
+  sub x13, x8, #2304
+  .inst 0x002011cd //  2290 mac16 z[1::2] += x[250] (*) y[18]            toeplitz.py:42
+  sub x9, x7, #2304
+  .inst 0x002011c9 //  2294 mac16 z[1::2] += x[314] (*) y[2]             toeplitz.py:42
+  movz x6, #0x2140
+  movk x6, #0xe6, lsl #16
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  2298 vecint z[14] += x[392] + y[320]              pieces.py:28
+  add x16, x1, #3840
+  movk x16, #0x5300, lsl #48
+  .inst 0x00201010 //  2233 ldx x3,x4,x5,x6, [a+3840]                    saber.py:56
+  add x15, x3, #2432
+  .inst 0x0020102f //  2237 ldy y0, [scratch+2432]                       matrices.py:25
+  add x8, x3, #1600
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  2238 ldy y1, [scratch+1600]                       matrices.py:25
+  movk x13, #0x72
+  .inst 0x002011cd //  2299 mac16 z[1::2] += x[192] (*) y[114]           toeplitz.py:42
+  movk x7, #0x62
+  .inst 0x002011c7 //  2303 mac16 z[1::2] += x[256] (*) y[98]            toeplitz.py:42
+  movz x10, #0x52
+  movk x10, #0x15, lsl #16
+  .inst 0x002011ca //  2307 mac16 z[1::2] += x[320] (*) y[82]            toeplitz.py:42
+  movz x5, #0x42
+  movk x5, #0x16, lsl #16
+  .inst 0x002011c5 //  2311 mac16 z[1::2] += x[384] (*) y[66]            toeplitz.py:42
+  add x12, x8, #384
+  .inst 0x0020102c //  2243 ldy y1, [scratch+1984]                       matrices.py:25
+  add x14, x3, #2048
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //  2244 ldy y2, [scratch+2048]                       matrices.py:25
+  sub x11, x13, #2048
+  .inst 0x002011cb //  2315 mac16 z[1::2] += x[190] (*) y[114]           toeplitz.py:42
+  sub x9, x7, #2048
+  .inst 0x002011c9 //  2319 mac16 z[1::2] += x[254] (*) y[98]            toeplitz.py:42
+  sub x6, x10, #2048
+  .inst 0x002011c6 //  2323 mac16 z[1::2] += x[318] (*) y[82]            toeplitz.py:42
+  sub x16, x5, #2048
+  .inst 0x002011d0 //  2327 mac16 z[1::2] += x[382] (*) y[66]            toeplitz.py:42
+  sub x15, x13, #3712
+  .inst 0x002011cf //  2331 mac16 z[1::2] += x[188] (*) y[498]           toeplitz.py:42
+  sub x8, x7, #3712
+  .inst 0x002011c8 //  2335 mac16 z[1::2] += x[252] (*) y[482]           toeplitz.py:42
+  sub x12, x10, #3712
+  .inst 0x002011cc //  2339 mac16 z[1::2] += x[316] (*) y[466]           toeplitz.py:42
+  add x14, x3, #2752
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //  2267 ldy y1, [scratch+2752]                       matrices.py:25
+  sub x11, x5, #3712
+  .inst 0x002011cb //  2343 mac16 z[1::2] += x[380] (*) y[450]           toeplitz.py:42
+  add x9, x3, #2816
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //  2271 ldy y2, [scratch+2816]                       matrices.py:25
+  sub x6, x15, #2432
+  .inst 0x002011c6 //  2347 mac16 z[1::2] += x[186] (*) y[114]           toeplitz.py:42
+  sub x16, x8, #2432
+  .inst 0x002011d0 //  2351 mac16 z[1::2] += x[250] (*) y[98]            toeplitz.py:42
+  sub x14, x12, #2432
+  .inst 0x002011ce //  2355 mac16 z[1::2] += x[314] (*) y[82]            toeplitz.py:42
+  add x9, x3, #3520
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //  2283 ldy y7, [scratch+3520]                       matrices.py:25
+  sub x14, x11, #2432
+  .inst 0x002011ce //  2359 mac16 z[1::2] += x[378] (*) y[66]            toeplitz.py:42
+  add x9, x3, #3200
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //  2287 ldy y2, [scratch+3200]                       matrices.py:25
+  add x9, x3, #3136
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  2288 ldy y1, [scratch+3136]                       matrices.py:25
+  add x9, x1, #256
+  add x9, x9, #1, lsl #12
+  movk x9, #0x5300, lsl #48
+  .inst 0x00201009 //  2289 ldx x3,x4,x5,x6, [a+4352]                    saber.py:56
+  .inst 0x002011cd //  2363 mac16 z[1::2] += x[192] (*) y[114]           toeplitz.py:42
+  .inst 0x002011c7 //  2367 mac16 z[1::2] += x[256] (*) y[98]            toeplitz.py:42
+  .inst 0x002011ca //  2371 mac16 z[1::2] += x[320] (*) y[82]            toeplitz.py:42
+  add x9, x3, #3584
+  .inst 0x00201029 //  2299 ldy y0, [scratch+3584]                       matrices.py:25
+  .inst 0x002011c5 //  2375 mac16 z[1::2] += x[384] (*) y[66]            toeplitz.py:42
+  add x13, x1, #192
+  add x13, x13, #1, lsl #12
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //  2300 ldx x2, [a+4288]                             saber.py:56
+  add x7, x15, #2048
+  .inst 0x002011c7 //  2379 mac16 z[1::2] += x[190] (*) y[498]           toeplitz.py:42
+  add x10, x8, #2048
+  .inst 0x002011ca //  2383 mac16 z[1::2] += x[254] (*) y[482]           toeplitz.py:42
+  add x9, x12, #2048
+  .inst 0x002011c9 //  2387 mac16 z[1::2] += x[318] (*) y[466]           toeplitz.py:42
+  sub x5, x5, #1664
+  .inst 0x002011c5 //  2391 mac16 z[1::2] += x[382] (*) y[450]           toeplitz.py:42
+  add x13, x3, #3968
+  .inst 0x0020102d //  2316 ldy y0, [scratch+3968]                       matrices.py:25
+  add x7, x3, #3904
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //  2317 ldy y7, [scratch+3904]                       matrices.py:25
+  .inst 0x002011cf //  2395 mac16 z[1::2] += x[188] (*) y[498]           toeplitz.py:42
+  .inst 0x002011c8 //  2399 mac16 z[1::2] += x[252] (*) y[482]           toeplitz.py:42
+  add x10, x13, #320
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  2324 ldy y1, [scratch+4288]                       matrices.py:25
+  add x9, x13, #384
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //  2325 ldy y2, [scratch+4352]                       matrices.py:25
+  .inst 0x002011cc //  2403 mac16 z[1::2] += x[316] (*) y[466]           toeplitz.py:42
+  .inst 0x002011cb //  2407 mac16 z[1::2] += x[380] (*) y[450]           toeplitz.py:42
+  .inst 0x002011c6 //  2411 mac16 z[1::2] += x[186] (*) y[114]           toeplitz.py:42
+  .inst 0x002011d0 //  2415 mac16 z[1::2] += x[250] (*) y[98]            toeplitz.py:42
+  sub x5, x12, #2432
+  .inst 0x002011c5 //  2419 mac16 z[1::2] += x[314] (*) y[82]            toeplitz.py:42
+  .inst 0x002011ce //  2423 mac16 z[1::2] += x[378] (*) y[66]            toeplitz.py:42
+  add x13, x13, #1024
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //  2348 ldy y4, [scratch+4992]                       pieces.py:51
+  add x7, x7, #960
   movk x7, #0x4700, lsl #48
-  .inst 0x00201027 //  2381 ldy y7,y0, [scratch+4736]                    pieces.py:51
-  add x13, x0, #1280
-  movk x13, #0xe00, lsl #48
-  .inst 0x002010ad //  2407 stz z14, [out+1280]                          saber.py:31
-  movk x14, #0x1c0
-  movk x14, #0x4, lsl #32
-  .inst 0x0020124e //  2484 vecint z[63] += 0 + y[448]                   saber.py:104
-  movk x12, #0x2000
-  movk x12, #0xf5, lsl #16
-  .inst 0x0020124c //  2476 vecint z[15] += x[328] + y[0]                pieces.py:28
-  movz x16, #0x21e0, lsl #16
-  movk x16, #0xc02, lsl #48
-  .inst 0x00201250 //  2424 vecint z[30] = z.u16 >> 3 round              saber.py:31
-  movk x12, #0x2040
-  movk x12, #0x1f6, lsl #16
-  .inst 0x0020124c //  2477 vecint z[31] += x[392] + y[64]               pieces.py:28
-  add x11, x16, #256, lsl #12
-  .inst 0x0020124b //  2485 vecint z[31] = z.u16 >> 3 round              saber.py:31
-  add x8, x0, #1344
-  movk x8, #0x1e00, lsl #48
-  .inst 0x002010a8 //  2457 stz z30, [out+1344]                          saber.py:31
-  movk x16, #0x23f0, lsl #16
-  .inst 0x00201250 //  2488 vecint z[63] = z.u16 >> 3 round              saber.py:31
-  add x6, x0, #1216
-  movk x6, #0x3f00, lsl #48
-  .inst 0x002010a6 //  2497 stz z63, [out+1216]                          saber.py:31
-  movk x12, #0x2180
-  movk x12, #0x2f7, lsl #16
-  .inst 0x0020124c //  2478 vecint z[47] += x[456] + y[384]              pieces.py:28
-  movk x11, #0xa0f0, lsl #16
-  .inst 0x0020124b //  2486 vecint.x2 z[15] = z.u16 >> 3 round           saber.py:31
-  add x10, x0, #1024
-  movk x10, #0xf00, lsl #48
-  .inst 0x002010aa //  2496 stz z15, [out+1024]                          saber.py:31
-  add x9, x0, #1152
-  movk x9, #0x2f00, lsl #48
-  .inst 0x002010a9 //  2498 stz z47, [out+1152]                          saber.py:31
+  .inst 0x00201027 //  2349 ldy y7,y0, [scratch+4864]                    pieces.py:51
+  add x15, x4, #0
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //  2351 ldx x2, [constants]                          strides.py:19
+  movz x8, #0x2000
+  movk x8, #0x2e0, lsl #16
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  2427 vecint z[46] += x[8] + y[0]                  pieces.py:28
+  movk x8, #0x2100
+  movk x8, #0x3e1, lsl #16
+  .inst 0x00201248 //  2428 vecint z[62] += x[72] + y[256]               saber.py:104
+  movk x8, #0x21c0
+  movk x8, #0x1e7, lsl #16
+  .inst 0x00201248 //  2429 vecint z[30] += x[456] + y[448]              pieces.py:28
+  .inst 0x0020100f //  2360 ldx x2, [constants]                          strides.py:19
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //  2367 ldx x7, [constants]                          strides.py:19
+  movz x10, #0x15c0
+  movk x10, #0x8630, lsl #16
+  .inst 0x0020110a //  2429 extrh.x4 y[448] = z[3]                       toeplitz.py:56
+  movz x9, #0x10c0
+  movk x9, #0x8610, lsl #16
+  .inst 0x00201109 //  2433 extrh.x4 x[192] = z[1]                       toeplitz.py:56
+  movk x15, #0x100, lsl #48
+  .inst 0x0020108f //  2437 ldz z1, [constants]                          strides.py:19
+  movk x6, #0xe1b0
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  2454 vecint z[1] += x[184] + y[432]               toeplitz.py:68
+  movk x8, #0xe1f0
+  movk x8, #0x82f3, lsl #16
+  .inst 0x00201248 //  2450 vecint.x4 z[15] += x[248] + y[496]           toeplitz.py:68
+  add x12, x10, #1024, lsl #12
+  .inst 0x0020110c //  2438 extrh.x4 y[448] = z[7]                       toeplitz.py:56
+  movz x11, #0x1000
+  movk x11, #0x8650, lsl #16
+  .inst 0x0020110b //  2442 extrh.x4 x[0] = z[5]                         toeplitz.py:56
+  add x16, x6, #4080
+  add x16, x16, #75, lsl #12
+  .inst 0x00201250 //  2463 vecint z[1] += x[488] + y[416]               toeplitz.py:68
+  add x5, x4, #0
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //  2392 ldx x4, [constants]                          strides.py:19
+  movk x6, #0xa1e0
+  movk x6, #0x82f0, lsl #16
+  .inst 0x00201246 //  2459 vecint.x4 z[15] += x[40] + y[480]            toeplitz.py:68
+  movz x14, #0x1140
+  movk x14, #0x8690, lsl #16
+  .inst 0x0020110e //  2446 extrh.x4 x[320] = z[9]                       toeplitz.py:56
+  .inst 0x0020100f //  2400 ldx x1, [constants]                          strides.py:19
+  add x13, x10, #2048, lsl #12
+  .inst 0x0020110d //  2450 extrh.x4 y[448] = z[11]                      toeplitz.py:56
+  add x7, x8, #4064
+  add x7, x7, #23, lsl #12
+  .inst 0x00201247 //  2467 vecint.x4 z[15] += x[344] + y[464]           toeplitz.py:68
+  movk x8, #0x6190
+  movk x8, #0x14, lsl #16
+  .inst 0x00201248 //  2471 vecint z[1] += x[280] + y[400]               toeplitz.py:68
+  movz x10, #0x1080
+  movk x10, #0x86d0, lsl #16
+  .inst 0x0020110a //  2454 extrh.x4 x[128] = z[13]                      toeplitz.py:56
+  movz x9, #0x1480
+  movk x9, #0x410, lsl #16
+  .inst 0x00201109 //  2477 extrh y[128] = z[1]                          toeplitz.py:69
+  movk x6, #0x2080
+  movk x6, #0x3e1, lsl #16
+  movk x6, #0x8000, lsl #32
+  .inst 0x00201246 //  2494 vecint z[62] -= x[72] + y[128]               saber.py:104
+  movz x12, #0x22e0, lsl #16
+  movk x12, #0xc02, lsl #48
+  .inst 0x0020124c //  2431 vecint z[46] = z.u16 >> 3 round              saber.py:31
+  movz x11, #0x1500
+  movk x11, #0x4c0, lsl #16
+  .inst 0x0020110b //  2428 extrh y[256] = z[12]                         toeplitz.py:56
+  movk x12, #0x21e0, lsl #16
+  .inst 0x0020124c //  2433 vecint z[30] = z.u16 >> 3 round              saber.py:31
+  add x16, x0, #1344
+  movk x16, #0x1e00, lsl #48
+  .inst 0x002010b0 //  2439 stz z30, [out+1344]                          saber.py:31
+  movk x7, #0x2140
+  movk x7, #0xf2, lsl #16
+  .inst 0x00201247 //  2476 vecint z[15] += x[136] + y[320]              pieces.py:28
+  add x5, x3, #832
+  add x5, x5, #1, lsl #12
+  .inst 0x00201025 //  2430 ldy y0, [scratch+4928]                       pieces.py:51
+  movk x8, #0x2000
+  movk x8, #0x2f4, lsl #16
+  .inst 0x00201248 //  2477 vecint z[47] += x[264] + y[0]                pieces.py:28
+  movk x12, #0xa0f0, lsl #16
+  .inst 0x0020124c //  2484 vecint.x2 z[15] = z.u16 >> 3 round           saber.py:31
+  movk x12, #0x20e0, lsl #16
+  .inst 0x0020124c //  2434 vecint z[14] = z.u16 >> 3 round              saber.py:31
+  add x14, x0, #1280
+  movk x14, #0xe00, lsl #48
+  .inst 0x002010ae //  2440 stz z14, [out+1280]                          saber.py:31
+  add x15, x0, #1408
+  movk x15, #0x2e00, lsl #48
+  .inst 0x002010af //  2437 stz z46, [out+1408]                          saber.py:31
+  add x13, x5, #64
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //  2438 ldy y6, [scratch+4992]                       pieces.py:51
+  movz x10, #0x1000
+  movk x10, #0x400, lsl #16
+  .inst 0x0020110a //  2458 extrh x[0] = z[0]                            toeplitz.py:69
+  add x9, x4, #0
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //  2439 ldx x6, [constants]                          strides.py:19
+  movk x7, #0x2180
+  movk x7, #0x3f5, lsl #16
+  .inst 0x00201247 //  2478 vecint z[63] += x[328] + y[384]              saber.py:104
+  add x6, x8, #200
+  add x6, x6, #4030, lsl #12
+  .inst 0x00201246 //  2486 vecint z[63] += x[0] + y[200]                saber.py:104
+  sub x11, x5, #192
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //  2440 ldy y1, [scratch+4736]                       pieces.py:51
+  movk x8, #0x40
+  movk x8, #0x3e0, lsl #16
+  movk x8, #0x8004, lsl #32
+  .inst 0x00201248 //  2498 vecint z[62] -= 0 + y[64]                    saber.py:104
+  movk x6, #0x40
+  movk x6, #0x4, lsl #32
+  .inst 0x00201246 //  2492 vecint z[63] += 0 + y[64]                    saber.py:104
+  movk x12, #0x23e0, lsl #16
+  .inst 0x0020124c //  2503 vecint z[62] = z.u16 >> 3 round              saber.py:31
+  add x16, x0, #1472
+  movk x16, #0x3e00, lsl #48
+  .inst 0x002010b0 //  2509 stz z62, [out+1472]                          saber.py:31
+  sub x5, x5, #64
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //  2451 ldy y7, [scratch+4864]                       pieces.py:51
+  movk x7, #0x21c0
+  movk x7, #0x1f3, lsl #16
+  .inst 0x00201247 //  2479 vecint z[31] += x[200] + y[448]              pieces.py:28
+  movk x12, #0x21f0, lsl #16
+  .inst 0x0020124c //  2487 vecint z[31] = z.u16 >> 3 round              saber.py:31
+  movk x12, #0x23f0, lsl #16
+  .inst 0x0020124c //  2496 vecint z[63] = z.u16 >> 3 round              saber.py:31
+  add x14, x0, #1216
+  movk x14, #0x3f00, lsl #48
+  .inst 0x002010ae //  2504 stz z63, [out+1216]                          saber.py:31
   add x15, x0, #1088
   movk x15, #0x1f00, lsl #48
-  .inst 0x002010af //  2494 stz z31, [out+1088]                          saber.py:31
-  movk x14, #0x3e0, lsl #16
-  movk x14, #0x8004, lsl #32
-  .inst 0x0020124e //  2494 vecint z[62] -= 0 + y[448]                   saber.py:104
-  sub x5, x16, #256, lsl #12
-  .inst 0x00201245 //  2499 vecint z[62] = z.u16 >> 3 round              saber.py:31
-  add x7, x0, #1472
-  movk x7, #0x3e00, lsl #48
-  .inst 0x002010a7 //  2508 stz z62, [out+1472]                          saber.py:31
+  .inst 0x002010af //  2493 stz z31, [out+1088]                          saber.py:31
+  add x13, x0, #1024
+  movk x13, #0xf00, lsl #48
+  .inst 0x002010ad //  2495 stz z15, [out+1024]                          saber.py:31
+  add x10, x0, #1152
+  movk x10, #0x2f00, lsl #48
+  .inst 0x002010aa //  2497 stz z47, [out+1152]                          saber.py:31
   cbz x17, 1f
   nop
   nop
